@@ -15,7 +15,7 @@ type native interface {
 // convert is move between different dtypes.
 func convert(to, from grid, e extent) {
 	done := e.width &^ (simd.ConverterWidth - 1)
-	if vectors := simd.ConverterFor(to.dtype, from.dtype); vectors != nil && done > 0 && to.step == 1 && from.step == 1 {
+	if vectors := converterFor(to.dtype, from.dtype); vectors != nil && done > 0 && to.step == 1 && from.step == 1 {
 		for row := range e.height {
 			vectors(done, at[byte](to.from(0, row).addr), at[byte](from.from(0, row).addr))
 		}
@@ -23,6 +23,39 @@ func convert(to, from grid, e extent) {
 	}
 	if e.width > 0 {
 		convertElements(to, from, e)
+	}
+}
+
+// converterFor returns a vector routine or nil. Half types convert by way of float32, as the scalar loops do.
+func converterFor(to, from dtype.DType) simd.Converter {
+	if int(max(to, from)) >= len(converters) {
+		return nil
+	}
+	return converters[to][from]
+}
+
+var converters = func() (table [dtype.Float64 + 1][dtype.Float64 + 1]simd.Converter) {
+	isHalf := func(d dtype.DType) bool { return d == dtype.Float16 || d == dtype.BFloat16 }
+	for to := range dtype.Float64 + 1 {
+		for from := range dtype.Float64 + 1 {
+			table[to][from] = simd.ConverterFor(to, from)
+			first, second := simd.ConverterFor(dtype.Float32, from), simd.ConverterFor(to, dtype.Float32)
+			if first != nil && second != nil && (isHalf(to) || isHalf(from)) {
+				table[to][from] = inTwoSteps(first, second, to.Size(), from.Size())
+			}
+		}
+	}
+	return table
+}()
+
+func inTwoSteps(first, second simd.Converter, outSize, inSize int) simd.Converter {
+	return func(n int, out, in *byte) {
+		between := newScratch(4 * min(n, tileArea))
+		defer between.free()
+		for start := 0; start < n; start += tileArea {
+			first(min(tileArea, n-start), at[byte](between.addr), simd.Offset(in, start*inSize))
+			second(min(tileArea, n-start), simd.Offset(out, start*outSize), at[byte](between.addr))
+		}
 	}
 }
 

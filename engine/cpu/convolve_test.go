@@ -94,3 +94,24 @@ func TestConvolveIgnoresTheThreadCount(t *testing.T) {
 		require.True(t, slices.Equal(want, t.convolve(v, operands, 0)), "%+v", v)
 	})
 }
+
+func TestConvolveGivesTheSameWithTheChannelsLast(t *testing.T) {
+	check(t, func(t trial) {
+		v, operands := t.convolution(t.small)
+		t.convolve(v, operands, 0)
+		last, swapped := *v, operands
+		last.ChannelsLast = true
+		for pass, area := range map[device.Pass]int{device.ToImage: volume(v.Image), device.ToOutput: volume(v.Places)} {
+			planar := operands[pass].Operand
+			channels := planar.Shape[0] / v.Batch / area
+			swapped[pass] = t.contiguous(v.DType, planar.Shape[0])
+			pixels := swapped[pass].Operand
+			planar.Shape, planar.Strides = []int{v.Batch, channels, area}, []int{channels * area, area, 1}
+			pixels.Shape, pixels.Strides = planar.Shape, []int{channels * area, 1, channels}
+			copyOperand(t.c, pixels, planar)
+		}
+		want := swapped[v.Pass].floats()
+		swapped[v.Pass].filled(t.small)
+		require.Equal(t, want, t.convolve(&last, swapped, 0))
+	})
+}

@@ -96,12 +96,24 @@ func move(to, from grid, e extent) {
 	}
 	size := to.dtype.Size()
 	switch {
+	case to.dtype != from.dtype && from.step == 0 && to.step == 1 && e.width > narrowRow:
+		// Each row repeats one element, which is converted once.
+		convert(to.transposed(), from.transposed(), extent{e.height, 1})
+		move(to.from(1, 0), grid{to.addr, to.dtype, 0, to.rowStep}, extent{e.width - 1, e.height})
 	case to.dtype != from.dtype:
 		convert(to, from, e)
 	case to.step == 1 && from.step == 1 && (size < 4 || e.width*size >= longRow):
 		for row := range e.height {
 			bytes := e.width * size
-			copy(device.Slice[byte](to.from(0, row).addr, bytes), device.Slice[byte](from.from(0, row).addr, bytes))
+			simd.Copy(device.Slice[byte](to.from(0, row).addr, bytes), device.Slice[byte](from.from(0, row).addr, bytes))
+		}
+	case to.step == 1 && from.step == 0 && size < 4 && e.width > narrowRow:
+		for row := range e.height {
+			word := uint64(*at[uint8](from.from(0, row).addr)) * 0x0101010101010101
+			if size == 2 {
+				word = uint64(*at[uint16](from.from(0, row).addr)) * 0x0001000100010001
+			}
+			simd.Repeat(device.Slice[byte](to.from(0, row).addr, e.width*size), word)
 		}
 	case size == 8:
 		moveVectors[float64](to, from, e)
@@ -126,6 +138,10 @@ func moveVectors[T floating](to, from grid, e extent) {
 		routines.FillRows(out, to.rowStep, in, from.rowStep, e.width, e.height)
 	case to.step == 1 && from.rowStep == 1 && e.height > 1:
 		routines.Transpose(out, to.rowStep, in, from.step, e.width, e.height)
+	case to.step == 1 && from.step == 2 && isSingle[T]():
+		for row := range e.height {
+			simd.EveryOther(rowOf[uint32](to, row, e.width), rowStart[uint32](from, row))
+		}
 	default:
 		moveElements[T](to, from, e)
 	}

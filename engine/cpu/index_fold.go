@@ -66,14 +66,22 @@ func foldArray[T native](action indexAction, dense []T, values []int, indexed *T
 	return len(values)
 }
 
+// foldInto picks by an index, since a branch on the values would often be mispredicted.
 func foldInto[T native](action indexAction, kept *T, next T) {
-	switch {
-	case action == scatterProduct:
+	if action == scatterProduct {
 		*kept *= next
-	case action == scatterMax && next <= *kept, action == scatterMin && next >= *kept:
-	case action == scatterMax:
-		*kept = max(*kept, next)
-	default:
-		*kept = min(*kept, next)
+		return
 	}
+	pair, wins := [2]T{*kept, next}, 0
+	low, high := *kept, next
+	if action == scatterMin {
+		low, high = high, low
+	}
+	if high > low {
+		wins = 1
+	}
+	if next != next {
+		wins = 1
+	}
+	*kept = pair[wins]
 }

@@ -24,16 +24,23 @@ type progression[T int64 | float64] struct {
 }
 
 func (j progression[T]) Run(from, to int) {
-	var buffer [128]T
-	for ; from < to; from += len(buffer) {
-		values := buffer[:min(len(buffer), to-from)]
-		for i := range values {
-			if isFloat := T(1)/2 != 0; isFloat {
-				values[i] = T(math.FMA(float64(from+i), float64(j.step), float64(j.start)))
-			} else {
-				values[i] = j.start + T(from+i)*j.step
+	const piece = 1024
+	buffer := newScratch(8 * min(piece, to-from))
+	defer buffer.free()
+	for ; from < to; from += piece {
+		e, target := extent{min(piece, to-from), 1}, j.out.from(from, 0)
+		written := target.writable(dtype.Of[T](), e, buffer.addr)
+		values, start, step := rowOf[T](written, 0, e.width), j.start, j.step
+		if isFloat := T(1)/2 != 0; isFloat {
+			for i := range values {
+				values[i] = T(math.FMA(float64(from+i), float64(step), float64(start)))
+			}
+		} else {
+			next := start + T(from)*step
+			for i := range values {
+				values[i], next = next, next+step
 			}
 		}
-		convertRow(j.out.from(from, 0), &values[0], 1, len(values))
+		target.commit(written, e)
 	}
 }

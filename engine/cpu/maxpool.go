@@ -60,6 +60,17 @@ func (p *pooling) spans(dim int, spans []span) []span {
 	return spans
 }
 
+// newTables returns the spans along each dimension and room for a place's offsets, in memory to free.
+func (p *pooling) newTables() (spans [3][]span, offsets []int, memory scratch) {
+	taps, spanCount := p.tapCount(), p.Places[0]+p.Places[1]+p.Places[2]
+	memory = newScratch(8*taps + 16*spanCount)
+	table := device.Slice[span](memory.addr+uintptr(8*taps), spanCount)
+	for dim := range spans {
+		spans[dim], table = p.spans(dim, table), table[p.Places[dim]:]
+	}
+	return spans, device.Slice[int](memory.addr, taps), memory
+}
+
 // tapOffsets lists, in row-major order, where the taps of a window cut to counts lie from its first.
 func (p *pooling) tapOffsets(offsets []int, counts [3]int) []int {
 	offsets = offsets[:0]
@@ -85,14 +96,8 @@ func (j maxPool[T]) Run(from, to int) {
 	images, results := newScratch(j.stack*area*compute.Size()), newScratch(2*8*j.stack*places)
 	defer images.free()
 	defer results.free()
-	taps, spanCount := j.tapCount(), j.Places[0]+j.Places[1]+j.Places[2]
-	tables := newScratch(8*taps + 16*spanCount)
+	spans, offsets, tables := j.newTables()
 	defer tables.free()
-	offsets, table := device.Slice[int](tables.addr, taps), device.Slice[span](tables.addr+uintptr(8*taps), spanCount)
-	var spans [3][]span
-	for dim := range spans {
-		spans[dim], table = j.spans(dim, table), table[j.Places[dim]:]
-	}
 	for plane := from * j.stack; plane < min(to*j.stack, j.planes); plane += j.stack {
 		width := min(j.stack, j.planes-plane)
 		in := packed(images.addr, compute, width)
@@ -126,5 +131,32 @@ func (j *maxPool[T]) poolStack(values, indices, in grid, spans *[3][]span, offse
 				place++
 			}
 		}
+	}
+}
+
+func (backend) MaxPoolPixels(c *device.Context, values, indices, image device.Operand, w *device.Window) {
+	p := pooling{
+		Window: w, dtype: image.DType, values: values.Addr, indices: indices.Addr, image: image.Addr,
+		size: [3]int{1, image.Shape[1], image.Shape[2]}, planes: image.Shape[3],
+	}
+	lines, cost := image.Shape[0]*w.Places[1], p.planes*w.Places[2]*(p.tapCount()+4)
+	if image.DType == dtype.Float32 {
+		pool.For(c, pixelPool[float32]{maxPool[float32]{p, float32(math.Inf(-1))}}, lines, cost)
+	} else {
+		pool.For(c, pixelPool[float64]{maxPool[float64]{p, math.Inf(-1)}}, lines, cost)
+	}
+}
+
+// pixelPool is MaxPoolPixels' job. An item is a line of one image's result.
+type pixelPool[T number] struct{ maxPool[T] }
+
+func (j pixelPool[T]) Run(from, to int) {
+	all, offsets, tables := j.newTables()
+	defer tables.free()
+	for line := from; line < to; line++ {
+		spans, first := all, line*j.Places[2]
+		spans[1] = all[1][line%j.Places[1]:][:1]
+		in := packed(j.image, j.dtype, j.planes).from(0, line/j.Places[1]*volume(j.size))
+		j.poolStack(packed(j.values, j.dtype, j.planes).from(0, first), packed(j.indices, dtype.Int64, j.planes).from(0, first), in, &spans, offsets)
 	}
 }

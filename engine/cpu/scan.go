@@ -10,6 +10,7 @@ func (backend) Scan(c *device.Context, op device.Fold, out, in device.Operand, d
 	l := newLanes(dim, in, out)
 	defer l.release()
 	l.groupToFit()
+	l.groupBy(max(l.groupSize(), lanesAtOnce))
 	items, cost := l.count(), l.groupSize()*l.length*pool.ScalarCost
 	switch d := in.DType; {
 	case d.IsFloat() && d != d.Compute():
@@ -42,12 +43,30 @@ func (j scan[T, Total]) Run(from, to int) {
 			pool.Heed()
 			e, target := extent{min(segment, j.length-start), count}, grids[1].from(start, 0)
 			in, out := grids[0].from(start, 0).readable(compute, e, memory.addr), target.writable(compute, e, memory.addr)
-			for lane, total := range totals {
-				totals[lane] = runningTotals(j.op, rowOf[T](out, lane, e.width), rowOf[T](in, lane, e.width), total)
+			lane := 0
+			for ; j.op == device.Sum && lane+lanesAtOnce <= count; lane += lanesAtOnce {
+				runningSums[T](out.from(0, lane), in.from(0, lane), e.width, (*[lanesAtOnce]Total)(totals[lane:]))
+			}
+			for ; lane < count; lane++ {
+				totals[lane] = runningTotals(j.op, rowOf[T](out, lane, e.width), rowOf[T](in, lane, e.width), totals[lane])
 			}
 			target.commit(out, e)
 		}
 	}
+}
+
+// lanesAtOnce is how many running sums it takes to hide the latency of an addition.
+const lanesAtOnce = 3
+
+func runningSums[T, Total number](out, in grid, n int, totals *[lanesAtOnce]Total) {
+	a, b, c := totals[0], totals[1], totals[2]
+	x, y, z := rowOf[T](in, 0, n), rowOf[T](in, 1, n), rowOf[T](in, 2, n)
+	u, v, w := rowOf[T](out, 0, n), rowOf[T](out, 1, n), rowOf[T](out, 2, n)
+	for i := range n {
+		a, b, c = a+Total(x[i]), b+Total(y[i]), c+Total(z[i])
+		u[i], v[i], w[i] = T(a), T(b), T(c)
+	}
+	*totals = [lanesAtOnce]Total{a, b, c}
 }
 
 func runningTotals[T, Total number](op device.Fold, out, in []T, total Total) Total {

@@ -61,13 +61,25 @@ var loops = [...]loopSet{
 		int64:   hardtanhLoop[int64],
 		uint64:  hardtanhLoop[uint64],
 	},
+	device.KernelHardtanhBackward: {
+		float32: hardtanhBackwardLoop[float32],
+		float64: hardtanhBackwardLoop[float64],
+	},
 	device.KernelHardsigmoid: {
 		float32: hardsigmoidLoop[float32],
 		float64: hardsigmoidLoop[float64],
 	},
+	device.KernelHardsigmoidBackward: {
+		float32: hardsigmoidBackwardLoop[float32],
+		float64: hardsigmoidBackwardLoop[float64],
+	},
 	device.KernelHardswish: {
 		float32: hardswishLoop[float32],
 		float64: hardswishLoop[float64],
+	},
+	device.KernelHardswishBackward: {
+		float32: hardswishBackwardLoop[float32],
+		float64: hardswishBackwardLoop[float64],
 	},
 	device.KernelSilu: {
 		float32:    siluLoop[float32],
@@ -110,6 +122,10 @@ var loops = [...]loopSet{
 	device.KernelHardshrink: {
 		float32: hardshrinkLoop[float32],
 		float64: hardshrinkLoop[float64],
+	},
+	device.KernelShrinkBackward: {
+		float32: shrinkBackwardLoop[float32],
+		float64: shrinkBackwardLoop[float64],
 	},
 	device.KernelSoftshrink: {
 		float32: softshrinkLoop[float32],
@@ -1006,6 +1022,17 @@ func hardtanhLoop[T element](b block) {
 	}
 }
 
+func hardtanhBackwardLoop[T floating](b block) {
+	out := unsafe.Slice((*T)(b.out), b.n)
+	upstream := unsafe.Slice((*T)(b.in[0]), len(out))
+	self := unsafe.Slice((*T)(b.in[1]), len(out))
+	minVal := param[T](b.params[0])
+	maxVal := param[T](b.params[1])
+	for i := range out {
+		out[i] = where((self[i] <= minVal) || (self[i] >= maxVal), T(0), upstream[i])
+	}
+}
+
 func hardsigmoidLoop[T floating](b block) {
 	out := unsafe.Slice((*T)(b.out), b.n)
 	self := unsafe.Slice((*T)(b.in[0]), len(out))
@@ -1014,11 +1041,29 @@ func hardsigmoidLoop[T floating](b block) {
 	}
 }
 
+func hardsigmoidBackwardLoop[T floating](b block) {
+	out := unsafe.Slice((*T)(b.out), b.n)
+	upstream := unsafe.Slice((*T)(b.in[0]), len(out))
+	self := unsafe.Slice((*T)(b.in[1]), len(out))
+	for i := range out {
+		out[i] = where((self[i] > -T(3)) && (self[i] < T(3)), upstream[i]/T(6), T(0))
+	}
+}
+
 func hardswishLoop[T floating](b block) {
 	out := unsafe.Slice((*T)(b.out), b.n)
 	self := unsafe.Slice((*T)(b.in[0]), len(out))
 	for i := range out {
 		out[i] = (self[i] * minimum(maximum(self[i]+T(3), T(0)), T(6))) / T(6)
+	}
+}
+
+func hardswishBackwardLoop[T floating](b block) {
+	out := unsafe.Slice((*T)(b.out), b.n)
+	upstream := unsafe.Slice((*T)(b.in[0]), len(out))
+	self := unsafe.Slice((*T)(b.in[1]), len(out))
+	for i := range out {
+		out[i] = where(self[i] <= -T(3), T(0), where(self[i] < T(3), upstream[i]*((self[i]/T(3))+T(0.5)), upstream[i]))
 	}
 }
 
@@ -1126,6 +1171,16 @@ func hardshrinkLoop[T floating](b block) {
 	lambd := param[T](b.params[0])
 	for i := range out {
 		out[i] = where((self[i] >= -lambd) && (self[i] <= lambd), T(0), self[i])
+	}
+}
+
+func shrinkBackwardLoop[T floating](b block) {
+	out := unsafe.Slice((*T)(b.out), b.n)
+	upstream := unsafe.Slice((*T)(b.in[0]), len(out))
+	self := unsafe.Slice((*T)(b.in[1]), len(out))
+	lambd := param[T](b.params[0])
+	for i := range out {
+		out[i] = where((self[i] >= -lambd) && (self[i] <= lambd), T(0), upstream[i])
 	}
 }
 

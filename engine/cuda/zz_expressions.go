@@ -53,13 +53,25 @@ var expressions = [...]expression{
 		floating: "gt_minimum(gt_maximum(in0, p0), p1)",
 		integer:  "gt_minimum(gt_maximum(in0, p0), p1)",
 	},
+	device.KernelHardtanhBackward: {
+		name: "hardtanh_backward", inputs: 2, params: 2, predicate: false,
+		floating: "gt_where((in1 <= p0) || (in1 >= p1), T(0), in0)",
+	},
 	device.KernelHardsigmoid: {
 		name: "hardsigmoid", inputs: 1, params: 0, predicate: false,
 		floating: "gt_minimum(gt_maximum(in0 + T(3), T(0)), T(6)) / T(6)",
 	},
+	device.KernelHardsigmoidBackward: {
+		name: "hardsigmoid_backward", inputs: 2, params: 0, predicate: false,
+		floating: "gt_where((in1 > -T(3)) && (in1 < T(3)), in0 / T(6), T(0))",
+	},
 	device.KernelHardswish: {
 		name: "hardswish", inputs: 1, params: 0, predicate: false,
 		floating: "(in0 * gt_minimum(gt_maximum(in0 + T(3), T(0)), T(6))) / T(6)",
+	},
+	device.KernelHardswishBackward: {
+		name: "hardswish_backward", inputs: 2, params: 0, predicate: false,
+		floating: "gt_where(in1 <= -T(3), T(0), gt_where(in1 < T(3), in0 * ((in1 / T(3)) + T(0.5)), in0))",
 	},
 	device.KernelSilu: {
 		name: "silu", inputs: 1, params: 0, predicate: false,
@@ -100,6 +112,10 @@ var expressions = [...]expression{
 	device.KernelHardshrink: {
 		name: "hardshrink", inputs: 1, params: 1, predicate: false,
 		floating: "gt_where((in0 >= -p0) && (in0 <= p0), T(0), in0)",
+	},
+	device.KernelShrinkBackward: {
+		name: "shrink_backward", inputs: 2, params: 1, predicate: false,
+		floating: "gt_where((in1 >= -p0) && (in1 <= p0), T(0), in0)",
 	},
 	device.KernelSoftshrink: {
 		name: "softshrink", inputs: 1, params: 1, predicate: false,

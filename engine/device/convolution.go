@@ -21,6 +21,8 @@ type Convolution struct {
 	DType                            dtype.DType
 	Batch, Groups, Channels, Filters int
 	Image                            [3]int
+	// ChannelsLast means that the image and the output have their channels innermost. Only the CPU gets that.
+	ChannelsLast bool
 }
 
 // Convolver is a back end that convolves without unfolding the image.

@@ -39,3 +39,20 @@ type ListReducer interface {
 	// [Layers.Fuses], and the order is 1, 2 or infinity.
 	Norms(c *Context, out Operand, tensors []Operand, order float64)
 }
+
+// TapMixer is a back end that resizes a dimension without copying out each new element's terms, its taps.
+type TapMixer interface {
+	// MixTaps sets out[:, i] to the sum over t of weights[t, i] × in[:, places[t, i]], without the taps whose
+	// place is negative. If transposed is set, out[:, places[t, i]] gets weights[t, i] × in[:, i] instead.
+	// All operands are contiguous, out and in have three dimensions, and the Int64 places are in range.
+	// The others are Float32 or Float64. Or out and in are Uint8, and the weights are Int32 ones that fit
+	// 16 bits, of which so many follow the point.
+	MixTaps(c *Context, out, in, places, weights Operand, transposed bool, bits int)
+}
+
+// PixelPooler is a back end that pools images with their channels last.
+type PixelPooler interface {
+	// MaxPoolPixels is MaxPool over two dimensions, for operands of shape (batch, h, w, channels) and
+	// Float32 or Float64 values.
+	MaxPoolPixels(c *Context, values, indices, image Operand, w *Window)
+}

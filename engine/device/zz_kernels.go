@@ -16,8 +16,11 @@ const (
 	KernelElu
 	KernelEluSlope
 	KernelHardtanh
+	KernelHardtanhBackward
 	KernelHardsigmoid
+	KernelHardsigmoidBackward
 	KernelHardswish
+	KernelHardswishBackward
 	KernelSilu
 	KernelSiluBackward
 	KernelSoftplus
@@ -28,6 +31,7 @@ const (
 	KernelGeluTanh
 	KernelGeluTanhBackward
 	KernelHardshrink
+	KernelShrinkBackward
 	KernelSoftshrink
 	KernelGate
 	KernelAdd
@@ -190,8 +194,11 @@ var kernelNames = [...]string{
 	"elu",
 	"elu_slope",
 	"hardtanh",
+	"hardtanh_backward",
 	"hardsigmoid",
+	"hardsigmoid_backward",
 	"hardswish",
+	"hardswish_backward",
 	"silu",
 	"silu_backward",
 	"softplus",
@@ -202,6 +209,7 @@ var kernelNames = [...]string{
 	"gelu_tanh",
 	"gelu_tanh_backward",
 	"hardshrink",
+	"shrink_backward",
 	"softshrink",
 	"gate",
 	"add",

@@ -34,21 +34,29 @@ func (u unfolding) count(s *Scope) {
 	s.Internal().CountProduct(engine.InternalConvolution, strides.Count(u.output), u.depth/u.groups)
 }
 
-// directly has the back end calculate a result without unfolding, and reports whether it would.
+// directly has the back end calculate a result of a shape without unfolding. It returns nil if that wouldn't.
 // The factors are the operands of the next two passes, in the circle of output, image and weight.
-func (u unfolding) directly(s *Scope, pass device.Pass, result, first, second, bias *Tensor) bool {
-	convolver, able := operandOf(result).Storage.Backend.(device.Convolver)
-	if !able || result.Numel() == 0 || first.Numel() == 0 || second.Numel() == 0 {
-		return false
+func (u unfolding) directly(s *Scope, pass device.Pass, shape []int, first, second, bias *Tensor, last bool) *Tensor {
+	convolver, able := operandOf(first).Storage.Backend.(device.Convolver)
+	if !able || strides.Count(shape) == 0 || first.Numel() == 0 || second.Numel() == 0 {
+		return nil
 	}
 	v := &device.Convolution{
-		Window: *u.window, Pass: pass, DType: result.DType(), Image: [3]int(volume(u.input[2:])),
+		Window: *u.window, Pass: pass, DType: first.DType(), Image: [3]int(volume(u.input[2:])),
 		Batch: u.input[0], Groups: u.groups, Channels: u.input[1] / u.groups, Filters: u.output[1] / u.groups,
+		ChannelsLast: last && first.Device().OnHost(),
 	}
 	if !convolver.Convolves(v) {
-		return false
+		return nil
 	}
-	operands := []engine.InternalOperand{operandOf(result), operandOf(s.Contiguous(first)), operandOf(s.Contiguous(second))}
+	laidOut := func(t *Tensor, made device.Pass) engine.InternalOperand {
+		if v.ChannelsLast && made != device.ToWeight {
+			return operandOf(packedImage(s, t, true))
+		}
+		return operandOf(s.Contiguous(t))
+	}
+	result := emptyImage(s, shape, first.Options(), v.ChannelsLast && pass != device.ToWeight)
+	operands := []engine.InternalOperand{operandOf(result), laidOut(first, (pass+1)%3), laidOut(second, (pass+2)%3)}
 	if bias != nil {
 		operands = append(operands, operandOf(s.Contiguous(bias)))
 	}
@@ -60,7 +68,7 @@ func (u unfolding) directly(s *Scope, pass device.Pass, result, first, second, b
 		of := func(made device.Pass) uintptr { return l.Operands[(made+3-pass)%3].Addr }
 		convolver.Convolve(l.Context, v, of(device.ToImage), of(device.ToWeight), of(device.ToOutput), bias)
 	}, operands...)
-	return true
+	return packedImage(s, result, last)
 }
 
 // chunks yields the start and the size of each chunk, releasing what its turn made.
@@ -118,10 +126,13 @@ func (u unfolding) filters(s *Scope, weight *Tensor) *Tensor {
 func correlationImpl(s *Scope, self, weight, bias *Tensor, stride, padding, dilation []int, groups int, last bool) *Tensor {
 	u := newUnfolding(self.Shape(), weight.Shape(), stride, padding, dilation, groups)
 	u.count(s)
-	self, result := s.Contiguous(self), s.Empty(u.output, self.Options())
-	if u.directly(s, device.ToOutput, result, self, weight, bias) {
-		return packedImage(s, result, last)
+	if u.isProduct(self, last) {
+		return u.asProduct(s, device.ToOutput, self, weight, bias, last)
 	}
+	if result := u.directly(s, device.ToOutput, u.output, self, weight, bias, last); result != nil {
+		return result
+	}
+	self, result := s.Contiguous(self), s.Empty(u.output, self.Options())
 	if bands := u.bands(self); bands != nil {
 		for b := range bands.each(s) {
 			part := s.Empty(b.output, self.Options())
@@ -151,8 +162,14 @@ func (u unfolding) toOutput(s *Scope, result, self, weight, bias *Tensor) {
 func convolutionInputImpl(s *Scope, upstream, weight, bias *Tensor, shape, stride, padding, dilation []int, groups int, last bool) *Tensor {
 	u := newUnfolding(shape, weight.Shape(), stride, padding, dilation, groups)
 	u.count(s)
+	if u.isProduct(upstream, last) {
+		return u.asProduct(s, device.ToImage, upstream, weight, bias, last)
+	}
+	if result := u.directly(s, device.ToImage, shape, weight, upstream, bias, last); result != nil {
+		return result
+	}
 	result := s.Empty(shape, upstream.Options())
-	if result.Numel() == 0 || u.directly(s, device.ToImage, result, weight, upstream, bias) {
+	if result.Numel() == 0 {
 		return packedImage(s, result, last)
 	}
 	if bands := u.bands(upstream); bands != nil {
@@ -183,10 +200,10 @@ func (u unfolding) toImage(s *Scope, result, upstream, weight *Tensor) {
 func convolutionWeightImpl(s *Scope, upstream, self *Tensor, shape, stride, padding, dilation []int, groups int, last bool) *Tensor {
 	u := newUnfolding(self.Shape(), shape, stride, padding, dilation, groups)
 	u.count(s)
-	self, result := s.Contiguous(self), s.Empty(shape, upstream.Options())
-	if u.directly(s, device.ToWeight, result, upstream, self, nil) {
-		return packedImage(s, result, last)
+	if result := u.directly(s, device.ToWeight, shape, upstream, self, nil, last); result != nil {
+		return result
 	}
+	self, result := s.Contiguous(self), s.Empty(shape, upstream.Options())
 	if self.Numel() == 0 {
 		return packedImage(s, zeroed(s, result), last)
 	}

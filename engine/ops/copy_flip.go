@@ -1,11 +1,9 @@
 package ops
 
 import (
-	"encoding/binary"
-	"math/bits"
-
 	"gotensor/engine"
 	"gotensor/engine/cpu/pool"
+	"gotensor/engine/cpu/simd"
 	"gotensor/engine/device"
 )
 
@@ -47,7 +45,7 @@ func (j flipJob) Run(from, to int) {
 	for row := from / width; from < to; row++ {
 		count := min((row+1)*width, to) - from
 		end := (j.sourceRow(row)+1)*width - (from - row*width)
-		reverseElements(j.out[from*j.size:][:count*j.size], j.in[(end-count)*j.size:end*j.size], j.size)
+		simd.Reverse(j.out[from*j.size:][:count*j.size], j.in[(end-count)*j.size:end*j.size], j.size)
 		from += count
 	}
 }
@@ -61,27 +59,4 @@ func (j flipJob) sourceRow(row int) (source int) {
 		source += place * step
 	}
 	return source
-}
-
-// reverseElements copies elements of a size in reverse order, eight bytes at a time.
-func reverseElements(out, in []byte, size int) {
-	const word, evenBytes = 8, 0x00ff00ff00ff00ff
-	switch size {
-	case 1:
-		for ; len(out) >= word && len(in) >= word; out, in = out[word:], in[:len(in)-word] {
-			binary.NativeEndian.PutUint64(out, bits.ReverseBytes64(binary.NativeEndian.Uint64(in[len(in)-word:])))
-		}
-	case 2:
-		for ; len(out) >= word && len(in) >= word; out, in = out[word:], in[:len(in)-word] {
-			w := bits.ReverseBytes64(binary.NativeEndian.Uint64(in[len(in)-word:]))
-			binary.NativeEndian.PutUint64(out, w&evenBytes<<8|w>>8&evenBytes)
-		}
-	default:
-		for turn := 8 * size; len(out) >= word && len(in) >= word; out, in = out[word:], in[:len(in)-word] {
-			binary.NativeEndian.PutUint64(out, bits.RotateLeft64(binary.NativeEndian.Uint64(in[len(in)-word:]), turn))
-		}
-	}
-	for ; len(out) > 0; out, in = out[size:], in[:len(in)-size] {
-		copy(out, in[len(in)-size:])
-	}
 }

@@ -62,7 +62,11 @@ func padEdges(s *Scope, image *Tensor, pad []int, places []*Tensor) *Tensor {
 	for i, index := range places {
 		for side, start := range []int{0, index.Numel() - pad[2*i+1]} {
 			edge := func(t *Tensor, dim int) *Tensor { return Narrow(s, t, dim, start, pad[2*i+side]) }
-			s.Internal().Copy(edge(parts[i+1], -1-i), IndexSelect(s, parts[i], -1-i, edge(index, 0)), false)
+			to, from, dim := edge(parts[i+1], -1-i), parts[i], -1-i
+			if i == 0 { // A few long columns are quicker to look up than many short rows.
+				to, from, dim = Movedim(s, to, []int{-1}, []int{0}), Movedim(s, from, []int{-1}, []int{0}), 0
+			}
+			s.Internal().Copy(to, IndexSelect(s, from, dim, edge(index, 0)), false)
 		}
 	}
 	return parts[len(places)]

@@ -110,6 +110,9 @@ func gridSampleImpl(s *Scope, self, grid *Tensor, mode, padding string, aligned 
 		panic(errs.New(errs.Runtime, "bicubic sampling takes two spatial dimensions, got shape %s", shapeOf(self)))
 	}
 	g := newGridSampling(s, self, grid, mode, padding, aligned)
+	if g.mixesRows(self) {
+		return g.sampleRows(s, self, grid)
+	}
 	planes := g.planes(s, self)
 	result := joined(s, g.pieces, 2, func(points *Tensor) *Tensor {
 		sums := s.Zeros(withSize(planes.Shape(), 2, points.Size(2)), planes.Options())

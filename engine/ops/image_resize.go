@@ -22,6 +22,8 @@ type resizing struct {
 	aligned, antialias bool
 	// single rounds positions to float32, which decides the pixel that a tie picks.
 	single bool
+	// last means that the results have their channels last.
+	last bool
 }
 
 // filterWidths holds how many taps each mode has when it enlarges.
@@ -145,11 +147,15 @@ func (r resizing) apply(s *Scope, x *Tensor, dim int) *Tensor {
 	if d == dtype.Uint8 {
 		d = dtype.Int32
 		weights, bits = fixedPoint(s, weights)
-		if x.Device().IsCPU() && r.from <= math.MaxInt32 {
-			return resizeBytes(s, x, dim, places, weights, bits)
-		}
 	}
-	weights = trailedBy(s, s.Convert(weights, engine.Conversion{DType: d, Device: x.Device()}), x.Rank()-1-dim)
+	weights = s.Convert(weights, engine.Conversion{DType: d, Device: x.Device()})
+	if mixesTaps(x, r.width()) {
+		if d != x.DType() {
+			return mixBytes(s, x, dim, places, weights, bits)
+		}
+		return mixTapsOp(s, x, dim, places, weights, r.from, false, r.last)
+	}
+	weights = trailedBy(s, weights, x.Rank()-1-dim)
 	return combineTaps(s, x, dim, places, func(taps *Tensor) *Tensor {
 		sums := SumDim(s, Mul(s, taps, weights), []int{dim}, false, d)
 		if d == x.DType() {
@@ -183,7 +189,8 @@ func interpolateImpl(s *Scope, self *Tensor, size []int, scales []float64, mode 
 		requireFloat(d)
 	}
 	strides.Validate(slices.Concat(self.Shape()[:2], size))
-	if d == dtype.Uint8 { // Bytes have no gradient to lay out, and their kernel takes any layout.
+	// Bytes have no gradient to lay out, and the CPU's kernel for weighted taps takes either layout.
+	if d == dtype.Uint8 || filterWidths[mode] > 1 && !antialias && mixesTaps(self, 1) && !slices.Equal(size, self.Shape()[2:]) {
 		return packedImage(s, resized(s, self, size, scales, mode, aligned, antialias), suggestsChannelsLast(self))
 	}
 	return inImageLayout(s, self, suggestsChannelsLast(self), func(image *Tensor) *Tensor {
@@ -198,7 +205,7 @@ func resized(s *Scope, self *Tensor, size []int, scales []float64, mode string, 
 	}
 	for i, to := range slices.Backward(size) {
 		r := resizing{from: self.Size(2 + i), to: to, mode: mode, aligned: aligned, antialias: antialias && !nearest}
-		r.single = nearest || d.Compute() == dtype.Float32
+		r.single, r.last = nearest || d.Compute() == dtype.Float32, suggestsChannelsLast(self)
 		switch {
 		case aligned && !nearest && to == 1:
 			r.scale = 0

@@ -12,8 +12,12 @@ import (
 )
 
 func averagePool(s *Scope, n int, self *Tensor, size, stride, padding []int, ceil, countPadding bool, override *int) *Tensor {
-	return inImageLayout(s, self, n < 3 && channelsLast(self, n), func(image *Tensor) *Tensor {
-		return averageWindows(s, n, image, size, stride, padding, ceil, countPadding, override)
+	last := n < 3 && channelsLast(self, n)
+	if last && n == 2 && !mayRecord(s, self) && self.Device().OnHost() { // Only the gradient's kernel needs rows.
+		return packedImage(s, averageWindows(s, n, self, size, stride, padding, ceil, countPadding, override), true)
+	}
+	return inImageLayout(s, self, last, func(image *Tensor) *Tensor {
+		return averageWindows(s, n, packedImage(s, image, false), size, stride, padding, ceil, countPadding, override)
 	})
 }
 
@@ -22,7 +26,7 @@ func averageWindows(s *Scope, n int, self *Tensor, size, stride, padding []int, 
 	if d := self.DType(); d != dtype.Int64 {
 		requireFloat(d)
 	}
-	x := s.Cast(packedImage(s, self, false), self.DType().Compute())
+	x := s.Cast(self, self.DType().Compute())
 	lead := x.Rank() - n
 	if x.DType().IsFloat() && override == nil && w.Padding == [3]int{} && slices.Equal(w.Size[3-n:], x.Shape()[lead:]) {
 		return s.Cast(MeanDim(s, x, upTo(x.Rank())[lead:], true, dtype.None), self.DType())
@@ -116,6 +120,9 @@ func maxPool(s *Scope, n int, self *Tensor, size, stride, padding, dilation []in
 	w, places := slidePool(n, self, size, stride, padding, dilation, ceil)
 	leading, spatial := self.Shape()[:self.Rank()-n], self.Shape()[self.Rank()-n:]
 	shape, planes := slices.Concat(leading, places), strides.Count(leading)
+	if n == 2 && channelsLast(self, n) && poolsPixels(self) {
+		return maxPoolPixels(s, packedImage(s, self, true), shape, w)
+	}
 	values, indices = s.Empty(shape, self.Options()), s.Empty(shape, indexOptions(self))
 	if pooled := volume(places, planes); planes > 0 {
 		image := reshaped(s.Contiguous(self), volume(spatial, planes))
@@ -131,9 +138,45 @@ func maxPool(s *Scope, n int, self *Tensor, size, stride, padding, dilation []in
 	return packedImage(s, values, last), packedImage(s, indices, last)
 }
 
+func poolsPixels(t *Tensor) bool {
+	const fewChannels = 8
+	_, able := operandOf(t).Storage.Backend.(device.PixelPooler)
+	return able && t.DType() == t.DType().Compute() && t.DType().IsFloat() && t.Size(1) >= fewChannels && t.Numel() > 0
+}
+
+// maxPoolPixels pools a channels-last batch where it lies.
+func maxPoolPixels(s *Scope, self *Tensor, shape []int, w *device.Window) (values, indices *Tensor) {
+	values, indices = emptyImage(s, shape, self.Options(), true), emptyImage(s, shape, indexOptions(self), true)
+	pixels := func(t *Tensor) engine.InternalOperand {
+		return reshaped(t, []int{t.Size(0), t.Size(2), t.Size(3), t.Size(1)})
+	}
+	s.Internal().Launch("max_pool", 2, func(l *graph.Launch) {
+		l.Backend.(device.PixelPooler).MaxPoolPixels(l.Context, l.Operands[0], l.Operands[1], l.Operands[2], w)
+	}, pixels(values), pixels(indices), pixels(self))
+	return values, indices
+}
+
+// greatestOfSlices is max_pool1d for short windows inside the sequence, without the indices.
+func greatestOfSlices(s *Scope, self *Tensor, w *device.Window) *Tensor {
+	tap := func(i int) *Tensor {
+		first := i * w.Dilation[2]
+		return sliceImpl(s, self, self.Rank()-1, first, first+(w.Places[2]-1)*w.Stride[2]+1, w.Stride[2])
+	}
+	// Of two equal elements, the second operand wins.
+	greatest := Maximum(s, tap(1), tap(0))
+	for i := 2; i < w.Size[2]; i++ {
+		greatest = Maximum(s, tap(i), greatest)
+	}
+	return greatest
+}
+
 // maxPool1dImpl follows PyTorch's CPU, whose result is row-major unless it has a gradient.
 func maxPool1dImpl(s *Scope, self *Tensor, size, stride, padding, dilation []int, ceil bool) *Tensor {
 	if !mayRecord(s, self) {
+		w, _ := slidePool(1, self, size, stride, padding, dilation, ceil)
+		if self.Device().OnHost() && self.DType().IsFloat() && !ceil && w.Padding[2] == 0 && w.Size[2] > 1 && w.Size[2] <= shortWindow {
+			return packedImage(s, greatestOfSlices(s, s.Contiguous(self), w), false)
+		}
 		return s.Contiguous(valuesOf(maxPool(s, 1, s.Contiguous(self), size, stride, padding, dilation, ceil)))
 	}
 	return valuesOf(MaxPool1dWithIndices(s, self, size, stride, padding, dilation, ceil))

@@ -11,6 +11,9 @@ import (
 // The CPU's kernels for windows of uneven sizes, which read the image where it is.
 
 func averageWindowsImpl(s *Scope, self *Tensor, dim, extent, count int, transposed bool) *Tensor {
+	if widest := min(extent/max(count, 1)+2, extent); count > 0 && mixesTaps(self, widest) {
+		return averageByTaps(s, self, dim, extent, count, transposed)
+	}
 	size := count
 	if transposed {
 		size = extent
@@ -28,6 +31,17 @@ func averageWindowsImpl(s *Scope, self *Tensor, dim, extent, count int, transpos
 		}
 	}, result, s.Contiguous(self))
 	return result
+}
+
+// averageByTaps is the way for narrow windows. It adds with weights of 1, so that equal values keep their mean.
+func averageByTaps(s *Scope, self *Tensor, dim, extent, count int, transposed bool) *Tensor {
+	places, widths := adaptiveWindows(s, self, extent, count)
+	places = Where(s, Lt(s, trailedBy(s, positions(s, places.Size(0), self), 1), widths), places, number(s, -1))
+	ones, widths := Ones(s, places.Shape(), self.Options()), trailedBy(s, s.Cast(widths, self.DType()), self.Rank()-1-dim)
+	if transposed {
+		return mixTapsImpl(s, Div(s, self, widths), dim, places, ones, extent, true, false)
+	}
+	return DivInPlace(s, mixTapsImpl(s, self, dim, places, ones, extent, false, false), widths)
 }
 
 // unevenWindows covers extent rows, of a width, with count windows.

@@ -543,7 +543,45 @@ func recordHardtanh(s *Scope, to destination, self *Tensor, minVal dtype.Scalar,
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
 			self := b.Saved(0)
-			b.Set(0, Where(s, LogicalOr(s, Le(s, self, s.Number(minVal)), Ge(s, self, s.Number(maxVal))), s.Number(dtype.Int(0)), b.Grad(0)))
+			b.Set(0, hardtanhBackwardOp(s, b.Grad(0), self, minVal, maxVal))
+		}
+	}
+	return node
+}
+
+// hardtanhBackwardOp: Upstream where self is between the bounds, and zero elsewhere.
+func hardtanhBackwardOp(s *Scope, upstream *Tensor, self *Tensor, minVal dtype.Scalar, maxVal dtype.Scalar) *Tensor {
+	return hardtanhBackwardTo(s, destination{}, upstream, self, minVal, maxVal)
+}
+
+func hardtanhBackwardTo(s *Scope, to destination, upstream *Tensor, self *Tensor, minVal dtype.Scalar, maxVal dtype.Scalar) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, upstream, self) {
+		return intercept(s, opHardtanhBackward, to, upstream, self, minVal, maxVal)[0]
+	}
+	call := s.Enter("hardtanh_backward")
+	engine.Require(upstream, self)
+	var node *engine.Node
+	if s.Tracks(upstream, self) {
+		node = recordHardtanhBackward(s, to, upstream, self, minVal, maxVal)
+	}
+	result := to.pointwise(s, node, device.KernelHardtanhBackward, ruleFloatOnly, []*Tensor{upstream, self}, minVal, maxVal)
+	call.Leave(result)
+	return result
+}
+
+func recordHardtanhBackward(s *Scope, to destination, upstream *Tensor, self *Tensor, minVal dtype.Scalar, maxVal dtype.Scalar) *engine.Node {
+	node := s.NewNode("HardtanhBackwardBackward0", upstream, self)
+	node.Holomorphic = true
+	if node.Needs(0) {
+		node.Save(0, to.before(s, self))
+	}
+	node.Backward = func(s *Scope, b *engine.Backward) {
+		if b.Needs(0) {
+			self := b.Saved(0)
+			b.Set(0, hardtanhBackwardOp(s, b.Grad(0), self, minVal, maxVal))
+		}
+		if b.Needs(1) {
+			b.Set(1, ZerosLike(s, b.Grad(0), engine.Options{}, engine.PreserveFormat))
 		}
 	}
 	return node
@@ -583,7 +621,45 @@ func recordHardsigmoid(s *Scope, to destination, self *Tensor) *engine.Node {
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
 			self := b.Saved(0)
-			b.Set(0, Where(s, LogicalAnd(s, Gt(s, self, s.Number(dtype.Int(-3))), Lt(s, self, s.Number(dtype.Int(3)))), Div(s, b.Grad(0), s.Number(dtype.Int(6))), s.Number(dtype.Int(0))))
+			b.Set(0, hardsigmoidBackwardOp(s, b.Grad(0), self))
+		}
+	}
+	return node
+}
+
+// hardsigmoidBackwardOp: The gradient of hardsigmoid.
+func hardsigmoidBackwardOp(s *Scope, upstream *Tensor, self *Tensor) *Tensor {
+	return hardsigmoidBackwardTo(s, destination{}, upstream, self)
+}
+
+func hardsigmoidBackwardTo(s *Scope, to destination, upstream *Tensor, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, upstream, self) {
+		return intercept(s, opHardsigmoidBackward, to, upstream, self)[0]
+	}
+	call := s.Enter("hardsigmoid_backward")
+	engine.Require(upstream, self)
+	var node *engine.Node
+	if s.Tracks(upstream, self) {
+		node = recordHardsigmoidBackward(s, to, upstream, self)
+	}
+	result := to.pointwise(s, node, device.KernelHardsigmoidBackward, ruleFloatOnly, []*Tensor{upstream, self})
+	call.Leave(result)
+	return result
+}
+
+func recordHardsigmoidBackward(s *Scope, to destination, upstream *Tensor, self *Tensor) *engine.Node {
+	node := s.NewNode("HardsigmoidBackwardBackward0", upstream, self)
+	node.Holomorphic = true
+	if node.Needs(0) {
+		node.Save(0, to.before(s, self))
+	}
+	node.Backward = func(s *Scope, b *engine.Backward) {
+		if b.Needs(0) {
+			self := b.Saved(0)
+			b.Set(0, hardsigmoidBackwardOp(s, b.Grad(0), self))
+		}
+		if b.Needs(1) {
+			b.Set(1, ZerosLike(s, b.Grad(0), engine.Options{}, engine.PreserveFormat))
 		}
 	}
 	return node
@@ -623,7 +699,50 @@ func recordHardswish(s *Scope, to destination, self *Tensor) *engine.Node {
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
 			self := b.Saved(0)
-			b.Set(0, Where(s, Le(s, self, s.Number(dtype.Int(-3))), s.Number(dtype.Int(0)), Where(s, Lt(s, self, s.Number(dtype.Int(3))), Mul(s, b.Grad(0), Add(s, Div(s, self, s.Number(dtype.Int(3))), s.Number(dtype.Float(0.5)), dtype.Int(1))), b.Grad(0))))
+			b.Set(0, hardswishBackwardOp(s, b.Grad(0), self))
+		}
+	}
+	return node
+}
+
+// hardswishBackwardOp: The gradient of hardswish.
+func hardswishBackwardOp(s *Scope, upstream *Tensor, self *Tensor) *Tensor {
+	return hardswishBackwardTo(s, destination{}, upstream, self)
+}
+
+func hardswishBackwardTo(s *Scope, to destination, upstream *Tensor, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, upstream, self) {
+		return intercept(s, opHardswishBackward, to, upstream, self)[0]
+	}
+	call := s.Enter("hardswish_backward")
+	engine.Require(upstream, self)
+	var node *engine.Node
+	if s.Tracks(upstream, self) {
+		node = recordHardswishBackward(s, to, upstream, self)
+	}
+	result := to.pointwise(s, node, device.KernelHardswishBackward, ruleFloatOnly, []*Tensor{upstream, self})
+	call.Leave(result)
+	return result
+}
+
+func recordHardswishBackward(s *Scope, to destination, upstream *Tensor, self *Tensor) *engine.Node {
+	node := s.NewNode("HardswishBackwardBackward0", upstream, self)
+	node.Holomorphic = true
+	if node.Needs(1) {
+		node.Save(0, to.before(s, upstream))
+	}
+	if node.Needs(0) || node.Needs(1) {
+		node.Save(1, to.before(s, self))
+	}
+	node.Backward = func(s *Scope, b *engine.Backward) {
+		if b.Needs(0) {
+			self := b.Saved(1)
+			b.Set(0, hardswishBackwardOp(s, b.Grad(0), self))
+		}
+		if b.Needs(1) {
+			upstream := b.Saved(0)
+			self := b.Saved(1)
+			b.Set(1, Where(s, LogicalAnd(s, Gt(s, self, s.Number(dtype.Int(-3))), Lt(s, self, s.Number(dtype.Int(3)))), Div(s, Mul(s, b.Grad(0), upstream), s.Number(dtype.Int(3))), s.Number(dtype.Int(0))))
 		}
 	}
 	return node
@@ -898,7 +1017,7 @@ func recordLogLogistic(s *Scope, to destination, self *Tensor) *engine.Node {
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
 			self := b.Saved(0)
-			b.Set(0, Mul(s, b.Grad(0), Sigmoid(s, Neg(s, self))))
+			b.Set(0, gateOp(s, b.Grad(0), Neg(s, self)))
 		}
 	}
 	return node
@@ -1272,7 +1391,45 @@ func recordHardshrink(s *Scope, to destination, self *Tensor, lambd float64) *en
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
 			self := b.Saved(0)
-			b.Set(0, Where(s, LogicalAnd(s, Ge(s, self, s.Number(dtype.Float(-lambd))), Le(s, self, s.Number(dtype.Float(lambd)))), s.Number(dtype.Int(0)), b.Grad(0)))
+			b.Set(0, shrinkBackwardOp(s, b.Grad(0), self, lambd))
+		}
+	}
+	return node
+}
+
+// shrinkBackwardOp: Zero where self is from -lambd to lambd, and upstream elsewhere.
+func shrinkBackwardOp(s *Scope, upstream *Tensor, self *Tensor, lambd float64) *Tensor {
+	return shrinkBackwardTo(s, destination{}, upstream, self, lambd)
+}
+
+func shrinkBackwardTo(s *Scope, to destination, upstream *Tensor, self *Tensor, lambd float64) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, upstream, self) {
+		return intercept(s, opShrinkBackward, to, upstream, self, lambd)[0]
+	}
+	call := s.Enter("shrink_backward")
+	engine.Require(upstream, self)
+	var node *engine.Node
+	if s.Tracks(upstream, self) {
+		node = recordShrinkBackward(s, to, upstream, self, lambd)
+	}
+	result := to.pointwise(s, node, device.KernelShrinkBackward, ruleFloatOnly, []*Tensor{upstream, self}, dtype.Float(lambd))
+	call.Leave(result)
+	return result
+}
+
+func recordShrinkBackward(s *Scope, to destination, upstream *Tensor, self *Tensor, lambd float64) *engine.Node {
+	node := s.NewNode("ShrinkBackwardBackward0", upstream, self)
+	node.Holomorphic = true
+	if node.Needs(0) {
+		node.Save(0, to.before(s, self))
+	}
+	node.Backward = func(s *Scope, b *engine.Backward) {
+		if b.Needs(0) {
+			self := b.Saved(0)
+			b.Set(0, shrinkBackwardOp(s, b.Grad(0), self, lambd))
+		}
+		if b.Needs(1) {
+			b.Set(1, ZerosLike(s, b.Grad(0), engine.Options{}, engine.PreserveFormat))
 		}
 	}
 	return node
@@ -1314,7 +1471,7 @@ func recordSoftshrink(s *Scope, to destination, self *Tensor, lambd float64) *en
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
 			self := b.Saved(0)
-			b.Set(0, Where(s, LogicalAnd(s, Ge(s, self, s.Number(dtype.Float(-lambd))), Le(s, self, s.Number(dtype.Float(lambd)))), s.Number(dtype.Int(0)), b.Grad(0)))
+			b.Set(0, shrinkBackwardOp(s, b.Grad(0), self, lambd))
 		}
 	}
 	return node
@@ -6795,6 +6952,43 @@ func Interpolate(s *Scope, self *Tensor, size []int, scales []float64, mode stri
 	}
 	call.Leave(result)
 	return result
+}
+
+// mixTapsOp: Weighted sums of the slices that places names along dim, of size extent, on the CPU; or the transpose of that.
+func mixTapsOp(s *Scope, self *Tensor, dim int, places *Tensor, weights *Tensor, extent int, transposed bool, channelsLast bool) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, places, weights) {
+		return intercept(s, opMixTaps, destination{}, self, dim, places, weights, extent, transposed, channelsLast)[0]
+	}
+	call := s.Enter("mix_taps")
+	engine.Require(self, places, weights)
+	var node *engine.Node
+	if s.Internal().TracksFirst(1, self, places, weights) {
+		node = recordMixTaps(s, destination{}, self, dim, places, weights, extent, transposed, channelsLast)
+	}
+	s.SetGradEnabled(false)
+	result := mixTapsImpl(s, self, dim, places, weights, extent, transposed, channelsLast)
+	node.Attach(result)
+	call.Leave(result)
+	return result
+}
+
+func recordMixTaps(s *Scope, to destination, self *Tensor, dim int, places *Tensor, weights *Tensor, extent int, transposed bool, channelsLast bool) *engine.Node {
+	node := s.NewNode("MixTapsBackward0", self)
+	node.Holomorphic = true
+	if node.Needs(0) {
+		node.Save(0, to.before(s, places))
+	}
+	if node.Needs(0) {
+		node.Save(1, to.before(s, weights))
+	}
+	node.Backward = func(s *Scope, b *engine.Backward) {
+		if b.Needs(0) {
+			places := b.Saved(0)
+			weights := b.Saved(1)
+			b.Set(0, mixTapsOp(s, b.Grad(0), dim, places, weights, extent, !transposed, channelsLast))
+		}
+	}
+	return node
 }
 
 // GridSample: The values of a batch of images at the grid's points (x, y[, z]), which span them from -1 to 1.
@@ -17387,7 +17581,7 @@ func euclideanNormOp(s *Scope, self *Tensor, dims []int, keepdim bool) *Tensor {
 		node = recordEuclideanNorm(s, destination{}, self, dims, keepdim)
 	}
 	s.SetGradEnabled(false)
-	result := Sqrt(s, SumDim(s, squaredSize(s, self), dims, keepdim, dtype.None))
+	result := Sqrt(s, sumOfSquares(s, self, dims, keepdim))
 	node.Attach(result)
 	if node != nil && (node.Needs(0)) {
 		node.Save(1, result)

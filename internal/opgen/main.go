@@ -1,5 +1,5 @@
 // Opgen generates code from the operator schema, the .ops files in engine/ops/schema:
-// the Go operators with their derivatives, the CPU loops, the CUDA expressions,
+// the Go operators with their derivatives, the CPU loops and their vector code, the CUDA expressions,
 // the Python binding's tables and its stubs. docs/operators.md describes the schema.
 //
 // Usage: opgen ROOT
@@ -65,6 +65,7 @@ func generate(root string) (err error) {
 		"engine/cuda/zz_expressions.go": cudaExpressions(schema),
 		"internal/bind/zz_operators.go": bindingTable(schema),
 	}
+	files["engine/cpu/simd/zz_formulas_amd64.s"], files["engine/cpu/simd/zz_formulas_amd64.go"] = vectorFormulas(schema)
 	for path, content := range files {
 		write(filepath.Join(root, path), content)
 	}

@@ -84,14 +84,14 @@ type problem[T simd.Float] struct {
 	batch, allChannels, allColumns int
 	source, target                 [3]int
 	taps                           int
-	backward                       bool
+	backward, channelsLast         bool
 }
 
 func newProblem[T simd.Float](v *device.Convolution) *problem[T] {
 	p := &problem[T]{
 		Linear: simd.LinearOf[T](), multiply: simd.LinearOf[T]().Gathered, lanes: simd.TileColumns[T](),
 		groups: v.Groups, channels: v.Channels, columns: v.Filters, cell: 1, batch: v.Batch,
-		source: v.Image, target: v.Places, taps: volume(v.Size), backward: v.Pass == device.ToImage,
+		source: v.Image, target: v.Places, taps: volume(v.Size), backward: v.Pass == device.ToImage, channelsLast: v.ChannelsLast,
 	}
 	if p.backward {
 		p.channels, p.columns, p.source, p.target = p.columns, p.channels, p.target, p.source
@@ -112,6 +112,15 @@ func (p *problem[T]) panels() int { return strides.CeilDiv(p.columns, p.lanes) }
 func (p *problem[T]) panel(group, panel int) (first, count int) {
 	first = group*p.columns + panel*p.lanes
 	return first, min(p.lanes, p.columns-panel*p.lanes, p.allColumns-first)
+}
+
+// inTarget returns where a box starts in one of its samples and a channel.
+func (p *problem[T]) inTarget(target *T, b *box, sample, channel int) *T {
+	plane := volume(p.target)
+	if p.channelsLast {
+		return simd.Offset(target, ((b.start[0]+sample)*plane+b.offset(p.target))*p.allColumns+channel)
+	}
+	return simd.Offset(target, ((b.start[0]+sample)*p.allColumns+channel)*plane+b.offset(p.target))
 }
 
 // cost returns the cost, in the pool's units, of so many rows of tiles to some depth.

@@ -70,8 +70,24 @@ func (f *frame[T]) fill(source *T, b *box, group, channel, count int) {
 	for sample := range b.size[0] {
 		for z := range extent[0] {
 			to := &f.elements[sample*f.steps[0]+(inset[0]+z)*f.steps[1]+inset[1]*f.steps[2]+inset[2]*f.steps[3]]
-			from := simd.Offset(source, ((b.start[0]+sample)*f.allChannels+channel)*area+offset+z*f.source[1]*f.source[2])
-			f.fillSheet(to, from, count, lines, width)
+			image, pixel := simd.Offset(source, (b.start[0]+sample)*f.allChannels*area), offset+z*f.source[1]*f.source[2]
+			if f.channelsLast {
+				f.fillFromPixels(to, simd.Offset(image, pixel*f.allChannels+channel), count, lines, width)
+			} else {
+				f.fillSheet(to, simd.Offset(image, channel*area+pixel), count, lines, width)
+			}
+		}
+	}
+}
+
+// fillFromPixels is fillSheet for a source with its channels last.
+func (f *frame[T]) fillFromPixels(to, from *T, channels, lines, width int) {
+	for y := range lines {
+		to, from := simd.Offset(to, y*f.steps[2]), simd.Offset(from, y*f.source[2]*f.allChannels)
+		if f.cell > 1 {
+			f.CopyRows(to, f.cell, from, f.allChannels, channels, width)
+		} else {
+			f.Transpose(to, f.plane, from, f.allChannels, width, channels)
 		}
 	}
 }

@@ -149,7 +149,11 @@ func (j *sliding[T]) store(results *T, b *box, group, panel int) {
 	first, count := j.panel(group, panel)
 	plane, area := volume(j.target), b.area()
 	for sample := range b.size[0] {
-		to := simd.Offset(j.out, ((b.start[0]+sample)*j.allColumns+first)*plane+b.offset(j.target))
+		to := j.inTarget(j.out, b, sample, first)
+		if j.channelsLast {
+			j.CopyRows(to, j.allColumns, simd.Offset(results, sample*area*j.lanes), j.lanes, count, area)
+			continue
+		}
 		// Planes may lie a whole page apart, and the first-level cache holds only eight such lines.
 		for lane, half := 0, j.lanes/2; lane < count; lane += half {
 			lane = max(min(lane, count-half), 0)

@@ -112,7 +112,11 @@ func (j *weighing[T]) load(rows []T, b *box, group, panel int) {
 	first, count := j.panel(group, panel)
 	plane, area := volume(j.target), b.area()
 	for sample := range b.size[0] {
-		from := simd.Offset(j.output, ((b.start[0]+sample)*j.allColumns+first)*plane+b.offset(j.target))
-		j.Transpose(&rows[sample*area*j.lanes], j.lanes, from, plane, count, area)
+		to, from := &rows[sample*area*j.lanes], j.inTarget(j.output, b, sample, first)
+		if j.channelsLast {
+			j.CopyRows(to, j.lanes, from, j.allColumns, count, area)
+		} else {
+			j.Transpose(to, j.lanes, from, plane, count, area)
+		}
 	}
 }

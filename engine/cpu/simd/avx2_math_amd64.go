@@ -100,9 +100,20 @@ func withRest(vectors, rest Logic) Logic {
 func installConverters() {
 	type targets map[dtype.DType]Converter
 	for from, routines := range map[dtype.DType]targets{
-		dtype.Bool:     {dtype.Int64: boolToInt64, dtype.Float32: boolToFloat32, dtype.Float64: boolToFloat64},
-		dtype.Uint8:    {dtype.Int64: uint8ToInt64, dtype.Float32: uint8ToFloat32},
-		dtype.Int32:    {dtype.Int64: int32ToInt64, dtype.Float32: int32ToFloat32, dtype.Float64: int32ToFloat64},
+		dtype.Bool: {
+			dtype.Uint8: boolToUint8, dtype.Int8: boolToUint8, dtype.Int32: boolToInt32, dtype.Int64: boolToInt64,
+			dtype.Float32: boolToFloat32, dtype.Float64: boolToFloat64,
+		},
+		dtype.Uint8: {
+			dtype.Bool: uint8ToBool, dtype.Int32: uint8ToInt32, dtype.Int64: uint8ToInt64,
+			dtype.Float32: uint8ToFloat32, dtype.Float64: uint8ToFloat64,
+		},
+		dtype.Int8:  {dtype.Int32: int8ToInt32, dtype.Int64: int8ToInt64, dtype.Float32: int8ToFloat32},
+		dtype.Int16: {dtype.Int32: int16ToInt32, dtype.Int64: int16ToInt64, dtype.Float32: int16ToFloat32},
+		dtype.Int32: {
+			dtype.Bool: int32ToBool, dtype.Uint8: int32ToUint8, dtype.Int64: int32ToInt64,
+			dtype.Float32: int32ToFloat32, dtype.Float64: int32ToFloat64,
+		},
 		dtype.Int64:    {dtype.Bool: int64ToBool, dtype.Uint8: int64ToUint8, dtype.Int32: int64ToInt32},
 		dtype.Float16:  {dtype.Float32: fromFloat16},
 		dtype.BFloat16: {dtype.Float32: fromBFloat16},

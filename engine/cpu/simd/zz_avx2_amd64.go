@@ -623,6 +623,12 @@ func findBelow64(n int, x *float64, bound float64) int
 func findEqual64(n int, x *float64, bound float64) int
 
 //go:noescape
+func boolToUint8(n int, out *byte, in *byte)
+
+//go:noescape
+func boolToInt32(n int, out *byte, in *byte)
+
+//go:noescape
 func boolToInt64(n int, out *byte, in *byte)
 
 //go:noescape
@@ -632,10 +638,43 @@ func boolToFloat32(n int, out *byte, in *byte)
 func boolToFloat64(n int, out *byte, in *byte)
 
 //go:noescape
+func uint8ToBool(n int, out *byte, in *byte)
+
+//go:noescape
+func uint8ToInt32(n int, out *byte, in *byte)
+
+//go:noescape
 func uint8ToInt64(n int, out *byte, in *byte)
 
 //go:noescape
 func uint8ToFloat32(n int, out *byte, in *byte)
+
+//go:noescape
+func uint8ToFloat64(n int, out *byte, in *byte)
+
+//go:noescape
+func int8ToInt32(n int, out *byte, in *byte)
+
+//go:noescape
+func int8ToInt64(n int, out *byte, in *byte)
+
+//go:noescape
+func int8ToFloat32(n int, out *byte, in *byte)
+
+//go:noescape
+func int16ToInt32(n int, out *byte, in *byte)
+
+//go:noescape
+func int16ToInt64(n int, out *byte, in *byte)
+
+//go:noescape
+func int16ToFloat32(n int, out *byte, in *byte)
+
+//go:noescape
+func int32ToBool(n int, out *byte, in *byte)
+
+//go:noescape
+func int32ToUint8(n int, out *byte, in *byte)
 
 //go:noescape
 func int32ToInt64(n int, out *byte, in *byte)
@@ -752,6 +791,39 @@ func xorVectors(n int, out *byte, a *byte, b *byte)
 func norVectors(n int, out *byte, a *byte, b *byte)
 
 func prefetch(addr uintptr, bytes int)
+
+//go:noescape
+func copyVectors(bytes int, out *byte, in *byte)
+
+//go:noescape
+func everyOtherVectors(bytes int, out *byte, in *byte)
+
+//go:noescape
+func reverseVectors(bytes int, out *byte, in *byte, order *[16]byte)
+
+//go:noescape
+func repeatVectors(bytes int, out *byte, word float64)
+
+//go:noescape
+func mixTaps32(out *float32, outStep int, in *float32, inStep int, width int, height int, starts *int, taps *byte, bits int32)
+
+//go:noescape
+func mixTaps64(out *float64, outStep int, in *float64, inStep int, width int, height int, starts *int, taps *byte, bits int32)
+
+//go:noescape
+func mixByteTaps32(out *float32, outStep int, in *float32, inStep int, width int, height int, starts *int, taps *byte, bits int32)
+
+//go:noescape
+func sumIntegerRows64(out *float64, in *float64, inStep int, width int, height int)
+
+//go:noescape
+func addIntegerRows64(out *float64, outStep int, in *float64, inStep int, width int, height int)
+
+//go:noescape
+func maxIntegerRows64(out *float64, outStep int, in *float64, inStep int, width int, height int)
+
+//go:noescape
+func minIntegerRows64(out *float64, outStep int, in *float64, inStep int, width int, height int)
 
 //go:noescape
 func wrapAdd8(vectors int, out *byte, a *byte, aStep int, b *byte, bStep int)

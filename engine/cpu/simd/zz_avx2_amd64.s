@@ -5,7 +5,7 @@
 #include "textflag.h"
 
 // func add32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
-// Requires: AVX, FMA3
+// Requires: AVX, FMA3, MMX+
 TEXT ·add32(SB), NOSPLIT, $0-44
 	VBROADCASTSS s+40(FP), Y0
 	MOVQ         out+8(FP), AX
@@ -24,6 +24,7 @@ TEXT ·add32(SB), NOSPLIT, $0-44
 step1:
 	VMOVUPS     (CX)(R8*1), Y1
 	VMOVUPS     (DX)(R8*1), Y2
+	PREFETCHT0  1024(AX)(R8*1)
 	VMOVUPS     Y1, Y1
 	VFMADD231PS Y2, Y0, Y1
 	VMOVUPS     32(CX)(R8*1), Y2
@@ -32,6 +33,7 @@ step1:
 	VFMADD231PS Y3, Y0, Y2
 	VMOVUPS     64(CX)(R8*1), Y3
 	VMOVUPS     64(DX)(R8*1), Y4
+	PREFETCHT0  1088(AX)(R8*1)
 	VMOVUPS     Y3, Y3
 	VFMADD231PS Y4, Y0, Y3
 	VMOVUPS     96(CX)(R8*1), Y4
@@ -53,6 +55,7 @@ stepped2:
 step3:
 	VMOVUPS     (CX)(R8*1), Y1
 	VMOVUPS     (DX)(R8*1), Y2
+	PREFETCHT0  1024(AX)(R8*1)
 	VMOVUPS     Y1, Y1
 	VFMADD231PS Y2, Y0, Y1
 	VMOVUPS     Y1, (AX)(R8*1)
@@ -117,7 +120,7 @@ DATA maskWindow<>+56(SB)/8, $0x0000000000000000
 GLOBL maskWindow<>(SB), RODATA|NOPTR, $64
 
 // func mul32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·mul32(SB), NOSPLIT, $0-44
 	VBROADCASTSS s+40(FP), Y0
 	MOVQ         out+8(FP), AX
@@ -134,38 +137,41 @@ TEXT ·mul32(SB), NOSPLIT, $0-44
 	JGE          stepped12
 
 step11:
-	VMOVUPS (CX)(R8*1), Y0
-	VMOVUPS (DX)(R8*1), Y1
-	VMULPS  Y1, Y0, Y0
-	VMOVUPS 32(CX)(R8*1), Y1
-	VMOVUPS 32(DX)(R8*1), Y2
-	VMULPS  Y2, Y1, Y1
-	VMOVUPS 64(CX)(R8*1), Y2
-	VMOVUPS 64(DX)(R8*1), Y3
-	VMULPS  Y3, Y2, Y2
-	VMOVUPS 96(CX)(R8*1), Y3
-	VMOVUPS 96(DX)(R8*1), Y4
-	VMULPS  Y4, Y3, Y3
-	VMOVUPS Y0, (AX)(R8*1)
-	VMOVUPS Y1, 32(AX)(R8*1)
-	VMOVUPS Y2, 64(AX)(R8*1)
-	VMOVUPS Y3, 96(AX)(R8*1)
-	ADDQ    $0x00000080, R8
-	CMPQ    R8, SI
-	JL      step11
+	VMOVUPS    (CX)(R8*1), Y0
+	VMOVUPS    (DX)(R8*1), Y1
+	PREFETCHT0 1024(AX)(R8*1)
+	VMULPS     Y1, Y0, Y0
+	VMOVUPS    32(CX)(R8*1), Y1
+	VMOVUPS    32(DX)(R8*1), Y2
+	VMULPS     Y2, Y1, Y1
+	VMOVUPS    64(CX)(R8*1), Y2
+	VMOVUPS    64(DX)(R8*1), Y3
+	PREFETCHT0 1088(AX)(R8*1)
+	VMULPS     Y3, Y2, Y2
+	VMOVUPS    96(CX)(R8*1), Y3
+	VMOVUPS    96(DX)(R8*1), Y4
+	VMULPS     Y4, Y3, Y3
+	VMOVUPS    Y0, (AX)(R8*1)
+	VMOVUPS    Y1, 32(AX)(R8*1)
+	VMOVUPS    Y2, 64(AX)(R8*1)
+	VMOVUPS    Y3, 96(AX)(R8*1)
+	ADDQ       $0x00000080, R8
+	CMPQ       R8, SI
+	JL         step11
 
 stepped12:
 	CMPQ R8, DI
 	JGE  stepped14
 
 step13:
-	VMOVUPS (CX)(R8*1), Y0
-	VMOVUPS (DX)(R8*1), Y1
-	VMULPS  Y1, Y0, Y0
-	VMOVUPS Y0, (AX)(R8*1)
-	ADDQ    $0x00000020, R8
-	CMPQ    R8, DI
-	JL      step13
+	VMOVUPS    (CX)(R8*1), Y0
+	VMOVUPS    (DX)(R8*1), Y1
+	PREFETCHT0 1024(AX)(R8*1)
+	VMULPS     Y1, Y0, Y0
+	VMOVUPS    Y0, (AX)(R8*1)
+	ADDQ       $0x00000020, R8
+	CMPQ       R8, DI
+	JL         step13
 
 stepped14:
 	CMPQ       R8, BX
@@ -213,7 +219,7 @@ swept15:
 	RET
 
 // func div32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·div32(SB), NOSPLIT, $0-44
 	VBROADCASTSS s+40(FP), Y0
 	MOVQ         out+8(FP), AX
@@ -228,13 +234,14 @@ TEXT ·div32(SB), NOSPLIT, $0-44
 	JGE          stepped22
 
 step21:
-	VMOVUPS (CX)(DI*1), Y0
-	VMOVUPS (DX)(DI*1), Y1
-	VDIVPS  Y1, Y0, Y0
-	VMOVUPS Y0, (AX)(DI*1)
-	ADDQ    $0x00000020, DI
-	CMPQ    DI, SI
-	JL      step21
+	VMOVUPS    (CX)(DI*1), Y0
+	VMOVUPS    (DX)(DI*1), Y1
+	PREFETCHT0 1024(AX)(DI*1)
+	VDIVPS     Y1, Y0, Y0
+	VMOVUPS    Y0, (AX)(DI*1)
+	ADDQ       $0x00000020, DI
+	CMPQ       DI, SI
+	JL         step21
 
 stepped22:
 	CMPQ       DI, BX
@@ -282,7 +289,7 @@ swept23:
 	RET
 
 // func shift32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·shift32(SB), NOSPLIT, $0-44
 	VBROADCASTSS s+40(FP), Y0
 	MOVQ         out+8(FP), AX
@@ -298,33 +305,36 @@ TEXT ·shift32(SB), NOSPLIT, $0-44
 	JGE          stepped30
 
 step29:
-	VMOVUPS (CX)(DI*1), Y1
-	VADDPS  Y0, Y1, Y1
-	VMOVUPS 32(CX)(DI*1), Y2
-	VADDPS  Y0, Y2, Y2
-	VMOVUPS 64(CX)(DI*1), Y3
-	VADDPS  Y0, Y3, Y3
-	VMOVUPS 96(CX)(DI*1), Y4
-	VADDPS  Y0, Y4, Y4
-	VMOVUPS Y1, (AX)(DI*1)
-	VMOVUPS Y2, 32(AX)(DI*1)
-	VMOVUPS Y3, 64(AX)(DI*1)
-	VMOVUPS Y4, 96(AX)(DI*1)
-	ADDQ    $0x00000080, DI
-	CMPQ    DI, BX
-	JL      step29
+	VMOVUPS    (CX)(DI*1), Y1
+	PREFETCHT0 1024(AX)(DI*1)
+	VADDPS     Y0, Y1, Y1
+	VMOVUPS    32(CX)(DI*1), Y2
+	VADDPS     Y0, Y2, Y2
+	VMOVUPS    64(CX)(DI*1), Y3
+	PREFETCHT0 1088(AX)(DI*1)
+	VADDPS     Y0, Y3, Y3
+	VMOVUPS    96(CX)(DI*1), Y4
+	VADDPS     Y0, Y4, Y4
+	VMOVUPS    Y1, (AX)(DI*1)
+	VMOVUPS    Y2, 32(AX)(DI*1)
+	VMOVUPS    Y3, 64(AX)(DI*1)
+	VMOVUPS    Y4, 96(AX)(DI*1)
+	ADDQ       $0x00000080, DI
+	CMPQ       DI, BX
+	JL         step29
 
 stepped30:
 	CMPQ DI, SI
 	JGE  stepped32
 
 step31:
-	VMOVUPS (CX)(DI*1), Y1
-	VADDPS  Y0, Y1, Y1
-	VMOVUPS Y1, (AX)(DI*1)
-	ADDQ    $0x00000020, DI
-	CMPQ    DI, SI
-	JL      step31
+	VMOVUPS    (CX)(DI*1), Y1
+	PREFETCHT0 1024(AX)(DI*1)
+	VADDPS     Y0, Y1, Y1
+	VMOVUPS    Y1, (AX)(DI*1)
+	ADDQ       $0x00000020, DI
+	CMPQ       DI, SI
+	JL         step31
 
 stepped32:
 	CMPQ       DI, DX
@@ -371,7 +381,7 @@ swept33:
 	RET
 
 // func scale32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·scale32(SB), NOSPLIT, $0-44
 	VBROADCASTSS s+40(FP), Y0
 	MOVQ         out+8(FP), AX
@@ -387,33 +397,36 @@ TEXT ·scale32(SB), NOSPLIT, $0-44
 	JGE          stepped40
 
 step39:
-	VMOVUPS (CX)(DI*1), Y1
-	VMULPS  Y0, Y1, Y1
-	VMOVUPS 32(CX)(DI*1), Y2
-	VMULPS  Y0, Y2, Y2
-	VMOVUPS 64(CX)(DI*1), Y3
-	VMULPS  Y0, Y3, Y3
-	VMOVUPS 96(CX)(DI*1), Y4
-	VMULPS  Y0, Y4, Y4
-	VMOVUPS Y1, (AX)(DI*1)
-	VMOVUPS Y2, 32(AX)(DI*1)
-	VMOVUPS Y3, 64(AX)(DI*1)
-	VMOVUPS Y4, 96(AX)(DI*1)
-	ADDQ    $0x00000080, DI
-	CMPQ    DI, BX
-	JL      step39
+	VMOVUPS    (CX)(DI*1), Y1
+	PREFETCHT0 1024(AX)(DI*1)
+	VMULPS     Y0, Y1, Y1
+	VMOVUPS    32(CX)(DI*1), Y2
+	VMULPS     Y0, Y2, Y2
+	VMOVUPS    64(CX)(DI*1), Y3
+	PREFETCHT0 1088(AX)(DI*1)
+	VMULPS     Y0, Y3, Y3
+	VMOVUPS    96(CX)(DI*1), Y4
+	VMULPS     Y0, Y4, Y4
+	VMOVUPS    Y1, (AX)(DI*1)
+	VMOVUPS    Y2, 32(AX)(DI*1)
+	VMOVUPS    Y3, 64(AX)(DI*1)
+	VMOVUPS    Y4, 96(AX)(DI*1)
+	ADDQ       $0x00000080, DI
+	CMPQ       DI, BX
+	JL         step39
 
 stepped40:
 	CMPQ DI, SI
 	JGE  stepped42
 
 step41:
-	VMOVUPS (CX)(DI*1), Y1
-	VMULPS  Y0, Y1, Y1
-	VMOVUPS Y1, (AX)(DI*1)
-	ADDQ    $0x00000020, DI
-	CMPQ    DI, SI
-	JL      step41
+	VMOVUPS    (CX)(DI*1), Y1
+	PREFETCHT0 1024(AX)(DI*1)
+	VMULPS     Y0, Y1, Y1
+	VMOVUPS    Y1, (AX)(DI*1)
+	ADDQ       $0x00000020, DI
+	CMPQ       DI, SI
+	JL         step41
 
 stepped42:
 	CMPQ       DI, DX
@@ -460,7 +473,7 @@ swept43:
 	RET
 
 // func addCMul32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
-// Requires: AVX, FMA3
+// Requires: AVX, FMA3, MMX+
 TEXT ·addCMul32(SB), NOSPLIT, $0-44
 	VBROADCASTSS s+40(FP), Y0
 	MOVQ         out+8(FP), AX
@@ -479,6 +492,7 @@ step49:
 	VMOVUPS     (CX)(R8*1), Y1
 	VMOVUPS     (DX)(R8*1), Y2
 	VMOVUPS     (BX)(R8*1), Y3
+	PREFETCHT0  1024(AX)(R8*1)
 	VMULPS      Y2, Y0, Y2
 	VMOVUPS     Y1, Y1
 	VFMADD231PS Y3, Y2, Y1
@@ -536,7 +550,7 @@ swept51:
 	RET
 
 // func addCDiv32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·addCDiv32(SB), NOSPLIT, $0-44
 	VBROADCASTSS s+40(FP), Y0
 	MOVQ         out+8(FP), AX
@@ -552,16 +566,17 @@ TEXT ·addCDiv32(SB), NOSPLIT, $0-44
 	JGE          stepped58
 
 step57:
-	VMOVUPS (CX)(R8*1), Y1
-	VMOVUPS (DX)(R8*1), Y2
-	VMOVUPS (BX)(R8*1), Y3
-	VMULPS  Y2, Y0, Y2
-	VDIVPS  Y3, Y2, Y2
-	VADDPS  Y2, Y1, Y1
-	VMOVUPS Y1, (AX)(R8*1)
-	ADDQ    $0x00000020, R8
-	CMPQ    R8, DI
-	JL      step57
+	VMOVUPS    (CX)(R8*1), Y1
+	VMOVUPS    (DX)(R8*1), Y2
+	VMOVUPS    (BX)(R8*1), Y3
+	PREFETCHT0 1024(AX)(R8*1)
+	VMULPS     Y2, Y0, Y2
+	VDIVPS     Y3, Y2, Y2
+	VADDPS     Y2, Y1, Y1
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       $0x00000020, R8
+	CMPQ       R8, DI
+	JL         step57
 
 stepped58:
 	CMPQ       R8, SI
@@ -612,7 +627,7 @@ swept59:
 	RET
 
 // func lerp32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
-// Requires: AVX, FMA3
+// Requires: AVX, FMA3, MMX+
 TEXT ·lerp32(SB), NOSPLIT, $0-44
 	VBROADCASTSS s+40(FP), Y0
 	MOVQ         out+8(FP), AX
@@ -631,6 +646,7 @@ step65:
 	VMOVUPS     (CX)(R8*1), Y0
 	VMOVUPS     (DX)(R8*1), Y1
 	VMOVUPS     (BX)(R8*1), Y2
+	PREFETCHT0  1024(AX)(R8*1)
 	VANDPS      bits7fffffff7fffffff<>+0(SB), Y2, Y3
 	VCMPPS      $0x11, bits3f0000003f000000<>+0(SB), Y3, Y3
 	VSUBPS      bits3f8000003f800000<>+0(SB), Y2, Y4
@@ -716,7 +732,7 @@ DATA bits3f8000003f800000<>+24(SB)/8, $0x3f8000003f800000
 GLOBL bits3f8000003f800000<>(SB), RODATA|NOPTR, $32
 
 // func relu32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·relu32(SB), NOSPLIT, $0-44
 	VBROADCASTSS s+40(FP), Y0
 	MOVQ         out+8(FP), AX
@@ -732,38 +748,41 @@ TEXT ·relu32(SB), NOSPLIT, $0-44
 	JGE          stepped74
 
 step73:
-	VMOVUPS (CX)(DI*1), Y0
-	VXORPS  Y1, Y1, Y1
-	VMAXPS  Y0, Y1, Y0
-	VMOVUPS 32(CX)(DI*1), Y1
-	VXORPS  Y2, Y2, Y2
-	VMAXPS  Y1, Y2, Y1
-	VMOVUPS 64(CX)(DI*1), Y2
-	VXORPS  Y3, Y3, Y3
-	VMAXPS  Y2, Y3, Y2
-	VMOVUPS 96(CX)(DI*1), Y3
-	VXORPS  Y4, Y4, Y4
-	VMAXPS  Y3, Y4, Y3
-	VMOVUPS Y0, (AX)(DI*1)
-	VMOVUPS Y1, 32(AX)(DI*1)
-	VMOVUPS Y2, 64(AX)(DI*1)
-	VMOVUPS Y3, 96(AX)(DI*1)
-	ADDQ    $0x00000080, DI
-	CMPQ    DI, BX
-	JL      step73
+	VMOVUPS    (CX)(DI*1), Y0
+	PREFETCHT0 1024(AX)(DI*1)
+	VXORPS     Y1, Y1, Y1
+	VMAXPS     Y0, Y1, Y0
+	VMOVUPS    32(CX)(DI*1), Y1
+	VXORPS     Y2, Y2, Y2
+	VMAXPS     Y1, Y2, Y1
+	VMOVUPS    64(CX)(DI*1), Y2
+	PREFETCHT0 1088(AX)(DI*1)
+	VXORPS     Y3, Y3, Y3
+	VMAXPS     Y2, Y3, Y2
+	VMOVUPS    96(CX)(DI*1), Y3
+	VXORPS     Y4, Y4, Y4
+	VMAXPS     Y3, Y4, Y3
+	VMOVUPS    Y0, (AX)(DI*1)
+	VMOVUPS    Y1, 32(AX)(DI*1)
+	VMOVUPS    Y2, 64(AX)(DI*1)
+	VMOVUPS    Y3, 96(AX)(DI*1)
+	ADDQ       $0x00000080, DI
+	CMPQ       DI, BX
+	JL         step73
 
 stepped74:
 	CMPQ DI, SI
 	JGE  stepped76
 
 step75:
-	VMOVUPS (CX)(DI*1), Y0
-	VXORPS  Y1, Y1, Y1
-	VMAXPS  Y0, Y1, Y0
-	VMOVUPS Y0, (AX)(DI*1)
-	ADDQ    $0x00000020, DI
-	CMPQ    DI, SI
-	JL      step75
+	VMOVUPS    (CX)(DI*1), Y0
+	PREFETCHT0 1024(AX)(DI*1)
+	VXORPS     Y1, Y1, Y1
+	VMAXPS     Y0, Y1, Y0
+	VMOVUPS    Y0, (AX)(DI*1)
+	ADDQ       $0x00000020, DI
+	CMPQ       DI, SI
+	JL         step75
 
 stepped76:
 	CMPQ       DI, DX
@@ -811,7 +830,7 @@ swept77:
 	RET
 
 // func gate32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·gate32(SB), NOSPLIT, $0-44
 	VBROADCASTSS s+40(FP), Y0
 	MOVQ         out+8(FP), AX
@@ -828,43 +847,46 @@ TEXT ·gate32(SB), NOSPLIT, $0-44
 	JGE          stepped84
 
 step83:
-	VMOVUPS (CX)(R8*1), Y1
-	VMOVUPS (DX)(R8*1), Y2
-	VCMPPS  $0x12, Y0, Y2, Y2
-	VANDNPS Y1, Y2, Y1
-	VMOVUPS 32(CX)(R8*1), Y2
-	VMOVUPS 32(DX)(R8*1), Y3
-	VCMPPS  $0x12, Y0, Y3, Y3
-	VANDNPS Y2, Y3, Y2
-	VMOVUPS 64(CX)(R8*1), Y3
-	VMOVUPS 64(DX)(R8*1), Y4
-	VCMPPS  $0x12, Y0, Y4, Y4
-	VANDNPS Y3, Y4, Y3
-	VMOVUPS 96(CX)(R8*1), Y4
-	VMOVUPS 96(DX)(R8*1), Y5
-	VCMPPS  $0x12, Y0, Y5, Y5
-	VANDNPS Y4, Y5, Y4
-	VMOVUPS Y1, (AX)(R8*1)
-	VMOVUPS Y2, 32(AX)(R8*1)
-	VMOVUPS Y3, 64(AX)(R8*1)
-	VMOVUPS Y4, 96(AX)(R8*1)
-	ADDQ    $0x00000080, R8
-	CMPQ    R8, SI
-	JL      step83
+	VMOVUPS    (CX)(R8*1), Y1
+	VMOVUPS    (DX)(R8*1), Y2
+	PREFETCHT0 1024(AX)(R8*1)
+	VCMPPS     $0x12, Y0, Y2, Y2
+	VANDNPS    Y1, Y2, Y1
+	VMOVUPS    32(CX)(R8*1), Y2
+	VMOVUPS    32(DX)(R8*1), Y3
+	VCMPPS     $0x12, Y0, Y3, Y3
+	VANDNPS    Y2, Y3, Y2
+	VMOVUPS    64(CX)(R8*1), Y3
+	VMOVUPS    64(DX)(R8*1), Y4
+	PREFETCHT0 1088(AX)(R8*1)
+	VCMPPS     $0x12, Y0, Y4, Y4
+	VANDNPS    Y3, Y4, Y3
+	VMOVUPS    96(CX)(R8*1), Y4
+	VMOVUPS    96(DX)(R8*1), Y5
+	VCMPPS     $0x12, Y0, Y5, Y5
+	VANDNPS    Y4, Y5, Y4
+	VMOVUPS    Y1, (AX)(R8*1)
+	VMOVUPS    Y2, 32(AX)(R8*1)
+	VMOVUPS    Y3, 64(AX)(R8*1)
+	VMOVUPS    Y4, 96(AX)(R8*1)
+	ADDQ       $0x00000080, R8
+	CMPQ       R8, SI
+	JL         step83
 
 stepped84:
 	CMPQ R8, DI
 	JGE  stepped86
 
 step85:
-	VMOVUPS (CX)(R8*1), Y1
-	VMOVUPS (DX)(R8*1), Y2
-	VCMPPS  $0x12, Y0, Y2, Y2
-	VANDNPS Y1, Y2, Y1
-	VMOVUPS Y1, (AX)(R8*1)
-	ADDQ    $0x00000020, R8
-	CMPQ    R8, DI
-	JL      step85
+	VMOVUPS    (CX)(R8*1), Y1
+	VMOVUPS    (DX)(R8*1), Y2
+	PREFETCHT0 1024(AX)(R8*1)
+	VCMPPS     $0x12, Y0, Y2, Y2
+	VANDNPS    Y1, Y2, Y1
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       $0x00000020, R8
+	CMPQ       R8, DI
+	JL         step85
 
 stepped86:
 	CMPQ       R8, BX
@@ -913,7 +935,7 @@ swept87:
 	RET
 
 // func sqrt32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·sqrt32(SB), NOSPLIT, $0-44
 	VBROADCASTSS s+40(FP), Y0
 	MOVQ         out+8(FP), AX
@@ -927,12 +949,13 @@ TEXT ·sqrt32(SB), NOSPLIT, $0-44
 	JGE          stepped94
 
 step93:
-	VMOVUPS (CX)(SI*1), Y0
-	VSQRTPS Y0, Y0
-	VMOVUPS Y0, (AX)(SI*1)
-	ADDQ    $0x00000020, SI
-	CMPQ    SI, BX
-	JL      step93
+	VMOVUPS    (CX)(SI*1), Y0
+	PREFETCHT0 1024(AX)(SI*1)
+	VSQRTPS    Y0, Y0
+	VMOVUPS    Y0, (AX)(SI*1)
+	ADDQ       $0x00000020, SI
+	CMPQ       SI, BX
+	JL         step93
 
 stepped94:
 	CMPQ       SI, DX
@@ -979,7 +1002,7 @@ swept95:
 	RET
 
 // func rsqrt32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·rsqrt32(SB), NOSPLIT, $0-44
 	VBROADCASTSS s+40(FP), Y0
 	MOVQ         out+8(FP), AX
@@ -993,14 +1016,15 @@ TEXT ·rsqrt32(SB), NOSPLIT, $0-44
 	JGE          stepped102
 
 step101:
-	VMOVUPS (CX)(SI*1), Y0
-	VMOVUPS bits3f8000003f800000<>+0(SB), Y1
-	VSQRTPS Y0, Y0
-	VDIVPS  Y0, Y1, Y0
-	VMOVUPS Y0, (AX)(SI*1)
-	ADDQ    $0x00000020, SI
-	CMPQ    SI, BX
-	JL      step101
+	VMOVUPS    (CX)(SI*1), Y0
+	PREFETCHT0 1024(AX)(SI*1)
+	VMOVUPS    bits3f8000003f800000<>+0(SB), Y1
+	VSQRTPS    Y0, Y0
+	VDIVPS     Y0, Y1, Y0
+	VMOVUPS    Y0, (AX)(SI*1)
+	ADDQ       $0x00000020, SI
+	CMPQ       SI, BX
+	JL         step101
 
 stepped102:
 	CMPQ       SI, DX
@@ -1049,7 +1073,7 @@ swept103:
 	RET
 
 // func cube32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·cube32(SB), NOSPLIT, $0-44
 	VBROADCASTSS s+40(FP), Y0
 	MOVQ         out+8(FP), AX
@@ -1065,38 +1089,41 @@ TEXT ·cube32(SB), NOSPLIT, $0-44
 	JGE          stepped110
 
 step109:
-	VMOVUPS (CX)(DI*1), Y0
-	VMULPS  Y0, Y0, Y1
-	VMOVUPS 32(CX)(DI*1), Y2
-	VMULPS  Y2, Y2, Y3
-	VMOVUPS 64(CX)(DI*1), Y4
-	VMULPS  Y4, Y4, Y5
-	VMOVUPS 96(CX)(DI*1), Y6
-	VMULPS  Y6, Y6, Y7
-	VMULPS  Y0, Y1, Y0
-	VMULPS  Y2, Y3, Y1
-	VMULPS  Y4, Y5, Y2
-	VMULPS  Y6, Y7, Y3
-	VMOVUPS Y0, (AX)(DI*1)
-	VMOVUPS Y1, 32(AX)(DI*1)
-	VMOVUPS Y2, 64(AX)(DI*1)
-	VMOVUPS Y3, 96(AX)(DI*1)
-	ADDQ    $0x00000080, DI
-	CMPQ    DI, BX
-	JL      step109
+	VMOVUPS    (CX)(DI*1), Y0
+	PREFETCHT0 1024(AX)(DI*1)
+	VMULPS     Y0, Y0, Y1
+	VMOVUPS    32(CX)(DI*1), Y2
+	VMULPS     Y2, Y2, Y3
+	VMOVUPS    64(CX)(DI*1), Y4
+	PREFETCHT0 1088(AX)(DI*1)
+	VMULPS     Y4, Y4, Y5
+	VMOVUPS    96(CX)(DI*1), Y6
+	VMULPS     Y6, Y6, Y7
+	VMULPS     Y0, Y1, Y0
+	VMULPS     Y2, Y3, Y1
+	VMULPS     Y4, Y5, Y2
+	VMULPS     Y6, Y7, Y3
+	VMOVUPS    Y0, (AX)(DI*1)
+	VMOVUPS    Y1, 32(AX)(DI*1)
+	VMOVUPS    Y2, 64(AX)(DI*1)
+	VMOVUPS    Y3, 96(AX)(DI*1)
+	ADDQ       $0x00000080, DI
+	CMPQ       DI, BX
+	JL         step109
 
 stepped110:
 	CMPQ DI, SI
 	JGE  stepped112
 
 step111:
-	VMOVUPS (CX)(DI*1), Y0
-	VMULPS  Y0, Y0, Y1
-	VMULPS  Y0, Y1, Y0
-	VMOVUPS Y0, (AX)(DI*1)
-	ADDQ    $0x00000020, DI
-	CMPQ    DI, SI
-	JL      step111
+	VMOVUPS    (CX)(DI*1), Y0
+	PREFETCHT0 1024(AX)(DI*1)
+	VMULPS     Y0, Y0, Y1
+	VMULPS     Y0, Y1, Y0
+	VMOVUPS    Y0, (AX)(DI*1)
+	ADDQ       $0x00000020, DI
+	CMPQ       DI, SI
+	JL         step111
 
 stepped112:
 	CMPQ       DI, DX
@@ -1144,7 +1171,7 @@ swept113:
 	RET
 
 // func divBy32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·divBy32(SB), NOSPLIT, $0-44
 	VBROADCASTSS s+40(FP), Y0
 	MOVQ         out+8(FP), AX
@@ -1158,12 +1185,13 @@ TEXT ·divBy32(SB), NOSPLIT, $0-44
 	JGE          stepped120
 
 step119:
-	VMOVUPS (CX)(SI*1), Y1
-	VDIVPS  Y0, Y1, Y1
-	VMOVUPS Y1, (AX)(SI*1)
-	ADDQ    $0x00000020, SI
-	CMPQ    SI, BX
-	JL      step119
+	VMOVUPS    (CX)(SI*1), Y1
+	PREFETCHT0 1024(AX)(SI*1)
+	VDIVPS     Y0, Y1, Y1
+	VMOVUPS    Y1, (AX)(SI*1)
+	ADDQ       $0x00000020, SI
+	CMPQ       SI, BX
+	JL         step119
 
 stepped120:
 	CMPQ       SI, DX
@@ -1210,7 +1238,7 @@ swept121:
 	RET
 
 // func divInto32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·divInto32(SB), NOSPLIT, $0-44
 	VBROADCASTSS s+40(FP), Y0
 	MOVQ         out+8(FP), AX
@@ -1224,12 +1252,13 @@ TEXT ·divInto32(SB), NOSPLIT, $0-44
 	JGE          stepped128
 
 step127:
-	VMOVUPS (CX)(SI*1), Y1
-	VDIVPS  Y1, Y0, Y1
-	VMOVUPS Y1, (AX)(SI*1)
-	ADDQ    $0x00000020, SI
-	CMPQ    SI, BX
-	JL      step127
+	VMOVUPS    (CX)(SI*1), Y1
+	PREFETCHT0 1024(AX)(SI*1)
+	VDIVPS     Y1, Y0, Y1
+	VMOVUPS    Y1, (AX)(SI*1)
+	ADDQ       $0x00000020, SI
+	CMPQ       SI, BX
+	JL         step127
 
 stepped128:
 	CMPQ       SI, DX
@@ -1276,7 +1305,7 @@ swept129:
 	RET
 
 // func addProduct32(n int, out *float32, a *float32, s float32, t float32, u float32)
-// Requires: AVX, FMA3
+// Requires: AVX, FMA3, MMX+
 TEXT ·addProduct32(SB), NOSPLIT, $96-36
 	VBROADCASTSS s+24(FP), Y0
 	VMOVUPS      Y0, (SP)
@@ -1298,6 +1327,7 @@ TEXT ·addProduct32(SB), NOSPLIT, $96-36
 
 step135:
 	VMOVUPS     (CX)(DI*1), Y0
+	PREFETCHT0  1024(AX)(DI*1)
 	VMOVUPS     (SP), Y1
 	VMOVUPS     Y0, Y0
 	VFMADD231PS 32(SP), Y1, Y0
@@ -1306,6 +1336,7 @@ step135:
 	VMOVUPS     Y1, Y1
 	VFMADD231PS 32(SP), Y2, Y1
 	VMOVUPS     64(CX)(DI*1), Y2
+	PREFETCHT0  1088(AX)(DI*1)
 	VMOVUPS     (SP), Y3
 	VMOVUPS     Y2, Y2
 	VFMADD231PS 32(SP), Y3, Y2
@@ -1327,6 +1358,7 @@ stepped136:
 
 step137:
 	VMOVUPS     (CX)(DI*1), Y0
+	PREFETCHT0  1024(AX)(DI*1)
 	VMOVUPS     (SP), Y1
 	VMOVUPS     Y0, Y0
 	VFMADD231PS 32(SP), Y1, Y0
@@ -1382,7 +1414,7 @@ swept139:
 	RET
 
 // func affine32(n int, out *float32, a *float32, s float32, t float32, u float32)
-// Requires: AVX, FMA3
+// Requires: AVX, FMA3, MMX+
 TEXT ·affine32(SB), NOSPLIT, $96-36
 	VBROADCASTSS s+24(FP), Y0
 	VMOVUPS      Y0, (SP)
@@ -1404,12 +1436,14 @@ TEXT ·affine32(SB), NOSPLIT, $96-36
 
 step145:
 	VMOVUPS     (CX)(DI*1), Y0
+	PREFETCHT0  1024(AX)(DI*1)
 	VMOVUPS     32(SP), Y1
 	VFMADD231PS (SP), Y0, Y1
 	VMOVUPS     32(CX)(DI*1), Y0
 	VMOVUPS     32(SP), Y2
 	VFMADD231PS (SP), Y0, Y2
 	VMOVUPS     64(CX)(DI*1), Y0
+	PREFETCHT0  1088(AX)(DI*1)
 	VMOVUPS     32(SP), Y3
 	VFMADD231PS (SP), Y0, Y3
 	VMOVUPS     96(CX)(DI*1), Y0
@@ -1429,6 +1463,7 @@ stepped146:
 
 step147:
 	VMOVUPS     (CX)(DI*1), Y0
+	PREFETCHT0  1024(AX)(DI*1)
 	VMOVUPS     32(SP), Y1
 	VFMADD231PS (SP), Y0, Y1
 	VMOVUPS     Y1, (AX)(DI*1)
@@ -1482,7 +1517,7 @@ swept149:
 	RET
 
 // func squaredGap32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·squaredGap32(SB), NOSPLIT, $0-44
 	VBROADCASTSS s+40(FP), Y0
 	MOVQ         out+8(FP), AX
@@ -1499,33 +1534,35 @@ TEXT ·squaredGap32(SB), NOSPLIT, $0-44
 	JGE          stepped156
 
 step155:
-	VMOVUPS (CX)(R8*1), Y0
-	VMOVUPS (DX)(R8*1), Y1
-	VSUBPS  Y1, Y0, Y0
-	VMOVUPS 32(CX)(R8*1), Y1
-	VMOVUPS 32(DX)(R8*1), Y2
-	VSUBPS  Y2, Y1, Y1
-	VMULPS  Y0, Y0, Y0
-	VMULPS  Y1, Y1, Y1
-	VMOVUPS Y0, (AX)(R8*1)
-	VMOVUPS Y1, 32(AX)(R8*1)
-	ADDQ    $0x00000040, R8
-	CMPQ    R8, SI
-	JL      step155
+	VMOVUPS    (CX)(R8*1), Y0
+	VMOVUPS    (DX)(R8*1), Y1
+	PREFETCHT0 1024(AX)(R8*1)
+	VSUBPS     Y1, Y0, Y0
+	VMOVUPS    32(CX)(R8*1), Y1
+	VMOVUPS    32(DX)(R8*1), Y2
+	VSUBPS     Y2, Y1, Y1
+	VMULPS     Y0, Y0, Y0
+	VMULPS     Y1, Y1, Y1
+	VMOVUPS    Y0, (AX)(R8*1)
+	VMOVUPS    Y1, 32(AX)(R8*1)
+	ADDQ       $0x00000040, R8
+	CMPQ       R8, SI
+	JL         step155
 
 stepped156:
 	CMPQ R8, DI
 	JGE  stepped158
 
 step157:
-	VMOVUPS (CX)(R8*1), Y0
-	VMOVUPS (DX)(R8*1), Y1
-	VSUBPS  Y1, Y0, Y0
-	VMULPS  Y0, Y0, Y0
-	VMOVUPS Y0, (AX)(R8*1)
-	ADDQ    $0x00000020, R8
-	CMPQ    R8, DI
-	JL      step157
+	VMOVUPS    (CX)(R8*1), Y0
+	VMOVUPS    (DX)(R8*1), Y1
+	PREFETCHT0 1024(AX)(R8*1)
+	VSUBPS     Y1, Y0, Y0
+	VMULPS     Y0, Y0, Y0
+	VMOVUPS    Y0, (AX)(R8*1)
+	ADDQ       $0x00000020, R8
+	CMPQ       R8, DI
+	JL         step157
 
 stepped158:
 	CMPQ       R8, BX
@@ -1574,7 +1611,7 @@ swept159:
 	RET
 
 // func neg32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·neg32(SB), NOSPLIT, $0-44
 	VBROADCASTSS s+40(FP), Y0
 	MOVQ         out+8(FP), AX
@@ -1590,33 +1627,36 @@ TEXT ·neg32(SB), NOSPLIT, $0-44
 	JGE          stepped166
 
 step165:
-	VMOVUPS (CX)(DI*1), Y0
-	VXORPS  bits8000000080000000<>+0(SB), Y0, Y0
-	VMOVUPS 32(CX)(DI*1), Y1
-	VXORPS  bits8000000080000000<>+0(SB), Y1, Y1
-	VMOVUPS 64(CX)(DI*1), Y2
-	VXORPS  bits8000000080000000<>+0(SB), Y2, Y2
-	VMOVUPS 96(CX)(DI*1), Y3
-	VXORPS  bits8000000080000000<>+0(SB), Y3, Y3
-	VMOVUPS Y0, (AX)(DI*1)
-	VMOVUPS Y1, 32(AX)(DI*1)
-	VMOVUPS Y2, 64(AX)(DI*1)
-	VMOVUPS Y3, 96(AX)(DI*1)
-	ADDQ    $0x00000080, DI
-	CMPQ    DI, BX
-	JL      step165
+	VMOVUPS    (CX)(DI*1), Y0
+	PREFETCHT0 1024(AX)(DI*1)
+	VXORPS     bits8000000080000000<>+0(SB), Y0, Y0
+	VMOVUPS    32(CX)(DI*1), Y1
+	VXORPS     bits8000000080000000<>+0(SB), Y1, Y1
+	VMOVUPS    64(CX)(DI*1), Y2
+	PREFETCHT0 1088(AX)(DI*1)
+	VXORPS     bits8000000080000000<>+0(SB), Y2, Y2
+	VMOVUPS    96(CX)(DI*1), Y3
+	VXORPS     bits8000000080000000<>+0(SB), Y3, Y3
+	VMOVUPS    Y0, (AX)(DI*1)
+	VMOVUPS    Y1, 32(AX)(DI*1)
+	VMOVUPS    Y2, 64(AX)(DI*1)
+	VMOVUPS    Y3, 96(AX)(DI*1)
+	ADDQ       $0x00000080, DI
+	CMPQ       DI, BX
+	JL         step165
 
 stepped166:
 	CMPQ DI, SI
 	JGE  stepped168
 
 step167:
-	VMOVUPS (CX)(DI*1), Y0
-	VXORPS  bits8000000080000000<>+0(SB), Y0, Y0
-	VMOVUPS Y0, (AX)(DI*1)
-	ADDQ    $0x00000020, DI
-	CMPQ    DI, SI
-	JL      step167
+	VMOVUPS    (CX)(DI*1), Y0
+	PREFETCHT0 1024(AX)(DI*1)
+	VXORPS     bits8000000080000000<>+0(SB), Y0, Y0
+	VMOVUPS    Y0, (AX)(DI*1)
+	ADDQ       $0x00000020, DI
+	CMPQ       DI, SI
+	JL         step167
 
 stepped168:
 	CMPQ       DI, DX
@@ -1669,7 +1709,7 @@ DATA bits8000000080000000<>+24(SB)/8, $0x8000000080000000
 GLOBL bits8000000080000000<>(SB), RODATA|NOPTR, $32
 
 // func abs32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·abs32(SB), NOSPLIT, $0-44
 	VBROADCASTSS s+40(FP), Y0
 	MOVQ         out+8(FP), AX
@@ -1685,33 +1725,36 @@ TEXT ·abs32(SB), NOSPLIT, $0-44
 	JGE          stepped176
 
 step175:
-	VMOVUPS (CX)(DI*1), Y0
-	VANDPS  bits7fffffff7fffffff<>+0(SB), Y0, Y0
-	VMOVUPS 32(CX)(DI*1), Y1
-	VANDPS  bits7fffffff7fffffff<>+0(SB), Y1, Y1
-	VMOVUPS 64(CX)(DI*1), Y2
-	VANDPS  bits7fffffff7fffffff<>+0(SB), Y2, Y2
-	VMOVUPS 96(CX)(DI*1), Y3
-	VANDPS  bits7fffffff7fffffff<>+0(SB), Y3, Y3
-	VMOVUPS Y0, (AX)(DI*1)
-	VMOVUPS Y1, 32(AX)(DI*1)
-	VMOVUPS Y2, 64(AX)(DI*1)
-	VMOVUPS Y3, 96(AX)(DI*1)
-	ADDQ    $0x00000080, DI
-	CMPQ    DI, BX
-	JL      step175
+	VMOVUPS    (CX)(DI*1), Y0
+	PREFETCHT0 1024(AX)(DI*1)
+	VANDPS     bits7fffffff7fffffff<>+0(SB), Y0, Y0
+	VMOVUPS    32(CX)(DI*1), Y1
+	VANDPS     bits7fffffff7fffffff<>+0(SB), Y1, Y1
+	VMOVUPS    64(CX)(DI*1), Y2
+	PREFETCHT0 1088(AX)(DI*1)
+	VANDPS     bits7fffffff7fffffff<>+0(SB), Y2, Y2
+	VMOVUPS    96(CX)(DI*1), Y3
+	VANDPS     bits7fffffff7fffffff<>+0(SB), Y3, Y3
+	VMOVUPS    Y0, (AX)(DI*1)
+	VMOVUPS    Y1, 32(AX)(DI*1)
+	VMOVUPS    Y2, 64(AX)(DI*1)
+	VMOVUPS    Y3, 96(AX)(DI*1)
+	ADDQ       $0x00000080, DI
+	CMPQ       DI, BX
+	JL         step175
 
 stepped176:
 	CMPQ DI, SI
 	JGE  stepped178
 
 step177:
-	VMOVUPS (CX)(DI*1), Y0
-	VANDPS  bits7fffffff7fffffff<>+0(SB), Y0, Y0
-	VMOVUPS Y0, (AX)(DI*1)
-	ADDQ    $0x00000020, DI
-	CMPQ    DI, SI
-	JL      step177
+	VMOVUPS    (CX)(DI*1), Y0
+	PREFETCHT0 1024(AX)(DI*1)
+	VANDPS     bits7fffffff7fffffff<>+0(SB), Y0, Y0
+	VMOVUPS    Y0, (AX)(DI*1)
+	ADDQ       $0x00000020, DI
+	CMPQ       DI, SI
+	JL         step177
 
 stepped178:
 	CMPQ       DI, DX
@@ -1758,7 +1801,7 @@ swept179:
 	RET
 
 // func sign32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·sign32(SB), NOSPLIT, $0-44
 	VBROADCASTSS s+40(FP), Y0
 	MOVQ         out+8(FP), AX
@@ -1774,42 +1817,44 @@ TEXT ·sign32(SB), NOSPLIT, $0-44
 	JGE          stepped186
 
 step185:
-	VMOVUPS (CX)(DI*1), Y0
-	VANDPS  bits8000000080000000<>+0(SB), Y0, Y1
-	VMOVUPS 32(CX)(DI*1), Y2
-	VANDPS  bits8000000080000000<>+0(SB), Y2, Y3
-	VORPS   bits3f8000003f800000<>+0(SB), Y1, Y1
-	VORPS   bits3f8000003f800000<>+0(SB), Y3, Y3
-	VANDPS  bits7fffffff7fffffff<>+0(SB), Y0, Y0
-	VANDPS  bits7fffffff7fffffff<>+0(SB), Y2, Y2
-	VXORPS  Y4, Y4, Y4
-	VCMPPS  $0x1e, Y4, Y0, Y0
-	VANDPS  Y0, Y1, Y0
-	VXORPS  Y1, Y1, Y1
-	VCMPPS  $0x1e, Y1, Y2, Y1
-	VANDPS  Y1, Y3, Y1
-	VMOVUPS Y0, (AX)(DI*1)
-	VMOVUPS Y1, 32(AX)(DI*1)
-	ADDQ    $0x00000040, DI
-	CMPQ    DI, BX
-	JL      step185
+	VMOVUPS    (CX)(DI*1), Y0
+	PREFETCHT0 1024(AX)(DI*1)
+	VANDPS     bits8000000080000000<>+0(SB), Y0, Y1
+	VMOVUPS    32(CX)(DI*1), Y2
+	VANDPS     bits8000000080000000<>+0(SB), Y2, Y3
+	VORPS      bits3f8000003f800000<>+0(SB), Y1, Y1
+	VORPS      bits3f8000003f800000<>+0(SB), Y3, Y3
+	VANDPS     bits7fffffff7fffffff<>+0(SB), Y0, Y0
+	VANDPS     bits7fffffff7fffffff<>+0(SB), Y2, Y2
+	VXORPS     Y4, Y4, Y4
+	VCMPPS     $0x1e, Y4, Y0, Y0
+	VANDPS     Y0, Y1, Y0
+	VXORPS     Y1, Y1, Y1
+	VCMPPS     $0x1e, Y1, Y2, Y1
+	VANDPS     Y1, Y3, Y1
+	VMOVUPS    Y0, (AX)(DI*1)
+	VMOVUPS    Y1, 32(AX)(DI*1)
+	ADDQ       $0x00000040, DI
+	CMPQ       DI, BX
+	JL         step185
 
 stepped186:
 	CMPQ DI, SI
 	JGE  stepped188
 
 step187:
-	VMOVUPS (CX)(DI*1), Y0
-	VANDPS  bits8000000080000000<>+0(SB), Y0, Y1
-	VORPS   bits3f8000003f800000<>+0(SB), Y1, Y1
-	VANDPS  bits7fffffff7fffffff<>+0(SB), Y0, Y0
-	VXORPS  Y2, Y2, Y2
-	VCMPPS  $0x1e, Y2, Y0, Y0
-	VANDPS  Y0, Y1, Y0
-	VMOVUPS Y0, (AX)(DI*1)
-	ADDQ    $0x00000020, DI
-	CMPQ    DI, SI
-	JL      step187
+	VMOVUPS    (CX)(DI*1), Y0
+	PREFETCHT0 1024(AX)(DI*1)
+	VANDPS     bits8000000080000000<>+0(SB), Y0, Y1
+	VORPS      bits3f8000003f800000<>+0(SB), Y1, Y1
+	VANDPS     bits7fffffff7fffffff<>+0(SB), Y0, Y0
+	VXORPS     Y2, Y2, Y2
+	VCMPPS     $0x1e, Y2, Y0, Y0
+	VANDPS     Y0, Y1, Y0
+	VMOVUPS    Y0, (AX)(DI*1)
+	ADDQ       $0x00000020, DI
+	CMPQ       DI, SI
+	JL         step187
 
 stepped188:
 	CMPQ       DI, DX
@@ -1861,7 +1906,7 @@ swept189:
 	RET
 
 // func round32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·round32(SB), NOSPLIT, $0-44
 	VBROADCASTSS s+40(FP), Y0
 	MOVQ         out+8(FP), AX
@@ -1877,27 +1922,29 @@ TEXT ·round32(SB), NOSPLIT, $0-44
 	JGE          stepped196
 
 step195:
-	VMOVUPS  (CX)(DI*1), Y0
-	VROUNDPS $0x00, Y0, Y0
-	VMOVUPS  Y0, (AX)(DI*1)
-	VMOVUPS  32(CX)(DI*1), Y0
-	VROUNDPS $0x00, Y0, Y0
-	VMOVUPS  Y0, 32(AX)(DI*1)
-	ADDQ     $0x00000040, DI
-	CMPQ     DI, BX
-	JL       step195
+	VMOVUPS    (CX)(DI*1), Y0
+	PREFETCHT0 1024(AX)(DI*1)
+	VROUNDPS   $0x00, Y0, Y0
+	VMOVUPS    Y0, (AX)(DI*1)
+	VMOVUPS    32(CX)(DI*1), Y0
+	VROUNDPS   $0x00, Y0, Y0
+	VMOVUPS    Y0, 32(AX)(DI*1)
+	ADDQ       $0x00000040, DI
+	CMPQ       DI, BX
+	JL         step195
 
 stepped196:
 	CMPQ DI, SI
 	JGE  stepped198
 
 step197:
-	VMOVUPS  (CX)(DI*1), Y0
-	VROUNDPS $0x00, Y0, Y0
-	VMOVUPS  Y0, (AX)(DI*1)
-	ADDQ     $0x00000020, DI
-	CMPQ     DI, SI
-	JL       step197
+	VMOVUPS    (CX)(DI*1), Y0
+	PREFETCHT0 1024(AX)(DI*1)
+	VROUNDPS   $0x00, Y0, Y0
+	VMOVUPS    Y0, (AX)(DI*1)
+	ADDQ       $0x00000020, DI
+	CMPQ       DI, SI
+	JL         step197
 
 stepped198:
 	CMPQ       DI, DX
@@ -1944,7 +1991,7 @@ swept199:
 	RET
 
 // func floor32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·floor32(SB), NOSPLIT, $0-44
 	VBROADCASTSS s+40(FP), Y0
 	MOVQ         out+8(FP), AX
@@ -1960,27 +2007,29 @@ TEXT ·floor32(SB), NOSPLIT, $0-44
 	JGE          stepped206
 
 step205:
-	VMOVUPS  (CX)(DI*1), Y0
-	VROUNDPS $0x01, Y0, Y0
-	VMOVUPS  Y0, (AX)(DI*1)
-	VMOVUPS  32(CX)(DI*1), Y0
-	VROUNDPS $0x01, Y0, Y0
-	VMOVUPS  Y0, 32(AX)(DI*1)
-	ADDQ     $0x00000040, DI
-	CMPQ     DI, BX
-	JL       step205
+	VMOVUPS    (CX)(DI*1), Y0
+	PREFETCHT0 1024(AX)(DI*1)
+	VROUNDPS   $0x01, Y0, Y0
+	VMOVUPS    Y0, (AX)(DI*1)
+	VMOVUPS    32(CX)(DI*1), Y0
+	VROUNDPS   $0x01, Y0, Y0
+	VMOVUPS    Y0, 32(AX)(DI*1)
+	ADDQ       $0x00000040, DI
+	CMPQ       DI, BX
+	JL         step205
 
 stepped206:
 	CMPQ DI, SI
 	JGE  stepped208
 
 step207:
-	VMOVUPS  (CX)(DI*1), Y0
-	VROUNDPS $0x01, Y0, Y0
-	VMOVUPS  Y0, (AX)(DI*1)
-	ADDQ     $0x00000020, DI
-	CMPQ     DI, SI
-	JL       step207
+	VMOVUPS    (CX)(DI*1), Y0
+	PREFETCHT0 1024(AX)(DI*1)
+	VROUNDPS   $0x01, Y0, Y0
+	VMOVUPS    Y0, (AX)(DI*1)
+	ADDQ       $0x00000020, DI
+	CMPQ       DI, SI
+	JL         step207
 
 stepped208:
 	CMPQ       DI, DX
@@ -2027,7 +2076,7 @@ swept209:
 	RET
 
 // func ceil32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·ceil32(SB), NOSPLIT, $0-44
 	VBROADCASTSS s+40(FP), Y0
 	MOVQ         out+8(FP), AX
@@ -2043,27 +2092,29 @@ TEXT ·ceil32(SB), NOSPLIT, $0-44
 	JGE          stepped216
 
 step215:
-	VMOVUPS  (CX)(DI*1), Y0
-	VROUNDPS $0x02, Y0, Y0
-	VMOVUPS  Y0, (AX)(DI*1)
-	VMOVUPS  32(CX)(DI*1), Y0
-	VROUNDPS $0x02, Y0, Y0
-	VMOVUPS  Y0, 32(AX)(DI*1)
-	ADDQ     $0x00000040, DI
-	CMPQ     DI, BX
-	JL       step215
+	VMOVUPS    (CX)(DI*1), Y0
+	PREFETCHT0 1024(AX)(DI*1)
+	VROUNDPS   $0x02, Y0, Y0
+	VMOVUPS    Y0, (AX)(DI*1)
+	VMOVUPS    32(CX)(DI*1), Y0
+	VROUNDPS   $0x02, Y0, Y0
+	VMOVUPS    Y0, 32(AX)(DI*1)
+	ADDQ       $0x00000040, DI
+	CMPQ       DI, BX
+	JL         step215
 
 stepped216:
 	CMPQ DI, SI
 	JGE  stepped218
 
 step217:
-	VMOVUPS  (CX)(DI*1), Y0
-	VROUNDPS $0x02, Y0, Y0
-	VMOVUPS  Y0, (AX)(DI*1)
-	ADDQ     $0x00000020, DI
-	CMPQ     DI, SI
-	JL       step217
+	VMOVUPS    (CX)(DI*1), Y0
+	PREFETCHT0 1024(AX)(DI*1)
+	VROUNDPS   $0x02, Y0, Y0
+	VMOVUPS    Y0, (AX)(DI*1)
+	ADDQ       $0x00000020, DI
+	CMPQ       DI, SI
+	JL         step217
 
 stepped218:
 	CMPQ       DI, DX
@@ -2110,7 +2161,7 @@ swept219:
 	RET
 
 // func trunc32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·trunc32(SB), NOSPLIT, $0-44
 	VBROADCASTSS s+40(FP), Y0
 	MOVQ         out+8(FP), AX
@@ -2126,27 +2177,29 @@ TEXT ·trunc32(SB), NOSPLIT, $0-44
 	JGE          stepped226
 
 step225:
-	VMOVUPS  (CX)(DI*1), Y0
-	VROUNDPS $0x03, Y0, Y0
-	VMOVUPS  Y0, (AX)(DI*1)
-	VMOVUPS  32(CX)(DI*1), Y0
-	VROUNDPS $0x03, Y0, Y0
-	VMOVUPS  Y0, 32(AX)(DI*1)
-	ADDQ     $0x00000040, DI
-	CMPQ     DI, BX
-	JL       step225
+	VMOVUPS    (CX)(DI*1), Y0
+	PREFETCHT0 1024(AX)(DI*1)
+	VROUNDPS   $0x03, Y0, Y0
+	VMOVUPS    Y0, (AX)(DI*1)
+	VMOVUPS    32(CX)(DI*1), Y0
+	VROUNDPS   $0x03, Y0, Y0
+	VMOVUPS    Y0, 32(AX)(DI*1)
+	ADDQ       $0x00000040, DI
+	CMPQ       DI, BX
+	JL         step225
 
 stepped226:
 	CMPQ DI, SI
 	JGE  stepped228
 
 step227:
-	VMOVUPS  (CX)(DI*1), Y0
-	VROUNDPS $0x03, Y0, Y0
-	VMOVUPS  Y0, (AX)(DI*1)
-	ADDQ     $0x00000020, DI
-	CMPQ     DI, SI
-	JL       step227
+	VMOVUPS    (CX)(DI*1), Y0
+	PREFETCHT0 1024(AX)(DI*1)
+	VROUNDPS   $0x03, Y0, Y0
+	VMOVUPS    Y0, (AX)(DI*1)
+	ADDQ       $0x00000020, DI
+	CMPQ       DI, SI
+	JL         step227
 
 stepped228:
 	CMPQ       DI, DX
@@ -2193,7 +2246,7 @@ swept229:
 	RET
 
 // func maximum32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·maximum32(SB), NOSPLIT, $0-44
 	VBROADCASTSS s+40(FP), Y0
 	MOVQ         out+8(FP), AX
@@ -2210,36 +2263,38 @@ TEXT ·maximum32(SB), NOSPLIT, $0-44
 	JGE          stepped236
 
 step235:
-	VMOVUPS   (CX)(R8*1), Y0
-	VMOVUPS   (DX)(R8*1), Y1
-	VCMPPS    $0x03, Y0, Y0, Y2
-	VMAXPS    Y1, Y0, Y1
-	VMOVUPS   32(CX)(R8*1), Y3
-	VMOVUPS   32(DX)(R8*1), Y4
-	VCMPPS    $0x03, Y3, Y3, Y5
-	VMAXPS    Y4, Y3, Y4
-	VBLENDVPS Y2, Y0, Y1, Y0
-	VMOVUPS   Y0, (AX)(R8*1)
-	VBLENDVPS Y5, Y3, Y4, Y0
-	VMOVUPS   Y0, 32(AX)(R8*1)
-	ADDQ      $0x00000040, R8
-	CMPQ      R8, SI
-	JL        step235
+	VMOVUPS    (CX)(R8*1), Y0
+	VMOVUPS    (DX)(R8*1), Y1
+	PREFETCHT0 1024(AX)(R8*1)
+	VCMPPS     $0x03, Y0, Y0, Y2
+	VMAXPS     Y1, Y0, Y1
+	VMOVUPS    32(CX)(R8*1), Y3
+	VMOVUPS    32(DX)(R8*1), Y4
+	VCMPPS     $0x03, Y3, Y3, Y5
+	VMAXPS     Y4, Y3, Y4
+	VBLENDVPS  Y2, Y0, Y1, Y0
+	VMOVUPS    Y0, (AX)(R8*1)
+	VBLENDVPS  Y5, Y3, Y4, Y0
+	VMOVUPS    Y0, 32(AX)(R8*1)
+	ADDQ       $0x00000040, R8
+	CMPQ       R8, SI
+	JL         step235
 
 stepped236:
 	CMPQ R8, DI
 	JGE  stepped238
 
 step237:
-	VMOVUPS   (CX)(R8*1), Y0
-	VMOVUPS   (DX)(R8*1), Y1
-	VCMPPS    $0x03, Y0, Y0, Y2
-	VMAXPS    Y1, Y0, Y1
-	VBLENDVPS Y2, Y0, Y1, Y0
-	VMOVUPS   Y0, (AX)(R8*1)
-	ADDQ      $0x00000020, R8
-	CMPQ      R8, DI
-	JL        step237
+	VMOVUPS    (CX)(R8*1), Y0
+	VMOVUPS    (DX)(R8*1), Y1
+	PREFETCHT0 1024(AX)(R8*1)
+	VCMPPS     $0x03, Y0, Y0, Y2
+	VMAXPS     Y1, Y0, Y1
+	VBLENDVPS  Y2, Y0, Y1, Y0
+	VMOVUPS    Y0, (AX)(R8*1)
+	ADDQ       $0x00000020, R8
+	CMPQ       R8, DI
+	JL         step237
 
 stepped238:
 	CMPQ       R8, BX
@@ -2289,7 +2344,7 @@ swept239:
 	RET
 
 // func minimum32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·minimum32(SB), NOSPLIT, $0-44
 	VBROADCASTSS s+40(FP), Y0
 	MOVQ         out+8(FP), AX
@@ -2306,36 +2361,38 @@ TEXT ·minimum32(SB), NOSPLIT, $0-44
 	JGE          stepped246
 
 step245:
-	VMOVUPS   (CX)(R8*1), Y0
-	VMOVUPS   (DX)(R8*1), Y1
-	VCMPPS    $0x03, Y0, Y0, Y2
-	VMINPS    Y1, Y0, Y1
-	VMOVUPS   32(CX)(R8*1), Y3
-	VMOVUPS   32(DX)(R8*1), Y4
-	VCMPPS    $0x03, Y3, Y3, Y5
-	VMINPS    Y4, Y3, Y4
-	VBLENDVPS Y2, Y0, Y1, Y0
-	VMOVUPS   Y0, (AX)(R8*1)
-	VBLENDVPS Y5, Y3, Y4, Y0
-	VMOVUPS   Y0, 32(AX)(R8*1)
-	ADDQ      $0x00000040, R8
-	CMPQ      R8, SI
-	JL        step245
+	VMOVUPS    (CX)(R8*1), Y0
+	VMOVUPS    (DX)(R8*1), Y1
+	PREFETCHT0 1024(AX)(R8*1)
+	VCMPPS     $0x03, Y0, Y0, Y2
+	VMINPS     Y1, Y0, Y1
+	VMOVUPS    32(CX)(R8*1), Y3
+	VMOVUPS    32(DX)(R8*1), Y4
+	VCMPPS     $0x03, Y3, Y3, Y5
+	VMINPS     Y4, Y3, Y4
+	VBLENDVPS  Y2, Y0, Y1, Y0
+	VMOVUPS    Y0, (AX)(R8*1)
+	VBLENDVPS  Y5, Y3, Y4, Y0
+	VMOVUPS    Y0, 32(AX)(R8*1)
+	ADDQ       $0x00000040, R8
+	CMPQ       R8, SI
+	JL         step245
 
 stepped246:
 	CMPQ R8, DI
 	JGE  stepped248
 
 step247:
-	VMOVUPS   (CX)(R8*1), Y0
-	VMOVUPS   (DX)(R8*1), Y1
-	VCMPPS    $0x03, Y0, Y0, Y2
-	VMINPS    Y1, Y0, Y1
-	VBLENDVPS Y2, Y0, Y1, Y0
-	VMOVUPS   Y0, (AX)(R8*1)
-	ADDQ      $0x00000020, R8
-	CMPQ      R8, DI
-	JL        step247
+	VMOVUPS    (CX)(R8*1), Y0
+	VMOVUPS    (DX)(R8*1), Y1
+	PREFETCHT0 1024(AX)(R8*1)
+	VCMPPS     $0x03, Y0, Y0, Y2
+	VMINPS     Y1, Y0, Y1
+	VBLENDVPS  Y2, Y0, Y1, Y0
+	VMOVUPS    Y0, (AX)(R8*1)
+	ADDQ       $0x00000020, R8
+	CMPQ       R8, DI
+	JL         step247
 
 stepped248:
 	CMPQ       R8, BX
@@ -2385,7 +2442,7 @@ swept249:
 	RET
 
 // func clamp32(n int, out *float32, a *float32, s float32, t float32, u float32)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·clamp32(SB), NOSPLIT, $96-36
 	VBROADCASTSS s+24(FP), Y0
 	VMOVUPS      Y0, (SP)
@@ -2406,42 +2463,44 @@ TEXT ·clamp32(SB), NOSPLIT, $96-36
 	JGE          stepped256
 
 step255:
-	VMOVUPS   (CX)(DI*1), Y0
-	VCMPPS    $0x03, Y0, Y0, Y1
-	VMAXPS    (SP), Y0, Y2
-	VMOVUPS   32(CX)(DI*1), Y3
-	VCMPPS    $0x03, Y3, Y3, Y4
-	VMAXPS    (SP), Y3, Y5
-	VBLENDVPS Y1, Y0, Y2, Y0
-	VCMPPS    $0x03, Y0, Y0, Y1
-	VMINPS    32(SP), Y0, Y2
-	VBLENDVPS Y4, Y3, Y5, Y3
-	VCMPPS    $0x03, Y3, Y3, Y4
-	VMINPS    32(SP), Y3, Y5
-	VBLENDVPS Y1, Y0, Y2, Y0
-	VMOVUPS   Y0, (AX)(DI*1)
-	VBLENDVPS Y4, Y3, Y5, Y0
-	VMOVUPS   Y0, 32(AX)(DI*1)
-	ADDQ      $0x00000040, DI
-	CMPQ      DI, BX
-	JL        step255
+	VMOVUPS    (CX)(DI*1), Y0
+	PREFETCHT0 1024(AX)(DI*1)
+	VCMPPS     $0x03, Y0, Y0, Y1
+	VMAXPS     (SP), Y0, Y2
+	VMOVUPS    32(CX)(DI*1), Y3
+	VCMPPS     $0x03, Y3, Y3, Y4
+	VMAXPS     (SP), Y3, Y5
+	VBLENDVPS  Y1, Y0, Y2, Y0
+	VCMPPS     $0x03, Y0, Y0, Y1
+	VMINPS     32(SP), Y0, Y2
+	VBLENDVPS  Y4, Y3, Y5, Y3
+	VCMPPS     $0x03, Y3, Y3, Y4
+	VMINPS     32(SP), Y3, Y5
+	VBLENDVPS  Y1, Y0, Y2, Y0
+	VMOVUPS    Y0, (AX)(DI*1)
+	VBLENDVPS  Y4, Y3, Y5, Y0
+	VMOVUPS    Y0, 32(AX)(DI*1)
+	ADDQ       $0x00000040, DI
+	CMPQ       DI, BX
+	JL         step255
 
 stepped256:
 	CMPQ DI, SI
 	JGE  stepped258
 
 step257:
-	VMOVUPS   (CX)(DI*1), Y0
-	VCMPPS    $0x03, Y0, Y0, Y1
-	VMAXPS    (SP), Y0, Y2
-	VBLENDVPS Y1, Y0, Y2, Y0
-	VCMPPS    $0x03, Y0, Y0, Y1
-	VMINPS    32(SP), Y0, Y2
-	VBLENDVPS Y1, Y0, Y2, Y0
-	VMOVUPS   Y0, (AX)(DI*1)
-	ADDQ      $0x00000020, DI
-	CMPQ      DI, SI
-	JL        step257
+	VMOVUPS    (CX)(DI*1), Y0
+	PREFETCHT0 1024(AX)(DI*1)
+	VCMPPS     $0x03, Y0, Y0, Y1
+	VMAXPS     (SP), Y0, Y2
+	VBLENDVPS  Y1, Y0, Y2, Y0
+	VCMPPS     $0x03, Y0, Y0, Y1
+	VMINPS     32(SP), Y0, Y2
+	VBLENDVPS  Y1, Y0, Y2, Y0
+	VMOVUPS    Y0, (AX)(DI*1)
+	ADDQ       $0x00000020, DI
+	CMPQ       DI, SI
+	JL         step257
 
 stepped258:
 	CMPQ       DI, DX
@@ -2493,7 +2552,7 @@ swept259:
 	RET
 
 // func choose32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·choose32(SB), NOSPLIT, $0-44
 	VBROADCASTSS s+40(FP), Y0
 	MOVQ         out+8(FP), AX
@@ -2511,39 +2570,41 @@ TEXT ·choose32(SB), NOSPLIT, $0-44
 	JGE          stepped266
 
 step265:
-	VMOVUPS   (CX)(R9*1), Y0
-	VMOVUPS   (DX)(R9*1), Y1
-	VMOVUPS   (BX)(R9*1), Y2
-	VXORPS    Y3, Y3, Y3
-	VCMPPS    $0x04, Y3, Y0, Y0
-	VBLENDVPS Y0, Y1, Y2, Y0
-	VMOVUPS   Y0, (AX)(R9*1)
-	VMOVUPS   32(CX)(R9*1), Y0
-	VMOVUPS   32(DX)(R9*1), Y1
-	VMOVUPS   32(BX)(R9*1), Y2
-	VXORPS    Y3, Y3, Y3
-	VCMPPS    $0x04, Y3, Y0, Y0
-	VBLENDVPS Y0, Y1, Y2, Y0
-	VMOVUPS   Y0, 32(AX)(R9*1)
-	ADDQ      $0x00000040, R9
-	CMPQ      R9, DI
-	JL        step265
+	VMOVUPS    (CX)(R9*1), Y0
+	VMOVUPS    (DX)(R9*1), Y1
+	VMOVUPS    (BX)(R9*1), Y2
+	PREFETCHT0 1024(AX)(R9*1)
+	VXORPS     Y3, Y3, Y3
+	VCMPPS     $0x04, Y3, Y0, Y0
+	VBLENDVPS  Y0, Y1, Y2, Y0
+	VMOVUPS    Y0, (AX)(R9*1)
+	VMOVUPS    32(CX)(R9*1), Y0
+	VMOVUPS    32(DX)(R9*1), Y1
+	VMOVUPS    32(BX)(R9*1), Y2
+	VXORPS     Y3, Y3, Y3
+	VCMPPS     $0x04, Y3, Y0, Y0
+	VBLENDVPS  Y0, Y1, Y2, Y0
+	VMOVUPS    Y0, 32(AX)(R9*1)
+	ADDQ       $0x00000040, R9
+	CMPQ       R9, DI
+	JL         step265
 
 stepped266:
 	CMPQ R9, R8
 	JGE  stepped268
 
 step267:
-	VMOVUPS   (CX)(R9*1), Y0
-	VMOVUPS   (DX)(R9*1), Y1
-	VMOVUPS   (BX)(R9*1), Y2
-	VXORPS    Y3, Y3, Y3
-	VCMPPS    $0x04, Y3, Y0, Y0
-	VBLENDVPS Y0, Y1, Y2, Y0
-	VMOVUPS   Y0, (AX)(R9*1)
-	ADDQ      $0x00000020, R9
-	CMPQ      R9, R8
-	JL        step267
+	VMOVUPS    (CX)(R9*1), Y0
+	VMOVUPS    (DX)(R9*1), Y1
+	VMOVUPS    (BX)(R9*1), Y2
+	PREFETCHT0 1024(AX)(R9*1)
+	VXORPS     Y3, Y3, Y3
+	VCMPPS     $0x04, Y3, Y0, Y0
+	VBLENDVPS  Y0, Y1, Y2, Y0
+	VMOVUPS    Y0, (AX)(R9*1)
+	ADDQ       $0x00000020, R9
+	CMPQ       R9, R8
+	JL         step267
 
 stepped268:
 	CMPQ       R9, SI
@@ -2594,7 +2655,7 @@ swept269:
 	RET
 
 // func exp32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·exp32(SB), NOSPLIT, $0-44
 	VBROADCASTSS s+40(FP), Y0
 	MOVQ         out+8(FP), AX
@@ -2611,12 +2672,14 @@ TEXT ·exp32(SB), NOSPLIT, $0-44
 
 step275:
 	VMOVUPS      (CX)(DI*1), Y0
+	PREFETCHT0   1024(AX)(DI*1)
 	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y1
 	VMAXPS       Y0, Y1, Y0
 	VMOVUPS      32(CX)(DI*1), Y1
 	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y2
 	VMAXPS       Y1, Y2, Y1
 	VMOVUPS      64(CX)(DI*1), Y2
+	PREFETCHT0   1088(AX)(DI*1)
 	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y3
 	VMAXPS       Y2, Y3, Y2
 	VMOVUPS      bits42d2000042d20000<>+0(SB), Y3
@@ -2701,6 +2764,7 @@ stepped276:
 
 step277:
 	VMOVUPS      (CX)(DI*1), Y0
+	PREFETCHT0   1024(AX)(DI*1)
 	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y1
 	VMAXPS       Y0, Y1, Y0
 	VMOVUPS      bits42d2000042d20000<>+0(SB), Y1
@@ -2866,7 +2930,7 @@ DATA bits3e2aaaab3e2aaaab<>+24(SB)/8, $0x3e2aaaab3e2aaaab
 GLOBL bits3e2aaaab3e2aaaab<>(SB), RODATA|NOPTR, $32
 
 // func expm132(n int, out *float32, a *float32, b *float32, c *float32, s float32)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·expm132(SB), NOSPLIT, $0-44
 	VBROADCASTSS s+40(FP), Y0
 	MOVQ         out+8(FP), AX
@@ -2883,6 +2947,7 @@ TEXT ·expm132(SB), NOSPLIT, $0-44
 
 step285:
 	VMOVUPS      (CX)(DI*1), Y0
+	PREFETCHT0   1024(AX)(DI*1)
 	VMOVUPS      bitsc2480000c2480000<>+0(SB), Y1
 	VMAXPS       Y0, Y1, Y1
 	VMOVUPS      32(CX)(DI*1), Y2
@@ -2960,6 +3025,7 @@ stepped286:
 
 step287:
 	VMOVUPS      (CX)(DI*1), Y0
+	PREFETCHT0   1024(AX)(DI*1)
 	VMOVUPS      bitsc2480000c2480000<>+0(SB), Y1
 	VMAXPS       Y0, Y1, Y1
 	VMOVUPS      bits42b2000042b20000<>+0(SB), Y2
@@ -3103,7 +3169,7 @@ DATA bits2180000021800000<>+24(SB)/8, $0x2180000021800000
 GLOBL bits2180000021800000<>(SB), RODATA|NOPTR, $32
 
 // func log32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·log32(SB), NOSPLIT, $0-44
 	VBROADCASTSS s+40(FP), Y0
 	MOVQ         out+8(FP), AX
@@ -3120,6 +3186,7 @@ TEXT ·log32(SB), NOSPLIT, $0-44
 
 step295:
 	VMOVUPS      (CX)(DI*1), Y0
+	PREFETCHT0   1024(AX)(DI*1)
 	VCMPPS       $0x11, bits0080000000800000<>+0(SB), Y0, Y1
 	VMULPS       bits4b0000004b000000<>+0(SB), Y0, Y2
 	VMOVUPS      32(CX)(DI*1), Y3
@@ -3199,6 +3266,7 @@ stepped296:
 
 step297:
 	VMOVUPS      (CX)(DI*1), Y0
+	PREFETCHT0   1024(AX)(DI*1)
 	VCMPPS       $0x11, bits0080000000800000<>+0(SB), Y0, Y1
 	VMULPS       bits4b0000004b000000<>+0(SB), Y0, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y2
@@ -3404,7 +3472,7 @@ DATA bits7fc000007fc00000<>+24(SB)/8, $0x7fc000007fc00000
 GLOBL bits7fc000007fc00000<>(SB), RODATA|NOPTR, $32
 
 // func log1p32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·log1p32(SB), NOSPLIT, $0-44
 	VBROADCASTSS s+40(FP), Y0
 	MOVQ         out+8(FP), AX
@@ -3421,6 +3489,7 @@ TEXT ·log1p32(SB), NOSPLIT, $0-44
 
 step305:
 	VMOVUPS      (CX)(DI*1), Y0
+	PREFETCHT0   1024(AX)(DI*1)
 	VADDPS       bits3f8000003f800000<>+0(SB), Y0, Y1
 	VMOVUPS      32(CX)(DI*1), Y2
 	VADDPS       bits3f8000003f800000<>+0(SB), Y2, Y3
@@ -3506,6 +3575,7 @@ stepped306:
 
 step307:
 	VMOVUPS      (CX)(DI*1), Y0
+	PREFETCHT0   1024(AX)(DI*1)
 	VADDPS       bits3f8000003f800000<>+0(SB), Y0, Y1
 	VSUBPS       bits3f8000003f800000<>+0(SB), Y1, Y2
 	VSUBPS       Y2, Y0, Y2
@@ -3627,7 +3697,7 @@ swept309:
 	RET
 
 // func tanh32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·tanh32(SB), NOSPLIT, $0-44
 	VBROADCASTSS s+40(FP), Y0
 	MOVQ         out+8(FP), AX
@@ -3644,6 +3714,7 @@ TEXT ·tanh32(SB), NOSPLIT, $0-44
 
 step315:
 	VMOVUPS      (CX)(DI*1), Y0
+	PREFETCHT0   1024(AX)(DI*1)
 	VANDPS       bits7fffffff7fffffff<>+0(SB), Y0, Y1
 	VMOVUPS      32(CX)(DI*1), Y2
 	VANDPS       bits7fffffff7fffffff<>+0(SB), Y2, Y3
@@ -3731,6 +3802,7 @@ stepped316:
 
 step317:
 	VMOVUPS      (CX)(DI*1), Y0
+	PREFETCHT0   1024(AX)(DI*1)
 	VANDPS       bits7fffffff7fffffff<>+0(SB), Y0, Y1
 	VMOVUPS      bits4120000041200000<>+0(SB), Y2
 	VMINPS       Y1, Y2, Y1
@@ -3872,7 +3944,7 @@ DATA bits3e8000003e800000<>+24(SB)/8, $0x3e8000003e800000
 GLOBL bits3e8000003e800000<>(SB), RODATA|NOPTR, $32
 
 // func erf32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·erf32(SB), NOSPLIT, $0-44
 	VBROADCASTSS s+40(FP), Y0
 	MOVQ         out+8(FP), AX
@@ -3889,6 +3961,7 @@ TEXT ·erf32(SB), NOSPLIT, $0-44
 
 step325:
 	VMOVUPS     (CX)(DI*1), Y0
+	PREFETCHT0  1024(AX)(DI*1)
 	VANDPS      bits7fffffff7fffffff<>+0(SB), Y0, Y1
 	VMOVUPS     32(CX)(DI*1), Y2
 	VANDPS      bits7fffffff7fffffff<>+0(SB), Y2, Y3
@@ -3984,6 +4057,7 @@ stepped326:
 
 step327:
 	VMOVUPS     (CX)(DI*1), Y0
+	PREFETCHT0  1024(AX)(DI*1)
 	VANDPS      bits7fffffff7fffffff<>+0(SB), Y0, Y1
 	VMOVUPS     bits4080000040800000<>+0(SB), Y2
 	VMINPS      Y1, Y2, Y1
@@ -4235,7 +4309,7 @@ DATA bits3e0375d43e0375d4<>+24(SB)/8, $0x3e0375d43e0375d4
 GLOBL bits3e0375d43e0375d4<>(SB), RODATA|NOPTR, $32
 
 // func nearSin32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·nearSin32(SB), NOSPLIT, $0-44
 	VBROADCASTSS s+40(FP), Y0
 	MOVQ         out+8(FP), AX
@@ -4252,6 +4326,7 @@ TEXT ·nearSin32(SB), NOSPLIT, $0-44
 
 step335:
 	VMOVUPS      (CX)(DI*1), Y0
+	PREFETCHT0   1024(AX)(DI*1)
 	VANDPS       bits7fffffff7fffffff<>+0(SB), Y0, Y1
 	VMOVUPS      32(CX)(DI*1), Y2
 	VANDPS       bits7fffffff7fffffff<>+0(SB), Y2, Y3
@@ -4345,6 +4420,7 @@ stepped336:
 
 step337:
 	VMOVUPS      (CX)(DI*1), Y0
+	PREFETCHT0   1024(AX)(DI*1)
 	VANDPS       bits7fffffff7fffffff<>+0(SB), Y0, Y1
 	VMOVUPS      bits4b4000004b400000<>+0(SB), Y2
 	VFMADD231PS  bits3f22f9833f22f983<>+0(SB), Y1, Y2
@@ -4540,7 +4616,7 @@ DATA bitsbf000000bf000000<>+24(SB)/8, $0xbf000000bf000000
 GLOBL bitsbf000000bf000000<>(SB), RODATA|NOPTR, $32
 
 // func nearCos32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·nearCos32(SB), NOSPLIT, $0-44
 	VBROADCASTSS s+40(FP), Y0
 	MOVQ         out+8(FP), AX
@@ -4557,6 +4633,7 @@ TEXT ·nearCos32(SB), NOSPLIT, $0-44
 
 step345:
 	VMOVUPS      (CX)(DI*1), Y0
+	PREFETCHT0   1024(AX)(DI*1)
 	VANDPS       bits7fffffff7fffffff<>+0(SB), Y0, Y0
 	VMOVUPS      32(CX)(DI*1), Y1
 	VANDPS       bits7fffffff7fffffff<>+0(SB), Y1, Y1
@@ -4646,6 +4723,7 @@ stepped346:
 
 step347:
 	VMOVUPS      (CX)(DI*1), Y0
+	PREFETCHT0   1024(AX)(DI*1)
 	VANDPS       bits7fffffff7fffffff<>+0(SB), Y0, Y0
 	VMOVUPS      bits4b4000014b400001<>+0(SB), Y1
 	VFMADD231PS  bits3f22f9833f22f983<>+0(SB), Y0, Y1
@@ -4777,7 +4855,7 @@ DATA bits4b4000014b400001<>+24(SB)/8, $0x4b4000014b400001
 GLOBL bits4b4000014b400001<>(SB), RODATA|NOPTR, $32
 
 // func leakyGate32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·leakyGate32(SB), NOSPLIT, $0-44
 	VBROADCASTSS s+40(FP), Y0
 	MOVQ         out+8(FP), AX
@@ -4794,39 +4872,41 @@ TEXT ·leakyGate32(SB), NOSPLIT, $0-44
 	JGE          stepped356
 
 step355:
-	VMOVUPS   (CX)(R8*1), Y1
-	VMOVUPS   (DX)(R8*1), Y2
-	VXORPS    Y3, Y3, Y3
-	VCMPPS    $0x1e, Y3, Y2, Y2
-	VMULPS    Y0, Y1, Y3
-	VMOVUPS   32(CX)(R8*1), Y4
-	VMOVUPS   32(DX)(R8*1), Y5
-	VXORPS    Y6, Y6, Y6
-	VCMPPS    $0x1e, Y6, Y5, Y5
-	VMULPS    Y0, Y4, Y6
-	VBLENDVPS Y2, Y1, Y3, Y1
-	VMOVUPS   Y1, (AX)(R8*1)
-	VBLENDVPS Y5, Y4, Y6, Y1
-	VMOVUPS   Y1, 32(AX)(R8*1)
-	ADDQ      $0x00000040, R8
-	CMPQ      R8, SI
-	JL        step355
+	VMOVUPS    (CX)(R8*1), Y1
+	VMOVUPS    (DX)(R8*1), Y2
+	PREFETCHT0 1024(AX)(R8*1)
+	VXORPS     Y3, Y3, Y3
+	VCMPPS     $0x1e, Y3, Y2, Y2
+	VMULPS     Y0, Y1, Y3
+	VMOVUPS    32(CX)(R8*1), Y4
+	VMOVUPS    32(DX)(R8*1), Y5
+	VXORPS     Y6, Y6, Y6
+	VCMPPS     $0x1e, Y6, Y5, Y5
+	VMULPS     Y0, Y4, Y6
+	VBLENDVPS  Y2, Y1, Y3, Y1
+	VMOVUPS    Y1, (AX)(R8*1)
+	VBLENDVPS  Y5, Y4, Y6, Y1
+	VMOVUPS    Y1, 32(AX)(R8*1)
+	ADDQ       $0x00000040, R8
+	CMPQ       R8, SI
+	JL         step355
 
 stepped356:
 	CMPQ R8, DI
 	JGE  stepped358
 
 step357:
-	VMOVUPS   (CX)(R8*1), Y1
-	VMOVUPS   (DX)(R8*1), Y2
-	VXORPS    Y3, Y3, Y3
-	VCMPPS    $0x1e, Y3, Y2, Y2
-	VMULPS    Y0, Y1, Y3
-	VBLENDVPS Y2, Y1, Y3, Y1
-	VMOVUPS   Y1, (AX)(R8*1)
-	ADDQ      $0x00000020, R8
-	CMPQ      R8, DI
-	JL        step357
+	VMOVUPS    (CX)(R8*1), Y1
+	VMOVUPS    (DX)(R8*1), Y2
+	PREFETCHT0 1024(AX)(R8*1)
+	VXORPS     Y3, Y3, Y3
+	VCMPPS     $0x1e, Y3, Y2, Y2
+	VMULPS     Y0, Y1, Y3
+	VBLENDVPS  Y2, Y1, Y3, Y1
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       $0x00000020, R8
+	CMPQ       R8, DI
+	JL         step357
 
 stepped358:
 	CMPQ       R8, BX
@@ -4877,7 +4957,7 @@ swept359:
 	RET
 
 // func hardSigmoid32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·hardSigmoid32(SB), NOSPLIT, $0-44
 	VBROADCASTSS s+40(FP), Y0
 	MOVQ         out+8(FP), AX
@@ -4891,17 +4971,18 @@ TEXT ·hardSigmoid32(SB), NOSPLIT, $0-44
 	JGE          stepped366
 
 step365:
-	VMOVUPS (CX)(SI*1), Y0
-	VADDPS  bits4040000040400000<>+0(SB), Y0, Y0
-	VMOVUPS bits0000000000000000<>+0(SB), Y1
-	VMAXPS  Y0, Y1, Y0
-	VMOVUPS bits40c0000040c00000<>+0(SB), Y1
-	VMINPS  Y0, Y1, Y0
-	VDIVPS  bits40c0000040c00000<>+0(SB), Y0, Y0
-	VMOVUPS Y0, (AX)(SI*1)
-	ADDQ    $0x00000020, SI
-	CMPQ    SI, BX
-	JL      step365
+	VMOVUPS    (CX)(SI*1), Y0
+	PREFETCHT0 1024(AX)(SI*1)
+	VADDPS     bits4040000040400000<>+0(SB), Y0, Y0
+	VMOVUPS    bits0000000000000000<>+0(SB), Y1
+	VMAXPS     Y0, Y1, Y0
+	VMOVUPS    bits40c0000040c00000<>+0(SB), Y1
+	VMINPS     Y0, Y1, Y0
+	VDIVPS     bits40c0000040c00000<>+0(SB), Y0, Y0
+	VMOVUPS    Y0, (AX)(SI*1)
+	ADDQ       $0x00000020, SI
+	CMPQ       SI, BX
+	JL         step365
 
 stepped366:
 	CMPQ       SI, DX
@@ -4971,7 +5052,7 @@ DATA bits40c0000040c00000<>+24(SB)/8, $0x40c0000040c00000
 GLOBL bits40c0000040c00000<>(SB), RODATA|NOPTR, $32
 
 // func hardSwish32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·hardSwish32(SB), NOSPLIT, $0-44
 	VBROADCASTSS s+40(FP), Y0
 	MOVQ         out+8(FP), AX
@@ -4985,18 +5066,19 @@ TEXT ·hardSwish32(SB), NOSPLIT, $0-44
 	JGE          stepped374
 
 step373:
-	VMOVUPS (CX)(SI*1), Y0
-	VADDPS  bits4040000040400000<>+0(SB), Y0, Y1
-	VMOVUPS bits0000000000000000<>+0(SB), Y2
-	VMAXPS  Y1, Y2, Y1
-	VMOVUPS bits40c0000040c00000<>+0(SB), Y2
-	VMINPS  Y1, Y2, Y1
-	VMULPS  Y1, Y0, Y0
-	VDIVPS  bits40c0000040c00000<>+0(SB), Y0, Y0
-	VMOVUPS Y0, (AX)(SI*1)
-	ADDQ    $0x00000020, SI
-	CMPQ    SI, BX
-	JL      step373
+	VMOVUPS    (CX)(SI*1), Y0
+	PREFETCHT0 1024(AX)(SI*1)
+	VADDPS     bits4040000040400000<>+0(SB), Y0, Y1
+	VMOVUPS    bits0000000000000000<>+0(SB), Y2
+	VMAXPS     Y1, Y2, Y1
+	VMOVUPS    bits40c0000040c00000<>+0(SB), Y2
+	VMINPS     Y1, Y2, Y1
+	VMULPS     Y1, Y0, Y0
+	VDIVPS     bits40c0000040c00000<>+0(SB), Y0, Y0
+	VMOVUPS    Y0, (AX)(SI*1)
+	ADDQ       $0x00000020, SI
+	CMPQ       SI, BX
+	JL         step373
 
 stepped374:
 	CMPQ       SI, DX
@@ -5049,7 +5131,7 @@ swept375:
 	RET
 
 // func sigmoid32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·sigmoid32(SB), NOSPLIT, $0-44
 	VBROADCASTSS s+40(FP), Y0
 	MOVQ         out+8(FP), AX
@@ -5066,12 +5148,14 @@ TEXT ·sigmoid32(SB), NOSPLIT, $0-44
 
 step381:
 	VMOVUPS      (CX)(DI*1), Y0
+	PREFETCHT0   1024(AX)(DI*1)
 	VMOVUPS      bits3f8000003f800000<>+0(SB), Y1
 	VXORPS       bits8000000080000000<>+0(SB), Y0, Y0
 	VMOVUPS      32(CX)(DI*1), Y2
 	VMOVUPS      bits3f8000003f800000<>+0(SB), Y3
 	VXORPS       bits8000000080000000<>+0(SB), Y2, Y2
 	VMOVUPS      64(CX)(DI*1), Y4
+	PREFETCHT0   1088(AX)(DI*1)
 	VMOVUPS      bits3f8000003f800000<>+0(SB), Y5
 	VXORPS       bits8000000080000000<>+0(SB), Y4, Y4
 	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y6
@@ -5168,6 +5252,7 @@ stepped382:
 
 step383:
 	VMOVUPS      (CX)(DI*1), Y0
+	PREFETCHT0   1024(AX)(DI*1)
 	VMOVUPS      bits3f8000003f800000<>+0(SB), Y1
 	VXORPS       bits8000000080000000<>+0(SB), Y0, Y0
 	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y2
@@ -5275,7 +5360,7 @@ swept385:
 	RET
 
 // func softGate32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·softGate32(SB), NOSPLIT, $0-44
 	VBROADCASTSS s+40(FP), Y0
 	MOVQ         out+8(FP), AX
@@ -5294,12 +5379,14 @@ TEXT ·softGate32(SB), NOSPLIT, $0-44
 step391:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
+	PREFETCHT0   1024(AX)(R8*1)
 	VXORPS       bits8000000080000000<>+0(SB), Y1, Y1
 	VMOVUPS      32(CX)(R8*1), Y2
 	VMOVUPS      32(DX)(R8*1), Y3
 	VXORPS       bits8000000080000000<>+0(SB), Y3, Y3
 	VMOVUPS      64(CX)(R8*1), Y4
 	VMOVUPS      64(DX)(R8*1), Y5
+	PREFETCHT0   1088(AX)(R8*1)
 	VXORPS       bits8000000080000000<>+0(SB), Y5, Y5
 	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y6
 	VMAXPS       Y1, Y6, Y1
@@ -5396,6 +5483,7 @@ stepped392:
 step393:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
+	PREFETCHT0   1024(AX)(R8*1)
 	VXORPS       bits8000000080000000<>+0(SB), Y1, Y1
 	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y2
 	VMAXPS       Y1, Y2, Y1
@@ -5502,7 +5590,7 @@ swept395:
 	RET
 
 // func sigmoidBackward32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·sigmoidBackward32(SB), NOSPLIT, $0-44
 	VBROADCASTSS s+40(FP), Y0
 	MOVQ         out+8(FP), AX
@@ -5519,39 +5607,41 @@ TEXT ·sigmoidBackward32(SB), NOSPLIT, $0-44
 	JGE          stepped402
 
 step401:
-	VMOVUPS (CX)(R8*1), Y0
-	VMOVUPS (DX)(R8*1), Y1
-	VMOVUPS bits3f8000003f800000<>+0(SB), Y2
-	VSUBPS  Y1, Y2, Y2
-	VMOVUPS 32(CX)(R8*1), Y3
-	VMOVUPS 32(DX)(R8*1), Y4
-	VMOVUPS bits3f8000003f800000<>+0(SB), Y5
-	VSUBPS  Y4, Y5, Y5
-	VMULPS  Y2, Y0, Y0
-	VMULPS  Y5, Y3, Y2
-	VMULPS  Y1, Y0, Y0
-	VMULPS  Y4, Y2, Y1
-	VMOVUPS Y0, (AX)(R8*1)
-	VMOVUPS Y1, 32(AX)(R8*1)
-	ADDQ    $0x00000040, R8
-	CMPQ    R8, SI
-	JL      step401
+	VMOVUPS    (CX)(R8*1), Y0
+	VMOVUPS    (DX)(R8*1), Y1
+	PREFETCHT0 1024(AX)(R8*1)
+	VMOVUPS    bits3f8000003f800000<>+0(SB), Y2
+	VSUBPS     Y1, Y2, Y2
+	VMOVUPS    32(CX)(R8*1), Y3
+	VMOVUPS    32(DX)(R8*1), Y4
+	VMOVUPS    bits3f8000003f800000<>+0(SB), Y5
+	VSUBPS     Y4, Y5, Y5
+	VMULPS     Y2, Y0, Y0
+	VMULPS     Y5, Y3, Y2
+	VMULPS     Y1, Y0, Y0
+	VMULPS     Y4, Y2, Y1
+	VMOVUPS    Y0, (AX)(R8*1)
+	VMOVUPS    Y1, 32(AX)(R8*1)
+	ADDQ       $0x00000040, R8
+	CMPQ       R8, SI
+	JL         step401
 
 stepped402:
 	CMPQ R8, DI
 	JGE  stepped404
 
 step403:
-	VMOVUPS (CX)(R8*1), Y0
-	VMOVUPS (DX)(R8*1), Y1
-	VMOVUPS bits3f8000003f800000<>+0(SB), Y2
-	VSUBPS  Y1, Y2, Y2
-	VMULPS  Y2, Y0, Y0
-	VMULPS  Y1, Y0, Y0
-	VMOVUPS Y0, (AX)(R8*1)
-	ADDQ    $0x00000020, R8
-	CMPQ    R8, DI
-	JL      step403
+	VMOVUPS    (CX)(R8*1), Y0
+	VMOVUPS    (DX)(R8*1), Y1
+	PREFETCHT0 1024(AX)(R8*1)
+	VMOVUPS    bits3f8000003f800000<>+0(SB), Y2
+	VSUBPS     Y1, Y2, Y2
+	VMULPS     Y2, Y0, Y0
+	VMULPS     Y1, Y0, Y0
+	VMOVUPS    Y0, (AX)(R8*1)
+	ADDQ       $0x00000020, R8
+	CMPQ       R8, DI
+	JL         step403
 
 stepped404:
 	CMPQ       R8, BX
@@ -5602,7 +5692,7 @@ swept405:
 	RET
 
 // func tanhBackward32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
-// Requires: AVX, FMA3
+// Requires: AVX, FMA3, MMX+
 TEXT ·tanhBackward32(SB), NOSPLIT, $0-44
 	VBROADCASTSS s+40(FP), Y0
 	MOVQ         out+8(FP), AX
@@ -5621,6 +5711,7 @@ TEXT ·tanhBackward32(SB), NOSPLIT, $0-44
 step411:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
+	PREFETCHT0   1024(AX)(R8*1)
 	VMOVUPS      bits3f8000003f800000<>+0(SB), Y2
 	VFNMADD231PS Y1, Y1, Y2
 	VMOVUPS      32(CX)(R8*1), Y1
@@ -5642,6 +5733,7 @@ stepped412:
 step413:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
+	PREFETCHT0   1024(AX)(R8*1)
 	VMOVUPS      bits3f8000003f800000<>+0(SB), Y2
 	VFNMADD231PS Y1, Y1, Y2
 	VMULPS       Y2, Y0, Y0
@@ -5698,7 +5790,7 @@ swept415:
 	RET
 
 // func siluBackward32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·siluBackward32(SB), NOSPLIT, $0-44
 	VBROADCASTSS s+40(FP), Y0
 	MOVQ         out+8(FP), AX
@@ -5717,6 +5809,7 @@ TEXT ·siluBackward32(SB), NOSPLIT, $0-44
 step421:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
+	PREFETCHT0   1024(AX)(R8*1)
 	VORPS        bits8000000080000000<>+0(SB), Y1, Y2
 	VMOVUPS      32(CX)(R8*1), Y3
 	VMOVUPS      32(DX)(R8*1), Y4
@@ -5802,6 +5895,7 @@ stepped422:
 step423:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
+	PREFETCHT0   1024(AX)(R8*1)
 	VORPS        bits8000000080000000<>+0(SB), Y1, Y2
 	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y3
 	VMAXPS       Y2, Y3, Y2
@@ -5922,7 +6016,7 @@ swept425:
 	RET
 
 // func logSigmoid32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·logSigmoid32(SB), NOSPLIT, $0-44
 	VBROADCASTSS s+40(FP), Y0
 	MOVQ         out+8(FP), AX
@@ -5939,6 +6033,7 @@ TEXT ·logSigmoid32(SB), NOSPLIT, $0-44
 
 step431:
 	VMOVUPS      (CX)(DI*1), Y0
+	PREFETCHT0   1024(AX)(DI*1)
 	VORPS        bits8000000080000000<>+0(SB), Y0, Y1
 	VMOVUPS      32(CX)(DI*1), Y2
 	VORPS        bits8000000080000000<>+0(SB), Y2, Y3
@@ -6060,6 +6155,7 @@ stepped432:
 
 step433:
 	VMOVUPS      (CX)(DI*1), Y0
+	PREFETCHT0   1024(AX)(DI*1)
 	VORPS        bits8000000080000000<>+0(SB), Y0, Y1
 	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y2
 	VMAXPS       Y1, Y2, Y1
@@ -6217,7 +6313,7 @@ swept435:
 	RET
 
 // func softplus32(n int, out *float32, a *float32, s float32, t float32, u float32)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·softplus32(SB), NOSPLIT, $96-36
 	VBROADCASTSS s+24(FP), Y0
 	VMOVUPS      Y0, (SP)
@@ -6239,6 +6335,7 @@ TEXT ·softplus32(SB), NOSPLIT, $96-36
 
 step441:
 	VMOVUPS      (CX)(DI*1), Y0
+	PREFETCHT0   1024(AX)(DI*1)
 	VMULPS       (SP), Y0, Y1
 	VMOVUPS      32(CX)(DI*1), Y2
 	VMULPS       (SP), Y2, Y3
@@ -6372,6 +6469,7 @@ stepped442:
 
 step443:
 	VMOVUPS      (CX)(DI*1), Y0
+	PREFETCHT0   1024(AX)(DI*1)
 	VMULPS       (SP), Y0, Y1
 	VORPS        bits8000000080000000<>+0(SB), Y1, Y1
 	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y2
@@ -6541,7 +6639,7 @@ swept445:
 	RET
 
 // func elu32(n int, out *float32, a *float32, s float32, t float32, u float32)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·elu32(SB), NOSPLIT, $96-36
 	VBROADCASTSS s+24(FP), Y0
 	VMOVUPS      Y0, (SP)
@@ -6563,6 +6661,7 @@ TEXT ·elu32(SB), NOSPLIT, $96-36
 
 step451:
 	VMOVUPS      (CX)(DI*1), Y0
+	PREFETCHT0   1024(AX)(DI*1)
 	VMULPS       64(SP), Y0, Y1
 	VMOVUPS      32(CX)(DI*1), Y2
 	VMULPS       64(SP), Y2, Y3
@@ -6652,6 +6751,7 @@ stepped452:
 
 step453:
 	VMOVUPS      (CX)(DI*1), Y0
+	PREFETCHT0   1024(AX)(DI*1)
 	VMULPS       64(SP), Y0, Y1
 	VMOVUPS      bitsc2480000c2480000<>+0(SB), Y2
 	VMAXPS       Y1, Y2, Y2
@@ -6777,7 +6877,7 @@ swept455:
 	RET
 
 // func softplusSlope32(n int, out *float32, a *float32, s float32, t float32, u float32)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·softplusSlope32(SB), NOSPLIT, $96-36
 	VBROADCASTSS s+24(FP), Y0
 	VMOVUPS      Y0, (SP)
@@ -6799,6 +6899,7 @@ TEXT ·softplusSlope32(SB), NOSPLIT, $96-36
 
 step461:
 	VMOVUPS      (CX)(DI*1), Y0
+	PREFETCHT0   1024(AX)(DI*1)
 	VMULPS       (SP), Y0, Y0
 	VMOVUPS      32(CX)(DI*1), Y1
 	VMULPS       (SP), Y1, Y1
@@ -6876,6 +6977,7 @@ stepped462:
 
 step463:
 	VMOVUPS      (CX)(DI*1), Y0
+	PREFETCHT0   1024(AX)(DI*1)
 	VMULPS       (SP), Y0, Y0
 	VMOVUPS      bits3f8000003f800000<>+0(SB), Y1
 	VXORPS       bits8000000080000000<>+0(SB), Y0, Y2
@@ -6989,7 +7091,7 @@ swept465:
 	RET
 
 // func eluSlope32(n int, out *float32, a *float32, s float32, t float32, u float32)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·eluSlope32(SB), NOSPLIT, $96-36
 	VBROADCASTSS s+24(FP), Y0
 	VMOVUPS      Y0, (SP)
@@ -7011,6 +7113,7 @@ TEXT ·eluSlope32(SB), NOSPLIT, $96-36
 
 step471:
 	VMOVUPS      (CX)(DI*1), Y0
+	PREFETCHT0   1024(AX)(DI*1)
 	VMULPS       64(SP), Y0, Y1
 	VMOVUPS      32(CX)(DI*1), Y2
 	VMULPS       64(SP), Y2, Y3
@@ -7084,6 +7187,7 @@ stepped472:
 
 step473:
 	VMOVUPS      (CX)(DI*1), Y0
+	PREFETCHT0   1024(AX)(DI*1)
 	VMULPS       64(SP), Y0, Y1
 	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y2
 	VMAXPS       Y1, Y2, Y1
@@ -7193,7 +7297,7 @@ swept475:
 	RET
 
 // func gelu32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·gelu32(SB), NOSPLIT, $0-44
 	VBROADCASTSS s+40(FP), Y0
 	MOVQ         out+8(FP), AX
@@ -7210,10 +7314,12 @@ TEXT ·gelu32(SB), NOSPLIT, $0-44
 
 step481:
 	VMOVUPS     (CX)(DI*1), Y0
+	PREFETCHT0  1024(AX)(DI*1)
 	VANDPS      bits7fffffff7fffffff<>+0(SB), Y0, Y1
 	VMOVUPS     32(CX)(DI*1), Y2
 	VANDPS      bits7fffffff7fffffff<>+0(SB), Y2, Y3
 	VMOVUPS     64(CX)(DI*1), Y4
+	PREFETCHT0  1088(AX)(DI*1)
 	VANDPS      bits7fffffff7fffffff<>+0(SB), Y4, Y5
 	VMOVUPS     bits40c0000040c00000<>+0(SB), Y6
 	VMINPS      Y1, Y6, Y1
@@ -7324,6 +7430,7 @@ stepped482:
 
 step483:
 	VMOVUPS     (CX)(DI*1), Y0
+	PREFETCHT0  1024(AX)(DI*1)
 	VANDPS      bits7fffffff7fffffff<>+0(SB), Y0, Y1
 	VMOVUPS     bits40c0000040c00000<>+0(SB), Y2
 	VMINPS      Y1, Y2, Y1
@@ -7493,7 +7600,7 @@ DATA bitsbf935767bf935767<>+24(SB)/8, $0xbf935767bf935767
 GLOBL bitsbf935767bf935767<>(SB), RODATA|NOPTR, $32
 
 // func geluBackward32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·geluBackward32(SB), NOSPLIT, $0-44
 	VBROADCASTSS s+40(FP), Y0
 	MOVQ         out+8(FP), AX
@@ -7512,6 +7619,7 @@ TEXT ·geluBackward32(SB), NOSPLIT, $0-44
 step491:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
+	PREFETCHT0   1024(AX)(R8*1)
 	VANDPS       bits7fffffff7fffffff<>+0(SB), Y1, Y2
 	VMOVUPS      32(CX)(R8*1), Y3
 	VMOVUPS      32(DX)(R8*1), Y4
@@ -7653,6 +7761,7 @@ stepped492:
 step493:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
+	PREFETCHT0   1024(AX)(R8*1)
 	VANDPS       bits7fffffff7fffffff<>+0(SB), Y1, Y2
 	VMOVUPS      bits40c0000040c00000<>+0(SB), Y3
 	VMINPS       Y2, Y3, Y2
@@ -7835,7 +7944,7 @@ DATA bits3ecc422a3ecc422a<>+24(SB)/8, $0x3ecc422a3ecc422a
 GLOBL bits3ecc422a3ecc422a<>(SB), RODATA|NOPTR, $32
 
 // func geluTanh32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·geluTanh32(SB), NOSPLIT, $0-44
 	VBROADCASTSS s+40(FP), Y0
 	MOVQ         out+8(FP), AX
@@ -7852,10 +7961,12 @@ TEXT ·geluTanh32(SB), NOSPLIT, $0-44
 
 step501:
 	VMOVUPS      (CX)(DI*1), Y0
+	PREFETCHT0   1024(AX)(DI*1)
 	VMULPS       Y0, Y0, Y1
 	VMOVUPS      32(CX)(DI*1), Y2
 	VMULPS       Y2, Y2, Y3
 	VMOVUPS      64(CX)(DI*1), Y4
+	PREFETCHT0   1088(AX)(DI*1)
 	VMULPS       Y4, Y4, Y5
 	VMOVUPS      bits3d9222793d922279<>+0(SB), Y6
 	VFMADD213PS  bits3fcc422a3fcc422a<>+0(SB), Y1, Y6
@@ -7963,6 +8074,7 @@ stepped502:
 
 step503:
 	VMOVUPS      (CX)(DI*1), Y0
+	PREFETCHT0   1024(AX)(DI*1)
 	VMULPS       Y0, Y0, Y1
 	VMOVUPS      bits3d9222793d922279<>+0(SB), Y2
 	VFMADD213PS  bits3fcc422a3fcc422a<>+0(SB), Y1, Y2
@@ -8088,7 +8200,7 @@ DATA bits3fcc422a3fcc422a<>+24(SB)/8, $0x3fcc422a3fcc422a
 GLOBL bits3fcc422a3fcc422a<>(SB), RODATA|NOPTR, $32
 
 // func geluTanhBackward32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·geluTanhBackward32(SB), NOSPLIT, $0-44
 	VBROADCASTSS s+40(FP), Y0
 	MOVQ         out+8(FP), AX
@@ -8107,6 +8219,7 @@ TEXT ·geluTanhBackward32(SB), NOSPLIT, $0-44
 step511:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
+	PREFETCHT0   1024(AX)(R8*1)
 	VMULPS       Y1, Y1, Y2
 	VMOVUPS      32(CX)(R8*1), Y3
 	VMOVUPS      32(DX)(R8*1), Y4
@@ -8208,6 +8321,7 @@ stepped512:
 step513:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
+	PREFETCHT0   1024(AX)(R8*1)
 	VMULPS       Y1, Y1, Y2
 	VMOVUPS      bits3d9222793d922279<>+0(SB), Y3
 	VFMADD213PS  bits3fcc422a3fcc422a<>+0(SB), Y2, Y3
@@ -8907,7 +9021,7 @@ swept545:
 	RET
 
 // func rescale32(n int, out *float32, a *float32, s float32, t float32, u float32)
-// Requires: AVX, FMA3
+// Requires: AVX, FMA3, MMX+
 TEXT ·rescale32(SB), NOSPLIT, $96-36
 	VBROADCASTSS s+24(FP), Y0
 	VMOVUPS      Y0, (SP)
@@ -8929,10 +9043,12 @@ TEXT ·rescale32(SB), NOSPLIT, $96-36
 
 step556:
 	VMOVUPS     (CX)(DI*1), Y0
+	PREFETCHT0  1024(AX)(DI*1)
 	VSUBPS      (SP), Y0, Y0
 	VMOVUPS     32(CX)(DI*1), Y1
 	VSUBPS      (SP), Y1, Y1
 	VMOVUPS     64(CX)(DI*1), Y2
+	PREFETCHT0  1088(AX)(DI*1)
 	VSUBPS      (SP), Y2, Y2
 	VMOVUPS     96(CX)(DI*1), Y3
 	VSUBPS      (SP), Y3, Y3
@@ -8958,6 +9074,7 @@ stepped557:
 
 step558:
 	VMOVUPS     (CX)(DI*1), Y0
+	PREFETCHT0  1024(AX)(DI*1)
 	VSUBPS      (SP), Y0, Y0
 	VMOVUPS     64(SP), Y1
 	VFMADD231PS 32(SP), Y0, Y1
@@ -9337,7 +9454,7 @@ swept590:
 	RET
 
 // func expGap32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·expGap32(SB), NOSPLIT, $0-44
 	VBROADCASTSS s+40(FP), Y0
 	MOVQ         out+8(FP), AX
@@ -9356,12 +9473,14 @@ TEXT ·expGap32(SB), NOSPLIT, $0-44
 step596:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
+	PREFETCHT0   1024(AX)(R8*1)
 	VSUBPS       Y1, Y0, Y0
 	VMOVUPS      32(CX)(R8*1), Y1
 	VMOVUPS      32(DX)(R8*1), Y2
 	VSUBPS       Y2, Y1, Y1
 	VMOVUPS      64(CX)(R8*1), Y2
 	VMOVUPS      64(DX)(R8*1), Y3
+	PREFETCHT0   1088(AX)(R8*1)
 	VSUBPS       Y3, Y2, Y2
 	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y3
 	VMAXPS       Y0, Y3, Y0
@@ -9452,6 +9571,7 @@ stepped597:
 step598:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
+	PREFETCHT0   1024(AX)(R8*1)
 	VSUBPS       Y1, Y0, Y0
 	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y1
 	VMAXPS       Y0, Y1, Y0
@@ -9554,7 +9674,7 @@ swept600:
 	RET
 
 // func mulScaled32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·mulScaled32(SB), NOSPLIT, $0-44
 	VBROADCASTSS s+40(FP), Y0
 	MOVQ         out+8(FP), AX
@@ -9571,43 +9691,46 @@ TEXT ·mulScaled32(SB), NOSPLIT, $0-44
 	JGE          stepped607
 
 step606:
-	VMOVUPS (CX)(R8*1), Y1
-	VMOVUPS (DX)(R8*1), Y2
-	VMULPS  Y0, Y2, Y2
-	VMOVUPS 32(CX)(R8*1), Y3
-	VMOVUPS 32(DX)(R8*1), Y4
-	VMULPS  Y0, Y4, Y4
-	VMOVUPS 64(CX)(R8*1), Y5
-	VMOVUPS 64(DX)(R8*1), Y6
-	VMULPS  Y0, Y6, Y6
-	VMOVUPS 96(CX)(R8*1), Y7
-	VMOVUPS 96(DX)(R8*1), Y8
-	VMULPS  Y0, Y8, Y8
-	VMULPS  Y2, Y1, Y1
-	VMULPS  Y4, Y3, Y2
-	VMULPS  Y6, Y5, Y3
-	VMULPS  Y8, Y7, Y4
-	VMOVUPS Y1, (AX)(R8*1)
-	VMOVUPS Y2, 32(AX)(R8*1)
-	VMOVUPS Y3, 64(AX)(R8*1)
-	VMOVUPS Y4, 96(AX)(R8*1)
-	ADDQ    $0x00000080, R8
-	CMPQ    R8, SI
-	JL      step606
+	VMOVUPS    (CX)(R8*1), Y1
+	VMOVUPS    (DX)(R8*1), Y2
+	PREFETCHT0 1024(AX)(R8*1)
+	VMULPS     Y0, Y2, Y2
+	VMOVUPS    32(CX)(R8*1), Y3
+	VMOVUPS    32(DX)(R8*1), Y4
+	VMULPS     Y0, Y4, Y4
+	VMOVUPS    64(CX)(R8*1), Y5
+	VMOVUPS    64(DX)(R8*1), Y6
+	PREFETCHT0 1088(AX)(R8*1)
+	VMULPS     Y0, Y6, Y6
+	VMOVUPS    96(CX)(R8*1), Y7
+	VMOVUPS    96(DX)(R8*1), Y8
+	VMULPS     Y0, Y8, Y8
+	VMULPS     Y2, Y1, Y1
+	VMULPS     Y4, Y3, Y2
+	VMULPS     Y6, Y5, Y3
+	VMULPS     Y8, Y7, Y4
+	VMOVUPS    Y1, (AX)(R8*1)
+	VMOVUPS    Y2, 32(AX)(R8*1)
+	VMOVUPS    Y3, 64(AX)(R8*1)
+	VMOVUPS    Y4, 96(AX)(R8*1)
+	ADDQ       $0x00000080, R8
+	CMPQ       R8, SI
+	JL         step606
 
 stepped607:
 	CMPQ R8, DI
 	JGE  stepped609
 
 step608:
-	VMOVUPS (CX)(R8*1), Y1
-	VMOVUPS (DX)(R8*1), Y2
-	VMULPS  Y0, Y2, Y2
-	VMULPS  Y2, Y1, Y1
-	VMOVUPS Y1, (AX)(R8*1)
-	ADDQ    $0x00000020, R8
-	CMPQ    R8, DI
-	JL      step608
+	VMOVUPS    (CX)(R8*1), Y1
+	VMOVUPS    (DX)(R8*1), Y2
+	PREFETCHT0 1024(AX)(R8*1)
+	VMULPS     Y0, Y2, Y2
+	VMULPS     Y2, Y1, Y1
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       $0x00000020, R8
+	CMPQ       R8, DI
+	JL         step608
 
 stepped609:
 	CMPQ       R8, BX
@@ -9656,7 +9779,7 @@ swept610:
 	RET
 
 // func mulShifted32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·mulShifted32(SB), NOSPLIT, $0-44
 	VBROADCASTSS s+40(FP), Y0
 	MOVQ         out+8(FP), AX
@@ -9673,43 +9796,46 @@ TEXT ·mulShifted32(SB), NOSPLIT, $0-44
 	JGE          stepped617
 
 step616:
-	VMOVUPS (CX)(R8*1), Y1
-	VMOVUPS (DX)(R8*1), Y2
-	VADDPS  Y0, Y2, Y2
-	VMOVUPS 32(CX)(R8*1), Y3
-	VMOVUPS 32(DX)(R8*1), Y4
-	VADDPS  Y0, Y4, Y4
-	VMOVUPS 64(CX)(R8*1), Y5
-	VMOVUPS 64(DX)(R8*1), Y6
-	VADDPS  Y0, Y6, Y6
-	VMOVUPS 96(CX)(R8*1), Y7
-	VMOVUPS 96(DX)(R8*1), Y8
-	VADDPS  Y0, Y8, Y8
-	VMULPS  Y2, Y1, Y1
-	VMULPS  Y4, Y3, Y2
-	VMULPS  Y6, Y5, Y3
-	VMULPS  Y8, Y7, Y4
-	VMOVUPS Y1, (AX)(R8*1)
-	VMOVUPS Y2, 32(AX)(R8*1)
-	VMOVUPS Y3, 64(AX)(R8*1)
-	VMOVUPS Y4, 96(AX)(R8*1)
-	ADDQ    $0x00000080, R8
-	CMPQ    R8, SI
-	JL      step616
+	VMOVUPS    (CX)(R8*1), Y1
+	VMOVUPS    (DX)(R8*1), Y2
+	PREFETCHT0 1024(AX)(R8*1)
+	VADDPS     Y0, Y2, Y2
+	VMOVUPS    32(CX)(R8*1), Y3
+	VMOVUPS    32(DX)(R8*1), Y4
+	VADDPS     Y0, Y4, Y4
+	VMOVUPS    64(CX)(R8*1), Y5
+	VMOVUPS    64(DX)(R8*1), Y6
+	PREFETCHT0 1088(AX)(R8*1)
+	VADDPS     Y0, Y6, Y6
+	VMOVUPS    96(CX)(R8*1), Y7
+	VMOVUPS    96(DX)(R8*1), Y8
+	VADDPS     Y0, Y8, Y8
+	VMULPS     Y2, Y1, Y1
+	VMULPS     Y4, Y3, Y2
+	VMULPS     Y6, Y5, Y3
+	VMULPS     Y8, Y7, Y4
+	VMOVUPS    Y1, (AX)(R8*1)
+	VMOVUPS    Y2, 32(AX)(R8*1)
+	VMOVUPS    Y3, 64(AX)(R8*1)
+	VMOVUPS    Y4, 96(AX)(R8*1)
+	ADDQ       $0x00000080, R8
+	CMPQ       R8, SI
+	JL         step616
 
 stepped617:
 	CMPQ R8, DI
 	JGE  stepped619
 
 step618:
-	VMOVUPS (CX)(R8*1), Y1
-	VMOVUPS (DX)(R8*1), Y2
-	VADDPS  Y0, Y2, Y2
-	VMULPS  Y2, Y1, Y1
-	VMOVUPS Y1, (AX)(R8*1)
-	ADDQ    $0x00000020, R8
-	CMPQ    R8, DI
-	JL      step618
+	VMOVUPS    (CX)(R8*1), Y1
+	VMOVUPS    (DX)(R8*1), Y2
+	PREFETCHT0 1024(AX)(R8*1)
+	VADDPS     Y0, Y2, Y2
+	VMULPS     Y2, Y1, Y1
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       $0x00000020, R8
+	CMPQ       R8, DI
+	JL         step618
 
 stepped619:
 	CMPQ       R8, BX
@@ -9758,7 +9884,7 @@ swept620:
 	RET
 
 // func gapSlope32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·gapSlope32(SB), NOSPLIT, $0-44
 	VBROADCASTSS s+40(FP), Y0
 	MOVQ         out+8(FP), AX
@@ -9776,39 +9902,41 @@ TEXT ·gapSlope32(SB), NOSPLIT, $0-44
 	JGE          stepped627
 
 step626:
-	VMOVUPS (CX)(R9*1), Y0
-	VMOVUPS (DX)(R9*1), Y1
-	VMOVUPS (BX)(R9*1), Y2
-	VSUBPS  Y2, Y1, Y1
-	VMOVUPS 32(CX)(R9*1), Y2
-	VMOVUPS 32(DX)(R9*1), Y3
-	VMOVUPS 32(BX)(R9*1), Y4
-	VSUBPS  Y4, Y3, Y3
-	VADDPS  Y1, Y1, Y1
-	VADDPS  Y3, Y3, Y3
-	VMULPS  Y0, Y1, Y0
-	VMULPS  Y2, Y3, Y1
-	VMOVUPS Y0, (AX)(R9*1)
-	VMOVUPS Y1, 32(AX)(R9*1)
-	ADDQ    $0x00000040, R9
-	CMPQ    R9, DI
-	JL      step626
+	VMOVUPS    (CX)(R9*1), Y0
+	VMOVUPS    (DX)(R9*1), Y1
+	VMOVUPS    (BX)(R9*1), Y2
+	PREFETCHT0 1024(AX)(R9*1)
+	VSUBPS     Y2, Y1, Y1
+	VMOVUPS    32(CX)(R9*1), Y2
+	VMOVUPS    32(DX)(R9*1), Y3
+	VMOVUPS    32(BX)(R9*1), Y4
+	VSUBPS     Y4, Y3, Y3
+	VADDPS     Y1, Y1, Y1
+	VADDPS     Y3, Y3, Y3
+	VMULPS     Y0, Y1, Y0
+	VMULPS     Y2, Y3, Y1
+	VMOVUPS    Y0, (AX)(R9*1)
+	VMOVUPS    Y1, 32(AX)(R9*1)
+	ADDQ       $0x00000040, R9
+	CMPQ       R9, DI
+	JL         step626
 
 stepped627:
 	CMPQ R9, R8
 	JGE  stepped629
 
 step628:
-	VMOVUPS (CX)(R9*1), Y0
-	VMOVUPS (DX)(R9*1), Y1
-	VMOVUPS (BX)(R9*1), Y2
-	VSUBPS  Y2, Y1, Y1
-	VADDPS  Y1, Y1, Y1
-	VMULPS  Y0, Y1, Y0
-	VMOVUPS Y0, (AX)(R9*1)
-	ADDQ    $0x00000020, R9
-	CMPQ    R9, R8
-	JL      step628
+	VMOVUPS    (CX)(R9*1), Y0
+	VMOVUPS    (DX)(R9*1), Y1
+	VMOVUPS    (BX)(R9*1), Y2
+	PREFETCHT0 1024(AX)(R9*1)
+	VSUBPS     Y2, Y1, Y1
+	VADDPS     Y1, Y1, Y1
+	VMULPS     Y0, Y1, Y0
+	VMOVUPS    Y0, (AX)(R9*1)
+	ADDQ       $0x00000020, R9
+	CMPQ       R9, R8
+	JL         step628
 
 stepped629:
 	CMPQ       R9, SI
@@ -9859,7 +9987,7 @@ swept630:
 	RET
 
 // func addExp32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·addExp32(SB), NOSPLIT, $0-44
 	VBROADCASTSS s+40(FP), Y0
 	MOVQ         out+8(FP), AX
@@ -9878,6 +10006,7 @@ TEXT ·addExp32(SB), NOSPLIT, $0-44
 step636:
 	VMOVUPS      (CX)(R8*1), Y1
 	VMOVUPS      (DX)(R8*1), Y2
+	PREFETCHT0   1024(AX)(R8*1)
 	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y3
 	VMAXPS       Y2, Y3, Y2
 	VMOVUPS      32(CX)(R8*1), Y3
@@ -9886,6 +10015,7 @@ step636:
 	VMAXPS       Y4, Y5, Y4
 	VMOVUPS      64(CX)(R8*1), Y5
 	VMOVUPS      64(DX)(R8*1), Y6
+	PREFETCHT0   1088(AX)(R8*1)
 	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y7
 	VMAXPS       Y6, Y7, Y6
 	VMOVUPS      bits42d2000042d20000<>+0(SB), Y7
@@ -9977,6 +10107,7 @@ stepped637:
 step638:
 	VMOVUPS      (CX)(R8*1), Y1
 	VMOVUPS      (DX)(R8*1), Y2
+	PREFETCHT0   1024(AX)(R8*1)
 	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y3
 	VMAXPS       Y2, Y3, Y2
 	VMOVUPS      bits42d2000042d20000<>+0(SB), Y3
@@ -17274,7 +17405,7 @@ found1181:
 	RET
 
 // func add64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX, FMA3
+// Requires: AVX, FMA3, MMX+
 TEXT ·add64(SB), NOSPLIT, $0-48
 	VBROADCASTSD s+40(FP), Y0
 	MOVQ         out+8(FP), AX
@@ -17293,6 +17424,7 @@ TEXT ·add64(SB), NOSPLIT, $0-48
 step1185:
 	VMOVUPS     (CX)(R8*1), Y1
 	VMOVUPS     (DX)(R8*1), Y2
+	PREFETCHT0  1024(AX)(R8*1)
 	VMOVUPS     Y1, Y1
 	VFMADD231PD Y2, Y0, Y1
 	VMOVUPS     32(CX)(R8*1), Y2
@@ -17301,6 +17433,7 @@ step1185:
 	VFMADD231PD Y3, Y0, Y2
 	VMOVUPS     64(CX)(R8*1), Y3
 	VMOVUPS     64(DX)(R8*1), Y4
+	PREFETCHT0  1088(AX)(R8*1)
 	VMOVUPS     Y3, Y3
 	VFMADD231PD Y4, Y0, Y3
 	VMOVUPS     96(CX)(R8*1), Y4
@@ -17322,6 +17455,7 @@ stepped1186:
 step1187:
 	VMOVUPS     (CX)(R8*1), Y1
 	VMOVUPS     (DX)(R8*1), Y2
+	PREFETCHT0  1024(AX)(R8*1)
 	VMOVUPS     Y1, Y1
 	VFMADD231PD Y2, Y0, Y1
 	VMOVUPS     Y1, (AX)(R8*1)
@@ -17376,7 +17510,7 @@ swept1189:
 	RET
 
 // func mul64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·mul64(SB), NOSPLIT, $0-48
 	VBROADCASTSD s+40(FP), Y0
 	MOVQ         out+8(FP), AX
@@ -17393,38 +17527,41 @@ TEXT ·mul64(SB), NOSPLIT, $0-48
 	JGE          stepped1196
 
 step1195:
-	VMOVUPS (CX)(R8*1), Y0
-	VMOVUPS (DX)(R8*1), Y1
-	VMULPD  Y1, Y0, Y0
-	VMOVUPS 32(CX)(R8*1), Y1
-	VMOVUPS 32(DX)(R8*1), Y2
-	VMULPD  Y2, Y1, Y1
-	VMOVUPS 64(CX)(R8*1), Y2
-	VMOVUPS 64(DX)(R8*1), Y3
-	VMULPD  Y3, Y2, Y2
-	VMOVUPS 96(CX)(R8*1), Y3
-	VMOVUPS 96(DX)(R8*1), Y4
-	VMULPD  Y4, Y3, Y3
-	VMOVUPS Y0, (AX)(R8*1)
-	VMOVUPS Y1, 32(AX)(R8*1)
-	VMOVUPS Y2, 64(AX)(R8*1)
-	VMOVUPS Y3, 96(AX)(R8*1)
-	ADDQ    $0x00000080, R8
-	CMPQ    R8, SI
-	JL      step1195
+	VMOVUPS    (CX)(R8*1), Y0
+	VMOVUPS    (DX)(R8*1), Y1
+	PREFETCHT0 1024(AX)(R8*1)
+	VMULPD     Y1, Y0, Y0
+	VMOVUPS    32(CX)(R8*1), Y1
+	VMOVUPS    32(DX)(R8*1), Y2
+	VMULPD     Y2, Y1, Y1
+	VMOVUPS    64(CX)(R8*1), Y2
+	VMOVUPS    64(DX)(R8*1), Y3
+	PREFETCHT0 1088(AX)(R8*1)
+	VMULPD     Y3, Y2, Y2
+	VMOVUPS    96(CX)(R8*1), Y3
+	VMOVUPS    96(DX)(R8*1), Y4
+	VMULPD     Y4, Y3, Y3
+	VMOVUPS    Y0, (AX)(R8*1)
+	VMOVUPS    Y1, 32(AX)(R8*1)
+	VMOVUPS    Y2, 64(AX)(R8*1)
+	VMOVUPS    Y3, 96(AX)(R8*1)
+	ADDQ       $0x00000080, R8
+	CMPQ       R8, SI
+	JL         step1195
 
 stepped1196:
 	CMPQ R8, DI
 	JGE  stepped1198
 
 step1197:
-	VMOVUPS (CX)(R8*1), Y0
-	VMOVUPS (DX)(R8*1), Y1
-	VMULPD  Y1, Y0, Y0
-	VMOVUPS Y0, (AX)(R8*1)
-	ADDQ    $0x00000020, R8
-	CMPQ    R8, DI
-	JL      step1197
+	VMOVUPS    (CX)(R8*1), Y0
+	VMOVUPS    (DX)(R8*1), Y1
+	PREFETCHT0 1024(AX)(R8*1)
+	VMULPD     Y1, Y0, Y0
+	VMOVUPS    Y0, (AX)(R8*1)
+	ADDQ       $0x00000020, R8
+	CMPQ       R8, DI
+	JL         step1197
 
 stepped1198:
 	CMPQ       R8, BX
@@ -17472,7 +17609,7 @@ swept1199:
 	RET
 
 // func div64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·div64(SB), NOSPLIT, $0-48
 	VBROADCASTSD s+40(FP), Y0
 	MOVQ         out+8(FP), AX
@@ -17487,13 +17624,14 @@ TEXT ·div64(SB), NOSPLIT, $0-48
 	JGE          stepped1206
 
 step1205:
-	VMOVUPS (CX)(DI*1), Y0
-	VMOVUPS (DX)(DI*1), Y1
-	VDIVPD  Y1, Y0, Y0
-	VMOVUPS Y0, (AX)(DI*1)
-	ADDQ    $0x00000020, DI
-	CMPQ    DI, SI
-	JL      step1205
+	VMOVUPS    (CX)(DI*1), Y0
+	VMOVUPS    (DX)(DI*1), Y1
+	PREFETCHT0 1024(AX)(DI*1)
+	VDIVPD     Y1, Y0, Y0
+	VMOVUPS    Y0, (AX)(DI*1)
+	ADDQ       $0x00000020, DI
+	CMPQ       DI, SI
+	JL         step1205
 
 stepped1206:
 	CMPQ       DI, BX
@@ -17541,7 +17679,7 @@ swept1207:
 	RET
 
 // func shift64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·shift64(SB), NOSPLIT, $0-48
 	VBROADCASTSD s+40(FP), Y0
 	MOVQ         out+8(FP), AX
@@ -17557,33 +17695,36 @@ TEXT ·shift64(SB), NOSPLIT, $0-48
 	JGE          stepped1214
 
 step1213:
-	VMOVUPS (CX)(DI*1), Y1
-	VADDPD  Y0, Y1, Y1
-	VMOVUPS 32(CX)(DI*1), Y2
-	VADDPD  Y0, Y2, Y2
-	VMOVUPS 64(CX)(DI*1), Y3
-	VADDPD  Y0, Y3, Y3
-	VMOVUPS 96(CX)(DI*1), Y4
-	VADDPD  Y0, Y4, Y4
-	VMOVUPS Y1, (AX)(DI*1)
-	VMOVUPS Y2, 32(AX)(DI*1)
-	VMOVUPS Y3, 64(AX)(DI*1)
-	VMOVUPS Y4, 96(AX)(DI*1)
-	ADDQ    $0x00000080, DI
-	CMPQ    DI, BX
-	JL      step1213
+	VMOVUPS    (CX)(DI*1), Y1
+	PREFETCHT0 1024(AX)(DI*1)
+	VADDPD     Y0, Y1, Y1
+	VMOVUPS    32(CX)(DI*1), Y2
+	VADDPD     Y0, Y2, Y2
+	VMOVUPS    64(CX)(DI*1), Y3
+	PREFETCHT0 1088(AX)(DI*1)
+	VADDPD     Y0, Y3, Y3
+	VMOVUPS    96(CX)(DI*1), Y4
+	VADDPD     Y0, Y4, Y4
+	VMOVUPS    Y1, (AX)(DI*1)
+	VMOVUPS    Y2, 32(AX)(DI*1)
+	VMOVUPS    Y3, 64(AX)(DI*1)
+	VMOVUPS    Y4, 96(AX)(DI*1)
+	ADDQ       $0x00000080, DI
+	CMPQ       DI, BX
+	JL         step1213
 
 stepped1214:
 	CMPQ DI, SI
 	JGE  stepped1216
 
 step1215:
-	VMOVUPS (CX)(DI*1), Y1
-	VADDPD  Y0, Y1, Y1
-	VMOVUPS Y1, (AX)(DI*1)
-	ADDQ    $0x00000020, DI
-	CMPQ    DI, SI
-	JL      step1215
+	VMOVUPS    (CX)(DI*1), Y1
+	PREFETCHT0 1024(AX)(DI*1)
+	VADDPD     Y0, Y1, Y1
+	VMOVUPS    Y1, (AX)(DI*1)
+	ADDQ       $0x00000020, DI
+	CMPQ       DI, SI
+	JL         step1215
 
 stepped1216:
 	CMPQ       DI, DX
@@ -17630,7 +17771,7 @@ swept1217:
 	RET
 
 // func scale64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·scale64(SB), NOSPLIT, $0-48
 	VBROADCASTSD s+40(FP), Y0
 	MOVQ         out+8(FP), AX
@@ -17646,33 +17787,36 @@ TEXT ·scale64(SB), NOSPLIT, $0-48
 	JGE          stepped1224
 
 step1223:
-	VMOVUPS (CX)(DI*1), Y1
-	VMULPD  Y0, Y1, Y1
-	VMOVUPS 32(CX)(DI*1), Y2
-	VMULPD  Y0, Y2, Y2
-	VMOVUPS 64(CX)(DI*1), Y3
-	VMULPD  Y0, Y3, Y3
-	VMOVUPS 96(CX)(DI*1), Y4
-	VMULPD  Y0, Y4, Y4
-	VMOVUPS Y1, (AX)(DI*1)
-	VMOVUPS Y2, 32(AX)(DI*1)
-	VMOVUPS Y3, 64(AX)(DI*1)
-	VMOVUPS Y4, 96(AX)(DI*1)
-	ADDQ    $0x00000080, DI
-	CMPQ    DI, BX
-	JL      step1223
+	VMOVUPS    (CX)(DI*1), Y1
+	PREFETCHT0 1024(AX)(DI*1)
+	VMULPD     Y0, Y1, Y1
+	VMOVUPS    32(CX)(DI*1), Y2
+	VMULPD     Y0, Y2, Y2
+	VMOVUPS    64(CX)(DI*1), Y3
+	PREFETCHT0 1088(AX)(DI*1)
+	VMULPD     Y0, Y3, Y3
+	VMOVUPS    96(CX)(DI*1), Y4
+	VMULPD     Y0, Y4, Y4
+	VMOVUPS    Y1, (AX)(DI*1)
+	VMOVUPS    Y2, 32(AX)(DI*1)
+	VMOVUPS    Y3, 64(AX)(DI*1)
+	VMOVUPS    Y4, 96(AX)(DI*1)
+	ADDQ       $0x00000080, DI
+	CMPQ       DI, BX
+	JL         step1223
 
 stepped1224:
 	CMPQ DI, SI
 	JGE  stepped1226
 
 step1225:
-	VMOVUPS (CX)(DI*1), Y1
-	VMULPD  Y0, Y1, Y1
-	VMOVUPS Y1, (AX)(DI*1)
-	ADDQ    $0x00000020, DI
-	CMPQ    DI, SI
-	JL      step1225
+	VMOVUPS    (CX)(DI*1), Y1
+	PREFETCHT0 1024(AX)(DI*1)
+	VMULPD     Y0, Y1, Y1
+	VMOVUPS    Y1, (AX)(DI*1)
+	ADDQ       $0x00000020, DI
+	CMPQ       DI, SI
+	JL         step1225
 
 stepped1226:
 	CMPQ       DI, DX
@@ -17719,7 +17863,7 @@ swept1227:
 	RET
 
 // func addCMul64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX, FMA3
+// Requires: AVX, FMA3, MMX+
 TEXT ·addCMul64(SB), NOSPLIT, $0-48
 	VBROADCASTSD s+40(FP), Y0
 	MOVQ         out+8(FP), AX
@@ -17738,6 +17882,7 @@ step1233:
 	VMOVUPS     (CX)(R8*1), Y1
 	VMOVUPS     (DX)(R8*1), Y2
 	VMOVUPS     (BX)(R8*1), Y3
+	PREFETCHT0  1024(AX)(R8*1)
 	VMULPD      Y2, Y0, Y2
 	VMOVUPS     Y1, Y1
 	VFMADD231PD Y3, Y2, Y1
@@ -17795,7 +17940,7 @@ swept1235:
 	RET
 
 // func addCDiv64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·addCDiv64(SB), NOSPLIT, $0-48
 	VBROADCASTSD s+40(FP), Y0
 	MOVQ         out+8(FP), AX
@@ -17811,16 +17956,17 @@ TEXT ·addCDiv64(SB), NOSPLIT, $0-48
 	JGE          stepped1242
 
 step1241:
-	VMOVUPS (CX)(R8*1), Y1
-	VMOVUPS (DX)(R8*1), Y2
-	VMOVUPS (BX)(R8*1), Y3
-	VMULPD  Y2, Y0, Y2
-	VDIVPD  Y3, Y2, Y2
-	VADDPD  Y2, Y1, Y1
-	VMOVUPS Y1, (AX)(R8*1)
-	ADDQ    $0x00000020, R8
-	CMPQ    R8, DI
-	JL      step1241
+	VMOVUPS    (CX)(R8*1), Y1
+	VMOVUPS    (DX)(R8*1), Y2
+	VMOVUPS    (BX)(R8*1), Y3
+	PREFETCHT0 1024(AX)(R8*1)
+	VMULPD     Y2, Y0, Y2
+	VDIVPD     Y3, Y2, Y2
+	VADDPD     Y2, Y1, Y1
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       $0x00000020, R8
+	CMPQ       R8, DI
+	JL         step1241
 
 stepped1242:
 	CMPQ       R8, SI
@@ -17871,7 +18017,7 @@ swept1243:
 	RET
 
 // func lerp64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX, FMA3
+// Requires: AVX, FMA3, MMX+
 TEXT ·lerp64(SB), NOSPLIT, $0-48
 	VBROADCASTSD s+40(FP), Y0
 	MOVQ         out+8(FP), AX
@@ -17890,6 +18036,7 @@ step1249:
 	VMOVUPS     (CX)(R8*1), Y0
 	VMOVUPS     (DX)(R8*1), Y1
 	VMOVUPS     (BX)(R8*1), Y2
+	PREFETCHT0  1024(AX)(R8*1)
 	VANDPS      bits7fffffffffffffff<>+0(SB), Y2, Y3
 	VCMPPD      $0x11, bits3fe0000000000000<>+0(SB), Y3, Y3
 	VSUBPD      bits3ff0000000000000<>+0(SB), Y2, Y4
@@ -17975,7 +18122,7 @@ DATA bits3ff0000000000000<>+24(SB)/8, $0x3ff0000000000000
 GLOBL bits3ff0000000000000<>(SB), RODATA|NOPTR, $32
 
 // func relu64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·relu64(SB), NOSPLIT, $0-48
 	VBROADCASTSD s+40(FP), Y0
 	MOVQ         out+8(FP), AX
@@ -17991,38 +18138,41 @@ TEXT ·relu64(SB), NOSPLIT, $0-48
 	JGE          stepped1258
 
 step1257:
-	VMOVUPS (CX)(DI*1), Y0
-	VXORPS  Y1, Y1, Y1
-	VMAXPD  Y0, Y1, Y0
-	VMOVUPS 32(CX)(DI*1), Y1
-	VXORPS  Y2, Y2, Y2
-	VMAXPD  Y1, Y2, Y1
-	VMOVUPS 64(CX)(DI*1), Y2
-	VXORPS  Y3, Y3, Y3
-	VMAXPD  Y2, Y3, Y2
-	VMOVUPS 96(CX)(DI*1), Y3
-	VXORPS  Y4, Y4, Y4
-	VMAXPD  Y3, Y4, Y3
-	VMOVUPS Y0, (AX)(DI*1)
-	VMOVUPS Y1, 32(AX)(DI*1)
-	VMOVUPS Y2, 64(AX)(DI*1)
-	VMOVUPS Y3, 96(AX)(DI*1)
-	ADDQ    $0x00000080, DI
-	CMPQ    DI, BX
-	JL      step1257
+	VMOVUPS    (CX)(DI*1), Y0
+	PREFETCHT0 1024(AX)(DI*1)
+	VXORPS     Y1, Y1, Y1
+	VMAXPD     Y0, Y1, Y0
+	VMOVUPS    32(CX)(DI*1), Y1
+	VXORPS     Y2, Y2, Y2
+	VMAXPD     Y1, Y2, Y1
+	VMOVUPS    64(CX)(DI*1), Y2
+	PREFETCHT0 1088(AX)(DI*1)
+	VXORPS     Y3, Y3, Y3
+	VMAXPD     Y2, Y3, Y2
+	VMOVUPS    96(CX)(DI*1), Y3
+	VXORPS     Y4, Y4, Y4
+	VMAXPD     Y3, Y4, Y3
+	VMOVUPS    Y0, (AX)(DI*1)
+	VMOVUPS    Y1, 32(AX)(DI*1)
+	VMOVUPS    Y2, 64(AX)(DI*1)
+	VMOVUPS    Y3, 96(AX)(DI*1)
+	ADDQ       $0x00000080, DI
+	CMPQ       DI, BX
+	JL         step1257
 
 stepped1258:
 	CMPQ DI, SI
 	JGE  stepped1260
 
 step1259:
-	VMOVUPS (CX)(DI*1), Y0
-	VXORPS  Y1, Y1, Y1
-	VMAXPD  Y0, Y1, Y0
-	VMOVUPS Y0, (AX)(DI*1)
-	ADDQ    $0x00000020, DI
-	CMPQ    DI, SI
-	JL      step1259
+	VMOVUPS    (CX)(DI*1), Y0
+	PREFETCHT0 1024(AX)(DI*1)
+	VXORPS     Y1, Y1, Y1
+	VMAXPD     Y0, Y1, Y0
+	VMOVUPS    Y0, (AX)(DI*1)
+	ADDQ       $0x00000020, DI
+	CMPQ       DI, SI
+	JL         step1259
 
 stepped1260:
 	CMPQ       DI, DX
@@ -18070,7 +18220,7 @@ swept1261:
 	RET
 
 // func gate64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·gate64(SB), NOSPLIT, $0-48
 	VBROADCASTSD s+40(FP), Y0
 	MOVQ         out+8(FP), AX
@@ -18087,43 +18237,46 @@ TEXT ·gate64(SB), NOSPLIT, $0-48
 	JGE          stepped1268
 
 step1267:
-	VMOVUPS (CX)(R8*1), Y1
-	VMOVUPS (DX)(R8*1), Y2
-	VCMPPD  $0x12, Y0, Y2, Y2
-	VANDNPS Y1, Y2, Y1
-	VMOVUPS 32(CX)(R8*1), Y2
-	VMOVUPS 32(DX)(R8*1), Y3
-	VCMPPD  $0x12, Y0, Y3, Y3
-	VANDNPS Y2, Y3, Y2
-	VMOVUPS 64(CX)(R8*1), Y3
-	VMOVUPS 64(DX)(R8*1), Y4
-	VCMPPD  $0x12, Y0, Y4, Y4
-	VANDNPS Y3, Y4, Y3
-	VMOVUPS 96(CX)(R8*1), Y4
-	VMOVUPS 96(DX)(R8*1), Y5
-	VCMPPD  $0x12, Y0, Y5, Y5
-	VANDNPS Y4, Y5, Y4
-	VMOVUPS Y1, (AX)(R8*1)
-	VMOVUPS Y2, 32(AX)(R8*1)
-	VMOVUPS Y3, 64(AX)(R8*1)
-	VMOVUPS Y4, 96(AX)(R8*1)
-	ADDQ    $0x00000080, R8
-	CMPQ    R8, SI
-	JL      step1267
+	VMOVUPS    (CX)(R8*1), Y1
+	VMOVUPS    (DX)(R8*1), Y2
+	PREFETCHT0 1024(AX)(R8*1)
+	VCMPPD     $0x12, Y0, Y2, Y2
+	VANDNPS    Y1, Y2, Y1
+	VMOVUPS    32(CX)(R8*1), Y2
+	VMOVUPS    32(DX)(R8*1), Y3
+	VCMPPD     $0x12, Y0, Y3, Y3
+	VANDNPS    Y2, Y3, Y2
+	VMOVUPS    64(CX)(R8*1), Y3
+	VMOVUPS    64(DX)(R8*1), Y4
+	PREFETCHT0 1088(AX)(R8*1)
+	VCMPPD     $0x12, Y0, Y4, Y4
+	VANDNPS    Y3, Y4, Y3
+	VMOVUPS    96(CX)(R8*1), Y4
+	VMOVUPS    96(DX)(R8*1), Y5
+	VCMPPD     $0x12, Y0, Y5, Y5
+	VANDNPS    Y4, Y5, Y4
+	VMOVUPS    Y1, (AX)(R8*1)
+	VMOVUPS    Y2, 32(AX)(R8*1)
+	VMOVUPS    Y3, 64(AX)(R8*1)
+	VMOVUPS    Y4, 96(AX)(R8*1)
+	ADDQ       $0x00000080, R8
+	CMPQ       R8, SI
+	JL         step1267
 
 stepped1268:
 	CMPQ R8, DI
 	JGE  stepped1270
 
 step1269:
-	VMOVUPS (CX)(R8*1), Y1
-	VMOVUPS (DX)(R8*1), Y2
-	VCMPPD  $0x12, Y0, Y2, Y2
-	VANDNPS Y1, Y2, Y1
-	VMOVUPS Y1, (AX)(R8*1)
-	ADDQ    $0x00000020, R8
-	CMPQ    R8, DI
-	JL      step1269
+	VMOVUPS    (CX)(R8*1), Y1
+	VMOVUPS    (DX)(R8*1), Y2
+	PREFETCHT0 1024(AX)(R8*1)
+	VCMPPD     $0x12, Y0, Y2, Y2
+	VANDNPS    Y1, Y2, Y1
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       $0x00000020, R8
+	CMPQ       R8, DI
+	JL         step1269
 
 stepped1270:
 	CMPQ       R8, BX
@@ -18172,7 +18325,7 @@ swept1271:
 	RET
 
 // func sqrt64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·sqrt64(SB), NOSPLIT, $0-48
 	VBROADCASTSD s+40(FP), Y0
 	MOVQ         out+8(FP), AX
@@ -18186,12 +18339,13 @@ TEXT ·sqrt64(SB), NOSPLIT, $0-48
 	JGE          stepped1278
 
 step1277:
-	VMOVUPS (CX)(SI*1), Y0
-	VSQRTPD Y0, Y0
-	VMOVUPS Y0, (AX)(SI*1)
-	ADDQ    $0x00000020, SI
-	CMPQ    SI, BX
-	JL      step1277
+	VMOVUPS    (CX)(SI*1), Y0
+	PREFETCHT0 1024(AX)(SI*1)
+	VSQRTPD    Y0, Y0
+	VMOVUPS    Y0, (AX)(SI*1)
+	ADDQ       $0x00000020, SI
+	CMPQ       SI, BX
+	JL         step1277
 
 stepped1278:
 	CMPQ       SI, DX
@@ -18238,7 +18392,7 @@ swept1279:
 	RET
 
 // func rsqrt64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·rsqrt64(SB), NOSPLIT, $0-48
 	VBROADCASTSD s+40(FP), Y0
 	MOVQ         out+8(FP), AX
@@ -18252,14 +18406,15 @@ TEXT ·rsqrt64(SB), NOSPLIT, $0-48
 	JGE          stepped1286
 
 step1285:
-	VMOVUPS (CX)(SI*1), Y0
-	VMOVUPS bits3ff0000000000000<>+0(SB), Y1
-	VSQRTPD Y0, Y0
-	VDIVPD  Y0, Y1, Y0
-	VMOVUPS Y0, (AX)(SI*1)
-	ADDQ    $0x00000020, SI
-	CMPQ    SI, BX
-	JL      step1285
+	VMOVUPS    (CX)(SI*1), Y0
+	PREFETCHT0 1024(AX)(SI*1)
+	VMOVUPS    bits3ff0000000000000<>+0(SB), Y1
+	VSQRTPD    Y0, Y0
+	VDIVPD     Y0, Y1, Y0
+	VMOVUPS    Y0, (AX)(SI*1)
+	ADDQ       $0x00000020, SI
+	CMPQ       SI, BX
+	JL         step1285
 
 stepped1286:
 	CMPQ       SI, DX
@@ -18308,7 +18463,7 @@ swept1287:
 	RET
 
 // func cube64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·cube64(SB), NOSPLIT, $0-48
 	VBROADCASTSD s+40(FP), Y0
 	MOVQ         out+8(FP), AX
@@ -18324,38 +18479,41 @@ TEXT ·cube64(SB), NOSPLIT, $0-48
 	JGE          stepped1294
 
 step1293:
-	VMOVUPS (CX)(DI*1), Y0
-	VMULPD  Y0, Y0, Y1
-	VMOVUPS 32(CX)(DI*1), Y2
-	VMULPD  Y2, Y2, Y3
-	VMOVUPS 64(CX)(DI*1), Y4
-	VMULPD  Y4, Y4, Y5
-	VMOVUPS 96(CX)(DI*1), Y6
-	VMULPD  Y6, Y6, Y7
-	VMULPD  Y0, Y1, Y0
-	VMULPD  Y2, Y3, Y1
-	VMULPD  Y4, Y5, Y2
-	VMULPD  Y6, Y7, Y3
-	VMOVUPS Y0, (AX)(DI*1)
-	VMOVUPS Y1, 32(AX)(DI*1)
-	VMOVUPS Y2, 64(AX)(DI*1)
-	VMOVUPS Y3, 96(AX)(DI*1)
-	ADDQ    $0x00000080, DI
-	CMPQ    DI, BX
-	JL      step1293
+	VMOVUPS    (CX)(DI*1), Y0
+	PREFETCHT0 1024(AX)(DI*1)
+	VMULPD     Y0, Y0, Y1
+	VMOVUPS    32(CX)(DI*1), Y2
+	VMULPD     Y2, Y2, Y3
+	VMOVUPS    64(CX)(DI*1), Y4
+	PREFETCHT0 1088(AX)(DI*1)
+	VMULPD     Y4, Y4, Y5
+	VMOVUPS    96(CX)(DI*1), Y6
+	VMULPD     Y6, Y6, Y7
+	VMULPD     Y0, Y1, Y0
+	VMULPD     Y2, Y3, Y1
+	VMULPD     Y4, Y5, Y2
+	VMULPD     Y6, Y7, Y3
+	VMOVUPS    Y0, (AX)(DI*1)
+	VMOVUPS    Y1, 32(AX)(DI*1)
+	VMOVUPS    Y2, 64(AX)(DI*1)
+	VMOVUPS    Y3, 96(AX)(DI*1)
+	ADDQ       $0x00000080, DI
+	CMPQ       DI, BX
+	JL         step1293
 
 stepped1294:
 	CMPQ DI, SI
 	JGE  stepped1296
 
 step1295:
-	VMOVUPS (CX)(DI*1), Y0
-	VMULPD  Y0, Y0, Y1
-	VMULPD  Y0, Y1, Y0
-	VMOVUPS Y0, (AX)(DI*1)
-	ADDQ    $0x00000020, DI
-	CMPQ    DI, SI
-	JL      step1295
+	VMOVUPS    (CX)(DI*1), Y0
+	PREFETCHT0 1024(AX)(DI*1)
+	VMULPD     Y0, Y0, Y1
+	VMULPD     Y0, Y1, Y0
+	VMOVUPS    Y0, (AX)(DI*1)
+	ADDQ       $0x00000020, DI
+	CMPQ       DI, SI
+	JL         step1295
 
 stepped1296:
 	CMPQ       DI, DX
@@ -18403,7 +18561,7 @@ swept1297:
 	RET
 
 // func divBy64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·divBy64(SB), NOSPLIT, $0-48
 	VBROADCASTSD s+40(FP), Y0
 	MOVQ         out+8(FP), AX
@@ -18417,12 +18575,13 @@ TEXT ·divBy64(SB), NOSPLIT, $0-48
 	JGE          stepped1304
 
 step1303:
-	VMOVUPS (CX)(SI*1), Y1
-	VDIVPD  Y0, Y1, Y1
-	VMOVUPS Y1, (AX)(SI*1)
-	ADDQ    $0x00000020, SI
-	CMPQ    SI, BX
-	JL      step1303
+	VMOVUPS    (CX)(SI*1), Y1
+	PREFETCHT0 1024(AX)(SI*1)
+	VDIVPD     Y0, Y1, Y1
+	VMOVUPS    Y1, (AX)(SI*1)
+	ADDQ       $0x00000020, SI
+	CMPQ       SI, BX
+	JL         step1303
 
 stepped1304:
 	CMPQ       SI, DX
@@ -18469,7 +18628,7 @@ swept1305:
 	RET
 
 // func divInto64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·divInto64(SB), NOSPLIT, $0-48
 	VBROADCASTSD s+40(FP), Y0
 	MOVQ         out+8(FP), AX
@@ -18483,12 +18642,13 @@ TEXT ·divInto64(SB), NOSPLIT, $0-48
 	JGE          stepped1312
 
 step1311:
-	VMOVUPS (CX)(SI*1), Y1
-	VDIVPD  Y1, Y0, Y1
-	VMOVUPS Y1, (AX)(SI*1)
-	ADDQ    $0x00000020, SI
-	CMPQ    SI, BX
-	JL      step1311
+	VMOVUPS    (CX)(SI*1), Y1
+	PREFETCHT0 1024(AX)(SI*1)
+	VDIVPD     Y1, Y0, Y1
+	VMOVUPS    Y1, (AX)(SI*1)
+	ADDQ       $0x00000020, SI
+	CMPQ       SI, BX
+	JL         step1311
 
 stepped1312:
 	CMPQ       SI, DX
@@ -18535,7 +18695,7 @@ swept1313:
 	RET
 
 // func addProduct64(n int, out *float64, a *float64, s float64, t float64, u float64)
-// Requires: AVX, FMA3
+// Requires: AVX, FMA3, MMX+
 TEXT ·addProduct64(SB), NOSPLIT, $96-48
 	VBROADCASTSD s+24(FP), Y0
 	VMOVUPS      Y0, (SP)
@@ -18557,6 +18717,7 @@ TEXT ·addProduct64(SB), NOSPLIT, $96-48
 
 step1319:
 	VMOVUPS     (CX)(DI*1), Y0
+	PREFETCHT0  1024(AX)(DI*1)
 	VMOVUPS     (SP), Y1
 	VMOVUPS     Y0, Y0
 	VFMADD231PD 32(SP), Y1, Y0
@@ -18565,6 +18726,7 @@ step1319:
 	VMOVUPS     Y1, Y1
 	VFMADD231PD 32(SP), Y2, Y1
 	VMOVUPS     64(CX)(DI*1), Y2
+	PREFETCHT0  1088(AX)(DI*1)
 	VMOVUPS     (SP), Y3
 	VMOVUPS     Y2, Y2
 	VFMADD231PD 32(SP), Y3, Y2
@@ -18586,6 +18748,7 @@ stepped1320:
 
 step1321:
 	VMOVUPS     (CX)(DI*1), Y0
+	PREFETCHT0  1024(AX)(DI*1)
 	VMOVUPS     (SP), Y1
 	VMOVUPS     Y0, Y0
 	VFMADD231PD 32(SP), Y1, Y0
@@ -18641,7 +18804,7 @@ swept1323:
 	RET
 
 // func affine64(n int, out *float64, a *float64, s float64, t float64, u float64)
-// Requires: AVX, FMA3
+// Requires: AVX, FMA3, MMX+
 TEXT ·affine64(SB), NOSPLIT, $96-48
 	VBROADCASTSD s+24(FP), Y0
 	VMOVUPS      Y0, (SP)
@@ -18663,12 +18826,14 @@ TEXT ·affine64(SB), NOSPLIT, $96-48
 
 step1329:
 	VMOVUPS     (CX)(DI*1), Y0
+	PREFETCHT0  1024(AX)(DI*1)
 	VMOVUPS     32(SP), Y1
 	VFMADD231PD (SP), Y0, Y1
 	VMOVUPS     32(CX)(DI*1), Y0
 	VMOVUPS     32(SP), Y2
 	VFMADD231PD (SP), Y0, Y2
 	VMOVUPS     64(CX)(DI*1), Y0
+	PREFETCHT0  1088(AX)(DI*1)
 	VMOVUPS     32(SP), Y3
 	VFMADD231PD (SP), Y0, Y3
 	VMOVUPS     96(CX)(DI*1), Y0
@@ -18688,6 +18853,7 @@ stepped1330:
 
 step1331:
 	VMOVUPS     (CX)(DI*1), Y0
+	PREFETCHT0  1024(AX)(DI*1)
 	VMOVUPS     32(SP), Y1
 	VFMADD231PD (SP), Y0, Y1
 	VMOVUPS     Y1, (AX)(DI*1)
@@ -18741,7 +18907,7 @@ swept1333:
 	RET
 
 // func squaredGap64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·squaredGap64(SB), NOSPLIT, $0-48
 	VBROADCASTSD s+40(FP), Y0
 	MOVQ         out+8(FP), AX
@@ -18758,33 +18924,35 @@ TEXT ·squaredGap64(SB), NOSPLIT, $0-48
 	JGE          stepped1340
 
 step1339:
-	VMOVUPS (CX)(R8*1), Y0
-	VMOVUPS (DX)(R8*1), Y1
-	VSUBPD  Y1, Y0, Y0
-	VMOVUPS 32(CX)(R8*1), Y1
-	VMOVUPS 32(DX)(R8*1), Y2
-	VSUBPD  Y2, Y1, Y1
-	VMULPD  Y0, Y0, Y0
-	VMULPD  Y1, Y1, Y1
-	VMOVUPS Y0, (AX)(R8*1)
-	VMOVUPS Y1, 32(AX)(R8*1)
-	ADDQ    $0x00000040, R8
-	CMPQ    R8, SI
-	JL      step1339
+	VMOVUPS    (CX)(R8*1), Y0
+	VMOVUPS    (DX)(R8*1), Y1
+	PREFETCHT0 1024(AX)(R8*1)
+	VSUBPD     Y1, Y0, Y0
+	VMOVUPS    32(CX)(R8*1), Y1
+	VMOVUPS    32(DX)(R8*1), Y2
+	VSUBPD     Y2, Y1, Y1
+	VMULPD     Y0, Y0, Y0
+	VMULPD     Y1, Y1, Y1
+	VMOVUPS    Y0, (AX)(R8*1)
+	VMOVUPS    Y1, 32(AX)(R8*1)
+	ADDQ       $0x00000040, R8
+	CMPQ       R8, SI
+	JL         step1339
 
 stepped1340:
 	CMPQ R8, DI
 	JGE  stepped1342
 
 step1341:
-	VMOVUPS (CX)(R8*1), Y0
-	VMOVUPS (DX)(R8*1), Y1
-	VSUBPD  Y1, Y0, Y0
-	VMULPD  Y0, Y0, Y0
-	VMOVUPS Y0, (AX)(R8*1)
-	ADDQ    $0x00000020, R8
-	CMPQ    R8, DI
-	JL      step1341
+	VMOVUPS    (CX)(R8*1), Y0
+	VMOVUPS    (DX)(R8*1), Y1
+	PREFETCHT0 1024(AX)(R8*1)
+	VSUBPD     Y1, Y0, Y0
+	VMULPD     Y0, Y0, Y0
+	VMOVUPS    Y0, (AX)(R8*1)
+	ADDQ       $0x00000020, R8
+	CMPQ       R8, DI
+	JL         step1341
 
 stepped1342:
 	CMPQ       R8, BX
@@ -18833,7 +19001,7 @@ swept1343:
 	RET
 
 // func neg64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·neg64(SB), NOSPLIT, $0-48
 	VBROADCASTSD s+40(FP), Y0
 	MOVQ         out+8(FP), AX
@@ -18849,33 +19017,36 @@ TEXT ·neg64(SB), NOSPLIT, $0-48
 	JGE          stepped1350
 
 step1349:
-	VMOVUPS (CX)(DI*1), Y0
-	VXORPS  bits8000000000000000<>+0(SB), Y0, Y0
-	VMOVUPS 32(CX)(DI*1), Y1
-	VXORPS  bits8000000000000000<>+0(SB), Y1, Y1
-	VMOVUPS 64(CX)(DI*1), Y2
-	VXORPS  bits8000000000000000<>+0(SB), Y2, Y2
-	VMOVUPS 96(CX)(DI*1), Y3
-	VXORPS  bits8000000000000000<>+0(SB), Y3, Y3
-	VMOVUPS Y0, (AX)(DI*1)
-	VMOVUPS Y1, 32(AX)(DI*1)
-	VMOVUPS Y2, 64(AX)(DI*1)
-	VMOVUPS Y3, 96(AX)(DI*1)
-	ADDQ    $0x00000080, DI
-	CMPQ    DI, BX
-	JL      step1349
+	VMOVUPS    (CX)(DI*1), Y0
+	PREFETCHT0 1024(AX)(DI*1)
+	VXORPS     bits8000000000000000<>+0(SB), Y0, Y0
+	VMOVUPS    32(CX)(DI*1), Y1
+	VXORPS     bits8000000000000000<>+0(SB), Y1, Y1
+	VMOVUPS    64(CX)(DI*1), Y2
+	PREFETCHT0 1088(AX)(DI*1)
+	VXORPS     bits8000000000000000<>+0(SB), Y2, Y2
+	VMOVUPS    96(CX)(DI*1), Y3
+	VXORPS     bits8000000000000000<>+0(SB), Y3, Y3
+	VMOVUPS    Y0, (AX)(DI*1)
+	VMOVUPS    Y1, 32(AX)(DI*1)
+	VMOVUPS    Y2, 64(AX)(DI*1)
+	VMOVUPS    Y3, 96(AX)(DI*1)
+	ADDQ       $0x00000080, DI
+	CMPQ       DI, BX
+	JL         step1349
 
 stepped1350:
 	CMPQ DI, SI
 	JGE  stepped1352
 
 step1351:
-	VMOVUPS (CX)(DI*1), Y0
-	VXORPS  bits8000000000000000<>+0(SB), Y0, Y0
-	VMOVUPS Y0, (AX)(DI*1)
-	ADDQ    $0x00000020, DI
-	CMPQ    DI, SI
-	JL      step1351
+	VMOVUPS    (CX)(DI*1), Y0
+	PREFETCHT0 1024(AX)(DI*1)
+	VXORPS     bits8000000000000000<>+0(SB), Y0, Y0
+	VMOVUPS    Y0, (AX)(DI*1)
+	ADDQ       $0x00000020, DI
+	CMPQ       DI, SI
+	JL         step1351
 
 stepped1352:
 	CMPQ       DI, DX
@@ -18928,7 +19099,7 @@ DATA bits8000000000000000<>+24(SB)/8, $0x8000000000000000
 GLOBL bits8000000000000000<>(SB), RODATA|NOPTR, $32
 
 // func abs64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·abs64(SB), NOSPLIT, $0-48
 	VBROADCASTSD s+40(FP), Y0
 	MOVQ         out+8(FP), AX
@@ -18944,33 +19115,36 @@ TEXT ·abs64(SB), NOSPLIT, $0-48
 	JGE          stepped1360
 
 step1359:
-	VMOVUPS (CX)(DI*1), Y0
-	VANDPS  bits7fffffffffffffff<>+0(SB), Y0, Y0
-	VMOVUPS 32(CX)(DI*1), Y1
-	VANDPS  bits7fffffffffffffff<>+0(SB), Y1, Y1
-	VMOVUPS 64(CX)(DI*1), Y2
-	VANDPS  bits7fffffffffffffff<>+0(SB), Y2, Y2
-	VMOVUPS 96(CX)(DI*1), Y3
-	VANDPS  bits7fffffffffffffff<>+0(SB), Y3, Y3
-	VMOVUPS Y0, (AX)(DI*1)
-	VMOVUPS Y1, 32(AX)(DI*1)
-	VMOVUPS Y2, 64(AX)(DI*1)
-	VMOVUPS Y3, 96(AX)(DI*1)
-	ADDQ    $0x00000080, DI
-	CMPQ    DI, BX
-	JL      step1359
+	VMOVUPS    (CX)(DI*1), Y0
+	PREFETCHT0 1024(AX)(DI*1)
+	VANDPS     bits7fffffffffffffff<>+0(SB), Y0, Y0
+	VMOVUPS    32(CX)(DI*1), Y1
+	VANDPS     bits7fffffffffffffff<>+0(SB), Y1, Y1
+	VMOVUPS    64(CX)(DI*1), Y2
+	PREFETCHT0 1088(AX)(DI*1)
+	VANDPS     bits7fffffffffffffff<>+0(SB), Y2, Y2
+	VMOVUPS    96(CX)(DI*1), Y3
+	VANDPS     bits7fffffffffffffff<>+0(SB), Y3, Y3
+	VMOVUPS    Y0, (AX)(DI*1)
+	VMOVUPS    Y1, 32(AX)(DI*1)
+	VMOVUPS    Y2, 64(AX)(DI*1)
+	VMOVUPS    Y3, 96(AX)(DI*1)
+	ADDQ       $0x00000080, DI
+	CMPQ       DI, BX
+	JL         step1359
 
 stepped1360:
 	CMPQ DI, SI
 	JGE  stepped1362
 
 step1361:
-	VMOVUPS (CX)(DI*1), Y0
-	VANDPS  bits7fffffffffffffff<>+0(SB), Y0, Y0
-	VMOVUPS Y0, (AX)(DI*1)
-	ADDQ    $0x00000020, DI
-	CMPQ    DI, SI
-	JL      step1361
+	VMOVUPS    (CX)(DI*1), Y0
+	PREFETCHT0 1024(AX)(DI*1)
+	VANDPS     bits7fffffffffffffff<>+0(SB), Y0, Y0
+	VMOVUPS    Y0, (AX)(DI*1)
+	ADDQ       $0x00000020, DI
+	CMPQ       DI, SI
+	JL         step1361
 
 stepped1362:
 	CMPQ       DI, DX
@@ -19017,7 +19191,7 @@ swept1363:
 	RET
 
 // func sign64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·sign64(SB), NOSPLIT, $0-48
 	VBROADCASTSD s+40(FP), Y0
 	MOVQ         out+8(FP), AX
@@ -19033,42 +19207,44 @@ TEXT ·sign64(SB), NOSPLIT, $0-48
 	JGE          stepped1370
 
 step1369:
-	VMOVUPS (CX)(DI*1), Y0
-	VANDPS  bits8000000000000000<>+0(SB), Y0, Y1
-	VMOVUPS 32(CX)(DI*1), Y2
-	VANDPS  bits8000000000000000<>+0(SB), Y2, Y3
-	VORPS   bits3ff0000000000000<>+0(SB), Y1, Y1
-	VORPS   bits3ff0000000000000<>+0(SB), Y3, Y3
-	VANDPS  bits7fffffffffffffff<>+0(SB), Y0, Y0
-	VANDPS  bits7fffffffffffffff<>+0(SB), Y2, Y2
-	VXORPS  Y4, Y4, Y4
-	VCMPPD  $0x1e, Y4, Y0, Y0
-	VANDPS  Y0, Y1, Y0
-	VXORPS  Y1, Y1, Y1
-	VCMPPD  $0x1e, Y1, Y2, Y1
-	VANDPS  Y1, Y3, Y1
-	VMOVUPS Y0, (AX)(DI*1)
-	VMOVUPS Y1, 32(AX)(DI*1)
-	ADDQ    $0x00000040, DI
-	CMPQ    DI, BX
-	JL      step1369
+	VMOVUPS    (CX)(DI*1), Y0
+	PREFETCHT0 1024(AX)(DI*1)
+	VANDPS     bits8000000000000000<>+0(SB), Y0, Y1
+	VMOVUPS    32(CX)(DI*1), Y2
+	VANDPS     bits8000000000000000<>+0(SB), Y2, Y3
+	VORPS      bits3ff0000000000000<>+0(SB), Y1, Y1
+	VORPS      bits3ff0000000000000<>+0(SB), Y3, Y3
+	VANDPS     bits7fffffffffffffff<>+0(SB), Y0, Y0
+	VANDPS     bits7fffffffffffffff<>+0(SB), Y2, Y2
+	VXORPS     Y4, Y4, Y4
+	VCMPPD     $0x1e, Y4, Y0, Y0
+	VANDPS     Y0, Y1, Y0
+	VXORPS     Y1, Y1, Y1
+	VCMPPD     $0x1e, Y1, Y2, Y1
+	VANDPS     Y1, Y3, Y1
+	VMOVUPS    Y0, (AX)(DI*1)
+	VMOVUPS    Y1, 32(AX)(DI*1)
+	ADDQ       $0x00000040, DI
+	CMPQ       DI, BX
+	JL         step1369
 
 stepped1370:
 	CMPQ DI, SI
 	JGE  stepped1372
 
 step1371:
-	VMOVUPS (CX)(DI*1), Y0
-	VANDPS  bits8000000000000000<>+0(SB), Y0, Y1
-	VORPS   bits3ff0000000000000<>+0(SB), Y1, Y1
-	VANDPS  bits7fffffffffffffff<>+0(SB), Y0, Y0
-	VXORPS  Y2, Y2, Y2
-	VCMPPD  $0x1e, Y2, Y0, Y0
-	VANDPS  Y0, Y1, Y0
-	VMOVUPS Y0, (AX)(DI*1)
-	ADDQ    $0x00000020, DI
-	CMPQ    DI, SI
-	JL      step1371
+	VMOVUPS    (CX)(DI*1), Y0
+	PREFETCHT0 1024(AX)(DI*1)
+	VANDPS     bits8000000000000000<>+0(SB), Y0, Y1
+	VORPS      bits3ff0000000000000<>+0(SB), Y1, Y1
+	VANDPS     bits7fffffffffffffff<>+0(SB), Y0, Y0
+	VXORPS     Y2, Y2, Y2
+	VCMPPD     $0x1e, Y2, Y0, Y0
+	VANDPS     Y0, Y1, Y0
+	VMOVUPS    Y0, (AX)(DI*1)
+	ADDQ       $0x00000020, DI
+	CMPQ       DI, SI
+	JL         step1371
 
 stepped1372:
 	CMPQ       DI, DX
@@ -19120,7 +19296,7 @@ swept1373:
 	RET
 
 // func round64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·round64(SB), NOSPLIT, $0-48
 	VBROADCASTSD s+40(FP), Y0
 	MOVQ         out+8(FP), AX
@@ -19136,27 +19312,29 @@ TEXT ·round64(SB), NOSPLIT, $0-48
 	JGE          stepped1380
 
 step1379:
-	VMOVUPS  (CX)(DI*1), Y0
-	VROUNDPD $0x00, Y0, Y0
-	VMOVUPS  Y0, (AX)(DI*1)
-	VMOVUPS  32(CX)(DI*1), Y0
-	VROUNDPD $0x00, Y0, Y0
-	VMOVUPS  Y0, 32(AX)(DI*1)
-	ADDQ     $0x00000040, DI
-	CMPQ     DI, BX
-	JL       step1379
+	VMOVUPS    (CX)(DI*1), Y0
+	PREFETCHT0 1024(AX)(DI*1)
+	VROUNDPD   $0x00, Y0, Y0
+	VMOVUPS    Y0, (AX)(DI*1)
+	VMOVUPS    32(CX)(DI*1), Y0
+	VROUNDPD   $0x00, Y0, Y0
+	VMOVUPS    Y0, 32(AX)(DI*1)
+	ADDQ       $0x00000040, DI
+	CMPQ       DI, BX
+	JL         step1379
 
 stepped1380:
 	CMPQ DI, SI
 	JGE  stepped1382
 
 step1381:
-	VMOVUPS  (CX)(DI*1), Y0
-	VROUNDPD $0x00, Y0, Y0
-	VMOVUPS  Y0, (AX)(DI*1)
-	ADDQ     $0x00000020, DI
-	CMPQ     DI, SI
-	JL       step1381
+	VMOVUPS    (CX)(DI*1), Y0
+	PREFETCHT0 1024(AX)(DI*1)
+	VROUNDPD   $0x00, Y0, Y0
+	VMOVUPS    Y0, (AX)(DI*1)
+	ADDQ       $0x00000020, DI
+	CMPQ       DI, SI
+	JL         step1381
 
 stepped1382:
 	CMPQ       DI, DX
@@ -19203,7 +19381,7 @@ swept1383:
 	RET
 
 // func floor64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·floor64(SB), NOSPLIT, $0-48
 	VBROADCASTSD s+40(FP), Y0
 	MOVQ         out+8(FP), AX
@@ -19219,27 +19397,29 @@ TEXT ·floor64(SB), NOSPLIT, $0-48
 	JGE          stepped1390
 
 step1389:
-	VMOVUPS  (CX)(DI*1), Y0
-	VROUNDPD $0x01, Y0, Y0
-	VMOVUPS  Y0, (AX)(DI*1)
-	VMOVUPS  32(CX)(DI*1), Y0
-	VROUNDPD $0x01, Y0, Y0
-	VMOVUPS  Y0, 32(AX)(DI*1)
-	ADDQ     $0x00000040, DI
-	CMPQ     DI, BX
-	JL       step1389
+	VMOVUPS    (CX)(DI*1), Y0
+	PREFETCHT0 1024(AX)(DI*1)
+	VROUNDPD   $0x01, Y0, Y0
+	VMOVUPS    Y0, (AX)(DI*1)
+	VMOVUPS    32(CX)(DI*1), Y0
+	VROUNDPD   $0x01, Y0, Y0
+	VMOVUPS    Y0, 32(AX)(DI*1)
+	ADDQ       $0x00000040, DI
+	CMPQ       DI, BX
+	JL         step1389
 
 stepped1390:
 	CMPQ DI, SI
 	JGE  stepped1392
 
 step1391:
-	VMOVUPS  (CX)(DI*1), Y0
-	VROUNDPD $0x01, Y0, Y0
-	VMOVUPS  Y0, (AX)(DI*1)
-	ADDQ     $0x00000020, DI
-	CMPQ     DI, SI
-	JL       step1391
+	VMOVUPS    (CX)(DI*1), Y0
+	PREFETCHT0 1024(AX)(DI*1)
+	VROUNDPD   $0x01, Y0, Y0
+	VMOVUPS    Y0, (AX)(DI*1)
+	ADDQ       $0x00000020, DI
+	CMPQ       DI, SI
+	JL         step1391
 
 stepped1392:
 	CMPQ       DI, DX
@@ -19286,7 +19466,7 @@ swept1393:
 	RET
 
 // func ceil64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·ceil64(SB), NOSPLIT, $0-48
 	VBROADCASTSD s+40(FP), Y0
 	MOVQ         out+8(FP), AX
@@ -19302,27 +19482,29 @@ TEXT ·ceil64(SB), NOSPLIT, $0-48
 	JGE          stepped1400
 
 step1399:
-	VMOVUPS  (CX)(DI*1), Y0
-	VROUNDPD $0x02, Y0, Y0
-	VMOVUPS  Y0, (AX)(DI*1)
-	VMOVUPS  32(CX)(DI*1), Y0
-	VROUNDPD $0x02, Y0, Y0
-	VMOVUPS  Y0, 32(AX)(DI*1)
-	ADDQ     $0x00000040, DI
-	CMPQ     DI, BX
-	JL       step1399
+	VMOVUPS    (CX)(DI*1), Y0
+	PREFETCHT0 1024(AX)(DI*1)
+	VROUNDPD   $0x02, Y0, Y0
+	VMOVUPS    Y0, (AX)(DI*1)
+	VMOVUPS    32(CX)(DI*1), Y0
+	VROUNDPD   $0x02, Y0, Y0
+	VMOVUPS    Y0, 32(AX)(DI*1)
+	ADDQ       $0x00000040, DI
+	CMPQ       DI, BX
+	JL         step1399
 
 stepped1400:
 	CMPQ DI, SI
 	JGE  stepped1402
 
 step1401:
-	VMOVUPS  (CX)(DI*1), Y0
-	VROUNDPD $0x02, Y0, Y0
-	VMOVUPS  Y0, (AX)(DI*1)
-	ADDQ     $0x00000020, DI
-	CMPQ     DI, SI
-	JL       step1401
+	VMOVUPS    (CX)(DI*1), Y0
+	PREFETCHT0 1024(AX)(DI*1)
+	VROUNDPD   $0x02, Y0, Y0
+	VMOVUPS    Y0, (AX)(DI*1)
+	ADDQ       $0x00000020, DI
+	CMPQ       DI, SI
+	JL         step1401
 
 stepped1402:
 	CMPQ       DI, DX
@@ -19369,7 +19551,7 @@ swept1403:
 	RET
 
 // func trunc64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·trunc64(SB), NOSPLIT, $0-48
 	VBROADCASTSD s+40(FP), Y0
 	MOVQ         out+8(FP), AX
@@ -19385,27 +19567,29 @@ TEXT ·trunc64(SB), NOSPLIT, $0-48
 	JGE          stepped1410
 
 step1409:
-	VMOVUPS  (CX)(DI*1), Y0
-	VROUNDPD $0x03, Y0, Y0
-	VMOVUPS  Y0, (AX)(DI*1)
-	VMOVUPS  32(CX)(DI*1), Y0
-	VROUNDPD $0x03, Y0, Y0
-	VMOVUPS  Y0, 32(AX)(DI*1)
-	ADDQ     $0x00000040, DI
-	CMPQ     DI, BX
-	JL       step1409
+	VMOVUPS    (CX)(DI*1), Y0
+	PREFETCHT0 1024(AX)(DI*1)
+	VROUNDPD   $0x03, Y0, Y0
+	VMOVUPS    Y0, (AX)(DI*1)
+	VMOVUPS    32(CX)(DI*1), Y0
+	VROUNDPD   $0x03, Y0, Y0
+	VMOVUPS    Y0, 32(AX)(DI*1)
+	ADDQ       $0x00000040, DI
+	CMPQ       DI, BX
+	JL         step1409
 
 stepped1410:
 	CMPQ DI, SI
 	JGE  stepped1412
 
 step1411:
-	VMOVUPS  (CX)(DI*1), Y0
-	VROUNDPD $0x03, Y0, Y0
-	VMOVUPS  Y0, (AX)(DI*1)
-	ADDQ     $0x00000020, DI
-	CMPQ     DI, SI
-	JL       step1411
+	VMOVUPS    (CX)(DI*1), Y0
+	PREFETCHT0 1024(AX)(DI*1)
+	VROUNDPD   $0x03, Y0, Y0
+	VMOVUPS    Y0, (AX)(DI*1)
+	ADDQ       $0x00000020, DI
+	CMPQ       DI, SI
+	JL         step1411
 
 stepped1412:
 	CMPQ       DI, DX
@@ -19452,7 +19636,7 @@ swept1413:
 	RET
 
 // func maximum64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·maximum64(SB), NOSPLIT, $0-48
 	VBROADCASTSD s+40(FP), Y0
 	MOVQ         out+8(FP), AX
@@ -19469,36 +19653,38 @@ TEXT ·maximum64(SB), NOSPLIT, $0-48
 	JGE          stepped1420
 
 step1419:
-	VMOVUPS   (CX)(R8*1), Y0
-	VMOVUPS   (DX)(R8*1), Y1
-	VCMPPD    $0x03, Y0, Y0, Y2
-	VMAXPD    Y1, Y0, Y1
-	VMOVUPS   32(CX)(R8*1), Y3
-	VMOVUPS   32(DX)(R8*1), Y4
-	VCMPPD    $0x03, Y3, Y3, Y5
-	VMAXPD    Y4, Y3, Y4
-	VBLENDVPS Y2, Y0, Y1, Y0
-	VMOVUPS   Y0, (AX)(R8*1)
-	VBLENDVPS Y5, Y3, Y4, Y0
-	VMOVUPS   Y0, 32(AX)(R8*1)
-	ADDQ      $0x00000040, R8
-	CMPQ      R8, SI
-	JL        step1419
+	VMOVUPS    (CX)(R8*1), Y0
+	VMOVUPS    (DX)(R8*1), Y1
+	PREFETCHT0 1024(AX)(R8*1)
+	VCMPPD     $0x03, Y0, Y0, Y2
+	VMAXPD     Y1, Y0, Y1
+	VMOVUPS    32(CX)(R8*1), Y3
+	VMOVUPS    32(DX)(R8*1), Y4
+	VCMPPD     $0x03, Y3, Y3, Y5
+	VMAXPD     Y4, Y3, Y4
+	VBLENDVPS  Y2, Y0, Y1, Y0
+	VMOVUPS    Y0, (AX)(R8*1)
+	VBLENDVPS  Y5, Y3, Y4, Y0
+	VMOVUPS    Y0, 32(AX)(R8*1)
+	ADDQ       $0x00000040, R8
+	CMPQ       R8, SI
+	JL         step1419
 
 stepped1420:
 	CMPQ R8, DI
 	JGE  stepped1422
 
 step1421:
-	VMOVUPS   (CX)(R8*1), Y0
-	VMOVUPS   (DX)(R8*1), Y1
-	VCMPPD    $0x03, Y0, Y0, Y2
-	VMAXPD    Y1, Y0, Y1
-	VBLENDVPS Y2, Y0, Y1, Y0
-	VMOVUPS   Y0, (AX)(R8*1)
-	ADDQ      $0x00000020, R8
-	CMPQ      R8, DI
-	JL        step1421
+	VMOVUPS    (CX)(R8*1), Y0
+	VMOVUPS    (DX)(R8*1), Y1
+	PREFETCHT0 1024(AX)(R8*1)
+	VCMPPD     $0x03, Y0, Y0, Y2
+	VMAXPD     Y1, Y0, Y1
+	VBLENDVPS  Y2, Y0, Y1, Y0
+	VMOVUPS    Y0, (AX)(R8*1)
+	ADDQ       $0x00000020, R8
+	CMPQ       R8, DI
+	JL         step1421
 
 stepped1422:
 	CMPQ       R8, BX
@@ -19548,7 +19734,7 @@ swept1423:
 	RET
 
 // func minimum64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·minimum64(SB), NOSPLIT, $0-48
 	VBROADCASTSD s+40(FP), Y0
 	MOVQ         out+8(FP), AX
@@ -19565,36 +19751,38 @@ TEXT ·minimum64(SB), NOSPLIT, $0-48
 	JGE          stepped1430
 
 step1429:
-	VMOVUPS   (CX)(R8*1), Y0
-	VMOVUPS   (DX)(R8*1), Y1
-	VCMPPD    $0x03, Y0, Y0, Y2
-	VMINPD    Y1, Y0, Y1
-	VMOVUPS   32(CX)(R8*1), Y3
-	VMOVUPS   32(DX)(R8*1), Y4
-	VCMPPD    $0x03, Y3, Y3, Y5
-	VMINPD    Y4, Y3, Y4
-	VBLENDVPS Y2, Y0, Y1, Y0
-	VMOVUPS   Y0, (AX)(R8*1)
-	VBLENDVPS Y5, Y3, Y4, Y0
-	VMOVUPS   Y0, 32(AX)(R8*1)
-	ADDQ      $0x00000040, R8
-	CMPQ      R8, SI
-	JL        step1429
+	VMOVUPS    (CX)(R8*1), Y0
+	VMOVUPS    (DX)(R8*1), Y1
+	PREFETCHT0 1024(AX)(R8*1)
+	VCMPPD     $0x03, Y0, Y0, Y2
+	VMINPD     Y1, Y0, Y1
+	VMOVUPS    32(CX)(R8*1), Y3
+	VMOVUPS    32(DX)(R8*1), Y4
+	VCMPPD     $0x03, Y3, Y3, Y5
+	VMINPD     Y4, Y3, Y4
+	VBLENDVPS  Y2, Y0, Y1, Y0
+	VMOVUPS    Y0, (AX)(R8*1)
+	VBLENDVPS  Y5, Y3, Y4, Y0
+	VMOVUPS    Y0, 32(AX)(R8*1)
+	ADDQ       $0x00000040, R8
+	CMPQ       R8, SI
+	JL         step1429
 
 stepped1430:
 	CMPQ R8, DI
 	JGE  stepped1432
 
 step1431:
-	VMOVUPS   (CX)(R8*1), Y0
-	VMOVUPS   (DX)(R8*1), Y1
-	VCMPPD    $0x03, Y0, Y0, Y2
-	VMINPD    Y1, Y0, Y1
-	VBLENDVPS Y2, Y0, Y1, Y0
-	VMOVUPS   Y0, (AX)(R8*1)
-	ADDQ      $0x00000020, R8
-	CMPQ      R8, DI
-	JL        step1431
+	VMOVUPS    (CX)(R8*1), Y0
+	VMOVUPS    (DX)(R8*1), Y1
+	PREFETCHT0 1024(AX)(R8*1)
+	VCMPPD     $0x03, Y0, Y0, Y2
+	VMINPD     Y1, Y0, Y1
+	VBLENDVPS  Y2, Y0, Y1, Y0
+	VMOVUPS    Y0, (AX)(R8*1)
+	ADDQ       $0x00000020, R8
+	CMPQ       R8, DI
+	JL         step1431
 
 stepped1432:
 	CMPQ       R8, BX
@@ -19644,7 +19832,7 @@ swept1433:
 	RET
 
 // func clamp64(n int, out *float64, a *float64, s float64, t float64, u float64)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·clamp64(SB), NOSPLIT, $96-48
 	VBROADCASTSD s+24(FP), Y0
 	VMOVUPS      Y0, (SP)
@@ -19665,42 +19853,44 @@ TEXT ·clamp64(SB), NOSPLIT, $96-48
 	JGE          stepped1440
 
 step1439:
-	VMOVUPS   (CX)(DI*1), Y0
-	VCMPPD    $0x03, Y0, Y0, Y1
-	VMAXPD    (SP), Y0, Y2
-	VMOVUPS   32(CX)(DI*1), Y3
-	VCMPPD    $0x03, Y3, Y3, Y4
-	VMAXPD    (SP), Y3, Y5
-	VBLENDVPS Y1, Y0, Y2, Y0
-	VCMPPD    $0x03, Y0, Y0, Y1
-	VMINPD    32(SP), Y0, Y2
-	VBLENDVPS Y4, Y3, Y5, Y3
-	VCMPPD    $0x03, Y3, Y3, Y4
-	VMINPD    32(SP), Y3, Y5
-	VBLENDVPS Y1, Y0, Y2, Y0
-	VMOVUPS   Y0, (AX)(DI*1)
-	VBLENDVPS Y4, Y3, Y5, Y0
-	VMOVUPS   Y0, 32(AX)(DI*1)
-	ADDQ      $0x00000040, DI
-	CMPQ      DI, BX
-	JL        step1439
+	VMOVUPS    (CX)(DI*1), Y0
+	PREFETCHT0 1024(AX)(DI*1)
+	VCMPPD     $0x03, Y0, Y0, Y1
+	VMAXPD     (SP), Y0, Y2
+	VMOVUPS    32(CX)(DI*1), Y3
+	VCMPPD     $0x03, Y3, Y3, Y4
+	VMAXPD     (SP), Y3, Y5
+	VBLENDVPS  Y1, Y0, Y2, Y0
+	VCMPPD     $0x03, Y0, Y0, Y1
+	VMINPD     32(SP), Y0, Y2
+	VBLENDVPS  Y4, Y3, Y5, Y3
+	VCMPPD     $0x03, Y3, Y3, Y4
+	VMINPD     32(SP), Y3, Y5
+	VBLENDVPS  Y1, Y0, Y2, Y0
+	VMOVUPS    Y0, (AX)(DI*1)
+	VBLENDVPS  Y4, Y3, Y5, Y0
+	VMOVUPS    Y0, 32(AX)(DI*1)
+	ADDQ       $0x00000040, DI
+	CMPQ       DI, BX
+	JL         step1439
 
 stepped1440:
 	CMPQ DI, SI
 	JGE  stepped1442
 
 step1441:
-	VMOVUPS   (CX)(DI*1), Y0
-	VCMPPD    $0x03, Y0, Y0, Y1
-	VMAXPD    (SP), Y0, Y2
-	VBLENDVPS Y1, Y0, Y2, Y0
-	VCMPPD    $0x03, Y0, Y0, Y1
-	VMINPD    32(SP), Y0, Y2
-	VBLENDVPS Y1, Y0, Y2, Y0
-	VMOVUPS   Y0, (AX)(DI*1)
-	ADDQ      $0x00000020, DI
-	CMPQ      DI, SI
-	JL        step1441
+	VMOVUPS    (CX)(DI*1), Y0
+	PREFETCHT0 1024(AX)(DI*1)
+	VCMPPD     $0x03, Y0, Y0, Y1
+	VMAXPD     (SP), Y0, Y2
+	VBLENDVPS  Y1, Y0, Y2, Y0
+	VCMPPD     $0x03, Y0, Y0, Y1
+	VMINPD     32(SP), Y0, Y2
+	VBLENDVPS  Y1, Y0, Y2, Y0
+	VMOVUPS    Y0, (AX)(DI*1)
+	ADDQ       $0x00000020, DI
+	CMPQ       DI, SI
+	JL         step1441
 
 stepped1442:
 	CMPQ       DI, DX
@@ -19752,7 +19942,7 @@ swept1443:
 	RET
 
 // func choose64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·choose64(SB), NOSPLIT, $0-48
 	VBROADCASTSD s+40(FP), Y0
 	MOVQ         out+8(FP), AX
@@ -19770,39 +19960,41 @@ TEXT ·choose64(SB), NOSPLIT, $0-48
 	JGE          stepped1450
 
 step1449:
-	VMOVUPS   (CX)(R9*1), Y0
-	VMOVUPS   (DX)(R9*1), Y1
-	VMOVUPS   (BX)(R9*1), Y2
-	VXORPS    Y3, Y3, Y3
-	VCMPPD    $0x04, Y3, Y0, Y0
-	VBLENDVPS Y0, Y1, Y2, Y0
-	VMOVUPS   Y0, (AX)(R9*1)
-	VMOVUPS   32(CX)(R9*1), Y0
-	VMOVUPS   32(DX)(R9*1), Y1
-	VMOVUPS   32(BX)(R9*1), Y2
-	VXORPS    Y3, Y3, Y3
-	VCMPPD    $0x04, Y3, Y0, Y0
-	VBLENDVPS Y0, Y1, Y2, Y0
-	VMOVUPS   Y0, 32(AX)(R9*1)
-	ADDQ      $0x00000040, R9
-	CMPQ      R9, DI
-	JL        step1449
+	VMOVUPS    (CX)(R9*1), Y0
+	VMOVUPS    (DX)(R9*1), Y1
+	VMOVUPS    (BX)(R9*1), Y2
+	PREFETCHT0 1024(AX)(R9*1)
+	VXORPS     Y3, Y3, Y3
+	VCMPPD     $0x04, Y3, Y0, Y0
+	VBLENDVPS  Y0, Y1, Y2, Y0
+	VMOVUPS    Y0, (AX)(R9*1)
+	VMOVUPS    32(CX)(R9*1), Y0
+	VMOVUPS    32(DX)(R9*1), Y1
+	VMOVUPS    32(BX)(R9*1), Y2
+	VXORPS     Y3, Y3, Y3
+	VCMPPD     $0x04, Y3, Y0, Y0
+	VBLENDVPS  Y0, Y1, Y2, Y0
+	VMOVUPS    Y0, 32(AX)(R9*1)
+	ADDQ       $0x00000040, R9
+	CMPQ       R9, DI
+	JL         step1449
 
 stepped1450:
 	CMPQ R9, R8
 	JGE  stepped1452
 
 step1451:
-	VMOVUPS   (CX)(R9*1), Y0
-	VMOVUPS   (DX)(R9*1), Y1
-	VMOVUPS   (BX)(R9*1), Y2
-	VXORPS    Y3, Y3, Y3
-	VCMPPD    $0x04, Y3, Y0, Y0
-	VBLENDVPS Y0, Y1, Y2, Y0
-	VMOVUPS   Y0, (AX)(R9*1)
-	ADDQ      $0x00000020, R9
-	CMPQ      R9, R8
-	JL        step1451
+	VMOVUPS    (CX)(R9*1), Y0
+	VMOVUPS    (DX)(R9*1), Y1
+	VMOVUPS    (BX)(R9*1), Y2
+	PREFETCHT0 1024(AX)(R9*1)
+	VXORPS     Y3, Y3, Y3
+	VCMPPD     $0x04, Y3, Y0, Y0
+	VBLENDVPS  Y0, Y1, Y2, Y0
+	VMOVUPS    Y0, (AX)(R9*1)
+	ADDQ       $0x00000020, R9
+	CMPQ       R9, R8
+	JL         step1451
 
 stepped1452:
 	CMPQ       R9, SI
@@ -19853,7 +20045,7 @@ swept1453:
 	RET
 
 // func exp64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·exp64(SB), NOSPLIT, $0-48
 	VBROADCASTSD s+40(FP), Y0
 	MOVQ         out+8(FP), AX
@@ -19870,12 +20062,14 @@ TEXT ·exp64(SB), NOSPLIT, $0-48
 
 step1459:
 	VMOVUPS      (CX)(DI*1), Y0
+	PREFETCHT0   1024(AX)(DI*1)
 	VMOVUPS      bitsc087700000000000<>+0(SB), Y1
 	VMAXPD       Y0, Y1, Y0
 	VMOVUPS      32(CX)(DI*1), Y1
 	VMOVUPS      bitsc087700000000000<>+0(SB), Y2
 	VMAXPD       Y1, Y2, Y1
 	VMOVUPS      64(CX)(DI*1), Y2
+	PREFETCHT0   1088(AX)(DI*1)
 	VMOVUPS      bitsc087700000000000<>+0(SB), Y3
 	VMAXPD       Y2, Y3, Y2
 	VMOVUPS      bits4087700000000000<>+0(SB), Y3
@@ -19978,6 +20172,7 @@ stepped1460:
 
 step1461:
 	VMOVUPS      (CX)(DI*1), Y0
+	PREFETCHT0   1024(AX)(DI*1)
 	VMOVUPS      bitsc087700000000000<>+0(SB), Y1
 	VMAXPD       Y0, Y1, Y0
 	VMOVUPS      bits4087700000000000<>+0(SB), Y1
@@ -20191,7 +20386,7 @@ DATA bits3fc5555555555555<>+24(SB)/8, $0x3fc5555555555555
 GLOBL bits3fc5555555555555<>(SB), RODATA|NOPTR, $32
 
 // func expm164(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·expm164(SB), NOSPLIT, $0-48
 	VBROADCASTSD s+40(FP), Y0
 	MOVQ         out+8(FP), AX
@@ -20208,6 +20403,7 @@ TEXT ·expm164(SB), NOSPLIT, $0-48
 
 step1469:
 	VMOVUPS      (CX)(DI*1), Y0
+	PREFETCHT0   1024(AX)(DI*1)
 	VMOVUPS      bitsc049000000000000<>+0(SB), Y1
 	VMAXPD       Y0, Y1, Y1
 	VMOVUPS      32(CX)(DI*1), Y2
@@ -20297,6 +20493,7 @@ stepped1470:
 
 step1471:
 	VMOVUPS      (CX)(DI*1), Y0
+	PREFETCHT0   1024(AX)(DI*1)
 	VMOVUPS      bitsc049000000000000<>+0(SB), Y1
 	VMAXPD       Y0, Y1, Y1
 	VMOVUPS      bits4086300000000000<>+0(SB), Y2
@@ -20452,7 +20649,7 @@ DATA bits3c30000000000000<>+24(SB)/8, $0x3c30000000000000
 GLOBL bits3c30000000000000<>(SB), RODATA|NOPTR, $32
 
 // func log64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·log64(SB), NOSPLIT, $0-48
 	VBROADCASTSD s+40(FP), Y0
 	MOVQ         out+8(FP), AX
@@ -20469,6 +20666,7 @@ TEXT ·log64(SB), NOSPLIT, $0-48
 
 step1479:
 	VMOVUPS      (CX)(DI*1), Y0
+	PREFETCHT0   1024(AX)(DI*1)
 	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y0, Y1
 	VMULPD       bits4330000000000000<>+0(SB), Y0, Y2
 	VMOVUPS      32(CX)(DI*1), Y3
@@ -20560,6 +20758,7 @@ stepped1480:
 
 step1481:
 	VMOVUPS      (CX)(DI*1), Y0
+	PREFETCHT0   1024(AX)(DI*1)
 	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y0, Y1
 	VMULPD       bits4330000000000000<>+0(SB), Y0, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y2
@@ -20813,7 +21012,7 @@ DATA bits7ff8000000000001<>+24(SB)/8, $0x7ff8000000000001
 GLOBL bits7ff8000000000001<>(SB), RODATA|NOPTR, $32
 
 // func log1p64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·log1p64(SB), NOSPLIT, $0-48
 	VBROADCASTSD s+40(FP), Y0
 	MOVQ         out+8(FP), AX
@@ -20830,6 +21029,7 @@ TEXT ·log1p64(SB), NOSPLIT, $0-48
 
 step1489:
 	VMOVUPS      (CX)(DI*1), Y0
+	PREFETCHT0   1024(AX)(DI*1)
 	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
 	VMOVUPS      32(CX)(DI*1), Y2
 	VADDPD       bits3ff0000000000000<>+0(SB), Y2, Y3
@@ -20927,6 +21127,7 @@ stepped1490:
 
 step1491:
 	VMOVUPS      (CX)(DI*1), Y0
+	PREFETCHT0   1024(AX)(DI*1)
 	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y2
 	VSUBPD       Y2, Y0, Y2
@@ -21060,7 +21261,7 @@ swept1493:
 	RET
 
 // func tanh64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·tanh64(SB), NOSPLIT, $0-48
 	VBROADCASTSD s+40(FP), Y0
 	MOVQ         out+8(FP), AX
@@ -21077,6 +21278,7 @@ TEXT ·tanh64(SB), NOSPLIT, $0-48
 
 step1499:
 	VMOVUPS      (CX)(DI*1), Y0
+	PREFETCHT0   1024(AX)(DI*1)
 	VANDPS       bits7fffffffffffffff<>+0(SB), Y0, Y1
 	VMOVUPS      32(CX)(DI*1), Y2
 	VANDPS       bits7fffffffffffffff<>+0(SB), Y2, Y3
@@ -21176,6 +21378,7 @@ stepped1500:
 
 step1501:
 	VMOVUPS      (CX)(DI*1), Y0
+	PREFETCHT0   1024(AX)(DI*1)
 	VANDPS       bits7fffffffffffffff<>+0(SB), Y0, Y1
 	VMOVUPS      bits4034000000000000<>+0(SB), Y2
 	VMINPD       Y1, Y2, Y1
@@ -21329,7 +21532,7 @@ DATA bits3fd0000000000000<>+24(SB)/8, $0x3fd0000000000000
 GLOBL bits3fd0000000000000<>(SB), RODATA|NOPTR, $32
 
 // func erf64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·erf64(SB), NOSPLIT, $0-48
 	VBROADCASTSD s+40(FP), Y0
 	MOVQ         out+8(FP), AX
@@ -21346,6 +21549,7 @@ TEXT ·erf64(SB), NOSPLIT, $0-48
 
 step1509:
 	VMOVUPS     (CX)(DI*1), Y0
+	PREFETCHT0  1024(AX)(DI*1)
 	VANDPS      bits7fffffffffffffff<>+0(SB), Y0, Y1
 	VMOVUPS     32(CX)(DI*1), Y2
 	VANDPS      bits7fffffffffffffff<>+0(SB), Y2, Y3
@@ -21485,6 +21689,7 @@ stepped1510:
 
 step1511:
 	VMOVUPS     (CX)(DI*1), Y0
+	PREFETCHT0  1024(AX)(DI*1)
 	VANDPS      bits7fffffffffffffff<>+0(SB), Y0, Y1
 	VMOVUPS     bits4018000000000000<>+0(SB), Y2
 	VMINPD      Y1, Y2, Y1
@@ -21912,7 +22117,7 @@ DATA bits3fc06eba8214db68<>+24(SB)/8, $0x3fc06eba8214db68
 GLOBL bits3fc06eba8214db68<>(SB), RODATA|NOPTR, $32
 
 // func nearSin64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·nearSin64(SB), NOSPLIT, $0-48
 	VBROADCASTSD s+40(FP), Y0
 	MOVQ         out+8(FP), AX
@@ -21929,6 +22134,7 @@ TEXT ·nearSin64(SB), NOSPLIT, $0-48
 
 step1519:
 	VMOVUPS      (CX)(DI*1), Y0
+	PREFETCHT0   1024(AX)(DI*1)
 	VANDPS       bits7fffffffffffffff<>+0(SB), Y0, Y1
 	VMOVUPS      32(CX)(DI*1), Y2
 	VANDPS       bits7fffffffffffffff<>+0(SB), Y2, Y3
@@ -22036,6 +22242,7 @@ stepped1520:
 
 step1521:
 	VMOVUPS      (CX)(DI*1), Y0
+	PREFETCHT0   1024(AX)(DI*1)
 	VANDPS       bits7fffffffffffffff<>+0(SB), Y0, Y1
 	VMOVUPS      bits4338000000000000<>+0(SB), Y2
 	VFMADD231PD  bits3fe45f306dc9c883<>+0(SB), Y1, Y2
@@ -22269,7 +22476,7 @@ DATA bitsbfe0000000000000<>+24(SB)/8, $0xbfe0000000000000
 GLOBL bitsbfe0000000000000<>(SB), RODATA|NOPTR, $32
 
 // func nearCos64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·nearCos64(SB), NOSPLIT, $0-48
 	VBROADCASTSD s+40(FP), Y0
 	MOVQ         out+8(FP), AX
@@ -22286,6 +22493,7 @@ TEXT ·nearCos64(SB), NOSPLIT, $0-48
 
 step1529:
 	VMOVUPS      (CX)(DI*1), Y0
+	PREFETCHT0   1024(AX)(DI*1)
 	VANDPS       bits7fffffffffffffff<>+0(SB), Y0, Y0
 	VMOVUPS      32(CX)(DI*1), Y1
 	VANDPS       bits7fffffffffffffff<>+0(SB), Y1, Y1
@@ -22389,6 +22597,7 @@ stepped1530:
 
 step1531:
 	VMOVUPS      (CX)(DI*1), Y0
+	PREFETCHT0   1024(AX)(DI*1)
 	VANDPS       bits7fffffffffffffff<>+0(SB), Y0, Y0
 	VMOVUPS      bits4338000000000001<>+0(SB), Y1
 	VFMADD231PD  bits3fe45f306dc9c883<>+0(SB), Y0, Y1
@@ -22534,7 +22743,7 @@ DATA bits4338000000000001<>+24(SB)/8, $0x4338000000000001
 GLOBL bits4338000000000001<>(SB), RODATA|NOPTR, $32
 
 // func leakyGate64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·leakyGate64(SB), NOSPLIT, $0-48
 	VBROADCASTSD s+40(FP), Y0
 	MOVQ         out+8(FP), AX
@@ -22551,39 +22760,41 @@ TEXT ·leakyGate64(SB), NOSPLIT, $0-48
 	JGE          stepped1540
 
 step1539:
-	VMOVUPS   (CX)(R8*1), Y1
-	VMOVUPS   (DX)(R8*1), Y2
-	VXORPS    Y3, Y3, Y3
-	VCMPPD    $0x1e, Y3, Y2, Y2
-	VMULPD    Y0, Y1, Y3
-	VMOVUPS   32(CX)(R8*1), Y4
-	VMOVUPS   32(DX)(R8*1), Y5
-	VXORPS    Y6, Y6, Y6
-	VCMPPD    $0x1e, Y6, Y5, Y5
-	VMULPD    Y0, Y4, Y6
-	VBLENDVPS Y2, Y1, Y3, Y1
-	VMOVUPS   Y1, (AX)(R8*1)
-	VBLENDVPS Y5, Y4, Y6, Y1
-	VMOVUPS   Y1, 32(AX)(R8*1)
-	ADDQ      $0x00000040, R8
-	CMPQ      R8, SI
-	JL        step1539
+	VMOVUPS    (CX)(R8*1), Y1
+	VMOVUPS    (DX)(R8*1), Y2
+	PREFETCHT0 1024(AX)(R8*1)
+	VXORPS     Y3, Y3, Y3
+	VCMPPD     $0x1e, Y3, Y2, Y2
+	VMULPD     Y0, Y1, Y3
+	VMOVUPS    32(CX)(R8*1), Y4
+	VMOVUPS    32(DX)(R8*1), Y5
+	VXORPS     Y6, Y6, Y6
+	VCMPPD     $0x1e, Y6, Y5, Y5
+	VMULPD     Y0, Y4, Y6
+	VBLENDVPS  Y2, Y1, Y3, Y1
+	VMOVUPS    Y1, (AX)(R8*1)
+	VBLENDVPS  Y5, Y4, Y6, Y1
+	VMOVUPS    Y1, 32(AX)(R8*1)
+	ADDQ       $0x00000040, R8
+	CMPQ       R8, SI
+	JL         step1539
 
 stepped1540:
 	CMPQ R8, DI
 	JGE  stepped1542
 
 step1541:
-	VMOVUPS   (CX)(R8*1), Y1
-	VMOVUPS   (DX)(R8*1), Y2
-	VXORPS    Y3, Y3, Y3
-	VCMPPD    $0x1e, Y3, Y2, Y2
-	VMULPD    Y0, Y1, Y3
-	VBLENDVPS Y2, Y1, Y3, Y1
-	VMOVUPS   Y1, (AX)(R8*1)
-	ADDQ      $0x00000020, R8
-	CMPQ      R8, DI
-	JL        step1541
+	VMOVUPS    (CX)(R8*1), Y1
+	VMOVUPS    (DX)(R8*1), Y2
+	PREFETCHT0 1024(AX)(R8*1)
+	VXORPS     Y3, Y3, Y3
+	VCMPPD     $0x1e, Y3, Y2, Y2
+	VMULPD     Y0, Y1, Y3
+	VBLENDVPS  Y2, Y1, Y3, Y1
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       $0x00000020, R8
+	CMPQ       R8, DI
+	JL         step1541
 
 stepped1542:
 	CMPQ       R8, BX
@@ -22634,7 +22845,7 @@ swept1543:
 	RET
 
 // func hardSigmoid64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·hardSigmoid64(SB), NOSPLIT, $0-48
 	VBROADCASTSD s+40(FP), Y0
 	MOVQ         out+8(FP), AX
@@ -22648,17 +22859,18 @@ TEXT ·hardSigmoid64(SB), NOSPLIT, $0-48
 	JGE          stepped1550
 
 step1549:
-	VMOVUPS (CX)(SI*1), Y0
-	VADDPD  bits4008000000000000<>+0(SB), Y0, Y0
-	VMOVUPS bits0000000000000000<>+0(SB), Y1
-	VMAXPD  Y0, Y1, Y0
-	VMOVUPS bits4018000000000000<>+0(SB), Y1
-	VMINPD  Y0, Y1, Y0
-	VDIVPD  bits4018000000000000<>+0(SB), Y0, Y0
-	VMOVUPS Y0, (AX)(SI*1)
-	ADDQ    $0x00000020, SI
-	CMPQ    SI, BX
-	JL      step1549
+	VMOVUPS    (CX)(SI*1), Y0
+	PREFETCHT0 1024(AX)(SI*1)
+	VADDPD     bits4008000000000000<>+0(SB), Y0, Y0
+	VMOVUPS    bits0000000000000000<>+0(SB), Y1
+	VMAXPD     Y0, Y1, Y0
+	VMOVUPS    bits4018000000000000<>+0(SB), Y1
+	VMINPD     Y0, Y1, Y0
+	VDIVPD     bits4018000000000000<>+0(SB), Y0, Y0
+	VMOVUPS    Y0, (AX)(SI*1)
+	ADDQ       $0x00000020, SI
+	CMPQ       SI, BX
+	JL         step1549
 
 stepped1550:
 	CMPQ       SI, DX
@@ -22716,7 +22928,7 @@ DATA bits4008000000000000<>+24(SB)/8, $0x4008000000000000
 GLOBL bits4008000000000000<>(SB), RODATA|NOPTR, $32
 
 // func hardSwish64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·hardSwish64(SB), NOSPLIT, $0-48
 	VBROADCASTSD s+40(FP), Y0
 	MOVQ         out+8(FP), AX
@@ -22730,18 +22942,19 @@ TEXT ·hardSwish64(SB), NOSPLIT, $0-48
 	JGE          stepped1558
 
 step1557:
-	VMOVUPS (CX)(SI*1), Y0
-	VADDPD  bits4008000000000000<>+0(SB), Y0, Y1
-	VMOVUPS bits0000000000000000<>+0(SB), Y2
-	VMAXPD  Y1, Y2, Y1
-	VMOVUPS bits4018000000000000<>+0(SB), Y2
-	VMINPD  Y1, Y2, Y1
-	VMULPD  Y1, Y0, Y0
-	VDIVPD  bits4018000000000000<>+0(SB), Y0, Y0
-	VMOVUPS Y0, (AX)(SI*1)
-	ADDQ    $0x00000020, SI
-	CMPQ    SI, BX
-	JL      step1557
+	VMOVUPS    (CX)(SI*1), Y0
+	PREFETCHT0 1024(AX)(SI*1)
+	VADDPD     bits4008000000000000<>+0(SB), Y0, Y1
+	VMOVUPS    bits0000000000000000<>+0(SB), Y2
+	VMAXPD     Y1, Y2, Y1
+	VMOVUPS    bits4018000000000000<>+0(SB), Y2
+	VMINPD     Y1, Y2, Y1
+	VMULPD     Y1, Y0, Y0
+	VDIVPD     bits4018000000000000<>+0(SB), Y0, Y0
+	VMOVUPS    Y0, (AX)(SI*1)
+	ADDQ       $0x00000020, SI
+	CMPQ       SI, BX
+	JL         step1557
 
 stepped1558:
 	CMPQ       SI, DX
@@ -22794,7 +23007,7 @@ swept1559:
 	RET
 
 // func sigmoid64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·sigmoid64(SB), NOSPLIT, $0-48
 	VBROADCASTSD s+40(FP), Y0
 	MOVQ         out+8(FP), AX
@@ -22811,12 +23024,14 @@ TEXT ·sigmoid64(SB), NOSPLIT, $0-48
 
 step1565:
 	VMOVUPS      (CX)(DI*1), Y0
+	PREFETCHT0   1024(AX)(DI*1)
 	VMOVUPS      bits3ff0000000000000<>+0(SB), Y1
 	VXORPS       bits8000000000000000<>+0(SB), Y0, Y0
 	VMOVUPS      32(CX)(DI*1), Y2
 	VMOVUPS      bits3ff0000000000000<>+0(SB), Y3
 	VXORPS       bits8000000000000000<>+0(SB), Y2, Y2
 	VMOVUPS      64(CX)(DI*1), Y4
+	PREFETCHT0   1088(AX)(DI*1)
 	VMOVUPS      bits3ff0000000000000<>+0(SB), Y5
 	VXORPS       bits8000000000000000<>+0(SB), Y4, Y4
 	VMOVUPS      bitsc087700000000000<>+0(SB), Y6
@@ -22931,6 +23146,7 @@ stepped1566:
 
 step1567:
 	VMOVUPS      (CX)(DI*1), Y0
+	PREFETCHT0   1024(AX)(DI*1)
 	VMOVUPS      bits3ff0000000000000<>+0(SB), Y1
 	VXORPS       bits8000000000000000<>+0(SB), Y0, Y0
 	VMOVUPS      bitsc087700000000000<>+0(SB), Y2
@@ -23050,7 +23266,7 @@ swept1569:
 	RET
 
 // func softGate64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·softGate64(SB), NOSPLIT, $0-48
 	VBROADCASTSD s+40(FP), Y0
 	MOVQ         out+8(FP), AX
@@ -23069,12 +23285,14 @@ TEXT ·softGate64(SB), NOSPLIT, $0-48
 step1575:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
+	PREFETCHT0   1024(AX)(R8*1)
 	VXORPS       bits8000000000000000<>+0(SB), Y1, Y1
 	VMOVUPS      32(CX)(R8*1), Y2
 	VMOVUPS      32(DX)(R8*1), Y3
 	VXORPS       bits8000000000000000<>+0(SB), Y3, Y3
 	VMOVUPS      64(CX)(R8*1), Y4
 	VMOVUPS      64(DX)(R8*1), Y5
+	PREFETCHT0   1088(AX)(R8*1)
 	VXORPS       bits8000000000000000<>+0(SB), Y5, Y5
 	VMOVUPS      bitsc087700000000000<>+0(SB), Y6
 	VMAXPD       Y1, Y6, Y1
@@ -23189,6 +23407,7 @@ stepped1576:
 step1577:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
+	PREFETCHT0   1024(AX)(R8*1)
 	VXORPS       bits8000000000000000<>+0(SB), Y1, Y1
 	VMOVUPS      bitsc087700000000000<>+0(SB), Y2
 	VMAXPD       Y1, Y2, Y1
@@ -23307,7 +23526,7 @@ swept1579:
 	RET
 
 // func sigmoidBackward64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·sigmoidBackward64(SB), NOSPLIT, $0-48
 	VBROADCASTSD s+40(FP), Y0
 	MOVQ         out+8(FP), AX
@@ -23324,39 +23543,41 @@ TEXT ·sigmoidBackward64(SB), NOSPLIT, $0-48
 	JGE          stepped1586
 
 step1585:
-	VMOVUPS (CX)(R8*1), Y0
-	VMOVUPS (DX)(R8*1), Y1
-	VMOVUPS bits3ff0000000000000<>+0(SB), Y2
-	VSUBPD  Y1, Y2, Y2
-	VMOVUPS 32(CX)(R8*1), Y3
-	VMOVUPS 32(DX)(R8*1), Y4
-	VMOVUPS bits3ff0000000000000<>+0(SB), Y5
-	VSUBPD  Y4, Y5, Y5
-	VMULPD  Y2, Y0, Y0
-	VMULPD  Y5, Y3, Y2
-	VMULPD  Y1, Y0, Y0
-	VMULPD  Y4, Y2, Y1
-	VMOVUPS Y0, (AX)(R8*1)
-	VMOVUPS Y1, 32(AX)(R8*1)
-	ADDQ    $0x00000040, R8
-	CMPQ    R8, SI
-	JL      step1585
+	VMOVUPS    (CX)(R8*1), Y0
+	VMOVUPS    (DX)(R8*1), Y1
+	PREFETCHT0 1024(AX)(R8*1)
+	VMOVUPS    bits3ff0000000000000<>+0(SB), Y2
+	VSUBPD     Y1, Y2, Y2
+	VMOVUPS    32(CX)(R8*1), Y3
+	VMOVUPS    32(DX)(R8*1), Y4
+	VMOVUPS    bits3ff0000000000000<>+0(SB), Y5
+	VSUBPD     Y4, Y5, Y5
+	VMULPD     Y2, Y0, Y0
+	VMULPD     Y5, Y3, Y2
+	VMULPD     Y1, Y0, Y0
+	VMULPD     Y4, Y2, Y1
+	VMOVUPS    Y0, (AX)(R8*1)
+	VMOVUPS    Y1, 32(AX)(R8*1)
+	ADDQ       $0x00000040, R8
+	CMPQ       R8, SI
+	JL         step1585
 
 stepped1586:
 	CMPQ R8, DI
 	JGE  stepped1588
 
 step1587:
-	VMOVUPS (CX)(R8*1), Y0
-	VMOVUPS (DX)(R8*1), Y1
-	VMOVUPS bits3ff0000000000000<>+0(SB), Y2
-	VSUBPD  Y1, Y2, Y2
-	VMULPD  Y2, Y0, Y0
-	VMULPD  Y1, Y0, Y0
-	VMOVUPS Y0, (AX)(R8*1)
-	ADDQ    $0x00000020, R8
-	CMPQ    R8, DI
-	JL      step1587
+	VMOVUPS    (CX)(R8*1), Y0
+	VMOVUPS    (DX)(R8*1), Y1
+	PREFETCHT0 1024(AX)(R8*1)
+	VMOVUPS    bits3ff0000000000000<>+0(SB), Y2
+	VSUBPD     Y1, Y2, Y2
+	VMULPD     Y2, Y0, Y0
+	VMULPD     Y1, Y0, Y0
+	VMOVUPS    Y0, (AX)(R8*1)
+	ADDQ       $0x00000020, R8
+	CMPQ       R8, DI
+	JL         step1587
 
 stepped1588:
 	CMPQ       R8, BX
@@ -23407,7 +23628,7 @@ swept1589:
 	RET
 
 // func tanhBackward64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX, FMA3
+// Requires: AVX, FMA3, MMX+
 TEXT ·tanhBackward64(SB), NOSPLIT, $0-48
 	VBROADCASTSD s+40(FP), Y0
 	MOVQ         out+8(FP), AX
@@ -23426,6 +23647,7 @@ TEXT ·tanhBackward64(SB), NOSPLIT, $0-48
 step1595:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
+	PREFETCHT0   1024(AX)(R8*1)
 	VMOVUPS      bits3ff0000000000000<>+0(SB), Y2
 	VFNMADD231PD Y1, Y1, Y2
 	VMOVUPS      32(CX)(R8*1), Y1
@@ -23447,6 +23669,7 @@ stepped1596:
 step1597:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
+	PREFETCHT0   1024(AX)(R8*1)
 	VMOVUPS      bits3ff0000000000000<>+0(SB), Y2
 	VFNMADD231PD Y1, Y1, Y2
 	VMULPD       Y2, Y0, Y0
@@ -23503,7 +23726,7 @@ swept1599:
 	RET
 
 // func siluBackward64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·siluBackward64(SB), NOSPLIT, $0-48
 	VBROADCASTSD s+40(FP), Y0
 	MOVQ         out+8(FP), AX
@@ -23522,6 +23745,7 @@ TEXT ·siluBackward64(SB), NOSPLIT, $0-48
 step1605:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
+	PREFETCHT0   1024(AX)(R8*1)
 	VORPS        bits8000000000000000<>+0(SB), Y1, Y2
 	VMOVUPS      32(CX)(R8*1), Y3
 	VMOVUPS      32(DX)(R8*1), Y4
@@ -23619,6 +23843,7 @@ stepped1606:
 step1607:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
+	PREFETCHT0   1024(AX)(R8*1)
 	VORPS        bits8000000000000000<>+0(SB), Y1, Y2
 	VMOVUPS      bitsc087700000000000<>+0(SB), Y3
 	VMAXPD       Y2, Y3, Y2
@@ -23751,7 +23976,7 @@ swept1609:
 	RET
 
 // func logSigmoid64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·logSigmoid64(SB), NOSPLIT, $0-48
 	VBROADCASTSD s+40(FP), Y0
 	MOVQ         out+8(FP), AX
@@ -23768,6 +23993,7 @@ TEXT ·logSigmoid64(SB), NOSPLIT, $0-48
 
 step1615:
 	VMOVUPS      (CX)(DI*1), Y0
+	PREFETCHT0   1024(AX)(DI*1)
 	VORPS        bits8000000000000000<>+0(SB), Y0, Y1
 	VMOVUPS      32(CX)(DI*1), Y2
 	VORPS        bits8000000000000000<>+0(SB), Y2, Y3
@@ -23913,6 +24139,7 @@ stepped1616:
 
 step1617:
 	VMOVUPS      (CX)(DI*1), Y0
+	PREFETCHT0   1024(AX)(DI*1)
 	VORPS        bits8000000000000000<>+0(SB), Y0, Y1
 	VMOVUPS      bitsc087700000000000<>+0(SB), Y2
 	VMAXPD       Y1, Y2, Y1
@@ -24094,7 +24321,7 @@ swept1619:
 	RET
 
 // func softplus64(n int, out *float64, a *float64, s float64, t float64, u float64)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·softplus64(SB), NOSPLIT, $96-48
 	VBROADCASTSD s+24(FP), Y0
 	VMOVUPS      Y0, (SP)
@@ -24116,6 +24343,7 @@ TEXT ·softplus64(SB), NOSPLIT, $96-48
 
 step1625:
 	VMOVUPS      (CX)(DI*1), Y0
+	PREFETCHT0   1024(AX)(DI*1)
 	VMULPD       (SP), Y0, Y1
 	VMOVUPS      32(CX)(DI*1), Y2
 	VMULPD       (SP), Y2, Y3
@@ -24273,6 +24501,7 @@ stepped1626:
 
 step1627:
 	VMOVUPS      (CX)(DI*1), Y0
+	PREFETCHT0   1024(AX)(DI*1)
 	VMULPD       (SP), Y0, Y1
 	VORPS        bits8000000000000000<>+0(SB), Y1, Y1
 	VMOVUPS      bitsc087700000000000<>+0(SB), Y2
@@ -24466,7 +24695,7 @@ swept1629:
 	RET
 
 // func elu64(n int, out *float64, a *float64, s float64, t float64, u float64)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·elu64(SB), NOSPLIT, $96-48
 	VBROADCASTSD s+24(FP), Y0
 	VMOVUPS      Y0, (SP)
@@ -24488,6 +24717,7 @@ TEXT ·elu64(SB), NOSPLIT, $96-48
 
 step1635:
 	VMOVUPS      (CX)(DI*1), Y0
+	PREFETCHT0   1024(AX)(DI*1)
 	VMULPD       64(SP), Y0, Y1
 	VMOVUPS      32(CX)(DI*1), Y2
 	VMULPD       64(SP), Y2, Y3
@@ -24589,6 +24819,7 @@ stepped1636:
 
 step1637:
 	VMOVUPS      (CX)(DI*1), Y0
+	PREFETCHT0   1024(AX)(DI*1)
 	VMULPD       64(SP), Y0, Y1
 	VMOVUPS      bitsc049000000000000<>+0(SB), Y2
 	VMAXPD       Y1, Y2, Y2
@@ -24726,7 +24957,7 @@ swept1639:
 	RET
 
 // func softplusSlope64(n int, out *float64, a *float64, s float64, t float64, u float64)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·softplusSlope64(SB), NOSPLIT, $96-48
 	VBROADCASTSD s+24(FP), Y0
 	VMOVUPS      Y0, (SP)
@@ -24748,6 +24979,7 @@ TEXT ·softplusSlope64(SB), NOSPLIT, $96-48
 
 step1645:
 	VMOVUPS      (CX)(DI*1), Y0
+	PREFETCHT0   1024(AX)(DI*1)
 	VMULPD       (SP), Y0, Y0
 	VMOVUPS      32(CX)(DI*1), Y1
 	VMULPD       (SP), Y1, Y1
@@ -24837,6 +25069,7 @@ stepped1646:
 
 step1647:
 	VMOVUPS      (CX)(DI*1), Y0
+	PREFETCHT0   1024(AX)(DI*1)
 	VMULPD       (SP), Y0, Y0
 	VMOVUPS      bits3ff0000000000000<>+0(SB), Y1
 	VXORPS       bits8000000000000000<>+0(SB), Y0, Y2
@@ -24962,7 +25195,7 @@ swept1649:
 	RET
 
 // func eluSlope64(n int, out *float64, a *float64, s float64, t float64, u float64)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·eluSlope64(SB), NOSPLIT, $96-48
 	VBROADCASTSD s+24(FP), Y0
 	VMOVUPS      Y0, (SP)
@@ -24984,6 +25217,7 @@ TEXT ·eluSlope64(SB), NOSPLIT, $96-48
 
 step1655:
 	VMOVUPS      (CX)(DI*1), Y0
+	PREFETCHT0   1024(AX)(DI*1)
 	VMULPD       64(SP), Y0, Y1
 	VMOVUPS      32(CX)(DI*1), Y2
 	VMULPD       64(SP), Y2, Y3
@@ -25069,6 +25303,7 @@ stepped1656:
 
 step1657:
 	VMOVUPS      (CX)(DI*1), Y0
+	PREFETCHT0   1024(AX)(DI*1)
 	VMULPD       64(SP), Y0, Y1
 	VMOVUPS      bitsc087700000000000<>+0(SB), Y2
 	VMAXPD       Y1, Y2, Y1
@@ -25190,7 +25425,7 @@ swept1659:
 	RET
 
 // func gelu64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·gelu64(SB), NOSPLIT, $0-48
 	VBROADCASTSD s+40(FP), Y0
 	MOVQ         out+8(FP), AX
@@ -25207,6 +25442,7 @@ TEXT ·gelu64(SB), NOSPLIT, $0-48
 
 step1665:
 	VMOVUPS     (CX)(DI*1), Y0
+	PREFETCHT0  1024(AX)(DI*1)
 	VMULPD      bits3fe6a09e667f3bcd<>+0(SB), Y0, Y1
 	VMOVUPS     32(CX)(DI*1), Y2
 	VMULPD      bits3fe6a09e667f3bcd<>+0(SB), Y2, Y3
@@ -25354,6 +25590,7 @@ stepped1666:
 
 step1667:
 	VMOVUPS     (CX)(DI*1), Y0
+	PREFETCHT0  1024(AX)(DI*1)
 	VMULPD      bits3fe6a09e667f3bcd<>+0(SB), Y0, Y1
 	VANDPS      bits7fffffffffffffff<>+0(SB), Y1, Y2
 	VMOVUPS     bits4018000000000000<>+0(SB), Y3
@@ -25537,7 +25774,7 @@ swept1669:
 	RET
 
 // func geluBackward64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·geluBackward64(SB), NOSPLIT, $0-48
 	VBROADCASTSD s+40(FP), Y0
 	MOVQ         out+8(FP), AX
@@ -25554,6 +25791,7 @@ TEXT ·geluBackward64(SB), NOSPLIT, $0-48
 step1675:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMOVUPS      (DX)(DI*1), Y1
+	PREFETCHT0   1024(AX)(DI*1)
 	VMULPD       bits3fe6a09e667f3bcd<>+0(SB), Y1, Y2
 	VANDPS       bits7fffffffffffffff<>+0(SB), Y2, Y3
 	VMOVUPS      bits4018000000000000<>+0(SB), Y4
@@ -25816,7 +26054,7 @@ DATA bits3fd9884533d43651<>+24(SB)/8, $0x3fd9884533d43651
 GLOBL bits3fd9884533d43651<>(SB), RODATA|NOPTR, $32
 
 // func geluTanh64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·geluTanh64(SB), NOSPLIT, $0-48
 	VBROADCASTSD s+40(FP), Y0
 	MOVQ         out+8(FP), AX
@@ -25833,10 +26071,12 @@ TEXT ·geluTanh64(SB), NOSPLIT, $0-48
 
 step1683:
 	VMOVUPS      (CX)(DI*1), Y0
+	PREFETCHT0   1024(AX)(DI*1)
 	VMULPD       Y0, Y0, Y1
 	VMOVUPS      32(CX)(DI*1), Y2
 	VMULPD       Y2, Y2, Y3
 	VMOVUPS      64(CX)(DI*1), Y4
+	PREFETCHT0   1088(AX)(DI*1)
 	VMULPD       Y4, Y4, Y5
 	VMOVUPS      bits3fb2444f2a4d8b4b<>+0(SB), Y6
 	VFMADD213PD  bits3ff9884533d43651<>+0(SB), Y1, Y6
@@ -25962,6 +26202,7 @@ stepped1684:
 
 step1685:
 	VMOVUPS      (CX)(DI*1), Y0
+	PREFETCHT0   1024(AX)(DI*1)
 	VMULPD       Y0, Y0, Y1
 	VMOVUPS      bits3fb2444f2a4d8b4b<>+0(SB), Y2
 	VFMADD213PD  bits3ff9884533d43651<>+0(SB), Y1, Y2
@@ -26099,7 +26340,7 @@ DATA bits3ff9884533d43651<>+24(SB)/8, $0x3ff9884533d43651
 GLOBL bits3ff9884533d43651<>(SB), RODATA|NOPTR, $32
 
 // func geluTanhBackward64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·geluTanhBackward64(SB), NOSPLIT, $0-48
 	VBROADCASTSD s+40(FP), Y0
 	MOVQ         out+8(FP), AX
@@ -26118,6 +26359,7 @@ TEXT ·geluTanhBackward64(SB), NOSPLIT, $0-48
 step1693:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
+	PREFETCHT0   1024(AX)(R8*1)
 	VMULPD       Y1, Y1, Y2
 	VMOVUPS      32(CX)(R8*1), Y3
 	VMOVUPS      32(DX)(R8*1), Y4
@@ -26231,6 +26473,7 @@ stepped1694:
 step1695:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
+	PREFETCHT0   1024(AX)(R8*1)
 	VMULPD       Y1, Y1, Y2
 	VMOVUPS      bits3fb2444f2a4d8b4b<>+0(SB), Y3
 	VFMADD213PD  bits3ff9884533d43651<>+0(SB), Y2, Y3
@@ -26964,7 +27207,7 @@ swept1727:
 	RET
 
 // func rescale64(n int, out *float64, a *float64, s float64, t float64, u float64)
-// Requires: AVX, FMA3
+// Requires: AVX, FMA3, MMX+
 TEXT ·rescale64(SB), NOSPLIT, $96-48
 	VBROADCASTSD s+24(FP), Y0
 	VMOVUPS      Y0, (SP)
@@ -26986,10 +27229,12 @@ TEXT ·rescale64(SB), NOSPLIT, $96-48
 
 step1738:
 	VMOVUPS     (CX)(DI*1), Y0
+	PREFETCHT0  1024(AX)(DI*1)
 	VSUBPD      (SP), Y0, Y0
 	VMOVUPS     32(CX)(DI*1), Y1
 	VSUBPD      (SP), Y1, Y1
 	VMOVUPS     64(CX)(DI*1), Y2
+	PREFETCHT0  1088(AX)(DI*1)
 	VSUBPD      (SP), Y2, Y2
 	VMOVUPS     96(CX)(DI*1), Y3
 	VSUBPD      (SP), Y3, Y3
@@ -27015,6 +27260,7 @@ stepped1739:
 
 step1740:
 	VMOVUPS     (CX)(DI*1), Y0
+	PREFETCHT0  1024(AX)(DI*1)
 	VSUBPD      (SP), Y0, Y0
 	VMOVUPS     64(SP), Y1
 	VFMADD231PD 32(SP), Y0, Y1
@@ -27394,7 +27640,7 @@ swept1772:
 	RET
 
 // func expGap64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·expGap64(SB), NOSPLIT, $0-48
 	VBROADCASTSD s+40(FP), Y0
 	MOVQ         out+8(FP), AX
@@ -27413,12 +27659,14 @@ TEXT ·expGap64(SB), NOSPLIT, $0-48
 step1778:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
+	PREFETCHT0   1024(AX)(R8*1)
 	VSUBPD       Y1, Y0, Y0
 	VMOVUPS      32(CX)(R8*1), Y1
 	VMOVUPS      32(DX)(R8*1), Y2
 	VSUBPD       Y2, Y1, Y1
 	VMOVUPS      64(CX)(R8*1), Y2
 	VMOVUPS      64(DX)(R8*1), Y3
+	PREFETCHT0   1088(AX)(R8*1)
 	VSUBPD       Y3, Y2, Y2
 	VMOVUPS      bitsc087700000000000<>+0(SB), Y3
 	VMAXPD       Y0, Y3, Y0
@@ -27527,6 +27775,7 @@ stepped1779:
 step1780:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
+	PREFETCHT0   1024(AX)(R8*1)
 	VSUBPD       Y1, Y0, Y0
 	VMOVUPS      bitsc087700000000000<>+0(SB), Y1
 	VMAXPD       Y0, Y1, Y0
@@ -27641,7 +27890,7 @@ swept1782:
 	RET
 
 // func mulScaled64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·mulScaled64(SB), NOSPLIT, $0-48
 	VBROADCASTSD s+40(FP), Y0
 	MOVQ         out+8(FP), AX
@@ -27658,43 +27907,46 @@ TEXT ·mulScaled64(SB), NOSPLIT, $0-48
 	JGE          stepped1789
 
 step1788:
-	VMOVUPS (CX)(R8*1), Y1
-	VMOVUPS (DX)(R8*1), Y2
-	VMULPD  Y0, Y2, Y2
-	VMOVUPS 32(CX)(R8*1), Y3
-	VMOVUPS 32(DX)(R8*1), Y4
-	VMULPD  Y0, Y4, Y4
-	VMOVUPS 64(CX)(R8*1), Y5
-	VMOVUPS 64(DX)(R8*1), Y6
-	VMULPD  Y0, Y6, Y6
-	VMOVUPS 96(CX)(R8*1), Y7
-	VMOVUPS 96(DX)(R8*1), Y8
-	VMULPD  Y0, Y8, Y8
-	VMULPD  Y2, Y1, Y1
-	VMULPD  Y4, Y3, Y2
-	VMULPD  Y6, Y5, Y3
-	VMULPD  Y8, Y7, Y4
-	VMOVUPS Y1, (AX)(R8*1)
-	VMOVUPS Y2, 32(AX)(R8*1)
-	VMOVUPS Y3, 64(AX)(R8*1)
-	VMOVUPS Y4, 96(AX)(R8*1)
-	ADDQ    $0x00000080, R8
-	CMPQ    R8, SI
-	JL      step1788
+	VMOVUPS    (CX)(R8*1), Y1
+	VMOVUPS    (DX)(R8*1), Y2
+	PREFETCHT0 1024(AX)(R8*1)
+	VMULPD     Y0, Y2, Y2
+	VMOVUPS    32(CX)(R8*1), Y3
+	VMOVUPS    32(DX)(R8*1), Y4
+	VMULPD     Y0, Y4, Y4
+	VMOVUPS    64(CX)(R8*1), Y5
+	VMOVUPS    64(DX)(R8*1), Y6
+	PREFETCHT0 1088(AX)(R8*1)
+	VMULPD     Y0, Y6, Y6
+	VMOVUPS    96(CX)(R8*1), Y7
+	VMOVUPS    96(DX)(R8*1), Y8
+	VMULPD     Y0, Y8, Y8
+	VMULPD     Y2, Y1, Y1
+	VMULPD     Y4, Y3, Y2
+	VMULPD     Y6, Y5, Y3
+	VMULPD     Y8, Y7, Y4
+	VMOVUPS    Y1, (AX)(R8*1)
+	VMOVUPS    Y2, 32(AX)(R8*1)
+	VMOVUPS    Y3, 64(AX)(R8*1)
+	VMOVUPS    Y4, 96(AX)(R8*1)
+	ADDQ       $0x00000080, R8
+	CMPQ       R8, SI
+	JL         step1788
 
 stepped1789:
 	CMPQ R8, DI
 	JGE  stepped1791
 
 step1790:
-	VMOVUPS (CX)(R8*1), Y1
-	VMOVUPS (DX)(R8*1), Y2
-	VMULPD  Y0, Y2, Y2
-	VMULPD  Y2, Y1, Y1
-	VMOVUPS Y1, (AX)(R8*1)
-	ADDQ    $0x00000020, R8
-	CMPQ    R8, DI
-	JL      step1790
+	VMOVUPS    (CX)(R8*1), Y1
+	VMOVUPS    (DX)(R8*1), Y2
+	PREFETCHT0 1024(AX)(R8*1)
+	VMULPD     Y0, Y2, Y2
+	VMULPD     Y2, Y1, Y1
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       $0x00000020, R8
+	CMPQ       R8, DI
+	JL         step1790
 
 stepped1791:
 	CMPQ       R8, BX
@@ -27743,7 +27995,7 @@ swept1792:
 	RET
 
 // func mulShifted64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·mulShifted64(SB), NOSPLIT, $0-48
 	VBROADCASTSD s+40(FP), Y0
 	MOVQ         out+8(FP), AX
@@ -27760,43 +28012,46 @@ TEXT ·mulShifted64(SB), NOSPLIT, $0-48
 	JGE          stepped1799
 
 step1798:
-	VMOVUPS (CX)(R8*1), Y1
-	VMOVUPS (DX)(R8*1), Y2
-	VADDPD  Y0, Y2, Y2
-	VMOVUPS 32(CX)(R8*1), Y3
-	VMOVUPS 32(DX)(R8*1), Y4
-	VADDPD  Y0, Y4, Y4
-	VMOVUPS 64(CX)(R8*1), Y5
-	VMOVUPS 64(DX)(R8*1), Y6
-	VADDPD  Y0, Y6, Y6
-	VMOVUPS 96(CX)(R8*1), Y7
-	VMOVUPS 96(DX)(R8*1), Y8
-	VADDPD  Y0, Y8, Y8
-	VMULPD  Y2, Y1, Y1
-	VMULPD  Y4, Y3, Y2
-	VMULPD  Y6, Y5, Y3
-	VMULPD  Y8, Y7, Y4
-	VMOVUPS Y1, (AX)(R8*1)
-	VMOVUPS Y2, 32(AX)(R8*1)
-	VMOVUPS Y3, 64(AX)(R8*1)
-	VMOVUPS Y4, 96(AX)(R8*1)
-	ADDQ    $0x00000080, R8
-	CMPQ    R8, SI
-	JL      step1798
+	VMOVUPS    (CX)(R8*1), Y1
+	VMOVUPS    (DX)(R8*1), Y2
+	PREFETCHT0 1024(AX)(R8*1)
+	VADDPD     Y0, Y2, Y2
+	VMOVUPS    32(CX)(R8*1), Y3
+	VMOVUPS    32(DX)(R8*1), Y4
+	VADDPD     Y0, Y4, Y4
+	VMOVUPS    64(CX)(R8*1), Y5
+	VMOVUPS    64(DX)(R8*1), Y6
+	PREFETCHT0 1088(AX)(R8*1)
+	VADDPD     Y0, Y6, Y6
+	VMOVUPS    96(CX)(R8*1), Y7
+	VMOVUPS    96(DX)(R8*1), Y8
+	VADDPD     Y0, Y8, Y8
+	VMULPD     Y2, Y1, Y1
+	VMULPD     Y4, Y3, Y2
+	VMULPD     Y6, Y5, Y3
+	VMULPD     Y8, Y7, Y4
+	VMOVUPS    Y1, (AX)(R8*1)
+	VMOVUPS    Y2, 32(AX)(R8*1)
+	VMOVUPS    Y3, 64(AX)(R8*1)
+	VMOVUPS    Y4, 96(AX)(R8*1)
+	ADDQ       $0x00000080, R8
+	CMPQ       R8, SI
+	JL         step1798
 
 stepped1799:
 	CMPQ R8, DI
 	JGE  stepped1801
 
 step1800:
-	VMOVUPS (CX)(R8*1), Y1
-	VMOVUPS (DX)(R8*1), Y2
-	VADDPD  Y0, Y2, Y2
-	VMULPD  Y2, Y1, Y1
-	VMOVUPS Y1, (AX)(R8*1)
-	ADDQ    $0x00000020, R8
-	CMPQ    R8, DI
-	JL      step1800
+	VMOVUPS    (CX)(R8*1), Y1
+	VMOVUPS    (DX)(R8*1), Y2
+	PREFETCHT0 1024(AX)(R8*1)
+	VADDPD     Y0, Y2, Y2
+	VMULPD     Y2, Y1, Y1
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       $0x00000020, R8
+	CMPQ       R8, DI
+	JL         step1800
 
 stepped1801:
 	CMPQ       R8, BX
@@ -27845,7 +28100,7 @@ swept1802:
 	RET
 
 // func gapSlope64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·gapSlope64(SB), NOSPLIT, $0-48
 	VBROADCASTSD s+40(FP), Y0
 	MOVQ         out+8(FP), AX
@@ -27863,39 +28118,41 @@ TEXT ·gapSlope64(SB), NOSPLIT, $0-48
 	JGE          stepped1809
 
 step1808:
-	VMOVUPS (CX)(R9*1), Y0
-	VMOVUPS (DX)(R9*1), Y1
-	VMOVUPS (BX)(R9*1), Y2
-	VSUBPD  Y2, Y1, Y1
-	VMOVUPS 32(CX)(R9*1), Y2
-	VMOVUPS 32(DX)(R9*1), Y3
-	VMOVUPS 32(BX)(R9*1), Y4
-	VSUBPD  Y4, Y3, Y3
-	VADDPD  Y1, Y1, Y1
-	VADDPD  Y3, Y3, Y3
-	VMULPD  Y0, Y1, Y0
-	VMULPD  Y2, Y3, Y1
-	VMOVUPS Y0, (AX)(R9*1)
-	VMOVUPS Y1, 32(AX)(R9*1)
-	ADDQ    $0x00000040, R9
-	CMPQ    R9, DI
-	JL      step1808
+	VMOVUPS    (CX)(R9*1), Y0
+	VMOVUPS    (DX)(R9*1), Y1
+	VMOVUPS    (BX)(R9*1), Y2
+	PREFETCHT0 1024(AX)(R9*1)
+	VSUBPD     Y2, Y1, Y1
+	VMOVUPS    32(CX)(R9*1), Y2
+	VMOVUPS    32(DX)(R9*1), Y3
+	VMOVUPS    32(BX)(R9*1), Y4
+	VSUBPD     Y4, Y3, Y3
+	VADDPD     Y1, Y1, Y1
+	VADDPD     Y3, Y3, Y3
+	VMULPD     Y0, Y1, Y0
+	VMULPD     Y2, Y3, Y1
+	VMOVUPS    Y0, (AX)(R9*1)
+	VMOVUPS    Y1, 32(AX)(R9*1)
+	ADDQ       $0x00000040, R9
+	CMPQ       R9, DI
+	JL         step1808
 
 stepped1809:
 	CMPQ R9, R8
 	JGE  stepped1811
 
 step1810:
-	VMOVUPS (CX)(R9*1), Y0
-	VMOVUPS (DX)(R9*1), Y1
-	VMOVUPS (BX)(R9*1), Y2
-	VSUBPD  Y2, Y1, Y1
-	VADDPD  Y1, Y1, Y1
-	VMULPD  Y0, Y1, Y0
-	VMOVUPS Y0, (AX)(R9*1)
-	ADDQ    $0x00000020, R9
-	CMPQ    R9, R8
-	JL      step1810
+	VMOVUPS    (CX)(R9*1), Y0
+	VMOVUPS    (DX)(R9*1), Y1
+	VMOVUPS    (BX)(R9*1), Y2
+	PREFETCHT0 1024(AX)(R9*1)
+	VSUBPD     Y2, Y1, Y1
+	VADDPD     Y1, Y1, Y1
+	VMULPD     Y0, Y1, Y0
+	VMOVUPS    Y0, (AX)(R9*1)
+	ADDQ       $0x00000020, R9
+	CMPQ       R9, R8
+	JL         step1810
 
 stepped1811:
 	CMPQ       R9, SI
@@ -27946,7 +28203,7 @@ swept1812:
 	RET
 
 // func addExp64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·addExp64(SB), NOSPLIT, $0-48
 	VBROADCASTSD s+40(FP), Y0
 	MOVQ         out+8(FP), AX
@@ -27965,6 +28222,7 @@ TEXT ·addExp64(SB), NOSPLIT, $0-48
 step1818:
 	VMOVUPS      (CX)(R8*1), Y1
 	VMOVUPS      (DX)(R8*1), Y2
+	PREFETCHT0   1024(AX)(R8*1)
 	VMOVUPS      bitsc087700000000000<>+0(SB), Y3
 	VMAXPD       Y2, Y3, Y2
 	VMOVUPS      32(CX)(R8*1), Y3
@@ -27973,6 +28231,7 @@ step1818:
 	VMAXPD       Y4, Y5, Y4
 	VMOVUPS      64(CX)(R8*1), Y5
 	VMOVUPS      64(DX)(R8*1), Y6
+	PREFETCHT0   1088(AX)(R8*1)
 	VMOVUPS      bitsc087700000000000<>+0(SB), Y7
 	VMAXPD       Y6, Y7, Y6
 	VMOVUPS      bits4087700000000000<>+0(SB), Y7
@@ -28082,6 +28341,7 @@ stepped1819:
 step1820:
 	VMOVUPS      (CX)(R8*1), Y1
 	VMOVUPS      (DX)(R8*1), Y2
+	PREFETCHT0   1024(AX)(R8*1)
 	VMOVUPS      bitsc087700000000000<>+0(SB), Y3
 	VMAXPD       Y2, Y3, Y2
 	VMOVUPS      bits4087700000000000<>+0(SB), Y3
@@ -35009,9 +35269,9 @@ found2358:
 	VZEROUPPER
 	RET
 
-// func boolToInt64(n int, out *byte, in *byte)
-// Requires: AVX, AVX2
-TEXT ·boolToInt64(SB), NOSPLIT, $0-24
+// func boolToUint8(n int, out *byte, in *byte)
+// Requires: AVX, AVX2, MMX+
+TEXT ·boolToUint8(SB), NOSPLIT, $0-24
 	MOVQ out+8(FP), AX
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
@@ -35019,35 +35279,36 @@ TEXT ·boolToInt64(SB), NOSPLIT, $0-24
 convert2362:
 	CMPQ         DX, $0x20
 	JL           converted2363
+	PREFETCHT0   1024(AX)
 	VPMOVZXBD    (CX), Y0
 	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
-	VPMOVSXDQ    X0, Y1
-	VMOVUPS      Y1, (AX)
-	VEXTRACTI128 $0x01, Y0, X0
-	VPMOVSXDQ    X0, Y0
-	VMOVUPS      Y0, 32(AX)
+	VANDPS       bits000000ff000000ff<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPACKUSDW    X1, X0, X0
+	VPACKUSWB    X0, X0, X0
+	VMOVQ        X0, (AX)
 	VPMOVZXBD    8(CX), Y0
 	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
-	VPMOVSXDQ    X0, Y1
-	VMOVUPS      Y1, 64(AX)
-	VEXTRACTI128 $0x01, Y0, X0
-	VPMOVSXDQ    X0, Y0
-	VMOVUPS      Y0, 96(AX)
+	VANDPS       bits000000ff000000ff<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPACKUSDW    X1, X0, X0
+	VPACKUSWB    X0, X0, X0
+	VMOVQ        X0, 8(AX)
 	VPMOVZXBD    16(CX), Y0
 	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
-	VPMOVSXDQ    X0, Y1
-	VMOVUPS      Y1, 128(AX)
-	VEXTRACTI128 $0x01, Y0, X0
-	VPMOVSXDQ    X0, Y0
-	VMOVUPS      Y0, 160(AX)
+	VANDPS       bits000000ff000000ff<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPACKUSDW    X1, X0, X0
+	VPACKUSWB    X0, X0, X0
+	VMOVQ        X0, 16(AX)
 	VPMOVZXBD    24(CX), Y0
 	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
-	VPMOVSXDQ    X0, Y1
-	VMOVUPS      Y1, 192(AX)
-	VEXTRACTI128 $0x01, Y0, X0
-	VPMOVSXDQ    X0, Y0
-	VMOVUPS      Y0, 224(AX)
-	ADDQ         $0x00000100, AX
+	VANDPS       bits000000ff000000ff<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPACKUSDW    X1, X0, X0
+	VPACKUSWB    X0, X0, X0
+	VMOVQ        X0, 24(AX)
+	ADDQ         $0x00000020, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x20, DX
 	JMP          convert2362
@@ -35058,12 +35319,12 @@ convert2364:
 	JL           converted2365
 	VPMOVZXBD    (CX), Y0
 	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
-	VPMOVSXDQ    X0, Y1
-	VMOVUPS      Y1, (AX)
-	VEXTRACTI128 $0x01, Y0, X0
-	VPMOVSXDQ    X0, Y0
-	VMOVUPS      Y0, 32(AX)
-	ADDQ         $0x00000040, AX
+	VANDPS       bits000000ff000000ff<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPACKUSDW    X1, X0, X0
+	VPACKUSWB    X0, X0, X0
+	VMOVQ        X0, (AX)
+	ADDQ         $0x00000008, AX
 	ADDQ         $0x00000008, CX
 	SUBQ         $0x08, DX
 	JMP          convert2364
@@ -35078,36 +35339,40 @@ DATA bits0000000100000001<>+16(SB)/8, $0x0000000100000001
 DATA bits0000000100000001<>+24(SB)/8, $0x0000000100000001
 GLOBL bits0000000100000001<>(SB), RODATA|NOPTR, $32
 
-// func boolToFloat32(n int, out *byte, in *byte)
-// Requires: AVX, AVX2
-TEXT ·boolToFloat32(SB), NOSPLIT, $0-24
+DATA bits000000ff000000ff<>+0(SB)/8, $0x000000ff000000ff
+DATA bits000000ff000000ff<>+8(SB)/8, $0x000000ff000000ff
+DATA bits000000ff000000ff<>+16(SB)/8, $0x000000ff000000ff
+DATA bits000000ff000000ff<>+24(SB)/8, $0x000000ff000000ff
+GLOBL bits000000ff000000ff<>(SB), RODATA|NOPTR, $32
+
+// func boolToInt32(n int, out *byte, in *byte)
+// Requires: AVX, AVX2, MMX+
+TEXT ·boolToInt32(SB), NOSPLIT, $0-24
 	MOVQ out+8(FP), AX
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
 convert2366:
-	CMPQ      DX, $0x20
-	JL        converted2367
-	VPMOVZXBD (CX), Y0
-	VPMINUD   bits0000000100000001<>+0(SB), Y0, Y0
-	VCVTDQ2PS Y0, Y0
-	VMOVUPS   Y0, (AX)
-	VPMOVZXBD 8(CX), Y0
-	VPMINUD   bits0000000100000001<>+0(SB), Y0, Y0
-	VCVTDQ2PS Y0, Y0
-	VMOVUPS   Y0, 32(AX)
-	VPMOVZXBD 16(CX), Y0
-	VPMINUD   bits0000000100000001<>+0(SB), Y0, Y0
-	VCVTDQ2PS Y0, Y0
-	VMOVUPS   Y0, 64(AX)
-	VPMOVZXBD 24(CX), Y0
-	VPMINUD   bits0000000100000001<>+0(SB), Y0, Y0
-	VCVTDQ2PS Y0, Y0
-	VMOVUPS   Y0, 96(AX)
-	ADDQ      $0x00000080, AX
-	ADDQ      $0x00000020, CX
-	SUBQ      $0x20, DX
-	JMP       convert2366
+	CMPQ       DX, $0x20
+	JL         converted2367
+	PREFETCHT0 1024(AX)
+	PREFETCHT0 1088(AX)
+	VPMOVZXBD  (CX), Y0
+	VPMINUD    bits0000000100000001<>+0(SB), Y0, Y0
+	VMOVUPS    Y0, (AX)
+	VPMOVZXBD  8(CX), Y0
+	VPMINUD    bits0000000100000001<>+0(SB), Y0, Y0
+	VMOVUPS    Y0, 32(AX)
+	VPMOVZXBD  16(CX), Y0
+	VPMINUD    bits0000000100000001<>+0(SB), Y0, Y0
+	VMOVUPS    Y0, 64(AX)
+	VPMOVZXBD  24(CX), Y0
+	VPMINUD    bits0000000100000001<>+0(SB), Y0, Y0
+	VMOVUPS    Y0, 96(AX)
+	ADDQ       $0x00000080, AX
+	ADDQ       $0x00000020, CX
+	SUBQ       $0x20, DX
+	JMP        convert2366
 
 converted2367:
 convert2368:
@@ -35115,7 +35380,6 @@ convert2368:
 	JL        converted2369
 	VPMOVZXBD (CX), Y0
 	VPMINUD   bits0000000100000001<>+0(SB), Y0, Y0
-	VCVTDQ2PS Y0, Y0
 	VMOVUPS   Y0, (AX)
 	ADDQ      $0x00000020, AX
 	ADDQ      $0x00000008, CX
@@ -35126,9 +35390,9 @@ converted2369:
 	VZEROUPPER
 	RET
 
-// func boolToFloat64(n int, out *byte, in *byte)
-// Requires: AVX, AVX2
-TEXT ·boolToFloat64(SB), NOSPLIT, $0-24
+// func boolToInt64(n int, out *byte, in *byte)
+// Requires: AVX, AVX2, MMX+
+TEXT ·boolToInt64(SB), NOSPLIT, $0-24
 	MOVQ out+8(FP), AX
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
@@ -35136,33 +35400,37 @@ TEXT ·boolToFloat64(SB), NOSPLIT, $0-24
 convert2370:
 	CMPQ         DX, $0x20
 	JL           converted2371
+	PREFETCHT0   1024(AX)
+	PREFETCHT0   1088(AX)
+	PREFETCHT0   1152(AX)
+	PREFETCHT0   1216(AX)
 	VPMOVZXBD    (CX), Y0
 	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
-	VCVTDQ2PD    X0, Y1
+	VPMOVSXDQ    X0, Y1
 	VMOVUPS      Y1, (AX)
 	VEXTRACTI128 $0x01, Y0, X0
-	VCVTDQ2PD    X0, Y0
+	VPMOVSXDQ    X0, Y0
 	VMOVUPS      Y0, 32(AX)
 	VPMOVZXBD    8(CX), Y0
 	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
-	VCVTDQ2PD    X0, Y1
+	VPMOVSXDQ    X0, Y1
 	VMOVUPS      Y1, 64(AX)
 	VEXTRACTI128 $0x01, Y0, X0
-	VCVTDQ2PD    X0, Y0
+	VPMOVSXDQ    X0, Y0
 	VMOVUPS      Y0, 96(AX)
 	VPMOVZXBD    16(CX), Y0
 	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
-	VCVTDQ2PD    X0, Y1
+	VPMOVSXDQ    X0, Y1
 	VMOVUPS      Y1, 128(AX)
 	VEXTRACTI128 $0x01, Y0, X0
-	VCVTDQ2PD    X0, Y0
+	VPMOVSXDQ    X0, Y0
 	VMOVUPS      Y0, 160(AX)
 	VPMOVZXBD    24(CX), Y0
 	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
-	VCVTDQ2PD    X0, Y1
+	VPMOVSXDQ    X0, Y1
 	VMOVUPS      Y1, 192(AX)
 	VEXTRACTI128 $0x01, Y0, X0
-	VCVTDQ2PD    X0, Y0
+	VPMOVSXDQ    X0, Y0
 	VMOVUPS      Y0, 224(AX)
 	ADDQ         $0x00000100, AX
 	ADDQ         $0x00000020, CX
@@ -35175,10 +35443,10 @@ convert2372:
 	JL           converted2373
 	VPMOVZXBD    (CX), Y0
 	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
-	VCVTDQ2PD    X0, Y1
+	VPMOVSXDQ    X0, Y1
 	VMOVUPS      Y1, (AX)
 	VEXTRACTI128 $0x01, Y0, X0
-	VCVTDQ2PD    X0, Y0
+	VPMOVSXDQ    X0, Y0
 	VMOVUPS      Y0, 32(AX)
 	ADDQ         $0x00000040, AX
 	ADDQ         $0x00000008, CX
@@ -35189,16 +35457,236 @@ converted2373:
 	VZEROUPPER
 	RET
 
-// func uint8ToInt64(n int, out *byte, in *byte)
-// Requires: AVX, AVX2
-TEXT ·uint8ToInt64(SB), NOSPLIT, $0-24
+// func boolToFloat32(n int, out *byte, in *byte)
+// Requires: AVX, AVX2, MMX+
+TEXT ·boolToFloat32(SB), NOSPLIT, $0-24
 	MOVQ out+8(FP), AX
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
 convert2374:
+	CMPQ       DX, $0x20
+	JL         converted2375
+	PREFETCHT0 1024(AX)
+	PREFETCHT0 1088(AX)
+	VPMOVZXBD  (CX), Y0
+	VPMINUD    bits0000000100000001<>+0(SB), Y0, Y0
+	VCVTDQ2PS  Y0, Y0
+	VMOVUPS    Y0, (AX)
+	VPMOVZXBD  8(CX), Y0
+	VPMINUD    bits0000000100000001<>+0(SB), Y0, Y0
+	VCVTDQ2PS  Y0, Y0
+	VMOVUPS    Y0, 32(AX)
+	VPMOVZXBD  16(CX), Y0
+	VPMINUD    bits0000000100000001<>+0(SB), Y0, Y0
+	VCVTDQ2PS  Y0, Y0
+	VMOVUPS    Y0, 64(AX)
+	VPMOVZXBD  24(CX), Y0
+	VPMINUD    bits0000000100000001<>+0(SB), Y0, Y0
+	VCVTDQ2PS  Y0, Y0
+	VMOVUPS    Y0, 96(AX)
+	ADDQ       $0x00000080, AX
+	ADDQ       $0x00000020, CX
+	SUBQ       $0x20, DX
+	JMP        convert2374
+
+converted2375:
+convert2376:
+	CMPQ      DX, $0x08
+	JL        converted2377
+	VPMOVZXBD (CX), Y0
+	VPMINUD   bits0000000100000001<>+0(SB), Y0, Y0
+	VCVTDQ2PS Y0, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $0x00000020, AX
+	ADDQ      $0x00000008, CX
+	SUBQ      $0x08, DX
+	JMP       convert2376
+
+converted2377:
+	VZEROUPPER
+	RET
+
+// func boolToFloat64(n int, out *byte, in *byte)
+// Requires: AVX, AVX2, MMX+
+TEXT ·boolToFloat64(SB), NOSPLIT, $0-24
+	MOVQ out+8(FP), AX
+	MOVQ in+16(FP), CX
+	MOVQ n+0(FP), DX
+
+convert2378:
 	CMPQ         DX, $0x20
-	JL           converted2375
+	JL           converted2379
+	PREFETCHT0   1024(AX)
+	PREFETCHT0   1088(AX)
+	PREFETCHT0   1152(AX)
+	PREFETCHT0   1216(AX)
+	VPMOVZXBD    (CX), Y0
+	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
+	VCVTDQ2PD    X0, Y1
+	VMOVUPS      Y1, (AX)
+	VEXTRACTI128 $0x01, Y0, X0
+	VCVTDQ2PD    X0, Y0
+	VMOVUPS      Y0, 32(AX)
+	VPMOVZXBD    8(CX), Y0
+	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
+	VCVTDQ2PD    X0, Y1
+	VMOVUPS      Y1, 64(AX)
+	VEXTRACTI128 $0x01, Y0, X0
+	VCVTDQ2PD    X0, Y0
+	VMOVUPS      Y0, 96(AX)
+	VPMOVZXBD    16(CX), Y0
+	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
+	VCVTDQ2PD    X0, Y1
+	VMOVUPS      Y1, 128(AX)
+	VEXTRACTI128 $0x01, Y0, X0
+	VCVTDQ2PD    X0, Y0
+	VMOVUPS      Y0, 160(AX)
+	VPMOVZXBD    24(CX), Y0
+	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
+	VCVTDQ2PD    X0, Y1
+	VMOVUPS      Y1, 192(AX)
+	VEXTRACTI128 $0x01, Y0, X0
+	VCVTDQ2PD    X0, Y0
+	VMOVUPS      Y0, 224(AX)
+	ADDQ         $0x00000100, AX
+	ADDQ         $0x00000020, CX
+	SUBQ         $0x20, DX
+	JMP          convert2378
+
+converted2379:
+convert2380:
+	CMPQ         DX, $0x08
+	JL           converted2381
+	VPMOVZXBD    (CX), Y0
+	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
+	VCVTDQ2PD    X0, Y1
+	VMOVUPS      Y1, (AX)
+	VEXTRACTI128 $0x01, Y0, X0
+	VCVTDQ2PD    X0, Y0
+	VMOVUPS      Y0, 32(AX)
+	ADDQ         $0x00000040, AX
+	ADDQ         $0x00000008, CX
+	SUBQ         $0x08, DX
+	JMP          convert2380
+
+converted2381:
+	VZEROUPPER
+	RET
+
+// func uint8ToBool(n int, out *byte, in *byte)
+// Requires: AVX, AVX2, MMX+
+TEXT ·uint8ToBool(SB), NOSPLIT, $0-24
+	MOVQ out+8(FP), AX
+	MOVQ in+16(FP), CX
+	MOVQ n+0(FP), DX
+
+convert2382:
+	CMPQ         DX, $0x20
+	JL           converted2383
+	PREFETCHT0   1024(AX)
+	VPMOVZXBD    (CX), Y0
+	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPACKUSDW    X1, X0, X0
+	VPACKUSWB    X0, X0, X0
+	VMOVQ        X0, (AX)
+	VPMOVZXBD    8(CX), Y0
+	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPACKUSDW    X1, X0, X0
+	VPACKUSWB    X0, X0, X0
+	VMOVQ        X0, 8(AX)
+	VPMOVZXBD    16(CX), Y0
+	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPACKUSDW    X1, X0, X0
+	VPACKUSWB    X0, X0, X0
+	VMOVQ        X0, 16(AX)
+	VPMOVZXBD    24(CX), Y0
+	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPACKUSDW    X1, X0, X0
+	VPACKUSWB    X0, X0, X0
+	VMOVQ        X0, 24(AX)
+	ADDQ         $0x00000020, AX
+	ADDQ         $0x00000020, CX
+	SUBQ         $0x20, DX
+	JMP          convert2382
+
+converted2383:
+convert2384:
+	CMPQ         DX, $0x08
+	JL           converted2385
+	VPMOVZXBD    (CX), Y0
+	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPACKUSDW    X1, X0, X0
+	VPACKUSWB    X0, X0, X0
+	VMOVQ        X0, (AX)
+	ADDQ         $0x00000008, AX
+	ADDQ         $0x00000008, CX
+	SUBQ         $0x08, DX
+	JMP          convert2384
+
+converted2385:
+	VZEROUPPER
+	RET
+
+// func uint8ToInt32(n int, out *byte, in *byte)
+// Requires: AVX, AVX2, MMX+
+TEXT ·uint8ToInt32(SB), NOSPLIT, $0-24
+	MOVQ out+8(FP), AX
+	MOVQ in+16(FP), CX
+	MOVQ n+0(FP), DX
+
+convert2386:
+	CMPQ       DX, $0x20
+	JL         converted2387
+	PREFETCHT0 1024(AX)
+	PREFETCHT0 1088(AX)
+	VPMOVZXBD  (CX), Y0
+	VMOVUPS    Y0, (AX)
+	VPMOVZXBD  8(CX), Y0
+	VMOVUPS    Y0, 32(AX)
+	VPMOVZXBD  16(CX), Y0
+	VMOVUPS    Y0, 64(AX)
+	VPMOVZXBD  24(CX), Y0
+	VMOVUPS    Y0, 96(AX)
+	ADDQ       $0x00000080, AX
+	ADDQ       $0x00000020, CX
+	SUBQ       $0x20, DX
+	JMP        convert2386
+
+converted2387:
+convert2388:
+	CMPQ      DX, $0x08
+	JL        converted2389
+	VPMOVZXBD (CX), Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $0x00000020, AX
+	ADDQ      $0x00000008, CX
+	SUBQ      $0x08, DX
+	JMP       convert2388
+
+converted2389:
+	VZEROUPPER
+	RET
+
+// func uint8ToInt64(n int, out *byte, in *byte)
+// Requires: AVX, AVX2, MMX+
+TEXT ·uint8ToInt64(SB), NOSPLIT, $0-24
+	MOVQ out+8(FP), AX
+	MOVQ in+16(FP), CX
+	MOVQ n+0(FP), DX
+
+convert2390:
+	CMPQ         DX, $0x20
+	JL           converted2391
+	PREFETCHT0   1024(AX)
+	PREFETCHT0   1088(AX)
+	PREFETCHT0   1152(AX)
+	PREFETCHT0   1216(AX)
 	VPMOVZXBD    (CX), Y0
 	VPMOVSXDQ    X0, Y1
 	VMOVUPS      Y1, (AX)
@@ -35226,12 +35714,12 @@ convert2374:
 	ADDQ         $0x00000100, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x20, DX
-	JMP          convert2374
+	JMP          convert2390
 
-converted2375:
-convert2376:
+converted2391:
+convert2392:
 	CMPQ         DX, $0x08
-	JL           converted2377
+	JL           converted2393
 	VPMOVZXBD    (CX), Y0
 	VPMOVSXDQ    X0, Y1
 	VMOVUPS      Y1, (AX)
@@ -35241,224 +35729,711 @@ convert2376:
 	ADDQ         $0x00000040, AX
 	ADDQ         $0x00000008, CX
 	SUBQ         $0x08, DX
-	JMP          convert2376
-
-converted2377:
-	VZEROUPPER
-	RET
-
-// func uint8ToFloat32(n int, out *byte, in *byte)
-// Requires: AVX, AVX2
-TEXT ·uint8ToFloat32(SB), NOSPLIT, $0-24
-	MOVQ out+8(FP), AX
-	MOVQ in+16(FP), CX
-	MOVQ n+0(FP), DX
-
-convert2378:
-	CMPQ      DX, $0x20
-	JL        converted2379
-	VPMOVZXBD (CX), Y0
-	VCVTDQ2PS Y0, Y0
-	VMOVUPS   Y0, (AX)
-	VPMOVZXBD 8(CX), Y0
-	VCVTDQ2PS Y0, Y0
-	VMOVUPS   Y0, 32(AX)
-	VPMOVZXBD 16(CX), Y0
-	VCVTDQ2PS Y0, Y0
-	VMOVUPS   Y0, 64(AX)
-	VPMOVZXBD 24(CX), Y0
-	VCVTDQ2PS Y0, Y0
-	VMOVUPS   Y0, 96(AX)
-	ADDQ      $0x00000080, AX
-	ADDQ      $0x00000020, CX
-	SUBQ      $0x20, DX
-	JMP       convert2378
-
-converted2379:
-convert2380:
-	CMPQ      DX, $0x08
-	JL        converted2381
-	VPMOVZXBD (CX), Y0
-	VCVTDQ2PS Y0, Y0
-	VMOVUPS   Y0, (AX)
-	ADDQ      $0x00000020, AX
-	ADDQ      $0x00000008, CX
-	SUBQ      $0x08, DX
-	JMP       convert2380
-
-converted2381:
-	VZEROUPPER
-	RET
-
-// func int32ToInt64(n int, out *byte, in *byte)
-// Requires: AVX, AVX2
-TEXT ·int32ToInt64(SB), NOSPLIT, $0-24
-	MOVQ out+8(FP), AX
-	MOVQ in+16(FP), CX
-	MOVQ n+0(FP), DX
-
-convert2382:
-	CMPQ         DX, $0x20
-	JL           converted2383
-	VMOVUPS      (CX), Y0
-	VPMOVSXDQ    X0, Y1
-	VMOVUPS      Y1, (AX)
-	VEXTRACTI128 $0x01, Y0, X0
-	VPMOVSXDQ    X0, Y0
-	VMOVUPS      Y0, 32(AX)
-	VMOVUPS      32(CX), Y0
-	VPMOVSXDQ    X0, Y1
-	VMOVUPS      Y1, 64(AX)
-	VEXTRACTI128 $0x01, Y0, X0
-	VPMOVSXDQ    X0, Y0
-	VMOVUPS      Y0, 96(AX)
-	VMOVUPS      64(CX), Y0
-	VPMOVSXDQ    X0, Y1
-	VMOVUPS      Y1, 128(AX)
-	VEXTRACTI128 $0x01, Y0, X0
-	VPMOVSXDQ    X0, Y0
-	VMOVUPS      Y0, 160(AX)
-	VMOVUPS      96(CX), Y0
-	VPMOVSXDQ    X0, Y1
-	VMOVUPS      Y1, 192(AX)
-	VEXTRACTI128 $0x01, Y0, X0
-	VPMOVSXDQ    X0, Y0
-	VMOVUPS      Y0, 224(AX)
-	ADDQ         $0x00000100, AX
-	ADDQ         $0x00000080, CX
-	SUBQ         $0x20, DX
-	JMP          convert2382
-
-converted2383:
-convert2384:
-	CMPQ         DX, $0x08
-	JL           converted2385
-	VMOVUPS      (CX), Y0
-	VPMOVSXDQ    X0, Y1
-	VMOVUPS      Y1, (AX)
-	VEXTRACTI128 $0x01, Y0, X0
-	VPMOVSXDQ    X0, Y0
-	VMOVUPS      Y0, 32(AX)
-	ADDQ         $0x00000040, AX
-	ADDQ         $0x00000020, CX
-	SUBQ         $0x08, DX
-	JMP          convert2384
-
-converted2385:
-	VZEROUPPER
-	RET
-
-// func int32ToFloat32(n int, out *byte, in *byte)
-// Requires: AVX
-TEXT ·int32ToFloat32(SB), NOSPLIT, $0-24
-	MOVQ out+8(FP), AX
-	MOVQ in+16(FP), CX
-	MOVQ n+0(FP), DX
-
-convert2386:
-	CMPQ      DX, $0x20
-	JL        converted2387
-	VMOVUPS   (CX), Y0
-	VCVTDQ2PS Y0, Y0
-	VMOVUPS   Y0, (AX)
-	VMOVUPS   32(CX), Y0
-	VCVTDQ2PS Y0, Y0
-	VMOVUPS   Y0, 32(AX)
-	VMOVUPS   64(CX), Y0
-	VCVTDQ2PS Y0, Y0
-	VMOVUPS   Y0, 64(AX)
-	VMOVUPS   96(CX), Y0
-	VCVTDQ2PS Y0, Y0
-	VMOVUPS   Y0, 96(AX)
-	ADDQ      $0x00000080, AX
-	ADDQ      $0x00000080, CX
-	SUBQ      $0x20, DX
-	JMP       convert2386
-
-converted2387:
-convert2388:
-	CMPQ      DX, $0x08
-	JL        converted2389
-	VMOVUPS   (CX), Y0
-	VCVTDQ2PS Y0, Y0
-	VMOVUPS   Y0, (AX)
-	ADDQ      $0x00000020, AX
-	ADDQ      $0x00000020, CX
-	SUBQ      $0x08, DX
-	JMP       convert2388
-
-converted2389:
-	VZEROUPPER
-	RET
-
-// func int32ToFloat64(n int, out *byte, in *byte)
-// Requires: AVX, AVX2
-TEXT ·int32ToFloat64(SB), NOSPLIT, $0-24
-	MOVQ out+8(FP), AX
-	MOVQ in+16(FP), CX
-	MOVQ n+0(FP), DX
-
-convert2390:
-	CMPQ         DX, $0x20
-	JL           converted2391
-	VMOVUPS      (CX), Y0
-	VCVTDQ2PD    X0, Y1
-	VMOVUPS      Y1, (AX)
-	VEXTRACTI128 $0x01, Y0, X0
-	VCVTDQ2PD    X0, Y0
-	VMOVUPS      Y0, 32(AX)
-	VMOVUPS      32(CX), Y0
-	VCVTDQ2PD    X0, Y1
-	VMOVUPS      Y1, 64(AX)
-	VEXTRACTI128 $0x01, Y0, X0
-	VCVTDQ2PD    X0, Y0
-	VMOVUPS      Y0, 96(AX)
-	VMOVUPS      64(CX), Y0
-	VCVTDQ2PD    X0, Y1
-	VMOVUPS      Y1, 128(AX)
-	VEXTRACTI128 $0x01, Y0, X0
-	VCVTDQ2PD    X0, Y0
-	VMOVUPS      Y0, 160(AX)
-	VMOVUPS      96(CX), Y0
-	VCVTDQ2PD    X0, Y1
-	VMOVUPS      Y1, 192(AX)
-	VEXTRACTI128 $0x01, Y0, X0
-	VCVTDQ2PD    X0, Y0
-	VMOVUPS      Y0, 224(AX)
-	ADDQ         $0x00000100, AX
-	ADDQ         $0x00000080, CX
-	SUBQ         $0x20, DX
-	JMP          convert2390
-
-converted2391:
-convert2392:
-	CMPQ         DX, $0x08
-	JL           converted2393
-	VMOVUPS      (CX), Y0
-	VCVTDQ2PD    X0, Y1
-	VMOVUPS      Y1, (AX)
-	VEXTRACTI128 $0x01, Y0, X0
-	VCVTDQ2PD    X0, Y0
-	VMOVUPS      Y0, 32(AX)
-	ADDQ         $0x00000040, AX
-	ADDQ         $0x00000020, CX
-	SUBQ         $0x08, DX
 	JMP          convert2392
 
 converted2393:
 	VZEROUPPER
 	RET
 
-// func int64ToUint8(n int, out *byte, in *byte)
-// Requires: AVX, AVX2
-TEXT ·int64ToUint8(SB), NOSPLIT, $0-24
+// func uint8ToFloat32(n int, out *byte, in *byte)
+// Requires: AVX, AVX2, MMX+
+TEXT ·uint8ToFloat32(SB), NOSPLIT, $0-24
 	MOVQ out+8(FP), AX
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
 convert2394:
+	CMPQ       DX, $0x20
+	JL         converted2395
+	PREFETCHT0 1024(AX)
+	PREFETCHT0 1088(AX)
+	VPMOVZXBD  (CX), Y0
+	VCVTDQ2PS  Y0, Y0
+	VMOVUPS    Y0, (AX)
+	VPMOVZXBD  8(CX), Y0
+	VCVTDQ2PS  Y0, Y0
+	VMOVUPS    Y0, 32(AX)
+	VPMOVZXBD  16(CX), Y0
+	VCVTDQ2PS  Y0, Y0
+	VMOVUPS    Y0, 64(AX)
+	VPMOVZXBD  24(CX), Y0
+	VCVTDQ2PS  Y0, Y0
+	VMOVUPS    Y0, 96(AX)
+	ADDQ       $0x00000080, AX
+	ADDQ       $0x00000020, CX
+	SUBQ       $0x20, DX
+	JMP        convert2394
+
+converted2395:
+convert2396:
+	CMPQ      DX, $0x08
+	JL        converted2397
+	VPMOVZXBD (CX), Y0
+	VCVTDQ2PS Y0, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $0x00000020, AX
+	ADDQ      $0x00000008, CX
+	SUBQ      $0x08, DX
+	JMP       convert2396
+
+converted2397:
+	VZEROUPPER
+	RET
+
+// func uint8ToFloat64(n int, out *byte, in *byte)
+// Requires: AVX, AVX2, MMX+
+TEXT ·uint8ToFloat64(SB), NOSPLIT, $0-24
+	MOVQ out+8(FP), AX
+	MOVQ in+16(FP), CX
+	MOVQ n+0(FP), DX
+
+convert2398:
 	CMPQ         DX, $0x20
-	JL           converted2395
+	JL           converted2399
+	PREFETCHT0   1024(AX)
+	PREFETCHT0   1088(AX)
+	PREFETCHT0   1152(AX)
+	PREFETCHT0   1216(AX)
+	VPMOVZXBD    (CX), Y0
+	VCVTDQ2PD    X0, Y1
+	VMOVUPS      Y1, (AX)
+	VEXTRACTI128 $0x01, Y0, X0
+	VCVTDQ2PD    X0, Y0
+	VMOVUPS      Y0, 32(AX)
+	VPMOVZXBD    8(CX), Y0
+	VCVTDQ2PD    X0, Y1
+	VMOVUPS      Y1, 64(AX)
+	VEXTRACTI128 $0x01, Y0, X0
+	VCVTDQ2PD    X0, Y0
+	VMOVUPS      Y0, 96(AX)
+	VPMOVZXBD    16(CX), Y0
+	VCVTDQ2PD    X0, Y1
+	VMOVUPS      Y1, 128(AX)
+	VEXTRACTI128 $0x01, Y0, X0
+	VCVTDQ2PD    X0, Y0
+	VMOVUPS      Y0, 160(AX)
+	VPMOVZXBD    24(CX), Y0
+	VCVTDQ2PD    X0, Y1
+	VMOVUPS      Y1, 192(AX)
+	VEXTRACTI128 $0x01, Y0, X0
+	VCVTDQ2PD    X0, Y0
+	VMOVUPS      Y0, 224(AX)
+	ADDQ         $0x00000100, AX
+	ADDQ         $0x00000020, CX
+	SUBQ         $0x20, DX
+	JMP          convert2398
+
+converted2399:
+convert2400:
+	CMPQ         DX, $0x08
+	JL           converted2401
+	VPMOVZXBD    (CX), Y0
+	VCVTDQ2PD    X0, Y1
+	VMOVUPS      Y1, (AX)
+	VEXTRACTI128 $0x01, Y0, X0
+	VCVTDQ2PD    X0, Y0
+	VMOVUPS      Y0, 32(AX)
+	ADDQ         $0x00000040, AX
+	ADDQ         $0x00000008, CX
+	SUBQ         $0x08, DX
+	JMP          convert2400
+
+converted2401:
+	VZEROUPPER
+	RET
+
+// func int8ToInt32(n int, out *byte, in *byte)
+// Requires: AVX, AVX2, MMX+
+TEXT ·int8ToInt32(SB), NOSPLIT, $0-24
+	MOVQ out+8(FP), AX
+	MOVQ in+16(FP), CX
+	MOVQ n+0(FP), DX
+
+convert2402:
+	CMPQ       DX, $0x20
+	JL         converted2403
+	PREFETCHT0 1024(AX)
+	PREFETCHT0 1088(AX)
+	VPMOVSXBD  (CX), Y0
+	VMOVUPS    Y0, (AX)
+	VPMOVSXBD  8(CX), Y0
+	VMOVUPS    Y0, 32(AX)
+	VPMOVSXBD  16(CX), Y0
+	VMOVUPS    Y0, 64(AX)
+	VPMOVSXBD  24(CX), Y0
+	VMOVUPS    Y0, 96(AX)
+	ADDQ       $0x00000080, AX
+	ADDQ       $0x00000020, CX
+	SUBQ       $0x20, DX
+	JMP        convert2402
+
+converted2403:
+convert2404:
+	CMPQ      DX, $0x08
+	JL        converted2405
+	VPMOVSXBD (CX), Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $0x00000020, AX
+	ADDQ      $0x00000008, CX
+	SUBQ      $0x08, DX
+	JMP       convert2404
+
+converted2405:
+	VZEROUPPER
+	RET
+
+// func int8ToInt64(n int, out *byte, in *byte)
+// Requires: AVX, AVX2, MMX+
+TEXT ·int8ToInt64(SB), NOSPLIT, $0-24
+	MOVQ out+8(FP), AX
+	MOVQ in+16(FP), CX
+	MOVQ n+0(FP), DX
+
+convert2406:
+	CMPQ         DX, $0x20
+	JL           converted2407
+	PREFETCHT0   1024(AX)
+	PREFETCHT0   1088(AX)
+	PREFETCHT0   1152(AX)
+	PREFETCHT0   1216(AX)
+	VPMOVSXBD    (CX), Y0
+	VPMOVSXDQ    X0, Y1
+	VMOVUPS      Y1, (AX)
+	VEXTRACTI128 $0x01, Y0, X0
+	VPMOVSXDQ    X0, Y0
+	VMOVUPS      Y0, 32(AX)
+	VPMOVSXBD    8(CX), Y0
+	VPMOVSXDQ    X0, Y1
+	VMOVUPS      Y1, 64(AX)
+	VEXTRACTI128 $0x01, Y0, X0
+	VPMOVSXDQ    X0, Y0
+	VMOVUPS      Y0, 96(AX)
+	VPMOVSXBD    16(CX), Y0
+	VPMOVSXDQ    X0, Y1
+	VMOVUPS      Y1, 128(AX)
+	VEXTRACTI128 $0x01, Y0, X0
+	VPMOVSXDQ    X0, Y0
+	VMOVUPS      Y0, 160(AX)
+	VPMOVSXBD    24(CX), Y0
+	VPMOVSXDQ    X0, Y1
+	VMOVUPS      Y1, 192(AX)
+	VEXTRACTI128 $0x01, Y0, X0
+	VPMOVSXDQ    X0, Y0
+	VMOVUPS      Y0, 224(AX)
+	ADDQ         $0x00000100, AX
+	ADDQ         $0x00000020, CX
+	SUBQ         $0x20, DX
+	JMP          convert2406
+
+converted2407:
+convert2408:
+	CMPQ         DX, $0x08
+	JL           converted2409
+	VPMOVSXBD    (CX), Y0
+	VPMOVSXDQ    X0, Y1
+	VMOVUPS      Y1, (AX)
+	VEXTRACTI128 $0x01, Y0, X0
+	VPMOVSXDQ    X0, Y0
+	VMOVUPS      Y0, 32(AX)
+	ADDQ         $0x00000040, AX
+	ADDQ         $0x00000008, CX
+	SUBQ         $0x08, DX
+	JMP          convert2408
+
+converted2409:
+	VZEROUPPER
+	RET
+
+// func int8ToFloat32(n int, out *byte, in *byte)
+// Requires: AVX, AVX2, MMX+
+TEXT ·int8ToFloat32(SB), NOSPLIT, $0-24
+	MOVQ out+8(FP), AX
+	MOVQ in+16(FP), CX
+	MOVQ n+0(FP), DX
+
+convert2410:
+	CMPQ       DX, $0x20
+	JL         converted2411
+	PREFETCHT0 1024(AX)
+	PREFETCHT0 1088(AX)
+	VPMOVSXBD  (CX), Y0
+	VCVTDQ2PS  Y0, Y0
+	VMOVUPS    Y0, (AX)
+	VPMOVSXBD  8(CX), Y0
+	VCVTDQ2PS  Y0, Y0
+	VMOVUPS    Y0, 32(AX)
+	VPMOVSXBD  16(CX), Y0
+	VCVTDQ2PS  Y0, Y0
+	VMOVUPS    Y0, 64(AX)
+	VPMOVSXBD  24(CX), Y0
+	VCVTDQ2PS  Y0, Y0
+	VMOVUPS    Y0, 96(AX)
+	ADDQ       $0x00000080, AX
+	ADDQ       $0x00000020, CX
+	SUBQ       $0x20, DX
+	JMP        convert2410
+
+converted2411:
+convert2412:
+	CMPQ      DX, $0x08
+	JL        converted2413
+	VPMOVSXBD (CX), Y0
+	VCVTDQ2PS Y0, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $0x00000020, AX
+	ADDQ      $0x00000008, CX
+	SUBQ      $0x08, DX
+	JMP       convert2412
+
+converted2413:
+	VZEROUPPER
+	RET
+
+// func int16ToInt32(n int, out *byte, in *byte)
+// Requires: AVX, AVX2, MMX+
+TEXT ·int16ToInt32(SB), NOSPLIT, $0-24
+	MOVQ out+8(FP), AX
+	MOVQ in+16(FP), CX
+	MOVQ n+0(FP), DX
+
+convert2414:
+	CMPQ       DX, $0x20
+	JL         converted2415
+	PREFETCHT0 1024(AX)
+	PREFETCHT0 1088(AX)
+	VPMOVSXWD  (CX), Y0
+	VMOVUPS    Y0, (AX)
+	VPMOVSXWD  16(CX), Y0
+	VMOVUPS    Y0, 32(AX)
+	VPMOVSXWD  32(CX), Y0
+	VMOVUPS    Y0, 64(AX)
+	VPMOVSXWD  48(CX), Y0
+	VMOVUPS    Y0, 96(AX)
+	ADDQ       $0x00000080, AX
+	ADDQ       $0x00000040, CX
+	SUBQ       $0x20, DX
+	JMP        convert2414
+
+converted2415:
+convert2416:
+	CMPQ      DX, $0x08
+	JL        converted2417
+	VPMOVSXWD (CX), Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $0x00000020, AX
+	ADDQ      $0x00000010, CX
+	SUBQ      $0x08, DX
+	JMP       convert2416
+
+converted2417:
+	VZEROUPPER
+	RET
+
+// func int16ToInt64(n int, out *byte, in *byte)
+// Requires: AVX, AVX2, MMX+
+TEXT ·int16ToInt64(SB), NOSPLIT, $0-24
+	MOVQ out+8(FP), AX
+	MOVQ in+16(FP), CX
+	MOVQ n+0(FP), DX
+
+convert2418:
+	CMPQ         DX, $0x20
+	JL           converted2419
+	PREFETCHT0   1024(AX)
+	PREFETCHT0   1088(AX)
+	PREFETCHT0   1152(AX)
+	PREFETCHT0   1216(AX)
+	VPMOVSXWD    (CX), Y0
+	VPMOVSXDQ    X0, Y1
+	VMOVUPS      Y1, (AX)
+	VEXTRACTI128 $0x01, Y0, X0
+	VPMOVSXDQ    X0, Y0
+	VMOVUPS      Y0, 32(AX)
+	VPMOVSXWD    16(CX), Y0
+	VPMOVSXDQ    X0, Y1
+	VMOVUPS      Y1, 64(AX)
+	VEXTRACTI128 $0x01, Y0, X0
+	VPMOVSXDQ    X0, Y0
+	VMOVUPS      Y0, 96(AX)
+	VPMOVSXWD    32(CX), Y0
+	VPMOVSXDQ    X0, Y1
+	VMOVUPS      Y1, 128(AX)
+	VEXTRACTI128 $0x01, Y0, X0
+	VPMOVSXDQ    X0, Y0
+	VMOVUPS      Y0, 160(AX)
+	VPMOVSXWD    48(CX), Y0
+	VPMOVSXDQ    X0, Y1
+	VMOVUPS      Y1, 192(AX)
+	VEXTRACTI128 $0x01, Y0, X0
+	VPMOVSXDQ    X0, Y0
+	VMOVUPS      Y0, 224(AX)
+	ADDQ         $0x00000100, AX
+	ADDQ         $0x00000040, CX
+	SUBQ         $0x20, DX
+	JMP          convert2418
+
+converted2419:
+convert2420:
+	CMPQ         DX, $0x08
+	JL           converted2421
+	VPMOVSXWD    (CX), Y0
+	VPMOVSXDQ    X0, Y1
+	VMOVUPS      Y1, (AX)
+	VEXTRACTI128 $0x01, Y0, X0
+	VPMOVSXDQ    X0, Y0
+	VMOVUPS      Y0, 32(AX)
+	ADDQ         $0x00000040, AX
+	ADDQ         $0x00000010, CX
+	SUBQ         $0x08, DX
+	JMP          convert2420
+
+converted2421:
+	VZEROUPPER
+	RET
+
+// func int16ToFloat32(n int, out *byte, in *byte)
+// Requires: AVX, AVX2, MMX+
+TEXT ·int16ToFloat32(SB), NOSPLIT, $0-24
+	MOVQ out+8(FP), AX
+	MOVQ in+16(FP), CX
+	MOVQ n+0(FP), DX
+
+convert2422:
+	CMPQ       DX, $0x20
+	JL         converted2423
+	PREFETCHT0 1024(AX)
+	PREFETCHT0 1088(AX)
+	VPMOVSXWD  (CX), Y0
+	VCVTDQ2PS  Y0, Y0
+	VMOVUPS    Y0, (AX)
+	VPMOVSXWD  16(CX), Y0
+	VCVTDQ2PS  Y0, Y0
+	VMOVUPS    Y0, 32(AX)
+	VPMOVSXWD  32(CX), Y0
+	VCVTDQ2PS  Y0, Y0
+	VMOVUPS    Y0, 64(AX)
+	VPMOVSXWD  48(CX), Y0
+	VCVTDQ2PS  Y0, Y0
+	VMOVUPS    Y0, 96(AX)
+	ADDQ       $0x00000080, AX
+	ADDQ       $0x00000040, CX
+	SUBQ       $0x20, DX
+	JMP        convert2422
+
+converted2423:
+convert2424:
+	CMPQ      DX, $0x08
+	JL        converted2425
+	VPMOVSXWD (CX), Y0
+	VCVTDQ2PS Y0, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $0x00000020, AX
+	ADDQ      $0x00000010, CX
+	SUBQ      $0x08, DX
+	JMP       convert2424
+
+converted2425:
+	VZEROUPPER
+	RET
+
+// func int32ToBool(n int, out *byte, in *byte)
+// Requires: AVX, AVX2, MMX+
+TEXT ·int32ToBool(SB), NOSPLIT, $0-24
+	MOVQ out+8(FP), AX
+	MOVQ in+16(FP), CX
+	MOVQ n+0(FP), DX
+
+convert2426:
+	CMPQ         DX, $0x20
+	JL           converted2427
+	PREFETCHT0   1024(AX)
+	VMOVUPS      (CX), Y0
+	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPACKUSDW    X1, X0, X0
+	VPACKUSWB    X0, X0, X0
+	VMOVQ        X0, (AX)
+	VMOVUPS      32(CX), Y0
+	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPACKUSDW    X1, X0, X0
+	VPACKUSWB    X0, X0, X0
+	VMOVQ        X0, 8(AX)
+	VMOVUPS      64(CX), Y0
+	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPACKUSDW    X1, X0, X0
+	VPACKUSWB    X0, X0, X0
+	VMOVQ        X0, 16(AX)
+	VMOVUPS      96(CX), Y0
+	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPACKUSDW    X1, X0, X0
+	VPACKUSWB    X0, X0, X0
+	VMOVQ        X0, 24(AX)
+	ADDQ         $0x00000020, AX
+	ADDQ         $0x00000080, CX
+	SUBQ         $0x20, DX
+	JMP          convert2426
+
+converted2427:
+convert2428:
+	CMPQ         DX, $0x08
+	JL           converted2429
+	VMOVUPS      (CX), Y0
+	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPACKUSDW    X1, X0, X0
+	VPACKUSWB    X0, X0, X0
+	VMOVQ        X0, (AX)
+	ADDQ         $0x00000008, AX
+	ADDQ         $0x00000020, CX
+	SUBQ         $0x08, DX
+	JMP          convert2428
+
+converted2429:
+	VZEROUPPER
+	RET
+
+// func int32ToUint8(n int, out *byte, in *byte)
+// Requires: AVX, AVX2, MMX+
+TEXT ·int32ToUint8(SB), NOSPLIT, $0-24
+	MOVQ out+8(FP), AX
+	MOVQ in+16(FP), CX
+	MOVQ n+0(FP), DX
+
+convert2430:
+	CMPQ         DX, $0x20
+	JL           converted2431
+	PREFETCHT0   1024(AX)
+	VMOVUPS      (CX), Y0
+	VANDPS       bits000000ff000000ff<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPACKUSDW    X1, X0, X0
+	VPACKUSWB    X0, X0, X0
+	VMOVQ        X0, (AX)
+	VMOVUPS      32(CX), Y0
+	VANDPS       bits000000ff000000ff<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPACKUSDW    X1, X0, X0
+	VPACKUSWB    X0, X0, X0
+	VMOVQ        X0, 8(AX)
+	VMOVUPS      64(CX), Y0
+	VANDPS       bits000000ff000000ff<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPACKUSDW    X1, X0, X0
+	VPACKUSWB    X0, X0, X0
+	VMOVQ        X0, 16(AX)
+	VMOVUPS      96(CX), Y0
+	VANDPS       bits000000ff000000ff<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPACKUSDW    X1, X0, X0
+	VPACKUSWB    X0, X0, X0
+	VMOVQ        X0, 24(AX)
+	ADDQ         $0x00000020, AX
+	ADDQ         $0x00000080, CX
+	SUBQ         $0x20, DX
+	JMP          convert2430
+
+converted2431:
+convert2432:
+	CMPQ         DX, $0x08
+	JL           converted2433
+	VMOVUPS      (CX), Y0
+	VANDPS       bits000000ff000000ff<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPACKUSDW    X1, X0, X0
+	VPACKUSWB    X0, X0, X0
+	VMOVQ        X0, (AX)
+	ADDQ         $0x00000008, AX
+	ADDQ         $0x00000020, CX
+	SUBQ         $0x08, DX
+	JMP          convert2432
+
+converted2433:
+	VZEROUPPER
+	RET
+
+// func int32ToInt64(n int, out *byte, in *byte)
+// Requires: AVX, AVX2, MMX+
+TEXT ·int32ToInt64(SB), NOSPLIT, $0-24
+	MOVQ out+8(FP), AX
+	MOVQ in+16(FP), CX
+	MOVQ n+0(FP), DX
+
+convert2434:
+	CMPQ         DX, $0x20
+	JL           converted2435
+	PREFETCHT0   1024(AX)
+	PREFETCHT0   1088(AX)
+	PREFETCHT0   1152(AX)
+	PREFETCHT0   1216(AX)
+	VMOVUPS      (CX), Y0
+	VPMOVSXDQ    X0, Y1
+	VMOVUPS      Y1, (AX)
+	VEXTRACTI128 $0x01, Y0, X0
+	VPMOVSXDQ    X0, Y0
+	VMOVUPS      Y0, 32(AX)
+	VMOVUPS      32(CX), Y0
+	VPMOVSXDQ    X0, Y1
+	VMOVUPS      Y1, 64(AX)
+	VEXTRACTI128 $0x01, Y0, X0
+	VPMOVSXDQ    X0, Y0
+	VMOVUPS      Y0, 96(AX)
+	VMOVUPS      64(CX), Y0
+	VPMOVSXDQ    X0, Y1
+	VMOVUPS      Y1, 128(AX)
+	VEXTRACTI128 $0x01, Y0, X0
+	VPMOVSXDQ    X0, Y0
+	VMOVUPS      Y0, 160(AX)
+	VMOVUPS      96(CX), Y0
+	VPMOVSXDQ    X0, Y1
+	VMOVUPS      Y1, 192(AX)
+	VEXTRACTI128 $0x01, Y0, X0
+	VPMOVSXDQ    X0, Y0
+	VMOVUPS      Y0, 224(AX)
+	ADDQ         $0x00000100, AX
+	ADDQ         $0x00000080, CX
+	SUBQ         $0x20, DX
+	JMP          convert2434
+
+converted2435:
+convert2436:
+	CMPQ         DX, $0x08
+	JL           converted2437
+	VMOVUPS      (CX), Y0
+	VPMOVSXDQ    X0, Y1
+	VMOVUPS      Y1, (AX)
+	VEXTRACTI128 $0x01, Y0, X0
+	VPMOVSXDQ    X0, Y0
+	VMOVUPS      Y0, 32(AX)
+	ADDQ         $0x00000040, AX
+	ADDQ         $0x00000020, CX
+	SUBQ         $0x08, DX
+	JMP          convert2436
+
+converted2437:
+	VZEROUPPER
+	RET
+
+// func int32ToFloat32(n int, out *byte, in *byte)
+// Requires: AVX, MMX+
+TEXT ·int32ToFloat32(SB), NOSPLIT, $0-24
+	MOVQ out+8(FP), AX
+	MOVQ in+16(FP), CX
+	MOVQ n+0(FP), DX
+
+convert2438:
+	CMPQ       DX, $0x20
+	JL         converted2439
+	PREFETCHT0 1024(AX)
+	PREFETCHT0 1088(AX)
+	VMOVUPS    (CX), Y0
+	VCVTDQ2PS  Y0, Y0
+	VMOVUPS    Y0, (AX)
+	VMOVUPS    32(CX), Y0
+	VCVTDQ2PS  Y0, Y0
+	VMOVUPS    Y0, 32(AX)
+	VMOVUPS    64(CX), Y0
+	VCVTDQ2PS  Y0, Y0
+	VMOVUPS    Y0, 64(AX)
+	VMOVUPS    96(CX), Y0
+	VCVTDQ2PS  Y0, Y0
+	VMOVUPS    Y0, 96(AX)
+	ADDQ       $0x00000080, AX
+	ADDQ       $0x00000080, CX
+	SUBQ       $0x20, DX
+	JMP        convert2438
+
+converted2439:
+convert2440:
+	CMPQ      DX, $0x08
+	JL        converted2441
+	VMOVUPS   (CX), Y0
+	VCVTDQ2PS Y0, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $0x00000020, AX
+	ADDQ      $0x00000020, CX
+	SUBQ      $0x08, DX
+	JMP       convert2440
+
+converted2441:
+	VZEROUPPER
+	RET
+
+// func int32ToFloat64(n int, out *byte, in *byte)
+// Requires: AVX, AVX2, MMX+
+TEXT ·int32ToFloat64(SB), NOSPLIT, $0-24
+	MOVQ out+8(FP), AX
+	MOVQ in+16(FP), CX
+	MOVQ n+0(FP), DX
+
+convert2442:
+	CMPQ         DX, $0x20
+	JL           converted2443
+	PREFETCHT0   1024(AX)
+	PREFETCHT0   1088(AX)
+	PREFETCHT0   1152(AX)
+	PREFETCHT0   1216(AX)
+	VMOVUPS      (CX), Y0
+	VCVTDQ2PD    X0, Y1
+	VMOVUPS      Y1, (AX)
+	VEXTRACTI128 $0x01, Y0, X0
+	VCVTDQ2PD    X0, Y0
+	VMOVUPS      Y0, 32(AX)
+	VMOVUPS      32(CX), Y0
+	VCVTDQ2PD    X0, Y1
+	VMOVUPS      Y1, 64(AX)
+	VEXTRACTI128 $0x01, Y0, X0
+	VCVTDQ2PD    X0, Y0
+	VMOVUPS      Y0, 96(AX)
+	VMOVUPS      64(CX), Y0
+	VCVTDQ2PD    X0, Y1
+	VMOVUPS      Y1, 128(AX)
+	VEXTRACTI128 $0x01, Y0, X0
+	VCVTDQ2PD    X0, Y0
+	VMOVUPS      Y0, 160(AX)
+	VMOVUPS      96(CX), Y0
+	VCVTDQ2PD    X0, Y1
+	VMOVUPS      Y1, 192(AX)
+	VEXTRACTI128 $0x01, Y0, X0
+	VCVTDQ2PD    X0, Y0
+	VMOVUPS      Y0, 224(AX)
+	ADDQ         $0x00000100, AX
+	ADDQ         $0x00000080, CX
+	SUBQ         $0x20, DX
+	JMP          convert2442
+
+converted2443:
+convert2444:
+	CMPQ         DX, $0x08
+	JL           converted2445
+	VMOVUPS      (CX), Y0
+	VCVTDQ2PD    X0, Y1
+	VMOVUPS      Y1, (AX)
+	VEXTRACTI128 $0x01, Y0, X0
+	VCVTDQ2PD    X0, Y0
+	VMOVUPS      Y0, 32(AX)
+	ADDQ         $0x00000040, AX
+	ADDQ         $0x00000020, CX
+	SUBQ         $0x08, DX
+	JMP          convert2444
+
+converted2445:
+	VZEROUPPER
+	RET
+
+// func int64ToUint8(n int, out *byte, in *byte)
+// Requires: AVX, AVX2, MMX+
+TEXT ·int64ToUint8(SB), NOSPLIT, $0-24
+	MOVQ out+8(FP), AX
+	MOVQ in+16(FP), CX
+	MOVQ n+0(FP), DX
+
+convert2446:
+	CMPQ         DX, $0x20
+	JL           converted2447
+	PREFETCHT0   1024(AX)
 	VMOVUPS      (CX), Y0
 	VSHUFPS      $0x88, 32(CX), Y0, Y0
 	VPERMPD      $0xd8, Y0, Y0
@@ -35494,12 +36469,12 @@ convert2394:
 	ADDQ         $0x00000020, AX
 	ADDQ         $0x00000100, CX
 	SUBQ         $0x20, DX
-	JMP          convert2394
+	JMP          convert2446
 
-converted2395:
-convert2396:
+converted2447:
+convert2448:
 	CMPQ         DX, $0x08
-	JL           converted2397
+	JL           converted2449
 	VMOVUPS      (CX), Y0
 	VSHUFPS      $0x88, 32(CX), Y0, Y0
 	VPERMPD      $0xd8, Y0, Y0
@@ -35511,53 +36486,49 @@ convert2396:
 	ADDQ         $0x00000008, AX
 	ADDQ         $0x00000040, CX
 	SUBQ         $0x08, DX
-	JMP          convert2396
+	JMP          convert2448
 
-converted2397:
+converted2449:
 	VZEROUPPER
 	RET
 
-DATA bits000000ff000000ff<>+0(SB)/8, $0x000000ff000000ff
-DATA bits000000ff000000ff<>+8(SB)/8, $0x000000ff000000ff
-DATA bits000000ff000000ff<>+16(SB)/8, $0x000000ff000000ff
-DATA bits000000ff000000ff<>+24(SB)/8, $0x000000ff000000ff
-GLOBL bits000000ff000000ff<>(SB), RODATA|NOPTR, $32
-
 // func int64ToInt32(n int, out *byte, in *byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·int64ToInt32(SB), NOSPLIT, $0-24
 	MOVQ out+8(FP), AX
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2398:
-	CMPQ    DX, $0x20
-	JL      converted2399
-	VMOVUPS (CX), Y0
-	VSHUFPS $0x88, 32(CX), Y0, Y0
-	VPERMPD $0xd8, Y0, Y0
-	VMOVUPS Y0, (AX)
-	VMOVUPS 64(CX), Y0
-	VSHUFPS $0x88, 96(CX), Y0, Y0
-	VPERMPD $0xd8, Y0, Y0
-	VMOVUPS Y0, 32(AX)
-	VMOVUPS 128(CX), Y0
-	VSHUFPS $0x88, 160(CX), Y0, Y0
-	VPERMPD $0xd8, Y0, Y0
-	VMOVUPS Y0, 64(AX)
-	VMOVUPS 192(CX), Y0
-	VSHUFPS $0x88, 224(CX), Y0, Y0
-	VPERMPD $0xd8, Y0, Y0
-	VMOVUPS Y0, 96(AX)
-	ADDQ    $0x00000080, AX
-	ADDQ    $0x00000100, CX
-	SUBQ    $0x20, DX
-	JMP     convert2398
+convert2450:
+	CMPQ       DX, $0x20
+	JL         converted2451
+	PREFETCHT0 1024(AX)
+	PREFETCHT0 1088(AX)
+	VMOVUPS    (CX), Y0
+	VSHUFPS    $0x88, 32(CX), Y0, Y0
+	VPERMPD    $0xd8, Y0, Y0
+	VMOVUPS    Y0, (AX)
+	VMOVUPS    64(CX), Y0
+	VSHUFPS    $0x88, 96(CX), Y0, Y0
+	VPERMPD    $0xd8, Y0, Y0
+	VMOVUPS    Y0, 32(AX)
+	VMOVUPS    128(CX), Y0
+	VSHUFPS    $0x88, 160(CX), Y0, Y0
+	VPERMPD    $0xd8, Y0, Y0
+	VMOVUPS    Y0, 64(AX)
+	VMOVUPS    192(CX), Y0
+	VSHUFPS    $0x88, 224(CX), Y0, Y0
+	VPERMPD    $0xd8, Y0, Y0
+	VMOVUPS    Y0, 96(AX)
+	ADDQ       $0x00000080, AX
+	ADDQ       $0x00000100, CX
+	SUBQ       $0x20, DX
+	JMP        convert2450
 
-converted2399:
-convert2400:
+converted2451:
+convert2452:
 	CMPQ    DX, $0x08
-	JL      converted2401
+	JL      converted2453
 	VMOVUPS (CX), Y0
 	VSHUFPS $0x88, 32(CX), Y0, Y0
 	VPERMPD $0xd8, Y0, Y0
@@ -35565,22 +36536,23 @@ convert2400:
 	ADDQ    $0x00000020, AX
 	ADDQ    $0x00000040, CX
 	SUBQ    $0x08, DX
-	JMP     convert2400
+	JMP     convert2452
 
-converted2401:
+converted2453:
 	VZEROUPPER
 	RET
 
 // func int64ToBool(n int, out *byte, in *byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·int64ToBool(SB), NOSPLIT, $0-24
 	MOVQ out+8(FP), AX
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2402:
+convert2454:
 	CMPQ         DX, $0x20
-	JL           converted2403
+	JL           converted2455
+	PREFETCHT0   1024(AX)
 	VMOVUPS      (CX), Y0
 	VSHUFPS      $0x88, 32(CX), Y0, Y0
 	VPERMPD      $0xd8, Y0, Y0
@@ -35632,12 +36604,12 @@ convert2402:
 	ADDQ         $0x00000020, AX
 	ADDQ         $0x00000100, CX
 	SUBQ         $0x20, DX
-	JMP          convert2402
+	JMP          convert2454
 
-converted2403:
-convert2404:
+converted2455:
+convert2456:
 	CMPQ         DX, $0x08
-	JL           converted2405
+	JL           converted2457
 	VMOVUPS      (CX), Y0
 	VSHUFPS      $0x88, 32(CX), Y0, Y0
 	VPERMPD      $0xd8, Y0, Y0
@@ -35653,22 +36625,23 @@ convert2404:
 	ADDQ         $0x00000008, AX
 	ADDQ         $0x00000040, CX
 	SUBQ         $0x08, DX
-	JMP          convert2404
+	JMP          convert2456
 
-converted2405:
+converted2457:
 	VZEROUPPER
 	RET
 
 // func float32ToBool(n int, out *byte, in *byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·float32ToBool(SB), NOSPLIT, $0-24
 	MOVQ out+8(FP), AX
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2406:
+convert2458:
 	CMPQ         DX, $0x20
-	JL           converted2407
+	JL           converted2459
+	PREFETCHT0   1024(AX)
 	VMOVUPS      (CX), Y0
 	VANDPS       bits7fffffff7fffffff<>+0(SB), Y0, Y0
 	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
@@ -35700,12 +36673,12 @@ convert2406:
 	ADDQ         $0x00000020, AX
 	ADDQ         $0x00000080, CX
 	SUBQ         $0x20, DX
-	JMP          convert2406
+	JMP          convert2458
 
-converted2407:
-convert2408:
+converted2459:
+convert2460:
 	CMPQ         DX, $0x08
-	JL           converted2409
+	JL           converted2461
 	VMOVUPS      (CX), Y0
 	VANDPS       bits7fffffff7fffffff<>+0(SB), Y0, Y0
 	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
@@ -35716,22 +36689,23 @@ convert2408:
 	ADDQ         $0x00000008, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x08, DX
-	JMP          convert2408
+	JMP          convert2460
 
-converted2409:
+converted2461:
 	VZEROUPPER
 	RET
 
 // func float32ToUint8(n int, out *byte, in *byte)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·float32ToUint8(SB), NOSPLIT, $0-24
 	MOVQ out+8(FP), AX
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2410:
+convert2462:
 	CMPQ         DX, $0x20
-	JL           converted2411
+	JL           converted2463
+	PREFETCHT0   1024(AX)
 	VMOVUPS      (CX), Y0
 	VMULPS       bits2f8000002f800000<>+0(SB), Y0, Y1
 	VROUNDPS     $0x00, Y1, Y1
@@ -35787,12 +36761,12 @@ convert2410:
 	ADDQ         $0x00000020, AX
 	ADDQ         $0x00000080, CX
 	SUBQ         $0x20, DX
-	JMP          convert2410
+	JMP          convert2462
 
-converted2411:
-convert2412:
+converted2463:
+convert2464:
 	CMPQ         DX, $0x08
-	JL           converted2413
+	JL           converted2465
 	VMOVUPS      (CX), Y0
 	VMULPS       bits2f8000002f800000<>+0(SB), Y0, Y1
 	VROUNDPS     $0x00, Y1, Y1
@@ -35809,9 +36783,9 @@ convert2412:
 	ADDQ         $0x00000008, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x08, DX
-	JMP          convert2412
+	JMP          convert2464
 
-converted2413:
+converted2465:
 	VZEROUPPER
 	RET
 
@@ -35828,15 +36802,17 @@ DATA bits4f8000004f800000<>+24(SB)/8, $0x4f8000004f800000
 GLOBL bits4f8000004f800000<>(SB), RODATA|NOPTR, $32
 
 // func float32ToInt32(n int, out *byte, in *byte)
-// Requires: AVX, FMA3
+// Requires: AVX, FMA3, MMX+
 TEXT ·float32ToInt32(SB), NOSPLIT, $0-24
 	MOVQ out+8(FP), AX
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2414:
+convert2466:
 	CMPQ         DX, $0x20
-	JL           converted2415
+	JL           converted2467
+	PREFETCHT0   1024(AX)
+	PREFETCHT0   1088(AX)
 	VMOVUPS      (CX), Y0
 	VMULPS       bits2f8000002f800000<>+0(SB), Y0, Y1
 	VROUNDPS     $0x00, Y1, Y1
@@ -35876,12 +36852,12 @@ convert2414:
 	ADDQ         $0x00000080, AX
 	ADDQ         $0x00000080, CX
 	SUBQ         $0x20, DX
-	JMP          convert2414
+	JMP          convert2466
 
-converted2415:
-convert2416:
+converted2467:
+convert2468:
 	CMPQ         DX, $0x08
-	JL           converted2417
+	JL           converted2469
 	VMOVUPS      (CX), Y0
 	VMULPS       bits2f8000002f800000<>+0(SB), Y0, Y1
 	VROUNDPS     $0x00, Y1, Y1
@@ -35894,103 +36870,109 @@ convert2416:
 	ADDQ         $0x00000020, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x08, DX
-	JMP          convert2416
+	JMP          convert2468
 
-converted2417:
+converted2469:
 	VZEROUPPER
 	RET
 
 // func fromFloat16(n int, out *byte, in *byte)
-// Requires: AVX, F16C
+// Requires: AVX, F16C, MMX+
 TEXT ·fromFloat16(SB), NOSPLIT, $0-24
 	MOVQ out+8(FP), AX
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2418:
-	CMPQ      DX, $0x20
-	JL        converted2419
-	VCVTPH2PS (CX), Y0
-	VMOVUPS   Y0, (AX)
-	VCVTPH2PS 16(CX), Y0
-	VMOVUPS   Y0, 32(AX)
-	VCVTPH2PS 32(CX), Y0
-	VMOVUPS   Y0, 64(AX)
-	VCVTPH2PS 48(CX), Y0
-	VMOVUPS   Y0, 96(AX)
-	ADDQ      $0x00000080, AX
-	ADDQ      $0x00000040, CX
-	SUBQ      $0x20, DX
-	JMP       convert2418
+convert2470:
+	CMPQ       DX, $0x20
+	JL         converted2471
+	PREFETCHT0 1024(AX)
+	PREFETCHT0 1088(AX)
+	VCVTPH2PS  (CX), Y0
+	VMOVUPS    Y0, (AX)
+	VCVTPH2PS  16(CX), Y0
+	VMOVUPS    Y0, 32(AX)
+	VCVTPH2PS  32(CX), Y0
+	VMOVUPS    Y0, 64(AX)
+	VCVTPH2PS  48(CX), Y0
+	VMOVUPS    Y0, 96(AX)
+	ADDQ       $0x00000080, AX
+	ADDQ       $0x00000040, CX
+	SUBQ       $0x20, DX
+	JMP        convert2470
 
-converted2419:
-convert2420:
+converted2471:
+convert2472:
 	CMPQ      DX, $0x08
-	JL        converted2421
+	JL        converted2473
 	VCVTPH2PS (CX), Y0
 	VMOVUPS   Y0, (AX)
 	ADDQ      $0x00000020, AX
 	ADDQ      $0x00000010, CX
 	SUBQ      $0x08, DX
-	JMP       convert2420
+	JMP       convert2472
 
-converted2421:
+converted2473:
 	VZEROUPPER
 	RET
 
 // func fromBFloat16(n int, out *byte, in *byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·fromBFloat16(SB), NOSPLIT, $0-24
 	MOVQ out+8(FP), AX
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2422:
-	CMPQ      DX, $0x20
-	JL        converted2423
-	VPMOVZXWD (CX), Y0
-	VPSLLD    $0x10, Y0, Y0
-	VMOVUPS   Y0, (AX)
-	VPMOVZXWD 16(CX), Y0
-	VPSLLD    $0x10, Y0, Y0
-	VMOVUPS   Y0, 32(AX)
-	VPMOVZXWD 32(CX), Y0
-	VPSLLD    $0x10, Y0, Y0
-	VMOVUPS   Y0, 64(AX)
-	VPMOVZXWD 48(CX), Y0
-	VPSLLD    $0x10, Y0, Y0
-	VMOVUPS   Y0, 96(AX)
-	ADDQ      $0x00000080, AX
-	ADDQ      $0x00000040, CX
-	SUBQ      $0x20, DX
-	JMP       convert2422
+convert2474:
+	CMPQ       DX, $0x20
+	JL         converted2475
+	PREFETCHT0 1024(AX)
+	PREFETCHT0 1088(AX)
+	VPMOVZXWD  (CX), Y0
+	VPSLLD     $0x10, Y0, Y0
+	VMOVUPS    Y0, (AX)
+	VPMOVZXWD  16(CX), Y0
+	VPSLLD     $0x10, Y0, Y0
+	VMOVUPS    Y0, 32(AX)
+	VPMOVZXWD  32(CX), Y0
+	VPSLLD     $0x10, Y0, Y0
+	VMOVUPS    Y0, 64(AX)
+	VPMOVZXWD  48(CX), Y0
+	VPSLLD     $0x10, Y0, Y0
+	VMOVUPS    Y0, 96(AX)
+	ADDQ       $0x00000080, AX
+	ADDQ       $0x00000040, CX
+	SUBQ       $0x20, DX
+	JMP        convert2474
 
-converted2423:
-convert2424:
+converted2475:
+convert2476:
 	CMPQ      DX, $0x08
-	JL        converted2425
+	JL        converted2477
 	VPMOVZXWD (CX), Y0
 	VPSLLD    $0x10, Y0, Y0
 	VMOVUPS   Y0, (AX)
 	ADDQ      $0x00000020, AX
 	ADDQ      $0x00000010, CX
 	SUBQ      $0x08, DX
-	JMP       convert2424
+	JMP       convert2476
 
-converted2425:
+converted2477:
 	VZEROUPPER
 	RET
 
 // func fromFloat64(n int, out *byte, in *byte)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·fromFloat64(SB), NOSPLIT, $0-24
 	MOVQ out+8(FP), AX
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2426:
+convert2478:
 	CMPQ       DX, $0x20
-	JL         converted2427
+	JL         converted2479
+	PREFETCHT0 1024(AX)
+	PREFETCHT0 1088(AX)
 	VCVTPD2PSY (CX), X0
 	VMOVUPS    X0, (AX)
 	VCVTPD2PSY 32(CX), X0
@@ -36010,12 +36992,12 @@ convert2426:
 	ADDQ       $0x00000080, AX
 	ADDQ       $0x00000100, CX
 	SUBQ       $0x20, DX
-	JMP        convert2426
+	JMP        convert2478
 
-converted2427:
-convert2428:
+converted2479:
+convert2480:
 	CMPQ       DX, $0x08
-	JL         converted2429
+	JL         converted2481
 	VCVTPD2PSY (CX), X0
 	VMOVUPS    X0, (AX)
 	VCVTPD2PSY 32(CX), X0
@@ -36023,47 +37005,51 @@ convert2428:
 	ADDQ       $0x00000020, AX
 	ADDQ       $0x00000040, CX
 	SUBQ       $0x08, DX
-	JMP        convert2428
+	JMP        convert2480
 
-converted2429:
+converted2481:
 	VZEROUPPER
 	RET
 
 // func toFloat64(n int, out *byte, in *byte)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·toFloat64(SB), NOSPLIT, $0-24
 	MOVQ out+8(FP), AX
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2430:
-	CMPQ      DX, $0x20
-	JL        converted2431
-	VCVTPS2PD (CX), Y0
-	VMOVUPS   Y0, (AX)
-	VCVTPS2PD 16(CX), Y0
-	VMOVUPS   Y0, 32(AX)
-	VCVTPS2PD 32(CX), Y0
-	VMOVUPS   Y0, 64(AX)
-	VCVTPS2PD 48(CX), Y0
-	VMOVUPS   Y0, 96(AX)
-	VCVTPS2PD 64(CX), Y0
-	VMOVUPS   Y0, 128(AX)
-	VCVTPS2PD 80(CX), Y0
-	VMOVUPS   Y0, 160(AX)
-	VCVTPS2PD 96(CX), Y0
-	VMOVUPS   Y0, 192(AX)
-	VCVTPS2PD 112(CX), Y0
-	VMOVUPS   Y0, 224(AX)
-	ADDQ      $0x00000100, AX
-	ADDQ      $0x00000080, CX
-	SUBQ      $0x20, DX
-	JMP       convert2430
+convert2482:
+	CMPQ       DX, $0x20
+	JL         converted2483
+	PREFETCHT0 1024(AX)
+	PREFETCHT0 1088(AX)
+	PREFETCHT0 1152(AX)
+	PREFETCHT0 1216(AX)
+	VCVTPS2PD  (CX), Y0
+	VMOVUPS    Y0, (AX)
+	VCVTPS2PD  16(CX), Y0
+	VMOVUPS    Y0, 32(AX)
+	VCVTPS2PD  32(CX), Y0
+	VMOVUPS    Y0, 64(AX)
+	VCVTPS2PD  48(CX), Y0
+	VMOVUPS    Y0, 96(AX)
+	VCVTPS2PD  64(CX), Y0
+	VMOVUPS    Y0, 128(AX)
+	VCVTPS2PD  80(CX), Y0
+	VMOVUPS    Y0, 160(AX)
+	VCVTPS2PD  96(CX), Y0
+	VMOVUPS    Y0, 192(AX)
+	VCVTPS2PD  112(CX), Y0
+	VMOVUPS    Y0, 224(AX)
+	ADDQ       $0x00000100, AX
+	ADDQ       $0x00000080, CX
+	SUBQ       $0x20, DX
+	JMP        convert2482
 
-converted2431:
-convert2432:
+converted2483:
+convert2484:
 	CMPQ      DX, $0x08
-	JL        converted2433
+	JL        converted2485
 	VCVTPS2PD (CX), Y0
 	VMOVUPS   Y0, (AX)
 	VCVTPS2PD 16(CX), Y0
@@ -36071,60 +37057,62 @@ convert2432:
 	ADDQ      $0x00000040, AX
 	ADDQ      $0x00000020, CX
 	SUBQ      $0x08, DX
-	JMP       convert2432
+	JMP       convert2484
 
-converted2433:
+converted2485:
 	VZEROUPPER
 	RET
 
 // func toFloat16(n int, out *byte, in *byte)
-// Requires: AVX, F16C
+// Requires: AVX, F16C, MMX+
 TEXT ·toFloat16(SB), NOSPLIT, $0-24
 	MOVQ out+8(FP), AX
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2434:
-	CMPQ      DX, $0x20
-	JL        converted2435
-	VMOVUPS   (CX), Y0
-	VCVTPS2PH $0x00, Y0, (AX)
-	VMOVUPS   32(CX), Y0
-	VCVTPS2PH $0x00, Y0, 16(AX)
-	VMOVUPS   64(CX), Y0
-	VCVTPS2PH $0x00, Y0, 32(AX)
-	VMOVUPS   96(CX), Y0
-	VCVTPS2PH $0x00, Y0, 48(AX)
-	ADDQ      $0x00000040, AX
-	ADDQ      $0x00000080, CX
-	SUBQ      $0x20, DX
-	JMP       convert2434
+convert2486:
+	CMPQ       DX, $0x20
+	JL         converted2487
+	PREFETCHT0 1024(AX)
+	VMOVUPS    (CX), Y0
+	VCVTPS2PH  $0x00, Y0, (AX)
+	VMOVUPS    32(CX), Y0
+	VCVTPS2PH  $0x00, Y0, 16(AX)
+	VMOVUPS    64(CX), Y0
+	VCVTPS2PH  $0x00, Y0, 32(AX)
+	VMOVUPS    96(CX), Y0
+	VCVTPS2PH  $0x00, Y0, 48(AX)
+	ADDQ       $0x00000040, AX
+	ADDQ       $0x00000080, CX
+	SUBQ       $0x20, DX
+	JMP        convert2486
 
-converted2435:
-convert2436:
+converted2487:
+convert2488:
 	CMPQ      DX, $0x08
-	JL        converted2437
+	JL        converted2489
 	VMOVUPS   (CX), Y0
 	VCVTPS2PH $0x00, Y0, (AX)
 	ADDQ      $0x00000010, AX
 	ADDQ      $0x00000020, CX
 	SUBQ      $0x08, DX
-	JMP       convert2436
+	JMP       convert2488
 
-converted2437:
+converted2489:
 	VZEROUPPER
 	RET
 
 // func toBFloat16(n int, out *byte, in *byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·toBFloat16(SB), NOSPLIT, $0-24
 	MOVQ out+8(FP), AX
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2438:
+convert2490:
 	CMPQ         DX, $0x20
-	JL           converted2439
+	JL           converted2491
+	PREFETCHT0   1024(AX)
 	VMOVUPS      (CX), Y0
 	VPSRLD       $0x10, Y0, Y1
 	VANDPS       bits0000000100000001<>+0(SB), Y1, Y1
@@ -36172,12 +37160,12 @@ convert2438:
 	ADDQ         $0x00000040, AX
 	ADDQ         $0x00000080, CX
 	SUBQ         $0x20, DX
-	JMP          convert2438
+	JMP          convert2490
 
-converted2439:
-convert2440:
+converted2491:
+convert2492:
 	CMPQ         DX, $0x08
-	JL           converted2441
+	JL           converted2493
 	VMOVUPS      (CX), Y0
 	VPSRLD       $0x10, Y0, Y1
 	VANDPS       bits0000000100000001<>+0(SB), Y1, Y1
@@ -36192,9 +37180,9 @@ convert2440:
 	ADDQ         $0x00000010, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x08, DX
-	JMP          convert2440
+	JMP          convert2492
 
-converted2441:
+converted2493:
 	VZEROUPPER
 	RET
 
@@ -36216,7 +37204,7 @@ TEXT ·boxMuller32(SB), NOSPLIT, $0-16
 	MOVQ x+8(FP), AX
 	MOVQ n+0(FP), CX
 
-repeat2442:
+repeat2494:
 	VMOVUPS      bits3f8000003f800000<>+0(SB), Y0
 	VSUBPS       (AX), Y0, Y0
 	VPADDD       bits004afb0d004afb0d<>+0(SB), Y0, Y0
@@ -36291,7 +37279,7 @@ repeat2442:
 	VMOVUPS      Y0, 32(AX)
 	ADDQ         $0x40, AX
 	SUBQ         $0x10, CX
-	JG           repeat2442
+	JG           repeat2494
 	VZEROUPPER
 	RET
 
@@ -36446,7 +37434,7 @@ DATA bits0000000200000002<>+24(SB)/8, $0x0000000200000002
 GLOBL bits0000000200000002<>(SB), RODATA|NOPTR, $32
 
 // func pow32(n int, out *float32, a *float32, s float32, t float32, u float32)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·pow32(SB), NOSPLIT, $96-36
 	VBROADCASTSS s+24(FP), Y0
 	VMOVUPS      Y0, (SP)
@@ -36462,10 +37450,11 @@ TEXT ·pow32(SB), NOSPLIT, $96-36
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped2444
+	JGE          stepped2496
 
-step2443:
+step2495:
 	VMOVUPS      (CX)(SI*1), Y0
+	PREFETCHT0   1024(AX)(SI*1)
 	VANDPS       bits7fffffff7fffffff<>+0(SB), Y0, Y2
 	VANDPS       bits7fffffff7fffffff<>+0(SB), Y0, Y3
 	VCVTPS2PD    X2, Y2
@@ -36624,11 +37613,11 @@ step2443:
 	VMOVUPS      Y0, (AX)(SI*1)
 	ADDQ         $0x00000020, SI
 	CMPQ         SI, BX
-	JL           step2443
+	JL           step2495
 
-stepped2444:
+stepped2496:
 	CMPQ         SI, DX
-	JGE          swept2445
+	JGE          swept2497
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -36792,35 +37781,35 @@ stepped2444:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(SI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2447
+	JZ           skip2499
 	VMOVUPS      Y1, (AX)
-	JMP          stored2446
+	JMP          stored2498
 
-skip2447:
+skip2499:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2448
+	JZ           skip2500
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2448:
+skip2500:
 	TESTL   $0x00000002, CX
-	JZ      skip2449
+	JZ      skip2501
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2449:
+skip2501:
 	TESTL  $0x00000001, CX
-	JZ     skip2450
+	JZ     skip2502
 	VMOVSS X0, (AX)
 
-skip2450:
-stored2446:
-swept2445:
+skip2502:
+stored2498:
+swept2497:
 	VZEROUPPER
 	RET
 
@@ -36849,9 +37838,9 @@ TEXT ·thinDotsFloat32(SB), NOSPLIT, $0-72
 	LEAQ (BX)(BX*2), R8
 	MOVQ rows+0(FP), R9
 
-group2451:
+group2503:
 	CMPQ    R9, $0x03
-	JL      fewer2452
+	JL      fewer2504
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -36868,10 +37857,10 @@ group2451:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x10
-	JL      dotted2454
+	JL      dotted2506
 	PCALIGN $0x20
 
-dots2453:
+dots2505:
 	VMOVUPS     (R10), Y12
 	VMOVUPS     (R10)(DX*1), Y13
 	VMOVUPS     (R10)(DX*2), Y14
@@ -36919,14 +37908,14 @@ dots2453:
 	ADDQ        $0x40, R11
 	SUBQ        $0x10, R12
 	CMPQ        R12, $0x10
-	JGE         dots2453
+	JGE         dots2505
 
-dotted2454:
+dotted2506:
 	CMPQ    R12, $0x08
-	JL      dotted2456
+	JL      dotted2508
 	PCALIGN $0x20
 
-dots2455:
+dots2507:
 	VMOVUPS     (R10), Y12
 	VMOVUPS     (R10)(DX*1), Y13
 	VMOVUPS     (R10)(DX*2), Y14
@@ -36955,11 +37944,11 @@ dots2455:
 	ADDQ        $0x20, R11
 	SUBQ        $0x08, R12
 	CMPQ        R12, $0x08
-	JGE         dots2455
+	JGE         dots2507
 
-dotted2456:
+dotted2508:
 	TESTQ       R12, R12
-	JZ          whole2457
+	JZ          whole2509
 	LEAQ        (R10)(R12*4), R10
 	LEAQ        (R11)(R12*4), R11
 	LEAQ        lastLanesFloat32<>+0(SB), R13
@@ -36990,7 +37979,7 @@ dotted2456:
 	VFMADD231PS Y13, Y15, Y7
 	VFMADD231PS Y14, Y15, Y11
 
-whole2457:
+whole2509:
 	VHADDPS    Y1, Y0, Y0
 	VHADDPS    Y3, Y2, Y1
 	VHADDPS    Y1, Y0, Y0
@@ -37022,12 +38011,12 @@ whole2457:
 	ADDQ       DX, CX
 	ADDQ       DX, CX
 	SUBQ       $0x03, R9
-	JMP        group2451
+	JMP        group2503
 
-fewer2452:
-group2458:
+fewer2504:
+group2510:
 	CMPQ    R9, $0x02
-	JL      fewer2459
+	JL      fewer2511
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -37040,10 +38029,10 @@ group2458:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x10
-	JL      dotted2461
+	JL      dotted2513
 	PCALIGN $0x20
 
-dots2460:
+dots2512:
 	VMOVUPS     (R10), Y8
 	VMOVUPS     (R10)(DX*1), Y9
 	VMOVUPS     (R11), Y10
@@ -37081,14 +38070,14 @@ dots2460:
 	ADDQ        $0x40, R11
 	SUBQ        $0x10, R12
 	CMPQ        R12, $0x10
-	JGE         dots2460
+	JGE         dots2512
 
-dotted2461:
+dotted2513:
 	CMPQ    R12, $0x08
-	JL      dotted2463
+	JL      dotted2515
 	PCALIGN $0x20
 
-dots2462:
+dots2514:
 	VMOVUPS     (R10), Y8
 	VMOVUPS     (R10)(DX*1), Y9
 	VMOVUPS     (R11), Y10
@@ -37112,11 +38101,11 @@ dots2462:
 	ADDQ        $0x20, R11
 	SUBQ        $0x08, R12
 	CMPQ        R12, $0x08
-	JGE         dots2462
+	JGE         dots2514
 
-dotted2463:
+dotted2515:
 	TESTQ       R12, R12
-	JZ          whole2464
+	JZ          whole2516
 	LEAQ        (R10)(R12*4), R10
 	LEAQ        (R11)(R12*4), R11
 	LEAQ        lastLanesFloat32<>+0(SB), R13
@@ -37141,7 +38130,7 @@ dotted2463:
 	VFMADD231PS Y8, Y10, Y3
 	VFMADD231PS Y9, Y10, Y7
 
-whole2464:
+whole2516:
 	VHADDPS    Y1, Y0, Y0
 	VHADDPS    Y3, Y2, Y1
 	VHADDPS    Y1, Y0, Y0
@@ -37163,12 +38152,12 @@ whole2464:
 	ADDQ       DX, CX
 	ADDQ       DX, CX
 	SUBQ       $0x02, R9
-	JMP        group2458
+	JMP        group2510
 
-fewer2459:
-group2465:
+fewer2511:
+group2517:
 	CMPQ    R9, $0x01
-	JL      fewer2466
+	JL      fewer2518
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -37177,10 +38166,10 @@ group2465:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x10
-	JL      dotted2468
+	JL      dotted2520
 	PCALIGN $0x20
 
-dots2467:
+dots2519:
 	VMOVUPS     (R10), Y4
 	VMOVUPS     (R11), Y5
 	VFMADD231PS Y4, Y5, Y0
@@ -37208,14 +38197,14 @@ dots2467:
 	ADDQ        $0x40, R11
 	SUBQ        $0x10, R12
 	CMPQ        R12, $0x10
-	JGE         dots2467
+	JGE         dots2519
 
-dotted2468:
+dotted2520:
 	CMPQ    R12, $0x08
-	JL      dotted2470
+	JL      dotted2522
 	PCALIGN $0x20
 
-dots2469:
+dots2521:
 	VMOVUPS     (R10), Y4
 	VMOVUPS     (R11), Y5
 	VFMADD231PS Y4, Y5, Y0
@@ -37234,11 +38223,11 @@ dots2469:
 	ADDQ        $0x20, R11
 	SUBQ        $0x08, R12
 	CMPQ        R12, $0x08
-	JGE         dots2469
+	JGE         dots2521
 
-dotted2470:
+dotted2522:
 	TESTQ       R12, R12
-	JZ          whole2471
+	JZ          whole2523
 	LEAQ        (R10)(R12*4), R10
 	LEAQ        (R11)(R12*4), R11
 	LEAQ        lastLanesFloat32<>+0(SB), R13
@@ -37257,7 +38246,7 @@ dotted2470:
 	VANDPS      (R13)(R12*4), Y5, Y5
 	VFMADD231PS Y4, Y5, Y3
 
-whole2471:
+whole2523:
 	VHADDPS    Y1, Y0, Y0
 	VHADDPS    Y3, Y2, Y1
 	VHADDPS    Y1, Y0, Y0
@@ -37269,9 +38258,9 @@ whole2471:
 	ADDQ       $0x10, AX
 	ADDQ       DX, CX
 	SUBQ       $0x01, R9
-	JMP        group2465
+	JMP        group2517
 
-fewer2466:
+fewer2518:
 	VZEROUPPER
 	RET
 
@@ -37295,13 +38284,13 @@ TEXT ·thinMixesFloat32(SB), NOSPLIT, $0-64
 	MOVQ bStep+56(FP), BX
 	MOVQ tiles+16(FP), SI
 
-repeat2472:
+repeat2524:
 	MOVQ a+32(FP), DI
 	MOVQ rows+0(FP), R8
 
-group2473:
+group2525:
 	CMPQ    R8, $0x03
-	JL      fewer2474
+	JL      fewer2526
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -37319,7 +38308,7 @@ group2473:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat2475:
+repeat2527:
 	VBROADCASTSS (R9), Y12
 	VBROADCASTSS (R9)(CX*1), Y13
 	VBROADCASTSS (R9)(CX*2), Y14
@@ -37344,7 +38333,7 @@ repeat2475:
 	ADDQ         $0x04, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat2475
+	JG           repeat2527
 	VADDPS       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VADDPS       32(AX), Y1, Y0
@@ -37376,12 +38365,12 @@ repeat2475:
 	ADDQ         CX, DI
 	ADDQ         CX, DI
 	SUBQ         $0x03, R8
-	JMP          group2473
+	JMP          group2525
 
-fewer2474:
-group2476:
+fewer2526:
+group2528:
 	CMPQ    R8, $0x02
-	JL      fewer2477
+	JL      fewer2529
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -37395,7 +38384,7 @@ group2476:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat2478:
+repeat2530:
 	VBROADCASTSS (R9), Y8
 	VBROADCASTSS (R9)(CX*1), Y9
 	VMOVUPS      (R10), Y10
@@ -37415,7 +38404,7 @@ repeat2478:
 	ADDQ         $0x04, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat2478
+	JG           repeat2530
 	VADDPS       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VADDPS       32(AX), Y1, Y0
@@ -37437,12 +38426,12 @@ repeat2478:
 	ADDQ         CX, DI
 	ADDQ         CX, DI
 	SUBQ         $0x02, R8
-	JMP          group2476
+	JMP          group2528
 
-fewer2477:
-group2479:
+fewer2529:
+group2531:
 	CMPQ    R8, $0x01
-	JL      fewer2480
+	JL      fewer2532
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -37452,7 +38441,7 @@ group2479:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat2481:
+repeat2533:
 	VBROADCASTSS (R9), Y4
 	VMOVUPS      (R10), Y5
 	VFMADD231PS  Y4, Y5, Y0
@@ -37467,7 +38456,7 @@ repeat2481:
 	ADDQ         $0x04, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat2481
+	JG           repeat2533
 	VADDPS       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VADDPS       32(AX), Y1, Y0
@@ -37479,12 +38468,12 @@ repeat2481:
 	ADDQ         $0x00000080, AX
 	ADDQ         CX, DI
 	SUBQ         $0x01, R8
-	JMP          group2479
+	JMP          group2531
 
-fewer2480:
+fewer2532:
 	ADDQ $0x00000080, DX
 	SUBQ $0x01, SI
-	JG   repeat2472
+	JG   repeat2524
 	VZEROUPPER
 	RET
 
@@ -37503,9 +38492,9 @@ TEXT ·thinDotsFloat64(SB), NOSPLIT, $0-72
 	LEAQ (BX)(BX*2), R8
 	MOVQ rows+0(FP), R9
 
-group2482:
+group2534:
 	CMPQ    R9, $0x03
-	JL      fewer2483
+	JL      fewer2535
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -37522,10 +38511,10 @@ group2482:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x08
-	JL      dotted2485
+	JL      dotted2537
 	PCALIGN $0x20
 
-dots2484:
+dots2536:
 	VMOVUPS     (R10), Y12
 	VMOVUPS     (R10)(DX*1), Y13
 	VMOVUPS     (R10)(DX*2), Y14
@@ -37573,14 +38562,14 @@ dots2484:
 	ADDQ        $0x40, R11
 	SUBQ        $0x08, R12
 	CMPQ        R12, $0x08
-	JGE         dots2484
+	JGE         dots2536
 
-dotted2485:
+dotted2537:
 	CMPQ    R12, $0x04
-	JL      dotted2487
+	JL      dotted2539
 	PCALIGN $0x20
 
-dots2486:
+dots2538:
 	VMOVUPS     (R10), Y12
 	VMOVUPS     (R10)(DX*1), Y13
 	VMOVUPS     (R10)(DX*2), Y14
@@ -37609,11 +38598,11 @@ dots2486:
 	ADDQ        $0x20, R11
 	SUBQ        $0x04, R12
 	CMPQ        R12, $0x04
-	JGE         dots2486
+	JGE         dots2538
 
-dotted2487:
+dotted2539:
 	TESTQ       R12, R12
-	JZ          whole2488
+	JZ          whole2540
 	LEAQ        (R10)(R12*8), R10
 	LEAQ        (R11)(R12*8), R11
 	LEAQ        lastLanesFloat64<>+0(SB), R13
@@ -37644,7 +38633,7 @@ dotted2487:
 	VFMADD231PD Y13, Y15, Y7
 	VFMADD231PD Y14, Y15, Y11
 
-whole2488:
+whole2540:
 	VHADDPD    Y1, Y0, Y0
 	VHADDPD    Y3, Y2, Y1
 	VPERM2F128 $0x20, Y1, Y0, Y2
@@ -37673,12 +38662,12 @@ whole2488:
 	ADDQ       DX, CX
 	ADDQ       DX, CX
 	SUBQ       $0x03, R9
-	JMP        group2482
+	JMP        group2534
 
-fewer2483:
-group2489:
+fewer2535:
+group2541:
 	CMPQ    R9, $0x02
-	JL      fewer2490
+	JL      fewer2542
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -37691,10 +38680,10 @@ group2489:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x08
-	JL      dotted2492
+	JL      dotted2544
 	PCALIGN $0x20
 
-dots2491:
+dots2543:
 	VMOVUPS     (R10), Y8
 	VMOVUPS     (R10)(DX*1), Y9
 	VMOVUPS     (R11), Y10
@@ -37732,14 +38721,14 @@ dots2491:
 	ADDQ        $0x40, R11
 	SUBQ        $0x08, R12
 	CMPQ        R12, $0x08
-	JGE         dots2491
+	JGE         dots2543
 
-dotted2492:
+dotted2544:
 	CMPQ    R12, $0x04
-	JL      dotted2494
+	JL      dotted2546
 	PCALIGN $0x20
 
-dots2493:
+dots2545:
 	VMOVUPS     (R10), Y8
 	VMOVUPS     (R10)(DX*1), Y9
 	VMOVUPS     (R11), Y10
@@ -37763,11 +38752,11 @@ dots2493:
 	ADDQ        $0x20, R11
 	SUBQ        $0x04, R12
 	CMPQ        R12, $0x04
-	JGE         dots2493
+	JGE         dots2545
 
-dotted2494:
+dotted2546:
 	TESTQ       R12, R12
-	JZ          whole2495
+	JZ          whole2547
 	LEAQ        (R10)(R12*8), R10
 	LEAQ        (R11)(R12*8), R11
 	LEAQ        lastLanesFloat64<>+0(SB), R13
@@ -37792,7 +38781,7 @@ dotted2494:
 	VFMADD231PD Y8, Y10, Y3
 	VFMADD231PD Y9, Y10, Y7
 
-whole2495:
+whole2547:
 	VHADDPD    Y1, Y0, Y0
 	VHADDPD    Y3, Y2, Y1
 	VPERM2F128 $0x20, Y1, Y0, Y2
@@ -37812,12 +38801,12 @@ whole2495:
 	ADDQ       DX, CX
 	ADDQ       DX, CX
 	SUBQ       $0x02, R9
-	JMP        group2489
+	JMP        group2541
 
-fewer2490:
-group2496:
+fewer2542:
+group2548:
 	CMPQ    R9, $0x01
-	JL      fewer2497
+	JL      fewer2549
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -37826,10 +38815,10 @@ group2496:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x08
-	JL      dotted2499
+	JL      dotted2551
 	PCALIGN $0x20
 
-dots2498:
+dots2550:
 	VMOVUPS     (R10), Y4
 	VMOVUPS     (R11), Y5
 	VFMADD231PD Y4, Y5, Y0
@@ -37857,14 +38846,14 @@ dots2498:
 	ADDQ        $0x40, R11
 	SUBQ        $0x08, R12
 	CMPQ        R12, $0x08
-	JGE         dots2498
+	JGE         dots2550
 
-dotted2499:
+dotted2551:
 	CMPQ    R12, $0x04
-	JL      dotted2501
+	JL      dotted2553
 	PCALIGN $0x20
 
-dots2500:
+dots2552:
 	VMOVUPS     (R10), Y4
 	VMOVUPS     (R11), Y5
 	VFMADD231PD Y4, Y5, Y0
@@ -37883,11 +38872,11 @@ dots2500:
 	ADDQ        $0x20, R11
 	SUBQ        $0x04, R12
 	CMPQ        R12, $0x04
-	JGE         dots2500
+	JGE         dots2552
 
-dotted2501:
+dotted2553:
 	TESTQ       R12, R12
-	JZ          whole2502
+	JZ          whole2554
 	LEAQ        (R10)(R12*8), R10
 	LEAQ        (R11)(R12*8), R11
 	LEAQ        lastLanesFloat64<>+0(SB), R13
@@ -37906,7 +38895,7 @@ dotted2501:
 	VANDPS      (R13)(R12*8), Y5, Y5
 	VFMADD231PD Y4, Y5, Y3
 
-whole2502:
+whole2554:
 	VHADDPD    Y1, Y0, Y0
 	VHADDPD    Y3, Y2, Y1
 	VPERM2F128 $0x20, Y1, Y0, Y2
@@ -37917,9 +38906,9 @@ whole2502:
 	ADDQ       $0x20, AX
 	ADDQ       DX, CX
 	SUBQ       $0x01, R9
-	JMP        group2496
+	JMP        group2548
 
-fewer2497:
+fewer2549:
 	VZEROUPPER
 	RET
 
@@ -37943,13 +38932,13 @@ TEXT ·thinMixesFloat64(SB), NOSPLIT, $0-64
 	MOVQ bStep+56(FP), BX
 	MOVQ tiles+16(FP), SI
 
-repeat2503:
+repeat2555:
 	MOVQ a+32(FP), DI
 	MOVQ rows+0(FP), R8
 
-group2504:
+group2556:
 	CMPQ    R8, $0x03
-	JL      fewer2505
+	JL      fewer2557
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -37967,7 +38956,7 @@ group2504:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat2506:
+repeat2558:
 	VBROADCASTSD (R9), Y12
 	VBROADCASTSD (R9)(CX*1), Y13
 	VBROADCASTSD (R9)(CX*2), Y14
@@ -37992,7 +38981,7 @@ repeat2506:
 	ADDQ         $0x08, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat2506
+	JG           repeat2558
 	VADDPD       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VADDPD       32(AX), Y1, Y0
@@ -38024,12 +39013,12 @@ repeat2506:
 	ADDQ         CX, DI
 	ADDQ         CX, DI
 	SUBQ         $0x03, R8
-	JMP          group2504
+	JMP          group2556
 
-fewer2505:
-group2507:
+fewer2557:
+group2559:
 	CMPQ    R8, $0x02
-	JL      fewer2508
+	JL      fewer2560
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -38043,7 +39032,7 @@ group2507:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat2509:
+repeat2561:
 	VBROADCASTSD (R9), Y8
 	VBROADCASTSD (R9)(CX*1), Y9
 	VMOVUPS      (R10), Y10
@@ -38063,7 +39052,7 @@ repeat2509:
 	ADDQ         $0x08, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat2509
+	JG           repeat2561
 	VADDPD       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VADDPD       32(AX), Y1, Y0
@@ -38085,12 +39074,12 @@ repeat2509:
 	ADDQ         CX, DI
 	ADDQ         CX, DI
 	SUBQ         $0x02, R8
-	JMP          group2507
+	JMP          group2559
 
-fewer2508:
-group2510:
+fewer2560:
+group2562:
 	CMPQ    R8, $0x01
-	JL      fewer2511
+	JL      fewer2563
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -38100,7 +39089,7 @@ group2510:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat2512:
+repeat2564:
 	VBROADCASTSD (R9), Y4
 	VMOVUPS      (R10), Y5
 	VFMADD231PD  Y4, Y5, Y0
@@ -38115,7 +39104,7 @@ repeat2512:
 	ADDQ         $0x08, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat2512
+	JG           repeat2564
 	VADDPD       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VADDPD       32(AX), Y1, Y0
@@ -38127,12 +39116,12 @@ repeat2512:
 	ADDQ         $0x00000080, AX
 	ADDQ         CX, DI
 	SUBQ         $0x01, R8
-	JMP          group2510
+	JMP          group2562
 
-fewer2511:
+fewer2563:
 	ADDQ $0x00000080, DX
 	SUBQ $0x01, SI
-	JG   repeat2503
+	JG   repeat2555
 	VZEROUPPER
 	RET
 
@@ -38151,9 +39140,9 @@ TEXT ·thinDotsFloat16(SB), NOSPLIT, $0-72
 	LEAQ (BX)(BX*2), R8
 	MOVQ rows+0(FP), R9
 
-group2513:
+group2565:
 	CMPQ    R9, $0x03
-	JL      fewer2514
+	JL      fewer2566
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -38170,10 +39159,10 @@ group2513:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x10
-	JL      dotted2516
+	JL      dotted2568
 	PCALIGN $0x20
 
-dots2515:
+dots2567:
 	VMOVUPS     (R10), Y12
 	VMOVUPS     (R10)(DX*1), Y13
 	VMOVUPS     (R10)(DX*2), Y14
@@ -38221,14 +39210,14 @@ dots2515:
 	ADDQ        $0x20, R11
 	SUBQ        $0x10, R12
 	CMPQ        R12, $0x10
-	JGE         dots2515
+	JGE         dots2567
 
-dotted2516:
+dotted2568:
 	CMPQ    R12, $0x08
-	JL      dotted2518
+	JL      dotted2570
 	PCALIGN $0x20
 
-dots2517:
+dots2569:
 	VMOVUPS     (R10), Y12
 	VMOVUPS     (R10)(DX*1), Y13
 	VMOVUPS     (R10)(DX*2), Y14
@@ -38257,11 +39246,11 @@ dots2517:
 	ADDQ        $0x10, R11
 	SUBQ        $0x08, R12
 	CMPQ        R12, $0x08
-	JGE         dots2517
+	JGE         dots2569
 
-dotted2518:
+dotted2570:
 	TESTQ       R12, R12
-	JZ          whole2519
+	JZ          whole2571
 	LEAQ        (R10)(R12*4), R10
 	LEAQ        (R11)(R12*2), R11
 	LEAQ        lastLanesFloat16<>+0(SB), R13
@@ -38292,7 +39281,7 @@ dotted2518:
 	VFMADD231PS Y13, Y15, Y7
 	VFMADD231PS Y14, Y15, Y11
 
-whole2519:
+whole2571:
 	VHADDPS    Y1, Y0, Y0
 	VHADDPS    Y3, Y2, Y1
 	VHADDPS    Y1, Y0, Y0
@@ -38324,12 +39313,12 @@ whole2519:
 	ADDQ       DX, CX
 	ADDQ       DX, CX
 	SUBQ       $0x03, R9
-	JMP        group2513
+	JMP        group2565
 
-fewer2514:
-group2520:
+fewer2566:
+group2572:
 	CMPQ    R9, $0x02
-	JL      fewer2521
+	JL      fewer2573
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -38342,10 +39331,10 @@ group2520:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x10
-	JL      dotted2523
+	JL      dotted2575
 	PCALIGN $0x20
 
-dots2522:
+dots2574:
 	VMOVUPS     (R10), Y8
 	VMOVUPS     (R10)(DX*1), Y9
 	VCVTPH2PS   (R11), Y10
@@ -38383,14 +39372,14 @@ dots2522:
 	ADDQ        $0x20, R11
 	SUBQ        $0x10, R12
 	CMPQ        R12, $0x10
-	JGE         dots2522
+	JGE         dots2574
 
-dotted2523:
+dotted2575:
 	CMPQ    R12, $0x08
-	JL      dotted2525
+	JL      dotted2577
 	PCALIGN $0x20
 
-dots2524:
+dots2576:
 	VMOVUPS     (R10), Y8
 	VMOVUPS     (R10)(DX*1), Y9
 	VCVTPH2PS   (R11), Y10
@@ -38414,11 +39403,11 @@ dots2524:
 	ADDQ        $0x10, R11
 	SUBQ        $0x08, R12
 	CMPQ        R12, $0x08
-	JGE         dots2524
+	JGE         dots2576
 
-dotted2525:
+dotted2577:
 	TESTQ       R12, R12
-	JZ          whole2526
+	JZ          whole2578
 	LEAQ        (R10)(R12*4), R10
 	LEAQ        (R11)(R12*2), R11
 	LEAQ        lastLanesFloat16<>+0(SB), R13
@@ -38443,7 +39432,7 @@ dotted2525:
 	VFMADD231PS Y8, Y10, Y3
 	VFMADD231PS Y9, Y10, Y7
 
-whole2526:
+whole2578:
 	VHADDPS    Y1, Y0, Y0
 	VHADDPS    Y3, Y2, Y1
 	VHADDPS    Y1, Y0, Y0
@@ -38465,12 +39454,12 @@ whole2526:
 	ADDQ       DX, CX
 	ADDQ       DX, CX
 	SUBQ       $0x02, R9
-	JMP        group2520
+	JMP        group2572
 
-fewer2521:
-group2527:
+fewer2573:
+group2579:
 	CMPQ    R9, $0x01
-	JL      fewer2528
+	JL      fewer2580
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -38479,10 +39468,10 @@ group2527:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x10
-	JL      dotted2530
+	JL      dotted2582
 	PCALIGN $0x20
 
-dots2529:
+dots2581:
 	VMOVUPS     (R10), Y4
 	VCVTPH2PS   (R11), Y5
 	VFMADD231PS Y4, Y5, Y0
@@ -38510,14 +39499,14 @@ dots2529:
 	ADDQ        $0x20, R11
 	SUBQ        $0x10, R12
 	CMPQ        R12, $0x10
-	JGE         dots2529
+	JGE         dots2581
 
-dotted2530:
+dotted2582:
 	CMPQ    R12, $0x08
-	JL      dotted2532
+	JL      dotted2584
 	PCALIGN $0x20
 
-dots2531:
+dots2583:
 	VMOVUPS     (R10), Y4
 	VCVTPH2PS   (R11), Y5
 	VFMADD231PS Y4, Y5, Y0
@@ -38536,11 +39525,11 @@ dots2531:
 	ADDQ        $0x10, R11
 	SUBQ        $0x08, R12
 	CMPQ        R12, $0x08
-	JGE         dots2531
+	JGE         dots2583
 
-dotted2532:
+dotted2584:
 	TESTQ       R12, R12
-	JZ          whole2533
+	JZ          whole2585
 	LEAQ        (R10)(R12*4), R10
 	LEAQ        (R11)(R12*2), R11
 	LEAQ        lastLanesFloat16<>+0(SB), R13
@@ -38559,7 +39548,7 @@ dotted2532:
 	VANDPS      (R13)(R12*4), Y5, Y5
 	VFMADD231PS Y4, Y5, Y3
 
-whole2533:
+whole2585:
 	VHADDPS    Y1, Y0, Y0
 	VHADDPS    Y3, Y2, Y1
 	VHADDPS    Y1, Y0, Y0
@@ -38571,9 +39560,9 @@ whole2533:
 	ADDQ       $0x10, AX
 	ADDQ       DX, CX
 	SUBQ       $0x01, R9
-	JMP        group2527
+	JMP        group2579
 
-fewer2528:
+fewer2580:
 	VZEROUPPER
 	RET
 
@@ -38597,13 +39586,13 @@ TEXT ·thinMixesFloat16(SB), NOSPLIT, $0-64
 	MOVQ bStep+56(FP), BX
 	MOVQ tiles+16(FP), SI
 
-repeat2534:
+repeat2586:
 	MOVQ a+32(FP), DI
 	MOVQ rows+0(FP), R8
 
-group2535:
+group2587:
 	CMPQ    R8, $0x03
-	JL      fewer2536
+	JL      fewer2588
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -38621,7 +39610,7 @@ group2535:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat2537:
+repeat2589:
 	VBROADCASTSS (R9), Y12
 	VBROADCASTSS (R9)(CX*1), Y13
 	VBROADCASTSS (R9)(CX*2), Y14
@@ -38645,7 +39634,7 @@ repeat2537:
 	ADDQ         $0x04, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat2537
+	JG           repeat2589
 	VADDPS       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VADDPS       32(AX), Y1, Y0
@@ -38677,12 +39666,12 @@ repeat2537:
 	ADDQ         CX, DI
 	ADDQ         CX, DI
 	SUBQ         $0x03, R8
-	JMP          group2535
+	JMP          group2587
 
-fewer2536:
-group2538:
+fewer2588:
+group2590:
 	CMPQ    R8, $0x02
-	JL      fewer2539
+	JL      fewer2591
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -38696,7 +39685,7 @@ group2538:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat2540:
+repeat2592:
 	VBROADCASTSS (R9), Y8
 	VBROADCASTSS (R9)(CX*1), Y9
 	VCVTPH2PS    (R10), Y10
@@ -38715,7 +39704,7 @@ repeat2540:
 	ADDQ         $0x04, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat2540
+	JG           repeat2592
 	VADDPS       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VADDPS       32(AX), Y1, Y0
@@ -38737,12 +39726,12 @@ repeat2540:
 	ADDQ         CX, DI
 	ADDQ         CX, DI
 	SUBQ         $0x02, R8
-	JMP          group2538
+	JMP          group2590
 
-fewer2539:
-group2541:
+fewer2591:
+group2593:
 	CMPQ    R8, $0x01
-	JL      fewer2542
+	JL      fewer2594
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -38752,7 +39741,7 @@ group2541:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat2543:
+repeat2595:
 	VBROADCASTSS (R9), Y4
 	VCVTPH2PS    (R10), Y5
 	VFMADD231PS  Y4, Y5, Y0
@@ -38766,7 +39755,7 @@ repeat2543:
 	ADDQ         $0x04, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat2543
+	JG           repeat2595
 	VADDPS       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VADDPS       32(AX), Y1, Y0
@@ -38778,12 +39767,12 @@ repeat2543:
 	ADDQ         $0x00000080, AX
 	ADDQ         CX, DI
 	SUBQ         $0x01, R8
-	JMP          group2541
+	JMP          group2593
 
-fewer2542:
+fewer2594:
 	ADDQ $0x00000040, DX
 	SUBQ $0x01, SI
-	JG   repeat2534
+	JG   repeat2586
 	VZEROUPPER
 	RET
 
@@ -38802,9 +39791,9 @@ TEXT ·thinDotsBFloat16(SB), NOSPLIT, $0-72
 	LEAQ (BX)(BX*2), R8
 	MOVQ rows+0(FP), R9
 
-group2544:
+group2596:
 	CMPQ    R9, $0x03
-	JL      fewer2545
+	JL      fewer2597
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -38821,10 +39810,10 @@ group2544:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x10
-	JL      dotted2547
+	JL      dotted2599
 	PCALIGN $0x20
 
-dots2546:
+dots2598:
 	VMOVUPS        (R10), Y12
 	VMOVUPS        (R10)(DX*1), Y13
 	VMOVUPS        (R10)(DX*2), Y14
@@ -38880,14 +39869,14 @@ dots2546:
 	ADDQ           $0x20, R11
 	SUBQ           $0x10, R12
 	CMPQ           R12, $0x10
-	JGE            dots2546
+	JGE            dots2598
 
-dotted2547:
+dotted2599:
 	CMPQ    R12, $0x08
-	JL      dotted2549
+	JL      dotted2601
 	PCALIGN $0x20
 
-dots2548:
+dots2600:
 	VMOVUPS        (R10), Y12
 	VMOVUPS        (R10)(DX*1), Y13
 	VMOVUPS        (R10)(DX*2), Y14
@@ -38920,11 +39909,11 @@ dots2548:
 	ADDQ           $0x10, R11
 	SUBQ           $0x08, R12
 	CMPQ           R12, $0x08
-	JGE            dots2548
+	JGE            dots2600
 
-dotted2549:
+dotted2601:
 	TESTQ          R12, R12
-	JZ             whole2550
+	JZ             whole2602
 	LEAQ           (R10)(R12*4), R10
 	LEAQ           (R11)(R12*2), R11
 	LEAQ           lastLanesBFloat16<>+0(SB), R13
@@ -38959,7 +39948,7 @@ dotted2549:
 	VFMADD231PS    Y13, Y15, Y7
 	VFMADD231PS    Y14, Y15, Y11
 
-whole2550:
+whole2602:
 	VHADDPS    Y1, Y0, Y0
 	VHADDPS    Y3, Y2, Y1
 	VHADDPS    Y1, Y0, Y0
@@ -38991,12 +39980,12 @@ whole2550:
 	ADDQ       DX, CX
 	ADDQ       DX, CX
 	SUBQ       $0x03, R9
-	JMP        group2544
+	JMP        group2596
 
-fewer2545:
-group2551:
+fewer2597:
+group2603:
 	CMPQ    R9, $0x02
-	JL      fewer2552
+	JL      fewer2604
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -39009,10 +39998,10 @@ group2551:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x10
-	JL      dotted2554
+	JL      dotted2606
 	PCALIGN $0x20
 
-dots2553:
+dots2605:
 	VMOVUPS        (R10), Y8
 	VMOVUPS        (R10)(DX*1), Y9
 	VBROADCASTI128 (R11), Y10
@@ -39058,14 +40047,14 @@ dots2553:
 	ADDQ           $0x20, R11
 	SUBQ           $0x10, R12
 	CMPQ           R12, $0x10
-	JGE            dots2553
+	JGE            dots2605
 
-dotted2554:
+dotted2606:
 	CMPQ    R12, $0x08
-	JL      dotted2556
+	JL      dotted2608
 	PCALIGN $0x20
 
-dots2555:
+dots2607:
 	VMOVUPS        (R10), Y8
 	VMOVUPS        (R10)(DX*1), Y9
 	VBROADCASTI128 (R11), Y10
@@ -39093,11 +40082,11 @@ dots2555:
 	ADDQ           $0x10, R11
 	SUBQ           $0x08, R12
 	CMPQ           R12, $0x08
-	JGE            dots2555
+	JGE            dots2607
 
-dotted2556:
+dotted2608:
 	TESTQ          R12, R12
-	JZ             whole2557
+	JZ             whole2609
 	LEAQ           (R10)(R12*4), R10
 	LEAQ           (R11)(R12*2), R11
 	LEAQ           lastLanesBFloat16<>+0(SB), R13
@@ -39126,7 +40115,7 @@ dotted2556:
 	VFMADD231PS    Y8, Y10, Y3
 	VFMADD231PS    Y9, Y10, Y7
 
-whole2557:
+whole2609:
 	VHADDPS    Y1, Y0, Y0
 	VHADDPS    Y3, Y2, Y1
 	VHADDPS    Y1, Y0, Y0
@@ -39148,12 +40137,12 @@ whole2557:
 	ADDQ       DX, CX
 	ADDQ       DX, CX
 	SUBQ       $0x02, R9
-	JMP        group2551
+	JMP        group2603
 
-fewer2552:
-group2558:
+fewer2604:
+group2610:
 	CMPQ    R9, $0x01
-	JL      fewer2559
+	JL      fewer2611
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -39162,10 +40151,10 @@ group2558:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x10
-	JL      dotted2561
+	JL      dotted2613
 	PCALIGN $0x20
 
-dots2560:
+dots2612:
 	VMOVUPS        (R10), Y4
 	VBROADCASTI128 (R11), Y5
 	VPSHUFB        halvesToTops<>+0(SB), Y5, Y5
@@ -39201,14 +40190,14 @@ dots2560:
 	ADDQ           $0x20, R11
 	SUBQ           $0x10, R12
 	CMPQ           R12, $0x10
-	JGE            dots2560
+	JGE            dots2612
 
-dotted2561:
+dotted2613:
 	CMPQ    R12, $0x08
-	JL      dotted2563
+	JL      dotted2615
 	PCALIGN $0x20
 
-dots2562:
+dots2614:
 	VMOVUPS        (R10), Y4
 	VBROADCASTI128 (R11), Y5
 	VPSHUFB        halvesToTops<>+0(SB), Y5, Y5
@@ -39231,11 +40220,11 @@ dots2562:
 	ADDQ           $0x10, R11
 	SUBQ           $0x08, R12
 	CMPQ           R12, $0x08
-	JGE            dots2562
+	JGE            dots2614
 
-dotted2563:
+dotted2615:
 	TESTQ          R12, R12
-	JZ             whole2564
+	JZ             whole2616
 	LEAQ           (R10)(R12*4), R10
 	LEAQ           (R11)(R12*2), R11
 	LEAQ           lastLanesBFloat16<>+0(SB), R13
@@ -39258,7 +40247,7 @@ dotted2563:
 	VANDPS         (R13)(R12*4), Y5, Y5
 	VFMADD231PS    Y4, Y5, Y3
 
-whole2564:
+whole2616:
 	VHADDPS    Y1, Y0, Y0
 	VHADDPS    Y3, Y2, Y1
 	VHADDPS    Y1, Y0, Y0
@@ -39270,9 +40259,9 @@ whole2564:
 	ADDQ       $0x10, AX
 	ADDQ       DX, CX
 	SUBQ       $0x01, R9
-	JMP        group2558
+	JMP        group2610
 
-fewer2559:
+fewer2611:
 	VZEROUPPER
 	RET
 
@@ -39296,13 +40285,13 @@ TEXT ·thinMixesBFloat16(SB), NOSPLIT, $0-64
 	MOVQ bStep+56(FP), BX
 	MOVQ tiles+16(FP), SI
 
-repeat2565:
+repeat2617:
 	MOVQ a+32(FP), DI
 	MOVQ rows+0(FP), R8
 
-group2566:
+group2618:
 	CMPQ    R8, $0x03
-	JL      fewer2567
+	JL      fewer2619
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -39320,7 +40309,7 @@ group2566:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat2568:
+repeat2620:
 	VBROADCASTSS   (R9), Y12
 	VBROADCASTSS   (R9)(CX*1), Y13
 	VBROADCASTSS   (R9)(CX*2), Y14
@@ -39348,7 +40337,7 @@ repeat2568:
 	ADDQ           $0x04, R9
 	ADDQ           BX, R10
 	SUBQ           $0x01, R11
-	JG             repeat2568
+	JG             repeat2620
 	VADDPS         (AX), Y0, Y0
 	VMOVUPS        Y0, (AX)
 	VADDPS         32(AX), Y1, Y0
@@ -39380,12 +40369,12 @@ repeat2568:
 	ADDQ           CX, DI
 	ADDQ           CX, DI
 	SUBQ           $0x03, R8
-	JMP            group2566
+	JMP            group2618
 
-fewer2567:
-group2569:
+fewer2619:
+group2621:
 	CMPQ    R8, $0x02
-	JL      fewer2570
+	JL      fewer2622
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -39399,7 +40388,7 @@ group2569:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat2571:
+repeat2623:
 	VBROADCASTSS   (R9), Y8
 	VBROADCASTSS   (R9)(CX*1), Y9
 	VBROADCASTI128 (R10), Y10
@@ -39422,7 +40411,7 @@ repeat2571:
 	ADDQ           $0x04, R9
 	ADDQ           BX, R10
 	SUBQ           $0x01, R11
-	JG             repeat2571
+	JG             repeat2623
 	VADDPS         (AX), Y0, Y0
 	VMOVUPS        Y0, (AX)
 	VADDPS         32(AX), Y1, Y0
@@ -39444,12 +40433,12 @@ repeat2571:
 	ADDQ           CX, DI
 	ADDQ           CX, DI
 	SUBQ           $0x02, R8
-	JMP            group2569
+	JMP            group2621
 
-fewer2570:
-group2572:
+fewer2622:
+group2624:
 	CMPQ    R8, $0x01
-	JL      fewer2573
+	JL      fewer2625
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -39459,7 +40448,7 @@ group2572:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat2574:
+repeat2626:
 	VBROADCASTSS   (R9), Y4
 	VBROADCASTI128 (R10), Y5
 	VPSHUFB        halvesToTops<>+0(SB), Y5, Y5
@@ -39477,7 +40466,7 @@ repeat2574:
 	ADDQ           $0x04, R9
 	ADDQ           BX, R10
 	SUBQ           $0x01, R11
-	JG             repeat2574
+	JG             repeat2626
 	VADDPS         (AX), Y0, Y0
 	VMOVUPS        Y0, (AX)
 	VADDPS         32(AX), Y1, Y0
@@ -39489,12 +40478,12 @@ repeat2574:
 	ADDQ           $0x00000080, AX
 	ADDQ           CX, DI
 	SUBQ           $0x01, R8
-	JMP            group2572
+	JMP            group2624
 
-fewer2573:
+fewer2625:
 	ADDQ $0x00000040, DX
 	SUBQ $0x01, SI
-	JG   repeat2565
+	JG   repeat2617
 	VZEROUPPER
 	RET
 
@@ -39513,9 +40502,9 @@ TEXT ·thinDotsInt32(SB), NOSPLIT, $0-72
 	LEAQ (BX)(BX*2), R8
 	MOVQ rows+0(FP), R9
 
-group2575:
+group2627:
 	CMPQ    R9, $0x02
-	JL      fewer2576
+	JL      fewer2628
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -39528,10 +40517,10 @@ group2575:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x10
-	JL      dotted2578
+	JL      dotted2630
 	PCALIGN $0x20
 
-dots2577:
+dots2629:
 	VMOVUPS    (R10), Y8
 	VMOVUPS    (R10)(DX*1), Y9
 	VMOVUPS    (R11), Y10
@@ -39585,14 +40574,14 @@ dots2577:
 	ADDQ       $0x40, R11
 	SUBQ       $0x10, R12
 	CMPQ       R12, $0x10
-	JGE        dots2577
+	JGE        dots2629
 
-dotted2578:
+dotted2630:
 	CMPQ    R12, $0x08
-	JL      dotted2580
+	JL      dotted2632
 	PCALIGN $0x20
 
-dots2579:
+dots2631:
 	VMOVUPS    (R10), Y8
 	VMOVUPS    (R10)(DX*1), Y9
 	VMOVUPS    (R11), Y10
@@ -39624,11 +40613,11 @@ dots2579:
 	ADDQ       $0x20, R11
 	SUBQ       $0x08, R12
 	CMPQ       R12, $0x08
-	JGE        dots2579
+	JGE        dots2631
 
-dotted2580:
+dotted2632:
 	TESTQ   R12, R12
-	JZ      whole2581
+	JZ      whole2633
 	LEAQ    (R10)(R12*4), R10
 	LEAQ    (R11)(R12*4), R11
 	LEAQ    lastLanesInt32<>+0(SB), R13
@@ -39661,7 +40650,7 @@ dotted2580:
 	VPMULLD Y10, Y9, Y8
 	VPADDD  Y8, Y7, Y7
 
-whole2581:
+whole2633:
 	VPHADDD    Y1, Y0, Y0
 	VPHADDD    Y3, Y2, Y1
 	VPHADDD    Y1, Y0, Y0
@@ -39683,12 +40672,12 @@ whole2581:
 	ADDQ       DX, CX
 	ADDQ       DX, CX
 	SUBQ       $0x02, R9
-	JMP        group2575
+	JMP        group2627
 
-fewer2576:
-group2582:
+fewer2628:
+group2634:
 	CMPQ    R9, $0x01
-	JL      fewer2583
+	JL      fewer2635
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -39697,10 +40686,10 @@ group2582:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x10
-	JL      dotted2585
+	JL      dotted2637
 	PCALIGN $0x20
 
-dots2584:
+dots2636:
 	VMOVUPS    (R10), Y4
 	VMOVUPS    (R11), Y5
 	VPMULLD    Y5, Y4, Y5
@@ -39736,14 +40725,14 @@ dots2584:
 	ADDQ       $0x40, R11
 	SUBQ       $0x10, R12
 	CMPQ       R12, $0x10
-	JGE        dots2584
+	JGE        dots2636
 
-dotted2585:
+dotted2637:
 	CMPQ    R12, $0x08
-	JL      dotted2587
+	JL      dotted2639
 	PCALIGN $0x20
 
-dots2586:
+dots2638:
 	VMOVUPS    (R10), Y4
 	VMOVUPS    (R11), Y5
 	VPMULLD    Y5, Y4, Y5
@@ -39766,11 +40755,11 @@ dots2586:
 	ADDQ       $0x20, R11
 	SUBQ       $0x08, R12
 	CMPQ       R12, $0x08
-	JGE        dots2586
+	JGE        dots2638
 
-dotted2587:
+dotted2639:
 	TESTQ   R12, R12
-	JZ      whole2588
+	JZ      whole2640
 	LEAQ    (R10)(R12*4), R10
 	LEAQ    (R11)(R12*4), R11
 	LEAQ    lastLanesInt32<>+0(SB), R13
@@ -39793,7 +40782,7 @@ dotted2587:
 	VPMULLD Y5, Y4, Y4
 	VPADDD  Y4, Y3, Y3
 
-whole2588:
+whole2640:
 	VPHADDD    Y1, Y0, Y0
 	VPHADDD    Y3, Y2, Y1
 	VPHADDD    Y1, Y0, Y0
@@ -39805,9 +40794,9 @@ whole2588:
 	ADDQ       $0x10, AX
 	ADDQ       DX, CX
 	SUBQ       $0x01, R9
-	JMP        group2582
+	JMP        group2634
 
-fewer2583:
+fewer2635:
 	VZEROUPPER
 	RET
 
@@ -39831,13 +40820,13 @@ TEXT ·thinMixesInt32(SB), NOSPLIT, $0-64
 	MOVQ bStep+56(FP), BX
 	MOVQ tiles+16(FP), SI
 
-repeat2589:
+repeat2641:
 	MOVQ a+32(FP), DI
 	MOVQ rows+0(FP), R8
 
-group2590:
+group2642:
 	CMPQ    R8, $0x02
-	JL      fewer2591
+	JL      fewer2643
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -39851,7 +40840,7 @@ group2590:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat2592:
+repeat2644:
 	VPBROADCASTD (R9), Y8
 	VPBROADCASTD (R9)(CX*1), Y9
 	VMOVUPS      (R10), Y10
@@ -39879,7 +40868,7 @@ repeat2592:
 	ADDQ         $0x04, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat2592
+	JG           repeat2644
 	VPADDD       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VPADDD       32(AX), Y1, Y0
@@ -39901,12 +40890,12 @@ repeat2592:
 	ADDQ         CX, DI
 	ADDQ         CX, DI
 	SUBQ         $0x02, R8
-	JMP          group2590
+	JMP          group2642
 
-fewer2591:
-group2593:
+fewer2643:
+group2645:
 	CMPQ    R8, $0x01
-	JL      fewer2594
+	JL      fewer2646
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -39916,7 +40905,7 @@ group2593:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat2595:
+repeat2647:
 	VPBROADCASTD (R9), Y4
 	VMOVUPS      (R10), Y5
 	VPMULLD      Y5, Y4, Y5
@@ -39935,7 +40924,7 @@ repeat2595:
 	ADDQ         $0x04, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat2595
+	JG           repeat2647
 	VPADDD       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VPADDD       32(AX), Y1, Y0
@@ -39947,12 +40936,12 @@ repeat2595:
 	ADDQ         $0x00000080, AX
 	ADDQ         CX, DI
 	SUBQ         $0x01, R8
-	JMP          group2593
+	JMP          group2645
 
-fewer2594:
+fewer2646:
 	ADDQ $0x00000080, DX
 	SUBQ $0x01, SI
-	JG   repeat2589
+	JG   repeat2641
 	VZEROUPPER
 	RET
 
@@ -39971,9 +40960,9 @@ TEXT ·thinDotsInt16(SB), NOSPLIT, $0-72
 	LEAQ (BX)(BX*2), R8
 	MOVQ rows+0(FP), R9
 
-group2596:
+group2648:
 	CMPQ    R9, $0x02
-	JL      fewer2597
+	JL      fewer2649
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -39986,10 +40975,10 @@ group2596:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x20
-	JL      dotted2599
+	JL      dotted2651
 	PCALIGN $0x20
 
-dots2598:
+dots2650:
 	VMOVUPS    (R10), Y8
 	VMOVUPS    (R10)(DX*1), Y9
 	VMOVUPS    (R11), Y10
@@ -40043,14 +41032,14 @@ dots2598:
 	ADDQ       $0x40, R11
 	SUBQ       $0x20, R12
 	CMPQ       R12, $0x20
-	JGE        dots2598
+	JGE        dots2650
 
-dotted2599:
+dotted2651:
 	CMPQ    R12, $0x10
-	JL      dotted2601
+	JL      dotted2653
 	PCALIGN $0x20
 
-dots2600:
+dots2652:
 	VMOVUPS    (R10), Y8
 	VMOVUPS    (R10)(DX*1), Y9
 	VMOVUPS    (R11), Y10
@@ -40082,11 +41071,11 @@ dots2600:
 	ADDQ       $0x20, R11
 	SUBQ       $0x10, R12
 	CMPQ       R12, $0x10
-	JGE        dots2600
+	JGE        dots2652
 
-dotted2601:
+dotted2653:
 	TESTQ   R12, R12
-	JZ      whole2602
+	JZ      whole2654
 	LEAQ    (R10)(R12*2), R10
 	LEAQ    (R11)(R12*2), R11
 	LEAQ    lastLanesInt16<>+0(SB), R13
@@ -40119,7 +41108,7 @@ dotted2601:
 	VPMULLW Y10, Y9, Y8
 	VPADDW  Y8, Y7, Y7
 
-whole2602:
+whole2654:
 	VPHADDW    Y1, Y0, Y0
 	VPHADDW    Y3, Y2, Y1
 	VPHADDW    Y1, Y0, Y0
@@ -40143,12 +41132,12 @@ whole2602:
 	ADDQ       DX, CX
 	ADDQ       DX, CX
 	SUBQ       $0x02, R9
-	JMP        group2596
+	JMP        group2648
 
-fewer2597:
-group2603:
+fewer2649:
+group2655:
 	CMPQ    R9, $0x01
-	JL      fewer2604
+	JL      fewer2656
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -40157,10 +41146,10 @@ group2603:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x20
-	JL      dotted2606
+	JL      dotted2658
 	PCALIGN $0x20
 
-dots2605:
+dots2657:
 	VMOVUPS    (R10), Y4
 	VMOVUPS    (R11), Y5
 	VPMULLW    Y5, Y4, Y5
@@ -40196,14 +41185,14 @@ dots2605:
 	ADDQ       $0x40, R11
 	SUBQ       $0x20, R12
 	CMPQ       R12, $0x20
-	JGE        dots2605
+	JGE        dots2657
 
-dotted2606:
+dotted2658:
 	CMPQ    R12, $0x10
-	JL      dotted2608
+	JL      dotted2660
 	PCALIGN $0x20
 
-dots2607:
+dots2659:
 	VMOVUPS    (R10), Y4
 	VMOVUPS    (R11), Y5
 	VPMULLW    Y5, Y4, Y5
@@ -40226,11 +41215,11 @@ dots2607:
 	ADDQ       $0x20, R11
 	SUBQ       $0x10, R12
 	CMPQ       R12, $0x10
-	JGE        dots2607
+	JGE        dots2659
 
-dotted2608:
+dotted2660:
 	TESTQ   R12, R12
-	JZ      whole2609
+	JZ      whole2661
 	LEAQ    (R10)(R12*2), R10
 	LEAQ    (R11)(R12*2), R11
 	LEAQ    lastLanesInt16<>+0(SB), R13
@@ -40253,7 +41242,7 @@ dotted2608:
 	VPMULLW Y5, Y4, Y4
 	VPADDW  Y4, Y3, Y3
 
-whole2609:
+whole2661:
 	VPHADDW    Y1, Y0, Y0
 	VPHADDW    Y3, Y2, Y1
 	VPHADDW    Y1, Y0, Y0
@@ -40266,9 +41255,9 @@ whole2609:
 	ADDQ       $0x08, AX
 	ADDQ       DX, CX
 	SUBQ       $0x01, R9
-	JMP        group2603
+	JMP        group2655
 
-fewer2604:
+fewer2656:
 	VZEROUPPER
 	RET
 
@@ -40292,13 +41281,13 @@ TEXT ·thinMixesInt16(SB), NOSPLIT, $0-64
 	MOVQ bStep+56(FP), BX
 	MOVQ tiles+16(FP), SI
 
-repeat2610:
+repeat2662:
 	MOVQ a+32(FP), DI
 	MOVQ rows+0(FP), R8
 
-group2611:
+group2663:
 	CMPQ    R8, $0x02
-	JL      fewer2612
+	JL      fewer2664
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -40312,7 +41301,7 @@ group2611:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat2613:
+repeat2665:
 	VPBROADCASTW (R9), Y8
 	VPBROADCASTW (R9)(CX*1), Y9
 	VMOVUPS      (R10), Y10
@@ -40340,7 +41329,7 @@ repeat2613:
 	ADDQ         $0x02, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat2613
+	JG           repeat2665
 	VPADDW       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VPADDW       32(AX), Y1, Y0
@@ -40362,12 +41351,12 @@ repeat2613:
 	ADDQ         CX, DI
 	ADDQ         CX, DI
 	SUBQ         $0x02, R8
-	JMP          group2611
+	JMP          group2663
 
-fewer2612:
-group2614:
+fewer2664:
+group2666:
 	CMPQ    R8, $0x01
-	JL      fewer2615
+	JL      fewer2667
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -40377,7 +41366,7 @@ group2614:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat2616:
+repeat2668:
 	VPBROADCASTW (R9), Y4
 	VMOVUPS      (R10), Y5
 	VPMULLW      Y5, Y4, Y5
@@ -40396,7 +41385,7 @@ repeat2616:
 	ADDQ         $0x02, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat2616
+	JG           repeat2668
 	VPADDW       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VPADDW       32(AX), Y1, Y0
@@ -40408,12 +41397,12 @@ repeat2616:
 	ADDQ         $0x00000080, AX
 	ADDQ         CX, DI
 	SUBQ         $0x01, R8
-	JMP          group2614
+	JMP          group2666
 
-fewer2615:
+fewer2667:
 	ADDQ $0x00000080, DX
 	SUBQ $0x01, SI
-	JG   repeat2610
+	JG   repeat2662
 	VZEROUPPER
 	RET
 
@@ -40432,9 +41421,9 @@ TEXT ·thinDotsInt8(SB), NOSPLIT, $0-72
 	LEAQ (BX)(BX*2), R8
 	MOVQ rows+0(FP), R9
 
-group2617:
+group2669:
 	CMPQ    R9, $0x02
-	JL      fewer2618
+	JL      fewer2670
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -40447,10 +41436,10 @@ group2617:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x20
-	JL      dotted2620
+	JL      dotted2672
 	PCALIGN $0x20
 
-dots2619:
+dots2671:
 	VMOVUPS    (R10), Y8
 	VMOVUPS    (R10)(DX*1), Y9
 	VPMOVSXBW  (R11), Y10
@@ -40504,14 +41493,14 @@ dots2619:
 	ADDQ       $0x20, R11
 	SUBQ       $0x20, R12
 	CMPQ       R12, $0x20
-	JGE        dots2619
+	JGE        dots2671
 
-dotted2620:
+dotted2672:
 	CMPQ    R12, $0x10
-	JL      dotted2622
+	JL      dotted2674
 	PCALIGN $0x20
 
-dots2621:
+dots2673:
 	VMOVUPS    (R10), Y8
 	VMOVUPS    (R10)(DX*1), Y9
 	VPMOVSXBW  (R11), Y10
@@ -40543,11 +41532,11 @@ dots2621:
 	ADDQ       $0x10, R11
 	SUBQ       $0x10, R12
 	CMPQ       R12, $0x10
-	JGE        dots2621
+	JGE        dots2673
 
-dotted2622:
+dotted2674:
 	TESTQ     R12, R12
-	JZ        whole2623
+	JZ        whole2675
 	LEAQ      (R10)(R12*2), R10
 	LEAQ      (R11)(R12*1), R11
 	LEAQ      lastLanesInt8<>+0(SB), R13
@@ -40580,7 +41569,7 @@ dotted2622:
 	VPMULLW   Y10, Y9, Y8
 	VPADDW    Y8, Y7, Y7
 
-whole2623:
+whole2675:
 	VPHADDW    Y1, Y0, Y0
 	VPHADDW    Y3, Y2, Y1
 	VPHADDW    Y1, Y0, Y0
@@ -40604,12 +41593,12 @@ whole2623:
 	ADDQ       DX, CX
 	ADDQ       DX, CX
 	SUBQ       $0x02, R9
-	JMP        group2617
+	JMP        group2669
 
-fewer2618:
-group2624:
+fewer2670:
+group2676:
 	CMPQ    R9, $0x01
-	JL      fewer2625
+	JL      fewer2677
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -40618,10 +41607,10 @@ group2624:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x20
-	JL      dotted2627
+	JL      dotted2679
 	PCALIGN $0x20
 
-dots2626:
+dots2678:
 	VMOVUPS    (R10), Y4
 	VPMOVSXBW  (R11), Y5
 	VPMULLW    Y5, Y4, Y5
@@ -40657,14 +41646,14 @@ dots2626:
 	ADDQ       $0x20, R11
 	SUBQ       $0x20, R12
 	CMPQ       R12, $0x20
-	JGE        dots2626
+	JGE        dots2678
 
-dotted2627:
+dotted2679:
 	CMPQ    R12, $0x10
-	JL      dotted2629
+	JL      dotted2681
 	PCALIGN $0x20
 
-dots2628:
+dots2680:
 	VMOVUPS    (R10), Y4
 	VPMOVSXBW  (R11), Y5
 	VPMULLW    Y5, Y4, Y5
@@ -40687,11 +41676,11 @@ dots2628:
 	ADDQ       $0x10, R11
 	SUBQ       $0x10, R12
 	CMPQ       R12, $0x10
-	JGE        dots2628
+	JGE        dots2680
 
-dotted2629:
+dotted2681:
 	TESTQ     R12, R12
-	JZ        whole2630
+	JZ        whole2682
 	LEAQ      (R10)(R12*2), R10
 	LEAQ      (R11)(R12*1), R11
 	LEAQ      lastLanesInt8<>+0(SB), R13
@@ -40714,7 +41703,7 @@ dotted2629:
 	VPMULLW   Y5, Y4, Y4
 	VPADDW    Y4, Y3, Y3
 
-whole2630:
+whole2682:
 	VPHADDW    Y1, Y0, Y0
 	VPHADDW    Y3, Y2, Y1
 	VPHADDW    Y1, Y0, Y0
@@ -40727,9 +41716,9 @@ whole2630:
 	ADDQ       $0x08, AX
 	ADDQ       DX, CX
 	SUBQ       $0x01, R9
-	JMP        group2624
+	JMP        group2676
 
-fewer2625:
+fewer2677:
 	VZEROUPPER
 	RET
 
@@ -40753,13 +41742,13 @@ TEXT ·thinMixesInt8(SB), NOSPLIT, $0-64
 	MOVQ bStep+56(FP), BX
 	MOVQ tiles+16(FP), SI
 
-repeat2631:
+repeat2683:
 	MOVQ a+32(FP), DI
 	MOVQ rows+0(FP), R8
 
-group2632:
+group2684:
 	CMPQ    R8, $0x02
-	JL      fewer2633
+	JL      fewer2685
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -40773,7 +41762,7 @@ group2632:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat2634:
+repeat2686:
 	VPBROADCASTW (R9), Y8
 	VPBROADCASTW (R9)(CX*1), Y9
 	VPMOVSXBW    (R10), Y10
@@ -40800,7 +41789,7 @@ repeat2634:
 	ADDQ         $0x02, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat2634
+	JG           repeat2686
 	VPADDW       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VPADDW       32(AX), Y1, Y0
@@ -40822,12 +41811,12 @@ repeat2634:
 	ADDQ         CX, DI
 	ADDQ         CX, DI
 	SUBQ         $0x02, R8
-	JMP          group2632
+	JMP          group2684
 
-fewer2633:
-group2635:
+fewer2685:
+group2687:
 	CMPQ    R8, $0x01
-	JL      fewer2636
+	JL      fewer2688
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -40837,7 +41826,7 @@ group2635:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat2637:
+repeat2689:
 	VPBROADCASTW (R9), Y4
 	VPMOVSXBW    (R10), Y5
 	VPMULLW      Y5, Y4, Y5
@@ -40855,7 +41844,7 @@ repeat2637:
 	ADDQ         $0x02, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat2637
+	JG           repeat2689
 	VPADDW       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VPADDW       32(AX), Y1, Y0
@@ -40867,12 +41856,12 @@ repeat2637:
 	ADDQ         $0x00000080, AX
 	ADDQ         CX, DI
 	SUBQ         $0x01, R8
-	JMP          group2635
+	JMP          group2687
 
-fewer2636:
+fewer2688:
 	ADDQ $0x00000040, DX
 	SUBQ $0x01, SI
-	JG   repeat2631
+	JG   repeat2683
 	VZEROUPPER
 	RET
 
@@ -40889,9 +41878,9 @@ TEXT ·twist32(SB), NOSPLIT, $0-24
 	SUBQ $0x0000001f, SI
 	XORQ DI, DI
 	CMPQ DI, SI
-	JGE  stepped2639
+	JGE  stepped2691
 
-step2638:
+step2690:
 	VMOVUPS (DX)(DI*1), Y0
 	VMOVUPS (AX)(DI*1), Y1
 	VANDPS  bits8000000080000000<>+0(SB), Y1, Y1
@@ -40907,11 +41896,11 @@ step2638:
 	VMOVUPS Y0, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
-	JL      step2638
+	JL      step2690
 
-stepped2639:
+stepped2691:
 	CMPQ       DI, BX
-	JGE        swept2640
+	JGE        swept2692
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -40931,35 +41920,35 @@ stepped2639:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip2642
+	JZ         skip2694
 	VMOVUPS    Y1, (AX)
-	JMP        stored2641
+	JMP        stored2693
 
-skip2642:
+skip2694:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2643
+	JZ           skip2695
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2643:
+skip2695:
 	TESTL   $0x00000002, CX
-	JZ      skip2644
+	JZ      skip2696
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2644:
+skip2696:
 	TESTL  $0x00000001, CX
-	JZ     skip2645
+	JZ     skip2697
 	VMOVSS X0, (AX)
 
-skip2645:
-stored2641:
-swept2640:
+skip2697:
+stored2693:
+swept2692:
 	VZEROUPPER
 	RET
 
@@ -40970,7 +41959,7 @@ DATA bits9908b0df9908b0df<>+24(SB)/8, $0x9908b0df9908b0df
 GLOBL bits9908b0df9908b0df<>(SB), RODATA|NOPTR, $32
 
 // func temper32(n int, out *uint32, a *uint32)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·temper32(SB), NOSPLIT, $0-24
 	MOVQ out+8(FP), AX
 	MOVQ a+16(FP), CX
@@ -40982,85 +41971,88 @@ TEXT ·temper32(SB), NOSPLIT, $0-24
 	SUBQ $0x0000001f, SI
 	XORQ DI, DI
 	CMPQ DI, BX
-	JGE  stepped2647
+	JGE  stepped2699
 
-step2646:
-	VMOVUPS (CX)(DI*1), Y0
-	VPSRLD  $0x0b, Y0, Y1
-	VMOVUPS 32(CX)(DI*1), Y2
-	VPSRLD  $0x0b, Y2, Y3
-	VMOVUPS 64(CX)(DI*1), Y4
-	VPSRLD  $0x0b, Y4, Y5
-	VMOVUPS 96(CX)(DI*1), Y6
-	VPSRLD  $0x0b, Y6, Y7
-	VXORPS  Y1, Y0, Y0
-	VXORPS  Y3, Y2, Y1
-	VXORPS  Y5, Y4, Y2
-	VXORPS  Y7, Y6, Y3
-	VPSLLD  $0x07, Y0, Y4
-	VPSLLD  $0x07, Y1, Y5
-	VPSLLD  $0x07, Y2, Y6
-	VPSLLD  $0x07, Y3, Y7
-	VANDPS  bits9d2c56809d2c5680<>+0(SB), Y4, Y4
-	VANDPS  bits9d2c56809d2c5680<>+0(SB), Y5, Y5
-	VANDPS  bits9d2c56809d2c5680<>+0(SB), Y6, Y6
-	VANDPS  bits9d2c56809d2c5680<>+0(SB), Y7, Y7
-	VXORPS  Y4, Y0, Y0
-	VXORPS  Y5, Y1, Y1
-	VXORPS  Y6, Y2, Y2
-	VXORPS  Y7, Y3, Y3
-	VPSLLD  $0x0f, Y0, Y4
-	VPSLLD  $0x0f, Y1, Y5
-	VPSLLD  $0x0f, Y2, Y6
-	VPSLLD  $0x0f, Y3, Y7
-	VANDPS  bitsefc60000efc60000<>+0(SB), Y4, Y4
-	VANDPS  bitsefc60000efc60000<>+0(SB), Y5, Y5
-	VANDPS  bitsefc60000efc60000<>+0(SB), Y6, Y6
-	VANDPS  bitsefc60000efc60000<>+0(SB), Y7, Y7
-	VXORPS  Y4, Y0, Y0
-	VXORPS  Y5, Y1, Y1
-	VXORPS  Y6, Y2, Y2
-	VXORPS  Y7, Y3, Y3
-	VPSRLD  $0x12, Y0, Y4
-	VPSRLD  $0x12, Y1, Y5
-	VPSRLD  $0x12, Y2, Y6
-	VPSRLD  $0x12, Y3, Y7
-	VXORPS  Y4, Y0, Y0
-	VXORPS  Y5, Y1, Y1
-	VXORPS  Y6, Y2, Y2
-	VXORPS  Y7, Y3, Y3
-	VMOVUPS Y0, (AX)(DI*1)
-	VMOVUPS Y1, 32(AX)(DI*1)
-	VMOVUPS Y2, 64(AX)(DI*1)
-	VMOVUPS Y3, 96(AX)(DI*1)
-	ADDQ    $0x00000080, DI
-	CMPQ    DI, BX
-	JL      step2646
+step2698:
+	VMOVUPS    (CX)(DI*1), Y0
+	PREFETCHT0 1024(AX)(DI*1)
+	VPSRLD     $0x0b, Y0, Y1
+	VMOVUPS    32(CX)(DI*1), Y2
+	VPSRLD     $0x0b, Y2, Y3
+	VMOVUPS    64(CX)(DI*1), Y4
+	PREFETCHT0 1088(AX)(DI*1)
+	VPSRLD     $0x0b, Y4, Y5
+	VMOVUPS    96(CX)(DI*1), Y6
+	VPSRLD     $0x0b, Y6, Y7
+	VXORPS     Y1, Y0, Y0
+	VXORPS     Y3, Y2, Y1
+	VXORPS     Y5, Y4, Y2
+	VXORPS     Y7, Y6, Y3
+	VPSLLD     $0x07, Y0, Y4
+	VPSLLD     $0x07, Y1, Y5
+	VPSLLD     $0x07, Y2, Y6
+	VPSLLD     $0x07, Y3, Y7
+	VANDPS     bits9d2c56809d2c5680<>+0(SB), Y4, Y4
+	VANDPS     bits9d2c56809d2c5680<>+0(SB), Y5, Y5
+	VANDPS     bits9d2c56809d2c5680<>+0(SB), Y6, Y6
+	VANDPS     bits9d2c56809d2c5680<>+0(SB), Y7, Y7
+	VXORPS     Y4, Y0, Y0
+	VXORPS     Y5, Y1, Y1
+	VXORPS     Y6, Y2, Y2
+	VXORPS     Y7, Y3, Y3
+	VPSLLD     $0x0f, Y0, Y4
+	VPSLLD     $0x0f, Y1, Y5
+	VPSLLD     $0x0f, Y2, Y6
+	VPSLLD     $0x0f, Y3, Y7
+	VANDPS     bitsefc60000efc60000<>+0(SB), Y4, Y4
+	VANDPS     bitsefc60000efc60000<>+0(SB), Y5, Y5
+	VANDPS     bitsefc60000efc60000<>+0(SB), Y6, Y6
+	VANDPS     bitsefc60000efc60000<>+0(SB), Y7, Y7
+	VXORPS     Y4, Y0, Y0
+	VXORPS     Y5, Y1, Y1
+	VXORPS     Y6, Y2, Y2
+	VXORPS     Y7, Y3, Y3
+	VPSRLD     $0x12, Y0, Y4
+	VPSRLD     $0x12, Y1, Y5
+	VPSRLD     $0x12, Y2, Y6
+	VPSRLD     $0x12, Y3, Y7
+	VXORPS     Y4, Y0, Y0
+	VXORPS     Y5, Y1, Y1
+	VXORPS     Y6, Y2, Y2
+	VXORPS     Y7, Y3, Y3
+	VMOVUPS    Y0, (AX)(DI*1)
+	VMOVUPS    Y1, 32(AX)(DI*1)
+	VMOVUPS    Y2, 64(AX)(DI*1)
+	VMOVUPS    Y3, 96(AX)(DI*1)
+	ADDQ       $0x00000080, DI
+	CMPQ       DI, BX
+	JL         step2698
 
-stepped2647:
+stepped2699:
 	CMPQ DI, SI
-	JGE  stepped2649
+	JGE  stepped2701
 
-step2648:
-	VMOVUPS (CX)(DI*1), Y0
-	VPSRLD  $0x0b, Y0, Y1
-	VXORPS  Y1, Y0, Y0
-	VPSLLD  $0x07, Y0, Y1
-	VANDPS  bits9d2c56809d2c5680<>+0(SB), Y1, Y1
-	VXORPS  Y1, Y0, Y0
-	VPSLLD  $0x0f, Y0, Y1
-	VANDPS  bitsefc60000efc60000<>+0(SB), Y1, Y1
-	VXORPS  Y1, Y0, Y0
-	VPSRLD  $0x12, Y0, Y1
-	VXORPS  Y1, Y0, Y0
-	VMOVUPS Y0, (AX)(DI*1)
-	ADDQ    $0x00000020, DI
-	CMPQ    DI, SI
-	JL      step2648
+step2700:
+	VMOVUPS    (CX)(DI*1), Y0
+	PREFETCHT0 1024(AX)(DI*1)
+	VPSRLD     $0x0b, Y0, Y1
+	VXORPS     Y1, Y0, Y0
+	VPSLLD     $0x07, Y0, Y1
+	VANDPS     bits9d2c56809d2c5680<>+0(SB), Y1, Y1
+	VXORPS     Y1, Y0, Y0
+	VPSLLD     $0x0f, Y0, Y1
+	VANDPS     bitsefc60000efc60000<>+0(SB), Y1, Y1
+	VXORPS     Y1, Y0, Y0
+	VPSRLD     $0x12, Y0, Y1
+	VXORPS     Y1, Y0, Y0
+	VMOVUPS    Y0, (AX)(DI*1)
+	ADDQ       $0x00000020, DI
+	CMPQ       DI, SI
+	JL         step2700
 
-stepped2649:
+stepped2701:
 	CMPQ       DI, DX
-	JGE        swept2650
+	JGE        swept2702
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -41079,35 +42071,35 @@ stepped2649:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip2652
+	JZ         skip2704
 	VMOVUPS    Y1, (AX)
-	JMP        stored2651
+	JMP        stored2703
 
-skip2652:
+skip2704:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2653
+	JZ           skip2705
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2653:
+skip2705:
 	TESTL   $0x00000002, CX
-	JZ      skip2654
+	JZ      skip2706
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2654:
+skip2706:
 	TESTL  $0x00000001, CX
-	JZ     skip2655
+	JZ     skip2707
 	VMOVSS X0, (AX)
 
-skip2655:
-stored2651:
-swept2650:
+skip2707:
+stored2703:
+swept2702:
 	VZEROUPPER
 	RET
 
@@ -41131,7 +42123,7 @@ TEXT ·hitsByEights(SB), NOSPLIT, $0-32
 	VBROADCASTSD limit+24(FP), Y0
 	MOVQ         n+0(FP), DX
 
-repeat2656:
+repeat2708:
 	VMOVUPS      (CX), Y1
 	VPSHUFD      $0xb1, Y1, Y1
 	VANDPS       bits001fffffffffffff<>+0(SB), Y1, Y1
@@ -41150,7 +42142,7 @@ repeat2656:
 	ADDQ         $0x40, CX
 	ADDQ         $0x08, AX
 	SUBQ         $0x08, DX
-	JG           repeat2656
+	JG           repeat2708
 	VZEROUPPER
 	RET
 
@@ -41175,7 +42167,7 @@ TEXT ·andVectors(SB), NOSPLIT, $0-32
 	VMOVUPS bits0101010101010101<>+0(SB), Y0
 	MOVQ    n+0(FP), BX
 
-repeat2657:
+repeat2709:
 	VPMINUB (CX), Y0, Y1
 	VPMINUB (DX), Y0, Y2
 	VANDPS  Y2, Y1, Y1
@@ -41184,7 +42176,7 @@ repeat2657:
 	ADDQ    $0x20, CX
 	ADDQ    $0x20, DX
 	SUBQ    $0x20, BX
-	JG      repeat2657
+	JG      repeat2709
 	VZEROUPPER
 	RET
 
@@ -41197,7 +42189,7 @@ TEXT ·orVectors(SB), NOSPLIT, $0-32
 	VMOVUPS bits0101010101010101<>+0(SB), Y0
 	MOVQ    n+0(FP), BX
 
-repeat2658:
+repeat2710:
 	VPMINUB (CX), Y0, Y1
 	VPMINUB (DX), Y0, Y2
 	VORPS   Y2, Y1, Y1
@@ -41206,7 +42198,7 @@ repeat2658:
 	ADDQ    $0x20, CX
 	ADDQ    $0x20, DX
 	SUBQ    $0x20, BX
-	JG      repeat2658
+	JG      repeat2710
 	VZEROUPPER
 	RET
 
@@ -41219,7 +42211,7 @@ TEXT ·xorVectors(SB), NOSPLIT, $0-32
 	VMOVUPS bits0101010101010101<>+0(SB), Y0
 	MOVQ    n+0(FP), BX
 
-repeat2659:
+repeat2711:
 	VPMINUB (CX), Y0, Y1
 	VPMINUB (DX), Y0, Y2
 	VXORPS  Y2, Y1, Y1
@@ -41228,7 +42220,7 @@ repeat2659:
 	ADDQ    $0x20, CX
 	ADDQ    $0x20, DX
 	SUBQ    $0x20, BX
-	JG      repeat2659
+	JG      repeat2711
 	VZEROUPPER
 	RET
 
@@ -41241,7 +42233,7 @@ TEXT ·norVectors(SB), NOSPLIT, $0-32
 	VMOVUPS bits0101010101010101<>+0(SB), Y0
 	MOVQ    n+0(FP), BX
 
-repeat2660:
+repeat2712:
 	VPMINUB (CX), Y0, Y1
 	VPMINUB (DX), Y0, Y2
 	VORPS   Y2, Y1, Y1
@@ -41251,7 +42243,7 @@ repeat2660:
 	ADDQ    $0x20, CX
 	ADDQ    $0x20, DX
 	SUBQ    $0x20, BX
-	JG      repeat2660
+	JG      repeat2712
 	VZEROUPPER
 	RET
 
@@ -41261,11 +42253,1000 @@ TEXT ·prefetch(SB), NOSPLIT, $0-16
 	MOVQ addr+0(FP), AX
 	MOVQ bytes+8(FP), CX
 
-repeat2661:
+repeat2713:
 	PREFETCHT0 (AX)
 	ADDQ       $0x40, AX
 	SUBQ       $0x40, CX
-	JG         repeat2661
+	JG         repeat2713
+	RET
+
+// func copyVectors(bytes int, out *byte, in *byte)
+// Requires: AVX, MMX+
+TEXT ·copyVectors(SB), NOSPLIT, $0-24
+	MOVQ in+16(FP), AX
+	MOVQ out+8(FP), CX
+	MOVQ bytes+0(FP), DX
+	SUBQ $0x20, DX
+	XORQ BX, BX
+
+move2714:
+	PREFETCHT0 1024(CX)(BX*1)
+	VMOVUPS    (AX)(BX*1), Y0
+	VMOVUPS    Y0, (CX)(BX*1)
+	ADDQ       $0x20, BX
+	CMPQ       BX, DX
+	JL         move2714
+	MOVQ       DX, BX
+	VMOVUPS    (AX)(BX*1), Y0
+	VMOVUPS    Y0, (CX)(BX*1)
+	VZEROUPPER
+	RET
+
+// func everyOtherVectors(bytes int, out *byte, in *byte)
+// Requires: AVX, AVX2, MMX+
+TEXT ·everyOtherVectors(SB), NOSPLIT, $0-24
+	MOVQ in+16(FP), AX
+	MOVQ out+8(FP), CX
+	MOVQ bytes+0(FP), DX
+	SUBQ $0x20, DX
+	XORQ BX, BX
+
+move2715:
+	PREFETCHT0 1024(CX)(BX*1)
+	VMOVUPS    (AX)(BX*2), Y0
+	VSHUFPS    $0x88, 32(AX)(BX*2), Y0, Y0
+	VPERMPD    $0xd8, Y0, Y0
+	VMOVUPS    Y0, (CX)(BX*1)
+	ADDQ       $0x20, BX
+	CMPQ       BX, DX
+	JL         move2715
+	MOVQ       DX, BX
+	VMOVUPS    (AX)(BX*2), Y0
+	VSHUFPS    $0x88, 32(AX)(BX*2), Y0, Y0
+	VPERMPD    $0xd8, Y0, Y0
+	VMOVUPS    Y0, (CX)(BX*1)
+	VZEROUPPER
+	RET
+
+// func reverseVectors(bytes int, out *byte, in *byte, order *[16]byte)
+// Requires: AVX, AVX2, MMX+
+TEXT ·reverseVectors(SB), NOSPLIT, $0-32
+	MOVQ           in+16(FP), AX
+	MOVQ           bytes+0(FP), CX
+	ADDQ           CX, AX
+	MOVQ           order+24(FP), CX
+	VBROADCASTI128 (CX), Y0
+	MOVQ           out+8(FP), CX
+	MOVQ           bytes+0(FP), DX
+	SUBQ           $0x20, DX
+	XORQ           BX, BX
+
+move2716:
+	PREFETCHT0 1024(CX)(BX*1)
+	MOVQ       AX, SI
+	SUBQ       BX, SI
+	VPERMQ     $0x4e, -32(SI), Y1
+	VPSHUFB    Y0, Y1, Y1
+	VMOVUPS    Y1, (CX)(BX*1)
+	ADDQ       $0x20, BX
+	CMPQ       BX, DX
+	JL         move2716
+	MOVQ       DX, BX
+	SUBQ       BX, AX
+	VPERMQ     $0x4e, -32(AX), Y1
+	VPSHUFB    Y0, Y1, Y0
+	VMOVUPS    Y0, (CX)(BX*1)
+	VZEROUPPER
+	RET
+
+// func repeatVectors(bytes int, out *byte, word float64)
+// Requires: AVX, MMX+
+TEXT ·repeatVectors(SB), NOSPLIT, $0-24
+	VBROADCASTSD word+16(FP), Y0
+	MOVQ         out+8(FP), AX
+	MOVQ         bytes+0(FP), CX
+	SUBQ         $0x20, CX
+	XORQ         DX, DX
+
+move2717:
+	PREFETCHT0 1024(AX)(DX*1)
+	VMOVUPS    Y0, (AX)(DX*1)
+	ADDQ       $0x20, DX
+	CMPQ       DX, CX
+	JL         move2717
+	MOVQ       CX, DX
+	VMOVUPS    Y0, (AX)(DX*1)
+	VZEROUPPER
+	RET
+
+// func mixTaps32(out *float32, outStep int, in *float32, inStep int, width int, height int, starts *int, taps *byte, bits int32)
+// Requires: AVX, FMA3
+TEXT ·mixTaps32(SB), NOSPLIT, $0-68
+	MOVQ    out+0(FP), AX
+	MOVQ    outStep+8(FP), CX
+	SHLQ    $0x02, CX
+	MOVQ    in+16(FP), DX
+	MOVQ    inStep+24(FP), BX
+	SHLQ    $0x02, BX
+	MOVQ    starts+48(FP), SI
+	MOVQ    width+32(FP), DI
+	SHLQ    $0x02, DI
+	MOVQ    DI, R8
+	SUBQ    $0x0000007f, R8
+	MOVQ    DI, R9
+	SUBQ    $0x0000001f, R9
+	MOVQ    DI, R10
+	ANDQ    $0x1f, R10
+	LEAQ    maskWindow<>+32(SB), R11
+	SUBQ    R10, R11
+	VMOVUPS (R11), Y0
+	MOVQ    height+40(FP), R10
+
+repeat2718:
+	XORQ R11, R11
+	CMPQ R11, R8
+	JGE  stepped2720
+
+step2719:
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	IMUL3Q $0x10, (SI), R12
+	MOVQ   taps+56(FP), R13
+	ADDQ   R13, R12
+	IMUL3Q $0x10, 8(SI), R13
+	MOVQ   taps+56(FP), R14
+	ADDQ   R14, R13
+	CMPQ   R12, R13
+	JGE    tapped2722
+
+tap2721:
+	MOVQ         BX, R14
+	VBROADCASTSS 8(R12), Y5
+	IMULQ        (R12), R14
+	ADDQ         DX, R14
+	VMOVUPS      (R14)(R11*1), Y6
+	VFMADD231PS  Y6, Y5, Y1
+	VMOVUPS      32(R14)(R11*1), Y6
+	VFMADD231PS  Y6, Y5, Y2
+	VMOVUPS      64(R14)(R11*1), Y6
+	VFMADD231PS  Y6, Y5, Y3
+	VMOVUPS      96(R14)(R11*1), Y6
+	VFMADD231PS  Y6, Y5, Y4
+	ADDQ         $0x10, R12
+	CMPQ         R12, R13
+	JL           tap2721
+
+tapped2722:
+	VMOVUPS Y1, (AX)(R11*1)
+	VMOVUPS Y2, 32(AX)(R11*1)
+	VMOVUPS Y3, 64(AX)(R11*1)
+	VMOVUPS Y4, 96(AX)(R11*1)
+	ADDQ    $0x00000080, R11
+	CMPQ    R11, R8
+	JL      step2719
+
+stepped2720:
+	CMPQ R11, R9
+	JGE  stepped2724
+
+step2723:
+	VXORPS Y1, Y1, Y1
+	IMUL3Q $0x10, (SI), R12
+	MOVQ   taps+56(FP), R13
+	ADDQ   R13, R12
+	IMUL3Q $0x10, 8(SI), R13
+	MOVQ   taps+56(FP), R14
+	ADDQ   R14, R13
+	CMPQ   R12, R13
+	JGE    tapped2726
+
+tap2725:
+	MOVQ         BX, R14
+	VBROADCASTSS 8(R12), Y2
+	IMULQ        (R12), R14
+	ADDQ         DX, R14
+	VMOVUPS      (R14)(R11*1), Y3
+	VFMADD231PS  Y3, Y2, Y1
+	ADDQ         $0x10, R12
+	CMPQ         R12, R13
+	JL           tap2725
+
+tapped2726:
+	VMOVUPS Y1, (AX)(R11*1)
+	ADDQ    $0x00000020, R11
+	CMPQ    R11, R9
+	JL      step2723
+
+stepped2724:
+	CMPQ   R11, DI
+	JGE    swept2727
+	VXORPS Y1, Y1, Y1
+	IMUL3Q $0x10, (SI), R12
+	MOVQ   taps+56(FP), R13
+	ADDQ   R13, R12
+	IMUL3Q $0x10, 8(SI), R13
+	MOVQ   taps+56(FP), R14
+	ADDQ   R14, R13
+	CMPQ   R12, R13
+	JGE    tapped2729
+
+tap2728:
+	MOVQ         BX, R14
+	VBROADCASTSS 8(R12), Y2
+	IMULQ        (R12), R14
+	ADDQ         DX, R14
+	VMASKMOVPS   (R14)(R11*1), Y0, Y3
+	VFMADD231PS  Y3, Y2, Y1
+	ADDQ         $0x10, R12
+	CMPQ         R12, R13
+	JL           tap2728
+
+tapped2729:
+	VMOVMSKPS Y0, R12
+	LEAQ      (AX)(R11*1), R11
+	TESTL     $0x00000080, R12
+	JZ        skip2731
+	VMOVUPS   Y1, (R11)
+	JMP       stored2730
+
+skip2731:
+	VMOVUPS      Y1, Y1
+	TESTL        $0x00000008, R12
+	JZ           skip2732
+	VMOVUPS      X1, (R11)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, R11
+	SHRL         $0x04, R12
+
+skip2732:
+	TESTL   $0x00000002, R12
+	JZ      skip2733
+	VMOVQ   X1, (R11)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, R11
+	SHRL    $0x02, R12
+
+skip2733:
+	TESTL  $0x00000001, R12
+	JZ     skip2734
+	VMOVSS X1, (R11)
+
+skip2734:
+stored2730:
+swept2727:
+	ADDQ CX, AX
+	ADDQ $0x08, SI
+	SUBQ $0x01, R10
+	JG   repeat2718
+	VZEROUPPER
+	RET
+
+// func mixTaps64(out *float64, outStep int, in *float64, inStep int, width int, height int, starts *int, taps *byte, bits int32)
+// Requires: AVX, FMA3
+TEXT ·mixTaps64(SB), NOSPLIT, $0-68
+	MOVQ    out+0(FP), AX
+	MOVQ    outStep+8(FP), CX
+	SHLQ    $0x03, CX
+	MOVQ    in+16(FP), DX
+	MOVQ    inStep+24(FP), BX
+	SHLQ    $0x03, BX
+	MOVQ    starts+48(FP), SI
+	MOVQ    width+32(FP), DI
+	SHLQ    $0x03, DI
+	MOVQ    DI, R8
+	SUBQ    $0x0000007f, R8
+	MOVQ    DI, R9
+	SUBQ    $0x0000001f, R9
+	MOVQ    DI, R10
+	ANDQ    $0x1f, R10
+	LEAQ    maskWindow<>+32(SB), R11
+	SUBQ    R10, R11
+	VMOVUPS (R11), Y0
+	MOVQ    height+40(FP), R10
+
+repeat2735:
+	XORQ R11, R11
+	CMPQ R11, R8
+	JGE  stepped2737
+
+step2736:
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	IMUL3Q $0x10, (SI), R12
+	MOVQ   taps+56(FP), R13
+	ADDQ   R13, R12
+	IMUL3Q $0x10, 8(SI), R13
+	MOVQ   taps+56(FP), R14
+	ADDQ   R14, R13
+	CMPQ   R12, R13
+	JGE    tapped2739
+
+tap2738:
+	MOVQ         BX, R14
+	VBROADCASTSD 8(R12), Y5
+	IMULQ        (R12), R14
+	ADDQ         DX, R14
+	VMOVUPS      (R14)(R11*1), Y6
+	VFMADD231PD  Y6, Y5, Y1
+	VMOVUPS      32(R14)(R11*1), Y6
+	VFMADD231PD  Y6, Y5, Y2
+	VMOVUPS      64(R14)(R11*1), Y6
+	VFMADD231PD  Y6, Y5, Y3
+	VMOVUPS      96(R14)(R11*1), Y6
+	VFMADD231PD  Y6, Y5, Y4
+	ADDQ         $0x10, R12
+	CMPQ         R12, R13
+	JL           tap2738
+
+tapped2739:
+	VMOVUPS Y1, (AX)(R11*1)
+	VMOVUPS Y2, 32(AX)(R11*1)
+	VMOVUPS Y3, 64(AX)(R11*1)
+	VMOVUPS Y4, 96(AX)(R11*1)
+	ADDQ    $0x00000080, R11
+	CMPQ    R11, R8
+	JL      step2736
+
+stepped2737:
+	CMPQ R11, R9
+	JGE  stepped2741
+
+step2740:
+	VXORPS Y1, Y1, Y1
+	IMUL3Q $0x10, (SI), R12
+	MOVQ   taps+56(FP), R13
+	ADDQ   R13, R12
+	IMUL3Q $0x10, 8(SI), R13
+	MOVQ   taps+56(FP), R14
+	ADDQ   R14, R13
+	CMPQ   R12, R13
+	JGE    tapped2743
+
+tap2742:
+	MOVQ         BX, R14
+	VBROADCASTSD 8(R12), Y2
+	IMULQ        (R12), R14
+	ADDQ         DX, R14
+	VMOVUPS      (R14)(R11*1), Y3
+	VFMADD231PD  Y3, Y2, Y1
+	ADDQ         $0x10, R12
+	CMPQ         R12, R13
+	JL           tap2742
+
+tapped2743:
+	VMOVUPS Y1, (AX)(R11*1)
+	ADDQ    $0x00000020, R11
+	CMPQ    R11, R9
+	JL      step2740
+
+stepped2741:
+	CMPQ   R11, DI
+	JGE    swept2744
+	VXORPS Y1, Y1, Y1
+	IMUL3Q $0x10, (SI), R12
+	MOVQ   taps+56(FP), R13
+	ADDQ   R13, R12
+	IMUL3Q $0x10, 8(SI), R13
+	MOVQ   taps+56(FP), R14
+	ADDQ   R14, R13
+	CMPQ   R12, R13
+	JGE    tapped2746
+
+tap2745:
+	MOVQ         BX, R14
+	VBROADCASTSD 8(R12), Y2
+	IMULQ        (R12), R14
+	ADDQ         DX, R14
+	VMASKMOVPS   (R14)(R11*1), Y0, Y3
+	VFMADD231PD  Y3, Y2, Y1
+	ADDQ         $0x10, R12
+	CMPQ         R12, R13
+	JL           tap2745
+
+tapped2746:
+	VMOVMSKPS Y0, R12
+	LEAQ      (AX)(R11*1), R11
+	TESTL     $0x00000080, R12
+	JZ        skip2748
+	VMOVUPS   Y1, (R11)
+	JMP       stored2747
+
+skip2748:
+	VMOVUPS      Y1, Y1
+	TESTL        $0x00000008, R12
+	JZ           skip2749
+	VMOVUPS      X1, (R11)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, R11
+	SHRL         $0x04, R12
+
+skip2749:
+	TESTL   $0x00000002, R12
+	JZ      skip2750
+	VMOVQ   X1, (R11)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, R11
+	SHRL    $0x02, R12
+
+skip2750:
+	TESTL  $0x00000001, R12
+	JZ     skip2751
+	VMOVSS X1, (R11)
+
+skip2751:
+stored2747:
+swept2744:
+	ADDQ CX, AX
+	ADDQ $0x08, SI
+	SUBQ $0x01, R10
+	JG   repeat2735
+	VZEROUPPER
+	RET
+
+// func mixByteTaps32(out *float32, outStep int, in *float32, inStep int, width int, height int, starts *int, taps *byte, bits int32)
+// Requires: AVX, AVX2
+TEXT ·mixByteTaps32(SB), NOSPLIT, $0-68
+	MOVQ         out+0(FP), AX
+	MOVQ         outStep+8(FP), CX
+	SHLQ         $0x02, CX
+	MOVQ         in+16(FP), DX
+	MOVQ         inStep+24(FP), BX
+	SHLQ         $0x02, BX
+	MOVQ         starts+48(FP), SI
+	VBROADCASTSS bits+64(FP), Y0
+	VMOVUPS      bits0000000100000001<>+0(SB), Y1
+	VPSLLVD      Y0, Y1, Y1
+	VPSRLD       $0x01, Y1, Y1
+	MOVQ         width+32(FP), DI
+	SHLQ         $0x02, DI
+	MOVQ         DI, R8
+	SUBQ         $0x0000007f, R8
+	MOVQ         DI, R9
+	SUBQ         $0x0000001f, R9
+	MOVQ         DI, R10
+	ANDQ         $0x1f, R10
+	LEAQ         maskWindow<>+32(SB), R11
+	SUBQ         R10, R11
+	VMOVUPS      (R11), Y2
+	MOVQ         height+40(FP), R10
+
+repeat2752:
+	XORQ R11, R11
+	CMPQ R11, R8
+	JGE  stepped2754
+
+step2753:
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	IMUL3Q $0x10, (SI), R12
+	MOVQ   taps+56(FP), R13
+	ADDQ   R13, R12
+	IMUL3Q $0x10, 8(SI), R13
+	MOVQ   taps+56(FP), R14
+	ADDQ   R14, R13
+	CMPQ   R12, R13
+	JGE    tapped2756
+
+tap2755:
+	MOVQ         BX, R14
+	VBROADCASTSS 8(R12), Y7
+	IMULQ        (R12), R14
+	ADDQ         DX, R14
+	VMOVUPS      (R14)(R11*1), Y8
+	VPMADDWD     Y7, Y8, Y8
+	VPADDD       Y8, Y3, Y3
+	VMOVUPS      32(R14)(R11*1), Y8
+	VPMADDWD     Y7, Y8, Y8
+	VPADDD       Y8, Y4, Y4
+	VMOVUPS      64(R14)(R11*1), Y8
+	VPMADDWD     Y7, Y8, Y8
+	VPADDD       Y8, Y5, Y5
+	VMOVUPS      96(R14)(R11*1), Y8
+	VPMADDWD     Y7, Y8, Y7
+	VPADDD       Y7, Y6, Y6
+	ADDQ         $0x10, R12
+	CMPQ         R12, R13
+	JL           tap2755
+
+tapped2756:
+	VPADDD  Y1, Y3, Y3
+	VPSRAVD Y0, Y3, Y3
+	VXORPS  Y7, Y7, Y7
+	VPMAXSD Y7, Y3, Y3
+	VPMINSD bits000000ff000000ff<>+0(SB), Y3, Y3
+	VMOVUPS Y3, (AX)(R11*1)
+	VPADDD  Y1, Y4, Y3
+	VPSRAVD Y0, Y3, Y3
+	VXORPS  Y4, Y4, Y4
+	VPMAXSD Y4, Y3, Y3
+	VPMINSD bits000000ff000000ff<>+0(SB), Y3, Y3
+	VMOVUPS Y3, 32(AX)(R11*1)
+	VPADDD  Y1, Y5, Y3
+	VPSRAVD Y0, Y3, Y3
+	VXORPS  Y4, Y4, Y4
+	VPMAXSD Y4, Y3, Y3
+	VPMINSD bits000000ff000000ff<>+0(SB), Y3, Y3
+	VMOVUPS Y3, 64(AX)(R11*1)
+	VPADDD  Y1, Y6, Y3
+	VPSRAVD Y0, Y3, Y3
+	VXORPS  Y4, Y4, Y4
+	VPMAXSD Y4, Y3, Y3
+	VPMINSD bits000000ff000000ff<>+0(SB), Y3, Y3
+	VMOVUPS Y3, 96(AX)(R11*1)
+	ADDQ    $0x00000080, R11
+	CMPQ    R11, R8
+	JL      step2753
+
+stepped2754:
+	CMPQ R11, R9
+	JGE  stepped2758
+
+step2757:
+	VXORPS Y3, Y3, Y3
+	IMUL3Q $0x10, (SI), R12
+	MOVQ   taps+56(FP), R13
+	ADDQ   R13, R12
+	IMUL3Q $0x10, 8(SI), R13
+	MOVQ   taps+56(FP), R14
+	ADDQ   R14, R13
+	CMPQ   R12, R13
+	JGE    tapped2760
+
+tap2759:
+	MOVQ         BX, R14
+	VBROADCASTSS 8(R12), Y4
+	IMULQ        (R12), R14
+	ADDQ         DX, R14
+	VMOVUPS      (R14)(R11*1), Y5
+	VPMADDWD     Y4, Y5, Y4
+	VPADDD       Y4, Y3, Y3
+	ADDQ         $0x10, R12
+	CMPQ         R12, R13
+	JL           tap2759
+
+tapped2760:
+	VPADDD  Y1, Y3, Y3
+	VPSRAVD Y0, Y3, Y3
+	VXORPS  Y4, Y4, Y4
+	VPMAXSD Y4, Y3, Y3
+	VPMINSD bits000000ff000000ff<>+0(SB), Y3, Y3
+	VMOVUPS Y3, (AX)(R11*1)
+	ADDQ    $0x00000020, R11
+	CMPQ    R11, R9
+	JL      step2757
+
+stepped2758:
+	CMPQ   R11, DI
+	JGE    swept2761
+	VXORPS Y3, Y3, Y3
+	IMUL3Q $0x10, (SI), R12
+	MOVQ   taps+56(FP), R13
+	ADDQ   R13, R12
+	IMUL3Q $0x10, 8(SI), R13
+	MOVQ   taps+56(FP), R14
+	ADDQ   R14, R13
+	CMPQ   R12, R13
+	JGE    tapped2763
+
+tap2762:
+	MOVQ         BX, R14
+	VBROADCASTSS 8(R12), Y4
+	IMULQ        (R12), R14
+	ADDQ         DX, R14
+	VMASKMOVPS   (R14)(R11*1), Y2, Y5
+	VPMADDWD     Y4, Y5, Y4
+	VPADDD       Y4, Y3, Y3
+	ADDQ         $0x10, R12
+	CMPQ         R12, R13
+	JL           tap2762
+
+tapped2763:
+	VPADDD    Y1, Y3, Y3
+	VPSRAVD   Y0, Y3, Y3
+	VXORPS    Y4, Y4, Y4
+	VPMAXSD   Y4, Y3, Y3
+	VPMINSD   bits000000ff000000ff<>+0(SB), Y3, Y3
+	VMOVMSKPS Y2, R12
+	LEAQ      (AX)(R11*1), R11
+	TESTL     $0x00000080, R12
+	JZ        skip2765
+	VMOVUPS   Y3, (R11)
+	JMP       stored2764
+
+skip2765:
+	VMOVUPS      Y3, Y3
+	TESTL        $0x00000008, R12
+	JZ           skip2766
+	VMOVUPS      X3, (R11)
+	VEXTRACTF128 $0x01, Y3, X3
+	ADDQ         $0x10, R11
+	SHRL         $0x04, R12
+
+skip2766:
+	TESTL   $0x00000002, R12
+	JZ      skip2767
+	VMOVQ   X3, (R11)
+	VPSRLDQ $0x08, X3, X3
+	ADDQ    $0x08, R11
+	SHRL    $0x02, R12
+
+skip2767:
+	TESTL  $0x00000001, R12
+	JZ     skip2768
+	VMOVSS X3, (R11)
+
+skip2768:
+stored2764:
+swept2761:
+	ADDQ CX, AX
+	ADDQ $0x08, SI
+	SUBQ $0x01, R10
+	JG   repeat2752
+	VZEROUPPER
+	RET
+
+// func sumIntegerRows64(out *float64, in *float64, inStep int, width int, height int)
+// Requires: AVX, AVX2
+TEXT ·sumIntegerRows64(SB), NOSPLIT, $0-40
+	MOVQ    out+0(FP), AX
+	MOVQ    in+8(FP), CX
+	MOVQ    inStep+16(FP), DX
+	SHLQ    $0x03, DX
+	MOVQ    height+32(FP), BX
+	MOVQ    width+24(FP), SI
+	SHLQ    $0x03, SI
+	MOVQ    SI, DI
+	SUBQ    $0x0000007f, DI
+	MOVQ    SI, R8
+	SUBQ    $0x0000001f, R8
+	MOVQ    SI, R9
+	ANDQ    $0x1f, R9
+	LEAQ    maskWindow<>+32(SB), R10
+	SUBQ    R9, R10
+	VMOVUPS (R10), Y0
+	XORQ    R9, R9
+	CMPQ    R9, DI
+	JGE     stepped2770
+
+step2769:
+	MOVQ   CX, R10
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	MOVQ   BX, R11
+
+repeat2771:
+	VMOVUPS (R10)(R9*1), Y5
+	VPADDQ  Y5, Y1, Y1
+	VMOVUPS 32(R10)(R9*1), Y5
+	VPADDQ  Y5, Y2, Y2
+	VMOVUPS 64(R10)(R9*1), Y5
+	VPADDQ  Y5, Y3, Y3
+	VMOVUPS 96(R10)(R9*1), Y5
+	VPADDQ  Y5, Y4, Y4
+	ADDQ    DX, R10
+	SUBQ    $0x01, R11
+	JG      repeat2771
+	VMOVUPS Y1, (AX)(R9*1)
+	VMOVUPS Y2, 32(AX)(R9*1)
+	VMOVUPS Y3, 64(AX)(R9*1)
+	VMOVUPS Y4, 96(AX)(R9*1)
+	ADDQ    $0x00000080, R9
+	CMPQ    R9, DI
+	JL      step2769
+
+stepped2770:
+	CMPQ R9, R8
+	JGE  stepped2773
+
+step2772:
+	MOVQ   CX, DI
+	VXORPS Y1, Y1, Y1
+	MOVQ   BX, R10
+
+repeat2774:
+	VMOVUPS (DI)(R9*1), Y2
+	VPADDQ  Y2, Y1, Y1
+	ADDQ    DX, DI
+	SUBQ    $0x01, R10
+	JG      repeat2774
+	VMOVUPS Y1, (AX)(R9*1)
+	ADDQ    $0x00000020, R9
+	CMPQ    R9, R8
+	JL      step2772
+
+stepped2773:
+	CMPQ   R9, SI
+	JGE    swept2775
+	VXORPS Y1, Y1, Y1
+
+repeat2776:
+	VMASKMOVPS (CX)(R9*1), Y0, Y2
+	VPADDQ     Y2, Y1, Y1
+	ADDQ       DX, CX
+	SUBQ       $0x01, BX
+	JG         repeat2776
+	VMOVMSKPS  Y0, CX
+	LEAQ       (AX)(R9*1), AX
+	TESTL      $0x00000080, CX
+	JZ         skip2778
+	VMOVUPS    Y1, (AX)
+	JMP        stored2777
+
+skip2778:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip2779
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip2779:
+	TESTL   $0x00000002, CX
+	JZ      skip2780
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip2780:
+	TESTL  $0x00000001, CX
+	JZ     skip2781
+	VMOVSS X0, (AX)
+
+skip2781:
+stored2777:
+swept2775:
+	VZEROUPPER
+	RET
+
+// func addIntegerRows64(out *float64, outStep int, in *float64, inStep int, width int, height int)
+// Requires: AVX, AVX2
+TEXT ·addIntegerRows64(SB), NOSPLIT, $0-48
+	MOVQ    out+0(FP), AX
+	MOVQ    outStep+8(FP), CX
+	SHLQ    $0x03, CX
+	MOVQ    in+16(FP), DX
+	MOVQ    inStep+24(FP), BX
+	SHLQ    $0x03, BX
+	MOVQ    width+32(FP), SI
+	SHLQ    $0x03, SI
+	MOVQ    SI, DI
+	SUBQ    $0x0000001f, DI
+	MOVQ    SI, R8
+	ANDQ    $0x1f, R8
+	LEAQ    maskWindow<>+32(SB), R9
+	SUBQ    R8, R9
+	VMOVUPS (R9), Y0
+	MOVQ    height+40(FP), R8
+
+repeat2782:
+	XORQ R9, R9
+	CMPQ R9, DI
+	JGE  stepped2784
+
+step2783:
+	VMOVUPS (AX)(R9*1), Y1
+	VMOVUPS (DX)(R9*1), Y2
+	VPADDQ  Y2, Y1, Y1
+	VMOVUPS Y1, (AX)(R9*1)
+	ADDQ    $0x00000020, R9
+	CMPQ    R9, DI
+	JL      step2783
+
+stepped2784:
+	CMPQ       R9, SI
+	JGE        swept2785
+	VMASKMOVPS (AX)(R9*1), Y0, Y1
+	VMASKMOVPS (DX)(R9*1), Y0, Y2
+	VPADDQ     Y2, Y1, Y1
+	VMOVMSKPS  Y0, R10
+	LEAQ       (AX)(R9*1), R9
+	TESTL      $0x00000080, R10
+	JZ         skip2787
+	VMOVUPS    Y1, (R9)
+	JMP        stored2786
+
+skip2787:
+	VMOVUPS      Y1, Y1
+	TESTL        $0x00000008, R10
+	JZ           skip2788
+	VMOVUPS      X1, (R9)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, R9
+	SHRL         $0x04, R10
+
+skip2788:
+	TESTL   $0x00000002, R10
+	JZ      skip2789
+	VMOVQ   X1, (R9)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, R9
+	SHRL    $0x02, R10
+
+skip2789:
+	TESTL  $0x00000001, R10
+	JZ     skip2790
+	VMOVSS X1, (R9)
+
+skip2790:
+stored2786:
+swept2785:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	SUBQ $0x01, R8
+	JG   repeat2782
+	VZEROUPPER
+	RET
+
+// func maxIntegerRows64(out *float64, outStep int, in *float64, inStep int, width int, height int)
+// Requires: AVX, AVX2
+TEXT ·maxIntegerRows64(SB), NOSPLIT, $0-48
+	MOVQ    out+0(FP), AX
+	MOVQ    outStep+8(FP), CX
+	SHLQ    $0x03, CX
+	MOVQ    in+16(FP), DX
+	MOVQ    inStep+24(FP), BX
+	SHLQ    $0x03, BX
+	MOVQ    width+32(FP), SI
+	SHLQ    $0x03, SI
+	MOVQ    SI, DI
+	SUBQ    $0x0000001f, DI
+	MOVQ    SI, R8
+	ANDQ    $0x1f, R8
+	LEAQ    maskWindow<>+32(SB), R9
+	SUBQ    R8, R9
+	VMOVUPS (R9), Y0
+	MOVQ    height+40(FP), R8
+
+repeat2791:
+	XORQ R9, R9
+	CMPQ R9, DI
+	JGE  stepped2793
+
+step2792:
+	VMOVUPS   (AX)(R9*1), Y1
+	VMOVUPS   (DX)(R9*1), Y2
+	VPCMPGTQ  Y1, Y2, Y3
+	VBLENDVPS Y3, Y2, Y1, Y1
+	VMOVUPS   Y1, (AX)(R9*1)
+	ADDQ      $0x00000020, R9
+	CMPQ      R9, DI
+	JL        step2792
+
+stepped2793:
+	CMPQ       R9, SI
+	JGE        swept2794
+	VMASKMOVPS (AX)(R9*1), Y0, Y1
+	VMASKMOVPS (DX)(R9*1), Y0, Y2
+	VPCMPGTQ   Y1, Y2, Y3
+	VBLENDVPS  Y3, Y2, Y1, Y1
+	VMOVMSKPS  Y0, R10
+	LEAQ       (AX)(R9*1), R9
+	TESTL      $0x00000080, R10
+	JZ         skip2796
+	VMOVUPS    Y1, (R9)
+	JMP        stored2795
+
+skip2796:
+	VMOVUPS      Y1, Y1
+	TESTL        $0x00000008, R10
+	JZ           skip2797
+	VMOVUPS      X1, (R9)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, R9
+	SHRL         $0x04, R10
+
+skip2797:
+	TESTL   $0x00000002, R10
+	JZ      skip2798
+	VMOVQ   X1, (R9)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, R9
+	SHRL    $0x02, R10
+
+skip2798:
+	TESTL  $0x00000001, R10
+	JZ     skip2799
+	VMOVSS X1, (R9)
+
+skip2799:
+stored2795:
+swept2794:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	SUBQ $0x01, R8
+	JG   repeat2791
+	VZEROUPPER
+	RET
+
+// func minIntegerRows64(out *float64, outStep int, in *float64, inStep int, width int, height int)
+// Requires: AVX, AVX2
+TEXT ·minIntegerRows64(SB), NOSPLIT, $0-48
+	MOVQ    out+0(FP), AX
+	MOVQ    outStep+8(FP), CX
+	SHLQ    $0x03, CX
+	MOVQ    in+16(FP), DX
+	MOVQ    inStep+24(FP), BX
+	SHLQ    $0x03, BX
+	MOVQ    width+32(FP), SI
+	SHLQ    $0x03, SI
+	MOVQ    SI, DI
+	SUBQ    $0x0000001f, DI
+	MOVQ    SI, R8
+	ANDQ    $0x1f, R8
+	LEAQ    maskWindow<>+32(SB), R9
+	SUBQ    R8, R9
+	VMOVUPS (R9), Y0
+	MOVQ    height+40(FP), R8
+
+repeat2800:
+	XORQ R9, R9
+	CMPQ R9, DI
+	JGE  stepped2802
+
+step2801:
+	VMOVUPS   (AX)(R9*1), Y1
+	VMOVUPS   (DX)(R9*1), Y2
+	VPCMPGTQ  Y2, Y1, Y3
+	VBLENDVPS Y3, Y2, Y1, Y1
+	VMOVUPS   Y1, (AX)(R9*1)
+	ADDQ      $0x00000020, R9
+	CMPQ      R9, DI
+	JL        step2801
+
+stepped2802:
+	CMPQ       R9, SI
+	JGE        swept2803
+	VMASKMOVPS (AX)(R9*1), Y0, Y1
+	VMASKMOVPS (DX)(R9*1), Y0, Y2
+	VPCMPGTQ   Y2, Y1, Y3
+	VBLENDVPS  Y3, Y2, Y1, Y1
+	VMOVMSKPS  Y0, R10
+	LEAQ       (AX)(R9*1), R9
+	TESTL      $0x00000080, R10
+	JZ         skip2805
+	VMOVUPS    Y1, (R9)
+	JMP        stored2804
+
+skip2805:
+	VMOVUPS      Y1, Y1
+	TESTL        $0x00000008, R10
+	JZ           skip2806
+	VMOVUPS      X1, (R9)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, R9
+	SHRL         $0x04, R10
+
+skip2806:
+	TESTL   $0x00000002, R10
+	JZ      skip2807
+	VMOVQ   X1, (R9)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, R9
+	SHRL    $0x02, R10
+
+skip2807:
+	TESTL  $0x00000001, R10
+	JZ     skip2808
+	VMOVSS X1, (R9)
+
+skip2808:
+stored2804:
+swept2803:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	SUBQ $0x01, R8
+	JG   repeat2800
+	VZEROUPPER
 	RET
 
 // func wrapAdd8(vectors int, out *byte, a *byte, aStep int, b *byte, bStep int)
@@ -41278,7 +43259,7 @@ TEXT ·wrapAdd8(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat2662:
+repeat2809:
 	VMOVUPS (CX), Y0
 	VPADDB  (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -41286,7 +43267,7 @@ repeat2662:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat2662
+	JG      repeat2809
 	VZEROUPPER
 	RET
 
@@ -41300,7 +43281,7 @@ TEXT ·wrapAdd16(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat2663:
+repeat2810:
 	VMOVUPS (CX), Y0
 	VPADDW  (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -41308,7 +43289,7 @@ repeat2663:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat2663
+	JG      repeat2810
 	VZEROUPPER
 	RET
 
@@ -41322,7 +43303,7 @@ TEXT ·wrapAdd32(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat2664:
+repeat2811:
 	VMOVUPS (CX), Y0
 	VPADDD  (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -41330,7 +43311,7 @@ repeat2664:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat2664
+	JG      repeat2811
 	VZEROUPPER
 	RET
 
@@ -41344,7 +43325,7 @@ TEXT ·wrapAdd64(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat2665:
+repeat2812:
 	VMOVUPS (CX), Y0
 	VPADDQ  (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -41352,7 +43333,7 @@ repeat2665:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat2665
+	JG      repeat2812
 	VZEROUPPER
 	RET
 
@@ -41366,7 +43347,7 @@ TEXT ·wrapSub8(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat2666:
+repeat2813:
 	VMOVUPS (CX), Y0
 	VPSUBB  (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -41374,7 +43355,7 @@ repeat2666:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat2666
+	JG      repeat2813
 	VZEROUPPER
 	RET
 
@@ -41388,7 +43369,7 @@ TEXT ·wrapSub16(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat2667:
+repeat2814:
 	VMOVUPS (CX), Y0
 	VPSUBW  (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -41396,7 +43377,7 @@ repeat2667:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat2667
+	JG      repeat2814
 	VZEROUPPER
 	RET
 
@@ -41410,7 +43391,7 @@ TEXT ·wrapSub32(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat2668:
+repeat2815:
 	VMOVUPS (CX), Y0
 	VPSUBD  (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -41418,7 +43399,7 @@ repeat2668:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat2668
+	JG      repeat2815
 	VZEROUPPER
 	RET
 
@@ -41432,7 +43413,7 @@ TEXT ·wrapSub64(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat2669:
+repeat2816:
 	VMOVUPS (CX), Y0
 	VPSUBQ  (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -41440,7 +43421,7 @@ repeat2669:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat2669
+	JG      repeat2816
 	VZEROUPPER
 	RET
 
@@ -41454,7 +43435,7 @@ TEXT ·wrapMul16(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat2670:
+repeat2817:
 	VMOVUPS (CX), Y0
 	VPMULLW (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -41462,7 +43443,7 @@ repeat2670:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat2670
+	JG      repeat2817
 	VZEROUPPER
 	RET
 
@@ -41476,7 +43457,7 @@ TEXT ·wrapMul32(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat2671:
+repeat2818:
 	VMOVUPS (CX), Y0
 	VPMULLD (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -41484,7 +43465,7 @@ repeat2671:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat2671
+	JG      repeat2818
 	VZEROUPPER
 	RET
 
@@ -41498,7 +43479,7 @@ TEXT ·wrapAnd8(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat2672:
+repeat2819:
 	VMOVUPS (CX), Y0
 	VANDPS  (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -41506,7 +43487,7 @@ repeat2672:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat2672
+	JG      repeat2819
 	VZEROUPPER
 	RET
 
@@ -41520,7 +43501,7 @@ TEXT ·wrapOr8(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat2673:
+repeat2820:
 	VMOVUPS (CX), Y0
 	VORPS   (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -41528,7 +43509,7 @@ repeat2673:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat2673
+	JG      repeat2820
 	VZEROUPPER
 	RET
 
@@ -41542,7 +43523,7 @@ TEXT ·wrapXor8(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat2674:
+repeat2821:
 	VMOVUPS (CX), Y0
 	VXORPS  (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -41550,7 +43531,7 @@ repeat2674:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat2674
+	JG      repeat2821
 	VZEROUPPER
 	RET
 
@@ -41563,7 +43544,7 @@ TEXT ·countLessOf(SB), NOSPLIT, $0-24
 	MOVQ DX, BX
 	MOVQ AX, SI
 
-repeat2675:
+repeat2822:
 	VMOVUPS (BX), Y0
 	VXORPS  Y1, Y1, Y1
 	VMOVUPS 32(BX), Y2
@@ -41575,7 +43556,7 @@ repeat2675:
 	MOVQ    DX, DI
 	MOVQ    AX, R8
 
-repeat2676:
+repeat2823:
 	VPBROADCASTQ (DI), Y8
 	VPCMPGTQ     Y8, Y0, Y9
 	VPSUBQ       Y9, Y1, Y1
@@ -41587,7 +43568,7 @@ repeat2676:
 	VPSUBQ       Y8, Y7, Y7
 	ADDQ         $0x08, DI
 	SUBQ         $0x01, R8
-	JG           repeat2676
+	JG           repeat2823
 	VMOVUPS      Y1, (CX)
 	VMOVUPS      Y3, 32(CX)
 	VMOVUPS      Y5, 64(CX)
@@ -41595,6 +43576,6 @@ repeat2676:
 	ADDQ         $0x00000080, BX
 	ADDQ         $0x00000080, CX
 	SUBQ         $0x10, SI
-	JG           repeat2675
+	JG           repeat2822
 	VZEROUPPER
 	RET

@@ -12,8 +12,16 @@ import (
 var compiledFormulas = []Formula{
 	{device.KernelRelu, dtype.Int64, formulaReluInt64, 1, false},
 	{device.KernelHardtanh, dtype.Int64, formulaHardtanhInt64, 1, false},
+	{device.KernelHardtanhBackward, dtype.Float32, formulaHardtanhBackwardFloat32, 1, false},
+	{device.KernelHardtanhBackward, dtype.Float64, formulaHardtanhBackwardFloat64, 1, false},
+	{device.KernelHardsigmoidBackward, dtype.Float32, formulaHardsigmoidBackwardFloat32, 1, false},
+	{device.KernelHardsigmoidBackward, dtype.Float64, formulaHardsigmoidBackwardFloat64, 1, false},
+	{device.KernelHardswishBackward, dtype.Float32, formulaHardswishBackwardFloat32, 1, false},
+	{device.KernelHardswishBackward, dtype.Float64, formulaHardswishBackwardFloat64, 2, false},
 	{device.KernelHardshrink, dtype.Float32, formulaHardshrinkFloat32, 1, false},
 	{device.KernelHardshrink, dtype.Float64, formulaHardshrinkFloat64, 1, false},
+	{device.KernelShrinkBackward, dtype.Float32, formulaShrinkBackwardFloat32, 1, false},
+	{device.KernelShrinkBackward, dtype.Float64, formulaShrinkBackwardFloat64, 1, false},
 	{device.KernelSoftshrink, dtype.Float32, formulaSoftshrinkFloat32, 1, false},
 	{device.KernelSoftshrink, dtype.Float64, formulaSoftshrinkFloat64, 2, false},
 	{device.KernelAdd, dtype.Int64, formulaAddInt64, 2, false},
@@ -292,10 +300,34 @@ func formulaReluInt64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 func formulaHardtanhInt64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
+func formulaHardtanhBackwardFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaHardtanhBackwardFloat64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaHardsigmoidBackwardFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaHardsigmoidBackwardFloat64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaHardswishBackwardFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaHardswishBackwardFloat64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
 func formulaHardshrinkFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
 func formulaHardshrinkFloat64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaShrinkBackwardFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaShrinkBackwardFloat64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
 func formulaSoftshrinkFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool

@@ -5,421 +5,424 @@
 #include "textflag.h"
 
 DATA constants<>+0(SB)/8, $0x0000000000000000
-DATA constants<>+8(SB)/8, $0x8000000080000000
-DATA constants<>+16(SB)/8, $0x8000000000000000
-DATA constants<>+24(SB)/8, $0x4338000000000000
-DATA constants<>+32(SB)/8, $0x0004000000000000
-DATA constants<>+40(SB)/8, $0xffffffffffffffff
-DATA constants<>+48(SB)/8, $0x4330000000000000
-DATA constants<>+56(SB)/8, $0x3f8000003f800000
-DATA constants<>+64(SB)/8, $0x3f0000003f000000
-DATA constants<>+72(SB)/8, $0x3ff0000000000000
-DATA constants<>+80(SB)/8, $0x3fe0000000000000
-DATA constants<>+88(SB)/8, $0x0000000000000001
-DATA constants<>+96(SB)/8, $0x00095f619980c433
-DATA constants<>+104(SB)/8, $0x43300000000003ff
-DATA constants<>+112(SB)/8, $0x4000000000000000
-DATA constants<>+120(SB)/8, $0x3fcddcf66cb38974
-DATA constants<>+128(SB)/8, $0x3fd9999eb637b16a
-DATA constants<>+136(SB)/8, $0x3fd245c40ded716c
-DATA constants<>+144(SB)/8, $0x3fe5555554bb1c3e
-DATA constants<>+152(SB)/8, $0x3fe62e42fefa39ef
-DATA constants<>+160(SB)/8, $0x7ff0000000000000
-DATA constants<>+168(SB)/8, $0x7ff8000000000001
-DATA constants<>+176(SB)/8, $0xfff0000000000000
-DATA constants<>+184(SB)/8, $0xc085e00000000000
-DATA constants<>+192(SB)/8, $0x4085e00000000000
-DATA constants<>+200(SB)/8, $0x3ff71547652b82fe
-DATA constants<>+208(SB)/8, $0xbfe62e42fefa39ef
-DATA constants<>+216(SB)/8, $0x3f2a1250b6c97245
-DATA constants<>+224(SB)/8, $0x3f81110e0e8eb8ef
-DATA constants<>+232(SB)/8, $0x3f56d434175a5655
-DATA constants<>+240(SB)/8, $0x3fa5554e8f146468
-DATA constants<>+248(SB)/8, $0x3fc5555555a7a6a9
-DATA constants<>+256(SB)/8, $0x3fe0000000b94842
-DATA constants<>+264(SB)/8, $0x43380000000003ff
-DATA constants<>+272(SB)/8, $0xbf000000bf000000
-DATA constants<>+280(SB)/8, $0xbf800000bf800000
-DATA constants<>+288(SB)/8, $0x4000000040000000
-DATA constants<>+296(SB)/8, $0x4040000040400000
-DATA constants<>+304(SB)/8, $0x0010000000000000
-DATA constants<>+312(SB)/8, $0x404b000000000000
-DATA constants<>+320(SB)/8, $0x4350000000000000
-DATA constants<>+328(SB)/8, $0x3fa47ae147ae147b
-DATA constants<>+336(SB)/8, $0x3fa8618618618618
-DATA constants<>+344(SB)/8, $0x3fa642c8590b2164
-DATA constants<>+352(SB)/8, $0x3faaf286bca1af28
-DATA constants<>+360(SB)/8, $0x3fae1e1e1e1e1e1e
-DATA constants<>+368(SB)/8, $0x3fb1111111111111
-DATA constants<>+376(SB)/8, $0x3fb3b13b13b13b14
-DATA constants<>+384(SB)/8, $0x3fb745d1745d1746
-DATA constants<>+392(SB)/8, $0x3fbc71c71c71c71c
-DATA constants<>+400(SB)/8, $0x3fc2492492492492
-DATA constants<>+408(SB)/8, $0x3fc999999999999a
-DATA constants<>+416(SB)/8, $0x3fd5555555555555
-DATA constants<>+424(SB)/8, $0x3c75555555555555
-DATA constants<>+432(SB)/8, $0x3c7abc9e3b39803f
-DATA constants<>+440(SB)/8, $0xbc7abc9e3b39803f
-DATA constants<>+448(SB)/8, $0x3db93974a8c07c9d
-DATA constants<>+456(SB)/8, $0x3e31eed8eff8d898
-DATA constants<>+464(SB)/8, $0x3df6124613a86d09
-DATA constants<>+472(SB)/8, $0x3e6ae64567f544e4
-DATA constants<>+480(SB)/8, $0x3ea27e4fb7789f5c
-DATA constants<>+488(SB)/8, $0x3ed71de3a556c734
-DATA constants<>+496(SB)/8, $0x3f0a01a01a01a01a
-DATA constants<>+504(SB)/8, $0x3f3a01a01a01a01a
-DATA constants<>+512(SB)/8, $0x3f66c16c16c16c17
-DATA constants<>+520(SB)/8, $0x3f91111111111111
-DATA constants<>+528(SB)/8, $0x3fb5555555555555
-DATA constants<>+536(SB)/8, $0xbfe0000000000000
-DATA constants<>+544(SB)/8, $0xbff0000000000000
-DATA constants<>+552(SB)/8, $0x4008000000000000
-DATA constants<>+560(SB)/8, $0x7e37e43c8800759c
-DATA constants<>+568(SB)/8, $0xbf4eae3fce3e9b57
-DATA constants<>+576(SB)/8, $0xbf93b92d4977ae50
-DATA constants<>+584(SB)/8, $0x3f796cc733874da8
-DATA constants<>+592(SB)/8, $0x3fa39fa7ae12ac35
-DATA constants<>+600(SB)/8, $0xbfad7eaf8f924fc4
-DATA constants<>+608(SB)/8, $0x3fb2fd217ccc6a7a
-DATA constants<>+616(SB)/8, $0xbfb72251c83739b9
-DATA constants<>+624(SB)/8, $0x3fbc6d94a4e392f4
-DATA constants<>+632(SB)/8, $0xbfc249035356f79f
-DATA constants<>+640(SB)/8, $0x3fc99998c8c70e06
-DATA constants<>+648(SB)/8, $0xbfd5555554e74b35
-DATA constants<>+656(SB)/8, $0x3c91a62633145c07
-DATA constants<>+664(SB)/8, $0x3ff921fb54442d18
-DATA constants<>+672(SB)/8, $0x3ca1a62633145c07
-DATA constants<>+680(SB)/8, $0x400921fb54442d18
-DATA constants<>+688(SB)/8, $0xbf82dfbaab9786ef
-DATA constants<>+696(SB)/8, $0xbfa37d750492dd9b
-DATA constants<>+704(SB)/8, $0x3f999b4e0c058248
-DATA constants<>+712(SB)/8, $0x3fa7b20b751c966a
-DATA constants<>+720(SB)/8, $0xbfaad44da04adea3
-DATA constants<>+728(SB)/8, $0x3fae1a7b2562efc5
-DATA constants<>+736(SB)/8, $0xbfb110ea50256abf
-DATA constants<>+744(SB)/8, $0x3fb3b138e6372dca
-DATA constants<>+752(SB)/8, $0xbfb745d16026efd7
-DATA constants<>+760(SB)/8, $0x3fbc71c71c01b24c
-DATA constants<>+768(SB)/8, $0xbfc2492492488296
-DATA constants<>+776(SB)/8, $0x3fc99999999998e1
-DATA constants<>+784(SB)/8, $0xbfd5555555555555
-DATA constants<>+792(SB)/8, $0x3c81a62633145c07
-DATA constants<>+800(SB)/8, $0x3fe921fb54442d18
-DATA constants<>+808(SB)/8, $0x03b8f2b061aea072
-DATA constants<>+816(SB)/8, $0x40490fdb40490fdb
-DATA constants<>+824(SB)/8, $0x5f138d352e5096af
-DATA constants<>+832(SB)/8, $0x3ef0000000000000
-DATA constants<>+840(SB)/8, $0x3fc2b58f4c8d5f63
-DATA constants<>+848(SB)/8, $0x3fc7462b5152e8a6
-DATA constants<>+856(SB)/8, $0x3fc39fe52a20dc69
-DATA constants<>+864(SB)/8, $0x3fcc71c62e40b94e
-DATA constants<>+872(SB)/8, $0x3fd2492492df26ce
-DATA constants<>+880(SB)/8, $0x3fd99999999952d8
-DATA constants<>+888(SB)/8, $0x3fe5555555555558
-DATA constants<>+896(SB)/8, $0xc08f400000000000
-DATA constants<>+904(SB)/8, $0x408f400000000000
-DATA constants<>+912(SB)/8, $0xc091300000000000
-DATA constants<>+920(SB)/8, $0x4091300000000000
-DATA constants<>+928(SB)/8, $0x3e21f73102e57f8b
-DATA constants<>+936(SB)/8, $0x3e927e4db5e389d2
-DATA constants<>+944(SB)/8, $0x3e5af4e000e84be8
-DATA constants<>+952(SB)/8, $0x3ec71de0226bd07a
-DATA constants<>+960(SB)/8, $0x3efa01a01a6da7e2
-DATA constants<>+968(SB)/8, $0x3f2a01a01abeb69f
-DATA constants<>+976(SB)/8, $0x3f56c16c16c162d1
-DATA constants<>+984(SB)/8, $0x3f811111111100d5
-DATA constants<>+992(SB)/8, $0x3fa5555555555556
-DATA constants<>+1000(SB)/8, $0x3fc5555555555557
-DATA constants<>+1008(SB)/8, $0x7f8000007f800000
-DATA constants<>+1016(SB)/8, $0xc087700000000000
-DATA constants<>+1024(SB)/8, $0x4087700000000000
-DATA constants<>+1032(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA constants<>+1040(SB)/8, $0x41d0000000000000
-DATA constants<>+1048(SB)/8, $0x3fd45f306dc9c883
-DATA constants<>+1056(SB)/8, $0xc00921fb54442d18
-DATA constants<>+1064(SB)/8, $0xbca1a62633145c07
-DATA constants<>+1072(SB)/8, $0xbe59db0c799dd6bb
-DATA constants<>+1080(SB)/8, $0xbf2a019058bb9f19
-DATA constants<>+1088(SB)/8, $0x3ec719688b48bf96
-DATA constants<>+1096(SB)/8, $0x3f811110fda62eb4
-DATA constants<>+1104(SB)/8, $0xbfc5555555460075
-DATA constants<>+1112(SB)/8, $0x392f1976b7ed8fbc
-DATA constants<>+1120(SB)/8, $0x3ce89a3d18edd0b4
-DATA constants<>+1128(SB)/8, $0x3de612401499e430
-DATA constants<>+1136(SB)/8, $0xbd6ae513316545ca
-DATA constants<>+1144(SB)/8, $0xbe5ae6455a1a043d
-DATA constants<>+1152(SB)/8, $0x3ec71de3a54561b5
-DATA constants<>+1160(SB)/8, $0xbf2a01a01a018aa5
-DATA constants<>+1168(SB)/8, $0x3f81111111111107
-DATA constants<>+1176(SB)/8, $0xbfc5555555555555
-DATA constants<>+1184(SB)/8, $0x3c8efa353c8efa35
-DATA constants<>+1192(SB)/8, $0x3f91df46a2529d39
-DATA constants<>+1200(SB)/8, $0x42652ee142652ee1
-DATA constants<>+1208(SB)/8, $0x404ca5dc1a63c1f8
-DATA constants<>+1216(SB)/8, $0x0101010101010101
-DATA constants<>+1224(SB)/8, $0x408ff00000000000
-DATA constants<>+1232(SB)/8, $0xc08ff00000000000
-DATA constants<>+1240(SB)/8, $0x4090040000000000
-DATA constants<>+1248(SB)/8, $0x8080808080808080
-DATA constants<>+1256(SB)/8, $0xc2c80000c2c80000
-DATA constants<>+1264(SB)/8, $0xc059000000000000
-DATA constants<>+1272(SB)/8, $0x4010000000000000
-DATA constants<>+1280(SB)/8, $0xbf436641a708a57a
-DATA constants<>+1288(SB)/8, $0xbf5252f70a296e05
-DATA constants<>+1296(SB)/8, $0x3f4f688e9ad7bd6a
-DATA constants<>+1304(SB)/8, $0x3f5e4c0e6a79bcd0
-DATA constants<>+1312(SB)/8, $0xbf6a5d119fc28a5d
-DATA constants<>+1320(SB)/8, $0x3f76595450d000e0
-DATA constants<>+1328(SB)/8, $0xbf834d8cafa1ad61
-DATA constants<>+1336(SB)/8, $0x3f91331affa01495
-DATA constants<>+1344(SB)/8, $0xbfa007aac768e839
-DATA constants<>+1352(SB)/8, $0x3fb01af6605047e8
-DATA constants<>+1360(SB)/8, $0xbfc2aed059ae557c
-DATA constants<>+1368(SB)/8, $0x3fdeeb95b088b4af
-DATA constants<>+1376(SB)/8, $0x3f4b951e2b18ff23
-DATA constants<>+1384(SB)/8, $0x3f4a01a01a01a01a
-DATA constants<>+1392(SB)/8, $0xbf43813813813814
-DATA constants<>+1400(SB)/8, $0xbf66c16c16c16c17
-DATA constants<>+1408(SB)/8, $0x3fed67f1c864beb5
-DATA constants<>+1416(SB)/8, $0x3ff762b6ae7d566d
-DATA constants<>+1424(SB)/8, $0x3f70624dd2f1a9fc
-DATA constants<>+1432(SB)/8, $0x4018000000000000
-DATA constants<>+1440(SB)/8, $0x3f7f07c1f07c1f08
-DATA constants<>+1448(SB)/8, $0xbf95995995995996
-DATA constants<>+1456(SB)/8, $0xbf71111111111111
-DATA constants<>+1464(SB)/8, $0x3f70410410410410
-DATA constants<>+1472(SB)/8, $0xbf81111111111111
-DATA constants<>+1480(SB)/8, $0x4014000000000000
-DATA constants<>+1488(SB)/8, $0x4415af1d78b58c40
-DATA constants<>+1496(SB)/8, $0x3ff2aaaaaaaaaaab
-DATA constants<>+1504(SB)/8, $0x3fb364d9364d9365
-DATA constants<>+1512(SB)/8, $0xbfd0330330330330
-DATA constants<>+1520(SB)/8, $0xbfa1111111111111
-DATA constants<>+1528(SB)/8, $0x3f98618618618618
-DATA constants<>+1536(SB)/8, $0x3fc5555555555555
-DATA constants<>+1544(SB)/8, $0x403e000000000000
-DATA constants<>+1552(SB)/8, $0x402a000000000000
-DATA constants<>+1560(SB)/8, $0x402c000000000000
-DATA constants<>+1568(SB)/8, $0x3dad6db2c4e09162
-DATA constants<>+1576(SB)/8, $0x4026000000000000
-DATA constants<>+1584(SB)/8, $0x4028000000000000
-DATA constants<>+1592(SB)/8, $0xbe022805d644267f
-DATA constants<>+1600(SB)/8, $0x4022000000000000
-DATA constants<>+1608(SB)/8, $0x4024000000000000
-DATA constants<>+1616(SB)/8, $0x3e566a8f2bf70ebe
-DATA constants<>+1624(SB)/8, $0x401c000000000000
-DATA constants<>+1632(SB)/8, $0x4020000000000000
-DATA constants<>+1640(SB)/8, $0xbeabbd779334ef0b
-DATA constants<>+1648(SB)/8, $0x3f01566abc011567
-DATA constants<>+1656(SB)/8, $0xbf56c16c16c16c17
-DATA constants<>+1664(SB)/8, $0xff800000ff800000
-DATA constants<>+1672(SB)/8, $0xc018000000000000
-DATA constants<>+1680(SB)/8, $0xbec4e91386b2d061
-DATA constants<>+1688(SB)/8, $0x3efd1b604be2a269
-DATA constants<>+1696(SB)/8, $0xbee5936a1c6abad1
-DATA constants<>+1704(SB)/8, $0x3f19df3de53db552
-DATA constants<>+1712(SB)/8, $0xbf3207a428a4c8eb
-DATA constants<>+1720(SB)/8, $0xbf41c76e3b2e7c6b
-DATA constants<>+1728(SB)/8, $0x3f68d9b8151f431d
-DATA constants<>+1736(SB)/8, $0xbf53e56cad40ab4a
-DATA constants<>+1744(SB)/8, $0xbf9b7893261b995b
-DATA constants<>+1752(SB)/8, $0x3fbe99646f0148d0
-DATA constants<>+1760(SB)/8, $0xbfd3deb21a1a52c1
-DATA constants<>+1768(SB)/8, $0x3fe2e32689b9eff6
-DATA constants<>+1776(SB)/8, $0xbfec44c471b2cc38
-DATA constants<>+1784(SB)/8, $0x3ff12f21dde7d5ec
-DATA constants<>+1792(SB)/8, $0xbf3504f3bf3504f3
-DATA constants<>+1800(SB)/8, $0x3fe6a09e667f3bcd
-DATA constants<>+1808(SB)/8, $0x3e7fffffe0000000
-DATA constants<>+1816(SB)/8, $0xbe9ce7d3ed5edfd9
-DATA constants<>+1824(SB)/8, $0xbf0914f4125d168d
-DATA constants<>+1832(SB)/8, $0x3ee43c31e61513ec
-DATA constants<>+1840(SB)/8, $0x3f0ea29405ae0406
-DATA constants<>+1848(SB)/8, $0x3f26f306de3bafb2
-DATA constants<>+1856(SB)/8, $0xbf42600f13c284c3
-DATA constants<>+1864(SB)/8, $0x3f20c51d27e999a0
-DATA constants<>+1872(SB)/8, $0x3f5a0549d643228f
-DATA constants<>+1880(SB)/8, $0xbf624540d1ed5c6f
-DATA constants<>+1888(SB)/8, $0xbf55dd9f7338efa9
-DATA constants<>+1896(SB)/8, $0x3f7bb799dbc9f260
-DATA constants<>+1904(SB)/8, $0xbf7515560c86f670
-DATA constants<>+1912(SB)/8, $0xbf819119543da3a7
-DATA constants<>+1920(SB)/8, $0x3f96b41f3a16e012
-DATA constants<>+1928(SB)/8, $0xbf85bc6f556419f4
-DATA constants<>+1936(SB)/8, $0xbfa1258ef829b941
-DATA constants<>+1944(SB)/8, $0x3fb33faf4c9efb16
-DATA constants<>+1952(SB)/8, $0xbfae300b44f78b6f
-DATA constants<>+1960(SB)/8, $0xbfa87cbf90cd14e1
-DATA constants<>+1968(SB)/8, $0x3ff483f3d938b685
-DATA constants<>+1976(SB)/8, $0x4000a374df7579f7
-DATA constants<>+1984(SB)/8, $0x3ff6a09e667f3bcd
-DATA constants<>+1992(SB)/8, $0xc020000000000000
-DATA constants<>+2000(SB)/8, $0x3f365fc664272bf1
-DATA constants<>+2008(SB)/8, $0xbf70543ad23627c5
-DATA constants<>+2016(SB)/8, $0xbf5caa499b9c2887
-DATA constants<>+2024(SB)/8, $0x3f85fb3c710aeaf0
-DATA constants<>+2032(SB)/8, $0x3f932edeb515a3c8
-DATA constants<>+2040(SB)/8, $0xbf9c6fe3bcde7406
-DATA constants<>+2048(SB)/8, $0xbfa968be7cb2b9c5
-DATA constants<>+2056(SB)/8, $0x3fa2d988a53a6cc0
-DATA constants<>+2064(SB)/8, $0x3fb5b5443f510ca5
-DATA constants<>+2072(SB)/8, $0xbf921e5abc9c4d8d
-DATA constants<>+2080(SB)/8, $0xbfb99048babf1ad4
-DATA constants<>+2088(SB)/8, $0xbf9b256e2be001c0
-DATA constants<>+2096(SB)/8, $0x3fb556883016f02e
-DATA constants<>+2104(SB)/8, $0x3fb29836313fba5e
-DATA constants<>+2112(SB)/8, $0xbfa94e8f90268756
-DATA constants<>+2120(SB)/8, $0xbfbbb1e963312d1b
-DATA constants<>+2128(SB)/8, $0x3f9bc761e3d14997
-DATA constants<>+2136(SB)/8, $0x3fc2b119a96a1ebc
-DATA constants<>+2144(SB)/8, $0xbfb17e3d5efdfc4d
-DATA constants<>+2152(SB)/8, $0xbfc73128880f5357
-DATA constants<>+2160(SB)/8, $0x3fd5d08dbc26c7ba
-DATA constants<>+2168(SB)/8, $0xbfd6db6f94fa952f
-DATA constants<>+2176(SB)/8, $0x3fd51ed78fca7a48
-DATA constants<>+2184(SB)/8, $0xbfd62d1f79a2f5c1
-DATA constants<>+2192(SB)/8, $0x3fe2bc5535206a83
-DATA constants<>+2200(SB)/8, $0xbf5ff9daf1a1b6f4
-DATA constants<>+2208(SB)/8, $0x3f8df2b78b050b08
-DATA constants<>+2216(SB)/8, $0x3f4e0a455a09ac2e
-DATA constants<>+2224(SB)/8, $0xbf719c3f4ea260d8
-DATA constants<>+2232(SB)/8, $0xbfa952d97414a222
-DATA constants<>+2240(SB)/8, $0x3f74df72f8c85e20
-DATA constants<>+2248(SB)/8, $0x3fb96960f5395924
-DATA constants<>+2256(SB)/8, $0x3f876866dcf564f2
-DATA constants<>+2264(SB)/8, $0xbfc08f43796fd8c2
-DATA constants<>+2272(SB)/8, $0xbfaa2c845b5d700e
-DATA constants<>+2280(SB)/8, $0x3fbbcb8846285a60
-DATA constants<>+2288(SB)/8, $0x3fb833c4816ba6ff
-DATA constants<>+2296(SB)/8, $0xbfa5f8977936c438
-DATA constants<>+2304(SB)/8, $0xbfbdbefbde3c9701
-DATA constants<>+2312(SB)/8, $0xbfa20ed65b9ef7c0
-DATA constants<>+2320(SB)/8, $0x3fbdafcdb3b848c1
-DATA constants<>+2328(SB)/8, $0x3fbaba141e1859b4
-DATA constants<>+2336(SB)/8, $0xbfc07e18322dc640
-DATA constants<>+2344(SB)/8, $0xbfc532570a2f95b1
-DATA constants<>+2352(SB)/8, $0x3fcfd27caa812b2a
-DATA constants<>+2360(SB)/8, $0x3fc2a3d061857cb4
-DATA constants<>+2368(SB)/8, $0xbfe7453c0364343c
-DATA constants<>+2376(SB)/8, $0x3ff23eff6c9a0c95
-DATA constants<>+2384(SB)/8, $0xbff3fda0737b1968
-DATA constants<>+2392(SB)/8, $0x3ff02dbdea78530f
-DATA constants<>+2400(SB)/8, $0x3f847ae147ae147b
-DATA constants<>+2408(SB)/8, $0xc035bfc0ec786864
-DATA constants<>+2416(SB)/8, $0xc073fdeef3f5d0cb
-DATA constants<>+2424(SB)/8, $0x406119e3b5ed1cd8
-DATA constants<>+2432(SB)/8, $0x406fa89ab0bba6d8
-DATA constants<>+2440(SB)/8, $0x406ccf5d84d70bf3
-DATA constants<>+2448(SB)/8, $0xc080e816a23ffe57
-DATA constants<>+2456(SB)/8, $0x406033e8cc8e34e8
-DATA constants<>+2464(SB)/8, $0x40787f660fe6283c
-DATA constants<>+2472(SB)/8, $0xc06df2a7b67802aa
-DATA constants<>+2480(SB)/8, $0xc065b9710c060903
-DATA constants<>+2488(SB)/8, $0x40639152b3ff446c
-DATA constants<>+2496(SB)/8, $0x40518a3e62d2ad82
-DATA constants<>+2504(SB)/8, $0xc05180b669b7ab72
-DATA constants<>+2512(SB)/8, $0xc0419db60acacd5d
-DATA constants<>+2520(SB)/8, $0x403ae0a3aa6b37d0
-DATA constants<>+2528(SB)/8, $0x40340e7be2567ff0
-DATA constants<>+2536(SB)/8, $0xc0246de802e2f52a
-DATA constants<>+2544(SB)/8, $0xc026262e51c7107d
-DATA constants<>+2552(SB)/8, $0x401194c0c4c5cdd9
-DATA constants<>+2560(SB)/8, $0x401703d09a609d88
-DATA constants<>+2568(SB)/8, $0xc003b2957df1413c
-DATA constants<>+2576(SB)/8, $0xc0063b9ff4c478ad
-DATA constants<>+2584(SB)/8, $0x3ffe44456977c6bd
-DATA constants<>+2592(SB)/8, $0x3feb4544a0b8b26c
-DATA constants<>+2600(SB)/8, $0xbff6c7b439c50b94
-DATA constants<>+2608(SB)/8, $0x3fe49e57fea5ffb9
-DATA constants<>+2616(SB)/8, $0x3ff24fb884b61c03
-DATA constants<>+2624(SB)/8, $0xc111f1792f6c9e33
-DATA constants<>+2632(SB)/8, $0xc161cb50b5e6f5ec
-DATA constants<>+2640(SB)/8, $0x4143a3525a00e92b
-DATA constants<>+2648(SB)/8, $0x416fe0780ed24d1a
-DATA constants<>+2656(SB)/8, $0xc163fab30c818cfc
-DATA constants<>+2664(SB)/8, $0xc16b5f61b9d5a597
-DATA constants<>+2672(SB)/8, $0x417e020f32ff8387
-DATA constants<>+2680(SB)/8, $0xc1688c8e062ed7db
-DATA constants<>+2688(SB)/8, $0xc173c66bb2a90771
-DATA constants<>+2696(SB)/8, $0x4177234d47189c82
-DATA constants<>+2704(SB)/8, $0x4135c66a8490bdbc
-DATA constants<>+2712(SB)/8, $0xc16e177282163ab3
-DATA constants<>+2720(SB)/8, $0x41554ef2807ae567
-DATA constants<>+2728(SB)/8, $0x415592ece1b51134
-DATA constants<>+2736(SB)/8, $0xc14efa94e99102a7
-DATA constants<>+2744(SB)/8, $0xc131237476649000
-DATA constants<>+2752(SB)/8, $0x4138e25f2697f720
-DATA constants<>+2760(SB)/8, $0x40e749209c1865cc
-DATA constants<>+2768(SB)/8, $0xc11c5e667d0f5f36
-DATA constants<>+2776(SB)/8, $0x40e700784974ab7c
-DATA constants<>+2784(SB)/8, $0x40f9b9fad6685471
-DATA constants<>+2792(SB)/8, $0xc0d2cca8314ee075
-DATA constants<>+2800(SB)/8, $0xc0d4413d14be571c
-DATA constants<>+2808(SB)/8, $0x40b32117423b0445
-DATA constants<>+2816(SB)/8, $0x40adb52c669489a2
-DATA constants<>+2824(SB)/8, $0xc09045c26b1242a0
-DATA constants<>+2832(SB)/8, $0xc0852965d76f84e4
-DATA constants<>+2840(SB)/8, $0x406a38e93f8f5634
-DATA constants<>+2848(SB)/8, $0x405d941879642e27
-DATA constants<>+2856(SB)/8, $0xc04553f27f9a126c
-DATA constants<>+2864(SB)/8, $0xc033f6bbe515356d
-DATA constants<>+2872(SB)/8, $0x4021e276b7a348ac
-DATA constants<>+2880(SB)/8, $0x4008d44eb355fe4a
-DATA constants<>+2888(SB)/8, $0xbffeac4c45cc0464
-DATA constants<>+2896(SB)/8, $0xbfd9567e11174d53
-DATA constants<>+2904(SB)/8, $0x3fddec58f8c9eec1
-DATA constants<>+2912(SB)/8, $0x3ff282ce82b7ea54
-DATA constants<>+2920(SB)/8, $0x3fdbcb7b1526e50e
-DATA constants<>+2928(SB)/8, $0x3e112e0be826d695
-DATA constants<>+2936(SB)/8, $0x3fe45f306dc9c883
-DATA constants<>+2944(SB)/8, $0xbff921fb54442d18
-DATA constants<>+2952(SB)/8, $0xbc91a62633145c07
-DATA constants<>+2960(SB)/8, $0x3f5d52eb0abd47fd
-DATA constants<>+2968(SB)/8, $0x3f72212784ef6c0e
-DATA constants<>+2976(SB)/8, $0xbeb1fba5ea90ca2b
-DATA constants<>+2984(SB)/8, $0x3f81a18f18648c76
-DATA constants<>+2992(SB)/8, $0x3f966fc4d2de5cdd
-DATA constants<>+3000(SB)/8, $0x3faba14d43371f14
-DATA constants<>+3008(SB)/8, $0x3fc11111dfcb5fa5
-DATA constants<>+3016(SB)/8, $0x3fd5555554d5885b
-DATA constants<>+3024(SB)/8, $0x391f1976b7ed8fbc
-DATA constants<>+3032(SB)/8, $0x3ee1cd0748bdec26
-DATA constants<>+3040(SB)/8, $0x3f032a0d18e57d7c
-DATA constants<>+3048(SB)/8, $0xbef339d0ea4114f3
-DATA constants<>+3056(SB)/8, $0xbee72e5b20013893
-DATA constants<>+3064(SB)/8, $0x3f0d28af9cd6d7f0
-DATA constants<>+3072(SB)/8, $0x3f1795e09979fa10
-DATA constants<>+3080(SB)/8, $0x3f2f9e5f09808220
-DATA constants<>+3088(SB)/8, $0x3f4351b58dca0e14
-DATA constants<>+3096(SB)/8, $0x3f57da7fdd217169
-DATA constants<>+3104(SB)/8, $0x3f6d6d39416a54a6
-DATA constants<>+3112(SB)/8, $0x3f8226e36639eabf
-DATA constants<>+3120(SB)/8, $0x3f9664f487d7db20
-DATA constants<>+3128(SB)/8, $0x3faba1ba1ba29cf8
-DATA constants<>+3136(SB)/8, $0x3fc1111111111099
-DATA constants<>+3144(SB)/8, $0x3f9fb7ca379d49c6
-DATA constants<>+3152(SB)/8, $0x3f982db23768c84f
-DATA constants<>+3160(SB)/8, $0x3f85a80a068e3ee2
-DATA constants<>+3168(SB)/8, $0x3f9efedf83ab6506
-DATA constants<>+3176(SB)/8, $0x3fa6dc0f007c13e8
-DATA constants<>+3184(SB)/8, $0x3fb33331ecf8b70b
-DATA constants<>+3192(SB)/8, $0x3fc5555555c0171d
-DATA constants<>+3200(SB)/8, $0xc000000000000000
-DATA constants<>+3208(SB)/8, $0x3f9d72b2bc8155f8
-DATA constants<>+3216(SB)/8, $0x3f91d189408314ee
-DATA constants<>+3224(SB)/8, $0xbf8e6aaa8a0a04cc
-DATA constants<>+3232(SB)/8, $0x3f765a9c4dfcf8b2
-DATA constants<>+3240(SB)/8, $0x3f852420b04b37be
-DATA constants<>+3248(SB)/8, $0x3f8782651caa6547
-DATA constants<>+3256(SB)/8, $0x3f8c9cf07674736a
-DATA constants<>+3264(SB)/8, $0x3f91c4d35cf95421
-DATA constants<>+3272(SB)/8, $0x3f96e8bb1c8209a2
-DATA constants<>+3280(SB)/8, $0x3f9f1c71c1db0623
-DATA constants<>+3288(SB)/8, $0x3fa6db6db6e31f13
-DATA constants<>+3296(SB)/8, $0x3fb3333333332eca
-DATA constants<>+3304(SB)/8, $0x3fc5555555555556
-DATA constants<>+3312(SB)/8, $0x4059000000000000
-GLOBL constants<>(SB), RODATA|NOPTR, $3320
+DATA constants<>+8(SB)/8, $0xc0400000c0400000
+DATA constants<>+16(SB)/8, $0x4040000040400000
+DATA constants<>+24(SB)/8, $0x40c0000040c00000
+DATA constants<>+32(SB)/8, $0xc008000000000000
+DATA constants<>+40(SB)/8, $0x4008000000000000
+DATA constants<>+48(SB)/8, $0x4018000000000000
+DATA constants<>+56(SB)/8, $0x3f0000003f000000
+DATA constants<>+64(SB)/8, $0x3fe0000000000000
+DATA constants<>+72(SB)/8, $0x8000000080000000
+DATA constants<>+80(SB)/8, $0x8000000000000000
+DATA constants<>+88(SB)/8, $0x4338000000000000
+DATA constants<>+96(SB)/8, $0x0004000000000000
+DATA constants<>+104(SB)/8, $0xffffffffffffffff
+DATA constants<>+112(SB)/8, $0x4330000000000000
+DATA constants<>+120(SB)/8, $0x3f8000003f800000
+DATA constants<>+128(SB)/8, $0x3ff0000000000000
+DATA constants<>+136(SB)/8, $0x0000000000000001
+DATA constants<>+144(SB)/8, $0x00095f619980c433
+DATA constants<>+152(SB)/8, $0x43300000000003ff
+DATA constants<>+160(SB)/8, $0x4000000000000000
+DATA constants<>+168(SB)/8, $0x3fcddcf66cb38974
+DATA constants<>+176(SB)/8, $0x3fd9999eb637b16a
+DATA constants<>+184(SB)/8, $0x3fd245c40ded716c
+DATA constants<>+192(SB)/8, $0x3fe5555554bb1c3e
+DATA constants<>+200(SB)/8, $0x3fe62e42fefa39ef
+DATA constants<>+208(SB)/8, $0x7ff0000000000000
+DATA constants<>+216(SB)/8, $0x7ff8000000000001
+DATA constants<>+224(SB)/8, $0xfff0000000000000
+DATA constants<>+232(SB)/8, $0xc085e00000000000
+DATA constants<>+240(SB)/8, $0x4085e00000000000
+DATA constants<>+248(SB)/8, $0x3ff71547652b82fe
+DATA constants<>+256(SB)/8, $0xbfe62e42fefa39ef
+DATA constants<>+264(SB)/8, $0x3f2a1250b6c97245
+DATA constants<>+272(SB)/8, $0x3f81110e0e8eb8ef
+DATA constants<>+280(SB)/8, $0x3f56d434175a5655
+DATA constants<>+288(SB)/8, $0x3fa5554e8f146468
+DATA constants<>+296(SB)/8, $0x3fc5555555a7a6a9
+DATA constants<>+304(SB)/8, $0x3fe0000000b94842
+DATA constants<>+312(SB)/8, $0x43380000000003ff
+DATA constants<>+320(SB)/8, $0xbf000000bf000000
+DATA constants<>+328(SB)/8, $0xbf800000bf800000
+DATA constants<>+336(SB)/8, $0x4000000040000000
+DATA constants<>+344(SB)/8, $0x0010000000000000
+DATA constants<>+352(SB)/8, $0x404b000000000000
+DATA constants<>+360(SB)/8, $0x4350000000000000
+DATA constants<>+368(SB)/8, $0x3fa47ae147ae147b
+DATA constants<>+376(SB)/8, $0x3fa8618618618618
+DATA constants<>+384(SB)/8, $0x3fa642c8590b2164
+DATA constants<>+392(SB)/8, $0x3faaf286bca1af28
+DATA constants<>+400(SB)/8, $0x3fae1e1e1e1e1e1e
+DATA constants<>+408(SB)/8, $0x3fb1111111111111
+DATA constants<>+416(SB)/8, $0x3fb3b13b13b13b14
+DATA constants<>+424(SB)/8, $0x3fb745d1745d1746
+DATA constants<>+432(SB)/8, $0x3fbc71c71c71c71c
+DATA constants<>+440(SB)/8, $0x3fc2492492492492
+DATA constants<>+448(SB)/8, $0x3fc999999999999a
+DATA constants<>+456(SB)/8, $0x3fd5555555555555
+DATA constants<>+464(SB)/8, $0x3c75555555555555
+DATA constants<>+472(SB)/8, $0x3c7abc9e3b39803f
+DATA constants<>+480(SB)/8, $0xbc7abc9e3b39803f
+DATA constants<>+488(SB)/8, $0x3db93974a8c07c9d
+DATA constants<>+496(SB)/8, $0x3e31eed8eff8d898
+DATA constants<>+504(SB)/8, $0x3df6124613a86d09
+DATA constants<>+512(SB)/8, $0x3e6ae64567f544e4
+DATA constants<>+520(SB)/8, $0x3ea27e4fb7789f5c
+DATA constants<>+528(SB)/8, $0x3ed71de3a556c734
+DATA constants<>+536(SB)/8, $0x3f0a01a01a01a01a
+DATA constants<>+544(SB)/8, $0x3f3a01a01a01a01a
+DATA constants<>+552(SB)/8, $0x3f66c16c16c16c17
+DATA constants<>+560(SB)/8, $0x3f91111111111111
+DATA constants<>+568(SB)/8, $0x3fb5555555555555
+DATA constants<>+576(SB)/8, $0xbfe0000000000000
+DATA constants<>+584(SB)/8, $0xbff0000000000000
+DATA constants<>+592(SB)/8, $0x7e37e43c8800759c
+DATA constants<>+600(SB)/8, $0xbf4eae3fce3e9b57
+DATA constants<>+608(SB)/8, $0xbf93b92d4977ae50
+DATA constants<>+616(SB)/8, $0x3f796cc733874da8
+DATA constants<>+624(SB)/8, $0x3fa39fa7ae12ac35
+DATA constants<>+632(SB)/8, $0xbfad7eaf8f924fc4
+DATA constants<>+640(SB)/8, $0x3fb2fd217ccc6a7a
+DATA constants<>+648(SB)/8, $0xbfb72251c83739b9
+DATA constants<>+656(SB)/8, $0x3fbc6d94a4e392f4
+DATA constants<>+664(SB)/8, $0xbfc249035356f79f
+DATA constants<>+672(SB)/8, $0x3fc99998c8c70e06
+DATA constants<>+680(SB)/8, $0xbfd5555554e74b35
+DATA constants<>+688(SB)/8, $0x3c91a62633145c07
+DATA constants<>+696(SB)/8, $0x3ff921fb54442d18
+DATA constants<>+704(SB)/8, $0x3ca1a62633145c07
+DATA constants<>+712(SB)/8, $0x400921fb54442d18
+DATA constants<>+720(SB)/8, $0xbf82dfbaab9786ef
+DATA constants<>+728(SB)/8, $0xbfa37d750492dd9b
+DATA constants<>+736(SB)/8, $0x3f999b4e0c058248
+DATA constants<>+744(SB)/8, $0x3fa7b20b751c966a
+DATA constants<>+752(SB)/8, $0xbfaad44da04adea3
+DATA constants<>+760(SB)/8, $0x3fae1a7b2562efc5
+DATA constants<>+768(SB)/8, $0xbfb110ea50256abf
+DATA constants<>+776(SB)/8, $0x3fb3b138e6372dca
+DATA constants<>+784(SB)/8, $0xbfb745d16026efd7
+DATA constants<>+792(SB)/8, $0x3fbc71c71c01b24c
+DATA constants<>+800(SB)/8, $0xbfc2492492488296
+DATA constants<>+808(SB)/8, $0x3fc99999999998e1
+DATA constants<>+816(SB)/8, $0xbfd5555555555555
+DATA constants<>+824(SB)/8, $0x3c81a62633145c07
+DATA constants<>+832(SB)/8, $0x3fe921fb54442d18
+DATA constants<>+840(SB)/8, $0x03b8f2b061aea072
+DATA constants<>+848(SB)/8, $0x40490fdb40490fdb
+DATA constants<>+856(SB)/8, $0x5f138d352e5096af
+DATA constants<>+864(SB)/8, $0x3ef0000000000000
+DATA constants<>+872(SB)/8, $0x3fc2b58f4c8d5f63
+DATA constants<>+880(SB)/8, $0x3fc7462b5152e8a6
+DATA constants<>+888(SB)/8, $0x3fc39fe52a20dc69
+DATA constants<>+896(SB)/8, $0x3fcc71c62e40b94e
+DATA constants<>+904(SB)/8, $0x3fd2492492df26ce
+DATA constants<>+912(SB)/8, $0x3fd99999999952d8
+DATA constants<>+920(SB)/8, $0x3fe5555555555558
+DATA constants<>+928(SB)/8, $0xc08f400000000000
+DATA constants<>+936(SB)/8, $0x408f400000000000
+DATA constants<>+944(SB)/8, $0xc091300000000000
+DATA constants<>+952(SB)/8, $0x4091300000000000
+DATA constants<>+960(SB)/8, $0x3e21f73102e57f8b
+DATA constants<>+968(SB)/8, $0x3e927e4db5e389d2
+DATA constants<>+976(SB)/8, $0x3e5af4e000e84be8
+DATA constants<>+984(SB)/8, $0x3ec71de0226bd07a
+DATA constants<>+992(SB)/8, $0x3efa01a01a6da7e2
+DATA constants<>+1000(SB)/8, $0x3f2a01a01abeb69f
+DATA constants<>+1008(SB)/8, $0x3f56c16c16c162d1
+DATA constants<>+1016(SB)/8, $0x3f811111111100d5
+DATA constants<>+1024(SB)/8, $0x3fa5555555555556
+DATA constants<>+1032(SB)/8, $0x3fc5555555555557
+DATA constants<>+1040(SB)/8, $0x7f8000007f800000
+DATA constants<>+1048(SB)/8, $0xc087700000000000
+DATA constants<>+1056(SB)/8, $0x4087700000000000
+DATA constants<>+1064(SB)/8, $0x3fb8aa3b3fb8aa3b
+DATA constants<>+1072(SB)/8, $0x41d0000000000000
+DATA constants<>+1080(SB)/8, $0x3fd45f306dc9c883
+DATA constants<>+1088(SB)/8, $0xc00921fb54442d18
+DATA constants<>+1096(SB)/8, $0xbca1a62633145c07
+DATA constants<>+1104(SB)/8, $0xbe59db0c799dd6bb
+DATA constants<>+1112(SB)/8, $0xbf2a019058bb9f19
+DATA constants<>+1120(SB)/8, $0x3ec719688b48bf96
+DATA constants<>+1128(SB)/8, $0x3f811110fda62eb4
+DATA constants<>+1136(SB)/8, $0xbfc5555555460075
+DATA constants<>+1144(SB)/8, $0x392f1976b7ed8fbc
+DATA constants<>+1152(SB)/8, $0x3ce89a3d18edd0b4
+DATA constants<>+1160(SB)/8, $0x3de612401499e430
+DATA constants<>+1168(SB)/8, $0xbd6ae513316545ca
+DATA constants<>+1176(SB)/8, $0xbe5ae6455a1a043d
+DATA constants<>+1184(SB)/8, $0x3ec71de3a54561b5
+DATA constants<>+1192(SB)/8, $0xbf2a01a01a018aa5
+DATA constants<>+1200(SB)/8, $0x3f81111111111107
+DATA constants<>+1208(SB)/8, $0xbfc5555555555555
+DATA constants<>+1216(SB)/8, $0x3c8efa353c8efa35
+DATA constants<>+1224(SB)/8, $0x3f91df46a2529d39
+DATA constants<>+1232(SB)/8, $0x42652ee142652ee1
+DATA constants<>+1240(SB)/8, $0x404ca5dc1a63c1f8
+DATA constants<>+1248(SB)/8, $0x0101010101010101
+DATA constants<>+1256(SB)/8, $0x408ff00000000000
+DATA constants<>+1264(SB)/8, $0xc08ff00000000000
+DATA constants<>+1272(SB)/8, $0x4090040000000000
+DATA constants<>+1280(SB)/8, $0x8080808080808080
+DATA constants<>+1288(SB)/8, $0xc2c80000c2c80000
+DATA constants<>+1296(SB)/8, $0xc059000000000000
+DATA constants<>+1304(SB)/8, $0x4010000000000000
+DATA constants<>+1312(SB)/8, $0xbf436641a708a57a
+DATA constants<>+1320(SB)/8, $0xbf5252f70a296e05
+DATA constants<>+1328(SB)/8, $0x3f4f688e9ad7bd6a
+DATA constants<>+1336(SB)/8, $0x3f5e4c0e6a79bcd0
+DATA constants<>+1344(SB)/8, $0xbf6a5d119fc28a5d
+DATA constants<>+1352(SB)/8, $0x3f76595450d000e0
+DATA constants<>+1360(SB)/8, $0xbf834d8cafa1ad61
+DATA constants<>+1368(SB)/8, $0x3f91331affa01495
+DATA constants<>+1376(SB)/8, $0xbfa007aac768e839
+DATA constants<>+1384(SB)/8, $0x3fb01af6605047e8
+DATA constants<>+1392(SB)/8, $0xbfc2aed059ae557c
+DATA constants<>+1400(SB)/8, $0x3fdeeb95b088b4af
+DATA constants<>+1408(SB)/8, $0x3f4b951e2b18ff23
+DATA constants<>+1416(SB)/8, $0x3f4a01a01a01a01a
+DATA constants<>+1424(SB)/8, $0xbf43813813813814
+DATA constants<>+1432(SB)/8, $0xbf66c16c16c16c17
+DATA constants<>+1440(SB)/8, $0x3fed67f1c864beb5
+DATA constants<>+1448(SB)/8, $0x3ff762b6ae7d566d
+DATA constants<>+1456(SB)/8, $0x3f70624dd2f1a9fc
+DATA constants<>+1464(SB)/8, $0x3f7f07c1f07c1f08
+DATA constants<>+1472(SB)/8, $0xbf95995995995996
+DATA constants<>+1480(SB)/8, $0xbf71111111111111
+DATA constants<>+1488(SB)/8, $0x3f70410410410410
+DATA constants<>+1496(SB)/8, $0xbf81111111111111
+DATA constants<>+1504(SB)/8, $0x4014000000000000
+DATA constants<>+1512(SB)/8, $0x4415af1d78b58c40
+DATA constants<>+1520(SB)/8, $0x3ff2aaaaaaaaaaab
+DATA constants<>+1528(SB)/8, $0x3fb364d9364d9365
+DATA constants<>+1536(SB)/8, $0xbfd0330330330330
+DATA constants<>+1544(SB)/8, $0xbfa1111111111111
+DATA constants<>+1552(SB)/8, $0x3f98618618618618
+DATA constants<>+1560(SB)/8, $0x3fc5555555555555
+DATA constants<>+1568(SB)/8, $0x403e000000000000
+DATA constants<>+1576(SB)/8, $0x402a000000000000
+DATA constants<>+1584(SB)/8, $0x402c000000000000
+DATA constants<>+1592(SB)/8, $0x3dad6db2c4e09162
+DATA constants<>+1600(SB)/8, $0x4026000000000000
+DATA constants<>+1608(SB)/8, $0x4028000000000000
+DATA constants<>+1616(SB)/8, $0xbe022805d644267f
+DATA constants<>+1624(SB)/8, $0x4022000000000000
+DATA constants<>+1632(SB)/8, $0x4024000000000000
+DATA constants<>+1640(SB)/8, $0x3e566a8f2bf70ebe
+DATA constants<>+1648(SB)/8, $0x401c000000000000
+DATA constants<>+1656(SB)/8, $0x4020000000000000
+DATA constants<>+1664(SB)/8, $0xbeabbd779334ef0b
+DATA constants<>+1672(SB)/8, $0x3f01566abc011567
+DATA constants<>+1680(SB)/8, $0xbf56c16c16c16c17
+DATA constants<>+1688(SB)/8, $0xff800000ff800000
+DATA constants<>+1696(SB)/8, $0xc018000000000000
+DATA constants<>+1704(SB)/8, $0xbec4e91386b2d061
+DATA constants<>+1712(SB)/8, $0x3efd1b604be2a269
+DATA constants<>+1720(SB)/8, $0xbee5936a1c6abad1
+DATA constants<>+1728(SB)/8, $0x3f19df3de53db552
+DATA constants<>+1736(SB)/8, $0xbf3207a428a4c8eb
+DATA constants<>+1744(SB)/8, $0xbf41c76e3b2e7c6b
+DATA constants<>+1752(SB)/8, $0x3f68d9b8151f431d
+DATA constants<>+1760(SB)/8, $0xbf53e56cad40ab4a
+DATA constants<>+1768(SB)/8, $0xbf9b7893261b995b
+DATA constants<>+1776(SB)/8, $0x3fbe99646f0148d0
+DATA constants<>+1784(SB)/8, $0xbfd3deb21a1a52c1
+DATA constants<>+1792(SB)/8, $0x3fe2e32689b9eff6
+DATA constants<>+1800(SB)/8, $0xbfec44c471b2cc38
+DATA constants<>+1808(SB)/8, $0x3ff12f21dde7d5ec
+DATA constants<>+1816(SB)/8, $0xbf3504f3bf3504f3
+DATA constants<>+1824(SB)/8, $0x3fe6a09e667f3bcd
+DATA constants<>+1832(SB)/8, $0x3e7fffffe0000000
+DATA constants<>+1840(SB)/8, $0xbe9ce7d3ed5edfd9
+DATA constants<>+1848(SB)/8, $0xbf0914f4125d168d
+DATA constants<>+1856(SB)/8, $0x3ee43c31e61513ec
+DATA constants<>+1864(SB)/8, $0x3f0ea29405ae0406
+DATA constants<>+1872(SB)/8, $0x3f26f306de3bafb2
+DATA constants<>+1880(SB)/8, $0xbf42600f13c284c3
+DATA constants<>+1888(SB)/8, $0x3f20c51d27e999a0
+DATA constants<>+1896(SB)/8, $0x3f5a0549d643228f
+DATA constants<>+1904(SB)/8, $0xbf624540d1ed5c6f
+DATA constants<>+1912(SB)/8, $0xbf55dd9f7338efa9
+DATA constants<>+1920(SB)/8, $0x3f7bb799dbc9f260
+DATA constants<>+1928(SB)/8, $0xbf7515560c86f670
+DATA constants<>+1936(SB)/8, $0xbf819119543da3a7
+DATA constants<>+1944(SB)/8, $0x3f96b41f3a16e012
+DATA constants<>+1952(SB)/8, $0xbf85bc6f556419f4
+DATA constants<>+1960(SB)/8, $0xbfa1258ef829b941
+DATA constants<>+1968(SB)/8, $0x3fb33faf4c9efb16
+DATA constants<>+1976(SB)/8, $0xbfae300b44f78b6f
+DATA constants<>+1984(SB)/8, $0xbfa87cbf90cd14e1
+DATA constants<>+1992(SB)/8, $0x3ff483f3d938b685
+DATA constants<>+2000(SB)/8, $0x4000a374df7579f7
+DATA constants<>+2008(SB)/8, $0x3ff6a09e667f3bcd
+DATA constants<>+2016(SB)/8, $0xc020000000000000
+DATA constants<>+2024(SB)/8, $0x3f365fc664272bf1
+DATA constants<>+2032(SB)/8, $0xbf70543ad23627c5
+DATA constants<>+2040(SB)/8, $0xbf5caa499b9c2887
+DATA constants<>+2048(SB)/8, $0x3f85fb3c710aeaf0
+DATA constants<>+2056(SB)/8, $0x3f932edeb515a3c8
+DATA constants<>+2064(SB)/8, $0xbf9c6fe3bcde7406
+DATA constants<>+2072(SB)/8, $0xbfa968be7cb2b9c5
+DATA constants<>+2080(SB)/8, $0x3fa2d988a53a6cc0
+DATA constants<>+2088(SB)/8, $0x3fb5b5443f510ca5
+DATA constants<>+2096(SB)/8, $0xbf921e5abc9c4d8d
+DATA constants<>+2104(SB)/8, $0xbfb99048babf1ad4
+DATA constants<>+2112(SB)/8, $0xbf9b256e2be001c0
+DATA constants<>+2120(SB)/8, $0x3fb556883016f02e
+DATA constants<>+2128(SB)/8, $0x3fb29836313fba5e
+DATA constants<>+2136(SB)/8, $0xbfa94e8f90268756
+DATA constants<>+2144(SB)/8, $0xbfbbb1e963312d1b
+DATA constants<>+2152(SB)/8, $0x3f9bc761e3d14997
+DATA constants<>+2160(SB)/8, $0x3fc2b119a96a1ebc
+DATA constants<>+2168(SB)/8, $0xbfb17e3d5efdfc4d
+DATA constants<>+2176(SB)/8, $0xbfc73128880f5357
+DATA constants<>+2184(SB)/8, $0x3fd5d08dbc26c7ba
+DATA constants<>+2192(SB)/8, $0xbfd6db6f94fa952f
+DATA constants<>+2200(SB)/8, $0x3fd51ed78fca7a48
+DATA constants<>+2208(SB)/8, $0xbfd62d1f79a2f5c1
+DATA constants<>+2216(SB)/8, $0x3fe2bc5535206a83
+DATA constants<>+2224(SB)/8, $0xbf5ff9daf1a1b6f4
+DATA constants<>+2232(SB)/8, $0x3f8df2b78b050b08
+DATA constants<>+2240(SB)/8, $0x3f4e0a455a09ac2e
+DATA constants<>+2248(SB)/8, $0xbf719c3f4ea260d8
+DATA constants<>+2256(SB)/8, $0xbfa952d97414a222
+DATA constants<>+2264(SB)/8, $0x3f74df72f8c85e20
+DATA constants<>+2272(SB)/8, $0x3fb96960f5395924
+DATA constants<>+2280(SB)/8, $0x3f876866dcf564f2
+DATA constants<>+2288(SB)/8, $0xbfc08f43796fd8c2
+DATA constants<>+2296(SB)/8, $0xbfaa2c845b5d700e
+DATA constants<>+2304(SB)/8, $0x3fbbcb8846285a60
+DATA constants<>+2312(SB)/8, $0x3fb833c4816ba6ff
+DATA constants<>+2320(SB)/8, $0xbfa5f8977936c438
+DATA constants<>+2328(SB)/8, $0xbfbdbefbde3c9701
+DATA constants<>+2336(SB)/8, $0xbfa20ed65b9ef7c0
+DATA constants<>+2344(SB)/8, $0x3fbdafcdb3b848c1
+DATA constants<>+2352(SB)/8, $0x3fbaba141e1859b4
+DATA constants<>+2360(SB)/8, $0xbfc07e18322dc640
+DATA constants<>+2368(SB)/8, $0xbfc532570a2f95b1
+DATA constants<>+2376(SB)/8, $0x3fcfd27caa812b2a
+DATA constants<>+2384(SB)/8, $0x3fc2a3d061857cb4
+DATA constants<>+2392(SB)/8, $0xbfe7453c0364343c
+DATA constants<>+2400(SB)/8, $0x3ff23eff6c9a0c95
+DATA constants<>+2408(SB)/8, $0xbff3fda0737b1968
+DATA constants<>+2416(SB)/8, $0x3ff02dbdea78530f
+DATA constants<>+2424(SB)/8, $0x3f847ae147ae147b
+DATA constants<>+2432(SB)/8, $0xc035bfc0ec786864
+DATA constants<>+2440(SB)/8, $0xc073fdeef3f5d0cb
+DATA constants<>+2448(SB)/8, $0x406119e3b5ed1cd8
+DATA constants<>+2456(SB)/8, $0x406fa89ab0bba6d8
+DATA constants<>+2464(SB)/8, $0x406ccf5d84d70bf3
+DATA constants<>+2472(SB)/8, $0xc080e816a23ffe57
+DATA constants<>+2480(SB)/8, $0x406033e8cc8e34e8
+DATA constants<>+2488(SB)/8, $0x40787f660fe6283c
+DATA constants<>+2496(SB)/8, $0xc06df2a7b67802aa
+DATA constants<>+2504(SB)/8, $0xc065b9710c060903
+DATA constants<>+2512(SB)/8, $0x40639152b3ff446c
+DATA constants<>+2520(SB)/8, $0x40518a3e62d2ad82
+DATA constants<>+2528(SB)/8, $0xc05180b669b7ab72
+DATA constants<>+2536(SB)/8, $0xc0419db60acacd5d
+DATA constants<>+2544(SB)/8, $0x403ae0a3aa6b37d0
+DATA constants<>+2552(SB)/8, $0x40340e7be2567ff0
+DATA constants<>+2560(SB)/8, $0xc0246de802e2f52a
+DATA constants<>+2568(SB)/8, $0xc026262e51c7107d
+DATA constants<>+2576(SB)/8, $0x401194c0c4c5cdd9
+DATA constants<>+2584(SB)/8, $0x401703d09a609d88
+DATA constants<>+2592(SB)/8, $0xc003b2957df1413c
+DATA constants<>+2600(SB)/8, $0xc0063b9ff4c478ad
+DATA constants<>+2608(SB)/8, $0x3ffe44456977c6bd
+DATA constants<>+2616(SB)/8, $0x3feb4544a0b8b26c
+DATA constants<>+2624(SB)/8, $0xbff6c7b439c50b94
+DATA constants<>+2632(SB)/8, $0x3fe49e57fea5ffb9
+DATA constants<>+2640(SB)/8, $0x3ff24fb884b61c03
+DATA constants<>+2648(SB)/8, $0xc111f1792f6c9e33
+DATA constants<>+2656(SB)/8, $0xc161cb50b5e6f5ec
+DATA constants<>+2664(SB)/8, $0x4143a3525a00e92b
+DATA constants<>+2672(SB)/8, $0x416fe0780ed24d1a
+DATA constants<>+2680(SB)/8, $0xc163fab30c818cfc
+DATA constants<>+2688(SB)/8, $0xc16b5f61b9d5a597
+DATA constants<>+2696(SB)/8, $0x417e020f32ff8387
+DATA constants<>+2704(SB)/8, $0xc1688c8e062ed7db
+DATA constants<>+2712(SB)/8, $0xc173c66bb2a90771
+DATA constants<>+2720(SB)/8, $0x4177234d47189c82
+DATA constants<>+2728(SB)/8, $0x4135c66a8490bdbc
+DATA constants<>+2736(SB)/8, $0xc16e177282163ab3
+DATA constants<>+2744(SB)/8, $0x41554ef2807ae567
+DATA constants<>+2752(SB)/8, $0x415592ece1b51134
+DATA constants<>+2760(SB)/8, $0xc14efa94e99102a7
+DATA constants<>+2768(SB)/8, $0xc131237476649000
+DATA constants<>+2776(SB)/8, $0x4138e25f2697f720
+DATA constants<>+2784(SB)/8, $0x40e749209c1865cc
+DATA constants<>+2792(SB)/8, $0xc11c5e667d0f5f36
+DATA constants<>+2800(SB)/8, $0x40e700784974ab7c
+DATA constants<>+2808(SB)/8, $0x40f9b9fad6685471
+DATA constants<>+2816(SB)/8, $0xc0d2cca8314ee075
+DATA constants<>+2824(SB)/8, $0xc0d4413d14be571c
+DATA constants<>+2832(SB)/8, $0x40b32117423b0445
+DATA constants<>+2840(SB)/8, $0x40adb52c669489a2
+DATA constants<>+2848(SB)/8, $0xc09045c26b1242a0
+DATA constants<>+2856(SB)/8, $0xc0852965d76f84e4
+DATA constants<>+2864(SB)/8, $0x406a38e93f8f5634
+DATA constants<>+2872(SB)/8, $0x405d941879642e27
+DATA constants<>+2880(SB)/8, $0xc04553f27f9a126c
+DATA constants<>+2888(SB)/8, $0xc033f6bbe515356d
+DATA constants<>+2896(SB)/8, $0x4021e276b7a348ac
+DATA constants<>+2904(SB)/8, $0x4008d44eb355fe4a
+DATA constants<>+2912(SB)/8, $0xbffeac4c45cc0464
+DATA constants<>+2920(SB)/8, $0xbfd9567e11174d53
+DATA constants<>+2928(SB)/8, $0x3fddec58f8c9eec1
+DATA constants<>+2936(SB)/8, $0x3ff282ce82b7ea54
+DATA constants<>+2944(SB)/8, $0x3fdbcb7b1526e50e
+DATA constants<>+2952(SB)/8, $0x3e112e0be826d695
+DATA constants<>+2960(SB)/8, $0x3fe45f306dc9c883
+DATA constants<>+2968(SB)/8, $0xbff921fb54442d18
+DATA constants<>+2976(SB)/8, $0xbc91a62633145c07
+DATA constants<>+2984(SB)/8, $0x3f5d52eb0abd47fd
+DATA constants<>+2992(SB)/8, $0x3f72212784ef6c0e
+DATA constants<>+3000(SB)/8, $0xbeb1fba5ea90ca2b
+DATA constants<>+3008(SB)/8, $0x3f81a18f18648c76
+DATA constants<>+3016(SB)/8, $0x3f966fc4d2de5cdd
+DATA constants<>+3024(SB)/8, $0x3faba14d43371f14
+DATA constants<>+3032(SB)/8, $0x3fc11111dfcb5fa5
+DATA constants<>+3040(SB)/8, $0x3fd5555554d5885b
+DATA constants<>+3048(SB)/8, $0x391f1976b7ed8fbc
+DATA constants<>+3056(SB)/8, $0x3ee1cd0748bdec26
+DATA constants<>+3064(SB)/8, $0x3f032a0d18e57d7c
+DATA constants<>+3072(SB)/8, $0xbef339d0ea4114f3
+DATA constants<>+3080(SB)/8, $0xbee72e5b20013893
+DATA constants<>+3088(SB)/8, $0x3f0d28af9cd6d7f0
+DATA constants<>+3096(SB)/8, $0x3f1795e09979fa10
+DATA constants<>+3104(SB)/8, $0x3f2f9e5f09808220
+DATA constants<>+3112(SB)/8, $0x3f4351b58dca0e14
+DATA constants<>+3120(SB)/8, $0x3f57da7fdd217169
+DATA constants<>+3128(SB)/8, $0x3f6d6d39416a54a6
+DATA constants<>+3136(SB)/8, $0x3f8226e36639eabf
+DATA constants<>+3144(SB)/8, $0x3f9664f487d7db20
+DATA constants<>+3152(SB)/8, $0x3faba1ba1ba29cf8
+DATA constants<>+3160(SB)/8, $0x3fc1111111111099
+DATA constants<>+3168(SB)/8, $0x3f9fb7ca379d49c6
+DATA constants<>+3176(SB)/8, $0x3f982db23768c84f
+DATA constants<>+3184(SB)/8, $0x3f85a80a068e3ee2
+DATA constants<>+3192(SB)/8, $0x3f9efedf83ab6506
+DATA constants<>+3200(SB)/8, $0x3fa6dc0f007c13e8
+DATA constants<>+3208(SB)/8, $0x3fb33331ecf8b70b
+DATA constants<>+3216(SB)/8, $0x3fc5555555c0171d
+DATA constants<>+3224(SB)/8, $0xc000000000000000
+DATA constants<>+3232(SB)/8, $0x3f9d72b2bc8155f8
+DATA constants<>+3240(SB)/8, $0x3f91d189408314ee
+DATA constants<>+3248(SB)/8, $0xbf8e6aaa8a0a04cc
+DATA constants<>+3256(SB)/8, $0x3f765a9c4dfcf8b2
+DATA constants<>+3264(SB)/8, $0x3f852420b04b37be
+DATA constants<>+3272(SB)/8, $0x3f8782651caa6547
+DATA constants<>+3280(SB)/8, $0x3f8c9cf07674736a
+DATA constants<>+3288(SB)/8, $0x3f91c4d35cf95421
+DATA constants<>+3296(SB)/8, $0x3f96e8bb1c8209a2
+DATA constants<>+3304(SB)/8, $0x3f9f1c71c1db0623
+DATA constants<>+3312(SB)/8, $0x3fa6db6db6e31f13
+DATA constants<>+3320(SB)/8, $0x3fb3333333332eca
+DATA constants<>+3328(SB)/8, $0x3fc5555555555556
+DATA constants<>+3336(SB)/8, $0x4059000000000000
+GLOBL constants<>(SB), RODATA|NOPTR, $3344
 
 TEXT ·formulaReluInt64(SB), 0, $160-81
 	MOVQ n+0(FP), CX; MOVQ out+8(FP), DI; XORL BX, BX
@@ -490,6 +493,294 @@ flush:
 done:
 	TESTL BX, BX; SETNE ret+80(FP); VZEROUPPER; RET
 
+TEXT ·formulaHardtanhBackwardFloat32(SB), 0, $224-81
+	MOVQ n+0(FP), CX; MOVQ out+8(FP), DI; XORL BX, BX
+	MOVQ a+16(FP), R8
+	MOVQ b+24(FP), R9
+	MOVQ s+48(FP), AX; MOVQ AX, 0(SP)
+	MOVQ t+56(FP), AX; MOVQ AX, 8(SP)
+	JMP next
+step:
+	PREFETCHT0 1024(DI)
+	VMOVUPS 0(R9), Y0
+	VPBROADCASTD 0(SP), Y1
+	VCMPPS $0x12, Y1, Y0, Y2
+	VMOVUPS 32(R9), Y3
+	VCMPPS $0x12, Y1, Y3, Y1
+	VPBROADCASTD 8(SP), Y4
+	VCMPPS $0x1d, Y4, Y0, Y0
+	VCMPPS $0x1d, Y4, Y3, Y3
+	VPOR Y0, Y2, Y2
+	VPOR Y3, Y1, Y1
+	VMOVUPS 0(R8), Y0
+	VPANDN Y0, Y2, Y2
+	VMOVUPS 32(R8), Y0
+	VPANDN Y0, Y1, Y1
+	VMOVUPS Y2, 0(DI)
+	VMOVUPS Y1, 32(DI)
+	ADDQ $64, R8
+	ADDQ $64, R9
+	ADDQ $64, DI; SUBQ $16, CX
+next:
+	CMPQ CX, $16; JGE step; TESTQ CX, CX; JZ done; JS flush; MOVQ CX, DX; VPXOR X0, X0, X0
+	VMOVUPS Y0, 96(SP)
+	VMOVUPS Y0, 128(SP)
+	VMOVUPS Y0, 160(SP)
+	VMOVUPS Y0, 192(SP)
+fill:
+	MOVL -4(R8)(DX*4), AX; MOVL AX, 92(SP)(DX*4)
+	MOVL -4(R9)(DX*4), AX; MOVL AX, 156(SP)(DX*4)
+	DECQ DX; JNZ fill; MOVQ CX, DX; MOVQ DI, SI; LEAQ 32(SP), DI
+	LEAQ 96(SP), R8
+	LEAQ 160(SP), R9
+	JMP step
+flush:
+	MOVL 28(SP)(DX*4), AX; MOVL AX, -4(SI)(DX*4); DECQ DX; JNZ flush
+done:
+	TESTL BX, BX; SETNE ret+80(FP); VZEROUPPER; RET
+
+TEXT ·formulaHardtanhBackwardFloat64(SB), 0, $224-81
+	MOVQ n+0(FP), CX; MOVQ out+8(FP), DI; XORL BX, BX
+	MOVQ a+16(FP), R8
+	MOVQ b+24(FP), R9
+	MOVQ s+48(FP), AX; MOVQ AX, 0(SP)
+	MOVQ t+56(FP), AX; MOVQ AX, 8(SP)
+	JMP next
+step:
+	PREFETCHT0 1024(DI)
+	VMOVUPS 0(R9), Y0
+	VPBROADCASTQ 0(SP), Y1
+	VCMPPD $0x12, Y1, Y0, Y2
+	VMOVUPS 32(R9), Y3
+	VCMPPD $0x12, Y1, Y3, Y1
+	VPBROADCASTQ 8(SP), Y4
+	VCMPPD $0x1d, Y4, Y0, Y0
+	VCMPPD $0x1d, Y4, Y3, Y3
+	VPOR Y0, Y2, Y2
+	VPOR Y3, Y1, Y1
+	VMOVUPS 0(R8), Y0
+	VPANDN Y0, Y2, Y2
+	VMOVUPS 32(R8), Y0
+	VPANDN Y0, Y1, Y1
+	VMOVUPS Y2, 0(DI)
+	VMOVUPS Y1, 32(DI)
+	ADDQ $64, R8
+	ADDQ $64, R9
+	ADDQ $64, DI; SUBQ $8, CX
+next:
+	CMPQ CX, $8; JGE step; TESTQ CX, CX; JZ done; JS flush; MOVQ CX, DX; VPXOR X0, X0, X0
+	VMOVUPS Y0, 96(SP)
+	VMOVUPS Y0, 128(SP)
+	VMOVUPS Y0, 160(SP)
+	VMOVUPS Y0, 192(SP)
+fill:
+	MOVQ -8(R8)(DX*8), AX; MOVQ AX, 88(SP)(DX*8)
+	MOVQ -8(R9)(DX*8), AX; MOVQ AX, 152(SP)(DX*8)
+	DECQ DX; JNZ fill; MOVQ CX, DX; MOVQ DI, SI; LEAQ 32(SP), DI
+	LEAQ 96(SP), R8
+	LEAQ 160(SP), R9
+	JMP step
+flush:
+	MOVQ 24(SP)(DX*8), AX; MOVQ AX, -8(SI)(DX*8); DECQ DX; JNZ flush
+done:
+	TESTL BX, BX; SETNE ret+80(FP); VZEROUPPER; RET
+
+TEXT ·formulaHardsigmoidBackwardFloat32(SB), 0, $224-81
+	MOVQ n+0(FP), CX; MOVQ out+8(FP), DI; XORL BX, BX
+	MOVQ a+16(FP), R8
+	MOVQ b+24(FP), R9
+	JMP next
+step:
+	PREFETCHT0 1024(DI)
+	VMOVUPS 0(R9), Y0
+	VBROADCASTSD constants<>+8(SB), Y1
+	VCMPPS $0x1e, Y1, Y0, Y2
+	VMOVUPS 32(R9), Y3
+	VCMPPS $0x1e, Y1, Y3, Y1
+	VBROADCASTSD constants<>+16(SB), Y4
+	VCMPPS $0x11, Y4, Y0, Y0
+	VCMPPS $0x11, Y4, Y3, Y3
+	VPAND Y0, Y2, Y2
+	VPAND Y3, Y1, Y1
+	VMOVUPS 0(R8), Y0
+	VBROADCASTSD constants<>+24(SB), Y3
+	VDIVPS Y3, Y0, Y0
+	VMOVUPS 32(R8), Y4
+	VDIVPS Y3, Y4, Y4
+	VPAND Y0, Y2, Y2
+	VPAND Y4, Y1, Y1
+	VMOVUPS Y2, 0(DI)
+	VMOVUPS Y1, 32(DI)
+	ADDQ $64, R8
+	ADDQ $64, R9
+	ADDQ $64, DI; SUBQ $16, CX
+next:
+	CMPQ CX, $16; JGE step; TESTQ CX, CX; JZ done; JS flush; MOVQ CX, DX; VPXOR X0, X0, X0
+	VMOVUPS Y0, 96(SP)
+	VMOVUPS Y0, 128(SP)
+	VMOVUPS Y0, 160(SP)
+	VMOVUPS Y0, 192(SP)
+fill:
+	MOVL -4(R8)(DX*4), AX; MOVL AX, 92(SP)(DX*4)
+	MOVL -4(R9)(DX*4), AX; MOVL AX, 156(SP)(DX*4)
+	DECQ DX; JNZ fill; MOVQ CX, DX; MOVQ DI, SI; LEAQ 32(SP), DI
+	LEAQ 96(SP), R8
+	LEAQ 160(SP), R9
+	JMP step
+flush:
+	MOVL 28(SP)(DX*4), AX; MOVL AX, -4(SI)(DX*4); DECQ DX; JNZ flush
+done:
+	TESTL BX, BX; SETNE ret+80(FP); VZEROUPPER; RET
+
+TEXT ·formulaHardsigmoidBackwardFloat64(SB), 0, $224-81
+	MOVQ n+0(FP), CX; MOVQ out+8(FP), DI; XORL BX, BX
+	MOVQ a+16(FP), R8
+	MOVQ b+24(FP), R9
+	JMP next
+step:
+	PREFETCHT0 1024(DI)
+	VMOVUPS 0(R9), Y0
+	VBROADCASTSD constants<>+32(SB), Y1
+	VCMPPD $0x1e, Y1, Y0, Y2
+	VMOVUPS 32(R9), Y3
+	VCMPPD $0x1e, Y1, Y3, Y1
+	VBROADCASTSD constants<>+40(SB), Y4
+	VCMPPD $0x11, Y4, Y0, Y0
+	VCMPPD $0x11, Y4, Y3, Y3
+	VPAND Y0, Y2, Y2
+	VPAND Y3, Y1, Y1
+	VMOVUPS 0(R8), Y0
+	VBROADCASTSD constants<>+48(SB), Y3
+	VDIVPD Y3, Y0, Y0
+	VMOVUPS 32(R8), Y4
+	VDIVPD Y3, Y4, Y4
+	VPAND Y0, Y2, Y2
+	VPAND Y4, Y1, Y1
+	VMOVUPS Y2, 0(DI)
+	VMOVUPS Y1, 32(DI)
+	ADDQ $64, R8
+	ADDQ $64, R9
+	ADDQ $64, DI; SUBQ $8, CX
+next:
+	CMPQ CX, $8; JGE step; TESTQ CX, CX; JZ done; JS flush; MOVQ CX, DX; VPXOR X0, X0, X0
+	VMOVUPS Y0, 96(SP)
+	VMOVUPS Y0, 128(SP)
+	VMOVUPS Y0, 160(SP)
+	VMOVUPS Y0, 192(SP)
+fill:
+	MOVQ -8(R8)(DX*8), AX; MOVQ AX, 88(SP)(DX*8)
+	MOVQ -8(R9)(DX*8), AX; MOVQ AX, 152(SP)(DX*8)
+	DECQ DX; JNZ fill; MOVQ CX, DX; MOVQ DI, SI; LEAQ 32(SP), DI
+	LEAQ 96(SP), R8
+	LEAQ 160(SP), R9
+	JMP step
+flush:
+	MOVQ 24(SP)(DX*8), AX; MOVQ AX, -8(SI)(DX*8); DECQ DX; JNZ flush
+done:
+	TESTL BX, BX; SETNE ret+80(FP); VZEROUPPER; RET
+
+TEXT ·formulaHardswishBackwardFloat32(SB), 0, $224-81
+	MOVQ n+0(FP), CX; MOVQ out+8(FP), DI; XORL BX, BX
+	MOVQ a+16(FP), R8
+	MOVQ b+24(FP), R9
+	JMP next
+step:
+	PREFETCHT0 1024(DI)
+	VMOVUPS 0(R9), Y0
+	VBROADCASTSD constants<>+8(SB), Y1
+	VCMPPS $0x12, Y1, Y0, Y2
+	VMOVUPS 32(R9), Y3
+	VCMPPS $0x12, Y1, Y3, Y1
+	VBROADCASTSD constants<>+16(SB), Y4
+	VCMPPS $0x11, Y4, Y0, Y5
+	VCMPPS $0x11, Y4, Y3, Y6
+	VDIVPS Y4, Y0, Y0
+	VDIVPS Y4, Y3, Y3
+	VBROADCASTSD constants<>+56(SB), Y4
+	VADDPS Y4, Y0, Y0
+	VADDPS Y4, Y3, Y3
+	VMOVUPS 0(R8), Y4
+	VMULPS Y0, Y4, Y0
+	VMOVUPS 32(R8), Y7
+	VMULPS Y3, Y7, Y3
+	VBLENDVPS Y5, Y0, Y4, Y5
+	VBLENDVPS Y6, Y3, Y7, Y6
+	VPANDN Y5, Y2, Y2
+	VPANDN Y6, Y1, Y1
+	VMOVUPS Y2, 0(DI)
+	VMOVUPS Y1, 32(DI)
+	ADDQ $64, R8
+	ADDQ $64, R9
+	ADDQ $64, DI; SUBQ $16, CX
+next:
+	CMPQ CX, $16; JGE step; TESTQ CX, CX; JZ done; JS flush; MOVQ CX, DX; VPXOR X0, X0, X0
+	VMOVUPS Y0, 96(SP)
+	VMOVUPS Y0, 128(SP)
+	VMOVUPS Y0, 160(SP)
+	VMOVUPS Y0, 192(SP)
+fill:
+	MOVL -4(R8)(DX*4), AX; MOVL AX, 92(SP)(DX*4)
+	MOVL -4(R9)(DX*4), AX; MOVL AX, 156(SP)(DX*4)
+	DECQ DX; JNZ fill; MOVQ CX, DX; MOVQ DI, SI; LEAQ 32(SP), DI
+	LEAQ 96(SP), R8
+	LEAQ 160(SP), R9
+	JMP step
+flush:
+	MOVL 28(SP)(DX*4), AX; MOVL AX, -4(SI)(DX*4); DECQ DX; JNZ flush
+done:
+	TESTL BX, BX; SETNE ret+80(FP); VZEROUPPER; RET
+
+TEXT ·formulaHardswishBackwardFloat64(SB), 0, $224-81
+	MOVQ n+0(FP), CX; MOVQ out+8(FP), DI; XORL BX, BX
+	MOVQ a+16(FP), R8
+	MOVQ b+24(FP), R9
+	JMP next
+step:
+	PREFETCHT0 1024(DI)
+	VMOVUPS 0(R9), Y0
+	VBROADCASTSD constants<>+32(SB), Y1
+	VCMPPD $0x12, Y1, Y0, Y2
+	VMOVUPS 32(R9), Y3
+	VCMPPD $0x12, Y1, Y3, Y1
+	VBROADCASTSD constants<>+40(SB), Y4
+	VCMPPD $0x11, Y4, Y0, Y5
+	VCMPPD $0x11, Y4, Y3, Y6
+	VDIVPD Y4, Y0, Y0
+	VDIVPD Y4, Y3, Y3
+	VBROADCASTSD constants<>+64(SB), Y4
+	VADDPD Y4, Y0, Y0
+	VADDPD Y4, Y3, Y3
+	VMOVUPS 0(R8), Y4
+	VMULPD Y0, Y4, Y0
+	VMOVUPS 32(R8), Y7
+	VMULPD Y3, Y7, Y3
+	VBLENDVPS Y5, Y0, Y4, Y5
+	VBLENDVPS Y6, Y3, Y7, Y6
+	VPANDN Y5, Y2, Y2
+	VPANDN Y6, Y1, Y1
+	VMOVUPS Y2, 0(DI)
+	VMOVUPS Y1, 32(DI)
+	ADDQ $64, R8
+	ADDQ $64, R9
+	ADDQ $64, DI; SUBQ $8, CX
+next:
+	CMPQ CX, $8; JGE step; TESTQ CX, CX; JZ done; JS flush; MOVQ CX, DX; VPXOR X0, X0, X0
+	VMOVUPS Y0, 96(SP)
+	VMOVUPS Y0, 128(SP)
+	VMOVUPS Y0, 160(SP)
+	VMOVUPS Y0, 192(SP)
+fill:
+	MOVQ -8(R8)(DX*8), AX; MOVQ AX, 88(SP)(DX*8)
+	MOVQ -8(R9)(DX*8), AX; MOVQ AX, 152(SP)(DX*8)
+	DECQ DX; JNZ fill; MOVQ CX, DX; MOVQ DI, SI; LEAQ 32(SP), DI
+	LEAQ 96(SP), R8
+	LEAQ 160(SP), R9
+	JMP step
+flush:
+	MOVQ 24(SP)(DX*8), AX; MOVQ AX, -8(SI)(DX*8); DECQ DX; JNZ flush
+done:
+	TESTL BX, BX; SETNE ret+80(FP); VZEROUPPER; RET
+
 TEXT ·formulaHardshrinkFloat32(SB), 0, $160-81
 	MOVQ n+0(FP), CX; MOVQ out+8(FP), DI; XORL BX, BX
 	MOVQ a+16(FP), R8
@@ -498,7 +789,7 @@ TEXT ·formulaHardshrinkFloat32(SB), 0, $160-81
 step:
 	PREFETCHT0 1024(DI)
 	VPBROADCASTD 0(SP), Y0
-	VBROADCASTSD constants<>+8(SB), Y1
+	VBROADCASTSD constants<>+72(SB), Y1
 	VPXOR Y1, Y0, Y1
 	VMOVUPS 0(R8), Y2
 	VCMPPS $0x1d, Y1, Y2, Y3
@@ -536,7 +827,7 @@ TEXT ·formulaHardshrinkFloat64(SB), 0, $160-81
 step:
 	PREFETCHT0 1024(DI)
 	VPBROADCASTQ 0(SP), Y0
-	VBROADCASTSD constants<>+16(SB), Y1
+	VBROADCASTSD constants<>+80(SB), Y1
 	VPXOR Y1, Y0, Y1
 	VMOVUPS 0(R8), Y2
 	VCMPPD $0x1d, Y1, Y2, Y3
@@ -566,6 +857,98 @@ flush:
 done:
 	TESTL BX, BX; SETNE ret+80(FP); VZEROUPPER; RET
 
+TEXT ·formulaShrinkBackwardFloat32(SB), 0, $224-81
+	MOVQ n+0(FP), CX; MOVQ out+8(FP), DI; XORL BX, BX
+	MOVQ a+16(FP), R8
+	MOVQ b+24(FP), R9
+	MOVQ s+48(FP), AX; MOVQ AX, 0(SP)
+	JMP next
+step:
+	PREFETCHT0 1024(DI)
+	VPBROADCASTD 0(SP), Y0
+	VBROADCASTSD constants<>+72(SB), Y1
+	VPXOR Y1, Y0, Y1
+	VMOVUPS 0(R9), Y2
+	VCMPPS $0x1d, Y1, Y2, Y3
+	VMOVUPS 32(R9), Y4
+	VCMPPS $0x1d, Y1, Y4, Y1
+	VCMPPS $0x12, Y0, Y2, Y2
+	VCMPPS $0x12, Y0, Y4, Y4
+	VPAND Y2, Y3, Y3
+	VPAND Y4, Y1, Y1
+	VMOVUPS 0(R8), Y0
+	VPANDN Y0, Y3, Y3
+	VMOVUPS 32(R8), Y0
+	VPANDN Y0, Y1, Y1
+	VMOVUPS Y3, 0(DI)
+	VMOVUPS Y1, 32(DI)
+	ADDQ $64, R8
+	ADDQ $64, R9
+	ADDQ $64, DI; SUBQ $16, CX
+next:
+	CMPQ CX, $16; JGE step; TESTQ CX, CX; JZ done; JS flush; MOVQ CX, DX; VPXOR X0, X0, X0
+	VMOVUPS Y0, 96(SP)
+	VMOVUPS Y0, 128(SP)
+	VMOVUPS Y0, 160(SP)
+	VMOVUPS Y0, 192(SP)
+fill:
+	MOVL -4(R8)(DX*4), AX; MOVL AX, 92(SP)(DX*4)
+	MOVL -4(R9)(DX*4), AX; MOVL AX, 156(SP)(DX*4)
+	DECQ DX; JNZ fill; MOVQ CX, DX; MOVQ DI, SI; LEAQ 32(SP), DI
+	LEAQ 96(SP), R8
+	LEAQ 160(SP), R9
+	JMP step
+flush:
+	MOVL 28(SP)(DX*4), AX; MOVL AX, -4(SI)(DX*4); DECQ DX; JNZ flush
+done:
+	TESTL BX, BX; SETNE ret+80(FP); VZEROUPPER; RET
+
+TEXT ·formulaShrinkBackwardFloat64(SB), 0, $224-81
+	MOVQ n+0(FP), CX; MOVQ out+8(FP), DI; XORL BX, BX
+	MOVQ a+16(FP), R8
+	MOVQ b+24(FP), R9
+	MOVQ s+48(FP), AX; MOVQ AX, 0(SP)
+	JMP next
+step:
+	PREFETCHT0 1024(DI)
+	VPBROADCASTQ 0(SP), Y0
+	VBROADCASTSD constants<>+80(SB), Y1
+	VPXOR Y1, Y0, Y1
+	VMOVUPS 0(R9), Y2
+	VCMPPD $0x1d, Y1, Y2, Y3
+	VMOVUPS 32(R9), Y4
+	VCMPPD $0x1d, Y1, Y4, Y1
+	VCMPPD $0x12, Y0, Y2, Y2
+	VCMPPD $0x12, Y0, Y4, Y4
+	VPAND Y2, Y3, Y3
+	VPAND Y4, Y1, Y1
+	VMOVUPS 0(R8), Y0
+	VPANDN Y0, Y3, Y3
+	VMOVUPS 32(R8), Y0
+	VPANDN Y0, Y1, Y1
+	VMOVUPS Y3, 0(DI)
+	VMOVUPS Y1, 32(DI)
+	ADDQ $64, R8
+	ADDQ $64, R9
+	ADDQ $64, DI; SUBQ $8, CX
+next:
+	CMPQ CX, $8; JGE step; TESTQ CX, CX; JZ done; JS flush; MOVQ CX, DX; VPXOR X0, X0, X0
+	VMOVUPS Y0, 96(SP)
+	VMOVUPS Y0, 128(SP)
+	VMOVUPS Y0, 160(SP)
+	VMOVUPS Y0, 192(SP)
+fill:
+	MOVQ -8(R8)(DX*8), AX; MOVQ AX, 88(SP)(DX*8)
+	MOVQ -8(R9)(DX*8), AX; MOVQ AX, 152(SP)(DX*8)
+	DECQ DX; JNZ fill; MOVQ CX, DX; MOVQ DI, SI; LEAQ 32(SP), DI
+	LEAQ 96(SP), R8
+	LEAQ 160(SP), R9
+	JMP step
+flush:
+	MOVQ 24(SP)(DX*8), AX; MOVQ AX, -8(SI)(DX*8); DECQ DX; JNZ flush
+done:
+	TESTL BX, BX; SETNE ret+80(FP); VZEROUPPER; RET
+
 TEXT ·formulaSoftshrinkFloat32(SB), 0, $160-81
 	MOVQ n+0(FP), CX; MOVQ out+8(FP), DI; XORL BX, BX
 	MOVQ a+16(FP), R8
@@ -580,7 +963,7 @@ step:
 	VCMPPS $0x1e, Y1, Y3, Y4
 	VSUBPS Y1, Y0, Y5
 	VSUBPS Y1, Y3, Y6
-	VBROADCASTSD constants<>+8(SB), Y7
+	VBROADCASTSD constants<>+72(SB), Y7
 	VPXOR Y7, Y1, Y7
 	VCMPPS $0x11, Y7, Y0, Y8
 	VCMPPS $0x11, Y7, Y3, Y7
@@ -625,7 +1008,7 @@ step:
 	VCMPPD $0x1e, Y1, Y3, Y4
 	VSUBPD Y1, Y0, Y5
 	VSUBPD Y1, Y3, Y6
-	VBROADCASTSD constants<>+16(SB), Y7
+	VBROADCASTSD constants<>+80(SB), Y7
 	VPXOR Y7, Y1, Y7
 	VCMPPD $0x11, Y7, Y0, Y8
 	VCMPPD $0x11, Y7, Y3, Y7
@@ -1440,7 +1823,7 @@ TEXT ·formulaTruncDivideInt64(SB), 0, $224-81
 step:
 	PREFETCHT0 1024(DI)
 	VMOVUPS 0(R8), Y0
-	VBROADCASTSD constants<>+24(SB), Y1
+	VBROADCASTSD constants<>+88(SB), Y1
 	VPADDQ Y1, Y0, Y2
 	VMOVUPS 32(R8), Y3
 	VPADDQ Y1, Y3, Y4
@@ -1459,7 +1842,7 @@ step:
 	VBROADCASTSD constants<>+0(SB), Y6
 	VPCMPEQQ Y6, Y5, Y8
 	VPCMPEQQ Y6, Y7, Y9
-	VBROADCASTSD constants<>+32(SB), Y10
+	VBROADCASTSD constants<>+96(SB), Y10
 	VPADDQ Y10, Y0, Y0
 	VPADDQ Y10, Y3, Y3
 	VPADDQ Y10, Y5, Y5
@@ -1470,7 +1853,7 @@ step:
 	VPSRLQ $51, Y3, Y3
 	VPCMPEQQ Y6, Y0, Y0
 	VPCMPEQQ Y6, Y3, Y3
-	VBROADCASTSD constants<>+40(SB), Y5
+	VBROADCASTSD constants<>+104(SB), Y5
 	VPXOR Y5, Y0, Y0
 	VPXOR Y5, Y3, Y3
 	VPOR Y0, Y8, Y8
@@ -1479,7 +1862,7 @@ step:
 	VADDPD Y1, Y4, Y4
 	VPSUBQ Y1, Y2, Y2
 	VPSUBQ Y1, Y4, Y4
-	VBROADCASTSD constants<>+16(SB), Y0
+	VBROADCASTSD constants<>+80(SB), Y0
 	VBLENDVPS Y8, Y0, Y2, Y2
 	VBLENDVPS Y9, Y0, Y4, Y0
 	VPMOVMSKB Y8, AX; ORL AX, BX
@@ -1522,7 +1905,7 @@ step:
 	VCVTPS2PD X3, Y4
 	VEXTRACTF128 $1, Y3, X5
 	VCVTPS2PD X5, Y5
-	VBROADCASTSD constants<>+16(SB), Y6
+	VBROADCASTSD constants<>+80(SB), Y6
 	VPANDN Y1, Y6, Y7
 	VPANDN Y2, Y6, Y8
 	VPANDN Y4, Y6, Y4
@@ -1535,7 +1918,7 @@ step:
 	VPXOR Y6, Y10, Y12
 	VFMADD213PD Y7, Y4, Y11
 	VFMADD213PD Y8, Y5, Y12
-	VBROADCASTSD constants<>+48(SB), Y7
+	VBROADCASTSD constants<>+112(SB), Y7
 	VCMPPD $0x1d, Y7, Y9, Y9
 	VCMPPD $0x1d, Y7, Y10, Y10
 	VBROADCASTSD constants<>+0(SB), Y7
@@ -1563,18 +1946,18 @@ step:
 	VCMPPS $0x11, Y7, Y3, Y4
 	VPXOR Y4, Y9, Y9
 	VPAND Y9, Y2, Y2
-	VBROADCASTSD constants<>+56(SB), Y4
+	VBROADCASTSD constants<>+120(SB), Y4
 	VSUBPS Y4, Y1, Y5
 	VBLENDVPS Y2, Y5, Y1, Y2
 	VROUNDPS $1, Y2, Y1
 	VCMPPS $0x0, Y7, Y2, Y5
 	VDIVPS Y3, Y0, Y0
-	VBROADCASTSD constants<>+8(SB), Y3
+	VBROADCASTSD constants<>+72(SB), Y3
 	VPANDN Y7, Y3, Y7
 	VPAND Y0, Y3, Y3
 	VPOR Y3, Y7, Y7
 	VSUBPS Y1, Y2, Y2
-	VBROADCASTSD constants<>+64(SB), Y0
+	VBROADCASTSD constants<>+56(SB), Y0
 	VCMPPS $0x1e, Y0, Y2, Y2
 	VADDPS Y4, Y1, Y4
 	VBLENDVPS Y2, Y4, Y1, Y2
@@ -1608,7 +1991,7 @@ TEXT ·formulaFloorDivideFloat64(SB), 0, $224-81
 	JMP next
 step:
 	PREFETCHT0 1024(DI)
-	VBROADCASTSD constants<>+16(SB), Y0
+	VBROADCASTSD constants<>+80(SB), Y0
 	VMOVUPS 0(R8), Y1
 	VPANDN Y1, Y0, Y2
 	VMOVUPS 32(R8), Y3
@@ -1625,7 +2008,7 @@ step:
 	VPXOR Y0, Y10, Y12
 	VFMADD213PD Y2, Y6, Y11
 	VFMADD213PD Y4, Y8, Y12
-	VBROADCASTSD constants<>+48(SB), Y2
+	VBROADCASTSD constants<>+112(SB), Y2
 	VCMPPD $0x1d, Y2, Y9, Y9
 	VCMPPD $0x1d, Y2, Y10, Y10
 	VBROADCASTSD constants<>+0(SB), Y2
@@ -1657,7 +2040,7 @@ step:
 	VPXOR Y13, Y10, Y10
 	VPAND Y9, Y8, Y8
 	VPAND Y10, Y11, Y11
-	VBROADCASTSD constants<>+72(SB), Y9
+	VBROADCASTSD constants<>+128(SB), Y9
 	VSUBPD Y9, Y4, Y10
 	VSUBPD Y9, Y6, Y12
 	VBLENDVPS Y8, Y10, Y4, Y8
@@ -1675,7 +2058,7 @@ step:
 	VPOR Y0, Y2, Y2
 	VSUBPD Y4, Y8, Y8
 	VSUBPD Y6, Y11, Y11
-	VBROADCASTSD constants<>+80(SB), Y0
+	VBROADCASTSD constants<>+64(SB), Y0
 	VCMPPD $0x1e, Y0, Y8, Y8
 	VCMPPD $0x1e, Y0, Y11, Y11
 	VADDPD Y9, Y4, Y0
@@ -1719,7 +2102,7 @@ TEXT ·formulaFloorDivideInt64(SB), 0, $224-81
 step:
 	PREFETCHT0 1024(DI)
 	VMOVUPS 0(R8), Y0
-	VBROADCASTSD constants<>+24(SB), Y1
+	VBROADCASTSD constants<>+88(SB), Y1
 	VPADDQ Y1, Y0, Y2
 	VMOVUPS 32(R8), Y3
 	VPADDQ Y1, Y3, Y4
@@ -1738,7 +2121,7 @@ step:
 	VBROADCASTSD constants<>+0(SB), Y11
 	VPCMPEQQ Y11, Y5, Y12
 	VPCMPEQQ Y11, Y7, Y13
-	VBROADCASTSD constants<>+32(SB), Y14
+	VBROADCASTSD constants<>+96(SB), Y14
 	VPADDQ Y14, Y0, Y15
 	VPADDQ Y14, Y3, Y0
 	VPADDQ Y14, Y5, Y3
@@ -1749,7 +2132,7 @@ step:
 	VPSRLQ $51, Y0, Y0
 	VPCMPEQQ Y11, Y15, Y15
 	VPCMPEQQ Y11, Y0, Y0
-	VBROADCASTSD constants<>+40(SB), Y3
+	VBROADCASTSD constants<>+104(SB), Y3
 	VPXOR Y3, Y15, Y15
 	VPXOR Y3, Y0, Y0
 	VPOR Y15, Y12, Y12
@@ -1758,7 +2141,7 @@ step:
 	VADDPD Y1, Y10, Y14
 	VPSUBQ Y1, Y0, Y0
 	VPSUBQ Y1, Y14, Y14
-	VBROADCASTSD constants<>+16(SB), Y15
+	VBROADCASTSD constants<>+80(SB), Y15
 	VPXOR Y15, Y9, Y9
 	VPXOR Y15, Y10, Y10
 	VFMADD213PD Y2, Y6, Y9
@@ -1783,7 +2166,7 @@ step:
 	VPXOR Y3, Y10, Y10
 	VPAND Y9, Y1, Y1
 	VPAND Y10, Y2, Y2
-	VBROADCASTSD constants<>+88(SB), Y3
+	VBROADCASTSD constants<>+136(SB), Y3
 	VPAND Y3, Y1, Y1
 	VPAND Y3, Y2, Y2
 	VPSUBQ Y1, Y0, Y0
@@ -1830,7 +2213,7 @@ step:
 	VCVTPS2PD X2, Y3
 	VEXTRACTF128 $1, Y2, X4
 	VCVTPS2PD X4, Y4
-	VBROADCASTSD constants<>+16(SB), Y5
+	VBROADCASTSD constants<>+80(SB), Y5
 	VPANDN Y1, Y5, Y6
 	VPANDN Y0, Y5, Y7
 	VPANDN Y3, Y5, Y3
@@ -1843,7 +2226,7 @@ step:
 	VPXOR Y5, Y9, Y11
 	VFMADD213PD Y6, Y3, Y10
 	VFMADD213PD Y7, Y4, Y11
-	VBROADCASTSD constants<>+48(SB), Y6
+	VBROADCASTSD constants<>+112(SB), Y6
 	VCMPPD $0x1d, Y6, Y8, Y8
 	VCMPPD $0x1d, Y6, Y9, Y9
 	VBROADCASTSD constants<>+0(SB), Y6
@@ -1900,7 +2283,7 @@ TEXT ·formulaRemainderFloat64(SB), 0, $224-81
 	JMP next
 step:
 	PREFETCHT0 1024(DI)
-	VBROADCASTSD constants<>+16(SB), Y0
+	VBROADCASTSD constants<>+80(SB), Y0
 	VMOVUPS 0(R8), Y1
 	VPANDN Y1, Y0, Y2
 	VMOVUPS 32(R8), Y3
@@ -1917,7 +2300,7 @@ step:
 	VPXOR Y0, Y10, Y12
 	VFMADD213PD Y2, Y6, Y11
 	VFMADD213PD Y4, Y8, Y12
-	VBROADCASTSD constants<>+48(SB), Y2
+	VBROADCASTSD constants<>+112(SB), Y2
 	VCMPPD $0x1d, Y2, Y9, Y9
 	VCMPPD $0x1d, Y2, Y10, Y10
 	VBROADCASTSD constants<>+0(SB), Y2
@@ -1984,7 +2367,7 @@ TEXT ·formulaRemainderInt64(SB), 0, $224-81
 step:
 	PREFETCHT0 1024(DI)
 	VMOVUPS 0(R8), Y0
-	VBROADCASTSD constants<>+24(SB), Y1
+	VBROADCASTSD constants<>+88(SB), Y1
 	VPADDQ Y1, Y0, Y2
 	VMOVUPS 32(R8), Y3
 	VPADDQ Y1, Y3, Y4
@@ -2003,7 +2386,7 @@ step:
 	VBROADCASTSD constants<>+0(SB), Y11
 	VPCMPEQQ Y11, Y5, Y12
 	VPCMPEQQ Y11, Y7, Y13
-	VBROADCASTSD constants<>+32(SB), Y14
+	VBROADCASTSD constants<>+96(SB), Y14
 	VPADDQ Y14, Y0, Y0
 	VPADDQ Y14, Y3, Y3
 	VPADDQ Y14, Y5, Y15
@@ -2014,12 +2397,12 @@ step:
 	VPSRLQ $51, Y3, Y3
 	VPCMPEQQ Y11, Y0, Y0
 	VPCMPEQQ Y11, Y3, Y3
-	VBROADCASTSD constants<>+40(SB), Y14
+	VBROADCASTSD constants<>+104(SB), Y14
 	VPXOR Y14, Y0, Y0
 	VPXOR Y14, Y3, Y3
 	VPOR Y0, Y12, Y12
 	VPOR Y3, Y13, Y13
-	VBROADCASTSD constants<>+16(SB), Y0
+	VBROADCASTSD constants<>+80(SB), Y0
 	VPXOR Y0, Y9, Y9
 	VPXOR Y0, Y10, Y10
 	VFMADD213PD Y2, Y6, Y9
@@ -2086,7 +2469,7 @@ step:
 	VCVTPS2PD X2, Y3
 	VEXTRACTF128 $1, Y2, X2
 	VCVTPS2PD X2, Y2
-	VBROADCASTSD constants<>+16(SB), Y4
+	VBROADCASTSD constants<>+80(SB), Y4
 	VPANDN Y1, Y4, Y5
 	VPANDN Y0, Y4, Y6
 	VPANDN Y3, Y4, Y3
@@ -2099,7 +2482,7 @@ step:
 	VPXOR Y4, Y8, Y10
 	VFMADD213PD Y5, Y3, Y9
 	VFMADD213PD Y6, Y2, Y10
-	VBROADCASTSD constants<>+48(SB), Y5
+	VBROADCASTSD constants<>+112(SB), Y5
 	VCMPPD $0x1d, Y5, Y7, Y7
 	VCMPPD $0x1d, Y5, Y8, Y8
 	VBROADCASTSD constants<>+0(SB), Y5
@@ -2149,7 +2532,7 @@ TEXT ·formulaFmodFloat64(SB), 0, $224-81
 	JMP next
 step:
 	PREFETCHT0 1024(DI)
-	VBROADCASTSD constants<>+16(SB), Y0
+	VBROADCASTSD constants<>+80(SB), Y0
 	VMOVUPS 0(R8), Y1
 	VPANDN Y1, Y0, Y2
 	VMOVUPS 32(R8), Y3
@@ -2166,7 +2549,7 @@ step:
 	VPXOR Y0, Y8, Y10
 	VFMADD213PD Y2, Y5, Y9
 	VFMADD213PD Y4, Y6, Y10
-	VBROADCASTSD constants<>+48(SB), Y2
+	VBROADCASTSD constants<>+112(SB), Y2
 	VCMPPD $0x1d, Y2, Y7, Y7
 	VCMPPD $0x1d, Y2, Y8, Y8
 	VBROADCASTSD constants<>+0(SB), Y2
@@ -2219,7 +2602,7 @@ TEXT ·formulaFmodInt64(SB), 0, $224-81
 step:
 	PREFETCHT0 1024(DI)
 	VMOVUPS 0(R8), Y0
-	VBROADCASTSD constants<>+24(SB), Y1
+	VBROADCASTSD constants<>+88(SB), Y1
 	VPADDQ Y1, Y0, Y2
 	VMOVUPS 32(R8), Y3
 	VPADDQ Y1, Y3, Y4
@@ -2238,7 +2621,7 @@ step:
 	VBROADCASTSD constants<>+0(SB), Y11
 	VPCMPEQQ Y11, Y5, Y12
 	VPCMPEQQ Y11, Y7, Y13
-	VBROADCASTSD constants<>+32(SB), Y14
+	VBROADCASTSD constants<>+96(SB), Y14
 	VPADDQ Y14, Y0, Y0
 	VPADDQ Y14, Y3, Y3
 	VPADDQ Y14, Y5, Y5
@@ -2249,12 +2632,12 @@ step:
 	VPSRLQ $51, Y3, Y3
 	VPCMPEQQ Y11, Y0, Y0
 	VPCMPEQQ Y11, Y3, Y3
-	VBROADCASTSD constants<>+40(SB), Y5
+	VBROADCASTSD constants<>+104(SB), Y5
 	VPXOR Y5, Y0, Y0
 	VPXOR Y5, Y3, Y3
 	VPOR Y0, Y12, Y12
 	VPOR Y3, Y13, Y13
-	VBROADCASTSD constants<>+16(SB), Y0
+	VBROADCASTSD constants<>+80(SB), Y0
 	VPXOR Y0, Y9, Y9
 	VPXOR Y0, Y10, Y10
 	VFMADD213PD Y2, Y6, Y9
@@ -2305,21 +2688,21 @@ step:
 	VCVTPS2PD X3, Y4
 	VEXTRACTF128 $1, Y3, X5
 	VCVTPS2PD X5, Y5
-	VBROADCASTSD constants<>+16(SB), Y6
+	VBROADCASTSD constants<>+80(SB), Y6
 	VPANDN Y1, Y6, Y7
 	VPANDN Y2, Y6, Y8
-	VBROADCASTSD constants<>+96(SB), Y9
+	VBROADCASTSD constants<>+144(SB), Y9
 	VPADDQ Y9, Y7, Y10
 	VPADDQ Y9, Y8, Y9
 	VPSRLQ $52, Y10, Y10
 	VPSRLQ $52, Y9, Y9
-	VBROADCASTSD constants<>+48(SB), Y11
+	VBROADCASTSD constants<>+112(SB), Y11
 	VPOR Y11, Y10, Y12
 	VPOR Y11, Y9, Y11
-	VBROADCASTSD constants<>+104(SB), Y13
+	VBROADCASTSD constants<>+152(SB), Y13
 	VSUBPD Y13, Y12, Y12
 	VSUBPD Y13, Y11, Y11
-	VBROADCASTSD constants<>+72(SB), Y13
+	VBROADCASTSD constants<>+128(SB), Y13
 	VPADDQ Y13, Y7, Y14
 	VPADDQ Y13, Y8, Y15
 	VPSLLQ $52, Y10, Y10
@@ -2328,7 +2711,7 @@ step:
 	VPSUBQ Y9, Y15, Y15
 	VSUBPD Y13, Y14, Y14
 	VSUBPD Y13, Y15, Y15
-	VBROADCASTSD constants<>+112(SB), Y9
+	VBROADCASTSD constants<>+160(SB), Y9
 	VADDPD Y9, Y14, Y10
 	VADDPD Y9, Y15, Y13
 	VDIVPD Y10, Y14, Y14
@@ -2337,28 +2720,28 @@ step:
 	VMULPD Y15, Y15, Y13
 	VMULPD Y10, Y10, Y0
 	VMULPD Y13, Y13, Y3
-	VBROADCASTSD constants<>+120(SB), Y6
+	VBROADCASTSD constants<>+168(SB), Y6
 	VMOVUPS Y2, 32(SP)
-	VBROADCASTSD constants<>+128(SB), Y2
+	VBROADCASTSD constants<>+176(SB), Y2
 	VFMADD213PD Y2, Y6, Y0
 	VFMADD213PD Y2, Y3, Y6
-	VBROADCASTSD constants<>+136(SB), Y2
+	VBROADCASTSD constants<>+184(SB), Y2
 	VFMADD231PD Y10, Y2, Y0
 	VFMADD213PD Y6, Y13, Y2
-	VBROADCASTSD constants<>+144(SB), Y3
+	VBROADCASTSD constants<>+192(SB), Y3
 	VFMADD213PD Y3, Y10, Y0
 	VFMADD213PD Y3, Y13, Y2
 	VFMADD213PD Y9, Y0, Y10
 	VFMADD213PD Y9, Y2, Y13
 	VMULPD Y10, Y14, Y14
 	VMULPD Y13, Y15, Y15
-	VBROADCASTSD constants<>+152(SB), Y0
+	VBROADCASTSD constants<>+200(SB), Y0
 	VFMADD213PD Y14, Y0, Y12
 	VFMADD213PD Y15, Y0, Y11
 	VBROADCASTSD constants<>+0(SB), Y0
 	VCMPPD $0x1e, Y0, Y7, Y2
 	VCMPPD $0x1e, Y0, Y8, Y3
-	VBROADCASTSD constants<>+160(SB), Y6
+	VBROADCASTSD constants<>+208(SB), Y6
 	VCMPPD $0x11, Y6, Y7, Y9
 	VCMPPD $0x11, Y6, Y8, Y6
 	VPAND Y9, Y2, Y2
@@ -2367,51 +2750,51 @@ step:
 	VCMPPD $0x0, Y0, Y8, Y9
 	VCMPPD $0x11, Y0, Y7, Y10
 	VCMPPD $0x11, Y0, Y8, Y13
-	VBROADCASTSD constants<>+168(SB), Y14
+	VBROADCASTSD constants<>+216(SB), Y14
 	VBLENDVPS Y10, Y14, Y7, Y10
 	VBLENDVPS Y13, Y14, Y8, Y13
-	VBROADCASTSD constants<>+176(SB), Y7
+	VBROADCASTSD constants<>+224(SB), Y7
 	VBLENDVPS Y6, Y7, Y10, Y6
 	VBLENDVPS Y9, Y7, Y13, Y9
 	VBLENDVPS Y2, Y12, Y6, Y2
 	VBLENDVPS Y3, Y11, Y9, Y3
 	VMULPD Y2, Y4, Y2
 	VMULPD Y3, Y5, Y3
-	VBROADCASTSD constants<>+184(SB), Y6
+	VBROADCASTSD constants<>+232(SB), Y6
 	VMAXPD Y2, Y6, Y2
 	VMAXPD Y3, Y6, Y6
-	VBROADCASTSD constants<>+192(SB), Y3
+	VBROADCASTSD constants<>+240(SB), Y3
 	VMINPD Y2, Y3, Y2
 	VMINPD Y6, Y3, Y3
-	VBROADCASTSD constants<>+200(SB), Y6
+	VBROADCASTSD constants<>+248(SB), Y6
 	VMULPD Y6, Y2, Y7
 	VMULPD Y6, Y3, Y6
 	VROUNDPD $0, Y7, Y7
 	VROUNDPD $0, Y6, Y6
-	VBROADCASTSD constants<>+208(SB), Y8
+	VBROADCASTSD constants<>+256(SB), Y8
 	VFMADD231PD Y8, Y7, Y2
 	VFMADD213PD Y3, Y6, Y8
 	VMULPD Y2, Y2, Y3
 	VMULPD Y8, Y8, Y9
-	VBROADCASTSD constants<>+216(SB), Y10
-	VBROADCASTSD constants<>+224(SB), Y11
+	VBROADCASTSD constants<>+264(SB), Y10
+	VBROADCASTSD constants<>+272(SB), Y11
 	VMOVAPS Y11, Y12; VFMADD231PD Y3, Y10, Y12
 	VFMADD213PD Y11, Y9, Y10
-	VBROADCASTSD constants<>+232(SB), Y11
-	VBROADCASTSD constants<>+240(SB), Y13
+	VBROADCASTSD constants<>+280(SB), Y11
+	VBROADCASTSD constants<>+288(SB), Y13
 	VMOVAPS Y13, Y14; VFMADD231PD Y3, Y11, Y14
 	VFMADD213PD Y13, Y9, Y11
-	VBROADCASTSD constants<>+248(SB), Y13
+	VBROADCASTSD constants<>+296(SB), Y13
 	VFMADD213PD Y13, Y3, Y12
 	VFMADD213PD Y13, Y9, Y10
 	VFMADD213PD Y12, Y2, Y14
 	VFMADD213PD Y10, Y8, Y11
-	VBROADCASTSD constants<>+256(SB), Y10
+	VBROADCASTSD constants<>+304(SB), Y10
 	VFMADD213PD Y10, Y2, Y14
 	VFMADD213PD Y10, Y8, Y11
 	VFMADD213PD Y2, Y14, Y3
 	VFMADD213PD Y8, Y11, Y9
-	VBROADCASTSD constants<>+264(SB), Y2
+	VBROADCASTSD constants<>+312(SB), Y2
 	VADDPD Y2, Y7, Y7
 	VADDPD Y2, Y6, Y6
 	VPSLLQ $52, Y7, Y7
@@ -2422,7 +2805,7 @@ step:
 	VROUNDPD $3, Y5, Y6
 	VCMPPD $0x0, Y2, Y4, Y7
 	VCMPPD $0x0, Y6, Y5, Y8
-	VBROADCASTSD constants<>+80(SB), Y10
+	VBROADCASTSD constants<>+64(SB), Y10
 	VMULPD Y10, Y4, Y11
 	VMULPD Y10, Y5, Y10
 	VROUNDPD $3, Y11, Y12
@@ -2438,7 +2821,7 @@ step:
 	VCMPPD $0x4, Y6, Y5, Y5
 	VPAND Y4, Y10, Y10
 	VPAND Y5, Y0, Y0
-	VBROADCASTSD constants<>+16(SB), Y2
+	VBROADCASTSD constants<>+80(SB), Y2
 	VPANDN Y3, Y2, Y4
 	VPANDN Y9, Y2, Y5
 	VPAND Y1, Y2, Y1
@@ -2453,25 +2836,25 @@ step:
 	VCVTPD2PSY Y0, X0
 	VINSERTF128 $1, X0, Y10, Y10
 	VMOVUPS 0(R9), Y0
-	VBROADCASTSD constants<>+64(SB), Y1
+	VBROADCASTSD constants<>+56(SB), Y1
 	VCMPPS $0x0, Y1, Y0, Y1
 	VMOVUPS 0(R8), Y2
 	VSQRTPS Y2, Y3
-	VBROADCASTSD constants<>+272(SB), Y4
+	VBROADCASTSD constants<>+320(SB), Y4
 	VCMPPS $0x0, Y4, Y0, Y4
-	VBROADCASTSD constants<>+280(SB), Y5
+	VBROADCASTSD constants<>+328(SB), Y5
 	VCMPPS $0x0, Y5, Y0, Y5
 	VPOR Y5, Y4, Y4
 	VBLENDVPS Y5, Y2, Y3, Y5
-	VBROADCASTSD constants<>+56(SB), Y6
+	VBROADCASTSD constants<>+120(SB), Y6
 	VDIVPS Y5, Y6, Y5
 	VBLENDVPS Y4, Y5, Y10, Y4
 	VBLENDVPS Y1, Y3, Y4, Y1
 	VCMPPS $0x0, Y6, Y0, Y6
-	VBROADCASTSD constants<>+288(SB), Y3
+	VBROADCASTSD constants<>+336(SB), Y3
 	VCMPPS $0x0, Y3, Y0, Y3
 	VMULPS Y2, Y2, Y4
-	VBROADCASTSD constants<>+296(SB), Y5
+	VBROADCASTSD constants<>+16(SB), Y5
 	VCMPPS $0x0, Y5, Y0, Y0
 	VMULPS Y2, Y4, Y5
 	VBLENDVPS Y0, Y5, Y1, Y0
@@ -2506,36 +2889,36 @@ TEXT ·formulaPowFloat64(SB), 0, $544-81
 	JMP next
 step:
 	PREFETCHT0 1024(DI)
-	VBROADCASTSD constants<>+16(SB), Y0
+	VBROADCASTSD constants<>+80(SB), Y0
 	VMOVUPS 0(R8), Y1
 	VPANDN Y1, Y0, Y2
 	VMOVUPS 32(R8), Y3
 	VPANDN Y3, Y0, Y4
-	VBROADCASTSD constants<>+304(SB), Y5
+	VBROADCASTSD constants<>+344(SB), Y5
 	VCMPPD $0x11, Y5, Y2, Y6
 	VCMPPD $0x11, Y5, Y4, Y5
-	VBROADCASTSD constants<>+312(SB), Y7
+	VBROADCASTSD constants<>+352(SB), Y7
 	VPAND Y7, Y6, Y8
 	VPAND Y7, Y5, Y7
-	VBROADCASTSD constants<>+320(SB), Y9
+	VBROADCASTSD constants<>+360(SB), Y9
 	VMULPD Y9, Y2, Y10
 	VMULPD Y9, Y4, Y9
 	VBLENDVPS Y6, Y10, Y2, Y6
 	VBLENDVPS Y5, Y9, Y4, Y5
-	VBROADCASTSD constants<>+96(SB), Y9
+	VBROADCASTSD constants<>+144(SB), Y9
 	VPADDQ Y9, Y6, Y10
 	VPADDQ Y9, Y5, Y9
 	VPSRLQ $52, Y10, Y10
 	VPSRLQ $52, Y9, Y9
-	VBROADCASTSD constants<>+48(SB), Y11
+	VBROADCASTSD constants<>+112(SB), Y11
 	VPOR Y11, Y10, Y12
 	VPOR Y11, Y9, Y11
-	VBROADCASTSD constants<>+104(SB), Y13
+	VBROADCASTSD constants<>+152(SB), Y13
 	VADDPD Y8, Y13, Y8
 	VADDPD Y7, Y13, Y13
 	VSUBPD Y8, Y12, Y12
 	VSUBPD Y13, Y11, Y11
-	VBROADCASTSD constants<>+72(SB), Y7
+	VBROADCASTSD constants<>+128(SB), Y7
 	VPADDQ Y7, Y6, Y6
 	VPADDQ Y7, Y5, Y5
 	VPSLLQ $52, Y10, Y10
@@ -2544,7 +2927,7 @@ step:
 	VPSUBQ Y9, Y5, Y5
 	VSUBPD Y7, Y6, Y6
 	VSUBPD Y7, Y5, Y5
-	VBROADCASTSD constants<>+112(SB), Y8
+	VBROADCASTSD constants<>+160(SB), Y8
 	VADDPD Y8, Y6, Y9
 	VADDPD Y8, Y5, Y10
 	VDIVPD Y9, Y6, Y13
@@ -2566,7 +2949,7 @@ step:
 	VMOVUPS Y12, 192(SP)
 	VMOVUPS 32(R9), Y12
 	VCMPPD $0x1e, Y11, Y12, Y3
-	VBROADCASTSD constants<>+168(SB), Y12
+	VBROADCASTSD constants<>+216(SB), Y12
 	VPANDN Y12, Y1, Y1
 	VPANDN Y12, Y3, Y3
 	VPXOR Y0, Y13, Y12
@@ -2601,42 +2984,42 @@ step:
 	VFMADD213PD Y11, Y14, Y5
 	VFMADD231PD Y12, Y15, Y1
 	VFMADD231PD Y3, Y7, Y5
-	VBROADCASTSD constants<>+328(SB), Y10
-	VBROADCASTSD constants<>+336(SB), Y11
+	VBROADCASTSD constants<>+368(SB), Y10
+	VBROADCASTSD constants<>+376(SB), Y11
 	VMOVAPS Y11, Y8; VFMADD231PD Y4, Y10, Y8
 	VFMADD213PD Y11, Y2, Y10
-	VBROADCASTSD constants<>+344(SB), Y11
+	VBROADCASTSD constants<>+384(SB), Y11
 	VMOVUPS Y3, 288(SP)
-	VBROADCASTSD constants<>+352(SB), Y3
+	VBROADCASTSD constants<>+392(SB), Y3
 	VMOVUPS Y12, 320(SP)
 	VMOVAPS Y3, Y12; VFMADD231PD Y4, Y11, Y12
 	VFMADD213PD Y3, Y2, Y11
-	VBROADCASTSD constants<>+360(SB), Y3
-	VFMADD213PD Y3, Y4, Y8
-	VFMADD213PD Y3, Y2, Y10
-	VBROADCASTSD constants<>+368(SB), Y3
-	VFMADD213PD Y3, Y4, Y12
-	VFMADD213PD Y3, Y2, Y11
-	VBROADCASTSD constants<>+376(SB), Y3
-	VFMADD213PD Y3, Y4, Y8
-	VFMADD213PD Y3, Y2, Y10
-	VBROADCASTSD constants<>+384(SB), Y3
-	VFMADD213PD Y3, Y4, Y12
-	VFMADD213PD Y3, Y2, Y11
-	VBROADCASTSD constants<>+392(SB), Y3
-	VFMADD213PD Y3, Y4, Y8
-	VFMADD213PD Y3, Y2, Y10
 	VBROADCASTSD constants<>+400(SB), Y3
+	VFMADD213PD Y3, Y4, Y8
+	VFMADD213PD Y3, Y2, Y10
+	VBROADCASTSD constants<>+408(SB), Y3
+	VFMADD213PD Y3, Y4, Y12
+	VFMADD213PD Y3, Y2, Y11
+	VBROADCASTSD constants<>+416(SB), Y3
+	VFMADD213PD Y3, Y4, Y8
+	VFMADD213PD Y3, Y2, Y10
+	VBROADCASTSD constants<>+424(SB), Y3
+	VFMADD213PD Y3, Y4, Y12
+	VFMADD213PD Y3, Y2, Y11
+	VBROADCASTSD constants<>+432(SB), Y3
+	VFMADD213PD Y3, Y4, Y8
+	VFMADD213PD Y3, Y2, Y10
+	VBROADCASTSD constants<>+440(SB), Y3
 	VFMADD213PD Y3, Y4, Y12
 	VFMADD213PD Y3, Y2, Y11
 	VFMADD213PD Y12, Y15, Y8
 	VFMADD213PD Y11, Y7, Y10
-	VBROADCASTSD constants<>+408(SB), Y2
+	VBROADCASTSD constants<>+448(SB), Y2
 	VFMADD213PD Y2, Y15, Y8
 	VFMADD213PD Y2, Y7, Y10
 	VMULPD Y8, Y15, Y15
 	VMULPD Y10, Y7, Y7
-	VBROADCASTSD constants<>+416(SB), Y2
+	VBROADCASTSD constants<>+456(SB), Y2
 	VADDPD Y15, Y2, Y3
 	VADDPD Y7, Y2, Y4
 	VSUBPD Y2, Y3, Y8
@@ -2649,7 +3032,7 @@ step:
 	VSUBPD Y10, Y7, Y7
 	VADDPD Y15, Y11, Y11
 	VADDPD Y7, Y12, Y12
-	VBROADCASTSD constants<>+424(SB), Y7
+	VBROADCASTSD constants<>+464(SB), Y7
 	VADDPD Y7, Y11, Y11
 	VADDPD Y7, Y12, Y12
 	VBROADCASTSD constants<>+0(SB), Y7
@@ -2695,7 +3078,7 @@ step:
 	VSUBPD Y2, Y4, Y2
 	VSUBPD Y1, Y13, Y13
 	VSUBPD Y2, Y14, Y14
-	VBROADCASTSD constants<>+152(SB), Y1
+	VBROADCASTSD constants<>+200(SB), Y1
 	VMOVUPS 128(SP), Y2
 	VMULPD Y2, Y1, Y5
 	VMOVUPS 96(SP), Y6
@@ -2704,12 +3087,12 @@ step:
 	VPXOR Y0, Y8, Y10
 	VFMADD231PD Y2, Y1, Y9
 	VFMADD231PD Y6, Y1, Y10
-	VBROADCASTSD constants<>+432(SB), Y11
+	VBROADCASTSD constants<>+472(SB), Y11
 	VFMADD213PD Y9, Y11, Y2
 	VFMADD213PD Y10, Y6, Y11
 	VFMADD231PD Y7, Y1, Y2
 	VFMADD213PD Y11, Y7, Y1
-	VBROADCASTSD constants<>+112(SB), Y6
+	VBROADCASTSD constants<>+160(SB), Y6
 	VMULPD Y3, Y6, Y3
 	VMULPD Y4, Y6, Y4
 	VMULPD Y13, Y6, Y13
@@ -2750,11 +3133,11 @@ step:
 	VFMADD213PD Y8, Y7, Y2
 	VPANDN Y4, Y0, Y5
 	VPANDN Y9, Y0, Y8
-	VBROADCASTSD constants<>+192(SB), Y10
+	VBROADCASTSD constants<>+240(SB), Y10
 	VCMPPD $0x1e, Y10, Y5, Y5
 	VCMPPD $0x1e, Y10, Y8, Y8
 	VMOVUPS 64(SP), Y10
-	VBROADCASTSD constants<>+160(SB), Y11
+	VBROADCASTSD constants<>+208(SB), Y11
 	VCMPPD $0x0, Y11, Y10, Y12
 	VMOVUPS 32(SP), Y13
 	VCMPPD $0x0, Y11, Y13, Y11
@@ -2766,15 +3149,15 @@ step:
 	VPOR Y13, Y8, Y8
 	VPOR Y4, Y5, Y5
 	VPOR Y9, Y8, Y8
-	VBROADCASTSD constants<>+200(SB), Y4
+	VBROADCASTSD constants<>+248(SB), Y4
 	VMULPD Y4, Y5, Y9
 	VMULPD Y4, Y8, Y4
 	VROUNDPD $0, Y9, Y9
 	VROUNDPD $0, Y4, Y4
-	VBROADCASTSD constants<>+208(SB), Y10
+	VBROADCASTSD constants<>+256(SB), Y10
 	VFMADD231PD Y10, Y9, Y5
 	VFMADD213PD Y8, Y4, Y10
-	VBROADCASTSD constants<>+440(SB), Y8
+	VBROADCASTSD constants<>+480(SB), Y8
 	VFMADD231PD Y8, Y9, Y1
 	VFMADD213PD Y2, Y4, Y8
 	VADDPD Y1, Y5, Y2
@@ -2809,7 +3192,7 @@ step:
 	VFMADD231PD Y8, Y10, Y13
 	VFMADD231PD Y5, Y1, Y12
 	VFMADD231PD Y10, Y8, Y13
-	VBROADCASTSD constants<>+80(SB), Y14
+	VBROADCASTSD constants<>+64(SB), Y14
 	VMULPD Y14, Y2, Y15
 	VMULPD Y14, Y11, Y6
 	VPXOR Y0, Y15, Y3
@@ -2823,40 +3206,40 @@ step:
 	VFMADD231PD Y7, Y11, Y13
 	VMULPD Y1, Y15, Y3
 	VMULPD Y8, Y6, Y4
-	VBROADCASTSD constants<>+448(SB), Y0
-	VBROADCASTSD constants<>+456(SB), Y14
+	VBROADCASTSD constants<>+488(SB), Y0
+	VBROADCASTSD constants<>+496(SB), Y14
 	VMOVUPS Y9, 64(SP)
 	VMOVAPS Y14, Y9; VFMADD231PD Y2, Y0, Y9
 	VFMADD213PD Y14, Y11, Y0
-	VBROADCASTSD constants<>+464(SB), Y14
-	VBROADCASTSD constants<>+472(SB), Y7
+	VBROADCASTSD constants<>+504(SB), Y14
+	VBROADCASTSD constants<>+512(SB), Y7
 	VMOVUPS Y10, 96(SP)
 	VMOVAPS Y7, Y10; VFMADD231PD Y2, Y14, Y10
 	VFMADD213PD Y7, Y11, Y14
-	VBROADCASTSD constants<>+480(SB), Y7
-	VFMADD213PD Y7, Y2, Y9
-	VFMADD213PD Y7, Y11, Y0
-	VBROADCASTSD constants<>+488(SB), Y7
-	VFMADD213PD Y7, Y2, Y10
-	VFMADD213PD Y7, Y11, Y14
-	VBROADCASTSD constants<>+496(SB), Y7
-	VFMADD213PD Y7, Y2, Y9
-	VFMADD213PD Y7, Y11, Y0
-	VBROADCASTSD constants<>+504(SB), Y7
-	VFMADD213PD Y7, Y2, Y10
-	VFMADD213PD Y7, Y11, Y14
-	VBROADCASTSD constants<>+512(SB), Y7
-	VFMADD213PD Y7, Y2, Y9
-	VFMADD213PD Y7, Y11, Y0
 	VBROADCASTSD constants<>+520(SB), Y7
+	VFMADD213PD Y7, Y2, Y9
+	VFMADD213PD Y7, Y11, Y0
+	VBROADCASTSD constants<>+528(SB), Y7
 	VFMADD213PD Y7, Y2, Y10
 	VFMADD213PD Y7, Y11, Y14
-	VBROADCASTSD constants<>+528(SB), Y7
+	VBROADCASTSD constants<>+536(SB), Y7
+	VFMADD213PD Y7, Y2, Y9
+	VFMADD213PD Y7, Y11, Y0
+	VBROADCASTSD constants<>+544(SB), Y7
+	VFMADD213PD Y7, Y2, Y10
+	VFMADD213PD Y7, Y11, Y14
+	VBROADCASTSD constants<>+552(SB), Y7
+	VFMADD213PD Y7, Y2, Y9
+	VFMADD213PD Y7, Y11, Y0
+	VBROADCASTSD constants<>+560(SB), Y7
+	VFMADD213PD Y7, Y2, Y10
+	VFMADD213PD Y7, Y11, Y14
+	VBROADCASTSD constants<>+568(SB), Y7
 	VFMADD213PD Y7, Y2, Y9
 	VFMADD213PD Y7, Y11, Y0
 	VFMADD213PD Y9, Y1, Y10
 	VFMADD213PD Y0, Y8, Y14
-	VBROADCASTSD constants<>+416(SB), Y0
+	VBROADCASTSD constants<>+456(SB), Y0
 	VFMADD213PD Y0, Y1, Y10
 	VFMADD213PD Y0, Y8, Y14
 	VFMADD213PD Y12, Y10, Y3
@@ -2884,7 +3267,7 @@ step:
 	VSUBPD Y2, Y4, Y2
 	VSUBPD Y0, Y1, Y1
 	VSUBPD Y2, Y8, Y8
-	VBROADCASTSD constants<>+72(SB), Y0
+	VBROADCASTSD constants<>+128(SB), Y0
 	VADDPD Y3, Y0, Y2
 	VADDPD Y4, Y0, Y5
 	VSUBPD Y0, Y2, Y6
@@ -2905,7 +3288,7 @@ step:
 	VADDPD Y9, Y2, Y2
 	VADDPD Y10, Y5, Y5
 	VMOVUPS 64(SP), Y1
-	VBROADCASTSD constants<>+264(SB), Y4
+	VBROADCASTSD constants<>+312(SB), Y4
 	VADDPD Y4, Y1, Y1
 	VMOVUPS 32(SP), Y6
 	VADDPD Y4, Y6, Y6
@@ -2925,7 +3308,7 @@ step:
 	VROUNDPD $3, Y6, Y7
 	VCMPPD $0x0, Y5, Y4, Y8
 	VCMPPD $0x0, Y7, Y6, Y9
-	VBROADCASTSD constants<>+80(SB), Y10
+	VBROADCASTSD constants<>+64(SB), Y10
 	VMULPD Y10, Y4, Y11
 	VMULPD Y10, Y6, Y12
 	VROUNDPD $3, Y11, Y13
@@ -2942,7 +3325,7 @@ step:
 	VCMPPD $0x4, Y7, Y6, Y7
 	VPAND Y5, Y12, Y12
 	VPAND Y7, Y3, Y3
-	VBROADCASTSD constants<>+16(SB), Y5
+	VBROADCASTSD constants<>+80(SB), Y5
 	VPANDN Y1, Y5, Y7
 	VPANDN Y2, Y5, Y14
 	VPAND Y11, Y5, Y15
@@ -2957,10 +3340,10 @@ step:
 	VCMPPD $0x0, Y10, Y6, Y10
 	VSQRTPD Y11, Y2
 	VSQRTPD Y13, Y5
-	VBROADCASTSD constants<>+536(SB), Y7
+	VBROADCASTSD constants<>+576(SB), Y7
 	VCMPPD $0x0, Y7, Y4, Y8
 	VCMPPD $0x0, Y7, Y6, Y7
-	VBROADCASTSD constants<>+544(SB), Y9
+	VBROADCASTSD constants<>+584(SB), Y9
 	VCMPPD $0x0, Y9, Y4, Y14
 	VCMPPD $0x0, Y9, Y6, Y9
 	VPOR Y14, Y8, Y8
@@ -2975,12 +3358,12 @@ step:
 	VBLENDVPS Y10, Y5, Y7, Y10
 	VCMPPD $0x0, Y0, Y4, Y2
 	VCMPPD $0x0, Y0, Y6, Y0
-	VBROADCASTSD constants<>+112(SB), Y3
+	VBROADCASTSD constants<>+160(SB), Y3
 	VCMPPD $0x0, Y3, Y4, Y5
 	VCMPPD $0x0, Y3, Y6, Y3
 	VMULPD Y11, Y11, Y7
 	VMULPD Y13, Y13, Y8
-	VBROADCASTSD constants<>+552(SB), Y9
+	VBROADCASTSD constants<>+40(SB), Y9
 	VCMPPD $0x0, Y9, Y4, Y4
 	VCMPPD $0x0, Y9, Y6, Y6
 	VMULPD Y11, Y7, Y9
@@ -3029,7 +3412,7 @@ step:
 	VPSRLQ $0, Y0, Y1
 	VMOVUPS 32(R9), Y2
 	VPSRLQ $0, Y2, Y3
-	VBROADCASTSD constants<>+88(SB), Y4
+	VBROADCASTSD constants<>+136(SB), Y4
 	VPAND Y4, Y1, Y1
 	VPAND Y4, Y3, Y3
 	VBROADCASTSD constants<>+0(SB), Y5
@@ -3166,10 +3549,10 @@ step:
 	VPSRLQ $4, Y2, Y2
 	VPCMPEQQ Y5, Y0, Y0
 	VPCMPEQQ Y5, Y2, Y2
-	VBROADCASTSD constants<>+40(SB), Y1
+	VBROADCASTSD constants<>+104(SB), Y1
 	VPXOR Y1, Y0, Y0
 	VPXOR Y1, Y2, Y2
-	VBROADCASTSD constants<>+16(SB), Y1
+	VBROADCASTSD constants<>+80(SB), Y1
 	VBLENDVPS Y0, Y1, Y6, Y6
 	VBLENDVPS Y2, Y1, Y8, Y1
 	VPMOVMSKB Y0, AX; ORL AX, BX
@@ -4359,7 +4742,7 @@ step:
 	VCVTPS2PD X2, Y3
 	VEXTRACTF128 $1, Y2, X2
 	VCVTPS2PD X2, Y2
-	VBROADCASTSD constants<>+16(SB), Y4
+	VBROADCASTSD constants<>+80(SB), Y4
 	VPANDN Y1, Y4, Y5
 	VPANDN Y0, Y4, Y6
 	VPANDN Y3, Y4, Y7
@@ -4370,14 +4753,14 @@ step:
 	VBLENDVPS Y10, Y8, Y6, Y12
 	VBLENDVPS Y9, Y5, Y7, Y5
 	VBLENDVPS Y10, Y6, Y8, Y6
-	VBROADCASTSD constants<>+560(SB), Y7
+	VBROADCASTSD constants<>+592(SB), Y7
 	VCMPPD $0x1e, Y7, Y5, Y8
 	VCMPPD $0x1e, Y7, Y6, Y7
 	VBROADCASTSD constants<>+0(SB), Y13
 	VCMPPD $0x0, Y13, Y5, Y14
 	VCMPPD $0x0, Y13, Y6, Y15
 	VMOVUPS Y0, 32(SP)
-	VBROADCASTSD constants<>+72(SB), Y0
+	VBROADCASTSD constants<>+128(SB), Y0
 	VBLENDVPS Y14, Y0, Y5, Y14
 	VBLENDVPS Y15, Y0, Y6, Y15
 	VPOR Y14, Y8, Y8
@@ -4390,28 +4773,16 @@ step:
 	VMULPD Y5, Y12, Y7
 	VMULPD Y0, Y0, Y8
 	VMULPD Y5, Y5, Y14
-	VBROADCASTSD constants<>+568(SB), Y15
+	VBROADCASTSD constants<>+600(SB), Y15
 	VMOVUPS Y1, 64(SP)
-	VBROADCASTSD constants<>+576(SB), Y1
+	VBROADCASTSD constants<>+608(SB), Y1
 	VMOVAPS Y1, Y4; VFMADD231PD Y8, Y15, Y4
 	VFMADD213PD Y1, Y14, Y15
-	VBROADCASTSD constants<>+584(SB), Y1
+	VBROADCASTSD constants<>+616(SB), Y1
 	VMOVUPS Y2, 96(SP)
-	VBROADCASTSD constants<>+592(SB), Y2
+	VBROADCASTSD constants<>+624(SB), Y2
 	VMOVUPS Y3, 128(SP)
 	VMOVAPS Y2, Y3; VFMADD231PD Y8, Y1, Y3
-	VFMADD213PD Y2, Y14, Y1
-	VBROADCASTSD constants<>+600(SB), Y2
-	VFMADD213PD Y2, Y8, Y4
-	VFMADD213PD Y2, Y14, Y15
-	VBROADCASTSD constants<>+608(SB), Y2
-	VFMADD213PD Y2, Y8, Y3
-	VFMADD213PD Y2, Y14, Y1
-	VBROADCASTSD constants<>+616(SB), Y2
-	VFMADD213PD Y2, Y8, Y4
-	VFMADD213PD Y2, Y14, Y15
-	VBROADCASTSD constants<>+624(SB), Y2
-	VFMADD213PD Y2, Y8, Y3
 	VFMADD213PD Y2, Y14, Y1
 	VBROADCASTSD constants<>+632(SB), Y2
 	VFMADD213PD Y2, Y8, Y4
@@ -4419,17 +4790,29 @@ step:
 	VBROADCASTSD constants<>+640(SB), Y2
 	VFMADD213PD Y2, Y8, Y3
 	VFMADD213PD Y2, Y14, Y1
+	VBROADCASTSD constants<>+648(SB), Y2
+	VFMADD213PD Y2, Y8, Y4
+	VFMADD213PD Y2, Y14, Y15
+	VBROADCASTSD constants<>+656(SB), Y2
+	VFMADD213PD Y2, Y8, Y3
+	VFMADD213PD Y2, Y14, Y1
+	VBROADCASTSD constants<>+664(SB), Y2
+	VFMADD213PD Y2, Y8, Y4
+	VFMADD213PD Y2, Y14, Y15
+	VBROADCASTSD constants<>+672(SB), Y2
+	VFMADD213PD Y2, Y8, Y3
+	VFMADD213PD Y2, Y14, Y1
 	VFMADD213PD Y3, Y0, Y4
 	VFMADD213PD Y1, Y5, Y15
-	VBROADCASTSD constants<>+648(SB), Y1
+	VBROADCASTSD constants<>+680(SB), Y1
 	VFMADD213PD Y1, Y0, Y4
 	VFMADD213PD Y1, Y5, Y15
 	VFMADD213PD Y11, Y4, Y6
 	VFMADD213PD Y12, Y15, Y7
-	VBROADCASTSD constants<>+656(SB), Y0
+	VBROADCASTSD constants<>+688(SB), Y0
 	VSUBPD Y0, Y6, Y1
 	VSUBPD Y0, Y7, Y0
-	VBROADCASTSD constants<>+664(SB), Y2
+	VBROADCASTSD constants<>+696(SB), Y2
 	VSUBPD Y1, Y2, Y1
 	VSUBPD Y0, Y2, Y2
 	VBLENDVPS Y9, Y1, Y6, Y9
@@ -4438,15 +4821,15 @@ step:
 	VPCMPGTQ Y0, Y13, Y0
 	VMOVUPS 96(SP), Y1
 	VPCMPGTQ Y1, Y13, Y13
-	VBROADCASTSD constants<>+672(SB), Y1
+	VBROADCASTSD constants<>+704(SB), Y1
 	VSUBPD Y1, Y9, Y2
 	VSUBPD Y1, Y10, Y1
-	VBROADCASTSD constants<>+680(SB), Y3
+	VBROADCASTSD constants<>+712(SB), Y3
 	VSUBPD Y2, Y3, Y2
 	VSUBPD Y1, Y3, Y3
 	VBLENDVPS Y0, Y2, Y9, Y0
 	VBLENDVPS Y13, Y3, Y10, Y13
-	VBROADCASTSD constants<>+16(SB), Y1
+	VBROADCASTSD constants<>+80(SB), Y1
 	VPANDN Y0, Y1, Y0
 	VPANDN Y13, Y1, Y13
 	VMOVUPS 64(SP), Y2
@@ -4487,7 +4870,7 @@ TEXT ·formulaAtan2Float64(SB), 0, $256-81
 	JMP next
 step:
 	PREFETCHT0 1024(DI)
-	VBROADCASTSD constants<>+16(SB), Y0
+	VBROADCASTSD constants<>+80(SB), Y0
 	VMOVUPS 0(R8), Y1
 	VPANDN Y1, Y0, Y2
 	VMOVUPS 32(R8), Y3
@@ -4502,13 +4885,13 @@ step:
 	VBLENDVPS Y10, Y8, Y4, Y12
 	VBLENDVPS Y9, Y2, Y6, Y2
 	VBLENDVPS Y10, Y4, Y8, Y4
-	VBROADCASTSD constants<>+560(SB), Y6
+	VBROADCASTSD constants<>+592(SB), Y6
 	VCMPPD $0x1e, Y6, Y2, Y8
 	VCMPPD $0x1e, Y6, Y4, Y6
 	VBROADCASTSD constants<>+0(SB), Y13
 	VCMPPD $0x0, Y13, Y2, Y14
 	VCMPPD $0x0, Y13, Y4, Y15
-	VBROADCASTSD constants<>+72(SB), Y3
+	VBROADCASTSD constants<>+128(SB), Y3
 	VBLENDVPS Y14, Y3, Y2, Y14
 	VBLENDVPS Y15, Y3, Y4, Y15
 	VPOR Y14, Y8, Y8
@@ -4533,26 +4916,14 @@ step:
 	VMULPD Y8, Y14, Y12
 	VMULPD Y6, Y6, Y15
 	VMULPD Y8, Y8, Y1
-	VBROADCASTSD constants<>+688(SB), Y0
-	VBROADCASTSD constants<>+696(SB), Y7
+	VBROADCASTSD constants<>+720(SB), Y0
+	VBROADCASTSD constants<>+728(SB), Y7
 	VMOVAPS Y7, Y5; VFMADD231PD Y15, Y0, Y5
 	VFMADD213PD Y7, Y1, Y0
-	VBROADCASTSD constants<>+704(SB), Y7
-	VBROADCASTSD constants<>+712(SB), Y13
+	VBROADCASTSD constants<>+736(SB), Y7
+	VBROADCASTSD constants<>+744(SB), Y13
 	VMOVUPS Y10, 32(SP)
 	VMOVAPS Y13, Y10; VFMADD231PD Y15, Y7, Y10
-	VFMADD213PD Y13, Y1, Y7
-	VBROADCASTSD constants<>+720(SB), Y13
-	VFMADD213PD Y13, Y15, Y5
-	VFMADD213PD Y13, Y1, Y0
-	VBROADCASTSD constants<>+728(SB), Y13
-	VFMADD213PD Y13, Y15, Y10
-	VFMADD213PD Y13, Y1, Y7
-	VBROADCASTSD constants<>+736(SB), Y13
-	VFMADD213PD Y13, Y15, Y5
-	VFMADD213PD Y13, Y1, Y0
-	VBROADCASTSD constants<>+744(SB), Y13
-	VFMADD213PD Y13, Y15, Y10
 	VFMADD213PD Y13, Y1, Y7
 	VBROADCASTSD constants<>+752(SB), Y13
 	VFMADD213PD Y13, Y15, Y5
@@ -4566,25 +4937,37 @@ step:
 	VBROADCASTSD constants<>+776(SB), Y13
 	VFMADD213PD Y13, Y15, Y10
 	VFMADD213PD Y13, Y1, Y7
+	VBROADCASTSD constants<>+784(SB), Y13
+	VFMADD213PD Y13, Y15, Y5
+	VFMADD213PD Y13, Y1, Y0
+	VBROADCASTSD constants<>+792(SB), Y13
+	VFMADD213PD Y13, Y15, Y10
+	VFMADD213PD Y13, Y1, Y7
+	VBROADCASTSD constants<>+800(SB), Y13
+	VFMADD213PD Y13, Y15, Y5
+	VFMADD213PD Y13, Y1, Y0
+	VBROADCASTSD constants<>+808(SB), Y13
+	VFMADD213PD Y13, Y15, Y10
+	VFMADD213PD Y13, Y1, Y7
 	VFMADD213PD Y10, Y6, Y5
 	VFMADD213PD Y7, Y8, Y0
-	VBROADCASTSD constants<>+784(SB), Y1
+	VBROADCASTSD constants<>+816(SB), Y1
 	VFMADD213PD Y1, Y6, Y5
 	VFMADD213PD Y1, Y8, Y0
 	VFMADD213PD Y4, Y5, Y11
 	VFMADD213PD Y14, Y0, Y12
-	VBROADCASTSD constants<>+792(SB), Y0
+	VBROADCASTSD constants<>+824(SB), Y0
 	VADDPD Y0, Y11, Y1
 	VADDPD Y0, Y12, Y0
-	VBROADCASTSD constants<>+800(SB), Y4
+	VBROADCASTSD constants<>+832(SB), Y4
 	VADDPD Y1, Y4, Y1
 	VADDPD Y0, Y4, Y4
 	VBLENDVPS Y2, Y1, Y11, Y2
 	VBLENDVPS Y3, Y4, Y12, Y3
-	VBROADCASTSD constants<>+656(SB), Y0
+	VBROADCASTSD constants<>+688(SB), Y0
 	VSUBPD Y0, Y2, Y1
 	VSUBPD Y0, Y3, Y0
-	VBROADCASTSD constants<>+664(SB), Y4
+	VBROADCASTSD constants<>+696(SB), Y4
 	VSUBPD Y1, Y4, Y1
 	VSUBPD Y0, Y4, Y4
 	VBLENDVPS Y9, Y1, Y2, Y9
@@ -4595,15 +4978,15 @@ step:
 	VPCMPGTQ Y2, Y1, Y2
 	VMOVUPS 32(R9), Y3
 	VPCMPGTQ Y3, Y1, Y1
-	VBROADCASTSD constants<>+672(SB), Y3
+	VBROADCASTSD constants<>+704(SB), Y3
 	VSUBPD Y3, Y9, Y4
 	VSUBPD Y3, Y0, Y3
-	VBROADCASTSD constants<>+680(SB), Y5
+	VBROADCASTSD constants<>+712(SB), Y5
 	VSUBPD Y4, Y5, Y4
 	VSUBPD Y3, Y5, Y5
 	VBLENDVPS Y2, Y4, Y9, Y2
 	VBLENDVPS Y1, Y5, Y0, Y1
-	VBROADCASTSD constants<>+16(SB), Y0
+	VBROADCASTSD constants<>+80(SB), Y0
 	VPANDN Y2, Y0, Y2
 	VPANDN Y1, Y0, Y1
 	VMOVUPS 0(R8), Y3
@@ -4658,10 +5041,10 @@ step:
 	VMULPD Y2, Y2, Y5
 	VFMADD231PD Y1, Y1, Y4
 	VFMADD231PD Y0, Y0, Y5
-	VBROADCASTSD constants<>+160(SB), Y6
+	VBROADCASTSD constants<>+208(SB), Y6
 	VCMPPD $0x0, Y6, Y4, Y7
 	VCMPPD $0x0, Y6, Y5, Y6
-	VBROADCASTSD constants<>+808(SB), Y8
+	VBROADCASTSD constants<>+840(SB), Y8
 	VCMPPD $0x11, Y8, Y4, Y9
 	VCMPPD $0x11, Y8, Y5, Y8
 	VBROADCASTSD constants<>+0(SB), Y10
@@ -4719,10 +5102,10 @@ step:
 	VFMADD231PD Y4, Y4, Y1
 	VMOVUPS 32(R8), Y5
 	VFMADD231PD Y5, Y5, Y3
-	VBROADCASTSD constants<>+160(SB), Y6
+	VBROADCASTSD constants<>+208(SB), Y6
 	VCMPPD $0x0, Y6, Y1, Y7
 	VCMPPD $0x0, Y6, Y3, Y6
-	VBROADCASTSD constants<>+808(SB), Y8
+	VBROADCASTSD constants<>+840(SB), Y8
 	VCMPPD $0x11, Y8, Y1, Y9
 	VCMPPD $0x11, Y8, Y3, Y8
 	VBROADCASTSD constants<>+0(SB), Y10
@@ -4780,7 +5163,7 @@ step:
 	VBROADCASTSD constants<>+0(SB), Y4
 	VCMPPS $0x11, Y4, Y0, Y5
 	VCMPPS $0x11, Y4, Y2, Y4
-	VBROADCASTSD constants<>+816(SB), Y6
+	VBROADCASTSD constants<>+848(SB), Y6
 	VPAND Y6, Y5, Y5
 	VPAND Y6, Y4, Y4
 	VBLENDVPS Y1, Y0, Y5, Y1
@@ -4816,7 +5199,7 @@ step:
 	VBROADCASTSD constants<>+0(SB), Y4
 	VCMPPD $0x11, Y4, Y0, Y5
 	VCMPPD $0x11, Y4, Y2, Y4
-	VBROADCASTSD constants<>+680(SB), Y6
+	VBROADCASTSD constants<>+712(SB), Y6
 	VPAND Y6, Y5, Y5
 	VPAND Y6, Y4, Y4
 	VBLENDVPS Y1, Y0, Y5, Y1
@@ -4852,10 +5235,10 @@ step:
 	VCMPPS $0x1e, Y1, Y3, Y4
 	VCMPPS $0x11, Y1, Y0, Y0
 	VCMPPS $0x11, Y1, Y3, Y3
-	VBROADCASTSD constants<>+280(SB), Y1
+	VBROADCASTSD constants<>+328(SB), Y1
 	VPAND Y1, Y0, Y0
 	VPAND Y1, Y3, Y3
-	VBROADCASTSD constants<>+56(SB), Y1
+	VBROADCASTSD constants<>+120(SB), Y1
 	VBLENDVPS Y2, Y1, Y0, Y2
 	VBLENDVPS Y4, Y1, Y3, Y4
 	VMOVUPS Y2, 0(DI)
@@ -4889,10 +5272,10 @@ step:
 	VCMPPD $0x1e, Y1, Y3, Y4
 	VCMPPD $0x11, Y1, Y0, Y0
 	VCMPPD $0x11, Y1, Y3, Y3
-	VBROADCASTSD constants<>+544(SB), Y1
+	VBROADCASTSD constants<>+584(SB), Y1
 	VPAND Y1, Y0, Y0
 	VPAND Y1, Y3, Y3
-	VBROADCASTSD constants<>+72(SB), Y1
+	VBROADCASTSD constants<>+128(SB), Y1
 	VBLENDVPS Y2, Y1, Y0, Y2
 	VBLENDVPS Y4, Y1, Y3, Y4
 	VMOVUPS Y2, 0(DI)
@@ -4926,10 +5309,10 @@ step:
 	VPCMPGTQ Y1, Y3, Y4
 	VPCMPGTQ Y0, Y1, Y0
 	VPCMPGTQ Y3, Y1, Y1
-	VBROADCASTSD constants<>+40(SB), Y3
+	VBROADCASTSD constants<>+104(SB), Y3
 	VPAND Y3, Y0, Y0
 	VPAND Y3, Y1, Y1
-	VBROADCASTSD constants<>+88(SB), Y3
+	VBROADCASTSD constants<>+136(SB), Y3
 	VBLENDVPS Y2, Y3, Y0, Y2
 	VBLENDVPS Y4, Y3, Y1, Y4
 	VMOVUPS Y2, 0(DI)
@@ -4960,33 +5343,33 @@ step:
 	VCVTPS2PD X0, Y1
 	VEXTRACTF128 $1, Y0, X0
 	VCVTPS2PD X0, Y0
-	VBROADCASTSD constants<>+16(SB), Y2
+	VBROADCASTSD constants<>+80(SB), Y2
 	VPANDN Y1, Y2, Y3
 	VPANDN Y0, Y2, Y4
-	VBROADCASTSD constants<>+824(SB), Y5
+	VBROADCASTSD constants<>+856(SB), Y5
 	VCMPPD $0x1e, Y5, Y3, Y6
 	VCMPPD $0x1e, Y5, Y4, Y5
 	VPOR Y3, Y6, Y6
 	VPOR Y4, Y5, Y5
-	VBROADCASTSD constants<>+72(SB), Y3
+	VBROADCASTSD constants<>+128(SB), Y3
 	VMOVAPS Y3, Y4; VFMADD231PD Y6, Y6, Y4
 	VMOVAPS Y3, Y7; VFMADD231PD Y5, Y5, Y7
 	VSQRTPD Y4, Y4
 	VSQRTPD Y7, Y7
-	VBROADCASTSD constants<>+832(SB), Y8
+	VBROADCASTSD constants<>+864(SB), Y8
 	VCMPPD $0x11, Y8, Y6, Y9
 	VCMPPD $0x11, Y8, Y5, Y8
 	VADDPD Y4, Y6, Y6
 	VADDPD Y7, Y5, Y5
-	VBROADCASTSD constants<>+96(SB), Y4
+	VBROADCASTSD constants<>+144(SB), Y4
 	VPADDQ Y4, Y6, Y7
 	VPADDQ Y4, Y5, Y4
 	VPSRLQ $52, Y7, Y7
 	VPSRLQ $52, Y4, Y4
-	VBROADCASTSD constants<>+48(SB), Y10
+	VBROADCASTSD constants<>+112(SB), Y10
 	VPOR Y10, Y7, Y11
 	VPOR Y10, Y4, Y10
-	VBROADCASTSD constants<>+104(SB), Y12
+	VBROADCASTSD constants<>+152(SB), Y12
 	VSUBPD Y12, Y11, Y11
 	VSUBPD Y12, Y10, Y10
 	VPADDQ Y3, Y6, Y12
@@ -4997,7 +5380,7 @@ step:
 	VPSUBQ Y4, Y13, Y13
 	VSUBPD Y3, Y12, Y12
 	VSUBPD Y3, Y13, Y13
-	VBROADCASTSD constants<>+112(SB), Y3
+	VBROADCASTSD constants<>+160(SB), Y3
 	VADDPD Y3, Y12, Y4
 	VADDPD Y3, Y13, Y7
 	VDIVPD Y4, Y12, Y12
@@ -5007,28 +5390,28 @@ step:
 	VMULPD Y4, Y4, Y14
 	VMULPD Y7, Y7, Y15
 	VMOVUPS Y8, 32(SP)
-	VBROADCASTSD constants<>+120(SB), Y8
+	VBROADCASTSD constants<>+168(SB), Y8
 	VMOVUPS Y9, 64(SP)
-	VBROADCASTSD constants<>+128(SB), Y9
+	VBROADCASTSD constants<>+176(SB), Y9
 	VFMADD213PD Y9, Y8, Y14
 	VFMADD213PD Y9, Y15, Y8
-	VBROADCASTSD constants<>+136(SB), Y9
+	VBROADCASTSD constants<>+184(SB), Y9
 	VFMADD231PD Y4, Y9, Y14
 	VFMADD213PD Y8, Y7, Y9
-	VBROADCASTSD constants<>+144(SB), Y8
+	VBROADCASTSD constants<>+192(SB), Y8
 	VFMADD213PD Y8, Y4, Y14
 	VFMADD213PD Y8, Y7, Y9
 	VFMADD213PD Y3, Y14, Y4
 	VFMADD213PD Y3, Y9, Y7
 	VMULPD Y4, Y12, Y12
 	VMULPD Y7, Y13, Y13
-	VBROADCASTSD constants<>+152(SB), Y3
+	VBROADCASTSD constants<>+200(SB), Y3
 	VFMADD213PD Y12, Y3, Y11
 	VFMADD213PD Y13, Y3, Y10
 	VBROADCASTSD constants<>+0(SB), Y3
 	VCMPPD $0x1e, Y3, Y6, Y4
 	VCMPPD $0x1e, Y3, Y5, Y7
-	VBROADCASTSD constants<>+160(SB), Y8
+	VBROADCASTSD constants<>+208(SB), Y8
 	VCMPPD $0x11, Y8, Y6, Y9
 	VCMPPD $0x11, Y8, Y5, Y8
 	VPAND Y9, Y4, Y4
@@ -5037,10 +5420,10 @@ step:
 	VCMPPD $0x0, Y3, Y5, Y9
 	VCMPPD $0x11, Y3, Y6, Y12
 	VCMPPD $0x11, Y3, Y5, Y3
-	VBROADCASTSD constants<>+168(SB), Y13
+	VBROADCASTSD constants<>+216(SB), Y13
 	VBLENDVPS Y12, Y13, Y6, Y12
 	VBLENDVPS Y3, Y13, Y5, Y3
-	VBROADCASTSD constants<>+176(SB), Y5
+	VBROADCASTSD constants<>+224(SB), Y5
 	VBLENDVPS Y8, Y5, Y12, Y8
 	VBLENDVPS Y9, Y5, Y3, Y9
 	VBLENDVPS Y4, Y11, Y8, Y4
@@ -5082,17 +5465,17 @@ TEXT ·formulaAsinhFloat64(SB), 0, $352-81
 	JMP next
 step:
 	PREFETCHT0 1024(DI)
-	VBROADCASTSD constants<>+16(SB), Y0
+	VBROADCASTSD constants<>+80(SB), Y0
 	VMOVUPS 0(R8), Y1
 	VPANDN Y1, Y0, Y2
 	VMOVUPS 32(R8), Y3
 	VPANDN Y3, Y0, Y4
-	VBROADCASTSD constants<>+824(SB), Y5
+	VBROADCASTSD constants<>+856(SB), Y5
 	VCMPPD $0x1e, Y5, Y2, Y6
 	VCMPPD $0x1e, Y5, Y4, Y5
 	VPOR Y2, Y6, Y6
 	VPOR Y4, Y5, Y5
-	VBROADCASTSD constants<>+72(SB), Y2
+	VBROADCASTSD constants<>+128(SB), Y2
 	VMOVAPS Y2, Y4; VFMADD231PD Y6, Y6, Y4
 	VMOVAPS Y2, Y7; VFMADD231PD Y5, Y5, Y7
 	VSQRTPD Y4, Y4
@@ -5107,26 +5490,26 @@ step:
 	VADDPD Y9, Y5, Y5
 	VADDPD Y2, Y6, Y4
 	VADDPD Y2, Y5, Y7
-	VBROADCASTSD constants<>+304(SB), Y8
+	VBROADCASTSD constants<>+344(SB), Y8
 	VCMPPD $0x11, Y8, Y4, Y9
 	VCMPPD $0x11, Y8, Y7, Y8
-	VBROADCASTSD constants<>+312(SB), Y10
+	VBROADCASTSD constants<>+352(SB), Y10
 	VPAND Y10, Y9, Y11
 	VPAND Y10, Y8, Y10
-	VBROADCASTSD constants<>+320(SB), Y12
+	VBROADCASTSD constants<>+360(SB), Y12
 	VMULPD Y12, Y4, Y13
 	VMULPD Y12, Y7, Y12
 	VBLENDVPS Y9, Y13, Y4, Y9
 	VBLENDVPS Y8, Y12, Y7, Y8
-	VBROADCASTSD constants<>+96(SB), Y12
+	VBROADCASTSD constants<>+144(SB), Y12
 	VPADDQ Y12, Y9, Y13
 	VPADDQ Y12, Y8, Y12
 	VPSRLQ $52, Y13, Y13
 	VPSRLQ $52, Y12, Y12
-	VBROADCASTSD constants<>+48(SB), Y14
+	VBROADCASTSD constants<>+112(SB), Y14
 	VPOR Y14, Y13, Y15
 	VPOR Y14, Y12, Y14
-	VBROADCASTSD constants<>+104(SB), Y3
+	VBROADCASTSD constants<>+152(SB), Y3
 	VADDPD Y11, Y3, Y11
 	VADDPD Y10, Y3, Y3
 	VSUBPD Y11, Y15, Y15
@@ -5145,10 +5528,10 @@ step:
 	VSUBPD Y2, Y5, Y2
 	VDIVPD Y4, Y3, Y3
 	VDIVPD Y7, Y2, Y2
-	VBROADCASTSD constants<>+432(SB), Y10
+	VBROADCASTSD constants<>+472(SB), Y10
 	VFMADD231PD Y10, Y15, Y3
 	VFMADD213PD Y2, Y14, Y10
-	VBROADCASTSD constants<>+112(SB), Y2
+	VBROADCASTSD constants<>+160(SB), Y2
 	VADDPD Y2, Y9, Y11
 	VADDPD Y2, Y8, Y2
 	VDIVPD Y11, Y9, Y11
@@ -5159,27 +5542,27 @@ step:
 	VMOVUPS Y5, 32(SP)
 	VMULPD Y13, Y13, Y5
 	VMOVUPS Y6, 64(SP)
-	VBROADCASTSD constants<>+840(SB), Y6
+	VBROADCASTSD constants<>+872(SB), Y6
 	VMOVUPS Y7, 96(SP)
-	VBROADCASTSD constants<>+848(SB), Y7
+	VBROADCASTSD constants<>+880(SB), Y7
 	VMOVUPS Y4, 128(SP)
 	VMOVAPS Y7, Y4; VFMADD231PD Y1, Y6, Y4
 	VFMADD213PD Y7, Y5, Y6
-	VBROADCASTSD constants<>+856(SB), Y7
+	VBROADCASTSD constants<>+888(SB), Y7
 	VMOVUPS Y14, 160(SP)
-	VBROADCASTSD constants<>+864(SB), Y14
+	VBROADCASTSD constants<>+896(SB), Y14
 	VMOVUPS Y15, 192(SP)
 	VMOVAPS Y14, Y15; VFMADD231PD Y1, Y7, Y15
 	VFMADD213PD Y14, Y5, Y7
-	VBROADCASTSD constants<>+872(SB), Y14
+	VBROADCASTSD constants<>+904(SB), Y14
 	VFMADD213PD Y14, Y1, Y4
 	VFMADD213PD Y14, Y5, Y6
-	VBROADCASTSD constants<>+880(SB), Y14
+	VBROADCASTSD constants<>+912(SB), Y14
 	VFMADD213PD Y14, Y1, Y15
 	VFMADD213PD Y14, Y5, Y7
 	VFMADD213PD Y15, Y12, Y4
 	VFMADD213PD Y7, Y13, Y6
-	VBROADCASTSD constants<>+888(SB), Y1
+	VBROADCASTSD constants<>+920(SB), Y1
 	VFMADD213PD Y1, Y12, Y4
 	VFMADD213PD Y1, Y13, Y6
 	VPXOR Y0, Y9, Y1
@@ -5191,7 +5574,7 @@ step:
 	VADDPD Y11, Y9, Y9
 	VADDPD Y2, Y8, Y8
 	VMOVUPS 192(SP), Y1
-	VBROADCASTSD constants<>+152(SB), Y2
+	VBROADCASTSD constants<>+200(SB), Y2
 	VFMADD213PD Y9, Y2, Y1
 	VMOVUPS 160(SP), Y3
 	VFMADD213PD Y8, Y2, Y3
@@ -5200,7 +5583,7 @@ step:
 	VCMPPD $0x1e, Y4, Y2, Y5
 	VMOVUPS 96(SP), Y6
 	VCMPPD $0x1e, Y4, Y6, Y7
-	VBROADCASTSD constants<>+160(SB), Y8
+	VBROADCASTSD constants<>+208(SB), Y8
 	VCMPPD $0x11, Y8, Y2, Y9
 	VCMPPD $0x11, Y8, Y6, Y8
 	VPAND Y9, Y5, Y5
@@ -5209,10 +5592,10 @@ step:
 	VCMPPD $0x0, Y4, Y6, Y9
 	VCMPPD $0x11, Y4, Y2, Y10
 	VCMPPD $0x11, Y4, Y6, Y4
-	VBROADCASTSD constants<>+168(SB), Y11
+	VBROADCASTSD constants<>+216(SB), Y11
 	VBLENDVPS Y10, Y11, Y2, Y10
 	VBLENDVPS Y4, Y11, Y6, Y4
-	VBROADCASTSD constants<>+176(SB), Y2
+	VBROADCASTSD constants<>+224(SB), Y2
 	VBLENDVPS Y8, Y2, Y10, Y8
 	VBLENDVPS Y9, Y2, Y4, Y9
 	VBLENDVPS Y5, Y1, Y8, Y5
@@ -5265,10 +5648,10 @@ step:
 	VCVTPS2PD X0, Y1
 	VEXTRACTF128 $1, Y0, X0
 	VCVTPS2PD X0, Y0
-	VBROADCASTSD constants<>+72(SB), Y2
+	VBROADCASTSD constants<>+128(SB), Y2
 	VCMPPD $0x11, Y2, Y1, Y3
 	VCMPPD $0x11, Y2, Y0, Y4
-	VBROADCASTSD constants<>+824(SB), Y5
+	VBROADCASTSD constants<>+856(SB), Y5
 	VCMPPD $0x1e, Y5, Y1, Y6
 	VCMPPD $0x1e, Y5, Y0, Y5
 	VPOR Y6, Y3, Y3
@@ -5277,7 +5660,7 @@ step:
 	VSUBPD Y2, Y0, Y0
 	VPOR Y1, Y3, Y3
 	VPOR Y0, Y4, Y4
-	VBROADCASTSD constants<>+112(SB), Y0
+	VBROADCASTSD constants<>+160(SB), Y0
 	VMULPD Y3, Y0, Y1
 	VMULPD Y4, Y0, Y5
 	VFMADD231PD Y3, Y3, Y1
@@ -5288,15 +5671,15 @@ step:
 	VADDPD Y5, Y4, Y4
 	VADDPD Y2, Y3, Y1
 	VADDPD Y2, Y4, Y5
-	VBROADCASTSD constants<>+96(SB), Y6
+	VBROADCASTSD constants<>+144(SB), Y6
 	VPADDQ Y6, Y1, Y7
 	VPADDQ Y6, Y5, Y6
 	VPSRLQ $52, Y7, Y7
 	VPSRLQ $52, Y6, Y6
-	VBROADCASTSD constants<>+48(SB), Y8
+	VBROADCASTSD constants<>+112(SB), Y8
 	VPOR Y8, Y7, Y9
 	VPOR Y8, Y6, Y8
-	VBROADCASTSD constants<>+104(SB), Y10
+	VBROADCASTSD constants<>+152(SB), Y10
 	VSUBPD Y10, Y9, Y9
 	VSUBPD Y10, Y8, Y8
 	VPADDQ Y2, Y1, Y10
@@ -5320,26 +5703,26 @@ step:
 	VMULPD Y7, Y7, Y11
 	VMULPD Y10, Y10, Y12
 	VMULPD Y11, Y11, Y13
-	VBROADCASTSD constants<>+120(SB), Y14
-	VBROADCASTSD constants<>+128(SB), Y15
+	VBROADCASTSD constants<>+168(SB), Y14
+	VBROADCASTSD constants<>+176(SB), Y15
 	VFMADD213PD Y15, Y14, Y12
 	VFMADD213PD Y15, Y13, Y14
-	VBROADCASTSD constants<>+136(SB), Y13
+	VBROADCASTSD constants<>+184(SB), Y13
 	VFMADD231PD Y10, Y13, Y12
 	VFMADD213PD Y14, Y11, Y13
-	VBROADCASTSD constants<>+144(SB), Y14
+	VBROADCASTSD constants<>+192(SB), Y14
 	VFMADD213PD Y14, Y10, Y12
 	VFMADD213PD Y14, Y11, Y13
 	VFMADD213PD Y0, Y12, Y10
 	VFMADD213PD Y0, Y13, Y11
 	VMULPD Y10, Y6, Y6
 	VMULPD Y11, Y7, Y7
-	VBROADCASTSD constants<>+152(SB), Y0
+	VBROADCASTSD constants<>+200(SB), Y0
 	VFMADD213PD Y6, Y0, Y9
 	VFMADD213PD Y7, Y0, Y8
 	VCMPPD $0x1e, Y2, Y1, Y0
 	VCMPPD $0x1e, Y2, Y5, Y6
-	VBROADCASTSD constants<>+160(SB), Y7
+	VBROADCASTSD constants<>+208(SB), Y7
 	VCMPPD $0x11, Y7, Y1, Y10
 	VCMPPD $0x11, Y7, Y5, Y7
 	VPAND Y10, Y0, Y0
@@ -5348,15 +5731,15 @@ step:
 	VCMPPD $0x0, Y2, Y5, Y10
 	VCMPPD $0x11, Y2, Y1, Y11
 	VCMPPD $0x11, Y2, Y5, Y2
-	VBROADCASTSD constants<>+168(SB), Y12
+	VBROADCASTSD constants<>+216(SB), Y12
 	VBLENDVPS Y11, Y12, Y1, Y11
 	VBLENDVPS Y2, Y12, Y5, Y2
-	VBROADCASTSD constants<>+176(SB), Y1
+	VBROADCASTSD constants<>+224(SB), Y1
 	VBLENDVPS Y7, Y1, Y11, Y7
 	VBLENDVPS Y10, Y1, Y2, Y10
 	VBLENDVPS Y0, Y9, Y7, Y0
 	VBLENDVPS Y6, Y8, Y10, Y6
-	VBROADCASTSD constants<>+16(SB), Y1
+	VBROADCASTSD constants<>+80(SB), Y1
 	VPANDN Y0, Y1, Y0
 	VPANDN Y6, Y1, Y6
 	VPAND Y3, Y1, Y3
@@ -5391,11 +5774,11 @@ TEXT ·formulaAcoshFloat64(SB), 0, $320-81
 step:
 	PREFETCHT0 1024(DI)
 	VMOVUPS 0(R8), Y0
-	VBROADCASTSD constants<>+72(SB), Y1
+	VBROADCASTSD constants<>+128(SB), Y1
 	VCMPPD $0x11, Y1, Y0, Y2
 	VMOVUPS 32(R8), Y3
 	VCMPPD $0x11, Y1, Y3, Y4
-	VBROADCASTSD constants<>+824(SB), Y5
+	VBROADCASTSD constants<>+856(SB), Y5
 	VCMPPD $0x1e, Y5, Y0, Y6
 	VCMPPD $0x1e, Y5, Y3, Y5
 	VPOR Y6, Y2, Y2
@@ -5404,7 +5787,7 @@ step:
 	VSUBPD Y1, Y3, Y3
 	VPOR Y0, Y2, Y2
 	VPOR Y3, Y4, Y4
-	VBROADCASTSD constants<>+112(SB), Y0
+	VBROADCASTSD constants<>+160(SB), Y0
 	VMULPD Y2, Y0, Y3
 	VMULPD Y4, Y0, Y5
 	VFMADD231PD Y2, Y2, Y3
@@ -5415,26 +5798,26 @@ step:
 	VADDPD Y5, Y4, Y4
 	VADDPD Y1, Y2, Y3
 	VADDPD Y1, Y4, Y5
-	VBROADCASTSD constants<>+304(SB), Y6
+	VBROADCASTSD constants<>+344(SB), Y6
 	VCMPPD $0x11, Y6, Y3, Y7
 	VCMPPD $0x11, Y6, Y5, Y6
-	VBROADCASTSD constants<>+312(SB), Y8
+	VBROADCASTSD constants<>+352(SB), Y8
 	VPAND Y8, Y7, Y9
 	VPAND Y8, Y6, Y8
-	VBROADCASTSD constants<>+320(SB), Y10
+	VBROADCASTSD constants<>+360(SB), Y10
 	VMULPD Y10, Y3, Y11
 	VMULPD Y10, Y5, Y10
 	VBLENDVPS Y7, Y11, Y3, Y7
 	VBLENDVPS Y6, Y10, Y5, Y6
-	VBROADCASTSD constants<>+96(SB), Y10
+	VBROADCASTSD constants<>+144(SB), Y10
 	VPADDQ Y10, Y7, Y11
 	VPADDQ Y10, Y6, Y10
 	VPSRLQ $52, Y11, Y11
 	VPSRLQ $52, Y10, Y10
-	VBROADCASTSD constants<>+48(SB), Y12
+	VBROADCASTSD constants<>+112(SB), Y12
 	VPOR Y12, Y11, Y13
 	VPOR Y12, Y10, Y12
-	VBROADCASTSD constants<>+104(SB), Y14
+	VBROADCASTSD constants<>+152(SB), Y14
 	VADDPD Y9, Y14, Y9
 	VADDPD Y8, Y14, Y14
 	VSUBPD Y9, Y13, Y13
@@ -5453,7 +5836,7 @@ step:
 	VSUBPD Y1, Y4, Y1
 	VDIVPD Y3, Y8, Y8
 	VDIVPD Y5, Y1, Y1
-	VBROADCASTSD constants<>+432(SB), Y9
+	VBROADCASTSD constants<>+472(SB), Y9
 	VFMADD231PD Y9, Y13, Y8
 	VFMADD213PD Y1, Y12, Y9
 	VADDPD Y0, Y7, Y1
@@ -5465,30 +5848,30 @@ step:
 	VMULPD Y10, Y10, Y14
 	VMULPD Y11, Y11, Y15
 	VMOVUPS Y4, 32(SP)
-	VBROADCASTSD constants<>+840(SB), Y4
+	VBROADCASTSD constants<>+872(SB), Y4
 	VMOVUPS Y2, 64(SP)
-	VBROADCASTSD constants<>+848(SB), Y2
+	VBROADCASTSD constants<>+880(SB), Y2
 	VMOVUPS Y5, 96(SP)
 	VMOVAPS Y2, Y5; VFMADD231PD Y14, Y4, Y5
 	VFMADD213PD Y2, Y15, Y4
-	VBROADCASTSD constants<>+856(SB), Y2
+	VBROADCASTSD constants<>+888(SB), Y2
 	VMOVUPS Y3, 128(SP)
-	VBROADCASTSD constants<>+864(SB), Y3
+	VBROADCASTSD constants<>+896(SB), Y3
 	VMOVUPS Y12, 160(SP)
 	VMOVAPS Y3, Y12; VFMADD231PD Y14, Y2, Y12
 	VFMADD213PD Y3, Y15, Y2
-	VBROADCASTSD constants<>+872(SB), Y3
+	VBROADCASTSD constants<>+904(SB), Y3
 	VFMADD213PD Y3, Y14, Y5
 	VFMADD213PD Y3, Y15, Y4
-	VBROADCASTSD constants<>+880(SB), Y3
+	VBROADCASTSD constants<>+912(SB), Y3
 	VFMADD213PD Y3, Y14, Y12
 	VFMADD213PD Y3, Y15, Y2
 	VFMADD213PD Y12, Y10, Y5
 	VFMADD213PD Y2, Y11, Y4
-	VBROADCASTSD constants<>+888(SB), Y2
+	VBROADCASTSD constants<>+920(SB), Y2
 	VFMADD213PD Y2, Y10, Y5
 	VFMADD213PD Y2, Y11, Y4
-	VBROADCASTSD constants<>+16(SB), Y2
+	VBROADCASTSD constants<>+80(SB), Y2
 	VPXOR Y2, Y7, Y3
 	VPXOR Y2, Y6, Y12
 	VFMADD213PD Y3, Y5, Y10
@@ -5497,7 +5880,7 @@ step:
 	VFMADD213PD Y9, Y11, Y0
 	VADDPD Y1, Y7, Y7
 	VADDPD Y0, Y6, Y6
-	VBROADCASTSD constants<>+152(SB), Y0
+	VBROADCASTSD constants<>+200(SB), Y0
 	VFMADD213PD Y7, Y0, Y13
 	VMOVUPS 160(SP), Y1
 	VFMADD213PD Y6, Y0, Y1
@@ -5506,7 +5889,7 @@ step:
 	VCMPPD $0x1e, Y3, Y0, Y4
 	VMOVUPS 96(SP), Y5
 	VCMPPD $0x1e, Y3, Y5, Y6
-	VBROADCASTSD constants<>+160(SB), Y7
+	VBROADCASTSD constants<>+208(SB), Y7
 	VCMPPD $0x11, Y7, Y0, Y8
 	VCMPPD $0x11, Y7, Y5, Y7
 	VPAND Y8, Y4, Y4
@@ -5515,10 +5898,10 @@ step:
 	VCMPPD $0x0, Y3, Y5, Y8
 	VCMPPD $0x11, Y3, Y0, Y9
 	VCMPPD $0x11, Y3, Y5, Y3
-	VBROADCASTSD constants<>+168(SB), Y10
+	VBROADCASTSD constants<>+216(SB), Y10
 	VBLENDVPS Y9, Y10, Y0, Y9
 	VBLENDVPS Y3, Y10, Y5, Y3
-	VBROADCASTSD constants<>+176(SB), Y0
+	VBROADCASTSD constants<>+224(SB), Y0
 	VBLENDVPS Y7, Y0, Y9, Y7
 	VBLENDVPS Y8, Y0, Y3, Y8
 	VBLENDVPS Y4, Y13, Y7, Y4
@@ -5563,28 +5946,28 @@ step:
 	VCVTPS2PD X0, Y1
 	VEXTRACTF128 $1, Y0, X0
 	VCVTPS2PD X0, Y0
-	VBROADCASTSD constants<>+16(SB), Y2
+	VBROADCASTSD constants<>+80(SB), Y2
 	VPANDN Y1, Y2, Y3
 	VPANDN Y0, Y2, Y4
-	VBROADCASTSD constants<>+112(SB), Y5
+	VBROADCASTSD constants<>+160(SB), Y5
 	VMULPD Y3, Y5, Y6
 	VMULPD Y4, Y5, Y7
-	VBROADCASTSD constants<>+72(SB), Y8
+	VBROADCASTSD constants<>+128(SB), Y8
 	VSUBPD Y3, Y8, Y3
 	VSUBPD Y4, Y8, Y4
 	VDIVPD Y3, Y6, Y6
 	VDIVPD Y4, Y7, Y7
 	VADDPD Y8, Y6, Y3
 	VADDPD Y8, Y7, Y4
-	VBROADCASTSD constants<>+96(SB), Y9
+	VBROADCASTSD constants<>+144(SB), Y9
 	VPADDQ Y9, Y3, Y10
 	VPADDQ Y9, Y4, Y9
 	VPSRLQ $52, Y10, Y10
 	VPSRLQ $52, Y9, Y9
-	VBROADCASTSD constants<>+48(SB), Y11
+	VBROADCASTSD constants<>+112(SB), Y11
 	VPOR Y11, Y10, Y12
 	VPOR Y11, Y9, Y11
-	VBROADCASTSD constants<>+104(SB), Y13
+	VBROADCASTSD constants<>+152(SB), Y13
 	VSUBPD Y13, Y12, Y12
 	VSUBPD Y13, Y11, Y11
 	VPADDQ Y8, Y3, Y13
@@ -5610,27 +5993,27 @@ step:
 	VMOVUPS Y0, 32(SP)
 	VMULPD Y14, Y14, Y0
 	VMOVUPS Y1, 64(SP)
-	VBROADCASTSD constants<>+120(SB), Y1
+	VBROADCASTSD constants<>+168(SB), Y1
 	VMOVUPS Y7, 96(SP)
-	VBROADCASTSD constants<>+128(SB), Y7
+	VBROADCASTSD constants<>+176(SB), Y7
 	VFMADD213PD Y7, Y1, Y15
 	VFMADD213PD Y7, Y0, Y1
-	VBROADCASTSD constants<>+136(SB), Y0
+	VBROADCASTSD constants<>+184(SB), Y0
 	VFMADD231PD Y13, Y0, Y15
 	VFMADD213PD Y1, Y14, Y0
-	VBROADCASTSD constants<>+144(SB), Y1
+	VBROADCASTSD constants<>+192(SB), Y1
 	VFMADD213PD Y1, Y13, Y15
 	VFMADD213PD Y1, Y14, Y0
 	VFMADD213PD Y5, Y15, Y13
 	VFMADD213PD Y5, Y0, Y14
 	VMULPD Y13, Y9, Y9
 	VMULPD Y14, Y10, Y10
-	VBROADCASTSD constants<>+152(SB), Y0
+	VBROADCASTSD constants<>+200(SB), Y0
 	VFMADD213PD Y9, Y0, Y12
 	VFMADD213PD Y10, Y0, Y11
 	VCMPPD $0x1e, Y8, Y3, Y0
 	VCMPPD $0x1e, Y8, Y4, Y1
-	VBROADCASTSD constants<>+160(SB), Y5
+	VBROADCASTSD constants<>+208(SB), Y5
 	VCMPPD $0x11, Y5, Y3, Y7
 	VCMPPD $0x11, Y5, Y4, Y5
 	VPAND Y7, Y0, Y0
@@ -5639,10 +6022,10 @@ step:
 	VCMPPD $0x0, Y8, Y4, Y7
 	VCMPPD $0x11, Y8, Y3, Y9
 	VCMPPD $0x11, Y8, Y4, Y8
-	VBROADCASTSD constants<>+168(SB), Y10
+	VBROADCASTSD constants<>+216(SB), Y10
 	VBLENDVPS Y9, Y10, Y3, Y9
 	VBLENDVPS Y8, Y10, Y4, Y8
-	VBROADCASTSD constants<>+176(SB), Y3
+	VBROADCASTSD constants<>+224(SB), Y3
 	VBLENDVPS Y5, Y3, Y9, Y5
 	VBLENDVPS Y7, Y3, Y8, Y7
 	VBLENDVPS Y0, Y12, Y5, Y0
@@ -5654,7 +6037,7 @@ step:
 	VPAND Y3, Y2, Y3
 	VPOR Y6, Y0, Y0
 	VPOR Y3, Y1, Y1
-	VBROADCASTSD constants<>+80(SB), Y3
+	VBROADCASTSD constants<>+64(SB), Y3
 	VMULPD Y0, Y3, Y0
 	VMULPD Y1, Y3, Y3
 	VPANDN Y0, Y2, Y0
@@ -5690,41 +6073,41 @@ TEXT ·formulaAtanhFloat64(SB), 0, $352-81
 	JMP next
 step:
 	PREFETCHT0 1024(DI)
-	VBROADCASTSD constants<>+16(SB), Y0
+	VBROADCASTSD constants<>+80(SB), Y0
 	VMOVUPS 0(R8), Y1
 	VPANDN Y1, Y0, Y2
 	VMOVUPS 32(R8), Y3
 	VPANDN Y3, Y0, Y4
-	VBROADCASTSD constants<>+112(SB), Y5
+	VBROADCASTSD constants<>+160(SB), Y5
 	VMULPD Y2, Y5, Y6
 	VMULPD Y4, Y5, Y7
-	VBROADCASTSD constants<>+72(SB), Y8
+	VBROADCASTSD constants<>+128(SB), Y8
 	VSUBPD Y2, Y8, Y2
 	VSUBPD Y4, Y8, Y4
 	VDIVPD Y2, Y6, Y6
 	VDIVPD Y4, Y7, Y7
 	VADDPD Y8, Y6, Y2
 	VADDPD Y8, Y7, Y4
-	VBROADCASTSD constants<>+304(SB), Y9
+	VBROADCASTSD constants<>+344(SB), Y9
 	VCMPPD $0x11, Y9, Y2, Y10
 	VCMPPD $0x11, Y9, Y4, Y9
-	VBROADCASTSD constants<>+312(SB), Y11
+	VBROADCASTSD constants<>+352(SB), Y11
 	VPAND Y11, Y10, Y12
 	VPAND Y11, Y9, Y11
-	VBROADCASTSD constants<>+320(SB), Y13
+	VBROADCASTSD constants<>+360(SB), Y13
 	VMULPD Y13, Y2, Y14
 	VMULPD Y13, Y4, Y13
 	VBLENDVPS Y10, Y14, Y2, Y10
 	VBLENDVPS Y9, Y13, Y4, Y9
-	VBROADCASTSD constants<>+96(SB), Y13
+	VBROADCASTSD constants<>+144(SB), Y13
 	VPADDQ Y13, Y10, Y14
 	VPADDQ Y13, Y9, Y13
 	VPSRLQ $52, Y14, Y14
 	VPSRLQ $52, Y13, Y13
-	VBROADCASTSD constants<>+48(SB), Y15
+	VBROADCASTSD constants<>+112(SB), Y15
 	VPOR Y15, Y14, Y3
 	VPOR Y15, Y13, Y15
-	VBROADCASTSD constants<>+104(SB), Y1
+	VBROADCASTSD constants<>+152(SB), Y1
 	VADDPD Y12, Y1, Y12
 	VADDPD Y11, Y1, Y1
 	VSUBPD Y12, Y3, Y3
@@ -5743,7 +6126,7 @@ step:
 	VSUBPD Y8, Y7, Y8
 	VDIVPD Y2, Y1, Y1
 	VDIVPD Y4, Y8, Y8
-	VBROADCASTSD constants<>+432(SB), Y11
+	VBROADCASTSD constants<>+472(SB), Y11
 	VFMADD231PD Y11, Y3, Y1
 	VFMADD213PD Y8, Y15, Y11
 	VADDPD Y5, Y10, Y8
@@ -5756,27 +6139,27 @@ step:
 	VMOVUPS Y7, 32(SP)
 	VMULPD Y13, Y13, Y7
 	VMOVUPS Y6, 64(SP)
-	VBROADCASTSD constants<>+840(SB), Y6
+	VBROADCASTSD constants<>+872(SB), Y6
 	VMOVUPS Y4, 96(SP)
-	VBROADCASTSD constants<>+848(SB), Y4
+	VBROADCASTSD constants<>+880(SB), Y4
 	VMOVUPS Y2, 128(SP)
 	VMOVAPS Y4, Y2; VFMADD231PD Y14, Y6, Y2
 	VFMADD213PD Y4, Y7, Y6
-	VBROADCASTSD constants<>+856(SB), Y4
+	VBROADCASTSD constants<>+888(SB), Y4
 	VMOVUPS Y15, 160(SP)
-	VBROADCASTSD constants<>+864(SB), Y15
+	VBROADCASTSD constants<>+896(SB), Y15
 	VMOVUPS Y3, 192(SP)
 	VMOVAPS Y15, Y3; VFMADD231PD Y14, Y4, Y3
 	VFMADD213PD Y15, Y7, Y4
-	VBROADCASTSD constants<>+872(SB), Y15
+	VBROADCASTSD constants<>+904(SB), Y15
 	VFMADD213PD Y15, Y14, Y2
 	VFMADD213PD Y15, Y7, Y6
-	VBROADCASTSD constants<>+880(SB), Y15
+	VBROADCASTSD constants<>+912(SB), Y15
 	VFMADD213PD Y15, Y14, Y3
 	VFMADD213PD Y15, Y7, Y4
 	VFMADD213PD Y3, Y12, Y2
 	VFMADD213PD Y4, Y13, Y6
-	VBROADCASTSD constants<>+888(SB), Y3
+	VBROADCASTSD constants<>+920(SB), Y3
 	VFMADD213PD Y3, Y12, Y2
 	VFMADD213PD Y3, Y13, Y6
 	VPXOR Y0, Y10, Y3
@@ -5788,7 +6171,7 @@ step:
 	VADDPD Y8, Y10, Y10
 	VADDPD Y5, Y9, Y9
 	VMOVUPS 192(SP), Y1
-	VBROADCASTSD constants<>+152(SB), Y2
+	VBROADCASTSD constants<>+200(SB), Y2
 	VFMADD213PD Y10, Y2, Y1
 	VMOVUPS 160(SP), Y3
 	VFMADD213PD Y9, Y2, Y3
@@ -5797,7 +6180,7 @@ step:
 	VCMPPD $0x1e, Y4, Y2, Y5
 	VMOVUPS 96(SP), Y6
 	VCMPPD $0x1e, Y4, Y6, Y7
-	VBROADCASTSD constants<>+160(SB), Y8
+	VBROADCASTSD constants<>+208(SB), Y8
 	VCMPPD $0x11, Y8, Y2, Y9
 	VCMPPD $0x11, Y8, Y6, Y8
 	VPAND Y9, Y5, Y5
@@ -5806,10 +6189,10 @@ step:
 	VCMPPD $0x0, Y4, Y6, Y9
 	VCMPPD $0x11, Y4, Y2, Y10
 	VCMPPD $0x11, Y4, Y6, Y4
-	VBROADCASTSD constants<>+168(SB), Y11
+	VBROADCASTSD constants<>+216(SB), Y11
 	VBLENDVPS Y10, Y11, Y2, Y10
 	VBLENDVPS Y4, Y11, Y6, Y4
-	VBROADCASTSD constants<>+176(SB), Y2
+	VBROADCASTSD constants<>+224(SB), Y2
 	VBLENDVPS Y8, Y2, Y10, Y8
 	VBLENDVPS Y9, Y2, Y4, Y9
 	VBLENDVPS Y5, Y1, Y8, Y5
@@ -5822,7 +6205,7 @@ step:
 	VPAND Y2, Y0, Y2
 	VPOR Y1, Y5, Y5
 	VPOR Y2, Y7, Y7
-	VBROADCASTSD constants<>+80(SB), Y1
+	VBROADCASTSD constants<>+64(SB), Y1
 	VMULPD Y5, Y1, Y5
 	VMULPD Y7, Y1, Y1
 	VPANDN Y5, Y0, Y5
@@ -5861,40 +6244,40 @@ step:
 	VCVTPS2PD X0, Y1
 	VEXTRACTF128 $1, Y0, X0
 	VCVTPS2PD X0, Y0
-	VBROADCASTSD constants<>+896(SB), Y2
+	VBROADCASTSD constants<>+928(SB), Y2
 	VMAXPD Y1, Y2, Y1
 	VMAXPD Y0, Y2, Y2
-	VBROADCASTSD constants<>+904(SB), Y0
+	VBROADCASTSD constants<>+936(SB), Y0
 	VMINPD Y1, Y0, Y1
 	VMINPD Y2, Y0, Y0
 	VROUNDPD $0, Y1, Y2
 	VROUNDPD $0, Y0, Y3
 	VSUBPD Y2, Y1, Y1
 	VSUBPD Y3, Y0, Y0
-	VBROADCASTSD constants<>+152(SB), Y4
+	VBROADCASTSD constants<>+200(SB), Y4
 	VMULPD Y4, Y1, Y1
 	VMULPD Y4, Y0, Y0
 	VMULPD Y1, Y1, Y4
 	VMULPD Y0, Y0, Y5
-	VBROADCASTSD constants<>+216(SB), Y6
-	VBROADCASTSD constants<>+224(SB), Y7
+	VBROADCASTSD constants<>+264(SB), Y6
+	VBROADCASTSD constants<>+272(SB), Y7
 	VMOVAPS Y7, Y8; VFMADD231PD Y4, Y6, Y8
 	VFMADD213PD Y7, Y5, Y6
-	VBROADCASTSD constants<>+232(SB), Y7
-	VBROADCASTSD constants<>+240(SB), Y9
+	VBROADCASTSD constants<>+280(SB), Y7
+	VBROADCASTSD constants<>+288(SB), Y9
 	VMOVAPS Y9, Y10; VFMADD231PD Y4, Y7, Y10
 	VFMADD213PD Y9, Y5, Y7
-	VBROADCASTSD constants<>+248(SB), Y9
+	VBROADCASTSD constants<>+296(SB), Y9
 	VFMADD213PD Y9, Y4, Y8
 	VFMADD213PD Y9, Y5, Y6
 	VFMADD213PD Y8, Y1, Y10
 	VFMADD213PD Y6, Y0, Y7
-	VBROADCASTSD constants<>+256(SB), Y6
+	VBROADCASTSD constants<>+304(SB), Y6
 	VFMADD213PD Y6, Y1, Y10
 	VFMADD213PD Y6, Y0, Y7
 	VFMADD213PD Y1, Y10, Y4
 	VFMADD213PD Y0, Y7, Y5
-	VBROADCASTSD constants<>+264(SB), Y0
+	VBROADCASTSD constants<>+312(SB), Y0
 	VADDPD Y0, Y2, Y2
 	VADDPD Y0, Y3, Y3
 	VPSLLQ $52, Y2, Y2
@@ -5926,42 +6309,30 @@ TEXT ·formulaExp2Float64(SB), 0, $160-81
 	JMP next
 step:
 	PREFETCHT0 1024(DI)
-	VBROADCASTSD constants<>+912(SB), Y0
+	VBROADCASTSD constants<>+944(SB), Y0
 	VMOVUPS 0(R8), Y1
 	VMAXPD Y1, Y0, Y1
 	VMOVUPS 32(R8), Y2
 	VMAXPD Y2, Y0, Y0
-	VBROADCASTSD constants<>+920(SB), Y2
+	VBROADCASTSD constants<>+952(SB), Y2
 	VMINPD Y1, Y2, Y1
 	VMINPD Y0, Y2, Y2
 	VROUNDPD $0, Y1, Y0
 	VROUNDPD $0, Y2, Y3
 	VSUBPD Y0, Y1, Y1
 	VSUBPD Y3, Y2, Y2
-	VBROADCASTSD constants<>+152(SB), Y4
+	VBROADCASTSD constants<>+200(SB), Y4
 	VMULPD Y4, Y1, Y1
 	VMULPD Y4, Y2, Y2
 	VMULPD Y1, Y1, Y4
 	VMULPD Y2, Y2, Y5
-	VBROADCASTSD constants<>+928(SB), Y6
-	VBROADCASTSD constants<>+936(SB), Y7
+	VBROADCASTSD constants<>+960(SB), Y6
+	VBROADCASTSD constants<>+968(SB), Y7
 	VMOVAPS Y7, Y8; VFMADD231PD Y4, Y6, Y8
 	VFMADD213PD Y7, Y5, Y6
-	VBROADCASTSD constants<>+944(SB), Y7
-	VBROADCASTSD constants<>+952(SB), Y9
-	VMOVAPS Y9, Y10; VFMADD231PD Y4, Y7, Y10
-	VFMADD213PD Y9, Y5, Y7
-	VBROADCASTSD constants<>+960(SB), Y9
-	VFMADD213PD Y9, Y4, Y8
-	VFMADD213PD Y9, Y5, Y6
-	VBROADCASTSD constants<>+968(SB), Y9
-	VFMADD213PD Y9, Y4, Y10
-	VFMADD213PD Y9, Y5, Y7
-	VBROADCASTSD constants<>+976(SB), Y9
-	VFMADD213PD Y9, Y4, Y8
-	VFMADD213PD Y9, Y5, Y6
+	VBROADCASTSD constants<>+976(SB), Y7
 	VBROADCASTSD constants<>+984(SB), Y9
-	VFMADD213PD Y9, Y4, Y10
+	VMOVAPS Y9, Y10; VFMADD231PD Y4, Y7, Y10
 	VFMADD213PD Y9, Y5, Y7
 	VBROADCASTSD constants<>+992(SB), Y9
 	VFMADD213PD Y9, Y4, Y8
@@ -5969,9 +6340,21 @@ step:
 	VBROADCASTSD constants<>+1000(SB), Y9
 	VFMADD213PD Y9, Y4, Y10
 	VFMADD213PD Y9, Y5, Y7
+	VBROADCASTSD constants<>+1008(SB), Y9
+	VFMADD213PD Y9, Y4, Y8
+	VFMADD213PD Y9, Y5, Y6
+	VBROADCASTSD constants<>+1016(SB), Y9
+	VFMADD213PD Y9, Y4, Y10
+	VFMADD213PD Y9, Y5, Y7
+	VBROADCASTSD constants<>+1024(SB), Y9
+	VFMADD213PD Y9, Y4, Y8
+	VFMADD213PD Y9, Y5, Y6
+	VBROADCASTSD constants<>+1032(SB), Y9
+	VFMADD213PD Y9, Y4, Y10
+	VFMADD213PD Y9, Y5, Y7
 	VFMADD213PD Y10, Y1, Y8
 	VFMADD213PD Y7, Y2, Y6
-	VBROADCASTSD constants<>+80(SB), Y7
+	VBROADCASTSD constants<>+64(SB), Y7
 	VFMADD213PD Y7, Y1, Y8
 	VFMADD213PD Y7, Y2, Y6
 	VFMADD213PD Y1, Y8, Y4
@@ -5980,7 +6363,7 @@ step:
 	VMULPD Y7, Y3, Y7
 	VROUNDPD $1, Y1, Y1
 	VROUNDPD $1, Y7, Y7
-	VBROADCASTSD constants<>+264(SB), Y2
+	VBROADCASTSD constants<>+312(SB), Y2
 	VADDPD Y2, Y1, Y6
 	VADDPD Y2, Y7, Y8
 	VPSLLQ $52, Y6, Y6
@@ -6020,10 +6403,10 @@ TEXT ·formulaLogaddexpFloat32(SB), 0, $192-81
 	JMP next
 step:
 	PREFETCHT0 1024(DI)
-	VBROADCASTSD constants<>+8(SB), Y0
+	VBROADCASTSD constants<>+72(SB), Y0
 	VMOVUPS 0(R8), Y1
 	VPANDN Y1, Y0, Y2
-	VBROADCASTSD constants<>+1008(SB), Y3
+	VBROADCASTSD constants<>+1040(SB), Y3
 	VCMPPS $0x0, Y3, Y2, Y2
 	VMOVUPS 0(R9), Y3
 	VCMPPS $0x0, Y3, Y1, Y4
@@ -6037,41 +6420,41 @@ step:
 	VCVTPS2PD X3, Y0
 	VEXTRACTF128 $1, Y3, X3
 	VCVTPS2PD X3, Y3
-	VBROADCASTSD constants<>+184(SB), Y5
+	VBROADCASTSD constants<>+232(SB), Y5
 	VMAXPD Y0, Y5, Y0
 	VMAXPD Y3, Y5, Y5
-	VBROADCASTSD constants<>+192(SB), Y3
+	VBROADCASTSD constants<>+240(SB), Y3
 	VMINPD Y0, Y3, Y0
 	VMINPD Y5, Y3, Y3
-	VBROADCASTSD constants<>+200(SB), Y5
+	VBROADCASTSD constants<>+248(SB), Y5
 	VMULPD Y5, Y0, Y6
 	VMULPD Y5, Y3, Y5
 	VROUNDPD $0, Y6, Y6
 	VROUNDPD $0, Y5, Y5
-	VBROADCASTSD constants<>+208(SB), Y7
+	VBROADCASTSD constants<>+256(SB), Y7
 	VFMADD231PD Y7, Y6, Y0
 	VFMADD213PD Y3, Y5, Y7
 	VMULPD Y0, Y0, Y3
 	VMULPD Y7, Y7, Y8
-	VBROADCASTSD constants<>+216(SB), Y9
-	VBROADCASTSD constants<>+224(SB), Y10
+	VBROADCASTSD constants<>+264(SB), Y9
+	VBROADCASTSD constants<>+272(SB), Y10
 	VMOVAPS Y10, Y11; VFMADD231PD Y3, Y9, Y11
 	VFMADD213PD Y10, Y8, Y9
-	VBROADCASTSD constants<>+232(SB), Y10
-	VBROADCASTSD constants<>+240(SB), Y12
+	VBROADCASTSD constants<>+280(SB), Y10
+	VBROADCASTSD constants<>+288(SB), Y12
 	VMOVAPS Y12, Y13; VFMADD231PD Y3, Y10, Y13
 	VFMADD213PD Y12, Y8, Y10
-	VBROADCASTSD constants<>+248(SB), Y12
+	VBROADCASTSD constants<>+296(SB), Y12
 	VFMADD213PD Y12, Y3, Y11
 	VFMADD213PD Y12, Y8, Y9
 	VFMADD213PD Y11, Y0, Y13
 	VFMADD213PD Y9, Y7, Y10
-	VBROADCASTSD constants<>+256(SB), Y9
+	VBROADCASTSD constants<>+304(SB), Y9
 	VFMADD213PD Y9, Y0, Y13
 	VFMADD213PD Y9, Y7, Y10
 	VFMADD213PD Y0, Y13, Y3
 	VFMADD213PD Y7, Y10, Y8
-	VBROADCASTSD constants<>+264(SB), Y0
+	VBROADCASTSD constants<>+312(SB), Y0
 	VADDPD Y0, Y6, Y6
 	VADDPD Y0, Y5, Y5
 	VPSLLQ $52, Y6, Y6
@@ -6084,18 +6467,18 @@ step:
 	VCVTPS2PD X3, Y0
 	VEXTRACTF128 $1, Y3, X3
 	VCVTPS2PD X3, Y3
-	VBROADCASTSD constants<>+72(SB), Y5
+	VBROADCASTSD constants<>+128(SB), Y5
 	VADDPD Y5, Y0, Y6
 	VADDPD Y5, Y3, Y7
-	VBROADCASTSD constants<>+96(SB), Y8
+	VBROADCASTSD constants<>+144(SB), Y8
 	VPADDQ Y8, Y6, Y9
 	VPADDQ Y8, Y7, Y8
 	VPSRLQ $52, Y9, Y9
 	VPSRLQ $52, Y8, Y8
-	VBROADCASTSD constants<>+48(SB), Y10
+	VBROADCASTSD constants<>+112(SB), Y10
 	VPOR Y10, Y9, Y11
 	VPOR Y10, Y8, Y10
-	VBROADCASTSD constants<>+104(SB), Y12
+	VBROADCASTSD constants<>+152(SB), Y12
 	VSUBPD Y12, Y11, Y11
 	VSUBPD Y12, Y10, Y10
 	VPADDQ Y5, Y6, Y12
@@ -6111,7 +6494,7 @@ step:
 	VCMPPD $0x0, Y5, Y10, Y9
 	VBLENDVPS Y8, Y0, Y12, Y8
 	VBLENDVPS Y9, Y3, Y13, Y9
-	VBROADCASTSD constants<>+112(SB), Y12
+	VBROADCASTSD constants<>+160(SB), Y12
 	VADDPD Y12, Y8, Y13
 	VADDPD Y12, Y9, Y14
 	VDIVPD Y13, Y8, Y8
@@ -6121,27 +6504,27 @@ step:
 	VMULPD Y13, Y13, Y15
 	VMULPD Y14, Y14, Y1
 	VMOVUPS Y2, 32(SP)
-	VBROADCASTSD constants<>+120(SB), Y2
+	VBROADCASTSD constants<>+168(SB), Y2
 	VMOVUPS Y4, 64(SP)
-	VBROADCASTSD constants<>+128(SB), Y4
+	VBROADCASTSD constants<>+176(SB), Y4
 	VFMADD213PD Y4, Y2, Y15
 	VFMADD213PD Y4, Y1, Y2
-	VBROADCASTSD constants<>+136(SB), Y1
+	VBROADCASTSD constants<>+184(SB), Y1
 	VFMADD231PD Y13, Y1, Y15
 	VFMADD213PD Y2, Y14, Y1
-	VBROADCASTSD constants<>+144(SB), Y2
+	VBROADCASTSD constants<>+192(SB), Y2
 	VFMADD213PD Y2, Y13, Y15
 	VFMADD213PD Y2, Y14, Y1
 	VFMADD213PD Y12, Y15, Y13
 	VFMADD213PD Y12, Y1, Y14
 	VMULPD Y13, Y8, Y8
 	VMULPD Y14, Y9, Y9
-	VBROADCASTSD constants<>+152(SB), Y1
+	VBROADCASTSD constants<>+200(SB), Y1
 	VFMADD213PD Y8, Y1, Y11
 	VFMADD213PD Y9, Y1, Y10
 	VCMPPD $0x1e, Y5, Y6, Y1
 	VCMPPD $0x1e, Y5, Y7, Y2
-	VBROADCASTSD constants<>+160(SB), Y4
+	VBROADCASTSD constants<>+208(SB), Y4
 	VCMPPD $0x11, Y4, Y6, Y8
 	VCMPPD $0x11, Y4, Y7, Y4
 	VPAND Y8, Y1, Y1
@@ -6150,15 +6533,15 @@ step:
 	VCMPPD $0x0, Y5, Y7, Y8
 	VCMPPD $0x11, Y5, Y6, Y9
 	VCMPPD $0x11, Y5, Y7, Y5
-	VBROADCASTSD constants<>+168(SB), Y12
+	VBROADCASTSD constants<>+216(SB), Y12
 	VBLENDVPS Y9, Y12, Y6, Y9
 	VBLENDVPS Y5, Y12, Y7, Y5
-	VBROADCASTSD constants<>+176(SB), Y6
+	VBROADCASTSD constants<>+224(SB), Y6
 	VBLENDVPS Y4, Y6, Y9, Y4
 	VBLENDVPS Y8, Y6, Y5, Y8
 	VBLENDVPS Y1, Y11, Y4, Y1
 	VBLENDVPS Y2, Y10, Y8, Y2
-	VBROADCASTSD constants<>+16(SB), Y4
+	VBROADCASTSD constants<>+80(SB), Y4
 	VPANDN Y1, Y4, Y1
 	VPANDN Y2, Y4, Y2
 	VPAND Y0, Y4, Y0
@@ -6200,12 +6583,12 @@ TEXT ·formulaLogaddexpFloat64(SB), 0, $544-81
 	JMP next
 step:
 	PREFETCHT0 1024(DI)
-	VBROADCASTSD constants<>+16(SB), Y0
+	VBROADCASTSD constants<>+80(SB), Y0
 	VMOVUPS 0(R8), Y1
 	VPANDN Y1, Y0, Y2
 	VMOVUPS 32(R8), Y3
 	VPANDN Y3, Y0, Y4
-	VBROADCASTSD constants<>+160(SB), Y5
+	VBROADCASTSD constants<>+208(SB), Y5
 	VCMPPD $0x0, Y5, Y2, Y2
 	VCMPPD $0x0, Y5, Y4, Y4
 	VMOVUPS 0(R9), Y6
@@ -6226,45 +6609,33 @@ step:
 	VPANDN Y8, Y0, Y8
 	VPXOR Y0, Y6, Y6
 	VPXOR Y0, Y8, Y8
-	VBROADCASTSD constants<>+1016(SB), Y10
+	VBROADCASTSD constants<>+1048(SB), Y10
 	VMAXPD Y6, Y10, Y6
 	VMAXPD Y8, Y10, Y10
-	VBROADCASTSD constants<>+1024(SB), Y8
+	VBROADCASTSD constants<>+1056(SB), Y8
 	VMINPD Y6, Y8, Y6
 	VMINPD Y10, Y8, Y8
-	VBROADCASTSD constants<>+200(SB), Y10
+	VBROADCASTSD constants<>+248(SB), Y10
 	VMULPD Y10, Y6, Y11
 	VMULPD Y10, Y8, Y10
 	VROUNDPD $0, Y11, Y11
 	VROUNDPD $0, Y10, Y10
-	VBROADCASTSD constants<>+208(SB), Y12
+	VBROADCASTSD constants<>+256(SB), Y12
 	VFMADD231PD Y12, Y11, Y6
 	VFMADD213PD Y8, Y10, Y12
-	VBROADCASTSD constants<>+440(SB), Y8
+	VBROADCASTSD constants<>+480(SB), Y8
 	VFMADD231PD Y8, Y11, Y6
 	VFMADD213PD Y12, Y10, Y8
 	VMULPD Y6, Y6, Y12
 	VMULPD Y8, Y8, Y13
-	VBROADCASTSD constants<>+928(SB), Y14
-	VBROADCASTSD constants<>+936(SB), Y15
+	VBROADCASTSD constants<>+960(SB), Y14
+	VBROADCASTSD constants<>+968(SB), Y15
 	VMOVAPS Y15, Y3; VFMADD231PD Y12, Y14, Y3
 	VFMADD213PD Y15, Y13, Y14
-	VBROADCASTSD constants<>+944(SB), Y15
+	VBROADCASTSD constants<>+976(SB), Y15
 	VMOVUPS Y4, 32(SP)
-	VBROADCASTSD constants<>+952(SB), Y4
-	VMOVAPS Y4, Y1; VFMADD231PD Y12, Y15, Y1
-	VFMADD213PD Y4, Y13, Y15
-	VBROADCASTSD constants<>+960(SB), Y4
-	VFMADD213PD Y4, Y12, Y3
-	VFMADD213PD Y4, Y13, Y14
-	VBROADCASTSD constants<>+968(SB), Y4
-	VFMADD213PD Y4, Y12, Y1
-	VFMADD213PD Y4, Y13, Y15
-	VBROADCASTSD constants<>+976(SB), Y4
-	VFMADD213PD Y4, Y12, Y3
-	VFMADD213PD Y4, Y13, Y14
 	VBROADCASTSD constants<>+984(SB), Y4
-	VFMADD213PD Y4, Y12, Y1
+	VMOVAPS Y4, Y1; VFMADD231PD Y12, Y15, Y1
 	VFMADD213PD Y4, Y13, Y15
 	VBROADCASTSD constants<>+992(SB), Y4
 	VFMADD213PD Y4, Y12, Y3
@@ -6272,9 +6643,21 @@ step:
 	VBROADCASTSD constants<>+1000(SB), Y4
 	VFMADD213PD Y4, Y12, Y1
 	VFMADD213PD Y4, Y13, Y15
+	VBROADCASTSD constants<>+1008(SB), Y4
+	VFMADD213PD Y4, Y12, Y3
+	VFMADD213PD Y4, Y13, Y14
+	VBROADCASTSD constants<>+1016(SB), Y4
+	VFMADD213PD Y4, Y12, Y1
+	VFMADD213PD Y4, Y13, Y15
+	VBROADCASTSD constants<>+1024(SB), Y4
+	VFMADD213PD Y4, Y12, Y3
+	VFMADD213PD Y4, Y13, Y14
+	VBROADCASTSD constants<>+1032(SB), Y4
+	VFMADD213PD Y4, Y12, Y1
+	VFMADD213PD Y4, Y13, Y15
 	VFMADD213PD Y1, Y6, Y3
 	VFMADD213PD Y15, Y8, Y14
-	VBROADCASTSD constants<>+80(SB), Y1
+	VBROADCASTSD constants<>+64(SB), Y1
 	VFMADD213PD Y1, Y6, Y3
 	VFMADD213PD Y1, Y8, Y14
 	VFMADD213PD Y6, Y3, Y12
@@ -6283,7 +6666,7 @@ step:
 	VMULPD Y1, Y10, Y1
 	VROUNDPD $1, Y3, Y3
 	VROUNDPD $1, Y1, Y1
-	VBROADCASTSD constants<>+264(SB), Y4
+	VBROADCASTSD constants<>+312(SB), Y4
 	VADDPD Y4, Y3, Y6
 	VADDPD Y4, Y1, Y8
 	VPSLLQ $52, Y6, Y6
@@ -6298,32 +6681,32 @@ step:
 	VPSLLQ $52, Y10, Y10
 	VMULPD Y11, Y12, Y12
 	VMULPD Y10, Y13, Y13
-	VBROADCASTSD constants<>+72(SB), Y1
+	VBROADCASTSD constants<>+128(SB), Y1
 	VADDPD Y1, Y12, Y3
 	VADDPD Y1, Y13, Y4
-	VBROADCASTSD constants<>+304(SB), Y6
+	VBROADCASTSD constants<>+344(SB), Y6
 	VCMPPD $0x11, Y6, Y3, Y8
 	VCMPPD $0x11, Y6, Y4, Y6
-	VBROADCASTSD constants<>+312(SB), Y10
+	VBROADCASTSD constants<>+352(SB), Y10
 	VPAND Y10, Y8, Y11
 	VPAND Y10, Y6, Y10
-	VBROADCASTSD constants<>+320(SB), Y14
+	VBROADCASTSD constants<>+360(SB), Y14
 	VMULPD Y14, Y3, Y15
 	VMULPD Y14, Y4, Y14
 	VBLENDVPS Y8, Y15, Y3, Y8
 	VBLENDVPS Y6, Y14, Y4, Y6
-	VBROADCASTSD constants<>+96(SB), Y14
+	VBROADCASTSD constants<>+144(SB), Y14
 	VPADDQ Y14, Y8, Y15
 	VPADDQ Y14, Y6, Y14
 	VPSRLQ $52, Y15, Y15
 	VPSRLQ $52, Y14, Y14
 	VMOVUPS Y2, 64(SP)
-	VBROADCASTSD constants<>+48(SB), Y2
+	VBROADCASTSD constants<>+112(SB), Y2
 	VMOVUPS Y9, 96(SP)
 	VPOR Y2, Y15, Y9
 	VPOR Y2, Y14, Y2
 	VMOVUPS Y7, 128(SP)
-	VBROADCASTSD constants<>+104(SB), Y7
+	VBROADCASTSD constants<>+152(SB), Y7
 	VADDPD Y11, Y7, Y11
 	VADDPD Y10, Y7, Y7
 	VSUBPD Y11, Y9, Y9
@@ -6342,10 +6725,10 @@ step:
 	VSUBPD Y1, Y13, Y1
 	VDIVPD Y3, Y7, Y7
 	VDIVPD Y4, Y1, Y1
-	VBROADCASTSD constants<>+432(SB), Y10
+	VBROADCASTSD constants<>+472(SB), Y10
 	VFMADD231PD Y10, Y9, Y7
 	VFMADD213PD Y1, Y2, Y10
-	VBROADCASTSD constants<>+112(SB), Y1
+	VBROADCASTSD constants<>+160(SB), Y1
 	VADDPD Y1, Y8, Y11
 	VADDPD Y1, Y6, Y1
 	VDIVPD Y11, Y8, Y11
@@ -6356,27 +6739,27 @@ step:
 	VMULPD Y14, Y14, Y13
 	VMOVUPS Y12, 192(SP)
 	VMULPD Y15, Y15, Y12
-	VBROADCASTSD constants<>+840(SB), Y5
+	VBROADCASTSD constants<>+872(SB), Y5
 	VMOVUPS Y4, 224(SP)
-	VBROADCASTSD constants<>+848(SB), Y4
+	VBROADCASTSD constants<>+880(SB), Y4
 	VMOVUPS Y3, 256(SP)
 	VMOVAPS Y4, Y3; VFMADD231PD Y13, Y5, Y3
 	VFMADD213PD Y4, Y12, Y5
-	VBROADCASTSD constants<>+856(SB), Y4
+	VBROADCASTSD constants<>+888(SB), Y4
 	VMOVUPS Y2, 288(SP)
-	VBROADCASTSD constants<>+864(SB), Y2
+	VBROADCASTSD constants<>+896(SB), Y2
 	VMOVUPS Y9, 320(SP)
 	VMOVAPS Y2, Y9; VFMADD231PD Y13, Y4, Y9
 	VFMADD213PD Y2, Y12, Y4
-	VBROADCASTSD constants<>+872(SB), Y2
+	VBROADCASTSD constants<>+904(SB), Y2
 	VFMADD213PD Y2, Y13, Y3
 	VFMADD213PD Y2, Y12, Y5
-	VBROADCASTSD constants<>+880(SB), Y2
+	VBROADCASTSD constants<>+912(SB), Y2
 	VFMADD213PD Y2, Y13, Y9
 	VFMADD213PD Y2, Y12, Y4
 	VFMADD213PD Y9, Y14, Y3
 	VFMADD213PD Y4, Y15, Y5
-	VBROADCASTSD constants<>+888(SB), Y2
+	VBROADCASTSD constants<>+920(SB), Y2
 	VFMADD213PD Y2, Y14, Y3
 	VFMADD213PD Y2, Y15, Y5
 	VPXOR Y0, Y8, Y2
@@ -6388,7 +6771,7 @@ step:
 	VADDPD Y11, Y8, Y8
 	VADDPD Y1, Y6, Y6
 	VMOVUPS 320(SP), Y1
-	VBROADCASTSD constants<>+152(SB), Y2
+	VBROADCASTSD constants<>+200(SB), Y2
 	VFMADD213PD Y8, Y2, Y1
 	VMOVUPS 288(SP), Y3
 	VFMADD213PD Y6, Y2, Y3
@@ -6397,7 +6780,7 @@ step:
 	VCMPPD $0x1e, Y4, Y2, Y5
 	VMOVUPS 224(SP), Y6
 	VCMPPD $0x1e, Y4, Y6, Y7
-	VBROADCASTSD constants<>+160(SB), Y8
+	VBROADCASTSD constants<>+208(SB), Y8
 	VCMPPD $0x11, Y8, Y2, Y9
 	VCMPPD $0x11, Y8, Y6, Y8
 	VPAND Y9, Y5, Y5
@@ -6406,10 +6789,10 @@ step:
 	VCMPPD $0x0, Y4, Y6, Y9
 	VCMPPD $0x11, Y4, Y2, Y10
 	VCMPPD $0x11, Y4, Y6, Y4
-	VBROADCASTSD constants<>+168(SB), Y11
+	VBROADCASTSD constants<>+216(SB), Y11
 	VBLENDVPS Y10, Y11, Y2, Y10
 	VBLENDVPS Y4, Y11, Y6, Y4
-	VBROADCASTSD constants<>+176(SB), Y2
+	VBROADCASTSD constants<>+224(SB), Y2
 	VBLENDVPS Y8, Y2, Y10, Y8
 	VBLENDVPS Y9, Y2, Y4, Y9
 	VBLENDVPS Y5, Y1, Y8, Y5
@@ -6462,10 +6845,10 @@ TEXT ·formulaLogaddexp2Float32(SB), 0, $224-81
 	JMP next
 step:
 	PREFETCHT0 1024(DI)
-	VBROADCASTSD constants<>+8(SB), Y0
+	VBROADCASTSD constants<>+72(SB), Y0
 	VMOVUPS 0(R8), Y1
 	VPANDN Y1, Y0, Y2
-	VBROADCASTSD constants<>+1008(SB), Y3
+	VBROADCASTSD constants<>+1040(SB), Y3
 	VCMPPS $0x0, Y3, Y2, Y2
 	VMOVUPS 0(R9), Y3
 	VCMPPS $0x0, Y3, Y1, Y4
@@ -6479,40 +6862,40 @@ step:
 	VCVTPS2PD X3, Y0
 	VEXTRACTF128 $1, Y3, X3
 	VCVTPS2PD X3, Y3
-	VBROADCASTSD constants<>+896(SB), Y5
+	VBROADCASTSD constants<>+928(SB), Y5
 	VMAXPD Y0, Y5, Y0
 	VMAXPD Y3, Y5, Y5
-	VBROADCASTSD constants<>+904(SB), Y3
+	VBROADCASTSD constants<>+936(SB), Y3
 	VMINPD Y0, Y3, Y0
 	VMINPD Y5, Y3, Y3
 	VROUNDPD $0, Y0, Y5
 	VROUNDPD $0, Y3, Y6
 	VSUBPD Y5, Y0, Y0
 	VSUBPD Y6, Y3, Y3
-	VBROADCASTSD constants<>+152(SB), Y7
+	VBROADCASTSD constants<>+200(SB), Y7
 	VMULPD Y7, Y0, Y0
 	VMULPD Y7, Y3, Y3
 	VMULPD Y0, Y0, Y8
 	VMULPD Y3, Y3, Y9
-	VBROADCASTSD constants<>+216(SB), Y10
-	VBROADCASTSD constants<>+224(SB), Y11
+	VBROADCASTSD constants<>+264(SB), Y10
+	VBROADCASTSD constants<>+272(SB), Y11
 	VMOVAPS Y11, Y12; VFMADD231PD Y8, Y10, Y12
 	VFMADD213PD Y11, Y9, Y10
-	VBROADCASTSD constants<>+232(SB), Y11
-	VBROADCASTSD constants<>+240(SB), Y13
+	VBROADCASTSD constants<>+280(SB), Y11
+	VBROADCASTSD constants<>+288(SB), Y13
 	VMOVAPS Y13, Y14; VFMADD231PD Y8, Y11, Y14
 	VFMADD213PD Y13, Y9, Y11
-	VBROADCASTSD constants<>+248(SB), Y13
+	VBROADCASTSD constants<>+296(SB), Y13
 	VFMADD213PD Y13, Y8, Y12
 	VFMADD213PD Y13, Y9, Y10
 	VFMADD213PD Y12, Y0, Y14
 	VFMADD213PD Y10, Y3, Y11
-	VBROADCASTSD constants<>+256(SB), Y10
+	VBROADCASTSD constants<>+304(SB), Y10
 	VFMADD213PD Y10, Y0, Y14
 	VFMADD213PD Y10, Y3, Y11
 	VFMADD213PD Y0, Y14, Y8
 	VFMADD213PD Y3, Y11, Y9
-	VBROADCASTSD constants<>+264(SB), Y0
+	VBROADCASTSD constants<>+312(SB), Y0
 	VADDPD Y0, Y5, Y5
 	VADDPD Y0, Y6, Y6
 	VPSLLQ $52, Y5, Y5
@@ -6525,18 +6908,18 @@ step:
 	VCVTPS2PD X8, Y0
 	VEXTRACTF128 $1, Y8, X8
 	VCVTPS2PD X8, Y8
-	VBROADCASTSD constants<>+72(SB), Y3
+	VBROADCASTSD constants<>+128(SB), Y3
 	VADDPD Y3, Y0, Y5
 	VADDPD Y3, Y8, Y6
-	VBROADCASTSD constants<>+96(SB), Y9
+	VBROADCASTSD constants<>+144(SB), Y9
 	VPADDQ Y9, Y5, Y10
 	VPADDQ Y9, Y6, Y9
 	VPSRLQ $52, Y10, Y10
 	VPSRLQ $52, Y9, Y9
-	VBROADCASTSD constants<>+48(SB), Y11
+	VBROADCASTSD constants<>+112(SB), Y11
 	VPOR Y11, Y10, Y12
 	VPOR Y11, Y9, Y11
-	VBROADCASTSD constants<>+104(SB), Y13
+	VBROADCASTSD constants<>+152(SB), Y13
 	VSUBPD Y13, Y12, Y12
 	VSUBPD Y13, Y11, Y11
 	VPADDQ Y3, Y5, Y13
@@ -6552,7 +6935,7 @@ step:
 	VCMPPD $0x0, Y3, Y11, Y10
 	VBLENDVPS Y9, Y0, Y13, Y9
 	VBLENDVPS Y10, Y8, Y14, Y10
-	VBROADCASTSD constants<>+112(SB), Y13
+	VBROADCASTSD constants<>+160(SB), Y13
 	VADDPD Y13, Y9, Y14
 	VADDPD Y13, Y10, Y15
 	VDIVPD Y14, Y9, Y9
@@ -6563,15 +6946,15 @@ step:
 	VMOVUPS Y2, 32(SP)
 	VMULPD Y15, Y15, Y2
 	VMOVUPS Y4, 64(SP)
-	VBROADCASTSD constants<>+120(SB), Y4
+	VBROADCASTSD constants<>+168(SB), Y4
 	VMOVUPS Y8, 96(SP)
-	VBROADCASTSD constants<>+128(SB), Y8
+	VBROADCASTSD constants<>+176(SB), Y8
 	VFMADD213PD Y8, Y4, Y1
 	VFMADD213PD Y8, Y2, Y4
-	VBROADCASTSD constants<>+136(SB), Y2
+	VBROADCASTSD constants<>+184(SB), Y2
 	VFMADD231PD Y14, Y2, Y1
 	VFMADD213PD Y4, Y15, Y2
-	VBROADCASTSD constants<>+144(SB), Y4
+	VBROADCASTSD constants<>+192(SB), Y4
 	VFMADD213PD Y4, Y14, Y1
 	VFMADD213PD Y4, Y15, Y2
 	VFMADD213PD Y13, Y1, Y14
@@ -6582,7 +6965,7 @@ step:
 	VFMADD213PD Y10, Y7, Y11
 	VCMPPD $0x1e, Y3, Y5, Y1
 	VCMPPD $0x1e, Y3, Y6, Y2
-	VBROADCASTSD constants<>+160(SB), Y4
+	VBROADCASTSD constants<>+208(SB), Y4
 	VCMPPD $0x11, Y4, Y5, Y7
 	VCMPPD $0x11, Y4, Y6, Y4
 	VPAND Y7, Y1, Y1
@@ -6591,15 +6974,15 @@ step:
 	VCMPPD $0x0, Y3, Y6, Y7
 	VCMPPD $0x11, Y3, Y5, Y8
 	VCMPPD $0x11, Y3, Y6, Y3
-	VBROADCASTSD constants<>+168(SB), Y9
+	VBROADCASTSD constants<>+216(SB), Y9
 	VBLENDVPS Y8, Y9, Y5, Y8
 	VBLENDVPS Y3, Y9, Y6, Y3
-	VBROADCASTSD constants<>+176(SB), Y5
+	VBROADCASTSD constants<>+224(SB), Y5
 	VBLENDVPS Y4, Y5, Y8, Y4
 	VBLENDVPS Y7, Y5, Y3, Y7
 	VBLENDVPS Y1, Y12, Y4, Y1
 	VBLENDVPS Y2, Y11, Y7, Y2
-	VBROADCASTSD constants<>+16(SB), Y3
+	VBROADCASTSD constants<>+80(SB), Y3
 	VPANDN Y1, Y3, Y1
 	VPANDN Y2, Y3, Y2
 	VPAND Y0, Y3, Y0
@@ -6610,7 +6993,7 @@ step:
 	VCVTPD2PSY Y1, X1
 	VCVTPD2PSY Y2, X2
 	VINSERTF128 $1, X2, Y1, Y1
-	VBROADCASTSD constants<>+1032(SB), Y0
+	VBROADCASTSD constants<>+1064(SB), Y0
 	VMULPS Y0, Y1, Y1
 	VMOVUPS 64(SP), Y0
 	VADDPS Y1, Y0, Y0
@@ -6644,12 +7027,12 @@ TEXT ·formulaLogaddexp2Float64(SB), 0, $544-81
 	JMP next
 step:
 	PREFETCHT0 1024(DI)
-	VBROADCASTSD constants<>+16(SB), Y0
+	VBROADCASTSD constants<>+80(SB), Y0
 	VMOVUPS 0(R8), Y1
 	VPANDN Y1, Y0, Y2
 	VMOVUPS 32(R8), Y3
 	VPANDN Y3, Y0, Y4
-	VBROADCASTSD constants<>+160(SB), Y5
+	VBROADCASTSD constants<>+208(SB), Y5
 	VCMPPD $0x0, Y5, Y2, Y2
 	VCMPPD $0x0, Y5, Y4, Y4
 	VMOVUPS 0(R9), Y6
@@ -6670,42 +7053,30 @@ step:
 	VPANDN Y8, Y0, Y8
 	VPXOR Y0, Y6, Y6
 	VPXOR Y0, Y8, Y8
-	VBROADCASTSD constants<>+912(SB), Y10
+	VBROADCASTSD constants<>+944(SB), Y10
 	VMAXPD Y6, Y10, Y6
 	VMAXPD Y8, Y10, Y10
-	VBROADCASTSD constants<>+920(SB), Y8
+	VBROADCASTSD constants<>+952(SB), Y8
 	VMINPD Y6, Y8, Y6
 	VMINPD Y10, Y8, Y8
 	VROUNDPD $0, Y6, Y10
 	VROUNDPD $0, Y8, Y11
 	VSUBPD Y10, Y6, Y6
 	VSUBPD Y11, Y8, Y8
-	VBROADCASTSD constants<>+152(SB), Y12
+	VBROADCASTSD constants<>+200(SB), Y12
 	VMULPD Y12, Y6, Y6
 	VMULPD Y12, Y8, Y8
 	VMULPD Y6, Y6, Y13
 	VMULPD Y8, Y8, Y14
-	VBROADCASTSD constants<>+928(SB), Y15
-	VBROADCASTSD constants<>+936(SB), Y3
+	VBROADCASTSD constants<>+960(SB), Y15
+	VBROADCASTSD constants<>+968(SB), Y3
 	VMOVUPS Y4, 32(SP)
 	VMOVAPS Y3, Y4; VFMADD231PD Y13, Y15, Y4
 	VFMADD213PD Y3, Y14, Y15
-	VBROADCASTSD constants<>+944(SB), Y3
-	VBROADCASTSD constants<>+952(SB), Y1
+	VBROADCASTSD constants<>+976(SB), Y3
+	VBROADCASTSD constants<>+984(SB), Y1
 	VMOVUPS Y2, 64(SP)
 	VMOVAPS Y1, Y2; VFMADD231PD Y13, Y3, Y2
-	VFMADD213PD Y1, Y14, Y3
-	VBROADCASTSD constants<>+960(SB), Y1
-	VFMADD213PD Y1, Y13, Y4
-	VFMADD213PD Y1, Y14, Y15
-	VBROADCASTSD constants<>+968(SB), Y1
-	VFMADD213PD Y1, Y13, Y2
-	VFMADD213PD Y1, Y14, Y3
-	VBROADCASTSD constants<>+976(SB), Y1
-	VFMADD213PD Y1, Y13, Y4
-	VFMADD213PD Y1, Y14, Y15
-	VBROADCASTSD constants<>+984(SB), Y1
-	VFMADD213PD Y1, Y13, Y2
 	VFMADD213PD Y1, Y14, Y3
 	VBROADCASTSD constants<>+992(SB), Y1
 	VFMADD213PD Y1, Y13, Y4
@@ -6713,9 +7084,21 @@ step:
 	VBROADCASTSD constants<>+1000(SB), Y1
 	VFMADD213PD Y1, Y13, Y2
 	VFMADD213PD Y1, Y14, Y3
+	VBROADCASTSD constants<>+1008(SB), Y1
+	VFMADD213PD Y1, Y13, Y4
+	VFMADD213PD Y1, Y14, Y15
+	VBROADCASTSD constants<>+1016(SB), Y1
+	VFMADD213PD Y1, Y13, Y2
+	VFMADD213PD Y1, Y14, Y3
+	VBROADCASTSD constants<>+1024(SB), Y1
+	VFMADD213PD Y1, Y13, Y4
+	VFMADD213PD Y1, Y14, Y15
+	VBROADCASTSD constants<>+1032(SB), Y1
+	VFMADD213PD Y1, Y13, Y2
+	VFMADD213PD Y1, Y14, Y3
 	VFMADD213PD Y2, Y6, Y4
 	VFMADD213PD Y3, Y8, Y15
-	VBROADCASTSD constants<>+80(SB), Y1
+	VBROADCASTSD constants<>+64(SB), Y1
 	VFMADD213PD Y1, Y6, Y4
 	VFMADD213PD Y1, Y8, Y15
 	VFMADD213PD Y6, Y4, Y13
@@ -6724,7 +7107,7 @@ step:
 	VMULPD Y1, Y11, Y1
 	VROUNDPD $1, Y2, Y2
 	VROUNDPD $1, Y1, Y1
-	VBROADCASTSD constants<>+264(SB), Y3
+	VBROADCASTSD constants<>+312(SB), Y3
 	VADDPD Y3, Y2, Y4
 	VADDPD Y3, Y1, Y6
 	VPSLLQ $52, Y4, Y4
@@ -6739,31 +7122,31 @@ step:
 	VPSLLQ $52, Y11, Y11
 	VMULPD Y10, Y13, Y13
 	VMULPD Y11, Y14, Y14
-	VBROADCASTSD constants<>+72(SB), Y1
+	VBROADCASTSD constants<>+128(SB), Y1
 	VADDPD Y1, Y13, Y2
 	VADDPD Y1, Y14, Y3
-	VBROADCASTSD constants<>+304(SB), Y4
+	VBROADCASTSD constants<>+344(SB), Y4
 	VCMPPD $0x11, Y4, Y2, Y6
 	VCMPPD $0x11, Y4, Y3, Y4
-	VBROADCASTSD constants<>+312(SB), Y8
+	VBROADCASTSD constants<>+352(SB), Y8
 	VPAND Y8, Y6, Y10
 	VPAND Y8, Y4, Y8
-	VBROADCASTSD constants<>+320(SB), Y11
+	VBROADCASTSD constants<>+360(SB), Y11
 	VMULPD Y11, Y2, Y15
 	VMULPD Y11, Y3, Y11
 	VBLENDVPS Y6, Y15, Y2, Y6
 	VBLENDVPS Y4, Y11, Y3, Y4
-	VBROADCASTSD constants<>+96(SB), Y11
+	VBROADCASTSD constants<>+144(SB), Y11
 	VPADDQ Y11, Y6, Y15
 	VPADDQ Y11, Y4, Y11
 	VPSRLQ $52, Y15, Y15
 	VPSRLQ $52, Y11, Y11
 	VMOVUPS Y9, 96(SP)
-	VBROADCASTSD constants<>+48(SB), Y9
+	VBROADCASTSD constants<>+112(SB), Y9
 	VMOVUPS Y7, 128(SP)
 	VPOR Y9, Y15, Y7
 	VPOR Y9, Y11, Y9
-	VBROADCASTSD constants<>+104(SB), Y5
+	VBROADCASTSD constants<>+152(SB), Y5
 	VADDPD Y10, Y5, Y10
 	VADDPD Y8, Y5, Y5
 	VSUBPD Y10, Y7, Y7
@@ -6782,10 +7165,10 @@ step:
 	VSUBPD Y1, Y14, Y1
 	VDIVPD Y2, Y5, Y5
 	VDIVPD Y3, Y1, Y1
-	VBROADCASTSD constants<>+432(SB), Y8
+	VBROADCASTSD constants<>+472(SB), Y8
 	VFMADD231PD Y8, Y7, Y5
 	VFMADD213PD Y1, Y9, Y8
-	VBROADCASTSD constants<>+112(SB), Y1
+	VBROADCASTSD constants<>+160(SB), Y1
 	VADDPD Y1, Y6, Y10
 	VADDPD Y1, Y4, Y1
 	VDIVPD Y10, Y6, Y10
@@ -6797,26 +7180,26 @@ step:
 	VMOVUPS Y13, 192(SP)
 	VMULPD Y15, Y15, Y13
 	VMOVUPS Y3, 224(SP)
-	VBROADCASTSD constants<>+840(SB), Y3
+	VBROADCASTSD constants<>+872(SB), Y3
 	VMOVUPS Y2, 256(SP)
-	VBROADCASTSD constants<>+848(SB), Y2
+	VBROADCASTSD constants<>+880(SB), Y2
 	VMOVUPS Y9, 288(SP)
 	VMOVAPS Y2, Y9; VFMADD231PD Y14, Y3, Y9
 	VFMADD213PD Y2, Y13, Y3
-	VBROADCASTSD constants<>+856(SB), Y2
+	VBROADCASTSD constants<>+888(SB), Y2
 	VMOVUPS Y7, 320(SP)
-	VBROADCASTSD constants<>+864(SB), Y7
+	VBROADCASTSD constants<>+896(SB), Y7
 	VMOVAPS Y7, Y12; VFMADD231PD Y14, Y2, Y12
 	VFMADD213PD Y7, Y13, Y2
-	VBROADCASTSD constants<>+872(SB), Y7
+	VBROADCASTSD constants<>+904(SB), Y7
 	VFMADD213PD Y7, Y14, Y9
 	VFMADD213PD Y7, Y13, Y3
-	VBROADCASTSD constants<>+880(SB), Y7
+	VBROADCASTSD constants<>+912(SB), Y7
 	VFMADD213PD Y7, Y14, Y12
 	VFMADD213PD Y7, Y13, Y2
 	VFMADD213PD Y12, Y11, Y9
 	VFMADD213PD Y2, Y15, Y3
-	VBROADCASTSD constants<>+888(SB), Y2
+	VBROADCASTSD constants<>+920(SB), Y2
 	VFMADD213PD Y2, Y11, Y9
 	VFMADD213PD Y2, Y15, Y3
 	VPXOR Y0, Y6, Y2
@@ -6828,7 +7211,7 @@ step:
 	VADDPD Y10, Y6, Y6
 	VADDPD Y1, Y4, Y4
 	VMOVUPS 320(SP), Y1
-	VBROADCASTSD constants<>+152(SB), Y2
+	VBROADCASTSD constants<>+200(SB), Y2
 	VFMADD213PD Y6, Y2, Y1
 	VMOVUPS 288(SP), Y3
 	VFMADD213PD Y4, Y2, Y3
@@ -6837,7 +7220,7 @@ step:
 	VCMPPD $0x1e, Y4, Y2, Y5
 	VMOVUPS 224(SP), Y6
 	VCMPPD $0x1e, Y4, Y6, Y7
-	VBROADCASTSD constants<>+160(SB), Y8
+	VBROADCASTSD constants<>+208(SB), Y8
 	VCMPPD $0x11, Y8, Y2, Y9
 	VCMPPD $0x11, Y8, Y6, Y8
 	VPAND Y9, Y5, Y5
@@ -6846,10 +7229,10 @@ step:
 	VCMPPD $0x0, Y4, Y6, Y9
 	VCMPPD $0x11, Y4, Y2, Y10
 	VCMPPD $0x11, Y4, Y6, Y4
-	VBROADCASTSD constants<>+168(SB), Y11
+	VBROADCASTSD constants<>+216(SB), Y11
 	VBLENDVPS Y10, Y11, Y2, Y10
 	VBLENDVPS Y4, Y11, Y6, Y4
-	VBROADCASTSD constants<>+176(SB), Y2
+	VBROADCASTSD constants<>+224(SB), Y2
 	VBLENDVPS Y8, Y2, Y10, Y8
 	VBLENDVPS Y9, Y2, Y4, Y9
 	VBLENDVPS Y5, Y1, Y8, Y5
@@ -6862,7 +7245,7 @@ step:
 	VPAND Y2, Y0, Y0
 	VPOR Y1, Y5, Y5
 	VPOR Y0, Y7, Y7
-	VBROADCASTSD constants<>+200(SB), Y0
+	VBROADCASTSD constants<>+248(SB), Y0
 	VMULPD Y0, Y5, Y5
 	VMULPD Y0, Y7, Y7
 	VMOVUPS 128(SP), Y0
@@ -6910,24 +7293,24 @@ step:
 	VCMPPS $0x0, Y1, Y0, Y2
 	VMOVUPS 0(R9), Y3
 	VCMPPS $3, Y3, Y3, Y4
-	VBROADCASTSD constants<>+40(SB), Y5
+	VBROADCASTSD constants<>+104(SB), Y5
 	VPXOR Y5, Y4, Y4
 	VPAND Y4, Y2, Y2
 	VCVTPS2PD X3, Y4
 	VEXTRACTF128 $1, Y3, X3
 	VCVTPS2PD X3, Y3
-	VBROADCASTSD constants<>+96(SB), Y5
+	VBROADCASTSD constants<>+144(SB), Y5
 	VPADDQ Y5, Y4, Y6
 	VPADDQ Y5, Y3, Y5
 	VPSRLQ $52, Y6, Y6
 	VPSRLQ $52, Y5, Y5
-	VBROADCASTSD constants<>+48(SB), Y7
+	VBROADCASTSD constants<>+112(SB), Y7
 	VPOR Y7, Y6, Y8
 	VPOR Y7, Y5, Y7
-	VBROADCASTSD constants<>+104(SB), Y9
+	VBROADCASTSD constants<>+152(SB), Y9
 	VSUBPD Y9, Y8, Y8
 	VSUBPD Y9, Y7, Y7
-	VBROADCASTSD constants<>+72(SB), Y9
+	VBROADCASTSD constants<>+128(SB), Y9
 	VPADDQ Y9, Y4, Y10
 	VPADDQ Y9, Y3, Y11
 	VPSLLQ $52, Y6, Y6
@@ -6936,7 +7319,7 @@ step:
 	VPSUBQ Y5, Y11, Y11
 	VSUBPD Y9, Y10, Y10
 	VSUBPD Y9, Y11, Y11
-	VBROADCASTSD constants<>+112(SB), Y5
+	VBROADCASTSD constants<>+160(SB), Y5
 	VADDPD Y5, Y10, Y6
 	VADDPD Y5, Y11, Y9
 	VDIVPD Y6, Y10, Y10
@@ -6945,26 +7328,26 @@ step:
 	VMULPD Y11, Y11, Y9
 	VMULPD Y6, Y6, Y12
 	VMULPD Y9, Y9, Y13
-	VBROADCASTSD constants<>+120(SB), Y14
-	VBROADCASTSD constants<>+128(SB), Y15
+	VBROADCASTSD constants<>+168(SB), Y14
+	VBROADCASTSD constants<>+176(SB), Y15
 	VFMADD213PD Y15, Y14, Y12
 	VFMADD213PD Y15, Y13, Y14
-	VBROADCASTSD constants<>+136(SB), Y13
+	VBROADCASTSD constants<>+184(SB), Y13
 	VFMADD231PD Y6, Y13, Y12
 	VFMADD213PD Y14, Y9, Y13
-	VBROADCASTSD constants<>+144(SB), Y14
+	VBROADCASTSD constants<>+192(SB), Y14
 	VFMADD213PD Y14, Y6, Y12
 	VFMADD213PD Y14, Y9, Y13
 	VFMADD213PD Y5, Y12, Y6
 	VFMADD213PD Y5, Y13, Y9
 	VMULPD Y6, Y10, Y10
 	VMULPD Y9, Y11, Y11
-	VBROADCASTSD constants<>+152(SB), Y5
+	VBROADCASTSD constants<>+200(SB), Y5
 	VFMADD213PD Y10, Y5, Y8
 	VFMADD213PD Y11, Y5, Y7
 	VCMPPD $0x1e, Y1, Y4, Y5
 	VCMPPD $0x1e, Y1, Y3, Y6
-	VBROADCASTSD constants<>+160(SB), Y9
+	VBROADCASTSD constants<>+208(SB), Y9
 	VCMPPD $0x11, Y9, Y4, Y10
 	VCMPPD $0x11, Y9, Y3, Y9
 	VPAND Y10, Y5, Y5
@@ -6973,10 +7356,10 @@ step:
 	VCMPPD $0x0, Y1, Y3, Y10
 	VCMPPD $0x11, Y1, Y4, Y11
 	VCMPPD $0x11, Y1, Y3, Y1
-	VBROADCASTSD constants<>+168(SB), Y12
+	VBROADCASTSD constants<>+216(SB), Y12
 	VBLENDVPS Y11, Y12, Y4, Y11
 	VBLENDVPS Y1, Y12, Y3, Y1
-	VBROADCASTSD constants<>+176(SB), Y3
+	VBROADCASTSD constants<>+224(SB), Y3
 	VBLENDVPS Y9, Y3, Y11, Y9
 	VBLENDVPS Y10, Y3, Y1, Y10
 	VBLENDVPS Y5, Y8, Y9, Y5
@@ -7022,36 +7405,36 @@ step:
 	VCMPPD $3, Y5, Y5, Y6
 	VMOVUPS 32(R9), Y7
 	VCMPPD $3, Y7, Y7, Y8
-	VBROADCASTSD constants<>+40(SB), Y9
+	VBROADCASTSD constants<>+104(SB), Y9
 	VPXOR Y9, Y6, Y6
 	VPXOR Y9, Y8, Y8
 	VPAND Y6, Y2, Y2
 	VPAND Y8, Y4, Y4
-	VBROADCASTSD constants<>+304(SB), Y6
+	VBROADCASTSD constants<>+344(SB), Y6
 	VCMPPD $0x11, Y6, Y5, Y8
 	VCMPPD $0x11, Y6, Y7, Y6
-	VBROADCASTSD constants<>+312(SB), Y9
+	VBROADCASTSD constants<>+352(SB), Y9
 	VPAND Y9, Y8, Y10
 	VPAND Y9, Y6, Y9
-	VBROADCASTSD constants<>+320(SB), Y11
+	VBROADCASTSD constants<>+360(SB), Y11
 	VMULPD Y11, Y5, Y12
 	VMULPD Y11, Y7, Y11
 	VBLENDVPS Y8, Y12, Y5, Y8
 	VBLENDVPS Y6, Y11, Y7, Y6
-	VBROADCASTSD constants<>+96(SB), Y11
+	VBROADCASTSD constants<>+144(SB), Y11
 	VPADDQ Y11, Y8, Y12
 	VPADDQ Y11, Y6, Y11
 	VPSRLQ $52, Y12, Y12
 	VPSRLQ $52, Y11, Y11
-	VBROADCASTSD constants<>+48(SB), Y13
+	VBROADCASTSD constants<>+112(SB), Y13
 	VPOR Y13, Y12, Y14
 	VPOR Y13, Y11, Y13
-	VBROADCASTSD constants<>+104(SB), Y15
+	VBROADCASTSD constants<>+152(SB), Y15
 	VADDPD Y10, Y15, Y10
 	VADDPD Y9, Y15, Y15
 	VSUBPD Y10, Y14, Y14
 	VSUBPD Y15, Y13, Y13
-	VBROADCASTSD constants<>+72(SB), Y9
+	VBROADCASTSD constants<>+128(SB), Y9
 	VPADDQ Y9, Y8, Y8
 	VPADDQ Y9, Y6, Y6
 	VPSLLQ $52, Y12, Y12
@@ -7060,10 +7443,10 @@ step:
 	VPSUBQ Y11, Y6, Y6
 	VSUBPD Y9, Y8, Y8
 	VSUBPD Y9, Y6, Y6
-	VBROADCASTSD constants<>+432(SB), Y9
+	VBROADCASTSD constants<>+472(SB), Y9
 	VMULPD Y9, Y14, Y10
 	VMULPD Y9, Y13, Y9
-	VBROADCASTSD constants<>+112(SB), Y11
+	VBROADCASTSD constants<>+160(SB), Y11
 	VADDPD Y11, Y8, Y12
 	VADDPD Y11, Y6, Y11
 	VDIVPD Y12, Y8, Y12
@@ -7074,27 +7457,27 @@ step:
 	VMOVUPS Y2, 64(SP)
 	VMULPD Y15, Y15, Y2
 	VMULPD Y4, Y4, Y3
-	VBROADCASTSD constants<>+840(SB), Y0
-	VBROADCASTSD constants<>+848(SB), Y7
+	VBROADCASTSD constants<>+872(SB), Y0
+	VBROADCASTSD constants<>+880(SB), Y7
 	VMOVAPS Y7, Y1; VFMADD231PD Y2, Y0, Y1
 	VFMADD213PD Y7, Y3, Y0
-	VBROADCASTSD constants<>+856(SB), Y7
-	VBROADCASTSD constants<>+864(SB), Y5
+	VBROADCASTSD constants<>+888(SB), Y7
+	VBROADCASTSD constants<>+896(SB), Y5
 	VMOVUPS Y13, 96(SP)
 	VMOVAPS Y5, Y13; VFMADD231PD Y2, Y7, Y13
 	VFMADD213PD Y5, Y3, Y7
-	VBROADCASTSD constants<>+872(SB), Y5
+	VBROADCASTSD constants<>+904(SB), Y5
 	VFMADD213PD Y5, Y2, Y1
 	VFMADD213PD Y5, Y3, Y0
-	VBROADCASTSD constants<>+880(SB), Y5
+	VBROADCASTSD constants<>+912(SB), Y5
 	VFMADD213PD Y5, Y2, Y13
 	VFMADD213PD Y5, Y3, Y7
 	VFMADD213PD Y13, Y15, Y1
 	VFMADD213PD Y7, Y4, Y0
-	VBROADCASTSD constants<>+888(SB), Y2
+	VBROADCASTSD constants<>+920(SB), Y2
 	VFMADD213PD Y2, Y15, Y1
 	VFMADD213PD Y2, Y4, Y0
-	VBROADCASTSD constants<>+16(SB), Y2
+	VBROADCASTSD constants<>+80(SB), Y2
 	VPXOR Y2, Y8, Y3
 	VPXOR Y2, Y6, Y2
 	VFMADD213PD Y3, Y1, Y15
@@ -7103,7 +7486,7 @@ step:
 	VFMADD213PD Y9, Y4, Y11
 	VADDPD Y12, Y8, Y8
 	VADDPD Y11, Y6, Y6
-	VBROADCASTSD constants<>+152(SB), Y0
+	VBROADCASTSD constants<>+200(SB), Y0
 	VFMADD213PD Y8, Y0, Y14
 	VMOVUPS 96(SP), Y1
 	VFMADD213PD Y6, Y0, Y1
@@ -7112,7 +7495,7 @@ step:
 	VCMPPD $0x1e, Y2, Y0, Y3
 	VMOVUPS 32(R9), Y4
 	VCMPPD $0x1e, Y2, Y4, Y5
-	VBROADCASTSD constants<>+160(SB), Y6
+	VBROADCASTSD constants<>+208(SB), Y6
 	VCMPPD $0x11, Y6, Y0, Y7
 	VCMPPD $0x11, Y6, Y4, Y6
 	VPAND Y7, Y3, Y3
@@ -7121,10 +7504,10 @@ step:
 	VCMPPD $0x0, Y2, Y4, Y7
 	VCMPPD $0x11, Y2, Y0, Y8
 	VCMPPD $0x11, Y2, Y4, Y2
-	VBROADCASTSD constants<>+168(SB), Y9
+	VBROADCASTSD constants<>+216(SB), Y9
 	VBLENDVPS Y8, Y9, Y0, Y8
 	VBLENDVPS Y2, Y9, Y4, Y2
-	VBROADCASTSD constants<>+176(SB), Y0
+	VBROADCASTSD constants<>+224(SB), Y0
 	VBLENDVPS Y6, Y0, Y8, Y6
 	VBLENDVPS Y7, Y0, Y2, Y7
 	VBLENDVPS Y3, Y14, Y6, Y3
@@ -7172,7 +7555,7 @@ step:
 	VCMPPS $0x11, Y1, Y0, Y2
 	VMOVUPS 0(R8), Y3
 	VCMPPS $0x11, Y0, Y3, Y4
-	VBROADCASTSD constants<>+56(SB), Y5
+	VBROADCASTSD constants<>+120(SB), Y5
 	VSUBPS Y0, Y5, Y6
 	VCMPPS $3, Y3, Y3, Y7
 	VMINPS Y6, Y3, Y6
@@ -7184,18 +7567,18 @@ step:
 	VCVTPS2PD X2, Y0
 	VEXTRACTF128 $1, Y2, X2
 	VCVTPS2PD X2, Y2
-	VBROADCASTSD constants<>+96(SB), Y3
+	VBROADCASTSD constants<>+144(SB), Y3
 	VPADDQ Y3, Y0, Y4
 	VPADDQ Y3, Y2, Y3
 	VPSRLQ $52, Y4, Y4
 	VPSRLQ $52, Y3, Y3
-	VBROADCASTSD constants<>+48(SB), Y5
+	VBROADCASTSD constants<>+112(SB), Y5
 	VPOR Y5, Y4, Y6
 	VPOR Y5, Y3, Y5
-	VBROADCASTSD constants<>+104(SB), Y7
+	VBROADCASTSD constants<>+152(SB), Y7
 	VSUBPD Y7, Y6, Y6
 	VSUBPD Y7, Y5, Y5
-	VBROADCASTSD constants<>+72(SB), Y7
+	VBROADCASTSD constants<>+128(SB), Y7
 	VPADDQ Y7, Y0, Y8
 	VPADDQ Y7, Y2, Y9
 	VPSLLQ $52, Y4, Y4
@@ -7204,7 +7587,7 @@ step:
 	VPSUBQ Y3, Y9, Y9
 	VSUBPD Y7, Y8, Y8
 	VSUBPD Y7, Y9, Y9
-	VBROADCASTSD constants<>+112(SB), Y3
+	VBROADCASTSD constants<>+160(SB), Y3
 	VADDPD Y3, Y8, Y4
 	VADDPD Y3, Y9, Y7
 	VDIVPD Y4, Y8, Y8
@@ -7213,26 +7596,26 @@ step:
 	VMULPD Y9, Y9, Y7
 	VMULPD Y4, Y4, Y10
 	VMULPD Y7, Y7, Y11
-	VBROADCASTSD constants<>+120(SB), Y12
-	VBROADCASTSD constants<>+128(SB), Y13
+	VBROADCASTSD constants<>+168(SB), Y12
+	VBROADCASTSD constants<>+176(SB), Y13
 	VFMADD213PD Y13, Y12, Y10
 	VFMADD213PD Y13, Y11, Y12
-	VBROADCASTSD constants<>+136(SB), Y11
+	VBROADCASTSD constants<>+184(SB), Y11
 	VFMADD231PD Y4, Y11, Y10
 	VFMADD213PD Y12, Y7, Y11
-	VBROADCASTSD constants<>+144(SB), Y12
+	VBROADCASTSD constants<>+192(SB), Y12
 	VFMADD213PD Y12, Y4, Y10
 	VFMADD213PD Y12, Y7, Y11
 	VFMADD213PD Y3, Y10, Y4
 	VFMADD213PD Y3, Y11, Y7
 	VMULPD Y4, Y8, Y8
 	VMULPD Y7, Y9, Y9
-	VBROADCASTSD constants<>+152(SB), Y3
+	VBROADCASTSD constants<>+200(SB), Y3
 	VFMADD213PD Y8, Y3, Y6
 	VFMADD213PD Y9, Y3, Y5
 	VCMPPD $0x1e, Y1, Y0, Y3
 	VCMPPD $0x1e, Y1, Y2, Y4
-	VBROADCASTSD constants<>+160(SB), Y7
+	VBROADCASTSD constants<>+208(SB), Y7
 	VCMPPD $0x11, Y7, Y0, Y8
 	VCMPPD $0x11, Y7, Y2, Y7
 	VPAND Y8, Y3, Y3
@@ -7241,10 +7624,10 @@ step:
 	VCMPPD $0x0, Y1, Y2, Y8
 	VCMPPD $0x11, Y1, Y0, Y9
 	VCMPPD $0x11, Y1, Y2, Y1
-	VBROADCASTSD constants<>+168(SB), Y10
+	VBROADCASTSD constants<>+216(SB), Y10
 	VBLENDVPS Y9, Y10, Y0, Y9
 	VBLENDVPS Y1, Y10, Y2, Y1
-	VBROADCASTSD constants<>+176(SB), Y0
+	VBROADCASTSD constants<>+224(SB), Y0
 	VBLENDVPS Y7, Y0, Y9, Y7
 	VBLENDVPS Y8, Y0, Y1, Y8
 	VBLENDVPS Y3, Y6, Y7, Y3
@@ -7282,7 +7665,7 @@ step:
 	VCMPPD $0x11, Y0, Y3, Y4
 	VMOVUPS 32(R8), Y5
 	VCMPPD $0x11, Y0, Y5, Y6
-	VBROADCASTSD constants<>+72(SB), Y7
+	VBROADCASTSD constants<>+128(SB), Y7
 	VSUBPD Y0, Y7, Y8
 	VCMPPD $3, Y3, Y3, Y9
 	VCMPPD $3, Y5, Y5, Y10
@@ -7298,26 +7681,26 @@ step:
 	VSUBPD Y2, Y7, Y4
 	VDIVPD Y0, Y3, Y3
 	VDIVPD Y4, Y2, Y2
-	VBROADCASTSD constants<>+304(SB), Y0
+	VBROADCASTSD constants<>+344(SB), Y0
 	VCMPPD $0x11, Y0, Y3, Y4
 	VCMPPD $0x11, Y0, Y2, Y0
-	VBROADCASTSD constants<>+312(SB), Y5
+	VBROADCASTSD constants<>+352(SB), Y5
 	VPAND Y5, Y4, Y6
 	VPAND Y5, Y0, Y5
-	VBROADCASTSD constants<>+320(SB), Y8
+	VBROADCASTSD constants<>+360(SB), Y8
 	VMULPD Y8, Y3, Y9
 	VMULPD Y8, Y2, Y8
 	VBLENDVPS Y4, Y9, Y3, Y4
 	VBLENDVPS Y0, Y8, Y2, Y0
-	VBROADCASTSD constants<>+96(SB), Y8
+	VBROADCASTSD constants<>+144(SB), Y8
 	VPADDQ Y8, Y4, Y9
 	VPADDQ Y8, Y0, Y8
 	VPSRLQ $52, Y9, Y9
 	VPSRLQ $52, Y8, Y8
-	VBROADCASTSD constants<>+48(SB), Y10
+	VBROADCASTSD constants<>+112(SB), Y10
 	VPOR Y10, Y9, Y11
 	VPOR Y10, Y8, Y10
-	VBROADCASTSD constants<>+104(SB), Y12
+	VBROADCASTSD constants<>+152(SB), Y12
 	VADDPD Y6, Y12, Y6
 	VADDPD Y5, Y12, Y12
 	VSUBPD Y6, Y11, Y11
@@ -7330,10 +7713,10 @@ step:
 	VPSUBQ Y8, Y0, Y0
 	VSUBPD Y7, Y4, Y4
 	VSUBPD Y7, Y0, Y0
-	VBROADCASTSD constants<>+432(SB), Y5
+	VBROADCASTSD constants<>+472(SB), Y5
 	VMULPD Y5, Y11, Y6
 	VMULPD Y5, Y10, Y5
-	VBROADCASTSD constants<>+112(SB), Y7
+	VBROADCASTSD constants<>+160(SB), Y7
 	VADDPD Y7, Y4, Y8
 	VADDPD Y7, Y0, Y7
 	VDIVPD Y8, Y4, Y8
@@ -7342,29 +7725,29 @@ step:
 	VMULPD Y7, Y7, Y12
 	VMULPD Y9, Y9, Y13
 	VMULPD Y12, Y12, Y14
-	VBROADCASTSD constants<>+840(SB), Y15
+	VBROADCASTSD constants<>+872(SB), Y15
 	VMOVUPS Y2, 32(SP)
-	VBROADCASTSD constants<>+848(SB), Y2
+	VBROADCASTSD constants<>+880(SB), Y2
 	VMOVAPS Y2, Y1; VFMADD231PD Y13, Y15, Y1
 	VFMADD213PD Y2, Y14, Y15
-	VBROADCASTSD constants<>+856(SB), Y2
+	VBROADCASTSD constants<>+888(SB), Y2
 	VMOVUPS Y3, 64(SP)
-	VBROADCASTSD constants<>+864(SB), Y3
+	VBROADCASTSD constants<>+896(SB), Y3
 	VMOVUPS Y10, 96(SP)
 	VMOVAPS Y3, Y10; VFMADD231PD Y13, Y2, Y10
 	VFMADD213PD Y3, Y14, Y2
-	VBROADCASTSD constants<>+872(SB), Y3
+	VBROADCASTSD constants<>+904(SB), Y3
 	VFMADD213PD Y3, Y13, Y1
 	VFMADD213PD Y3, Y14, Y15
-	VBROADCASTSD constants<>+880(SB), Y3
+	VBROADCASTSD constants<>+912(SB), Y3
 	VFMADD213PD Y3, Y13, Y10
 	VFMADD213PD Y3, Y14, Y2
 	VFMADD213PD Y10, Y9, Y1
 	VFMADD213PD Y2, Y12, Y15
-	VBROADCASTSD constants<>+888(SB), Y2
+	VBROADCASTSD constants<>+920(SB), Y2
 	VFMADD213PD Y2, Y9, Y1
 	VFMADD213PD Y2, Y12, Y15
-	VBROADCASTSD constants<>+16(SB), Y2
+	VBROADCASTSD constants<>+80(SB), Y2
 	VPXOR Y2, Y4, Y3
 	VPXOR Y2, Y0, Y2
 	VFMADD213PD Y3, Y1, Y9
@@ -7373,7 +7756,7 @@ step:
 	VFMADD213PD Y5, Y12, Y7
 	VADDPD Y8, Y4, Y4
 	VADDPD Y7, Y0, Y0
-	VBROADCASTSD constants<>+152(SB), Y1
+	VBROADCASTSD constants<>+200(SB), Y1
 	VFMADD213PD Y4, Y1, Y11
 	VMOVUPS 96(SP), Y2
 	VFMADD213PD Y0, Y1, Y2
@@ -7382,7 +7765,7 @@ step:
 	VCMPPD $0x1e, Y1, Y0, Y3
 	VMOVUPS 32(SP), Y4
 	VCMPPD $0x1e, Y1, Y4, Y5
-	VBROADCASTSD constants<>+160(SB), Y6
+	VBROADCASTSD constants<>+208(SB), Y6
 	VCMPPD $0x11, Y6, Y0, Y7
 	VCMPPD $0x11, Y6, Y4, Y6
 	VPAND Y7, Y3, Y3
@@ -7391,10 +7774,10 @@ step:
 	VCMPPD $0x0, Y1, Y4, Y7
 	VCMPPD $0x11, Y1, Y0, Y8
 	VCMPPD $0x11, Y1, Y4, Y1
-	VBROADCASTSD constants<>+168(SB), Y9
+	VBROADCASTSD constants<>+216(SB), Y9
 	VBLENDVPS Y8, Y9, Y0, Y8
 	VBLENDVPS Y1, Y9, Y4, Y1
-	VBROADCASTSD constants<>+176(SB), Y0
+	VBROADCASTSD constants<>+224(SB), Y0
 	VBLENDVPS Y6, Y0, Y8, Y6
 	VBLENDVPS Y7, Y0, Y1, Y7
 	VBLENDVPS Y3, Y11, Y6, Y3
@@ -7423,7 +7806,7 @@ TEXT ·formulaSincFloat32(SB), 0, $128-81
 	JMP next
 step:
 	PREFETCHT0 1024(DI)
-	VBROADCASTSD constants<>+816(SB), Y0
+	VBROADCASTSD constants<>+848(SB), Y0
 	VMOVUPS 0(R8), Y1
 	VMULPS Y1, Y0, Y0
 	VBROADCASTSD constants<>+0(SB), Y1
@@ -7431,26 +7814,26 @@ step:
 	VCVTPS2PD X0, Y2
 	VEXTRACTF128 $1, Y0, X3
 	VCVTPS2PD X3, Y3
-	VBROADCASTSD constants<>+16(SB), Y4
+	VBROADCASTSD constants<>+80(SB), Y4
 	VPANDN Y2, Y4, Y5
 	VPANDN Y3, Y4, Y6
-	VBROADCASTSD constants<>+1040(SB), Y7
+	VBROADCASTSD constants<>+1072(SB), Y7
 	VCMPPD $0x1e, Y7, Y5, Y5
 	VCMPPD $0x1e, Y7, Y6, Y6
 	VPOR Y2, Y5, Y5
 	VPOR Y3, Y6, Y6
-	VBROADCASTSD constants<>+1048(SB), Y7
+	VBROADCASTSD constants<>+1080(SB), Y7
 	VMULPD Y7, Y5, Y5
 	VMULPD Y7, Y6, Y6
 	VROUNDPD $0, Y5, Y5
 	VROUNDPD $0, Y6, Y6
-	VBROADCASTSD constants<>+1056(SB), Y7
+	VBROADCASTSD constants<>+1088(SB), Y7
 	VFMADD231PD Y7, Y5, Y2
 	VFMADD213PD Y3, Y6, Y7
-	VBROADCASTSD constants<>+1064(SB), Y3
+	VBROADCASTSD constants<>+1096(SB), Y3
 	VFMADD231PD Y3, Y5, Y2
 	VFMADD213PD Y7, Y6, Y3
-	VBROADCASTSD constants<>+80(SB), Y7
+	VBROADCASTSD constants<>+64(SB), Y7
 	VMULPD Y7, Y5, Y5
 	VMULPD Y7, Y6, Y6
 	VROUNDPD $1, Y5, Y7
@@ -7463,18 +7846,18 @@ step:
 	VMULPD Y8, Y3, Y10
 	VMULPD Y7, Y7, Y11
 	VMULPD Y8, Y8, Y12
-	VBROADCASTSD constants<>+1072(SB), Y13
-	VBROADCASTSD constants<>+1080(SB), Y14
+	VBROADCASTSD constants<>+1104(SB), Y13
+	VBROADCASTSD constants<>+1112(SB), Y14
 	VMOVAPS Y14, Y15; VFMADD231PD Y11, Y13, Y15
 	VFMADD213PD Y14, Y12, Y13
-	VBROADCASTSD constants<>+1088(SB), Y14
+	VBROADCASTSD constants<>+1120(SB), Y14
 	VMOVUPS Y1, 32(SP)
-	VBROADCASTSD constants<>+1096(SB), Y1
+	VBROADCASTSD constants<>+1128(SB), Y1
 	VFMADD213PD Y1, Y14, Y11
 	VFMADD213PD Y1, Y12, Y14
 	VFMADD213PD Y11, Y7, Y15
 	VFMADD213PD Y14, Y8, Y13
-	VBROADCASTSD constants<>+1104(SB), Y1
+	VBROADCASTSD constants<>+1136(SB), Y1
 	VFMADD213PD Y1, Y7, Y15
 	VFMADD213PD Y1, Y8, Y13
 	VFMADD213PD Y2, Y15, Y9
@@ -7488,7 +7871,7 @@ step:
 	VINSERTF128 $1, X6, Y5, Y5
 	VDIVPS Y0, Y5, Y5
 	VMOVUPS 32(SP), Y0
-	VBROADCASTSD constants<>+56(SB), Y1
+	VBROADCASTSD constants<>+120(SB), Y1
 	VBLENDVPS Y0, Y1, Y5, Y0
 	VCMPPS $3, Y0, Y0, Y1
 	VPMOVMSKB Y1, AX; ORL AX, BX
@@ -7514,7 +7897,7 @@ TEXT ·formulaSincFloat64(SB), 0, $288-81
 	JMP next
 step:
 	PREFETCHT0 1024(DI)
-	VBROADCASTSD constants<>+680(SB), Y0
+	VBROADCASTSD constants<>+712(SB), Y0
 	VMOVUPS 0(R8), Y1
 	VMULPD Y1, Y0, Y1
 	VMOVUPS 32(R8), Y2
@@ -7522,29 +7905,29 @@ step:
 	VBROADCASTSD constants<>+0(SB), Y2
 	VCMPPD $0x0, Y2, Y1, Y3
 	VCMPPD $0x0, Y2, Y0, Y2
-	VBROADCASTSD constants<>+16(SB), Y4
+	VBROADCASTSD constants<>+80(SB), Y4
 	VPANDN Y1, Y4, Y5
 	VPANDN Y0, Y4, Y6
-	VBROADCASTSD constants<>+1040(SB), Y7
+	VBROADCASTSD constants<>+1072(SB), Y7
 	VCMPPD $0x1e, Y7, Y5, Y5
 	VCMPPD $0x1e, Y7, Y6, Y6
 	VPOR Y1, Y5, Y5
 	VPOR Y0, Y6, Y6
-	VBROADCASTSD constants<>+1048(SB), Y7
+	VBROADCASTSD constants<>+1080(SB), Y7
 	VMULPD Y7, Y5, Y5
 	VMULPD Y7, Y6, Y6
 	VROUNDPD $0, Y5, Y5
 	VROUNDPD $0, Y6, Y6
-	VBROADCASTSD constants<>+1056(SB), Y7
+	VBROADCASTSD constants<>+1088(SB), Y7
 	VMOVAPS Y1, Y8; VFMADD231PD Y7, Y5, Y8
 	VFMADD213PD Y0, Y6, Y7
-	VBROADCASTSD constants<>+1064(SB), Y9
+	VBROADCASTSD constants<>+1096(SB), Y9
 	VFMADD231PD Y9, Y5, Y8
 	VFMADD213PD Y7, Y6, Y9
-	VBROADCASTSD constants<>+1112(SB), Y7
+	VBROADCASTSD constants<>+1144(SB), Y7
 	VFMADD231PD Y7, Y5, Y8
 	VFMADD213PD Y9, Y6, Y7
-	VBROADCASTSD constants<>+80(SB), Y9
+	VBROADCASTSD constants<>+64(SB), Y9
 	VMULPD Y9, Y5, Y5
 	VMULPD Y9, Y6, Y6
 	VROUNDPD $1, Y5, Y9
@@ -7557,30 +7940,30 @@ step:
 	VMULPD Y10, Y7, Y12
 	VMULPD Y9, Y9, Y13
 	VMULPD Y10, Y10, Y14
-	VBROADCASTSD constants<>+1120(SB), Y15
+	VBROADCASTSD constants<>+1152(SB), Y15
 	VMOVUPS Y2, 32(SP)
-	VBROADCASTSD constants<>+1128(SB), Y2
+	VBROADCASTSD constants<>+1160(SB), Y2
 	VMOVUPS Y3, 64(SP)
 	VMOVAPS Y2, Y3; VFMADD231PD Y13, Y15, Y3
 	VFMADD213PD Y2, Y14, Y15
-	VBROADCASTSD constants<>+1136(SB), Y2
+	VBROADCASTSD constants<>+1168(SB), Y2
 	VMOVUPS Y0, 96(SP)
-	VBROADCASTSD constants<>+1144(SB), Y0
+	VBROADCASTSD constants<>+1176(SB), Y0
 	VMOVUPS Y1, 128(SP)
 	VMOVAPS Y0, Y1; VFMADD231PD Y13, Y2, Y1
 	VFMADD213PD Y0, Y14, Y2
-	VBROADCASTSD constants<>+1152(SB), Y0
+	VBROADCASTSD constants<>+1184(SB), Y0
 	VFMADD213PD Y0, Y13, Y3
 	VFMADD213PD Y0, Y14, Y15
-	VBROADCASTSD constants<>+1160(SB), Y0
+	VBROADCASTSD constants<>+1192(SB), Y0
 	VFMADD213PD Y0, Y13, Y1
 	VFMADD213PD Y0, Y14, Y2
-	VBROADCASTSD constants<>+1168(SB), Y0
+	VBROADCASTSD constants<>+1200(SB), Y0
 	VFMADD213PD Y0, Y13, Y3
 	VFMADD213PD Y0, Y14, Y15
 	VFMADD213PD Y3, Y9, Y1
 	VFMADD213PD Y15, Y10, Y2
-	VBROADCASTSD constants<>+1176(SB), Y0
+	VBROADCASTSD constants<>+1208(SB), Y0
 	VFMADD213PD Y0, Y9, Y1
 	VFMADD213PD Y0, Y10, Y2
 	VFMADD213PD Y8, Y1, Y11
@@ -7594,7 +7977,7 @@ step:
 	VMOVUPS 96(SP), Y0
 	VDIVPD Y0, Y6, Y6
 	VMOVUPS 64(SP), Y0
-	VBROADCASTSD constants<>+72(SB), Y1
+	VBROADCASTSD constants<>+128(SB), Y1
 	VBLENDVPS Y0, Y1, Y5, Y0
 	VMOVUPS 32(SP), Y2
 	VBLENDVPS Y2, Y1, Y6, Y2
@@ -7627,7 +8010,7 @@ TEXT ·formulaDeg2radFloat32(SB), 0, $160-81
 step:
 	PREFETCHT0 1024(DI)
 	VMOVUPS 0(R8), Y0
-	VBROADCASTSD constants<>+1184(SB), Y1
+	VBROADCASTSD constants<>+1216(SB), Y1
 	VMULPS Y1, Y0, Y0
 	VMOVUPS 32(R8), Y2
 	VMULPS Y1, Y2, Y2
@@ -7656,7 +8039,7 @@ TEXT ·formulaDeg2radFloat64(SB), 0, $160-81
 step:
 	PREFETCHT0 1024(DI)
 	VMOVUPS 0(R8), Y0
-	VBROADCASTSD constants<>+1192(SB), Y1
+	VBROADCASTSD constants<>+1224(SB), Y1
 	VMULPD Y1, Y0, Y0
 	VMOVUPS 32(R8), Y2
 	VMULPD Y1, Y2, Y2
@@ -7685,7 +8068,7 @@ TEXT ·formulaRad2degFloat32(SB), 0, $160-81
 step:
 	PREFETCHT0 1024(DI)
 	VMOVUPS 0(R8), Y0
-	VBROADCASTSD constants<>+1200(SB), Y1
+	VBROADCASTSD constants<>+1232(SB), Y1
 	VMULPS Y1, Y0, Y0
 	VMOVUPS 32(R8), Y2
 	VMULPS Y1, Y2, Y2
@@ -7714,7 +8097,7 @@ TEXT ·formulaRad2degFloat64(SB), 0, $160-81
 step:
 	PREFETCHT0 1024(DI)
 	VMOVUPS 0(R8), Y0
-	VBROADCASTSD constants<>+1208(SB), Y1
+	VBROADCASTSD constants<>+1240(SB), Y1
 	VMULPD Y1, Y0, Y0
 	VMOVUPS 32(R8), Y2
 	VMULPD Y1, Y2, Y2
@@ -7833,7 +8216,7 @@ step:
 	VMOVUPS 32(R9), Y3
 	VMOVUPS 32(R8), Y4
 	VPCMPGTQ Y4, Y3, Y5
-	VBROADCASTSD constants<>+40(SB), Y6
+	VBROADCASTSD constants<>+104(SB), Y6
 	VPXOR Y6, Y2, Y2
 	VPXOR Y6, Y5, Y5
 	VBLENDVPS Y2, Y1, Y0, Y2
@@ -7958,7 +8341,7 @@ step:
 	VMOVUPS 32(R8), Y3
 	VMOVUPS 32(R9), Y4
 	VPCMPGTQ Y4, Y3, Y5
-	VBROADCASTSD constants<>+40(SB), Y6
+	VBROADCASTSD constants<>+104(SB), Y6
 	VPXOR Y6, Y2, Y2
 	VPXOR Y6, Y5, Y5
 	VBLENDVPS Y2, Y0, Y1, Y2
@@ -8000,7 +8383,7 @@ step:
 	VCMPPS $0x0, Y1, Y3, Y4
 	VCMPPS $0x1e, Y1, Y0, Y0
 	VCMPPS $0x1e, Y1, Y3, Y3
-	VBROADCASTSD constants<>+56(SB), Y1
+	VBROADCASTSD constants<>+120(SB), Y1
 	VPAND Y1, Y0, Y0
 	VPAND Y1, Y3, Y3
 	VMOVUPS 0(R9), Y1
@@ -8044,7 +8427,7 @@ step:
 	VCMPPD $0x0, Y1, Y3, Y4
 	VCMPPD $0x1e, Y1, Y0, Y0
 	VCMPPD $0x1e, Y1, Y3, Y3
-	VBROADCASTSD constants<>+72(SB), Y1
+	VBROADCASTSD constants<>+128(SB), Y1
 	VPAND Y1, Y0, Y0
 	VPAND Y1, Y3, Y3
 	VMOVUPS 0(R9), Y1
@@ -8088,7 +8471,7 @@ step:
 	VPCMPEQQ Y1, Y3, Y4
 	VPCMPGTQ Y1, Y0, Y0
 	VPCMPGTQ Y1, Y3, Y3
-	VBROADCASTSD constants<>+88(SB), Y1
+	VBROADCASTSD constants<>+136(SB), Y1
 	VPAND Y1, Y0, Y0
 	VPAND Y1, Y3, Y3
 	VMOVUPS 0(R9), Y1
@@ -8125,7 +8508,7 @@ TEXT ·formulaCopysignFloat32(SB), 0, $224-81
 	JMP next
 step:
 	PREFETCHT0 1024(DI)
-	VBROADCASTSD constants<>+8(SB), Y0
+	VBROADCASTSD constants<>+72(SB), Y0
 	VMOVUPS 0(R8), Y1
 	VPANDN Y1, Y0, Y1
 	VMOVUPS 32(R8), Y2
@@ -8166,7 +8549,7 @@ TEXT ·formulaCopysignFloat64(SB), 0, $224-81
 	JMP next
 step:
 	PREFETCHT0 1024(DI)
-	VBROADCASTSD constants<>+16(SB), Y0
+	VBROADCASTSD constants<>+80(SB), Y0
 	VMOVUPS 0(R8), Y1
 	VPANDN Y1, Y0, Y1
 	VMOVUPS 32(R8), Y2
@@ -8206,8 +8589,8 @@ TEXT ·formulaSignbitFloat32(SB), 0, $192-81
 	JMP next
 step:
 	PREFETCHT0 1024(DI)
-	VBROADCASTSD constants<>+8(SB), Y0
-	VBROADCASTSD constants<>+56(SB), Y1
+	VBROADCASTSD constants<>+72(SB), Y0
+	VBROADCASTSD constants<>+120(SB), Y1
 	VPANDN Y1, Y0, Y1
 	VMOVUPS 0(R8), Y2
 	VPAND Y2, Y0, Y2
@@ -8232,7 +8615,7 @@ step:
 	VPERMQ $0xd8, Y4, Y4
 	VPACKSSWB Y4, Y2, Y2
 	VPERMQ $0xd8, Y2, Y2
-	VBROADCASTSD constants<>+1216(SB), Y0
+	VBROADCASTSD constants<>+1248(SB), Y0
 	VPAND Y0, Y2, Y2
 	VMOVUPS Y2, 0(DI)
 	ADDQ $128, R8
@@ -8259,8 +8642,8 @@ TEXT ·formulaSignbitFloat64(SB), 0, $320-81
 	JMP next
 step:
 	PREFETCHT0 1024(DI)
-	VBROADCASTSD constants<>+16(SB), Y0
-	VBROADCASTSD constants<>+72(SB), Y1
+	VBROADCASTSD constants<>+80(SB), Y0
+	VBROADCASTSD constants<>+128(SB), Y1
 	VPANDN Y1, Y0, Y1
 	VMOVUPS 0(R8), Y2
 	VPAND Y2, Y0, Y2
@@ -8309,7 +8692,7 @@ step:
 	VPERMQ $0xd8, Y6, Y6
 	VPACKSSWB Y6, Y2, Y2
 	VPERMQ $0xd8, Y2, Y2
-	VBROADCASTSD constants<>+1216(SB), Y0
+	VBROADCASTSD constants<>+1248(SB), Y0
 	VPAND Y0, Y2, Y2
 	VMOVUPS Y2, 0(DI)
 	ADDQ $256, R8
@@ -8371,7 +8754,7 @@ step:
 	VPERMQ $0xd8, Y5, Y5
 	VPACKSSWB Y5, Y1, Y1
 	VPERMQ $0xd8, Y1, Y1
-	VBROADCASTSD constants<>+1216(SB), Y0
+	VBROADCASTSD constants<>+1248(SB), Y0
 	VPAND Y0, Y1, Y1
 	VMOVUPS Y1, 0(DI)
 	ADDQ $256, R8
@@ -8402,7 +8785,7 @@ TEXT ·formulaIsposinfFloat32(SB), 0, $192-81
 	JMP next
 step:
 	PREFETCHT0 1024(DI)
-	VBROADCASTSD constants<>+8(SB), Y0
+	VBROADCASTSD constants<>+72(SB), Y0
 	VMOVUPS 0(R8), Y1
 	VPANDN Y1, Y0, Y2
 	VMOVUPS 32(R8), Y3
@@ -8411,7 +8794,7 @@ step:
 	VPANDN Y5, Y0, Y6
 	VMOVUPS 96(R8), Y7
 	VPANDN Y7, Y0, Y0
-	VBROADCASTSD constants<>+1008(SB), Y8
+	VBROADCASTSD constants<>+1040(SB), Y8
 	VCMPPS $0x0, Y8, Y2, Y2
 	VCMPPS $0x0, Y8, Y4, Y4
 	VCMPPS $0x0, Y8, Y6, Y6
@@ -8431,7 +8814,7 @@ step:
 	VPERMQ $0xd8, Y6, Y6
 	VPACKSSWB Y6, Y2, Y2
 	VPERMQ $0xd8, Y2, Y2
-	VBROADCASTSD constants<>+1216(SB), Y0
+	VBROADCASTSD constants<>+1248(SB), Y0
 	VPAND Y0, Y2, Y2
 	VMOVUPS Y2, 0(DI)
 	ADDQ $128, R8
@@ -8458,7 +8841,7 @@ TEXT ·formulaIsposinfFloat64(SB), 0, $352-81
 	JMP next
 step:
 	PREFETCHT0 1024(DI)
-	VBROADCASTSD constants<>+16(SB), Y0
+	VBROADCASTSD constants<>+80(SB), Y0
 	VMOVUPS 0(R8), Y1
 	VPANDN Y1, Y0, Y2
 	VMOVUPS 32(R8), Y3
@@ -8475,7 +8858,7 @@ step:
 	VPANDN Y13, Y0, Y14
 	VMOVUPS 224(R8), Y15
 	VPANDN Y15, Y0, Y0
-	VBROADCASTSD constants<>+160(SB), Y15
+	VBROADCASTSD constants<>+208(SB), Y15
 	VCMPPD $0x0, Y15, Y2, Y2
 	VCMPPD $0x0, Y15, Y4, Y4
 	VCMPPD $0x0, Y15, Y6, Y6
@@ -8518,7 +8901,7 @@ step:
 	VPERMQ $0xd8, Y10, Y10
 	VPACKSSWB Y10, Y2, Y2
 	VPERMQ $0xd8, Y2, Y2
-	VBROADCASTSD constants<>+1216(SB), Y0
+	VBROADCASTSD constants<>+1248(SB), Y0
 	VPAND Y0, Y2, Y2
 	VMOVUPS Y2, 0(DI)
 	ADDQ $256, R8
@@ -8556,7 +8939,7 @@ step:
 	VPERMQ $0xd8, Y0, Y0
 	VPACKSSWB Y0, Y0, Y0
 	VPERMQ $0xd8, Y0, Y0
-	VBROADCASTSD constants<>+1216(SB), Y1
+	VBROADCASTSD constants<>+1248(SB), Y1
 	VPAND Y1, Y0, Y0
 	VMOVUPS Y0, 0(DI)
 	ADDQ $256, R8
@@ -8587,7 +8970,7 @@ TEXT ·formulaIsneginfFloat32(SB), 0, $192-81
 	JMP next
 step:
 	PREFETCHT0 1024(DI)
-	VBROADCASTSD constants<>+8(SB), Y0
+	VBROADCASTSD constants<>+72(SB), Y0
 	VMOVUPS 0(R8), Y1
 	VPANDN Y1, Y0, Y2
 	VMOVUPS 32(R8), Y3
@@ -8596,7 +8979,7 @@ step:
 	VPANDN Y5, Y0, Y6
 	VMOVUPS 96(R8), Y7
 	VPANDN Y7, Y0, Y0
-	VBROADCASTSD constants<>+1008(SB), Y8
+	VBROADCASTSD constants<>+1040(SB), Y8
 	VCMPPS $0x0, Y8, Y2, Y2
 	VCMPPS $0x0, Y8, Y4, Y4
 	VCMPPS $0x0, Y8, Y6, Y6
@@ -8616,7 +8999,7 @@ step:
 	VPERMQ $0xd8, Y6, Y6
 	VPACKSSWB Y6, Y2, Y2
 	VPERMQ $0xd8, Y2, Y2
-	VBROADCASTSD constants<>+1216(SB), Y0
+	VBROADCASTSD constants<>+1248(SB), Y0
 	VPAND Y0, Y2, Y2
 	VMOVUPS Y2, 0(DI)
 	ADDQ $128, R8
@@ -8643,7 +9026,7 @@ TEXT ·formulaIsneginfFloat64(SB), 0, $352-81
 	JMP next
 step:
 	PREFETCHT0 1024(DI)
-	VBROADCASTSD constants<>+16(SB), Y0
+	VBROADCASTSD constants<>+80(SB), Y0
 	VMOVUPS 0(R8), Y1
 	VPANDN Y1, Y0, Y2
 	VMOVUPS 32(R8), Y3
@@ -8660,7 +9043,7 @@ step:
 	VPANDN Y13, Y0, Y14
 	VMOVUPS 224(R8), Y15
 	VPANDN Y15, Y0, Y0
-	VBROADCASTSD constants<>+160(SB), Y15
+	VBROADCASTSD constants<>+208(SB), Y15
 	VCMPPD $0x0, Y15, Y2, Y2
 	VCMPPD $0x0, Y15, Y4, Y4
 	VCMPPD $0x0, Y15, Y6, Y6
@@ -8703,7 +9086,7 @@ step:
 	VPERMQ $0xd8, Y10, Y10
 	VPACKSSWB Y10, Y2, Y2
 	VPERMQ $0xd8, Y2, Y2
-	VBROADCASTSD constants<>+1216(SB), Y0
+	VBROADCASTSD constants<>+1248(SB), Y0
 	VPAND Y0, Y2, Y2
 	VMOVUPS Y2, 0(DI)
 	ADDQ $256, R8
@@ -8741,7 +9124,7 @@ step:
 	VPERMQ $0xd8, Y0, Y0
 	VPACKSSWB Y0, Y0, Y0
 	VPERMQ $0xd8, Y0, Y0
-	VBROADCASTSD constants<>+1216(SB), Y1
+	VBROADCASTSD constants<>+1248(SB), Y1
 	VPAND Y1, Y0, Y0
 	VMOVUPS Y0, 0(DI)
 	ADDQ $256, R8
@@ -8779,10 +9162,10 @@ step:
 	VCMPPS $3, Y0, Y0, Y1
 	VMOVUPS 32(R8), Y2
 	VCMPPS $3, Y2, Y2, Y3
-	VBROADCASTSD constants<>+8(SB), Y4
+	VBROADCASTSD constants<>+72(SB), Y4
 	VPANDN Y0, Y4, Y5
 	VPANDN Y2, Y4, Y4
-	VBROADCASTSD constants<>+1008(SB), Y6
+	VBROADCASTSD constants<>+1040(SB), Y6
 	VCMPPS $0x0, Y6, Y5, Y5
 	VCMPPS $0x0, Y6, Y4, Y4
 	VBROADCASTSD constants<>+0(SB), Y6
@@ -8828,10 +9211,10 @@ step:
 	VCMPPD $3, Y0, Y0, Y1
 	VMOVUPS 32(R8), Y2
 	VCMPPD $3, Y2, Y2, Y3
-	VBROADCASTSD constants<>+16(SB), Y4
+	VBROADCASTSD constants<>+80(SB), Y4
 	VPANDN Y0, Y4, Y5
 	VPANDN Y2, Y4, Y4
-	VBROADCASTSD constants<>+160(SB), Y6
+	VBROADCASTSD constants<>+208(SB), Y6
 	VCMPPD $0x0, Y6, Y5, Y5
 	VCMPPD $0x0, Y6, Y4, Y4
 	VBROADCASTSD constants<>+0(SB), Y6
@@ -8879,13 +9262,13 @@ step:
 	VCVTPS2PD X3, Y4
 	VEXTRACTF128 $1, Y3, X5
 	VCVTPS2PD X5, Y5
-	VBROADCASTSD constants<>+16(SB), Y6
+	VBROADCASTSD constants<>+80(SB), Y6
 	VPANDN Y4, Y6, Y7
 	VPANDN Y5, Y6, Y6
-	VBROADCASTSD constants<>+904(SB), Y8
+	VBROADCASTSD constants<>+936(SB), Y8
 	VCMPPD $0x1e, Y8, Y7, Y7
 	VCMPPD $0x1e, Y8, Y6, Y6
-	VBROADCASTSD constants<>+264(SB), Y9
+	VBROADCASTSD constants<>+312(SB), Y9
 	VADDPD Y9, Y4, Y10
 	VADDPD Y9, Y5, Y11
 	VPSLLQ $52, Y10, Y10
@@ -8899,7 +9282,7 @@ step:
 	VINSERTF128 $1, X6, Y7, Y7
 	VROUNDPS $3, Y3, Y1
 	VCMPPS $0x0, Y1, Y3, Y3
-	VBROADCASTSD constants<>+896(SB), Y1
+	VBROADCASTSD constants<>+928(SB), Y1
 	VMAXPD Y4, Y1, Y4
 	VMAXPD Y5, Y1, Y1
 	VMINPD Y4, Y8, Y4
@@ -8908,25 +9291,25 @@ step:
 	VROUNDPD $0, Y8, Y2
 	VSUBPD Y1, Y4, Y4
 	VSUBPD Y2, Y8, Y8
-	VBROADCASTSD constants<>+152(SB), Y5
+	VBROADCASTSD constants<>+200(SB), Y5
 	VMULPD Y5, Y4, Y4
 	VMULPD Y5, Y8, Y8
 	VMULPD Y4, Y4, Y5
 	VMULPD Y8, Y8, Y6
-	VBROADCASTSD constants<>+216(SB), Y10
-	VBROADCASTSD constants<>+224(SB), Y11
+	VBROADCASTSD constants<>+264(SB), Y10
+	VBROADCASTSD constants<>+272(SB), Y11
 	VMOVAPS Y11, Y12; VFMADD231PD Y5, Y10, Y12
 	VFMADD213PD Y11, Y6, Y10
-	VBROADCASTSD constants<>+232(SB), Y11
-	VBROADCASTSD constants<>+240(SB), Y13
+	VBROADCASTSD constants<>+280(SB), Y11
+	VBROADCASTSD constants<>+288(SB), Y13
 	VMOVAPS Y13, Y14; VFMADD231PD Y5, Y11, Y14
 	VFMADD213PD Y13, Y6, Y11
-	VBROADCASTSD constants<>+248(SB), Y13
+	VBROADCASTSD constants<>+296(SB), Y13
 	VFMADD213PD Y13, Y5, Y12
 	VFMADD213PD Y13, Y6, Y10
 	VFMADD213PD Y12, Y4, Y14
 	VFMADD213PD Y10, Y8, Y11
-	VBROADCASTSD constants<>+256(SB), Y10
+	VBROADCASTSD constants<>+304(SB), Y10
 	VFMADD213PD Y10, Y4, Y14
 	VFMADD213PD Y10, Y8, Y11
 	VFMADD213PD Y4, Y14, Y5
@@ -8971,15 +9354,15 @@ TEXT ·formulaLdexpFloat64(SB), 0, $288-81
 	JMP next
 step:
 	PREFETCHT0 1024(DI)
-	VBROADCASTSD constants<>+16(SB), Y0
+	VBROADCASTSD constants<>+80(SB), Y0
 	VMOVUPS 0(R9), Y1
 	VPANDN Y1, Y0, Y2
 	VMOVUPS 32(R9), Y3
 	VPANDN Y3, Y0, Y0
-	VBROADCASTSD constants<>+904(SB), Y4
+	VBROADCASTSD constants<>+936(SB), Y4
 	VCMPPD $0x1e, Y4, Y2, Y2
 	VCMPPD $0x1e, Y4, Y0, Y0
-	VBROADCASTSD constants<>+264(SB), Y4
+	VBROADCASTSD constants<>+312(SB), Y4
 	VADDPD Y4, Y1, Y5
 	VADDPD Y4, Y3, Y6
 	VPSLLQ $52, Y5, Y5
@@ -8994,42 +9377,30 @@ step:
 	VROUNDPD $3, Y3, Y6
 	VCMPPD $0x0, Y5, Y1, Y5
 	VCMPPD $0x0, Y6, Y3, Y6
-	VBROADCASTSD constants<>+912(SB), Y9
+	VBROADCASTSD constants<>+944(SB), Y9
 	VMAXPD Y1, Y9, Y1
 	VMAXPD Y3, Y9, Y9
-	VBROADCASTSD constants<>+920(SB), Y3
+	VBROADCASTSD constants<>+952(SB), Y3
 	VMINPD Y1, Y3, Y1
 	VMINPD Y9, Y3, Y3
 	VROUNDPD $0, Y1, Y9
 	VROUNDPD $0, Y3, Y10
 	VSUBPD Y9, Y1, Y1
 	VSUBPD Y10, Y3, Y3
-	VBROADCASTSD constants<>+152(SB), Y11
+	VBROADCASTSD constants<>+200(SB), Y11
 	VMULPD Y11, Y1, Y1
 	VMULPD Y11, Y3, Y3
 	VMULPD Y1, Y1, Y11
 	VMULPD Y3, Y3, Y12
-	VBROADCASTSD constants<>+928(SB), Y13
-	VBROADCASTSD constants<>+936(SB), Y14
+	VBROADCASTSD constants<>+960(SB), Y13
+	VBROADCASTSD constants<>+968(SB), Y14
 	VMOVAPS Y14, Y15; VFMADD231PD Y11, Y13, Y15
 	VFMADD213PD Y14, Y12, Y13
-	VBROADCASTSD constants<>+944(SB), Y14
+	VBROADCASTSD constants<>+976(SB), Y14
 	VMOVUPS Y0, 32(SP)
-	VBROADCASTSD constants<>+952(SB), Y0
+	VBROADCASTSD constants<>+984(SB), Y0
 	VMOVUPS Y6, 64(SP)
 	VMOVAPS Y0, Y6; VFMADD231PD Y11, Y14, Y6
-	VFMADD213PD Y0, Y12, Y14
-	VBROADCASTSD constants<>+960(SB), Y0
-	VFMADD213PD Y0, Y11, Y15
-	VFMADD213PD Y0, Y12, Y13
-	VBROADCASTSD constants<>+968(SB), Y0
-	VFMADD213PD Y0, Y11, Y6
-	VFMADD213PD Y0, Y12, Y14
-	VBROADCASTSD constants<>+976(SB), Y0
-	VFMADD213PD Y0, Y11, Y15
-	VFMADD213PD Y0, Y12, Y13
-	VBROADCASTSD constants<>+984(SB), Y0
-	VFMADD213PD Y0, Y11, Y6
 	VFMADD213PD Y0, Y12, Y14
 	VBROADCASTSD constants<>+992(SB), Y0
 	VFMADD213PD Y0, Y11, Y15
@@ -9037,9 +9408,21 @@ step:
 	VBROADCASTSD constants<>+1000(SB), Y0
 	VFMADD213PD Y0, Y11, Y6
 	VFMADD213PD Y0, Y12, Y14
+	VBROADCASTSD constants<>+1008(SB), Y0
+	VFMADD213PD Y0, Y11, Y15
+	VFMADD213PD Y0, Y12, Y13
+	VBROADCASTSD constants<>+1016(SB), Y0
+	VFMADD213PD Y0, Y11, Y6
+	VFMADD213PD Y0, Y12, Y14
+	VBROADCASTSD constants<>+1024(SB), Y0
+	VFMADD213PD Y0, Y11, Y15
+	VFMADD213PD Y0, Y12, Y13
+	VBROADCASTSD constants<>+1032(SB), Y0
+	VFMADD213PD Y0, Y11, Y6
+	VFMADD213PD Y0, Y12, Y14
 	VFMADD213PD Y6, Y1, Y15
 	VFMADD213PD Y14, Y3, Y13
-	VBROADCASTSD constants<>+80(SB), Y0
+	VBROADCASTSD constants<>+64(SB), Y0
 	VFMADD213PD Y0, Y1, Y15
 	VFMADD213PD Y0, Y3, Y13
 	VFMADD213PD Y1, Y15, Y11
@@ -9105,26 +9488,26 @@ step:
 	VCVTPS2PD X0, Y1
 	VEXTRACTF128 $1, Y0, X0
 	VCVTPS2PD X0, Y0
-	VBROADCASTSD constants<>+16(SB), Y2
+	VBROADCASTSD constants<>+80(SB), Y2
 	VPANDN Y1, Y2, Y3
 	VPANDN Y0, Y2, Y2
 	VPSRLQ $52, Y3, Y3
 	VPSRLQ $52, Y2, Y2
-	VBROADCASTSD constants<>+24(SB), Y4
+	VBROADCASTSD constants<>+88(SB), Y4
 	VPADDQ Y4, Y3, Y3
 	VPADDQ Y4, Y2, Y2
 	VSUBPD Y4, Y3, Y3
 	VSUBPD Y4, Y2, Y2
-	VBROADCASTSD constants<>+1224(SB), Y4
+	VBROADCASTSD constants<>+1256(SB), Y4
 	VSUBPD Y4, Y3, Y3
 	VSUBPD Y4, Y2, Y2
 	VBROADCASTSD constants<>+0(SB), Y4
 	VCMPPD $0x0, Y4, Y1, Y1
 	VCMPPD $0x0, Y4, Y0, Y0
-	VBROADCASTSD constants<>+1232(SB), Y4
+	VBROADCASTSD constants<>+1264(SB), Y4
 	VCMPPD $0x0, Y4, Y3, Y5
 	VCMPPD $0x0, Y4, Y2, Y4
-	VBROADCASTSD constants<>+1240(SB), Y6
+	VBROADCASTSD constants<>+1272(SB), Y6
 	VCMPPD $0x0, Y6, Y3, Y7
 	VCMPPD $0x0, Y6, Y2, Y6
 	VPOR Y7, Y5, Y5
@@ -9160,28 +9543,28 @@ TEXT ·formulaBinaryExponentFloat64(SB), 0, $160-81
 	JMP next
 step:
 	PREFETCHT0 1024(DI)
-	VBROADCASTSD constants<>+16(SB), Y0
+	VBROADCASTSD constants<>+80(SB), Y0
 	VMOVUPS 0(R8), Y1
 	VPANDN Y1, Y0, Y2
 	VMOVUPS 32(R8), Y3
 	VPANDN Y3, Y0, Y0
 	VPSRLQ $52, Y2, Y2
 	VPSRLQ $52, Y0, Y0
-	VBROADCASTSD constants<>+24(SB), Y4
+	VBROADCASTSD constants<>+88(SB), Y4
 	VPADDQ Y4, Y2, Y2
 	VPADDQ Y4, Y0, Y0
 	VSUBPD Y4, Y2, Y2
 	VSUBPD Y4, Y0, Y0
-	VBROADCASTSD constants<>+1224(SB), Y4
+	VBROADCASTSD constants<>+1256(SB), Y4
 	VSUBPD Y4, Y2, Y2
 	VSUBPD Y4, Y0, Y0
 	VBROADCASTSD constants<>+0(SB), Y4
 	VCMPPD $0x0, Y4, Y1, Y1
 	VCMPPD $0x0, Y4, Y3, Y3
-	VBROADCASTSD constants<>+1232(SB), Y4
+	VBROADCASTSD constants<>+1264(SB), Y4
 	VCMPPD $0x0, Y4, Y2, Y5
 	VCMPPD $0x0, Y4, Y0, Y4
-	VBROADCASTSD constants<>+1240(SB), Y6
+	VBROADCASTSD constants<>+1272(SB), Y6
 	VCMPPD $0x0, Y6, Y2, Y7
 	VCMPPD $0x0, Y6, Y0, Y6
 	VPOR Y7, Y5, Y5
@@ -9257,7 +9640,7 @@ step:
 	VPERMQ $0xd8, Y4, Y4
 	VPACKSSWB Y4, Y0, Y0
 	VPERMQ $0xd8, Y0, Y0
-	VBROADCASTSD constants<>+1216(SB), Y1
+	VBROADCASTSD constants<>+1248(SB), Y1
 	VPAND Y1, Y0, Y0
 	VMOVUPS Y0, 0(DI)
 	ADDQ $256, R8
@@ -9318,7 +9701,7 @@ step:
 	VPERMQ $0xd8, Y2, Y2
 	VPACKSSWB Y2, Y0, Y0
 	VPERMQ $0xd8, Y0, Y0
-	VBROADCASTSD constants<>+1216(SB), Y1
+	VBROADCASTSD constants<>+1248(SB), Y1
 	VPAND Y1, Y0, Y0
 	VMOVUPS Y0, 0(DI)
 	ADDQ $128, R8
@@ -9361,7 +9744,7 @@ step:
 	VPCMPEQW Y2, Y1, Y1
 	VPACKSSWB Y1, Y0, Y0
 	VPERMQ $0xd8, Y0, Y0
-	VBROADCASTSD constants<>+1216(SB), Y1
+	VBROADCASTSD constants<>+1248(SB), Y1
 	VPAND Y1, Y0, Y0
 	VMOVUPS Y0, 0(DI)
 	ADDQ $64, R8
@@ -9398,7 +9781,7 @@ step:
 	VMOVUPS 32(R8), Y1
 	VMOVUPS 32(R9), Y2
 	VPCMPEQB Y2, Y1, Y1
-	VBROADCASTSD constants<>+1216(SB), Y2
+	VBROADCASTSD constants<>+1248(SB), Y2
 	VPAND Y2, Y0, Y0
 	VPAND Y2, Y1, Y1
 	VMOVUPS Y0, 0(DI)
@@ -9437,7 +9820,7 @@ step:
 	VMOVUPS 32(R8), Y1
 	VMOVUPS 32(R9), Y2
 	VPCMPEQB Y2, Y1, Y1
-	VBROADCASTSD constants<>+1216(SB), Y2
+	VBROADCASTSD constants<>+1248(SB), Y2
 	VPAND Y2, Y0, Y0
 	VPAND Y2, Y1, Y1
 	VMOVUPS Y0, 0(DI)
@@ -9494,7 +9877,7 @@ step:
 	VMOVUPS 224(R8), Y7
 	VMOVUPS 224(R9), Y8
 	VPCMPEQQ Y8, Y7, Y7
-	VBROADCASTSD constants<>+40(SB), Y8
+	VBROADCASTSD constants<>+104(SB), Y8
 	VPXOR Y8, Y0, Y0
 	VPXOR Y8, Y1, Y1
 	VPXOR Y8, Y2, Y2
@@ -9517,7 +9900,7 @@ step:
 	VPERMQ $0xd8, Y4, Y4
 	VPACKSSWB Y4, Y0, Y0
 	VPERMQ $0xd8, Y0, Y0
-	VBROADCASTSD constants<>+1216(SB), Y1
+	VBROADCASTSD constants<>+1248(SB), Y1
 	VPAND Y1, Y0, Y0
 	VMOVUPS Y0, 0(DI)
 	ADDQ $256, R8
@@ -9572,7 +9955,7 @@ step:
 	VMOVUPS 96(R8), Y3
 	VMOVUPS 96(R9), Y4
 	VPCMPEQD Y4, Y3, Y3
-	VBROADCASTSD constants<>+40(SB), Y4
+	VBROADCASTSD constants<>+104(SB), Y4
 	VPXOR Y4, Y0, Y0
 	VPXOR Y4, Y1, Y1
 	VPXOR Y4, Y2, Y2
@@ -9583,7 +9966,7 @@ step:
 	VPERMQ $0xd8, Y2, Y2
 	VPACKSSWB Y2, Y0, Y0
 	VPERMQ $0xd8, Y0, Y0
-	VBROADCASTSD constants<>+1216(SB), Y1
+	VBROADCASTSD constants<>+1248(SB), Y1
 	VPAND Y1, Y0, Y0
 	VMOVUPS Y0, 0(DI)
 	ADDQ $128, R8
@@ -9624,12 +10007,12 @@ step:
 	VMOVUPS 32(R8), Y1
 	VMOVUPS 32(R9), Y2
 	VPCMPEQW Y2, Y1, Y1
-	VBROADCASTSD constants<>+40(SB), Y2
+	VBROADCASTSD constants<>+104(SB), Y2
 	VPXOR Y2, Y0, Y0
 	VPXOR Y2, Y1, Y1
 	VPACKSSWB Y1, Y0, Y0
 	VPERMQ $0xd8, Y0, Y0
-	VBROADCASTSD constants<>+1216(SB), Y1
+	VBROADCASTSD constants<>+1248(SB), Y1
 	VPAND Y1, Y0, Y0
 	VMOVUPS Y0, 0(DI)
 	ADDQ $64, R8
@@ -9666,10 +10049,10 @@ step:
 	VMOVUPS 32(R8), Y1
 	VMOVUPS 32(R9), Y2
 	VPCMPEQB Y2, Y1, Y1
-	VBROADCASTSD constants<>+40(SB), Y2
+	VBROADCASTSD constants<>+104(SB), Y2
 	VPXOR Y2, Y0, Y0
 	VPXOR Y2, Y1, Y1
-	VBROADCASTSD constants<>+1216(SB), Y2
+	VBROADCASTSD constants<>+1248(SB), Y2
 	VPAND Y2, Y0, Y0
 	VPAND Y2, Y1, Y1
 	VMOVUPS Y0, 0(DI)
@@ -9708,10 +10091,10 @@ step:
 	VMOVUPS 32(R8), Y1
 	VMOVUPS 32(R9), Y2
 	VPCMPEQB Y2, Y1, Y1
-	VBROADCASTSD constants<>+40(SB), Y2
+	VBROADCASTSD constants<>+104(SB), Y2
 	VPXOR Y2, Y0, Y0
 	VPXOR Y2, Y1, Y1
-	VBROADCASTSD constants<>+1216(SB), Y2
+	VBROADCASTSD constants<>+1248(SB), Y2
 	VPAND Y2, Y0, Y0
 	VPAND Y2, Y1, Y1
 	VMOVUPS Y0, 0(DI)
@@ -9782,7 +10165,7 @@ step:
 	VPERMQ $0xd8, Y4, Y4
 	VPACKSSWB Y4, Y0, Y0
 	VPERMQ $0xd8, Y0, Y0
-	VBROADCASTSD constants<>+1216(SB), Y1
+	VBROADCASTSD constants<>+1248(SB), Y1
 	VPAND Y1, Y0, Y0
 	VMOVUPS Y0, 0(DI)
 	ADDQ $256, R8
@@ -9843,7 +10226,7 @@ step:
 	VPERMQ $0xd8, Y2, Y2
 	VPACKSSWB Y2, Y0, Y0
 	VPERMQ $0xd8, Y0, Y0
-	VBROADCASTSD constants<>+1216(SB), Y1
+	VBROADCASTSD constants<>+1248(SB), Y1
 	VPAND Y1, Y0, Y0
 	VMOVUPS Y0, 0(DI)
 	ADDQ $128, R8
@@ -9886,7 +10269,7 @@ step:
 	VPCMPGTW Y2, Y1, Y1
 	VPACKSSWB Y1, Y0, Y0
 	VPERMQ $0xd8, Y0, Y0
-	VBROADCASTSD constants<>+1216(SB), Y1
+	VBROADCASTSD constants<>+1248(SB), Y1
 	VPAND Y1, Y0, Y0
 	VMOVUPS Y0, 0(DI)
 	ADDQ $64, R8
@@ -9923,7 +10306,7 @@ step:
 	VMOVUPS 32(R9), Y1
 	VMOVUPS 32(R8), Y2
 	VPCMPGTB Y2, Y1, Y1
-	VBROADCASTSD constants<>+1216(SB), Y2
+	VBROADCASTSD constants<>+1248(SB), Y2
 	VPAND Y2, Y0, Y0
 	VPAND Y2, Y1, Y1
 	VMOVUPS Y0, 0(DI)
@@ -9956,7 +10339,7 @@ TEXT ·formulaLtUint8(SB), 0, $224-81
 	JMP next
 step:
 	PREFETCHT0 1024(DI)
-	VBROADCASTSD constants<>+1248(SB), Y0
+	VBROADCASTSD constants<>+1280(SB), Y0
 	VMOVUPS 0(R9), Y1
 	VPXOR Y1, Y0, Y1
 	VMOVUPS 32(R9), Y2
@@ -9967,7 +10350,7 @@ step:
 	VPXOR Y4, Y0, Y0
 	VPCMPGTB Y3, Y1, Y1
 	VPCMPGTB Y0, Y2, Y2
-	VBROADCASTSD constants<>+1216(SB), Y0
+	VBROADCASTSD constants<>+1248(SB), Y0
 	VPAND Y0, Y1, Y1
 	VPAND Y0, Y2, Y2
 	VMOVUPS Y1, 0(DI)
@@ -10024,7 +10407,7 @@ step:
 	VMOVUPS 224(R8), Y7
 	VMOVUPS 224(R9), Y8
 	VPCMPGTQ Y8, Y7, Y7
-	VBROADCASTSD constants<>+40(SB), Y8
+	VBROADCASTSD constants<>+104(SB), Y8
 	VPXOR Y8, Y0, Y0
 	VPXOR Y8, Y1, Y1
 	VPXOR Y8, Y2, Y2
@@ -10047,7 +10430,7 @@ step:
 	VPERMQ $0xd8, Y4, Y4
 	VPACKSSWB Y4, Y0, Y0
 	VPERMQ $0xd8, Y0, Y0
-	VBROADCASTSD constants<>+1216(SB), Y1
+	VBROADCASTSD constants<>+1248(SB), Y1
 	VPAND Y1, Y0, Y0
 	VMOVUPS Y0, 0(DI)
 	ADDQ $256, R8
@@ -10102,7 +10485,7 @@ step:
 	VMOVUPS 96(R8), Y3
 	VMOVUPS 96(R9), Y4
 	VPCMPGTD Y4, Y3, Y3
-	VBROADCASTSD constants<>+40(SB), Y4
+	VBROADCASTSD constants<>+104(SB), Y4
 	VPXOR Y4, Y0, Y0
 	VPXOR Y4, Y1, Y1
 	VPXOR Y4, Y2, Y2
@@ -10113,7 +10496,7 @@ step:
 	VPERMQ $0xd8, Y2, Y2
 	VPACKSSWB Y2, Y0, Y0
 	VPERMQ $0xd8, Y0, Y0
-	VBROADCASTSD constants<>+1216(SB), Y1
+	VBROADCASTSD constants<>+1248(SB), Y1
 	VPAND Y1, Y0, Y0
 	VMOVUPS Y0, 0(DI)
 	ADDQ $128, R8
@@ -10154,12 +10537,12 @@ step:
 	VMOVUPS 32(R8), Y1
 	VMOVUPS 32(R9), Y2
 	VPCMPGTW Y2, Y1, Y1
-	VBROADCASTSD constants<>+40(SB), Y2
+	VBROADCASTSD constants<>+104(SB), Y2
 	VPXOR Y2, Y0, Y0
 	VPXOR Y2, Y1, Y1
 	VPACKSSWB Y1, Y0, Y0
 	VPERMQ $0xd8, Y0, Y0
-	VBROADCASTSD constants<>+1216(SB), Y1
+	VBROADCASTSD constants<>+1248(SB), Y1
 	VPAND Y1, Y0, Y0
 	VMOVUPS Y0, 0(DI)
 	ADDQ $64, R8
@@ -10196,10 +10579,10 @@ step:
 	VMOVUPS 32(R8), Y1
 	VMOVUPS 32(R9), Y2
 	VPCMPGTB Y2, Y1, Y1
-	VBROADCASTSD constants<>+40(SB), Y2
+	VBROADCASTSD constants<>+104(SB), Y2
 	VPXOR Y2, Y0, Y0
 	VPXOR Y2, Y1, Y1
-	VBROADCASTSD constants<>+1216(SB), Y2
+	VBROADCASTSD constants<>+1248(SB), Y2
 	VPAND Y2, Y0, Y0
 	VPAND Y2, Y1, Y1
 	VMOVUPS Y0, 0(DI)
@@ -10232,7 +10615,7 @@ TEXT ·formulaLeUint8(SB), 0, $224-81
 	JMP next
 step:
 	PREFETCHT0 1024(DI)
-	VBROADCASTSD constants<>+1248(SB), Y0
+	VBROADCASTSD constants<>+1280(SB), Y0
 	VMOVUPS 0(R8), Y1
 	VPXOR Y1, Y0, Y1
 	VMOVUPS 32(R8), Y2
@@ -10243,10 +10626,10 @@ step:
 	VPXOR Y4, Y0, Y0
 	VPCMPGTB Y3, Y1, Y1
 	VPCMPGTB Y0, Y2, Y2
-	VBROADCASTSD constants<>+40(SB), Y0
+	VBROADCASTSD constants<>+104(SB), Y0
 	VPXOR Y0, Y1, Y1
 	VPXOR Y0, Y2, Y2
-	VBROADCASTSD constants<>+1216(SB), Y0
+	VBROADCASTSD constants<>+1248(SB), Y0
 	VPAND Y0, Y1, Y1
 	VPAND Y0, Y2, Y2
 	VMOVUPS Y1, 0(DI)
@@ -10317,7 +10700,7 @@ step:
 	VPERMQ $0xd8, Y4, Y4
 	VPACKSSWB Y4, Y0, Y0
 	VPERMQ $0xd8, Y0, Y0
-	VBROADCASTSD constants<>+1216(SB), Y1
+	VBROADCASTSD constants<>+1248(SB), Y1
 	VPAND Y1, Y0, Y0
 	VMOVUPS Y0, 0(DI)
 	ADDQ $256, R8
@@ -10378,7 +10761,7 @@ step:
 	VPERMQ $0xd8, Y2, Y2
 	VPACKSSWB Y2, Y0, Y0
 	VPERMQ $0xd8, Y0, Y0
-	VBROADCASTSD constants<>+1216(SB), Y1
+	VBROADCASTSD constants<>+1248(SB), Y1
 	VPAND Y1, Y0, Y0
 	VMOVUPS Y0, 0(DI)
 	ADDQ $128, R8
@@ -10421,7 +10804,7 @@ step:
 	VPCMPGTW Y2, Y1, Y1
 	VPACKSSWB Y1, Y0, Y0
 	VPERMQ $0xd8, Y0, Y0
-	VBROADCASTSD constants<>+1216(SB), Y1
+	VBROADCASTSD constants<>+1248(SB), Y1
 	VPAND Y1, Y0, Y0
 	VMOVUPS Y0, 0(DI)
 	ADDQ $64, R8
@@ -10458,7 +10841,7 @@ step:
 	VMOVUPS 32(R8), Y1
 	VMOVUPS 32(R9), Y2
 	VPCMPGTB Y2, Y1, Y1
-	VBROADCASTSD constants<>+1216(SB), Y2
+	VBROADCASTSD constants<>+1248(SB), Y2
 	VPAND Y2, Y0, Y0
 	VPAND Y2, Y1, Y1
 	VMOVUPS Y0, 0(DI)
@@ -10491,7 +10874,7 @@ TEXT ·formulaGtUint8(SB), 0, $224-81
 	JMP next
 step:
 	PREFETCHT0 1024(DI)
-	VBROADCASTSD constants<>+1248(SB), Y0
+	VBROADCASTSD constants<>+1280(SB), Y0
 	VMOVUPS 0(R8), Y1
 	VPXOR Y1, Y0, Y1
 	VMOVUPS 32(R8), Y2
@@ -10502,7 +10885,7 @@ step:
 	VPXOR Y4, Y0, Y0
 	VPCMPGTB Y3, Y1, Y1
 	VPCMPGTB Y0, Y2, Y2
-	VBROADCASTSD constants<>+1216(SB), Y0
+	VBROADCASTSD constants<>+1248(SB), Y0
 	VPAND Y0, Y1, Y1
 	VPAND Y0, Y2, Y2
 	VMOVUPS Y1, 0(DI)
@@ -10559,7 +10942,7 @@ step:
 	VMOVUPS 224(R9), Y7
 	VMOVUPS 224(R8), Y8
 	VPCMPGTQ Y8, Y7, Y7
-	VBROADCASTSD constants<>+40(SB), Y8
+	VBROADCASTSD constants<>+104(SB), Y8
 	VPXOR Y8, Y0, Y0
 	VPXOR Y8, Y1, Y1
 	VPXOR Y8, Y2, Y2
@@ -10582,7 +10965,7 @@ step:
 	VPERMQ $0xd8, Y4, Y4
 	VPACKSSWB Y4, Y0, Y0
 	VPERMQ $0xd8, Y0, Y0
-	VBROADCASTSD constants<>+1216(SB), Y1
+	VBROADCASTSD constants<>+1248(SB), Y1
 	VPAND Y1, Y0, Y0
 	VMOVUPS Y0, 0(DI)
 	ADDQ $256, R8
@@ -10637,7 +11020,7 @@ step:
 	VMOVUPS 96(R9), Y3
 	VMOVUPS 96(R8), Y4
 	VPCMPGTD Y4, Y3, Y3
-	VBROADCASTSD constants<>+40(SB), Y4
+	VBROADCASTSD constants<>+104(SB), Y4
 	VPXOR Y4, Y0, Y0
 	VPXOR Y4, Y1, Y1
 	VPXOR Y4, Y2, Y2
@@ -10648,7 +11031,7 @@ step:
 	VPERMQ $0xd8, Y2, Y2
 	VPACKSSWB Y2, Y0, Y0
 	VPERMQ $0xd8, Y0, Y0
-	VBROADCASTSD constants<>+1216(SB), Y1
+	VBROADCASTSD constants<>+1248(SB), Y1
 	VPAND Y1, Y0, Y0
 	VMOVUPS Y0, 0(DI)
 	ADDQ $128, R8
@@ -10689,12 +11072,12 @@ step:
 	VMOVUPS 32(R9), Y1
 	VMOVUPS 32(R8), Y2
 	VPCMPGTW Y2, Y1, Y1
-	VBROADCASTSD constants<>+40(SB), Y2
+	VBROADCASTSD constants<>+104(SB), Y2
 	VPXOR Y2, Y0, Y0
 	VPXOR Y2, Y1, Y1
 	VPACKSSWB Y1, Y0, Y0
 	VPERMQ $0xd8, Y0, Y0
-	VBROADCASTSD constants<>+1216(SB), Y1
+	VBROADCASTSD constants<>+1248(SB), Y1
 	VPAND Y1, Y0, Y0
 	VMOVUPS Y0, 0(DI)
 	ADDQ $64, R8
@@ -10731,10 +11114,10 @@ step:
 	VMOVUPS 32(R9), Y1
 	VMOVUPS 32(R8), Y2
 	VPCMPGTB Y2, Y1, Y1
-	VBROADCASTSD constants<>+40(SB), Y2
+	VBROADCASTSD constants<>+104(SB), Y2
 	VPXOR Y2, Y0, Y0
 	VPXOR Y2, Y1, Y1
-	VBROADCASTSD constants<>+1216(SB), Y2
+	VBROADCASTSD constants<>+1248(SB), Y2
 	VPAND Y2, Y0, Y0
 	VPAND Y2, Y1, Y1
 	VMOVUPS Y0, 0(DI)
@@ -10767,7 +11150,7 @@ TEXT ·formulaGeUint8(SB), 0, $224-81
 	JMP next
 step:
 	PREFETCHT0 1024(DI)
-	VBROADCASTSD constants<>+1248(SB), Y0
+	VBROADCASTSD constants<>+1280(SB), Y0
 	VMOVUPS 0(R9), Y1
 	VPXOR Y1, Y0, Y1
 	VMOVUPS 32(R9), Y2
@@ -10778,10 +11161,10 @@ step:
 	VPXOR Y4, Y0, Y0
 	VPCMPGTB Y3, Y1, Y1
 	VPCMPGTB Y0, Y2, Y2
-	VBROADCASTSD constants<>+40(SB), Y0
+	VBROADCASTSD constants<>+104(SB), Y0
 	VPXOR Y0, Y1, Y1
 	VPXOR Y0, Y2, Y2
-	VBROADCASTSD constants<>+1216(SB), Y0
+	VBROADCASTSD constants<>+1248(SB), Y0
 	VPAND Y0, Y1, Y1
 	VPAND Y0, Y2, Y2
 	VMOVUPS Y1, 0(DI)
@@ -10827,7 +11210,7 @@ step:
 	VPERMQ $0xd8, Y2, Y2
 	VPACKSSWB Y2, Y0, Y0
 	VPERMQ $0xd8, Y0, Y0
-	VBROADCASTSD constants<>+1216(SB), Y1
+	VBROADCASTSD constants<>+1248(SB), Y1
 	VPAND Y1, Y0, Y0
 	VMOVUPS Y0, 0(DI)
 	ADDQ $128, R8
@@ -10884,7 +11267,7 @@ step:
 	VPERMQ $0xd8, Y4, Y4
 	VPACKSSWB Y4, Y0, Y0
 	VPERMQ $0xd8, Y0, Y0
-	VBROADCASTSD constants<>+1216(SB), Y1
+	VBROADCASTSD constants<>+1248(SB), Y1
 	VPAND Y1, Y0, Y0
 	VMOVUPS Y0, 0(DI)
 	ADDQ $256, R8
@@ -10922,7 +11305,7 @@ step:
 	VPERMQ $0xd8, Y0, Y0
 	VPACKSSWB Y0, Y0, Y0
 	VPERMQ $0xd8, Y0, Y0
-	VBROADCASTSD constants<>+1216(SB), Y1
+	VBROADCASTSD constants<>+1248(SB), Y1
 	VPAND Y1, Y0, Y0
 	VMOVUPS Y0, 0(DI)
 	ADDQ $256, R8
@@ -10953,7 +11336,7 @@ TEXT ·formulaIsinfFloat32(SB), 0, $192-81
 	JMP next
 step:
 	PREFETCHT0 1024(DI)
-	VBROADCASTSD constants<>+8(SB), Y0
+	VBROADCASTSD constants<>+72(SB), Y0
 	VMOVUPS 0(R8), Y1
 	VPANDN Y1, Y0, Y1
 	VMOVUPS 32(R8), Y2
@@ -10962,7 +11345,7 @@ step:
 	VPANDN Y3, Y0, Y3
 	VMOVUPS 96(R8), Y4
 	VPANDN Y4, Y0, Y0
-	VBROADCASTSD constants<>+1008(SB), Y4
+	VBROADCASTSD constants<>+1040(SB), Y4
 	VCMPPS $0x0, Y4, Y1, Y1
 	VCMPPS $0x0, Y4, Y2, Y2
 	VCMPPS $0x0, Y4, Y3, Y3
@@ -10973,7 +11356,7 @@ step:
 	VPERMQ $0xd8, Y3, Y3
 	VPACKSSWB Y3, Y1, Y1
 	VPERMQ $0xd8, Y1, Y1
-	VBROADCASTSD constants<>+1216(SB), Y0
+	VBROADCASTSD constants<>+1248(SB), Y0
 	VPAND Y0, Y1, Y1
 	VMOVUPS Y1, 0(DI)
 	ADDQ $128, R8
@@ -11000,7 +11383,7 @@ TEXT ·formulaIsinfFloat64(SB), 0, $320-81
 	JMP next
 step:
 	PREFETCHT0 1024(DI)
-	VBROADCASTSD constants<>+16(SB), Y0
+	VBROADCASTSD constants<>+80(SB), Y0
 	VMOVUPS 0(R8), Y1
 	VPANDN Y1, Y0, Y1
 	VMOVUPS 32(R8), Y2
@@ -11017,7 +11400,7 @@ step:
 	VPANDN Y7, Y0, Y7
 	VMOVUPS 224(R8), Y8
 	VPANDN Y8, Y0, Y0
-	VBROADCASTSD constants<>+160(SB), Y8
+	VBROADCASTSD constants<>+208(SB), Y8
 	VCMPPD $0x0, Y8, Y1, Y1
 	VCMPPD $0x0, Y8, Y2, Y2
 	VCMPPD $0x0, Y8, Y3, Y3
@@ -11040,7 +11423,7 @@ step:
 	VPERMQ $0xd8, Y5, Y5
 	VPACKSSWB Y5, Y1, Y1
 	VPERMQ $0xd8, Y1, Y1
-	VBROADCASTSD constants<>+1216(SB), Y0
+	VBROADCASTSD constants<>+1248(SB), Y0
 	VPAND Y0, Y1, Y1
 	VMOVUPS Y1, 0(DI)
 	ADDQ $256, R8
@@ -11078,7 +11461,7 @@ step:
 	VPERMQ $0xd8, Y0, Y0
 	VPACKSSWB Y0, Y0, Y0
 	VPERMQ $0xd8, Y0, Y0
-	VBROADCASTSD constants<>+1216(SB), Y1
+	VBROADCASTSD constants<>+1248(SB), Y1
 	VPAND Y1, Y0, Y0
 	VMOVUPS Y0, 0(DI)
 	ADDQ $256, R8
@@ -11117,17 +11500,17 @@ step:
 	VCMPPS $3, Y4, Y4, Y5
 	VMOVUPS 96(R8), Y6
 	VCMPPS $3, Y6, Y6, Y7
-	VBROADCASTSD constants<>+40(SB), Y8
+	VBROADCASTSD constants<>+104(SB), Y8
 	VPXOR Y8, Y1, Y1
 	VPXOR Y8, Y3, Y3
 	VPXOR Y8, Y5, Y5
 	VPXOR Y8, Y7, Y7
-	VBROADCASTSD constants<>+8(SB), Y9
+	VBROADCASTSD constants<>+72(SB), Y9
 	VPANDN Y0, Y9, Y0
 	VPANDN Y2, Y9, Y2
 	VPANDN Y4, Y9, Y4
 	VPANDN Y6, Y9, Y9
-	VBROADCASTSD constants<>+1008(SB), Y6
+	VBROADCASTSD constants<>+1040(SB), Y6
 	VCMPPS $0x0, Y6, Y0, Y0
 	VCMPPS $0x0, Y6, Y2, Y2
 	VCMPPS $0x0, Y6, Y4, Y4
@@ -11146,7 +11529,7 @@ step:
 	VPERMQ $0xd8, Y5, Y5
 	VPACKSSWB Y5, Y1, Y1
 	VPERMQ $0xd8, Y1, Y1
-	VBROADCASTSD constants<>+1216(SB), Y0
+	VBROADCASTSD constants<>+1248(SB), Y0
 	VPAND Y0, Y1, Y1
 	VMOVUPS Y1, 0(DI)
 	ADDQ $128, R8
@@ -11189,7 +11572,7 @@ step:
 	VCMPPD $3, Y12, Y12, Y13
 	VMOVUPS 224(R8), Y14
 	VCMPPD $3, Y14, Y14, Y15
-	VBROADCASTSD constants<>+40(SB), Y14
+	VBROADCASTSD constants<>+104(SB), Y14
 	VPXOR Y14, Y1, Y1
 	VPXOR Y14, Y3, Y3
 	VPXOR Y14, Y5, Y5
@@ -11199,7 +11582,7 @@ step:
 	VPXOR Y14, Y13, Y13
 	VPXOR Y14, Y15, Y15
 	VMOVUPS Y15, 32(SP)
-	VBROADCASTSD constants<>+16(SB), Y15
+	VBROADCASTSD constants<>+80(SB), Y15
 	VPANDN Y0, Y15, Y0
 	VPANDN Y2, Y15, Y2
 	VPANDN Y4, Y15, Y4
@@ -11210,7 +11593,7 @@ step:
 	VMOVUPS Y13, 64(SP)
 	VMOVUPS 224(R8), Y13
 	VPANDN Y13, Y15, Y15
-	VBROADCASTSD constants<>+160(SB), Y13
+	VBROADCASTSD constants<>+208(SB), Y13
 	VCMPPD $0x0, Y13, Y0, Y0
 	VCMPPD $0x0, Y13, Y2, Y2
 	VCMPPD $0x0, Y13, Y4, Y4
@@ -11251,7 +11634,7 @@ step:
 	VPERMQ $0xd8, Y9, Y9
 	VPACKSSWB Y9, Y1, Y1
 	VPERMQ $0xd8, Y1, Y1
-	VBROADCASTSD constants<>+1216(SB), Y0
+	VBROADCASTSD constants<>+1248(SB), Y0
 	VPAND Y0, Y1, Y1
 	VMOVUPS Y1, 0(DI)
 	ADDQ $256, R8
@@ -11282,14 +11665,14 @@ TEXT ·formulaIsfiniteInt64(SB), 0, $320-81
 	JMP next
 step:
 	PREFETCHT0 1024(DI)
-	VBROADCASTSD constants<>+40(SB), Y0
+	VBROADCASTSD constants<>+104(SB), Y0
 	VPACKSSWB Y0, Y0, Y0
 	VPERMQ $0xd8, Y0, Y0
 	VPACKSSWB Y0, Y0, Y0
 	VPERMQ $0xd8, Y0, Y0
 	VPACKSSWB Y0, Y0, Y0
 	VPERMQ $0xd8, Y0, Y0
-	VBROADCASTSD constants<>+1216(SB), Y1
+	VBROADCASTSD constants<>+1248(SB), Y1
 	VPAND Y1, Y0, Y0
 	VMOVUPS Y0, 0(DI)
 	ADDQ $256, R8
@@ -11335,7 +11718,7 @@ step:
 	VPERMQ $0xd8, Y3, Y3
 	VPACKSSWB Y3, Y0, Y0
 	VPERMQ $0xd8, Y0, Y0
-	VBROADCASTSD constants<>+1216(SB), Y1
+	VBROADCASTSD constants<>+1248(SB), Y1
 	VPAND Y1, Y0, Y0
 	VMOVUPS Y0, 0(DI)
 	ADDQ $128, R8
@@ -11393,7 +11776,7 @@ step:
 	VPERMQ $0xd8, Y5, Y5
 	VPACKSSWB Y5, Y0, Y0
 	VPERMQ $0xd8, Y0, Y0
-	VBROADCASTSD constants<>+1216(SB), Y1
+	VBROADCASTSD constants<>+1248(SB), Y1
 	VPAND Y1, Y0, Y0
 	VMOVUPS Y0, 0(DI)
 	ADDQ $256, R8
@@ -11455,7 +11838,7 @@ step:
 	VPERMQ $0xd8, Y5, Y5
 	VPACKSSWB Y5, Y0, Y0
 	VPERMQ $0xd8, Y0, Y0
-	VBROADCASTSD constants<>+1216(SB), Y1
+	VBROADCASTSD constants<>+1248(SB), Y1
 	VPAND Y1, Y0, Y0
 	VMOVUPS Y0, 0(DI)
 	ADDQ $256, R8
@@ -11514,7 +11897,7 @@ step:
 	VPERMQ $0xd8, Y3, Y3
 	VPACKSSWB Y3, Y0, Y0
 	VPERMQ $0xd8, Y0, Y0
-	VBROADCASTSD constants<>+1216(SB), Y1
+	VBROADCASTSD constants<>+1248(SB), Y1
 	VPAND Y1, Y0, Y0
 	VMOVUPS Y0, 0(DI)
 	ADDQ $128, R8
@@ -11606,7 +11989,7 @@ step:
 	VPERMQ $0xd8, Y5, Y5
 	VPACKSSWB Y5, Y0, Y0
 	VPERMQ $0xd8, Y0, Y0
-	VBROADCASTSD constants<>+1216(SB), Y1
+	VBROADCASTSD constants<>+1248(SB), Y1
 	VPAND Y1, Y0, Y0
 	VMOVUPS Y0, 0(DI)
 	ADDQ $256, R8
@@ -11666,7 +12049,7 @@ step:
 	VPCMPEQQ Y1, Y7, Y7
 	VMOVUPS 224(R8), Y8
 	VPCMPEQQ Y1, Y8, Y8
-	VBROADCASTSD constants<>+40(SB), Y9
+	VBROADCASTSD constants<>+104(SB), Y9
 	VPXOR Y9, Y0, Y0
 	VPXOR Y9, Y2, Y2
 	VPXOR Y9, Y3, Y3
@@ -11725,7 +12108,7 @@ step:
 	VPERMQ $0xd8, Y5, Y5
 	VPACKSSWB Y5, Y0, Y0
 	VPERMQ $0xd8, Y0, Y0
-	VBROADCASTSD constants<>+1216(SB), Y1
+	VBROADCASTSD constants<>+1248(SB), Y1
 	VPAND Y1, Y0, Y0
 	VMOVUPS Y0, 0(DI)
 	ADDQ $256, R8
@@ -11795,7 +12178,7 @@ step:
 	VPERMQ $0xd8, Y3, Y3
 	VPACKSSWB Y3, Y0, Y0
 	VPERMQ $0xd8, Y0, Y0
-	VBROADCASTSD constants<>+1216(SB), Y1
+	VBROADCASTSD constants<>+1248(SB), Y1
 	VPAND Y1, Y0, Y0
 	VMOVUPS Y0, 0(DI)
 	ADDQ $128, R8
@@ -11887,7 +12270,7 @@ step:
 	VPERMQ $0xd8, Y5, Y5
 	VPACKSSWB Y5, Y0, Y0
 	VPERMQ $0xd8, Y0, Y0
-	VBROADCASTSD constants<>+1216(SB), Y1
+	VBROADCASTSD constants<>+1248(SB), Y1
 	VPAND Y1, Y0, Y0
 	VMOVUPS Y0, 0(DI)
 	ADDQ $256, R8
@@ -11947,7 +12330,7 @@ step:
 	VPCMPEQQ Y1, Y7, Y7
 	VMOVUPS 224(R8), Y8
 	VPCMPEQQ Y1, Y8, Y8
-	VBROADCASTSD constants<>+40(SB), Y9
+	VBROADCASTSD constants<>+104(SB), Y9
 	VPXOR Y9, Y0, Y0
 	VPXOR Y9, Y2, Y2
 	VPXOR Y9, Y3, Y3
@@ -12006,7 +12389,7 @@ step:
 	VPERMQ $0xd8, Y5, Y5
 	VPACKSSWB Y5, Y0, Y0
 	VPERMQ $0xd8, Y0, Y0
-	VBROADCASTSD constants<>+1216(SB), Y1
+	VBROADCASTSD constants<>+1248(SB), Y1
 	VPAND Y1, Y0, Y0
 	VMOVUPS Y0, 0(DI)
 	ADDQ $256, R8
@@ -12076,7 +12459,7 @@ step:
 	VPERMQ $0xd8, Y3, Y3
 	VPACKSSWB Y3, Y0, Y0
 	VPERMQ $0xd8, Y0, Y0
-	VBROADCASTSD constants<>+1216(SB), Y1
+	VBROADCASTSD constants<>+1248(SB), Y1
 	VPAND Y1, Y0, Y0
 	VMOVUPS Y0, 0(DI)
 	ADDQ $128, R8
@@ -12168,7 +12551,7 @@ step:
 	VPERMQ $0xd8, Y5, Y5
 	VPACKSSWB Y5, Y0, Y0
 	VPERMQ $0xd8, Y0, Y0
-	VBROADCASTSD constants<>+1216(SB), Y1
+	VBROADCASTSD constants<>+1248(SB), Y1
 	VPAND Y1, Y0, Y0
 	VMOVUPS Y0, 0(DI)
 	ADDQ $256, R8
@@ -12228,7 +12611,7 @@ step:
 	VPCMPEQQ Y1, Y7, Y7
 	VMOVUPS 224(R8), Y8
 	VPCMPEQQ Y1, Y8, Y8
-	VBROADCASTSD constants<>+40(SB), Y9
+	VBROADCASTSD constants<>+104(SB), Y9
 	VPXOR Y9, Y0, Y0
 	VPXOR Y9, Y2, Y2
 	VPXOR Y9, Y3, Y3
@@ -12287,7 +12670,7 @@ step:
 	VPERMQ $0xd8, Y5, Y5
 	VPACKSSWB Y5, Y0, Y0
 	VPERMQ $0xd8, Y0, Y0
-	VBROADCASTSD constants<>+1216(SB), Y1
+	VBROADCASTSD constants<>+1248(SB), Y1
 	VPAND Y1, Y0, Y0
 	VMOVUPS Y0, 0(DI)
 	ADDQ $256, R8
@@ -12330,7 +12713,7 @@ TEXT ·formulaBitwiseNotInt64(SB), 0, $160-81
 step:
 	PREFETCHT0 1024(DI)
 	VMOVUPS 0(R8), Y0
-	VBROADCASTSD constants<>+40(SB), Y1
+	VBROADCASTSD constants<>+104(SB), Y1
 	VPXOR Y1, Y0, Y0
 	VMOVUPS 32(R8), Y2
 	VPXOR Y1, Y2, Y2
@@ -12359,7 +12742,7 @@ TEXT ·formulaBitwiseNotInt32(SB), 0, $160-81
 step:
 	PREFETCHT0 1024(DI)
 	VMOVUPS 0(R8), Y0
-	VBROADCASTSD constants<>+40(SB), Y1
+	VBROADCASTSD constants<>+104(SB), Y1
 	VPXOR Y1, Y0, Y0
 	VMOVUPS 32(R8), Y2
 	VPXOR Y1, Y2, Y2
@@ -12388,7 +12771,7 @@ TEXT ·formulaBitwiseNotInt16(SB), 0, $160-81
 step:
 	PREFETCHT0 1024(DI)
 	VMOVUPS 0(R8), Y0
-	VBROADCASTSD constants<>+40(SB), Y1
+	VBROADCASTSD constants<>+104(SB), Y1
 	VPXOR Y1, Y0, Y0
 	VMOVUPS 32(R8), Y2
 	VPXOR Y1, Y2, Y2
@@ -12417,7 +12800,7 @@ TEXT ·formulaBitwiseNotInt8(SB), 0, $160-81
 step:
 	PREFETCHT0 1024(DI)
 	VMOVUPS 0(R8), Y0
-	VBROADCASTSD constants<>+40(SB), Y1
+	VBROADCASTSD constants<>+104(SB), Y1
 	VPXOR Y1, Y0, Y0
 	VMOVUPS 32(R8), Y2
 	VPXOR Y1, Y2, Y2
@@ -12446,7 +12829,7 @@ TEXT ·formulaBitwiseNotUint8(SB), 0, $160-81
 step:
 	PREFETCHT0 1024(DI)
 	VMOVUPS 0(R8), Y0
-	VBROADCASTSD constants<>+40(SB), Y1
+	VBROADCASTSD constants<>+104(SB), Y1
 	VPXOR Y1, Y0, Y0
 	VMOVUPS 32(R8), Y2
 	VPXOR Y1, Y2, Y2
@@ -13056,7 +13439,7 @@ step:
 	VPCMPGTQ Y1, Y0, Y2
 	VMOVUPS 32(R8), Y3
 	VPCMPGTQ Y3, Y0, Y0
-	VBROADCASTSD constants<>+40(SB), Y4
+	VBROADCASTSD constants<>+104(SB), Y4
 	VPAND Y4, Y2, Y2
 	VPAND Y4, Y0, Y0
 	VPXOR Y2, Y1, Y1
@@ -13103,7 +13486,7 @@ step:
 	VPCMPEQQ Y1, Y0, Y0
 	VMOVUPS 32(R8), Y2
 	VPCMPEQQ Y1, Y2, Y2
-	VBROADCASTSD constants<>+40(SB), Y1
+	VBROADCASTSD constants<>+104(SB), Y1
 	VPXOR Y1, Y0, Y0
 	VPXOR Y1, Y2, Y2
 	VMOVUPS 0(R9), Y1
@@ -13153,7 +13536,7 @@ step:
 	VPCMPEQD Y1, Y0, Y0
 	VMOVUPS 32(R8), Y2
 	VPCMPEQD Y1, Y2, Y2
-	VBROADCASTSD constants<>+40(SB), Y1
+	VBROADCASTSD constants<>+104(SB), Y1
 	VPXOR Y1, Y0, Y0
 	VPXOR Y1, Y2, Y2
 	VMOVUPS 0(R9), Y1
@@ -13203,7 +13586,7 @@ step:
 	VPCMPEQW Y1, Y0, Y0
 	VMOVUPS 32(R8), Y2
 	VPCMPEQW Y1, Y2, Y2
-	VBROADCASTSD constants<>+40(SB), Y1
+	VBROADCASTSD constants<>+104(SB), Y1
 	VPXOR Y1, Y0, Y0
 	VPXOR Y1, Y2, Y2
 	VMOVUPS 0(R9), Y1
@@ -13253,7 +13636,7 @@ step:
 	VPCMPEQB Y1, Y0, Y0
 	VMOVUPS 32(R8), Y2
 	VPCMPEQB Y1, Y2, Y2
-	VBROADCASTSD constants<>+40(SB), Y1
+	VBROADCASTSD constants<>+104(SB), Y1
 	VPXOR Y1, Y0, Y0
 	VPXOR Y1, Y2, Y2
 	VMOVUPS 0(R9), Y1
@@ -13303,7 +13686,7 @@ step:
 	VPCMPEQB Y1, Y0, Y0
 	VMOVUPS 32(R8), Y2
 	VPCMPEQB Y1, Y2, Y2
-	VBROADCASTSD constants<>+40(SB), Y1
+	VBROADCASTSD constants<>+104(SB), Y1
 	VPXOR Y1, Y0, Y0
 	VPXOR Y1, Y2, Y2
 	VMOVUPS 0(R9), Y1
@@ -13347,7 +13730,7 @@ TEXT ·formulaSmoothAbsFloat32(SB), 0, $160-81
 	JMP next
 step:
 	PREFETCHT0 1024(DI)
-	VBROADCASTSD constants<>+8(SB), Y0
+	VBROADCASTSD constants<>+72(SB), Y0
 	VMOVUPS 0(R8), Y1
 	VPANDN Y1, Y0, Y2
 	VMOVUPS 32(R8), Y3
@@ -13355,7 +13738,7 @@ step:
 	VPBROADCASTD 0(SP), Y4
 	VCMPPS $0x11, Y4, Y2, Y5
 	VCMPPS $0x11, Y4, Y0, Y6
-	VBROADCASTSD constants<>+64(SB), Y7
+	VBROADCASTSD constants<>+56(SB), Y7
 	VMULPS Y1, Y7, Y8
 	VMULPS Y3, Y7, Y9
 	VMULPS Y1, Y8, Y8
@@ -13392,7 +13775,7 @@ TEXT ·formulaSmoothAbsFloat64(SB), 0, $160-81
 	JMP next
 step:
 	PREFETCHT0 1024(DI)
-	VBROADCASTSD constants<>+16(SB), Y0
+	VBROADCASTSD constants<>+80(SB), Y0
 	VMOVUPS 0(R8), Y1
 	VPANDN Y1, Y0, Y2
 	VMOVUPS 32(R8), Y3
@@ -13400,7 +13783,7 @@ step:
 	VPBROADCASTQ 0(SP), Y4
 	VCMPPD $0x11, Y4, Y2, Y5
 	VCMPPD $0x11, Y4, Y0, Y6
-	VBROADCASTSD constants<>+80(SB), Y7
+	VBROADCASTSD constants<>+64(SB), Y7
 	VMULPD Y1, Y7, Y8
 	VMULPD Y3, Y7, Y9
 	VMULPD Y1, Y8, Y8
@@ -13438,26 +13821,26 @@ TEXT ·formulaLogLossFloat32(SB), 0, $160-81
 step:
 	PREFETCHT0 1024(DI)
 	VMOVUPS 0(R9), Y0
-	VBROADCASTSD constants<>+56(SB), Y1
+	VBROADCASTSD constants<>+120(SB), Y1
 	VSUBPS Y1, Y0, Y1
 	VMOVUPS 0(R8), Y2
-	VBROADCASTSD constants<>+8(SB), Y3
+	VBROADCASTSD constants<>+72(SB), Y3
 	VPXOR Y3, Y2, Y3
 	VCVTPS2PD X3, Y4
 	VEXTRACTF128 $1, Y3, X3
 	VCVTPS2PD X3, Y3
-	VBROADCASTSD constants<>+72(SB), Y5
+	VBROADCASTSD constants<>+128(SB), Y5
 	VADDPD Y5, Y4, Y6
 	VADDPD Y5, Y3, Y7
-	VBROADCASTSD constants<>+96(SB), Y8
+	VBROADCASTSD constants<>+144(SB), Y8
 	VPADDQ Y8, Y6, Y9
 	VPADDQ Y8, Y7, Y10
 	VPSRLQ $52, Y9, Y9
 	VPSRLQ $52, Y10, Y10
-	VBROADCASTSD constants<>+48(SB), Y11
+	VBROADCASTSD constants<>+112(SB), Y11
 	VPOR Y11, Y9, Y12
 	VPOR Y11, Y10, Y13
-	VBROADCASTSD constants<>+104(SB), Y14
+	VBROADCASTSD constants<>+152(SB), Y14
 	VSUBPD Y14, Y12, Y12
 	VSUBPD Y14, Y13, Y13
 	VPADDQ Y5, Y6, Y15
@@ -13473,7 +13856,7 @@ step:
 	VCMPPD $0x0, Y9, Y13, Y5
 	VBLENDVPS Y10, Y4, Y15, Y10
 	VBLENDVPS Y5, Y3, Y0, Y5
-	VBROADCASTSD constants<>+112(SB), Y0
+	VBROADCASTSD constants<>+160(SB), Y0
 	VADDPD Y0, Y10, Y15
 	VADDPD Y0, Y5, Y14
 	VDIVPD Y15, Y10, Y10
@@ -13482,27 +13865,27 @@ step:
 	VMULPD Y5, Y5, Y15
 	VMULPD Y14, Y14, Y11
 	VMULPD Y15, Y15, Y8
-	VBROADCASTSD constants<>+120(SB), Y2
+	VBROADCASTSD constants<>+168(SB), Y2
 	VMOVUPS Y1, 32(SP)
-	VBROADCASTSD constants<>+128(SB), Y1
+	VBROADCASTSD constants<>+176(SB), Y1
 	VFMADD213PD Y1, Y2, Y11
 	VFMADD213PD Y1, Y2, Y8
-	VBROADCASTSD constants<>+136(SB), Y1
+	VBROADCASTSD constants<>+184(SB), Y1
 	VFMADD231PD Y14, Y1, Y11
 	VFMADD231PD Y15, Y1, Y8
-	VBROADCASTSD constants<>+144(SB), Y1
+	VBROADCASTSD constants<>+192(SB), Y1
 	VFMADD213PD Y1, Y14, Y11
 	VFMADD213PD Y1, Y15, Y8
 	VFMADD213PD Y0, Y11, Y14
 	VFMADD213PD Y0, Y8, Y15
 	VMULPD Y14, Y10, Y10
 	VMULPD Y15, Y5, Y5
-	VBROADCASTSD constants<>+152(SB), Y8
+	VBROADCASTSD constants<>+200(SB), Y8
 	VFMADD213PD Y10, Y8, Y12
 	VFMADD213PD Y5, Y8, Y13
 	VCMPPD $0x1e, Y9, Y6, Y5
 	VCMPPD $0x1e, Y9, Y7, Y10
-	VBROADCASTSD constants<>+160(SB), Y11
+	VBROADCASTSD constants<>+208(SB), Y11
 	VCMPPD $0x11, Y11, Y6, Y14
 	VCMPPD $0x11, Y11, Y7, Y15
 	VPAND Y14, Y5, Y5
@@ -13511,15 +13894,15 @@ step:
 	VCMPPD $0x0, Y9, Y7, Y15
 	VCMPPD $0x11, Y9, Y6, Y11
 	VCMPPD $0x11, Y9, Y7, Y8
-	VBROADCASTSD constants<>+168(SB), Y9
+	VBROADCASTSD constants<>+216(SB), Y9
 	VBLENDVPS Y11, Y9, Y6, Y11
 	VBLENDVPS Y8, Y9, Y7, Y8
-	VBROADCASTSD constants<>+176(SB), Y6
+	VBROADCASTSD constants<>+224(SB), Y6
 	VBLENDVPS Y14, Y6, Y11, Y14
 	VBLENDVPS Y15, Y6, Y8, Y15
 	VBLENDVPS Y5, Y12, Y14, Y5
 	VBLENDVPS Y10, Y13, Y15, Y10
-	VBROADCASTSD constants<>+16(SB), Y7
+	VBROADCASTSD constants<>+80(SB), Y7
 	VPANDN Y5, Y7, Y5
 	VPANDN Y10, Y7, Y10
 	VPAND Y4, Y7, Y4
@@ -13530,7 +13913,7 @@ step:
 	VCVTPD2PSY Y10, X10
 	VINSERTF128 $1, X10, Y5, Y5
 	VCMPPS $3, Y5, Y5, Y3
-	VBROADCASTSD constants<>+1256(SB), Y4
+	VBROADCASTSD constants<>+1288(SB), Y4
 	VMAXPS Y4, Y5, Y7
 	VBLENDVPS Y3, Y5, Y7, Y3
 	VMOVUPS 32(SP), Y5
@@ -13539,18 +13922,18 @@ step:
 	VCVTPS2PD X3, Y7
 	VEXTRACTF128 $1, Y3, X3
 	VCVTPS2PD X3, Y3
-	VBROADCASTSD constants<>+96(SB), Y8
+	VBROADCASTSD constants<>+144(SB), Y8
 	VPADDQ Y8, Y7, Y10
 	VPADDQ Y8, Y3, Y8
 	VPSRLQ $52, Y10, Y10
 	VPSRLQ $52, Y8, Y8
-	VBROADCASTSD constants<>+48(SB), Y11
+	VBROADCASTSD constants<>+112(SB), Y11
 	VPOR Y11, Y10, Y12
 	VPOR Y11, Y8, Y11
-	VBROADCASTSD constants<>+104(SB), Y13
+	VBROADCASTSD constants<>+152(SB), Y13
 	VSUBPD Y13, Y12, Y12
 	VSUBPD Y13, Y11, Y11
-	VBROADCASTSD constants<>+72(SB), Y13
+	VBROADCASTSD constants<>+128(SB), Y13
 	VPADDQ Y13, Y7, Y14
 	VPADDQ Y13, Y3, Y15
 	VPSLLQ $52, Y10, Y10
@@ -13568,10 +13951,10 @@ step:
 	VMULPD Y8, Y8, Y13
 	VMOVUPS Y5, 32(SP)
 	VMULPD Y10, Y10, Y5
-	VBROADCASTSD constants<>+128(SB), Y4
+	VBROADCASTSD constants<>+176(SB), Y4
 	VFMADD213PD Y4, Y2, Y13
 	VFMADD213PD Y4, Y5, Y2
-	VBROADCASTSD constants<>+136(SB), Y4
+	VBROADCASTSD constants<>+184(SB), Y4
 	VFMADD231PD Y8, Y4, Y13
 	VFMADD213PD Y2, Y10, Y4
 	VFMADD213PD Y1, Y8, Y13
@@ -13580,13 +13963,13 @@ step:
 	VFMADD213PD Y0, Y4, Y10
 	VMULPD Y8, Y14, Y14
 	VMULPD Y10, Y15, Y15
-	VBROADCASTSD constants<>+152(SB), Y0
+	VBROADCASTSD constants<>+200(SB), Y0
 	VFMADD213PD Y14, Y0, Y12
 	VFMADD213PD Y15, Y0, Y11
 	VBROADCASTSD constants<>+0(SB), Y0
 	VCMPPD $0x1e, Y0, Y7, Y1
 	VCMPPD $0x1e, Y0, Y3, Y2
-	VBROADCASTSD constants<>+160(SB), Y4
+	VBROADCASTSD constants<>+208(SB), Y4
 	VCMPPD $0x11, Y4, Y7, Y5
 	VCMPPD $0x11, Y4, Y3, Y4
 	VPAND Y5, Y1, Y1
@@ -13605,7 +13988,7 @@ step:
 	VCVTPD2PSY Y2, X2
 	VINSERTF128 $1, X2, Y1, Y1
 	VCMPPS $3, Y1, Y1, Y0
-	VBROADCASTSD constants<>+1256(SB), Y2
+	VBROADCASTSD constants<>+1288(SB), Y2
 	VMAXPS Y2, Y1, Y2
 	VBLENDVPS Y0, Y1, Y2, Y0
 	VMOVUPS 0(R9), Y1
@@ -13640,38 +14023,38 @@ TEXT ·formulaLogLossFloat64(SB), 0, $512-81
 step:
 	PREFETCHT0 1024(DI)
 	VMOVUPS 0(R9), Y0
-	VBROADCASTSD constants<>+72(SB), Y1
+	VBROADCASTSD constants<>+128(SB), Y1
 	VSUBPD Y1, Y0, Y2
 	VMOVUPS 32(R9), Y3
 	VSUBPD Y1, Y3, Y4
 	VMOVUPS 0(R8), Y5
-	VBROADCASTSD constants<>+16(SB), Y6
+	VBROADCASTSD constants<>+80(SB), Y6
 	VPXOR Y6, Y5, Y7
 	VMOVUPS 32(R8), Y8
 	VPXOR Y6, Y8, Y9
 	VADDPD Y1, Y7, Y10
 	VADDPD Y1, Y9, Y11
-	VBROADCASTSD constants<>+304(SB), Y12
+	VBROADCASTSD constants<>+344(SB), Y12
 	VCMPPD $0x11, Y12, Y10, Y13
 	VCMPPD $0x11, Y12, Y11, Y14
-	VBROADCASTSD constants<>+312(SB), Y15
+	VBROADCASTSD constants<>+352(SB), Y15
 	VPAND Y15, Y13, Y3
 	VPAND Y15, Y14, Y0
-	VBROADCASTSD constants<>+320(SB), Y15
+	VBROADCASTSD constants<>+360(SB), Y15
 	VMULPD Y15, Y10, Y8
 	VMULPD Y15, Y11, Y5
 	VBLENDVPS Y13, Y8, Y10, Y13
 	VBLENDVPS Y14, Y5, Y11, Y14
-	VBROADCASTSD constants<>+96(SB), Y5
+	VBROADCASTSD constants<>+144(SB), Y5
 	VPADDQ Y5, Y13, Y8
 	VPADDQ Y5, Y14, Y15
 	VPSRLQ $52, Y8, Y8
 	VPSRLQ $52, Y15, Y15
-	VBROADCASTSD constants<>+48(SB), Y5
+	VBROADCASTSD constants<>+112(SB), Y5
 	VPOR Y5, Y8, Y12
 	VMOVUPS Y4, 32(SP)
 	VPOR Y5, Y15, Y4
-	VBROADCASTSD constants<>+104(SB), Y5
+	VBROADCASTSD constants<>+152(SB), Y5
 	VADDPD Y3, Y5, Y3
 	VADDPD Y0, Y5, Y0
 	VSUBPD Y3, Y12, Y12
@@ -13690,10 +14073,10 @@ step:
 	VSUBPD Y3, Y9, Y3
 	VDIVPD Y10, Y0, Y0
 	VDIVPD Y11, Y3, Y3
-	VBROADCASTSD constants<>+432(SB), Y8
+	VBROADCASTSD constants<>+472(SB), Y8
 	VFMADD231PD Y8, Y12, Y0
 	VFMADD231PD Y8, Y4, Y3
-	VBROADCASTSD constants<>+112(SB), Y15
+	VBROADCASTSD constants<>+160(SB), Y15
 	VADDPD Y15, Y13, Y8
 	VADDPD Y15, Y14, Y1
 	VDIVPD Y8, Y13, Y8
@@ -13705,28 +14088,28 @@ step:
 	VMOVUPS Y9, 96(SP)
 	VMULPD Y5, Y5, Y9
 	VMOVUPS Y7, 128(SP)
-	VBROADCASTSD constants<>+840(SB), Y7
+	VBROADCASTSD constants<>+872(SB), Y7
 	VMOVUPS Y11, 160(SP)
-	VBROADCASTSD constants<>+848(SB), Y11
+	VBROADCASTSD constants<>+880(SB), Y11
 	VMOVUPS Y10, 192(SP)
 	VMOVAPS Y11, Y10; VFMADD231PD Y2, Y7, Y10
 	VMOVUPS Y4, 224(SP)
 	VMOVAPS Y11, Y4; VFMADD231PD Y9, Y7, Y4
-	VBROADCASTSD constants<>+856(SB), Y7
-	VBROADCASTSD constants<>+864(SB), Y11
+	VBROADCASTSD constants<>+888(SB), Y7
+	VBROADCASTSD constants<>+896(SB), Y11
 	VMOVUPS Y12, 256(SP)
 	VMOVAPS Y11, Y12; VFMADD231PD Y2, Y7, Y12
 	VMOVUPS Y1, 288(SP)
 	VMOVAPS Y11, Y1; VFMADD231PD Y9, Y7, Y1
-	VBROADCASTSD constants<>+872(SB), Y7
+	VBROADCASTSD constants<>+904(SB), Y7
 	VFMADD213PD Y7, Y2, Y10
 	VFMADD213PD Y7, Y9, Y4
-	VBROADCASTSD constants<>+880(SB), Y7
+	VBROADCASTSD constants<>+912(SB), Y7
 	VFMADD213PD Y7, Y2, Y12
 	VFMADD213PD Y7, Y9, Y1
 	VFMADD213PD Y12, Y15, Y10
 	VFMADD213PD Y1, Y5, Y4
-	VBROADCASTSD constants<>+888(SB), Y1
+	VBROADCASTSD constants<>+920(SB), Y1
 	VFMADD213PD Y1, Y15, Y10
 	VFMADD213PD Y1, Y5, Y4
 	VPXOR Y6, Y13, Y2
@@ -13739,7 +14122,7 @@ step:
 	VADDPD Y8, Y13, Y13
 	VADDPD Y0, Y14, Y14
 	VMOVUPS 256(SP), Y0
-	VBROADCASTSD constants<>+152(SB), Y2
+	VBROADCASTSD constants<>+200(SB), Y2
 	VFMADD213PD Y13, Y2, Y0
 	VMOVUPS 224(SP), Y3
 	VFMADD213PD Y14, Y2, Y3
@@ -13748,7 +14131,7 @@ step:
 	VCMPPD $0x1e, Y5, Y4, Y8
 	VMOVUPS 160(SP), Y9
 	VCMPPD $0x1e, Y5, Y9, Y10
-	VBROADCASTSD constants<>+160(SB), Y12
+	VBROADCASTSD constants<>+208(SB), Y12
 	VCMPPD $0x11, Y12, Y4, Y13
 	VCMPPD $0x11, Y12, Y9, Y14
 	VPAND Y13, Y8, Y8
@@ -13757,10 +14140,10 @@ step:
 	VCMPPD $0x0, Y5, Y9, Y14
 	VCMPPD $0x11, Y5, Y4, Y15
 	VCMPPD $0x11, Y5, Y9, Y12
-	VBROADCASTSD constants<>+168(SB), Y5
+	VBROADCASTSD constants<>+216(SB), Y5
 	VBLENDVPS Y15, Y5, Y4, Y15
 	VBLENDVPS Y12, Y5, Y9, Y12
-	VBROADCASTSD constants<>+176(SB), Y4
+	VBROADCASTSD constants<>+224(SB), Y4
 	VBLENDVPS Y13, Y4, Y15, Y13
 	VBLENDVPS Y14, Y4, Y12, Y14
 	VBLENDVPS Y8, Y0, Y13, Y8
@@ -13775,7 +14158,7 @@ step:
 	VPOR Y3, Y10, Y10
 	VCMPPD $3, Y8, Y8, Y0
 	VCMPPD $3, Y10, Y10, Y3
-	VBROADCASTSD constants<>+1264(SB), Y9
+	VBROADCASTSD constants<>+1296(SB), Y9
 	VMAXPD Y9, Y8, Y12
 	VMAXPD Y9, Y10, Y13
 	VBLENDVPS Y0, Y8, Y12, Y0
@@ -13785,34 +14168,34 @@ step:
 	VMOVUPS 32(SP), Y0
 	VMULPD Y3, Y0, Y0
 	VMOVUPS 0(R8), Y3
-	VBROADCASTSD constants<>+304(SB), Y10
+	VBROADCASTSD constants<>+344(SB), Y10
 	VCMPPD $0x11, Y10, Y3, Y12
 	VMOVUPS 32(R8), Y13
 	VCMPPD $0x11, Y10, Y13, Y10
-	VBROADCASTSD constants<>+312(SB), Y14
+	VBROADCASTSD constants<>+352(SB), Y14
 	VPAND Y14, Y12, Y15
 	VPAND Y14, Y10, Y14
 	VMOVUPS Y0, 32(SP)
-	VBROADCASTSD constants<>+320(SB), Y0
+	VBROADCASTSD constants<>+360(SB), Y0
 	VMOVUPS Y8, 64(SP)
 	VMULPD Y0, Y3, Y8
 	VMULPD Y0, Y13, Y0
 	VBLENDVPS Y12, Y8, Y3, Y12
 	VBLENDVPS Y10, Y0, Y13, Y10
-	VBROADCASTSD constants<>+96(SB), Y0
+	VBROADCASTSD constants<>+144(SB), Y0
 	VPADDQ Y0, Y12, Y8
 	VPADDQ Y0, Y10, Y0
 	VPSRLQ $52, Y8, Y8
 	VPSRLQ $52, Y0, Y0
-	VBROADCASTSD constants<>+48(SB), Y9
+	VBROADCASTSD constants<>+112(SB), Y9
 	VPOR Y9, Y8, Y4
 	VPOR Y9, Y0, Y9
-	VBROADCASTSD constants<>+104(SB), Y5
+	VBROADCASTSD constants<>+152(SB), Y5
 	VADDPD Y15, Y5, Y15
 	VADDPD Y14, Y5, Y5
 	VSUBPD Y15, Y4, Y4
 	VSUBPD Y5, Y9, Y9
-	VBROADCASTSD constants<>+72(SB), Y5
+	VBROADCASTSD constants<>+128(SB), Y5
 	VPADDQ Y5, Y12, Y12
 	VPADDQ Y5, Y10, Y10
 	VPSLLQ $52, Y8, Y8
@@ -13821,10 +14204,10 @@ step:
 	VPSUBQ Y0, Y10, Y10
 	VSUBPD Y5, Y12, Y12
 	VSUBPD Y5, Y10, Y10
-	VBROADCASTSD constants<>+432(SB), Y0
+	VBROADCASTSD constants<>+472(SB), Y0
 	VMULPD Y0, Y4, Y5
 	VMULPD Y0, Y9, Y0
-	VBROADCASTSD constants<>+112(SB), Y8
+	VBROADCASTSD constants<>+160(SB), Y8
 	VADDPD Y8, Y12, Y14
 	VADDPD Y8, Y10, Y8
 	VDIVPD Y14, Y12, Y14
@@ -13834,17 +14217,17 @@ step:
 	VMULPD Y15, Y15, Y3
 	VMOVUPS Y9, 96(SP)
 	VMULPD Y13, Y13, Y9
-	VBROADCASTSD constants<>+840(SB), Y2
+	VBROADCASTSD constants<>+872(SB), Y2
 	VMOVUPS Y4, 128(SP)
-	VBROADCASTSD constants<>+848(SB), Y4
+	VBROADCASTSD constants<>+880(SB), Y4
 	VMOVUPS Y0, 160(SP)
 	VMOVAPS Y4, Y0; VFMADD231PD Y3, Y2, Y0
 	VFMADD213PD Y4, Y9, Y2
-	VBROADCASTSD constants<>+856(SB), Y4
+	VBROADCASTSD constants<>+888(SB), Y4
 	VMOVUPS Y8, 192(SP)
 	VMOVAPS Y11, Y8; VFMADD231PD Y3, Y4, Y8
 	VFMADD213PD Y11, Y9, Y4
-	VBROADCASTSD constants<>+872(SB), Y11
+	VBROADCASTSD constants<>+904(SB), Y11
 	VFMADD213PD Y11, Y3, Y0
 	VFMADD213PD Y11, Y9, Y2
 	VFMADD213PD Y7, Y3, Y8
@@ -13864,7 +14247,7 @@ step:
 	VADDPD Y14, Y12, Y12
 	VADDPD Y0, Y10, Y10
 	VMOVUPS 128(SP), Y0
-	VBROADCASTSD constants<>+152(SB), Y1
+	VBROADCASTSD constants<>+200(SB), Y1
 	VFMADD213PD Y12, Y1, Y0
 	VMOVUPS 96(SP), Y2
 	VFMADD213PD Y10, Y1, Y2
@@ -13873,7 +14256,7 @@ step:
 	VCMPPD $0x1e, Y3, Y1, Y4
 	VMOVUPS 32(R8), Y5
 	VCMPPD $0x1e, Y3, Y5, Y6
-	VBROADCASTSD constants<>+160(SB), Y7
+	VBROADCASTSD constants<>+208(SB), Y7
 	VCMPPD $0x11, Y7, Y1, Y8
 	VCMPPD $0x11, Y7, Y5, Y7
 	VPAND Y8, Y4, Y4
@@ -13882,17 +14265,17 @@ step:
 	VCMPPD $0x0, Y3, Y5, Y8
 	VCMPPD $0x11, Y3, Y1, Y9
 	VCMPPD $0x11, Y3, Y5, Y3
-	VBROADCASTSD constants<>+168(SB), Y10
+	VBROADCASTSD constants<>+216(SB), Y10
 	VBLENDVPS Y9, Y10, Y1, Y9
 	VBLENDVPS Y3, Y10, Y5, Y3
-	VBROADCASTSD constants<>+176(SB), Y1
+	VBROADCASTSD constants<>+224(SB), Y1
 	VBLENDVPS Y7, Y1, Y9, Y7
 	VBLENDVPS Y8, Y1, Y3, Y8
 	VBLENDVPS Y4, Y0, Y7, Y4
 	VBLENDVPS Y6, Y2, Y8, Y6
 	VCMPPD $3, Y4, Y4, Y0
 	VCMPPD $3, Y6, Y6, Y1
-	VBROADCASTSD constants<>+1264(SB), Y2
+	VBROADCASTSD constants<>+1296(SB), Y2
 	VMAXPD Y2, Y4, Y3
 	VMAXPD Y2, Y6, Y2
 	VBLENDVPS Y0, Y4, Y3, Y0
@@ -13942,13 +14325,13 @@ step:
 	VMOVUPS 32(R8), Y1
 	VMOVUPS 32(R9), Y2
 	VSUBPS Y2, Y1, Y1
-	VBROADCASTSD constants<>+8(SB), Y2
+	VBROADCASTSD constants<>+72(SB), Y2
 	VPANDN Y0, Y2, Y3
 	VPANDN Y1, Y2, Y2
 	VPBROADCASTD 0(SP), Y4
 	VCMPPS $0x11, Y4, Y3, Y5
 	VCMPPS $0x11, Y4, Y2, Y6
-	VBROADCASTSD constants<>+64(SB), Y7
+	VBROADCASTSD constants<>+56(SB), Y7
 	VMULPS Y0, Y7, Y8
 	VMULPS Y1, Y7, Y9
 	VMULPS Y0, Y8, Y8
@@ -13997,13 +14380,13 @@ step:
 	VMOVUPS 32(R8), Y1
 	VMOVUPS 32(R9), Y2
 	VSUBPD Y2, Y1, Y1
-	VBROADCASTSD constants<>+16(SB), Y2
+	VBROADCASTSD constants<>+80(SB), Y2
 	VPANDN Y0, Y2, Y3
 	VPANDN Y1, Y2, Y2
 	VPBROADCASTQ 0(SP), Y4
 	VCMPPD $0x11, Y4, Y3, Y5
 	VCMPPD $0x11, Y4, Y2, Y6
-	VBROADCASTSD constants<>+80(SB), Y7
+	VBROADCASTSD constants<>+64(SB), Y7
 	VMULPD Y0, Y7, Y8
 	VMULPD Y1, Y7, Y9
 	VMULPD Y0, Y8, Y8
@@ -14056,9 +14439,9 @@ step:
 	VCMPPS $3, Y4, Y4, Y5
 	VMAXPS Y3, Y4, Y6
 	VBLENDVPS Y5, Y4, Y6, Y6
-	VBROADCASTSD constants<>+8(SB), Y7
+	VBROADCASTSD constants<>+72(SB), Y7
 	VPANDN Y6, Y7, Y7
-	VBROADCASTSD constants<>+1008(SB), Y8
+	VBROADCASTSD constants<>+1040(SB), Y8
 	VCMPPS $0x0, Y8, Y7, Y7
 	VMINPS Y3, Y4, Y3
 	VBLENDVPS Y5, Y4, Y3, Y5
@@ -14066,42 +14449,42 @@ step:
 	VCVTPS2PD X5, Y3
 	VEXTRACTF128 $1, Y5, X5
 	VCVTPS2PD X5, Y5
-	VBROADCASTSD constants<>+184(SB), Y4
+	VBROADCASTSD constants<>+232(SB), Y4
 	VMAXPD Y3, Y4, Y3
 	VMAXPD Y5, Y4, Y5
-	VBROADCASTSD constants<>+192(SB), Y8
+	VBROADCASTSD constants<>+240(SB), Y8
 	VMINPD Y3, Y8, Y3
 	VMINPD Y5, Y8, Y5
-	VBROADCASTSD constants<>+200(SB), Y9
+	VBROADCASTSD constants<>+248(SB), Y9
 	VMULPD Y9, Y3, Y10
 	VMULPD Y9, Y5, Y11
 	VROUNDPD $0, Y10, Y10
 	VROUNDPD $0, Y11, Y11
-	VBROADCASTSD constants<>+208(SB), Y12
+	VBROADCASTSD constants<>+256(SB), Y12
 	VFMADD231PD Y12, Y10, Y3
 	VFMADD231PD Y12, Y11, Y5
 	VMULPD Y3, Y3, Y13
 	VMULPD Y5, Y5, Y14
-	VBROADCASTSD constants<>+216(SB), Y15
+	VBROADCASTSD constants<>+264(SB), Y15
 	VMOVUPS Y7, 32(SP)
-	VBROADCASTSD constants<>+224(SB), Y7
+	VBROADCASTSD constants<>+272(SB), Y7
 	VMOVAPS Y7, Y12; VFMADD231PD Y13, Y15, Y12
 	VMOVAPS Y7, Y9; VFMADD231PD Y14, Y15, Y9
-	VBROADCASTSD constants<>+232(SB), Y7
-	VBROADCASTSD constants<>+240(SB), Y15
+	VBROADCASTSD constants<>+280(SB), Y7
+	VBROADCASTSD constants<>+288(SB), Y15
 	VMOVAPS Y15, Y8; VFMADD231PD Y13, Y7, Y8
 	VMOVAPS Y15, Y4; VFMADD231PD Y14, Y7, Y4
-	VBROADCASTSD constants<>+248(SB), Y7
+	VBROADCASTSD constants<>+296(SB), Y7
 	VFMADD213PD Y7, Y13, Y12
 	VFMADD213PD Y7, Y14, Y9
 	VFMADD213PD Y12, Y3, Y8
 	VFMADD213PD Y9, Y5, Y4
-	VBROADCASTSD constants<>+256(SB), Y9
+	VBROADCASTSD constants<>+304(SB), Y9
 	VFMADD213PD Y9, Y3, Y8
 	VFMADD213PD Y9, Y5, Y4
 	VFMADD213PD Y3, Y8, Y13
 	VFMADD213PD Y5, Y4, Y14
-	VBROADCASTSD constants<>+264(SB), Y3
+	VBROADCASTSD constants<>+312(SB), Y3
 	VADDPD Y3, Y10, Y10
 	VADDPD Y3, Y11, Y11
 	VPSLLQ $52, Y10, Y10
@@ -14117,27 +14500,27 @@ step:
 	VCVTPS2PD X1, Y0
 	VEXTRACTF128 $1, Y1, X1
 	VCVTPS2PD X1, Y1
-	VBROADCASTSD constants<>+184(SB), Y2
+	VBROADCASTSD constants<>+232(SB), Y2
 	VMAXPD Y0, Y2, Y0
 	VMAXPD Y1, Y2, Y2
-	VBROADCASTSD constants<>+192(SB), Y1
+	VBROADCASTSD constants<>+240(SB), Y1
 	VMINPD Y0, Y1, Y0
 	VMINPD Y2, Y1, Y1
-	VBROADCASTSD constants<>+200(SB), Y2
+	VBROADCASTSD constants<>+248(SB), Y2
 	VMULPD Y2, Y0, Y4
 	VMULPD Y2, Y1, Y2
 	VROUNDPD $0, Y4, Y4
 	VROUNDPD $0, Y2, Y2
-	VBROADCASTSD constants<>+208(SB), Y5
+	VBROADCASTSD constants<>+256(SB), Y5
 	VFMADD231PD Y5, Y4, Y0
 	VFMADD213PD Y1, Y2, Y5
 	VMULPD Y0, Y0, Y1
 	VMULPD Y5, Y5, Y8
-	VBROADCASTSD constants<>+216(SB), Y10
-	VBROADCASTSD constants<>+224(SB), Y11
+	VBROADCASTSD constants<>+264(SB), Y10
+	VBROADCASTSD constants<>+272(SB), Y11
 	VMOVAPS Y11, Y12; VFMADD231PD Y1, Y10, Y12
 	VFMADD213PD Y11, Y8, Y10
-	VBROADCASTSD constants<>+232(SB), Y11
+	VBROADCASTSD constants<>+280(SB), Y11
 	VMOVAPS Y15, Y14; VFMADD231PD Y1, Y11, Y14
 	VFMADD213PD Y15, Y8, Y11
 	VFMADD213PD Y7, Y1, Y12
@@ -14161,18 +14544,18 @@ step:
 	VCVTPS2PD X13, Y0
 	VEXTRACTF128 $1, Y13, X13
 	VCVTPS2PD X13, Y13
-	VBROADCASTSD constants<>+72(SB), Y1
+	VBROADCASTSD constants<>+128(SB), Y1
 	VADDPD Y1, Y0, Y2
 	VADDPD Y1, Y13, Y3
-	VBROADCASTSD constants<>+96(SB), Y4
+	VBROADCASTSD constants<>+144(SB), Y4
 	VPADDQ Y4, Y2, Y5
 	VPADDQ Y4, Y3, Y4
 	VPSRLQ $52, Y5, Y5
 	VPSRLQ $52, Y4, Y4
-	VBROADCASTSD constants<>+48(SB), Y7
+	VBROADCASTSD constants<>+112(SB), Y7
 	VPOR Y7, Y5, Y8
 	VPOR Y7, Y4, Y7
-	VBROADCASTSD constants<>+104(SB), Y9
+	VBROADCASTSD constants<>+152(SB), Y9
 	VSUBPD Y9, Y8, Y8
 	VSUBPD Y9, Y7, Y7
 	VPADDQ Y1, Y2, Y9
@@ -14188,7 +14571,7 @@ step:
 	VCMPPD $0x0, Y1, Y7, Y5
 	VBLENDVPS Y4, Y0, Y9, Y4
 	VBLENDVPS Y5, Y13, Y10, Y5
-	VBROADCASTSD constants<>+112(SB), Y9
+	VBROADCASTSD constants<>+160(SB), Y9
 	VADDPD Y9, Y4, Y10
 	VADDPD Y9, Y5, Y11
 	VDIVPD Y10, Y4, Y4
@@ -14197,27 +14580,27 @@ step:
 	VMULPD Y5, Y5, Y11
 	VMULPD Y10, Y10, Y12
 	VMULPD Y11, Y11, Y14
-	VBROADCASTSD constants<>+120(SB), Y15
+	VBROADCASTSD constants<>+168(SB), Y15
 	VMOVUPS Y6, 64(SP)
-	VBROADCASTSD constants<>+128(SB), Y6
+	VBROADCASTSD constants<>+176(SB), Y6
 	VFMADD213PD Y6, Y15, Y12
 	VFMADD213PD Y6, Y14, Y15
-	VBROADCASTSD constants<>+136(SB), Y6
+	VBROADCASTSD constants<>+184(SB), Y6
 	VFMADD231PD Y10, Y6, Y12
 	VFMADD213PD Y15, Y11, Y6
-	VBROADCASTSD constants<>+144(SB), Y14
+	VBROADCASTSD constants<>+192(SB), Y14
 	VFMADD213PD Y14, Y10, Y12
 	VFMADD213PD Y14, Y11, Y6
 	VFMADD213PD Y9, Y12, Y10
 	VFMADD213PD Y9, Y6, Y11
 	VMULPD Y10, Y4, Y4
 	VMULPD Y11, Y5, Y5
-	VBROADCASTSD constants<>+152(SB), Y6
+	VBROADCASTSD constants<>+200(SB), Y6
 	VFMADD213PD Y4, Y6, Y8
 	VFMADD213PD Y5, Y6, Y7
 	VCMPPD $0x1e, Y1, Y2, Y4
 	VCMPPD $0x1e, Y1, Y3, Y5
-	VBROADCASTSD constants<>+160(SB), Y6
+	VBROADCASTSD constants<>+208(SB), Y6
 	VCMPPD $0x11, Y6, Y2, Y9
 	VCMPPD $0x11, Y6, Y3, Y6
 	VPAND Y9, Y4, Y4
@@ -14226,15 +14609,15 @@ step:
 	VCMPPD $0x0, Y1, Y3, Y9
 	VCMPPD $0x11, Y1, Y2, Y10
 	VCMPPD $0x11, Y1, Y3, Y1
-	VBROADCASTSD constants<>+168(SB), Y11
+	VBROADCASTSD constants<>+216(SB), Y11
 	VBLENDVPS Y10, Y11, Y2, Y10
 	VBLENDVPS Y1, Y11, Y3, Y1
-	VBROADCASTSD constants<>+176(SB), Y2
+	VBROADCASTSD constants<>+224(SB), Y2
 	VBLENDVPS Y6, Y2, Y10, Y6
 	VBLENDVPS Y9, Y2, Y1, Y9
 	VBLENDVPS Y4, Y8, Y6, Y4
 	VBLENDVPS Y5, Y7, Y9, Y5
-	VBROADCASTSD constants<>+16(SB), Y1
+	VBROADCASTSD constants<>+80(SB), Y1
 	VPANDN Y4, Y1, Y4
 	VPANDN Y5, Y1, Y5
 	VPAND Y0, Y1, Y0
@@ -14305,11 +14688,11 @@ step:
 	VMAXPD Y7, Y10, Y13
 	VBLENDVPS Y9, Y8, Y12, Y12
 	VBLENDVPS Y11, Y10, Y13, Y13
-	VBROADCASTSD constants<>+16(SB), Y14
+	VBROADCASTSD constants<>+80(SB), Y14
 	VPANDN Y12, Y14, Y15
 	VMOVUPS Y3, 32(SP)
 	VPANDN Y13, Y14, Y3
-	VBROADCASTSD constants<>+160(SB), Y14
+	VBROADCASTSD constants<>+208(SB), Y14
 	VCMPPD $0x0, Y14, Y15, Y15
 	VCMPPD $0x0, Y14, Y3, Y3
 	VMINPD Y5, Y8, Y5
@@ -14318,59 +14701,59 @@ step:
 	VBLENDVPS Y11, Y10, Y7, Y11
 	VSUBPD Y12, Y9, Y9
 	VSUBPD Y13, Y11, Y11
-	VBROADCASTSD constants<>+1016(SB), Y5
+	VBROADCASTSD constants<>+1048(SB), Y5
 	VMAXPD Y9, Y5, Y9
 	VMAXPD Y11, Y5, Y11
-	VBROADCASTSD constants<>+1024(SB), Y7
+	VBROADCASTSD constants<>+1056(SB), Y7
 	VMINPD Y9, Y7, Y9
 	VMINPD Y11, Y7, Y11
-	VBROADCASTSD constants<>+200(SB), Y8
+	VBROADCASTSD constants<>+248(SB), Y8
 	VMULPD Y8, Y9, Y10
 	VMOVUPS Y3, 64(SP)
 	VMULPD Y8, Y11, Y3
 	VROUNDPD $0, Y10, Y10
 	VROUNDPD $0, Y3, Y3
 	VMOVUPS Y15, 96(SP)
-	VBROADCASTSD constants<>+208(SB), Y15
+	VBROADCASTSD constants<>+256(SB), Y15
 	VFMADD231PD Y15, Y10, Y9
 	VFMADD231PD Y15, Y3, Y11
-	VBROADCASTSD constants<>+440(SB), Y14
+	VBROADCASTSD constants<>+480(SB), Y14
 	VFMADD231PD Y14, Y10, Y9
 	VFMADD231PD Y14, Y3, Y11
 	VMULPD Y9, Y9, Y14
 	VMULPD Y11, Y11, Y15
-	VBROADCASTSD constants<>+928(SB), Y8
-	VBROADCASTSD constants<>+936(SB), Y7
+	VBROADCASTSD constants<>+960(SB), Y8
+	VBROADCASTSD constants<>+968(SB), Y7
 	VMOVAPS Y7, Y5; VFMADD231PD Y14, Y8, Y5
 	VMOVUPS Y13, 128(SP)
 	VMOVAPS Y7, Y13; VFMADD231PD Y15, Y8, Y13
-	VBROADCASTSD constants<>+944(SB), Y7
-	VBROADCASTSD constants<>+952(SB), Y8
+	VBROADCASTSD constants<>+976(SB), Y7
+	VBROADCASTSD constants<>+984(SB), Y8
 	VMOVUPS Y12, 160(SP)
 	VMOVAPS Y8, Y12; VFMADD231PD Y14, Y7, Y12
 	VMOVUPS Y1, 192(SP)
 	VMOVAPS Y8, Y1; VFMADD231PD Y15, Y7, Y1
-	VBROADCASTSD constants<>+960(SB), Y7
-	VFMADD213PD Y7, Y14, Y5
-	VFMADD213PD Y7, Y15, Y13
-	VBROADCASTSD constants<>+968(SB), Y7
-	VFMADD213PD Y7, Y14, Y12
-	VFMADD213PD Y7, Y15, Y1
-	VBROADCASTSD constants<>+976(SB), Y7
-	VFMADD213PD Y7, Y14, Y5
-	VFMADD213PD Y7, Y15, Y13
-	VBROADCASTSD constants<>+984(SB), Y7
-	VFMADD213PD Y7, Y14, Y12
-	VFMADD213PD Y7, Y15, Y1
 	VBROADCASTSD constants<>+992(SB), Y7
 	VFMADD213PD Y7, Y14, Y5
 	VFMADD213PD Y7, Y15, Y13
 	VBROADCASTSD constants<>+1000(SB), Y7
 	VFMADD213PD Y7, Y14, Y12
 	VFMADD213PD Y7, Y15, Y1
+	VBROADCASTSD constants<>+1008(SB), Y7
+	VFMADD213PD Y7, Y14, Y5
+	VFMADD213PD Y7, Y15, Y13
+	VBROADCASTSD constants<>+1016(SB), Y7
+	VFMADD213PD Y7, Y14, Y12
+	VFMADD213PD Y7, Y15, Y1
+	VBROADCASTSD constants<>+1024(SB), Y7
+	VFMADD213PD Y7, Y14, Y5
+	VFMADD213PD Y7, Y15, Y13
+	VBROADCASTSD constants<>+1032(SB), Y7
+	VFMADD213PD Y7, Y14, Y12
+	VFMADD213PD Y7, Y15, Y1
 	VFMADD213PD Y12, Y9, Y5
 	VFMADD213PD Y1, Y11, Y13
-	VBROADCASTSD constants<>+80(SB), Y1
+	VBROADCASTSD constants<>+64(SB), Y1
 	VFMADD213PD Y1, Y9, Y5
 	VFMADD213PD Y1, Y11, Y13
 	VFMADD213PD Y9, Y5, Y14
@@ -14379,7 +14762,7 @@ step:
 	VMULPD Y1, Y3, Y9
 	VROUNDPD $1, Y5, Y5
 	VROUNDPD $1, Y9, Y9
-	VBROADCASTSD constants<>+264(SB), Y11
+	VBROADCASTSD constants<>+312(SB), Y11
 	VADDPD Y11, Y5, Y12
 	VADDPD Y11, Y9, Y13
 	VPSLLQ $52, Y12, Y12
@@ -14404,45 +14787,45 @@ step:
 	VSUBPD Y2, Y3, Y3
 	VMOVUPS 128(SP), Y4
 	VSUBPD Y4, Y0, Y0
-	VBROADCASTSD constants<>+1016(SB), Y5
+	VBROADCASTSD constants<>+1048(SB), Y5
 	VMAXPD Y3, Y5, Y3
 	VMAXPD Y0, Y5, Y5
-	VBROADCASTSD constants<>+1024(SB), Y0
+	VBROADCASTSD constants<>+1056(SB), Y0
 	VMINPD Y3, Y0, Y3
 	VMINPD Y5, Y0, Y0
-	VBROADCASTSD constants<>+200(SB), Y5
+	VBROADCASTSD constants<>+248(SB), Y5
 	VMULPD Y5, Y3, Y6
 	VMULPD Y5, Y0, Y5
 	VROUNDPD $0, Y6, Y6
 	VROUNDPD $0, Y5, Y5
-	VBROADCASTSD constants<>+208(SB), Y9
+	VBROADCASTSD constants<>+256(SB), Y9
 	VFMADD231PD Y9, Y6, Y3
 	VFMADD213PD Y0, Y5, Y9
-	VBROADCASTSD constants<>+440(SB), Y0
+	VBROADCASTSD constants<>+480(SB), Y0
 	VFMADD231PD Y0, Y6, Y3
 	VFMADD213PD Y9, Y5, Y0
 	VMULPD Y3, Y3, Y9
 	VMULPD Y0, Y0, Y10
-	VBROADCASTSD constants<>+928(SB), Y12
-	VBROADCASTSD constants<>+936(SB), Y13
+	VBROADCASTSD constants<>+960(SB), Y12
+	VBROADCASTSD constants<>+968(SB), Y13
 	VMOVAPS Y13, Y4; VFMADD231PD Y9, Y12, Y4
 	VFMADD213PD Y13, Y10, Y12
-	VBROADCASTSD constants<>+944(SB), Y13
+	VBROADCASTSD constants<>+976(SB), Y13
 	VMOVAPS Y8, Y2; VFMADD231PD Y9, Y13, Y2
 	VFMADD213PD Y8, Y10, Y13
-	VBROADCASTSD constants<>+960(SB), Y8
-	VFMADD213PD Y8, Y9, Y4
-	VFMADD213PD Y8, Y10, Y12
-	VBROADCASTSD constants<>+968(SB), Y8
-	VFMADD213PD Y8, Y9, Y2
-	VFMADD213PD Y8, Y10, Y13
-	VBROADCASTSD constants<>+976(SB), Y8
-	VFMADD213PD Y8, Y9, Y4
-	VFMADD213PD Y8, Y10, Y12
-	VBROADCASTSD constants<>+984(SB), Y8
-	VFMADD213PD Y8, Y9, Y2
-	VFMADD213PD Y8, Y10, Y13
 	VBROADCASTSD constants<>+992(SB), Y8
+	VFMADD213PD Y8, Y9, Y4
+	VFMADD213PD Y8, Y10, Y12
+	VBROADCASTSD constants<>+1000(SB), Y8
+	VFMADD213PD Y8, Y9, Y2
+	VFMADD213PD Y8, Y10, Y13
+	VBROADCASTSD constants<>+1008(SB), Y8
+	VFMADD213PD Y8, Y9, Y4
+	VFMADD213PD Y8, Y10, Y12
+	VBROADCASTSD constants<>+1016(SB), Y8
+	VFMADD213PD Y8, Y9, Y2
+	VFMADD213PD Y8, Y10, Y13
+	VBROADCASTSD constants<>+1024(SB), Y8
 	VFMADD213PD Y8, Y9, Y4
 	VFMADD213PD Y8, Y10, Y12
 	VFMADD213PD Y7, Y9, Y2
@@ -14473,29 +14856,29 @@ step:
 	VMULPD Y5, Y10, Y10
 	VADDPD Y9, Y14, Y14
 	VADDPD Y10, Y15, Y15
-	VBROADCASTSD constants<>+72(SB), Y0
+	VBROADCASTSD constants<>+128(SB), Y0
 	VADDPD Y0, Y14, Y1
 	VADDPD Y0, Y15, Y2
-	VBROADCASTSD constants<>+304(SB), Y3
+	VBROADCASTSD constants<>+344(SB), Y3
 	VCMPPD $0x11, Y3, Y1, Y4
 	VCMPPD $0x11, Y3, Y2, Y3
-	VBROADCASTSD constants<>+312(SB), Y5
+	VBROADCASTSD constants<>+352(SB), Y5
 	VPAND Y5, Y4, Y6
 	VPAND Y5, Y3, Y5
-	VBROADCASTSD constants<>+320(SB), Y7
+	VBROADCASTSD constants<>+360(SB), Y7
 	VMULPD Y7, Y1, Y8
 	VMULPD Y7, Y2, Y7
 	VBLENDVPS Y4, Y8, Y1, Y4
 	VBLENDVPS Y3, Y7, Y2, Y3
-	VBROADCASTSD constants<>+96(SB), Y7
+	VBROADCASTSD constants<>+144(SB), Y7
 	VPADDQ Y7, Y4, Y8
 	VPADDQ Y7, Y3, Y7
 	VPSRLQ $52, Y8, Y8
 	VPSRLQ $52, Y7, Y7
-	VBROADCASTSD constants<>+48(SB), Y9
+	VBROADCASTSD constants<>+112(SB), Y9
 	VPOR Y9, Y8, Y10
 	VPOR Y9, Y7, Y9
-	VBROADCASTSD constants<>+104(SB), Y11
+	VBROADCASTSD constants<>+152(SB), Y11
 	VADDPD Y6, Y11, Y6
 	VADDPD Y5, Y11, Y11
 	VSUBPD Y6, Y10, Y10
@@ -14514,10 +14897,10 @@ step:
 	VSUBPD Y0, Y15, Y0
 	VDIVPD Y1, Y5, Y5
 	VDIVPD Y2, Y0, Y0
-	VBROADCASTSD constants<>+432(SB), Y6
+	VBROADCASTSD constants<>+472(SB), Y6
 	VFMADD231PD Y6, Y10, Y5
 	VFMADD213PD Y0, Y9, Y6
-	VBROADCASTSD constants<>+112(SB), Y0
+	VBROADCASTSD constants<>+160(SB), Y0
 	VADDPD Y0, Y4, Y7
 	VADDPD Y0, Y3, Y0
 	VDIVPD Y7, Y4, Y7
@@ -14527,30 +14910,30 @@ step:
 	VMULPD Y8, Y8, Y12
 	VMULPD Y11, Y11, Y13
 	VMOVUPS Y15, 32(SP)
-	VBROADCASTSD constants<>+840(SB), Y15
+	VBROADCASTSD constants<>+872(SB), Y15
 	VMOVUPS Y14, 192(SP)
-	VBROADCASTSD constants<>+848(SB), Y14
+	VBROADCASTSD constants<>+880(SB), Y14
 	VMOVUPS Y2, 224(SP)
 	VMOVAPS Y14, Y2; VFMADD231PD Y12, Y15, Y2
 	VFMADD213PD Y14, Y13, Y15
-	VBROADCASTSD constants<>+856(SB), Y14
+	VBROADCASTSD constants<>+888(SB), Y14
 	VMOVUPS Y1, 256(SP)
-	VBROADCASTSD constants<>+864(SB), Y1
+	VBROADCASTSD constants<>+896(SB), Y1
 	VMOVUPS Y9, 288(SP)
 	VMOVAPS Y1, Y9; VFMADD231PD Y12, Y14, Y9
 	VFMADD213PD Y1, Y13, Y14
-	VBROADCASTSD constants<>+872(SB), Y1
+	VBROADCASTSD constants<>+904(SB), Y1
 	VFMADD213PD Y1, Y12, Y2
 	VFMADD213PD Y1, Y13, Y15
-	VBROADCASTSD constants<>+880(SB), Y1
+	VBROADCASTSD constants<>+912(SB), Y1
 	VFMADD213PD Y1, Y12, Y9
 	VFMADD213PD Y1, Y13, Y14
 	VFMADD213PD Y9, Y8, Y2
 	VFMADD213PD Y14, Y11, Y15
-	VBROADCASTSD constants<>+888(SB), Y1
+	VBROADCASTSD constants<>+920(SB), Y1
 	VFMADD213PD Y1, Y8, Y2
 	VFMADD213PD Y1, Y11, Y15
-	VBROADCASTSD constants<>+16(SB), Y1
+	VBROADCASTSD constants<>+80(SB), Y1
 	VPXOR Y1, Y4, Y9
 	VPXOR Y1, Y3, Y12
 	VFMADD213PD Y9, Y2, Y8
@@ -14559,7 +14942,7 @@ step:
 	VFMADD213PD Y6, Y11, Y0
 	VADDPD Y7, Y4, Y4
 	VADDPD Y0, Y3, Y3
-	VBROADCASTSD constants<>+152(SB), Y0
+	VBROADCASTSD constants<>+200(SB), Y0
 	VFMADD213PD Y4, Y0, Y10
 	VMOVUPS 288(SP), Y2
 	VFMADD213PD Y3, Y0, Y2
@@ -14568,7 +14951,7 @@ step:
 	VCMPPD $0x1e, Y3, Y0, Y4
 	VMOVUPS 224(SP), Y5
 	VCMPPD $0x1e, Y3, Y5, Y6
-	VBROADCASTSD constants<>+160(SB), Y7
+	VBROADCASTSD constants<>+208(SB), Y7
 	VCMPPD $0x11, Y7, Y0, Y8
 	VCMPPD $0x11, Y7, Y5, Y7
 	VPAND Y8, Y4, Y4
@@ -14577,10 +14960,10 @@ step:
 	VCMPPD $0x0, Y3, Y5, Y8
 	VCMPPD $0x11, Y3, Y0, Y9
 	VCMPPD $0x11, Y3, Y5, Y3
-	VBROADCASTSD constants<>+168(SB), Y11
+	VBROADCASTSD constants<>+216(SB), Y11
 	VBLENDVPS Y9, Y11, Y0, Y9
 	VBLENDVPS Y3, Y11, Y5, Y3
-	VBROADCASTSD constants<>+176(SB), Y0
+	VBROADCASTSD constants<>+224(SB), Y0
 	VBLENDVPS Y7, Y0, Y9, Y7
 	VBLENDVPS Y8, Y0, Y3, Y8
 	VBLENDVPS Y4, Y10, Y7, Y4
@@ -14648,7 +15031,7 @@ TEXT ·formulaCentreHalvesAndScaleFloat32(SB), 0, $352-81
 step:
 	PREFETCHT0 1024(DI)
 	VMOVUPS 0(R8), Y0
-	VBROADCASTSD constants<>+64(SB), Y1
+	VBROADCASTSD constants<>+56(SB), Y1
 	VMULPS Y1, Y0, Y0
 	VMOVUPS 32(R8), Y2
 	VMULPS Y1, Y2, Y2
@@ -14662,7 +15045,7 @@ step:
 	VMULPS Y1, Y0, Y0
 	VMOVUPS 32(R10), Y1
 	VMULPS Y1, Y2, Y2
-	VBROADCASTSD constants<>+288(SB), Y1
+	VBROADCASTSD constants<>+336(SB), Y1
 	VMULPS Y1, Y0, Y0
 	VMULPS Y1, Y2, Y2
 	VMOVUPS 0(R11), Y1
@@ -14712,7 +15095,7 @@ TEXT ·formulaCentreHalvesAndScaleFloat64(SB), 0, $352-81
 step:
 	PREFETCHT0 1024(DI)
 	VMOVUPS 0(R8), Y0
-	VBROADCASTSD constants<>+80(SB), Y1
+	VBROADCASTSD constants<>+64(SB), Y1
 	VMULPD Y1, Y0, Y0
 	VMOVUPS 32(R8), Y2
 	VMULPD Y1, Y2, Y2
@@ -14726,7 +15109,7 @@ step:
 	VMULPD Y1, Y0, Y0
 	VMOVUPS 32(R10), Y1
 	VMULPD Y1, Y2, Y2
-	VBROADCASTSD constants<>+112(SB), Y1
+	VBROADCASTSD constants<>+160(SB), Y1
 	VMULPD Y1, Y0, Y0
 	VMULPD Y1, Y2, Y2
 	VMOVUPS 0(R11), Y1
@@ -14903,7 +15286,7 @@ step:
 	VPERMQ $0xd8, Y8, Y8
 	VPACKSSWB Y8, Y2, Y2
 	VPERMQ $0xd8, Y2, Y2
-	VBROADCASTSD constants<>+1216(SB), Y0
+	VBROADCASTSD constants<>+1248(SB), Y0
 	VPAND Y0, Y2, Y2
 	VMOVUPS Y2, 0(DI)
 	ADDQ $128, R8
@@ -15039,7 +15422,7 @@ step:
 	VPERMQ $0xd8, Y9, Y9
 	VPACKSSWB Y9, Y5, Y5
 	VPERMQ $0xd8, Y5, Y5
-	VBROADCASTSD constants<>+1216(SB), Y0
+	VBROADCASTSD constants<>+1248(SB), Y0
 	VPAND Y0, Y5, Y5
 	VMOVUPS Y5, 0(DI)
 	ADDQ $256, R8
@@ -15118,7 +15501,7 @@ step:
 	VPBROADCASTQ 0(SP), Y8
 	VBROADCASTSD constants<>+0(SB), Y2
 	VPCMPEQQ Y2, Y8, Y8
-	VBROADCASTSD constants<>+40(SB), Y2
+	VBROADCASTSD constants<>+104(SB), Y2
 	VPXOR Y2, Y8, Y8
 	VPCMPEQQ Y0, Y1, Y1
 	VPCMPEQQ Y3, Y4, Y4
@@ -15168,7 +15551,7 @@ step:
 	VPERMQ $0xd8, Y5, Y5
 	VPACKSSWB Y5, Y2, Y2
 	VPERMQ $0xd8, Y2, Y2
-	VBROADCASTSD constants<>+1216(SB), Y0
+	VBROADCASTSD constants<>+1248(SB), Y0
 	VPAND Y0, Y2, Y2
 	VMOVUPS Y2, 0(DI)
 	ADDQ $256, R8
@@ -15217,24 +15600,24 @@ step:
 	VBROADCASTSD constants<>+0(SB), Y2
 	VCMPPD $0x12, Y2, Y1, Y3
 	VCMPPD $0x12, Y2, Y0, Y2
-	VBROADCASTSD constants<>+160(SB), Y4
+	VBROADCASTSD constants<>+208(SB), Y4
 	VCMPPD $0x0, Y4, Y1, Y5
 	VCMPPD $0x0, Y4, Y0, Y4
 	VPOR Y5, Y3, Y3
 	VPOR Y4, Y2, Y2
 	VPOR Y1, Y3, Y3
 	VPOR Y0, Y2, Y2
-	VBROADCASTSD constants<>+72(SB), Y0
+	VBROADCASTSD constants<>+128(SB), Y0
 	VCMPPD $0x11, Y0, Y3, Y1
 	VCMPPD $0x11, Y0, Y2, Y4
-	VBROADCASTSD constants<>+112(SB), Y5
+	VBROADCASTSD constants<>+160(SB), Y5
 	VCMPPD $0x11, Y5, Y3, Y6
 	VCMPPD $0x11, Y5, Y2, Y7
 	VSUBPD Y0, Y3, Y8
 	VSUBPD Y0, Y2, Y9
 	VBLENDVPS Y6, Y0, Y8, Y6
 	VBLENDVPS Y7, Y0, Y9, Y7
-	VBROADCASTSD constants<>+552(SB), Y8
+	VBROADCASTSD constants<>+40(SB), Y8
 	VCMPPD $0x11, Y8, Y3, Y9
 	VCMPPD $0x11, Y8, Y2, Y8
 	VSUBPD Y5, Y3, Y10
@@ -15245,20 +15628,20 @@ step:
 	VMULPD Y8, Y7, Y7
 	VBLENDVPS Y1, Y3, Y6, Y6
 	VBLENDVPS Y4, Y2, Y7, Y7
-	VBROADCASTSD constants<>+1272(SB), Y8
+	VBROADCASTSD constants<>+1304(SB), Y8
 	VCMPPD $0x11, Y8, Y3, Y9
 	VCMPPD $0x11, Y8, Y2, Y8
 	VBLENDVPS Y9, Y6, Y3, Y6
 	VBLENDVPS Y8, Y7, Y2, Y7
-	VBROADCASTSD constants<>+96(SB), Y10
+	VBROADCASTSD constants<>+144(SB), Y10
 	VPADDQ Y10, Y6, Y11
 	VPADDQ Y10, Y7, Y10
 	VPSRLQ $52, Y11, Y11
 	VPSRLQ $52, Y10, Y10
-	VBROADCASTSD constants<>+48(SB), Y12
+	VBROADCASTSD constants<>+112(SB), Y12
 	VPOR Y12, Y11, Y13
 	VPOR Y12, Y10, Y12
-	VBROADCASTSD constants<>+104(SB), Y14
+	VBROADCASTSD constants<>+152(SB), Y14
 	VSUBPD Y14, Y13, Y13
 	VSUBPD Y14, Y12, Y12
 	VPADDQ Y0, Y6, Y6
@@ -15278,22 +15661,22 @@ step:
 	VMULPD Y10, Y10, Y14
 	VMULPD Y11, Y11, Y15
 	VMOVUPS Y8, 32(SP)
-	VBROADCASTSD constants<>+120(SB), Y8
+	VBROADCASTSD constants<>+168(SB), Y8
 	VMOVUPS Y9, 64(SP)
-	VBROADCASTSD constants<>+128(SB), Y9
+	VBROADCASTSD constants<>+176(SB), Y9
 	VFMADD213PD Y9, Y8, Y14
 	VFMADD213PD Y9, Y15, Y8
-	VBROADCASTSD constants<>+136(SB), Y9
+	VBROADCASTSD constants<>+184(SB), Y9
 	VFMADD231PD Y10, Y9, Y14
 	VFMADD213PD Y8, Y11, Y9
-	VBROADCASTSD constants<>+144(SB), Y8
+	VBROADCASTSD constants<>+192(SB), Y8
 	VFMADD213PD Y8, Y10, Y14
 	VFMADD213PD Y8, Y11, Y9
 	VFMADD213PD Y5, Y14, Y10
 	VFMADD213PD Y5, Y9, Y11
 	VMULPD Y10, Y6, Y6
 	VMULPD Y11, Y7, Y7
-	VBROADCASTSD constants<>+152(SB), Y5
+	VBROADCASTSD constants<>+200(SB), Y5
 	VFMADD213PD Y6, Y5, Y13
 	VFMADD213PD Y7, Y5, Y12
 	VROUNDPD $1, Y3, Y5
@@ -15304,31 +15687,19 @@ step:
 	VSUBPD Y0, Y6, Y8
 	VMULPD Y7, Y5, Y7
 	VMULPD Y8, Y6, Y8
-	VBROADCASTSD constants<>+80(SB), Y9
+	VBROADCASTSD constants<>+64(SB), Y9
 	VSUBPD Y9, Y5, Y5
 	VSUBPD Y9, Y6, Y6
 	VMULPD Y5, Y5, Y10
 	VMULPD Y6, Y6, Y11
-	VBROADCASTSD constants<>+1280(SB), Y14
-	VBROADCASTSD constants<>+1288(SB), Y15
+	VBROADCASTSD constants<>+1312(SB), Y14
+	VBROADCASTSD constants<>+1320(SB), Y15
 	VMOVAPS Y15, Y9; VFMADD231PD Y10, Y14, Y9
 	VFMADD213PD Y15, Y11, Y14
-	VBROADCASTSD constants<>+1296(SB), Y15
+	VBROADCASTSD constants<>+1328(SB), Y15
 	VMOVUPS Y2, 96(SP)
-	VBROADCASTSD constants<>+1304(SB), Y2
-	VMOVAPS Y2, Y0; VFMADD231PD Y10, Y15, Y0
-	VFMADD213PD Y2, Y11, Y15
-	VBROADCASTSD constants<>+1312(SB), Y2
-	VFMADD213PD Y2, Y10, Y9
-	VFMADD213PD Y2, Y11, Y14
-	VBROADCASTSD constants<>+1320(SB), Y2
-	VFMADD213PD Y2, Y10, Y0
-	VFMADD213PD Y2, Y11, Y15
-	VBROADCASTSD constants<>+1328(SB), Y2
-	VFMADD213PD Y2, Y10, Y9
-	VFMADD213PD Y2, Y11, Y14
 	VBROADCASTSD constants<>+1336(SB), Y2
-	VFMADD213PD Y2, Y10, Y0
+	VMOVAPS Y2, Y0; VFMADD231PD Y10, Y15, Y0
 	VFMADD213PD Y2, Y11, Y15
 	VBROADCASTSD constants<>+1344(SB), Y2
 	VFMADD213PD Y2, Y10, Y9
@@ -15339,45 +15710,57 @@ step:
 	VBROADCASTSD constants<>+1360(SB), Y2
 	VFMADD213PD Y2, Y10, Y9
 	VFMADD213PD Y2, Y11, Y14
+	VBROADCASTSD constants<>+1368(SB), Y2
+	VFMADD213PD Y2, Y10, Y0
+	VFMADD213PD Y2, Y11, Y15
+	VBROADCASTSD constants<>+1376(SB), Y2
+	VFMADD213PD Y2, Y10, Y9
+	VFMADD213PD Y2, Y11, Y14
+	VBROADCASTSD constants<>+1384(SB), Y2
+	VFMADD213PD Y2, Y10, Y0
+	VFMADD213PD Y2, Y11, Y15
+	VBROADCASTSD constants<>+1392(SB), Y2
+	VFMADD213PD Y2, Y10, Y9
+	VFMADD213PD Y2, Y11, Y14
 	VFMADD213PD Y9, Y5, Y0
 	VFMADD213PD Y14, Y6, Y15
-	VBROADCASTSD constants<>+1368(SB), Y2
+	VBROADCASTSD constants<>+1400(SB), Y2
 	VFMADD213PD Y2, Y5, Y0
 	VFMADD213PD Y2, Y6, Y15
-	VBROADCASTSD constants<>+16(SB), Y2
+	VBROADCASTSD constants<>+80(SB), Y2
 	VPXOR Y2, Y13, Y5
 	VPXOR Y2, Y12, Y2
 	VBLENDVPS Y1, Y5, Y13, Y1
 	VBLENDVPS Y4, Y2, Y12, Y4
 	VFMADD213PD Y1, Y0, Y7
 	VFMADD213PD Y4, Y15, Y8
-	VBROADCASTSD constants<>+72(SB), Y0
+	VBROADCASTSD constants<>+128(SB), Y0
 	VDIVPD Y3, Y0, Y1
 	VMOVUPS 96(SP), Y2
 	VDIVPD Y2, Y0, Y0
-	VBROADCASTSD constants<>+80(SB), Y4
+	VBROADCASTSD constants<>+64(SB), Y4
 	VSUBPD Y4, Y3, Y5
 	VSUBPD Y4, Y2, Y4
 	VMULPD Y1, Y1, Y6
 	VMULPD Y0, Y0, Y9
 	VMULPD Y6, Y6, Y10
 	VMULPD Y9, Y9, Y11
-	VBROADCASTSD constants<>+1376(SB), Y14
-	VBROADCASTSD constants<>+1384(SB), Y15
+	VBROADCASTSD constants<>+1408(SB), Y14
+	VBROADCASTSD constants<>+1416(SB), Y15
 	VMOVUPS Y8, 128(SP)
 	VMOVAPS Y15, Y8; VFMADD231PD Y10, Y14, Y8
 	VFMADD213PD Y15, Y11, Y14
-	VBROADCASTSD constants<>+1392(SB), Y15
+	VBROADCASTSD constants<>+1424(SB), Y15
 	VMOVUPS Y7, 160(SP)
-	VBROADCASTSD constants<>+1400(SB), Y7
+	VBROADCASTSD constants<>+1432(SB), Y7
 	VFMADD213PD Y7, Y15, Y10
 	VFMADD213PD Y7, Y11, Y15
 	VFMADD213PD Y10, Y6, Y8
 	VFMADD213PD Y15, Y9, Y14
-	VBROADCASTSD constants<>+528(SB), Y7
+	VBROADCASTSD constants<>+568(SB), Y7
 	VFMADD213PD Y7, Y6, Y8
 	VFMADD213PD Y7, Y9, Y14
-	VBROADCASTSD constants<>+1408(SB), Y6
+	VBROADCASTSD constants<>+1440(SB), Y6
 	VSUBPD Y3, Y6, Y3
 	VSUBPD Y2, Y6, Y6
 	VFMADD213PD Y3, Y8, Y1
@@ -15421,19 +15804,19 @@ step:
 	VCVTPS2PD X0, Y1
 	VEXTRACTF128 $1, Y0, X0
 	VCVTPS2PD X0, Y0
-	VBROADCASTSD constants<>+1416(SB), Y2
+	VBROADCASTSD constants<>+1448(SB), Y2
 	VSUBPD Y2, Y1, Y3
 	VSUBPD Y2, Y0, Y2
-	VBROADCASTSD constants<>+16(SB), Y4
+	VBROADCASTSD constants<>+80(SB), Y4
 	VPANDN Y3, Y4, Y3
 	VPANDN Y2, Y4, Y4
-	VBROADCASTSD constants<>+1424(SB), Y2
+	VBROADCASTSD constants<>+1456(SB), Y2
 	VCMPPD $0x11, Y2, Y3, Y3
 	VCMPPD $0x11, Y2, Y4, Y4
 	VBROADCASTSD constants<>+0(SB), Y2
 	VCMPPD $0x12, Y2, Y1, Y5
 	VCMPPD $0x12, Y2, Y0, Y6
-	VBROADCASTSD constants<>+160(SB), Y7
+	VBROADCASTSD constants<>+208(SB), Y7
 	VCMPPD $0x0, Y7, Y1, Y8
 	VCMPPD $0x0, Y7, Y0, Y7
 	VPOR Y8, Y5, Y5
@@ -15442,21 +15825,21 @@ step:
 	VPOR Y0, Y6, Y6
 	VPOR Y5, Y3, Y3
 	VPOR Y6, Y4, Y4
-	VBROADCASTSD constants<>+1432(SB), Y0
+	VBROADCASTSD constants<>+48(SB), Y0
 	VADDPD Y0, Y3, Y1
 	VADDPD Y0, Y4, Y0
-	VBROADCASTSD constants<>+72(SB), Y5
+	VBROADCASTSD constants<>+128(SB), Y5
 	VDIVPD Y1, Y5, Y6
 	VDIVPD Y0, Y5, Y7
-	VBROADCASTSD constants<>+96(SB), Y8
+	VBROADCASTSD constants<>+144(SB), Y8
 	VPADDQ Y8, Y1, Y9
 	VPADDQ Y8, Y0, Y8
 	VPSRLQ $52, Y9, Y9
 	VPSRLQ $52, Y8, Y8
-	VBROADCASTSD constants<>+48(SB), Y10
+	VBROADCASTSD constants<>+112(SB), Y10
 	VPOR Y10, Y9, Y11
 	VPOR Y10, Y8, Y10
-	VBROADCASTSD constants<>+104(SB), Y12
+	VBROADCASTSD constants<>+152(SB), Y12
 	VSUBPD Y12, Y11, Y11
 	VSUBPD Y12, Y10, Y10
 	VPADDQ Y5, Y1, Y1
@@ -15467,7 +15850,7 @@ step:
 	VPSUBQ Y8, Y0, Y0
 	VSUBPD Y5, Y1, Y1
 	VSUBPD Y5, Y0, Y0
-	VBROADCASTSD constants<>+112(SB), Y8
+	VBROADCASTSD constants<>+160(SB), Y8
 	VADDPD Y8, Y1, Y9
 	VADDPD Y8, Y0, Y12
 	VDIVPD Y9, Y1, Y1
@@ -15476,47 +15859,47 @@ step:
 	VMULPD Y0, Y0, Y12
 	VMULPD Y9, Y9, Y13
 	VMULPD Y12, Y12, Y14
-	VBROADCASTSD constants<>+120(SB), Y15
-	VBROADCASTSD constants<>+128(SB), Y5
+	VBROADCASTSD constants<>+168(SB), Y15
+	VBROADCASTSD constants<>+176(SB), Y5
 	VFMADD213PD Y5, Y15, Y13
 	VFMADD213PD Y5, Y14, Y15
-	VBROADCASTSD constants<>+136(SB), Y5
+	VBROADCASTSD constants<>+184(SB), Y5
 	VFMADD231PD Y9, Y5, Y13
 	VFMADD213PD Y15, Y12, Y5
-	VBROADCASTSD constants<>+144(SB), Y14
+	VBROADCASTSD constants<>+192(SB), Y14
 	VFMADD213PD Y14, Y9, Y13
 	VFMADD213PD Y14, Y12, Y5
 	VFMADD213PD Y8, Y13, Y9
 	VFMADD213PD Y8, Y5, Y12
 	VMULPD Y9, Y1, Y1
 	VMULPD Y12, Y0, Y0
-	VBROADCASTSD constants<>+152(SB), Y5
+	VBROADCASTSD constants<>+200(SB), Y5
 	VFMADD213PD Y1, Y5, Y11
 	VFMADD213PD Y0, Y5, Y10
 	VMULPD Y6, Y6, Y0
 	VMULPD Y7, Y7, Y1
 	VMULPD Y0, Y0, Y5
 	VMULPD Y1, Y1, Y9
-	VBROADCASTSD constants<>+528(SB), Y12
-	VBROADCASTSD constants<>+1440(SB), Y13
+	VBROADCASTSD constants<>+568(SB), Y12
+	VBROADCASTSD constants<>+1464(SB), Y13
 	VMOVAPS Y13, Y14; VFMADD231PD Y5, Y12, Y14
 	VFMADD231PD Y9, Y12, Y13
-	VBROADCASTSD constants<>+1448(SB), Y15
-	VBROADCASTSD constants<>+1456(SB), Y8
+	VBROADCASTSD constants<>+1472(SB), Y15
+	VBROADCASTSD constants<>+1480(SB), Y8
 	VMOVUPS Y4, 32(SP)
 	VMOVAPS Y8, Y4; VFMADD231PD Y5, Y15, Y4
 	VFMADD213PD Y8, Y9, Y15
-	VBROADCASTSD constants<>+1464(SB), Y8
+	VBROADCASTSD constants<>+1488(SB), Y8
 	VFMADD213PD Y8, Y5, Y14
 	VFMADD213PD Y8, Y9, Y13
-	VBROADCASTSD constants<>+1472(SB), Y8
+	VBROADCASTSD constants<>+1496(SB), Y8
 	VFMADD213PD Y8, Y5, Y4
 	VFMADD213PD Y8, Y9, Y15
 	VFMADD213PD Y4, Y0, Y14
 	VFMADD213PD Y15, Y1, Y13
 	VFMADD213PD Y12, Y0, Y14
 	VFMADD213PD Y12, Y1, Y13
-	VBROADCASTSD constants<>+80(SB), Y0
+	VBROADCASTSD constants<>+64(SB), Y0
 	VFMADD213PD Y0, Y6, Y14
 	VFMADD213PD Y0, Y7, Y13
 	VMULPD Y14, Y6, Y6
@@ -15526,7 +15909,7 @@ step:
 	VADDPD Y2, Y3, Y0
 	VMOVUPS 32(SP), Y1
 	VADDPD Y2, Y1, Y4
-	VBROADCASTSD constants<>+72(SB), Y5
+	VBROADCASTSD constants<>+128(SB), Y5
 	VMOVAPS Y5, Y6; VFMADD231PD Y0, Y2, Y6
 	VFMADD213PD Y5, Y4, Y2
 	VMULPD Y0, Y5, Y0
@@ -15537,28 +15920,28 @@ step:
 	VFMADD213PD Y4, Y5, Y2
 	VMULPD Y7, Y0, Y0
 	VMULPD Y5, Y4, Y4
-	VBROADCASTSD constants<>+112(SB), Y5
+	VBROADCASTSD constants<>+160(SB), Y5
 	VADDPD Y5, Y3, Y7
 	VADDPD Y5, Y1, Y5
 	VFMADD213PD Y0, Y7, Y6
 	VFMADD213PD Y4, Y5, Y2
 	VMULPD Y7, Y0, Y0
 	VMULPD Y5, Y4, Y4
-	VBROADCASTSD constants<>+552(SB), Y5
+	VBROADCASTSD constants<>+40(SB), Y5
 	VADDPD Y5, Y3, Y7
 	VADDPD Y5, Y1, Y5
 	VFMADD213PD Y0, Y7, Y6
 	VFMADD213PD Y4, Y5, Y2
 	VMULPD Y7, Y0, Y0
 	VMULPD Y5, Y4, Y4
-	VBROADCASTSD constants<>+1272(SB), Y5
+	VBROADCASTSD constants<>+1304(SB), Y5
 	VADDPD Y5, Y3, Y7
 	VADDPD Y5, Y1, Y5
 	VFMADD213PD Y0, Y7, Y6
 	VFMADD213PD Y4, Y5, Y2
 	VMULPD Y7, Y0, Y0
 	VMULPD Y5, Y4, Y4
-	VBROADCASTSD constants<>+1480(SB), Y5
+	VBROADCASTSD constants<>+1504(SB), Y5
 	VADDPD Y5, Y3, Y3
 	VADDPD Y5, Y1, Y1
 	VFMADD213PD Y0, Y3, Y6
@@ -15605,10 +15988,10 @@ step:
 	VCVTPS2PD X2, Y3
 	VEXTRACTF128 $1, Y2, X2
 	VCVTPS2PD X2, Y2
-	VBROADCASTSD constants<>+72(SB), Y4
+	VBROADCASTSD constants<>+128(SB), Y4
 	VCMPPD $0x4, Y4, Y1, Y1
 	VCMPPD $0x4, Y4, Y0, Y0
-	VBROADCASTSD constants<>+1488(SB), Y5
+	VBROADCASTSD constants<>+1512(SB), Y5
 	VCMPPD $0x1e, Y5, Y3, Y6
 	VCMPPD $0x1e, Y5, Y2, Y5
 	VPOR Y6, Y1, Y1
@@ -15616,7 +15999,7 @@ step:
 	VBROADCASTSD constants<>+0(SB), Y5
 	VCMPPD $0x12, Y5, Y3, Y6
 	VCMPPD $0x12, Y5, Y2, Y7
-	VBROADCASTSD constants<>+160(SB), Y8
+	VBROADCASTSD constants<>+208(SB), Y8
 	VCMPPD $0x0, Y8, Y3, Y9
 	VCMPPD $0x0, Y8, Y2, Y8
 	VPOR Y9, Y6, Y6
@@ -15625,7 +16008,7 @@ step:
 	VPOR Y2, Y7, Y7
 	VPOR Y6, Y1, Y1
 	VPOR Y7, Y0, Y0
-	VBROADCASTSD constants<>+1432(SB), Y2
+	VBROADCASTSD constants<>+48(SB), Y2
 	VADDPD Y2, Y1, Y3
 	VADDPD Y2, Y0, Y2
 	VDIVPD Y3, Y4, Y3
@@ -15646,7 +16029,7 @@ step:
 	VFMADD213PD Y7, Y4, Y5
 	VMULPD Y9, Y6, Y6
 	VMULPD Y4, Y7, Y7
-	VBROADCASTSD constants<>+112(SB), Y4
+	VBROADCASTSD constants<>+160(SB), Y4
 	VADDPD Y4, Y1, Y9
 	VADDPD Y4, Y0, Y4
 	VMULPD Y9, Y9, Y9
@@ -15655,7 +16038,7 @@ step:
 	VFMADD213PD Y7, Y4, Y5
 	VMULPD Y9, Y6, Y6
 	VMULPD Y4, Y7, Y7
-	VBROADCASTSD constants<>+552(SB), Y4
+	VBROADCASTSD constants<>+40(SB), Y4
 	VADDPD Y4, Y1, Y9
 	VADDPD Y4, Y0, Y4
 	VMULPD Y9, Y9, Y9
@@ -15664,7 +16047,7 @@ step:
 	VFMADD213PD Y7, Y4, Y5
 	VMULPD Y9, Y6, Y6
 	VMULPD Y4, Y7, Y7
-	VBROADCASTSD constants<>+1272(SB), Y4
+	VBROADCASTSD constants<>+1304(SB), Y4
 	VADDPD Y4, Y1, Y9
 	VADDPD Y4, Y0, Y4
 	VMULPD Y9, Y9, Y9
@@ -15673,7 +16056,7 @@ step:
 	VFMADD213PD Y7, Y4, Y5
 	VMULPD Y9, Y6, Y6
 	VMULPD Y4, Y7, Y7
-	VBROADCASTSD constants<>+1480(SB), Y4
+	VBROADCASTSD constants<>+1504(SB), Y4
 	VADDPD Y4, Y1, Y1
 	VADDPD Y4, Y0, Y0
 	VMULPD Y1, Y1, Y1
@@ -15688,25 +16071,25 @@ step:
 	VMULPD Y2, Y2, Y1
 	VMULPD Y0, Y0, Y4
 	VMULPD Y1, Y1, Y6
-	VBROADCASTSD constants<>+1496(SB), Y7
-	VBROADCASTSD constants<>+1504(SB), Y9
+	VBROADCASTSD constants<>+1520(SB), Y7
+	VBROADCASTSD constants<>+1528(SB), Y9
 	VMOVAPS Y9, Y10; VFMADD231PD Y4, Y7, Y10
 	VFMADD213PD Y9, Y6, Y7
-	VBROADCASTSD constants<>+1512(SB), Y9
-	VBROADCASTSD constants<>+1520(SB), Y11
+	VBROADCASTSD constants<>+1536(SB), Y9
+	VBROADCASTSD constants<>+1544(SB), Y11
 	VMOVAPS Y11, Y12; VFMADD231PD Y4, Y9, Y12
 	VFMADD213PD Y11, Y6, Y9
-	VBROADCASTSD constants<>+1528(SB), Y13
+	VBROADCASTSD constants<>+1552(SB), Y13
 	VFMADD213PD Y13, Y4, Y10
 	VFMADD213PD Y13, Y6, Y7
 	VFMADD213PD Y11, Y4, Y12
 	VFMADD213PD Y11, Y6, Y9
 	VFMADD213PD Y12, Y0, Y10
 	VFMADD213PD Y9, Y1, Y7
-	VBROADCASTSD constants<>+1536(SB), Y4
+	VBROADCASTSD constants<>+1560(SB), Y4
 	VFMADD213PD Y4, Y0, Y10
 	VFMADD213PD Y4, Y1, Y7
-	VBROADCASTSD constants<>+80(SB), Y4
+	VBROADCASTSD constants<>+64(SB), Y4
 	VFMADD213PD Y4, Y3, Y10
 	VFMADD213PD Y4, Y2, Y7
 	VFMADD213PD Y3, Y10, Y0
@@ -15749,10 +16132,10 @@ step:
 	VCVTPS2PD X2, Y3
 	VEXTRACTF128 $1, Y2, X2
 	VCVTPS2PD X2, Y2
-	VBROADCASTSD constants<>+72(SB), Y4
+	VBROADCASTSD constants<>+128(SB), Y4
 	VCMPPD $0x12, Y4, Y1, Y5
 	VCMPPD $0x12, Y4, Y0, Y6
-	VBROADCASTSD constants<>+1544(SB), Y7
+	VBROADCASTSD constants<>+1568(SB), Y7
 	VCMPPD $0x1e, Y7, Y1, Y8
 	VCMPPD $0x1e, Y7, Y0, Y7
 	VPOR Y8, Y5, Y5
@@ -15760,7 +16143,7 @@ step:
 	VBROADCASTSD constants<>+0(SB), Y7
 	VCMPPD $0x12, Y7, Y3, Y8
 	VCMPPD $0x12, Y7, Y2, Y9
-	VBROADCASTSD constants<>+160(SB), Y10
+	VBROADCASTSD constants<>+208(SB), Y10
 	VCMPPD $0x0, Y10, Y3, Y11
 	VCMPPD $0x0, Y10, Y2, Y10
 	VPOR Y11, Y8, Y8
@@ -15769,18 +16152,18 @@ step:
 	VPOR Y2, Y9, Y9
 	VPOR Y8, Y5, Y5
 	VPOR Y9, Y6, Y6
-	VBROADCASTSD constants<>+16(SB), Y2
+	VBROADCASTSD constants<>+80(SB), Y2
 	VPXOR Y2, Y1, Y3
 	VPXOR Y2, Y0, Y2
-	VBROADCASTSD constants<>+96(SB), Y8
+	VBROADCASTSD constants<>+144(SB), Y8
 	VPADDQ Y8, Y5, Y9
 	VPADDQ Y8, Y6, Y10
 	VPSRLQ $52, Y9, Y9
 	VPSRLQ $52, Y10, Y10
-	VBROADCASTSD constants<>+48(SB), Y11
+	VBROADCASTSD constants<>+112(SB), Y11
 	VPOR Y11, Y9, Y12
 	VPOR Y11, Y10, Y13
-	VBROADCASTSD constants<>+104(SB), Y14
+	VBROADCASTSD constants<>+152(SB), Y14
 	VSUBPD Y14, Y12, Y12
 	VSUBPD Y14, Y13, Y13
 	VPADDQ Y4, Y5, Y15
@@ -15792,7 +16175,7 @@ step:
 	VPSUBQ Y10, Y0, Y0
 	VSUBPD Y4, Y15, Y15
 	VSUBPD Y4, Y0, Y0
-	VBROADCASTSD constants<>+112(SB), Y9
+	VBROADCASTSD constants<>+160(SB), Y9
 	VADDPD Y9, Y15, Y10
 	VMOVUPS Y1, 64(SP)
 	VADDPD Y9, Y0, Y1
@@ -15802,63 +16185,63 @@ step:
 	VMULPD Y0, Y0, Y10
 	VMULPD Y1, Y1, Y14
 	VMULPD Y10, Y10, Y11
-	VBROADCASTSD constants<>+120(SB), Y8
+	VBROADCASTSD constants<>+168(SB), Y8
 	VMOVUPS Y6, 96(SP)
-	VBROADCASTSD constants<>+128(SB), Y6
+	VBROADCASTSD constants<>+176(SB), Y6
 	VFMADD213PD Y6, Y8, Y14
 	VFMADD213PD Y6, Y8, Y11
-	VBROADCASTSD constants<>+136(SB), Y6
+	VBROADCASTSD constants<>+184(SB), Y6
 	VFMADD231PD Y1, Y6, Y14
 	VFMADD231PD Y10, Y6, Y11
-	VBROADCASTSD constants<>+144(SB), Y6
+	VBROADCASTSD constants<>+192(SB), Y6
 	VFMADD213PD Y6, Y1, Y14
 	VFMADD213PD Y6, Y10, Y11
 	VFMADD213PD Y9, Y14, Y1
 	VFMADD213PD Y9, Y11, Y10
 	VMULPD Y1, Y15, Y15
 	VMULPD Y10, Y0, Y0
-	VBROADCASTSD constants<>+152(SB), Y1
+	VBROADCASTSD constants<>+200(SB), Y1
 	VFMADD213PD Y15, Y1, Y12
 	VFMADD213PD Y0, Y1, Y13
 	VMULPD Y12, Y3, Y12
 	VMULPD Y13, Y2, Y13
-	VBROADCASTSD constants<>+184(SB), Y0
+	VBROADCASTSD constants<>+232(SB), Y0
 	VMAXPD Y12, Y0, Y12
 	VMAXPD Y13, Y0, Y13
-	VBROADCASTSD constants<>+192(SB), Y10
+	VBROADCASTSD constants<>+240(SB), Y10
 	VMINPD Y12, Y10, Y12
 	VMINPD Y13, Y10, Y13
-	VBROADCASTSD constants<>+200(SB), Y11
+	VBROADCASTSD constants<>+248(SB), Y11
 	VMULPD Y11, Y12, Y14
 	VMULPD Y11, Y13, Y15
 	VROUNDPD $0, Y14, Y14
 	VROUNDPD $0, Y15, Y15
-	VBROADCASTSD constants<>+208(SB), Y11
+	VBROADCASTSD constants<>+256(SB), Y11
 	VFMADD231PD Y11, Y14, Y12
 	VFMADD231PD Y11, Y15, Y13
 	VMULPD Y12, Y12, Y11
 	VMULPD Y13, Y13, Y10
-	VBROADCASTSD constants<>+216(SB), Y0
+	VBROADCASTSD constants<>+264(SB), Y0
 	VMOVUPS Y2, 128(SP)
-	VBROADCASTSD constants<>+224(SB), Y2
+	VBROADCASTSD constants<>+272(SB), Y2
 	VMOVUPS Y3, 160(SP)
 	VMOVAPS Y2, Y3; VFMADD231PD Y11, Y0, Y3
 	VMOVAPS Y2, Y1; VFMADD231PD Y10, Y0, Y1
-	VBROADCASTSD constants<>+232(SB), Y0
-	VBROADCASTSD constants<>+240(SB), Y2
+	VBROADCASTSD constants<>+280(SB), Y0
+	VBROADCASTSD constants<>+288(SB), Y2
 	VMOVAPS Y2, Y6; VFMADD231PD Y11, Y0, Y6
 	VMOVAPS Y2, Y8; VFMADD231PD Y10, Y0, Y8
-	VBROADCASTSD constants<>+248(SB), Y0
+	VBROADCASTSD constants<>+296(SB), Y0
 	VFMADD213PD Y0, Y11, Y3
 	VFMADD213PD Y0, Y10, Y1
 	VFMADD213PD Y3, Y12, Y6
 	VFMADD213PD Y1, Y13, Y8
-	VBROADCASTSD constants<>+256(SB), Y1
+	VBROADCASTSD constants<>+304(SB), Y1
 	VFMADD213PD Y1, Y12, Y6
 	VFMADD213PD Y1, Y13, Y8
 	VFMADD213PD Y12, Y6, Y11
 	VFMADD213PD Y13, Y8, Y10
-	VBROADCASTSD constants<>+264(SB), Y3
+	VBROADCASTSD constants<>+312(SB), Y3
 	VADDPD Y3, Y14, Y14
 	VADDPD Y3, Y15, Y15
 	VPSLLQ $52, Y14, Y14
@@ -15870,15 +16253,15 @@ step:
 	VADDPD Y4, Y5, Y5
 	VMOVUPS 96(SP), Y6
 	VADDPD Y4, Y6, Y6
-	VBROADCASTSD constants<>+96(SB), Y8
+	VBROADCASTSD constants<>+144(SB), Y8
 	VPADDQ Y8, Y5, Y12
 	VPADDQ Y8, Y6, Y13
 	VPSRLQ $52, Y12, Y12
 	VPSRLQ $52, Y13, Y13
-	VBROADCASTSD constants<>+48(SB), Y14
+	VBROADCASTSD constants<>+112(SB), Y14
 	VPOR Y14, Y12, Y15
 	VPOR Y14, Y13, Y7
-	VBROADCASTSD constants<>+104(SB), Y14
+	VBROADCASTSD constants<>+152(SB), Y14
 	VSUBPD Y14, Y15, Y15
 	VSUBPD Y14, Y7, Y7
 	VPADDQ Y4, Y5, Y14
@@ -15899,49 +16282,49 @@ step:
 	VMULPD Y12, Y12, Y6
 	VMULPD Y13, Y13, Y4
 	VMOVUPS Y5, 192(SP)
-	VBROADCASTSD constants<>+120(SB), Y5
+	VBROADCASTSD constants<>+168(SB), Y5
 	VMOVUPS Y10, 224(SP)
-	VBROADCASTSD constants<>+128(SB), Y10
+	VBROADCASTSD constants<>+176(SB), Y10
 	VFMADD213PD Y10, Y5, Y6
 	VFMADD213PD Y10, Y5, Y4
-	VBROADCASTSD constants<>+136(SB), Y5
+	VBROADCASTSD constants<>+184(SB), Y5
 	VFMADD231PD Y12, Y5, Y6
 	VFMADD231PD Y13, Y5, Y4
-	VBROADCASTSD constants<>+144(SB), Y5
+	VBROADCASTSD constants<>+192(SB), Y5
 	VFMADD213PD Y5, Y12, Y6
 	VFMADD213PD Y5, Y13, Y4
 	VFMADD213PD Y9, Y6, Y12
 	VFMADD213PD Y9, Y4, Y13
 	VMULPD Y12, Y14, Y14
 	VMULPD Y13, Y8, Y8
-	VBROADCASTSD constants<>+152(SB), Y4
+	VBROADCASTSD constants<>+200(SB), Y4
 	VFMADD213PD Y14, Y4, Y15
 	VFMADD213PD Y8, Y4, Y7
 	VMOVUPS 160(SP), Y6
 	VMULPD Y15, Y6, Y15
 	VMOVUPS 128(SP), Y8
 	VMULPD Y7, Y8, Y7
-	VBROADCASTSD constants<>+184(SB), Y12
+	VBROADCASTSD constants<>+232(SB), Y12
 	VMAXPD Y15, Y12, Y15
 	VMAXPD Y7, Y12, Y7
-	VBROADCASTSD constants<>+192(SB), Y13
+	VBROADCASTSD constants<>+240(SB), Y13
 	VMINPD Y15, Y13, Y15
 	VMINPD Y7, Y13, Y7
-	VBROADCASTSD constants<>+200(SB), Y14
+	VBROADCASTSD constants<>+248(SB), Y14
 	VMULPD Y14, Y15, Y13
 	VMULPD Y14, Y7, Y12
 	VROUNDPD $0, Y13, Y13
 	VROUNDPD $0, Y12, Y12
-	VBROADCASTSD constants<>+208(SB), Y14
+	VBROADCASTSD constants<>+256(SB), Y14
 	VFMADD231PD Y14, Y13, Y15
 	VFMADD231PD Y14, Y12, Y7
 	VMULPD Y15, Y15, Y14
 	VMULPD Y7, Y7, Y8
-	VBROADCASTSD constants<>+216(SB), Y6
-	VBROADCASTSD constants<>+224(SB), Y4
+	VBROADCASTSD constants<>+264(SB), Y6
+	VBROADCASTSD constants<>+272(SB), Y4
 	VMOVAPS Y4, Y5; VFMADD231PD Y14, Y6, Y5
 	VMOVAPS Y4, Y10; VFMADD231PD Y8, Y6, Y10
-	VBROADCASTSD constants<>+232(SB), Y4
+	VBROADCASTSD constants<>+280(SB), Y4
 	VMOVAPS Y2, Y6; VFMADD231PD Y14, Y4, Y6
 	VMOVAPS Y2, Y9; VFMADD231PD Y8, Y4, Y9
 	VFMADD213PD Y0, Y14, Y5
@@ -15962,19 +16345,19 @@ step:
 	VMOVUPS 224(SP), Y5
 	VADDPD Y8, Y5, Y5
 	VMOVUPS 192(SP), Y6
-	VBROADCASTSD constants<>+72(SB), Y7
+	VBROADCASTSD constants<>+128(SB), Y7
 	VADDPD Y7, Y6, Y6
 	VMOVUPS 96(SP), Y8
 	VADDPD Y7, Y8, Y8
-	VBROADCASTSD constants<>+96(SB), Y9
+	VBROADCASTSD constants<>+144(SB), Y9
 	VPADDQ Y9, Y6, Y10
 	VPADDQ Y9, Y8, Y12
 	VPSRLQ $52, Y10, Y10
 	VPSRLQ $52, Y12, Y12
-	VBROADCASTSD constants<>+48(SB), Y13
+	VBROADCASTSD constants<>+112(SB), Y13
 	VPOR Y13, Y10, Y14
 	VPOR Y13, Y12, Y15
-	VBROADCASTSD constants<>+104(SB), Y13
+	VBROADCASTSD constants<>+152(SB), Y13
 	VSUBPD Y13, Y14, Y14
 	VSUBPD Y13, Y15, Y15
 	VPADDQ Y7, Y6, Y13
@@ -15985,7 +16368,7 @@ step:
 	VPSUBQ Y12, Y9, Y9
 	VSUBPD Y7, Y13, Y13
 	VSUBPD Y7, Y9, Y9
-	VBROADCASTSD constants<>+112(SB), Y10
+	VBROADCASTSD constants<>+160(SB), Y10
 	VADDPD Y10, Y13, Y12
 	VMOVUPS Y8, 96(SP)
 	VADDPD Y10, Y9, Y8
@@ -15997,46 +16380,46 @@ step:
 	VMULPD Y8, Y8, Y6
 	VMULPD Y12, Y12, Y7
 	VMOVUPS Y5, 224(SP)
-	VBROADCASTSD constants<>+120(SB), Y5
+	VBROADCASTSD constants<>+168(SB), Y5
 	VMOVUPS Y11, 256(SP)
-	VBROADCASTSD constants<>+128(SB), Y11
+	VBROADCASTSD constants<>+176(SB), Y11
 	VFMADD213PD Y11, Y5, Y6
 	VFMADD213PD Y11, Y5, Y7
-	VBROADCASTSD constants<>+136(SB), Y5
+	VBROADCASTSD constants<>+184(SB), Y5
 	VFMADD231PD Y8, Y5, Y6
 	VFMADD231PD Y12, Y5, Y7
-	VBROADCASTSD constants<>+144(SB), Y5
+	VBROADCASTSD constants<>+192(SB), Y5
 	VFMADD213PD Y5, Y8, Y6
 	VFMADD213PD Y5, Y12, Y7
 	VFMADD213PD Y10, Y6, Y8
 	VFMADD213PD Y10, Y7, Y12
 	VMULPD Y8, Y13, Y13
 	VMULPD Y12, Y9, Y9
-	VBROADCASTSD constants<>+152(SB), Y6
+	VBROADCASTSD constants<>+200(SB), Y6
 	VFMADD213PD Y13, Y6, Y14
 	VFMADD213PD Y9, Y6, Y15
 	VMOVUPS 160(SP), Y7
 	VMULPD Y14, Y7, Y14
 	VMOVUPS 128(SP), Y8
 	VMULPD Y15, Y8, Y15
-	VBROADCASTSD constants<>+184(SB), Y9
+	VBROADCASTSD constants<>+232(SB), Y9
 	VMAXPD Y14, Y9, Y14
 	VMAXPD Y15, Y9, Y15
-	VBROADCASTSD constants<>+192(SB), Y12
+	VBROADCASTSD constants<>+240(SB), Y12
 	VMINPD Y14, Y12, Y14
 	VMINPD Y15, Y12, Y15
-	VBROADCASTSD constants<>+200(SB), Y13
+	VBROADCASTSD constants<>+248(SB), Y13
 	VMULPD Y13, Y14, Y12
 	VMULPD Y13, Y15, Y9
 	VROUNDPD $0, Y12, Y12
 	VROUNDPD $0, Y9, Y9
-	VBROADCASTSD constants<>+208(SB), Y13
+	VBROADCASTSD constants<>+256(SB), Y13
 	VFMADD231PD Y13, Y12, Y14
 	VFMADD231PD Y13, Y9, Y15
 	VMULPD Y14, Y14, Y13
 	VMULPD Y15, Y15, Y8
-	VBROADCASTSD constants<>+216(SB), Y7
-	VBROADCASTSD constants<>+224(SB), Y6
+	VBROADCASTSD constants<>+264(SB), Y7
+	VBROADCASTSD constants<>+272(SB), Y6
 	VMOVAPS Y6, Y5; VFMADD231PD Y13, Y7, Y5
 	VMOVAPS Y6, Y11; VFMADD231PD Y8, Y7, Y11
 	VMOVAPS Y2, Y6; VFMADD231PD Y13, Y4, Y6
@@ -16060,19 +16443,19 @@ step:
 	VMOVUPS 224(SP), Y6
 	VADDPD Y8, Y6, Y6
 	VMOVUPS 192(SP), Y7
-	VBROADCASTSD constants<>+72(SB), Y8
+	VBROADCASTSD constants<>+128(SB), Y8
 	VADDPD Y8, Y7, Y7
 	VMOVUPS 96(SP), Y9
 	VADDPD Y8, Y9, Y9
-	VBROADCASTSD constants<>+96(SB), Y11
+	VBROADCASTSD constants<>+144(SB), Y11
 	VPADDQ Y11, Y7, Y12
 	VPADDQ Y11, Y9, Y13
 	VPSRLQ $52, Y12, Y12
 	VPSRLQ $52, Y13, Y13
-	VBROADCASTSD constants<>+48(SB), Y14
+	VBROADCASTSD constants<>+112(SB), Y14
 	VPOR Y14, Y12, Y15
 	VPOR Y14, Y13, Y11
-	VBROADCASTSD constants<>+104(SB), Y14
+	VBROADCASTSD constants<>+152(SB), Y14
 	VSUBPD Y14, Y15, Y15
 	VSUBPD Y14, Y11, Y11
 	VPADDQ Y8, Y7, Y14
@@ -16094,46 +16477,46 @@ step:
 	VMULPD Y12, Y12, Y9
 	VMULPD Y13, Y13, Y8
 	VMOVUPS Y6, 224(SP)
-	VBROADCASTSD constants<>+120(SB), Y6
+	VBROADCASTSD constants<>+168(SB), Y6
 	VMOVUPS Y5, 256(SP)
-	VBROADCASTSD constants<>+128(SB), Y5
+	VBROADCASTSD constants<>+176(SB), Y5
 	VFMADD213PD Y5, Y6, Y9
 	VFMADD213PD Y5, Y6, Y8
-	VBROADCASTSD constants<>+136(SB), Y5
+	VBROADCASTSD constants<>+184(SB), Y5
 	VFMADD231PD Y12, Y5, Y9
 	VFMADD231PD Y13, Y5, Y8
-	VBROADCASTSD constants<>+144(SB), Y5
+	VBROADCASTSD constants<>+192(SB), Y5
 	VFMADD213PD Y5, Y12, Y9
 	VFMADD213PD Y5, Y13, Y8
 	VFMADD213PD Y10, Y9, Y12
 	VFMADD213PD Y10, Y8, Y13
 	VMULPD Y12, Y14, Y14
 	VMULPD Y13, Y7, Y7
-	VBROADCASTSD constants<>+152(SB), Y8
+	VBROADCASTSD constants<>+200(SB), Y8
 	VFMADD213PD Y14, Y8, Y15
 	VFMADD213PD Y7, Y8, Y11
 	VMOVUPS 160(SP), Y7
 	VMULPD Y15, Y7, Y15
 	VMOVUPS 128(SP), Y9
 	VMULPD Y11, Y9, Y11
-	VBROADCASTSD constants<>+184(SB), Y12
+	VBROADCASTSD constants<>+232(SB), Y12
 	VMAXPD Y15, Y12, Y15
 	VMAXPD Y11, Y12, Y11
-	VBROADCASTSD constants<>+192(SB), Y13
+	VBROADCASTSD constants<>+240(SB), Y13
 	VMINPD Y15, Y13, Y15
 	VMINPD Y11, Y13, Y11
-	VBROADCASTSD constants<>+200(SB), Y14
+	VBROADCASTSD constants<>+248(SB), Y14
 	VMULPD Y14, Y15, Y13
 	VMULPD Y14, Y11, Y12
 	VROUNDPD $0, Y13, Y13
 	VROUNDPD $0, Y12, Y12
-	VBROADCASTSD constants<>+208(SB), Y14
+	VBROADCASTSD constants<>+256(SB), Y14
 	VFMADD231PD Y14, Y13, Y15
 	VFMADD231PD Y14, Y12, Y11
 	VMULPD Y15, Y15, Y14
 	VMULPD Y11, Y11, Y9
-	VBROADCASTSD constants<>+216(SB), Y7
-	VBROADCASTSD constants<>+224(SB), Y8
+	VBROADCASTSD constants<>+264(SB), Y7
+	VBROADCASTSD constants<>+272(SB), Y8
 	VMOVAPS Y8, Y5; VFMADD231PD Y14, Y7, Y5
 	VMOVAPS Y8, Y6; VFMADD231PD Y9, Y7, Y6
 	VMOVAPS Y2, Y7; VFMADD231PD Y14, Y4, Y7
@@ -16157,19 +16540,19 @@ step:
 	VMOVUPS 224(SP), Y6
 	VADDPD Y9, Y6, Y6
 	VMOVUPS 96(SP), Y7
-	VBROADCASTSD constants<>+72(SB), Y8
+	VBROADCASTSD constants<>+128(SB), Y8
 	VADDPD Y8, Y7, Y7
 	VMOVUPS 192(SP), Y9
 	VADDPD Y8, Y9, Y9
-	VBROADCASTSD constants<>+96(SB), Y11
+	VBROADCASTSD constants<>+144(SB), Y11
 	VPADDQ Y11, Y7, Y12
 	VPADDQ Y11, Y9, Y13
 	VPSRLQ $52, Y12, Y12
 	VPSRLQ $52, Y13, Y13
-	VBROADCASTSD constants<>+48(SB), Y14
+	VBROADCASTSD constants<>+112(SB), Y14
 	VPOR Y14, Y12, Y15
 	VPOR Y14, Y13, Y11
-	VBROADCASTSD constants<>+104(SB), Y14
+	VBROADCASTSD constants<>+152(SB), Y14
 	VSUBPD Y14, Y15, Y15
 	VSUBPD Y14, Y11, Y11
 	VPADDQ Y8, Y7, Y14
@@ -16191,46 +16574,46 @@ step:
 	VMULPD Y12, Y12, Y9
 	VMULPD Y13, Y13, Y8
 	VMOVUPS Y6, 224(SP)
-	VBROADCASTSD constants<>+120(SB), Y6
+	VBROADCASTSD constants<>+168(SB), Y6
 	VMOVUPS Y5, 256(SP)
-	VBROADCASTSD constants<>+128(SB), Y5
+	VBROADCASTSD constants<>+176(SB), Y5
 	VFMADD213PD Y5, Y6, Y9
 	VFMADD213PD Y5, Y6, Y8
-	VBROADCASTSD constants<>+136(SB), Y5
+	VBROADCASTSD constants<>+184(SB), Y5
 	VFMADD231PD Y12, Y5, Y9
 	VFMADD231PD Y13, Y5, Y8
-	VBROADCASTSD constants<>+144(SB), Y5
+	VBROADCASTSD constants<>+192(SB), Y5
 	VFMADD213PD Y5, Y12, Y9
 	VFMADD213PD Y5, Y13, Y8
 	VFMADD213PD Y10, Y9, Y12
 	VFMADD213PD Y10, Y8, Y13
 	VMULPD Y12, Y14, Y14
 	VMULPD Y13, Y7, Y7
-	VBROADCASTSD constants<>+152(SB), Y8
+	VBROADCASTSD constants<>+200(SB), Y8
 	VFMADD213PD Y14, Y8, Y15
 	VFMADD213PD Y7, Y8, Y11
 	VMOVUPS 160(SP), Y7
 	VMULPD Y15, Y7, Y15
 	VMOVUPS 128(SP), Y9
 	VMULPD Y11, Y9, Y11
-	VBROADCASTSD constants<>+184(SB), Y12
+	VBROADCASTSD constants<>+232(SB), Y12
 	VMAXPD Y15, Y12, Y15
 	VMAXPD Y11, Y12, Y11
-	VBROADCASTSD constants<>+192(SB), Y13
+	VBROADCASTSD constants<>+240(SB), Y13
 	VMINPD Y15, Y13, Y15
 	VMINPD Y11, Y13, Y11
-	VBROADCASTSD constants<>+200(SB), Y14
+	VBROADCASTSD constants<>+248(SB), Y14
 	VMULPD Y14, Y15, Y13
 	VMULPD Y14, Y11, Y12
 	VROUNDPD $0, Y13, Y13
 	VROUNDPD $0, Y12, Y12
-	VBROADCASTSD constants<>+208(SB), Y14
+	VBROADCASTSD constants<>+256(SB), Y14
 	VFMADD231PD Y14, Y13, Y15
 	VFMADD231PD Y14, Y12, Y11
 	VMULPD Y15, Y15, Y14
 	VMULPD Y11, Y11, Y9
-	VBROADCASTSD constants<>+216(SB), Y7
-	VBROADCASTSD constants<>+224(SB), Y8
+	VBROADCASTSD constants<>+264(SB), Y7
+	VBROADCASTSD constants<>+272(SB), Y8
 	VMOVAPS Y8, Y5; VFMADD231PD Y14, Y7, Y5
 	VMOVAPS Y8, Y6; VFMADD231PD Y9, Y7, Y6
 	VMOVAPS Y2, Y7; VFMADD231PD Y14, Y4, Y7
@@ -16254,19 +16637,19 @@ step:
 	VMOVUPS 224(SP), Y6
 	VADDPD Y9, Y6, Y6
 	VMOVUPS 96(SP), Y7
-	VBROADCASTSD constants<>+72(SB), Y8
+	VBROADCASTSD constants<>+128(SB), Y8
 	VADDPD Y8, Y7, Y7
 	VMOVUPS 192(SP), Y9
 	VADDPD Y8, Y9, Y9
-	VBROADCASTSD constants<>+96(SB), Y11
+	VBROADCASTSD constants<>+144(SB), Y11
 	VPADDQ Y11, Y7, Y12
 	VPADDQ Y11, Y9, Y13
 	VPSRLQ $52, Y12, Y12
 	VPSRLQ $52, Y13, Y13
-	VBROADCASTSD constants<>+48(SB), Y14
+	VBROADCASTSD constants<>+112(SB), Y14
 	VPOR Y14, Y12, Y15
 	VPOR Y14, Y13, Y11
-	VBROADCASTSD constants<>+104(SB), Y14
+	VBROADCASTSD constants<>+152(SB), Y14
 	VSUBPD Y14, Y15, Y15
 	VSUBPD Y14, Y11, Y11
 	VPADDQ Y8, Y7, Y14
@@ -16288,46 +16671,46 @@ step:
 	VMULPD Y12, Y12, Y9
 	VMULPD Y13, Y13, Y8
 	VMOVUPS Y6, 224(SP)
-	VBROADCASTSD constants<>+120(SB), Y6
+	VBROADCASTSD constants<>+168(SB), Y6
 	VMOVUPS Y5, 256(SP)
-	VBROADCASTSD constants<>+128(SB), Y5
+	VBROADCASTSD constants<>+176(SB), Y5
 	VFMADD213PD Y5, Y6, Y9
 	VFMADD213PD Y5, Y6, Y8
-	VBROADCASTSD constants<>+136(SB), Y5
+	VBROADCASTSD constants<>+184(SB), Y5
 	VFMADD231PD Y12, Y5, Y9
 	VFMADD231PD Y13, Y5, Y8
-	VBROADCASTSD constants<>+144(SB), Y5
+	VBROADCASTSD constants<>+192(SB), Y5
 	VFMADD213PD Y5, Y12, Y9
 	VFMADD213PD Y5, Y13, Y8
 	VFMADD213PD Y10, Y9, Y12
 	VFMADD213PD Y10, Y8, Y13
 	VMULPD Y12, Y14, Y14
 	VMULPD Y13, Y7, Y7
-	VBROADCASTSD constants<>+152(SB), Y8
+	VBROADCASTSD constants<>+200(SB), Y8
 	VFMADD213PD Y14, Y8, Y15
 	VFMADD213PD Y7, Y8, Y11
 	VMOVUPS 160(SP), Y7
 	VMULPD Y15, Y7, Y15
 	VMOVUPS 128(SP), Y9
 	VMULPD Y11, Y9, Y11
-	VBROADCASTSD constants<>+184(SB), Y12
+	VBROADCASTSD constants<>+232(SB), Y12
 	VMAXPD Y15, Y12, Y15
 	VMAXPD Y11, Y12, Y11
-	VBROADCASTSD constants<>+192(SB), Y13
+	VBROADCASTSD constants<>+240(SB), Y13
 	VMINPD Y15, Y13, Y15
 	VMINPD Y11, Y13, Y11
-	VBROADCASTSD constants<>+200(SB), Y14
+	VBROADCASTSD constants<>+248(SB), Y14
 	VMULPD Y14, Y15, Y13
 	VMULPD Y14, Y11, Y12
 	VROUNDPD $0, Y13, Y13
 	VROUNDPD $0, Y12, Y12
-	VBROADCASTSD constants<>+208(SB), Y14
+	VBROADCASTSD constants<>+256(SB), Y14
 	VFMADD231PD Y14, Y13, Y15
 	VFMADD231PD Y14, Y12, Y11
 	VMULPD Y15, Y15, Y14
 	VMULPD Y11, Y11, Y9
-	VBROADCASTSD constants<>+216(SB), Y7
-	VBROADCASTSD constants<>+224(SB), Y8
+	VBROADCASTSD constants<>+264(SB), Y7
+	VBROADCASTSD constants<>+272(SB), Y8
 	VMOVAPS Y8, Y5; VFMADD231PD Y14, Y7, Y5
 	VMOVAPS Y8, Y6; VFMADD231PD Y9, Y7, Y6
 	VMOVAPS Y2, Y7; VFMADD231PD Y14, Y4, Y7
@@ -16351,7 +16734,7 @@ step:
 	VMOVUPS 224(SP), Y6
 	VADDPD Y9, Y6, Y6
 	VMOVUPS 96(SP), Y7
-	VBROADCASTSD constants<>+72(SB), Y8
+	VBROADCASTSD constants<>+128(SB), Y8
 	VADDPD Y8, Y7, Y7
 	VMOVUPS 192(SP), Y9
 	VADDPD Y8, Y9, Y9
@@ -16366,32 +16749,19 @@ step:
 	VMOVUPS Y5, 192(SP)
 	VMOVUPS 64(SP), Y5
 	VMOVUPS Y12, 224(SP)
-	VBROADCASTSD constants<>+1552(SB), Y12
+	VBROADCASTSD constants<>+1576(SB), Y12
 	VMOVUPS Y11, 256(SP)
 	VADDPD Y12, Y5, Y11
 	VMOVUPS 32(SP), Y3
 	VADDPD Y12, Y3, Y12
-	VBROADCASTSD constants<>+1560(SB), Y1
+	VBROADCASTSD constants<>+1584(SB), Y1
 	VADDPD Y1, Y5, Y0
 	VADDPD Y1, Y3, Y1
 	VMULPD Y0, Y11, Y11
 	VMULPD Y1, Y12, Y12
-	VBROADCASTSD constants<>+1568(SB), Y0
+	VBROADCASTSD constants<>+1592(SB), Y0
 	VFMADD213PD Y0, Y11, Y6
 	VFMADD213PD Y0, Y12, Y15
-	VMULPD Y13, Y6, Y6
-	VMULPD Y14, Y15, Y15
-	VBROADCASTSD constants<>+1576(SB), Y0
-	VADDPD Y0, Y5, Y1
-	VADDPD Y0, Y3, Y0
-	VBROADCASTSD constants<>+1584(SB), Y11
-	VADDPD Y11, Y5, Y12
-	VADDPD Y11, Y3, Y11
-	VMULPD Y12, Y1, Y1
-	VMULPD Y11, Y0, Y0
-	VBROADCASTSD constants<>+1592(SB), Y11
-	VFMADD213PD Y11, Y1, Y6
-	VFMADD213PD Y11, Y0, Y15
 	VMULPD Y13, Y6, Y6
 	VMULPD Y14, Y15, Y15
 	VBROADCASTSD constants<>+1600(SB), Y0
@@ -16420,28 +16790,41 @@ step:
 	VFMADD213PD Y11, Y0, Y15
 	VMULPD Y13, Y6, Y6
 	VMULPD Y14, Y15, Y15
-	VBROADCASTSD constants<>+1480(SB), Y0
+	VBROADCASTSD constants<>+1648(SB), Y0
 	VADDPD Y0, Y5, Y1
 	VADDPD Y0, Y3, Y0
-	VBROADCASTSD constants<>+1432(SB), Y11
+	VBROADCASTSD constants<>+1656(SB), Y11
 	VADDPD Y11, Y5, Y12
 	VADDPD Y11, Y3, Y11
 	VMULPD Y12, Y1, Y1
 	VMULPD Y11, Y0, Y0
-	VBROADCASTSD constants<>+1648(SB), Y11
+	VBROADCASTSD constants<>+1664(SB), Y11
 	VFMADD213PD Y11, Y1, Y6
 	VFMADD213PD Y11, Y0, Y15
 	VMULPD Y13, Y6, Y6
 	VMULPD Y14, Y15, Y15
-	VBROADCASTSD constants<>+552(SB), Y0
+	VBROADCASTSD constants<>+1504(SB), Y0
 	VADDPD Y0, Y5, Y1
 	VADDPD Y0, Y3, Y0
-	VBROADCASTSD constants<>+1272(SB), Y11
+	VBROADCASTSD constants<>+48(SB), Y11
 	VADDPD Y11, Y5, Y12
 	VADDPD Y11, Y3, Y11
 	VMULPD Y12, Y1, Y1
 	VMULPD Y11, Y0, Y0
-	VBROADCASTSD constants<>+1656(SB), Y11
+	VBROADCASTSD constants<>+1672(SB), Y11
+	VFMADD213PD Y11, Y1, Y6
+	VFMADD213PD Y11, Y0, Y15
+	VMULPD Y13, Y6, Y6
+	VMULPD Y14, Y15, Y15
+	VBROADCASTSD constants<>+40(SB), Y0
+	VADDPD Y0, Y5, Y1
+	VADDPD Y0, Y3, Y0
+	VBROADCASTSD constants<>+1304(SB), Y11
+	VADDPD Y11, Y5, Y12
+	VADDPD Y11, Y3, Y11
+	VMULPD Y12, Y1, Y1
+	VMULPD Y11, Y0, Y0
+	VBROADCASTSD constants<>+1680(SB), Y11
 	VFMADD213PD Y11, Y1, Y6
 	VFMADD213PD Y11, Y0, Y15
 	VMULPD Y13, Y6, Y6
@@ -16452,18 +16835,18 @@ step:
 	VADDPD Y10, Y3, Y12
 	VMULPD Y11, Y0, Y0
 	VMULPD Y12, Y1, Y1
-	VBROADCASTSD constants<>+528(SB), Y11
+	VBROADCASTSD constants<>+568(SB), Y11
 	VFMADD213PD Y11, Y0, Y6
 	VFMADD213PD Y11, Y1, Y15
-	VBROADCASTSD constants<>+96(SB), Y0
+	VBROADCASTSD constants<>+144(SB), Y0
 	VPADDQ Y0, Y7, Y1
 	VPADDQ Y0, Y9, Y0
 	VPSRLQ $52, Y1, Y1
 	VPSRLQ $52, Y0, Y0
-	VBROADCASTSD constants<>+48(SB), Y11
+	VBROADCASTSD constants<>+112(SB), Y11
 	VPOR Y11, Y1, Y12
 	VPOR Y11, Y0, Y11
-	VBROADCASTSD constants<>+104(SB), Y13
+	VBROADCASTSD constants<>+152(SB), Y13
 	VSUBPD Y13, Y12, Y12
 	VSUBPD Y13, Y11, Y11
 	VPADDQ Y8, Y7, Y13
@@ -16485,61 +16868,61 @@ step:
 	VMOVUPS Y6, 320(SP)
 	VMULPD Y1, Y1, Y6
 	VMOVUPS Y9, 352(SP)
-	VBROADCASTSD constants<>+120(SB), Y9
+	VBROADCASTSD constants<>+168(SB), Y9
 	VMOVUPS Y7, 384(SP)
-	VBROADCASTSD constants<>+128(SB), Y7
+	VBROADCASTSD constants<>+176(SB), Y7
 	VFMADD213PD Y7, Y9, Y15
 	VFMADD213PD Y7, Y6, Y9
-	VBROADCASTSD constants<>+136(SB), Y6
+	VBROADCASTSD constants<>+184(SB), Y6
 	VFMADD231PD Y0, Y6, Y15
 	VFMADD213PD Y9, Y1, Y6
-	VBROADCASTSD constants<>+144(SB), Y7
+	VBROADCASTSD constants<>+192(SB), Y7
 	VFMADD213PD Y7, Y0, Y15
 	VFMADD213PD Y7, Y1, Y6
 	VFMADD213PD Y10, Y15, Y0
 	VFMADD213PD Y10, Y6, Y1
 	VMULPD Y0, Y13, Y13
 	VMULPD Y1, Y14, Y14
-	VBROADCASTSD constants<>+152(SB), Y0
+	VBROADCASTSD constants<>+200(SB), Y0
 	VFMADD213PD Y13, Y0, Y12
 	VFMADD213PD Y14, Y0, Y11
 	VMOVUPS 160(SP), Y0
 	VMULPD Y12, Y0, Y0
 	VMOVUPS 128(SP), Y1
 	VMULPD Y11, Y1, Y1
-	VBROADCASTSD constants<>+184(SB), Y6
+	VBROADCASTSD constants<>+232(SB), Y6
 	VMAXPD Y0, Y6, Y0
 	VMAXPD Y1, Y6, Y6
-	VBROADCASTSD constants<>+192(SB), Y1
+	VBROADCASTSD constants<>+240(SB), Y1
 	VMINPD Y0, Y1, Y0
 	VMINPD Y6, Y1, Y1
-	VBROADCASTSD constants<>+200(SB), Y6
+	VBROADCASTSD constants<>+248(SB), Y6
 	VMULPD Y6, Y0, Y7
 	VMULPD Y6, Y1, Y6
 	VROUNDPD $0, Y7, Y7
 	VROUNDPD $0, Y6, Y6
-	VBROADCASTSD constants<>+208(SB), Y9
+	VBROADCASTSD constants<>+256(SB), Y9
 	VFMADD231PD Y9, Y7, Y0
 	VFMADD213PD Y1, Y6, Y9
 	VMULPD Y0, Y0, Y1
 	VMULPD Y9, Y9, Y10
-	VBROADCASTSD constants<>+216(SB), Y11
-	VBROADCASTSD constants<>+224(SB), Y12
+	VBROADCASTSD constants<>+264(SB), Y11
+	VBROADCASTSD constants<>+272(SB), Y12
 	VMOVAPS Y12, Y13; VFMADD231PD Y1, Y11, Y13
 	VFMADD213PD Y12, Y10, Y11
 	VMOVAPS Y2, Y12; VFMADD231PD Y1, Y4, Y12
 	VFMADD213PD Y2, Y10, Y4
-	VBROADCASTSD constants<>+248(SB), Y2
+	VBROADCASTSD constants<>+296(SB), Y2
 	VFMADD213PD Y2, Y1, Y13
 	VFMADD213PD Y2, Y10, Y11
 	VFMADD213PD Y13, Y0, Y12
 	VFMADD213PD Y11, Y9, Y4
-	VBROADCASTSD constants<>+256(SB), Y2
+	VBROADCASTSD constants<>+304(SB), Y2
 	VFMADD213PD Y2, Y0, Y12
 	VFMADD213PD Y2, Y9, Y4
 	VFMADD213PD Y0, Y12, Y1
 	VFMADD213PD Y9, Y4, Y10
-	VBROADCASTSD constants<>+264(SB), Y0
+	VBROADCASTSD constants<>+312(SB), Y0
 	VADDPD Y0, Y7, Y7
 	VADDPD Y0, Y6, Y6
 	VPSLLQ $52, Y7, Y7
@@ -16557,7 +16940,7 @@ step:
 	VMOVUPS 224(SP), Y4
 	VMULPD Y4, Y3, Y3
 	VMOVUPS 320(SP), Y4
-	VBROADCASTSD constants<>+80(SB), Y6
+	VBROADCASTSD constants<>+64(SB), Y6
 	VFMADD213PD Y6, Y5, Y4
 	VMOVUPS 288(SP), Y5
 	VFMADD213PD Y6, Y3, Y5
@@ -16602,23 +16985,23 @@ step:
 	VBROADCASTSD constants<>+0(SB), Y1
 	VCMPPS $0x11, Y1, Y0, Y2
 	VCMPPS $0x0, Y1, Y0, Y3
-	VBROADCASTSD constants<>+8(SB), Y4
+	VBROADCASTSD constants<>+72(SB), Y4
 	VPXOR Y4, Y0, Y4
 	VCVTPS2PD X0, Y5
 	VEXTRACTF128 $1, Y0, X0
 	VCVTPS2PD X0, Y0
-	VBROADCASTSD constants<>+96(SB), Y6
+	VBROADCASTSD constants<>+144(SB), Y6
 	VPADDQ Y6, Y5, Y7
 	VPADDQ Y6, Y0, Y6
 	VPSRLQ $52, Y7, Y7
 	VPSRLQ $52, Y6, Y6
-	VBROADCASTSD constants<>+48(SB), Y8
+	VBROADCASTSD constants<>+112(SB), Y8
 	VPOR Y8, Y7, Y9
 	VPOR Y8, Y6, Y8
-	VBROADCASTSD constants<>+104(SB), Y10
+	VBROADCASTSD constants<>+152(SB), Y10
 	VSUBPD Y10, Y9, Y9
 	VSUBPD Y10, Y8, Y8
-	VBROADCASTSD constants<>+72(SB), Y10
+	VBROADCASTSD constants<>+128(SB), Y10
 	VPADDQ Y10, Y5, Y11
 	VPADDQ Y10, Y0, Y12
 	VPSLLQ $52, Y7, Y7
@@ -16627,7 +17010,7 @@ step:
 	VPSUBQ Y6, Y12, Y12
 	VSUBPD Y10, Y11, Y11
 	VSUBPD Y10, Y12, Y12
-	VBROADCASTSD constants<>+112(SB), Y6
+	VBROADCASTSD constants<>+160(SB), Y6
 	VADDPD Y6, Y11, Y7
 	VADDPD Y6, Y12, Y10
 	VDIVPD Y7, Y11, Y11
@@ -16636,27 +17019,27 @@ step:
 	VMULPD Y12, Y12, Y10
 	VMULPD Y7, Y7, Y13
 	VMULPD Y10, Y10, Y14
-	VBROADCASTSD constants<>+120(SB), Y15
+	VBROADCASTSD constants<>+168(SB), Y15
 	VMOVUPS Y2, 32(SP)
-	VBROADCASTSD constants<>+128(SB), Y2
+	VBROADCASTSD constants<>+176(SB), Y2
 	VFMADD213PD Y2, Y15, Y13
 	VFMADD213PD Y2, Y14, Y15
-	VBROADCASTSD constants<>+136(SB), Y2
+	VBROADCASTSD constants<>+184(SB), Y2
 	VFMADD231PD Y7, Y2, Y13
 	VFMADD213PD Y15, Y10, Y2
-	VBROADCASTSD constants<>+144(SB), Y14
+	VBROADCASTSD constants<>+192(SB), Y14
 	VFMADD213PD Y14, Y7, Y13
 	VFMADD213PD Y14, Y10, Y2
 	VFMADD213PD Y6, Y13, Y7
 	VFMADD213PD Y6, Y2, Y10
 	VMULPD Y7, Y11, Y11
 	VMULPD Y10, Y12, Y12
-	VBROADCASTSD constants<>+152(SB), Y2
+	VBROADCASTSD constants<>+200(SB), Y2
 	VFMADD213PD Y11, Y2, Y9
 	VFMADD213PD Y12, Y2, Y8
 	VCMPPD $0x1e, Y1, Y5, Y2
 	VCMPPD $0x1e, Y1, Y0, Y6
-	VBROADCASTSD constants<>+160(SB), Y7
+	VBROADCASTSD constants<>+208(SB), Y7
 	VCMPPD $0x11, Y7, Y5, Y10
 	VCMPPD $0x11, Y7, Y0, Y7
 	VPAND Y10, Y2, Y2
@@ -16665,10 +17048,10 @@ step:
 	VCMPPD $0x0, Y1, Y0, Y10
 	VCMPPD $0x11, Y1, Y5, Y11
 	VCMPPD $0x11, Y1, Y0, Y1
-	VBROADCASTSD constants<>+168(SB), Y12
+	VBROADCASTSD constants<>+216(SB), Y12
 	VBLENDVPS Y11, Y12, Y5, Y11
 	VBLENDVPS Y1, Y12, Y0, Y1
-	VBROADCASTSD constants<>+176(SB), Y0
+	VBROADCASTSD constants<>+224(SB), Y0
 	VBLENDVPS Y7, Y0, Y11, Y7
 	VBLENDVPS Y10, Y0, Y1, Y10
 	VBLENDVPS Y2, Y9, Y7, Y2
@@ -16679,7 +17062,7 @@ step:
 	VMULPS Y2, Y4, Y4
 	VPANDN Y4, Y3, Y3
 	VMOVUPS 32(SP), Y0
-	VBROADCASTSD constants<>+1664(SB), Y1
+	VBROADCASTSD constants<>+1688(SB), Y1
 	VBLENDVPS Y0, Y1, Y3, Y0
 	VMOVUPS Y0, 0(DI)
 	ADDQ $32, R8
@@ -16710,37 +17093,37 @@ step:
 	VCMPPD $0x11, Y1, Y3, Y4
 	VCMPPD $0x0, Y1, Y0, Y5
 	VCMPPD $0x0, Y1, Y3, Y6
-	VBROADCASTSD constants<>+16(SB), Y7
+	VBROADCASTSD constants<>+80(SB), Y7
 	VPXOR Y7, Y0, Y8
 	VPXOR Y7, Y3, Y9
-	VBROADCASTSD constants<>+304(SB), Y10
+	VBROADCASTSD constants<>+344(SB), Y10
 	VCMPPD $0x11, Y10, Y0, Y11
 	VCMPPD $0x11, Y10, Y3, Y10
-	VBROADCASTSD constants<>+312(SB), Y12
+	VBROADCASTSD constants<>+352(SB), Y12
 	VPAND Y12, Y11, Y13
 	VPAND Y12, Y10, Y12
-	VBROADCASTSD constants<>+320(SB), Y14
+	VBROADCASTSD constants<>+360(SB), Y14
 	VMULPD Y14, Y0, Y15
 	VMULPD Y14, Y3, Y14
 	VBLENDVPS Y11, Y15, Y0, Y11
 	VBLENDVPS Y10, Y14, Y3, Y10
-	VBROADCASTSD constants<>+96(SB), Y14
+	VBROADCASTSD constants<>+144(SB), Y14
 	VPADDQ Y14, Y11, Y15
 	VPADDQ Y14, Y10, Y14
 	VPSRLQ $52, Y15, Y15
 	VPSRLQ $52, Y14, Y14
 	VMOVUPS Y9, 32(SP)
-	VBROADCASTSD constants<>+48(SB), Y9
+	VBROADCASTSD constants<>+112(SB), Y9
 	VMOVUPS Y8, 64(SP)
 	VPOR Y9, Y15, Y8
 	VPOR Y9, Y14, Y9
 	VMOVUPS Y6, 96(SP)
-	VBROADCASTSD constants<>+104(SB), Y6
+	VBROADCASTSD constants<>+152(SB), Y6
 	VADDPD Y13, Y6, Y13
 	VADDPD Y12, Y6, Y6
 	VSUBPD Y13, Y8, Y8
 	VSUBPD Y6, Y9, Y9
-	VBROADCASTSD constants<>+72(SB), Y6
+	VBROADCASTSD constants<>+128(SB), Y6
 	VPADDQ Y6, Y11, Y11
 	VPADDQ Y6, Y10, Y10
 	VPSLLQ $52, Y15, Y15
@@ -16749,10 +17132,10 @@ step:
 	VPSUBQ Y14, Y10, Y10
 	VSUBPD Y6, Y11, Y11
 	VSUBPD Y6, Y10, Y10
-	VBROADCASTSD constants<>+432(SB), Y6
+	VBROADCASTSD constants<>+472(SB), Y6
 	VMULPD Y6, Y8, Y12
 	VMULPD Y6, Y9, Y6
-	VBROADCASTSD constants<>+112(SB), Y13
+	VBROADCASTSD constants<>+160(SB), Y13
 	VADDPD Y13, Y11, Y14
 	VADDPD Y13, Y10, Y13
 	VDIVPD Y14, Y11, Y14
@@ -16764,25 +17147,25 @@ step:
 	VMULPD Y15, Y15, Y4
 	VMOVUPS Y2, 192(SP)
 	VMULPD Y5, Y5, Y2
-	VBROADCASTSD constants<>+840(SB), Y3
-	VBROADCASTSD constants<>+848(SB), Y0
+	VBROADCASTSD constants<>+872(SB), Y3
+	VBROADCASTSD constants<>+880(SB), Y0
 	VMOVAPS Y0, Y1; VFMADD231PD Y4, Y3, Y1
 	VFMADD213PD Y0, Y2, Y3
-	VBROADCASTSD constants<>+856(SB), Y0
+	VBROADCASTSD constants<>+888(SB), Y0
 	VMOVUPS Y9, 224(SP)
-	VBROADCASTSD constants<>+864(SB), Y9
+	VBROADCASTSD constants<>+896(SB), Y9
 	VMOVUPS Y8, 256(SP)
 	VMOVAPS Y9, Y8; VFMADD231PD Y4, Y0, Y8
 	VFMADD213PD Y9, Y2, Y0
-	VBROADCASTSD constants<>+872(SB), Y9
+	VBROADCASTSD constants<>+904(SB), Y9
 	VFMADD213PD Y9, Y4, Y1
 	VFMADD213PD Y9, Y2, Y3
-	VBROADCASTSD constants<>+880(SB), Y9
+	VBROADCASTSD constants<>+912(SB), Y9
 	VFMADD213PD Y9, Y4, Y8
 	VFMADD213PD Y9, Y2, Y0
 	VFMADD213PD Y8, Y15, Y1
 	VFMADD213PD Y0, Y5, Y3
-	VBROADCASTSD constants<>+888(SB), Y0
+	VBROADCASTSD constants<>+920(SB), Y0
 	VFMADD213PD Y0, Y15, Y1
 	VFMADD213PD Y0, Y5, Y3
 	VPXOR Y7, Y11, Y0
@@ -16794,7 +17177,7 @@ step:
 	VADDPD Y14, Y11, Y11
 	VADDPD Y13, Y10, Y10
 	VMOVUPS 256(SP), Y0
-	VBROADCASTSD constants<>+152(SB), Y1
+	VBROADCASTSD constants<>+200(SB), Y1
 	VFMADD213PD Y11, Y1, Y0
 	VMOVUPS 224(SP), Y2
 	VFMADD213PD Y10, Y1, Y2
@@ -16803,18 +17186,18 @@ step:
 	VCMPPD $0x1e, Y3, Y1, Y4
 	VMOVUPS 32(R8), Y5
 	VCMPPD $0x1e, Y3, Y5, Y3
-	VBROADCASTSD constants<>+160(SB), Y6
+	VBROADCASTSD constants<>+208(SB), Y6
 	VCMPPD $0x11, Y6, Y1, Y7
 	VCMPPD $0x11, Y6, Y5, Y6
 	VPAND Y7, Y4, Y4
 	VPAND Y6, Y3, Y3
 	VMOVUPS 192(SP), Y6
-	VBROADCASTSD constants<>+168(SB), Y7
+	VBROADCASTSD constants<>+216(SB), Y7
 	VBLENDVPS Y6, Y7, Y1, Y1
 	VMOVUPS 160(SP), Y8
 	VBLENDVPS Y8, Y7, Y5, Y7
 	VMOVUPS 128(SP), Y5
-	VBROADCASTSD constants<>+176(SB), Y9
+	VBROADCASTSD constants<>+224(SB), Y9
 	VBLENDVPS Y5, Y9, Y1, Y1
 	VMOVUPS 96(SP), Y10
 	VBLENDVPS Y10, Y9, Y7, Y7
@@ -16858,24 +17241,24 @@ step:
 	VCMPPS $0x0, Y1, Y0, Y2
 	VMOVUPS 0(R9), Y3
 	VCMPPS $3, Y3, Y3, Y4
-	VBROADCASTSD constants<>+40(SB), Y5
+	VBROADCASTSD constants<>+104(SB), Y5
 	VPXOR Y5, Y4, Y4
 	VPAND Y4, Y2, Y2
 	VCVTPS2PD X3, Y4
 	VEXTRACTF128 $1, Y3, X3
 	VCVTPS2PD X3, Y3
-	VBROADCASTSD constants<>+72(SB), Y5
+	VBROADCASTSD constants<>+128(SB), Y5
 	VADDPD Y5, Y4, Y6
 	VADDPD Y5, Y3, Y7
-	VBROADCASTSD constants<>+96(SB), Y8
+	VBROADCASTSD constants<>+144(SB), Y8
 	VPADDQ Y8, Y6, Y9
 	VPADDQ Y8, Y7, Y8
 	VPSRLQ $52, Y9, Y9
 	VPSRLQ $52, Y8, Y8
-	VBROADCASTSD constants<>+48(SB), Y10
+	VBROADCASTSD constants<>+112(SB), Y10
 	VPOR Y10, Y9, Y11
 	VPOR Y10, Y8, Y10
-	VBROADCASTSD constants<>+104(SB), Y12
+	VBROADCASTSD constants<>+152(SB), Y12
 	VSUBPD Y12, Y11, Y11
 	VSUBPD Y12, Y10, Y10
 	VPADDQ Y5, Y6, Y12
@@ -16890,7 +17273,7 @@ step:
 	VCMPPD $0x0, Y1, Y10, Y8
 	VBLENDVPS Y5, Y4, Y12, Y5
 	VBLENDVPS Y8, Y3, Y13, Y8
-	VBROADCASTSD constants<>+112(SB), Y9
+	VBROADCASTSD constants<>+160(SB), Y9
 	VADDPD Y9, Y5, Y12
 	VADDPD Y9, Y8, Y13
 	VDIVPD Y12, Y5, Y5
@@ -16900,26 +17283,26 @@ step:
 	VMULPD Y12, Y12, Y14
 	VMULPD Y13, Y13, Y15
 	VMOVUPS Y2, 32(SP)
-	VBROADCASTSD constants<>+120(SB), Y2
-	VBROADCASTSD constants<>+128(SB), Y0
+	VBROADCASTSD constants<>+168(SB), Y2
+	VBROADCASTSD constants<>+176(SB), Y0
 	VFMADD213PD Y0, Y2, Y14
 	VFMADD213PD Y0, Y15, Y2
-	VBROADCASTSD constants<>+136(SB), Y0
+	VBROADCASTSD constants<>+184(SB), Y0
 	VFMADD231PD Y12, Y0, Y14
 	VFMADD213PD Y2, Y13, Y0
-	VBROADCASTSD constants<>+144(SB), Y2
+	VBROADCASTSD constants<>+192(SB), Y2
 	VFMADD213PD Y2, Y12, Y14
 	VFMADD213PD Y2, Y13, Y0
 	VFMADD213PD Y9, Y14, Y12
 	VFMADD213PD Y9, Y0, Y13
 	VMULPD Y12, Y5, Y5
 	VMULPD Y13, Y8, Y8
-	VBROADCASTSD constants<>+152(SB), Y0
+	VBROADCASTSD constants<>+200(SB), Y0
 	VFMADD213PD Y5, Y0, Y11
 	VFMADD213PD Y8, Y0, Y10
 	VCMPPD $0x1e, Y1, Y6, Y0
 	VCMPPD $0x1e, Y1, Y7, Y2
-	VBROADCASTSD constants<>+160(SB), Y5
+	VBROADCASTSD constants<>+208(SB), Y5
 	VCMPPD $0x11, Y5, Y6, Y8
 	VCMPPD $0x11, Y5, Y7, Y5
 	VPAND Y8, Y0, Y0
@@ -16928,15 +17311,15 @@ step:
 	VCMPPD $0x0, Y1, Y7, Y8
 	VCMPPD $0x11, Y1, Y6, Y9
 	VCMPPD $0x11, Y1, Y7, Y1
-	VBROADCASTSD constants<>+168(SB), Y12
+	VBROADCASTSD constants<>+216(SB), Y12
 	VBLENDVPS Y9, Y12, Y6, Y9
 	VBLENDVPS Y1, Y12, Y7, Y1
-	VBROADCASTSD constants<>+176(SB), Y6
+	VBROADCASTSD constants<>+224(SB), Y6
 	VBLENDVPS Y5, Y6, Y9, Y5
 	VBLENDVPS Y8, Y6, Y1, Y8
 	VBLENDVPS Y0, Y11, Y5, Y0
 	VBLENDVPS Y2, Y10, Y8, Y2
-	VBROADCASTSD constants<>+16(SB), Y1
+	VBROADCASTSD constants<>+80(SB), Y1
 	VPANDN Y0, Y1, Y0
 	VPANDN Y2, Y1, Y2
 	VPAND Y4, Y1, Y4
@@ -16986,36 +17369,36 @@ step:
 	VCMPPD $3, Y5, Y5, Y6
 	VMOVUPS 32(R9), Y7
 	VCMPPD $3, Y7, Y7, Y8
-	VBROADCASTSD constants<>+40(SB), Y9
+	VBROADCASTSD constants<>+104(SB), Y9
 	VPXOR Y9, Y6, Y6
 	VPXOR Y9, Y8, Y8
 	VPAND Y6, Y2, Y2
 	VPAND Y8, Y4, Y4
-	VBROADCASTSD constants<>+72(SB), Y6
+	VBROADCASTSD constants<>+128(SB), Y6
 	VADDPD Y6, Y5, Y8
 	VADDPD Y6, Y7, Y9
-	VBROADCASTSD constants<>+304(SB), Y10
+	VBROADCASTSD constants<>+344(SB), Y10
 	VCMPPD $0x11, Y10, Y8, Y11
 	VCMPPD $0x11, Y10, Y9, Y10
-	VBROADCASTSD constants<>+312(SB), Y12
+	VBROADCASTSD constants<>+352(SB), Y12
 	VPAND Y12, Y11, Y13
 	VPAND Y12, Y10, Y12
-	VBROADCASTSD constants<>+320(SB), Y14
+	VBROADCASTSD constants<>+360(SB), Y14
 	VMULPD Y14, Y8, Y15
 	VMULPD Y14, Y9, Y14
 	VBLENDVPS Y11, Y15, Y8, Y11
 	VBLENDVPS Y10, Y14, Y9, Y10
-	VBROADCASTSD constants<>+96(SB), Y14
+	VBROADCASTSD constants<>+144(SB), Y14
 	VPADDQ Y14, Y11, Y15
 	VPADDQ Y14, Y10, Y14
 	VPSRLQ $52, Y15, Y15
 	VPSRLQ $52, Y14, Y14
 	VMOVUPS Y4, 32(SP)
-	VBROADCASTSD constants<>+48(SB), Y4
+	VBROADCASTSD constants<>+112(SB), Y4
 	VMOVUPS Y2, 64(SP)
 	VPOR Y4, Y15, Y2
 	VPOR Y4, Y14, Y4
-	VBROADCASTSD constants<>+104(SB), Y3
+	VBROADCASTSD constants<>+152(SB), Y3
 	VADDPD Y13, Y3, Y13
 	VADDPD Y12, Y3, Y3
 	VSUBPD Y13, Y2, Y2
@@ -17034,10 +17417,10 @@ step:
 	VSUBPD Y6, Y7, Y6
 	VDIVPD Y8, Y3, Y3
 	VDIVPD Y9, Y6, Y6
-	VBROADCASTSD constants<>+432(SB), Y12
+	VBROADCASTSD constants<>+472(SB), Y12
 	VFMADD231PD Y12, Y2, Y3
 	VFMADD213PD Y6, Y4, Y12
-	VBROADCASTSD constants<>+112(SB), Y6
+	VBROADCASTSD constants<>+160(SB), Y6
 	VADDPD Y6, Y11, Y13
 	VADDPD Y6, Y10, Y6
 	VDIVPD Y13, Y11, Y13
@@ -17046,29 +17429,29 @@ step:
 	VMULPD Y6, Y6, Y15
 	VMULPD Y14, Y14, Y0
 	VMULPD Y15, Y15, Y7
-	VBROADCASTSD constants<>+840(SB), Y5
+	VBROADCASTSD constants<>+872(SB), Y5
 	VMOVUPS Y9, 96(SP)
-	VBROADCASTSD constants<>+848(SB), Y9
+	VBROADCASTSD constants<>+880(SB), Y9
 	VMOVAPS Y9, Y1; VFMADD231PD Y0, Y5, Y1
 	VFMADD213PD Y9, Y7, Y5
-	VBROADCASTSD constants<>+856(SB), Y9
+	VBROADCASTSD constants<>+888(SB), Y9
 	VMOVUPS Y8, 128(SP)
-	VBROADCASTSD constants<>+864(SB), Y8
+	VBROADCASTSD constants<>+896(SB), Y8
 	VMOVUPS Y4, 160(SP)
 	VMOVAPS Y8, Y4; VFMADD231PD Y0, Y9, Y4
 	VFMADD213PD Y8, Y7, Y9
-	VBROADCASTSD constants<>+872(SB), Y8
+	VBROADCASTSD constants<>+904(SB), Y8
 	VFMADD213PD Y8, Y0, Y1
 	VFMADD213PD Y8, Y7, Y5
-	VBROADCASTSD constants<>+880(SB), Y8
+	VBROADCASTSD constants<>+912(SB), Y8
 	VFMADD213PD Y8, Y0, Y4
 	VFMADD213PD Y8, Y7, Y9
 	VFMADD213PD Y4, Y14, Y1
 	VFMADD213PD Y9, Y15, Y5
-	VBROADCASTSD constants<>+888(SB), Y0
+	VBROADCASTSD constants<>+920(SB), Y0
 	VFMADD213PD Y0, Y14, Y1
 	VFMADD213PD Y0, Y15, Y5
-	VBROADCASTSD constants<>+16(SB), Y0
+	VBROADCASTSD constants<>+80(SB), Y0
 	VPXOR Y0, Y11, Y4
 	VPXOR Y0, Y10, Y7
 	VFMADD213PD Y4, Y1, Y14
@@ -17077,7 +17460,7 @@ step:
 	VFMADD213PD Y12, Y15, Y6
 	VADDPD Y13, Y11, Y11
 	VADDPD Y6, Y10, Y10
-	VBROADCASTSD constants<>+152(SB), Y1
+	VBROADCASTSD constants<>+200(SB), Y1
 	VFMADD213PD Y11, Y1, Y2
 	VMOVUPS 160(SP), Y3
 	VFMADD213PD Y10, Y1, Y3
@@ -17086,7 +17469,7 @@ step:
 	VCMPPD $0x1e, Y4, Y1, Y5
 	VMOVUPS 96(SP), Y6
 	VCMPPD $0x1e, Y4, Y6, Y7
-	VBROADCASTSD constants<>+160(SB), Y8
+	VBROADCASTSD constants<>+208(SB), Y8
 	VCMPPD $0x11, Y8, Y1, Y9
 	VCMPPD $0x11, Y8, Y6, Y8
 	VPAND Y9, Y5, Y5
@@ -17095,10 +17478,10 @@ step:
 	VCMPPD $0x0, Y4, Y6, Y9
 	VCMPPD $0x11, Y4, Y1, Y10
 	VCMPPD $0x11, Y4, Y6, Y4
-	VBROADCASTSD constants<>+168(SB), Y11
+	VBROADCASTSD constants<>+216(SB), Y11
 	VBLENDVPS Y10, Y11, Y1, Y10
 	VBLENDVPS Y4, Y11, Y6, Y4
-	VBROADCASTSD constants<>+176(SB), Y1
+	VBROADCASTSD constants<>+224(SB), Y1
 	VBLENDVPS Y8, Y1, Y10, Y8
 	VBLENDVPS Y9, Y1, Y4, Y9
 	VBLENDVPS Y5, Y2, Y8, Y5
@@ -17157,102 +17540,102 @@ step:
 	VCMPPD $0x11, Y2, Y0, Y2
 	VMULPD Y1, Y1, Y4
 	VMULPD Y0, Y0, Y5
-	VBROADCASTSD constants<>+184(SB), Y6
+	VBROADCASTSD constants<>+232(SB), Y6
 	VMAXPD Y4, Y6, Y4
 	VMAXPD Y5, Y6, Y6
-	VBROADCASTSD constants<>+192(SB), Y5
+	VBROADCASTSD constants<>+240(SB), Y5
 	VMINPD Y4, Y5, Y4
 	VMINPD Y6, Y5, Y5
-	VBROADCASTSD constants<>+200(SB), Y6
+	VBROADCASTSD constants<>+248(SB), Y6
 	VMULPD Y6, Y4, Y7
 	VMULPD Y6, Y5, Y6
 	VROUNDPD $0, Y7, Y7
 	VROUNDPD $0, Y6, Y6
-	VBROADCASTSD constants<>+208(SB), Y8
+	VBROADCASTSD constants<>+256(SB), Y8
 	VFMADD231PD Y8, Y7, Y4
 	VFMADD213PD Y5, Y6, Y8
 	VMULPD Y4, Y4, Y5
 	VMULPD Y8, Y8, Y9
-	VBROADCASTSD constants<>+216(SB), Y10
-	VBROADCASTSD constants<>+224(SB), Y11
+	VBROADCASTSD constants<>+264(SB), Y10
+	VBROADCASTSD constants<>+272(SB), Y11
 	VMOVAPS Y11, Y12; VFMADD231PD Y5, Y10, Y12
 	VFMADD213PD Y11, Y9, Y10
-	VBROADCASTSD constants<>+232(SB), Y11
-	VBROADCASTSD constants<>+240(SB), Y13
+	VBROADCASTSD constants<>+280(SB), Y11
+	VBROADCASTSD constants<>+288(SB), Y13
 	VMOVAPS Y13, Y14; VFMADD231PD Y5, Y11, Y14
 	VFMADD213PD Y13, Y9, Y11
-	VBROADCASTSD constants<>+248(SB), Y13
+	VBROADCASTSD constants<>+296(SB), Y13
 	VFMADD213PD Y13, Y5, Y12
 	VFMADD213PD Y13, Y9, Y10
 	VFMADD213PD Y12, Y4, Y14
 	VFMADD213PD Y10, Y8, Y11
-	VBROADCASTSD constants<>+256(SB), Y10
+	VBROADCASTSD constants<>+304(SB), Y10
 	VFMADD213PD Y10, Y4, Y14
 	VFMADD213PD Y10, Y8, Y11
 	VFMADD213PD Y4, Y14, Y5
 	VFMADD213PD Y8, Y11, Y9
-	VBROADCASTSD constants<>+264(SB), Y4
+	VBROADCASTSD constants<>+312(SB), Y4
 	VADDPD Y4, Y7, Y7
 	VADDPD Y4, Y6, Y6
 	VPSLLQ $52, Y7, Y7
 	VPSLLQ $52, Y6, Y6
 	VFMADD213PD Y7, Y7, Y5
 	VFMADD213PD Y6, Y6, Y9
-	VBROADCASTSD constants<>+112(SB), Y4
+	VBROADCASTSD constants<>+160(SB), Y4
 	VMULPD Y5, Y4, Y5
 	VMULPD Y9, Y4, Y4
-	VBROADCASTSD constants<>+16(SB), Y6
+	VBROADCASTSD constants<>+80(SB), Y6
 	VPANDN Y1, Y6, Y1
 	VPANDN Y0, Y6, Y6
-	VBROADCASTSD constants<>+552(SB), Y0
+	VBROADCASTSD constants<>+40(SB), Y0
 	VADDPD Y0, Y1, Y1
 	VADDPD Y0, Y6, Y6
-	VBROADCASTSD constants<>+72(SB), Y0
+	VBROADCASTSD constants<>+128(SB), Y0
 	VDIVPD Y1, Y0, Y1
 	VDIVPD Y6, Y0, Y6
-	VBROADCASTSD constants<>+1672(SB), Y7
+	VBROADCASTSD constants<>+1696(SB), Y7
 	VMOVAPS Y0, Y8; VFMADD231PD Y7, Y1, Y8
 	VFMADD213PD Y0, Y6, Y7
 	VMULPD Y8, Y8, Y0
 	VMULPD Y7, Y7, Y9
-	VBROADCASTSD constants<>+1680(SB), Y10
-	VBROADCASTSD constants<>+1688(SB), Y11
+	VBROADCASTSD constants<>+1704(SB), Y10
+	VBROADCASTSD constants<>+1712(SB), Y11
 	VMOVAPS Y11, Y12; VFMADD231PD Y0, Y10, Y12
 	VFMADD213PD Y11, Y9, Y10
-	VBROADCASTSD constants<>+1696(SB), Y11
-	VBROADCASTSD constants<>+1704(SB), Y13
+	VBROADCASTSD constants<>+1720(SB), Y11
+	VBROADCASTSD constants<>+1728(SB), Y13
 	VMOVAPS Y13, Y14; VFMADD231PD Y0, Y11, Y14
 	VFMADD213PD Y13, Y9, Y11
-	VBROADCASTSD constants<>+1712(SB), Y13
-	VFMADD213PD Y13, Y0, Y12
-	VFMADD213PD Y13, Y9, Y10
-	VBROADCASTSD constants<>+1720(SB), Y13
-	VFMADD213PD Y13, Y0, Y14
-	VFMADD213PD Y13, Y9, Y11
-	VBROADCASTSD constants<>+1728(SB), Y13
-	VFMADD213PD Y13, Y0, Y12
-	VFMADD213PD Y13, Y9, Y10
 	VBROADCASTSD constants<>+1736(SB), Y13
-	VFMADD213PD Y13, Y0, Y14
-	VFMADD213PD Y13, Y9, Y11
+	VFMADD213PD Y13, Y0, Y12
+	VFMADD213PD Y13, Y9, Y10
 	VBROADCASTSD constants<>+1744(SB), Y13
-	VFMADD213PD Y13, Y0, Y12
-	VFMADD213PD Y13, Y9, Y10
+	VFMADD213PD Y13, Y0, Y14
+	VFMADD213PD Y13, Y9, Y11
 	VBROADCASTSD constants<>+1752(SB), Y13
-	VFMADD213PD Y13, Y0, Y14
-	VFMADD213PD Y13, Y9, Y11
-	VBROADCASTSD constants<>+1760(SB), Y13
 	VFMADD213PD Y13, Y0, Y12
 	VFMADD213PD Y13, Y9, Y10
-	VBROADCASTSD constants<>+1768(SB), Y13
+	VBROADCASTSD constants<>+1760(SB), Y13
 	VFMADD213PD Y13, Y0, Y14
 	VFMADD213PD Y13, Y9, Y11
+	VBROADCASTSD constants<>+1768(SB), Y13
+	VFMADD213PD Y13, Y0, Y12
+	VFMADD213PD Y13, Y9, Y10
 	VBROADCASTSD constants<>+1776(SB), Y13
+	VFMADD213PD Y13, Y0, Y14
+	VFMADD213PD Y13, Y9, Y11
+	VBROADCASTSD constants<>+1784(SB), Y13
+	VFMADD213PD Y13, Y0, Y12
+	VFMADD213PD Y13, Y9, Y10
+	VBROADCASTSD constants<>+1792(SB), Y13
+	VFMADD213PD Y13, Y0, Y14
+	VFMADD213PD Y13, Y9, Y11
+	VBROADCASTSD constants<>+1800(SB), Y13
 	VFMADD213PD Y13, Y0, Y12
 	VFMADD213PD Y13, Y9, Y10
 	VFMADD213PD Y12, Y8, Y14
 	VFMADD213PD Y10, Y7, Y11
-	VBROADCASTSD constants<>+1784(SB), Y0
+	VBROADCASTSD constants<>+1808(SB), Y0
 	VFMADD213PD Y0, Y8, Y14
 	VFMADD213PD Y0, Y7, Y11
 	VMULPD Y14, Y1, Y1
@@ -17287,51 +17670,51 @@ TEXT ·formulaSpecialNdtrFloat32(SB), 0, $96-81
 step:
 	PREFETCHT0 1024(DI)
 	VMOVUPS 0(R8), Y0
-	VBROADCASTSD constants<>+1792(SB), Y1
+	VBROADCASTSD constants<>+1816(SB), Y1
 	VMULPS Y1, Y0, Y0
 	VCVTPS2PD X0, Y1
 	VEXTRACTF128 $1, Y0, X0
 	VCVTPS2PD X0, Y0
 	VMULPD Y1, Y1, Y2
 	VMULPD Y0, Y0, Y3
-	VBROADCASTSD constants<>+16(SB), Y4
+	VBROADCASTSD constants<>+80(SB), Y4
 	VPXOR Y4, Y2, Y2
 	VPXOR Y4, Y3, Y3
-	VBROADCASTSD constants<>+184(SB), Y5
+	VBROADCASTSD constants<>+232(SB), Y5
 	VMAXPD Y2, Y5, Y2
 	VMAXPD Y3, Y5, Y5
-	VBROADCASTSD constants<>+192(SB), Y3
+	VBROADCASTSD constants<>+240(SB), Y3
 	VMINPD Y2, Y3, Y2
 	VMINPD Y5, Y3, Y3
-	VBROADCASTSD constants<>+200(SB), Y5
+	VBROADCASTSD constants<>+248(SB), Y5
 	VMULPD Y5, Y2, Y6
 	VMULPD Y5, Y3, Y5
 	VROUNDPD $0, Y6, Y6
 	VROUNDPD $0, Y5, Y5
-	VBROADCASTSD constants<>+208(SB), Y7
+	VBROADCASTSD constants<>+256(SB), Y7
 	VFMADD231PD Y7, Y6, Y2
 	VFMADD213PD Y3, Y5, Y7
 	VMULPD Y2, Y2, Y3
 	VMULPD Y7, Y7, Y8
-	VBROADCASTSD constants<>+216(SB), Y9
-	VBROADCASTSD constants<>+224(SB), Y10
+	VBROADCASTSD constants<>+264(SB), Y9
+	VBROADCASTSD constants<>+272(SB), Y10
 	VMOVAPS Y10, Y11; VFMADD231PD Y3, Y9, Y11
 	VFMADD213PD Y10, Y8, Y9
-	VBROADCASTSD constants<>+232(SB), Y10
-	VBROADCASTSD constants<>+240(SB), Y12
+	VBROADCASTSD constants<>+280(SB), Y10
+	VBROADCASTSD constants<>+288(SB), Y12
 	VMOVAPS Y12, Y13; VFMADD231PD Y3, Y10, Y13
 	VFMADD213PD Y12, Y8, Y10
-	VBROADCASTSD constants<>+248(SB), Y12
+	VBROADCASTSD constants<>+296(SB), Y12
 	VFMADD213PD Y12, Y3, Y11
 	VFMADD213PD Y12, Y8, Y9
 	VFMADD213PD Y11, Y2, Y13
 	VFMADD213PD Y9, Y7, Y10
-	VBROADCASTSD constants<>+256(SB), Y9
+	VBROADCASTSD constants<>+304(SB), Y9
 	VFMADD213PD Y9, Y2, Y13
 	VFMADD213PD Y9, Y7, Y10
 	VFMADD213PD Y2, Y13, Y3
 	VFMADD213PD Y7, Y10, Y8
-	VBROADCASTSD constants<>+264(SB), Y2
+	VBROADCASTSD constants<>+312(SB), Y2
 	VADDPD Y2, Y6, Y6
 	VADDPD Y2, Y5, Y5
 	VPSLLQ $52, Y6, Y6
@@ -17340,55 +17723,55 @@ step:
 	VFMADD213PD Y5, Y5, Y8
 	VPANDN Y1, Y4, Y2
 	VPANDN Y0, Y4, Y4
-	VBROADCASTSD constants<>+552(SB), Y5
+	VBROADCASTSD constants<>+40(SB), Y5
 	VADDPD Y5, Y2, Y2
 	VADDPD Y5, Y4, Y4
-	VBROADCASTSD constants<>+72(SB), Y5
+	VBROADCASTSD constants<>+128(SB), Y5
 	VDIVPD Y2, Y5, Y2
 	VDIVPD Y4, Y5, Y4
-	VBROADCASTSD constants<>+1672(SB), Y6
+	VBROADCASTSD constants<>+1696(SB), Y6
 	VMOVAPS Y5, Y7; VFMADD231PD Y6, Y2, Y7
 	VFMADD213PD Y5, Y4, Y6
 	VMULPD Y7, Y7, Y5
 	VMULPD Y6, Y6, Y9
-	VBROADCASTSD constants<>+1680(SB), Y10
-	VBROADCASTSD constants<>+1688(SB), Y11
+	VBROADCASTSD constants<>+1704(SB), Y10
+	VBROADCASTSD constants<>+1712(SB), Y11
 	VMOVAPS Y11, Y12; VFMADD231PD Y5, Y10, Y12
 	VFMADD213PD Y11, Y9, Y10
-	VBROADCASTSD constants<>+1696(SB), Y11
-	VBROADCASTSD constants<>+1704(SB), Y13
+	VBROADCASTSD constants<>+1720(SB), Y11
+	VBROADCASTSD constants<>+1728(SB), Y13
 	VMOVAPS Y13, Y14; VFMADD231PD Y5, Y11, Y14
 	VFMADD213PD Y13, Y9, Y11
-	VBROADCASTSD constants<>+1712(SB), Y13
-	VFMADD213PD Y13, Y5, Y12
-	VFMADD213PD Y13, Y9, Y10
-	VBROADCASTSD constants<>+1720(SB), Y13
-	VFMADD213PD Y13, Y5, Y14
-	VFMADD213PD Y13, Y9, Y11
-	VBROADCASTSD constants<>+1728(SB), Y13
-	VFMADD213PD Y13, Y5, Y12
-	VFMADD213PD Y13, Y9, Y10
 	VBROADCASTSD constants<>+1736(SB), Y13
-	VFMADD213PD Y13, Y5, Y14
-	VFMADD213PD Y13, Y9, Y11
+	VFMADD213PD Y13, Y5, Y12
+	VFMADD213PD Y13, Y9, Y10
 	VBROADCASTSD constants<>+1744(SB), Y13
-	VFMADD213PD Y13, Y5, Y12
-	VFMADD213PD Y13, Y9, Y10
+	VFMADD213PD Y13, Y5, Y14
+	VFMADD213PD Y13, Y9, Y11
 	VBROADCASTSD constants<>+1752(SB), Y13
-	VFMADD213PD Y13, Y5, Y14
-	VFMADD213PD Y13, Y9, Y11
-	VBROADCASTSD constants<>+1760(SB), Y13
 	VFMADD213PD Y13, Y5, Y12
 	VFMADD213PD Y13, Y9, Y10
-	VBROADCASTSD constants<>+1768(SB), Y13
+	VBROADCASTSD constants<>+1760(SB), Y13
 	VFMADD213PD Y13, Y5, Y14
 	VFMADD213PD Y13, Y9, Y11
+	VBROADCASTSD constants<>+1768(SB), Y13
+	VFMADD213PD Y13, Y5, Y12
+	VFMADD213PD Y13, Y9, Y10
 	VBROADCASTSD constants<>+1776(SB), Y13
+	VFMADD213PD Y13, Y5, Y14
+	VFMADD213PD Y13, Y9, Y11
+	VBROADCASTSD constants<>+1784(SB), Y13
+	VFMADD213PD Y13, Y5, Y12
+	VFMADD213PD Y13, Y9, Y10
+	VBROADCASTSD constants<>+1792(SB), Y13
+	VFMADD213PD Y13, Y5, Y14
+	VFMADD213PD Y13, Y9, Y11
+	VBROADCASTSD constants<>+1800(SB), Y13
 	VFMADD213PD Y13, Y5, Y12
 	VFMADD213PD Y13, Y9, Y10
 	VFMADD213PD Y12, Y7, Y14
 	VFMADD213PD Y10, Y6, Y11
-	VBROADCASTSD constants<>+1784(SB), Y5
+	VBROADCASTSD constants<>+1808(SB), Y5
 	VFMADD213PD Y5, Y7, Y14
 	VFMADD213PD Y5, Y6, Y11
 	VMULPD Y14, Y2, Y2
@@ -17398,7 +17781,7 @@ step:
 	VBROADCASTSD constants<>+0(SB), Y2
 	VCMPPD $0x11, Y2, Y1, Y1
 	VCMPPD $0x11, Y2, Y0, Y0
-	VBROADCASTSD constants<>+112(SB), Y2
+	VBROADCASTSD constants<>+160(SB), Y2
 	VSUBPD Y3, Y2, Y4
 	VSUBPD Y8, Y2, Y2
 	VBLENDVPS Y1, Y4, Y3, Y1
@@ -17406,7 +17789,7 @@ step:
 	VCVTPD2PSY Y1, X1
 	VCVTPD2PSY Y0, X0
 	VINSERTF128 $1, X0, Y1, Y1
-	VBROADCASTSD constants<>+288(SB), Y0
+	VBROADCASTSD constants<>+336(SB), Y0
 	VDIVPS Y0, Y1, Y1
 	VMOVUPS Y1, 0(DI)
 	ADDQ $32, R8
@@ -17434,81 +17817,81 @@ step:
 	VCVTPS2PD X0, Y1
 	VEXTRACTF128 $1, Y0, X0
 	VCVTPS2PD X0, Y0
-	VBROADCASTSD constants<>+16(SB), Y2
+	VBROADCASTSD constants<>+80(SB), Y2
 	VPANDN Y1, Y2, Y3
 	VPANDN Y0, Y2, Y4
-	VBROADCASTSD constants<>+1800(SB), Y5
+	VBROADCASTSD constants<>+1824(SB), Y5
 	VMULPD Y5, Y3, Y3
 	VMULPD Y5, Y4, Y4
-	VBROADCASTSD constants<>+552(SB), Y5
+	VBROADCASTSD constants<>+40(SB), Y5
 	VADDPD Y5, Y3, Y3
 	VADDPD Y5, Y4, Y4
-	VBROADCASTSD constants<>+72(SB), Y5
+	VBROADCASTSD constants<>+128(SB), Y5
 	VDIVPD Y3, Y5, Y3
 	VDIVPD Y4, Y5, Y4
-	VBROADCASTSD constants<>+1672(SB), Y6
+	VBROADCASTSD constants<>+1696(SB), Y6
 	VMOVAPS Y5, Y7; VFMADD231PD Y6, Y3, Y7
 	VFMADD213PD Y5, Y4, Y6
 	VMULPD Y7, Y7, Y8
 	VMULPD Y6, Y6, Y9
-	VBROADCASTSD constants<>+1680(SB), Y10
-	VBROADCASTSD constants<>+1688(SB), Y11
+	VBROADCASTSD constants<>+1704(SB), Y10
+	VBROADCASTSD constants<>+1712(SB), Y11
 	VMOVAPS Y11, Y12; VFMADD231PD Y8, Y10, Y12
 	VFMADD213PD Y11, Y9, Y10
-	VBROADCASTSD constants<>+1696(SB), Y11
-	VBROADCASTSD constants<>+1704(SB), Y13
+	VBROADCASTSD constants<>+1720(SB), Y11
+	VBROADCASTSD constants<>+1728(SB), Y13
 	VMOVAPS Y13, Y14; VFMADD231PD Y8, Y11, Y14
 	VFMADD213PD Y13, Y9, Y11
-	VBROADCASTSD constants<>+1712(SB), Y13
-	VFMADD213PD Y13, Y8, Y12
-	VFMADD213PD Y13, Y9, Y10
-	VBROADCASTSD constants<>+1720(SB), Y13
-	VFMADD213PD Y13, Y8, Y14
-	VFMADD213PD Y13, Y9, Y11
-	VBROADCASTSD constants<>+1728(SB), Y13
-	VFMADD213PD Y13, Y8, Y12
-	VFMADD213PD Y13, Y9, Y10
 	VBROADCASTSD constants<>+1736(SB), Y13
-	VFMADD213PD Y13, Y8, Y14
-	VFMADD213PD Y13, Y9, Y11
+	VFMADD213PD Y13, Y8, Y12
+	VFMADD213PD Y13, Y9, Y10
 	VBROADCASTSD constants<>+1744(SB), Y13
-	VFMADD213PD Y13, Y8, Y12
-	VFMADD213PD Y13, Y9, Y10
+	VFMADD213PD Y13, Y8, Y14
+	VFMADD213PD Y13, Y9, Y11
 	VBROADCASTSD constants<>+1752(SB), Y13
-	VFMADD213PD Y13, Y8, Y14
-	VFMADD213PD Y13, Y9, Y11
-	VBROADCASTSD constants<>+1760(SB), Y13
 	VFMADD213PD Y13, Y8, Y12
 	VFMADD213PD Y13, Y9, Y10
-	VBROADCASTSD constants<>+1768(SB), Y13
+	VBROADCASTSD constants<>+1760(SB), Y13
 	VFMADD213PD Y13, Y8, Y14
 	VFMADD213PD Y13, Y9, Y11
+	VBROADCASTSD constants<>+1768(SB), Y13
+	VFMADD213PD Y13, Y8, Y12
+	VFMADD213PD Y13, Y9, Y10
 	VBROADCASTSD constants<>+1776(SB), Y13
+	VFMADD213PD Y13, Y8, Y14
+	VFMADD213PD Y13, Y9, Y11
+	VBROADCASTSD constants<>+1784(SB), Y13
+	VFMADD213PD Y13, Y8, Y12
+	VFMADD213PD Y13, Y9, Y10
+	VBROADCASTSD constants<>+1792(SB), Y13
+	VFMADD213PD Y13, Y8, Y14
+	VFMADD213PD Y13, Y9, Y11
+	VBROADCASTSD constants<>+1800(SB), Y13
 	VFMADD213PD Y13, Y8, Y12
 	VFMADD213PD Y13, Y9, Y10
 	VFMADD213PD Y12, Y7, Y14
 	VFMADD213PD Y10, Y6, Y11
-	VBROADCASTSD constants<>+1784(SB), Y8
+	VBROADCASTSD constants<>+1808(SB), Y8
 	VFMADD213PD Y8, Y7, Y14
 	VFMADD213PD Y8, Y6, Y11
 	VMULPD Y14, Y3, Y3
 	VMULPD Y11, Y4, Y4
-	VBROADCASTSD constants<>+80(SB), Y6
+	VBROADCASTSD constants<>+64(SB), Y6
 	VMULPD Y3, Y6, Y3
 	VMULPD Y4, Y6, Y4
 	VBROADCASTSD constants<>+0(SB), Y7
 	VCMPPD $0x11, Y7, Y1, Y8
 	VCMPPD $0x11, Y7, Y0, Y9
-	VBROADCASTSD constants<>+96(SB), Y10
+	VBROADCASTSD constants<>+144(SB), Y10
 	VPADDQ Y10, Y3, Y11
 	VPADDQ Y10, Y4, Y12
 	VPSRLQ $52, Y11, Y11
 	VPSRLQ $52, Y12, Y12
-	VBROADCASTSD constants<>+48(SB), Y13
+	VBROADCASTSD constants<>+112(SB), Y13
 	VPOR Y13, Y11, Y14
 	VPOR Y13, Y12, Y15
 	VMOVUPS Y9, 32(SP)
-	VBROADCASTSD constants<>+104(SB), Y9
+	VBROADCASTSD constants<>+152(SB), Y9
 	VSUBPD Y9, Y14, Y14
 	VSUBPD Y9, Y15, Y15
 	VMOVUPS Y8, 64(SP)
@@ -17520,7 +17903,7 @@ step:
 	VPSUBQ Y12, Y9, Y9
 	VSUBPD Y5, Y8, Y8
 	VSUBPD Y5, Y9, Y9
-	VBROADCASTSD constants<>+112(SB), Y11
+	VBROADCASTSD constants<>+160(SB), Y11
 	VADDPD Y11, Y8, Y12
 	VADDPD Y11, Y9, Y13
 	VDIVPD Y12, Y8, Y8
@@ -17529,27 +17912,27 @@ step:
 	VMULPD Y9, Y9, Y13
 	VMULPD Y12, Y12, Y10
 	VMULPD Y13, Y13, Y5
-	VBROADCASTSD constants<>+120(SB), Y2
+	VBROADCASTSD constants<>+168(SB), Y2
 	VMOVUPS Y0, 96(SP)
-	VBROADCASTSD constants<>+128(SB), Y0
+	VBROADCASTSD constants<>+176(SB), Y0
 	VFMADD213PD Y0, Y2, Y10
 	VFMADD213PD Y0, Y2, Y5
-	VBROADCASTSD constants<>+136(SB), Y0
+	VBROADCASTSD constants<>+184(SB), Y0
 	VFMADD231PD Y12, Y0, Y10
 	VFMADD231PD Y13, Y0, Y5
-	VBROADCASTSD constants<>+144(SB), Y0
+	VBROADCASTSD constants<>+192(SB), Y0
 	VFMADD213PD Y0, Y12, Y10
 	VFMADD213PD Y0, Y13, Y5
 	VFMADD213PD Y11, Y10, Y12
 	VFMADD213PD Y11, Y5, Y13
 	VMULPD Y12, Y8, Y8
 	VMULPD Y13, Y9, Y9
-	VBROADCASTSD constants<>+152(SB), Y5
+	VBROADCASTSD constants<>+200(SB), Y5
 	VFMADD213PD Y8, Y5, Y14
 	VFMADD213PD Y9, Y5, Y15
 	VCMPPD $0x1e, Y7, Y3, Y8
 	VCMPPD $0x1e, Y7, Y4, Y9
-	VBROADCASTSD constants<>+160(SB), Y10
+	VBROADCASTSD constants<>+208(SB), Y10
 	VCMPPD $0x11, Y10, Y3, Y12
 	VCMPPD $0x11, Y10, Y4, Y13
 	VPAND Y12, Y8, Y8
@@ -17558,10 +17941,10 @@ step:
 	VCMPPD $0x0, Y7, Y4, Y13
 	VCMPPD $0x11, Y7, Y3, Y10
 	VCMPPD $0x11, Y7, Y4, Y5
-	VBROADCASTSD constants<>+168(SB), Y0
+	VBROADCASTSD constants<>+216(SB), Y0
 	VBLENDVPS Y10, Y0, Y3, Y10
 	VBLENDVPS Y5, Y0, Y4, Y5
-	VBROADCASTSD constants<>+176(SB), Y0
+	VBROADCASTSD constants<>+224(SB), Y0
 	VBLENDVPS Y12, Y0, Y10, Y12
 	VBLENDVPS Y13, Y0, Y5, Y13
 	VBLENDVPS Y8, Y14, Y12, Y8
@@ -17573,51 +17956,51 @@ step:
 	VMULPD Y10, Y6, Y6
 	VSUBPD Y5, Y8, Y8
 	VSUBPD Y6, Y9, Y9
-	VBROADCASTSD constants<>+16(SB), Y5
+	VBROADCASTSD constants<>+80(SB), Y5
 	VPXOR Y5, Y3, Y3
 	VPXOR Y5, Y4, Y4
-	VBROADCASTSD constants<>+536(SB), Y6
+	VBROADCASTSD constants<>+576(SB), Y6
 	VMULPD Y1, Y6, Y12
 	VMULPD Y10, Y6, Y6
 	VMULPD Y1, Y12, Y12
 	VMULPD Y10, Y6, Y6
-	VBROADCASTSD constants<>+184(SB), Y1
+	VBROADCASTSD constants<>+232(SB), Y1
 	VMAXPD Y12, Y1, Y12
 	VMAXPD Y6, Y1, Y1
-	VBROADCASTSD constants<>+192(SB), Y6
+	VBROADCASTSD constants<>+240(SB), Y6
 	VMINPD Y12, Y6, Y12
 	VMINPD Y1, Y6, Y6
-	VBROADCASTSD constants<>+200(SB), Y1
+	VBROADCASTSD constants<>+248(SB), Y1
 	VMULPD Y1, Y12, Y10
 	VMULPD Y1, Y6, Y1
 	VROUNDPD $0, Y10, Y10
 	VROUNDPD $0, Y1, Y1
-	VBROADCASTSD constants<>+208(SB), Y13
+	VBROADCASTSD constants<>+256(SB), Y13
 	VFMADD231PD Y13, Y10, Y12
 	VFMADD213PD Y6, Y1, Y13
 	VMULPD Y12, Y12, Y6
 	VMULPD Y13, Y13, Y14
-	VBROADCASTSD constants<>+216(SB), Y15
+	VBROADCASTSD constants<>+264(SB), Y15
 	VMOVUPS Y9, 96(SP)
-	VBROADCASTSD constants<>+224(SB), Y9
+	VBROADCASTSD constants<>+272(SB), Y9
 	VMOVUPS Y8, 128(SP)
 	VMOVAPS Y9, Y8; VFMADD231PD Y6, Y15, Y8
 	VFMADD213PD Y9, Y14, Y15
-	VBROADCASTSD constants<>+232(SB), Y9
-	VBROADCASTSD constants<>+240(SB), Y5
+	VBROADCASTSD constants<>+280(SB), Y9
+	VBROADCASTSD constants<>+288(SB), Y5
 	VMOVAPS Y5, Y0; VFMADD231PD Y6, Y9, Y0
 	VFMADD213PD Y5, Y14, Y9
-	VBROADCASTSD constants<>+248(SB), Y5
+	VBROADCASTSD constants<>+296(SB), Y5
 	VFMADD213PD Y5, Y6, Y8
 	VFMADD213PD Y5, Y14, Y15
 	VFMADD213PD Y8, Y12, Y0
 	VFMADD213PD Y15, Y13, Y9
-	VBROADCASTSD constants<>+256(SB), Y5
+	VBROADCASTSD constants<>+304(SB), Y5
 	VFMADD213PD Y5, Y12, Y0
 	VFMADD213PD Y5, Y13, Y9
 	VFMADD213PD Y12, Y0, Y6
 	VFMADD213PD Y13, Y9, Y14
-	VBROADCASTSD constants<>+264(SB), Y0
+	VBROADCASTSD constants<>+312(SB), Y0
 	VADDPD Y0, Y10, Y10
 	VADDPD Y0, Y1, Y1
 	VPSLLQ $52, Y10, Y10
@@ -17626,18 +18009,18 @@ step:
 	VFMADD213PD Y1, Y1, Y14
 	VMULPD Y6, Y3, Y3
 	VMULPD Y14, Y4, Y4
-	VBROADCASTSD constants<>+72(SB), Y0
+	VBROADCASTSD constants<>+128(SB), Y0
 	VADDPD Y0, Y3, Y1
 	VADDPD Y0, Y4, Y5
-	VBROADCASTSD constants<>+96(SB), Y6
+	VBROADCASTSD constants<>+144(SB), Y6
 	VPADDQ Y6, Y1, Y8
 	VPADDQ Y6, Y5, Y6
 	VPSRLQ $52, Y8, Y8
 	VPSRLQ $52, Y6, Y6
-	VBROADCASTSD constants<>+48(SB), Y9
+	VBROADCASTSD constants<>+112(SB), Y9
 	VPOR Y9, Y8, Y10
 	VPOR Y9, Y6, Y9
-	VBROADCASTSD constants<>+104(SB), Y12
+	VBROADCASTSD constants<>+152(SB), Y12
 	VSUBPD Y12, Y10, Y10
 	VSUBPD Y12, Y9, Y9
 	VPADDQ Y0, Y1, Y12
@@ -17660,25 +18043,25 @@ step:
 	VMULPD Y6, Y6, Y12
 	VMULPD Y8, Y8, Y13
 	VMULPD Y12, Y12, Y14
-	VBROADCASTSD constants<>+128(SB), Y15
+	VBROADCASTSD constants<>+176(SB), Y15
 	VFMADD213PD Y15, Y2, Y13
 	VFMADD213PD Y15, Y14, Y2
-	VBROADCASTSD constants<>+136(SB), Y14
+	VBROADCASTSD constants<>+184(SB), Y14
 	VFMADD231PD Y8, Y14, Y13
 	VFMADD213PD Y2, Y12, Y14
-	VBROADCASTSD constants<>+144(SB), Y2
+	VBROADCASTSD constants<>+192(SB), Y2
 	VFMADD213PD Y2, Y8, Y13
 	VFMADD213PD Y2, Y12, Y14
 	VFMADD213PD Y11, Y13, Y8
 	VFMADD213PD Y11, Y14, Y12
 	VMULPD Y8, Y0, Y0
 	VMULPD Y12, Y6, Y6
-	VBROADCASTSD constants<>+152(SB), Y2
+	VBROADCASTSD constants<>+200(SB), Y2
 	VFMADD213PD Y0, Y2, Y10
 	VFMADD213PD Y6, Y2, Y9
 	VCMPPD $0x1e, Y7, Y1, Y0
 	VCMPPD $0x1e, Y7, Y5, Y2
-	VBROADCASTSD constants<>+160(SB), Y6
+	VBROADCASTSD constants<>+208(SB), Y6
 	VCMPPD $0x11, Y6, Y1, Y8
 	VCMPPD $0x11, Y6, Y5, Y6
 	VPAND Y8, Y0, Y0
@@ -17687,15 +18070,15 @@ step:
 	VCMPPD $0x0, Y7, Y5, Y8
 	VCMPPD $0x11, Y7, Y1, Y11
 	VCMPPD $0x11, Y7, Y5, Y7
-	VBROADCASTSD constants<>+168(SB), Y12
+	VBROADCASTSD constants<>+216(SB), Y12
 	VBLENDVPS Y11, Y12, Y1, Y11
 	VBLENDVPS Y7, Y12, Y5, Y7
-	VBROADCASTSD constants<>+176(SB), Y1
+	VBROADCASTSD constants<>+224(SB), Y1
 	VBLENDVPS Y6, Y1, Y11, Y6
 	VBLENDVPS Y8, Y1, Y7, Y8
 	VBLENDVPS Y0, Y10, Y6, Y0
 	VBLENDVPS Y2, Y9, Y8, Y2
-	VBROADCASTSD constants<>+16(SB), Y1
+	VBROADCASTSD constants<>+80(SB), Y1
 	VPANDN Y0, Y1, Y0
 	VPANDN Y2, Y1, Y2
 	VPAND Y3, Y1, Y3
@@ -17737,31 +18120,31 @@ step:
 	VCVTPS2PD X0, Y1
 	VEXTRACTF128 $1, Y0, X0
 	VCVTPS2PD X0, Y0
-	VBROADCASTSD constants<>+112(SB), Y2
+	VBROADCASTSD constants<>+160(SB), Y2
 	VMULPD Y1, Y2, Y3
 	VMULPD Y0, Y2, Y4
-	VBROADCASTSD constants<>+72(SB), Y5
+	VBROADCASTSD constants<>+128(SB), Y5
 	VSUBPD Y5, Y3, Y3
 	VSUBPD Y5, Y4, Y4
-	VBROADCASTSD constants<>+1272(SB), Y6
+	VBROADCASTSD constants<>+1304(SB), Y6
 	VMULPD Y1, Y6, Y7
 	VMULPD Y0, Y6, Y8
 	VSUBPD Y1, Y5, Y1
 	VSUBPD Y0, Y5, Y0
 	VMULPD Y1, Y7, Y7
 	VMULPD Y0, Y8, Y8
-	VBROADCASTSD constants<>+1808(SB), Y0
+	VBROADCASTSD constants<>+1832(SB), Y0
 	VCMPPD $0x11, Y0, Y7, Y1
 	VCMPPD $0x11, Y0, Y8, Y0
-	VBROADCASTSD constants<>+96(SB), Y9
+	VBROADCASTSD constants<>+144(SB), Y9
 	VPADDQ Y9, Y7, Y10
 	VPADDQ Y9, Y8, Y9
 	VPSRLQ $52, Y10, Y10
 	VPSRLQ $52, Y9, Y9
-	VBROADCASTSD constants<>+48(SB), Y11
+	VBROADCASTSD constants<>+112(SB), Y11
 	VPOR Y11, Y10, Y12
 	VPOR Y11, Y9, Y11
-	VBROADCASTSD constants<>+104(SB), Y13
+	VBROADCASTSD constants<>+152(SB), Y13
 	VSUBPD Y13, Y12, Y12
 	VSUBPD Y13, Y11, Y11
 	VPADDQ Y5, Y7, Y7
@@ -17780,98 +18163,98 @@ step:
 	VMULPD Y8, Y8, Y9
 	VMULPD Y5, Y5, Y10
 	VMULPD Y9, Y9, Y13
-	VBROADCASTSD constants<>+120(SB), Y14
-	VBROADCASTSD constants<>+128(SB), Y15
+	VBROADCASTSD constants<>+168(SB), Y14
+	VBROADCASTSD constants<>+176(SB), Y15
 	VFMADD213PD Y15, Y14, Y10
 	VFMADD213PD Y15, Y13, Y14
-	VBROADCASTSD constants<>+136(SB), Y13
+	VBROADCASTSD constants<>+184(SB), Y13
 	VFMADD231PD Y5, Y13, Y10
 	VFMADD213PD Y14, Y9, Y13
-	VBROADCASTSD constants<>+144(SB), Y14
+	VBROADCASTSD constants<>+192(SB), Y14
 	VFMADD213PD Y14, Y5, Y10
 	VFMADD213PD Y14, Y9, Y13
 	VFMADD213PD Y2, Y10, Y5
 	VFMADD213PD Y2, Y13, Y9
 	VMULPD Y5, Y7, Y7
 	VMULPD Y9, Y8, Y8
-	VBROADCASTSD constants<>+152(SB), Y2
+	VBROADCASTSD constants<>+200(SB), Y2
 	VFMADD213PD Y7, Y2, Y12
 	VFMADD213PD Y8, Y2, Y11
 	VSUBPD Y12, Y6, Y12
 	VSUBPD Y11, Y6, Y6
 	VSQRTPD Y12, Y12
 	VSQRTPD Y6, Y6
-	VBROADCASTSD constants<>+552(SB), Y2
+	VBROADCASTSD constants<>+40(SB), Y2
 	VSUBPD Y2, Y12, Y12
 	VSUBPD Y2, Y6, Y6
 	VMULPD Y12, Y12, Y2
 	VMULPD Y6, Y6, Y5
-	VBROADCASTSD constants<>+1816(SB), Y7
-	VBROADCASTSD constants<>+1824(SB), Y8
+	VBROADCASTSD constants<>+1840(SB), Y7
+	VBROADCASTSD constants<>+1848(SB), Y8
 	VMOVAPS Y8, Y9; VFMADD231PD Y2, Y7, Y9
 	VFMADD213PD Y8, Y5, Y7
-	VBROADCASTSD constants<>+1832(SB), Y8
-	VBROADCASTSD constants<>+1840(SB), Y10
+	VBROADCASTSD constants<>+1856(SB), Y8
+	VBROADCASTSD constants<>+1864(SB), Y10
 	VMOVAPS Y10, Y11; VFMADD231PD Y2, Y8, Y11
 	VFMADD213PD Y10, Y5, Y8
-	VBROADCASTSD constants<>+1848(SB), Y10
-	VFMADD213PD Y10, Y2, Y9
-	VFMADD213PD Y10, Y5, Y7
-	VBROADCASTSD constants<>+1856(SB), Y10
-	VFMADD213PD Y10, Y2, Y11
-	VFMADD213PD Y10, Y5, Y8
-	VBROADCASTSD constants<>+1864(SB), Y10
-	VFMADD213PD Y10, Y2, Y9
-	VFMADD213PD Y10, Y5, Y7
 	VBROADCASTSD constants<>+1872(SB), Y10
-	VFMADD213PD Y10, Y2, Y11
-	VFMADD213PD Y10, Y5, Y8
+	VFMADD213PD Y10, Y2, Y9
+	VFMADD213PD Y10, Y5, Y7
 	VBROADCASTSD constants<>+1880(SB), Y10
-	VFMADD213PD Y10, Y2, Y9
-	VFMADD213PD Y10, Y5, Y7
+	VFMADD213PD Y10, Y2, Y11
+	VFMADD213PD Y10, Y5, Y8
 	VBROADCASTSD constants<>+1888(SB), Y10
-	VFMADD213PD Y10, Y2, Y11
-	VFMADD213PD Y10, Y5, Y8
+	VFMADD213PD Y10, Y2, Y9
+	VFMADD213PD Y10, Y5, Y7
 	VBROADCASTSD constants<>+1896(SB), Y10
-	VFMADD213PD Y10, Y2, Y9
-	VFMADD213PD Y10, Y5, Y7
+	VFMADD213PD Y10, Y2, Y11
+	VFMADD213PD Y10, Y5, Y8
 	VBROADCASTSD constants<>+1904(SB), Y10
-	VFMADD213PD Y10, Y2, Y11
-	VFMADD213PD Y10, Y5, Y8
+	VFMADD213PD Y10, Y2, Y9
+	VFMADD213PD Y10, Y5, Y7
 	VBROADCASTSD constants<>+1912(SB), Y10
-	VFMADD213PD Y10, Y2, Y9
-	VFMADD213PD Y10, Y5, Y7
+	VFMADD213PD Y10, Y2, Y11
+	VFMADD213PD Y10, Y5, Y8
 	VBROADCASTSD constants<>+1920(SB), Y10
-	VFMADD213PD Y10, Y2, Y11
-	VFMADD213PD Y10, Y5, Y8
+	VFMADD213PD Y10, Y2, Y9
+	VFMADD213PD Y10, Y5, Y7
 	VBROADCASTSD constants<>+1928(SB), Y10
-	VFMADD213PD Y10, Y2, Y9
-	VFMADD213PD Y10, Y5, Y7
+	VFMADD213PD Y10, Y2, Y11
+	VFMADD213PD Y10, Y5, Y8
 	VBROADCASTSD constants<>+1936(SB), Y10
-	VFMADD213PD Y10, Y2, Y11
-	VFMADD213PD Y10, Y5, Y8
+	VFMADD213PD Y10, Y2, Y9
+	VFMADD213PD Y10, Y5, Y7
 	VBROADCASTSD constants<>+1944(SB), Y10
-	VFMADD213PD Y10, Y2, Y9
-	VFMADD213PD Y10, Y5, Y7
-	VBROADCASTSD constants<>+1952(SB), Y10
 	VFMADD213PD Y10, Y2, Y11
 	VFMADD213PD Y10, Y5, Y8
-	VBROADCASTSD constants<>+1960(SB), Y10
+	VBROADCASTSD constants<>+1952(SB), Y10
 	VFMADD213PD Y10, Y2, Y9
 	VFMADD213PD Y10, Y5, Y7
+	VBROADCASTSD constants<>+1960(SB), Y10
+	VFMADD213PD Y10, Y2, Y11
+	VFMADD213PD Y10, Y5, Y8
 	VBROADCASTSD constants<>+1968(SB), Y10
+	VFMADD213PD Y10, Y2, Y9
+	VFMADD213PD Y10, Y5, Y7
+	VBROADCASTSD constants<>+1976(SB), Y10
+	VFMADD213PD Y10, Y2, Y11
+	VFMADD213PD Y10, Y5, Y8
+	VBROADCASTSD constants<>+1984(SB), Y10
+	VFMADD213PD Y10, Y2, Y9
+	VFMADD213PD Y10, Y5, Y7
+	VBROADCASTSD constants<>+1992(SB), Y10
 	VFMADD213PD Y10, Y2, Y11
 	VFMADD213PD Y10, Y5, Y8
 	VFMADD213PD Y11, Y12, Y9
 	VFMADD213PD Y8, Y6, Y7
-	VBROADCASTSD constants<>+1976(SB), Y2
+	VBROADCASTSD constants<>+2000(SB), Y2
 	VFMADD213PD Y2, Y12, Y9
 	VFMADD213PD Y2, Y6, Y7
 	VMULPD Y9, Y3, Y3
 	VMULPD Y7, Y4, Y4
 	VPOR Y3, Y1, Y1
 	VPOR Y4, Y0, Y0
-	VBROADCASTSD constants<>+1984(SB), Y2
+	VBROADCASTSD constants<>+2008(SB), Y2
 	VMULPD Y1, Y2, Y1
 	VMULPD Y0, Y2, Y2
 	VCVTPD2PSY Y1, X1
@@ -17905,137 +18288,137 @@ step:
 	VCVTPS2PD X0, Y1
 	VEXTRACTF128 $1, Y0, X0
 	VCVTPS2PD X0, Y0
-	VBROADCASTSD constants<>+16(SB), Y2
+	VBROADCASTSD constants<>+80(SB), Y2
 	VPANDN Y1, Y2, Y1
 	VPANDN Y0, Y2, Y2
-	VBROADCASTSD constants<>+160(SB), Y0
+	VBROADCASTSD constants<>+208(SB), Y0
 	VCMPPD $0x0, Y0, Y1, Y3
 	VCMPPD $0x0, Y0, Y2, Y0
 	VPOR Y1, Y3, Y3
 	VPOR Y2, Y0, Y0
-	VBROADCASTSD constants<>+1272(SB), Y4
+	VBROADCASTSD constants<>+1304(SB), Y4
 	VADDPD Y4, Y3, Y3
 	VADDPD Y4, Y0, Y0
-	VBROADCASTSD constants<>+72(SB), Y4
+	VBROADCASTSD constants<>+128(SB), Y4
 	VDIVPD Y3, Y4, Y3
 	VDIVPD Y0, Y4, Y0
 	VSQRTPD Y3, Y5
 	VSQRTPD Y0, Y6
-	VBROADCASTSD constants<>+1992(SB), Y7
+	VBROADCASTSD constants<>+2016(SB), Y7
 	VFMADD213PD Y4, Y7, Y3
 	VFMADD213PD Y4, Y7, Y0
 	VMULPD Y3, Y3, Y4
 	VMULPD Y0, Y0, Y7
-	VBROADCASTSD constants<>+2000(SB), Y8
-	VBROADCASTSD constants<>+2008(SB), Y9
+	VBROADCASTSD constants<>+2024(SB), Y8
+	VBROADCASTSD constants<>+2032(SB), Y9
 	VMOVAPS Y9, Y10; VFMADD231PD Y4, Y8, Y10
 	VFMADD213PD Y9, Y7, Y8
-	VBROADCASTSD constants<>+2016(SB), Y9
-	VBROADCASTSD constants<>+2024(SB), Y11
+	VBROADCASTSD constants<>+2040(SB), Y9
+	VBROADCASTSD constants<>+2048(SB), Y11
 	VMOVAPS Y11, Y12; VFMADD231PD Y4, Y9, Y12
 	VFMADD213PD Y11, Y7, Y9
-	VBROADCASTSD constants<>+2032(SB), Y11
-	VFMADD213PD Y11, Y4, Y10
-	VFMADD213PD Y11, Y7, Y8
-	VBROADCASTSD constants<>+2040(SB), Y11
-	VFMADD213PD Y11, Y4, Y12
-	VFMADD213PD Y11, Y7, Y9
-	VBROADCASTSD constants<>+2048(SB), Y11
-	VFMADD213PD Y11, Y4, Y10
-	VFMADD213PD Y11, Y7, Y8
 	VBROADCASTSD constants<>+2056(SB), Y11
-	VFMADD213PD Y11, Y4, Y12
-	VFMADD213PD Y11, Y7, Y9
+	VFMADD213PD Y11, Y4, Y10
+	VFMADD213PD Y11, Y7, Y8
 	VBROADCASTSD constants<>+2064(SB), Y11
-	VFMADD213PD Y11, Y4, Y10
-	VFMADD213PD Y11, Y7, Y8
+	VFMADD213PD Y11, Y4, Y12
+	VFMADD213PD Y11, Y7, Y9
 	VBROADCASTSD constants<>+2072(SB), Y11
-	VFMADD213PD Y11, Y4, Y12
-	VFMADD213PD Y11, Y7, Y9
+	VFMADD213PD Y11, Y4, Y10
+	VFMADD213PD Y11, Y7, Y8
 	VBROADCASTSD constants<>+2080(SB), Y11
-	VFMADD213PD Y11, Y4, Y10
-	VFMADD213PD Y11, Y7, Y8
+	VFMADD213PD Y11, Y4, Y12
+	VFMADD213PD Y11, Y7, Y9
 	VBROADCASTSD constants<>+2088(SB), Y11
-	VFMADD213PD Y11, Y4, Y12
-	VFMADD213PD Y11, Y7, Y9
+	VFMADD213PD Y11, Y4, Y10
+	VFMADD213PD Y11, Y7, Y8
 	VBROADCASTSD constants<>+2096(SB), Y11
-	VFMADD213PD Y11, Y4, Y10
-	VFMADD213PD Y11, Y7, Y8
+	VFMADD213PD Y11, Y4, Y12
+	VFMADD213PD Y11, Y7, Y9
 	VBROADCASTSD constants<>+2104(SB), Y11
-	VFMADD213PD Y11, Y4, Y12
-	VFMADD213PD Y11, Y7, Y9
+	VFMADD213PD Y11, Y4, Y10
+	VFMADD213PD Y11, Y7, Y8
 	VBROADCASTSD constants<>+2112(SB), Y11
-	VFMADD213PD Y11, Y4, Y10
-	VFMADD213PD Y11, Y7, Y8
+	VFMADD213PD Y11, Y4, Y12
+	VFMADD213PD Y11, Y7, Y9
 	VBROADCASTSD constants<>+2120(SB), Y11
-	VFMADD213PD Y11, Y4, Y12
-	VFMADD213PD Y11, Y7, Y9
+	VFMADD213PD Y11, Y4, Y10
+	VFMADD213PD Y11, Y7, Y8
 	VBROADCASTSD constants<>+2128(SB), Y11
-	VFMADD213PD Y11, Y4, Y10
-	VFMADD213PD Y11, Y7, Y8
+	VFMADD213PD Y11, Y4, Y12
+	VFMADD213PD Y11, Y7, Y9
 	VBROADCASTSD constants<>+2136(SB), Y11
-	VFMADD213PD Y11, Y4, Y12
-	VFMADD213PD Y11, Y7, Y9
+	VFMADD213PD Y11, Y4, Y10
+	VFMADD213PD Y11, Y7, Y8
 	VBROADCASTSD constants<>+2144(SB), Y11
-	VFMADD213PD Y11, Y4, Y10
-	VFMADD213PD Y11, Y7, Y8
+	VFMADD213PD Y11, Y4, Y12
+	VFMADD213PD Y11, Y7, Y9
 	VBROADCASTSD constants<>+2152(SB), Y11
-	VFMADD213PD Y11, Y4, Y12
-	VFMADD213PD Y11, Y7, Y9
+	VFMADD213PD Y11, Y4, Y10
+	VFMADD213PD Y11, Y7, Y8
 	VBROADCASTSD constants<>+2160(SB), Y11
-	VFMADD213PD Y11, Y4, Y10
-	VFMADD213PD Y11, Y7, Y8
-	VBROADCASTSD constants<>+2168(SB), Y11
 	VFMADD213PD Y11, Y4, Y12
 	VFMADD213PD Y11, Y7, Y9
-	VBROADCASTSD constants<>+2176(SB), Y11
+	VBROADCASTSD constants<>+2168(SB), Y11
 	VFMADD213PD Y11, Y4, Y10
 	VFMADD213PD Y11, Y7, Y8
+	VBROADCASTSD constants<>+2176(SB), Y11
+	VFMADD213PD Y11, Y4, Y12
+	VFMADD213PD Y11, Y7, Y9
 	VBROADCASTSD constants<>+2184(SB), Y11
+	VFMADD213PD Y11, Y4, Y10
+	VFMADD213PD Y11, Y7, Y8
+	VBROADCASTSD constants<>+2192(SB), Y11
+	VFMADD213PD Y11, Y4, Y12
+	VFMADD213PD Y11, Y7, Y9
+	VBROADCASTSD constants<>+2200(SB), Y11
+	VFMADD213PD Y11, Y4, Y10
+	VFMADD213PD Y11, Y7, Y8
+	VBROADCASTSD constants<>+2208(SB), Y11
 	VFMADD213PD Y11, Y4, Y12
 	VFMADD213PD Y11, Y7, Y9
 	VFMADD213PD Y12, Y3, Y10
 	VFMADD213PD Y9, Y0, Y8
-	VBROADCASTSD constants<>+2192(SB), Y4
+	VBROADCASTSD constants<>+2216(SB), Y4
 	VFMADD213PD Y4, Y3, Y10
 	VFMADD213PD Y4, Y0, Y8
 	VMULPD Y10, Y5, Y5
 	VMULPD Y8, Y6, Y6
-	VBROADCASTSD constants<>+184(SB), Y0
+	VBROADCASTSD constants<>+232(SB), Y0
 	VMAXPD Y1, Y0, Y1
 	VMAXPD Y2, Y0, Y0
-	VBROADCASTSD constants<>+192(SB), Y2
+	VBROADCASTSD constants<>+240(SB), Y2
 	VMINPD Y1, Y2, Y1
 	VMINPD Y0, Y2, Y2
-	VBROADCASTSD constants<>+200(SB), Y0
+	VBROADCASTSD constants<>+248(SB), Y0
 	VMULPD Y0, Y1, Y3
 	VMULPD Y0, Y2, Y0
 	VROUNDPD $0, Y3, Y3
 	VROUNDPD $0, Y0, Y0
-	VBROADCASTSD constants<>+208(SB), Y4
+	VBROADCASTSD constants<>+256(SB), Y4
 	VFMADD231PD Y4, Y3, Y1
 	VFMADD213PD Y2, Y0, Y4
 	VMULPD Y1, Y1, Y2
 	VMULPD Y4, Y4, Y7
-	VBROADCASTSD constants<>+216(SB), Y8
-	VBROADCASTSD constants<>+224(SB), Y9
+	VBROADCASTSD constants<>+264(SB), Y8
+	VBROADCASTSD constants<>+272(SB), Y9
 	VMOVAPS Y9, Y10; VFMADD231PD Y2, Y8, Y10
 	VFMADD213PD Y9, Y7, Y8
-	VBROADCASTSD constants<>+232(SB), Y9
-	VBROADCASTSD constants<>+240(SB), Y11
+	VBROADCASTSD constants<>+280(SB), Y9
+	VBROADCASTSD constants<>+288(SB), Y11
 	VMOVAPS Y11, Y12; VFMADD231PD Y2, Y9, Y12
 	VFMADD213PD Y11, Y7, Y9
-	VBROADCASTSD constants<>+248(SB), Y11
+	VBROADCASTSD constants<>+296(SB), Y11
 	VFMADD213PD Y11, Y2, Y10
 	VFMADD213PD Y11, Y7, Y8
 	VFMADD213PD Y10, Y1, Y12
 	VFMADD213PD Y8, Y4, Y9
-	VBROADCASTSD constants<>+256(SB), Y8
+	VBROADCASTSD constants<>+304(SB), Y8
 	VFMADD213PD Y8, Y1, Y12
 	VFMADD213PD Y8, Y4, Y9
 	VFMADD213PD Y1, Y12, Y2
 	VFMADD213PD Y4, Y9, Y7
-	VBROADCASTSD constants<>+264(SB), Y1
+	VBROADCASTSD constants<>+312(SB), Y1
 	VADDPD Y1, Y3, Y3
 	VADDPD Y1, Y0, Y0
 	VPSLLQ $52, Y3, Y3
@@ -18075,98 +18458,98 @@ step:
 	VCVTPS2PD X0, Y1
 	VEXTRACTF128 $1, Y0, X0
 	VCVTPS2PD X0, Y0
-	VBROADCASTSD constants<>+16(SB), Y2
+	VBROADCASTSD constants<>+80(SB), Y2
 	VPANDN Y1, Y2, Y1
 	VPANDN Y0, Y2, Y2
-	VBROADCASTSD constants<>+160(SB), Y0
+	VBROADCASTSD constants<>+208(SB), Y0
 	VCMPPD $0x0, Y0, Y1, Y3
 	VCMPPD $0x0, Y0, Y2, Y0
 	VPOR Y1, Y3, Y3
 	VPOR Y2, Y0, Y0
-	VBROADCASTSD constants<>+1272(SB), Y1
+	VBROADCASTSD constants<>+1304(SB), Y1
 	VADDPD Y1, Y3, Y3
 	VADDPD Y1, Y0, Y0
-	VBROADCASTSD constants<>+72(SB), Y1
+	VBROADCASTSD constants<>+128(SB), Y1
 	VDIVPD Y3, Y1, Y3
 	VDIVPD Y0, Y1, Y0
 	VSQRTPD Y3, Y2
 	VSQRTPD Y0, Y4
-	VBROADCASTSD constants<>+1992(SB), Y5
+	VBROADCASTSD constants<>+2016(SB), Y5
 	VFMADD213PD Y1, Y5, Y3
 	VFMADD213PD Y1, Y5, Y0
 	VMULPD Y3, Y3, Y1
 	VMULPD Y0, Y0, Y5
-	VBROADCASTSD constants<>+2000(SB), Y6
-	VBROADCASTSD constants<>+2008(SB), Y7
+	VBROADCASTSD constants<>+2024(SB), Y6
+	VBROADCASTSD constants<>+2032(SB), Y7
 	VMOVAPS Y7, Y8; VFMADD231PD Y1, Y6, Y8
 	VFMADD213PD Y7, Y5, Y6
-	VBROADCASTSD constants<>+2016(SB), Y7
-	VBROADCASTSD constants<>+2024(SB), Y9
+	VBROADCASTSD constants<>+2040(SB), Y7
+	VBROADCASTSD constants<>+2048(SB), Y9
 	VMOVAPS Y9, Y10; VFMADD231PD Y1, Y7, Y10
 	VFMADD213PD Y9, Y5, Y7
-	VBROADCASTSD constants<>+2032(SB), Y9
-	VFMADD213PD Y9, Y1, Y8
-	VFMADD213PD Y9, Y5, Y6
-	VBROADCASTSD constants<>+2040(SB), Y9
-	VFMADD213PD Y9, Y1, Y10
-	VFMADD213PD Y9, Y5, Y7
-	VBROADCASTSD constants<>+2048(SB), Y9
-	VFMADD213PD Y9, Y1, Y8
-	VFMADD213PD Y9, Y5, Y6
 	VBROADCASTSD constants<>+2056(SB), Y9
-	VFMADD213PD Y9, Y1, Y10
-	VFMADD213PD Y9, Y5, Y7
+	VFMADD213PD Y9, Y1, Y8
+	VFMADD213PD Y9, Y5, Y6
 	VBROADCASTSD constants<>+2064(SB), Y9
-	VFMADD213PD Y9, Y1, Y8
-	VFMADD213PD Y9, Y5, Y6
+	VFMADD213PD Y9, Y1, Y10
+	VFMADD213PD Y9, Y5, Y7
 	VBROADCASTSD constants<>+2072(SB), Y9
-	VFMADD213PD Y9, Y1, Y10
-	VFMADD213PD Y9, Y5, Y7
+	VFMADD213PD Y9, Y1, Y8
+	VFMADD213PD Y9, Y5, Y6
 	VBROADCASTSD constants<>+2080(SB), Y9
-	VFMADD213PD Y9, Y1, Y8
-	VFMADD213PD Y9, Y5, Y6
+	VFMADD213PD Y9, Y1, Y10
+	VFMADD213PD Y9, Y5, Y7
 	VBROADCASTSD constants<>+2088(SB), Y9
-	VFMADD213PD Y9, Y1, Y10
-	VFMADD213PD Y9, Y5, Y7
+	VFMADD213PD Y9, Y1, Y8
+	VFMADD213PD Y9, Y5, Y6
 	VBROADCASTSD constants<>+2096(SB), Y9
-	VFMADD213PD Y9, Y1, Y8
-	VFMADD213PD Y9, Y5, Y6
+	VFMADD213PD Y9, Y1, Y10
+	VFMADD213PD Y9, Y5, Y7
 	VBROADCASTSD constants<>+2104(SB), Y9
-	VFMADD213PD Y9, Y1, Y10
-	VFMADD213PD Y9, Y5, Y7
+	VFMADD213PD Y9, Y1, Y8
+	VFMADD213PD Y9, Y5, Y6
 	VBROADCASTSD constants<>+2112(SB), Y9
-	VFMADD213PD Y9, Y1, Y8
-	VFMADD213PD Y9, Y5, Y6
+	VFMADD213PD Y9, Y1, Y10
+	VFMADD213PD Y9, Y5, Y7
 	VBROADCASTSD constants<>+2120(SB), Y9
-	VFMADD213PD Y9, Y1, Y10
-	VFMADD213PD Y9, Y5, Y7
+	VFMADD213PD Y9, Y1, Y8
+	VFMADD213PD Y9, Y5, Y6
 	VBROADCASTSD constants<>+2128(SB), Y9
-	VFMADD213PD Y9, Y1, Y8
-	VFMADD213PD Y9, Y5, Y6
+	VFMADD213PD Y9, Y1, Y10
+	VFMADD213PD Y9, Y5, Y7
 	VBROADCASTSD constants<>+2136(SB), Y9
-	VFMADD213PD Y9, Y1, Y10
-	VFMADD213PD Y9, Y5, Y7
+	VFMADD213PD Y9, Y1, Y8
+	VFMADD213PD Y9, Y5, Y6
 	VBROADCASTSD constants<>+2144(SB), Y9
-	VFMADD213PD Y9, Y1, Y8
-	VFMADD213PD Y9, Y5, Y6
+	VFMADD213PD Y9, Y1, Y10
+	VFMADD213PD Y9, Y5, Y7
 	VBROADCASTSD constants<>+2152(SB), Y9
-	VFMADD213PD Y9, Y1, Y10
-	VFMADD213PD Y9, Y5, Y7
+	VFMADD213PD Y9, Y1, Y8
+	VFMADD213PD Y9, Y5, Y6
 	VBROADCASTSD constants<>+2160(SB), Y9
-	VFMADD213PD Y9, Y1, Y8
-	VFMADD213PD Y9, Y5, Y6
-	VBROADCASTSD constants<>+2168(SB), Y9
 	VFMADD213PD Y9, Y1, Y10
 	VFMADD213PD Y9, Y5, Y7
-	VBROADCASTSD constants<>+2176(SB), Y9
+	VBROADCASTSD constants<>+2168(SB), Y9
 	VFMADD213PD Y9, Y1, Y8
 	VFMADD213PD Y9, Y5, Y6
+	VBROADCASTSD constants<>+2176(SB), Y9
+	VFMADD213PD Y9, Y1, Y10
+	VFMADD213PD Y9, Y5, Y7
 	VBROADCASTSD constants<>+2184(SB), Y9
+	VFMADD213PD Y9, Y1, Y8
+	VFMADD213PD Y9, Y5, Y6
+	VBROADCASTSD constants<>+2192(SB), Y9
+	VFMADD213PD Y9, Y1, Y10
+	VFMADD213PD Y9, Y5, Y7
+	VBROADCASTSD constants<>+2200(SB), Y9
+	VFMADD213PD Y9, Y1, Y8
+	VFMADD213PD Y9, Y5, Y6
+	VBROADCASTSD constants<>+2208(SB), Y9
 	VFMADD213PD Y9, Y1, Y10
 	VFMADD213PD Y9, Y5, Y7
 	VFMADD213PD Y10, Y3, Y8
 	VFMADD213PD Y7, Y0, Y6
-	VBROADCASTSD constants<>+2192(SB), Y1
+	VBROADCASTSD constants<>+2216(SB), Y1
 	VFMADD213PD Y1, Y3, Y8
 	VFMADD213PD Y1, Y0, Y6
 	VMULPD Y8, Y2, Y2
@@ -18202,18 +18585,18 @@ step:
 	VCVTPS2PD X0, Y1
 	VEXTRACTF128 $1, Y0, X0
 	VCVTPS2PD X0, Y0
-	VBROADCASTSD constants<>+16(SB), Y2
+	VBROADCASTSD constants<>+80(SB), Y2
 	VPANDN Y1, Y2, Y3
 	VPANDN Y0, Y2, Y2
-	VBROADCASTSD constants<>+160(SB), Y4
+	VBROADCASTSD constants<>+208(SB), Y4
 	VCMPPD $0x0, Y4, Y3, Y5
 	VCMPPD $0x0, Y4, Y2, Y4
 	VPOR Y3, Y5, Y5
 	VPOR Y2, Y4, Y4
-	VBROADCASTSD constants<>+1272(SB), Y6
+	VBROADCASTSD constants<>+1304(SB), Y6
 	VADDPD Y6, Y5, Y5
 	VADDPD Y6, Y4, Y4
-	VBROADCASTSD constants<>+72(SB), Y6
+	VBROADCASTSD constants<>+128(SB), Y6
 	VDIVPD Y5, Y6, Y5
 	VDIVPD Y4, Y6, Y4
 	VMULPD Y5, Y1, Y1
@@ -18222,121 +18605,121 @@ step:
 	VSQRTPD Y4, Y8
 	VMULPD Y7, Y1, Y1
 	VMULPD Y8, Y0, Y0
-	VBROADCASTSD constants<>+1992(SB), Y7
+	VBROADCASTSD constants<>+2016(SB), Y7
 	VFMADD213PD Y6, Y7, Y5
 	VFMADD213PD Y6, Y7, Y4
 	VMULPD Y5, Y5, Y6
 	VMULPD Y4, Y4, Y7
-	VBROADCASTSD constants<>+2200(SB), Y8
-	VBROADCASTSD constants<>+2208(SB), Y9
+	VBROADCASTSD constants<>+2224(SB), Y8
+	VBROADCASTSD constants<>+2232(SB), Y9
 	VMOVAPS Y9, Y10; VFMADD231PD Y6, Y8, Y10
 	VFMADD213PD Y9, Y7, Y8
-	VBROADCASTSD constants<>+2216(SB), Y9
-	VBROADCASTSD constants<>+2224(SB), Y11
+	VBROADCASTSD constants<>+2240(SB), Y9
+	VBROADCASTSD constants<>+2248(SB), Y11
 	VMOVAPS Y11, Y12; VFMADD231PD Y6, Y9, Y12
 	VFMADD213PD Y11, Y7, Y9
-	VBROADCASTSD constants<>+2232(SB), Y11
-	VFMADD213PD Y11, Y6, Y10
-	VFMADD213PD Y11, Y7, Y8
-	VBROADCASTSD constants<>+2240(SB), Y11
-	VFMADD213PD Y11, Y6, Y12
-	VFMADD213PD Y11, Y7, Y9
-	VBROADCASTSD constants<>+2248(SB), Y11
-	VFMADD213PD Y11, Y6, Y10
-	VFMADD213PD Y11, Y7, Y8
 	VBROADCASTSD constants<>+2256(SB), Y11
-	VFMADD213PD Y11, Y6, Y12
-	VFMADD213PD Y11, Y7, Y9
+	VFMADD213PD Y11, Y6, Y10
+	VFMADD213PD Y11, Y7, Y8
 	VBROADCASTSD constants<>+2264(SB), Y11
-	VFMADD213PD Y11, Y6, Y10
-	VFMADD213PD Y11, Y7, Y8
+	VFMADD213PD Y11, Y6, Y12
+	VFMADD213PD Y11, Y7, Y9
 	VBROADCASTSD constants<>+2272(SB), Y11
-	VFMADD213PD Y11, Y6, Y12
-	VFMADD213PD Y11, Y7, Y9
+	VFMADD213PD Y11, Y6, Y10
+	VFMADD213PD Y11, Y7, Y8
 	VBROADCASTSD constants<>+2280(SB), Y11
-	VFMADD213PD Y11, Y6, Y10
-	VFMADD213PD Y11, Y7, Y8
+	VFMADD213PD Y11, Y6, Y12
+	VFMADD213PD Y11, Y7, Y9
 	VBROADCASTSD constants<>+2288(SB), Y11
-	VFMADD213PD Y11, Y6, Y12
-	VFMADD213PD Y11, Y7, Y9
+	VFMADD213PD Y11, Y6, Y10
+	VFMADD213PD Y11, Y7, Y8
 	VBROADCASTSD constants<>+2296(SB), Y11
-	VFMADD213PD Y11, Y6, Y10
-	VFMADD213PD Y11, Y7, Y8
+	VFMADD213PD Y11, Y6, Y12
+	VFMADD213PD Y11, Y7, Y9
 	VBROADCASTSD constants<>+2304(SB), Y11
-	VFMADD213PD Y11, Y6, Y12
-	VFMADD213PD Y11, Y7, Y9
+	VFMADD213PD Y11, Y6, Y10
+	VFMADD213PD Y11, Y7, Y8
 	VBROADCASTSD constants<>+2312(SB), Y11
-	VFMADD213PD Y11, Y6, Y10
-	VFMADD213PD Y11, Y7, Y8
+	VFMADD213PD Y11, Y6, Y12
+	VFMADD213PD Y11, Y7, Y9
 	VBROADCASTSD constants<>+2320(SB), Y11
-	VFMADD213PD Y11, Y6, Y12
-	VFMADD213PD Y11, Y7, Y9
+	VFMADD213PD Y11, Y6, Y10
+	VFMADD213PD Y11, Y7, Y8
 	VBROADCASTSD constants<>+2328(SB), Y11
-	VFMADD213PD Y11, Y6, Y10
-	VFMADD213PD Y11, Y7, Y8
+	VFMADD213PD Y11, Y6, Y12
+	VFMADD213PD Y11, Y7, Y9
 	VBROADCASTSD constants<>+2336(SB), Y11
-	VFMADD213PD Y11, Y6, Y12
-	VFMADD213PD Y11, Y7, Y9
+	VFMADD213PD Y11, Y6, Y10
+	VFMADD213PD Y11, Y7, Y8
 	VBROADCASTSD constants<>+2344(SB), Y11
-	VFMADD213PD Y11, Y6, Y10
-	VFMADD213PD Y11, Y7, Y8
+	VFMADD213PD Y11, Y6, Y12
+	VFMADD213PD Y11, Y7, Y9
 	VBROADCASTSD constants<>+2352(SB), Y11
-	VFMADD213PD Y11, Y6, Y12
-	VFMADD213PD Y11, Y7, Y9
+	VFMADD213PD Y11, Y6, Y10
+	VFMADD213PD Y11, Y7, Y8
 	VBROADCASTSD constants<>+2360(SB), Y11
-	VFMADD213PD Y11, Y6, Y10
-	VFMADD213PD Y11, Y7, Y8
-	VBROADCASTSD constants<>+2368(SB), Y11
 	VFMADD213PD Y11, Y6, Y12
 	VFMADD213PD Y11, Y7, Y9
-	VBROADCASTSD constants<>+2376(SB), Y11
+	VBROADCASTSD constants<>+2368(SB), Y11
 	VFMADD213PD Y11, Y6, Y10
 	VFMADD213PD Y11, Y7, Y8
+	VBROADCASTSD constants<>+2376(SB), Y11
+	VFMADD213PD Y11, Y6, Y12
+	VFMADD213PD Y11, Y7, Y9
 	VBROADCASTSD constants<>+2384(SB), Y11
+	VFMADD213PD Y11, Y6, Y10
+	VFMADD213PD Y11, Y7, Y8
+	VBROADCASTSD constants<>+2392(SB), Y11
+	VFMADD213PD Y11, Y6, Y12
+	VFMADD213PD Y11, Y7, Y9
+	VBROADCASTSD constants<>+2400(SB), Y11
+	VFMADD213PD Y11, Y6, Y10
+	VFMADD213PD Y11, Y7, Y8
+	VBROADCASTSD constants<>+2408(SB), Y11
 	VFMADD213PD Y11, Y6, Y12
 	VFMADD213PD Y11, Y7, Y9
 	VFMADD213PD Y12, Y5, Y10
 	VFMADD213PD Y9, Y4, Y8
-	VBROADCASTSD constants<>+2392(SB), Y6
+	VBROADCASTSD constants<>+2416(SB), Y6
 	VFMADD213PD Y6, Y5, Y10
 	VFMADD213PD Y6, Y4, Y8
 	VMULPD Y10, Y1, Y1
 	VMULPD Y8, Y0, Y0
-	VBROADCASTSD constants<>+184(SB), Y4
+	VBROADCASTSD constants<>+232(SB), Y4
 	VMAXPD Y3, Y4, Y3
 	VMAXPD Y2, Y4, Y4
-	VBROADCASTSD constants<>+192(SB), Y2
+	VBROADCASTSD constants<>+240(SB), Y2
 	VMINPD Y3, Y2, Y3
 	VMINPD Y4, Y2, Y2
-	VBROADCASTSD constants<>+200(SB), Y4
+	VBROADCASTSD constants<>+248(SB), Y4
 	VMULPD Y4, Y3, Y5
 	VMULPD Y4, Y2, Y4
 	VROUNDPD $0, Y5, Y5
 	VROUNDPD $0, Y4, Y4
-	VBROADCASTSD constants<>+208(SB), Y6
+	VBROADCASTSD constants<>+256(SB), Y6
 	VFMADD231PD Y6, Y5, Y3
 	VFMADD213PD Y2, Y4, Y6
 	VMULPD Y3, Y3, Y2
 	VMULPD Y6, Y6, Y7
-	VBROADCASTSD constants<>+216(SB), Y8
-	VBROADCASTSD constants<>+224(SB), Y9
+	VBROADCASTSD constants<>+264(SB), Y8
+	VBROADCASTSD constants<>+272(SB), Y9
 	VMOVAPS Y9, Y10; VFMADD231PD Y2, Y8, Y10
 	VFMADD213PD Y9, Y7, Y8
-	VBROADCASTSD constants<>+232(SB), Y9
-	VBROADCASTSD constants<>+240(SB), Y11
+	VBROADCASTSD constants<>+280(SB), Y9
+	VBROADCASTSD constants<>+288(SB), Y11
 	VMOVAPS Y11, Y12; VFMADD231PD Y2, Y9, Y12
 	VFMADD213PD Y11, Y7, Y9
-	VBROADCASTSD constants<>+248(SB), Y11
+	VBROADCASTSD constants<>+296(SB), Y11
 	VFMADD213PD Y11, Y2, Y10
 	VFMADD213PD Y11, Y7, Y8
 	VFMADD213PD Y10, Y3, Y12
 	VFMADD213PD Y8, Y6, Y9
-	VBROADCASTSD constants<>+256(SB), Y8
+	VBROADCASTSD constants<>+304(SB), Y8
 	VFMADD213PD Y8, Y3, Y12
 	VFMADD213PD Y8, Y6, Y9
 	VFMADD213PD Y3, Y12, Y2
 	VFMADD213PD Y6, Y9, Y7
-	VBROADCASTSD constants<>+264(SB), Y3
+	VBROADCASTSD constants<>+312(SB), Y3
 	VADDPD Y3, Y5, Y5
 	VADDPD Y3, Y4, Y4
 	VPSLLQ $52, Y5, Y5
@@ -18376,18 +18759,18 @@ step:
 	VCVTPS2PD X0, Y1
 	VEXTRACTF128 $1, Y0, X0
 	VCVTPS2PD X0, Y0
-	VBROADCASTSD constants<>+16(SB), Y2
+	VBROADCASTSD constants<>+80(SB), Y2
 	VPANDN Y1, Y2, Y3
 	VPANDN Y0, Y2, Y2
-	VBROADCASTSD constants<>+160(SB), Y4
+	VBROADCASTSD constants<>+208(SB), Y4
 	VCMPPD $0x0, Y4, Y3, Y5
 	VCMPPD $0x0, Y4, Y2, Y4
 	VPOR Y3, Y5, Y5
 	VPOR Y2, Y4, Y4
-	VBROADCASTSD constants<>+1272(SB), Y2
+	VBROADCASTSD constants<>+1304(SB), Y2
 	VADDPD Y2, Y5, Y5
 	VADDPD Y2, Y4, Y4
-	VBROADCASTSD constants<>+72(SB), Y2
+	VBROADCASTSD constants<>+128(SB), Y2
 	VDIVPD Y5, Y2, Y5
 	VDIVPD Y4, Y2, Y4
 	VMULPD Y5, Y1, Y1
@@ -18396,82 +18779,82 @@ step:
 	VSQRTPD Y4, Y6
 	VMULPD Y3, Y1, Y1
 	VMULPD Y6, Y0, Y0
-	VBROADCASTSD constants<>+1992(SB), Y3
+	VBROADCASTSD constants<>+2016(SB), Y3
 	VFMADD213PD Y2, Y3, Y5
 	VFMADD213PD Y2, Y3, Y4
 	VMULPD Y5, Y5, Y2
 	VMULPD Y4, Y4, Y3
-	VBROADCASTSD constants<>+2200(SB), Y6
-	VBROADCASTSD constants<>+2208(SB), Y7
+	VBROADCASTSD constants<>+2224(SB), Y6
+	VBROADCASTSD constants<>+2232(SB), Y7
 	VMOVAPS Y7, Y8; VFMADD231PD Y2, Y6, Y8
 	VFMADD213PD Y7, Y3, Y6
-	VBROADCASTSD constants<>+2216(SB), Y7
-	VBROADCASTSD constants<>+2224(SB), Y9
+	VBROADCASTSD constants<>+2240(SB), Y7
+	VBROADCASTSD constants<>+2248(SB), Y9
 	VMOVAPS Y9, Y10; VFMADD231PD Y2, Y7, Y10
 	VFMADD213PD Y9, Y3, Y7
-	VBROADCASTSD constants<>+2232(SB), Y9
-	VFMADD213PD Y9, Y2, Y8
-	VFMADD213PD Y9, Y3, Y6
-	VBROADCASTSD constants<>+2240(SB), Y9
-	VFMADD213PD Y9, Y2, Y10
-	VFMADD213PD Y9, Y3, Y7
-	VBROADCASTSD constants<>+2248(SB), Y9
-	VFMADD213PD Y9, Y2, Y8
-	VFMADD213PD Y9, Y3, Y6
 	VBROADCASTSD constants<>+2256(SB), Y9
-	VFMADD213PD Y9, Y2, Y10
-	VFMADD213PD Y9, Y3, Y7
+	VFMADD213PD Y9, Y2, Y8
+	VFMADD213PD Y9, Y3, Y6
 	VBROADCASTSD constants<>+2264(SB), Y9
-	VFMADD213PD Y9, Y2, Y8
-	VFMADD213PD Y9, Y3, Y6
+	VFMADD213PD Y9, Y2, Y10
+	VFMADD213PD Y9, Y3, Y7
 	VBROADCASTSD constants<>+2272(SB), Y9
-	VFMADD213PD Y9, Y2, Y10
-	VFMADD213PD Y9, Y3, Y7
+	VFMADD213PD Y9, Y2, Y8
+	VFMADD213PD Y9, Y3, Y6
 	VBROADCASTSD constants<>+2280(SB), Y9
-	VFMADD213PD Y9, Y2, Y8
-	VFMADD213PD Y9, Y3, Y6
+	VFMADD213PD Y9, Y2, Y10
+	VFMADD213PD Y9, Y3, Y7
 	VBROADCASTSD constants<>+2288(SB), Y9
-	VFMADD213PD Y9, Y2, Y10
-	VFMADD213PD Y9, Y3, Y7
+	VFMADD213PD Y9, Y2, Y8
+	VFMADD213PD Y9, Y3, Y6
 	VBROADCASTSD constants<>+2296(SB), Y9
-	VFMADD213PD Y9, Y2, Y8
-	VFMADD213PD Y9, Y3, Y6
+	VFMADD213PD Y9, Y2, Y10
+	VFMADD213PD Y9, Y3, Y7
 	VBROADCASTSD constants<>+2304(SB), Y9
-	VFMADD213PD Y9, Y2, Y10
-	VFMADD213PD Y9, Y3, Y7
+	VFMADD213PD Y9, Y2, Y8
+	VFMADD213PD Y9, Y3, Y6
 	VBROADCASTSD constants<>+2312(SB), Y9
-	VFMADD213PD Y9, Y2, Y8
-	VFMADD213PD Y9, Y3, Y6
+	VFMADD213PD Y9, Y2, Y10
+	VFMADD213PD Y9, Y3, Y7
 	VBROADCASTSD constants<>+2320(SB), Y9
-	VFMADD213PD Y9, Y2, Y10
-	VFMADD213PD Y9, Y3, Y7
+	VFMADD213PD Y9, Y2, Y8
+	VFMADD213PD Y9, Y3, Y6
 	VBROADCASTSD constants<>+2328(SB), Y9
-	VFMADD213PD Y9, Y2, Y8
-	VFMADD213PD Y9, Y3, Y6
+	VFMADD213PD Y9, Y2, Y10
+	VFMADD213PD Y9, Y3, Y7
 	VBROADCASTSD constants<>+2336(SB), Y9
-	VFMADD213PD Y9, Y2, Y10
-	VFMADD213PD Y9, Y3, Y7
+	VFMADD213PD Y9, Y2, Y8
+	VFMADD213PD Y9, Y3, Y6
 	VBROADCASTSD constants<>+2344(SB), Y9
-	VFMADD213PD Y9, Y2, Y8
-	VFMADD213PD Y9, Y3, Y6
+	VFMADD213PD Y9, Y2, Y10
+	VFMADD213PD Y9, Y3, Y7
 	VBROADCASTSD constants<>+2352(SB), Y9
-	VFMADD213PD Y9, Y2, Y10
-	VFMADD213PD Y9, Y3, Y7
+	VFMADD213PD Y9, Y2, Y8
+	VFMADD213PD Y9, Y3, Y6
 	VBROADCASTSD constants<>+2360(SB), Y9
-	VFMADD213PD Y9, Y2, Y8
-	VFMADD213PD Y9, Y3, Y6
-	VBROADCASTSD constants<>+2368(SB), Y9
 	VFMADD213PD Y9, Y2, Y10
 	VFMADD213PD Y9, Y3, Y7
-	VBROADCASTSD constants<>+2376(SB), Y9
+	VBROADCASTSD constants<>+2368(SB), Y9
 	VFMADD213PD Y9, Y2, Y8
 	VFMADD213PD Y9, Y3, Y6
+	VBROADCASTSD constants<>+2376(SB), Y9
+	VFMADD213PD Y9, Y2, Y10
+	VFMADD213PD Y9, Y3, Y7
 	VBROADCASTSD constants<>+2384(SB), Y9
+	VFMADD213PD Y9, Y2, Y8
+	VFMADD213PD Y9, Y3, Y6
+	VBROADCASTSD constants<>+2392(SB), Y9
+	VFMADD213PD Y9, Y2, Y10
+	VFMADD213PD Y9, Y3, Y7
+	VBROADCASTSD constants<>+2400(SB), Y9
+	VFMADD213PD Y9, Y2, Y8
+	VFMADD213PD Y9, Y3, Y6
+	VBROADCASTSD constants<>+2408(SB), Y9
 	VFMADD213PD Y9, Y2, Y10
 	VFMADD213PD Y9, Y3, Y7
 	VFMADD213PD Y10, Y5, Y8
 	VFMADD213PD Y7, Y4, Y6
-	VBROADCASTSD constants<>+2392(SB), Y2
+	VBROADCASTSD constants<>+2416(SB), Y2
 	VFMADD213PD Y2, Y5, Y8
 	VFMADD213PD Y2, Y4, Y6
 	VMULPD Y8, Y1, Y1
@@ -18507,137 +18890,137 @@ step:
 	VCVTPS2PD X0, Y1
 	VEXTRACTF128 $1, Y0, X0
 	VCVTPS2PD X0, Y0
-	VBROADCASTSD constants<>+16(SB), Y2
+	VBROADCASTSD constants<>+80(SB), Y2
 	VPANDN Y1, Y2, Y1
 	VPANDN Y0, Y2, Y2
-	VBROADCASTSD constants<>+160(SB), Y0
+	VBROADCASTSD constants<>+208(SB), Y0
 	VCMPPD $0x0, Y0, Y1, Y3
 	VCMPPD $0x0, Y0, Y2, Y0
 	VPOR Y1, Y3, Y3
 	VPOR Y2, Y0, Y0
-	VBROADCASTSD constants<>+1272(SB), Y4
+	VBROADCASTSD constants<>+1304(SB), Y4
 	VADDPD Y4, Y3, Y3
 	VADDPD Y4, Y0, Y0
-	VBROADCASTSD constants<>+72(SB), Y4
+	VBROADCASTSD constants<>+128(SB), Y4
 	VDIVPD Y3, Y4, Y3
 	VDIVPD Y0, Y4, Y0
 	VSQRTPD Y3, Y5
 	VSQRTPD Y0, Y6
-	VBROADCASTSD constants<>+1992(SB), Y7
+	VBROADCASTSD constants<>+2016(SB), Y7
 	VFMADD213PD Y4, Y7, Y3
 	VFMADD213PD Y4, Y7, Y0
 	VMULPD Y3, Y3, Y4
 	VMULPD Y0, Y0, Y7
-	VBROADCASTSD constants<>+2000(SB), Y8
-	VBROADCASTSD constants<>+2008(SB), Y9
+	VBROADCASTSD constants<>+2024(SB), Y8
+	VBROADCASTSD constants<>+2032(SB), Y9
 	VMOVAPS Y9, Y10; VFMADD231PD Y4, Y8, Y10
 	VFMADD213PD Y9, Y7, Y8
-	VBROADCASTSD constants<>+2016(SB), Y9
-	VBROADCASTSD constants<>+2024(SB), Y11
+	VBROADCASTSD constants<>+2040(SB), Y9
+	VBROADCASTSD constants<>+2048(SB), Y11
 	VMOVAPS Y11, Y12; VFMADD231PD Y4, Y9, Y12
 	VFMADD213PD Y11, Y7, Y9
-	VBROADCASTSD constants<>+2032(SB), Y11
-	VFMADD213PD Y11, Y4, Y10
-	VFMADD213PD Y11, Y7, Y8
-	VBROADCASTSD constants<>+2040(SB), Y11
-	VFMADD213PD Y11, Y4, Y12
-	VFMADD213PD Y11, Y7, Y9
-	VBROADCASTSD constants<>+2048(SB), Y11
-	VFMADD213PD Y11, Y4, Y10
-	VFMADD213PD Y11, Y7, Y8
 	VBROADCASTSD constants<>+2056(SB), Y11
-	VFMADD213PD Y11, Y4, Y12
-	VFMADD213PD Y11, Y7, Y9
+	VFMADD213PD Y11, Y4, Y10
+	VFMADD213PD Y11, Y7, Y8
 	VBROADCASTSD constants<>+2064(SB), Y11
-	VFMADD213PD Y11, Y4, Y10
-	VFMADD213PD Y11, Y7, Y8
+	VFMADD213PD Y11, Y4, Y12
+	VFMADD213PD Y11, Y7, Y9
 	VBROADCASTSD constants<>+2072(SB), Y11
-	VFMADD213PD Y11, Y4, Y12
-	VFMADD213PD Y11, Y7, Y9
+	VFMADD213PD Y11, Y4, Y10
+	VFMADD213PD Y11, Y7, Y8
 	VBROADCASTSD constants<>+2080(SB), Y11
-	VFMADD213PD Y11, Y4, Y10
-	VFMADD213PD Y11, Y7, Y8
+	VFMADD213PD Y11, Y4, Y12
+	VFMADD213PD Y11, Y7, Y9
 	VBROADCASTSD constants<>+2088(SB), Y11
-	VFMADD213PD Y11, Y4, Y12
-	VFMADD213PD Y11, Y7, Y9
+	VFMADD213PD Y11, Y4, Y10
+	VFMADD213PD Y11, Y7, Y8
 	VBROADCASTSD constants<>+2096(SB), Y11
-	VFMADD213PD Y11, Y4, Y10
-	VFMADD213PD Y11, Y7, Y8
+	VFMADD213PD Y11, Y4, Y12
+	VFMADD213PD Y11, Y7, Y9
 	VBROADCASTSD constants<>+2104(SB), Y11
-	VFMADD213PD Y11, Y4, Y12
-	VFMADD213PD Y11, Y7, Y9
+	VFMADD213PD Y11, Y4, Y10
+	VFMADD213PD Y11, Y7, Y8
 	VBROADCASTSD constants<>+2112(SB), Y11
-	VFMADD213PD Y11, Y4, Y10
-	VFMADD213PD Y11, Y7, Y8
+	VFMADD213PD Y11, Y4, Y12
+	VFMADD213PD Y11, Y7, Y9
 	VBROADCASTSD constants<>+2120(SB), Y11
-	VFMADD213PD Y11, Y4, Y12
-	VFMADD213PD Y11, Y7, Y9
+	VFMADD213PD Y11, Y4, Y10
+	VFMADD213PD Y11, Y7, Y8
 	VBROADCASTSD constants<>+2128(SB), Y11
-	VFMADD213PD Y11, Y4, Y10
-	VFMADD213PD Y11, Y7, Y8
+	VFMADD213PD Y11, Y4, Y12
+	VFMADD213PD Y11, Y7, Y9
 	VBROADCASTSD constants<>+2136(SB), Y11
-	VFMADD213PD Y11, Y4, Y12
-	VFMADD213PD Y11, Y7, Y9
+	VFMADD213PD Y11, Y4, Y10
+	VFMADD213PD Y11, Y7, Y8
 	VBROADCASTSD constants<>+2144(SB), Y11
-	VFMADD213PD Y11, Y4, Y10
-	VFMADD213PD Y11, Y7, Y8
+	VFMADD213PD Y11, Y4, Y12
+	VFMADD213PD Y11, Y7, Y9
 	VBROADCASTSD constants<>+2152(SB), Y11
-	VFMADD213PD Y11, Y4, Y12
-	VFMADD213PD Y11, Y7, Y9
+	VFMADD213PD Y11, Y4, Y10
+	VFMADD213PD Y11, Y7, Y8
 	VBROADCASTSD constants<>+2160(SB), Y11
-	VFMADD213PD Y11, Y4, Y10
-	VFMADD213PD Y11, Y7, Y8
-	VBROADCASTSD constants<>+2168(SB), Y11
 	VFMADD213PD Y11, Y4, Y12
 	VFMADD213PD Y11, Y7, Y9
-	VBROADCASTSD constants<>+2176(SB), Y11
+	VBROADCASTSD constants<>+2168(SB), Y11
 	VFMADD213PD Y11, Y4, Y10
 	VFMADD213PD Y11, Y7, Y8
+	VBROADCASTSD constants<>+2176(SB), Y11
+	VFMADD213PD Y11, Y4, Y12
+	VFMADD213PD Y11, Y7, Y9
 	VBROADCASTSD constants<>+2184(SB), Y11
+	VFMADD213PD Y11, Y4, Y10
+	VFMADD213PD Y11, Y7, Y8
+	VBROADCASTSD constants<>+2192(SB), Y11
+	VFMADD213PD Y11, Y4, Y12
+	VFMADD213PD Y11, Y7, Y9
+	VBROADCASTSD constants<>+2200(SB), Y11
+	VFMADD213PD Y11, Y4, Y10
+	VFMADD213PD Y11, Y7, Y8
+	VBROADCASTSD constants<>+2208(SB), Y11
 	VFMADD213PD Y11, Y4, Y12
 	VFMADD213PD Y11, Y7, Y9
 	VFMADD213PD Y12, Y3, Y10
 	VFMADD213PD Y9, Y0, Y8
-	VBROADCASTSD constants<>+2192(SB), Y4
+	VBROADCASTSD constants<>+2216(SB), Y4
 	VFMADD213PD Y4, Y3, Y10
 	VFMADD213PD Y4, Y0, Y8
 	VMULPD Y10, Y5, Y5
 	VMULPD Y8, Y6, Y6
-	VBROADCASTSD constants<>+184(SB), Y0
+	VBROADCASTSD constants<>+232(SB), Y0
 	VMAXPD Y1, Y0, Y1
 	VMAXPD Y2, Y0, Y0
-	VBROADCASTSD constants<>+192(SB), Y2
+	VBROADCASTSD constants<>+240(SB), Y2
 	VMINPD Y1, Y2, Y1
 	VMINPD Y0, Y2, Y2
-	VBROADCASTSD constants<>+200(SB), Y0
+	VBROADCASTSD constants<>+248(SB), Y0
 	VMULPD Y0, Y1, Y3
 	VMULPD Y0, Y2, Y0
 	VROUNDPD $0, Y3, Y3
 	VROUNDPD $0, Y0, Y0
-	VBROADCASTSD constants<>+208(SB), Y4
+	VBROADCASTSD constants<>+256(SB), Y4
 	VFMADD231PD Y4, Y3, Y1
 	VFMADD213PD Y2, Y0, Y4
 	VMULPD Y1, Y1, Y2
 	VMULPD Y4, Y4, Y7
-	VBROADCASTSD constants<>+216(SB), Y8
-	VBROADCASTSD constants<>+224(SB), Y9
+	VBROADCASTSD constants<>+264(SB), Y8
+	VBROADCASTSD constants<>+272(SB), Y9
 	VMOVAPS Y9, Y10; VFMADD231PD Y2, Y8, Y10
 	VFMADD213PD Y9, Y7, Y8
-	VBROADCASTSD constants<>+232(SB), Y9
-	VBROADCASTSD constants<>+240(SB), Y11
+	VBROADCASTSD constants<>+280(SB), Y9
+	VBROADCASTSD constants<>+288(SB), Y11
 	VMOVAPS Y11, Y12; VFMADD231PD Y2, Y9, Y12
 	VFMADD213PD Y11, Y7, Y9
-	VBROADCASTSD constants<>+248(SB), Y11
+	VBROADCASTSD constants<>+296(SB), Y11
 	VFMADD213PD Y11, Y2, Y10
 	VFMADD213PD Y11, Y7, Y8
 	VFMADD213PD Y10, Y1, Y12
 	VFMADD213PD Y8, Y4, Y9
-	VBROADCASTSD constants<>+256(SB), Y8
+	VBROADCASTSD constants<>+304(SB), Y8
 	VFMADD213PD Y8, Y1, Y12
 	VFMADD213PD Y8, Y4, Y9
 	VFMADD213PD Y1, Y12, Y2
 	VFMADD213PD Y4, Y9, Y7
-	VBROADCASTSD constants<>+264(SB), Y1
+	VBROADCASTSD constants<>+312(SB), Y1
 	VADDPD Y1, Y3, Y3
 	VADDPD Y1, Y0, Y0
 	VPSLLQ $52, Y3, Y3
@@ -18677,10 +19060,10 @@ step:
 	VCVTPS2PD X0, Y1
 	VEXTRACTF128 $1, Y0, X2
 	VCVTPS2PD X2, Y2
-	VBROADCASTSD constants<>+2400(SB), Y3
+	VBROADCASTSD constants<>+2424(SB), Y3
 	VCMPPD $0x11, Y3, Y1, Y4
 	VCMPPD $0x11, Y3, Y2, Y3
-	VBROADCASTSD constants<>+160(SB), Y5
+	VBROADCASTSD constants<>+208(SB), Y5
 	VCMPPD $0x0, Y5, Y1, Y6
 	VCMPPD $0x0, Y5, Y2, Y5
 	VPOR Y6, Y4, Y4
@@ -18691,93 +19074,93 @@ step:
 	VSQRTPD Y3, Y3
 	VSQRTPD Y4, Y1
 	VSQRTPD Y3, Y2
-	VBROADCASTSD constants<>+72(SB), Y5
+	VBROADCASTSD constants<>+128(SB), Y5
 	VADDPD Y5, Y1, Y1
 	VADDPD Y5, Y2, Y2
-	VBROADCASTSD constants<>+112(SB), Y6
+	VBROADCASTSD constants<>+160(SB), Y6
 	VDIVPD Y1, Y6, Y1
 	VDIVPD Y2, Y6, Y6
 	VSUBPD Y1, Y5, Y1
 	VSUBPD Y6, Y5, Y5
 	VMULPD Y1, Y1, Y2
 	VMULPD Y5, Y5, Y6
-	VBROADCASTSD constants<>+2408(SB), Y7
-	VBROADCASTSD constants<>+2416(SB), Y8
+	VBROADCASTSD constants<>+2432(SB), Y7
+	VBROADCASTSD constants<>+2440(SB), Y8
 	VMOVAPS Y8, Y9; VFMADD231PD Y2, Y7, Y9
 	VFMADD213PD Y8, Y6, Y7
-	VBROADCASTSD constants<>+2424(SB), Y8
-	VBROADCASTSD constants<>+2432(SB), Y10
+	VBROADCASTSD constants<>+2448(SB), Y8
+	VBROADCASTSD constants<>+2456(SB), Y10
 	VMOVAPS Y10, Y11; VFMADD231PD Y2, Y8, Y11
 	VFMADD213PD Y10, Y6, Y8
-	VBROADCASTSD constants<>+2440(SB), Y10
-	VFMADD213PD Y10, Y2, Y9
-	VFMADD213PD Y10, Y6, Y7
-	VBROADCASTSD constants<>+2448(SB), Y10
-	VFMADD213PD Y10, Y2, Y11
-	VFMADD213PD Y10, Y6, Y8
-	VBROADCASTSD constants<>+2456(SB), Y10
-	VFMADD213PD Y10, Y2, Y9
-	VFMADD213PD Y10, Y6, Y7
 	VBROADCASTSD constants<>+2464(SB), Y10
-	VFMADD213PD Y10, Y2, Y11
-	VFMADD213PD Y10, Y6, Y8
+	VFMADD213PD Y10, Y2, Y9
+	VFMADD213PD Y10, Y6, Y7
 	VBROADCASTSD constants<>+2472(SB), Y10
-	VFMADD213PD Y10, Y2, Y9
-	VFMADD213PD Y10, Y6, Y7
+	VFMADD213PD Y10, Y2, Y11
+	VFMADD213PD Y10, Y6, Y8
 	VBROADCASTSD constants<>+2480(SB), Y10
-	VFMADD213PD Y10, Y2, Y11
-	VFMADD213PD Y10, Y6, Y8
+	VFMADD213PD Y10, Y2, Y9
+	VFMADD213PD Y10, Y6, Y7
 	VBROADCASTSD constants<>+2488(SB), Y10
-	VFMADD213PD Y10, Y2, Y9
-	VFMADD213PD Y10, Y6, Y7
+	VFMADD213PD Y10, Y2, Y11
+	VFMADD213PD Y10, Y6, Y8
 	VBROADCASTSD constants<>+2496(SB), Y10
-	VFMADD213PD Y10, Y2, Y11
-	VFMADD213PD Y10, Y6, Y8
+	VFMADD213PD Y10, Y2, Y9
+	VFMADD213PD Y10, Y6, Y7
 	VBROADCASTSD constants<>+2504(SB), Y10
-	VFMADD213PD Y10, Y2, Y9
-	VFMADD213PD Y10, Y6, Y7
+	VFMADD213PD Y10, Y2, Y11
+	VFMADD213PD Y10, Y6, Y8
 	VBROADCASTSD constants<>+2512(SB), Y10
-	VFMADD213PD Y10, Y2, Y11
-	VFMADD213PD Y10, Y6, Y8
+	VFMADD213PD Y10, Y2, Y9
+	VFMADD213PD Y10, Y6, Y7
 	VBROADCASTSD constants<>+2520(SB), Y10
-	VFMADD213PD Y10, Y2, Y9
-	VFMADD213PD Y10, Y6, Y7
+	VFMADD213PD Y10, Y2, Y11
+	VFMADD213PD Y10, Y6, Y8
 	VBROADCASTSD constants<>+2528(SB), Y10
-	VFMADD213PD Y10, Y2, Y11
-	VFMADD213PD Y10, Y6, Y8
+	VFMADD213PD Y10, Y2, Y9
+	VFMADD213PD Y10, Y6, Y7
 	VBROADCASTSD constants<>+2536(SB), Y10
-	VFMADD213PD Y10, Y2, Y9
-	VFMADD213PD Y10, Y6, Y7
+	VFMADD213PD Y10, Y2, Y11
+	VFMADD213PD Y10, Y6, Y8
 	VBROADCASTSD constants<>+2544(SB), Y10
-	VFMADD213PD Y10, Y2, Y11
-	VFMADD213PD Y10, Y6, Y8
+	VFMADD213PD Y10, Y2, Y9
+	VFMADD213PD Y10, Y6, Y7
 	VBROADCASTSD constants<>+2552(SB), Y10
-	VFMADD213PD Y10, Y2, Y9
-	VFMADD213PD Y10, Y6, Y7
+	VFMADD213PD Y10, Y2, Y11
+	VFMADD213PD Y10, Y6, Y8
 	VBROADCASTSD constants<>+2560(SB), Y10
-	VFMADD213PD Y10, Y2, Y11
-	VFMADD213PD Y10, Y6, Y8
+	VFMADD213PD Y10, Y2, Y9
+	VFMADD213PD Y10, Y6, Y7
 	VBROADCASTSD constants<>+2568(SB), Y10
-	VFMADD213PD Y10, Y2, Y9
-	VFMADD213PD Y10, Y6, Y7
+	VFMADD213PD Y10, Y2, Y11
+	VFMADD213PD Y10, Y6, Y8
 	VBROADCASTSD constants<>+2576(SB), Y10
-	VFMADD213PD Y10, Y2, Y11
-	VFMADD213PD Y10, Y6, Y8
+	VFMADD213PD Y10, Y2, Y9
+	VFMADD213PD Y10, Y6, Y7
 	VBROADCASTSD constants<>+2584(SB), Y10
-	VFMADD213PD Y10, Y2, Y9
-	VFMADD213PD Y10, Y6, Y7
-	VBROADCASTSD constants<>+2592(SB), Y10
 	VFMADD213PD Y10, Y2, Y11
 	VFMADD213PD Y10, Y6, Y8
-	VBROADCASTSD constants<>+2600(SB), Y10
+	VBROADCASTSD constants<>+2592(SB), Y10
 	VFMADD213PD Y10, Y2, Y9
 	VFMADD213PD Y10, Y6, Y7
+	VBROADCASTSD constants<>+2600(SB), Y10
+	VFMADD213PD Y10, Y2, Y11
+	VFMADD213PD Y10, Y6, Y8
 	VBROADCASTSD constants<>+2608(SB), Y10
+	VFMADD213PD Y10, Y2, Y9
+	VFMADD213PD Y10, Y6, Y7
+	VBROADCASTSD constants<>+2616(SB), Y10
+	VFMADD213PD Y10, Y2, Y11
+	VFMADD213PD Y10, Y6, Y8
+	VBROADCASTSD constants<>+2624(SB), Y10
+	VFMADD213PD Y10, Y2, Y9
+	VFMADD213PD Y10, Y6, Y7
+	VBROADCASTSD constants<>+2632(SB), Y10
 	VFMADD213PD Y10, Y2, Y11
 	VFMADD213PD Y10, Y6, Y8
 	VFMADD213PD Y11, Y1, Y9
 	VFMADD213PD Y8, Y5, Y7
-	VBROADCASTSD constants<>+2616(SB), Y2
+	VBROADCASTSD constants<>+2640(SB), Y2
 	VFMADD213PD Y2, Y1, Y9
 	VFMADD213PD Y2, Y5, Y7
 	VDIVPD Y4, Y9, Y9
@@ -18785,46 +19168,46 @@ step:
 	VCVTPD2PSY Y9, X9
 	VCVTPD2PSY Y7, X7
 	VINSERTF128 $1, X7, Y9, Y9
-	VBROADCASTSD constants<>+8(SB), Y1
+	VBROADCASTSD constants<>+72(SB), Y1
 	VPXOR Y1, Y0, Y0
 	VCVTPS2PD X0, Y1
 	VEXTRACTF128 $1, Y0, X0
 	VCVTPS2PD X0, Y0
-	VBROADCASTSD constants<>+184(SB), Y2
+	VBROADCASTSD constants<>+232(SB), Y2
 	VMAXPD Y1, Y2, Y1
 	VMAXPD Y0, Y2, Y2
-	VBROADCASTSD constants<>+192(SB), Y0
+	VBROADCASTSD constants<>+240(SB), Y0
 	VMINPD Y1, Y0, Y1
 	VMINPD Y2, Y0, Y0
-	VBROADCASTSD constants<>+200(SB), Y2
+	VBROADCASTSD constants<>+248(SB), Y2
 	VMULPD Y2, Y1, Y3
 	VMULPD Y2, Y0, Y2
 	VROUNDPD $0, Y3, Y3
 	VROUNDPD $0, Y2, Y2
-	VBROADCASTSD constants<>+208(SB), Y4
+	VBROADCASTSD constants<>+256(SB), Y4
 	VFMADD231PD Y4, Y3, Y1
 	VFMADD213PD Y0, Y2, Y4
 	VMULPD Y1, Y1, Y0
 	VMULPD Y4, Y4, Y5
-	VBROADCASTSD constants<>+216(SB), Y6
-	VBROADCASTSD constants<>+224(SB), Y7
+	VBROADCASTSD constants<>+264(SB), Y6
+	VBROADCASTSD constants<>+272(SB), Y7
 	VMOVAPS Y7, Y8; VFMADD231PD Y0, Y6, Y8
 	VFMADD213PD Y7, Y5, Y6
-	VBROADCASTSD constants<>+232(SB), Y7
-	VBROADCASTSD constants<>+240(SB), Y10
+	VBROADCASTSD constants<>+280(SB), Y7
+	VBROADCASTSD constants<>+288(SB), Y10
 	VMOVAPS Y10, Y11; VFMADD231PD Y0, Y7, Y11
 	VFMADD213PD Y10, Y5, Y7
-	VBROADCASTSD constants<>+248(SB), Y10
+	VBROADCASTSD constants<>+296(SB), Y10
 	VFMADD213PD Y10, Y0, Y8
 	VFMADD213PD Y10, Y5, Y6
 	VFMADD213PD Y8, Y1, Y11
 	VFMADD213PD Y6, Y4, Y7
-	VBROADCASTSD constants<>+256(SB), Y6
+	VBROADCASTSD constants<>+304(SB), Y6
 	VFMADD213PD Y6, Y1, Y11
 	VFMADD213PD Y6, Y4, Y7
 	VFMADD213PD Y1, Y11, Y0
 	VFMADD213PD Y4, Y7, Y5
-	VBROADCASTSD constants<>+264(SB), Y1
+	VBROADCASTSD constants<>+312(SB), Y1
 	VADDPD Y1, Y3, Y3
 	VADDPD Y1, Y2, Y2
 	VPSLLQ $52, Y3, Y3
@@ -18863,10 +19246,10 @@ step:
 	VCVTPS2PD X0, Y1
 	VEXTRACTF128 $1, Y0, X0
 	VCVTPS2PD X0, Y0
-	VBROADCASTSD constants<>+2400(SB), Y2
+	VBROADCASTSD constants<>+2424(SB), Y2
 	VCMPPD $0x11, Y2, Y1, Y3
 	VCMPPD $0x11, Y2, Y0, Y2
-	VBROADCASTSD constants<>+160(SB), Y4
+	VBROADCASTSD constants<>+208(SB), Y4
 	VCMPPD $0x0, Y4, Y1, Y5
 	VCMPPD $0x0, Y4, Y0, Y4
 	VPOR Y5, Y3, Y3
@@ -18877,93 +19260,93 @@ step:
 	VSQRTPD Y2, Y2
 	VSQRTPD Y3, Y0
 	VSQRTPD Y2, Y1
-	VBROADCASTSD constants<>+72(SB), Y4
+	VBROADCASTSD constants<>+128(SB), Y4
 	VADDPD Y4, Y0, Y0
 	VADDPD Y4, Y1, Y1
-	VBROADCASTSD constants<>+112(SB), Y5
+	VBROADCASTSD constants<>+160(SB), Y5
 	VDIVPD Y0, Y5, Y0
 	VDIVPD Y1, Y5, Y5
 	VSUBPD Y0, Y4, Y0
 	VSUBPD Y5, Y4, Y4
 	VMULPD Y0, Y0, Y1
 	VMULPD Y4, Y4, Y5
-	VBROADCASTSD constants<>+2408(SB), Y6
-	VBROADCASTSD constants<>+2416(SB), Y7
+	VBROADCASTSD constants<>+2432(SB), Y6
+	VBROADCASTSD constants<>+2440(SB), Y7
 	VMOVAPS Y7, Y8; VFMADD231PD Y1, Y6, Y8
 	VFMADD213PD Y7, Y5, Y6
-	VBROADCASTSD constants<>+2424(SB), Y7
-	VBROADCASTSD constants<>+2432(SB), Y9
+	VBROADCASTSD constants<>+2448(SB), Y7
+	VBROADCASTSD constants<>+2456(SB), Y9
 	VMOVAPS Y9, Y10; VFMADD231PD Y1, Y7, Y10
 	VFMADD213PD Y9, Y5, Y7
-	VBROADCASTSD constants<>+2440(SB), Y9
-	VFMADD213PD Y9, Y1, Y8
-	VFMADD213PD Y9, Y5, Y6
-	VBROADCASTSD constants<>+2448(SB), Y9
-	VFMADD213PD Y9, Y1, Y10
-	VFMADD213PD Y9, Y5, Y7
-	VBROADCASTSD constants<>+2456(SB), Y9
-	VFMADD213PD Y9, Y1, Y8
-	VFMADD213PD Y9, Y5, Y6
 	VBROADCASTSD constants<>+2464(SB), Y9
-	VFMADD213PD Y9, Y1, Y10
-	VFMADD213PD Y9, Y5, Y7
+	VFMADD213PD Y9, Y1, Y8
+	VFMADD213PD Y9, Y5, Y6
 	VBROADCASTSD constants<>+2472(SB), Y9
-	VFMADD213PD Y9, Y1, Y8
-	VFMADD213PD Y9, Y5, Y6
+	VFMADD213PD Y9, Y1, Y10
+	VFMADD213PD Y9, Y5, Y7
 	VBROADCASTSD constants<>+2480(SB), Y9
-	VFMADD213PD Y9, Y1, Y10
-	VFMADD213PD Y9, Y5, Y7
+	VFMADD213PD Y9, Y1, Y8
+	VFMADD213PD Y9, Y5, Y6
 	VBROADCASTSD constants<>+2488(SB), Y9
-	VFMADD213PD Y9, Y1, Y8
-	VFMADD213PD Y9, Y5, Y6
+	VFMADD213PD Y9, Y1, Y10
+	VFMADD213PD Y9, Y5, Y7
 	VBROADCASTSD constants<>+2496(SB), Y9
-	VFMADD213PD Y9, Y1, Y10
-	VFMADD213PD Y9, Y5, Y7
+	VFMADD213PD Y9, Y1, Y8
+	VFMADD213PD Y9, Y5, Y6
 	VBROADCASTSD constants<>+2504(SB), Y9
-	VFMADD213PD Y9, Y1, Y8
-	VFMADD213PD Y9, Y5, Y6
+	VFMADD213PD Y9, Y1, Y10
+	VFMADD213PD Y9, Y5, Y7
 	VBROADCASTSD constants<>+2512(SB), Y9
-	VFMADD213PD Y9, Y1, Y10
-	VFMADD213PD Y9, Y5, Y7
+	VFMADD213PD Y9, Y1, Y8
+	VFMADD213PD Y9, Y5, Y6
 	VBROADCASTSD constants<>+2520(SB), Y9
-	VFMADD213PD Y9, Y1, Y8
-	VFMADD213PD Y9, Y5, Y6
+	VFMADD213PD Y9, Y1, Y10
+	VFMADD213PD Y9, Y5, Y7
 	VBROADCASTSD constants<>+2528(SB), Y9
-	VFMADD213PD Y9, Y1, Y10
-	VFMADD213PD Y9, Y5, Y7
+	VFMADD213PD Y9, Y1, Y8
+	VFMADD213PD Y9, Y5, Y6
 	VBROADCASTSD constants<>+2536(SB), Y9
-	VFMADD213PD Y9, Y1, Y8
-	VFMADD213PD Y9, Y5, Y6
+	VFMADD213PD Y9, Y1, Y10
+	VFMADD213PD Y9, Y5, Y7
 	VBROADCASTSD constants<>+2544(SB), Y9
-	VFMADD213PD Y9, Y1, Y10
-	VFMADD213PD Y9, Y5, Y7
+	VFMADD213PD Y9, Y1, Y8
+	VFMADD213PD Y9, Y5, Y6
 	VBROADCASTSD constants<>+2552(SB), Y9
-	VFMADD213PD Y9, Y1, Y8
-	VFMADD213PD Y9, Y5, Y6
+	VFMADD213PD Y9, Y1, Y10
+	VFMADD213PD Y9, Y5, Y7
 	VBROADCASTSD constants<>+2560(SB), Y9
-	VFMADD213PD Y9, Y1, Y10
-	VFMADD213PD Y9, Y5, Y7
+	VFMADD213PD Y9, Y1, Y8
+	VFMADD213PD Y9, Y5, Y6
 	VBROADCASTSD constants<>+2568(SB), Y9
-	VFMADD213PD Y9, Y1, Y8
-	VFMADD213PD Y9, Y5, Y6
+	VFMADD213PD Y9, Y1, Y10
+	VFMADD213PD Y9, Y5, Y7
 	VBROADCASTSD constants<>+2576(SB), Y9
-	VFMADD213PD Y9, Y1, Y10
-	VFMADD213PD Y9, Y5, Y7
+	VFMADD213PD Y9, Y1, Y8
+	VFMADD213PD Y9, Y5, Y6
 	VBROADCASTSD constants<>+2584(SB), Y9
-	VFMADD213PD Y9, Y1, Y8
-	VFMADD213PD Y9, Y5, Y6
-	VBROADCASTSD constants<>+2592(SB), Y9
 	VFMADD213PD Y9, Y1, Y10
 	VFMADD213PD Y9, Y5, Y7
-	VBROADCASTSD constants<>+2600(SB), Y9
+	VBROADCASTSD constants<>+2592(SB), Y9
 	VFMADD213PD Y9, Y1, Y8
 	VFMADD213PD Y9, Y5, Y6
+	VBROADCASTSD constants<>+2600(SB), Y9
+	VFMADD213PD Y9, Y1, Y10
+	VFMADD213PD Y9, Y5, Y7
 	VBROADCASTSD constants<>+2608(SB), Y9
+	VFMADD213PD Y9, Y1, Y8
+	VFMADD213PD Y9, Y5, Y6
+	VBROADCASTSD constants<>+2616(SB), Y9
+	VFMADD213PD Y9, Y1, Y10
+	VFMADD213PD Y9, Y5, Y7
+	VBROADCASTSD constants<>+2624(SB), Y9
+	VFMADD213PD Y9, Y1, Y8
+	VFMADD213PD Y9, Y5, Y6
+	VBROADCASTSD constants<>+2632(SB), Y9
 	VFMADD213PD Y9, Y1, Y10
 	VFMADD213PD Y9, Y5, Y7
 	VFMADD213PD Y10, Y0, Y8
 	VFMADD213PD Y7, Y4, Y6
-	VBROADCASTSD constants<>+2616(SB), Y1
+	VBROADCASTSD constants<>+2640(SB), Y1
 	VFMADD213PD Y1, Y0, Y8
 	VFMADD213PD Y1, Y4, Y6
 	VDIVPD Y3, Y8, Y8
@@ -18999,18 +19382,18 @@ step:
 	VCVTPS2PD X0, Y1
 	VEXTRACTF128 $1, Y0, X0
 	VCVTPS2PD X0, Y0
-	VBROADCASTSD constants<>+16(SB), Y2
+	VBROADCASTSD constants<>+80(SB), Y2
 	VPANDN Y1, Y2, Y3
 	VPANDN Y0, Y2, Y2
-	VBROADCASTSD constants<>+160(SB), Y4
+	VBROADCASTSD constants<>+208(SB), Y4
 	VCMPPD $0x0, Y4, Y3, Y5
 	VCMPPD $0x0, Y4, Y2, Y4
 	VPOR Y3, Y5, Y5
 	VPOR Y2, Y4, Y4
-	VBROADCASTSD constants<>+1272(SB), Y6
+	VBROADCASTSD constants<>+1304(SB), Y6
 	VADDPD Y6, Y5, Y5
 	VADDPD Y6, Y4, Y4
-	VBROADCASTSD constants<>+72(SB), Y6
+	VBROADCASTSD constants<>+128(SB), Y6
 	VDIVPD Y5, Y6, Y5
 	VDIVPD Y4, Y6, Y4
 	VMULPD Y5, Y1, Y1
@@ -19019,121 +19402,121 @@ step:
 	VSQRTPD Y4, Y8
 	VMULPD Y7, Y1, Y1
 	VMULPD Y8, Y0, Y0
-	VBROADCASTSD constants<>+1992(SB), Y7
+	VBROADCASTSD constants<>+2016(SB), Y7
 	VFMADD213PD Y6, Y7, Y5
 	VFMADD213PD Y6, Y7, Y4
 	VMULPD Y5, Y5, Y6
 	VMULPD Y4, Y4, Y7
-	VBROADCASTSD constants<>+2200(SB), Y8
-	VBROADCASTSD constants<>+2208(SB), Y9
+	VBROADCASTSD constants<>+2224(SB), Y8
+	VBROADCASTSD constants<>+2232(SB), Y9
 	VMOVAPS Y9, Y10; VFMADD231PD Y6, Y8, Y10
 	VFMADD213PD Y9, Y7, Y8
-	VBROADCASTSD constants<>+2216(SB), Y9
-	VBROADCASTSD constants<>+2224(SB), Y11
+	VBROADCASTSD constants<>+2240(SB), Y9
+	VBROADCASTSD constants<>+2248(SB), Y11
 	VMOVAPS Y11, Y12; VFMADD231PD Y6, Y9, Y12
 	VFMADD213PD Y11, Y7, Y9
-	VBROADCASTSD constants<>+2232(SB), Y11
-	VFMADD213PD Y11, Y6, Y10
-	VFMADD213PD Y11, Y7, Y8
-	VBROADCASTSD constants<>+2240(SB), Y11
-	VFMADD213PD Y11, Y6, Y12
-	VFMADD213PD Y11, Y7, Y9
-	VBROADCASTSD constants<>+2248(SB), Y11
-	VFMADD213PD Y11, Y6, Y10
-	VFMADD213PD Y11, Y7, Y8
 	VBROADCASTSD constants<>+2256(SB), Y11
-	VFMADD213PD Y11, Y6, Y12
-	VFMADD213PD Y11, Y7, Y9
+	VFMADD213PD Y11, Y6, Y10
+	VFMADD213PD Y11, Y7, Y8
 	VBROADCASTSD constants<>+2264(SB), Y11
-	VFMADD213PD Y11, Y6, Y10
-	VFMADD213PD Y11, Y7, Y8
+	VFMADD213PD Y11, Y6, Y12
+	VFMADD213PD Y11, Y7, Y9
 	VBROADCASTSD constants<>+2272(SB), Y11
-	VFMADD213PD Y11, Y6, Y12
-	VFMADD213PD Y11, Y7, Y9
+	VFMADD213PD Y11, Y6, Y10
+	VFMADD213PD Y11, Y7, Y8
 	VBROADCASTSD constants<>+2280(SB), Y11
-	VFMADD213PD Y11, Y6, Y10
-	VFMADD213PD Y11, Y7, Y8
+	VFMADD213PD Y11, Y6, Y12
+	VFMADD213PD Y11, Y7, Y9
 	VBROADCASTSD constants<>+2288(SB), Y11
-	VFMADD213PD Y11, Y6, Y12
-	VFMADD213PD Y11, Y7, Y9
+	VFMADD213PD Y11, Y6, Y10
+	VFMADD213PD Y11, Y7, Y8
 	VBROADCASTSD constants<>+2296(SB), Y11
-	VFMADD213PD Y11, Y6, Y10
-	VFMADD213PD Y11, Y7, Y8
+	VFMADD213PD Y11, Y6, Y12
+	VFMADD213PD Y11, Y7, Y9
 	VBROADCASTSD constants<>+2304(SB), Y11
-	VFMADD213PD Y11, Y6, Y12
-	VFMADD213PD Y11, Y7, Y9
+	VFMADD213PD Y11, Y6, Y10
+	VFMADD213PD Y11, Y7, Y8
 	VBROADCASTSD constants<>+2312(SB), Y11
-	VFMADD213PD Y11, Y6, Y10
-	VFMADD213PD Y11, Y7, Y8
+	VFMADD213PD Y11, Y6, Y12
+	VFMADD213PD Y11, Y7, Y9
 	VBROADCASTSD constants<>+2320(SB), Y11
-	VFMADD213PD Y11, Y6, Y12
-	VFMADD213PD Y11, Y7, Y9
+	VFMADD213PD Y11, Y6, Y10
+	VFMADD213PD Y11, Y7, Y8
 	VBROADCASTSD constants<>+2328(SB), Y11
-	VFMADD213PD Y11, Y6, Y10
-	VFMADD213PD Y11, Y7, Y8
+	VFMADD213PD Y11, Y6, Y12
+	VFMADD213PD Y11, Y7, Y9
 	VBROADCASTSD constants<>+2336(SB), Y11
-	VFMADD213PD Y11, Y6, Y12
-	VFMADD213PD Y11, Y7, Y9
+	VFMADD213PD Y11, Y6, Y10
+	VFMADD213PD Y11, Y7, Y8
 	VBROADCASTSD constants<>+2344(SB), Y11
-	VFMADD213PD Y11, Y6, Y10
-	VFMADD213PD Y11, Y7, Y8
+	VFMADD213PD Y11, Y6, Y12
+	VFMADD213PD Y11, Y7, Y9
 	VBROADCASTSD constants<>+2352(SB), Y11
-	VFMADD213PD Y11, Y6, Y12
-	VFMADD213PD Y11, Y7, Y9
+	VFMADD213PD Y11, Y6, Y10
+	VFMADD213PD Y11, Y7, Y8
 	VBROADCASTSD constants<>+2360(SB), Y11
-	VFMADD213PD Y11, Y6, Y10
-	VFMADD213PD Y11, Y7, Y8
-	VBROADCASTSD constants<>+2368(SB), Y11
 	VFMADD213PD Y11, Y6, Y12
 	VFMADD213PD Y11, Y7, Y9
-	VBROADCASTSD constants<>+2376(SB), Y11
+	VBROADCASTSD constants<>+2368(SB), Y11
 	VFMADD213PD Y11, Y6, Y10
 	VFMADD213PD Y11, Y7, Y8
+	VBROADCASTSD constants<>+2376(SB), Y11
+	VFMADD213PD Y11, Y6, Y12
+	VFMADD213PD Y11, Y7, Y9
 	VBROADCASTSD constants<>+2384(SB), Y11
+	VFMADD213PD Y11, Y6, Y10
+	VFMADD213PD Y11, Y7, Y8
+	VBROADCASTSD constants<>+2392(SB), Y11
+	VFMADD213PD Y11, Y6, Y12
+	VFMADD213PD Y11, Y7, Y9
+	VBROADCASTSD constants<>+2400(SB), Y11
+	VFMADD213PD Y11, Y6, Y10
+	VFMADD213PD Y11, Y7, Y8
+	VBROADCASTSD constants<>+2408(SB), Y11
 	VFMADD213PD Y11, Y6, Y12
 	VFMADD213PD Y11, Y7, Y9
 	VFMADD213PD Y12, Y5, Y10
 	VFMADD213PD Y9, Y4, Y8
-	VBROADCASTSD constants<>+2392(SB), Y6
+	VBROADCASTSD constants<>+2416(SB), Y6
 	VFMADD213PD Y6, Y5, Y10
 	VFMADD213PD Y6, Y4, Y8
 	VMULPD Y10, Y1, Y1
 	VMULPD Y8, Y0, Y0
-	VBROADCASTSD constants<>+184(SB), Y4
+	VBROADCASTSD constants<>+232(SB), Y4
 	VMAXPD Y3, Y4, Y3
 	VMAXPD Y2, Y4, Y4
-	VBROADCASTSD constants<>+192(SB), Y2
+	VBROADCASTSD constants<>+240(SB), Y2
 	VMINPD Y3, Y2, Y3
 	VMINPD Y4, Y2, Y2
-	VBROADCASTSD constants<>+200(SB), Y4
+	VBROADCASTSD constants<>+248(SB), Y4
 	VMULPD Y4, Y3, Y5
 	VMULPD Y4, Y2, Y4
 	VROUNDPD $0, Y5, Y5
 	VROUNDPD $0, Y4, Y4
-	VBROADCASTSD constants<>+208(SB), Y6
+	VBROADCASTSD constants<>+256(SB), Y6
 	VFMADD231PD Y6, Y5, Y3
 	VFMADD213PD Y2, Y4, Y6
 	VMULPD Y3, Y3, Y2
 	VMULPD Y6, Y6, Y7
-	VBROADCASTSD constants<>+216(SB), Y8
-	VBROADCASTSD constants<>+224(SB), Y9
+	VBROADCASTSD constants<>+264(SB), Y8
+	VBROADCASTSD constants<>+272(SB), Y9
 	VMOVAPS Y9, Y10; VFMADD231PD Y2, Y8, Y10
 	VFMADD213PD Y9, Y7, Y8
-	VBROADCASTSD constants<>+232(SB), Y9
-	VBROADCASTSD constants<>+240(SB), Y11
+	VBROADCASTSD constants<>+280(SB), Y9
+	VBROADCASTSD constants<>+288(SB), Y11
 	VMOVAPS Y11, Y12; VFMADD231PD Y2, Y9, Y12
 	VFMADD213PD Y11, Y7, Y9
-	VBROADCASTSD constants<>+248(SB), Y11
+	VBROADCASTSD constants<>+296(SB), Y11
 	VFMADD213PD Y11, Y2, Y10
 	VFMADD213PD Y11, Y7, Y8
 	VFMADD213PD Y10, Y3, Y12
 	VFMADD213PD Y8, Y6, Y9
-	VBROADCASTSD constants<>+256(SB), Y8
+	VBROADCASTSD constants<>+304(SB), Y8
 	VFMADD213PD Y8, Y3, Y12
 	VFMADD213PD Y8, Y6, Y9
 	VFMADD213PD Y3, Y12, Y2
 	VFMADD213PD Y6, Y9, Y7
-	VBROADCASTSD constants<>+264(SB), Y3
+	VBROADCASTSD constants<>+312(SB), Y3
 	VADDPD Y3, Y5, Y5
 	VADDPD Y3, Y4, Y4
 	VPSLLQ $52, Y5, Y5
@@ -19173,10 +19556,10 @@ step:
 	VCVTPS2PD X0, Y1
 	VEXTRACTF128 $1, Y0, X2
 	VCVTPS2PD X2, Y2
-	VBROADCASTSD constants<>+2400(SB), Y3
+	VBROADCASTSD constants<>+2424(SB), Y3
 	VCMPPD $0x11, Y3, Y1, Y4
 	VCMPPD $0x11, Y3, Y2, Y3
-	VBROADCASTSD constants<>+160(SB), Y5
+	VBROADCASTSD constants<>+208(SB), Y5
 	VCMPPD $0x0, Y5, Y1, Y6
 	VCMPPD $0x0, Y5, Y2, Y5
 	VPOR Y6, Y4, Y4
@@ -19187,123 +19570,123 @@ step:
 	VSQRTPD Y3, Y2
 	VSQRTPD Y1, Y1
 	VSQRTPD Y2, Y2
-	VBROADCASTSD constants<>+72(SB), Y5
+	VBROADCASTSD constants<>+128(SB), Y5
 	VADDPD Y5, Y1, Y1
 	VADDPD Y5, Y2, Y2
-	VBROADCASTSD constants<>+112(SB), Y6
+	VBROADCASTSD constants<>+160(SB), Y6
 	VDIVPD Y1, Y6, Y1
 	VDIVPD Y2, Y6, Y6
 	VSUBPD Y1, Y5, Y1
 	VSUBPD Y6, Y5, Y6
 	VMULPD Y1, Y1, Y2
 	VMULPD Y6, Y6, Y7
-	VBROADCASTSD constants<>+2624(SB), Y8
-	VBROADCASTSD constants<>+2632(SB), Y9
+	VBROADCASTSD constants<>+2648(SB), Y8
+	VBROADCASTSD constants<>+2656(SB), Y9
 	VMOVAPS Y9, Y10; VFMADD231PD Y2, Y8, Y10
 	VFMADD213PD Y9, Y7, Y8
-	VBROADCASTSD constants<>+2640(SB), Y9
-	VBROADCASTSD constants<>+2648(SB), Y11
+	VBROADCASTSD constants<>+2664(SB), Y9
+	VBROADCASTSD constants<>+2672(SB), Y11
 	VMOVAPS Y11, Y12; VFMADD231PD Y2, Y9, Y12
 	VFMADD213PD Y11, Y7, Y9
-	VBROADCASTSD constants<>+2656(SB), Y11
-	VFMADD213PD Y11, Y2, Y10
-	VFMADD213PD Y11, Y7, Y8
-	VBROADCASTSD constants<>+2664(SB), Y11
-	VFMADD213PD Y11, Y2, Y12
-	VFMADD213PD Y11, Y7, Y9
-	VBROADCASTSD constants<>+2672(SB), Y11
-	VFMADD213PD Y11, Y2, Y10
-	VFMADD213PD Y11, Y7, Y8
 	VBROADCASTSD constants<>+2680(SB), Y11
-	VFMADD213PD Y11, Y2, Y12
-	VFMADD213PD Y11, Y7, Y9
+	VFMADD213PD Y11, Y2, Y10
+	VFMADD213PD Y11, Y7, Y8
 	VBROADCASTSD constants<>+2688(SB), Y11
-	VFMADD213PD Y11, Y2, Y10
-	VFMADD213PD Y11, Y7, Y8
+	VFMADD213PD Y11, Y2, Y12
+	VFMADD213PD Y11, Y7, Y9
 	VBROADCASTSD constants<>+2696(SB), Y11
-	VFMADD213PD Y11, Y2, Y12
-	VFMADD213PD Y11, Y7, Y9
+	VFMADD213PD Y11, Y2, Y10
+	VFMADD213PD Y11, Y7, Y8
 	VBROADCASTSD constants<>+2704(SB), Y11
-	VFMADD213PD Y11, Y2, Y10
-	VFMADD213PD Y11, Y7, Y8
+	VFMADD213PD Y11, Y2, Y12
+	VFMADD213PD Y11, Y7, Y9
 	VBROADCASTSD constants<>+2712(SB), Y11
-	VFMADD213PD Y11, Y2, Y12
-	VFMADD213PD Y11, Y7, Y9
+	VFMADD213PD Y11, Y2, Y10
+	VFMADD213PD Y11, Y7, Y8
 	VBROADCASTSD constants<>+2720(SB), Y11
-	VFMADD213PD Y11, Y2, Y10
-	VFMADD213PD Y11, Y7, Y8
+	VFMADD213PD Y11, Y2, Y12
+	VFMADD213PD Y11, Y7, Y9
 	VBROADCASTSD constants<>+2728(SB), Y11
-	VFMADD213PD Y11, Y2, Y12
-	VFMADD213PD Y11, Y7, Y9
+	VFMADD213PD Y11, Y2, Y10
+	VFMADD213PD Y11, Y7, Y8
 	VBROADCASTSD constants<>+2736(SB), Y11
-	VFMADD213PD Y11, Y2, Y10
-	VFMADD213PD Y11, Y7, Y8
+	VFMADD213PD Y11, Y2, Y12
+	VFMADD213PD Y11, Y7, Y9
 	VBROADCASTSD constants<>+2744(SB), Y11
-	VFMADD213PD Y11, Y2, Y12
-	VFMADD213PD Y11, Y7, Y9
+	VFMADD213PD Y11, Y2, Y10
+	VFMADD213PD Y11, Y7, Y8
 	VBROADCASTSD constants<>+2752(SB), Y11
-	VFMADD213PD Y11, Y2, Y10
-	VFMADD213PD Y11, Y7, Y8
+	VFMADD213PD Y11, Y2, Y12
+	VFMADD213PD Y11, Y7, Y9
 	VBROADCASTSD constants<>+2760(SB), Y11
-	VFMADD213PD Y11, Y2, Y12
-	VFMADD213PD Y11, Y7, Y9
+	VFMADD213PD Y11, Y2, Y10
+	VFMADD213PD Y11, Y7, Y8
 	VBROADCASTSD constants<>+2768(SB), Y11
-	VFMADD213PD Y11, Y2, Y10
-	VFMADD213PD Y11, Y7, Y8
+	VFMADD213PD Y11, Y2, Y12
+	VFMADD213PD Y11, Y7, Y9
 	VBROADCASTSD constants<>+2776(SB), Y11
-	VFMADD213PD Y11, Y2, Y12
-	VFMADD213PD Y11, Y7, Y9
+	VFMADD213PD Y11, Y2, Y10
+	VFMADD213PD Y11, Y7, Y8
 	VBROADCASTSD constants<>+2784(SB), Y11
-	VFMADD213PD Y11, Y2, Y10
-	VFMADD213PD Y11, Y7, Y8
+	VFMADD213PD Y11, Y2, Y12
+	VFMADD213PD Y11, Y7, Y9
 	VBROADCASTSD constants<>+2792(SB), Y11
-	VFMADD213PD Y11, Y2, Y12
-	VFMADD213PD Y11, Y7, Y9
+	VFMADD213PD Y11, Y2, Y10
+	VFMADD213PD Y11, Y7, Y8
 	VBROADCASTSD constants<>+2800(SB), Y11
-	VFMADD213PD Y11, Y2, Y10
-	VFMADD213PD Y11, Y7, Y8
+	VFMADD213PD Y11, Y2, Y12
+	VFMADD213PD Y11, Y7, Y9
 	VBROADCASTSD constants<>+2808(SB), Y11
-	VFMADD213PD Y11, Y2, Y12
-	VFMADD213PD Y11, Y7, Y9
+	VFMADD213PD Y11, Y2, Y10
+	VFMADD213PD Y11, Y7, Y8
 	VBROADCASTSD constants<>+2816(SB), Y11
-	VFMADD213PD Y11, Y2, Y10
-	VFMADD213PD Y11, Y7, Y8
+	VFMADD213PD Y11, Y2, Y12
+	VFMADD213PD Y11, Y7, Y9
 	VBROADCASTSD constants<>+2824(SB), Y11
-	VFMADD213PD Y11, Y2, Y12
-	VFMADD213PD Y11, Y7, Y9
+	VFMADD213PD Y11, Y2, Y10
+	VFMADD213PD Y11, Y7, Y8
 	VBROADCASTSD constants<>+2832(SB), Y11
-	VFMADD213PD Y11, Y2, Y10
-	VFMADD213PD Y11, Y7, Y8
+	VFMADD213PD Y11, Y2, Y12
+	VFMADD213PD Y11, Y7, Y9
 	VBROADCASTSD constants<>+2840(SB), Y11
-	VFMADD213PD Y11, Y2, Y12
-	VFMADD213PD Y11, Y7, Y9
+	VFMADD213PD Y11, Y2, Y10
+	VFMADD213PD Y11, Y7, Y8
 	VBROADCASTSD constants<>+2848(SB), Y11
-	VFMADD213PD Y11, Y2, Y10
-	VFMADD213PD Y11, Y7, Y8
+	VFMADD213PD Y11, Y2, Y12
+	VFMADD213PD Y11, Y7, Y9
 	VBROADCASTSD constants<>+2856(SB), Y11
-	VFMADD213PD Y11, Y2, Y12
-	VFMADD213PD Y11, Y7, Y9
+	VFMADD213PD Y11, Y2, Y10
+	VFMADD213PD Y11, Y7, Y8
 	VBROADCASTSD constants<>+2864(SB), Y11
-	VFMADD213PD Y11, Y2, Y10
-	VFMADD213PD Y11, Y7, Y8
+	VFMADD213PD Y11, Y2, Y12
+	VFMADD213PD Y11, Y7, Y9
 	VBROADCASTSD constants<>+2872(SB), Y11
-	VFMADD213PD Y11, Y2, Y12
-	VFMADD213PD Y11, Y7, Y9
+	VFMADD213PD Y11, Y2, Y10
+	VFMADD213PD Y11, Y7, Y8
 	VBROADCASTSD constants<>+2880(SB), Y11
-	VFMADD213PD Y11, Y2, Y10
-	VFMADD213PD Y11, Y7, Y8
-	VBROADCASTSD constants<>+2888(SB), Y11
 	VFMADD213PD Y11, Y2, Y12
 	VFMADD213PD Y11, Y7, Y9
-	VBROADCASTSD constants<>+2896(SB), Y11
+	VBROADCASTSD constants<>+2888(SB), Y11
 	VFMADD213PD Y11, Y2, Y10
 	VFMADD213PD Y11, Y7, Y8
+	VBROADCASTSD constants<>+2896(SB), Y11
+	VFMADD213PD Y11, Y2, Y12
+	VFMADD213PD Y11, Y7, Y9
 	VBROADCASTSD constants<>+2904(SB), Y11
+	VFMADD213PD Y11, Y2, Y10
+	VFMADD213PD Y11, Y7, Y8
+	VBROADCASTSD constants<>+2912(SB), Y11
+	VFMADD213PD Y11, Y2, Y12
+	VFMADD213PD Y11, Y7, Y9
+	VBROADCASTSD constants<>+2920(SB), Y11
+	VFMADD213PD Y11, Y2, Y10
+	VFMADD213PD Y11, Y7, Y8
+	VBROADCASTSD constants<>+2928(SB), Y11
 	VFMADD213PD Y11, Y2, Y12
 	VFMADD213PD Y11, Y7, Y9
 	VFMADD213PD Y12, Y1, Y10
 	VFMADD213PD Y9, Y6, Y8
-	VBROADCASTSD constants<>+2912(SB), Y2
+	VBROADCASTSD constants<>+2936(SB), Y2
 	VFMADD213PD Y2, Y1, Y10
 	VFMADD213PD Y2, Y6, Y8
 	VADDPD Y5, Y4, Y1
@@ -19317,46 +19700,46 @@ step:
 	VCVTPD2PSY Y10, X10
 	VCVTPD2PSY Y8, X8
 	VINSERTF128 $1, X8, Y10, Y10
-	VBROADCASTSD constants<>+8(SB), Y1
+	VBROADCASTSD constants<>+72(SB), Y1
 	VPXOR Y1, Y0, Y0
 	VCVTPS2PD X0, Y1
 	VEXTRACTF128 $1, Y0, X0
 	VCVTPS2PD X0, Y0
-	VBROADCASTSD constants<>+184(SB), Y2
+	VBROADCASTSD constants<>+232(SB), Y2
 	VMAXPD Y1, Y2, Y1
 	VMAXPD Y0, Y2, Y2
-	VBROADCASTSD constants<>+192(SB), Y0
+	VBROADCASTSD constants<>+240(SB), Y0
 	VMINPD Y1, Y0, Y1
 	VMINPD Y2, Y0, Y0
-	VBROADCASTSD constants<>+200(SB), Y2
+	VBROADCASTSD constants<>+248(SB), Y2
 	VMULPD Y2, Y1, Y3
 	VMULPD Y2, Y0, Y2
 	VROUNDPD $0, Y3, Y3
 	VROUNDPD $0, Y2, Y2
-	VBROADCASTSD constants<>+208(SB), Y4
+	VBROADCASTSD constants<>+256(SB), Y4
 	VFMADD231PD Y4, Y3, Y1
 	VFMADD213PD Y0, Y2, Y4
 	VMULPD Y1, Y1, Y0
 	VMULPD Y4, Y4, Y5
-	VBROADCASTSD constants<>+216(SB), Y6
-	VBROADCASTSD constants<>+224(SB), Y7
+	VBROADCASTSD constants<>+264(SB), Y6
+	VBROADCASTSD constants<>+272(SB), Y7
 	VMOVAPS Y7, Y8; VFMADD231PD Y0, Y6, Y8
 	VFMADD213PD Y7, Y5, Y6
-	VBROADCASTSD constants<>+232(SB), Y7
-	VBROADCASTSD constants<>+240(SB), Y9
+	VBROADCASTSD constants<>+280(SB), Y7
+	VBROADCASTSD constants<>+288(SB), Y9
 	VMOVAPS Y9, Y11; VFMADD231PD Y0, Y7, Y11
 	VFMADD213PD Y9, Y5, Y7
-	VBROADCASTSD constants<>+248(SB), Y9
+	VBROADCASTSD constants<>+296(SB), Y9
 	VFMADD213PD Y9, Y0, Y8
 	VFMADD213PD Y9, Y5, Y6
 	VFMADD213PD Y8, Y1, Y11
 	VFMADD213PD Y6, Y4, Y7
-	VBROADCASTSD constants<>+256(SB), Y6
+	VBROADCASTSD constants<>+304(SB), Y6
 	VFMADD213PD Y6, Y1, Y11
 	VFMADD213PD Y6, Y4, Y7
 	VFMADD213PD Y1, Y11, Y0
 	VFMADD213PD Y4, Y7, Y5
-	VBROADCASTSD constants<>+264(SB), Y1
+	VBROADCASTSD constants<>+312(SB), Y1
 	VADDPD Y1, Y3, Y3
 	VADDPD Y1, Y2, Y2
 	VPSLLQ $52, Y3, Y3
@@ -19395,10 +19778,10 @@ step:
 	VCVTPS2PD X0, Y1
 	VEXTRACTF128 $1, Y0, X0
 	VCVTPS2PD X0, Y0
-	VBROADCASTSD constants<>+2400(SB), Y2
+	VBROADCASTSD constants<>+2424(SB), Y2
 	VCMPPD $0x11, Y2, Y1, Y3
 	VCMPPD $0x11, Y2, Y0, Y2
-	VBROADCASTSD constants<>+160(SB), Y4
+	VBROADCASTSD constants<>+208(SB), Y4
 	VCMPPD $0x0, Y4, Y1, Y5
 	VCMPPD $0x0, Y4, Y0, Y4
 	VPOR Y5, Y3, Y3
@@ -19409,123 +19792,123 @@ step:
 	VSQRTPD Y2, Y1
 	VSQRTPD Y0, Y0
 	VSQRTPD Y1, Y1
-	VBROADCASTSD constants<>+72(SB), Y4
+	VBROADCASTSD constants<>+128(SB), Y4
 	VADDPD Y4, Y0, Y0
 	VADDPD Y4, Y1, Y1
-	VBROADCASTSD constants<>+112(SB), Y5
+	VBROADCASTSD constants<>+160(SB), Y5
 	VDIVPD Y0, Y5, Y0
 	VDIVPD Y1, Y5, Y5
 	VSUBPD Y0, Y4, Y0
 	VSUBPD Y5, Y4, Y5
 	VMULPD Y0, Y0, Y1
 	VMULPD Y5, Y5, Y6
-	VBROADCASTSD constants<>+2624(SB), Y7
-	VBROADCASTSD constants<>+2632(SB), Y8
+	VBROADCASTSD constants<>+2648(SB), Y7
+	VBROADCASTSD constants<>+2656(SB), Y8
 	VMOVAPS Y8, Y9; VFMADD231PD Y1, Y7, Y9
 	VFMADD213PD Y8, Y6, Y7
-	VBROADCASTSD constants<>+2640(SB), Y8
-	VBROADCASTSD constants<>+2648(SB), Y10
+	VBROADCASTSD constants<>+2664(SB), Y8
+	VBROADCASTSD constants<>+2672(SB), Y10
 	VMOVAPS Y10, Y11; VFMADD231PD Y1, Y8, Y11
 	VFMADD213PD Y10, Y6, Y8
-	VBROADCASTSD constants<>+2656(SB), Y10
-	VFMADD213PD Y10, Y1, Y9
-	VFMADD213PD Y10, Y6, Y7
-	VBROADCASTSD constants<>+2664(SB), Y10
-	VFMADD213PD Y10, Y1, Y11
-	VFMADD213PD Y10, Y6, Y8
-	VBROADCASTSD constants<>+2672(SB), Y10
-	VFMADD213PD Y10, Y1, Y9
-	VFMADD213PD Y10, Y6, Y7
 	VBROADCASTSD constants<>+2680(SB), Y10
-	VFMADD213PD Y10, Y1, Y11
-	VFMADD213PD Y10, Y6, Y8
+	VFMADD213PD Y10, Y1, Y9
+	VFMADD213PD Y10, Y6, Y7
 	VBROADCASTSD constants<>+2688(SB), Y10
-	VFMADD213PD Y10, Y1, Y9
-	VFMADD213PD Y10, Y6, Y7
+	VFMADD213PD Y10, Y1, Y11
+	VFMADD213PD Y10, Y6, Y8
 	VBROADCASTSD constants<>+2696(SB), Y10
-	VFMADD213PD Y10, Y1, Y11
-	VFMADD213PD Y10, Y6, Y8
+	VFMADD213PD Y10, Y1, Y9
+	VFMADD213PD Y10, Y6, Y7
 	VBROADCASTSD constants<>+2704(SB), Y10
-	VFMADD213PD Y10, Y1, Y9
-	VFMADD213PD Y10, Y6, Y7
+	VFMADD213PD Y10, Y1, Y11
+	VFMADD213PD Y10, Y6, Y8
 	VBROADCASTSD constants<>+2712(SB), Y10
-	VFMADD213PD Y10, Y1, Y11
-	VFMADD213PD Y10, Y6, Y8
+	VFMADD213PD Y10, Y1, Y9
+	VFMADD213PD Y10, Y6, Y7
 	VBROADCASTSD constants<>+2720(SB), Y10
-	VFMADD213PD Y10, Y1, Y9
-	VFMADD213PD Y10, Y6, Y7
+	VFMADD213PD Y10, Y1, Y11
+	VFMADD213PD Y10, Y6, Y8
 	VBROADCASTSD constants<>+2728(SB), Y10
-	VFMADD213PD Y10, Y1, Y11
-	VFMADD213PD Y10, Y6, Y8
+	VFMADD213PD Y10, Y1, Y9
+	VFMADD213PD Y10, Y6, Y7
 	VBROADCASTSD constants<>+2736(SB), Y10
-	VFMADD213PD Y10, Y1, Y9
-	VFMADD213PD Y10, Y6, Y7
+	VFMADD213PD Y10, Y1, Y11
+	VFMADD213PD Y10, Y6, Y8
 	VBROADCASTSD constants<>+2744(SB), Y10
-	VFMADD213PD Y10, Y1, Y11
-	VFMADD213PD Y10, Y6, Y8
+	VFMADD213PD Y10, Y1, Y9
+	VFMADD213PD Y10, Y6, Y7
 	VBROADCASTSD constants<>+2752(SB), Y10
-	VFMADD213PD Y10, Y1, Y9
-	VFMADD213PD Y10, Y6, Y7
+	VFMADD213PD Y10, Y1, Y11
+	VFMADD213PD Y10, Y6, Y8
 	VBROADCASTSD constants<>+2760(SB), Y10
-	VFMADD213PD Y10, Y1, Y11
-	VFMADD213PD Y10, Y6, Y8
+	VFMADD213PD Y10, Y1, Y9
+	VFMADD213PD Y10, Y6, Y7
 	VBROADCASTSD constants<>+2768(SB), Y10
-	VFMADD213PD Y10, Y1, Y9
-	VFMADD213PD Y10, Y6, Y7
+	VFMADD213PD Y10, Y1, Y11
+	VFMADD213PD Y10, Y6, Y8
 	VBROADCASTSD constants<>+2776(SB), Y10
-	VFMADD213PD Y10, Y1, Y11
-	VFMADD213PD Y10, Y6, Y8
+	VFMADD213PD Y10, Y1, Y9
+	VFMADD213PD Y10, Y6, Y7
 	VBROADCASTSD constants<>+2784(SB), Y10
-	VFMADD213PD Y10, Y1, Y9
-	VFMADD213PD Y10, Y6, Y7
+	VFMADD213PD Y10, Y1, Y11
+	VFMADD213PD Y10, Y6, Y8
 	VBROADCASTSD constants<>+2792(SB), Y10
-	VFMADD213PD Y10, Y1, Y11
-	VFMADD213PD Y10, Y6, Y8
+	VFMADD213PD Y10, Y1, Y9
+	VFMADD213PD Y10, Y6, Y7
 	VBROADCASTSD constants<>+2800(SB), Y10
-	VFMADD213PD Y10, Y1, Y9
-	VFMADD213PD Y10, Y6, Y7
+	VFMADD213PD Y10, Y1, Y11
+	VFMADD213PD Y10, Y6, Y8
 	VBROADCASTSD constants<>+2808(SB), Y10
-	VFMADD213PD Y10, Y1, Y11
-	VFMADD213PD Y10, Y6, Y8
+	VFMADD213PD Y10, Y1, Y9
+	VFMADD213PD Y10, Y6, Y7
 	VBROADCASTSD constants<>+2816(SB), Y10
-	VFMADD213PD Y10, Y1, Y9
-	VFMADD213PD Y10, Y6, Y7
+	VFMADD213PD Y10, Y1, Y11
+	VFMADD213PD Y10, Y6, Y8
 	VBROADCASTSD constants<>+2824(SB), Y10
-	VFMADD213PD Y10, Y1, Y11
-	VFMADD213PD Y10, Y6, Y8
+	VFMADD213PD Y10, Y1, Y9
+	VFMADD213PD Y10, Y6, Y7
 	VBROADCASTSD constants<>+2832(SB), Y10
-	VFMADD213PD Y10, Y1, Y9
-	VFMADD213PD Y10, Y6, Y7
+	VFMADD213PD Y10, Y1, Y11
+	VFMADD213PD Y10, Y6, Y8
 	VBROADCASTSD constants<>+2840(SB), Y10
-	VFMADD213PD Y10, Y1, Y11
-	VFMADD213PD Y10, Y6, Y8
+	VFMADD213PD Y10, Y1, Y9
+	VFMADD213PD Y10, Y6, Y7
 	VBROADCASTSD constants<>+2848(SB), Y10
-	VFMADD213PD Y10, Y1, Y9
-	VFMADD213PD Y10, Y6, Y7
+	VFMADD213PD Y10, Y1, Y11
+	VFMADD213PD Y10, Y6, Y8
 	VBROADCASTSD constants<>+2856(SB), Y10
-	VFMADD213PD Y10, Y1, Y11
-	VFMADD213PD Y10, Y6, Y8
+	VFMADD213PD Y10, Y1, Y9
+	VFMADD213PD Y10, Y6, Y7
 	VBROADCASTSD constants<>+2864(SB), Y10
-	VFMADD213PD Y10, Y1, Y9
-	VFMADD213PD Y10, Y6, Y7
+	VFMADD213PD Y10, Y1, Y11
+	VFMADD213PD Y10, Y6, Y8
 	VBROADCASTSD constants<>+2872(SB), Y10
-	VFMADD213PD Y10, Y1, Y11
-	VFMADD213PD Y10, Y6, Y8
+	VFMADD213PD Y10, Y1, Y9
+	VFMADD213PD Y10, Y6, Y7
 	VBROADCASTSD constants<>+2880(SB), Y10
-	VFMADD213PD Y10, Y1, Y9
-	VFMADD213PD Y10, Y6, Y7
-	VBROADCASTSD constants<>+2888(SB), Y10
 	VFMADD213PD Y10, Y1, Y11
 	VFMADD213PD Y10, Y6, Y8
-	VBROADCASTSD constants<>+2896(SB), Y10
+	VBROADCASTSD constants<>+2888(SB), Y10
 	VFMADD213PD Y10, Y1, Y9
 	VFMADD213PD Y10, Y6, Y7
+	VBROADCASTSD constants<>+2896(SB), Y10
+	VFMADD213PD Y10, Y1, Y11
+	VFMADD213PD Y10, Y6, Y8
 	VBROADCASTSD constants<>+2904(SB), Y10
+	VFMADD213PD Y10, Y1, Y9
+	VFMADD213PD Y10, Y6, Y7
+	VBROADCASTSD constants<>+2912(SB), Y10
+	VFMADD213PD Y10, Y1, Y11
+	VFMADD213PD Y10, Y6, Y8
+	VBROADCASTSD constants<>+2920(SB), Y10
+	VFMADD213PD Y10, Y1, Y9
+	VFMADD213PD Y10, Y6, Y7
+	VBROADCASTSD constants<>+2928(SB), Y10
 	VFMADD213PD Y10, Y1, Y11
 	VFMADD213PD Y10, Y6, Y8
 	VFMADD213PD Y11, Y0, Y9
 	VFMADD213PD Y8, Y5, Y7
-	VBROADCASTSD constants<>+2912(SB), Y1
+	VBROADCASTSD constants<>+2936(SB), Y1
 	VFMADD213PD Y1, Y0, Y9
 	VFMADD213PD Y1, Y5, Y7
 	VADDPD Y4, Y3, Y0
@@ -19563,36 +19946,36 @@ TEXT ·formulaSpecialSphericalBesselJ0Float32(SB), 0, $160-81
 	JMP next
 step:
 	PREFETCHT0 1024(DI)
-	VBROADCASTSD constants<>+8(SB), Y0
+	VBROADCASTSD constants<>+72(SB), Y0
 	VMOVUPS 0(R8), Y1
 	VPANDN Y1, Y0, Y0
-	VBROADCASTSD constants<>+1008(SB), Y2
+	VBROADCASTSD constants<>+1040(SB), Y2
 	VCMPPS $0x0, Y2, Y0, Y0
 	VBROADCASTSD constants<>+0(SB), Y2
 	VCMPPS $0x0, Y2, Y1, Y2
 	VCVTPS2PD X1, Y3
 	VEXTRACTF128 $1, Y1, X4
 	VCVTPS2PD X4, Y4
-	VBROADCASTSD constants<>+16(SB), Y5
+	VBROADCASTSD constants<>+80(SB), Y5
 	VPANDN Y3, Y5, Y6
 	VPANDN Y4, Y5, Y7
-	VBROADCASTSD constants<>+1040(SB), Y8
+	VBROADCASTSD constants<>+1072(SB), Y8
 	VCMPPD $0x1e, Y8, Y6, Y6
 	VCMPPD $0x1e, Y8, Y7, Y7
 	VPOR Y3, Y6, Y6
 	VPOR Y4, Y7, Y7
-	VBROADCASTSD constants<>+1048(SB), Y8
+	VBROADCASTSD constants<>+1080(SB), Y8
 	VMULPD Y8, Y6, Y6
 	VMULPD Y8, Y7, Y7
 	VROUNDPD $0, Y6, Y6
 	VROUNDPD $0, Y7, Y7
-	VBROADCASTSD constants<>+1056(SB), Y8
+	VBROADCASTSD constants<>+1088(SB), Y8
 	VFMADD231PD Y8, Y6, Y3
 	VFMADD213PD Y4, Y7, Y8
-	VBROADCASTSD constants<>+1064(SB), Y4
+	VBROADCASTSD constants<>+1096(SB), Y4
 	VFMADD231PD Y4, Y6, Y3
 	VFMADD213PD Y8, Y7, Y4
-	VBROADCASTSD constants<>+80(SB), Y8
+	VBROADCASTSD constants<>+64(SB), Y8
 	VMULPD Y8, Y6, Y6
 	VMULPD Y8, Y7, Y7
 	VROUNDPD $1, Y6, Y8
@@ -19605,19 +19988,19 @@ step:
 	VMULPD Y9, Y4, Y11
 	VMULPD Y8, Y8, Y12
 	VMULPD Y9, Y9, Y13
-	VBROADCASTSD constants<>+1072(SB), Y14
-	VBROADCASTSD constants<>+1080(SB), Y15
+	VBROADCASTSD constants<>+1104(SB), Y14
+	VBROADCASTSD constants<>+1112(SB), Y15
 	VMOVUPS Y0, 32(SP)
 	VMOVAPS Y15, Y0; VFMADD231PD Y12, Y14, Y0
 	VFMADD213PD Y15, Y13, Y14
-	VBROADCASTSD constants<>+1088(SB), Y15
+	VBROADCASTSD constants<>+1120(SB), Y15
 	VMOVUPS Y2, 64(SP)
-	VBROADCASTSD constants<>+1096(SB), Y2
+	VBROADCASTSD constants<>+1128(SB), Y2
 	VFMADD213PD Y2, Y15, Y12
 	VFMADD213PD Y2, Y13, Y15
 	VFMADD213PD Y12, Y8, Y0
 	VFMADD213PD Y15, Y9, Y14
-	VBROADCASTSD constants<>+1104(SB), Y2
+	VBROADCASTSD constants<>+1136(SB), Y2
 	VFMADD213PD Y2, Y8, Y0
 	VFMADD213PD Y2, Y9, Y14
 	VFMADD213PD Y3, Y0, Y10
@@ -19631,7 +20014,7 @@ step:
 	VINSERTF128 $1, X7, Y6, Y6
 	VDIVPS Y1, Y6, Y6
 	VMOVUPS 64(SP), Y0
-	VBROADCASTSD constants<>+56(SB), Y1
+	VBROADCASTSD constants<>+120(SB), Y1
 	VBLENDVPS Y0, Y1, Y6, Y0
 	VMOVUPS 32(SP), Y1
 	VPANDN Y0, Y1, Y1
@@ -19659,37 +20042,37 @@ TEXT ·formulaSpecialSphericalBesselJ0Float64(SB), 0, $288-81
 	JMP next
 step:
 	PREFETCHT0 1024(DI)
-	VBROADCASTSD constants<>+16(SB), Y0
+	VBROADCASTSD constants<>+80(SB), Y0
 	VMOVUPS 0(R8), Y1
 	VPANDN Y1, Y0, Y2
 	VMOVUPS 32(R8), Y3
 	VPANDN Y3, Y0, Y4
-	VBROADCASTSD constants<>+160(SB), Y5
+	VBROADCASTSD constants<>+208(SB), Y5
 	VCMPPD $0x0, Y5, Y2, Y6
 	VCMPPD $0x0, Y5, Y4, Y5
 	VBROADCASTSD constants<>+0(SB), Y7
 	VCMPPD $0x0, Y7, Y1, Y8
 	VCMPPD $0x0, Y7, Y3, Y7
-	VBROADCASTSD constants<>+1040(SB), Y9
+	VBROADCASTSD constants<>+1072(SB), Y9
 	VCMPPD $0x1e, Y9, Y2, Y2
 	VCMPPD $0x1e, Y9, Y4, Y4
 	VPOR Y1, Y2, Y2
 	VPOR Y3, Y4, Y4
-	VBROADCASTSD constants<>+1048(SB), Y9
+	VBROADCASTSD constants<>+1080(SB), Y9
 	VMULPD Y9, Y2, Y2
 	VMULPD Y9, Y4, Y4
 	VROUNDPD $0, Y2, Y2
 	VROUNDPD $0, Y4, Y4
-	VBROADCASTSD constants<>+1056(SB), Y9
+	VBROADCASTSD constants<>+1088(SB), Y9
 	VMOVAPS Y1, Y10; VFMADD231PD Y9, Y2, Y10
 	VFMADD213PD Y3, Y4, Y9
-	VBROADCASTSD constants<>+1064(SB), Y11
+	VBROADCASTSD constants<>+1096(SB), Y11
 	VFMADD231PD Y11, Y2, Y10
 	VFMADD213PD Y9, Y4, Y11
-	VBROADCASTSD constants<>+1112(SB), Y9
+	VBROADCASTSD constants<>+1144(SB), Y9
 	VFMADD231PD Y9, Y2, Y10
 	VFMADD213PD Y11, Y4, Y9
-	VBROADCASTSD constants<>+80(SB), Y11
+	VBROADCASTSD constants<>+64(SB), Y11
 	VMULPD Y11, Y2, Y2
 	VMULPD Y11, Y4, Y4
 	VROUNDPD $1, Y2, Y11
@@ -19704,28 +20087,28 @@ step:
 	VMOVUPS Y5, 32(SP)
 	VMULPD Y12, Y12, Y5
 	VMOVUPS Y6, 64(SP)
-	VBROADCASTSD constants<>+1120(SB), Y6
+	VBROADCASTSD constants<>+1152(SB), Y6
 	VMOVUPS Y7, 96(SP)
-	VBROADCASTSD constants<>+1128(SB), Y7
+	VBROADCASTSD constants<>+1160(SB), Y7
 	VMOVUPS Y8, 128(SP)
 	VMOVAPS Y7, Y8; VFMADD231PD Y15, Y6, Y8
 	VFMADD213PD Y7, Y5, Y6
-	VBROADCASTSD constants<>+1136(SB), Y7
-	VBROADCASTSD constants<>+1144(SB), Y3
+	VBROADCASTSD constants<>+1168(SB), Y7
+	VBROADCASTSD constants<>+1176(SB), Y3
 	VMOVAPS Y3, Y1; VFMADD231PD Y15, Y7, Y1
 	VFMADD213PD Y3, Y5, Y7
-	VBROADCASTSD constants<>+1152(SB), Y3
+	VBROADCASTSD constants<>+1184(SB), Y3
 	VFMADD213PD Y3, Y15, Y8
 	VFMADD213PD Y3, Y5, Y6
-	VBROADCASTSD constants<>+1160(SB), Y3
+	VBROADCASTSD constants<>+1192(SB), Y3
 	VFMADD213PD Y3, Y15, Y1
 	VFMADD213PD Y3, Y5, Y7
-	VBROADCASTSD constants<>+1168(SB), Y3
+	VBROADCASTSD constants<>+1200(SB), Y3
 	VFMADD213PD Y3, Y15, Y8
 	VFMADD213PD Y3, Y5, Y6
 	VFMADD213PD Y8, Y11, Y1
 	VFMADD213PD Y6, Y12, Y7
-	VBROADCASTSD constants<>+1176(SB), Y3
+	VBROADCASTSD constants<>+1208(SB), Y3
 	VFMADD213PD Y3, Y11, Y1
 	VFMADD213PD Y3, Y12, Y7
 	VFMADD213PD Y10, Y1, Y13
@@ -19739,7 +20122,7 @@ step:
 	VMOVUPS 32(R8), Y0
 	VDIVPD Y0, Y4, Y4
 	VMOVUPS 128(SP), Y0
-	VBROADCASTSD constants<>+72(SB), Y1
+	VBROADCASTSD constants<>+128(SB), Y1
 	VBLENDVPS Y0, Y1, Y2, Y0
 	VMOVUPS 96(SP), Y2
 	VBLENDVPS Y2, Y1, Y4, Y2
@@ -19907,7 +20290,7 @@ TEXT ·formulaAbsUint8(SB), 0, $160-81
 	JMP next
 step:
 	PREFETCHT0 1024(DI)
-	VBROADCASTSD constants<>+1248(SB), Y0
+	VBROADCASTSD constants<>+1280(SB), Y0
 	VBROADCASTSD constants<>+0(SB), Y1
 	VPXOR Y1, Y0, Y2
 	VMOVUPS 0(R8), Y3
@@ -20096,10 +20479,10 @@ step:
 	VPCMPGTQ Y1, Y3, Y4
 	VPCMPGTQ Y0, Y1, Y0
 	VPCMPGTQ Y3, Y1, Y1
-	VBROADCASTSD constants<>+40(SB), Y3
+	VBROADCASTSD constants<>+104(SB), Y3
 	VPAND Y3, Y0, Y0
 	VPAND Y3, Y1, Y1
-	VBROADCASTSD constants<>+88(SB), Y3
+	VBROADCASTSD constants<>+136(SB), Y3
 	VBLENDVPS Y2, Y3, Y0, Y2
 	VBLENDVPS Y4, Y3, Y1, Y4
 	VMOVUPS Y2, 0(DI)
@@ -20130,18 +20513,18 @@ step:
 	VCVTPS2PD X0, Y1
 	VEXTRACTF128 $1, Y0, X0
 	VCVTPS2PD X0, Y0
-	VBROADCASTSD constants<>+96(SB), Y2
+	VBROADCASTSD constants<>+144(SB), Y2
 	VPADDQ Y2, Y1, Y3
 	VPADDQ Y2, Y0, Y2
 	VPSRLQ $52, Y3, Y3
 	VPSRLQ $52, Y2, Y2
-	VBROADCASTSD constants<>+48(SB), Y4
+	VBROADCASTSD constants<>+112(SB), Y4
 	VPOR Y4, Y3, Y5
 	VPOR Y4, Y2, Y4
-	VBROADCASTSD constants<>+104(SB), Y6
+	VBROADCASTSD constants<>+152(SB), Y6
 	VSUBPD Y6, Y5, Y5
 	VSUBPD Y6, Y4, Y4
-	VBROADCASTSD constants<>+72(SB), Y6
+	VBROADCASTSD constants<>+128(SB), Y6
 	VPADDQ Y6, Y1, Y7
 	VPADDQ Y6, Y0, Y8
 	VPSLLQ $52, Y3, Y3
@@ -20150,7 +20533,7 @@ step:
 	VPSUBQ Y2, Y8, Y8
 	VSUBPD Y6, Y7, Y7
 	VSUBPD Y6, Y8, Y8
-	VBROADCASTSD constants<>+112(SB), Y2
+	VBROADCASTSD constants<>+160(SB), Y2
 	VADDPD Y2, Y7, Y3
 	VADDPD Y2, Y8, Y6
 	VDIVPD Y3, Y7, Y7
@@ -20159,27 +20542,27 @@ step:
 	VMULPD Y8, Y8, Y6
 	VMULPD Y3, Y3, Y9
 	VMULPD Y6, Y6, Y10
-	VBROADCASTSD constants<>+120(SB), Y11
-	VBROADCASTSD constants<>+128(SB), Y12
+	VBROADCASTSD constants<>+168(SB), Y11
+	VBROADCASTSD constants<>+176(SB), Y12
 	VFMADD213PD Y12, Y11, Y9
 	VFMADD213PD Y12, Y10, Y11
-	VBROADCASTSD constants<>+136(SB), Y10
+	VBROADCASTSD constants<>+184(SB), Y10
 	VFMADD231PD Y3, Y10, Y9
 	VFMADD213PD Y11, Y6, Y10
-	VBROADCASTSD constants<>+144(SB), Y11
+	VBROADCASTSD constants<>+192(SB), Y11
 	VFMADD213PD Y11, Y3, Y9
 	VFMADD213PD Y11, Y6, Y10
 	VFMADD213PD Y2, Y9, Y3
 	VFMADD213PD Y2, Y10, Y6
 	VMULPD Y3, Y7, Y7
 	VMULPD Y6, Y8, Y8
-	VBROADCASTSD constants<>+200(SB), Y2
+	VBROADCASTSD constants<>+248(SB), Y2
 	VFMADD213PD Y5, Y2, Y7
 	VFMADD213PD Y4, Y2, Y8
 	VBROADCASTSD constants<>+0(SB), Y2
 	VCMPPD $0x1e, Y2, Y1, Y3
 	VCMPPD $0x1e, Y2, Y0, Y4
-	VBROADCASTSD constants<>+160(SB), Y5
+	VBROADCASTSD constants<>+208(SB), Y5
 	VCMPPD $0x11, Y5, Y1, Y6
 	VCMPPD $0x11, Y5, Y0, Y5
 	VPAND Y6, Y3, Y3
@@ -20188,10 +20571,10 @@ step:
 	VCMPPD $0x0, Y2, Y0, Y6
 	VCMPPD $0x11, Y2, Y1, Y9
 	VCMPPD $0x11, Y2, Y0, Y2
-	VBROADCASTSD constants<>+168(SB), Y10
+	VBROADCASTSD constants<>+216(SB), Y10
 	VBLENDVPS Y9, Y10, Y1, Y9
 	VBLENDVPS Y2, Y10, Y0, Y2
-	VBROADCASTSD constants<>+176(SB), Y0
+	VBROADCASTSD constants<>+224(SB), Y0
 	VBLENDVPS Y5, Y0, Y9, Y5
 	VBLENDVPS Y6, Y0, Y2, Y6
 	VBLENDVPS Y3, Y7, Y5, Y3
@@ -20222,32 +20605,32 @@ TEXT ·formulaLog2Float64(SB), 0, $160-81
 step:
 	PREFETCHT0 1024(DI)
 	VMOVUPS 0(R8), Y0
-	VBROADCASTSD constants<>+304(SB), Y1
+	VBROADCASTSD constants<>+344(SB), Y1
 	VCMPPD $0x11, Y1, Y0, Y2
 	VMOVUPS 32(R8), Y3
 	VCMPPD $0x11, Y1, Y3, Y1
-	VBROADCASTSD constants<>+312(SB), Y4
+	VBROADCASTSD constants<>+352(SB), Y4
 	VPAND Y4, Y2, Y5
 	VPAND Y4, Y1, Y4
-	VBROADCASTSD constants<>+320(SB), Y6
+	VBROADCASTSD constants<>+360(SB), Y6
 	VMULPD Y6, Y0, Y7
 	VMULPD Y6, Y3, Y6
 	VBLENDVPS Y2, Y7, Y0, Y2
 	VBLENDVPS Y1, Y6, Y3, Y1
-	VBROADCASTSD constants<>+96(SB), Y6
+	VBROADCASTSD constants<>+144(SB), Y6
 	VPADDQ Y6, Y2, Y7
 	VPADDQ Y6, Y1, Y6
 	VPSRLQ $52, Y7, Y7
 	VPSRLQ $52, Y6, Y6
-	VBROADCASTSD constants<>+48(SB), Y8
+	VBROADCASTSD constants<>+112(SB), Y8
 	VPOR Y8, Y7, Y9
 	VPOR Y8, Y6, Y8
-	VBROADCASTSD constants<>+104(SB), Y10
+	VBROADCASTSD constants<>+152(SB), Y10
 	VADDPD Y5, Y10, Y5
 	VADDPD Y4, Y10, Y10
 	VSUBPD Y5, Y9, Y9
 	VSUBPD Y10, Y8, Y8
-	VBROADCASTSD constants<>+72(SB), Y4
+	VBROADCASTSD constants<>+128(SB), Y4
 	VPADDQ Y4, Y2, Y2
 	VPADDQ Y4, Y1, Y1
 	VPSLLQ $52, Y7, Y7
@@ -20256,7 +20639,7 @@ step:
 	VPSUBQ Y6, Y1, Y1
 	VSUBPD Y4, Y2, Y2
 	VSUBPD Y4, Y1, Y1
-	VBROADCASTSD constants<>+112(SB), Y4
+	VBROADCASTSD constants<>+160(SB), Y4
 	VADDPD Y4, Y2, Y5
 	VADDPD Y4, Y1, Y4
 	VDIVPD Y5, Y2, Y5
@@ -20265,26 +20648,26 @@ step:
 	VMULPD Y4, Y4, Y7
 	VMULPD Y6, Y6, Y10
 	VMULPD Y7, Y7, Y11
-	VBROADCASTSD constants<>+840(SB), Y12
-	VBROADCASTSD constants<>+848(SB), Y13
+	VBROADCASTSD constants<>+872(SB), Y12
+	VBROADCASTSD constants<>+880(SB), Y13
 	VMOVAPS Y13, Y14; VFMADD231PD Y10, Y12, Y14
 	VFMADD213PD Y13, Y11, Y12
-	VBROADCASTSD constants<>+856(SB), Y13
-	VBROADCASTSD constants<>+864(SB), Y15
+	VBROADCASTSD constants<>+888(SB), Y13
+	VBROADCASTSD constants<>+896(SB), Y15
 	VMOVAPS Y15, Y3; VFMADD231PD Y10, Y13, Y3
 	VFMADD213PD Y15, Y11, Y13
-	VBROADCASTSD constants<>+872(SB), Y15
+	VBROADCASTSD constants<>+904(SB), Y15
 	VFMADD213PD Y15, Y10, Y14
 	VFMADD213PD Y15, Y11, Y12
-	VBROADCASTSD constants<>+880(SB), Y15
+	VBROADCASTSD constants<>+912(SB), Y15
 	VFMADD213PD Y15, Y10, Y3
 	VFMADD213PD Y15, Y11, Y13
 	VFMADD213PD Y3, Y6, Y14
 	VFMADD213PD Y13, Y7, Y12
-	VBROADCASTSD constants<>+888(SB), Y3
+	VBROADCASTSD constants<>+920(SB), Y3
 	VFMADD213PD Y3, Y6, Y14
 	VFMADD213PD Y3, Y7, Y12
-	VBROADCASTSD constants<>+16(SB), Y3
+	VBROADCASTSD constants<>+80(SB), Y3
 	VPXOR Y3, Y2, Y10
 	VPXOR Y3, Y1, Y3
 	VFMADD213PD Y10, Y14, Y6
@@ -20294,13 +20677,13 @@ step:
 	VFMADD213PD Y3, Y7, Y4
 	VADDPD Y5, Y2, Y2
 	VADDPD Y4, Y1, Y1
-	VBROADCASTSD constants<>+200(SB), Y4
+	VBROADCASTSD constants<>+248(SB), Y4
 	VFMADD213PD Y9, Y4, Y2
 	VFMADD213PD Y8, Y4, Y1
 	VCMPPD $0x1e, Y3, Y0, Y4
 	VMOVUPS 32(R8), Y5
 	VCMPPD $0x1e, Y3, Y5, Y6
-	VBROADCASTSD constants<>+160(SB), Y7
+	VBROADCASTSD constants<>+208(SB), Y7
 	VCMPPD $0x11, Y7, Y0, Y8
 	VCMPPD $0x11, Y7, Y5, Y7
 	VPAND Y8, Y4, Y4
@@ -20309,10 +20692,10 @@ step:
 	VCMPPD $0x0, Y3, Y5, Y8
 	VCMPPD $0x11, Y3, Y0, Y9
 	VCMPPD $0x11, Y3, Y5, Y3
-	VBROADCASTSD constants<>+168(SB), Y10
+	VBROADCASTSD constants<>+216(SB), Y10
 	VBLENDVPS Y9, Y10, Y0, Y9
 	VBLENDVPS Y3, Y10, Y5, Y3
-	VBROADCASTSD constants<>+176(SB), Y0
+	VBROADCASTSD constants<>+224(SB), Y0
 	VBLENDVPS Y7, Y0, Y9, Y7
 	VBLENDVPS Y8, Y0, Y3, Y8
 	VBLENDVPS Y4, Y2, Y7, Y4
@@ -20345,18 +20728,18 @@ step:
 	VCVTPS2PD X0, Y1
 	VEXTRACTF128 $1, Y0, X0
 	VCVTPS2PD X0, Y0
-	VBROADCASTSD constants<>+96(SB), Y2
+	VBROADCASTSD constants<>+144(SB), Y2
 	VPADDQ Y2, Y1, Y3
 	VPADDQ Y2, Y0, Y2
 	VPSRLQ $52, Y3, Y3
 	VPSRLQ $52, Y2, Y2
-	VBROADCASTSD constants<>+48(SB), Y4
+	VBROADCASTSD constants<>+112(SB), Y4
 	VPOR Y4, Y3, Y5
 	VPOR Y4, Y2, Y4
-	VBROADCASTSD constants<>+104(SB), Y6
+	VBROADCASTSD constants<>+152(SB), Y6
 	VSUBPD Y6, Y5, Y5
 	VSUBPD Y6, Y4, Y4
-	VBROADCASTSD constants<>+72(SB), Y6
+	VBROADCASTSD constants<>+128(SB), Y6
 	VPADDQ Y6, Y1, Y7
 	VPADDQ Y6, Y0, Y8
 	VPSLLQ $52, Y3, Y3
@@ -20365,7 +20748,7 @@ step:
 	VPSUBQ Y2, Y8, Y8
 	VSUBPD Y6, Y7, Y7
 	VSUBPD Y6, Y8, Y8
-	VBROADCASTSD constants<>+112(SB), Y2
+	VBROADCASTSD constants<>+160(SB), Y2
 	VADDPD Y2, Y7, Y3
 	VADDPD Y2, Y8, Y6
 	VDIVPD Y3, Y7, Y7
@@ -20374,27 +20757,27 @@ step:
 	VMULPD Y8, Y8, Y6
 	VMULPD Y3, Y3, Y9
 	VMULPD Y6, Y6, Y10
-	VBROADCASTSD constants<>+120(SB), Y11
-	VBROADCASTSD constants<>+128(SB), Y12
+	VBROADCASTSD constants<>+168(SB), Y11
+	VBROADCASTSD constants<>+176(SB), Y12
 	VFMADD213PD Y12, Y11, Y9
 	VFMADD213PD Y12, Y10, Y11
-	VBROADCASTSD constants<>+136(SB), Y10
+	VBROADCASTSD constants<>+184(SB), Y10
 	VFMADD231PD Y3, Y10, Y9
 	VFMADD213PD Y11, Y6, Y10
-	VBROADCASTSD constants<>+144(SB), Y11
+	VBROADCASTSD constants<>+192(SB), Y11
 	VFMADD213PD Y11, Y3, Y9
 	VFMADD213PD Y11, Y6, Y10
 	VFMADD213PD Y2, Y9, Y3
 	VFMADD213PD Y2, Y10, Y6
 	VMULPD Y3, Y7, Y7
 	VMULPD Y6, Y8, Y8
-	VBROADCASTSD constants<>+152(SB), Y2
+	VBROADCASTSD constants<>+200(SB), Y2
 	VFMADD213PD Y7, Y2, Y5
 	VFMADD213PD Y8, Y2, Y4
 	VBROADCASTSD constants<>+0(SB), Y2
 	VCMPPD $0x1e, Y2, Y1, Y3
 	VCMPPD $0x1e, Y2, Y0, Y6
-	VBROADCASTSD constants<>+160(SB), Y7
+	VBROADCASTSD constants<>+208(SB), Y7
 	VCMPPD $0x11, Y7, Y1, Y8
 	VCMPPD $0x11, Y7, Y0, Y7
 	VPAND Y8, Y3, Y3
@@ -20403,15 +20786,15 @@ step:
 	VCMPPD $0x0, Y2, Y0, Y8
 	VCMPPD $0x11, Y2, Y1, Y9
 	VCMPPD $0x11, Y2, Y0, Y2
-	VBROADCASTSD constants<>+168(SB), Y10
+	VBROADCASTSD constants<>+216(SB), Y10
 	VBLENDVPS Y9, Y10, Y1, Y9
 	VBLENDVPS Y2, Y10, Y0, Y2
-	VBROADCASTSD constants<>+176(SB), Y0
+	VBROADCASTSD constants<>+224(SB), Y0
 	VBLENDVPS Y7, Y0, Y9, Y7
 	VBLENDVPS Y8, Y0, Y2, Y8
 	VBLENDVPS Y3, Y5, Y7, Y3
 	VBLENDVPS Y6, Y4, Y8, Y6
-	VBROADCASTSD constants<>+2920(SB), Y0
+	VBROADCASTSD constants<>+2944(SB), Y0
 	VMULPD Y0, Y3, Y3
 	VMULPD Y0, Y6, Y6
 	VCVTPD2PSY Y3, X3
@@ -20440,32 +20823,32 @@ TEXT ·formulaLog10Float64(SB), 0, $192-81
 step:
 	PREFETCHT0 1024(DI)
 	VMOVUPS 0(R8), Y0
-	VBROADCASTSD constants<>+304(SB), Y1
+	VBROADCASTSD constants<>+344(SB), Y1
 	VCMPPD $0x11, Y1, Y0, Y2
 	VMOVUPS 32(R8), Y3
 	VCMPPD $0x11, Y1, Y3, Y1
-	VBROADCASTSD constants<>+312(SB), Y4
+	VBROADCASTSD constants<>+352(SB), Y4
 	VPAND Y4, Y2, Y5
 	VPAND Y4, Y1, Y4
-	VBROADCASTSD constants<>+320(SB), Y6
+	VBROADCASTSD constants<>+360(SB), Y6
 	VMULPD Y6, Y0, Y7
 	VMULPD Y6, Y3, Y6
 	VBLENDVPS Y2, Y7, Y0, Y2
 	VBLENDVPS Y1, Y6, Y3, Y1
-	VBROADCASTSD constants<>+96(SB), Y6
+	VBROADCASTSD constants<>+144(SB), Y6
 	VPADDQ Y6, Y2, Y7
 	VPADDQ Y6, Y1, Y6
 	VPSRLQ $52, Y7, Y7
 	VPSRLQ $52, Y6, Y6
-	VBROADCASTSD constants<>+48(SB), Y8
+	VBROADCASTSD constants<>+112(SB), Y8
 	VPOR Y8, Y7, Y9
 	VPOR Y8, Y6, Y8
-	VBROADCASTSD constants<>+104(SB), Y10
+	VBROADCASTSD constants<>+152(SB), Y10
 	VADDPD Y5, Y10, Y5
 	VADDPD Y4, Y10, Y10
 	VSUBPD Y5, Y9, Y9
 	VSUBPD Y10, Y8, Y8
-	VBROADCASTSD constants<>+72(SB), Y4
+	VBROADCASTSD constants<>+128(SB), Y4
 	VPADDQ Y4, Y2, Y2
 	VPADDQ Y4, Y1, Y1
 	VPSLLQ $52, Y7, Y7
@@ -20474,10 +20857,10 @@ step:
 	VPSUBQ Y6, Y1, Y1
 	VSUBPD Y4, Y2, Y2
 	VSUBPD Y4, Y1, Y1
-	VBROADCASTSD constants<>+432(SB), Y4
+	VBROADCASTSD constants<>+472(SB), Y4
 	VMULPD Y4, Y9, Y5
 	VMULPD Y4, Y8, Y4
-	VBROADCASTSD constants<>+112(SB), Y6
+	VBROADCASTSD constants<>+160(SB), Y6
 	VADDPD Y6, Y2, Y7
 	VADDPD Y6, Y1, Y6
 	VDIVPD Y7, Y2, Y7
@@ -20486,27 +20869,27 @@ step:
 	VMULPD Y6, Y6, Y11
 	VMULPD Y10, Y10, Y12
 	VMULPD Y11, Y11, Y13
-	VBROADCASTSD constants<>+840(SB), Y14
-	VBROADCASTSD constants<>+848(SB), Y15
+	VBROADCASTSD constants<>+872(SB), Y14
+	VBROADCASTSD constants<>+880(SB), Y15
 	VMOVAPS Y15, Y3; VFMADD231PD Y12, Y14, Y3
 	VFMADD213PD Y15, Y13, Y14
-	VBROADCASTSD constants<>+856(SB), Y15
-	VBROADCASTSD constants<>+864(SB), Y0
+	VBROADCASTSD constants<>+888(SB), Y15
+	VBROADCASTSD constants<>+896(SB), Y0
 	VMOVUPS Y8, 32(SP)
 	VMOVAPS Y0, Y8; VFMADD231PD Y12, Y15, Y8
 	VFMADD213PD Y0, Y13, Y15
-	VBROADCASTSD constants<>+872(SB), Y0
+	VBROADCASTSD constants<>+904(SB), Y0
 	VFMADD213PD Y0, Y12, Y3
 	VFMADD213PD Y0, Y13, Y14
-	VBROADCASTSD constants<>+880(SB), Y0
+	VBROADCASTSD constants<>+912(SB), Y0
 	VFMADD213PD Y0, Y12, Y8
 	VFMADD213PD Y0, Y13, Y15
 	VFMADD213PD Y8, Y10, Y3
 	VFMADD213PD Y15, Y11, Y14
-	VBROADCASTSD constants<>+888(SB), Y0
+	VBROADCASTSD constants<>+920(SB), Y0
 	VFMADD213PD Y0, Y10, Y3
 	VFMADD213PD Y0, Y11, Y14
-	VBROADCASTSD constants<>+16(SB), Y0
+	VBROADCASTSD constants<>+80(SB), Y0
 	VPXOR Y0, Y2, Y8
 	VPXOR Y0, Y1, Y12
 	VFMADD213PD Y8, Y3, Y10
@@ -20515,7 +20898,7 @@ step:
 	VFMADD213PD Y4, Y11, Y6
 	VADDPD Y7, Y2, Y2
 	VADDPD Y6, Y1, Y1
-	VBROADCASTSD constants<>+152(SB), Y3
+	VBROADCASTSD constants<>+200(SB), Y3
 	VFMADD213PD Y2, Y3, Y9
 	VMOVUPS 32(SP), Y2
 	VFMADD213PD Y1, Y3, Y2
@@ -20524,7 +20907,7 @@ step:
 	VCMPPD $0x1e, Y3, Y1, Y4
 	VMOVUPS 32(R8), Y5
 	VCMPPD $0x1e, Y3, Y5, Y6
-	VBROADCASTSD constants<>+160(SB), Y7
+	VBROADCASTSD constants<>+208(SB), Y7
 	VCMPPD $0x11, Y7, Y1, Y8
 	VCMPPD $0x11, Y7, Y5, Y7
 	VPAND Y8, Y4, Y4
@@ -20533,15 +20916,15 @@ step:
 	VCMPPD $0x0, Y3, Y5, Y8
 	VCMPPD $0x11, Y3, Y1, Y10
 	VCMPPD $0x11, Y3, Y5, Y3
-	VBROADCASTSD constants<>+168(SB), Y11
+	VBROADCASTSD constants<>+216(SB), Y11
 	VBLENDVPS Y10, Y11, Y1, Y10
 	VBLENDVPS Y3, Y11, Y5, Y3
-	VBROADCASTSD constants<>+176(SB), Y1
+	VBROADCASTSD constants<>+224(SB), Y1
 	VBLENDVPS Y7, Y1, Y10, Y7
 	VBLENDVPS Y8, Y1, Y3, Y8
 	VBLENDVPS Y4, Y9, Y7, Y4
 	VBLENDVPS Y6, Y2, Y8, Y6
-	VBROADCASTSD constants<>+2920(SB), Y1
+	VBROADCASTSD constants<>+2944(SB), Y1
 	VMULPD Y1, Y4, Y4
 	VMULPD Y1, Y6, Y6
 	VROUNDPD $0, Y4, Y1
@@ -20550,7 +20933,7 @@ step:
 	VSUBPD Y2, Y6, Y2
 	VPANDN Y1, Y0, Y1
 	VPANDN Y2, Y0, Y0
-	VBROADCASTSD constants<>+2928(SB), Y2
+	VBROADCASTSD constants<>+2952(SB), Y2
 	VCMPPD $0x11, Y2, Y1, Y1
 	VCMPPD $0x11, Y2, Y0, Y0
 	VPOR Y4, Y1, Y1
@@ -20587,26 +20970,26 @@ step:
 	VCVTPS2PD X0, Y1
 	VEXTRACTF128 $1, Y0, X0
 	VCVTPS2PD X0, Y0
-	VBROADCASTSD constants<>+16(SB), Y2
+	VBROADCASTSD constants<>+80(SB), Y2
 	VPANDN Y1, Y2, Y3
 	VPANDN Y0, Y2, Y2
-	VBROADCASTSD constants<>+1040(SB), Y4
+	VBROADCASTSD constants<>+1072(SB), Y4
 	VCMPPD $0x1e, Y4, Y3, Y3
 	VCMPPD $0x1e, Y4, Y2, Y2
 	VPOR Y1, Y3, Y3
 	VPOR Y0, Y2, Y2
-	VBROADCASTSD constants<>+2936(SB), Y4
+	VBROADCASTSD constants<>+2960(SB), Y4
 	VMULPD Y4, Y3, Y3
 	VMULPD Y4, Y2, Y2
 	VROUNDPD $0, Y3, Y3
 	VROUNDPD $0, Y2, Y2
-	VBROADCASTSD constants<>+2944(SB), Y4
+	VBROADCASTSD constants<>+2968(SB), Y4
 	VMOVAPS Y1, Y5; VFMADD231PD Y4, Y3, Y5
 	VFMADD213PD Y0, Y2, Y4
-	VBROADCASTSD constants<>+2952(SB), Y6
+	VBROADCASTSD constants<>+2976(SB), Y6
 	VFMADD231PD Y6, Y3, Y5
 	VFMADD213PD Y4, Y2, Y6
-	VBROADCASTSD constants<>+80(SB), Y4
+	VBROADCASTSD constants<>+64(SB), Y4
 	VMULPD Y4, Y3, Y3
 	VMULPD Y4, Y2, Y2
 	VROUNDPD $1, Y3, Y4
@@ -20619,27 +21002,27 @@ step:
 	VMULPD Y7, Y6, Y9
 	VMULPD Y4, Y4, Y10
 	VMULPD Y7, Y7, Y11
-	VBROADCASTSD constants<>+2960(SB), Y12
-	VBROADCASTSD constants<>+2968(SB), Y13
+	VBROADCASTSD constants<>+2984(SB), Y12
+	VBROADCASTSD constants<>+2992(SB), Y13
 	VMOVAPS Y13, Y14; VFMADD231PD Y10, Y12, Y14
 	VFMADD213PD Y13, Y11, Y12
-	VBROADCASTSD constants<>+2976(SB), Y13
-	VBROADCASTSD constants<>+2984(SB), Y15
+	VBROADCASTSD constants<>+3000(SB), Y13
+	VBROADCASTSD constants<>+3008(SB), Y15
 	VMOVUPS Y2, 32(SP)
 	VMOVAPS Y15, Y2; VFMADD231PD Y10, Y13, Y2
 	VFMADD213PD Y15, Y11, Y13
-	VBROADCASTSD constants<>+2992(SB), Y15
+	VBROADCASTSD constants<>+3016(SB), Y15
 	VFMADD213PD Y15, Y10, Y14
 	VFMADD213PD Y15, Y11, Y12
-	VBROADCASTSD constants<>+3000(SB), Y15
+	VBROADCASTSD constants<>+3024(SB), Y15
 	VFMADD213PD Y15, Y10, Y2
 	VFMADD213PD Y15, Y11, Y13
-	VBROADCASTSD constants<>+3008(SB), Y15
+	VBROADCASTSD constants<>+3032(SB), Y15
 	VFMADD213PD Y15, Y10, Y14
 	VFMADD213PD Y15, Y11, Y12
 	VFMADD213PD Y14, Y4, Y2
 	VFMADD213PD Y12, Y7, Y13
-	VBROADCASTSD constants<>+3016(SB), Y10
+	VBROADCASTSD constants<>+3040(SB), Y10
 	VFMADD213PD Y10, Y4, Y2
 	VFMADD213PD Y10, Y7, Y13
 	VFMADD213PD Y5, Y2, Y8
@@ -20647,7 +21030,7 @@ step:
 	VBROADCASTSD constants<>+0(SB), Y2
 	VCMPPD $0x0, Y2, Y1, Y4
 	VCMPPD $0x0, Y2, Y0, Y2
-	VBROADCASTSD constants<>+544(SB), Y5
+	VBROADCASTSD constants<>+584(SB), Y5
 	VDIVPD Y8, Y5, Y6
 	VDIVPD Y9, Y5, Y5
 	VBLENDVPS Y3, Y6, Y8, Y3
@@ -20682,31 +21065,31 @@ TEXT ·formulaTanFloat64(SB), 0, $192-81
 	JMP next
 step:
 	PREFETCHT0 1024(DI)
-	VBROADCASTSD constants<>+16(SB), Y0
+	VBROADCASTSD constants<>+80(SB), Y0
 	VMOVUPS 0(R8), Y1
 	VPANDN Y1, Y0, Y2
 	VMOVUPS 32(R8), Y3
 	VPANDN Y3, Y0, Y0
-	VBROADCASTSD constants<>+1040(SB), Y4
+	VBROADCASTSD constants<>+1072(SB), Y4
 	VCMPPD $0x1e, Y4, Y2, Y2
 	VCMPPD $0x1e, Y4, Y0, Y0
 	VPOR Y1, Y2, Y2
 	VPOR Y3, Y0, Y0
-	VBROADCASTSD constants<>+2936(SB), Y4
+	VBROADCASTSD constants<>+2960(SB), Y4
 	VMULPD Y4, Y2, Y2
 	VMULPD Y4, Y0, Y0
 	VROUNDPD $0, Y2, Y2
 	VROUNDPD $0, Y0, Y0
-	VBROADCASTSD constants<>+2944(SB), Y4
+	VBROADCASTSD constants<>+2968(SB), Y4
 	VMOVAPS Y1, Y5; VFMADD231PD Y4, Y2, Y5
 	VFMADD213PD Y3, Y0, Y4
-	VBROADCASTSD constants<>+2952(SB), Y6
+	VBROADCASTSD constants<>+2976(SB), Y6
 	VFMADD231PD Y6, Y2, Y5
 	VFMADD213PD Y4, Y0, Y6
-	VBROADCASTSD constants<>+3024(SB), Y4
+	VBROADCASTSD constants<>+3048(SB), Y4
 	VFMADD231PD Y4, Y2, Y5
 	VFMADD213PD Y6, Y0, Y4
-	VBROADCASTSD constants<>+80(SB), Y6
+	VBROADCASTSD constants<>+64(SB), Y6
 	VMULPD Y6, Y2, Y2
 	VMULPD Y6, Y0, Y0
 	VROUNDPD $1, Y2, Y6
@@ -20719,48 +21102,48 @@ step:
 	VMULPD Y7, Y4, Y9
 	VMULPD Y6, Y6, Y10
 	VMULPD Y7, Y7, Y11
-	VBROADCASTSD constants<>+3032(SB), Y12
-	VBROADCASTSD constants<>+3040(SB), Y13
+	VBROADCASTSD constants<>+3056(SB), Y12
+	VBROADCASTSD constants<>+3064(SB), Y13
 	VMOVAPS Y13, Y14; VFMADD231PD Y10, Y12, Y14
 	VFMADD213PD Y13, Y11, Y12
-	VBROADCASTSD constants<>+3048(SB), Y13
-	VBROADCASTSD constants<>+3056(SB), Y15
+	VBROADCASTSD constants<>+3072(SB), Y13
+	VBROADCASTSD constants<>+3080(SB), Y15
 	VMOVUPS Y0, 32(SP)
 	VMOVAPS Y15, Y0; VFMADD231PD Y10, Y13, Y0
 	VFMADD213PD Y15, Y11, Y13
-	VBROADCASTSD constants<>+3064(SB), Y15
-	VFMADD213PD Y15, Y10, Y14
-	VFMADD213PD Y15, Y11, Y12
-	VBROADCASTSD constants<>+3072(SB), Y15
-	VFMADD213PD Y15, Y10, Y0
-	VFMADD213PD Y15, Y11, Y13
-	VBROADCASTSD constants<>+3080(SB), Y15
-	VFMADD213PD Y15, Y10, Y14
-	VFMADD213PD Y15, Y11, Y12
 	VBROADCASTSD constants<>+3088(SB), Y15
-	VFMADD213PD Y15, Y10, Y0
-	VFMADD213PD Y15, Y11, Y13
+	VFMADD213PD Y15, Y10, Y14
+	VFMADD213PD Y15, Y11, Y12
 	VBROADCASTSD constants<>+3096(SB), Y15
-	VFMADD213PD Y15, Y10, Y14
-	VFMADD213PD Y15, Y11, Y12
+	VFMADD213PD Y15, Y10, Y0
+	VFMADD213PD Y15, Y11, Y13
 	VBROADCASTSD constants<>+3104(SB), Y15
-	VFMADD213PD Y15, Y10, Y0
-	VFMADD213PD Y15, Y11, Y13
+	VFMADD213PD Y15, Y10, Y14
+	VFMADD213PD Y15, Y11, Y12
 	VBROADCASTSD constants<>+3112(SB), Y15
-	VFMADD213PD Y15, Y10, Y14
-	VFMADD213PD Y15, Y11, Y12
-	VBROADCASTSD constants<>+3120(SB), Y15
 	VFMADD213PD Y15, Y10, Y0
 	VFMADD213PD Y15, Y11, Y13
-	VBROADCASTSD constants<>+3128(SB), Y15
+	VBROADCASTSD constants<>+3120(SB), Y15
 	VFMADD213PD Y15, Y10, Y14
 	VFMADD213PD Y15, Y11, Y12
+	VBROADCASTSD constants<>+3128(SB), Y15
+	VFMADD213PD Y15, Y10, Y0
+	VFMADD213PD Y15, Y11, Y13
 	VBROADCASTSD constants<>+3136(SB), Y15
+	VFMADD213PD Y15, Y10, Y14
+	VFMADD213PD Y15, Y11, Y12
+	VBROADCASTSD constants<>+3144(SB), Y15
+	VFMADD213PD Y15, Y10, Y0
+	VFMADD213PD Y15, Y11, Y13
+	VBROADCASTSD constants<>+3152(SB), Y15
+	VFMADD213PD Y15, Y10, Y14
+	VFMADD213PD Y15, Y11, Y12
+	VBROADCASTSD constants<>+3160(SB), Y15
 	VFMADD213PD Y15, Y10, Y0
 	VFMADD213PD Y15, Y11, Y13
 	VFMADD213PD Y0, Y6, Y14
 	VFMADD213PD Y13, Y7, Y12
-	VBROADCASTSD constants<>+416(SB), Y0
+	VBROADCASTSD constants<>+456(SB), Y0
 	VFMADD213PD Y0, Y6, Y14
 	VFMADD213PD Y0, Y7, Y12
 	VFMADD213PD Y5, Y14, Y8
@@ -20768,7 +21151,7 @@ step:
 	VBROADCASTSD constants<>+0(SB), Y0
 	VCMPPD $0x0, Y0, Y1, Y4
 	VCMPPD $0x0, Y0, Y3, Y0
-	VBROADCASTSD constants<>+544(SB), Y5
+	VBROADCASTSD constants<>+584(SB), Y5
 	VDIVPD Y8, Y5, Y6
 	VDIVPD Y9, Y5, Y5
 	VBLENDVPS Y2, Y6, Y8, Y2
@@ -20808,13 +21191,13 @@ step:
 	VCVTPS2PD X0, Y1
 	VEXTRACTF128 $1, Y0, X0
 	VCVTPS2PD X0, Y0
-	VBROADCASTSD constants<>+16(SB), Y2
+	VBROADCASTSD constants<>+80(SB), Y2
 	VPANDN Y1, Y2, Y3
 	VPANDN Y0, Y2, Y4
-	VBROADCASTSD constants<>+80(SB), Y5
+	VBROADCASTSD constants<>+64(SB), Y5
 	VCMPPD $0x1e, Y5, Y3, Y6
 	VCMPPD $0x1e, Y5, Y4, Y7
-	VBROADCASTSD constants<>+536(SB), Y8
+	VBROADCASTSD constants<>+576(SB), Y8
 	VMOVAPS Y5, Y9; VFMADD231PD Y8, Y3, Y9
 	VFMADD213PD Y5, Y4, Y8
 	VMULPD Y1, Y1, Y5
@@ -20829,34 +21212,34 @@ step:
 	VMULPD Y8, Y10, Y4
 	VMULPD Y9, Y9, Y11
 	VMULPD Y8, Y8, Y12
-	VBROADCASTSD constants<>+3144(SB), Y13
-	VBROADCASTSD constants<>+3152(SB), Y14
+	VBROADCASTSD constants<>+3168(SB), Y13
+	VBROADCASTSD constants<>+3176(SB), Y14
 	VMOVAPS Y14, Y15; VFMADD231PD Y11, Y13, Y15
 	VFMADD213PD Y14, Y12, Y13
-	VBROADCASTSD constants<>+3160(SB), Y14
+	VBROADCASTSD constants<>+3184(SB), Y14
 	VMOVUPS Y0, 32(SP)
-	VBROADCASTSD constants<>+3168(SB), Y0
+	VBROADCASTSD constants<>+3192(SB), Y0
 	VMOVUPS Y1, 64(SP)
 	VMOVAPS Y0, Y1; VFMADD231PD Y11, Y14, Y1
 	VFMADD213PD Y0, Y12, Y14
-	VBROADCASTSD constants<>+3176(SB), Y0
+	VBROADCASTSD constants<>+3200(SB), Y0
 	VFMADD213PD Y0, Y11, Y15
 	VFMADD213PD Y0, Y12, Y13
-	VBROADCASTSD constants<>+3184(SB), Y0
+	VBROADCASTSD constants<>+3208(SB), Y0
 	VFMADD213PD Y0, Y11, Y1
 	VFMADD213PD Y0, Y12, Y14
 	VFMADD213PD Y1, Y9, Y15
 	VFMADD213PD Y14, Y8, Y13
-	VBROADCASTSD constants<>+3192(SB), Y0
+	VBROADCASTSD constants<>+3216(SB), Y0
 	VFMADD213PD Y0, Y9, Y15
 	VFMADD213PD Y0, Y8, Y13
 	VFMADD213PD Y5, Y15, Y3
 	VFMADD213PD Y10, Y13, Y4
-	VBROADCASTSD constants<>+3200(SB), Y0
-	VBROADCASTSD constants<>+664(SB), Y1
+	VBROADCASTSD constants<>+3224(SB), Y0
+	VBROADCASTSD constants<>+696(SB), Y1
 	VMOVAPS Y1, Y5; VFMADD231PD Y0, Y3, Y5
 	VFMADD213PD Y1, Y4, Y0
-	VBROADCASTSD constants<>+656(SB), Y1
+	VBROADCASTSD constants<>+688(SB), Y1
 	VADDPD Y1, Y5, Y5
 	VADDPD Y1, Y0, Y0
 	VBLENDVPS Y6, Y5, Y3, Y6
@@ -20894,15 +21277,15 @@ TEXT ·formulaAsinFloat64(SB), 0, $160-81
 	JMP next
 step:
 	PREFETCHT0 1024(DI)
-	VBROADCASTSD constants<>+16(SB), Y0
+	VBROADCASTSD constants<>+80(SB), Y0
 	VMOVUPS 0(R8), Y1
 	VPANDN Y1, Y0, Y2
 	VMOVUPS 32(R8), Y3
 	VPANDN Y3, Y0, Y4
-	VBROADCASTSD constants<>+80(SB), Y5
+	VBROADCASTSD constants<>+64(SB), Y5
 	VCMPPD $0x1e, Y5, Y2, Y6
 	VCMPPD $0x1e, Y5, Y4, Y7
-	VBROADCASTSD constants<>+536(SB), Y8
+	VBROADCASTSD constants<>+576(SB), Y8
 	VMOVAPS Y5, Y9; VFMADD231PD Y8, Y2, Y9
 	VFMADD213PD Y5, Y4, Y8
 	VMULPD Y1, Y1, Y5
@@ -20917,50 +21300,50 @@ step:
 	VMULPD Y8, Y10, Y4
 	VMULPD Y9, Y9, Y11
 	VMULPD Y8, Y8, Y12
-	VBROADCASTSD constants<>+3208(SB), Y13
-	VBROADCASTSD constants<>+3216(SB), Y14
+	VBROADCASTSD constants<>+3232(SB), Y13
+	VBROADCASTSD constants<>+3240(SB), Y14
 	VMOVAPS Y14, Y15; VFMADD231PD Y11, Y13, Y15
 	VFMADD213PD Y14, Y12, Y13
-	VBROADCASTSD constants<>+3224(SB), Y14
-	VBROADCASTSD constants<>+3232(SB), Y3
+	VBROADCASTSD constants<>+3248(SB), Y14
+	VBROADCASTSD constants<>+3256(SB), Y3
 	VMOVAPS Y3, Y1; VFMADD231PD Y11, Y14, Y1
 	VFMADD213PD Y3, Y12, Y14
-	VBROADCASTSD constants<>+3240(SB), Y3
-	VFMADD213PD Y3, Y11, Y15
-	VFMADD213PD Y3, Y12, Y13
-	VBROADCASTSD constants<>+3248(SB), Y3
-	VFMADD213PD Y3, Y11, Y1
-	VFMADD213PD Y3, Y12, Y14
-	VBROADCASTSD constants<>+3256(SB), Y3
-	VFMADD213PD Y3, Y11, Y15
-	VFMADD213PD Y3, Y12, Y13
 	VBROADCASTSD constants<>+3264(SB), Y3
-	VFMADD213PD Y3, Y11, Y1
-	VFMADD213PD Y3, Y12, Y14
+	VFMADD213PD Y3, Y11, Y15
+	VFMADD213PD Y3, Y12, Y13
 	VBROADCASTSD constants<>+3272(SB), Y3
-	VFMADD213PD Y3, Y11, Y15
-	VFMADD213PD Y3, Y12, Y13
-	VBROADCASTSD constants<>+3280(SB), Y3
 	VFMADD213PD Y3, Y11, Y1
 	VFMADD213PD Y3, Y12, Y14
-	VBROADCASTSD constants<>+3288(SB), Y3
+	VBROADCASTSD constants<>+3280(SB), Y3
 	VFMADD213PD Y3, Y11, Y15
 	VFMADD213PD Y3, Y12, Y13
+	VBROADCASTSD constants<>+3288(SB), Y3
+	VFMADD213PD Y3, Y11, Y1
+	VFMADD213PD Y3, Y12, Y14
 	VBROADCASTSD constants<>+3296(SB), Y3
+	VFMADD213PD Y3, Y11, Y15
+	VFMADD213PD Y3, Y12, Y13
+	VBROADCASTSD constants<>+3304(SB), Y3
+	VFMADD213PD Y3, Y11, Y1
+	VFMADD213PD Y3, Y12, Y14
+	VBROADCASTSD constants<>+3312(SB), Y3
+	VFMADD213PD Y3, Y11, Y15
+	VFMADD213PD Y3, Y12, Y13
+	VBROADCASTSD constants<>+3320(SB), Y3
 	VFMADD213PD Y3, Y11, Y1
 	VFMADD213PD Y3, Y12, Y14
 	VFMADD213PD Y1, Y9, Y15
 	VFMADD213PD Y14, Y8, Y13
-	VBROADCASTSD constants<>+3304(SB), Y1
+	VBROADCASTSD constants<>+3328(SB), Y1
 	VFMADD213PD Y1, Y9, Y15
 	VFMADD213PD Y1, Y8, Y13
 	VFMADD213PD Y5, Y15, Y2
 	VFMADD213PD Y10, Y13, Y4
-	VBROADCASTSD constants<>+3200(SB), Y1
-	VBROADCASTSD constants<>+664(SB), Y3
+	VBROADCASTSD constants<>+3224(SB), Y1
+	VBROADCASTSD constants<>+696(SB), Y3
 	VMOVAPS Y3, Y5; VFMADD231PD Y1, Y2, Y5
 	VFMADD213PD Y3, Y4, Y1
-	VBROADCASTSD constants<>+656(SB), Y3
+	VBROADCASTSD constants<>+688(SB), Y3
 	VADDPD Y3, Y5, Y5
 	VADDPD Y3, Y1, Y1
 	VBLENDVPS Y6, Y5, Y2, Y6
@@ -21001,13 +21384,13 @@ step:
 	VCVTPS2PD X0, Y1
 	VEXTRACTF128 $1, Y0, X0
 	VCVTPS2PD X0, Y0
-	VBROADCASTSD constants<>+16(SB), Y2
+	VBROADCASTSD constants<>+80(SB), Y2
 	VPANDN Y1, Y2, Y3
 	VPANDN Y0, Y2, Y4
-	VBROADCASTSD constants<>+80(SB), Y5
+	VBROADCASTSD constants<>+64(SB), Y5
 	VCMPPD $0x1e, Y5, Y3, Y6
 	VCMPPD $0x1e, Y5, Y4, Y7
-	VBROADCASTSD constants<>+536(SB), Y8
+	VBROADCASTSD constants<>+576(SB), Y8
 	VMOVAPS Y5, Y9; VFMADD231PD Y8, Y3, Y9
 	VFMADD213PD Y5, Y4, Y8
 	VMULPD Y1, Y1, Y5
@@ -21022,25 +21405,25 @@ step:
 	VMULPD Y8, Y10, Y4
 	VMULPD Y9, Y9, Y11
 	VMULPD Y8, Y8, Y12
-	VBROADCASTSD constants<>+3144(SB), Y13
-	VBROADCASTSD constants<>+3152(SB), Y14
+	VBROADCASTSD constants<>+3168(SB), Y13
+	VBROADCASTSD constants<>+3176(SB), Y14
 	VMOVAPS Y14, Y15; VFMADD231PD Y11, Y13, Y15
 	VFMADD213PD Y14, Y12, Y13
-	VBROADCASTSD constants<>+3160(SB), Y14
+	VBROADCASTSD constants<>+3184(SB), Y14
 	VMOVUPS Y7, 32(SP)
-	VBROADCASTSD constants<>+3168(SB), Y7
+	VBROADCASTSD constants<>+3192(SB), Y7
 	VMOVUPS Y6, 64(SP)
 	VMOVAPS Y7, Y6; VFMADD231PD Y11, Y14, Y6
 	VFMADD213PD Y7, Y12, Y14
-	VBROADCASTSD constants<>+3176(SB), Y7
+	VBROADCASTSD constants<>+3200(SB), Y7
 	VFMADD213PD Y7, Y11, Y15
 	VFMADD213PD Y7, Y12, Y13
-	VBROADCASTSD constants<>+3184(SB), Y7
+	VBROADCASTSD constants<>+3208(SB), Y7
 	VFMADD213PD Y7, Y11, Y6
 	VFMADD213PD Y7, Y12, Y14
 	VFMADD213PD Y6, Y9, Y15
 	VFMADD213PD Y14, Y8, Y13
-	VBROADCASTSD constants<>+3192(SB), Y6
+	VBROADCASTSD constants<>+3216(SB), Y6
 	VFMADD213PD Y6, Y9, Y15
 	VFMADD213PD Y6, Y8, Y13
 	VFMADD213PD Y5, Y15, Y3
@@ -21048,11 +21431,11 @@ step:
 	VBROADCASTSD constants<>+0(SB), Y5
 	VCMPPD $0x11, Y5, Y1, Y6
 	VCMPPD $0x11, Y5, Y0, Y5
-	VBROADCASTSD constants<>+112(SB), Y7
-	VBROADCASTSD constants<>+1064(SB), Y8
+	VBROADCASTSD constants<>+160(SB), Y7
+	VBROADCASTSD constants<>+1096(SB), Y8
 	VMOVAPS Y8, Y9; VFMADD231PD Y7, Y3, Y9
 	VFMADD231PD Y7, Y4, Y8
-	VBROADCASTSD constants<>+680(SB), Y10
+	VBROADCASTSD constants<>+712(SB), Y10
 	VSUBPD Y9, Y10, Y9
 	VSUBPD Y8, Y10, Y10
 	VMULPD Y3, Y7, Y8
@@ -21065,10 +21448,10 @@ step:
 	VPAND Y0, Y2, Y2
 	VPOR Y1, Y3, Y3
 	VPOR Y2, Y4, Y4
-	VBROADCASTSD constants<>+656(SB), Y0
+	VBROADCASTSD constants<>+688(SB), Y0
 	VSUBPD Y0, Y3, Y3
 	VSUBPD Y0, Y4, Y4
-	VBROADCASTSD constants<>+664(SB), Y0
+	VBROADCASTSD constants<>+696(SB), Y0
 	VSUBPD Y3, Y0, Y3
 	VSUBPD Y4, Y0, Y0
 	VMOVUPS 64(SP), Y1
@@ -21100,15 +21483,15 @@ TEXT ·formulaAcosFloat64(SB), 0, $224-81
 	JMP next
 step:
 	PREFETCHT0 1024(DI)
-	VBROADCASTSD constants<>+16(SB), Y0
+	VBROADCASTSD constants<>+80(SB), Y0
 	VMOVUPS 0(R8), Y1
 	VPANDN Y1, Y0, Y2
 	VMOVUPS 32(R8), Y3
 	VPANDN Y3, Y0, Y4
-	VBROADCASTSD constants<>+80(SB), Y5
+	VBROADCASTSD constants<>+64(SB), Y5
 	VCMPPD $0x1e, Y5, Y2, Y6
 	VCMPPD $0x1e, Y5, Y4, Y7
-	VBROADCASTSD constants<>+536(SB), Y8
+	VBROADCASTSD constants<>+576(SB), Y8
 	VMOVAPS Y5, Y9; VFMADD231PD Y8, Y2, Y9
 	VFMADD213PD Y5, Y4, Y8
 	VMULPD Y1, Y1, Y5
@@ -21123,43 +21506,43 @@ step:
 	VMULPD Y8, Y10, Y4
 	VMULPD Y9, Y9, Y11
 	VMULPD Y8, Y8, Y12
-	VBROADCASTSD constants<>+3208(SB), Y13
-	VBROADCASTSD constants<>+3216(SB), Y14
+	VBROADCASTSD constants<>+3232(SB), Y13
+	VBROADCASTSD constants<>+3240(SB), Y14
 	VMOVAPS Y14, Y15; VFMADD231PD Y11, Y13, Y15
 	VFMADD213PD Y14, Y12, Y13
-	VBROADCASTSD constants<>+3224(SB), Y14
+	VBROADCASTSD constants<>+3248(SB), Y14
 	VMOVUPS Y7, 32(SP)
-	VBROADCASTSD constants<>+3232(SB), Y7
+	VBROADCASTSD constants<>+3256(SB), Y7
 	VMOVUPS Y6, 64(SP)
 	VMOVAPS Y7, Y6; VFMADD231PD Y11, Y14, Y6
 	VFMADD213PD Y7, Y12, Y14
-	VBROADCASTSD constants<>+3240(SB), Y7
-	VFMADD213PD Y7, Y11, Y15
-	VFMADD213PD Y7, Y12, Y13
-	VBROADCASTSD constants<>+3248(SB), Y7
-	VFMADD213PD Y7, Y11, Y6
-	VFMADD213PD Y7, Y12, Y14
-	VBROADCASTSD constants<>+3256(SB), Y7
-	VFMADD213PD Y7, Y11, Y15
-	VFMADD213PD Y7, Y12, Y13
 	VBROADCASTSD constants<>+3264(SB), Y7
-	VFMADD213PD Y7, Y11, Y6
-	VFMADD213PD Y7, Y12, Y14
+	VFMADD213PD Y7, Y11, Y15
+	VFMADD213PD Y7, Y12, Y13
 	VBROADCASTSD constants<>+3272(SB), Y7
-	VFMADD213PD Y7, Y11, Y15
-	VFMADD213PD Y7, Y12, Y13
-	VBROADCASTSD constants<>+3280(SB), Y7
 	VFMADD213PD Y7, Y11, Y6
 	VFMADD213PD Y7, Y12, Y14
-	VBROADCASTSD constants<>+3288(SB), Y7
+	VBROADCASTSD constants<>+3280(SB), Y7
 	VFMADD213PD Y7, Y11, Y15
 	VFMADD213PD Y7, Y12, Y13
+	VBROADCASTSD constants<>+3288(SB), Y7
+	VFMADD213PD Y7, Y11, Y6
+	VFMADD213PD Y7, Y12, Y14
 	VBROADCASTSD constants<>+3296(SB), Y7
+	VFMADD213PD Y7, Y11, Y15
+	VFMADD213PD Y7, Y12, Y13
+	VBROADCASTSD constants<>+3304(SB), Y7
+	VFMADD213PD Y7, Y11, Y6
+	VFMADD213PD Y7, Y12, Y14
+	VBROADCASTSD constants<>+3312(SB), Y7
+	VFMADD213PD Y7, Y11, Y15
+	VFMADD213PD Y7, Y12, Y13
+	VBROADCASTSD constants<>+3320(SB), Y7
 	VFMADD213PD Y7, Y11, Y6
 	VFMADD213PD Y7, Y12, Y14
 	VFMADD213PD Y6, Y9, Y15
 	VFMADD213PD Y14, Y8, Y13
-	VBROADCASTSD constants<>+3304(SB), Y6
+	VBROADCASTSD constants<>+3328(SB), Y6
 	VFMADD213PD Y6, Y9, Y15
 	VFMADD213PD Y6, Y8, Y13
 	VFMADD213PD Y5, Y15, Y2
@@ -21167,11 +21550,11 @@ step:
 	VBROADCASTSD constants<>+0(SB), Y5
 	VCMPPD $0x11, Y5, Y1, Y6
 	VCMPPD $0x11, Y5, Y3, Y5
-	VBROADCASTSD constants<>+112(SB), Y7
-	VBROADCASTSD constants<>+1064(SB), Y8
+	VBROADCASTSD constants<>+160(SB), Y7
+	VBROADCASTSD constants<>+1096(SB), Y8
 	VMOVAPS Y8, Y9; VFMADD231PD Y7, Y2, Y9
 	VFMADD231PD Y7, Y4, Y8
-	VBROADCASTSD constants<>+680(SB), Y10
+	VBROADCASTSD constants<>+712(SB), Y10
 	VSUBPD Y9, Y10, Y9
 	VSUBPD Y8, Y10, Y10
 	VMULPD Y2, Y7, Y8
@@ -21184,10 +21567,10 @@ step:
 	VPAND Y3, Y0, Y0
 	VPOR Y1, Y2, Y2
 	VPOR Y0, Y4, Y4
-	VBROADCASTSD constants<>+656(SB), Y0
+	VBROADCASTSD constants<>+688(SB), Y0
 	VSUBPD Y0, Y2, Y2
 	VSUBPD Y0, Y4, Y4
-	VBROADCASTSD constants<>+664(SB), Y0
+	VBROADCASTSD constants<>+696(SB), Y0
 	VSUBPD Y2, Y0, Y2
 	VSUBPD Y4, Y0, Y0
 	VMOVUPS 64(SP), Y1
@@ -21222,10 +21605,10 @@ step:
 	VCVTPS2PD X0, Y1
 	VEXTRACTF128 $1, Y0, X0
 	VCVTPS2PD X0, Y0
-	VBROADCASTSD constants<>+16(SB), Y2
+	VBROADCASTSD constants<>+80(SB), Y2
 	VPANDN Y1, Y2, Y3
 	VPANDN Y0, Y2, Y4
-	VBROADCASTSD constants<>+72(SB), Y5
+	VBROADCASTSD constants<>+128(SB), Y5
 	VMINPD Y3, Y5, Y6
 	VMINPD Y4, Y5, Y7
 	VMAXPD Y3, Y5, Y8
@@ -21238,27 +21621,15 @@ step:
 	VMULPD Y9, Y7, Y11
 	VMULPD Y8, Y8, Y12
 	VMULPD Y9, Y9, Y13
-	VBROADCASTSD constants<>+568(SB), Y14
-	VBROADCASTSD constants<>+576(SB), Y15
+	VBROADCASTSD constants<>+600(SB), Y14
+	VBROADCASTSD constants<>+608(SB), Y15
 	VMOVUPS Y0, 32(SP)
 	VMOVAPS Y15, Y0; VFMADD231PD Y12, Y14, Y0
 	VFMADD213PD Y15, Y13, Y14
-	VBROADCASTSD constants<>+584(SB), Y15
+	VBROADCASTSD constants<>+616(SB), Y15
 	VMOVUPS Y1, 64(SP)
-	VBROADCASTSD constants<>+592(SB), Y1
-	VMOVAPS Y1, Y2; VFMADD231PD Y12, Y15, Y2
-	VFMADD213PD Y1, Y13, Y15
-	VBROADCASTSD constants<>+600(SB), Y1
-	VFMADD213PD Y1, Y12, Y0
-	VFMADD213PD Y1, Y13, Y14
-	VBROADCASTSD constants<>+608(SB), Y1
-	VFMADD213PD Y1, Y12, Y2
-	VFMADD213PD Y1, Y13, Y15
-	VBROADCASTSD constants<>+616(SB), Y1
-	VFMADD213PD Y1, Y12, Y0
-	VFMADD213PD Y1, Y13, Y14
 	VBROADCASTSD constants<>+624(SB), Y1
-	VFMADD213PD Y1, Y12, Y2
+	VMOVAPS Y1, Y2; VFMADD231PD Y12, Y15, Y2
 	VFMADD213PD Y1, Y13, Y15
 	VBROADCASTSD constants<>+632(SB), Y1
 	VFMADD213PD Y1, Y12, Y0
@@ -21266,24 +21637,36 @@ step:
 	VBROADCASTSD constants<>+640(SB), Y1
 	VFMADD213PD Y1, Y12, Y2
 	VFMADD213PD Y1, Y13, Y15
+	VBROADCASTSD constants<>+648(SB), Y1
+	VFMADD213PD Y1, Y12, Y0
+	VFMADD213PD Y1, Y13, Y14
+	VBROADCASTSD constants<>+656(SB), Y1
+	VFMADD213PD Y1, Y12, Y2
+	VFMADD213PD Y1, Y13, Y15
+	VBROADCASTSD constants<>+664(SB), Y1
+	VFMADD213PD Y1, Y12, Y0
+	VFMADD213PD Y1, Y13, Y14
+	VBROADCASTSD constants<>+672(SB), Y1
+	VFMADD213PD Y1, Y12, Y2
+	VFMADD213PD Y1, Y13, Y15
 	VFMADD213PD Y2, Y8, Y0
 	VFMADD213PD Y15, Y9, Y14
-	VBROADCASTSD constants<>+648(SB), Y1
+	VBROADCASTSD constants<>+680(SB), Y1
 	VFMADD213PD Y1, Y8, Y0
 	VFMADD213PD Y1, Y9, Y14
 	VFMADD213PD Y6, Y0, Y10
 	VFMADD213PD Y7, Y14, Y11
 	VCMPPD $0x1e, Y5, Y3, Y3
 	VCMPPD $0x1e, Y5, Y4, Y4
-	VBROADCASTSD constants<>+656(SB), Y0
+	VBROADCASTSD constants<>+688(SB), Y0
 	VSUBPD Y0, Y10, Y1
 	VSUBPD Y0, Y11, Y0
-	VBROADCASTSD constants<>+664(SB), Y2
+	VBROADCASTSD constants<>+696(SB), Y2
 	VSUBPD Y1, Y2, Y1
 	VSUBPD Y0, Y2, Y2
 	VBLENDVPS Y3, Y1, Y10, Y3
 	VBLENDVPS Y4, Y2, Y11, Y4
-	VBROADCASTSD constants<>+16(SB), Y0
+	VBROADCASTSD constants<>+80(SB), Y0
 	VPANDN Y3, Y0, Y3
 	VPANDN Y4, Y0, Y4
 	VMOVUPS 64(SP), Y1
@@ -21317,12 +21700,12 @@ TEXT ·formulaAtanFloat64(SB), 0, $224-81
 	JMP next
 step:
 	PREFETCHT0 1024(DI)
-	VBROADCASTSD constants<>+16(SB), Y0
+	VBROADCASTSD constants<>+80(SB), Y0
 	VMOVUPS 0(R8), Y1
 	VPANDN Y1, Y0, Y2
 	VMOVUPS 32(R8), Y3
 	VPANDN Y3, Y0, Y4
-	VBROADCASTSD constants<>+72(SB), Y5
+	VBROADCASTSD constants<>+128(SB), Y5
 	VMINPD Y2, Y5, Y6
 	VMINPD Y4, Y5, Y7
 	VMAXPD Y2, Y5, Y8
@@ -21347,27 +21730,15 @@ step:
 	VMULPD Y7, Y13, Y9
 	VMULPD Y6, Y6, Y14
 	VMULPD Y7, Y7, Y15
-	VBROADCASTSD constants<>+688(SB), Y3
-	VBROADCASTSD constants<>+696(SB), Y1
+	VBROADCASTSD constants<>+720(SB), Y3
+	VBROADCASTSD constants<>+728(SB), Y1
 	VMOVAPS Y1, Y0; VFMADD231PD Y14, Y3, Y0
 	VFMADD213PD Y1, Y15, Y3
-	VBROADCASTSD constants<>+704(SB), Y1
+	VBROADCASTSD constants<>+736(SB), Y1
 	VMOVUPS Y4, 32(SP)
-	VBROADCASTSD constants<>+712(SB), Y4
+	VBROADCASTSD constants<>+744(SB), Y4
 	VMOVUPS Y2, 64(SP)
 	VMOVAPS Y4, Y2; VFMADD231PD Y14, Y1, Y2
-	VFMADD213PD Y4, Y15, Y1
-	VBROADCASTSD constants<>+720(SB), Y4
-	VFMADD213PD Y4, Y14, Y0
-	VFMADD213PD Y4, Y15, Y3
-	VBROADCASTSD constants<>+728(SB), Y4
-	VFMADD213PD Y4, Y14, Y2
-	VFMADD213PD Y4, Y15, Y1
-	VBROADCASTSD constants<>+736(SB), Y4
-	VFMADD213PD Y4, Y14, Y0
-	VFMADD213PD Y4, Y15, Y3
-	VBROADCASTSD constants<>+744(SB), Y4
-	VFMADD213PD Y4, Y14, Y2
 	VFMADD213PD Y4, Y15, Y1
 	VBROADCASTSD constants<>+752(SB), Y4
 	VFMADD213PD Y4, Y14, Y0
@@ -21381,17 +21752,29 @@ step:
 	VBROADCASTSD constants<>+776(SB), Y4
 	VFMADD213PD Y4, Y14, Y2
 	VFMADD213PD Y4, Y15, Y1
+	VBROADCASTSD constants<>+784(SB), Y4
+	VFMADD213PD Y4, Y14, Y0
+	VFMADD213PD Y4, Y15, Y3
+	VBROADCASTSD constants<>+792(SB), Y4
+	VFMADD213PD Y4, Y14, Y2
+	VFMADD213PD Y4, Y15, Y1
+	VBROADCASTSD constants<>+800(SB), Y4
+	VFMADD213PD Y4, Y14, Y0
+	VFMADD213PD Y4, Y15, Y3
+	VBROADCASTSD constants<>+808(SB), Y4
+	VFMADD213PD Y4, Y14, Y2
+	VFMADD213PD Y4, Y15, Y1
 	VFMADD213PD Y2, Y6, Y0
 	VFMADD213PD Y1, Y7, Y3
-	VBROADCASTSD constants<>+784(SB), Y1
+	VBROADCASTSD constants<>+816(SB), Y1
 	VFMADD213PD Y1, Y6, Y0
 	VFMADD213PD Y1, Y7, Y3
 	VFMADD213PD Y12, Y0, Y8
 	VFMADD213PD Y13, Y3, Y9
-	VBROADCASTSD constants<>+792(SB), Y0
+	VBROADCASTSD constants<>+824(SB), Y0
 	VADDPD Y0, Y8, Y1
 	VADDPD Y0, Y9, Y0
-	VBROADCASTSD constants<>+800(SB), Y2
+	VBROADCASTSD constants<>+832(SB), Y2
 	VADDPD Y1, Y2, Y1
 	VADDPD Y0, Y2, Y2
 	VBLENDVPS Y10, Y1, Y8, Y10
@@ -21400,15 +21783,15 @@ step:
 	VCMPPD $0x1e, Y5, Y0, Y0
 	VMOVUPS 32(SP), Y1
 	VCMPPD $0x1e, Y5, Y1, Y1
-	VBROADCASTSD constants<>+656(SB), Y2
+	VBROADCASTSD constants<>+688(SB), Y2
 	VSUBPD Y2, Y10, Y3
 	VSUBPD Y2, Y11, Y2
-	VBROADCASTSD constants<>+664(SB), Y4
+	VBROADCASTSD constants<>+696(SB), Y4
 	VSUBPD Y3, Y4, Y3
 	VSUBPD Y2, Y4, Y4
 	VBLENDVPS Y0, Y3, Y10, Y0
 	VBLENDVPS Y1, Y4, Y11, Y1
-	VBROADCASTSD constants<>+16(SB), Y2
+	VBROADCASTSD constants<>+80(SB), Y2
 	VPANDN Y0, Y2, Y0
 	VPANDN Y1, Y2, Y1
 	VMOVUPS 0(R8), Y3
@@ -21445,46 +21828,46 @@ step:
 	VCVTPS2PD X0, Y1
 	VEXTRACTF128 $1, Y0, X0
 	VCVTPS2PD X0, Y0
-	VBROADCASTSD constants<>+16(SB), Y2
+	VBROADCASTSD constants<>+80(SB), Y2
 	VPANDN Y1, Y2, Y3
 	VPANDN Y0, Y2, Y4
-	VBROADCASTSD constants<>+3312(SB), Y5
+	VBROADCASTSD constants<>+3336(SB), Y5
 	VMINPD Y3, Y5, Y3
 	VMINPD Y4, Y5, Y5
-	VBROADCASTSD constants<>+200(SB), Y4
+	VBROADCASTSD constants<>+248(SB), Y4
 	VMULPD Y4, Y3, Y6
 	VMULPD Y4, Y5, Y4
 	VROUNDPD $0, Y6, Y6
 	VROUNDPD $0, Y4, Y4
-	VBROADCASTSD constants<>+208(SB), Y7
+	VBROADCASTSD constants<>+256(SB), Y7
 	VFMADD231PD Y7, Y6, Y3
 	VFMADD213PD Y5, Y4, Y7
 	VMULPD Y3, Y3, Y5
 	VMULPD Y7, Y7, Y8
-	VBROADCASTSD constants<>+216(SB), Y9
-	VBROADCASTSD constants<>+224(SB), Y10
+	VBROADCASTSD constants<>+264(SB), Y9
+	VBROADCASTSD constants<>+272(SB), Y10
 	VMOVAPS Y10, Y11; VFMADD231PD Y5, Y9, Y11
 	VFMADD213PD Y10, Y8, Y9
-	VBROADCASTSD constants<>+232(SB), Y10
-	VBROADCASTSD constants<>+240(SB), Y12
+	VBROADCASTSD constants<>+280(SB), Y10
+	VBROADCASTSD constants<>+288(SB), Y12
 	VMOVAPS Y12, Y13; VFMADD231PD Y5, Y10, Y13
 	VFMADD213PD Y12, Y8, Y10
-	VBROADCASTSD constants<>+248(SB), Y12
+	VBROADCASTSD constants<>+296(SB), Y12
 	VFMADD213PD Y12, Y5, Y11
 	VFMADD213PD Y12, Y8, Y9
 	VFMADD213PD Y11, Y3, Y13
 	VFMADD213PD Y9, Y7, Y10
-	VBROADCASTSD constants<>+256(SB), Y9
+	VBROADCASTSD constants<>+304(SB), Y9
 	VFMADD213PD Y9, Y3, Y13
 	VFMADD213PD Y9, Y7, Y10
 	VFMADD213PD Y3, Y13, Y5
 	VFMADD213PD Y7, Y10, Y8
-	VBROADCASTSD constants<>+264(SB), Y3
+	VBROADCASTSD constants<>+312(SB), Y3
 	VADDPD Y3, Y6, Y6
 	VADDPD Y3, Y4, Y4
 	VPSLLQ $52, Y6, Y6
 	VPSLLQ $52, Y4, Y4
-	VBROADCASTSD constants<>+72(SB), Y3
+	VBROADCASTSD constants<>+128(SB), Y3
 	VSUBPD Y3, Y6, Y7
 	VSUBPD Y3, Y4, Y9
 	VFMADD213PD Y7, Y6, Y5
@@ -21495,7 +21878,7 @@ step:
 	VDIVPD Y3, Y8, Y3
 	VADDPD Y4, Y5, Y5
 	VADDPD Y3, Y8, Y8
-	VBROADCASTSD constants<>+80(SB), Y3
+	VBROADCASTSD constants<>+64(SB), Y3
 	VMULPD Y5, Y3, Y5
 	VMULPD Y8, Y3, Y3
 	VPANDN Y5, Y2, Y5
@@ -21529,48 +21912,36 @@ TEXT ·formulaSinhFloat64(SB), 0, $160-81
 	JMP next
 step:
 	PREFETCHT0 1024(DI)
-	VBROADCASTSD constants<>+16(SB), Y0
+	VBROADCASTSD constants<>+80(SB), Y0
 	VMOVUPS 0(R8), Y1
 	VPANDN Y1, Y0, Y2
 	VMOVUPS 32(R8), Y3
 	VPANDN Y3, Y0, Y4
-	VBROADCASTSD constants<>+192(SB), Y5
+	VBROADCASTSD constants<>+240(SB), Y5
 	VCMPPD $0x1e, Y5, Y2, Y6
 	VCMPPD $0x1e, Y5, Y4, Y5
 	VPOR Y2, Y6, Y6
 	VPOR Y4, Y5, Y5
-	VBROADCASTSD constants<>+200(SB), Y2
+	VBROADCASTSD constants<>+248(SB), Y2
 	VMULPD Y2, Y6, Y4
 	VMULPD Y2, Y5, Y2
 	VROUNDPD $0, Y4, Y4
 	VROUNDPD $0, Y2, Y2
-	VBROADCASTSD constants<>+208(SB), Y7
+	VBROADCASTSD constants<>+256(SB), Y7
 	VFMADD231PD Y7, Y4, Y6
 	VFMADD213PD Y5, Y2, Y7
-	VBROADCASTSD constants<>+440(SB), Y5
+	VBROADCASTSD constants<>+480(SB), Y5
 	VFMADD231PD Y5, Y4, Y6
 	VFMADD213PD Y7, Y2, Y5
 	VMULPD Y6, Y6, Y7
 	VMULPD Y5, Y5, Y8
-	VBROADCASTSD constants<>+928(SB), Y9
-	VBROADCASTSD constants<>+936(SB), Y10
+	VBROADCASTSD constants<>+960(SB), Y9
+	VBROADCASTSD constants<>+968(SB), Y10
 	VMOVAPS Y10, Y11; VFMADD231PD Y7, Y9, Y11
 	VFMADD213PD Y10, Y8, Y9
-	VBROADCASTSD constants<>+944(SB), Y10
-	VBROADCASTSD constants<>+952(SB), Y12
-	VMOVAPS Y12, Y13; VFMADD231PD Y7, Y10, Y13
-	VFMADD213PD Y12, Y8, Y10
-	VBROADCASTSD constants<>+960(SB), Y12
-	VFMADD213PD Y12, Y7, Y11
-	VFMADD213PD Y12, Y8, Y9
-	VBROADCASTSD constants<>+968(SB), Y12
-	VFMADD213PD Y12, Y7, Y13
-	VFMADD213PD Y12, Y8, Y10
-	VBROADCASTSD constants<>+976(SB), Y12
-	VFMADD213PD Y12, Y7, Y11
-	VFMADD213PD Y12, Y8, Y9
+	VBROADCASTSD constants<>+976(SB), Y10
 	VBROADCASTSD constants<>+984(SB), Y12
-	VFMADD213PD Y12, Y7, Y13
+	VMOVAPS Y12, Y13; VFMADD231PD Y7, Y10, Y13
 	VFMADD213PD Y12, Y8, Y10
 	VBROADCASTSD constants<>+992(SB), Y12
 	VFMADD213PD Y12, Y7, Y11
@@ -21578,19 +21949,31 @@ step:
 	VBROADCASTSD constants<>+1000(SB), Y12
 	VFMADD213PD Y12, Y7, Y13
 	VFMADD213PD Y12, Y8, Y10
+	VBROADCASTSD constants<>+1008(SB), Y12
+	VFMADD213PD Y12, Y7, Y11
+	VFMADD213PD Y12, Y8, Y9
+	VBROADCASTSD constants<>+1016(SB), Y12
+	VFMADD213PD Y12, Y7, Y13
+	VFMADD213PD Y12, Y8, Y10
+	VBROADCASTSD constants<>+1024(SB), Y12
+	VFMADD213PD Y12, Y7, Y11
+	VFMADD213PD Y12, Y8, Y9
+	VBROADCASTSD constants<>+1032(SB), Y12
+	VFMADD213PD Y12, Y7, Y13
+	VFMADD213PD Y12, Y8, Y10
 	VFMADD213PD Y13, Y6, Y11
 	VFMADD213PD Y10, Y5, Y9
-	VBROADCASTSD constants<>+80(SB), Y10
+	VBROADCASTSD constants<>+64(SB), Y10
 	VFMADD213PD Y10, Y6, Y11
 	VFMADD213PD Y10, Y5, Y9
 	VFMADD213PD Y6, Y11, Y7
 	VFMADD213PD Y5, Y9, Y8
-	VBROADCASTSD constants<>+264(SB), Y5
+	VBROADCASTSD constants<>+312(SB), Y5
 	VADDPD Y5, Y4, Y4
 	VADDPD Y5, Y2, Y2
 	VPSLLQ $52, Y4, Y4
 	VPSLLQ $52, Y2, Y2
-	VBROADCASTSD constants<>+72(SB), Y5
+	VBROADCASTSD constants<>+128(SB), Y5
 	VSUBPD Y5, Y4, Y6
 	VSUBPD Y5, Y2, Y9
 	VFMADD213PD Y6, Y4, Y7
@@ -21641,48 +22024,48 @@ step:
 	VCVTPS2PD X0, Y1
 	VEXTRACTF128 $1, Y0, X0
 	VCVTPS2PD X0, Y0
-	VBROADCASTSD constants<>+16(SB), Y2
+	VBROADCASTSD constants<>+80(SB), Y2
 	VPANDN Y1, Y2, Y1
 	VPANDN Y0, Y2, Y2
-	VBROADCASTSD constants<>+3312(SB), Y0
+	VBROADCASTSD constants<>+3336(SB), Y0
 	VMINPD Y1, Y0, Y1
 	VMINPD Y2, Y0, Y0
-	VBROADCASTSD constants<>+200(SB), Y2
+	VBROADCASTSD constants<>+248(SB), Y2
 	VMULPD Y2, Y1, Y3
 	VMULPD Y2, Y0, Y2
 	VROUNDPD $0, Y3, Y3
 	VROUNDPD $0, Y2, Y2
-	VBROADCASTSD constants<>+208(SB), Y4
+	VBROADCASTSD constants<>+256(SB), Y4
 	VFMADD231PD Y4, Y3, Y1
 	VFMADD213PD Y0, Y2, Y4
 	VMULPD Y1, Y1, Y0
 	VMULPD Y4, Y4, Y5
-	VBROADCASTSD constants<>+216(SB), Y6
-	VBROADCASTSD constants<>+224(SB), Y7
+	VBROADCASTSD constants<>+264(SB), Y6
+	VBROADCASTSD constants<>+272(SB), Y7
 	VMOVAPS Y7, Y8; VFMADD231PD Y0, Y6, Y8
 	VFMADD213PD Y7, Y5, Y6
-	VBROADCASTSD constants<>+232(SB), Y7
-	VBROADCASTSD constants<>+240(SB), Y9
+	VBROADCASTSD constants<>+280(SB), Y7
+	VBROADCASTSD constants<>+288(SB), Y9
 	VMOVAPS Y9, Y10; VFMADD231PD Y0, Y7, Y10
 	VFMADD213PD Y9, Y5, Y7
-	VBROADCASTSD constants<>+248(SB), Y9
+	VBROADCASTSD constants<>+296(SB), Y9
 	VFMADD213PD Y9, Y0, Y8
 	VFMADD213PD Y9, Y5, Y6
 	VFMADD213PD Y8, Y1, Y10
 	VFMADD213PD Y6, Y4, Y7
-	VBROADCASTSD constants<>+256(SB), Y6
+	VBROADCASTSD constants<>+304(SB), Y6
 	VFMADD213PD Y6, Y1, Y10
 	VFMADD213PD Y6, Y4, Y7
 	VFMADD213PD Y1, Y10, Y0
 	VFMADD213PD Y4, Y7, Y5
-	VBROADCASTSD constants<>+264(SB), Y1
+	VBROADCASTSD constants<>+312(SB), Y1
 	VADDPD Y1, Y3, Y3
 	VADDPD Y1, Y2, Y2
 	VPSLLQ $52, Y3, Y3
 	VPSLLQ $52, Y2, Y2
 	VFMADD213PD Y3, Y3, Y0
 	VFMADD213PD Y2, Y2, Y5
-	VBROADCASTSD constants<>+80(SB), Y1
+	VBROADCASTSD constants<>+64(SB), Y1
 	VDIVPD Y0, Y1, Y2
 	VDIVPD Y5, Y1, Y3
 	VFMADD213PD Y2, Y1, Y0
@@ -21712,48 +22095,36 @@ TEXT ·formulaCoshFloat64(SB), 0, $160-81
 	JMP next
 step:
 	PREFETCHT0 1024(DI)
-	VBROADCASTSD constants<>+16(SB), Y0
+	VBROADCASTSD constants<>+80(SB), Y0
 	VMOVUPS 0(R8), Y1
 	VPANDN Y1, Y0, Y1
 	VMOVUPS 32(R8), Y2
 	VPANDN Y2, Y0, Y0
-	VBROADCASTSD constants<>+192(SB), Y2
+	VBROADCASTSD constants<>+240(SB), Y2
 	VCMPPD $0x1e, Y2, Y1, Y3
 	VCMPPD $0x1e, Y2, Y0, Y2
 	VPOR Y1, Y3, Y3
 	VPOR Y0, Y2, Y2
-	VBROADCASTSD constants<>+200(SB), Y0
+	VBROADCASTSD constants<>+248(SB), Y0
 	VMULPD Y0, Y3, Y1
 	VMULPD Y0, Y2, Y0
 	VROUNDPD $0, Y1, Y1
 	VROUNDPD $0, Y0, Y0
-	VBROADCASTSD constants<>+208(SB), Y4
+	VBROADCASTSD constants<>+256(SB), Y4
 	VFMADD231PD Y4, Y1, Y3
 	VFMADD213PD Y2, Y0, Y4
-	VBROADCASTSD constants<>+440(SB), Y2
+	VBROADCASTSD constants<>+480(SB), Y2
 	VFMADD231PD Y2, Y1, Y3
 	VFMADD213PD Y4, Y0, Y2
 	VMULPD Y3, Y3, Y4
 	VMULPD Y2, Y2, Y5
-	VBROADCASTSD constants<>+928(SB), Y6
-	VBROADCASTSD constants<>+936(SB), Y7
+	VBROADCASTSD constants<>+960(SB), Y6
+	VBROADCASTSD constants<>+968(SB), Y7
 	VMOVAPS Y7, Y8; VFMADD231PD Y4, Y6, Y8
 	VFMADD213PD Y7, Y5, Y6
-	VBROADCASTSD constants<>+944(SB), Y7
-	VBROADCASTSD constants<>+952(SB), Y9
-	VMOVAPS Y9, Y10; VFMADD231PD Y4, Y7, Y10
-	VFMADD213PD Y9, Y5, Y7
-	VBROADCASTSD constants<>+960(SB), Y9
-	VFMADD213PD Y9, Y4, Y8
-	VFMADD213PD Y9, Y5, Y6
-	VBROADCASTSD constants<>+968(SB), Y9
-	VFMADD213PD Y9, Y4, Y10
-	VFMADD213PD Y9, Y5, Y7
-	VBROADCASTSD constants<>+976(SB), Y9
-	VFMADD213PD Y9, Y4, Y8
-	VFMADD213PD Y9, Y5, Y6
+	VBROADCASTSD constants<>+976(SB), Y7
 	VBROADCASTSD constants<>+984(SB), Y9
-	VFMADD213PD Y9, Y4, Y10
+	VMOVAPS Y9, Y10; VFMADD231PD Y4, Y7, Y10
 	VFMADD213PD Y9, Y5, Y7
 	VBROADCASTSD constants<>+992(SB), Y9
 	VFMADD213PD Y9, Y4, Y8
@@ -21761,14 +22132,26 @@ step:
 	VBROADCASTSD constants<>+1000(SB), Y9
 	VFMADD213PD Y9, Y4, Y10
 	VFMADD213PD Y9, Y5, Y7
+	VBROADCASTSD constants<>+1008(SB), Y9
+	VFMADD213PD Y9, Y4, Y8
+	VFMADD213PD Y9, Y5, Y6
+	VBROADCASTSD constants<>+1016(SB), Y9
+	VFMADD213PD Y9, Y4, Y10
+	VFMADD213PD Y9, Y5, Y7
+	VBROADCASTSD constants<>+1024(SB), Y9
+	VFMADD213PD Y9, Y4, Y8
+	VFMADD213PD Y9, Y5, Y6
+	VBROADCASTSD constants<>+1032(SB), Y9
+	VFMADD213PD Y9, Y4, Y10
+	VFMADD213PD Y9, Y5, Y7
 	VFMADD213PD Y10, Y3, Y8
 	VFMADD213PD Y7, Y2, Y6
-	VBROADCASTSD constants<>+80(SB), Y7
+	VBROADCASTSD constants<>+64(SB), Y7
 	VFMADD213PD Y7, Y3, Y8
 	VFMADD213PD Y7, Y2, Y6
 	VFMADD213PD Y3, Y8, Y4
 	VFMADD213PD Y2, Y6, Y5
-	VBROADCASTSD constants<>+264(SB), Y2
+	VBROADCASTSD constants<>+312(SB), Y2
 	VADDPD Y2, Y1, Y1
 	VADDPD Y2, Y0, Y0
 	VPSLLQ $52, Y1, Y1
@@ -21813,44 +22196,44 @@ step:
 	VCVTPS2PD X0, Y0
 	VMULPD Y1, Y1, Y2
 	VMULPD Y0, Y0, Y3
-	VBROADCASTSD constants<>+16(SB), Y4
+	VBROADCASTSD constants<>+80(SB), Y4
 	VPXOR Y4, Y2, Y2
 	VPXOR Y4, Y3, Y3
-	VBROADCASTSD constants<>+184(SB), Y5
+	VBROADCASTSD constants<>+232(SB), Y5
 	VMAXPD Y2, Y5, Y2
 	VMAXPD Y3, Y5, Y5
-	VBROADCASTSD constants<>+192(SB), Y3
+	VBROADCASTSD constants<>+240(SB), Y3
 	VMINPD Y2, Y3, Y2
 	VMINPD Y5, Y3, Y3
-	VBROADCASTSD constants<>+200(SB), Y5
+	VBROADCASTSD constants<>+248(SB), Y5
 	VMULPD Y5, Y2, Y6
 	VMULPD Y5, Y3, Y5
 	VROUNDPD $0, Y6, Y6
 	VROUNDPD $0, Y5, Y5
-	VBROADCASTSD constants<>+208(SB), Y7
+	VBROADCASTSD constants<>+256(SB), Y7
 	VFMADD231PD Y7, Y6, Y2
 	VFMADD213PD Y3, Y5, Y7
 	VMULPD Y2, Y2, Y3
 	VMULPD Y7, Y7, Y8
-	VBROADCASTSD constants<>+216(SB), Y9
-	VBROADCASTSD constants<>+224(SB), Y10
+	VBROADCASTSD constants<>+264(SB), Y9
+	VBROADCASTSD constants<>+272(SB), Y10
 	VMOVAPS Y10, Y11; VFMADD231PD Y3, Y9, Y11
 	VFMADD213PD Y10, Y8, Y9
-	VBROADCASTSD constants<>+232(SB), Y10
-	VBROADCASTSD constants<>+240(SB), Y12
+	VBROADCASTSD constants<>+280(SB), Y10
+	VBROADCASTSD constants<>+288(SB), Y12
 	VMOVAPS Y12, Y13; VFMADD231PD Y3, Y10, Y13
 	VFMADD213PD Y12, Y8, Y10
-	VBROADCASTSD constants<>+248(SB), Y12
+	VBROADCASTSD constants<>+296(SB), Y12
 	VFMADD213PD Y12, Y3, Y11
 	VFMADD213PD Y12, Y8, Y9
 	VFMADD213PD Y11, Y2, Y13
 	VFMADD213PD Y9, Y7, Y10
-	VBROADCASTSD constants<>+256(SB), Y9
+	VBROADCASTSD constants<>+304(SB), Y9
 	VFMADD213PD Y9, Y2, Y13
 	VFMADD213PD Y9, Y7, Y10
 	VFMADD213PD Y2, Y13, Y3
 	VFMADD213PD Y7, Y10, Y8
-	VBROADCASTSD constants<>+264(SB), Y2
+	VBROADCASTSD constants<>+312(SB), Y2
 	VADDPD Y2, Y6, Y6
 	VADDPD Y2, Y5, Y5
 	VPSLLQ $52, Y6, Y6
@@ -21859,55 +22242,55 @@ step:
 	VFMADD213PD Y5, Y5, Y8
 	VPANDN Y1, Y4, Y2
 	VPANDN Y0, Y4, Y4
-	VBROADCASTSD constants<>+552(SB), Y5
+	VBROADCASTSD constants<>+40(SB), Y5
 	VADDPD Y5, Y2, Y2
 	VADDPD Y5, Y4, Y4
-	VBROADCASTSD constants<>+72(SB), Y5
+	VBROADCASTSD constants<>+128(SB), Y5
 	VDIVPD Y2, Y5, Y2
 	VDIVPD Y4, Y5, Y4
-	VBROADCASTSD constants<>+1672(SB), Y6
+	VBROADCASTSD constants<>+1696(SB), Y6
 	VMOVAPS Y5, Y7; VFMADD231PD Y6, Y2, Y7
 	VFMADD213PD Y5, Y4, Y6
 	VMULPD Y7, Y7, Y5
 	VMULPD Y6, Y6, Y9
-	VBROADCASTSD constants<>+1680(SB), Y10
-	VBROADCASTSD constants<>+1688(SB), Y11
+	VBROADCASTSD constants<>+1704(SB), Y10
+	VBROADCASTSD constants<>+1712(SB), Y11
 	VMOVAPS Y11, Y12; VFMADD231PD Y5, Y10, Y12
 	VFMADD213PD Y11, Y9, Y10
-	VBROADCASTSD constants<>+1696(SB), Y11
-	VBROADCASTSD constants<>+1704(SB), Y13
+	VBROADCASTSD constants<>+1720(SB), Y11
+	VBROADCASTSD constants<>+1728(SB), Y13
 	VMOVAPS Y13, Y14; VFMADD231PD Y5, Y11, Y14
 	VFMADD213PD Y13, Y9, Y11
-	VBROADCASTSD constants<>+1712(SB), Y13
-	VFMADD213PD Y13, Y5, Y12
-	VFMADD213PD Y13, Y9, Y10
-	VBROADCASTSD constants<>+1720(SB), Y13
-	VFMADD213PD Y13, Y5, Y14
-	VFMADD213PD Y13, Y9, Y11
-	VBROADCASTSD constants<>+1728(SB), Y13
-	VFMADD213PD Y13, Y5, Y12
-	VFMADD213PD Y13, Y9, Y10
 	VBROADCASTSD constants<>+1736(SB), Y13
-	VFMADD213PD Y13, Y5, Y14
-	VFMADD213PD Y13, Y9, Y11
+	VFMADD213PD Y13, Y5, Y12
+	VFMADD213PD Y13, Y9, Y10
 	VBROADCASTSD constants<>+1744(SB), Y13
-	VFMADD213PD Y13, Y5, Y12
-	VFMADD213PD Y13, Y9, Y10
+	VFMADD213PD Y13, Y5, Y14
+	VFMADD213PD Y13, Y9, Y11
 	VBROADCASTSD constants<>+1752(SB), Y13
-	VFMADD213PD Y13, Y5, Y14
-	VFMADD213PD Y13, Y9, Y11
-	VBROADCASTSD constants<>+1760(SB), Y13
 	VFMADD213PD Y13, Y5, Y12
 	VFMADD213PD Y13, Y9, Y10
-	VBROADCASTSD constants<>+1768(SB), Y13
+	VBROADCASTSD constants<>+1760(SB), Y13
 	VFMADD213PD Y13, Y5, Y14
 	VFMADD213PD Y13, Y9, Y11
+	VBROADCASTSD constants<>+1768(SB), Y13
+	VFMADD213PD Y13, Y5, Y12
+	VFMADD213PD Y13, Y9, Y10
 	VBROADCASTSD constants<>+1776(SB), Y13
+	VFMADD213PD Y13, Y5, Y14
+	VFMADD213PD Y13, Y9, Y11
+	VBROADCASTSD constants<>+1784(SB), Y13
+	VFMADD213PD Y13, Y5, Y12
+	VFMADD213PD Y13, Y9, Y10
+	VBROADCASTSD constants<>+1792(SB), Y13
+	VFMADD213PD Y13, Y5, Y14
+	VFMADD213PD Y13, Y9, Y11
+	VBROADCASTSD constants<>+1800(SB), Y13
 	VFMADD213PD Y13, Y5, Y12
 	VFMADD213PD Y13, Y9, Y10
 	VFMADD213PD Y12, Y7, Y14
 	VFMADD213PD Y10, Y6, Y11
-	VBROADCASTSD constants<>+1784(SB), Y5
+	VBROADCASTSD constants<>+1808(SB), Y5
 	VFMADD213PD Y5, Y7, Y14
 	VFMADD213PD Y5, Y6, Y11
 	VMULPD Y14, Y2, Y2
@@ -21917,7 +22300,7 @@ step:
 	VBROADCASTSD constants<>+0(SB), Y2
 	VCMPPD $0x11, Y2, Y1, Y1
 	VCMPPD $0x11, Y2, Y0, Y0
-	VBROADCASTSD constants<>+112(SB), Y2
+	VBROADCASTSD constants<>+160(SB), Y2
 	VSUBPD Y3, Y2, Y4
 	VSUBPD Y8, Y2, Y2
 	VBLENDVPS Y1, Y4, Y3, Y1
@@ -21951,24 +22334,24 @@ step:
 	VCVTPS2PD X0, Y1
 	VEXTRACTF128 $1, Y0, X0
 	VCVTPS2PD X0, Y0
-	VBROADCASTSD constants<>+16(SB), Y2
+	VBROADCASTSD constants<>+80(SB), Y2
 	VPXOR Y2, Y1, Y3
 	VPXOR Y2, Y0, Y2
-	VBROADCASTSD constants<>+72(SB), Y4
+	VBROADCASTSD constants<>+128(SB), Y4
 	VFMADD213PD Y4, Y1, Y3
 	VFMADD213PD Y4, Y0, Y2
-	VBROADCASTSD constants<>+1808(SB), Y5
+	VBROADCASTSD constants<>+1832(SB), Y5
 	VCMPPD $0x11, Y5, Y3, Y6
 	VCMPPD $0x11, Y5, Y2, Y5
-	VBROADCASTSD constants<>+96(SB), Y7
+	VBROADCASTSD constants<>+144(SB), Y7
 	VPADDQ Y7, Y3, Y8
 	VPADDQ Y7, Y2, Y7
 	VPSRLQ $52, Y8, Y8
 	VPSRLQ $52, Y7, Y7
-	VBROADCASTSD constants<>+48(SB), Y9
+	VBROADCASTSD constants<>+112(SB), Y9
 	VPOR Y9, Y8, Y10
 	VPOR Y9, Y7, Y9
-	VBROADCASTSD constants<>+104(SB), Y11
+	VBROADCASTSD constants<>+152(SB), Y11
 	VSUBPD Y11, Y10, Y10
 	VSUBPD Y11, Y9, Y9
 	VPADDQ Y4, Y3, Y3
@@ -21979,7 +22362,7 @@ step:
 	VPSUBQ Y7, Y2, Y2
 	VSUBPD Y4, Y3, Y3
 	VSUBPD Y4, Y2, Y2
-	VBROADCASTSD constants<>+112(SB), Y4
+	VBROADCASTSD constants<>+160(SB), Y4
 	VADDPD Y4, Y3, Y7
 	VADDPD Y4, Y2, Y8
 	VDIVPD Y7, Y3, Y3
@@ -21988,92 +22371,92 @@ step:
 	VMULPD Y2, Y2, Y8
 	VMULPD Y7, Y7, Y11
 	VMULPD Y8, Y8, Y12
-	VBROADCASTSD constants<>+120(SB), Y13
-	VBROADCASTSD constants<>+128(SB), Y14
+	VBROADCASTSD constants<>+168(SB), Y13
+	VBROADCASTSD constants<>+176(SB), Y14
 	VFMADD213PD Y14, Y13, Y11
 	VFMADD213PD Y14, Y12, Y13
-	VBROADCASTSD constants<>+136(SB), Y12
+	VBROADCASTSD constants<>+184(SB), Y12
 	VFMADD231PD Y7, Y12, Y11
 	VFMADD213PD Y13, Y8, Y12
-	VBROADCASTSD constants<>+144(SB), Y13
+	VBROADCASTSD constants<>+192(SB), Y13
 	VFMADD213PD Y13, Y7, Y11
 	VFMADD213PD Y13, Y8, Y12
 	VFMADD213PD Y4, Y11, Y7
 	VFMADD213PD Y4, Y12, Y8
 	VMULPD Y7, Y3, Y3
 	VMULPD Y8, Y2, Y2
-	VBROADCASTSD constants<>+152(SB), Y4
+	VBROADCASTSD constants<>+200(SB), Y4
 	VFMADD213PD Y3, Y4, Y10
 	VFMADD213PD Y2, Y4, Y9
-	VBROADCASTSD constants<>+1272(SB), Y2
+	VBROADCASTSD constants<>+1304(SB), Y2
 	VSUBPD Y10, Y2, Y10
 	VSUBPD Y9, Y2, Y2
 	VSQRTPD Y10, Y10
 	VSQRTPD Y2, Y2
-	VBROADCASTSD constants<>+552(SB), Y3
+	VBROADCASTSD constants<>+40(SB), Y3
 	VSUBPD Y3, Y10, Y10
 	VSUBPD Y3, Y2, Y2
 	VMULPD Y10, Y10, Y3
 	VMULPD Y2, Y2, Y4
-	VBROADCASTSD constants<>+1816(SB), Y7
-	VBROADCASTSD constants<>+1824(SB), Y8
+	VBROADCASTSD constants<>+1840(SB), Y7
+	VBROADCASTSD constants<>+1848(SB), Y8
 	VMOVAPS Y8, Y9; VFMADD231PD Y3, Y7, Y9
 	VFMADD213PD Y8, Y4, Y7
-	VBROADCASTSD constants<>+1832(SB), Y8
-	VBROADCASTSD constants<>+1840(SB), Y11
+	VBROADCASTSD constants<>+1856(SB), Y8
+	VBROADCASTSD constants<>+1864(SB), Y11
 	VMOVAPS Y11, Y12; VFMADD231PD Y3, Y8, Y12
 	VFMADD213PD Y11, Y4, Y8
-	VBROADCASTSD constants<>+1848(SB), Y11
-	VFMADD213PD Y11, Y3, Y9
-	VFMADD213PD Y11, Y4, Y7
-	VBROADCASTSD constants<>+1856(SB), Y11
-	VFMADD213PD Y11, Y3, Y12
-	VFMADD213PD Y11, Y4, Y8
-	VBROADCASTSD constants<>+1864(SB), Y11
-	VFMADD213PD Y11, Y3, Y9
-	VFMADD213PD Y11, Y4, Y7
 	VBROADCASTSD constants<>+1872(SB), Y11
-	VFMADD213PD Y11, Y3, Y12
-	VFMADD213PD Y11, Y4, Y8
+	VFMADD213PD Y11, Y3, Y9
+	VFMADD213PD Y11, Y4, Y7
 	VBROADCASTSD constants<>+1880(SB), Y11
-	VFMADD213PD Y11, Y3, Y9
-	VFMADD213PD Y11, Y4, Y7
+	VFMADD213PD Y11, Y3, Y12
+	VFMADD213PD Y11, Y4, Y8
 	VBROADCASTSD constants<>+1888(SB), Y11
-	VFMADD213PD Y11, Y3, Y12
-	VFMADD213PD Y11, Y4, Y8
+	VFMADD213PD Y11, Y3, Y9
+	VFMADD213PD Y11, Y4, Y7
 	VBROADCASTSD constants<>+1896(SB), Y11
-	VFMADD213PD Y11, Y3, Y9
-	VFMADD213PD Y11, Y4, Y7
+	VFMADD213PD Y11, Y3, Y12
+	VFMADD213PD Y11, Y4, Y8
 	VBROADCASTSD constants<>+1904(SB), Y11
-	VFMADD213PD Y11, Y3, Y12
-	VFMADD213PD Y11, Y4, Y8
+	VFMADD213PD Y11, Y3, Y9
+	VFMADD213PD Y11, Y4, Y7
 	VBROADCASTSD constants<>+1912(SB), Y11
-	VFMADD213PD Y11, Y3, Y9
-	VFMADD213PD Y11, Y4, Y7
+	VFMADD213PD Y11, Y3, Y12
+	VFMADD213PD Y11, Y4, Y8
 	VBROADCASTSD constants<>+1920(SB), Y11
-	VFMADD213PD Y11, Y3, Y12
-	VFMADD213PD Y11, Y4, Y8
+	VFMADD213PD Y11, Y3, Y9
+	VFMADD213PD Y11, Y4, Y7
 	VBROADCASTSD constants<>+1928(SB), Y11
-	VFMADD213PD Y11, Y3, Y9
-	VFMADD213PD Y11, Y4, Y7
+	VFMADD213PD Y11, Y3, Y12
+	VFMADD213PD Y11, Y4, Y8
 	VBROADCASTSD constants<>+1936(SB), Y11
-	VFMADD213PD Y11, Y3, Y12
-	VFMADD213PD Y11, Y4, Y8
+	VFMADD213PD Y11, Y3, Y9
+	VFMADD213PD Y11, Y4, Y7
 	VBROADCASTSD constants<>+1944(SB), Y11
-	VFMADD213PD Y11, Y3, Y9
-	VFMADD213PD Y11, Y4, Y7
-	VBROADCASTSD constants<>+1952(SB), Y11
 	VFMADD213PD Y11, Y3, Y12
 	VFMADD213PD Y11, Y4, Y8
-	VBROADCASTSD constants<>+1960(SB), Y11
+	VBROADCASTSD constants<>+1952(SB), Y11
 	VFMADD213PD Y11, Y3, Y9
 	VFMADD213PD Y11, Y4, Y7
+	VBROADCASTSD constants<>+1960(SB), Y11
+	VFMADD213PD Y11, Y3, Y12
+	VFMADD213PD Y11, Y4, Y8
 	VBROADCASTSD constants<>+1968(SB), Y11
+	VFMADD213PD Y11, Y3, Y9
+	VFMADD213PD Y11, Y4, Y7
+	VBROADCASTSD constants<>+1976(SB), Y11
+	VFMADD213PD Y11, Y3, Y12
+	VFMADD213PD Y11, Y4, Y8
+	VBROADCASTSD constants<>+1984(SB), Y11
+	VFMADD213PD Y11, Y3, Y9
+	VFMADD213PD Y11, Y4, Y7
+	VBROADCASTSD constants<>+1992(SB), Y11
 	VFMADD213PD Y11, Y3, Y12
 	VFMADD213PD Y11, Y4, Y8
 	VFMADD213PD Y12, Y10, Y9
 	VFMADD213PD Y8, Y2, Y7
-	VBROADCASTSD constants<>+1976(SB), Y3
+	VBROADCASTSD constants<>+2000(SB), Y3
 	VFMADD213PD Y3, Y10, Y9
 	VFMADD213PD Y3, Y2, Y7
 	VMULPD Y9, Y1, Y1

@@ -7,6 +7,11 @@ from parity.support.side_by_side import compare, evaluate
 CONVOLUTIONS = [
     ("Conv1d(9, 20, 5, padding=2, dilation=3)", (2, 9, 700)),
     ("Conv2d(16, 24, 1)", (3, 16, 7, 7)),
+    ("Conv2d(16, 24, 1)", (3, 16, 1, 1)),
+    ("Conv2d(16, 24, 1).to(memory_format=torch.channels_last)", (1, 16, 2, 3)),
+    ("ConvTranspose2d(9, 20, 1)", (2, 9, 5, 4)),
+    ("Conv2d(20, 40, 3, 2, 1).to(memory_format=torch.channels_last)", (2, 20, 15, 12)),
+    ("ConvTranspose2d(10, 16, 4, 2, 1).to(memory_format=torch.channels_last)", (2, 10, 5, 6)),
     ("Conv2d(32, 48, 3, padding=1)", (4, 32, 15, 12)),
     ("Conv2d(3, 16, 7, 2, 3)", (2, 3, 40, 33)),
     ("Conv2d(16, 32, (3, 2), (2, 3), 1, groups=2)", (2, 16, 11, 12)),
@@ -52,3 +57,32 @@ def test_convolutions_and_two_orders_of_their_gradients(layer, shape, dtype, tol
 )
 def test_products_sums_and_orders(expression):
     compare(lambda T: evaluate(T, expression))
+
+
+@pytest.mark.parametrize("layout", ["contiguous_format", "channels_last"])
+@pytest.mark.parametrize("channels", [1, 3, 37])
+@pytest.mark.parametrize(
+    "expression",
+    [
+        "F.interpolate(x, (50, 9), mode='bilinear')",
+        "F.interpolate(x, (1, 70), mode='bicubic', align_corners=True)",
+        "F.interpolate(x, (7, 11), mode='bicubic', antialias=True)",
+        "F.adaptive_avg_pool2d(x, (5, 31))",
+        "F.avg_pool2d(x, 3, 2, 1, count_include_pad=False)",
+        "F.max_pool2d(x, 3, 2, 1, ceil_mode=True)",
+        "F.max_pool1d(x.flatten(2), 3, 2, dilation=2)",
+        "F.grid_sample(x, rand(5, 6, 7, 2).double() * 2.4 - 1.2, 'bicubic', align_corners=False)",
+        "F.pad(x.repeat(1, 1, 5, 3), (2, 3, 1, 4), 'reflect')",
+        "F.conv2d(x, rand(x.size(1), 1, 5, 5).double(), None, 1, 2, 1, x.size(1))",
+        "F.conv2d(x, rand(20, x.size(1), 1, 1).double(), rand(20).double())",
+        "x.repeat(1, 1, 5, 3).norm(dim=(2, 3)) + x.repeat(1, 9, 1, 1).norm()",
+    ],
+)
+def test_images_in_either_layout(expression, channels, layout):
+    def run(T):
+        x = T.randn(5, channels, 23, 29, dtype=T.float64).to(memory_format=getattr(T, layout))
+        function = evaluate(T, f"lambda x: {expression}")
+        plain, tracked = function(x), function(x.requires_grad_())
+        return plain, tracked, T.autograd.grad(tracked.square().sum(), x)
+
+    compare(run)

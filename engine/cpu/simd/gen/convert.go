@@ -16,6 +16,9 @@ func converter(name string, outSize, inSize int, body func(out, in Mem)) {
 		Label(top)
 		CMPQ(n, U8(unroll*width))
 		JL(LabelRef(done))
+		for offset := 0; unroll > 1 && offset < unroll*width*outSize; offset += 64 {
+			PREFETCHT0(Mem{Base: out, Disp: 1024 + offset})
+		}
 		for i := range unroll {
 			body(Mem{Base: out, Disp: i * width * outSize}, Mem{Base: in, Disp: i * width * inSize})
 		}
@@ -97,9 +100,11 @@ func (p *precision) integerConverters() {
 	toFloat64 := writer{"Float64", 8, widened(VCVTDQ2PD)}
 
 	link(reader{"bool", 1, func(in Mem) vector { return apply(VPMINUD, unaryOf(VPMOVZXBD, in), p.pattern(1)) }},
-		toInt64, toFloat32, toFloat64)
-	link(reader{"uint8", 1, func(in Mem) vector { return unaryOf(VPMOVZXBD, in) }}, toInt64, toFloat32)
-	link(reader{"int32", 4, func(in Mem) vector { return value(in) }}, toInt64, toFloat32, toFloat64)
+		toUint8, toInt32, toInt64, toFloat32, toFloat64)
+	link(reader{"uint8", 1, func(in Mem) vector { return unaryOf(VPMOVZXBD, in) }}, toBool, toInt32, toInt64, toFloat32, toFloat64)
+	link(reader{"int8", 1, func(in Mem) vector { return unaryOf(VPMOVSXBD, in) }}, toInt32, toInt64, toFloat32)
+	link(reader{"int16", 2, func(in Mem) vector { return unaryOf(VPMOVSXWD, in) }}, toInt32, toInt64, toFloat32)
+	link(reader{"int32", 4, func(in Mem) vector { return value(in) }}, toBool, toUint8, toInt64, toFloat32, toFloat64)
 	link(reader{"int64", 8, func(in Mem) vector { return words(in, 0) }}, toUint8, toInt32)
 	link(reader{"int64", 8, func(in Mem) vector { return or(words(in, 0), words(in, 1)) }}, toBool)
 	link(reader{"float32", 4, func(in Mem) vector { return p.abs(value(in)) }}, toBool)

@@ -5,10 +5,14 @@ import (
 
 	. "github.com/mmcloughlin/avo/build"
 	. "github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
 )
 
 // wrapping emits the simd.Wrapping routines.
 func wrapping() {
+	moves()
+	tapMixers()
+	integerRows()
 	for _, family := range []struct {
 		name   string
 		bySize []instruction
@@ -34,6 +38,26 @@ func wrapping() {
 			finish()
 		}
 	}
+}
+
+// integerRows emits routines of simd.Linear for int64. They declare their elements as float64.
+func integerRows() {
+	p := double()
+	p.vadd = VPADDQ
+	p.sumRows("sumIntegerRows")
+	combine := func(name string, formula func(kept, x vector) vector) {
+		p.rows(name, func(row sweep, out, in reg.Register) {
+			row.each(func(c cursor) { c.store(out, formula(c.load(out), c.load(in))) })
+		})
+	}
+	isGreater := func(a, b vector) vector {
+		mask := YMM()
+		VPCMPGTQ(b, a, mask)
+		return mask
+	}
+	combine("addIntegerRows", func(kept, x vector) vector { return p.add(kept, x) })
+	combine("maxIntegerRows", func(kept, x vector) vector { return where(isGreater(x, kept), x, kept) })
+	combine("minIntegerRows", func(kept, x vector) vector { return where(isGreater(kept, x), x, kept) })
 }
 
 func countLess() {

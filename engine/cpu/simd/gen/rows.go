@@ -45,7 +45,7 @@ func (p *precision) rowRoutines() {
 		p.vbroadcast(Mem{Base: in}, v)
 		row.each(func(c cursor) { c.store(out, v) })
 	})
-	p.sumRows()
+	p.sumRows("sumRows")
 	p.mixRows("mixRows", func(x, weight, total vector) { p.vfmadd231(x, weight, total) })
 	p.mixRows("addDifferences", func(x, y, total vector) { p.vadd(p.abs(p.sub(x, y)), total, total) })
 	p.mixRows("addSquaredDifferences", func(x, y, total vector) {
@@ -54,8 +54,8 @@ func (p *precision) rowRoutines() {
 	})
 }
 
-func (p *precision) sumRows() {
-	p.function("sumRows", "func(out, in *T, inStep, width, height int)")
+func (p *precision) sumRows(name string) {
+	p.function(name, "func(out, in *T, inStep, width, height int)")
 	out, in, inStep, height := integer("out"), integer("in"), p.bytes("inStep"), integer("height")
 	newSweep(p.bytes("width"), 4).steps(func(step []cursor) {
 		row, totals := clone(in), make([]vector, len(step))

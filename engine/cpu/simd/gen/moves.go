@@ -1,0 +1,54 @@
+package main
+
+import (
+	. "github.com/mmcloughlin/avo/build"
+	. "github.com/mmcloughlin/avo/operand"
+)
+
+// moves emits routines for elements of any size. They take at least a vector's bytes, and their
+// last vector overlaps the one before.
+func moves() {
+	overlapping := func(body func(offset Mem)) {
+		out, last, offset, top := integer("out"), integer("bytes"), GP64(), newLabel("move")
+		to := Mem{Base: out, Index: offset, Scale: 1}
+		SUBQ(U8(vectorBytes), last)
+		XORQ(offset, offset)
+		Label(top)
+		PREFETCHT0(to.Offset(1024))
+		body(to)
+		ADDQ(U8(vectorBytes), offset)
+		CMPQ(offset, last)
+		JL(LabelRef(top))
+		MOVQ(last, offset)
+		body(to)
+		finish()
+	}
+
+	TEXT("copyVectors", NOSPLIT, "func(bytes int, out, in *byte)")
+	Pragma("noescape")
+	in := integer("in")
+	overlapping(func(to Mem) { VMOVUPS(value(Mem{Base: in, Index: to.Index, Scale: 1}), to) })
+
+	TEXT("everyOtherVectors", NOSPLIT, "func(bytes int, out, in *byte)")
+	Pragma("noescape")
+	pairs := integer("in")
+	overlapping(func(to Mem) { VMOVUPS(words(Mem{Base: pairs, Index: to.Index, Scale: 2}, 0), to) })
+
+	TEXT("reverseVectors", NOSPLIT, "func(bytes int, out, in *byte, order *[16]byte)")
+	Pragma("noescape")
+	end, order := integer("in"), YMM()
+	ADDQ(integer("bytes"), end)
+	VBROADCASTI128(Mem{Base: integer("order")}, order)
+	overlapping(func(to Mem) {
+		from := clone(end)
+		SUBQ(to.Index, from)
+		swapped := YMM()
+		VPERMQ(U8(0b01_00_11_10), Mem{Base: from, Disp: -vectorBytes}, swapped)
+		VMOVUPS(apply(VPSHUFB, swapped, order), to)
+	})
+
+	TEXT("repeatVectors", NOSPLIT, "func(bytes int, out *byte, word float64)")
+	Pragma("noescape")
+	word := double().number("word")
+	overlapping(func(to Mem) { VMOVUPS(word, to) })
+}
