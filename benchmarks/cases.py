@@ -144,6 +144,7 @@ REAL_MODELS = [
     Case("BERT-base, 4 x 96 tokens", "bert", tolerance=1e-3),
     Case("MiniLM-L6, 32 x 48 tokens", "minilm", tolerance=1e-3, onnx=True),
     Case("MiniLM-L6, one query of 12 tokens", "query", tolerance=1e-3, onnx=True),
+    Case("MiniLM-L6, the same query, frozen", "frozen_query", tolerance=1e-3, onnx=True),
     Case("SmolLM2-135M, decoding 8 tokens in float32", "decode_float32", tolerance=1e-3),
     Case("SmolLM2-135M, decoding 8 tokens in bfloat16", "decode_bfloat16", tolerance=5e-2),
     Case("MiniLM-L6, fine-tuning on 8 x 64 tokens", "tune_minilm", tolerance=1e-3),
@@ -158,14 +159,7 @@ BEYOND = [
         ours="models.grow_by_append(T, row, 50_000)",
     ),
     Case(
-        "traced chain of 8, 4M floats",
-        "models.chain(a, b)",
-        "a=4000000 b=4000000",
-        "traced = T.trace(models.chain) if is_ours else None",
-        ours="traced(a, b)",
-    ),
-    Case(
-        "traced MLP step",
+        "frozen MLP step",
         "step()",
         setup="step = models.mlp(T, device, 1, traced=is_ours)",
         tolerance=1e-3,

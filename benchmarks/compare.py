@@ -21,12 +21,13 @@ from typing import Any
 import cases
 import programs
 from cases import Case
+from compiled import print_compiled
 from programs import python
 from sweep_report import print_sweep
 from tables import duration, print_table
 
 HERE = Path(__file__).resolve().parent
-GROUPS = [*cases.GROUPS, "models", "memory", "programs", "operators"]
+GROUPS = [*cases.GROUPS, "compiled", "models", "memory", "programs", "operators"]
 
 # For each library, its sample of one case in each turn.
 Samples = dict[str, list[dict[str, Any]]]
@@ -183,6 +184,13 @@ def main() -> None:
     for group in args.groups:
         if group == "memory":
             print_memory(args)
+        elif group == "compiled":
+            print_compiled(
+                lambda case: bool(re.search(args.only, case.name)),
+                args.model_turns,
+                lambda library, chosen, *options: measure(library, chosen, args.device, *options),
+                require_agreement,
+            )
         elif group not in on_cpu_only:
             print_group(group, args)
         elif args.device == "cpu":

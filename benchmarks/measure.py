@@ -19,12 +19,13 @@ import models
 CLOCKS = {"wall": time.perf_counter, "cpu": time.process_time}
 
 
-def scope_for(case: cases.Case, name: str, device: str) -> dict[str, Any]:
+def scope_for(case: cases.Case, name: str, device: str, compiles: bool = False) -> dict[str, Any]:
     """The case's names. NumPy gets the values that the others draw."""
     library = importlib.import_module("gotensor" if name == "numpy" else name)
     library.manual_seed(0)
     scope = {"T": library, "F": library.nn.functional, "models": models, "device": device}
     scope |= {"legacy": library if device == "cpu" else library.cuda, "is_ours": name == "gotensor"}
+    scope["wrap"] = library.compile if compiles else lambda fn: fn
     for operand, shape in re.findall(r"(\w+)=(\S+)", case.shapes):
         scope[operand] = library.randn(*map(int, shape.split("x"))).to(device)
     exec(case.setup, scope)
@@ -54,12 +55,14 @@ def best_time(run: Callable[[], Any], budget: float, clock: Callable[[], float])
     return min(times)
 
 
-def time_case(case: cases.Case, name: str, device: str, budget: float) -> dict[str, Any]:
-    scope = scope_for(case, name, device)
+def time_case(
+    case: cases.Case, name: str, device: str, budget: float, compiles: bool
+) -> dict[str, Any]:
+    scope = scope_for(case, name, device, compiles)
     code = {"numpy": case.numpy, "gotensor": case.ours or case.code}.get(name, case.code)
     start = time.perf_counter()
     result = sample_of(eval(code, scope))
-    if (first := time.perf_counter() - start) > 1 and device == "cpu":
+    if (first := time.perf_counter() - start) > 1 and device == "cpu" and not compiles:
         return {"seconds": first, "result": result}
     timer = timeit.Timer(code, globals=scope)
 
@@ -78,7 +81,7 @@ def time_case(case: cases.Case, name: str, device: str, budget: float) -> dict[s
     deadline, times = time.perf_counter() + budget, []
     while len(times) < 3 or time.perf_counter() < deadline:
         times.append(seconds_each(calls))
-    return {"seconds": min(times), "result": result}
+    return {"seconds": min(times), "first": first, "result": result}
 
 
 def resident_bytes(field: str) -> int:
@@ -106,12 +109,15 @@ def main() -> None:
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--budget", type=float, default=0.25, help="seconds for each case")
     parser.add_argument("--memory", action="store_true")
+    parser.add_argument("--compile", action="store_true", help="make the cases' `wrap` compile")
     args = parser.parse_args()
     chosen = [cases.Case(**fields) for fields in args.cases]
     if args.memory:
         found = [peak_memory(case, args.library, args.device) for case in chosen]
     else:
-        found = [time_case(case, args.library, args.device, args.budget) for case in chosen]
+        found = [
+            time_case(case, args.library, args.device, args.budget, args.compile) for case in chosen
+        ]
     print(json.dumps(found))
 
 

@@ -35,7 +35,7 @@ def mlp(T: Any, device: str, scale: int, traced: bool = False) -> Step:
     layers = nn.Linear(64, 64), nn.ReLU(), nn.Linear(64, 64), nn.ReLU(), nn.Linear(64, 10)
     model = nn.Sequential(*layers).to(device)
     optimizer, x = T.optim.Adam(model.parameters(), 1e-4), T.randn(32 * scale, 64)
-    return _classifier(T, model, optimizer, x, 10, trace=T.trace if traced else None)
+    return _classifier(T, model, optimizer, x, 10, trace=T.trace(frozen=True) if traced else None)
 
 
 def convolutional(T: Any, device: str, scale: int) -> Step:
@@ -87,11 +87,6 @@ def second_derivatives(T: Any, device: str, scale: int) -> Step:
 
     optimizer = T.optim.Adam(model.parameters(), 1e-4)
     return _step(optimizer, loss_of, T.randn(256 * scale, 1).to(device))
-
-
-def chain(a: Any, b: Any) -> Any:
-    """Eight pointwise operators."""
-    return (((a * b + a).relu() * 0.5 - b).sigmoid() * a) + 1
 
 
 def grow_by_cat(T: Any, row: Any, count: int) -> Any:

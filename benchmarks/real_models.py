@@ -55,10 +55,14 @@ def sentences(batch: int, length: int) -> tuple[Any, Any]:
     return torch.randint(30000, (batch, length)), (torch.arange(length) < lengths[:, None]).long()
 
 
-def encoding(sizes: dict[str, int], batch: int, length: int, on_onnx: bool = False) -> Step:
+def encoding(
+    sizes: dict[str, int], batch: int, length: int, on_onnx: bool = False, frozen: bool = False
+) -> Step:
     model, inputs = Encoder(sizes).eval(), sentences(batch, length)
     if not on_onnx:
-        return torch.inference_mode()(lambda: model(*inputs))
+        is_ours = torch.__spec__.name == "gotensor"
+        call = torch.trace(model, frozen=True) if frozen and is_ours else model
+        return torch.inference_mode()(lambda: call(*inputs))
     import onnxruntime
 
     file, names, options = io.BytesIO(), ["tokens", "mask"], onnxruntime.SessionOptions()
@@ -120,6 +124,7 @@ MAKERS: dict[str, Callable[..., Step]] = {
     "bert": lambda: encoding({}, 4, 96),
     "minilm": lambda on_onnx=False: encoding(MINILM, 32, 48, on_onnx),
     "query": lambda on_onnx=False: encoding(MINILM, 1, 12, on_onnx),
+    "frozen_query": lambda on_onnx=False: encoding(MINILM, 1, 12, on_onnx, frozen=True),
     "decode_float32": lambda: decoding(torch.float32),
     "decode_bfloat16": lambda: decoding(torch.bfloat16),
     "tune_minilm": tuning_minilm,

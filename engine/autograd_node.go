@@ -48,6 +48,8 @@ type Node struct {
 	spent bool
 	// anyDevice lets a gradient be on another device than its input.
 	anyDevice bool
+	// defers is set if the node was made in a deferring scope, which makes a backward pass through it defer too.
+	defers bool
 	// inTemplate is set once the node belongs to a traced graph's template (trace_template.go).
 	inTemplate bool
 	// awaitsPacking is set if a pack hook will get what the node saves (autograd_saved_hooks.go).
@@ -109,6 +111,7 @@ func tracks(count int, inputs []*Tensor) bool {
 // NewNode returns a node with an edge for each input, which may be nil.
 func (s *Scope) NewNode(name string, inputs ...*Tensor) *Node {
 	n := newNode(name, inputs...)
+	n.defers = s.defers
 	if s.nodes = append(s.nodes, n); s.packing != InternalPackNothing {
 		s.Internal().WillSave(n)
 	}

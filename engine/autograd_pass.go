@@ -104,6 +104,13 @@ func (p *pass) run() {
 	gpus := p.gpusWithOtherStreams()
 	p.synchronize(gpus)
 	defer p.synchronize(gpus)
+	if !s.defers && s.queue != nil && slices.ContainsFunc(p.order, func(t *task) bool { return t.node.defers }) {
+		s.defers = true
+		defer func() {
+			s.defers = false
+			s.Internal().Flush()
+		}()
+	}
 	for i, t := range p.order {
 		if i%nodesPerPoll == nodesPerPoll-1 {
 			p.pause()
@@ -237,6 +244,7 @@ func (p *pass) gpusWithOtherStreams() []Device {
 
 func (p *pass) synchronize(gpus []Device) {
 	for _, gpu := range gpus {
+		p.scope.Internal().Flush()
 		backendOf(gpu).Synchronize(&p.scope.context)
 	}
 }

@@ -38,7 +38,8 @@
 //
 // A file's prefix names its job. Each group below uses only the groups above it, with three exceptions.
 // A differentiable function in tensor_* makes a node and launches kernels. A tensor's allocation and
-// release go through memory_*. And any code that meets a recorder, a wrapper or a dropped tensor handles it there.
+// release go through memory_*. And any code that meets a recorder, the queue, a wrapper or a dropped tensor
+// handles it there.
 //
 //	scope.go              scopes, settings, and the frame of an operator's call
 //	internal.go           the Internal types, whose methods are in the files below
@@ -67,6 +68,9 @@
 //	recompute.go          the recorder that remembers how each tensor was made
 //	recompute_*           dropping a tensor's memory, and planning how to compute it again
 //
+//	deferred.go           the queue of kernels that wait to be fused, for Python's compile
+//	deferred_*            putting off pointwise kernels, running the queue, and listing what ran
+//
 //	trace.go              the recorder that turns a function into a Graph
 //	trace_graph.go        the Graph; trace_guards.go checks its arguments, and trace_run.go runs it
 //	trace_*               side effects, indexing by a tensor, and the graphs of gradients
@@ -82,7 +86,8 @@
 //	             beside sparse tensors, it means strided
 //	number       a 0-dim tensor that stands for a plain number: see [Scope.Number]
 //	pending      a conjugation or negation that a view's flag calls for, but its memory lacks
-//	absent       a storage that has a size but no memory: it is lazy, dropped, or being traced
+//	absent       a storage that has a size but no memory: it is lazy, dropped, or being traced; or one
+//	             that must not be used until deferred kernels have run
 //	uncounted    a pointer that adds nothing to a reference count, and so keeps nothing alive
 //	host         the CPU, as opposed to a GPU
 //	embedder     the program that the engine runs in, such as Python; [device.Host] is its interface

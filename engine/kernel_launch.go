@@ -3,13 +3,32 @@ package engine
 import (
 	"slices"
 
+	"gotensor/engine/cpu"
+	"gotensor/engine/device"
 	"gotensor/engine/graph"
+	"gotensor/engine/strides"
 )
 
 // Launch calls run to launch a kernel, unseen by autograd. The kernel may change the leading operands,
 // as many as written says. A recorder keeps run to call it again, so run must capture nothing that
 // changes.
 func (s InternalScope) Launch(kernel string, written int, run func(*graph.Launch), operands ...InternalOperand) {
+	s.launchAs(graph.Opaque, 0, kernel, written, run, operands)
+}
+
+// LaunchProduct is Launch for the operands of a [graph.Product].
+func (s InternalScope) LaunchProduct(run func(*graph.Launch), operands ...InternalOperand) {
+	kind, out, a := graph.Opaque, &operands[0], &operands[1]
+	if s.recorder != nil || s.defers {
+		columns, terms := out.Shape[len(out.Shape)-1], a.Shape[len(a.Shape)-1]
+		if out.Storage.Device.OnHost() && cpu.MayNestProduct(out.DType, strides.Count(out.Shape)/columns, columns, terms) {
+			kind = graph.Product
+		}
+	}
+	s.launchAs(kind, 0, "matmul", 1, run, operands)
+}
+
+func (s InternalScope) launchAs(kind graph.Kind, fold device.Fold, kernel string, written int, run func(*graph.Launch), operands []InternalOperand) {
 	if operands[0].Storage.Device.IsMeta() {
 		return
 	}
@@ -19,11 +38,16 @@ func (s InternalScope) Launch(kernel string, written int, run func(*graph.Launch
 			return
 		}
 	}
-	if s.recorder != nil {
-		step := &graph.Step{Op: s.op, Kernel: kernel, Written: written, Backend: operands[0].backend(), Run: run}
-		kept := slices.Clone(operands)
-		s.recorder.record(s.Scope, step, kept, func() { s.launchNow(written, run, kept) })
-		return
+	if s.recorder != nil || s.defers {
+		step := graph.Step{Op: s.op, Kernel: kernel, Kind: kind, Fold: fold, Written: written, Backend: operands[0].backend(), Run: run}
+		if s.recorder != nil {
+			kept := slices.Clone(operands)
+			s.recorder.record(s.Scope, new(step), kept, func() { s.launchNow(written, run, kept) })
+			return
+		}
+		if s.deferLaunch(&step, operands) {
+			return
+		}
 	}
 	s.launchNow(written, run, operands)
 }
@@ -35,8 +59,10 @@ func (s *Scope) launchNow(written int, run func(*graph.Launch), operands []Inter
 	l.Operands = slices.Grow(l.Operands[:0], len(operands))[:len(operands)]
 	for i := range operands {
 		from, to := &operands[i], &l.Operands[i]
-		if from.Storage.Absent {
+		if from.Storage.Absent && i < written {
 			from.Storage.Restore()
+		} else if from.Storage.Absent {
+			from.Storage.RestoreToRead()
 		}
 		to.Addr, to.Shape, to.Strides, to.DType = from.Storage.Addr+uintptr(from.Offset), from.Shape, from.Strides, from.DType
 	}
@@ -65,6 +91,11 @@ func (s InternalScope) WithValues(kernel string, written int, work func(s *Scope
 		work(s.Scope, tensors)
 	}
 	if s.recorder == nil {
+		if s.defers {
+			// The work takes addresses, and expects each kernel that it launches to have run.
+			s.makeWayForValues(kernel, written, tensors)
+			defer s.SetDeferring(s.SetDeferring(false))
+		}
 		now()
 		return
 	}

@@ -3,6 +3,7 @@ package engine
 import (
 	"slices"
 
+	"gotensor/engine/cpu"
 	"gotensor/engine/device"
 	"gotensor/engine/dtype"
 	"gotensor/engine/graph"
@@ -43,14 +44,16 @@ func (s InternalScope) Map(k device.Pointwise, out *Tensor, inputs []*Tensor, pa
 	}
 	isComplex := k.Common.IsComplex() || out.dtype.IsComplex() || inputs[0].dtype.IsComplex()
 	switch {
-	case s.recorder != nil && (isComplex || needsHost(k, out, inputs)):
+	case s.recorder != nil && (isComplex || needsHost(k, out, inputs)), s.defers && isComplex:
 		s.mapWithValues(k, out, inputs, params)
 	case isComplex:
 		s.mapComplex(k, out, inputs, params)
 	case k.OnHost && !out.Device().OnHost():
 		s.mapOnHost(k, out, inputs, params)
 	case s.recorder != nil:
-		s.recordMap(k, out, inputs, params)
+		step, operands := s.mapStep(k, out, inputs, params)
+		s.recorder.record(s.Scope, step, operands, func() { s.launchNow(1, step.Run, operands) })
+	case s.defers && s.deferMap(k, out, inputs, params):
 	default:
 		s.mapNow(k, out, count, inputs, params)
 	}
@@ -111,10 +114,11 @@ func (s InternalScope) Fill(t *Tensor, value dtype.Scalar) {
 	s.Map(device.Pointwise{ID: device.KernelCopy, Common: t.dtype}, t, []*Tensor{s.Number(value)})
 }
 
-// recordMap is Map for a recorder.
-func (s *Scope) recordMap(k device.Pointwise, out *Tensor, inputs []*Tensor, params []dtype.Scalar) {
+// mapStep returns a pointwise launch as a step to run later, which has yet to get its views.
+func (s *Scope) mapStep(k device.Pointwise, out *Tensor, inputs []*Tensor, params []dtype.Scalar) (*graph.Step, []InternalOperand) {
 	link := &device.Link{Kernel: k.ID, Common: k.Common, Result: out.dtype, Params: slices.Clone(params)}
-	operands, dense := []InternalOperand{out.Internal().Operand()}, out.IsDense()
+	operands, dense := append(make([]InternalOperand, 0, 1+len(inputs)), out.Internal().Operand()), out.IsDense()
+	link.In = make([]device.LinkInput, 0, len(inputs))
 	for _, t := range inputs {
 		if t.is(isNumber) {
 			link.In = append(link.In, device.LinkInput{Constant: kernelConstant(k, t)})
@@ -130,6 +134,9 @@ func (s *Scope) recordMap(k device.Pointwise, out *Tensor, inputs []*Tensor, par
 		count = out.Numel()
 	}
 	step := &graph.Step{Op: s.op, Kernel: k.ID.String(), Written: 1, Backend: out.storage.Backend, Link: link}
+	if cpu.CannotFail(k.ID, k.Common) && (dense || !strides.MayOverlap(out.shape, out.strides)) {
+		step.Kind = graph.Pointwise
+	}
 	step.Run = func(l *graph.Launch) {
 		m := &device.Map{Kernel: link.Kernel, Common: link.Common, Out: l.Operands[0], Params: link.Params, Dense: count}
 		for _, in := range link.In {
@@ -141,7 +148,7 @@ func (s *Scope) recordMap(k device.Pointwise, out *Tensor, inputs []*Tensor, par
 		}
 		l.Backend.Map(l.Context, m)
 	}
-	s.recorder.record(s, step, operands, func() { s.launchNow(1, step.Run, operands) })
+	return step, operands
 }
 
 // needsHost reports whether launching a pointwise kernel means reading a 0-dim CPU tensor's value on

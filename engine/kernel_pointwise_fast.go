@@ -10,13 +10,13 @@ import (
 // Alike tests for the commonest case of a pointwise operator, which needs no broadcasting and no
 // promotion: the tensors are row-major, with one shape, real dtype and device. If that dtype is
 // floating, real numbers may be among them. It returns one that is not a number, or nil if the test
-// fails or a recorder is active.
+// fails, or the kernel may be recorded or deferred.
 func (s InternalScope) Alike(tensors []*Tensor) *Tensor {
 	first := tensors[0]
 	if first.is(isNumber) {
 		first = tensors[len(tensors)-1]
 	}
-	if s.recorder != nil || first.is(isNumber) || first.dtype.IsComplex() {
+	if s.recorder != nil || first.is(isNumber) || first.dtype.IsComplex() || s.defers && s.queue.isLarge(first.Numel(), first.storage.Device) {
 		return nil
 	}
 	for _, t := range tensors {

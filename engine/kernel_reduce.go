@@ -23,7 +23,11 @@ func (s InternalScope) Reduce(op device.Fold, out, in *Tensor) {
 	case in.dtype.IsComplex() != out.dtype.IsComplex():
 		s.Reduce(op, out, s.snapshotAs(in, out.dtype))
 	case in.Numel() > 0:
-		s.Launch("reduce", 1, reductions[op], out.Internal().Operand(), in.Internal().Operand())
+		kind := graph.Reduction
+		if out.dtype.IsComplex() || out.dtype == dtype.Uint64 {
+			kind = graph.Opaque
+		}
+		s.launchAs(kind, op, "reduce", 1, reductions[op], []InternalOperand{out.Internal().Operand(), in.Internal().Operand()})
 	case op == device.Product || op == device.Min:
 		s.Fill(out, dtype.Int(1))
 	default:

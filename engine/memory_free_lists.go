@@ -65,7 +65,7 @@ func (r *InternalRecycler) Release(t *Tensor) {
 		if st.Release(); base != nil {
 			r.Release(base)
 		}
-	case base != nil || st.Shared() || st.Outlived || st.Fixed || st.Watched || st.Source != nil || st.Absent:
+	case base != nil || st.Shared() || st.Outlived || st.Fixed || st.Seen || st.Watched || st.Source != nil || st.Absent:
 		t.Release()
 	case t.is(isNumber):
 		r.numbers.put((*number)(unsafe.Pointer(t)), mostSpares)

@@ -32,7 +32,7 @@ func (s *Scope) Lazy(shape []int, options Options) *Tensor {
 func (t *Tensor) IsAllocated() bool {
 	anySparse(t)
 	_, symbolic := t.storage.Source.(*symbol)
-	return !t.storage.Absent || symbolic
+	return !t.storage.Absent || symbolic || t.storage.IsPending()
 }
 
 // IsLazy reports whether t has no memory and, unlike a dropped tensor, no value either.

@@ -77,6 +77,7 @@ func (d *draws) pass(bits *random.Generator) *random.Generator {
 // drawing runs a step's work, unrecorded, with its random draws going through d.
 func (s *Scope) drawing(d *draws, work func()) {
 	defer s.Internal().SetRecorder(s.Internal().SetRecorder(nil))
+	defer s.Internal().SetDeferring(s.Internal().SetDeferring(false))
 	defer func(outer *draws) { s.draws = outer }(s.draws)
 	s.draws = d
 	work()

@@ -52,6 +52,9 @@ type Scope struct {
 	recorder InternalRecorder
 	tracing  tracingRecorder
 	draws    *draws
+	// While defers is set and there is no recorder, kernels may wait in the queue.
+	queue  *InternalQueue
+	defers bool
 }
 
 // Run calls work in a new scope, and returns the error that it panicked with, if any.

@@ -63,5 +63,7 @@ func (s InternalScope) RefuseTracing(action string) {
 func (s InternalScope) Meet(t *Tensor) {
 	if s.tracing != nil {
 		s.tracing.capture(s.Scope, t)
+	} else if s.defers && s.queue.listing != nil {
+		s.queue.listing.meet(t)
 	}
 }

@@ -38,7 +38,8 @@ func (s *Scope) adopt(f *fresh, d dtype.DType) *Tensor {
 // allocate returns an uninitialised tensor of count elements, whose shape and strides the caller sets.
 // Its memory comes from the back end, unless another allocator is given.
 func (s *Scope) allocate(count int, d dtype.DType, on Device, backend device.Backend, from device.Allocator) *Tensor {
-	plain := from == nil && on.OnHost() && s.recorder == nil
+	waits := s.defers && from == nil && s.recorder == nil && s.queue.isLarge(count, on)
+	plain := from == nil && on.OnHost() && s.recorder == nil && !waits
 	if plain {
 		if t := s.recycled(count*d.Size(), d, on); t != nil {
 			return s.stamp(t)
@@ -52,6 +53,8 @@ func (s *Scope) allocate(count int, d dtype.DType, on Device, backend device.Bac
 		s.Internal().RefuseTracing("use the meta device")
 		f.storage.InitMeta(bytes)
 	case s.recorder != nil && !s.recorder.adopt(&f.storage), bytes == 0:
+	case waits:
+		s.holdNew(&f.storage)
 	case from != nil:
 		f.storage.Block = from.Allocate(&s.context, bytes)
 	default:

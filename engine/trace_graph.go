@@ -91,7 +91,7 @@ func (g *Graph) listing() graph.Listing {
 		panic(errs.New(errs.Runtime, "the graph has been released"))
 	}
 	g.compile(new(device.Context))
-	l := graph.Listing{Plan: g.plan, Arguments: g.arguments}
+	l := graph.Listing{Steps: g.plan.Steps, Arguments: g.arguments}
 	listed := map[*graph.Buffer]bool{}
 	for _, in := range g.inputs[len(g.arguments):] {
 		if !listed[in.buffer] {
@@ -114,7 +114,10 @@ func (g *Graph) String() string { return g.listing().Text() }
 func (g *Graph) Dot() string { return g.listing().Dot() }
 
 // WorkspaceBytes returns how much memory the graph keeps between runs, for its temporary values.
-func (g *Graph) WorkspaceBytes() int { return g.listing().Plan.WorkspaceBytes() }
+func (g *Graph) WorkspaceBytes() int {
+	g.listing()
+	return g.plan.WorkspaceBytes()
+}
 
 // Release frees the graph, once no result's gradient needs it any more.
 func (g *Graph) Release() {

@@ -29,6 +29,7 @@ func (g *Graph) TryRun(s *Scope, arguments []*Tensor) (results []*Tensor, fits b
 func (g *Graph) run(s *Scope, arguments []*Tensor, inherited inheritance) []*Tensor {
 	s.Internal().RefuseTracing("run a graph, or its backward pass,")
 	defer s.Internal().SetRecorder(s.Internal().SetRecorder(nil))
+	defer s.Internal().SetDeferring(s.Internal().SetDeferring(false))
 	call, op := s.Enter(""), s.op
 	r := s.newReplay(g.plan.NewFrame())
 	defer r.release()

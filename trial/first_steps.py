@@ -31,7 +31,7 @@ def bad_index() -> None:
 
 
 def traced_replay() -> None:
-    traced = gotensor.trace(lambda x: (x @ x + 1).relu() * 2)
+    traced = gotensor.trace(lambda x: (x @ x + 1).relu() * 2, frozen=True)
     for value in range(4):
         result = traced(gotensor.full((2, 2), float(value), device="cuda"))
         assert result.tolist() == [[4 * value**2 + 2] * 2] * 2

@@ -33,6 +33,7 @@ var (
 	allCalls  []*Call
 	idleCalls []*Call
 	recycler  engine.InternalRecycler
+	queue     engine.InternalQueue
 	// calls counts the calls that have ended, on any thread.
 	calls uint64
 )
@@ -61,6 +62,7 @@ func (Runtime) Dispatch(frame *cpy.Frame) {
 		allCalls = append(allCalls, c)
 		c.Scope.Internal().Context().Host = (*host)(c)
 		c.Scope.Internal().UseRecycler(&recycler)
+		c.Scope.Internal().UseQueue(&queue)
 	}
 	e, finished := &entries[c.Begin(frame)], false
 	defer func() {
@@ -139,6 +141,7 @@ func (c *Call) loadSettings() {
 	s.Inference = thread.Inference
 	internal := c.Scope.Internal()
 	internal.SetWholeNodes(thread.WholeNodes)
+	internal.SetDeferring(thread.Defers)
 	internal.SetPacking(engine.InternalPacking(thread.Packing))
 	if s.DefaultDevice = defaultType.device(); thread.DefaultDevice != 0 {
 		s.DefaultDevice = decodeDevice(thread.DefaultDevice)
@@ -155,12 +158,14 @@ func (c *Call) loadSettings() {
 func CallOf(s *engine.Scope) *Call { return (*Call)(s.Internal().Context().Host.(*host)) }
 
 // Callback calls Python from within the engine, as for a hook. The Python code runs in the scope's
-// present grad mode, and inside its trace if it has one.
+// present grad mode, defers kernels if the scope does, and is inside its trace if it has one.
 func (c *Call) Callback(callable *cpy.Object, args ...*cpy.Object) *cpy.Object {
 	c.Scope.Internal().Context().Rest()
 	c.watch.forgetListed()
 	thread := c.Thread()
-	defer func(noGrad bool, tracer int32) { thread.NoGrad, thread.Tracer = noGrad, tracer }(thread.NoGrad, thread.Tracer)
+	noGrad, tracer, defers := thread.NoGrad, thread.Tracer, thread.Defers
+	defer func() { thread.NoGrad, thread.Tracer, thread.Defers = noGrad, tracer, defers }()
+	thread.Defers = c.Scope.Internal().IsDeferring()
 	if thread.NoGrad, thread.Tracer = c.Scope.NoGrad, 0; c.Scope.IsTracing() {
 		thread.Tracer = newHandle(slot{other: c.Scope.Internal().Recorder()})
 		defer freeHandle(thread.Tracer)

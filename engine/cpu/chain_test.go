@@ -95,7 +95,7 @@ func TestAChainEqualsItsMaps(t *testing.T) {
 			outputs, addresses = append(outputs, out), append(addresses, out.Addr)
 		}
 
-		Backend.(device.Fuser).Fuse(t.c, chain).Run(t.c, addresses)
+		Backend.(device.Fuser).Fuse(t.c, chain).Run(t.c, addresses, chain.Numbers())
 		for i, out := range outputs {
 			for p := range positions(shape) {
 				t.holds(out, p, values[chain.Out[i].Value].get(p...))
@@ -139,17 +139,17 @@ func zeroVectors(t testing.TB, n int) (addresses []uintptr) {
 
 func TestASmallChainAllocatesNothing(t *testing.T) {
 	c, addresses := new(device.Context), zeroVectors(t, 64)
-	chain := backend{}.Fuse(c, eightLinks(64))
-	assert.Zero(t, testing.AllocsPerRun(100, func() { chain.Run(c, addresses) }))
+	chain, numbers := backend{}.Fuse(c, eightLinks(64)), eightLinks(64).Numbers()
+	assert.Zero(t, testing.AllocsPerRun(100, func() { chain.Run(c, addresses, numbers) }))
 }
 
 func BenchmarkChain(b *testing.B) {
 	for name, n := range map[string]int{"small": 64, "cached": 1 << 14, "large": 4 << 20} {
 		c, addresses, chain := new(device.Context), zeroVectors(b, n), eightLinks(n)
 		b.Run(name+"/fused", func(b *testing.B) {
-			fused := backend{}.Fuse(c, chain)
+			fused, numbers := backend{}.Fuse(c, chain), chain.Numbers()
 			for b.Loop() {
-				fused.Run(c, addresses)
+				fused.Run(c, addresses, numbers)
 			}
 		})
 		b.Run(name+"/maps", func(b *testing.B) {

@@ -28,10 +28,12 @@ func newLanes(dim int, operands ...device.Operand) lanes {
 // interleaved reports whether neighbouring lanes lie closer together than a lane's elements.
 func (l lanes) interleaved() bool { return l.Sizes[0] > 1 && l.Steps(0)[0] < l.along[0] }
 
+// shortLane is the length below which a lane fills too few vectors.
+const shortLane = 16
+
 // betterSideBySide reports whether a vector should hold an element of several lanes, rather than
 // several elements of one.
 func (l lanes) betterSideBySide() bool {
-	const shortLane = 16
 	return l.interleaved() || l.length < shortLane && l.Sizes[0] >= shortLane
 }
 

@@ -53,15 +53,26 @@ func (f *folder[T]) row(g grid, n int) T {
 	return product
 }
 
-// sumRows adds up the first n elements of each row of a grid, whose rows are arrays of T.
-func (f *folder[T]) sumRows(totals []T, g grid, n int) {
-	apart := len(totals) / simd.Streams
-	for row := range apart {
-		for i, total := range f.sumStreams(rowStart[T](g, row), apart*g.rowStep, n) {
-			totals[row+i*apart] = total
+// sumRows adds up the first n elements of each row of a grid, whose rows are arrays of T. The order of the
+// additions doesn't depend on which row it is, so equal rows have equal sums.
+func (f *folder[T]) sumRows(totals []T, g grid, n int, manyRows bool) {
+	if manyRows && n < simd.Streams*tileArea {
+		apart := len(totals) / simd.Streams
+		for row := range apart {
+			for i, total := range f.sumStreams(rowStart[T](g, row), apart*g.rowStep, n) {
+				totals[row+i*apart] = total
+			}
 		}
+		if rest := len(totals) % simd.Streams; rest > 0 && apart > 0 {
+			last := f.sumStreams(rowStart[T](g, len(totals)-simd.Streams), g.rowStep, n)
+			copy(totals[len(totals)-simd.Streams:], last[:])
+		}
+		for row := 0; apart == 0 && row < len(totals); row++ {
+			totals[row] = f.sumStreams(rowStart[T](g, row), 0, n)[0]
+		}
+		return
 	}
-	for row := apart * simd.Streams; row < len(totals); row++ {
+	for row := range totals {
 		// A long row makes streams of its own parts.
 		part := 0
 		if n >= simd.Streams*tileArea {

@@ -35,12 +35,7 @@ func (b backend) Reduce(c *device.Context, op device.Fold, out, in device.Operan
 		copyOperand(c, out, in)
 		return
 	}
-	r := reduction{op: op, compute: out.DType.Compute(), truths: out.DType == dtype.Bool}
-	length := in.Shape[axis]
-	r.segment = segmentArea / min(strides.Count(in.Shape[axis+1:]), foldedLanes)
-	if length <= 2*r.segment {
-		r.segment = length
-	}
+	r, length := newReduction(op, out, in, axis), in.Shape[axis]
 	if folded == 1 && r.segment == length {
 		r.foldAxis(c, out, in, axis)
 		return
@@ -51,6 +46,16 @@ func (b backend) Reduce(c *device.Context, op device.Fold, out, in device.Operan
 	defer memory.free()
 	r.foldAxis(c, partial, in, axis)
 	b.Reduce(c, op, out, partial)
+}
+
+func newReduction(op device.Fold, out, in device.Operand, axis int) reduction {
+	length := in.Shape[axis]
+	r := reduction{op: op, compute: out.DType.Compute(), truths: out.DType == dtype.Bool, manyLanes: strides.Count(in.Shape) >= simd.Streams*length}
+	r.segment = segmentArea / min(strides.Count(in.Shape[axis+1:]), foldedLanes)
+	if length <= 2*r.segment {
+		r.segment = length
+	}
+	return r
 }
 
 // mergeAxes returns the operands with as few dimensions as can be, in the order of in's memory.
@@ -100,6 +105,8 @@ type reduction struct {
 	sideBySide bool
 	// streams means that the lanes are arrays to add up, several at a time.
 	streams bool
+	// manyLanes means that there are enough lanes for that in the whole reduction, of which a nest folds a part.
+	manyLanes bool
 }
 
 func (r reduction) foldAxis(c *device.Context, out, in device.Operand, axis int) {
@@ -154,7 +161,7 @@ func (j foldJob[T]) Run(from, to int) {
 		if j.sideBySide {
 			f.columns(at[T](totals.addr), in.transposed(), extent{count, length})
 		} else if j.streams {
-			f.sumRows(device.Slice[T](totals.addr, count), in, length)
+			f.sumRows(device.Slice[T](totals.addr, count), in, length, j.manyLanes)
 		} else {
 			for lane := range count {
 				*simd.Offset(at[T](totals.addr), lane) = f.row(in.from(0, lane), length)

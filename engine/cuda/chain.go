@@ -5,10 +5,11 @@ import (
 
 	"gotensor/engine/cuda/driver"
 	"gotensor/engine/device"
+	"gotensor/engine/dtype"
 	"gotensor/engine/strides"
 )
 
-// fused is a chain with its kernels, and all their parameters but the addresses.
+// fused is a chain with its kernels, and all their parameters but the addresses and the numbers.
 type fused struct {
 	b              *Backend
 	dense, strided driver.Kernel
@@ -20,6 +21,8 @@ type fused struct {
 	// flat is set if the loop has one axis, along which each operand is contiguous or repeated.
 	flat          bool
 	words, layout []int
+	// numberTypes has the dtype in which the kernels take each number.
+	numberTypes []dtype.DType
 }
 
 // Fuse compiles a chain into one kernel, or finds the kernel of a chain like it.
@@ -33,22 +36,19 @@ func (b *Backend) Fuse(c *device.Context, chain *device.Chain) device.Fused {
 	}
 	f.loop.PlanRowMajor(inMemoryOrder(chain.Shape, steps, chain.Out[0].Strides), steps...)
 
-	v, numbers, axes := chainVariant(chain, wide)
+	v, numberTypes, axes := chainVariant(chain, wide)
 	kernels := b.modules.get(c, v, b.loadModule)
 	f.dense, f.strided = kernels["chain_dense"], kernels["chain_strided"]
 	f.count = strides.Count(f.loop.Sizes[:min(axes, len(f.loop.Sizes))])
 	f.flat = len(f.loop.Sizes) == 1 && slices.Max(f.loop.Steps(0)) == 1
 
-	l, repeated := &launch{wide: wide}, 0
-	for _, n := range numbers {
-		l.scalar(n.value, n.dtype)
-	}
+	repeated := 0
 	for input, step := range f.loop.Steps(0)[:len(chain.In)] {
 		if step == 0 {
 			repeated |= 1 << input
 		}
 	}
-	f.words = l.addresses(b.faults.addr).ints(f.count, repeated).words
+	f.numberTypes, f.words = numberTypes, new(launch).addresses(b.faults.addr).ints(f.count, repeated).words
 	f.layout = (&launch{wide: wide}).innerLayout(&f.loop, axes).words
 	return f
 }
@@ -73,9 +73,9 @@ func inMemoryOrder(shape []int, steps [][]int, leader []int) []int {
 	return permuted(shape)
 }
 
-func (f *fused) Run(c *device.Context, addresses []uintptr) {
+func (f *fused) Run(c *device.Context, addresses []uintptr, numbers []dtype.Scalar) {
 	if f.isPacked(addresses) {
-		f.b.begin(c, f.dense).addresses(addresses...).ints(f.words...).run(strides.CeilDiv(f.count, packLanes))
+		f.b.begin(c, f.dense).addresses(addresses...).scalars(numbers, f.numberTypes).ints(f.words...).run(strides.CeilDiv(f.count, packLanes))
 		return
 	}
 	var offsets [2 * device.MaxChainOperands]int
@@ -85,7 +85,7 @@ func (f *fused) Run(c *device.Context, addresses []uintptr) {
 		for i, addr := range addresses {
 			l.addresses(addr + uintptr(offsets[i]*f.operands[i].DType.Size()))
 		}
-		l.ints(f.words...).ints(f.layout...).run(f.count)
+		l.scalars(numbers, f.numberTypes).ints(f.words...).ints(f.layout...).run(f.count)
 	}
 }
 
@@ -99,4 +99,12 @@ func (f *fused) isPacked(addresses []uintptr) bool {
 		}
 	}
 	return true
+}
+
+// scalars adds a Word of each dtype.
+func (l *launch) scalars(values []dtype.Scalar, dtypes []dtype.DType) *launch {
+	for i, d := range dtypes {
+		l.scalar(values[i], d)
+	}
+	return l
 }

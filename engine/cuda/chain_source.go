@@ -11,44 +11,51 @@ import (
 // chainSource is what kernels/chain.cu needs to know about a chain. It depends on the kernels and
 // the dtypes alone: shapes, strides and numbers come with each launch.
 type chainSource struct {
+	*device.Chain
 	formulas, statements strings.Builder
 	// values has the dtype of each value so far.
 	values []dtype.DType
-	// numbers are the constants and parameters, in the order of the fields of Numbers.
-	numbers []number
+	// numbers has the dtypes of the constants and parameters, which are the fields of Numbers.
+	numbers []dtype.DType
 }
 
-type number struct {
-	value dtype.Scalar
-	dtype dtype.DType
+// chainVariant returns the module that runs a chain, the dtypes of the numbers that its kernels take, and
+// how many axes their layout has room for.
+func chainVariant(chain *device.Chain, wide bool) (v variant, numbers []dtype.DType, axes int) {
+	s := newChainSource(chain)
+	// The other words are faults, count, repeated and rank.
+	operands := len(chain.In) + len(chain.Out)
+	axes = min(narrowAxes, (parameterWords-operands-len(s.numbers)-4)/(2+operands))
+	v = chainFamily.variant(0, wide)
+	v.text = s.text(axes)
+	return v, s.numbers, axes
 }
 
-// chainVariant returns the module that runs a chain, the numbers that its kernels take, and how
-// many axes their layout has room for.
-func chainVariant(chain *device.Chain, wide bool) (v variant, numbers []number, axes int) {
-	var s chainSource
-	var inputs, outputs, fields strings.Builder
+func newChainSource(chain *device.Chain) *chainSource {
+	s := &chainSource{Chain: chain}
 	for i, in := range chain.In {
-		fmt.Fprintf(&inputs, " X(%d, %s)", i, cTypes[in.DType])
 		s.define(in.DType, fmt.Sprint("in.at", i))
 	}
 	for i := range chain.Links {
 		s.define(chain.Links[i].Result, s.link(&chain.Links[i]))
 	}
+	return s
+}
+
+func (s *chainSource) text(axes int) string {
+	var inputs, outputs, fields strings.Builder
+	for i, in := range s.In {
+		fmt.Fprintf(&inputs, " X(%d, %s)", i, cTypes[in.DType])
+	}
 	var results []string
-	for i, out := range chain.Out {
-		fmt.Fprintf(&outputs, " X(%d, %s)", len(chain.In)+i, cTypes[out.DType])
+	for i, out := range s.Out {
+		fmt.Fprintf(&outputs, " X(%d, %s)", len(s.In)+i, cTypes[out.DType])
 		results = append(results, fmt.Sprint("v", out.Value))
 	}
-	for i, n := range s.numbers {
-		fmt.Fprintf(&fields, "  Word<%s> at%d;\n", cTypes[n.dtype], i)
+	for i, d := range s.numbers {
+		fmt.Fprintf(&fields, "  Word<%s> at%d;\n", cTypes[d], i)
 	}
-	// The other words are faults, count, repeated and rank.
-	operands := len(chain.In) + len(chain.Out)
-	axes = min(narrowAxes, (parameterWords-operands-len(s.numbers)-4)/(2+operands))
-
-	v = chainFamily.variant(0, wide)
-	v.text = fmt.Sprintf(`#undef INPUTS
+	return fmt.Sprintf(`#undef INPUTS
 #undef OUTPUTS
 #define INPUTS(X)%s
 #define OUTPUTS(X)%s
@@ -59,8 +66,7 @@ struct Numbers {
 %stemplate <class Out, class In> DEVICE Out evaluate(const In& in, const Numbers& numbers) {
 %s  return {%s};
 }
-`, &inputs, &outputs, operands, axes, &fields, &s.formulas, &s.statements, strings.Join(results, ", "))
-	return v, s.numbers, axes
+`, &inputs, &outputs, len(s.In)+len(s.Out), axes, &fields, &s.formulas, &s.statements, strings.Join(results, ", "))
 }
 
 // define adds the next value.
@@ -70,8 +76,8 @@ func (s *chainSource) define(d dtype.DType, expression string) {
 }
 
 // number adds a number, and returns its expression.
-func (s *chainSource) number(value dtype.Scalar, d dtype.DType) string {
-	s.numbers = append(s.numbers, number{value, d})
+func (s *chainSource) number(d dtype.DType) string {
+	s.numbers = append(s.numbers, d)
 	return fmt.Sprintf("numbers.at%d.value", len(s.numbers)-1)
 }
 
@@ -87,7 +93,7 @@ func (s *chainSource) as(value int, d dtype.DType) string {
 func (s *chainSource) link(l *device.Link) string {
 	if l.Kernel == device.KernelCopy {
 		if l.In[0].Constant.Given() {
-			return s.number(l.In[0].Constant, l.Result)
+			return s.number(l.Result)
 		}
 		return s.as(l.In[0].Value, l.Result)
 	}
@@ -97,13 +103,13 @@ func (s *chainSource) link(l *device.Link) string {
 	}
 	for i, in := range l.In {
 		if in.Constant.Given() {
-			arguments[i] = s.number(in.Constant, l.Common.Compute())
+			arguments[i] = s.number(l.Common.Compute())
 		} else {
 			arguments[i] = "widen(" + s.as(in.Value, l.Common) + ")"
 		}
 	}
-	for i, param := range l.Params {
-		arguments[device.MaxInputs+i] = s.number(param, l.Common.Compute())
+	for i := range l.Params {
+		arguments[device.MaxInputs+i] = s.number(l.Common.Compute())
 	}
 	name := fmt.Sprint("link", len(s.values))
 	fmt.Fprintf(&s.formulas, "namespace %s {\nusing Common = %s;\n%s}\n", name, cTypes[l.Common], formulaSource(l.Kernel, l.Common))

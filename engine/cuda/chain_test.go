@@ -88,7 +88,7 @@ func fusing(chain *device.Chain) work {
 				chain.Out[i-len(chain.In)].Strides = operand.Strides
 			}
 		}
-		b.(device.Fuser).Fuse(c, chain).Run(c, addresses)
+		b.(device.Fuser).Fuse(c, chain).Run(c, addresses, chain.Numbers())
 	}
 }
 

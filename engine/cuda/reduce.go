@@ -21,18 +21,21 @@ func (b *Backend) Reduce(c *device.Context, op device.Fold, out, in device.Opera
 	along.Plan(folded, in.Strides)
 
 	v := reduceFamily.variant(int(op), needsWide(out, in), out.DType, in.DType)
-	for name, from := "reduce_elements", in.Addr; ; name = "reduce_partials" {
-		t := planTeams(rows, strides.Count(along.Sizes), along.Steps(0)[0])
-		if t.parts() == 1 {
-			b.prepare(c, v, name).addresses(out.Addr, 0, from).teams(t).layout(rows).layout(along).run(t.threads())
-			return
-		}
-		partials := b.Allocate(c, t.jobs()*out.DType.Compute().Size())
-		defer b.Free(partials)
-		b.prepare(c, v, name).addresses(0, partials.Addr, from).teams(t).layout(rows).layout(along).run(t.threads())
-		readPartials(rows)
-		from, along = partials.Addr, line(t.parts(), t.rows)
+	b.foldRows(c, v, "reduce_elements", out.Addr, in.Addr, rows, along)
+}
+
+// foldRows launches the named kernel, and then folds any partial results that it leaves.
+func (b *Backend) foldRows(c *device.Context, v variant, name string, out, from uintptr, rows, along *strides.Loop) {
+	t := planTeams(rows, strides.Count(along.Sizes), along.Steps(0)[0])
+	if t.parts() == 1 {
+		b.prepare(c, v, name).addresses(out, 0, from).teams(t).layout(rows).layout(along).run(t.threads())
+		return
 	}
+	partials := b.Allocate(c, t.jobs()*v.types[0].Compute().Size())
+	defer b.Free(partials)
+	b.prepare(c, v, name).addresses(0, partials.Addr, from).teams(t).layout(rows).layout(along).run(t.threads())
+	readPartials(rows)
+	b.foldRows(c, v, "reduce_partials", out, partials.Addr, rows, line(t.parts(), t.rows))
 }
 
 // ArgReduce finds the first Max or Min along dim, or the first NaN.

@@ -28,8 +28,9 @@ var (
 		[]string{"Out", "Common", "In0", "In1", "In2", "In3"},
 	}
 	chainFamily  = family{[]string{"layout", "pack", "chain"}, []string{"chain_dense", "chain_strided"}, nil}
+	nestFamily   = family{[]string{"layout", "teams", "pack", "span", "nest"}, []string{"nest"}, nil}
 	reduceFamily = family{
-		[]string{"layout", "teams", "pack", "fold", "reduce"}, []string{"reduce_elements", "reduce_partials"},
+		[]string{"layout", "teams", "pack", "fold", "terms", "reduce"}, []string{"reduce_elements", "reduce_partials"},
 		[]string{"Out", "In"},
 	}
 	argReduceFamily = family{[]string{"layout", "teams", "fold", "argreduce"}, []string{"arg_reduce"}, oneType}
@@ -74,7 +75,7 @@ type variant struct {
 	op uint16
 	// wide selects 64-bit positions and any rank.
 	wide bool
-	// text describes a chain.
+	// text describes a chain or a nest.
 	text string
 }
 
@@ -96,7 +97,7 @@ func sourceFile(name string) string {
 
 // source returns the text of the variant's module.
 func (v variant) source() string {
-	if v.family == &mapFamily || v.family == &chainFamily {
+	if v.family == &mapFamily || v.text != "" {
 		return sourceFile("prelude") + sourceFile("math") + v.body()
 	}
 	return sourceFile("prelude") + v.body()
@@ -112,13 +113,12 @@ func (v variant) body() string {
 	switch v.family {
 	case &mapFamily:
 		text.WriteString(formulaSource(device.Kernel(v.op), v.types[1]))
-	case &chainFamily:
-		text.WriteString(v.text)
+	case &chainFamily, &nestFamily:
 	default:
 		fmt.Fprintf(&text, "constexpr int OP = %d;\n", v.op)
 	}
-	for _, name := range v.family.files {
+	for _, name := range v.family.files[:len(v.family.files)-1] {
 		text.WriteString(sourceFile(name))
 	}
-	return text.String()
+	return text.String() + v.text + sourceFile(v.family.name())
 }

@@ -42,13 +42,46 @@ type LinkInput struct {
 	Constant dtype.Scalar
 }
 
-// Fused is a chain that is ready to run. It is safe for concurrent use.
-type Fused interface {
-	// Run takes the address of each input, and then of each output.
-	Run(c *Context, addresses []uintptr)
+// AppendNumbers appends the link's constants, and then its parameters.
+func (l *Link) AppendNumbers(numbers []dtype.Scalar) []dtype.Scalar {
+	for _, in := range l.In {
+		if in.Constant.Given() {
+			numbers = append(numbers, in.Constant)
+		}
+	}
+	return append(numbers, l.Params...)
 }
 
-// Fuser is a back end that runs chains. It may keep the chain.
+// PlainExponent returns the exponent of a power, if it is a constant that needs no more than a product, a
+// root and a division. Otherwise it returns 0.
+func (l *Link) PlainExponent() float64 {
+	if l.Kernel != KernelPow || !l.In[1].Constant.Given() || l.In[0].Constant.Given() {
+		return 0
+	}
+	switch exponent := l.In[1].Constant.Float(); exponent {
+	case 1, 2, 3, -1, 0.5, -0.5:
+		return exponent
+	}
+	return 0
+}
+
+// Numbers returns the numbers of all links, in order.
+func (c *Chain) Numbers() (numbers []dtype.Scalar) {
+	for i := range c.Links {
+		numbers = c.Links[i].AppendNumbers(numbers)
+	}
+	return numbers
+}
+
+// Fused is a chain or a nest that is ready to run. It is safe for concurrent use.
+type Fused interface {
+	// Run takes the address of each input and then of each output, and the values to use in place of
+	// [Chain.Numbers].
+	Run(c *Context, addresses []uintptr, numbers []dtype.Scalar)
+}
+
+// Fuser is a back end that runs chains. It may keep the chain. Of the numbers' values, it relies only on
+// each [Link.PlainExponent].
 type Fuser interface {
 	Fuse(c *Context, chain *Chain) Fused
 }

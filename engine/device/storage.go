@@ -54,6 +54,8 @@ type Storage struct {
 	Device  Device
 	// Fixed is set once the address is known outside the engine, so that the block may not move.
 	Fixed bool
+	// Seen is set once the program has been told the address, though the block may still move.
+	Seen bool
 	// ReadOnly is set on foreign memory that may not be written.
 	ReadOnly bool
 	// Sparse means that the storage has no bytes, and that its Owner holds a sparse tensor's entries.
@@ -107,8 +109,42 @@ type Guard interface {
 type Source interface {
 	// Restore gives st its memory, or panics.
 	Restore(st *Storage)
-	// Release is called when the storage goes.
+	// Release is called when the storage goes. It may take the block, which is otherwise freed next.
 	Release()
+}
+
+// Pending is the Source of a storage that is absent only until some deferred kernels have run.
+type Pending interface {
+	Source
+	// IsOnlyRead reports whether the block holds the storage's contents already.
+	IsOnlyRead() bool
+}
+
+// IsPending reports whether st waits for deferred kernels.
+func (st *Storage) IsPending() bool {
+	_, pending := st.Source.(Pending)
+	return pending
+}
+
+// Settle runs the deferred kernels that use st, if there are any.
+func (st *Storage) Settle() {
+	if st.Absent && st.IsPending() {
+		st.Restore()
+	}
+}
+
+// RestoreToRead is Restore for a kernel that only reads st, which deferred ones may then still do later.
+func (st *Storage) RestoreToRead() {
+	if p, pending := st.Source.(Pending); !pending || !p.IsOnlyRead() {
+		st.Restore()
+	}
+}
+
+// Vacate frees the block, and leaves st absent.
+func (st *Storage) Vacate() {
+	block := st.Block
+	st.Block, st.Absent = Block{Bytes: block.Bytes}, true
+	block.free()
 }
 
 // Restore makes sure that st has memory.
@@ -145,12 +181,12 @@ func (st *Storage) Retain() *Storage {
 // Release drops a reference, and frees the block with the last one.
 func (st *Storage) Release() {
 	if st.refs.Add(-1) == 0 {
-		block := st.Block
-		st.Block = Block{}
-		if block.free(); st.Source != nil {
+		if st.Source != nil {
 			st.Source.Release()
 		}
-		if st.Guard != nil {
+		block := st.Block
+		st.Block = Block{}
+		if block.free(); st.Guard != nil {
 			st.Guard.Release()
 		}
 	}

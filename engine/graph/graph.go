@@ -1,8 +1,11 @@
 // Package graph holds recorded kernels as a program over symbolic buffers. It fuses them, plans
 // their memory, runs them again and prints them. It knows nothing of tensors or gradients.
 //
-// A [Program] is recorded step by step. [Compile] makes a [Plan] of it, by way of fuse.go and
-// stage.go, and [Plan.Run] replays that.
+// A [Program] is recorded step by step. For one that is replayed, [Compile] makes a [Plan], with a
+// workspace and CUDA graphs. One that is recorded anew each time finds its [Schedule] in a cache.
+//
+// Both come from fuse.go. It groups steps by their dependences (regroup.go), wherever it can find an outer
+// loop that they share (rows.go and dims.go): first as chains, and then as nests. Package device defines those.
 //
 // It is not a promised package.
 package graph
@@ -27,13 +30,17 @@ type Buffer struct {
 	// The caller puts both kinds in the frame. The memory of any other is the program's own affair.
 	Given, Kept bool
 	// Moves means that it is given, and is likely to lie elsewhere in each run.
-	Moves   bool
+	Moves bool
+	// Spent means that it is given, but that nothing looks at it after a run.
+	Spent   bool
 	Written bool
 	// Initial, if not nil, holds the contents that the host gave it.
 	Initial *device.Storage
 }
 
 func (b *Buffer) isTemporary() bool { return !b.Given && !b.Kept }
+
+func (b *Buffer) outlives() bool { return b.Given && !b.Spent || b.Kept }
 
 // View is a strided part of a buffer. The offset counts bytes, and the strides elements.
 type View struct {
@@ -43,10 +50,28 @@ type View struct {
 	DType          dtype.DType
 }
 
+// Kind says what is known of a step's kernel.
+type Kind uint8
+
+// The kinds. All but Opaque have no effect beyond their written views.
+const (
+	Opaque Kind = iota
+	// Pointwise has a Link, and its views have one shape.
+	Pointwise
+	// Reduction has the views of [device.Backend.Reduce].
+	Reduction
+	// Product has the views out, a, b and perhaps an addend, as matrices or as batches of them.
+	Product
+)
+
 // Step is one recorded piece of work.
 type Step struct {
 	// Op is the operator that the work belongs to, and Kernel says which part of it this is.
 	Op, Kernel string
+	Kind       Kind
+	Fold       device.Fold
+	// Number is a recorded step's place in its program, once that has been fused.
+	Number int
 	// Views holds the operands. The first Written of them may change.
 	Views   []View
 	Written int
@@ -60,8 +85,12 @@ type Step struct {
 	CanWait bool
 	// Link is set for a pointwise kernel. Its inputs' values number the Views.
 	Link *device.Link
-	// Fused lists the steps that this one stands for.
+	// Fused lists the recorded steps that this one stands for.
 	Fused []*Step
+
+	chain *device.Chain
+	// prepare sets a fused step's Run. A chain that goes on to join a nest needs none.
+	prepare func(*device.Context)
 }
 
 // Place is where a buffer lies in one run.
@@ -84,8 +113,19 @@ type Launch struct {
 	// Owner is whatever the recorder's own steps need.
 	Owner any
 
+	// recorded, if not nil, holds the steps of this run, which replace those of the same number.
+	recorded  []*Step
 	addresses []uintptr
+	numbers   []dtype.Scalar
 	ints      []int
+}
+
+// current returns the step whose numbers and closure this run has to use.
+func (l *Launch) current(step *Step) *Step {
+	if l.recorded == nil || step.Fused != nil {
+		return step
+	}
+	return l.recorded[step.Number]
 }
 
 // Holds reports whether all of a buffer lies in memory at the place.
@@ -106,14 +146,16 @@ func (l *Launch) Do(step *Step) {
 		v := &step.Views[i]
 		place := l.Frame[v.Buffer.ID]
 		// Another thread may have had its turn since the last step.
-		if v.Buffer.Given && !place.Holds(v.Buffer) {
-			panic(errs.New(errs.Runtime, "a storage that the graph uses has shrunk, or lost its memory, during the call"))
+		if v.Buffer.Given && l.recorded == nil {
+			if place.Storage.Settle(); !place.Holds(v.Buffer) {
+				panic(errs.New(errs.Runtime, "a storage that the graph uses has shrunk, or lost its memory, during the call"))
+			}
 		}
 		l.Operands = append(l.Operands, device.Operand{
 			Addr: place.Address() + uintptr(v.Offset), Shape: v.Shape, Strides: v.Strides, DType: v.DType,
 		})
 	}
-	step.Run(l)
+	l.current(step).Run(l)
 }
 
 // Program is a series of steps.

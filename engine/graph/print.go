@@ -9,9 +9,11 @@ import (
 	"gotensor/engine/strides"
 )
 
-// Listing is a plan with its inputs and results, as people read it.
+// Listing is some fused steps with their inputs and results, as people read them.
 type Listing struct {
-	Plan               *Plan
+	Steps []*Step
+	// IsCut means that more steps followed.
+	IsCut              bool
 	Arguments, Results []View
 	// Captured describes the other buffers that exist before a run.
 	Captured []View
@@ -75,10 +77,7 @@ func (step *Step) text() string {
 
 // lines returns a line for each of the recorded steps that a step stands for.
 func (step *Step) lines() (lines []string) {
-	if step.Fused == nil {
-		return []string{step.text()}
-	}
-	for _, part := range step.Fused {
+	for _, part := range step.parts() {
 		lines = append(lines, part.text())
 	}
 	return lines
@@ -91,12 +90,15 @@ func (l Listing) Text() string {
 	for _, v := range l.Captured {
 		fmt.Fprintf(&w, "  %s = captured\n", v.describe())
 	}
-	for _, step := range l.Plan.Steps {
+	for _, step := range l.Steps {
 		if lines := step.lines(); len(lines) == 1 {
 			fmt.Fprintf(&w, "  %s\n", lines[0])
 		} else {
 			fmt.Fprintf(&w, "  fused:\n    %s\n", strings.Join(lines, "\n    "))
 		}
+	}
+	if l.IsCut {
+		w.WriteString("  ...\n")
 	}
 	fmt.Fprintf(&w, "  return %s", join(l.Results, labelOf))
 	return strings.TrimSpace(w.String())
@@ -131,8 +133,12 @@ func (l Listing) Dot() string {
 	for _, v := range slices.Concat(l.Arguments, l.Captured) {
 		node("ellipse", []string{v.describe()}, nil, []View{v})
 	}
-	for _, step := range l.Plan.Steps {
-		node("box", step.lines(), step.Views, step.Views[:step.Written])
+	for _, step := range l.Steps {
+		var used, written []View
+		for _, part := range step.parts() {
+			used, written = append(used, part.Views...), append(written, part.Views[:part.Written]...)
+		}
+		node("box", step.lines(), used, written)
 	}
 	node("ellipse", []string{"return " + join(l.Results, labelOf)}, l.Results, nil)
 	return w.String() + "}\n"

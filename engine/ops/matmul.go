@@ -46,11 +46,11 @@ func launchProduct(l *graph.Launch, accumulate bool) {
 // multiplyInto stores a @ b in out, or adds it, unseen by autograd.
 func multiplyInto(s *Scope, out, a, b *Tensor, accumulate bool) *Tensor {
 	if out.Numel() > 0 && a.Numel() > 0 {
-		launch := func(l *graph.Launch) { launchProduct(l, false) }
 		if accumulate {
-			launch = func(l *graph.Launch) { launchProduct(l, true) }
+			s.Internal().Launch("matmul", 1, func(l *graph.Launch) { launchProduct(l, true) }, operandOf(out), operandOf(a), operandOf(b))
+		} else {
+			s.Internal().LaunchProduct(func(l *graph.Launch) { launchProduct(l, false) }, operandOf(out), operandOf(a), operandOf(b))
 		}
-		s.Internal().Launch("matmul", 1, launch, operandOf(out), operandOf(a), operandOf(b))
 	} else if !accumulate {
 		s.Internal().Fill(out, dtype.Int(0))
 	}
@@ -70,7 +70,7 @@ func multiplyOnto(s *Scope, out, addend, a, b *Tensor) bool {
 	if steps[len(steps)-1] != 1 && out.Size(-1) > 1 {
 		return false
 	}
-	s.Internal().Launch("matmul", 1, func(l *graph.Launch) {
+	s.Internal().LaunchProduct(func(l *graph.Launch) {
 		asBatches(l)
 		l.Backend.(device.ProductAdder).MatMulAdd(l.Context, l.Operands[0], l.Operands[1], l.Operands[2], l.Operands[3])
 	}, target, operandOf(a), operandOf(b), operandOf(addend).As(target.Shape, steps))

@@ -201,6 +201,7 @@ func dataPointer(c *call) {
 		c.returnInt(t.Offset() * t.DType().Size())
 	default:
 		c.returnInt(int(c.scope.Internal().Stored(t).Internal().Address()))
+		t.Internal().Storage().Seen = true
 	}
 }
 

@@ -10,6 +10,9 @@ var batchEntries = []entry{
 		forms: function, signature: "_in_batches(Object work) -> Any",
 		doc: "Calls work, whose like pointwise kernels on many GPU tensors then share launches.",
 		run: func(c *call) {
+			// One launch for many tensors saves more than fusing each one's kernels would.
+			c.scope.Internal().Flush()
+			c.scope.Internal().SetDeferring(false)
 			cuda.InBatches(c.scope.Internal().Context(), func() { c.Return(c.Callback(c.object(0))) })
 		},
 	},

@@ -1,6 +1,7 @@
 package bind
 
 import (
+	"slices"
 	"strings"
 
 	"gotensor/engine"
@@ -12,7 +13,7 @@ import (
 	"gotensor/typeobj"
 )
 
-func init() { register(cudaEntries) }
+func init() { register(slices.Concat(cudaEntries, afterDeferred(gpuWorkEntries))) }
 
 // cudaEntries serve the module gotensor.cuda. A GPU is named by a device, its index, or None for the current one.
 var cudaEntries = []entry{
@@ -69,6 +70,10 @@ var cudaEntries = []entry{
 			c.Return(c.Tuple(nil, c.Str(p.Name), c.Int(p.Major), c.Int(p.Minor), c.Int(p.TotalMemory), c.Int(p.Multiprocessors)))
 		},
 	},
+}
+
+// gpuWorkEntries wait for a GPU's work, or tell what memory it has taken.
+var gpuWorkEntries = []entry{
 	{
 		forms: function, signature: "_cuda_synchronize(Device? device) -> None",
 		doc: "Waits for all work on a GPU.",

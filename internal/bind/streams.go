@@ -7,7 +7,7 @@ import (
 	"gotensor/typeobj"
 )
 
-func init() { register(streamEntries) }
+func init() { register(afterDeferred(streamEntries)) }
 
 // streamEntries serve the classes Stream and Event. A stream is named by its GPU and its handle.
 var streamEntries = []entry{
@@ -54,7 +54,11 @@ var streamEntries = []entry{
 	{
 		forms: function, signature: "_stream_uses(Device device, int stream, Tensor tensor) -> None",
 		doc: "Keeps a tensor's memory from being reused before a stream's work is complete.",
-		run: func(c *call) { cuda.RecordStream(c.tensor(2).Internal().Storage(), c.stream()) },
+		run: func(c *call) {
+			st := c.tensor(2).Internal().Storage()
+			st.Settle()
+			cuda.RecordStream(st, c.stream())
+		},
 	},
 	{
 		forms: function, signature: "_event_new(bool timed, bool blocking) -> Any",

@@ -64,7 +64,7 @@ var traceEntries = []entry{
 	},
 	{
 		forms: function, signature: "_modes() -> int",
-		doc: "This thread's settings that steer operators, as one number, which is -1 while it is recorded.",
+		doc: "This thread's settings that steer operators, as one number, which is -1 while it is recorded or transformed.",
 		run: modes,
 	},
 	{
@@ -142,7 +142,7 @@ func traceFunction(c *call) {
 }
 
 func modes(c *call) {
-	if c.scope.Internal().Recorder() != nil {
+	if c.scope.Internal().Recorder() != nil || threadWatchers[c.Thread()].level != nil {
 		c.returnInt(-1)
 		return
 	}

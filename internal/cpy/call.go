@@ -24,6 +24,7 @@ type Thread struct {
 	Inference     bool
 	WholeNodes    bool
 	Recompute     bool
+	Defers        bool
 	Packing       uint8
 	Autocast      [2]uint8
 	CountsFlops   bool

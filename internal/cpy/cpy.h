@@ -68,6 +68,7 @@ typedef struct {
     uint8_t inference;
     uint8_t whole_nodes;
     uint8_t recompute;
+    uint8_t defers;
     uint8_t packing;      // which nodes the saved-tensor hooks apply to, or 0
     uint8_t autocast[2];  // the dtype that autocast lowers to on the CPU and on CUDA, or 0
     uint8_t counts_flops;

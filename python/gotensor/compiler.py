@@ -1,8 +1,10 @@
-"""`compile` and its controls. Nothing is compiled: the code runs eagerly, as it is written."""
+"""`compile` and its controls. The Python runs as it is written, and its kernels are fused."""
 
 from collections.abc import Callable
 from functools import partial
 from typing import Any, TypeVar
+
+from gotensor._tracing.deferred import deferring
 
 __all__ = [
     "allow_in_graph",
@@ -27,7 +29,7 @@ def compile(
     disable: bool = False,
     **tuning: Any,
 ) -> Any:
-    """Return a function as it is, and a module in a wrapper that gives it PyTorch's key names.
+    """Return a function or a module that gives the same results, with its kernels fused.
 
     Without a model it is a decorator. The other arguments only tune PyTorch's compiler.
     """
@@ -39,12 +41,13 @@ def compile(
         return partial(compile, disable=disable)
     if not callable(model):
         raise TypeError(f"compile: expected a function or a module, got {type(model).__name__}")
-    wrapped = isinstance(model, Module) and not isinstance(model, OptimizedModule)
-    return OptimizedModule(model) if wrapped and not disable else model
+    if disable or isinstance(model, OptimizedModule):
+        return model
+    return OptimizedModule(model) if isinstance(model, Module) else deferring(model)
 
 
 def disable(fn: Any = None, recursive: bool = True, *, reason: str | None = None) -> Any:
-    """Return the function as it is. Without one it is a decorator."""
+    """Return the function as it is: no code needs shielding. Without one it is a decorator."""
     return disable if fn is None else fn
 
 
@@ -54,17 +57,17 @@ def allow_in_graph(fn: _T) -> _T:
 
 
 def is_compiling() -> bool:
-    """Whether the caller is being compiled, which it never is."""
+    """Whether the caller sees stand-ins for tensors, which under `compile` it never does."""
     return False
 
 
 def list_backends(exclude_tags: object = ("debug", "experimental")) -> list[str]:
-    """The compilers that are here: none."""
+    """The compilers to choose from: none."""
     return []
 
 
 def reset() -> None:
-    """Do nothing, since nothing compiled is kept."""
+    """Do nothing, since nothing that is kept can go stale."""
 
 
 assume_constant_result = allow_in_graph

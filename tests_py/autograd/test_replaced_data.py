@@ -60,7 +60,7 @@ def test_a_hook_that_changes_its_gradient_in_place_is_an_error(change):
 
 def test_a_leaf_that_is_converted_while_tracing_is_an_error():
     layer = gotensor.nn.Conv2d(2, 2, 3)
-    traced = gotensor.trace(lambda x: (layer(x).sum(), layer.double())[0])
+    traced = gotensor.trace(lambda x: (layer(x).sum(), layer.double())[0], frozen=True)
     with pytest.raises(RuntimeError, match="given other data"):
         traced(gotensor.ones(1, 2, 3, 3, requires_grad=True)).backward()
 

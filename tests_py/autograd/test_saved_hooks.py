@@ -50,7 +50,7 @@ LAYERS = {
     "attention": lambda: lambda x: F.scaled_dot_product_attention(x, x, x),
     "pooling": lambda: nn.MaxPool1d(2),
     "in_place": lambda: lambda x: (x * 2).mul_(x).sigmoid_()[x > 1],
-    "traced": lambda: T.trace(lambda x: x.sin().exp()),
+    "traced": lambda: T.trace(lambda x: x.sin().exp(), frozen=True),
 }
 
 
@@ -189,12 +189,12 @@ def test_each_call_of_a_traced_checkpoint_has_its_own_gradient(inside):
     def block(a):
         return (a * w).sin().exp().sum()
 
-    traced = T.trace(block)
+    traced = T.trace(block, frozen=True)
 
     def call(x):
         return checkpoint(block if inside else traced, x * 2, use_reentrant=False)
 
-    call = T.trace(call) if inside else call
+    call = T.trace(call, frozen=True) if inside else call
     inputs = [T.full((3,), float(i)) for i in range(4)]
     for x, y in [(x, call(x)) for x in inputs]:
         assert_close(T.autograd.grad(y, w), T.autograd.grad(block(x * 2), w))
@@ -203,7 +203,7 @@ def test_each_call_of_a_traced_checkpoint_has_its_own_gradient(inside):
 def test_a_whole_traced_step_can_have_a_checkpoint():
     w = T.ones(3, requires_grad=True)
 
-    @T.trace
+    @T.trace(frozen=True)
     def step(x):
         y = checkpoint(lambda a: (a * w).sin().sum(), x, use_reentrant=False)
         return T.autograd.grad(y, w)[0]

@@ -219,7 +219,7 @@ def recomputed(*inputs):
 @pytest.mark.parametrize(
     "wrap",
     [
-        lambda: torch.trace(dropping),
+        lambda: torch.trace(dropping, frozen=True),
         lambda: recomputed,
         lambda: functools.partial(checkpoint, dropping, use_reentrant=False),
         lambda: functools.partial(checkpoint, dropping, use_reentrant=True),

@@ -182,7 +182,7 @@ def test_a_share_that_truncates_to_nothing_gets_a_warning(device):
     with warnings.catch_warnings():
         warnings.simplefilter("error")
         assert (correct // 4, correct / 2, correct * 0 / 4) == (0, 1, 0)
-        quarter = torch.trace(lambda count: count / 4)
+        quarter = torch.trace(lambda count: count / 4, frozen=True)
         assert (quarter(correct), quarter(correct * 3)) == (0, 2)
 
 

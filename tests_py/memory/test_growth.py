@@ -62,7 +62,7 @@ def test_only_a_contiguous_tensor_outside_a_graph_has_rows_to_change(change):
         with pytest.raises(RuntimeError, match=cause):
             CHANGES[change](t)
     with pytest.raises(RuntimeError, match="while tracing"):
-        gotensor.trace(CHANGES[change])(table(3))
+        gotensor.trace(CHANGES[change], frozen=True)(table(3))
 
 
 @pytest.mark.parametrize(
@@ -209,7 +209,7 @@ def test_a_dropped_tensor_grows_from_its_value():
 
 def test_a_traced_function_sees_a_captured_tensor_grow():
     t = table(1)
-    total = gotensor.trace(lambda x: x + t.sum())
+    total = gotensor.trace(lambda x: x + t.sum(), frozen=True)
     assert total(gotensor.zeros(())).item() == 1
     t.append_(gotensor.ones(2))
     assert total(gotensor.zeros(())).item() == 3

@@ -16,8 +16,9 @@ READS = [
     "gotensor.save(t, io.BytesIO())", "pickle.dumps(t)", "copy.deepcopy(t)", "t.copy_(t)",
     "gotensor.tensor([t[0, 0]])", "t.new_ones(2, 2).copy_(t)", "f'{t[0, 0]:.1f}'",
     "gotensor.add(t, 1, out=t)", "t.masked_fill_(t.new_ones(2, 2).bool(), 1)",
-    "t.new_ones(2, 2, requires_grad=True).exp().backward(t)", "gotensor.trace(gotensor.exp)(t)",
-    "gotensor.trace(lambda x: x + t)(t.new_ones(2))", "t.append_(t.new_ones(2))",
+    "t.new_ones(2, 2, requires_grad=True).exp().backward(t)",
+    "gotensor.trace(gotensor.exp, frozen=True)(t)",
+    "gotensor.trace(lambda x: x + t, frozen=True)(t.new_ones(2))", "t.append_(t.new_ones(2))",
     "t[0].fill_(1)", "t[:, 0].zero_()", "t[1].normal_()", "t[0].copy_(gotensor.ones(2))",
     "t.__setitem__([0], 1)", "t.fill_diagonal_(1)",
 ]  # fmt: skip

@@ -31,7 +31,7 @@ def test_the_layout_changes_no_value(name, traced, device):
     plain = gotensor.randn(4, 4, 6, 6, dtype=gotensor.float64, requires_grad=True)
     last = plain.detach().to(device, memory_format=gotensor.channels_last).requires_grad_()
     expected = LAYERS[name](plain)
-    result = (gotensor.trace(LAYERS[name]) if traced else LAYERS[name])(last)
+    result = (gotensor.trace(LAYERS[name], frozen=True) if traced else LAYERS[name])(last)
     assert result.is_contiguous(memory_format=gotensor.channels_last)
     upstream = gotensor.randn_like(expected)
     expected.backward(upstream)

@@ -149,7 +149,7 @@ def test_under_a_checkpoint(spread, reentrant):
 
 def test_under_a_trace(gpus):
     model, x = nn.DataParallel(nn.Linear(2, 2), gpus), gotensor.randn(2, 4, 2, device="cuda")
-    traced = gotensor.trace(model)
+    traced = gotensor.trace(model, frozen=True)
     assert_close([traced(each) for each in x], [model.module(each) for each in x])
 
 

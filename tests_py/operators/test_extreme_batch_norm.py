@@ -32,7 +32,7 @@ def test_results_and_gradients(device, traced, layout, variance, spread, mean):
         y = layer(*inputs)
         return y, *T.autograd.grad(y, inputs, upstream.to(*place))
 
-    ours = outcome(T.trace(layer) if traced else layer, device)
+    ours = outcome(T.trace(layer, frozen=True) if traced else layer, device)
     for found, exact in zip(ours, outcome(layer, T.float64), strict=True):
         assert (found.cpu().double() - exact).abs().max() <= 1e-4 * exact.abs().max()
 

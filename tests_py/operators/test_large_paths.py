@@ -109,7 +109,7 @@ def test_combining_in_place_can_be_traced_and_may_read_the_table(reduce):
     def update(table, index):
         return table.scatter_reduce_(0, index, table[:40], reduce)
 
-    traced, table = gotensor.trace(update), gotensor.randn(10_000)
+    traced, table = gotensor.trace(update, frozen=True), gotensor.randn(10_000)
     for _ in range(3):
         index = gotensor.randint(50, (40,))
         expected = table.clone().requires_grad_().scatter_reduce(0, index, table[:40], reduce)

@@ -59,7 +59,7 @@ def test_a_child_goes_on_as_its_parent_does(run):
     first, second = run("""
         model = torch.nn.Sequential(torch.nn.Linear(3, 3), torch.nn.Dropout())
         optimizer, generator = torch.optim.Adam(model.parameters()), torch.Generator()
-        scale = torch.trace(lambda x: x.exp() * 2)
+        scale = torch.trace(lambda x: x.exp() * 2, frozen=True)
         loss = model(scale(torch.ones(3))).sum()
 
         @in_child

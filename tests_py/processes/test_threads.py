@@ -109,7 +109,7 @@ RACE = """
     ROWS, WIDTH = 2048, 256
     shared, weight = g.ones(ROWS, WIDTH), g.ones(WIDTH, 1, requires_grad=True)
     places, problems, passes = g.arange(ROWS), [], []
-    traced = g.trace(lambda weight: shared @ ((shared @ weight).mean(0) / WIDTH))
+    traced = g.trace(lambda weight: shared @ ((shared @ weight).mean(0) / WIDTH), frozen=True)
     READS = [
         lambda: shared.max(),
         lambda: (shared * shared * shared).max(),
@@ -221,7 +221,7 @@ def test_a_trace_leaves_alone_the_history_that_another_thread_makes_meanwhile():
     weight = gotensor.ones(1, requires_grad=True)
     with ThreadPoolExecutor(1) as thread:
         doubled = functools.cache(lambda: thread.submit(weight.mul, 2).result())
-        gotensor.trace(lambda x: x * doubled())(gotensor.full((1,), 3.0)).backward(
+        gotensor.trace(lambda x: x * doubled(), frozen=True)(gotensor.full((1,), 3.0)).backward(
             retain_graph=True
         )
     doubled().backward()

@@ -8,7 +8,8 @@ from robustness.test_interruption import PROGRAM
 WORK = [
     "partial(g.special.legendre_polynomial_p, g.rand(5000), 1 << 20)",
     "partial(g.special.laguerre_polynomial_l, g.rand(1).expand(70, 70), g.tensor(1e6))",
-    "partial(g.trace(lambda x: g.special.legendre_polynomial_p(x / 2, 1e6)), g.rand(5000))",
+    "partial(g.trace(lambda x: g.special.legendre_polynomial_p(x / 2, 1e6), frozen=True),"
+    " g.rand(5000))",
     "partial(g.linalg.multi_dot, [g.eye(2)] * 4000)",
     "wide(1 << 21).unbind",
     "partial(wide(1 << 21).split, 1)",

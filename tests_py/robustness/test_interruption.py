@@ -25,7 +25,7 @@ PROGRAM = """
         return value.drop_().sum
 
     def traced():
-        graph = g.trace(chain)
+        graph = g.trace(chain, frozen=True)
         graph(square)
         return lambda: graph(square)
 
@@ -55,7 +55,7 @@ ENDLESS = [
     "g.tensor(1j).expand(1 << 45).prod",
     "lambda: g.ones(3, 1).scatter_add(1, g.tensor(0).expand(3, 1 << 40), wide(3, 1 << 40))",
     "lambda: g.svd_lowrank(g.eye(3), 2, 1 << 40)",
-    "lambda: g.trace(lambda x: g.svd_lowrank(x, 2, 1 << 40))(g.eye(3))",
+    "lambda: g.trace(lambda x: g.svd_lowrank(x, 2, 1 << 40), frozen=True)(g.eye(3))",
 ]
 LONG = [
     "noise.sort",

@@ -67,7 +67,7 @@ GREEDY = [
     "functools.reduce(lambda t, _: t.t(), forever, g.ones(1, 1, requires_grad=True))",
     "[w.__setitem__(0, w[0] + 1) for w in [g.ones(2, requires_grad=True) * 1] for _ in forever]",
     "remembering(lambda: functools.reduce(lambda t, _: t + 1, forever, one))",
-    "g.trace(lambda x: functools.reduce(lambda t, _: t + 1, forever, x))(one)",
+    "g.trace(lambda x: functools.reduce(lambda t, _: t + 1, forever, x), frozen=True)(one)",
     "g.cat([one] * 2_000_000)",
     "one.expand(1 << 25).unbind()",
     "one.expand(1 << 23).tolist()",

@@ -36,7 +36,7 @@ def test_a_trace_tells_a_view_from_its_base():
         out.conj().copy_(x * captured)
         return x.conj(), (x * x).conj(), x.imag
 
-    traced = gotensor.trace(function)
+    traced = gotensor.trace(function, frozen=True)
     z = gotensor.tensor([1 + 2j, 3j])
     for x in (z, z.conj(), z):
         outs = gotensor.zeros(2, 2, dtype=z.dtype)
@@ -51,7 +51,7 @@ def test_a_traced_gradient_goes_through_a_view():
 
     z = gotensor.tensor([[1 + 2j, 3j], [1, -1j]], requires_grad=True)
     (found,), (expected,) = (
-        gotensor.autograd.grad(f(z), z) for f in (gotensor.trace(function), function)
+        gotensor.autograd.grad(f(z), z) for f in (gotensor.trace(function, frozen=True), function)
     )
     np.testing.assert_allclose(found.numpy(), expected.numpy(), 1e-6)
 

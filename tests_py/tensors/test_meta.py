@@ -138,7 +138,7 @@ def test_autocast_leaves_it_alone():
 
 def test_tracing_and_foreign_memory_refuse_it():
     with pytest.raises(RuntimeError, match="meta device"):
-        gotensor.trace(gotensor.exp)(meta(2))
+        gotensor.trace(gotensor.exp, frozen=True)(meta(2))
     with pytest.raises(ValueError, match="meta device"):
         gotensor.from_pointer(8, (2,), dtype=gotensor.float32, device="meta")
 

@@ -1,4 +1,4 @@
-"""Every operator gives its eager results when it is traced, and when it is recomputed."""
+"""Every operator gives its eager results when it is deferred, frozen or recomputed."""
 
 import re
 
@@ -46,11 +46,20 @@ def outcome(function, sample, seed):
 
 
 @pytest.mark.parametrize("sample", ALL_SAMPLES)
-def test_a_trace_gives_the_eager_results_and_gradients(sample):
+def test_deferring_gives_the_eager_results_and_gradients(sample):
     def eager(operands):
         return evaluate(gotensor, sample, operands)
 
-    traced = gotensor.trace(eager)
+    # A traced function's first call defers even the kernels on small tensors.
+    assert_same(gotensor.trace(outcome)(eager, sample, 0), outcome(eager, sample, 0))
+
+
+@pytest.mark.parametrize("sample", ALL_SAMPLES)
+def test_a_frozen_trace_gives_the_eager_results_and_gradients(sample):
+    def eager(operands):
+        return evaluate(gotensor, sample, operands)
+
+    traced = gotensor.trace(eager, frozen=True)
     try:
         found = [outcome(traced, sample, seed) for seed in range(2)]
     except RuntimeError as error:

@@ -1,4 +1,4 @@
-"""Traced functions: signatures, replay, what is read live, and what can't be traced."""
+"""Frozen functions: signatures, replay, what is read live, and what can't be traced."""
 
 import collections
 import dataclasses
@@ -18,7 +18,7 @@ def counted(fn):
         return fn(*args, **kwargs)
 
     calls = []
-    return torch.trace(call), calls
+    return torch.trace(call, frozen=True), calls
 
 
 def test_trace_of_a_matrix_is_still_its_diagonals_sum():
@@ -43,7 +43,9 @@ def test_a_function_runs_once_for_each_signature(device):
 
 
 def test_each_call_has_results_of_its_own(device):
-    traced = torch.trace(lambda x: (x + 1, torch.tensor([7.0]), torch.zeros(2, device=device)))
+    traced = torch.trace(
+        lambda x: (x + 1, torch.tensor([7.0]), torch.zeros(2, device=device)), frozen=True
+    )
     first = traced(torch.zeros(2, device=device))
     for result in first[1:]:
         result.add_(1)
@@ -59,7 +61,7 @@ def test_arguments_and_results_nest():
         both: Pair
         label: str
 
-    @torch.trace
+    @torch.trace(frozen=True)
     def fn(batch, *, extra):
         return {"out": Summary(Pair(batch["x"][0] + extra, batch["x"][1].max(0)), "a"), "n": None}
 
@@ -69,9 +71,9 @@ def test_arguments_and_results_nest():
         assert result["out"].both.low.tolist() == [2 * value] * 2
         assert (result["out"].both.high.values.item(), result["n"]) == (3 * value, None)
     with pytest.raises(TypeError, match="returns tensors"):
-        torch.trace(lambda x: torch.distributions.Normal(x, 1, validate_args=False))(x)
+        torch.trace(lambda x: torch.distributions.Normal(x, 1, validate_args=False), frozen=True)(x)
     with pytest.raises(TypeError, match="hashable"):
-        torch.trace(lambda x: None)({1})
+        torch.trace(lambda x: None, frozen=True)({1})
 
 
 def test_captured_tensors_are_read_live(device):
@@ -91,24 +93,21 @@ def test_captured_tensors_are_read_live(device):
     assert len(calls) == 1
     replaced = layer.weight
     layer.weight = nn.Parameter(replaced.detach() + 1)
-    check()
-    scale = torch.tensor(3.0)
+    del replaced
     check()
 
 
-def test_a_modules_settings_are_followed():
-    model, x = nn.Sequential(nn.LeakyReLU(0.5)), -torch.ones(1)
-    traced = torch.trace(model)
-    assert traced(x).item() == -0.5
-    model[0].negative_slope = 0.25
-    assert traced(x).item() == -0.25
-    model[0] = nn.Identity()
-    assert traced(x).item() == -1
+def test_python_values_are_those_of_the_recorded_call():
+    settings = {"scale": 2}
+    traced, calls = counted(lambda x: x * settings["scale"])
+    for settings["scale"] in (2, 3):
+        assert traced(torch.ones(1)).item() == 2
+    assert (traced(torch.ones(2)).tolist(), len(calls)) == ([3, 3], 2)
 
 
 def test_an_argument_is_not_confused_with_a_tensor_that_is_captured():
     weight = torch.ones(2)
-    traced = torch.trace(lambda x: x - weight)
+    traced = torch.trace(lambda x: x - weight, frozen=True)
     assert traced(weight).tolist() == [0, 0]
     assert traced(torch.zeros(2)).tolist() == [-1, -1]
 
@@ -116,7 +115,7 @@ def test_an_argument_is_not_confused_with_a_tensor_that_is_captured():
 def test_writes_happen_once_in_each_call(device):
     total = torch.zeros(2, device=device)
 
-    @torch.trace
+    @torch.trace(frozen=True)
     def fn(x):
         total.add_(x.mul_(2))
         return x
@@ -135,7 +134,7 @@ def test_random_draws_are_fresh_and_are_the_eager_ones(device):
         return nn.functional.dropout(x, 0.5) + torch.randn_like(x) + torch.poisson(x)
 
     x, runs = torch.ones(20, device=device), []
-    for function in (fn, torch.trace(fn)):
+    for function in (fn, torch.trace(fn, frozen=True)):
         torch.manual_seed(1)
         runs.append([function(x).tolist() for _ in range(3)])
     assert runs[0] == runs[1]
@@ -152,25 +151,14 @@ def test_random_draws_are_fresh_and_are_the_eager_ones(device):
 )
 def test_draws_that_look_at_their_inputs_can_be_traced(draw):
     runs = []
-    for function in (draw, torch.trace(draw)):
+    for function in (draw, torch.trace(draw, frozen=True)):
         torch.manual_seed(1)
         runs.append([function(torch.randn(5)).tolist() for _ in range(3)])
     assert runs[0] == runs[1]
 
 
-def test_a_modules_mode_is_part_of_the_signature():
-    model, x = nn.Sequential(nn.BatchNorm1d(3), nn.Dropout()), torch.randn(8, 3)
-    traced, calls = counted(model)
-    for _ in range(2):
-        model.train()
-        assert (traced(x) == 0).any()
-        model.eval()
-        assert torch.equal(traced(x), model(x))
-    assert (model[0].num_batches_tracked.item(), len(calls)) == (2, 2)
-
-
 def test_autocast_is_part_of_the_signature():
-    traced, x = torch.trace(lambda x: x @ x), torch.ones(2, 2)
+    traced, x = torch.trace(lambda x: x @ x, frozen=True), torch.ones(2, 2)
     with torch.autocast("cpu"):
         assert traced(x).dtype is torch.bfloat16
     assert traced(x).dtype is torch.float32
@@ -178,11 +166,11 @@ def test_autocast_is_part_of_the_signature():
 
 def test_a_method_can_be_decorated_and_can_call_another():
     class Net(nn.Linear):
-        @torch.trace
+        @torch.trace(frozen=True)
         def forward(self, x):
             return self.inner(super().forward(x))
 
-        @torch.trace
+        @torch.trace(frozen=True)
         def inner(self, x):
             return x.tanh()
 
@@ -195,13 +183,13 @@ def test_state_that_a_function_keeps_stays_right():
     class Holder:
         velocity, carried = None, torch.zeros(1)
 
-    @torch.trace
+    @torch.trace(frozen=True)
     def set_up_once(x):
         if Holder.velocity is None:
             Holder.velocity = torch.zeros_like(x)
         return Holder.velocity.add_(x) * 1
 
-    @torch.trace
+    @torch.trace(frozen=True)
     def replace(x):
         history.append(Holder.carried)
         Holder.carried = Holder.carried + x
@@ -233,7 +221,7 @@ CAPTURED = torch.ones(())
 def test_reading_a_value_names_the_line(read, device):
     line = f"test_replay.py, line {read.__code__.co_firstlineno}"
     with pytest.raises(RuntimeError, match=f"(?s)while tracing.*{line}"):
-        torch.trace(read)(torch.ones(2, device=device))
+        torch.trace(read, frozen=True)(torch.ones(2, device=device))
 
 
 def test_a_failed_trace_changes_nothing():
@@ -245,20 +233,20 @@ def test_a_failed_trace_changes_nothing():
         return weight.sum().item()
 
     with pytest.raises(RuntimeError, match="while tracing"):
-        torch.trace(fn)(torch.ones(2))
+        torch.trace(fn, frozen=True)(torch.ones(2))
     assert (weight.tolist(), weight.grad) == ([1, 1], None)
 
 
 def test_checks_of_values_happen_in_each_call():
-    loss = torch.trace(nn.functional.binary_cross_entropy)
+    loss = torch.trace(nn.functional.binary_cross_entropy, frozen=True)
     loss(torch.rand(2), torch.rand(2))
     with pytest.raises(RuntimeError, match="from 0 to 1"):
         loss(torch.rand(2) + 1, torch.rand(2))
-    density = torch.trace(lambda x: torch.distributions.Normal(0.0, x).log_prob(x))
+    density = torch.trace(lambda x: torch.distributions.Normal(0.0, x).log_prob(x), frozen=True)
     density(torch.ones(1))
     with pytest.raises(ValueError, match="scale"):
         density(-torch.ones(1))
-    pick = torch.trace(lambda x, index: x[index])
+    pick = torch.trace(lambda x, index: x[index], frozen=True)
     with pytest.raises(IndexError):
         pick(torch.ones(2), torch.tensor([2]))
     assert pick(torch.ones(2), torch.tensor([1])).tolist() == [1]
@@ -270,7 +258,7 @@ def test_pointwise_chains_are_fused_and_buffers_reused(device):
             x = ((x @ x).sin() * 0.5 + 1).half().float()
         return x
 
-    traced, x = torch.trace(fn), torch.randn(8, 8, device=device)
+    traced, x = torch.trace(fn, frozen=True), torch.randn(8, 8, device=device)
     for _ in range(4):
         assert torch.equal(traced(x), fn(x))
     assert str(traced).count("fused:") == 6
@@ -280,7 +268,7 @@ def test_pointwise_chains_are_fused_and_buffers_reused(device):
 def test_the_graph_prints_as_text_and_as_graphviz():
     weight, x = torch.ones(2, 2), torch.ones(2)
     weight.name, x.name = 'w"];\n\\', "x"
-    traced = torch.trace(lambda x: (x * 2).exp().softmax(0) + weight)
+    traced = torch.trace(lambda x: (x * 2).exp().softmax(0) + weight, frozen=True)
     with pytest.raises(RuntimeError, match="no graph"):
         _ = traced.graph
     traced(x)
@@ -301,7 +289,7 @@ def test_the_graph_prints_as_text_and_as_graphviz():
 
 
 def test_threads_share_a_traced_function():
-    traced, wrong = torch.trace(lambda x: (x @ x + 1) @ x), []
+    traced, wrong = torch.trace(lambda x: (x @ x + 1) @ x, frozen=True), []
 
     def work(value):
         x = torch.full((128, 128), value)
@@ -319,7 +307,7 @@ def test_a_graph_frees_all_that_it_holds():
     gc.collect()
     before = torch._C._host_bytes_in_use()
     model = nn.Sequential(nn.Linear(8, 8), nn.Tanh())
-    traced = torch.trace(lambda x, model=model: model(x) * torch.tensor([2.0]))
+    traced = torch.trace(lambda x, model=model: model(x) * torch.tensor([2.0]), frozen=True)
     for _ in range(3):
         traced(torch.ones(4, 8, requires_grad=True)).sum().backward()
     assert_close(traced(torch.ones(8)), model(torch.ones(8)) * 2)
@@ -332,7 +320,7 @@ def test_offsets_count_from_the_start_of_an_arguments_storage():
     def fn(x):
         return x.as_strided((1,), (1,), 3) + x.storage_offset()
 
-    traced, data = torch.trace(fn), torch.arange(9.0)
+    traced, data = torch.trace(fn, frozen=True), torch.arange(9.0)
     for start in (0, 1, 2, 1):
         assert torch.equal(traced(data[start : start + 4]), fn(data[start : start + 4]))
     with pytest.raises(RuntimeError, match="before an argument's first element"):
@@ -344,7 +332,7 @@ def test_a_function_mode_applies_to_just_the_calls_inside_it():
         def __torch_function__(self, func, types, args=(), kwargs=None):
             return (torch.cos if func is torch.sin else func)(*args, **(kwargs or {}))
 
-    traced, x = torch.trace(lambda x: torch.sin(x) + 1), torch.zeros(1)
+    traced, x = torch.trace(lambda x: torch.sin(x) + 1, frozen=True), torch.zeros(1)
     for _ in range(2):
         with Cosines():
             assert traced(x).item() == 2

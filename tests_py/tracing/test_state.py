@@ -1,13 +1,10 @@
-"""What a traced function shares with its program: arguments, attributes, variables and options."""
+"""What a frozen function shares with its program: arguments, hooks and optimizers."""
 
 import copy
 import dataclasses
-import functools
 import gc
-import operator
 import weakref
 
-import numpy as np
 import pytest
 
 import gotensor as torch
@@ -25,7 +22,7 @@ def traces_of(program):
     calls = []
 
     def traced(fn):
-        return torch.trace(lambda *args: calls.append(None) or fn(*args))
+        return torch.trace(lambda *args: calls.append(None) or fn(*args), frozen=True)
 
     runs = []
     for wrap in (lambda fn: fn, traced):
@@ -58,7 +55,7 @@ def test_an_argument_with_a_history_can_be_written(fn, as_view, device):
 
 
 def test_a_leaf_is_not_written_by_a_graph_that_was_traced_for_another():
-    traced, leaf = torch.trace(torch.relu_), torch.full((2,), -1.0, requires_grad=True)
+    traced, leaf = torch.trace(torch.relu_, frozen=True), torch.full((2,), -1.0, requires_grad=True)
     traced(leaf * 2)
     with pytest.raises(RuntimeError, match="a leaf that requires grad"):
         traced(leaf)
@@ -81,7 +78,7 @@ def test_an_argument_can_be_made_to_require_grad_and_be_hooked():
 
 def test_a_write_through_a_returned_view_reaches_the_arguments_history():
     weight, x = torch.ones(2, requires_grad=True), torch.zeros(3, 2)[1:].detach()
-    torch.trace(lambda x: x[1])(x).add_(weight)
+    torch.trace(lambda x: x[1], frozen=True)(x).add_(weight)
     x.sum().backward()
     assert (x.tolist(), weight.grad.tolist()) == ([[0, 0], [1, 1]], [1, 1])
 
@@ -107,7 +104,7 @@ def test_changes_to_containers_reach_the_caller():
 
 def test_one_tensor_as_two_arguments_gets_both_gradients():
     x = torch.ones(1, requires_grad=True)
-    traced = torch.trace(lambda a, b: (a * 2 + b * 3).sum().backward())
+    traced = torch.trace(lambda a, b: (a * 2 + b * 3).sum().backward(), frozen=True)
     traced(x, x.detach().requires_grad_())
     for _ in range(3):
         x.grad = None
@@ -134,177 +131,6 @@ def test_a_parameter_can_be_an_argument_of_its_own_step(through_optimizer, devic
     assert traces_of(program) <= 2
 
 
-class Remembering(nn.Linear):
-    def __init__(self):
-        super().__init__(2, 2)
-        self.hidden, self.is_ready = None, False
-        self.register_buffer("average", torch.zeros(2))
-
-    def forward(self, x):
-        if not self.is_ready:
-            self.bias.data.copy_(x)
-            self.is_ready = True
-        y = super().forward(x) + (0 if self.hidden is None else self.hidden[0].detach())
-        self.hidden, self.penalty = (y.tanh(), 1), y.abs().sum()
-        self.average = 0.9 * self.average + y.detach()
-        return y + self.average
-
-
-def test_what_a_module_stores_is_stored_by_each_call(device):
-    def program(wrap):
-        model = Remembering().to(device)
-        call = wrap(model)
-        for i in range(16):
-            if i % 4 == 3:
-                model.hidden = None
-            model.zero_grad()
-            (call(torch.randn(2, device=device)).sum() + model.penalty).backward()
-            yield model.hidden, model.average, model.weight.grad, model.bias
-
-    assert traces_of(program) <= 6
-
-
-def test_a_failed_trace_leaves_a_modules_tensors():
-    model = Remembering()
-    with pytest.raises(RuntimeError, match="while tracing"):
-        torch.trace(lambda x: model(x).tolist())(torch.ones(2))
-    assert (model.hidden, model.average.tolist()) == (None, [0, 0])
-
-
-def test_a_module_that_the_function_makes_costs_no_second_trace():
-    def program(wrap):
-        call = wrap(lambda x: nn.BCEWithLogitsLoss(x.abs()).eval()(x, x))
-        return [call(torch.randn(2)) for _ in range(3)]
-
-    assert traces_of(program) == 1
-
-
-def test_hooks_and_layers_that_come_later_are_noticed():
-    model, x = nn.Sequential(nn.Identity()), -torch.ones(1)
-    traced = torch.trace(model)
-    traced(x)
-    handle = model[0].register_forward_hook(lambda module, args, y: y * 2)
-    assert traced(x).item() == -2
-    handle.remove()
-    assert traced(x).item() == -1
-    model.append(nn.ReLU())
-    assert traced(x).item() == 0
-
-
-def test_variables_that_are_bound_anew_are_noticed():
-    def program(wrap):
-        weights = torch.randn(2, 2).unbind()
-        call = wrap(lambda x: x * weight * rate)
-        for weight in weights:  # noqa: B007
-            for step in range(4):
-                rate = 0.5 ** (step // 2)
-                yield call(torch.ones(2))
-
-    assert traces_of(program) == 4
-
-
-@pytest.mark.parametrize(
-    ("first", "second", "use"),
-    [
-        (0, 0.5, operator.mul),
-        (0.0, -0.0, operator.truediv),
-        (2, 3, operator.pow),
-        (None, torch.zeros(1), lambda x, mask: x if mask is None else x * mask),
-        (True, False, lambda x, negates: -x if negates else x),
-        ("neg", "exp", lambda x, name: getattr(x, name)()),
-        (torch.relu, torch.tanh, lambda x, activation: activation(x)),
-        (np.float32(1), np.float32(5), operator.mul),
-        ([1.0], [5.0], lambda x, factors: x * factors[0]),
-    ],
-)
-def test_a_variable_or_a_setting_of_any_type_is_followed(first, second, use):
-    def program(wrap):
-        module = nn.Module()
-        calls = wrap(lambda x: use(x, variable)), wrap(lambda x: use(x, module.setting))
-        for variable in (first, first, second, second):
-            module.setting = variable
-            yield [call(torch.full((1,), 2.0)) for call in calls]
-
-    assert traces_of(program) == 4
-
-
-@pytest.mark.parametrize(
-    "change",
-    [
-        lambda settings: settings.update(scale=2),
-        lambda settings: settings.update(shift=2),
-        lambda settings: settings["terms"][0].append(2),
-        lambda settings: settings["terms"][0].reverse(),
-        lambda settings: settings["steps"].add("negate"),
-    ],
-)
-def test_a_change_within_a_container_is_noticed(change):
-    def program(wrap):
-        settings = {"scale": 1, "terms": ([1, 3],), "steps": set()}
-
-        @wrap
-        def call(x):
-            x = x * settings["scale"] + settings.get("shift", 0) + settings["terms"][0][-1]
-            return -x if "negate" in settings["steps"] else x
-
-        yield call(torch.ones(1)), call(torch.ones(1))
-        change(settings)
-        yield call(torch.ones(1)), call(torch.ones(1))
-
-    assert traces_of(program) == 2
-
-
-def test_the_keys_of_a_dict_and_the_order_of_layers_are_followed():
-    def program(wrap):
-        model, options, x = nn.Sequential(nn.Sigmoid(), nn.Tanh()), {"a": None}, torch.ones(1)
-        call = wrap(lambda x: model(x) * options.get("b", 1))
-        yield call(x)
-        model._modules["0"] = model._modules.pop("0")
-        yield call(x)
-        options.clear()
-        options["b"] = 3
-        yield call(x), call(x)
-
-    assert traces_of(program) == 3
-
-
-def test_of_a_large_container_only_the_length_is_followed():
-    def program(wrap):
-        data = [[0]] * 1000
-        call = wrap(lambda x: x / len(data))
-        yield call(torch.ones(1))
-        data[5] = [1]
-        yield call(torch.ones(1))
-        data.pop()
-        yield call(torch.ones(1))
-
-    assert traces_of(program) == 2
-
-
-@pytest.mark.parametrize("decorate", ["torch.no_grad()", "torch.trace", "functools.partial"])
-def test_the_globals_of_a_decorated_helper_are_followed(decorate):
-    names = {"torch": torch, "functools": functools, "k": 1}
-    exec(f"helper = {decorate}(lambda x: x * k); call = torch.trace(lambda x: helper(x))", names)
-    for names["k"] in (1, 3):
-        assert names["call"](torch.ones(1)).item() == names["k"]
-
-
-def test_replaced_methods_and_hooks_of_modules_are_noticed():
-    def program(wrap):
-        model, x = nn.Identity(), torch.ones(1)
-        call = wrap(model)
-        for factor in (2, 3):
-            with model.register_forward_hook(lambda module, args, y, k=factor: y * k):
-                yield call(x)
-        yield call(x)
-        with nn.modules.module.register_module_forward_hook(lambda module, args, y: y + 4):
-            yield call(x)
-        model.forward = torch.neg
-        yield call(x), call(x)
-
-    assert traces_of(program) == 5
-
-
 @pytest.mark.parametrize("is_argument", [False, True])
 def test_a_backward_pass_calls_the_hooks_that_a_tensor_has_now(is_argument):
     def program(wrap):
@@ -322,7 +148,7 @@ def test_a_backward_pass_calls_the_hooks_that_a_tensor_has_now(is_argument):
 
 def test_a_stored_tensor_loses_no_gradient_silently():
     weight, stored = torch.ones(1, requires_grad=True), []
-    torch.trace(lambda: stored.append(y := weight + 1) or y)()
+    torch.trace(lambda: stored.append(y := weight + 1) or y, frozen=True)()
     with pytest.raises(RuntimeError, match="return it"):
         stored[0].backward()
 
@@ -348,14 +174,6 @@ def test_a_rate_can_be_a_tensor_argument(rate, traces, device):
             yield step(torch.tensor(0.9**i)), weight, group["lr"]
 
     assert traces_of(program) == traces
-
-
-def test_a_rate_that_the_function_reads_is_that_of_the_moment():
-    optimizer = optim.SGD([torch.ones(1)], 1.0)
-    traced = torch.trace(lambda x: x * optimizer.param_groups[0]["lr"])
-    for rate in (1.0, 2.0, 2.0, 3.0):
-        optimizer.param_groups[0]["lr"] = rate
-        assert traced(torch.ones(1)).item() == rate
 
 
 def test_a_scheduler_can_take_the_loss():
@@ -388,7 +206,7 @@ def test_a_gradient_through_weights_that_have_been_updated_is_an_error():
         optimizer.step()
         loss.backward()
 
-    for call in (step, torch.trace(step)):
+    for call in (step, torch.trace(step, frozen=True)):
         with pytest.raises(RuntimeError, match="modified in place"):
             call()
 
@@ -400,7 +218,7 @@ def test_a_step_that_replaces_a_gradient_in_use_is_an_error():
 
     optimizer = Halving([weight := torch.ones(1, requires_grad=True)], {})
 
-    @torch.trace
+    @torch.trace(frozen=True)
     def step(set_to_none):
         (weight * 2).backward()
         optimizer.step()
@@ -416,7 +234,7 @@ def test_results_keep_their_class_and_their_identity():
     class Tagged(torch.Tensor):
         pass
 
-    traced = torch.trace(lambda x: ((y := x * 2), y))
+    traced = torch.trace(lambda x: ((y := x * 2), y), frozen=True)
     first, second = traced(torch.ones(1))
     assert first is second
     assert type(traced(torch.ones(1).as_subclass(Tagged))[0]) is Tagged
@@ -428,7 +246,7 @@ def test_a_trainer_that_holds_its_traced_step_can_be_copied_and_collected():
             self.weight, self.factor = torch.ones(1), 0.5
             optimizer = optim.SGD([self.weight], 0.1)
             self.scheduler = optim.lr_scheduler.LambdaLR(optimizer, self.rate)
-            self.step = torch.trace(self.work)
+            self.step = torch.trace(self.work, frozen=True)
 
         def rate(self, _):
             return self.factor
@@ -491,4 +309,4 @@ def test_tensors_index_and_assign(fn, device):
 )
 def test_a_copy_is_not_mistaken_for_the_view_that_a_tensor_picks(fn):
     with pytest.raises(RuntimeError, match="is a copy while tracing"):
-        torch.trace(fn)(torch.ones(3, 3), torch.tensor(0))
+        torch.trace(fn, frozen=True)(torch.ones(3, 3), torch.tensor(0))

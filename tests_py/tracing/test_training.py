@@ -11,7 +11,10 @@ from gotensor.utils.checkpoint import checkpoint
 
 def test_gradients_reach_arguments_and_parameters(device):
     model = nn.Sequential(nn.Linear(3, 4), nn.Tanh(), nn.Linear(4, 2)).to(device)
-    traced, x = torch.trace(model), torch.randn(2, 3, device=device, requires_grad=True)
+    traced, x = (
+        torch.trace(model, frozen=True),
+        torch.randn(2, 3, device=device, requires_grad=True),
+    )
     for _ in range(3):
         wanted = [x, *model.parameters()]
         ours, eager = (
@@ -24,7 +27,9 @@ def test_gradients_reach_arguments_and_parameters(device):
 
 def test_every_order_of_gradient_works():
     weight = torch.randn(3, 3, dtype=torch.float64, requires_grad=True)
-    traced = torch.trace(lambda x, y: ((x @ weight).sin() * y, x.t()[0], y, (x > 0).long()))
+    traced = torch.trace(
+        lambda x, y: ((x @ weight).sin() * y, x.t()[0], y, (x > 0).long()), frozen=True
+    )
     x, y = (torch.randn(2, 3, dtype=torch.float64, requires_grad=True) for _ in range(2))
 
     def fn(x, y, _):
@@ -32,7 +37,7 @@ def test_every_order_of_gradient_works():
 
     assert gradcheck(fn, (x, y, weight))
     assert gradgradcheck(fn, (x, y, weight))
-    value = torch.trace(lambda x: x**5)(x := torch.tensor(2.0, requires_grad=True))
+    value = torch.trace(lambda x: x**5, frozen=True)(x := torch.tensor(2.0, requires_grad=True))
     for expected in (80, 160, 240, 240):
         (value,) = torch.autograd.grad(value, x, create_graph=True)
         assert value.item() == expected
@@ -40,14 +45,14 @@ def test_every_order_of_gradient_works():
 
 def test_a_write_to_a_saved_value_is_noticed():
     x = torch.ones(2, requires_grad=True)
-    y = torch.trace(lambda x: x.exp())(x)
+    y = torch.trace(lambda x: x.exp(), frozen=True)(x)
     y.add_(1)
     with pytest.raises(RuntimeError, match="modified in place"):
         y.sum().backward()
-    z = torch.trace(lambda x: x * 2)(x)
+    z = torch.trace(lambda x: x * 2, frozen=True)(x)
     z.mul_(3).sum().backward()
     assert x.grad.tolist() == [6, 6]
-    first, _ = torch.trace(lambda x: ((y := x * 2), y[0]))(x)
+    first, _ = torch.trace(lambda x: ((y := x * 2), y[0]), frozen=True)(x)
     with pytest.raises(RuntimeError, match="in place"):
         first.mul_(2)
 
@@ -65,7 +70,7 @@ def test_hooks_and_functions_act_once():
 
     weight = torch.ones(1, requires_grad=True)
     weight.register_hook(lambda grad: grad * 2)
-    traced = torch.trace(lambda x: Triple.apply(weight * x))
+    traced = torch.trace(lambda x: Triple.apply(weight * x), frozen=True)
     for value in (1.0, 2.0, 3.0, 4.0):
         weight.grad = None
         traced(torch.full((1,), value)).backward()
@@ -129,12 +134,12 @@ def train(wrap, make_optimizer, device, steps):
 def test_traced_training_steps_equal_the_eager_ones(make_optimizer, traces, device):
     steps = 100 if device == "cpu" else 12
     eager, _ = train(lambda fn: fn, make_optimizer, device, steps)
-    assert train(torch.trace, make_optimizer, device, steps) == (eager, traces)
+    assert train(torch.trace(frozen=True), make_optimizer, device, steps) == (eager, traces)
 
 
 def test_gradients_add_up_without_zero_grad():
     weight, x = torch.ones(2, requires_grad=True), torch.ones(2, requires_grad=True)
-    traced = torch.trace(lambda x: (weight * x * 2).sum().backward())
+    traced = torch.trace(lambda x: (weight * x * 2).sum().backward(), frozen=True)
     for _ in range(4):
         traced(x)
     assert weight.grad.tolist() == x.grad.tolist() == [8, 8]
@@ -147,7 +152,7 @@ def test_a_rate_that_the_function_sets_is_obeyed(as_rate):
     weight = torch.zeros(1, requires_grad=True)
     optimizer = optim.SGD([weight], lr=1.0)
 
-    @torch.trace
+    @torch.trace(frozen=True)
     def step(rate):
         optimizer.param_groups[0]["lr"] = rate
         optimizer.zero_grad()
@@ -162,13 +167,13 @@ def test_a_rate_that_the_function_sets_is_obeyed(as_rate):
 def test_a_step_that_needs_values_is_refused():
     optimizer = optim.LBFGS([weight := torch.ones(1, requires_grad=True)])
     with pytest.raises(RuntimeError, match=r"LBFGS\.step can't take"):
-        torch.trace(lambda: optimizer.step(weight.sum))()
+        torch.trace(lambda: optimizer.step(weight.sum), frozen=True)()
 
 
 def test_a_checkpoint_in_a_trace_repeats_its_draws():
     weight = torch.ones(50, requires_grad=True)
 
-    @torch.trace
+    @torch.trace(frozen=True)
     def step():
         weight.grad = None
         result = checkpoint(nn.functional.dropout, weight, use_reentrant=True)

@@ -20,5 +20,5 @@ def test_cuda_gives_the_same_bytes(images, cuda):
 
 
 def test_a_trace_gives_the_same_bytes(images):
-    traced = gotensor.trace(resize)
+    traced = gotensor.trace(resize, frozen=True)
     assert all(traced(x).equal(resize(x)) for x in (images, ~images))

@@ -1,7 +1,5 @@
 // Folds rows of In to Out, or to a partial result for each job, which another pass folds.
 
-using T = Compute<Out>;
-
 template <class Source> struct ReduceArgs {
   Global<Out> out;
   Global<T> partials;
@@ -10,14 +8,6 @@ template <class Source> struct ReduceArgs {
   Layout<2> rows;  // in, out
   Layout<1> along;
 };
-
-template <class Source> DEVICE T term(Source element) {
-  // A fraction is true, though its integer part is not.
-  if constexpr (Same<Out, Bool>::value) return widen(to<Bool>(element));
-  else return to<T>(element);
-}
-
-DEVICE T combine_all(const T (&terms)[LANES]) { return combine(combine(terms[0], terms[1]), combine(terms[2], terms[3])); }
 
 // A member takes LANES neighbours at a time, with one load if they are aligned. The order of the
 // sum is the same either way, so it doesn't depend on where the row lies.

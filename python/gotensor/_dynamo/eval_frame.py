@@ -2,18 +2,19 @@
 
 from typing import Any
 
+from gotensor._tracing.deferred import call_deferring
 from gotensor.nn.modules.module import Module
 
 __all__ = ["Module", "OptimizedModule"]
 
 
 def is_dynamo_supported() -> bool:
-    """Whether `compile` really compiles."""
+    """Whether `compile` is PyTorch's, whose internals a library could use."""
     return False
 
 
 class OptimizedModule(Module):
-    """Calls a module, and stands in for its attributes.
+    """Calls a module with its kernels fused, and stands in for its attributes.
 
     Checkpoints of compiled models have `_orig_mod.` before each key, and programs rely on that.
     """
@@ -28,7 +29,7 @@ class OptimizedModule(Module):
         del vars(self)["training"]
 
     def forward(self, *args: Any, **kwargs: Any) -> Any:
-        return self._orig_mod(*args, **kwargs)
+        return call_deferring(self._orig_mod, args, kwargs)
 
     def __getattr__(self, name: str) -> Any:
         if name == "_orig_mod" or name.startswith("__"):

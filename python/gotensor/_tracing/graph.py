@@ -1,9 +1,8 @@
-"""One recording of a function, with what each call has to do about it in Python."""
+"""One recording of a frozen function, with what each call has to do about it in Python."""
 
 import functools
 import traceback
-from collections.abc import Callable, Hashable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Hashable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,17 +10,16 @@ from gotensor import _C
 from gotensor._C import Tensor
 from gotensor._errors import code_of
 from gotensor._tracing import edits, structure
-from gotensor._tracing.attributes import following_attributes
-from gotensor._tracing.guards import Guards, Slot
 from gotensor._tracing.steps import following_options
+from gotensor._tracing.traced import Listing
 
-# The modes; the arguments' outline, or their number if all are tensors; and the carried slots.
-Signature = tuple[int, Hashable, tuple[Slot, ...]]
+# The modes, and the arguments' outline, or their number if all are tensors.
+Signature = tuple[int, Hashable]
 
 _PACKAGE = Path(__file__).parents[1]
 
 
-class Graph:
+class Graph(Listing):
     """What a function did for one signature. It prints as text, a line for each kernel."""
 
     def __init__(
@@ -32,39 +30,29 @@ class Graph:
         pinned: dict[int, Tensor],
     ) -> None:
         """Traces fn. It gets the pinned arguments themselves, and so captures them."""
-        self._signature, self._pinned, self._guards = signature, pinned, Guards()
+        self._signature, self._pinned = signature, pinned
         try:
-            self._handle = _C._trace(functools.partial(self._record, fn), self._unpinned(tensors))
+            super().__init__(
+                _C._trace(functools.partial(self._record, fn), self._unpinned(tensors))
+            )
         except RuntimeError as error:
             _name_the_line(error)
             raise
 
     def _record(self, fn: Callable[..., Any], proxies: Sequence[Tensor]) -> list[Tensor]:
-        _, shape, carried = self._signature
+        _, shape = self._signature
         given = list(proxies)
         for place in sorted(self._pinned):
             given.insert(place, self._pinned[place])
-        args, kwargs, state = (
-            (given, {}, []) if isinstance(shape, int) else structure.fill(shape, iter(given))
-        )
+        args, kwargs = (given, {}) if isinstance(shape, int) else structure.fill(shape, iter(given))
         snapshot = edits.Snapshot((*args, *kwargs.values()))
-        with (
-            _holding(carried, state),
-            self._guards.following_variables(fn),
-            following_attributes(self._guards, carried) as attributes,
-            following_options(proxies) as options,
-        ):
+        with following_options(proxies) as options:
             returned = fn(*args, **kwargs)
-            self._guards.add_watched()
-        for group, key, value in options.read:
-            self._guards.add(Slot(group, key), value)
         self._steps, self._options_are_steady = options.steps, options.are_steady
-        self._stores, self._carried = tuple(attributes.stored), attributes.carried
-        self._flags = attributes.flags_set
         changes = snapshot.edits()
-        self._hands_out = bool(self._stores or changes)
-        if self._hands_out:
-            returned = returned, list(attributes.stored.values()), changes
+        self._makes_edits = bool(changes)
+        if changes:
+            returned = returned, changes
         results: list[Tensor] = []
         self._outline = structure.outline(returned, results, structure.check_result)
         self._is_one_tensor = self._outline == structure.ONE_TENSOR
@@ -107,33 +95,13 @@ class Graph:
         }
 
     def _finish(self, results: tuple[Tensor, ...], args: Any, kwargs: dict[str, Any]) -> Any:
-        for slot, flag in self._flags.items():
-            slot.set(flag)
         if self._is_one_tensor:
             return results[0]
         returned = structure.fill(self._outline, map(results.__getitem__, self._places))
-        if self._hands_out:
-            returned, values, changes = returned
-            if changes:
-                edits.apply(changes, (*args, *kwargs.values()))
-            for slot, value in zip(self._stores, values, strict=True):
-                slot.set(value)
+        if self._makes_edits:
+            returned, changes = returned
+            edits.apply(changes, (*args, *kwargs.values()))
         return returned
-
-
-@contextmanager
-def _holding(slots: Sequence[Slot], values: Sequence[Any]) -> Iterator[None]:
-    """Gives slots other values for a block."""
-    changes = [
-        (slot, slot.get(), x) for slot, x in zip(slots, values, strict=True) if x is not None
-    ]
-    for slot, _, value in changes:
-        slot.set(value)
-    try:
-        yield
-    finally:
-        for slot, before, _ in changes:
-            slot.set(before)
 
 
 def _name_the_line(error: RuntimeError) -> None:

@@ -1,9 +1,8 @@
-"""Optimizers and schedulers in a trace: each run calls their own `step`, with their live state."""
+"""Optimizers and schedulers in a frozen trace: each run calls their own `step`."""
 
 import functools
 import threading
 import weakref
-from collections import UserDict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, TypeVar, cast
@@ -24,30 +23,19 @@ class Options:
     """Follows the optimizers' options through a trace, which leaves its changes to the run.
 
     Attributes:
-        read: The groups, keys and values of the options that the function looked at.
         are_steady: Whether it would set the same ones again. A number may come from a counter.
         steps: What the runs call. The engine's references are weak, for the cycle collector.
     """
 
     def __init__(self, arguments: Sequence[Tensor]) -> None:
-        self.read: list[tuple[dict[str, Any], str, Any]] = []
         self.are_steady = True
         self.steps: list[Callable[..., Any]] = []
         self._arguments = arguments
         self._groups = [
             group for each in list(optimizers) for group in getattr(each, "param_groups", ())
         ]
-        for group in self._groups:
-            # In a new object, a number shows even an assignment of the same value.
-            group.update({key: x * 1.0 for key, x in group.items() if type(x) is float})
         self._before = {id(group): dict(group) for group in self._groups}
         self._latest = [dict(group) for group in self._groups]
-
-    def watch(self, groups: list[dict[str, Any]]) -> Sequence[Any]:
-        """An optimizer's groups as the function is to see them."""
-        if not groups or any(id(group) not in self._before for group in groups):
-            return groups
-        return tuple(_WatchedGroup(group, self._before[id(group)], self.read) for group in groups)
 
     def record(self) -> None:
         """Adds a step for each option that has changed."""
@@ -67,17 +55,6 @@ class Options:
             group.update(self._before[id(group)])
 
 
-class _WatchedGroup(UserDict[str, Any]):
-    def __init__(self, group: dict[str, Any], before: dict[str, Any], read: list[Any]) -> None:
-        self.data, self._before, self._read = group, before, read
-
-    def __getitem__(self, key: str) -> Any:
-        value = self.data[key]
-        if key != "params" and value is self._before.get(key):
-            self._read.append((self.data, key, value))
-        return value
-
-
 class _Current(threading.local):
     options: Options | None = None
 
@@ -95,11 +72,6 @@ def following_options(arguments: Sequence[Tensor]) -> Iterator[Options]:
     finally:
         _current.options = None
         options.undo()
-
-
-def groups_as_traced(groups: list[dict[str, Any]]) -> Sequence[Any]:
-    """An optimizer's groups, in a form that tells this thread's trace what is read."""
-    return groups if _current.options is None else _current.options.watch(groups)
 
 
 def defer_step(cls: type) -> None:

@@ -1,49 +1,58 @@
-"""Functions that are recorded once for each signature, and then replayed."""
+"""What `gotensor.trace` makes of a function: one that defers its kernels, and can list them."""
 
 import functools
-import warnings
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable
 from types import MethodType
 from typing import Any
 
 from gotensor import _C
 from gotensor._C import Tensor
-from gotensor._tensor.overriding import thread
-from gotensor._tracing import structure
-from gotensor._tracing.graph import Graph, Signature
-from gotensor._tracing.guards import Slot
-from gotensor.nn import Parameter
+from gotensor._tracing.deferred import call_deferring
 
-# Each graph keeps memory for its temporary values.
-_MOST_GRAPHS = 32
-_MOST_CARRIED = 1024
-_TRACES_BEFORE_WARNING = 20
+# Listing a call is slow. After so many that nobody has looked at, new shapes no longer cause one.
+_MOST_UNREAD_LISTINGS = 8
 
 
-class Traced:
-    """What `gotensor.trace` makes of a function."""
+class Listing:
+    """The kernels that one call ran. It prints as text, a line for each."""
+
+    def __init__(self, handle: object) -> None:
+        self._handle = handle
+
+    def __str__(self) -> str:
+        return _C._listing_text(self._handle)
+
+    def to_dot(self) -> str:
+        """The graph in Graphviz's language."""
+        return _C._listing_dot(self._handle)
+
+    @property
+    def workspace_bytes(self) -> int:
+        """The memory that is kept between calls, which only a frozen function does."""
+        return 0
+
+
+class Wrapper:
+    """Stands for a function or a method, and has the graph of a call."""
 
     def __init__(self, fn: Callable[..., Any]) -> None:
         functools.update_wrapper(self, fn, updated=())
         self._fn = fn
-        # The most recently used comes first. The list is replaced, never changed, for threads.
-        self._graphs: list[Graph] = []
-        self._latest: Graph | None = None
-        # The attributes whose tensors each call hands to the next, as further arguments.
-        self._carried: tuple[Slot, ...] = ()
-        self._stored_before: set[int] = set()
-        self._traces_in_a_row = 0
+        self._latest: Listing | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
-        # A copy, as of a model that holds this, has to trace its own tensors.
-        return Traced, (self._fn,)
+        # A copy, as of a model that holds this, has to record its own tensors.
+        return type(self), (self._fn,)
 
     def __get__(self, instance: object, owner: type | None = None) -> Any:
         return self if instance is None else MethodType(self, instance)
 
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        raise NotImplementedError
+
     @property
-    def graph(self) -> Graph:
-        """The graph that the last call ran."""
+    def graph(self) -> Listing:
+        """The kernels that a call with the latest shapes ran."""
         if self._latest is None:
             raise RuntimeError("there is no graph until the function has been called")
         return self._latest
@@ -51,68 +60,47 @@ class Traced:
     def __str__(self) -> str:
         return repr(self) if self._latest is None else str(self._latest)
 
+
+class Traced(Wrapper):
+    """A function that `gotensor.trace` has made to defer its kernels."""
+
+    def __init__(self, fn: Callable[..., Any]) -> None:
+        super().__init__(fn)
+        self._listed: object = None
+        self._unread = 0
+
+    @property
+    def graph(self) -> Listing:
+        """The kernels that a call with the latest shapes ran."""
+        self._unread = 0
+        return super().graph
+
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        modes = _C._modes()
-        if modes < 0:  # The operators belong to an outer trace, or to recompute().
-            return self._fn(*args, **kwargs)
-        if thread.modes:  # A TorchFunctionMode must see each call, and may change it.
-            return self._fn(*args, **kwargs)
-        tensors: Any = args
-        shape: Hashable = len(args)
-        carried = self._carried
-        for argument in (kwargs,) if kwargs or carried else args:
-            if type(argument) is not Tensor and not isinstance(argument, Parameter):
-                tensors, given = [], (args, kwargs, [slot.get() for slot in carried])
-                shape = structure.outline(given, tensors, structure.check_argument)
-                break
-        signature = modes, shape, carried
-        for graph in self._graphs:
-            if graph._signature == signature and graph._guards.hold():
-                results = graph._run(tensors)
-                if results is not None:
-                    self._traces_in_a_row = 0
-                    if graph is not self._latest:
-                        self._keep(graph)
-                    return graph._finish(results, args, kwargs)
-        graph, results = self._trace_and_run(signature, tensors)
-        return graph._finish(results, args, kwargs)
+        if self._unread == _MOST_UNREAD_LISTINGS:
+            return call_deferring(self._fn, args, kwargs)
+        # A subclass's `shape` could run the program's own code.
+        shapes = [x.shape for x in (*args, *kwargs.values()) if type(x) is Tensor]
+        if shapes == self._listed or not _C._begin_listing(_tensors_in((args, kwargs))):
+            return call_deferring(self._fn, args, kwargs)
+        results = []
+        try:
+            returned = call_deferring(self._fn, args, kwargs)
+            results = _tensors_in(returned)
+        finally:
+            listing = Listing(_C._end_listing(results))
+        self._latest, self._listed, self._unread = listing, shapes, self._unread + 1
+        return returned
 
-    def _keep(self, graph: Graph) -> None:
-        others = [other for other in self._graphs if other is not graph]
-        self._latest, self._graphs = graph, [graph, *others[: _MOST_GRAPHS - 1]]
 
-    def _trace_and_run(self, signature: Signature, tensors: Sequence[Tensor]) -> tuple[Graph, Any]:
-        pinned: dict[int, Tensor] = {}
-        while True:
-            graph = Graph(self._fn, signature, tensors, pinned)
-            if (results := graph._run(tensors)) is not None:
-                break
-            if not (entangled := graph._entangled(tensors)):
-                raise RuntimeError("a tensor that the function uses changed while it was traced")
-            pinned = pinned | entangled
-        self._latest = graph
-        if newly_carried := [slot for slot in graph._carried if slot not in self._carried]:
-            self._carried = (*self._carried, *newly_carried)[-_MOST_CARRIED:]
-        elif self._is_steady(graph):
-            self._keep(graph)
-        self._traces_in_a_row += 1
-        if self._traces_in_a_row == _TRACES_BEFORE_WARNING:
-            warnings.warn(
-                f"{_TRACES_BEFORE_WARNING} calls in a row were traced anew, which is slow: a shape "
-                "or a Python value that it reads keeps changing, or the function replaces a tensor "
-                "that it keeps, or an optimizer's option",
-                stacklevel=3,
-            )
-        return graph, results
+def _tensors_in(value: Any) -> list[Tensor]:
+    """Those that are the value, or lie at most two containers deep. Deeper down may be a cycle."""
+    found = [value]
+    for _ in range(2):
+        found = [item for each in found for item in _items(each)]
+    return [x for x in found if isinstance(x, Tensor)]
 
-    def _is_steady(self, graph: Graph) -> bool:
-        """Whether the function would do the same again, as far as a trace can tell.
 
-        One that stores a tensor may have been setting up its state, so it gets a second trace.
-        If it stores and uses what it stored, it carries values that a graph can't.
-        """
-        stores, uses_stored = _C._graph_leaks(graph._handle)
-        if (stores or graph._stores) and hash(graph._signature) not in self._stored_before:
-            self._stored_before.add(hash(graph._signature))
-            return False
-        return graph._options_are_steady and not (stores and uses_stored)
+def _items(value: Any) -> Any:
+    if isinstance(value, dict):
+        return dict.values(value)
+    return value if type(value) in (list, tuple) else (value,)

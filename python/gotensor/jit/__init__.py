@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, Final, TypeVar, get_args, get_origin
 
+from gotensor._C import _is_tracing
 from gotensor._errors import refusing
 from gotensor._loading import lazy as _lazy
 from gotensor.jit import annotations
@@ -157,7 +158,9 @@ def is_scripting() -> bool:
     return False
 
 
-is_tracing = is_scripting
+def is_tracing() -> bool:
+    """Whether a frozen function is being recorded, so that tensors have no values to look at."""
+    return _is_tracing()
 
 
 def isinstance(obj: Any, target_type: Any) -> bool:

@@ -135,8 +135,8 @@ NESTING = """
     X = Y.sum(Index(lambda: run(Q)))
     X = Y[Index(lambda: run(Q)):, Index(lambda: run(Q))]
     X = g.tensor([Y.sum(), Index(lambda: run(Q)), Z.sum()])
-    f = g.trace(lambda y: (y * Z, run(Q))[0])
-    f = g.trace(lambda y: y.tanh() * Z)
+    f = g.trace(lambda y: (y * Z, run(Q))[0], frozen=True)
+    f = g.trace(lambda y: y.tanh() * Z, frozen=True)
     X = f(Y)
     X = f(Y)
     with g.no_grad(): run(Q)

@@ -61,7 +61,7 @@ def twice(function, tensor):
 
 
 def traced(function, tensor):
-    graph = g.trace(function)
+    graph = g.trace(function, frozen=True)
     graph(tensor)
     return graph(tensor)
 

@@ -8,6 +8,7 @@ from typing import Any, Self
 import gotensor
 from gotensor._C import Tensor
 from gotensor._errors import coded
+from gotensor._tracing.deferred import call_deferring
 from gotensor.nn._gradients import clear_gradients
 from gotensor.nn.modules import _hooks, _state
 from gotensor.nn.modules._conversion import _conversion, _converted, _floats_to
@@ -83,7 +84,12 @@ class Module(Tree):
     # Declared as an attribute so that type checkers let each subclass choose its arguments.
     forward: Callable[..., Any] = _missing_forward
 
+    # Set by compile().
+    _fuses_ = False
+
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        if self._fuses_:
+            return call_deferring(_hooks.call_with_hooks, (self, args, kwargs), {})
         if (
             self._forward_hooks
             or self._forward_pre_hooks
@@ -350,8 +356,8 @@ class Module(Tree):
         return self._apply(operator.methodcaller("share_memory_"))
 
     def compile(self, *args: Any, **kwargs: Any) -> None:
-        """Checks the arguments as gotensor.compile does. The module goes on running eagerly."""
-        gotensor.compile(self.forward, *args, **kwargs)
+        """Makes calls of the module itself do what those of gotensor.compile's result would."""
+        self._fuses_ = gotensor.compile(self, *args, **kwargs) is not self
 
     def extra_repr(self) -> str:
         """Override this to show the module's settings when it prints."""

@@ -1,0 +1,57 @@
+package bind
+
+import (
+	"gotensor/engine"
+	"gotensor/typeobj"
+)
+
+func init() { register(deferredEntries) }
+
+// deferredEntries serve compile, and trace unless it is frozen.
+var deferredEntries = []entry{
+	{
+		forms: function, signature: "_swap_deferring(bool mode) -> bool",
+		doc: "Sets whether this thread puts kernels off to fuse them, and returns what it was. Turning it off runs them.",
+		run: func(c *call) {
+			c.returnBool(c.Thread().Defers)
+			if c.Thread().Defers = c.bool(0); !c.bool(0) {
+				c.scope.Internal().Flush()
+			}
+		},
+	},
+	{
+		forms: function, signature: "_begin_listing(Tensor[] arguments) -> bool",
+		doc: "Begins to list the kernels that deferring threads run, unless that is being done already.",
+		run: func(c *call) { c.returnBool(c.scope.Internal().BeginListing(c.tensors(0))) },
+	},
+	{
+		forms: function, signature: "_end_listing(Tensor[] results) -> Any",
+		doc: "Ends the listing, and returns it.",
+		run: func(c *call) { c.Return(c.OpaqueObject(c.scope.Internal().EndListing(c.tensors(0)))) },
+	},
+	{
+		forms: function, signature: "_listing_text(Object listing) -> str",
+		doc: "A listing as text.",
+		run: func(c *call) { c.returnStr(c.listing().Text()) },
+	},
+	{
+		forms: function, signature: "_listing_dot(Object listing) -> str",
+		doc: "A listing in Graphviz's language.",
+		run: func(c *call) { c.returnStr(c.listing().Dot()) },
+	},
+}
+
+func (c *call) listing() *engine.InternalListing {
+	return typeobj.Unwrap[*engine.InternalListing](c.args[0])
+}
+
+// afterDeferred makes the entries run the deferred kernels first, as any that looks at a GPU's queue of work must.
+func afterDeferred(entries []entry) []entry {
+	for i, e := range entries {
+		entries[i].run = func(c *call) {
+			c.scope.Internal().Flush()
+			e.run(c)
+		}
+	}
+	return entries
+}

@@ -1,0 +1,32 @@
+"""Functions whose Python runs in every call, while their kernels wait to be fused."""
+
+from __future__ import annotations
+
+import functools
+
+from gotensor._C import _swap_deferring
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+
+def call_deferring(fn: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    """Calls fn, and then runs the kernels that still wait, unless its caller defers too."""
+    outer = False
+    try:  # Ctrl-C can land inside a context manager's own methods, and leave the mode on.
+        outer = _swap_deferring(True)
+        return fn(*args, **kwargs)
+    finally:
+        _swap_deferring(outer)
+
+
+def deferring(fn: Callable[..., Any]) -> Callable[..., Any]:
+    """Returns a function that calls fn in that way."""
+
+    @functools.wraps(fn)
+    def compiled(*args: Any, **kwargs: Any) -> Any:
+        return call_deferring(fn, args, kwargs)
+
+    return compiled
