@@ -21,6 +21,9 @@ func (s InternalScope) SetRequiresGrad(t *Tensor, on bool) {
 	if on && t.is(inference) && !s.Inference {
 		panic(errs.New(errs.Runtime, "an inference tensor can't be made to require grad outside inference mode: clone() it first"))
 	}
+	if w := t.wrapping(); on && w != nil && w.level.Kind == InternalDual && t.node == nil && t.base == nil && w.value.wrapping() == nil {
+		s.makeDualLeaf(w, t)
+	}
 	t.SetRequiresGrad(on)
 }
 

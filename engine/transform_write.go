@@ -96,6 +96,15 @@ func (s *Scope) promote(l *InternalLevel, t *Tensor) {
 	t.followPromotion()
 }
 
+// makeDualLeaf makes a wrapper of forward_ad's level a leaf, which the graph below it leads to as well.
+func (s *Scope) makeDualLeaf(w *wrapping, t *Tensor) {
+	t.node = &Node{name: "AccumulateGrad", leaf: t}
+	t.set(requiresGrad, true)
+	value := withHistory(s.shallowDetach(s.partOf(w, w.value, t)), t.Edge())
+	t.show(s.Internal().Wrap(w.level, value, s.Internal().Tangent(w.level, t)))
+	w.level.leaves = append(w.level.leaves, t.Retain())
+}
+
 // repeated returns room for count tensors that are laid out as t is. With filled, each is a copy of t.
 func (s *Scope) repeated(t *Tensor, count int, filled bool) *Tensor {
 	g := t.Geometry().batched(count, strides.Extent(t.shape, t.strides))

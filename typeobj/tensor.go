@@ -26,6 +26,10 @@ func (c *Call) Tensor(v cpy.Value) *engine.Tensor {
 	if volatileClass != nil {
 		c.noteVariable(v.Object.Class(), s.tensor)
 	}
+	if s.tensor.Internal().MayBeWrapper() {
+		// A wrapper that has outlived its transform becomes an ordinary tensor.
+		Refresh(c.Scope.Internal().Settle(s.tensor))
+	}
 	c.Scope.Internal().Meet(s.tensor)
 	return s.tensor
 }

@@ -50,19 +50,8 @@ func (c *call) tensor(i int) *engine.Tensor {
 		return c.operand(c.args[i])
 	}
 	t := c.Tensor(c.args[i])
-	if t.Internal().MayBeWrapper() {
-		c.settle(t)
-	}
 	if c.casts != [2]dtype.DType{} {
 		return c.autocast(t)
-	}
-	return t
-}
-
-// settle makes a wrapper that has outlived its transform an ordinary tensor.
-func (c *call) settle(t *engine.Tensor) *engine.Tensor {
-	if t.Internal().MayBeWrapper() {
-		typeobj.Refresh(c.scope.Internal().Settle(t))
 	}
 	return t
 }
@@ -71,7 +60,7 @@ func (c *call) settle(t *engine.Tensor) *engine.Tensor {
 func (c *call) operand(v cpy.Value) *engine.Tensor {
 	switch {
 	case v.Tag == cpy.Tensor:
-		return c.settle(c.Tensor(v))
+		return c.Tensor(v)
 	case v.Tag == cpy.None:
 		return nil
 	case c.IsArray(v):
@@ -96,7 +85,7 @@ func (c *call) tensors(i int) []*engine.Tensor {
 	tensors := slices.Clip(c.tensorRoom[start:])
 	for k := range tensors {
 		if item := c.Item(c.args[i], k); item.Tag == cpy.Tensor {
-			tensors[k] = c.autocast(c.settle(c.Tensor(item)))
+			tensors[k] = c.autocast(c.Tensor(item))
 		}
 	}
 	return tensors

@@ -80,6 +80,9 @@ var creationEntries = []entry{
 func (c *call) returnLeaf(i int, d dtype.DType, on engine.Device, requiresGrad, pinned bool) {
 	c.scope.SetGradEnabled(false)
 	leaf := c.scope.Convert(c.FromData(c.args[i], d, on, true), engine.Conversion{Pinned: pinned})
+	if leaf.Internal().Level() != nil {
+		leaf = c.scope.Detach(leaf) // A tangent goes on even with gradients off.
+	}
 	leaf.SetRequiresGrad(requiresGrad)
 	c.ForgetVolatile()
 	c.returnTensor(leaf)

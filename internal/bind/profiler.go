@@ -21,8 +21,8 @@ var profilerEntries = []entry{
 		run: startProfile,
 	},
 	{
-		forms: function, signature: "_profile_stop() -> Any",
-		doc: "Ends this thread's log, and returns its spans.",
+		forms: function, signature: "_profile_stop(bool discard=False) -> Any",
+		doc: "Ends this thread's log, and returns its spans unless they are to be discarded.",
 		run: stopProfile,
 	},
 	{
@@ -111,6 +111,9 @@ func stopProfile(c *call) {
 	p, ok := w.observer.(*profiler)
 	if !ok {
 		panic(errs.New(errs.Runtime, "this thread isn't being profiled: stop a profile in the thread that started it"))
+	}
+	if c.bool(0) {
+		p.spans = nil
 	}
 	for i := range p.spans {
 		if p.spans[i].kind == labelSpan {

@@ -5,6 +5,7 @@ from operator import not_
 from typing import Any
 
 from gotensor._C import Tensor
+from gotensor._transforms import levels
 
 _Message = Callable[[], str] | None
 
@@ -62,7 +63,15 @@ def _assert_async(input: Tensor, assert_msg: str = "an assertion has failed") ->
 def cond(
     pred: Any, true_fn: Callable[..., Any], false_fn: Callable[..., Any], operands: Any = ()
 ) -> Any:
-    """`true_fn(*operands)` if pred holds, and otherwise `false_fn(*operands)`."""
+    """`true_fn(*operands)` if pred holds, and otherwise `false_fn(*operands)`.
+
+    Under vmap the members may differ in pred, so both run.
+    """
+    if levels.running and isinstance(pred, Tensor) and levels.top((pred.detach(),)):
+        from gotensor.utils._pytree import tree_map
+
+        holds = pred.reshape(()).bool()
+        return tree_map(lambda a, b: a.where(holds, b), true_fn(*operands), false_fn(*operands))
     return (true_fn if pred else false_fn)(*operands)
 
 

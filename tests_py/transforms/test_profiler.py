@@ -128,6 +128,14 @@ def test_an_error_another_thread_and_a_second_profile_leave_the_profile_sound():
     assert not T.autograd._profiler_enabled()
 
 
+def test_a_loaders_worker_is_not_profiled():
+    loader = T.utils.data.DataLoader(
+        [0], num_workers=1, collate_fn=lambda _: T._C._profile_open("label")
+    )
+    with profile():
+        assert list(loader) == [-1] and T._C._profile_open("label") >= 0
+
+
 def test_a_gpus_times_come_from_events(cuda, tmp_path):
     x = T.ones(64, 64, device=cuda)
     run = profile(activities=[ProfilerActivity.CUDA], profile_memory=True)

@@ -1,6 +1,7 @@
 """Every operator's samples: vmap against a loop, and forward mode against reverse mode."""
 
 import re
+import warnings
 
 import numpy as np
 import pytest
@@ -104,9 +105,11 @@ def inner_product(left, right):
     return sum((a.conj() * b).real.double().sum() for a, b in zip(left, right, strict=True))
 
 
-@pytest.mark.parametrize(
-    "sample", [s for s in SAMPLES if "sparse" not in s and differentiable(s)[2]]
-)
+with warnings.catch_warnings(action="ignore"):
+    DIFFERENTIABLE = [s for s in SAMPLES if "sparse" not in s and differentiable(s)[2]]
+
+
+@pytest.mark.parametrize("sample", DIFFERENTIABLE)
 def test_the_transforms_give_the_derivatives_of_reverse_mode(sample):
     function, leaves, results = differentiable(sample)
     primals = tuple(leaf.detach() for leaf in leaves)

@@ -60,6 +60,19 @@ def test_a_batched_scalar_is_an_index_and_a_batched_mask_takes_one_value():
     assert vmap(function)(rows, T.tensor([2, 0])).tolist() == [[1, 0, -3], [-4, 5, 0]]
 
 
+def test_cond_chooses_for_each_member():
+    choose = vmap(lambda x: T.cond(x.sum() > 0, lambda x: x + 1, lambda x: x - 1, (x,)))
+    assert choose(T.tensor([[1.0], [-1.0]])).tolist() == [[2], [-2]]
+
+
+def test_a_dual_that_was_made_a_leaf_stays_one():
+    with forward_ad.dual_level():
+        x = forward_ad.make_dual(T.ones(2), T.ones(2)).requires_grad_()
+        loss = (3 * x).sum()
+    loss.backward()
+    assert x.is_leaf and x.grad.tolist() == [3, 3]
+
+
 def test_an_expanded_input_has_a_derivative_for_each_element():
     assert_close(hessian(lambda x: (x**3).sum())(T.ones(()).expand(2)), 6 * T.eye(2))
 

@@ -19,6 +19,16 @@ __all__ = ["EventList", "FunctionEvent", "emit_itt", "emit_nvtx", "profile", "re
 _PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 
 
+def _stop_in_child() -> None:
+    """A forked child, such as a loader's worker, would fill a log that nothing reads."""
+    if _profiling.is_profiled():
+        _C._profile_stop(True)
+    _profiling.threads.clear()
+
+
+os.register_at_fork(after_in_child=_stop_in_child)
+
+
 class record_function(ContextDecorator):
     """Label a block, or the calls of a function, in any profile that is running."""
 
@@ -83,7 +93,7 @@ class profile:
         if not self.enabled:
             return None
         stack = self._number_stack if self.with_stack else None
-        self._began = time.perf_counter_ns()
+        self._process, self._began = os.getpid(), time.perf_counter_ns()
         _C._profile_start(bool(self.profile_memory), self.use_device == "cuda", stack)
         _profiling.threads.add(threading.get_ident())
         self.entered = True
@@ -92,7 +102,7 @@ class profile:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        if self.entered:
+        if self.entered and self._process == os.getpid():
             self._logs.append((threading.get_native_id(), self._began, _C._profile_stop()))
             _profiling.threads.discard(threading.get_ident())
             self.entered, self._events = False, None

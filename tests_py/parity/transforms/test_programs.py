@@ -220,6 +220,8 @@ VALUES = snippets("""
     jvp(lambda z: (z * z.conj()).abs() + z.imag, (v * (1 + 2j),), (v * 1j,))
     linearize(bend, v)[1](x[0])
     escaped(grad, v)
+    jacfwd(lambda u: u * T.tensor(u))(v), dual(lambda u: T.tensor(u) + 1, v)
+    dual(lambda u: T.autograd.grad(energy(u.requires_grad_()), u, create_graph=True)[0], v)
     escaped(jacrev, w)
     grad(lambda u: T.autograd.grad(energy(u), u, create_graph=True)[0].sum())(v)
     per_sample(convnet(nn.GroupNorm(2, 4)), T.randn(3, 2, 6, 6))
