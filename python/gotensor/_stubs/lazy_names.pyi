@@ -22,6 +22,7 @@ from gotensor import nn as nn
 from gotensor import optim as optim
 from gotensor import overrides as overrides
 from gotensor import profiler as profiler
+from gotensor import quasirandom as quasirandom
 from gotensor import signal as signal
 from gotensor import sparse as sparse
 from gotensor import special as special

@@ -1,6 +1,9 @@
 """Optimizers, and schedules for their learning rates."""
 
+from gotensor.optim import _functional as _functional
 from gotensor.optim import lr_scheduler, swa_utils
+from gotensor.optim._adafactor import Adafactor
+from gotensor.optim._muon import Muon
 from gotensor.optim.adadelta import Adadelta
 from gotensor.optim.adagrad import Adagrad
 from gotensor.optim.adam import Adam
@@ -21,10 +24,12 @@ __all__ = [
     "LBFGS",
     "SGD",
     "Adadelta",
+    "Adafactor",
     "Adagrad",
     "Adam",
     "AdamW",
     "Adamax",
+    "Muon",
     "NAdam",
     "Optimizer",
     "RAdam",

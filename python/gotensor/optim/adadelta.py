@@ -6,9 +6,10 @@ from typing import Any, ClassVar
 import gotensor
 from gotensor._C import Tensor
 from gotensor.optim._elementwise import ElementwiseOptimizer, penalised, step_counter
+from gotensor.optim._stateless import States, update
 from gotensor.optim.optimizer import ParamsT
 
-__all__ = ["Adadelta"]
+__all__ = ["Adadelta", "adadelta"]
 
 
 class Adadelta(ElementwiseOptimizer):
@@ -57,3 +58,35 @@ class Adadelta(ElementwiseOptimizer):
         move = state["acc_delta"].add(eps).sqrt() / square.add(eps).sqrt() * gradient
         state["acc_delta"].mul_(rho).addcmul_(move, move, value=1 - rho)
         parameter.add_(move, alpha=-options.lr)
+
+
+def adadelta(
+    params: list[Tensor],
+    grads: list[Tensor],
+    square_avgs: list[Tensor],
+    acc_deltas: list[Tensor],
+    state_steps: list[Tensor],
+    capturable: bool = False,
+    foreach: bool | None = None,
+    differentiable: bool = False,
+    has_complex: bool = False,
+    *,
+    lr: float | Tensor,
+    rho: float,
+    eps: float,
+    weight_decay: float,
+    maximize: bool,
+) -> None:
+    """One update of `Adadelta`, with state that the caller keeps."""
+    states: States = {"square_avg": square_avgs, "acc_delta": acc_deltas, "step": state_steps}
+    update(
+        Adadelta,
+        params,
+        grads,
+        states,
+        lr=lr,
+        rho=rho,
+        eps=eps,
+        weight_decay=weight_decay,
+        maximize=maximize,
+    )

@@ -11,9 +11,10 @@ from gotensor.optim._elementwise import (
     sparse_like,
     step_counter,
 )
+from gotensor.optim._stateless import States, update
 from gotensor.optim.optimizer import ParamsT
 
-__all__ = ["Adagrad"]
+__all__ = ["Adagrad", "adagrad"]
 
 
 class Adagrad(ElementwiseOptimizer):
@@ -80,3 +81,39 @@ class Adagrad(ElementwiseOptimizer):
         total = state["sum"].add_(sparse_like(gradient, values.square()))
         spread = total.sparse_mask(gradient).values().sqrt().add(options.eps)
         parameter.add_(sparse_like(gradient, values / spread), alpha=-rate)
+
+
+def adagrad(
+    params: list[Tensor],
+    grads: list[Tensor],
+    state_sums: list[Tensor],
+    state_steps: list[Tensor],
+    fused: bool | None = None,
+    grad_scale: Tensor | None = None,
+    found_inf: Tensor | None = None,
+    has_sparse_grad: bool = False,
+    foreach: bool | None = None,
+    differentiable: bool = False,
+    has_complex: bool = False,
+    *,
+    lr: float | Tensor,
+    weight_decay: float,
+    lr_decay: float,
+    eps: float,
+    maximize: bool,
+) -> None:
+    """One update of `Adagrad`, with state that the caller keeps."""
+    states: States = {"sum": state_sums, "step": state_steps}
+    update(
+        Adagrad,
+        params,
+        grads,
+        states,
+        grad_scale=grad_scale,
+        found_inf=found_inf,
+        lr=lr,
+        weight_decay=weight_decay,
+        lr_decay=lr_decay,
+        eps=eps,
+        maximize=maximize,
+    )

@@ -6,9 +6,10 @@ from typing import Any, ClassVar
 import gotensor
 from gotensor._C import Tensor
 from gotensor.optim._elementwise import ElementwiseOptimizer, number, penalised, step_counter
+from gotensor.optim._stateless import States, update
 from gotensor.optim.optimizer import ParamsT
 
-__all__ = ["Adamax"]
+__all__ = ["Adamax", "adamax"]
 
 
 class Adamax(ElementwiseOptimizer):
@@ -54,3 +55,36 @@ class Adamax(ElementwiseOptimizer):
         mean = state["exp_avg"].lerp_(gradient, 1 - beta1)
         peak = state["exp_inf"].mul_(beta2).clamp_min_(gradient.abs().add(options.eps))
         parameter.addcdiv_(mean, peak, value=-options.lr / (1 - beta1**steps))
+
+
+def adamax(
+    params: list[Tensor],
+    grads: list[Tensor],
+    exp_avgs: list[Tensor],
+    exp_infs: list[Tensor],
+    state_steps: list[Tensor],
+    foreach: bool | None = None,
+    maximize: bool = False,
+    differentiable: bool = False,
+    capturable: bool = False,
+    has_complex: bool = False,
+    *,
+    eps: float,
+    beta1: float,
+    beta2: float,
+    lr: float | Tensor,
+    weight_decay: float,
+) -> None:
+    """One update of `Adamax`, with state that the caller keeps."""
+    states: States = {"exp_avg": exp_avgs, "exp_inf": exp_infs, "step": state_steps}
+    update(
+        Adamax,
+        params,
+        grads,
+        states,
+        maximize=maximize,
+        eps=eps,
+        betas=(beta1, beta2),
+        lr=lr,
+        weight_decay=weight_decay,
+    )

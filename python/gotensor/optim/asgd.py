@@ -6,9 +6,10 @@ from typing import Any, ClassVar
 import gotensor
 from gotensor._C import Tensor
 from gotensor.optim._elementwise import ElementwiseOptimizer, number, penalised, step_counter
+from gotensor.optim._stateless import States, update
 from gotensor.optim.optimizer import ParamsT
 
-__all__ = ["ASGD"]
+__all__ = ["ASGD", "asgd"]
 
 
 class ASGD(ElementwiseOptimizer):
@@ -57,3 +58,38 @@ class ASGD(ElementwiseOptimizer):
         slowdown = (1 + options.lambd * options.lr * steps) ** options.alpha
         state["eta"] = step_counter(options.lr / slowdown)
         state["mu"] = step_counter(1 / max(1, steps - options.t0))
+
+
+def asgd(
+    params: list[Tensor],
+    grads: list[Tensor],
+    axs: list[Tensor],
+    mus: list[Tensor],
+    etas: list[Tensor],
+    state_steps: list[Tensor],
+    foreach: bool | None = None,
+    maximize: bool = False,
+    differentiable: bool = False,
+    capturable: bool = False,
+    has_complex: bool = False,
+    *,
+    lambd: float,
+    lr: float | Tensor,
+    t0: float,
+    alpha: float,
+    weight_decay: float,
+) -> None:
+    """One update of `ASGD`, with state that the caller keeps."""
+    states: States = {"ax": axs, "mu": mus, "eta": etas, "step": state_steps}
+    update(
+        ASGD,
+        params,
+        grads,
+        states,
+        maximize=maximize,
+        lambd=lambd,
+        lr=lr,
+        t0=t0,
+        alpha=alpha,
+        weight_decay=weight_decay,
+    )

@@ -6,9 +6,10 @@ from typing import Any, ClassVar
 import gotensor
 from gotensor._C import Tensor
 from gotensor.optim._elementwise import ElementwiseOptimizer, decayed, number, step_counter
+from gotensor.optim._stateless import States, update
 from gotensor.optim.optimizer import ParamsT
 
-__all__ = ["RAdam"]
+__all__ = ["RAdam", "radam"]
 
 
 class RAdam(ElementwiseOptimizer):
@@ -68,3 +69,38 @@ class RAdam(ElementwiseOptimizer):
         trust = (length - 4) * (length - 2) * limit / ((limit - 4) * (limit - 2) * length)
         spread = square.sqrt().add(options.eps)
         parameter.addcdiv_(mean, spread, value=-rate * (trust * weight) ** 0.5)
+
+
+def radam(
+    params: list[Tensor],
+    grads: list[Tensor],
+    exp_avgs: list[Tensor],
+    exp_avg_sqs: list[Tensor],
+    state_steps: list[Tensor],
+    decoupled_weight_decay: bool = False,
+    foreach: bool | None = None,
+    differentiable: bool = False,
+    capturable: bool = False,
+    has_complex: bool = False,
+    maximize: bool = False,
+    *,
+    beta1: float,
+    beta2: float,
+    lr: float | Tensor,
+    weight_decay: float,
+    eps: float,
+) -> None:
+    """One update of `RAdam`, with state that the caller keeps."""
+    states: States = {"exp_avg": exp_avgs, "exp_avg_sq": exp_avg_sqs, "step": state_steps}
+    update(
+        RAdam,
+        params,
+        grads,
+        states,
+        decoupled_weight_decay=decoupled_weight_decay,
+        maximize=maximize,
+        betas=(beta1, beta2),
+        lr=lr,
+        weight_decay=weight_decay,
+        eps=eps,
+    )

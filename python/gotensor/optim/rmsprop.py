@@ -6,9 +6,10 @@ from typing import Any, ClassVar
 import gotensor
 from gotensor._C import Tensor
 from gotensor.optim._elementwise import ElementwiseOptimizer, penalised, step_counter
+from gotensor.optim._stateless import States, update
 from gotensor.optim.optimizer import ParamsT
 
-__all__ = ["RMSprop"]
+__all__ = ["RMSprop", "rmsprop"]
 
 
 class RMSprop(ElementwiseOptimizer):
@@ -75,3 +76,45 @@ class RMSprop(ElementwiseOptimizer):
             parameter.add_(velocity, alpha=-options.lr)
         else:
             parameter.addcdiv_(gradient, spread, value=-options.lr)
+
+
+def rmsprop(
+    params: list[Tensor],
+    grads: list[Tensor],
+    square_avgs: list[Tensor],
+    grad_avgs: list[Tensor],
+    momentum_buffer_list: list[Tensor],
+    state_steps: list[Tensor],
+    foreach: bool | None = None,
+    maximize: bool = False,
+    differentiable: bool = False,
+    capturable: bool = False,
+    has_complex: bool = False,
+    *,
+    lr: float | Tensor,
+    alpha: float,
+    eps: float,
+    weight_decay: float,
+    momentum: float,
+    centered: bool,
+) -> None:
+    """One update of `RMSprop`, with state that the caller keeps."""
+    states: States = {
+        "square_avg": square_avgs,
+        "grad_avg": grad_avgs if centered else None,
+        "momentum_buffer": momentum_buffer_list if momentum else None,
+        "step": state_steps,
+    }
+    update(
+        RMSprop,
+        params,
+        grads,
+        states,
+        maximize=maximize,
+        lr=lr,
+        alpha=alpha,
+        eps=eps,
+        weight_decay=weight_decay,
+        momentum=momentum,
+        centered=centered,
+    )

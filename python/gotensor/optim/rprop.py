@@ -6,9 +6,10 @@ from typing import Any, ClassVar
 import gotensor
 from gotensor._C import Tensor
 from gotensor.optim._elementwise import ElementwiseOptimizer, step_counter
+from gotensor.optim._stateless import States, update
 from gotensor.optim.optimizer import ParamsT
 
-__all__ = ["Rprop"]
+__all__ = ["Rprop", "rprop"]
 
 
 class Rprop(ElementwiseOptimizer):
@@ -58,3 +59,33 @@ class Rprop(ElementwiseOptimizer):
         # After a turn the element rests for a step.
         signs = state["prev"].copy_(gradient.masked_fill(turned, 0)).sign()
         parameter.addcmul_(signs, size, value=-1)
+
+
+def rprop(
+    params: list[Tensor],
+    grads: list[Tensor],
+    prevs: list[Tensor],
+    step_sizes: list[Tensor],
+    state_steps: list[Tensor],
+    foreach: bool | None = None,
+    capturable: bool = False,
+    maximize: bool = False,
+    differentiable: bool = False,
+    has_complex: bool = False,
+    *,
+    step_size_min: float,
+    step_size_max: float,
+    etaminus: float,
+    etaplus: float,
+) -> None:
+    """One update of `Rprop`, with state that the caller keeps."""
+    states: States = {"prev": prevs, "step_size": step_sizes, "step": state_steps}
+    update(
+        Rprop,
+        params,
+        grads,
+        states,
+        maximize=maximize,
+        step_sizes=(step_size_min, step_size_max),
+        etas=(etaminus, etaplus),
+    )

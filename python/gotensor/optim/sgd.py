@@ -5,9 +5,10 @@ from typing import Any, ClassVar
 
 from gotensor._C import Tensor
 from gotensor.optim._elementwise import ElementwiseOptimizer, penalised
+from gotensor.optim._stateless import States, update
 from gotensor.optim.optimizer import ParamsT
 
-__all__ = ["SGD"]
+__all__ = ["SGD", "sgd"]
 
 
 class SGD(ElementwiseOptimizer):
@@ -70,3 +71,38 @@ class SGD(ElementwiseOptimizer):
                     velocity.mul_(momentum).add_(gradient, alpha=1 - options.dampening)
                 gradient = gradient.add(velocity, alpha=momentum) if options.nesterov else velocity
             parameter.add_(gradient, alpha=-options.lr)
+
+
+def sgd(
+    params: list[Tensor],
+    d_p_list: list[Tensor],
+    momentum_buffer_list: list[Tensor | None],
+    has_sparse_grad: bool = False,
+    foreach: bool | None = None,
+    fused: bool | None = None,
+    grad_scale: Tensor | None = None,
+    found_inf: Tensor | None = None,
+    *,
+    weight_decay: float,
+    momentum: float,
+    lr: float | Tensor,
+    dampening: float,
+    nesterov: bool,
+    maximize: bool,
+) -> None:
+    """One update of `SGD`, with state that the caller keeps."""
+    states: States = {"momentum_buffer": momentum_buffer_list if momentum else None}
+    update(
+        SGD,
+        params,
+        d_p_list,
+        states,
+        grad_scale=grad_scale,
+        found_inf=found_inf,
+        weight_decay=weight_decay,
+        momentum=momentum,
+        lr=lr,
+        dampening=dampening,
+        nesterov=nesterov,
+        maximize=maximize,
+    )
