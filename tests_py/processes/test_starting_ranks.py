@@ -18,6 +18,8 @@ from support.loopback import OPEN_MPI
 TRAINING = SUPPORT / "ranks/training.py"
 REPORT = """
 import json, os, sys, torch.distributed as dist
+from torch.distributed.elastic.multiprocessing.errors import ChildFailedError, record
+assert record(print) is print
 names = "RANK LOCAL_RANK WORLD_SIZE MASTER_PORT TORCHELASTIC_RESTART_COUNT".split()
 seen = [*map(os.getenv, names), dist.is_torchelastic_launched(), sys.argv[1:]]
 sys.stdout.write(json.dumps(seen) + "\\n")

@@ -59,7 +59,8 @@ def test_wheel_holds_the_package_and_nothing_else(wheel):
     sources = [*ROOT.glob("python/gotensor/**/*.py"), *ROOT.glob("python/gotensor/**/*.pyi")]
     expected = {str(path.relative_to(ROOT / "python")) for path in sources}
     shipped = {name for name in wheel.namelist() if ".dist-info/" not in name}
-    assert shipped == expected | {"gotensor/_C.abi3.so", "gotensor/py.typed"}
+    others = {"_C.abi3.so", "py.typed", "quasirandom/joe_kuo.bin"}
+    assert shipped == expected | {f"gotensor/{name}" for name in others}
 
 
 def test_numpy_is_the_only_requirement(wheel):

@@ -97,6 +97,9 @@ FEATURES: dict[str, dict[str, str]] = {
         "autograd.profiler": "load_nvprof",
         "profiler": "ExecutionTraceObserver",
     },
+    "gotensor's benchmarks only time Python code": {
+        "utils.benchmark": "CallgrindStats FunctionCounts FuzzedParameter FuzzedTensor Fuzzer",
+    },
     "gotensor has no data pipes: use a Dataset": {
         "utils.data": "IterDataPipe MapDataPipe @functional_datapipe",
         "utils.data.datapipes.iter": "Batcher",
