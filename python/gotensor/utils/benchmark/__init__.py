@@ -1,5 +1,6 @@
 """Timing of short pieces of code, and tables that compare the results."""
 
+from gotensor._loading import lazy as _lazy
 from gotensor.utils.benchmark._compare import Compare
 from gotensor.utils.benchmark._measurement import (
     Measurement,
@@ -24,3 +25,5 @@ __all__ = [
     "trim_sigfig",
     "unit_to_english",
 ]
+
+__getattr__ = _lazy.getter(__name__)
