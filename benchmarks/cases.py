@@ -174,10 +174,26 @@ LOADING = [
     )
 ]
 
+TRANSFORMS = [
+    Case(
+        "per-sample gradients of a small convolutional net, 64 images",
+        "gradients()",
+        setup="gradients = models.per_sample_gradients(T, device)",
+        tolerance=1e-3,
+    ),
+    Case(
+        "Hessian of an MLP with 100 inputs",
+        "hessian()",
+        setup="hessian = models.input_hessian(T, device)",
+        tolerance=1e-3,
+    ),
+]
+
 GROUPS = {
     "small": SMALL,
     "large": LARGE,
     "training": training(1),
+    "transforms": TRANSFORMS,
     "loading": LOADING,
     "beyond": BEYOND,
 }

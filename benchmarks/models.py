@@ -138,6 +138,7 @@ def per_sample_gradients(T: Any, device: str) -> Step:
         return nn.functional.cross_entropy(scores, label[None])
 
     each = func.vmap(func.grad(loss), (None, 0, 0))
+    each(weights, images, labels)  # PyTorch's first call imports its compiler, which takes seconds.
     return lambda: T.stack(
         [g.flatten(1).norm(dim=1) for g in each(weights, images, labels).values()]
     )
@@ -149,4 +150,5 @@ def input_hessian(T: Any, device: str) -> Step:
     layers = nn.Linear(100, 128), nn.Tanh(), nn.Linear(128, 128), nn.Tanh(), nn.Linear(128, 1)
     model, point = nn.Sequential(*layers).to(device).requires_grad_(False), T.randn(100).to(device)
     hessian = T.func.hessian(lambda x: model(x).sum())
+    hessian(point)  # As above.
     return lambda: hessian(point)

@@ -208,3 +208,14 @@ def test_a_custom_operator_is_mapped_by_a_loop_or_by_its_rule():
     assert vmap(scale, (0, None))(x, 3.0).tolist() == [[6, 6]] * 2
     with pytest.raises(RuntimeError, match="can't differentiate"):
         jvp(lambda u: scale(u, 3.0), (x,), (x,))
+
+
+@pytest.mark.parametrize("transform", [vmap, jacrev, hessian])
+def test_compile_can_be_inside_or_outside(transform):
+    def function(x):
+        return (x.sin() * x.flip(0)).softmax(0)[1:].sum()
+
+    x = T.randn(2, 3)
+    for compiled in (T.compile(transform(function)), transform(T.compile(function))):
+        for _ in range(2):
+            assert_close(compiled(x), transform(function)(x))
