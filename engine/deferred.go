@@ -30,12 +30,14 @@ type InternalQueue struct {
 
 const (
 	// leastDeferred is the number of elements below which the CPU's cache already does what fusing would.
-	leastDeferred = 1 << 16
+	leastDeferred = 1 << 17
 	// elementsPerCredit is how many fused elements save the time that recording a small step costs.
 	elementsPerCredit = 1 << 15
 	// A run of the queue can't be interrupted, so its work on the CPU is kept to about a second.
 	mostQueuedWork  = 1 << 30
 	mostQueuedSteps = 256
+	// workWorthPlanning is the mean size of step from which fusing repays its plan in the first run.
+	workWorthPlanning = 1 << 19
 	// mostSpentBytes bounds the memory that the queue keeps from reuse while other kernels go on allocating.
 	mostSpentBytes = 16 << 20
 )
@@ -52,6 +54,12 @@ func (s InternalScope) SetDeferring(defers bool) bool {
 
 // IsDeferring reports whether the scope puts kernels off.
 func (s InternalScope) IsDeferring() bool { return s.defers }
+
+// HasSteps reports whether any kernel is waiting.
+func (q *InternalQueue) HasSteps() bool { return q.program != nil }
+
+// isIdle reports whether a kernel that runs at once is no concern of the queue's.
+func (q *InternalQueue) isIdle() bool { return q.program == nil && q.listing == nil }
 
 // isLarge reports whether a kernel on so many elements gains by fusing. On a GPU, each launch counts.
 func (q *InternalQueue) isLarge(count int, on Device) bool {
@@ -138,7 +146,7 @@ func canWait(st *device.Storage) bool {
 func (s *Scope) postpone(step *graph.Step, operands []InternalOperand, work int, isNew bool) bool {
 	q, on := s.queue, operands[0].Storage.Device
 	if !on.OnHost() {
-		work = leastDeferred // The host only launches the kernel.
+		work = workWorthPlanning // The host only launches it, but each launch that is saved counts.
 	}
 	if q.program != nil && (len(q.program.Steps) == mostQueuedSteps || q.work+work > mostQueuedWork) {
 		s.Internal().Flush()
@@ -157,9 +165,11 @@ func (s *Scope) postpone(step *graph.Step, operands []InternalOperand, work int,
 		}
 	}
 	if q.program == nil {
-		q.program = new(graph.Program)
+		const usual = 8
+		q.program = &graph.Program{Buffers: make([]*graph.Buffer, 0, usual), Steps: make([]*graph.Step, 0, usual)}
+		q.held = make([]*held, 0, usual)
 	}
-	step.Views = make([]graph.View, len(operands))
+	step.Number, step.Views = len(q.program.Steps), make([]graph.View, len(operands))
 	for i, o := range operands {
 		b := q.bufferOf(o.Storage)
 		if step.Views[i] = viewOf(b, o); i < step.Written {
@@ -228,7 +238,7 @@ func (s *Scope) makeWay(step *graph.Step, operands []InternalOperand) {
 }
 
 func (s *Scope) makeWayForValues(kernel string, written int, tensors []*Tensor) {
-	if q := s.queue; q.program == nil && q.listing == nil {
+	if s.queue.isIdle() {
 		return
 	}
 	operands := make([]InternalOperand, len(tensors))

@@ -41,6 +41,7 @@ func (q *InternalQueue) run(caller *device.Context) {
 		return
 	}
 	b, c, isLong := &batch{queue: q, program: q.program, held: q.held, listing: q.listing}, &device.Context{Streams: q.streams}, q.work >= longWork
+	isWorthPlanning := q.listing != nil || q.work >= len(q.program.Steps)*workWorthPlanning
 	q.program, q.held, q.work, q.spentBytes, q.credit, q.running = nil, nil, 0, 0, 0, b
 	frame := make([]graph.Place, len(b.held))
 	for i, h := range b.held {
@@ -52,7 +53,7 @@ func (q *InternalQueue) run(caller *device.Context) {
 	work := func() {
 		defer b.kernels.Done()
 		defer func() { b.failure = recover() }()
-		b.schedule = q.schedules.For(c, b.program)
+		b.schedule = q.schedules.For(c, b.program, isWorthPlanning)
 		b.schedule.Run(&graph.Launch{Context: c, Frame: frame}, b.program, &b.done)
 	}
 	if caller != nil && isLong {

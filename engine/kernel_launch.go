@@ -38,7 +38,7 @@ func (s InternalScope) launchAs(kind graph.Kind, fold device.Fold, kernel string
 			return
 		}
 	}
-	if s.recorder != nil || s.defers {
+	if s.recorder != nil || s.defers && (kind != graph.Opaque || !s.queue.isIdle()) {
 		step := graph.Step{Op: s.op, Kernel: kernel, Kind: kind, Fold: fold, Written: written, Backend: operands[0].backend(), Run: run}
 		if s.recorder != nil {
 			kept := slices.Clone(operands)

@@ -126,6 +126,9 @@ func (c *Call) eachTensorIn(argument cpy.Value, visit func(*engine.Tensor)) {
 func (c *Call) finish() {
 	c.oldClass = nil
 	c.watch.forgetListed()
+	if queue.HasSteps() {
+		c.Thread().HasDeferred = true
+	}
 	if c.Scope.Close(); c.Scope.Internal().Recorder() != nil {
 		c.Scope.Internal().SetRecorder(nil)
 	}

@@ -21,6 +21,11 @@ func (backend) Fuse(_ *device.Context, chain *device.Chain) device.Fused {
 	}
 	if f.inlined == nil || t.Sizes[0]%jit.Lanes != 0 {
 		f.looped = f.plan(chain, false)
+	} else if f.bufferBytes == 0 && len(f.inlined.steps) == 1 && f.inlined.steps[0].routine != 0 {
+		// One generated loop needs no buffer, so larger tiles save locating them.
+		before := t.tile.area()
+		t.enlarge()
+		f.count, f.tileCost = t.count(), f.tileCost/before*t.tile.area()
 	}
 	return f
 }

@@ -20,7 +20,10 @@ func (s *nestedStage) kernel(c *device.Context, shape []int) blockKernel {
 	case device.ProductStage:
 		return productKernel(shape, s.operands)
 	default:
-		return s.chainOn(c, shape).Run
+		chain := s.chainOn(c, shape)
+		return func(_ *device.Context, addresses []uintptr, numbers []dtype.Scalar) {
+			chainJob{chain, addresses, numbers}.Run(0, chain.count)
+		}
 	}
 }
 
@@ -31,7 +34,7 @@ func (s *nestedStage) cost(shape []int) int {
 	return strides.Count(shape)
 }
 
-func (s *nestedStage) chainOn(c *device.Context, shape []int) device.Fused {
+func (s *nestedStage) chainOn(c *device.Context, shape []int) *fused {
 	chain := &device.Chain{Shape: shape, In: slices.Clone(s.Chain.In), Links: s.Chain.Links, Out: slices.Clone(s.Chain.Out)}
 	for i := range chain.In {
 		chain.In[i].Strides = s.operands[i].Strides
@@ -39,7 +42,7 @@ func (s *nestedStage) chainOn(c *device.Context, shape []int) device.Fused {
 	for i := range chain.Out {
 		chain.Out[i].Strides = s.operands[len(chain.In)+i].Strides
 	}
-	return backend{}.Fuse(c, chain)
+	return backend{}.Fuse(c, chain).(*fused)
 }
 
 // foldOperands returns a fold's operands as Reduce sees them once it has merged their axes.

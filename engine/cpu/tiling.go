@@ -97,6 +97,14 @@ func (t *tiling) cut(rowAxis, maxWidth int) {
 	}
 }
 
+// enlarge makes the tiles larger than a buffer could hold.
+func (t *tiling) enlarge() {
+	const area = 8 * tileArea
+	if t.tile.width = min(t.Sizes[0], area); t.rowAxis > 0 {
+		t.tile.height = min(t.Sizes[t.rowAxis], area/t.tile.width)
+	}
+}
+
 // hasArrays reports whether every tile of an operand is an array.
 func (t *tiling) hasArrays(operand int) bool {
 	g := t.origins[operand]

@@ -17,7 +17,7 @@ type Schedule struct {
 
 // Schedules is a cache of schedules, with the recorded program as the key.
 type Schedules struct {
-	// An entry that is not used between two turns from recent to older is dropped.
+	// A program that has come once has nil. An entry that is not used between two turns from recent to older is dropped.
 	recent, older map[string]*Schedule
 	recentSteps   int
 	key           []byte
@@ -26,22 +26,32 @@ type Schedules struct {
 // stepsPerTurn bounds the cache to some megabytes.
 const stepsPerTurn = 4096
 
-// For returns the schedule of a program that has no opaque step.
-func (s *Schedules) For(c *device.Context, p *Program) *Schedule {
+// For returns the schedule of a program whose steps are numbered, and not opaque. Unless it is known to be worth
+// planning, a program is fused only when it comes a second time: one with ever new shapes never does.
+func (s *Schedules) For(c *device.Context, p *Program, isWorthPlanning bool) *Schedule {
 	s.key = p.appendKey(s.key[:0])
-	if found := s.recent[string(s.key)]; found != nil {
+	found, isKnown := s.recent[string(s.key)]
+	if found != nil {
 		return found
 	}
-	found := s.older[string(s.key)]
-	if found == nil {
-		found = &Schedule{Steps: fuse(c, p.Buffers, p.Steps)}
-		found.lastUses = lastUses(p.Buffers, found.Steps)
+	if !isKnown {
+		found, isKnown = s.older[string(s.key)]
+	}
+	if found == nil && (isKnown || isWorthPlanning) {
+		found = newSchedule(p, fuse(c, p.Buffers, p.Steps))
 	}
 	if s.recent == nil || s.recentSteps >= stepsPerTurn {
 		s.recent, s.older, s.recentSteps = map[string]*Schedule{}, s.recent, 0
 	}
 	s.recent[string(s.key)], s.recentSteps = found, s.recentSteps+len(p.Steps)
+	if found == nil {
+		return newSchedule(p, withoutDead(p.Buffers, p.Steps))
+	}
 	return found
+}
+
+func newSchedule(p *Program, steps []*Step) *Schedule {
+	return &Schedule{steps, lastUses(p.Buffers, steps)}
 }
 
 // appendKey appends all that fusing depends on.

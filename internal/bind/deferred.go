@@ -10,14 +10,9 @@ func init() { register(deferredEntries) }
 // deferredEntries serve compile, and trace unless it is frozen.
 var deferredEntries = []entry{
 	{
-		forms: function, signature: "_swap_deferring(bool mode) -> bool",
-		doc: "Sets whether this thread puts kernels off to fuse them, and returns what it was. Turning it off runs them.",
-		run: func(c *call) {
-			c.returnBool(c.Thread().Defers)
-			if c.Thread().Defers = c.bool(0); !c.bool(0) {
-				c.scope.Internal().Flush()
-			}
-		},
+		forms: function, signature: "_run_deferred() -> None",
+		doc: "Runs the kernels that any thread has put off.",
+		run: func(c *call) { c.scope.Internal().Flush() },
 	},
 	{
 		forms: function, signature: "_begin_listing(Tensor[] arguments) -> bool",

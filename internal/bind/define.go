@@ -96,6 +96,7 @@ func Define(c *cpy.Call, module *cpy.Object) {
 	c.DefineFunction(typeobj.TensorClass, nil, "new", "A tensor of self's type, from the arguments that a legacy constructor takes.", number)
 	cpy.AllowOverride(number, typeobj.TensorClass, "new", cpy.Called, false)
 	cpy.DefineOverriding(submodule(0, "overriding").owner)
+	cpy.DefineDeferring(submodule(0, "deferring").owner)
 	cpy.DefineFields(submodule(0, "fields").owner)
 }
 

@@ -25,11 +25,15 @@ type Thread struct {
 	WholeNodes    bool
 	Recompute     bool
 	Defers        bool
+	HasDeferred   bool
 	Packing       uint8
 	Autocast      [2]uint8
 	CountsFlops   bool
 	Flops         [6]int
 }
+
+// DefineDeferring gives a module the functions that turn a thread's Defers on and off.
+func DefineDeferring(module *Object) { check(C.gt_define_deferring(module.c())) }
 
 // FlopCounts returns where the thread's products are counted, or nil if they aren't.
 func (t *Thread) FlopCounts() *[6]int {

@@ -69,6 +69,7 @@ typedef struct {
     uint8_t whole_nodes;
     uint8_t recompute;
     uint8_t defers;
+    uint8_t has_deferred;  // whether a call has left kernels in the queue
     uint8_t packing;      // which nodes the saved-tensor hooks apply to, or 0
     uint8_t autocast[2];  // the dtype that autocast lowers to on the CPU and on CUDA, or 0
     uint8_t counts_flops;
@@ -160,6 +161,7 @@ typedef struct {
 
 extern _Thread_local gt_overriding gt_overrides;
 int gt_define_overriding(PyObject *module);
+int gt_define_deferring(PyObject *module);
 void gt_allow_override(int entry, PyObject *owner, const char *name, int role, int by_modes_only);
 // If a __torch_function__ takes the call, sets the frame's result and returns 1.
 int gt_redirect(gt_frame *frame, PyObject *names);

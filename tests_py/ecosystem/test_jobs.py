@@ -14,9 +14,27 @@ JOBS = [
 ]
 
 
-@pytest.mark.parametrize("job", JOBS)
-def test_a_job_gives_pytorchs_figures(job, on_both):
-    theirs, ours = on_both(job)
+def assert_agree(theirs, ours):
     assert theirs and ours.keys() == theirs.keys()
     for name, figures in theirs.items():
         assert ours[name] == pytest.approx(figures, rel=1e-3, abs=1e-4), name
+
+
+@pytest.mark.parametrize("job", JOBS)
+def test_a_job_gives_pytorchs_figures(job, on_both):
+    assert_agree(*on_both(job))
+
+
+# The job's whole program is the compiled function.
+COMPILED = """if True:
+    import runpy, sys, torch
+    sys.argv = sys.argv[1:]
+    wrap = torch.compile if torch.__spec__.name == "gotensor" else lambda fn: fn
+    wrap(runpy.run_path)(sys.argv[0], run_name="__main__")
+"""
+
+
+@pytest.mark.parametrize("job", [job.values[0] for job in JOBS], ids=lambda path: path.stem)
+def test_a_job_gives_them_under_compile_too(job, on_both, tmp_path):
+    (program := tmp_path / "compiled.py").write_text(COMPILED)
+    assert_agree(*on_both(program, job))

@@ -3,7 +3,7 @@
 import gotensor
 
 # The CPU puts off no kernel on fewer elements.
-LARGE = 1 << 16
+LARGE = 1 << 17
 
 
 def snapshot(value):

@@ -38,6 +38,7 @@ STATEMENTS = """
     X = Y.roll(1, 0) + Z
     X = Y.softmax(-1) * Z
     X = (Y @ square).relu()
+    X = torch.nn.functional.linear(Y, square, row).tanh() * Z
     X = torch.nn.functional.dropout(Y, 0.25)
     X = Y if n % 2 else Z * 2
     totals.append((Y * Z).sum())
@@ -56,7 +57,7 @@ READS = """
     totals.append(Y[0].max().item())
 """
 SHAPES = {
-    "cpu": [(8, 128, 128), (3, 347, 96), (5, 7, 59, 64), (2, 1100, 34), (3, 4, 6)],
+    "cpu": [(8, 128, 128), (3, 487, 96), (5, 7, 59, 64), (2, 2100, 34), (3, 4, 6)],
     "cuda": [(2, 5, 64), (3, 4, 6), (2, 3, 2, 70)],
 }
 

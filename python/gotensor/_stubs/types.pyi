@@ -17,6 +17,7 @@ __all__ = [
     "_LinAlgError",
     "_Node",
     "_StorageBase",
+    "_deferring",
     "_fields",
     "_legacy_types",
     "_overriding",
@@ -107,6 +108,7 @@ class tensortype(type):
 
 _legacy_types: tuple[tensortype, ...]
 _fields: Any
+_deferring: Any
 _overriding: Any
 
 class OutOfMemoryError(RuntimeError): ...

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 
-from gotensor._C import _swap_deferring
+from gotensor._C import _deferring, _run_deferred
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,10 +16,11 @@ def call_deferring(fn: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[s
     """Calls fn, and then runs the kernels that still wait, unless its caller defers too."""
     outer = False
     try:  # Ctrl-C can land inside a context manager's own methods, and leave the mode on.
-        outer = _swap_deferring(True)
+        outer = _deferring.begin()
         return fn(*args, **kwargs)
     finally:
-        _swap_deferring(outer)
+        if _deferring.end(outer):
+            _run_deferred()
 
 
 def deferring(fn: Callable[..., Any]) -> Callable[..., Any]:
