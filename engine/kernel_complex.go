@@ -6,17 +6,20 @@ import (
 	"gotensor/engine/cpu"
 	"gotensor/engine/device"
 	"gotensor/engine/dtype"
+	"gotensor/engine/strides"
 )
 
 // mapComplex is Map where some dtype is complex. A copy runs on the tensors' device, as a copy of real
-// and imaginary parts. Complex arithmetic runs on the CPU, in double precision.
+// and imaginary parts. Complex arithmetic runs on the CPU.
 func (s *Scope) mapComplex(k device.Pointwise, out *Tensor, inputs []*Tensor, params []dtype.Scalar) {
 	call := s.Enter("")
 	switch {
 	case k.ID == device.KernelCopy:
 		s.copyComplex(out, inputs[0])
+	case k.ID == device.KernelAngle && k.Common.IsComplex() && inputs[0].dtype.IsComplex():
+		s.Internal().Map(device.Pointwise{ID: device.KernelAtan2, Common: k.Common.Real()}, out, []*Tensor{s.part(inputs[0], 1), s.part(inputs[0], 0)})
 	case k.Common.IsComplex():
-		s.Internal().Copy(out, s.runComplex(k, out, inputs, params), false)
+		s.runComplex(k, out, inputs, params)
 	default:
 		result := s.EmptyLike(out, Options{DType: k.Common}, PreserveFormat)
 		s.Internal().Map(k, result, inputs, params...)
@@ -37,26 +40,59 @@ func (s *Scope) copyComplex(out, src *Tensor) {
 	case src.Rank() == 0:
 		s.Internal().Copy(s.part(out, 0), s.part(src, 0), false)
 		s.Internal().Copy(s.part(out, 1), s.part(src, 1), false)
+	case out.dtype == dtype.Complex64 && src.dtype == out.dtype:
+		// Whole elements are transposed and broadcast faster than pairs.
+		s.Internal().Copy(s.Internal().Reinterpret(out, dtype.Int64, out.Geometry()), s.Internal().Reinterpret(src, dtype.Int64, src.Geometry()), false)
 	default:
 		s.Internal().Copy(s.Internal().Reinterpret(out, out.dtype.Real(), out.Geometry().inPairs()),
 			s.Internal().Reinterpret(src, src.dtype.Real(), src.Geometry().inPairs()), false)
 	}
 }
 
-func (s *Scope) runComplex(k device.Pointwise, out *Tensor, inputs []*Tensor, params []dtype.Scalar) *Tensor {
-	result := s.Empty(out.shape, Options{DType: cpu.ComplexResult(k.ID), Device: device.CPU})
+func (s *Scope) runComplex(k device.Pointwise, out *Tensor, inputs []*Tensor, params []dtype.Scalar) {
+	m := cpu.ComplexMap{Kernel: k.ID, Common: k.Common.Compute(), Params: slices.Clone(params)}
+	result, d := out, m.Common
+	if cpu.IsComplexPredicate(k.ID) {
+		d = dtype.Bool
+	} else if out.dtype == d.Real() {
+		d = out.dtype
+	}
 	if !out.Device().IsCPU() {
 		s.Internal().NoteHostTrip("arithmetic on complex tensors")
 	}
-	launch := &device.Map{Kernel: k.ID, Out: device.Operand{Addr: result.Internal().Address(), DType: result.dtype}, Params: slices.Clone(params), Dense: out.Numel()}
+	if out.dtype != d || !out.Device().IsCPU() || !out.IsDense() {
+		result = s.Empty(out.shape, Options{DType: d, Device: device.CPU})
+	}
 	for _, t := range inputs {
 		if t.dtype != k.Common && t.dtype.Real() == dtype.Float64 {
 			t = s.Internal().OnHost(t, k.Common)
 		}
-		wide := s.Empty(out.shape, Options{DType: dtype.Complex128, Device: device.CPU})
-		s.Internal().Copy(wide, t, false)
-		launch.In = append(launch.In, device.Input{Addr: wide.Internal().Address()})
+		if !t.Device().IsCPU() || t.dtype.Real() != m.Common.Real() || !cyclesThrough(t, result) {
+			like := result
+			if t.Numel() == 1 {
+				like = t
+			}
+			laidOut := s.EmptyStrided(like.shape, like.strides, Options{DType: m.Common, Device: device.CPU})
+			s.Internal().Copy(laidOut, t, false)
+			t = laidOut
+		}
+		m.In = append(m.In, cpu.Cycle{Addr: t.Internal().Address(), DType: t.dtype, Length: t.Numel()})
 	}
-	cpu.MapComplex(&s.context, launch)
-	return result
+	m.Out = cpu.Cycle{Addr: result.Internal().Address(), DType: d, Length: result.Numel()}
+	result.storage.CountWrite()
+	if m.Run(&s.context); result != out {
+		s.Internal().Copy(out, result, false)
+	}
+}
+
+// cyclesThrough reports whether t, broadcast to a dense tensor and read in that one's order, repeats its own memory.
+func cyclesThrough(t, dense *Tensor) bool {
+	count := t.Numel()
+	for dim, step := range strides.Expand(t.shape, t.strides, dense.shape) {
+		isInside := dense.strides[dim] < count
+		if dense.shape[dim] > 1 && (isInside && step != dense.strides[dim] || !isInside && step != 0) {
+			return false
+		}
+	}
+	return t.IsDense()
 }

@@ -17,7 +17,6 @@ func cwhere(condition bool, a, b complex128) complex128 {
 func cisnan(z complex128) bool { return math.IsNaN(real(z)) || math.IsNaN(imag(z)) }
 func cisinf(z complex128) bool { return cmplx.IsInf(z) }
 
-func cabs(z complex128) complex128   { return complex(cmplx.Abs(z), 0) }
 func cangle(z complex128) complex128 { return complex(cmplx.Phase(z), 0) }
 func cacos(z complex128) complex128  { return cmplx.Acos(z) }
 func casin(z complex128) complex128  { return cmplx.Asin(z) }
@@ -30,6 +29,29 @@ func csin(z complex128) complex128   { return cmplx.Sin(z) }
 func csinh(z complex128) complex128  { return cmplx.Sinh(z) }
 func csqrt(z complex128) complex128  { return cmplx.Sqrt(z) }
 func ctan(z complex128) complex128   { return -1i * ctanh(1i*z) }
+
+// isModerate reports whether a sum of squares is far from overflow and from underflow.
+func isModerate(square float64) bool { return square > 0x1p-500 && square < 0x1p500 }
+
+func cabs(z complex128) complex128 {
+	if square := real(z)*real(z) + imag(z)*imag(z); isModerate(square) {
+		return complex(math.Sqrt(square), 0)
+	}
+	return complex(cmplx.Abs(z), 0)
+}
+
+// cquotient divides. Go's division guards against overflow with a branch that random numbers mispredict.
+func cquotient(z, by complex128) complex128 {
+	a, b, c, d := real(z), imag(z), real(by), imag(by)
+	square := c*c + d*d
+	switch {
+	case !isModerate(square) || !isModerate(a*a+b*b) || c == 0:
+		return z / by
+	case d == 0:
+		return complex(a/c, b/c)
+	}
+	return complex((a*c+b*d)/square, (b*c-a*d)/square)
+}
 
 // cscale multiplies by a real factor, so that an infinite part doesn't make the other one NaN.
 func cscale(z, factor complex128) complex128 {

@@ -1278,7 +1278,7 @@ func divComplexLoop(b block) {
 	self := unsafe.Slice((*T)(b.in[0]), len(out))
 	other := unsafe.Slice((*T)(b.in[1]), len(out))
 	for i := range out {
-		out[i] = self[i] / other[i]
+		out[i] = cquotient(self[i], other[i])
 	}
 }
 
@@ -2630,7 +2630,7 @@ func reciprocalComplexLoop(b block) {
 	out := unsafe.Slice((*T)(b.out), b.n)
 	self := unsafe.Slice((*T)(b.in[0]), len(out))
 	for i := range out {
-		out[i] = T(1) / self[i]
+		out[i] = cquotient(T(1), self[i])
 	}
 }
 

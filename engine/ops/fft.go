@@ -78,7 +78,7 @@ func (a fourierAxes) splitLast() (others fourierAxes, dim, length int) {
 	return fourierAxes{a.dims[:last], a.lengths[:last]}, a.dims[last], a.lengths[last]
 }
 
-// fourierScale returns the factor for a transform along one axis.
+// fourierScale returns the factor for a transform of n elements.
 func fourierScale(n int, norm string, inverse bool) float64 {
 	switch {
 	case norm == "ortho":
@@ -108,29 +108,29 @@ func fitRows(s *Scope, t *Tensor, length int) *Tensor {
 	return ConstantPadNd(s, t, []int{0, length - t.Size(-1)}, dtype.Int(0))
 }
 
-// alongAxis applies a transform of rows to another dimension, once that is fitted to a length.
-func alongAxis(s *Scope, t *Tensor, dim, length int, transform func(*Tensor) *Tensor) *Tensor {
-	if dim == t.Rank()-1 {
-		return transform(fitRows(s, t, length))
-	}
-	return Transpose(s, transform(fitRows(s, Transpose(s, t, dim, -1), length)), dim, -1)
+// scale returns the factor for a transform over the axes.
+func (a fourierAxes) scale(norm string, inverse bool) float64 {
+	return fourierScale(strides.Count(a.lengths), norm, inverse)
 }
 
-// transform takes the complex transform of t along each axis. Only the last one may round to single precision.
-func (a fourierAxes) transform(s *Scope, t *Tensor, backwards, single bool, scale func(n int) float64) *Tensor {
-	for i, n := range slices.Backward(a.lengths) {
-		t = alongAxis(s, t, a.dims[i], n, func(rows *Tensor) *Tensor { return dftOp(s, rows, backwards, scale(n), single && i == 0) })
+// fitted cuts t, or pads it with zeros, to the axes' lengths.
+func (a fourierAxes) fitted(s *Scope, t *Tensor) *Tensor {
+	for i, dim := range a.dims {
+		if t.Size(dim) != a.lengths[i] {
+			t = Transpose(s, fitRows(s, Transpose(s, t, dim, -1), a.lengths[i]), dim, -1)
+		}
 	}
 	return t
 }
 
 func fourierComplex(s *Scope, t *Tensor, axes fourierAxes, norm string, inverse bool) *Tensor {
-	d, scale := spectrumType(s, t), func(n int) float64 { return fourierScale(n, norm, inverse) }
+	d := spectrumType(s, t)
 	if axes = axes.resolve(t, false); len(axes.dims) == 0 {
 		return s.Convert(t, engine.Conversion{DType: d, Copy: true})
 	}
-	result := axes.transform(s, t, inverse, d == dtype.Complex64, scale)
-	return inOrder(s, s.Cast(result, d), d, axes.inputOrder(t).transformed(axes.dims...))
+	return axes.inputOrder(t).transformed(axes.dims...).apply(s, axes.fitted(s, s.Cast(t, inexactType(s, t.DType()))), func(t *Tensor) *Tensor {
+		return dftOp(s, t, len(axes.dims), inverse, axes.scale(norm, inverse))
+	})
 }
 
 // fourierFromReal is rfft or, as the inverse, ihfft, which is its conjugate.
@@ -138,47 +138,42 @@ func fourierFromReal(s *Scope, t *Tensor, axes fourierAxes, norm string, inverse
 	if t.DType().IsComplex() {
 		panic(errs.New(errs.Runtime, "expected a real signal, got %s", t.DType()))
 	}
-	d, scale := spectrumType(s, t), func(n int) float64 { return fourierScale(n, norm, inverse) }
+	d := spectrumType(s, t)
 	axes = axes.resolve(t, false)
-	others, dim, n := axes.splitLast()
+	others, dim, _ := axes.splitLast()
 	order := axes.inputOrder(t)
+	t = order.transformed(others.dims...).transformed(dim).apply(s, axes.fitted(s, s.Cast(t, d.Real())), func(t *Tensor) *Tensor {
+		return halfDftOp(s, t, len(axes.dims), axes.scale(norm, inverse))
+	})
 	if inverse {
-		order = order.transformed(dim).transformed(others.dims...)
-	} else {
-		order = order.transformed(others.dims...).transformed(dim)
-	}
-	single := d == dtype.Complex64
-	t = alongAxis(s, t, dim, n, func(rows *Tensor) *Tensor { return halfDftOp(s, rows, scale(n), single && len(others.dims) == 0) })
-	if t = inOrder(s, s.Cast(others.transform(s, t, false, single, scale), d), d, order); inverse {
-		return ConjPhysical(s, t)
+		return ConjPhysical(s, inOrder(s, t, d, order.transformed(dim).transformed(others.dims...)))
 	}
 	return t
 }
 
 // fourierToReal is hfft or, as the inverse, irfft. The first is the second of the conjugate.
 func fourierToReal(s *Scope, t *Tensor, axes fourierAxes, norm string, inverse bool) *Tensor {
-	d, scale := spectrumType(s, t), func(n int) float64 { return fourierScale(n, norm, inverse) }
-	others, dim, n := axes.resolve(t, true).splitLast()
+	d := spectrumType(s, t)
+	axes = axes.resolve(t, true)
+	others, dim, n := axes.splitLast()
 	spectrum := fourierAxes{inserted(others.dims, 0, dim), inserted(others.lengths, 0, n/2+1)}
 	order := spectrum.inputOrder(t).transformed(others.dims...).transformed(dim)
-	if !inverse {
+	if t = s.Cast(t, d); !inverse {
 		t = Conj(s, t)
 	}
-	t = others.transform(s, t, true, false, scale)
-	t = alongAxis(s, t, dim, n/2+1, func(rows *Tensor) *Tensor { return realDftOp(s, rows, n, scale(n), d == dtype.Complex64) })
-	return inOrder(s, t, d.Real(), order)
+	return order.apply(s, spectrum.fitted(s, t), func(t *Tensor) *Tensor { return realDftOp(s, t, len(axes.dims), n, axes.scale(norm, inverse)) })
 }
 
 // mirrorCounts returns how often each coefficient of half a spectrum occurs in the whole.
 func mirrorCounts(s *Scope, like *Tensor, n int) *Tensor {
-	counts := Ones(s, []int{n/2 + 1}, engine.Options{DType: dtype.Float64, Device: like.Device()})
+	counts := Ones(s, []int{n/2 + 1}, engine.Options{DType: like.DType().Real(), Device: like.Device()})
 	s.Internal().Fill(Narrow(s, counts, 0, 1, (n-1)/2), dtype.Int(2))
 	return counts
 }
 
-func halfDftGradient(s *Scope, grad *Tensor, shape []int, scale float64) *Tensor {
+func halfDftGradient(s *Scope, grad *Tensor, shape []int, rank int, scale float64) *Tensor {
 	n := shape[len(shape)-1]
-	return realDftOp(s, Div(s, grad, mirrorCounts(s, grad, n)), n, scale, false)
+	return realDftOp(s, Div(s, grad, mirrorCounts(s, grad, n)), rank, n, scale)
 }
 
 // frequencies returns the first count frequencies of n, of which those from negativeFrom on are negative.

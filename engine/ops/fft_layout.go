@@ -36,3 +36,15 @@ func (order fourierOrder) transformed(dims ...int) fourierOrder {
 	}
 	return append(batch, signal...)
 }
+
+// apply shows t to a transform with its dimensions in this order, so that a contiguous result has that layout.
+func (order fourierOrder) apply(s *Scope, t *Tensor, transform func(*Tensor) *Tensor) *Tensor {
+	if slices.IsSorted(order) {
+		return transform(t)
+	}
+	undo := make([]int, len(order))
+	for place, dim := range order {
+		undo[dim] = place
+	}
+	return Permute(s, transform(Permute(s, t, order)), undo)
+}

@@ -6391,86 +6391,86 @@ func FftIhfftnOut(s *Scope, resultOut *Tensor, self *Tensor, sArg []int, dim []i
 	return resultOut
 }
 
-// dftOp: The scaled transform of rows. These three calculate in double precision, and round to single if asked.
-func dftOp(s *Scope, self *Tensor, inverse bool, scale float64, single bool) *Tensor {
+// dftOp: The scaled transform over the last rank dimensions.
+func dftOp(s *Scope, self *Tensor, rank int, inverse bool, scale float64) *Tensor {
 	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
-		return intercept(s, opDft, destination{}, self, inverse, scale, single)[0]
+		return intercept(s, opDft, destination{}, self, rank, inverse, scale)[0]
 	}
 	call := s.Enter("dft")
 	engine.Require(self)
 	var node *engine.Node
 	if s.Tracks(self) {
-		node = recordDft(s, destination{}, self, inverse, scale, single)
+		node = recordDft(s, destination{}, self, rank, inverse, scale)
 	}
 	s.SetGradEnabled(false)
-	result := dftImpl(s, self, inverse, scale, single)
+	result := dftImpl(s, self, rank, inverse, scale)
 	node.Attach(result)
 	call.Leave(result)
 	return result
 }
 
-func recordDft(s *Scope, to destination, self *Tensor, inverse bool, scale float64, single bool) *engine.Node {
+func recordDft(s *Scope, to destination, self *Tensor, rank int, inverse bool, scale float64) *engine.Node {
 	node := s.NewNode("FftC2CBackward0", self)
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
-			b.Set(0, dftOp(s, b.Grad(0), !inverse, scale, false))
+			b.Set(0, dftOp(s, b.Grad(0), rank, !inverse, scale))
 		}
 	}
 	return node
 }
 
-// halfDftOp: The first half of the scaled transform of real rows.
-func halfDftOp(s *Scope, self *Tensor, scale float64, single bool) *Tensor {
+// halfDftOp: The first half, along the last dimension, of the scaled transform of real signals.
+func halfDftOp(s *Scope, self *Tensor, rank int, scale float64) *Tensor {
 	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
-		return intercept(s, opHalfDft, destination{}, self, scale, single)[0]
+		return intercept(s, opHalfDft, destination{}, self, rank, scale)[0]
 	}
 	call := s.Enter("half_dft")
 	engine.Require(self)
 	var node *engine.Node
 	if s.Tracks(self) {
-		node = recordHalfDft(s, destination{}, self, scale, single)
+		node = recordHalfDft(s, destination{}, self, rank, scale)
 	}
 	s.SetGradEnabled(false)
-	result := halfDftImpl(s, self, scale, single)
+	result := halfDftImpl(s, self, rank, scale)
 	node.Attach(result)
 	call.Leave(result)
 	return result
 }
 
-func recordHalfDft(s *Scope, to destination, self *Tensor, scale float64, single bool) *engine.Node {
+func recordHalfDft(s *Scope, to destination, self *Tensor, rank int, scale float64) *engine.Node {
 	node := s.NewNode("FftR2CBackward0", self)
 	selfShape := self.Shape()
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
-			b.Set(0, halfDftGradient(s, b.Grad(0), selfShape, scale))
+			b.Set(0, halfDftGradient(s, b.Grad(0), selfShape, rank, scale))
 		}
 	}
 	return node
 }
 
-// realDftOp: The scaled inverse transform of rows that hold half a spectrum.
-func realDftOp(s *Scope, self *Tensor, nArg int, scale float64, single bool) *Tensor {
+// realDftOp: The scaled inverse transform of half spectra, to signals whose last dimension has the length n.
+func realDftOp(s *Scope, self *Tensor, rank int, nArg int, scale float64) *Tensor {
 	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
-		return intercept(s, opRealDft, destination{}, self, nArg, scale, single)[0]
+		return intercept(s, opRealDft, destination{}, self, rank, nArg, scale)[0]
 	}
 	call := s.Enter("real_dft")
 	engine.Require(self)
 	var node *engine.Node
 	if s.Tracks(self) {
-		node = recordRealDft(s, destination{}, self, nArg, scale, single)
+		node = recordRealDft(s, destination{}, self, rank, nArg, scale)
 	}
 	s.SetGradEnabled(false)
-	result := realDftImpl(s, self, nArg, scale, single)
+	result := realDftImpl(s, self, rank, nArg, scale)
 	node.Attach(result)
 	call.Leave(result)
 	return result
 }
 
-func recordRealDft(s *Scope, to destination, self *Tensor, nArg int, scale float64, single bool) *engine.Node {
+func recordRealDft(s *Scope, to destination, self *Tensor, rank int, nArg int, scale float64) *engine.Node {
 	node := s.NewNode("FftC2RBackward0", self)
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
-			b.Set(0, Mul(s, halfDftOp(s, b.Grad(0), scale, false), mirrorCounts(s, b.Grad(0), nArg)))
+			b.Set(0, Mul(s, halfDftOp(s, b.Grad(0), rank, scale), mirrorCounts(s, b.Grad(0), nArg)))
 		}
 	}
 	return node

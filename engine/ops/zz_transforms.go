@@ -3387,42 +3387,42 @@ var operatorTable = [...]operator{
 		},
 	},
 	{
-		name: "dft", kind: kindPrimitive, params: "self, inverse, scale, single",
+		name: "dft", kind: kindPrimitive, params: "self, rank, inverse, scale",
 		run: func(s *Scope, to destination, a []any) []*Tensor {
-			return listOf(dftOp(s, a[0].(*Tensor), a[1].(bool), a[2].(float64), a[3].(bool)))
+			return listOf(dftOp(s, a[0].(*Tensor), a[1].(int), a[2].(bool), a[3].(float64)))
 		},
 		linear:         true,
 		wirtinger:      true,
 		batch:          batchLeading,
 		differentiable: 1,
 		record: func(s *Scope, a []any) *engine.Node {
-			return recordDft(s, destination{}, a[0].(*Tensor), a[1].(bool), a[2].(float64), a[3].(bool))
+			return recordDft(s, destination{}, a[0].(*Tensor), a[1].(int), a[2].(bool), a[3].(float64))
 		},
 	},
 	{
-		name: "half_dft", kind: kindPrimitive, params: "self, scale, single",
+		name: "half_dft", kind: kindPrimitive, params: "self, rank, scale",
 		run: func(s *Scope, to destination, a []any) []*Tensor {
-			return listOf(halfDftOp(s, a[0].(*Tensor), a[1].(float64), a[2].(bool)))
+			return listOf(halfDftOp(s, a[0].(*Tensor), a[1].(int), a[2].(float64)))
 		},
 		linear:         true,
 		wirtinger:      true,
 		batch:          batchLeading,
 		differentiable: 1,
 		record: func(s *Scope, a []any) *engine.Node {
-			return recordHalfDft(s, destination{}, a[0].(*Tensor), a[1].(float64), a[2].(bool))
+			return recordHalfDft(s, destination{}, a[0].(*Tensor), a[1].(int), a[2].(float64))
 		},
 	},
 	{
-		name: "real_dft", kind: kindPrimitive, params: "self, n, scale, single",
+		name: "real_dft", kind: kindPrimitive, params: "self, rank, n, scale",
 		run: func(s *Scope, to destination, a []any) []*Tensor {
-			return listOf(realDftOp(s, a[0].(*Tensor), a[1].(int), a[2].(float64), a[3].(bool)))
+			return listOf(realDftOp(s, a[0].(*Tensor), a[1].(int), a[2].(int), a[3].(float64)))
 		},
 		linear:         true,
 		wirtinger:      true,
 		batch:          batchLeading,
 		differentiable: 1,
 		record: func(s *Scope, a []any) *engine.Node {
-			return recordRealDft(s, destination{}, a[0].(*Tensor), a[1].(int), a[2].(float64), a[3].(bool))
+			return recordRealDft(s, destination{}, a[0].(*Tensor), a[1].(int), a[2].(int), a[3].(float64))
 		},
 	},
 	{

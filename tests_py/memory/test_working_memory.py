@@ -67,8 +67,8 @@ CASES = {
         "F.scaled_dot_product_attention(q, k, k, enable_gqa=True)",
         20,
     ),
-    "fft": ("x = randn(1 << 22)", "gotensor.fft.fft(x)", 130),
-    "batch of ffts": ("x = randn(1 << 12, 1 << 10)", "gotensor.fft.fft(x)", 60),
+    "fft": ("x = randn(1 << 22)", "gotensor.fft.fft(x)", 45),
+    "batch of ffts": ("x = randn(1 << 12, 1 << 10)", "gotensor.fft.fft(x)", 40),
     "ctc_loss": (
         "x, t = randn(500, 32, 30, requires_grad=True), randint(1, 30, (32, 150))",
         "F.ctc_loss(x, t, [500] * 32, [150] * 32).backward()",

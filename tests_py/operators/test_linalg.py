@@ -112,3 +112,26 @@ def test_istft_undoes_stft():
     signal, window = T.randn(2, 1000), T.hann_window(60)
     spectra = signal.stft(64, 15, 60, window, return_complex=True)
     assert T.allclose(spectra.istft(64, 15, 60, window, length=1000), signal, atol=1e-5)
+
+
+@pytest.mark.parametrize("transform", [fft.fftn, fft.ifftn])
+@pytest.mark.parametrize("shape", [(50,), (1001,), (6, 15), (5, 4, 12)])
+def test_a_real_signals_spectrum_is_exactly_symmetric(transform, shape):
+    spectrum, dims = transform(T.randn(shape)), tuple(range(len(shape)))
+    opposite = spectrum.flip(dims).roll((1,) * len(shape), dims).conj()
+    # In the first and the middle column, only the leading dimensions' rounding breaks it.
+    columns = [k for k in range(shape[-1]) if len(shape) == 1 or 2 * k % shape[-1]]
+    assert spectrum[..., columns].equal(opposite[..., columns])
+
+
+@pytest.mark.parametrize("order", [(0, 1, 2), (0, 2, 1), (2, 0, 1), (2, 1, 0)])
+@pytest.mark.parametrize("dims", [(0,), (1,), (2,), (2, 0)])
+def test_transforms_of_any_layout(order, dims):
+    x = T.randn(6, 9, 20, dtype=T.complex128).permute(order)
+    for ours, theirs, signal in [
+        (fft.ifftn, np.fft.ifftn, x),
+        (fft.rfftn, np.fft.rfftn, x.real),
+        (fft.irfftn, np.fft.irfftn, x),
+    ]:
+        expected = theirs(signal.numpy(), axes=dims)
+        np.testing.assert_allclose(ours(signal, dim=dims).numpy(), expected, atol=1e-12)

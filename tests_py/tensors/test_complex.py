@@ -102,3 +102,30 @@ def test_a_part_refuses_what_is_no_number(part, value):
     with pytest.raises(TypeError, match="a tensor or a number"):
         setattr(z, part, value)
     assert z.tolist() == [1 + 2j, 3 + 4j]
+
+
+@pytest.mark.parametrize("dtype", ["c8", "c16"])
+@pytest.mark.parametrize("order", [(0, 1, 2), (2, 0, 1)])
+@pytest.mark.parametrize("shape", [(7, 50, 33), (50, 33), (33,), (7, 1, 33), (50, 1), (1,)])
+def test_arithmetic_over_many_tiles(dtype, order, shape):
+    rng = np.random.default_rng(0)
+    a, b = (rng.normal(size=(*size, 2)).view("c16")[..., 0] for size in [(7, 50, 33), shape])
+    a, b = a.transpose(order).astype(dtype, "C").transpose(np.argsort(order)), b.astype(dtype)
+    for other in (b, b.real.copy(), b.imag):
+        for expression in ["a * b", "b - a", "a / b", "b / a", "abs(a) + b.conj()", "a**2 + b"]:
+            ours = eval(expression, {"a": gotensor.from_numpy(a), "b": gotensor.from_numpy(other)})
+            exact = eval(expression, {"a": a.astype("c16"), "b": other})
+            bound = 30 * np.finfo(dtype).eps
+            np.testing.assert_allclose(ours.numpy(), exact, rtol=bound, atol=bound)
+
+
+@pytest.mark.parametrize("size", [1e-300, 1e-160, 1.0, 1e160, 1e300])
+def test_quotients_and_lengths_survive_extreme_sizes(size):
+    z = gotensor.tensor([3 + 4j, -4 + 3j], dtype=gotensor.complex128) * size
+    assert z.abs().tolist() == pytest.approx([5 * size] * 2, rel=1e-15, abs=0)
+    assert (z / z.flip(0)).tolist() == pytest.approx([-1j, 1j], rel=1e-15)
+
+
+def test_a_number_times_its_conjugate_is_real():
+    z = gotensor.randn(101, dtype=gotensor.complex64)
+    assert not (z * z.conj()).imag.any()

@@ -31,6 +31,7 @@ func init() {
 	}
 	Prefetch = prefetch
 	installThins()
+	installFourier()
 	installIntegers()
 	installMath()
 	installLayers()

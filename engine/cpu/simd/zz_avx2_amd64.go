@@ -314,6 +314,60 @@ func findBelow32(n int, x *float32, bound float32) int
 func findEqual32(n int, x *float32, bound float32) int
 
 //go:noescape
+func lastPass1x32(blocks int, width int, out *[2]float32, apart int, places *int32, in *[2]float32, signs *[2]float32, scale float32)
+
+//go:noescape
+func pass2x32(blocks int, count int, width int, data *[2]float32, twiddles *[2]float32, signs *[2]float32)
+
+//go:noescape
+func lastPass2x32(blocks int, width int, out *[2]float32, apart int, places *int32, in *[2]float32, signs *[2]float32, scale float32)
+
+//go:noescape
+func pass3x32(blocks int, count int, width int, data *[2]float32, twiddles *[2]float32, signs *[2]float32)
+
+//go:noescape
+func lastPass3x32(blocks int, width int, out *[2]float32, apart int, places *int32, in *[2]float32, signs *[2]float32, scale float32)
+
+//go:noescape
+func pass4x32(blocks int, count int, width int, data *[2]float32, twiddles *[2]float32, signs *[2]float32)
+
+//go:noescape
+func lastPass4x32(blocks int, width int, out *[2]float32, apart int, places *int32, in *[2]float32, signs *[2]float32, scale float32)
+
+//go:noescape
+func pass5x32(blocks int, count int, width int, data *[2]float32, twiddles *[2]float32, signs *[2]float32)
+
+//go:noescape
+func lastPass5x32(blocks int, width int, out *[2]float32, apart int, places *int32, in *[2]float32, signs *[2]float32, scale float32)
+
+//go:noescape
+func pass7x32(blocks int, count int, width int, data *[2]float32, twiddles *[2]float32, signs *[2]float32)
+
+//go:noescape
+func lastPass7x32(blocks int, width int, out *[2]float32, apart int, places *int32, in *[2]float32, signs *[2]float32, scale float32)
+
+//go:noescape
+func pass8x32(blocks int, count int, width int, data *[2]float32, twiddles *[2]float32, signs *[2]float32)
+
+//go:noescape
+func lastPass8x32(blocks int, width int, out *[2]float32, apart int, places *int32, in *[2]float32, signs *[2]float32, scale float32)
+
+//go:noescape
+func oddButterflies32(half int, width int, data *[2]float32, roots *[2]float32, signs *[2]float32, spare *[2]float32)
+
+//go:noescape
+func weigh32(rows int, width int, out *[2]float32, in *[2]float32, weights *[2]float32)
+
+//go:noescape
+func multiplyComplex32(n int, out *[2]float32, a *[2]float32, b *[2]float32)
+
+//go:noescape
+func untangleRows32(pairs int, width int, low *[2]float32, high *[2]float32, weights *[2]float32)
+
+//go:noescape
+func untangle32(n int, outLow *[2]float32, outHigh *[2]float32, low *[2]float32, high *[2]float32, weights *[2]float32)
+
+//go:noescape
 func add64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
 
 //go:noescape
@@ -621,6 +675,63 @@ func findBelow64(n int, x *float64, bound float64) int
 
 //go:noescape
 func findEqual64(n int, x *float64, bound float64) int
+
+//go:noescape
+func lastPass1x64(blocks int, width int, out *[2]float64, apart int, places *int32, in *[2]float64, signs *[2]float64, scale float64)
+
+//go:noescape
+func pass2x64(blocks int, count int, width int, data *[2]float64, twiddles *[2]float64, signs *[2]float64)
+
+//go:noescape
+func lastPass2x64(blocks int, width int, out *[2]float64, apart int, places *int32, in *[2]float64, signs *[2]float64, scale float64)
+
+//go:noescape
+func pass3x64(blocks int, count int, width int, data *[2]float64, twiddles *[2]float64, signs *[2]float64)
+
+//go:noescape
+func lastPass3x64(blocks int, width int, out *[2]float64, apart int, places *int32, in *[2]float64, signs *[2]float64, scale float64)
+
+//go:noescape
+func pass4x64(blocks int, count int, width int, data *[2]float64, twiddles *[2]float64, signs *[2]float64)
+
+//go:noescape
+func lastPass4x64(blocks int, width int, out *[2]float64, apart int, places *int32, in *[2]float64, signs *[2]float64, scale float64)
+
+//go:noescape
+func pass5x64(blocks int, count int, width int, data *[2]float64, twiddles *[2]float64, signs *[2]float64)
+
+//go:noescape
+func lastPass5x64(blocks int, width int, out *[2]float64, apart int, places *int32, in *[2]float64, signs *[2]float64, scale float64)
+
+//go:noescape
+func pass7x64(blocks int, count int, width int, data *[2]float64, twiddles *[2]float64, signs *[2]float64)
+
+//go:noescape
+func lastPass7x64(blocks int, width int, out *[2]float64, apart int, places *int32, in *[2]float64, signs *[2]float64, scale float64)
+
+//go:noescape
+func pass8x64(blocks int, count int, width int, data *[2]float64, twiddles *[2]float64, signs *[2]float64)
+
+//go:noescape
+func lastPass8x64(blocks int, width int, out *[2]float64, apart int, places *int32, in *[2]float64, signs *[2]float64, scale float64)
+
+//go:noescape
+func oddButterflies64(half int, width int, data *[2]float64, roots *[2]float64, signs *[2]float64, spare *[2]float64)
+
+//go:noescape
+func weigh64(rows int, width int, out *[2]float64, in *[2]float64, weights *[2]float64)
+
+//go:noescape
+func multiplyComplex64(n int, out *[2]float64, a *[2]float64, b *[2]float64)
+
+//go:noescape
+func untangleRows64(pairs int, width int, low *[2]float64, high *[2]float64, weights *[2]float64)
+
+//go:noescape
+func untangle64(n int, outLow *[2]float64, outHigh *[2]float64, low *[2]float64, high *[2]float64, weights *[2]float64)
+
+//go:noescape
+func transposePairs64(out *float64, outStep int, in *float64, inStep int, width int, height int)
 
 //go:noescape
 func boolToUint8(n int, out *byte, in *byte)

@@ -17404,438 +17404,1315 @@ found1181:
 	VZEROUPPER
 	RET
 
-// func add64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX, FMA3, MMX+
-TEXT ·add64(SB), NOSPLIT, $0-48
-	VBROADCASTSD s+40(FP), Y0
-	MOVQ         out+8(FP), AX
-	MOVQ         a+16(FP), CX
-	MOVQ         b+24(FP), DX
-	MOVQ         n+0(FP), BX
-	SHLQ         $0x03, BX
-	MOVQ         BX, SI
-	SUBQ         $0x0000007f, SI
-	MOVQ         BX, DI
-	SUBQ         $0x0000001f, DI
-	XORQ         R8, R8
-	CMPQ         R8, SI
-	JGE          stepped1186
+// func lastPass1x32(blocks int, width int, out *[2]float32, apart int, places *int32, in *[2]float32, signs *[2]float32, scale float32)
+// Requires: AVX, AVX2, SSE
+TEXT ·lastPass1x32(SB), NOSPLIT, $0-60
+	MOVQ         in+40(FP), AX
+	MOVQ         places+32(FP), CX
+	MOVQ         width+8(FP), DX
+	SHLQ         $0x02, DX
+	ADDQ         DX, DX
+	MOVQ         apart+24(FP), BX
+	MOVQ         signs+48(FP), SI
+	VBROADCASTSD (SI), Y0
+	MOVSS        scale+56(FP), X0
+	VBROADCASTSS X0, Y0
+	IMULQ        DX, BX
+	LEAQ         (DX)(DX*2), SI
+	LEAQ         (BX)(BX*2), BX
+	MOVQ         blocks+0(FP), BX
 
-step1185:
-	VMOVUPS     (CX)(R8*1), Y1
-	VMOVUPS     (DX)(R8*1), Y2
-	PREFETCHT0  1024(AX)(R8*1)
-	VMOVUPS     Y1, Y1
-	VFMADD231PD Y2, Y0, Y1
-	VMOVUPS     32(CX)(R8*1), Y2
-	VMOVUPS     32(DX)(R8*1), Y3
-	VMOVUPS     Y2, Y2
-	VFMADD231PD Y3, Y0, Y2
-	VMOVUPS     64(CX)(R8*1), Y3
-	VMOVUPS     64(DX)(R8*1), Y4
-	PREFETCHT0  1088(AX)(R8*1)
-	VMOVUPS     Y3, Y3
-	VFMADD231PD Y4, Y0, Y3
-	VMOVUPS     96(CX)(R8*1), Y4
-	VMOVUPS     96(DX)(R8*1), Y5
-	VMOVUPS     Y4, Y4
-	VFMADD231PD Y5, Y0, Y4
-	VMOVUPS     Y1, (AX)(R8*1)
-	VMOVUPS     Y2, 32(AX)(R8*1)
-	VMOVUPS     Y3, 64(AX)(R8*1)
-	VMOVUPS     Y4, 96(AX)(R8*1)
-	ADDQ        $0x00000080, R8
-	CMPQ        R8, SI
-	JL          step1185
+repeat1185:
+	MOVLQSX (CX), SI
+	IMULQ   DX, SI
+	MOVQ    out+16(FP), DI
+	ADDQ    DI, SI
+	MOVQ    DX, DI
 
-stepped1186:
-	CMPQ R8, DI
-	JGE  stepped1188
-
-step1187:
-	VMOVUPS     (CX)(R8*1), Y1
-	VMOVUPS     (DX)(R8*1), Y2
-	PREFETCHT0  1024(AX)(R8*1)
-	VMOVUPS     Y1, Y1
-	VFMADD231PD Y2, Y0, Y1
-	VMOVUPS     Y1, (AX)(R8*1)
-	ADDQ        $0x00000020, R8
-	CMPQ        R8, DI
-	JL          step1187
-
-stepped1188:
-	CMPQ        R8, BX
-	JGE         swept1189
-	ANDQ        $0x1f, BX
-	LEAQ        maskWindow<>+32(SB), SI
-	SUBQ        BX, SI
-	VMOVUPS     (SI), Y1
-	VMASKMOVPS  (CX)(R8*1), Y1, Y2
-	VMASKMOVPS  (DX)(R8*1), Y1, Y3
-	VMOVUPS     Y2, Y2
-	VFMADD231PD Y3, Y0, Y2
-	VMOVMSKPS   Y1, CX
-	LEAQ        (AX)(R8*1), AX
-	TESTL       $0x00000080, CX
-	JZ          skip1191
-	VMOVUPS     Y2, (AX)
-	JMP         stored1190
-
-skip1191:
-	VMOVUPS      Y2, Y0
-	TESTL        $0x00000008, CX
-	JZ           skip1192
-	VMOVUPS      X0, (AX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, AX
-	SHRL         $0x04, CX
-
-skip1192:
-	TESTL   $0x00000002, CX
-	JZ      skip1193
-	VMOVQ   X0, (AX)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $0x08, AX
-	SHRL    $0x02, CX
-
-skip1193:
-	TESTL  $0x00000001, CX
-	JZ     skip1194
-	VMOVSS X0, (AX)
-
-skip1194:
-stored1190:
-swept1189:
+repeat1186:
+	VMOVUPS (AX), Y1
+	VMULPS  Y0, Y1, Y1
+	VMOVUPS Y1, (SI)
+	ADDQ    $0x20, AX
+	ADDQ    $0x20, SI
+	SUBQ    $0x20, DI
+	JG      repeat1186
+	ADDQ    $0x04, CX
+	SUBQ    $0x01, BX
+	JG      repeat1185
 	VZEROUPPER
 	RET
 
-// func mul64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX, MMX+
-TEXT ·mul64(SB), NOSPLIT, $0-48
-	VBROADCASTSD s+40(FP), Y0
-	MOVQ         out+8(FP), AX
-	MOVQ         a+16(FP), CX
-	MOVQ         b+24(FP), DX
-	MOVQ         n+0(FP), BX
-	SHLQ         $0x03, BX
-	MOVQ         BX, SI
-	SUBQ         $0x0000007f, SI
+// func pass2x32(blocks int, count int, width int, data *[2]float32, twiddles *[2]float32, signs *[2]float32)
+// Requires: AVX, FMA3
+TEXT ·pass2x32(SB), NOSPLIT, $0-48
+	MOVQ         data+24(FP), AX
+	MOVQ         width+16(FP), CX
+	SHLQ         $0x02, CX
+	ADDQ         CX, CX
+	MOVQ         count+8(FP), DX
+	MOVQ         signs+40(FP), BX
+	VBROADCASTSD (BX), Y0
+	IMULQ        CX, DX
+	LEAQ         (DX)(DX*2), BX
+	IMUL3Q       $0x01, DX, BX
+	MOVQ         blocks+0(FP), SI
+
+repeat1187:
+	MOVQ twiddles+32(FP), DI
+	MOVQ count+8(FP), R8
+
+repeat1188:
+	MOVQ CX, R9
+
+repeat1189:
+	VMOVUPS        (AX), Y0
+	VMOVUPS        (AX)(DX*1), Y1
+	VADDPS         Y1, Y0, Y2
+	VSUBPS         Y1, Y0, Y0
+	VMOVUPS        Y2, (AX)
+	VBROADCASTSS   (DI), Y1
+	VBROADCASTSS   4(DI), Y2
+	VPERMILPS      $0xb1, Y0, Y3
+	VMULPS         Y2, Y3, Y2
+	VFMADDSUB231PS Y1, Y0, Y2
+	VMOVUPS        Y2, (AX)(DX*1)
+	ADDQ           $0x20, AX
+	SUBQ           $0x20, R9
+	JG             repeat1189
+	ADDQ           $0x08, DI
+	SUBQ           $0x01, R8
+	JG             repeat1188
+	ADDQ           BX, AX
+	SUBQ           $0x01, SI
+	JG             repeat1187
+	VZEROUPPER
+	RET
+
+// func lastPass2x32(blocks int, width int, out *[2]float32, apart int, places *int32, in *[2]float32, signs *[2]float32, scale float32)
+// Requires: AVX, AVX2, SSE
+TEXT ·lastPass2x32(SB), NOSPLIT, $0-60
+	MOVQ         in+40(FP), AX
+	MOVQ         places+32(FP), CX
+	MOVQ         width+8(FP), DX
+	SHLQ         $0x02, DX
+	ADDQ         DX, DX
+	MOVQ         apart+24(FP), BX
+	MOVQ         signs+48(FP), SI
+	VBROADCASTSD (SI), Y0
+	MOVSS        scale+56(FP), X0
+	VBROADCASTSS X0, Y0
+	IMULQ        DX, BX
+	LEAQ         (DX)(DX*2), SI
+	LEAQ         (BX)(BX*2), SI
+	MOVQ         blocks+0(FP), SI
+
+repeat1190:
+	MOVLQSX (CX), DI
+	IMULQ   DX, DI
+	MOVQ    out+16(FP), R8
+	ADDQ    R8, DI
+	MOVQ    DX, R8
+
+repeat1191:
+	VMOVUPS (AX), Y1
+	VMOVUPS (AX)(DX*1), Y2
+	VADDPS  Y2, Y1, Y3
+	VSUBPS  Y2, Y1, Y1
+	VMULPS  Y0, Y3, Y2
+	VMOVUPS Y2, (DI)
+	VMULPS  Y0, Y1, Y1
+	VMOVUPS Y1, (DI)(BX*1)
+	ADDQ    $0x20, AX
+	ADDQ    $0x20, DI
+	SUBQ    $0x20, R8
+	JG      repeat1191
+	ADDQ    DX, AX
+	ADDQ    $0x04, CX
+	SUBQ    $0x01, SI
+	JG      repeat1190
+	VZEROUPPER
+	RET
+
+// func pass3x32(blocks int, count int, width int, data *[2]float32, twiddles *[2]float32, signs *[2]float32)
+// Requires: AVX, FMA3
+TEXT ·pass3x32(SB), NOSPLIT, $0-48
+	MOVQ         data+24(FP), AX
+	MOVQ         width+16(FP), CX
+	SHLQ         $0x02, CX
+	ADDQ         CX, CX
+	MOVQ         count+8(FP), DX
+	MOVQ         signs+40(FP), BX
+	VBROADCASTSD (BX), Y0
+	IMULQ        CX, DX
+	LEAQ         (DX)(DX*2), BX
+	IMUL3Q       $0x02, DX, BX
+	MOVQ         blocks+0(FP), SI
+
+repeat1192:
+	MOVQ twiddles+32(FP), DI
+	MOVQ count+8(FP), R8
+
+repeat1193:
+	MOVQ CX, R9
+
+repeat1194:
+	VMOVUPS        (AX), Y1
+	VMOVUPS        (AX)(DX*1), Y2
+	VMOVUPS        (AX)(DX*2), Y3
+	VADDPS         Y3, Y2, Y4
+	VSUBPS         Y3, Y2, Y2
+	VPERMILPS      $0xb1, Y2, Y2
+	VXORPS         Y0, Y2, Y2
+	VADDPS         Y4, Y1, Y3
+	VMOVUPS        Y3, (AX)
+	VMOVUPS        Y1, Y1
+	VFMADD231PS    bitsbf000000bf000000<>+0(SB), Y4, Y1
+	VMULPS         bits3f5db3d73f5db3d7<>+0(SB), Y2, Y2
+	VADDPS         Y2, Y1, Y3
+	VSUBPS         Y2, Y1, Y1
+	VBROADCASTSS   (DI), Y2
+	VBROADCASTSS   4(DI), Y4
+	VPERMILPS      $0xb1, Y3, Y5
+	VMULPS         Y4, Y5, Y4
+	VFMADDSUB231PS Y2, Y3, Y4
+	VMOVUPS        Y4, (AX)(DX*1)
+	VBROADCASTSS   8(DI), Y2
+	VBROADCASTSS   12(DI), Y3
+	VPERMILPS      $0xb1, Y1, Y4
+	VMULPS         Y3, Y4, Y3
+	VFMADDSUB231PS Y2, Y1, Y3
+	VMOVUPS        Y3, (AX)(DX*2)
+	ADDQ           $0x20, AX
+	SUBQ           $0x20, R9
+	JG             repeat1194
+	ADDQ           $0x10, DI
+	SUBQ           $0x01, R8
+	JG             repeat1193
+	ADDQ           BX, AX
+	SUBQ           $0x01, SI
+	JG             repeat1192
+	VZEROUPPER
+	RET
+
+DATA bits3f5db3d73f5db3d7<>+0(SB)/8, $0x3f5db3d73f5db3d7
+DATA bits3f5db3d73f5db3d7<>+8(SB)/8, $0x3f5db3d73f5db3d7
+DATA bits3f5db3d73f5db3d7<>+16(SB)/8, $0x3f5db3d73f5db3d7
+DATA bits3f5db3d73f5db3d7<>+24(SB)/8, $0x3f5db3d73f5db3d7
+GLOBL bits3f5db3d73f5db3d7<>(SB), RODATA|NOPTR, $32
+
+// func lastPass3x32(blocks int, width int, out *[2]float32, apart int, places *int32, in *[2]float32, signs *[2]float32, scale float32)
+// Requires: AVX, AVX2, FMA3, SSE
+TEXT ·lastPass3x32(SB), NOSPLIT, $0-60
+	MOVQ         in+40(FP), AX
+	MOVQ         places+32(FP), CX
+	MOVQ         width+8(FP), DX
+	SHLQ         $0x02, DX
+	ADDQ         DX, DX
+	MOVQ         apart+24(FP), BX
+	MOVQ         signs+48(FP), SI
+	VBROADCASTSD (SI), Y0
+	MOVSS        scale+56(FP), X1
+	VBROADCASTSS X1, Y1
+	IMULQ        DX, BX
+	LEAQ         (DX)(DX*2), SI
+	LEAQ         (BX)(BX*2), SI
+	MOVQ         blocks+0(FP), SI
+
+repeat1195:
+	MOVLQSX (CX), DI
+	IMULQ   DX, DI
+	MOVQ    out+16(FP), R8
+	ADDQ    R8, DI
+	MOVQ    DX, R8
+
+repeat1196:
+	VMOVUPS     (AX), Y2
+	VMOVUPS     (AX)(DX*1), Y3
+	VMOVUPS     (AX)(DX*2), Y4
+	VADDPS      Y4, Y3, Y5
+	VSUBPS      Y4, Y3, Y3
+	VPERMILPS   $0xb1, Y3, Y3
+	VXORPS      Y0, Y3, Y3
+	VADDPS      Y5, Y2, Y4
+	VMULPS      Y1, Y4, Y4
+	VMOVUPS     Y4, (DI)
+	VMOVUPS     Y2, Y2
+	VFMADD231PS bitsbf000000bf000000<>+0(SB), Y5, Y2
+	VMULPS      bits3f5db3d73f5db3d7<>+0(SB), Y3, Y3
+	VADDPS      Y3, Y2, Y4
+	VSUBPS      Y3, Y2, Y2
+	VMULPS      Y1, Y4, Y3
+	VMOVUPS     Y3, (DI)(BX*1)
+	VMULPS      Y1, Y2, Y2
+	VMOVUPS     Y2, (DI)(BX*2)
+	ADDQ        $0x20, AX
+	ADDQ        $0x20, DI
+	SUBQ        $0x20, R8
+	JG          repeat1196
+	ADDQ        DX, AX
+	ADDQ        DX, AX
+	ADDQ        $0x04, CX
+	SUBQ        $0x01, SI
+	JG          repeat1195
+	VZEROUPPER
+	RET
+
+// func pass4x32(blocks int, count int, width int, data *[2]float32, twiddles *[2]float32, signs *[2]float32)
+// Requires: AVX, FMA3
+TEXT ·pass4x32(SB), NOSPLIT, $0-48
+	MOVQ         data+24(FP), AX
+	MOVQ         width+16(FP), CX
+	SHLQ         $0x02, CX
+	ADDQ         CX, CX
+	MOVQ         count+8(FP), DX
+	MOVQ         signs+40(FP), BX
+	VBROADCASTSD (BX), Y0
+	IMULQ        CX, DX
+	LEAQ         (DX)(DX*2), BX
+	IMUL3Q       $0x03, DX, SI
+	MOVQ         blocks+0(FP), DI
+
+repeat1197:
+	MOVQ twiddles+32(FP), R8
+	MOVQ count+8(FP), R9
+
+repeat1198:
+	MOVQ CX, R10
+
+repeat1199:
+	VMOVUPS        (AX), Y1
+	VMOVUPS        (AX)(DX*2), Y2
+	VADDPS         Y2, Y1, Y3
+	VSUBPS         Y2, Y1, Y1
+	VMOVUPS        (AX)(DX*1), Y2
+	VMOVUPS        (AX)(BX*1), Y4
+	VADDPS         Y4, Y2, Y5
+	VSUBPS         Y4, Y2, Y2
+	VADDPS         Y5, Y3, Y4
+	VSUBPS         Y5, Y3, Y3
+	VPERMILPS      $0xb1, Y2, Y2
+	VXORPS         Y0, Y2, Y2
+	VADDPS         Y2, Y1, Y5
+	VSUBPS         Y2, Y1, Y1
+	VMOVUPS        Y4, (AX)
+	VBROADCASTSS   (R8), Y2
+	VBROADCASTSS   4(R8), Y4
+	VPERMILPS      $0xb1, Y5, Y6
+	VMULPS         Y4, Y6, Y4
+	VFMADDSUB231PS Y2, Y5, Y4
+	VMOVUPS        Y4, (AX)(DX*1)
+	VBROADCASTSS   8(R8), Y2
+	VBROADCASTSS   12(R8), Y4
+	VPERMILPS      $0xb1, Y3, Y5
+	VMULPS         Y4, Y5, Y4
+	VFMADDSUB231PS Y2, Y3, Y4
+	VMOVUPS        Y4, (AX)(DX*2)
+	VBROADCASTSS   16(R8), Y2
+	VBROADCASTSS   20(R8), Y3
+	VPERMILPS      $0xb1, Y1, Y4
+	VMULPS         Y3, Y4, Y3
+	VFMADDSUB231PS Y2, Y1, Y3
+	VMOVUPS        Y3, (AX)(BX*1)
+	ADDQ           $0x20, AX
+	SUBQ           $0x20, R10
+	JG             repeat1199
+	ADDQ           $0x18, R8
+	SUBQ           $0x01, R9
+	JG             repeat1198
+	ADDQ           SI, AX
+	SUBQ           $0x01, DI
+	JG             repeat1197
+	VZEROUPPER
+	RET
+
+// func lastPass4x32(blocks int, width int, out *[2]float32, apart int, places *int32, in *[2]float32, signs *[2]float32, scale float32)
+// Requires: AVX, AVX2, SSE
+TEXT ·lastPass4x32(SB), NOSPLIT, $0-60
+	MOVQ         in+40(FP), AX
+	MOVQ         places+32(FP), CX
+	MOVQ         width+8(FP), DX
+	SHLQ         $0x02, DX
+	ADDQ         DX, DX
+	MOVQ         apart+24(FP), BX
+	MOVQ         signs+48(FP), SI
+	VBROADCASTSD (SI), Y0
+	MOVSS        scale+56(FP), X1
+	VBROADCASTSS X1, Y1
+	IMULQ        DX, BX
+	LEAQ         (DX)(DX*2), SI
+	LEAQ         (BX)(BX*2), DI
+	MOVQ         blocks+0(FP), R8
+
+repeat1200:
+	MOVLQSX (CX), R9
+	IMULQ   DX, R9
+	MOVQ    out+16(FP), R10
+	ADDQ    R10, R9
+	MOVQ    DX, R10
+
+repeat1201:
+	VMOVUPS   (AX), Y2
+	VMOVUPS   (AX)(DX*2), Y3
+	VADDPS    Y3, Y2, Y4
+	VSUBPS    Y3, Y2, Y2
+	VMOVUPS   (AX)(DX*1), Y3
+	VMOVUPS   (AX)(SI*1), Y5
+	VADDPS    Y5, Y3, Y6
+	VSUBPS    Y5, Y3, Y3
+	VADDPS    Y6, Y4, Y5
+	VSUBPS    Y6, Y4, Y4
+	VPERMILPS $0xb1, Y3, Y3
+	VXORPS    Y0, Y3, Y3
+	VADDPS    Y3, Y2, Y6
+	VSUBPS    Y3, Y2, Y2
+	VMULPS    Y1, Y5, Y3
+	VMOVUPS   Y3, (R9)
+	VMULPS    Y1, Y6, Y3
+	VMOVUPS   Y3, (R9)(BX*1)
+	VMULPS    Y1, Y4, Y3
+	VMOVUPS   Y3, (R9)(BX*2)
+	VMULPS    Y1, Y2, Y2
+	VMOVUPS   Y2, (R9)(DI*1)
+	ADDQ      $0x20, AX
+	ADDQ      $0x20, R9
+	SUBQ      $0x20, R10
+	JG        repeat1201
+	ADDQ      DX, AX
+	ADDQ      DX, AX
+	ADDQ      DX, AX
+	ADDQ      $0x04, CX
+	SUBQ      $0x01, R8
+	JG        repeat1200
+	VZEROUPPER
+	RET
+
+// func pass5x32(blocks int, count int, width int, data *[2]float32, twiddles *[2]float32, signs *[2]float32)
+// Requires: AVX, FMA3
+TEXT ·pass5x32(SB), NOSPLIT, $0-48
+	MOVQ         data+24(FP), AX
+	MOVQ         width+16(FP), CX
+	SHLQ         $0x02, CX
+	ADDQ         CX, CX
+	MOVQ         count+8(FP), DX
+	MOVQ         signs+40(FP), BX
+	VBROADCASTSD (BX), Y0
+	IMULQ        CX, DX
+	LEAQ         (DX)(DX*2), BX
+	IMUL3Q       $0x04, DX, SI
+	MOVQ         blocks+0(FP), DI
+
+repeat1202:
+	MOVQ twiddles+32(FP), R8
+	MOVQ count+8(FP), R9
+
+repeat1203:
+	MOVQ CX, R10
+
+repeat1204:
+	LEAQ           (AX)(DX*4), R11
+	VMOVUPS        (AX), Y1
+	VMOVUPS        (AX)(DX*1), Y2
+	VMOVUPS        (R11), Y3
+	VADDPS         Y3, Y2, Y4
+	VSUBPS         Y3, Y2, Y2
+	VPERMILPS      $0xb1, Y2, Y2
+	VXORPS         Y0, Y2, Y2
+	VADDPS         Y4, Y1, Y3
+	VMOVUPS        (AX)(DX*2), Y5
+	VMOVUPS        (AX)(BX*1), Y6
+	VADDPS         Y6, Y5, Y7
+	VSUBPS         Y6, Y5, Y5
+	VPERMILPS      $0xb1, Y5, Y5
+	VXORPS         Y0, Y5, Y5
+	VADDPS         Y7, Y3, Y3
+	VMOVUPS        Y3, (AX)
+	VMOVUPS        Y1, Y3
+	VFMADD231PS    bits3e9e377a3e9e377a<>+0(SB), Y4, Y3
+	VMULPS         bits3f7378713f737871<>+0(SB), Y2, Y6
+	VMOVUPS        Y3, Y3
+	VFMADD231PS    bitsbf4f1bbdbf4f1bbd<>+0(SB), Y7, Y3
+	VMOVUPS        Y6, Y6
+	VFMADD231PS    bits3f1679183f167918<>+0(SB), Y5, Y6
+	VADDPS         Y6, Y3, Y8
+	VSUBPS         Y6, Y3, Y3
+	VBROADCASTSS   (R8), Y6
+	VBROADCASTSS   4(R8), Y9
+	VPERMILPS      $0xb1, Y8, Y10
+	VMULPS         Y9, Y10, Y9
+	VFMADDSUB231PS Y6, Y8, Y9
+	VMOVUPS        Y9, (AX)(DX*1)
+	VBROADCASTSS   24(R8), Y6
+	VBROADCASTSS   28(R8), Y8
+	VPERMILPS      $0xb1, Y3, Y9
+	VMULPS         Y8, Y9, Y8
+	VFMADDSUB231PS Y6, Y3, Y8
+	VMOVUPS        Y8, (R11)
+	VMOVUPS        Y1, Y1
+	VFMADD231PS    bitsbf4f1bbdbf4f1bbd<>+0(SB), Y4, Y1
+	VMULPS         bits3f1679183f167918<>+0(SB), Y2, Y2
+	VMOVUPS        Y1, Y1
+	VFMADD231PS    bits3e9e377a3e9e377a<>+0(SB), Y7, Y1
+	VMOVUPS        Y2, Y2
+	VFMADD231PS    bitsbf737871bf737871<>+0(SB), Y5, Y2
+	VADDPS         Y2, Y1, Y3
+	VSUBPS         Y2, Y1, Y1
+	VBROADCASTSS   8(R8), Y2
+	VBROADCASTSS   12(R8), Y4
+	VPERMILPS      $0xb1, Y3, Y5
+	VMULPS         Y4, Y5, Y4
+	VFMADDSUB231PS Y2, Y3, Y4
+	VMOVUPS        Y4, (AX)(DX*2)
+	VBROADCASTSS   16(R8), Y2
+	VBROADCASTSS   20(R8), Y3
+	VPERMILPS      $0xb1, Y1, Y4
+	VMULPS         Y3, Y4, Y3
+	VFMADDSUB231PS Y2, Y1, Y3
+	VMOVUPS        Y3, (AX)(BX*1)
+	ADDQ           $0x20, AX
+	SUBQ           $0x20, R10
+	JG             repeat1204
+	ADDQ           $0x20, R8
+	SUBQ           $0x01, R9
+	JG             repeat1203
+	ADDQ           SI, AX
+	SUBQ           $0x01, DI
+	JG             repeat1202
+	VZEROUPPER
+	RET
+
+DATA bits3e9e377a3e9e377a<>+0(SB)/8, $0x3e9e377a3e9e377a
+DATA bits3e9e377a3e9e377a<>+8(SB)/8, $0x3e9e377a3e9e377a
+DATA bits3e9e377a3e9e377a<>+16(SB)/8, $0x3e9e377a3e9e377a
+DATA bits3e9e377a3e9e377a<>+24(SB)/8, $0x3e9e377a3e9e377a
+GLOBL bits3e9e377a3e9e377a<>(SB), RODATA|NOPTR, $32
+
+DATA bits3f7378713f737871<>+0(SB)/8, $0x3f7378713f737871
+DATA bits3f7378713f737871<>+8(SB)/8, $0x3f7378713f737871
+DATA bits3f7378713f737871<>+16(SB)/8, $0x3f7378713f737871
+DATA bits3f7378713f737871<>+24(SB)/8, $0x3f7378713f737871
+GLOBL bits3f7378713f737871<>(SB), RODATA|NOPTR, $32
+
+DATA bitsbf4f1bbdbf4f1bbd<>+0(SB)/8, $0xbf4f1bbdbf4f1bbd
+DATA bitsbf4f1bbdbf4f1bbd<>+8(SB)/8, $0xbf4f1bbdbf4f1bbd
+DATA bitsbf4f1bbdbf4f1bbd<>+16(SB)/8, $0xbf4f1bbdbf4f1bbd
+DATA bitsbf4f1bbdbf4f1bbd<>+24(SB)/8, $0xbf4f1bbdbf4f1bbd
+GLOBL bitsbf4f1bbdbf4f1bbd<>(SB), RODATA|NOPTR, $32
+
+DATA bits3f1679183f167918<>+0(SB)/8, $0x3f1679183f167918
+DATA bits3f1679183f167918<>+8(SB)/8, $0x3f1679183f167918
+DATA bits3f1679183f167918<>+16(SB)/8, $0x3f1679183f167918
+DATA bits3f1679183f167918<>+24(SB)/8, $0x3f1679183f167918
+GLOBL bits3f1679183f167918<>(SB), RODATA|NOPTR, $32
+
+DATA bitsbf737871bf737871<>+0(SB)/8, $0xbf737871bf737871
+DATA bitsbf737871bf737871<>+8(SB)/8, $0xbf737871bf737871
+DATA bitsbf737871bf737871<>+16(SB)/8, $0xbf737871bf737871
+DATA bitsbf737871bf737871<>+24(SB)/8, $0xbf737871bf737871
+GLOBL bitsbf737871bf737871<>(SB), RODATA|NOPTR, $32
+
+// func lastPass5x32(blocks int, width int, out *[2]float32, apart int, places *int32, in *[2]float32, signs *[2]float32, scale float32)
+// Requires: AVX, AVX2, FMA3, SSE
+TEXT ·lastPass5x32(SB), NOSPLIT, $0-60
+	MOVQ         in+40(FP), AX
+	MOVQ         places+32(FP), CX
+	MOVQ         width+8(FP), DX
+	SHLQ         $0x02, DX
+	ADDQ         DX, DX
+	MOVQ         apart+24(FP), BX
+	MOVQ         signs+48(FP), SI
+	VBROADCASTSD (SI), Y0
+	MOVSS        scale+56(FP), X1
+	VBROADCASTSS X1, Y1
+	IMULQ        DX, BX
+	LEAQ         (DX)(DX*2), SI
+	LEAQ         (BX)(BX*2), DI
+	MOVQ         blocks+0(FP), R8
+
+repeat1205:
+	MOVLQSX (CX), R9
+	IMULQ   DX, R9
+	MOVQ    out+16(FP), R10
+	ADDQ    R10, R9
+	MOVQ    DX, R10
+
+repeat1206:
+	LEAQ        (AX)(DX*4), R11
+	LEAQ        (R9)(BX*4), R12
+	VMOVUPS     (AX), Y2
+	VMOVUPS     (AX)(DX*1), Y3
+	VMOVUPS     (R11), Y4
+	VADDPS      Y4, Y3, Y5
+	VSUBPS      Y4, Y3, Y3
+	VPERMILPS   $0xb1, Y3, Y3
+	VXORPS      Y0, Y3, Y3
+	VADDPS      Y5, Y2, Y4
+	VMOVUPS     (AX)(DX*2), Y6
+	VMOVUPS     (AX)(SI*1), Y7
+	VADDPS      Y7, Y6, Y8
+	VSUBPS      Y7, Y6, Y6
+	VPERMILPS   $0xb1, Y6, Y6
+	VXORPS      Y0, Y6, Y6
+	VADDPS      Y8, Y4, Y4
+	VMULPS      Y1, Y4, Y4
+	VMOVUPS     Y4, (R9)
+	VMOVUPS     Y2, Y4
+	VFMADD231PS bits3e9e377a3e9e377a<>+0(SB), Y5, Y4
+	VMULPS      bits3f7378713f737871<>+0(SB), Y3, Y7
+	VMOVUPS     Y4, Y4
+	VFMADD231PS bitsbf4f1bbdbf4f1bbd<>+0(SB), Y8, Y4
+	VMOVUPS     Y7, Y7
+	VFMADD231PS bits3f1679183f167918<>+0(SB), Y6, Y7
+	VADDPS      Y7, Y4, Y9
+	VSUBPS      Y7, Y4, Y4
+	VMULPS      Y1, Y9, Y7
+	VMOVUPS     Y7, (R9)(BX*1)
+	VMULPS      Y1, Y4, Y4
+	VMOVUPS     Y4, (R12)
+	VMOVUPS     Y2, Y2
+	VFMADD231PS bitsbf4f1bbdbf4f1bbd<>+0(SB), Y5, Y2
+	VMULPS      bits3f1679183f167918<>+0(SB), Y3, Y3
+	VMOVUPS     Y2, Y2
+	VFMADD231PS bits3e9e377a3e9e377a<>+0(SB), Y8, Y2
+	VMOVUPS     Y3, Y3
+	VFMADD231PS bitsbf737871bf737871<>+0(SB), Y6, Y3
+	VADDPS      Y3, Y2, Y4
+	VSUBPS      Y3, Y2, Y2
+	VMULPS      Y1, Y4, Y3
+	VMOVUPS     Y3, (R9)(BX*2)
+	VMULPS      Y1, Y2, Y2
+	VMOVUPS     Y2, (R9)(DI*1)
+	ADDQ        $0x20, AX
+	ADDQ        $0x20, R9
+	SUBQ        $0x20, R10
+	JG          repeat1206
+	ADDQ        DX, AX
+	ADDQ        DX, AX
+	ADDQ        DX, AX
+	ADDQ        DX, AX
+	ADDQ        $0x04, CX
+	SUBQ        $0x01, R8
+	JG          repeat1205
+	VZEROUPPER
+	RET
+
+// func pass7x32(blocks int, count int, width int, data *[2]float32, twiddles *[2]float32, signs *[2]float32)
+// Requires: AVX, FMA3
+TEXT ·pass7x32(SB), NOSPLIT, $0-48
+	MOVQ         data+24(FP), AX
+	MOVQ         width+16(FP), CX
+	SHLQ         $0x02, CX
+	ADDQ         CX, CX
+	MOVQ         count+8(FP), DX
+	MOVQ         signs+40(FP), BX
+	VBROADCASTSD (BX), Y0
+	IMULQ        CX, DX
+	LEAQ         (DX)(DX*2), BX
+	IMUL3Q       $0x06, DX, SI
+	MOVQ         blocks+0(FP), DI
+
+repeat1207:
+	MOVQ twiddles+32(FP), R8
+	MOVQ count+8(FP), R9
+
+repeat1208:
+	MOVQ CX, R10
+
+repeat1209:
+	LEAQ           (AX)(DX*4), R11
+	VMOVUPS        (AX), Y1
+	VMOVUPS        (AX)(DX*1), Y2
+	VMOVUPS        (R11)(DX*2), Y3
+	VADDPS         Y3, Y2, Y4
+	VSUBPS         Y3, Y2, Y2
+	VPERMILPS      $0xb1, Y2, Y2
+	VXORPS         Y0, Y2, Y2
+	VADDPS         Y4, Y1, Y3
+	VMOVUPS        (AX)(DX*2), Y5
+	VMOVUPS        (R11)(DX*1), Y6
+	VADDPS         Y6, Y5, Y7
+	VSUBPS         Y6, Y5, Y5
+	VPERMILPS      $0xb1, Y5, Y5
+	VXORPS         Y0, Y5, Y5
+	VADDPS         Y7, Y3, Y3
+	VMOVUPS        (AX)(BX*1), Y6
+	VMOVUPS        (R11), Y8
+	VADDPS         Y8, Y6, Y9
+	VSUBPS         Y8, Y6, Y6
+	VPERMILPS      $0xb1, Y6, Y6
+	VXORPS         Y0, Y6, Y6
+	VADDPS         Y9, Y3, Y3
+	VMOVUPS        Y3, (AX)
+	VMOVUPS        Y1, Y3
+	VFMADD231PS    bits3f1f9d073f1f9d07<>+0(SB), Y4, Y3
+	VMULPS         bits3f48261c3f48261c<>+0(SB), Y2, Y8
+	VMOVUPS        Y3, Y3
+	VFMADD231PS    bitsbe63dc87be63dc87<>+0(SB), Y7, Y3
+	VMOVUPS        Y8, Y8
+	VFMADD231PS    bits3f7994e03f7994e0<>+0(SB), Y5, Y8
+	VMOVUPS        Y3, Y3
+	VFMADD231PS    bitsbf66a5e5bf66a5e5<>+0(SB), Y9, Y3
+	VMOVUPS        Y8, Y8
+	VFMADD231PS    bits3ede26023ede2602<>+0(SB), Y6, Y8
+	VADDPS         Y8, Y3, Y10
+	VSUBPS         Y8, Y3, Y3
+	VBROADCASTSS   (R8), Y8
+	VBROADCASTSS   4(R8), Y11
+	VPERMILPS      $0xb1, Y10, Y12
+	VMULPS         Y11, Y12, Y11
+	VFMADDSUB231PS Y8, Y10, Y11
+	VMOVUPS        Y11, (AX)(DX*1)
+	VBROADCASTSS   40(R8), Y8
+	VBROADCASTSS   44(R8), Y10
+	VPERMILPS      $0xb1, Y3, Y11
+	VMULPS         Y10, Y11, Y10
+	VFMADDSUB231PS Y8, Y3, Y10
+	VMOVUPS        Y10, (R11)(DX*2)
+	VMOVUPS        Y1, Y3
+	VFMADD231PS    bitsbe63dc87be63dc87<>+0(SB), Y4, Y3
+	VMULPS         bits3f7994e03f7994e0<>+0(SB), Y2, Y8
+	VMOVUPS        Y3, Y3
+	VFMADD231PS    bitsbf66a5e5bf66a5e5<>+0(SB), Y7, Y3
+	VMOVUPS        Y8, Y8
+	VFMADD231PS    bitsbede2602bede2602<>+0(SB), Y5, Y8
+	VMOVUPS        Y3, Y3
+	VFMADD231PS    bits3f1f9d073f1f9d07<>+0(SB), Y9, Y3
+	VMOVUPS        Y8, Y8
+	VFMADD231PS    bitsbf48261cbf48261c<>+0(SB), Y6, Y8
+	VADDPS         Y8, Y3, Y10
+	VSUBPS         Y8, Y3, Y3
+	VBROADCASTSS   8(R8), Y8
+	VBROADCASTSS   12(R8), Y11
+	VPERMILPS      $0xb1, Y10, Y12
+	VMULPS         Y11, Y12, Y11
+	VFMADDSUB231PS Y8, Y10, Y11
+	VMOVUPS        Y11, (AX)(DX*2)
+	VBROADCASTSS   32(R8), Y8
+	VBROADCASTSS   36(R8), Y10
+	VPERMILPS      $0xb1, Y3, Y11
+	VMULPS         Y10, Y11, Y10
+	VFMADDSUB231PS Y8, Y3, Y10
+	VMOVUPS        Y10, (R11)(DX*1)
+	VMOVUPS        Y1, Y1
+	VFMADD231PS    bitsbf66a5e5bf66a5e5<>+0(SB), Y4, Y1
+	VMULPS         bits3ede26023ede2602<>+0(SB), Y2, Y2
+	VMOVUPS        Y1, Y1
+	VFMADD231PS    bits3f1f9d073f1f9d07<>+0(SB), Y7, Y1
+	VMOVUPS        Y2, Y2
+	VFMADD231PS    bitsbf48261cbf48261c<>+0(SB), Y5, Y2
+	VMOVUPS        Y1, Y1
+	VFMADD231PS    bitsbe63dc87be63dc87<>+0(SB), Y9, Y1
+	VMOVUPS        Y2, Y2
+	VFMADD231PS    bits3f7994e03f7994e0<>+0(SB), Y6, Y2
+	VADDPS         Y2, Y1, Y3
+	VSUBPS         Y2, Y1, Y1
+	VBROADCASTSS   16(R8), Y2
+	VBROADCASTSS   20(R8), Y4
+	VPERMILPS      $0xb1, Y3, Y5
+	VMULPS         Y4, Y5, Y4
+	VFMADDSUB231PS Y2, Y3, Y4
+	VMOVUPS        Y4, (AX)(BX*1)
+	VBROADCASTSS   24(R8), Y2
+	VBROADCASTSS   28(R8), Y3
+	VPERMILPS      $0xb1, Y1, Y4
+	VMULPS         Y3, Y4, Y3
+	VFMADDSUB231PS Y2, Y1, Y3
+	VMOVUPS        Y3, (R11)
+	ADDQ           $0x20, AX
+	SUBQ           $0x20, R10
+	JG             repeat1209
+	ADDQ           $0x30, R8
+	SUBQ           $0x01, R9
+	JG             repeat1208
+	ADDQ           SI, AX
+	SUBQ           $0x01, DI
+	JG             repeat1207
+	VZEROUPPER
+	RET
+
+DATA bits3f1f9d073f1f9d07<>+0(SB)/8, $0x3f1f9d073f1f9d07
+DATA bits3f1f9d073f1f9d07<>+8(SB)/8, $0x3f1f9d073f1f9d07
+DATA bits3f1f9d073f1f9d07<>+16(SB)/8, $0x3f1f9d073f1f9d07
+DATA bits3f1f9d073f1f9d07<>+24(SB)/8, $0x3f1f9d073f1f9d07
+GLOBL bits3f1f9d073f1f9d07<>(SB), RODATA|NOPTR, $32
+
+DATA bits3f48261c3f48261c<>+0(SB)/8, $0x3f48261c3f48261c
+DATA bits3f48261c3f48261c<>+8(SB)/8, $0x3f48261c3f48261c
+DATA bits3f48261c3f48261c<>+16(SB)/8, $0x3f48261c3f48261c
+DATA bits3f48261c3f48261c<>+24(SB)/8, $0x3f48261c3f48261c
+GLOBL bits3f48261c3f48261c<>(SB), RODATA|NOPTR, $32
+
+DATA bitsbe63dc87be63dc87<>+0(SB)/8, $0xbe63dc87be63dc87
+DATA bitsbe63dc87be63dc87<>+8(SB)/8, $0xbe63dc87be63dc87
+DATA bitsbe63dc87be63dc87<>+16(SB)/8, $0xbe63dc87be63dc87
+DATA bitsbe63dc87be63dc87<>+24(SB)/8, $0xbe63dc87be63dc87
+GLOBL bitsbe63dc87be63dc87<>(SB), RODATA|NOPTR, $32
+
+DATA bits3f7994e03f7994e0<>+0(SB)/8, $0x3f7994e03f7994e0
+DATA bits3f7994e03f7994e0<>+8(SB)/8, $0x3f7994e03f7994e0
+DATA bits3f7994e03f7994e0<>+16(SB)/8, $0x3f7994e03f7994e0
+DATA bits3f7994e03f7994e0<>+24(SB)/8, $0x3f7994e03f7994e0
+GLOBL bits3f7994e03f7994e0<>(SB), RODATA|NOPTR, $32
+
+DATA bitsbf66a5e5bf66a5e5<>+0(SB)/8, $0xbf66a5e5bf66a5e5
+DATA bitsbf66a5e5bf66a5e5<>+8(SB)/8, $0xbf66a5e5bf66a5e5
+DATA bitsbf66a5e5bf66a5e5<>+16(SB)/8, $0xbf66a5e5bf66a5e5
+DATA bitsbf66a5e5bf66a5e5<>+24(SB)/8, $0xbf66a5e5bf66a5e5
+GLOBL bitsbf66a5e5bf66a5e5<>(SB), RODATA|NOPTR, $32
+
+DATA bits3ede26023ede2602<>+0(SB)/8, $0x3ede26023ede2602
+DATA bits3ede26023ede2602<>+8(SB)/8, $0x3ede26023ede2602
+DATA bits3ede26023ede2602<>+16(SB)/8, $0x3ede26023ede2602
+DATA bits3ede26023ede2602<>+24(SB)/8, $0x3ede26023ede2602
+GLOBL bits3ede26023ede2602<>(SB), RODATA|NOPTR, $32
+
+DATA bitsbede2602bede2602<>+0(SB)/8, $0xbede2602bede2602
+DATA bitsbede2602bede2602<>+8(SB)/8, $0xbede2602bede2602
+DATA bitsbede2602bede2602<>+16(SB)/8, $0xbede2602bede2602
+DATA bitsbede2602bede2602<>+24(SB)/8, $0xbede2602bede2602
+GLOBL bitsbede2602bede2602<>(SB), RODATA|NOPTR, $32
+
+DATA bitsbf48261cbf48261c<>+0(SB)/8, $0xbf48261cbf48261c
+DATA bitsbf48261cbf48261c<>+8(SB)/8, $0xbf48261cbf48261c
+DATA bitsbf48261cbf48261c<>+16(SB)/8, $0xbf48261cbf48261c
+DATA bitsbf48261cbf48261c<>+24(SB)/8, $0xbf48261cbf48261c
+GLOBL bitsbf48261cbf48261c<>(SB), RODATA|NOPTR, $32
+
+// func lastPass7x32(blocks int, width int, out *[2]float32, apart int, places *int32, in *[2]float32, signs *[2]float32, scale float32)
+// Requires: AVX, AVX2, FMA3, SSE
+TEXT ·lastPass7x32(SB), NOSPLIT, $0-60
+	MOVQ         in+40(FP), AX
+	MOVQ         places+32(FP), CX
+	MOVQ         width+8(FP), DX
+	SHLQ         $0x02, DX
+	ADDQ         DX, DX
+	MOVQ         apart+24(FP), BX
+	MOVQ         signs+48(FP), SI
+	VBROADCASTSD (SI), Y0
+	MOVSS        scale+56(FP), X1
+	VBROADCASTSS X1, Y1
+	IMULQ        DX, BX
+	LEAQ         (DX)(DX*2), SI
+	LEAQ         (BX)(BX*2), DI
+	MOVQ         blocks+0(FP), R8
+
+repeat1210:
+	MOVLQSX (CX), R9
+	IMULQ   DX, R9
+	MOVQ    out+16(FP), R10
+	ADDQ    R10, R9
+	MOVQ    DX, R10
+
+repeat1211:
+	LEAQ        (AX)(DX*4), R11
+	LEAQ        (R9)(BX*4), R12
+	VMOVUPS     (AX), Y2
+	VMOVUPS     (AX)(DX*1), Y3
+	VMOVUPS     (R11)(DX*2), Y4
+	VADDPS      Y4, Y3, Y5
+	VSUBPS      Y4, Y3, Y3
+	VPERMILPS   $0xb1, Y3, Y3
+	VXORPS      Y0, Y3, Y3
+	VADDPS      Y5, Y2, Y4
+	VMOVUPS     (AX)(DX*2), Y6
+	VMOVUPS     (R11)(DX*1), Y7
+	VADDPS      Y7, Y6, Y8
+	VSUBPS      Y7, Y6, Y6
+	VPERMILPS   $0xb1, Y6, Y6
+	VXORPS      Y0, Y6, Y6
+	VADDPS      Y8, Y4, Y4
+	VMOVUPS     (AX)(SI*1), Y7
+	VMOVUPS     (R11), Y9
+	VADDPS      Y9, Y7, Y10
+	VSUBPS      Y9, Y7, Y7
+	VPERMILPS   $0xb1, Y7, Y7
+	VXORPS      Y0, Y7, Y7
+	VADDPS      Y10, Y4, Y4
+	VMULPS      Y1, Y4, Y4
+	VMOVUPS     Y4, (R9)
+	VMOVUPS     Y2, Y4
+	VFMADD231PS bits3f1f9d073f1f9d07<>+0(SB), Y5, Y4
+	VMULPS      bits3f48261c3f48261c<>+0(SB), Y3, Y9
+	VMOVUPS     Y4, Y4
+	VFMADD231PS bitsbe63dc87be63dc87<>+0(SB), Y8, Y4
+	VMOVUPS     Y9, Y9
+	VFMADD231PS bits3f7994e03f7994e0<>+0(SB), Y6, Y9
+	VMOVUPS     Y4, Y4
+	VFMADD231PS bitsbf66a5e5bf66a5e5<>+0(SB), Y10, Y4
+	VMOVUPS     Y9, Y9
+	VFMADD231PS bits3ede26023ede2602<>+0(SB), Y7, Y9
+	VADDPS      Y9, Y4, Y11
+	VSUBPS      Y9, Y4, Y4
+	VMULPS      Y1, Y11, Y9
+	VMOVUPS     Y9, (R9)(BX*1)
+	VMULPS      Y1, Y4, Y4
+	VMOVUPS     Y4, (R12)(BX*2)
+	VMOVUPS     Y2, Y4
+	VFMADD231PS bitsbe63dc87be63dc87<>+0(SB), Y5, Y4
+	VMULPS      bits3f7994e03f7994e0<>+0(SB), Y3, Y9
+	VMOVUPS     Y4, Y4
+	VFMADD231PS bitsbf66a5e5bf66a5e5<>+0(SB), Y8, Y4
+	VMOVUPS     Y9, Y9
+	VFMADD231PS bitsbede2602bede2602<>+0(SB), Y6, Y9
+	VMOVUPS     Y4, Y4
+	VFMADD231PS bits3f1f9d073f1f9d07<>+0(SB), Y10, Y4
+	VMOVUPS     Y9, Y9
+	VFMADD231PS bitsbf48261cbf48261c<>+0(SB), Y7, Y9
+	VADDPS      Y9, Y4, Y11
+	VSUBPS      Y9, Y4, Y4
+	VMULPS      Y1, Y11, Y9
+	VMOVUPS     Y9, (R9)(BX*2)
+	VMULPS      Y1, Y4, Y4
+	VMOVUPS     Y4, (R12)(BX*1)
+	VMOVUPS     Y2, Y2
+	VFMADD231PS bitsbf66a5e5bf66a5e5<>+0(SB), Y5, Y2
+	VMULPS      bits3ede26023ede2602<>+0(SB), Y3, Y3
+	VMOVUPS     Y2, Y2
+	VFMADD231PS bits3f1f9d073f1f9d07<>+0(SB), Y8, Y2
+	VMOVUPS     Y3, Y3
+	VFMADD231PS bitsbf48261cbf48261c<>+0(SB), Y6, Y3
+	VMOVUPS     Y2, Y2
+	VFMADD231PS bitsbe63dc87be63dc87<>+0(SB), Y10, Y2
+	VMOVUPS     Y3, Y3
+	VFMADD231PS bits3f7994e03f7994e0<>+0(SB), Y7, Y3
+	VADDPS      Y3, Y2, Y4
+	VSUBPS      Y3, Y2, Y2
+	VMULPS      Y1, Y4, Y3
+	VMOVUPS     Y3, (R9)(DI*1)
+	VMULPS      Y1, Y2, Y2
+	VMOVUPS     Y2, (R12)
+	ADDQ        $0x20, AX
+	ADDQ        $0x20, R9
+	SUBQ        $0x20, R10
+	JG          repeat1211
+	ADDQ        DX, AX
+	ADDQ        DX, AX
+	ADDQ        DX, AX
+	ADDQ        DX, AX
+	ADDQ        DX, AX
+	ADDQ        DX, AX
+	ADDQ        $0x04, CX
+	SUBQ        $0x01, R8
+	JG          repeat1210
+	VZEROUPPER
+	RET
+
+// func pass8x32(blocks int, count int, width int, data *[2]float32, twiddles *[2]float32, signs *[2]float32)
+// Requires: AVX, FMA3
+TEXT ·pass8x32(SB), NOSPLIT, $0-48
+	MOVQ         data+24(FP), AX
+	MOVQ         width+16(FP), CX
+	SHLQ         $0x02, CX
+	ADDQ         CX, CX
+	MOVQ         count+8(FP), DX
+	MOVQ         signs+40(FP), BX
+	VBROADCASTSD (BX), Y0
+	IMULQ        CX, DX
+	LEAQ         (DX)(DX*2), BX
+	IMUL3Q       $0x07, DX, SI
+	MOVQ         blocks+0(FP), DI
+
+repeat1212:
+	MOVQ twiddles+32(FP), R8
+	MOVQ count+8(FP), R9
+
+repeat1213:
+	MOVQ CX, R10
+
+repeat1214:
+	LEAQ           (AX)(DX*4), R11
+	VMOVUPS        (AX), Y1
+	VMOVUPS        (R11), Y2
+	VADDPS         Y2, Y1, Y3
+	VSUBPS         Y2, Y1, Y1
+	VMOVUPS        (AX)(DX*2), Y2
+	VMOVUPS        (R11)(DX*2), Y4
+	VADDPS         Y4, Y2, Y5
+	VSUBPS         Y4, Y2, Y2
+	VADDPS         Y5, Y3, Y4
+	VSUBPS         Y5, Y3, Y3
+	VPERMILPS      $0xb1, Y2, Y2
+	VXORPS         Y0, Y2, Y2
+	VADDPS         Y2, Y1, Y5
+	VSUBPS         Y2, Y1, Y1
+	VMOVUPS        (AX)(DX*1), Y2
+	VMOVUPS        (R11)(DX*1), Y6
+	VADDPS         Y6, Y2, Y7
+	VSUBPS         Y6, Y2, Y2
+	VMOVUPS        (AX)(BX*1), Y6
+	VMOVUPS        (R11)(BX*1), Y8
+	VADDPS         Y8, Y6, Y9
+	VSUBPS         Y8, Y6, Y6
+	VADDPS         Y9, Y7, Y8
+	VSUBPS         Y9, Y7, Y7
+	VPERMILPS      $0xb1, Y6, Y6
+	VXORPS         Y0, Y6, Y6
+	VADDPS         Y6, Y2, Y9
+	VSUBPS         Y6, Y2, Y2
+	VADDPS         Y8, Y4, Y6
+	VSUBPS         Y8, Y4, Y4
+	VMOVUPS        Y6, (AX)
+	VBROADCASTSS   24(R8), Y6
+	VBROADCASTSS   28(R8), Y8
+	VPERMILPS      $0xb1, Y4, Y10
+	VMULPS         Y8, Y10, Y8
+	VFMADDSUB231PS Y6, Y4, Y8
+	VMOVUPS        Y8, (R11)
+	VPERMILPS      $0xb1, Y9, Y4
+	VXORPS         Y0, Y4, Y4
+	VADDPS         Y9, Y4, Y4
+	VMULPS         bits3f3504f33f3504f3<>+0(SB), Y4, Y4
+	VADDPS         Y4, Y5, Y6
+	VSUBPS         Y4, Y5, Y4
+	VBROADCASTSS   (R8), Y5
+	VBROADCASTSS   4(R8), Y8
+	VPERMILPS      $0xb1, Y6, Y9
+	VMULPS         Y8, Y9, Y8
+	VFMADDSUB231PS Y5, Y6, Y8
+	VMOVUPS        Y8, (AX)(DX*1)
+	VBROADCASTSS   32(R8), Y5
+	VBROADCASTSS   36(R8), Y6
+	VPERMILPS      $0xb1, Y4, Y8
+	VMULPS         Y6, Y8, Y6
+	VFMADDSUB231PS Y5, Y4, Y6
+	VMOVUPS        Y6, (R11)(DX*1)
+	VPERMILPS      $0xb1, Y7, Y4
+	VXORPS         Y0, Y4, Y4
+	VADDPS         Y4, Y3, Y5
+	VSUBPS         Y4, Y3, Y3
+	VBROADCASTSS   8(R8), Y4
+	VBROADCASTSS   12(R8), Y6
+	VPERMILPS      $0xb1, Y5, Y7
+	VMULPS         Y6, Y7, Y6
+	VFMADDSUB231PS Y4, Y5, Y6
+	VMOVUPS        Y6, (AX)(DX*2)
+	VBROADCASTSS   40(R8), Y4
+	VBROADCASTSS   44(R8), Y5
+	VPERMILPS      $0xb1, Y3, Y6
+	VMULPS         Y5, Y6, Y5
+	VFMADDSUB231PS Y4, Y3, Y5
+	VMOVUPS        Y5, (R11)(DX*2)
+	VPERMILPS      $0xb1, Y2, Y3
+	VXORPS         Y0, Y3, Y3
+	VSUBPS         Y2, Y3, Y2
+	VMULPS         bits3f3504f33f3504f3<>+0(SB), Y2, Y2
+	VADDPS         Y2, Y1, Y3
+	VSUBPS         Y2, Y1, Y1
+	VBROADCASTSS   16(R8), Y2
+	VBROADCASTSS   20(R8), Y4
+	VPERMILPS      $0xb1, Y3, Y5
+	VMULPS         Y4, Y5, Y4
+	VFMADDSUB231PS Y2, Y3, Y4
+	VMOVUPS        Y4, (AX)(BX*1)
+	VBROADCASTSS   48(R8), Y2
+	VBROADCASTSS   52(R8), Y3
+	VPERMILPS      $0xb1, Y1, Y4
+	VMULPS         Y3, Y4, Y3
+	VFMADDSUB231PS Y2, Y1, Y3
+	VMOVUPS        Y3, (R11)(BX*1)
+	ADDQ           $0x20, AX
+	SUBQ           $0x20, R10
+	JG             repeat1214
+	ADDQ           $0x38, R8
+	SUBQ           $0x01, R9
+	JG             repeat1213
+	ADDQ           SI, AX
+	SUBQ           $0x01, DI
+	JG             repeat1212
+	VZEROUPPER
+	RET
+
+// func lastPass8x32(blocks int, width int, out *[2]float32, apart int, places *int32, in *[2]float32, signs *[2]float32, scale float32)
+// Requires: AVX, AVX2, SSE
+TEXT ·lastPass8x32(SB), NOSPLIT, $0-60
+	MOVQ         in+40(FP), AX
+	MOVQ         places+32(FP), CX
+	MOVQ         width+8(FP), DX
+	SHLQ         $0x02, DX
+	ADDQ         DX, DX
+	MOVQ         apart+24(FP), BX
+	MOVQ         signs+48(FP), SI
+	VBROADCASTSD (SI), Y0
+	MOVSS        scale+56(FP), X1
+	VBROADCASTSS X1, Y1
+	IMULQ        DX, BX
+	LEAQ         (DX)(DX*2), SI
+	LEAQ         (BX)(BX*2), DI
+	MOVQ         blocks+0(FP), R8
+
+repeat1215:
+	MOVLQSX (CX), R9
+	IMULQ   DX, R9
+	MOVQ    out+16(FP), R10
+	ADDQ    R10, R9
+	MOVQ    DX, R10
+
+repeat1216:
+	LEAQ      (AX)(DX*4), R11
+	LEAQ      (R9)(BX*4), R12
+	VMOVUPS   (AX), Y2
+	VMOVUPS   (R11), Y3
+	VADDPS    Y3, Y2, Y4
+	VSUBPS    Y3, Y2, Y2
+	VMOVUPS   (AX)(DX*2), Y3
+	VMOVUPS   (R11)(DX*2), Y5
+	VADDPS    Y5, Y3, Y6
+	VSUBPS    Y5, Y3, Y3
+	VADDPS    Y6, Y4, Y5
+	VSUBPS    Y6, Y4, Y4
+	VPERMILPS $0xb1, Y3, Y3
+	VXORPS    Y0, Y3, Y3
+	VADDPS    Y3, Y2, Y6
+	VSUBPS    Y3, Y2, Y2
+	VMOVUPS   (AX)(DX*1), Y3
+	VMOVUPS   (R11)(DX*1), Y7
+	VADDPS    Y7, Y3, Y8
+	VSUBPS    Y7, Y3, Y3
+	VMOVUPS   (AX)(SI*1), Y7
+	VMOVUPS   (R11)(SI*1), Y9
+	VADDPS    Y9, Y7, Y10
+	VSUBPS    Y9, Y7, Y7
+	VADDPS    Y10, Y8, Y9
+	VSUBPS    Y10, Y8, Y8
+	VPERMILPS $0xb1, Y7, Y7
+	VXORPS    Y0, Y7, Y7
+	VADDPS    Y7, Y3, Y10
+	VSUBPS    Y7, Y3, Y3
+	VADDPS    Y9, Y5, Y7
+	VSUBPS    Y9, Y5, Y5
+	VMULPS    Y1, Y7, Y7
+	VMOVUPS   Y7, (R9)
+	VMULPS    Y1, Y5, Y5
+	VMOVUPS   Y5, (R12)
+	VPERMILPS $0xb1, Y10, Y5
+	VXORPS    Y0, Y5, Y5
+	VADDPS    Y10, Y5, Y5
+	VMULPS    bits3f3504f33f3504f3<>+0(SB), Y5, Y5
+	VADDPS    Y5, Y6, Y7
+	VSUBPS    Y5, Y6, Y5
+	VMULPS    Y1, Y7, Y6
+	VMOVUPS   Y6, (R9)(BX*1)
+	VMULPS    Y1, Y5, Y5
+	VMOVUPS   Y5, (R12)(BX*1)
+	VPERMILPS $0xb1, Y8, Y5
+	VXORPS    Y0, Y5, Y5
+	VADDPS    Y5, Y4, Y6
+	VSUBPS    Y5, Y4, Y4
+	VMULPS    Y1, Y6, Y5
+	VMOVUPS   Y5, (R9)(BX*2)
+	VMULPS    Y1, Y4, Y4
+	VMOVUPS   Y4, (R12)(BX*2)
+	VPERMILPS $0xb1, Y3, Y4
+	VXORPS    Y0, Y4, Y4
+	VSUBPS    Y3, Y4, Y3
+	VMULPS    bits3f3504f33f3504f3<>+0(SB), Y3, Y3
+	VADDPS    Y3, Y2, Y4
+	VSUBPS    Y3, Y2, Y2
+	VMULPS    Y1, Y4, Y3
+	VMOVUPS   Y3, (R9)(DI*1)
+	VMULPS    Y1, Y2, Y2
+	VMOVUPS   Y2, (R12)(DI*1)
+	ADDQ      $0x20, AX
+	ADDQ      $0x20, R9
+	SUBQ      $0x20, R10
+	JG        repeat1216
+	ADDQ      DX, AX
+	ADDQ      DX, AX
+	ADDQ      DX, AX
+	ADDQ      DX, AX
+	ADDQ      DX, AX
+	ADDQ      DX, AX
+	ADDQ      DX, AX
+	ADDQ      $0x04, CX
+	SUBQ      $0x01, R8
+	JG        repeat1215
+	VZEROUPPER
+	RET
+
+// func oddButterflies32(half int, width int, data *[2]float32, roots *[2]float32, signs *[2]float32, spare *[2]float32)
+// Requires: AVX, FMA3
+TEXT ·oddButterflies32(SB), NOSPLIT, $0-48
+	MOVQ         data+16(FP), AX
+	MOVQ         width+8(FP), CX
+	SHLQ         $0x02, CX
+	ADDQ         CX, CX
+	MOVQ         signs+32(FP), DX
+	VBROADCASTSD (DX), Y0
+	MOVQ         half+0(FP), DX
+	IMULQ        CX, DX
+	MOVQ         CX, BX
+
+repeat1217:
+	VMOVUPS (AX), Y1
+	VMOVUPS (AX), Y2
+	MOVQ    spare+40(FP), SI
+	LEAQ    (AX)(CX*1), DI
+	LEAQ    (AX)(DX*2), R8
+	MOVQ    half+0(FP), R9
+
+repeat1218:
+	VMOVUPS   (DI), Y3
+	VADDPS    (R8), Y3, Y4
+	VMOVUPS   Y4, (SI)
+	VSUBPS    (R8), Y3, Y3
+	VPERMILPS $0xb1, Y3, Y3
+	VXORPS    Y0, Y3, Y3
+	VMOVUPS   Y3, 32(SI)
+	VADDPS    Y4, Y2, Y2
+	ADDQ      $0x40, SI
+	ADDQ      CX, DI
+	SUBQ      CX, R8
+	SUBQ      $0x01, R9
+	JG        repeat1218
+	VMOVUPS   Y2, (AX)
+	MOVQ      roots+24(FP), SI
+	LEAQ      (AX)(CX*1), DI
+	LEAQ      (AX)(DX*2), R8
+	MOVQ      half+0(FP), R9
+
+repeat1219:
+	VMOVUPS Y1, Y2
+	VXORPS  Y3, Y3, Y3
+	MOVQ    spare+40(FP), R10
+	MOVQ    half+0(FP), R11
+
+repeat1220:
+	VBROADCASTSS (SI), Y4
+	VFMADD231PS  (R10), Y4, Y2
+	VBROADCASTSS 4(SI), Y4
+	VFMADD231PS  32(R10), Y4, Y3
+	ADDQ         $0x40, R10
+	ADDQ         $0x08, SI
+	SUBQ         $0x01, R11
+	JG           repeat1220
+	VADDPS       Y3, Y2, Y4
+	VMOVUPS      Y4, (DI)
+	VSUBPS       Y3, Y2, Y2
+	VMOVUPS      Y2, (R8)
+	ADDQ         CX, DI
+	SUBQ         CX, R8
+	SUBQ         $0x01, R9
+	JG           repeat1219
+	ADDQ         $0x20, AX
+	SUBQ         $0x20, BX
+	JG           repeat1217
+	VZEROUPPER
+	RET
+
+// func weigh32(rows int, width int, out *[2]float32, in *[2]float32, weights *[2]float32)
+// Requires: AVX, FMA3
+TEXT ·weigh32(SB), NOSPLIT, $0-40
+	MOVQ out+16(FP), AX
+	MOVQ in+24(FP), CX
+	MOVQ weights+32(FP), DX
+	MOVQ width+8(FP), BX
+	SHLQ $0x02, BX
+	ADDQ BX, BX
+	MOVQ rows+0(FP), SI
+
+repeat1221:
+	VBROADCASTSS (DX), Y0
+	VBROADCASTSS 4(DX), Y1
 	MOVQ         BX, DI
-	SUBQ         $0x0000001f, DI
-	XORQ         R8, R8
-	CMPQ         R8, SI
-	JGE          stepped1196
 
-step1195:
-	VMOVUPS    (CX)(R8*1), Y0
-	VMOVUPS    (DX)(R8*1), Y1
-	PREFETCHT0 1024(AX)(R8*1)
-	VMULPD     Y1, Y0, Y0
-	VMOVUPS    32(CX)(R8*1), Y1
-	VMOVUPS    32(DX)(R8*1), Y2
-	VMULPD     Y2, Y1, Y1
-	VMOVUPS    64(CX)(R8*1), Y2
-	VMOVUPS    64(DX)(R8*1), Y3
-	PREFETCHT0 1088(AX)(R8*1)
-	VMULPD     Y3, Y2, Y2
-	VMOVUPS    96(CX)(R8*1), Y3
-	VMOVUPS    96(DX)(R8*1), Y4
-	VMULPD     Y4, Y3, Y3
-	VMOVUPS    Y0, (AX)(R8*1)
-	VMOVUPS    Y1, 32(AX)(R8*1)
-	VMOVUPS    Y2, 64(AX)(R8*1)
-	VMOVUPS    Y3, 96(AX)(R8*1)
-	ADDQ       $0x00000080, R8
-	CMPQ       R8, SI
-	JL         step1195
+repeat1222:
+	VMOVUPS        (CX), Y2
+	VPERMILPS      $0xb1, Y2, Y3
+	VMULPS         Y1, Y3, Y3
+	VFMADDSUB231PS Y0, Y2, Y3
+	VMOVUPS        Y3, (AX)
+	ADDQ           $0x20, CX
+	ADDQ           $0x20, AX
+	SUBQ           $0x20, DI
+	JG             repeat1222
+	ADDQ           $0x08, DX
+	SUBQ           $0x01, SI
+	JG             repeat1221
+	VZEROUPPER
+	RET
 
-stepped1196:
+// func multiplyComplex32(n int, out *[2]float32, a *[2]float32, b *[2]float32)
+// Requires: AVX
+TEXT ·multiplyComplex32(SB), NOSPLIT, $0-32
+	MOVQ out+8(FP), AX
+	MOVQ a+16(FP), CX
+	MOVQ b+24(FP), DX
+	MOVQ n+0(FP), BX
+	SHLQ $0x02, BX
+	ADDQ BX, BX
+	MOVQ BX, SI
+	SUBQ $0x0000003f, SI
+	MOVQ BX, DI
+	SUBQ $0x0000001f, DI
+	XORQ R8, R8
+	CMPQ R8, SI
+	JGE  stepped1224
+
+step1223:
+	VMOVUPS   (CX)(R8*1), Y0
+	VMOVUPS   (DX)(R8*1), Y1
+	VMOVSLDUP Y1, Y2
+	VMOVSHDUP Y1, Y1
+	VPERMILPS $0xb1, Y0, Y3
+	VMULPS    Y1, Y3, Y1
+	VMULPS    Y2, Y0, Y0
+	VADDSUBPS Y1, Y0, Y0
+	VMOVUPS   Y0, (AX)(R8*1)
+	VMOVUPS   32(CX)(R8*1), Y0
+	VMOVUPS   32(DX)(R8*1), Y1
+	VMOVSLDUP Y1, Y2
+	VMOVSHDUP Y1, Y1
+	VPERMILPS $0xb1, Y0, Y3
+	VMULPS    Y1, Y3, Y1
+	VMULPS    Y2, Y0, Y0
+	VADDSUBPS Y1, Y0, Y0
+	VMOVUPS   Y0, 32(AX)(R8*1)
+	ADDQ      $0x00000040, R8
+	CMPQ      R8, SI
+	JL        step1223
+
+stepped1224:
 	CMPQ R8, DI
-	JGE  stepped1198
+	JGE  stepped1226
 
-step1197:
-	VMOVUPS    (CX)(R8*1), Y0
-	VMOVUPS    (DX)(R8*1), Y1
-	PREFETCHT0 1024(AX)(R8*1)
-	VMULPD     Y1, Y0, Y0
-	VMOVUPS    Y0, (AX)(R8*1)
-	ADDQ       $0x00000020, R8
-	CMPQ       R8, DI
-	JL         step1197
+step1225:
+	VMOVUPS   (CX)(R8*1), Y0
+	VMOVUPS   (DX)(R8*1), Y1
+	VMOVSLDUP Y1, Y2
+	VMOVSHDUP Y1, Y1
+	VPERMILPS $0xb1, Y0, Y3
+	VMULPS    Y1, Y3, Y1
+	VMULPS    Y2, Y0, Y0
+	VADDSUBPS Y1, Y0, Y0
+	VMOVUPS   Y0, (AX)(R8*1)
+	ADDQ      $0x00000020, R8
+	CMPQ      R8, DI
+	JL        step1225
 
-stepped1198:
+stepped1226:
 	CMPQ       R8, BX
-	JGE        swept1199
+	JGE        swept1227
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	VMASKMOVPS (CX)(R8*1), Y0, Y1
 	VMASKMOVPS (DX)(R8*1), Y0, Y2
-	VMULPD     Y2, Y1, Y1
+	VMOVSLDUP  Y2, Y3
+	VMOVSHDUP  Y2, Y2
+	VPERMILPS  $0xb1, Y1, Y4
+	VMULPS     Y2, Y4, Y2
+	VMULPS     Y3, Y1, Y1
+	VADDSUBPS  Y2, Y1, Y1
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(R8*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1201
-	VMOVUPS    Y1, (AX)
-	JMP        stored1200
-
-skip1201:
-	VMOVUPS      Y1, Y0
-	TESTL        $0x00000008, CX
-	JZ           skip1202
-	VMOVUPS      X0, (AX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, AX
-	SHRL         $0x04, CX
-
-skip1202:
-	TESTL   $0x00000002, CX
-	JZ      skip1203
-	VMOVQ   X0, (AX)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $0x08, AX
-	SHRL    $0x02, CX
-
-skip1203:
-	TESTL  $0x00000001, CX
-	JZ     skip1204
-	VMOVSS X0, (AX)
-
-skip1204:
-stored1200:
-swept1199:
-	VZEROUPPER
-	RET
-
-// func div64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX, MMX+
-TEXT ·div64(SB), NOSPLIT, $0-48
-	VBROADCASTSD s+40(FP), Y0
-	MOVQ         out+8(FP), AX
-	MOVQ         a+16(FP), CX
-	MOVQ         b+24(FP), DX
-	MOVQ         n+0(FP), BX
-	SHLQ         $0x03, BX
-	MOVQ         BX, SI
-	SUBQ         $0x0000001f, SI
-	XORQ         DI, DI
-	CMPQ         DI, SI
-	JGE          stepped1206
-
-step1205:
-	VMOVUPS    (CX)(DI*1), Y0
-	VMOVUPS    (DX)(DI*1), Y1
-	PREFETCHT0 1024(AX)(DI*1)
-	VDIVPD     Y1, Y0, Y0
-	VMOVUPS    Y0, (AX)(DI*1)
-	ADDQ       $0x00000020, DI
-	CMPQ       DI, SI
-	JL         step1205
-
-stepped1206:
-	CMPQ       DI, BX
-	JGE        swept1207
-	ANDQ       $0x1f, BX
-	LEAQ       maskWindow<>+32(SB), SI
-	SUBQ       BX, SI
-	VMOVUPS    (SI), Y0
-	VMASKMOVPS (CX)(DI*1), Y0, Y1
-	VMASKMOVPS (DX)(DI*1), Y0, Y2
-	VDIVPD     Y2, Y1, Y1
-	VMOVMSKPS  Y0, CX
-	LEAQ       (AX)(DI*1), AX
-	TESTL      $0x00000080, CX
-	JZ         skip1209
-	VMOVUPS    Y1, (AX)
-	JMP        stored1208
-
-skip1209:
-	VMOVUPS      Y1, Y0
-	TESTL        $0x00000008, CX
-	JZ           skip1210
-	VMOVUPS      X0, (AX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, AX
-	SHRL         $0x04, CX
-
-skip1210:
-	TESTL   $0x00000002, CX
-	JZ      skip1211
-	VMOVQ   X0, (AX)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $0x08, AX
-	SHRL    $0x02, CX
-
-skip1211:
-	TESTL  $0x00000001, CX
-	JZ     skip1212
-	VMOVSS X0, (AX)
-
-skip1212:
-stored1208:
-swept1207:
-	VZEROUPPER
-	RET
-
-// func shift64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX, MMX+
-TEXT ·shift64(SB), NOSPLIT, $0-48
-	VBROADCASTSD s+40(FP), Y0
-	MOVQ         out+8(FP), AX
-	MOVQ         a+16(FP), CX
-	MOVQ         n+0(FP), DX
-	SHLQ         $0x03, DX
-	MOVQ         DX, BX
-	SUBQ         $0x0000007f, BX
-	MOVQ         DX, SI
-	SUBQ         $0x0000001f, SI
-	XORQ         DI, DI
-	CMPQ         DI, BX
-	JGE          stepped1214
-
-step1213:
-	VMOVUPS    (CX)(DI*1), Y1
-	PREFETCHT0 1024(AX)(DI*1)
-	VADDPD     Y0, Y1, Y1
-	VMOVUPS    32(CX)(DI*1), Y2
-	VADDPD     Y0, Y2, Y2
-	VMOVUPS    64(CX)(DI*1), Y3
-	PREFETCHT0 1088(AX)(DI*1)
-	VADDPD     Y0, Y3, Y3
-	VMOVUPS    96(CX)(DI*1), Y4
-	VADDPD     Y0, Y4, Y4
-	VMOVUPS    Y1, (AX)(DI*1)
-	VMOVUPS    Y2, 32(AX)(DI*1)
-	VMOVUPS    Y3, 64(AX)(DI*1)
-	VMOVUPS    Y4, 96(AX)(DI*1)
-	ADDQ       $0x00000080, DI
-	CMPQ       DI, BX
-	JL         step1213
-
-stepped1214:
-	CMPQ DI, SI
-	JGE  stepped1216
-
-step1215:
-	VMOVUPS    (CX)(DI*1), Y1
-	PREFETCHT0 1024(AX)(DI*1)
-	VADDPD     Y0, Y1, Y1
-	VMOVUPS    Y1, (AX)(DI*1)
-	ADDQ       $0x00000020, DI
-	CMPQ       DI, SI
-	JL         step1215
-
-stepped1216:
-	CMPQ       DI, DX
-	JGE        swept1217
-	ANDQ       $0x1f, DX
-	LEAQ       maskWindow<>+32(SB), BX
-	SUBQ       DX, BX
-	VMOVUPS    (BX), Y1
-	VMASKMOVPS (CX)(DI*1), Y1, Y2
-	VADDPD     Y0, Y2, Y0
-	VMOVMSKPS  Y1, CX
-	LEAQ       (AX)(DI*1), AX
-	TESTL      $0x00000080, CX
-	JZ         skip1219
-	VMOVUPS    Y0, (AX)
-	JMP        stored1218
-
-skip1219:
-	VMOVUPS      Y0, Y0
-	TESTL        $0x00000008, CX
-	JZ           skip1220
-	VMOVUPS      X0, (AX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, AX
-	SHRL         $0x04, CX
-
-skip1220:
-	TESTL   $0x00000002, CX
-	JZ      skip1221
-	VMOVQ   X0, (AX)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $0x08, AX
-	SHRL    $0x02, CX
-
-skip1221:
-	TESTL  $0x00000001, CX
-	JZ     skip1222
-	VMOVSS X0, (AX)
-
-skip1222:
-stored1218:
-swept1217:
-	VZEROUPPER
-	RET
-
-// func scale64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX, MMX+
-TEXT ·scale64(SB), NOSPLIT, $0-48
-	VBROADCASTSD s+40(FP), Y0
-	MOVQ         out+8(FP), AX
-	MOVQ         a+16(FP), CX
-	MOVQ         n+0(FP), DX
-	SHLQ         $0x03, DX
-	MOVQ         DX, BX
-	SUBQ         $0x0000007f, BX
-	MOVQ         DX, SI
-	SUBQ         $0x0000001f, SI
-	XORQ         DI, DI
-	CMPQ         DI, BX
-	JGE          stepped1224
-
-step1223:
-	VMOVUPS    (CX)(DI*1), Y1
-	PREFETCHT0 1024(AX)(DI*1)
-	VMULPD     Y0, Y1, Y1
-	VMOVUPS    32(CX)(DI*1), Y2
-	VMULPD     Y0, Y2, Y2
-	VMOVUPS    64(CX)(DI*1), Y3
-	PREFETCHT0 1088(AX)(DI*1)
-	VMULPD     Y0, Y3, Y3
-	VMOVUPS    96(CX)(DI*1), Y4
-	VMULPD     Y0, Y4, Y4
-	VMOVUPS    Y1, (AX)(DI*1)
-	VMOVUPS    Y2, 32(AX)(DI*1)
-	VMOVUPS    Y3, 64(AX)(DI*1)
-	VMOVUPS    Y4, 96(AX)(DI*1)
-	ADDQ       $0x00000080, DI
-	CMPQ       DI, BX
-	JL         step1223
-
-stepped1224:
-	CMPQ DI, SI
-	JGE  stepped1226
-
-step1225:
-	VMOVUPS    (CX)(DI*1), Y1
-	PREFETCHT0 1024(AX)(DI*1)
-	VMULPD     Y0, Y1, Y1
-	VMOVUPS    Y1, (AX)(DI*1)
-	ADDQ       $0x00000020, DI
-	CMPQ       DI, SI
-	JL         step1225
-
-stepped1226:
-	CMPQ       DI, DX
-	JGE        swept1227
-	ANDQ       $0x1f, DX
-	LEAQ       maskWindow<>+32(SB), BX
-	SUBQ       DX, BX
-	VMOVUPS    (BX), Y1
-	VMASKMOVPS (CX)(DI*1), Y1, Y2
-	VMULPD     Y0, Y2, Y0
-	VMOVMSKPS  Y1, CX
-	LEAQ       (AX)(DI*1), AX
-	TESTL      $0x00000080, CX
 	JZ         skip1229
-	VMOVUPS    Y0, (AX)
+	VMOVUPS    Y1, (AX)
 	JMP        stored1228
 
 skip1229:
-	VMOVUPS      Y0, Y0
+	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
 	JZ           skip1230
 	VMOVUPS      X0, (AX)
@@ -17862,6 +18739,556 @@ swept1227:
 	VZEROUPPER
 	RET
 
+// func untangleRows32(pairs int, width int, low *[2]float32, high *[2]float32, weights *[2]float32)
+// Requires: AVX, FMA3
+TEXT ·untangleRows32(SB), NOSPLIT, $0-40
+	MOVQ low+16(FP), AX
+	MOVQ high+24(FP), CX
+	MOVQ weights+32(FP), DX
+	MOVQ width+8(FP), BX
+	SHLQ $0x02, BX
+	ADDQ BX, BX
+	MOVQ pairs+0(FP), SI
+
+repeat1233:
+	MOVQ BX, DI
+
+repeat1234:
+	VMOVUPS        (AX), Y0
+	VMOVUPS        (CX), Y1
+	VXORPS         bits8000000000000000<>+0(SB), Y1, Y1
+	VADDPS         Y1, Y0, Y2
+	VSUBPS         Y1, Y0, Y0
+	VBROADCASTSS   (DX), Y1
+	VBROADCASTSS   4(DX), Y3
+	VPERMILPS      $0xb1, Y0, Y4
+	VMULPS         Y3, Y4, Y3
+	VFMADDSUB231PS Y1, Y0, Y3
+	VADDPS         Y3, Y2, Y0
+	VSUBPS         Y3, Y2, Y1
+	VXORPS         bits8000000000000000<>+0(SB), Y1, Y1
+	VXORPS         Y2, Y2, Y2
+	VADDPS         Y2, Y1, Y1
+	VMOVUPS        Y0, (AX)
+	VMOVUPS        Y1, (CX)
+	ADDQ           $0x20, AX
+	ADDQ           $0x20, CX
+	SUBQ           $0x20, DI
+	JG             repeat1234
+	SUBQ           BX, CX
+	SUBQ           BX, CX
+	ADDQ           $0x08, DX
+	SUBQ           $0x01, SI
+	JG             repeat1233
+	VZEROUPPER
+	RET
+
+DATA bits8000000000000000<>+0(SB)/8, $0x8000000000000000
+DATA bits8000000000000000<>+8(SB)/8, $0x8000000000000000
+DATA bits8000000000000000<>+16(SB)/8, $0x8000000000000000
+DATA bits8000000000000000<>+24(SB)/8, $0x8000000000000000
+GLOBL bits8000000000000000<>(SB), RODATA|NOPTR, $32
+
+// func untangle32(n int, outLow *[2]float32, outHigh *[2]float32, low *[2]float32, high *[2]float32, weights *[2]float32)
+// Requires: AVX, AVX2, FMA3
+TEXT ·untangle32(SB), NOSPLIT, $0-48
+	MOVQ outLow+8(FP), AX
+	MOVQ outHigh+16(FP), CX
+	MOVQ low+24(FP), DX
+	MOVQ high+32(FP), BX
+	MOVQ weights+40(FP), SI
+	MOVQ n+0(FP), DI
+	SHLQ $0x02, DI
+	ADDQ DI, DI
+
+repeat1235:
+	VMOVUPS        (SI), Y0
+	VMOVSLDUP      Y0, Y1
+	VMOVSHDUP      Y0, Y0
+	VMOVUPS        (DX), Y2
+	VPERMPD        $0x1b, -24(BX), Y3
+	VXORPS         bits8000000000000000<>+0(SB), Y3, Y3
+	VADDPS         Y3, Y2, Y4
+	VSUBPS         Y3, Y2, Y2
+	VPERMILPS      $0xb1, Y2, Y3
+	VMULPS         Y0, Y3, Y0
+	VFMADDSUB231PS Y1, Y2, Y0
+	VADDPS         Y0, Y4, Y1
+	VSUBPS         Y0, Y4, Y0
+	VXORPS         bits8000000000000000<>+0(SB), Y0, Y0
+	VXORPS         Y2, Y2, Y2
+	VADDPS         Y2, Y0, Y0
+	VMOVUPS        Y1, (AX)
+	VPERMPD        $0x1b, Y0, Y0
+	VMOVUPS        Y0, -24(CX)
+	ADDQ           $0x20, AX
+	ADDQ           $0x20, DX
+	ADDQ           $0x20, SI
+	SUBQ           $0x20, CX
+	SUBQ           $0x20, BX
+	SUBQ           $0x20, DI
+	JG             repeat1235
+	VZEROUPPER
+	RET
+
+// func add64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+// Requires: AVX, FMA3, MMX+
+TEXT ·add64(SB), NOSPLIT, $0-48
+	VBROADCASTSD s+40(FP), Y0
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         b+24(FP), DX
+	MOVQ         n+0(FP), BX
+	SHLQ         $0x03, BX
+	MOVQ         BX, SI
+	SUBQ         $0x0000007f, SI
+	MOVQ         BX, DI
+	SUBQ         $0x0000001f, DI
+	XORQ         R8, R8
+	CMPQ         R8, SI
+	JGE          stepped1237
+
+step1236:
+	VMOVUPS     (CX)(R8*1), Y1
+	VMOVUPS     (DX)(R8*1), Y2
+	PREFETCHT0  1024(AX)(R8*1)
+	VMOVUPS     Y1, Y1
+	VFMADD231PD Y2, Y0, Y1
+	VMOVUPS     32(CX)(R8*1), Y2
+	VMOVUPS     32(DX)(R8*1), Y3
+	VMOVUPS     Y2, Y2
+	VFMADD231PD Y3, Y0, Y2
+	VMOVUPS     64(CX)(R8*1), Y3
+	VMOVUPS     64(DX)(R8*1), Y4
+	PREFETCHT0  1088(AX)(R8*1)
+	VMOVUPS     Y3, Y3
+	VFMADD231PD Y4, Y0, Y3
+	VMOVUPS     96(CX)(R8*1), Y4
+	VMOVUPS     96(DX)(R8*1), Y5
+	VMOVUPS     Y4, Y4
+	VFMADD231PD Y5, Y0, Y4
+	VMOVUPS     Y1, (AX)(R8*1)
+	VMOVUPS     Y2, 32(AX)(R8*1)
+	VMOVUPS     Y3, 64(AX)(R8*1)
+	VMOVUPS     Y4, 96(AX)(R8*1)
+	ADDQ        $0x00000080, R8
+	CMPQ        R8, SI
+	JL          step1236
+
+stepped1237:
+	CMPQ R8, DI
+	JGE  stepped1239
+
+step1238:
+	VMOVUPS     (CX)(R8*1), Y1
+	VMOVUPS     (DX)(R8*1), Y2
+	PREFETCHT0  1024(AX)(R8*1)
+	VMOVUPS     Y1, Y1
+	VFMADD231PD Y2, Y0, Y1
+	VMOVUPS     Y1, (AX)(R8*1)
+	ADDQ        $0x00000020, R8
+	CMPQ        R8, DI
+	JL          step1238
+
+stepped1239:
+	CMPQ        R8, BX
+	JGE         swept1240
+	ANDQ        $0x1f, BX
+	LEAQ        maskWindow<>+32(SB), SI
+	SUBQ        BX, SI
+	VMOVUPS     (SI), Y1
+	VMASKMOVPS  (CX)(R8*1), Y1, Y2
+	VMASKMOVPS  (DX)(R8*1), Y1, Y3
+	VMOVUPS     Y2, Y2
+	VFMADD231PD Y3, Y0, Y2
+	VMOVMSKPS   Y1, CX
+	LEAQ        (AX)(R8*1), AX
+	TESTL       $0x00000080, CX
+	JZ          skip1242
+	VMOVUPS     Y2, (AX)
+	JMP         stored1241
+
+skip1242:
+	VMOVUPS      Y2, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip1243
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip1243:
+	TESTL   $0x00000002, CX
+	JZ      skip1244
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip1244:
+	TESTL  $0x00000001, CX
+	JZ     skip1245
+	VMOVSS X0, (AX)
+
+skip1245:
+stored1241:
+swept1240:
+	VZEROUPPER
+	RET
+
+// func mul64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+// Requires: AVX, MMX+
+TEXT ·mul64(SB), NOSPLIT, $0-48
+	VBROADCASTSD s+40(FP), Y0
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         b+24(FP), DX
+	MOVQ         n+0(FP), BX
+	SHLQ         $0x03, BX
+	MOVQ         BX, SI
+	SUBQ         $0x0000007f, SI
+	MOVQ         BX, DI
+	SUBQ         $0x0000001f, DI
+	XORQ         R8, R8
+	CMPQ         R8, SI
+	JGE          stepped1247
+
+step1246:
+	VMOVUPS    (CX)(R8*1), Y0
+	VMOVUPS    (DX)(R8*1), Y1
+	PREFETCHT0 1024(AX)(R8*1)
+	VMULPD     Y1, Y0, Y0
+	VMOVUPS    32(CX)(R8*1), Y1
+	VMOVUPS    32(DX)(R8*1), Y2
+	VMULPD     Y2, Y1, Y1
+	VMOVUPS    64(CX)(R8*1), Y2
+	VMOVUPS    64(DX)(R8*1), Y3
+	PREFETCHT0 1088(AX)(R8*1)
+	VMULPD     Y3, Y2, Y2
+	VMOVUPS    96(CX)(R8*1), Y3
+	VMOVUPS    96(DX)(R8*1), Y4
+	VMULPD     Y4, Y3, Y3
+	VMOVUPS    Y0, (AX)(R8*1)
+	VMOVUPS    Y1, 32(AX)(R8*1)
+	VMOVUPS    Y2, 64(AX)(R8*1)
+	VMOVUPS    Y3, 96(AX)(R8*1)
+	ADDQ       $0x00000080, R8
+	CMPQ       R8, SI
+	JL         step1246
+
+stepped1247:
+	CMPQ R8, DI
+	JGE  stepped1249
+
+step1248:
+	VMOVUPS    (CX)(R8*1), Y0
+	VMOVUPS    (DX)(R8*1), Y1
+	PREFETCHT0 1024(AX)(R8*1)
+	VMULPD     Y1, Y0, Y0
+	VMOVUPS    Y0, (AX)(R8*1)
+	ADDQ       $0x00000020, R8
+	CMPQ       R8, DI
+	JL         step1248
+
+stepped1249:
+	CMPQ       R8, BX
+	JGE        swept1250
+	ANDQ       $0x1f, BX
+	LEAQ       maskWindow<>+32(SB), SI
+	SUBQ       BX, SI
+	VMOVUPS    (SI), Y0
+	VMASKMOVPS (CX)(R8*1), Y0, Y1
+	VMASKMOVPS (DX)(R8*1), Y0, Y2
+	VMULPD     Y2, Y1, Y1
+	VMOVMSKPS  Y0, CX
+	LEAQ       (AX)(R8*1), AX
+	TESTL      $0x00000080, CX
+	JZ         skip1252
+	VMOVUPS    Y1, (AX)
+	JMP        stored1251
+
+skip1252:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip1253
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip1253:
+	TESTL   $0x00000002, CX
+	JZ      skip1254
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip1254:
+	TESTL  $0x00000001, CX
+	JZ     skip1255
+	VMOVSS X0, (AX)
+
+skip1255:
+stored1251:
+swept1250:
+	VZEROUPPER
+	RET
+
+// func div64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+// Requires: AVX, MMX+
+TEXT ·div64(SB), NOSPLIT, $0-48
+	VBROADCASTSD s+40(FP), Y0
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         b+24(FP), DX
+	MOVQ         n+0(FP), BX
+	SHLQ         $0x03, BX
+	MOVQ         BX, SI
+	SUBQ         $0x0000001f, SI
+	XORQ         DI, DI
+	CMPQ         DI, SI
+	JGE          stepped1257
+
+step1256:
+	VMOVUPS    (CX)(DI*1), Y0
+	VMOVUPS    (DX)(DI*1), Y1
+	PREFETCHT0 1024(AX)(DI*1)
+	VDIVPD     Y1, Y0, Y0
+	VMOVUPS    Y0, (AX)(DI*1)
+	ADDQ       $0x00000020, DI
+	CMPQ       DI, SI
+	JL         step1256
+
+stepped1257:
+	CMPQ       DI, BX
+	JGE        swept1258
+	ANDQ       $0x1f, BX
+	LEAQ       maskWindow<>+32(SB), SI
+	SUBQ       BX, SI
+	VMOVUPS    (SI), Y0
+	VMASKMOVPS (CX)(DI*1), Y0, Y1
+	VMASKMOVPS (DX)(DI*1), Y0, Y2
+	VDIVPD     Y2, Y1, Y1
+	VMOVMSKPS  Y0, CX
+	LEAQ       (AX)(DI*1), AX
+	TESTL      $0x00000080, CX
+	JZ         skip1260
+	VMOVUPS    Y1, (AX)
+	JMP        stored1259
+
+skip1260:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip1261
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip1261:
+	TESTL   $0x00000002, CX
+	JZ      skip1262
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip1262:
+	TESTL  $0x00000001, CX
+	JZ     skip1263
+	VMOVSS X0, (AX)
+
+skip1263:
+stored1259:
+swept1258:
+	VZEROUPPER
+	RET
+
+// func shift64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+// Requires: AVX, MMX+
+TEXT ·shift64(SB), NOSPLIT, $0-48
+	VBROADCASTSD s+40(FP), Y0
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         n+0(FP), DX
+	SHLQ         $0x03, DX
+	MOVQ         DX, BX
+	SUBQ         $0x0000007f, BX
+	MOVQ         DX, SI
+	SUBQ         $0x0000001f, SI
+	XORQ         DI, DI
+	CMPQ         DI, BX
+	JGE          stepped1265
+
+step1264:
+	VMOVUPS    (CX)(DI*1), Y1
+	PREFETCHT0 1024(AX)(DI*1)
+	VADDPD     Y0, Y1, Y1
+	VMOVUPS    32(CX)(DI*1), Y2
+	VADDPD     Y0, Y2, Y2
+	VMOVUPS    64(CX)(DI*1), Y3
+	PREFETCHT0 1088(AX)(DI*1)
+	VADDPD     Y0, Y3, Y3
+	VMOVUPS    96(CX)(DI*1), Y4
+	VADDPD     Y0, Y4, Y4
+	VMOVUPS    Y1, (AX)(DI*1)
+	VMOVUPS    Y2, 32(AX)(DI*1)
+	VMOVUPS    Y3, 64(AX)(DI*1)
+	VMOVUPS    Y4, 96(AX)(DI*1)
+	ADDQ       $0x00000080, DI
+	CMPQ       DI, BX
+	JL         step1264
+
+stepped1265:
+	CMPQ DI, SI
+	JGE  stepped1267
+
+step1266:
+	VMOVUPS    (CX)(DI*1), Y1
+	PREFETCHT0 1024(AX)(DI*1)
+	VADDPD     Y0, Y1, Y1
+	VMOVUPS    Y1, (AX)(DI*1)
+	ADDQ       $0x00000020, DI
+	CMPQ       DI, SI
+	JL         step1266
+
+stepped1267:
+	CMPQ       DI, DX
+	JGE        swept1268
+	ANDQ       $0x1f, DX
+	LEAQ       maskWindow<>+32(SB), BX
+	SUBQ       DX, BX
+	VMOVUPS    (BX), Y1
+	VMASKMOVPS (CX)(DI*1), Y1, Y2
+	VADDPD     Y0, Y2, Y0
+	VMOVMSKPS  Y1, CX
+	LEAQ       (AX)(DI*1), AX
+	TESTL      $0x00000080, CX
+	JZ         skip1270
+	VMOVUPS    Y0, (AX)
+	JMP        stored1269
+
+skip1270:
+	VMOVUPS      Y0, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip1271
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip1271:
+	TESTL   $0x00000002, CX
+	JZ      skip1272
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip1272:
+	TESTL  $0x00000001, CX
+	JZ     skip1273
+	VMOVSS X0, (AX)
+
+skip1273:
+stored1269:
+swept1268:
+	VZEROUPPER
+	RET
+
+// func scale64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+// Requires: AVX, MMX+
+TEXT ·scale64(SB), NOSPLIT, $0-48
+	VBROADCASTSD s+40(FP), Y0
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         n+0(FP), DX
+	SHLQ         $0x03, DX
+	MOVQ         DX, BX
+	SUBQ         $0x0000007f, BX
+	MOVQ         DX, SI
+	SUBQ         $0x0000001f, SI
+	XORQ         DI, DI
+	CMPQ         DI, BX
+	JGE          stepped1275
+
+step1274:
+	VMOVUPS    (CX)(DI*1), Y1
+	PREFETCHT0 1024(AX)(DI*1)
+	VMULPD     Y0, Y1, Y1
+	VMOVUPS    32(CX)(DI*1), Y2
+	VMULPD     Y0, Y2, Y2
+	VMOVUPS    64(CX)(DI*1), Y3
+	PREFETCHT0 1088(AX)(DI*1)
+	VMULPD     Y0, Y3, Y3
+	VMOVUPS    96(CX)(DI*1), Y4
+	VMULPD     Y0, Y4, Y4
+	VMOVUPS    Y1, (AX)(DI*1)
+	VMOVUPS    Y2, 32(AX)(DI*1)
+	VMOVUPS    Y3, 64(AX)(DI*1)
+	VMOVUPS    Y4, 96(AX)(DI*1)
+	ADDQ       $0x00000080, DI
+	CMPQ       DI, BX
+	JL         step1274
+
+stepped1275:
+	CMPQ DI, SI
+	JGE  stepped1277
+
+step1276:
+	VMOVUPS    (CX)(DI*1), Y1
+	PREFETCHT0 1024(AX)(DI*1)
+	VMULPD     Y0, Y1, Y1
+	VMOVUPS    Y1, (AX)(DI*1)
+	ADDQ       $0x00000020, DI
+	CMPQ       DI, SI
+	JL         step1276
+
+stepped1277:
+	CMPQ       DI, DX
+	JGE        swept1278
+	ANDQ       $0x1f, DX
+	LEAQ       maskWindow<>+32(SB), BX
+	SUBQ       DX, BX
+	VMOVUPS    (BX), Y1
+	VMASKMOVPS (CX)(DI*1), Y1, Y2
+	VMULPD     Y0, Y2, Y0
+	VMOVMSKPS  Y1, CX
+	LEAQ       (AX)(DI*1), AX
+	TESTL      $0x00000080, CX
+	JZ         skip1280
+	VMOVUPS    Y0, (AX)
+	JMP        stored1279
+
+skip1280:
+	VMOVUPS      Y0, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip1281
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip1281:
+	TESTL   $0x00000002, CX
+	JZ      skip1282
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip1282:
+	TESTL  $0x00000001, CX
+	JZ     skip1283
+	VMOVSS X0, (AX)
+
+skip1283:
+stored1279:
+swept1278:
+	VZEROUPPER
+	RET
+
 // func addCMul64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
 // Requires: AVX, FMA3, MMX+
 TEXT ·addCMul64(SB), NOSPLIT, $0-48
@@ -17876,9 +19303,9 @@ TEXT ·addCMul64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, DI
-	JGE          stepped1234
+	JGE          stepped1285
 
-step1233:
+step1284:
 	VMOVUPS     (CX)(R8*1), Y1
 	VMOVUPS     (DX)(R8*1), Y2
 	VMOVUPS     (BX)(R8*1), Y3
@@ -17889,11 +19316,11 @@ step1233:
 	VMOVUPS     Y1, (AX)(R8*1)
 	ADDQ        $0x00000020, R8
 	CMPQ        R8, DI
-	JL          step1233
+	JL          step1284
 
-stepped1234:
+stepped1285:
 	CMPQ        R8, SI
-	JGE         swept1235
+	JGE         swept1286
 	ANDQ        $0x1f, SI
 	LEAQ        maskWindow<>+32(SB), DI
 	SUBQ        SI, DI
@@ -17907,35 +19334,35 @@ stepped1234:
 	VMOVMSKPS   Y1, CX
 	LEAQ        (AX)(R8*1), AX
 	TESTL       $0x00000080, CX
-	JZ          skip1237
+	JZ          skip1288
 	VMOVUPS     Y2, (AX)
-	JMP         stored1236
+	JMP         stored1287
 
-skip1237:
+skip1288:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1238
+	JZ           skip1289
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1238:
+skip1289:
 	TESTL   $0x00000002, CX
-	JZ      skip1239
+	JZ      skip1290
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1239:
+skip1290:
 	TESTL  $0x00000001, CX
-	JZ     skip1240
+	JZ     skip1291
 	VMOVSS X0, (AX)
 
-skip1240:
-stored1236:
-swept1235:
+skip1291:
+stored1287:
+swept1286:
 	VZEROUPPER
 	RET
 
@@ -17953,9 +19380,9 @@ TEXT ·addCDiv64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, DI
-	JGE          stepped1242
+	JGE          stepped1293
 
-step1241:
+step1292:
 	VMOVUPS    (CX)(R8*1), Y1
 	VMOVUPS    (DX)(R8*1), Y2
 	VMOVUPS    (BX)(R8*1), Y3
@@ -17966,11 +19393,11 @@ step1241:
 	VMOVUPS    Y1, (AX)(R8*1)
 	ADDQ       $0x00000020, R8
 	CMPQ       R8, DI
-	JL         step1241
+	JL         step1292
 
-stepped1242:
+stepped1293:
 	CMPQ       R8, SI
-	JGE        swept1243
+	JGE        swept1294
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
 	SUBQ       SI, DI
@@ -17984,35 +19411,35 @@ stepped1242:
 	VMOVMSKPS  Y1, CX
 	LEAQ       (AX)(R8*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1245
+	JZ         skip1296
 	VMOVUPS    Y0, (AX)
-	JMP        stored1244
+	JMP        stored1295
 
-skip1245:
+skip1296:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1246
+	JZ           skip1297
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1246:
+skip1297:
 	TESTL   $0x00000002, CX
-	JZ      skip1247
+	JZ      skip1298
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1247:
+skip1298:
 	TESTL  $0x00000001, CX
-	JZ     skip1248
+	JZ     skip1299
 	VMOVSS X0, (AX)
 
-skip1248:
-stored1244:
-swept1243:
+skip1299:
+stored1295:
+swept1294:
 	VZEROUPPER
 	RET
 
@@ -18030,9 +19457,9 @@ TEXT ·lerp64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, DI
-	JGE          stepped1250
+	JGE          stepped1301
 
-step1249:
+step1300:
 	VMOVUPS     (CX)(R8*1), Y0
 	VMOVUPS     (DX)(R8*1), Y1
 	VMOVUPS     (BX)(R8*1), Y2
@@ -18048,11 +19475,11 @@ step1249:
 	VMOVUPS     Y1, (AX)(R8*1)
 	ADDQ        $0x00000020, R8
 	CMPQ        R8, DI
-	JL          step1249
+	JL          step1300
 
-stepped1250:
+stepped1301:
 	CMPQ        R8, SI
-	JGE         swept1251
+	JGE         swept1302
 	ANDQ        $0x1f, SI
 	LEAQ        maskWindow<>+32(SB), DI
 	SUBQ        SI, DI
@@ -18071,35 +19498,35 @@ stepped1250:
 	VMOVMSKPS   Y0, CX
 	LEAQ        (AX)(R8*1), AX
 	TESTL       $0x00000080, CX
-	JZ          skip1253
+	JZ          skip1304
 	VMOVUPS     Y2, (AX)
-	JMP         stored1252
+	JMP         stored1303
 
-skip1253:
+skip1304:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1254
+	JZ           skip1305
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1254:
+skip1305:
 	TESTL   $0x00000002, CX
-	JZ      skip1255
+	JZ      skip1306
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1255:
+skip1306:
 	TESTL  $0x00000001, CX
-	JZ     skip1256
+	JZ     skip1307
 	VMOVSS X0, (AX)
 
-skip1256:
-stored1252:
-swept1251:
+skip1307:
+stored1303:
+swept1302:
 	VZEROUPPER
 	RET
 
@@ -18135,9 +19562,9 @@ TEXT ·relu64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1258
+	JGE          stepped1309
 
-step1257:
+step1308:
 	VMOVUPS    (CX)(DI*1), Y0
 	PREFETCHT0 1024(AX)(DI*1)
 	VXORPS     Y1, Y1, Y1
@@ -18158,13 +19585,13 @@ step1257:
 	VMOVUPS    Y3, 96(AX)(DI*1)
 	ADDQ       $0x00000080, DI
 	CMPQ       DI, BX
-	JL         step1257
+	JL         step1308
 
-stepped1258:
+stepped1309:
 	CMPQ DI, SI
-	JGE  stepped1260
+	JGE  stepped1311
 
-step1259:
+step1310:
 	VMOVUPS    (CX)(DI*1), Y0
 	PREFETCHT0 1024(AX)(DI*1)
 	VXORPS     Y1, Y1, Y1
@@ -18172,11 +19599,11 @@ step1259:
 	VMOVUPS    Y0, (AX)(DI*1)
 	ADDQ       $0x00000020, DI
 	CMPQ       DI, SI
-	JL         step1259
+	JL         step1310
 
-stepped1260:
+stepped1311:
 	CMPQ       DI, DX
-	JGE        swept1261
+	JGE        swept1312
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -18187,35 +19614,35 @@ stepped1260:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1263
+	JZ         skip1314
 	VMOVUPS    Y1, (AX)
-	JMP        stored1262
+	JMP        stored1313
 
-skip1263:
+skip1314:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1264
+	JZ           skip1315
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1264:
+skip1315:
 	TESTL   $0x00000002, CX
-	JZ      skip1265
+	JZ      skip1316
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1265:
+skip1316:
 	TESTL  $0x00000001, CX
-	JZ     skip1266
+	JZ     skip1317
 	VMOVSS X0, (AX)
 
-skip1266:
-stored1262:
-swept1261:
+skip1317:
+stored1313:
+swept1312:
 	VZEROUPPER
 	RET
 
@@ -18234,9 +19661,9 @@ TEXT ·gate64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1268
+	JGE          stepped1319
 
-step1267:
+step1318:
 	VMOVUPS    (CX)(R8*1), Y1
 	VMOVUPS    (DX)(R8*1), Y2
 	PREFETCHT0 1024(AX)(R8*1)
@@ -18261,13 +19688,13 @@ step1267:
 	VMOVUPS    Y4, 96(AX)(R8*1)
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, SI
-	JL         step1267
+	JL         step1318
 
-stepped1268:
+stepped1319:
 	CMPQ R8, DI
-	JGE  stepped1270
+	JGE  stepped1321
 
-step1269:
+step1320:
 	VMOVUPS    (CX)(R8*1), Y1
 	VMOVUPS    (DX)(R8*1), Y2
 	PREFETCHT0 1024(AX)(R8*1)
@@ -18276,11 +19703,11 @@ step1269:
 	VMOVUPS    Y1, (AX)(R8*1)
 	ADDQ       $0x00000020, R8
 	CMPQ       R8, DI
-	JL         step1269
+	JL         step1320
 
-stepped1270:
+stepped1321:
 	CMPQ       R8, BX
-	JGE        swept1271
+	JGE        swept1322
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -18292,35 +19719,35 @@ stepped1270:
 	VMOVMSKPS  Y1, CX
 	LEAQ       (AX)(R8*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1273
+	JZ         skip1324
 	VMOVUPS    Y0, (AX)
-	JMP        stored1272
+	JMP        stored1323
 
-skip1273:
+skip1324:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1274
+	JZ           skip1325
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1274:
+skip1325:
 	TESTL   $0x00000002, CX
-	JZ      skip1275
+	JZ      skip1326
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1275:
+skip1326:
 	TESTL  $0x00000001, CX
-	JZ     skip1276
+	JZ     skip1327
 	VMOVSS X0, (AX)
 
-skip1276:
-stored1272:
-swept1271:
+skip1327:
+stored1323:
+swept1322:
 	VZEROUPPER
 	RET
 
@@ -18336,20 +19763,20 @@ TEXT ·sqrt64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped1278
+	JGE          stepped1329
 
-step1277:
+step1328:
 	VMOVUPS    (CX)(SI*1), Y0
 	PREFETCHT0 1024(AX)(SI*1)
 	VSQRTPD    Y0, Y0
 	VMOVUPS    Y0, (AX)(SI*1)
 	ADDQ       $0x00000020, SI
 	CMPQ       SI, BX
-	JL         step1277
+	JL         step1328
 
-stepped1278:
+stepped1329:
 	CMPQ       SI, DX
-	JGE        swept1279
+	JGE        swept1330
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -18359,35 +19786,35 @@ stepped1278:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(SI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1281
+	JZ         skip1332
 	VMOVUPS    Y1, (AX)
-	JMP        stored1280
+	JMP        stored1331
 
-skip1281:
+skip1332:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1282
+	JZ           skip1333
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1282:
+skip1333:
 	TESTL   $0x00000002, CX
-	JZ      skip1283
+	JZ      skip1334
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1283:
+skip1334:
 	TESTL  $0x00000001, CX
-	JZ     skip1284
+	JZ     skip1335
 	VMOVSS X0, (AX)
 
-skip1284:
-stored1280:
-swept1279:
+skip1335:
+stored1331:
+swept1330:
 	VZEROUPPER
 	RET
 
@@ -18403,9 +19830,9 @@ TEXT ·rsqrt64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped1286
+	JGE          stepped1337
 
-step1285:
+step1336:
 	VMOVUPS    (CX)(SI*1), Y0
 	PREFETCHT0 1024(AX)(SI*1)
 	VMOVUPS    bits3ff0000000000000<>+0(SB), Y1
@@ -18414,11 +19841,11 @@ step1285:
 	VMOVUPS    Y0, (AX)(SI*1)
 	ADDQ       $0x00000020, SI
 	CMPQ       SI, BX
-	JL         step1285
+	JL         step1336
 
-stepped1286:
+stepped1337:
 	CMPQ       SI, DX
-	JGE        swept1287
+	JGE        swept1338
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -18430,35 +19857,35 @@ stepped1286:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(SI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1289
+	JZ         skip1340
 	VMOVUPS    Y1, (AX)
-	JMP        stored1288
+	JMP        stored1339
 
-skip1289:
+skip1340:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1290
+	JZ           skip1341
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1290:
+skip1341:
 	TESTL   $0x00000002, CX
-	JZ      skip1291
+	JZ      skip1342
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1291:
+skip1342:
 	TESTL  $0x00000001, CX
-	JZ     skip1292
+	JZ     skip1343
 	VMOVSS X0, (AX)
 
-skip1292:
-stored1288:
-swept1287:
+skip1343:
+stored1339:
+swept1338:
 	VZEROUPPER
 	RET
 
@@ -18476,9 +19903,9 @@ TEXT ·cube64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1294
+	JGE          stepped1345
 
-step1293:
+step1344:
 	VMOVUPS    (CX)(DI*1), Y0
 	PREFETCHT0 1024(AX)(DI*1)
 	VMULPD     Y0, Y0, Y1
@@ -18499,13 +19926,13 @@ step1293:
 	VMOVUPS    Y3, 96(AX)(DI*1)
 	ADDQ       $0x00000080, DI
 	CMPQ       DI, BX
-	JL         step1293
+	JL         step1344
 
-stepped1294:
+stepped1345:
 	CMPQ DI, SI
-	JGE  stepped1296
+	JGE  stepped1347
 
-step1295:
+step1346:
 	VMOVUPS    (CX)(DI*1), Y0
 	PREFETCHT0 1024(AX)(DI*1)
 	VMULPD     Y0, Y0, Y1
@@ -18513,11 +19940,11 @@ step1295:
 	VMOVUPS    Y0, (AX)(DI*1)
 	ADDQ       $0x00000020, DI
 	CMPQ       DI, SI
-	JL         step1295
+	JL         step1346
 
-stepped1296:
+stepped1347:
 	CMPQ       DI, DX
-	JGE        swept1297
+	JGE        swept1348
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -18528,35 +19955,35 @@ stepped1296:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1299
+	JZ         skip1350
 	VMOVUPS    Y1, (AX)
-	JMP        stored1298
+	JMP        stored1349
 
-skip1299:
+skip1350:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1300
+	JZ           skip1351
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1300:
+skip1351:
 	TESTL   $0x00000002, CX
-	JZ      skip1301
+	JZ      skip1352
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1301:
+skip1352:
 	TESTL  $0x00000001, CX
-	JZ     skip1302
+	JZ     skip1353
 	VMOVSS X0, (AX)
 
-skip1302:
-stored1298:
-swept1297:
+skip1353:
+stored1349:
+swept1348:
 	VZEROUPPER
 	RET
 
@@ -18572,20 +19999,20 @@ TEXT ·divBy64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped1304
+	JGE          stepped1355
 
-step1303:
+step1354:
 	VMOVUPS    (CX)(SI*1), Y1
 	PREFETCHT0 1024(AX)(SI*1)
 	VDIVPD     Y0, Y1, Y1
 	VMOVUPS    Y1, (AX)(SI*1)
 	ADDQ       $0x00000020, SI
 	CMPQ       SI, BX
-	JL         step1303
+	JL         step1354
 
-stepped1304:
+stepped1355:
 	CMPQ       SI, DX
-	JGE        swept1305
+	JGE        swept1356
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -18595,35 +20022,35 @@ stepped1304:
 	VMOVMSKPS  Y1, CX
 	LEAQ       (AX)(SI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1307
+	JZ         skip1358
 	VMOVUPS    Y0, (AX)
-	JMP        stored1306
+	JMP        stored1357
 
-skip1307:
+skip1358:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1308
+	JZ           skip1359
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1308:
+skip1359:
 	TESTL   $0x00000002, CX
-	JZ      skip1309
+	JZ      skip1360
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1309:
+skip1360:
 	TESTL  $0x00000001, CX
-	JZ     skip1310
+	JZ     skip1361
 	VMOVSS X0, (AX)
 
-skip1310:
-stored1306:
-swept1305:
+skip1361:
+stored1357:
+swept1356:
 	VZEROUPPER
 	RET
 
@@ -18639,20 +20066,20 @@ TEXT ·divInto64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped1312
+	JGE          stepped1363
 
-step1311:
+step1362:
 	VMOVUPS    (CX)(SI*1), Y1
 	PREFETCHT0 1024(AX)(SI*1)
 	VDIVPD     Y1, Y0, Y1
 	VMOVUPS    Y1, (AX)(SI*1)
 	ADDQ       $0x00000020, SI
 	CMPQ       SI, BX
-	JL         step1311
+	JL         step1362
 
-stepped1312:
+stepped1363:
 	CMPQ       SI, DX
-	JGE        swept1313
+	JGE        swept1364
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -18662,35 +20089,35 @@ stepped1312:
 	VMOVMSKPS  Y1, CX
 	LEAQ       (AX)(SI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1315
+	JZ         skip1366
 	VMOVUPS    Y0, (AX)
-	JMP        stored1314
+	JMP        stored1365
 
-skip1315:
+skip1366:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1316
+	JZ           skip1367
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1316:
+skip1367:
 	TESTL   $0x00000002, CX
-	JZ      skip1317
+	JZ      skip1368
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1317:
+skip1368:
 	TESTL  $0x00000001, CX
-	JZ     skip1318
+	JZ     skip1369
 	VMOVSS X0, (AX)
 
-skip1318:
-stored1314:
-swept1313:
+skip1369:
+stored1365:
+swept1364:
 	VZEROUPPER
 	RET
 
@@ -18713,9 +20140,9 @@ TEXT ·addProduct64(SB), NOSPLIT, $96-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1320
+	JGE          stepped1371
 
-step1319:
+step1370:
 	VMOVUPS     (CX)(DI*1), Y0
 	PREFETCHT0  1024(AX)(DI*1)
 	VMOVUPS     (SP), Y1
@@ -18740,13 +20167,13 @@ step1319:
 	VMOVUPS     Y3, 96(AX)(DI*1)
 	ADDQ        $0x00000080, DI
 	CMPQ        DI, BX
-	JL          step1319
+	JL          step1370
 
-stepped1320:
+stepped1371:
 	CMPQ DI, SI
-	JGE  stepped1322
+	JGE  stepped1373
 
-step1321:
+step1372:
 	VMOVUPS     (CX)(DI*1), Y0
 	PREFETCHT0  1024(AX)(DI*1)
 	VMOVUPS     (SP), Y1
@@ -18755,11 +20182,11 @@ step1321:
 	VMOVUPS     Y0, (AX)(DI*1)
 	ADDQ        $0x00000020, DI
 	CMPQ        DI, SI
-	JL          step1321
+	JL          step1372
 
-stepped1322:
+stepped1373:
 	CMPQ        DI, DX
-	JGE         swept1323
+	JGE         swept1374
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -18771,35 +20198,35 @@ stepped1322:
 	VMOVMSKPS   Y0, CX
 	LEAQ        (AX)(DI*1), AX
 	TESTL       $0x00000080, CX
-	JZ          skip1325
+	JZ          skip1376
 	VMOVUPS     Y1, (AX)
-	JMP         stored1324
+	JMP         stored1375
 
-skip1325:
+skip1376:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1326
+	JZ           skip1377
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1326:
+skip1377:
 	TESTL   $0x00000002, CX
-	JZ      skip1327
+	JZ      skip1378
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1327:
+skip1378:
 	TESTL  $0x00000001, CX
-	JZ     skip1328
+	JZ     skip1379
 	VMOVSS X0, (AX)
 
-skip1328:
-stored1324:
-swept1323:
+skip1379:
+stored1375:
+swept1374:
 	VZEROUPPER
 	RET
 
@@ -18822,9 +20249,9 @@ TEXT ·affine64(SB), NOSPLIT, $96-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1330
+	JGE          stepped1381
 
-step1329:
+step1380:
 	VMOVUPS     (CX)(DI*1), Y0
 	PREFETCHT0  1024(AX)(DI*1)
 	VMOVUPS     32(SP), Y1
@@ -18845,13 +20272,13 @@ step1329:
 	VMOVUPS     Y4, 96(AX)(DI*1)
 	ADDQ        $0x00000080, DI
 	CMPQ        DI, BX
-	JL          step1329
+	JL          step1380
 
-stepped1330:
+stepped1381:
 	CMPQ DI, SI
-	JGE  stepped1332
+	JGE  stepped1383
 
-step1331:
+step1382:
 	VMOVUPS     (CX)(DI*1), Y0
 	PREFETCHT0  1024(AX)(DI*1)
 	VMOVUPS     32(SP), Y1
@@ -18859,11 +20286,11 @@ step1331:
 	VMOVUPS     Y1, (AX)(DI*1)
 	ADDQ        $0x00000020, DI
 	CMPQ        DI, SI
-	JL          step1331
+	JL          step1382
 
-stepped1332:
+stepped1383:
 	CMPQ        DI, DX
-	JGE         swept1333
+	JGE         swept1384
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -18874,35 +20301,35 @@ stepped1332:
 	VMOVMSKPS   Y0, CX
 	LEAQ        (AX)(DI*1), AX
 	TESTL       $0x00000080, CX
-	JZ          skip1335
+	JZ          skip1386
 	VMOVUPS     Y2, (AX)
-	JMP         stored1334
+	JMP         stored1385
 
-skip1335:
+skip1386:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1336
+	JZ           skip1387
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1336:
+skip1387:
 	TESTL   $0x00000002, CX
-	JZ      skip1337
+	JZ      skip1388
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1337:
+skip1388:
 	TESTL  $0x00000001, CX
-	JZ     skip1338
+	JZ     skip1389
 	VMOVSS X0, (AX)
 
-skip1338:
-stored1334:
-swept1333:
+skip1389:
+stored1385:
+swept1384:
 	VZEROUPPER
 	RET
 
@@ -18921,9 +20348,9 @@ TEXT ·squaredGap64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1340
+	JGE          stepped1391
 
-step1339:
+step1390:
 	VMOVUPS    (CX)(R8*1), Y0
 	VMOVUPS    (DX)(R8*1), Y1
 	PREFETCHT0 1024(AX)(R8*1)
@@ -18937,13 +20364,13 @@ step1339:
 	VMOVUPS    Y1, 32(AX)(R8*1)
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, SI
-	JL         step1339
+	JL         step1390
 
-stepped1340:
+stepped1391:
 	CMPQ R8, DI
-	JGE  stepped1342
+	JGE  stepped1393
 
-step1341:
+step1392:
 	VMOVUPS    (CX)(R8*1), Y0
 	VMOVUPS    (DX)(R8*1), Y1
 	PREFETCHT0 1024(AX)(R8*1)
@@ -18952,11 +20379,11 @@ step1341:
 	VMOVUPS    Y0, (AX)(R8*1)
 	ADDQ       $0x00000020, R8
 	CMPQ       R8, DI
-	JL         step1341
+	JL         step1392
 
-stepped1342:
+stepped1393:
 	CMPQ       R8, BX
-	JGE        swept1343
+	JGE        swept1394
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -18968,35 +20395,35 @@ stepped1342:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(R8*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1345
+	JZ         skip1396
 	VMOVUPS    Y1, (AX)
-	JMP        stored1344
+	JMP        stored1395
 
-skip1345:
+skip1396:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1346
+	JZ           skip1397
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1346:
+skip1397:
 	TESTL   $0x00000002, CX
-	JZ      skip1347
+	JZ      skip1398
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1347:
+skip1398:
 	TESTL  $0x00000001, CX
-	JZ     skip1348
+	JZ     skip1399
 	VMOVSS X0, (AX)
 
-skip1348:
-stored1344:
-swept1343:
+skip1399:
+stored1395:
+swept1394:
 	VZEROUPPER
 	RET
 
@@ -19014,9 +20441,9 @@ TEXT ·neg64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1350
+	JGE          stepped1401
 
-step1349:
+step1400:
 	VMOVUPS    (CX)(DI*1), Y0
 	PREFETCHT0 1024(AX)(DI*1)
 	VXORPS     bits8000000000000000<>+0(SB), Y0, Y0
@@ -19033,24 +20460,24 @@ step1349:
 	VMOVUPS    Y3, 96(AX)(DI*1)
 	ADDQ       $0x00000080, DI
 	CMPQ       DI, BX
-	JL         step1349
+	JL         step1400
 
-stepped1350:
+stepped1401:
 	CMPQ DI, SI
-	JGE  stepped1352
+	JGE  stepped1403
 
-step1351:
+step1402:
 	VMOVUPS    (CX)(DI*1), Y0
 	PREFETCHT0 1024(AX)(DI*1)
 	VXORPS     bits8000000000000000<>+0(SB), Y0, Y0
 	VMOVUPS    Y0, (AX)(DI*1)
 	ADDQ       $0x00000020, DI
 	CMPQ       DI, SI
-	JL         step1351
+	JL         step1402
 
-stepped1352:
+stepped1403:
 	CMPQ       DI, DX
-	JGE        swept1353
+	JGE        swept1404
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -19060,43 +20487,37 @@ stepped1352:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1355
+	JZ         skip1406
 	VMOVUPS    Y1, (AX)
-	JMP        stored1354
+	JMP        stored1405
 
-skip1355:
+skip1406:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1356
+	JZ           skip1407
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1356:
+skip1407:
 	TESTL   $0x00000002, CX
-	JZ      skip1357
+	JZ      skip1408
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1357:
+skip1408:
 	TESTL  $0x00000001, CX
-	JZ     skip1358
+	JZ     skip1409
 	VMOVSS X0, (AX)
 
-skip1358:
-stored1354:
-swept1353:
+skip1409:
+stored1405:
+swept1404:
 	VZEROUPPER
 	RET
-
-DATA bits8000000000000000<>+0(SB)/8, $0x8000000000000000
-DATA bits8000000000000000<>+8(SB)/8, $0x8000000000000000
-DATA bits8000000000000000<>+16(SB)/8, $0x8000000000000000
-DATA bits8000000000000000<>+24(SB)/8, $0x8000000000000000
-GLOBL bits8000000000000000<>(SB), RODATA|NOPTR, $32
 
 // func abs64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
 // Requires: AVX, MMX+
@@ -19112,9 +20533,9 @@ TEXT ·abs64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1360
+	JGE          stepped1411
 
-step1359:
+step1410:
 	VMOVUPS    (CX)(DI*1), Y0
 	PREFETCHT0 1024(AX)(DI*1)
 	VANDPS     bits7fffffffffffffff<>+0(SB), Y0, Y0
@@ -19131,24 +20552,24 @@ step1359:
 	VMOVUPS    Y3, 96(AX)(DI*1)
 	ADDQ       $0x00000080, DI
 	CMPQ       DI, BX
-	JL         step1359
+	JL         step1410
 
-stepped1360:
+stepped1411:
 	CMPQ DI, SI
-	JGE  stepped1362
+	JGE  stepped1413
 
-step1361:
+step1412:
 	VMOVUPS    (CX)(DI*1), Y0
 	PREFETCHT0 1024(AX)(DI*1)
 	VANDPS     bits7fffffffffffffff<>+0(SB), Y0, Y0
 	VMOVUPS    Y0, (AX)(DI*1)
 	ADDQ       $0x00000020, DI
 	CMPQ       DI, SI
-	JL         step1361
+	JL         step1412
 
-stepped1362:
+stepped1413:
 	CMPQ       DI, DX
-	JGE        swept1363
+	JGE        swept1414
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -19158,35 +20579,35 @@ stepped1362:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1365
+	JZ         skip1416
 	VMOVUPS    Y1, (AX)
-	JMP        stored1364
+	JMP        stored1415
 
-skip1365:
+skip1416:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1366
+	JZ           skip1417
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1366:
+skip1417:
 	TESTL   $0x00000002, CX
-	JZ      skip1367
+	JZ      skip1418
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1367:
+skip1418:
 	TESTL  $0x00000001, CX
-	JZ     skip1368
+	JZ     skip1419
 	VMOVSS X0, (AX)
 
-skip1368:
-stored1364:
-swept1363:
+skip1419:
+stored1415:
+swept1414:
 	VZEROUPPER
 	RET
 
@@ -19204,9 +20625,9 @@ TEXT ·sign64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1370
+	JGE          stepped1421
 
-step1369:
+step1420:
 	VMOVUPS    (CX)(DI*1), Y0
 	PREFETCHT0 1024(AX)(DI*1)
 	VANDPS     bits8000000000000000<>+0(SB), Y0, Y1
@@ -19226,13 +20647,13 @@ step1369:
 	VMOVUPS    Y1, 32(AX)(DI*1)
 	ADDQ       $0x00000040, DI
 	CMPQ       DI, BX
-	JL         step1369
+	JL         step1420
 
-stepped1370:
+stepped1421:
 	CMPQ DI, SI
-	JGE  stepped1372
+	JGE  stepped1423
 
-step1371:
+step1422:
 	VMOVUPS    (CX)(DI*1), Y0
 	PREFETCHT0 1024(AX)(DI*1)
 	VANDPS     bits8000000000000000<>+0(SB), Y0, Y1
@@ -19244,11 +20665,11 @@ step1371:
 	VMOVUPS    Y0, (AX)(DI*1)
 	ADDQ       $0x00000020, DI
 	CMPQ       DI, SI
-	JL         step1371
+	JL         step1422
 
-stepped1372:
+stepped1423:
 	CMPQ       DI, DX
-	JGE        swept1373
+	JGE        swept1424
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -19263,35 +20684,35 @@ stepped1372:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1375
+	JZ         skip1426
 	VMOVUPS    Y1, (AX)
-	JMP        stored1374
+	JMP        stored1425
 
-skip1375:
+skip1426:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1376
+	JZ           skip1427
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1376:
+skip1427:
 	TESTL   $0x00000002, CX
-	JZ      skip1377
+	JZ      skip1428
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1377:
+skip1428:
 	TESTL  $0x00000001, CX
-	JZ     skip1378
+	JZ     skip1429
 	VMOVSS X0, (AX)
 
-skip1378:
-stored1374:
-swept1373:
+skip1429:
+stored1425:
+swept1424:
 	VZEROUPPER
 	RET
 
@@ -19309,9 +20730,9 @@ TEXT ·round64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1380
+	JGE          stepped1431
 
-step1379:
+step1430:
 	VMOVUPS    (CX)(DI*1), Y0
 	PREFETCHT0 1024(AX)(DI*1)
 	VROUNDPD   $0x00, Y0, Y0
@@ -19321,24 +20742,24 @@ step1379:
 	VMOVUPS    Y0, 32(AX)(DI*1)
 	ADDQ       $0x00000040, DI
 	CMPQ       DI, BX
-	JL         step1379
+	JL         step1430
 
-stepped1380:
+stepped1431:
 	CMPQ DI, SI
-	JGE  stepped1382
+	JGE  stepped1433
 
-step1381:
+step1432:
 	VMOVUPS    (CX)(DI*1), Y0
 	PREFETCHT0 1024(AX)(DI*1)
 	VROUNDPD   $0x00, Y0, Y0
 	VMOVUPS    Y0, (AX)(DI*1)
 	ADDQ       $0x00000020, DI
 	CMPQ       DI, SI
-	JL         step1381
+	JL         step1432
 
-stepped1382:
+stepped1433:
 	CMPQ       DI, DX
-	JGE        swept1383
+	JGE        swept1434
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -19348,35 +20769,35 @@ stepped1382:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1385
+	JZ         skip1436
 	VMOVUPS    Y1, (AX)
-	JMP        stored1384
+	JMP        stored1435
 
-skip1385:
+skip1436:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1386
+	JZ           skip1437
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1386:
+skip1437:
 	TESTL   $0x00000002, CX
-	JZ      skip1387
+	JZ      skip1438
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1387:
+skip1438:
 	TESTL  $0x00000001, CX
-	JZ     skip1388
+	JZ     skip1439
 	VMOVSS X0, (AX)
 
-skip1388:
-stored1384:
-swept1383:
+skip1439:
+stored1435:
+swept1434:
 	VZEROUPPER
 	RET
 
@@ -19394,9 +20815,9 @@ TEXT ·floor64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1390
+	JGE          stepped1441
 
-step1389:
+step1440:
 	VMOVUPS    (CX)(DI*1), Y0
 	PREFETCHT0 1024(AX)(DI*1)
 	VROUNDPD   $0x01, Y0, Y0
@@ -19406,24 +20827,24 @@ step1389:
 	VMOVUPS    Y0, 32(AX)(DI*1)
 	ADDQ       $0x00000040, DI
 	CMPQ       DI, BX
-	JL         step1389
+	JL         step1440
 
-stepped1390:
+stepped1441:
 	CMPQ DI, SI
-	JGE  stepped1392
+	JGE  stepped1443
 
-step1391:
+step1442:
 	VMOVUPS    (CX)(DI*1), Y0
 	PREFETCHT0 1024(AX)(DI*1)
 	VROUNDPD   $0x01, Y0, Y0
 	VMOVUPS    Y0, (AX)(DI*1)
 	ADDQ       $0x00000020, DI
 	CMPQ       DI, SI
-	JL         step1391
+	JL         step1442
 
-stepped1392:
+stepped1443:
 	CMPQ       DI, DX
-	JGE        swept1393
+	JGE        swept1444
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -19433,35 +20854,35 @@ stepped1392:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1395
+	JZ         skip1446
 	VMOVUPS    Y1, (AX)
-	JMP        stored1394
+	JMP        stored1445
 
-skip1395:
+skip1446:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1396
+	JZ           skip1447
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1396:
+skip1447:
 	TESTL   $0x00000002, CX
-	JZ      skip1397
+	JZ      skip1448
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1397:
+skip1448:
 	TESTL  $0x00000001, CX
-	JZ     skip1398
+	JZ     skip1449
 	VMOVSS X0, (AX)
 
-skip1398:
-stored1394:
-swept1393:
+skip1449:
+stored1445:
+swept1444:
 	VZEROUPPER
 	RET
 
@@ -19479,9 +20900,9 @@ TEXT ·ceil64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1400
+	JGE          stepped1451
 
-step1399:
+step1450:
 	VMOVUPS    (CX)(DI*1), Y0
 	PREFETCHT0 1024(AX)(DI*1)
 	VROUNDPD   $0x02, Y0, Y0
@@ -19491,24 +20912,24 @@ step1399:
 	VMOVUPS    Y0, 32(AX)(DI*1)
 	ADDQ       $0x00000040, DI
 	CMPQ       DI, BX
-	JL         step1399
+	JL         step1450
 
-stepped1400:
+stepped1451:
 	CMPQ DI, SI
-	JGE  stepped1402
+	JGE  stepped1453
 
-step1401:
+step1452:
 	VMOVUPS    (CX)(DI*1), Y0
 	PREFETCHT0 1024(AX)(DI*1)
 	VROUNDPD   $0x02, Y0, Y0
 	VMOVUPS    Y0, (AX)(DI*1)
 	ADDQ       $0x00000020, DI
 	CMPQ       DI, SI
-	JL         step1401
+	JL         step1452
 
-stepped1402:
+stepped1453:
 	CMPQ       DI, DX
-	JGE        swept1403
+	JGE        swept1454
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -19518,35 +20939,35 @@ stepped1402:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1405
+	JZ         skip1456
 	VMOVUPS    Y1, (AX)
-	JMP        stored1404
+	JMP        stored1455
 
-skip1405:
+skip1456:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1406
+	JZ           skip1457
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1406:
+skip1457:
 	TESTL   $0x00000002, CX
-	JZ      skip1407
+	JZ      skip1458
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1407:
+skip1458:
 	TESTL  $0x00000001, CX
-	JZ     skip1408
+	JZ     skip1459
 	VMOVSS X0, (AX)
 
-skip1408:
-stored1404:
-swept1403:
+skip1459:
+stored1455:
+swept1454:
 	VZEROUPPER
 	RET
 
@@ -19564,9 +20985,9 @@ TEXT ·trunc64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1410
+	JGE          stepped1461
 
-step1409:
+step1460:
 	VMOVUPS    (CX)(DI*1), Y0
 	PREFETCHT0 1024(AX)(DI*1)
 	VROUNDPD   $0x03, Y0, Y0
@@ -19576,24 +20997,24 @@ step1409:
 	VMOVUPS    Y0, 32(AX)(DI*1)
 	ADDQ       $0x00000040, DI
 	CMPQ       DI, BX
-	JL         step1409
+	JL         step1460
 
-stepped1410:
+stepped1461:
 	CMPQ DI, SI
-	JGE  stepped1412
+	JGE  stepped1463
 
-step1411:
+step1462:
 	VMOVUPS    (CX)(DI*1), Y0
 	PREFETCHT0 1024(AX)(DI*1)
 	VROUNDPD   $0x03, Y0, Y0
 	VMOVUPS    Y0, (AX)(DI*1)
 	ADDQ       $0x00000020, DI
 	CMPQ       DI, SI
-	JL         step1411
+	JL         step1462
 
-stepped1412:
+stepped1463:
 	CMPQ       DI, DX
-	JGE        swept1413
+	JGE        swept1464
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -19603,35 +21024,35 @@ stepped1412:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1415
+	JZ         skip1466
 	VMOVUPS    Y1, (AX)
-	JMP        stored1414
+	JMP        stored1465
 
-skip1415:
+skip1466:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1416
+	JZ           skip1467
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1416:
+skip1467:
 	TESTL   $0x00000002, CX
-	JZ      skip1417
+	JZ      skip1468
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1417:
+skip1468:
 	TESTL  $0x00000001, CX
-	JZ     skip1418
+	JZ     skip1469
 	VMOVSS X0, (AX)
 
-skip1418:
-stored1414:
-swept1413:
+skip1469:
+stored1465:
+swept1464:
 	VZEROUPPER
 	RET
 
@@ -19650,9 +21071,9 @@ TEXT ·maximum64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1420
+	JGE          stepped1471
 
-step1419:
+step1470:
 	VMOVUPS    (CX)(R8*1), Y0
 	VMOVUPS    (DX)(R8*1), Y1
 	PREFETCHT0 1024(AX)(R8*1)
@@ -19668,13 +21089,13 @@ step1419:
 	VMOVUPS    Y0, 32(AX)(R8*1)
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, SI
-	JL         step1419
+	JL         step1470
 
-stepped1420:
+stepped1471:
 	CMPQ R8, DI
-	JGE  stepped1422
+	JGE  stepped1473
 
-step1421:
+step1472:
 	VMOVUPS    (CX)(R8*1), Y0
 	VMOVUPS    (DX)(R8*1), Y1
 	PREFETCHT0 1024(AX)(R8*1)
@@ -19684,11 +21105,11 @@ step1421:
 	VMOVUPS    Y0, (AX)(R8*1)
 	ADDQ       $0x00000020, R8
 	CMPQ       R8, DI
-	JL         step1421
+	JL         step1472
 
-stepped1422:
+stepped1473:
 	CMPQ       R8, BX
-	JGE        swept1423
+	JGE        swept1474
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -19701,35 +21122,35 @@ stepped1422:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(R8*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1425
+	JZ         skip1476
 	VMOVUPS    Y1, (AX)
-	JMP        stored1424
+	JMP        stored1475
 
-skip1425:
+skip1476:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1426
+	JZ           skip1477
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1426:
+skip1477:
 	TESTL   $0x00000002, CX
-	JZ      skip1427
+	JZ      skip1478
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1427:
+skip1478:
 	TESTL  $0x00000001, CX
-	JZ     skip1428
+	JZ     skip1479
 	VMOVSS X0, (AX)
 
-skip1428:
-stored1424:
-swept1423:
+skip1479:
+stored1475:
+swept1474:
 	VZEROUPPER
 	RET
 
@@ -19748,9 +21169,9 @@ TEXT ·minimum64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1430
+	JGE          stepped1481
 
-step1429:
+step1480:
 	VMOVUPS    (CX)(R8*1), Y0
 	VMOVUPS    (DX)(R8*1), Y1
 	PREFETCHT0 1024(AX)(R8*1)
@@ -19766,13 +21187,13 @@ step1429:
 	VMOVUPS    Y0, 32(AX)(R8*1)
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, SI
-	JL         step1429
+	JL         step1480
 
-stepped1430:
+stepped1481:
 	CMPQ R8, DI
-	JGE  stepped1432
+	JGE  stepped1483
 
-step1431:
+step1482:
 	VMOVUPS    (CX)(R8*1), Y0
 	VMOVUPS    (DX)(R8*1), Y1
 	PREFETCHT0 1024(AX)(R8*1)
@@ -19782,11 +21203,11 @@ step1431:
 	VMOVUPS    Y0, (AX)(R8*1)
 	ADDQ       $0x00000020, R8
 	CMPQ       R8, DI
-	JL         step1431
+	JL         step1482
 
-stepped1432:
+stepped1483:
 	CMPQ       R8, BX
-	JGE        swept1433
+	JGE        swept1484
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -19799,35 +21220,35 @@ stepped1432:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(R8*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1435
+	JZ         skip1486
 	VMOVUPS    Y1, (AX)
-	JMP        stored1434
+	JMP        stored1485
 
-skip1435:
+skip1486:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1436
+	JZ           skip1487
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1436:
+skip1487:
 	TESTL   $0x00000002, CX
-	JZ      skip1437
+	JZ      skip1488
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1437:
+skip1488:
 	TESTL  $0x00000001, CX
-	JZ     skip1438
+	JZ     skip1489
 	VMOVSS X0, (AX)
 
-skip1438:
-stored1434:
-swept1433:
+skip1489:
+stored1485:
+swept1484:
 	VZEROUPPER
 	RET
 
@@ -19850,9 +21271,9 @@ TEXT ·clamp64(SB), NOSPLIT, $96-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1440
+	JGE          stepped1491
 
-step1439:
+step1490:
 	VMOVUPS    (CX)(DI*1), Y0
 	PREFETCHT0 1024(AX)(DI*1)
 	VCMPPD     $0x03, Y0, Y0, Y1
@@ -19872,13 +21293,13 @@ step1439:
 	VMOVUPS    Y0, 32(AX)(DI*1)
 	ADDQ       $0x00000040, DI
 	CMPQ       DI, BX
-	JL         step1439
+	JL         step1490
 
-stepped1440:
+stepped1491:
 	CMPQ DI, SI
-	JGE  stepped1442
+	JGE  stepped1493
 
-step1441:
+step1492:
 	VMOVUPS    (CX)(DI*1), Y0
 	PREFETCHT0 1024(AX)(DI*1)
 	VCMPPD     $0x03, Y0, Y0, Y1
@@ -19890,11 +21311,11 @@ step1441:
 	VMOVUPS    Y0, (AX)(DI*1)
 	ADDQ       $0x00000020, DI
 	CMPQ       DI, SI
-	JL         step1441
+	JL         step1492
 
-stepped1442:
+stepped1493:
 	CMPQ       DI, DX
-	JGE        swept1443
+	JGE        swept1494
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -19909,35 +21330,35 @@ stepped1442:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1445
+	JZ         skip1496
 	VMOVUPS    Y1, (AX)
-	JMP        stored1444
+	JMP        stored1495
 
-skip1445:
+skip1496:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1446
+	JZ           skip1497
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1446:
+skip1497:
 	TESTL   $0x00000002, CX
-	JZ      skip1447
+	JZ      skip1498
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1447:
+skip1498:
 	TESTL  $0x00000001, CX
-	JZ     skip1448
+	JZ     skip1499
 	VMOVSS X0, (AX)
 
-skip1448:
-stored1444:
-swept1443:
+skip1499:
+stored1495:
+swept1494:
 	VZEROUPPER
 	RET
 
@@ -19957,9 +21378,9 @@ TEXT ·choose64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped1450
+	JGE          stepped1501
 
-step1449:
+step1500:
 	VMOVUPS    (CX)(R9*1), Y0
 	VMOVUPS    (DX)(R9*1), Y1
 	VMOVUPS    (BX)(R9*1), Y2
@@ -19977,13 +21398,13 @@ step1449:
 	VMOVUPS    Y0, 32(AX)(R9*1)
 	ADDQ       $0x00000040, R9
 	CMPQ       R9, DI
-	JL         step1449
+	JL         step1500
 
-stepped1450:
+stepped1501:
 	CMPQ R9, R8
-	JGE  stepped1452
+	JGE  stepped1503
 
-step1451:
+step1502:
 	VMOVUPS    (CX)(R9*1), Y0
 	VMOVUPS    (DX)(R9*1), Y1
 	VMOVUPS    (BX)(R9*1), Y2
@@ -19994,11 +21415,11 @@ step1451:
 	VMOVUPS    Y0, (AX)(R9*1)
 	ADDQ       $0x00000020, R9
 	CMPQ       R9, R8
-	JL         step1451
+	JL         step1502
 
-stepped1452:
+stepped1503:
 	CMPQ       R9, SI
-	JGE        swept1453
+	JGE        swept1504
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
 	SUBQ       SI, DI
@@ -20012,35 +21433,35 @@ stepped1452:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(R9*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1455
+	JZ         skip1506
 	VMOVUPS    Y1, (AX)
-	JMP        stored1454
+	JMP        stored1505
 
-skip1455:
+skip1506:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1456
+	JZ           skip1507
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1456:
+skip1507:
 	TESTL   $0x00000002, CX
-	JZ      skip1457
+	JZ      skip1508
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1457:
+skip1508:
 	TESTL  $0x00000001, CX
-	JZ     skip1458
+	JZ     skip1509
 	VMOVSS X0, (AX)
 
-skip1458:
-stored1454:
-swept1453:
+skip1509:
+stored1505:
+swept1504:
 	VZEROUPPER
 	RET
 
@@ -20058,9 +21479,9 @@ TEXT ·exp64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1460
+	JGE          stepped1511
 
-step1459:
+step1510:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VMOVUPS      bitsc087700000000000<>+0(SB), Y1
@@ -20164,13 +21585,13 @@ step1459:
 	VMOVUPS      Y2, 64(AX)(DI*1)
 	ADDQ         $0x00000060, DI
 	CMPQ         DI, BX
-	JL           step1459
+	JL           step1510
 
-stepped1460:
+stepped1511:
 	CMPQ DI, SI
-	JGE  stepped1462
+	JGE  stepped1513
 
-step1461:
+step1512:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VMOVUPS      bitsc087700000000000<>+0(SB), Y1
@@ -20207,11 +21628,11 @@ step1461:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step1461
+	JL           step1512
 
-stepped1462:
+stepped1513:
 	CMPQ         DI, DX
-	JGE          swept1463
+	JGE          swept1514
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -20251,35 +21672,35 @@ stepped1462:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1465
+	JZ           skip1516
 	VMOVUPS      Y1, (AX)
-	JMP          stored1464
+	JMP          stored1515
 
-skip1465:
+skip1516:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1466
+	JZ           skip1517
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1466:
+skip1517:
 	TESTL   $0x00000002, CX
-	JZ      skip1467
+	JZ      skip1518
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1467:
+skip1518:
 	TESTL  $0x00000001, CX
-	JZ     skip1468
+	JZ     skip1519
 	VMOVSS X0, (AX)
 
-skip1468:
-stored1464:
-swept1463:
+skip1519:
+stored1515:
+swept1514:
 	VZEROUPPER
 	RET
 
@@ -20399,9 +21820,9 @@ TEXT ·expm164(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1470
+	JGE          stepped1521
 
-step1469:
+step1520:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VMOVUPS      bitsc049000000000000<>+0(SB), Y1
@@ -20485,13 +21906,13 @@ step1469:
 	VMOVUPS      Y0, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step1469
+	JL           step1520
 
-stepped1470:
+stepped1521:
 	CMPQ DI, SI
-	JGE  stepped1472
+	JGE  stepped1523
 
-step1471:
+step1522:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VMOVUPS      bitsc049000000000000<>+0(SB), Y1
@@ -20535,11 +21956,11 @@ step1471:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step1471
+	JL           step1522
 
-stepped1472:
+stepped1523:
 	CMPQ         DI, DX
-	JGE          swept1473
+	JGE          swept1524
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -20586,35 +22007,35 @@ stepped1472:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1475
+	JZ           skip1526
 	VMOVUPS      Y1, (AX)
-	JMP          stored1474
+	JMP          stored1525
 
-skip1475:
+skip1526:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1476
+	JZ           skip1527
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1476:
+skip1527:
 	TESTL   $0x00000002, CX
-	JZ      skip1477
+	JZ      skip1528
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1477:
+skip1528:
 	TESTL  $0x00000001, CX
-	JZ     skip1478
+	JZ     skip1529
 	VMOVSS X0, (AX)
 
-skip1478:
-stored1474:
-swept1473:
+skip1529:
+stored1525:
+swept1524:
 	VZEROUPPER
 	RET
 
@@ -20662,9 +22083,9 @@ TEXT ·log64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1480
+	JGE          stepped1531
 
-step1479:
+step1530:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y0, Y1
@@ -20750,13 +22171,13 @@ step1479:
 	VMOVUPS      Y0, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step1479
+	JL           step1530
 
-stepped1480:
+stepped1531:
 	CMPQ DI, SI
-	JGE  stepped1482
+	JGE  stepped1533
 
-step1481:
+step1532:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y0, Y1
@@ -20801,11 +22222,11 @@ step1481:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step1481
+	JL           step1532
 
-stepped1482:
+stepped1533:
 	CMPQ         DI, DX
-	JGE          swept1483
+	JGE          swept1534
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -20853,35 +22274,35 @@ stepped1482:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1485
+	JZ           skip1536
 	VMOVUPS      Y1, (AX)
-	JMP          stored1484
+	JMP          stored1535
 
-skip1485:
+skip1536:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1486
+	JZ           skip1537
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1486:
+skip1537:
 	TESTL   $0x00000002, CX
-	JZ      skip1487
+	JZ      skip1538
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1487:
+skip1538:
 	TESTL  $0x00000001, CX
-	JZ     skip1488
+	JZ     skip1539
 	VMOVSS X0, (AX)
 
-skip1488:
-stored1484:
-swept1483:
+skip1539:
+stored1535:
+swept1534:
 	VZEROUPPER
 	RET
 
@@ -21025,9 +22446,9 @@ TEXT ·log1p64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1490
+	JGE          stepped1541
 
-step1489:
+step1540:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
@@ -21119,13 +22540,13 @@ step1489:
 	VMOVUPS      Y1, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step1489
+	JL           step1540
 
-stepped1490:
+stepped1541:
 	CMPQ DI, SI
-	JGE  stepped1492
+	JGE  stepped1543
 
-step1491:
+step1542:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
@@ -21173,11 +22594,11 @@ step1491:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step1491
+	JL           step1542
 
-stepped1492:
+stepped1543:
 	CMPQ         DI, DX
-	JGE          swept1493
+	JGE          swept1544
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -21228,35 +22649,35 @@ stepped1492:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1495
+	JZ           skip1546
 	VMOVUPS      Y1, (AX)
-	JMP          stored1494
+	JMP          stored1545
 
-skip1495:
+skip1546:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1496
+	JZ           skip1547
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1496:
+skip1547:
 	TESTL   $0x00000002, CX
-	JZ      skip1497
+	JZ      skip1548
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1497:
+skip1548:
 	TESTL  $0x00000001, CX
-	JZ     skip1498
+	JZ     skip1549
 	VMOVSS X0, (AX)
 
-skip1498:
-stored1494:
-swept1493:
+skip1549:
+stored1545:
+swept1544:
 	VZEROUPPER
 	RET
 
@@ -21274,9 +22695,9 @@ TEXT ·tanh64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1500
+	JGE          stepped1551
 
-step1499:
+step1550:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VANDPS       bits7fffffffffffffff<>+0(SB), Y0, Y1
@@ -21370,13 +22791,13 @@ step1499:
 	VMOVUPS      Y1, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step1499
+	JL           step1550
 
-stepped1500:
+stepped1551:
 	CMPQ DI, SI
-	JGE  stepped1502
+	JGE  stepped1553
 
-step1501:
+step1552:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VANDPS       bits7fffffffffffffff<>+0(SB), Y0, Y1
@@ -21425,11 +22846,11 @@ step1501:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step1501
+	JL           step1552
 
-stepped1502:
+stepped1553:
 	CMPQ         DI, DX
-	JGE          swept1503
+	JGE          swept1554
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -21481,35 +22902,35 @@ stepped1502:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1505
+	JZ           skip1556
 	VMOVUPS      Y1, (AX)
-	JMP          stored1504
+	JMP          stored1555
 
-skip1505:
+skip1556:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1506
+	JZ           skip1557
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1506:
+skip1557:
 	TESTL   $0x00000002, CX
-	JZ      skip1507
+	JZ      skip1558
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1507:
+skip1558:
 	TESTL  $0x00000001, CX
-	JZ     skip1508
+	JZ     skip1559
 	VMOVSS X0, (AX)
 
-skip1508:
-stored1504:
-swept1503:
+skip1559:
+stored1555:
+swept1554:
 	VZEROUPPER
 	RET
 
@@ -21545,9 +22966,9 @@ TEXT ·erf64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1510
+	JGE          stepped1561
 
-step1509:
+step1560:
 	VMOVUPS     (CX)(DI*1), Y0
 	PREFETCHT0  1024(AX)(DI*1)
 	VANDPS      bits7fffffffffffffff<>+0(SB), Y0, Y1
@@ -21681,13 +23102,13 @@ step1509:
 	VMOVUPS     Y1, 32(AX)(DI*1)
 	ADDQ        $0x00000040, DI
 	CMPQ        DI, BX
-	JL          step1509
+	JL          step1560
 
-stepped1510:
+stepped1561:
 	CMPQ DI, SI
-	JGE  stepped1512
+	JGE  stepped1563
 
-step1511:
+step1562:
 	VMOVUPS     (CX)(DI*1), Y0
 	PREFETCHT0  1024(AX)(DI*1)
 	VANDPS      bits7fffffffffffffff<>+0(SB), Y0, Y1
@@ -21756,11 +23177,11 @@ step1511:
 	VMOVUPS     Y0, (AX)(DI*1)
 	ADDQ        $0x00000020, DI
 	CMPQ        DI, SI
-	JL          step1511
+	JL          step1562
 
-stepped1512:
+stepped1563:
 	CMPQ        DI, DX
-	JGE         swept1513
+	JGE         swept1564
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -21832,35 +23253,35 @@ stepped1512:
 	VMOVMSKPS   Y0, CX
 	LEAQ        (AX)(DI*1), AX
 	TESTL       $0x00000080, CX
-	JZ          skip1515
+	JZ          skip1566
 	VMOVUPS     Y1, (AX)
-	JMP         stored1514
+	JMP         stored1565
 
-skip1515:
+skip1566:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1516
+	JZ           skip1567
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1516:
+skip1567:
 	TESTL   $0x00000002, CX
-	JZ      skip1517
+	JZ      skip1568
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1517:
+skip1568:
 	TESTL  $0x00000001, CX
-	JZ     skip1518
+	JZ     skip1569
 	VMOVSS X0, (AX)
 
-skip1518:
-stored1514:
-swept1513:
+skip1569:
+stored1565:
+swept1564:
 	VZEROUPPER
 	RET
 
@@ -22130,9 +23551,9 @@ TEXT ·nearSin64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1520
+	JGE          stepped1571
 
-step1519:
+step1570:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VANDPS       bits7fffffffffffffff<>+0(SB), Y0, Y1
@@ -22234,13 +23655,13 @@ step1519:
 	VMOVUPS      Y1, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step1519
+	JL           step1570
 
-stepped1520:
+stepped1571:
 	CMPQ DI, SI
-	JGE  stepped1522
+	JGE  stepped1573
 
-step1521:
+step1572:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VANDPS       bits7fffffffffffffff<>+0(SB), Y0, Y1
@@ -22293,11 +23714,11 @@ step1521:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step1521
+	JL           step1572
 
-stepped1522:
+stepped1573:
 	CMPQ         DI, DX
-	JGE          swept1523
+	JGE          swept1574
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -22353,35 +23774,35 @@ stepped1522:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1525
+	JZ           skip1576
 	VMOVUPS      Y1, (AX)
-	JMP          stored1524
+	JMP          stored1575
 
-skip1525:
+skip1576:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1526
+	JZ           skip1577
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1526:
+skip1577:
 	TESTL   $0x00000002, CX
-	JZ      skip1527
+	JZ      skip1578
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1527:
+skip1578:
 	TESTL  $0x00000001, CX
-	JZ     skip1528
+	JZ     skip1579
 	VMOVSS X0, (AX)
 
-skip1528:
-stored1524:
-swept1523:
+skip1579:
+stored1575:
+swept1574:
 	VZEROUPPER
 	RET
 
@@ -22489,9 +23910,9 @@ TEXT ·nearCos64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1530
+	JGE          stepped1581
 
-step1529:
+step1580:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VANDPS       bits7fffffffffffffff<>+0(SB), Y0, Y0
@@ -22589,13 +24010,13 @@ step1529:
 	VMOVUPS      Y0, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step1529
+	JL           step1580
 
-stepped1530:
+stepped1581:
 	CMPQ DI, SI
-	JGE  stepped1532
+	JGE  stepped1583
 
-step1531:
+step1582:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VANDPS       bits7fffffffffffffff<>+0(SB), Y0, Y0
@@ -22646,11 +24067,11 @@ step1531:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step1531
+	JL           step1582
 
-stepped1532:
+stepped1583:
 	CMPQ         DI, DX
-	JGE          swept1533
+	JGE          swept1584
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -22704,35 +24125,35 @@ stepped1532:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1535
+	JZ           skip1586
 	VMOVUPS      Y1, (AX)
-	JMP          stored1534
+	JMP          stored1585
 
-skip1535:
+skip1586:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1536
+	JZ           skip1587
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1536:
+skip1587:
 	TESTL   $0x00000002, CX
-	JZ      skip1537
+	JZ      skip1588
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1537:
+skip1588:
 	TESTL  $0x00000001, CX
-	JZ     skip1538
+	JZ     skip1589
 	VMOVSS X0, (AX)
 
-skip1538:
-stored1534:
-swept1533:
+skip1589:
+stored1585:
+swept1584:
 	VZEROUPPER
 	RET
 
@@ -22757,9 +24178,9 @@ TEXT ·leakyGate64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1540
+	JGE          stepped1591
 
-step1539:
+step1590:
 	VMOVUPS    (CX)(R8*1), Y1
 	VMOVUPS    (DX)(R8*1), Y2
 	PREFETCHT0 1024(AX)(R8*1)
@@ -22777,13 +24198,13 @@ step1539:
 	VMOVUPS    Y1, 32(AX)(R8*1)
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, SI
-	JL         step1539
+	JL         step1590
 
-stepped1540:
+stepped1591:
 	CMPQ R8, DI
-	JGE  stepped1542
+	JGE  stepped1593
 
-step1541:
+step1592:
 	VMOVUPS    (CX)(R8*1), Y1
 	VMOVUPS    (DX)(R8*1), Y2
 	PREFETCHT0 1024(AX)(R8*1)
@@ -22794,11 +24215,11 @@ step1541:
 	VMOVUPS    Y1, (AX)(R8*1)
 	ADDQ       $0x00000020, R8
 	CMPQ       R8, DI
-	JL         step1541
+	JL         step1592
 
-stepped1542:
+stepped1593:
 	CMPQ       R8, BX
-	JGE        swept1543
+	JGE        swept1594
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -22812,35 +24233,35 @@ stepped1542:
 	VMOVMSKPS  Y1, CX
 	LEAQ       (AX)(R8*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1545
+	JZ         skip1596
 	VMOVUPS    Y0, (AX)
-	JMP        stored1544
+	JMP        stored1595
 
-skip1545:
+skip1596:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1546
+	JZ           skip1597
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1546:
+skip1597:
 	TESTL   $0x00000002, CX
-	JZ      skip1547
+	JZ      skip1598
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1547:
+skip1598:
 	TESTL  $0x00000001, CX
-	JZ     skip1548
+	JZ     skip1599
 	VMOVSS X0, (AX)
 
-skip1548:
-stored1544:
-swept1543:
+skip1599:
+stored1595:
+swept1594:
 	VZEROUPPER
 	RET
 
@@ -22856,9 +24277,9 @@ TEXT ·hardSigmoid64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped1550
+	JGE          stepped1601
 
-step1549:
+step1600:
 	VMOVUPS    (CX)(SI*1), Y0
 	PREFETCHT0 1024(AX)(SI*1)
 	VADDPD     bits4008000000000000<>+0(SB), Y0, Y0
@@ -22870,11 +24291,11 @@ step1549:
 	VMOVUPS    Y0, (AX)(SI*1)
 	ADDQ       $0x00000020, SI
 	CMPQ       SI, BX
-	JL         step1549
+	JL         step1600
 
-stepped1550:
+stepped1601:
 	CMPQ       SI, DX
-	JGE        swept1551
+	JGE        swept1602
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -22889,35 +24310,35 @@ stepped1550:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(SI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1553
+	JZ         skip1604
 	VMOVUPS    Y1, (AX)
-	JMP        stored1552
+	JMP        stored1603
 
-skip1553:
+skip1604:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1554
+	JZ           skip1605
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1554:
+skip1605:
 	TESTL   $0x00000002, CX
-	JZ      skip1555
+	JZ      skip1606
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1555:
+skip1606:
 	TESTL  $0x00000001, CX
-	JZ     skip1556
+	JZ     skip1607
 	VMOVSS X0, (AX)
 
-skip1556:
-stored1552:
-swept1551:
+skip1607:
+stored1603:
+swept1602:
 	VZEROUPPER
 	RET
 
@@ -22939,9 +24360,9 @@ TEXT ·hardSwish64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped1558
+	JGE          stepped1609
 
-step1557:
+step1608:
 	VMOVUPS    (CX)(SI*1), Y0
 	PREFETCHT0 1024(AX)(SI*1)
 	VADDPD     bits4008000000000000<>+0(SB), Y0, Y1
@@ -22954,11 +24375,11 @@ step1557:
 	VMOVUPS    Y0, (AX)(SI*1)
 	ADDQ       $0x00000020, SI
 	CMPQ       SI, BX
-	JL         step1557
+	JL         step1608
 
-stepped1558:
+stepped1609:
 	CMPQ       SI, DX
-	JGE        swept1559
+	JGE        swept1610
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -22974,35 +24395,35 @@ stepped1558:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(SI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1561
+	JZ         skip1612
 	VMOVUPS    Y1, (AX)
-	JMP        stored1560
+	JMP        stored1611
 
-skip1561:
+skip1612:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1562
+	JZ           skip1613
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1562:
+skip1613:
 	TESTL   $0x00000002, CX
-	JZ      skip1563
+	JZ      skip1614
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1563:
+skip1614:
 	TESTL  $0x00000001, CX
-	JZ     skip1564
+	JZ     skip1615
 	VMOVSS X0, (AX)
 
-skip1564:
-stored1560:
-swept1559:
+skip1615:
+stored1611:
+swept1610:
 	VZEROUPPER
 	RET
 
@@ -23020,9 +24441,9 @@ TEXT ·sigmoid64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1566
+	JGE          stepped1617
 
-step1565:
+step1616:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VMOVUPS      bits3ff0000000000000<>+0(SB), Y1
@@ -23138,13 +24559,13 @@ step1565:
 	VMOVUPS      Y2, 64(AX)(DI*1)
 	ADDQ         $0x00000060, DI
 	CMPQ         DI, BX
-	JL           step1565
+	JL           step1616
 
-stepped1566:
+stepped1617:
 	CMPQ DI, SI
-	JGE  stepped1568
+	JGE  stepped1619
 
-step1567:
+step1618:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VMOVUPS      bits3ff0000000000000<>+0(SB), Y1
@@ -23185,11 +24606,11 @@ step1567:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step1567
+	JL           step1618
 
-stepped1568:
+stepped1619:
 	CMPQ         DI, DX
-	JGE          swept1569
+	JGE          swept1620
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -23233,35 +24654,35 @@ stepped1568:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1571
+	JZ           skip1622
 	VMOVUPS      Y1, (AX)
-	JMP          stored1570
+	JMP          stored1621
 
-skip1571:
+skip1622:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1572
+	JZ           skip1623
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1572:
+skip1623:
 	TESTL   $0x00000002, CX
-	JZ      skip1573
+	JZ      skip1624
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1573:
+skip1624:
 	TESTL  $0x00000001, CX
-	JZ     skip1574
+	JZ     skip1625
 	VMOVSS X0, (AX)
 
-skip1574:
-stored1570:
-swept1569:
+skip1625:
+stored1621:
+swept1620:
 	VZEROUPPER
 	RET
 
@@ -23280,9 +24701,9 @@ TEXT ·softGate64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1576
+	JGE          stepped1627
 
-step1575:
+step1626:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	PREFETCHT0   1024(AX)(R8*1)
@@ -23398,13 +24819,13 @@ step1575:
 	VMOVUPS      Y2, 64(AX)(R8*1)
 	ADDQ         $0x00000060, R8
 	CMPQ         R8, SI
-	JL           step1575
+	JL           step1626
 
-stepped1576:
+stepped1627:
 	CMPQ R8, DI
-	JGE  stepped1578
+	JGE  stepped1629
 
-step1577:
+step1628:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	PREFETCHT0   1024(AX)(R8*1)
@@ -23445,11 +24866,11 @@ step1577:
 	VMOVUPS      Y0, (AX)(R8*1)
 	ADDQ         $0x00000020, R8
 	CMPQ         R8, DI
-	JL           step1577
+	JL           step1628
 
-stepped1578:
+stepped1629:
 	CMPQ         R8, BX
-	JGE          swept1579
+	JGE          swept1630
 	ANDQ         $0x1f, BX
 	LEAQ         maskWindow<>+32(SB), SI
 	SUBQ         BX, SI
@@ -23493,35 +24914,35 @@ stepped1578:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(R8*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1581
+	JZ           skip1632
 	VMOVUPS      Y1, (AX)
-	JMP          stored1580
+	JMP          stored1631
 
-skip1581:
+skip1632:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1582
+	JZ           skip1633
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1582:
+skip1633:
 	TESTL   $0x00000002, CX
-	JZ      skip1583
+	JZ      skip1634
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1583:
+skip1634:
 	TESTL  $0x00000001, CX
-	JZ     skip1584
+	JZ     skip1635
 	VMOVSS X0, (AX)
 
-skip1584:
-stored1580:
-swept1579:
+skip1635:
+stored1631:
+swept1630:
 	VZEROUPPER
 	RET
 
@@ -23540,9 +24961,9 @@ TEXT ·sigmoidBackward64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1586
+	JGE          stepped1637
 
-step1585:
+step1636:
 	VMOVUPS    (CX)(R8*1), Y0
 	VMOVUPS    (DX)(R8*1), Y1
 	PREFETCHT0 1024(AX)(R8*1)
@@ -23560,13 +24981,13 @@ step1585:
 	VMOVUPS    Y1, 32(AX)(R8*1)
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, SI
-	JL         step1585
+	JL         step1636
 
-stepped1586:
+stepped1637:
 	CMPQ R8, DI
-	JGE  stepped1588
+	JGE  stepped1639
 
-step1587:
+step1638:
 	VMOVUPS    (CX)(R8*1), Y0
 	VMOVUPS    (DX)(R8*1), Y1
 	PREFETCHT0 1024(AX)(R8*1)
@@ -23577,11 +24998,11 @@ step1587:
 	VMOVUPS    Y0, (AX)(R8*1)
 	ADDQ       $0x00000020, R8
 	CMPQ       R8, DI
-	JL         step1587
+	JL         step1638
 
-stepped1588:
+stepped1639:
 	CMPQ       R8, BX
-	JGE        swept1589
+	JGE        swept1640
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -23595,35 +25016,35 @@ stepped1588:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(R8*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1591
+	JZ         skip1642
 	VMOVUPS    Y1, (AX)
-	JMP        stored1590
+	JMP        stored1641
 
-skip1591:
+skip1642:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1592
+	JZ           skip1643
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1592:
+skip1643:
 	TESTL   $0x00000002, CX
-	JZ      skip1593
+	JZ      skip1644
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1593:
+skip1644:
 	TESTL  $0x00000001, CX
-	JZ     skip1594
+	JZ     skip1645
 	VMOVSS X0, (AX)
 
-skip1594:
-stored1590:
-swept1589:
+skip1645:
+stored1641:
+swept1640:
 	VZEROUPPER
 	RET
 
@@ -23642,9 +25063,9 @@ TEXT ·tanhBackward64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1596
+	JGE          stepped1647
 
-step1595:
+step1646:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	PREFETCHT0   1024(AX)(R8*1)
@@ -23660,13 +25081,13 @@ step1595:
 	VMOVUPS      Y1, 32(AX)(R8*1)
 	ADDQ         $0x00000040, R8
 	CMPQ         R8, SI
-	JL           step1595
+	JL           step1646
 
-stepped1596:
+stepped1647:
 	CMPQ R8, DI
-	JGE  stepped1598
+	JGE  stepped1649
 
-step1597:
+step1648:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	PREFETCHT0   1024(AX)(R8*1)
@@ -23676,11 +25097,11 @@ step1597:
 	VMOVUPS      Y0, (AX)(R8*1)
 	ADDQ         $0x00000020, R8
 	CMPQ         R8, DI
-	JL           step1597
+	JL           step1648
 
-stepped1598:
+stepped1649:
 	CMPQ         R8, BX
-	JGE          swept1599
+	JGE          swept1650
 	ANDQ         $0x1f, BX
 	LEAQ         maskWindow<>+32(SB), SI
 	SUBQ         BX, SI
@@ -23693,35 +25114,35 @@ stepped1598:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(R8*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1601
+	JZ           skip1652
 	VMOVUPS      Y1, (AX)
-	JMP          stored1600
+	JMP          stored1651
 
-skip1601:
+skip1652:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1602
+	JZ           skip1653
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1602:
+skip1653:
 	TESTL   $0x00000002, CX
-	JZ      skip1603
+	JZ      skip1654
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1603:
+skip1654:
 	TESTL  $0x00000001, CX
-	JZ     skip1604
+	JZ     skip1655
 	VMOVSS X0, (AX)
 
-skip1604:
-stored1600:
-swept1599:
+skip1655:
+stored1651:
+swept1650:
 	VZEROUPPER
 	RET
 
@@ -23740,9 +25161,9 @@ TEXT ·siluBackward64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1606
+	JGE          stepped1657
 
-step1605:
+step1656:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	PREFETCHT0   1024(AX)(R8*1)
@@ -23834,13 +25255,13 @@ step1605:
 	VMOVUPS      Y1, 32(AX)(R8*1)
 	ADDQ         $0x00000040, R8
 	CMPQ         R8, SI
-	JL           step1605
+	JL           step1656
 
-stepped1606:
+stepped1657:
 	CMPQ R8, DI
-	JGE  stepped1608
+	JGE  stepped1659
 
-step1607:
+step1658:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	PREFETCHT0   1024(AX)(R8*1)
@@ -23888,11 +25309,11 @@ step1607:
 	VMOVUPS      Y0, (AX)(R8*1)
 	ADDQ         $0x00000020, R8
 	CMPQ         R8, DI
-	JL           step1607
+	JL           step1658
 
-stepped1608:
+stepped1659:
 	CMPQ         R8, BX
-	JGE          swept1609
+	JGE          swept1660
 	ANDQ         $0x1f, BX
 	LEAQ         maskWindow<>+32(SB), SI
 	SUBQ         BX, SI
@@ -23943,35 +25364,35 @@ stepped1608:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(R8*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1611
+	JZ           skip1662
 	VMOVUPS      Y1, (AX)
-	JMP          stored1610
+	JMP          stored1661
 
-skip1611:
+skip1662:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1612
+	JZ           skip1663
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1612:
+skip1663:
 	TESTL   $0x00000002, CX
-	JZ      skip1613
+	JZ      skip1664
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1613:
+skip1664:
 	TESTL  $0x00000001, CX
-	JZ     skip1614
+	JZ     skip1665
 	VMOVSS X0, (AX)
 
-skip1614:
-stored1610:
-swept1609:
+skip1665:
+stored1661:
+swept1660:
 	VZEROUPPER
 	RET
 
@@ -23989,9 +25410,9 @@ TEXT ·logSigmoid64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1616
+	JGE          stepped1667
 
-step1615:
+step1666:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VORPS        bits8000000000000000<>+0(SB), Y0, Y1
@@ -24131,13 +25552,13 @@ step1615:
 	VMOVUPS      Y1, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step1615
+	JL           step1666
 
-stepped1616:
+stepped1667:
 	CMPQ DI, SI
-	JGE  stepped1618
+	JGE  stepped1669
 
-step1617:
+step1668:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VORPS        bits8000000000000000<>+0(SB), Y0, Y1
@@ -24209,11 +25630,11 @@ step1617:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step1617
+	JL           step1668
 
-stepped1618:
+stepped1669:
 	CMPQ         DI, DX
-	JGE          swept1619
+	JGE          swept1670
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -24288,35 +25709,35 @@ stepped1618:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1621
+	JZ           skip1672
 	VMOVUPS      Y1, (AX)
-	JMP          stored1620
+	JMP          stored1671
 
-skip1621:
+skip1672:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1622
+	JZ           skip1673
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1622:
+skip1673:
 	TESTL   $0x00000002, CX
-	JZ      skip1623
+	JZ      skip1674
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1623:
+skip1674:
 	TESTL  $0x00000001, CX
-	JZ     skip1624
+	JZ     skip1675
 	VMOVSS X0, (AX)
 
-skip1624:
-stored1620:
-swept1619:
+skip1675:
+stored1671:
+swept1670:
 	VZEROUPPER
 	RET
 
@@ -24339,9 +25760,9 @@ TEXT ·softplus64(SB), NOSPLIT, $96-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1626
+	JGE          stepped1677
 
-step1625:
+step1676:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VMULPD       (SP), Y0, Y1
@@ -24493,13 +25914,13 @@ step1625:
 	VMOVUPS      Y0, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step1625
+	JL           step1676
 
-stepped1626:
+stepped1677:
 	CMPQ DI, SI
-	JGE  stepped1628
+	JGE  stepped1679
 
-step1627:
+step1678:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VMULPD       (SP), Y0, Y1
@@ -24577,11 +25998,11 @@ step1627:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step1627
+	JL           step1678
 
-stepped1628:
+stepped1679:
 	CMPQ         DI, DX
-	JGE          swept1629
+	JGE          swept1680
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -24662,35 +26083,35 @@ stepped1628:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1631
+	JZ           skip1682
 	VMOVUPS      Y1, (AX)
-	JMP          stored1630
+	JMP          stored1681
 
-skip1631:
+skip1682:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1632
+	JZ           skip1683
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1632:
+skip1683:
 	TESTL   $0x00000002, CX
-	JZ      skip1633
+	JZ      skip1684
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1633:
+skip1684:
 	TESTL  $0x00000001, CX
-	JZ     skip1634
+	JZ     skip1685
 	VMOVSS X0, (AX)
 
-skip1634:
-stored1630:
-swept1629:
+skip1685:
+stored1681:
+swept1680:
 	VZEROUPPER
 	RET
 
@@ -24713,9 +26134,9 @@ TEXT ·elu64(SB), NOSPLIT, $96-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1636
+	JGE          stepped1687
 
-step1635:
+step1686:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VMULPD       64(SP), Y0, Y1
@@ -24811,13 +26232,13 @@ step1635:
 	VMOVUPS      Y0, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step1635
+	JL           step1686
 
-stepped1636:
+stepped1687:
 	CMPQ DI, SI
-	JGE  stepped1638
+	JGE  stepped1689
 
-step1637:
+step1688:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VMULPD       64(SP), Y0, Y1
@@ -24867,11 +26288,11 @@ step1637:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step1637
+	JL           step1688
 
-stepped1638:
+stepped1689:
 	CMPQ         DI, DX
-	JGE          swept1639
+	JGE          swept1690
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -24924,35 +26345,35 @@ stepped1638:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1641
+	JZ           skip1692
 	VMOVUPS      Y1, (AX)
-	JMP          stored1640
+	JMP          stored1691
 
-skip1641:
+skip1692:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1642
+	JZ           skip1693
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1642:
+skip1693:
 	TESTL   $0x00000002, CX
-	JZ      skip1643
+	JZ      skip1694
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1643:
+skip1694:
 	TESTL  $0x00000001, CX
-	JZ     skip1644
+	JZ     skip1695
 	VMOVSS X0, (AX)
 
-skip1644:
-stored1640:
-swept1639:
+skip1695:
+stored1691:
+swept1690:
 	VZEROUPPER
 	RET
 
@@ -24975,9 +26396,9 @@ TEXT ·softplusSlope64(SB), NOSPLIT, $96-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1646
+	JGE          stepped1697
 
-step1645:
+step1696:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VMULPD       (SP), Y0, Y0
@@ -25061,13 +26482,13 @@ step1645:
 	VMOVUPS      Y0, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step1645
+	JL           step1696
 
-stepped1646:
+stepped1697:
 	CMPQ DI, SI
-	JGE  stepped1648
+	JGE  stepped1699
 
-step1647:
+step1698:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VMULPD       (SP), Y0, Y0
@@ -25111,11 +26532,11 @@ step1647:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step1647
+	JL           step1698
 
-stepped1648:
+stepped1699:
 	CMPQ         DI, DX
-	JGE          swept1649
+	JGE          swept1700
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -25162,35 +26583,35 @@ stepped1648:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1651
+	JZ           skip1702
 	VMOVUPS      Y1, (AX)
-	JMP          stored1650
+	JMP          stored1701
 
-skip1651:
+skip1702:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1652
+	JZ           skip1703
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1652:
+skip1703:
 	TESTL   $0x00000002, CX
-	JZ      skip1653
+	JZ      skip1704
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1653:
+skip1704:
 	TESTL  $0x00000001, CX
-	JZ     skip1654
+	JZ     skip1705
 	VMOVSS X0, (AX)
 
-skip1654:
-stored1650:
-swept1649:
+skip1705:
+stored1701:
+swept1700:
 	VZEROUPPER
 	RET
 
@@ -25213,9 +26634,9 @@ TEXT ·eluSlope64(SB), NOSPLIT, $96-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1656
+	JGE          stepped1707
 
-step1655:
+step1706:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VMULPD       64(SP), Y0, Y1
@@ -25295,13 +26716,13 @@ step1655:
 	VMOVUPS      Y0, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step1655
+	JL           step1706
 
-stepped1656:
+stepped1707:
 	CMPQ DI, SI
-	JGE  stepped1658
+	JGE  stepped1709
 
-step1657:
+step1708:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VMULPD       64(SP), Y0, Y1
@@ -25343,11 +26764,11 @@ step1657:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step1657
+	JL           step1708
 
-stepped1658:
+stepped1709:
 	CMPQ         DI, DX
-	JGE          swept1659
+	JGE          swept1710
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -25392,35 +26813,35 @@ stepped1658:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1661
+	JZ           skip1712
 	VMOVUPS      Y1, (AX)
-	JMP          stored1660
+	JMP          stored1711
 
-skip1661:
+skip1712:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1662
+	JZ           skip1713
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1662:
+skip1713:
 	TESTL   $0x00000002, CX
-	JZ      skip1663
+	JZ      skip1714
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1663:
+skip1714:
 	TESTL  $0x00000001, CX
-	JZ     skip1664
+	JZ     skip1715
 	VMOVSS X0, (AX)
 
-skip1664:
-stored1660:
-swept1659:
+skip1715:
+stored1711:
+swept1710:
 	VZEROUPPER
 	RET
 
@@ -25438,9 +26859,9 @@ TEXT ·gelu64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1666
+	JGE          stepped1717
 
-step1665:
+step1716:
 	VMOVUPS     (CX)(DI*1), Y0
 	PREFETCHT0  1024(AX)(DI*1)
 	VMULPD      bits3fe6a09e667f3bcd<>+0(SB), Y0, Y1
@@ -25582,13 +27003,13 @@ step1665:
 	VMOVUPS     Y1, 32(AX)(DI*1)
 	ADDQ        $0x00000040, DI
 	CMPQ        DI, BX
-	JL          step1665
+	JL          step1716
 
-stepped1666:
+stepped1717:
 	CMPQ DI, SI
-	JGE  stepped1668
+	JGE  stepped1719
 
-step1667:
+step1718:
 	VMOVUPS     (CX)(DI*1), Y0
 	PREFETCHT0  1024(AX)(DI*1)
 	VMULPD      bits3fe6a09e667f3bcd<>+0(SB), Y0, Y1
@@ -25661,11 +27082,11 @@ step1667:
 	VMOVUPS     Y0, (AX)(DI*1)
 	ADDQ        $0x00000020, DI
 	CMPQ        DI, SI
-	JL          step1667
+	JL          step1718
 
-stepped1668:
+stepped1719:
 	CMPQ        DI, DX
-	JGE         swept1669
+	JGE         swept1720
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -25741,35 +27162,35 @@ stepped1668:
 	VMOVMSKPS   Y0, CX
 	LEAQ        (AX)(DI*1), AX
 	TESTL       $0x00000080, CX
-	JZ          skip1671
+	JZ          skip1722
 	VMOVUPS     Y1, (AX)
-	JMP         stored1670
+	JMP         stored1721
 
-skip1671:
+skip1722:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1672
+	JZ           skip1723
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1672:
+skip1723:
 	TESTL   $0x00000002, CX
-	JZ      skip1673
+	JZ      skip1724
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1673:
+skip1724:
 	TESTL  $0x00000001, CX
-	JZ     skip1674
+	JZ     skip1725
 	VMOVSS X0, (AX)
 
-skip1674:
-stored1670:
-swept1669:
+skip1725:
+stored1721:
+swept1720:
 	VZEROUPPER
 	RET
 
@@ -25786,9 +27207,9 @@ TEXT ·geluBackward64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, SI
-	JGE          stepped1676
+	JGE          stepped1727
 
-step1675:
+step1726:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMOVUPS      (DX)(DI*1), Y1
 	PREFETCHT0   1024(AX)(DI*1)
@@ -25898,11 +27319,11 @@ step1675:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step1675
+	JL           step1726
 
-stepped1676:
+stepped1727:
 	CMPQ         DI, BX
-	JGE          swept1677
+	JGE          swept1728
 	ANDQ         $0x1f, BX
 	LEAQ         maskWindow<>+32(SB), SI
 	SUBQ         BX, SI
@@ -26015,35 +27436,35 @@ stepped1676:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1679
+	JZ           skip1730
 	VMOVUPS      Y1, (AX)
-	JMP          stored1678
+	JMP          stored1729
 
-skip1679:
+skip1730:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1680
+	JZ           skip1731
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1680:
+skip1731:
 	TESTL   $0x00000002, CX
-	JZ      skip1681
+	JZ      skip1732
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1681:
+skip1732:
 	TESTL  $0x00000001, CX
-	JZ     skip1682
+	JZ     skip1733
 	VMOVSS X0, (AX)
 
-skip1682:
-stored1678:
-swept1677:
+skip1733:
+stored1729:
+swept1728:
 	VZEROUPPER
 	RET
 
@@ -26067,9 +27488,9 @@ TEXT ·geluTanh64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1684
+	JGE          stepped1735
 
-step1683:
+step1734:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VMULPD       Y0, Y0, Y1
@@ -26194,13 +27615,13 @@ step1683:
 	VMOVUPS      Y2, 64(AX)(DI*1)
 	ADDQ         $0x00000060, DI
 	CMPQ         DI, BX
-	JL           step1683
+	JL           step1734
 
-stepped1684:
+stepped1735:
 	CMPQ DI, SI
-	JGE  stepped1686
+	JGE  stepped1737
 
-step1685:
+step1736:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VMULPD       Y0, Y0, Y1
@@ -26244,11 +27665,11 @@ step1685:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step1685
+	JL           step1736
 
-stepped1686:
+stepped1737:
 	CMPQ         DI, DX
-	JGE          swept1687
+	JGE          swept1738
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -26295,35 +27716,35 @@ stepped1686:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1689
+	JZ           skip1740
 	VMOVUPS      Y1, (AX)
-	JMP          stored1688
+	JMP          stored1739
 
-skip1689:
+skip1740:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1690
+	JZ           skip1741
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1690:
+skip1741:
 	TESTL   $0x00000002, CX
-	JZ      skip1691
+	JZ      skip1742
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1691:
+skip1742:
 	TESTL  $0x00000001, CX
-	JZ     skip1692
+	JZ     skip1743
 	VMOVSS X0, (AX)
 
-skip1692:
-stored1688:
-swept1687:
+skip1743:
+stored1739:
+swept1738:
 	VZEROUPPER
 	RET
 
@@ -26354,9 +27775,9 @@ TEXT ·geluTanhBackward64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1694
+	JGE          stepped1745
 
-step1693:
+step1744:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	PREFETCHT0   1024(AX)(R8*1)
@@ -26464,13 +27885,13 @@ step1693:
 	VMOVUPS      Y1, 32(AX)(R8*1)
 	ADDQ         $0x00000040, R8
 	CMPQ         R8, SI
-	JL           step1693
+	JL           step1744
 
-stepped1694:
+stepped1745:
 	CMPQ R8, DI
-	JGE  stepped1696
+	JGE  stepped1747
 
-step1695:
+step1746:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	PREFETCHT0   1024(AX)(R8*1)
@@ -26526,11 +27947,11 @@ step1695:
 	VMOVUPS      Y0, (AX)(R8*1)
 	ADDQ         $0x00000020, R8
 	CMPQ         R8, DI
-	JL           step1695
+	JL           step1746
 
-stepped1696:
+stepped1747:
 	CMPQ         R8, BX
-	JGE          swept1697
+	JGE          swept1748
 	ANDQ         $0x1f, BX
 	LEAQ         maskWindow<>+32(SB), SI
 	SUBQ         BX, SI
@@ -26589,35 +28010,35 @@ stepped1696:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(R8*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1699
+	JZ           skip1750
 	VMOVUPS      Y1, (AX)
-	JMP          stored1698
+	JMP          stored1749
 
-skip1699:
+skip1750:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1700
+	JZ           skip1751
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1700:
+skip1751:
 	TESTL   $0x00000002, CX
-	JZ      skip1701
+	JZ      skip1752
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1701:
+skip1752:
 	TESTL  $0x00000001, CX
-	JZ     skip1702
+	JZ     skip1753
 	VMOVSS X0, (AX)
 
-skip1702:
-stored1698:
-swept1697:
+skip1753:
+stored1749:
+swept1748:
 	VZEROUPPER
 	RET
 
@@ -26646,9 +28067,9 @@ TEXT ·powers64(SB), NOSPLIT, $32-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1704
+	JGE          stepped1755
 
-step1703:
+step1754:
 	PREFETCHT0   (DX)(R8*1)
 	VMOVUPS      (CX)(R8*1), Y1
 	VSUBPD       (SP), Y1, Y1
@@ -26758,13 +28179,13 @@ step1703:
 	VADDPD       Y1, Y0, Y0
 	ADDQ         $0x00000060, R8
 	CMPQ         R8, SI
-	JL           step1703
+	JL           step1754
 
-stepped1704:
+stepped1755:
 	CMPQ R8, DI
-	JGE  stepped1706
+	JGE  stepped1757
 
-step1705:
+step1756:
 	PREFETCHT0   (DX)(R8*1)
 	VMOVUPS      (CX)(R8*1), Y1
 	VSUBPD       (SP), Y1, Y1
@@ -26803,11 +28224,11 @@ step1705:
 	VADDPD       Y1, Y0, Y0
 	ADDQ         $0x00000020, R8
 	CMPQ         R8, DI
-	JL           step1705
+	JL           step1756
 
-stepped1706:
+stepped1757:
 	CMPQ         R8, BX
-	JGE          swept1707
+	JGE          swept1758
 	ANDQ         $0x1f, BX
 	LEAQ         maskWindow<>+32(SB), SI
 	SUBQ         BX, SI
@@ -26850,37 +28271,37 @@ stepped1706:
 	VMOVMSKPS    Y1, CX
 	LEAQ         (AX)(R8*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1709
+	JZ           skip1760
 	VMOVUPS      Y2, (AX)
-	JMP          stored1708
+	JMP          stored1759
 
-skip1709:
+skip1760:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, CX
-	JZ           skip1710
+	JZ           skip1761
 	VMOVUPS      X1, (AX)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1710:
+skip1761:
 	TESTL   $0x00000002, CX
-	JZ      skip1711
+	JZ      skip1762
 	VMOVQ   X1, (AX)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1711:
+skip1762:
 	TESTL  $0x00000001, CX
-	JZ     skip1712
+	JZ     skip1763
 	VMOVSS X1, (AX)
 
-skip1712:
-stored1708:
+skip1763:
+stored1759:
 	VADDPD Y2, Y0, Y0
 
-swept1707:
+swept1758:
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VADDPD     Y1, Y0, Y0
 	VPERMILPS  $0x4e, Y0, Y1
@@ -26906,9 +28327,9 @@ TEXT ·spread64(SB), NOSPLIT, $0-32
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, DX
-	JGE          stepped1714
+	JGE          stepped1765
 
-step1713:
+step1764:
 	VMOVUPS     (AX)(SI*1), Y5
 	VSUBPD      Y0, Y5, Y5
 	VFMADD231PD Y5, Y5, Y1
@@ -26923,23 +28344,23 @@ step1713:
 	VFMADD231PD Y5, Y5, Y4
 	ADDQ        $0x00000080, SI
 	CMPQ        SI, DX
-	JL          step1713
+	JL          step1764
 
-stepped1714:
+stepped1765:
 	CMPQ SI, BX
-	JGE  stepped1716
+	JGE  stepped1767
 
-step1715:
+step1766:
 	VMOVUPS     (AX)(SI*1), Y5
 	VSUBPD      Y0, Y5, Y5
 	VFMADD231PD Y5, Y5, Y1
 	ADDQ        $0x00000020, SI
 	CMPQ        SI, BX
-	JL          step1715
+	JL          step1766
 
-stepped1716:
+stepped1767:
 	CMPQ        SI, CX
-	JGE         swept1717
+	JGE         swept1768
 	ANDQ        $0x1f, CX
 	LEAQ        maskWindow<>+32(SB), DX
 	SUBQ        CX, DX
@@ -26949,7 +28370,7 @@ stepped1716:
 	VANDPS      Y5, Y0, Y0
 	VFMADD231PD Y0, Y0, Y1
 
-swept1717:
+swept1768:
 	VADDPD     Y2, Y1, Y0
 	VADDPD     Y4, Y3, Y1
 	VADDPD     Y1, Y0, Y0
@@ -26983,9 +28404,9 @@ TEXT ·moments64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1719
+	JGE          stepped1770
 
-step1718:
+step1769:
 	VMOVUPS     (AX)(DI*1), Y9
 	VADDPD      Y9, Y1, Y1
 	VMOVUPS     (CX)(DI*1), Y10
@@ -27008,13 +28429,13 @@ step1718:
 	VFMADD231PD Y10, Y9, Y8
 	ADDQ        $0x00000080, DI
 	CMPQ        DI, BX
-	JL          step1718
+	JL          step1769
 
-stepped1719:
+stepped1770:
 	CMPQ DI, SI
-	JGE  stepped1721
+	JGE  stepped1772
 
-step1720:
+step1771:
 	VMOVUPS     (AX)(DI*1), Y9
 	VADDPD      Y9, Y1, Y1
 	VMOVUPS     (CX)(DI*1), Y10
@@ -27022,11 +28443,11 @@ step1720:
 	VFMADD231PD Y10, Y9, Y5
 	ADDQ        $0x00000020, DI
 	CMPQ        DI, SI
-	JL          step1720
+	JL          step1771
 
-stepped1721:
+stepped1772:
 	CMPQ        DI, DX
-	JGE         swept1722
+	JGE         swept1773
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -27038,7 +28459,7 @@ stepped1721:
 	VANDPS      Y9, Y0, Y0
 	VFMADD231PD Y0, Y10, Y5
 
-swept1722:
+swept1773:
 	VADDPD     Y2, Y1, Y0
 	VADDPD     Y4, Y3, Y1
 	VADDPD     Y1, Y0, Y0
@@ -27075,9 +28496,9 @@ TEXT ·tally64(SB), NOSPLIT, $0-56
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped1724
+	JGE          stepped1775
 
-step1723:
+step1774:
 	VMOVUPS     (DX)(R9*1), Y2
 	VMOVUPS     (AX)(R9*1), Y3
 	VADDPD      Y3, Y2, Y3
@@ -27102,13 +28523,13 @@ step1723:
 	VMOVUPS     Y3, 32(CX)(R9*1)
 	ADDQ        $0x00000040, R9
 	CMPQ        R9, DI
-	JL          step1723
+	JL          step1774
 
-stepped1724:
+stepped1775:
 	CMPQ R9, R8
-	JGE  stepped1726
+	JGE  stepped1777
 
-step1725:
+step1776:
 	VMOVUPS     (DX)(R9*1), Y2
 	VMOVUPS     (AX)(R9*1), Y3
 	VADDPD      Y3, Y2, Y3
@@ -27122,11 +28543,11 @@ step1725:
 	VMOVUPS     Y3, (CX)(R9*1)
 	ADDQ        $0x00000020, R9
 	CMPQ        R9, R8
-	JL          step1725
+	JL          step1776
 
-stepped1726:
+stepped1777:
 	CMPQ       R9, SI
-	JGE        swept1727
+	JGE        swept1778
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
 	SUBQ       SI, DI
@@ -27137,34 +28558,34 @@ stepped1726:
 	VMOVMSKPS  Y2, DX
 	LEAQ       (AX)(R9*1), AX
 	TESTL      $0x00000080, DX
-	JZ         skip1729
+	JZ         skip1780
 	VMOVUPS    Y4, (AX)
-	JMP        stored1728
+	JMP        stored1779
 
-skip1729:
+skip1780:
 	VMOVUPS      Y4, Y4
 	TESTL        $0x00000008, DX
-	JZ           skip1730
+	JZ           skip1781
 	VMOVUPS      X4, (AX)
 	VEXTRACTF128 $0x01, Y4, X4
 	ADDQ         $0x10, AX
 	SHRL         $0x04, DX
 
-skip1730:
+skip1781:
 	TESTL   $0x00000002, DX
-	JZ      skip1731
+	JZ      skip1782
 	VMOVQ   X4, (AX)
 	VPSRLDQ $0x08, X4, X4
 	ADDQ    $0x08, AX
 	SHRL    $0x02, DX
 
-skip1731:
+skip1782:
 	TESTL  $0x00000001, DX
-	JZ     skip1732
+	JZ     skip1783
 	VMOVSS X4, (AX)
 
-skip1732:
-stored1728:
+skip1783:
+stored1779:
 	VMASKMOVPS  (CX)(R9*1), Y2, Y4
 	VMASKMOVPS  (BX)(R9*1), Y2, Y5
 	VSUBPD      Y0, Y5, Y0
@@ -27174,35 +28595,35 @@ stored1728:
 	VMOVMSKPS   Y2, AX
 	LEAQ        (CX)(R9*1), CX
 	TESTL       $0x00000080, AX
-	JZ          skip1734
+	JZ          skip1785
 	VMOVUPS     Y1, (CX)
-	JMP         stored1733
+	JMP         stored1784
 
-skip1734:
+skip1785:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, AX
-	JZ           skip1735
+	JZ           skip1786
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, AX
 
-skip1735:
+skip1786:
 	TESTL   $0x00000002, AX
-	JZ      skip1736
+	JZ      skip1787
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, AX
 
-skip1736:
+skip1787:
 	TESTL  $0x00000001, AX
-	JZ     skip1737
+	JZ     skip1788
 	VMOVSS X0, (CX)
 
-skip1737:
-stored1733:
-swept1727:
+skip1788:
+stored1784:
+swept1778:
 	VZEROUPPER
 	RET
 
@@ -27225,9 +28646,9 @@ TEXT ·rescale64(SB), NOSPLIT, $96-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1739
+	JGE          stepped1790
 
-step1738:
+step1789:
 	VMOVUPS     (CX)(DI*1), Y0
 	PREFETCHT0  1024(AX)(DI*1)
 	VSUBPD      (SP), Y0, Y0
@@ -27252,13 +28673,13 @@ step1738:
 	VMOVUPS     Y2, 96(AX)(DI*1)
 	ADDQ        $0x00000080, DI
 	CMPQ        DI, BX
-	JL          step1738
+	JL          step1789
 
-stepped1739:
+stepped1790:
 	CMPQ DI, SI
-	JGE  stepped1741
+	JGE  stepped1792
 
-step1740:
+step1791:
 	VMOVUPS     (CX)(DI*1), Y0
 	PREFETCHT0  1024(AX)(DI*1)
 	VSUBPD      (SP), Y0, Y0
@@ -27267,11 +28688,11 @@ step1740:
 	VMOVUPS     Y1, (AX)(DI*1)
 	ADDQ        $0x00000020, DI
 	CMPQ        DI, SI
-	JL          step1740
+	JL          step1791
 
-stepped1741:
+stepped1792:
 	CMPQ        DI, DX
-	JGE         swept1742
+	JGE         swept1793
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -27283,35 +28704,35 @@ stepped1741:
 	VMOVMSKPS   Y0, CX
 	LEAQ        (AX)(DI*1), AX
 	TESTL       $0x00000080, CX
-	JZ          skip1744
+	JZ          skip1795
 	VMOVUPS     Y2, (AX)
-	JMP         stored1743
+	JMP         stored1794
 
-skip1744:
+skip1795:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1745
+	JZ           skip1796
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1745:
+skip1796:
 	TESTL   $0x00000002, CX
-	JZ      skip1746
+	JZ      skip1797
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1746:
+skip1797:
 	TESTL  $0x00000001, CX
-	JZ     skip1747
+	JZ     skip1798
 	VMOVSS X0, (AX)
 
-skip1747:
-stored1743:
-swept1742:
+skip1798:
+stored1794:
+swept1793:
 	VZEROUPPER
 	RET
 
@@ -27331,9 +28752,9 @@ TEXT ·rescaleEach64(SB), NOSPLIT, $0-48
 	SUBQ $0x0000001f, R9
 	XORQ R10, R10
 	CMPQ R10, R8
-	JGE  stepped1749
+	JGE  stepped1800
 
-step1748:
+step1799:
 	VMOVUPS     (SI)(R10*1), Y0
 	VMOVUPS     (CX)(R10*1), Y1
 	VMOVUPS     (DX)(R10*1), Y2
@@ -27352,13 +28773,13 @@ step1748:
 	VMOVUPS     Y0, 32(AX)(R10*1)
 	ADDQ        $0x00000040, R10
 	CMPQ        R10, R8
-	JL          step1748
+	JL          step1799
 
-stepped1749:
+stepped1800:
 	CMPQ R10, R9
-	JGE  stepped1751
+	JGE  stepped1802
 
-step1750:
+step1801:
 	VMOVUPS     (SI)(R10*1), Y0
 	VMOVUPS     (CX)(R10*1), Y1
 	VMOVUPS     (DX)(R10*1), Y2
@@ -27369,11 +28790,11 @@ step1750:
 	VMOVUPS     Y0, (AX)(R10*1)
 	ADDQ        $0x00000020, R10
 	CMPQ        R10, R9
-	JL          step1750
+	JL          step1801
 
-stepped1751:
+stepped1802:
 	CMPQ        R10, DI
-	JGE         swept1752
+	JGE         swept1803
 	ANDQ        $0x1f, DI
 	LEAQ        maskWindow<>+32(SB), R8
 	SUBQ        DI, R8
@@ -27388,35 +28809,35 @@ stepped1751:
 	VMOVMSKPS   Y0, CX
 	LEAQ        (AX)(R10*1), AX
 	TESTL       $0x00000080, CX
-	JZ          skip1754
+	JZ          skip1805
 	VMOVUPS     Y1, (AX)
-	JMP         stored1753
+	JMP         stored1804
 
-skip1754:
+skip1805:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1755
+	JZ           skip1806
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1755:
+skip1806:
 	TESTL   $0x00000002, CX
-	JZ      skip1756
+	JZ      skip1807
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1756:
+skip1807:
 	TESTL  $0x00000001, CX
-	JZ     skip1757
+	JZ     skip1808
 	VMOVSS X0, (AX)
 
-skip1757:
-stored1753:
-swept1752:
+skip1808:
+stored1804:
+swept1803:
 	VZEROUPPER
 	RET
 
@@ -27440,9 +28861,9 @@ TEXT ·standardize64(SB), NOSPLIT, $0-64
 	SUBQ         $0x0000001f, R9
 	XORQ         R10, R10
 	CMPQ         R10, R8
-	JGE          stepped1759
+	JGE          stepped1810
 
-step1758:
+step1809:
 	PREFETCHT0  (SI)(R10*1)
 	VMOVUPS     (BX)(R10*1), Y2
 	VMOVUPS     (CX)(R10*1), Y3
@@ -27462,13 +28883,13 @@ step1758:
 	VMOVUPS     Y2, 32(AX)(R10*1)
 	ADDQ        $0x00000040, R10
 	CMPQ        R10, R8
-	JL          step1758
+	JL          step1809
 
-stepped1759:
+stepped1810:
 	CMPQ R10, R9
-	JGE  stepped1761
+	JGE  stepped1812
 
-step1760:
+step1811:
 	PREFETCHT0  (SI)(R10*1)
 	VMOVUPS     (BX)(R10*1), Y2
 	VMOVUPS     (CX)(R10*1), Y3
@@ -27480,11 +28901,11 @@ step1760:
 	VMOVUPS     Y2, (AX)(R10*1)
 	ADDQ        $0x00000020, R10
 	CMPQ        R10, R9
-	JL          step1760
+	JL          step1811
 
-stepped1761:
+stepped1812:
 	CMPQ        R10, DI
-	JGE         swept1762
+	JGE         swept1813
 	ANDQ        $0x1f, DI
 	LEAQ        maskWindow<>+32(SB), R8
 	SUBQ        DI, R8
@@ -27500,35 +28921,35 @@ stepped1761:
 	VMOVMSKPS   Y2, CX
 	LEAQ        (AX)(R10*1), AX
 	TESTL       $0x00000080, CX
-	JZ          skip1764
+	JZ          skip1815
 	VMOVUPS     Y3, (AX)
-	JMP         stored1763
+	JMP         stored1814
 
-skip1764:
+skip1815:
 	VMOVUPS      Y3, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1765
+	JZ           skip1816
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1765:
+skip1816:
 	TESTL   $0x00000002, CX
-	JZ      skip1766
+	JZ      skip1817
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1766:
+skip1817:
 	TESTL  $0x00000001, CX
-	JZ     skip1767
+	JZ     skip1818
 	VMOVSS X0, (AX)
 
-skip1767:
-stored1763:
-swept1762:
+skip1818:
+stored1814:
+swept1813:
 	VZEROUPPER
 	RET
 
@@ -27550,9 +28971,9 @@ TEXT ·recentre64(SB), NOSPLIT, $0-64
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1769
+	JGE          stepped1820
 
-step1768:
+step1819:
 	VMOVUPS     (DX)(R8*1), Y4
 	VSUBPD      Y1, Y4, Y4
 	VMOVUPS     Y3, Y5
@@ -27571,13 +28992,13 @@ step1768:
 	VMOVUPS     Y5, 32(AX)(R8*1)
 	ADDQ        $0x00000040, R8
 	CMPQ        R8, SI
-	JL          step1768
+	JL          step1819
 
-stepped1769:
+stepped1820:
 	CMPQ R8, DI
-	JGE  stepped1771
+	JGE  stepped1822
 
-step1770:
+step1821:
 	VMOVUPS     (DX)(R8*1), Y4
 	VSUBPD      Y1, Y4, Y4
 	VMOVUPS     Y3, Y5
@@ -27588,11 +29009,11 @@ step1770:
 	VMOVUPS     Y5, (AX)(R8*1)
 	ADDQ        $0x00000020, R8
 	CMPQ        R8, DI
-	JL          step1770
+	JL          step1821
 
-stepped1771:
+stepped1822:
 	CMPQ        R8, BX
-	JGE         swept1772
+	JGE         swept1823
 	ANDQ        $0x1f, BX
 	LEAQ        maskWindow<>+32(SB), SI
 	SUBQ        BX, SI
@@ -27607,35 +29028,35 @@ stepped1771:
 	VMOVMSKPS   Y4, CX
 	LEAQ        (AX)(R8*1), AX
 	TESTL       $0x00000080, CX
-	JZ          skip1774
+	JZ          skip1825
 	VMOVUPS     Y2, (AX)
-	JMP         stored1773
+	JMP         stored1824
 
-skip1774:
+skip1825:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1775
+	JZ           skip1826
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1775:
+skip1826:
 	TESTL   $0x00000002, CX
-	JZ      skip1776
+	JZ      skip1827
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1776:
+skip1827:
 	TESTL  $0x00000001, CX
-	JZ     skip1777
+	JZ     skip1828
 	VMOVSS X0, (AX)
 
-skip1777:
-stored1773:
-swept1772:
+skip1828:
+stored1824:
+swept1823:
 	VZEROUPPER
 	RET
 
@@ -27654,9 +29075,9 @@ TEXT ·expGap64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1779
+	JGE          stepped1830
 
-step1778:
+step1829:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	PREFETCHT0   1024(AX)(R8*1)
@@ -27766,13 +29187,13 @@ step1778:
 	VMOVUPS      Y2, 64(AX)(R8*1)
 	ADDQ         $0x00000060, R8
 	CMPQ         R8, SI
-	JL           step1778
+	JL           step1829
 
-stepped1779:
+stepped1830:
 	CMPQ R8, DI
-	JGE  stepped1781
+	JGE  stepped1832
 
-step1780:
+step1831:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	PREFETCHT0   1024(AX)(R8*1)
@@ -27811,11 +29232,11 @@ step1780:
 	VMOVUPS      Y0, (AX)(R8*1)
 	ADDQ         $0x00000020, R8
 	CMPQ         R8, DI
-	JL           step1780
+	JL           step1831
 
-stepped1781:
+stepped1832:
 	CMPQ         R8, BX
-	JGE          swept1782
+	JGE          swept1833
 	ANDQ         $0x1f, BX
 	LEAQ         maskWindow<>+32(SB), SI
 	SUBQ         BX, SI
@@ -27857,35 +29278,35 @@ stepped1781:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(R8*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1784
+	JZ           skip1835
 	VMOVUPS      Y1, (AX)
-	JMP          stored1783
+	JMP          stored1834
 
-skip1784:
+skip1835:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1785
+	JZ           skip1836
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1785:
+skip1836:
 	TESTL   $0x00000002, CX
-	JZ      skip1786
+	JZ      skip1837
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1786:
+skip1837:
 	TESTL  $0x00000001, CX
-	JZ     skip1787
+	JZ     skip1838
 	VMOVSS X0, (AX)
 
-skip1787:
-stored1783:
-swept1782:
+skip1838:
+stored1834:
+swept1833:
 	VZEROUPPER
 	RET
 
@@ -27904,9 +29325,9 @@ TEXT ·mulScaled64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1789
+	JGE          stepped1840
 
-step1788:
+step1839:
 	VMOVUPS    (CX)(R8*1), Y1
 	VMOVUPS    (DX)(R8*1), Y2
 	PREFETCHT0 1024(AX)(R8*1)
@@ -27931,13 +29352,13 @@ step1788:
 	VMOVUPS    Y4, 96(AX)(R8*1)
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, SI
-	JL         step1788
+	JL         step1839
 
-stepped1789:
+stepped1840:
 	CMPQ R8, DI
-	JGE  stepped1791
+	JGE  stepped1842
 
-step1790:
+step1841:
 	VMOVUPS    (CX)(R8*1), Y1
 	VMOVUPS    (DX)(R8*1), Y2
 	PREFETCHT0 1024(AX)(R8*1)
@@ -27946,11 +29367,11 @@ step1790:
 	VMOVUPS    Y1, (AX)(R8*1)
 	ADDQ       $0x00000020, R8
 	CMPQ       R8, DI
-	JL         step1790
+	JL         step1841
 
-stepped1791:
+stepped1842:
 	CMPQ       R8, BX
-	JGE        swept1792
+	JGE        swept1843
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -27962,35 +29383,35 @@ stepped1791:
 	VMOVMSKPS  Y1, CX
 	LEAQ       (AX)(R8*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1794
+	JZ         skip1845
 	VMOVUPS    Y0, (AX)
-	JMP        stored1793
+	JMP        stored1844
 
-skip1794:
+skip1845:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1795
+	JZ           skip1846
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1795:
+skip1846:
 	TESTL   $0x00000002, CX
-	JZ      skip1796
+	JZ      skip1847
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1796:
+skip1847:
 	TESTL  $0x00000001, CX
-	JZ     skip1797
+	JZ     skip1848
 	VMOVSS X0, (AX)
 
-skip1797:
-stored1793:
-swept1792:
+skip1848:
+stored1844:
+swept1843:
 	VZEROUPPER
 	RET
 
@@ -28009,9 +29430,9 @@ TEXT ·mulShifted64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1799
+	JGE          stepped1850
 
-step1798:
+step1849:
 	VMOVUPS    (CX)(R8*1), Y1
 	VMOVUPS    (DX)(R8*1), Y2
 	PREFETCHT0 1024(AX)(R8*1)
@@ -28036,13 +29457,13 @@ step1798:
 	VMOVUPS    Y4, 96(AX)(R8*1)
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, SI
-	JL         step1798
+	JL         step1849
 
-stepped1799:
+stepped1850:
 	CMPQ R8, DI
-	JGE  stepped1801
+	JGE  stepped1852
 
-step1800:
+step1851:
 	VMOVUPS    (CX)(R8*1), Y1
 	VMOVUPS    (DX)(R8*1), Y2
 	PREFETCHT0 1024(AX)(R8*1)
@@ -28051,11 +29472,11 @@ step1800:
 	VMOVUPS    Y1, (AX)(R8*1)
 	ADDQ       $0x00000020, R8
 	CMPQ       R8, DI
-	JL         step1800
+	JL         step1851
 
-stepped1801:
+stepped1852:
 	CMPQ       R8, BX
-	JGE        swept1802
+	JGE        swept1853
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -28067,35 +29488,35 @@ stepped1801:
 	VMOVMSKPS  Y1, CX
 	LEAQ       (AX)(R8*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1804
+	JZ         skip1855
 	VMOVUPS    Y0, (AX)
-	JMP        stored1803
+	JMP        stored1854
 
-skip1804:
+skip1855:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1805
+	JZ           skip1856
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1805:
+skip1856:
 	TESTL   $0x00000002, CX
-	JZ      skip1806
+	JZ      skip1857
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1806:
+skip1857:
 	TESTL  $0x00000001, CX
-	JZ     skip1807
+	JZ     skip1858
 	VMOVSS X0, (AX)
 
-skip1807:
-stored1803:
-swept1802:
+skip1858:
+stored1854:
+swept1853:
 	VZEROUPPER
 	RET
 
@@ -28115,9 +29536,9 @@ TEXT ·gapSlope64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped1809
+	JGE          stepped1860
 
-step1808:
+step1859:
 	VMOVUPS    (CX)(R9*1), Y0
 	VMOVUPS    (DX)(R9*1), Y1
 	VMOVUPS    (BX)(R9*1), Y2
@@ -28135,13 +29556,13 @@ step1808:
 	VMOVUPS    Y1, 32(AX)(R9*1)
 	ADDQ       $0x00000040, R9
 	CMPQ       R9, DI
-	JL         step1808
+	JL         step1859
 
-stepped1809:
+stepped1860:
 	CMPQ R9, R8
-	JGE  stepped1811
+	JGE  stepped1862
 
-step1810:
+step1861:
 	VMOVUPS    (CX)(R9*1), Y0
 	VMOVUPS    (DX)(R9*1), Y1
 	VMOVUPS    (BX)(R9*1), Y2
@@ -28152,11 +29573,11 @@ step1810:
 	VMOVUPS    Y0, (AX)(R9*1)
 	ADDQ       $0x00000020, R9
 	CMPQ       R9, R8
-	JL         step1810
+	JL         step1861
 
-stepped1811:
+stepped1862:
 	CMPQ       R9, SI
-	JGE        swept1812
+	JGE        swept1863
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
 	SUBQ       SI, DI
@@ -28170,35 +29591,35 @@ stepped1811:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(R9*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1814
+	JZ         skip1865
 	VMOVUPS    Y1, (AX)
-	JMP        stored1813
+	JMP        stored1864
 
-skip1814:
+skip1865:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1815
+	JZ           skip1866
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1815:
+skip1866:
 	TESTL   $0x00000002, CX
-	JZ      skip1816
+	JZ      skip1867
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1816:
+skip1867:
 	TESTL  $0x00000001, CX
-	JZ     skip1817
+	JZ     skip1868
 	VMOVSS X0, (AX)
 
-skip1817:
-stored1813:
-swept1812:
+skip1868:
+stored1864:
+swept1863:
 	VZEROUPPER
 	RET
 
@@ -28217,9 +29638,9 @@ TEXT ·addExp64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1819
+	JGE          stepped1870
 
-step1818:
+step1869:
 	VMOVUPS      (CX)(R8*1), Y1
 	VMOVUPS      (DX)(R8*1), Y2
 	PREFETCHT0   1024(AX)(R8*1)
@@ -28332,13 +29753,13 @@ step1818:
 	VMOVUPS      Y3, 64(AX)(R8*1)
 	ADDQ         $0x00000060, R8
 	CMPQ         R8, SI
-	JL           step1818
+	JL           step1869
 
-stepped1819:
+stepped1870:
 	CMPQ R8, DI
-	JGE  stepped1821
+	JGE  stepped1872
 
-step1820:
+step1871:
 	VMOVUPS      (CX)(R8*1), Y1
 	VMOVUPS      (DX)(R8*1), Y2
 	PREFETCHT0   1024(AX)(R8*1)
@@ -28378,11 +29799,11 @@ step1820:
 	VMOVUPS      Y1, (AX)(R8*1)
 	ADDQ         $0x00000020, R8
 	CMPQ         R8, DI
-	JL           step1820
+	JL           step1871
 
-stepped1821:
+stepped1872:
 	CMPQ         R8, BX
-	JGE          swept1822
+	JGE          swept1873
 	ANDQ         $0x1f, BX
 	LEAQ         maskWindow<>+32(SB), SI
 	SUBQ         BX, SI
@@ -28425,35 +29846,35 @@ stepped1821:
 	VMOVMSKPS    Y1, CX
 	LEAQ         (AX)(R8*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1824
+	JZ           skip1875
 	VMOVUPS      Y2, (AX)
-	JMP          stored1823
+	JMP          stored1874
 
-skip1824:
+skip1875:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1825
+	JZ           skip1876
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1825:
+skip1876:
 	TESTL   $0x00000002, CX
-	JZ      skip1826
+	JZ      skip1877
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1826:
+skip1877:
 	TESTL  $0x00000001, CX
-	JZ     skip1827
+	JZ     skip1878
 	VMOVSS X0, (AX)
 
-skip1827:
-stored1823:
-swept1822:
+skip1878:
+stored1874:
+swept1873:
 	VZEROUPPER
 	RET
 
@@ -28473,9 +29894,9 @@ TEXT ·equal64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped1829
+	JGE          stepped1880
 
-step1828:
+step1879:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x00, Y0, Y1, Y0
@@ -28492,13 +29913,13 @@ step1828:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R9
 	CMPQ      R9, DI
-	JL        step1828
+	JL        step1879
 
-stepped1829:
+stepped1880:
 	CMPQ R9, R8
-	JGE  stepped1831
+	JGE  stepped1882
 
-step1830:
+step1881:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x00, Y0, Y1, Y0
@@ -28508,11 +29929,11 @@ step1830:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
-	JL        step1830
+	JL        step1881
 
-stepped1831:
+stepped1882:
 	CMPQ       R9, BX
-	JGE        swept1832
+	JGE        swept1883
 	MOVQ       BX, DI
 	ANDQ       $0x1f, DI
 	LEAQ       maskWindow<>+32(SB), R8
@@ -28525,14 +29946,14 @@ stepped1831:
 	MOVQ       (SI)(CX*8), CX
 	SUBQ       R9, BX
 
-repeat1833:
+repeat1884:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, BX
-	JG   repeat1833
+	JG   repeat1884
 
-swept1832:
+swept1883:
 	VZEROUPPER
 	RET
 
@@ -28552,9 +29973,9 @@ TEXT ·equalNumber64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1835
+	JGE          stepped1886
 
-step1834:
+step1885:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x00, Y0, Y1, Y1
 	VMOVMSKPD Y1, R9
@@ -28569,13 +29990,13 @@ step1834:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step1834
+	JL        step1885
 
-stepped1835:
+stepped1886:
 	CMPQ R8, DI
-	JGE  stepped1837
+	JGE  stepped1888
 
-step1836:
+step1887:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x00, Y0, Y1, Y1
 	VMOVMSKPD Y1, SI
@@ -28584,11 +30005,11 @@ step1836:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step1836
+	JL        step1887
 
-stepped1837:
+stepped1888:
 	CMPQ       R8, DX
-	JGE        swept1838
+	JGE        swept1889
 	MOVQ       DX, SI
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
@@ -28600,14 +30021,14 @@ stepped1837:
 	MOVQ       (BX)(CX*8), CX
 	SUBQ       R8, DX
 
-repeat1839:
+repeat1890:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, DX
-	JG   repeat1839
+	JG   repeat1890
 
-swept1838:
+swept1889:
 	VZEROUPPER
 	RET
 
@@ -28627,9 +30048,9 @@ TEXT ·notEqual64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped1841
+	JGE          stepped1892
 
-step1840:
+step1891:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x04, Y0, Y1, Y0
@@ -28646,13 +30067,13 @@ step1840:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R9
 	CMPQ      R9, DI
-	JL        step1840
+	JL        step1891
 
-stepped1841:
+stepped1892:
 	CMPQ R9, R8
-	JGE  stepped1843
+	JGE  stepped1894
 
-step1842:
+step1893:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x04, Y0, Y1, Y0
@@ -28662,11 +30083,11 @@ step1842:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
-	JL        step1842
+	JL        step1893
 
-stepped1843:
+stepped1894:
 	CMPQ       R9, BX
-	JGE        swept1844
+	JGE        swept1895
 	MOVQ       BX, DI
 	ANDQ       $0x1f, DI
 	LEAQ       maskWindow<>+32(SB), R8
@@ -28679,14 +30100,14 @@ stepped1843:
 	MOVQ       (SI)(CX*8), CX
 	SUBQ       R9, BX
 
-repeat1845:
+repeat1896:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, BX
-	JG   repeat1845
+	JG   repeat1896
 
-swept1844:
+swept1895:
 	VZEROUPPER
 	RET
 
@@ -28706,9 +30127,9 @@ TEXT ·notEqualNumber64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1847
+	JGE          stepped1898
 
-step1846:
+step1897:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x04, Y0, Y1, Y1
 	VMOVMSKPD Y1, R9
@@ -28723,13 +30144,13 @@ step1846:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step1846
+	JL        step1897
 
-stepped1847:
+stepped1898:
 	CMPQ R8, DI
-	JGE  stepped1849
+	JGE  stepped1900
 
-step1848:
+step1899:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x04, Y0, Y1, Y1
 	VMOVMSKPD Y1, SI
@@ -28738,11 +30159,11 @@ step1848:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step1848
+	JL        step1899
 
-stepped1849:
+stepped1900:
 	CMPQ       R8, DX
-	JGE        swept1850
+	JGE        swept1901
 	MOVQ       DX, SI
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
@@ -28754,14 +30175,14 @@ stepped1849:
 	MOVQ       (BX)(CX*8), CX
 	SUBQ       R8, DX
 
-repeat1851:
+repeat1902:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, DX
-	JG   repeat1851
+	JG   repeat1902
 
-swept1850:
+swept1901:
 	VZEROUPPER
 	RET
 
@@ -28781,9 +30202,9 @@ TEXT ·less64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped1853
+	JGE          stepped1904
 
-step1852:
+step1903:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x11, Y0, Y1, Y0
@@ -28800,13 +30221,13 @@ step1852:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R9
 	CMPQ      R9, DI
-	JL        step1852
+	JL        step1903
 
-stepped1853:
+stepped1904:
 	CMPQ R9, R8
-	JGE  stepped1855
+	JGE  stepped1906
 
-step1854:
+step1905:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x11, Y0, Y1, Y0
@@ -28816,11 +30237,11 @@ step1854:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
-	JL        step1854
+	JL        step1905
 
-stepped1855:
+stepped1906:
 	CMPQ       R9, BX
-	JGE        swept1856
+	JGE        swept1907
 	MOVQ       BX, DI
 	ANDQ       $0x1f, DI
 	LEAQ       maskWindow<>+32(SB), R8
@@ -28833,14 +30254,14 @@ stepped1855:
 	MOVQ       (SI)(CX*8), CX
 	SUBQ       R9, BX
 
-repeat1857:
+repeat1908:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, BX
-	JG   repeat1857
+	JG   repeat1908
 
-swept1856:
+swept1907:
 	VZEROUPPER
 	RET
 
@@ -28860,9 +30281,9 @@ TEXT ·lessNumber64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1859
+	JGE          stepped1910
 
-step1858:
+step1909:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x11, Y0, Y1, Y1
 	VMOVMSKPD Y1, R9
@@ -28877,13 +30298,13 @@ step1858:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step1858
+	JL        step1909
 
-stepped1859:
+stepped1910:
 	CMPQ R8, DI
-	JGE  stepped1861
+	JGE  stepped1912
 
-step1860:
+step1911:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x11, Y0, Y1, Y1
 	VMOVMSKPD Y1, SI
@@ -28892,11 +30313,11 @@ step1860:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step1860
+	JL        step1911
 
-stepped1861:
+stepped1912:
 	CMPQ       R8, DX
-	JGE        swept1862
+	JGE        swept1913
 	MOVQ       DX, SI
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
@@ -28908,14 +30329,14 @@ stepped1861:
 	MOVQ       (BX)(CX*8), CX
 	SUBQ       R8, DX
 
-repeat1863:
+repeat1914:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, DX
-	JG   repeat1863
+	JG   repeat1914
 
-swept1862:
+swept1913:
 	VZEROUPPER
 	RET
 
@@ -28935,9 +30356,9 @@ TEXT ·lessEqual64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped1865
+	JGE          stepped1916
 
-step1864:
+step1915:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x12, Y0, Y1, Y0
@@ -28954,13 +30375,13 @@ step1864:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R9
 	CMPQ      R9, DI
-	JL        step1864
+	JL        step1915
 
-stepped1865:
+stepped1916:
 	CMPQ R9, R8
-	JGE  stepped1867
+	JGE  stepped1918
 
-step1866:
+step1917:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x12, Y0, Y1, Y0
@@ -28970,11 +30391,11 @@ step1866:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
-	JL        step1866
+	JL        step1917
 
-stepped1867:
+stepped1918:
 	CMPQ       R9, BX
-	JGE        swept1868
+	JGE        swept1919
 	MOVQ       BX, DI
 	ANDQ       $0x1f, DI
 	LEAQ       maskWindow<>+32(SB), R8
@@ -28987,14 +30408,14 @@ stepped1867:
 	MOVQ       (SI)(CX*8), CX
 	SUBQ       R9, BX
 
-repeat1869:
+repeat1920:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, BX
-	JG   repeat1869
+	JG   repeat1920
 
-swept1868:
+swept1919:
 	VZEROUPPER
 	RET
 
@@ -29014,9 +30435,9 @@ TEXT ·lessEqualNumber64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1871
+	JGE          stepped1922
 
-step1870:
+step1921:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x12, Y0, Y1, Y1
 	VMOVMSKPD Y1, R9
@@ -29031,13 +30452,13 @@ step1870:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step1870
+	JL        step1921
 
-stepped1871:
+stepped1922:
 	CMPQ R8, DI
-	JGE  stepped1873
+	JGE  stepped1924
 
-step1872:
+step1923:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x12, Y0, Y1, Y1
 	VMOVMSKPD Y1, SI
@@ -29046,11 +30467,11 @@ step1872:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step1872
+	JL        step1923
 
-stepped1873:
+stepped1924:
 	CMPQ       R8, DX
-	JGE        swept1874
+	JGE        swept1925
 	MOVQ       DX, SI
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
@@ -29062,14 +30483,14 @@ stepped1873:
 	MOVQ       (BX)(CX*8), CX
 	SUBQ       R8, DX
 
-repeat1875:
+repeat1926:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, DX
-	JG   repeat1875
+	JG   repeat1926
 
-swept1874:
+swept1925:
 	VZEROUPPER
 	RET
 
@@ -29089,9 +30510,9 @@ TEXT ·greater64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped1877
+	JGE          stepped1928
 
-step1876:
+step1927:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x1e, Y0, Y1, Y0
@@ -29108,13 +30529,13 @@ step1876:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R9
 	CMPQ      R9, DI
-	JL        step1876
+	JL        step1927
 
-stepped1877:
+stepped1928:
 	CMPQ R9, R8
-	JGE  stepped1879
+	JGE  stepped1930
 
-step1878:
+step1929:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x1e, Y0, Y1, Y0
@@ -29124,11 +30545,11 @@ step1878:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
-	JL        step1878
+	JL        step1929
 
-stepped1879:
+stepped1930:
 	CMPQ       R9, BX
-	JGE        swept1880
+	JGE        swept1931
 	MOVQ       BX, DI
 	ANDQ       $0x1f, DI
 	LEAQ       maskWindow<>+32(SB), R8
@@ -29141,14 +30562,14 @@ stepped1879:
 	MOVQ       (SI)(CX*8), CX
 	SUBQ       R9, BX
 
-repeat1881:
+repeat1932:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, BX
-	JG   repeat1881
+	JG   repeat1932
 
-swept1880:
+swept1931:
 	VZEROUPPER
 	RET
 
@@ -29168,9 +30589,9 @@ TEXT ·greaterNumber64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1883
+	JGE          stepped1934
 
-step1882:
+step1933:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x1e, Y0, Y1, Y1
 	VMOVMSKPD Y1, R9
@@ -29185,13 +30606,13 @@ step1882:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step1882
+	JL        step1933
 
-stepped1883:
+stepped1934:
 	CMPQ R8, DI
-	JGE  stepped1885
+	JGE  stepped1936
 
-step1884:
+step1935:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x1e, Y0, Y1, Y1
 	VMOVMSKPD Y1, SI
@@ -29200,11 +30621,11 @@ step1884:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step1884
+	JL        step1935
 
-stepped1885:
+stepped1936:
 	CMPQ       R8, DX
-	JGE        swept1886
+	JGE        swept1937
 	MOVQ       DX, SI
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
@@ -29216,14 +30637,14 @@ stepped1885:
 	MOVQ       (BX)(CX*8), CX
 	SUBQ       R8, DX
 
-repeat1887:
+repeat1938:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, DX
-	JG   repeat1887
+	JG   repeat1938
 
-swept1886:
+swept1937:
 	VZEROUPPER
 	RET
 
@@ -29243,9 +30664,9 @@ TEXT ·greaterEqual64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped1889
+	JGE          stepped1940
 
-step1888:
+step1939:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x1d, Y0, Y1, Y0
@@ -29262,13 +30683,13 @@ step1888:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R9
 	CMPQ      R9, DI
-	JL        step1888
+	JL        step1939
 
-stepped1889:
+stepped1940:
 	CMPQ R9, R8
-	JGE  stepped1891
+	JGE  stepped1942
 
-step1890:
+step1941:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x1d, Y0, Y1, Y0
@@ -29278,11 +30699,11 @@ step1890:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
-	JL        step1890
+	JL        step1941
 
-stepped1891:
+stepped1942:
 	CMPQ       R9, BX
-	JGE        swept1892
+	JGE        swept1943
 	MOVQ       BX, DI
 	ANDQ       $0x1f, DI
 	LEAQ       maskWindow<>+32(SB), R8
@@ -29295,14 +30716,14 @@ stepped1891:
 	MOVQ       (SI)(CX*8), CX
 	SUBQ       R9, BX
 
-repeat1893:
+repeat1944:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, BX
-	JG   repeat1893
+	JG   repeat1944
 
-swept1892:
+swept1943:
 	VZEROUPPER
 	RET
 
@@ -29322,9 +30743,9 @@ TEXT ·greaterEqualNumber64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1895
+	JGE          stepped1946
 
-step1894:
+step1945:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x1d, Y0, Y1, Y1
 	VMOVMSKPD Y1, R9
@@ -29339,13 +30760,13 @@ step1894:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step1894
+	JL        step1945
 
-stepped1895:
+stepped1946:
 	CMPQ R8, DI
-	JGE  stepped1897
+	JGE  stepped1948
 
-step1896:
+step1947:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x1d, Y0, Y1, Y1
 	VMOVMSKPD Y1, SI
@@ -29354,11 +30775,11 @@ step1896:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step1896
+	JL        step1947
 
-stepped1897:
+stepped1948:
 	CMPQ       R8, DX
-	JGE        swept1898
+	JGE        swept1949
 	MOVQ       DX, SI
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
@@ -29370,14 +30791,14 @@ stepped1897:
 	MOVQ       (BX)(CX*8), CX
 	SUBQ       R8, DX
 
-repeat1899:
+repeat1950:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, DX
-	JG   repeat1899
+	JG   repeat1950
 
-swept1898:
+swept1949:
 	VZEROUPPER
 	RET
 
@@ -29402,9 +30823,9 @@ TEXT ·sum64(SB), NOSPLIT, $0-24
 	VMOVUPS (DI), Y4
 	XORQ    SI, SI
 	CMPQ    SI, DX
-	JGE     stepped1901
+	JGE     stepped1952
 
-step1900:
+step1951:
 	VMOVUPS (AX)(SI*1), Y5
 	VADDPD  Y5, Y0, Y0
 	VMOVUPS 32(AX)(SI*1), Y5
@@ -29415,26 +30836,26 @@ step1900:
 	VADDPD  Y5, Y3, Y3
 	ADDQ    $0x00000080, SI
 	CMPQ    SI, DX
-	JL      step1900
+	JL      step1951
 
-stepped1901:
+stepped1952:
 	CMPQ SI, BX
-	JGE  stepped1903
+	JGE  stepped1954
 
-step1902:
+step1953:
 	VMOVUPS (AX)(SI*1), Y5
 	VADDPD  Y5, Y0, Y0
 	ADDQ    $0x00000020, SI
 	CMPQ    SI, BX
-	JL      step1902
+	JL      step1953
 
-stepped1903:
+stepped1954:
 	CMPQ       SI, CX
-	JGE        swept1904
+	JGE        swept1955
 	VMASKMOVPS (AX)(SI*1), Y4, Y4
 	VADDPD     Y4, Y0, Y0
 
-swept1904:
+swept1955:
 	VADDPD     Y1, Y0, Y0
 	VADDPD     Y3, Y2, Y1
 	VADDPD     Y1, Y0, Y0
@@ -29468,9 +30889,9 @@ TEXT ·dot64(SB), NOSPLIT, $0-32
 	VMOVUPS (R8), Y4
 	XORQ    DI, DI
 	CMPQ    DI, BX
-	JGE     stepped1906
+	JGE     stepped1957
 
-step1905:
+step1956:
 	VMOVUPS     (AX)(DI*1), Y5
 	VMOVUPS     (CX)(DI*1), Y6
 	VFMADD231PD Y5, Y6, Y0
@@ -29485,28 +30906,28 @@ step1905:
 	VFMADD231PD Y5, Y6, Y3
 	ADDQ        $0x00000080, DI
 	CMPQ        DI, BX
-	JL          step1905
+	JL          step1956
 
-stepped1906:
+stepped1957:
 	CMPQ DI, SI
-	JGE  stepped1908
+	JGE  stepped1959
 
-step1907:
+step1958:
 	VMOVUPS     (AX)(DI*1), Y5
 	VMOVUPS     (CX)(DI*1), Y6
 	VFMADD231PD Y5, Y6, Y0
 	ADDQ        $0x00000020, DI
 	CMPQ        DI, SI
-	JL          step1907
+	JL          step1958
 
-stepped1908:
+stepped1959:
 	CMPQ        DI, DX
-	JGE         swept1909
+	JGE         swept1960
 	VMASKMOVPS  (AX)(DI*1), Y4, Y5
 	VMASKMOVPS  (CX)(DI*1), Y4, Y4
 	VFMADD231PD Y5, Y4, Y0
 
-swept1909:
+swept1960:
 	VADDPD     Y1, Y0, Y0
 	VADDPD     Y3, Y2, Y1
 	VADDPD     Y1, Y0, Y0
@@ -29539,9 +30960,9 @@ TEXT ·max64(SB), NOSPLIT, $0-24
 	VMOVUPS      (DI), Y4
 	XORQ         SI, SI
 	CMPQ         SI, DX
-	JGE          stepped1911
+	JGE          stepped1962
 
-step1910:
+step1961:
 	VMOVUPS (AX)(SI*1), Y5
 	VMAXPD  Y5, Y2, Y2
 	VCMPPD  $0x03, Y5, Y5, Y5
@@ -29552,31 +30973,31 @@ step1910:
 	VORPS   Y5, Y1, Y1
 	ADDQ    $0x00000040, SI
 	CMPQ    SI, DX
-	JL      step1910
+	JL      step1961
 
-stepped1911:
+stepped1962:
 	CMPQ SI, BX
-	JGE  stepped1913
+	JGE  stepped1964
 
-step1912:
+step1963:
 	VMOVUPS (AX)(SI*1), Y5
 	VMAXPD  Y5, Y2, Y2
 	VCMPPD  $0x03, Y5, Y5, Y5
 	VORPS   Y5, Y1, Y1
 	ADDQ    $0x00000020, SI
 	CMPQ    SI, BX
-	JL      step1912
+	JL      step1963
 
-stepped1913:
+stepped1964:
 	CMPQ       SI, CX
-	JGE        swept1914
+	JGE        swept1965
 	VMASKMOVPS (AX)(SI*1), Y4, Y5
 	VBLENDVPS  Y4, Y5, Y0, Y0
 	VMAXPD     Y0, Y2, Y2
 	VCMPPD     $0x03, Y0, Y0, Y0
 	VORPS      Y0, Y1, Y1
 
-swept1914:
+swept1965:
 	VPERM2F128 $0x01, Y1, Y1, Y0
 	VORPS      Y0, Y1, Y0
 	VPERMILPS  $0x4e, Y0, Y1
@@ -29613,9 +31034,9 @@ TEXT ·min64(SB), NOSPLIT, $0-24
 	VMOVUPS      (DI), Y4
 	XORQ         SI, SI
 	CMPQ         SI, DX
-	JGE          stepped1916
+	JGE          stepped1967
 
-step1915:
+step1966:
 	VMOVUPS (AX)(SI*1), Y5
 	VMINPD  Y5, Y2, Y2
 	VCMPPD  $0x03, Y5, Y5, Y5
@@ -29626,31 +31047,31 @@ step1915:
 	VORPS   Y5, Y1, Y1
 	ADDQ    $0x00000040, SI
 	CMPQ    SI, DX
-	JL      step1915
+	JL      step1966
 
-stepped1916:
+stepped1967:
 	CMPQ SI, BX
-	JGE  stepped1918
+	JGE  stepped1969
 
-step1917:
+step1968:
 	VMOVUPS (AX)(SI*1), Y5
 	VMINPD  Y5, Y2, Y2
 	VCMPPD  $0x03, Y5, Y5, Y5
 	VORPS   Y5, Y1, Y1
 	ADDQ    $0x00000020, SI
 	CMPQ    SI, BX
-	JL      step1917
+	JL      step1968
 
-stepped1918:
+stepped1969:
 	CMPQ       SI, CX
-	JGE        swept1919
+	JGE        swept1970
 	VMASKMOVPS (AX)(SI*1), Y4, Y5
 	VBLENDVPS  Y4, Y5, Y0, Y0
 	VMINPD     Y0, Y2, Y2
 	VCMPPD     $0x03, Y0, Y0, Y0
 	VORPS      Y0, Y1, Y1
 
-swept1919:
+swept1970:
 	VPERM2F128 $0x01, Y1, Y1, Y0
 	VORPS      Y0, Y1, Y0
 	VPERMILPS  $0x4e, Y0, Y1
@@ -29686,58 +31107,58 @@ TEXT ·copyRows64(SB), NOSPLIT, $0-48
 	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat1920:
+repeat1971:
 	XORQ R9, R9
 	CMPQ R9, DI
-	JGE  stepped1922
+	JGE  stepped1973
 
-step1921:
+step1972:
 	VMOVUPS (DX)(R9*1), Y1
 	VMOVUPS Y1, (AX)(R9*1)
 	ADDQ    $0x00000020, R9
 	CMPQ    R9, DI
-	JL      step1921
+	JL      step1972
 
-stepped1922:
+stepped1973:
 	CMPQ       R9, SI
-	JGE        swept1923
+	JGE        swept1974
 	VMASKMOVPS (DX)(R9*1), Y0, Y1
 	VMOVMSKPS  Y0, R10
 	LEAQ       (AX)(R9*1), R9
 	TESTL      $0x00000080, R10
-	JZ         skip1925
+	JZ         skip1976
 	VMOVUPS    Y1, (R9)
-	JMP        stored1924
+	JMP        stored1975
 
-skip1925:
+skip1976:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R10
-	JZ           skip1926
+	JZ           skip1977
 	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R9
 	SHRL         $0x04, R10
 
-skip1926:
+skip1977:
 	TESTL   $0x00000002, R10
-	JZ      skip1927
+	JZ      skip1978
 	VMOVQ   X1, (R9)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R9
 	SHRL    $0x02, R10
 
-skip1927:
+skip1978:
 	TESTL  $0x00000001, R10
-	JZ     skip1928
+	JZ     skip1979
 	VMOVSS X1, (R9)
 
-skip1928:
-stored1924:
-swept1923:
+skip1979:
+stored1975:
+swept1974:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat1920
+	JG   repeat1971
 	VZEROUPPER
 	RET
 
@@ -29761,62 +31182,62 @@ TEXT ·addRows64(SB), NOSPLIT, $0-48
 	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat1929:
+repeat1980:
 	XORQ R9, R9
 	CMPQ R9, DI
-	JGE  stepped1931
+	JGE  stepped1982
 
-step1930:
+step1981:
 	VMOVUPS (AX)(R9*1), Y1
 	VMOVUPS (DX)(R9*1), Y2
 	VADDPD  Y2, Y1, Y1
 	VMOVUPS Y1, (AX)(R9*1)
 	ADDQ    $0x00000020, R9
 	CMPQ    R9, DI
-	JL      step1930
+	JL      step1981
 
-stepped1931:
+stepped1982:
 	CMPQ       R9, SI
-	JGE        swept1932
+	JGE        swept1983
 	VMASKMOVPS (AX)(R9*1), Y0, Y1
 	VMASKMOVPS (DX)(R9*1), Y0, Y2
 	VADDPD     Y2, Y1, Y1
 	VMOVMSKPS  Y0, R10
 	LEAQ       (AX)(R9*1), R9
 	TESTL      $0x00000080, R10
-	JZ         skip1934
+	JZ         skip1985
 	VMOVUPS    Y1, (R9)
-	JMP        stored1933
+	JMP        stored1984
 
-skip1934:
+skip1985:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R10
-	JZ           skip1935
+	JZ           skip1986
 	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R9
 	SHRL         $0x04, R10
 
-skip1935:
+skip1986:
 	TESTL   $0x00000002, R10
-	JZ      skip1936
+	JZ      skip1987
 	VMOVQ   X1, (R9)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R9
 	SHRL    $0x02, R10
 
-skip1936:
+skip1987:
 	TESTL  $0x00000001, R10
-	JZ     skip1937
+	JZ     skip1988
 	VMOVSS X1, (R9)
 
-skip1937:
-stored1933:
-swept1932:
+skip1988:
+stored1984:
+swept1983:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat1929
+	JG   repeat1980
 	VZEROUPPER
 	RET
 
@@ -29840,12 +31261,12 @@ TEXT ·maxRows64(SB), NOSPLIT, $0-48
 	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat1938:
+repeat1989:
 	XORQ R9, R9
 	CMPQ R9, DI
-	JGE  stepped1940
+	JGE  stepped1991
 
-step1939:
+step1990:
 	VMOVUPS   (DX)(R9*1), Y1
 	VCMPPD    $0x03, Y1, Y1, Y2
 	VMOVUPS   (AX)(R9*1), Y3
@@ -29854,11 +31275,11 @@ step1939:
 	VMOVUPS   Y1, (AX)(R9*1)
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, DI
-	JL        step1939
+	JL        step1990
 
-stepped1940:
+stepped1991:
 	CMPQ       R9, SI
-	JGE        swept1941
+	JGE        swept1992
 	VMASKMOVPS (DX)(R9*1), Y0, Y1
 	VCMPPD     $0x03, Y1, Y1, Y2
 	VMASKMOVPS (AX)(R9*1), Y0, Y3
@@ -29867,39 +31288,39 @@ stepped1940:
 	VMOVMSKPS  Y0, R10
 	LEAQ       (AX)(R9*1), R9
 	TESTL      $0x00000080, R10
-	JZ         skip1943
+	JZ         skip1994
 	VMOVUPS    Y1, (R9)
-	JMP        stored1942
+	JMP        stored1993
 
-skip1943:
+skip1994:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R10
-	JZ           skip1944
+	JZ           skip1995
 	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R9
 	SHRL         $0x04, R10
 
-skip1944:
+skip1995:
 	TESTL   $0x00000002, R10
-	JZ      skip1945
+	JZ      skip1996
 	VMOVQ   X1, (R9)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R9
 	SHRL    $0x02, R10
 
-skip1945:
+skip1996:
 	TESTL  $0x00000001, R10
-	JZ     skip1946
+	JZ     skip1997
 	VMOVSS X1, (R9)
 
-skip1946:
-stored1942:
-swept1941:
+skip1997:
+stored1993:
+swept1992:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat1938
+	JG   repeat1989
 	VZEROUPPER
 	RET
 
@@ -29923,12 +31344,12 @@ TEXT ·minRows64(SB), NOSPLIT, $0-48
 	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat1947:
+repeat1998:
 	XORQ R9, R9
 	CMPQ R9, DI
-	JGE  stepped1949
+	JGE  stepped2000
 
-step1948:
+step1999:
 	VMOVUPS   (DX)(R9*1), Y1
 	VCMPPD    $0x03, Y1, Y1, Y2
 	VMOVUPS   (AX)(R9*1), Y3
@@ -29937,11 +31358,11 @@ step1948:
 	VMOVUPS   Y1, (AX)(R9*1)
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, DI
-	JL        step1948
+	JL        step1999
 
-stepped1949:
+stepped2000:
 	CMPQ       R9, SI
-	JGE        swept1950
+	JGE        swept2001
 	VMASKMOVPS (DX)(R9*1), Y0, Y1
 	VCMPPD     $0x03, Y1, Y1, Y2
 	VMASKMOVPS (AX)(R9*1), Y0, Y3
@@ -29950,39 +31371,39 @@ stepped1949:
 	VMOVMSKPS  Y0, R10
 	LEAQ       (AX)(R9*1), R9
 	TESTL      $0x00000080, R10
-	JZ         skip1952
+	JZ         skip2003
 	VMOVUPS    Y1, (R9)
-	JMP        stored1951
+	JMP        stored2002
 
-skip1952:
+skip2003:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R10
-	JZ           skip1953
+	JZ           skip2004
 	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R9
 	SHRL         $0x04, R10
 
-skip1953:
+skip2004:
 	TESTL   $0x00000002, R10
-	JZ      skip1954
+	JZ      skip2005
 	VMOVQ   X1, (R9)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R9
 	SHRL    $0x02, R10
 
-skip1954:
+skip2005:
 	TESTL  $0x00000001, R10
-	JZ     skip1955
+	JZ     skip2006
 	VMOVSS X1, (R9)
 
-skip1955:
-stored1951:
-swept1950:
+skip2006:
+stored2002:
+swept2001:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat1947
+	JG   repeat1998
 	VZEROUPPER
 	RET
 
@@ -30006,57 +31427,57 @@ TEXT ·fillRows64(SB), NOSPLIT, $0-48
 	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat1956:
+repeat2007:
 	VBROADCASTSD (DX), Y1
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped1958
+	JGE          stepped2009
 
-step1957:
+step2008:
 	VMOVUPS Y1, (AX)(R9*1)
 	ADDQ    $0x00000020, R9
 	CMPQ    R9, DI
-	JL      step1957
+	JL      step2008
 
-stepped1958:
+stepped2009:
 	CMPQ      R9, SI
-	JGE       swept1959
+	JGE       swept2010
 	VMOVMSKPS Y0, R10
 	LEAQ      (AX)(R9*1), R9
 	TESTL     $0x00000080, R10
-	JZ        skip1961
+	JZ        skip2012
 	VMOVUPS   Y1, (R9)
-	JMP       stored1960
+	JMP       stored2011
 
-skip1961:
+skip2012:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R10
-	JZ           skip1962
+	JZ           skip2013
 	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R9
 	SHRL         $0x04, R10
 
-skip1962:
+skip2013:
 	TESTL   $0x00000002, R10
-	JZ      skip1963
+	JZ      skip2014
 	VMOVQ   X1, (R9)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R9
 	SHRL    $0x02, R10
 
-skip1963:
+skip2014:
 	TESTL  $0x00000001, R10
-	JZ     skip1964
+	JZ     skip2015
 	VMOVSS X1, (R9)
 
-skip1964:
-stored1960:
-swept1959:
+skip2015:
+stored2011:
+swept2010:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat1956
+	JG   repeat2007
 	VZEROUPPER
 	RET
 
@@ -30081,9 +31502,9 @@ TEXT ·sumRows64(SB), NOSPLIT, $0-40
 	VMOVUPS (R10), Y0
 	XORQ    R9, R9
 	CMPQ    R9, DI
-	JGE     stepped1966
+	JGE     stepped2017
 
-step1965:
+step2016:
 	MOVQ   CX, R10
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -30091,7 +31512,7 @@ step1965:
 	VXORPS Y4, Y4, Y4
 	MOVQ   BX, R11
 
-repeat1967:
+repeat2018:
 	VMOVUPS (R10)(R9*1), Y5
 	VADDPD  Y5, Y1, Y1
 	VMOVUPS 32(R10)(R9*1), Y5
@@ -30102,78 +31523,78 @@ repeat1967:
 	VADDPD  Y5, Y4, Y4
 	ADDQ    DX, R10
 	SUBQ    $0x01, R11
-	JG      repeat1967
+	JG      repeat2018
 	VMOVUPS Y1, (AX)(R9*1)
 	VMOVUPS Y2, 32(AX)(R9*1)
 	VMOVUPS Y3, 64(AX)(R9*1)
 	VMOVUPS Y4, 96(AX)(R9*1)
 	ADDQ    $0x00000080, R9
 	CMPQ    R9, DI
-	JL      step1965
+	JL      step2016
 
-stepped1966:
+stepped2017:
 	CMPQ R9, R8
-	JGE  stepped1969
+	JGE  stepped2020
 
-step1968:
+step2019:
 	MOVQ   CX, DI
 	VXORPS Y1, Y1, Y1
 	MOVQ   BX, R10
 
-repeat1970:
+repeat2021:
 	VMOVUPS (DI)(R9*1), Y2
 	VADDPD  Y2, Y1, Y1
 	ADDQ    DX, DI
 	SUBQ    $0x01, R10
-	JG      repeat1970
+	JG      repeat2021
 	VMOVUPS Y1, (AX)(R9*1)
 	ADDQ    $0x00000020, R9
 	CMPQ    R9, R8
-	JL      step1968
+	JL      step2019
 
-stepped1969:
+stepped2020:
 	CMPQ   R9, SI
-	JGE    swept1971
+	JGE    swept2022
 	VXORPS Y1, Y1, Y1
 
-repeat1972:
+repeat2023:
 	VMASKMOVPS (CX)(R9*1), Y0, Y2
 	VADDPD     Y2, Y1, Y1
 	ADDQ       DX, CX
 	SUBQ       $0x01, BX
-	JG         repeat1972
+	JG         repeat2023
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(R9*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1974
+	JZ         skip2025
 	VMOVUPS    Y1, (AX)
-	JMP        stored1973
+	JMP        stored2024
 
-skip1974:
+skip2025:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1975
+	JZ           skip2026
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1975:
+skip2026:
 	TESTL   $0x00000002, CX
-	JZ      skip1976
+	JZ      skip2027
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1976:
+skip2027:
 	TESTL  $0x00000001, CX
-	JZ     skip1977
+	JZ     skip2028
 	VMOVSS X0, (AX)
 
-skip1977:
-stored1973:
-swept1971:
+skip2028:
+stored2024:
+swept2022:
 	VZEROUPPER
 	RET
 
@@ -30201,9 +31622,9 @@ TEXT ·mixRows64(SB), NOSPLIT, $0-56
 	VMOVUPS (R12), Y0
 	XORQ    R11, R11
 	CMPQ    R11, R9
-	JGE     stepped1979
+	JGE     stepped2030
 
-step1978:
+step2029:
 	MOVQ   CX, R12
 	MOVQ   SI, R13
 	VXORPS Y1, Y1, Y1
@@ -30216,7 +31637,7 @@ step1978:
 	VXORPS Y8, Y8, Y8
 	MOVQ   BX, R14
 
-repeat1980:
+repeat2031:
 	VBROADCASTSD (R13), Y9
 	VMOVUPS      (R12)(R11*1), Y10
 	VFMADD231PD  Y10, Y9, Y1
@@ -30237,7 +31658,7 @@ repeat1980:
 	ADDQ         DX, R12
 	ADDQ         DI, R13
 	SUBQ         $0x01, R14
-	JG           repeat1980
+	JG           repeat2031
 	VMOVUPS      (AX)(R11*1), Y9
 	VADDPD       Y9, Y1, Y1
 	VMOVUPS      Y1, (AX)(R11*1)
@@ -30264,81 +31685,81 @@ repeat1980:
 	VMOVUPS      Y1, 224(AX)(R11*1)
 	ADDQ         $0x00000100, R11
 	CMPQ         R11, R9
-	JL           step1978
+	JL           step2029
 
-stepped1979:
+stepped2030:
 	CMPQ R11, R10
-	JGE  stepped1982
+	JGE  stepped2033
 
-step1981:
+step2032:
 	MOVQ   CX, R9
 	MOVQ   SI, R12
 	VXORPS Y1, Y1, Y1
 	MOVQ   BX, R13
 
-repeat1983:
+repeat2034:
 	VBROADCASTSD (R12), Y2
 	VMOVUPS      (R9)(R11*1), Y3
 	VFMADD231PD  Y3, Y2, Y1
 	ADDQ         DX, R9
 	ADDQ         DI, R12
 	SUBQ         $0x01, R13
-	JG           repeat1983
+	JG           repeat2034
 	VMOVUPS      (AX)(R11*1), Y2
 	VADDPD       Y2, Y1, Y1
 	VMOVUPS      Y1, (AX)(R11*1)
 	ADDQ         $0x00000020, R11
 	CMPQ         R11, R10
-	JL           step1981
+	JL           step2032
 
-stepped1982:
+stepped2033:
 	CMPQ   R11, R8
-	JGE    swept1984
+	JGE    swept2035
 	MOVQ   SI, SI
 	VXORPS Y1, Y1, Y1
 
-repeat1985:
+repeat2036:
 	VBROADCASTSD (SI), Y2
 	VMASKMOVPS   (CX)(R11*1), Y0, Y3
 	VFMADD231PD  Y3, Y2, Y1
 	ADDQ         DX, CX
 	ADDQ         DI, SI
 	SUBQ         $0x01, BX
-	JG           repeat1985
+	JG           repeat2036
 	VMASKMOVPS   (AX)(R11*1), Y0, Y2
 	VADDPD       Y2, Y1, Y1
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(R11*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1987
+	JZ           skip2038
 	VMOVUPS      Y1, (AX)
-	JMP          stored1986
+	JMP          stored2037
 
-skip1987:
+skip2038:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1988
+	JZ           skip2039
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1988:
+skip2039:
 	TESTL   $0x00000002, CX
-	JZ      skip1989
+	JZ      skip2040
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1989:
+skip2040:
 	TESTL  $0x00000001, CX
-	JZ     skip1990
+	JZ     skip2041
 	VMOVSS X0, (AX)
 
-skip1990:
-stored1986:
-swept1984:
+skip2041:
+stored2037:
+swept2035:
 	VZEROUPPER
 	RET
 
@@ -30366,9 +31787,9 @@ TEXT ·addDifferences64(SB), NOSPLIT, $0-56
 	VMOVUPS (R12), Y0
 	XORQ    R11, R11
 	CMPQ    R11, R9
-	JGE     stepped1992
+	JGE     stepped2043
 
-step1991:
+step2042:
 	MOVQ   CX, R12
 	MOVQ   SI, R13
 	VXORPS Y1, Y1, Y1
@@ -30381,7 +31802,7 @@ step1991:
 	VXORPS Y8, Y8, Y8
 	MOVQ   BX, R14
 
-repeat1993:
+repeat2044:
 	VBROADCASTSD (R13), Y9
 	VMOVUPS      (R12)(R11*1), Y10
 	VSUBPD       Y9, Y10, Y10
@@ -30418,7 +31839,7 @@ repeat1993:
 	ADDQ         DX, R12
 	ADDQ         DI, R13
 	SUBQ         $0x01, R14
-	JG           repeat1993
+	JG           repeat2044
 	VMOVUPS      (AX)(R11*1), Y9
 	VADDPD       Y9, Y1, Y1
 	VMOVUPS      Y1, (AX)(R11*1)
@@ -30445,19 +31866,19 @@ repeat1993:
 	VMOVUPS      Y1, 224(AX)(R11*1)
 	ADDQ         $0x00000100, R11
 	CMPQ         R11, R9
-	JL           step1991
+	JL           step2042
 
-stepped1992:
+stepped2043:
 	CMPQ R11, R10
-	JGE  stepped1995
+	JGE  stepped2046
 
-step1994:
+step2045:
 	MOVQ   CX, R9
 	MOVQ   SI, R12
 	VXORPS Y1, Y1, Y1
 	MOVQ   BX, R13
 
-repeat1996:
+repeat2047:
 	VBROADCASTSD (R12), Y2
 	VMOVUPS      (R9)(R11*1), Y3
 	VSUBPD       Y2, Y3, Y2
@@ -30466,21 +31887,21 @@ repeat1996:
 	ADDQ         DX, R9
 	ADDQ         DI, R12
 	SUBQ         $0x01, R13
-	JG           repeat1996
+	JG           repeat2047
 	VMOVUPS      (AX)(R11*1), Y2
 	VADDPD       Y2, Y1, Y1
 	VMOVUPS      Y1, (AX)(R11*1)
 	ADDQ         $0x00000020, R11
 	CMPQ         R11, R10
-	JL           step1994
+	JL           step2045
 
-stepped1995:
+stepped2046:
 	CMPQ   R11, R8
-	JGE    swept1997
+	JGE    swept2048
 	MOVQ   SI, SI
 	VXORPS Y1, Y1, Y1
 
-repeat1998:
+repeat2049:
 	VBROADCASTSD (SI), Y2
 	VMASKMOVPS   (CX)(R11*1), Y0, Y3
 	VSUBPD       Y2, Y3, Y2
@@ -30489,41 +31910,41 @@ repeat1998:
 	ADDQ         DX, CX
 	ADDQ         DI, SI
 	SUBQ         $0x01, BX
-	JG           repeat1998
+	JG           repeat2049
 	VMASKMOVPS   (AX)(R11*1), Y0, Y2
 	VADDPD       Y2, Y1, Y1
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(R11*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2000
+	JZ           skip2051
 	VMOVUPS      Y1, (AX)
-	JMP          stored1999
+	JMP          stored2050
 
-skip2000:
+skip2051:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2001
+	JZ           skip2052
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2001:
+skip2052:
 	TESTL   $0x00000002, CX
-	JZ      skip2002
+	JZ      skip2053
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2002:
+skip2053:
 	TESTL  $0x00000001, CX
-	JZ     skip2003
+	JZ     skip2054
 	VMOVSS X0, (AX)
 
-skip2003:
-stored1999:
-swept1997:
+skip2054:
+stored2050:
+swept2048:
 	VZEROUPPER
 	RET
 
@@ -30551,9 +31972,9 @@ TEXT ·addSquaredDifferences64(SB), NOSPLIT, $0-56
 	VMOVUPS (R12), Y0
 	XORQ    R11, R11
 	CMPQ    R11, R9
-	JGE     stepped2005
+	JGE     stepped2056
 
-step2004:
+step2055:
 	MOVQ   CX, R12
 	MOVQ   SI, R13
 	VXORPS Y1, Y1, Y1
@@ -30566,7 +31987,7 @@ step2004:
 	VXORPS Y8, Y8, Y8
 	MOVQ   BX, R14
 
-repeat2006:
+repeat2057:
 	VBROADCASTSD (R13), Y9
 	VMOVUPS      (R12)(R11*1), Y10
 	VSUBPD       Y9, Y10, Y10
@@ -30595,7 +32016,7 @@ repeat2006:
 	ADDQ         DX, R12
 	ADDQ         DI, R13
 	SUBQ         $0x01, R14
-	JG           repeat2006
+	JG           repeat2057
 	VMOVUPS      (AX)(R11*1), Y9
 	VADDPD       Y9, Y1, Y1
 	VMOVUPS      Y1, (AX)(R11*1)
@@ -30622,19 +32043,19 @@ repeat2006:
 	VMOVUPS      Y1, 224(AX)(R11*1)
 	ADDQ         $0x00000100, R11
 	CMPQ         R11, R9
-	JL           step2004
+	JL           step2055
 
-stepped2005:
+stepped2056:
 	CMPQ R11, R10
-	JGE  stepped2008
+	JGE  stepped2059
 
-step2007:
+step2058:
 	MOVQ   CX, R9
 	MOVQ   SI, R12
 	VXORPS Y1, Y1, Y1
 	MOVQ   BX, R13
 
-repeat2009:
+repeat2060:
 	VBROADCASTSD (R12), Y2
 	VMOVUPS      (R9)(R11*1), Y3
 	VSUBPD       Y2, Y3, Y2
@@ -30642,21 +32063,21 @@ repeat2009:
 	ADDQ         DX, R9
 	ADDQ         DI, R12
 	SUBQ         $0x01, R13
-	JG           repeat2009
+	JG           repeat2060
 	VMOVUPS      (AX)(R11*1), Y2
 	VADDPD       Y2, Y1, Y1
 	VMOVUPS      Y1, (AX)(R11*1)
 	ADDQ         $0x00000020, R11
 	CMPQ         R11, R10
-	JL           step2007
+	JL           step2058
 
-stepped2008:
+stepped2059:
 	CMPQ   R11, R8
-	JGE    swept2010
+	JGE    swept2061
 	MOVQ   SI, SI
 	VXORPS Y1, Y1, Y1
 
-repeat2011:
+repeat2062:
 	VBROADCASTSD (SI), Y2
 	VMASKMOVPS   (CX)(R11*1), Y0, Y3
 	VSUBPD       Y2, Y3, Y2
@@ -30664,41 +32085,41 @@ repeat2011:
 	ADDQ         DX, CX
 	ADDQ         DI, SI
 	SUBQ         $0x01, BX
-	JG           repeat2011
+	JG           repeat2062
 	VMASKMOVPS   (AX)(R11*1), Y0, Y2
 	VADDPD       Y2, Y1, Y1
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(R11*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2013
+	JZ           skip2064
 	VMOVUPS      Y1, (AX)
-	JMP          stored2012
+	JMP          stored2063
 
-skip2013:
+skip2064:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2014
+	JZ           skip2065
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2014:
+skip2065:
 	TESTL   $0x00000002, CX
-	JZ      skip2015
+	JZ      skip2066
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2015:
+skip2066:
 	TESTL  $0x00000001, CX
-	JZ     skip2016
+	JZ     skip2067
 	VMOVSS X0, (AX)
 
-skip2016:
-stored2012:
-swept2010:
+skip2067:
+stored2063:
+swept2061:
 	VZEROUPPER
 	RET
 
@@ -30715,7 +32136,7 @@ TEXT ·transposeSquares64(SB), NOSPLIT, $0-48
 	SUBQ $0x04, SI
 	MOVQ $-4, DI
 
-square2017:
+square2068:
 	ADDQ    $0x04, DI
 	CMPQ    DI, SI
 	CMOVQGT SI, DI
@@ -30723,7 +32144,7 @@ square2017:
 	SUBQ    $0x04, R8
 	MOVQ    $-4, R9
 
-square2018:
+square2069:
 	ADDQ        $0x04, R9
 	CMPQ        R9, R8
 	CMOVQGT     R8, R9
@@ -30759,9 +32180,9 @@ square2018:
 	VMOVUPS     Y5, (R10)
 	ADDQ        CX, R10
 	CMPQ        R9, R8
-	JL          square2018
+	JL          square2069
 	CMPQ        DI, SI
-	JL          square2017
+	JL          square2068
 	VZEROUPPER
 	RET
 
@@ -30778,7 +32199,7 @@ TEXT ·transposeSmallSquares64(SB), NOSPLIT, $0-48
 	SUBQ $0x02, SI
 	MOVQ $-2, DI
 
-square2019:
+square2070:
 	ADDQ    $0x02, DI
 	CMPQ    DI, SI
 	CMOVQGT SI, DI
@@ -30786,7 +32207,7 @@ square2019:
 	SUBQ    $0x02, R8
 	MOVQ    $-2, R9
 
-square2020:
+square2071:
 	ADDQ      $0x02, R9
 	CMPQ      R9, R8
 	CMOVQGT   R8, R9
@@ -30809,9 +32230,9 @@ square2020:
 	VMOVUPS   X3, (R10)
 	ADDQ      CX, R10
 	CMPQ      R9, R8
-	JL        square2020
+	JL        square2071
 	CMPQ      DI, SI
-	JL        square2019
+	JL        square2070
 	VZEROUPPER
 	RET
 
@@ -30835,9 +32256,9 @@ TEXT ·maxPool64(SB), NOSPLIT, $0-56
 	VMOVUPS (R11), Y0
 	XORQ    R10, R10
 	CMPQ    R10, R9
-	JGE     stepped2022
+	JGE     stepped2073
 
-step2021:
+step2072:
 	MOVQ         SI, R11
 	MOVQ         BX, R12
 	ADDQ         (R11), R12
@@ -30849,7 +32270,7 @@ step2021:
 	VMOVUPS      Y1, Y3
 	MOVQ         DI, R12
 
-repeat2023:
+repeat2074:
 	MOVQ         BX, R13
 	ADDQ         (R11), R13
 	VMOVQ        R13, X3
@@ -30864,18 +32285,18 @@ repeat2023:
 	VBLENDVPS    Y5, Y3, Y1, Y1
 	ADDQ         $0x08, R11
 	SUBQ         $0x01, R12
-	JG           repeat2023
+	JG           repeat2074
 	VMOVUPS      Y2, (AX)(R10*1)
 	LEAQ         (CX)(R10*1), R11
 	SUBQ         R10, R11
 	VMOVUPS      Y1, (R11)(R10*1)
 	ADDQ         $0x00000020, R10
 	CMPQ         R10, R9
-	JL           step2021
+	JL           step2072
 
-stepped2022:
+stepped2073:
 	CMPQ         R10, R8
-	JGE          swept2024
+	JGE          swept2075
 	MOVQ         BX, R9
 	ADDQ         (SI), R9
 	VMOVQ        R9, X1
@@ -30885,7 +32306,7 @@ stepped2022:
 	VPBROADCASTQ X1, Y1
 	VMOVUPS      Y1, Y3
 
-repeat2025:
+repeat2076:
 	MOVQ         BX, R9
 	ADDQ         (SI), R9
 	VMOVQ        R9, X3
@@ -30900,72 +32321,72 @@ repeat2025:
 	VBLENDVPS    Y5, Y3, Y1, Y1
 	ADDQ         $0x08, SI
 	SUBQ         $0x01, DI
-	JG           repeat2025
+	JG           repeat2076
 	VMOVMSKPS    Y0, DX
 	LEAQ         (AX)(R10*1), AX
 	TESTL        $0x00000080, DX
-	JZ           skip2027
+	JZ           skip2078
 	VMOVUPS      Y2, (AX)
-	JMP          stored2026
+	JMP          stored2077
 
-skip2027:
+skip2078:
 	VMOVUPS      Y2, Y2
 	TESTL        $0x00000008, DX
-	JZ           skip2028
+	JZ           skip2079
 	VMOVUPS      X2, (AX)
 	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $0x10, AX
 	SHRL         $0x04, DX
 
-skip2028:
+skip2079:
 	TESTL   $0x00000002, DX
-	JZ      skip2029
+	JZ      skip2080
 	VMOVQ   X2, (AX)
 	VPSRLDQ $0x08, X2, X2
 	ADDQ    $0x08, AX
 	SHRL    $0x02, DX
 
-skip2029:
+skip2080:
 	TESTL  $0x00000001, DX
-	JZ     skip2030
+	JZ     skip2081
 	VMOVSS X2, (AX)
 
-skip2030:
-stored2026:
+skip2081:
+stored2077:
 	LEAQ      (CX)(R10*1), AX
 	SUBQ      R10, AX
 	VMOVMSKPS Y0, CX
 	LEAQ      (AX)(R10*1), AX
 	TESTL     $0x00000080, CX
-	JZ        skip2032
+	JZ        skip2083
 	VMOVUPS   Y1, (AX)
-	JMP       stored2031
+	JMP       stored2082
 
-skip2032:
+skip2083:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2033
+	JZ           skip2084
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2033:
+skip2084:
 	TESTL   $0x00000002, CX
-	JZ      skip2034
+	JZ      skip2085
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2034:
+skip2085:
 	TESTL  $0x00000001, CX
-	JZ     skip2035
+	JZ     skip2086
 	VMOVSS X0, (AX)
 
-skip2035:
-stored2031:
-swept2024:
+skip2086:
+stored2082:
+swept2075:
 	VZEROUPPER
 	RET
 
@@ -30979,14 +32400,14 @@ TEXT ·strip64(SB), NOSPLIT, $0-112
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain2036
+	JZ    plain2087
 
-packing2040:
+packing2091:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x03, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge2037
+	JL         edge2088
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x03, SI
@@ -31027,7 +32448,7 @@ packing2040:
 	ADDQ       DI, R11
 	PCALIGN    $0x20
 
-repeat2041:
+repeat2092:
 	VMOVUPS      (BX), Y12
 	VMOVUPS      32(BX), Y13
 	PREFETCHT0   127(BX)
@@ -31056,11 +32477,11 @@ repeat2041:
 	ADDQ         R8, R11
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat2041
+	JG           repeat2092
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store2042
+	JZ           store2093
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x03, DI
 	VMOVUPS      (BX)(CX*1), Y12
@@ -31094,7 +32515,7 @@ repeat2041:
 	VADDPD       Y12, Y11, Y11
 	ADDQ         DI, BX
 
-store2042:
+store2093:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -31119,14 +32540,14 @@ store2042:
 	SHLQ    $0x03, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing2040
+	JMP     packing2091
 
-plain2036:
+plain2087:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge2037
+	JL         edge2088
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -31167,7 +32588,7 @@ plain2036:
 	ADDQ       SI, R10
 	PCALIGN    $0x20
 
-repeat2043:
+repeat2094:
 	VMOVUPS      (DX), Y12
 	VMOVUPS      32(DX), Y13
 	VBROADCASTSD (R8), Y14
@@ -31192,11 +32613,11 @@ repeat2043:
 	ADDQ         DI, R10
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat2043
+	JG           repeat2094
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store2044
+	JZ           store2095
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x03, SI
 	VMOVUPS      (DX)(CX*1), Y12
@@ -31230,7 +32651,7 @@ repeat2043:
 	VADDPD       Y12, Y11, Y11
 	ADDQ         SI, DX
 
-store2044:
+store2095:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x03, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -31255,20 +32676,20 @@ store2044:
 	SHLQ    $0x03, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain2036
+	JMP     plain2087
 
-edge2037:
+edge2088:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
-	JZ         end2039
+	JZ         end2090
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow2038
+	JLE        narrow2089
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -31308,7 +32729,7 @@ edge2037:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat2045:
+repeat2096:
 	VMOVUPS      (AX), Y13
 	VMASKMOVPS   32(AX), Y0, Y14
 	VBROADCASTSD (DI), Y15
@@ -31333,11 +32754,11 @@ repeat2045:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat2045
+	JG           repeat2096
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2046
+	JZ           store2097
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMOVUPS      (AX)(CX*1), Y13
@@ -31371,214 +32792,214 @@ repeat2045:
 	VADDPD       Y13, Y12, Y12
 	ADDQ         BX, AX
 
-store2046:
+store2097:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2048
+	JZ        skip2099
 	VMOVUPS   Y2, (SI)
-	JMP       stored2047
+	JMP       stored2098
 
-skip2048:
+skip2099:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2049
+	JZ           skip2100
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2049:
+skip2100:
 	TESTL   $0x00000002, BX
-	JZ      skip2050
+	JZ      skip2101
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2050:
+skip2101:
 	TESTL  $0x00000001, BX
-	JZ     skip2051
+	JZ     skip2102
 	VMOVSS X1, (SI)
 
-skip2051:
-stored2047:
+skip2102:
+stored2098:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2053
+	JZ        skip2104
 	VMOVUPS   Y4, (SI)
-	JMP       stored2052
+	JMP       stored2103
 
-skip2053:
+skip2104:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2054
+	JZ           skip2105
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2054:
+skip2105:
 	TESTL   $0x00000002, BX
-	JZ      skip2055
+	JZ      skip2106
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2055:
+skip2106:
 	TESTL  $0x00000001, BX
-	JZ     skip2056
+	JZ     skip2107
 	VMOVSS X1, (SI)
 
-skip2056:
-stored2052:
+skip2107:
+stored2103:
 	ADDQ      AX, DX
 	VMOVUPS   Y5, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2058
+	JZ        skip2109
 	VMOVUPS   Y6, (SI)
-	JMP       stored2057
+	JMP       stored2108
 
-skip2058:
+skip2109:
 	VMOVUPS      Y6, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2059
+	JZ           skip2110
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2059:
+skip2110:
 	TESTL   $0x00000002, BX
-	JZ      skip2060
+	JZ      skip2111
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2060:
+skip2111:
 	TESTL  $0x00000001, BX
-	JZ     skip2061
+	JZ     skip2112
 	VMOVSS X1, (SI)
 
-skip2061:
-stored2057:
+skip2112:
+stored2108:
 	ADDQ      AX, DX
 	VMOVUPS   Y7, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2063
+	JZ        skip2114
 	VMOVUPS   Y8, (SI)
-	JMP       stored2062
+	JMP       stored2113
 
-skip2063:
+skip2114:
 	VMOVUPS      Y8, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2064
+	JZ           skip2115
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2064:
+skip2115:
 	TESTL   $0x00000002, BX
-	JZ      skip2065
+	JZ      skip2116
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2065:
+skip2116:
 	TESTL  $0x00000001, BX
-	JZ     skip2066
+	JZ     skip2117
 	VMOVSS X1, (SI)
 
-skip2066:
-stored2062:
+skip2117:
+stored2113:
 	ADDQ      AX, DX
 	VMOVUPS   Y9, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2068
+	JZ        skip2119
 	VMOVUPS   Y10, (SI)
-	JMP       stored2067
+	JMP       stored2118
 
-skip2068:
+skip2119:
 	VMOVUPS      Y10, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2069
+	JZ           skip2120
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2069:
+skip2120:
 	TESTL   $0x00000002, BX
-	JZ      skip2070
+	JZ      skip2121
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2070:
+skip2121:
 	TESTL  $0x00000001, BX
-	JZ     skip2071
+	JZ     skip2122
 	VMOVSS X1, (SI)
 
-skip2071:
-stored2067:
+skip2122:
+stored2118:
 	ADDQ      AX, DX
 	VMOVUPS   Y11, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip2073
+	JZ        skip2124
 	VMOVUPS   Y12, (CX)
-	JMP       stored2072
+	JMP       stored2123
 
-skip2073:
+skip2124:
 	VMOVUPS      Y12, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip2074
+	JZ           skip2125
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2074:
+skip2125:
 	TESTL   $0x00000002, BX
-	JZ      skip2075
+	JZ      skip2126
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2075:
+skip2126:
 	TESTL  $0x00000001, BX
-	JZ     skip2076
+	JZ     skip2127
 	VMOVSS X0, (CX)
 
-skip2076:
-stored2072:
+skip2127:
+stored2123:
 	ADDQ AX, DX
-	JMP  end2039
+	JMP  end2090
 
-narrow2038:
-	JL       masked2077
+narrow2089:
+	JL       masked2128
 	VPCMPEQD Y0, Y0, Y0
 
-masked2077:
+masked2128:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -31612,7 +33033,7 @@ masked2077:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat2078:
+repeat2129:
 	VMASKMOVPS   (AX), Y0, Y7
 	VBROADCASTSD (DI), Y8
 	VFMADD231PD  Y7, Y8, Y1
@@ -31630,11 +33051,11 @@ repeat2078:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat2078
+	JG           repeat2129
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2079
+	JZ           store2130
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y7
@@ -31656,203 +33077,203 @@ repeat2078:
 	VADDPD       Y7, Y6, Y6
 	ADDQ         BX, AX
 
-store2079:
+store2130:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2081
+	JZ        skip2132
 	VMOVUPS   Y1, (SI)
-	JMP       stored2080
+	JMP       stored2131
 
-skip2081:
+skip2132:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2082
+	JZ           skip2133
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2082:
+skip2133:
 	TESTL   $0x00000002, BX
-	JZ      skip2083
+	JZ      skip2134
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2083:
+skip2134:
 	TESTL  $0x00000001, BX
-	JZ     skip2084
+	JZ     skip2135
 	VMOVSS X1, (SI)
 
-skip2084:
-stored2080:
+skip2135:
+stored2131:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2086
+	JZ        skip2137
 	VMOVUPS   Y2, (SI)
-	JMP       stored2085
+	JMP       stored2136
 
-skip2086:
+skip2137:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2087
+	JZ           skip2138
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2087:
+skip2138:
 	TESTL   $0x00000002, BX
-	JZ      skip2088
+	JZ      skip2139
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2088:
+skip2139:
 	TESTL  $0x00000001, BX
-	JZ     skip2089
+	JZ     skip2140
 	VMOVSS X1, (SI)
 
-skip2089:
-stored2085:
+skip2140:
+stored2136:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2091
+	JZ        skip2142
 	VMOVUPS   Y3, (SI)
-	JMP       stored2090
+	JMP       stored2141
 
-skip2091:
+skip2142:
 	VMOVUPS      Y3, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2092
+	JZ           skip2143
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2092:
+skip2143:
 	TESTL   $0x00000002, BX
-	JZ      skip2093
+	JZ      skip2144
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2093:
+skip2144:
 	TESTL  $0x00000001, BX
-	JZ     skip2094
+	JZ     skip2145
 	VMOVSS X1, (SI)
 
-skip2094:
-stored2090:
+skip2145:
+stored2141:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2096
+	JZ        skip2147
 	VMOVUPS   Y4, (SI)
-	JMP       stored2095
+	JMP       stored2146
 
-skip2096:
+skip2147:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2097
+	JZ           skip2148
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2097:
+skip2148:
 	TESTL   $0x00000002, BX
-	JZ      skip2098
+	JZ      skip2149
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2098:
+skip2149:
 	TESTL  $0x00000001, BX
-	JZ     skip2099
+	JZ     skip2150
 	VMOVSS X1, (SI)
 
-skip2099:
-stored2095:
+skip2150:
+stored2146:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2101
+	JZ        skip2152
 	VMOVUPS   Y5, (SI)
-	JMP       stored2100
+	JMP       stored2151
 
-skip2101:
+skip2152:
 	VMOVUPS      Y5, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2102
+	JZ           skip2153
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2102:
+skip2153:
 	TESTL   $0x00000002, BX
-	JZ      skip2103
+	JZ      skip2154
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2103:
+skip2154:
 	TESTL  $0x00000001, BX
-	JZ     skip2104
+	JZ     skip2155
 	VMOVSS X1, (SI)
 
-skip2104:
-stored2100:
+skip2155:
+stored2151:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip2106
+	JZ        skip2157
 	VMOVUPS   Y6, (CX)
-	JMP       stored2105
+	JMP       stored2156
 
-skip2106:
+skip2157:
 	VMOVUPS      Y6, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip2107
+	JZ           skip2158
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2107:
+skip2158:
 	TESTL   $0x00000002, BX
-	JZ      skip2108
+	JZ      skip2159
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2108:
+skip2159:
 	TESTL  $0x00000001, BX
-	JZ     skip2109
+	JZ     skip2160
 	VMOVSS X0, (CX)
 
-skip2109:
-stored2105:
+skip2160:
+stored2156:
 	ADDQ AX, DX
 
-end2039:
+end2090:
 	VZEROUPPER
 	RET
 
@@ -31863,14 +33284,14 @@ fewerThan6:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain2110
+	JZ    plain2161
 
-packing2114:
+packing2165:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x03, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge2111
+	JL         edge2162
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x03, SI
@@ -31907,7 +33328,7 @@ packing2114:
 	ADDQ       DI, R11
 	PCALIGN    $0x20
 
-repeat2115:
+repeat2166:
 	VMOVUPS      (BX), Y10
 	VMOVUPS      32(BX), Y11
 	PREFETCHT0   127(BX)
@@ -31933,11 +33354,11 @@ repeat2115:
 	ADDQ         R8, R11
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat2115
+	JG           repeat2166
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store2116
+	JZ           store2167
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x03, DI
 	VMOVUPS      (BX)(CX*1), Y10
@@ -31966,7 +33387,7 @@ repeat2115:
 	VADDPD       Y10, Y9, Y9
 	ADDQ         DI, BX
 
-store2116:
+store2167:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -31988,14 +33409,14 @@ store2116:
 	SHLQ    $0x03, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing2114
+	JMP     packing2165
 
-plain2110:
+plain2161:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge2111
+	JL         edge2162
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -32032,7 +33453,7 @@ plain2110:
 	ADDQ       SI, R10
 	PCALIGN    $0x20
 
-repeat2117:
+repeat2168:
 	VMOVUPS      (DX), Y10
 	VMOVUPS      32(DX), Y11
 	VBROADCASTSD (R8), Y12
@@ -32054,11 +33475,11 @@ repeat2117:
 	ADDQ         DI, R10
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat2117
+	JG           repeat2168
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store2118
+	JZ           store2169
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x03, SI
 	VMOVUPS      (DX)(CX*1), Y10
@@ -32087,7 +33508,7 @@ repeat2117:
 	VADDPD       Y10, Y9, Y9
 	ADDQ         SI, DX
 
-store2118:
+store2169:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x03, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -32109,20 +33530,20 @@ store2118:
 	SHLQ    $0x03, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain2110
+	JMP     plain2161
 
-edge2111:
+edge2162:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
-	JZ         end2113
+	JZ         end2164
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow2112
+	JLE        narrow2163
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -32158,7 +33579,7 @@ edge2111:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat2119:
+repeat2170:
 	VMOVUPS      (AX), Y11
 	VMASKMOVPS   32(AX), Y0, Y12
 	VBROADCASTSD (DI), Y13
@@ -32180,11 +33601,11 @@ repeat2119:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat2119
+	JG           repeat2170
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2120
+	JZ           store2171
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMOVUPS      (AX)(CX*1), Y11
@@ -32213,181 +33634,181 @@ repeat2119:
 	VADDPD       Y11, Y10, Y10
 	ADDQ         BX, AX
 
-store2120:
+store2171:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2122
+	JZ        skip2173
 	VMOVUPS   Y2, (SI)
-	JMP       stored2121
+	JMP       stored2172
 
-skip2122:
+skip2173:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2123
+	JZ           skip2174
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2123:
+skip2174:
 	TESTL   $0x00000002, BX
-	JZ      skip2124
+	JZ      skip2175
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2124:
+skip2175:
 	TESTL  $0x00000001, BX
-	JZ     skip2125
+	JZ     skip2176
 	VMOVSS X1, (SI)
 
-skip2125:
-stored2121:
+skip2176:
+stored2172:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2127
+	JZ        skip2178
 	VMOVUPS   Y4, (SI)
-	JMP       stored2126
+	JMP       stored2177
 
-skip2127:
+skip2178:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2128
+	JZ           skip2179
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2128:
+skip2179:
 	TESTL   $0x00000002, BX
-	JZ      skip2129
+	JZ      skip2180
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2129:
+skip2180:
 	TESTL  $0x00000001, BX
-	JZ     skip2130
+	JZ     skip2181
 	VMOVSS X1, (SI)
 
-skip2130:
-stored2126:
+skip2181:
+stored2177:
 	ADDQ      AX, DX
 	VMOVUPS   Y5, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2132
+	JZ        skip2183
 	VMOVUPS   Y6, (SI)
-	JMP       stored2131
+	JMP       stored2182
 
-skip2132:
+skip2183:
 	VMOVUPS      Y6, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2133
+	JZ           skip2184
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2133:
+skip2184:
 	TESTL   $0x00000002, BX
-	JZ      skip2134
+	JZ      skip2185
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2134:
+skip2185:
 	TESTL  $0x00000001, BX
-	JZ     skip2135
+	JZ     skip2186
 	VMOVSS X1, (SI)
 
-skip2135:
-stored2131:
+skip2186:
+stored2182:
 	ADDQ      AX, DX
 	VMOVUPS   Y7, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2137
+	JZ        skip2188
 	VMOVUPS   Y8, (SI)
-	JMP       stored2136
+	JMP       stored2187
 
-skip2137:
+skip2188:
 	VMOVUPS      Y8, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2138
+	JZ           skip2189
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2138:
+skip2189:
 	TESTL   $0x00000002, BX
-	JZ      skip2139
+	JZ      skip2190
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2139:
+skip2190:
 	TESTL  $0x00000001, BX
-	JZ     skip2140
+	JZ     skip2191
 	VMOVSS X1, (SI)
 
-skip2140:
-stored2136:
+skip2191:
+stored2187:
 	ADDQ      AX, DX
 	VMOVUPS   Y9, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip2142
+	JZ        skip2193
 	VMOVUPS   Y10, (CX)
-	JMP       stored2141
+	JMP       stored2192
 
-skip2142:
+skip2193:
 	VMOVUPS      Y10, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip2143
+	JZ           skip2194
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2143:
+skip2194:
 	TESTL   $0x00000002, BX
-	JZ      skip2144
+	JZ      skip2195
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2144:
+skip2195:
 	TESTL  $0x00000001, BX
-	JZ     skip2145
+	JZ     skip2196
 	VMOVSS X0, (CX)
 
-skip2145:
-stored2141:
+skip2196:
+stored2192:
 	ADDQ AX, DX
-	JMP  end2113
+	JMP  end2164
 
-narrow2112:
-	JL       masked2146
+narrow2163:
+	JL       masked2197
 	VPCMPEQD Y0, Y0, Y0
 
-masked2146:
+masked2197:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -32418,7 +33839,7 @@ masked2146:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat2147:
+repeat2198:
 	VMASKMOVPS   (AX), Y0, Y6
 	VBROADCASTSD (DI), Y7
 	VFMADD231PD  Y6, Y7, Y1
@@ -32434,11 +33855,11 @@ repeat2147:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat2147
+	JG           repeat2198
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2148
+	JZ           store2199
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y6
@@ -32457,171 +33878,171 @@ repeat2147:
 	VADDPD       Y6, Y5, Y5
 	ADDQ         BX, AX
 
-store2148:
+store2199:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2150
+	JZ        skip2201
 	VMOVUPS   Y1, (SI)
-	JMP       stored2149
+	JMP       stored2200
 
-skip2150:
+skip2201:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2151
+	JZ           skip2202
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2151:
+skip2202:
 	TESTL   $0x00000002, BX
-	JZ      skip2152
+	JZ      skip2203
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2152:
+skip2203:
 	TESTL  $0x00000001, BX
-	JZ     skip2153
+	JZ     skip2204
 	VMOVSS X1, (SI)
 
-skip2153:
-stored2149:
+skip2204:
+stored2200:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2155
+	JZ        skip2206
 	VMOVUPS   Y2, (SI)
-	JMP       stored2154
+	JMP       stored2205
 
-skip2155:
+skip2206:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2156
+	JZ           skip2207
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2156:
+skip2207:
 	TESTL   $0x00000002, BX
-	JZ      skip2157
+	JZ      skip2208
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2157:
+skip2208:
 	TESTL  $0x00000001, BX
-	JZ     skip2158
+	JZ     skip2209
 	VMOVSS X1, (SI)
 
-skip2158:
-stored2154:
+skip2209:
+stored2205:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2160
+	JZ        skip2211
 	VMOVUPS   Y3, (SI)
-	JMP       stored2159
+	JMP       stored2210
 
-skip2160:
+skip2211:
 	VMOVUPS      Y3, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2161
+	JZ           skip2212
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2161:
+skip2212:
 	TESTL   $0x00000002, BX
-	JZ      skip2162
+	JZ      skip2213
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2162:
+skip2213:
 	TESTL  $0x00000001, BX
-	JZ     skip2163
+	JZ     skip2214
 	VMOVSS X1, (SI)
 
-skip2163:
-stored2159:
+skip2214:
+stored2210:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2165
+	JZ        skip2216
 	VMOVUPS   Y4, (SI)
-	JMP       stored2164
+	JMP       stored2215
 
-skip2165:
+skip2216:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2166
+	JZ           skip2217
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2166:
+skip2217:
 	TESTL   $0x00000002, BX
-	JZ      skip2167
+	JZ      skip2218
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2167:
+skip2218:
 	TESTL  $0x00000001, BX
-	JZ     skip2168
+	JZ     skip2219
 	VMOVSS X1, (SI)
 
-skip2168:
-stored2164:
+skip2219:
+stored2215:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip2170
+	JZ        skip2221
 	VMOVUPS   Y5, (CX)
-	JMP       stored2169
+	JMP       stored2220
 
-skip2170:
+skip2221:
 	VMOVUPS      Y5, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip2171
+	JZ           skip2222
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2171:
+skip2222:
 	TESTL   $0x00000002, BX
-	JZ      skip2172
+	JZ      skip2223
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2172:
+skip2223:
 	TESTL  $0x00000001, BX
-	JZ     skip2173
+	JZ     skip2224
 	VMOVSS X0, (CX)
 
-skip2173:
-stored2169:
+skip2224:
+stored2220:
 	ADDQ AX, DX
 
-end2113:
+end2164:
 	VZEROUPPER
 	RET
 
@@ -32632,14 +34053,14 @@ fewerThan5:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain2174
+	JZ    plain2225
 
-packing2178:
+packing2229:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x03, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge2175
+	JL         edge2226
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x03, SI
@@ -32672,7 +34093,7 @@ packing2178:
 	ADDQ       DI, R11
 	PCALIGN    $0x20
 
-repeat2179:
+repeat2230:
 	VMOVUPS      (BX), Y8
 	VMOVUPS      32(BX), Y9
 	PREFETCHT0   127(BX)
@@ -32695,11 +34116,11 @@ repeat2179:
 	ADDQ         R8, R11
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat2179
+	JG           repeat2230
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store2180
+	JZ           store2231
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x03, DI
 	VMOVUPS      (BX)(CX*1), Y8
@@ -32723,7 +34144,7 @@ repeat2179:
 	VADDPD       Y8, Y7, Y7
 	ADDQ         DI, BX
 
-store2180:
+store2231:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -32742,14 +34163,14 @@ store2180:
 	SHLQ    $0x03, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing2178
+	JMP     packing2229
 
-plain2174:
+plain2225:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge2175
+	JL         edge2226
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -32782,7 +34203,7 @@ plain2174:
 	ADDQ       SI, R10
 	PCALIGN    $0x20
 
-repeat2181:
+repeat2232:
 	VMOVUPS      (DX), Y8
 	VMOVUPS      32(DX), Y9
 	VBROADCASTSD (R8), Y10
@@ -32801,11 +34222,11 @@ repeat2181:
 	ADDQ         DI, R10
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat2181
+	JG           repeat2232
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store2182
+	JZ           store2233
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x03, SI
 	VMOVUPS      (DX)(CX*1), Y8
@@ -32829,7 +34250,7 @@ repeat2181:
 	VADDPD       Y8, Y7, Y7
 	ADDQ         SI, DX
 
-store2182:
+store2233:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x03, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -32848,20 +34269,20 @@ store2182:
 	SHLQ    $0x03, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain2174
+	JMP     plain2225
 
-edge2175:
+edge2226:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
-	JZ         end2177
+	JZ         end2228
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow2176
+	JLE        narrow2227
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -32893,7 +34314,7 @@ edge2175:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat2183:
+repeat2234:
 	VMOVUPS      (AX), Y9
 	VMASKMOVPS   32(AX), Y0, Y10
 	VBROADCASTSD (DI), Y11
@@ -32912,11 +34333,11 @@ repeat2183:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat2183
+	JG           repeat2234
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2184
+	JZ           store2235
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMOVUPS      (AX)(CX*1), Y9
@@ -32940,148 +34361,148 @@ repeat2183:
 	VADDPD       Y9, Y8, Y8
 	ADDQ         BX, AX
 
-store2184:
+store2235:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2186
+	JZ        skip2237
 	VMOVUPS   Y2, (SI)
-	JMP       stored2185
+	JMP       stored2236
 
-skip2186:
+skip2237:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2187
+	JZ           skip2238
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2187:
+skip2238:
 	TESTL   $0x00000002, BX
-	JZ      skip2188
+	JZ      skip2239
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2188:
+skip2239:
 	TESTL  $0x00000001, BX
-	JZ     skip2189
+	JZ     skip2240
 	VMOVSS X1, (SI)
 
-skip2189:
-stored2185:
+skip2240:
+stored2236:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2191
+	JZ        skip2242
 	VMOVUPS   Y4, (SI)
-	JMP       stored2190
+	JMP       stored2241
 
-skip2191:
+skip2242:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2192
+	JZ           skip2243
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2192:
+skip2243:
 	TESTL   $0x00000002, BX
-	JZ      skip2193
+	JZ      skip2244
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2193:
+skip2244:
 	TESTL  $0x00000001, BX
-	JZ     skip2194
+	JZ     skip2245
 	VMOVSS X1, (SI)
 
-skip2194:
-stored2190:
+skip2245:
+stored2241:
 	ADDQ      AX, DX
 	VMOVUPS   Y5, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2196
+	JZ        skip2247
 	VMOVUPS   Y6, (SI)
-	JMP       stored2195
+	JMP       stored2246
 
-skip2196:
+skip2247:
 	VMOVUPS      Y6, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2197
+	JZ           skip2248
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2197:
+skip2248:
 	TESTL   $0x00000002, BX
-	JZ      skip2198
+	JZ      skip2249
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2198:
+skip2249:
 	TESTL  $0x00000001, BX
-	JZ     skip2199
+	JZ     skip2250
 	VMOVSS X1, (SI)
 
-skip2199:
-stored2195:
+skip2250:
+stored2246:
 	ADDQ      AX, DX
 	VMOVUPS   Y7, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip2201
+	JZ        skip2252
 	VMOVUPS   Y8, (CX)
-	JMP       stored2200
+	JMP       stored2251
 
-skip2201:
+skip2252:
 	VMOVUPS      Y8, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip2202
+	JZ           skip2253
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2202:
+skip2253:
 	TESTL   $0x00000002, BX
-	JZ      skip2203
+	JZ      skip2254
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2203:
+skip2254:
 	TESTL  $0x00000001, BX
-	JZ     skip2204
+	JZ     skip2255
 	VMOVSS X0, (CX)
 
-skip2204:
-stored2200:
+skip2255:
+stored2251:
 	ADDQ AX, DX
-	JMP  end2177
+	JMP  end2228
 
-narrow2176:
-	JL       masked2205
+narrow2227:
+	JL       masked2256
 	VPCMPEQD Y0, Y0, Y0
 
-masked2205:
+masked2256:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -33109,7 +34530,7 @@ masked2205:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat2206:
+repeat2257:
 	VMASKMOVPS   (AX), Y0, Y5
 	VBROADCASTSD (DI), Y6
 	VFMADD231PD  Y5, Y6, Y1
@@ -33123,11 +34544,11 @@ repeat2206:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat2206
+	JG           repeat2257
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2207
+	JZ           store2258
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y5
@@ -33143,139 +34564,139 @@ repeat2206:
 	VADDPD       Y5, Y4, Y4
 	ADDQ         BX, AX
 
-store2207:
+store2258:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2209
+	JZ        skip2260
 	VMOVUPS   Y1, (SI)
-	JMP       stored2208
+	JMP       stored2259
 
-skip2209:
+skip2260:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2210
+	JZ           skip2261
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2210:
+skip2261:
 	TESTL   $0x00000002, BX
-	JZ      skip2211
+	JZ      skip2262
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2211:
+skip2262:
 	TESTL  $0x00000001, BX
-	JZ     skip2212
+	JZ     skip2263
 	VMOVSS X1, (SI)
 
-skip2212:
-stored2208:
+skip2263:
+stored2259:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2214
+	JZ        skip2265
 	VMOVUPS   Y2, (SI)
-	JMP       stored2213
+	JMP       stored2264
 
-skip2214:
+skip2265:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2215
+	JZ           skip2266
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2215:
+skip2266:
 	TESTL   $0x00000002, BX
-	JZ      skip2216
+	JZ      skip2267
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2216:
+skip2267:
 	TESTL  $0x00000001, BX
-	JZ     skip2217
+	JZ     skip2268
 	VMOVSS X1, (SI)
 
-skip2217:
-stored2213:
+skip2268:
+stored2264:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2219
+	JZ        skip2270
 	VMOVUPS   Y3, (SI)
-	JMP       stored2218
+	JMP       stored2269
 
-skip2219:
+skip2270:
 	VMOVUPS      Y3, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2220
+	JZ           skip2271
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2220:
+skip2271:
 	TESTL   $0x00000002, BX
-	JZ      skip2221
+	JZ      skip2272
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2221:
+skip2272:
 	TESTL  $0x00000001, BX
-	JZ     skip2222
+	JZ     skip2273
 	VMOVSS X1, (SI)
 
-skip2222:
-stored2218:
+skip2273:
+stored2269:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip2224
+	JZ        skip2275
 	VMOVUPS   Y4, (CX)
-	JMP       stored2223
+	JMP       stored2274
 
-skip2224:
+skip2275:
 	VMOVUPS      Y4, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip2225
+	JZ           skip2276
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2225:
+skip2276:
 	TESTL   $0x00000002, BX
-	JZ      skip2226
+	JZ      skip2277
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2226:
+skip2277:
 	TESTL  $0x00000001, BX
-	JZ     skip2227
+	JZ     skip2278
 	VMOVSS X0, (CX)
 
-skip2227:
-stored2223:
+skip2278:
+stored2274:
 	ADDQ AX, DX
 
-end2177:
+end2228:
 	VZEROUPPER
 	RET
 
@@ -33286,14 +34707,14 @@ fewerThan4:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain2228
+	JZ    plain2279
 
-packing2232:
+packing2283:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x03, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge2229
+	JL         edge2280
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x03, SI
@@ -33320,7 +34741,7 @@ packing2232:
 	MOVQ       depth+16(FP), R10
 	PCALIGN    $0x20
 
-repeat2233:
+repeat2284:
 	VMOVUPS      (BX), Y6
 	VMOVUPS      32(BX), Y7
 	PREFETCHT0   127(BX)
@@ -33339,11 +34760,11 @@ repeat2233:
 	ADDQ         R8, R9
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat2233
+	JG           repeat2284
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store2234
+	JZ           store2285
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x03, DI
 	VMOVUPS      (BX)(CX*1), Y6
@@ -33362,7 +34783,7 @@ repeat2233:
 	VADDPD       Y6, Y5, Y5
 	ADDQ         DI, BX
 
-store2234:
+store2285:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -33378,14 +34799,14 @@ store2234:
 	SHLQ    $0x03, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing2232
+	JMP     packing2283
 
-plain2228:
+plain2279:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge2229
+	JL         edge2280
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -33412,7 +34833,7 @@ plain2228:
 	MOVQ       depth+16(FP), R9
 	PCALIGN    $0x20
 
-repeat2235:
+repeat2286:
 	VMOVUPS      (DX), Y6
 	VMOVUPS      32(DX), Y7
 	VBROADCASTSD (R8), Y8
@@ -33427,11 +34848,11 @@ repeat2235:
 	ADDQ         DI, R8
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat2235
+	JG           repeat2286
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store2236
+	JZ           store2287
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x03, SI
 	VMOVUPS      (DX)(CX*1), Y6
@@ -33450,7 +34871,7 @@ repeat2235:
 	VADDPD       Y6, Y5, Y5
 	ADDQ         SI, DX
 
-store2236:
+store2287:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x03, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -33466,20 +34887,20 @@ store2236:
 	SHLQ    $0x03, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain2228
+	JMP     plain2279
 
-edge2229:
+edge2280:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
-	JZ         end2231
+	JZ         end2282
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow2230
+	JLE        narrow2281
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -33505,7 +34926,7 @@ edge2229:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat2237:
+repeat2288:
 	VMOVUPS      (AX), Y7
 	VMASKMOVPS   32(AX), Y0, Y8
 	VBROADCASTSD (DI), Y9
@@ -33520,11 +34941,11 @@ repeat2237:
 	ADDQ         SI, DI
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat2237
+	JG           repeat2288
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2238
+	JZ           store2289
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMOVUPS      (AX)(CX*1), Y7
@@ -33543,115 +34964,115 @@ repeat2237:
 	VADDPD       Y7, Y6, Y6
 	ADDQ         BX, AX
 
-store2238:
+store2289:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2240
+	JZ        skip2291
 	VMOVUPS   Y2, (SI)
-	JMP       stored2239
+	JMP       stored2290
 
-skip2240:
+skip2291:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2241
+	JZ           skip2292
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2241:
+skip2292:
 	TESTL   $0x00000002, BX
-	JZ      skip2242
+	JZ      skip2293
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2242:
+skip2293:
 	TESTL  $0x00000001, BX
-	JZ     skip2243
+	JZ     skip2294
 	VMOVSS X1, (SI)
 
-skip2243:
-stored2239:
+skip2294:
+stored2290:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2245
+	JZ        skip2296
 	VMOVUPS   Y4, (SI)
-	JMP       stored2244
+	JMP       stored2295
 
-skip2245:
+skip2296:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2246
+	JZ           skip2297
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2246:
+skip2297:
 	TESTL   $0x00000002, BX
-	JZ      skip2247
+	JZ      skip2298
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2247:
+skip2298:
 	TESTL  $0x00000001, BX
-	JZ     skip2248
+	JZ     skip2299
 	VMOVSS X1, (SI)
 
-skip2248:
-stored2244:
+skip2299:
+stored2295:
 	ADDQ      AX, DX
 	VMOVUPS   Y5, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip2250
+	JZ        skip2301
 	VMOVUPS   Y6, (CX)
-	JMP       stored2249
+	JMP       stored2300
 
-skip2250:
+skip2301:
 	VMOVUPS      Y6, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip2251
+	JZ           skip2302
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2251:
+skip2302:
 	TESTL   $0x00000002, BX
-	JZ      skip2252
+	JZ      skip2303
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2252:
+skip2303:
 	TESTL  $0x00000001, BX
-	JZ     skip2253
+	JZ     skip2304
 	VMOVSS X0, (CX)
 
-skip2253:
-stored2249:
+skip2304:
+stored2300:
 	ADDQ AX, DX
-	JMP  end2231
+	JMP  end2282
 
-narrow2230:
-	JL       masked2254
+narrow2281:
+	JL       masked2305
 	VPCMPEQD Y0, Y0, Y0
 
-masked2254:
+masked2305:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -33674,7 +35095,7 @@ masked2254:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat2255:
+repeat2306:
 	VMASKMOVPS   (AX), Y0, Y4
 	VBROADCASTSD (DI), Y5
 	VFMADD231PD  Y4, Y5, Y1
@@ -33685,11 +35106,11 @@ repeat2255:
 	ADDQ         SI, DI
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat2255
+	JG           repeat2306
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2256
+	JZ           store2307
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y4
@@ -33702,107 +35123,107 @@ repeat2255:
 	VADDPD       Y4, Y3, Y3
 	ADDQ         BX, AX
 
-store2256:
+store2307:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2258
+	JZ        skip2309
 	VMOVUPS   Y1, (SI)
-	JMP       stored2257
+	JMP       stored2308
 
-skip2258:
+skip2309:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2259
+	JZ           skip2310
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2259:
+skip2310:
 	TESTL   $0x00000002, BX
-	JZ      skip2260
+	JZ      skip2311
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2260:
+skip2311:
 	TESTL  $0x00000001, BX
-	JZ     skip2261
+	JZ     skip2312
 	VMOVSS X1, (SI)
 
-skip2261:
-stored2257:
+skip2312:
+stored2308:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2263
+	JZ        skip2314
 	VMOVUPS   Y2, (SI)
-	JMP       stored2262
+	JMP       stored2313
 
-skip2263:
+skip2314:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2264
+	JZ           skip2315
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2264:
+skip2315:
 	TESTL   $0x00000002, BX
-	JZ      skip2265
+	JZ      skip2316
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2265:
+skip2316:
 	TESTL  $0x00000001, BX
-	JZ     skip2266
+	JZ     skip2317
 	VMOVSS X1, (SI)
 
-skip2266:
-stored2262:
+skip2317:
+stored2313:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip2268
+	JZ        skip2319
 	VMOVUPS   Y3, (CX)
-	JMP       stored2267
+	JMP       stored2318
 
-skip2268:
+skip2319:
 	VMOVUPS      Y3, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip2269
+	JZ           skip2320
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2269:
+skip2320:
 	TESTL   $0x00000002, BX
-	JZ      skip2270
+	JZ      skip2321
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2270:
+skip2321:
 	TESTL  $0x00000001, BX
-	JZ     skip2271
+	JZ     skip2322
 	VMOVSS X0, (CX)
 
-skip2271:
-stored2267:
+skip2322:
+stored2318:
 	ADDQ AX, DX
 
-end2231:
+end2282:
 	VZEROUPPER
 	RET
 
@@ -33813,14 +35234,14 @@ fewerThan3:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain2272
+	JZ    plain2323
 
-packing2276:
+packing2327:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x03, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge2273
+	JL         edge2324
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x03, SI
@@ -33843,7 +35264,7 @@ packing2276:
 	MOVQ       depth+16(FP), R10
 	PCALIGN    $0x20
 
-repeat2277:
+repeat2328:
 	VMOVUPS      (BX), Y4
 	VMOVUPS      32(BX), Y5
 	PREFETCHT0   127(BX)
@@ -33859,11 +35280,11 @@ repeat2277:
 	ADDQ         R8, R9
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat2277
+	JG           repeat2328
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store2278
+	JZ           store2329
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x03, DI
 	VMOVUPS      (BX)(CX*1), Y4
@@ -33877,7 +35298,7 @@ repeat2277:
 	VADDPD       Y4, Y3, Y3
 	ADDQ         DI, BX
 
-store2278:
+store2329:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -33890,14 +35311,14 @@ store2278:
 	SHLQ    $0x03, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing2276
+	JMP     packing2327
 
-plain2272:
+plain2323:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge2273
+	JL         edge2324
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -33920,7 +35341,7 @@ plain2272:
 	MOVQ       depth+16(FP), R9
 	PCALIGN    $0x20
 
-repeat2279:
+repeat2330:
 	VMOVUPS      (DX), Y4
 	VMOVUPS      32(DX), Y5
 	VBROADCASTSD (R8), Y6
@@ -33932,11 +35353,11 @@ repeat2279:
 	ADDQ         DI, R8
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat2279
+	JG           repeat2330
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store2280
+	JZ           store2331
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x03, SI
 	VMOVUPS      (DX)(CX*1), Y4
@@ -33950,7 +35371,7 @@ repeat2279:
 	VADDPD       Y4, Y3, Y3
 	ADDQ         SI, DX
 
-store2280:
+store2331:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x03, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -33963,20 +35384,20 @@ store2280:
 	SHLQ    $0x03, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain2272
+	JMP     plain2323
 
-edge2273:
+edge2324:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
-	JZ         end2275
+	JZ         end2326
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow2274
+	JLE        narrow2325
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -33998,7 +35419,7 @@ edge2273:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat2281:
+repeat2332:
 	VMOVUPS      (AX), Y5
 	VMASKMOVPS   32(AX), Y0, Y6
 	VBROADCASTSD (DI), Y7
@@ -34010,11 +35431,11 @@ repeat2281:
 	ADDQ         SI, DI
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat2281
+	JG           repeat2332
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2282
+	JZ           store2333
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMOVUPS      (AX)(CX*1), Y5
@@ -34028,82 +35449,82 @@ repeat2281:
 	VADDPD       Y5, Y4, Y4
 	ADDQ         BX, AX
 
-store2282:
+store2333:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2284
+	JZ        skip2335
 	VMOVUPS   Y2, (SI)
-	JMP       stored2283
+	JMP       stored2334
 
-skip2284:
+skip2335:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2285
+	JZ           skip2336
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2285:
+skip2336:
 	TESTL   $0x00000002, BX
-	JZ      skip2286
+	JZ      skip2337
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2286:
+skip2337:
 	TESTL  $0x00000001, BX
-	JZ     skip2287
+	JZ     skip2338
 	VMOVSS X1, (SI)
 
-skip2287:
-stored2283:
+skip2338:
+stored2334:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip2289
+	JZ        skip2340
 	VMOVUPS   Y4, (CX)
-	JMP       stored2288
+	JMP       stored2339
 
-skip2289:
+skip2340:
 	VMOVUPS      Y4, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip2290
+	JZ           skip2341
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2290:
+skip2341:
 	TESTL   $0x00000002, BX
-	JZ      skip2291
+	JZ      skip2342
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2291:
+skip2342:
 	TESTL  $0x00000001, BX
-	JZ     skip2292
+	JZ     skip2343
 	VMOVSS X0, (CX)
 
-skip2292:
-stored2288:
+skip2343:
+stored2339:
 	ADDQ AX, DX
-	JMP  end2275
+	JMP  end2326
 
-narrow2274:
-	JL       masked2293
+narrow2325:
+	JL       masked2344
 	VPCMPEQD Y0, Y0, Y0
 
-masked2293:
+masked2344:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -34123,7 +35544,7 @@ masked2293:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat2294:
+repeat2345:
 	VMASKMOVPS   (AX), Y0, Y3
 	VBROADCASTSD (DI), Y4
 	VFMADD231PD  Y3, Y4, Y1
@@ -34132,11 +35553,11 @@ repeat2294:
 	ADDQ         SI, DI
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat2294
+	JG           repeat2345
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2295
+	JZ           store2346
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y3
@@ -34146,75 +35567,75 @@ repeat2294:
 	VADDPD       Y3, Y2, Y2
 	ADDQ         BX, AX
 
-store2295:
+store2346:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2297
+	JZ        skip2348
 	VMOVUPS   Y1, (SI)
-	JMP       stored2296
+	JMP       stored2347
 
-skip2297:
+skip2348:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2298
+	JZ           skip2349
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2298:
+skip2349:
 	TESTL   $0x00000002, BX
-	JZ      skip2299
+	JZ      skip2350
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2299:
+skip2350:
 	TESTL  $0x00000001, BX
-	JZ     skip2300
+	JZ     skip2351
 	VMOVSS X1, (SI)
 
-skip2300:
-stored2296:
+skip2351:
+stored2347:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip2302
+	JZ        skip2353
 	VMOVUPS   Y2, (CX)
-	JMP       stored2301
+	JMP       stored2352
 
-skip2302:
+skip2353:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip2303
+	JZ           skip2354
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2303:
+skip2354:
 	TESTL   $0x00000002, BX
-	JZ      skip2304
+	JZ      skip2355
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2304:
+skip2355:
 	TESTL  $0x00000001, BX
-	JZ     skip2305
+	JZ     skip2356
 	VMOVSS X0, (CX)
 
-skip2305:
-stored2301:
+skip2356:
+stored2352:
 	ADDQ AX, DX
 
-end2275:
+end2326:
 	VZEROUPPER
 	RET
 
@@ -34223,14 +35644,14 @@ fewerThan2:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain2306
+	JZ    plain2357
 
-packing2310:
+packing2361:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x03, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge2307
+	JL         edge2358
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x03, SI
@@ -34249,7 +35670,7 @@ packing2310:
 	MOVQ       depth+16(FP), R9
 	PCALIGN    $0x20
 
-repeat2311:
+repeat2362:
 	VMOVUPS      (BX), Y2
 	VMOVUPS      32(BX), Y3
 	PREFETCHT0   127(BX)
@@ -34262,11 +35683,11 @@ repeat2311:
 	ADDQ         DI, R8
 	ADDQ         SI, BX
 	SUBQ         $0x01, R9
-	JG           repeat2311
+	JG           repeat2362
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store2312
+	JZ           store2363
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x03, DI
 	VMOVUPS      (BX)(CX*1), Y2
@@ -34275,7 +35696,7 @@ repeat2311:
 	VADDPD       Y2, Y1, Y1
 	ADDQ         DI, BX
 
-store2312:
+store2363:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -34285,14 +35706,14 @@ store2312:
 	SHLQ    $0x03, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing2310
+	JMP     packing2361
 
-plain2306:
+plain2357:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge2307
+	JL         edge2358
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -34311,7 +35732,7 @@ plain2306:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat2313:
+repeat2364:
 	VMOVUPS      (DX), Y2
 	VMOVUPS      32(DX), Y3
 	VBROADCASTSD (DI), Y4
@@ -34320,11 +35741,11 @@ repeat2313:
 	ADDQ         SI, DI
 	ADDQ         BX, DX
 	SUBQ         $0x01, R8
-	JG           repeat2313
+	JG           repeat2364
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store2314
+	JZ           store2365
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x03, SI
 	VMOVUPS      (DX)(CX*1), Y2
@@ -34333,7 +35754,7 @@ repeat2313:
 	VADDPD       Y2, Y1, Y1
 	ADDQ         SI, DX
 
-store2314:
+store2365:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x03, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -34343,20 +35764,20 @@ store2314:
 	SHLQ    $0x03, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain2306
+	JMP     plain2357
 
-edge2307:
+edge2358:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
-	JZ         end2309
+	JZ         end2360
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow2308
+	JLE        narrow2359
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -34374,7 +35795,7 @@ edge2307:
 	MOVQ       depth+16(FP), DI
 	PCALIGN    $0x20
 
-repeat2315:
+repeat2366:
 	VMOVUPS      (AX), Y3
 	VMASKMOVPS   32(AX), Y0, Y4
 	VBROADCASTSD (SI), Y5
@@ -34383,11 +35804,11 @@ repeat2315:
 	ADDQ         BX, SI
 	ADDQ         DX, AX
 	SUBQ         $0x01, DI
-	JG           repeat2315
+	JG           repeat2366
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2316
+	JZ           store2367
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMOVUPS      (AX)(CX*1), Y3
@@ -34396,49 +35817,49 @@ repeat2315:
 	VADDPD       Y3, Y2, Y2
 	ADDQ         BX, AX
 
-store2316:
+store2367:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip2318
+	JZ        skip2369
 	VMOVUPS   Y2, (CX)
-	JMP       stored2317
+	JMP       stored2368
 
-skip2318:
+skip2369:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip2319
+	JZ           skip2370
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2319:
+skip2370:
 	TESTL   $0x00000002, BX
-	JZ      skip2320
+	JZ      skip2371
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2320:
+skip2371:
 	TESTL  $0x00000001, BX
-	JZ     skip2321
+	JZ     skip2372
 	VMOVSS X0, (CX)
 
-skip2321:
-stored2317:
+skip2372:
+stored2368:
 	ADDQ AX, DX
-	JMP  end2309
+	JMP  end2360
 
-narrow2308:
-	JL       masked2322
+narrow2359:
+	JL       masked2373
 	VPCMPEQD Y0, Y0, Y0
 
-masked2322:
+masked2373:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -34455,61 +35876,61 @@ masked2322:
 	MOVQ       depth+16(FP), DI
 	PCALIGN    $0x20
 
-repeat2323:
+repeat2374:
 	VMASKMOVPS   (AX), Y0, Y2
 	VBROADCASTSD (SI), Y3
 	VFMADD231PD  Y2, Y3, Y1
 	ADDQ         BX, SI
 	ADDQ         DX, AX
 	SUBQ         $0x01, DI
-	JG           repeat2323
+	JG           repeat2374
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2324
+	JZ           store2375
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y2
 	VADDPD       Y2, Y1, Y1
 	ADDQ         BX, AX
 
-store2324:
+store2375:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip2326
+	JZ        skip2377
 	VMOVUPS   Y1, (CX)
-	JMP       stored2325
+	JMP       stored2376
 
-skip2326:
+skip2377:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip2327
+	JZ           skip2378
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2327:
+skip2378:
 	TESTL   $0x00000002, BX
-	JZ      skip2328
+	JZ      skip2379
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2328:
+skip2379:
 	TESTL  $0x00000001, BX
-	JZ     skip2329
+	JZ     skip2380
 	VMOVSS X0, (CX)
 
-skip2329:
-stored2325:
+skip2380:
+stored2376:
 	ADDQ AX, DX
 
-end2309:
+end2360:
 	VZEROUPPER
 	RET
 
@@ -34526,7 +35947,7 @@ TEXT ·gathered64(SB), NOSPLIT, $0-64
 	NEGQ BX
 	MOVQ rows+8(FP), SI
 
-repeat2330:
+repeat2381:
 	MOVQ    a+24(FP), DI
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
@@ -34554,10 +35975,10 @@ repeat2330:
 	LEAQ    (DI)(R13*8), R13
 	MOVQ    BX, DI
 	TESTQ   DI, DI
-	JZ      multiplied2332
+	JZ      multiplied2383
 	PCALIGN $0x20
 
-term2331:
+term2382:
 	MOVQ         (CX)(DI*1), R14
 	VMOVUPS      (DX)(DI*8), Y12
 	VMOVUPS      32(DX)(DI*8), Y13
@@ -34580,13 +36001,13 @@ term2331:
 	VFMADD231PD  Y14, Y12, Y10
 	VFMADD231PD  Y14, Y13, Y11
 	ADDQ         $0x08, DI
-	JNZ          term2331
+	JNZ          term2382
 
-multiplied2332:
+multiplied2383:
 	MOVQ    c+0(FP), DI
 	MOVQ    addend+56(FP), R8
 	TESTQ   R8, R8
-	JNZ     fresh2333
+	JNZ     fresh2384
 	MOVQ    8(AX), R8
 	VADDPD  (DI)(R8*8), Y0, Y0
 	VMOVUPS Y0, (DI)(R8*8)
@@ -34617,9 +36038,9 @@ multiplied2332:
 	VMOVUPS Y0, (DI)(R8*8)
 	VADDPD  32(DI)(R8*8), Y11, Y0
 	VMOVUPS Y0, 32(DI)(R8*8)
-	JMP     stored2334
+	JMP     stored2385
 
-fresh2333:
+fresh2384:
 	MOVQ    8(AX), R9
 	VADDPD  (R8), Y0, Y0
 	VMOVUPS Y0, (DI)(R9*8)
@@ -34651,10 +36072,10 @@ fresh2333:
 	VADDPD  32(R8), Y11, Y0
 	VMOVUPS Y0, 32(DI)(R9*8)
 
-stored2334:
+stored2385:
 	ADDQ $0x60, AX
 	SUBQ $0x06, SI
-	JG   repeat2330
+	JG   repeat2381
 	VZEROUPPER
 	RET
 
@@ -34671,7 +36092,7 @@ TEXT ·gatheredLanes64(SB), NOSPLIT, $0-64
 	NEGQ BX
 	MOVQ rows+8(FP), SI
 
-repeat2335:
+repeat2386:
 	MOVQ    a+24(FP), DI
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
@@ -34699,10 +36120,10 @@ repeat2335:
 	LEAQ    (DI)(R13*8), R13
 	MOVQ    BX, DI
 	TESTQ   DI, DI
-	JZ      multiplied2337
+	JZ      multiplied2388
 	PCALIGN $0x20
 
-term2336:
+term2387:
 	MOVQ        (CX)(DI*1), R14
 	VMOVUPS     (DX)(DI*8), Y12
 	VMOVUPS     32(DX)(DI*8), Y13
@@ -34719,13 +36140,13 @@ term2336:
 	VFMADD231PD (R13)(R14*8), Y12, Y10
 	VFMADD231PD 32(R13)(R14*8), Y13, Y11
 	ADDQ        $0x08, DI
-	JNZ         term2336
+	JNZ         term2387
 
-multiplied2337:
+multiplied2388:
 	MOVQ    c+0(FP), DI
 	MOVQ    addend+56(FP), R8
 	TESTQ   R8, R8
-	JNZ     fresh2338
+	JNZ     fresh2389
 	MOVQ    8(AX), R8
 	VADDPD  (DI)(R8*8), Y0, Y0
 	VMOVUPS Y0, (DI)(R8*8)
@@ -34756,9 +36177,9 @@ multiplied2337:
 	VMOVUPS Y0, (DI)(R8*8)
 	VADDPD  32(DI)(R8*8), Y11, Y0
 	VMOVUPS Y0, 32(DI)(R8*8)
-	JMP     stored2339
+	JMP     stored2390
 
-fresh2338:
+fresh2389:
 	MOVQ    8(AX), R9
 	VADDPD  (R8), Y0, Y0
 	VMOVUPS Y0, (DI)(R9*8)
@@ -34790,10 +36211,10 @@ fresh2338:
 	VADDPD  32(R8), Y11, Y0
 	VMOVUPS Y0, 32(DI)(R9*8)
 
-stored2339:
+stored2390:
 	ADDQ $0x60, AX
 	SUBQ $0x06, SI
-	JG   repeat2335
+	JG   repeat2386
 	VZEROUPPER
 	RET
 
@@ -34833,9 +36254,9 @@ TEXT ·sums64(SB), NOSPLIT, $0-72
 	SUBQ   $0x0000001f, R10
 	XORQ   R11, R11
 	CMPQ   R11, R9
-	JGE    stepped2341
+	JGE    stepped2392
 
-step2340:
+step2391:
 	VMOVUPS    (AX)(R11*1), Y12
 	VADDPD     Y12, Y0, Y0
 	VMOVUPS    (DX)(R11*1), Y12
@@ -34868,13 +36289,13 @@ step2340:
 	VADDPD     Y12, Y11, Y11
 	ADDQ       $0x00000040, R11
 	CMPQ       R11, R9
-	JL         step2340
+	JL         step2391
 
-stepped2341:
+stepped2392:
 	CMPQ R11, R10
-	JGE  stepped2343
+	JGE  stepped2394
 
-step2342:
+step2393:
 	VMOVUPS (AX)(R11*1), Y12
 	VADDPD  Y12, Y0, Y0
 	VMOVUPS (DX)(R11*1), Y12
@@ -34889,11 +36310,11 @@ step2342:
 	VADDPD  Y12, Y10, Y10
 	ADDQ    $0x00000020, R11
 	CMPQ    R11, R10
-	JL      step2342
+	JL      step2393
 
-stepped2343:
+stepped2394:
 	CMPQ       R11, CX
-	JGE        swept2344
+	JGE        swept2395
 	ANDQ       $0x1f, CX
 	LEAQ       maskWindow<>+32(SB), R9
 	SUBQ       CX, R9
@@ -34911,7 +36332,7 @@ stepped2343:
 	VMASKMOVPS (R8)(R11*1), Y12, Y12
 	VADDPD     Y12, Y10, Y10
 
-swept2344:
+swept2395:
 	VADDPD     Y1, Y0, Y0
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VADDPD     Y1, Y0, Y0
@@ -34988,9 +36409,9 @@ TEXT ·dots64(SB), NOSPLIT, $0-80
 	SUBQ   $0x0000001f, R11
 	XORQ   R12, R12
 	CMPQ   R12, R10
-	JGE    stepped2346
+	JGE    stepped2397
 
-step2345:
+step2396:
 	VMOVUPS     (AX)(R12*1), Y12
 	VMOVUPS     (CX)(R12*1), Y13
 	VFMADD231PD Y13, Y12, Y0
@@ -35025,13 +36446,13 @@ step2345:
 	VFMADD231PD Y13, Y12, Y11
 	ADDQ        $0x00000040, R12
 	CMPQ        R12, R10
-	JL          step2345
+	JL          step2396
 
-stepped2346:
+stepped2397:
 	CMPQ R12, R11
-	JGE  stepped2348
+	JGE  stepped2399
 
-step2347:
+step2398:
 	VMOVUPS     (AX)(R12*1), Y12
 	VMOVUPS     (CX)(R12*1), Y13
 	VFMADD231PD Y13, Y12, Y0
@@ -35047,11 +36468,11 @@ step2347:
 	VFMADD231PD Y13, Y12, Y10
 	ADDQ        $0x00000020, R12
 	CMPQ        R12, R11
-	JL          step2347
+	JL          step2398
 
-stepped2348:
+stepped2399:
 	CMPQ        R12, DX
-	JGE         swept2349
+	JGE         swept2400
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), R10
 	SUBQ        DX, R10
@@ -35070,7 +36491,7 @@ stepped2348:
 	VMASKMOVPS  (R9)(R12*1), Y12, Y12
 	VFMADD231PD Y12, Y13, Y10
 
-swept2349:
+swept2400:
 	VADDPD     Y1, Y0, Y0
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VADDPD     Y1, Y0, Y0
@@ -35122,21 +36543,21 @@ TEXT ·findAbove64(SB), NOSPLIT, $0-32
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped2352
+	JGE          stepped2403
 
-step2351:
+step2402:
 	VMOVUPS   (AX)(SI*1), Y1
 	VCMPPD    $0x16, Y0, Y1, Y1
 	VPMOVMSKB Y1, CX
 	TESTL     CX, CX
-	JNZ       found2350
+	JNZ       found2401
 	ADDQ      $0x00000020, SI
 	CMPQ      SI, BX
-	JL        step2351
+	JL        step2402
 
-stepped2352:
+stepped2403:
 	CMPQ       SI, DX
-	JGE        swept2353
+	JGE        swept2404
 	MOVQ       DX, CX
 	ANDQ       $0x1f, CX
 	LEAQ       maskWindow<>+32(SB), DX
@@ -35147,15 +36568,15 @@ stepped2352:
 	VANDPS     Y1, Y0, Y0
 	VPMOVMSKB  Y0, CX
 	TESTL      CX, CX
-	JNZ        found2350
+	JNZ        found2401
 
-swept2353:
+swept2404:
 	MOVQ n+0(FP), AX
 	MOVQ AX, ret+24(FP)
 	VZEROUPPER
 	RET
 
-found2350:
+found2401:
 	BSFL CX, CX
 	ADDQ SI, CX
 	SHRQ $0x03, CX
@@ -35175,21 +36596,21 @@ TEXT ·findBelow64(SB), NOSPLIT, $0-32
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped2356
+	JGE          stepped2407
 
-step2355:
+step2406:
 	VMOVUPS   (AX)(SI*1), Y1
 	VCMPPD    $0x19, Y0, Y1, Y1
 	VPMOVMSKB Y1, CX
 	TESTL     CX, CX
-	JNZ       found2354
+	JNZ       found2405
 	ADDQ      $0x00000020, SI
 	CMPQ      SI, BX
-	JL        step2355
+	JL        step2406
 
-stepped2356:
+stepped2407:
 	CMPQ       SI, DX
-	JGE        swept2357
+	JGE        swept2408
 	MOVQ       DX, CX
 	ANDQ       $0x1f, CX
 	LEAQ       maskWindow<>+32(SB), DX
@@ -35200,15 +36621,15 @@ stepped2356:
 	VANDPS     Y1, Y0, Y0
 	VPMOVMSKB  Y0, CX
 	TESTL      CX, CX
-	JNZ        found2354
+	JNZ        found2405
 
-swept2357:
+swept2408:
 	MOVQ n+0(FP), AX
 	MOVQ AX, ret+24(FP)
 	VZEROUPPER
 	RET
 
-found2354:
+found2405:
 	BSFL CX, CX
 	ADDQ SI, CX
 	SHRQ $0x03, CX
@@ -35228,21 +36649,21 @@ TEXT ·findEqual64(SB), NOSPLIT, $0-32
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped2360
+	JGE          stepped2411
 
-step2359:
+step2410:
 	VMOVUPS   (AX)(SI*1), Y1
 	VCMPPD    $0x00, Y0, Y1, Y1
 	VPMOVMSKB Y1, CX
 	TESTL     CX, CX
-	JNZ       found2358
+	JNZ       found2409
 	ADDQ      $0x00000020, SI
 	CMPQ      SI, BX
-	JL        step2359
+	JL        step2410
 
-stepped2360:
+stepped2411:
 	CMPQ       SI, DX
-	JGE        swept2361
+	JGE        swept2412
 	MOVQ       DX, CX
 	ANDQ       $0x1f, CX
 	LEAQ       maskWindow<>+32(SB), DX
@@ -35253,19 +36674,1492 @@ stepped2360:
 	VANDPS     Y1, Y0, Y0
 	VPMOVMSKB  Y0, CX
 	TESTL      CX, CX
-	JNZ        found2358
+	JNZ        found2409
 
-swept2361:
+swept2412:
 	MOVQ n+0(FP), AX
 	MOVQ AX, ret+24(FP)
 	VZEROUPPER
 	RET
 
-found2358:
+found2409:
 	BSFL CX, CX
 	ADDQ SI, CX
 	SHRQ $0x03, CX
 	MOVQ CX, ret+24(FP)
+	VZEROUPPER
+	RET
+
+// func lastPass1x64(blocks int, width int, out *[2]float64, apart int, places *int32, in *[2]float64, signs *[2]float64, scale float64)
+// Requires: AVX, AVX2, SSE2
+TEXT ·lastPass1x64(SB), NOSPLIT, $0-64
+	MOVQ           in+40(FP), AX
+	MOVQ           places+32(FP), CX
+	MOVQ           width+8(FP), DX
+	SHLQ           $0x03, DX
+	ADDQ           DX, DX
+	MOVQ           apart+24(FP), BX
+	MOVQ           signs+48(FP), SI
+	VBROADCASTF128 (SI), Y0
+	MOVSD          scale+56(FP), X0
+	VBROADCASTSD   X0, Y0
+	IMULQ          DX, BX
+	LEAQ           (DX)(DX*2), SI
+	LEAQ           (BX)(BX*2), BX
+	MOVQ           blocks+0(FP), BX
+
+repeat2413:
+	MOVLQSX (CX), SI
+	IMULQ   DX, SI
+	MOVQ    out+16(FP), DI
+	ADDQ    DI, SI
+	MOVQ    DX, DI
+
+repeat2414:
+	VMOVUPS (AX), Y1
+	VMULPD  Y0, Y1, Y1
+	VMOVUPS Y1, (SI)
+	ADDQ    $0x20, AX
+	ADDQ    $0x20, SI
+	SUBQ    $0x20, DI
+	JG      repeat2414
+	ADDQ    $0x04, CX
+	SUBQ    $0x01, BX
+	JG      repeat2413
+	VZEROUPPER
+	RET
+
+// func pass2x64(blocks int, count int, width int, data *[2]float64, twiddles *[2]float64, signs *[2]float64)
+// Requires: AVX, FMA3
+TEXT ·pass2x64(SB), NOSPLIT, $0-48
+	MOVQ           data+24(FP), AX
+	MOVQ           width+16(FP), CX
+	SHLQ           $0x03, CX
+	ADDQ           CX, CX
+	MOVQ           count+8(FP), DX
+	MOVQ           signs+40(FP), BX
+	VBROADCASTF128 (BX), Y0
+	IMULQ          CX, DX
+	LEAQ           (DX)(DX*2), BX
+	IMUL3Q         $0x01, DX, BX
+	MOVQ           blocks+0(FP), SI
+
+repeat2415:
+	MOVQ twiddles+32(FP), DI
+	MOVQ count+8(FP), R8
+
+repeat2416:
+	MOVQ CX, R9
+
+repeat2417:
+	VMOVUPS        (AX), Y0
+	VMOVUPS        (AX)(DX*1), Y1
+	VADDPD         Y1, Y0, Y2
+	VSUBPD         Y1, Y0, Y0
+	VMOVUPS        Y2, (AX)
+	VBROADCASTSD   (DI), Y1
+	VBROADCASTSD   8(DI), Y2
+	VPERMILPD      $0x05, Y0, Y3
+	VMULPD         Y2, Y3, Y2
+	VFMADDSUB231PD Y1, Y0, Y2
+	VMOVUPS        Y2, (AX)(DX*1)
+	ADDQ           $0x20, AX
+	SUBQ           $0x20, R9
+	JG             repeat2417
+	ADDQ           $0x10, DI
+	SUBQ           $0x01, R8
+	JG             repeat2416
+	ADDQ           BX, AX
+	SUBQ           $0x01, SI
+	JG             repeat2415
+	VZEROUPPER
+	RET
+
+// func lastPass2x64(blocks int, width int, out *[2]float64, apart int, places *int32, in *[2]float64, signs *[2]float64, scale float64)
+// Requires: AVX, AVX2, SSE2
+TEXT ·lastPass2x64(SB), NOSPLIT, $0-64
+	MOVQ           in+40(FP), AX
+	MOVQ           places+32(FP), CX
+	MOVQ           width+8(FP), DX
+	SHLQ           $0x03, DX
+	ADDQ           DX, DX
+	MOVQ           apart+24(FP), BX
+	MOVQ           signs+48(FP), SI
+	VBROADCASTF128 (SI), Y0
+	MOVSD          scale+56(FP), X0
+	VBROADCASTSD   X0, Y0
+	IMULQ          DX, BX
+	LEAQ           (DX)(DX*2), SI
+	LEAQ           (BX)(BX*2), SI
+	MOVQ           blocks+0(FP), SI
+
+repeat2418:
+	MOVLQSX (CX), DI
+	IMULQ   DX, DI
+	MOVQ    out+16(FP), R8
+	ADDQ    R8, DI
+	MOVQ    DX, R8
+
+repeat2419:
+	VMOVUPS (AX), Y1
+	VMOVUPS (AX)(DX*1), Y2
+	VADDPD  Y2, Y1, Y3
+	VSUBPD  Y2, Y1, Y1
+	VMULPD  Y0, Y3, Y2
+	VMOVUPS Y2, (DI)
+	VMULPD  Y0, Y1, Y1
+	VMOVUPS Y1, (DI)(BX*1)
+	ADDQ    $0x20, AX
+	ADDQ    $0x20, DI
+	SUBQ    $0x20, R8
+	JG      repeat2419
+	ADDQ    DX, AX
+	ADDQ    $0x04, CX
+	SUBQ    $0x01, SI
+	JG      repeat2418
+	VZEROUPPER
+	RET
+
+// func pass3x64(blocks int, count int, width int, data *[2]float64, twiddles *[2]float64, signs *[2]float64)
+// Requires: AVX, FMA3
+TEXT ·pass3x64(SB), NOSPLIT, $0-48
+	MOVQ           data+24(FP), AX
+	MOVQ           width+16(FP), CX
+	SHLQ           $0x03, CX
+	ADDQ           CX, CX
+	MOVQ           count+8(FP), DX
+	MOVQ           signs+40(FP), BX
+	VBROADCASTF128 (BX), Y0
+	IMULQ          CX, DX
+	LEAQ           (DX)(DX*2), BX
+	IMUL3Q         $0x02, DX, BX
+	MOVQ           blocks+0(FP), SI
+
+repeat2420:
+	MOVQ twiddles+32(FP), DI
+	MOVQ count+8(FP), R8
+
+repeat2421:
+	MOVQ CX, R9
+
+repeat2422:
+	VMOVUPS        (AX), Y1
+	VMOVUPS        (AX)(DX*1), Y2
+	VMOVUPS        (AX)(DX*2), Y3
+	VADDPD         Y3, Y2, Y4
+	VSUBPD         Y3, Y2, Y2
+	VPERMILPD      $0x05, Y2, Y2
+	VXORPS         Y0, Y2, Y2
+	VADDPD         Y4, Y1, Y3
+	VMOVUPS        Y3, (AX)
+	VMOVUPS        Y1, Y1
+	VFMADD231PD    bitsbfe0000000000000<>+0(SB), Y4, Y1
+	VMULPD         bits3febb67ae8584caa<>+0(SB), Y2, Y2
+	VADDPD         Y2, Y1, Y3
+	VSUBPD         Y2, Y1, Y1
+	VBROADCASTSD   (DI), Y2
+	VBROADCASTSD   8(DI), Y4
+	VPERMILPD      $0x05, Y3, Y5
+	VMULPD         Y4, Y5, Y4
+	VFMADDSUB231PD Y2, Y3, Y4
+	VMOVUPS        Y4, (AX)(DX*1)
+	VBROADCASTSD   16(DI), Y2
+	VBROADCASTSD   24(DI), Y3
+	VPERMILPD      $0x05, Y1, Y4
+	VMULPD         Y3, Y4, Y3
+	VFMADDSUB231PD Y2, Y1, Y3
+	VMOVUPS        Y3, (AX)(DX*2)
+	ADDQ           $0x20, AX
+	SUBQ           $0x20, R9
+	JG             repeat2422
+	ADDQ           $0x20, DI
+	SUBQ           $0x01, R8
+	JG             repeat2421
+	ADDQ           BX, AX
+	SUBQ           $0x01, SI
+	JG             repeat2420
+	VZEROUPPER
+	RET
+
+DATA bits3febb67ae8584caa<>+0(SB)/8, $0x3febb67ae8584caa
+DATA bits3febb67ae8584caa<>+8(SB)/8, $0x3febb67ae8584caa
+DATA bits3febb67ae8584caa<>+16(SB)/8, $0x3febb67ae8584caa
+DATA bits3febb67ae8584caa<>+24(SB)/8, $0x3febb67ae8584caa
+GLOBL bits3febb67ae8584caa<>(SB), RODATA|NOPTR, $32
+
+// func lastPass3x64(blocks int, width int, out *[2]float64, apart int, places *int32, in *[2]float64, signs *[2]float64, scale float64)
+// Requires: AVX, AVX2, FMA3, SSE2
+TEXT ·lastPass3x64(SB), NOSPLIT, $0-64
+	MOVQ           in+40(FP), AX
+	MOVQ           places+32(FP), CX
+	MOVQ           width+8(FP), DX
+	SHLQ           $0x03, DX
+	ADDQ           DX, DX
+	MOVQ           apart+24(FP), BX
+	MOVQ           signs+48(FP), SI
+	VBROADCASTF128 (SI), Y0
+	MOVSD          scale+56(FP), X1
+	VBROADCASTSD   X1, Y1
+	IMULQ          DX, BX
+	LEAQ           (DX)(DX*2), SI
+	LEAQ           (BX)(BX*2), SI
+	MOVQ           blocks+0(FP), SI
+
+repeat2423:
+	MOVLQSX (CX), DI
+	IMULQ   DX, DI
+	MOVQ    out+16(FP), R8
+	ADDQ    R8, DI
+	MOVQ    DX, R8
+
+repeat2424:
+	VMOVUPS     (AX), Y2
+	VMOVUPS     (AX)(DX*1), Y3
+	VMOVUPS     (AX)(DX*2), Y4
+	VADDPD      Y4, Y3, Y5
+	VSUBPD      Y4, Y3, Y3
+	VPERMILPD   $0x05, Y3, Y3
+	VXORPS      Y0, Y3, Y3
+	VADDPD      Y5, Y2, Y4
+	VMULPD      Y1, Y4, Y4
+	VMOVUPS     Y4, (DI)
+	VMOVUPS     Y2, Y2
+	VFMADD231PD bitsbfe0000000000000<>+0(SB), Y5, Y2
+	VMULPD      bits3febb67ae8584caa<>+0(SB), Y3, Y3
+	VADDPD      Y3, Y2, Y4
+	VSUBPD      Y3, Y2, Y2
+	VMULPD      Y1, Y4, Y3
+	VMOVUPS     Y3, (DI)(BX*1)
+	VMULPD      Y1, Y2, Y2
+	VMOVUPS     Y2, (DI)(BX*2)
+	ADDQ        $0x20, AX
+	ADDQ        $0x20, DI
+	SUBQ        $0x20, R8
+	JG          repeat2424
+	ADDQ        DX, AX
+	ADDQ        DX, AX
+	ADDQ        $0x04, CX
+	SUBQ        $0x01, SI
+	JG          repeat2423
+	VZEROUPPER
+	RET
+
+// func pass4x64(blocks int, count int, width int, data *[2]float64, twiddles *[2]float64, signs *[2]float64)
+// Requires: AVX, FMA3
+TEXT ·pass4x64(SB), NOSPLIT, $0-48
+	MOVQ           data+24(FP), AX
+	MOVQ           width+16(FP), CX
+	SHLQ           $0x03, CX
+	ADDQ           CX, CX
+	MOVQ           count+8(FP), DX
+	MOVQ           signs+40(FP), BX
+	VBROADCASTF128 (BX), Y0
+	IMULQ          CX, DX
+	LEAQ           (DX)(DX*2), BX
+	IMUL3Q         $0x03, DX, SI
+	MOVQ           blocks+0(FP), DI
+
+repeat2425:
+	MOVQ twiddles+32(FP), R8
+	MOVQ count+8(FP), R9
+
+repeat2426:
+	MOVQ CX, R10
+
+repeat2427:
+	VMOVUPS        (AX), Y1
+	VMOVUPS        (AX)(DX*2), Y2
+	VADDPD         Y2, Y1, Y3
+	VSUBPD         Y2, Y1, Y1
+	VMOVUPS        (AX)(DX*1), Y2
+	VMOVUPS        (AX)(BX*1), Y4
+	VADDPD         Y4, Y2, Y5
+	VSUBPD         Y4, Y2, Y2
+	VADDPD         Y5, Y3, Y4
+	VSUBPD         Y5, Y3, Y3
+	VPERMILPD      $0x05, Y2, Y2
+	VXORPS         Y0, Y2, Y2
+	VADDPD         Y2, Y1, Y5
+	VSUBPD         Y2, Y1, Y1
+	VMOVUPS        Y4, (AX)
+	VBROADCASTSD   (R8), Y2
+	VBROADCASTSD   8(R8), Y4
+	VPERMILPD      $0x05, Y5, Y6
+	VMULPD         Y4, Y6, Y4
+	VFMADDSUB231PD Y2, Y5, Y4
+	VMOVUPS        Y4, (AX)(DX*1)
+	VBROADCASTSD   16(R8), Y2
+	VBROADCASTSD   24(R8), Y4
+	VPERMILPD      $0x05, Y3, Y5
+	VMULPD         Y4, Y5, Y4
+	VFMADDSUB231PD Y2, Y3, Y4
+	VMOVUPS        Y4, (AX)(DX*2)
+	VBROADCASTSD   32(R8), Y2
+	VBROADCASTSD   40(R8), Y3
+	VPERMILPD      $0x05, Y1, Y4
+	VMULPD         Y3, Y4, Y3
+	VFMADDSUB231PD Y2, Y1, Y3
+	VMOVUPS        Y3, (AX)(BX*1)
+	ADDQ           $0x20, AX
+	SUBQ           $0x20, R10
+	JG             repeat2427
+	ADDQ           $0x30, R8
+	SUBQ           $0x01, R9
+	JG             repeat2426
+	ADDQ           SI, AX
+	SUBQ           $0x01, DI
+	JG             repeat2425
+	VZEROUPPER
+	RET
+
+// func lastPass4x64(blocks int, width int, out *[2]float64, apart int, places *int32, in *[2]float64, signs *[2]float64, scale float64)
+// Requires: AVX, AVX2, SSE2
+TEXT ·lastPass4x64(SB), NOSPLIT, $0-64
+	MOVQ           in+40(FP), AX
+	MOVQ           places+32(FP), CX
+	MOVQ           width+8(FP), DX
+	SHLQ           $0x03, DX
+	ADDQ           DX, DX
+	MOVQ           apart+24(FP), BX
+	MOVQ           signs+48(FP), SI
+	VBROADCASTF128 (SI), Y0
+	MOVSD          scale+56(FP), X1
+	VBROADCASTSD   X1, Y1
+	IMULQ          DX, BX
+	LEAQ           (DX)(DX*2), SI
+	LEAQ           (BX)(BX*2), DI
+	MOVQ           blocks+0(FP), R8
+
+repeat2428:
+	MOVLQSX (CX), R9
+	IMULQ   DX, R9
+	MOVQ    out+16(FP), R10
+	ADDQ    R10, R9
+	MOVQ    DX, R10
+
+repeat2429:
+	VMOVUPS   (AX), Y2
+	VMOVUPS   (AX)(DX*2), Y3
+	VADDPD    Y3, Y2, Y4
+	VSUBPD    Y3, Y2, Y2
+	VMOVUPS   (AX)(DX*1), Y3
+	VMOVUPS   (AX)(SI*1), Y5
+	VADDPD    Y5, Y3, Y6
+	VSUBPD    Y5, Y3, Y3
+	VADDPD    Y6, Y4, Y5
+	VSUBPD    Y6, Y4, Y4
+	VPERMILPD $0x05, Y3, Y3
+	VXORPS    Y0, Y3, Y3
+	VADDPD    Y3, Y2, Y6
+	VSUBPD    Y3, Y2, Y2
+	VMULPD    Y1, Y5, Y3
+	VMOVUPS   Y3, (R9)
+	VMULPD    Y1, Y6, Y3
+	VMOVUPS   Y3, (R9)(BX*1)
+	VMULPD    Y1, Y4, Y3
+	VMOVUPS   Y3, (R9)(BX*2)
+	VMULPD    Y1, Y2, Y2
+	VMOVUPS   Y2, (R9)(DI*1)
+	ADDQ      $0x20, AX
+	ADDQ      $0x20, R9
+	SUBQ      $0x20, R10
+	JG        repeat2429
+	ADDQ      DX, AX
+	ADDQ      DX, AX
+	ADDQ      DX, AX
+	ADDQ      $0x04, CX
+	SUBQ      $0x01, R8
+	JG        repeat2428
+	VZEROUPPER
+	RET
+
+// func pass5x64(blocks int, count int, width int, data *[2]float64, twiddles *[2]float64, signs *[2]float64)
+// Requires: AVX, FMA3
+TEXT ·pass5x64(SB), NOSPLIT, $0-48
+	MOVQ           data+24(FP), AX
+	MOVQ           width+16(FP), CX
+	SHLQ           $0x03, CX
+	ADDQ           CX, CX
+	MOVQ           count+8(FP), DX
+	MOVQ           signs+40(FP), BX
+	VBROADCASTF128 (BX), Y0
+	IMULQ          CX, DX
+	LEAQ           (DX)(DX*2), BX
+	IMUL3Q         $0x04, DX, SI
+	MOVQ           blocks+0(FP), DI
+
+repeat2430:
+	MOVQ twiddles+32(FP), R8
+	MOVQ count+8(FP), R9
+
+repeat2431:
+	MOVQ CX, R10
+
+repeat2432:
+	LEAQ           (AX)(DX*4), R11
+	VMOVUPS        (AX), Y1
+	VMOVUPS        (AX)(DX*1), Y2
+	VMOVUPS        (R11), Y3
+	VADDPD         Y3, Y2, Y4
+	VSUBPD         Y3, Y2, Y2
+	VPERMILPD      $0x05, Y2, Y2
+	VXORPS         Y0, Y2, Y2
+	VADDPD         Y4, Y1, Y3
+	VMOVUPS        (AX)(DX*2), Y5
+	VMOVUPS        (AX)(BX*1), Y6
+	VADDPD         Y6, Y5, Y7
+	VSUBPD         Y6, Y5, Y5
+	VPERMILPD      $0x05, Y5, Y5
+	VXORPS         Y0, Y5, Y5
+	VADDPD         Y7, Y3, Y3
+	VMOVUPS        Y3, (AX)
+	VMOVUPS        Y1, Y3
+	VFMADD231PD    bits3fd3c6ef372fe950<>+0(SB), Y4, Y3
+	VMULPD         bits3fee6f0e134454ff<>+0(SB), Y2, Y6
+	VMOVUPS        Y3, Y3
+	VFMADD231PD    bitsbfe9e3779b97f4a8<>+0(SB), Y7, Y3
+	VMOVUPS        Y6, Y6
+	VFMADD231PD    bits3fe2cf2304755a5e<>+0(SB), Y5, Y6
+	VADDPD         Y6, Y3, Y8
+	VSUBPD         Y6, Y3, Y3
+	VBROADCASTSD   (R8), Y6
+	VBROADCASTSD   8(R8), Y9
+	VPERMILPD      $0x05, Y8, Y10
+	VMULPD         Y9, Y10, Y9
+	VFMADDSUB231PD Y6, Y8, Y9
+	VMOVUPS        Y9, (AX)(DX*1)
+	VBROADCASTSD   48(R8), Y6
+	VBROADCASTSD   56(R8), Y8
+	VPERMILPD      $0x05, Y3, Y9
+	VMULPD         Y8, Y9, Y8
+	VFMADDSUB231PD Y6, Y3, Y8
+	VMOVUPS        Y8, (R11)
+	VMOVUPS        Y1, Y1
+	VFMADD231PD    bitsbfe9e3779b97f4a8<>+0(SB), Y4, Y1
+	VMULPD         bits3fe2cf2304755a5e<>+0(SB), Y2, Y2
+	VMOVUPS        Y1, Y1
+	VFMADD231PD    bits3fd3c6ef372fe950<>+0(SB), Y7, Y1
+	VMOVUPS        Y2, Y2
+	VFMADD231PD    bitsbfee6f0e134454ff<>+0(SB), Y5, Y2
+	VADDPD         Y2, Y1, Y3
+	VSUBPD         Y2, Y1, Y1
+	VBROADCASTSD   16(R8), Y2
+	VBROADCASTSD   24(R8), Y4
+	VPERMILPD      $0x05, Y3, Y5
+	VMULPD         Y4, Y5, Y4
+	VFMADDSUB231PD Y2, Y3, Y4
+	VMOVUPS        Y4, (AX)(DX*2)
+	VBROADCASTSD   32(R8), Y2
+	VBROADCASTSD   40(R8), Y3
+	VPERMILPD      $0x05, Y1, Y4
+	VMULPD         Y3, Y4, Y3
+	VFMADDSUB231PD Y2, Y1, Y3
+	VMOVUPS        Y3, (AX)(BX*1)
+	ADDQ           $0x20, AX
+	SUBQ           $0x20, R10
+	JG             repeat2432
+	ADDQ           $0x40, R8
+	SUBQ           $0x01, R9
+	JG             repeat2431
+	ADDQ           SI, AX
+	SUBQ           $0x01, DI
+	JG             repeat2430
+	VZEROUPPER
+	RET
+
+DATA bits3fd3c6ef372fe950<>+0(SB)/8, $0x3fd3c6ef372fe950
+DATA bits3fd3c6ef372fe950<>+8(SB)/8, $0x3fd3c6ef372fe950
+DATA bits3fd3c6ef372fe950<>+16(SB)/8, $0x3fd3c6ef372fe950
+DATA bits3fd3c6ef372fe950<>+24(SB)/8, $0x3fd3c6ef372fe950
+GLOBL bits3fd3c6ef372fe950<>(SB), RODATA|NOPTR, $32
+
+DATA bits3fee6f0e134454ff<>+0(SB)/8, $0x3fee6f0e134454ff
+DATA bits3fee6f0e134454ff<>+8(SB)/8, $0x3fee6f0e134454ff
+DATA bits3fee6f0e134454ff<>+16(SB)/8, $0x3fee6f0e134454ff
+DATA bits3fee6f0e134454ff<>+24(SB)/8, $0x3fee6f0e134454ff
+GLOBL bits3fee6f0e134454ff<>(SB), RODATA|NOPTR, $32
+
+DATA bitsbfe9e3779b97f4a8<>+0(SB)/8, $0xbfe9e3779b97f4a8
+DATA bitsbfe9e3779b97f4a8<>+8(SB)/8, $0xbfe9e3779b97f4a8
+DATA bitsbfe9e3779b97f4a8<>+16(SB)/8, $0xbfe9e3779b97f4a8
+DATA bitsbfe9e3779b97f4a8<>+24(SB)/8, $0xbfe9e3779b97f4a8
+GLOBL bitsbfe9e3779b97f4a8<>(SB), RODATA|NOPTR, $32
+
+DATA bits3fe2cf2304755a5e<>+0(SB)/8, $0x3fe2cf2304755a5e
+DATA bits3fe2cf2304755a5e<>+8(SB)/8, $0x3fe2cf2304755a5e
+DATA bits3fe2cf2304755a5e<>+16(SB)/8, $0x3fe2cf2304755a5e
+DATA bits3fe2cf2304755a5e<>+24(SB)/8, $0x3fe2cf2304755a5e
+GLOBL bits3fe2cf2304755a5e<>(SB), RODATA|NOPTR, $32
+
+DATA bitsbfee6f0e134454ff<>+0(SB)/8, $0xbfee6f0e134454ff
+DATA bitsbfee6f0e134454ff<>+8(SB)/8, $0xbfee6f0e134454ff
+DATA bitsbfee6f0e134454ff<>+16(SB)/8, $0xbfee6f0e134454ff
+DATA bitsbfee6f0e134454ff<>+24(SB)/8, $0xbfee6f0e134454ff
+GLOBL bitsbfee6f0e134454ff<>(SB), RODATA|NOPTR, $32
+
+// func lastPass5x64(blocks int, width int, out *[2]float64, apart int, places *int32, in *[2]float64, signs *[2]float64, scale float64)
+// Requires: AVX, AVX2, FMA3, SSE2
+TEXT ·lastPass5x64(SB), NOSPLIT, $0-64
+	MOVQ           in+40(FP), AX
+	MOVQ           places+32(FP), CX
+	MOVQ           width+8(FP), DX
+	SHLQ           $0x03, DX
+	ADDQ           DX, DX
+	MOVQ           apart+24(FP), BX
+	MOVQ           signs+48(FP), SI
+	VBROADCASTF128 (SI), Y0
+	MOVSD          scale+56(FP), X1
+	VBROADCASTSD   X1, Y1
+	IMULQ          DX, BX
+	LEAQ           (DX)(DX*2), SI
+	LEAQ           (BX)(BX*2), DI
+	MOVQ           blocks+0(FP), R8
+
+repeat2433:
+	MOVLQSX (CX), R9
+	IMULQ   DX, R9
+	MOVQ    out+16(FP), R10
+	ADDQ    R10, R9
+	MOVQ    DX, R10
+
+repeat2434:
+	LEAQ        (AX)(DX*4), R11
+	LEAQ        (R9)(BX*4), R12
+	VMOVUPS     (AX), Y2
+	VMOVUPS     (AX)(DX*1), Y3
+	VMOVUPS     (R11), Y4
+	VADDPD      Y4, Y3, Y5
+	VSUBPD      Y4, Y3, Y3
+	VPERMILPD   $0x05, Y3, Y3
+	VXORPS      Y0, Y3, Y3
+	VADDPD      Y5, Y2, Y4
+	VMOVUPS     (AX)(DX*2), Y6
+	VMOVUPS     (AX)(SI*1), Y7
+	VADDPD      Y7, Y6, Y8
+	VSUBPD      Y7, Y6, Y6
+	VPERMILPD   $0x05, Y6, Y6
+	VXORPS      Y0, Y6, Y6
+	VADDPD      Y8, Y4, Y4
+	VMULPD      Y1, Y4, Y4
+	VMOVUPS     Y4, (R9)
+	VMOVUPS     Y2, Y4
+	VFMADD231PD bits3fd3c6ef372fe950<>+0(SB), Y5, Y4
+	VMULPD      bits3fee6f0e134454ff<>+0(SB), Y3, Y7
+	VMOVUPS     Y4, Y4
+	VFMADD231PD bitsbfe9e3779b97f4a8<>+0(SB), Y8, Y4
+	VMOVUPS     Y7, Y7
+	VFMADD231PD bits3fe2cf2304755a5e<>+0(SB), Y6, Y7
+	VADDPD      Y7, Y4, Y9
+	VSUBPD      Y7, Y4, Y4
+	VMULPD      Y1, Y9, Y7
+	VMOVUPS     Y7, (R9)(BX*1)
+	VMULPD      Y1, Y4, Y4
+	VMOVUPS     Y4, (R12)
+	VMOVUPS     Y2, Y2
+	VFMADD231PD bitsbfe9e3779b97f4a8<>+0(SB), Y5, Y2
+	VMULPD      bits3fe2cf2304755a5e<>+0(SB), Y3, Y3
+	VMOVUPS     Y2, Y2
+	VFMADD231PD bits3fd3c6ef372fe950<>+0(SB), Y8, Y2
+	VMOVUPS     Y3, Y3
+	VFMADD231PD bitsbfee6f0e134454ff<>+0(SB), Y6, Y3
+	VADDPD      Y3, Y2, Y4
+	VSUBPD      Y3, Y2, Y2
+	VMULPD      Y1, Y4, Y3
+	VMOVUPS     Y3, (R9)(BX*2)
+	VMULPD      Y1, Y2, Y2
+	VMOVUPS     Y2, (R9)(DI*1)
+	ADDQ        $0x20, AX
+	ADDQ        $0x20, R9
+	SUBQ        $0x20, R10
+	JG          repeat2434
+	ADDQ        DX, AX
+	ADDQ        DX, AX
+	ADDQ        DX, AX
+	ADDQ        DX, AX
+	ADDQ        $0x04, CX
+	SUBQ        $0x01, R8
+	JG          repeat2433
+	VZEROUPPER
+	RET
+
+// func pass7x64(blocks int, count int, width int, data *[2]float64, twiddles *[2]float64, signs *[2]float64)
+// Requires: AVX, FMA3
+TEXT ·pass7x64(SB), NOSPLIT, $0-48
+	MOVQ           data+24(FP), AX
+	MOVQ           width+16(FP), CX
+	SHLQ           $0x03, CX
+	ADDQ           CX, CX
+	MOVQ           count+8(FP), DX
+	MOVQ           signs+40(FP), BX
+	VBROADCASTF128 (BX), Y0
+	IMULQ          CX, DX
+	LEAQ           (DX)(DX*2), BX
+	IMUL3Q         $0x06, DX, SI
+	MOVQ           blocks+0(FP), DI
+
+repeat2435:
+	MOVQ twiddles+32(FP), R8
+	MOVQ count+8(FP), R9
+
+repeat2436:
+	MOVQ CX, R10
+
+repeat2437:
+	LEAQ           (AX)(DX*4), R11
+	VMOVUPS        (AX), Y1
+	VMOVUPS        (AX)(DX*1), Y2
+	VMOVUPS        (R11)(DX*2), Y3
+	VADDPD         Y3, Y2, Y4
+	VSUBPD         Y3, Y2, Y2
+	VPERMILPD      $0x05, Y2, Y2
+	VXORPS         Y0, Y2, Y2
+	VADDPD         Y4, Y1, Y3
+	VMOVUPS        (AX)(DX*2), Y5
+	VMOVUPS        (R11)(DX*1), Y6
+	VADDPD         Y6, Y5, Y7
+	VSUBPD         Y6, Y5, Y5
+	VPERMILPD      $0x05, Y5, Y5
+	VXORPS         Y0, Y5, Y5
+	VADDPD         Y7, Y3, Y3
+	VMOVUPS        (AX)(BX*1), Y6
+	VMOVUPS        (R11), Y8
+	VADDPD         Y8, Y6, Y9
+	VSUBPD         Y8, Y6, Y6
+	VPERMILPD      $0x05, Y6, Y6
+	VXORPS         Y0, Y6, Y6
+	VADDPD         Y9, Y3, Y3
+	VMOVUPS        Y3, (AX)
+	VMOVUPS        Y1, Y3
+	VFMADD231PD    bits3fe3f3a0e28bedd1<>+0(SB), Y4, Y3
+	VMULPD         bits3fe904c37505de4b<>+0(SB), Y2, Y8
+	VMOVUPS        Y3, Y3
+	VFMADD231PD    bitsbfcc7b90e3024582<>+0(SB), Y7, Y3
+	VMOVUPS        Y8, Y8
+	VFMADD231PD    bits3fef329c0558e969<>+0(SB), Y5, Y8
+	VMOVUPS        Y3, Y3
+	VFMADD231PD    bitsbfecd4bca9cb5c71<>+0(SB), Y9, Y3
+	VMOVUPS        Y8, Y8
+	VFMADD231PD    bits3fdbc4c04d71abc1<>+0(SB), Y6, Y8
+	VADDPD         Y8, Y3, Y10
+	VSUBPD         Y8, Y3, Y3
+	VBROADCASTSD   (R8), Y8
+	VBROADCASTSD   8(R8), Y11
+	VPERMILPD      $0x05, Y10, Y12
+	VMULPD         Y11, Y12, Y11
+	VFMADDSUB231PD Y8, Y10, Y11
+	VMOVUPS        Y11, (AX)(DX*1)
+	VBROADCASTSD   80(R8), Y8
+	VBROADCASTSD   88(R8), Y10
+	VPERMILPD      $0x05, Y3, Y11
+	VMULPD         Y10, Y11, Y10
+	VFMADDSUB231PD Y8, Y3, Y10
+	VMOVUPS        Y10, (R11)(DX*2)
+	VMOVUPS        Y1, Y3
+	VFMADD231PD    bitsbfcc7b90e3024582<>+0(SB), Y4, Y3
+	VMULPD         bits3fef329c0558e969<>+0(SB), Y2, Y8
+	VMOVUPS        Y3, Y3
+	VFMADD231PD    bitsbfecd4bca9cb5c71<>+0(SB), Y7, Y3
+	VMOVUPS        Y8, Y8
+	VFMADD231PD    bitsbfdbc4c04d71abc1<>+0(SB), Y5, Y8
+	VMOVUPS        Y3, Y3
+	VFMADD231PD    bits3fe3f3a0e28bedd1<>+0(SB), Y9, Y3
+	VMOVUPS        Y8, Y8
+	VFMADD231PD    bitsbfe904c37505de4b<>+0(SB), Y6, Y8
+	VADDPD         Y8, Y3, Y10
+	VSUBPD         Y8, Y3, Y3
+	VBROADCASTSD   16(R8), Y8
+	VBROADCASTSD   24(R8), Y11
+	VPERMILPD      $0x05, Y10, Y12
+	VMULPD         Y11, Y12, Y11
+	VFMADDSUB231PD Y8, Y10, Y11
+	VMOVUPS        Y11, (AX)(DX*2)
+	VBROADCASTSD   64(R8), Y8
+	VBROADCASTSD   72(R8), Y10
+	VPERMILPD      $0x05, Y3, Y11
+	VMULPD         Y10, Y11, Y10
+	VFMADDSUB231PD Y8, Y3, Y10
+	VMOVUPS        Y10, (R11)(DX*1)
+	VMOVUPS        Y1, Y1
+	VFMADD231PD    bitsbfecd4bca9cb5c71<>+0(SB), Y4, Y1
+	VMULPD         bits3fdbc4c04d71abc1<>+0(SB), Y2, Y2
+	VMOVUPS        Y1, Y1
+	VFMADD231PD    bits3fe3f3a0e28bedd1<>+0(SB), Y7, Y1
+	VMOVUPS        Y2, Y2
+	VFMADD231PD    bitsbfe904c37505de4b<>+0(SB), Y5, Y2
+	VMOVUPS        Y1, Y1
+	VFMADD231PD    bitsbfcc7b90e3024582<>+0(SB), Y9, Y1
+	VMOVUPS        Y2, Y2
+	VFMADD231PD    bits3fef329c0558e969<>+0(SB), Y6, Y2
+	VADDPD         Y2, Y1, Y3
+	VSUBPD         Y2, Y1, Y1
+	VBROADCASTSD   32(R8), Y2
+	VBROADCASTSD   40(R8), Y4
+	VPERMILPD      $0x05, Y3, Y5
+	VMULPD         Y4, Y5, Y4
+	VFMADDSUB231PD Y2, Y3, Y4
+	VMOVUPS        Y4, (AX)(BX*1)
+	VBROADCASTSD   48(R8), Y2
+	VBROADCASTSD   56(R8), Y3
+	VPERMILPD      $0x05, Y1, Y4
+	VMULPD         Y3, Y4, Y3
+	VFMADDSUB231PD Y2, Y1, Y3
+	VMOVUPS        Y3, (R11)
+	ADDQ           $0x20, AX
+	SUBQ           $0x20, R10
+	JG             repeat2437
+	ADDQ           $0x60, R8
+	SUBQ           $0x01, R9
+	JG             repeat2436
+	ADDQ           SI, AX
+	SUBQ           $0x01, DI
+	JG             repeat2435
+	VZEROUPPER
+	RET
+
+DATA bits3fe3f3a0e28bedd1<>+0(SB)/8, $0x3fe3f3a0e28bedd1
+DATA bits3fe3f3a0e28bedd1<>+8(SB)/8, $0x3fe3f3a0e28bedd1
+DATA bits3fe3f3a0e28bedd1<>+16(SB)/8, $0x3fe3f3a0e28bedd1
+DATA bits3fe3f3a0e28bedd1<>+24(SB)/8, $0x3fe3f3a0e28bedd1
+GLOBL bits3fe3f3a0e28bedd1<>(SB), RODATA|NOPTR, $32
+
+DATA bits3fe904c37505de4b<>+0(SB)/8, $0x3fe904c37505de4b
+DATA bits3fe904c37505de4b<>+8(SB)/8, $0x3fe904c37505de4b
+DATA bits3fe904c37505de4b<>+16(SB)/8, $0x3fe904c37505de4b
+DATA bits3fe904c37505de4b<>+24(SB)/8, $0x3fe904c37505de4b
+GLOBL bits3fe904c37505de4b<>(SB), RODATA|NOPTR, $32
+
+DATA bitsbfcc7b90e3024582<>+0(SB)/8, $0xbfcc7b90e3024582
+DATA bitsbfcc7b90e3024582<>+8(SB)/8, $0xbfcc7b90e3024582
+DATA bitsbfcc7b90e3024582<>+16(SB)/8, $0xbfcc7b90e3024582
+DATA bitsbfcc7b90e3024582<>+24(SB)/8, $0xbfcc7b90e3024582
+GLOBL bitsbfcc7b90e3024582<>(SB), RODATA|NOPTR, $32
+
+DATA bits3fef329c0558e969<>+0(SB)/8, $0x3fef329c0558e969
+DATA bits3fef329c0558e969<>+8(SB)/8, $0x3fef329c0558e969
+DATA bits3fef329c0558e969<>+16(SB)/8, $0x3fef329c0558e969
+DATA bits3fef329c0558e969<>+24(SB)/8, $0x3fef329c0558e969
+GLOBL bits3fef329c0558e969<>(SB), RODATA|NOPTR, $32
+
+DATA bitsbfecd4bca9cb5c71<>+0(SB)/8, $0xbfecd4bca9cb5c71
+DATA bitsbfecd4bca9cb5c71<>+8(SB)/8, $0xbfecd4bca9cb5c71
+DATA bitsbfecd4bca9cb5c71<>+16(SB)/8, $0xbfecd4bca9cb5c71
+DATA bitsbfecd4bca9cb5c71<>+24(SB)/8, $0xbfecd4bca9cb5c71
+GLOBL bitsbfecd4bca9cb5c71<>(SB), RODATA|NOPTR, $32
+
+DATA bits3fdbc4c04d71abc1<>+0(SB)/8, $0x3fdbc4c04d71abc1
+DATA bits3fdbc4c04d71abc1<>+8(SB)/8, $0x3fdbc4c04d71abc1
+DATA bits3fdbc4c04d71abc1<>+16(SB)/8, $0x3fdbc4c04d71abc1
+DATA bits3fdbc4c04d71abc1<>+24(SB)/8, $0x3fdbc4c04d71abc1
+GLOBL bits3fdbc4c04d71abc1<>(SB), RODATA|NOPTR, $32
+
+DATA bitsbfdbc4c04d71abc1<>+0(SB)/8, $0xbfdbc4c04d71abc1
+DATA bitsbfdbc4c04d71abc1<>+8(SB)/8, $0xbfdbc4c04d71abc1
+DATA bitsbfdbc4c04d71abc1<>+16(SB)/8, $0xbfdbc4c04d71abc1
+DATA bitsbfdbc4c04d71abc1<>+24(SB)/8, $0xbfdbc4c04d71abc1
+GLOBL bitsbfdbc4c04d71abc1<>(SB), RODATA|NOPTR, $32
+
+DATA bitsbfe904c37505de4b<>+0(SB)/8, $0xbfe904c37505de4b
+DATA bitsbfe904c37505de4b<>+8(SB)/8, $0xbfe904c37505de4b
+DATA bitsbfe904c37505de4b<>+16(SB)/8, $0xbfe904c37505de4b
+DATA bitsbfe904c37505de4b<>+24(SB)/8, $0xbfe904c37505de4b
+GLOBL bitsbfe904c37505de4b<>(SB), RODATA|NOPTR, $32
+
+// func lastPass7x64(blocks int, width int, out *[2]float64, apart int, places *int32, in *[2]float64, signs *[2]float64, scale float64)
+// Requires: AVX, AVX2, FMA3, SSE2
+TEXT ·lastPass7x64(SB), NOSPLIT, $0-64
+	MOVQ           in+40(FP), AX
+	MOVQ           places+32(FP), CX
+	MOVQ           width+8(FP), DX
+	SHLQ           $0x03, DX
+	ADDQ           DX, DX
+	MOVQ           apart+24(FP), BX
+	MOVQ           signs+48(FP), SI
+	VBROADCASTF128 (SI), Y0
+	MOVSD          scale+56(FP), X1
+	VBROADCASTSD   X1, Y1
+	IMULQ          DX, BX
+	LEAQ           (DX)(DX*2), SI
+	LEAQ           (BX)(BX*2), DI
+	MOVQ           blocks+0(FP), R8
+
+repeat2438:
+	MOVLQSX (CX), R9
+	IMULQ   DX, R9
+	MOVQ    out+16(FP), R10
+	ADDQ    R10, R9
+	MOVQ    DX, R10
+
+repeat2439:
+	LEAQ        (AX)(DX*4), R11
+	LEAQ        (R9)(BX*4), R12
+	VMOVUPS     (AX), Y2
+	VMOVUPS     (AX)(DX*1), Y3
+	VMOVUPS     (R11)(DX*2), Y4
+	VADDPD      Y4, Y3, Y5
+	VSUBPD      Y4, Y3, Y3
+	VPERMILPD   $0x05, Y3, Y3
+	VXORPS      Y0, Y3, Y3
+	VADDPD      Y5, Y2, Y4
+	VMOVUPS     (AX)(DX*2), Y6
+	VMOVUPS     (R11)(DX*1), Y7
+	VADDPD      Y7, Y6, Y8
+	VSUBPD      Y7, Y6, Y6
+	VPERMILPD   $0x05, Y6, Y6
+	VXORPS      Y0, Y6, Y6
+	VADDPD      Y8, Y4, Y4
+	VMOVUPS     (AX)(SI*1), Y7
+	VMOVUPS     (R11), Y9
+	VADDPD      Y9, Y7, Y10
+	VSUBPD      Y9, Y7, Y7
+	VPERMILPD   $0x05, Y7, Y7
+	VXORPS      Y0, Y7, Y7
+	VADDPD      Y10, Y4, Y4
+	VMULPD      Y1, Y4, Y4
+	VMOVUPS     Y4, (R9)
+	VMOVUPS     Y2, Y4
+	VFMADD231PD bits3fe3f3a0e28bedd1<>+0(SB), Y5, Y4
+	VMULPD      bits3fe904c37505de4b<>+0(SB), Y3, Y9
+	VMOVUPS     Y4, Y4
+	VFMADD231PD bitsbfcc7b90e3024582<>+0(SB), Y8, Y4
+	VMOVUPS     Y9, Y9
+	VFMADD231PD bits3fef329c0558e969<>+0(SB), Y6, Y9
+	VMOVUPS     Y4, Y4
+	VFMADD231PD bitsbfecd4bca9cb5c71<>+0(SB), Y10, Y4
+	VMOVUPS     Y9, Y9
+	VFMADD231PD bits3fdbc4c04d71abc1<>+0(SB), Y7, Y9
+	VADDPD      Y9, Y4, Y11
+	VSUBPD      Y9, Y4, Y4
+	VMULPD      Y1, Y11, Y9
+	VMOVUPS     Y9, (R9)(BX*1)
+	VMULPD      Y1, Y4, Y4
+	VMOVUPS     Y4, (R12)(BX*2)
+	VMOVUPS     Y2, Y4
+	VFMADD231PD bitsbfcc7b90e3024582<>+0(SB), Y5, Y4
+	VMULPD      bits3fef329c0558e969<>+0(SB), Y3, Y9
+	VMOVUPS     Y4, Y4
+	VFMADD231PD bitsbfecd4bca9cb5c71<>+0(SB), Y8, Y4
+	VMOVUPS     Y9, Y9
+	VFMADD231PD bitsbfdbc4c04d71abc1<>+0(SB), Y6, Y9
+	VMOVUPS     Y4, Y4
+	VFMADD231PD bits3fe3f3a0e28bedd1<>+0(SB), Y10, Y4
+	VMOVUPS     Y9, Y9
+	VFMADD231PD bitsbfe904c37505de4b<>+0(SB), Y7, Y9
+	VADDPD      Y9, Y4, Y11
+	VSUBPD      Y9, Y4, Y4
+	VMULPD      Y1, Y11, Y9
+	VMOVUPS     Y9, (R9)(BX*2)
+	VMULPD      Y1, Y4, Y4
+	VMOVUPS     Y4, (R12)(BX*1)
+	VMOVUPS     Y2, Y2
+	VFMADD231PD bitsbfecd4bca9cb5c71<>+0(SB), Y5, Y2
+	VMULPD      bits3fdbc4c04d71abc1<>+0(SB), Y3, Y3
+	VMOVUPS     Y2, Y2
+	VFMADD231PD bits3fe3f3a0e28bedd1<>+0(SB), Y8, Y2
+	VMOVUPS     Y3, Y3
+	VFMADD231PD bitsbfe904c37505de4b<>+0(SB), Y6, Y3
+	VMOVUPS     Y2, Y2
+	VFMADD231PD bitsbfcc7b90e3024582<>+0(SB), Y10, Y2
+	VMOVUPS     Y3, Y3
+	VFMADD231PD bits3fef329c0558e969<>+0(SB), Y7, Y3
+	VADDPD      Y3, Y2, Y4
+	VSUBPD      Y3, Y2, Y2
+	VMULPD      Y1, Y4, Y3
+	VMOVUPS     Y3, (R9)(DI*1)
+	VMULPD      Y1, Y2, Y2
+	VMOVUPS     Y2, (R12)
+	ADDQ        $0x20, AX
+	ADDQ        $0x20, R9
+	SUBQ        $0x20, R10
+	JG          repeat2439
+	ADDQ        DX, AX
+	ADDQ        DX, AX
+	ADDQ        DX, AX
+	ADDQ        DX, AX
+	ADDQ        DX, AX
+	ADDQ        DX, AX
+	ADDQ        $0x04, CX
+	SUBQ        $0x01, R8
+	JG          repeat2438
+	VZEROUPPER
+	RET
+
+// func pass8x64(blocks int, count int, width int, data *[2]float64, twiddles *[2]float64, signs *[2]float64)
+// Requires: AVX, FMA3
+TEXT ·pass8x64(SB), NOSPLIT, $0-48
+	MOVQ           data+24(FP), AX
+	MOVQ           width+16(FP), CX
+	SHLQ           $0x03, CX
+	ADDQ           CX, CX
+	MOVQ           count+8(FP), DX
+	MOVQ           signs+40(FP), BX
+	VBROADCASTF128 (BX), Y0
+	IMULQ          CX, DX
+	LEAQ           (DX)(DX*2), BX
+	IMUL3Q         $0x07, DX, SI
+	MOVQ           blocks+0(FP), DI
+
+repeat2440:
+	MOVQ twiddles+32(FP), R8
+	MOVQ count+8(FP), R9
+
+repeat2441:
+	MOVQ CX, R10
+
+repeat2442:
+	LEAQ           (AX)(DX*4), R11
+	VMOVUPS        (AX), Y1
+	VMOVUPS        (R11), Y2
+	VADDPD         Y2, Y1, Y3
+	VSUBPD         Y2, Y1, Y1
+	VMOVUPS        (AX)(DX*2), Y2
+	VMOVUPS        (R11)(DX*2), Y4
+	VADDPD         Y4, Y2, Y5
+	VSUBPD         Y4, Y2, Y2
+	VADDPD         Y5, Y3, Y4
+	VSUBPD         Y5, Y3, Y3
+	VPERMILPD      $0x05, Y2, Y2
+	VXORPS         Y0, Y2, Y2
+	VADDPD         Y2, Y1, Y5
+	VSUBPD         Y2, Y1, Y1
+	VMOVUPS        (AX)(DX*1), Y2
+	VMOVUPS        (R11)(DX*1), Y6
+	VADDPD         Y6, Y2, Y7
+	VSUBPD         Y6, Y2, Y2
+	VMOVUPS        (AX)(BX*1), Y6
+	VMOVUPS        (R11)(BX*1), Y8
+	VADDPD         Y8, Y6, Y9
+	VSUBPD         Y8, Y6, Y6
+	VADDPD         Y9, Y7, Y8
+	VSUBPD         Y9, Y7, Y7
+	VPERMILPD      $0x05, Y6, Y6
+	VXORPS         Y0, Y6, Y6
+	VADDPD         Y6, Y2, Y9
+	VSUBPD         Y6, Y2, Y2
+	VADDPD         Y8, Y4, Y6
+	VSUBPD         Y8, Y4, Y4
+	VMOVUPS        Y6, (AX)
+	VBROADCASTSD   48(R8), Y6
+	VBROADCASTSD   56(R8), Y8
+	VPERMILPD      $0x05, Y4, Y10
+	VMULPD         Y8, Y10, Y8
+	VFMADDSUB231PD Y6, Y4, Y8
+	VMOVUPS        Y8, (R11)
+	VPERMILPD      $0x05, Y9, Y4
+	VXORPS         Y0, Y4, Y4
+	VADDPD         Y9, Y4, Y4
+	VMULPD         bits3fe6a09e667f3bcd<>+0(SB), Y4, Y4
+	VADDPD         Y4, Y5, Y6
+	VSUBPD         Y4, Y5, Y4
+	VBROADCASTSD   (R8), Y5
+	VBROADCASTSD   8(R8), Y8
+	VPERMILPD      $0x05, Y6, Y9
+	VMULPD         Y8, Y9, Y8
+	VFMADDSUB231PD Y5, Y6, Y8
+	VMOVUPS        Y8, (AX)(DX*1)
+	VBROADCASTSD   64(R8), Y5
+	VBROADCASTSD   72(R8), Y6
+	VPERMILPD      $0x05, Y4, Y8
+	VMULPD         Y6, Y8, Y6
+	VFMADDSUB231PD Y5, Y4, Y6
+	VMOVUPS        Y6, (R11)(DX*1)
+	VPERMILPD      $0x05, Y7, Y4
+	VXORPS         Y0, Y4, Y4
+	VADDPD         Y4, Y3, Y5
+	VSUBPD         Y4, Y3, Y3
+	VBROADCASTSD   16(R8), Y4
+	VBROADCASTSD   24(R8), Y6
+	VPERMILPD      $0x05, Y5, Y7
+	VMULPD         Y6, Y7, Y6
+	VFMADDSUB231PD Y4, Y5, Y6
+	VMOVUPS        Y6, (AX)(DX*2)
+	VBROADCASTSD   80(R8), Y4
+	VBROADCASTSD   88(R8), Y5
+	VPERMILPD      $0x05, Y3, Y6
+	VMULPD         Y5, Y6, Y5
+	VFMADDSUB231PD Y4, Y3, Y5
+	VMOVUPS        Y5, (R11)(DX*2)
+	VPERMILPD      $0x05, Y2, Y3
+	VXORPS         Y0, Y3, Y3
+	VSUBPD         Y2, Y3, Y2
+	VMULPD         bits3fe6a09e667f3bcd<>+0(SB), Y2, Y2
+	VADDPD         Y2, Y1, Y3
+	VSUBPD         Y2, Y1, Y1
+	VBROADCASTSD   32(R8), Y2
+	VBROADCASTSD   40(R8), Y4
+	VPERMILPD      $0x05, Y3, Y5
+	VMULPD         Y4, Y5, Y4
+	VFMADDSUB231PD Y2, Y3, Y4
+	VMOVUPS        Y4, (AX)(BX*1)
+	VBROADCASTSD   96(R8), Y2
+	VBROADCASTSD   104(R8), Y3
+	VPERMILPD      $0x05, Y1, Y4
+	VMULPD         Y3, Y4, Y3
+	VFMADDSUB231PD Y2, Y1, Y3
+	VMOVUPS        Y3, (R11)(BX*1)
+	ADDQ           $0x20, AX
+	SUBQ           $0x20, R10
+	JG             repeat2442
+	ADDQ           $0x70, R8
+	SUBQ           $0x01, R9
+	JG             repeat2441
+	ADDQ           SI, AX
+	SUBQ           $0x01, DI
+	JG             repeat2440
+	VZEROUPPER
+	RET
+
+// func lastPass8x64(blocks int, width int, out *[2]float64, apart int, places *int32, in *[2]float64, signs *[2]float64, scale float64)
+// Requires: AVX, AVX2, SSE2
+TEXT ·lastPass8x64(SB), NOSPLIT, $0-64
+	MOVQ           in+40(FP), AX
+	MOVQ           places+32(FP), CX
+	MOVQ           width+8(FP), DX
+	SHLQ           $0x03, DX
+	ADDQ           DX, DX
+	MOVQ           apart+24(FP), BX
+	MOVQ           signs+48(FP), SI
+	VBROADCASTF128 (SI), Y0
+	MOVSD          scale+56(FP), X1
+	VBROADCASTSD   X1, Y1
+	IMULQ          DX, BX
+	LEAQ           (DX)(DX*2), SI
+	LEAQ           (BX)(BX*2), DI
+	MOVQ           blocks+0(FP), R8
+
+repeat2443:
+	MOVLQSX (CX), R9
+	IMULQ   DX, R9
+	MOVQ    out+16(FP), R10
+	ADDQ    R10, R9
+	MOVQ    DX, R10
+
+repeat2444:
+	LEAQ      (AX)(DX*4), R11
+	LEAQ      (R9)(BX*4), R12
+	VMOVUPS   (AX), Y2
+	VMOVUPS   (R11), Y3
+	VADDPD    Y3, Y2, Y4
+	VSUBPD    Y3, Y2, Y2
+	VMOVUPS   (AX)(DX*2), Y3
+	VMOVUPS   (R11)(DX*2), Y5
+	VADDPD    Y5, Y3, Y6
+	VSUBPD    Y5, Y3, Y3
+	VADDPD    Y6, Y4, Y5
+	VSUBPD    Y6, Y4, Y4
+	VPERMILPD $0x05, Y3, Y3
+	VXORPS    Y0, Y3, Y3
+	VADDPD    Y3, Y2, Y6
+	VSUBPD    Y3, Y2, Y2
+	VMOVUPS   (AX)(DX*1), Y3
+	VMOVUPS   (R11)(DX*1), Y7
+	VADDPD    Y7, Y3, Y8
+	VSUBPD    Y7, Y3, Y3
+	VMOVUPS   (AX)(SI*1), Y7
+	VMOVUPS   (R11)(SI*1), Y9
+	VADDPD    Y9, Y7, Y10
+	VSUBPD    Y9, Y7, Y7
+	VADDPD    Y10, Y8, Y9
+	VSUBPD    Y10, Y8, Y8
+	VPERMILPD $0x05, Y7, Y7
+	VXORPS    Y0, Y7, Y7
+	VADDPD    Y7, Y3, Y10
+	VSUBPD    Y7, Y3, Y3
+	VADDPD    Y9, Y5, Y7
+	VSUBPD    Y9, Y5, Y5
+	VMULPD    Y1, Y7, Y7
+	VMOVUPS   Y7, (R9)
+	VMULPD    Y1, Y5, Y5
+	VMOVUPS   Y5, (R12)
+	VPERMILPD $0x05, Y10, Y5
+	VXORPS    Y0, Y5, Y5
+	VADDPD    Y10, Y5, Y5
+	VMULPD    bits3fe6a09e667f3bcd<>+0(SB), Y5, Y5
+	VADDPD    Y5, Y6, Y7
+	VSUBPD    Y5, Y6, Y5
+	VMULPD    Y1, Y7, Y6
+	VMOVUPS   Y6, (R9)(BX*1)
+	VMULPD    Y1, Y5, Y5
+	VMOVUPS   Y5, (R12)(BX*1)
+	VPERMILPD $0x05, Y8, Y5
+	VXORPS    Y0, Y5, Y5
+	VADDPD    Y5, Y4, Y6
+	VSUBPD    Y5, Y4, Y4
+	VMULPD    Y1, Y6, Y5
+	VMOVUPS   Y5, (R9)(BX*2)
+	VMULPD    Y1, Y4, Y4
+	VMOVUPS   Y4, (R12)(BX*2)
+	VPERMILPD $0x05, Y3, Y4
+	VXORPS    Y0, Y4, Y4
+	VSUBPD    Y3, Y4, Y3
+	VMULPD    bits3fe6a09e667f3bcd<>+0(SB), Y3, Y3
+	VADDPD    Y3, Y2, Y4
+	VSUBPD    Y3, Y2, Y2
+	VMULPD    Y1, Y4, Y3
+	VMOVUPS   Y3, (R9)(DI*1)
+	VMULPD    Y1, Y2, Y2
+	VMOVUPS   Y2, (R12)(DI*1)
+	ADDQ      $0x20, AX
+	ADDQ      $0x20, R9
+	SUBQ      $0x20, R10
+	JG        repeat2444
+	ADDQ      DX, AX
+	ADDQ      DX, AX
+	ADDQ      DX, AX
+	ADDQ      DX, AX
+	ADDQ      DX, AX
+	ADDQ      DX, AX
+	ADDQ      DX, AX
+	ADDQ      $0x04, CX
+	SUBQ      $0x01, R8
+	JG        repeat2443
+	VZEROUPPER
+	RET
+
+// func oddButterflies64(half int, width int, data *[2]float64, roots *[2]float64, signs *[2]float64, spare *[2]float64)
+// Requires: AVX, FMA3
+TEXT ·oddButterflies64(SB), NOSPLIT, $0-48
+	MOVQ           data+16(FP), AX
+	MOVQ           width+8(FP), CX
+	SHLQ           $0x03, CX
+	ADDQ           CX, CX
+	MOVQ           signs+32(FP), DX
+	VBROADCASTF128 (DX), Y0
+	MOVQ           half+0(FP), DX
+	IMULQ          CX, DX
+	MOVQ           CX, BX
+
+repeat2445:
+	VMOVUPS (AX), Y1
+	VMOVUPS (AX), Y2
+	MOVQ    spare+40(FP), SI
+	LEAQ    (AX)(CX*1), DI
+	LEAQ    (AX)(DX*2), R8
+	MOVQ    half+0(FP), R9
+
+repeat2446:
+	VMOVUPS   (DI), Y3
+	VADDPD    (R8), Y3, Y4
+	VMOVUPS   Y4, (SI)
+	VSUBPD    (R8), Y3, Y3
+	VPERMILPD $0x05, Y3, Y3
+	VXORPS    Y0, Y3, Y3
+	VMOVUPS   Y3, 32(SI)
+	VADDPD    Y4, Y2, Y2
+	ADDQ      $0x40, SI
+	ADDQ      CX, DI
+	SUBQ      CX, R8
+	SUBQ      $0x01, R9
+	JG        repeat2446
+	VMOVUPS   Y2, (AX)
+	MOVQ      roots+24(FP), SI
+	LEAQ      (AX)(CX*1), DI
+	LEAQ      (AX)(DX*2), R8
+	MOVQ      half+0(FP), R9
+
+repeat2447:
+	VMOVUPS Y1, Y2
+	VXORPS  Y3, Y3, Y3
+	MOVQ    spare+40(FP), R10
+	MOVQ    half+0(FP), R11
+
+repeat2448:
+	VBROADCASTSD (SI), Y4
+	VFMADD231PD  (R10), Y4, Y2
+	VBROADCASTSD 8(SI), Y4
+	VFMADD231PD  32(R10), Y4, Y3
+	ADDQ         $0x40, R10
+	ADDQ         $0x10, SI
+	SUBQ         $0x01, R11
+	JG           repeat2448
+	VADDPD       Y3, Y2, Y4
+	VMOVUPS      Y4, (DI)
+	VSUBPD       Y3, Y2, Y2
+	VMOVUPS      Y2, (R8)
+	ADDQ         CX, DI
+	SUBQ         CX, R8
+	SUBQ         $0x01, R9
+	JG           repeat2447
+	ADDQ         $0x20, AX
+	SUBQ         $0x20, BX
+	JG           repeat2445
+	VZEROUPPER
+	RET
+
+// func weigh64(rows int, width int, out *[2]float64, in *[2]float64, weights *[2]float64)
+// Requires: AVX, FMA3
+TEXT ·weigh64(SB), NOSPLIT, $0-40
+	MOVQ out+16(FP), AX
+	MOVQ in+24(FP), CX
+	MOVQ weights+32(FP), DX
+	MOVQ width+8(FP), BX
+	SHLQ $0x03, BX
+	ADDQ BX, BX
+	MOVQ rows+0(FP), SI
+
+repeat2449:
+	VBROADCASTSD (DX), Y0
+	VBROADCASTSD 8(DX), Y1
+	MOVQ         BX, DI
+
+repeat2450:
+	VMOVUPS        (CX), Y2
+	VPERMILPD      $0x05, Y2, Y3
+	VMULPD         Y1, Y3, Y3
+	VFMADDSUB231PD Y0, Y2, Y3
+	VMOVUPS        Y3, (AX)
+	ADDQ           $0x20, CX
+	ADDQ           $0x20, AX
+	SUBQ           $0x20, DI
+	JG             repeat2450
+	ADDQ           $0x10, DX
+	SUBQ           $0x01, SI
+	JG             repeat2449
+	VZEROUPPER
+	RET
+
+// func multiplyComplex64(n int, out *[2]float64, a *[2]float64, b *[2]float64)
+// Requires: AVX
+TEXT ·multiplyComplex64(SB), NOSPLIT, $0-32
+	MOVQ out+8(FP), AX
+	MOVQ a+16(FP), CX
+	MOVQ b+24(FP), DX
+	MOVQ n+0(FP), BX
+	SHLQ $0x03, BX
+	ADDQ BX, BX
+	MOVQ BX, SI
+	SUBQ $0x0000003f, SI
+	MOVQ BX, DI
+	SUBQ $0x0000001f, DI
+	XORQ R8, R8
+	CMPQ R8, SI
+	JGE  stepped2452
+
+step2451:
+	VMOVUPS   (CX)(R8*1), Y0
+	VMOVUPS   (DX)(R8*1), Y1
+	VMOVDDUP  Y1, Y2
+	VUNPCKHPD Y1, Y1, Y1
+	VPERMILPD $0x05, Y0, Y3
+	VMULPD    Y1, Y3, Y1
+	VMULPD    Y2, Y0, Y0
+	VADDSUBPD Y1, Y0, Y0
+	VMOVUPS   Y0, (AX)(R8*1)
+	VMOVUPS   32(CX)(R8*1), Y0
+	VMOVUPS   32(DX)(R8*1), Y1
+	VMOVDDUP  Y1, Y2
+	VUNPCKHPD Y1, Y1, Y1
+	VPERMILPD $0x05, Y0, Y3
+	VMULPD    Y1, Y3, Y1
+	VMULPD    Y2, Y0, Y0
+	VADDSUBPD Y1, Y0, Y0
+	VMOVUPS   Y0, 32(AX)(R8*1)
+	ADDQ      $0x00000040, R8
+	CMPQ      R8, SI
+	JL        step2451
+
+stepped2452:
+	CMPQ R8, DI
+	JGE  stepped2454
+
+step2453:
+	VMOVUPS   (CX)(R8*1), Y0
+	VMOVUPS   (DX)(R8*1), Y1
+	VMOVDDUP  Y1, Y2
+	VUNPCKHPD Y1, Y1, Y1
+	VPERMILPD $0x05, Y0, Y3
+	VMULPD    Y1, Y3, Y1
+	VMULPD    Y2, Y0, Y0
+	VADDSUBPD Y1, Y0, Y0
+	VMOVUPS   Y0, (AX)(R8*1)
+	ADDQ      $0x00000020, R8
+	CMPQ      R8, DI
+	JL        step2453
+
+stepped2454:
+	CMPQ       R8, BX
+	JGE        swept2455
+	ANDQ       $0x1f, BX
+	LEAQ       maskWindow<>+32(SB), SI
+	SUBQ       BX, SI
+	VMOVUPS    (SI), Y0
+	VMASKMOVPS (CX)(R8*1), Y0, Y1
+	VMASKMOVPS (DX)(R8*1), Y0, Y2
+	VMOVDDUP   Y2, Y3
+	VUNPCKHPD  Y2, Y2, Y2
+	VPERMILPD  $0x05, Y1, Y4
+	VMULPD     Y2, Y4, Y2
+	VMULPD     Y3, Y1, Y1
+	VADDSUBPD  Y2, Y1, Y1
+	VMOVMSKPS  Y0, CX
+	LEAQ       (AX)(R8*1), AX
+	TESTL      $0x00000080, CX
+	JZ         skip2457
+	VMOVUPS    Y1, (AX)
+	JMP        stored2456
+
+skip2457:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip2458
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip2458:
+	TESTL   $0x00000002, CX
+	JZ      skip2459
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip2459:
+	TESTL  $0x00000001, CX
+	JZ     skip2460
+	VMOVSS X0, (AX)
+
+skip2460:
+stored2456:
+swept2455:
+	VZEROUPPER
+	RET
+
+// func untangleRows64(pairs int, width int, low *[2]float64, high *[2]float64, weights *[2]float64)
+// Requires: AVX, FMA3
+TEXT ·untangleRows64(SB), NOSPLIT, $0-40
+	MOVQ low+16(FP), AX
+	MOVQ high+24(FP), CX
+	MOVQ weights+32(FP), DX
+	MOVQ width+8(FP), BX
+	SHLQ $0x03, BX
+	ADDQ BX, BX
+	MOVQ pairs+0(FP), SI
+
+repeat2461:
+	MOVQ BX, DI
+
+repeat2462:
+	VMOVUPS        (AX), Y0
+	VMOVUPS        (CX), Y1
+	VXORPS         bits8000000000000000<>+0(SB), Y1, Y2
+	VBLENDPD       $0x0a, Y2, Y1, Y1
+	VADDPD         Y1, Y0, Y2
+	VSUBPD         Y1, Y0, Y0
+	VBROADCASTSD   (DX), Y1
+	VBROADCASTSD   8(DX), Y3
+	VPERMILPD      $0x05, Y0, Y4
+	VMULPD         Y3, Y4, Y3
+	VFMADDSUB231PD Y1, Y0, Y3
+	VADDPD         Y3, Y2, Y0
+	VSUBPD         Y3, Y2, Y1
+	VXORPS         bits8000000000000000<>+0(SB), Y1, Y2
+	VBLENDPD       $0x0a, Y2, Y1, Y1
+	VXORPS         Y2, Y2, Y2
+	VADDPD         Y2, Y1, Y1
+	VMOVUPS        Y0, (AX)
+	VMOVUPS        Y1, (CX)
+	ADDQ           $0x20, AX
+	ADDQ           $0x20, CX
+	SUBQ           $0x20, DI
+	JG             repeat2462
+	SUBQ           BX, CX
+	SUBQ           BX, CX
+	ADDQ           $0x10, DX
+	SUBQ           $0x01, SI
+	JG             repeat2461
+	VZEROUPPER
+	RET
+
+// func untangle64(n int, outLow *[2]float64, outHigh *[2]float64, low *[2]float64, high *[2]float64, weights *[2]float64)
+// Requires: AVX, AVX2, FMA3
+TEXT ·untangle64(SB), NOSPLIT, $0-48
+	MOVQ outLow+8(FP), AX
+	MOVQ outHigh+16(FP), CX
+	MOVQ low+24(FP), DX
+	MOVQ high+32(FP), BX
+	MOVQ weights+40(FP), SI
+	MOVQ n+0(FP), DI
+	SHLQ $0x03, DI
+	ADDQ DI, DI
+
+repeat2463:
+	VMOVUPS        (SI), Y0
+	VMOVDDUP       Y0, Y1
+	VUNPCKHPD      Y0, Y0, Y0
+	VMOVUPS        (DX), Y2
+	VPERMPD        $0x4e, -16(BX), Y3
+	VXORPS         bits8000000000000000<>+0(SB), Y3, Y4
+	VBLENDPD       $0x0a, Y4, Y3, Y3
+	VADDPD         Y3, Y2, Y4
+	VSUBPD         Y3, Y2, Y2
+	VPERMILPD      $0x05, Y2, Y3
+	VMULPD         Y0, Y3, Y0
+	VFMADDSUB231PD Y1, Y2, Y0
+	VADDPD         Y0, Y4, Y1
+	VSUBPD         Y0, Y4, Y0
+	VXORPS         bits8000000000000000<>+0(SB), Y0, Y2
+	VBLENDPD       $0x0a, Y2, Y0, Y0
+	VXORPS         Y2, Y2, Y2
+	VADDPD         Y2, Y0, Y0
+	VMOVUPS        Y1, (AX)
+	VPERMPD        $0x4e, Y0, Y0
+	VMOVUPS        Y0, -16(CX)
+	ADDQ           $0x20, AX
+	ADDQ           $0x20, DX
+	ADDQ           $0x20, SI
+	SUBQ           $0x20, CX
+	SUBQ           $0x20, BX
+	SUBQ           $0x20, DI
+	JG             repeat2463
+	VZEROUPPER
+	RET
+
+// func transposePairs64(out *float64, outStep int, in *float64, inStep int, width int, height int)
+// Requires: AVX
+TEXT ·transposePairs64(SB), NOSPLIT, $0-48
+	MOVQ out+0(FP), AX
+	MOVQ outStep+8(FP), CX
+	SHLQ $0x03, CX
+	MOVQ in+16(FP), DX
+	MOVQ inStep+24(FP), BX
+	SHLQ $0x03, BX
+	MOVQ width+32(FP), SI
+
+squares2464:
+	MOVQ AX, DI
+	MOVQ DX, R8
+	MOVQ height+40(FP), R9
+
+squares2466:
+	VMOVUPS     (R8), X0
+	VINSERTF128 $0x01, (R8)(BX*1), Y0, Y0
+	VMOVUPS     Y0, (DI)
+	VMOVUPS     16(R8), X1
+	VINSERTF128 $0x01, 16(R8)(BX*1), Y1, Y1
+	VMOVUPS     Y1, (DI)(CX*1)
+	ADDQ        CX, DI
+	ADDQ        $0x10, R8
+	SUBQ        $0x02, R9
+	JLE         squared2467
+	CMPQ        R9, $0x01
+	JE          squares2466
+	ADDQ        CX, DI
+	ADDQ        $0x10, R8
+	JMP         squares2466
+
+squared2467:
+	ADDQ $0x10, AX
+	ADDQ BX, DX
+	SUBQ $0x02, SI
+	JLE  squared2465
+	CMPQ SI, $0x01
+	JE   squares2464
+	ADDQ $0x10, AX
+	ADDQ BX, DX
+	JMP  squares2464
+
+squared2465:
 	VZEROUPPER
 	RET
 
@@ -35276,9 +38170,9 @@ TEXT ·boolToUint8(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2362:
+convert2468:
 	CMPQ         DX, $0x20
-	JL           converted2363
+	JL           converted2469
 	PREFETCHT0   1024(AX)
 	VPMOVZXBD    (CX), Y0
 	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
@@ -35311,12 +38205,12 @@ convert2362:
 	ADDQ         $0x00000020, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x20, DX
-	JMP          convert2362
+	JMP          convert2468
 
-converted2363:
-convert2364:
+converted2469:
+convert2470:
 	CMPQ         DX, $0x08
-	JL           converted2365
+	JL           converted2471
 	VPMOVZXBD    (CX), Y0
 	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
 	VANDPS       bits000000ff000000ff<>+0(SB), Y0, Y0
@@ -35327,9 +38221,9 @@ convert2364:
 	ADDQ         $0x00000008, AX
 	ADDQ         $0x00000008, CX
 	SUBQ         $0x08, DX
-	JMP          convert2364
+	JMP          convert2470
 
-converted2365:
+converted2471:
 	VZEROUPPER
 	RET
 
@@ -35352,9 +38246,9 @@ TEXT ·boolToInt32(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2366:
+convert2472:
 	CMPQ       DX, $0x20
-	JL         converted2367
+	JL         converted2473
 	PREFETCHT0 1024(AX)
 	PREFETCHT0 1088(AX)
 	VPMOVZXBD  (CX), Y0
@@ -35372,21 +38266,21 @@ convert2366:
 	ADDQ       $0x00000080, AX
 	ADDQ       $0x00000020, CX
 	SUBQ       $0x20, DX
-	JMP        convert2366
+	JMP        convert2472
 
-converted2367:
-convert2368:
+converted2473:
+convert2474:
 	CMPQ      DX, $0x08
-	JL        converted2369
+	JL        converted2475
 	VPMOVZXBD (CX), Y0
 	VPMINUD   bits0000000100000001<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)
 	ADDQ      $0x00000020, AX
 	ADDQ      $0x00000008, CX
 	SUBQ      $0x08, DX
-	JMP       convert2368
+	JMP       convert2474
 
-converted2369:
+converted2475:
 	VZEROUPPER
 	RET
 
@@ -35397,9 +38291,9 @@ TEXT ·boolToInt64(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2370:
+convert2476:
 	CMPQ         DX, $0x20
-	JL           converted2371
+	JL           converted2477
 	PREFETCHT0   1024(AX)
 	PREFETCHT0   1088(AX)
 	PREFETCHT0   1152(AX)
@@ -35435,12 +38329,12 @@ convert2370:
 	ADDQ         $0x00000100, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x20, DX
-	JMP          convert2370
+	JMP          convert2476
 
-converted2371:
-convert2372:
+converted2477:
+convert2478:
 	CMPQ         DX, $0x08
-	JL           converted2373
+	JL           converted2479
 	VPMOVZXBD    (CX), Y0
 	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
 	VPMOVSXDQ    X0, Y1
@@ -35451,9 +38345,9 @@ convert2372:
 	ADDQ         $0x00000040, AX
 	ADDQ         $0x00000008, CX
 	SUBQ         $0x08, DX
-	JMP          convert2372
+	JMP          convert2478
 
-converted2373:
+converted2479:
 	VZEROUPPER
 	RET
 
@@ -35464,9 +38358,9 @@ TEXT ·boolToFloat32(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2374:
+convert2480:
 	CMPQ       DX, $0x20
-	JL         converted2375
+	JL         converted2481
 	PREFETCHT0 1024(AX)
 	PREFETCHT0 1088(AX)
 	VPMOVZXBD  (CX), Y0
@@ -35488,12 +38382,12 @@ convert2374:
 	ADDQ       $0x00000080, AX
 	ADDQ       $0x00000020, CX
 	SUBQ       $0x20, DX
-	JMP        convert2374
+	JMP        convert2480
 
-converted2375:
-convert2376:
+converted2481:
+convert2482:
 	CMPQ      DX, $0x08
-	JL        converted2377
+	JL        converted2483
 	VPMOVZXBD (CX), Y0
 	VPMINUD   bits0000000100000001<>+0(SB), Y0, Y0
 	VCVTDQ2PS Y0, Y0
@@ -35501,9 +38395,9 @@ convert2376:
 	ADDQ      $0x00000020, AX
 	ADDQ      $0x00000008, CX
 	SUBQ      $0x08, DX
-	JMP       convert2376
+	JMP       convert2482
 
-converted2377:
+converted2483:
 	VZEROUPPER
 	RET
 
@@ -35514,9 +38408,9 @@ TEXT ·boolToFloat64(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2378:
+convert2484:
 	CMPQ         DX, $0x20
-	JL           converted2379
+	JL           converted2485
 	PREFETCHT0   1024(AX)
 	PREFETCHT0   1088(AX)
 	PREFETCHT0   1152(AX)
@@ -35552,12 +38446,12 @@ convert2378:
 	ADDQ         $0x00000100, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x20, DX
-	JMP          convert2378
+	JMP          convert2484
 
-converted2379:
-convert2380:
+converted2485:
+convert2486:
 	CMPQ         DX, $0x08
-	JL           converted2381
+	JL           converted2487
 	VPMOVZXBD    (CX), Y0
 	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
 	VCVTDQ2PD    X0, Y1
@@ -35568,9 +38462,9 @@ convert2380:
 	ADDQ         $0x00000040, AX
 	ADDQ         $0x00000008, CX
 	SUBQ         $0x08, DX
-	JMP          convert2380
+	JMP          convert2486
 
-converted2381:
+converted2487:
 	VZEROUPPER
 	RET
 
@@ -35581,9 +38475,9 @@ TEXT ·uint8ToBool(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2382:
+convert2488:
 	CMPQ         DX, $0x20
-	JL           converted2383
+	JL           converted2489
 	PREFETCHT0   1024(AX)
 	VPMOVZXBD    (CX), Y0
 	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
@@ -35612,12 +38506,12 @@ convert2382:
 	ADDQ         $0x00000020, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x20, DX
-	JMP          convert2382
+	JMP          convert2488
 
-converted2383:
-convert2384:
+converted2489:
+convert2490:
 	CMPQ         DX, $0x08
-	JL           converted2385
+	JL           converted2491
 	VPMOVZXBD    (CX), Y0
 	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
@@ -35627,9 +38521,9 @@ convert2384:
 	ADDQ         $0x00000008, AX
 	ADDQ         $0x00000008, CX
 	SUBQ         $0x08, DX
-	JMP          convert2384
+	JMP          convert2490
 
-converted2385:
+converted2491:
 	VZEROUPPER
 	RET
 
@@ -35640,9 +38534,9 @@ TEXT ·uint8ToInt32(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2386:
+convert2492:
 	CMPQ       DX, $0x20
-	JL         converted2387
+	JL         converted2493
 	PREFETCHT0 1024(AX)
 	PREFETCHT0 1088(AX)
 	VPMOVZXBD  (CX), Y0
@@ -35656,20 +38550,20 @@ convert2386:
 	ADDQ       $0x00000080, AX
 	ADDQ       $0x00000020, CX
 	SUBQ       $0x20, DX
-	JMP        convert2386
+	JMP        convert2492
 
-converted2387:
-convert2388:
+converted2493:
+convert2494:
 	CMPQ      DX, $0x08
-	JL        converted2389
+	JL        converted2495
 	VPMOVZXBD (CX), Y0
 	VMOVUPS   Y0, (AX)
 	ADDQ      $0x00000020, AX
 	ADDQ      $0x00000008, CX
 	SUBQ      $0x08, DX
-	JMP       convert2388
+	JMP       convert2494
 
-converted2389:
+converted2495:
 	VZEROUPPER
 	RET
 
@@ -35680,9 +38574,9 @@ TEXT ·uint8ToInt64(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2390:
+convert2496:
 	CMPQ         DX, $0x20
-	JL           converted2391
+	JL           converted2497
 	PREFETCHT0   1024(AX)
 	PREFETCHT0   1088(AX)
 	PREFETCHT0   1152(AX)
@@ -35714,12 +38608,12 @@ convert2390:
 	ADDQ         $0x00000100, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x20, DX
-	JMP          convert2390
+	JMP          convert2496
 
-converted2391:
-convert2392:
+converted2497:
+convert2498:
 	CMPQ         DX, $0x08
-	JL           converted2393
+	JL           converted2499
 	VPMOVZXBD    (CX), Y0
 	VPMOVSXDQ    X0, Y1
 	VMOVUPS      Y1, (AX)
@@ -35729,9 +38623,9 @@ convert2392:
 	ADDQ         $0x00000040, AX
 	ADDQ         $0x00000008, CX
 	SUBQ         $0x08, DX
-	JMP          convert2392
+	JMP          convert2498
 
-converted2393:
+converted2499:
 	VZEROUPPER
 	RET
 
@@ -35742,9 +38636,9 @@ TEXT ·uint8ToFloat32(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2394:
+convert2500:
 	CMPQ       DX, $0x20
-	JL         converted2395
+	JL         converted2501
 	PREFETCHT0 1024(AX)
 	PREFETCHT0 1088(AX)
 	VPMOVZXBD  (CX), Y0
@@ -35762,21 +38656,21 @@ convert2394:
 	ADDQ       $0x00000080, AX
 	ADDQ       $0x00000020, CX
 	SUBQ       $0x20, DX
-	JMP        convert2394
+	JMP        convert2500
 
-converted2395:
-convert2396:
+converted2501:
+convert2502:
 	CMPQ      DX, $0x08
-	JL        converted2397
+	JL        converted2503
 	VPMOVZXBD (CX), Y0
 	VCVTDQ2PS Y0, Y0
 	VMOVUPS   Y0, (AX)
 	ADDQ      $0x00000020, AX
 	ADDQ      $0x00000008, CX
 	SUBQ      $0x08, DX
-	JMP       convert2396
+	JMP       convert2502
 
-converted2397:
+converted2503:
 	VZEROUPPER
 	RET
 
@@ -35787,9 +38681,9 @@ TEXT ·uint8ToFloat64(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2398:
+convert2504:
 	CMPQ         DX, $0x20
-	JL           converted2399
+	JL           converted2505
 	PREFETCHT0   1024(AX)
 	PREFETCHT0   1088(AX)
 	PREFETCHT0   1152(AX)
@@ -35821,12 +38715,12 @@ convert2398:
 	ADDQ         $0x00000100, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x20, DX
-	JMP          convert2398
+	JMP          convert2504
 
-converted2399:
-convert2400:
+converted2505:
+convert2506:
 	CMPQ         DX, $0x08
-	JL           converted2401
+	JL           converted2507
 	VPMOVZXBD    (CX), Y0
 	VCVTDQ2PD    X0, Y1
 	VMOVUPS      Y1, (AX)
@@ -35836,9 +38730,9 @@ convert2400:
 	ADDQ         $0x00000040, AX
 	ADDQ         $0x00000008, CX
 	SUBQ         $0x08, DX
-	JMP          convert2400
+	JMP          convert2506
 
-converted2401:
+converted2507:
 	VZEROUPPER
 	RET
 
@@ -35849,9 +38743,9 @@ TEXT ·int8ToInt32(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2402:
+convert2508:
 	CMPQ       DX, $0x20
-	JL         converted2403
+	JL         converted2509
 	PREFETCHT0 1024(AX)
 	PREFETCHT0 1088(AX)
 	VPMOVSXBD  (CX), Y0
@@ -35865,20 +38759,20 @@ convert2402:
 	ADDQ       $0x00000080, AX
 	ADDQ       $0x00000020, CX
 	SUBQ       $0x20, DX
-	JMP        convert2402
+	JMP        convert2508
 
-converted2403:
-convert2404:
+converted2509:
+convert2510:
 	CMPQ      DX, $0x08
-	JL        converted2405
+	JL        converted2511
 	VPMOVSXBD (CX), Y0
 	VMOVUPS   Y0, (AX)
 	ADDQ      $0x00000020, AX
 	ADDQ      $0x00000008, CX
 	SUBQ      $0x08, DX
-	JMP       convert2404
+	JMP       convert2510
 
-converted2405:
+converted2511:
 	VZEROUPPER
 	RET
 
@@ -35889,9 +38783,9 @@ TEXT ·int8ToInt64(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2406:
+convert2512:
 	CMPQ         DX, $0x20
-	JL           converted2407
+	JL           converted2513
 	PREFETCHT0   1024(AX)
 	PREFETCHT0   1088(AX)
 	PREFETCHT0   1152(AX)
@@ -35923,12 +38817,12 @@ convert2406:
 	ADDQ         $0x00000100, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x20, DX
-	JMP          convert2406
+	JMP          convert2512
 
-converted2407:
-convert2408:
+converted2513:
+convert2514:
 	CMPQ         DX, $0x08
-	JL           converted2409
+	JL           converted2515
 	VPMOVSXBD    (CX), Y0
 	VPMOVSXDQ    X0, Y1
 	VMOVUPS      Y1, (AX)
@@ -35938,9 +38832,9 @@ convert2408:
 	ADDQ         $0x00000040, AX
 	ADDQ         $0x00000008, CX
 	SUBQ         $0x08, DX
-	JMP          convert2408
+	JMP          convert2514
 
-converted2409:
+converted2515:
 	VZEROUPPER
 	RET
 
@@ -35951,9 +38845,9 @@ TEXT ·int8ToFloat32(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2410:
+convert2516:
 	CMPQ       DX, $0x20
-	JL         converted2411
+	JL         converted2517
 	PREFETCHT0 1024(AX)
 	PREFETCHT0 1088(AX)
 	VPMOVSXBD  (CX), Y0
@@ -35971,21 +38865,21 @@ convert2410:
 	ADDQ       $0x00000080, AX
 	ADDQ       $0x00000020, CX
 	SUBQ       $0x20, DX
-	JMP        convert2410
+	JMP        convert2516
 
-converted2411:
-convert2412:
+converted2517:
+convert2518:
 	CMPQ      DX, $0x08
-	JL        converted2413
+	JL        converted2519
 	VPMOVSXBD (CX), Y0
 	VCVTDQ2PS Y0, Y0
 	VMOVUPS   Y0, (AX)
 	ADDQ      $0x00000020, AX
 	ADDQ      $0x00000008, CX
 	SUBQ      $0x08, DX
-	JMP       convert2412
+	JMP       convert2518
 
-converted2413:
+converted2519:
 	VZEROUPPER
 	RET
 
@@ -35996,9 +38890,9 @@ TEXT ·int16ToInt32(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2414:
+convert2520:
 	CMPQ       DX, $0x20
-	JL         converted2415
+	JL         converted2521
 	PREFETCHT0 1024(AX)
 	PREFETCHT0 1088(AX)
 	VPMOVSXWD  (CX), Y0
@@ -36012,20 +38906,20 @@ convert2414:
 	ADDQ       $0x00000080, AX
 	ADDQ       $0x00000040, CX
 	SUBQ       $0x20, DX
-	JMP        convert2414
+	JMP        convert2520
 
-converted2415:
-convert2416:
+converted2521:
+convert2522:
 	CMPQ      DX, $0x08
-	JL        converted2417
+	JL        converted2523
 	VPMOVSXWD (CX), Y0
 	VMOVUPS   Y0, (AX)
 	ADDQ      $0x00000020, AX
 	ADDQ      $0x00000010, CX
 	SUBQ      $0x08, DX
-	JMP       convert2416
+	JMP       convert2522
 
-converted2417:
+converted2523:
 	VZEROUPPER
 	RET
 
@@ -36036,9 +38930,9 @@ TEXT ·int16ToInt64(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2418:
+convert2524:
 	CMPQ         DX, $0x20
-	JL           converted2419
+	JL           converted2525
 	PREFETCHT0   1024(AX)
 	PREFETCHT0   1088(AX)
 	PREFETCHT0   1152(AX)
@@ -36070,12 +38964,12 @@ convert2418:
 	ADDQ         $0x00000100, AX
 	ADDQ         $0x00000040, CX
 	SUBQ         $0x20, DX
-	JMP          convert2418
+	JMP          convert2524
 
-converted2419:
-convert2420:
+converted2525:
+convert2526:
 	CMPQ         DX, $0x08
-	JL           converted2421
+	JL           converted2527
 	VPMOVSXWD    (CX), Y0
 	VPMOVSXDQ    X0, Y1
 	VMOVUPS      Y1, (AX)
@@ -36085,9 +38979,9 @@ convert2420:
 	ADDQ         $0x00000040, AX
 	ADDQ         $0x00000010, CX
 	SUBQ         $0x08, DX
-	JMP          convert2420
+	JMP          convert2526
 
-converted2421:
+converted2527:
 	VZEROUPPER
 	RET
 
@@ -36098,9 +38992,9 @@ TEXT ·int16ToFloat32(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2422:
+convert2528:
 	CMPQ       DX, $0x20
-	JL         converted2423
+	JL         converted2529
 	PREFETCHT0 1024(AX)
 	PREFETCHT0 1088(AX)
 	VPMOVSXWD  (CX), Y0
@@ -36118,21 +39012,21 @@ convert2422:
 	ADDQ       $0x00000080, AX
 	ADDQ       $0x00000040, CX
 	SUBQ       $0x20, DX
-	JMP        convert2422
+	JMP        convert2528
 
-converted2423:
-convert2424:
+converted2529:
+convert2530:
 	CMPQ      DX, $0x08
-	JL        converted2425
+	JL        converted2531
 	VPMOVSXWD (CX), Y0
 	VCVTDQ2PS Y0, Y0
 	VMOVUPS   Y0, (AX)
 	ADDQ      $0x00000020, AX
 	ADDQ      $0x00000010, CX
 	SUBQ      $0x08, DX
-	JMP       convert2424
+	JMP       convert2530
 
-converted2425:
+converted2531:
 	VZEROUPPER
 	RET
 
@@ -36143,9 +39037,9 @@ TEXT ·int32ToBool(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2426:
+convert2532:
 	CMPQ         DX, $0x20
-	JL           converted2427
+	JL           converted2533
 	PREFETCHT0   1024(AX)
 	VMOVUPS      (CX), Y0
 	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
@@ -36174,12 +39068,12 @@ convert2426:
 	ADDQ         $0x00000020, AX
 	ADDQ         $0x00000080, CX
 	SUBQ         $0x20, DX
-	JMP          convert2426
+	JMP          convert2532
 
-converted2427:
-convert2428:
+converted2533:
+convert2534:
 	CMPQ         DX, $0x08
-	JL           converted2429
+	JL           converted2535
 	VMOVUPS      (CX), Y0
 	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
@@ -36189,9 +39083,9 @@ convert2428:
 	ADDQ         $0x00000008, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x08, DX
-	JMP          convert2428
+	JMP          convert2534
 
-converted2429:
+converted2535:
 	VZEROUPPER
 	RET
 
@@ -36202,9 +39096,9 @@ TEXT ·int32ToUint8(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2430:
+convert2536:
 	CMPQ         DX, $0x20
-	JL           converted2431
+	JL           converted2537
 	PREFETCHT0   1024(AX)
 	VMOVUPS      (CX), Y0
 	VANDPS       bits000000ff000000ff<>+0(SB), Y0, Y0
@@ -36233,12 +39127,12 @@ convert2430:
 	ADDQ         $0x00000020, AX
 	ADDQ         $0x00000080, CX
 	SUBQ         $0x20, DX
-	JMP          convert2430
+	JMP          convert2536
 
-converted2431:
-convert2432:
+converted2537:
+convert2538:
 	CMPQ         DX, $0x08
-	JL           converted2433
+	JL           converted2539
 	VMOVUPS      (CX), Y0
 	VANDPS       bits000000ff000000ff<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
@@ -36248,9 +39142,9 @@ convert2432:
 	ADDQ         $0x00000008, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x08, DX
-	JMP          convert2432
+	JMP          convert2538
 
-converted2433:
+converted2539:
 	VZEROUPPER
 	RET
 
@@ -36261,9 +39155,9 @@ TEXT ·int32ToInt64(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2434:
+convert2540:
 	CMPQ         DX, $0x20
-	JL           converted2435
+	JL           converted2541
 	PREFETCHT0   1024(AX)
 	PREFETCHT0   1088(AX)
 	PREFETCHT0   1152(AX)
@@ -36295,12 +39189,12 @@ convert2434:
 	ADDQ         $0x00000100, AX
 	ADDQ         $0x00000080, CX
 	SUBQ         $0x20, DX
-	JMP          convert2434
+	JMP          convert2540
 
-converted2435:
-convert2436:
+converted2541:
+convert2542:
 	CMPQ         DX, $0x08
-	JL           converted2437
+	JL           converted2543
 	VMOVUPS      (CX), Y0
 	VPMOVSXDQ    X0, Y1
 	VMOVUPS      Y1, (AX)
@@ -36310,9 +39204,9 @@ convert2436:
 	ADDQ         $0x00000040, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x08, DX
-	JMP          convert2436
+	JMP          convert2542
 
-converted2437:
+converted2543:
 	VZEROUPPER
 	RET
 
@@ -36323,9 +39217,9 @@ TEXT ·int32ToFloat32(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2438:
+convert2544:
 	CMPQ       DX, $0x20
-	JL         converted2439
+	JL         converted2545
 	PREFETCHT0 1024(AX)
 	PREFETCHT0 1088(AX)
 	VMOVUPS    (CX), Y0
@@ -36343,21 +39237,21 @@ convert2438:
 	ADDQ       $0x00000080, AX
 	ADDQ       $0x00000080, CX
 	SUBQ       $0x20, DX
-	JMP        convert2438
+	JMP        convert2544
 
-converted2439:
-convert2440:
+converted2545:
+convert2546:
 	CMPQ      DX, $0x08
-	JL        converted2441
+	JL        converted2547
 	VMOVUPS   (CX), Y0
 	VCVTDQ2PS Y0, Y0
 	VMOVUPS   Y0, (AX)
 	ADDQ      $0x00000020, AX
 	ADDQ      $0x00000020, CX
 	SUBQ      $0x08, DX
-	JMP       convert2440
+	JMP       convert2546
 
-converted2441:
+converted2547:
 	VZEROUPPER
 	RET
 
@@ -36368,9 +39262,9 @@ TEXT ·int32ToFloat64(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2442:
+convert2548:
 	CMPQ         DX, $0x20
-	JL           converted2443
+	JL           converted2549
 	PREFETCHT0   1024(AX)
 	PREFETCHT0   1088(AX)
 	PREFETCHT0   1152(AX)
@@ -36402,12 +39296,12 @@ convert2442:
 	ADDQ         $0x00000100, AX
 	ADDQ         $0x00000080, CX
 	SUBQ         $0x20, DX
-	JMP          convert2442
+	JMP          convert2548
 
-converted2443:
-convert2444:
+converted2549:
+convert2550:
 	CMPQ         DX, $0x08
-	JL           converted2445
+	JL           converted2551
 	VMOVUPS      (CX), Y0
 	VCVTDQ2PD    X0, Y1
 	VMOVUPS      Y1, (AX)
@@ -36417,9 +39311,9 @@ convert2444:
 	ADDQ         $0x00000040, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x08, DX
-	JMP          convert2444
+	JMP          convert2550
 
-converted2445:
+converted2551:
 	VZEROUPPER
 	RET
 
@@ -36430,9 +39324,9 @@ TEXT ·int64ToUint8(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2446:
+convert2552:
 	CMPQ         DX, $0x20
-	JL           converted2447
+	JL           converted2553
 	PREFETCHT0   1024(AX)
 	VMOVUPS      (CX), Y0
 	VSHUFPS      $0x88, 32(CX), Y0, Y0
@@ -36469,12 +39363,12 @@ convert2446:
 	ADDQ         $0x00000020, AX
 	ADDQ         $0x00000100, CX
 	SUBQ         $0x20, DX
-	JMP          convert2446
+	JMP          convert2552
 
-converted2447:
-convert2448:
+converted2553:
+convert2554:
 	CMPQ         DX, $0x08
-	JL           converted2449
+	JL           converted2555
 	VMOVUPS      (CX), Y0
 	VSHUFPS      $0x88, 32(CX), Y0, Y0
 	VPERMPD      $0xd8, Y0, Y0
@@ -36486,9 +39380,9 @@ convert2448:
 	ADDQ         $0x00000008, AX
 	ADDQ         $0x00000040, CX
 	SUBQ         $0x08, DX
-	JMP          convert2448
+	JMP          convert2554
 
-converted2449:
+converted2555:
 	VZEROUPPER
 	RET
 
@@ -36499,9 +39393,9 @@ TEXT ·int64ToInt32(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2450:
+convert2556:
 	CMPQ       DX, $0x20
-	JL         converted2451
+	JL         converted2557
 	PREFETCHT0 1024(AX)
 	PREFETCHT0 1088(AX)
 	VMOVUPS    (CX), Y0
@@ -36523,12 +39417,12 @@ convert2450:
 	ADDQ       $0x00000080, AX
 	ADDQ       $0x00000100, CX
 	SUBQ       $0x20, DX
-	JMP        convert2450
+	JMP        convert2556
 
-converted2451:
-convert2452:
+converted2557:
+convert2558:
 	CMPQ    DX, $0x08
-	JL      converted2453
+	JL      converted2559
 	VMOVUPS (CX), Y0
 	VSHUFPS $0x88, 32(CX), Y0, Y0
 	VPERMPD $0xd8, Y0, Y0
@@ -36536,9 +39430,9 @@ convert2452:
 	ADDQ    $0x00000020, AX
 	ADDQ    $0x00000040, CX
 	SUBQ    $0x08, DX
-	JMP     convert2452
+	JMP     convert2558
 
-converted2453:
+converted2559:
 	VZEROUPPER
 	RET
 
@@ -36549,9 +39443,9 @@ TEXT ·int64ToBool(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2454:
+convert2560:
 	CMPQ         DX, $0x20
-	JL           converted2455
+	JL           converted2561
 	PREFETCHT0   1024(AX)
 	VMOVUPS      (CX), Y0
 	VSHUFPS      $0x88, 32(CX), Y0, Y0
@@ -36604,12 +39498,12 @@ convert2454:
 	ADDQ         $0x00000020, AX
 	ADDQ         $0x00000100, CX
 	SUBQ         $0x20, DX
-	JMP          convert2454
+	JMP          convert2560
 
-converted2455:
-convert2456:
+converted2561:
+convert2562:
 	CMPQ         DX, $0x08
-	JL           converted2457
+	JL           converted2563
 	VMOVUPS      (CX), Y0
 	VSHUFPS      $0x88, 32(CX), Y0, Y0
 	VPERMPD      $0xd8, Y0, Y0
@@ -36625,9 +39519,9 @@ convert2456:
 	ADDQ         $0x00000008, AX
 	ADDQ         $0x00000040, CX
 	SUBQ         $0x08, DX
-	JMP          convert2456
+	JMP          convert2562
 
-converted2457:
+converted2563:
 	VZEROUPPER
 	RET
 
@@ -36638,9 +39532,9 @@ TEXT ·float32ToBool(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2458:
+convert2564:
 	CMPQ         DX, $0x20
-	JL           converted2459
+	JL           converted2565
 	PREFETCHT0   1024(AX)
 	VMOVUPS      (CX), Y0
 	VANDPS       bits7fffffff7fffffff<>+0(SB), Y0, Y0
@@ -36673,12 +39567,12 @@ convert2458:
 	ADDQ         $0x00000020, AX
 	ADDQ         $0x00000080, CX
 	SUBQ         $0x20, DX
-	JMP          convert2458
+	JMP          convert2564
 
-converted2459:
-convert2460:
+converted2565:
+convert2566:
 	CMPQ         DX, $0x08
-	JL           converted2461
+	JL           converted2567
 	VMOVUPS      (CX), Y0
 	VANDPS       bits7fffffff7fffffff<>+0(SB), Y0, Y0
 	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
@@ -36689,9 +39583,9 @@ convert2460:
 	ADDQ         $0x00000008, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x08, DX
-	JMP          convert2460
+	JMP          convert2566
 
-converted2461:
+converted2567:
 	VZEROUPPER
 	RET
 
@@ -36702,9 +39596,9 @@ TEXT ·float32ToUint8(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2462:
+convert2568:
 	CMPQ         DX, $0x20
-	JL           converted2463
+	JL           converted2569
 	PREFETCHT0   1024(AX)
 	VMOVUPS      (CX), Y0
 	VMULPS       bits2f8000002f800000<>+0(SB), Y0, Y1
@@ -36761,12 +39655,12 @@ convert2462:
 	ADDQ         $0x00000020, AX
 	ADDQ         $0x00000080, CX
 	SUBQ         $0x20, DX
-	JMP          convert2462
+	JMP          convert2568
 
-converted2463:
-convert2464:
+converted2569:
+convert2570:
 	CMPQ         DX, $0x08
-	JL           converted2465
+	JL           converted2571
 	VMOVUPS      (CX), Y0
 	VMULPS       bits2f8000002f800000<>+0(SB), Y0, Y1
 	VROUNDPS     $0x00, Y1, Y1
@@ -36783,9 +39677,9 @@ convert2464:
 	ADDQ         $0x00000008, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x08, DX
-	JMP          convert2464
+	JMP          convert2570
 
-converted2465:
+converted2571:
 	VZEROUPPER
 	RET
 
@@ -36808,9 +39702,9 @@ TEXT ·float32ToInt32(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2466:
+convert2572:
 	CMPQ         DX, $0x20
-	JL           converted2467
+	JL           converted2573
 	PREFETCHT0   1024(AX)
 	PREFETCHT0   1088(AX)
 	VMOVUPS      (CX), Y0
@@ -36852,12 +39746,12 @@ convert2466:
 	ADDQ         $0x00000080, AX
 	ADDQ         $0x00000080, CX
 	SUBQ         $0x20, DX
-	JMP          convert2466
+	JMP          convert2572
 
-converted2467:
-convert2468:
+converted2573:
+convert2574:
 	CMPQ         DX, $0x08
-	JL           converted2469
+	JL           converted2575
 	VMOVUPS      (CX), Y0
 	VMULPS       bits2f8000002f800000<>+0(SB), Y0, Y1
 	VROUNDPS     $0x00, Y1, Y1
@@ -36870,9 +39764,9 @@ convert2468:
 	ADDQ         $0x00000020, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x08, DX
-	JMP          convert2468
+	JMP          convert2574
 
-converted2469:
+converted2575:
 	VZEROUPPER
 	RET
 
@@ -36883,9 +39777,9 @@ TEXT ·fromFloat16(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2470:
+convert2576:
 	CMPQ       DX, $0x20
-	JL         converted2471
+	JL         converted2577
 	PREFETCHT0 1024(AX)
 	PREFETCHT0 1088(AX)
 	VCVTPH2PS  (CX), Y0
@@ -36899,20 +39793,20 @@ convert2470:
 	ADDQ       $0x00000080, AX
 	ADDQ       $0x00000040, CX
 	SUBQ       $0x20, DX
-	JMP        convert2470
+	JMP        convert2576
 
-converted2471:
-convert2472:
+converted2577:
+convert2578:
 	CMPQ      DX, $0x08
-	JL        converted2473
+	JL        converted2579
 	VCVTPH2PS (CX), Y0
 	VMOVUPS   Y0, (AX)
 	ADDQ      $0x00000020, AX
 	ADDQ      $0x00000010, CX
 	SUBQ      $0x08, DX
-	JMP       convert2472
+	JMP       convert2578
 
-converted2473:
+converted2579:
 	VZEROUPPER
 	RET
 
@@ -36923,9 +39817,9 @@ TEXT ·fromBFloat16(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2474:
+convert2580:
 	CMPQ       DX, $0x20
-	JL         converted2475
+	JL         converted2581
 	PREFETCHT0 1024(AX)
 	PREFETCHT0 1088(AX)
 	VPMOVZXWD  (CX), Y0
@@ -36943,21 +39837,21 @@ convert2474:
 	ADDQ       $0x00000080, AX
 	ADDQ       $0x00000040, CX
 	SUBQ       $0x20, DX
-	JMP        convert2474
+	JMP        convert2580
 
-converted2475:
-convert2476:
+converted2581:
+convert2582:
 	CMPQ      DX, $0x08
-	JL        converted2477
+	JL        converted2583
 	VPMOVZXWD (CX), Y0
 	VPSLLD    $0x10, Y0, Y0
 	VMOVUPS   Y0, (AX)
 	ADDQ      $0x00000020, AX
 	ADDQ      $0x00000010, CX
 	SUBQ      $0x08, DX
-	JMP       convert2476
+	JMP       convert2582
 
-converted2477:
+converted2583:
 	VZEROUPPER
 	RET
 
@@ -36968,9 +39862,9 @@ TEXT ·fromFloat64(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2478:
+convert2584:
 	CMPQ       DX, $0x20
-	JL         converted2479
+	JL         converted2585
 	PREFETCHT0 1024(AX)
 	PREFETCHT0 1088(AX)
 	VCVTPD2PSY (CX), X0
@@ -36992,12 +39886,12 @@ convert2478:
 	ADDQ       $0x00000080, AX
 	ADDQ       $0x00000100, CX
 	SUBQ       $0x20, DX
-	JMP        convert2478
+	JMP        convert2584
 
-converted2479:
-convert2480:
+converted2585:
+convert2586:
 	CMPQ       DX, $0x08
-	JL         converted2481
+	JL         converted2587
 	VCVTPD2PSY (CX), X0
 	VMOVUPS    X0, (AX)
 	VCVTPD2PSY 32(CX), X0
@@ -37005,9 +39899,9 @@ convert2480:
 	ADDQ       $0x00000020, AX
 	ADDQ       $0x00000040, CX
 	SUBQ       $0x08, DX
-	JMP        convert2480
+	JMP        convert2586
 
-converted2481:
+converted2587:
 	VZEROUPPER
 	RET
 
@@ -37018,9 +39912,9 @@ TEXT ·toFloat64(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2482:
+convert2588:
 	CMPQ       DX, $0x20
-	JL         converted2483
+	JL         converted2589
 	PREFETCHT0 1024(AX)
 	PREFETCHT0 1088(AX)
 	PREFETCHT0 1152(AX)
@@ -37044,12 +39938,12 @@ convert2482:
 	ADDQ       $0x00000100, AX
 	ADDQ       $0x00000080, CX
 	SUBQ       $0x20, DX
-	JMP        convert2482
+	JMP        convert2588
 
-converted2483:
-convert2484:
+converted2589:
+convert2590:
 	CMPQ      DX, $0x08
-	JL        converted2485
+	JL        converted2591
 	VCVTPS2PD (CX), Y0
 	VMOVUPS   Y0, (AX)
 	VCVTPS2PD 16(CX), Y0
@@ -37057,9 +39951,9 @@ convert2484:
 	ADDQ      $0x00000040, AX
 	ADDQ      $0x00000020, CX
 	SUBQ      $0x08, DX
-	JMP       convert2484
+	JMP       convert2590
 
-converted2485:
+converted2591:
 	VZEROUPPER
 	RET
 
@@ -37070,9 +39964,9 @@ TEXT ·toFloat16(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2486:
+convert2592:
 	CMPQ       DX, $0x20
-	JL         converted2487
+	JL         converted2593
 	PREFETCHT0 1024(AX)
 	VMOVUPS    (CX), Y0
 	VCVTPS2PH  $0x00, Y0, (AX)
@@ -37085,20 +39979,20 @@ convert2486:
 	ADDQ       $0x00000040, AX
 	ADDQ       $0x00000080, CX
 	SUBQ       $0x20, DX
-	JMP        convert2486
+	JMP        convert2592
 
-converted2487:
-convert2488:
+converted2593:
+convert2594:
 	CMPQ      DX, $0x08
-	JL        converted2489
+	JL        converted2595
 	VMOVUPS   (CX), Y0
 	VCVTPS2PH $0x00, Y0, (AX)
 	ADDQ      $0x00000010, AX
 	ADDQ      $0x00000020, CX
 	SUBQ      $0x08, DX
-	JMP       convert2488
+	JMP       convert2594
 
-converted2489:
+converted2595:
 	VZEROUPPER
 	RET
 
@@ -37109,9 +40003,9 @@ TEXT ·toBFloat16(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2490:
+convert2596:
 	CMPQ         DX, $0x20
-	JL           converted2491
+	JL           converted2597
 	PREFETCHT0   1024(AX)
 	VMOVUPS      (CX), Y0
 	VPSRLD       $0x10, Y0, Y1
@@ -37160,12 +40054,12 @@ convert2490:
 	ADDQ         $0x00000040, AX
 	ADDQ         $0x00000080, CX
 	SUBQ         $0x20, DX
-	JMP          convert2490
+	JMP          convert2596
 
-converted2491:
-convert2492:
+converted2597:
+convert2598:
 	CMPQ         DX, $0x08
-	JL           converted2493
+	JL           converted2599
 	VMOVUPS      (CX), Y0
 	VPSRLD       $0x10, Y0, Y1
 	VANDPS       bits0000000100000001<>+0(SB), Y1, Y1
@@ -37180,9 +40074,9 @@ convert2492:
 	ADDQ         $0x00000010, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x08, DX
-	JMP          convert2492
+	JMP          convert2598
 
-converted2493:
+converted2599:
 	VZEROUPPER
 	RET
 
@@ -37204,7 +40098,7 @@ TEXT ·boxMuller32(SB), NOSPLIT, $0-16
 	MOVQ x+8(FP), AX
 	MOVQ n+0(FP), CX
 
-repeat2494:
+repeat2600:
 	VMOVUPS      bits3f8000003f800000<>+0(SB), Y0
 	VSUBPS       (AX), Y0, Y0
 	VPADDD       bits004afb0d004afb0d<>+0(SB), Y0, Y0
@@ -37279,7 +40173,7 @@ repeat2494:
 	VMOVUPS      Y0, 32(AX)
 	ADDQ         $0x40, AX
 	SUBQ         $0x10, CX
-	JG           repeat2494
+	JG           repeat2600
 	VZEROUPPER
 	RET
 
@@ -37450,9 +40344,9 @@ TEXT ·pow32(SB), NOSPLIT, $96-36
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped2496
+	JGE          stepped2602
 
-step2495:
+step2601:
 	VMOVUPS      (CX)(SI*1), Y0
 	PREFETCHT0   1024(AX)(SI*1)
 	VANDPS       bits7fffffff7fffffff<>+0(SB), Y0, Y2
@@ -37613,11 +40507,11 @@ step2495:
 	VMOVUPS      Y0, (AX)(SI*1)
 	ADDQ         $0x00000020, SI
 	CMPQ         SI, BX
-	JL           step2495
+	JL           step2601
 
-stepped2496:
+stepped2602:
 	CMPQ         SI, DX
-	JGE          swept2497
+	JGE          swept2603
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -37781,35 +40675,35 @@ stepped2496:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(SI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2499
+	JZ           skip2605
 	VMOVUPS      Y1, (AX)
-	JMP          stored2498
+	JMP          stored2604
 
-skip2499:
+skip2605:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2500
+	JZ           skip2606
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2500:
+skip2606:
 	TESTL   $0x00000002, CX
-	JZ      skip2501
+	JZ      skip2607
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2501:
+skip2607:
 	TESTL  $0x00000001, CX
-	JZ     skip2502
+	JZ     skip2608
 	VMOVSS X0, (AX)
 
-skip2502:
-stored2498:
-swept2497:
+skip2608:
+stored2604:
+swept2603:
 	VZEROUPPER
 	RET
 
@@ -37838,9 +40732,9 @@ TEXT ·thinDotsFloat32(SB), NOSPLIT, $0-72
 	LEAQ (BX)(BX*2), R8
 	MOVQ rows+0(FP), R9
 
-group2503:
+group2609:
 	CMPQ    R9, $0x03
-	JL      fewer2504
+	JL      fewer2610
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -37857,10 +40751,10 @@ group2503:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x10
-	JL      dotted2506
+	JL      dotted2612
 	PCALIGN $0x20
 
-dots2505:
+dots2611:
 	VMOVUPS     (R10), Y12
 	VMOVUPS     (R10)(DX*1), Y13
 	VMOVUPS     (R10)(DX*2), Y14
@@ -37908,14 +40802,14 @@ dots2505:
 	ADDQ        $0x40, R11
 	SUBQ        $0x10, R12
 	CMPQ        R12, $0x10
-	JGE         dots2505
+	JGE         dots2611
 
-dotted2506:
+dotted2612:
 	CMPQ    R12, $0x08
-	JL      dotted2508
+	JL      dotted2614
 	PCALIGN $0x20
 
-dots2507:
+dots2613:
 	VMOVUPS     (R10), Y12
 	VMOVUPS     (R10)(DX*1), Y13
 	VMOVUPS     (R10)(DX*2), Y14
@@ -37944,11 +40838,11 @@ dots2507:
 	ADDQ        $0x20, R11
 	SUBQ        $0x08, R12
 	CMPQ        R12, $0x08
-	JGE         dots2507
+	JGE         dots2613
 
-dotted2508:
+dotted2614:
 	TESTQ       R12, R12
-	JZ          whole2509
+	JZ          whole2615
 	LEAQ        (R10)(R12*4), R10
 	LEAQ        (R11)(R12*4), R11
 	LEAQ        lastLanesFloat32<>+0(SB), R13
@@ -37979,7 +40873,7 @@ dotted2508:
 	VFMADD231PS Y13, Y15, Y7
 	VFMADD231PS Y14, Y15, Y11
 
-whole2509:
+whole2615:
 	VHADDPS    Y1, Y0, Y0
 	VHADDPS    Y3, Y2, Y1
 	VHADDPS    Y1, Y0, Y0
@@ -38011,12 +40905,12 @@ whole2509:
 	ADDQ       DX, CX
 	ADDQ       DX, CX
 	SUBQ       $0x03, R9
-	JMP        group2503
+	JMP        group2609
 
-fewer2504:
-group2510:
+fewer2610:
+group2616:
 	CMPQ    R9, $0x02
-	JL      fewer2511
+	JL      fewer2617
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -38029,10 +40923,10 @@ group2510:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x10
-	JL      dotted2513
+	JL      dotted2619
 	PCALIGN $0x20
 
-dots2512:
+dots2618:
 	VMOVUPS     (R10), Y8
 	VMOVUPS     (R10)(DX*1), Y9
 	VMOVUPS     (R11), Y10
@@ -38070,14 +40964,14 @@ dots2512:
 	ADDQ        $0x40, R11
 	SUBQ        $0x10, R12
 	CMPQ        R12, $0x10
-	JGE         dots2512
+	JGE         dots2618
 
-dotted2513:
+dotted2619:
 	CMPQ    R12, $0x08
-	JL      dotted2515
+	JL      dotted2621
 	PCALIGN $0x20
 
-dots2514:
+dots2620:
 	VMOVUPS     (R10), Y8
 	VMOVUPS     (R10)(DX*1), Y9
 	VMOVUPS     (R11), Y10
@@ -38101,11 +40995,11 @@ dots2514:
 	ADDQ        $0x20, R11
 	SUBQ        $0x08, R12
 	CMPQ        R12, $0x08
-	JGE         dots2514
+	JGE         dots2620
 
-dotted2515:
+dotted2621:
 	TESTQ       R12, R12
-	JZ          whole2516
+	JZ          whole2622
 	LEAQ        (R10)(R12*4), R10
 	LEAQ        (R11)(R12*4), R11
 	LEAQ        lastLanesFloat32<>+0(SB), R13
@@ -38130,7 +41024,7 @@ dotted2515:
 	VFMADD231PS Y8, Y10, Y3
 	VFMADD231PS Y9, Y10, Y7
 
-whole2516:
+whole2622:
 	VHADDPS    Y1, Y0, Y0
 	VHADDPS    Y3, Y2, Y1
 	VHADDPS    Y1, Y0, Y0
@@ -38152,12 +41046,12 @@ whole2516:
 	ADDQ       DX, CX
 	ADDQ       DX, CX
 	SUBQ       $0x02, R9
-	JMP        group2510
+	JMP        group2616
 
-fewer2511:
-group2517:
+fewer2617:
+group2623:
 	CMPQ    R9, $0x01
-	JL      fewer2518
+	JL      fewer2624
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -38166,10 +41060,10 @@ group2517:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x10
-	JL      dotted2520
+	JL      dotted2626
 	PCALIGN $0x20
 
-dots2519:
+dots2625:
 	VMOVUPS     (R10), Y4
 	VMOVUPS     (R11), Y5
 	VFMADD231PS Y4, Y5, Y0
@@ -38197,14 +41091,14 @@ dots2519:
 	ADDQ        $0x40, R11
 	SUBQ        $0x10, R12
 	CMPQ        R12, $0x10
-	JGE         dots2519
+	JGE         dots2625
 
-dotted2520:
+dotted2626:
 	CMPQ    R12, $0x08
-	JL      dotted2522
+	JL      dotted2628
 	PCALIGN $0x20
 
-dots2521:
+dots2627:
 	VMOVUPS     (R10), Y4
 	VMOVUPS     (R11), Y5
 	VFMADD231PS Y4, Y5, Y0
@@ -38223,11 +41117,11 @@ dots2521:
 	ADDQ        $0x20, R11
 	SUBQ        $0x08, R12
 	CMPQ        R12, $0x08
-	JGE         dots2521
+	JGE         dots2627
 
-dotted2522:
+dotted2628:
 	TESTQ       R12, R12
-	JZ          whole2523
+	JZ          whole2629
 	LEAQ        (R10)(R12*4), R10
 	LEAQ        (R11)(R12*4), R11
 	LEAQ        lastLanesFloat32<>+0(SB), R13
@@ -38246,7 +41140,7 @@ dotted2522:
 	VANDPS      (R13)(R12*4), Y5, Y5
 	VFMADD231PS Y4, Y5, Y3
 
-whole2523:
+whole2629:
 	VHADDPS    Y1, Y0, Y0
 	VHADDPS    Y3, Y2, Y1
 	VHADDPS    Y1, Y0, Y0
@@ -38258,9 +41152,9 @@ whole2523:
 	ADDQ       $0x10, AX
 	ADDQ       DX, CX
 	SUBQ       $0x01, R9
-	JMP        group2517
+	JMP        group2623
 
-fewer2518:
+fewer2624:
 	VZEROUPPER
 	RET
 
@@ -38284,13 +41178,13 @@ TEXT ·thinMixesFloat32(SB), NOSPLIT, $0-64
 	MOVQ bStep+56(FP), BX
 	MOVQ tiles+16(FP), SI
 
-repeat2524:
+repeat2630:
 	MOVQ a+32(FP), DI
 	MOVQ rows+0(FP), R8
 
-group2525:
+group2631:
 	CMPQ    R8, $0x03
-	JL      fewer2526
+	JL      fewer2632
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -38308,7 +41202,7 @@ group2525:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat2527:
+repeat2633:
 	VBROADCASTSS (R9), Y12
 	VBROADCASTSS (R9)(CX*1), Y13
 	VBROADCASTSS (R9)(CX*2), Y14
@@ -38333,7 +41227,7 @@ repeat2527:
 	ADDQ         $0x04, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat2527
+	JG           repeat2633
 	VADDPS       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VADDPS       32(AX), Y1, Y0
@@ -38365,12 +41259,12 @@ repeat2527:
 	ADDQ         CX, DI
 	ADDQ         CX, DI
 	SUBQ         $0x03, R8
-	JMP          group2525
+	JMP          group2631
 
-fewer2526:
-group2528:
+fewer2632:
+group2634:
 	CMPQ    R8, $0x02
-	JL      fewer2529
+	JL      fewer2635
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -38384,7 +41278,7 @@ group2528:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat2530:
+repeat2636:
 	VBROADCASTSS (R9), Y8
 	VBROADCASTSS (R9)(CX*1), Y9
 	VMOVUPS      (R10), Y10
@@ -38404,7 +41298,7 @@ repeat2530:
 	ADDQ         $0x04, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat2530
+	JG           repeat2636
 	VADDPS       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VADDPS       32(AX), Y1, Y0
@@ -38426,12 +41320,12 @@ repeat2530:
 	ADDQ         CX, DI
 	ADDQ         CX, DI
 	SUBQ         $0x02, R8
-	JMP          group2528
+	JMP          group2634
 
-fewer2529:
-group2531:
+fewer2635:
+group2637:
 	CMPQ    R8, $0x01
-	JL      fewer2532
+	JL      fewer2638
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -38441,7 +41335,7 @@ group2531:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat2533:
+repeat2639:
 	VBROADCASTSS (R9), Y4
 	VMOVUPS      (R10), Y5
 	VFMADD231PS  Y4, Y5, Y0
@@ -38456,7 +41350,7 @@ repeat2533:
 	ADDQ         $0x04, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat2533
+	JG           repeat2639
 	VADDPS       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VADDPS       32(AX), Y1, Y0
@@ -38468,12 +41362,12 @@ repeat2533:
 	ADDQ         $0x00000080, AX
 	ADDQ         CX, DI
 	SUBQ         $0x01, R8
-	JMP          group2531
+	JMP          group2637
 
-fewer2532:
+fewer2638:
 	ADDQ $0x00000080, DX
 	SUBQ $0x01, SI
-	JG   repeat2524
+	JG   repeat2630
 	VZEROUPPER
 	RET
 
@@ -38492,9 +41386,9 @@ TEXT ·thinDotsFloat64(SB), NOSPLIT, $0-72
 	LEAQ (BX)(BX*2), R8
 	MOVQ rows+0(FP), R9
 
-group2534:
+group2640:
 	CMPQ    R9, $0x03
-	JL      fewer2535
+	JL      fewer2641
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -38511,10 +41405,10 @@ group2534:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x08
-	JL      dotted2537
+	JL      dotted2643
 	PCALIGN $0x20
 
-dots2536:
+dots2642:
 	VMOVUPS     (R10), Y12
 	VMOVUPS     (R10)(DX*1), Y13
 	VMOVUPS     (R10)(DX*2), Y14
@@ -38562,14 +41456,14 @@ dots2536:
 	ADDQ        $0x40, R11
 	SUBQ        $0x08, R12
 	CMPQ        R12, $0x08
-	JGE         dots2536
+	JGE         dots2642
 
-dotted2537:
+dotted2643:
 	CMPQ    R12, $0x04
-	JL      dotted2539
+	JL      dotted2645
 	PCALIGN $0x20
 
-dots2538:
+dots2644:
 	VMOVUPS     (R10), Y12
 	VMOVUPS     (R10)(DX*1), Y13
 	VMOVUPS     (R10)(DX*2), Y14
@@ -38598,11 +41492,11 @@ dots2538:
 	ADDQ        $0x20, R11
 	SUBQ        $0x04, R12
 	CMPQ        R12, $0x04
-	JGE         dots2538
+	JGE         dots2644
 
-dotted2539:
+dotted2645:
 	TESTQ       R12, R12
-	JZ          whole2540
+	JZ          whole2646
 	LEAQ        (R10)(R12*8), R10
 	LEAQ        (R11)(R12*8), R11
 	LEAQ        lastLanesFloat64<>+0(SB), R13
@@ -38633,7 +41527,7 @@ dotted2539:
 	VFMADD231PD Y13, Y15, Y7
 	VFMADD231PD Y14, Y15, Y11
 
-whole2540:
+whole2646:
 	VHADDPD    Y1, Y0, Y0
 	VHADDPD    Y3, Y2, Y1
 	VPERM2F128 $0x20, Y1, Y0, Y2
@@ -38662,12 +41556,12 @@ whole2540:
 	ADDQ       DX, CX
 	ADDQ       DX, CX
 	SUBQ       $0x03, R9
-	JMP        group2534
+	JMP        group2640
 
-fewer2535:
-group2541:
+fewer2641:
+group2647:
 	CMPQ    R9, $0x02
-	JL      fewer2542
+	JL      fewer2648
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -38680,10 +41574,10 @@ group2541:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x08
-	JL      dotted2544
+	JL      dotted2650
 	PCALIGN $0x20
 
-dots2543:
+dots2649:
 	VMOVUPS     (R10), Y8
 	VMOVUPS     (R10)(DX*1), Y9
 	VMOVUPS     (R11), Y10
@@ -38721,14 +41615,14 @@ dots2543:
 	ADDQ        $0x40, R11
 	SUBQ        $0x08, R12
 	CMPQ        R12, $0x08
-	JGE         dots2543
+	JGE         dots2649
 
-dotted2544:
+dotted2650:
 	CMPQ    R12, $0x04
-	JL      dotted2546
+	JL      dotted2652
 	PCALIGN $0x20
 
-dots2545:
+dots2651:
 	VMOVUPS     (R10), Y8
 	VMOVUPS     (R10)(DX*1), Y9
 	VMOVUPS     (R11), Y10
@@ -38752,11 +41646,11 @@ dots2545:
 	ADDQ        $0x20, R11
 	SUBQ        $0x04, R12
 	CMPQ        R12, $0x04
-	JGE         dots2545
+	JGE         dots2651
 
-dotted2546:
+dotted2652:
 	TESTQ       R12, R12
-	JZ          whole2547
+	JZ          whole2653
 	LEAQ        (R10)(R12*8), R10
 	LEAQ        (R11)(R12*8), R11
 	LEAQ        lastLanesFloat64<>+0(SB), R13
@@ -38781,7 +41675,7 @@ dotted2546:
 	VFMADD231PD Y8, Y10, Y3
 	VFMADD231PD Y9, Y10, Y7
 
-whole2547:
+whole2653:
 	VHADDPD    Y1, Y0, Y0
 	VHADDPD    Y3, Y2, Y1
 	VPERM2F128 $0x20, Y1, Y0, Y2
@@ -38801,12 +41695,12 @@ whole2547:
 	ADDQ       DX, CX
 	ADDQ       DX, CX
 	SUBQ       $0x02, R9
-	JMP        group2541
+	JMP        group2647
 
-fewer2542:
-group2548:
+fewer2648:
+group2654:
 	CMPQ    R9, $0x01
-	JL      fewer2549
+	JL      fewer2655
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -38815,10 +41709,10 @@ group2548:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x08
-	JL      dotted2551
+	JL      dotted2657
 	PCALIGN $0x20
 
-dots2550:
+dots2656:
 	VMOVUPS     (R10), Y4
 	VMOVUPS     (R11), Y5
 	VFMADD231PD Y4, Y5, Y0
@@ -38846,14 +41740,14 @@ dots2550:
 	ADDQ        $0x40, R11
 	SUBQ        $0x08, R12
 	CMPQ        R12, $0x08
-	JGE         dots2550
+	JGE         dots2656
 
-dotted2551:
+dotted2657:
 	CMPQ    R12, $0x04
-	JL      dotted2553
+	JL      dotted2659
 	PCALIGN $0x20
 
-dots2552:
+dots2658:
 	VMOVUPS     (R10), Y4
 	VMOVUPS     (R11), Y5
 	VFMADD231PD Y4, Y5, Y0
@@ -38872,11 +41766,11 @@ dots2552:
 	ADDQ        $0x20, R11
 	SUBQ        $0x04, R12
 	CMPQ        R12, $0x04
-	JGE         dots2552
+	JGE         dots2658
 
-dotted2553:
+dotted2659:
 	TESTQ       R12, R12
-	JZ          whole2554
+	JZ          whole2660
 	LEAQ        (R10)(R12*8), R10
 	LEAQ        (R11)(R12*8), R11
 	LEAQ        lastLanesFloat64<>+0(SB), R13
@@ -38895,7 +41789,7 @@ dotted2553:
 	VANDPS      (R13)(R12*8), Y5, Y5
 	VFMADD231PD Y4, Y5, Y3
 
-whole2554:
+whole2660:
 	VHADDPD    Y1, Y0, Y0
 	VHADDPD    Y3, Y2, Y1
 	VPERM2F128 $0x20, Y1, Y0, Y2
@@ -38906,9 +41800,9 @@ whole2554:
 	ADDQ       $0x20, AX
 	ADDQ       DX, CX
 	SUBQ       $0x01, R9
-	JMP        group2548
+	JMP        group2654
 
-fewer2549:
+fewer2655:
 	VZEROUPPER
 	RET
 
@@ -38932,13 +41826,13 @@ TEXT ·thinMixesFloat64(SB), NOSPLIT, $0-64
 	MOVQ bStep+56(FP), BX
 	MOVQ tiles+16(FP), SI
 
-repeat2555:
+repeat2661:
 	MOVQ a+32(FP), DI
 	MOVQ rows+0(FP), R8
 
-group2556:
+group2662:
 	CMPQ    R8, $0x03
-	JL      fewer2557
+	JL      fewer2663
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -38956,7 +41850,7 @@ group2556:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat2558:
+repeat2664:
 	VBROADCASTSD (R9), Y12
 	VBROADCASTSD (R9)(CX*1), Y13
 	VBROADCASTSD (R9)(CX*2), Y14
@@ -38981,7 +41875,7 @@ repeat2558:
 	ADDQ         $0x08, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat2558
+	JG           repeat2664
 	VADDPD       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VADDPD       32(AX), Y1, Y0
@@ -39013,12 +41907,12 @@ repeat2558:
 	ADDQ         CX, DI
 	ADDQ         CX, DI
 	SUBQ         $0x03, R8
-	JMP          group2556
+	JMP          group2662
 
-fewer2557:
-group2559:
+fewer2663:
+group2665:
 	CMPQ    R8, $0x02
-	JL      fewer2560
+	JL      fewer2666
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -39032,7 +41926,7 @@ group2559:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat2561:
+repeat2667:
 	VBROADCASTSD (R9), Y8
 	VBROADCASTSD (R9)(CX*1), Y9
 	VMOVUPS      (R10), Y10
@@ -39052,7 +41946,7 @@ repeat2561:
 	ADDQ         $0x08, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat2561
+	JG           repeat2667
 	VADDPD       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VADDPD       32(AX), Y1, Y0
@@ -39074,12 +41968,12 @@ repeat2561:
 	ADDQ         CX, DI
 	ADDQ         CX, DI
 	SUBQ         $0x02, R8
-	JMP          group2559
+	JMP          group2665
 
-fewer2560:
-group2562:
+fewer2666:
+group2668:
 	CMPQ    R8, $0x01
-	JL      fewer2563
+	JL      fewer2669
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -39089,7 +41983,7 @@ group2562:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat2564:
+repeat2670:
 	VBROADCASTSD (R9), Y4
 	VMOVUPS      (R10), Y5
 	VFMADD231PD  Y4, Y5, Y0
@@ -39104,7 +41998,7 @@ repeat2564:
 	ADDQ         $0x08, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat2564
+	JG           repeat2670
 	VADDPD       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VADDPD       32(AX), Y1, Y0
@@ -39116,12 +42010,12 @@ repeat2564:
 	ADDQ         $0x00000080, AX
 	ADDQ         CX, DI
 	SUBQ         $0x01, R8
-	JMP          group2562
+	JMP          group2668
 
-fewer2563:
+fewer2669:
 	ADDQ $0x00000080, DX
 	SUBQ $0x01, SI
-	JG   repeat2555
+	JG   repeat2661
 	VZEROUPPER
 	RET
 
@@ -39140,9 +42034,9 @@ TEXT ·thinDotsFloat16(SB), NOSPLIT, $0-72
 	LEAQ (BX)(BX*2), R8
 	MOVQ rows+0(FP), R9
 
-group2565:
+group2671:
 	CMPQ    R9, $0x03
-	JL      fewer2566
+	JL      fewer2672
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -39159,10 +42053,10 @@ group2565:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x10
-	JL      dotted2568
+	JL      dotted2674
 	PCALIGN $0x20
 
-dots2567:
+dots2673:
 	VMOVUPS     (R10), Y12
 	VMOVUPS     (R10)(DX*1), Y13
 	VMOVUPS     (R10)(DX*2), Y14
@@ -39210,14 +42104,14 @@ dots2567:
 	ADDQ        $0x20, R11
 	SUBQ        $0x10, R12
 	CMPQ        R12, $0x10
-	JGE         dots2567
+	JGE         dots2673
 
-dotted2568:
+dotted2674:
 	CMPQ    R12, $0x08
-	JL      dotted2570
+	JL      dotted2676
 	PCALIGN $0x20
 
-dots2569:
+dots2675:
 	VMOVUPS     (R10), Y12
 	VMOVUPS     (R10)(DX*1), Y13
 	VMOVUPS     (R10)(DX*2), Y14
@@ -39246,11 +42140,11 @@ dots2569:
 	ADDQ        $0x10, R11
 	SUBQ        $0x08, R12
 	CMPQ        R12, $0x08
-	JGE         dots2569
+	JGE         dots2675
 
-dotted2570:
+dotted2676:
 	TESTQ       R12, R12
-	JZ          whole2571
+	JZ          whole2677
 	LEAQ        (R10)(R12*4), R10
 	LEAQ        (R11)(R12*2), R11
 	LEAQ        lastLanesFloat16<>+0(SB), R13
@@ -39281,7 +42175,7 @@ dotted2570:
 	VFMADD231PS Y13, Y15, Y7
 	VFMADD231PS Y14, Y15, Y11
 
-whole2571:
+whole2677:
 	VHADDPS    Y1, Y0, Y0
 	VHADDPS    Y3, Y2, Y1
 	VHADDPS    Y1, Y0, Y0
@@ -39313,12 +42207,12 @@ whole2571:
 	ADDQ       DX, CX
 	ADDQ       DX, CX
 	SUBQ       $0x03, R9
-	JMP        group2565
+	JMP        group2671
 
-fewer2566:
-group2572:
+fewer2672:
+group2678:
 	CMPQ    R9, $0x02
-	JL      fewer2573
+	JL      fewer2679
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -39331,10 +42225,10 @@ group2572:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x10
-	JL      dotted2575
+	JL      dotted2681
 	PCALIGN $0x20
 
-dots2574:
+dots2680:
 	VMOVUPS     (R10), Y8
 	VMOVUPS     (R10)(DX*1), Y9
 	VCVTPH2PS   (R11), Y10
@@ -39372,14 +42266,14 @@ dots2574:
 	ADDQ        $0x20, R11
 	SUBQ        $0x10, R12
 	CMPQ        R12, $0x10
-	JGE         dots2574
+	JGE         dots2680
 
-dotted2575:
+dotted2681:
 	CMPQ    R12, $0x08
-	JL      dotted2577
+	JL      dotted2683
 	PCALIGN $0x20
 
-dots2576:
+dots2682:
 	VMOVUPS     (R10), Y8
 	VMOVUPS     (R10)(DX*1), Y9
 	VCVTPH2PS   (R11), Y10
@@ -39403,11 +42297,11 @@ dots2576:
 	ADDQ        $0x10, R11
 	SUBQ        $0x08, R12
 	CMPQ        R12, $0x08
-	JGE         dots2576
+	JGE         dots2682
 
-dotted2577:
+dotted2683:
 	TESTQ       R12, R12
-	JZ          whole2578
+	JZ          whole2684
 	LEAQ        (R10)(R12*4), R10
 	LEAQ        (R11)(R12*2), R11
 	LEAQ        lastLanesFloat16<>+0(SB), R13
@@ -39432,7 +42326,7 @@ dotted2577:
 	VFMADD231PS Y8, Y10, Y3
 	VFMADD231PS Y9, Y10, Y7
 
-whole2578:
+whole2684:
 	VHADDPS    Y1, Y0, Y0
 	VHADDPS    Y3, Y2, Y1
 	VHADDPS    Y1, Y0, Y0
@@ -39454,12 +42348,12 @@ whole2578:
 	ADDQ       DX, CX
 	ADDQ       DX, CX
 	SUBQ       $0x02, R9
-	JMP        group2572
+	JMP        group2678
 
-fewer2573:
-group2579:
+fewer2679:
+group2685:
 	CMPQ    R9, $0x01
-	JL      fewer2580
+	JL      fewer2686
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -39468,10 +42362,10 @@ group2579:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x10
-	JL      dotted2582
+	JL      dotted2688
 	PCALIGN $0x20
 
-dots2581:
+dots2687:
 	VMOVUPS     (R10), Y4
 	VCVTPH2PS   (R11), Y5
 	VFMADD231PS Y4, Y5, Y0
@@ -39499,14 +42393,14 @@ dots2581:
 	ADDQ        $0x20, R11
 	SUBQ        $0x10, R12
 	CMPQ        R12, $0x10
-	JGE         dots2581
+	JGE         dots2687
 
-dotted2582:
+dotted2688:
 	CMPQ    R12, $0x08
-	JL      dotted2584
+	JL      dotted2690
 	PCALIGN $0x20
 
-dots2583:
+dots2689:
 	VMOVUPS     (R10), Y4
 	VCVTPH2PS   (R11), Y5
 	VFMADD231PS Y4, Y5, Y0
@@ -39525,11 +42419,11 @@ dots2583:
 	ADDQ        $0x10, R11
 	SUBQ        $0x08, R12
 	CMPQ        R12, $0x08
-	JGE         dots2583
+	JGE         dots2689
 
-dotted2584:
+dotted2690:
 	TESTQ       R12, R12
-	JZ          whole2585
+	JZ          whole2691
 	LEAQ        (R10)(R12*4), R10
 	LEAQ        (R11)(R12*2), R11
 	LEAQ        lastLanesFloat16<>+0(SB), R13
@@ -39548,7 +42442,7 @@ dotted2584:
 	VANDPS      (R13)(R12*4), Y5, Y5
 	VFMADD231PS Y4, Y5, Y3
 
-whole2585:
+whole2691:
 	VHADDPS    Y1, Y0, Y0
 	VHADDPS    Y3, Y2, Y1
 	VHADDPS    Y1, Y0, Y0
@@ -39560,9 +42454,9 @@ whole2585:
 	ADDQ       $0x10, AX
 	ADDQ       DX, CX
 	SUBQ       $0x01, R9
-	JMP        group2579
+	JMP        group2685
 
-fewer2580:
+fewer2686:
 	VZEROUPPER
 	RET
 
@@ -39586,13 +42480,13 @@ TEXT ·thinMixesFloat16(SB), NOSPLIT, $0-64
 	MOVQ bStep+56(FP), BX
 	MOVQ tiles+16(FP), SI
 
-repeat2586:
+repeat2692:
 	MOVQ a+32(FP), DI
 	MOVQ rows+0(FP), R8
 
-group2587:
+group2693:
 	CMPQ    R8, $0x03
-	JL      fewer2588
+	JL      fewer2694
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -39610,7 +42504,7 @@ group2587:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat2589:
+repeat2695:
 	VBROADCASTSS (R9), Y12
 	VBROADCASTSS (R9)(CX*1), Y13
 	VBROADCASTSS (R9)(CX*2), Y14
@@ -39634,7 +42528,7 @@ repeat2589:
 	ADDQ         $0x04, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat2589
+	JG           repeat2695
 	VADDPS       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VADDPS       32(AX), Y1, Y0
@@ -39666,12 +42560,12 @@ repeat2589:
 	ADDQ         CX, DI
 	ADDQ         CX, DI
 	SUBQ         $0x03, R8
-	JMP          group2587
+	JMP          group2693
 
-fewer2588:
-group2590:
+fewer2694:
+group2696:
 	CMPQ    R8, $0x02
-	JL      fewer2591
+	JL      fewer2697
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -39685,7 +42579,7 @@ group2590:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat2592:
+repeat2698:
 	VBROADCASTSS (R9), Y8
 	VBROADCASTSS (R9)(CX*1), Y9
 	VCVTPH2PS    (R10), Y10
@@ -39704,7 +42598,7 @@ repeat2592:
 	ADDQ         $0x04, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat2592
+	JG           repeat2698
 	VADDPS       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VADDPS       32(AX), Y1, Y0
@@ -39726,12 +42620,12 @@ repeat2592:
 	ADDQ         CX, DI
 	ADDQ         CX, DI
 	SUBQ         $0x02, R8
-	JMP          group2590
+	JMP          group2696
 
-fewer2591:
-group2593:
+fewer2697:
+group2699:
 	CMPQ    R8, $0x01
-	JL      fewer2594
+	JL      fewer2700
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -39741,7 +42635,7 @@ group2593:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat2595:
+repeat2701:
 	VBROADCASTSS (R9), Y4
 	VCVTPH2PS    (R10), Y5
 	VFMADD231PS  Y4, Y5, Y0
@@ -39755,7 +42649,7 @@ repeat2595:
 	ADDQ         $0x04, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat2595
+	JG           repeat2701
 	VADDPS       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VADDPS       32(AX), Y1, Y0
@@ -39767,12 +42661,12 @@ repeat2595:
 	ADDQ         $0x00000080, AX
 	ADDQ         CX, DI
 	SUBQ         $0x01, R8
-	JMP          group2593
+	JMP          group2699
 
-fewer2594:
+fewer2700:
 	ADDQ $0x00000040, DX
 	SUBQ $0x01, SI
-	JG   repeat2586
+	JG   repeat2692
 	VZEROUPPER
 	RET
 
@@ -39791,9 +42685,9 @@ TEXT ·thinDotsBFloat16(SB), NOSPLIT, $0-72
 	LEAQ (BX)(BX*2), R8
 	MOVQ rows+0(FP), R9
 
-group2596:
+group2702:
 	CMPQ    R9, $0x03
-	JL      fewer2597
+	JL      fewer2703
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -39810,10 +42704,10 @@ group2596:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x10
-	JL      dotted2599
+	JL      dotted2705
 	PCALIGN $0x20
 
-dots2598:
+dots2704:
 	VMOVUPS        (R10), Y12
 	VMOVUPS        (R10)(DX*1), Y13
 	VMOVUPS        (R10)(DX*2), Y14
@@ -39869,14 +42763,14 @@ dots2598:
 	ADDQ           $0x20, R11
 	SUBQ           $0x10, R12
 	CMPQ           R12, $0x10
-	JGE            dots2598
+	JGE            dots2704
 
-dotted2599:
+dotted2705:
 	CMPQ    R12, $0x08
-	JL      dotted2601
+	JL      dotted2707
 	PCALIGN $0x20
 
-dots2600:
+dots2706:
 	VMOVUPS        (R10), Y12
 	VMOVUPS        (R10)(DX*1), Y13
 	VMOVUPS        (R10)(DX*2), Y14
@@ -39909,11 +42803,11 @@ dots2600:
 	ADDQ           $0x10, R11
 	SUBQ           $0x08, R12
 	CMPQ           R12, $0x08
-	JGE            dots2600
+	JGE            dots2706
 
-dotted2601:
+dotted2707:
 	TESTQ          R12, R12
-	JZ             whole2602
+	JZ             whole2708
 	LEAQ           (R10)(R12*4), R10
 	LEAQ           (R11)(R12*2), R11
 	LEAQ           lastLanesBFloat16<>+0(SB), R13
@@ -39948,7 +42842,7 @@ dotted2601:
 	VFMADD231PS    Y13, Y15, Y7
 	VFMADD231PS    Y14, Y15, Y11
 
-whole2602:
+whole2708:
 	VHADDPS    Y1, Y0, Y0
 	VHADDPS    Y3, Y2, Y1
 	VHADDPS    Y1, Y0, Y0
@@ -39980,12 +42874,12 @@ whole2602:
 	ADDQ       DX, CX
 	ADDQ       DX, CX
 	SUBQ       $0x03, R9
-	JMP        group2596
+	JMP        group2702
 
-fewer2597:
-group2603:
+fewer2703:
+group2709:
 	CMPQ    R9, $0x02
-	JL      fewer2604
+	JL      fewer2710
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -39998,10 +42892,10 @@ group2603:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x10
-	JL      dotted2606
+	JL      dotted2712
 	PCALIGN $0x20
 
-dots2605:
+dots2711:
 	VMOVUPS        (R10), Y8
 	VMOVUPS        (R10)(DX*1), Y9
 	VBROADCASTI128 (R11), Y10
@@ -40047,14 +42941,14 @@ dots2605:
 	ADDQ           $0x20, R11
 	SUBQ           $0x10, R12
 	CMPQ           R12, $0x10
-	JGE            dots2605
+	JGE            dots2711
 
-dotted2606:
+dotted2712:
 	CMPQ    R12, $0x08
-	JL      dotted2608
+	JL      dotted2714
 	PCALIGN $0x20
 
-dots2607:
+dots2713:
 	VMOVUPS        (R10), Y8
 	VMOVUPS        (R10)(DX*1), Y9
 	VBROADCASTI128 (R11), Y10
@@ -40082,11 +42976,11 @@ dots2607:
 	ADDQ           $0x10, R11
 	SUBQ           $0x08, R12
 	CMPQ           R12, $0x08
-	JGE            dots2607
+	JGE            dots2713
 
-dotted2608:
+dotted2714:
 	TESTQ          R12, R12
-	JZ             whole2609
+	JZ             whole2715
 	LEAQ           (R10)(R12*4), R10
 	LEAQ           (R11)(R12*2), R11
 	LEAQ           lastLanesBFloat16<>+0(SB), R13
@@ -40115,7 +43009,7 @@ dotted2608:
 	VFMADD231PS    Y8, Y10, Y3
 	VFMADD231PS    Y9, Y10, Y7
 
-whole2609:
+whole2715:
 	VHADDPS    Y1, Y0, Y0
 	VHADDPS    Y3, Y2, Y1
 	VHADDPS    Y1, Y0, Y0
@@ -40137,12 +43031,12 @@ whole2609:
 	ADDQ       DX, CX
 	ADDQ       DX, CX
 	SUBQ       $0x02, R9
-	JMP        group2603
+	JMP        group2709
 
-fewer2604:
-group2610:
+fewer2710:
+group2716:
 	CMPQ    R9, $0x01
-	JL      fewer2611
+	JL      fewer2717
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -40151,10 +43045,10 @@ group2610:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x10
-	JL      dotted2613
+	JL      dotted2719
 	PCALIGN $0x20
 
-dots2612:
+dots2718:
 	VMOVUPS        (R10), Y4
 	VBROADCASTI128 (R11), Y5
 	VPSHUFB        halvesToTops<>+0(SB), Y5, Y5
@@ -40190,14 +43084,14 @@ dots2612:
 	ADDQ           $0x20, R11
 	SUBQ           $0x10, R12
 	CMPQ           R12, $0x10
-	JGE            dots2612
+	JGE            dots2718
 
-dotted2613:
+dotted2719:
 	CMPQ    R12, $0x08
-	JL      dotted2615
+	JL      dotted2721
 	PCALIGN $0x20
 
-dots2614:
+dots2720:
 	VMOVUPS        (R10), Y4
 	VBROADCASTI128 (R11), Y5
 	VPSHUFB        halvesToTops<>+0(SB), Y5, Y5
@@ -40220,11 +43114,11 @@ dots2614:
 	ADDQ           $0x10, R11
 	SUBQ           $0x08, R12
 	CMPQ           R12, $0x08
-	JGE            dots2614
+	JGE            dots2720
 
-dotted2615:
+dotted2721:
 	TESTQ          R12, R12
-	JZ             whole2616
+	JZ             whole2722
 	LEAQ           (R10)(R12*4), R10
 	LEAQ           (R11)(R12*2), R11
 	LEAQ           lastLanesBFloat16<>+0(SB), R13
@@ -40247,7 +43141,7 @@ dotted2615:
 	VANDPS         (R13)(R12*4), Y5, Y5
 	VFMADD231PS    Y4, Y5, Y3
 
-whole2616:
+whole2722:
 	VHADDPS    Y1, Y0, Y0
 	VHADDPS    Y3, Y2, Y1
 	VHADDPS    Y1, Y0, Y0
@@ -40259,9 +43153,9 @@ whole2616:
 	ADDQ       $0x10, AX
 	ADDQ       DX, CX
 	SUBQ       $0x01, R9
-	JMP        group2610
+	JMP        group2716
 
-fewer2611:
+fewer2717:
 	VZEROUPPER
 	RET
 
@@ -40285,13 +43179,13 @@ TEXT ·thinMixesBFloat16(SB), NOSPLIT, $0-64
 	MOVQ bStep+56(FP), BX
 	MOVQ tiles+16(FP), SI
 
-repeat2617:
+repeat2723:
 	MOVQ a+32(FP), DI
 	MOVQ rows+0(FP), R8
 
-group2618:
+group2724:
 	CMPQ    R8, $0x03
-	JL      fewer2619
+	JL      fewer2725
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -40309,7 +43203,7 @@ group2618:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat2620:
+repeat2726:
 	VBROADCASTSS   (R9), Y12
 	VBROADCASTSS   (R9)(CX*1), Y13
 	VBROADCASTSS   (R9)(CX*2), Y14
@@ -40337,7 +43231,7 @@ repeat2620:
 	ADDQ           $0x04, R9
 	ADDQ           BX, R10
 	SUBQ           $0x01, R11
-	JG             repeat2620
+	JG             repeat2726
 	VADDPS         (AX), Y0, Y0
 	VMOVUPS        Y0, (AX)
 	VADDPS         32(AX), Y1, Y0
@@ -40369,12 +43263,12 @@ repeat2620:
 	ADDQ           CX, DI
 	ADDQ           CX, DI
 	SUBQ           $0x03, R8
-	JMP            group2618
+	JMP            group2724
 
-fewer2619:
-group2621:
+fewer2725:
+group2727:
 	CMPQ    R8, $0x02
-	JL      fewer2622
+	JL      fewer2728
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -40388,7 +43282,7 @@ group2621:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat2623:
+repeat2729:
 	VBROADCASTSS   (R9), Y8
 	VBROADCASTSS   (R9)(CX*1), Y9
 	VBROADCASTI128 (R10), Y10
@@ -40411,7 +43305,7 @@ repeat2623:
 	ADDQ           $0x04, R9
 	ADDQ           BX, R10
 	SUBQ           $0x01, R11
-	JG             repeat2623
+	JG             repeat2729
 	VADDPS         (AX), Y0, Y0
 	VMOVUPS        Y0, (AX)
 	VADDPS         32(AX), Y1, Y0
@@ -40433,12 +43327,12 @@ repeat2623:
 	ADDQ           CX, DI
 	ADDQ           CX, DI
 	SUBQ           $0x02, R8
-	JMP            group2621
+	JMP            group2727
 
-fewer2622:
-group2624:
+fewer2728:
+group2730:
 	CMPQ    R8, $0x01
-	JL      fewer2625
+	JL      fewer2731
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -40448,7 +43342,7 @@ group2624:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat2626:
+repeat2732:
 	VBROADCASTSS   (R9), Y4
 	VBROADCASTI128 (R10), Y5
 	VPSHUFB        halvesToTops<>+0(SB), Y5, Y5
@@ -40466,7 +43360,7 @@ repeat2626:
 	ADDQ           $0x04, R9
 	ADDQ           BX, R10
 	SUBQ           $0x01, R11
-	JG             repeat2626
+	JG             repeat2732
 	VADDPS         (AX), Y0, Y0
 	VMOVUPS        Y0, (AX)
 	VADDPS         32(AX), Y1, Y0
@@ -40478,12 +43372,12 @@ repeat2626:
 	ADDQ           $0x00000080, AX
 	ADDQ           CX, DI
 	SUBQ           $0x01, R8
-	JMP            group2624
+	JMP            group2730
 
-fewer2625:
+fewer2731:
 	ADDQ $0x00000040, DX
 	SUBQ $0x01, SI
-	JG   repeat2617
+	JG   repeat2723
 	VZEROUPPER
 	RET
 
@@ -40502,9 +43396,9 @@ TEXT ·thinDotsInt32(SB), NOSPLIT, $0-72
 	LEAQ (BX)(BX*2), R8
 	MOVQ rows+0(FP), R9
 
-group2627:
+group2733:
 	CMPQ    R9, $0x02
-	JL      fewer2628
+	JL      fewer2734
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -40517,10 +43411,10 @@ group2627:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x10
-	JL      dotted2630
+	JL      dotted2736
 	PCALIGN $0x20
 
-dots2629:
+dots2735:
 	VMOVUPS    (R10), Y8
 	VMOVUPS    (R10)(DX*1), Y9
 	VMOVUPS    (R11), Y10
@@ -40574,14 +43468,14 @@ dots2629:
 	ADDQ       $0x40, R11
 	SUBQ       $0x10, R12
 	CMPQ       R12, $0x10
-	JGE        dots2629
+	JGE        dots2735
 
-dotted2630:
+dotted2736:
 	CMPQ    R12, $0x08
-	JL      dotted2632
+	JL      dotted2738
 	PCALIGN $0x20
 
-dots2631:
+dots2737:
 	VMOVUPS    (R10), Y8
 	VMOVUPS    (R10)(DX*1), Y9
 	VMOVUPS    (R11), Y10
@@ -40613,11 +43507,11 @@ dots2631:
 	ADDQ       $0x20, R11
 	SUBQ       $0x08, R12
 	CMPQ       R12, $0x08
-	JGE        dots2631
+	JGE        dots2737
 
-dotted2632:
+dotted2738:
 	TESTQ   R12, R12
-	JZ      whole2633
+	JZ      whole2739
 	LEAQ    (R10)(R12*4), R10
 	LEAQ    (R11)(R12*4), R11
 	LEAQ    lastLanesInt32<>+0(SB), R13
@@ -40650,7 +43544,7 @@ dotted2632:
 	VPMULLD Y10, Y9, Y8
 	VPADDD  Y8, Y7, Y7
 
-whole2633:
+whole2739:
 	VPHADDD    Y1, Y0, Y0
 	VPHADDD    Y3, Y2, Y1
 	VPHADDD    Y1, Y0, Y0
@@ -40672,12 +43566,12 @@ whole2633:
 	ADDQ       DX, CX
 	ADDQ       DX, CX
 	SUBQ       $0x02, R9
-	JMP        group2627
+	JMP        group2733
 
-fewer2628:
-group2634:
+fewer2734:
+group2740:
 	CMPQ    R9, $0x01
-	JL      fewer2635
+	JL      fewer2741
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -40686,10 +43580,10 @@ group2634:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x10
-	JL      dotted2637
+	JL      dotted2743
 	PCALIGN $0x20
 
-dots2636:
+dots2742:
 	VMOVUPS    (R10), Y4
 	VMOVUPS    (R11), Y5
 	VPMULLD    Y5, Y4, Y5
@@ -40725,14 +43619,14 @@ dots2636:
 	ADDQ       $0x40, R11
 	SUBQ       $0x10, R12
 	CMPQ       R12, $0x10
-	JGE        dots2636
+	JGE        dots2742
 
-dotted2637:
+dotted2743:
 	CMPQ    R12, $0x08
-	JL      dotted2639
+	JL      dotted2745
 	PCALIGN $0x20
 
-dots2638:
+dots2744:
 	VMOVUPS    (R10), Y4
 	VMOVUPS    (R11), Y5
 	VPMULLD    Y5, Y4, Y5
@@ -40755,11 +43649,11 @@ dots2638:
 	ADDQ       $0x20, R11
 	SUBQ       $0x08, R12
 	CMPQ       R12, $0x08
-	JGE        dots2638
+	JGE        dots2744
 
-dotted2639:
+dotted2745:
 	TESTQ   R12, R12
-	JZ      whole2640
+	JZ      whole2746
 	LEAQ    (R10)(R12*4), R10
 	LEAQ    (R11)(R12*4), R11
 	LEAQ    lastLanesInt32<>+0(SB), R13
@@ -40782,7 +43676,7 @@ dotted2639:
 	VPMULLD Y5, Y4, Y4
 	VPADDD  Y4, Y3, Y3
 
-whole2640:
+whole2746:
 	VPHADDD    Y1, Y0, Y0
 	VPHADDD    Y3, Y2, Y1
 	VPHADDD    Y1, Y0, Y0
@@ -40794,9 +43688,9 @@ whole2640:
 	ADDQ       $0x10, AX
 	ADDQ       DX, CX
 	SUBQ       $0x01, R9
-	JMP        group2634
+	JMP        group2740
 
-fewer2635:
+fewer2741:
 	VZEROUPPER
 	RET
 
@@ -40820,13 +43714,13 @@ TEXT ·thinMixesInt32(SB), NOSPLIT, $0-64
 	MOVQ bStep+56(FP), BX
 	MOVQ tiles+16(FP), SI
 
-repeat2641:
+repeat2747:
 	MOVQ a+32(FP), DI
 	MOVQ rows+0(FP), R8
 
-group2642:
+group2748:
 	CMPQ    R8, $0x02
-	JL      fewer2643
+	JL      fewer2749
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -40840,7 +43734,7 @@ group2642:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat2644:
+repeat2750:
 	VPBROADCASTD (R9), Y8
 	VPBROADCASTD (R9)(CX*1), Y9
 	VMOVUPS      (R10), Y10
@@ -40868,7 +43762,7 @@ repeat2644:
 	ADDQ         $0x04, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat2644
+	JG           repeat2750
 	VPADDD       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VPADDD       32(AX), Y1, Y0
@@ -40890,12 +43784,12 @@ repeat2644:
 	ADDQ         CX, DI
 	ADDQ         CX, DI
 	SUBQ         $0x02, R8
-	JMP          group2642
+	JMP          group2748
 
-fewer2643:
-group2645:
+fewer2749:
+group2751:
 	CMPQ    R8, $0x01
-	JL      fewer2646
+	JL      fewer2752
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -40905,7 +43799,7 @@ group2645:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat2647:
+repeat2753:
 	VPBROADCASTD (R9), Y4
 	VMOVUPS      (R10), Y5
 	VPMULLD      Y5, Y4, Y5
@@ -40924,7 +43818,7 @@ repeat2647:
 	ADDQ         $0x04, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat2647
+	JG           repeat2753
 	VPADDD       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VPADDD       32(AX), Y1, Y0
@@ -40936,12 +43830,12 @@ repeat2647:
 	ADDQ         $0x00000080, AX
 	ADDQ         CX, DI
 	SUBQ         $0x01, R8
-	JMP          group2645
+	JMP          group2751
 
-fewer2646:
+fewer2752:
 	ADDQ $0x00000080, DX
 	SUBQ $0x01, SI
-	JG   repeat2641
+	JG   repeat2747
 	VZEROUPPER
 	RET
 
@@ -40960,9 +43854,9 @@ TEXT ·thinDotsInt16(SB), NOSPLIT, $0-72
 	LEAQ (BX)(BX*2), R8
 	MOVQ rows+0(FP), R9
 
-group2648:
+group2754:
 	CMPQ    R9, $0x02
-	JL      fewer2649
+	JL      fewer2755
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -40975,10 +43869,10 @@ group2648:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x20
-	JL      dotted2651
+	JL      dotted2757
 	PCALIGN $0x20
 
-dots2650:
+dots2756:
 	VMOVUPS    (R10), Y8
 	VMOVUPS    (R10)(DX*1), Y9
 	VMOVUPS    (R11), Y10
@@ -41032,14 +43926,14 @@ dots2650:
 	ADDQ       $0x40, R11
 	SUBQ       $0x20, R12
 	CMPQ       R12, $0x20
-	JGE        dots2650
+	JGE        dots2756
 
-dotted2651:
+dotted2757:
 	CMPQ    R12, $0x10
-	JL      dotted2653
+	JL      dotted2759
 	PCALIGN $0x20
 
-dots2652:
+dots2758:
 	VMOVUPS    (R10), Y8
 	VMOVUPS    (R10)(DX*1), Y9
 	VMOVUPS    (R11), Y10
@@ -41071,11 +43965,11 @@ dots2652:
 	ADDQ       $0x20, R11
 	SUBQ       $0x10, R12
 	CMPQ       R12, $0x10
-	JGE        dots2652
+	JGE        dots2758
 
-dotted2653:
+dotted2759:
 	TESTQ   R12, R12
-	JZ      whole2654
+	JZ      whole2760
 	LEAQ    (R10)(R12*2), R10
 	LEAQ    (R11)(R12*2), R11
 	LEAQ    lastLanesInt16<>+0(SB), R13
@@ -41108,7 +44002,7 @@ dotted2653:
 	VPMULLW Y10, Y9, Y8
 	VPADDW  Y8, Y7, Y7
 
-whole2654:
+whole2760:
 	VPHADDW    Y1, Y0, Y0
 	VPHADDW    Y3, Y2, Y1
 	VPHADDW    Y1, Y0, Y0
@@ -41132,12 +44026,12 @@ whole2654:
 	ADDQ       DX, CX
 	ADDQ       DX, CX
 	SUBQ       $0x02, R9
-	JMP        group2648
+	JMP        group2754
 
-fewer2649:
-group2655:
+fewer2755:
+group2761:
 	CMPQ    R9, $0x01
-	JL      fewer2656
+	JL      fewer2762
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -41146,10 +44040,10 @@ group2655:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x20
-	JL      dotted2658
+	JL      dotted2764
 	PCALIGN $0x20
 
-dots2657:
+dots2763:
 	VMOVUPS    (R10), Y4
 	VMOVUPS    (R11), Y5
 	VPMULLW    Y5, Y4, Y5
@@ -41185,14 +44079,14 @@ dots2657:
 	ADDQ       $0x40, R11
 	SUBQ       $0x20, R12
 	CMPQ       R12, $0x20
-	JGE        dots2657
+	JGE        dots2763
 
-dotted2658:
+dotted2764:
 	CMPQ    R12, $0x10
-	JL      dotted2660
+	JL      dotted2766
 	PCALIGN $0x20
 
-dots2659:
+dots2765:
 	VMOVUPS    (R10), Y4
 	VMOVUPS    (R11), Y5
 	VPMULLW    Y5, Y4, Y5
@@ -41215,11 +44109,11 @@ dots2659:
 	ADDQ       $0x20, R11
 	SUBQ       $0x10, R12
 	CMPQ       R12, $0x10
-	JGE        dots2659
+	JGE        dots2765
 
-dotted2660:
+dotted2766:
 	TESTQ   R12, R12
-	JZ      whole2661
+	JZ      whole2767
 	LEAQ    (R10)(R12*2), R10
 	LEAQ    (R11)(R12*2), R11
 	LEAQ    lastLanesInt16<>+0(SB), R13
@@ -41242,7 +44136,7 @@ dotted2660:
 	VPMULLW Y5, Y4, Y4
 	VPADDW  Y4, Y3, Y3
 
-whole2661:
+whole2767:
 	VPHADDW    Y1, Y0, Y0
 	VPHADDW    Y3, Y2, Y1
 	VPHADDW    Y1, Y0, Y0
@@ -41255,9 +44149,9 @@ whole2661:
 	ADDQ       $0x08, AX
 	ADDQ       DX, CX
 	SUBQ       $0x01, R9
-	JMP        group2655
+	JMP        group2761
 
-fewer2656:
+fewer2762:
 	VZEROUPPER
 	RET
 
@@ -41281,13 +44175,13 @@ TEXT ·thinMixesInt16(SB), NOSPLIT, $0-64
 	MOVQ bStep+56(FP), BX
 	MOVQ tiles+16(FP), SI
 
-repeat2662:
+repeat2768:
 	MOVQ a+32(FP), DI
 	MOVQ rows+0(FP), R8
 
-group2663:
+group2769:
 	CMPQ    R8, $0x02
-	JL      fewer2664
+	JL      fewer2770
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -41301,7 +44195,7 @@ group2663:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat2665:
+repeat2771:
 	VPBROADCASTW (R9), Y8
 	VPBROADCASTW (R9)(CX*1), Y9
 	VMOVUPS      (R10), Y10
@@ -41329,7 +44223,7 @@ repeat2665:
 	ADDQ         $0x02, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat2665
+	JG           repeat2771
 	VPADDW       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VPADDW       32(AX), Y1, Y0
@@ -41351,12 +44245,12 @@ repeat2665:
 	ADDQ         CX, DI
 	ADDQ         CX, DI
 	SUBQ         $0x02, R8
-	JMP          group2663
+	JMP          group2769
 
-fewer2664:
-group2666:
+fewer2770:
+group2772:
 	CMPQ    R8, $0x01
-	JL      fewer2667
+	JL      fewer2773
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -41366,7 +44260,7 @@ group2666:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat2668:
+repeat2774:
 	VPBROADCASTW (R9), Y4
 	VMOVUPS      (R10), Y5
 	VPMULLW      Y5, Y4, Y5
@@ -41385,7 +44279,7 @@ repeat2668:
 	ADDQ         $0x02, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat2668
+	JG           repeat2774
 	VPADDW       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VPADDW       32(AX), Y1, Y0
@@ -41397,12 +44291,12 @@ repeat2668:
 	ADDQ         $0x00000080, AX
 	ADDQ         CX, DI
 	SUBQ         $0x01, R8
-	JMP          group2666
+	JMP          group2772
 
-fewer2667:
+fewer2773:
 	ADDQ $0x00000080, DX
 	SUBQ $0x01, SI
-	JG   repeat2662
+	JG   repeat2768
 	VZEROUPPER
 	RET
 
@@ -41421,9 +44315,9 @@ TEXT ·thinDotsInt8(SB), NOSPLIT, $0-72
 	LEAQ (BX)(BX*2), R8
 	MOVQ rows+0(FP), R9
 
-group2669:
+group2775:
 	CMPQ    R9, $0x02
-	JL      fewer2670
+	JL      fewer2776
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -41436,10 +44330,10 @@ group2669:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x20
-	JL      dotted2672
+	JL      dotted2778
 	PCALIGN $0x20
 
-dots2671:
+dots2777:
 	VMOVUPS    (R10), Y8
 	VMOVUPS    (R10)(DX*1), Y9
 	VPMOVSXBW  (R11), Y10
@@ -41493,14 +44387,14 @@ dots2671:
 	ADDQ       $0x20, R11
 	SUBQ       $0x20, R12
 	CMPQ       R12, $0x20
-	JGE        dots2671
+	JGE        dots2777
 
-dotted2672:
+dotted2778:
 	CMPQ    R12, $0x10
-	JL      dotted2674
+	JL      dotted2780
 	PCALIGN $0x20
 
-dots2673:
+dots2779:
 	VMOVUPS    (R10), Y8
 	VMOVUPS    (R10)(DX*1), Y9
 	VPMOVSXBW  (R11), Y10
@@ -41532,11 +44426,11 @@ dots2673:
 	ADDQ       $0x10, R11
 	SUBQ       $0x10, R12
 	CMPQ       R12, $0x10
-	JGE        dots2673
+	JGE        dots2779
 
-dotted2674:
+dotted2780:
 	TESTQ     R12, R12
-	JZ        whole2675
+	JZ        whole2781
 	LEAQ      (R10)(R12*2), R10
 	LEAQ      (R11)(R12*1), R11
 	LEAQ      lastLanesInt8<>+0(SB), R13
@@ -41569,7 +44463,7 @@ dotted2674:
 	VPMULLW   Y10, Y9, Y8
 	VPADDW    Y8, Y7, Y7
 
-whole2675:
+whole2781:
 	VPHADDW    Y1, Y0, Y0
 	VPHADDW    Y3, Y2, Y1
 	VPHADDW    Y1, Y0, Y0
@@ -41593,12 +44487,12 @@ whole2675:
 	ADDQ       DX, CX
 	ADDQ       DX, CX
 	SUBQ       $0x02, R9
-	JMP        group2669
+	JMP        group2775
 
-fewer2670:
-group2676:
+fewer2776:
+group2782:
 	CMPQ    R9, $0x01
-	JL      fewer2677
+	JL      fewer2783
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -41607,10 +44501,10 @@ group2676:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x20
-	JL      dotted2679
+	JL      dotted2785
 	PCALIGN $0x20
 
-dots2678:
+dots2784:
 	VMOVUPS    (R10), Y4
 	VPMOVSXBW  (R11), Y5
 	VPMULLW    Y5, Y4, Y5
@@ -41646,14 +44540,14 @@ dots2678:
 	ADDQ       $0x20, R11
 	SUBQ       $0x20, R12
 	CMPQ       R12, $0x20
-	JGE        dots2678
+	JGE        dots2784
 
-dotted2679:
+dotted2785:
 	CMPQ    R12, $0x10
-	JL      dotted2681
+	JL      dotted2787
 	PCALIGN $0x20
 
-dots2680:
+dots2786:
 	VMOVUPS    (R10), Y4
 	VPMOVSXBW  (R11), Y5
 	VPMULLW    Y5, Y4, Y5
@@ -41676,11 +44570,11 @@ dots2680:
 	ADDQ       $0x10, R11
 	SUBQ       $0x10, R12
 	CMPQ       R12, $0x10
-	JGE        dots2680
+	JGE        dots2786
 
-dotted2681:
+dotted2787:
 	TESTQ     R12, R12
-	JZ        whole2682
+	JZ        whole2788
 	LEAQ      (R10)(R12*2), R10
 	LEAQ      (R11)(R12*1), R11
 	LEAQ      lastLanesInt8<>+0(SB), R13
@@ -41703,7 +44597,7 @@ dotted2681:
 	VPMULLW   Y5, Y4, Y4
 	VPADDW    Y4, Y3, Y3
 
-whole2682:
+whole2788:
 	VPHADDW    Y1, Y0, Y0
 	VPHADDW    Y3, Y2, Y1
 	VPHADDW    Y1, Y0, Y0
@@ -41716,9 +44610,9 @@ whole2682:
 	ADDQ       $0x08, AX
 	ADDQ       DX, CX
 	SUBQ       $0x01, R9
-	JMP        group2676
+	JMP        group2782
 
-fewer2677:
+fewer2783:
 	VZEROUPPER
 	RET
 
@@ -41742,13 +44636,13 @@ TEXT ·thinMixesInt8(SB), NOSPLIT, $0-64
 	MOVQ bStep+56(FP), BX
 	MOVQ tiles+16(FP), SI
 
-repeat2683:
+repeat2789:
 	MOVQ a+32(FP), DI
 	MOVQ rows+0(FP), R8
 
-group2684:
+group2790:
 	CMPQ    R8, $0x02
-	JL      fewer2685
+	JL      fewer2791
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -41762,7 +44656,7 @@ group2684:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat2686:
+repeat2792:
 	VPBROADCASTW (R9), Y8
 	VPBROADCASTW (R9)(CX*1), Y9
 	VPMOVSXBW    (R10), Y10
@@ -41789,7 +44683,7 @@ repeat2686:
 	ADDQ         $0x02, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat2686
+	JG           repeat2792
 	VPADDW       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VPADDW       32(AX), Y1, Y0
@@ -41811,12 +44705,12 @@ repeat2686:
 	ADDQ         CX, DI
 	ADDQ         CX, DI
 	SUBQ         $0x02, R8
-	JMP          group2684
+	JMP          group2790
 
-fewer2685:
-group2687:
+fewer2791:
+group2793:
 	CMPQ    R8, $0x01
-	JL      fewer2688
+	JL      fewer2794
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -41826,7 +44720,7 @@ group2687:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat2689:
+repeat2795:
 	VPBROADCASTW (R9), Y4
 	VPMOVSXBW    (R10), Y5
 	VPMULLW      Y5, Y4, Y5
@@ -41844,7 +44738,7 @@ repeat2689:
 	ADDQ         $0x02, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat2689
+	JG           repeat2795
 	VPADDW       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VPADDW       32(AX), Y1, Y0
@@ -41856,12 +44750,12 @@ repeat2689:
 	ADDQ         $0x00000080, AX
 	ADDQ         CX, DI
 	SUBQ         $0x01, R8
-	JMP          group2687
+	JMP          group2793
 
-fewer2688:
+fewer2794:
 	ADDQ $0x00000040, DX
 	SUBQ $0x01, SI
-	JG   repeat2683
+	JG   repeat2789
 	VZEROUPPER
 	RET
 
@@ -41878,9 +44772,9 @@ TEXT ·twist32(SB), NOSPLIT, $0-24
 	SUBQ $0x0000001f, SI
 	XORQ DI, DI
 	CMPQ DI, SI
-	JGE  stepped2691
+	JGE  stepped2797
 
-step2690:
+step2796:
 	VMOVUPS (DX)(DI*1), Y0
 	VMOVUPS (AX)(DI*1), Y1
 	VANDPS  bits8000000080000000<>+0(SB), Y1, Y1
@@ -41896,11 +44790,11 @@ step2690:
 	VMOVUPS Y0, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
-	JL      step2690
+	JL      step2796
 
-stepped2691:
+stepped2797:
 	CMPQ       DI, BX
-	JGE        swept2692
+	JGE        swept2798
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -41920,35 +44814,35 @@ stepped2691:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip2694
+	JZ         skip2800
 	VMOVUPS    Y1, (AX)
-	JMP        stored2693
+	JMP        stored2799
 
-skip2694:
+skip2800:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2695
+	JZ           skip2801
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2695:
+skip2801:
 	TESTL   $0x00000002, CX
-	JZ      skip2696
+	JZ      skip2802
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2696:
+skip2802:
 	TESTL  $0x00000001, CX
-	JZ     skip2697
+	JZ     skip2803
 	VMOVSS X0, (AX)
 
-skip2697:
-stored2693:
-swept2692:
+skip2803:
+stored2799:
+swept2798:
 	VZEROUPPER
 	RET
 
@@ -41971,9 +44865,9 @@ TEXT ·temper32(SB), NOSPLIT, $0-24
 	SUBQ $0x0000001f, SI
 	XORQ DI, DI
 	CMPQ DI, BX
-	JGE  stepped2699
+	JGE  stepped2805
 
-step2698:
+step2804:
 	VMOVUPS    (CX)(DI*1), Y0
 	PREFETCHT0 1024(AX)(DI*1)
 	VPSRLD     $0x0b, Y0, Y1
@@ -42026,13 +44920,13 @@ step2698:
 	VMOVUPS    Y3, 96(AX)(DI*1)
 	ADDQ       $0x00000080, DI
 	CMPQ       DI, BX
-	JL         step2698
+	JL         step2804
 
-stepped2699:
+stepped2805:
 	CMPQ DI, SI
-	JGE  stepped2701
+	JGE  stepped2807
 
-step2700:
+step2806:
 	VMOVUPS    (CX)(DI*1), Y0
 	PREFETCHT0 1024(AX)(DI*1)
 	VPSRLD     $0x0b, Y0, Y1
@@ -42048,11 +44942,11 @@ step2700:
 	VMOVUPS    Y0, (AX)(DI*1)
 	ADDQ       $0x00000020, DI
 	CMPQ       DI, SI
-	JL         step2700
+	JL         step2806
 
-stepped2701:
+stepped2807:
 	CMPQ       DI, DX
-	JGE        swept2702
+	JGE        swept2808
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -42071,35 +44965,35 @@ stepped2701:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip2704
+	JZ         skip2810
 	VMOVUPS    Y1, (AX)
-	JMP        stored2703
+	JMP        stored2809
 
-skip2704:
+skip2810:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2705
+	JZ           skip2811
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2705:
+skip2811:
 	TESTL   $0x00000002, CX
-	JZ      skip2706
+	JZ      skip2812
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2706:
+skip2812:
 	TESTL  $0x00000001, CX
-	JZ     skip2707
+	JZ     skip2813
 	VMOVSS X0, (AX)
 
-skip2707:
-stored2703:
-swept2702:
+skip2813:
+stored2809:
+swept2808:
 	VZEROUPPER
 	RET
 
@@ -42123,7 +45017,7 @@ TEXT ·hitsByEights(SB), NOSPLIT, $0-32
 	VBROADCASTSD limit+24(FP), Y0
 	MOVQ         n+0(FP), DX
 
-repeat2708:
+repeat2814:
 	VMOVUPS      (CX), Y1
 	VPSHUFD      $0xb1, Y1, Y1
 	VANDPS       bits001fffffffffffff<>+0(SB), Y1, Y1
@@ -42142,7 +45036,7 @@ repeat2708:
 	ADDQ         $0x40, CX
 	ADDQ         $0x08, AX
 	SUBQ         $0x08, DX
-	JG           repeat2708
+	JG           repeat2814
 	VZEROUPPER
 	RET
 
@@ -42167,7 +45061,7 @@ TEXT ·andVectors(SB), NOSPLIT, $0-32
 	VMOVUPS bits0101010101010101<>+0(SB), Y0
 	MOVQ    n+0(FP), BX
 
-repeat2709:
+repeat2815:
 	VPMINUB (CX), Y0, Y1
 	VPMINUB (DX), Y0, Y2
 	VANDPS  Y2, Y1, Y1
@@ -42176,7 +45070,7 @@ repeat2709:
 	ADDQ    $0x20, CX
 	ADDQ    $0x20, DX
 	SUBQ    $0x20, BX
-	JG      repeat2709
+	JG      repeat2815
 	VZEROUPPER
 	RET
 
@@ -42189,7 +45083,7 @@ TEXT ·orVectors(SB), NOSPLIT, $0-32
 	VMOVUPS bits0101010101010101<>+0(SB), Y0
 	MOVQ    n+0(FP), BX
 
-repeat2710:
+repeat2816:
 	VPMINUB (CX), Y0, Y1
 	VPMINUB (DX), Y0, Y2
 	VORPS   Y2, Y1, Y1
@@ -42198,7 +45092,7 @@ repeat2710:
 	ADDQ    $0x20, CX
 	ADDQ    $0x20, DX
 	SUBQ    $0x20, BX
-	JG      repeat2710
+	JG      repeat2816
 	VZEROUPPER
 	RET
 
@@ -42211,7 +45105,7 @@ TEXT ·xorVectors(SB), NOSPLIT, $0-32
 	VMOVUPS bits0101010101010101<>+0(SB), Y0
 	MOVQ    n+0(FP), BX
 
-repeat2711:
+repeat2817:
 	VPMINUB (CX), Y0, Y1
 	VPMINUB (DX), Y0, Y2
 	VXORPS  Y2, Y1, Y1
@@ -42220,7 +45114,7 @@ repeat2711:
 	ADDQ    $0x20, CX
 	ADDQ    $0x20, DX
 	SUBQ    $0x20, BX
-	JG      repeat2711
+	JG      repeat2817
 	VZEROUPPER
 	RET
 
@@ -42233,7 +45127,7 @@ TEXT ·norVectors(SB), NOSPLIT, $0-32
 	VMOVUPS bits0101010101010101<>+0(SB), Y0
 	MOVQ    n+0(FP), BX
 
-repeat2712:
+repeat2818:
 	VPMINUB (CX), Y0, Y1
 	VPMINUB (DX), Y0, Y2
 	VORPS   Y2, Y1, Y1
@@ -42243,7 +45137,7 @@ repeat2712:
 	ADDQ    $0x20, CX
 	ADDQ    $0x20, DX
 	SUBQ    $0x20, BX
-	JG      repeat2712
+	JG      repeat2818
 	VZEROUPPER
 	RET
 
@@ -42253,11 +45147,11 @@ TEXT ·prefetch(SB), NOSPLIT, $0-16
 	MOVQ addr+0(FP), AX
 	MOVQ bytes+8(FP), CX
 
-repeat2713:
+repeat2819:
 	PREFETCHT0 (AX)
 	ADDQ       $0x40, AX
 	SUBQ       $0x40, CX
-	JG         repeat2713
+	JG         repeat2819
 	RET
 
 // func copyVectors(bytes int, out *byte, in *byte)
@@ -42269,13 +45163,13 @@ TEXT ·copyVectors(SB), NOSPLIT, $0-24
 	SUBQ $0x20, DX
 	XORQ BX, BX
 
-move2714:
+move2820:
 	PREFETCHT0 1024(CX)(BX*1)
 	VMOVUPS    (AX)(BX*1), Y0
 	VMOVUPS    Y0, (CX)(BX*1)
 	ADDQ       $0x20, BX
 	CMPQ       BX, DX
-	JL         move2714
+	JL         move2820
 	MOVQ       DX, BX
 	VMOVUPS    (AX)(BX*1), Y0
 	VMOVUPS    Y0, (CX)(BX*1)
@@ -42291,7 +45185,7 @@ TEXT ·everyOtherVectors(SB), NOSPLIT, $0-24
 	SUBQ $0x20, DX
 	XORQ BX, BX
 
-move2715:
+move2821:
 	PREFETCHT0 1024(CX)(BX*1)
 	VMOVUPS    (AX)(BX*2), Y0
 	VSHUFPS    $0x88, 32(AX)(BX*2), Y0, Y0
@@ -42299,7 +45193,7 @@ move2715:
 	VMOVUPS    Y0, (CX)(BX*1)
 	ADDQ       $0x20, BX
 	CMPQ       BX, DX
-	JL         move2715
+	JL         move2821
 	MOVQ       DX, BX
 	VMOVUPS    (AX)(BX*2), Y0
 	VSHUFPS    $0x88, 32(AX)(BX*2), Y0, Y0
@@ -42321,7 +45215,7 @@ TEXT ·reverseVectors(SB), NOSPLIT, $0-32
 	SUBQ           $0x20, DX
 	XORQ           BX, BX
 
-move2716:
+move2822:
 	PREFETCHT0 1024(CX)(BX*1)
 	MOVQ       AX, SI
 	SUBQ       BX, SI
@@ -42330,7 +45224,7 @@ move2716:
 	VMOVUPS    Y1, (CX)(BX*1)
 	ADDQ       $0x20, BX
 	CMPQ       BX, DX
-	JL         move2716
+	JL         move2822
 	MOVQ       DX, BX
 	SUBQ       BX, AX
 	VPERMQ     $0x4e, -32(AX), Y1
@@ -42348,12 +45242,12 @@ TEXT ·repeatVectors(SB), NOSPLIT, $0-24
 	SUBQ         $0x20, CX
 	XORQ         DX, DX
 
-move2717:
+move2823:
 	PREFETCHT0 1024(AX)(DX*1)
 	VMOVUPS    Y0, (AX)(DX*1)
 	ADDQ       $0x20, DX
 	CMPQ       DX, CX
-	JL         move2717
+	JL         move2823
 	MOVQ       CX, DX
 	VMOVUPS    Y0, (AX)(DX*1)
 	VZEROUPPER
@@ -42382,12 +45276,12 @@ TEXT ·mixTaps32(SB), NOSPLIT, $0-68
 	VMOVUPS (R11), Y0
 	MOVQ    height+40(FP), R10
 
-repeat2718:
+repeat2824:
 	XORQ R11, R11
 	CMPQ R11, R8
-	JGE  stepped2720
+	JGE  stepped2826
 
-step2719:
+step2825:
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
@@ -42399,9 +45293,9 @@ step2719:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped2722
+	JGE    tapped2828
 
-tap2721:
+tap2827:
 	MOVQ         BX, R14
 	VBROADCASTSS 8(R12), Y5
 	IMULQ        (R12), R14
@@ -42416,22 +45310,22 @@ tap2721:
 	VFMADD231PS  Y6, Y5, Y4
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap2721
+	JL           tap2827
 
-tapped2722:
+tapped2828:
 	VMOVUPS Y1, (AX)(R11*1)
 	VMOVUPS Y2, 32(AX)(R11*1)
 	VMOVUPS Y3, 64(AX)(R11*1)
 	VMOVUPS Y4, 96(AX)(R11*1)
 	ADDQ    $0x00000080, R11
 	CMPQ    R11, R8
-	JL      step2719
+	JL      step2825
 
-stepped2720:
+stepped2826:
 	CMPQ R11, R9
-	JGE  stepped2724
+	JGE  stepped2830
 
-step2723:
+step2829:
 	VXORPS Y1, Y1, Y1
 	IMUL3Q $0x10, (SI), R12
 	MOVQ   taps+56(FP), R13
@@ -42440,9 +45334,9 @@ step2723:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped2726
+	JGE    tapped2832
 
-tap2725:
+tap2831:
 	MOVQ         BX, R14
 	VBROADCASTSS 8(R12), Y2
 	IMULQ        (R12), R14
@@ -42451,17 +45345,17 @@ tap2725:
 	VFMADD231PS  Y3, Y2, Y1
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap2725
+	JL           tap2831
 
-tapped2726:
+tapped2832:
 	VMOVUPS Y1, (AX)(R11*1)
 	ADDQ    $0x00000020, R11
 	CMPQ    R11, R9
-	JL      step2723
+	JL      step2829
 
-stepped2724:
+stepped2830:
 	CMPQ   R11, DI
-	JGE    swept2727
+	JGE    swept2833
 	VXORPS Y1, Y1, Y1
 	IMUL3Q $0x10, (SI), R12
 	MOVQ   taps+56(FP), R13
@@ -42470,9 +45364,9 @@ stepped2724:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped2729
+	JGE    tapped2835
 
-tap2728:
+tap2834:
 	MOVQ         BX, R14
 	VBROADCASTSS 8(R12), Y2
 	IMULQ        (R12), R14
@@ -42481,45 +45375,45 @@ tap2728:
 	VFMADD231PS  Y3, Y2, Y1
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap2728
+	JL           tap2834
 
-tapped2729:
+tapped2835:
 	VMOVMSKPS Y0, R12
 	LEAQ      (AX)(R11*1), R11
 	TESTL     $0x00000080, R12
-	JZ        skip2731
+	JZ        skip2837
 	VMOVUPS   Y1, (R11)
-	JMP       stored2730
+	JMP       stored2836
 
-skip2731:
+skip2837:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R12
-	JZ           skip2732
+	JZ           skip2838
 	VMOVUPS      X1, (R11)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R11
 	SHRL         $0x04, R12
 
-skip2732:
+skip2838:
 	TESTL   $0x00000002, R12
-	JZ      skip2733
+	JZ      skip2839
 	VMOVQ   X1, (R11)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R11
 	SHRL    $0x02, R12
 
-skip2733:
+skip2839:
 	TESTL  $0x00000001, R12
-	JZ     skip2734
+	JZ     skip2840
 	VMOVSS X1, (R11)
 
-skip2734:
-stored2730:
-swept2727:
+skip2840:
+stored2836:
+swept2833:
 	ADDQ CX, AX
 	ADDQ $0x08, SI
 	SUBQ $0x01, R10
-	JG   repeat2718
+	JG   repeat2824
 	VZEROUPPER
 	RET
 
@@ -42546,12 +45440,12 @@ TEXT ·mixTaps64(SB), NOSPLIT, $0-68
 	VMOVUPS (R11), Y0
 	MOVQ    height+40(FP), R10
 
-repeat2735:
+repeat2841:
 	XORQ R11, R11
 	CMPQ R11, R8
-	JGE  stepped2737
+	JGE  stepped2843
 
-step2736:
+step2842:
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
@@ -42563,9 +45457,9 @@ step2736:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped2739
+	JGE    tapped2845
 
-tap2738:
+tap2844:
 	MOVQ         BX, R14
 	VBROADCASTSD 8(R12), Y5
 	IMULQ        (R12), R14
@@ -42580,22 +45474,22 @@ tap2738:
 	VFMADD231PD  Y6, Y5, Y4
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap2738
+	JL           tap2844
 
-tapped2739:
+tapped2845:
 	VMOVUPS Y1, (AX)(R11*1)
 	VMOVUPS Y2, 32(AX)(R11*1)
 	VMOVUPS Y3, 64(AX)(R11*1)
 	VMOVUPS Y4, 96(AX)(R11*1)
 	ADDQ    $0x00000080, R11
 	CMPQ    R11, R8
-	JL      step2736
+	JL      step2842
 
-stepped2737:
+stepped2843:
 	CMPQ R11, R9
-	JGE  stepped2741
+	JGE  stepped2847
 
-step2740:
+step2846:
 	VXORPS Y1, Y1, Y1
 	IMUL3Q $0x10, (SI), R12
 	MOVQ   taps+56(FP), R13
@@ -42604,9 +45498,9 @@ step2740:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped2743
+	JGE    tapped2849
 
-tap2742:
+tap2848:
 	MOVQ         BX, R14
 	VBROADCASTSD 8(R12), Y2
 	IMULQ        (R12), R14
@@ -42615,17 +45509,17 @@ tap2742:
 	VFMADD231PD  Y3, Y2, Y1
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap2742
+	JL           tap2848
 
-tapped2743:
+tapped2849:
 	VMOVUPS Y1, (AX)(R11*1)
 	ADDQ    $0x00000020, R11
 	CMPQ    R11, R9
-	JL      step2740
+	JL      step2846
 
-stepped2741:
+stepped2847:
 	CMPQ   R11, DI
-	JGE    swept2744
+	JGE    swept2850
 	VXORPS Y1, Y1, Y1
 	IMUL3Q $0x10, (SI), R12
 	MOVQ   taps+56(FP), R13
@@ -42634,9 +45528,9 @@ stepped2741:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped2746
+	JGE    tapped2852
 
-tap2745:
+tap2851:
 	MOVQ         BX, R14
 	VBROADCASTSD 8(R12), Y2
 	IMULQ        (R12), R14
@@ -42645,45 +45539,45 @@ tap2745:
 	VFMADD231PD  Y3, Y2, Y1
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap2745
+	JL           tap2851
 
-tapped2746:
+tapped2852:
 	VMOVMSKPS Y0, R12
 	LEAQ      (AX)(R11*1), R11
 	TESTL     $0x00000080, R12
-	JZ        skip2748
+	JZ        skip2854
 	VMOVUPS   Y1, (R11)
-	JMP       stored2747
+	JMP       stored2853
 
-skip2748:
+skip2854:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R12
-	JZ           skip2749
+	JZ           skip2855
 	VMOVUPS      X1, (R11)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R11
 	SHRL         $0x04, R12
 
-skip2749:
+skip2855:
 	TESTL   $0x00000002, R12
-	JZ      skip2750
+	JZ      skip2856
 	VMOVQ   X1, (R11)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R11
 	SHRL    $0x02, R12
 
-skip2750:
+skip2856:
 	TESTL  $0x00000001, R12
-	JZ     skip2751
+	JZ     skip2857
 	VMOVSS X1, (R11)
 
-skip2751:
-stored2747:
-swept2744:
+skip2857:
+stored2853:
+swept2850:
 	ADDQ CX, AX
 	ADDQ $0x08, SI
 	SUBQ $0x01, R10
-	JG   repeat2735
+	JG   repeat2841
 	VZEROUPPER
 	RET
 
@@ -42714,12 +45608,12 @@ TEXT ·mixByteTaps32(SB), NOSPLIT, $0-68
 	VMOVUPS      (R11), Y2
 	MOVQ         height+40(FP), R10
 
-repeat2752:
+repeat2858:
 	XORQ R11, R11
 	CMPQ R11, R8
-	JGE  stepped2754
+	JGE  stepped2860
 
-step2753:
+step2859:
 	VXORPS Y3, Y3, Y3
 	VXORPS Y4, Y4, Y4
 	VXORPS Y5, Y5, Y5
@@ -42731,9 +45625,9 @@ step2753:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped2756
+	JGE    tapped2862
 
-tap2755:
+tap2861:
 	MOVQ         BX, R14
 	VBROADCASTSS 8(R12), Y7
 	IMULQ        (R12), R14
@@ -42752,9 +45646,9 @@ tap2755:
 	VPADDD       Y7, Y6, Y6
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap2755
+	JL           tap2861
 
-tapped2756:
+tapped2862:
 	VPADDD  Y1, Y3, Y3
 	VPSRAVD Y0, Y3, Y3
 	VXORPS  Y7, Y7, Y7
@@ -42781,13 +45675,13 @@ tapped2756:
 	VMOVUPS Y3, 96(AX)(R11*1)
 	ADDQ    $0x00000080, R11
 	CMPQ    R11, R8
-	JL      step2753
+	JL      step2859
 
-stepped2754:
+stepped2860:
 	CMPQ R11, R9
-	JGE  stepped2758
+	JGE  stepped2864
 
-step2757:
+step2863:
 	VXORPS Y3, Y3, Y3
 	IMUL3Q $0x10, (SI), R12
 	MOVQ   taps+56(FP), R13
@@ -42796,9 +45690,9 @@ step2757:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped2760
+	JGE    tapped2866
 
-tap2759:
+tap2865:
 	MOVQ         BX, R14
 	VBROADCASTSS 8(R12), Y4
 	IMULQ        (R12), R14
@@ -42808,9 +45702,9 @@ tap2759:
 	VPADDD       Y4, Y3, Y3
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap2759
+	JL           tap2865
 
-tapped2760:
+tapped2866:
 	VPADDD  Y1, Y3, Y3
 	VPSRAVD Y0, Y3, Y3
 	VXORPS  Y4, Y4, Y4
@@ -42819,11 +45713,11 @@ tapped2760:
 	VMOVUPS Y3, (AX)(R11*1)
 	ADDQ    $0x00000020, R11
 	CMPQ    R11, R9
-	JL      step2757
+	JL      step2863
 
-stepped2758:
+stepped2864:
 	CMPQ   R11, DI
-	JGE    swept2761
+	JGE    swept2867
 	VXORPS Y3, Y3, Y3
 	IMUL3Q $0x10, (SI), R12
 	MOVQ   taps+56(FP), R13
@@ -42832,9 +45726,9 @@ stepped2758:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped2763
+	JGE    tapped2869
 
-tap2762:
+tap2868:
 	MOVQ         BX, R14
 	VBROADCASTSS 8(R12), Y4
 	IMULQ        (R12), R14
@@ -42844,9 +45738,9 @@ tap2762:
 	VPADDD       Y4, Y3, Y3
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap2762
+	JL           tap2868
 
-tapped2763:
+tapped2869:
 	VPADDD    Y1, Y3, Y3
 	VPSRAVD   Y0, Y3, Y3
 	VXORPS    Y4, Y4, Y4
@@ -42855,39 +45749,39 @@ tapped2763:
 	VMOVMSKPS Y2, R12
 	LEAQ      (AX)(R11*1), R11
 	TESTL     $0x00000080, R12
-	JZ        skip2765
+	JZ        skip2871
 	VMOVUPS   Y3, (R11)
-	JMP       stored2764
+	JMP       stored2870
 
-skip2765:
+skip2871:
 	VMOVUPS      Y3, Y3
 	TESTL        $0x00000008, R12
-	JZ           skip2766
+	JZ           skip2872
 	VMOVUPS      X3, (R11)
 	VEXTRACTF128 $0x01, Y3, X3
 	ADDQ         $0x10, R11
 	SHRL         $0x04, R12
 
-skip2766:
+skip2872:
 	TESTL   $0x00000002, R12
-	JZ      skip2767
+	JZ      skip2873
 	VMOVQ   X3, (R11)
 	VPSRLDQ $0x08, X3, X3
 	ADDQ    $0x08, R11
 	SHRL    $0x02, R12
 
-skip2767:
+skip2873:
 	TESTL  $0x00000001, R12
-	JZ     skip2768
+	JZ     skip2874
 	VMOVSS X3, (R11)
 
-skip2768:
-stored2764:
-swept2761:
+skip2874:
+stored2870:
+swept2867:
 	ADDQ CX, AX
 	ADDQ $0x08, SI
 	SUBQ $0x01, R10
-	JG   repeat2752
+	JG   repeat2858
 	VZEROUPPER
 	RET
 
@@ -42912,9 +45806,9 @@ TEXT ·sumIntegerRows64(SB), NOSPLIT, $0-40
 	VMOVUPS (R10), Y0
 	XORQ    R9, R9
 	CMPQ    R9, DI
-	JGE     stepped2770
+	JGE     stepped2876
 
-step2769:
+step2875:
 	MOVQ   CX, R10
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -42922,7 +45816,7 @@ step2769:
 	VXORPS Y4, Y4, Y4
 	MOVQ   BX, R11
 
-repeat2771:
+repeat2877:
 	VMOVUPS (R10)(R9*1), Y5
 	VPADDQ  Y5, Y1, Y1
 	VMOVUPS 32(R10)(R9*1), Y5
@@ -42933,78 +45827,78 @@ repeat2771:
 	VPADDQ  Y5, Y4, Y4
 	ADDQ    DX, R10
 	SUBQ    $0x01, R11
-	JG      repeat2771
+	JG      repeat2877
 	VMOVUPS Y1, (AX)(R9*1)
 	VMOVUPS Y2, 32(AX)(R9*1)
 	VMOVUPS Y3, 64(AX)(R9*1)
 	VMOVUPS Y4, 96(AX)(R9*1)
 	ADDQ    $0x00000080, R9
 	CMPQ    R9, DI
-	JL      step2769
+	JL      step2875
 
-stepped2770:
+stepped2876:
 	CMPQ R9, R8
-	JGE  stepped2773
+	JGE  stepped2879
 
-step2772:
+step2878:
 	MOVQ   CX, DI
 	VXORPS Y1, Y1, Y1
 	MOVQ   BX, R10
 
-repeat2774:
+repeat2880:
 	VMOVUPS (DI)(R9*1), Y2
 	VPADDQ  Y2, Y1, Y1
 	ADDQ    DX, DI
 	SUBQ    $0x01, R10
-	JG      repeat2774
+	JG      repeat2880
 	VMOVUPS Y1, (AX)(R9*1)
 	ADDQ    $0x00000020, R9
 	CMPQ    R9, R8
-	JL      step2772
+	JL      step2878
 
-stepped2773:
+stepped2879:
 	CMPQ   R9, SI
-	JGE    swept2775
+	JGE    swept2881
 	VXORPS Y1, Y1, Y1
 
-repeat2776:
+repeat2882:
 	VMASKMOVPS (CX)(R9*1), Y0, Y2
 	VPADDQ     Y2, Y1, Y1
 	ADDQ       DX, CX
 	SUBQ       $0x01, BX
-	JG         repeat2776
+	JG         repeat2882
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(R9*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip2778
+	JZ         skip2884
 	VMOVUPS    Y1, (AX)
-	JMP        stored2777
+	JMP        stored2883
 
-skip2778:
+skip2884:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2779
+	JZ           skip2885
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2779:
+skip2885:
 	TESTL   $0x00000002, CX
-	JZ      skip2780
+	JZ      skip2886
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2780:
+skip2886:
 	TESTL  $0x00000001, CX
-	JZ     skip2781
+	JZ     skip2887
 	VMOVSS X0, (AX)
 
-skip2781:
-stored2777:
-swept2775:
+skip2887:
+stored2883:
+swept2881:
 	VZEROUPPER
 	RET
 
@@ -43028,62 +45922,62 @@ TEXT ·addIntegerRows64(SB), NOSPLIT, $0-48
 	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat2782:
+repeat2888:
 	XORQ R9, R9
 	CMPQ R9, DI
-	JGE  stepped2784
+	JGE  stepped2890
 
-step2783:
+step2889:
 	VMOVUPS (AX)(R9*1), Y1
 	VMOVUPS (DX)(R9*1), Y2
 	VPADDQ  Y2, Y1, Y1
 	VMOVUPS Y1, (AX)(R9*1)
 	ADDQ    $0x00000020, R9
 	CMPQ    R9, DI
-	JL      step2783
+	JL      step2889
 
-stepped2784:
+stepped2890:
 	CMPQ       R9, SI
-	JGE        swept2785
+	JGE        swept2891
 	VMASKMOVPS (AX)(R9*1), Y0, Y1
 	VMASKMOVPS (DX)(R9*1), Y0, Y2
 	VPADDQ     Y2, Y1, Y1
 	VMOVMSKPS  Y0, R10
 	LEAQ       (AX)(R9*1), R9
 	TESTL      $0x00000080, R10
-	JZ         skip2787
+	JZ         skip2893
 	VMOVUPS    Y1, (R9)
-	JMP        stored2786
+	JMP        stored2892
 
-skip2787:
+skip2893:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R10
-	JZ           skip2788
+	JZ           skip2894
 	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R9
 	SHRL         $0x04, R10
 
-skip2788:
+skip2894:
 	TESTL   $0x00000002, R10
-	JZ      skip2789
+	JZ      skip2895
 	VMOVQ   X1, (R9)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R9
 	SHRL    $0x02, R10
 
-skip2789:
+skip2895:
 	TESTL  $0x00000001, R10
-	JZ     skip2790
+	JZ     skip2896
 	VMOVSS X1, (R9)
 
-skip2790:
-stored2786:
-swept2785:
+skip2896:
+stored2892:
+swept2891:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat2782
+	JG   repeat2888
 	VZEROUPPER
 	RET
 
@@ -43107,12 +46001,12 @@ TEXT ·maxIntegerRows64(SB), NOSPLIT, $0-48
 	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat2791:
+repeat2897:
 	XORQ R9, R9
 	CMPQ R9, DI
-	JGE  stepped2793
+	JGE  stepped2899
 
-step2792:
+step2898:
 	VMOVUPS   (AX)(R9*1), Y1
 	VMOVUPS   (DX)(R9*1), Y2
 	VPCMPGTQ  Y1, Y2, Y3
@@ -43120,11 +46014,11 @@ step2792:
 	VMOVUPS   Y1, (AX)(R9*1)
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, DI
-	JL        step2792
+	JL        step2898
 
-stepped2793:
+stepped2899:
 	CMPQ       R9, SI
-	JGE        swept2794
+	JGE        swept2900
 	VMASKMOVPS (AX)(R9*1), Y0, Y1
 	VMASKMOVPS (DX)(R9*1), Y0, Y2
 	VPCMPGTQ   Y1, Y2, Y3
@@ -43132,39 +46026,39 @@ stepped2793:
 	VMOVMSKPS  Y0, R10
 	LEAQ       (AX)(R9*1), R9
 	TESTL      $0x00000080, R10
-	JZ         skip2796
+	JZ         skip2902
 	VMOVUPS    Y1, (R9)
-	JMP        stored2795
+	JMP        stored2901
 
-skip2796:
+skip2902:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R10
-	JZ           skip2797
+	JZ           skip2903
 	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R9
 	SHRL         $0x04, R10
 
-skip2797:
+skip2903:
 	TESTL   $0x00000002, R10
-	JZ      skip2798
+	JZ      skip2904
 	VMOVQ   X1, (R9)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R9
 	SHRL    $0x02, R10
 
-skip2798:
+skip2904:
 	TESTL  $0x00000001, R10
-	JZ     skip2799
+	JZ     skip2905
 	VMOVSS X1, (R9)
 
-skip2799:
-stored2795:
-swept2794:
+skip2905:
+stored2901:
+swept2900:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat2791
+	JG   repeat2897
 	VZEROUPPER
 	RET
 
@@ -43188,12 +46082,12 @@ TEXT ·minIntegerRows64(SB), NOSPLIT, $0-48
 	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat2800:
+repeat2906:
 	XORQ R9, R9
 	CMPQ R9, DI
-	JGE  stepped2802
+	JGE  stepped2908
 
-step2801:
+step2907:
 	VMOVUPS   (AX)(R9*1), Y1
 	VMOVUPS   (DX)(R9*1), Y2
 	VPCMPGTQ  Y2, Y1, Y3
@@ -43201,11 +46095,11 @@ step2801:
 	VMOVUPS   Y1, (AX)(R9*1)
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, DI
-	JL        step2801
+	JL        step2907
 
-stepped2802:
+stepped2908:
 	CMPQ       R9, SI
-	JGE        swept2803
+	JGE        swept2909
 	VMASKMOVPS (AX)(R9*1), Y0, Y1
 	VMASKMOVPS (DX)(R9*1), Y0, Y2
 	VPCMPGTQ   Y2, Y1, Y3
@@ -43213,39 +46107,39 @@ stepped2802:
 	VMOVMSKPS  Y0, R10
 	LEAQ       (AX)(R9*1), R9
 	TESTL      $0x00000080, R10
-	JZ         skip2805
+	JZ         skip2911
 	VMOVUPS    Y1, (R9)
-	JMP        stored2804
+	JMP        stored2910
 
-skip2805:
+skip2911:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R10
-	JZ           skip2806
+	JZ           skip2912
 	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R9
 	SHRL         $0x04, R10
 
-skip2806:
+skip2912:
 	TESTL   $0x00000002, R10
-	JZ      skip2807
+	JZ      skip2913
 	VMOVQ   X1, (R9)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R9
 	SHRL    $0x02, R10
 
-skip2807:
+skip2913:
 	TESTL  $0x00000001, R10
-	JZ     skip2808
+	JZ     skip2914
 	VMOVSS X1, (R9)
 
-skip2808:
-stored2804:
-swept2803:
+skip2914:
+stored2910:
+swept2909:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat2800
+	JG   repeat2906
 	VZEROUPPER
 	RET
 
@@ -43259,7 +46153,7 @@ TEXT ·wrapAdd8(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat2809:
+repeat2915:
 	VMOVUPS (CX), Y0
 	VPADDB  (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -43267,7 +46161,7 @@ repeat2809:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat2809
+	JG      repeat2915
 	VZEROUPPER
 	RET
 
@@ -43281,7 +46175,7 @@ TEXT ·wrapAdd16(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat2810:
+repeat2916:
 	VMOVUPS (CX), Y0
 	VPADDW  (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -43289,7 +46183,7 @@ repeat2810:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat2810
+	JG      repeat2916
 	VZEROUPPER
 	RET
 
@@ -43303,7 +46197,7 @@ TEXT ·wrapAdd32(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat2811:
+repeat2917:
 	VMOVUPS (CX), Y0
 	VPADDD  (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -43311,7 +46205,7 @@ repeat2811:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat2811
+	JG      repeat2917
 	VZEROUPPER
 	RET
 
@@ -43325,7 +46219,7 @@ TEXT ·wrapAdd64(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat2812:
+repeat2918:
 	VMOVUPS (CX), Y0
 	VPADDQ  (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -43333,7 +46227,7 @@ repeat2812:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat2812
+	JG      repeat2918
 	VZEROUPPER
 	RET
 
@@ -43347,7 +46241,7 @@ TEXT ·wrapSub8(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat2813:
+repeat2919:
 	VMOVUPS (CX), Y0
 	VPSUBB  (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -43355,7 +46249,7 @@ repeat2813:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat2813
+	JG      repeat2919
 	VZEROUPPER
 	RET
 
@@ -43369,7 +46263,7 @@ TEXT ·wrapSub16(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat2814:
+repeat2920:
 	VMOVUPS (CX), Y0
 	VPSUBW  (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -43377,7 +46271,7 @@ repeat2814:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat2814
+	JG      repeat2920
 	VZEROUPPER
 	RET
 
@@ -43391,7 +46285,7 @@ TEXT ·wrapSub32(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat2815:
+repeat2921:
 	VMOVUPS (CX), Y0
 	VPSUBD  (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -43399,7 +46293,7 @@ repeat2815:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat2815
+	JG      repeat2921
 	VZEROUPPER
 	RET
 
@@ -43413,7 +46307,7 @@ TEXT ·wrapSub64(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat2816:
+repeat2922:
 	VMOVUPS (CX), Y0
 	VPSUBQ  (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -43421,7 +46315,7 @@ repeat2816:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat2816
+	JG      repeat2922
 	VZEROUPPER
 	RET
 
@@ -43435,7 +46329,7 @@ TEXT ·wrapMul16(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat2817:
+repeat2923:
 	VMOVUPS (CX), Y0
 	VPMULLW (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -43443,7 +46337,7 @@ repeat2817:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat2817
+	JG      repeat2923
 	VZEROUPPER
 	RET
 
@@ -43457,7 +46351,7 @@ TEXT ·wrapMul32(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat2818:
+repeat2924:
 	VMOVUPS (CX), Y0
 	VPMULLD (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -43465,7 +46359,7 @@ repeat2818:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat2818
+	JG      repeat2924
 	VZEROUPPER
 	RET
 
@@ -43479,7 +46373,7 @@ TEXT ·wrapAnd8(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat2819:
+repeat2925:
 	VMOVUPS (CX), Y0
 	VANDPS  (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -43487,7 +46381,7 @@ repeat2819:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat2819
+	JG      repeat2925
 	VZEROUPPER
 	RET
 
@@ -43501,7 +46395,7 @@ TEXT ·wrapOr8(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat2820:
+repeat2926:
 	VMOVUPS (CX), Y0
 	VORPS   (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -43509,7 +46403,7 @@ repeat2820:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat2820
+	JG      repeat2926
 	VZEROUPPER
 	RET
 
@@ -43523,7 +46417,7 @@ TEXT ·wrapXor8(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat2821:
+repeat2927:
 	VMOVUPS (CX), Y0
 	VXORPS  (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -43531,7 +46425,7 @@ repeat2821:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat2821
+	JG      repeat2927
 	VZEROUPPER
 	RET
 
@@ -43544,7 +46438,7 @@ TEXT ·countLessOf(SB), NOSPLIT, $0-24
 	MOVQ DX, BX
 	MOVQ AX, SI
 
-repeat2822:
+repeat2928:
 	VMOVUPS (BX), Y0
 	VXORPS  Y1, Y1, Y1
 	VMOVUPS 32(BX), Y2
@@ -43556,7 +46450,7 @@ repeat2822:
 	MOVQ    DX, DI
 	MOVQ    AX, R8
 
-repeat2823:
+repeat2929:
 	VPBROADCASTQ (DI), Y8
 	VPCMPGTQ     Y8, Y0, Y9
 	VPSUBQ       Y9, Y1, Y1
@@ -43568,7 +46462,7 @@ repeat2823:
 	VPSUBQ       Y8, Y7, Y7
 	ADDQ         $0x08, DI
 	SUBQ         $0x01, R8
-	JG           repeat2823
+	JG           repeat2929
 	VMOVUPS      Y1, (CX)
 	VMOVUPS      Y3, 32(CX)
 	VMOVUPS      Y5, 64(CX)
@@ -43576,6 +46470,6 @@ repeat2823:
 	ADDQ         $0x00000080, BX
 	ADDQ         $0x00000080, CX
 	SUBQ         $0x10, SI
-	JG           repeat2822
+	JG           repeat2928
 	VZEROUPPER
 	RET

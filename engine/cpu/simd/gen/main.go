@@ -18,6 +18,7 @@ func main() {
 		p.transposeSquares()
 		p.maxPool()
 		p.products()
+		p.fourier()
 	}
 	single().converters()
 	single().boxMuller()

@@ -1,91 +1,205 @@
 package spectral
 
 import (
-	"math/cmplx"
-	"unsafe"
-
-	"gonum.org/v1/gonum/dsp/fourier"
+	"gotensor/engine/cpu/pool"
+	"gotensor/engine/cpu/simd"
+	"gotensor/engine/device"
+	"gotensor/engine/strides"
 )
 
-// realTransform has the methods of gonum's.
-type realTransform interface {
-	Coefficients(half []complex128, signal []float64) []complex128
-	Sequence(signal []float64, half []complex128) []float64
+// untangler goes between the spectrum of a real signal of 2*half elements and that of the same memory read as
+// complex numbers. Going forward, it doubles the values.
+type untangler[T simd.Float] struct {
+	half int
+	// Weight k is fine[k%untangleRun] * coarse[k/untangleRun].
+	fine, coarse []simd.Complex[T]
 }
 
-func newReal(n int) realTransform {
-	switch {
-	case n == 1 || suitsGonum(n):
-		return fourier.NewFFT(n)
-	case n%2 == 0:
-		return newPaired(n)
+// untangleRun covers a tile's rows.
+const untangleRun = 4096
+
+func untanglerFor[T simd.Float](half int, inverse bool) *untangler[T] {
+	return planned(half, inverse, func() *untangler[T] {
+		quarter := root(1, 4, inverse)
+		return &untangler[T]{
+			half, table[T](min(untangleRun, half/2+simd.ComplexLanes[T]()), func(k int) complex128 { return quarter * root(k, 2*half, inverse) }),
+			table[T](half/2/untangleRun+1, func(i int) complex128 { return root(i*untangleRun, 2*half, inverse) }),
+		}
+	})
+}
+
+// ends gives the first and the last coefficient, which are real, from the complex signal's first, and back.
+func ends[T simd.Float](x, y T) (T, T) { return x + y, x - y }
+
+// rows untangles all but the ends of a tile.
+func (u *untangler[T]) rows(tile []simd.Complex[T], width int) {
+	if u.half > 1 {
+		simd.FourierOf[T]().UntangleRows(u.half/2, width, &tile[width], &tile[(u.half-1)*width], &u.fine[1])
 	}
-	return &widened{newForward(n), make([]complex128, n)}
 }
 
-// paired transforms a real signal of even length as a complex one of half the length, whose real and
-// imaginary parts are the even and the odd samples.
-type paired struct {
-	inner  forward
-	twists rootTable
+// long untangles all but the ends of one signal. Out may be in.
+func (u *untangler[T]) long(c *device.Context, out, in []simd.Complex[T]) {
+	f, lanes := simd.FourierOf[T](), simd.ComplexLanes[T]()
+	pool.For(c, job(func(from, to int) {
+		weights := borrow[T](len(u.fine))
+		defer giveBack(weights)
+		for run := from; run < to; run++ {
+			first := run * untangleRun
+			k, end := max(first, 1), min(first+untangleRun, u.half/2+1)
+			f.Weigh(1, strides.CeilDiv(end-first, lanes)*lanes, &weights[0], &u.fine[0], &u.coarse[run])
+			if n := (end - k) / lanes * lanes; n > 0 {
+				f.Untangle(n, &out[k], &out[u.half-k], &in[k], &in[u.half-k], &weights[k-first])
+				k += n
+			}
+			for ; k < end; k++ {
+				out[k], out[u.half-k] = simd.UntanglePair(in[k], in[u.half-k], weights[k-first])
+			}
+		}
+	}), len(u.coarse), 8*len(u.fine))
 }
 
-func newPaired(n int) *paired { return &paired{newForward(n / 2), newRootTable(n)} }
-
-// asPairs shows a signal's memory as complex numbers.
-func asPairs(signal []float64) []complex128 {
-	return unsafe.Slice((*complex128)(unsafe.Pointer(&signal[0])), len(signal)/2)
-}
-
-func (t *paired) Coefficients(half []complex128, signal []float64) []complex128 {
-	n := len(signal) / 2
-	t.inner(half[:n], asPairs(signal))
-	coefficient := func(k int, z, mirror complex128) complex128 {
-		even, odd := z+cmplx.Conj(mirror), (z-cmplx.Conj(mirror))*t.twists.at(k)
-		return complex((real(even)+imag(odd))/2, (imag(even)-real(odd))/2)
+func rowsFromReal[T simd.Float](c *device.Context, out []simd.Complex[T], in []T, n int, scale T) {
+	rows, half := len(in)/n, n/2
+	if n%2 != 0 {
+		asComplexRows(c, rows, n, false, scale, func(whole []simd.Complex[T], row int) {
+			for i, x := range in[row*n:][:n] {
+				whole[i] = simd.Complex[T]{x, 0}
+			}
+		}, func(whole []simd.Complex[T], row int) {
+			whole[0][1] = 0
+			copy(out[row*(half+1):], whole[:half+1])
+		})
+		return
 	}
-	half[0], half[n] = complex(real(half[0])+imag(half[0]), 0), complex(real(half[0])-imag(half[0]), 0)
-	for k := 1; 2*k <= n; k++ {
-		half[k], half[n-k] = coefficient(k, half[k], half[n-k]), coefficient(n-k, half[n-k], half[k])
+	signals, u := pairs(in), untanglerFor[T](half, false)
+	setEnds := func(first, last *simd.Complex[T]) {
+		x, y := ends(2*first[0], 2*first[1])
+		*first, *last = simd.Complex[T]{x, 0}, simd.Complex[T]{y, 0}
 	}
-	return half
+	if !suitsTiles[T](rows, half) {
+		p := longPlanFor[T](c, half, false)
+		eachRow[T](c, rows, half, func(c *device.Context, row int) {
+			spectrum := out[row*(half+1):]
+			p.transform(c, spectrum, signals[row*half:], scale/2)
+			u.long(c, spectrum, spectrum)
+			setEnds(&spectrum[0], &spectrum[half])
+		})
+		return
+	}
+	p := tilePlanFor[T](c, half, false)
+	p.eachTile(c, 1, rows, p.widthFor(rows, rowsWidth), func(t *tiles[T], _, first int) {
+		t.loadRows(signals[first*half:], half)
+		p.transform(t.out, t.in, t.width, scale/2)
+		u.rows(t.out, t.width)
+		for i := range t.count {
+			setEnds(&t.out[i], &t.out[half*t.width+i])
+		}
+		t.storeRows(out[first*(half+1):], half+1)
+	})
 }
 
-func (t *paired) Sequence(signal []float64, half []complex128) []float64 {
-	z, n := asPairs(signal), len(signal)/2
-	z[0] = complex(real(half[0])+real(half[n]), real(half[0])-real(half[n]))
-	for k := 1; k < n; k++ {
-		even, odd := half[k]+cmplx.Conj(half[n-k]), (half[k]-cmplx.Conj(half[n-k]))*cmplx.Conj(t.twists.at(k))
-		z[k] = complex(real(even)-imag(odd), imag(even)+real(odd))
+func rowsToReal[T simd.Float](c *device.Context, out []T, in []simd.Complex[T], n int, scale T) {
+	rows, half := len(out)/n, n/2
+	if n%2 != 0 {
+		asComplexRows(c, rows, n, true, scale, func(whole []simd.Complex[T], row int) {
+			copy(whole, in[row*(half+1):][:half+1])
+			whole[0][1] = 0
+			setMirror(whole[half+1:], whole[1:half+1])
+		}, func(whole []simd.Complex[T], row int) {
+			for i, z := range whole {
+				out[row*n+i] = z[0]
+			}
+		})
+		return
 	}
-	t.inner.invert(z, z)
-	return signal
+	signals, u := pairs(out), untanglerFor[T](half, true)
+	if !suitsTiles[T](rows, half) {
+		p := longPlanFor[T](c, half, true)
+		eachRow[T](c, rows, half, func(c *device.Context, row int) {
+			spectrum, tangled := in[row*(half+1):], borrow[T](half)
+			defer giveBack(tangled)
+			u.long(c, tangled, spectrum)
+			tangled[0][0], tangled[0][1] = ends(spectrum[0][0], spectrum[half][0])
+			p.transform(c, signals[row*half:], tangled, scale)
+		})
+		return
+	}
+	p := tilePlanFor[T](c, half, true)
+	p.eachTile(c, 1, rows, p.widthFor(rows, rowsWidth), func(t *tiles[T], _, first int) {
+		t.loadRows(in[first*(half+1):], half+1)
+		u.rows(t.in, t.width)
+		for i := range t.count {
+			t.in[i][0], t.in[i][1] = ends(t.in[i][0], t.in[half*t.width+i][0])
+		}
+		p.transform(t.out, t.in, t.width, scale)
+		t.storeRows(signals[first*half:], half)
+	})
 }
 
-// widened transforms a real signal of odd length as a complex one.
-type widened struct {
-	inner forward
-	whole []complex128
+// asComplexRows transforms rows that load makes and store takes, a few at a time.
+func asComplexRows[T simd.Float](c *device.Context, rows, n int, inverse bool, scale T, load, store func(whole []simd.Complex[T], row int)) {
+	const partElements = 4096
+	together := 1
+	if lanes := simd.ComplexLanes[T](); suitsTiles[T](rows, n) {
+		together = min(rows, strides.CeilDiv(partElements, n*lanes)*lanes)
+	}
+	eachRow[T](c, strides.CeilDiv(rows, together), together*n, func(c *device.Context, part int) {
+		first := part * together
+		count := min(together, rows-first)
+		wholes := borrow[T](count * n)
+		defer giveBack(wholes)
+		for i := range count {
+			load(wholes[i*n:][:n], first+i)
+		}
+		transformRows(c, wholes, wholes, n, inverse, scale)
+		for i := range count {
+			store(wholes[i*n:][:n], first+i)
+		}
+	})
 }
 
-func (t *widened) Coefficients(half []complex128, signal []float64) []complex128 {
-	for i, v := range signal {
-		t.whole[i] = complex(v, 0)
+// setMirror sets out to the conjugates of in, in reverse order.
+func setMirror[T simd.Float](out, in []simd.Complex[T]) {
+	for i, z := range in {
+		out[len(in)-1-i] = simd.Complex[T]{z[0], -z[1]}
 	}
-	t.inner(t.whole, t.whole)
-	copy(half, t.whole)
-	half[0] = complex(real(half[0]), 0)
-	return half
 }
 
-func (t *widened) Sequence(signal []float64, half []complex128) []float64 {
-	t.whole[0] = complex(real(half[0]), 0)
-	for k := 1; k < len(half); k++ {
-		t.whole[k], t.whole[len(t.whole)-k] = half[k], cmplx.Conj(half[k])
+// WholeFromReal is Complex for real signals. Their spectra have exactly the symmetry that they should.
+func (t Transform[T]) WholeFromReal(out []simd.Complex[T], signal []T) {
+	n, rows := t.length(), t.rows()
+	kept := n/2 + 1
+	t.FromReal(out[:rows*kept], signal)
+	for row := rows - 1; row > 0; row-- {
+		copy(out[row*n:], out[row*kept:][:kept])
 	}
-	t.inner.invert(t.whole, t.whole)
-	for i, z := range t.whole {
-		signal[i] = real(z)
+	// A part is a run of a row. No part reads what another writes.
+	const run = 1 << 14
+	runs := strides.CeilDiv(n-kept, run)
+	pool.For(t.Context, job(func(from, to int) {
+		for part := from; part < to; part++ {
+			row, first := part/runs, 1+part%runs*run
+			count := min(run, n-kept+1-first)
+			setMirror(out[row*n+n+1-first-count:], out[t.oppositeRow(row)*n+first:][:count])
+		}
+	}), rows*runs, 2*min(n, run)+32)
+	if values := parts(out); t.Inverse {
+		pool.For(t.Context, job(func(from, to int) {
+			for i := from; i < to; i++ {
+				values[2*i+1] = 0 - values[2*i+1]
+			}
+		}), len(out), 2)
 	}
-	return signal
+}
+
+// oppositeRow returns the row whose leading frequencies are the negatives of the given one's.
+func (t Transform[T]) oppositeRow(row int) int {
+	opposite, step := 0, 1
+	for dim := len(t.Shape) - 2; dim >= len(t.Shape)-t.Rank; dim-- {
+		n := t.Shape[dim]
+		opposite += (n - row%n) % n * step
+		row, step = row/n, step*n
+	}
+	return opposite + row*step
 }
