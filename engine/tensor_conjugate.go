@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"math"
+
 	"gotensor/engine/device"
 	"gotensor/engine/dtype"
 	"gotensor/engine/errs"
@@ -112,6 +114,10 @@ func (s *Scope) change(t *Tensor, change flags) {
 	}
 	switch {
 	case change == 0:
+	case change == conjugated && t.dtype == dtype.Complex64:
+		// The imaginary part's sign is the element's top bit, and whole elements lie side by side.
+		bits := s.Internal().Reinterpret(t, dtype.Int64, t.Geometry())
+		s.Internal().Map(device.Pointwise{ID: device.KernelBitwiseXor, Common: dtype.Int64}, bits, []*Tensor{bits, s.Number(dtype.Int(math.MinInt64))})
 	case change == conjugated:
 		negate(s.part(t, 1))
 	case change == pending:

@@ -5,6 +5,8 @@ import (
 
 	"gotensor/engine"
 	"gotensor/engine/cpu/pool"
+	"gotensor/engine/device"
+	"gotensor/engine/dtype"
 	"gotensor/engine/errs"
 	"gotensor/engine/ops/internal/decompose"
 	"gotensor/engine/strides"
@@ -61,11 +63,43 @@ func firstColumns(s *Scope, t *Tensor, count int) *Tensor { return Narrow(s, t, 
 func firstRows(s *Scope, t *Tensor, count int) *Tensor    { return Narrow(s, t, -2, 0, count) }
 
 // byField picks the instance of a generic function that suits t's elements.
-func byField[F any](t *Tensor, forReal, forComplex F) F {
-	if t.DType().IsComplex() {
-		return forComplex
+func byField[F any](t *Tensor, forFloat32, forFloat64, forComplex64, forComplex128 F) F {
+	switch t.DType() {
+	case dtype.Float32:
+		return forFloat32
+	case dtype.Float64:
+		return forFloat64
+	case dtype.Complex64:
+		return forComplex64
 	}
-	return forReal
+	return forComplex128
+}
+
+// inField is byField for a routine that has only double precision.
+func inField[F any](t *Tensor, forReal, forComplex F) F {
+	return byField(t, forReal, forReal, forComplex, forComplex)
+}
+
+// workingType returns the dtype in which a's matrices are decomposed. For small ones, double precision is no slower.
+func workingType(a *Tensor) dtype.DType {
+	const largestSmall = 200
+	if a.Size(-2)*a.Size(-1) <= largestSmall {
+		return doubleOf(a.DType())
+	}
+	return a.DType()
+}
+
+func inWorking(s *Scope, a *Tensor) *Tensor { return s.Cast(a, workingType(a)) }
+
+// emptyColumns returns a column-major matrix for each of like's, for host code to fill.
+func emptyColumns(s *Scope, like *Tensor, rows, cols int) *Tensor {
+	return emptyColumnsOf(s, like, like.DType(), rows, cols)
+}
+
+func emptyColumnsOf(s *Scope, like *Tensor, d dtype.DType, rows, cols int) *Tensor {
+	shape, order := batchShape(like, rows, cols), upTo(like.Rank())
+	slices.Reverse(order[like.Rank()-2:])
+	return s.EmptyStrided(shape, strides.InOrder(shape, order), engine.Options{DType: d, Device: hostFor(like)})
 }
 
 // workingCopy returns t in contiguous memory and double precision, for a routine to overwrite.
@@ -75,38 +109,47 @@ func workingCopy(s *Scope, t *Tensor) *Tensor {
 	return copied
 }
 
-func matrixAt[T decompose.Field](b hostBatch[T], i int) decompose.Matrix[T] {
-	return decompose.Dense(b.item(i), b.rows, b.cols)
-}
-
-// broadcastPlaces returns a function from a place in a batch to the place in a batch that was expanded to it.
-func broadcastPlaces(from, to []int) func(int) int {
-	steps := strides.Expand(from, strides.Contiguous(from), to)
-	return func(i int) (place int) {
-		for dim := len(to) - 1; dim >= 0; dim-- {
-			place += i % to[dim] * steps[dim]
-			i /= to[dim]
-		}
-		return place
+// batchOf returns the matrices of a CPU tensor with any strides, repeated to fill the batch of like, for jobs to use.
+func batchOf[T decompose.Field](t, like *Tensor) *decompose.Batch[T] {
+	last, sizes := t.Rank()-1, like.Shape()[:like.Rank()-2]
+	first := decompose.Matrix[T]{Rows: t.Size(-2), Cols: t.Size(-1), RowStep: t.Strides()[last-1], ColStep: t.Strides()[last]}
+	if t.Numel() == 0 {
+		return &decompose.Batch[T]{First: first}
 	}
+	first.Data = (*T)(device.Pointer(t.Internal().Address()))
+	return &decompose.Batch[T]{First: first, Sizes: sizes, Steps: strides.Expand(t.Shape()[:last-1], t.Strides()[:last-1], sizes)}
 }
 
-type matrixJob func(i int)
+// pivotsFor returns contiguous pivots for each matrix of like.
+func pivotsFor(s *Scope, pivots, like *Tensor) *Tensor {
+	return s.Internal().OnHost(s.Expand(pivots, batchShape(like, pivots.Size(-1))), dtype.Int32)
+}
+
+type matrixJob func(decompose.Range)
 
 func (job matrixJob) Run(from, to int) {
-	for i := from; i < to; i++ {
-		job(i)
+	w := decompose.NewWorker()
+	defer w.Close()
+	job(decompose.Range{Worker: w, From: from, To: to})
+}
+
+// eachRange shares the matrices of t among the threads, unless they are empty. Work may touch no tensor.
+// Depth is about the number of operations for each element.
+func eachRange(s *Scope, t *Tensor, depth int, work matrixJob) {
+	const overhead, forElement = 50, 12
+	if t.Numel() > 0 {
+		size := t.Size(-2) * t.Size(-1)
+		pool.For(s.Internal().Context(), work, t.Numel()/size, size*(depth/8+forElement)+overhead)
 	}
 }
 
-// eachMatrix runs work, which may touch no tensor, for each matrix of t unless they are empty.
-// Depth is about the number of operations for each element.
-func eachMatrix(s *Scope, t *Tensor, depth int, work matrixJob) {
-	const overhead = 100
-	if t.Numel() > 0 {
-		size := t.Size(-2) * t.Size(-1)
-		pool.For(s.Internal().Context(), work, t.Numel()/size, (size*depth+overhead)*pool.ScalarCost)
-	}
+// eachMatrix is eachRange for one matrix at a time.
+func eachMatrix(s *Scope, t *Tensor, depth int, work func(w *decompose.Worker, i int)) {
+	eachRange(s, t, depth, func(r decompose.Range) {
+		for i := r.From; i < r.To; i++ {
+			work(r.Worker, i)
+		}
+	})
 }
 
 // matrixFailure is the error for matrix i of a batch, or for the only one.

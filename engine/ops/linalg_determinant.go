@@ -11,15 +11,28 @@ import (
 func determinants(s *Scope, a *Tensor) (value, sign, logarithm *Tensor) {
 	d, options := a.DType(), engine.Options{DType: doubleOf(a.DType()), Device: hostFor(a)}
 	value, sign, logarithm = Ones(s, batchShape(a), options), Ones(s, batchShape(a), options), hostZeros(s, a, dtype.Float64, batchShape(a))
-	s.Internal().WithValues("determinant", 4, func(s *Scope, t []*Tensor) {
-		byField(t[0], determinantEach[float64], determinantEach[complex128])(s, t[0], t[1], t[2], t[3])
-	}, workingCopy(s, a), value, sign, logarithm)
+	s.Internal().WithValues("determinant", 3, func(s *Scope, t []*Tensor) {
+		byField(t[3], determinantEach[float32], determinantEach[float64], determinantEach[complex64], determinantEach[complex128])(s, t[0], t[1], t[2], t[3])
+	}, value, sign, logarithm, inWorking(s, a))
 	return s.Cast(value, d), s.Cast(sign, d), s.Cast(logarithm, d.Real())
 }
 
-func determinantEach[T decompose.Field](s *Scope, a, value, sign, logarithm *Tensor) {
-	as, values, signs, logarithms := matricesOf[T](a), elementsOf[T](value), elementsOf[T](sign), elementsOf[float64](logarithm)
-	eachMatrix(s, a, as.rows, func(i int) { values[i], signs[i], logarithms[i] = decompose.Determinant(matrixAt(as, i)) })
+// determinantEach gives its results in double precision.
+func determinantEach[T decompose.Field](s *Scope, value, sign, logarithm, a *Tensor) {
+	as, logarithms := batchOf[T](a, a), elementsOf[float64](logarithm)
+	var store func(i int, value, sign complex128, logarithm float64)
+	if a.DType().IsComplex() {
+		values, signs := elementsOf[complex128](value), elementsOf[complex128](sign)
+		store = func(i int, value, sign complex128, logarithm float64) {
+			values[i], signs[i], logarithms[i] = value, sign, logarithm
+		}
+	} else {
+		values, signs := elementsOf[float64](value), elementsOf[float64](sign)
+		store = func(i int, value, sign complex128, logarithm float64) {
+			values[i], signs[i], logarithms[i] = real(value), real(sign), logarithm
+		}
+	}
+	eachRange(s, a, a.Size(-1), func(r decompose.Range) { decompose.EachDeterminant(r, as, store) })
 }
 
 func determinantImpl(s *Scope, a *Tensor) *Tensor {

@@ -13,11 +13,11 @@ import (
 const iterationDepth = 10
 
 // iterateEach is eachMatrix for a decomposition that can fail.
-func iterateEach(s *Scope, a *Tensor, work func(i int) error) {
+func iterateEach(s *Scope, a *Tensor, work func(w *decompose.Worker, i int) error) {
 	_, _, k := matrixSides(a)
 	batched := a.Rank() > 2
-	eachMatrix(s, a, iterationDepth*k, func(i int) {
-		if err := work(i); err != nil {
+	eachMatrix(s, a, iterationDepth*(k+64), func(w *decompose.Worker, i int) {
+		if err := work(w, i); err != nil {
 			panic(matrixFailure(i, batched, "%v", err))
 		}
 	})
@@ -33,16 +33,27 @@ func asLowerTriangle(s *Scope, a *Tensor, triangle string) *Tensor {
 }
 
 func decomposeHermitian(s *Scope, a *Tensor, wantVectors bool) (values, vectors *Tensor) {
-	values, vectors = hostZeros(s, a, dtype.Float64, batchShape(a, a.Size(-1))), workingCopy(s, a)
+	working, side := inWorking(s, a), sideIf(wantVectors, a)
+	values, vectors = hostZeros(s, a, dtype.Float64, batchShape(a, a.Size(-1))), emptyColumns(s, working, side, side)
 	s.Internal().WithValues("eigh", 2, func(s *Scope, t []*Tensor) {
-		byField(t[0], eighEach[float64], eighEach[complex128])(s, t[0], t[1], wantVectors)
-	}, vectors, values)
+		byField(t[2], eighEach[float32], eighEach[float64], eighEach[complex64], eighEach[complex128])(s, t[0], t[1], t[2])
+	}, values, vectors, working)
 	return s.Cast(values, a.DType().Real()), byColumns(s, vectors, a.DType())
 }
 
-func eighEach[T decompose.Field](s *Scope, a, values *Tensor, wantVectors bool) {
-	as, ws := matricesOf[T](a), vectorsOf[float64](values)
-	iterateEach(s, a, func(i int) error { return decompose.EigenHermitian(matrixAt(as, i), ws.item(i), wantVectors) })
+// sideIf returns the side of the matrix of a's eigenvectors, which is empty unless they are wanted.
+func sideIf(wanted bool, a *Tensor) int {
+	if wanted {
+		return a.Size(-1)
+	}
+	return 0
+}
+
+func eighEach[T decompose.Field](s *Scope, values, vectors, a *Tensor) {
+	ws, vs, as := vectorsOf[float64](values), batchOf[T](vectors, a), batchOf[T](a, a)
+	iterateEach(s, a, func(w *decompose.Worker, i int) error {
+		return decompose.EigenHermitian(w, as.At(i), ws.item(i), vs.At(i))
+	})
 }
 
 func linalgEigvalshImpl(s *Scope, a *Tensor, triangle string) *Tensor {
@@ -53,20 +64,18 @@ func linalgEigvalshImpl(s *Scope, a *Tensor, triangle string) *Tensor {
 }
 
 func decomposeGeneral(s *Scope, a *Tensor, wantVectors bool) (values, vectors *Tensor) {
-	side := 0
-	if wantVectors {
-		side = a.Size(-1)
-	}
-	values, vectors = hostZeros(s, a, dtype.Complex128, batchShape(a, a.Size(-1))), hostZeros(s, a, dtype.Complex128, batchShape(a, side, side))
-	s.Internal().WithValues("eig", 3, func(s *Scope, t []*Tensor) {
-		byField(t[0], eigEach[float64], eigEach[complex128])(s, t[0], t[1], t[2])
-	}, workingCopy(s, a), values, vectors)
+	side := sideIf(wantVectors, a)
+	values = hostZeros(s, a, dtype.Complex128, batchShape(a, a.Size(-1)))
+	vectors = emptyColumnsOf(s, a, dtype.Complex128, side, side)
+	s.Internal().WithValues("eig", 2, func(s *Scope, t []*Tensor) {
+		inField(t[2], eigEach[float64], eigEach[complex128])(s, t[0], t[1], t[2])
+	}, values, vectors, inDouble(s, a))
 	return s.Cast(values, a.DType().Complex()), byColumns(s, vectors, a.DType().Complex())
 }
 
-func eigEach[T decompose.Field](s *Scope, a, values, vectors *Tensor) {
-	as, ws, vs := matricesOf[T](a), vectorsOf[complex128](values), matricesOf[complex128](vectors)
-	iterateEach(s, a, func(i int) error { return decompose.Eigen(matrixAt(as, i), ws.item(i), matrixAt(vs, i)) })
+func eigEach[T float64 | complex128](s *Scope, values, vectors, a *Tensor) {
+	ws, vs, as := vectorsOf[complex128](values), batchOf[complex128](vectors, a), batchOf[T](a, a)
+	iterateEach(s, a, func(w *decompose.Worker, i int) error { return decompose.Eigen(w, as.At(i), ws.item(i), vs.At(i)) })
 }
 
 func linalgEigvalsImpl(s *Scope, a *Tensor) *Tensor {

@@ -12,17 +12,18 @@ import (
 const singularFormat = "is singular: pivot %d is zero"
 
 func packedLuImpl(s *Scope, a *Tensor, pivot bool) (lu, pivots, info *Tensor) {
-	_, _, k := matrixSides(a)
-	lu, pivots, info = workingCopy(s, a), hostZeros(s, a, dtype.Int32, batchShape(a, k)), hostZeros(s, a, dtype.Int32, batchShape(a))
+	m, n, k := matrixSides(a)
+	working := inWorking(s, a)
+	lu, pivots, info = emptyColumns(s, working, m, n), hostZeros(s, a, dtype.Int32, batchShape(a, k)), hostZeros(s, a, dtype.Int32, batchShape(a))
 	s.Internal().WithValues("lu", 3, func(s *Scope, t []*Tensor) {
-		byField(t[0], luEach[float64], luEach[complex128])(s, t[0], t[1], t[2], pivot)
-	}, lu, pivots, info)
+		byField(t[0], luEach[float32], luEach[float64], luEach[complex64], luEach[complex128])(s, t[0], t[1], t[2], t[3], pivot)
+	}, lu, pivots, info, working)
 	return byColumns(s, lu, a.DType()), pivots, info
 }
 
-func luEach[T decompose.Field](s *Scope, a, pivots, info *Tensor, pivot bool) {
-	as, swaps, infos := matricesOf[T](a), vectorsOf[int32](pivots), elementsOf[int32](info)
-	eachMatrix(s, a, swaps.cols, func(i int) { infos[i] = int32(decompose.LU(matrixAt(as, i), swaps.item(i), pivot)) })
+func luEach[T decompose.Field](s *Scope, lu, pivots, info, a *Tensor, pivot bool) {
+	lus, as, swaps, infos := batchOf[T](lu, a), batchOf[T](a, a), vectorsOf[int32](pivots), elementsOf[int32](info)
+	eachRange(s, a, swaps.cols, func(r decompose.Range) { decompose.EachLU(r, lus, as, swaps.data, infos, pivot) })
 }
 
 func linalgLuFactorExImpl(s *Scope, a *Tensor, pivot, checkErrors bool) (lu, pivots, info *Tensor) {
@@ -63,7 +64,7 @@ func pivotOrder(s *Scope, pivots *Tensor, rows int, undo bool) *Tensor {
 
 func pivotOrderEach(s *Scope, order, pivots *Tensor, undo bool) {
 	orders, swaps, rows := matricesOf[int64](order), vectorsOf[int32](pivots), order.Size(-2)
-	eachMatrix(s, order, 1, func(i int) {
+	eachMatrix(s, order, 1, func(_ *decompose.Worker, i int) {
 		places := orders.item(i)
 		for row := range places {
 			places[row] = int64(row)
@@ -72,13 +73,17 @@ func pivotOrderEach(s *Scope, order, pivots *Tensor, undo bool) {
 			if undo {
 				step = swaps.cols - 1 - step
 			}
-			other := int(swaps.item(i)[step]) - 1
-			if other < 0 || other >= rows {
-				panic(errs.New(errs.Runtime, "a pivot must be from 1 to %d, got %d", rows, other+1))
-			}
+			other := pivotRow(swaps.item(i)[step], rows)
 			places[step], places[other] = places[other], places[step]
 		}
 	})
+}
+
+func pivotRow(pivot int32, rows int) int {
+	if pivot < 1 || int(pivot) > rows {
+		panic(errs.New(errs.Runtime, "a pivot must be from 1 to %d, got %d", rows, pivot))
+	}
+	return int(pivot) - 1
 }
 
 // swapRows applies an LU decomposition's swaps to t, or undoes them.
@@ -124,14 +129,31 @@ func luGradient(s *Scope, grad, lu, pivots *Tensor) *Tensor {
 
 // solveByLU solves with the factored matrix or, if flipped, with its adjoint.
 func solveByLU(s *Scope, lu, pivots, b *Tensor, flipped bool) *Tensor {
-	lu, x := inDouble(s, lu), inDouble(s, b)
-	if flipped {
+	lu = inWorking(s, lu)
+	x := s.Cast(b, lu.DType())
+	if !mayRecord(s, lu, x) && !wrapped(pivots) {
+		sides := expandBatch(s, x, lu)
+		x = emptyColumns(s, sides, b.Size(-2), b.Size(-1))
+		s.Internal().WithValues("lu_solve", 1, func(s *Scope, t []*Tensor) {
+			byField(t[0], luSolveEach[float32], luSolveEach[float64], luSolveEach[complex64], luSolveEach[complex128])(s, t[0], t[1], t[2], t[3], flipped)
+		}, x, lu, pivotsFor(s, pivots, x), sides)
+	} else if flipped {
 		lu = Adjoint(s, lu)
 		x = swapRows(s, substituteOp(s, lu, substituteOp(s, lu, x, false, false), true, true), pivots, true)
 	} else {
 		x = substituteOp(s, lu, substituteOp(s, lu, swapRows(s, x, pivots, false), false, true), true, false)
 	}
 	return byColumns(s, x, b.DType())
+}
+
+func luSolveEach[T decompose.Field](s *Scope, x, lu, pivots, b *Tensor, flipped bool) {
+	xs, lus, swaps, bs := batchOf[T](x, x), batchOf[T](lu, x), vectorsOf[int32](pivots), batchOf[T](b, x)
+	eachRange(s, x, 8*swaps.cols, func(r decompose.Range) {
+		for _, pivot := range swaps.data[r.From*swaps.cols : r.To*swaps.cols] {
+			pivotRow(pivot, swaps.cols)
+		}
+		decompose.EachSolveLU(r, xs, lus, swaps.data, bs, flipped)
+	})
 }
 
 func linalgLuSolveImpl(s *Scope, lu, pivots, b *Tensor, left, adjoint bool) *Tensor {
@@ -154,7 +176,7 @@ func linalgSolveExImpl(s *Scope, a, b *Tensor, left, checkErrors bool) (x, info 
 		b = Unsqueeze(s, b, -1)
 	}
 	requireSystem(s, a, b, left)
-	lu, pivots, info := linalgLuFactorExImpl(s, inDouble(s, s.Detach(a)), true, checkErrors)
+	lu, pivots, info := linalgLuFactorExImpl(s, inWorking(s, s.Detach(a)), true, checkErrors)
 	x = adjointIf(s, solveFactoredOp(s, adjointIf(s, a, !left), adjointIf(s, b, !left), lu, pivots, !left), !left)
 	if vectors {
 		x = SqueezeDims(s, x, []int{-1})
@@ -163,7 +185,7 @@ func linalgSolveExImpl(s *Scope, a, b *Tensor, left, checkErrors bool) (x, info 
 }
 
 func invertImpl(s *Scope, a *Tensor) (inverse, info *Tensor) {
-	lu, pivots, info := packedLuImpl(s, inDouble(s, a), true)
+	lu, pivots, info := packedLuImpl(s, inWorking(s, a), true)
 	return solveByLU(s, lu, pivots, Eye(s, a.Size(-1), nil, a.Options()), false), info
 }
 

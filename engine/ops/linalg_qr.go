@@ -7,28 +7,33 @@ import (
 	"gotensor/engine/ops/internal/decompose"
 )
 
-// reflectorsOf is geqrf in double precision.
-func reflectorsOf(s *Scope, a *Tensor) (packed, tau *Tensor) {
-	_, _, k := matrixSides(a)
-	packed, tau = workingCopy(s, a), hostZeros(s, a, doubleOf(a.DType()), batchShape(a, k))
-	s.Internal().WithValues("qr", 2, func(s *Scope, t []*Tensor) {
-		byField(t[0], qrEach[float64], qrEach[complex128])(s, t[0], t[1])
-	}, packed, tau)
-	return packed, tau
+// reflectorsOf is geqrf in the working precision. It also returns the first rows of R.
+func reflectorsOf(s *Scope, a *Tensor, rows int) (packed, tau, r *Tensor) {
+	m, n, k := matrixSides(a)
+	a = inWorking(s, a)
+	packed, tau, r = emptyColumns(s, a, m, n), hostZeros(s, a, a.DType(), batchShape(a, k)), emptyColumns(s, a, rows, n)
+	s.Internal().WithValues("qr", 3, func(s *Scope, t []*Tensor) {
+		byField(t[0], qrEach[float32], qrEach[float64], qrEach[complex64], qrEach[complex128])(s, t[0], t[1], t[2], t[3])
+	}, packed, tau, r, a)
+	return packed, tau, r
 }
 
-func qrEach[T decompose.Field](s *Scope, a, tau *Tensor) {
-	as, taus := matricesOf[T](a), vectorsOf[T](tau)
-	eachMatrix(s, a, taus.cols, func(i int) { decompose.QR(matrixAt(as, i), taus.item(i)) })
+func qrEach[T decompose.Field](s *Scope, packed, tau, r, a *Tensor) {
+	reflectors, taus, rs, as := batchOf[T](packed, a), vectorsOf[T](tau), batchOf[T](r, a), batchOf[T](a, a)
+	eachMatrix(s, a, 2*taus.cols, func(w *decompose.Worker, i int) {
+		if decompose.QR(w, reflectors.At(i), as.At(i), taus.item(i)); rs.First.Rows > 0 {
+			decompose.TakeR(rs.At(i), reflectors.At(i))
+		}
+	})
 }
 
 func formQEach[T decompose.Field](s *Scope, q, packed, tau *Tensor) {
-	qs, reflectors, taus := matricesOf[T](q), matricesOf[T](packed), vectorsOf[T](tau)
-	eachMatrix(s, q, taus.cols, func(i int) { decompose.FormQ(matrixAt(qs, i), matrixAt(reflectors, i), taus.item(i)) })
+	qs, reflectors, taus := batchOf[T](q, q), batchOf[T](packed, q), vectorsOf[T](tau)
+	eachMatrix(s, q, 2*taus.cols, func(w *decompose.Worker, i int) { decompose.FormQ(w, qs.At(i), reflectors.At(i), taus.item(i)) })
 }
 
 func geqrfImpl(s *Scope, a *Tensor) (packed, tau *Tensor) {
-	packed, tau = reflectorsOf(s, a)
+	packed, tau, _ = reflectorsOf(s, a, 0)
 	return byColumns(s, packed, a.DType()), s.Cast(tau, a.DType())
 }
 
@@ -37,14 +42,14 @@ func orthogonalFactorsImpl(s *Scope, a *Tensor, mode string) (q, r *Tensor) {
 	if mode == "complete" {
 		width = m
 	}
-	packed, tau := reflectorsOf(s, a)
-	r = byColumns(s, Triu(s, firstRows(s, packed, width), 0), a.DType())
+	packed, tau, r := reflectorsOf(s, a, width)
+	r = byColumns(s, r, a.DType())
 	if mode == "r" {
 		return s.Empty([]int{0}, a.Options()), r
 	}
-	q = hostZeros(s, a, packed.DType(), batchShape(a, m, width))
+	q = emptyColumns(s, packed, m, width)
 	s.Internal().WithValues("form_q", 1, func(s *Scope, t []*Tensor) {
-		byField(t[0], formQEach[float64], formQEach[complex128])(s, t[0], t[1], t[2])
+		byField(t[0], formQEach[float32], formQEach[float64], formQEach[complex64], formQEach[complex128])(s, t[0], t[1], t[2])
 	}, q, packed, tau)
 	return byColumns(s, q, a.DType()), r
 }

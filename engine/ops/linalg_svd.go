@@ -30,17 +30,20 @@ func decomposeSingular(s *Scope, a *Tensor, wantVectors, full bool) (u, values, 
 	if k == 0 {
 		u, vh = workingCopy(s, identities(s, a, m, left)), workingCopy(s, identities(s, a, right, n))
 	} else {
-		u, vh = hostZeros(s, a, doubleOf(d), batchShape(a, m, left)), hostZeros(s, a, doubleOf(d), batchShape(a, right, n))
-		s.Internal().WithValues("svd", 4, func(s *Scope, t []*Tensor) {
-			byField(t[0], svdEach[float64], svdEach[complex128])(s, t[0], t[1], t[2], t[3])
-		}, workingCopy(s, a), u, values, vh)
+		a = inWorking(s, a)
+		u, vh = emptyColumns(s, a, m, left), emptyColumns(s, a, right, n)
+		s.Internal().WithValues("svd", 3, func(s *Scope, t []*Tensor) {
+			byField(t[3], svdEach[float32], svdEach[float64], svdEach[complex64], svdEach[complex128])(s, t[0], t[1], t[2], t[3])
+		}, values, u, vh, a)
 	}
 	return byColumns(s, u, d), s.Cast(values, d.Real()), byColumns(s, vh, d)
 }
 
-func svdEach[T decompose.Field](s *Scope, a, u, values, vh *Tensor) {
-	as, us, ws, vs := matricesOf[T](a), matricesOf[T](u), vectorsOf[float64](values), matricesOf[T](vh)
-	iterateEach(s, a, func(i int) error { return decompose.SVD(matrixAt(as, i), matrixAt(us, i), ws.item(i), matrixAt(vs, i)) })
+func svdEach[T decompose.Field](s *Scope, values, u, vh, a *Tensor) {
+	ws, us, vs, as := vectorsOf[float64](values), batchOf[T](u, a), batchOf[T](vh, a), batchOf[T](a, a)
+	iterateEach(s, a, func(w *decompose.Worker, i int) error {
+		return decompose.SVD(w, as.At(i), us.At(i), ws.item(i), vs.At(i))
+	})
 }
 
 // singularValues finds the vectors too only if a gradient will need them.
@@ -156,7 +159,7 @@ func significant(s *Scope, a, values, atol, rtol *Tensor) *Tensor {
 func linalgMatrixRankImpl(s *Scope, a, atol, rtol *Tensor, hermitian bool) *Tensor {
 	requireDecomposable(s, a)
 	var values *Tensor
-	if wide := inDouble(s, s.Detach(a)); hermitian {
+	if wide := inWorking(s, s.Detach(a)); hermitian {
 		values = linalgEigvalshImpl(s, wide, "L")
 	} else {
 		values = singularValues(s, wide)
@@ -164,10 +167,10 @@ func linalgMatrixRankImpl(s *Scope, a, atol, rtol *Tensor, hermitian bool) *Tens
 	return SumDim(s, significant(s, a, values, atol, rtol), []int{-1}, false, dtype.None)
 }
 
-// truncatedInverse returns the pseudoinverse in double precision, the singular values, and which of them it kept.
+// truncatedInverse returns the pseudoinverse in the working precision, the singular values, and which of them it kept.
 func truncatedInverse(s *Scope, a, atol, rtol *Tensor, hermitian bool) (inverse, values, kept *Tensor) {
 	var u, vh *Tensor
-	wide := inDouble(s, a)
+	wide := inWorking(s, a)
 	if hermitian {
 		requireSquareShape(a)
 		values, u = hermitianEigenpairsOp(s, s.Detach(wide))
@@ -205,7 +208,7 @@ func linalgLstsqImpl(s *Scope, a, b *Tensor, rcond *float64, driver string) (x, 
 		panic(errs.New(errs.Runtime, `driver must be "gels", "gelsy", "gelsd" or "gelss", got %q`, driver))
 	}
 	m, n, _ := matrixSides(a)
-	d, vectors, sides := a.DType(), holdsVectors(a, b), inDouble(s, b)
+	d, vectors, sides := a.DType(), holdsVectors(a, b), s.Cast(b, workingType(a))
 	if vectors {
 		sides = Unsqueeze(s, sides, -1)
 	}
@@ -215,11 +218,12 @@ func linalgLstsqImpl(s *Scope, a, b *Tensor, rcond *float64, driver string) (x, 
 	none := func(d dtype.DType) *Tensor { return s.Empty([]int{0}, engine.Options{DType: d, Device: a.Device()}) }
 	rank, values = none(dtype.Int64), none(d.Real())
 	wantResiduals := m > n && driver != "" && driver != "gelsy"
+	system, targets := withoutSpareRows(s, inWorking(s, a), sides)
 	if driver == "gels" {
-		x = leastSquaresByQR(s, inDouble(s, a), sides)
+		x = leastSquaresByQR(s, system, targets)
 	} else {
-		inverse, singular, kept := truncatedInverse(s, a, nil, lstsqTolerance(s, d, rcond), false)
-		x = Matmul(s, inverse, sides)
+		inverse, singular, kept := truncatedInverse(s, system, nil, lstsqTolerance(s, a, rcond), false)
+		x = Matmul(s, s.Cast(inverse, targets.DType()), targets)
 		rank = SumDim(s, kept, []int{-1}, false, dtype.None)
 		wantResiduals = wantResiduals && presumed(s, kept)
 		if driver == "gelsd" || driver == "gelss" {
@@ -227,7 +231,7 @@ func linalgLstsqImpl(s *Scope, a, b *Tensor, rcond *float64, driver string) (x, 
 		}
 	}
 	if wantResiduals {
-		misses := minus(s, Matmul(s, inDouble(s, a), x), sides)
+		misses := minus(s, Matmul(s, inWorking(s, a), x), sides)
 		residuals = SumDim(s, Real(s, Mul(s, misses, Conj(s, misses))), []int{-2}, false, dtype.None)
 	} else {
 		// Even empty, the residuals are part of the graph.
@@ -239,13 +243,24 @@ func linalgLstsqImpl(s *Scope, a, b *Tensor, rcond *float64, driver string) (x, 
 	return x, s.Convert(residuals, engine.Conversion{DType: d.Real(), Copy: true}), rank, values
 }
 
+// withoutSpareRows returns a square system with the same least-squares solutions and singular values as a tall
+// one, where that saves work and no gradient is needed.
+func withoutSpareRows(s *Scope, a, b *Tensor) (_, _ *Tensor) {
+	m, n, _ := matrixSides(a)
+	if n == 0 || m < 2*(n+b.Size(-1)) || mayRecord(s, a, b) || !slices.Equal(batchShape(a), batchShape(b)) {
+		return a, b
+	}
+	_, _, r := reflectorsOf(s, Cat(s, []*Tensor{a, b}, -1), n)
+	return firstColumns(s, r, n), Narrow(s, r, -1, n, b.Size(-1))
+}
+
 // lstsqTolerance follows LAPACK, where a negative rcond stands for the machine's precision.
-func lstsqTolerance(s *Scope, d dtype.DType, rcond *float64) *Tensor {
+func lstsqTolerance(s *Scope, a *Tensor, rcond *float64) *Tensor {
 	switch {
 	case rcond == nil:
-		return nil
+		return number(s, machineEpsilon(a.DType())*float64(max(a.Size(-2), a.Size(-1))))
 	case *rcond < 0:
-		return number(s, machineEpsilon(d))
+		return number(s, machineEpsilon(a.DType()))
 	}
 	return number(s, *rcond)
 }

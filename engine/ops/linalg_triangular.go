@@ -25,18 +25,18 @@ func expandBatch(s *Scope, t, other *Tensor) *Tensor {
 }
 
 func substituteImpl(s *Scope, a, b *Tensor, upper, unit bool) *Tensor {
-	x := workingCopy(s, expandBatch(s, b, a))
+	working := inWorking(s, a)
+	b = expandBatch(s, s.Cast(b, working.DType()), a)
+	x := emptyColumns(s, b, b.Size(-2), b.Size(-1))
 	s.Internal().WithValues("substitute", 1, func(s *Scope, t []*Tensor) {
-		byField(t[1], substituteEach[float64], substituteEach[complex128])(s, t[1], t[0], upper, unit)
-	}, x, s.Internal().OnHost(a, x.DType()))
+		byField(t[0], substituteEach[float32], substituteEach[float64], substituteEach[complex64], substituteEach[complex128])(s, t[0], t[1], t[2], upper, unit)
+	}, x, working, b)
 	return byColumns(s, x, a.DType())
 }
 
-func substituteEach[T decompose.Field](s *Scope, a, x *Tensor, upper, unit bool) {
-	as, xs, place := matricesOf[T](a), matricesOf[T](x), broadcastPlaces(batchShape(a), batchShape(x))
-	eachMatrix(s, x, as.rows, func(i int) {
-		decompose.SolveTriangular(matrixAt(as, place(i)), matrixAt(xs, i), upper, unit)
-	})
+func substituteEach[T decompose.Field](s *Scope, x, a, b *Tensor, upper, unit bool) {
+	xs, as, bs := batchOf[T](x, x), batchOf[T](a, x), batchOf[T](b, x)
+	eachRange(s, x, 4*a.Size(-1), func(r decompose.Range) { decompose.EachSolveTriangular(r, xs, as, bs, upper, unit) })
 }
 
 // substituteRight returns the x of x @ a = b.
@@ -102,16 +102,17 @@ func linalgCholeskyExImpl(s *Scope, a *Tensor, upper, checkErrors bool) (factor,
 }
 
 func lowerCholeskyImpl(s *Scope, a *Tensor) (factor, info *Tensor) {
-	factor, info = workingCopy(s, a), hostZeros(s, a, dtype.Int32, batchShape(a))
+	working := inWorking(s, a)
+	factor, info = emptyColumns(s, working, a.Size(-1), a.Size(-1)), hostZeros(s, a, dtype.Int32, batchShape(a))
 	s.Internal().WithValues("cholesky", 2, func(s *Scope, t []*Tensor) {
-		byField(t[0], choleskyEach[float64], choleskyEach[complex128])(s, t[0], t[1])
-	}, factor, info)
+		byField(t[0], choleskyEach[float32], choleskyEach[float64], choleskyEach[complex64], choleskyEach[complex128])(s, t[0], t[1], t[2])
+	}, factor, info, working)
 	return byColumns(s, factor, a.DType()), info
 }
 
-func choleskyEach[T decompose.Field](s *Scope, a, info *Tensor) {
-	as, infos := matricesOf[T](a), elementsOf[int32](info)
-	eachMatrix(s, a, as.rows, func(i int) { infos[i] = int32(decompose.Cholesky(matrixAt(as, i))) })
+func choleskyEach[T decompose.Field](s *Scope, factor, info, a *Tensor) {
+	factors, as, infos := batchOf[T](factor, a), batchOf[T](a, a), elementsOf[int32](info)
+	eachRange(s, a, a.Size(-1)/2, func(r decompose.Range) { decompose.EachCholesky(r, factors, as, infos) })
 }
 
 // choleskyGradient is shared evenly between the two triangles of the input.
@@ -146,7 +147,7 @@ func linalgLdlFactorExImpl(s *Scope, a *Tensor, hermitian, checkErrors bool) (fa
 	factors, pivots = workingCopy(s, a), hostZeros(s, a, dtype.Int32, batchShape(a, a.Size(-1)))
 	info = hostZeros(s, a, dtype.Int32, batchShape(a))
 	s.Internal().WithValues("ldl", 3, func(s *Scope, t []*Tensor) {
-		byField(t[0], ldlEach[float64], ldlEach[complex128])(s, t[0], t[1], t[2], hermitian)
+		inField(t[0], ldlEach[float64], ldlEach[complex128])(s, t[0], t[1], t[2], hermitian)
 	}, factors, pivots, info)
 	if checkErrors {
 		requireSuccess(s, info, singularFormat)
@@ -155,8 +156,8 @@ func linalgLdlFactorExImpl(s *Scope, a *Tensor, hermitian, checkErrors bool) (fa
 }
 
 func ldlEach[T decompose.Field](s *Scope, a, pivots, info *Tensor, hermitian bool) {
-	as, swaps, infos := matricesOf[T](a), vectorsOf[int32](pivots), elementsOf[int32](info)
-	eachMatrix(s, a, as.rows, func(i int) { infos[i] = int32(decompose.LDL(matrixAt(as, i), swaps.item(i), hermitian)) })
+	as, swaps, infos := batchOf[T](a, a), vectorsOf[int32](pivots), elementsOf[int32](info)
+	eachMatrix(s, a, 4*swaps.cols, func(_ *decompose.Worker, i int) { infos[i] = int32(decompose.LDL(as.At(i), swaps.item(i), hermitian)) })
 }
 
 func linalgLdlFactorImpl(s *Scope, a *Tensor, hermitian bool) (factors, pivots *Tensor) {
@@ -169,18 +170,17 @@ func linalgLdlSolveImpl(s *Scope, factors, pivots, b *Tensor, hermitian bool) *T
 	requirePivots(factors, pivots)
 	x := workingCopy(s, expandBatch(s, b, factors))
 	s.Internal().WithValues("ldl_solve", 1, func(s *Scope, t []*Tensor) {
-		byField(t[1], ldlSolveEach[float64], ldlSolveEach[complex128])(s, t[1], t[2], t[0], hermitian)
-	}, x, s.Internal().OnHost(factors, x.DType()), s.Internal().OnHost(pivots, dtype.Int32))
+		inField(t[1], ldlSolveEach[float64], ldlSolveEach[complex128])(s, t[1], t[2], t[0], hermitian)
+	}, x, s.Internal().OnHost(factors, x.DType()), pivotsFor(s, pivots, x))
 	return byColumns(s, x, b.DType())
 }
 
 func ldlSolveEach[T decompose.Field](s *Scope, factors, pivots, x *Tensor, hermitian bool) {
-	fs, swaps, xs := matricesOf[T](factors), vectorsOf[int32](pivots), matricesOf[T](x)
-	place := broadcastPlaces(batchShape(factors), batchShape(x))
-	eachMatrix(s, x, fs.rows, func(i int) {
-		if !decompose.ValidLDLPivots(swaps.item(place(i))) {
+	fs, swaps, xs := batchOf[T](factors, x), vectorsOf[int32](pivots), batchOf[T](x, x)
+	eachMatrix(s, x, 8*swaps.cols, func(_ *decompose.Worker, i int) {
+		if !decompose.ValidLDLPivots(swaps.item(i)) {
 			panic(errs.New(errs.Runtime, "the pivots are not of the form that ldl_factor gives them"))
 		}
-		decompose.SolveLDL(matrixAt(fs, place(i)), swaps.item(place(i)), matrixAt(xs, i), hermitian)
+		decompose.SolveLDL(fs.At(i), swaps.item(i), xs.At(i), hermitian)
 	})
 }

@@ -119,7 +119,7 @@ func (j blocks[T]) Run(from, to int) {
 		batch, row, column := item/(j.down*j.across), item/j.across%j.down*j.height, item%j.across*j.width
 		block := Product[T]{
 			Out: j.Out.from(batch, row, column), Addend: j.Addend.from(batch, row, column),
-			M: min(j.height, j.M-row), N: min(j.width, j.N-column),
+			M: min(j.height, j.M-row), N: min(j.width, j.N-column), Subtracts: j.Subtracts,
 		}
 		if w.ahead.parts = 0; j.down*j.across == 1 && item+1 < to {
 			planAhead(&w.ahead, &j.Product, batch, strides.CeilDiv(j.M, simd.TileRows))
@@ -145,7 +145,10 @@ func (j *blocks[T]) packsB() bool {
 
 // multiply computes one block to one depth.
 func (w *workspace[T]) multiply(p *Product[T]) {
-	columns := simd.TileColumns[T]()
+	columns, strip := simd.TileColumns[T](), w.Strip
+	if p.Subtracts {
+		strip = w.NegatedStrip
+	}
 	b, packed := panels[T]{p.B.Data, p.B.RowStep, columns}, panels[T]{w.panels, columns, columns * p.K}
 	// Where B's rows are contiguous, the first strip packs the whole panels as it reads them.
 	var packTo *T
@@ -167,7 +170,7 @@ func (w *workspace[T]) multiply(p *Product[T]) {
 				w.ahead.fetchPart()
 			}
 			rows := stripHeight(height - row)
-			w.Strip(rows, p.N, p.K, a.at(row, 0), a.RowStep, a.ColumnStep, b.data, b.rowStep, b.panelStep, packTo,
+			strip(rows, p.N, p.K, a.at(row, 0), a.RowStep, a.ColumnStep, b.data, b.rowStep, b.panelStep, packTo,
 				p.Out.at(top+row, 0), p.Out.RowStep, p.Addend.from(0, top+row, 0).Data, p.Addend.RowStep)
 			if row += rows; packTo != nil {
 				b, packTo = packed, nil

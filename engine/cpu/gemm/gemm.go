@@ -44,6 +44,8 @@ type Product[T simd.Number] struct {
 	// Addend, unless it is the zero Matrix, is added to the products. It may be Out itself.
 	Addend         Matrix[T]
 	Batch, M, N, K int
+	// Subtracts turns the products' sign.
+	Subtracts bool
 }
 
 // Compute writes the products to Out. It may rearrange p.
@@ -52,6 +54,10 @@ func (p *Product[T]) Compute(c *device.Context) {
 	if p.Batch == 1 && p.B.ColumnStep == 1 && p.N > 1 && p.M*p.N < tinyProduct/p.K {
 		w := workspace[T]{Linear: simd.LinearOf[T]()}
 		w.multiply(p)
+		return
+	}
+	if p.Subtracts {
+		p.inBlocks(c)
 		return
 	}
 	if p.B.BatchStep == 0 && p.Batch > 1 {
@@ -71,9 +77,13 @@ func (p *Product[T]) Compute(c *device.Context) {
 	case p.hasFewRows():
 		p.thin(c)
 	default:
-		job := cut(p, pool.Threads())
-		pool.For(c, job, p.Batch*job.down*job.across, cost[T](job.height, job.width, p.K))
+		p.inBlocks(c)
 	}
+}
+
+func (p *Product[T]) inBlocks(c *device.Context) {
+	job := cut(p, pool.Threads())
+	pool.For(c, job, p.Batch*job.down*job.across, cost[T](job.height, job.width, p.K))
 }
 
 // turnColumnToRow transposes a product with one column, if a routine for rows can then take it.

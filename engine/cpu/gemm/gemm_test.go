@@ -77,7 +77,7 @@ func newTrial[T simd.Number](d draws, batch int, value func() T) trial[T] {
 		}
 		*want.cell(item, row, column) = sum
 	}
-	return trial[T]{Product[T]{out.Matrix, a.Matrix, b.Matrix, addend.Matrix, batch, m, n, k}, out, want.memory}
+	return trial[T]{Product[T]{out.Matrix, a.Matrix, b.Matrix, addend.Matrix, batch, m, n, k, false}, out, want.memory}
 }
 
 // checkExactly uses small integers, whose sums are the same in any order.
@@ -96,6 +96,18 @@ func TestAProductOfAnyLayoutIsThatOfPlainLoops(t *testing.T) {
 	checkExactly(t, []int{1, 1, 3}, compute[float32])
 	checkExactly(t, []int{1, 1, 3}, compute[float64])
 	checkExactly(t, []int{1, 1, 3}, compute[int64])
+}
+
+func TestAddingAProductUndoesSubtractingIt(t *testing.T) {
+	checkExactly(t, []int{1, 3}, func(p *Product[float32]) {
+		again := *p
+		again.Addend, again.Subtracts = p.Out, true
+		adding := again
+		adding.Subtracts = false
+		for _, step := range []Product[float32]{*p, again, adding} {
+			compute(&step)
+		}
+	})
 }
 
 func TestAPackedFactorGivesTheSameProduct(t *testing.T) {

@@ -14,7 +14,7 @@ func init() {
 	}
 	features = "AVX2, FMA, F16C"
 	linear32 = Linear[float32]{
-		Sum: sum32, Max: max32, Min: min32, Dot: dot32, SumRows: sumRows32, Strip: strip32, MaxPool: maxPool32,
+		Sum: sum32, Max: max32, Min: min32, Dot: dot32, SumRows: sumRows32, Strip: strip32, NegatedStrip: negatedStrip32, MaxPool: maxPool32,
 		MixRows: mixRows32, CopyRows: copyRows32, AddRows: addRows32, FillRows: fillRows32,
 		MaxRows: maxRows32, MinRows: minRows32, Transpose: anySize(transposeSquares32, transposeSmallSquares32),
 		Gathered: gathered32, GatheredLanes: gatheredLanes32, Sums: sums32, Dots: dots32,
@@ -22,7 +22,7 @@ func init() {
 		AddDifferences: addDifferences32, AddSquaredDifferences: addSquaredDifferences32,
 	}
 	linear64 = Linear[float64]{
-		Sum: sum64, Max: max64, Min: min64, Dot: dot64, SumRows: sumRows64, Strip: strip64, MaxPool: maxPool64,
+		Sum: sum64, Max: max64, Min: min64, Dot: dot64, SumRows: sumRows64, Strip: strip64, NegatedStrip: negatedStrip64, MaxPool: maxPool64,
 		MixRows: mixRows64, CopyRows: copyRows64, AddRows: addRows64, FillRows: fillRows64,
 		MaxRows: maxRows64, MinRows: minRows64, Transpose: anySize(transposeSquares64, transposeSmallSquares64),
 		Gathered: gathered64, GatheredLanes: gatheredLanes64, Sums: sums64, Dots: dots64,
@@ -30,6 +30,8 @@ func init() {
 		AddDifferences: addDifferences64, AddSquaredDifferences: addSquaredDifferences64,
 	}
 	Prefetch = prefetch
+	factors32 = Factors[float32]{rotate32, reflectThree32, substitute32, gaps32, poleSums32}
+	factors64 = Factors[float64]{rotate64, reflectThree64, substitute64, gaps64, poleSums64}
 	installThins()
 	installFourier()
 	installIntegers()

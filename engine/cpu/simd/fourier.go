@@ -143,7 +143,7 @@ func weigh[T Float](rows, width int, out, in, weights *Complex[T]) {
 func multiplyComplex[T Float](n int, out, a, b *Complex[T]) {
 	for i, x := range unsafe.Slice(a, n) {
 		y := *Offset(b, i)
-		*Offset(out, i) = Complex[T]{T(x[0]*y[0]) - T(x[1]*y[1]), T(x[1]*y[0]) + T(x[0]*y[1])}
+		*Offset(out, i) = Complex[T]{T(x[0]*y[0]) - T(x[1]*y[1]), T(x[1]*y[0]) + T(x[0]*y[1])} //nolint:unconvert // They round the products.
 	}
 }
 

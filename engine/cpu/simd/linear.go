@@ -46,7 +46,8 @@ type Linear[T Number] struct {
 	// NaN counts as both above and below.
 	FindAbove, FindBelow, FindEqual func(n int, x *T, bound T) int
 
-	Strip Strip[T]
+	// NegatedStrip is Strip with the product's sign turned.
+	Strip, NegatedStrip Strip[T]
 	// Gathered multiplies all of a row of b by one element of a. GatheredLanes multiplies
 	// it by as many adjacent ones.
 	Gathered, GatheredLanes Gathered[T]
@@ -56,7 +57,7 @@ func portableLinear[T Number]() Linear[T] {
 	return Linear[T]{
 		Sum: sum[T], Max: greatest[T], Min: least[T], Dot: dot[T], SumRows: sumRows[T], MixRows: mixRows[T],
 		CopyRows: copyRows[T], AddRows: addRows[T], FillRows: fillRows[T], Transpose: transpose[T],
-		MaxRows: maxRows[T], MinRows: minRows[T], MaxPool: maxPool[T], Strip: strip[T],
+		MaxRows: maxRows[T], MinRows: minRows[T], MaxPool: maxPool[T], Strip: strip[T](1), NegatedStrip: strip[T](-1),
 		Sums: sums[T], Dots: dots[T], Gathered: gathered[T](0), GatheredLanes: gathered[T](1),
 		FindAbove: findAbove[T], FindBelow: findBelow[T], FindEqual: findEqual[T],
 		AddDifferences: addDifferences[T](false), AddSquaredDifferences: addDifferences[T](true),

@@ -22,21 +22,26 @@ type Strip[T Number] func(rows, columns, depth int, a *T, aRowStep, aColumnStep 
 // The rows are a multiple of TileRows, and depth may be 0.
 type Gathered[T Number] func(c *T, rows int, places *[2]int, a *T, depth int, offsets *int, b *T, addend *T)
 
-func strip[T Number](rows, columns, depth int, a *T, aRowStep, aColumnStep int,
-	b *T, bRowStep, bPanelStep int, panels *T, c *T, cRowStep int, addend *T, addendRowStep int) {
-	width := TileColumns[T]()
-	for left := 0; left < columns; left += width {
-		panel, count := Offset(b, left/width*bPanelStep), min(width, columns-left)
-		if panels != nil && count == width {
-			copyRows(Offset(panels, left*depth), width, panel, bRowStep, width, depth)
-		}
-		for r := range rows {
-			var totals [16]T
-			mixRows(&totals[0], panel, bRowStep, count, depth, Offset(a, r*aRowStep), aColumnStep)
-			if addend != nil {
-				addRows(&totals[0], 0, Offset(addend, r*addendRowStep+left), 0, count, 1)
+func strip[T Number](sign T) Strip[T] {
+	return func(rows, columns, depth int, a *T, aRowStep, aColumnStep int,
+		b *T, bRowStep, bPanelStep int, panels *T, c *T, cRowStep int, addend *T, addendRowStep int) {
+		width := TileColumns[T]()
+		for left := 0; left < columns; left += width {
+			panel, count := Offset(b, left/width*bPanelStep), min(width, columns-left)
+			if panels != nil && count == width {
+				copyRows(Offset(panels, left*depth), width, panel, bRowStep, width, depth)
 			}
-			copy(row(c, r*cRowStep+left, count), totals[:])
+			for r := range rows {
+				var totals [16]T
+				mixRows(&totals[0], panel, bRowStep, count, depth, Offset(a, r*aRowStep), aColumnStep)
+				for i := range totals {
+					totals[i] *= sign
+				}
+				if addend != nil {
+					addRows(&totals[0], 0, Offset(addend, r*addendRowStep+left), 0, count, 1)
+				}
+				copy(row(c, r*cRowStep+left, count), totals[:])
+			}
 		}
 	}
 }

@@ -26,7 +26,8 @@ func testStrip[T Float](t *testing.T, r *rand.Rand) {
 				&c[guard], cRow, []*T{nil, &bias[guard], &c[guard]}[adds], adds/2*cRow)
 			return append(c, panels...)
 		}
-		require.Equal(t, run(strip), run(LinearOf[T]().Strip))
+		require.Equal(t, run(strip[T](1)), run(LinearOf[T]().Strip))
+		require.Equal(t, run(strip[T](-1)), run(LinearOf[T]().NegatedStrip))
 	}
 }
 

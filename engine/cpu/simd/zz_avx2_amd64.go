@@ -293,6 +293,9 @@ func maxPool32(width int, values *float32, indices *int64, in *float32, first in
 func strip32(rows int, columns int, depth int, a *float32, aRowStep int, aColumnStep int, b *float32, bRowStep int, bPanelStep int, panels *float32, c *float32, cRowStep int, addend *float32, addendRowStep int)
 
 //go:noescape
+func negatedStrip32(rows int, columns int, depth int, a *float32, aRowStep int, aColumnStep int, b *float32, bRowStep int, bPanelStep int, panels *float32, c *float32, cRowStep int, addend *float32, addendRowStep int)
+
+//go:noescape
 func gathered32(c *float32, rows int, places *[2]int, a *float32, depth int, offsets *int, b *float32, addend *float32)
 
 //go:noescape
@@ -366,6 +369,21 @@ func untangleRows32(pairs int, width int, low *[2]float32, high *[2]float32, wei
 
 //go:noescape
 func untangle32(n int, outLow *[2]float32, outHigh *[2]float32, low *[2]float32, high *[2]float32, weights *[2]float32)
+
+//go:noescape
+func rotate32(n int, x *float32, y *float32, c float32, s float32)
+
+//go:noescape
+func reflectThree32(n int, x *float32, y *float32, z *float32, b float32, c float32, tau float32)
+
+//go:noescape
+func gaps32(n int, out *float32, x *float32, origin float32, offset float32, squared float32)
+
+//go:noescape
+func poleSums32(n int, weights *float32, poles *float32, x float32) (sum float32, slope float32)
+
+//go:noescape
+func substitute32(n int, width int, x *float32, xStep int, a *float32, aRowStep int, aColumnStep int, unit bool)
 
 //go:noescape
 func add64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
@@ -656,6 +674,9 @@ func maxPool64(width int, values *float64, indices *int64, in *float64, first in
 func strip64(rows int, columns int, depth int, a *float64, aRowStep int, aColumnStep int, b *float64, bRowStep int, bPanelStep int, panels *float64, c *float64, cRowStep int, addend *float64, addendRowStep int)
 
 //go:noescape
+func negatedStrip64(rows int, columns int, depth int, a *float64, aRowStep int, aColumnStep int, b *float64, bRowStep int, bPanelStep int, panels *float64, c *float64, cRowStep int, addend *float64, addendRowStep int)
+
+//go:noescape
 func gathered64(c *float64, rows int, places *[2]int, a *float64, depth int, offsets *int, b *float64, addend *float64)
 
 //go:noescape
@@ -732,6 +753,21 @@ func untangle64(n int, outLow *[2]float64, outHigh *[2]float64, low *[2]float64,
 
 //go:noescape
 func transposePairs64(out *float64, outStep int, in *float64, inStep int, width int, height int)
+
+//go:noescape
+func rotate64(n int, x *float64, y *float64, c float64, s float64)
+
+//go:noescape
+func reflectThree64(n int, x *float64, y *float64, z *float64, b float64, c float64, tau float64)
+
+//go:noescape
+func gaps64(n int, out *float64, x *float64, origin float64, offset float64, squared float64)
+
+//go:noescape
+func poleSums64(n int, weights *float64, poles *float64, x float64) (sum float64, slope float64)
+
+//go:noescape
+func substitute64(n int, width int, x *float64, xStep int, a *float64, aRowStep int, aColumnStep int, unit bool)
 
 //go:noescape
 func boolToUint8(n int, out *byte, in *byte)

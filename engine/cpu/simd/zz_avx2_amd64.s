@@ -16624,6 +16624,3550 @@ end1132:
 	VZEROUPPER
 	RET
 
+// func negatedStrip32(rows int, columns int, depth int, a *float32, aRowStep int, aColumnStep int, b *float32, bRowStep int, bPanelStep int, panels *float32, c *float32, cRowStep int, addend *float32, addendRowStep int)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·negatedStrip32(SB), NOSPLIT, $0-112
+	MOVQ  rows+0(FP), AX
+	CMPQ  AX, $0x06
+	JL    fewerThan6
+	MOVQ  b+48(FP), AX
+	XORQ  CX, CX
+	MOVQ  panels+72(FP), DX
+	TESTQ DX, DX
+	JZ    plain1153
+
+packing1157:
+	MOVQ       columns+8(FP), BX
+	SHLQ       $0x02, BX
+	SUBQ       CX, BX
+	CMPQ       BX, $0x40
+	JL         edge1154
+	MOVQ       c+80(FP), BX
+	MOVQ       cRowStep+88(FP), SI
+	SHLQ       $0x02, SI
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	PREFETCHT0 63(BX)(CX*1)
+	ADDQ       SI, BX
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	PREFETCHT0 63(BX)(CX*1)
+	ADDQ       SI, BX
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	PREFETCHT0 63(BX)(CX*1)
+	ADDQ       SI, BX
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
+	PREFETCHT0 63(BX)(CX*1)
+	ADDQ       SI, BX
+	VXORPS     Y8, Y8, Y8
+	VXORPS     Y9, Y9, Y9
+	PREFETCHT0 63(BX)(CX*1)
+	ADDQ       SI, BX
+	VXORPS     Y10, Y10, Y10
+	VXORPS     Y11, Y11, Y11
+	PREFETCHT0 63(BX)(CX*1)
+	ADDQ       SI, BX
+	MOVQ       AX, BX
+	MOVQ       bRowStep+56(FP), SI
+	SHLQ       $0x02, SI
+	MOVQ       aRowStep+32(FP), DI
+	SHLQ       $0x02, DI
+	MOVQ       aColumnStep+40(FP), R8
+	SHLQ       $0x02, R8
+	MOVQ       a+24(FP), R9
+	MOVQ       depth+16(FP), R10
+	LEAQ       (R9)(DI*2), R11
+	ADDQ       DI, R11
+	PCALIGN    $0x20
+
+repeat1158:
+	VMOVUPS      (BX), Y12
+	VMOVUPS      32(BX), Y13
+	PREFETCHT0   127(BX)
+	VMOVUPS      Y12, (DX)
+	VMOVUPS      Y13, 32(DX)
+	ADDQ         $0x40, DX
+	VBROADCASTSS (R9), Y14
+	VFNMADD231PS Y12, Y14, Y0
+	VFNMADD231PS Y13, Y14, Y1
+	VBROADCASTSS (R9)(DI*1), Y14
+	VFNMADD231PS Y12, Y14, Y2
+	VFNMADD231PS Y13, Y14, Y3
+	VBROADCASTSS (R9)(DI*2), Y14
+	VFNMADD231PS Y12, Y14, Y4
+	VFNMADD231PS Y13, Y14, Y5
+	VBROADCASTSS (R11), Y14
+	VFNMADD231PS Y12, Y14, Y6
+	VFNMADD231PS Y13, Y14, Y7
+	VBROADCASTSS (R11)(DI*1), Y14
+	VFNMADD231PS Y12, Y14, Y8
+	VFNMADD231PS Y13, Y14, Y9
+	VBROADCASTSS (R11)(DI*2), Y14
+	VFNMADD231PS Y12, Y14, Y10
+	VFNMADD231PS Y13, Y14, Y11
+	ADDQ         R8, R9
+	ADDQ         R8, R11
+	ADDQ         SI, BX
+	SUBQ         $0x01, R10
+	JG           repeat1158
+	MOVQ         addend+96(FP), BX
+	MOVQ         c+80(FP), SI
+	TESTQ        BX, BX
+	JZ           store1159
+	MOVQ         addendRowStep+104(FP), DI
+	SHLQ         $0x02, DI
+	VMOVUPS      (BX)(CX*1), Y12
+	VADDPS       Y12, Y0, Y0
+	VMOVUPS      32(BX)(CX*1), Y12
+	VADDPS       Y12, Y1, Y1
+	ADDQ         DI, BX
+	VMOVUPS      (BX)(CX*1), Y12
+	VADDPS       Y12, Y2, Y2
+	VMOVUPS      32(BX)(CX*1), Y12
+	VADDPS       Y12, Y3, Y3
+	ADDQ         DI, BX
+	VMOVUPS      (BX)(CX*1), Y12
+	VADDPS       Y12, Y4, Y4
+	VMOVUPS      32(BX)(CX*1), Y12
+	VADDPS       Y12, Y5, Y5
+	ADDQ         DI, BX
+	VMOVUPS      (BX)(CX*1), Y12
+	VADDPS       Y12, Y6, Y6
+	VMOVUPS      32(BX)(CX*1), Y12
+	VADDPS       Y12, Y7, Y7
+	ADDQ         DI, BX
+	VMOVUPS      (BX)(CX*1), Y12
+	VADDPS       Y12, Y8, Y8
+	VMOVUPS      32(BX)(CX*1), Y12
+	VADDPS       Y12, Y9, Y9
+	ADDQ         DI, BX
+	VMOVUPS      (BX)(CX*1), Y12
+	VADDPS       Y12, Y10, Y10
+	VMOVUPS      32(BX)(CX*1), Y12
+	VADDPS       Y12, Y11, Y11
+	ADDQ         DI, BX
+
+store1159:
+	MOVQ    cRowStep+88(FP), BX
+	SHLQ    $0x02, BX
+	VMOVUPS Y0, (SI)(CX*1)
+	VMOVUPS Y1, 32(SI)(CX*1)
+	ADDQ    BX, SI
+	VMOVUPS Y2, (SI)(CX*1)
+	VMOVUPS Y3, 32(SI)(CX*1)
+	ADDQ    BX, SI
+	VMOVUPS Y4, (SI)(CX*1)
+	VMOVUPS Y5, 32(SI)(CX*1)
+	ADDQ    BX, SI
+	VMOVUPS Y6, (SI)(CX*1)
+	VMOVUPS Y7, 32(SI)(CX*1)
+	ADDQ    BX, SI
+	VMOVUPS Y8, (SI)(CX*1)
+	VMOVUPS Y9, 32(SI)(CX*1)
+	ADDQ    BX, SI
+	VMOVUPS Y10, (SI)(CX*1)
+	VMOVUPS Y11, 32(SI)(CX*1)
+	ADDQ    BX, SI
+	MOVQ    bPanelStep+64(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, AX
+	ADDQ    $0x40, CX
+	JMP     packing1157
+
+plain1153:
+	MOVQ       columns+8(FP), DX
+	SHLQ       $0x02, DX
+	SUBQ       CX, DX
+	CMPQ       DX, $0x40
+	JL         edge1154
+	MOVQ       c+80(FP), DX
+	MOVQ       cRowStep+88(FP), BX
+	SHLQ       $0x02, BX
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y8, Y8, Y8
+	VXORPS     Y9, Y9, Y9
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y10, Y10, Y10
+	VXORPS     Y11, Y11, Y11
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	MOVQ       AX, DX
+	MOVQ       bRowStep+56(FP), BX
+	SHLQ       $0x02, BX
+	MOVQ       aRowStep+32(FP), SI
+	SHLQ       $0x02, SI
+	MOVQ       aColumnStep+40(FP), DI
+	SHLQ       $0x02, DI
+	MOVQ       a+24(FP), R8
+	MOVQ       depth+16(FP), R9
+	LEAQ       (R8)(SI*2), R10
+	ADDQ       SI, R10
+	PCALIGN    $0x20
+
+repeat1160:
+	VMOVUPS      (DX), Y12
+	VMOVUPS      32(DX), Y13
+	VBROADCASTSS (R8), Y14
+	VFNMADD231PS Y12, Y14, Y0
+	VFNMADD231PS Y13, Y14, Y1
+	VBROADCASTSS (R8)(SI*1), Y14
+	VFNMADD231PS Y12, Y14, Y2
+	VFNMADD231PS Y13, Y14, Y3
+	VBROADCASTSS (R8)(SI*2), Y14
+	VFNMADD231PS Y12, Y14, Y4
+	VFNMADD231PS Y13, Y14, Y5
+	VBROADCASTSS (R10), Y14
+	VFNMADD231PS Y12, Y14, Y6
+	VFNMADD231PS Y13, Y14, Y7
+	VBROADCASTSS (R10)(SI*1), Y14
+	VFNMADD231PS Y12, Y14, Y8
+	VFNMADD231PS Y13, Y14, Y9
+	VBROADCASTSS (R10)(SI*2), Y14
+	VFNMADD231PS Y12, Y14, Y10
+	VFNMADD231PS Y13, Y14, Y11
+	ADDQ         DI, R8
+	ADDQ         DI, R10
+	ADDQ         BX, DX
+	SUBQ         $0x01, R9
+	JG           repeat1160
+	MOVQ         addend+96(FP), DX
+	MOVQ         c+80(FP), BX
+	TESTQ        DX, DX
+	JZ           store1161
+	MOVQ         addendRowStep+104(FP), SI
+	SHLQ         $0x02, SI
+	VMOVUPS      (DX)(CX*1), Y12
+	VADDPS       Y12, Y0, Y0
+	VMOVUPS      32(DX)(CX*1), Y12
+	VADDPS       Y12, Y1, Y1
+	ADDQ         SI, DX
+	VMOVUPS      (DX)(CX*1), Y12
+	VADDPS       Y12, Y2, Y2
+	VMOVUPS      32(DX)(CX*1), Y12
+	VADDPS       Y12, Y3, Y3
+	ADDQ         SI, DX
+	VMOVUPS      (DX)(CX*1), Y12
+	VADDPS       Y12, Y4, Y4
+	VMOVUPS      32(DX)(CX*1), Y12
+	VADDPS       Y12, Y5, Y5
+	ADDQ         SI, DX
+	VMOVUPS      (DX)(CX*1), Y12
+	VADDPS       Y12, Y6, Y6
+	VMOVUPS      32(DX)(CX*1), Y12
+	VADDPS       Y12, Y7, Y7
+	ADDQ         SI, DX
+	VMOVUPS      (DX)(CX*1), Y12
+	VADDPS       Y12, Y8, Y8
+	VMOVUPS      32(DX)(CX*1), Y12
+	VADDPS       Y12, Y9, Y9
+	ADDQ         SI, DX
+	VMOVUPS      (DX)(CX*1), Y12
+	VADDPS       Y12, Y10, Y10
+	VMOVUPS      32(DX)(CX*1), Y12
+	VADDPS       Y12, Y11, Y11
+	ADDQ         SI, DX
+
+store1161:
+	MOVQ    cRowStep+88(FP), DX
+	SHLQ    $0x02, DX
+	VMOVUPS Y0, (BX)(CX*1)
+	VMOVUPS Y1, 32(BX)(CX*1)
+	ADDQ    DX, BX
+	VMOVUPS Y2, (BX)(CX*1)
+	VMOVUPS Y3, 32(BX)(CX*1)
+	ADDQ    DX, BX
+	VMOVUPS Y4, (BX)(CX*1)
+	VMOVUPS Y5, 32(BX)(CX*1)
+	ADDQ    DX, BX
+	VMOVUPS Y6, (BX)(CX*1)
+	VMOVUPS Y7, 32(BX)(CX*1)
+	ADDQ    DX, BX
+	VMOVUPS Y8, (BX)(CX*1)
+	VMOVUPS Y9, 32(BX)(CX*1)
+	ADDQ    DX, BX
+	VMOVUPS Y10, (BX)(CX*1)
+	VMOVUPS Y11, 32(BX)(CX*1)
+	ADDQ    DX, BX
+	MOVQ    bPanelStep+64(FP), DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, AX
+	ADDQ    $0x40, CX
+	JMP     plain1153
+
+edge1154:
+	MOVQ       columns+8(FP), DX
+	SHLQ       $0x02, DX
+	SUBQ       CX, DX
+	JZ         end1156
+	MOVQ       DX, BX
+	ANDQ       $0x1f, BX
+	LEAQ       maskWindow<>+32(SB), SI
+	SUBQ       BX, SI
+	VMOVUPS    (SI), Y0
+	CMPQ       DX, $0x20
+	JLE        narrow1155
+	MOVQ       c+80(FP), DX
+	MOVQ       cRowStep+88(FP), BX
+	SHLQ       $0x02, BX
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y3, Y3, Y3
+	VXORPS     Y4, Y4, Y4
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y5, Y5, Y5
+	VXORPS     Y6, Y6, Y6
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y7, Y7, Y7
+	VXORPS     Y8, Y8, Y8
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y9, Y9, Y9
+	VXORPS     Y10, Y10, Y10
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y11, Y11, Y11
+	VXORPS     Y12, Y12, Y12
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	MOVQ       bRowStep+56(FP), DX
+	SHLQ       $0x02, DX
+	MOVQ       aRowStep+32(FP), BX
+	SHLQ       $0x02, BX
+	MOVQ       aColumnStep+40(FP), SI
+	SHLQ       $0x02, SI
+	MOVQ       a+24(FP), DI
+	MOVQ       depth+16(FP), R8
+	LEAQ       (DI)(BX*2), R9
+	ADDQ       BX, R9
+	PCALIGN    $0x20
+
+repeat1162:
+	VMOVUPS      (AX), Y13
+	VMASKMOVPS   32(AX), Y0, Y14
+	VBROADCASTSS (DI), Y15
+	VFNMADD231PS Y13, Y15, Y1
+	VFNMADD231PS Y14, Y15, Y2
+	VBROADCASTSS (DI)(BX*1), Y15
+	VFNMADD231PS Y13, Y15, Y3
+	VFNMADD231PS Y14, Y15, Y4
+	VBROADCASTSS (DI)(BX*2), Y15
+	VFNMADD231PS Y13, Y15, Y5
+	VFNMADD231PS Y14, Y15, Y6
+	VBROADCASTSS (R9), Y15
+	VFNMADD231PS Y13, Y15, Y7
+	VFNMADD231PS Y14, Y15, Y8
+	VBROADCASTSS (R9)(BX*1), Y15
+	VFNMADD231PS Y13, Y15, Y9
+	VFNMADD231PS Y14, Y15, Y10
+	VBROADCASTSS (R9)(BX*2), Y15
+	VFNMADD231PS Y13, Y15, Y11
+	VFNMADD231PS Y14, Y15, Y12
+	ADDQ         SI, DI
+	ADDQ         SI, R9
+	ADDQ         DX, AX
+	SUBQ         $0x01, R8
+	JG           repeat1162
+	MOVQ         addend+96(FP), AX
+	MOVQ         c+80(FP), DX
+	TESTQ        AX, AX
+	JZ           store1163
+	MOVQ         addendRowStep+104(FP), BX
+	SHLQ         $0x02, BX
+	VMOVUPS      (AX)(CX*1), Y13
+	VADDPS       Y13, Y1, Y1
+	VMASKMOVPS   32(AX)(CX*1), Y0, Y13
+	VADDPS       Y13, Y2, Y2
+	ADDQ         BX, AX
+	VMOVUPS      (AX)(CX*1), Y13
+	VADDPS       Y13, Y3, Y3
+	VMASKMOVPS   32(AX)(CX*1), Y0, Y13
+	VADDPS       Y13, Y4, Y4
+	ADDQ         BX, AX
+	VMOVUPS      (AX)(CX*1), Y13
+	VADDPS       Y13, Y5, Y5
+	VMASKMOVPS   32(AX)(CX*1), Y0, Y13
+	VADDPS       Y13, Y6, Y6
+	ADDQ         BX, AX
+	VMOVUPS      (AX)(CX*1), Y13
+	VADDPS       Y13, Y7, Y7
+	VMASKMOVPS   32(AX)(CX*1), Y0, Y13
+	VADDPS       Y13, Y8, Y8
+	ADDQ         BX, AX
+	VMOVUPS      (AX)(CX*1), Y13
+	VADDPS       Y13, Y9, Y9
+	VMASKMOVPS   32(AX)(CX*1), Y0, Y13
+	VADDPS       Y13, Y10, Y10
+	ADDQ         BX, AX
+	VMOVUPS      (AX)(CX*1), Y13
+	VADDPS       Y13, Y11, Y11
+	VMASKMOVPS   32(AX)(CX*1), Y0, Y13
+	VADDPS       Y13, Y12, Y12
+	ADDQ         BX, AX
+
+store1163:
+	MOVQ      cRowStep+88(FP), AX
+	SHLQ      $0x02, AX
+	VMOVUPS   Y1, (DX)(CX*1)
+	VMOVMSKPS Y0, BX
+	LEAQ      32(DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip1165
+	VMOVUPS   Y2, (SI)
+	JMP       stored1164
+
+skip1165:
+	VMOVUPS      Y2, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip1166
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip1166:
+	TESTL   $0x00000002, BX
+	JZ      skip1167
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip1167:
+	TESTL  $0x00000001, BX
+	JZ     skip1168
+	VMOVSS X1, (SI)
+
+skip1168:
+stored1164:
+	ADDQ      AX, DX
+	VMOVUPS   Y3, (DX)(CX*1)
+	VMOVMSKPS Y0, BX
+	LEAQ      32(DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip1170
+	VMOVUPS   Y4, (SI)
+	JMP       stored1169
+
+skip1170:
+	VMOVUPS      Y4, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip1171
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip1171:
+	TESTL   $0x00000002, BX
+	JZ      skip1172
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip1172:
+	TESTL  $0x00000001, BX
+	JZ     skip1173
+	VMOVSS X1, (SI)
+
+skip1173:
+stored1169:
+	ADDQ      AX, DX
+	VMOVUPS   Y5, (DX)(CX*1)
+	VMOVMSKPS Y0, BX
+	LEAQ      32(DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip1175
+	VMOVUPS   Y6, (SI)
+	JMP       stored1174
+
+skip1175:
+	VMOVUPS      Y6, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip1176
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip1176:
+	TESTL   $0x00000002, BX
+	JZ      skip1177
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip1177:
+	TESTL  $0x00000001, BX
+	JZ     skip1178
+	VMOVSS X1, (SI)
+
+skip1178:
+stored1174:
+	ADDQ      AX, DX
+	VMOVUPS   Y7, (DX)(CX*1)
+	VMOVMSKPS Y0, BX
+	LEAQ      32(DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip1180
+	VMOVUPS   Y8, (SI)
+	JMP       stored1179
+
+skip1180:
+	VMOVUPS      Y8, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip1181
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip1181:
+	TESTL   $0x00000002, BX
+	JZ      skip1182
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip1182:
+	TESTL  $0x00000001, BX
+	JZ     skip1183
+	VMOVSS X1, (SI)
+
+skip1183:
+stored1179:
+	ADDQ      AX, DX
+	VMOVUPS   Y9, (DX)(CX*1)
+	VMOVMSKPS Y0, BX
+	LEAQ      32(DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip1185
+	VMOVUPS   Y10, (SI)
+	JMP       stored1184
+
+skip1185:
+	VMOVUPS      Y10, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip1186
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip1186:
+	TESTL   $0x00000002, BX
+	JZ      skip1187
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip1187:
+	TESTL  $0x00000001, BX
+	JZ     skip1188
+	VMOVSS X1, (SI)
+
+skip1188:
+stored1184:
+	ADDQ      AX, DX
+	VMOVUPS   Y11, (DX)(CX*1)
+	VMOVMSKPS Y0, BX
+	LEAQ      32(DX)(CX*1), CX
+	TESTL     $0x00000080, BX
+	JZ        skip1190
+	VMOVUPS   Y12, (CX)
+	JMP       stored1189
+
+skip1190:
+	VMOVUPS      Y12, Y0
+	TESTL        $0x00000008, BX
+	JZ           skip1191
+	VMOVUPS      X0, (CX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, CX
+	SHRL         $0x04, BX
+
+skip1191:
+	TESTL   $0x00000002, BX
+	JZ      skip1192
+	VMOVQ   X0, (CX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, CX
+	SHRL    $0x02, BX
+
+skip1192:
+	TESTL  $0x00000001, BX
+	JZ     skip1193
+	VMOVSS X0, (CX)
+
+skip1193:
+stored1189:
+	ADDQ AX, DX
+	JMP  end1156
+
+narrow1155:
+	JL       masked1194
+	VPCMPEQD Y0, Y0, Y0
+
+masked1194:
+	MOVQ       c+80(FP), DX
+	MOVQ       cRowStep+88(FP), BX
+	SHLQ       $0x02, BX
+	VXORPS     Y1, Y1, Y1
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y2, Y2, Y2
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y3, Y3, Y3
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y4, Y4, Y4
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y5, Y5, Y5
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y6, Y6, Y6
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	MOVQ       bRowStep+56(FP), DX
+	SHLQ       $0x02, DX
+	MOVQ       aRowStep+32(FP), BX
+	SHLQ       $0x02, BX
+	MOVQ       aColumnStep+40(FP), SI
+	SHLQ       $0x02, SI
+	MOVQ       a+24(FP), DI
+	MOVQ       depth+16(FP), R8
+	LEAQ       (DI)(BX*2), R9
+	ADDQ       BX, R9
+	PCALIGN    $0x20
+
+repeat1195:
+	VMASKMOVPS   (AX), Y0, Y7
+	VBROADCASTSS (DI), Y8
+	VFNMADD231PS Y7, Y8, Y1
+	VBROADCASTSS (DI)(BX*1), Y8
+	VFNMADD231PS Y7, Y8, Y2
+	VBROADCASTSS (DI)(BX*2), Y8
+	VFNMADD231PS Y7, Y8, Y3
+	VBROADCASTSS (R9), Y8
+	VFNMADD231PS Y7, Y8, Y4
+	VBROADCASTSS (R9)(BX*1), Y8
+	VFNMADD231PS Y7, Y8, Y5
+	VBROADCASTSS (R9)(BX*2), Y8
+	VFNMADD231PS Y7, Y8, Y6
+	ADDQ         SI, DI
+	ADDQ         SI, R9
+	ADDQ         DX, AX
+	SUBQ         $0x01, R8
+	JG           repeat1195
+	MOVQ         addend+96(FP), AX
+	MOVQ         c+80(FP), DX
+	TESTQ        AX, AX
+	JZ           store1196
+	MOVQ         addendRowStep+104(FP), BX
+	SHLQ         $0x02, BX
+	VMASKMOVPS   (AX)(CX*1), Y0, Y7
+	VADDPS       Y7, Y1, Y1
+	ADDQ         BX, AX
+	VMASKMOVPS   (AX)(CX*1), Y0, Y7
+	VADDPS       Y7, Y2, Y2
+	ADDQ         BX, AX
+	VMASKMOVPS   (AX)(CX*1), Y0, Y7
+	VADDPS       Y7, Y3, Y3
+	ADDQ         BX, AX
+	VMASKMOVPS   (AX)(CX*1), Y0, Y7
+	VADDPS       Y7, Y4, Y4
+	ADDQ         BX, AX
+	VMASKMOVPS   (AX)(CX*1), Y0, Y7
+	VADDPS       Y7, Y5, Y5
+	ADDQ         BX, AX
+	VMASKMOVPS   (AX)(CX*1), Y0, Y7
+	VADDPS       Y7, Y6, Y6
+	ADDQ         BX, AX
+
+store1196:
+	MOVQ      cRowStep+88(FP), AX
+	SHLQ      $0x02, AX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip1198
+	VMOVUPS   Y1, (SI)
+	JMP       stored1197
+
+skip1198:
+	VMOVUPS      Y1, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip1199
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip1199:
+	TESTL   $0x00000002, BX
+	JZ      skip1200
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip1200:
+	TESTL  $0x00000001, BX
+	JZ     skip1201
+	VMOVSS X1, (SI)
+
+skip1201:
+stored1197:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip1203
+	VMOVUPS   Y2, (SI)
+	JMP       stored1202
+
+skip1203:
+	VMOVUPS      Y2, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip1204
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip1204:
+	TESTL   $0x00000002, BX
+	JZ      skip1205
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip1205:
+	TESTL  $0x00000001, BX
+	JZ     skip1206
+	VMOVSS X1, (SI)
+
+skip1206:
+stored1202:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip1208
+	VMOVUPS   Y3, (SI)
+	JMP       stored1207
+
+skip1208:
+	VMOVUPS      Y3, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip1209
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip1209:
+	TESTL   $0x00000002, BX
+	JZ      skip1210
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip1210:
+	TESTL  $0x00000001, BX
+	JZ     skip1211
+	VMOVSS X1, (SI)
+
+skip1211:
+stored1207:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip1213
+	VMOVUPS   Y4, (SI)
+	JMP       stored1212
+
+skip1213:
+	VMOVUPS      Y4, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip1214
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip1214:
+	TESTL   $0x00000002, BX
+	JZ      skip1215
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip1215:
+	TESTL  $0x00000001, BX
+	JZ     skip1216
+	VMOVSS X1, (SI)
+
+skip1216:
+stored1212:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip1218
+	VMOVUPS   Y5, (SI)
+	JMP       stored1217
+
+skip1218:
+	VMOVUPS      Y5, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip1219
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip1219:
+	TESTL   $0x00000002, BX
+	JZ      skip1220
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip1220:
+	TESTL  $0x00000001, BX
+	JZ     skip1221
+	VMOVSS X1, (SI)
+
+skip1221:
+stored1217:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), CX
+	TESTL     $0x00000080, BX
+	JZ        skip1223
+	VMOVUPS   Y6, (CX)
+	JMP       stored1222
+
+skip1223:
+	VMOVUPS      Y6, Y0
+	TESTL        $0x00000008, BX
+	JZ           skip1224
+	VMOVUPS      X0, (CX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, CX
+	SHRL         $0x04, BX
+
+skip1224:
+	TESTL   $0x00000002, BX
+	JZ      skip1225
+	VMOVQ   X0, (CX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, CX
+	SHRL    $0x02, BX
+
+skip1225:
+	TESTL  $0x00000001, BX
+	JZ     skip1226
+	VMOVSS X0, (CX)
+
+skip1226:
+stored1222:
+	ADDQ AX, DX
+
+end1156:
+	VZEROUPPER
+	RET
+
+fewerThan6:
+	CMPQ  AX, $0x05
+	JL    fewerThan5
+	MOVQ  b+48(FP), AX
+	XORQ  CX, CX
+	MOVQ  panels+72(FP), DX
+	TESTQ DX, DX
+	JZ    plain1227
+
+packing1231:
+	MOVQ       columns+8(FP), BX
+	SHLQ       $0x02, BX
+	SUBQ       CX, BX
+	CMPQ       BX, $0x40
+	JL         edge1228
+	MOVQ       c+80(FP), BX
+	MOVQ       cRowStep+88(FP), SI
+	SHLQ       $0x02, SI
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	PREFETCHT0 63(BX)(CX*1)
+	ADDQ       SI, BX
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	PREFETCHT0 63(BX)(CX*1)
+	ADDQ       SI, BX
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	PREFETCHT0 63(BX)(CX*1)
+	ADDQ       SI, BX
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
+	PREFETCHT0 63(BX)(CX*1)
+	ADDQ       SI, BX
+	VXORPS     Y8, Y8, Y8
+	VXORPS     Y9, Y9, Y9
+	PREFETCHT0 63(BX)(CX*1)
+	ADDQ       SI, BX
+	MOVQ       AX, BX
+	MOVQ       bRowStep+56(FP), SI
+	SHLQ       $0x02, SI
+	MOVQ       aRowStep+32(FP), DI
+	SHLQ       $0x02, DI
+	MOVQ       aColumnStep+40(FP), R8
+	SHLQ       $0x02, R8
+	MOVQ       a+24(FP), R9
+	MOVQ       depth+16(FP), R10
+	LEAQ       (R9)(DI*2), R11
+	ADDQ       DI, R11
+	PCALIGN    $0x20
+
+repeat1232:
+	VMOVUPS      (BX), Y10
+	VMOVUPS      32(BX), Y11
+	PREFETCHT0   127(BX)
+	VMOVUPS      Y10, (DX)
+	VMOVUPS      Y11, 32(DX)
+	ADDQ         $0x40, DX
+	VBROADCASTSS (R9), Y12
+	VFNMADD231PS Y10, Y12, Y0
+	VFNMADD231PS Y11, Y12, Y1
+	VBROADCASTSS (R9)(DI*1), Y12
+	VFNMADD231PS Y10, Y12, Y2
+	VFNMADD231PS Y11, Y12, Y3
+	VBROADCASTSS (R9)(DI*2), Y12
+	VFNMADD231PS Y10, Y12, Y4
+	VFNMADD231PS Y11, Y12, Y5
+	VBROADCASTSS (R11), Y12
+	VFNMADD231PS Y10, Y12, Y6
+	VFNMADD231PS Y11, Y12, Y7
+	VBROADCASTSS (R11)(DI*1), Y12
+	VFNMADD231PS Y10, Y12, Y8
+	VFNMADD231PS Y11, Y12, Y9
+	ADDQ         R8, R9
+	ADDQ         R8, R11
+	ADDQ         SI, BX
+	SUBQ         $0x01, R10
+	JG           repeat1232
+	MOVQ         addend+96(FP), BX
+	MOVQ         c+80(FP), SI
+	TESTQ        BX, BX
+	JZ           store1233
+	MOVQ         addendRowStep+104(FP), DI
+	SHLQ         $0x02, DI
+	VMOVUPS      (BX)(CX*1), Y10
+	VADDPS       Y10, Y0, Y0
+	VMOVUPS      32(BX)(CX*1), Y10
+	VADDPS       Y10, Y1, Y1
+	ADDQ         DI, BX
+	VMOVUPS      (BX)(CX*1), Y10
+	VADDPS       Y10, Y2, Y2
+	VMOVUPS      32(BX)(CX*1), Y10
+	VADDPS       Y10, Y3, Y3
+	ADDQ         DI, BX
+	VMOVUPS      (BX)(CX*1), Y10
+	VADDPS       Y10, Y4, Y4
+	VMOVUPS      32(BX)(CX*1), Y10
+	VADDPS       Y10, Y5, Y5
+	ADDQ         DI, BX
+	VMOVUPS      (BX)(CX*1), Y10
+	VADDPS       Y10, Y6, Y6
+	VMOVUPS      32(BX)(CX*1), Y10
+	VADDPS       Y10, Y7, Y7
+	ADDQ         DI, BX
+	VMOVUPS      (BX)(CX*1), Y10
+	VADDPS       Y10, Y8, Y8
+	VMOVUPS      32(BX)(CX*1), Y10
+	VADDPS       Y10, Y9, Y9
+	ADDQ         DI, BX
+
+store1233:
+	MOVQ    cRowStep+88(FP), BX
+	SHLQ    $0x02, BX
+	VMOVUPS Y0, (SI)(CX*1)
+	VMOVUPS Y1, 32(SI)(CX*1)
+	ADDQ    BX, SI
+	VMOVUPS Y2, (SI)(CX*1)
+	VMOVUPS Y3, 32(SI)(CX*1)
+	ADDQ    BX, SI
+	VMOVUPS Y4, (SI)(CX*1)
+	VMOVUPS Y5, 32(SI)(CX*1)
+	ADDQ    BX, SI
+	VMOVUPS Y6, (SI)(CX*1)
+	VMOVUPS Y7, 32(SI)(CX*1)
+	ADDQ    BX, SI
+	VMOVUPS Y8, (SI)(CX*1)
+	VMOVUPS Y9, 32(SI)(CX*1)
+	ADDQ    BX, SI
+	MOVQ    bPanelStep+64(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, AX
+	ADDQ    $0x40, CX
+	JMP     packing1231
+
+plain1227:
+	MOVQ       columns+8(FP), DX
+	SHLQ       $0x02, DX
+	SUBQ       CX, DX
+	CMPQ       DX, $0x40
+	JL         edge1228
+	MOVQ       c+80(FP), DX
+	MOVQ       cRowStep+88(FP), BX
+	SHLQ       $0x02, BX
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y8, Y8, Y8
+	VXORPS     Y9, Y9, Y9
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	MOVQ       AX, DX
+	MOVQ       bRowStep+56(FP), BX
+	SHLQ       $0x02, BX
+	MOVQ       aRowStep+32(FP), SI
+	SHLQ       $0x02, SI
+	MOVQ       aColumnStep+40(FP), DI
+	SHLQ       $0x02, DI
+	MOVQ       a+24(FP), R8
+	MOVQ       depth+16(FP), R9
+	LEAQ       (R8)(SI*2), R10
+	ADDQ       SI, R10
+	PCALIGN    $0x20
+
+repeat1234:
+	VMOVUPS      (DX), Y10
+	VMOVUPS      32(DX), Y11
+	VBROADCASTSS (R8), Y12
+	VFNMADD231PS Y10, Y12, Y0
+	VFNMADD231PS Y11, Y12, Y1
+	VBROADCASTSS (R8)(SI*1), Y12
+	VFNMADD231PS Y10, Y12, Y2
+	VFNMADD231PS Y11, Y12, Y3
+	VBROADCASTSS (R8)(SI*2), Y12
+	VFNMADD231PS Y10, Y12, Y4
+	VFNMADD231PS Y11, Y12, Y5
+	VBROADCASTSS (R10), Y12
+	VFNMADD231PS Y10, Y12, Y6
+	VFNMADD231PS Y11, Y12, Y7
+	VBROADCASTSS (R10)(SI*1), Y12
+	VFNMADD231PS Y10, Y12, Y8
+	VFNMADD231PS Y11, Y12, Y9
+	ADDQ         DI, R8
+	ADDQ         DI, R10
+	ADDQ         BX, DX
+	SUBQ         $0x01, R9
+	JG           repeat1234
+	MOVQ         addend+96(FP), DX
+	MOVQ         c+80(FP), BX
+	TESTQ        DX, DX
+	JZ           store1235
+	MOVQ         addendRowStep+104(FP), SI
+	SHLQ         $0x02, SI
+	VMOVUPS      (DX)(CX*1), Y10
+	VADDPS       Y10, Y0, Y0
+	VMOVUPS      32(DX)(CX*1), Y10
+	VADDPS       Y10, Y1, Y1
+	ADDQ         SI, DX
+	VMOVUPS      (DX)(CX*1), Y10
+	VADDPS       Y10, Y2, Y2
+	VMOVUPS      32(DX)(CX*1), Y10
+	VADDPS       Y10, Y3, Y3
+	ADDQ         SI, DX
+	VMOVUPS      (DX)(CX*1), Y10
+	VADDPS       Y10, Y4, Y4
+	VMOVUPS      32(DX)(CX*1), Y10
+	VADDPS       Y10, Y5, Y5
+	ADDQ         SI, DX
+	VMOVUPS      (DX)(CX*1), Y10
+	VADDPS       Y10, Y6, Y6
+	VMOVUPS      32(DX)(CX*1), Y10
+	VADDPS       Y10, Y7, Y7
+	ADDQ         SI, DX
+	VMOVUPS      (DX)(CX*1), Y10
+	VADDPS       Y10, Y8, Y8
+	VMOVUPS      32(DX)(CX*1), Y10
+	VADDPS       Y10, Y9, Y9
+	ADDQ         SI, DX
+
+store1235:
+	MOVQ    cRowStep+88(FP), DX
+	SHLQ    $0x02, DX
+	VMOVUPS Y0, (BX)(CX*1)
+	VMOVUPS Y1, 32(BX)(CX*1)
+	ADDQ    DX, BX
+	VMOVUPS Y2, (BX)(CX*1)
+	VMOVUPS Y3, 32(BX)(CX*1)
+	ADDQ    DX, BX
+	VMOVUPS Y4, (BX)(CX*1)
+	VMOVUPS Y5, 32(BX)(CX*1)
+	ADDQ    DX, BX
+	VMOVUPS Y6, (BX)(CX*1)
+	VMOVUPS Y7, 32(BX)(CX*1)
+	ADDQ    DX, BX
+	VMOVUPS Y8, (BX)(CX*1)
+	VMOVUPS Y9, 32(BX)(CX*1)
+	ADDQ    DX, BX
+	MOVQ    bPanelStep+64(FP), DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, AX
+	ADDQ    $0x40, CX
+	JMP     plain1227
+
+edge1228:
+	MOVQ       columns+8(FP), DX
+	SHLQ       $0x02, DX
+	SUBQ       CX, DX
+	JZ         end1230
+	MOVQ       DX, BX
+	ANDQ       $0x1f, BX
+	LEAQ       maskWindow<>+32(SB), SI
+	SUBQ       BX, SI
+	VMOVUPS    (SI), Y0
+	CMPQ       DX, $0x20
+	JLE        narrow1229
+	MOVQ       c+80(FP), DX
+	MOVQ       cRowStep+88(FP), BX
+	SHLQ       $0x02, BX
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y3, Y3, Y3
+	VXORPS     Y4, Y4, Y4
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y5, Y5, Y5
+	VXORPS     Y6, Y6, Y6
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y7, Y7, Y7
+	VXORPS     Y8, Y8, Y8
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y9, Y9, Y9
+	VXORPS     Y10, Y10, Y10
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	MOVQ       bRowStep+56(FP), DX
+	SHLQ       $0x02, DX
+	MOVQ       aRowStep+32(FP), BX
+	SHLQ       $0x02, BX
+	MOVQ       aColumnStep+40(FP), SI
+	SHLQ       $0x02, SI
+	MOVQ       a+24(FP), DI
+	MOVQ       depth+16(FP), R8
+	LEAQ       (DI)(BX*2), R9
+	ADDQ       BX, R9
+	PCALIGN    $0x20
+
+repeat1236:
+	VMOVUPS      (AX), Y11
+	VMASKMOVPS   32(AX), Y0, Y12
+	VBROADCASTSS (DI), Y13
+	VFNMADD231PS Y11, Y13, Y1
+	VFNMADD231PS Y12, Y13, Y2
+	VBROADCASTSS (DI)(BX*1), Y13
+	VFNMADD231PS Y11, Y13, Y3
+	VFNMADD231PS Y12, Y13, Y4
+	VBROADCASTSS (DI)(BX*2), Y13
+	VFNMADD231PS Y11, Y13, Y5
+	VFNMADD231PS Y12, Y13, Y6
+	VBROADCASTSS (R9), Y13
+	VFNMADD231PS Y11, Y13, Y7
+	VFNMADD231PS Y12, Y13, Y8
+	VBROADCASTSS (R9)(BX*1), Y13
+	VFNMADD231PS Y11, Y13, Y9
+	VFNMADD231PS Y12, Y13, Y10
+	ADDQ         SI, DI
+	ADDQ         SI, R9
+	ADDQ         DX, AX
+	SUBQ         $0x01, R8
+	JG           repeat1236
+	MOVQ         addend+96(FP), AX
+	MOVQ         c+80(FP), DX
+	TESTQ        AX, AX
+	JZ           store1237
+	MOVQ         addendRowStep+104(FP), BX
+	SHLQ         $0x02, BX
+	VMOVUPS      (AX)(CX*1), Y11
+	VADDPS       Y11, Y1, Y1
+	VMASKMOVPS   32(AX)(CX*1), Y0, Y11
+	VADDPS       Y11, Y2, Y2
+	ADDQ         BX, AX
+	VMOVUPS      (AX)(CX*1), Y11
+	VADDPS       Y11, Y3, Y3
+	VMASKMOVPS   32(AX)(CX*1), Y0, Y11
+	VADDPS       Y11, Y4, Y4
+	ADDQ         BX, AX
+	VMOVUPS      (AX)(CX*1), Y11
+	VADDPS       Y11, Y5, Y5
+	VMASKMOVPS   32(AX)(CX*1), Y0, Y11
+	VADDPS       Y11, Y6, Y6
+	ADDQ         BX, AX
+	VMOVUPS      (AX)(CX*1), Y11
+	VADDPS       Y11, Y7, Y7
+	VMASKMOVPS   32(AX)(CX*1), Y0, Y11
+	VADDPS       Y11, Y8, Y8
+	ADDQ         BX, AX
+	VMOVUPS      (AX)(CX*1), Y11
+	VADDPS       Y11, Y9, Y9
+	VMASKMOVPS   32(AX)(CX*1), Y0, Y11
+	VADDPS       Y11, Y10, Y10
+	ADDQ         BX, AX
+
+store1237:
+	MOVQ      cRowStep+88(FP), AX
+	SHLQ      $0x02, AX
+	VMOVUPS   Y1, (DX)(CX*1)
+	VMOVMSKPS Y0, BX
+	LEAQ      32(DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip1239
+	VMOVUPS   Y2, (SI)
+	JMP       stored1238
+
+skip1239:
+	VMOVUPS      Y2, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip1240
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip1240:
+	TESTL   $0x00000002, BX
+	JZ      skip1241
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip1241:
+	TESTL  $0x00000001, BX
+	JZ     skip1242
+	VMOVSS X1, (SI)
+
+skip1242:
+stored1238:
+	ADDQ      AX, DX
+	VMOVUPS   Y3, (DX)(CX*1)
+	VMOVMSKPS Y0, BX
+	LEAQ      32(DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip1244
+	VMOVUPS   Y4, (SI)
+	JMP       stored1243
+
+skip1244:
+	VMOVUPS      Y4, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip1245
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip1245:
+	TESTL   $0x00000002, BX
+	JZ      skip1246
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip1246:
+	TESTL  $0x00000001, BX
+	JZ     skip1247
+	VMOVSS X1, (SI)
+
+skip1247:
+stored1243:
+	ADDQ      AX, DX
+	VMOVUPS   Y5, (DX)(CX*1)
+	VMOVMSKPS Y0, BX
+	LEAQ      32(DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip1249
+	VMOVUPS   Y6, (SI)
+	JMP       stored1248
+
+skip1249:
+	VMOVUPS      Y6, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip1250
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip1250:
+	TESTL   $0x00000002, BX
+	JZ      skip1251
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip1251:
+	TESTL  $0x00000001, BX
+	JZ     skip1252
+	VMOVSS X1, (SI)
+
+skip1252:
+stored1248:
+	ADDQ      AX, DX
+	VMOVUPS   Y7, (DX)(CX*1)
+	VMOVMSKPS Y0, BX
+	LEAQ      32(DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip1254
+	VMOVUPS   Y8, (SI)
+	JMP       stored1253
+
+skip1254:
+	VMOVUPS      Y8, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip1255
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip1255:
+	TESTL   $0x00000002, BX
+	JZ      skip1256
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip1256:
+	TESTL  $0x00000001, BX
+	JZ     skip1257
+	VMOVSS X1, (SI)
+
+skip1257:
+stored1253:
+	ADDQ      AX, DX
+	VMOVUPS   Y9, (DX)(CX*1)
+	VMOVMSKPS Y0, BX
+	LEAQ      32(DX)(CX*1), CX
+	TESTL     $0x00000080, BX
+	JZ        skip1259
+	VMOVUPS   Y10, (CX)
+	JMP       stored1258
+
+skip1259:
+	VMOVUPS      Y10, Y0
+	TESTL        $0x00000008, BX
+	JZ           skip1260
+	VMOVUPS      X0, (CX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, CX
+	SHRL         $0x04, BX
+
+skip1260:
+	TESTL   $0x00000002, BX
+	JZ      skip1261
+	VMOVQ   X0, (CX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, CX
+	SHRL    $0x02, BX
+
+skip1261:
+	TESTL  $0x00000001, BX
+	JZ     skip1262
+	VMOVSS X0, (CX)
+
+skip1262:
+stored1258:
+	ADDQ AX, DX
+	JMP  end1230
+
+narrow1229:
+	JL       masked1263
+	VPCMPEQD Y0, Y0, Y0
+
+masked1263:
+	MOVQ       c+80(FP), DX
+	MOVQ       cRowStep+88(FP), BX
+	SHLQ       $0x02, BX
+	VXORPS     Y1, Y1, Y1
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y2, Y2, Y2
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y3, Y3, Y3
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y4, Y4, Y4
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y5, Y5, Y5
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	MOVQ       bRowStep+56(FP), DX
+	SHLQ       $0x02, DX
+	MOVQ       aRowStep+32(FP), BX
+	SHLQ       $0x02, BX
+	MOVQ       aColumnStep+40(FP), SI
+	SHLQ       $0x02, SI
+	MOVQ       a+24(FP), DI
+	MOVQ       depth+16(FP), R8
+	LEAQ       (DI)(BX*2), R9
+	ADDQ       BX, R9
+	PCALIGN    $0x20
+
+repeat1264:
+	VMASKMOVPS   (AX), Y0, Y6
+	VBROADCASTSS (DI), Y7
+	VFNMADD231PS Y6, Y7, Y1
+	VBROADCASTSS (DI)(BX*1), Y7
+	VFNMADD231PS Y6, Y7, Y2
+	VBROADCASTSS (DI)(BX*2), Y7
+	VFNMADD231PS Y6, Y7, Y3
+	VBROADCASTSS (R9), Y7
+	VFNMADD231PS Y6, Y7, Y4
+	VBROADCASTSS (R9)(BX*1), Y7
+	VFNMADD231PS Y6, Y7, Y5
+	ADDQ         SI, DI
+	ADDQ         SI, R9
+	ADDQ         DX, AX
+	SUBQ         $0x01, R8
+	JG           repeat1264
+	MOVQ         addend+96(FP), AX
+	MOVQ         c+80(FP), DX
+	TESTQ        AX, AX
+	JZ           store1265
+	MOVQ         addendRowStep+104(FP), BX
+	SHLQ         $0x02, BX
+	VMASKMOVPS   (AX)(CX*1), Y0, Y6
+	VADDPS       Y6, Y1, Y1
+	ADDQ         BX, AX
+	VMASKMOVPS   (AX)(CX*1), Y0, Y6
+	VADDPS       Y6, Y2, Y2
+	ADDQ         BX, AX
+	VMASKMOVPS   (AX)(CX*1), Y0, Y6
+	VADDPS       Y6, Y3, Y3
+	ADDQ         BX, AX
+	VMASKMOVPS   (AX)(CX*1), Y0, Y6
+	VADDPS       Y6, Y4, Y4
+	ADDQ         BX, AX
+	VMASKMOVPS   (AX)(CX*1), Y0, Y6
+	VADDPS       Y6, Y5, Y5
+	ADDQ         BX, AX
+
+store1265:
+	MOVQ      cRowStep+88(FP), AX
+	SHLQ      $0x02, AX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip1267
+	VMOVUPS   Y1, (SI)
+	JMP       stored1266
+
+skip1267:
+	VMOVUPS      Y1, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip1268
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip1268:
+	TESTL   $0x00000002, BX
+	JZ      skip1269
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip1269:
+	TESTL  $0x00000001, BX
+	JZ     skip1270
+	VMOVSS X1, (SI)
+
+skip1270:
+stored1266:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip1272
+	VMOVUPS   Y2, (SI)
+	JMP       stored1271
+
+skip1272:
+	VMOVUPS      Y2, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip1273
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip1273:
+	TESTL   $0x00000002, BX
+	JZ      skip1274
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip1274:
+	TESTL  $0x00000001, BX
+	JZ     skip1275
+	VMOVSS X1, (SI)
+
+skip1275:
+stored1271:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip1277
+	VMOVUPS   Y3, (SI)
+	JMP       stored1276
+
+skip1277:
+	VMOVUPS      Y3, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip1278
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip1278:
+	TESTL   $0x00000002, BX
+	JZ      skip1279
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip1279:
+	TESTL  $0x00000001, BX
+	JZ     skip1280
+	VMOVSS X1, (SI)
+
+skip1280:
+stored1276:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip1282
+	VMOVUPS   Y4, (SI)
+	JMP       stored1281
+
+skip1282:
+	VMOVUPS      Y4, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip1283
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip1283:
+	TESTL   $0x00000002, BX
+	JZ      skip1284
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip1284:
+	TESTL  $0x00000001, BX
+	JZ     skip1285
+	VMOVSS X1, (SI)
+
+skip1285:
+stored1281:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), CX
+	TESTL     $0x00000080, BX
+	JZ        skip1287
+	VMOVUPS   Y5, (CX)
+	JMP       stored1286
+
+skip1287:
+	VMOVUPS      Y5, Y0
+	TESTL        $0x00000008, BX
+	JZ           skip1288
+	VMOVUPS      X0, (CX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, CX
+	SHRL         $0x04, BX
+
+skip1288:
+	TESTL   $0x00000002, BX
+	JZ      skip1289
+	VMOVQ   X0, (CX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, CX
+	SHRL    $0x02, BX
+
+skip1289:
+	TESTL  $0x00000001, BX
+	JZ     skip1290
+	VMOVSS X0, (CX)
+
+skip1290:
+stored1286:
+	ADDQ AX, DX
+
+end1230:
+	VZEROUPPER
+	RET
+
+fewerThan5:
+	CMPQ  AX, $0x04
+	JL    fewerThan4
+	MOVQ  b+48(FP), AX
+	XORQ  CX, CX
+	MOVQ  panels+72(FP), DX
+	TESTQ DX, DX
+	JZ    plain1291
+
+packing1295:
+	MOVQ       columns+8(FP), BX
+	SHLQ       $0x02, BX
+	SUBQ       CX, BX
+	CMPQ       BX, $0x40
+	JL         edge1292
+	MOVQ       c+80(FP), BX
+	MOVQ       cRowStep+88(FP), SI
+	SHLQ       $0x02, SI
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	PREFETCHT0 63(BX)(CX*1)
+	ADDQ       SI, BX
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	PREFETCHT0 63(BX)(CX*1)
+	ADDQ       SI, BX
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	PREFETCHT0 63(BX)(CX*1)
+	ADDQ       SI, BX
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
+	PREFETCHT0 63(BX)(CX*1)
+	ADDQ       SI, BX
+	MOVQ       AX, BX
+	MOVQ       bRowStep+56(FP), SI
+	SHLQ       $0x02, SI
+	MOVQ       aRowStep+32(FP), DI
+	SHLQ       $0x02, DI
+	MOVQ       aColumnStep+40(FP), R8
+	SHLQ       $0x02, R8
+	MOVQ       a+24(FP), R9
+	MOVQ       depth+16(FP), R10
+	LEAQ       (R9)(DI*2), R11
+	ADDQ       DI, R11
+	PCALIGN    $0x20
+
+repeat1296:
+	VMOVUPS      (BX), Y8
+	VMOVUPS      32(BX), Y9
+	PREFETCHT0   127(BX)
+	VMOVUPS      Y8, (DX)
+	VMOVUPS      Y9, 32(DX)
+	ADDQ         $0x40, DX
+	VBROADCASTSS (R9), Y10
+	VFNMADD231PS Y8, Y10, Y0
+	VFNMADD231PS Y9, Y10, Y1
+	VBROADCASTSS (R9)(DI*1), Y10
+	VFNMADD231PS Y8, Y10, Y2
+	VFNMADD231PS Y9, Y10, Y3
+	VBROADCASTSS (R9)(DI*2), Y10
+	VFNMADD231PS Y8, Y10, Y4
+	VFNMADD231PS Y9, Y10, Y5
+	VBROADCASTSS (R11), Y10
+	VFNMADD231PS Y8, Y10, Y6
+	VFNMADD231PS Y9, Y10, Y7
+	ADDQ         R8, R9
+	ADDQ         R8, R11
+	ADDQ         SI, BX
+	SUBQ         $0x01, R10
+	JG           repeat1296
+	MOVQ         addend+96(FP), BX
+	MOVQ         c+80(FP), SI
+	TESTQ        BX, BX
+	JZ           store1297
+	MOVQ         addendRowStep+104(FP), DI
+	SHLQ         $0x02, DI
+	VMOVUPS      (BX)(CX*1), Y8
+	VADDPS       Y8, Y0, Y0
+	VMOVUPS      32(BX)(CX*1), Y8
+	VADDPS       Y8, Y1, Y1
+	ADDQ         DI, BX
+	VMOVUPS      (BX)(CX*1), Y8
+	VADDPS       Y8, Y2, Y2
+	VMOVUPS      32(BX)(CX*1), Y8
+	VADDPS       Y8, Y3, Y3
+	ADDQ         DI, BX
+	VMOVUPS      (BX)(CX*1), Y8
+	VADDPS       Y8, Y4, Y4
+	VMOVUPS      32(BX)(CX*1), Y8
+	VADDPS       Y8, Y5, Y5
+	ADDQ         DI, BX
+	VMOVUPS      (BX)(CX*1), Y8
+	VADDPS       Y8, Y6, Y6
+	VMOVUPS      32(BX)(CX*1), Y8
+	VADDPS       Y8, Y7, Y7
+	ADDQ         DI, BX
+
+store1297:
+	MOVQ    cRowStep+88(FP), BX
+	SHLQ    $0x02, BX
+	VMOVUPS Y0, (SI)(CX*1)
+	VMOVUPS Y1, 32(SI)(CX*1)
+	ADDQ    BX, SI
+	VMOVUPS Y2, (SI)(CX*1)
+	VMOVUPS Y3, 32(SI)(CX*1)
+	ADDQ    BX, SI
+	VMOVUPS Y4, (SI)(CX*1)
+	VMOVUPS Y5, 32(SI)(CX*1)
+	ADDQ    BX, SI
+	VMOVUPS Y6, (SI)(CX*1)
+	VMOVUPS Y7, 32(SI)(CX*1)
+	ADDQ    BX, SI
+	MOVQ    bPanelStep+64(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, AX
+	ADDQ    $0x40, CX
+	JMP     packing1295
+
+plain1291:
+	MOVQ       columns+8(FP), DX
+	SHLQ       $0x02, DX
+	SUBQ       CX, DX
+	CMPQ       DX, $0x40
+	JL         edge1292
+	MOVQ       c+80(FP), DX
+	MOVQ       cRowStep+88(FP), BX
+	SHLQ       $0x02, BX
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	MOVQ       AX, DX
+	MOVQ       bRowStep+56(FP), BX
+	SHLQ       $0x02, BX
+	MOVQ       aRowStep+32(FP), SI
+	SHLQ       $0x02, SI
+	MOVQ       aColumnStep+40(FP), DI
+	SHLQ       $0x02, DI
+	MOVQ       a+24(FP), R8
+	MOVQ       depth+16(FP), R9
+	LEAQ       (R8)(SI*2), R10
+	ADDQ       SI, R10
+	PCALIGN    $0x20
+
+repeat1298:
+	VMOVUPS      (DX), Y8
+	VMOVUPS      32(DX), Y9
+	VBROADCASTSS (R8), Y10
+	VFNMADD231PS Y8, Y10, Y0
+	VFNMADD231PS Y9, Y10, Y1
+	VBROADCASTSS (R8)(SI*1), Y10
+	VFNMADD231PS Y8, Y10, Y2
+	VFNMADD231PS Y9, Y10, Y3
+	VBROADCASTSS (R8)(SI*2), Y10
+	VFNMADD231PS Y8, Y10, Y4
+	VFNMADD231PS Y9, Y10, Y5
+	VBROADCASTSS (R10), Y10
+	VFNMADD231PS Y8, Y10, Y6
+	VFNMADD231PS Y9, Y10, Y7
+	ADDQ         DI, R8
+	ADDQ         DI, R10
+	ADDQ         BX, DX
+	SUBQ         $0x01, R9
+	JG           repeat1298
+	MOVQ         addend+96(FP), DX
+	MOVQ         c+80(FP), BX
+	TESTQ        DX, DX
+	JZ           store1299
+	MOVQ         addendRowStep+104(FP), SI
+	SHLQ         $0x02, SI
+	VMOVUPS      (DX)(CX*1), Y8
+	VADDPS       Y8, Y0, Y0
+	VMOVUPS      32(DX)(CX*1), Y8
+	VADDPS       Y8, Y1, Y1
+	ADDQ         SI, DX
+	VMOVUPS      (DX)(CX*1), Y8
+	VADDPS       Y8, Y2, Y2
+	VMOVUPS      32(DX)(CX*1), Y8
+	VADDPS       Y8, Y3, Y3
+	ADDQ         SI, DX
+	VMOVUPS      (DX)(CX*1), Y8
+	VADDPS       Y8, Y4, Y4
+	VMOVUPS      32(DX)(CX*1), Y8
+	VADDPS       Y8, Y5, Y5
+	ADDQ         SI, DX
+	VMOVUPS      (DX)(CX*1), Y8
+	VADDPS       Y8, Y6, Y6
+	VMOVUPS      32(DX)(CX*1), Y8
+	VADDPS       Y8, Y7, Y7
+	ADDQ         SI, DX
+
+store1299:
+	MOVQ    cRowStep+88(FP), DX
+	SHLQ    $0x02, DX
+	VMOVUPS Y0, (BX)(CX*1)
+	VMOVUPS Y1, 32(BX)(CX*1)
+	ADDQ    DX, BX
+	VMOVUPS Y2, (BX)(CX*1)
+	VMOVUPS Y3, 32(BX)(CX*1)
+	ADDQ    DX, BX
+	VMOVUPS Y4, (BX)(CX*1)
+	VMOVUPS Y5, 32(BX)(CX*1)
+	ADDQ    DX, BX
+	VMOVUPS Y6, (BX)(CX*1)
+	VMOVUPS Y7, 32(BX)(CX*1)
+	ADDQ    DX, BX
+	MOVQ    bPanelStep+64(FP), DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, AX
+	ADDQ    $0x40, CX
+	JMP     plain1291
+
+edge1292:
+	MOVQ       columns+8(FP), DX
+	SHLQ       $0x02, DX
+	SUBQ       CX, DX
+	JZ         end1294
+	MOVQ       DX, BX
+	ANDQ       $0x1f, BX
+	LEAQ       maskWindow<>+32(SB), SI
+	SUBQ       BX, SI
+	VMOVUPS    (SI), Y0
+	CMPQ       DX, $0x20
+	JLE        narrow1293
+	MOVQ       c+80(FP), DX
+	MOVQ       cRowStep+88(FP), BX
+	SHLQ       $0x02, BX
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y3, Y3, Y3
+	VXORPS     Y4, Y4, Y4
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y5, Y5, Y5
+	VXORPS     Y6, Y6, Y6
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y7, Y7, Y7
+	VXORPS     Y8, Y8, Y8
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	MOVQ       bRowStep+56(FP), DX
+	SHLQ       $0x02, DX
+	MOVQ       aRowStep+32(FP), BX
+	SHLQ       $0x02, BX
+	MOVQ       aColumnStep+40(FP), SI
+	SHLQ       $0x02, SI
+	MOVQ       a+24(FP), DI
+	MOVQ       depth+16(FP), R8
+	LEAQ       (DI)(BX*2), R9
+	ADDQ       BX, R9
+	PCALIGN    $0x20
+
+repeat1300:
+	VMOVUPS      (AX), Y9
+	VMASKMOVPS   32(AX), Y0, Y10
+	VBROADCASTSS (DI), Y11
+	VFNMADD231PS Y9, Y11, Y1
+	VFNMADD231PS Y10, Y11, Y2
+	VBROADCASTSS (DI)(BX*1), Y11
+	VFNMADD231PS Y9, Y11, Y3
+	VFNMADD231PS Y10, Y11, Y4
+	VBROADCASTSS (DI)(BX*2), Y11
+	VFNMADD231PS Y9, Y11, Y5
+	VFNMADD231PS Y10, Y11, Y6
+	VBROADCASTSS (R9), Y11
+	VFNMADD231PS Y9, Y11, Y7
+	VFNMADD231PS Y10, Y11, Y8
+	ADDQ         SI, DI
+	ADDQ         SI, R9
+	ADDQ         DX, AX
+	SUBQ         $0x01, R8
+	JG           repeat1300
+	MOVQ         addend+96(FP), AX
+	MOVQ         c+80(FP), DX
+	TESTQ        AX, AX
+	JZ           store1301
+	MOVQ         addendRowStep+104(FP), BX
+	SHLQ         $0x02, BX
+	VMOVUPS      (AX)(CX*1), Y9
+	VADDPS       Y9, Y1, Y1
+	VMASKMOVPS   32(AX)(CX*1), Y0, Y9
+	VADDPS       Y9, Y2, Y2
+	ADDQ         BX, AX
+	VMOVUPS      (AX)(CX*1), Y9
+	VADDPS       Y9, Y3, Y3
+	VMASKMOVPS   32(AX)(CX*1), Y0, Y9
+	VADDPS       Y9, Y4, Y4
+	ADDQ         BX, AX
+	VMOVUPS      (AX)(CX*1), Y9
+	VADDPS       Y9, Y5, Y5
+	VMASKMOVPS   32(AX)(CX*1), Y0, Y9
+	VADDPS       Y9, Y6, Y6
+	ADDQ         BX, AX
+	VMOVUPS      (AX)(CX*1), Y9
+	VADDPS       Y9, Y7, Y7
+	VMASKMOVPS   32(AX)(CX*1), Y0, Y9
+	VADDPS       Y9, Y8, Y8
+	ADDQ         BX, AX
+
+store1301:
+	MOVQ      cRowStep+88(FP), AX
+	SHLQ      $0x02, AX
+	VMOVUPS   Y1, (DX)(CX*1)
+	VMOVMSKPS Y0, BX
+	LEAQ      32(DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip1303
+	VMOVUPS   Y2, (SI)
+	JMP       stored1302
+
+skip1303:
+	VMOVUPS      Y2, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip1304
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip1304:
+	TESTL   $0x00000002, BX
+	JZ      skip1305
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip1305:
+	TESTL  $0x00000001, BX
+	JZ     skip1306
+	VMOVSS X1, (SI)
+
+skip1306:
+stored1302:
+	ADDQ      AX, DX
+	VMOVUPS   Y3, (DX)(CX*1)
+	VMOVMSKPS Y0, BX
+	LEAQ      32(DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip1308
+	VMOVUPS   Y4, (SI)
+	JMP       stored1307
+
+skip1308:
+	VMOVUPS      Y4, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip1309
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip1309:
+	TESTL   $0x00000002, BX
+	JZ      skip1310
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip1310:
+	TESTL  $0x00000001, BX
+	JZ     skip1311
+	VMOVSS X1, (SI)
+
+skip1311:
+stored1307:
+	ADDQ      AX, DX
+	VMOVUPS   Y5, (DX)(CX*1)
+	VMOVMSKPS Y0, BX
+	LEAQ      32(DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip1313
+	VMOVUPS   Y6, (SI)
+	JMP       stored1312
+
+skip1313:
+	VMOVUPS      Y6, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip1314
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip1314:
+	TESTL   $0x00000002, BX
+	JZ      skip1315
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip1315:
+	TESTL  $0x00000001, BX
+	JZ     skip1316
+	VMOVSS X1, (SI)
+
+skip1316:
+stored1312:
+	ADDQ      AX, DX
+	VMOVUPS   Y7, (DX)(CX*1)
+	VMOVMSKPS Y0, BX
+	LEAQ      32(DX)(CX*1), CX
+	TESTL     $0x00000080, BX
+	JZ        skip1318
+	VMOVUPS   Y8, (CX)
+	JMP       stored1317
+
+skip1318:
+	VMOVUPS      Y8, Y0
+	TESTL        $0x00000008, BX
+	JZ           skip1319
+	VMOVUPS      X0, (CX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, CX
+	SHRL         $0x04, BX
+
+skip1319:
+	TESTL   $0x00000002, BX
+	JZ      skip1320
+	VMOVQ   X0, (CX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, CX
+	SHRL    $0x02, BX
+
+skip1320:
+	TESTL  $0x00000001, BX
+	JZ     skip1321
+	VMOVSS X0, (CX)
+
+skip1321:
+stored1317:
+	ADDQ AX, DX
+	JMP  end1294
+
+narrow1293:
+	JL       masked1322
+	VPCMPEQD Y0, Y0, Y0
+
+masked1322:
+	MOVQ       c+80(FP), DX
+	MOVQ       cRowStep+88(FP), BX
+	SHLQ       $0x02, BX
+	VXORPS     Y1, Y1, Y1
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y2, Y2, Y2
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y3, Y3, Y3
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y4, Y4, Y4
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	MOVQ       bRowStep+56(FP), DX
+	SHLQ       $0x02, DX
+	MOVQ       aRowStep+32(FP), BX
+	SHLQ       $0x02, BX
+	MOVQ       aColumnStep+40(FP), SI
+	SHLQ       $0x02, SI
+	MOVQ       a+24(FP), DI
+	MOVQ       depth+16(FP), R8
+	LEAQ       (DI)(BX*2), R9
+	ADDQ       BX, R9
+	PCALIGN    $0x20
+
+repeat1323:
+	VMASKMOVPS   (AX), Y0, Y5
+	VBROADCASTSS (DI), Y6
+	VFNMADD231PS Y5, Y6, Y1
+	VBROADCASTSS (DI)(BX*1), Y6
+	VFNMADD231PS Y5, Y6, Y2
+	VBROADCASTSS (DI)(BX*2), Y6
+	VFNMADD231PS Y5, Y6, Y3
+	VBROADCASTSS (R9), Y6
+	VFNMADD231PS Y5, Y6, Y4
+	ADDQ         SI, DI
+	ADDQ         SI, R9
+	ADDQ         DX, AX
+	SUBQ         $0x01, R8
+	JG           repeat1323
+	MOVQ         addend+96(FP), AX
+	MOVQ         c+80(FP), DX
+	TESTQ        AX, AX
+	JZ           store1324
+	MOVQ         addendRowStep+104(FP), BX
+	SHLQ         $0x02, BX
+	VMASKMOVPS   (AX)(CX*1), Y0, Y5
+	VADDPS       Y5, Y1, Y1
+	ADDQ         BX, AX
+	VMASKMOVPS   (AX)(CX*1), Y0, Y5
+	VADDPS       Y5, Y2, Y2
+	ADDQ         BX, AX
+	VMASKMOVPS   (AX)(CX*1), Y0, Y5
+	VADDPS       Y5, Y3, Y3
+	ADDQ         BX, AX
+	VMASKMOVPS   (AX)(CX*1), Y0, Y5
+	VADDPS       Y5, Y4, Y4
+	ADDQ         BX, AX
+
+store1324:
+	MOVQ      cRowStep+88(FP), AX
+	SHLQ      $0x02, AX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip1326
+	VMOVUPS   Y1, (SI)
+	JMP       stored1325
+
+skip1326:
+	VMOVUPS      Y1, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip1327
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip1327:
+	TESTL   $0x00000002, BX
+	JZ      skip1328
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip1328:
+	TESTL  $0x00000001, BX
+	JZ     skip1329
+	VMOVSS X1, (SI)
+
+skip1329:
+stored1325:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip1331
+	VMOVUPS   Y2, (SI)
+	JMP       stored1330
+
+skip1331:
+	VMOVUPS      Y2, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip1332
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip1332:
+	TESTL   $0x00000002, BX
+	JZ      skip1333
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip1333:
+	TESTL  $0x00000001, BX
+	JZ     skip1334
+	VMOVSS X1, (SI)
+
+skip1334:
+stored1330:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip1336
+	VMOVUPS   Y3, (SI)
+	JMP       stored1335
+
+skip1336:
+	VMOVUPS      Y3, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip1337
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip1337:
+	TESTL   $0x00000002, BX
+	JZ      skip1338
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip1338:
+	TESTL  $0x00000001, BX
+	JZ     skip1339
+	VMOVSS X1, (SI)
+
+skip1339:
+stored1335:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), CX
+	TESTL     $0x00000080, BX
+	JZ        skip1341
+	VMOVUPS   Y4, (CX)
+	JMP       stored1340
+
+skip1341:
+	VMOVUPS      Y4, Y0
+	TESTL        $0x00000008, BX
+	JZ           skip1342
+	VMOVUPS      X0, (CX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, CX
+	SHRL         $0x04, BX
+
+skip1342:
+	TESTL   $0x00000002, BX
+	JZ      skip1343
+	VMOVQ   X0, (CX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, CX
+	SHRL    $0x02, BX
+
+skip1343:
+	TESTL  $0x00000001, BX
+	JZ     skip1344
+	VMOVSS X0, (CX)
+
+skip1344:
+stored1340:
+	ADDQ AX, DX
+
+end1294:
+	VZEROUPPER
+	RET
+
+fewerThan4:
+	CMPQ  AX, $0x03
+	JL    fewerThan3
+	MOVQ  b+48(FP), AX
+	XORQ  CX, CX
+	MOVQ  panels+72(FP), DX
+	TESTQ DX, DX
+	JZ    plain1345
+
+packing1349:
+	MOVQ       columns+8(FP), BX
+	SHLQ       $0x02, BX
+	SUBQ       CX, BX
+	CMPQ       BX, $0x40
+	JL         edge1346
+	MOVQ       c+80(FP), BX
+	MOVQ       cRowStep+88(FP), SI
+	SHLQ       $0x02, SI
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	PREFETCHT0 63(BX)(CX*1)
+	ADDQ       SI, BX
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	PREFETCHT0 63(BX)(CX*1)
+	ADDQ       SI, BX
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	PREFETCHT0 63(BX)(CX*1)
+	ADDQ       SI, BX
+	MOVQ       AX, BX
+	MOVQ       bRowStep+56(FP), SI
+	SHLQ       $0x02, SI
+	MOVQ       aRowStep+32(FP), DI
+	SHLQ       $0x02, DI
+	MOVQ       aColumnStep+40(FP), R8
+	SHLQ       $0x02, R8
+	MOVQ       a+24(FP), R9
+	MOVQ       depth+16(FP), R10
+	PCALIGN    $0x20
+
+repeat1350:
+	VMOVUPS      (BX), Y6
+	VMOVUPS      32(BX), Y7
+	PREFETCHT0   127(BX)
+	VMOVUPS      Y6, (DX)
+	VMOVUPS      Y7, 32(DX)
+	ADDQ         $0x40, DX
+	VBROADCASTSS (R9), Y8
+	VFNMADD231PS Y6, Y8, Y0
+	VFNMADD231PS Y7, Y8, Y1
+	VBROADCASTSS (R9)(DI*1), Y8
+	VFNMADD231PS Y6, Y8, Y2
+	VFNMADD231PS Y7, Y8, Y3
+	VBROADCASTSS (R9)(DI*2), Y8
+	VFNMADD231PS Y6, Y8, Y4
+	VFNMADD231PS Y7, Y8, Y5
+	ADDQ         R8, R9
+	ADDQ         SI, BX
+	SUBQ         $0x01, R10
+	JG           repeat1350
+	MOVQ         addend+96(FP), BX
+	MOVQ         c+80(FP), SI
+	TESTQ        BX, BX
+	JZ           store1351
+	MOVQ         addendRowStep+104(FP), DI
+	SHLQ         $0x02, DI
+	VMOVUPS      (BX)(CX*1), Y6
+	VADDPS       Y6, Y0, Y0
+	VMOVUPS      32(BX)(CX*1), Y6
+	VADDPS       Y6, Y1, Y1
+	ADDQ         DI, BX
+	VMOVUPS      (BX)(CX*1), Y6
+	VADDPS       Y6, Y2, Y2
+	VMOVUPS      32(BX)(CX*1), Y6
+	VADDPS       Y6, Y3, Y3
+	ADDQ         DI, BX
+	VMOVUPS      (BX)(CX*1), Y6
+	VADDPS       Y6, Y4, Y4
+	VMOVUPS      32(BX)(CX*1), Y6
+	VADDPS       Y6, Y5, Y5
+	ADDQ         DI, BX
+
+store1351:
+	MOVQ    cRowStep+88(FP), BX
+	SHLQ    $0x02, BX
+	VMOVUPS Y0, (SI)(CX*1)
+	VMOVUPS Y1, 32(SI)(CX*1)
+	ADDQ    BX, SI
+	VMOVUPS Y2, (SI)(CX*1)
+	VMOVUPS Y3, 32(SI)(CX*1)
+	ADDQ    BX, SI
+	VMOVUPS Y4, (SI)(CX*1)
+	VMOVUPS Y5, 32(SI)(CX*1)
+	ADDQ    BX, SI
+	MOVQ    bPanelStep+64(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, AX
+	ADDQ    $0x40, CX
+	JMP     packing1349
+
+plain1345:
+	MOVQ       columns+8(FP), DX
+	SHLQ       $0x02, DX
+	SUBQ       CX, DX
+	CMPQ       DX, $0x40
+	JL         edge1346
+	MOVQ       c+80(FP), DX
+	MOVQ       cRowStep+88(FP), BX
+	SHLQ       $0x02, BX
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	MOVQ       AX, DX
+	MOVQ       bRowStep+56(FP), BX
+	SHLQ       $0x02, BX
+	MOVQ       aRowStep+32(FP), SI
+	SHLQ       $0x02, SI
+	MOVQ       aColumnStep+40(FP), DI
+	SHLQ       $0x02, DI
+	MOVQ       a+24(FP), R8
+	MOVQ       depth+16(FP), R9
+	PCALIGN    $0x20
+
+repeat1352:
+	VMOVUPS      (DX), Y6
+	VMOVUPS      32(DX), Y7
+	VBROADCASTSS (R8), Y8
+	VFNMADD231PS Y6, Y8, Y0
+	VFNMADD231PS Y7, Y8, Y1
+	VBROADCASTSS (R8)(SI*1), Y8
+	VFNMADD231PS Y6, Y8, Y2
+	VFNMADD231PS Y7, Y8, Y3
+	VBROADCASTSS (R8)(SI*2), Y8
+	VFNMADD231PS Y6, Y8, Y4
+	VFNMADD231PS Y7, Y8, Y5
+	ADDQ         DI, R8
+	ADDQ         BX, DX
+	SUBQ         $0x01, R9
+	JG           repeat1352
+	MOVQ         addend+96(FP), DX
+	MOVQ         c+80(FP), BX
+	TESTQ        DX, DX
+	JZ           store1353
+	MOVQ         addendRowStep+104(FP), SI
+	SHLQ         $0x02, SI
+	VMOVUPS      (DX)(CX*1), Y6
+	VADDPS       Y6, Y0, Y0
+	VMOVUPS      32(DX)(CX*1), Y6
+	VADDPS       Y6, Y1, Y1
+	ADDQ         SI, DX
+	VMOVUPS      (DX)(CX*1), Y6
+	VADDPS       Y6, Y2, Y2
+	VMOVUPS      32(DX)(CX*1), Y6
+	VADDPS       Y6, Y3, Y3
+	ADDQ         SI, DX
+	VMOVUPS      (DX)(CX*1), Y6
+	VADDPS       Y6, Y4, Y4
+	VMOVUPS      32(DX)(CX*1), Y6
+	VADDPS       Y6, Y5, Y5
+	ADDQ         SI, DX
+
+store1353:
+	MOVQ    cRowStep+88(FP), DX
+	SHLQ    $0x02, DX
+	VMOVUPS Y0, (BX)(CX*1)
+	VMOVUPS Y1, 32(BX)(CX*1)
+	ADDQ    DX, BX
+	VMOVUPS Y2, (BX)(CX*1)
+	VMOVUPS Y3, 32(BX)(CX*1)
+	ADDQ    DX, BX
+	VMOVUPS Y4, (BX)(CX*1)
+	VMOVUPS Y5, 32(BX)(CX*1)
+	ADDQ    DX, BX
+	MOVQ    bPanelStep+64(FP), DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, AX
+	ADDQ    $0x40, CX
+	JMP     plain1345
+
+edge1346:
+	MOVQ       columns+8(FP), DX
+	SHLQ       $0x02, DX
+	SUBQ       CX, DX
+	JZ         end1348
+	MOVQ       DX, BX
+	ANDQ       $0x1f, BX
+	LEAQ       maskWindow<>+32(SB), SI
+	SUBQ       BX, SI
+	VMOVUPS    (SI), Y0
+	CMPQ       DX, $0x20
+	JLE        narrow1347
+	MOVQ       c+80(FP), DX
+	MOVQ       cRowStep+88(FP), BX
+	SHLQ       $0x02, BX
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y3, Y3, Y3
+	VXORPS     Y4, Y4, Y4
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y5, Y5, Y5
+	VXORPS     Y6, Y6, Y6
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	MOVQ       bRowStep+56(FP), DX
+	SHLQ       $0x02, DX
+	MOVQ       aRowStep+32(FP), BX
+	SHLQ       $0x02, BX
+	MOVQ       aColumnStep+40(FP), SI
+	SHLQ       $0x02, SI
+	MOVQ       a+24(FP), DI
+	MOVQ       depth+16(FP), R8
+	PCALIGN    $0x20
+
+repeat1354:
+	VMOVUPS      (AX), Y7
+	VMASKMOVPS   32(AX), Y0, Y8
+	VBROADCASTSS (DI), Y9
+	VFNMADD231PS Y7, Y9, Y1
+	VFNMADD231PS Y8, Y9, Y2
+	VBROADCASTSS (DI)(BX*1), Y9
+	VFNMADD231PS Y7, Y9, Y3
+	VFNMADD231PS Y8, Y9, Y4
+	VBROADCASTSS (DI)(BX*2), Y9
+	VFNMADD231PS Y7, Y9, Y5
+	VFNMADD231PS Y8, Y9, Y6
+	ADDQ         SI, DI
+	ADDQ         DX, AX
+	SUBQ         $0x01, R8
+	JG           repeat1354
+	MOVQ         addend+96(FP), AX
+	MOVQ         c+80(FP), DX
+	TESTQ        AX, AX
+	JZ           store1355
+	MOVQ         addendRowStep+104(FP), BX
+	SHLQ         $0x02, BX
+	VMOVUPS      (AX)(CX*1), Y7
+	VADDPS       Y7, Y1, Y1
+	VMASKMOVPS   32(AX)(CX*1), Y0, Y7
+	VADDPS       Y7, Y2, Y2
+	ADDQ         BX, AX
+	VMOVUPS      (AX)(CX*1), Y7
+	VADDPS       Y7, Y3, Y3
+	VMASKMOVPS   32(AX)(CX*1), Y0, Y7
+	VADDPS       Y7, Y4, Y4
+	ADDQ         BX, AX
+	VMOVUPS      (AX)(CX*1), Y7
+	VADDPS       Y7, Y5, Y5
+	VMASKMOVPS   32(AX)(CX*1), Y0, Y7
+	VADDPS       Y7, Y6, Y6
+	ADDQ         BX, AX
+
+store1355:
+	MOVQ      cRowStep+88(FP), AX
+	SHLQ      $0x02, AX
+	VMOVUPS   Y1, (DX)(CX*1)
+	VMOVMSKPS Y0, BX
+	LEAQ      32(DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip1357
+	VMOVUPS   Y2, (SI)
+	JMP       stored1356
+
+skip1357:
+	VMOVUPS      Y2, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip1358
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip1358:
+	TESTL   $0x00000002, BX
+	JZ      skip1359
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip1359:
+	TESTL  $0x00000001, BX
+	JZ     skip1360
+	VMOVSS X1, (SI)
+
+skip1360:
+stored1356:
+	ADDQ      AX, DX
+	VMOVUPS   Y3, (DX)(CX*1)
+	VMOVMSKPS Y0, BX
+	LEAQ      32(DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip1362
+	VMOVUPS   Y4, (SI)
+	JMP       stored1361
+
+skip1362:
+	VMOVUPS      Y4, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip1363
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip1363:
+	TESTL   $0x00000002, BX
+	JZ      skip1364
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip1364:
+	TESTL  $0x00000001, BX
+	JZ     skip1365
+	VMOVSS X1, (SI)
+
+skip1365:
+stored1361:
+	ADDQ      AX, DX
+	VMOVUPS   Y5, (DX)(CX*1)
+	VMOVMSKPS Y0, BX
+	LEAQ      32(DX)(CX*1), CX
+	TESTL     $0x00000080, BX
+	JZ        skip1367
+	VMOVUPS   Y6, (CX)
+	JMP       stored1366
+
+skip1367:
+	VMOVUPS      Y6, Y0
+	TESTL        $0x00000008, BX
+	JZ           skip1368
+	VMOVUPS      X0, (CX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, CX
+	SHRL         $0x04, BX
+
+skip1368:
+	TESTL   $0x00000002, BX
+	JZ      skip1369
+	VMOVQ   X0, (CX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, CX
+	SHRL    $0x02, BX
+
+skip1369:
+	TESTL  $0x00000001, BX
+	JZ     skip1370
+	VMOVSS X0, (CX)
+
+skip1370:
+stored1366:
+	ADDQ AX, DX
+	JMP  end1348
+
+narrow1347:
+	JL       masked1371
+	VPCMPEQD Y0, Y0, Y0
+
+masked1371:
+	MOVQ       c+80(FP), DX
+	MOVQ       cRowStep+88(FP), BX
+	SHLQ       $0x02, BX
+	VXORPS     Y1, Y1, Y1
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y2, Y2, Y2
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y3, Y3, Y3
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	MOVQ       bRowStep+56(FP), DX
+	SHLQ       $0x02, DX
+	MOVQ       aRowStep+32(FP), BX
+	SHLQ       $0x02, BX
+	MOVQ       aColumnStep+40(FP), SI
+	SHLQ       $0x02, SI
+	MOVQ       a+24(FP), DI
+	MOVQ       depth+16(FP), R8
+	PCALIGN    $0x20
+
+repeat1372:
+	VMASKMOVPS   (AX), Y0, Y4
+	VBROADCASTSS (DI), Y5
+	VFNMADD231PS Y4, Y5, Y1
+	VBROADCASTSS (DI)(BX*1), Y5
+	VFNMADD231PS Y4, Y5, Y2
+	VBROADCASTSS (DI)(BX*2), Y5
+	VFNMADD231PS Y4, Y5, Y3
+	ADDQ         SI, DI
+	ADDQ         DX, AX
+	SUBQ         $0x01, R8
+	JG           repeat1372
+	MOVQ         addend+96(FP), AX
+	MOVQ         c+80(FP), DX
+	TESTQ        AX, AX
+	JZ           store1373
+	MOVQ         addendRowStep+104(FP), BX
+	SHLQ         $0x02, BX
+	VMASKMOVPS   (AX)(CX*1), Y0, Y4
+	VADDPS       Y4, Y1, Y1
+	ADDQ         BX, AX
+	VMASKMOVPS   (AX)(CX*1), Y0, Y4
+	VADDPS       Y4, Y2, Y2
+	ADDQ         BX, AX
+	VMASKMOVPS   (AX)(CX*1), Y0, Y4
+	VADDPS       Y4, Y3, Y3
+	ADDQ         BX, AX
+
+store1373:
+	MOVQ      cRowStep+88(FP), AX
+	SHLQ      $0x02, AX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip1375
+	VMOVUPS   Y1, (SI)
+	JMP       stored1374
+
+skip1375:
+	VMOVUPS      Y1, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip1376
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip1376:
+	TESTL   $0x00000002, BX
+	JZ      skip1377
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip1377:
+	TESTL  $0x00000001, BX
+	JZ     skip1378
+	VMOVSS X1, (SI)
+
+skip1378:
+stored1374:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip1380
+	VMOVUPS   Y2, (SI)
+	JMP       stored1379
+
+skip1380:
+	VMOVUPS      Y2, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip1381
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip1381:
+	TESTL   $0x00000002, BX
+	JZ      skip1382
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip1382:
+	TESTL  $0x00000001, BX
+	JZ     skip1383
+	VMOVSS X1, (SI)
+
+skip1383:
+stored1379:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), CX
+	TESTL     $0x00000080, BX
+	JZ        skip1385
+	VMOVUPS   Y3, (CX)
+	JMP       stored1384
+
+skip1385:
+	VMOVUPS      Y3, Y0
+	TESTL        $0x00000008, BX
+	JZ           skip1386
+	VMOVUPS      X0, (CX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, CX
+	SHRL         $0x04, BX
+
+skip1386:
+	TESTL   $0x00000002, BX
+	JZ      skip1387
+	VMOVQ   X0, (CX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, CX
+	SHRL    $0x02, BX
+
+skip1387:
+	TESTL  $0x00000001, BX
+	JZ     skip1388
+	VMOVSS X0, (CX)
+
+skip1388:
+stored1384:
+	ADDQ AX, DX
+
+end1348:
+	VZEROUPPER
+	RET
+
+fewerThan3:
+	CMPQ  AX, $0x02
+	JL    fewerThan2
+	MOVQ  b+48(FP), AX
+	XORQ  CX, CX
+	MOVQ  panels+72(FP), DX
+	TESTQ DX, DX
+	JZ    plain1389
+
+packing1393:
+	MOVQ       columns+8(FP), BX
+	SHLQ       $0x02, BX
+	SUBQ       CX, BX
+	CMPQ       BX, $0x40
+	JL         edge1390
+	MOVQ       c+80(FP), BX
+	MOVQ       cRowStep+88(FP), SI
+	SHLQ       $0x02, SI
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	PREFETCHT0 63(BX)(CX*1)
+	ADDQ       SI, BX
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	PREFETCHT0 63(BX)(CX*1)
+	ADDQ       SI, BX
+	MOVQ       AX, BX
+	MOVQ       bRowStep+56(FP), SI
+	SHLQ       $0x02, SI
+	MOVQ       aRowStep+32(FP), DI
+	SHLQ       $0x02, DI
+	MOVQ       aColumnStep+40(FP), R8
+	SHLQ       $0x02, R8
+	MOVQ       a+24(FP), R9
+	MOVQ       depth+16(FP), R10
+	PCALIGN    $0x20
+
+repeat1394:
+	VMOVUPS      (BX), Y4
+	VMOVUPS      32(BX), Y5
+	PREFETCHT0   127(BX)
+	VMOVUPS      Y4, (DX)
+	VMOVUPS      Y5, 32(DX)
+	ADDQ         $0x40, DX
+	VBROADCASTSS (R9), Y6
+	VFNMADD231PS Y4, Y6, Y0
+	VFNMADD231PS Y5, Y6, Y1
+	VBROADCASTSS (R9)(DI*1), Y6
+	VFNMADD231PS Y4, Y6, Y2
+	VFNMADD231PS Y5, Y6, Y3
+	ADDQ         R8, R9
+	ADDQ         SI, BX
+	SUBQ         $0x01, R10
+	JG           repeat1394
+	MOVQ         addend+96(FP), BX
+	MOVQ         c+80(FP), SI
+	TESTQ        BX, BX
+	JZ           store1395
+	MOVQ         addendRowStep+104(FP), DI
+	SHLQ         $0x02, DI
+	VMOVUPS      (BX)(CX*1), Y4
+	VADDPS       Y4, Y0, Y0
+	VMOVUPS      32(BX)(CX*1), Y4
+	VADDPS       Y4, Y1, Y1
+	ADDQ         DI, BX
+	VMOVUPS      (BX)(CX*1), Y4
+	VADDPS       Y4, Y2, Y2
+	VMOVUPS      32(BX)(CX*1), Y4
+	VADDPS       Y4, Y3, Y3
+	ADDQ         DI, BX
+
+store1395:
+	MOVQ    cRowStep+88(FP), BX
+	SHLQ    $0x02, BX
+	VMOVUPS Y0, (SI)(CX*1)
+	VMOVUPS Y1, 32(SI)(CX*1)
+	ADDQ    BX, SI
+	VMOVUPS Y2, (SI)(CX*1)
+	VMOVUPS Y3, 32(SI)(CX*1)
+	ADDQ    BX, SI
+	MOVQ    bPanelStep+64(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, AX
+	ADDQ    $0x40, CX
+	JMP     packing1393
+
+plain1389:
+	MOVQ       columns+8(FP), DX
+	SHLQ       $0x02, DX
+	SUBQ       CX, DX
+	CMPQ       DX, $0x40
+	JL         edge1390
+	MOVQ       c+80(FP), DX
+	MOVQ       cRowStep+88(FP), BX
+	SHLQ       $0x02, BX
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	MOVQ       AX, DX
+	MOVQ       bRowStep+56(FP), BX
+	SHLQ       $0x02, BX
+	MOVQ       aRowStep+32(FP), SI
+	SHLQ       $0x02, SI
+	MOVQ       aColumnStep+40(FP), DI
+	SHLQ       $0x02, DI
+	MOVQ       a+24(FP), R8
+	MOVQ       depth+16(FP), R9
+	PCALIGN    $0x20
+
+repeat1396:
+	VMOVUPS      (DX), Y4
+	VMOVUPS      32(DX), Y5
+	VBROADCASTSS (R8), Y6
+	VFNMADD231PS Y4, Y6, Y0
+	VFNMADD231PS Y5, Y6, Y1
+	VBROADCASTSS (R8)(SI*1), Y6
+	VFNMADD231PS Y4, Y6, Y2
+	VFNMADD231PS Y5, Y6, Y3
+	ADDQ         DI, R8
+	ADDQ         BX, DX
+	SUBQ         $0x01, R9
+	JG           repeat1396
+	MOVQ         addend+96(FP), DX
+	MOVQ         c+80(FP), BX
+	TESTQ        DX, DX
+	JZ           store1397
+	MOVQ         addendRowStep+104(FP), SI
+	SHLQ         $0x02, SI
+	VMOVUPS      (DX)(CX*1), Y4
+	VADDPS       Y4, Y0, Y0
+	VMOVUPS      32(DX)(CX*1), Y4
+	VADDPS       Y4, Y1, Y1
+	ADDQ         SI, DX
+	VMOVUPS      (DX)(CX*1), Y4
+	VADDPS       Y4, Y2, Y2
+	VMOVUPS      32(DX)(CX*1), Y4
+	VADDPS       Y4, Y3, Y3
+	ADDQ         SI, DX
+
+store1397:
+	MOVQ    cRowStep+88(FP), DX
+	SHLQ    $0x02, DX
+	VMOVUPS Y0, (BX)(CX*1)
+	VMOVUPS Y1, 32(BX)(CX*1)
+	ADDQ    DX, BX
+	VMOVUPS Y2, (BX)(CX*1)
+	VMOVUPS Y3, 32(BX)(CX*1)
+	ADDQ    DX, BX
+	MOVQ    bPanelStep+64(FP), DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, AX
+	ADDQ    $0x40, CX
+	JMP     plain1389
+
+edge1390:
+	MOVQ       columns+8(FP), DX
+	SHLQ       $0x02, DX
+	SUBQ       CX, DX
+	JZ         end1392
+	MOVQ       DX, BX
+	ANDQ       $0x1f, BX
+	LEAQ       maskWindow<>+32(SB), SI
+	SUBQ       BX, SI
+	VMOVUPS    (SI), Y0
+	CMPQ       DX, $0x20
+	JLE        narrow1391
+	MOVQ       c+80(FP), DX
+	MOVQ       cRowStep+88(FP), BX
+	SHLQ       $0x02, BX
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y3, Y3, Y3
+	VXORPS     Y4, Y4, Y4
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	MOVQ       bRowStep+56(FP), DX
+	SHLQ       $0x02, DX
+	MOVQ       aRowStep+32(FP), BX
+	SHLQ       $0x02, BX
+	MOVQ       aColumnStep+40(FP), SI
+	SHLQ       $0x02, SI
+	MOVQ       a+24(FP), DI
+	MOVQ       depth+16(FP), R8
+	PCALIGN    $0x20
+
+repeat1398:
+	VMOVUPS      (AX), Y5
+	VMASKMOVPS   32(AX), Y0, Y6
+	VBROADCASTSS (DI), Y7
+	VFNMADD231PS Y5, Y7, Y1
+	VFNMADD231PS Y6, Y7, Y2
+	VBROADCASTSS (DI)(BX*1), Y7
+	VFNMADD231PS Y5, Y7, Y3
+	VFNMADD231PS Y6, Y7, Y4
+	ADDQ         SI, DI
+	ADDQ         DX, AX
+	SUBQ         $0x01, R8
+	JG           repeat1398
+	MOVQ         addend+96(FP), AX
+	MOVQ         c+80(FP), DX
+	TESTQ        AX, AX
+	JZ           store1399
+	MOVQ         addendRowStep+104(FP), BX
+	SHLQ         $0x02, BX
+	VMOVUPS      (AX)(CX*1), Y5
+	VADDPS       Y5, Y1, Y1
+	VMASKMOVPS   32(AX)(CX*1), Y0, Y5
+	VADDPS       Y5, Y2, Y2
+	ADDQ         BX, AX
+	VMOVUPS      (AX)(CX*1), Y5
+	VADDPS       Y5, Y3, Y3
+	VMASKMOVPS   32(AX)(CX*1), Y0, Y5
+	VADDPS       Y5, Y4, Y4
+	ADDQ         BX, AX
+
+store1399:
+	MOVQ      cRowStep+88(FP), AX
+	SHLQ      $0x02, AX
+	VMOVUPS   Y1, (DX)(CX*1)
+	VMOVMSKPS Y0, BX
+	LEAQ      32(DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip1401
+	VMOVUPS   Y2, (SI)
+	JMP       stored1400
+
+skip1401:
+	VMOVUPS      Y2, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip1402
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip1402:
+	TESTL   $0x00000002, BX
+	JZ      skip1403
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip1403:
+	TESTL  $0x00000001, BX
+	JZ     skip1404
+	VMOVSS X1, (SI)
+
+skip1404:
+stored1400:
+	ADDQ      AX, DX
+	VMOVUPS   Y3, (DX)(CX*1)
+	VMOVMSKPS Y0, BX
+	LEAQ      32(DX)(CX*1), CX
+	TESTL     $0x00000080, BX
+	JZ        skip1406
+	VMOVUPS   Y4, (CX)
+	JMP       stored1405
+
+skip1406:
+	VMOVUPS      Y4, Y0
+	TESTL        $0x00000008, BX
+	JZ           skip1407
+	VMOVUPS      X0, (CX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, CX
+	SHRL         $0x04, BX
+
+skip1407:
+	TESTL   $0x00000002, BX
+	JZ      skip1408
+	VMOVQ   X0, (CX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, CX
+	SHRL    $0x02, BX
+
+skip1408:
+	TESTL  $0x00000001, BX
+	JZ     skip1409
+	VMOVSS X0, (CX)
+
+skip1409:
+stored1405:
+	ADDQ AX, DX
+	JMP  end1392
+
+narrow1391:
+	JL       masked1410
+	VPCMPEQD Y0, Y0, Y0
+
+masked1410:
+	MOVQ       c+80(FP), DX
+	MOVQ       cRowStep+88(FP), BX
+	SHLQ       $0x02, BX
+	VXORPS     Y1, Y1, Y1
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y2, Y2, Y2
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	MOVQ       bRowStep+56(FP), DX
+	SHLQ       $0x02, DX
+	MOVQ       aRowStep+32(FP), BX
+	SHLQ       $0x02, BX
+	MOVQ       aColumnStep+40(FP), SI
+	SHLQ       $0x02, SI
+	MOVQ       a+24(FP), DI
+	MOVQ       depth+16(FP), R8
+	PCALIGN    $0x20
+
+repeat1411:
+	VMASKMOVPS   (AX), Y0, Y3
+	VBROADCASTSS (DI), Y4
+	VFNMADD231PS Y3, Y4, Y1
+	VBROADCASTSS (DI)(BX*1), Y4
+	VFNMADD231PS Y3, Y4, Y2
+	ADDQ         SI, DI
+	ADDQ         DX, AX
+	SUBQ         $0x01, R8
+	JG           repeat1411
+	MOVQ         addend+96(FP), AX
+	MOVQ         c+80(FP), DX
+	TESTQ        AX, AX
+	JZ           store1412
+	MOVQ         addendRowStep+104(FP), BX
+	SHLQ         $0x02, BX
+	VMASKMOVPS   (AX)(CX*1), Y0, Y3
+	VADDPS       Y3, Y1, Y1
+	ADDQ         BX, AX
+	VMASKMOVPS   (AX)(CX*1), Y0, Y3
+	VADDPS       Y3, Y2, Y2
+	ADDQ         BX, AX
+
+store1412:
+	MOVQ      cRowStep+88(FP), AX
+	SHLQ      $0x02, AX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip1414
+	VMOVUPS   Y1, (SI)
+	JMP       stored1413
+
+skip1414:
+	VMOVUPS      Y1, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip1415
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip1415:
+	TESTL   $0x00000002, BX
+	JZ      skip1416
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip1416:
+	TESTL  $0x00000001, BX
+	JZ     skip1417
+	VMOVSS X1, (SI)
+
+skip1417:
+stored1413:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), CX
+	TESTL     $0x00000080, BX
+	JZ        skip1419
+	VMOVUPS   Y2, (CX)
+	JMP       stored1418
+
+skip1419:
+	VMOVUPS      Y2, Y0
+	TESTL        $0x00000008, BX
+	JZ           skip1420
+	VMOVUPS      X0, (CX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, CX
+	SHRL         $0x04, BX
+
+skip1420:
+	TESTL   $0x00000002, BX
+	JZ      skip1421
+	VMOVQ   X0, (CX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, CX
+	SHRL    $0x02, BX
+
+skip1421:
+	TESTL  $0x00000001, BX
+	JZ     skip1422
+	VMOVSS X0, (CX)
+
+skip1422:
+stored1418:
+	ADDQ AX, DX
+
+end1392:
+	VZEROUPPER
+	RET
+
+fewerThan2:
+	MOVQ  b+48(FP), AX
+	XORQ  CX, CX
+	MOVQ  panels+72(FP), DX
+	TESTQ DX, DX
+	JZ    plain1423
+
+packing1427:
+	MOVQ       columns+8(FP), BX
+	SHLQ       $0x02, BX
+	SUBQ       CX, BX
+	CMPQ       BX, $0x40
+	JL         edge1424
+	MOVQ       c+80(FP), BX
+	MOVQ       cRowStep+88(FP), SI
+	SHLQ       $0x02, SI
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	PREFETCHT0 63(BX)(CX*1)
+	ADDQ       SI, BX
+	MOVQ       AX, BX
+	MOVQ       bRowStep+56(FP), SI
+	SHLQ       $0x02, SI
+	MOVQ       aRowStep+32(FP), DI
+	SHLQ       $0x02, DI
+	MOVQ       aColumnStep+40(FP), DI
+	SHLQ       $0x02, DI
+	MOVQ       a+24(FP), R8
+	MOVQ       depth+16(FP), R9
+	PCALIGN    $0x20
+
+repeat1428:
+	VMOVUPS      (BX), Y2
+	VMOVUPS      32(BX), Y3
+	PREFETCHT0   127(BX)
+	VMOVUPS      Y2, (DX)
+	VMOVUPS      Y3, 32(DX)
+	ADDQ         $0x40, DX
+	VBROADCASTSS (R8), Y4
+	VFNMADD231PS Y2, Y4, Y0
+	VFNMADD231PS Y3, Y4, Y1
+	ADDQ         DI, R8
+	ADDQ         SI, BX
+	SUBQ         $0x01, R9
+	JG           repeat1428
+	MOVQ         addend+96(FP), BX
+	MOVQ         c+80(FP), SI
+	TESTQ        BX, BX
+	JZ           store1429
+	MOVQ         addendRowStep+104(FP), DI
+	SHLQ         $0x02, DI
+	VMOVUPS      (BX)(CX*1), Y2
+	VADDPS       Y2, Y0, Y0
+	VMOVUPS      32(BX)(CX*1), Y2
+	VADDPS       Y2, Y1, Y1
+	ADDQ         DI, BX
+
+store1429:
+	MOVQ    cRowStep+88(FP), BX
+	SHLQ    $0x02, BX
+	VMOVUPS Y0, (SI)(CX*1)
+	VMOVUPS Y1, 32(SI)(CX*1)
+	ADDQ    BX, SI
+	MOVQ    bPanelStep+64(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, AX
+	ADDQ    $0x40, CX
+	JMP     packing1427
+
+plain1423:
+	MOVQ       columns+8(FP), DX
+	SHLQ       $0x02, DX
+	SUBQ       CX, DX
+	CMPQ       DX, $0x40
+	JL         edge1424
+	MOVQ       c+80(FP), DX
+	MOVQ       cRowStep+88(FP), BX
+	SHLQ       $0x02, BX
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	MOVQ       AX, DX
+	MOVQ       bRowStep+56(FP), BX
+	SHLQ       $0x02, BX
+	MOVQ       aRowStep+32(FP), SI
+	SHLQ       $0x02, SI
+	MOVQ       aColumnStep+40(FP), SI
+	SHLQ       $0x02, SI
+	MOVQ       a+24(FP), DI
+	MOVQ       depth+16(FP), R8
+	PCALIGN    $0x20
+
+repeat1430:
+	VMOVUPS      (DX), Y2
+	VMOVUPS      32(DX), Y3
+	VBROADCASTSS (DI), Y4
+	VFNMADD231PS Y2, Y4, Y0
+	VFNMADD231PS Y3, Y4, Y1
+	ADDQ         SI, DI
+	ADDQ         BX, DX
+	SUBQ         $0x01, R8
+	JG           repeat1430
+	MOVQ         addend+96(FP), DX
+	MOVQ         c+80(FP), BX
+	TESTQ        DX, DX
+	JZ           store1431
+	MOVQ         addendRowStep+104(FP), SI
+	SHLQ         $0x02, SI
+	VMOVUPS      (DX)(CX*1), Y2
+	VADDPS       Y2, Y0, Y0
+	VMOVUPS      32(DX)(CX*1), Y2
+	VADDPS       Y2, Y1, Y1
+	ADDQ         SI, DX
+
+store1431:
+	MOVQ    cRowStep+88(FP), DX
+	SHLQ    $0x02, DX
+	VMOVUPS Y0, (BX)(CX*1)
+	VMOVUPS Y1, 32(BX)(CX*1)
+	ADDQ    DX, BX
+	MOVQ    bPanelStep+64(FP), DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, AX
+	ADDQ    $0x40, CX
+	JMP     plain1423
+
+edge1424:
+	MOVQ       columns+8(FP), DX
+	SHLQ       $0x02, DX
+	SUBQ       CX, DX
+	JZ         end1426
+	MOVQ       DX, BX
+	ANDQ       $0x1f, BX
+	LEAQ       maskWindow<>+32(SB), SI
+	SUBQ       BX, SI
+	VMOVUPS    (SI), Y0
+	CMPQ       DX, $0x20
+	JLE        narrow1425
+	MOVQ       c+80(FP), DX
+	MOVQ       cRowStep+88(FP), BX
+	SHLQ       $0x02, BX
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	MOVQ       bRowStep+56(FP), DX
+	SHLQ       $0x02, DX
+	MOVQ       aRowStep+32(FP), BX
+	SHLQ       $0x02, BX
+	MOVQ       aColumnStep+40(FP), BX
+	SHLQ       $0x02, BX
+	MOVQ       a+24(FP), SI
+	MOVQ       depth+16(FP), DI
+	PCALIGN    $0x20
+
+repeat1432:
+	VMOVUPS      (AX), Y3
+	VMASKMOVPS   32(AX), Y0, Y4
+	VBROADCASTSS (SI), Y5
+	VFNMADD231PS Y3, Y5, Y1
+	VFNMADD231PS Y4, Y5, Y2
+	ADDQ         BX, SI
+	ADDQ         DX, AX
+	SUBQ         $0x01, DI
+	JG           repeat1432
+	MOVQ         addend+96(FP), AX
+	MOVQ         c+80(FP), DX
+	TESTQ        AX, AX
+	JZ           store1433
+	MOVQ         addendRowStep+104(FP), BX
+	SHLQ         $0x02, BX
+	VMOVUPS      (AX)(CX*1), Y3
+	VADDPS       Y3, Y1, Y1
+	VMASKMOVPS   32(AX)(CX*1), Y0, Y3
+	VADDPS       Y3, Y2, Y2
+	ADDQ         BX, AX
+
+store1433:
+	MOVQ      cRowStep+88(FP), AX
+	SHLQ      $0x02, AX
+	VMOVUPS   Y1, (DX)(CX*1)
+	VMOVMSKPS Y0, BX
+	LEAQ      32(DX)(CX*1), CX
+	TESTL     $0x00000080, BX
+	JZ        skip1435
+	VMOVUPS   Y2, (CX)
+	JMP       stored1434
+
+skip1435:
+	VMOVUPS      Y2, Y0
+	TESTL        $0x00000008, BX
+	JZ           skip1436
+	VMOVUPS      X0, (CX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, CX
+	SHRL         $0x04, BX
+
+skip1436:
+	TESTL   $0x00000002, BX
+	JZ      skip1437
+	VMOVQ   X0, (CX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, CX
+	SHRL    $0x02, BX
+
+skip1437:
+	TESTL  $0x00000001, BX
+	JZ     skip1438
+	VMOVSS X0, (CX)
+
+skip1438:
+stored1434:
+	ADDQ AX, DX
+	JMP  end1426
+
+narrow1425:
+	JL       masked1439
+	VPCMPEQD Y0, Y0, Y0
+
+masked1439:
+	MOVQ       c+80(FP), DX
+	MOVQ       cRowStep+88(FP), BX
+	SHLQ       $0x02, BX
+	VXORPS     Y1, Y1, Y1
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	MOVQ       bRowStep+56(FP), DX
+	SHLQ       $0x02, DX
+	MOVQ       aRowStep+32(FP), BX
+	SHLQ       $0x02, BX
+	MOVQ       aColumnStep+40(FP), BX
+	SHLQ       $0x02, BX
+	MOVQ       a+24(FP), SI
+	MOVQ       depth+16(FP), DI
+	PCALIGN    $0x20
+
+repeat1440:
+	VMASKMOVPS   (AX), Y0, Y2
+	VBROADCASTSS (SI), Y3
+	VFNMADD231PS Y2, Y3, Y1
+	ADDQ         BX, SI
+	ADDQ         DX, AX
+	SUBQ         $0x01, DI
+	JG           repeat1440
+	MOVQ         addend+96(FP), AX
+	MOVQ         c+80(FP), DX
+	TESTQ        AX, AX
+	JZ           store1441
+	MOVQ         addendRowStep+104(FP), BX
+	SHLQ         $0x02, BX
+	VMASKMOVPS   (AX)(CX*1), Y0, Y2
+	VADDPS       Y2, Y1, Y1
+	ADDQ         BX, AX
+
+store1441:
+	MOVQ      cRowStep+88(FP), AX
+	SHLQ      $0x02, AX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), CX
+	TESTL     $0x00000080, BX
+	JZ        skip1443
+	VMOVUPS   Y1, (CX)
+	JMP       stored1442
+
+skip1443:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, BX
+	JZ           skip1444
+	VMOVUPS      X0, (CX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, CX
+	SHRL         $0x04, BX
+
+skip1444:
+	TESTL   $0x00000002, BX
+	JZ      skip1445
+	VMOVQ   X0, (CX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, CX
+	SHRL    $0x02, BX
+
+skip1445:
+	TESTL  $0x00000001, BX
+	JZ     skip1446
+	VMOVSS X0, (CX)
+
+skip1446:
+stored1442:
+	ADDQ AX, DX
+
+end1426:
+	VZEROUPPER
+	RET
+
 // func gathered32(c *float32, rows int, places *[2]int, a *float32, depth int, offsets *int, b *float32, addend *float32)
 // Requires: AVX, FMA3
 TEXT ·gathered32(SB), NOSPLIT, $0-64
@@ -16637,7 +20181,7 @@ TEXT ·gathered32(SB), NOSPLIT, $0-64
 	NEGQ BX
 	MOVQ rows+8(FP), SI
 
-repeat1153:
+repeat1447:
 	MOVQ    a+24(FP), DI
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
@@ -16665,10 +20209,10 @@ repeat1153:
 	LEAQ    (DI)(R13*4), R13
 	MOVQ    BX, DI
 	TESTQ   DI, DI
-	JZ      multiplied1155
+	JZ      multiplied1449
 	PCALIGN $0x20
 
-term1154:
+term1448:
 	MOVQ         (CX)(DI*1), R14
 	VMOVUPS      (DX)(DI*8), Y12
 	VMOVUPS      32(DX)(DI*8), Y13
@@ -16691,13 +20235,13 @@ term1154:
 	VFMADD231PS  Y14, Y12, Y10
 	VFMADD231PS  Y14, Y13, Y11
 	ADDQ         $0x08, DI
-	JNZ          term1154
+	JNZ          term1448
 
-multiplied1155:
+multiplied1449:
 	MOVQ    c+0(FP), DI
 	MOVQ    addend+56(FP), R8
 	TESTQ   R8, R8
-	JNZ     fresh1156
+	JNZ     fresh1450
 	MOVQ    8(AX), R8
 	VADDPS  (DI)(R8*4), Y0, Y0
 	VMOVUPS Y0, (DI)(R8*4)
@@ -16728,9 +20272,9 @@ multiplied1155:
 	VMOVUPS Y0, (DI)(R8*4)
 	VADDPS  32(DI)(R8*4), Y11, Y0
 	VMOVUPS Y0, 32(DI)(R8*4)
-	JMP     stored1157
+	JMP     stored1451
 
-fresh1156:
+fresh1450:
 	MOVQ    8(AX), R9
 	VADDPS  (R8), Y0, Y0
 	VMOVUPS Y0, (DI)(R9*4)
@@ -16762,10 +20306,10 @@ fresh1156:
 	VADDPS  32(R8), Y11, Y0
 	VMOVUPS Y0, 32(DI)(R9*4)
 
-stored1157:
+stored1451:
 	ADDQ $0x60, AX
 	SUBQ $0x06, SI
-	JG   repeat1153
+	JG   repeat1447
 	VZEROUPPER
 	RET
 
@@ -16782,7 +20326,7 @@ TEXT ·gatheredLanes32(SB), NOSPLIT, $0-64
 	NEGQ BX
 	MOVQ rows+8(FP), SI
 
-repeat1158:
+repeat1452:
 	MOVQ    a+24(FP), DI
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
@@ -16810,10 +20354,10 @@ repeat1158:
 	LEAQ    (DI)(R13*4), R13
 	MOVQ    BX, DI
 	TESTQ   DI, DI
-	JZ      multiplied1160
+	JZ      multiplied1454
 	PCALIGN $0x20
 
-term1159:
+term1453:
 	MOVQ        (CX)(DI*1), R14
 	VMOVUPS     (DX)(DI*8), Y12
 	VMOVUPS     32(DX)(DI*8), Y13
@@ -16830,13 +20374,13 @@ term1159:
 	VFMADD231PS (R13)(R14*4), Y12, Y10
 	VFMADD231PS 32(R13)(R14*4), Y13, Y11
 	ADDQ        $0x08, DI
-	JNZ         term1159
+	JNZ         term1453
 
-multiplied1160:
+multiplied1454:
 	MOVQ    c+0(FP), DI
 	MOVQ    addend+56(FP), R8
 	TESTQ   R8, R8
-	JNZ     fresh1161
+	JNZ     fresh1455
 	MOVQ    8(AX), R8
 	VADDPS  (DI)(R8*4), Y0, Y0
 	VMOVUPS Y0, (DI)(R8*4)
@@ -16867,9 +20411,9 @@ multiplied1160:
 	VMOVUPS Y0, (DI)(R8*4)
 	VADDPS  32(DI)(R8*4), Y11, Y0
 	VMOVUPS Y0, 32(DI)(R8*4)
-	JMP     stored1162
+	JMP     stored1456
 
-fresh1161:
+fresh1455:
 	MOVQ    8(AX), R9
 	VADDPS  (R8), Y0, Y0
 	VMOVUPS Y0, (DI)(R9*4)
@@ -16901,15 +20445,15 @@ fresh1161:
 	VADDPS  32(R8), Y11, Y0
 	VMOVUPS Y0, 32(DI)(R9*4)
 
-stored1162:
+stored1456:
 	ADDQ $0x60, AX
 	SUBQ $0x06, SI
-	JG   repeat1158
+	JG   repeat1452
 	VZEROUPPER
 	RET
 
 // func sums32(n int, rows *float32, step int) [6]float32
-// Requires: AVX, MMX+, SSE
+// Requires: AVX, MMX+
 TEXT ·sums32(SB), NOSPLIT, $0-48
 	MOVQ   rows+8(FP), AX
 	MOVQ   step+16(FP), CX
@@ -16944,9 +20488,9 @@ TEXT ·sums32(SB), NOSPLIT, $0-48
 	SUBQ   $0x0000001f, R10
 	XORQ   R11, R11
 	CMPQ   R11, R9
-	JGE    stepped1164
+	JGE    stepped1458
 
-step1163:
+step1457:
 	VMOVUPS    (AX)(R11*1), Y12
 	VADDPS     Y12, Y0, Y0
 	VMOVUPS    (DX)(R11*1), Y12
@@ -16979,13 +20523,13 @@ step1163:
 	VADDPS     Y12, Y11, Y11
 	ADDQ       $0x00000040, R11
 	CMPQ       R11, R9
-	JL         step1163
+	JL         step1457
 
-stepped1164:
+stepped1458:
 	CMPQ R11, R10
-	JGE  stepped1166
+	JGE  stepped1460
 
-step1165:
+step1459:
 	VMOVUPS (AX)(R11*1), Y12
 	VADDPS  Y12, Y0, Y0
 	VMOVUPS (DX)(R11*1), Y12
@@ -17000,11 +20544,11 @@ step1165:
 	VADDPS  Y12, Y10, Y10
 	ADDQ    $0x00000020, R11
 	CMPQ    R11, R10
-	JL      step1165
+	JL      step1459
 
-stepped1166:
+stepped1460:
 	CMPQ       R11, CX
-	JGE        swept1167
+	JGE        swept1461
 	ANDQ       $0x1f, CX
 	LEAQ       maskWindow<>+32(SB), R9
 	SUBQ       CX, R9
@@ -17022,7 +20566,7 @@ stepped1166:
 	VMASKMOVPS (R8)(R11*1), Y12, Y12
 	VADDPS     Y12, Y10, Y10
 
-swept1167:
+swept1461:
 	VADDPS     Y1, Y0, Y0
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VADDPS     Y1, Y0, Y0
@@ -17030,7 +20574,7 @@ swept1167:
 	VADDPS     Y1, Y0, Y0
 	VPERMILPS  $0xb1, Y0, Y1
 	VADDPS     Y1, Y0, Y0
-	MOVSS      X0, ret_0+24(FP)
+	VMOVSS     X0, ret_0+24(FP)
 	VADDPS     Y3, Y2, Y0
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VADDPS     Y1, Y0, Y0
@@ -17038,7 +20582,7 @@ swept1167:
 	VADDPS     Y1, Y0, Y0
 	VPERMILPS  $0xb1, Y0, Y1
 	VADDPS     Y1, Y0, Y0
-	MOVSS      X0, ret_1+28(FP)
+	VMOVSS     X0, ret_1+28(FP)
 	VADDPS     Y5, Y4, Y0
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VADDPS     Y1, Y0, Y0
@@ -17046,7 +20590,7 @@ swept1167:
 	VADDPS     Y1, Y0, Y0
 	VPERMILPS  $0xb1, Y0, Y1
 	VADDPS     Y1, Y0, Y0
-	MOVSS      X0, ret_2+32(FP)
+	VMOVSS     X0, ret_2+32(FP)
 	VADDPS     Y7, Y6, Y0
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VADDPS     Y1, Y0, Y0
@@ -17054,7 +20598,7 @@ swept1167:
 	VADDPS     Y1, Y0, Y0
 	VPERMILPS  $0xb1, Y0, Y1
 	VADDPS     Y1, Y0, Y0
-	MOVSS      X0, ret_3+36(FP)
+	VMOVSS     X0, ret_3+36(FP)
 	VADDPS     Y9, Y8, Y0
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VADDPS     Y1, Y0, Y0
@@ -17062,7 +20606,7 @@ swept1167:
 	VADDPS     Y1, Y0, Y0
 	VPERMILPS  $0xb1, Y0, Y1
 	VADDPS     Y1, Y0, Y0
-	MOVSS      X0, ret_4+40(FP)
+	VMOVSS     X0, ret_4+40(FP)
 	VADDPS     Y11, Y10, Y0
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VADDPS     Y1, Y0, Y0
@@ -17070,12 +20614,12 @@ swept1167:
 	VADDPS     Y1, Y0, Y0
 	VPERMILPS  $0xb1, Y0, Y1
 	VADDPS     Y1, Y0, Y0
-	MOVSS      X0, ret_5+44(FP)
+	VMOVSS     X0, ret_5+44(FP)
 	VZEROUPPER
 	RET
 
 // func dots32(n int, rows *float32, step int, x *float32) [6]float32
-// Requires: AVX, FMA3, MMX+, SSE
+// Requires: AVX, FMA3, MMX+
 TEXT ·dots32(SB), NOSPLIT, $0-56
 	MOVQ   x+24(FP), AX
 	MOVQ   rows+8(FP), CX
@@ -17111,9 +20655,9 @@ TEXT ·dots32(SB), NOSPLIT, $0-56
 	SUBQ   $0x0000001f, R11
 	XORQ   R12, R12
 	CMPQ   R12, R10
-	JGE    stepped1169
+	JGE    stepped1463
 
-step1168:
+step1462:
 	VMOVUPS     (AX)(R12*1), Y12
 	VMOVUPS     (CX)(R12*1), Y13
 	VFMADD231PS Y13, Y12, Y0
@@ -17148,13 +20692,13 @@ step1168:
 	VFMADD231PS Y13, Y12, Y11
 	ADDQ        $0x00000040, R12
 	CMPQ        R12, R10
-	JL          step1168
+	JL          step1462
 
-stepped1169:
+stepped1463:
 	CMPQ R12, R11
-	JGE  stepped1171
+	JGE  stepped1465
 
-step1170:
+step1464:
 	VMOVUPS     (AX)(R12*1), Y12
 	VMOVUPS     (CX)(R12*1), Y13
 	VFMADD231PS Y13, Y12, Y0
@@ -17170,11 +20714,11 @@ step1170:
 	VFMADD231PS Y13, Y12, Y10
 	ADDQ        $0x00000020, R12
 	CMPQ        R12, R11
-	JL          step1170
+	JL          step1464
 
-stepped1171:
+stepped1465:
 	CMPQ        R12, DX
-	JGE         swept1172
+	JGE         swept1466
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), R10
 	SUBQ        DX, R10
@@ -17193,7 +20737,7 @@ stepped1171:
 	VMASKMOVPS  (R9)(R12*1), Y12, Y12
 	VFMADD231PS Y12, Y13, Y10
 
-swept1172:
+swept1466:
 	VADDPS     Y1, Y0, Y0
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VADDPS     Y1, Y0, Y0
@@ -17201,7 +20745,7 @@ swept1172:
 	VADDPS     Y1, Y0, Y0
 	VPERMILPS  $0xb1, Y0, Y1
 	VADDPS     Y1, Y0, Y0
-	MOVSS      X0, ret_0+32(FP)
+	VMOVSS     X0, ret_0+32(FP)
 	VADDPS     Y3, Y2, Y0
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VADDPS     Y1, Y0, Y0
@@ -17209,7 +20753,7 @@ swept1172:
 	VADDPS     Y1, Y0, Y0
 	VPERMILPS  $0xb1, Y0, Y1
 	VADDPS     Y1, Y0, Y0
-	MOVSS      X0, ret_1+36(FP)
+	VMOVSS     X0, ret_1+36(FP)
 	VADDPS     Y5, Y4, Y0
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VADDPS     Y1, Y0, Y0
@@ -17217,7 +20761,7 @@ swept1172:
 	VADDPS     Y1, Y0, Y0
 	VPERMILPS  $0xb1, Y0, Y1
 	VADDPS     Y1, Y0, Y0
-	MOVSS      X0, ret_2+40(FP)
+	VMOVSS     X0, ret_2+40(FP)
 	VADDPS     Y7, Y6, Y0
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VADDPS     Y1, Y0, Y0
@@ -17225,7 +20769,7 @@ swept1172:
 	VADDPS     Y1, Y0, Y0
 	VPERMILPS  $0xb1, Y0, Y1
 	VADDPS     Y1, Y0, Y0
-	MOVSS      X0, ret_3+44(FP)
+	VMOVSS     X0, ret_3+44(FP)
 	VADDPS     Y9, Y8, Y0
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VADDPS     Y1, Y0, Y0
@@ -17233,7 +20777,7 @@ swept1172:
 	VADDPS     Y1, Y0, Y0
 	VPERMILPS  $0xb1, Y0, Y1
 	VADDPS     Y1, Y0, Y0
-	MOVSS      X0, ret_4+48(FP)
+	VMOVSS     X0, ret_4+48(FP)
 	VADDPS     Y11, Y10, Y0
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VADDPS     Y1, Y0, Y0
@@ -17241,7 +20785,7 @@ swept1172:
 	VADDPS     Y1, Y0, Y0
 	VPERMILPS  $0xb1, Y0, Y1
 	VADDPS     Y1, Y0, Y0
-	MOVSS      X0, ret_5+52(FP)
+	VMOVSS     X0, ret_5+52(FP)
 	VZEROUPPER
 	RET
 
@@ -17257,21 +20801,21 @@ TEXT ·findAbove32(SB), NOSPLIT, $0-32
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped1175
+	JGE          stepped1469
 
-step1174:
+step1468:
 	VMOVUPS   (AX)(SI*1), Y1
 	VCMPPS    $0x16, Y0, Y1, Y1
 	VPMOVMSKB Y1, CX
 	TESTL     CX, CX
-	JNZ       found1173
+	JNZ       found1467
 	ADDQ      $0x00000020, SI
 	CMPQ      SI, BX
-	JL        step1174
+	JL        step1468
 
-stepped1175:
+stepped1469:
 	CMPQ       SI, DX
-	JGE        swept1176
+	JGE        swept1470
 	MOVQ       DX, CX
 	ANDQ       $0x1f, CX
 	LEAQ       maskWindow<>+32(SB), DX
@@ -17282,15 +20826,15 @@ stepped1175:
 	VANDPS     Y1, Y0, Y0
 	VPMOVMSKB  Y0, CX
 	TESTL      CX, CX
-	JNZ        found1173
+	JNZ        found1467
 
-swept1176:
+swept1470:
 	MOVQ n+0(FP), AX
 	MOVQ AX, ret+24(FP)
 	VZEROUPPER
 	RET
 
-found1173:
+found1467:
 	BSFL CX, CX
 	ADDQ SI, CX
 	SHRQ $0x02, CX
@@ -17310,21 +20854,21 @@ TEXT ·findBelow32(SB), NOSPLIT, $0-32
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped1179
+	JGE          stepped1473
 
-step1178:
+step1472:
 	VMOVUPS   (AX)(SI*1), Y1
 	VCMPPS    $0x19, Y0, Y1, Y1
 	VPMOVMSKB Y1, CX
 	TESTL     CX, CX
-	JNZ       found1177
+	JNZ       found1471
 	ADDQ      $0x00000020, SI
 	CMPQ      SI, BX
-	JL        step1178
+	JL        step1472
 
-stepped1179:
+stepped1473:
 	CMPQ       SI, DX
-	JGE        swept1180
+	JGE        swept1474
 	MOVQ       DX, CX
 	ANDQ       $0x1f, CX
 	LEAQ       maskWindow<>+32(SB), DX
@@ -17335,15 +20879,15 @@ stepped1179:
 	VANDPS     Y1, Y0, Y0
 	VPMOVMSKB  Y0, CX
 	TESTL      CX, CX
-	JNZ        found1177
+	JNZ        found1471
 
-swept1180:
+swept1474:
 	MOVQ n+0(FP), AX
 	MOVQ AX, ret+24(FP)
 	VZEROUPPER
 	RET
 
-found1177:
+found1471:
 	BSFL CX, CX
 	ADDQ SI, CX
 	SHRQ $0x02, CX
@@ -17363,21 +20907,21 @@ TEXT ·findEqual32(SB), NOSPLIT, $0-32
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped1183
+	JGE          stepped1477
 
-step1182:
+step1476:
 	VMOVUPS   (AX)(SI*1), Y1
 	VCMPPS    $0x00, Y0, Y1, Y1
 	VPMOVMSKB Y1, CX
 	TESTL     CX, CX
-	JNZ       found1181
+	JNZ       found1475
 	ADDQ      $0x00000020, SI
 	CMPQ      SI, BX
-	JL        step1182
+	JL        step1476
 
-stepped1183:
+stepped1477:
 	CMPQ       SI, DX
-	JGE        swept1184
+	JGE        swept1478
 	MOVQ       DX, CX
 	ANDQ       $0x1f, CX
 	LEAQ       maskWindow<>+32(SB), DX
@@ -17388,15 +20932,15 @@ stepped1183:
 	VANDPS     Y1, Y0, Y0
 	VPMOVMSKB  Y0, CX
 	TESTL      CX, CX
-	JNZ        found1181
+	JNZ        found1475
 
-swept1184:
+swept1478:
 	MOVQ n+0(FP), AX
 	MOVQ AX, ret+24(FP)
 	VZEROUPPER
 	RET
 
-found1181:
+found1475:
 	BSFL CX, CX
 	ADDQ SI, CX
 	SHRQ $0x02, CX
@@ -17405,7 +20949,7 @@ found1181:
 	RET
 
 // func lastPass1x32(blocks int, width int, out *[2]float32, apart int, places *int32, in *[2]float32, signs *[2]float32, scale float32)
-// Requires: AVX, AVX2, SSE
+// Requires: AVX
 TEXT ·lastPass1x32(SB), NOSPLIT, $0-60
 	MOVQ         in+40(FP), AX
 	MOVQ         places+32(FP), CX
@@ -17415,31 +20959,30 @@ TEXT ·lastPass1x32(SB), NOSPLIT, $0-60
 	MOVQ         apart+24(FP), BX
 	MOVQ         signs+48(FP), SI
 	VBROADCASTSD (SI), Y0
-	MOVSS        scale+56(FP), X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSS scale+56(FP), Y0
 	IMULQ        DX, BX
 	LEAQ         (DX)(DX*2), SI
 	LEAQ         (BX)(BX*2), BX
 	MOVQ         blocks+0(FP), BX
 
-repeat1185:
+repeat1479:
 	MOVLQSX (CX), SI
 	IMULQ   DX, SI
 	MOVQ    out+16(FP), DI
 	ADDQ    DI, SI
 	MOVQ    DX, DI
 
-repeat1186:
+repeat1480:
 	VMOVUPS (AX), Y1
 	VMULPS  Y0, Y1, Y1
 	VMOVUPS Y1, (SI)
 	ADDQ    $0x20, AX
 	ADDQ    $0x20, SI
 	SUBQ    $0x20, DI
-	JG      repeat1186
+	JG      repeat1480
 	ADDQ    $0x04, CX
 	SUBQ    $0x01, BX
-	JG      repeat1185
+	JG      repeat1479
 	VZEROUPPER
 	RET
 
@@ -17458,14 +21001,14 @@ TEXT ·pass2x32(SB), NOSPLIT, $0-48
 	IMUL3Q       $0x01, DX, BX
 	MOVQ         blocks+0(FP), SI
 
-repeat1187:
+repeat1481:
 	MOVQ twiddles+32(FP), DI
 	MOVQ count+8(FP), R8
 
-repeat1188:
+repeat1482:
 	MOVQ CX, R9
 
-repeat1189:
+repeat1483:
 	VMOVUPS        (AX), Y0
 	VMOVUPS        (AX)(DX*1), Y1
 	VADDPS         Y1, Y0, Y2
@@ -17479,18 +21022,18 @@ repeat1189:
 	VMOVUPS        Y2, (AX)(DX*1)
 	ADDQ           $0x20, AX
 	SUBQ           $0x20, R9
-	JG             repeat1189
+	JG             repeat1483
 	ADDQ           $0x08, DI
 	SUBQ           $0x01, R8
-	JG             repeat1188
+	JG             repeat1482
 	ADDQ           BX, AX
 	SUBQ           $0x01, SI
-	JG             repeat1187
+	JG             repeat1481
 	VZEROUPPER
 	RET
 
 // func lastPass2x32(blocks int, width int, out *[2]float32, apart int, places *int32, in *[2]float32, signs *[2]float32, scale float32)
-// Requires: AVX, AVX2, SSE
+// Requires: AVX
 TEXT ·lastPass2x32(SB), NOSPLIT, $0-60
 	MOVQ         in+40(FP), AX
 	MOVQ         places+32(FP), CX
@@ -17500,21 +21043,20 @@ TEXT ·lastPass2x32(SB), NOSPLIT, $0-60
 	MOVQ         apart+24(FP), BX
 	MOVQ         signs+48(FP), SI
 	VBROADCASTSD (SI), Y0
-	MOVSS        scale+56(FP), X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSS scale+56(FP), Y0
 	IMULQ        DX, BX
 	LEAQ         (DX)(DX*2), SI
 	LEAQ         (BX)(BX*2), SI
 	MOVQ         blocks+0(FP), SI
 
-repeat1190:
+repeat1484:
 	MOVLQSX (CX), DI
 	IMULQ   DX, DI
 	MOVQ    out+16(FP), R8
 	ADDQ    R8, DI
 	MOVQ    DX, R8
 
-repeat1191:
+repeat1485:
 	VMOVUPS (AX), Y1
 	VMOVUPS (AX)(DX*1), Y2
 	VADDPS  Y2, Y1, Y3
@@ -17526,11 +21068,11 @@ repeat1191:
 	ADDQ    $0x20, AX
 	ADDQ    $0x20, DI
 	SUBQ    $0x20, R8
-	JG      repeat1191
+	JG      repeat1485
 	ADDQ    DX, AX
 	ADDQ    $0x04, CX
 	SUBQ    $0x01, SI
-	JG      repeat1190
+	JG      repeat1484
 	VZEROUPPER
 	RET
 
@@ -17549,14 +21091,14 @@ TEXT ·pass3x32(SB), NOSPLIT, $0-48
 	IMUL3Q       $0x02, DX, BX
 	MOVQ         blocks+0(FP), SI
 
-repeat1192:
+repeat1486:
 	MOVQ twiddles+32(FP), DI
 	MOVQ count+8(FP), R8
 
-repeat1193:
+repeat1487:
 	MOVQ CX, R9
 
-repeat1194:
+repeat1488:
 	VMOVUPS        (AX), Y1
 	VMOVUPS        (AX)(DX*1), Y2
 	VMOVUPS        (AX)(DX*2), Y3
@@ -17585,13 +21127,13 @@ repeat1194:
 	VMOVUPS        Y3, (AX)(DX*2)
 	ADDQ           $0x20, AX
 	SUBQ           $0x20, R9
-	JG             repeat1194
+	JG             repeat1488
 	ADDQ           $0x10, DI
 	SUBQ           $0x01, R8
-	JG             repeat1193
+	JG             repeat1487
 	ADDQ           BX, AX
 	SUBQ           $0x01, SI
-	JG             repeat1192
+	JG             repeat1486
 	VZEROUPPER
 	RET
 
@@ -17602,7 +21144,7 @@ DATA bits3f5db3d73f5db3d7<>+24(SB)/8, $0x3f5db3d73f5db3d7
 GLOBL bits3f5db3d73f5db3d7<>(SB), RODATA|NOPTR, $32
 
 // func lastPass3x32(blocks int, width int, out *[2]float32, apart int, places *int32, in *[2]float32, signs *[2]float32, scale float32)
-// Requires: AVX, AVX2, FMA3, SSE
+// Requires: AVX, FMA3
 TEXT ·lastPass3x32(SB), NOSPLIT, $0-60
 	MOVQ         in+40(FP), AX
 	MOVQ         places+32(FP), CX
@@ -17612,21 +21154,20 @@ TEXT ·lastPass3x32(SB), NOSPLIT, $0-60
 	MOVQ         apart+24(FP), BX
 	MOVQ         signs+48(FP), SI
 	VBROADCASTSD (SI), Y0
-	MOVSS        scale+56(FP), X1
-	VBROADCASTSS X1, Y1
+	VBROADCASTSS scale+56(FP), Y1
 	IMULQ        DX, BX
 	LEAQ         (DX)(DX*2), SI
 	LEAQ         (BX)(BX*2), SI
 	MOVQ         blocks+0(FP), SI
 
-repeat1195:
+repeat1489:
 	MOVLQSX (CX), DI
 	IMULQ   DX, DI
 	MOVQ    out+16(FP), R8
 	ADDQ    R8, DI
 	MOVQ    DX, R8
 
-repeat1196:
+repeat1490:
 	VMOVUPS     (AX), Y2
 	VMOVUPS     (AX)(DX*1), Y3
 	VMOVUPS     (AX)(DX*2), Y4
@@ -17649,12 +21190,12 @@ repeat1196:
 	ADDQ        $0x20, AX
 	ADDQ        $0x20, DI
 	SUBQ        $0x20, R8
-	JG          repeat1196
+	JG          repeat1490
 	ADDQ        DX, AX
 	ADDQ        DX, AX
 	ADDQ        $0x04, CX
 	SUBQ        $0x01, SI
-	JG          repeat1195
+	JG          repeat1489
 	VZEROUPPER
 	RET
 
@@ -17673,14 +21214,14 @@ TEXT ·pass4x32(SB), NOSPLIT, $0-48
 	IMUL3Q       $0x03, DX, SI
 	MOVQ         blocks+0(FP), DI
 
-repeat1197:
+repeat1491:
 	MOVQ twiddles+32(FP), R8
 	MOVQ count+8(FP), R9
 
-repeat1198:
+repeat1492:
 	MOVQ CX, R10
 
-repeat1199:
+repeat1493:
 	VMOVUPS        (AX), Y1
 	VMOVUPS        (AX)(DX*2), Y2
 	VADDPS         Y2, Y1, Y3
@@ -17716,18 +21257,18 @@ repeat1199:
 	VMOVUPS        Y3, (AX)(BX*1)
 	ADDQ           $0x20, AX
 	SUBQ           $0x20, R10
-	JG             repeat1199
+	JG             repeat1493
 	ADDQ           $0x18, R8
 	SUBQ           $0x01, R9
-	JG             repeat1198
+	JG             repeat1492
 	ADDQ           SI, AX
 	SUBQ           $0x01, DI
-	JG             repeat1197
+	JG             repeat1491
 	VZEROUPPER
 	RET
 
 // func lastPass4x32(blocks int, width int, out *[2]float32, apart int, places *int32, in *[2]float32, signs *[2]float32, scale float32)
-// Requires: AVX, AVX2, SSE
+// Requires: AVX
 TEXT ·lastPass4x32(SB), NOSPLIT, $0-60
 	MOVQ         in+40(FP), AX
 	MOVQ         places+32(FP), CX
@@ -17737,21 +21278,20 @@ TEXT ·lastPass4x32(SB), NOSPLIT, $0-60
 	MOVQ         apart+24(FP), BX
 	MOVQ         signs+48(FP), SI
 	VBROADCASTSD (SI), Y0
-	MOVSS        scale+56(FP), X1
-	VBROADCASTSS X1, Y1
+	VBROADCASTSS scale+56(FP), Y1
 	IMULQ        DX, BX
 	LEAQ         (DX)(DX*2), SI
 	LEAQ         (BX)(BX*2), DI
 	MOVQ         blocks+0(FP), R8
 
-repeat1200:
+repeat1494:
 	MOVLQSX (CX), R9
 	IMULQ   DX, R9
 	MOVQ    out+16(FP), R10
 	ADDQ    R10, R9
 	MOVQ    DX, R10
 
-repeat1201:
+repeat1495:
 	VMOVUPS   (AX), Y2
 	VMOVUPS   (AX)(DX*2), Y3
 	VADDPS    Y3, Y2, Y4
@@ -17777,13 +21317,13 @@ repeat1201:
 	ADDQ      $0x20, AX
 	ADDQ      $0x20, R9
 	SUBQ      $0x20, R10
-	JG        repeat1201
+	JG        repeat1495
 	ADDQ      DX, AX
 	ADDQ      DX, AX
 	ADDQ      DX, AX
 	ADDQ      $0x04, CX
 	SUBQ      $0x01, R8
-	JG        repeat1200
+	JG        repeat1494
 	VZEROUPPER
 	RET
 
@@ -17802,14 +21342,14 @@ TEXT ·pass5x32(SB), NOSPLIT, $0-48
 	IMUL3Q       $0x04, DX, SI
 	MOVQ         blocks+0(FP), DI
 
-repeat1202:
+repeat1496:
 	MOVQ twiddles+32(FP), R8
 	MOVQ count+8(FP), R9
 
-repeat1203:
+repeat1497:
 	MOVQ CX, R10
 
-repeat1204:
+repeat1498:
 	LEAQ           (AX)(DX*4), R11
 	VMOVUPS        (AX), Y1
 	VMOVUPS        (AX)(DX*1), Y2
@@ -17871,13 +21411,13 @@ repeat1204:
 	VMOVUPS        Y3, (AX)(BX*1)
 	ADDQ           $0x20, AX
 	SUBQ           $0x20, R10
-	JG             repeat1204
+	JG             repeat1498
 	ADDQ           $0x20, R8
 	SUBQ           $0x01, R9
-	JG             repeat1203
+	JG             repeat1497
 	ADDQ           SI, AX
 	SUBQ           $0x01, DI
-	JG             repeat1202
+	JG             repeat1496
 	VZEROUPPER
 	RET
 
@@ -17912,7 +21452,7 @@ DATA bitsbf737871bf737871<>+24(SB)/8, $0xbf737871bf737871
 GLOBL bitsbf737871bf737871<>(SB), RODATA|NOPTR, $32
 
 // func lastPass5x32(blocks int, width int, out *[2]float32, apart int, places *int32, in *[2]float32, signs *[2]float32, scale float32)
-// Requires: AVX, AVX2, FMA3, SSE
+// Requires: AVX, FMA3
 TEXT ·lastPass5x32(SB), NOSPLIT, $0-60
 	MOVQ         in+40(FP), AX
 	MOVQ         places+32(FP), CX
@@ -17922,21 +21462,20 @@ TEXT ·lastPass5x32(SB), NOSPLIT, $0-60
 	MOVQ         apart+24(FP), BX
 	MOVQ         signs+48(FP), SI
 	VBROADCASTSD (SI), Y0
-	MOVSS        scale+56(FP), X1
-	VBROADCASTSS X1, Y1
+	VBROADCASTSS scale+56(FP), Y1
 	IMULQ        DX, BX
 	LEAQ         (DX)(DX*2), SI
 	LEAQ         (BX)(BX*2), DI
 	MOVQ         blocks+0(FP), R8
 
-repeat1205:
+repeat1499:
 	MOVLQSX (CX), R9
 	IMULQ   DX, R9
 	MOVQ    out+16(FP), R10
 	ADDQ    R10, R9
 	MOVQ    DX, R10
 
-repeat1206:
+repeat1500:
 	LEAQ        (AX)(DX*4), R11
 	LEAQ        (R9)(BX*4), R12
 	VMOVUPS     (AX), Y2
@@ -17985,14 +21524,14 @@ repeat1206:
 	ADDQ        $0x20, AX
 	ADDQ        $0x20, R9
 	SUBQ        $0x20, R10
-	JG          repeat1206
+	JG          repeat1500
 	ADDQ        DX, AX
 	ADDQ        DX, AX
 	ADDQ        DX, AX
 	ADDQ        DX, AX
 	ADDQ        $0x04, CX
 	SUBQ        $0x01, R8
-	JG          repeat1205
+	JG          repeat1499
 	VZEROUPPER
 	RET
 
@@ -18011,14 +21550,14 @@ TEXT ·pass7x32(SB), NOSPLIT, $0-48
 	IMUL3Q       $0x06, DX, SI
 	MOVQ         blocks+0(FP), DI
 
-repeat1207:
+repeat1501:
 	MOVQ twiddles+32(FP), R8
 	MOVQ count+8(FP), R9
 
-repeat1208:
+repeat1502:
 	MOVQ CX, R10
 
-repeat1209:
+repeat1503:
 	LEAQ           (AX)(DX*4), R11
 	VMOVUPS        (AX), Y1
 	VMOVUPS        (AX)(DX*1), Y2
@@ -18120,13 +21659,13 @@ repeat1209:
 	VMOVUPS        Y3, (R11)
 	ADDQ           $0x20, AX
 	SUBQ           $0x20, R10
-	JG             repeat1209
+	JG             repeat1503
 	ADDQ           $0x30, R8
 	SUBQ           $0x01, R9
-	JG             repeat1208
+	JG             repeat1502
 	ADDQ           SI, AX
 	SUBQ           $0x01, DI
-	JG             repeat1207
+	JG             repeat1501
 	VZEROUPPER
 	RET
 
@@ -18179,7 +21718,7 @@ DATA bitsbf48261cbf48261c<>+24(SB)/8, $0xbf48261cbf48261c
 GLOBL bitsbf48261cbf48261c<>(SB), RODATA|NOPTR, $32
 
 // func lastPass7x32(blocks int, width int, out *[2]float32, apart int, places *int32, in *[2]float32, signs *[2]float32, scale float32)
-// Requires: AVX, AVX2, FMA3, SSE
+// Requires: AVX, FMA3
 TEXT ·lastPass7x32(SB), NOSPLIT, $0-60
 	MOVQ         in+40(FP), AX
 	MOVQ         places+32(FP), CX
@@ -18189,21 +21728,20 @@ TEXT ·lastPass7x32(SB), NOSPLIT, $0-60
 	MOVQ         apart+24(FP), BX
 	MOVQ         signs+48(FP), SI
 	VBROADCASTSD (SI), Y0
-	MOVSS        scale+56(FP), X1
-	VBROADCASTSS X1, Y1
+	VBROADCASTSS scale+56(FP), Y1
 	IMULQ        DX, BX
 	LEAQ         (DX)(DX*2), SI
 	LEAQ         (BX)(BX*2), DI
 	MOVQ         blocks+0(FP), R8
 
-repeat1210:
+repeat1504:
 	MOVLQSX (CX), R9
 	IMULQ   DX, R9
 	MOVQ    out+16(FP), R10
 	ADDQ    R10, R9
 	MOVQ    DX, R10
 
-repeat1211:
+repeat1505:
 	LEAQ        (AX)(DX*4), R11
 	LEAQ        (R9)(BX*4), R12
 	VMOVUPS     (AX), Y2
@@ -18284,7 +21822,7 @@ repeat1211:
 	ADDQ        $0x20, AX
 	ADDQ        $0x20, R9
 	SUBQ        $0x20, R10
-	JG          repeat1211
+	JG          repeat1505
 	ADDQ        DX, AX
 	ADDQ        DX, AX
 	ADDQ        DX, AX
@@ -18293,7 +21831,7 @@ repeat1211:
 	ADDQ        DX, AX
 	ADDQ        $0x04, CX
 	SUBQ        $0x01, R8
-	JG          repeat1210
+	JG          repeat1504
 	VZEROUPPER
 	RET
 
@@ -18312,14 +21850,14 @@ TEXT ·pass8x32(SB), NOSPLIT, $0-48
 	IMUL3Q       $0x07, DX, SI
 	MOVQ         blocks+0(FP), DI
 
-repeat1212:
+repeat1506:
 	MOVQ twiddles+32(FP), R8
 	MOVQ count+8(FP), R9
 
-repeat1213:
+repeat1507:
 	MOVQ CX, R10
 
-repeat1214:
+repeat1508:
 	LEAQ           (AX)(DX*4), R11
 	VMOVUPS        (AX), Y1
 	VMOVUPS        (R11), Y2
@@ -18412,18 +21950,18 @@ repeat1214:
 	VMOVUPS        Y3, (R11)(BX*1)
 	ADDQ           $0x20, AX
 	SUBQ           $0x20, R10
-	JG             repeat1214
+	JG             repeat1508
 	ADDQ           $0x38, R8
 	SUBQ           $0x01, R9
-	JG             repeat1213
+	JG             repeat1507
 	ADDQ           SI, AX
 	SUBQ           $0x01, DI
-	JG             repeat1212
+	JG             repeat1506
 	VZEROUPPER
 	RET
 
 // func lastPass8x32(blocks int, width int, out *[2]float32, apart int, places *int32, in *[2]float32, signs *[2]float32, scale float32)
-// Requires: AVX, AVX2, SSE
+// Requires: AVX
 TEXT ·lastPass8x32(SB), NOSPLIT, $0-60
 	MOVQ         in+40(FP), AX
 	MOVQ         places+32(FP), CX
@@ -18433,21 +21971,20 @@ TEXT ·lastPass8x32(SB), NOSPLIT, $0-60
 	MOVQ         apart+24(FP), BX
 	MOVQ         signs+48(FP), SI
 	VBROADCASTSD (SI), Y0
-	MOVSS        scale+56(FP), X1
-	VBROADCASTSS X1, Y1
+	VBROADCASTSS scale+56(FP), Y1
 	IMULQ        DX, BX
 	LEAQ         (DX)(DX*2), SI
 	LEAQ         (BX)(BX*2), DI
 	MOVQ         blocks+0(FP), R8
 
-repeat1215:
+repeat1509:
 	MOVLQSX (CX), R9
 	IMULQ   DX, R9
 	MOVQ    out+16(FP), R10
 	ADDQ    R10, R9
 	MOVQ    DX, R10
 
-repeat1216:
+repeat1510:
 	LEAQ      (AX)(DX*4), R11
 	LEAQ      (R9)(BX*4), R12
 	VMOVUPS   (AX), Y2
@@ -18515,7 +22052,7 @@ repeat1216:
 	ADDQ      $0x20, AX
 	ADDQ      $0x20, R9
 	SUBQ      $0x20, R10
-	JG        repeat1216
+	JG        repeat1510
 	ADDQ      DX, AX
 	ADDQ      DX, AX
 	ADDQ      DX, AX
@@ -18525,7 +22062,7 @@ repeat1216:
 	ADDQ      DX, AX
 	ADDQ      $0x04, CX
 	SUBQ      $0x01, R8
-	JG        repeat1215
+	JG        repeat1509
 	VZEROUPPER
 	RET
 
@@ -18542,7 +22079,7 @@ TEXT ·oddButterflies32(SB), NOSPLIT, $0-48
 	IMULQ        CX, DX
 	MOVQ         CX, BX
 
-repeat1217:
+repeat1511:
 	VMOVUPS (AX), Y1
 	VMOVUPS (AX), Y2
 	MOVQ    spare+40(FP), SI
@@ -18550,7 +22087,7 @@ repeat1217:
 	LEAQ    (AX)(DX*2), R8
 	MOVQ    half+0(FP), R9
 
-repeat1218:
+repeat1512:
 	VMOVUPS   (DI), Y3
 	VADDPS    (R8), Y3, Y4
 	VMOVUPS   Y4, (SI)
@@ -18563,20 +22100,20 @@ repeat1218:
 	ADDQ      CX, DI
 	SUBQ      CX, R8
 	SUBQ      $0x01, R9
-	JG        repeat1218
+	JG        repeat1512
 	VMOVUPS   Y2, (AX)
 	MOVQ      roots+24(FP), SI
 	LEAQ      (AX)(CX*1), DI
 	LEAQ      (AX)(DX*2), R8
 	MOVQ      half+0(FP), R9
 
-repeat1219:
+repeat1513:
 	VMOVUPS Y1, Y2
 	VXORPS  Y3, Y3, Y3
 	MOVQ    spare+40(FP), R10
 	MOVQ    half+0(FP), R11
 
-repeat1220:
+repeat1514:
 	VBROADCASTSS (SI), Y4
 	VFMADD231PS  (R10), Y4, Y2
 	VBROADCASTSS 4(SI), Y4
@@ -18584,7 +22121,7 @@ repeat1220:
 	ADDQ         $0x40, R10
 	ADDQ         $0x08, SI
 	SUBQ         $0x01, R11
-	JG           repeat1220
+	JG           repeat1514
 	VADDPS       Y3, Y2, Y4
 	VMOVUPS      Y4, (DI)
 	VSUBPS       Y3, Y2, Y2
@@ -18592,10 +22129,10 @@ repeat1220:
 	ADDQ         CX, DI
 	SUBQ         CX, R8
 	SUBQ         $0x01, R9
-	JG           repeat1219
+	JG           repeat1513
 	ADDQ         $0x20, AX
 	SUBQ         $0x20, BX
-	JG           repeat1217
+	JG           repeat1511
 	VZEROUPPER
 	RET
 
@@ -18610,12 +22147,12 @@ TEXT ·weigh32(SB), NOSPLIT, $0-40
 	ADDQ BX, BX
 	MOVQ rows+0(FP), SI
 
-repeat1221:
+repeat1515:
 	VBROADCASTSS (DX), Y0
 	VBROADCASTSS 4(DX), Y1
 	MOVQ         BX, DI
 
-repeat1222:
+repeat1516:
 	VMOVUPS        (CX), Y2
 	VPERMILPS      $0xb1, Y2, Y3
 	VMULPS         Y1, Y3, Y3
@@ -18624,10 +22161,10 @@ repeat1222:
 	ADDQ           $0x20, CX
 	ADDQ           $0x20, AX
 	SUBQ           $0x20, DI
-	JG             repeat1222
+	JG             repeat1516
 	ADDQ           $0x08, DX
 	SUBQ           $0x01, SI
-	JG             repeat1221
+	JG             repeat1515
 	VZEROUPPER
 	RET
 
@@ -18646,9 +22183,9 @@ TEXT ·multiplyComplex32(SB), NOSPLIT, $0-32
 	SUBQ $0x0000001f, DI
 	XORQ R8, R8
 	CMPQ R8, SI
-	JGE  stepped1224
+	JGE  stepped1518
 
-step1223:
+step1517:
 	VMOVUPS   (CX)(R8*1), Y0
 	VMOVUPS   (DX)(R8*1), Y1
 	VMOVSLDUP Y1, Y2
@@ -18669,13 +22206,13 @@ step1223:
 	VMOVUPS   Y0, 32(AX)(R8*1)
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step1223
+	JL        step1517
 
-stepped1224:
+stepped1518:
 	CMPQ R8, DI
-	JGE  stepped1226
+	JGE  stepped1520
 
-step1225:
+step1519:
 	VMOVUPS   (CX)(R8*1), Y0
 	VMOVUPS   (DX)(R8*1), Y1
 	VMOVSLDUP Y1, Y2
@@ -18687,11 +22224,11 @@ step1225:
 	VMOVUPS   Y0, (AX)(R8*1)
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step1225
+	JL        step1519
 
-stepped1226:
+stepped1520:
 	CMPQ       R8, BX
-	JGE        swept1227
+	JGE        swept1521
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -18707,35 +22244,35 @@ stepped1226:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(R8*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1229
+	JZ         skip1523
 	VMOVUPS    Y1, (AX)
-	JMP        stored1228
+	JMP        stored1522
 
-skip1229:
+skip1523:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1230
+	JZ           skip1524
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1230:
+skip1524:
 	TESTL   $0x00000002, CX
-	JZ      skip1231
+	JZ      skip1525
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1231:
+skip1525:
 	TESTL  $0x00000001, CX
-	JZ     skip1232
+	JZ     skip1526
 	VMOVSS X0, (AX)
 
-skip1232:
-stored1228:
-swept1227:
+skip1526:
+stored1522:
+swept1521:
 	VZEROUPPER
 	RET
 
@@ -18750,10 +22287,10 @@ TEXT ·untangleRows32(SB), NOSPLIT, $0-40
 	ADDQ BX, BX
 	MOVQ pairs+0(FP), SI
 
-repeat1233:
+repeat1527:
 	MOVQ BX, DI
 
-repeat1234:
+repeat1528:
 	VMOVUPS        (AX), Y0
 	VMOVUPS        (CX), Y1
 	VXORPS         bits8000000000000000<>+0(SB), Y1, Y1
@@ -18774,12 +22311,12 @@ repeat1234:
 	ADDQ           $0x20, AX
 	ADDQ           $0x20, CX
 	SUBQ           $0x20, DI
-	JG             repeat1234
+	JG             repeat1528
 	SUBQ           BX, CX
 	SUBQ           BX, CX
 	ADDQ           $0x08, DX
 	SUBQ           $0x01, SI
-	JG             repeat1233
+	JG             repeat1527
 	VZEROUPPER
 	RET
 
@@ -18801,7 +22338,7 @@ TEXT ·untangle32(SB), NOSPLIT, $0-48
 	SHLQ $0x02, DI
 	ADDQ DI, DI
 
-repeat1235:
+repeat1529:
 	VMOVUPS        (SI), Y0
 	VMOVSLDUP      Y0, Y1
 	VMOVSHDUP      Y0, Y0
@@ -18827,7 +22364,616 @@ repeat1235:
 	SUBQ           $0x20, CX
 	SUBQ           $0x20, BX
 	SUBQ           $0x20, DI
-	JG             repeat1235
+	JG             repeat1529
+	VZEROUPPER
+	RET
+
+// func rotate32(n int, x *float32, y *float32, c float32, s float32)
+// Requires: AVX, FMA3
+TEXT ·rotate32(SB), NOSPLIT, $0-32
+	MOVQ         x+8(FP), AX
+	MOVQ         y+16(FP), CX
+	VBROADCASTSS c+24(FP), Y0
+	VBROADCASTSS s+28(FP), Y1
+	MOVQ         n+0(FP), DX
+	SHLQ         $0x02, DX
+	MOVQ         DX, BX
+	SUBQ         $0x0000001f, BX
+	XORQ         SI, SI
+	CMPQ         SI, BX
+	JGE          stepped1531
+
+step1530:
+	VMOVUPS      (AX)(SI*1), Y2
+	VMOVUPS      (CX)(SI*1), Y3
+	VMULPS       Y0, Y2, Y4
+	VMOVUPS      Y4, Y4
+	VFMADD231PS  Y1, Y3, Y4
+	VMOVUPS      Y4, (AX)(SI*1)
+	VMULPS       Y0, Y3, Y3
+	VMOVUPS      Y3, Y3
+	VFNMADD231PS Y1, Y2, Y3
+	VMOVUPS      Y3, (CX)(SI*1)
+	ADDQ         $0x00000020, SI
+	CMPQ         SI, BX
+	JL           step1530
+
+stepped1531:
+	CMPQ        SI, DX
+	JGE         swept1532
+	ANDQ        $0x1f, DX
+	LEAQ        maskWindow<>+32(SB), BX
+	SUBQ        DX, BX
+	VMOVUPS     (BX), Y2
+	VMASKMOVPS  (AX)(SI*1), Y2, Y3
+	VMASKMOVPS  (CX)(SI*1), Y2, Y4
+	VMULPS      Y0, Y3, Y5
+	VMOVUPS     Y5, Y5
+	VFMADD231PS Y1, Y4, Y5
+	VMOVMSKPS   Y2, DX
+	LEAQ        (AX)(SI*1), AX
+	TESTL       $0x00000080, DX
+	JZ          skip1534
+	VMOVUPS     Y5, (AX)
+	JMP         stored1533
+
+skip1534:
+	VMOVUPS      Y5, Y5
+	TESTL        $0x00000008, DX
+	JZ           skip1535
+	VMOVUPS      X5, (AX)
+	VEXTRACTF128 $0x01, Y5, X5
+	ADDQ         $0x10, AX
+	SHRL         $0x04, DX
+
+skip1535:
+	TESTL   $0x00000002, DX
+	JZ      skip1536
+	VMOVQ   X5, (AX)
+	VPSRLDQ $0x08, X5, X5
+	ADDQ    $0x08, AX
+	SHRL    $0x02, DX
+
+skip1536:
+	TESTL  $0x00000001, DX
+	JZ     skip1537
+	VMOVSS X5, (AX)
+
+skip1537:
+stored1533:
+	VMULPS       Y0, Y4, Y0
+	VMOVUPS      Y0, Y0
+	VFNMADD231PS Y1, Y3, Y0
+	VMOVMSKPS    Y2, AX
+	LEAQ         (CX)(SI*1), CX
+	TESTL        $0x00000080, AX
+	JZ           skip1539
+	VMOVUPS      Y0, (CX)
+	JMP          stored1538
+
+skip1539:
+	VMOVUPS      Y0, Y0
+	TESTL        $0x00000008, AX
+	JZ           skip1540
+	VMOVUPS      X0, (CX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, CX
+	SHRL         $0x04, AX
+
+skip1540:
+	TESTL   $0x00000002, AX
+	JZ      skip1541
+	VMOVQ   X0, (CX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, CX
+	SHRL    $0x02, AX
+
+skip1541:
+	TESTL  $0x00000001, AX
+	JZ     skip1542
+	VMOVSS X0, (CX)
+
+skip1542:
+stored1538:
+swept1532:
+	VZEROUPPER
+	RET
+
+// func reflectThree32(n int, x *float32, y *float32, z *float32, b float32, c float32, tau float32)
+// Requires: AVX, FMA3
+TEXT ·reflectThree32(SB), NOSPLIT, $0-44
+	MOVQ         x+8(FP), AX
+	MOVQ         y+16(FP), CX
+	MOVQ         z+24(FP), DX
+	VBROADCASTSS b+32(FP), Y0
+	VBROADCASTSS c+36(FP), Y1
+	VBROADCASTSS tau+40(FP), Y2
+	MOVQ         n+0(FP), BX
+	SHLQ         $0x02, BX
+	MOVQ         BX, SI
+	SUBQ         $0x0000001f, SI
+	XORQ         DI, DI
+	CMPQ         DI, SI
+	JGE          stepped1544
+
+step1543:
+	VMOVUPS      (AX)(DI*1), Y3
+	VMOVUPS      (CX)(DI*1), Y4
+	VMOVUPS      (DX)(DI*1), Y5
+	VMOVUPS      Y3, Y6
+	VFMADD231PS  Y0, Y4, Y6
+	VMOVUPS      Y6, Y6
+	VFMADD231PS  Y1, Y5, Y6
+	VMULPS       Y2, Y6, Y6
+	VMOVUPS      Y5, Y5
+	VFNMADD231PS Y1, Y6, Y5
+	VMOVUPS      Y5, (DX)(DI*1)
+	VMOVUPS      Y4, Y4
+	VFNMADD231PS Y0, Y6, Y4
+	VMOVUPS      Y4, (CX)(DI*1)
+	VSUBPS       Y6, Y3, Y3
+	VMOVUPS      Y3, (AX)(DI*1)
+	ADDQ         $0x00000020, DI
+	CMPQ         DI, SI
+	JL           step1543
+
+stepped1544:
+	CMPQ         DI, BX
+	JGE          swept1545
+	ANDQ         $0x1f, BX
+	LEAQ         maskWindow<>+32(SB), SI
+	SUBQ         BX, SI
+	VMOVUPS      (SI), Y3
+	VMASKMOVPS   (AX)(DI*1), Y3, Y4
+	VMASKMOVPS   (CX)(DI*1), Y3, Y5
+	VMASKMOVPS   (DX)(DI*1), Y3, Y6
+	VMOVUPS      Y4, Y7
+	VFMADD231PS  Y0, Y5, Y7
+	VMOVUPS      Y7, Y7
+	VFMADD231PS  Y1, Y6, Y7
+	VMULPS       Y2, Y7, Y2
+	VMOVUPS      Y6, Y6
+	VFNMADD231PS Y1, Y2, Y6
+	VMOVMSKPS    Y3, BX
+	LEAQ         (DX)(DI*1), DX
+	TESTL        $0x00000080, BX
+	JZ           skip1547
+	VMOVUPS      Y6, (DX)
+	JMP          stored1546
+
+skip1547:
+	VMOVUPS      Y6, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip1548
+	VMOVUPS      X1, (DX)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, DX
+	SHRL         $0x04, BX
+
+skip1548:
+	TESTL   $0x00000002, BX
+	JZ      skip1549
+	VMOVQ   X1, (DX)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, DX
+	SHRL    $0x02, BX
+
+skip1549:
+	TESTL  $0x00000001, BX
+	JZ     skip1550
+	VMOVSS X1, (DX)
+
+skip1550:
+stored1546:
+	VMOVUPS      Y5, Y1
+	VFNMADD231PS Y0, Y2, Y1
+	VMOVMSKPS    Y3, DX
+	LEAQ         (CX)(DI*1), CX
+	TESTL        $0x00000080, DX
+	JZ           skip1552
+	VMOVUPS      Y1, (CX)
+	JMP          stored1551
+
+skip1552:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, DX
+	JZ           skip1553
+	VMOVUPS      X0, (CX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, CX
+	SHRL         $0x04, DX
+
+skip1553:
+	TESTL   $0x00000002, DX
+	JZ      skip1554
+	VMOVQ   X0, (CX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, CX
+	SHRL    $0x02, DX
+
+skip1554:
+	TESTL  $0x00000001, DX
+	JZ     skip1555
+	VMOVSS X0, (CX)
+
+skip1555:
+stored1551:
+	VSUBPS    Y2, Y4, Y0
+	VMOVMSKPS Y3, CX
+	LEAQ      (AX)(DI*1), AX
+	TESTL     $0x00000080, CX
+	JZ        skip1557
+	VMOVUPS   Y0, (AX)
+	JMP       stored1556
+
+skip1557:
+	VMOVUPS      Y0, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip1558
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip1558:
+	TESTL   $0x00000002, CX
+	JZ      skip1559
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip1559:
+	TESTL  $0x00000001, CX
+	JZ     skip1560
+	VMOVSS X0, (AX)
+
+skip1560:
+stored1556:
+swept1545:
+	VZEROUPPER
+	RET
+
+// func gaps32(n int, out *float32, x *float32, origin float32, offset float32, squared float32)
+// Requires: AVX, FMA3
+TEXT ·gaps32(SB), NOSPLIT, $0-36
+	MOVQ         out+8(FP), AX
+	MOVQ         x+16(FP), CX
+	VBROADCASTSS origin+24(FP), Y0
+	VBROADCASTSS offset+28(FP), Y1
+	VBROADCASTSS squared+32(FP), Y2
+	VMOVUPS      bits3f8000003f800000<>+0(SB), Y3
+	VSUBPS       Y2, Y3, Y3
+	MOVQ         n+0(FP), DX
+	SHLQ         $0x02, DX
+	MOVQ         DX, BX
+	SUBQ         $0x0000001f, BX
+	XORQ         SI, SI
+	CMPQ         SI, BX
+	JGE          stepped1562
+
+step1561:
+	VMOVUPS     (CX)(SI*1), Y4
+	VSUBPS      Y0, Y4, Y5
+	VADDPS      Y0, Y4, Y4
+	VMOVUPS     Y3, Y6
+	VFMADD231PS Y2, Y4, Y6
+	VMULPS      Y6, Y5, Y4
+	VSUBPS      Y1, Y4, Y4
+	VMOVUPS     Y4, (AX)(SI*1)
+	ADDQ        $0x00000020, SI
+	CMPQ        SI, BX
+	JL          step1561
+
+stepped1562:
+	CMPQ        SI, DX
+	JGE         swept1563
+	ANDQ        $0x1f, DX
+	LEAQ        maskWindow<>+32(SB), BX
+	SUBQ        DX, BX
+	VMOVUPS     (BX), Y4
+	VMASKMOVPS  (CX)(SI*1), Y4, Y5
+	VSUBPS      Y0, Y5, Y6
+	VADDPS      Y0, Y5, Y0
+	VMOVUPS     Y3, Y3
+	VFMADD231PS Y2, Y0, Y3
+	VMULPS      Y3, Y6, Y0
+	VSUBPS      Y1, Y0, Y0
+	VMOVMSKPS   Y4, CX
+	LEAQ        (AX)(SI*1), AX
+	TESTL       $0x00000080, CX
+	JZ          skip1565
+	VMOVUPS     Y0, (AX)
+	JMP         stored1564
+
+skip1565:
+	VMOVUPS      Y0, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip1566
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip1566:
+	TESTL   $0x00000002, CX
+	JZ      skip1567
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip1567:
+	TESTL  $0x00000001, CX
+	JZ     skip1568
+	VMOVSS X0, (AX)
+
+skip1568:
+stored1564:
+swept1563:
+	VZEROUPPER
+	RET
+
+// func poleSums32(n int, weights *float32, poles *float32, x float32) (sum float32, slope float32)
+// Requires: AVX, FMA3
+TEXT ·poleSums32(SB), NOSPLIT, $0-40
+	MOVQ         weights+8(FP), AX
+	MOVQ         poles+16(FP), CX
+	VBROADCASTSS x+24(FP), Y0
+	VMOVUPS      bits3f8000003f800000<>+0(SB), Y1
+	VXORPS       Y2, Y2, Y2
+	VXORPS       Y3, Y3, Y3
+	MOVQ         n+0(FP), DX
+	SHLQ         $0x02, DX
+	MOVQ         DX, BX
+	SUBQ         $0x0000001f, BX
+	XORQ         SI, SI
+	CMPQ         SI, BX
+	JGE          stepped1570
+
+step1569:
+	VMOVUPS     (CX)(SI*1), Y4
+	VSUBPS      Y0, Y4, Y4
+	VDIVPS      Y4, Y1, Y4
+	VMOVUPS     (AX)(SI*1), Y5
+	VMULPS      Y4, Y5, Y5
+	VADDPS      Y5, Y2, Y2
+	VFMADD231PS Y5, Y4, Y3
+	ADDQ        $0x00000020, SI
+	CMPQ        SI, BX
+	JL          step1569
+
+stepped1570:
+	CMPQ        SI, DX
+	JGE         swept1571
+	ANDQ        $0x1f, DX
+	LEAQ        maskWindow<>+32(SB), BX
+	SUBQ        DX, BX
+	VMOVUPS     (BX), Y4
+	VMASKMOVPS  (CX)(SI*1), Y4, Y5
+	VSUBPS      Y0, Y5, Y0
+	VDIVPS      Y0, Y1, Y0
+	VANDPS      Y4, Y0, Y0
+	VMASKMOVPS  (AX)(SI*1), Y4, Y1
+	VMULPS      Y0, Y1, Y1
+	VADDPS      Y1, Y2, Y2
+	VFMADD231PS Y1, Y0, Y3
+
+swept1571:
+	VPERM2F128 $0x01, Y2, Y2, Y0
+	VADDPS     Y0, Y2, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VPERMILPS  $0xb1, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VMOVSS     X0, sum+32(FP)
+	VPERM2F128 $0x01, Y3, Y3, Y0
+	VADDPS     Y0, Y3, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VPERMILPS  $0xb1, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VMOVSS     X0, slope+36(FP)
+	VZEROUPPER
+	RET
+
+// func substitute32(n int, width int, x *float32, xStep int, a *float32, aRowStep int, aColumnStep int, unit bool)
+// Requires: AVX, FMA3
+TEXT ·substitute32(SB), NOSPLIT, $0-57
+	MOVQ    xStep+24(FP), AX
+	SHLQ    $0x02, AX
+	MOVQ    aRowStep+40(FP), CX
+	SHLQ    $0x02, CX
+	MOVQ    aColumnStep+48(FP), DX
+	SHLQ    $0x02, DX
+	MOVQ    width+8(FP), BX
+	SHLQ    $0x02, BX
+	MOVQ    BX, SI
+	SUBQ    $0x000000bf, SI
+	MOVQ    BX, DI
+	SUBQ    $0x0000001f, DI
+	MOVQ    BX, R8
+	ANDQ    $0x1f, R8
+	LEAQ    maskWindow<>+32(SB), R9
+	SUBQ    R8, R9
+	VMOVUPS (R9), Y0
+	XORQ    R8, R8
+	CMPQ    R8, SI
+	JGE     stepped1573
+
+step1572:
+	MOVQ x+16(FP), R9
+	MOVQ a+32(FP), R10
+	MOVQ n+0(FP), R11
+
+repeat1574:
+	VMOVUPS (R9)(R8*1), Y1
+	VMOVUPS 32(R9)(R8*1), Y2
+	VMOVUPS 64(R9)(R8*1), Y3
+	VMOVUPS 96(R9)(R8*1), Y4
+	VMOVUPS 128(R9)(R8*1), Y5
+	VMOVUPS 160(R9)(R8*1), Y6
+	MOVQ    x+16(FP), R12
+	MOVQ    R10, R13
+	CMPQ    R12, R9
+	JE      summed1576
+
+terms1575:
+	VBROADCASTSS (R13), Y7
+	VMOVUPS      (R12)(R8*1), Y8
+	VFNMADD231PS Y8, Y7, Y1
+	VMOVUPS      32(R12)(R8*1), Y8
+	VFNMADD231PS Y8, Y7, Y2
+	VMOVUPS      64(R12)(R8*1), Y8
+	VFNMADD231PS Y8, Y7, Y3
+	VMOVUPS      96(R12)(R8*1), Y8
+	VFNMADD231PS Y8, Y7, Y4
+	VMOVUPS      128(R12)(R8*1), Y8
+	VFNMADD231PS Y8, Y7, Y5
+	VMOVUPS      160(R12)(R8*1), Y8
+	VFNMADD231PS Y8, Y7, Y6
+	ADDQ         DX, R13
+	ADDQ         AX, R12
+	CMPQ         R12, R9
+	JNE          terms1575
+
+summed1576:
+	MOVBLZX      unit+56(FP), R12
+	TESTL        R12, R12
+	JNZ          store1577
+	VBROADCASTSS (R13), Y7
+	VDIVPS       Y7, Y1, Y1
+	VDIVPS       Y7, Y2, Y2
+	VDIVPS       Y7, Y3, Y3
+	VDIVPS       Y7, Y4, Y4
+	VDIVPS       Y7, Y5, Y5
+	VDIVPS       Y7, Y6, Y6
+
+store1577:
+	VMOVUPS Y1, (R9)(R8*1)
+	VMOVUPS Y2, 32(R9)(R8*1)
+	VMOVUPS Y3, 64(R9)(R8*1)
+	VMOVUPS Y4, 96(R9)(R8*1)
+	VMOVUPS Y5, 128(R9)(R8*1)
+	VMOVUPS Y6, 160(R9)(R8*1)
+	ADDQ    AX, R9
+	ADDQ    CX, R10
+	SUBQ    $0x01, R11
+	JG      repeat1574
+	ADDQ    $0x000000c0, R8
+	CMPQ    R8, SI
+	JL      step1572
+
+stepped1573:
+	CMPQ R8, DI
+	JGE  stepped1579
+
+step1578:
+	MOVQ x+16(FP), SI
+	MOVQ a+32(FP), R9
+	MOVQ n+0(FP), R10
+
+repeat1580:
+	VMOVUPS (SI)(R8*1), Y1
+	MOVQ    x+16(FP), R11
+	MOVQ    R9, R12
+	CMPQ    R11, SI
+	JE      summed1582
+
+terms1581:
+	VBROADCASTSS (R12), Y2
+	VMOVUPS      (R11)(R8*1), Y3
+	VFNMADD231PS Y3, Y2, Y1
+	ADDQ         DX, R12
+	ADDQ         AX, R11
+	CMPQ         R11, SI
+	JNE          terms1581
+
+summed1582:
+	MOVBLZX      unit+56(FP), R11
+	TESTL        R11, R11
+	JNZ          store1583
+	VBROADCASTSS (R12), Y2
+	VDIVPS       Y2, Y1, Y1
+
+store1583:
+	VMOVUPS Y1, (SI)(R8*1)
+	ADDQ    AX, SI
+	ADDQ    CX, R9
+	SUBQ    $0x01, R10
+	JG      repeat1580
+	ADDQ    $0x00000020, R8
+	CMPQ    R8, DI
+	JL      step1578
+
+stepped1579:
+	CMPQ R8, BX
+	JGE  swept1584
+	MOVQ x+16(FP), BX
+	MOVQ a+32(FP), SI
+	MOVQ n+0(FP), DI
+
+repeat1585:
+	VMASKMOVPS (BX)(R8*1), Y0, Y1
+	MOVQ       x+16(FP), R9
+	MOVQ       SI, R10
+	CMPQ       R9, BX
+	JE         summed1587
+
+terms1586:
+	VBROADCASTSS (R10), Y2
+	VMASKMOVPS   (R9)(R8*1), Y0, Y3
+	VFNMADD231PS Y3, Y2, Y1
+	ADDQ         DX, R10
+	ADDQ         AX, R9
+	CMPQ         R9, BX
+	JNE          terms1586
+
+summed1587:
+	MOVBLZX      unit+56(FP), R9
+	TESTL        R9, R9
+	JNZ          store1588
+	VBROADCASTSS (R10), Y2
+	VDIVPS       Y2, Y1, Y1
+
+store1588:
+	VMOVMSKPS Y0, R9
+	LEAQ      (BX)(R8*1), R10
+	TESTL     $0x00000080, R9
+	JZ        skip1590
+	VMOVUPS   Y1, (R10)
+	JMP       stored1589
+
+skip1590:
+	VMOVUPS      Y1, Y1
+	TESTL        $0x00000008, R9
+	JZ           skip1591
+	VMOVUPS      X1, (R10)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, R10
+	SHRL         $0x04, R9
+
+skip1591:
+	TESTL   $0x00000002, R9
+	JZ      skip1592
+	VMOVQ   X1, (R10)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, R10
+	SHRL    $0x02, R9
+
+skip1592:
+	TESTL  $0x00000001, R9
+	JZ     skip1593
+	VMOVSS X1, (R10)
+
+skip1593:
+stored1589:
+	ADDQ AX, BX
+	ADDQ CX, SI
+	SUBQ $0x01, DI
+	JG   repeat1585
+
+swept1584:
 	VZEROUPPER
 	RET
 
@@ -18846,9 +22992,9 @@ TEXT ·add64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1237
+	JGE          stepped1595
 
-step1236:
+step1594:
 	VMOVUPS     (CX)(R8*1), Y1
 	VMOVUPS     (DX)(R8*1), Y2
 	PREFETCHT0  1024(AX)(R8*1)
@@ -18873,13 +23019,13 @@ step1236:
 	VMOVUPS     Y4, 96(AX)(R8*1)
 	ADDQ        $0x00000080, R8
 	CMPQ        R8, SI
-	JL          step1236
+	JL          step1594
 
-stepped1237:
+stepped1595:
 	CMPQ R8, DI
-	JGE  stepped1239
+	JGE  stepped1597
 
-step1238:
+step1596:
 	VMOVUPS     (CX)(R8*1), Y1
 	VMOVUPS     (DX)(R8*1), Y2
 	PREFETCHT0  1024(AX)(R8*1)
@@ -18888,11 +23034,11 @@ step1238:
 	VMOVUPS     Y1, (AX)(R8*1)
 	ADDQ        $0x00000020, R8
 	CMPQ        R8, DI
-	JL          step1238
+	JL          step1596
 
-stepped1239:
+stepped1597:
 	CMPQ        R8, BX
-	JGE         swept1240
+	JGE         swept1598
 	ANDQ        $0x1f, BX
 	LEAQ        maskWindow<>+32(SB), SI
 	SUBQ        BX, SI
@@ -18904,35 +23050,35 @@ stepped1239:
 	VMOVMSKPS   Y1, CX
 	LEAQ        (AX)(R8*1), AX
 	TESTL       $0x00000080, CX
-	JZ          skip1242
+	JZ          skip1600
 	VMOVUPS     Y2, (AX)
-	JMP         stored1241
+	JMP         stored1599
 
-skip1242:
+skip1600:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1243
+	JZ           skip1601
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1243:
+skip1601:
 	TESTL   $0x00000002, CX
-	JZ      skip1244
+	JZ      skip1602
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1244:
+skip1602:
 	TESTL  $0x00000001, CX
-	JZ     skip1245
+	JZ     skip1603
 	VMOVSS X0, (AX)
 
-skip1245:
-stored1241:
-swept1240:
+skip1603:
+stored1599:
+swept1598:
 	VZEROUPPER
 	RET
 
@@ -18951,9 +23097,9 @@ TEXT ·mul64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1247
+	JGE          stepped1605
 
-step1246:
+step1604:
 	VMOVUPS    (CX)(R8*1), Y0
 	VMOVUPS    (DX)(R8*1), Y1
 	PREFETCHT0 1024(AX)(R8*1)
@@ -18974,13 +23120,13 @@ step1246:
 	VMOVUPS    Y3, 96(AX)(R8*1)
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, SI
-	JL         step1246
+	JL         step1604
 
-stepped1247:
+stepped1605:
 	CMPQ R8, DI
-	JGE  stepped1249
+	JGE  stepped1607
 
-step1248:
+step1606:
 	VMOVUPS    (CX)(R8*1), Y0
 	VMOVUPS    (DX)(R8*1), Y1
 	PREFETCHT0 1024(AX)(R8*1)
@@ -18988,11 +23134,11 @@ step1248:
 	VMOVUPS    Y0, (AX)(R8*1)
 	ADDQ       $0x00000020, R8
 	CMPQ       R8, DI
-	JL         step1248
+	JL         step1606
 
-stepped1249:
+stepped1607:
 	CMPQ       R8, BX
-	JGE        swept1250
+	JGE        swept1608
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -19003,35 +23149,35 @@ stepped1249:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(R8*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1252
+	JZ         skip1610
 	VMOVUPS    Y1, (AX)
-	JMP        stored1251
+	JMP        stored1609
 
-skip1252:
+skip1610:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1253
+	JZ           skip1611
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1253:
+skip1611:
 	TESTL   $0x00000002, CX
-	JZ      skip1254
+	JZ      skip1612
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1254:
+skip1612:
 	TESTL  $0x00000001, CX
-	JZ     skip1255
+	JZ     skip1613
 	VMOVSS X0, (AX)
 
-skip1255:
-stored1251:
-swept1250:
+skip1613:
+stored1609:
+swept1608:
 	VZEROUPPER
 	RET
 
@@ -19048,9 +23194,9 @@ TEXT ·div64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, SI
-	JGE          stepped1257
+	JGE          stepped1615
 
-step1256:
+step1614:
 	VMOVUPS    (CX)(DI*1), Y0
 	VMOVUPS    (DX)(DI*1), Y1
 	PREFETCHT0 1024(AX)(DI*1)
@@ -19058,11 +23204,11 @@ step1256:
 	VMOVUPS    Y0, (AX)(DI*1)
 	ADDQ       $0x00000020, DI
 	CMPQ       DI, SI
-	JL         step1256
+	JL         step1614
 
-stepped1257:
+stepped1615:
 	CMPQ       DI, BX
-	JGE        swept1258
+	JGE        swept1616
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -19073,35 +23219,35 @@ stepped1257:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1260
+	JZ         skip1618
 	VMOVUPS    Y1, (AX)
-	JMP        stored1259
+	JMP        stored1617
 
-skip1260:
+skip1618:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1261
+	JZ           skip1619
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1261:
+skip1619:
 	TESTL   $0x00000002, CX
-	JZ      skip1262
+	JZ      skip1620
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1262:
+skip1620:
 	TESTL  $0x00000001, CX
-	JZ     skip1263
+	JZ     skip1621
 	VMOVSS X0, (AX)
 
-skip1263:
-stored1259:
-swept1258:
+skip1621:
+stored1617:
+swept1616:
 	VZEROUPPER
 	RET
 
@@ -19119,9 +23265,9 @@ TEXT ·shift64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1265
+	JGE          stepped1623
 
-step1264:
+step1622:
 	VMOVUPS    (CX)(DI*1), Y1
 	PREFETCHT0 1024(AX)(DI*1)
 	VADDPD     Y0, Y1, Y1
@@ -19138,24 +23284,24 @@ step1264:
 	VMOVUPS    Y4, 96(AX)(DI*1)
 	ADDQ       $0x00000080, DI
 	CMPQ       DI, BX
-	JL         step1264
+	JL         step1622
 
-stepped1265:
+stepped1623:
 	CMPQ DI, SI
-	JGE  stepped1267
+	JGE  stepped1625
 
-step1266:
+step1624:
 	VMOVUPS    (CX)(DI*1), Y1
 	PREFETCHT0 1024(AX)(DI*1)
 	VADDPD     Y0, Y1, Y1
 	VMOVUPS    Y1, (AX)(DI*1)
 	ADDQ       $0x00000020, DI
 	CMPQ       DI, SI
-	JL         step1266
+	JL         step1624
 
-stepped1267:
+stepped1625:
 	CMPQ       DI, DX
-	JGE        swept1268
+	JGE        swept1626
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -19165,35 +23311,35 @@ stepped1267:
 	VMOVMSKPS  Y1, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1270
+	JZ         skip1628
 	VMOVUPS    Y0, (AX)
-	JMP        stored1269
+	JMP        stored1627
 
-skip1270:
+skip1628:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1271
+	JZ           skip1629
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1271:
+skip1629:
 	TESTL   $0x00000002, CX
-	JZ      skip1272
+	JZ      skip1630
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1272:
+skip1630:
 	TESTL  $0x00000001, CX
-	JZ     skip1273
+	JZ     skip1631
 	VMOVSS X0, (AX)
 
-skip1273:
-stored1269:
-swept1268:
+skip1631:
+stored1627:
+swept1626:
 	VZEROUPPER
 	RET
 
@@ -19211,9 +23357,9 @@ TEXT ·scale64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1275
+	JGE          stepped1633
 
-step1274:
+step1632:
 	VMOVUPS    (CX)(DI*1), Y1
 	PREFETCHT0 1024(AX)(DI*1)
 	VMULPD     Y0, Y1, Y1
@@ -19230,24 +23376,24 @@ step1274:
 	VMOVUPS    Y4, 96(AX)(DI*1)
 	ADDQ       $0x00000080, DI
 	CMPQ       DI, BX
-	JL         step1274
+	JL         step1632
 
-stepped1275:
+stepped1633:
 	CMPQ DI, SI
-	JGE  stepped1277
+	JGE  stepped1635
 
-step1276:
+step1634:
 	VMOVUPS    (CX)(DI*1), Y1
 	PREFETCHT0 1024(AX)(DI*1)
 	VMULPD     Y0, Y1, Y1
 	VMOVUPS    Y1, (AX)(DI*1)
 	ADDQ       $0x00000020, DI
 	CMPQ       DI, SI
-	JL         step1276
+	JL         step1634
 
-stepped1277:
+stepped1635:
 	CMPQ       DI, DX
-	JGE        swept1278
+	JGE        swept1636
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -19257,35 +23403,35 @@ stepped1277:
 	VMOVMSKPS  Y1, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1280
+	JZ         skip1638
 	VMOVUPS    Y0, (AX)
-	JMP        stored1279
+	JMP        stored1637
 
-skip1280:
+skip1638:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1281
+	JZ           skip1639
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1281:
+skip1639:
 	TESTL   $0x00000002, CX
-	JZ      skip1282
+	JZ      skip1640
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1282:
+skip1640:
 	TESTL  $0x00000001, CX
-	JZ     skip1283
+	JZ     skip1641
 	VMOVSS X0, (AX)
 
-skip1283:
-stored1279:
-swept1278:
+skip1641:
+stored1637:
+swept1636:
 	VZEROUPPER
 	RET
 
@@ -19303,9 +23449,9 @@ TEXT ·addCMul64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, DI
-	JGE          stepped1285
+	JGE          stepped1643
 
-step1284:
+step1642:
 	VMOVUPS     (CX)(R8*1), Y1
 	VMOVUPS     (DX)(R8*1), Y2
 	VMOVUPS     (BX)(R8*1), Y3
@@ -19316,11 +23462,11 @@ step1284:
 	VMOVUPS     Y1, (AX)(R8*1)
 	ADDQ        $0x00000020, R8
 	CMPQ        R8, DI
-	JL          step1284
+	JL          step1642
 
-stepped1285:
+stepped1643:
 	CMPQ        R8, SI
-	JGE         swept1286
+	JGE         swept1644
 	ANDQ        $0x1f, SI
 	LEAQ        maskWindow<>+32(SB), DI
 	SUBQ        SI, DI
@@ -19334,35 +23480,35 @@ stepped1285:
 	VMOVMSKPS   Y1, CX
 	LEAQ        (AX)(R8*1), AX
 	TESTL       $0x00000080, CX
-	JZ          skip1288
+	JZ          skip1646
 	VMOVUPS     Y2, (AX)
-	JMP         stored1287
+	JMP         stored1645
 
-skip1288:
+skip1646:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1289
+	JZ           skip1647
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1289:
+skip1647:
 	TESTL   $0x00000002, CX
-	JZ      skip1290
+	JZ      skip1648
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1290:
+skip1648:
 	TESTL  $0x00000001, CX
-	JZ     skip1291
+	JZ     skip1649
 	VMOVSS X0, (AX)
 
-skip1291:
-stored1287:
-swept1286:
+skip1649:
+stored1645:
+swept1644:
 	VZEROUPPER
 	RET
 
@@ -19380,9 +23526,9 @@ TEXT ·addCDiv64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, DI
-	JGE          stepped1293
+	JGE          stepped1651
 
-step1292:
+step1650:
 	VMOVUPS    (CX)(R8*1), Y1
 	VMOVUPS    (DX)(R8*1), Y2
 	VMOVUPS    (BX)(R8*1), Y3
@@ -19393,11 +23539,11 @@ step1292:
 	VMOVUPS    Y1, (AX)(R8*1)
 	ADDQ       $0x00000020, R8
 	CMPQ       R8, DI
-	JL         step1292
+	JL         step1650
 
-stepped1293:
+stepped1651:
 	CMPQ       R8, SI
-	JGE        swept1294
+	JGE        swept1652
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
 	SUBQ       SI, DI
@@ -19411,35 +23557,35 @@ stepped1293:
 	VMOVMSKPS  Y1, CX
 	LEAQ       (AX)(R8*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1296
+	JZ         skip1654
 	VMOVUPS    Y0, (AX)
-	JMP        stored1295
+	JMP        stored1653
 
-skip1296:
+skip1654:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1297
+	JZ           skip1655
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1297:
+skip1655:
 	TESTL   $0x00000002, CX
-	JZ      skip1298
+	JZ      skip1656
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1298:
+skip1656:
 	TESTL  $0x00000001, CX
-	JZ     skip1299
+	JZ     skip1657
 	VMOVSS X0, (AX)
 
-skip1299:
-stored1295:
-swept1294:
+skip1657:
+stored1653:
+swept1652:
 	VZEROUPPER
 	RET
 
@@ -19457,9 +23603,9 @@ TEXT ·lerp64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, DI
-	JGE          stepped1301
+	JGE          stepped1659
 
-step1300:
+step1658:
 	VMOVUPS     (CX)(R8*1), Y0
 	VMOVUPS     (DX)(R8*1), Y1
 	VMOVUPS     (BX)(R8*1), Y2
@@ -19475,11 +23621,11 @@ step1300:
 	VMOVUPS     Y1, (AX)(R8*1)
 	ADDQ        $0x00000020, R8
 	CMPQ        R8, DI
-	JL          step1300
+	JL          step1658
 
-stepped1301:
+stepped1659:
 	CMPQ        R8, SI
-	JGE         swept1302
+	JGE         swept1660
 	ANDQ        $0x1f, SI
 	LEAQ        maskWindow<>+32(SB), DI
 	SUBQ        SI, DI
@@ -19498,35 +23644,35 @@ stepped1301:
 	VMOVMSKPS   Y0, CX
 	LEAQ        (AX)(R8*1), AX
 	TESTL       $0x00000080, CX
-	JZ          skip1304
+	JZ          skip1662
 	VMOVUPS     Y2, (AX)
-	JMP         stored1303
+	JMP         stored1661
 
-skip1304:
+skip1662:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1305
+	JZ           skip1663
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1305:
+skip1663:
 	TESTL   $0x00000002, CX
-	JZ      skip1306
+	JZ      skip1664
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1306:
+skip1664:
 	TESTL  $0x00000001, CX
-	JZ     skip1307
+	JZ     skip1665
 	VMOVSS X0, (AX)
 
-skip1307:
-stored1303:
-swept1302:
+skip1665:
+stored1661:
+swept1660:
 	VZEROUPPER
 	RET
 
@@ -19562,9 +23708,9 @@ TEXT ·relu64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1309
+	JGE          stepped1667
 
-step1308:
+step1666:
 	VMOVUPS    (CX)(DI*1), Y0
 	PREFETCHT0 1024(AX)(DI*1)
 	VXORPS     Y1, Y1, Y1
@@ -19585,13 +23731,13 @@ step1308:
 	VMOVUPS    Y3, 96(AX)(DI*1)
 	ADDQ       $0x00000080, DI
 	CMPQ       DI, BX
-	JL         step1308
+	JL         step1666
 
-stepped1309:
+stepped1667:
 	CMPQ DI, SI
-	JGE  stepped1311
+	JGE  stepped1669
 
-step1310:
+step1668:
 	VMOVUPS    (CX)(DI*1), Y0
 	PREFETCHT0 1024(AX)(DI*1)
 	VXORPS     Y1, Y1, Y1
@@ -19599,11 +23745,11 @@ step1310:
 	VMOVUPS    Y0, (AX)(DI*1)
 	ADDQ       $0x00000020, DI
 	CMPQ       DI, SI
-	JL         step1310
+	JL         step1668
 
-stepped1311:
+stepped1669:
 	CMPQ       DI, DX
-	JGE        swept1312
+	JGE        swept1670
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -19614,35 +23760,35 @@ stepped1311:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1314
+	JZ         skip1672
 	VMOVUPS    Y1, (AX)
-	JMP        stored1313
+	JMP        stored1671
 
-skip1314:
+skip1672:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1315
+	JZ           skip1673
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1315:
+skip1673:
 	TESTL   $0x00000002, CX
-	JZ      skip1316
+	JZ      skip1674
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1316:
+skip1674:
 	TESTL  $0x00000001, CX
-	JZ     skip1317
+	JZ     skip1675
 	VMOVSS X0, (AX)
 
-skip1317:
-stored1313:
-swept1312:
+skip1675:
+stored1671:
+swept1670:
 	VZEROUPPER
 	RET
 
@@ -19661,9 +23807,9 @@ TEXT ·gate64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1319
+	JGE          stepped1677
 
-step1318:
+step1676:
 	VMOVUPS    (CX)(R8*1), Y1
 	VMOVUPS    (DX)(R8*1), Y2
 	PREFETCHT0 1024(AX)(R8*1)
@@ -19688,13 +23834,13 @@ step1318:
 	VMOVUPS    Y4, 96(AX)(R8*1)
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, SI
-	JL         step1318
+	JL         step1676
 
-stepped1319:
+stepped1677:
 	CMPQ R8, DI
-	JGE  stepped1321
+	JGE  stepped1679
 
-step1320:
+step1678:
 	VMOVUPS    (CX)(R8*1), Y1
 	VMOVUPS    (DX)(R8*1), Y2
 	PREFETCHT0 1024(AX)(R8*1)
@@ -19703,11 +23849,11 @@ step1320:
 	VMOVUPS    Y1, (AX)(R8*1)
 	ADDQ       $0x00000020, R8
 	CMPQ       R8, DI
-	JL         step1320
+	JL         step1678
 
-stepped1321:
+stepped1679:
 	CMPQ       R8, BX
-	JGE        swept1322
+	JGE        swept1680
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -19719,35 +23865,35 @@ stepped1321:
 	VMOVMSKPS  Y1, CX
 	LEAQ       (AX)(R8*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1324
+	JZ         skip1682
 	VMOVUPS    Y0, (AX)
-	JMP        stored1323
+	JMP        stored1681
 
-skip1324:
+skip1682:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1325
+	JZ           skip1683
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1325:
+skip1683:
 	TESTL   $0x00000002, CX
-	JZ      skip1326
+	JZ      skip1684
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1326:
+skip1684:
 	TESTL  $0x00000001, CX
-	JZ     skip1327
+	JZ     skip1685
 	VMOVSS X0, (AX)
 
-skip1327:
-stored1323:
-swept1322:
+skip1685:
+stored1681:
+swept1680:
 	VZEROUPPER
 	RET
 
@@ -19763,20 +23909,20 @@ TEXT ·sqrt64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped1329
+	JGE          stepped1687
 
-step1328:
+step1686:
 	VMOVUPS    (CX)(SI*1), Y0
 	PREFETCHT0 1024(AX)(SI*1)
 	VSQRTPD    Y0, Y0
 	VMOVUPS    Y0, (AX)(SI*1)
 	ADDQ       $0x00000020, SI
 	CMPQ       SI, BX
-	JL         step1328
+	JL         step1686
 
-stepped1329:
+stepped1687:
 	CMPQ       SI, DX
-	JGE        swept1330
+	JGE        swept1688
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -19786,35 +23932,35 @@ stepped1329:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(SI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1332
+	JZ         skip1690
 	VMOVUPS    Y1, (AX)
-	JMP        stored1331
+	JMP        stored1689
 
-skip1332:
+skip1690:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1333
+	JZ           skip1691
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1333:
+skip1691:
 	TESTL   $0x00000002, CX
-	JZ      skip1334
+	JZ      skip1692
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1334:
+skip1692:
 	TESTL  $0x00000001, CX
-	JZ     skip1335
+	JZ     skip1693
 	VMOVSS X0, (AX)
 
-skip1335:
-stored1331:
-swept1330:
+skip1693:
+stored1689:
+swept1688:
 	VZEROUPPER
 	RET
 
@@ -19830,9 +23976,9 @@ TEXT ·rsqrt64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped1337
+	JGE          stepped1695
 
-step1336:
+step1694:
 	VMOVUPS    (CX)(SI*1), Y0
 	PREFETCHT0 1024(AX)(SI*1)
 	VMOVUPS    bits3ff0000000000000<>+0(SB), Y1
@@ -19841,11 +23987,11 @@ step1336:
 	VMOVUPS    Y0, (AX)(SI*1)
 	ADDQ       $0x00000020, SI
 	CMPQ       SI, BX
-	JL         step1336
+	JL         step1694
 
-stepped1337:
+stepped1695:
 	CMPQ       SI, DX
-	JGE        swept1338
+	JGE        swept1696
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -19857,35 +24003,35 @@ stepped1337:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(SI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1340
+	JZ         skip1698
 	VMOVUPS    Y1, (AX)
-	JMP        stored1339
+	JMP        stored1697
 
-skip1340:
+skip1698:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1341
+	JZ           skip1699
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1341:
+skip1699:
 	TESTL   $0x00000002, CX
-	JZ      skip1342
+	JZ      skip1700
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1342:
+skip1700:
 	TESTL  $0x00000001, CX
-	JZ     skip1343
+	JZ     skip1701
 	VMOVSS X0, (AX)
 
-skip1343:
-stored1339:
-swept1338:
+skip1701:
+stored1697:
+swept1696:
 	VZEROUPPER
 	RET
 
@@ -19903,9 +24049,9 @@ TEXT ·cube64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1345
+	JGE          stepped1703
 
-step1344:
+step1702:
 	VMOVUPS    (CX)(DI*1), Y0
 	PREFETCHT0 1024(AX)(DI*1)
 	VMULPD     Y0, Y0, Y1
@@ -19926,13 +24072,13 @@ step1344:
 	VMOVUPS    Y3, 96(AX)(DI*1)
 	ADDQ       $0x00000080, DI
 	CMPQ       DI, BX
-	JL         step1344
+	JL         step1702
 
-stepped1345:
+stepped1703:
 	CMPQ DI, SI
-	JGE  stepped1347
+	JGE  stepped1705
 
-step1346:
+step1704:
 	VMOVUPS    (CX)(DI*1), Y0
 	PREFETCHT0 1024(AX)(DI*1)
 	VMULPD     Y0, Y0, Y1
@@ -19940,11 +24086,11 @@ step1346:
 	VMOVUPS    Y0, (AX)(DI*1)
 	ADDQ       $0x00000020, DI
 	CMPQ       DI, SI
-	JL         step1346
+	JL         step1704
 
-stepped1347:
+stepped1705:
 	CMPQ       DI, DX
-	JGE        swept1348
+	JGE        swept1706
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -19955,35 +24101,35 @@ stepped1347:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1350
+	JZ         skip1708
 	VMOVUPS    Y1, (AX)
-	JMP        stored1349
+	JMP        stored1707
 
-skip1350:
+skip1708:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1351
+	JZ           skip1709
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1351:
+skip1709:
 	TESTL   $0x00000002, CX
-	JZ      skip1352
+	JZ      skip1710
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1352:
+skip1710:
 	TESTL  $0x00000001, CX
-	JZ     skip1353
+	JZ     skip1711
 	VMOVSS X0, (AX)
 
-skip1353:
-stored1349:
-swept1348:
+skip1711:
+stored1707:
+swept1706:
 	VZEROUPPER
 	RET
 
@@ -19999,20 +24145,20 @@ TEXT ·divBy64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped1355
+	JGE          stepped1713
 
-step1354:
+step1712:
 	VMOVUPS    (CX)(SI*1), Y1
 	PREFETCHT0 1024(AX)(SI*1)
 	VDIVPD     Y0, Y1, Y1
 	VMOVUPS    Y1, (AX)(SI*1)
 	ADDQ       $0x00000020, SI
 	CMPQ       SI, BX
-	JL         step1354
+	JL         step1712
 
-stepped1355:
+stepped1713:
 	CMPQ       SI, DX
-	JGE        swept1356
+	JGE        swept1714
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -20022,35 +24168,35 @@ stepped1355:
 	VMOVMSKPS  Y1, CX
 	LEAQ       (AX)(SI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1358
+	JZ         skip1716
 	VMOVUPS    Y0, (AX)
-	JMP        stored1357
+	JMP        stored1715
 
-skip1358:
+skip1716:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1359
+	JZ           skip1717
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1359:
+skip1717:
 	TESTL   $0x00000002, CX
-	JZ      skip1360
+	JZ      skip1718
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1360:
+skip1718:
 	TESTL  $0x00000001, CX
-	JZ     skip1361
+	JZ     skip1719
 	VMOVSS X0, (AX)
 
-skip1361:
-stored1357:
-swept1356:
+skip1719:
+stored1715:
+swept1714:
 	VZEROUPPER
 	RET
 
@@ -20066,20 +24212,20 @@ TEXT ·divInto64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped1363
+	JGE          stepped1721
 
-step1362:
+step1720:
 	VMOVUPS    (CX)(SI*1), Y1
 	PREFETCHT0 1024(AX)(SI*1)
 	VDIVPD     Y1, Y0, Y1
 	VMOVUPS    Y1, (AX)(SI*1)
 	ADDQ       $0x00000020, SI
 	CMPQ       SI, BX
-	JL         step1362
+	JL         step1720
 
-stepped1363:
+stepped1721:
 	CMPQ       SI, DX
-	JGE        swept1364
+	JGE        swept1722
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -20089,35 +24235,35 @@ stepped1363:
 	VMOVMSKPS  Y1, CX
 	LEAQ       (AX)(SI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1366
+	JZ         skip1724
 	VMOVUPS    Y0, (AX)
-	JMP        stored1365
+	JMP        stored1723
 
-skip1366:
+skip1724:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1367
+	JZ           skip1725
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1367:
+skip1725:
 	TESTL   $0x00000002, CX
-	JZ      skip1368
+	JZ      skip1726
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1368:
+skip1726:
 	TESTL  $0x00000001, CX
-	JZ     skip1369
+	JZ     skip1727
 	VMOVSS X0, (AX)
 
-skip1369:
-stored1365:
-swept1364:
+skip1727:
+stored1723:
+swept1722:
 	VZEROUPPER
 	RET
 
@@ -20140,9 +24286,9 @@ TEXT ·addProduct64(SB), NOSPLIT, $96-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1371
+	JGE          stepped1729
 
-step1370:
+step1728:
 	VMOVUPS     (CX)(DI*1), Y0
 	PREFETCHT0  1024(AX)(DI*1)
 	VMOVUPS     (SP), Y1
@@ -20167,13 +24313,13 @@ step1370:
 	VMOVUPS     Y3, 96(AX)(DI*1)
 	ADDQ        $0x00000080, DI
 	CMPQ        DI, BX
-	JL          step1370
+	JL          step1728
 
-stepped1371:
+stepped1729:
 	CMPQ DI, SI
-	JGE  stepped1373
+	JGE  stepped1731
 
-step1372:
+step1730:
 	VMOVUPS     (CX)(DI*1), Y0
 	PREFETCHT0  1024(AX)(DI*1)
 	VMOVUPS     (SP), Y1
@@ -20182,11 +24328,11 @@ step1372:
 	VMOVUPS     Y0, (AX)(DI*1)
 	ADDQ        $0x00000020, DI
 	CMPQ        DI, SI
-	JL          step1372
+	JL          step1730
 
-stepped1373:
+stepped1731:
 	CMPQ        DI, DX
-	JGE         swept1374
+	JGE         swept1732
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -20198,35 +24344,35 @@ stepped1373:
 	VMOVMSKPS   Y0, CX
 	LEAQ        (AX)(DI*1), AX
 	TESTL       $0x00000080, CX
-	JZ          skip1376
+	JZ          skip1734
 	VMOVUPS     Y1, (AX)
-	JMP         stored1375
+	JMP         stored1733
 
-skip1376:
+skip1734:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1377
+	JZ           skip1735
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1377:
+skip1735:
 	TESTL   $0x00000002, CX
-	JZ      skip1378
+	JZ      skip1736
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1378:
+skip1736:
 	TESTL  $0x00000001, CX
-	JZ     skip1379
+	JZ     skip1737
 	VMOVSS X0, (AX)
 
-skip1379:
-stored1375:
-swept1374:
+skip1737:
+stored1733:
+swept1732:
 	VZEROUPPER
 	RET
 
@@ -20249,9 +24395,9 @@ TEXT ·affine64(SB), NOSPLIT, $96-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1381
+	JGE          stepped1739
 
-step1380:
+step1738:
 	VMOVUPS     (CX)(DI*1), Y0
 	PREFETCHT0  1024(AX)(DI*1)
 	VMOVUPS     32(SP), Y1
@@ -20272,13 +24418,13 @@ step1380:
 	VMOVUPS     Y4, 96(AX)(DI*1)
 	ADDQ        $0x00000080, DI
 	CMPQ        DI, BX
-	JL          step1380
+	JL          step1738
 
-stepped1381:
+stepped1739:
 	CMPQ DI, SI
-	JGE  stepped1383
+	JGE  stepped1741
 
-step1382:
+step1740:
 	VMOVUPS     (CX)(DI*1), Y0
 	PREFETCHT0  1024(AX)(DI*1)
 	VMOVUPS     32(SP), Y1
@@ -20286,11 +24432,11 @@ step1382:
 	VMOVUPS     Y1, (AX)(DI*1)
 	ADDQ        $0x00000020, DI
 	CMPQ        DI, SI
-	JL          step1382
+	JL          step1740
 
-stepped1383:
+stepped1741:
 	CMPQ        DI, DX
-	JGE         swept1384
+	JGE         swept1742
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -20301,35 +24447,35 @@ stepped1383:
 	VMOVMSKPS   Y0, CX
 	LEAQ        (AX)(DI*1), AX
 	TESTL       $0x00000080, CX
-	JZ          skip1386
+	JZ          skip1744
 	VMOVUPS     Y2, (AX)
-	JMP         stored1385
+	JMP         stored1743
 
-skip1386:
+skip1744:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1387
+	JZ           skip1745
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1387:
+skip1745:
 	TESTL   $0x00000002, CX
-	JZ      skip1388
+	JZ      skip1746
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1388:
+skip1746:
 	TESTL  $0x00000001, CX
-	JZ     skip1389
+	JZ     skip1747
 	VMOVSS X0, (AX)
 
-skip1389:
-stored1385:
-swept1384:
+skip1747:
+stored1743:
+swept1742:
 	VZEROUPPER
 	RET
 
@@ -20348,9 +24494,9 @@ TEXT ·squaredGap64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1391
+	JGE          stepped1749
 
-step1390:
+step1748:
 	VMOVUPS    (CX)(R8*1), Y0
 	VMOVUPS    (DX)(R8*1), Y1
 	PREFETCHT0 1024(AX)(R8*1)
@@ -20364,13 +24510,13 @@ step1390:
 	VMOVUPS    Y1, 32(AX)(R8*1)
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, SI
-	JL         step1390
+	JL         step1748
 
-stepped1391:
+stepped1749:
 	CMPQ R8, DI
-	JGE  stepped1393
+	JGE  stepped1751
 
-step1392:
+step1750:
 	VMOVUPS    (CX)(R8*1), Y0
 	VMOVUPS    (DX)(R8*1), Y1
 	PREFETCHT0 1024(AX)(R8*1)
@@ -20379,11 +24525,11 @@ step1392:
 	VMOVUPS    Y0, (AX)(R8*1)
 	ADDQ       $0x00000020, R8
 	CMPQ       R8, DI
-	JL         step1392
+	JL         step1750
 
-stepped1393:
+stepped1751:
 	CMPQ       R8, BX
-	JGE        swept1394
+	JGE        swept1752
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -20395,35 +24541,35 @@ stepped1393:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(R8*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1396
+	JZ         skip1754
 	VMOVUPS    Y1, (AX)
-	JMP        stored1395
+	JMP        stored1753
 
-skip1396:
+skip1754:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1397
+	JZ           skip1755
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1397:
+skip1755:
 	TESTL   $0x00000002, CX
-	JZ      skip1398
+	JZ      skip1756
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1398:
+skip1756:
 	TESTL  $0x00000001, CX
-	JZ     skip1399
+	JZ     skip1757
 	VMOVSS X0, (AX)
 
-skip1399:
-stored1395:
-swept1394:
+skip1757:
+stored1753:
+swept1752:
 	VZEROUPPER
 	RET
 
@@ -20441,9 +24587,9 @@ TEXT ·neg64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1401
+	JGE          stepped1759
 
-step1400:
+step1758:
 	VMOVUPS    (CX)(DI*1), Y0
 	PREFETCHT0 1024(AX)(DI*1)
 	VXORPS     bits8000000000000000<>+0(SB), Y0, Y0
@@ -20460,24 +24606,24 @@ step1400:
 	VMOVUPS    Y3, 96(AX)(DI*1)
 	ADDQ       $0x00000080, DI
 	CMPQ       DI, BX
-	JL         step1400
+	JL         step1758
 
-stepped1401:
+stepped1759:
 	CMPQ DI, SI
-	JGE  stepped1403
+	JGE  stepped1761
 
-step1402:
+step1760:
 	VMOVUPS    (CX)(DI*1), Y0
 	PREFETCHT0 1024(AX)(DI*1)
 	VXORPS     bits8000000000000000<>+0(SB), Y0, Y0
 	VMOVUPS    Y0, (AX)(DI*1)
 	ADDQ       $0x00000020, DI
 	CMPQ       DI, SI
-	JL         step1402
+	JL         step1760
 
-stepped1403:
+stepped1761:
 	CMPQ       DI, DX
-	JGE        swept1404
+	JGE        swept1762
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -20487,35 +24633,35 @@ stepped1403:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1406
+	JZ         skip1764
 	VMOVUPS    Y1, (AX)
-	JMP        stored1405
+	JMP        stored1763
 
-skip1406:
+skip1764:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1407
+	JZ           skip1765
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1407:
+skip1765:
 	TESTL   $0x00000002, CX
-	JZ      skip1408
+	JZ      skip1766
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1408:
+skip1766:
 	TESTL  $0x00000001, CX
-	JZ     skip1409
+	JZ     skip1767
 	VMOVSS X0, (AX)
 
-skip1409:
-stored1405:
-swept1404:
+skip1767:
+stored1763:
+swept1762:
 	VZEROUPPER
 	RET
 
@@ -20533,9 +24679,9 @@ TEXT ·abs64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1411
+	JGE          stepped1769
 
-step1410:
+step1768:
 	VMOVUPS    (CX)(DI*1), Y0
 	PREFETCHT0 1024(AX)(DI*1)
 	VANDPS     bits7fffffffffffffff<>+0(SB), Y0, Y0
@@ -20552,24 +24698,24 @@ step1410:
 	VMOVUPS    Y3, 96(AX)(DI*1)
 	ADDQ       $0x00000080, DI
 	CMPQ       DI, BX
-	JL         step1410
+	JL         step1768
 
-stepped1411:
+stepped1769:
 	CMPQ DI, SI
-	JGE  stepped1413
+	JGE  stepped1771
 
-step1412:
+step1770:
 	VMOVUPS    (CX)(DI*1), Y0
 	PREFETCHT0 1024(AX)(DI*1)
 	VANDPS     bits7fffffffffffffff<>+0(SB), Y0, Y0
 	VMOVUPS    Y0, (AX)(DI*1)
 	ADDQ       $0x00000020, DI
 	CMPQ       DI, SI
-	JL         step1412
+	JL         step1770
 
-stepped1413:
+stepped1771:
 	CMPQ       DI, DX
-	JGE        swept1414
+	JGE        swept1772
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -20579,35 +24725,35 @@ stepped1413:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1416
+	JZ         skip1774
 	VMOVUPS    Y1, (AX)
-	JMP        stored1415
+	JMP        stored1773
 
-skip1416:
+skip1774:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1417
+	JZ           skip1775
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1417:
+skip1775:
 	TESTL   $0x00000002, CX
-	JZ      skip1418
+	JZ      skip1776
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1418:
+skip1776:
 	TESTL  $0x00000001, CX
-	JZ     skip1419
+	JZ     skip1777
 	VMOVSS X0, (AX)
 
-skip1419:
-stored1415:
-swept1414:
+skip1777:
+stored1773:
+swept1772:
 	VZEROUPPER
 	RET
 
@@ -20625,9 +24771,9 @@ TEXT ·sign64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1421
+	JGE          stepped1779
 
-step1420:
+step1778:
 	VMOVUPS    (CX)(DI*1), Y0
 	PREFETCHT0 1024(AX)(DI*1)
 	VANDPS     bits8000000000000000<>+0(SB), Y0, Y1
@@ -20647,13 +24793,13 @@ step1420:
 	VMOVUPS    Y1, 32(AX)(DI*1)
 	ADDQ       $0x00000040, DI
 	CMPQ       DI, BX
-	JL         step1420
+	JL         step1778
 
-stepped1421:
+stepped1779:
 	CMPQ DI, SI
-	JGE  stepped1423
+	JGE  stepped1781
 
-step1422:
+step1780:
 	VMOVUPS    (CX)(DI*1), Y0
 	PREFETCHT0 1024(AX)(DI*1)
 	VANDPS     bits8000000000000000<>+0(SB), Y0, Y1
@@ -20665,11 +24811,11 @@ step1422:
 	VMOVUPS    Y0, (AX)(DI*1)
 	ADDQ       $0x00000020, DI
 	CMPQ       DI, SI
-	JL         step1422
+	JL         step1780
 
-stepped1423:
+stepped1781:
 	CMPQ       DI, DX
-	JGE        swept1424
+	JGE        swept1782
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -20684,35 +24830,35 @@ stepped1423:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1426
+	JZ         skip1784
 	VMOVUPS    Y1, (AX)
-	JMP        stored1425
+	JMP        stored1783
 
-skip1426:
+skip1784:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1427
+	JZ           skip1785
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1427:
+skip1785:
 	TESTL   $0x00000002, CX
-	JZ      skip1428
+	JZ      skip1786
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1428:
+skip1786:
 	TESTL  $0x00000001, CX
-	JZ     skip1429
+	JZ     skip1787
 	VMOVSS X0, (AX)
 
-skip1429:
-stored1425:
-swept1424:
+skip1787:
+stored1783:
+swept1782:
 	VZEROUPPER
 	RET
 
@@ -20730,9 +24876,9 @@ TEXT ·round64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1431
+	JGE          stepped1789
 
-step1430:
+step1788:
 	VMOVUPS    (CX)(DI*1), Y0
 	PREFETCHT0 1024(AX)(DI*1)
 	VROUNDPD   $0x00, Y0, Y0
@@ -20742,24 +24888,24 @@ step1430:
 	VMOVUPS    Y0, 32(AX)(DI*1)
 	ADDQ       $0x00000040, DI
 	CMPQ       DI, BX
-	JL         step1430
+	JL         step1788
 
-stepped1431:
+stepped1789:
 	CMPQ DI, SI
-	JGE  stepped1433
+	JGE  stepped1791
 
-step1432:
+step1790:
 	VMOVUPS    (CX)(DI*1), Y0
 	PREFETCHT0 1024(AX)(DI*1)
 	VROUNDPD   $0x00, Y0, Y0
 	VMOVUPS    Y0, (AX)(DI*1)
 	ADDQ       $0x00000020, DI
 	CMPQ       DI, SI
-	JL         step1432
+	JL         step1790
 
-stepped1433:
+stepped1791:
 	CMPQ       DI, DX
-	JGE        swept1434
+	JGE        swept1792
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -20769,35 +24915,35 @@ stepped1433:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1436
+	JZ         skip1794
 	VMOVUPS    Y1, (AX)
-	JMP        stored1435
+	JMP        stored1793
 
-skip1436:
+skip1794:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1437
+	JZ           skip1795
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1437:
+skip1795:
 	TESTL   $0x00000002, CX
-	JZ      skip1438
+	JZ      skip1796
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1438:
+skip1796:
 	TESTL  $0x00000001, CX
-	JZ     skip1439
+	JZ     skip1797
 	VMOVSS X0, (AX)
 
-skip1439:
-stored1435:
-swept1434:
+skip1797:
+stored1793:
+swept1792:
 	VZEROUPPER
 	RET
 
@@ -20815,9 +24961,9 @@ TEXT ·floor64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1441
+	JGE          stepped1799
 
-step1440:
+step1798:
 	VMOVUPS    (CX)(DI*1), Y0
 	PREFETCHT0 1024(AX)(DI*1)
 	VROUNDPD   $0x01, Y0, Y0
@@ -20827,24 +24973,24 @@ step1440:
 	VMOVUPS    Y0, 32(AX)(DI*1)
 	ADDQ       $0x00000040, DI
 	CMPQ       DI, BX
-	JL         step1440
+	JL         step1798
 
-stepped1441:
+stepped1799:
 	CMPQ DI, SI
-	JGE  stepped1443
+	JGE  stepped1801
 
-step1442:
+step1800:
 	VMOVUPS    (CX)(DI*1), Y0
 	PREFETCHT0 1024(AX)(DI*1)
 	VROUNDPD   $0x01, Y0, Y0
 	VMOVUPS    Y0, (AX)(DI*1)
 	ADDQ       $0x00000020, DI
 	CMPQ       DI, SI
-	JL         step1442
+	JL         step1800
 
-stepped1443:
+stepped1801:
 	CMPQ       DI, DX
-	JGE        swept1444
+	JGE        swept1802
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -20854,35 +25000,35 @@ stepped1443:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1446
+	JZ         skip1804
 	VMOVUPS    Y1, (AX)
-	JMP        stored1445
+	JMP        stored1803
 
-skip1446:
+skip1804:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1447
+	JZ           skip1805
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1447:
+skip1805:
 	TESTL   $0x00000002, CX
-	JZ      skip1448
+	JZ      skip1806
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1448:
+skip1806:
 	TESTL  $0x00000001, CX
-	JZ     skip1449
+	JZ     skip1807
 	VMOVSS X0, (AX)
 
-skip1449:
-stored1445:
-swept1444:
+skip1807:
+stored1803:
+swept1802:
 	VZEROUPPER
 	RET
 
@@ -20900,9 +25046,9 @@ TEXT ·ceil64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1451
+	JGE          stepped1809
 
-step1450:
+step1808:
 	VMOVUPS    (CX)(DI*1), Y0
 	PREFETCHT0 1024(AX)(DI*1)
 	VROUNDPD   $0x02, Y0, Y0
@@ -20912,24 +25058,24 @@ step1450:
 	VMOVUPS    Y0, 32(AX)(DI*1)
 	ADDQ       $0x00000040, DI
 	CMPQ       DI, BX
-	JL         step1450
+	JL         step1808
 
-stepped1451:
+stepped1809:
 	CMPQ DI, SI
-	JGE  stepped1453
+	JGE  stepped1811
 
-step1452:
+step1810:
 	VMOVUPS    (CX)(DI*1), Y0
 	PREFETCHT0 1024(AX)(DI*1)
 	VROUNDPD   $0x02, Y0, Y0
 	VMOVUPS    Y0, (AX)(DI*1)
 	ADDQ       $0x00000020, DI
 	CMPQ       DI, SI
-	JL         step1452
+	JL         step1810
 
-stepped1453:
+stepped1811:
 	CMPQ       DI, DX
-	JGE        swept1454
+	JGE        swept1812
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -20939,35 +25085,35 @@ stepped1453:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1456
+	JZ         skip1814
 	VMOVUPS    Y1, (AX)
-	JMP        stored1455
+	JMP        stored1813
 
-skip1456:
+skip1814:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1457
+	JZ           skip1815
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1457:
+skip1815:
 	TESTL   $0x00000002, CX
-	JZ      skip1458
+	JZ      skip1816
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1458:
+skip1816:
 	TESTL  $0x00000001, CX
-	JZ     skip1459
+	JZ     skip1817
 	VMOVSS X0, (AX)
 
-skip1459:
-stored1455:
-swept1454:
+skip1817:
+stored1813:
+swept1812:
 	VZEROUPPER
 	RET
 
@@ -20985,9 +25131,9 @@ TEXT ·trunc64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1461
+	JGE          stepped1819
 
-step1460:
+step1818:
 	VMOVUPS    (CX)(DI*1), Y0
 	PREFETCHT0 1024(AX)(DI*1)
 	VROUNDPD   $0x03, Y0, Y0
@@ -20997,24 +25143,24 @@ step1460:
 	VMOVUPS    Y0, 32(AX)(DI*1)
 	ADDQ       $0x00000040, DI
 	CMPQ       DI, BX
-	JL         step1460
+	JL         step1818
 
-stepped1461:
+stepped1819:
 	CMPQ DI, SI
-	JGE  stepped1463
+	JGE  stepped1821
 
-step1462:
+step1820:
 	VMOVUPS    (CX)(DI*1), Y0
 	PREFETCHT0 1024(AX)(DI*1)
 	VROUNDPD   $0x03, Y0, Y0
 	VMOVUPS    Y0, (AX)(DI*1)
 	ADDQ       $0x00000020, DI
 	CMPQ       DI, SI
-	JL         step1462
+	JL         step1820
 
-stepped1463:
+stepped1821:
 	CMPQ       DI, DX
-	JGE        swept1464
+	JGE        swept1822
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -21024,35 +25170,35 @@ stepped1463:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1466
+	JZ         skip1824
 	VMOVUPS    Y1, (AX)
-	JMP        stored1465
+	JMP        stored1823
 
-skip1466:
+skip1824:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1467
+	JZ           skip1825
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1467:
+skip1825:
 	TESTL   $0x00000002, CX
-	JZ      skip1468
+	JZ      skip1826
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1468:
+skip1826:
 	TESTL  $0x00000001, CX
-	JZ     skip1469
+	JZ     skip1827
 	VMOVSS X0, (AX)
 
-skip1469:
-stored1465:
-swept1464:
+skip1827:
+stored1823:
+swept1822:
 	VZEROUPPER
 	RET
 
@@ -21071,9 +25217,9 @@ TEXT ·maximum64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1471
+	JGE          stepped1829
 
-step1470:
+step1828:
 	VMOVUPS    (CX)(R8*1), Y0
 	VMOVUPS    (DX)(R8*1), Y1
 	PREFETCHT0 1024(AX)(R8*1)
@@ -21089,13 +25235,13 @@ step1470:
 	VMOVUPS    Y0, 32(AX)(R8*1)
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, SI
-	JL         step1470
+	JL         step1828
 
-stepped1471:
+stepped1829:
 	CMPQ R8, DI
-	JGE  stepped1473
+	JGE  stepped1831
 
-step1472:
+step1830:
 	VMOVUPS    (CX)(R8*1), Y0
 	VMOVUPS    (DX)(R8*1), Y1
 	PREFETCHT0 1024(AX)(R8*1)
@@ -21105,11 +25251,11 @@ step1472:
 	VMOVUPS    Y0, (AX)(R8*1)
 	ADDQ       $0x00000020, R8
 	CMPQ       R8, DI
-	JL         step1472
+	JL         step1830
 
-stepped1473:
+stepped1831:
 	CMPQ       R8, BX
-	JGE        swept1474
+	JGE        swept1832
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -21122,35 +25268,35 @@ stepped1473:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(R8*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1476
+	JZ         skip1834
 	VMOVUPS    Y1, (AX)
-	JMP        stored1475
+	JMP        stored1833
 
-skip1476:
+skip1834:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1477
+	JZ           skip1835
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1477:
+skip1835:
 	TESTL   $0x00000002, CX
-	JZ      skip1478
+	JZ      skip1836
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1478:
+skip1836:
 	TESTL  $0x00000001, CX
-	JZ     skip1479
+	JZ     skip1837
 	VMOVSS X0, (AX)
 
-skip1479:
-stored1475:
-swept1474:
+skip1837:
+stored1833:
+swept1832:
 	VZEROUPPER
 	RET
 
@@ -21169,9 +25315,9 @@ TEXT ·minimum64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1481
+	JGE          stepped1839
 
-step1480:
+step1838:
 	VMOVUPS    (CX)(R8*1), Y0
 	VMOVUPS    (DX)(R8*1), Y1
 	PREFETCHT0 1024(AX)(R8*1)
@@ -21187,13 +25333,13 @@ step1480:
 	VMOVUPS    Y0, 32(AX)(R8*1)
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, SI
-	JL         step1480
+	JL         step1838
 
-stepped1481:
+stepped1839:
 	CMPQ R8, DI
-	JGE  stepped1483
+	JGE  stepped1841
 
-step1482:
+step1840:
 	VMOVUPS    (CX)(R8*1), Y0
 	VMOVUPS    (DX)(R8*1), Y1
 	PREFETCHT0 1024(AX)(R8*1)
@@ -21203,11 +25349,11 @@ step1482:
 	VMOVUPS    Y0, (AX)(R8*1)
 	ADDQ       $0x00000020, R8
 	CMPQ       R8, DI
-	JL         step1482
+	JL         step1840
 
-stepped1483:
+stepped1841:
 	CMPQ       R8, BX
-	JGE        swept1484
+	JGE        swept1842
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -21220,35 +25366,35 @@ stepped1483:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(R8*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1486
+	JZ         skip1844
 	VMOVUPS    Y1, (AX)
-	JMP        stored1485
+	JMP        stored1843
 
-skip1486:
+skip1844:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1487
+	JZ           skip1845
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1487:
+skip1845:
 	TESTL   $0x00000002, CX
-	JZ      skip1488
+	JZ      skip1846
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1488:
+skip1846:
 	TESTL  $0x00000001, CX
-	JZ     skip1489
+	JZ     skip1847
 	VMOVSS X0, (AX)
 
-skip1489:
-stored1485:
-swept1484:
+skip1847:
+stored1843:
+swept1842:
 	VZEROUPPER
 	RET
 
@@ -21271,9 +25417,9 @@ TEXT ·clamp64(SB), NOSPLIT, $96-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1491
+	JGE          stepped1849
 
-step1490:
+step1848:
 	VMOVUPS    (CX)(DI*1), Y0
 	PREFETCHT0 1024(AX)(DI*1)
 	VCMPPD     $0x03, Y0, Y0, Y1
@@ -21293,13 +25439,13 @@ step1490:
 	VMOVUPS    Y0, 32(AX)(DI*1)
 	ADDQ       $0x00000040, DI
 	CMPQ       DI, BX
-	JL         step1490
+	JL         step1848
 
-stepped1491:
+stepped1849:
 	CMPQ DI, SI
-	JGE  stepped1493
+	JGE  stepped1851
 
-step1492:
+step1850:
 	VMOVUPS    (CX)(DI*1), Y0
 	PREFETCHT0 1024(AX)(DI*1)
 	VCMPPD     $0x03, Y0, Y0, Y1
@@ -21311,11 +25457,11 @@ step1492:
 	VMOVUPS    Y0, (AX)(DI*1)
 	ADDQ       $0x00000020, DI
 	CMPQ       DI, SI
-	JL         step1492
+	JL         step1850
 
-stepped1493:
+stepped1851:
 	CMPQ       DI, DX
-	JGE        swept1494
+	JGE        swept1852
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -21330,35 +25476,35 @@ stepped1493:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1496
+	JZ         skip1854
 	VMOVUPS    Y1, (AX)
-	JMP        stored1495
+	JMP        stored1853
 
-skip1496:
+skip1854:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1497
+	JZ           skip1855
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1497:
+skip1855:
 	TESTL   $0x00000002, CX
-	JZ      skip1498
+	JZ      skip1856
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1498:
+skip1856:
 	TESTL  $0x00000001, CX
-	JZ     skip1499
+	JZ     skip1857
 	VMOVSS X0, (AX)
 
-skip1499:
-stored1495:
-swept1494:
+skip1857:
+stored1853:
+swept1852:
 	VZEROUPPER
 	RET
 
@@ -21378,9 +25524,9 @@ TEXT ·choose64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped1501
+	JGE          stepped1859
 
-step1500:
+step1858:
 	VMOVUPS    (CX)(R9*1), Y0
 	VMOVUPS    (DX)(R9*1), Y1
 	VMOVUPS    (BX)(R9*1), Y2
@@ -21398,13 +25544,13 @@ step1500:
 	VMOVUPS    Y0, 32(AX)(R9*1)
 	ADDQ       $0x00000040, R9
 	CMPQ       R9, DI
-	JL         step1500
+	JL         step1858
 
-stepped1501:
+stepped1859:
 	CMPQ R9, R8
-	JGE  stepped1503
+	JGE  stepped1861
 
-step1502:
+step1860:
 	VMOVUPS    (CX)(R9*1), Y0
 	VMOVUPS    (DX)(R9*1), Y1
 	VMOVUPS    (BX)(R9*1), Y2
@@ -21415,11 +25561,11 @@ step1502:
 	VMOVUPS    Y0, (AX)(R9*1)
 	ADDQ       $0x00000020, R9
 	CMPQ       R9, R8
-	JL         step1502
+	JL         step1860
 
-stepped1503:
+stepped1861:
 	CMPQ       R9, SI
-	JGE        swept1504
+	JGE        swept1862
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
 	SUBQ       SI, DI
@@ -21433,35 +25579,35 @@ stepped1503:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(R9*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1506
+	JZ         skip1864
 	VMOVUPS    Y1, (AX)
-	JMP        stored1505
+	JMP        stored1863
 
-skip1506:
+skip1864:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1507
+	JZ           skip1865
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1507:
+skip1865:
 	TESTL   $0x00000002, CX
-	JZ      skip1508
+	JZ      skip1866
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1508:
+skip1866:
 	TESTL  $0x00000001, CX
-	JZ     skip1509
+	JZ     skip1867
 	VMOVSS X0, (AX)
 
-skip1509:
-stored1505:
-swept1504:
+skip1867:
+stored1863:
+swept1862:
 	VZEROUPPER
 	RET
 
@@ -21479,9 +25625,9 @@ TEXT ·exp64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1511
+	JGE          stepped1869
 
-step1510:
+step1868:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VMOVUPS      bitsc087700000000000<>+0(SB), Y1
@@ -21585,13 +25731,13 @@ step1510:
 	VMOVUPS      Y2, 64(AX)(DI*1)
 	ADDQ         $0x00000060, DI
 	CMPQ         DI, BX
-	JL           step1510
+	JL           step1868
 
-stepped1511:
+stepped1869:
 	CMPQ DI, SI
-	JGE  stepped1513
+	JGE  stepped1871
 
-step1512:
+step1870:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VMOVUPS      bitsc087700000000000<>+0(SB), Y1
@@ -21628,11 +25774,11 @@ step1512:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step1512
+	JL           step1870
 
-stepped1513:
+stepped1871:
 	CMPQ         DI, DX
-	JGE          swept1514
+	JGE          swept1872
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -21672,35 +25818,35 @@ stepped1513:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1516
+	JZ           skip1874
 	VMOVUPS      Y1, (AX)
-	JMP          stored1515
+	JMP          stored1873
 
-skip1516:
+skip1874:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1517
+	JZ           skip1875
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1517:
+skip1875:
 	TESTL   $0x00000002, CX
-	JZ      skip1518
+	JZ      skip1876
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1518:
+skip1876:
 	TESTL  $0x00000001, CX
-	JZ     skip1519
+	JZ     skip1877
 	VMOVSS X0, (AX)
 
-skip1519:
-stored1515:
-swept1514:
+skip1877:
+stored1873:
+swept1872:
 	VZEROUPPER
 	RET
 
@@ -21820,9 +25966,9 @@ TEXT ·expm164(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1521
+	JGE          stepped1879
 
-step1520:
+step1878:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VMOVUPS      bitsc049000000000000<>+0(SB), Y1
@@ -21906,13 +26052,13 @@ step1520:
 	VMOVUPS      Y0, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step1520
+	JL           step1878
 
-stepped1521:
+stepped1879:
 	CMPQ DI, SI
-	JGE  stepped1523
+	JGE  stepped1881
 
-step1522:
+step1880:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VMOVUPS      bitsc049000000000000<>+0(SB), Y1
@@ -21956,11 +26102,11 @@ step1522:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step1522
+	JL           step1880
 
-stepped1523:
+stepped1881:
 	CMPQ         DI, DX
-	JGE          swept1524
+	JGE          swept1882
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -22007,35 +26153,35 @@ stepped1523:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1526
+	JZ           skip1884
 	VMOVUPS      Y1, (AX)
-	JMP          stored1525
+	JMP          stored1883
 
-skip1526:
+skip1884:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1527
+	JZ           skip1885
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1527:
+skip1885:
 	TESTL   $0x00000002, CX
-	JZ      skip1528
+	JZ      skip1886
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1528:
+skip1886:
 	TESTL  $0x00000001, CX
-	JZ     skip1529
+	JZ     skip1887
 	VMOVSS X0, (AX)
 
-skip1529:
-stored1525:
-swept1524:
+skip1887:
+stored1883:
+swept1882:
 	VZEROUPPER
 	RET
 
@@ -22083,9 +26229,9 @@ TEXT ·log64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1531
+	JGE          stepped1889
 
-step1530:
+step1888:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y0, Y1
@@ -22171,13 +26317,13 @@ step1530:
 	VMOVUPS      Y0, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step1530
+	JL           step1888
 
-stepped1531:
+stepped1889:
 	CMPQ DI, SI
-	JGE  stepped1533
+	JGE  stepped1891
 
-step1532:
+step1890:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y0, Y1
@@ -22222,11 +26368,11 @@ step1532:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step1532
+	JL           step1890
 
-stepped1533:
+stepped1891:
 	CMPQ         DI, DX
-	JGE          swept1534
+	JGE          swept1892
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -22274,35 +26420,35 @@ stepped1533:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1536
+	JZ           skip1894
 	VMOVUPS      Y1, (AX)
-	JMP          stored1535
+	JMP          stored1893
 
-skip1536:
+skip1894:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1537
+	JZ           skip1895
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1537:
+skip1895:
 	TESTL   $0x00000002, CX
-	JZ      skip1538
+	JZ      skip1896
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1538:
+skip1896:
 	TESTL  $0x00000001, CX
-	JZ     skip1539
+	JZ     skip1897
 	VMOVSS X0, (AX)
 
-skip1539:
-stored1535:
-swept1534:
+skip1897:
+stored1893:
+swept1892:
 	VZEROUPPER
 	RET
 
@@ -22446,9 +26592,9 @@ TEXT ·log1p64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1541
+	JGE          stepped1899
 
-step1540:
+step1898:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
@@ -22540,13 +26686,13 @@ step1540:
 	VMOVUPS      Y1, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step1540
+	JL           step1898
 
-stepped1541:
+stepped1899:
 	CMPQ DI, SI
-	JGE  stepped1543
+	JGE  stepped1901
 
-step1542:
+step1900:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
@@ -22594,11 +26740,11 @@ step1542:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step1542
+	JL           step1900
 
-stepped1543:
+stepped1901:
 	CMPQ         DI, DX
-	JGE          swept1544
+	JGE          swept1902
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -22649,35 +26795,35 @@ stepped1543:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1546
+	JZ           skip1904
 	VMOVUPS      Y1, (AX)
-	JMP          stored1545
+	JMP          stored1903
 
-skip1546:
+skip1904:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1547
+	JZ           skip1905
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1547:
+skip1905:
 	TESTL   $0x00000002, CX
-	JZ      skip1548
+	JZ      skip1906
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1548:
+skip1906:
 	TESTL  $0x00000001, CX
-	JZ     skip1549
+	JZ     skip1907
 	VMOVSS X0, (AX)
 
-skip1549:
-stored1545:
-swept1544:
+skip1907:
+stored1903:
+swept1902:
 	VZEROUPPER
 	RET
 
@@ -22695,9 +26841,9 @@ TEXT ·tanh64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1551
+	JGE          stepped1909
 
-step1550:
+step1908:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VANDPS       bits7fffffffffffffff<>+0(SB), Y0, Y1
@@ -22791,13 +26937,13 @@ step1550:
 	VMOVUPS      Y1, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step1550
+	JL           step1908
 
-stepped1551:
+stepped1909:
 	CMPQ DI, SI
-	JGE  stepped1553
+	JGE  stepped1911
 
-step1552:
+step1910:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VANDPS       bits7fffffffffffffff<>+0(SB), Y0, Y1
@@ -22846,11 +26992,11 @@ step1552:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step1552
+	JL           step1910
 
-stepped1553:
+stepped1911:
 	CMPQ         DI, DX
-	JGE          swept1554
+	JGE          swept1912
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -22902,35 +27048,35 @@ stepped1553:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1556
+	JZ           skip1914
 	VMOVUPS      Y1, (AX)
-	JMP          stored1555
+	JMP          stored1913
 
-skip1556:
+skip1914:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1557
+	JZ           skip1915
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1557:
+skip1915:
 	TESTL   $0x00000002, CX
-	JZ      skip1558
+	JZ      skip1916
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1558:
+skip1916:
 	TESTL  $0x00000001, CX
-	JZ     skip1559
+	JZ     skip1917
 	VMOVSS X0, (AX)
 
-skip1559:
-stored1555:
-swept1554:
+skip1917:
+stored1913:
+swept1912:
 	VZEROUPPER
 	RET
 
@@ -22966,9 +27112,9 @@ TEXT ·erf64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1561
+	JGE          stepped1919
 
-step1560:
+step1918:
 	VMOVUPS     (CX)(DI*1), Y0
 	PREFETCHT0  1024(AX)(DI*1)
 	VANDPS      bits7fffffffffffffff<>+0(SB), Y0, Y1
@@ -23102,13 +27248,13 @@ step1560:
 	VMOVUPS     Y1, 32(AX)(DI*1)
 	ADDQ        $0x00000040, DI
 	CMPQ        DI, BX
-	JL          step1560
+	JL          step1918
 
-stepped1561:
+stepped1919:
 	CMPQ DI, SI
-	JGE  stepped1563
+	JGE  stepped1921
 
-step1562:
+step1920:
 	VMOVUPS     (CX)(DI*1), Y0
 	PREFETCHT0  1024(AX)(DI*1)
 	VANDPS      bits7fffffffffffffff<>+0(SB), Y0, Y1
@@ -23177,11 +27323,11 @@ step1562:
 	VMOVUPS     Y0, (AX)(DI*1)
 	ADDQ        $0x00000020, DI
 	CMPQ        DI, SI
-	JL          step1562
+	JL          step1920
 
-stepped1563:
+stepped1921:
 	CMPQ        DI, DX
-	JGE         swept1564
+	JGE         swept1922
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -23253,35 +27399,35 @@ stepped1563:
 	VMOVMSKPS   Y0, CX
 	LEAQ        (AX)(DI*1), AX
 	TESTL       $0x00000080, CX
-	JZ          skip1566
+	JZ          skip1924
 	VMOVUPS     Y1, (AX)
-	JMP         stored1565
+	JMP         stored1923
 
-skip1566:
+skip1924:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1567
+	JZ           skip1925
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1567:
+skip1925:
 	TESTL   $0x00000002, CX
-	JZ      skip1568
+	JZ      skip1926
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1568:
+skip1926:
 	TESTL  $0x00000001, CX
-	JZ     skip1569
+	JZ     skip1927
 	VMOVSS X0, (AX)
 
-skip1569:
-stored1565:
-swept1564:
+skip1927:
+stored1923:
+swept1922:
 	VZEROUPPER
 	RET
 
@@ -23551,9 +27697,9 @@ TEXT ·nearSin64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1571
+	JGE          stepped1929
 
-step1570:
+step1928:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VANDPS       bits7fffffffffffffff<>+0(SB), Y0, Y1
@@ -23655,13 +27801,13 @@ step1570:
 	VMOVUPS      Y1, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step1570
+	JL           step1928
 
-stepped1571:
+stepped1929:
 	CMPQ DI, SI
-	JGE  stepped1573
+	JGE  stepped1931
 
-step1572:
+step1930:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VANDPS       bits7fffffffffffffff<>+0(SB), Y0, Y1
@@ -23714,11 +27860,11 @@ step1572:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step1572
+	JL           step1930
 
-stepped1573:
+stepped1931:
 	CMPQ         DI, DX
-	JGE          swept1574
+	JGE          swept1932
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -23774,35 +27920,35 @@ stepped1573:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1576
+	JZ           skip1934
 	VMOVUPS      Y1, (AX)
-	JMP          stored1575
+	JMP          stored1933
 
-skip1576:
+skip1934:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1577
+	JZ           skip1935
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1577:
+skip1935:
 	TESTL   $0x00000002, CX
-	JZ      skip1578
+	JZ      skip1936
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1578:
+skip1936:
 	TESTL  $0x00000001, CX
-	JZ     skip1579
+	JZ     skip1937
 	VMOVSS X0, (AX)
 
-skip1579:
-stored1575:
-swept1574:
+skip1937:
+stored1933:
+swept1932:
 	VZEROUPPER
 	RET
 
@@ -23910,9 +28056,9 @@ TEXT ·nearCos64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1581
+	JGE          stepped1939
 
-step1580:
+step1938:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VANDPS       bits7fffffffffffffff<>+0(SB), Y0, Y0
@@ -24010,13 +28156,13 @@ step1580:
 	VMOVUPS      Y0, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step1580
+	JL           step1938
 
-stepped1581:
+stepped1939:
 	CMPQ DI, SI
-	JGE  stepped1583
+	JGE  stepped1941
 
-step1582:
+step1940:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VANDPS       bits7fffffffffffffff<>+0(SB), Y0, Y0
@@ -24067,11 +28213,11 @@ step1582:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step1582
+	JL           step1940
 
-stepped1583:
+stepped1941:
 	CMPQ         DI, DX
-	JGE          swept1584
+	JGE          swept1942
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -24125,35 +28271,35 @@ stepped1583:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1586
+	JZ           skip1944
 	VMOVUPS      Y1, (AX)
-	JMP          stored1585
+	JMP          stored1943
 
-skip1586:
+skip1944:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1587
+	JZ           skip1945
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1587:
+skip1945:
 	TESTL   $0x00000002, CX
-	JZ      skip1588
+	JZ      skip1946
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1588:
+skip1946:
 	TESTL  $0x00000001, CX
-	JZ     skip1589
+	JZ     skip1947
 	VMOVSS X0, (AX)
 
-skip1589:
-stored1585:
-swept1584:
+skip1947:
+stored1943:
+swept1942:
 	VZEROUPPER
 	RET
 
@@ -24178,9 +28324,9 @@ TEXT ·leakyGate64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1591
+	JGE          stepped1949
 
-step1590:
+step1948:
 	VMOVUPS    (CX)(R8*1), Y1
 	VMOVUPS    (DX)(R8*1), Y2
 	PREFETCHT0 1024(AX)(R8*1)
@@ -24198,13 +28344,13 @@ step1590:
 	VMOVUPS    Y1, 32(AX)(R8*1)
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, SI
-	JL         step1590
+	JL         step1948
 
-stepped1591:
+stepped1949:
 	CMPQ R8, DI
-	JGE  stepped1593
+	JGE  stepped1951
 
-step1592:
+step1950:
 	VMOVUPS    (CX)(R8*1), Y1
 	VMOVUPS    (DX)(R8*1), Y2
 	PREFETCHT0 1024(AX)(R8*1)
@@ -24215,11 +28361,11 @@ step1592:
 	VMOVUPS    Y1, (AX)(R8*1)
 	ADDQ       $0x00000020, R8
 	CMPQ       R8, DI
-	JL         step1592
+	JL         step1950
 
-stepped1593:
+stepped1951:
 	CMPQ       R8, BX
-	JGE        swept1594
+	JGE        swept1952
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -24233,35 +28379,35 @@ stepped1593:
 	VMOVMSKPS  Y1, CX
 	LEAQ       (AX)(R8*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1596
+	JZ         skip1954
 	VMOVUPS    Y0, (AX)
-	JMP        stored1595
+	JMP        stored1953
 
-skip1596:
+skip1954:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1597
+	JZ           skip1955
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1597:
+skip1955:
 	TESTL   $0x00000002, CX
-	JZ      skip1598
+	JZ      skip1956
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1598:
+skip1956:
 	TESTL  $0x00000001, CX
-	JZ     skip1599
+	JZ     skip1957
 	VMOVSS X0, (AX)
 
-skip1599:
-stored1595:
-swept1594:
+skip1957:
+stored1953:
+swept1952:
 	VZEROUPPER
 	RET
 
@@ -24277,9 +28423,9 @@ TEXT ·hardSigmoid64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped1601
+	JGE          stepped1959
 
-step1600:
+step1958:
 	VMOVUPS    (CX)(SI*1), Y0
 	PREFETCHT0 1024(AX)(SI*1)
 	VADDPD     bits4008000000000000<>+0(SB), Y0, Y0
@@ -24291,11 +28437,11 @@ step1600:
 	VMOVUPS    Y0, (AX)(SI*1)
 	ADDQ       $0x00000020, SI
 	CMPQ       SI, BX
-	JL         step1600
+	JL         step1958
 
-stepped1601:
+stepped1959:
 	CMPQ       SI, DX
-	JGE        swept1602
+	JGE        swept1960
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -24310,35 +28456,35 @@ stepped1601:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(SI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1604
+	JZ         skip1962
 	VMOVUPS    Y1, (AX)
-	JMP        stored1603
+	JMP        stored1961
 
-skip1604:
+skip1962:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1605
+	JZ           skip1963
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1605:
+skip1963:
 	TESTL   $0x00000002, CX
-	JZ      skip1606
+	JZ      skip1964
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1606:
+skip1964:
 	TESTL  $0x00000001, CX
-	JZ     skip1607
+	JZ     skip1965
 	VMOVSS X0, (AX)
 
-skip1607:
-stored1603:
-swept1602:
+skip1965:
+stored1961:
+swept1960:
 	VZEROUPPER
 	RET
 
@@ -24360,9 +28506,9 @@ TEXT ·hardSwish64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped1609
+	JGE          stepped1967
 
-step1608:
+step1966:
 	VMOVUPS    (CX)(SI*1), Y0
 	PREFETCHT0 1024(AX)(SI*1)
 	VADDPD     bits4008000000000000<>+0(SB), Y0, Y1
@@ -24375,11 +28521,11 @@ step1608:
 	VMOVUPS    Y0, (AX)(SI*1)
 	ADDQ       $0x00000020, SI
 	CMPQ       SI, BX
-	JL         step1608
+	JL         step1966
 
-stepped1609:
+stepped1967:
 	CMPQ       SI, DX
-	JGE        swept1610
+	JGE        swept1968
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -24395,35 +28541,35 @@ stepped1609:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(SI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1612
+	JZ         skip1970
 	VMOVUPS    Y1, (AX)
-	JMP        stored1611
+	JMP        stored1969
 
-skip1612:
+skip1970:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1613
+	JZ           skip1971
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1613:
+skip1971:
 	TESTL   $0x00000002, CX
-	JZ      skip1614
+	JZ      skip1972
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1614:
+skip1972:
 	TESTL  $0x00000001, CX
-	JZ     skip1615
+	JZ     skip1973
 	VMOVSS X0, (AX)
 
-skip1615:
-stored1611:
-swept1610:
+skip1973:
+stored1969:
+swept1968:
 	VZEROUPPER
 	RET
 
@@ -24441,9 +28587,9 @@ TEXT ·sigmoid64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1617
+	JGE          stepped1975
 
-step1616:
+step1974:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VMOVUPS      bits3ff0000000000000<>+0(SB), Y1
@@ -24559,13 +28705,13 @@ step1616:
 	VMOVUPS      Y2, 64(AX)(DI*1)
 	ADDQ         $0x00000060, DI
 	CMPQ         DI, BX
-	JL           step1616
+	JL           step1974
 
-stepped1617:
+stepped1975:
 	CMPQ DI, SI
-	JGE  stepped1619
+	JGE  stepped1977
 
-step1618:
+step1976:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VMOVUPS      bits3ff0000000000000<>+0(SB), Y1
@@ -24606,11 +28752,11 @@ step1618:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step1618
+	JL           step1976
 
-stepped1619:
+stepped1977:
 	CMPQ         DI, DX
-	JGE          swept1620
+	JGE          swept1978
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -24654,35 +28800,35 @@ stepped1619:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1622
+	JZ           skip1980
 	VMOVUPS      Y1, (AX)
-	JMP          stored1621
+	JMP          stored1979
 
-skip1622:
+skip1980:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1623
+	JZ           skip1981
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1623:
+skip1981:
 	TESTL   $0x00000002, CX
-	JZ      skip1624
+	JZ      skip1982
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1624:
+skip1982:
 	TESTL  $0x00000001, CX
-	JZ     skip1625
+	JZ     skip1983
 	VMOVSS X0, (AX)
 
-skip1625:
-stored1621:
-swept1620:
+skip1983:
+stored1979:
+swept1978:
 	VZEROUPPER
 	RET
 
@@ -24701,9 +28847,9 @@ TEXT ·softGate64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1627
+	JGE          stepped1985
 
-step1626:
+step1984:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	PREFETCHT0   1024(AX)(R8*1)
@@ -24819,13 +28965,13 @@ step1626:
 	VMOVUPS      Y2, 64(AX)(R8*1)
 	ADDQ         $0x00000060, R8
 	CMPQ         R8, SI
-	JL           step1626
+	JL           step1984
 
-stepped1627:
+stepped1985:
 	CMPQ R8, DI
-	JGE  stepped1629
+	JGE  stepped1987
 
-step1628:
+step1986:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	PREFETCHT0   1024(AX)(R8*1)
@@ -24866,11 +29012,11 @@ step1628:
 	VMOVUPS      Y0, (AX)(R8*1)
 	ADDQ         $0x00000020, R8
 	CMPQ         R8, DI
-	JL           step1628
+	JL           step1986
 
-stepped1629:
+stepped1987:
 	CMPQ         R8, BX
-	JGE          swept1630
+	JGE          swept1988
 	ANDQ         $0x1f, BX
 	LEAQ         maskWindow<>+32(SB), SI
 	SUBQ         BX, SI
@@ -24914,35 +29060,35 @@ stepped1629:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(R8*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1632
+	JZ           skip1990
 	VMOVUPS      Y1, (AX)
-	JMP          stored1631
+	JMP          stored1989
 
-skip1632:
+skip1990:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1633
+	JZ           skip1991
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1633:
+skip1991:
 	TESTL   $0x00000002, CX
-	JZ      skip1634
+	JZ      skip1992
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1634:
+skip1992:
 	TESTL  $0x00000001, CX
-	JZ     skip1635
+	JZ     skip1993
 	VMOVSS X0, (AX)
 
-skip1635:
-stored1631:
-swept1630:
+skip1993:
+stored1989:
+swept1988:
 	VZEROUPPER
 	RET
 
@@ -24961,9 +29107,9 @@ TEXT ·sigmoidBackward64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1637
+	JGE          stepped1995
 
-step1636:
+step1994:
 	VMOVUPS    (CX)(R8*1), Y0
 	VMOVUPS    (DX)(R8*1), Y1
 	PREFETCHT0 1024(AX)(R8*1)
@@ -24981,13 +29127,13 @@ step1636:
 	VMOVUPS    Y1, 32(AX)(R8*1)
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, SI
-	JL         step1636
+	JL         step1994
 
-stepped1637:
+stepped1995:
 	CMPQ R8, DI
-	JGE  stepped1639
+	JGE  stepped1997
 
-step1638:
+step1996:
 	VMOVUPS    (CX)(R8*1), Y0
 	VMOVUPS    (DX)(R8*1), Y1
 	PREFETCHT0 1024(AX)(R8*1)
@@ -24998,11 +29144,11 @@ step1638:
 	VMOVUPS    Y0, (AX)(R8*1)
 	ADDQ       $0x00000020, R8
 	CMPQ       R8, DI
-	JL         step1638
+	JL         step1996
 
-stepped1639:
+stepped1997:
 	CMPQ       R8, BX
-	JGE        swept1640
+	JGE        swept1998
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -25016,35 +29162,35 @@ stepped1639:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(R8*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1642
+	JZ         skip2000
 	VMOVUPS    Y1, (AX)
-	JMP        stored1641
+	JMP        stored1999
 
-skip1642:
+skip2000:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1643
+	JZ           skip2001
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1643:
+skip2001:
 	TESTL   $0x00000002, CX
-	JZ      skip1644
+	JZ      skip2002
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1644:
+skip2002:
 	TESTL  $0x00000001, CX
-	JZ     skip1645
+	JZ     skip2003
 	VMOVSS X0, (AX)
 
-skip1645:
-stored1641:
-swept1640:
+skip2003:
+stored1999:
+swept1998:
 	VZEROUPPER
 	RET
 
@@ -25063,9 +29209,9 @@ TEXT ·tanhBackward64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1647
+	JGE          stepped2005
 
-step1646:
+step2004:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	PREFETCHT0   1024(AX)(R8*1)
@@ -25081,13 +29227,13 @@ step1646:
 	VMOVUPS      Y1, 32(AX)(R8*1)
 	ADDQ         $0x00000040, R8
 	CMPQ         R8, SI
-	JL           step1646
+	JL           step2004
 
-stepped1647:
+stepped2005:
 	CMPQ R8, DI
-	JGE  stepped1649
+	JGE  stepped2007
 
-step1648:
+step2006:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	PREFETCHT0   1024(AX)(R8*1)
@@ -25097,11 +29243,11 @@ step1648:
 	VMOVUPS      Y0, (AX)(R8*1)
 	ADDQ         $0x00000020, R8
 	CMPQ         R8, DI
-	JL           step1648
+	JL           step2006
 
-stepped1649:
+stepped2007:
 	CMPQ         R8, BX
-	JGE          swept1650
+	JGE          swept2008
 	ANDQ         $0x1f, BX
 	LEAQ         maskWindow<>+32(SB), SI
 	SUBQ         BX, SI
@@ -25114,35 +29260,35 @@ stepped1649:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(R8*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1652
+	JZ           skip2010
 	VMOVUPS      Y1, (AX)
-	JMP          stored1651
+	JMP          stored2009
 
-skip1652:
+skip2010:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1653
+	JZ           skip2011
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1653:
+skip2011:
 	TESTL   $0x00000002, CX
-	JZ      skip1654
+	JZ      skip2012
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1654:
+skip2012:
 	TESTL  $0x00000001, CX
-	JZ     skip1655
+	JZ     skip2013
 	VMOVSS X0, (AX)
 
-skip1655:
-stored1651:
-swept1650:
+skip2013:
+stored2009:
+swept2008:
 	VZEROUPPER
 	RET
 
@@ -25161,9 +29307,9 @@ TEXT ·siluBackward64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1657
+	JGE          stepped2015
 
-step1656:
+step2014:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	PREFETCHT0   1024(AX)(R8*1)
@@ -25255,13 +29401,13 @@ step1656:
 	VMOVUPS      Y1, 32(AX)(R8*1)
 	ADDQ         $0x00000040, R8
 	CMPQ         R8, SI
-	JL           step1656
+	JL           step2014
 
-stepped1657:
+stepped2015:
 	CMPQ R8, DI
-	JGE  stepped1659
+	JGE  stepped2017
 
-step1658:
+step2016:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	PREFETCHT0   1024(AX)(R8*1)
@@ -25309,11 +29455,11 @@ step1658:
 	VMOVUPS      Y0, (AX)(R8*1)
 	ADDQ         $0x00000020, R8
 	CMPQ         R8, DI
-	JL           step1658
+	JL           step2016
 
-stepped1659:
+stepped2017:
 	CMPQ         R8, BX
-	JGE          swept1660
+	JGE          swept2018
 	ANDQ         $0x1f, BX
 	LEAQ         maskWindow<>+32(SB), SI
 	SUBQ         BX, SI
@@ -25364,35 +29510,35 @@ stepped1659:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(R8*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1662
+	JZ           skip2020
 	VMOVUPS      Y1, (AX)
-	JMP          stored1661
+	JMP          stored2019
 
-skip1662:
+skip2020:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1663
+	JZ           skip2021
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1663:
+skip2021:
 	TESTL   $0x00000002, CX
-	JZ      skip1664
+	JZ      skip2022
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1664:
+skip2022:
 	TESTL  $0x00000001, CX
-	JZ     skip1665
+	JZ     skip2023
 	VMOVSS X0, (AX)
 
-skip1665:
-stored1661:
-swept1660:
+skip2023:
+stored2019:
+swept2018:
 	VZEROUPPER
 	RET
 
@@ -25410,9 +29556,9 @@ TEXT ·logSigmoid64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1667
+	JGE          stepped2025
 
-step1666:
+step2024:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VORPS        bits8000000000000000<>+0(SB), Y0, Y1
@@ -25552,13 +29698,13 @@ step1666:
 	VMOVUPS      Y1, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step1666
+	JL           step2024
 
-stepped1667:
+stepped2025:
 	CMPQ DI, SI
-	JGE  stepped1669
+	JGE  stepped2027
 
-step1668:
+step2026:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VORPS        bits8000000000000000<>+0(SB), Y0, Y1
@@ -25630,11 +29776,11 @@ step1668:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step1668
+	JL           step2026
 
-stepped1669:
+stepped2027:
 	CMPQ         DI, DX
-	JGE          swept1670
+	JGE          swept2028
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -25709,35 +29855,35 @@ stepped1669:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1672
+	JZ           skip2030
 	VMOVUPS      Y1, (AX)
-	JMP          stored1671
+	JMP          stored2029
 
-skip1672:
+skip2030:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1673
+	JZ           skip2031
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1673:
+skip2031:
 	TESTL   $0x00000002, CX
-	JZ      skip1674
+	JZ      skip2032
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1674:
+skip2032:
 	TESTL  $0x00000001, CX
-	JZ     skip1675
+	JZ     skip2033
 	VMOVSS X0, (AX)
 
-skip1675:
-stored1671:
-swept1670:
+skip2033:
+stored2029:
+swept2028:
 	VZEROUPPER
 	RET
 
@@ -25760,9 +29906,9 @@ TEXT ·softplus64(SB), NOSPLIT, $96-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1677
+	JGE          stepped2035
 
-step1676:
+step2034:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VMULPD       (SP), Y0, Y1
@@ -25914,13 +30060,13 @@ step1676:
 	VMOVUPS      Y0, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step1676
+	JL           step2034
 
-stepped1677:
+stepped2035:
 	CMPQ DI, SI
-	JGE  stepped1679
+	JGE  stepped2037
 
-step1678:
+step2036:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VMULPD       (SP), Y0, Y1
@@ -25998,11 +30144,11 @@ step1678:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step1678
+	JL           step2036
 
-stepped1679:
+stepped2037:
 	CMPQ         DI, DX
-	JGE          swept1680
+	JGE          swept2038
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -26083,35 +30229,35 @@ stepped1679:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1682
+	JZ           skip2040
 	VMOVUPS      Y1, (AX)
-	JMP          stored1681
+	JMP          stored2039
 
-skip1682:
+skip2040:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1683
+	JZ           skip2041
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1683:
+skip2041:
 	TESTL   $0x00000002, CX
-	JZ      skip1684
+	JZ      skip2042
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1684:
+skip2042:
 	TESTL  $0x00000001, CX
-	JZ     skip1685
+	JZ     skip2043
 	VMOVSS X0, (AX)
 
-skip1685:
-stored1681:
-swept1680:
+skip2043:
+stored2039:
+swept2038:
 	VZEROUPPER
 	RET
 
@@ -26134,9 +30280,9 @@ TEXT ·elu64(SB), NOSPLIT, $96-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1687
+	JGE          stepped2045
 
-step1686:
+step2044:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VMULPD       64(SP), Y0, Y1
@@ -26232,13 +30378,13 @@ step1686:
 	VMOVUPS      Y0, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step1686
+	JL           step2044
 
-stepped1687:
+stepped2045:
 	CMPQ DI, SI
-	JGE  stepped1689
+	JGE  stepped2047
 
-step1688:
+step2046:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VMULPD       64(SP), Y0, Y1
@@ -26288,11 +30434,11 @@ step1688:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step1688
+	JL           step2046
 
-stepped1689:
+stepped2047:
 	CMPQ         DI, DX
-	JGE          swept1690
+	JGE          swept2048
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -26345,35 +30491,35 @@ stepped1689:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1692
+	JZ           skip2050
 	VMOVUPS      Y1, (AX)
-	JMP          stored1691
+	JMP          stored2049
 
-skip1692:
+skip2050:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1693
+	JZ           skip2051
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1693:
+skip2051:
 	TESTL   $0x00000002, CX
-	JZ      skip1694
+	JZ      skip2052
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1694:
+skip2052:
 	TESTL  $0x00000001, CX
-	JZ     skip1695
+	JZ     skip2053
 	VMOVSS X0, (AX)
 
-skip1695:
-stored1691:
-swept1690:
+skip2053:
+stored2049:
+swept2048:
 	VZEROUPPER
 	RET
 
@@ -26396,9 +30542,9 @@ TEXT ·softplusSlope64(SB), NOSPLIT, $96-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1697
+	JGE          stepped2055
 
-step1696:
+step2054:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VMULPD       (SP), Y0, Y0
@@ -26482,13 +30628,13 @@ step1696:
 	VMOVUPS      Y0, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step1696
+	JL           step2054
 
-stepped1697:
+stepped2055:
 	CMPQ DI, SI
-	JGE  stepped1699
+	JGE  stepped2057
 
-step1698:
+step2056:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VMULPD       (SP), Y0, Y0
@@ -26532,11 +30678,11 @@ step1698:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step1698
+	JL           step2056
 
-stepped1699:
+stepped2057:
 	CMPQ         DI, DX
-	JGE          swept1700
+	JGE          swept2058
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -26583,35 +30729,35 @@ stepped1699:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1702
+	JZ           skip2060
 	VMOVUPS      Y1, (AX)
-	JMP          stored1701
+	JMP          stored2059
 
-skip1702:
+skip2060:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1703
+	JZ           skip2061
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1703:
+skip2061:
 	TESTL   $0x00000002, CX
-	JZ      skip1704
+	JZ      skip2062
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1704:
+skip2062:
 	TESTL  $0x00000001, CX
-	JZ     skip1705
+	JZ     skip2063
 	VMOVSS X0, (AX)
 
-skip1705:
-stored1701:
-swept1700:
+skip2063:
+stored2059:
+swept2058:
 	VZEROUPPER
 	RET
 
@@ -26634,9 +30780,9 @@ TEXT ·eluSlope64(SB), NOSPLIT, $96-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1707
+	JGE          stepped2065
 
-step1706:
+step2064:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VMULPD       64(SP), Y0, Y1
@@ -26716,13 +30862,13 @@ step1706:
 	VMOVUPS      Y0, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step1706
+	JL           step2064
 
-stepped1707:
+stepped2065:
 	CMPQ DI, SI
-	JGE  stepped1709
+	JGE  stepped2067
 
-step1708:
+step2066:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VMULPD       64(SP), Y0, Y1
@@ -26764,11 +30910,11 @@ step1708:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step1708
+	JL           step2066
 
-stepped1709:
+stepped2067:
 	CMPQ         DI, DX
-	JGE          swept1710
+	JGE          swept2068
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -26813,35 +30959,35 @@ stepped1709:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1712
+	JZ           skip2070
 	VMOVUPS      Y1, (AX)
-	JMP          stored1711
+	JMP          stored2069
 
-skip1712:
+skip2070:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1713
+	JZ           skip2071
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1713:
+skip2071:
 	TESTL   $0x00000002, CX
-	JZ      skip1714
+	JZ      skip2072
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1714:
+skip2072:
 	TESTL  $0x00000001, CX
-	JZ     skip1715
+	JZ     skip2073
 	VMOVSS X0, (AX)
 
-skip1715:
-stored1711:
-swept1710:
+skip2073:
+stored2069:
+swept2068:
 	VZEROUPPER
 	RET
 
@@ -26859,9 +31005,9 @@ TEXT ·gelu64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1717
+	JGE          stepped2075
 
-step1716:
+step2074:
 	VMOVUPS     (CX)(DI*1), Y0
 	PREFETCHT0  1024(AX)(DI*1)
 	VMULPD      bits3fe6a09e667f3bcd<>+0(SB), Y0, Y1
@@ -27003,13 +31149,13 @@ step1716:
 	VMOVUPS     Y1, 32(AX)(DI*1)
 	ADDQ        $0x00000040, DI
 	CMPQ        DI, BX
-	JL          step1716
+	JL          step2074
 
-stepped1717:
+stepped2075:
 	CMPQ DI, SI
-	JGE  stepped1719
+	JGE  stepped2077
 
-step1718:
+step2076:
 	VMOVUPS     (CX)(DI*1), Y0
 	PREFETCHT0  1024(AX)(DI*1)
 	VMULPD      bits3fe6a09e667f3bcd<>+0(SB), Y0, Y1
@@ -27082,11 +31228,11 @@ step1718:
 	VMOVUPS     Y0, (AX)(DI*1)
 	ADDQ        $0x00000020, DI
 	CMPQ        DI, SI
-	JL          step1718
+	JL          step2076
 
-stepped1719:
+stepped2077:
 	CMPQ        DI, DX
-	JGE         swept1720
+	JGE         swept2078
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -27162,35 +31308,35 @@ stepped1719:
 	VMOVMSKPS   Y0, CX
 	LEAQ        (AX)(DI*1), AX
 	TESTL       $0x00000080, CX
-	JZ          skip1722
+	JZ          skip2080
 	VMOVUPS     Y1, (AX)
-	JMP         stored1721
+	JMP         stored2079
 
-skip1722:
+skip2080:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1723
+	JZ           skip2081
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1723:
+skip2081:
 	TESTL   $0x00000002, CX
-	JZ      skip1724
+	JZ      skip2082
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1724:
+skip2082:
 	TESTL  $0x00000001, CX
-	JZ     skip1725
+	JZ     skip2083
 	VMOVSS X0, (AX)
 
-skip1725:
-stored1721:
-swept1720:
+skip2083:
+stored2079:
+swept2078:
 	VZEROUPPER
 	RET
 
@@ -27207,9 +31353,9 @@ TEXT ·geluBackward64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, SI
-	JGE          stepped1727
+	JGE          stepped2085
 
-step1726:
+step2084:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMOVUPS      (DX)(DI*1), Y1
 	PREFETCHT0   1024(AX)(DI*1)
@@ -27319,11 +31465,11 @@ step1726:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step1726
+	JL           step2084
 
-stepped1727:
+stepped2085:
 	CMPQ         DI, BX
-	JGE          swept1728
+	JGE          swept2086
 	ANDQ         $0x1f, BX
 	LEAQ         maskWindow<>+32(SB), SI
 	SUBQ         BX, SI
@@ -27436,35 +31582,35 @@ stepped1727:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1730
+	JZ           skip2088
 	VMOVUPS      Y1, (AX)
-	JMP          stored1729
+	JMP          stored2087
 
-skip1730:
+skip2088:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1731
+	JZ           skip2089
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1731:
+skip2089:
 	TESTL   $0x00000002, CX
-	JZ      skip1732
+	JZ      skip2090
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1732:
+skip2090:
 	TESTL  $0x00000001, CX
-	JZ     skip1733
+	JZ     skip2091
 	VMOVSS X0, (AX)
 
-skip1733:
-stored1729:
-swept1728:
+skip2091:
+stored2087:
+swept2086:
 	VZEROUPPER
 	RET
 
@@ -27488,9 +31634,9 @@ TEXT ·geluTanh64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1735
+	JGE          stepped2093
 
-step1734:
+step2092:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VMULPD       Y0, Y0, Y1
@@ -27615,13 +31761,13 @@ step1734:
 	VMOVUPS      Y2, 64(AX)(DI*1)
 	ADDQ         $0x00000060, DI
 	CMPQ         DI, BX
-	JL           step1734
+	JL           step2092
 
-stepped1735:
+stepped2093:
 	CMPQ DI, SI
-	JGE  stepped1737
+	JGE  stepped2095
 
-step1736:
+step2094:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VMULPD       Y0, Y0, Y1
@@ -27665,11 +31811,11 @@ step1736:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step1736
+	JL           step2094
 
-stepped1737:
+stepped2095:
 	CMPQ         DI, DX
-	JGE          swept1738
+	JGE          swept2096
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -27716,35 +31862,35 @@ stepped1737:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1740
+	JZ           skip2098
 	VMOVUPS      Y1, (AX)
-	JMP          stored1739
+	JMP          stored2097
 
-skip1740:
+skip2098:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1741
+	JZ           skip2099
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1741:
+skip2099:
 	TESTL   $0x00000002, CX
-	JZ      skip1742
+	JZ      skip2100
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1742:
+skip2100:
 	TESTL  $0x00000001, CX
-	JZ     skip1743
+	JZ     skip2101
 	VMOVSS X0, (AX)
 
-skip1743:
-stored1739:
-swept1738:
+skip2101:
+stored2097:
+swept2096:
 	VZEROUPPER
 	RET
 
@@ -27775,9 +31921,9 @@ TEXT ·geluTanhBackward64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1745
+	JGE          stepped2103
 
-step1744:
+step2102:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	PREFETCHT0   1024(AX)(R8*1)
@@ -27885,13 +32031,13 @@ step1744:
 	VMOVUPS      Y1, 32(AX)(R8*1)
 	ADDQ         $0x00000040, R8
 	CMPQ         R8, SI
-	JL           step1744
+	JL           step2102
 
-stepped1745:
+stepped2103:
 	CMPQ R8, DI
-	JGE  stepped1747
+	JGE  stepped2105
 
-step1746:
+step2104:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	PREFETCHT0   1024(AX)(R8*1)
@@ -27947,11 +32093,11 @@ step1746:
 	VMOVUPS      Y0, (AX)(R8*1)
 	ADDQ         $0x00000020, R8
 	CMPQ         R8, DI
-	JL           step1746
+	JL           step2104
 
-stepped1747:
+stepped2105:
 	CMPQ         R8, BX
-	JGE          swept1748
+	JGE          swept2106
 	ANDQ         $0x1f, BX
 	LEAQ         maskWindow<>+32(SB), SI
 	SUBQ         BX, SI
@@ -28010,35 +32156,35 @@ stepped1747:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(R8*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1750
+	JZ           skip2108
 	VMOVUPS      Y1, (AX)
-	JMP          stored1749
+	JMP          stored2107
 
-skip1750:
+skip2108:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1751
+	JZ           skip2109
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1751:
+skip2109:
 	TESTL   $0x00000002, CX
-	JZ      skip1752
+	JZ      skip2110
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1752:
+skip2110:
 	TESTL  $0x00000001, CX
-	JZ     skip1753
+	JZ     skip2111
 	VMOVSS X0, (AX)
 
-skip1753:
-stored1749:
-swept1748:
+skip2111:
+stored2107:
+swept2106:
 	VZEROUPPER
 	RET
 
@@ -28067,9 +32213,9 @@ TEXT ·powers64(SB), NOSPLIT, $32-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1755
+	JGE          stepped2113
 
-step1754:
+step2112:
 	PREFETCHT0   (DX)(R8*1)
 	VMOVUPS      (CX)(R8*1), Y1
 	VSUBPD       (SP), Y1, Y1
@@ -28179,13 +32325,13 @@ step1754:
 	VADDPD       Y1, Y0, Y0
 	ADDQ         $0x00000060, R8
 	CMPQ         R8, SI
-	JL           step1754
+	JL           step2112
 
-stepped1755:
+stepped2113:
 	CMPQ R8, DI
-	JGE  stepped1757
+	JGE  stepped2115
 
-step1756:
+step2114:
 	PREFETCHT0   (DX)(R8*1)
 	VMOVUPS      (CX)(R8*1), Y1
 	VSUBPD       (SP), Y1, Y1
@@ -28224,11 +32370,11 @@ step1756:
 	VADDPD       Y1, Y0, Y0
 	ADDQ         $0x00000020, R8
 	CMPQ         R8, DI
-	JL           step1756
+	JL           step2114
 
-stepped1757:
+stepped2115:
 	CMPQ         R8, BX
-	JGE          swept1758
+	JGE          swept2116
 	ANDQ         $0x1f, BX
 	LEAQ         maskWindow<>+32(SB), SI
 	SUBQ         BX, SI
@@ -28271,37 +32417,37 @@ stepped1757:
 	VMOVMSKPS    Y1, CX
 	LEAQ         (AX)(R8*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1760
+	JZ           skip2118
 	VMOVUPS      Y2, (AX)
-	JMP          stored1759
+	JMP          stored2117
 
-skip1760:
+skip2118:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, CX
-	JZ           skip1761
+	JZ           skip2119
 	VMOVUPS      X1, (AX)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1761:
+skip2119:
 	TESTL   $0x00000002, CX
-	JZ      skip1762
+	JZ      skip2120
 	VMOVQ   X1, (AX)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1762:
+skip2120:
 	TESTL  $0x00000001, CX
-	JZ     skip1763
+	JZ     skip2121
 	VMOVSS X1, (AX)
 
-skip1763:
-stored1759:
+skip2121:
+stored2117:
 	VADDPD Y2, Y0, Y0
 
-swept1758:
+swept2116:
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VADDPD     Y1, Y0, Y0
 	VPERMILPS  $0x4e, Y0, Y1
@@ -28327,9 +32473,9 @@ TEXT ·spread64(SB), NOSPLIT, $0-32
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, DX
-	JGE          stepped1765
+	JGE          stepped2123
 
-step1764:
+step2122:
 	VMOVUPS     (AX)(SI*1), Y5
 	VSUBPD      Y0, Y5, Y5
 	VFMADD231PD Y5, Y5, Y1
@@ -28344,23 +32490,23 @@ step1764:
 	VFMADD231PD Y5, Y5, Y4
 	ADDQ        $0x00000080, SI
 	CMPQ        SI, DX
-	JL          step1764
+	JL          step2122
 
-stepped1765:
+stepped2123:
 	CMPQ SI, BX
-	JGE  stepped1767
+	JGE  stepped2125
 
-step1766:
+step2124:
 	VMOVUPS     (AX)(SI*1), Y5
 	VSUBPD      Y0, Y5, Y5
 	VFMADD231PD Y5, Y5, Y1
 	ADDQ        $0x00000020, SI
 	CMPQ        SI, BX
-	JL          step1766
+	JL          step2124
 
-stepped1767:
+stepped2125:
 	CMPQ        SI, CX
-	JGE         swept1768
+	JGE         swept2126
 	ANDQ        $0x1f, CX
 	LEAQ        maskWindow<>+32(SB), DX
 	SUBQ        CX, DX
@@ -28370,7 +32516,7 @@ stepped1767:
 	VANDPS      Y5, Y0, Y0
 	VFMADD231PD Y0, Y0, Y1
 
-swept1768:
+swept2126:
 	VADDPD     Y2, Y1, Y0
 	VADDPD     Y4, Y3, Y1
 	VADDPD     Y1, Y0, Y0
@@ -28404,9 +32550,9 @@ TEXT ·moments64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1770
+	JGE          stepped2128
 
-step1769:
+step2127:
 	VMOVUPS     (AX)(DI*1), Y9
 	VADDPD      Y9, Y1, Y1
 	VMOVUPS     (CX)(DI*1), Y10
@@ -28429,13 +32575,13 @@ step1769:
 	VFMADD231PD Y10, Y9, Y8
 	ADDQ        $0x00000080, DI
 	CMPQ        DI, BX
-	JL          step1769
+	JL          step2127
 
-stepped1770:
+stepped2128:
 	CMPQ DI, SI
-	JGE  stepped1772
+	JGE  stepped2130
 
-step1771:
+step2129:
 	VMOVUPS     (AX)(DI*1), Y9
 	VADDPD      Y9, Y1, Y1
 	VMOVUPS     (CX)(DI*1), Y10
@@ -28443,11 +32589,11 @@ step1771:
 	VFMADD231PD Y10, Y9, Y5
 	ADDQ        $0x00000020, DI
 	CMPQ        DI, SI
-	JL          step1771
+	JL          step2129
 
-stepped1772:
+stepped2130:
 	CMPQ        DI, DX
-	JGE         swept1773
+	JGE         swept2131
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -28459,7 +32605,7 @@ stepped1772:
 	VANDPS      Y9, Y0, Y0
 	VFMADD231PD Y0, Y10, Y5
 
-swept1773:
+swept2131:
 	VADDPD     Y2, Y1, Y0
 	VADDPD     Y4, Y3, Y1
 	VADDPD     Y1, Y0, Y0
@@ -28496,9 +32642,9 @@ TEXT ·tally64(SB), NOSPLIT, $0-56
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped1775
+	JGE          stepped2133
 
-step1774:
+step2132:
 	VMOVUPS     (DX)(R9*1), Y2
 	VMOVUPS     (AX)(R9*1), Y3
 	VADDPD      Y3, Y2, Y3
@@ -28523,13 +32669,13 @@ step1774:
 	VMOVUPS     Y3, 32(CX)(R9*1)
 	ADDQ        $0x00000040, R9
 	CMPQ        R9, DI
-	JL          step1774
+	JL          step2132
 
-stepped1775:
+stepped2133:
 	CMPQ R9, R8
-	JGE  stepped1777
+	JGE  stepped2135
 
-step1776:
+step2134:
 	VMOVUPS     (DX)(R9*1), Y2
 	VMOVUPS     (AX)(R9*1), Y3
 	VADDPD      Y3, Y2, Y3
@@ -28543,11 +32689,11 @@ step1776:
 	VMOVUPS     Y3, (CX)(R9*1)
 	ADDQ        $0x00000020, R9
 	CMPQ        R9, R8
-	JL          step1776
+	JL          step2134
 
-stepped1777:
+stepped2135:
 	CMPQ       R9, SI
-	JGE        swept1778
+	JGE        swept2136
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
 	SUBQ       SI, DI
@@ -28558,34 +32704,34 @@ stepped1777:
 	VMOVMSKPS  Y2, DX
 	LEAQ       (AX)(R9*1), AX
 	TESTL      $0x00000080, DX
-	JZ         skip1780
+	JZ         skip2138
 	VMOVUPS    Y4, (AX)
-	JMP        stored1779
+	JMP        stored2137
 
-skip1780:
+skip2138:
 	VMOVUPS      Y4, Y4
 	TESTL        $0x00000008, DX
-	JZ           skip1781
+	JZ           skip2139
 	VMOVUPS      X4, (AX)
 	VEXTRACTF128 $0x01, Y4, X4
 	ADDQ         $0x10, AX
 	SHRL         $0x04, DX
 
-skip1781:
+skip2139:
 	TESTL   $0x00000002, DX
-	JZ      skip1782
+	JZ      skip2140
 	VMOVQ   X4, (AX)
 	VPSRLDQ $0x08, X4, X4
 	ADDQ    $0x08, AX
 	SHRL    $0x02, DX
 
-skip1782:
+skip2140:
 	TESTL  $0x00000001, DX
-	JZ     skip1783
+	JZ     skip2141
 	VMOVSS X4, (AX)
 
-skip1783:
-stored1779:
+skip2141:
+stored2137:
 	VMASKMOVPS  (CX)(R9*1), Y2, Y4
 	VMASKMOVPS  (BX)(R9*1), Y2, Y5
 	VSUBPD      Y0, Y5, Y0
@@ -28595,35 +32741,35 @@ stored1779:
 	VMOVMSKPS   Y2, AX
 	LEAQ        (CX)(R9*1), CX
 	TESTL       $0x00000080, AX
-	JZ          skip1785
+	JZ          skip2143
 	VMOVUPS     Y1, (CX)
-	JMP         stored1784
+	JMP         stored2142
 
-skip1785:
+skip2143:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, AX
-	JZ           skip1786
+	JZ           skip2144
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, AX
 
-skip1786:
+skip2144:
 	TESTL   $0x00000002, AX
-	JZ      skip1787
+	JZ      skip2145
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, AX
 
-skip1787:
+skip2145:
 	TESTL  $0x00000001, AX
-	JZ     skip1788
+	JZ     skip2146
 	VMOVSS X0, (CX)
 
-skip1788:
-stored1784:
-swept1778:
+skip2146:
+stored2142:
+swept2136:
 	VZEROUPPER
 	RET
 
@@ -28646,9 +32792,9 @@ TEXT ·rescale64(SB), NOSPLIT, $96-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1790
+	JGE          stepped2148
 
-step1789:
+step2147:
 	VMOVUPS     (CX)(DI*1), Y0
 	PREFETCHT0  1024(AX)(DI*1)
 	VSUBPD      (SP), Y0, Y0
@@ -28673,13 +32819,13 @@ step1789:
 	VMOVUPS     Y2, 96(AX)(DI*1)
 	ADDQ        $0x00000080, DI
 	CMPQ        DI, BX
-	JL          step1789
+	JL          step2147
 
-stepped1790:
+stepped2148:
 	CMPQ DI, SI
-	JGE  stepped1792
+	JGE  stepped2150
 
-step1791:
+step2149:
 	VMOVUPS     (CX)(DI*1), Y0
 	PREFETCHT0  1024(AX)(DI*1)
 	VSUBPD      (SP), Y0, Y0
@@ -28688,11 +32834,11 @@ step1791:
 	VMOVUPS     Y1, (AX)(DI*1)
 	ADDQ        $0x00000020, DI
 	CMPQ        DI, SI
-	JL          step1791
+	JL          step2149
 
-stepped1792:
+stepped2150:
 	CMPQ        DI, DX
-	JGE         swept1793
+	JGE         swept2151
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -28704,35 +32850,35 @@ stepped1792:
 	VMOVMSKPS   Y0, CX
 	LEAQ        (AX)(DI*1), AX
 	TESTL       $0x00000080, CX
-	JZ          skip1795
+	JZ          skip2153
 	VMOVUPS     Y2, (AX)
-	JMP         stored1794
+	JMP         stored2152
 
-skip1795:
+skip2153:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1796
+	JZ           skip2154
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1796:
+skip2154:
 	TESTL   $0x00000002, CX
-	JZ      skip1797
+	JZ      skip2155
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1797:
+skip2155:
 	TESTL  $0x00000001, CX
-	JZ     skip1798
+	JZ     skip2156
 	VMOVSS X0, (AX)
 
-skip1798:
-stored1794:
-swept1793:
+skip2156:
+stored2152:
+swept2151:
 	VZEROUPPER
 	RET
 
@@ -28752,9 +32898,9 @@ TEXT ·rescaleEach64(SB), NOSPLIT, $0-48
 	SUBQ $0x0000001f, R9
 	XORQ R10, R10
 	CMPQ R10, R8
-	JGE  stepped1800
+	JGE  stepped2158
 
-step1799:
+step2157:
 	VMOVUPS     (SI)(R10*1), Y0
 	VMOVUPS     (CX)(R10*1), Y1
 	VMOVUPS     (DX)(R10*1), Y2
@@ -28773,13 +32919,13 @@ step1799:
 	VMOVUPS     Y0, 32(AX)(R10*1)
 	ADDQ        $0x00000040, R10
 	CMPQ        R10, R8
-	JL          step1799
+	JL          step2157
 
-stepped1800:
+stepped2158:
 	CMPQ R10, R9
-	JGE  stepped1802
+	JGE  stepped2160
 
-step1801:
+step2159:
 	VMOVUPS     (SI)(R10*1), Y0
 	VMOVUPS     (CX)(R10*1), Y1
 	VMOVUPS     (DX)(R10*1), Y2
@@ -28790,11 +32936,11 @@ step1801:
 	VMOVUPS     Y0, (AX)(R10*1)
 	ADDQ        $0x00000020, R10
 	CMPQ        R10, R9
-	JL          step1801
+	JL          step2159
 
-stepped1802:
+stepped2160:
 	CMPQ        R10, DI
-	JGE         swept1803
+	JGE         swept2161
 	ANDQ        $0x1f, DI
 	LEAQ        maskWindow<>+32(SB), R8
 	SUBQ        DI, R8
@@ -28809,35 +32955,35 @@ stepped1802:
 	VMOVMSKPS   Y0, CX
 	LEAQ        (AX)(R10*1), AX
 	TESTL       $0x00000080, CX
-	JZ          skip1805
+	JZ          skip2163
 	VMOVUPS     Y1, (AX)
-	JMP         stored1804
+	JMP         stored2162
 
-skip1805:
+skip2163:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1806
+	JZ           skip2164
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1806:
+skip2164:
 	TESTL   $0x00000002, CX
-	JZ      skip1807
+	JZ      skip2165
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1807:
+skip2165:
 	TESTL  $0x00000001, CX
-	JZ     skip1808
+	JZ     skip2166
 	VMOVSS X0, (AX)
 
-skip1808:
-stored1804:
-swept1803:
+skip2166:
+stored2162:
+swept2161:
 	VZEROUPPER
 	RET
 
@@ -28861,9 +33007,9 @@ TEXT ·standardize64(SB), NOSPLIT, $0-64
 	SUBQ         $0x0000001f, R9
 	XORQ         R10, R10
 	CMPQ         R10, R8
-	JGE          stepped1810
+	JGE          stepped2168
 
-step1809:
+step2167:
 	PREFETCHT0  (SI)(R10*1)
 	VMOVUPS     (BX)(R10*1), Y2
 	VMOVUPS     (CX)(R10*1), Y3
@@ -28883,13 +33029,13 @@ step1809:
 	VMOVUPS     Y2, 32(AX)(R10*1)
 	ADDQ        $0x00000040, R10
 	CMPQ        R10, R8
-	JL          step1809
+	JL          step2167
 
-stepped1810:
+stepped2168:
 	CMPQ R10, R9
-	JGE  stepped1812
+	JGE  stepped2170
 
-step1811:
+step2169:
 	PREFETCHT0  (SI)(R10*1)
 	VMOVUPS     (BX)(R10*1), Y2
 	VMOVUPS     (CX)(R10*1), Y3
@@ -28901,11 +33047,11 @@ step1811:
 	VMOVUPS     Y2, (AX)(R10*1)
 	ADDQ        $0x00000020, R10
 	CMPQ        R10, R9
-	JL          step1811
+	JL          step2169
 
-stepped1812:
+stepped2170:
 	CMPQ        R10, DI
-	JGE         swept1813
+	JGE         swept2171
 	ANDQ        $0x1f, DI
 	LEAQ        maskWindow<>+32(SB), R8
 	SUBQ        DI, R8
@@ -28921,35 +33067,35 @@ stepped1812:
 	VMOVMSKPS   Y2, CX
 	LEAQ        (AX)(R10*1), AX
 	TESTL       $0x00000080, CX
-	JZ          skip1815
+	JZ          skip2173
 	VMOVUPS     Y3, (AX)
-	JMP         stored1814
+	JMP         stored2172
 
-skip1815:
+skip2173:
 	VMOVUPS      Y3, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1816
+	JZ           skip2174
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1816:
+skip2174:
 	TESTL   $0x00000002, CX
-	JZ      skip1817
+	JZ      skip2175
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1817:
+skip2175:
 	TESTL  $0x00000001, CX
-	JZ     skip1818
+	JZ     skip2176
 	VMOVSS X0, (AX)
 
-skip1818:
-stored1814:
-swept1813:
+skip2176:
+stored2172:
+swept2171:
 	VZEROUPPER
 	RET
 
@@ -28971,9 +33117,9 @@ TEXT ·recentre64(SB), NOSPLIT, $0-64
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1820
+	JGE          stepped2178
 
-step1819:
+step2177:
 	VMOVUPS     (DX)(R8*1), Y4
 	VSUBPD      Y1, Y4, Y4
 	VMOVUPS     Y3, Y5
@@ -28992,13 +33138,13 @@ step1819:
 	VMOVUPS     Y5, 32(AX)(R8*1)
 	ADDQ        $0x00000040, R8
 	CMPQ        R8, SI
-	JL          step1819
+	JL          step2177
 
-stepped1820:
+stepped2178:
 	CMPQ R8, DI
-	JGE  stepped1822
+	JGE  stepped2180
 
-step1821:
+step2179:
 	VMOVUPS     (DX)(R8*1), Y4
 	VSUBPD      Y1, Y4, Y4
 	VMOVUPS     Y3, Y5
@@ -29009,11 +33155,11 @@ step1821:
 	VMOVUPS     Y5, (AX)(R8*1)
 	ADDQ        $0x00000020, R8
 	CMPQ        R8, DI
-	JL          step1821
+	JL          step2179
 
-stepped1822:
+stepped2180:
 	CMPQ        R8, BX
-	JGE         swept1823
+	JGE         swept2181
 	ANDQ        $0x1f, BX
 	LEAQ        maskWindow<>+32(SB), SI
 	SUBQ        BX, SI
@@ -29028,35 +33174,35 @@ stepped1822:
 	VMOVMSKPS   Y4, CX
 	LEAQ        (AX)(R8*1), AX
 	TESTL       $0x00000080, CX
-	JZ          skip1825
+	JZ          skip2183
 	VMOVUPS     Y2, (AX)
-	JMP         stored1824
+	JMP         stored2182
 
-skip1825:
+skip2183:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1826
+	JZ           skip2184
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1826:
+skip2184:
 	TESTL   $0x00000002, CX
-	JZ      skip1827
+	JZ      skip2185
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1827:
+skip2185:
 	TESTL  $0x00000001, CX
-	JZ     skip1828
+	JZ     skip2186
 	VMOVSS X0, (AX)
 
-skip1828:
-stored1824:
-swept1823:
+skip2186:
+stored2182:
+swept2181:
 	VZEROUPPER
 	RET
 
@@ -29075,9 +33221,9 @@ TEXT ·expGap64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1830
+	JGE          stepped2188
 
-step1829:
+step2187:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	PREFETCHT0   1024(AX)(R8*1)
@@ -29187,13 +33333,13 @@ step1829:
 	VMOVUPS      Y2, 64(AX)(R8*1)
 	ADDQ         $0x00000060, R8
 	CMPQ         R8, SI
-	JL           step1829
+	JL           step2187
 
-stepped1830:
+stepped2188:
 	CMPQ R8, DI
-	JGE  stepped1832
+	JGE  stepped2190
 
-step1831:
+step2189:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	PREFETCHT0   1024(AX)(R8*1)
@@ -29232,11 +33378,11 @@ step1831:
 	VMOVUPS      Y0, (AX)(R8*1)
 	ADDQ         $0x00000020, R8
 	CMPQ         R8, DI
-	JL           step1831
+	JL           step2189
 
-stepped1832:
+stepped2190:
 	CMPQ         R8, BX
-	JGE          swept1833
+	JGE          swept2191
 	ANDQ         $0x1f, BX
 	LEAQ         maskWindow<>+32(SB), SI
 	SUBQ         BX, SI
@@ -29278,35 +33424,35 @@ stepped1832:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(R8*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1835
+	JZ           skip2193
 	VMOVUPS      Y1, (AX)
-	JMP          stored1834
+	JMP          stored2192
 
-skip1835:
+skip2193:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1836
+	JZ           skip2194
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1836:
+skip2194:
 	TESTL   $0x00000002, CX
-	JZ      skip1837
+	JZ      skip2195
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1837:
+skip2195:
 	TESTL  $0x00000001, CX
-	JZ     skip1838
+	JZ     skip2196
 	VMOVSS X0, (AX)
 
-skip1838:
-stored1834:
-swept1833:
+skip2196:
+stored2192:
+swept2191:
 	VZEROUPPER
 	RET
 
@@ -29325,9 +33471,9 @@ TEXT ·mulScaled64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1840
+	JGE          stepped2198
 
-step1839:
+step2197:
 	VMOVUPS    (CX)(R8*1), Y1
 	VMOVUPS    (DX)(R8*1), Y2
 	PREFETCHT0 1024(AX)(R8*1)
@@ -29352,13 +33498,13 @@ step1839:
 	VMOVUPS    Y4, 96(AX)(R8*1)
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, SI
-	JL         step1839
+	JL         step2197
 
-stepped1840:
+stepped2198:
 	CMPQ R8, DI
-	JGE  stepped1842
+	JGE  stepped2200
 
-step1841:
+step2199:
 	VMOVUPS    (CX)(R8*1), Y1
 	VMOVUPS    (DX)(R8*1), Y2
 	PREFETCHT0 1024(AX)(R8*1)
@@ -29367,11 +33513,11 @@ step1841:
 	VMOVUPS    Y1, (AX)(R8*1)
 	ADDQ       $0x00000020, R8
 	CMPQ       R8, DI
-	JL         step1841
+	JL         step2199
 
-stepped1842:
+stepped2200:
 	CMPQ       R8, BX
-	JGE        swept1843
+	JGE        swept2201
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -29383,35 +33529,35 @@ stepped1842:
 	VMOVMSKPS  Y1, CX
 	LEAQ       (AX)(R8*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1845
+	JZ         skip2203
 	VMOVUPS    Y0, (AX)
-	JMP        stored1844
+	JMP        stored2202
 
-skip1845:
+skip2203:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1846
+	JZ           skip2204
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1846:
+skip2204:
 	TESTL   $0x00000002, CX
-	JZ      skip1847
+	JZ      skip2205
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1847:
+skip2205:
 	TESTL  $0x00000001, CX
-	JZ     skip1848
+	JZ     skip2206
 	VMOVSS X0, (AX)
 
-skip1848:
-stored1844:
-swept1843:
+skip2206:
+stored2202:
+swept2201:
 	VZEROUPPER
 	RET
 
@@ -29430,9 +33576,9 @@ TEXT ·mulShifted64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1850
+	JGE          stepped2208
 
-step1849:
+step2207:
 	VMOVUPS    (CX)(R8*1), Y1
 	VMOVUPS    (DX)(R8*1), Y2
 	PREFETCHT0 1024(AX)(R8*1)
@@ -29457,13 +33603,13 @@ step1849:
 	VMOVUPS    Y4, 96(AX)(R8*1)
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, SI
-	JL         step1849
+	JL         step2207
 
-stepped1850:
+stepped2208:
 	CMPQ R8, DI
-	JGE  stepped1852
+	JGE  stepped2210
 
-step1851:
+step2209:
 	VMOVUPS    (CX)(R8*1), Y1
 	VMOVUPS    (DX)(R8*1), Y2
 	PREFETCHT0 1024(AX)(R8*1)
@@ -29472,11 +33618,11 @@ step1851:
 	VMOVUPS    Y1, (AX)(R8*1)
 	ADDQ       $0x00000020, R8
 	CMPQ       R8, DI
-	JL         step1851
+	JL         step2209
 
-stepped1852:
+stepped2210:
 	CMPQ       R8, BX
-	JGE        swept1853
+	JGE        swept2211
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -29488,35 +33634,35 @@ stepped1852:
 	VMOVMSKPS  Y1, CX
 	LEAQ       (AX)(R8*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1855
+	JZ         skip2213
 	VMOVUPS    Y0, (AX)
-	JMP        stored1854
+	JMP        stored2212
 
-skip1855:
+skip2213:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1856
+	JZ           skip2214
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1856:
+skip2214:
 	TESTL   $0x00000002, CX
-	JZ      skip1857
+	JZ      skip2215
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1857:
+skip2215:
 	TESTL  $0x00000001, CX
-	JZ     skip1858
+	JZ     skip2216
 	VMOVSS X0, (AX)
 
-skip1858:
-stored1854:
-swept1853:
+skip2216:
+stored2212:
+swept2211:
 	VZEROUPPER
 	RET
 
@@ -29536,9 +33682,9 @@ TEXT ·gapSlope64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped1860
+	JGE          stepped2218
 
-step1859:
+step2217:
 	VMOVUPS    (CX)(R9*1), Y0
 	VMOVUPS    (DX)(R9*1), Y1
 	VMOVUPS    (BX)(R9*1), Y2
@@ -29556,13 +33702,13 @@ step1859:
 	VMOVUPS    Y1, 32(AX)(R9*1)
 	ADDQ       $0x00000040, R9
 	CMPQ       R9, DI
-	JL         step1859
+	JL         step2217
 
-stepped1860:
+stepped2218:
 	CMPQ R9, R8
-	JGE  stepped1862
+	JGE  stepped2220
 
-step1861:
+step2219:
 	VMOVUPS    (CX)(R9*1), Y0
 	VMOVUPS    (DX)(R9*1), Y1
 	VMOVUPS    (BX)(R9*1), Y2
@@ -29573,11 +33719,11 @@ step1861:
 	VMOVUPS    Y0, (AX)(R9*1)
 	ADDQ       $0x00000020, R9
 	CMPQ       R9, R8
-	JL         step1861
+	JL         step2219
 
-stepped1862:
+stepped2220:
 	CMPQ       R9, SI
-	JGE        swept1863
+	JGE        swept2221
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
 	SUBQ       SI, DI
@@ -29591,35 +33737,35 @@ stepped1862:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(R9*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1865
+	JZ         skip2223
 	VMOVUPS    Y1, (AX)
-	JMP        stored1864
+	JMP        stored2222
 
-skip1865:
+skip2223:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1866
+	JZ           skip2224
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1866:
+skip2224:
 	TESTL   $0x00000002, CX
-	JZ      skip1867
+	JZ      skip2225
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1867:
+skip2225:
 	TESTL  $0x00000001, CX
-	JZ     skip1868
+	JZ     skip2226
 	VMOVSS X0, (AX)
 
-skip1868:
-stored1864:
-swept1863:
+skip2226:
+stored2222:
+swept2221:
 	VZEROUPPER
 	RET
 
@@ -29638,9 +33784,9 @@ TEXT ·addExp64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1870
+	JGE          stepped2228
 
-step1869:
+step2227:
 	VMOVUPS      (CX)(R8*1), Y1
 	VMOVUPS      (DX)(R8*1), Y2
 	PREFETCHT0   1024(AX)(R8*1)
@@ -29753,13 +33899,13 @@ step1869:
 	VMOVUPS      Y3, 64(AX)(R8*1)
 	ADDQ         $0x00000060, R8
 	CMPQ         R8, SI
-	JL           step1869
+	JL           step2227
 
-stepped1870:
+stepped2228:
 	CMPQ R8, DI
-	JGE  stepped1872
+	JGE  stepped2230
 
-step1871:
+step2229:
 	VMOVUPS      (CX)(R8*1), Y1
 	VMOVUPS      (DX)(R8*1), Y2
 	PREFETCHT0   1024(AX)(R8*1)
@@ -29799,11 +33945,11 @@ step1871:
 	VMOVUPS      Y1, (AX)(R8*1)
 	ADDQ         $0x00000020, R8
 	CMPQ         R8, DI
-	JL           step1871
+	JL           step2229
 
-stepped1872:
+stepped2230:
 	CMPQ         R8, BX
-	JGE          swept1873
+	JGE          swept2231
 	ANDQ         $0x1f, BX
 	LEAQ         maskWindow<>+32(SB), SI
 	SUBQ         BX, SI
@@ -29846,35 +33992,35 @@ stepped1872:
 	VMOVMSKPS    Y1, CX
 	LEAQ         (AX)(R8*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1875
+	JZ           skip2233
 	VMOVUPS      Y2, (AX)
-	JMP          stored1874
+	JMP          stored2232
 
-skip1875:
+skip2233:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1876
+	JZ           skip2234
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1876:
+skip2234:
 	TESTL   $0x00000002, CX
-	JZ      skip1877
+	JZ      skip2235
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1877:
+skip2235:
 	TESTL  $0x00000001, CX
-	JZ     skip1878
+	JZ     skip2236
 	VMOVSS X0, (AX)
 
-skip1878:
-stored1874:
-swept1873:
+skip2236:
+stored2232:
+swept2231:
 	VZEROUPPER
 	RET
 
@@ -29894,9 +34040,9 @@ TEXT ·equal64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped1880
+	JGE          stepped2238
 
-step1879:
+step2237:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x00, Y0, Y1, Y0
@@ -29913,13 +34059,13 @@ step1879:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R9
 	CMPQ      R9, DI
-	JL        step1879
+	JL        step2237
 
-stepped1880:
+stepped2238:
 	CMPQ R9, R8
-	JGE  stepped1882
+	JGE  stepped2240
 
-step1881:
+step2239:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x00, Y0, Y1, Y0
@@ -29929,11 +34075,11 @@ step1881:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
-	JL        step1881
+	JL        step2239
 
-stepped1882:
+stepped2240:
 	CMPQ       R9, BX
-	JGE        swept1883
+	JGE        swept2241
 	MOVQ       BX, DI
 	ANDQ       $0x1f, DI
 	LEAQ       maskWindow<>+32(SB), R8
@@ -29946,14 +34092,14 @@ stepped1882:
 	MOVQ       (SI)(CX*8), CX
 	SUBQ       R9, BX
 
-repeat1884:
+repeat2242:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, BX
-	JG   repeat1884
+	JG   repeat2242
 
-swept1883:
+swept2241:
 	VZEROUPPER
 	RET
 
@@ -29973,9 +34119,9 @@ TEXT ·equalNumber64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1886
+	JGE          stepped2244
 
-step1885:
+step2243:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x00, Y0, Y1, Y1
 	VMOVMSKPD Y1, R9
@@ -29990,13 +34136,13 @@ step1885:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step1885
+	JL        step2243
 
-stepped1886:
+stepped2244:
 	CMPQ R8, DI
-	JGE  stepped1888
+	JGE  stepped2246
 
-step1887:
+step2245:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x00, Y0, Y1, Y1
 	VMOVMSKPD Y1, SI
@@ -30005,11 +34151,11 @@ step1887:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step1887
+	JL        step2245
 
-stepped1888:
+stepped2246:
 	CMPQ       R8, DX
-	JGE        swept1889
+	JGE        swept2247
 	MOVQ       DX, SI
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
@@ -30021,14 +34167,14 @@ stepped1888:
 	MOVQ       (BX)(CX*8), CX
 	SUBQ       R8, DX
 
-repeat1890:
+repeat2248:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, DX
-	JG   repeat1890
+	JG   repeat2248
 
-swept1889:
+swept2247:
 	VZEROUPPER
 	RET
 
@@ -30048,9 +34194,9 @@ TEXT ·notEqual64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped1892
+	JGE          stepped2250
 
-step1891:
+step2249:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x04, Y0, Y1, Y0
@@ -30067,13 +34213,13 @@ step1891:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R9
 	CMPQ      R9, DI
-	JL        step1891
+	JL        step2249
 
-stepped1892:
+stepped2250:
 	CMPQ R9, R8
-	JGE  stepped1894
+	JGE  stepped2252
 
-step1893:
+step2251:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x04, Y0, Y1, Y0
@@ -30083,11 +34229,11 @@ step1893:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
-	JL        step1893
+	JL        step2251
 
-stepped1894:
+stepped2252:
 	CMPQ       R9, BX
-	JGE        swept1895
+	JGE        swept2253
 	MOVQ       BX, DI
 	ANDQ       $0x1f, DI
 	LEAQ       maskWindow<>+32(SB), R8
@@ -30100,14 +34246,14 @@ stepped1894:
 	MOVQ       (SI)(CX*8), CX
 	SUBQ       R9, BX
 
-repeat1896:
+repeat2254:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, BX
-	JG   repeat1896
+	JG   repeat2254
 
-swept1895:
+swept2253:
 	VZEROUPPER
 	RET
 
@@ -30127,9 +34273,9 @@ TEXT ·notEqualNumber64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1898
+	JGE          stepped2256
 
-step1897:
+step2255:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x04, Y0, Y1, Y1
 	VMOVMSKPD Y1, R9
@@ -30144,13 +34290,13 @@ step1897:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step1897
+	JL        step2255
 
-stepped1898:
+stepped2256:
 	CMPQ R8, DI
-	JGE  stepped1900
+	JGE  stepped2258
 
-step1899:
+step2257:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x04, Y0, Y1, Y1
 	VMOVMSKPD Y1, SI
@@ -30159,11 +34305,11 @@ step1899:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step1899
+	JL        step2257
 
-stepped1900:
+stepped2258:
 	CMPQ       R8, DX
-	JGE        swept1901
+	JGE        swept2259
 	MOVQ       DX, SI
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
@@ -30175,14 +34321,14 @@ stepped1900:
 	MOVQ       (BX)(CX*8), CX
 	SUBQ       R8, DX
 
-repeat1902:
+repeat2260:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, DX
-	JG   repeat1902
+	JG   repeat2260
 
-swept1901:
+swept2259:
 	VZEROUPPER
 	RET
 
@@ -30202,9 +34348,9 @@ TEXT ·less64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped1904
+	JGE          stepped2262
 
-step1903:
+step2261:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x11, Y0, Y1, Y0
@@ -30221,13 +34367,13 @@ step1903:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R9
 	CMPQ      R9, DI
-	JL        step1903
+	JL        step2261
 
-stepped1904:
+stepped2262:
 	CMPQ R9, R8
-	JGE  stepped1906
+	JGE  stepped2264
 
-step1905:
+step2263:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x11, Y0, Y1, Y0
@@ -30237,11 +34383,11 @@ step1905:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
-	JL        step1905
+	JL        step2263
 
-stepped1906:
+stepped2264:
 	CMPQ       R9, BX
-	JGE        swept1907
+	JGE        swept2265
 	MOVQ       BX, DI
 	ANDQ       $0x1f, DI
 	LEAQ       maskWindow<>+32(SB), R8
@@ -30254,14 +34400,14 @@ stepped1906:
 	MOVQ       (SI)(CX*8), CX
 	SUBQ       R9, BX
 
-repeat1908:
+repeat2266:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, BX
-	JG   repeat1908
+	JG   repeat2266
 
-swept1907:
+swept2265:
 	VZEROUPPER
 	RET
 
@@ -30281,9 +34427,9 @@ TEXT ·lessNumber64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1910
+	JGE          stepped2268
 
-step1909:
+step2267:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x11, Y0, Y1, Y1
 	VMOVMSKPD Y1, R9
@@ -30298,13 +34444,13 @@ step1909:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step1909
+	JL        step2267
 
-stepped1910:
+stepped2268:
 	CMPQ R8, DI
-	JGE  stepped1912
+	JGE  stepped2270
 
-step1911:
+step2269:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x11, Y0, Y1, Y1
 	VMOVMSKPD Y1, SI
@@ -30313,11 +34459,11 @@ step1911:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step1911
+	JL        step2269
 
-stepped1912:
+stepped2270:
 	CMPQ       R8, DX
-	JGE        swept1913
+	JGE        swept2271
 	MOVQ       DX, SI
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
@@ -30329,14 +34475,14 @@ stepped1912:
 	MOVQ       (BX)(CX*8), CX
 	SUBQ       R8, DX
 
-repeat1914:
+repeat2272:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, DX
-	JG   repeat1914
+	JG   repeat2272
 
-swept1913:
+swept2271:
 	VZEROUPPER
 	RET
 
@@ -30356,9 +34502,9 @@ TEXT ·lessEqual64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped1916
+	JGE          stepped2274
 
-step1915:
+step2273:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x12, Y0, Y1, Y0
@@ -30375,13 +34521,13 @@ step1915:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R9
 	CMPQ      R9, DI
-	JL        step1915
+	JL        step2273
 
-stepped1916:
+stepped2274:
 	CMPQ R9, R8
-	JGE  stepped1918
+	JGE  stepped2276
 
-step1917:
+step2275:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x12, Y0, Y1, Y0
@@ -30391,11 +34537,11 @@ step1917:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
-	JL        step1917
+	JL        step2275
 
-stepped1918:
+stepped2276:
 	CMPQ       R9, BX
-	JGE        swept1919
+	JGE        swept2277
 	MOVQ       BX, DI
 	ANDQ       $0x1f, DI
 	LEAQ       maskWindow<>+32(SB), R8
@@ -30408,14 +34554,14 @@ stepped1918:
 	MOVQ       (SI)(CX*8), CX
 	SUBQ       R9, BX
 
-repeat1920:
+repeat2278:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, BX
-	JG   repeat1920
+	JG   repeat2278
 
-swept1919:
+swept2277:
 	VZEROUPPER
 	RET
 
@@ -30435,9 +34581,9 @@ TEXT ·lessEqualNumber64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1922
+	JGE          stepped2280
 
-step1921:
+step2279:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x12, Y0, Y1, Y1
 	VMOVMSKPD Y1, R9
@@ -30452,13 +34598,13 @@ step1921:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step1921
+	JL        step2279
 
-stepped1922:
+stepped2280:
 	CMPQ R8, DI
-	JGE  stepped1924
+	JGE  stepped2282
 
-step1923:
+step2281:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x12, Y0, Y1, Y1
 	VMOVMSKPD Y1, SI
@@ -30467,11 +34613,11 @@ step1923:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step1923
+	JL        step2281
 
-stepped1924:
+stepped2282:
 	CMPQ       R8, DX
-	JGE        swept1925
+	JGE        swept2283
 	MOVQ       DX, SI
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
@@ -30483,14 +34629,14 @@ stepped1924:
 	MOVQ       (BX)(CX*8), CX
 	SUBQ       R8, DX
 
-repeat1926:
+repeat2284:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, DX
-	JG   repeat1926
+	JG   repeat2284
 
-swept1925:
+swept2283:
 	VZEROUPPER
 	RET
 
@@ -30510,9 +34656,9 @@ TEXT ·greater64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped1928
+	JGE          stepped2286
 
-step1927:
+step2285:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x1e, Y0, Y1, Y0
@@ -30529,13 +34675,13 @@ step1927:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R9
 	CMPQ      R9, DI
-	JL        step1927
+	JL        step2285
 
-stepped1928:
+stepped2286:
 	CMPQ R9, R8
-	JGE  stepped1930
+	JGE  stepped2288
 
-step1929:
+step2287:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x1e, Y0, Y1, Y0
@@ -30545,11 +34691,11 @@ step1929:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
-	JL        step1929
+	JL        step2287
 
-stepped1930:
+stepped2288:
 	CMPQ       R9, BX
-	JGE        swept1931
+	JGE        swept2289
 	MOVQ       BX, DI
 	ANDQ       $0x1f, DI
 	LEAQ       maskWindow<>+32(SB), R8
@@ -30562,14 +34708,14 @@ stepped1930:
 	MOVQ       (SI)(CX*8), CX
 	SUBQ       R9, BX
 
-repeat1932:
+repeat2290:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, BX
-	JG   repeat1932
+	JG   repeat2290
 
-swept1931:
+swept2289:
 	VZEROUPPER
 	RET
 
@@ -30589,9 +34735,9 @@ TEXT ·greaterNumber64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1934
+	JGE          stepped2292
 
-step1933:
+step2291:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x1e, Y0, Y1, Y1
 	VMOVMSKPD Y1, R9
@@ -30606,13 +34752,13 @@ step1933:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step1933
+	JL        step2291
 
-stepped1934:
+stepped2292:
 	CMPQ R8, DI
-	JGE  stepped1936
+	JGE  stepped2294
 
-step1935:
+step2293:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x1e, Y0, Y1, Y1
 	VMOVMSKPD Y1, SI
@@ -30621,11 +34767,11 @@ step1935:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step1935
+	JL        step2293
 
-stepped1936:
+stepped2294:
 	CMPQ       R8, DX
-	JGE        swept1937
+	JGE        swept2295
 	MOVQ       DX, SI
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
@@ -30637,14 +34783,14 @@ stepped1936:
 	MOVQ       (BX)(CX*8), CX
 	SUBQ       R8, DX
 
-repeat1938:
+repeat2296:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, DX
-	JG   repeat1938
+	JG   repeat2296
 
-swept1937:
+swept2295:
 	VZEROUPPER
 	RET
 
@@ -30664,9 +34810,9 @@ TEXT ·greaterEqual64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped1940
+	JGE          stepped2298
 
-step1939:
+step2297:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x1d, Y0, Y1, Y0
@@ -30683,13 +34829,13 @@ step1939:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R9
 	CMPQ      R9, DI
-	JL        step1939
+	JL        step2297
 
-stepped1940:
+stepped2298:
 	CMPQ R9, R8
-	JGE  stepped1942
+	JGE  stepped2300
 
-step1941:
+step2299:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x1d, Y0, Y1, Y0
@@ -30699,11 +34845,11 @@ step1941:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
-	JL        step1941
+	JL        step2299
 
-stepped1942:
+stepped2300:
 	CMPQ       R9, BX
-	JGE        swept1943
+	JGE        swept2301
 	MOVQ       BX, DI
 	ANDQ       $0x1f, DI
 	LEAQ       maskWindow<>+32(SB), R8
@@ -30716,14 +34862,14 @@ stepped1942:
 	MOVQ       (SI)(CX*8), CX
 	SUBQ       R9, BX
 
-repeat1944:
+repeat2302:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, BX
-	JG   repeat1944
+	JG   repeat2302
 
-swept1943:
+swept2301:
 	VZEROUPPER
 	RET
 
@@ -30743,9 +34889,9 @@ TEXT ·greaterEqualNumber64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1946
+	JGE          stepped2304
 
-step1945:
+step2303:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x1d, Y0, Y1, Y1
 	VMOVMSKPD Y1, R9
@@ -30760,13 +34906,13 @@ step1945:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step1945
+	JL        step2303
 
-stepped1946:
+stepped2304:
 	CMPQ R8, DI
-	JGE  stepped1948
+	JGE  stepped2306
 
-step1947:
+step2305:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x1d, Y0, Y1, Y1
 	VMOVMSKPD Y1, SI
@@ -30775,11 +34921,11 @@ step1947:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step1947
+	JL        step2305
 
-stepped1948:
+stepped2306:
 	CMPQ       R8, DX
-	JGE        swept1949
+	JGE        swept2307
 	MOVQ       DX, SI
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
@@ -30791,14 +34937,14 @@ stepped1948:
 	MOVQ       (BX)(CX*8), CX
 	SUBQ       R8, DX
 
-repeat1950:
+repeat2308:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, DX
-	JG   repeat1950
+	JG   repeat2308
 
-swept1949:
+swept2307:
 	VZEROUPPER
 	RET
 
@@ -30823,9 +34969,9 @@ TEXT ·sum64(SB), NOSPLIT, $0-24
 	VMOVUPS (DI), Y4
 	XORQ    SI, SI
 	CMPQ    SI, DX
-	JGE     stepped1952
+	JGE     stepped2310
 
-step1951:
+step2309:
 	VMOVUPS (AX)(SI*1), Y5
 	VADDPD  Y5, Y0, Y0
 	VMOVUPS 32(AX)(SI*1), Y5
@@ -30836,26 +34982,26 @@ step1951:
 	VADDPD  Y5, Y3, Y3
 	ADDQ    $0x00000080, SI
 	CMPQ    SI, DX
-	JL      step1951
+	JL      step2309
 
-stepped1952:
+stepped2310:
 	CMPQ SI, BX
-	JGE  stepped1954
+	JGE  stepped2312
 
-step1953:
+step2311:
 	VMOVUPS (AX)(SI*1), Y5
 	VADDPD  Y5, Y0, Y0
 	ADDQ    $0x00000020, SI
 	CMPQ    SI, BX
-	JL      step1953
+	JL      step2311
 
-stepped1954:
+stepped2312:
 	CMPQ       SI, CX
-	JGE        swept1955
+	JGE        swept2313
 	VMASKMOVPS (AX)(SI*1), Y4, Y4
 	VADDPD     Y4, Y0, Y0
 
-swept1955:
+swept2313:
 	VADDPD     Y1, Y0, Y0
 	VADDPD     Y3, Y2, Y1
 	VADDPD     Y1, Y0, Y0
@@ -30889,9 +35035,9 @@ TEXT ·dot64(SB), NOSPLIT, $0-32
 	VMOVUPS (R8), Y4
 	XORQ    DI, DI
 	CMPQ    DI, BX
-	JGE     stepped1957
+	JGE     stepped2315
 
-step1956:
+step2314:
 	VMOVUPS     (AX)(DI*1), Y5
 	VMOVUPS     (CX)(DI*1), Y6
 	VFMADD231PD Y5, Y6, Y0
@@ -30906,28 +35052,28 @@ step1956:
 	VFMADD231PD Y5, Y6, Y3
 	ADDQ        $0x00000080, DI
 	CMPQ        DI, BX
-	JL          step1956
+	JL          step2314
 
-stepped1957:
+stepped2315:
 	CMPQ DI, SI
-	JGE  stepped1959
+	JGE  stepped2317
 
-step1958:
+step2316:
 	VMOVUPS     (AX)(DI*1), Y5
 	VMOVUPS     (CX)(DI*1), Y6
 	VFMADD231PD Y5, Y6, Y0
 	ADDQ        $0x00000020, DI
 	CMPQ        DI, SI
-	JL          step1958
+	JL          step2316
 
-stepped1959:
+stepped2317:
 	CMPQ        DI, DX
-	JGE         swept1960
+	JGE         swept2318
 	VMASKMOVPS  (AX)(DI*1), Y4, Y5
 	VMASKMOVPS  (CX)(DI*1), Y4, Y4
 	VFMADD231PD Y5, Y4, Y0
 
-swept1960:
+swept2318:
 	VADDPD     Y1, Y0, Y0
 	VADDPD     Y3, Y2, Y1
 	VADDPD     Y1, Y0, Y0
@@ -30960,9 +35106,9 @@ TEXT ·max64(SB), NOSPLIT, $0-24
 	VMOVUPS      (DI), Y4
 	XORQ         SI, SI
 	CMPQ         SI, DX
-	JGE          stepped1962
+	JGE          stepped2320
 
-step1961:
+step2319:
 	VMOVUPS (AX)(SI*1), Y5
 	VMAXPD  Y5, Y2, Y2
 	VCMPPD  $0x03, Y5, Y5, Y5
@@ -30973,31 +35119,31 @@ step1961:
 	VORPS   Y5, Y1, Y1
 	ADDQ    $0x00000040, SI
 	CMPQ    SI, DX
-	JL      step1961
+	JL      step2319
 
-stepped1962:
+stepped2320:
 	CMPQ SI, BX
-	JGE  stepped1964
+	JGE  stepped2322
 
-step1963:
+step2321:
 	VMOVUPS (AX)(SI*1), Y5
 	VMAXPD  Y5, Y2, Y2
 	VCMPPD  $0x03, Y5, Y5, Y5
 	VORPS   Y5, Y1, Y1
 	ADDQ    $0x00000020, SI
 	CMPQ    SI, BX
-	JL      step1963
+	JL      step2321
 
-stepped1964:
+stepped2322:
 	CMPQ       SI, CX
-	JGE        swept1965
+	JGE        swept2323
 	VMASKMOVPS (AX)(SI*1), Y4, Y5
 	VBLENDVPS  Y4, Y5, Y0, Y0
 	VMAXPD     Y0, Y2, Y2
 	VCMPPD     $0x03, Y0, Y0, Y0
 	VORPS      Y0, Y1, Y1
 
-swept1965:
+swept2323:
 	VPERM2F128 $0x01, Y1, Y1, Y0
 	VORPS      Y0, Y1, Y0
 	VPERMILPS  $0x4e, Y0, Y1
@@ -31034,9 +35180,9 @@ TEXT ·min64(SB), NOSPLIT, $0-24
 	VMOVUPS      (DI), Y4
 	XORQ         SI, SI
 	CMPQ         SI, DX
-	JGE          stepped1967
+	JGE          stepped2325
 
-step1966:
+step2324:
 	VMOVUPS (AX)(SI*1), Y5
 	VMINPD  Y5, Y2, Y2
 	VCMPPD  $0x03, Y5, Y5, Y5
@@ -31047,31 +35193,31 @@ step1966:
 	VORPS   Y5, Y1, Y1
 	ADDQ    $0x00000040, SI
 	CMPQ    SI, DX
-	JL      step1966
+	JL      step2324
 
-stepped1967:
+stepped2325:
 	CMPQ SI, BX
-	JGE  stepped1969
+	JGE  stepped2327
 
-step1968:
+step2326:
 	VMOVUPS (AX)(SI*1), Y5
 	VMINPD  Y5, Y2, Y2
 	VCMPPD  $0x03, Y5, Y5, Y5
 	VORPS   Y5, Y1, Y1
 	ADDQ    $0x00000020, SI
 	CMPQ    SI, BX
-	JL      step1968
+	JL      step2326
 
-stepped1969:
+stepped2327:
 	CMPQ       SI, CX
-	JGE        swept1970
+	JGE        swept2328
 	VMASKMOVPS (AX)(SI*1), Y4, Y5
 	VBLENDVPS  Y4, Y5, Y0, Y0
 	VMINPD     Y0, Y2, Y2
 	VCMPPD     $0x03, Y0, Y0, Y0
 	VORPS      Y0, Y1, Y1
 
-swept1970:
+swept2328:
 	VPERM2F128 $0x01, Y1, Y1, Y0
 	VORPS      Y0, Y1, Y0
 	VPERMILPS  $0x4e, Y0, Y1
@@ -31107,58 +35253,58 @@ TEXT ·copyRows64(SB), NOSPLIT, $0-48
 	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat1971:
+repeat2329:
 	XORQ R9, R9
 	CMPQ R9, DI
-	JGE  stepped1973
+	JGE  stepped2331
 
-step1972:
+step2330:
 	VMOVUPS (DX)(R9*1), Y1
 	VMOVUPS Y1, (AX)(R9*1)
 	ADDQ    $0x00000020, R9
 	CMPQ    R9, DI
-	JL      step1972
+	JL      step2330
 
-stepped1973:
+stepped2331:
 	CMPQ       R9, SI
-	JGE        swept1974
+	JGE        swept2332
 	VMASKMOVPS (DX)(R9*1), Y0, Y1
 	VMOVMSKPS  Y0, R10
 	LEAQ       (AX)(R9*1), R9
 	TESTL      $0x00000080, R10
-	JZ         skip1976
+	JZ         skip2334
 	VMOVUPS    Y1, (R9)
-	JMP        stored1975
+	JMP        stored2333
 
-skip1976:
+skip2334:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R10
-	JZ           skip1977
+	JZ           skip2335
 	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R9
 	SHRL         $0x04, R10
 
-skip1977:
+skip2335:
 	TESTL   $0x00000002, R10
-	JZ      skip1978
+	JZ      skip2336
 	VMOVQ   X1, (R9)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R9
 	SHRL    $0x02, R10
 
-skip1978:
+skip2336:
 	TESTL  $0x00000001, R10
-	JZ     skip1979
+	JZ     skip2337
 	VMOVSS X1, (R9)
 
-skip1979:
-stored1975:
-swept1974:
+skip2337:
+stored2333:
+swept2332:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat1971
+	JG   repeat2329
 	VZEROUPPER
 	RET
 
@@ -31182,62 +35328,62 @@ TEXT ·addRows64(SB), NOSPLIT, $0-48
 	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat1980:
+repeat2338:
 	XORQ R9, R9
 	CMPQ R9, DI
-	JGE  stepped1982
+	JGE  stepped2340
 
-step1981:
+step2339:
 	VMOVUPS (AX)(R9*1), Y1
 	VMOVUPS (DX)(R9*1), Y2
 	VADDPD  Y2, Y1, Y1
 	VMOVUPS Y1, (AX)(R9*1)
 	ADDQ    $0x00000020, R9
 	CMPQ    R9, DI
-	JL      step1981
+	JL      step2339
 
-stepped1982:
+stepped2340:
 	CMPQ       R9, SI
-	JGE        swept1983
+	JGE        swept2341
 	VMASKMOVPS (AX)(R9*1), Y0, Y1
 	VMASKMOVPS (DX)(R9*1), Y0, Y2
 	VADDPD     Y2, Y1, Y1
 	VMOVMSKPS  Y0, R10
 	LEAQ       (AX)(R9*1), R9
 	TESTL      $0x00000080, R10
-	JZ         skip1985
+	JZ         skip2343
 	VMOVUPS    Y1, (R9)
-	JMP        stored1984
+	JMP        stored2342
 
-skip1985:
+skip2343:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R10
-	JZ           skip1986
+	JZ           skip2344
 	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R9
 	SHRL         $0x04, R10
 
-skip1986:
+skip2344:
 	TESTL   $0x00000002, R10
-	JZ      skip1987
+	JZ      skip2345
 	VMOVQ   X1, (R9)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R9
 	SHRL    $0x02, R10
 
-skip1987:
+skip2345:
 	TESTL  $0x00000001, R10
-	JZ     skip1988
+	JZ     skip2346
 	VMOVSS X1, (R9)
 
-skip1988:
-stored1984:
-swept1983:
+skip2346:
+stored2342:
+swept2341:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat1980
+	JG   repeat2338
 	VZEROUPPER
 	RET
 
@@ -31261,12 +35407,12 @@ TEXT ·maxRows64(SB), NOSPLIT, $0-48
 	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat1989:
+repeat2347:
 	XORQ R9, R9
 	CMPQ R9, DI
-	JGE  stepped1991
+	JGE  stepped2349
 
-step1990:
+step2348:
 	VMOVUPS   (DX)(R9*1), Y1
 	VCMPPD    $0x03, Y1, Y1, Y2
 	VMOVUPS   (AX)(R9*1), Y3
@@ -31275,11 +35421,11 @@ step1990:
 	VMOVUPS   Y1, (AX)(R9*1)
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, DI
-	JL        step1990
+	JL        step2348
 
-stepped1991:
+stepped2349:
 	CMPQ       R9, SI
-	JGE        swept1992
+	JGE        swept2350
 	VMASKMOVPS (DX)(R9*1), Y0, Y1
 	VCMPPD     $0x03, Y1, Y1, Y2
 	VMASKMOVPS (AX)(R9*1), Y0, Y3
@@ -31288,39 +35434,39 @@ stepped1991:
 	VMOVMSKPS  Y0, R10
 	LEAQ       (AX)(R9*1), R9
 	TESTL      $0x00000080, R10
-	JZ         skip1994
+	JZ         skip2352
 	VMOVUPS    Y1, (R9)
-	JMP        stored1993
+	JMP        stored2351
 
-skip1994:
+skip2352:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R10
-	JZ           skip1995
+	JZ           skip2353
 	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R9
 	SHRL         $0x04, R10
 
-skip1995:
+skip2353:
 	TESTL   $0x00000002, R10
-	JZ      skip1996
+	JZ      skip2354
 	VMOVQ   X1, (R9)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R9
 	SHRL    $0x02, R10
 
-skip1996:
+skip2354:
 	TESTL  $0x00000001, R10
-	JZ     skip1997
+	JZ     skip2355
 	VMOVSS X1, (R9)
 
-skip1997:
-stored1993:
-swept1992:
+skip2355:
+stored2351:
+swept2350:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat1989
+	JG   repeat2347
 	VZEROUPPER
 	RET
 
@@ -31344,12 +35490,12 @@ TEXT ·minRows64(SB), NOSPLIT, $0-48
 	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat1998:
+repeat2356:
 	XORQ R9, R9
 	CMPQ R9, DI
-	JGE  stepped2000
+	JGE  stepped2358
 
-step1999:
+step2357:
 	VMOVUPS   (DX)(R9*1), Y1
 	VCMPPD    $0x03, Y1, Y1, Y2
 	VMOVUPS   (AX)(R9*1), Y3
@@ -31358,11 +35504,11 @@ step1999:
 	VMOVUPS   Y1, (AX)(R9*1)
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, DI
-	JL        step1999
+	JL        step2357
 
-stepped2000:
+stepped2358:
 	CMPQ       R9, SI
-	JGE        swept2001
+	JGE        swept2359
 	VMASKMOVPS (DX)(R9*1), Y0, Y1
 	VCMPPD     $0x03, Y1, Y1, Y2
 	VMASKMOVPS (AX)(R9*1), Y0, Y3
@@ -31371,39 +35517,39 @@ stepped2000:
 	VMOVMSKPS  Y0, R10
 	LEAQ       (AX)(R9*1), R9
 	TESTL      $0x00000080, R10
-	JZ         skip2003
+	JZ         skip2361
 	VMOVUPS    Y1, (R9)
-	JMP        stored2002
+	JMP        stored2360
 
-skip2003:
+skip2361:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R10
-	JZ           skip2004
+	JZ           skip2362
 	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R9
 	SHRL         $0x04, R10
 
-skip2004:
+skip2362:
 	TESTL   $0x00000002, R10
-	JZ      skip2005
+	JZ      skip2363
 	VMOVQ   X1, (R9)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R9
 	SHRL    $0x02, R10
 
-skip2005:
+skip2363:
 	TESTL  $0x00000001, R10
-	JZ     skip2006
+	JZ     skip2364
 	VMOVSS X1, (R9)
 
-skip2006:
-stored2002:
-swept2001:
+skip2364:
+stored2360:
+swept2359:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat1998
+	JG   repeat2356
 	VZEROUPPER
 	RET
 
@@ -31427,57 +35573,57 @@ TEXT ·fillRows64(SB), NOSPLIT, $0-48
 	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat2007:
+repeat2365:
 	VBROADCASTSD (DX), Y1
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped2009
+	JGE          stepped2367
 
-step2008:
+step2366:
 	VMOVUPS Y1, (AX)(R9*1)
 	ADDQ    $0x00000020, R9
 	CMPQ    R9, DI
-	JL      step2008
+	JL      step2366
 
-stepped2009:
+stepped2367:
 	CMPQ      R9, SI
-	JGE       swept2010
+	JGE       swept2368
 	VMOVMSKPS Y0, R10
 	LEAQ      (AX)(R9*1), R9
 	TESTL     $0x00000080, R10
-	JZ        skip2012
+	JZ        skip2370
 	VMOVUPS   Y1, (R9)
-	JMP       stored2011
+	JMP       stored2369
 
-skip2012:
+skip2370:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R10
-	JZ           skip2013
+	JZ           skip2371
 	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R9
 	SHRL         $0x04, R10
 
-skip2013:
+skip2371:
 	TESTL   $0x00000002, R10
-	JZ      skip2014
+	JZ      skip2372
 	VMOVQ   X1, (R9)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R9
 	SHRL    $0x02, R10
 
-skip2014:
+skip2372:
 	TESTL  $0x00000001, R10
-	JZ     skip2015
+	JZ     skip2373
 	VMOVSS X1, (R9)
 
-skip2015:
-stored2011:
-swept2010:
+skip2373:
+stored2369:
+swept2368:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat2007
+	JG   repeat2365
 	VZEROUPPER
 	RET
 
@@ -31502,9 +35648,9 @@ TEXT ·sumRows64(SB), NOSPLIT, $0-40
 	VMOVUPS (R10), Y0
 	XORQ    R9, R9
 	CMPQ    R9, DI
-	JGE     stepped2017
+	JGE     stepped2375
 
-step2016:
+step2374:
 	MOVQ   CX, R10
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -31512,7 +35658,7 @@ step2016:
 	VXORPS Y4, Y4, Y4
 	MOVQ   BX, R11
 
-repeat2018:
+repeat2376:
 	VMOVUPS (R10)(R9*1), Y5
 	VADDPD  Y5, Y1, Y1
 	VMOVUPS 32(R10)(R9*1), Y5
@@ -31523,78 +35669,78 @@ repeat2018:
 	VADDPD  Y5, Y4, Y4
 	ADDQ    DX, R10
 	SUBQ    $0x01, R11
-	JG      repeat2018
+	JG      repeat2376
 	VMOVUPS Y1, (AX)(R9*1)
 	VMOVUPS Y2, 32(AX)(R9*1)
 	VMOVUPS Y3, 64(AX)(R9*1)
 	VMOVUPS Y4, 96(AX)(R9*1)
 	ADDQ    $0x00000080, R9
 	CMPQ    R9, DI
-	JL      step2016
+	JL      step2374
 
-stepped2017:
+stepped2375:
 	CMPQ R9, R8
-	JGE  stepped2020
+	JGE  stepped2378
 
-step2019:
+step2377:
 	MOVQ   CX, DI
 	VXORPS Y1, Y1, Y1
 	MOVQ   BX, R10
 
-repeat2021:
+repeat2379:
 	VMOVUPS (DI)(R9*1), Y2
 	VADDPD  Y2, Y1, Y1
 	ADDQ    DX, DI
 	SUBQ    $0x01, R10
-	JG      repeat2021
+	JG      repeat2379
 	VMOVUPS Y1, (AX)(R9*1)
 	ADDQ    $0x00000020, R9
 	CMPQ    R9, R8
-	JL      step2019
+	JL      step2377
 
-stepped2020:
+stepped2378:
 	CMPQ   R9, SI
-	JGE    swept2022
+	JGE    swept2380
 	VXORPS Y1, Y1, Y1
 
-repeat2023:
+repeat2381:
 	VMASKMOVPS (CX)(R9*1), Y0, Y2
 	VADDPD     Y2, Y1, Y1
 	ADDQ       DX, CX
 	SUBQ       $0x01, BX
-	JG         repeat2023
+	JG         repeat2381
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(R9*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip2025
+	JZ         skip2383
 	VMOVUPS    Y1, (AX)
-	JMP        stored2024
+	JMP        stored2382
 
-skip2025:
+skip2383:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2026
+	JZ           skip2384
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2026:
+skip2384:
 	TESTL   $0x00000002, CX
-	JZ      skip2027
+	JZ      skip2385
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2027:
+skip2385:
 	TESTL  $0x00000001, CX
-	JZ     skip2028
+	JZ     skip2386
 	VMOVSS X0, (AX)
 
-skip2028:
-stored2024:
-swept2022:
+skip2386:
+stored2382:
+swept2380:
 	VZEROUPPER
 	RET
 
@@ -31622,9 +35768,9 @@ TEXT ·mixRows64(SB), NOSPLIT, $0-56
 	VMOVUPS (R12), Y0
 	XORQ    R11, R11
 	CMPQ    R11, R9
-	JGE     stepped2030
+	JGE     stepped2388
 
-step2029:
+step2387:
 	MOVQ   CX, R12
 	MOVQ   SI, R13
 	VXORPS Y1, Y1, Y1
@@ -31637,7 +35783,7 @@ step2029:
 	VXORPS Y8, Y8, Y8
 	MOVQ   BX, R14
 
-repeat2031:
+repeat2389:
 	VBROADCASTSD (R13), Y9
 	VMOVUPS      (R12)(R11*1), Y10
 	VFMADD231PD  Y10, Y9, Y1
@@ -31658,7 +35804,7 @@ repeat2031:
 	ADDQ         DX, R12
 	ADDQ         DI, R13
 	SUBQ         $0x01, R14
-	JG           repeat2031
+	JG           repeat2389
 	VMOVUPS      (AX)(R11*1), Y9
 	VADDPD       Y9, Y1, Y1
 	VMOVUPS      Y1, (AX)(R11*1)
@@ -31685,81 +35831,81 @@ repeat2031:
 	VMOVUPS      Y1, 224(AX)(R11*1)
 	ADDQ         $0x00000100, R11
 	CMPQ         R11, R9
-	JL           step2029
+	JL           step2387
 
-stepped2030:
+stepped2388:
 	CMPQ R11, R10
-	JGE  stepped2033
+	JGE  stepped2391
 
-step2032:
+step2390:
 	MOVQ   CX, R9
 	MOVQ   SI, R12
 	VXORPS Y1, Y1, Y1
 	MOVQ   BX, R13
 
-repeat2034:
+repeat2392:
 	VBROADCASTSD (R12), Y2
 	VMOVUPS      (R9)(R11*1), Y3
 	VFMADD231PD  Y3, Y2, Y1
 	ADDQ         DX, R9
 	ADDQ         DI, R12
 	SUBQ         $0x01, R13
-	JG           repeat2034
+	JG           repeat2392
 	VMOVUPS      (AX)(R11*1), Y2
 	VADDPD       Y2, Y1, Y1
 	VMOVUPS      Y1, (AX)(R11*1)
 	ADDQ         $0x00000020, R11
 	CMPQ         R11, R10
-	JL           step2032
+	JL           step2390
 
-stepped2033:
+stepped2391:
 	CMPQ   R11, R8
-	JGE    swept2035
+	JGE    swept2393
 	MOVQ   SI, SI
 	VXORPS Y1, Y1, Y1
 
-repeat2036:
+repeat2394:
 	VBROADCASTSD (SI), Y2
 	VMASKMOVPS   (CX)(R11*1), Y0, Y3
 	VFMADD231PD  Y3, Y2, Y1
 	ADDQ         DX, CX
 	ADDQ         DI, SI
 	SUBQ         $0x01, BX
-	JG           repeat2036
+	JG           repeat2394
 	VMASKMOVPS   (AX)(R11*1), Y0, Y2
 	VADDPD       Y2, Y1, Y1
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(R11*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2038
+	JZ           skip2396
 	VMOVUPS      Y1, (AX)
-	JMP          stored2037
+	JMP          stored2395
 
-skip2038:
+skip2396:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2039
+	JZ           skip2397
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2039:
+skip2397:
 	TESTL   $0x00000002, CX
-	JZ      skip2040
+	JZ      skip2398
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2040:
+skip2398:
 	TESTL  $0x00000001, CX
-	JZ     skip2041
+	JZ     skip2399
 	VMOVSS X0, (AX)
 
-skip2041:
-stored2037:
-swept2035:
+skip2399:
+stored2395:
+swept2393:
 	VZEROUPPER
 	RET
 
@@ -31787,9 +35933,9 @@ TEXT ·addDifferences64(SB), NOSPLIT, $0-56
 	VMOVUPS (R12), Y0
 	XORQ    R11, R11
 	CMPQ    R11, R9
-	JGE     stepped2043
+	JGE     stepped2401
 
-step2042:
+step2400:
 	MOVQ   CX, R12
 	MOVQ   SI, R13
 	VXORPS Y1, Y1, Y1
@@ -31802,7 +35948,7 @@ step2042:
 	VXORPS Y8, Y8, Y8
 	MOVQ   BX, R14
 
-repeat2044:
+repeat2402:
 	VBROADCASTSD (R13), Y9
 	VMOVUPS      (R12)(R11*1), Y10
 	VSUBPD       Y9, Y10, Y10
@@ -31839,7 +35985,7 @@ repeat2044:
 	ADDQ         DX, R12
 	ADDQ         DI, R13
 	SUBQ         $0x01, R14
-	JG           repeat2044
+	JG           repeat2402
 	VMOVUPS      (AX)(R11*1), Y9
 	VADDPD       Y9, Y1, Y1
 	VMOVUPS      Y1, (AX)(R11*1)
@@ -31866,19 +36012,19 @@ repeat2044:
 	VMOVUPS      Y1, 224(AX)(R11*1)
 	ADDQ         $0x00000100, R11
 	CMPQ         R11, R9
-	JL           step2042
+	JL           step2400
 
-stepped2043:
+stepped2401:
 	CMPQ R11, R10
-	JGE  stepped2046
+	JGE  stepped2404
 
-step2045:
+step2403:
 	MOVQ   CX, R9
 	MOVQ   SI, R12
 	VXORPS Y1, Y1, Y1
 	MOVQ   BX, R13
 
-repeat2047:
+repeat2405:
 	VBROADCASTSD (R12), Y2
 	VMOVUPS      (R9)(R11*1), Y3
 	VSUBPD       Y2, Y3, Y2
@@ -31887,21 +36033,21 @@ repeat2047:
 	ADDQ         DX, R9
 	ADDQ         DI, R12
 	SUBQ         $0x01, R13
-	JG           repeat2047
+	JG           repeat2405
 	VMOVUPS      (AX)(R11*1), Y2
 	VADDPD       Y2, Y1, Y1
 	VMOVUPS      Y1, (AX)(R11*1)
 	ADDQ         $0x00000020, R11
 	CMPQ         R11, R10
-	JL           step2045
+	JL           step2403
 
-stepped2046:
+stepped2404:
 	CMPQ   R11, R8
-	JGE    swept2048
+	JGE    swept2406
 	MOVQ   SI, SI
 	VXORPS Y1, Y1, Y1
 
-repeat2049:
+repeat2407:
 	VBROADCASTSD (SI), Y2
 	VMASKMOVPS   (CX)(R11*1), Y0, Y3
 	VSUBPD       Y2, Y3, Y2
@@ -31910,41 +36056,41 @@ repeat2049:
 	ADDQ         DX, CX
 	ADDQ         DI, SI
 	SUBQ         $0x01, BX
-	JG           repeat2049
+	JG           repeat2407
 	VMASKMOVPS   (AX)(R11*1), Y0, Y2
 	VADDPD       Y2, Y1, Y1
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(R11*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2051
+	JZ           skip2409
 	VMOVUPS      Y1, (AX)
-	JMP          stored2050
+	JMP          stored2408
 
-skip2051:
+skip2409:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2052
+	JZ           skip2410
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2052:
+skip2410:
 	TESTL   $0x00000002, CX
-	JZ      skip2053
+	JZ      skip2411
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2053:
+skip2411:
 	TESTL  $0x00000001, CX
-	JZ     skip2054
+	JZ     skip2412
 	VMOVSS X0, (AX)
 
-skip2054:
-stored2050:
-swept2048:
+skip2412:
+stored2408:
+swept2406:
 	VZEROUPPER
 	RET
 
@@ -31972,9 +36118,9 @@ TEXT ·addSquaredDifferences64(SB), NOSPLIT, $0-56
 	VMOVUPS (R12), Y0
 	XORQ    R11, R11
 	CMPQ    R11, R9
-	JGE     stepped2056
+	JGE     stepped2414
 
-step2055:
+step2413:
 	MOVQ   CX, R12
 	MOVQ   SI, R13
 	VXORPS Y1, Y1, Y1
@@ -31987,7 +36133,7 @@ step2055:
 	VXORPS Y8, Y8, Y8
 	MOVQ   BX, R14
 
-repeat2057:
+repeat2415:
 	VBROADCASTSD (R13), Y9
 	VMOVUPS      (R12)(R11*1), Y10
 	VSUBPD       Y9, Y10, Y10
@@ -32016,7 +36162,7 @@ repeat2057:
 	ADDQ         DX, R12
 	ADDQ         DI, R13
 	SUBQ         $0x01, R14
-	JG           repeat2057
+	JG           repeat2415
 	VMOVUPS      (AX)(R11*1), Y9
 	VADDPD       Y9, Y1, Y1
 	VMOVUPS      Y1, (AX)(R11*1)
@@ -32043,19 +36189,19 @@ repeat2057:
 	VMOVUPS      Y1, 224(AX)(R11*1)
 	ADDQ         $0x00000100, R11
 	CMPQ         R11, R9
-	JL           step2055
+	JL           step2413
 
-stepped2056:
+stepped2414:
 	CMPQ R11, R10
-	JGE  stepped2059
+	JGE  stepped2417
 
-step2058:
+step2416:
 	MOVQ   CX, R9
 	MOVQ   SI, R12
 	VXORPS Y1, Y1, Y1
 	MOVQ   BX, R13
 
-repeat2060:
+repeat2418:
 	VBROADCASTSD (R12), Y2
 	VMOVUPS      (R9)(R11*1), Y3
 	VSUBPD       Y2, Y3, Y2
@@ -32063,21 +36209,21 @@ repeat2060:
 	ADDQ         DX, R9
 	ADDQ         DI, R12
 	SUBQ         $0x01, R13
-	JG           repeat2060
+	JG           repeat2418
 	VMOVUPS      (AX)(R11*1), Y2
 	VADDPD       Y2, Y1, Y1
 	VMOVUPS      Y1, (AX)(R11*1)
 	ADDQ         $0x00000020, R11
 	CMPQ         R11, R10
-	JL           step2058
+	JL           step2416
 
-stepped2059:
+stepped2417:
 	CMPQ   R11, R8
-	JGE    swept2061
+	JGE    swept2419
 	MOVQ   SI, SI
 	VXORPS Y1, Y1, Y1
 
-repeat2062:
+repeat2420:
 	VBROADCASTSD (SI), Y2
 	VMASKMOVPS   (CX)(R11*1), Y0, Y3
 	VSUBPD       Y2, Y3, Y2
@@ -32085,41 +36231,41 @@ repeat2062:
 	ADDQ         DX, CX
 	ADDQ         DI, SI
 	SUBQ         $0x01, BX
-	JG           repeat2062
+	JG           repeat2420
 	VMASKMOVPS   (AX)(R11*1), Y0, Y2
 	VADDPD       Y2, Y1, Y1
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(R11*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2064
+	JZ           skip2422
 	VMOVUPS      Y1, (AX)
-	JMP          stored2063
+	JMP          stored2421
 
-skip2064:
+skip2422:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2065
+	JZ           skip2423
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2065:
+skip2423:
 	TESTL   $0x00000002, CX
-	JZ      skip2066
+	JZ      skip2424
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2066:
+skip2424:
 	TESTL  $0x00000001, CX
-	JZ     skip2067
+	JZ     skip2425
 	VMOVSS X0, (AX)
 
-skip2067:
-stored2063:
-swept2061:
+skip2425:
+stored2421:
+swept2419:
 	VZEROUPPER
 	RET
 
@@ -32136,7 +36282,7 @@ TEXT ·transposeSquares64(SB), NOSPLIT, $0-48
 	SUBQ $0x04, SI
 	MOVQ $-4, DI
 
-square2068:
+square2426:
 	ADDQ    $0x04, DI
 	CMPQ    DI, SI
 	CMOVQGT SI, DI
@@ -32144,7 +36290,7 @@ square2068:
 	SUBQ    $0x04, R8
 	MOVQ    $-4, R9
 
-square2069:
+square2427:
 	ADDQ        $0x04, R9
 	CMPQ        R9, R8
 	CMOVQGT     R8, R9
@@ -32180,9 +36326,9 @@ square2069:
 	VMOVUPS     Y5, (R10)
 	ADDQ        CX, R10
 	CMPQ        R9, R8
-	JL          square2069
+	JL          square2427
 	CMPQ        DI, SI
-	JL          square2068
+	JL          square2426
 	VZEROUPPER
 	RET
 
@@ -32199,7 +36345,7 @@ TEXT ·transposeSmallSquares64(SB), NOSPLIT, $0-48
 	SUBQ $0x02, SI
 	MOVQ $-2, DI
 
-square2070:
+square2428:
 	ADDQ    $0x02, DI
 	CMPQ    DI, SI
 	CMOVQGT SI, DI
@@ -32207,7 +36353,7 @@ square2070:
 	SUBQ    $0x02, R8
 	MOVQ    $-2, R9
 
-square2071:
+square2429:
 	ADDQ      $0x02, R9
 	CMPQ      R9, R8
 	CMOVQGT   R8, R9
@@ -32230,9 +36376,9 @@ square2071:
 	VMOVUPS   X3, (R10)
 	ADDQ      CX, R10
 	CMPQ      R9, R8
-	JL        square2071
+	JL        square2429
 	CMPQ      DI, SI
-	JL        square2070
+	JL        square2428
 	VZEROUPPER
 	RET
 
@@ -32256,9 +36402,9 @@ TEXT ·maxPool64(SB), NOSPLIT, $0-56
 	VMOVUPS (R11), Y0
 	XORQ    R10, R10
 	CMPQ    R10, R9
-	JGE     stepped2073
+	JGE     stepped2431
 
-step2072:
+step2430:
 	MOVQ         SI, R11
 	MOVQ         BX, R12
 	ADDQ         (R11), R12
@@ -32270,7 +36416,7 @@ step2072:
 	VMOVUPS      Y1, Y3
 	MOVQ         DI, R12
 
-repeat2074:
+repeat2432:
 	MOVQ         BX, R13
 	ADDQ         (R11), R13
 	VMOVQ        R13, X3
@@ -32285,18 +36431,18 @@ repeat2074:
 	VBLENDVPS    Y5, Y3, Y1, Y1
 	ADDQ         $0x08, R11
 	SUBQ         $0x01, R12
-	JG           repeat2074
+	JG           repeat2432
 	VMOVUPS      Y2, (AX)(R10*1)
 	LEAQ         (CX)(R10*1), R11
 	SUBQ         R10, R11
 	VMOVUPS      Y1, (R11)(R10*1)
 	ADDQ         $0x00000020, R10
 	CMPQ         R10, R9
-	JL           step2072
+	JL           step2430
 
-stepped2073:
+stepped2431:
 	CMPQ         R10, R8
-	JGE          swept2075
+	JGE          swept2433
 	MOVQ         BX, R9
 	ADDQ         (SI), R9
 	VMOVQ        R9, X1
@@ -32306,7 +36452,7 @@ stepped2073:
 	VPBROADCASTQ X1, Y1
 	VMOVUPS      Y1, Y3
 
-repeat2076:
+repeat2434:
 	MOVQ         BX, R9
 	ADDQ         (SI), R9
 	VMOVQ        R9, X3
@@ -32321,72 +36467,72 @@ repeat2076:
 	VBLENDVPS    Y5, Y3, Y1, Y1
 	ADDQ         $0x08, SI
 	SUBQ         $0x01, DI
-	JG           repeat2076
+	JG           repeat2434
 	VMOVMSKPS    Y0, DX
 	LEAQ         (AX)(R10*1), AX
 	TESTL        $0x00000080, DX
-	JZ           skip2078
+	JZ           skip2436
 	VMOVUPS      Y2, (AX)
-	JMP          stored2077
+	JMP          stored2435
 
-skip2078:
+skip2436:
 	VMOVUPS      Y2, Y2
 	TESTL        $0x00000008, DX
-	JZ           skip2079
+	JZ           skip2437
 	VMOVUPS      X2, (AX)
 	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $0x10, AX
 	SHRL         $0x04, DX
 
-skip2079:
+skip2437:
 	TESTL   $0x00000002, DX
-	JZ      skip2080
+	JZ      skip2438
 	VMOVQ   X2, (AX)
 	VPSRLDQ $0x08, X2, X2
 	ADDQ    $0x08, AX
 	SHRL    $0x02, DX
 
-skip2080:
+skip2438:
 	TESTL  $0x00000001, DX
-	JZ     skip2081
+	JZ     skip2439
 	VMOVSS X2, (AX)
 
-skip2081:
-stored2077:
+skip2439:
+stored2435:
 	LEAQ      (CX)(R10*1), AX
 	SUBQ      R10, AX
 	VMOVMSKPS Y0, CX
 	LEAQ      (AX)(R10*1), AX
 	TESTL     $0x00000080, CX
-	JZ        skip2083
+	JZ        skip2441
 	VMOVUPS   Y1, (AX)
-	JMP       stored2082
+	JMP       stored2440
 
-skip2083:
+skip2441:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2084
+	JZ           skip2442
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2084:
+skip2442:
 	TESTL   $0x00000002, CX
-	JZ      skip2085
+	JZ      skip2443
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2085:
+skip2443:
 	TESTL  $0x00000001, CX
-	JZ     skip2086
+	JZ     skip2444
 	VMOVSS X0, (AX)
 
-skip2086:
-stored2082:
-swept2075:
+skip2444:
+stored2440:
+swept2433:
 	VZEROUPPER
 	RET
 
@@ -32400,14 +36546,14 @@ TEXT ·strip64(SB), NOSPLIT, $0-112
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain2087
+	JZ    plain2445
 
-packing2091:
+packing2449:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x03, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge2088
+	JL         edge2446
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x03, SI
@@ -32448,7 +36594,7 @@ packing2091:
 	ADDQ       DI, R11
 	PCALIGN    $0x20
 
-repeat2092:
+repeat2450:
 	VMOVUPS      (BX), Y12
 	VMOVUPS      32(BX), Y13
 	PREFETCHT0   127(BX)
@@ -32477,11 +36623,11 @@ repeat2092:
 	ADDQ         R8, R11
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat2092
+	JG           repeat2450
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store2093
+	JZ           store2451
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x03, DI
 	VMOVUPS      (BX)(CX*1), Y12
@@ -32515,7 +36661,7 @@ repeat2092:
 	VADDPD       Y12, Y11, Y11
 	ADDQ         DI, BX
 
-store2093:
+store2451:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -32540,14 +36686,14 @@ store2093:
 	SHLQ    $0x03, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing2091
+	JMP     packing2449
 
-plain2087:
+plain2445:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge2088
+	JL         edge2446
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -32588,7 +36734,7 @@ plain2087:
 	ADDQ       SI, R10
 	PCALIGN    $0x20
 
-repeat2094:
+repeat2452:
 	VMOVUPS      (DX), Y12
 	VMOVUPS      32(DX), Y13
 	VBROADCASTSD (R8), Y14
@@ -32613,11 +36759,11 @@ repeat2094:
 	ADDQ         DI, R10
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat2094
+	JG           repeat2452
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store2095
+	JZ           store2453
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x03, SI
 	VMOVUPS      (DX)(CX*1), Y12
@@ -32651,7 +36797,7 @@ repeat2094:
 	VADDPD       Y12, Y11, Y11
 	ADDQ         SI, DX
 
-store2095:
+store2453:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x03, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -32676,20 +36822,20 @@ store2095:
 	SHLQ    $0x03, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain2087
+	JMP     plain2445
 
-edge2088:
+edge2446:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
-	JZ         end2090
+	JZ         end2448
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow2089
+	JLE        narrow2447
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -32729,7 +36875,7 @@ edge2088:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat2096:
+repeat2454:
 	VMOVUPS      (AX), Y13
 	VMASKMOVPS   32(AX), Y0, Y14
 	VBROADCASTSD (DI), Y15
@@ -32754,11 +36900,11 @@ repeat2096:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat2096
+	JG           repeat2454
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2097
+	JZ           store2455
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMOVUPS      (AX)(CX*1), Y13
@@ -32792,214 +36938,214 @@ repeat2096:
 	VADDPD       Y13, Y12, Y12
 	ADDQ         BX, AX
 
-store2097:
+store2455:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2099
+	JZ        skip2457
 	VMOVUPS   Y2, (SI)
-	JMP       stored2098
+	JMP       stored2456
 
-skip2099:
+skip2457:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2100
+	JZ           skip2458
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2100:
+skip2458:
 	TESTL   $0x00000002, BX
-	JZ      skip2101
+	JZ      skip2459
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2101:
+skip2459:
 	TESTL  $0x00000001, BX
-	JZ     skip2102
+	JZ     skip2460
 	VMOVSS X1, (SI)
 
-skip2102:
-stored2098:
+skip2460:
+stored2456:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2104
+	JZ        skip2462
 	VMOVUPS   Y4, (SI)
-	JMP       stored2103
+	JMP       stored2461
 
-skip2104:
+skip2462:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2105
+	JZ           skip2463
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2105:
+skip2463:
 	TESTL   $0x00000002, BX
-	JZ      skip2106
+	JZ      skip2464
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2106:
+skip2464:
 	TESTL  $0x00000001, BX
-	JZ     skip2107
+	JZ     skip2465
 	VMOVSS X1, (SI)
 
-skip2107:
-stored2103:
+skip2465:
+stored2461:
 	ADDQ      AX, DX
 	VMOVUPS   Y5, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2109
+	JZ        skip2467
 	VMOVUPS   Y6, (SI)
-	JMP       stored2108
+	JMP       stored2466
 
-skip2109:
+skip2467:
 	VMOVUPS      Y6, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2110
+	JZ           skip2468
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2110:
+skip2468:
 	TESTL   $0x00000002, BX
-	JZ      skip2111
+	JZ      skip2469
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2111:
+skip2469:
 	TESTL  $0x00000001, BX
-	JZ     skip2112
+	JZ     skip2470
 	VMOVSS X1, (SI)
 
-skip2112:
-stored2108:
+skip2470:
+stored2466:
 	ADDQ      AX, DX
 	VMOVUPS   Y7, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2114
+	JZ        skip2472
 	VMOVUPS   Y8, (SI)
-	JMP       stored2113
+	JMP       stored2471
 
-skip2114:
+skip2472:
 	VMOVUPS      Y8, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2115
+	JZ           skip2473
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2115:
+skip2473:
 	TESTL   $0x00000002, BX
-	JZ      skip2116
+	JZ      skip2474
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2116:
+skip2474:
 	TESTL  $0x00000001, BX
-	JZ     skip2117
+	JZ     skip2475
 	VMOVSS X1, (SI)
 
-skip2117:
-stored2113:
+skip2475:
+stored2471:
 	ADDQ      AX, DX
 	VMOVUPS   Y9, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2119
+	JZ        skip2477
 	VMOVUPS   Y10, (SI)
-	JMP       stored2118
+	JMP       stored2476
 
-skip2119:
+skip2477:
 	VMOVUPS      Y10, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2120
+	JZ           skip2478
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2120:
+skip2478:
 	TESTL   $0x00000002, BX
-	JZ      skip2121
+	JZ      skip2479
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2121:
+skip2479:
 	TESTL  $0x00000001, BX
-	JZ     skip2122
+	JZ     skip2480
 	VMOVSS X1, (SI)
 
-skip2122:
-stored2118:
+skip2480:
+stored2476:
 	ADDQ      AX, DX
 	VMOVUPS   Y11, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip2124
+	JZ        skip2482
 	VMOVUPS   Y12, (CX)
-	JMP       stored2123
+	JMP       stored2481
 
-skip2124:
+skip2482:
 	VMOVUPS      Y12, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip2125
+	JZ           skip2483
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2125:
+skip2483:
 	TESTL   $0x00000002, BX
-	JZ      skip2126
+	JZ      skip2484
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2126:
+skip2484:
 	TESTL  $0x00000001, BX
-	JZ     skip2127
+	JZ     skip2485
 	VMOVSS X0, (CX)
 
-skip2127:
-stored2123:
+skip2485:
+stored2481:
 	ADDQ AX, DX
-	JMP  end2090
+	JMP  end2448
 
-narrow2089:
-	JL       masked2128
+narrow2447:
+	JL       masked2486
 	VPCMPEQD Y0, Y0, Y0
 
-masked2128:
+masked2486:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -33033,7 +37179,7 @@ masked2128:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat2129:
+repeat2487:
 	VMASKMOVPS   (AX), Y0, Y7
 	VBROADCASTSD (DI), Y8
 	VFMADD231PD  Y7, Y8, Y1
@@ -33051,11 +37197,11 @@ repeat2129:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat2129
+	JG           repeat2487
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2130
+	JZ           store2488
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y7
@@ -33077,203 +37223,203 @@ repeat2129:
 	VADDPD       Y7, Y6, Y6
 	ADDQ         BX, AX
 
-store2130:
+store2488:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2132
+	JZ        skip2490
 	VMOVUPS   Y1, (SI)
-	JMP       stored2131
+	JMP       stored2489
 
-skip2132:
+skip2490:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2133
+	JZ           skip2491
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2133:
+skip2491:
 	TESTL   $0x00000002, BX
-	JZ      skip2134
+	JZ      skip2492
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2134:
+skip2492:
 	TESTL  $0x00000001, BX
-	JZ     skip2135
+	JZ     skip2493
 	VMOVSS X1, (SI)
 
-skip2135:
-stored2131:
+skip2493:
+stored2489:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2137
+	JZ        skip2495
 	VMOVUPS   Y2, (SI)
-	JMP       stored2136
+	JMP       stored2494
 
-skip2137:
+skip2495:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2138
+	JZ           skip2496
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2138:
+skip2496:
 	TESTL   $0x00000002, BX
-	JZ      skip2139
+	JZ      skip2497
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2139:
+skip2497:
 	TESTL  $0x00000001, BX
-	JZ     skip2140
+	JZ     skip2498
 	VMOVSS X1, (SI)
 
-skip2140:
-stored2136:
+skip2498:
+stored2494:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2142
+	JZ        skip2500
 	VMOVUPS   Y3, (SI)
-	JMP       stored2141
+	JMP       stored2499
 
-skip2142:
+skip2500:
 	VMOVUPS      Y3, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2143
+	JZ           skip2501
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2143:
+skip2501:
 	TESTL   $0x00000002, BX
-	JZ      skip2144
+	JZ      skip2502
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2144:
+skip2502:
 	TESTL  $0x00000001, BX
-	JZ     skip2145
+	JZ     skip2503
 	VMOVSS X1, (SI)
 
-skip2145:
-stored2141:
+skip2503:
+stored2499:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2147
+	JZ        skip2505
 	VMOVUPS   Y4, (SI)
-	JMP       stored2146
+	JMP       stored2504
 
-skip2147:
+skip2505:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2148
+	JZ           skip2506
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2148:
+skip2506:
 	TESTL   $0x00000002, BX
-	JZ      skip2149
+	JZ      skip2507
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2149:
+skip2507:
 	TESTL  $0x00000001, BX
-	JZ     skip2150
+	JZ     skip2508
 	VMOVSS X1, (SI)
 
-skip2150:
-stored2146:
+skip2508:
+stored2504:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2152
+	JZ        skip2510
 	VMOVUPS   Y5, (SI)
-	JMP       stored2151
+	JMP       stored2509
 
-skip2152:
+skip2510:
 	VMOVUPS      Y5, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2153
+	JZ           skip2511
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2153:
+skip2511:
 	TESTL   $0x00000002, BX
-	JZ      skip2154
+	JZ      skip2512
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2154:
+skip2512:
 	TESTL  $0x00000001, BX
-	JZ     skip2155
+	JZ     skip2513
 	VMOVSS X1, (SI)
 
-skip2155:
-stored2151:
+skip2513:
+stored2509:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip2157
+	JZ        skip2515
 	VMOVUPS   Y6, (CX)
-	JMP       stored2156
+	JMP       stored2514
 
-skip2157:
+skip2515:
 	VMOVUPS      Y6, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip2158
+	JZ           skip2516
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2158:
+skip2516:
 	TESTL   $0x00000002, BX
-	JZ      skip2159
+	JZ      skip2517
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2159:
+skip2517:
 	TESTL  $0x00000001, BX
-	JZ     skip2160
+	JZ     skip2518
 	VMOVSS X0, (CX)
 
-skip2160:
-stored2156:
+skip2518:
+stored2514:
 	ADDQ AX, DX
 
-end2090:
+end2448:
 	VZEROUPPER
 	RET
 
@@ -33284,14 +37430,14 @@ fewerThan6:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain2161
+	JZ    plain2519
 
-packing2165:
+packing2523:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x03, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge2162
+	JL         edge2520
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x03, SI
@@ -33328,7 +37474,7 @@ packing2165:
 	ADDQ       DI, R11
 	PCALIGN    $0x20
 
-repeat2166:
+repeat2524:
 	VMOVUPS      (BX), Y10
 	VMOVUPS      32(BX), Y11
 	PREFETCHT0   127(BX)
@@ -33354,11 +37500,11 @@ repeat2166:
 	ADDQ         R8, R11
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat2166
+	JG           repeat2524
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store2167
+	JZ           store2525
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x03, DI
 	VMOVUPS      (BX)(CX*1), Y10
@@ -33387,7 +37533,7 @@ repeat2166:
 	VADDPD       Y10, Y9, Y9
 	ADDQ         DI, BX
 
-store2167:
+store2525:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -33409,14 +37555,14 @@ store2167:
 	SHLQ    $0x03, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing2165
+	JMP     packing2523
 
-plain2161:
+plain2519:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge2162
+	JL         edge2520
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -33453,7 +37599,7 @@ plain2161:
 	ADDQ       SI, R10
 	PCALIGN    $0x20
 
-repeat2168:
+repeat2526:
 	VMOVUPS      (DX), Y10
 	VMOVUPS      32(DX), Y11
 	VBROADCASTSD (R8), Y12
@@ -33475,11 +37621,11 @@ repeat2168:
 	ADDQ         DI, R10
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat2168
+	JG           repeat2526
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store2169
+	JZ           store2527
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x03, SI
 	VMOVUPS      (DX)(CX*1), Y10
@@ -33508,7 +37654,7 @@ repeat2168:
 	VADDPD       Y10, Y9, Y9
 	ADDQ         SI, DX
 
-store2169:
+store2527:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x03, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -33530,20 +37676,20 @@ store2169:
 	SHLQ    $0x03, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain2161
+	JMP     plain2519
 
-edge2162:
+edge2520:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
-	JZ         end2164
+	JZ         end2522
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow2163
+	JLE        narrow2521
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -33579,7 +37725,7 @@ edge2162:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat2170:
+repeat2528:
 	VMOVUPS      (AX), Y11
 	VMASKMOVPS   32(AX), Y0, Y12
 	VBROADCASTSD (DI), Y13
@@ -33601,11 +37747,11 @@ repeat2170:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat2170
+	JG           repeat2528
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2171
+	JZ           store2529
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMOVUPS      (AX)(CX*1), Y11
@@ -33634,181 +37780,181 @@ repeat2170:
 	VADDPD       Y11, Y10, Y10
 	ADDQ         BX, AX
 
-store2171:
+store2529:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2173
+	JZ        skip2531
 	VMOVUPS   Y2, (SI)
-	JMP       stored2172
+	JMP       stored2530
 
-skip2173:
+skip2531:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2174
+	JZ           skip2532
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2174:
+skip2532:
 	TESTL   $0x00000002, BX
-	JZ      skip2175
+	JZ      skip2533
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2175:
+skip2533:
 	TESTL  $0x00000001, BX
-	JZ     skip2176
+	JZ     skip2534
 	VMOVSS X1, (SI)
 
-skip2176:
-stored2172:
+skip2534:
+stored2530:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2178
+	JZ        skip2536
 	VMOVUPS   Y4, (SI)
-	JMP       stored2177
+	JMP       stored2535
 
-skip2178:
+skip2536:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2179
+	JZ           skip2537
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2179:
+skip2537:
 	TESTL   $0x00000002, BX
-	JZ      skip2180
+	JZ      skip2538
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2180:
+skip2538:
 	TESTL  $0x00000001, BX
-	JZ     skip2181
+	JZ     skip2539
 	VMOVSS X1, (SI)
 
-skip2181:
-stored2177:
+skip2539:
+stored2535:
 	ADDQ      AX, DX
 	VMOVUPS   Y5, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2183
+	JZ        skip2541
 	VMOVUPS   Y6, (SI)
-	JMP       stored2182
+	JMP       stored2540
 
-skip2183:
+skip2541:
 	VMOVUPS      Y6, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2184
+	JZ           skip2542
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2184:
+skip2542:
 	TESTL   $0x00000002, BX
-	JZ      skip2185
+	JZ      skip2543
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2185:
+skip2543:
 	TESTL  $0x00000001, BX
-	JZ     skip2186
+	JZ     skip2544
 	VMOVSS X1, (SI)
 
-skip2186:
-stored2182:
+skip2544:
+stored2540:
 	ADDQ      AX, DX
 	VMOVUPS   Y7, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2188
+	JZ        skip2546
 	VMOVUPS   Y8, (SI)
-	JMP       stored2187
+	JMP       stored2545
 
-skip2188:
+skip2546:
 	VMOVUPS      Y8, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2189
+	JZ           skip2547
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2189:
+skip2547:
 	TESTL   $0x00000002, BX
-	JZ      skip2190
+	JZ      skip2548
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2190:
+skip2548:
 	TESTL  $0x00000001, BX
-	JZ     skip2191
+	JZ     skip2549
 	VMOVSS X1, (SI)
 
-skip2191:
-stored2187:
+skip2549:
+stored2545:
 	ADDQ      AX, DX
 	VMOVUPS   Y9, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip2193
+	JZ        skip2551
 	VMOVUPS   Y10, (CX)
-	JMP       stored2192
+	JMP       stored2550
 
-skip2193:
+skip2551:
 	VMOVUPS      Y10, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip2194
+	JZ           skip2552
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2194:
+skip2552:
 	TESTL   $0x00000002, BX
-	JZ      skip2195
+	JZ      skip2553
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2195:
+skip2553:
 	TESTL  $0x00000001, BX
-	JZ     skip2196
+	JZ     skip2554
 	VMOVSS X0, (CX)
 
-skip2196:
-stored2192:
+skip2554:
+stored2550:
 	ADDQ AX, DX
-	JMP  end2164
+	JMP  end2522
 
-narrow2163:
-	JL       masked2197
+narrow2521:
+	JL       masked2555
 	VPCMPEQD Y0, Y0, Y0
 
-masked2197:
+masked2555:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -33839,7 +37985,7 @@ masked2197:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat2198:
+repeat2556:
 	VMASKMOVPS   (AX), Y0, Y6
 	VBROADCASTSD (DI), Y7
 	VFMADD231PD  Y6, Y7, Y1
@@ -33855,11 +38001,11 @@ repeat2198:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat2198
+	JG           repeat2556
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2199
+	JZ           store2557
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y6
@@ -33878,171 +38024,171 @@ repeat2198:
 	VADDPD       Y6, Y5, Y5
 	ADDQ         BX, AX
 
-store2199:
+store2557:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2201
+	JZ        skip2559
 	VMOVUPS   Y1, (SI)
-	JMP       stored2200
+	JMP       stored2558
 
-skip2201:
+skip2559:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2202
+	JZ           skip2560
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2202:
+skip2560:
 	TESTL   $0x00000002, BX
-	JZ      skip2203
+	JZ      skip2561
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2203:
+skip2561:
 	TESTL  $0x00000001, BX
-	JZ     skip2204
+	JZ     skip2562
 	VMOVSS X1, (SI)
 
-skip2204:
-stored2200:
+skip2562:
+stored2558:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2206
+	JZ        skip2564
 	VMOVUPS   Y2, (SI)
-	JMP       stored2205
+	JMP       stored2563
 
-skip2206:
+skip2564:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2207
+	JZ           skip2565
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2207:
+skip2565:
 	TESTL   $0x00000002, BX
-	JZ      skip2208
+	JZ      skip2566
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2208:
+skip2566:
 	TESTL  $0x00000001, BX
-	JZ     skip2209
+	JZ     skip2567
 	VMOVSS X1, (SI)
 
-skip2209:
-stored2205:
+skip2567:
+stored2563:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2211
+	JZ        skip2569
 	VMOVUPS   Y3, (SI)
-	JMP       stored2210
+	JMP       stored2568
 
-skip2211:
+skip2569:
 	VMOVUPS      Y3, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2212
+	JZ           skip2570
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2212:
+skip2570:
 	TESTL   $0x00000002, BX
-	JZ      skip2213
+	JZ      skip2571
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2213:
+skip2571:
 	TESTL  $0x00000001, BX
-	JZ     skip2214
+	JZ     skip2572
 	VMOVSS X1, (SI)
 
-skip2214:
-stored2210:
+skip2572:
+stored2568:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2216
+	JZ        skip2574
 	VMOVUPS   Y4, (SI)
-	JMP       stored2215
+	JMP       stored2573
 
-skip2216:
+skip2574:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2217
+	JZ           skip2575
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2217:
+skip2575:
 	TESTL   $0x00000002, BX
-	JZ      skip2218
+	JZ      skip2576
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2218:
+skip2576:
 	TESTL  $0x00000001, BX
-	JZ     skip2219
+	JZ     skip2577
 	VMOVSS X1, (SI)
 
-skip2219:
-stored2215:
+skip2577:
+stored2573:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip2221
+	JZ        skip2579
 	VMOVUPS   Y5, (CX)
-	JMP       stored2220
+	JMP       stored2578
 
-skip2221:
+skip2579:
 	VMOVUPS      Y5, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip2222
+	JZ           skip2580
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2222:
+skip2580:
 	TESTL   $0x00000002, BX
-	JZ      skip2223
+	JZ      skip2581
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2223:
+skip2581:
 	TESTL  $0x00000001, BX
-	JZ     skip2224
+	JZ     skip2582
 	VMOVSS X0, (CX)
 
-skip2224:
-stored2220:
+skip2582:
+stored2578:
 	ADDQ AX, DX
 
-end2164:
+end2522:
 	VZEROUPPER
 	RET
 
@@ -34053,14 +38199,14 @@ fewerThan5:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain2225
+	JZ    plain2583
 
-packing2229:
+packing2587:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x03, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge2226
+	JL         edge2584
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x03, SI
@@ -34093,7 +38239,7 @@ packing2229:
 	ADDQ       DI, R11
 	PCALIGN    $0x20
 
-repeat2230:
+repeat2588:
 	VMOVUPS      (BX), Y8
 	VMOVUPS      32(BX), Y9
 	PREFETCHT0   127(BX)
@@ -34116,11 +38262,11 @@ repeat2230:
 	ADDQ         R8, R11
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat2230
+	JG           repeat2588
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store2231
+	JZ           store2589
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x03, DI
 	VMOVUPS      (BX)(CX*1), Y8
@@ -34144,7 +38290,7 @@ repeat2230:
 	VADDPD       Y8, Y7, Y7
 	ADDQ         DI, BX
 
-store2231:
+store2589:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -34163,14 +38309,14 @@ store2231:
 	SHLQ    $0x03, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing2229
+	JMP     packing2587
 
-plain2225:
+plain2583:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge2226
+	JL         edge2584
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -34203,7 +38349,7 @@ plain2225:
 	ADDQ       SI, R10
 	PCALIGN    $0x20
 
-repeat2232:
+repeat2590:
 	VMOVUPS      (DX), Y8
 	VMOVUPS      32(DX), Y9
 	VBROADCASTSD (R8), Y10
@@ -34222,11 +38368,11 @@ repeat2232:
 	ADDQ         DI, R10
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat2232
+	JG           repeat2590
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store2233
+	JZ           store2591
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x03, SI
 	VMOVUPS      (DX)(CX*1), Y8
@@ -34250,7 +38396,7 @@ repeat2232:
 	VADDPD       Y8, Y7, Y7
 	ADDQ         SI, DX
 
-store2233:
+store2591:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x03, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -34269,20 +38415,20 @@ store2233:
 	SHLQ    $0x03, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain2225
+	JMP     plain2583
 
-edge2226:
+edge2584:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
-	JZ         end2228
+	JZ         end2586
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow2227
+	JLE        narrow2585
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -34314,7 +38460,7 @@ edge2226:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat2234:
+repeat2592:
 	VMOVUPS      (AX), Y9
 	VMASKMOVPS   32(AX), Y0, Y10
 	VBROADCASTSD (DI), Y11
@@ -34333,11 +38479,11 @@ repeat2234:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat2234
+	JG           repeat2592
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2235
+	JZ           store2593
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMOVUPS      (AX)(CX*1), Y9
@@ -34361,148 +38507,148 @@ repeat2234:
 	VADDPD       Y9, Y8, Y8
 	ADDQ         BX, AX
 
-store2235:
+store2593:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2237
+	JZ        skip2595
 	VMOVUPS   Y2, (SI)
-	JMP       stored2236
+	JMP       stored2594
 
-skip2237:
+skip2595:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2238
+	JZ           skip2596
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2238:
+skip2596:
 	TESTL   $0x00000002, BX
-	JZ      skip2239
+	JZ      skip2597
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2239:
+skip2597:
 	TESTL  $0x00000001, BX
-	JZ     skip2240
+	JZ     skip2598
 	VMOVSS X1, (SI)
 
-skip2240:
-stored2236:
+skip2598:
+stored2594:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2242
+	JZ        skip2600
 	VMOVUPS   Y4, (SI)
-	JMP       stored2241
+	JMP       stored2599
 
-skip2242:
+skip2600:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2243
+	JZ           skip2601
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2243:
+skip2601:
 	TESTL   $0x00000002, BX
-	JZ      skip2244
+	JZ      skip2602
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2244:
+skip2602:
 	TESTL  $0x00000001, BX
-	JZ     skip2245
+	JZ     skip2603
 	VMOVSS X1, (SI)
 
-skip2245:
-stored2241:
+skip2603:
+stored2599:
 	ADDQ      AX, DX
 	VMOVUPS   Y5, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2247
+	JZ        skip2605
 	VMOVUPS   Y6, (SI)
-	JMP       stored2246
+	JMP       stored2604
 
-skip2247:
+skip2605:
 	VMOVUPS      Y6, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2248
+	JZ           skip2606
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2248:
+skip2606:
 	TESTL   $0x00000002, BX
-	JZ      skip2249
+	JZ      skip2607
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2249:
+skip2607:
 	TESTL  $0x00000001, BX
-	JZ     skip2250
+	JZ     skip2608
 	VMOVSS X1, (SI)
 
-skip2250:
-stored2246:
+skip2608:
+stored2604:
 	ADDQ      AX, DX
 	VMOVUPS   Y7, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip2252
+	JZ        skip2610
 	VMOVUPS   Y8, (CX)
-	JMP       stored2251
+	JMP       stored2609
 
-skip2252:
+skip2610:
 	VMOVUPS      Y8, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip2253
+	JZ           skip2611
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2253:
+skip2611:
 	TESTL   $0x00000002, BX
-	JZ      skip2254
+	JZ      skip2612
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2254:
+skip2612:
 	TESTL  $0x00000001, BX
-	JZ     skip2255
+	JZ     skip2613
 	VMOVSS X0, (CX)
 
-skip2255:
-stored2251:
+skip2613:
+stored2609:
 	ADDQ AX, DX
-	JMP  end2228
+	JMP  end2586
 
-narrow2227:
-	JL       masked2256
+narrow2585:
+	JL       masked2614
 	VPCMPEQD Y0, Y0, Y0
 
-masked2256:
+masked2614:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -34530,7 +38676,7 @@ masked2256:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat2257:
+repeat2615:
 	VMASKMOVPS   (AX), Y0, Y5
 	VBROADCASTSD (DI), Y6
 	VFMADD231PD  Y5, Y6, Y1
@@ -34544,11 +38690,11 @@ repeat2257:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat2257
+	JG           repeat2615
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2258
+	JZ           store2616
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y5
@@ -34564,139 +38710,139 @@ repeat2257:
 	VADDPD       Y5, Y4, Y4
 	ADDQ         BX, AX
 
-store2258:
+store2616:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2260
+	JZ        skip2618
 	VMOVUPS   Y1, (SI)
-	JMP       stored2259
+	JMP       stored2617
 
-skip2260:
+skip2618:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2261
+	JZ           skip2619
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2261:
+skip2619:
 	TESTL   $0x00000002, BX
-	JZ      skip2262
+	JZ      skip2620
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2262:
+skip2620:
 	TESTL  $0x00000001, BX
-	JZ     skip2263
+	JZ     skip2621
 	VMOVSS X1, (SI)
 
-skip2263:
-stored2259:
+skip2621:
+stored2617:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2265
+	JZ        skip2623
 	VMOVUPS   Y2, (SI)
-	JMP       stored2264
+	JMP       stored2622
 
-skip2265:
+skip2623:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2266
+	JZ           skip2624
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2266:
+skip2624:
 	TESTL   $0x00000002, BX
-	JZ      skip2267
+	JZ      skip2625
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2267:
+skip2625:
 	TESTL  $0x00000001, BX
-	JZ     skip2268
+	JZ     skip2626
 	VMOVSS X1, (SI)
 
-skip2268:
-stored2264:
+skip2626:
+stored2622:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2270
+	JZ        skip2628
 	VMOVUPS   Y3, (SI)
-	JMP       stored2269
+	JMP       stored2627
 
-skip2270:
+skip2628:
 	VMOVUPS      Y3, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2271
+	JZ           skip2629
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2271:
+skip2629:
 	TESTL   $0x00000002, BX
-	JZ      skip2272
+	JZ      skip2630
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2272:
+skip2630:
 	TESTL  $0x00000001, BX
-	JZ     skip2273
+	JZ     skip2631
 	VMOVSS X1, (SI)
 
-skip2273:
-stored2269:
+skip2631:
+stored2627:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip2275
+	JZ        skip2633
 	VMOVUPS   Y4, (CX)
-	JMP       stored2274
+	JMP       stored2632
 
-skip2275:
+skip2633:
 	VMOVUPS      Y4, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip2276
+	JZ           skip2634
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2276:
+skip2634:
 	TESTL   $0x00000002, BX
-	JZ      skip2277
+	JZ      skip2635
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2277:
+skip2635:
 	TESTL  $0x00000001, BX
-	JZ     skip2278
+	JZ     skip2636
 	VMOVSS X0, (CX)
 
-skip2278:
-stored2274:
+skip2636:
+stored2632:
 	ADDQ AX, DX
 
-end2228:
+end2586:
 	VZEROUPPER
 	RET
 
@@ -34707,14 +38853,14 @@ fewerThan4:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain2279
+	JZ    plain2637
 
-packing2283:
+packing2641:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x03, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge2280
+	JL         edge2638
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x03, SI
@@ -34741,7 +38887,7 @@ packing2283:
 	MOVQ       depth+16(FP), R10
 	PCALIGN    $0x20
 
-repeat2284:
+repeat2642:
 	VMOVUPS      (BX), Y6
 	VMOVUPS      32(BX), Y7
 	PREFETCHT0   127(BX)
@@ -34760,11 +38906,11 @@ repeat2284:
 	ADDQ         R8, R9
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat2284
+	JG           repeat2642
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store2285
+	JZ           store2643
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x03, DI
 	VMOVUPS      (BX)(CX*1), Y6
@@ -34783,7 +38929,7 @@ repeat2284:
 	VADDPD       Y6, Y5, Y5
 	ADDQ         DI, BX
 
-store2285:
+store2643:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -34799,14 +38945,14 @@ store2285:
 	SHLQ    $0x03, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing2283
+	JMP     packing2641
 
-plain2279:
+plain2637:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge2280
+	JL         edge2638
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -34833,7 +38979,7 @@ plain2279:
 	MOVQ       depth+16(FP), R9
 	PCALIGN    $0x20
 
-repeat2286:
+repeat2644:
 	VMOVUPS      (DX), Y6
 	VMOVUPS      32(DX), Y7
 	VBROADCASTSD (R8), Y8
@@ -34848,11 +38994,11 @@ repeat2286:
 	ADDQ         DI, R8
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat2286
+	JG           repeat2644
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store2287
+	JZ           store2645
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x03, SI
 	VMOVUPS      (DX)(CX*1), Y6
@@ -34871,7 +39017,7 @@ repeat2286:
 	VADDPD       Y6, Y5, Y5
 	ADDQ         SI, DX
 
-store2287:
+store2645:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x03, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -34887,20 +39033,20 @@ store2287:
 	SHLQ    $0x03, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain2279
+	JMP     plain2637
 
-edge2280:
+edge2638:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
-	JZ         end2282
+	JZ         end2640
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow2281
+	JLE        narrow2639
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -34926,7 +39072,7 @@ edge2280:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat2288:
+repeat2646:
 	VMOVUPS      (AX), Y7
 	VMASKMOVPS   32(AX), Y0, Y8
 	VBROADCASTSD (DI), Y9
@@ -34941,11 +39087,11 @@ repeat2288:
 	ADDQ         SI, DI
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat2288
+	JG           repeat2646
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2289
+	JZ           store2647
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMOVUPS      (AX)(CX*1), Y7
@@ -34964,115 +39110,115 @@ repeat2288:
 	VADDPD       Y7, Y6, Y6
 	ADDQ         BX, AX
 
-store2289:
+store2647:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2291
+	JZ        skip2649
 	VMOVUPS   Y2, (SI)
-	JMP       stored2290
+	JMP       stored2648
 
-skip2291:
+skip2649:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2292
+	JZ           skip2650
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2292:
+skip2650:
 	TESTL   $0x00000002, BX
-	JZ      skip2293
+	JZ      skip2651
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2293:
+skip2651:
 	TESTL  $0x00000001, BX
-	JZ     skip2294
+	JZ     skip2652
 	VMOVSS X1, (SI)
 
-skip2294:
-stored2290:
+skip2652:
+stored2648:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2296
+	JZ        skip2654
 	VMOVUPS   Y4, (SI)
-	JMP       stored2295
+	JMP       stored2653
 
-skip2296:
+skip2654:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2297
+	JZ           skip2655
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2297:
+skip2655:
 	TESTL   $0x00000002, BX
-	JZ      skip2298
+	JZ      skip2656
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2298:
+skip2656:
 	TESTL  $0x00000001, BX
-	JZ     skip2299
+	JZ     skip2657
 	VMOVSS X1, (SI)
 
-skip2299:
-stored2295:
+skip2657:
+stored2653:
 	ADDQ      AX, DX
 	VMOVUPS   Y5, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip2301
+	JZ        skip2659
 	VMOVUPS   Y6, (CX)
-	JMP       stored2300
+	JMP       stored2658
 
-skip2301:
+skip2659:
 	VMOVUPS      Y6, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip2302
+	JZ           skip2660
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2302:
+skip2660:
 	TESTL   $0x00000002, BX
-	JZ      skip2303
+	JZ      skip2661
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2303:
+skip2661:
 	TESTL  $0x00000001, BX
-	JZ     skip2304
+	JZ     skip2662
 	VMOVSS X0, (CX)
 
-skip2304:
-stored2300:
+skip2662:
+stored2658:
 	ADDQ AX, DX
-	JMP  end2282
+	JMP  end2640
 
-narrow2281:
-	JL       masked2305
+narrow2639:
+	JL       masked2663
 	VPCMPEQD Y0, Y0, Y0
 
-masked2305:
+masked2663:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -35095,7 +39241,7 @@ masked2305:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat2306:
+repeat2664:
 	VMASKMOVPS   (AX), Y0, Y4
 	VBROADCASTSD (DI), Y5
 	VFMADD231PD  Y4, Y5, Y1
@@ -35106,11 +39252,11 @@ repeat2306:
 	ADDQ         SI, DI
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat2306
+	JG           repeat2664
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2307
+	JZ           store2665
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y4
@@ -35123,107 +39269,107 @@ repeat2306:
 	VADDPD       Y4, Y3, Y3
 	ADDQ         BX, AX
 
-store2307:
+store2665:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2309
+	JZ        skip2667
 	VMOVUPS   Y1, (SI)
-	JMP       stored2308
+	JMP       stored2666
 
-skip2309:
+skip2667:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2310
+	JZ           skip2668
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2310:
+skip2668:
 	TESTL   $0x00000002, BX
-	JZ      skip2311
+	JZ      skip2669
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2311:
+skip2669:
 	TESTL  $0x00000001, BX
-	JZ     skip2312
+	JZ     skip2670
 	VMOVSS X1, (SI)
 
-skip2312:
-stored2308:
+skip2670:
+stored2666:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2314
+	JZ        skip2672
 	VMOVUPS   Y2, (SI)
-	JMP       stored2313
+	JMP       stored2671
 
-skip2314:
+skip2672:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2315
+	JZ           skip2673
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2315:
+skip2673:
 	TESTL   $0x00000002, BX
-	JZ      skip2316
+	JZ      skip2674
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2316:
+skip2674:
 	TESTL  $0x00000001, BX
-	JZ     skip2317
+	JZ     skip2675
 	VMOVSS X1, (SI)
 
-skip2317:
-stored2313:
+skip2675:
+stored2671:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip2319
+	JZ        skip2677
 	VMOVUPS   Y3, (CX)
-	JMP       stored2318
+	JMP       stored2676
 
-skip2319:
+skip2677:
 	VMOVUPS      Y3, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip2320
+	JZ           skip2678
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2320:
+skip2678:
 	TESTL   $0x00000002, BX
-	JZ      skip2321
+	JZ      skip2679
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2321:
+skip2679:
 	TESTL  $0x00000001, BX
-	JZ     skip2322
+	JZ     skip2680
 	VMOVSS X0, (CX)
 
-skip2322:
-stored2318:
+skip2680:
+stored2676:
 	ADDQ AX, DX
 
-end2282:
+end2640:
 	VZEROUPPER
 	RET
 
@@ -35234,14 +39380,14 @@ fewerThan3:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain2323
+	JZ    plain2681
 
-packing2327:
+packing2685:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x03, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge2324
+	JL         edge2682
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x03, SI
@@ -35264,7 +39410,7 @@ packing2327:
 	MOVQ       depth+16(FP), R10
 	PCALIGN    $0x20
 
-repeat2328:
+repeat2686:
 	VMOVUPS      (BX), Y4
 	VMOVUPS      32(BX), Y5
 	PREFETCHT0   127(BX)
@@ -35280,11 +39426,11 @@ repeat2328:
 	ADDQ         R8, R9
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat2328
+	JG           repeat2686
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store2329
+	JZ           store2687
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x03, DI
 	VMOVUPS      (BX)(CX*1), Y4
@@ -35298,7 +39444,7 @@ repeat2328:
 	VADDPD       Y4, Y3, Y3
 	ADDQ         DI, BX
 
-store2329:
+store2687:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -35311,14 +39457,14 @@ store2329:
 	SHLQ    $0x03, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing2327
+	JMP     packing2685
 
-plain2323:
+plain2681:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge2324
+	JL         edge2682
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -35341,7 +39487,7 @@ plain2323:
 	MOVQ       depth+16(FP), R9
 	PCALIGN    $0x20
 
-repeat2330:
+repeat2688:
 	VMOVUPS      (DX), Y4
 	VMOVUPS      32(DX), Y5
 	VBROADCASTSD (R8), Y6
@@ -35353,11 +39499,11 @@ repeat2330:
 	ADDQ         DI, R8
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat2330
+	JG           repeat2688
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store2331
+	JZ           store2689
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x03, SI
 	VMOVUPS      (DX)(CX*1), Y4
@@ -35371,7 +39517,7 @@ repeat2330:
 	VADDPD       Y4, Y3, Y3
 	ADDQ         SI, DX
 
-store2331:
+store2689:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x03, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -35384,20 +39530,20 @@ store2331:
 	SHLQ    $0x03, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain2323
+	JMP     plain2681
 
-edge2324:
+edge2682:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
-	JZ         end2326
+	JZ         end2684
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow2325
+	JLE        narrow2683
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -35419,7 +39565,7 @@ edge2324:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat2332:
+repeat2690:
 	VMOVUPS      (AX), Y5
 	VMASKMOVPS   32(AX), Y0, Y6
 	VBROADCASTSD (DI), Y7
@@ -35431,11 +39577,11 @@ repeat2332:
 	ADDQ         SI, DI
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat2332
+	JG           repeat2690
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2333
+	JZ           store2691
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMOVUPS      (AX)(CX*1), Y5
@@ -35449,82 +39595,82 @@ repeat2332:
 	VADDPD       Y5, Y4, Y4
 	ADDQ         BX, AX
 
-store2333:
+store2691:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2335
+	JZ        skip2693
 	VMOVUPS   Y2, (SI)
-	JMP       stored2334
+	JMP       stored2692
 
-skip2335:
+skip2693:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2336
+	JZ           skip2694
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2336:
+skip2694:
 	TESTL   $0x00000002, BX
-	JZ      skip2337
+	JZ      skip2695
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2337:
+skip2695:
 	TESTL  $0x00000001, BX
-	JZ     skip2338
+	JZ     skip2696
 	VMOVSS X1, (SI)
 
-skip2338:
-stored2334:
+skip2696:
+stored2692:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip2340
+	JZ        skip2698
 	VMOVUPS   Y4, (CX)
-	JMP       stored2339
+	JMP       stored2697
 
-skip2340:
+skip2698:
 	VMOVUPS      Y4, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip2341
+	JZ           skip2699
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2341:
+skip2699:
 	TESTL   $0x00000002, BX
-	JZ      skip2342
+	JZ      skip2700
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2342:
+skip2700:
 	TESTL  $0x00000001, BX
-	JZ     skip2343
+	JZ     skip2701
 	VMOVSS X0, (CX)
 
-skip2343:
-stored2339:
+skip2701:
+stored2697:
 	ADDQ AX, DX
-	JMP  end2326
+	JMP  end2684
 
-narrow2325:
-	JL       masked2344
+narrow2683:
+	JL       masked2702
 	VPCMPEQD Y0, Y0, Y0
 
-masked2344:
+masked2702:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -35544,7 +39690,7 @@ masked2344:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat2345:
+repeat2703:
 	VMASKMOVPS   (AX), Y0, Y3
 	VBROADCASTSD (DI), Y4
 	VFMADD231PD  Y3, Y4, Y1
@@ -35553,11 +39699,11 @@ repeat2345:
 	ADDQ         SI, DI
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat2345
+	JG           repeat2703
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2346
+	JZ           store2704
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y3
@@ -35567,75 +39713,75 @@ repeat2345:
 	VADDPD       Y3, Y2, Y2
 	ADDQ         BX, AX
 
-store2346:
+store2704:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2348
+	JZ        skip2706
 	VMOVUPS   Y1, (SI)
-	JMP       stored2347
+	JMP       stored2705
 
-skip2348:
+skip2706:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2349
+	JZ           skip2707
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2349:
+skip2707:
 	TESTL   $0x00000002, BX
-	JZ      skip2350
+	JZ      skip2708
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2350:
+skip2708:
 	TESTL  $0x00000001, BX
-	JZ     skip2351
+	JZ     skip2709
 	VMOVSS X1, (SI)
 
-skip2351:
-stored2347:
+skip2709:
+stored2705:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip2353
+	JZ        skip2711
 	VMOVUPS   Y2, (CX)
-	JMP       stored2352
+	JMP       stored2710
 
-skip2353:
+skip2711:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip2354
+	JZ           skip2712
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2354:
+skip2712:
 	TESTL   $0x00000002, BX
-	JZ      skip2355
+	JZ      skip2713
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2355:
+skip2713:
 	TESTL  $0x00000001, BX
-	JZ     skip2356
+	JZ     skip2714
 	VMOVSS X0, (CX)
 
-skip2356:
-stored2352:
+skip2714:
+stored2710:
 	ADDQ AX, DX
 
-end2326:
+end2684:
 	VZEROUPPER
 	RET
 
@@ -35644,14 +39790,14 @@ fewerThan2:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain2357
+	JZ    plain2715
 
-packing2361:
+packing2719:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x03, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge2358
+	JL         edge2716
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x03, SI
@@ -35670,7 +39816,7 @@ packing2361:
 	MOVQ       depth+16(FP), R9
 	PCALIGN    $0x20
 
-repeat2362:
+repeat2720:
 	VMOVUPS      (BX), Y2
 	VMOVUPS      32(BX), Y3
 	PREFETCHT0   127(BX)
@@ -35683,11 +39829,11 @@ repeat2362:
 	ADDQ         DI, R8
 	ADDQ         SI, BX
 	SUBQ         $0x01, R9
-	JG           repeat2362
+	JG           repeat2720
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store2363
+	JZ           store2721
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x03, DI
 	VMOVUPS      (BX)(CX*1), Y2
@@ -35696,7 +39842,7 @@ repeat2362:
 	VADDPD       Y2, Y1, Y1
 	ADDQ         DI, BX
 
-store2363:
+store2721:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -35706,14 +39852,14 @@ store2363:
 	SHLQ    $0x03, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing2361
+	JMP     packing2719
 
-plain2357:
+plain2715:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge2358
+	JL         edge2716
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -35732,7 +39878,7 @@ plain2357:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat2364:
+repeat2722:
 	VMOVUPS      (DX), Y2
 	VMOVUPS      32(DX), Y3
 	VBROADCASTSD (DI), Y4
@@ -35741,11 +39887,11 @@ repeat2364:
 	ADDQ         SI, DI
 	ADDQ         BX, DX
 	SUBQ         $0x01, R8
-	JG           repeat2364
+	JG           repeat2722
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store2365
+	JZ           store2723
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x03, SI
 	VMOVUPS      (DX)(CX*1), Y2
@@ -35754,7 +39900,7 @@ repeat2364:
 	VADDPD       Y2, Y1, Y1
 	ADDQ         SI, DX
 
-store2365:
+store2723:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x03, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -35764,20 +39910,20 @@ store2365:
 	SHLQ    $0x03, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain2357
+	JMP     plain2715
 
-edge2358:
+edge2716:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
-	JZ         end2360
+	JZ         end2718
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow2359
+	JLE        narrow2717
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -35795,7 +39941,7 @@ edge2358:
 	MOVQ       depth+16(FP), DI
 	PCALIGN    $0x20
 
-repeat2366:
+repeat2724:
 	VMOVUPS      (AX), Y3
 	VMASKMOVPS   32(AX), Y0, Y4
 	VBROADCASTSD (SI), Y5
@@ -35804,11 +39950,11 @@ repeat2366:
 	ADDQ         BX, SI
 	ADDQ         DX, AX
 	SUBQ         $0x01, DI
-	JG           repeat2366
+	JG           repeat2724
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2367
+	JZ           store2725
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMOVUPS      (AX)(CX*1), Y3
@@ -35817,49 +39963,49 @@ repeat2366:
 	VADDPD       Y3, Y2, Y2
 	ADDQ         BX, AX
 
-store2367:
+store2725:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip2369
+	JZ        skip2727
 	VMOVUPS   Y2, (CX)
-	JMP       stored2368
+	JMP       stored2726
 
-skip2369:
+skip2727:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip2370
+	JZ           skip2728
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2370:
+skip2728:
 	TESTL   $0x00000002, BX
-	JZ      skip2371
+	JZ      skip2729
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2371:
+skip2729:
 	TESTL  $0x00000001, BX
-	JZ     skip2372
+	JZ     skip2730
 	VMOVSS X0, (CX)
 
-skip2372:
-stored2368:
+skip2730:
+stored2726:
 	ADDQ AX, DX
-	JMP  end2360
+	JMP  end2718
 
-narrow2359:
-	JL       masked2373
+narrow2717:
+	JL       masked2731
 	VPCMPEQD Y0, Y0, Y0
 
-masked2373:
+masked2731:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -35876,61 +40022,3605 @@ masked2373:
 	MOVQ       depth+16(FP), DI
 	PCALIGN    $0x20
 
-repeat2374:
+repeat2732:
 	VMASKMOVPS   (AX), Y0, Y2
 	VBROADCASTSD (SI), Y3
 	VFMADD231PD  Y2, Y3, Y1
 	ADDQ         BX, SI
 	ADDQ         DX, AX
 	SUBQ         $0x01, DI
-	JG           repeat2374
+	JG           repeat2732
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2375
+	JZ           store2733
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y2
 	VADDPD       Y2, Y1, Y1
 	ADDQ         BX, AX
 
-store2375:
+store2733:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip2377
+	JZ        skip2735
 	VMOVUPS   Y1, (CX)
-	JMP       stored2376
+	JMP       stored2734
 
-skip2377:
+skip2735:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip2378
+	JZ           skip2736
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2378:
+skip2736:
 	TESTL   $0x00000002, BX
-	JZ      skip2379
+	JZ      skip2737
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2379:
+skip2737:
 	TESTL  $0x00000001, BX
-	JZ     skip2380
+	JZ     skip2738
 	VMOVSS X0, (CX)
 
-skip2380:
-stored2376:
+skip2738:
+stored2734:
 	ADDQ AX, DX
 
-end2360:
+end2718:
+	VZEROUPPER
+	RET
+
+// func negatedStrip64(rows int, columns int, depth int, a *float64, aRowStep int, aColumnStep int, b *float64, bRowStep int, bPanelStep int, panels *float64, c *float64, cRowStep int, addend *float64, addendRowStep int)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·negatedStrip64(SB), NOSPLIT, $0-112
+	MOVQ  rows+0(FP), AX
+	CMPQ  AX, $0x06
+	JL    fewerThan6
+	MOVQ  b+48(FP), AX
+	XORQ  CX, CX
+	MOVQ  panels+72(FP), DX
+	TESTQ DX, DX
+	JZ    plain2739
+
+packing2743:
+	MOVQ       columns+8(FP), BX
+	SHLQ       $0x03, BX
+	SUBQ       CX, BX
+	CMPQ       BX, $0x40
+	JL         edge2740
+	MOVQ       c+80(FP), BX
+	MOVQ       cRowStep+88(FP), SI
+	SHLQ       $0x03, SI
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	PREFETCHT0 63(BX)(CX*1)
+	ADDQ       SI, BX
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	PREFETCHT0 63(BX)(CX*1)
+	ADDQ       SI, BX
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	PREFETCHT0 63(BX)(CX*1)
+	ADDQ       SI, BX
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
+	PREFETCHT0 63(BX)(CX*1)
+	ADDQ       SI, BX
+	VXORPS     Y8, Y8, Y8
+	VXORPS     Y9, Y9, Y9
+	PREFETCHT0 63(BX)(CX*1)
+	ADDQ       SI, BX
+	VXORPS     Y10, Y10, Y10
+	VXORPS     Y11, Y11, Y11
+	PREFETCHT0 63(BX)(CX*1)
+	ADDQ       SI, BX
+	MOVQ       AX, BX
+	MOVQ       bRowStep+56(FP), SI
+	SHLQ       $0x03, SI
+	MOVQ       aRowStep+32(FP), DI
+	SHLQ       $0x03, DI
+	MOVQ       aColumnStep+40(FP), R8
+	SHLQ       $0x03, R8
+	MOVQ       a+24(FP), R9
+	MOVQ       depth+16(FP), R10
+	LEAQ       (R9)(DI*2), R11
+	ADDQ       DI, R11
+	PCALIGN    $0x20
+
+repeat2744:
+	VMOVUPS      (BX), Y12
+	VMOVUPS      32(BX), Y13
+	PREFETCHT0   127(BX)
+	VMOVUPS      Y12, (DX)
+	VMOVUPS      Y13, 32(DX)
+	ADDQ         $0x40, DX
+	VBROADCASTSD (R9), Y14
+	VFNMADD231PD Y12, Y14, Y0
+	VFNMADD231PD Y13, Y14, Y1
+	VBROADCASTSD (R9)(DI*1), Y14
+	VFNMADD231PD Y12, Y14, Y2
+	VFNMADD231PD Y13, Y14, Y3
+	VBROADCASTSD (R9)(DI*2), Y14
+	VFNMADD231PD Y12, Y14, Y4
+	VFNMADD231PD Y13, Y14, Y5
+	VBROADCASTSD (R11), Y14
+	VFNMADD231PD Y12, Y14, Y6
+	VFNMADD231PD Y13, Y14, Y7
+	VBROADCASTSD (R11)(DI*1), Y14
+	VFNMADD231PD Y12, Y14, Y8
+	VFNMADD231PD Y13, Y14, Y9
+	VBROADCASTSD (R11)(DI*2), Y14
+	VFNMADD231PD Y12, Y14, Y10
+	VFNMADD231PD Y13, Y14, Y11
+	ADDQ         R8, R9
+	ADDQ         R8, R11
+	ADDQ         SI, BX
+	SUBQ         $0x01, R10
+	JG           repeat2744
+	MOVQ         addend+96(FP), BX
+	MOVQ         c+80(FP), SI
+	TESTQ        BX, BX
+	JZ           store2745
+	MOVQ         addendRowStep+104(FP), DI
+	SHLQ         $0x03, DI
+	VMOVUPS      (BX)(CX*1), Y12
+	VADDPD       Y12, Y0, Y0
+	VMOVUPS      32(BX)(CX*1), Y12
+	VADDPD       Y12, Y1, Y1
+	ADDQ         DI, BX
+	VMOVUPS      (BX)(CX*1), Y12
+	VADDPD       Y12, Y2, Y2
+	VMOVUPS      32(BX)(CX*1), Y12
+	VADDPD       Y12, Y3, Y3
+	ADDQ         DI, BX
+	VMOVUPS      (BX)(CX*1), Y12
+	VADDPD       Y12, Y4, Y4
+	VMOVUPS      32(BX)(CX*1), Y12
+	VADDPD       Y12, Y5, Y5
+	ADDQ         DI, BX
+	VMOVUPS      (BX)(CX*1), Y12
+	VADDPD       Y12, Y6, Y6
+	VMOVUPS      32(BX)(CX*1), Y12
+	VADDPD       Y12, Y7, Y7
+	ADDQ         DI, BX
+	VMOVUPS      (BX)(CX*1), Y12
+	VADDPD       Y12, Y8, Y8
+	VMOVUPS      32(BX)(CX*1), Y12
+	VADDPD       Y12, Y9, Y9
+	ADDQ         DI, BX
+	VMOVUPS      (BX)(CX*1), Y12
+	VADDPD       Y12, Y10, Y10
+	VMOVUPS      32(BX)(CX*1), Y12
+	VADDPD       Y12, Y11, Y11
+	ADDQ         DI, BX
+
+store2745:
+	MOVQ    cRowStep+88(FP), BX
+	SHLQ    $0x03, BX
+	VMOVUPS Y0, (SI)(CX*1)
+	VMOVUPS Y1, 32(SI)(CX*1)
+	ADDQ    BX, SI
+	VMOVUPS Y2, (SI)(CX*1)
+	VMOVUPS Y3, 32(SI)(CX*1)
+	ADDQ    BX, SI
+	VMOVUPS Y4, (SI)(CX*1)
+	VMOVUPS Y5, 32(SI)(CX*1)
+	ADDQ    BX, SI
+	VMOVUPS Y6, (SI)(CX*1)
+	VMOVUPS Y7, 32(SI)(CX*1)
+	ADDQ    BX, SI
+	VMOVUPS Y8, (SI)(CX*1)
+	VMOVUPS Y9, 32(SI)(CX*1)
+	ADDQ    BX, SI
+	VMOVUPS Y10, (SI)(CX*1)
+	VMOVUPS Y11, 32(SI)(CX*1)
+	ADDQ    BX, SI
+	MOVQ    bPanelStep+64(FP), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, AX
+	ADDQ    $0x40, CX
+	JMP     packing2743
+
+plain2739:
+	MOVQ       columns+8(FP), DX
+	SHLQ       $0x03, DX
+	SUBQ       CX, DX
+	CMPQ       DX, $0x40
+	JL         edge2740
+	MOVQ       c+80(FP), DX
+	MOVQ       cRowStep+88(FP), BX
+	SHLQ       $0x03, BX
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y8, Y8, Y8
+	VXORPS     Y9, Y9, Y9
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y10, Y10, Y10
+	VXORPS     Y11, Y11, Y11
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	MOVQ       AX, DX
+	MOVQ       bRowStep+56(FP), BX
+	SHLQ       $0x03, BX
+	MOVQ       aRowStep+32(FP), SI
+	SHLQ       $0x03, SI
+	MOVQ       aColumnStep+40(FP), DI
+	SHLQ       $0x03, DI
+	MOVQ       a+24(FP), R8
+	MOVQ       depth+16(FP), R9
+	LEAQ       (R8)(SI*2), R10
+	ADDQ       SI, R10
+	PCALIGN    $0x20
+
+repeat2746:
+	VMOVUPS      (DX), Y12
+	VMOVUPS      32(DX), Y13
+	VBROADCASTSD (R8), Y14
+	VFNMADD231PD Y12, Y14, Y0
+	VFNMADD231PD Y13, Y14, Y1
+	VBROADCASTSD (R8)(SI*1), Y14
+	VFNMADD231PD Y12, Y14, Y2
+	VFNMADD231PD Y13, Y14, Y3
+	VBROADCASTSD (R8)(SI*2), Y14
+	VFNMADD231PD Y12, Y14, Y4
+	VFNMADD231PD Y13, Y14, Y5
+	VBROADCASTSD (R10), Y14
+	VFNMADD231PD Y12, Y14, Y6
+	VFNMADD231PD Y13, Y14, Y7
+	VBROADCASTSD (R10)(SI*1), Y14
+	VFNMADD231PD Y12, Y14, Y8
+	VFNMADD231PD Y13, Y14, Y9
+	VBROADCASTSD (R10)(SI*2), Y14
+	VFNMADD231PD Y12, Y14, Y10
+	VFNMADD231PD Y13, Y14, Y11
+	ADDQ         DI, R8
+	ADDQ         DI, R10
+	ADDQ         BX, DX
+	SUBQ         $0x01, R9
+	JG           repeat2746
+	MOVQ         addend+96(FP), DX
+	MOVQ         c+80(FP), BX
+	TESTQ        DX, DX
+	JZ           store2747
+	MOVQ         addendRowStep+104(FP), SI
+	SHLQ         $0x03, SI
+	VMOVUPS      (DX)(CX*1), Y12
+	VADDPD       Y12, Y0, Y0
+	VMOVUPS      32(DX)(CX*1), Y12
+	VADDPD       Y12, Y1, Y1
+	ADDQ         SI, DX
+	VMOVUPS      (DX)(CX*1), Y12
+	VADDPD       Y12, Y2, Y2
+	VMOVUPS      32(DX)(CX*1), Y12
+	VADDPD       Y12, Y3, Y3
+	ADDQ         SI, DX
+	VMOVUPS      (DX)(CX*1), Y12
+	VADDPD       Y12, Y4, Y4
+	VMOVUPS      32(DX)(CX*1), Y12
+	VADDPD       Y12, Y5, Y5
+	ADDQ         SI, DX
+	VMOVUPS      (DX)(CX*1), Y12
+	VADDPD       Y12, Y6, Y6
+	VMOVUPS      32(DX)(CX*1), Y12
+	VADDPD       Y12, Y7, Y7
+	ADDQ         SI, DX
+	VMOVUPS      (DX)(CX*1), Y12
+	VADDPD       Y12, Y8, Y8
+	VMOVUPS      32(DX)(CX*1), Y12
+	VADDPD       Y12, Y9, Y9
+	ADDQ         SI, DX
+	VMOVUPS      (DX)(CX*1), Y12
+	VADDPD       Y12, Y10, Y10
+	VMOVUPS      32(DX)(CX*1), Y12
+	VADDPD       Y12, Y11, Y11
+	ADDQ         SI, DX
+
+store2747:
+	MOVQ    cRowStep+88(FP), DX
+	SHLQ    $0x03, DX
+	VMOVUPS Y0, (BX)(CX*1)
+	VMOVUPS Y1, 32(BX)(CX*1)
+	ADDQ    DX, BX
+	VMOVUPS Y2, (BX)(CX*1)
+	VMOVUPS Y3, 32(BX)(CX*1)
+	ADDQ    DX, BX
+	VMOVUPS Y4, (BX)(CX*1)
+	VMOVUPS Y5, 32(BX)(CX*1)
+	ADDQ    DX, BX
+	VMOVUPS Y6, (BX)(CX*1)
+	VMOVUPS Y7, 32(BX)(CX*1)
+	ADDQ    DX, BX
+	VMOVUPS Y8, (BX)(CX*1)
+	VMOVUPS Y9, 32(BX)(CX*1)
+	ADDQ    DX, BX
+	VMOVUPS Y10, (BX)(CX*1)
+	VMOVUPS Y11, 32(BX)(CX*1)
+	ADDQ    DX, BX
+	MOVQ    bPanelStep+64(FP), DX
+	SHLQ    $0x03, DX
+	ADDQ    DX, AX
+	ADDQ    $0x40, CX
+	JMP     plain2739
+
+edge2740:
+	MOVQ       columns+8(FP), DX
+	SHLQ       $0x03, DX
+	SUBQ       CX, DX
+	JZ         end2742
+	MOVQ       DX, BX
+	ANDQ       $0x1f, BX
+	LEAQ       maskWindow<>+32(SB), SI
+	SUBQ       BX, SI
+	VMOVUPS    (SI), Y0
+	CMPQ       DX, $0x20
+	JLE        narrow2741
+	MOVQ       c+80(FP), DX
+	MOVQ       cRowStep+88(FP), BX
+	SHLQ       $0x03, BX
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y3, Y3, Y3
+	VXORPS     Y4, Y4, Y4
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y5, Y5, Y5
+	VXORPS     Y6, Y6, Y6
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y7, Y7, Y7
+	VXORPS     Y8, Y8, Y8
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y9, Y9, Y9
+	VXORPS     Y10, Y10, Y10
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y11, Y11, Y11
+	VXORPS     Y12, Y12, Y12
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	MOVQ       bRowStep+56(FP), DX
+	SHLQ       $0x03, DX
+	MOVQ       aRowStep+32(FP), BX
+	SHLQ       $0x03, BX
+	MOVQ       aColumnStep+40(FP), SI
+	SHLQ       $0x03, SI
+	MOVQ       a+24(FP), DI
+	MOVQ       depth+16(FP), R8
+	LEAQ       (DI)(BX*2), R9
+	ADDQ       BX, R9
+	PCALIGN    $0x20
+
+repeat2748:
+	VMOVUPS      (AX), Y13
+	VMASKMOVPS   32(AX), Y0, Y14
+	VBROADCASTSD (DI), Y15
+	VFNMADD231PD Y13, Y15, Y1
+	VFNMADD231PD Y14, Y15, Y2
+	VBROADCASTSD (DI)(BX*1), Y15
+	VFNMADD231PD Y13, Y15, Y3
+	VFNMADD231PD Y14, Y15, Y4
+	VBROADCASTSD (DI)(BX*2), Y15
+	VFNMADD231PD Y13, Y15, Y5
+	VFNMADD231PD Y14, Y15, Y6
+	VBROADCASTSD (R9), Y15
+	VFNMADD231PD Y13, Y15, Y7
+	VFNMADD231PD Y14, Y15, Y8
+	VBROADCASTSD (R9)(BX*1), Y15
+	VFNMADD231PD Y13, Y15, Y9
+	VFNMADD231PD Y14, Y15, Y10
+	VBROADCASTSD (R9)(BX*2), Y15
+	VFNMADD231PD Y13, Y15, Y11
+	VFNMADD231PD Y14, Y15, Y12
+	ADDQ         SI, DI
+	ADDQ         SI, R9
+	ADDQ         DX, AX
+	SUBQ         $0x01, R8
+	JG           repeat2748
+	MOVQ         addend+96(FP), AX
+	MOVQ         c+80(FP), DX
+	TESTQ        AX, AX
+	JZ           store2749
+	MOVQ         addendRowStep+104(FP), BX
+	SHLQ         $0x03, BX
+	VMOVUPS      (AX)(CX*1), Y13
+	VADDPD       Y13, Y1, Y1
+	VMASKMOVPS   32(AX)(CX*1), Y0, Y13
+	VADDPD       Y13, Y2, Y2
+	ADDQ         BX, AX
+	VMOVUPS      (AX)(CX*1), Y13
+	VADDPD       Y13, Y3, Y3
+	VMASKMOVPS   32(AX)(CX*1), Y0, Y13
+	VADDPD       Y13, Y4, Y4
+	ADDQ         BX, AX
+	VMOVUPS      (AX)(CX*1), Y13
+	VADDPD       Y13, Y5, Y5
+	VMASKMOVPS   32(AX)(CX*1), Y0, Y13
+	VADDPD       Y13, Y6, Y6
+	ADDQ         BX, AX
+	VMOVUPS      (AX)(CX*1), Y13
+	VADDPD       Y13, Y7, Y7
+	VMASKMOVPS   32(AX)(CX*1), Y0, Y13
+	VADDPD       Y13, Y8, Y8
+	ADDQ         BX, AX
+	VMOVUPS      (AX)(CX*1), Y13
+	VADDPD       Y13, Y9, Y9
+	VMASKMOVPS   32(AX)(CX*1), Y0, Y13
+	VADDPD       Y13, Y10, Y10
+	ADDQ         BX, AX
+	VMOVUPS      (AX)(CX*1), Y13
+	VADDPD       Y13, Y11, Y11
+	VMASKMOVPS   32(AX)(CX*1), Y0, Y13
+	VADDPD       Y13, Y12, Y12
+	ADDQ         BX, AX
+
+store2749:
+	MOVQ      cRowStep+88(FP), AX
+	SHLQ      $0x03, AX
+	VMOVUPS   Y1, (DX)(CX*1)
+	VMOVMSKPS Y0, BX
+	LEAQ      32(DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip2751
+	VMOVUPS   Y2, (SI)
+	JMP       stored2750
+
+skip2751:
+	VMOVUPS      Y2, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip2752
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip2752:
+	TESTL   $0x00000002, BX
+	JZ      skip2753
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip2753:
+	TESTL  $0x00000001, BX
+	JZ     skip2754
+	VMOVSS X1, (SI)
+
+skip2754:
+stored2750:
+	ADDQ      AX, DX
+	VMOVUPS   Y3, (DX)(CX*1)
+	VMOVMSKPS Y0, BX
+	LEAQ      32(DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip2756
+	VMOVUPS   Y4, (SI)
+	JMP       stored2755
+
+skip2756:
+	VMOVUPS      Y4, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip2757
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip2757:
+	TESTL   $0x00000002, BX
+	JZ      skip2758
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip2758:
+	TESTL  $0x00000001, BX
+	JZ     skip2759
+	VMOVSS X1, (SI)
+
+skip2759:
+stored2755:
+	ADDQ      AX, DX
+	VMOVUPS   Y5, (DX)(CX*1)
+	VMOVMSKPS Y0, BX
+	LEAQ      32(DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip2761
+	VMOVUPS   Y6, (SI)
+	JMP       stored2760
+
+skip2761:
+	VMOVUPS      Y6, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip2762
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip2762:
+	TESTL   $0x00000002, BX
+	JZ      skip2763
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip2763:
+	TESTL  $0x00000001, BX
+	JZ     skip2764
+	VMOVSS X1, (SI)
+
+skip2764:
+stored2760:
+	ADDQ      AX, DX
+	VMOVUPS   Y7, (DX)(CX*1)
+	VMOVMSKPS Y0, BX
+	LEAQ      32(DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip2766
+	VMOVUPS   Y8, (SI)
+	JMP       stored2765
+
+skip2766:
+	VMOVUPS      Y8, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip2767
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip2767:
+	TESTL   $0x00000002, BX
+	JZ      skip2768
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip2768:
+	TESTL  $0x00000001, BX
+	JZ     skip2769
+	VMOVSS X1, (SI)
+
+skip2769:
+stored2765:
+	ADDQ      AX, DX
+	VMOVUPS   Y9, (DX)(CX*1)
+	VMOVMSKPS Y0, BX
+	LEAQ      32(DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip2771
+	VMOVUPS   Y10, (SI)
+	JMP       stored2770
+
+skip2771:
+	VMOVUPS      Y10, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip2772
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip2772:
+	TESTL   $0x00000002, BX
+	JZ      skip2773
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip2773:
+	TESTL  $0x00000001, BX
+	JZ     skip2774
+	VMOVSS X1, (SI)
+
+skip2774:
+stored2770:
+	ADDQ      AX, DX
+	VMOVUPS   Y11, (DX)(CX*1)
+	VMOVMSKPS Y0, BX
+	LEAQ      32(DX)(CX*1), CX
+	TESTL     $0x00000080, BX
+	JZ        skip2776
+	VMOVUPS   Y12, (CX)
+	JMP       stored2775
+
+skip2776:
+	VMOVUPS      Y12, Y0
+	TESTL        $0x00000008, BX
+	JZ           skip2777
+	VMOVUPS      X0, (CX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, CX
+	SHRL         $0x04, BX
+
+skip2777:
+	TESTL   $0x00000002, BX
+	JZ      skip2778
+	VMOVQ   X0, (CX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, CX
+	SHRL    $0x02, BX
+
+skip2778:
+	TESTL  $0x00000001, BX
+	JZ     skip2779
+	VMOVSS X0, (CX)
+
+skip2779:
+stored2775:
+	ADDQ AX, DX
+	JMP  end2742
+
+narrow2741:
+	JL       masked2780
+	VPCMPEQD Y0, Y0, Y0
+
+masked2780:
+	MOVQ       c+80(FP), DX
+	MOVQ       cRowStep+88(FP), BX
+	SHLQ       $0x03, BX
+	VXORPS     Y1, Y1, Y1
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y2, Y2, Y2
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y3, Y3, Y3
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y4, Y4, Y4
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y5, Y5, Y5
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y6, Y6, Y6
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	MOVQ       bRowStep+56(FP), DX
+	SHLQ       $0x03, DX
+	MOVQ       aRowStep+32(FP), BX
+	SHLQ       $0x03, BX
+	MOVQ       aColumnStep+40(FP), SI
+	SHLQ       $0x03, SI
+	MOVQ       a+24(FP), DI
+	MOVQ       depth+16(FP), R8
+	LEAQ       (DI)(BX*2), R9
+	ADDQ       BX, R9
+	PCALIGN    $0x20
+
+repeat2781:
+	VMASKMOVPS   (AX), Y0, Y7
+	VBROADCASTSD (DI), Y8
+	VFNMADD231PD Y7, Y8, Y1
+	VBROADCASTSD (DI)(BX*1), Y8
+	VFNMADD231PD Y7, Y8, Y2
+	VBROADCASTSD (DI)(BX*2), Y8
+	VFNMADD231PD Y7, Y8, Y3
+	VBROADCASTSD (R9), Y8
+	VFNMADD231PD Y7, Y8, Y4
+	VBROADCASTSD (R9)(BX*1), Y8
+	VFNMADD231PD Y7, Y8, Y5
+	VBROADCASTSD (R9)(BX*2), Y8
+	VFNMADD231PD Y7, Y8, Y6
+	ADDQ         SI, DI
+	ADDQ         SI, R9
+	ADDQ         DX, AX
+	SUBQ         $0x01, R8
+	JG           repeat2781
+	MOVQ         addend+96(FP), AX
+	MOVQ         c+80(FP), DX
+	TESTQ        AX, AX
+	JZ           store2782
+	MOVQ         addendRowStep+104(FP), BX
+	SHLQ         $0x03, BX
+	VMASKMOVPS   (AX)(CX*1), Y0, Y7
+	VADDPD       Y7, Y1, Y1
+	ADDQ         BX, AX
+	VMASKMOVPS   (AX)(CX*1), Y0, Y7
+	VADDPD       Y7, Y2, Y2
+	ADDQ         BX, AX
+	VMASKMOVPS   (AX)(CX*1), Y0, Y7
+	VADDPD       Y7, Y3, Y3
+	ADDQ         BX, AX
+	VMASKMOVPS   (AX)(CX*1), Y0, Y7
+	VADDPD       Y7, Y4, Y4
+	ADDQ         BX, AX
+	VMASKMOVPS   (AX)(CX*1), Y0, Y7
+	VADDPD       Y7, Y5, Y5
+	ADDQ         BX, AX
+	VMASKMOVPS   (AX)(CX*1), Y0, Y7
+	VADDPD       Y7, Y6, Y6
+	ADDQ         BX, AX
+
+store2782:
+	MOVQ      cRowStep+88(FP), AX
+	SHLQ      $0x03, AX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip2784
+	VMOVUPS   Y1, (SI)
+	JMP       stored2783
+
+skip2784:
+	VMOVUPS      Y1, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip2785
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip2785:
+	TESTL   $0x00000002, BX
+	JZ      skip2786
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip2786:
+	TESTL  $0x00000001, BX
+	JZ     skip2787
+	VMOVSS X1, (SI)
+
+skip2787:
+stored2783:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip2789
+	VMOVUPS   Y2, (SI)
+	JMP       stored2788
+
+skip2789:
+	VMOVUPS      Y2, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip2790
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip2790:
+	TESTL   $0x00000002, BX
+	JZ      skip2791
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip2791:
+	TESTL  $0x00000001, BX
+	JZ     skip2792
+	VMOVSS X1, (SI)
+
+skip2792:
+stored2788:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip2794
+	VMOVUPS   Y3, (SI)
+	JMP       stored2793
+
+skip2794:
+	VMOVUPS      Y3, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip2795
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip2795:
+	TESTL   $0x00000002, BX
+	JZ      skip2796
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip2796:
+	TESTL  $0x00000001, BX
+	JZ     skip2797
+	VMOVSS X1, (SI)
+
+skip2797:
+stored2793:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip2799
+	VMOVUPS   Y4, (SI)
+	JMP       stored2798
+
+skip2799:
+	VMOVUPS      Y4, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip2800
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip2800:
+	TESTL   $0x00000002, BX
+	JZ      skip2801
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip2801:
+	TESTL  $0x00000001, BX
+	JZ     skip2802
+	VMOVSS X1, (SI)
+
+skip2802:
+stored2798:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip2804
+	VMOVUPS   Y5, (SI)
+	JMP       stored2803
+
+skip2804:
+	VMOVUPS      Y5, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip2805
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip2805:
+	TESTL   $0x00000002, BX
+	JZ      skip2806
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip2806:
+	TESTL  $0x00000001, BX
+	JZ     skip2807
+	VMOVSS X1, (SI)
+
+skip2807:
+stored2803:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), CX
+	TESTL     $0x00000080, BX
+	JZ        skip2809
+	VMOVUPS   Y6, (CX)
+	JMP       stored2808
+
+skip2809:
+	VMOVUPS      Y6, Y0
+	TESTL        $0x00000008, BX
+	JZ           skip2810
+	VMOVUPS      X0, (CX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, CX
+	SHRL         $0x04, BX
+
+skip2810:
+	TESTL   $0x00000002, BX
+	JZ      skip2811
+	VMOVQ   X0, (CX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, CX
+	SHRL    $0x02, BX
+
+skip2811:
+	TESTL  $0x00000001, BX
+	JZ     skip2812
+	VMOVSS X0, (CX)
+
+skip2812:
+stored2808:
+	ADDQ AX, DX
+
+end2742:
+	VZEROUPPER
+	RET
+
+fewerThan6:
+	CMPQ  AX, $0x05
+	JL    fewerThan5
+	MOVQ  b+48(FP), AX
+	XORQ  CX, CX
+	MOVQ  panels+72(FP), DX
+	TESTQ DX, DX
+	JZ    plain2813
+
+packing2817:
+	MOVQ       columns+8(FP), BX
+	SHLQ       $0x03, BX
+	SUBQ       CX, BX
+	CMPQ       BX, $0x40
+	JL         edge2814
+	MOVQ       c+80(FP), BX
+	MOVQ       cRowStep+88(FP), SI
+	SHLQ       $0x03, SI
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	PREFETCHT0 63(BX)(CX*1)
+	ADDQ       SI, BX
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	PREFETCHT0 63(BX)(CX*1)
+	ADDQ       SI, BX
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	PREFETCHT0 63(BX)(CX*1)
+	ADDQ       SI, BX
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
+	PREFETCHT0 63(BX)(CX*1)
+	ADDQ       SI, BX
+	VXORPS     Y8, Y8, Y8
+	VXORPS     Y9, Y9, Y9
+	PREFETCHT0 63(BX)(CX*1)
+	ADDQ       SI, BX
+	MOVQ       AX, BX
+	MOVQ       bRowStep+56(FP), SI
+	SHLQ       $0x03, SI
+	MOVQ       aRowStep+32(FP), DI
+	SHLQ       $0x03, DI
+	MOVQ       aColumnStep+40(FP), R8
+	SHLQ       $0x03, R8
+	MOVQ       a+24(FP), R9
+	MOVQ       depth+16(FP), R10
+	LEAQ       (R9)(DI*2), R11
+	ADDQ       DI, R11
+	PCALIGN    $0x20
+
+repeat2818:
+	VMOVUPS      (BX), Y10
+	VMOVUPS      32(BX), Y11
+	PREFETCHT0   127(BX)
+	VMOVUPS      Y10, (DX)
+	VMOVUPS      Y11, 32(DX)
+	ADDQ         $0x40, DX
+	VBROADCASTSD (R9), Y12
+	VFNMADD231PD Y10, Y12, Y0
+	VFNMADD231PD Y11, Y12, Y1
+	VBROADCASTSD (R9)(DI*1), Y12
+	VFNMADD231PD Y10, Y12, Y2
+	VFNMADD231PD Y11, Y12, Y3
+	VBROADCASTSD (R9)(DI*2), Y12
+	VFNMADD231PD Y10, Y12, Y4
+	VFNMADD231PD Y11, Y12, Y5
+	VBROADCASTSD (R11), Y12
+	VFNMADD231PD Y10, Y12, Y6
+	VFNMADD231PD Y11, Y12, Y7
+	VBROADCASTSD (R11)(DI*1), Y12
+	VFNMADD231PD Y10, Y12, Y8
+	VFNMADD231PD Y11, Y12, Y9
+	ADDQ         R8, R9
+	ADDQ         R8, R11
+	ADDQ         SI, BX
+	SUBQ         $0x01, R10
+	JG           repeat2818
+	MOVQ         addend+96(FP), BX
+	MOVQ         c+80(FP), SI
+	TESTQ        BX, BX
+	JZ           store2819
+	MOVQ         addendRowStep+104(FP), DI
+	SHLQ         $0x03, DI
+	VMOVUPS      (BX)(CX*1), Y10
+	VADDPD       Y10, Y0, Y0
+	VMOVUPS      32(BX)(CX*1), Y10
+	VADDPD       Y10, Y1, Y1
+	ADDQ         DI, BX
+	VMOVUPS      (BX)(CX*1), Y10
+	VADDPD       Y10, Y2, Y2
+	VMOVUPS      32(BX)(CX*1), Y10
+	VADDPD       Y10, Y3, Y3
+	ADDQ         DI, BX
+	VMOVUPS      (BX)(CX*1), Y10
+	VADDPD       Y10, Y4, Y4
+	VMOVUPS      32(BX)(CX*1), Y10
+	VADDPD       Y10, Y5, Y5
+	ADDQ         DI, BX
+	VMOVUPS      (BX)(CX*1), Y10
+	VADDPD       Y10, Y6, Y6
+	VMOVUPS      32(BX)(CX*1), Y10
+	VADDPD       Y10, Y7, Y7
+	ADDQ         DI, BX
+	VMOVUPS      (BX)(CX*1), Y10
+	VADDPD       Y10, Y8, Y8
+	VMOVUPS      32(BX)(CX*1), Y10
+	VADDPD       Y10, Y9, Y9
+	ADDQ         DI, BX
+
+store2819:
+	MOVQ    cRowStep+88(FP), BX
+	SHLQ    $0x03, BX
+	VMOVUPS Y0, (SI)(CX*1)
+	VMOVUPS Y1, 32(SI)(CX*1)
+	ADDQ    BX, SI
+	VMOVUPS Y2, (SI)(CX*1)
+	VMOVUPS Y3, 32(SI)(CX*1)
+	ADDQ    BX, SI
+	VMOVUPS Y4, (SI)(CX*1)
+	VMOVUPS Y5, 32(SI)(CX*1)
+	ADDQ    BX, SI
+	VMOVUPS Y6, (SI)(CX*1)
+	VMOVUPS Y7, 32(SI)(CX*1)
+	ADDQ    BX, SI
+	VMOVUPS Y8, (SI)(CX*1)
+	VMOVUPS Y9, 32(SI)(CX*1)
+	ADDQ    BX, SI
+	MOVQ    bPanelStep+64(FP), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, AX
+	ADDQ    $0x40, CX
+	JMP     packing2817
+
+plain2813:
+	MOVQ       columns+8(FP), DX
+	SHLQ       $0x03, DX
+	SUBQ       CX, DX
+	CMPQ       DX, $0x40
+	JL         edge2814
+	MOVQ       c+80(FP), DX
+	MOVQ       cRowStep+88(FP), BX
+	SHLQ       $0x03, BX
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y8, Y8, Y8
+	VXORPS     Y9, Y9, Y9
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	MOVQ       AX, DX
+	MOVQ       bRowStep+56(FP), BX
+	SHLQ       $0x03, BX
+	MOVQ       aRowStep+32(FP), SI
+	SHLQ       $0x03, SI
+	MOVQ       aColumnStep+40(FP), DI
+	SHLQ       $0x03, DI
+	MOVQ       a+24(FP), R8
+	MOVQ       depth+16(FP), R9
+	LEAQ       (R8)(SI*2), R10
+	ADDQ       SI, R10
+	PCALIGN    $0x20
+
+repeat2820:
+	VMOVUPS      (DX), Y10
+	VMOVUPS      32(DX), Y11
+	VBROADCASTSD (R8), Y12
+	VFNMADD231PD Y10, Y12, Y0
+	VFNMADD231PD Y11, Y12, Y1
+	VBROADCASTSD (R8)(SI*1), Y12
+	VFNMADD231PD Y10, Y12, Y2
+	VFNMADD231PD Y11, Y12, Y3
+	VBROADCASTSD (R8)(SI*2), Y12
+	VFNMADD231PD Y10, Y12, Y4
+	VFNMADD231PD Y11, Y12, Y5
+	VBROADCASTSD (R10), Y12
+	VFNMADD231PD Y10, Y12, Y6
+	VFNMADD231PD Y11, Y12, Y7
+	VBROADCASTSD (R10)(SI*1), Y12
+	VFNMADD231PD Y10, Y12, Y8
+	VFNMADD231PD Y11, Y12, Y9
+	ADDQ         DI, R8
+	ADDQ         DI, R10
+	ADDQ         BX, DX
+	SUBQ         $0x01, R9
+	JG           repeat2820
+	MOVQ         addend+96(FP), DX
+	MOVQ         c+80(FP), BX
+	TESTQ        DX, DX
+	JZ           store2821
+	MOVQ         addendRowStep+104(FP), SI
+	SHLQ         $0x03, SI
+	VMOVUPS      (DX)(CX*1), Y10
+	VADDPD       Y10, Y0, Y0
+	VMOVUPS      32(DX)(CX*1), Y10
+	VADDPD       Y10, Y1, Y1
+	ADDQ         SI, DX
+	VMOVUPS      (DX)(CX*1), Y10
+	VADDPD       Y10, Y2, Y2
+	VMOVUPS      32(DX)(CX*1), Y10
+	VADDPD       Y10, Y3, Y3
+	ADDQ         SI, DX
+	VMOVUPS      (DX)(CX*1), Y10
+	VADDPD       Y10, Y4, Y4
+	VMOVUPS      32(DX)(CX*1), Y10
+	VADDPD       Y10, Y5, Y5
+	ADDQ         SI, DX
+	VMOVUPS      (DX)(CX*1), Y10
+	VADDPD       Y10, Y6, Y6
+	VMOVUPS      32(DX)(CX*1), Y10
+	VADDPD       Y10, Y7, Y7
+	ADDQ         SI, DX
+	VMOVUPS      (DX)(CX*1), Y10
+	VADDPD       Y10, Y8, Y8
+	VMOVUPS      32(DX)(CX*1), Y10
+	VADDPD       Y10, Y9, Y9
+	ADDQ         SI, DX
+
+store2821:
+	MOVQ    cRowStep+88(FP), DX
+	SHLQ    $0x03, DX
+	VMOVUPS Y0, (BX)(CX*1)
+	VMOVUPS Y1, 32(BX)(CX*1)
+	ADDQ    DX, BX
+	VMOVUPS Y2, (BX)(CX*1)
+	VMOVUPS Y3, 32(BX)(CX*1)
+	ADDQ    DX, BX
+	VMOVUPS Y4, (BX)(CX*1)
+	VMOVUPS Y5, 32(BX)(CX*1)
+	ADDQ    DX, BX
+	VMOVUPS Y6, (BX)(CX*1)
+	VMOVUPS Y7, 32(BX)(CX*1)
+	ADDQ    DX, BX
+	VMOVUPS Y8, (BX)(CX*1)
+	VMOVUPS Y9, 32(BX)(CX*1)
+	ADDQ    DX, BX
+	MOVQ    bPanelStep+64(FP), DX
+	SHLQ    $0x03, DX
+	ADDQ    DX, AX
+	ADDQ    $0x40, CX
+	JMP     plain2813
+
+edge2814:
+	MOVQ       columns+8(FP), DX
+	SHLQ       $0x03, DX
+	SUBQ       CX, DX
+	JZ         end2816
+	MOVQ       DX, BX
+	ANDQ       $0x1f, BX
+	LEAQ       maskWindow<>+32(SB), SI
+	SUBQ       BX, SI
+	VMOVUPS    (SI), Y0
+	CMPQ       DX, $0x20
+	JLE        narrow2815
+	MOVQ       c+80(FP), DX
+	MOVQ       cRowStep+88(FP), BX
+	SHLQ       $0x03, BX
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y3, Y3, Y3
+	VXORPS     Y4, Y4, Y4
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y5, Y5, Y5
+	VXORPS     Y6, Y6, Y6
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y7, Y7, Y7
+	VXORPS     Y8, Y8, Y8
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y9, Y9, Y9
+	VXORPS     Y10, Y10, Y10
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	MOVQ       bRowStep+56(FP), DX
+	SHLQ       $0x03, DX
+	MOVQ       aRowStep+32(FP), BX
+	SHLQ       $0x03, BX
+	MOVQ       aColumnStep+40(FP), SI
+	SHLQ       $0x03, SI
+	MOVQ       a+24(FP), DI
+	MOVQ       depth+16(FP), R8
+	LEAQ       (DI)(BX*2), R9
+	ADDQ       BX, R9
+	PCALIGN    $0x20
+
+repeat2822:
+	VMOVUPS      (AX), Y11
+	VMASKMOVPS   32(AX), Y0, Y12
+	VBROADCASTSD (DI), Y13
+	VFNMADD231PD Y11, Y13, Y1
+	VFNMADD231PD Y12, Y13, Y2
+	VBROADCASTSD (DI)(BX*1), Y13
+	VFNMADD231PD Y11, Y13, Y3
+	VFNMADD231PD Y12, Y13, Y4
+	VBROADCASTSD (DI)(BX*2), Y13
+	VFNMADD231PD Y11, Y13, Y5
+	VFNMADD231PD Y12, Y13, Y6
+	VBROADCASTSD (R9), Y13
+	VFNMADD231PD Y11, Y13, Y7
+	VFNMADD231PD Y12, Y13, Y8
+	VBROADCASTSD (R9)(BX*1), Y13
+	VFNMADD231PD Y11, Y13, Y9
+	VFNMADD231PD Y12, Y13, Y10
+	ADDQ         SI, DI
+	ADDQ         SI, R9
+	ADDQ         DX, AX
+	SUBQ         $0x01, R8
+	JG           repeat2822
+	MOVQ         addend+96(FP), AX
+	MOVQ         c+80(FP), DX
+	TESTQ        AX, AX
+	JZ           store2823
+	MOVQ         addendRowStep+104(FP), BX
+	SHLQ         $0x03, BX
+	VMOVUPS      (AX)(CX*1), Y11
+	VADDPD       Y11, Y1, Y1
+	VMASKMOVPS   32(AX)(CX*1), Y0, Y11
+	VADDPD       Y11, Y2, Y2
+	ADDQ         BX, AX
+	VMOVUPS      (AX)(CX*1), Y11
+	VADDPD       Y11, Y3, Y3
+	VMASKMOVPS   32(AX)(CX*1), Y0, Y11
+	VADDPD       Y11, Y4, Y4
+	ADDQ         BX, AX
+	VMOVUPS      (AX)(CX*1), Y11
+	VADDPD       Y11, Y5, Y5
+	VMASKMOVPS   32(AX)(CX*1), Y0, Y11
+	VADDPD       Y11, Y6, Y6
+	ADDQ         BX, AX
+	VMOVUPS      (AX)(CX*1), Y11
+	VADDPD       Y11, Y7, Y7
+	VMASKMOVPS   32(AX)(CX*1), Y0, Y11
+	VADDPD       Y11, Y8, Y8
+	ADDQ         BX, AX
+	VMOVUPS      (AX)(CX*1), Y11
+	VADDPD       Y11, Y9, Y9
+	VMASKMOVPS   32(AX)(CX*1), Y0, Y11
+	VADDPD       Y11, Y10, Y10
+	ADDQ         BX, AX
+
+store2823:
+	MOVQ      cRowStep+88(FP), AX
+	SHLQ      $0x03, AX
+	VMOVUPS   Y1, (DX)(CX*1)
+	VMOVMSKPS Y0, BX
+	LEAQ      32(DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip2825
+	VMOVUPS   Y2, (SI)
+	JMP       stored2824
+
+skip2825:
+	VMOVUPS      Y2, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip2826
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip2826:
+	TESTL   $0x00000002, BX
+	JZ      skip2827
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip2827:
+	TESTL  $0x00000001, BX
+	JZ     skip2828
+	VMOVSS X1, (SI)
+
+skip2828:
+stored2824:
+	ADDQ      AX, DX
+	VMOVUPS   Y3, (DX)(CX*1)
+	VMOVMSKPS Y0, BX
+	LEAQ      32(DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip2830
+	VMOVUPS   Y4, (SI)
+	JMP       stored2829
+
+skip2830:
+	VMOVUPS      Y4, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip2831
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip2831:
+	TESTL   $0x00000002, BX
+	JZ      skip2832
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip2832:
+	TESTL  $0x00000001, BX
+	JZ     skip2833
+	VMOVSS X1, (SI)
+
+skip2833:
+stored2829:
+	ADDQ      AX, DX
+	VMOVUPS   Y5, (DX)(CX*1)
+	VMOVMSKPS Y0, BX
+	LEAQ      32(DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip2835
+	VMOVUPS   Y6, (SI)
+	JMP       stored2834
+
+skip2835:
+	VMOVUPS      Y6, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip2836
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip2836:
+	TESTL   $0x00000002, BX
+	JZ      skip2837
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip2837:
+	TESTL  $0x00000001, BX
+	JZ     skip2838
+	VMOVSS X1, (SI)
+
+skip2838:
+stored2834:
+	ADDQ      AX, DX
+	VMOVUPS   Y7, (DX)(CX*1)
+	VMOVMSKPS Y0, BX
+	LEAQ      32(DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip2840
+	VMOVUPS   Y8, (SI)
+	JMP       stored2839
+
+skip2840:
+	VMOVUPS      Y8, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip2841
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip2841:
+	TESTL   $0x00000002, BX
+	JZ      skip2842
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip2842:
+	TESTL  $0x00000001, BX
+	JZ     skip2843
+	VMOVSS X1, (SI)
+
+skip2843:
+stored2839:
+	ADDQ      AX, DX
+	VMOVUPS   Y9, (DX)(CX*1)
+	VMOVMSKPS Y0, BX
+	LEAQ      32(DX)(CX*1), CX
+	TESTL     $0x00000080, BX
+	JZ        skip2845
+	VMOVUPS   Y10, (CX)
+	JMP       stored2844
+
+skip2845:
+	VMOVUPS      Y10, Y0
+	TESTL        $0x00000008, BX
+	JZ           skip2846
+	VMOVUPS      X0, (CX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, CX
+	SHRL         $0x04, BX
+
+skip2846:
+	TESTL   $0x00000002, BX
+	JZ      skip2847
+	VMOVQ   X0, (CX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, CX
+	SHRL    $0x02, BX
+
+skip2847:
+	TESTL  $0x00000001, BX
+	JZ     skip2848
+	VMOVSS X0, (CX)
+
+skip2848:
+stored2844:
+	ADDQ AX, DX
+	JMP  end2816
+
+narrow2815:
+	JL       masked2849
+	VPCMPEQD Y0, Y0, Y0
+
+masked2849:
+	MOVQ       c+80(FP), DX
+	MOVQ       cRowStep+88(FP), BX
+	SHLQ       $0x03, BX
+	VXORPS     Y1, Y1, Y1
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y2, Y2, Y2
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y3, Y3, Y3
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y4, Y4, Y4
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y5, Y5, Y5
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	MOVQ       bRowStep+56(FP), DX
+	SHLQ       $0x03, DX
+	MOVQ       aRowStep+32(FP), BX
+	SHLQ       $0x03, BX
+	MOVQ       aColumnStep+40(FP), SI
+	SHLQ       $0x03, SI
+	MOVQ       a+24(FP), DI
+	MOVQ       depth+16(FP), R8
+	LEAQ       (DI)(BX*2), R9
+	ADDQ       BX, R9
+	PCALIGN    $0x20
+
+repeat2850:
+	VMASKMOVPS   (AX), Y0, Y6
+	VBROADCASTSD (DI), Y7
+	VFNMADD231PD Y6, Y7, Y1
+	VBROADCASTSD (DI)(BX*1), Y7
+	VFNMADD231PD Y6, Y7, Y2
+	VBROADCASTSD (DI)(BX*2), Y7
+	VFNMADD231PD Y6, Y7, Y3
+	VBROADCASTSD (R9), Y7
+	VFNMADD231PD Y6, Y7, Y4
+	VBROADCASTSD (R9)(BX*1), Y7
+	VFNMADD231PD Y6, Y7, Y5
+	ADDQ         SI, DI
+	ADDQ         SI, R9
+	ADDQ         DX, AX
+	SUBQ         $0x01, R8
+	JG           repeat2850
+	MOVQ         addend+96(FP), AX
+	MOVQ         c+80(FP), DX
+	TESTQ        AX, AX
+	JZ           store2851
+	MOVQ         addendRowStep+104(FP), BX
+	SHLQ         $0x03, BX
+	VMASKMOVPS   (AX)(CX*1), Y0, Y6
+	VADDPD       Y6, Y1, Y1
+	ADDQ         BX, AX
+	VMASKMOVPS   (AX)(CX*1), Y0, Y6
+	VADDPD       Y6, Y2, Y2
+	ADDQ         BX, AX
+	VMASKMOVPS   (AX)(CX*1), Y0, Y6
+	VADDPD       Y6, Y3, Y3
+	ADDQ         BX, AX
+	VMASKMOVPS   (AX)(CX*1), Y0, Y6
+	VADDPD       Y6, Y4, Y4
+	ADDQ         BX, AX
+	VMASKMOVPS   (AX)(CX*1), Y0, Y6
+	VADDPD       Y6, Y5, Y5
+	ADDQ         BX, AX
+
+store2851:
+	MOVQ      cRowStep+88(FP), AX
+	SHLQ      $0x03, AX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip2853
+	VMOVUPS   Y1, (SI)
+	JMP       stored2852
+
+skip2853:
+	VMOVUPS      Y1, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip2854
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip2854:
+	TESTL   $0x00000002, BX
+	JZ      skip2855
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip2855:
+	TESTL  $0x00000001, BX
+	JZ     skip2856
+	VMOVSS X1, (SI)
+
+skip2856:
+stored2852:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip2858
+	VMOVUPS   Y2, (SI)
+	JMP       stored2857
+
+skip2858:
+	VMOVUPS      Y2, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip2859
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip2859:
+	TESTL   $0x00000002, BX
+	JZ      skip2860
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip2860:
+	TESTL  $0x00000001, BX
+	JZ     skip2861
+	VMOVSS X1, (SI)
+
+skip2861:
+stored2857:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip2863
+	VMOVUPS   Y3, (SI)
+	JMP       stored2862
+
+skip2863:
+	VMOVUPS      Y3, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip2864
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip2864:
+	TESTL   $0x00000002, BX
+	JZ      skip2865
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip2865:
+	TESTL  $0x00000001, BX
+	JZ     skip2866
+	VMOVSS X1, (SI)
+
+skip2866:
+stored2862:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip2868
+	VMOVUPS   Y4, (SI)
+	JMP       stored2867
+
+skip2868:
+	VMOVUPS      Y4, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip2869
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip2869:
+	TESTL   $0x00000002, BX
+	JZ      skip2870
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip2870:
+	TESTL  $0x00000001, BX
+	JZ     skip2871
+	VMOVSS X1, (SI)
+
+skip2871:
+stored2867:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), CX
+	TESTL     $0x00000080, BX
+	JZ        skip2873
+	VMOVUPS   Y5, (CX)
+	JMP       stored2872
+
+skip2873:
+	VMOVUPS      Y5, Y0
+	TESTL        $0x00000008, BX
+	JZ           skip2874
+	VMOVUPS      X0, (CX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, CX
+	SHRL         $0x04, BX
+
+skip2874:
+	TESTL   $0x00000002, BX
+	JZ      skip2875
+	VMOVQ   X0, (CX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, CX
+	SHRL    $0x02, BX
+
+skip2875:
+	TESTL  $0x00000001, BX
+	JZ     skip2876
+	VMOVSS X0, (CX)
+
+skip2876:
+stored2872:
+	ADDQ AX, DX
+
+end2816:
+	VZEROUPPER
+	RET
+
+fewerThan5:
+	CMPQ  AX, $0x04
+	JL    fewerThan4
+	MOVQ  b+48(FP), AX
+	XORQ  CX, CX
+	MOVQ  panels+72(FP), DX
+	TESTQ DX, DX
+	JZ    plain2877
+
+packing2881:
+	MOVQ       columns+8(FP), BX
+	SHLQ       $0x03, BX
+	SUBQ       CX, BX
+	CMPQ       BX, $0x40
+	JL         edge2878
+	MOVQ       c+80(FP), BX
+	MOVQ       cRowStep+88(FP), SI
+	SHLQ       $0x03, SI
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	PREFETCHT0 63(BX)(CX*1)
+	ADDQ       SI, BX
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	PREFETCHT0 63(BX)(CX*1)
+	ADDQ       SI, BX
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	PREFETCHT0 63(BX)(CX*1)
+	ADDQ       SI, BX
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
+	PREFETCHT0 63(BX)(CX*1)
+	ADDQ       SI, BX
+	MOVQ       AX, BX
+	MOVQ       bRowStep+56(FP), SI
+	SHLQ       $0x03, SI
+	MOVQ       aRowStep+32(FP), DI
+	SHLQ       $0x03, DI
+	MOVQ       aColumnStep+40(FP), R8
+	SHLQ       $0x03, R8
+	MOVQ       a+24(FP), R9
+	MOVQ       depth+16(FP), R10
+	LEAQ       (R9)(DI*2), R11
+	ADDQ       DI, R11
+	PCALIGN    $0x20
+
+repeat2882:
+	VMOVUPS      (BX), Y8
+	VMOVUPS      32(BX), Y9
+	PREFETCHT0   127(BX)
+	VMOVUPS      Y8, (DX)
+	VMOVUPS      Y9, 32(DX)
+	ADDQ         $0x40, DX
+	VBROADCASTSD (R9), Y10
+	VFNMADD231PD Y8, Y10, Y0
+	VFNMADD231PD Y9, Y10, Y1
+	VBROADCASTSD (R9)(DI*1), Y10
+	VFNMADD231PD Y8, Y10, Y2
+	VFNMADD231PD Y9, Y10, Y3
+	VBROADCASTSD (R9)(DI*2), Y10
+	VFNMADD231PD Y8, Y10, Y4
+	VFNMADD231PD Y9, Y10, Y5
+	VBROADCASTSD (R11), Y10
+	VFNMADD231PD Y8, Y10, Y6
+	VFNMADD231PD Y9, Y10, Y7
+	ADDQ         R8, R9
+	ADDQ         R8, R11
+	ADDQ         SI, BX
+	SUBQ         $0x01, R10
+	JG           repeat2882
+	MOVQ         addend+96(FP), BX
+	MOVQ         c+80(FP), SI
+	TESTQ        BX, BX
+	JZ           store2883
+	MOVQ         addendRowStep+104(FP), DI
+	SHLQ         $0x03, DI
+	VMOVUPS      (BX)(CX*1), Y8
+	VADDPD       Y8, Y0, Y0
+	VMOVUPS      32(BX)(CX*1), Y8
+	VADDPD       Y8, Y1, Y1
+	ADDQ         DI, BX
+	VMOVUPS      (BX)(CX*1), Y8
+	VADDPD       Y8, Y2, Y2
+	VMOVUPS      32(BX)(CX*1), Y8
+	VADDPD       Y8, Y3, Y3
+	ADDQ         DI, BX
+	VMOVUPS      (BX)(CX*1), Y8
+	VADDPD       Y8, Y4, Y4
+	VMOVUPS      32(BX)(CX*1), Y8
+	VADDPD       Y8, Y5, Y5
+	ADDQ         DI, BX
+	VMOVUPS      (BX)(CX*1), Y8
+	VADDPD       Y8, Y6, Y6
+	VMOVUPS      32(BX)(CX*1), Y8
+	VADDPD       Y8, Y7, Y7
+	ADDQ         DI, BX
+
+store2883:
+	MOVQ    cRowStep+88(FP), BX
+	SHLQ    $0x03, BX
+	VMOVUPS Y0, (SI)(CX*1)
+	VMOVUPS Y1, 32(SI)(CX*1)
+	ADDQ    BX, SI
+	VMOVUPS Y2, (SI)(CX*1)
+	VMOVUPS Y3, 32(SI)(CX*1)
+	ADDQ    BX, SI
+	VMOVUPS Y4, (SI)(CX*1)
+	VMOVUPS Y5, 32(SI)(CX*1)
+	ADDQ    BX, SI
+	VMOVUPS Y6, (SI)(CX*1)
+	VMOVUPS Y7, 32(SI)(CX*1)
+	ADDQ    BX, SI
+	MOVQ    bPanelStep+64(FP), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, AX
+	ADDQ    $0x40, CX
+	JMP     packing2881
+
+plain2877:
+	MOVQ       columns+8(FP), DX
+	SHLQ       $0x03, DX
+	SUBQ       CX, DX
+	CMPQ       DX, $0x40
+	JL         edge2878
+	MOVQ       c+80(FP), DX
+	MOVQ       cRowStep+88(FP), BX
+	SHLQ       $0x03, BX
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	MOVQ       AX, DX
+	MOVQ       bRowStep+56(FP), BX
+	SHLQ       $0x03, BX
+	MOVQ       aRowStep+32(FP), SI
+	SHLQ       $0x03, SI
+	MOVQ       aColumnStep+40(FP), DI
+	SHLQ       $0x03, DI
+	MOVQ       a+24(FP), R8
+	MOVQ       depth+16(FP), R9
+	LEAQ       (R8)(SI*2), R10
+	ADDQ       SI, R10
+	PCALIGN    $0x20
+
+repeat2884:
+	VMOVUPS      (DX), Y8
+	VMOVUPS      32(DX), Y9
+	VBROADCASTSD (R8), Y10
+	VFNMADD231PD Y8, Y10, Y0
+	VFNMADD231PD Y9, Y10, Y1
+	VBROADCASTSD (R8)(SI*1), Y10
+	VFNMADD231PD Y8, Y10, Y2
+	VFNMADD231PD Y9, Y10, Y3
+	VBROADCASTSD (R8)(SI*2), Y10
+	VFNMADD231PD Y8, Y10, Y4
+	VFNMADD231PD Y9, Y10, Y5
+	VBROADCASTSD (R10), Y10
+	VFNMADD231PD Y8, Y10, Y6
+	VFNMADD231PD Y9, Y10, Y7
+	ADDQ         DI, R8
+	ADDQ         DI, R10
+	ADDQ         BX, DX
+	SUBQ         $0x01, R9
+	JG           repeat2884
+	MOVQ         addend+96(FP), DX
+	MOVQ         c+80(FP), BX
+	TESTQ        DX, DX
+	JZ           store2885
+	MOVQ         addendRowStep+104(FP), SI
+	SHLQ         $0x03, SI
+	VMOVUPS      (DX)(CX*1), Y8
+	VADDPD       Y8, Y0, Y0
+	VMOVUPS      32(DX)(CX*1), Y8
+	VADDPD       Y8, Y1, Y1
+	ADDQ         SI, DX
+	VMOVUPS      (DX)(CX*1), Y8
+	VADDPD       Y8, Y2, Y2
+	VMOVUPS      32(DX)(CX*1), Y8
+	VADDPD       Y8, Y3, Y3
+	ADDQ         SI, DX
+	VMOVUPS      (DX)(CX*1), Y8
+	VADDPD       Y8, Y4, Y4
+	VMOVUPS      32(DX)(CX*1), Y8
+	VADDPD       Y8, Y5, Y5
+	ADDQ         SI, DX
+	VMOVUPS      (DX)(CX*1), Y8
+	VADDPD       Y8, Y6, Y6
+	VMOVUPS      32(DX)(CX*1), Y8
+	VADDPD       Y8, Y7, Y7
+	ADDQ         SI, DX
+
+store2885:
+	MOVQ    cRowStep+88(FP), DX
+	SHLQ    $0x03, DX
+	VMOVUPS Y0, (BX)(CX*1)
+	VMOVUPS Y1, 32(BX)(CX*1)
+	ADDQ    DX, BX
+	VMOVUPS Y2, (BX)(CX*1)
+	VMOVUPS Y3, 32(BX)(CX*1)
+	ADDQ    DX, BX
+	VMOVUPS Y4, (BX)(CX*1)
+	VMOVUPS Y5, 32(BX)(CX*1)
+	ADDQ    DX, BX
+	VMOVUPS Y6, (BX)(CX*1)
+	VMOVUPS Y7, 32(BX)(CX*1)
+	ADDQ    DX, BX
+	MOVQ    bPanelStep+64(FP), DX
+	SHLQ    $0x03, DX
+	ADDQ    DX, AX
+	ADDQ    $0x40, CX
+	JMP     plain2877
+
+edge2878:
+	MOVQ       columns+8(FP), DX
+	SHLQ       $0x03, DX
+	SUBQ       CX, DX
+	JZ         end2880
+	MOVQ       DX, BX
+	ANDQ       $0x1f, BX
+	LEAQ       maskWindow<>+32(SB), SI
+	SUBQ       BX, SI
+	VMOVUPS    (SI), Y0
+	CMPQ       DX, $0x20
+	JLE        narrow2879
+	MOVQ       c+80(FP), DX
+	MOVQ       cRowStep+88(FP), BX
+	SHLQ       $0x03, BX
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y3, Y3, Y3
+	VXORPS     Y4, Y4, Y4
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y5, Y5, Y5
+	VXORPS     Y6, Y6, Y6
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y7, Y7, Y7
+	VXORPS     Y8, Y8, Y8
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	MOVQ       bRowStep+56(FP), DX
+	SHLQ       $0x03, DX
+	MOVQ       aRowStep+32(FP), BX
+	SHLQ       $0x03, BX
+	MOVQ       aColumnStep+40(FP), SI
+	SHLQ       $0x03, SI
+	MOVQ       a+24(FP), DI
+	MOVQ       depth+16(FP), R8
+	LEAQ       (DI)(BX*2), R9
+	ADDQ       BX, R9
+	PCALIGN    $0x20
+
+repeat2886:
+	VMOVUPS      (AX), Y9
+	VMASKMOVPS   32(AX), Y0, Y10
+	VBROADCASTSD (DI), Y11
+	VFNMADD231PD Y9, Y11, Y1
+	VFNMADD231PD Y10, Y11, Y2
+	VBROADCASTSD (DI)(BX*1), Y11
+	VFNMADD231PD Y9, Y11, Y3
+	VFNMADD231PD Y10, Y11, Y4
+	VBROADCASTSD (DI)(BX*2), Y11
+	VFNMADD231PD Y9, Y11, Y5
+	VFNMADD231PD Y10, Y11, Y6
+	VBROADCASTSD (R9), Y11
+	VFNMADD231PD Y9, Y11, Y7
+	VFNMADD231PD Y10, Y11, Y8
+	ADDQ         SI, DI
+	ADDQ         SI, R9
+	ADDQ         DX, AX
+	SUBQ         $0x01, R8
+	JG           repeat2886
+	MOVQ         addend+96(FP), AX
+	MOVQ         c+80(FP), DX
+	TESTQ        AX, AX
+	JZ           store2887
+	MOVQ         addendRowStep+104(FP), BX
+	SHLQ         $0x03, BX
+	VMOVUPS      (AX)(CX*1), Y9
+	VADDPD       Y9, Y1, Y1
+	VMASKMOVPS   32(AX)(CX*1), Y0, Y9
+	VADDPD       Y9, Y2, Y2
+	ADDQ         BX, AX
+	VMOVUPS      (AX)(CX*1), Y9
+	VADDPD       Y9, Y3, Y3
+	VMASKMOVPS   32(AX)(CX*1), Y0, Y9
+	VADDPD       Y9, Y4, Y4
+	ADDQ         BX, AX
+	VMOVUPS      (AX)(CX*1), Y9
+	VADDPD       Y9, Y5, Y5
+	VMASKMOVPS   32(AX)(CX*1), Y0, Y9
+	VADDPD       Y9, Y6, Y6
+	ADDQ         BX, AX
+	VMOVUPS      (AX)(CX*1), Y9
+	VADDPD       Y9, Y7, Y7
+	VMASKMOVPS   32(AX)(CX*1), Y0, Y9
+	VADDPD       Y9, Y8, Y8
+	ADDQ         BX, AX
+
+store2887:
+	MOVQ      cRowStep+88(FP), AX
+	SHLQ      $0x03, AX
+	VMOVUPS   Y1, (DX)(CX*1)
+	VMOVMSKPS Y0, BX
+	LEAQ      32(DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip2889
+	VMOVUPS   Y2, (SI)
+	JMP       stored2888
+
+skip2889:
+	VMOVUPS      Y2, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip2890
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip2890:
+	TESTL   $0x00000002, BX
+	JZ      skip2891
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip2891:
+	TESTL  $0x00000001, BX
+	JZ     skip2892
+	VMOVSS X1, (SI)
+
+skip2892:
+stored2888:
+	ADDQ      AX, DX
+	VMOVUPS   Y3, (DX)(CX*1)
+	VMOVMSKPS Y0, BX
+	LEAQ      32(DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip2894
+	VMOVUPS   Y4, (SI)
+	JMP       stored2893
+
+skip2894:
+	VMOVUPS      Y4, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip2895
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip2895:
+	TESTL   $0x00000002, BX
+	JZ      skip2896
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip2896:
+	TESTL  $0x00000001, BX
+	JZ     skip2897
+	VMOVSS X1, (SI)
+
+skip2897:
+stored2893:
+	ADDQ      AX, DX
+	VMOVUPS   Y5, (DX)(CX*1)
+	VMOVMSKPS Y0, BX
+	LEAQ      32(DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip2899
+	VMOVUPS   Y6, (SI)
+	JMP       stored2898
+
+skip2899:
+	VMOVUPS      Y6, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip2900
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip2900:
+	TESTL   $0x00000002, BX
+	JZ      skip2901
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip2901:
+	TESTL  $0x00000001, BX
+	JZ     skip2902
+	VMOVSS X1, (SI)
+
+skip2902:
+stored2898:
+	ADDQ      AX, DX
+	VMOVUPS   Y7, (DX)(CX*1)
+	VMOVMSKPS Y0, BX
+	LEAQ      32(DX)(CX*1), CX
+	TESTL     $0x00000080, BX
+	JZ        skip2904
+	VMOVUPS   Y8, (CX)
+	JMP       stored2903
+
+skip2904:
+	VMOVUPS      Y8, Y0
+	TESTL        $0x00000008, BX
+	JZ           skip2905
+	VMOVUPS      X0, (CX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, CX
+	SHRL         $0x04, BX
+
+skip2905:
+	TESTL   $0x00000002, BX
+	JZ      skip2906
+	VMOVQ   X0, (CX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, CX
+	SHRL    $0x02, BX
+
+skip2906:
+	TESTL  $0x00000001, BX
+	JZ     skip2907
+	VMOVSS X0, (CX)
+
+skip2907:
+stored2903:
+	ADDQ AX, DX
+	JMP  end2880
+
+narrow2879:
+	JL       masked2908
+	VPCMPEQD Y0, Y0, Y0
+
+masked2908:
+	MOVQ       c+80(FP), DX
+	MOVQ       cRowStep+88(FP), BX
+	SHLQ       $0x03, BX
+	VXORPS     Y1, Y1, Y1
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y2, Y2, Y2
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y3, Y3, Y3
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y4, Y4, Y4
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	MOVQ       bRowStep+56(FP), DX
+	SHLQ       $0x03, DX
+	MOVQ       aRowStep+32(FP), BX
+	SHLQ       $0x03, BX
+	MOVQ       aColumnStep+40(FP), SI
+	SHLQ       $0x03, SI
+	MOVQ       a+24(FP), DI
+	MOVQ       depth+16(FP), R8
+	LEAQ       (DI)(BX*2), R9
+	ADDQ       BX, R9
+	PCALIGN    $0x20
+
+repeat2909:
+	VMASKMOVPS   (AX), Y0, Y5
+	VBROADCASTSD (DI), Y6
+	VFNMADD231PD Y5, Y6, Y1
+	VBROADCASTSD (DI)(BX*1), Y6
+	VFNMADD231PD Y5, Y6, Y2
+	VBROADCASTSD (DI)(BX*2), Y6
+	VFNMADD231PD Y5, Y6, Y3
+	VBROADCASTSD (R9), Y6
+	VFNMADD231PD Y5, Y6, Y4
+	ADDQ         SI, DI
+	ADDQ         SI, R9
+	ADDQ         DX, AX
+	SUBQ         $0x01, R8
+	JG           repeat2909
+	MOVQ         addend+96(FP), AX
+	MOVQ         c+80(FP), DX
+	TESTQ        AX, AX
+	JZ           store2910
+	MOVQ         addendRowStep+104(FP), BX
+	SHLQ         $0x03, BX
+	VMASKMOVPS   (AX)(CX*1), Y0, Y5
+	VADDPD       Y5, Y1, Y1
+	ADDQ         BX, AX
+	VMASKMOVPS   (AX)(CX*1), Y0, Y5
+	VADDPD       Y5, Y2, Y2
+	ADDQ         BX, AX
+	VMASKMOVPS   (AX)(CX*1), Y0, Y5
+	VADDPD       Y5, Y3, Y3
+	ADDQ         BX, AX
+	VMASKMOVPS   (AX)(CX*1), Y0, Y5
+	VADDPD       Y5, Y4, Y4
+	ADDQ         BX, AX
+
+store2910:
+	MOVQ      cRowStep+88(FP), AX
+	SHLQ      $0x03, AX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip2912
+	VMOVUPS   Y1, (SI)
+	JMP       stored2911
+
+skip2912:
+	VMOVUPS      Y1, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip2913
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip2913:
+	TESTL   $0x00000002, BX
+	JZ      skip2914
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip2914:
+	TESTL  $0x00000001, BX
+	JZ     skip2915
+	VMOVSS X1, (SI)
+
+skip2915:
+stored2911:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip2917
+	VMOVUPS   Y2, (SI)
+	JMP       stored2916
+
+skip2917:
+	VMOVUPS      Y2, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip2918
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip2918:
+	TESTL   $0x00000002, BX
+	JZ      skip2919
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip2919:
+	TESTL  $0x00000001, BX
+	JZ     skip2920
+	VMOVSS X1, (SI)
+
+skip2920:
+stored2916:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip2922
+	VMOVUPS   Y3, (SI)
+	JMP       stored2921
+
+skip2922:
+	VMOVUPS      Y3, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip2923
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip2923:
+	TESTL   $0x00000002, BX
+	JZ      skip2924
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip2924:
+	TESTL  $0x00000001, BX
+	JZ     skip2925
+	VMOVSS X1, (SI)
+
+skip2925:
+stored2921:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), CX
+	TESTL     $0x00000080, BX
+	JZ        skip2927
+	VMOVUPS   Y4, (CX)
+	JMP       stored2926
+
+skip2927:
+	VMOVUPS      Y4, Y0
+	TESTL        $0x00000008, BX
+	JZ           skip2928
+	VMOVUPS      X0, (CX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, CX
+	SHRL         $0x04, BX
+
+skip2928:
+	TESTL   $0x00000002, BX
+	JZ      skip2929
+	VMOVQ   X0, (CX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, CX
+	SHRL    $0x02, BX
+
+skip2929:
+	TESTL  $0x00000001, BX
+	JZ     skip2930
+	VMOVSS X0, (CX)
+
+skip2930:
+stored2926:
+	ADDQ AX, DX
+
+end2880:
+	VZEROUPPER
+	RET
+
+fewerThan4:
+	CMPQ  AX, $0x03
+	JL    fewerThan3
+	MOVQ  b+48(FP), AX
+	XORQ  CX, CX
+	MOVQ  panels+72(FP), DX
+	TESTQ DX, DX
+	JZ    plain2931
+
+packing2935:
+	MOVQ       columns+8(FP), BX
+	SHLQ       $0x03, BX
+	SUBQ       CX, BX
+	CMPQ       BX, $0x40
+	JL         edge2932
+	MOVQ       c+80(FP), BX
+	MOVQ       cRowStep+88(FP), SI
+	SHLQ       $0x03, SI
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	PREFETCHT0 63(BX)(CX*1)
+	ADDQ       SI, BX
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	PREFETCHT0 63(BX)(CX*1)
+	ADDQ       SI, BX
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	PREFETCHT0 63(BX)(CX*1)
+	ADDQ       SI, BX
+	MOVQ       AX, BX
+	MOVQ       bRowStep+56(FP), SI
+	SHLQ       $0x03, SI
+	MOVQ       aRowStep+32(FP), DI
+	SHLQ       $0x03, DI
+	MOVQ       aColumnStep+40(FP), R8
+	SHLQ       $0x03, R8
+	MOVQ       a+24(FP), R9
+	MOVQ       depth+16(FP), R10
+	PCALIGN    $0x20
+
+repeat2936:
+	VMOVUPS      (BX), Y6
+	VMOVUPS      32(BX), Y7
+	PREFETCHT0   127(BX)
+	VMOVUPS      Y6, (DX)
+	VMOVUPS      Y7, 32(DX)
+	ADDQ         $0x40, DX
+	VBROADCASTSD (R9), Y8
+	VFNMADD231PD Y6, Y8, Y0
+	VFNMADD231PD Y7, Y8, Y1
+	VBROADCASTSD (R9)(DI*1), Y8
+	VFNMADD231PD Y6, Y8, Y2
+	VFNMADD231PD Y7, Y8, Y3
+	VBROADCASTSD (R9)(DI*2), Y8
+	VFNMADD231PD Y6, Y8, Y4
+	VFNMADD231PD Y7, Y8, Y5
+	ADDQ         R8, R9
+	ADDQ         SI, BX
+	SUBQ         $0x01, R10
+	JG           repeat2936
+	MOVQ         addend+96(FP), BX
+	MOVQ         c+80(FP), SI
+	TESTQ        BX, BX
+	JZ           store2937
+	MOVQ         addendRowStep+104(FP), DI
+	SHLQ         $0x03, DI
+	VMOVUPS      (BX)(CX*1), Y6
+	VADDPD       Y6, Y0, Y0
+	VMOVUPS      32(BX)(CX*1), Y6
+	VADDPD       Y6, Y1, Y1
+	ADDQ         DI, BX
+	VMOVUPS      (BX)(CX*1), Y6
+	VADDPD       Y6, Y2, Y2
+	VMOVUPS      32(BX)(CX*1), Y6
+	VADDPD       Y6, Y3, Y3
+	ADDQ         DI, BX
+	VMOVUPS      (BX)(CX*1), Y6
+	VADDPD       Y6, Y4, Y4
+	VMOVUPS      32(BX)(CX*1), Y6
+	VADDPD       Y6, Y5, Y5
+	ADDQ         DI, BX
+
+store2937:
+	MOVQ    cRowStep+88(FP), BX
+	SHLQ    $0x03, BX
+	VMOVUPS Y0, (SI)(CX*1)
+	VMOVUPS Y1, 32(SI)(CX*1)
+	ADDQ    BX, SI
+	VMOVUPS Y2, (SI)(CX*1)
+	VMOVUPS Y3, 32(SI)(CX*1)
+	ADDQ    BX, SI
+	VMOVUPS Y4, (SI)(CX*1)
+	VMOVUPS Y5, 32(SI)(CX*1)
+	ADDQ    BX, SI
+	MOVQ    bPanelStep+64(FP), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, AX
+	ADDQ    $0x40, CX
+	JMP     packing2935
+
+plain2931:
+	MOVQ       columns+8(FP), DX
+	SHLQ       $0x03, DX
+	SUBQ       CX, DX
+	CMPQ       DX, $0x40
+	JL         edge2932
+	MOVQ       c+80(FP), DX
+	MOVQ       cRowStep+88(FP), BX
+	SHLQ       $0x03, BX
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	MOVQ       AX, DX
+	MOVQ       bRowStep+56(FP), BX
+	SHLQ       $0x03, BX
+	MOVQ       aRowStep+32(FP), SI
+	SHLQ       $0x03, SI
+	MOVQ       aColumnStep+40(FP), DI
+	SHLQ       $0x03, DI
+	MOVQ       a+24(FP), R8
+	MOVQ       depth+16(FP), R9
+	PCALIGN    $0x20
+
+repeat2938:
+	VMOVUPS      (DX), Y6
+	VMOVUPS      32(DX), Y7
+	VBROADCASTSD (R8), Y8
+	VFNMADD231PD Y6, Y8, Y0
+	VFNMADD231PD Y7, Y8, Y1
+	VBROADCASTSD (R8)(SI*1), Y8
+	VFNMADD231PD Y6, Y8, Y2
+	VFNMADD231PD Y7, Y8, Y3
+	VBROADCASTSD (R8)(SI*2), Y8
+	VFNMADD231PD Y6, Y8, Y4
+	VFNMADD231PD Y7, Y8, Y5
+	ADDQ         DI, R8
+	ADDQ         BX, DX
+	SUBQ         $0x01, R9
+	JG           repeat2938
+	MOVQ         addend+96(FP), DX
+	MOVQ         c+80(FP), BX
+	TESTQ        DX, DX
+	JZ           store2939
+	MOVQ         addendRowStep+104(FP), SI
+	SHLQ         $0x03, SI
+	VMOVUPS      (DX)(CX*1), Y6
+	VADDPD       Y6, Y0, Y0
+	VMOVUPS      32(DX)(CX*1), Y6
+	VADDPD       Y6, Y1, Y1
+	ADDQ         SI, DX
+	VMOVUPS      (DX)(CX*1), Y6
+	VADDPD       Y6, Y2, Y2
+	VMOVUPS      32(DX)(CX*1), Y6
+	VADDPD       Y6, Y3, Y3
+	ADDQ         SI, DX
+	VMOVUPS      (DX)(CX*1), Y6
+	VADDPD       Y6, Y4, Y4
+	VMOVUPS      32(DX)(CX*1), Y6
+	VADDPD       Y6, Y5, Y5
+	ADDQ         SI, DX
+
+store2939:
+	MOVQ    cRowStep+88(FP), DX
+	SHLQ    $0x03, DX
+	VMOVUPS Y0, (BX)(CX*1)
+	VMOVUPS Y1, 32(BX)(CX*1)
+	ADDQ    DX, BX
+	VMOVUPS Y2, (BX)(CX*1)
+	VMOVUPS Y3, 32(BX)(CX*1)
+	ADDQ    DX, BX
+	VMOVUPS Y4, (BX)(CX*1)
+	VMOVUPS Y5, 32(BX)(CX*1)
+	ADDQ    DX, BX
+	MOVQ    bPanelStep+64(FP), DX
+	SHLQ    $0x03, DX
+	ADDQ    DX, AX
+	ADDQ    $0x40, CX
+	JMP     plain2931
+
+edge2932:
+	MOVQ       columns+8(FP), DX
+	SHLQ       $0x03, DX
+	SUBQ       CX, DX
+	JZ         end2934
+	MOVQ       DX, BX
+	ANDQ       $0x1f, BX
+	LEAQ       maskWindow<>+32(SB), SI
+	SUBQ       BX, SI
+	VMOVUPS    (SI), Y0
+	CMPQ       DX, $0x20
+	JLE        narrow2933
+	MOVQ       c+80(FP), DX
+	MOVQ       cRowStep+88(FP), BX
+	SHLQ       $0x03, BX
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y3, Y3, Y3
+	VXORPS     Y4, Y4, Y4
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y5, Y5, Y5
+	VXORPS     Y6, Y6, Y6
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	MOVQ       bRowStep+56(FP), DX
+	SHLQ       $0x03, DX
+	MOVQ       aRowStep+32(FP), BX
+	SHLQ       $0x03, BX
+	MOVQ       aColumnStep+40(FP), SI
+	SHLQ       $0x03, SI
+	MOVQ       a+24(FP), DI
+	MOVQ       depth+16(FP), R8
+	PCALIGN    $0x20
+
+repeat2940:
+	VMOVUPS      (AX), Y7
+	VMASKMOVPS   32(AX), Y0, Y8
+	VBROADCASTSD (DI), Y9
+	VFNMADD231PD Y7, Y9, Y1
+	VFNMADD231PD Y8, Y9, Y2
+	VBROADCASTSD (DI)(BX*1), Y9
+	VFNMADD231PD Y7, Y9, Y3
+	VFNMADD231PD Y8, Y9, Y4
+	VBROADCASTSD (DI)(BX*2), Y9
+	VFNMADD231PD Y7, Y9, Y5
+	VFNMADD231PD Y8, Y9, Y6
+	ADDQ         SI, DI
+	ADDQ         DX, AX
+	SUBQ         $0x01, R8
+	JG           repeat2940
+	MOVQ         addend+96(FP), AX
+	MOVQ         c+80(FP), DX
+	TESTQ        AX, AX
+	JZ           store2941
+	MOVQ         addendRowStep+104(FP), BX
+	SHLQ         $0x03, BX
+	VMOVUPS      (AX)(CX*1), Y7
+	VADDPD       Y7, Y1, Y1
+	VMASKMOVPS   32(AX)(CX*1), Y0, Y7
+	VADDPD       Y7, Y2, Y2
+	ADDQ         BX, AX
+	VMOVUPS      (AX)(CX*1), Y7
+	VADDPD       Y7, Y3, Y3
+	VMASKMOVPS   32(AX)(CX*1), Y0, Y7
+	VADDPD       Y7, Y4, Y4
+	ADDQ         BX, AX
+	VMOVUPS      (AX)(CX*1), Y7
+	VADDPD       Y7, Y5, Y5
+	VMASKMOVPS   32(AX)(CX*1), Y0, Y7
+	VADDPD       Y7, Y6, Y6
+	ADDQ         BX, AX
+
+store2941:
+	MOVQ      cRowStep+88(FP), AX
+	SHLQ      $0x03, AX
+	VMOVUPS   Y1, (DX)(CX*1)
+	VMOVMSKPS Y0, BX
+	LEAQ      32(DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip2943
+	VMOVUPS   Y2, (SI)
+	JMP       stored2942
+
+skip2943:
+	VMOVUPS      Y2, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip2944
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip2944:
+	TESTL   $0x00000002, BX
+	JZ      skip2945
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip2945:
+	TESTL  $0x00000001, BX
+	JZ     skip2946
+	VMOVSS X1, (SI)
+
+skip2946:
+stored2942:
+	ADDQ      AX, DX
+	VMOVUPS   Y3, (DX)(CX*1)
+	VMOVMSKPS Y0, BX
+	LEAQ      32(DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip2948
+	VMOVUPS   Y4, (SI)
+	JMP       stored2947
+
+skip2948:
+	VMOVUPS      Y4, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip2949
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip2949:
+	TESTL   $0x00000002, BX
+	JZ      skip2950
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip2950:
+	TESTL  $0x00000001, BX
+	JZ     skip2951
+	VMOVSS X1, (SI)
+
+skip2951:
+stored2947:
+	ADDQ      AX, DX
+	VMOVUPS   Y5, (DX)(CX*1)
+	VMOVMSKPS Y0, BX
+	LEAQ      32(DX)(CX*1), CX
+	TESTL     $0x00000080, BX
+	JZ        skip2953
+	VMOVUPS   Y6, (CX)
+	JMP       stored2952
+
+skip2953:
+	VMOVUPS      Y6, Y0
+	TESTL        $0x00000008, BX
+	JZ           skip2954
+	VMOVUPS      X0, (CX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, CX
+	SHRL         $0x04, BX
+
+skip2954:
+	TESTL   $0x00000002, BX
+	JZ      skip2955
+	VMOVQ   X0, (CX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, CX
+	SHRL    $0x02, BX
+
+skip2955:
+	TESTL  $0x00000001, BX
+	JZ     skip2956
+	VMOVSS X0, (CX)
+
+skip2956:
+stored2952:
+	ADDQ AX, DX
+	JMP  end2934
+
+narrow2933:
+	JL       masked2957
+	VPCMPEQD Y0, Y0, Y0
+
+masked2957:
+	MOVQ       c+80(FP), DX
+	MOVQ       cRowStep+88(FP), BX
+	SHLQ       $0x03, BX
+	VXORPS     Y1, Y1, Y1
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y2, Y2, Y2
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y3, Y3, Y3
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	MOVQ       bRowStep+56(FP), DX
+	SHLQ       $0x03, DX
+	MOVQ       aRowStep+32(FP), BX
+	SHLQ       $0x03, BX
+	MOVQ       aColumnStep+40(FP), SI
+	SHLQ       $0x03, SI
+	MOVQ       a+24(FP), DI
+	MOVQ       depth+16(FP), R8
+	PCALIGN    $0x20
+
+repeat2958:
+	VMASKMOVPS   (AX), Y0, Y4
+	VBROADCASTSD (DI), Y5
+	VFNMADD231PD Y4, Y5, Y1
+	VBROADCASTSD (DI)(BX*1), Y5
+	VFNMADD231PD Y4, Y5, Y2
+	VBROADCASTSD (DI)(BX*2), Y5
+	VFNMADD231PD Y4, Y5, Y3
+	ADDQ         SI, DI
+	ADDQ         DX, AX
+	SUBQ         $0x01, R8
+	JG           repeat2958
+	MOVQ         addend+96(FP), AX
+	MOVQ         c+80(FP), DX
+	TESTQ        AX, AX
+	JZ           store2959
+	MOVQ         addendRowStep+104(FP), BX
+	SHLQ         $0x03, BX
+	VMASKMOVPS   (AX)(CX*1), Y0, Y4
+	VADDPD       Y4, Y1, Y1
+	ADDQ         BX, AX
+	VMASKMOVPS   (AX)(CX*1), Y0, Y4
+	VADDPD       Y4, Y2, Y2
+	ADDQ         BX, AX
+	VMASKMOVPS   (AX)(CX*1), Y0, Y4
+	VADDPD       Y4, Y3, Y3
+	ADDQ         BX, AX
+
+store2959:
+	MOVQ      cRowStep+88(FP), AX
+	SHLQ      $0x03, AX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip2961
+	VMOVUPS   Y1, (SI)
+	JMP       stored2960
+
+skip2961:
+	VMOVUPS      Y1, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip2962
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip2962:
+	TESTL   $0x00000002, BX
+	JZ      skip2963
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip2963:
+	TESTL  $0x00000001, BX
+	JZ     skip2964
+	VMOVSS X1, (SI)
+
+skip2964:
+stored2960:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip2966
+	VMOVUPS   Y2, (SI)
+	JMP       stored2965
+
+skip2966:
+	VMOVUPS      Y2, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip2967
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip2967:
+	TESTL   $0x00000002, BX
+	JZ      skip2968
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip2968:
+	TESTL  $0x00000001, BX
+	JZ     skip2969
+	VMOVSS X1, (SI)
+
+skip2969:
+stored2965:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), CX
+	TESTL     $0x00000080, BX
+	JZ        skip2971
+	VMOVUPS   Y3, (CX)
+	JMP       stored2970
+
+skip2971:
+	VMOVUPS      Y3, Y0
+	TESTL        $0x00000008, BX
+	JZ           skip2972
+	VMOVUPS      X0, (CX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, CX
+	SHRL         $0x04, BX
+
+skip2972:
+	TESTL   $0x00000002, BX
+	JZ      skip2973
+	VMOVQ   X0, (CX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, CX
+	SHRL    $0x02, BX
+
+skip2973:
+	TESTL  $0x00000001, BX
+	JZ     skip2974
+	VMOVSS X0, (CX)
+
+skip2974:
+stored2970:
+	ADDQ AX, DX
+
+end2934:
+	VZEROUPPER
+	RET
+
+fewerThan3:
+	CMPQ  AX, $0x02
+	JL    fewerThan2
+	MOVQ  b+48(FP), AX
+	XORQ  CX, CX
+	MOVQ  panels+72(FP), DX
+	TESTQ DX, DX
+	JZ    plain2975
+
+packing2979:
+	MOVQ       columns+8(FP), BX
+	SHLQ       $0x03, BX
+	SUBQ       CX, BX
+	CMPQ       BX, $0x40
+	JL         edge2976
+	MOVQ       c+80(FP), BX
+	MOVQ       cRowStep+88(FP), SI
+	SHLQ       $0x03, SI
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	PREFETCHT0 63(BX)(CX*1)
+	ADDQ       SI, BX
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	PREFETCHT0 63(BX)(CX*1)
+	ADDQ       SI, BX
+	MOVQ       AX, BX
+	MOVQ       bRowStep+56(FP), SI
+	SHLQ       $0x03, SI
+	MOVQ       aRowStep+32(FP), DI
+	SHLQ       $0x03, DI
+	MOVQ       aColumnStep+40(FP), R8
+	SHLQ       $0x03, R8
+	MOVQ       a+24(FP), R9
+	MOVQ       depth+16(FP), R10
+	PCALIGN    $0x20
+
+repeat2980:
+	VMOVUPS      (BX), Y4
+	VMOVUPS      32(BX), Y5
+	PREFETCHT0   127(BX)
+	VMOVUPS      Y4, (DX)
+	VMOVUPS      Y5, 32(DX)
+	ADDQ         $0x40, DX
+	VBROADCASTSD (R9), Y6
+	VFNMADD231PD Y4, Y6, Y0
+	VFNMADD231PD Y5, Y6, Y1
+	VBROADCASTSD (R9)(DI*1), Y6
+	VFNMADD231PD Y4, Y6, Y2
+	VFNMADD231PD Y5, Y6, Y3
+	ADDQ         R8, R9
+	ADDQ         SI, BX
+	SUBQ         $0x01, R10
+	JG           repeat2980
+	MOVQ         addend+96(FP), BX
+	MOVQ         c+80(FP), SI
+	TESTQ        BX, BX
+	JZ           store2981
+	MOVQ         addendRowStep+104(FP), DI
+	SHLQ         $0x03, DI
+	VMOVUPS      (BX)(CX*1), Y4
+	VADDPD       Y4, Y0, Y0
+	VMOVUPS      32(BX)(CX*1), Y4
+	VADDPD       Y4, Y1, Y1
+	ADDQ         DI, BX
+	VMOVUPS      (BX)(CX*1), Y4
+	VADDPD       Y4, Y2, Y2
+	VMOVUPS      32(BX)(CX*1), Y4
+	VADDPD       Y4, Y3, Y3
+	ADDQ         DI, BX
+
+store2981:
+	MOVQ    cRowStep+88(FP), BX
+	SHLQ    $0x03, BX
+	VMOVUPS Y0, (SI)(CX*1)
+	VMOVUPS Y1, 32(SI)(CX*1)
+	ADDQ    BX, SI
+	VMOVUPS Y2, (SI)(CX*1)
+	VMOVUPS Y3, 32(SI)(CX*1)
+	ADDQ    BX, SI
+	MOVQ    bPanelStep+64(FP), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, AX
+	ADDQ    $0x40, CX
+	JMP     packing2979
+
+plain2975:
+	MOVQ       columns+8(FP), DX
+	SHLQ       $0x03, DX
+	SUBQ       CX, DX
+	CMPQ       DX, $0x40
+	JL         edge2976
+	MOVQ       c+80(FP), DX
+	MOVQ       cRowStep+88(FP), BX
+	SHLQ       $0x03, BX
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	MOVQ       AX, DX
+	MOVQ       bRowStep+56(FP), BX
+	SHLQ       $0x03, BX
+	MOVQ       aRowStep+32(FP), SI
+	SHLQ       $0x03, SI
+	MOVQ       aColumnStep+40(FP), DI
+	SHLQ       $0x03, DI
+	MOVQ       a+24(FP), R8
+	MOVQ       depth+16(FP), R9
+	PCALIGN    $0x20
+
+repeat2982:
+	VMOVUPS      (DX), Y4
+	VMOVUPS      32(DX), Y5
+	VBROADCASTSD (R8), Y6
+	VFNMADD231PD Y4, Y6, Y0
+	VFNMADD231PD Y5, Y6, Y1
+	VBROADCASTSD (R8)(SI*1), Y6
+	VFNMADD231PD Y4, Y6, Y2
+	VFNMADD231PD Y5, Y6, Y3
+	ADDQ         DI, R8
+	ADDQ         BX, DX
+	SUBQ         $0x01, R9
+	JG           repeat2982
+	MOVQ         addend+96(FP), DX
+	MOVQ         c+80(FP), BX
+	TESTQ        DX, DX
+	JZ           store2983
+	MOVQ         addendRowStep+104(FP), SI
+	SHLQ         $0x03, SI
+	VMOVUPS      (DX)(CX*1), Y4
+	VADDPD       Y4, Y0, Y0
+	VMOVUPS      32(DX)(CX*1), Y4
+	VADDPD       Y4, Y1, Y1
+	ADDQ         SI, DX
+	VMOVUPS      (DX)(CX*1), Y4
+	VADDPD       Y4, Y2, Y2
+	VMOVUPS      32(DX)(CX*1), Y4
+	VADDPD       Y4, Y3, Y3
+	ADDQ         SI, DX
+
+store2983:
+	MOVQ    cRowStep+88(FP), DX
+	SHLQ    $0x03, DX
+	VMOVUPS Y0, (BX)(CX*1)
+	VMOVUPS Y1, 32(BX)(CX*1)
+	ADDQ    DX, BX
+	VMOVUPS Y2, (BX)(CX*1)
+	VMOVUPS Y3, 32(BX)(CX*1)
+	ADDQ    DX, BX
+	MOVQ    bPanelStep+64(FP), DX
+	SHLQ    $0x03, DX
+	ADDQ    DX, AX
+	ADDQ    $0x40, CX
+	JMP     plain2975
+
+edge2976:
+	MOVQ       columns+8(FP), DX
+	SHLQ       $0x03, DX
+	SUBQ       CX, DX
+	JZ         end2978
+	MOVQ       DX, BX
+	ANDQ       $0x1f, BX
+	LEAQ       maskWindow<>+32(SB), SI
+	SUBQ       BX, SI
+	VMOVUPS    (SI), Y0
+	CMPQ       DX, $0x20
+	JLE        narrow2977
+	MOVQ       c+80(FP), DX
+	MOVQ       cRowStep+88(FP), BX
+	SHLQ       $0x03, BX
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y3, Y3, Y3
+	VXORPS     Y4, Y4, Y4
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	MOVQ       bRowStep+56(FP), DX
+	SHLQ       $0x03, DX
+	MOVQ       aRowStep+32(FP), BX
+	SHLQ       $0x03, BX
+	MOVQ       aColumnStep+40(FP), SI
+	SHLQ       $0x03, SI
+	MOVQ       a+24(FP), DI
+	MOVQ       depth+16(FP), R8
+	PCALIGN    $0x20
+
+repeat2984:
+	VMOVUPS      (AX), Y5
+	VMASKMOVPS   32(AX), Y0, Y6
+	VBROADCASTSD (DI), Y7
+	VFNMADD231PD Y5, Y7, Y1
+	VFNMADD231PD Y6, Y7, Y2
+	VBROADCASTSD (DI)(BX*1), Y7
+	VFNMADD231PD Y5, Y7, Y3
+	VFNMADD231PD Y6, Y7, Y4
+	ADDQ         SI, DI
+	ADDQ         DX, AX
+	SUBQ         $0x01, R8
+	JG           repeat2984
+	MOVQ         addend+96(FP), AX
+	MOVQ         c+80(FP), DX
+	TESTQ        AX, AX
+	JZ           store2985
+	MOVQ         addendRowStep+104(FP), BX
+	SHLQ         $0x03, BX
+	VMOVUPS      (AX)(CX*1), Y5
+	VADDPD       Y5, Y1, Y1
+	VMASKMOVPS   32(AX)(CX*1), Y0, Y5
+	VADDPD       Y5, Y2, Y2
+	ADDQ         BX, AX
+	VMOVUPS      (AX)(CX*1), Y5
+	VADDPD       Y5, Y3, Y3
+	VMASKMOVPS   32(AX)(CX*1), Y0, Y5
+	VADDPD       Y5, Y4, Y4
+	ADDQ         BX, AX
+
+store2985:
+	MOVQ      cRowStep+88(FP), AX
+	SHLQ      $0x03, AX
+	VMOVUPS   Y1, (DX)(CX*1)
+	VMOVMSKPS Y0, BX
+	LEAQ      32(DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip2987
+	VMOVUPS   Y2, (SI)
+	JMP       stored2986
+
+skip2987:
+	VMOVUPS      Y2, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip2988
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip2988:
+	TESTL   $0x00000002, BX
+	JZ      skip2989
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip2989:
+	TESTL  $0x00000001, BX
+	JZ     skip2990
+	VMOVSS X1, (SI)
+
+skip2990:
+stored2986:
+	ADDQ      AX, DX
+	VMOVUPS   Y3, (DX)(CX*1)
+	VMOVMSKPS Y0, BX
+	LEAQ      32(DX)(CX*1), CX
+	TESTL     $0x00000080, BX
+	JZ        skip2992
+	VMOVUPS   Y4, (CX)
+	JMP       stored2991
+
+skip2992:
+	VMOVUPS      Y4, Y0
+	TESTL        $0x00000008, BX
+	JZ           skip2993
+	VMOVUPS      X0, (CX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, CX
+	SHRL         $0x04, BX
+
+skip2993:
+	TESTL   $0x00000002, BX
+	JZ      skip2994
+	VMOVQ   X0, (CX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, CX
+	SHRL    $0x02, BX
+
+skip2994:
+	TESTL  $0x00000001, BX
+	JZ     skip2995
+	VMOVSS X0, (CX)
+
+skip2995:
+stored2991:
+	ADDQ AX, DX
+	JMP  end2978
+
+narrow2977:
+	JL       masked2996
+	VPCMPEQD Y0, Y0, Y0
+
+masked2996:
+	MOVQ       c+80(FP), DX
+	MOVQ       cRowStep+88(FP), BX
+	SHLQ       $0x03, BX
+	VXORPS     Y1, Y1, Y1
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y2, Y2, Y2
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	MOVQ       bRowStep+56(FP), DX
+	SHLQ       $0x03, DX
+	MOVQ       aRowStep+32(FP), BX
+	SHLQ       $0x03, BX
+	MOVQ       aColumnStep+40(FP), SI
+	SHLQ       $0x03, SI
+	MOVQ       a+24(FP), DI
+	MOVQ       depth+16(FP), R8
+	PCALIGN    $0x20
+
+repeat2997:
+	VMASKMOVPS   (AX), Y0, Y3
+	VBROADCASTSD (DI), Y4
+	VFNMADD231PD Y3, Y4, Y1
+	VBROADCASTSD (DI)(BX*1), Y4
+	VFNMADD231PD Y3, Y4, Y2
+	ADDQ         SI, DI
+	ADDQ         DX, AX
+	SUBQ         $0x01, R8
+	JG           repeat2997
+	MOVQ         addend+96(FP), AX
+	MOVQ         c+80(FP), DX
+	TESTQ        AX, AX
+	JZ           store2998
+	MOVQ         addendRowStep+104(FP), BX
+	SHLQ         $0x03, BX
+	VMASKMOVPS   (AX)(CX*1), Y0, Y3
+	VADDPD       Y3, Y1, Y1
+	ADDQ         BX, AX
+	VMASKMOVPS   (AX)(CX*1), Y0, Y3
+	VADDPD       Y3, Y2, Y2
+	ADDQ         BX, AX
+
+store2998:
+	MOVQ      cRowStep+88(FP), AX
+	SHLQ      $0x03, AX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip3000
+	VMOVUPS   Y1, (SI)
+	JMP       stored2999
+
+skip3000:
+	VMOVUPS      Y1, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip3001
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip3001:
+	TESTL   $0x00000002, BX
+	JZ      skip3002
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip3002:
+	TESTL  $0x00000001, BX
+	JZ     skip3003
+	VMOVSS X1, (SI)
+
+skip3003:
+stored2999:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), CX
+	TESTL     $0x00000080, BX
+	JZ        skip3005
+	VMOVUPS   Y2, (CX)
+	JMP       stored3004
+
+skip3005:
+	VMOVUPS      Y2, Y0
+	TESTL        $0x00000008, BX
+	JZ           skip3006
+	VMOVUPS      X0, (CX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, CX
+	SHRL         $0x04, BX
+
+skip3006:
+	TESTL   $0x00000002, BX
+	JZ      skip3007
+	VMOVQ   X0, (CX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, CX
+	SHRL    $0x02, BX
+
+skip3007:
+	TESTL  $0x00000001, BX
+	JZ     skip3008
+	VMOVSS X0, (CX)
+
+skip3008:
+stored3004:
+	ADDQ AX, DX
+
+end2978:
+	VZEROUPPER
+	RET
+
+fewerThan2:
+	MOVQ  b+48(FP), AX
+	XORQ  CX, CX
+	MOVQ  panels+72(FP), DX
+	TESTQ DX, DX
+	JZ    plain3009
+
+packing3013:
+	MOVQ       columns+8(FP), BX
+	SHLQ       $0x03, BX
+	SUBQ       CX, BX
+	CMPQ       BX, $0x40
+	JL         edge3010
+	MOVQ       c+80(FP), BX
+	MOVQ       cRowStep+88(FP), SI
+	SHLQ       $0x03, SI
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	PREFETCHT0 63(BX)(CX*1)
+	ADDQ       SI, BX
+	MOVQ       AX, BX
+	MOVQ       bRowStep+56(FP), SI
+	SHLQ       $0x03, SI
+	MOVQ       aRowStep+32(FP), DI
+	SHLQ       $0x03, DI
+	MOVQ       aColumnStep+40(FP), DI
+	SHLQ       $0x03, DI
+	MOVQ       a+24(FP), R8
+	MOVQ       depth+16(FP), R9
+	PCALIGN    $0x20
+
+repeat3014:
+	VMOVUPS      (BX), Y2
+	VMOVUPS      32(BX), Y3
+	PREFETCHT0   127(BX)
+	VMOVUPS      Y2, (DX)
+	VMOVUPS      Y3, 32(DX)
+	ADDQ         $0x40, DX
+	VBROADCASTSD (R8), Y4
+	VFNMADD231PD Y2, Y4, Y0
+	VFNMADD231PD Y3, Y4, Y1
+	ADDQ         DI, R8
+	ADDQ         SI, BX
+	SUBQ         $0x01, R9
+	JG           repeat3014
+	MOVQ         addend+96(FP), BX
+	MOVQ         c+80(FP), SI
+	TESTQ        BX, BX
+	JZ           store3015
+	MOVQ         addendRowStep+104(FP), DI
+	SHLQ         $0x03, DI
+	VMOVUPS      (BX)(CX*1), Y2
+	VADDPD       Y2, Y0, Y0
+	VMOVUPS      32(BX)(CX*1), Y2
+	VADDPD       Y2, Y1, Y1
+	ADDQ         DI, BX
+
+store3015:
+	MOVQ    cRowStep+88(FP), BX
+	SHLQ    $0x03, BX
+	VMOVUPS Y0, (SI)(CX*1)
+	VMOVUPS Y1, 32(SI)(CX*1)
+	ADDQ    BX, SI
+	MOVQ    bPanelStep+64(FP), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, AX
+	ADDQ    $0x40, CX
+	JMP     packing3013
+
+plain3009:
+	MOVQ       columns+8(FP), DX
+	SHLQ       $0x03, DX
+	SUBQ       CX, DX
+	CMPQ       DX, $0x40
+	JL         edge3010
+	MOVQ       c+80(FP), DX
+	MOVQ       cRowStep+88(FP), BX
+	SHLQ       $0x03, BX
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	MOVQ       AX, DX
+	MOVQ       bRowStep+56(FP), BX
+	SHLQ       $0x03, BX
+	MOVQ       aRowStep+32(FP), SI
+	SHLQ       $0x03, SI
+	MOVQ       aColumnStep+40(FP), SI
+	SHLQ       $0x03, SI
+	MOVQ       a+24(FP), DI
+	MOVQ       depth+16(FP), R8
+	PCALIGN    $0x20
+
+repeat3016:
+	VMOVUPS      (DX), Y2
+	VMOVUPS      32(DX), Y3
+	VBROADCASTSD (DI), Y4
+	VFNMADD231PD Y2, Y4, Y0
+	VFNMADD231PD Y3, Y4, Y1
+	ADDQ         SI, DI
+	ADDQ         BX, DX
+	SUBQ         $0x01, R8
+	JG           repeat3016
+	MOVQ         addend+96(FP), DX
+	MOVQ         c+80(FP), BX
+	TESTQ        DX, DX
+	JZ           store3017
+	MOVQ         addendRowStep+104(FP), SI
+	SHLQ         $0x03, SI
+	VMOVUPS      (DX)(CX*1), Y2
+	VADDPD       Y2, Y0, Y0
+	VMOVUPS      32(DX)(CX*1), Y2
+	VADDPD       Y2, Y1, Y1
+	ADDQ         SI, DX
+
+store3017:
+	MOVQ    cRowStep+88(FP), DX
+	SHLQ    $0x03, DX
+	VMOVUPS Y0, (BX)(CX*1)
+	VMOVUPS Y1, 32(BX)(CX*1)
+	ADDQ    DX, BX
+	MOVQ    bPanelStep+64(FP), DX
+	SHLQ    $0x03, DX
+	ADDQ    DX, AX
+	ADDQ    $0x40, CX
+	JMP     plain3009
+
+edge3010:
+	MOVQ       columns+8(FP), DX
+	SHLQ       $0x03, DX
+	SUBQ       CX, DX
+	JZ         end3012
+	MOVQ       DX, BX
+	ANDQ       $0x1f, BX
+	LEAQ       maskWindow<>+32(SB), SI
+	SUBQ       BX, SI
+	VMOVUPS    (SI), Y0
+	CMPQ       DX, $0x20
+	JLE        narrow3011
+	MOVQ       c+80(FP), DX
+	MOVQ       cRowStep+88(FP), BX
+	SHLQ       $0x03, BX
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	MOVQ       bRowStep+56(FP), DX
+	SHLQ       $0x03, DX
+	MOVQ       aRowStep+32(FP), BX
+	SHLQ       $0x03, BX
+	MOVQ       aColumnStep+40(FP), BX
+	SHLQ       $0x03, BX
+	MOVQ       a+24(FP), SI
+	MOVQ       depth+16(FP), DI
+	PCALIGN    $0x20
+
+repeat3018:
+	VMOVUPS      (AX), Y3
+	VMASKMOVPS   32(AX), Y0, Y4
+	VBROADCASTSD (SI), Y5
+	VFNMADD231PD Y3, Y5, Y1
+	VFNMADD231PD Y4, Y5, Y2
+	ADDQ         BX, SI
+	ADDQ         DX, AX
+	SUBQ         $0x01, DI
+	JG           repeat3018
+	MOVQ         addend+96(FP), AX
+	MOVQ         c+80(FP), DX
+	TESTQ        AX, AX
+	JZ           store3019
+	MOVQ         addendRowStep+104(FP), BX
+	SHLQ         $0x03, BX
+	VMOVUPS      (AX)(CX*1), Y3
+	VADDPD       Y3, Y1, Y1
+	VMASKMOVPS   32(AX)(CX*1), Y0, Y3
+	VADDPD       Y3, Y2, Y2
+	ADDQ         BX, AX
+
+store3019:
+	MOVQ      cRowStep+88(FP), AX
+	SHLQ      $0x03, AX
+	VMOVUPS   Y1, (DX)(CX*1)
+	VMOVMSKPS Y0, BX
+	LEAQ      32(DX)(CX*1), CX
+	TESTL     $0x00000080, BX
+	JZ        skip3021
+	VMOVUPS   Y2, (CX)
+	JMP       stored3020
+
+skip3021:
+	VMOVUPS      Y2, Y0
+	TESTL        $0x00000008, BX
+	JZ           skip3022
+	VMOVUPS      X0, (CX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, CX
+	SHRL         $0x04, BX
+
+skip3022:
+	TESTL   $0x00000002, BX
+	JZ      skip3023
+	VMOVQ   X0, (CX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, CX
+	SHRL    $0x02, BX
+
+skip3023:
+	TESTL  $0x00000001, BX
+	JZ     skip3024
+	VMOVSS X0, (CX)
+
+skip3024:
+stored3020:
+	ADDQ AX, DX
+	JMP  end3012
+
+narrow3011:
+	JL       masked3025
+	VPCMPEQD Y0, Y0, Y0
+
+masked3025:
+	MOVQ       c+80(FP), DX
+	MOVQ       cRowStep+88(FP), BX
+	SHLQ       $0x03, BX
+	VXORPS     Y1, Y1, Y1
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	MOVQ       bRowStep+56(FP), DX
+	SHLQ       $0x03, DX
+	MOVQ       aRowStep+32(FP), BX
+	SHLQ       $0x03, BX
+	MOVQ       aColumnStep+40(FP), BX
+	SHLQ       $0x03, BX
+	MOVQ       a+24(FP), SI
+	MOVQ       depth+16(FP), DI
+	PCALIGN    $0x20
+
+repeat3026:
+	VMASKMOVPS   (AX), Y0, Y2
+	VBROADCASTSD (SI), Y3
+	VFNMADD231PD Y2, Y3, Y1
+	ADDQ         BX, SI
+	ADDQ         DX, AX
+	SUBQ         $0x01, DI
+	JG           repeat3026
+	MOVQ         addend+96(FP), AX
+	MOVQ         c+80(FP), DX
+	TESTQ        AX, AX
+	JZ           store3027
+	MOVQ         addendRowStep+104(FP), BX
+	SHLQ         $0x03, BX
+	VMASKMOVPS   (AX)(CX*1), Y0, Y2
+	VADDPD       Y2, Y1, Y1
+	ADDQ         BX, AX
+
+store3027:
+	MOVQ      cRowStep+88(FP), AX
+	SHLQ      $0x03, AX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), CX
+	TESTL     $0x00000080, BX
+	JZ        skip3029
+	VMOVUPS   Y1, (CX)
+	JMP       stored3028
+
+skip3029:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, BX
+	JZ           skip3030
+	VMOVUPS      X0, (CX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, CX
+	SHRL         $0x04, BX
+
+skip3030:
+	TESTL   $0x00000002, BX
+	JZ      skip3031
+	VMOVQ   X0, (CX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, CX
+	SHRL    $0x02, BX
+
+skip3031:
+	TESTL  $0x00000001, BX
+	JZ     skip3032
+	VMOVSS X0, (CX)
+
+skip3032:
+stored3028:
+	ADDQ AX, DX
+
+end3012:
 	VZEROUPPER
 	RET
 
@@ -35947,7 +43637,7 @@ TEXT ·gathered64(SB), NOSPLIT, $0-64
 	NEGQ BX
 	MOVQ rows+8(FP), SI
 
-repeat2381:
+repeat3033:
 	MOVQ    a+24(FP), DI
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
@@ -35975,10 +43665,10 @@ repeat2381:
 	LEAQ    (DI)(R13*8), R13
 	MOVQ    BX, DI
 	TESTQ   DI, DI
-	JZ      multiplied2383
+	JZ      multiplied3035
 	PCALIGN $0x20
 
-term2382:
+term3034:
 	MOVQ         (CX)(DI*1), R14
 	VMOVUPS      (DX)(DI*8), Y12
 	VMOVUPS      32(DX)(DI*8), Y13
@@ -36001,13 +43691,13 @@ term2382:
 	VFMADD231PD  Y14, Y12, Y10
 	VFMADD231PD  Y14, Y13, Y11
 	ADDQ         $0x08, DI
-	JNZ          term2382
+	JNZ          term3034
 
-multiplied2383:
+multiplied3035:
 	MOVQ    c+0(FP), DI
 	MOVQ    addend+56(FP), R8
 	TESTQ   R8, R8
-	JNZ     fresh2384
+	JNZ     fresh3036
 	MOVQ    8(AX), R8
 	VADDPD  (DI)(R8*8), Y0, Y0
 	VMOVUPS Y0, (DI)(R8*8)
@@ -36038,9 +43728,9 @@ multiplied2383:
 	VMOVUPS Y0, (DI)(R8*8)
 	VADDPD  32(DI)(R8*8), Y11, Y0
 	VMOVUPS Y0, 32(DI)(R8*8)
-	JMP     stored2385
+	JMP     stored3037
 
-fresh2384:
+fresh3036:
 	MOVQ    8(AX), R9
 	VADDPD  (R8), Y0, Y0
 	VMOVUPS Y0, (DI)(R9*8)
@@ -36072,10 +43762,10 @@ fresh2384:
 	VADDPD  32(R8), Y11, Y0
 	VMOVUPS Y0, 32(DI)(R9*8)
 
-stored2385:
+stored3037:
 	ADDQ $0x60, AX
 	SUBQ $0x06, SI
-	JG   repeat2381
+	JG   repeat3033
 	VZEROUPPER
 	RET
 
@@ -36092,7 +43782,7 @@ TEXT ·gatheredLanes64(SB), NOSPLIT, $0-64
 	NEGQ BX
 	MOVQ rows+8(FP), SI
 
-repeat2386:
+repeat3038:
 	MOVQ    a+24(FP), DI
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
@@ -36120,10 +43810,10 @@ repeat2386:
 	LEAQ    (DI)(R13*8), R13
 	MOVQ    BX, DI
 	TESTQ   DI, DI
-	JZ      multiplied2388
+	JZ      multiplied3040
 	PCALIGN $0x20
 
-term2387:
+term3039:
 	MOVQ        (CX)(DI*1), R14
 	VMOVUPS     (DX)(DI*8), Y12
 	VMOVUPS     32(DX)(DI*8), Y13
@@ -36140,13 +43830,13 @@ term2387:
 	VFMADD231PD (R13)(R14*8), Y12, Y10
 	VFMADD231PD 32(R13)(R14*8), Y13, Y11
 	ADDQ        $0x08, DI
-	JNZ         term2387
+	JNZ         term3039
 
-multiplied2388:
+multiplied3040:
 	MOVQ    c+0(FP), DI
 	MOVQ    addend+56(FP), R8
 	TESTQ   R8, R8
-	JNZ     fresh2389
+	JNZ     fresh3041
 	MOVQ    8(AX), R8
 	VADDPD  (DI)(R8*8), Y0, Y0
 	VMOVUPS Y0, (DI)(R8*8)
@@ -36177,9 +43867,9 @@ multiplied2388:
 	VMOVUPS Y0, (DI)(R8*8)
 	VADDPD  32(DI)(R8*8), Y11, Y0
 	VMOVUPS Y0, 32(DI)(R8*8)
-	JMP     stored2390
+	JMP     stored3042
 
-fresh2389:
+fresh3041:
 	MOVQ    8(AX), R9
 	VADDPD  (R8), Y0, Y0
 	VMOVUPS Y0, (DI)(R9*8)
@@ -36211,15 +43901,15 @@ fresh2389:
 	VADDPD  32(R8), Y11, Y0
 	VMOVUPS Y0, 32(DI)(R9*8)
 
-stored2390:
+stored3042:
 	ADDQ $0x60, AX
 	SUBQ $0x06, SI
-	JG   repeat2386
+	JG   repeat3038
 	VZEROUPPER
 	RET
 
 // func sums64(n int, rows *float64, step int) [6]float64
-// Requires: AVX, MMX+, SSE2
+// Requires: AVX, MMX+
 TEXT ·sums64(SB), NOSPLIT, $0-72
 	MOVQ   rows+8(FP), AX
 	MOVQ   step+16(FP), CX
@@ -36254,9 +43944,9 @@ TEXT ·sums64(SB), NOSPLIT, $0-72
 	SUBQ   $0x0000001f, R10
 	XORQ   R11, R11
 	CMPQ   R11, R9
-	JGE    stepped2392
+	JGE    stepped3044
 
-step2391:
+step3043:
 	VMOVUPS    (AX)(R11*1), Y12
 	VADDPD     Y12, Y0, Y0
 	VMOVUPS    (DX)(R11*1), Y12
@@ -36289,13 +43979,13 @@ step2391:
 	VADDPD     Y12, Y11, Y11
 	ADDQ       $0x00000040, R11
 	CMPQ       R11, R9
-	JL         step2391
+	JL         step3043
 
-stepped2392:
+stepped3044:
 	CMPQ R11, R10
-	JGE  stepped2394
+	JGE  stepped3046
 
-step2393:
+step3045:
 	VMOVUPS (AX)(R11*1), Y12
 	VADDPD  Y12, Y0, Y0
 	VMOVUPS (DX)(R11*1), Y12
@@ -36310,11 +44000,11 @@ step2393:
 	VADDPD  Y12, Y10, Y10
 	ADDQ    $0x00000020, R11
 	CMPQ    R11, R10
-	JL      step2393
+	JL      step3045
 
-stepped2394:
+stepped3046:
 	CMPQ       R11, CX
-	JGE        swept2395
+	JGE        swept3047
 	ANDQ       $0x1f, CX
 	LEAQ       maskWindow<>+32(SB), R9
 	SUBQ       CX, R9
@@ -36332,48 +44022,48 @@ stepped2394:
 	VMASKMOVPS (R8)(R11*1), Y12, Y12
 	VADDPD     Y12, Y10, Y10
 
-swept2395:
+swept3047:
 	VADDPD     Y1, Y0, Y0
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VADDPD     Y1, Y0, Y0
 	VPERMILPS  $0x4e, Y0, Y1
 	VADDPD     Y1, Y0, Y0
-	MOVSD      X0, ret_0+24(FP)
+	VMOVSD     X0, ret_0+24(FP)
 	VADDPD     Y3, Y2, Y0
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VADDPD     Y1, Y0, Y0
 	VPERMILPS  $0x4e, Y0, Y1
 	VADDPD     Y1, Y0, Y0
-	MOVSD      X0, ret_1+32(FP)
+	VMOVSD     X0, ret_1+32(FP)
 	VADDPD     Y5, Y4, Y0
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VADDPD     Y1, Y0, Y0
 	VPERMILPS  $0x4e, Y0, Y1
 	VADDPD     Y1, Y0, Y0
-	MOVSD      X0, ret_2+40(FP)
+	VMOVSD     X0, ret_2+40(FP)
 	VADDPD     Y7, Y6, Y0
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VADDPD     Y1, Y0, Y0
 	VPERMILPS  $0x4e, Y0, Y1
 	VADDPD     Y1, Y0, Y0
-	MOVSD      X0, ret_3+48(FP)
+	VMOVSD     X0, ret_3+48(FP)
 	VADDPD     Y9, Y8, Y0
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VADDPD     Y1, Y0, Y0
 	VPERMILPS  $0x4e, Y0, Y1
 	VADDPD     Y1, Y0, Y0
-	MOVSD      X0, ret_4+56(FP)
+	VMOVSD     X0, ret_4+56(FP)
 	VADDPD     Y11, Y10, Y0
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VADDPD     Y1, Y0, Y0
 	VPERMILPS  $0x4e, Y0, Y1
 	VADDPD     Y1, Y0, Y0
-	MOVSD      X0, ret_5+64(FP)
+	VMOVSD     X0, ret_5+64(FP)
 	VZEROUPPER
 	RET
 
 // func dots64(n int, rows *float64, step int, x *float64) [6]float64
-// Requires: AVX, FMA3, MMX+, SSE2
+// Requires: AVX, FMA3, MMX+
 TEXT ·dots64(SB), NOSPLIT, $0-80
 	MOVQ   x+24(FP), AX
 	MOVQ   rows+8(FP), CX
@@ -36409,9 +44099,9 @@ TEXT ·dots64(SB), NOSPLIT, $0-80
 	SUBQ   $0x0000001f, R11
 	XORQ   R12, R12
 	CMPQ   R12, R10
-	JGE    stepped2397
+	JGE    stepped3049
 
-step2396:
+step3048:
 	VMOVUPS     (AX)(R12*1), Y12
 	VMOVUPS     (CX)(R12*1), Y13
 	VFMADD231PD Y13, Y12, Y0
@@ -36446,13 +44136,13 @@ step2396:
 	VFMADD231PD Y13, Y12, Y11
 	ADDQ        $0x00000040, R12
 	CMPQ        R12, R10
-	JL          step2396
+	JL          step3048
 
-stepped2397:
+stepped3049:
 	CMPQ R12, R11
-	JGE  stepped2399
+	JGE  stepped3051
 
-step2398:
+step3050:
 	VMOVUPS     (AX)(R12*1), Y12
 	VMOVUPS     (CX)(R12*1), Y13
 	VFMADD231PD Y13, Y12, Y0
@@ -36468,11 +44158,11 @@ step2398:
 	VFMADD231PD Y13, Y12, Y10
 	ADDQ        $0x00000020, R12
 	CMPQ        R12, R11
-	JL          step2398
+	JL          step3050
 
-stepped2399:
+stepped3051:
 	CMPQ        R12, DX
-	JGE         swept2400
+	JGE         swept3052
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), R10
 	SUBQ        DX, R10
@@ -36491,43 +44181,43 @@ stepped2399:
 	VMASKMOVPS  (R9)(R12*1), Y12, Y12
 	VFMADD231PD Y12, Y13, Y10
 
-swept2400:
+swept3052:
 	VADDPD     Y1, Y0, Y0
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VADDPD     Y1, Y0, Y0
 	VPERMILPS  $0x4e, Y0, Y1
 	VADDPD     Y1, Y0, Y0
-	MOVSD      X0, ret_0+32(FP)
+	VMOVSD     X0, ret_0+32(FP)
 	VADDPD     Y3, Y2, Y0
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VADDPD     Y1, Y0, Y0
 	VPERMILPS  $0x4e, Y0, Y1
 	VADDPD     Y1, Y0, Y0
-	MOVSD      X0, ret_1+40(FP)
+	VMOVSD     X0, ret_1+40(FP)
 	VADDPD     Y5, Y4, Y0
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VADDPD     Y1, Y0, Y0
 	VPERMILPS  $0x4e, Y0, Y1
 	VADDPD     Y1, Y0, Y0
-	MOVSD      X0, ret_2+48(FP)
+	VMOVSD     X0, ret_2+48(FP)
 	VADDPD     Y7, Y6, Y0
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VADDPD     Y1, Y0, Y0
 	VPERMILPS  $0x4e, Y0, Y1
 	VADDPD     Y1, Y0, Y0
-	MOVSD      X0, ret_3+56(FP)
+	VMOVSD     X0, ret_3+56(FP)
 	VADDPD     Y9, Y8, Y0
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VADDPD     Y1, Y0, Y0
 	VPERMILPS  $0x4e, Y0, Y1
 	VADDPD     Y1, Y0, Y0
-	MOVSD      X0, ret_4+64(FP)
+	VMOVSD     X0, ret_4+64(FP)
 	VADDPD     Y11, Y10, Y0
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VADDPD     Y1, Y0, Y0
 	VPERMILPS  $0x4e, Y0, Y1
 	VADDPD     Y1, Y0, Y0
-	MOVSD      X0, ret_5+72(FP)
+	VMOVSD     X0, ret_5+72(FP)
 	VZEROUPPER
 	RET
 
@@ -36543,21 +44233,21 @@ TEXT ·findAbove64(SB), NOSPLIT, $0-32
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped2403
+	JGE          stepped3055
 
-step2402:
+step3054:
 	VMOVUPS   (AX)(SI*1), Y1
 	VCMPPD    $0x16, Y0, Y1, Y1
 	VPMOVMSKB Y1, CX
 	TESTL     CX, CX
-	JNZ       found2401
+	JNZ       found3053
 	ADDQ      $0x00000020, SI
 	CMPQ      SI, BX
-	JL        step2402
+	JL        step3054
 
-stepped2403:
+stepped3055:
 	CMPQ       SI, DX
-	JGE        swept2404
+	JGE        swept3056
 	MOVQ       DX, CX
 	ANDQ       $0x1f, CX
 	LEAQ       maskWindow<>+32(SB), DX
@@ -36568,15 +44258,15 @@ stepped2403:
 	VANDPS     Y1, Y0, Y0
 	VPMOVMSKB  Y0, CX
 	TESTL      CX, CX
-	JNZ        found2401
+	JNZ        found3053
 
-swept2404:
+swept3056:
 	MOVQ n+0(FP), AX
 	MOVQ AX, ret+24(FP)
 	VZEROUPPER
 	RET
 
-found2401:
+found3053:
 	BSFL CX, CX
 	ADDQ SI, CX
 	SHRQ $0x03, CX
@@ -36596,21 +44286,21 @@ TEXT ·findBelow64(SB), NOSPLIT, $0-32
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped2407
+	JGE          stepped3059
 
-step2406:
+step3058:
 	VMOVUPS   (AX)(SI*1), Y1
 	VCMPPD    $0x19, Y0, Y1, Y1
 	VPMOVMSKB Y1, CX
 	TESTL     CX, CX
-	JNZ       found2405
+	JNZ       found3057
 	ADDQ      $0x00000020, SI
 	CMPQ      SI, BX
-	JL        step2406
+	JL        step3058
 
-stepped2407:
+stepped3059:
 	CMPQ       SI, DX
-	JGE        swept2408
+	JGE        swept3060
 	MOVQ       DX, CX
 	ANDQ       $0x1f, CX
 	LEAQ       maskWindow<>+32(SB), DX
@@ -36621,15 +44311,15 @@ stepped2407:
 	VANDPS     Y1, Y0, Y0
 	VPMOVMSKB  Y0, CX
 	TESTL      CX, CX
-	JNZ        found2405
+	JNZ        found3057
 
-swept2408:
+swept3060:
 	MOVQ n+0(FP), AX
 	MOVQ AX, ret+24(FP)
 	VZEROUPPER
 	RET
 
-found2405:
+found3057:
 	BSFL CX, CX
 	ADDQ SI, CX
 	SHRQ $0x03, CX
@@ -36649,21 +44339,21 @@ TEXT ·findEqual64(SB), NOSPLIT, $0-32
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped2411
+	JGE          stepped3063
 
-step2410:
+step3062:
 	VMOVUPS   (AX)(SI*1), Y1
 	VCMPPD    $0x00, Y0, Y1, Y1
 	VPMOVMSKB Y1, CX
 	TESTL     CX, CX
-	JNZ       found2409
+	JNZ       found3061
 	ADDQ      $0x00000020, SI
 	CMPQ      SI, BX
-	JL        step2410
+	JL        step3062
 
-stepped2411:
+stepped3063:
 	CMPQ       SI, DX
-	JGE        swept2412
+	JGE        swept3064
 	MOVQ       DX, CX
 	ANDQ       $0x1f, CX
 	LEAQ       maskWindow<>+32(SB), DX
@@ -36674,15 +44364,15 @@ stepped2411:
 	VANDPS     Y1, Y0, Y0
 	VPMOVMSKB  Y0, CX
 	TESTL      CX, CX
-	JNZ        found2409
+	JNZ        found3061
 
-swept2412:
+swept3064:
 	MOVQ n+0(FP), AX
 	MOVQ AX, ret+24(FP)
 	VZEROUPPER
 	RET
 
-found2409:
+found3061:
 	BSFL CX, CX
 	ADDQ SI, CX
 	SHRQ $0x03, CX
@@ -36691,7 +44381,7 @@ found2409:
 	RET
 
 // func lastPass1x64(blocks int, width int, out *[2]float64, apart int, places *int32, in *[2]float64, signs *[2]float64, scale float64)
-// Requires: AVX, AVX2, SSE2
+// Requires: AVX
 TEXT ·lastPass1x64(SB), NOSPLIT, $0-64
 	MOVQ           in+40(FP), AX
 	MOVQ           places+32(FP), CX
@@ -36701,31 +44391,30 @@ TEXT ·lastPass1x64(SB), NOSPLIT, $0-64
 	MOVQ           apart+24(FP), BX
 	MOVQ           signs+48(FP), SI
 	VBROADCASTF128 (SI), Y0
-	MOVSD          scale+56(FP), X0
-	VBROADCASTSD   X0, Y0
+	VBROADCASTSD   scale+56(FP), Y0
 	IMULQ          DX, BX
 	LEAQ           (DX)(DX*2), SI
 	LEAQ           (BX)(BX*2), BX
 	MOVQ           blocks+0(FP), BX
 
-repeat2413:
+repeat3065:
 	MOVLQSX (CX), SI
 	IMULQ   DX, SI
 	MOVQ    out+16(FP), DI
 	ADDQ    DI, SI
 	MOVQ    DX, DI
 
-repeat2414:
+repeat3066:
 	VMOVUPS (AX), Y1
 	VMULPD  Y0, Y1, Y1
 	VMOVUPS Y1, (SI)
 	ADDQ    $0x20, AX
 	ADDQ    $0x20, SI
 	SUBQ    $0x20, DI
-	JG      repeat2414
+	JG      repeat3066
 	ADDQ    $0x04, CX
 	SUBQ    $0x01, BX
-	JG      repeat2413
+	JG      repeat3065
 	VZEROUPPER
 	RET
 
@@ -36744,14 +44433,14 @@ TEXT ·pass2x64(SB), NOSPLIT, $0-48
 	IMUL3Q         $0x01, DX, BX
 	MOVQ           blocks+0(FP), SI
 
-repeat2415:
+repeat3067:
 	MOVQ twiddles+32(FP), DI
 	MOVQ count+8(FP), R8
 
-repeat2416:
+repeat3068:
 	MOVQ CX, R9
 
-repeat2417:
+repeat3069:
 	VMOVUPS        (AX), Y0
 	VMOVUPS        (AX)(DX*1), Y1
 	VADDPD         Y1, Y0, Y2
@@ -36765,18 +44454,18 @@ repeat2417:
 	VMOVUPS        Y2, (AX)(DX*1)
 	ADDQ           $0x20, AX
 	SUBQ           $0x20, R9
-	JG             repeat2417
+	JG             repeat3069
 	ADDQ           $0x10, DI
 	SUBQ           $0x01, R8
-	JG             repeat2416
+	JG             repeat3068
 	ADDQ           BX, AX
 	SUBQ           $0x01, SI
-	JG             repeat2415
+	JG             repeat3067
 	VZEROUPPER
 	RET
 
 // func lastPass2x64(blocks int, width int, out *[2]float64, apart int, places *int32, in *[2]float64, signs *[2]float64, scale float64)
-// Requires: AVX, AVX2, SSE2
+// Requires: AVX
 TEXT ·lastPass2x64(SB), NOSPLIT, $0-64
 	MOVQ           in+40(FP), AX
 	MOVQ           places+32(FP), CX
@@ -36786,21 +44475,20 @@ TEXT ·lastPass2x64(SB), NOSPLIT, $0-64
 	MOVQ           apart+24(FP), BX
 	MOVQ           signs+48(FP), SI
 	VBROADCASTF128 (SI), Y0
-	MOVSD          scale+56(FP), X0
-	VBROADCASTSD   X0, Y0
+	VBROADCASTSD   scale+56(FP), Y0
 	IMULQ          DX, BX
 	LEAQ           (DX)(DX*2), SI
 	LEAQ           (BX)(BX*2), SI
 	MOVQ           blocks+0(FP), SI
 
-repeat2418:
+repeat3070:
 	MOVLQSX (CX), DI
 	IMULQ   DX, DI
 	MOVQ    out+16(FP), R8
 	ADDQ    R8, DI
 	MOVQ    DX, R8
 
-repeat2419:
+repeat3071:
 	VMOVUPS (AX), Y1
 	VMOVUPS (AX)(DX*1), Y2
 	VADDPD  Y2, Y1, Y3
@@ -36812,11 +44500,11 @@ repeat2419:
 	ADDQ    $0x20, AX
 	ADDQ    $0x20, DI
 	SUBQ    $0x20, R8
-	JG      repeat2419
+	JG      repeat3071
 	ADDQ    DX, AX
 	ADDQ    $0x04, CX
 	SUBQ    $0x01, SI
-	JG      repeat2418
+	JG      repeat3070
 	VZEROUPPER
 	RET
 
@@ -36835,14 +44523,14 @@ TEXT ·pass3x64(SB), NOSPLIT, $0-48
 	IMUL3Q         $0x02, DX, BX
 	MOVQ           blocks+0(FP), SI
 
-repeat2420:
+repeat3072:
 	MOVQ twiddles+32(FP), DI
 	MOVQ count+8(FP), R8
 
-repeat2421:
+repeat3073:
 	MOVQ CX, R9
 
-repeat2422:
+repeat3074:
 	VMOVUPS        (AX), Y1
 	VMOVUPS        (AX)(DX*1), Y2
 	VMOVUPS        (AX)(DX*2), Y3
@@ -36871,13 +44559,13 @@ repeat2422:
 	VMOVUPS        Y3, (AX)(DX*2)
 	ADDQ           $0x20, AX
 	SUBQ           $0x20, R9
-	JG             repeat2422
+	JG             repeat3074
 	ADDQ           $0x20, DI
 	SUBQ           $0x01, R8
-	JG             repeat2421
+	JG             repeat3073
 	ADDQ           BX, AX
 	SUBQ           $0x01, SI
-	JG             repeat2420
+	JG             repeat3072
 	VZEROUPPER
 	RET
 
@@ -36888,7 +44576,7 @@ DATA bits3febb67ae8584caa<>+24(SB)/8, $0x3febb67ae8584caa
 GLOBL bits3febb67ae8584caa<>(SB), RODATA|NOPTR, $32
 
 // func lastPass3x64(blocks int, width int, out *[2]float64, apart int, places *int32, in *[2]float64, signs *[2]float64, scale float64)
-// Requires: AVX, AVX2, FMA3, SSE2
+// Requires: AVX, FMA3
 TEXT ·lastPass3x64(SB), NOSPLIT, $0-64
 	MOVQ           in+40(FP), AX
 	MOVQ           places+32(FP), CX
@@ -36898,21 +44586,20 @@ TEXT ·lastPass3x64(SB), NOSPLIT, $0-64
 	MOVQ           apart+24(FP), BX
 	MOVQ           signs+48(FP), SI
 	VBROADCASTF128 (SI), Y0
-	MOVSD          scale+56(FP), X1
-	VBROADCASTSD   X1, Y1
+	VBROADCASTSD   scale+56(FP), Y1
 	IMULQ          DX, BX
 	LEAQ           (DX)(DX*2), SI
 	LEAQ           (BX)(BX*2), SI
 	MOVQ           blocks+0(FP), SI
 
-repeat2423:
+repeat3075:
 	MOVLQSX (CX), DI
 	IMULQ   DX, DI
 	MOVQ    out+16(FP), R8
 	ADDQ    R8, DI
 	MOVQ    DX, R8
 
-repeat2424:
+repeat3076:
 	VMOVUPS     (AX), Y2
 	VMOVUPS     (AX)(DX*1), Y3
 	VMOVUPS     (AX)(DX*2), Y4
@@ -36935,12 +44622,12 @@ repeat2424:
 	ADDQ        $0x20, AX
 	ADDQ        $0x20, DI
 	SUBQ        $0x20, R8
-	JG          repeat2424
+	JG          repeat3076
 	ADDQ        DX, AX
 	ADDQ        DX, AX
 	ADDQ        $0x04, CX
 	SUBQ        $0x01, SI
-	JG          repeat2423
+	JG          repeat3075
 	VZEROUPPER
 	RET
 
@@ -36959,14 +44646,14 @@ TEXT ·pass4x64(SB), NOSPLIT, $0-48
 	IMUL3Q         $0x03, DX, SI
 	MOVQ           blocks+0(FP), DI
 
-repeat2425:
+repeat3077:
 	MOVQ twiddles+32(FP), R8
 	MOVQ count+8(FP), R9
 
-repeat2426:
+repeat3078:
 	MOVQ CX, R10
 
-repeat2427:
+repeat3079:
 	VMOVUPS        (AX), Y1
 	VMOVUPS        (AX)(DX*2), Y2
 	VADDPD         Y2, Y1, Y3
@@ -37002,18 +44689,18 @@ repeat2427:
 	VMOVUPS        Y3, (AX)(BX*1)
 	ADDQ           $0x20, AX
 	SUBQ           $0x20, R10
-	JG             repeat2427
+	JG             repeat3079
 	ADDQ           $0x30, R8
 	SUBQ           $0x01, R9
-	JG             repeat2426
+	JG             repeat3078
 	ADDQ           SI, AX
 	SUBQ           $0x01, DI
-	JG             repeat2425
+	JG             repeat3077
 	VZEROUPPER
 	RET
 
 // func lastPass4x64(blocks int, width int, out *[2]float64, apart int, places *int32, in *[2]float64, signs *[2]float64, scale float64)
-// Requires: AVX, AVX2, SSE2
+// Requires: AVX
 TEXT ·lastPass4x64(SB), NOSPLIT, $0-64
 	MOVQ           in+40(FP), AX
 	MOVQ           places+32(FP), CX
@@ -37023,21 +44710,20 @@ TEXT ·lastPass4x64(SB), NOSPLIT, $0-64
 	MOVQ           apart+24(FP), BX
 	MOVQ           signs+48(FP), SI
 	VBROADCASTF128 (SI), Y0
-	MOVSD          scale+56(FP), X1
-	VBROADCASTSD   X1, Y1
+	VBROADCASTSD   scale+56(FP), Y1
 	IMULQ          DX, BX
 	LEAQ           (DX)(DX*2), SI
 	LEAQ           (BX)(BX*2), DI
 	MOVQ           blocks+0(FP), R8
 
-repeat2428:
+repeat3080:
 	MOVLQSX (CX), R9
 	IMULQ   DX, R9
 	MOVQ    out+16(FP), R10
 	ADDQ    R10, R9
 	MOVQ    DX, R10
 
-repeat2429:
+repeat3081:
 	VMOVUPS   (AX), Y2
 	VMOVUPS   (AX)(DX*2), Y3
 	VADDPD    Y3, Y2, Y4
@@ -37063,13 +44749,13 @@ repeat2429:
 	ADDQ      $0x20, AX
 	ADDQ      $0x20, R9
 	SUBQ      $0x20, R10
-	JG        repeat2429
+	JG        repeat3081
 	ADDQ      DX, AX
 	ADDQ      DX, AX
 	ADDQ      DX, AX
 	ADDQ      $0x04, CX
 	SUBQ      $0x01, R8
-	JG        repeat2428
+	JG        repeat3080
 	VZEROUPPER
 	RET
 
@@ -37088,14 +44774,14 @@ TEXT ·pass5x64(SB), NOSPLIT, $0-48
 	IMUL3Q         $0x04, DX, SI
 	MOVQ           blocks+0(FP), DI
 
-repeat2430:
+repeat3082:
 	MOVQ twiddles+32(FP), R8
 	MOVQ count+8(FP), R9
 
-repeat2431:
+repeat3083:
 	MOVQ CX, R10
 
-repeat2432:
+repeat3084:
 	LEAQ           (AX)(DX*4), R11
 	VMOVUPS        (AX), Y1
 	VMOVUPS        (AX)(DX*1), Y2
@@ -37157,13 +44843,13 @@ repeat2432:
 	VMOVUPS        Y3, (AX)(BX*1)
 	ADDQ           $0x20, AX
 	SUBQ           $0x20, R10
-	JG             repeat2432
+	JG             repeat3084
 	ADDQ           $0x40, R8
 	SUBQ           $0x01, R9
-	JG             repeat2431
+	JG             repeat3083
 	ADDQ           SI, AX
 	SUBQ           $0x01, DI
-	JG             repeat2430
+	JG             repeat3082
 	VZEROUPPER
 	RET
 
@@ -37198,7 +44884,7 @@ DATA bitsbfee6f0e134454ff<>+24(SB)/8, $0xbfee6f0e134454ff
 GLOBL bitsbfee6f0e134454ff<>(SB), RODATA|NOPTR, $32
 
 // func lastPass5x64(blocks int, width int, out *[2]float64, apart int, places *int32, in *[2]float64, signs *[2]float64, scale float64)
-// Requires: AVX, AVX2, FMA3, SSE2
+// Requires: AVX, FMA3
 TEXT ·lastPass5x64(SB), NOSPLIT, $0-64
 	MOVQ           in+40(FP), AX
 	MOVQ           places+32(FP), CX
@@ -37208,21 +44894,20 @@ TEXT ·lastPass5x64(SB), NOSPLIT, $0-64
 	MOVQ           apart+24(FP), BX
 	MOVQ           signs+48(FP), SI
 	VBROADCASTF128 (SI), Y0
-	MOVSD          scale+56(FP), X1
-	VBROADCASTSD   X1, Y1
+	VBROADCASTSD   scale+56(FP), Y1
 	IMULQ          DX, BX
 	LEAQ           (DX)(DX*2), SI
 	LEAQ           (BX)(BX*2), DI
 	MOVQ           blocks+0(FP), R8
 
-repeat2433:
+repeat3085:
 	MOVLQSX (CX), R9
 	IMULQ   DX, R9
 	MOVQ    out+16(FP), R10
 	ADDQ    R10, R9
 	MOVQ    DX, R10
 
-repeat2434:
+repeat3086:
 	LEAQ        (AX)(DX*4), R11
 	LEAQ        (R9)(BX*4), R12
 	VMOVUPS     (AX), Y2
@@ -37271,14 +44956,14 @@ repeat2434:
 	ADDQ        $0x20, AX
 	ADDQ        $0x20, R9
 	SUBQ        $0x20, R10
-	JG          repeat2434
+	JG          repeat3086
 	ADDQ        DX, AX
 	ADDQ        DX, AX
 	ADDQ        DX, AX
 	ADDQ        DX, AX
 	ADDQ        $0x04, CX
 	SUBQ        $0x01, R8
-	JG          repeat2433
+	JG          repeat3085
 	VZEROUPPER
 	RET
 
@@ -37297,14 +44982,14 @@ TEXT ·pass7x64(SB), NOSPLIT, $0-48
 	IMUL3Q         $0x06, DX, SI
 	MOVQ           blocks+0(FP), DI
 
-repeat2435:
+repeat3087:
 	MOVQ twiddles+32(FP), R8
 	MOVQ count+8(FP), R9
 
-repeat2436:
+repeat3088:
 	MOVQ CX, R10
 
-repeat2437:
+repeat3089:
 	LEAQ           (AX)(DX*4), R11
 	VMOVUPS        (AX), Y1
 	VMOVUPS        (AX)(DX*1), Y2
@@ -37406,13 +45091,13 @@ repeat2437:
 	VMOVUPS        Y3, (R11)
 	ADDQ           $0x20, AX
 	SUBQ           $0x20, R10
-	JG             repeat2437
+	JG             repeat3089
 	ADDQ           $0x60, R8
 	SUBQ           $0x01, R9
-	JG             repeat2436
+	JG             repeat3088
 	ADDQ           SI, AX
 	SUBQ           $0x01, DI
-	JG             repeat2435
+	JG             repeat3087
 	VZEROUPPER
 	RET
 
@@ -37465,7 +45150,7 @@ DATA bitsbfe904c37505de4b<>+24(SB)/8, $0xbfe904c37505de4b
 GLOBL bitsbfe904c37505de4b<>(SB), RODATA|NOPTR, $32
 
 // func lastPass7x64(blocks int, width int, out *[2]float64, apart int, places *int32, in *[2]float64, signs *[2]float64, scale float64)
-// Requires: AVX, AVX2, FMA3, SSE2
+// Requires: AVX, FMA3
 TEXT ·lastPass7x64(SB), NOSPLIT, $0-64
 	MOVQ           in+40(FP), AX
 	MOVQ           places+32(FP), CX
@@ -37475,21 +45160,20 @@ TEXT ·lastPass7x64(SB), NOSPLIT, $0-64
 	MOVQ           apart+24(FP), BX
 	MOVQ           signs+48(FP), SI
 	VBROADCASTF128 (SI), Y0
-	MOVSD          scale+56(FP), X1
-	VBROADCASTSD   X1, Y1
+	VBROADCASTSD   scale+56(FP), Y1
 	IMULQ          DX, BX
 	LEAQ           (DX)(DX*2), SI
 	LEAQ           (BX)(BX*2), DI
 	MOVQ           blocks+0(FP), R8
 
-repeat2438:
+repeat3090:
 	MOVLQSX (CX), R9
 	IMULQ   DX, R9
 	MOVQ    out+16(FP), R10
 	ADDQ    R10, R9
 	MOVQ    DX, R10
 
-repeat2439:
+repeat3091:
 	LEAQ        (AX)(DX*4), R11
 	LEAQ        (R9)(BX*4), R12
 	VMOVUPS     (AX), Y2
@@ -37570,7 +45254,7 @@ repeat2439:
 	ADDQ        $0x20, AX
 	ADDQ        $0x20, R9
 	SUBQ        $0x20, R10
-	JG          repeat2439
+	JG          repeat3091
 	ADDQ        DX, AX
 	ADDQ        DX, AX
 	ADDQ        DX, AX
@@ -37579,7 +45263,7 @@ repeat2439:
 	ADDQ        DX, AX
 	ADDQ        $0x04, CX
 	SUBQ        $0x01, R8
-	JG          repeat2438
+	JG          repeat3090
 	VZEROUPPER
 	RET
 
@@ -37598,14 +45282,14 @@ TEXT ·pass8x64(SB), NOSPLIT, $0-48
 	IMUL3Q         $0x07, DX, SI
 	MOVQ           blocks+0(FP), DI
 
-repeat2440:
+repeat3092:
 	MOVQ twiddles+32(FP), R8
 	MOVQ count+8(FP), R9
 
-repeat2441:
+repeat3093:
 	MOVQ CX, R10
 
-repeat2442:
+repeat3094:
 	LEAQ           (AX)(DX*4), R11
 	VMOVUPS        (AX), Y1
 	VMOVUPS        (R11), Y2
@@ -37698,18 +45382,18 @@ repeat2442:
 	VMOVUPS        Y3, (R11)(BX*1)
 	ADDQ           $0x20, AX
 	SUBQ           $0x20, R10
-	JG             repeat2442
+	JG             repeat3094
 	ADDQ           $0x70, R8
 	SUBQ           $0x01, R9
-	JG             repeat2441
+	JG             repeat3093
 	ADDQ           SI, AX
 	SUBQ           $0x01, DI
-	JG             repeat2440
+	JG             repeat3092
 	VZEROUPPER
 	RET
 
 // func lastPass8x64(blocks int, width int, out *[2]float64, apart int, places *int32, in *[2]float64, signs *[2]float64, scale float64)
-// Requires: AVX, AVX2, SSE2
+// Requires: AVX
 TEXT ·lastPass8x64(SB), NOSPLIT, $0-64
 	MOVQ           in+40(FP), AX
 	MOVQ           places+32(FP), CX
@@ -37719,21 +45403,20 @@ TEXT ·lastPass8x64(SB), NOSPLIT, $0-64
 	MOVQ           apart+24(FP), BX
 	MOVQ           signs+48(FP), SI
 	VBROADCASTF128 (SI), Y0
-	MOVSD          scale+56(FP), X1
-	VBROADCASTSD   X1, Y1
+	VBROADCASTSD   scale+56(FP), Y1
 	IMULQ          DX, BX
 	LEAQ           (DX)(DX*2), SI
 	LEAQ           (BX)(BX*2), DI
 	MOVQ           blocks+0(FP), R8
 
-repeat2443:
+repeat3095:
 	MOVLQSX (CX), R9
 	IMULQ   DX, R9
 	MOVQ    out+16(FP), R10
 	ADDQ    R10, R9
 	MOVQ    DX, R10
 
-repeat2444:
+repeat3096:
 	LEAQ      (AX)(DX*4), R11
 	LEAQ      (R9)(BX*4), R12
 	VMOVUPS   (AX), Y2
@@ -37801,7 +45484,7 @@ repeat2444:
 	ADDQ      $0x20, AX
 	ADDQ      $0x20, R9
 	SUBQ      $0x20, R10
-	JG        repeat2444
+	JG        repeat3096
 	ADDQ      DX, AX
 	ADDQ      DX, AX
 	ADDQ      DX, AX
@@ -37811,7 +45494,7 @@ repeat2444:
 	ADDQ      DX, AX
 	ADDQ      $0x04, CX
 	SUBQ      $0x01, R8
-	JG        repeat2443
+	JG        repeat3095
 	VZEROUPPER
 	RET
 
@@ -37828,7 +45511,7 @@ TEXT ·oddButterflies64(SB), NOSPLIT, $0-48
 	IMULQ          CX, DX
 	MOVQ           CX, BX
 
-repeat2445:
+repeat3097:
 	VMOVUPS (AX), Y1
 	VMOVUPS (AX), Y2
 	MOVQ    spare+40(FP), SI
@@ -37836,7 +45519,7 @@ repeat2445:
 	LEAQ    (AX)(DX*2), R8
 	MOVQ    half+0(FP), R9
 
-repeat2446:
+repeat3098:
 	VMOVUPS   (DI), Y3
 	VADDPD    (R8), Y3, Y4
 	VMOVUPS   Y4, (SI)
@@ -37849,20 +45532,20 @@ repeat2446:
 	ADDQ      CX, DI
 	SUBQ      CX, R8
 	SUBQ      $0x01, R9
-	JG        repeat2446
+	JG        repeat3098
 	VMOVUPS   Y2, (AX)
 	MOVQ      roots+24(FP), SI
 	LEAQ      (AX)(CX*1), DI
 	LEAQ      (AX)(DX*2), R8
 	MOVQ      half+0(FP), R9
 
-repeat2447:
+repeat3099:
 	VMOVUPS Y1, Y2
 	VXORPS  Y3, Y3, Y3
 	MOVQ    spare+40(FP), R10
 	MOVQ    half+0(FP), R11
 
-repeat2448:
+repeat3100:
 	VBROADCASTSD (SI), Y4
 	VFMADD231PD  (R10), Y4, Y2
 	VBROADCASTSD 8(SI), Y4
@@ -37870,7 +45553,7 @@ repeat2448:
 	ADDQ         $0x40, R10
 	ADDQ         $0x10, SI
 	SUBQ         $0x01, R11
-	JG           repeat2448
+	JG           repeat3100
 	VADDPD       Y3, Y2, Y4
 	VMOVUPS      Y4, (DI)
 	VSUBPD       Y3, Y2, Y2
@@ -37878,10 +45561,10 @@ repeat2448:
 	ADDQ         CX, DI
 	SUBQ         CX, R8
 	SUBQ         $0x01, R9
-	JG           repeat2447
+	JG           repeat3099
 	ADDQ         $0x20, AX
 	SUBQ         $0x20, BX
-	JG           repeat2445
+	JG           repeat3097
 	VZEROUPPER
 	RET
 
@@ -37896,12 +45579,12 @@ TEXT ·weigh64(SB), NOSPLIT, $0-40
 	ADDQ BX, BX
 	MOVQ rows+0(FP), SI
 
-repeat2449:
+repeat3101:
 	VBROADCASTSD (DX), Y0
 	VBROADCASTSD 8(DX), Y1
 	MOVQ         BX, DI
 
-repeat2450:
+repeat3102:
 	VMOVUPS        (CX), Y2
 	VPERMILPD      $0x05, Y2, Y3
 	VMULPD         Y1, Y3, Y3
@@ -37910,10 +45593,10 @@ repeat2450:
 	ADDQ           $0x20, CX
 	ADDQ           $0x20, AX
 	SUBQ           $0x20, DI
-	JG             repeat2450
+	JG             repeat3102
 	ADDQ           $0x10, DX
 	SUBQ           $0x01, SI
-	JG             repeat2449
+	JG             repeat3101
 	VZEROUPPER
 	RET
 
@@ -37932,9 +45615,9 @@ TEXT ·multiplyComplex64(SB), NOSPLIT, $0-32
 	SUBQ $0x0000001f, DI
 	XORQ R8, R8
 	CMPQ R8, SI
-	JGE  stepped2452
+	JGE  stepped3104
 
-step2451:
+step3103:
 	VMOVUPS   (CX)(R8*1), Y0
 	VMOVUPS   (DX)(R8*1), Y1
 	VMOVDDUP  Y1, Y2
@@ -37955,13 +45638,13 @@ step2451:
 	VMOVUPS   Y0, 32(AX)(R8*1)
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step2451
+	JL        step3103
 
-stepped2452:
+stepped3104:
 	CMPQ R8, DI
-	JGE  stepped2454
+	JGE  stepped3106
 
-step2453:
+step3105:
 	VMOVUPS   (CX)(R8*1), Y0
 	VMOVUPS   (DX)(R8*1), Y1
 	VMOVDDUP  Y1, Y2
@@ -37973,11 +45656,11 @@ step2453:
 	VMOVUPS   Y0, (AX)(R8*1)
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step2453
+	JL        step3105
 
-stepped2454:
+stepped3106:
 	CMPQ       R8, BX
-	JGE        swept2455
+	JGE        swept3107
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -37993,35 +45676,35 @@ stepped2454:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(R8*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip2457
+	JZ         skip3109
 	VMOVUPS    Y1, (AX)
-	JMP        stored2456
+	JMP        stored3108
 
-skip2457:
+skip3109:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2458
+	JZ           skip3110
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2458:
+skip3110:
 	TESTL   $0x00000002, CX
-	JZ      skip2459
+	JZ      skip3111
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2459:
+skip3111:
 	TESTL  $0x00000001, CX
-	JZ     skip2460
+	JZ     skip3112
 	VMOVSS X0, (AX)
 
-skip2460:
-stored2456:
-swept2455:
+skip3112:
+stored3108:
+swept3107:
 	VZEROUPPER
 	RET
 
@@ -38036,10 +45719,10 @@ TEXT ·untangleRows64(SB), NOSPLIT, $0-40
 	ADDQ BX, BX
 	MOVQ pairs+0(FP), SI
 
-repeat2461:
+repeat3113:
 	MOVQ BX, DI
 
-repeat2462:
+repeat3114:
 	VMOVUPS        (AX), Y0
 	VMOVUPS        (CX), Y1
 	VXORPS         bits8000000000000000<>+0(SB), Y1, Y2
@@ -38062,12 +45745,12 @@ repeat2462:
 	ADDQ           $0x20, AX
 	ADDQ           $0x20, CX
 	SUBQ           $0x20, DI
-	JG             repeat2462
+	JG             repeat3114
 	SUBQ           BX, CX
 	SUBQ           BX, CX
 	ADDQ           $0x10, DX
 	SUBQ           $0x01, SI
-	JG             repeat2461
+	JG             repeat3113
 	VZEROUPPER
 	RET
 
@@ -38083,7 +45766,7 @@ TEXT ·untangle64(SB), NOSPLIT, $0-48
 	SHLQ $0x03, DI
 	ADDQ DI, DI
 
-repeat2463:
+repeat3115:
 	VMOVUPS        (SI), Y0
 	VMOVDDUP       Y0, Y1
 	VUNPCKHPD      Y0, Y0, Y0
@@ -38111,7 +45794,7 @@ repeat2463:
 	SUBQ           $0x20, CX
 	SUBQ           $0x20, BX
 	SUBQ           $0x20, DI
-	JG             repeat2463
+	JG             repeat3115
 	VZEROUPPER
 	RET
 
@@ -38126,12 +45809,12 @@ TEXT ·transposePairs64(SB), NOSPLIT, $0-48
 	SHLQ $0x03, BX
 	MOVQ width+32(FP), SI
 
-squares2464:
+squares3116:
 	MOVQ AX, DI
 	MOVQ DX, R8
 	MOVQ height+40(FP), R9
 
-squares2466:
+squares3118:
 	VMOVUPS     (R8), X0
 	VINSERTF128 $0x01, (R8)(BX*1), Y0, Y0
 	VMOVUPS     Y0, (DI)
@@ -38141,25 +45824,630 @@ squares2466:
 	ADDQ        CX, DI
 	ADDQ        $0x10, R8
 	SUBQ        $0x02, R9
-	JLE         squared2467
+	JLE         squared3119
 	CMPQ        R9, $0x01
-	JE          squares2466
+	JE          squares3118
 	ADDQ        CX, DI
 	ADDQ        $0x10, R8
-	JMP         squares2466
+	JMP         squares3118
 
-squared2467:
+squared3119:
 	ADDQ $0x10, AX
 	ADDQ BX, DX
 	SUBQ $0x02, SI
-	JLE  squared2465
+	JLE  squared3117
 	CMPQ SI, $0x01
-	JE   squares2464
+	JE   squares3116
 	ADDQ $0x10, AX
 	ADDQ BX, DX
-	JMP  squares2464
+	JMP  squares3116
 
-squared2465:
+squared3117:
+	VZEROUPPER
+	RET
+
+// func rotate64(n int, x *float64, y *float64, c float64, s float64)
+// Requires: AVX, FMA3
+TEXT ·rotate64(SB), NOSPLIT, $0-40
+	MOVQ         x+8(FP), AX
+	MOVQ         y+16(FP), CX
+	VBROADCASTSD c+24(FP), Y0
+	VBROADCASTSD s+32(FP), Y1
+	MOVQ         n+0(FP), DX
+	SHLQ         $0x03, DX
+	MOVQ         DX, BX
+	SUBQ         $0x0000001f, BX
+	XORQ         SI, SI
+	CMPQ         SI, BX
+	JGE          stepped3121
+
+step3120:
+	VMOVUPS      (AX)(SI*1), Y2
+	VMOVUPS      (CX)(SI*1), Y3
+	VMULPD       Y0, Y2, Y4
+	VMOVUPS      Y4, Y4
+	VFMADD231PD  Y1, Y3, Y4
+	VMOVUPS      Y4, (AX)(SI*1)
+	VMULPD       Y0, Y3, Y3
+	VMOVUPS      Y3, Y3
+	VFNMADD231PD Y1, Y2, Y3
+	VMOVUPS      Y3, (CX)(SI*1)
+	ADDQ         $0x00000020, SI
+	CMPQ         SI, BX
+	JL           step3120
+
+stepped3121:
+	CMPQ        SI, DX
+	JGE         swept3122
+	ANDQ        $0x1f, DX
+	LEAQ        maskWindow<>+32(SB), BX
+	SUBQ        DX, BX
+	VMOVUPS     (BX), Y2
+	VMASKMOVPS  (AX)(SI*1), Y2, Y3
+	VMASKMOVPS  (CX)(SI*1), Y2, Y4
+	VMULPD      Y0, Y3, Y5
+	VMOVUPS     Y5, Y5
+	VFMADD231PD Y1, Y4, Y5
+	VMOVMSKPS   Y2, DX
+	LEAQ        (AX)(SI*1), AX
+	TESTL       $0x00000080, DX
+	JZ          skip3124
+	VMOVUPS     Y5, (AX)
+	JMP         stored3123
+
+skip3124:
+	VMOVUPS      Y5, Y5
+	TESTL        $0x00000008, DX
+	JZ           skip3125
+	VMOVUPS      X5, (AX)
+	VEXTRACTF128 $0x01, Y5, X5
+	ADDQ         $0x10, AX
+	SHRL         $0x04, DX
+
+skip3125:
+	TESTL   $0x00000002, DX
+	JZ      skip3126
+	VMOVQ   X5, (AX)
+	VPSRLDQ $0x08, X5, X5
+	ADDQ    $0x08, AX
+	SHRL    $0x02, DX
+
+skip3126:
+	TESTL  $0x00000001, DX
+	JZ     skip3127
+	VMOVSS X5, (AX)
+
+skip3127:
+stored3123:
+	VMULPD       Y0, Y4, Y0
+	VMOVUPS      Y0, Y0
+	VFNMADD231PD Y1, Y3, Y0
+	VMOVMSKPS    Y2, AX
+	LEAQ         (CX)(SI*1), CX
+	TESTL        $0x00000080, AX
+	JZ           skip3129
+	VMOVUPS      Y0, (CX)
+	JMP          stored3128
+
+skip3129:
+	VMOVUPS      Y0, Y0
+	TESTL        $0x00000008, AX
+	JZ           skip3130
+	VMOVUPS      X0, (CX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, CX
+	SHRL         $0x04, AX
+
+skip3130:
+	TESTL   $0x00000002, AX
+	JZ      skip3131
+	VMOVQ   X0, (CX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, CX
+	SHRL    $0x02, AX
+
+skip3131:
+	TESTL  $0x00000001, AX
+	JZ     skip3132
+	VMOVSS X0, (CX)
+
+skip3132:
+stored3128:
+swept3122:
+	VZEROUPPER
+	RET
+
+// func reflectThree64(n int, x *float64, y *float64, z *float64, b float64, c float64, tau float64)
+// Requires: AVX, FMA3
+TEXT ·reflectThree64(SB), NOSPLIT, $0-56
+	MOVQ         x+8(FP), AX
+	MOVQ         y+16(FP), CX
+	MOVQ         z+24(FP), DX
+	VBROADCASTSD b+32(FP), Y0
+	VBROADCASTSD c+40(FP), Y1
+	VBROADCASTSD tau+48(FP), Y2
+	MOVQ         n+0(FP), BX
+	SHLQ         $0x03, BX
+	MOVQ         BX, SI
+	SUBQ         $0x0000001f, SI
+	XORQ         DI, DI
+	CMPQ         DI, SI
+	JGE          stepped3134
+
+step3133:
+	VMOVUPS      (AX)(DI*1), Y3
+	VMOVUPS      (CX)(DI*1), Y4
+	VMOVUPS      (DX)(DI*1), Y5
+	VMOVUPS      Y3, Y6
+	VFMADD231PD  Y0, Y4, Y6
+	VMOVUPS      Y6, Y6
+	VFMADD231PD  Y1, Y5, Y6
+	VMULPD       Y2, Y6, Y6
+	VMOVUPS      Y5, Y5
+	VFNMADD231PD Y1, Y6, Y5
+	VMOVUPS      Y5, (DX)(DI*1)
+	VMOVUPS      Y4, Y4
+	VFNMADD231PD Y0, Y6, Y4
+	VMOVUPS      Y4, (CX)(DI*1)
+	VSUBPD       Y6, Y3, Y3
+	VMOVUPS      Y3, (AX)(DI*1)
+	ADDQ         $0x00000020, DI
+	CMPQ         DI, SI
+	JL           step3133
+
+stepped3134:
+	CMPQ         DI, BX
+	JGE          swept3135
+	ANDQ         $0x1f, BX
+	LEAQ         maskWindow<>+32(SB), SI
+	SUBQ         BX, SI
+	VMOVUPS      (SI), Y3
+	VMASKMOVPS   (AX)(DI*1), Y3, Y4
+	VMASKMOVPS   (CX)(DI*1), Y3, Y5
+	VMASKMOVPS   (DX)(DI*1), Y3, Y6
+	VMOVUPS      Y4, Y7
+	VFMADD231PD  Y0, Y5, Y7
+	VMOVUPS      Y7, Y7
+	VFMADD231PD  Y1, Y6, Y7
+	VMULPD       Y2, Y7, Y2
+	VMOVUPS      Y6, Y6
+	VFNMADD231PD Y1, Y2, Y6
+	VMOVMSKPS    Y3, BX
+	LEAQ         (DX)(DI*1), DX
+	TESTL        $0x00000080, BX
+	JZ           skip3137
+	VMOVUPS      Y6, (DX)
+	JMP          stored3136
+
+skip3137:
+	VMOVUPS      Y6, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip3138
+	VMOVUPS      X1, (DX)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, DX
+	SHRL         $0x04, BX
+
+skip3138:
+	TESTL   $0x00000002, BX
+	JZ      skip3139
+	VMOVQ   X1, (DX)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, DX
+	SHRL    $0x02, BX
+
+skip3139:
+	TESTL  $0x00000001, BX
+	JZ     skip3140
+	VMOVSS X1, (DX)
+
+skip3140:
+stored3136:
+	VMOVUPS      Y5, Y1
+	VFNMADD231PD Y0, Y2, Y1
+	VMOVMSKPS    Y3, DX
+	LEAQ         (CX)(DI*1), CX
+	TESTL        $0x00000080, DX
+	JZ           skip3142
+	VMOVUPS      Y1, (CX)
+	JMP          stored3141
+
+skip3142:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, DX
+	JZ           skip3143
+	VMOVUPS      X0, (CX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, CX
+	SHRL         $0x04, DX
+
+skip3143:
+	TESTL   $0x00000002, DX
+	JZ      skip3144
+	VMOVQ   X0, (CX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, CX
+	SHRL    $0x02, DX
+
+skip3144:
+	TESTL  $0x00000001, DX
+	JZ     skip3145
+	VMOVSS X0, (CX)
+
+skip3145:
+stored3141:
+	VSUBPD    Y2, Y4, Y0
+	VMOVMSKPS Y3, CX
+	LEAQ      (AX)(DI*1), AX
+	TESTL     $0x00000080, CX
+	JZ        skip3147
+	VMOVUPS   Y0, (AX)
+	JMP       stored3146
+
+skip3147:
+	VMOVUPS      Y0, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip3148
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip3148:
+	TESTL   $0x00000002, CX
+	JZ      skip3149
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip3149:
+	TESTL  $0x00000001, CX
+	JZ     skip3150
+	VMOVSS X0, (AX)
+
+skip3150:
+stored3146:
+swept3135:
+	VZEROUPPER
+	RET
+
+// func gaps64(n int, out *float64, x *float64, origin float64, offset float64, squared float64)
+// Requires: AVX, FMA3
+TEXT ·gaps64(SB), NOSPLIT, $0-48
+	MOVQ         out+8(FP), AX
+	MOVQ         x+16(FP), CX
+	VBROADCASTSD origin+24(FP), Y0
+	VBROADCASTSD offset+32(FP), Y1
+	VBROADCASTSD squared+40(FP), Y2
+	VMOVUPS      bits3ff0000000000000<>+0(SB), Y3
+	VSUBPD       Y2, Y3, Y3
+	MOVQ         n+0(FP), DX
+	SHLQ         $0x03, DX
+	MOVQ         DX, BX
+	SUBQ         $0x0000001f, BX
+	XORQ         SI, SI
+	CMPQ         SI, BX
+	JGE          stepped3152
+
+step3151:
+	VMOVUPS     (CX)(SI*1), Y4
+	VSUBPD      Y0, Y4, Y5
+	VADDPD      Y0, Y4, Y4
+	VMOVUPS     Y3, Y6
+	VFMADD231PD Y2, Y4, Y6
+	VMULPD      Y6, Y5, Y4
+	VSUBPD      Y1, Y4, Y4
+	VMOVUPS     Y4, (AX)(SI*1)
+	ADDQ        $0x00000020, SI
+	CMPQ        SI, BX
+	JL          step3151
+
+stepped3152:
+	CMPQ        SI, DX
+	JGE         swept3153
+	ANDQ        $0x1f, DX
+	LEAQ        maskWindow<>+32(SB), BX
+	SUBQ        DX, BX
+	VMOVUPS     (BX), Y4
+	VMASKMOVPS  (CX)(SI*1), Y4, Y5
+	VSUBPD      Y0, Y5, Y6
+	VADDPD      Y0, Y5, Y0
+	VMOVUPS     Y3, Y3
+	VFMADD231PD Y2, Y0, Y3
+	VMULPD      Y3, Y6, Y0
+	VSUBPD      Y1, Y0, Y0
+	VMOVMSKPS   Y4, CX
+	LEAQ        (AX)(SI*1), AX
+	TESTL       $0x00000080, CX
+	JZ          skip3155
+	VMOVUPS     Y0, (AX)
+	JMP         stored3154
+
+skip3155:
+	VMOVUPS      Y0, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip3156
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip3156:
+	TESTL   $0x00000002, CX
+	JZ      skip3157
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip3157:
+	TESTL  $0x00000001, CX
+	JZ     skip3158
+	VMOVSS X0, (AX)
+
+skip3158:
+stored3154:
+swept3153:
+	VZEROUPPER
+	RET
+
+// func poleSums64(n int, weights *float64, poles *float64, x float64) (sum float64, slope float64)
+// Requires: AVX, FMA3
+TEXT ·poleSums64(SB), NOSPLIT, $0-48
+	MOVQ         weights+8(FP), AX
+	MOVQ         poles+16(FP), CX
+	VBROADCASTSD x+24(FP), Y0
+	VMOVUPS      bits3ff0000000000000<>+0(SB), Y1
+	VXORPS       Y2, Y2, Y2
+	VXORPS       Y3, Y3, Y3
+	MOVQ         n+0(FP), DX
+	SHLQ         $0x03, DX
+	MOVQ         DX, BX
+	SUBQ         $0x0000001f, BX
+	XORQ         SI, SI
+	CMPQ         SI, BX
+	JGE          stepped3160
+
+step3159:
+	VMOVUPS     (CX)(SI*1), Y4
+	VSUBPD      Y0, Y4, Y4
+	VDIVPD      Y4, Y1, Y4
+	VMOVUPS     (AX)(SI*1), Y5
+	VMULPD      Y4, Y5, Y5
+	VADDPD      Y5, Y2, Y2
+	VFMADD231PD Y5, Y4, Y3
+	ADDQ        $0x00000020, SI
+	CMPQ        SI, BX
+	JL          step3159
+
+stepped3160:
+	CMPQ        SI, DX
+	JGE         swept3161
+	ANDQ        $0x1f, DX
+	LEAQ        maskWindow<>+32(SB), BX
+	SUBQ        DX, BX
+	VMOVUPS     (BX), Y4
+	VMASKMOVPS  (CX)(SI*1), Y4, Y5
+	VSUBPD      Y0, Y5, Y0
+	VDIVPD      Y0, Y1, Y0
+	VANDPS      Y4, Y0, Y0
+	VMASKMOVPS  (AX)(SI*1), Y4, Y1
+	VMULPD      Y0, Y1, Y1
+	VADDPD      Y1, Y2, Y2
+	VFMADD231PD Y1, Y0, Y3
+
+swept3161:
+	VPERM2F128 $0x01, Y2, Y2, Y0
+	VADDPD     Y0, Y2, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VADDPD     Y1, Y0, Y0
+	VMOVSD     X0, sum+32(FP)
+	VPERM2F128 $0x01, Y3, Y3, Y0
+	VADDPD     Y0, Y3, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VADDPD     Y1, Y0, Y0
+	VMOVSD     X0, slope+40(FP)
+	VZEROUPPER
+	RET
+
+// func substitute64(n int, width int, x *float64, xStep int, a *float64, aRowStep int, aColumnStep int, unit bool)
+// Requires: AVX, FMA3
+TEXT ·substitute64(SB), NOSPLIT, $0-57
+	MOVQ    xStep+24(FP), AX
+	SHLQ    $0x03, AX
+	MOVQ    aRowStep+40(FP), CX
+	SHLQ    $0x03, CX
+	MOVQ    aColumnStep+48(FP), DX
+	SHLQ    $0x03, DX
+	MOVQ    width+8(FP), BX
+	SHLQ    $0x03, BX
+	MOVQ    BX, SI
+	SUBQ    $0x000000bf, SI
+	MOVQ    BX, DI
+	SUBQ    $0x0000001f, DI
+	MOVQ    BX, R8
+	ANDQ    $0x1f, R8
+	LEAQ    maskWindow<>+32(SB), R9
+	SUBQ    R8, R9
+	VMOVUPS (R9), Y0
+	XORQ    R8, R8
+	CMPQ    R8, SI
+	JGE     stepped3163
+
+step3162:
+	MOVQ x+16(FP), R9
+	MOVQ a+32(FP), R10
+	MOVQ n+0(FP), R11
+
+repeat3164:
+	VMOVUPS (R9)(R8*1), Y1
+	VMOVUPS 32(R9)(R8*1), Y2
+	VMOVUPS 64(R9)(R8*1), Y3
+	VMOVUPS 96(R9)(R8*1), Y4
+	VMOVUPS 128(R9)(R8*1), Y5
+	VMOVUPS 160(R9)(R8*1), Y6
+	MOVQ    x+16(FP), R12
+	MOVQ    R10, R13
+	CMPQ    R12, R9
+	JE      summed3166
+
+terms3165:
+	VBROADCASTSD (R13), Y7
+	VMOVUPS      (R12)(R8*1), Y8
+	VFNMADD231PD Y8, Y7, Y1
+	VMOVUPS      32(R12)(R8*1), Y8
+	VFNMADD231PD Y8, Y7, Y2
+	VMOVUPS      64(R12)(R8*1), Y8
+	VFNMADD231PD Y8, Y7, Y3
+	VMOVUPS      96(R12)(R8*1), Y8
+	VFNMADD231PD Y8, Y7, Y4
+	VMOVUPS      128(R12)(R8*1), Y8
+	VFNMADD231PD Y8, Y7, Y5
+	VMOVUPS      160(R12)(R8*1), Y8
+	VFNMADD231PD Y8, Y7, Y6
+	ADDQ         DX, R13
+	ADDQ         AX, R12
+	CMPQ         R12, R9
+	JNE          terms3165
+
+summed3166:
+	MOVBLZX      unit+56(FP), R12
+	TESTL        R12, R12
+	JNZ          store3167
+	VBROADCASTSD (R13), Y7
+	VDIVPD       Y7, Y1, Y1
+	VDIVPD       Y7, Y2, Y2
+	VDIVPD       Y7, Y3, Y3
+	VDIVPD       Y7, Y4, Y4
+	VDIVPD       Y7, Y5, Y5
+	VDIVPD       Y7, Y6, Y6
+
+store3167:
+	VMOVUPS Y1, (R9)(R8*1)
+	VMOVUPS Y2, 32(R9)(R8*1)
+	VMOVUPS Y3, 64(R9)(R8*1)
+	VMOVUPS Y4, 96(R9)(R8*1)
+	VMOVUPS Y5, 128(R9)(R8*1)
+	VMOVUPS Y6, 160(R9)(R8*1)
+	ADDQ    AX, R9
+	ADDQ    CX, R10
+	SUBQ    $0x01, R11
+	JG      repeat3164
+	ADDQ    $0x000000c0, R8
+	CMPQ    R8, SI
+	JL      step3162
+
+stepped3163:
+	CMPQ R8, DI
+	JGE  stepped3169
+
+step3168:
+	MOVQ x+16(FP), SI
+	MOVQ a+32(FP), R9
+	MOVQ n+0(FP), R10
+
+repeat3170:
+	VMOVUPS (SI)(R8*1), Y1
+	MOVQ    x+16(FP), R11
+	MOVQ    R9, R12
+	CMPQ    R11, SI
+	JE      summed3172
+
+terms3171:
+	VBROADCASTSD (R12), Y2
+	VMOVUPS      (R11)(R8*1), Y3
+	VFNMADD231PD Y3, Y2, Y1
+	ADDQ         DX, R12
+	ADDQ         AX, R11
+	CMPQ         R11, SI
+	JNE          terms3171
+
+summed3172:
+	MOVBLZX      unit+56(FP), R11
+	TESTL        R11, R11
+	JNZ          store3173
+	VBROADCASTSD (R12), Y2
+	VDIVPD       Y2, Y1, Y1
+
+store3173:
+	VMOVUPS Y1, (SI)(R8*1)
+	ADDQ    AX, SI
+	ADDQ    CX, R9
+	SUBQ    $0x01, R10
+	JG      repeat3170
+	ADDQ    $0x00000020, R8
+	CMPQ    R8, DI
+	JL      step3168
+
+stepped3169:
+	CMPQ R8, BX
+	JGE  swept3174
+	MOVQ x+16(FP), BX
+	MOVQ a+32(FP), SI
+	MOVQ n+0(FP), DI
+
+repeat3175:
+	VMASKMOVPS (BX)(R8*1), Y0, Y1
+	MOVQ       x+16(FP), R9
+	MOVQ       SI, R10
+	CMPQ       R9, BX
+	JE         summed3177
+
+terms3176:
+	VBROADCASTSD (R10), Y2
+	VMASKMOVPS   (R9)(R8*1), Y0, Y3
+	VFNMADD231PD Y3, Y2, Y1
+	ADDQ         DX, R10
+	ADDQ         AX, R9
+	CMPQ         R9, BX
+	JNE          terms3176
+
+summed3177:
+	MOVBLZX      unit+56(FP), R9
+	TESTL        R9, R9
+	JNZ          store3178
+	VBROADCASTSD (R10), Y2
+	VDIVPD       Y2, Y1, Y1
+
+store3178:
+	VMOVMSKPS Y0, R9
+	LEAQ      (BX)(R8*1), R10
+	TESTL     $0x00000080, R9
+	JZ        skip3180
+	VMOVUPS   Y1, (R10)
+	JMP       stored3179
+
+skip3180:
+	VMOVUPS      Y1, Y1
+	TESTL        $0x00000008, R9
+	JZ           skip3181
+	VMOVUPS      X1, (R10)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, R10
+	SHRL         $0x04, R9
+
+skip3181:
+	TESTL   $0x00000002, R9
+	JZ      skip3182
+	VMOVQ   X1, (R10)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, R10
+	SHRL    $0x02, R9
+
+skip3182:
+	TESTL  $0x00000001, R9
+	JZ     skip3183
+	VMOVSS X1, (R10)
+
+skip3183:
+stored3179:
+	ADDQ AX, BX
+	ADDQ CX, SI
+	SUBQ $0x01, DI
+	JG   repeat3175
+
+swept3174:
 	VZEROUPPER
 	RET
 
@@ -38170,9 +46458,9 @@ TEXT ·boolToUint8(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2468:
+convert3184:
 	CMPQ         DX, $0x20
-	JL           converted2469
+	JL           converted3185
 	PREFETCHT0   1024(AX)
 	VPMOVZXBD    (CX), Y0
 	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
@@ -38205,12 +46493,12 @@ convert2468:
 	ADDQ         $0x00000020, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x20, DX
-	JMP          convert2468
+	JMP          convert3184
 
-converted2469:
-convert2470:
+converted3185:
+convert3186:
 	CMPQ         DX, $0x08
-	JL           converted2471
+	JL           converted3187
 	VPMOVZXBD    (CX), Y0
 	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
 	VANDPS       bits000000ff000000ff<>+0(SB), Y0, Y0
@@ -38221,9 +46509,9 @@ convert2470:
 	ADDQ         $0x00000008, AX
 	ADDQ         $0x00000008, CX
 	SUBQ         $0x08, DX
-	JMP          convert2470
+	JMP          convert3186
 
-converted2471:
+converted3187:
 	VZEROUPPER
 	RET
 
@@ -38246,9 +46534,9 @@ TEXT ·boolToInt32(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2472:
+convert3188:
 	CMPQ       DX, $0x20
-	JL         converted2473
+	JL         converted3189
 	PREFETCHT0 1024(AX)
 	PREFETCHT0 1088(AX)
 	VPMOVZXBD  (CX), Y0
@@ -38266,21 +46554,21 @@ convert2472:
 	ADDQ       $0x00000080, AX
 	ADDQ       $0x00000020, CX
 	SUBQ       $0x20, DX
-	JMP        convert2472
+	JMP        convert3188
 
-converted2473:
-convert2474:
+converted3189:
+convert3190:
 	CMPQ      DX, $0x08
-	JL        converted2475
+	JL        converted3191
 	VPMOVZXBD (CX), Y0
 	VPMINUD   bits0000000100000001<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)
 	ADDQ      $0x00000020, AX
 	ADDQ      $0x00000008, CX
 	SUBQ      $0x08, DX
-	JMP       convert2474
+	JMP       convert3190
 
-converted2475:
+converted3191:
 	VZEROUPPER
 	RET
 
@@ -38291,9 +46579,9 @@ TEXT ·boolToInt64(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2476:
+convert3192:
 	CMPQ         DX, $0x20
-	JL           converted2477
+	JL           converted3193
 	PREFETCHT0   1024(AX)
 	PREFETCHT0   1088(AX)
 	PREFETCHT0   1152(AX)
@@ -38329,12 +46617,12 @@ convert2476:
 	ADDQ         $0x00000100, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x20, DX
-	JMP          convert2476
+	JMP          convert3192
 
-converted2477:
-convert2478:
+converted3193:
+convert3194:
 	CMPQ         DX, $0x08
-	JL           converted2479
+	JL           converted3195
 	VPMOVZXBD    (CX), Y0
 	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
 	VPMOVSXDQ    X0, Y1
@@ -38345,9 +46633,9 @@ convert2478:
 	ADDQ         $0x00000040, AX
 	ADDQ         $0x00000008, CX
 	SUBQ         $0x08, DX
-	JMP          convert2478
+	JMP          convert3194
 
-converted2479:
+converted3195:
 	VZEROUPPER
 	RET
 
@@ -38358,9 +46646,9 @@ TEXT ·boolToFloat32(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2480:
+convert3196:
 	CMPQ       DX, $0x20
-	JL         converted2481
+	JL         converted3197
 	PREFETCHT0 1024(AX)
 	PREFETCHT0 1088(AX)
 	VPMOVZXBD  (CX), Y0
@@ -38382,12 +46670,12 @@ convert2480:
 	ADDQ       $0x00000080, AX
 	ADDQ       $0x00000020, CX
 	SUBQ       $0x20, DX
-	JMP        convert2480
+	JMP        convert3196
 
-converted2481:
-convert2482:
+converted3197:
+convert3198:
 	CMPQ      DX, $0x08
-	JL        converted2483
+	JL        converted3199
 	VPMOVZXBD (CX), Y0
 	VPMINUD   bits0000000100000001<>+0(SB), Y0, Y0
 	VCVTDQ2PS Y0, Y0
@@ -38395,9 +46683,9 @@ convert2482:
 	ADDQ      $0x00000020, AX
 	ADDQ      $0x00000008, CX
 	SUBQ      $0x08, DX
-	JMP       convert2482
+	JMP       convert3198
 
-converted2483:
+converted3199:
 	VZEROUPPER
 	RET
 
@@ -38408,9 +46696,9 @@ TEXT ·boolToFloat64(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2484:
+convert3200:
 	CMPQ         DX, $0x20
-	JL           converted2485
+	JL           converted3201
 	PREFETCHT0   1024(AX)
 	PREFETCHT0   1088(AX)
 	PREFETCHT0   1152(AX)
@@ -38446,12 +46734,12 @@ convert2484:
 	ADDQ         $0x00000100, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x20, DX
-	JMP          convert2484
+	JMP          convert3200
 
-converted2485:
-convert2486:
+converted3201:
+convert3202:
 	CMPQ         DX, $0x08
-	JL           converted2487
+	JL           converted3203
 	VPMOVZXBD    (CX), Y0
 	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
 	VCVTDQ2PD    X0, Y1
@@ -38462,9 +46750,9 @@ convert2486:
 	ADDQ         $0x00000040, AX
 	ADDQ         $0x00000008, CX
 	SUBQ         $0x08, DX
-	JMP          convert2486
+	JMP          convert3202
 
-converted2487:
+converted3203:
 	VZEROUPPER
 	RET
 
@@ -38475,9 +46763,9 @@ TEXT ·uint8ToBool(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2488:
+convert3204:
 	CMPQ         DX, $0x20
-	JL           converted2489
+	JL           converted3205
 	PREFETCHT0   1024(AX)
 	VPMOVZXBD    (CX), Y0
 	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
@@ -38506,12 +46794,12 @@ convert2488:
 	ADDQ         $0x00000020, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x20, DX
-	JMP          convert2488
+	JMP          convert3204
 
-converted2489:
-convert2490:
+converted3205:
+convert3206:
 	CMPQ         DX, $0x08
-	JL           converted2491
+	JL           converted3207
 	VPMOVZXBD    (CX), Y0
 	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
@@ -38521,9 +46809,9 @@ convert2490:
 	ADDQ         $0x00000008, AX
 	ADDQ         $0x00000008, CX
 	SUBQ         $0x08, DX
-	JMP          convert2490
+	JMP          convert3206
 
-converted2491:
+converted3207:
 	VZEROUPPER
 	RET
 
@@ -38534,9 +46822,9 @@ TEXT ·uint8ToInt32(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2492:
+convert3208:
 	CMPQ       DX, $0x20
-	JL         converted2493
+	JL         converted3209
 	PREFETCHT0 1024(AX)
 	PREFETCHT0 1088(AX)
 	VPMOVZXBD  (CX), Y0
@@ -38550,20 +46838,20 @@ convert2492:
 	ADDQ       $0x00000080, AX
 	ADDQ       $0x00000020, CX
 	SUBQ       $0x20, DX
-	JMP        convert2492
+	JMP        convert3208
 
-converted2493:
-convert2494:
+converted3209:
+convert3210:
 	CMPQ      DX, $0x08
-	JL        converted2495
+	JL        converted3211
 	VPMOVZXBD (CX), Y0
 	VMOVUPS   Y0, (AX)
 	ADDQ      $0x00000020, AX
 	ADDQ      $0x00000008, CX
 	SUBQ      $0x08, DX
-	JMP       convert2494
+	JMP       convert3210
 
-converted2495:
+converted3211:
 	VZEROUPPER
 	RET
 
@@ -38574,9 +46862,9 @@ TEXT ·uint8ToInt64(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2496:
+convert3212:
 	CMPQ         DX, $0x20
-	JL           converted2497
+	JL           converted3213
 	PREFETCHT0   1024(AX)
 	PREFETCHT0   1088(AX)
 	PREFETCHT0   1152(AX)
@@ -38608,12 +46896,12 @@ convert2496:
 	ADDQ         $0x00000100, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x20, DX
-	JMP          convert2496
+	JMP          convert3212
 
-converted2497:
-convert2498:
+converted3213:
+convert3214:
 	CMPQ         DX, $0x08
-	JL           converted2499
+	JL           converted3215
 	VPMOVZXBD    (CX), Y0
 	VPMOVSXDQ    X0, Y1
 	VMOVUPS      Y1, (AX)
@@ -38623,9 +46911,9 @@ convert2498:
 	ADDQ         $0x00000040, AX
 	ADDQ         $0x00000008, CX
 	SUBQ         $0x08, DX
-	JMP          convert2498
+	JMP          convert3214
 
-converted2499:
+converted3215:
 	VZEROUPPER
 	RET
 
@@ -38636,9 +46924,9 @@ TEXT ·uint8ToFloat32(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2500:
+convert3216:
 	CMPQ       DX, $0x20
-	JL         converted2501
+	JL         converted3217
 	PREFETCHT0 1024(AX)
 	PREFETCHT0 1088(AX)
 	VPMOVZXBD  (CX), Y0
@@ -38656,21 +46944,21 @@ convert2500:
 	ADDQ       $0x00000080, AX
 	ADDQ       $0x00000020, CX
 	SUBQ       $0x20, DX
-	JMP        convert2500
+	JMP        convert3216
 
-converted2501:
-convert2502:
+converted3217:
+convert3218:
 	CMPQ      DX, $0x08
-	JL        converted2503
+	JL        converted3219
 	VPMOVZXBD (CX), Y0
 	VCVTDQ2PS Y0, Y0
 	VMOVUPS   Y0, (AX)
 	ADDQ      $0x00000020, AX
 	ADDQ      $0x00000008, CX
 	SUBQ      $0x08, DX
-	JMP       convert2502
+	JMP       convert3218
 
-converted2503:
+converted3219:
 	VZEROUPPER
 	RET
 
@@ -38681,9 +46969,9 @@ TEXT ·uint8ToFloat64(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2504:
+convert3220:
 	CMPQ         DX, $0x20
-	JL           converted2505
+	JL           converted3221
 	PREFETCHT0   1024(AX)
 	PREFETCHT0   1088(AX)
 	PREFETCHT0   1152(AX)
@@ -38715,12 +47003,12 @@ convert2504:
 	ADDQ         $0x00000100, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x20, DX
-	JMP          convert2504
+	JMP          convert3220
 
-converted2505:
-convert2506:
+converted3221:
+convert3222:
 	CMPQ         DX, $0x08
-	JL           converted2507
+	JL           converted3223
 	VPMOVZXBD    (CX), Y0
 	VCVTDQ2PD    X0, Y1
 	VMOVUPS      Y1, (AX)
@@ -38730,9 +47018,9 @@ convert2506:
 	ADDQ         $0x00000040, AX
 	ADDQ         $0x00000008, CX
 	SUBQ         $0x08, DX
-	JMP          convert2506
+	JMP          convert3222
 
-converted2507:
+converted3223:
 	VZEROUPPER
 	RET
 
@@ -38743,9 +47031,9 @@ TEXT ·int8ToInt32(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2508:
+convert3224:
 	CMPQ       DX, $0x20
-	JL         converted2509
+	JL         converted3225
 	PREFETCHT0 1024(AX)
 	PREFETCHT0 1088(AX)
 	VPMOVSXBD  (CX), Y0
@@ -38759,20 +47047,20 @@ convert2508:
 	ADDQ       $0x00000080, AX
 	ADDQ       $0x00000020, CX
 	SUBQ       $0x20, DX
-	JMP        convert2508
+	JMP        convert3224
 
-converted2509:
-convert2510:
+converted3225:
+convert3226:
 	CMPQ      DX, $0x08
-	JL        converted2511
+	JL        converted3227
 	VPMOVSXBD (CX), Y0
 	VMOVUPS   Y0, (AX)
 	ADDQ      $0x00000020, AX
 	ADDQ      $0x00000008, CX
 	SUBQ      $0x08, DX
-	JMP       convert2510
+	JMP       convert3226
 
-converted2511:
+converted3227:
 	VZEROUPPER
 	RET
 
@@ -38783,9 +47071,9 @@ TEXT ·int8ToInt64(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2512:
+convert3228:
 	CMPQ         DX, $0x20
-	JL           converted2513
+	JL           converted3229
 	PREFETCHT0   1024(AX)
 	PREFETCHT0   1088(AX)
 	PREFETCHT0   1152(AX)
@@ -38817,12 +47105,12 @@ convert2512:
 	ADDQ         $0x00000100, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x20, DX
-	JMP          convert2512
+	JMP          convert3228
 
-converted2513:
-convert2514:
+converted3229:
+convert3230:
 	CMPQ         DX, $0x08
-	JL           converted2515
+	JL           converted3231
 	VPMOVSXBD    (CX), Y0
 	VPMOVSXDQ    X0, Y1
 	VMOVUPS      Y1, (AX)
@@ -38832,9 +47120,9 @@ convert2514:
 	ADDQ         $0x00000040, AX
 	ADDQ         $0x00000008, CX
 	SUBQ         $0x08, DX
-	JMP          convert2514
+	JMP          convert3230
 
-converted2515:
+converted3231:
 	VZEROUPPER
 	RET
 
@@ -38845,9 +47133,9 @@ TEXT ·int8ToFloat32(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2516:
+convert3232:
 	CMPQ       DX, $0x20
-	JL         converted2517
+	JL         converted3233
 	PREFETCHT0 1024(AX)
 	PREFETCHT0 1088(AX)
 	VPMOVSXBD  (CX), Y0
@@ -38865,21 +47153,21 @@ convert2516:
 	ADDQ       $0x00000080, AX
 	ADDQ       $0x00000020, CX
 	SUBQ       $0x20, DX
-	JMP        convert2516
+	JMP        convert3232
 
-converted2517:
-convert2518:
+converted3233:
+convert3234:
 	CMPQ      DX, $0x08
-	JL        converted2519
+	JL        converted3235
 	VPMOVSXBD (CX), Y0
 	VCVTDQ2PS Y0, Y0
 	VMOVUPS   Y0, (AX)
 	ADDQ      $0x00000020, AX
 	ADDQ      $0x00000008, CX
 	SUBQ      $0x08, DX
-	JMP       convert2518
+	JMP       convert3234
 
-converted2519:
+converted3235:
 	VZEROUPPER
 	RET
 
@@ -38890,9 +47178,9 @@ TEXT ·int16ToInt32(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2520:
+convert3236:
 	CMPQ       DX, $0x20
-	JL         converted2521
+	JL         converted3237
 	PREFETCHT0 1024(AX)
 	PREFETCHT0 1088(AX)
 	VPMOVSXWD  (CX), Y0
@@ -38906,20 +47194,20 @@ convert2520:
 	ADDQ       $0x00000080, AX
 	ADDQ       $0x00000040, CX
 	SUBQ       $0x20, DX
-	JMP        convert2520
+	JMP        convert3236
 
-converted2521:
-convert2522:
+converted3237:
+convert3238:
 	CMPQ      DX, $0x08
-	JL        converted2523
+	JL        converted3239
 	VPMOVSXWD (CX), Y0
 	VMOVUPS   Y0, (AX)
 	ADDQ      $0x00000020, AX
 	ADDQ      $0x00000010, CX
 	SUBQ      $0x08, DX
-	JMP       convert2522
+	JMP       convert3238
 
-converted2523:
+converted3239:
 	VZEROUPPER
 	RET
 
@@ -38930,9 +47218,9 @@ TEXT ·int16ToInt64(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2524:
+convert3240:
 	CMPQ         DX, $0x20
-	JL           converted2525
+	JL           converted3241
 	PREFETCHT0   1024(AX)
 	PREFETCHT0   1088(AX)
 	PREFETCHT0   1152(AX)
@@ -38964,12 +47252,12 @@ convert2524:
 	ADDQ         $0x00000100, AX
 	ADDQ         $0x00000040, CX
 	SUBQ         $0x20, DX
-	JMP          convert2524
+	JMP          convert3240
 
-converted2525:
-convert2526:
+converted3241:
+convert3242:
 	CMPQ         DX, $0x08
-	JL           converted2527
+	JL           converted3243
 	VPMOVSXWD    (CX), Y0
 	VPMOVSXDQ    X0, Y1
 	VMOVUPS      Y1, (AX)
@@ -38979,9 +47267,9 @@ convert2526:
 	ADDQ         $0x00000040, AX
 	ADDQ         $0x00000010, CX
 	SUBQ         $0x08, DX
-	JMP          convert2526
+	JMP          convert3242
 
-converted2527:
+converted3243:
 	VZEROUPPER
 	RET
 
@@ -38992,9 +47280,9 @@ TEXT ·int16ToFloat32(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2528:
+convert3244:
 	CMPQ       DX, $0x20
-	JL         converted2529
+	JL         converted3245
 	PREFETCHT0 1024(AX)
 	PREFETCHT0 1088(AX)
 	VPMOVSXWD  (CX), Y0
@@ -39012,21 +47300,21 @@ convert2528:
 	ADDQ       $0x00000080, AX
 	ADDQ       $0x00000040, CX
 	SUBQ       $0x20, DX
-	JMP        convert2528
+	JMP        convert3244
 
-converted2529:
-convert2530:
+converted3245:
+convert3246:
 	CMPQ      DX, $0x08
-	JL        converted2531
+	JL        converted3247
 	VPMOVSXWD (CX), Y0
 	VCVTDQ2PS Y0, Y0
 	VMOVUPS   Y0, (AX)
 	ADDQ      $0x00000020, AX
 	ADDQ      $0x00000010, CX
 	SUBQ      $0x08, DX
-	JMP       convert2530
+	JMP       convert3246
 
-converted2531:
+converted3247:
 	VZEROUPPER
 	RET
 
@@ -39037,9 +47325,9 @@ TEXT ·int32ToBool(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2532:
+convert3248:
 	CMPQ         DX, $0x20
-	JL           converted2533
+	JL           converted3249
 	PREFETCHT0   1024(AX)
 	VMOVUPS      (CX), Y0
 	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
@@ -39068,12 +47356,12 @@ convert2532:
 	ADDQ         $0x00000020, AX
 	ADDQ         $0x00000080, CX
 	SUBQ         $0x20, DX
-	JMP          convert2532
+	JMP          convert3248
 
-converted2533:
-convert2534:
+converted3249:
+convert3250:
 	CMPQ         DX, $0x08
-	JL           converted2535
+	JL           converted3251
 	VMOVUPS      (CX), Y0
 	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
@@ -39083,9 +47371,9 @@ convert2534:
 	ADDQ         $0x00000008, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x08, DX
-	JMP          convert2534
+	JMP          convert3250
 
-converted2535:
+converted3251:
 	VZEROUPPER
 	RET
 
@@ -39096,9 +47384,9 @@ TEXT ·int32ToUint8(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2536:
+convert3252:
 	CMPQ         DX, $0x20
-	JL           converted2537
+	JL           converted3253
 	PREFETCHT0   1024(AX)
 	VMOVUPS      (CX), Y0
 	VANDPS       bits000000ff000000ff<>+0(SB), Y0, Y0
@@ -39127,12 +47415,12 @@ convert2536:
 	ADDQ         $0x00000020, AX
 	ADDQ         $0x00000080, CX
 	SUBQ         $0x20, DX
-	JMP          convert2536
+	JMP          convert3252
 
-converted2537:
-convert2538:
+converted3253:
+convert3254:
 	CMPQ         DX, $0x08
-	JL           converted2539
+	JL           converted3255
 	VMOVUPS      (CX), Y0
 	VANDPS       bits000000ff000000ff<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
@@ -39142,9 +47430,9 @@ convert2538:
 	ADDQ         $0x00000008, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x08, DX
-	JMP          convert2538
+	JMP          convert3254
 
-converted2539:
+converted3255:
 	VZEROUPPER
 	RET
 
@@ -39155,9 +47443,9 @@ TEXT ·int32ToInt64(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2540:
+convert3256:
 	CMPQ         DX, $0x20
-	JL           converted2541
+	JL           converted3257
 	PREFETCHT0   1024(AX)
 	PREFETCHT0   1088(AX)
 	PREFETCHT0   1152(AX)
@@ -39189,12 +47477,12 @@ convert2540:
 	ADDQ         $0x00000100, AX
 	ADDQ         $0x00000080, CX
 	SUBQ         $0x20, DX
-	JMP          convert2540
+	JMP          convert3256
 
-converted2541:
-convert2542:
+converted3257:
+convert3258:
 	CMPQ         DX, $0x08
-	JL           converted2543
+	JL           converted3259
 	VMOVUPS      (CX), Y0
 	VPMOVSXDQ    X0, Y1
 	VMOVUPS      Y1, (AX)
@@ -39204,9 +47492,9 @@ convert2542:
 	ADDQ         $0x00000040, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x08, DX
-	JMP          convert2542
+	JMP          convert3258
 
-converted2543:
+converted3259:
 	VZEROUPPER
 	RET
 
@@ -39217,9 +47505,9 @@ TEXT ·int32ToFloat32(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2544:
+convert3260:
 	CMPQ       DX, $0x20
-	JL         converted2545
+	JL         converted3261
 	PREFETCHT0 1024(AX)
 	PREFETCHT0 1088(AX)
 	VMOVUPS    (CX), Y0
@@ -39237,21 +47525,21 @@ convert2544:
 	ADDQ       $0x00000080, AX
 	ADDQ       $0x00000080, CX
 	SUBQ       $0x20, DX
-	JMP        convert2544
+	JMP        convert3260
 
-converted2545:
-convert2546:
+converted3261:
+convert3262:
 	CMPQ      DX, $0x08
-	JL        converted2547
+	JL        converted3263
 	VMOVUPS   (CX), Y0
 	VCVTDQ2PS Y0, Y0
 	VMOVUPS   Y0, (AX)
 	ADDQ      $0x00000020, AX
 	ADDQ      $0x00000020, CX
 	SUBQ      $0x08, DX
-	JMP       convert2546
+	JMP       convert3262
 
-converted2547:
+converted3263:
 	VZEROUPPER
 	RET
 
@@ -39262,9 +47550,9 @@ TEXT ·int32ToFloat64(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2548:
+convert3264:
 	CMPQ         DX, $0x20
-	JL           converted2549
+	JL           converted3265
 	PREFETCHT0   1024(AX)
 	PREFETCHT0   1088(AX)
 	PREFETCHT0   1152(AX)
@@ -39296,12 +47584,12 @@ convert2548:
 	ADDQ         $0x00000100, AX
 	ADDQ         $0x00000080, CX
 	SUBQ         $0x20, DX
-	JMP          convert2548
+	JMP          convert3264
 
-converted2549:
-convert2550:
+converted3265:
+convert3266:
 	CMPQ         DX, $0x08
-	JL           converted2551
+	JL           converted3267
 	VMOVUPS      (CX), Y0
 	VCVTDQ2PD    X0, Y1
 	VMOVUPS      Y1, (AX)
@@ -39311,9 +47599,9 @@ convert2550:
 	ADDQ         $0x00000040, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x08, DX
-	JMP          convert2550
+	JMP          convert3266
 
-converted2551:
+converted3267:
 	VZEROUPPER
 	RET
 
@@ -39324,9 +47612,9 @@ TEXT ·int64ToUint8(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2552:
+convert3268:
 	CMPQ         DX, $0x20
-	JL           converted2553
+	JL           converted3269
 	PREFETCHT0   1024(AX)
 	VMOVUPS      (CX), Y0
 	VSHUFPS      $0x88, 32(CX), Y0, Y0
@@ -39363,12 +47651,12 @@ convert2552:
 	ADDQ         $0x00000020, AX
 	ADDQ         $0x00000100, CX
 	SUBQ         $0x20, DX
-	JMP          convert2552
+	JMP          convert3268
 
-converted2553:
-convert2554:
+converted3269:
+convert3270:
 	CMPQ         DX, $0x08
-	JL           converted2555
+	JL           converted3271
 	VMOVUPS      (CX), Y0
 	VSHUFPS      $0x88, 32(CX), Y0, Y0
 	VPERMPD      $0xd8, Y0, Y0
@@ -39380,9 +47668,9 @@ convert2554:
 	ADDQ         $0x00000008, AX
 	ADDQ         $0x00000040, CX
 	SUBQ         $0x08, DX
-	JMP          convert2554
+	JMP          convert3270
 
-converted2555:
+converted3271:
 	VZEROUPPER
 	RET
 
@@ -39393,9 +47681,9 @@ TEXT ·int64ToInt32(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2556:
+convert3272:
 	CMPQ       DX, $0x20
-	JL         converted2557
+	JL         converted3273
 	PREFETCHT0 1024(AX)
 	PREFETCHT0 1088(AX)
 	VMOVUPS    (CX), Y0
@@ -39417,12 +47705,12 @@ convert2556:
 	ADDQ       $0x00000080, AX
 	ADDQ       $0x00000100, CX
 	SUBQ       $0x20, DX
-	JMP        convert2556
+	JMP        convert3272
 
-converted2557:
-convert2558:
+converted3273:
+convert3274:
 	CMPQ    DX, $0x08
-	JL      converted2559
+	JL      converted3275
 	VMOVUPS (CX), Y0
 	VSHUFPS $0x88, 32(CX), Y0, Y0
 	VPERMPD $0xd8, Y0, Y0
@@ -39430,9 +47718,9 @@ convert2558:
 	ADDQ    $0x00000020, AX
 	ADDQ    $0x00000040, CX
 	SUBQ    $0x08, DX
-	JMP     convert2558
+	JMP     convert3274
 
-converted2559:
+converted3275:
 	VZEROUPPER
 	RET
 
@@ -39443,9 +47731,9 @@ TEXT ·int64ToBool(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2560:
+convert3276:
 	CMPQ         DX, $0x20
-	JL           converted2561
+	JL           converted3277
 	PREFETCHT0   1024(AX)
 	VMOVUPS      (CX), Y0
 	VSHUFPS      $0x88, 32(CX), Y0, Y0
@@ -39498,12 +47786,12 @@ convert2560:
 	ADDQ         $0x00000020, AX
 	ADDQ         $0x00000100, CX
 	SUBQ         $0x20, DX
-	JMP          convert2560
+	JMP          convert3276
 
-converted2561:
-convert2562:
+converted3277:
+convert3278:
 	CMPQ         DX, $0x08
-	JL           converted2563
+	JL           converted3279
 	VMOVUPS      (CX), Y0
 	VSHUFPS      $0x88, 32(CX), Y0, Y0
 	VPERMPD      $0xd8, Y0, Y0
@@ -39519,9 +47807,9 @@ convert2562:
 	ADDQ         $0x00000008, AX
 	ADDQ         $0x00000040, CX
 	SUBQ         $0x08, DX
-	JMP          convert2562
+	JMP          convert3278
 
-converted2563:
+converted3279:
 	VZEROUPPER
 	RET
 
@@ -39532,9 +47820,9 @@ TEXT ·float32ToBool(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2564:
+convert3280:
 	CMPQ         DX, $0x20
-	JL           converted2565
+	JL           converted3281
 	PREFETCHT0   1024(AX)
 	VMOVUPS      (CX), Y0
 	VANDPS       bits7fffffff7fffffff<>+0(SB), Y0, Y0
@@ -39567,12 +47855,12 @@ convert2564:
 	ADDQ         $0x00000020, AX
 	ADDQ         $0x00000080, CX
 	SUBQ         $0x20, DX
-	JMP          convert2564
+	JMP          convert3280
 
-converted2565:
-convert2566:
+converted3281:
+convert3282:
 	CMPQ         DX, $0x08
-	JL           converted2567
+	JL           converted3283
 	VMOVUPS      (CX), Y0
 	VANDPS       bits7fffffff7fffffff<>+0(SB), Y0, Y0
 	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
@@ -39583,9 +47871,9 @@ convert2566:
 	ADDQ         $0x00000008, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x08, DX
-	JMP          convert2566
+	JMP          convert3282
 
-converted2567:
+converted3283:
 	VZEROUPPER
 	RET
 
@@ -39596,9 +47884,9 @@ TEXT ·float32ToUint8(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2568:
+convert3284:
 	CMPQ         DX, $0x20
-	JL           converted2569
+	JL           converted3285
 	PREFETCHT0   1024(AX)
 	VMOVUPS      (CX), Y0
 	VMULPS       bits2f8000002f800000<>+0(SB), Y0, Y1
@@ -39655,12 +47943,12 @@ convert2568:
 	ADDQ         $0x00000020, AX
 	ADDQ         $0x00000080, CX
 	SUBQ         $0x20, DX
-	JMP          convert2568
+	JMP          convert3284
 
-converted2569:
-convert2570:
+converted3285:
+convert3286:
 	CMPQ         DX, $0x08
-	JL           converted2571
+	JL           converted3287
 	VMOVUPS      (CX), Y0
 	VMULPS       bits2f8000002f800000<>+0(SB), Y0, Y1
 	VROUNDPS     $0x00, Y1, Y1
@@ -39677,9 +47965,9 @@ convert2570:
 	ADDQ         $0x00000008, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x08, DX
-	JMP          convert2570
+	JMP          convert3286
 
-converted2571:
+converted3287:
 	VZEROUPPER
 	RET
 
@@ -39702,9 +47990,9 @@ TEXT ·float32ToInt32(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2572:
+convert3288:
 	CMPQ         DX, $0x20
-	JL           converted2573
+	JL           converted3289
 	PREFETCHT0   1024(AX)
 	PREFETCHT0   1088(AX)
 	VMOVUPS      (CX), Y0
@@ -39746,12 +48034,12 @@ convert2572:
 	ADDQ         $0x00000080, AX
 	ADDQ         $0x00000080, CX
 	SUBQ         $0x20, DX
-	JMP          convert2572
+	JMP          convert3288
 
-converted2573:
-convert2574:
+converted3289:
+convert3290:
 	CMPQ         DX, $0x08
-	JL           converted2575
+	JL           converted3291
 	VMOVUPS      (CX), Y0
 	VMULPS       bits2f8000002f800000<>+0(SB), Y0, Y1
 	VROUNDPS     $0x00, Y1, Y1
@@ -39764,9 +48052,9 @@ convert2574:
 	ADDQ         $0x00000020, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x08, DX
-	JMP          convert2574
+	JMP          convert3290
 
-converted2575:
+converted3291:
 	VZEROUPPER
 	RET
 
@@ -39777,9 +48065,9 @@ TEXT ·fromFloat16(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2576:
+convert3292:
 	CMPQ       DX, $0x20
-	JL         converted2577
+	JL         converted3293
 	PREFETCHT0 1024(AX)
 	PREFETCHT0 1088(AX)
 	VCVTPH2PS  (CX), Y0
@@ -39793,20 +48081,20 @@ convert2576:
 	ADDQ       $0x00000080, AX
 	ADDQ       $0x00000040, CX
 	SUBQ       $0x20, DX
-	JMP        convert2576
+	JMP        convert3292
 
-converted2577:
-convert2578:
+converted3293:
+convert3294:
 	CMPQ      DX, $0x08
-	JL        converted2579
+	JL        converted3295
 	VCVTPH2PS (CX), Y0
 	VMOVUPS   Y0, (AX)
 	ADDQ      $0x00000020, AX
 	ADDQ      $0x00000010, CX
 	SUBQ      $0x08, DX
-	JMP       convert2578
+	JMP       convert3294
 
-converted2579:
+converted3295:
 	VZEROUPPER
 	RET
 
@@ -39817,9 +48105,9 @@ TEXT ·fromBFloat16(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2580:
+convert3296:
 	CMPQ       DX, $0x20
-	JL         converted2581
+	JL         converted3297
 	PREFETCHT0 1024(AX)
 	PREFETCHT0 1088(AX)
 	VPMOVZXWD  (CX), Y0
@@ -39837,21 +48125,21 @@ convert2580:
 	ADDQ       $0x00000080, AX
 	ADDQ       $0x00000040, CX
 	SUBQ       $0x20, DX
-	JMP        convert2580
+	JMP        convert3296
 
-converted2581:
-convert2582:
+converted3297:
+convert3298:
 	CMPQ      DX, $0x08
-	JL        converted2583
+	JL        converted3299
 	VPMOVZXWD (CX), Y0
 	VPSLLD    $0x10, Y0, Y0
 	VMOVUPS   Y0, (AX)
 	ADDQ      $0x00000020, AX
 	ADDQ      $0x00000010, CX
 	SUBQ      $0x08, DX
-	JMP       convert2582
+	JMP       convert3298
 
-converted2583:
+converted3299:
 	VZEROUPPER
 	RET
 
@@ -39862,9 +48150,9 @@ TEXT ·fromFloat64(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2584:
+convert3300:
 	CMPQ       DX, $0x20
-	JL         converted2585
+	JL         converted3301
 	PREFETCHT0 1024(AX)
 	PREFETCHT0 1088(AX)
 	VCVTPD2PSY (CX), X0
@@ -39886,12 +48174,12 @@ convert2584:
 	ADDQ       $0x00000080, AX
 	ADDQ       $0x00000100, CX
 	SUBQ       $0x20, DX
-	JMP        convert2584
+	JMP        convert3300
 
-converted2585:
-convert2586:
+converted3301:
+convert3302:
 	CMPQ       DX, $0x08
-	JL         converted2587
+	JL         converted3303
 	VCVTPD2PSY (CX), X0
 	VMOVUPS    X0, (AX)
 	VCVTPD2PSY 32(CX), X0
@@ -39899,9 +48187,9 @@ convert2586:
 	ADDQ       $0x00000020, AX
 	ADDQ       $0x00000040, CX
 	SUBQ       $0x08, DX
-	JMP        convert2586
+	JMP        convert3302
 
-converted2587:
+converted3303:
 	VZEROUPPER
 	RET
 
@@ -39912,9 +48200,9 @@ TEXT ·toFloat64(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2588:
+convert3304:
 	CMPQ       DX, $0x20
-	JL         converted2589
+	JL         converted3305
 	PREFETCHT0 1024(AX)
 	PREFETCHT0 1088(AX)
 	PREFETCHT0 1152(AX)
@@ -39938,12 +48226,12 @@ convert2588:
 	ADDQ       $0x00000100, AX
 	ADDQ       $0x00000080, CX
 	SUBQ       $0x20, DX
-	JMP        convert2588
+	JMP        convert3304
 
-converted2589:
-convert2590:
+converted3305:
+convert3306:
 	CMPQ      DX, $0x08
-	JL        converted2591
+	JL        converted3307
 	VCVTPS2PD (CX), Y0
 	VMOVUPS   Y0, (AX)
 	VCVTPS2PD 16(CX), Y0
@@ -39951,9 +48239,9 @@ convert2590:
 	ADDQ      $0x00000040, AX
 	ADDQ      $0x00000020, CX
 	SUBQ      $0x08, DX
-	JMP       convert2590
+	JMP       convert3306
 
-converted2591:
+converted3307:
 	VZEROUPPER
 	RET
 
@@ -39964,9 +48252,9 @@ TEXT ·toFloat16(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2592:
+convert3308:
 	CMPQ       DX, $0x20
-	JL         converted2593
+	JL         converted3309
 	PREFETCHT0 1024(AX)
 	VMOVUPS    (CX), Y0
 	VCVTPS2PH  $0x00, Y0, (AX)
@@ -39979,20 +48267,20 @@ convert2592:
 	ADDQ       $0x00000040, AX
 	ADDQ       $0x00000080, CX
 	SUBQ       $0x20, DX
-	JMP        convert2592
+	JMP        convert3308
 
-converted2593:
-convert2594:
+converted3309:
+convert3310:
 	CMPQ      DX, $0x08
-	JL        converted2595
+	JL        converted3311
 	VMOVUPS   (CX), Y0
 	VCVTPS2PH $0x00, Y0, (AX)
 	ADDQ      $0x00000010, AX
 	ADDQ      $0x00000020, CX
 	SUBQ      $0x08, DX
-	JMP       convert2594
+	JMP       convert3310
 
-converted2595:
+converted3311:
 	VZEROUPPER
 	RET
 
@@ -40003,9 +48291,9 @@ TEXT ·toBFloat16(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2596:
+convert3312:
 	CMPQ         DX, $0x20
-	JL           converted2597
+	JL           converted3313
 	PREFETCHT0   1024(AX)
 	VMOVUPS      (CX), Y0
 	VPSRLD       $0x10, Y0, Y1
@@ -40054,12 +48342,12 @@ convert2596:
 	ADDQ         $0x00000040, AX
 	ADDQ         $0x00000080, CX
 	SUBQ         $0x20, DX
-	JMP          convert2596
+	JMP          convert3312
 
-converted2597:
-convert2598:
+converted3313:
+convert3314:
 	CMPQ         DX, $0x08
-	JL           converted2599
+	JL           converted3315
 	VMOVUPS      (CX), Y0
 	VPSRLD       $0x10, Y0, Y1
 	VANDPS       bits0000000100000001<>+0(SB), Y1, Y1
@@ -40074,9 +48362,9 @@ convert2598:
 	ADDQ         $0x00000010, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x08, DX
-	JMP          convert2598
+	JMP          convert3314
 
-converted2599:
+converted3315:
 	VZEROUPPER
 	RET
 
@@ -40098,7 +48386,7 @@ TEXT ·boxMuller32(SB), NOSPLIT, $0-16
 	MOVQ x+8(FP), AX
 	MOVQ n+0(FP), CX
 
-repeat2600:
+repeat3316:
 	VMOVUPS      bits3f8000003f800000<>+0(SB), Y0
 	VSUBPS       (AX), Y0, Y0
 	VPADDD       bits004afb0d004afb0d<>+0(SB), Y0, Y0
@@ -40173,7 +48461,7 @@ repeat2600:
 	VMOVUPS      Y0, 32(AX)
 	ADDQ         $0x40, AX
 	SUBQ         $0x10, CX
-	JG           repeat2600
+	JG           repeat3316
 	VZEROUPPER
 	RET
 
@@ -40344,9 +48632,9 @@ TEXT ·pow32(SB), NOSPLIT, $96-36
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped2602
+	JGE          stepped3318
 
-step2601:
+step3317:
 	VMOVUPS      (CX)(SI*1), Y0
 	PREFETCHT0   1024(AX)(SI*1)
 	VANDPS       bits7fffffff7fffffff<>+0(SB), Y0, Y2
@@ -40507,11 +48795,11 @@ step2601:
 	VMOVUPS      Y0, (AX)(SI*1)
 	ADDQ         $0x00000020, SI
 	CMPQ         SI, BX
-	JL           step2601
+	JL           step3317
 
-stepped2602:
+stepped3318:
 	CMPQ         SI, DX
-	JGE          swept2603
+	JGE          swept3319
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -40675,35 +48963,35 @@ stepped2602:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(SI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2605
+	JZ           skip3321
 	VMOVUPS      Y1, (AX)
-	JMP          stored2604
+	JMP          stored3320
 
-skip2605:
+skip3321:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2606
+	JZ           skip3322
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2606:
+skip3322:
 	TESTL   $0x00000002, CX
-	JZ      skip2607
+	JZ      skip3323
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2607:
+skip3323:
 	TESTL  $0x00000001, CX
-	JZ     skip2608
+	JZ     skip3324
 	VMOVSS X0, (AX)
 
-skip2608:
-stored2604:
-swept2603:
+skip3324:
+stored3320:
+swept3319:
 	VZEROUPPER
 	RET
 
@@ -40732,9 +49020,9 @@ TEXT ·thinDotsFloat32(SB), NOSPLIT, $0-72
 	LEAQ (BX)(BX*2), R8
 	MOVQ rows+0(FP), R9
 
-group2609:
+group3325:
 	CMPQ    R9, $0x03
-	JL      fewer2610
+	JL      fewer3326
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -40751,10 +49039,10 @@ group2609:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x10
-	JL      dotted2612
+	JL      dotted3328
 	PCALIGN $0x20
 
-dots2611:
+dots3327:
 	VMOVUPS     (R10), Y12
 	VMOVUPS     (R10)(DX*1), Y13
 	VMOVUPS     (R10)(DX*2), Y14
@@ -40802,14 +49090,14 @@ dots2611:
 	ADDQ        $0x40, R11
 	SUBQ        $0x10, R12
 	CMPQ        R12, $0x10
-	JGE         dots2611
+	JGE         dots3327
 
-dotted2612:
+dotted3328:
 	CMPQ    R12, $0x08
-	JL      dotted2614
+	JL      dotted3330
 	PCALIGN $0x20
 
-dots2613:
+dots3329:
 	VMOVUPS     (R10), Y12
 	VMOVUPS     (R10)(DX*1), Y13
 	VMOVUPS     (R10)(DX*2), Y14
@@ -40838,11 +49126,11 @@ dots2613:
 	ADDQ        $0x20, R11
 	SUBQ        $0x08, R12
 	CMPQ        R12, $0x08
-	JGE         dots2613
+	JGE         dots3329
 
-dotted2614:
+dotted3330:
 	TESTQ       R12, R12
-	JZ          whole2615
+	JZ          whole3331
 	LEAQ        (R10)(R12*4), R10
 	LEAQ        (R11)(R12*4), R11
 	LEAQ        lastLanesFloat32<>+0(SB), R13
@@ -40873,7 +49161,7 @@ dotted2614:
 	VFMADD231PS Y13, Y15, Y7
 	VFMADD231PS Y14, Y15, Y11
 
-whole2615:
+whole3331:
 	VHADDPS    Y1, Y0, Y0
 	VHADDPS    Y3, Y2, Y1
 	VHADDPS    Y1, Y0, Y0
@@ -40905,12 +49193,12 @@ whole2615:
 	ADDQ       DX, CX
 	ADDQ       DX, CX
 	SUBQ       $0x03, R9
-	JMP        group2609
+	JMP        group3325
 
-fewer2610:
-group2616:
+fewer3326:
+group3332:
 	CMPQ    R9, $0x02
-	JL      fewer2617
+	JL      fewer3333
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -40923,10 +49211,10 @@ group2616:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x10
-	JL      dotted2619
+	JL      dotted3335
 	PCALIGN $0x20
 
-dots2618:
+dots3334:
 	VMOVUPS     (R10), Y8
 	VMOVUPS     (R10)(DX*1), Y9
 	VMOVUPS     (R11), Y10
@@ -40964,14 +49252,14 @@ dots2618:
 	ADDQ        $0x40, R11
 	SUBQ        $0x10, R12
 	CMPQ        R12, $0x10
-	JGE         dots2618
+	JGE         dots3334
 
-dotted2619:
+dotted3335:
 	CMPQ    R12, $0x08
-	JL      dotted2621
+	JL      dotted3337
 	PCALIGN $0x20
 
-dots2620:
+dots3336:
 	VMOVUPS     (R10), Y8
 	VMOVUPS     (R10)(DX*1), Y9
 	VMOVUPS     (R11), Y10
@@ -40995,11 +49283,11 @@ dots2620:
 	ADDQ        $0x20, R11
 	SUBQ        $0x08, R12
 	CMPQ        R12, $0x08
-	JGE         dots2620
+	JGE         dots3336
 
-dotted2621:
+dotted3337:
 	TESTQ       R12, R12
-	JZ          whole2622
+	JZ          whole3338
 	LEAQ        (R10)(R12*4), R10
 	LEAQ        (R11)(R12*4), R11
 	LEAQ        lastLanesFloat32<>+0(SB), R13
@@ -41024,7 +49312,7 @@ dotted2621:
 	VFMADD231PS Y8, Y10, Y3
 	VFMADD231PS Y9, Y10, Y7
 
-whole2622:
+whole3338:
 	VHADDPS    Y1, Y0, Y0
 	VHADDPS    Y3, Y2, Y1
 	VHADDPS    Y1, Y0, Y0
@@ -41046,12 +49334,12 @@ whole2622:
 	ADDQ       DX, CX
 	ADDQ       DX, CX
 	SUBQ       $0x02, R9
-	JMP        group2616
+	JMP        group3332
 
-fewer2617:
-group2623:
+fewer3333:
+group3339:
 	CMPQ    R9, $0x01
-	JL      fewer2624
+	JL      fewer3340
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -41060,10 +49348,10 @@ group2623:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x10
-	JL      dotted2626
+	JL      dotted3342
 	PCALIGN $0x20
 
-dots2625:
+dots3341:
 	VMOVUPS     (R10), Y4
 	VMOVUPS     (R11), Y5
 	VFMADD231PS Y4, Y5, Y0
@@ -41091,14 +49379,14 @@ dots2625:
 	ADDQ        $0x40, R11
 	SUBQ        $0x10, R12
 	CMPQ        R12, $0x10
-	JGE         dots2625
+	JGE         dots3341
 
-dotted2626:
+dotted3342:
 	CMPQ    R12, $0x08
-	JL      dotted2628
+	JL      dotted3344
 	PCALIGN $0x20
 
-dots2627:
+dots3343:
 	VMOVUPS     (R10), Y4
 	VMOVUPS     (R11), Y5
 	VFMADD231PS Y4, Y5, Y0
@@ -41117,11 +49405,11 @@ dots2627:
 	ADDQ        $0x20, R11
 	SUBQ        $0x08, R12
 	CMPQ        R12, $0x08
-	JGE         dots2627
+	JGE         dots3343
 
-dotted2628:
+dotted3344:
 	TESTQ       R12, R12
-	JZ          whole2629
+	JZ          whole3345
 	LEAQ        (R10)(R12*4), R10
 	LEAQ        (R11)(R12*4), R11
 	LEAQ        lastLanesFloat32<>+0(SB), R13
@@ -41140,7 +49428,7 @@ dotted2628:
 	VANDPS      (R13)(R12*4), Y5, Y5
 	VFMADD231PS Y4, Y5, Y3
 
-whole2629:
+whole3345:
 	VHADDPS    Y1, Y0, Y0
 	VHADDPS    Y3, Y2, Y1
 	VHADDPS    Y1, Y0, Y0
@@ -41152,9 +49440,9 @@ whole2629:
 	ADDQ       $0x10, AX
 	ADDQ       DX, CX
 	SUBQ       $0x01, R9
-	JMP        group2623
+	JMP        group3339
 
-fewer2624:
+fewer3340:
 	VZEROUPPER
 	RET
 
@@ -41178,13 +49466,13 @@ TEXT ·thinMixesFloat32(SB), NOSPLIT, $0-64
 	MOVQ bStep+56(FP), BX
 	MOVQ tiles+16(FP), SI
 
-repeat2630:
+repeat3346:
 	MOVQ a+32(FP), DI
 	MOVQ rows+0(FP), R8
 
-group2631:
+group3347:
 	CMPQ    R8, $0x03
-	JL      fewer2632
+	JL      fewer3348
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -41202,7 +49490,7 @@ group2631:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat2633:
+repeat3349:
 	VBROADCASTSS (R9), Y12
 	VBROADCASTSS (R9)(CX*1), Y13
 	VBROADCASTSS (R9)(CX*2), Y14
@@ -41227,7 +49515,7 @@ repeat2633:
 	ADDQ         $0x04, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat2633
+	JG           repeat3349
 	VADDPS       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VADDPS       32(AX), Y1, Y0
@@ -41259,12 +49547,12 @@ repeat2633:
 	ADDQ         CX, DI
 	ADDQ         CX, DI
 	SUBQ         $0x03, R8
-	JMP          group2631
+	JMP          group3347
 
-fewer2632:
-group2634:
+fewer3348:
+group3350:
 	CMPQ    R8, $0x02
-	JL      fewer2635
+	JL      fewer3351
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -41278,7 +49566,7 @@ group2634:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat2636:
+repeat3352:
 	VBROADCASTSS (R9), Y8
 	VBROADCASTSS (R9)(CX*1), Y9
 	VMOVUPS      (R10), Y10
@@ -41298,7 +49586,7 @@ repeat2636:
 	ADDQ         $0x04, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat2636
+	JG           repeat3352
 	VADDPS       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VADDPS       32(AX), Y1, Y0
@@ -41320,12 +49608,12 @@ repeat2636:
 	ADDQ         CX, DI
 	ADDQ         CX, DI
 	SUBQ         $0x02, R8
-	JMP          group2634
+	JMP          group3350
 
-fewer2635:
-group2637:
+fewer3351:
+group3353:
 	CMPQ    R8, $0x01
-	JL      fewer2638
+	JL      fewer3354
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -41335,7 +49623,7 @@ group2637:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat2639:
+repeat3355:
 	VBROADCASTSS (R9), Y4
 	VMOVUPS      (R10), Y5
 	VFMADD231PS  Y4, Y5, Y0
@@ -41350,7 +49638,7 @@ repeat2639:
 	ADDQ         $0x04, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat2639
+	JG           repeat3355
 	VADDPS       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VADDPS       32(AX), Y1, Y0
@@ -41362,12 +49650,12 @@ repeat2639:
 	ADDQ         $0x00000080, AX
 	ADDQ         CX, DI
 	SUBQ         $0x01, R8
-	JMP          group2637
+	JMP          group3353
 
-fewer2638:
+fewer3354:
 	ADDQ $0x00000080, DX
 	SUBQ $0x01, SI
-	JG   repeat2630
+	JG   repeat3346
 	VZEROUPPER
 	RET
 
@@ -41386,9 +49674,9 @@ TEXT ·thinDotsFloat64(SB), NOSPLIT, $0-72
 	LEAQ (BX)(BX*2), R8
 	MOVQ rows+0(FP), R9
 
-group2640:
+group3356:
 	CMPQ    R9, $0x03
-	JL      fewer2641
+	JL      fewer3357
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -41405,10 +49693,10 @@ group2640:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x08
-	JL      dotted2643
+	JL      dotted3359
 	PCALIGN $0x20
 
-dots2642:
+dots3358:
 	VMOVUPS     (R10), Y12
 	VMOVUPS     (R10)(DX*1), Y13
 	VMOVUPS     (R10)(DX*2), Y14
@@ -41456,14 +49744,14 @@ dots2642:
 	ADDQ        $0x40, R11
 	SUBQ        $0x08, R12
 	CMPQ        R12, $0x08
-	JGE         dots2642
+	JGE         dots3358
 
-dotted2643:
+dotted3359:
 	CMPQ    R12, $0x04
-	JL      dotted2645
+	JL      dotted3361
 	PCALIGN $0x20
 
-dots2644:
+dots3360:
 	VMOVUPS     (R10), Y12
 	VMOVUPS     (R10)(DX*1), Y13
 	VMOVUPS     (R10)(DX*2), Y14
@@ -41492,11 +49780,11 @@ dots2644:
 	ADDQ        $0x20, R11
 	SUBQ        $0x04, R12
 	CMPQ        R12, $0x04
-	JGE         dots2644
+	JGE         dots3360
 
-dotted2645:
+dotted3361:
 	TESTQ       R12, R12
-	JZ          whole2646
+	JZ          whole3362
 	LEAQ        (R10)(R12*8), R10
 	LEAQ        (R11)(R12*8), R11
 	LEAQ        lastLanesFloat64<>+0(SB), R13
@@ -41527,7 +49815,7 @@ dotted2645:
 	VFMADD231PD Y13, Y15, Y7
 	VFMADD231PD Y14, Y15, Y11
 
-whole2646:
+whole3362:
 	VHADDPD    Y1, Y0, Y0
 	VHADDPD    Y3, Y2, Y1
 	VPERM2F128 $0x20, Y1, Y0, Y2
@@ -41556,12 +49844,12 @@ whole2646:
 	ADDQ       DX, CX
 	ADDQ       DX, CX
 	SUBQ       $0x03, R9
-	JMP        group2640
+	JMP        group3356
 
-fewer2641:
-group2647:
+fewer3357:
+group3363:
 	CMPQ    R9, $0x02
-	JL      fewer2648
+	JL      fewer3364
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -41574,10 +49862,10 @@ group2647:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x08
-	JL      dotted2650
+	JL      dotted3366
 	PCALIGN $0x20
 
-dots2649:
+dots3365:
 	VMOVUPS     (R10), Y8
 	VMOVUPS     (R10)(DX*1), Y9
 	VMOVUPS     (R11), Y10
@@ -41615,14 +49903,14 @@ dots2649:
 	ADDQ        $0x40, R11
 	SUBQ        $0x08, R12
 	CMPQ        R12, $0x08
-	JGE         dots2649
+	JGE         dots3365
 
-dotted2650:
+dotted3366:
 	CMPQ    R12, $0x04
-	JL      dotted2652
+	JL      dotted3368
 	PCALIGN $0x20
 
-dots2651:
+dots3367:
 	VMOVUPS     (R10), Y8
 	VMOVUPS     (R10)(DX*1), Y9
 	VMOVUPS     (R11), Y10
@@ -41646,11 +49934,11 @@ dots2651:
 	ADDQ        $0x20, R11
 	SUBQ        $0x04, R12
 	CMPQ        R12, $0x04
-	JGE         dots2651
+	JGE         dots3367
 
-dotted2652:
+dotted3368:
 	TESTQ       R12, R12
-	JZ          whole2653
+	JZ          whole3369
 	LEAQ        (R10)(R12*8), R10
 	LEAQ        (R11)(R12*8), R11
 	LEAQ        lastLanesFloat64<>+0(SB), R13
@@ -41675,7 +49963,7 @@ dotted2652:
 	VFMADD231PD Y8, Y10, Y3
 	VFMADD231PD Y9, Y10, Y7
 
-whole2653:
+whole3369:
 	VHADDPD    Y1, Y0, Y0
 	VHADDPD    Y3, Y2, Y1
 	VPERM2F128 $0x20, Y1, Y0, Y2
@@ -41695,12 +49983,12 @@ whole2653:
 	ADDQ       DX, CX
 	ADDQ       DX, CX
 	SUBQ       $0x02, R9
-	JMP        group2647
+	JMP        group3363
 
-fewer2648:
-group2654:
+fewer3364:
+group3370:
 	CMPQ    R9, $0x01
-	JL      fewer2655
+	JL      fewer3371
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -41709,10 +49997,10 @@ group2654:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x08
-	JL      dotted2657
+	JL      dotted3373
 	PCALIGN $0x20
 
-dots2656:
+dots3372:
 	VMOVUPS     (R10), Y4
 	VMOVUPS     (R11), Y5
 	VFMADD231PD Y4, Y5, Y0
@@ -41740,14 +50028,14 @@ dots2656:
 	ADDQ        $0x40, R11
 	SUBQ        $0x08, R12
 	CMPQ        R12, $0x08
-	JGE         dots2656
+	JGE         dots3372
 
-dotted2657:
+dotted3373:
 	CMPQ    R12, $0x04
-	JL      dotted2659
+	JL      dotted3375
 	PCALIGN $0x20
 
-dots2658:
+dots3374:
 	VMOVUPS     (R10), Y4
 	VMOVUPS     (R11), Y5
 	VFMADD231PD Y4, Y5, Y0
@@ -41766,11 +50054,11 @@ dots2658:
 	ADDQ        $0x20, R11
 	SUBQ        $0x04, R12
 	CMPQ        R12, $0x04
-	JGE         dots2658
+	JGE         dots3374
 
-dotted2659:
+dotted3375:
 	TESTQ       R12, R12
-	JZ          whole2660
+	JZ          whole3376
 	LEAQ        (R10)(R12*8), R10
 	LEAQ        (R11)(R12*8), R11
 	LEAQ        lastLanesFloat64<>+0(SB), R13
@@ -41789,7 +50077,7 @@ dotted2659:
 	VANDPS      (R13)(R12*8), Y5, Y5
 	VFMADD231PD Y4, Y5, Y3
 
-whole2660:
+whole3376:
 	VHADDPD    Y1, Y0, Y0
 	VHADDPD    Y3, Y2, Y1
 	VPERM2F128 $0x20, Y1, Y0, Y2
@@ -41800,9 +50088,9 @@ whole2660:
 	ADDQ       $0x20, AX
 	ADDQ       DX, CX
 	SUBQ       $0x01, R9
-	JMP        group2654
+	JMP        group3370
 
-fewer2655:
+fewer3371:
 	VZEROUPPER
 	RET
 
@@ -41826,13 +50114,13 @@ TEXT ·thinMixesFloat64(SB), NOSPLIT, $0-64
 	MOVQ bStep+56(FP), BX
 	MOVQ tiles+16(FP), SI
 
-repeat2661:
+repeat3377:
 	MOVQ a+32(FP), DI
 	MOVQ rows+0(FP), R8
 
-group2662:
+group3378:
 	CMPQ    R8, $0x03
-	JL      fewer2663
+	JL      fewer3379
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -41850,7 +50138,7 @@ group2662:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat2664:
+repeat3380:
 	VBROADCASTSD (R9), Y12
 	VBROADCASTSD (R9)(CX*1), Y13
 	VBROADCASTSD (R9)(CX*2), Y14
@@ -41875,7 +50163,7 @@ repeat2664:
 	ADDQ         $0x08, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat2664
+	JG           repeat3380
 	VADDPD       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VADDPD       32(AX), Y1, Y0
@@ -41907,12 +50195,12 @@ repeat2664:
 	ADDQ         CX, DI
 	ADDQ         CX, DI
 	SUBQ         $0x03, R8
-	JMP          group2662
+	JMP          group3378
 
-fewer2663:
-group2665:
+fewer3379:
+group3381:
 	CMPQ    R8, $0x02
-	JL      fewer2666
+	JL      fewer3382
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -41926,7 +50214,7 @@ group2665:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat2667:
+repeat3383:
 	VBROADCASTSD (R9), Y8
 	VBROADCASTSD (R9)(CX*1), Y9
 	VMOVUPS      (R10), Y10
@@ -41946,7 +50234,7 @@ repeat2667:
 	ADDQ         $0x08, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat2667
+	JG           repeat3383
 	VADDPD       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VADDPD       32(AX), Y1, Y0
@@ -41968,12 +50256,12 @@ repeat2667:
 	ADDQ         CX, DI
 	ADDQ         CX, DI
 	SUBQ         $0x02, R8
-	JMP          group2665
+	JMP          group3381
 
-fewer2666:
-group2668:
+fewer3382:
+group3384:
 	CMPQ    R8, $0x01
-	JL      fewer2669
+	JL      fewer3385
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -41983,7 +50271,7 @@ group2668:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat2670:
+repeat3386:
 	VBROADCASTSD (R9), Y4
 	VMOVUPS      (R10), Y5
 	VFMADD231PD  Y4, Y5, Y0
@@ -41998,7 +50286,7 @@ repeat2670:
 	ADDQ         $0x08, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat2670
+	JG           repeat3386
 	VADDPD       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VADDPD       32(AX), Y1, Y0
@@ -42010,12 +50298,12 @@ repeat2670:
 	ADDQ         $0x00000080, AX
 	ADDQ         CX, DI
 	SUBQ         $0x01, R8
-	JMP          group2668
+	JMP          group3384
 
-fewer2669:
+fewer3385:
 	ADDQ $0x00000080, DX
 	SUBQ $0x01, SI
-	JG   repeat2661
+	JG   repeat3377
 	VZEROUPPER
 	RET
 
@@ -42034,9 +50322,9 @@ TEXT ·thinDotsFloat16(SB), NOSPLIT, $0-72
 	LEAQ (BX)(BX*2), R8
 	MOVQ rows+0(FP), R9
 
-group2671:
+group3387:
 	CMPQ    R9, $0x03
-	JL      fewer2672
+	JL      fewer3388
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -42053,10 +50341,10 @@ group2671:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x10
-	JL      dotted2674
+	JL      dotted3390
 	PCALIGN $0x20
 
-dots2673:
+dots3389:
 	VMOVUPS     (R10), Y12
 	VMOVUPS     (R10)(DX*1), Y13
 	VMOVUPS     (R10)(DX*2), Y14
@@ -42104,14 +50392,14 @@ dots2673:
 	ADDQ        $0x20, R11
 	SUBQ        $0x10, R12
 	CMPQ        R12, $0x10
-	JGE         dots2673
+	JGE         dots3389
 
-dotted2674:
+dotted3390:
 	CMPQ    R12, $0x08
-	JL      dotted2676
+	JL      dotted3392
 	PCALIGN $0x20
 
-dots2675:
+dots3391:
 	VMOVUPS     (R10), Y12
 	VMOVUPS     (R10)(DX*1), Y13
 	VMOVUPS     (R10)(DX*2), Y14
@@ -42140,11 +50428,11 @@ dots2675:
 	ADDQ        $0x10, R11
 	SUBQ        $0x08, R12
 	CMPQ        R12, $0x08
-	JGE         dots2675
+	JGE         dots3391
 
-dotted2676:
+dotted3392:
 	TESTQ       R12, R12
-	JZ          whole2677
+	JZ          whole3393
 	LEAQ        (R10)(R12*4), R10
 	LEAQ        (R11)(R12*2), R11
 	LEAQ        lastLanesFloat16<>+0(SB), R13
@@ -42175,7 +50463,7 @@ dotted2676:
 	VFMADD231PS Y13, Y15, Y7
 	VFMADD231PS Y14, Y15, Y11
 
-whole2677:
+whole3393:
 	VHADDPS    Y1, Y0, Y0
 	VHADDPS    Y3, Y2, Y1
 	VHADDPS    Y1, Y0, Y0
@@ -42207,12 +50495,12 @@ whole2677:
 	ADDQ       DX, CX
 	ADDQ       DX, CX
 	SUBQ       $0x03, R9
-	JMP        group2671
+	JMP        group3387
 
-fewer2672:
-group2678:
+fewer3388:
+group3394:
 	CMPQ    R9, $0x02
-	JL      fewer2679
+	JL      fewer3395
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -42225,10 +50513,10 @@ group2678:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x10
-	JL      dotted2681
+	JL      dotted3397
 	PCALIGN $0x20
 
-dots2680:
+dots3396:
 	VMOVUPS     (R10), Y8
 	VMOVUPS     (R10)(DX*1), Y9
 	VCVTPH2PS   (R11), Y10
@@ -42266,14 +50554,14 @@ dots2680:
 	ADDQ        $0x20, R11
 	SUBQ        $0x10, R12
 	CMPQ        R12, $0x10
-	JGE         dots2680
+	JGE         dots3396
 
-dotted2681:
+dotted3397:
 	CMPQ    R12, $0x08
-	JL      dotted2683
+	JL      dotted3399
 	PCALIGN $0x20
 
-dots2682:
+dots3398:
 	VMOVUPS     (R10), Y8
 	VMOVUPS     (R10)(DX*1), Y9
 	VCVTPH2PS   (R11), Y10
@@ -42297,11 +50585,11 @@ dots2682:
 	ADDQ        $0x10, R11
 	SUBQ        $0x08, R12
 	CMPQ        R12, $0x08
-	JGE         dots2682
+	JGE         dots3398
 
-dotted2683:
+dotted3399:
 	TESTQ       R12, R12
-	JZ          whole2684
+	JZ          whole3400
 	LEAQ        (R10)(R12*4), R10
 	LEAQ        (R11)(R12*2), R11
 	LEAQ        lastLanesFloat16<>+0(SB), R13
@@ -42326,7 +50614,7 @@ dotted2683:
 	VFMADD231PS Y8, Y10, Y3
 	VFMADD231PS Y9, Y10, Y7
 
-whole2684:
+whole3400:
 	VHADDPS    Y1, Y0, Y0
 	VHADDPS    Y3, Y2, Y1
 	VHADDPS    Y1, Y0, Y0
@@ -42348,12 +50636,12 @@ whole2684:
 	ADDQ       DX, CX
 	ADDQ       DX, CX
 	SUBQ       $0x02, R9
-	JMP        group2678
+	JMP        group3394
 
-fewer2679:
-group2685:
+fewer3395:
+group3401:
 	CMPQ    R9, $0x01
-	JL      fewer2686
+	JL      fewer3402
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -42362,10 +50650,10 @@ group2685:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x10
-	JL      dotted2688
+	JL      dotted3404
 	PCALIGN $0x20
 
-dots2687:
+dots3403:
 	VMOVUPS     (R10), Y4
 	VCVTPH2PS   (R11), Y5
 	VFMADD231PS Y4, Y5, Y0
@@ -42393,14 +50681,14 @@ dots2687:
 	ADDQ        $0x20, R11
 	SUBQ        $0x10, R12
 	CMPQ        R12, $0x10
-	JGE         dots2687
+	JGE         dots3403
 
-dotted2688:
+dotted3404:
 	CMPQ    R12, $0x08
-	JL      dotted2690
+	JL      dotted3406
 	PCALIGN $0x20
 
-dots2689:
+dots3405:
 	VMOVUPS     (R10), Y4
 	VCVTPH2PS   (R11), Y5
 	VFMADD231PS Y4, Y5, Y0
@@ -42419,11 +50707,11 @@ dots2689:
 	ADDQ        $0x10, R11
 	SUBQ        $0x08, R12
 	CMPQ        R12, $0x08
-	JGE         dots2689
+	JGE         dots3405
 
-dotted2690:
+dotted3406:
 	TESTQ       R12, R12
-	JZ          whole2691
+	JZ          whole3407
 	LEAQ        (R10)(R12*4), R10
 	LEAQ        (R11)(R12*2), R11
 	LEAQ        lastLanesFloat16<>+0(SB), R13
@@ -42442,7 +50730,7 @@ dotted2690:
 	VANDPS      (R13)(R12*4), Y5, Y5
 	VFMADD231PS Y4, Y5, Y3
 
-whole2691:
+whole3407:
 	VHADDPS    Y1, Y0, Y0
 	VHADDPS    Y3, Y2, Y1
 	VHADDPS    Y1, Y0, Y0
@@ -42454,9 +50742,9 @@ whole2691:
 	ADDQ       $0x10, AX
 	ADDQ       DX, CX
 	SUBQ       $0x01, R9
-	JMP        group2685
+	JMP        group3401
 
-fewer2686:
+fewer3402:
 	VZEROUPPER
 	RET
 
@@ -42480,13 +50768,13 @@ TEXT ·thinMixesFloat16(SB), NOSPLIT, $0-64
 	MOVQ bStep+56(FP), BX
 	MOVQ tiles+16(FP), SI
 
-repeat2692:
+repeat3408:
 	MOVQ a+32(FP), DI
 	MOVQ rows+0(FP), R8
 
-group2693:
+group3409:
 	CMPQ    R8, $0x03
-	JL      fewer2694
+	JL      fewer3410
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -42504,7 +50792,7 @@ group2693:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat2695:
+repeat3411:
 	VBROADCASTSS (R9), Y12
 	VBROADCASTSS (R9)(CX*1), Y13
 	VBROADCASTSS (R9)(CX*2), Y14
@@ -42528,7 +50816,7 @@ repeat2695:
 	ADDQ         $0x04, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat2695
+	JG           repeat3411
 	VADDPS       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VADDPS       32(AX), Y1, Y0
@@ -42560,12 +50848,12 @@ repeat2695:
 	ADDQ         CX, DI
 	ADDQ         CX, DI
 	SUBQ         $0x03, R8
-	JMP          group2693
+	JMP          group3409
 
-fewer2694:
-group2696:
+fewer3410:
+group3412:
 	CMPQ    R8, $0x02
-	JL      fewer2697
+	JL      fewer3413
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -42579,7 +50867,7 @@ group2696:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat2698:
+repeat3414:
 	VBROADCASTSS (R9), Y8
 	VBROADCASTSS (R9)(CX*1), Y9
 	VCVTPH2PS    (R10), Y10
@@ -42598,7 +50886,7 @@ repeat2698:
 	ADDQ         $0x04, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat2698
+	JG           repeat3414
 	VADDPS       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VADDPS       32(AX), Y1, Y0
@@ -42620,12 +50908,12 @@ repeat2698:
 	ADDQ         CX, DI
 	ADDQ         CX, DI
 	SUBQ         $0x02, R8
-	JMP          group2696
+	JMP          group3412
 
-fewer2697:
-group2699:
+fewer3413:
+group3415:
 	CMPQ    R8, $0x01
-	JL      fewer2700
+	JL      fewer3416
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -42635,7 +50923,7 @@ group2699:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat2701:
+repeat3417:
 	VBROADCASTSS (R9), Y4
 	VCVTPH2PS    (R10), Y5
 	VFMADD231PS  Y4, Y5, Y0
@@ -42649,7 +50937,7 @@ repeat2701:
 	ADDQ         $0x04, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat2701
+	JG           repeat3417
 	VADDPS       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VADDPS       32(AX), Y1, Y0
@@ -42661,12 +50949,12 @@ repeat2701:
 	ADDQ         $0x00000080, AX
 	ADDQ         CX, DI
 	SUBQ         $0x01, R8
-	JMP          group2699
+	JMP          group3415
 
-fewer2700:
+fewer3416:
 	ADDQ $0x00000040, DX
 	SUBQ $0x01, SI
-	JG   repeat2692
+	JG   repeat3408
 	VZEROUPPER
 	RET
 
@@ -42685,9 +50973,9 @@ TEXT ·thinDotsBFloat16(SB), NOSPLIT, $0-72
 	LEAQ (BX)(BX*2), R8
 	MOVQ rows+0(FP), R9
 
-group2702:
+group3418:
 	CMPQ    R9, $0x03
-	JL      fewer2703
+	JL      fewer3419
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -42704,10 +50992,10 @@ group2702:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x10
-	JL      dotted2705
+	JL      dotted3421
 	PCALIGN $0x20
 
-dots2704:
+dots3420:
 	VMOVUPS        (R10), Y12
 	VMOVUPS        (R10)(DX*1), Y13
 	VMOVUPS        (R10)(DX*2), Y14
@@ -42763,14 +51051,14 @@ dots2704:
 	ADDQ           $0x20, R11
 	SUBQ           $0x10, R12
 	CMPQ           R12, $0x10
-	JGE            dots2704
+	JGE            dots3420
 
-dotted2705:
+dotted3421:
 	CMPQ    R12, $0x08
-	JL      dotted2707
+	JL      dotted3423
 	PCALIGN $0x20
 
-dots2706:
+dots3422:
 	VMOVUPS        (R10), Y12
 	VMOVUPS        (R10)(DX*1), Y13
 	VMOVUPS        (R10)(DX*2), Y14
@@ -42803,11 +51091,11 @@ dots2706:
 	ADDQ           $0x10, R11
 	SUBQ           $0x08, R12
 	CMPQ           R12, $0x08
-	JGE            dots2706
+	JGE            dots3422
 
-dotted2707:
+dotted3423:
 	TESTQ          R12, R12
-	JZ             whole2708
+	JZ             whole3424
 	LEAQ           (R10)(R12*4), R10
 	LEAQ           (R11)(R12*2), R11
 	LEAQ           lastLanesBFloat16<>+0(SB), R13
@@ -42842,7 +51130,7 @@ dotted2707:
 	VFMADD231PS    Y13, Y15, Y7
 	VFMADD231PS    Y14, Y15, Y11
 
-whole2708:
+whole3424:
 	VHADDPS    Y1, Y0, Y0
 	VHADDPS    Y3, Y2, Y1
 	VHADDPS    Y1, Y0, Y0
@@ -42874,12 +51162,12 @@ whole2708:
 	ADDQ       DX, CX
 	ADDQ       DX, CX
 	SUBQ       $0x03, R9
-	JMP        group2702
+	JMP        group3418
 
-fewer2703:
-group2709:
+fewer3419:
+group3425:
 	CMPQ    R9, $0x02
-	JL      fewer2710
+	JL      fewer3426
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -42892,10 +51180,10 @@ group2709:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x10
-	JL      dotted2712
+	JL      dotted3428
 	PCALIGN $0x20
 
-dots2711:
+dots3427:
 	VMOVUPS        (R10), Y8
 	VMOVUPS        (R10)(DX*1), Y9
 	VBROADCASTI128 (R11), Y10
@@ -42941,14 +51229,14 @@ dots2711:
 	ADDQ           $0x20, R11
 	SUBQ           $0x10, R12
 	CMPQ           R12, $0x10
-	JGE            dots2711
+	JGE            dots3427
 
-dotted2712:
+dotted3428:
 	CMPQ    R12, $0x08
-	JL      dotted2714
+	JL      dotted3430
 	PCALIGN $0x20
 
-dots2713:
+dots3429:
 	VMOVUPS        (R10), Y8
 	VMOVUPS        (R10)(DX*1), Y9
 	VBROADCASTI128 (R11), Y10
@@ -42976,11 +51264,11 @@ dots2713:
 	ADDQ           $0x10, R11
 	SUBQ           $0x08, R12
 	CMPQ           R12, $0x08
-	JGE            dots2713
+	JGE            dots3429
 
-dotted2714:
+dotted3430:
 	TESTQ          R12, R12
-	JZ             whole2715
+	JZ             whole3431
 	LEAQ           (R10)(R12*4), R10
 	LEAQ           (R11)(R12*2), R11
 	LEAQ           lastLanesBFloat16<>+0(SB), R13
@@ -43009,7 +51297,7 @@ dotted2714:
 	VFMADD231PS    Y8, Y10, Y3
 	VFMADD231PS    Y9, Y10, Y7
 
-whole2715:
+whole3431:
 	VHADDPS    Y1, Y0, Y0
 	VHADDPS    Y3, Y2, Y1
 	VHADDPS    Y1, Y0, Y0
@@ -43031,12 +51319,12 @@ whole2715:
 	ADDQ       DX, CX
 	ADDQ       DX, CX
 	SUBQ       $0x02, R9
-	JMP        group2709
+	JMP        group3425
 
-fewer2710:
-group2716:
+fewer3426:
+group3432:
 	CMPQ    R9, $0x01
-	JL      fewer2717
+	JL      fewer3433
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -43045,10 +51333,10 @@ group2716:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x10
-	JL      dotted2719
+	JL      dotted3435
 	PCALIGN $0x20
 
-dots2718:
+dots3434:
 	VMOVUPS        (R10), Y4
 	VBROADCASTI128 (R11), Y5
 	VPSHUFB        halvesToTops<>+0(SB), Y5, Y5
@@ -43084,14 +51372,14 @@ dots2718:
 	ADDQ           $0x20, R11
 	SUBQ           $0x10, R12
 	CMPQ           R12, $0x10
-	JGE            dots2718
+	JGE            dots3434
 
-dotted2719:
+dotted3435:
 	CMPQ    R12, $0x08
-	JL      dotted2721
+	JL      dotted3437
 	PCALIGN $0x20
 
-dots2720:
+dots3436:
 	VMOVUPS        (R10), Y4
 	VBROADCASTI128 (R11), Y5
 	VPSHUFB        halvesToTops<>+0(SB), Y5, Y5
@@ -43114,11 +51402,11 @@ dots2720:
 	ADDQ           $0x10, R11
 	SUBQ           $0x08, R12
 	CMPQ           R12, $0x08
-	JGE            dots2720
+	JGE            dots3436
 
-dotted2721:
+dotted3437:
 	TESTQ          R12, R12
-	JZ             whole2722
+	JZ             whole3438
 	LEAQ           (R10)(R12*4), R10
 	LEAQ           (R11)(R12*2), R11
 	LEAQ           lastLanesBFloat16<>+0(SB), R13
@@ -43141,7 +51429,7 @@ dotted2721:
 	VANDPS         (R13)(R12*4), Y5, Y5
 	VFMADD231PS    Y4, Y5, Y3
 
-whole2722:
+whole3438:
 	VHADDPS    Y1, Y0, Y0
 	VHADDPS    Y3, Y2, Y1
 	VHADDPS    Y1, Y0, Y0
@@ -43153,9 +51441,9 @@ whole2722:
 	ADDQ       $0x10, AX
 	ADDQ       DX, CX
 	SUBQ       $0x01, R9
-	JMP        group2716
+	JMP        group3432
 
-fewer2717:
+fewer3433:
 	VZEROUPPER
 	RET
 
@@ -43179,13 +51467,13 @@ TEXT ·thinMixesBFloat16(SB), NOSPLIT, $0-64
 	MOVQ bStep+56(FP), BX
 	MOVQ tiles+16(FP), SI
 
-repeat2723:
+repeat3439:
 	MOVQ a+32(FP), DI
 	MOVQ rows+0(FP), R8
 
-group2724:
+group3440:
 	CMPQ    R8, $0x03
-	JL      fewer2725
+	JL      fewer3441
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -43203,7 +51491,7 @@ group2724:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat2726:
+repeat3442:
 	VBROADCASTSS   (R9), Y12
 	VBROADCASTSS   (R9)(CX*1), Y13
 	VBROADCASTSS   (R9)(CX*2), Y14
@@ -43231,7 +51519,7 @@ repeat2726:
 	ADDQ           $0x04, R9
 	ADDQ           BX, R10
 	SUBQ           $0x01, R11
-	JG             repeat2726
+	JG             repeat3442
 	VADDPS         (AX), Y0, Y0
 	VMOVUPS        Y0, (AX)
 	VADDPS         32(AX), Y1, Y0
@@ -43263,12 +51551,12 @@ repeat2726:
 	ADDQ           CX, DI
 	ADDQ           CX, DI
 	SUBQ           $0x03, R8
-	JMP            group2724
+	JMP            group3440
 
-fewer2725:
-group2727:
+fewer3441:
+group3443:
 	CMPQ    R8, $0x02
-	JL      fewer2728
+	JL      fewer3444
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -43282,7 +51570,7 @@ group2727:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat2729:
+repeat3445:
 	VBROADCASTSS   (R9), Y8
 	VBROADCASTSS   (R9)(CX*1), Y9
 	VBROADCASTI128 (R10), Y10
@@ -43305,7 +51593,7 @@ repeat2729:
 	ADDQ           $0x04, R9
 	ADDQ           BX, R10
 	SUBQ           $0x01, R11
-	JG             repeat2729
+	JG             repeat3445
 	VADDPS         (AX), Y0, Y0
 	VMOVUPS        Y0, (AX)
 	VADDPS         32(AX), Y1, Y0
@@ -43327,12 +51615,12 @@ repeat2729:
 	ADDQ           CX, DI
 	ADDQ           CX, DI
 	SUBQ           $0x02, R8
-	JMP            group2727
+	JMP            group3443
 
-fewer2728:
-group2730:
+fewer3444:
+group3446:
 	CMPQ    R8, $0x01
-	JL      fewer2731
+	JL      fewer3447
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -43342,7 +51630,7 @@ group2730:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat2732:
+repeat3448:
 	VBROADCASTSS   (R9), Y4
 	VBROADCASTI128 (R10), Y5
 	VPSHUFB        halvesToTops<>+0(SB), Y5, Y5
@@ -43360,7 +51648,7 @@ repeat2732:
 	ADDQ           $0x04, R9
 	ADDQ           BX, R10
 	SUBQ           $0x01, R11
-	JG             repeat2732
+	JG             repeat3448
 	VADDPS         (AX), Y0, Y0
 	VMOVUPS        Y0, (AX)
 	VADDPS         32(AX), Y1, Y0
@@ -43372,12 +51660,12 @@ repeat2732:
 	ADDQ           $0x00000080, AX
 	ADDQ           CX, DI
 	SUBQ           $0x01, R8
-	JMP            group2730
+	JMP            group3446
 
-fewer2731:
+fewer3447:
 	ADDQ $0x00000040, DX
 	SUBQ $0x01, SI
-	JG   repeat2723
+	JG   repeat3439
 	VZEROUPPER
 	RET
 
@@ -43396,9 +51684,9 @@ TEXT ·thinDotsInt32(SB), NOSPLIT, $0-72
 	LEAQ (BX)(BX*2), R8
 	MOVQ rows+0(FP), R9
 
-group2733:
+group3449:
 	CMPQ    R9, $0x02
-	JL      fewer2734
+	JL      fewer3450
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -43411,10 +51699,10 @@ group2733:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x10
-	JL      dotted2736
+	JL      dotted3452
 	PCALIGN $0x20
 
-dots2735:
+dots3451:
 	VMOVUPS    (R10), Y8
 	VMOVUPS    (R10)(DX*1), Y9
 	VMOVUPS    (R11), Y10
@@ -43468,14 +51756,14 @@ dots2735:
 	ADDQ       $0x40, R11
 	SUBQ       $0x10, R12
 	CMPQ       R12, $0x10
-	JGE        dots2735
+	JGE        dots3451
 
-dotted2736:
+dotted3452:
 	CMPQ    R12, $0x08
-	JL      dotted2738
+	JL      dotted3454
 	PCALIGN $0x20
 
-dots2737:
+dots3453:
 	VMOVUPS    (R10), Y8
 	VMOVUPS    (R10)(DX*1), Y9
 	VMOVUPS    (R11), Y10
@@ -43507,11 +51795,11 @@ dots2737:
 	ADDQ       $0x20, R11
 	SUBQ       $0x08, R12
 	CMPQ       R12, $0x08
-	JGE        dots2737
+	JGE        dots3453
 
-dotted2738:
+dotted3454:
 	TESTQ   R12, R12
-	JZ      whole2739
+	JZ      whole3455
 	LEAQ    (R10)(R12*4), R10
 	LEAQ    (R11)(R12*4), R11
 	LEAQ    lastLanesInt32<>+0(SB), R13
@@ -43544,7 +51832,7 @@ dotted2738:
 	VPMULLD Y10, Y9, Y8
 	VPADDD  Y8, Y7, Y7
 
-whole2739:
+whole3455:
 	VPHADDD    Y1, Y0, Y0
 	VPHADDD    Y3, Y2, Y1
 	VPHADDD    Y1, Y0, Y0
@@ -43566,12 +51854,12 @@ whole2739:
 	ADDQ       DX, CX
 	ADDQ       DX, CX
 	SUBQ       $0x02, R9
-	JMP        group2733
+	JMP        group3449
 
-fewer2734:
-group2740:
+fewer3450:
+group3456:
 	CMPQ    R9, $0x01
-	JL      fewer2741
+	JL      fewer3457
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -43580,10 +51868,10 @@ group2740:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x10
-	JL      dotted2743
+	JL      dotted3459
 	PCALIGN $0x20
 
-dots2742:
+dots3458:
 	VMOVUPS    (R10), Y4
 	VMOVUPS    (R11), Y5
 	VPMULLD    Y5, Y4, Y5
@@ -43619,14 +51907,14 @@ dots2742:
 	ADDQ       $0x40, R11
 	SUBQ       $0x10, R12
 	CMPQ       R12, $0x10
-	JGE        dots2742
+	JGE        dots3458
 
-dotted2743:
+dotted3459:
 	CMPQ    R12, $0x08
-	JL      dotted2745
+	JL      dotted3461
 	PCALIGN $0x20
 
-dots2744:
+dots3460:
 	VMOVUPS    (R10), Y4
 	VMOVUPS    (R11), Y5
 	VPMULLD    Y5, Y4, Y5
@@ -43649,11 +51937,11 @@ dots2744:
 	ADDQ       $0x20, R11
 	SUBQ       $0x08, R12
 	CMPQ       R12, $0x08
-	JGE        dots2744
+	JGE        dots3460
 
-dotted2745:
+dotted3461:
 	TESTQ   R12, R12
-	JZ      whole2746
+	JZ      whole3462
 	LEAQ    (R10)(R12*4), R10
 	LEAQ    (R11)(R12*4), R11
 	LEAQ    lastLanesInt32<>+0(SB), R13
@@ -43676,7 +51964,7 @@ dotted2745:
 	VPMULLD Y5, Y4, Y4
 	VPADDD  Y4, Y3, Y3
 
-whole2746:
+whole3462:
 	VPHADDD    Y1, Y0, Y0
 	VPHADDD    Y3, Y2, Y1
 	VPHADDD    Y1, Y0, Y0
@@ -43688,9 +51976,9 @@ whole2746:
 	ADDQ       $0x10, AX
 	ADDQ       DX, CX
 	SUBQ       $0x01, R9
-	JMP        group2740
+	JMP        group3456
 
-fewer2741:
+fewer3457:
 	VZEROUPPER
 	RET
 
@@ -43714,13 +52002,13 @@ TEXT ·thinMixesInt32(SB), NOSPLIT, $0-64
 	MOVQ bStep+56(FP), BX
 	MOVQ tiles+16(FP), SI
 
-repeat2747:
+repeat3463:
 	MOVQ a+32(FP), DI
 	MOVQ rows+0(FP), R8
 
-group2748:
+group3464:
 	CMPQ    R8, $0x02
-	JL      fewer2749
+	JL      fewer3465
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -43734,7 +52022,7 @@ group2748:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat2750:
+repeat3466:
 	VPBROADCASTD (R9), Y8
 	VPBROADCASTD (R9)(CX*1), Y9
 	VMOVUPS      (R10), Y10
@@ -43762,7 +52050,7 @@ repeat2750:
 	ADDQ         $0x04, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat2750
+	JG           repeat3466
 	VPADDD       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VPADDD       32(AX), Y1, Y0
@@ -43784,12 +52072,12 @@ repeat2750:
 	ADDQ         CX, DI
 	ADDQ         CX, DI
 	SUBQ         $0x02, R8
-	JMP          group2748
+	JMP          group3464
 
-fewer2749:
-group2751:
+fewer3465:
+group3467:
 	CMPQ    R8, $0x01
-	JL      fewer2752
+	JL      fewer3468
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -43799,7 +52087,7 @@ group2751:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat2753:
+repeat3469:
 	VPBROADCASTD (R9), Y4
 	VMOVUPS      (R10), Y5
 	VPMULLD      Y5, Y4, Y5
@@ -43818,7 +52106,7 @@ repeat2753:
 	ADDQ         $0x04, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat2753
+	JG           repeat3469
 	VPADDD       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VPADDD       32(AX), Y1, Y0
@@ -43830,12 +52118,12 @@ repeat2753:
 	ADDQ         $0x00000080, AX
 	ADDQ         CX, DI
 	SUBQ         $0x01, R8
-	JMP          group2751
+	JMP          group3467
 
-fewer2752:
+fewer3468:
 	ADDQ $0x00000080, DX
 	SUBQ $0x01, SI
-	JG   repeat2747
+	JG   repeat3463
 	VZEROUPPER
 	RET
 
@@ -43854,9 +52142,9 @@ TEXT ·thinDotsInt16(SB), NOSPLIT, $0-72
 	LEAQ (BX)(BX*2), R8
 	MOVQ rows+0(FP), R9
 
-group2754:
+group3470:
 	CMPQ    R9, $0x02
-	JL      fewer2755
+	JL      fewer3471
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -43869,10 +52157,10 @@ group2754:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x20
-	JL      dotted2757
+	JL      dotted3473
 	PCALIGN $0x20
 
-dots2756:
+dots3472:
 	VMOVUPS    (R10), Y8
 	VMOVUPS    (R10)(DX*1), Y9
 	VMOVUPS    (R11), Y10
@@ -43926,14 +52214,14 @@ dots2756:
 	ADDQ       $0x40, R11
 	SUBQ       $0x20, R12
 	CMPQ       R12, $0x20
-	JGE        dots2756
+	JGE        dots3472
 
-dotted2757:
+dotted3473:
 	CMPQ    R12, $0x10
-	JL      dotted2759
+	JL      dotted3475
 	PCALIGN $0x20
 
-dots2758:
+dots3474:
 	VMOVUPS    (R10), Y8
 	VMOVUPS    (R10)(DX*1), Y9
 	VMOVUPS    (R11), Y10
@@ -43965,11 +52253,11 @@ dots2758:
 	ADDQ       $0x20, R11
 	SUBQ       $0x10, R12
 	CMPQ       R12, $0x10
-	JGE        dots2758
+	JGE        dots3474
 
-dotted2759:
+dotted3475:
 	TESTQ   R12, R12
-	JZ      whole2760
+	JZ      whole3476
 	LEAQ    (R10)(R12*2), R10
 	LEAQ    (R11)(R12*2), R11
 	LEAQ    lastLanesInt16<>+0(SB), R13
@@ -44002,7 +52290,7 @@ dotted2759:
 	VPMULLW Y10, Y9, Y8
 	VPADDW  Y8, Y7, Y7
 
-whole2760:
+whole3476:
 	VPHADDW    Y1, Y0, Y0
 	VPHADDW    Y3, Y2, Y1
 	VPHADDW    Y1, Y0, Y0
@@ -44026,12 +52314,12 @@ whole2760:
 	ADDQ       DX, CX
 	ADDQ       DX, CX
 	SUBQ       $0x02, R9
-	JMP        group2754
+	JMP        group3470
 
-fewer2755:
-group2761:
+fewer3471:
+group3477:
 	CMPQ    R9, $0x01
-	JL      fewer2762
+	JL      fewer3478
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -44040,10 +52328,10 @@ group2761:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x20
-	JL      dotted2764
+	JL      dotted3480
 	PCALIGN $0x20
 
-dots2763:
+dots3479:
 	VMOVUPS    (R10), Y4
 	VMOVUPS    (R11), Y5
 	VPMULLW    Y5, Y4, Y5
@@ -44079,14 +52367,14 @@ dots2763:
 	ADDQ       $0x40, R11
 	SUBQ       $0x20, R12
 	CMPQ       R12, $0x20
-	JGE        dots2763
+	JGE        dots3479
 
-dotted2764:
+dotted3480:
 	CMPQ    R12, $0x10
-	JL      dotted2766
+	JL      dotted3482
 	PCALIGN $0x20
 
-dots2765:
+dots3481:
 	VMOVUPS    (R10), Y4
 	VMOVUPS    (R11), Y5
 	VPMULLW    Y5, Y4, Y5
@@ -44109,11 +52397,11 @@ dots2765:
 	ADDQ       $0x20, R11
 	SUBQ       $0x10, R12
 	CMPQ       R12, $0x10
-	JGE        dots2765
+	JGE        dots3481
 
-dotted2766:
+dotted3482:
 	TESTQ   R12, R12
-	JZ      whole2767
+	JZ      whole3483
 	LEAQ    (R10)(R12*2), R10
 	LEAQ    (R11)(R12*2), R11
 	LEAQ    lastLanesInt16<>+0(SB), R13
@@ -44136,7 +52424,7 @@ dotted2766:
 	VPMULLW Y5, Y4, Y4
 	VPADDW  Y4, Y3, Y3
 
-whole2767:
+whole3483:
 	VPHADDW    Y1, Y0, Y0
 	VPHADDW    Y3, Y2, Y1
 	VPHADDW    Y1, Y0, Y0
@@ -44149,9 +52437,9 @@ whole2767:
 	ADDQ       $0x08, AX
 	ADDQ       DX, CX
 	SUBQ       $0x01, R9
-	JMP        group2761
+	JMP        group3477
 
-fewer2762:
+fewer3478:
 	VZEROUPPER
 	RET
 
@@ -44175,13 +52463,13 @@ TEXT ·thinMixesInt16(SB), NOSPLIT, $0-64
 	MOVQ bStep+56(FP), BX
 	MOVQ tiles+16(FP), SI
 
-repeat2768:
+repeat3484:
 	MOVQ a+32(FP), DI
 	MOVQ rows+0(FP), R8
 
-group2769:
+group3485:
 	CMPQ    R8, $0x02
-	JL      fewer2770
+	JL      fewer3486
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -44195,7 +52483,7 @@ group2769:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat2771:
+repeat3487:
 	VPBROADCASTW (R9), Y8
 	VPBROADCASTW (R9)(CX*1), Y9
 	VMOVUPS      (R10), Y10
@@ -44223,7 +52511,7 @@ repeat2771:
 	ADDQ         $0x02, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat2771
+	JG           repeat3487
 	VPADDW       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VPADDW       32(AX), Y1, Y0
@@ -44245,12 +52533,12 @@ repeat2771:
 	ADDQ         CX, DI
 	ADDQ         CX, DI
 	SUBQ         $0x02, R8
-	JMP          group2769
+	JMP          group3485
 
-fewer2770:
-group2772:
+fewer3486:
+group3488:
 	CMPQ    R8, $0x01
-	JL      fewer2773
+	JL      fewer3489
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -44260,7 +52548,7 @@ group2772:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat2774:
+repeat3490:
 	VPBROADCASTW (R9), Y4
 	VMOVUPS      (R10), Y5
 	VPMULLW      Y5, Y4, Y5
@@ -44279,7 +52567,7 @@ repeat2774:
 	ADDQ         $0x02, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat2774
+	JG           repeat3490
 	VPADDW       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VPADDW       32(AX), Y1, Y0
@@ -44291,12 +52579,12 @@ repeat2774:
 	ADDQ         $0x00000080, AX
 	ADDQ         CX, DI
 	SUBQ         $0x01, R8
-	JMP          group2772
+	JMP          group3488
 
-fewer2773:
+fewer3489:
 	ADDQ $0x00000080, DX
 	SUBQ $0x01, SI
-	JG   repeat2768
+	JG   repeat3484
 	VZEROUPPER
 	RET
 
@@ -44315,9 +52603,9 @@ TEXT ·thinDotsInt8(SB), NOSPLIT, $0-72
 	LEAQ (BX)(BX*2), R8
 	MOVQ rows+0(FP), R9
 
-group2775:
+group3491:
 	CMPQ    R9, $0x02
-	JL      fewer2776
+	JL      fewer3492
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -44330,10 +52618,10 @@ group2775:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x20
-	JL      dotted2778
+	JL      dotted3494
 	PCALIGN $0x20
 
-dots2777:
+dots3493:
 	VMOVUPS    (R10), Y8
 	VMOVUPS    (R10)(DX*1), Y9
 	VPMOVSXBW  (R11), Y10
@@ -44387,14 +52675,14 @@ dots2777:
 	ADDQ       $0x20, R11
 	SUBQ       $0x20, R12
 	CMPQ       R12, $0x20
-	JGE        dots2777
+	JGE        dots3493
 
-dotted2778:
+dotted3494:
 	CMPQ    R12, $0x10
-	JL      dotted2780
+	JL      dotted3496
 	PCALIGN $0x20
 
-dots2779:
+dots3495:
 	VMOVUPS    (R10), Y8
 	VMOVUPS    (R10)(DX*1), Y9
 	VPMOVSXBW  (R11), Y10
@@ -44426,11 +52714,11 @@ dots2779:
 	ADDQ       $0x10, R11
 	SUBQ       $0x10, R12
 	CMPQ       R12, $0x10
-	JGE        dots2779
+	JGE        dots3495
 
-dotted2780:
+dotted3496:
 	TESTQ     R12, R12
-	JZ        whole2781
+	JZ        whole3497
 	LEAQ      (R10)(R12*2), R10
 	LEAQ      (R11)(R12*1), R11
 	LEAQ      lastLanesInt8<>+0(SB), R13
@@ -44463,7 +52751,7 @@ dotted2780:
 	VPMULLW   Y10, Y9, Y8
 	VPADDW    Y8, Y7, Y7
 
-whole2781:
+whole3497:
 	VPHADDW    Y1, Y0, Y0
 	VPHADDW    Y3, Y2, Y1
 	VPHADDW    Y1, Y0, Y0
@@ -44487,12 +52775,12 @@ whole2781:
 	ADDQ       DX, CX
 	ADDQ       DX, CX
 	SUBQ       $0x02, R9
-	JMP        group2775
+	JMP        group3491
 
-fewer2776:
-group2782:
+fewer3492:
+group3498:
 	CMPQ    R9, $0x01
-	JL      fewer2783
+	JL      fewer3499
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -44501,10 +52789,10 @@ group2782:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x20
-	JL      dotted2785
+	JL      dotted3501
 	PCALIGN $0x20
 
-dots2784:
+dots3500:
 	VMOVUPS    (R10), Y4
 	VPMOVSXBW  (R11), Y5
 	VPMULLW    Y5, Y4, Y5
@@ -44540,14 +52828,14 @@ dots2784:
 	ADDQ       $0x20, R11
 	SUBQ       $0x20, R12
 	CMPQ       R12, $0x20
-	JGE        dots2784
+	JGE        dots3500
 
-dotted2785:
+dotted3501:
 	CMPQ    R12, $0x10
-	JL      dotted2787
+	JL      dotted3503
 	PCALIGN $0x20
 
-dots2786:
+dots3502:
 	VMOVUPS    (R10), Y4
 	VPMOVSXBW  (R11), Y5
 	VPMULLW    Y5, Y4, Y5
@@ -44570,11 +52858,11 @@ dots2786:
 	ADDQ       $0x10, R11
 	SUBQ       $0x10, R12
 	CMPQ       R12, $0x10
-	JGE        dots2786
+	JGE        dots3502
 
-dotted2787:
+dotted3503:
 	TESTQ     R12, R12
-	JZ        whole2788
+	JZ        whole3504
 	LEAQ      (R10)(R12*2), R10
 	LEAQ      (R11)(R12*1), R11
 	LEAQ      lastLanesInt8<>+0(SB), R13
@@ -44597,7 +52885,7 @@ dotted2787:
 	VPMULLW   Y5, Y4, Y4
 	VPADDW    Y4, Y3, Y3
 
-whole2788:
+whole3504:
 	VPHADDW    Y1, Y0, Y0
 	VPHADDW    Y3, Y2, Y1
 	VPHADDW    Y1, Y0, Y0
@@ -44610,9 +52898,9 @@ whole2788:
 	ADDQ       $0x08, AX
 	ADDQ       DX, CX
 	SUBQ       $0x01, R9
-	JMP        group2782
+	JMP        group3498
 
-fewer2783:
+fewer3499:
 	VZEROUPPER
 	RET
 
@@ -44636,13 +52924,13 @@ TEXT ·thinMixesInt8(SB), NOSPLIT, $0-64
 	MOVQ bStep+56(FP), BX
 	MOVQ tiles+16(FP), SI
 
-repeat2789:
+repeat3505:
 	MOVQ a+32(FP), DI
 	MOVQ rows+0(FP), R8
 
-group2790:
+group3506:
 	CMPQ    R8, $0x02
-	JL      fewer2791
+	JL      fewer3507
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -44656,7 +52944,7 @@ group2790:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat2792:
+repeat3508:
 	VPBROADCASTW (R9), Y8
 	VPBROADCASTW (R9)(CX*1), Y9
 	VPMOVSXBW    (R10), Y10
@@ -44683,7 +52971,7 @@ repeat2792:
 	ADDQ         $0x02, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat2792
+	JG           repeat3508
 	VPADDW       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VPADDW       32(AX), Y1, Y0
@@ -44705,12 +52993,12 @@ repeat2792:
 	ADDQ         CX, DI
 	ADDQ         CX, DI
 	SUBQ         $0x02, R8
-	JMP          group2790
+	JMP          group3506
 
-fewer2791:
-group2793:
+fewer3507:
+group3509:
 	CMPQ    R8, $0x01
-	JL      fewer2794
+	JL      fewer3510
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -44720,7 +53008,7 @@ group2793:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat2795:
+repeat3511:
 	VPBROADCASTW (R9), Y4
 	VPMOVSXBW    (R10), Y5
 	VPMULLW      Y5, Y4, Y5
@@ -44738,7 +53026,7 @@ repeat2795:
 	ADDQ         $0x02, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat2795
+	JG           repeat3511
 	VPADDW       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VPADDW       32(AX), Y1, Y0
@@ -44750,12 +53038,12 @@ repeat2795:
 	ADDQ         $0x00000080, AX
 	ADDQ         CX, DI
 	SUBQ         $0x01, R8
-	JMP          group2793
+	JMP          group3509
 
-fewer2794:
+fewer3510:
 	ADDQ $0x00000040, DX
 	SUBQ $0x01, SI
-	JG   repeat2789
+	JG   repeat3505
 	VZEROUPPER
 	RET
 
@@ -44772,9 +53060,9 @@ TEXT ·twist32(SB), NOSPLIT, $0-24
 	SUBQ $0x0000001f, SI
 	XORQ DI, DI
 	CMPQ DI, SI
-	JGE  stepped2797
+	JGE  stepped3513
 
-step2796:
+step3512:
 	VMOVUPS (DX)(DI*1), Y0
 	VMOVUPS (AX)(DI*1), Y1
 	VANDPS  bits8000000080000000<>+0(SB), Y1, Y1
@@ -44790,11 +53078,11 @@ step2796:
 	VMOVUPS Y0, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
-	JL      step2796
+	JL      step3512
 
-stepped2797:
+stepped3513:
 	CMPQ       DI, BX
-	JGE        swept2798
+	JGE        swept3514
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -44814,35 +53102,35 @@ stepped2797:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip2800
+	JZ         skip3516
 	VMOVUPS    Y1, (AX)
-	JMP        stored2799
+	JMP        stored3515
 
-skip2800:
+skip3516:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2801
+	JZ           skip3517
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2801:
+skip3517:
 	TESTL   $0x00000002, CX
-	JZ      skip2802
+	JZ      skip3518
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2802:
+skip3518:
 	TESTL  $0x00000001, CX
-	JZ     skip2803
+	JZ     skip3519
 	VMOVSS X0, (AX)
 
-skip2803:
-stored2799:
-swept2798:
+skip3519:
+stored3515:
+swept3514:
 	VZEROUPPER
 	RET
 
@@ -44865,9 +53153,9 @@ TEXT ·temper32(SB), NOSPLIT, $0-24
 	SUBQ $0x0000001f, SI
 	XORQ DI, DI
 	CMPQ DI, BX
-	JGE  stepped2805
+	JGE  stepped3521
 
-step2804:
+step3520:
 	VMOVUPS    (CX)(DI*1), Y0
 	PREFETCHT0 1024(AX)(DI*1)
 	VPSRLD     $0x0b, Y0, Y1
@@ -44920,13 +53208,13 @@ step2804:
 	VMOVUPS    Y3, 96(AX)(DI*1)
 	ADDQ       $0x00000080, DI
 	CMPQ       DI, BX
-	JL         step2804
+	JL         step3520
 
-stepped2805:
+stepped3521:
 	CMPQ DI, SI
-	JGE  stepped2807
+	JGE  stepped3523
 
-step2806:
+step3522:
 	VMOVUPS    (CX)(DI*1), Y0
 	PREFETCHT0 1024(AX)(DI*1)
 	VPSRLD     $0x0b, Y0, Y1
@@ -44942,11 +53230,11 @@ step2806:
 	VMOVUPS    Y0, (AX)(DI*1)
 	ADDQ       $0x00000020, DI
 	CMPQ       DI, SI
-	JL         step2806
+	JL         step3522
 
-stepped2807:
+stepped3523:
 	CMPQ       DI, DX
-	JGE        swept2808
+	JGE        swept3524
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -44965,35 +53253,35 @@ stepped2807:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip2810
+	JZ         skip3526
 	VMOVUPS    Y1, (AX)
-	JMP        stored2809
+	JMP        stored3525
 
-skip2810:
+skip3526:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2811
+	JZ           skip3527
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2811:
+skip3527:
 	TESTL   $0x00000002, CX
-	JZ      skip2812
+	JZ      skip3528
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2812:
+skip3528:
 	TESTL  $0x00000001, CX
-	JZ     skip2813
+	JZ     skip3529
 	VMOVSS X0, (AX)
 
-skip2813:
-stored2809:
-swept2808:
+skip3529:
+stored3525:
+swept3524:
 	VZEROUPPER
 	RET
 
@@ -45017,7 +53305,7 @@ TEXT ·hitsByEights(SB), NOSPLIT, $0-32
 	VBROADCASTSD limit+24(FP), Y0
 	MOVQ         n+0(FP), DX
 
-repeat2814:
+repeat3530:
 	VMOVUPS      (CX), Y1
 	VPSHUFD      $0xb1, Y1, Y1
 	VANDPS       bits001fffffffffffff<>+0(SB), Y1, Y1
@@ -45036,7 +53324,7 @@ repeat2814:
 	ADDQ         $0x40, CX
 	ADDQ         $0x08, AX
 	SUBQ         $0x08, DX
-	JG           repeat2814
+	JG           repeat3530
 	VZEROUPPER
 	RET
 
@@ -45061,7 +53349,7 @@ TEXT ·andVectors(SB), NOSPLIT, $0-32
 	VMOVUPS bits0101010101010101<>+0(SB), Y0
 	MOVQ    n+0(FP), BX
 
-repeat2815:
+repeat3531:
 	VPMINUB (CX), Y0, Y1
 	VPMINUB (DX), Y0, Y2
 	VANDPS  Y2, Y1, Y1
@@ -45070,7 +53358,7 @@ repeat2815:
 	ADDQ    $0x20, CX
 	ADDQ    $0x20, DX
 	SUBQ    $0x20, BX
-	JG      repeat2815
+	JG      repeat3531
 	VZEROUPPER
 	RET
 
@@ -45083,7 +53371,7 @@ TEXT ·orVectors(SB), NOSPLIT, $0-32
 	VMOVUPS bits0101010101010101<>+0(SB), Y0
 	MOVQ    n+0(FP), BX
 
-repeat2816:
+repeat3532:
 	VPMINUB (CX), Y0, Y1
 	VPMINUB (DX), Y0, Y2
 	VORPS   Y2, Y1, Y1
@@ -45092,7 +53380,7 @@ repeat2816:
 	ADDQ    $0x20, CX
 	ADDQ    $0x20, DX
 	SUBQ    $0x20, BX
-	JG      repeat2816
+	JG      repeat3532
 	VZEROUPPER
 	RET
 
@@ -45105,7 +53393,7 @@ TEXT ·xorVectors(SB), NOSPLIT, $0-32
 	VMOVUPS bits0101010101010101<>+0(SB), Y0
 	MOVQ    n+0(FP), BX
 
-repeat2817:
+repeat3533:
 	VPMINUB (CX), Y0, Y1
 	VPMINUB (DX), Y0, Y2
 	VXORPS  Y2, Y1, Y1
@@ -45114,7 +53402,7 @@ repeat2817:
 	ADDQ    $0x20, CX
 	ADDQ    $0x20, DX
 	SUBQ    $0x20, BX
-	JG      repeat2817
+	JG      repeat3533
 	VZEROUPPER
 	RET
 
@@ -45127,7 +53415,7 @@ TEXT ·norVectors(SB), NOSPLIT, $0-32
 	VMOVUPS bits0101010101010101<>+0(SB), Y0
 	MOVQ    n+0(FP), BX
 
-repeat2818:
+repeat3534:
 	VPMINUB (CX), Y0, Y1
 	VPMINUB (DX), Y0, Y2
 	VORPS   Y2, Y1, Y1
@@ -45137,7 +53425,7 @@ repeat2818:
 	ADDQ    $0x20, CX
 	ADDQ    $0x20, DX
 	SUBQ    $0x20, BX
-	JG      repeat2818
+	JG      repeat3534
 	VZEROUPPER
 	RET
 
@@ -45147,11 +53435,11 @@ TEXT ·prefetch(SB), NOSPLIT, $0-16
 	MOVQ addr+0(FP), AX
 	MOVQ bytes+8(FP), CX
 
-repeat2819:
+repeat3535:
 	PREFETCHT0 (AX)
 	ADDQ       $0x40, AX
 	SUBQ       $0x40, CX
-	JG         repeat2819
+	JG         repeat3535
 	RET
 
 // func copyVectors(bytes int, out *byte, in *byte)
@@ -45163,13 +53451,13 @@ TEXT ·copyVectors(SB), NOSPLIT, $0-24
 	SUBQ $0x20, DX
 	XORQ BX, BX
 
-move2820:
+move3536:
 	PREFETCHT0 1024(CX)(BX*1)
 	VMOVUPS    (AX)(BX*1), Y0
 	VMOVUPS    Y0, (CX)(BX*1)
 	ADDQ       $0x20, BX
 	CMPQ       BX, DX
-	JL         move2820
+	JL         move3536
 	MOVQ       DX, BX
 	VMOVUPS    (AX)(BX*1), Y0
 	VMOVUPS    Y0, (CX)(BX*1)
@@ -45185,7 +53473,7 @@ TEXT ·everyOtherVectors(SB), NOSPLIT, $0-24
 	SUBQ $0x20, DX
 	XORQ BX, BX
 
-move2821:
+move3537:
 	PREFETCHT0 1024(CX)(BX*1)
 	VMOVUPS    (AX)(BX*2), Y0
 	VSHUFPS    $0x88, 32(AX)(BX*2), Y0, Y0
@@ -45193,7 +53481,7 @@ move2821:
 	VMOVUPS    Y0, (CX)(BX*1)
 	ADDQ       $0x20, BX
 	CMPQ       BX, DX
-	JL         move2821
+	JL         move3537
 	MOVQ       DX, BX
 	VMOVUPS    (AX)(BX*2), Y0
 	VSHUFPS    $0x88, 32(AX)(BX*2), Y0, Y0
@@ -45215,7 +53503,7 @@ TEXT ·reverseVectors(SB), NOSPLIT, $0-32
 	SUBQ           $0x20, DX
 	XORQ           BX, BX
 
-move2822:
+move3538:
 	PREFETCHT0 1024(CX)(BX*1)
 	MOVQ       AX, SI
 	SUBQ       BX, SI
@@ -45224,7 +53512,7 @@ move2822:
 	VMOVUPS    Y1, (CX)(BX*1)
 	ADDQ       $0x20, BX
 	CMPQ       BX, DX
-	JL         move2822
+	JL         move3538
 	MOVQ       DX, BX
 	SUBQ       BX, AX
 	VPERMQ     $0x4e, -32(AX), Y1
@@ -45242,12 +53530,12 @@ TEXT ·repeatVectors(SB), NOSPLIT, $0-24
 	SUBQ         $0x20, CX
 	XORQ         DX, DX
 
-move2823:
+move3539:
 	PREFETCHT0 1024(AX)(DX*1)
 	VMOVUPS    Y0, (AX)(DX*1)
 	ADDQ       $0x20, DX
 	CMPQ       DX, CX
-	JL         move2823
+	JL         move3539
 	MOVQ       CX, DX
 	VMOVUPS    Y0, (AX)(DX*1)
 	VZEROUPPER
@@ -45276,12 +53564,12 @@ TEXT ·mixTaps32(SB), NOSPLIT, $0-68
 	VMOVUPS (R11), Y0
 	MOVQ    height+40(FP), R10
 
-repeat2824:
+repeat3540:
 	XORQ R11, R11
 	CMPQ R11, R8
-	JGE  stepped2826
+	JGE  stepped3542
 
-step2825:
+step3541:
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
@@ -45293,9 +53581,9 @@ step2825:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped2828
+	JGE    tapped3544
 
-tap2827:
+tap3543:
 	MOVQ         BX, R14
 	VBROADCASTSS 8(R12), Y5
 	IMULQ        (R12), R14
@@ -45310,22 +53598,22 @@ tap2827:
 	VFMADD231PS  Y6, Y5, Y4
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap2827
+	JL           tap3543
 
-tapped2828:
+tapped3544:
 	VMOVUPS Y1, (AX)(R11*1)
 	VMOVUPS Y2, 32(AX)(R11*1)
 	VMOVUPS Y3, 64(AX)(R11*1)
 	VMOVUPS Y4, 96(AX)(R11*1)
 	ADDQ    $0x00000080, R11
 	CMPQ    R11, R8
-	JL      step2825
+	JL      step3541
 
-stepped2826:
+stepped3542:
 	CMPQ R11, R9
-	JGE  stepped2830
+	JGE  stepped3546
 
-step2829:
+step3545:
 	VXORPS Y1, Y1, Y1
 	IMUL3Q $0x10, (SI), R12
 	MOVQ   taps+56(FP), R13
@@ -45334,9 +53622,9 @@ step2829:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped2832
+	JGE    tapped3548
 
-tap2831:
+tap3547:
 	MOVQ         BX, R14
 	VBROADCASTSS 8(R12), Y2
 	IMULQ        (R12), R14
@@ -45345,17 +53633,17 @@ tap2831:
 	VFMADD231PS  Y3, Y2, Y1
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap2831
+	JL           tap3547
 
-tapped2832:
+tapped3548:
 	VMOVUPS Y1, (AX)(R11*1)
 	ADDQ    $0x00000020, R11
 	CMPQ    R11, R9
-	JL      step2829
+	JL      step3545
 
-stepped2830:
+stepped3546:
 	CMPQ   R11, DI
-	JGE    swept2833
+	JGE    swept3549
 	VXORPS Y1, Y1, Y1
 	IMUL3Q $0x10, (SI), R12
 	MOVQ   taps+56(FP), R13
@@ -45364,9 +53652,9 @@ stepped2830:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped2835
+	JGE    tapped3551
 
-tap2834:
+tap3550:
 	MOVQ         BX, R14
 	VBROADCASTSS 8(R12), Y2
 	IMULQ        (R12), R14
@@ -45375,45 +53663,45 @@ tap2834:
 	VFMADD231PS  Y3, Y2, Y1
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap2834
+	JL           tap3550
 
-tapped2835:
+tapped3551:
 	VMOVMSKPS Y0, R12
 	LEAQ      (AX)(R11*1), R11
 	TESTL     $0x00000080, R12
-	JZ        skip2837
+	JZ        skip3553
 	VMOVUPS   Y1, (R11)
-	JMP       stored2836
+	JMP       stored3552
 
-skip2837:
+skip3553:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R12
-	JZ           skip2838
+	JZ           skip3554
 	VMOVUPS      X1, (R11)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R11
 	SHRL         $0x04, R12
 
-skip2838:
+skip3554:
 	TESTL   $0x00000002, R12
-	JZ      skip2839
+	JZ      skip3555
 	VMOVQ   X1, (R11)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R11
 	SHRL    $0x02, R12
 
-skip2839:
+skip3555:
 	TESTL  $0x00000001, R12
-	JZ     skip2840
+	JZ     skip3556
 	VMOVSS X1, (R11)
 
-skip2840:
-stored2836:
-swept2833:
+skip3556:
+stored3552:
+swept3549:
 	ADDQ CX, AX
 	ADDQ $0x08, SI
 	SUBQ $0x01, R10
-	JG   repeat2824
+	JG   repeat3540
 	VZEROUPPER
 	RET
 
@@ -45440,12 +53728,12 @@ TEXT ·mixTaps64(SB), NOSPLIT, $0-68
 	VMOVUPS (R11), Y0
 	MOVQ    height+40(FP), R10
 
-repeat2841:
+repeat3557:
 	XORQ R11, R11
 	CMPQ R11, R8
-	JGE  stepped2843
+	JGE  stepped3559
 
-step2842:
+step3558:
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
@@ -45457,9 +53745,9 @@ step2842:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped2845
+	JGE    tapped3561
 
-tap2844:
+tap3560:
 	MOVQ         BX, R14
 	VBROADCASTSD 8(R12), Y5
 	IMULQ        (R12), R14
@@ -45474,22 +53762,22 @@ tap2844:
 	VFMADD231PD  Y6, Y5, Y4
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap2844
+	JL           tap3560
 
-tapped2845:
+tapped3561:
 	VMOVUPS Y1, (AX)(R11*1)
 	VMOVUPS Y2, 32(AX)(R11*1)
 	VMOVUPS Y3, 64(AX)(R11*1)
 	VMOVUPS Y4, 96(AX)(R11*1)
 	ADDQ    $0x00000080, R11
 	CMPQ    R11, R8
-	JL      step2842
+	JL      step3558
 
-stepped2843:
+stepped3559:
 	CMPQ R11, R9
-	JGE  stepped2847
+	JGE  stepped3563
 
-step2846:
+step3562:
 	VXORPS Y1, Y1, Y1
 	IMUL3Q $0x10, (SI), R12
 	MOVQ   taps+56(FP), R13
@@ -45498,9 +53786,9 @@ step2846:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped2849
+	JGE    tapped3565
 
-tap2848:
+tap3564:
 	MOVQ         BX, R14
 	VBROADCASTSD 8(R12), Y2
 	IMULQ        (R12), R14
@@ -45509,17 +53797,17 @@ tap2848:
 	VFMADD231PD  Y3, Y2, Y1
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap2848
+	JL           tap3564
 
-tapped2849:
+tapped3565:
 	VMOVUPS Y1, (AX)(R11*1)
 	ADDQ    $0x00000020, R11
 	CMPQ    R11, R9
-	JL      step2846
+	JL      step3562
 
-stepped2847:
+stepped3563:
 	CMPQ   R11, DI
-	JGE    swept2850
+	JGE    swept3566
 	VXORPS Y1, Y1, Y1
 	IMUL3Q $0x10, (SI), R12
 	MOVQ   taps+56(FP), R13
@@ -45528,9 +53816,9 @@ stepped2847:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped2852
+	JGE    tapped3568
 
-tap2851:
+tap3567:
 	MOVQ         BX, R14
 	VBROADCASTSD 8(R12), Y2
 	IMULQ        (R12), R14
@@ -45539,45 +53827,45 @@ tap2851:
 	VFMADD231PD  Y3, Y2, Y1
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap2851
+	JL           tap3567
 
-tapped2852:
+tapped3568:
 	VMOVMSKPS Y0, R12
 	LEAQ      (AX)(R11*1), R11
 	TESTL     $0x00000080, R12
-	JZ        skip2854
+	JZ        skip3570
 	VMOVUPS   Y1, (R11)
-	JMP       stored2853
+	JMP       stored3569
 
-skip2854:
+skip3570:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R12
-	JZ           skip2855
+	JZ           skip3571
 	VMOVUPS      X1, (R11)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R11
 	SHRL         $0x04, R12
 
-skip2855:
+skip3571:
 	TESTL   $0x00000002, R12
-	JZ      skip2856
+	JZ      skip3572
 	VMOVQ   X1, (R11)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R11
 	SHRL    $0x02, R12
 
-skip2856:
+skip3572:
 	TESTL  $0x00000001, R12
-	JZ     skip2857
+	JZ     skip3573
 	VMOVSS X1, (R11)
 
-skip2857:
-stored2853:
-swept2850:
+skip3573:
+stored3569:
+swept3566:
 	ADDQ CX, AX
 	ADDQ $0x08, SI
 	SUBQ $0x01, R10
-	JG   repeat2841
+	JG   repeat3557
 	VZEROUPPER
 	RET
 
@@ -45608,12 +53896,12 @@ TEXT ·mixByteTaps32(SB), NOSPLIT, $0-68
 	VMOVUPS      (R11), Y2
 	MOVQ         height+40(FP), R10
 
-repeat2858:
+repeat3574:
 	XORQ R11, R11
 	CMPQ R11, R8
-	JGE  stepped2860
+	JGE  stepped3576
 
-step2859:
+step3575:
 	VXORPS Y3, Y3, Y3
 	VXORPS Y4, Y4, Y4
 	VXORPS Y5, Y5, Y5
@@ -45625,9 +53913,9 @@ step2859:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped2862
+	JGE    tapped3578
 
-tap2861:
+tap3577:
 	MOVQ         BX, R14
 	VBROADCASTSS 8(R12), Y7
 	IMULQ        (R12), R14
@@ -45646,9 +53934,9 @@ tap2861:
 	VPADDD       Y7, Y6, Y6
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap2861
+	JL           tap3577
 
-tapped2862:
+tapped3578:
 	VPADDD  Y1, Y3, Y3
 	VPSRAVD Y0, Y3, Y3
 	VXORPS  Y7, Y7, Y7
@@ -45675,13 +53963,13 @@ tapped2862:
 	VMOVUPS Y3, 96(AX)(R11*1)
 	ADDQ    $0x00000080, R11
 	CMPQ    R11, R8
-	JL      step2859
+	JL      step3575
 
-stepped2860:
+stepped3576:
 	CMPQ R11, R9
-	JGE  stepped2864
+	JGE  stepped3580
 
-step2863:
+step3579:
 	VXORPS Y3, Y3, Y3
 	IMUL3Q $0x10, (SI), R12
 	MOVQ   taps+56(FP), R13
@@ -45690,9 +53978,9 @@ step2863:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped2866
+	JGE    tapped3582
 
-tap2865:
+tap3581:
 	MOVQ         BX, R14
 	VBROADCASTSS 8(R12), Y4
 	IMULQ        (R12), R14
@@ -45702,9 +53990,9 @@ tap2865:
 	VPADDD       Y4, Y3, Y3
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap2865
+	JL           tap3581
 
-tapped2866:
+tapped3582:
 	VPADDD  Y1, Y3, Y3
 	VPSRAVD Y0, Y3, Y3
 	VXORPS  Y4, Y4, Y4
@@ -45713,11 +54001,11 @@ tapped2866:
 	VMOVUPS Y3, (AX)(R11*1)
 	ADDQ    $0x00000020, R11
 	CMPQ    R11, R9
-	JL      step2863
+	JL      step3579
 
-stepped2864:
+stepped3580:
 	CMPQ   R11, DI
-	JGE    swept2867
+	JGE    swept3583
 	VXORPS Y3, Y3, Y3
 	IMUL3Q $0x10, (SI), R12
 	MOVQ   taps+56(FP), R13
@@ -45726,9 +54014,9 @@ stepped2864:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped2869
+	JGE    tapped3585
 
-tap2868:
+tap3584:
 	MOVQ         BX, R14
 	VBROADCASTSS 8(R12), Y4
 	IMULQ        (R12), R14
@@ -45738,9 +54026,9 @@ tap2868:
 	VPADDD       Y4, Y3, Y3
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap2868
+	JL           tap3584
 
-tapped2869:
+tapped3585:
 	VPADDD    Y1, Y3, Y3
 	VPSRAVD   Y0, Y3, Y3
 	VXORPS    Y4, Y4, Y4
@@ -45749,39 +54037,39 @@ tapped2869:
 	VMOVMSKPS Y2, R12
 	LEAQ      (AX)(R11*1), R11
 	TESTL     $0x00000080, R12
-	JZ        skip2871
+	JZ        skip3587
 	VMOVUPS   Y3, (R11)
-	JMP       stored2870
+	JMP       stored3586
 
-skip2871:
+skip3587:
 	VMOVUPS      Y3, Y3
 	TESTL        $0x00000008, R12
-	JZ           skip2872
+	JZ           skip3588
 	VMOVUPS      X3, (R11)
 	VEXTRACTF128 $0x01, Y3, X3
 	ADDQ         $0x10, R11
 	SHRL         $0x04, R12
 
-skip2872:
+skip3588:
 	TESTL   $0x00000002, R12
-	JZ      skip2873
+	JZ      skip3589
 	VMOVQ   X3, (R11)
 	VPSRLDQ $0x08, X3, X3
 	ADDQ    $0x08, R11
 	SHRL    $0x02, R12
 
-skip2873:
+skip3589:
 	TESTL  $0x00000001, R12
-	JZ     skip2874
+	JZ     skip3590
 	VMOVSS X3, (R11)
 
-skip2874:
-stored2870:
-swept2867:
+skip3590:
+stored3586:
+swept3583:
 	ADDQ CX, AX
 	ADDQ $0x08, SI
 	SUBQ $0x01, R10
-	JG   repeat2858
+	JG   repeat3574
 	VZEROUPPER
 	RET
 
@@ -45806,9 +54094,9 @@ TEXT ·sumIntegerRows64(SB), NOSPLIT, $0-40
 	VMOVUPS (R10), Y0
 	XORQ    R9, R9
 	CMPQ    R9, DI
-	JGE     stepped2876
+	JGE     stepped3592
 
-step2875:
+step3591:
 	MOVQ   CX, R10
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -45816,7 +54104,7 @@ step2875:
 	VXORPS Y4, Y4, Y4
 	MOVQ   BX, R11
 
-repeat2877:
+repeat3593:
 	VMOVUPS (R10)(R9*1), Y5
 	VPADDQ  Y5, Y1, Y1
 	VMOVUPS 32(R10)(R9*1), Y5
@@ -45827,78 +54115,78 @@ repeat2877:
 	VPADDQ  Y5, Y4, Y4
 	ADDQ    DX, R10
 	SUBQ    $0x01, R11
-	JG      repeat2877
+	JG      repeat3593
 	VMOVUPS Y1, (AX)(R9*1)
 	VMOVUPS Y2, 32(AX)(R9*1)
 	VMOVUPS Y3, 64(AX)(R9*1)
 	VMOVUPS Y4, 96(AX)(R9*1)
 	ADDQ    $0x00000080, R9
 	CMPQ    R9, DI
-	JL      step2875
+	JL      step3591
 
-stepped2876:
+stepped3592:
 	CMPQ R9, R8
-	JGE  stepped2879
+	JGE  stepped3595
 
-step2878:
+step3594:
 	MOVQ   CX, DI
 	VXORPS Y1, Y1, Y1
 	MOVQ   BX, R10
 
-repeat2880:
+repeat3596:
 	VMOVUPS (DI)(R9*1), Y2
 	VPADDQ  Y2, Y1, Y1
 	ADDQ    DX, DI
 	SUBQ    $0x01, R10
-	JG      repeat2880
+	JG      repeat3596
 	VMOVUPS Y1, (AX)(R9*1)
 	ADDQ    $0x00000020, R9
 	CMPQ    R9, R8
-	JL      step2878
+	JL      step3594
 
-stepped2879:
+stepped3595:
 	CMPQ   R9, SI
-	JGE    swept2881
+	JGE    swept3597
 	VXORPS Y1, Y1, Y1
 
-repeat2882:
+repeat3598:
 	VMASKMOVPS (CX)(R9*1), Y0, Y2
 	VPADDQ     Y2, Y1, Y1
 	ADDQ       DX, CX
 	SUBQ       $0x01, BX
-	JG         repeat2882
+	JG         repeat3598
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(R9*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip2884
+	JZ         skip3600
 	VMOVUPS    Y1, (AX)
-	JMP        stored2883
+	JMP        stored3599
 
-skip2884:
+skip3600:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2885
+	JZ           skip3601
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2885:
+skip3601:
 	TESTL   $0x00000002, CX
-	JZ      skip2886
+	JZ      skip3602
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2886:
+skip3602:
 	TESTL  $0x00000001, CX
-	JZ     skip2887
+	JZ     skip3603
 	VMOVSS X0, (AX)
 
-skip2887:
-stored2883:
-swept2881:
+skip3603:
+stored3599:
+swept3597:
 	VZEROUPPER
 	RET
 
@@ -45922,62 +54210,62 @@ TEXT ·addIntegerRows64(SB), NOSPLIT, $0-48
 	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat2888:
+repeat3604:
 	XORQ R9, R9
 	CMPQ R9, DI
-	JGE  stepped2890
+	JGE  stepped3606
 
-step2889:
+step3605:
 	VMOVUPS (AX)(R9*1), Y1
 	VMOVUPS (DX)(R9*1), Y2
 	VPADDQ  Y2, Y1, Y1
 	VMOVUPS Y1, (AX)(R9*1)
 	ADDQ    $0x00000020, R9
 	CMPQ    R9, DI
-	JL      step2889
+	JL      step3605
 
-stepped2890:
+stepped3606:
 	CMPQ       R9, SI
-	JGE        swept2891
+	JGE        swept3607
 	VMASKMOVPS (AX)(R9*1), Y0, Y1
 	VMASKMOVPS (DX)(R9*1), Y0, Y2
 	VPADDQ     Y2, Y1, Y1
 	VMOVMSKPS  Y0, R10
 	LEAQ       (AX)(R9*1), R9
 	TESTL      $0x00000080, R10
-	JZ         skip2893
+	JZ         skip3609
 	VMOVUPS    Y1, (R9)
-	JMP        stored2892
+	JMP        stored3608
 
-skip2893:
+skip3609:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R10
-	JZ           skip2894
+	JZ           skip3610
 	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R9
 	SHRL         $0x04, R10
 
-skip2894:
+skip3610:
 	TESTL   $0x00000002, R10
-	JZ      skip2895
+	JZ      skip3611
 	VMOVQ   X1, (R9)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R9
 	SHRL    $0x02, R10
 
-skip2895:
+skip3611:
 	TESTL  $0x00000001, R10
-	JZ     skip2896
+	JZ     skip3612
 	VMOVSS X1, (R9)
 
-skip2896:
-stored2892:
-swept2891:
+skip3612:
+stored3608:
+swept3607:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat2888
+	JG   repeat3604
 	VZEROUPPER
 	RET
 
@@ -46001,12 +54289,12 @@ TEXT ·maxIntegerRows64(SB), NOSPLIT, $0-48
 	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat2897:
+repeat3613:
 	XORQ R9, R9
 	CMPQ R9, DI
-	JGE  stepped2899
+	JGE  stepped3615
 
-step2898:
+step3614:
 	VMOVUPS   (AX)(R9*1), Y1
 	VMOVUPS   (DX)(R9*1), Y2
 	VPCMPGTQ  Y1, Y2, Y3
@@ -46014,11 +54302,11 @@ step2898:
 	VMOVUPS   Y1, (AX)(R9*1)
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, DI
-	JL        step2898
+	JL        step3614
 
-stepped2899:
+stepped3615:
 	CMPQ       R9, SI
-	JGE        swept2900
+	JGE        swept3616
 	VMASKMOVPS (AX)(R9*1), Y0, Y1
 	VMASKMOVPS (DX)(R9*1), Y0, Y2
 	VPCMPGTQ   Y1, Y2, Y3
@@ -46026,39 +54314,39 @@ stepped2899:
 	VMOVMSKPS  Y0, R10
 	LEAQ       (AX)(R9*1), R9
 	TESTL      $0x00000080, R10
-	JZ         skip2902
+	JZ         skip3618
 	VMOVUPS    Y1, (R9)
-	JMP        stored2901
+	JMP        stored3617
 
-skip2902:
+skip3618:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R10
-	JZ           skip2903
+	JZ           skip3619
 	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R9
 	SHRL         $0x04, R10
 
-skip2903:
+skip3619:
 	TESTL   $0x00000002, R10
-	JZ      skip2904
+	JZ      skip3620
 	VMOVQ   X1, (R9)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R9
 	SHRL    $0x02, R10
 
-skip2904:
+skip3620:
 	TESTL  $0x00000001, R10
-	JZ     skip2905
+	JZ     skip3621
 	VMOVSS X1, (R9)
 
-skip2905:
-stored2901:
-swept2900:
+skip3621:
+stored3617:
+swept3616:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat2897
+	JG   repeat3613
 	VZEROUPPER
 	RET
 
@@ -46082,12 +54370,12 @@ TEXT ·minIntegerRows64(SB), NOSPLIT, $0-48
 	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat2906:
+repeat3622:
 	XORQ R9, R9
 	CMPQ R9, DI
-	JGE  stepped2908
+	JGE  stepped3624
 
-step2907:
+step3623:
 	VMOVUPS   (AX)(R9*1), Y1
 	VMOVUPS   (DX)(R9*1), Y2
 	VPCMPGTQ  Y2, Y1, Y3
@@ -46095,11 +54383,11 @@ step2907:
 	VMOVUPS   Y1, (AX)(R9*1)
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, DI
-	JL        step2907
+	JL        step3623
 
-stepped2908:
+stepped3624:
 	CMPQ       R9, SI
-	JGE        swept2909
+	JGE        swept3625
 	VMASKMOVPS (AX)(R9*1), Y0, Y1
 	VMASKMOVPS (DX)(R9*1), Y0, Y2
 	VPCMPGTQ   Y2, Y1, Y3
@@ -46107,39 +54395,39 @@ stepped2908:
 	VMOVMSKPS  Y0, R10
 	LEAQ       (AX)(R9*1), R9
 	TESTL      $0x00000080, R10
-	JZ         skip2911
+	JZ         skip3627
 	VMOVUPS    Y1, (R9)
-	JMP        stored2910
+	JMP        stored3626
 
-skip2911:
+skip3627:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R10
-	JZ           skip2912
+	JZ           skip3628
 	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R9
 	SHRL         $0x04, R10
 
-skip2912:
+skip3628:
 	TESTL   $0x00000002, R10
-	JZ      skip2913
+	JZ      skip3629
 	VMOVQ   X1, (R9)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R9
 	SHRL    $0x02, R10
 
-skip2913:
+skip3629:
 	TESTL  $0x00000001, R10
-	JZ     skip2914
+	JZ     skip3630
 	VMOVSS X1, (R9)
 
-skip2914:
-stored2910:
-swept2909:
+skip3630:
+stored3626:
+swept3625:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat2906
+	JG   repeat3622
 	VZEROUPPER
 	RET
 
@@ -46153,7 +54441,7 @@ TEXT ·wrapAdd8(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat2915:
+repeat3631:
 	VMOVUPS (CX), Y0
 	VPADDB  (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -46161,7 +54449,7 @@ repeat2915:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat2915
+	JG      repeat3631
 	VZEROUPPER
 	RET
 
@@ -46175,7 +54463,7 @@ TEXT ·wrapAdd16(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat2916:
+repeat3632:
 	VMOVUPS (CX), Y0
 	VPADDW  (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -46183,7 +54471,7 @@ repeat2916:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat2916
+	JG      repeat3632
 	VZEROUPPER
 	RET
 
@@ -46197,7 +54485,7 @@ TEXT ·wrapAdd32(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat2917:
+repeat3633:
 	VMOVUPS (CX), Y0
 	VPADDD  (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -46205,7 +54493,7 @@ repeat2917:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat2917
+	JG      repeat3633
 	VZEROUPPER
 	RET
 
@@ -46219,7 +54507,7 @@ TEXT ·wrapAdd64(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat2918:
+repeat3634:
 	VMOVUPS (CX), Y0
 	VPADDQ  (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -46227,7 +54515,7 @@ repeat2918:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat2918
+	JG      repeat3634
 	VZEROUPPER
 	RET
 
@@ -46241,7 +54529,7 @@ TEXT ·wrapSub8(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat2919:
+repeat3635:
 	VMOVUPS (CX), Y0
 	VPSUBB  (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -46249,7 +54537,7 @@ repeat2919:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat2919
+	JG      repeat3635
 	VZEROUPPER
 	RET
 
@@ -46263,7 +54551,7 @@ TEXT ·wrapSub16(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat2920:
+repeat3636:
 	VMOVUPS (CX), Y0
 	VPSUBW  (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -46271,7 +54559,7 @@ repeat2920:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat2920
+	JG      repeat3636
 	VZEROUPPER
 	RET
 
@@ -46285,7 +54573,7 @@ TEXT ·wrapSub32(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat2921:
+repeat3637:
 	VMOVUPS (CX), Y0
 	VPSUBD  (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -46293,7 +54581,7 @@ repeat2921:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat2921
+	JG      repeat3637
 	VZEROUPPER
 	RET
 
@@ -46307,7 +54595,7 @@ TEXT ·wrapSub64(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat2922:
+repeat3638:
 	VMOVUPS (CX), Y0
 	VPSUBQ  (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -46315,7 +54603,7 @@ repeat2922:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat2922
+	JG      repeat3638
 	VZEROUPPER
 	RET
 
@@ -46329,7 +54617,7 @@ TEXT ·wrapMul16(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat2923:
+repeat3639:
 	VMOVUPS (CX), Y0
 	VPMULLW (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -46337,7 +54625,7 @@ repeat2923:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat2923
+	JG      repeat3639
 	VZEROUPPER
 	RET
 
@@ -46351,7 +54639,7 @@ TEXT ·wrapMul32(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat2924:
+repeat3640:
 	VMOVUPS (CX), Y0
 	VPMULLD (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -46359,7 +54647,7 @@ repeat2924:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat2924
+	JG      repeat3640
 	VZEROUPPER
 	RET
 
@@ -46373,7 +54661,7 @@ TEXT ·wrapAnd8(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat2925:
+repeat3641:
 	VMOVUPS (CX), Y0
 	VANDPS  (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -46381,7 +54669,7 @@ repeat2925:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat2925
+	JG      repeat3641
 	VZEROUPPER
 	RET
 
@@ -46395,7 +54683,7 @@ TEXT ·wrapOr8(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat2926:
+repeat3642:
 	VMOVUPS (CX), Y0
 	VORPS   (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -46403,7 +54691,7 @@ repeat2926:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat2926
+	JG      repeat3642
 	VZEROUPPER
 	RET
 
@@ -46417,7 +54705,7 @@ TEXT ·wrapXor8(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat2927:
+repeat3643:
 	VMOVUPS (CX), Y0
 	VXORPS  (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -46425,7 +54713,7 @@ repeat2927:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat2927
+	JG      repeat3643
 	VZEROUPPER
 	RET
 
@@ -46438,7 +54726,7 @@ TEXT ·countLessOf(SB), NOSPLIT, $0-24
 	MOVQ DX, BX
 	MOVQ AX, SI
 
-repeat2928:
+repeat3644:
 	VMOVUPS (BX), Y0
 	VXORPS  Y1, Y1, Y1
 	VMOVUPS 32(BX), Y2
@@ -46450,7 +54738,7 @@ repeat2928:
 	MOVQ    DX, DI
 	MOVQ    AX, R8
 
-repeat2929:
+repeat3645:
 	VPBROADCASTQ (DI), Y8
 	VPCMPGTQ     Y8, Y0, Y9
 	VPSUBQ       Y9, Y1, Y1
@@ -46462,7 +54750,7 @@ repeat2929:
 	VPSUBQ       Y8, Y7, Y7
 	ADDQ         $0x08, DI
 	SUBQ         $0x01, R8
-	JG           repeat2929
+	JG           repeat3645
 	VMOVUPS      Y1, (CX)
 	VMOVUPS      Y3, 32(CX)
 	VMOVUPS      Y5, 64(CX)
@@ -46470,6 +54758,6 @@ repeat2929:
 	ADDQ         $0x00000080, BX
 	ADDQ         $0x00000080, CX
 	SUBQ         $0x10, SI
-	JG           repeat2928
+	JG           repeat3644
 	VZEROUPPER
 	RET

@@ -23,7 +23,45 @@ def noise(*shape, seed=0):
 
 
 @pytest.mark.parametrize("name", ["fft", "rfft", "irfft", "fftn", "irfftn"])
-@pytest.mark.parametrize("shape", [(64, 64), (50, 400), (30, 1009), (20, 472), (50_000,), (10_007,)])
+@pytest.mark.parametrize(
+    "shape", [(64, 64), (50, 400), (30, 1009), (20, 472), (50_000,), (10_007,)]
+)
 def test_transforms(name, shape):
     signal = noise(*shape) if name == "rfft" else noise(*shape) + 1j * noise(*shape, seed=1)
     assert_as_accurate(lambda lib, x: getattr(lib.fft, name)(x), signal, slack=1.5)
+
+
+def rebuilt(vectors, values, others):
+    return vectors * values[..., None, :] @ others
+
+
+DECOMPOSITIONS = {
+    "cholesky": lambda linalg, a, _: linalg.cholesky(a),
+    "inv": lambda linalg, a, _: linalg.inv(a),
+    "solve": lambda linalg, a, b: linalg.solve(a, b),
+    "solve_triangular": lambda linalg, a, b: linalg.solve_triangular(a, b, upper=True),
+    "q": lambda linalg, _, b: linalg.qr(b).Q,
+    "r": lambda linalg, _, b: linalg.qr(b).R,
+    "eigh": lambda linalg, a, _: rebuilt((v := linalg.eigh(a))[1], v[0], v[1].mH),
+    "eigvalsh": lambda linalg, a, _: linalg.eigvalsh(a),
+    "svd": lambda linalg, _, b: rebuilt(*linalg.svd(b, full_matrices=False)),
+    "svdvals": lambda linalg, _, b: linalg.svdvals(b),
+    "pinv": lambda linalg, _, b: linalg.pinv(b),
+    "lstsq": lambda linalg, a, b: linalg.lstsq(b[..., :9], a[..., :2]).solution,
+}
+
+
+@pytest.mark.parametrize("name", DECOMPOSITIONS)
+@pytest.mark.parametrize("dtype", ["f4", "c8"])
+@pytest.mark.parametrize(("count", "n"), [(20, 30), (4, 131)])
+def test_decompositions(name, dtype, count, n):
+    def matrices(width):
+        imaginary = 1j * noise(count, n, width, seed=1) if dtype == "c8" else 0
+        return noise(count, n, width) + imaginary
+
+    wide = matrices(2 * n)
+    positive = (wide @ wide.conj().mT + (wide @ wide.conj().mT).conj().mT) / 2
+    function = DECOMPOSITIONS[name]
+    assert_as_accurate(
+        lambda lib, *x: function(lib.linalg, *x), positive, matrices(n * 2 // 3), slack=2
+    )

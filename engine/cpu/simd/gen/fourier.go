@@ -201,7 +201,7 @@ func (p *precision) pass(radix int) {
 func (p *precision) lastPass(radix int) {
 	p.function(fmt.Sprint("lastPass", radix, "x"), "func(blocks, width int, out *[2]T, apart int, places *int32, in, signs *[2]T, scale T)")
 	in, places, width, apart := integer("in"), integer("places"), p.complexBytes("width"), integer("apart")
-	signs, scale := p.broadcastPair(Mem{Base: integer("signs")}), unaryOf(p.vbroadcast, Load(Param("scale"), XMM()))
+	signs, scale := p.broadcastPair(Mem{Base: integer("signs")}), p.spreadParam("scale")
 	IMULQ(width, apart)
 	inLegs, outLegs := newLegs(width), newLegs(apart)
 	repeat(integer("blocks"), 1, func() {

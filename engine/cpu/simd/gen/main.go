@@ -19,6 +19,7 @@ func main() {
 		p.maxPool()
 		p.products()
 		p.fourier()
+		p.factors()
 	}
 	single().converters()
 	single().boxMuller()

@@ -44,7 +44,7 @@ func (p *precision) streams(name string, weighted bool) {
 		}
 	})
 	for r := range totals {
-		Store(p.across(p.vadd, totals[r][:]...).AsX(), ReturnIndex(0).Index(r))
+		p.storeResult(p.across(p.vadd, totals[r][:]...), ReturnIndex(0).Index(r))
 	}
 	finish()
 }
@@ -92,7 +92,8 @@ const (
 )
 
 func (p *precision) products() {
-	p.strip()
+	p.strip("strip", p.vfmadd231)
+	p.strip("negatedStrip", p.vfnmadd231)
 	p.gathered("gathered", false)
 	p.gathered("gatheredLanes", true)
 	p.streams("sums", false)

@@ -18,23 +18,24 @@ const (
 func alignLoop() { Instruction(&ir.Instruction{Opcode: "PCALIGN", Operands: []Op{U8(32)}}) }
 
 // strip emits the matrix product's micro-kernel, with loops for each number of rows.
-func (p *precision) strip() {
-	p.function("strip", "func(rows, columns, depth int, a *T, aRowStep, aColumnStep int, "+
+func (p *precision) strip(name string, addProduct instruction) {
+	p.function(name, "func(rows, columns, depth int, a *T, aRowStep, aColumnStep int, "+
 		"b *T, bRowStep, bPanelStep int, panels *T, c *T, cRowStep int, addend *T, addendRowStep int)")
 	asked := integer("rows")
 	for rows := tileRows; rows > 1; rows-- {
 		fewer := fmt.Sprint("fewerThan", rows)
 		CMPQ(asked, U8(rows))
 		JL(LabelRef(fewer))
-		p.stripOf(rows)
+		p.stripOf(rows, addProduct)
 		Label(fewer)
 	}
-	p.stripOf(1)
+	p.stripOf(1, addProduct)
 }
 
 // tile describes one variant of the micro-kernel's loop.
 type tile struct {
 	rows, vectors int
+	addProduct    instruction
 	// done counts the bytes of a row of c that earlier tiles have written.
 	b, done reg.Register
 	// panels, if set, receives what is read of b.
@@ -43,8 +44,8 @@ type tile struct {
 	mask vector
 }
 
-func (p *precision) stripOf(rows int) {
-	t := tile{rows: rows, vectors: 2, b: integer("b"), done: GP64()}
+func (p *precision) stripOf(rows int, addProduct instruction) {
+	t := tile{rows: rows, vectors: 2, addProduct: addProduct, b: integer("b"), done: GP64()}
 	XORQ(t.done, t.done)
 	left := func() reg.Register {
 		rest := p.bytes("columns")
@@ -155,7 +156,7 @@ func (p *precision) multiplyTile(t tile, totals [][]vector) {
 			}
 			x := unaryOf(p.vbroadcast, element)
 			for slot, total := range vectors {
-				p.vfmadd231(row[slot], x, total)
+				t.addProduct(row[slot], x, total)
 			}
 		}
 		for _, base := range bases {

@@ -1,12 +1,15 @@
 package decompose
 
 import (
+	"math"
+
 	"gonum.org/v1/gonum/blas"
 	"gonum.org/v1/gonum/blas/blas64"
 	blasgonum "gonum.org/v1/gonum/blas/gonum"
 	lapackgonum "gonum.org/v1/gonum/lapack/gonum"
 
 	"gotensor/engine/cpu/gemm"
+	"gotensor/engine/cpu/memory"
 	"gotensor/engine/device"
 )
 
@@ -30,12 +33,12 @@ func (f fastProducts) Dgemm(tA, tB blas.Transpose, m, n, k int, alpha float64, a
 		f.Implementation.Dgemm(tA, tB, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc)
 		return
 	}
-	if alpha != 1 && m <= n {
+	if math.Abs(alpha) != 1 && m <= n {
 		left = scaledCopy(left, a, m, k, alpha)
-	} else if alpha != 1 {
+	} else if math.Abs(alpha) != 1 {
 		right = scaledCopy(right, b, k, n, alpha)
 	}
-	product := gemm.Product[float64]{Out: out, A: left, B: right, Batch: 1, M: m, N: n, K: k}
+	product := gemm.Product[float64]{Out: out, A: left, B: right, Batch: 1, M: m, N: n, K: k, Subtracts: alpha == -1}
 	if beta == 1 {
 		product.Addend = out
 	}
@@ -58,7 +61,7 @@ func operand(t blas.Transpose, data []float64, rows, cols, stride int) (m gemm.M
 }
 
 func scaledCopy(m gemm.Matrix[float64], data []float64, rows, cols int, factor float64) gemm.Matrix[float64] {
-	scaled := allocate[float64](rows * cols)
+	scaled := allocate(rows * cols)
 	for i := range rows {
 		for j := range cols {
 			scaled[i*cols+j] = factor * data[i*m.RowStep+j*m.ColumnStep]
@@ -67,36 +70,8 @@ func scaledCopy(m gemm.Matrix[float64], data []float64, rows, cols int, factor f
 	return gemm.Matrix[float64]{Data: &scaled[0], RowStep: cols, ColumnStep: 1}
 }
 
-// addProduct adds factor * a @ b to c.
-func addProduct[T Field](c, a, b Matrix[T], factor float64) {
-	if c.Rows == 0 || c.Cols == 0 || a.Cols == 0 {
-		return
-	}
-	right, width := Matrix[float64]{parts(b.Data), b.Rows, b.Cols, b.Stride}, 1
-	if z, ok := any(b).(Matrix[complex128]); ok {
-		right, width = realForm(z), 2
-	}
-	fastProducts{}.Dgemm(blas.NoTrans, blas.NoTrans, c.Rows, right.Cols, right.Rows, factor,
-		parts(a.Data), width*a.Stride, right.Data, right.Stride, 1, parts(c.Data), width*c.Stride)
-}
-
-// realForm returns the real matrix that acts on rows of real and imaginary parts as m does on complex rows.
-func realForm(m Matrix[complex128]) Matrix[float64] {
-	form := zeros[float64](2*m.Rows, 2*m.Cols)
-	for i := range m.Rows {
-		copy(form.row(2*i), parts(m.row(i)))
-		turned := form.row(2*i + 1)
-		for j, z := range m.row(i) {
-			turned[2*j], turned[2*j+1] = -imag(z), real(z)
-		}
-	}
-	return form
-}
-
-// withWorkspace calls a LAPACK routine twice: to ask how much room it wants, and with that room.
-func withWorkspace(routine func(work []float64, size int)) {
-	var wanted [1]float64
-	routine(wanted[:], -1)
-	work := allocate[float64](max(int(wanted[0]), 1))
-	routine(work, len(work))
+// allocate is make for what may be as large as a matrix.
+func allocate(count int) []float64 {
+	memory.Require(count, 8)
+	return make([]float64, count)
 }

@@ -17,18 +17,26 @@ func mirror[T Field](hermitian bool) func(T) T {
 
 // fillUpper completes a symmetric or Hermitian matrix from its lower triangle.
 func fillUpper[T Field](a Matrix[T], hermitian bool) {
-	across := mirror[T](hermitian)
-	for i := range a.Rows {
-		for j := range i {
-			a.set(j, i, across(a.at(i, j)))
-		}
-		if hermitian {
-			a.set(i, i, fromReal[T](realOf(a.at(i, i))))
+	const side = 16
+	for first := 0; first < a.Rows; first += side {
+		end := min(first+side, a.Rows)
+		across := a.block(first, 0, end-first, first).transposed()
+		across.conjugated = hermitian && isComplex[T]()
+		a.block(0, first, first, end-first).copyFrom(across)
+		for i := first; i < end; i++ {
+			for j := first; j < i; j++ {
+				if a.set(j, i, a.at(i, j)); hermitian {
+					a.set(j, i, conj(a.at(i, j)))
+				}
+			}
+			if hermitian {
+				a.set(i, i, fromReal[T](realOf(a.at(i, i))))
+			}
 		}
 	}
 }
 
-// LDL overwrites a symmetric or Hermitian matrix, of which it reads the lower triangle, with its
+// LDL overwrites a row-major symmetric or Hermitian matrix, of which it reads the lower triangle, with its
 // Bunch-Kaufman factors, packed as LAPACK's sytrf packs them: a block of two rows has a negative
 // pivot, twice. It returns the place of the first zero pivot, from 1, or 0.
 func LDL[T Field](a Matrix[T], pivots []int32, hermitian bool) (singular int) {

@@ -2,103 +2,171 @@ package decompose
 
 import (
 	"math"
-	"math/cmplx"
 
-	"gonum.org/v1/gonum/blas/blas64"
+	"gotensor/engine/cpu/pool"
 )
 
-// reflector is the unitary matrix I - tau * v @ vᴴ, where v[0] is 1.
-type reflector struct {
-	v   []complex128
-	tau complex128
+// A reflector is the unitary matrix I - tau * v @ vᴴ, where v[0] is 1. A column-major matrix holds a series of
+// them as LAPACK's geqrf leaves them: each v below the diagonal, without its 1.
+
+// makeReflector turns x into the v of the reflector whose adjoint maps it to (beta, 0, ...).
+func makeReflector[T Field](x []T) (tau T, beta float64) {
+	rest, exponent := x[1:], 0
+	square := dotParts(rest, rest)
+	if size := magnitude(x[0]); !isModerate[T](square) || !isModerate[T](square+size*size) {
+		if largestPart(rest) == 0 && imagOf(x[0]) == 0 {
+			beta, x[0] = realOf(x[0]), 1
+			return 0, beta
+		}
+		_, exponent = math.Frexp(largestPart(x))
+		shift(x, -exponent)
+		square = dotParts(rest, rest)
+	}
+	re, im := realOf(x[0]), imagOf(x[0])
+	beta = -math.Copysign(math.Sqrt(re*re+im*im+square), re)
+	divide(rest, narrow[T](complex(re-beta, im)))
+	if x[0], tau = 1, narrow[T](complex((beta-re)/beta, -im/beta)); exponent != 0 {
+		beta = math.Ldexp(beta, exponent)
+	}
+	return tau, beta
 }
 
-// reflectorOf takes over x, and returns the reflector whose adjoint maps it to (beta, 0, ...).
-func reflectorOf(x []complex128) (h reflector, beta float64) {
-	first, rest := x[0], parts(x[1:])
-	x[0] = 1
-	length := blas64.Implementation().Dnrm2(len(rest), rest, 1)
-	if length == 0 && imag(first) == 0 {
-		return reflector{x, 0}, real(first)
+// reflect multiplies a column-major matrix by a reflector from the left.
+func reflect[T Field](w *Worker, m Matrix[T], v []T, tau T) {
+	switch {
+	case tau == 0:
+	case len(v) < shortVector:
+		for j := range m.Cols {
+			x := m.col(j)[:len(v)]
+			var projection T
+			for i, u := range v {
+				projection += conj(u) * x[i]
+			}
+			projection *= tau
+			for i, u := range v {
+				x[i] -= projection * u
+			}
+		}
+	default:
+		start := w.mark()
+		projections := newVector[T](w, m.Cols)
+		multiplyVector(w, projections, replacing, m.transposed(), column(v).adjoint().transposed())
+		var turned []T
+		if isComplex[T]() {
+			turned = newVector[T](w, len(v))
+			setTurned(turned, v)
+		}
+		for j, projection := range projections {
+			if addParts(m.col(j), v, -realOf(tau*projection)); isComplex[T]() {
+				addParts(m.col(j), turned, -imagOf(tau*projection))
+			}
+		}
+		w.release(start)
 	}
-	beta = -math.Copysign(math.Hypot(cmplx.Abs(first), length), real(first))
-	for i := 1; i < len(x); i++ {
-		x[i] /= first - complex(beta, 0)
-	}
-	return reflector{x, complex((beta-real(first))/beta, -imag(first)/beta)}, beta
 }
 
-func (h reflector) adjoint() reflector { return reflector{h.v, cmplx.Conj(h.tau)} }
+// groupFor returns how many of a matrix's reflectors are applied together, as a few matrix products.
+func groupFor(count int) int {
+	switch {
+	case count > 400:
+		return 48
+	case count > 80:
+		return 24
+	}
+	return 12
+}
 
-// applyLeft replaces m with h @ m.
-func (h reflector) applyLeft(m Matrix[complex128]) {
-	if m.Cols == 0 {
+// reflectGroup multiplies a column-major matrix from the left by the product of some reflectors, or its adjoint.
+func reflectGroup[T Field](w *Worker, m, packed Matrix[T], tau []T, adjoint bool) {
+	const leastGrouped = 8
+	defer w.release(w.mark())
+	pool.Heed()
+	k, v := len(tau), columnsOf(w, packed.block(0, 0, m.Rows, len(tau)))
+	for j := range k {
+		clear(v.col(j)[:j])
+		v.set(j, j, 1)
+	}
+	if m.Cols < leastGrouped || m.Rows < 2*leastGrouped {
+		for j := range k {
+			if adjoint {
+				reflect(w, m.from(j, 0), v.col(j)[j:], conj(tau[j]))
+			} else {
+				j = k - 1 - j
+				reflect(w, m.from(j, 0), v.col(j)[j:], tau[j])
+			}
+		}
 		return
 	}
-	projection := allocate[complex128](m.Cols)
-	for i, v := range h.v {
-		addScaled(projection, m.row(i), cmplx.Conj(v))
+	// The product is I - V @ T @ Vᴴ, where T is the inverse of the upper triangle of Vᴴ @ V with 1/tau on its
+	// diagonal. Scaling that triangle's rows by tau gives it a diagonal of ones, and lets tau be 0.
+	flipped := columnsOf(w, v.adjoint())
+	overlaps, t := newColumns[T](w, k, k), newRows[T](w, k, k)
+	multiply(w, overlaps, replacing, flipped, v)
+	t.clear()
+	for i, scale := range tau {
+		t.set(i, i, scale)
+		for j := i + 1; j < k; j++ {
+			*overlaps.cell(i, j) *= scale
+		}
 	}
-	for i, v := range h.v {
-		addScaled(m.row(i), projection, -h.tau*v)
+	if substitute(w, overlaps, t, true, true); adjoint {
+		t = t.adjoint()
+	}
+	projections, weights := newColumns[T](w, k, m.Cols), newColumns[T](w, k, m.Cols)
+	multiply(w, projections, replacing, flipped, m)
+	multiply(w, weights, replacing, t, projections)
+	multiply(w, m, subtracting, v, weights)
+}
+
+// QR stores R and the reflectors whose product is Q in packed, which is column-major.
+func QR[T Field](w *Worker, packed, a Matrix[T], tau []T) {
+	packed.copyFrom(a)
+	triangularise(w, packed, tau)
+}
+
+// triangularise is QR in place.
+func triangularise[T Field](w *Worker, a Matrix[T], tau []T) {
+	group := groupFor(len(tau))
+	if a.Cols <= 2*group && len(tau) <= 2*group {
+		group = a.Cols
+	}
+	for first := 0; first < len(tau); first += group {
+		end := min(first+group, len(tau))
+		for j := first; j < end; j++ {
+			x := a.col(j)[j:]
+			scale, beta := makeReflector(x)
+			reflect(w, a.block(j, j+1, len(x), min(first+group, a.Cols)-j-1), x, conj(scale))
+			tau[j], x[0] = scale, fromReal[T](beta)
+		}
+		if first+group < a.Cols {
+			reflectGroup(w, a.from(first, first+group), a.from(first, first), tau[first:end], true)
+		}
 	}
 }
 
-// applyRight replaces m with m @ h.
-func (h reflector) applyRight(m Matrix[complex128]) {
-	conjugate := conjugated(h.v)
-	for i := range m.Rows {
-		row, projection := m.row(i), complex128(0)
-		for j, v := range h.v {
-			projection += row[j] * v
+// applyReflectors multiplies a column-major matrix from the left by the product of reflectors. If it starts as
+// the identity, each of them leaves the columns before its own alone.
+func applyReflectors[T Field](w *Worker, m, packed Matrix[T], tau []T, isIdentity bool) {
+	group := groupFor(len(tau))
+	for first := (len(tau)+group-1)/group*group - group; first >= 0; first -= group {
+		target := m.from(first, 0)
+		if isIdentity {
+			target = m.from(first, first)
 		}
-		addScaled(row, conjugate, -h.tau*projection)
+		reflectGroup(w, target, packed.from(first, first), tau[first:min(first+group, len(tau))], false)
 	}
 }
 
-// clearColumn reflects a's first column onto its first element, and keeps the reflector below that.
-func clearColumn(a Matrix[complex128]) (tau complex128) {
-	h, beta := reflectorOf(a.column(0, 0))
-	h.adjoint().applyLeft(a.from(0, 1))
-	for i, v := range h.v {
-		a.set(i, 0, v)
-	}
-	a.set(0, 0, complex(beta, 0))
-	return h.tau
+// FormQ fills q, which is column-major, with the first columns of the product of the reflectors that QR left.
+func FormQ[T Field](w *Worker, q, packed Matrix[T], tau []T) {
+	q.SetIdentity()
+	applyReflectors(w, q, packed, tau, true)
 }
 
-// QR overwrites a with R and, below the diagonal, the reflectors whose product is Q, as LAPACK's geqrf does.
-func QR[T Field](a Matrix[T], tau []T) {
-	switch a := any(a).(type) {
-	case Matrix[float64]:
-		withWorkspace(func(work []float64, size int) {
-			lapack64.Dgeqrf(a.Rows, a.Cols, a.Data, a.Stride, parts(tau), work, size)
-		})
-	case Matrix[complex128]:
-		for j := range tau {
-			tau[j] = narrow[T](clearColumn(a.from(j, j)))
-		}
-	}
-}
-
-// FormQ fills q, which holds zeros, with the first columns of the product of the reflectors that QR left.
-func FormQ[T Field](q, reflectors Matrix[T], tau []T) {
-	switch q := any(q).(type) {
-	case Matrix[float64]:
-		for i := range q.Rows {
-			copy(q.row(i), parts(reflectors.row(i)[:len(tau)]))
-		}
-		withWorkspace(func(work []float64, size int) {
-			lapack64.Dorgqr(q.Rows, q.Cols, len(tau), q.Data, q.Stride, parts(tau), work, size)
-		})
-	case Matrix[complex128]:
-		for j := range q.Cols {
-			q.set(j, j, 1)
-		}
-		for j := len(tau) - 1; j >= 0; j-- {
-			v := any(reflectors.column(j, j)).([]complex128)
-			v[0] = 1
-			reflector{v, widen(tau[j])}.applyLeft(q.from(j, j))
-		}
+// TakeR stores the first rows of the triangle that QR left in r, which is column-major.
+func TakeR[T Field](r, packed Matrix[T]) {
+	r.copyFrom(packed.block(0, 0, r.Rows, r.Cols))
+	for j := range min(r.Rows, r.Cols) {
+		clear(r.col(j)[j+1:])
 	}
 }

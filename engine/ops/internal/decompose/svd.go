@@ -1,119 +1,121 @@
 package decompose
 
 import (
-	"errors"
+	"slices"
 
 	"gonum.org/v1/gonum/blas"
-	"gonum.org/v1/gonum/lapack"
+
+	"gotensor/engine/cpu/simd"
 )
 
-// The ways in which an iterative decomposition fails.
-var (
-	ErrNotFinite     = errors.New("has an element that is infinite or NaN")
-	ErrNoConvergence = errors.New("is too ill-conditioned for the iteration to converge")
-)
-
-// SVD destroys a, and stores its singular values, the largest first. The sizes of u and vh, which
-// hold zeros, say which vectors are wanted: none, one for each value, or whole bases.
-func SVD[T Field](a, u Matrix[T], values []float64, vh Matrix[T]) error {
-	if !a.isFinite() {
+// SVD stores a's singular values, the largest first. The sizes of u and vh, which are column-major, say which
+// vectors are wanted: none, one for each value, or whole bases.
+func SVD[T Field](w *Worker, a, u Matrix[T], values []float64, vh Matrix[T]) error {
+	defer w.release(w.mark())
+	v := newColumns[T](w, vh.Cols, vh.Rows)
+	left, right := u, v
+	if a.Rows < a.Cols {
+		a, left, right = a.adjoint(), v, u
+	}
+	a = columnsOf(w, a)
+	exponent, isFinite := a.normalise()
+	if !isFinite {
 		return ErrNotFinite
 	}
-	exponent := a.normalise()
-	defer shift(values, exponent)
-	if a.Rows >= a.Cols {
-		return tallSVD(a, u, values, vh)
-	}
-	v, uh := zeros[T](vh.Cols, vh.Rows), zeros[T](u.Cols, u.Rows)
-	err := tallSVD(a.adjoint(), v, values, uh)
-	u.setAdjoint(uh)
-	vh.setAdjoint(v)
-	return err
-}
-
-// tallSVD first shrinks a matrix that is far from square to its triangular factor.
-func tallSVD[T Field](a, u Matrix[T], values []float64, vh Matrix[T]) error {
-	m, n := a.Rows, a.Cols
-	if 6*m < 11*n {
-		return bidiagonalSVD(a, u, values, vh)
-	}
-	tau, r := make([]T, n), zeros[T](n, n)
-	QR(a, tau)
-	for i := range n {
-		copy(r.row(i)[i:], a.row(i)[i:])
-	}
-	if u.Cols == 0 {
-		return bidiagonalSVD(r, u, values, vh)
-	}
-	rotation, q := zeros[T](n, n), zeros[T](m, n)
-	err := bidiagonalSVD(r, rotation, values, vh)
-	FormQ(u, a, tau)
-	for i := range m {
-		copy(q.row(i), u.row(i))
-		clear(u.row(i)[:n])
-	}
-	addProduct(u.block(0, 0, m, n), q, rotation, 1)
-	return err
-}
-
-func bidiagonalSVD[T Field](a, u Matrix[T], values []float64, vh Matrix[T]) error {
-	n, above := a.Cols, make([]float64, a.Cols)
-	switch a := any(a).(type) {
-	case Matrix[float64]:
-		bidiagonaliseReal(a, any(u).(Matrix[float64]), values, above, any(vh).(Matrix[float64]))
-	case Matrix[complex128]:
-		bidiagonaliseComplex(a, any(u).(Matrix[complex128]), values, above, any(vh).(Matrix[complex128]))
-	}
-	// The rotations are real. Applied to rows, they treat complex vectors as real ones of twice the
-	// length, and they run along memory, as they wouldn't on u itself.
-	uh, left, right := u.adjoint(), 0, 0
-	if u.Cols > 0 {
-		left, right = len(parts(uh.row(0))), len(parts(vh.row(0)))
-	}
-	converged := lapack64.Dbdsqr(blas.Upper, n, right, 0, left, values, above,
-		parts(vh.Data), max(right, 1), nil, 1, parts(uh.Data), max(left, 1), make([]float64, 4*n))
-	if !converged {
+	if left.SetIdentity(); !tallSVD(w, a, left, values, right) {
 		return ErrNoConvergence
 	}
-	u.setAdjoint(uh)
+	shift(values, exponent)
+	vh.copyFrom(v.adjoint())
 	return nil
 }
 
-func bidiagonaliseReal(a, u Matrix[float64], diagonal, above []float64, vh Matrix[float64]) {
+// tallSVD destroys a, and takes the identity in u. It first shrinks a matrix that is far from square to its
+// triangular factor.
+func tallSVD[T Field](w *Worker, a, u Matrix[T], values []float64, v Matrix[T]) (converged bool) {
 	m, n := a.Rows, a.Cols
-	tauLeft, tauRight := make([]float64, n), make([]float64, n)
-	withWorkspace(func(work []float64, size int) {
-		lapack64.Dgebrd(m, n, a.Data, a.Stride, diagonal, above, tauLeft, tauRight, work, size)
-	})
-	if u.Cols == 0 {
-		return
+	if 6*m < 11*n {
+		return squarishSVD(w, a, u, values, v)
 	}
-	FormQ(u, a, tauLeft)
-	copy(vh.Data, a.Data)
-	withWorkspace(func(work []float64, size int) {
-		lapack64.Dorgbr(lapack.GeneratePT, n, n, n, vh.Data, n, tauRight, work, size)
-	})
+	tau, r := newVector[T](w, n), newColumns[T](w, n, n)
+	triangularise(w, a, tau)
+	TakeR(r, a)
+	if converged = squarishSVD(w, r, u.block(0, 0, n, min(n, u.Cols)), values, v); converged && u.Cols > 0 {
+		applyReflectors(w, u, a, tau, false)
+	}
+	return converged
 }
 
-func bidiagonaliseComplex(a, u Matrix[complex128], diagonal, above []float64, vh Matrix[complex128]) {
-	n, tau := a.Cols, make([]complex128, a.Cols)
-	for i := range vh.Rows {
-		vh.set(i, i, 1)
+func squarishSVD[T Field](w *Worker, a, u Matrix[T], values []float64, v Matrix[T]) (converged bool) {
+	defer w.release(w.mark())
+	n := a.Cols
+	above, leftTau, rightTau, right := newVector[float64](w, n), newVector[T](w, n), newVector[T](w, n-1), newColumns[T](w, n-1, n-1)
+	bidiagonalise(w, a, right, values, above, leftTau, rightTau)
+	switch {
+	case u.Cols == 0:
+		return lapack64.Dbdsqr(blas.Upper, n, 0, 0, 0, values, above, nil, 1, nil, 1, nil, 1, newVector[float64](w, 4*n))
+	case isSingle[T]():
+		converged = bidiagonalVectors[float32](w, values, above, u.block(0, 0, n, n), v)
+	default:
+		converged = bidiagonalVectors[float64](w, values, above, u.block(0, 0, n, n), v)
 	}
-	for j := range n {
-		tau[j] = clearColumn(a.from(j, j))
-		diagonal[j] = real(a.at(j, j))
-		if j == n-1 {
+	if converged {
+		applyReflectors(w, u, a, leftTau, false)
+		applyReflectors(w, v.from(1, 0), right, rightTau, false)
+	}
+	return converged
+}
+
+func bidiagonalVectors[R simd.Float, T Field](w *Worker, diagonal, above []float64, u, v Matrix[T]) (converged bool) {
+	defer w.release(w.mark())
+	n := len(diagonal)
+	left, right := newColumns[R](w, n, n), newColumns[R](w, n, n)
+	left.clear()
+	if right.clear(); !divideBidiagonal(w, diagonal, above, left, right) {
+		return false
+	}
+	slices.Reverse(diagonal)
+	order := ascending(w, diagonal)
+	slices.Reverse(order)
+	permute(w, diagonal, order)
+	// Reversing twice keeps equal values in their order.
+	for i := range order {
+		order[i] = n - 1 - order[i]
+	}
+	takeColumns(u, left, order)
+	takeColumns(v, right, order)
+	return true
+}
+
+// bidiagonalise makes a column-major matrix, which isn't wide, real and upper bidiagonal. It leaves the
+// reflectors from the left in a, and those from the right, which spare the first column, in others.
+func bidiagonalise[T Field](w *Worker, a, others Matrix[T], diagonal, above []float64, leftTau, rightTau []T) {
+	defer w.release(w.mark())
+	p := newPending(w, a)
+	for j := range diagonal {
+		p.settle(j)
+		v := p.column(j)
+		if leftTau[j], diagonal[j] = makeReflector(v); j == len(rightTau) {
+			above[j] = 0
 			break
 		}
-		var h reflector
-		h, above[j] = reflectorOf(conjugated(a.row(j)[j+1:]))
-		h.applyRight(a.from(j+1, j+1))
-		if vh.Rows > 0 {
-			h.adjoint().applyLeft(vh.from(j+1, 0))
-		}
-	}
-	if u.Cols > 0 {
-		FormQ(u, a, tau)
+		// Reflecting the columns takes away v @ yᴴ.
+		left, right := p.parts(j, j+1, p.count)
+		keptV, y := p.next(j, j+1)
+		copy(keptV, v)
+		p.times(y, a.from(j, j+1).adjoint(), right, left, v)
+		setScaled(y, y, leftTau[j])
+
+		u := others.col(j)[j:]
+		column(u).copyFrom(a.block(j, j+1, 1, len(u)).adjoint())
+		left, right = p.parts(j, j+1, p.count)
+		multiplyVector(w, u, subtracting, right, left.block(0, 0, 1, p.count).adjoint())
+		rightTau[j], above[j] = makeReflector(u)
+
+		// Reflecting the rows takes away x @ uᴴ.
+		x, keptU := p.next(j+1, j+1)
+		copy(keptU, u)
+		p.times(x, a.from(j+1, j+1), left.from(1, 0), right, u)
+		setScaled(x, x, rightTau[j])
 	}
 }

@@ -2,171 +2,174 @@ package decompose
 
 import (
 	"math"
-	"math/cmplx"
+
+	"gotensor/engine/cpu/simd"
 )
 
-// The routines here halve a matrix down to this size, so that most of their work is matrix products.
-const leafSize = 8
+// The triangular routines halve a matrix down to this size, so that most of their work is matrix products.
+const leafSize = 16
 
-// SolveTriangular overwrites b with the x of a @ x = b. It reads only one triangle of a, and with
-// unit takes the diagonal to be ones.
-func SolveTriangular[T Field](a, b Matrix[T], upper, unit bool) {
+// firstHalf returns about half of n, in whole leaves.
+func firstHalf(n int) int { return (n + leafSize) / (2 * leafSize) * leafSize }
+
+// SolveTriangular stores the x of a @ x = b. It reads only one triangle of a, and with unit takes the
+// diagonal to be ones.
+func SolveTriangular[T Field](w *Worker, x, a, b Matrix[T], upper, unit bool) {
+	defer w.release(w.mark())
+	rows := rowsOf(w, b)
+	substitute(w, a, rows, upper, unit)
+	x.copyFrom(rows)
+}
+
+// substitute is SolveTriangular in place, for a row-major b.
+func substitute[T Field](w *Worker, a, b Matrix[T], upper, unit bool) {
 	n := a.Rows
 	if n <= leafSize {
-		substitute(a, b, upper, unit)
+		substituteLeaf(w, &a, &b, upper, unit)
 		return
 	}
-	h := n / 2
+	h := firstHalf(n)
 	top, bottom := b.block(0, 0, h, b.Cols), b.from(h, 0)
 	if upper {
-		SolveTriangular(a.from(h, h), bottom, upper, unit)
-		addProduct(top, a.block(0, h, h, n-h), bottom, -1)
-		SolveTriangular(a.block(0, 0, h, h), top, upper, unit)
+		substitute(w, a.from(h, h), bottom, upper, unit)
+		multiply(w, top, subtracting, a.block(0, h, h, n-h), bottom)
+		substitute(w, a.block(0, 0, h, h), top, upper, unit)
 	} else {
-		SolveTriangular(a.block(0, 0, h, h), top, upper, unit)
-		addProduct(bottom, a.block(h, 0, n-h, h), top, -1)
-		SolveTriangular(a.from(h, h), bottom, upper, unit)
+		substitute(w, a.block(0, 0, h, h), top, upper, unit)
+		multiply(w, bottom, subtracting, a.block(h, 0, n-h, h), top)
+		substitute(w, a.from(h, h), bottom, upper, unit)
 	}
 }
 
-func substitute[T Field](a, b Matrix[T], upper, unit bool) {
-	for step := range a.Rows {
-		i, from, to := step, 0, step
-		if upper {
-			i, from, to = a.Rows-1-step, a.Rows-step, a.Rows
-		}
-		x := b.row(i)
-		for k := from; k < to; k++ {
-			addScaled(x, b.row(k), -a.at(i, k))
-		}
-		if !unit {
-			diagonal := a.at(i, i)
-			for j := range x {
-				x[j] /= diagonal
-			}
-		}
-	}
-}
-
-// LU overwrites a with its factors, without the lower one's diagonal of ones. Step i swapped row i
-// with row pivots[i], counted from 1. It returns the place of the first zero pivot, from 1, or 0.
-func LU[T Field](a Matrix[T], pivots []int32, pivoting bool) int {
-	steps := len(pivots)
-	eliminate(a, pivots, 0, steps, pivoting)
-	if a.Cols > steps {
-		SolveTriangular(a.block(0, 0, steps, steps), a.from(0, steps), false, true)
-	}
-	for i := range steps {
-		if a.at(i, i) == 0 {
-			return i + 1
-		}
-	}
-	return 0
-}
-
-// eliminate factors the columns in [from, to), and swaps whole rows.
-func eliminate[T Field](a Matrix[T], pivots []int32, from, to int, pivoting bool) {
-	if to-from > leafSize {
-		mid := (from + to) / 2
-		eliminate(a, pivots, from, mid, pivoting)
-		right := a.block(from, mid, mid-from, to-mid)
-		SolveTriangular(a.block(from, from, mid-from, mid-from), right, false, true)
-		addProduct(a.block(mid, mid, a.Rows-mid, to-mid), a.block(mid, from, a.Rows-mid, mid-from), right, -1)
-		eliminate(a, pivots, mid, to, pivoting)
+func substituteLeaf[T Field](w *Worker, a, b *Matrix[T], upper, unit bool) {
+	if solvesByColumns(b) {
+		substituteColumns(a, b, upper, unit)
 		return
 	}
-	for j := from; j < to; j++ {
-		best := j
-		if pivoting {
-			best = a.largestBelow(j, j)
+	if !isComplex[T]() {
+		substituteReals(a, b, upper, unit)
+		return
+	}
+	for step := range a.Rows {
+		i, from := step, 0
+		if upper {
+			i, from = a.Rows-1-step, a.Rows-step
 		}
-		pivots[j] = int32(best + 1)
-		a.swapRows(j, best)
-		pivotRow := a.row(j)[j:to]
-		if pivotRow[0] == 0 && pivoting {
-			continue
-		}
-		for i := j + 1; i < a.Rows; i++ {
-			row := a.row(i)[j:to]
-			row[0] /= pivotRow[0]
-			addScaled(row[1:], pivotRow[1:], -row[0])
+		multiplyVector(w, b.row(i), subtracting, b.block(from, 0, step, b.Cols).transposed(), a.block(i, from, 1, step).transposed())
+		if diagonal := a.at(i, i); !unit && a.conjugated {
+			divide(b.row(i), conj(diagonal))
+		} else if !unit {
+			divide(b.row(i), diagonal)
 		}
 	}
 }
 
-// Determinant destroys a, and returns its determinant, and that as a sign and a logarithm.
-func Determinant[T Field](a Matrix[T]) (value, sign T, logarithm float64) {
-	pivots := make([]int32, a.Rows)
-	LU(a, pivots, true)
-	value, sign = 1, 1
-	for i, pivot := range pivots {
-		factor := a.at(i, i)
-		if int(pivot) != i+1 {
-			factor = -factor
+// solvesByColumns reports whether a right-hand side is too narrow, or too small, for vectors along its rows.
+func solvesByColumns[T Field](b *Matrix[T]) bool { return b.Cols < 4 || max(b.Rows, b.Cols) < 8 }
+
+func substituteColumns[T Field](a, b *Matrix[T], upper, unit bool) {
+	first, sign := startOf(a.Rows, upper)
+	corner, down, across, step := a.cell(first, first), sign*a.RowStep, sign*a.ColStep, sign*b.RowStep
+	for j := range b.Cols {
+		// The conjugate matrix takes the conjugate vectors to each other.
+		x, turns := b.cell(first, j), isComplex[T]() && a.conjugated
+		for i := range a.Rows {
+			row, sum := simd.Offset(corner, i*down), *simd.Offset(x, i*step)
+			if turns {
+				sum = conj(sum)
+			}
+			for k := range i {
+				sum -= T(*simd.Offset(row, k*across) * *simd.Offset(x, k*step)) //nolint:unconvert // It rounds the product, as lanes does.
+			}
+			if !unit {
+				sum /= *simd.Offset(row, i*across)
+			}
+			*simd.Offset(x, i*step) = sum
 		}
-		size := cmplx.Abs(widen(factor))
-		value, logarithm = value*factor, logarithm+math.Log(size)
-		switch z := widen(factor); {
-		case size == 0:
-			sign = 0
-		case imag(z) == 0 && size > 0:
-			sign *= fromReal[T](math.Copysign(1, real(z)))
-		default:
-			sign *= factor / fromReal[T](size)
+		for i := 0; turns && i < a.Rows; i++ {
+			b.set(i, j, conj(b.at(i, j)))
 		}
 	}
-	// Adding zero turns -0 into 0.
-	return value + 0, sign + 0, logarithm
 }
 
-// Cholesky overwrites a Hermitian matrix, of which it reads the lower triangle, with its lower factor.
-// It returns the order of the first leading minor that is not positive definite, or 0.
-func Cholesky[T Field](a Matrix[T]) int {
-	failed := factorLower(a)
-	for i := range a.Rows {
-		clear(a.row(i)[i+1:])
+// startOf returns the first row to solve for, and the direction. An upper triangle is a lower one read backwards.
+func startOf(rows int, upper bool) (first, sign int) {
+	if upper {
+		return rows - 1, -1
+	}
+	return 0, 1
+}
+
+func substituteReals[T Field](a, b *Matrix[T], upper, unit bool) {
+	first, sign := startOf(a.Rows, upper)
+	x, corner := b.cell(first, 0), a.cell(first, first)
+	if isSingle[T]() {
+		simd.FactorsOf[float32]().Substitute(a.Rows, b.Cols, cast[float32](x), sign*b.RowStep, cast[float32](corner), sign*a.RowStep, sign*a.ColStep, unit)
+	} else {
+		simd.FactorsOf[float64]().Substitute(a.Rows, b.Cols, cast[float64](x), sign*b.RowStep, cast[float64](corner), sign*a.RowStep, sign*a.ColStep, unit)
+	}
+}
+
+// Cholesky stores the lower factor, which is column-major, of a Hermitian matrix of which it reads the lower
+// triangle. It returns the order of the first leading minor that is not positive definite, or 0.
+func Cholesky[T Field](w *Worker, factor, a Matrix[T]) int {
+	// The transposes have the same relation, with an upper factor that is row-major.
+	u := factor.transposed()
+	u.copyFrom(a.transposed())
+	failed := factorUpper(w, u)
+	for i := 1; i < u.Rows; i++ {
+		clear(u.row(i)[:i])
 	}
 	return failed
 }
 
-func factorLower[T Field](a Matrix[T]) int {
+func factorUpper[T Field](w *Worker, a Matrix[T]) int {
 	n := a.Rows
 	if n <= leafSize {
-		return factorLeaf(a)
+		return factorLeaf(&a)
 	}
-	h := n / 2
-	corner, below, scratch := a.block(0, 0, h, h), a.block(h, 0, n-h, h), a.block(0, h, h, n-h)
-	if failed := factorLower(corner); failed != 0 {
+	h := firstHalf(n)
+	corner, right := a.block(0, 0, h, h), a.block(0, h, h, n-h)
+	if failed := factorUpper(w, corner); failed != 0 {
 		return failed
 	}
-	scratch.setAdjoint(below)
-	SolveTriangular(corner, scratch, false, false)
-	below.setAdjoint(scratch)
-	addProduct(a.from(h, h), below, scratch, -1)
-	if failed := factorLower(a.from(h, h)); failed != 0 {
+	substitute(w, corner.adjoint(), right, false, false)
+	subtractSquare(w, a.from(h, h), right)
+	if failed := factorUpper(w, a.from(h, h)); failed != 0 {
 		return h + failed
 	}
 	return 0
 }
 
-func factorLeaf[T Field](a Matrix[T]) int {
+// subtractSquare takes bᴴ @ b from a's upper triangle, and from some of the rest.
+func subtractSquare[T Field](w *Worker, a, b Matrix[T]) {
+	n := a.Rows
+	if n <= 3*leafSize {
+		multiply(w, a, subtracting, b.adjoint(), b)
+		return
+	}
+	h := firstHalf(n)
+	left, right := b.block(0, 0, b.Rows, h), b.from(0, h)
+	subtractSquare(w, a.block(0, 0, h, h), left)
+	multiply(w, a.block(0, h, h, n-h), subtracting, left.adjoint(), right)
+	subtractSquare(w, a.from(h, h), right)
+}
+
+func factorLeaf[T Field](a *Matrix[T]) int {
 	for j := range a.Rows {
-		reduced := func(i int) T {
-			v := a.at(i, j)
-			for k, factor := range a.row(j)[:j] {
-				v -= a.at(i, k) * conj(factor)
-			}
-			return v
-		}
-		square := realOf(reduced(j))
+		row := a.row(j)[j:]
+		square := realOf(row[0])
 		if !(square > 0) {
-			a.set(j, j, fromReal[T](square))
+			row[0] = fromReal[T](square)
 			return j + 1
 		}
-		root := fromReal[T](math.Sqrt(square))
-		a.set(j, j, root)
-		for i := j + 1; i < a.Rows; i++ {
-			a.set(i, j, reduced(i)/root)
+		row[0] = fromReal[T](math.Sqrt(square))
+		divide(row[1:], row[0])
+		for i := 1; i < len(row); i++ {
+			rest, factor := a.row(j + i)[j+i:], conj(row[i])
+			for k, v := range row[i:][:len(rest)] {
+				rest[k] -= T(factor * v) //nolint:unconvert // It rounds the product, as lanes does.
+			}
 		}
 	}
 	return 0

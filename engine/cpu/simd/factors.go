@@ -1,0 +1,81 @@
+package simd
+
+import "unsafe"
+
+// Factors holds the innermost loops of matrix decompositions. No count is 0.
+type Factors[T Float] struct {
+	// Rotate replaces x with c*x + s*y, and y with c*y - s*x.
+	Rotate func(n int, x, y *T, c, s T)
+	// ReflectThree multiplies (x, y, z) by I - tau * v @ vᵀ, where v is (1, b, c). If c is 0, z may be y.
+	ReflectThree func(n int, x, y, z *T, b, c, tau T)
+	// Substitute overwrites n rows of x with the solution of a lower triangular system. With unit, it takes
+	// the diagonal to be ones. Steps may be negative.
+	Substitute func(n, width int, x *T, xStep int, a *T, aRowStep, aColumnStep int, unit bool)
+	// Gaps sets out to x - origin - offset, or if squared is 1 and not 0, to x² - origin² - offset.
+	Gaps func(n int, out, x *T, origin, offset, squared T)
+	// PoleSums adds up weights / (poles - x), and that sum's derivative.
+	PoleSums func(n int, weights, poles *T, x T) (sum, slope T)
+}
+
+var factors32, factors64 = portableFactors[float32](), portableFactors[float64]()
+
+// FactorsOf returns the fastest Factors routines for T.
+func FactorsOf[T Float]() *Factors[T] {
+	if routines, ok := any(&factors32).(*Factors[T]); ok {
+		return routines
+	}
+	return any(&factors64).(*Factors[T])
+}
+
+func portableFactors[T Float]() Factors[T] {
+	return Factors[T]{rotate[T], reflectThree[T], substitute[T], gaps[T], poleSums[T]}
+}
+
+func rotate[T Float](n int, x, y *T, c, s T) {
+	for i := range n {
+		a, b := Offset(x, i), Offset(y, i)
+		*a, *b = c**a+s**b, c**b-s**a
+	}
+}
+
+func reflectThree[T Float](n int, x, y, z *T, b, c, tau T) { ReflectStrided(n, 1, x, y, z, b, c, tau) }
+
+// ReflectStrided is Factors.ReflectThree for elements that lie step apart.
+func ReflectStrided[T Float](n, step int, x, y, z *T, b, c, tau T) {
+	for i := range n {
+		p, q, r := Offset(x, i*step), Offset(y, i*step), Offset(z, i*step)
+		first, second, third := *p, *q, *r
+		sum := tau * (first + b*second + c*third)
+		*r, *q, *p = third-c*sum, second-b*sum, first-sum
+	}
+}
+
+func substitute[T Float](n, width int, x *T, xStep int, a *T, aRowStep, aColumnStep int, unit bool) {
+	for i := range n {
+		solved := row(x, i*xStep, width)
+		for k := range i {
+			factor := *Offset(a, i*aRowStep+k*aColumnStep)
+			for j, v := range row(x, k*xStep, width) {
+				solved[j] -= factor * v
+			}
+		}
+		for j := 0; j < width && !unit; j++ {
+			solved[j] /= *Offset(a, i*(aRowStep+aColumnStep))
+		}
+	}
+}
+
+func gaps[T Float](n int, out, x *T, origin, offset, squared T) {
+	for i, v := range unsafe.Slice(x, n) {
+		*Offset(out, i) = (v-origin)*((v+origin)*squared+(1-squared)) - offset
+	}
+}
+
+func poleSums[T Float](n int, weights, poles *T, x T) (sum, slope T) {
+	for i, weight := range unsafe.Slice(weights, n) {
+		reciprocal := 1 / (*Offset(poles, i) - x)
+		sum += weight * reciprocal
+		slope += weight * reciprocal * reciprocal
+	}
+	return sum, slope
+}

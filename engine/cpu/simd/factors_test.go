@@ -1,0 +1,37 @@
+package simd
+
+import (
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+func TestFactorsMatchTheirTwins(t *testing.T) { forBoth(t, testFactors[float32], testFactors[float64]) }
+
+func testFactors[T Float](t *testing.T, r *rand.Rand) {
+	twin := portableFactors[T]()
+	for n := 1; n < 70; n++ {
+		rows, a, poles := 1+n%4, guarded[T](r, 25), guarded[T](r, n)
+		for i := range 5 {
+			a[guard+6*i] = 2
+		}
+		for i := range n {
+			poles[guard+i] = 3 + T(int(1)<<(i%4))
+		}
+		got := guarded[T](r, 4*n)
+		want := slices.Clone(got)
+		for f, all := range map[*Factors[T]][]T{FactorsOf[T](): got, &twin: want} {
+			x := &all[guard]
+			f.Substitute(rows, n, x, n, &a[guard], 5, 1, n%3 == 0)
+			f.Substitute(min(rows, 2), n, Offset(x, 3*n), -n, &a[guard+24], -1, -5, n%3 == 1)
+			f.Rotate(n, x, Offset(x, n), 0.5, -2)
+			f.ReflectThree(n, x, Offset(x, 2*n), Offset(x, 3*n), 2, -1, 0.5)
+			f.ReflectThree(n, x, Offset(x, 2*n), Offset(x, 2*n), 1, 0, 1)
+			f.Gaps(n, Offset(x, n), &poles[guard], 3, 0.25, T(n%2))
+			all[0], all[1] = f.PoleSums(n, Offset(x, n), &poles[guard], 3)
+		}
+		require.Equal(t, want, got, "%d elements", n)
+	}
+}

@@ -1,0 +1,116 @@
+package main
+
+import (
+	. "github.com/mmcloughlin/avo/build"
+	"github.com/mmcloughlin/avo/gotypes"
+	. "github.com/mmcloughlin/avo/operand"
+)
+
+// spreadParam and storeResult avoid the SSE moves of avo's Load and Store, which are slow among AVX instructions.
+func (p *precision) spreadParam(name string) vector {
+	return unaryOf(p.vbroadcast, addressOf(Param(name)))
+}
+
+func (p *precision) storeResult(v vector, to gotypes.Component) {
+	choose(p, VMOVSS, VMOVSD)(v.AsX(), addressOf(to))
+}
+
+func addressOf(c gotypes.Component) Mem {
+	basic, err := c.Resolve()
+	if err != nil {
+		panic(err)
+	}
+	return basic.Addr
+}
+
+// factors emits the simd.Factors routines.
+func (p *precision) factors() {
+	p.function("rotate", "func(n int, x, y *T, c, s T)")
+	x, y, cosine, sine := integer("x"), integer("y"), p.spreadParam("c"), p.spreadParam("s")
+	singleSweep(p.bytes("n"), 1).each(func(c cursor) {
+		a, b := c.load(x), c.load(y)
+		c.store(x, p.plusProduct(p.mul(a, cosine), b, sine))
+		c.store(y, p.minusProduct(p.mul(b, cosine), a, sine))
+	})
+	finish()
+
+	p.function("reflectThree", "func(n int, x, y, z *T, b, c, tau T)")
+	x, y, z := integer("x"), integer("y"), integer("z")
+	forY, forZ, tau := p.spreadParam("b"), p.spreadParam("c"), p.spreadParam("tau")
+	singleSweep(p.bytes("n"), 1).each(func(c cursor) {
+		first, second, third := c.load(x), c.load(y), c.load(z)
+		sum := p.mul(p.plusProduct(p.plusProduct(first, second, forY), third, forZ), tau)
+		c.store(z, p.minusProduct(third, sum, forZ))
+		c.store(y, p.minusProduct(second, sum, forY))
+		c.store(x, p.sub(first, sum))
+	})
+	finish()
+
+	p.function("gaps", "func(n int, out, x *T, origin, offset, squared T)")
+	out, x, origin, offset, squared := integer("out"), integer("x"), p.spreadParam("origin"), p.spreadParam("offset"), p.spreadParam("squared")
+	plain := p.sub(p.one(), squared)
+	singleSweep(p.bytes("n"), 1).each(func(c cursor) {
+		// The product is rounded, as it is where the offset is 0.
+		v := c.load(x)
+		c.store(out, p.sub(p.mul(p.sub(v, origin), p.plusProduct(plain, p.add(v, origin), squared)), offset))
+	})
+	finish()
+
+	p.function("poleSums", "func(n int, weights, poles *T, x T) (sum, slope T)")
+	weights, poles, point, one, sum, slope := integer("weights"), integer("poles"), p.spreadParam("x"), p.one(), zero(), zero()
+	singleSweep(p.bytes("n"), 1).each(func(c cursor) {
+		reciprocal := p.div(one, p.sub(c.load(poles), point))
+		if c.mask != nil {
+			reciprocal = and(reciprocal, c.mask)
+		}
+		term := p.mul(c.load(weights), reciprocal)
+		p.vadd(term, sum, sum)
+		p.vfmadd231(term, reciprocal, slope)
+	})
+	p.storeResult(p.across(p.vadd, sum), Return("sum"))
+	p.storeResult(p.across(p.vadd, slope), Return("slope"))
+	finish()
+
+	p.substitute()
+}
+
+func (p *precision) substitute() {
+	p.function("substitute", "func(n, width int, x *T, xStep int, a *T, aRowStep, aColumnStep int, unit bool)")
+	xStep, aRowStep, aColumnStep := p.bytes("xStep"), p.bytes("aRowStep"), p.bytes("aColumnStep")
+	newSweep(p.bytes("width"), 6).steps(func(step []cursor) {
+		row, factors := integer("x"), integer("a")
+		repeat(integer("n"), 1, func() {
+			totals := make([]vector, len(step))
+			for i, c := range step {
+				totals[i] = c.load(row)
+			}
+			solved, factor, top, done, store := integer("x"), clone(factors), newLabel("terms"), newLabel("summed"), newLabel("store")
+			CMPQ(solved, row)
+			JE(LabelRef(done))
+			Label(top)
+			weight := unaryOf(p.vbroadcast, Mem{Base: factor})
+			for i, c := range step {
+				p.vfnmadd231(c.load(solved), weight, totals[i])
+			}
+			ADDQ(aColumnStep, factor)
+			ADDQ(xStep, solved)
+			CMPQ(solved, row)
+			JNE(LabelRef(top))
+			Label(done)
+			unit := Load(Param("unit"), GP32())
+			TESTL(unit, unit)
+			JNZ(LabelRef(store))
+			diagonal := unaryOf(p.vbroadcast, Mem{Base: factor})
+			for _, total := range totals {
+				p.vdiv(diagonal, total, total)
+			}
+			Label(store)
+			for i, c := range step {
+				c.store(row, totals[i])
+			}
+			ADDQ(xStep, row)
+			ADDQ(aRowStep, factors)
+		})
+	})
+	finish()
+}

@@ -1,0 +1,111 @@
+package decompose
+
+import "gotensor/engine/cpu/simd"
+
+// Batch is matrices with the same steps, laid out over some dimensions.
+type Batch[T Field] struct {
+	First        Matrix[T]
+	Sizes, Steps []int
+}
+
+func (b *Batch[T]) start(i int) *T {
+	if len(b.Sizes) == 0 {
+		return b.First.Data
+	}
+	offset := 0
+	for dim := len(b.Sizes) - 1; dim > 0; dim-- {
+		offset, i = offset+i%b.Sizes[dim]*b.Steps[dim], i/b.Sizes[dim]
+	}
+	return simd.Offset(b.First.Data, offset+i*b.Steps[0])
+}
+
+// At returns a matrix by its number.
+func (b *Batch[T]) At(i int) Matrix[T] {
+	return Matrix[T]{Data: b.start(i), Rows: b.First.Rows, Cols: b.First.Cols, RowStep: b.First.RowStep, ColStep: b.First.ColStep}
+}
+
+// Range is the matrices in [From, To) of some batches, for a worker to do. The functions that take one give
+// each matrix the very bits that their namesakes for one matrix do.
+type Range struct {
+	*Worker
+	From, To int
+}
+
+// each calls many for groups of small real matrices, if there are enough, and otherwise one for each matrix.
+func each[T Field](r Range, a *Batch[T], suits bool, one func(i int), many func(g Range)) {
+	const leastLanes, mostLanes, longestSide = 12, 64, 12
+	suits = suits && !isComplex[T]() && max(a.First.Rows, a.First.Cols) <= longestSide
+	for ; suits && r.To-r.From >= leastLanes; r.From += mostLanes {
+		start := r.mark()
+		many(Range{r.Worker, r.From, min(r.From+mostLanes, r.To)})
+		r.release(start)
+	}
+	for i := r.From; i < r.To; i++ {
+		one(i)
+	}
+}
+
+// EachLU is LU. Pivots, and failures, which holds zeros, are for the whole batch.
+func EachLU[T Field](r Range, factors, a *Batch[T], pivots, failures []int32, pivoting bool) {
+	k := min(a.First.Rows, a.First.Cols)
+	one := func(i int) { failures[i] = int32(LU(r.Worker, factors.At(i), a.At(i), pivots[i*k:][:k], pivoting)) }
+	each(r, a, pivoting, one, func(g Range) {
+		l := loadLanes(g, a)
+		l.eliminate(pivots[g.From*k:])
+		l.store(g, factors)
+		l.redo(g, func(pivot float64) bool { return pivot == 0 }, one)
+	})
+}
+
+// EachDeterminant is Determinant, and hands over each matrix's results.
+func EachDeterminant[T Field](r Range, a *Batch[T], store func(i int, value, sign complex128, logarithm float64)) {
+	n := a.First.Rows
+	one := func(i int) {
+		value, sign, logarithm := Determinant(r.Worker, a.At(i))
+		store(i, value, sign, logarithm)
+	}
+	each(r, a, true, one, func(g Range) {
+		l, pivots := loadLanes(g, a), newVector[int32](g.Worker, (g.To-g.From)*n)
+		l.eliminate(pivots)
+		for lane := range l.count {
+			value, sign, logarithm := multiplyDiagonal(&l.data[lane], (n+1)*l.count, pivots[lane*n:][:n])
+			store(g.From+lane, value, sign, logarithm)
+		}
+		l.redo(g, func(pivot float64) bool { return pivot == 0 }, one)
+	})
+}
+
+// EachCholesky is Cholesky. Failures, which holds zeros, is for the whole batch.
+func EachCholesky[T Field](r Range, factors, a *Batch[T], failures []int32) {
+	one := func(i int) { failures[i] = int32(Cholesky(r.Worker, factors.At(i), a.At(i))) }
+	each(r, a, true, one, func(g Range) {
+		l := loadLanes(g, a)
+		l.cholesky()
+		l.store(g, factors)
+		l.redo(g, func(root float64) bool { return !(root > 0) }, one)
+	})
+}
+
+// EachSolveTriangular is SolveTriangular.
+func EachSolveTriangular[T Field](r Range, x, a, b *Batch[T], upper, unit bool) {
+	each(r, a, solvesByColumns(&b.First), func(i int) { SolveTriangular(r.Worker, x.At(i), a.At(i), b.At(i), upper, unit) }, func(g Range) {
+		l := loadLanes(g, b)
+		l.substitute(loadLanes(g, a), upper, unit)
+		l.store(g, x)
+	})
+}
+
+// EachSolveLU is SolveLU. Pivots is for the whole batch.
+func EachSolveLU[T Field](r Range, x, factors *Batch[T], pivots []int32, b *Batch[T], flipped bool) {
+	n := factors.First.Rows
+	one := func(i int) { SolveLU(r.Worker, x.At(i), factors.At(i), pivots[i*n:][:n], b.At(i), flipped) }
+	each(r, factors, solvesByColumns(&b.First) && !flipped, one, func(g Range) {
+		l, lu := loadLanes(g, b), loadLanes(g, factors)
+		for j := range n {
+			l.swapRows(j, pivots[g.From*n+j:], n)
+		}
+		l.substitute(lu, false, true)
+		l.substitute(lu, true, false)
+		l.store(g, x)
+	})
+}
