@@ -257,13 +257,16 @@ def test_an_image_too_large_to_unfold_is_convolved_in_bands():
 
 
 @pytest.mark.parametrize("shape", [(1 << 21,), (41, 50_000)])
-def test_long_transforms_and_batches_in_pieces(shape):
-    x = gotensor.randn(shape)
-    exact = gotensor.from_numpy(np.fft.fft(x.double().numpy())).cfloat()
+def test_long_transforms_and_batches(shape):
+    x = gotensor.randn(shape).double()
+    exact = gotensor.from_numpy(np.fft.fft(x.numpy()))
     half = exact[..., : shape[-1] // 2 + 1]
-    assert_close(gotensor.fft.fft(x), exact)
-    assert_close(gotensor.fft.rfft(x), half)
-    assert_close(gotensor.fft.irfft(half), x)
+    for name, given, expected in [("fft", x, exact), ("rfft", x, half), ("irfft", half, x)]:
+        transform = getattr(gotensor.fft, name)
+        assert_close(transform(given), expected)
+        # In single precision, each element's error goes by the size of the whole signal.
+        single = transform(given.cfloat() if given.is_complex() else given.float())
+        assert (single - expected).abs().max() < 2e-6 * expected.abs().square().mean().sqrt()
 
 
 @pytest.mark.parametrize("dtype", ["u1", "f2", "f4", "i8", "c8", "c16"])

@@ -63,6 +63,10 @@ LONG = [
     "partial(g.tensor, [g.ones(2)] * 3_000_000)",
     "partial(g.fft.fft, noise[: (1 << 22) + 1])",
     "partial(g.fft.fft, noise[: 4099 * 4000].view(-1, 4099))",
+    *(
+        f"partial(g.linalg.{name}, noise[: 3000 * 3000].view(3000, -1))"
+        for name in ["inv", "qr", "eigh", "svd", "eig", "ldl_factor"]
+    ),
     "g.empty(1 << 27, dtype=g.float16).exponential_",
     "partial(g.poisson, noise)",
     "partial(g.randperm, 1 << 26)",

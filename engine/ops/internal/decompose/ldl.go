@@ -2,6 +2,8 @@ package decompose
 
 import (
 	"math"
+
+	"gotensor/engine/cpu/pool"
 )
 
 // growthBound is Bunch and Kaufman's threshold, (1 + √17) / 8, for taking a pivot of one element.
@@ -42,6 +44,7 @@ func fillUpper[T Field](a Matrix[T], hermitian bool) {
 func LDL[T Field](a Matrix[T], pivots []int32, hermitian bool) (singular int) {
 	fillUpper(a, hermitian)
 	for k := 0; k < a.Rows; {
+		pool.Heed()
 		rest := a.from(k, k)
 		size, swapped := choosePivot(rest)
 		rest.swapRows(size-1, swapped)
@@ -139,6 +142,7 @@ func SolveLDL[T Field](factors Matrix[T], pivots []int32, b Matrix[T], hermitian
 	}
 	for k := 0; k < n; {
 		size, swapped := blockAt(k)
+		pool.Heed()
 		b.swapRows(k+size-1, swapped)
 		for i := k + size; i < n; i++ {
 			for j := k; j < k+size; j++ {
@@ -150,6 +154,7 @@ func SolveLDL[T Field](factors Matrix[T], pivots []int32, b Matrix[T], hermitian
 	}
 	for k := n - 1; k >= 0; {
 		size, swapped := blockAt(k)
+		pool.Heed()
 		for i := k + 1; i < n; i++ {
 			for j := k - size + 1; j <= k; j++ {
 				addScaled(b.row(j), b.row(i), -across(factors.at(i, j)))
