@@ -23,6 +23,7 @@ func (Runtime) AfterFork(survivor *cpy.Thread) {
 	pool.Reclaim()
 	device.BreakLocks()
 	cuda.Abandon()
+	queue.AbandonGPUs()
 	for _, c := range allCalls {
 		if c.awayThread != survivor {
 			c.Scope.Internal().Context().Rest()

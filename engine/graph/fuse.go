@@ -25,10 +25,22 @@ func fuse(c *device.Context, buffers []*Buffer, steps []*Step) []*Step {
 			f.users[v.Buffer.ID] = append(f.users[v.Buffer.ID], step)
 		}
 	}
-	steps = regroup(regroup(steps, f.joinChains, f.chainStep), f.joinNests, f.nestStep)
+	steps = f.joinWithin(buffers, steps)
 	for _, step := range steps {
 		if step.prepare != nil {
 			step.prepare(c)
+		}
+	}
+	return steps
+}
+
+// joinWithin joins steps in windows that are as wide as [allowedPeak] permits.
+func (f *fuser) joinWithin(buffers []*Buffer, steps []*Step) []*Step {
+	allowed := allowedPeak(buffers, steps)
+	for window := widestWindow; window > 1; window = min(window, len(steps)) / 2 {
+		chains := regroup(steps, window, f.joinChains, f.chainStep)
+		if nests := regroup(chains, window, f.joinNests, f.nestStep); peakBytes(buffers, nests) <= allowed {
+			return nests
 		}
 	}
 	return steps

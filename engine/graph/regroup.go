@@ -2,11 +2,12 @@ package graph
 
 import "slices"
 
-// window is how many consecutive steps are regrouped together. It keeps planning linear in a long program.
-const window = 256
+// widestWindow is the most consecutive steps that are regrouped together. It keeps planning linear in a
+// long program.
+const widestWindow = 256
 
 // stepSet has a bit for each step of a window.
-type stepSet [window / 64]uint64
+type stepSet [widestWindow / 64]uint64
 
 func (s *stepSet) add(i int)      { s[i/64] |= 1 << (i % 64) }
 func (s *stepSet) has(i int) bool { return s[i/64]&(1<<(i%64)) != 0 }
@@ -41,7 +42,7 @@ type group struct {
 
 // regroup joins steps that depend on each other, wherever they stand, and returns a step for each group
 // in an order that respects every dependence. join returns nil for groups that can't run as one.
-func regroup(steps []*Step, join func(earlier, later *group) *rows, build func(*rows, []*Step) *Step) (regrouped []*Step) {
+func regroup(steps []*Step, window int, join func(earlier, later *group) *rows, build func(*rows, []*Step) *Step) (regrouped []*Step) {
 	for len(steps) > 0 {
 		// Nothing moves across a step whose effects are unknown.
 		count := slices.IndexFunc(steps[:min(window, len(steps))], func(step *Step) bool { return step.WritesUnseen })

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, TypeVar
 
-from gotensor._tracing.deferred import deferring
+from gotensor._tracing.compiled import Compiled
 
 __all__ = [
     "allow_in_graph",
@@ -43,7 +43,7 @@ def compile(
         raise TypeError(f"compile: expected a function or a module, got {type(model).__name__}")
     if disable or isinstance(model, OptimizedModule):
         return model
-    return OptimizedModule(model) if isinstance(model, Module) else deferring(model)
+    return OptimizedModule(model) if isinstance(model, Module) else Compiled(model)
 
 
 def disable(fn: Any = None, recursive: bool = True, *, reason: str | None = None) -> Any:

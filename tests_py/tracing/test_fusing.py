@@ -197,3 +197,35 @@ def test_other_streams_and_events_find_the_kernels_queued(cuda):
 def test_equal_rows_have_equal_sums(shape):
     sums = torch.randn(shape[1]).expand(shape).contiguous().sum(1)
     assert len(set(sums.tolist())) == 1
+
+
+@pytest.mark.parametrize("wrap", [torch.compile, torch.trace(frozen=True)])
+@pytest.mark.parametrize("probe", [lambda x: x[1:1000] * 2, lambda x: x.view(-1, 2)[:9].sum(1)])
+def test_the_states_of_a_loop_do_not_all_get_memory_at_once(wrap, probe, cuda):
+    def simulate(state):
+        return [probe(state := state * 1.5) for _ in range(16)]
+
+    def run(fn):
+        torch.cuda.reset_peak_memory_stats()
+        before, probes = torch.cuda.memory_allocated(), fn(start)
+        return torch.cat(probes).tolist(), torch.cuda.max_memory_allocated() - before
+
+    start = torch.ones(1 << 19, dtype=torch.float64, device="cuda")
+    (expected, eager_peak), (found, peak) = run(simulate), run(wrap(simulate))
+    assert found == expected and peak <= eager_peak + (32 << 20)
+
+
+def test_a_child_that_is_forked_while_a_gpus_kernels_wait_can_use_the_cpu(cuda, run_python):
+    program = f"""
+        import gotensor as torch
+        from gotensor.utils.data import DataLoader
+
+        @torch.compile
+        def epoch():
+            total, rows = torch.ones(1, device="cuda") * 2, torch.ones(2, {LARGE}) * 3
+            loader = DataLoader(rows, num_workers=1, multiprocessing_context="fork")
+            return total + sum(row.mean() for row in loader)
+
+        print(epoch().item())
+    """
+    assert run_python(program).stdout == "8.0\n"

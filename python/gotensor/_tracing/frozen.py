@@ -27,7 +27,7 @@ class Frozen(Wrapper):
         self._stored_before: tuple[Signature, ...] = ()
         self._traces_in_a_row = 0
 
-    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         modes = _C._modes()
         if modes < 0:  # The operators belong to an outer trace, a transform, or recompute().
             return self._fn(*args, **kwargs)

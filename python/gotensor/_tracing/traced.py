@@ -1,12 +1,11 @@
 """What `gotensor.trace` makes of a function: one that defers its kernels, and can list them."""
 
-import functools
 from collections.abc import Callable
-from types import MethodType
 from typing import Any
 
 from gotensor import _C
 from gotensor._C import Tensor
+from gotensor._tracing.compiled import Compiled
 from gotensor._tracing.deferred import call_deferring
 
 # Listing a call is slow. After so many that nobody has looked at, new shapes no longer cause one.
@@ -32,23 +31,12 @@ class Listing:
         return 0
 
 
-class Wrapper:
-    """Stands for a function or a method, and has the graph of a call."""
+class Wrapper(Compiled):
+    """A compiled function that has the graph of a call."""
 
     def __init__(self, fn: Callable[..., Any]) -> None:
-        functools.update_wrapper(self, fn, updated=())
-        self._fn = fn
+        super().__init__(fn)
         self._latest: Listing | None = None
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        # A copy, as of a model that holds this, has to record its own tensors.
-        return type(self), (self._fn,)
-
-    def __get__(self, instance: object, owner: type | None = None) -> Any:
-        return self if instance is None else MethodType(self, instance)
-
-    def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        raise NotImplementedError
 
     @property
     def graph(self) -> Listing:
@@ -75,7 +63,7 @@ class Traced(Wrapper):
         self._unread = 0
         return super().graph
 
-    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         if self._unread == _MOST_UNREAD_LISTINGS:
             return call_deferring(self._fn, args, kwargs)
         # A subclass's `shape` could run the program's own code.
