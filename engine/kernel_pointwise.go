@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"gotensor/engine/cpu"
+	"gotensor/engine/cuda"
 	"gotensor/engine/device"
 	"gotensor/engine/dtype"
 	"gotensor/engine/graph"
@@ -134,7 +135,8 @@ func (s *Scope) mapStep(k device.Pointwise, out *Tensor, inputs []*Tensor, param
 		count = out.Numel()
 	}
 	step := &graph.Step{Op: s.op, Kernel: k.ID.String(), Written: 1, Backend: out.storage.Backend, Link: link}
-	if cpu.CannotFail(k.ID, k.Common) && (dense || !strides.MayOverlap(out.shape, out.strides)) {
+	hasKernel := out.Device().OnHost() || cuda.HasKernel(k.ID, k.Common)
+	if hasKernel && cpu.CannotFail(k.ID, k.Common) && (dense || !strides.MayOverlap(out.shape, out.strides)) {
 		step.Kind = graph.Pointwise
 	}
 	step.Run = func(l *graph.Launch) {

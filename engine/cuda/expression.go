@@ -36,6 +36,11 @@ func (e *expression) formula(common dtype.DType) string {
 	return e.integer
 }
 
+// HasKernel reports whether a GPU has a pointwise kernel for a dtype.
+func HasKernel(kernel device.Kernel, common dtype.DType) bool {
+	return kernel == device.KernelCopy || expressions[kernel].formula(common) != ""
+}
+
 // formulaSource defines what kernels/map.cu needs to know about a kernel.
 func formulaSource(kernel device.Kernel, common dtype.DType) string {
 	e := expression{name: "copy", floating: "in0", integer: "in0"}

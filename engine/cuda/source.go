@@ -62,8 +62,8 @@ var cTypes = [...]string{
 	dtype.None: "void", dtype.Bool: "Bool",
 	dtype.Uint8: "u8", dtype.Int8: "i8", dtype.Int16: "i16", dtype.Int32: "i32", dtype.Int64: "i64",
 	dtype.Uint16: "u16", dtype.Uint32: "u32", dtype.Uint64: "u64",
-	dtype.Float8E4M3FN: "Float8<3, 7, 0x7e, 0x7e>", dtype.Float8E4M3FNUZ: "Float8<3, 8, 0x7f, 0x80>",
-	dtype.Float8E5M2: "Float8<2, 15, 0x7b, 0x7c>", dtype.Float8E5M2FNUZ: "Float8<2, 16, 0x7f, 0x80>", dtype.Float8E8M0FNU: "Power",
+	dtype.Float8E4M3FN: "E4M3", dtype.Float8E4M3FNUZ: "E4M3UZ",
+	dtype.Float8E5M2: "E5M2", dtype.Float8E5M2FNUZ: "E5M2UZ", dtype.Float8E8M0FNU: "Power",
 	dtype.Float16: "Half", dtype.BFloat16: "Brain", dtype.Float32: "float", dtype.Float64: "double",
 }
 

@@ -229,3 +229,22 @@ def test_a_child_that_is_forked_while_a_gpus_kernels_wait_can_use_the_cpu(cuda, 
         print(epoch().item())
     """
     assert run_python(program).stdout == "8.0\n"
+
+
+@pytest.mark.parametrize("dtype", [torch.float8_e4m3fn, torch.float8_e5m2fnuz])
+def test_eight_bit_floats_are_fused(dtype, cuda):
+    def quantize(x):
+        return (x / x.abs().amax(-1, keepdim=True)).to(dtype), (x * 2).to(dtype)
+
+    assert_as_eager(lambda wrap: wrap(quantize)(torch.randn(3, 64).cuda()))
+
+
+def test_a_kernel_that_a_gpu_lacks_is_refused_at_once(cuda):
+    @torch.compile
+    def call(x, total):
+        with pytest.raises(NotImplementedError, match="kernel for uint64"):
+            x.clamp(1, 2)
+        total.add_(1)
+
+    call(torch.ones(2, dtype=torch.uint64).cuda(), total := torch.zeros(2).cuda())
+    assert total.tolist() == [1, 1]

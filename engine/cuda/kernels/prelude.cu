@@ -78,6 +78,11 @@ struct Half { unsigned short bits; WATCHED_COPIES(Half) };
 struct Brain { unsigned short bits; WATCHED_COPIES(Brain) };
 // Float8's parameters are the fields of dtype.InternalFloat8. Power is float8_e8m0fnu.
 template <u32 FRACTION, u32 BIAS, u32 LARGEST, u32 BEYOND> struct Float8 { u8 bits; WATCHED_COPIES(Float8) };
+// These names have no commas, so they can be a macro's argument.
+using E4M3 = Float8<3, 7, 0x7e, 0x7e>;
+using E4M3UZ = Float8<3, 8, 0x7f, 0x80>;
+using E5M2 = Float8<2, 15, 0x7b, 0x7c>;
+using E5M2UZ = Float8<2, 16, 0x7f, 0x80>;
 struct Power { u8 bits; WATCHED_COPIES(Power) };
 
 template <class A, class B> struct Same { static constexpr bool value = false; };
