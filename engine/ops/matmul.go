@@ -96,7 +96,8 @@ func multiplyAdd(s *Scope, addend, a, b *Tensor, beta, alpha dtype.Scalar, rank 
 	requireAlike(a, addend)
 	requireAddend(addend, shape)
 	d, result := a.DType(), s.Empty(shape, a.Options())
-	if d.IsFloat8() {
+	// A scaled addend would be rounded once before the sum, and again after it.
+	if scales := beta.Bool() && beta.Complex() != 1; d.IsFloat8() || scales && d.IsFloat() && d != d.Compute() {
 		return s.Cast(multiplyAdd(s, widened(s, addend), widened(s, a), widened(s, b), beta, alpha, rank), d)
 	}
 	s.Internal().CountProduct(batchedIf(rank, engine.InternalAddmm, engine.InternalBaddbmm), result.Numel(), a.Size(-1))
