@@ -44,6 +44,8 @@ func (r relayout) apply(s *Scope, grad *Tensor) (result *Tensor) {
 	switch l := s.Internal().TopLevel(grad); {
 	case r.onlyRestrides(grad) && l == nil:
 		result = s.alias(grad, grad.version, Geometry{r.to.Shape, r.to.Strides, grad.offset})
+	case l == nil && r.onlyPicks(grad):
+		result = s.Clone(s.alias(grad, grad.version, Geometry{r.to.Shape, r.to.Strides, grad.offset + r.to.Offset - r.from.Offset}), PreserveFormat)
 	case l == nil:
 		result = r.throughBuffer(s, grad)
 	case l.Kind == InternalVmap:
@@ -60,11 +62,23 @@ func (r relayout) apply(s *Scope, grad *Tensor) (result *Tensor) {
 	return result
 }
 
+// standsForBuffer reports whether grad's own memory holds what the buffer would over from's range.
+func (r relayout) standsForBuffer(grad *Tensor) bool {
+	return r.erased == nil && !r.fromPairs && !r.toPairs && r.fromPending|r.toPending == 0 && !grad.is(pending) &&
+		grad.IsDense() && sameSteps(grad.shape, grad.strides, r.from.Strides)
+}
+
 // onlyRestrides reports whether both views cover the same range once, and grad is laid out as from is.
 func (r relayout) onlyRestrides(grad *Tensor) bool {
-	return r.erased == nil && !r.fromPairs && !r.toPairs && r.fromPending|r.toPending == 0 && !grad.is(pending) &&
-		r.from.Offset == r.to.Offset && grad.Numel() == strides.Count(r.to.Shape) && grad.IsDense() &&
-		sameSteps(grad.shape, grad.strides, r.from.Strides) && strides.IsDense(r.to.Shape, r.to.Strides)
+	return r.standsForBuffer(grad) && r.from.Offset == r.to.Offset && grad.Numel() == strides.Count(r.to.Shape) &&
+		strides.IsDense(r.to.Shape, r.to.Strides)
+}
+
+// onlyPicks reports whether the result is some of grad's elements, as after a write to a slice.
+func (r relayout) onlyPicks(grad *Tensor) bool {
+	start, extent := r.to.Offset-r.from.Offset, strides.Extent(r.to.Shape, r.to.Strides)
+	return r.standsForBuffer(grad) && !strides.MayOverlap(r.shared.Shape, r.shared.Strides) &&
+		extent > 0 && start >= 0 && start+extent <= grad.Numel()
 }
 
 // batched returns the relayout for several gradients, each with a stretch of the buffer to itself.

@@ -113,8 +113,10 @@ func (s *Scope) CopyFrom(t, src *Tensor, async bool) {
 	if s.Tracks(t, src) {
 		node = s.NewNode("CopyBackwards", t, src)
 		node.anyDevice = true
+		// A view's base gets its gradient from the node that rebase makes, and would only add these zeros to that.
+		isView := t.base != nil
 		node.Backward = func(s *Scope, b *Backward) {
-			if b.Needs(0) {
+			if b.Needs(0) && !isView {
 				b.Set(0, s.Zeros(b.Grad(0).shape, b.Grad(0).Options()))
 			}
 			if b.Needs(1) {

@@ -27,7 +27,7 @@ func formulaLoop(f *simd.Formula, scalar loop) loop {
 func runFormula(f *simd.Formula, b *block) (hasLeft bool) {
 	var params [4]uint64
 	for i, p := range b.params {
-		switch f.DType {
+		switch f.DType.Compute() {
 		case dtype.Float32:
 			params[i] = uint64(math.Float32bits(param[float32](p)))
 		case dtype.Float64:

@@ -142,7 +142,7 @@ func (j directMap) Run(from, to int) {
 }
 
 func (j *directMap) runWithConstants(from, to int) {
-	b := block{n: min(to-from, tileArea/2), params: j.Params}
+	b := block{n: min(to-from, 2*tileArea/min(j.compute.Size(), 4)), params: j.Params}
 	buffers := newScratch(len(j.In) * b.n * j.compute.Size())
 	defer buffers.free()
 	for i := range j.In {

@@ -33,7 +33,7 @@ func (j tiledMap) byRows() (rowMap, bool) {
 		numbers |= 1 << i
 	}
 	j.routine = routineFor(j.Kernel, j.Common, numbers)
-	if numbers != 0 && !j.takesNumbers {
+	if numbers != 0 && !j.takesNumbers || j.compute != j.Common {
 		return rowMap{}, false
 	}
 	// No buffer has to hold a tile, so larger ones save locating them.

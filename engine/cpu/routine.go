@@ -68,7 +68,8 @@ func routineFor(kernel device.Kernel, common dtype.DType, numbers inputSet) rout
 	}
 	// Many of the generated loops call a function for each element.
 	r := routine{loop: set.forCommon(common), compute: common.Compute(), cost: 2 * pool.ScalarCost}
-	if int(common) < len(fast.vectors) && fast.vectors[common].loop != nil {
+	// A number is not rounded to a half type.
+	if int(common) < len(fast.vectors) && fast.vectors[common].loop != nil && (numbers == 0 || !common.IsFloat()) {
 		r.compute = common
 	}
 	if r.result = r.compute; set.predicate {
@@ -80,7 +81,7 @@ func routineFor(kernel device.Kernel, common dtype.DType, numbers inputSet) rout
 	if v := fast.vectors[r.compute]; v.loop != nil {
 		r.loop, r.cost = v.loop, v.cost
 	}
-	if precision := r.compute.Size() / 8; r.compute.IsFloat() && fast.withNumbers != nil && fast.withNumbers[numbers][precision] != nil {
+	if precision := r.compute.Size() / 8; r.compute == common.Compute() && common.IsFloat() && fast.withNumbers != nil && fast.withNumbers[numbers][precision] != nil {
 		r.loop, r.takesNumbers = fast.withNumbers[numbers][precision], true
 		r.cost = min(r.cost, pool.ScalarCost)
 	}

@@ -119,6 +119,10 @@ var loops = [...]loopSet{
 		float32: geluTanhBackwardLoop[float32],
 		float64: geluTanhBackwardLoop[float64],
 	},
+	device.KernelSlopeNegatives: {
+		float32: slopeNegativesLoop[float32],
+		float64: slopeNegativesLoop[float64],
+	},
 	device.KernelHardshrink: {
 		float32: hardshrinkLoop[float32],
 		float64: hardshrinkLoop[float64],
@@ -534,6 +538,10 @@ var loops = [...]loopSet{
 	device.KernelHuber: {
 		float32: huberLoop[float32],
 		float64: huberLoop[float64],
+	},
+	device.KernelHuberBackward: {
+		float32: huberBackwardLoop[float32],
+		float64: huberBackwardLoop[float64],
 	},
 	device.KernelCtcStep: {
 		float32: ctcStepLoop[float32],
@@ -1162,6 +1170,15 @@ func geluTanhBackwardLoop[T floating](b block) {
 	self := unsafe.Slice((*T)(b.in[1]), len(out))
 	for i := range out {
 		out[i] = (upstream[i] / (T(1) + exp(-T(1.5957691216057308)*(self[i]+(((T(0.044715)*self[i])*self[i])*self[i]))))) * (T(1) + (((self[i] * T(1.5957691216057308)) * (T(1) + ((T(0.134145) * self[i]) * self[i]))) / (T(1) + exp(T(1.5957691216057308)*(self[i]+(((T(0.044715)*self[i])*self[i])*self[i]))))))
+	}
+}
+
+func slopeNegativesLoop[T floating](b block) {
+	out := unsafe.Slice((*T)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	slope := unsafe.Slice((*T)(b.in[1]), len(out))
+	for i := range out {
+		out[i] = where(self[i] > T(0), self[i], self[i]*slope[i])
 	}
 }
 
@@ -2163,6 +2180,17 @@ func huberLoop[T floating](b block) {
 	delta := param[T](b.params[0])
 	for i := range out {
 		out[i] = where(abs(self[i]-target[i]) < delta, (T(0.5)*(self[i]-target[i]))*(self[i]-target[i]), delta*(abs(self[i]-target[i])-(T(0.5)*delta)))
+	}
+}
+
+func huberBackwardLoop[T floating](b block) {
+	out := unsafe.Slice((*T)(b.out), b.n)
+	upstream := unsafe.Slice((*T)(b.in[0]), len(out))
+	self := unsafe.Slice((*T)(b.in[1]), len(out))
+	target := unsafe.Slice((*T)(b.in[2]), len(out))
+	delta := param[T](b.params[0])
+	for i := range out {
+		out[i] = upstream[i] * minimum(maximum(self[i]-target[i], -delta), delta)
 	}
 }
 

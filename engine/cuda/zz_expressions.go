@@ -109,6 +109,10 @@ var expressions = [...]expression{
 		name: "gelu_tanh_backward", inputs: 2, params: 0, predicate: false,
 		floating: "(in0 / (T(1) + gt_exp(-T(1.5957691216057308) * (in1 + (((T(0.044715) * in1) * in1) * in1))))) * (T(1) + (((in1 * T(1.5957691216057308)) * (T(1) + ((T(0.134145) * in1) * in1))) / (T(1) + gt_exp(T(1.5957691216057308) * (in1 + (((T(0.044715) * in1) * in1) * in1))))))",
 	},
+	device.KernelSlopeNegatives: {
+		name: "slope_negatives", inputs: 2, params: 0, predicate: false,
+		floating: "gt_where(in0 > T(0), in0, in0 * in1)",
+	},
 	device.KernelHardshrink: {
 		name: "hardshrink", inputs: 1, params: 1, predicate: false,
 		floating: "gt_where((in0 >= -p0) && (in0 <= p0), T(0), in0)",
@@ -442,6 +446,10 @@ var expressions = [...]expression{
 	device.KernelHuber: {
 		name: "huber", inputs: 2, params: 1, predicate: false,
 		floating: "gt_where(gt_abs(in0 - in1) < p0, (T(0.5) * (in0 - in1)) * (in0 - in1), p0 * (gt_abs(in0 - in1) - (T(0.5) * p0)))",
+	},
+	device.KernelHuberBackward: {
+		name: "huber_backward", inputs: 3, params: 1, predicate: false,
+		floating: "in0 * gt_minimum(gt_maximum(in1 - in2, -p0), p0)",
 	},
 	device.KernelCtcStep: {
 		name: "ctc_step", inputs: 4, params: 0, predicate: false,

@@ -30,6 +30,7 @@ const (
 	KernelGeluExactBackward
 	KernelGeluTanh
 	KernelGeluTanhBackward
+	KernelSlopeNegatives
 	KernelHardshrink
 	KernelShrinkBackward
 	KernelSoftshrink
@@ -105,6 +106,7 @@ const (
 	KernelSmoothAbs
 	KernelLogLoss
 	KernelHuber
+	KernelHuberBackward
 	KernelCtcStep
 	KernelCentreAndScale
 	KernelCentreHalvesAndScale
@@ -208,6 +210,7 @@ var kernelNames = [...]string{
 	"gelu_exact_backward",
 	"gelu_tanh",
 	"gelu_tanh_backward",
+	"slope_negatives",
 	"hardshrink",
 	"shrink_backward",
 	"softshrink",
@@ -283,6 +286,7 @@ var kernelNames = [...]string{
 	"smooth_abs",
 	"log_loss",
 	"huber",
+	"huber_backward",
 	"ctc_step",
 	"centre_and_scale",
 	"centre_halves_and_scale",

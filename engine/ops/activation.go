@@ -50,12 +50,7 @@ func preluImpl(s *Scope, self, weight *Tensor) *Tensor {
 	if s.Internal().WholeNodes() {
 		whole = s.Internal().BeginWhole(&self, &weight)
 	}
-	sloped := Mul(s, self, weight)
-	result := Where(s, Gt(s, self, number(s, 0)), self, sloped)
-	// PyTorch's one kernel lays its result out as the product is.
-	if suggestsChannelsLast(sloped) != suggestsChannelsLast(result) {
-		result = withStrides(s, result, result.DType(), sloped.Strides())
-	}
+	result := slopeNegativesOp(s, self, weight)
 	if whole != nil {
 		return whole.End(s, "PreluKernelBackward0", 1, result)
 	}

@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"gotensor/engine"
+	"gotensor/engine/cpu/pool"
+	"gotensor/engine/cpu/simd"
 	"gotensor/engine/device"
 	"gotensor/engine/dtype"
 	"gotensor/engine/errs"
@@ -161,6 +163,9 @@ func rowDistancesGradient(s *Scope, grad, a, b, distances *Tensor, p float64) *T
 	}
 	// Where a difference is 0 so is its sign, and the rest of the slope only has to be finite.
 	nonZero := func(t *Tensor) *Tensor { return MaskedFill(s, t, LogicalNot(s, t), number(s, 1)) }
+	if p == 2 && a.DType() == dtype.Float32 && a.Device().OnHost() && !mayRecord(s, grad, a, b, distances) && a.Numel() > 0 && b.Numel() > 0 {
+		return weighDifferences(s, a, b, grad, nonZero(distances))
+	}
 	return overDifferences(s, a, b, func(differences *Tensor, rows func(*Tensor) *Tensor) *Tensor {
 		var slope *Tensor
 		switch lengths := Unsqueeze(s, nonZero(rows(distances)), -1); p {
@@ -175,4 +180,25 @@ func rowDistancesGradient(s *Scope, grad, a, b, distances *Tensor, p float64) *T
 		}
 		return SumDim(s, Mul(s, slope, Unsqueeze(s, rows(grad), -1)), []int{-2}, false, dtype.None)
 	})
+}
+
+// weighDifferences adds up each row of a less each row of b, times that pair's grad over its length. It works in
+// float64, where that quotient can't overflow, and stores no differences.
+func weighDifferences(s *Scope, a, b, grad, lengths *Tensor) *Tensor {
+	wide := func(t *Tensor) *Tensor { return s.Internal().OnHost(t, dtype.Float64) }
+	result := s.Empty(a.Shape(), engine.Options{DType: dtype.Float64, Device: a.Device()})
+	s.Internal().WithValues("weigh_differences", 1, func(s *Scope, t []*Tensor) {
+		out, points, columns, weights := vectorsOf[float64](t[0]), vectorsOf[float64](t[1]), vectorsOf[float64](t[2]), vectorsOf[float64](t[3])
+		moments, rows := simd.LayersOf[float64]().Moments, t[0].Size(-2)
+		pool.For(s.Internal().Context(), rangeJob(func(from, to int) {
+			for row := from; row < to; row++ {
+				for k, x := range points.item(row) {
+					pool.Heed()
+					_, moment := moments(weights.cols, &weights.item(row)[0], &columns.item(row/rows*points.cols + k)[0], x)
+					out.item(row)[k] = 0 - moment
+				}
+			}
+		}), len(out.data)/out.cols, points.cols*(weights.cols+64))
+	}, result, wide(a), wide(MT(s, b)), Div(s, wide(grad), wide(lengths)))
+	return s.Cast(result, a.DType())
 }

@@ -71,6 +71,25 @@ func (z standardizer) fusedForward(s *Scope, n device.Normalization, self, weigh
 	return result, mean, variance
 }
 
+// widenedForward runs the CPU's float32 kernel on a half type. It returns nils if that doesn't fit.
+func (z standardizer) widenedForward(s *Scope, self, weight, bias *Tensor) (result, mean, variance *Tensor) {
+	if self.DType() == self.DType().Compute() || !self.Device().OnHost() || self.Numel() == 0 {
+		return nil, nil, nil
+	}
+	n, fits := z.layout(self, cmp.Or(weight, bias))
+	if !fits {
+		return nil, nil, nil
+	}
+	wide := func(t *Tensor) *Tensor {
+		if t == nil {
+			return nil
+		}
+		return s.Contiguous(s.Cast(t, dtype.Float32))
+	}
+	result, mean, variance = z.fusedForward(s, n, wide(self), wide(weight), wide(bias))
+	return s.Cast(result, self.DType()), mean, variance
+}
+
 // fusedBackward takes the shape of the parameters, and gives gradients that have no history.
 func fusedBackward(s *Scope, b *engine.Backward, n device.Normalization, parameters []int, self, weight *Tensor) {
 	likeSelf := func() *Tensor {

@@ -41,7 +41,7 @@ func (z standardizer) apply(s *Scope, self, weight, bias, given *Tensor) (result
 	layout, fused := z.fusedLayout(self, weight, bias)
 	if fused {
 		result, mean, variance = z.fusedForward(s, layout, self, weight, bias)
-	} else {
+	} else if result, mean, variance = z.widenedForward(s, self, weight, bias); result == nil {
 		mean, variance = z.measure(s, self)
 		result = z.rescale(s, self, mean, variance, weight, bias)
 	}

@@ -71,6 +71,10 @@ func renormImpl(s *Scope, self *Tensor, p float64, dim int, limit float64) *Tens
 	norms := Norm(s, wide, &p, others, true, dtype.None)
 	// The margin, which is PyTorch's, keeps a rounded result within the limit.
 	beyond := Gt(s, norms, number(s, limit))
+	if wide.DType() != self.DType() { // The factors of a narrower type stay within double precision's range.
+		factors := Div(s, number(s, limit), Where(s, beyond, plus(s, norms, number(s, 1e-7)), number(s, 1)))
+		return s.Cast(Mul(s, wide, Where(s, beyond, factors, number(s, 1))), self.DType())
+	}
 	shrunk := Div(s, wide, Where(s, beyond, plus(s, norms, number(s, 1e-7)), number(s, 1)))
 	return s.Cast(Where(s, beyond, Mul(s, shrunk, number(s, limit)), wide), self.DType())
 }

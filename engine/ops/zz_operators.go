@@ -1245,6 +1245,49 @@ func rerunPrelu1() rerun {
 	}
 }
 
+// slopeNegativesOp: The element if it is positive, otherwise the element times the slope.
+func slopeNegativesOp(s *Scope, self *Tensor, slope *Tensor) *Tensor {
+	return slopeNegativesTo(s, destination{}, self, slope)
+}
+
+func slopeNegativesTo(s *Scope, to destination, self *Tensor, slope *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, slope) {
+		return intercept(s, opSlopeNegatives, to, self, slope)[0]
+	}
+	call := s.Enter("slope_negatives")
+	engine.Require(self, slope)
+	var node *engine.Node
+	if s.Tracks(self, slope) {
+		node = recordSlopeNegatives(s, to, self, slope)
+	}
+	result := to.pointwise(s, node, device.KernelSlopeNegatives, ruleFloatOnly, []*Tensor{self, slope})
+	call.Leave(result)
+	return result
+}
+
+func recordSlopeNegatives(s *Scope, to destination, self *Tensor, slope *Tensor) *engine.Node {
+	node := s.NewNode("SlopeNegativesBackward0", self, slope)
+	node.Holomorphic = true
+	if node.Needs(0) || node.Needs(1) {
+		node.Save(0, to.before(s, self))
+	}
+	if node.Needs(0) {
+		node.Save(1, to.before(s, slope))
+	}
+	node.Backward = func(s *Scope, b *engine.Backward) {
+		if b.Needs(0) {
+			self := b.Saved(0)
+			slope := b.Saved(1)
+			b.Set(0, Where(s, Gt(s, self, s.Number(dtype.Int(0))), b.Grad(0), Mul(s, b.Grad(0), slope)))
+		}
+		if b.Needs(1) {
+			self := b.Saved(0)
+			b.Set(1, Where(s, Gt(s, self, s.Number(dtype.Int(0))), s.Number(dtype.Int(0)), Mul(s, b.Grad(0), self)))
+		}
+	}
+	return node
+}
+
 // Softmax: The exponentials along dim, scaled to sum to 1.
 func Softmax(s *Scope, self *Tensor, dim int, dtypeArg dtype.DType) *Tensor {
 	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
@@ -10884,12 +10927,66 @@ func recordHuber(s *Scope, to destination, self *Tensor, target *Tensor, delta f
 		if b.Needs(0) {
 			self := b.Saved(0)
 			target := b.Saved(1)
-			b.Set(0, Mul(s, b.Grad(0), Clamp(s, Sub(s, self, target, dtype.Int(1)), s.Number(dtype.Float(-delta)), s.Number(dtype.Float(delta)))))
+			b.Set(0, huberBackwardOp(s, b.Grad(0), self, target, delta))
 		}
 		if b.Needs(1) {
 			self := b.Saved(0)
 			target := b.Saved(1)
-			b.Set(1, Mul(s, b.Grad(0), Clamp(s, Sub(s, target, self, dtype.Int(1)), s.Number(dtype.Float(-delta)), s.Number(dtype.Float(delta)))))
+			b.Set(1, huberBackwardOp(s, b.Grad(0), target, self, delta))
+		}
+	}
+	return node
+}
+
+// huberBackwardOp: The gradient of huber.
+func huberBackwardOp(s *Scope, upstream *Tensor, self *Tensor, target *Tensor, delta float64) *Tensor {
+	return huberBackwardTo(s, destination{}, upstream, self, target, delta)
+}
+
+func huberBackwardTo(s *Scope, to destination, upstream *Tensor, self *Tensor, target *Tensor, delta float64) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, upstream, self, target) {
+		return intercept(s, opHuberBackward, to, upstream, self, target, delta)[0]
+	}
+	call := s.Enter("huber_backward")
+	engine.Require(upstream, self, target)
+	var node *engine.Node
+	if s.Tracks(upstream, self, target) {
+		node = recordHuberBackward(s, to, upstream, self, target, delta)
+	}
+	result := to.pointwise(s, node, device.KernelHuberBackward, ruleFloatOnly, []*Tensor{upstream, self, target}, dtype.Float(delta))
+	call.Leave(result)
+	return result
+}
+
+func recordHuberBackward(s *Scope, to destination, upstream *Tensor, self *Tensor, target *Tensor, delta float64) *engine.Node {
+	node := s.NewNode("HuberBackwardBackward0", upstream, self, target)
+	node.Holomorphic = true
+	if node.Needs(1) || node.Needs(2) {
+		node.Save(0, to.before(s, upstream))
+	}
+	if node.Needs(0) || node.Needs(1) || node.Needs(2) {
+		node.Save(1, to.before(s, self))
+	}
+	if node.Needs(0) || node.Needs(1) || node.Needs(2) {
+		node.Save(2, to.before(s, target))
+	}
+	node.Backward = func(s *Scope, b *engine.Backward) {
+		if b.Needs(0) {
+			self := b.Saved(1)
+			target := b.Saved(2)
+			b.Set(0, huberBackwardOp(s, b.Grad(0), self, target, delta))
+		}
+		if b.Needs(1) {
+			upstream := b.Saved(0)
+			self := b.Saved(1)
+			target := b.Saved(2)
+			b.Set(1, Where(s, Lt(s, Abs(s, Sub(s, self, target, dtype.Int(1))), s.Number(dtype.Float(delta))), Mul(s, b.Grad(0), upstream), s.Number(dtype.Int(0))))
+		}
+		if b.Needs(2) {
+			upstream := b.Saved(0)
+			self := b.Saved(1)
+			target := b.Saved(2)
+			b.Set(2, Where(s, Lt(s, Abs(s, Sub(s, self, target, dtype.Int(1))), s.Number(dtype.Float(delta))), Mul(s, Neg(s, b.Grad(0)), upstream), s.Number(dtype.Int(0))))
 		}
 	}
 	return node

@@ -17,11 +17,7 @@ func (g *Generator) Poisson(rates []float64) {
 	}
 }
 
-func (s *Stream) unit() float64 {
-	var words [2]uint32
-	s.Fill(words[:])
-	return Unit64(words[0], words[1])
-}
+func (s *Stream) unit() float64 { return Unit64(s.word(), s.word()) }
 
 // poissonByProducts counts the uniform factors that keep a product above exp(-rate).
 func (s *Stream) poissonByProducts(rate float64) (count float64) {

@@ -49,12 +49,25 @@ var Portable = Loops{
 	Temper: func(n int, out, state *uint32) {
 		draws := unsafe.Slice(out, n)
 		for i, word := range unsafe.Slice(state, n) {
-			word ^= word >> 11
-			word ^= word << 7 & 0x9d2c5680
-			word ^= word << 15 & 0xefc60000
-			draws[i] = word ^ word>>18
+			draws[i] = temper(word)
 		}
 	},
+}
+
+func temper(word uint32) uint32 {
+	word ^= word >> 11
+	word ^= word << 7 & 0x9d2c5680
+	word ^= word << 15 & 0xefc60000
+	return word ^ word>>18
+}
+
+// word is Fill for one word.
+func (s *Stream) word() uint32 {
+	if s.remaining == 0 {
+		s.renew(Portable)
+	}
+	s.next, s.remaining = s.next+1, s.remaining-1
+	return temper(s.state[s.next-1])
 }
 
 func twist(word, following, distant uint32) uint32 {

@@ -19,6 +19,11 @@ var (
 	// narrowKernels give the same in a small integer type as by way of int64, and are common enough to repay the code.
 	narrowKernels = strings.Fields(`add sub mul neg abs maximum minimum clamp_min clamp_max clamp_between choose
 		eq ne lt le gt ge bitwise_not bitwise_and bitwise_or bitwise_xor`)
+	// halfValues are the kernels that read and write the half types where they lie. Each calculates
+	// just as its hand-written float32 loop does.
+	halfValues = map[string]string{
+		"add": "fma(alpha, other, self)", "sub": "fma(-alpha, other, self)", "mul": "self * other", "div": "self / other",
+	}
 )
 
 // vectorFormulas compiles the kernels to AVX2, and returns the assembly and its Go declarations.
@@ -41,6 +46,9 @@ func vectorFormulas(s *schema) (assembly, declarations []byte) {
 		floating, integer, _ := o.expressions()
 		if floating != "" && !slices.Contains(handWritten, o.key()) {
 			add(floating, "Float32", "Float64")
+		}
+		if value := halfValues[o.key()]; value != "" {
+			add(value, "Float16", "BFloat16")
 		}
 		if integer != "" {
 			add(integer, "Int64")

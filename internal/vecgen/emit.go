@@ -18,7 +18,7 @@ const paramBytes = 32
 // copied to the frame, and go through the same instructions there.
 func (c *Compiler) emit(name string, p *program) {
 	body := allocate(p)
-	inputs, inBytes, outBytes := inputRegisters[:len(p.kernel.Inputs)], p.step*p.lane.size, p.step*p.outSize
+	inputs, inBytes, outBytes := inputRegisters[:len(p.kernel.Inputs)], p.step*p.inSize, p.step*p.outSize
 	spareOut := paramBytes + vectorBytes*len(body.slots)
 	spareIn := func(i int) int { return spareOut + outBytes + i*inBytes }
 	line := func(format string, args ...any) { fmt.Fprintf(&c.assembly, "\t"+format+"\n", args...) }
@@ -53,7 +53,7 @@ func (c *Compiler) emit(name string, p *program) {
 	}
 	label("fill")
 	for i, register := range inputs {
-		line("%[1]s -%[2]d(%[3]s)(DX*%[2]d), AX; %[1]s AX, %[4]d(SP)(DX*%[2]d)", move(p.lane.size), p.lane.size, register, spareIn(i)-p.lane.size)
+		line("%[1]s -%[2]d(%[3]s)(DX*%[2]d), AX; %[1]s AX, %[4]d(SP)(DX*%[2]d)", move(p.inSize), p.inSize, register, spareIn(i)-p.inSize)
 	}
 	line("DECQ DX; JNZ fill; MOVQ CX, DX; MOVQ DI, SI; LEAQ %d(SP), DI", spareOut)
 	for i, register := range inputs {
@@ -123,11 +123,11 @@ func (a *allocator) write(n *node) {
 	}
 	a.holders[result] = n
 	text := n.text
-	if text == fused {
-		text = [...]string{
-			"VMOVAPS {2}, {r}; VFMADD231PD {1}, {0}, {r}",
-			"VFMADD213PD {2}, {1}, {r}", "VFMADD213PD {2}, {0}, {r}", "VFMADD231PD {1}, {0}, {r}",
-		}[dying+1]
+	if suffix, isFused := strings.CutPrefix(text, fused); isFused {
+		text = fmt.Sprintf([...]string{
+			"VMOVAPS {2}, {r}; VFMADD231%s {1}, {0}, {r}",
+			"VFMADD213%s {2}, {1}, {r}", "VFMADD213%s {2}, {0}, {r}", "VFMADD231%s {1}, {0}, {r}",
+		}[dying+1], suffix)
 	}
 	a.lines = append(a.lines, withRegisters(text, result, registers))
 }

@@ -18,7 +18,7 @@ func (c *Compiler) translate(k Kernel) *program {
 	p := c.translateFor(k, vectorBytes)
 	switch {
 	case p.outSize < p.lane.size:
-		return p // Its bools fill one vector.
+		return p // Its narrow results fill whole vectors.
 	case p.widens:
 		return c.translateFor(k, 2*vectorBytes/f64.size)
 	}
@@ -27,12 +27,16 @@ func (c *Compiler) translate(k Kernel) *program {
 
 func (c *Compiler) translateFor(k Kernel, step int) *program {
 	l := lanes[k.DType]
-	p := &program{Compiler: c, kernel: k, lane: l, step: step, known: map[node]*node{}, outSize: l.size, left: truth(false)}
+	p := &program{Compiler: c, kernel: k, lane: l, step: step, known: map[node]*node{}, left: truth(false)}
+	if p.inSize = l.size; strings.HasSuffix(k.DType, "Float16") {
+		p.inSize = halfSize
+	}
+	p.outSize = p.inSize
 	names := scope{}
 	for i, name := range k.Inputs {
 		input := value{lane: l}
-		for offset := 0; offset < step*l.size; offset += vectorBytes {
-			input.parts = append(input.parts, p.node(fmt.Sprintf("VMOVUPS %d(%s), {r}", offset, inputRegisters[i])))
+		for element := 0; element < step; element += vectorBytes / l.size {
+			input.parts = append(input.parts, p.load(inputRegisters[i], element))
 		}
 		names[name] = input
 	}
@@ -50,7 +54,7 @@ func (c *Compiler) translateFor(k Kernel, step int) *program {
 	case p.leaves:
 		result = p.where(p.left, integer(math.MinInt64), result)
 	}
-	p.results = p.in(l, result).parts
+	p.results = p.stored(result)
 	return p
 }
 

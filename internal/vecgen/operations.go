@@ -155,7 +155,10 @@ func (p *program) isNaN(x value) value {
 
 func (p *program) abs(x value) value { return p.binary("VPANDN", p.signBit(p.laneOf(x)), x) }
 
-func (p *program) fma(a, b, c value) value { return p.apply(f64, fused, a, b, c) }
+func (p *program) fma(a, b, c value) value {
+	l := p.laneOf(a, b, c)
+	return p.apply(l, fused+l.suffix(), a, b, c)
+}
 
 // polynomial takes the even and the odd powers of a long one apart, which halves the wait for it.
 func (p *program) polynomial(x value, fit *ast.CompositeLit) value {

@@ -18,7 +18,7 @@ type lane struct {
 var (
 	f32, f64, i64 = lane{size: 4, isFloat: true}, lane{size: 8, isFloat: true}, lane{size: 8}
 	lanes         = map[string]lane{
-		"Float32": f32, "Float64": f64, "Int64": i64,
+		"Float32": f32, "Float64": f64, "Int64": i64, "Float16": f32, "BFloat16": f32,
 		"Int32": {size: 4}, "Int16": {size: 2}, "Int8": {size: 1}, "Uint8": {size: 1, unsigned: true},
 	}
 )
@@ -73,8 +73,8 @@ type program struct {
 	nodes   []*node
 	known   map[node]*node
 	results []*node
-	// outSize is the size of a result's element.
-	outSize int
+	// inSize and outSize are the sizes of an input's element and of a result's.
+	inSize, outSize int
 	// widens means that some of its float32 values become float64.
 	widens bool
 	// leaves means that some elements may be left to the scalar loop. left is the mask of those.

@@ -18,27 +18,37 @@ var compiledFormulas = []Formula{
 	{device.KernelHardsigmoidBackward, dtype.Float64, formulaHardsigmoidBackwardFloat64, 1, false},
 	{device.KernelHardswishBackward, dtype.Float32, formulaHardswishBackwardFloat32, 1, false},
 	{device.KernelHardswishBackward, dtype.Float64, formulaHardswishBackwardFloat64, 2, false},
+	{device.KernelSlopeNegatives, dtype.Float32, formulaSlopeNegativesFloat32, 1, false},
+	{device.KernelSlopeNegatives, dtype.Float64, formulaSlopeNegativesFloat64, 1, false},
 	{device.KernelHardshrink, dtype.Float32, formulaHardshrinkFloat32, 1, false},
 	{device.KernelHardshrink, dtype.Float64, formulaHardshrinkFloat64, 1, false},
 	{device.KernelShrinkBackward, dtype.Float32, formulaShrinkBackwardFloat32, 1, false},
 	{device.KernelShrinkBackward, dtype.Float64, formulaShrinkBackwardFloat64, 1, false},
 	{device.KernelSoftshrink, dtype.Float32, formulaSoftshrinkFloat32, 1, false},
 	{device.KernelSoftshrink, dtype.Float64, formulaSoftshrinkFloat64, 2, false},
+	{device.KernelAdd, dtype.Float16, formulaAddFloat16, 1, false},
+	{device.KernelAdd, dtype.BFloat16, formulaAddBFloat16, 1, false},
 	{device.KernelAdd, dtype.Int64, formulaAddInt64, 2, false},
 	{device.KernelAdd, dtype.Int32, formulaAddInt32, 1, false},
 	{device.KernelAdd, dtype.Int16, formulaAddInt16, 1, false},
 	{device.KernelAdd, dtype.Int8, formulaAddInt8, 1, false},
 	{device.KernelAdd, dtype.Uint8, formulaAddUint8, 1, false},
+	{device.KernelSub, dtype.Float16, formulaSubFloat16, 1, false},
+	{device.KernelSub, dtype.BFloat16, formulaSubBFloat16, 1, false},
 	{device.KernelSub, dtype.Int64, formulaSubInt64, 2, false},
 	{device.KernelSub, dtype.Int32, formulaSubInt32, 1, false},
 	{device.KernelSub, dtype.Int16, formulaSubInt16, 1, false},
 	{device.KernelSub, dtype.Int8, formulaSubInt8, 1, false},
 	{device.KernelSub, dtype.Uint8, formulaSubUint8, 1, false},
+	{device.KernelMul, dtype.Float16, formulaMulFloat16, 1, false},
+	{device.KernelMul, dtype.BFloat16, formulaMulBFloat16, 1, false},
 	{device.KernelMul, dtype.Int64, formulaMulInt64, 2, false},
 	{device.KernelMul, dtype.Int32, formulaMulInt32, 1, false},
 	{device.KernelMul, dtype.Int16, formulaMulInt16, 1, false},
 	{device.KernelMul, dtype.Int8, formulaMulInt8, 1, false},
 	{device.KernelMul, dtype.Uint8, formulaMulUint8, 1, false},
+	{device.KernelDiv, dtype.Float16, formulaDivFloat16, 1, false},
+	{device.KernelDiv, dtype.BFloat16, formulaDivBFloat16, 1, false},
 	{device.KernelTruncDivide, dtype.Float32, formulaTruncDivideFloat32, 1, false},
 	{device.KernelTruncDivide, dtype.Float64, formulaTruncDivideFloat64, 1, false},
 	{device.KernelTruncDivide, dtype.Int64, formulaTruncDivideInt64, 3, true},
@@ -223,6 +233,8 @@ var compiledFormulas = []Formula{
 	{device.KernelLogLoss, dtype.Float64, formulaLogLossFloat64, 16, false},
 	{device.KernelHuber, dtype.Float32, formulaHuberFloat32, 1, false},
 	{device.KernelHuber, dtype.Float64, formulaHuberFloat64, 2, false},
+	{device.KernelHuberBackward, dtype.Float32, formulaHuberBackwardFloat32, 1, false},
+	{device.KernelHuberBackward, dtype.Float64, formulaHuberBackwardFloat64, 2, false},
 	{device.KernelCtcStep, dtype.Float32, formulaCtcStepFloat32, 14, false},
 	{device.KernelCtcStep, dtype.Float64, formulaCtcStepFloat64, 20, false},
 	{device.KernelCentreHalvesAndScale, dtype.Float32, formulaCentreHalvesAndScaleFloat32, 1, false},
@@ -318,6 +330,12 @@ func formulaHardswishBackwardFloat32(n int, out, a, b, c, d *byte, s, t, u, v ui
 func formulaHardswishBackwardFloat64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
+func formulaSlopeNegativesFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaSlopeNegativesFloat64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
 func formulaHardshrinkFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
@@ -336,6 +354,12 @@ func formulaSoftshrinkFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) b
 func formulaSoftshrinkFloat64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
+func formulaAddFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaAddBFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
 func formulaAddInt64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
@@ -349,6 +373,12 @@ func formulaAddInt8(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
 func formulaAddUint8(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaSubFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaSubBFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
 func formulaSubInt64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
@@ -366,6 +396,12 @@ func formulaSubInt8(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 func formulaSubUint8(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
+func formulaMulFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaMulBFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
 func formulaMulInt64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
@@ -379,6 +415,12 @@ func formulaMulInt8(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
 func formulaMulUint8(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaDivFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaDivBFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
 func formulaTruncDivideFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
@@ -931,6 +973,12 @@ func formulaHuberFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
 func formulaHuberFloat64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaHuberBackwardFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaHuberBackwardFloat64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
 func formulaCtcStepFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool

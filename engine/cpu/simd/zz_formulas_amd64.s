@@ -15,414 +15,417 @@ DATA constants<>+56(SB)/8, $0x3f0000003f000000
 DATA constants<>+64(SB)/8, $0x3fe0000000000000
 DATA constants<>+72(SB)/8, $0x8000000080000000
 DATA constants<>+80(SB)/8, $0x8000000000000000
-DATA constants<>+88(SB)/8, $0x4338000000000000
-DATA constants<>+96(SB)/8, $0x0004000000000000
-DATA constants<>+104(SB)/8, $0xffffffffffffffff
-DATA constants<>+112(SB)/8, $0x4330000000000000
-DATA constants<>+120(SB)/8, $0x3f8000003f800000
-DATA constants<>+128(SB)/8, $0x3ff0000000000000
-DATA constants<>+136(SB)/8, $0x0000000000000001
-DATA constants<>+144(SB)/8, $0x00095f619980c433
-DATA constants<>+152(SB)/8, $0x43300000000003ff
-DATA constants<>+160(SB)/8, $0x4000000000000000
-DATA constants<>+168(SB)/8, $0x3fcddcf66cb38974
-DATA constants<>+176(SB)/8, $0x3fd9999eb637b16a
-DATA constants<>+184(SB)/8, $0x3fd245c40ded716c
-DATA constants<>+192(SB)/8, $0x3fe5555554bb1c3e
-DATA constants<>+200(SB)/8, $0x3fe62e42fefa39ef
-DATA constants<>+208(SB)/8, $0x7ff0000000000000
-DATA constants<>+216(SB)/8, $0x7ff8000000000001
-DATA constants<>+224(SB)/8, $0xfff0000000000000
-DATA constants<>+232(SB)/8, $0xc085e00000000000
-DATA constants<>+240(SB)/8, $0x4085e00000000000
-DATA constants<>+248(SB)/8, $0x3ff71547652b82fe
-DATA constants<>+256(SB)/8, $0xbfe62e42fefa39ef
-DATA constants<>+264(SB)/8, $0x3f2a1250b6c97245
-DATA constants<>+272(SB)/8, $0x3f81110e0e8eb8ef
-DATA constants<>+280(SB)/8, $0x3f56d434175a5655
-DATA constants<>+288(SB)/8, $0x3fa5554e8f146468
-DATA constants<>+296(SB)/8, $0x3fc5555555a7a6a9
-DATA constants<>+304(SB)/8, $0x3fe0000000b94842
-DATA constants<>+312(SB)/8, $0x43380000000003ff
-DATA constants<>+320(SB)/8, $0xbf000000bf000000
-DATA constants<>+328(SB)/8, $0xbf800000bf800000
-DATA constants<>+336(SB)/8, $0x4000000040000000
-DATA constants<>+344(SB)/8, $0x0010000000000000
-DATA constants<>+352(SB)/8, $0x404b000000000000
-DATA constants<>+360(SB)/8, $0x4350000000000000
-DATA constants<>+368(SB)/8, $0x3fa47ae147ae147b
-DATA constants<>+376(SB)/8, $0x3fa8618618618618
-DATA constants<>+384(SB)/8, $0x3fa642c8590b2164
-DATA constants<>+392(SB)/8, $0x3faaf286bca1af28
-DATA constants<>+400(SB)/8, $0x3fae1e1e1e1e1e1e
-DATA constants<>+408(SB)/8, $0x3fb1111111111111
-DATA constants<>+416(SB)/8, $0x3fb3b13b13b13b14
-DATA constants<>+424(SB)/8, $0x3fb745d1745d1746
-DATA constants<>+432(SB)/8, $0x3fbc71c71c71c71c
-DATA constants<>+440(SB)/8, $0x3fc2492492492492
-DATA constants<>+448(SB)/8, $0x3fc999999999999a
-DATA constants<>+456(SB)/8, $0x3fd5555555555555
-DATA constants<>+464(SB)/8, $0x3c75555555555555
-DATA constants<>+472(SB)/8, $0x3c7abc9e3b39803f
-DATA constants<>+480(SB)/8, $0xbc7abc9e3b39803f
-DATA constants<>+488(SB)/8, $0x3db93974a8c07c9d
-DATA constants<>+496(SB)/8, $0x3e31eed8eff8d898
-DATA constants<>+504(SB)/8, $0x3df6124613a86d09
-DATA constants<>+512(SB)/8, $0x3e6ae64567f544e4
-DATA constants<>+520(SB)/8, $0x3ea27e4fb7789f5c
-DATA constants<>+528(SB)/8, $0x3ed71de3a556c734
-DATA constants<>+536(SB)/8, $0x3f0a01a01a01a01a
-DATA constants<>+544(SB)/8, $0x3f3a01a01a01a01a
-DATA constants<>+552(SB)/8, $0x3f66c16c16c16c17
-DATA constants<>+560(SB)/8, $0x3f91111111111111
-DATA constants<>+568(SB)/8, $0x3fb5555555555555
-DATA constants<>+576(SB)/8, $0xbfe0000000000000
-DATA constants<>+584(SB)/8, $0xbff0000000000000
-DATA constants<>+592(SB)/8, $0x7e37e43c8800759c
-DATA constants<>+600(SB)/8, $0xbf4eae3fce3e9b57
-DATA constants<>+608(SB)/8, $0xbf93b92d4977ae50
-DATA constants<>+616(SB)/8, $0x3f796cc733874da8
-DATA constants<>+624(SB)/8, $0x3fa39fa7ae12ac35
-DATA constants<>+632(SB)/8, $0xbfad7eaf8f924fc4
-DATA constants<>+640(SB)/8, $0x3fb2fd217ccc6a7a
-DATA constants<>+648(SB)/8, $0xbfb72251c83739b9
-DATA constants<>+656(SB)/8, $0x3fbc6d94a4e392f4
-DATA constants<>+664(SB)/8, $0xbfc249035356f79f
-DATA constants<>+672(SB)/8, $0x3fc99998c8c70e06
-DATA constants<>+680(SB)/8, $0xbfd5555554e74b35
-DATA constants<>+688(SB)/8, $0x3c91a62633145c07
-DATA constants<>+696(SB)/8, $0x3ff921fb54442d18
-DATA constants<>+704(SB)/8, $0x3ca1a62633145c07
-DATA constants<>+712(SB)/8, $0x400921fb54442d18
-DATA constants<>+720(SB)/8, $0xbf82dfbaab9786ef
-DATA constants<>+728(SB)/8, $0xbfa37d750492dd9b
-DATA constants<>+736(SB)/8, $0x3f999b4e0c058248
-DATA constants<>+744(SB)/8, $0x3fa7b20b751c966a
-DATA constants<>+752(SB)/8, $0xbfaad44da04adea3
-DATA constants<>+760(SB)/8, $0x3fae1a7b2562efc5
-DATA constants<>+768(SB)/8, $0xbfb110ea50256abf
-DATA constants<>+776(SB)/8, $0x3fb3b138e6372dca
-DATA constants<>+784(SB)/8, $0xbfb745d16026efd7
-DATA constants<>+792(SB)/8, $0x3fbc71c71c01b24c
-DATA constants<>+800(SB)/8, $0xbfc2492492488296
-DATA constants<>+808(SB)/8, $0x3fc99999999998e1
-DATA constants<>+816(SB)/8, $0xbfd5555555555555
-DATA constants<>+824(SB)/8, $0x3c81a62633145c07
-DATA constants<>+832(SB)/8, $0x3fe921fb54442d18
-DATA constants<>+840(SB)/8, $0x03b8f2b061aea072
-DATA constants<>+848(SB)/8, $0x40490fdb40490fdb
-DATA constants<>+856(SB)/8, $0x5f138d352e5096af
-DATA constants<>+864(SB)/8, $0x3ef0000000000000
-DATA constants<>+872(SB)/8, $0x3fc2b58f4c8d5f63
-DATA constants<>+880(SB)/8, $0x3fc7462b5152e8a6
-DATA constants<>+888(SB)/8, $0x3fc39fe52a20dc69
-DATA constants<>+896(SB)/8, $0x3fcc71c62e40b94e
-DATA constants<>+904(SB)/8, $0x3fd2492492df26ce
-DATA constants<>+912(SB)/8, $0x3fd99999999952d8
-DATA constants<>+920(SB)/8, $0x3fe5555555555558
-DATA constants<>+928(SB)/8, $0xc08f400000000000
-DATA constants<>+936(SB)/8, $0x408f400000000000
-DATA constants<>+944(SB)/8, $0xc091300000000000
-DATA constants<>+952(SB)/8, $0x4091300000000000
-DATA constants<>+960(SB)/8, $0x3e21f73102e57f8b
-DATA constants<>+968(SB)/8, $0x3e927e4db5e389d2
-DATA constants<>+976(SB)/8, $0x3e5af4e000e84be8
-DATA constants<>+984(SB)/8, $0x3ec71de0226bd07a
-DATA constants<>+992(SB)/8, $0x3efa01a01a6da7e2
-DATA constants<>+1000(SB)/8, $0x3f2a01a01abeb69f
-DATA constants<>+1008(SB)/8, $0x3f56c16c16c162d1
-DATA constants<>+1016(SB)/8, $0x3f811111111100d5
-DATA constants<>+1024(SB)/8, $0x3fa5555555555556
-DATA constants<>+1032(SB)/8, $0x3fc5555555555557
-DATA constants<>+1040(SB)/8, $0x7f8000007f800000
-DATA constants<>+1048(SB)/8, $0xc087700000000000
-DATA constants<>+1056(SB)/8, $0x4087700000000000
-DATA constants<>+1064(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA constants<>+1072(SB)/8, $0x41d0000000000000
-DATA constants<>+1080(SB)/8, $0x3fd45f306dc9c883
-DATA constants<>+1088(SB)/8, $0xc00921fb54442d18
-DATA constants<>+1096(SB)/8, $0xbca1a62633145c07
-DATA constants<>+1104(SB)/8, $0xbe59db0c799dd6bb
-DATA constants<>+1112(SB)/8, $0xbf2a019058bb9f19
-DATA constants<>+1120(SB)/8, $0x3ec719688b48bf96
-DATA constants<>+1128(SB)/8, $0x3f811110fda62eb4
-DATA constants<>+1136(SB)/8, $0xbfc5555555460075
-DATA constants<>+1144(SB)/8, $0x392f1976b7ed8fbc
-DATA constants<>+1152(SB)/8, $0x3ce89a3d18edd0b4
-DATA constants<>+1160(SB)/8, $0x3de612401499e430
-DATA constants<>+1168(SB)/8, $0xbd6ae513316545ca
-DATA constants<>+1176(SB)/8, $0xbe5ae6455a1a043d
-DATA constants<>+1184(SB)/8, $0x3ec71de3a54561b5
-DATA constants<>+1192(SB)/8, $0xbf2a01a01a018aa5
-DATA constants<>+1200(SB)/8, $0x3f81111111111107
-DATA constants<>+1208(SB)/8, $0xbfc5555555555555
-DATA constants<>+1216(SB)/8, $0x3c8efa353c8efa35
-DATA constants<>+1224(SB)/8, $0x3f91df46a2529d39
-DATA constants<>+1232(SB)/8, $0x42652ee142652ee1
-DATA constants<>+1240(SB)/8, $0x404ca5dc1a63c1f8
-DATA constants<>+1248(SB)/8, $0x0101010101010101
-DATA constants<>+1256(SB)/8, $0x408ff00000000000
-DATA constants<>+1264(SB)/8, $0xc08ff00000000000
-DATA constants<>+1272(SB)/8, $0x4090040000000000
-DATA constants<>+1280(SB)/8, $0x8080808080808080
-DATA constants<>+1288(SB)/8, $0xc2c80000c2c80000
-DATA constants<>+1296(SB)/8, $0xc059000000000000
-DATA constants<>+1304(SB)/8, $0x4010000000000000
-DATA constants<>+1312(SB)/8, $0xbf436641a708a57a
-DATA constants<>+1320(SB)/8, $0xbf5252f70a296e05
-DATA constants<>+1328(SB)/8, $0x3f4f688e9ad7bd6a
-DATA constants<>+1336(SB)/8, $0x3f5e4c0e6a79bcd0
-DATA constants<>+1344(SB)/8, $0xbf6a5d119fc28a5d
-DATA constants<>+1352(SB)/8, $0x3f76595450d000e0
-DATA constants<>+1360(SB)/8, $0xbf834d8cafa1ad61
-DATA constants<>+1368(SB)/8, $0x3f91331affa01495
-DATA constants<>+1376(SB)/8, $0xbfa007aac768e839
-DATA constants<>+1384(SB)/8, $0x3fb01af6605047e8
-DATA constants<>+1392(SB)/8, $0xbfc2aed059ae557c
-DATA constants<>+1400(SB)/8, $0x3fdeeb95b088b4af
-DATA constants<>+1408(SB)/8, $0x3f4b951e2b18ff23
-DATA constants<>+1416(SB)/8, $0x3f4a01a01a01a01a
-DATA constants<>+1424(SB)/8, $0xbf43813813813814
-DATA constants<>+1432(SB)/8, $0xbf66c16c16c16c17
-DATA constants<>+1440(SB)/8, $0x3fed67f1c864beb5
-DATA constants<>+1448(SB)/8, $0x3ff762b6ae7d566d
-DATA constants<>+1456(SB)/8, $0x3f70624dd2f1a9fc
-DATA constants<>+1464(SB)/8, $0x3f7f07c1f07c1f08
-DATA constants<>+1472(SB)/8, $0xbf95995995995996
-DATA constants<>+1480(SB)/8, $0xbf71111111111111
-DATA constants<>+1488(SB)/8, $0x3f70410410410410
-DATA constants<>+1496(SB)/8, $0xbf81111111111111
-DATA constants<>+1504(SB)/8, $0x4014000000000000
-DATA constants<>+1512(SB)/8, $0x4415af1d78b58c40
-DATA constants<>+1520(SB)/8, $0x3ff2aaaaaaaaaaab
-DATA constants<>+1528(SB)/8, $0x3fb364d9364d9365
-DATA constants<>+1536(SB)/8, $0xbfd0330330330330
-DATA constants<>+1544(SB)/8, $0xbfa1111111111111
-DATA constants<>+1552(SB)/8, $0x3f98618618618618
-DATA constants<>+1560(SB)/8, $0x3fc5555555555555
-DATA constants<>+1568(SB)/8, $0x403e000000000000
-DATA constants<>+1576(SB)/8, $0x402a000000000000
-DATA constants<>+1584(SB)/8, $0x402c000000000000
-DATA constants<>+1592(SB)/8, $0x3dad6db2c4e09162
-DATA constants<>+1600(SB)/8, $0x4026000000000000
-DATA constants<>+1608(SB)/8, $0x4028000000000000
-DATA constants<>+1616(SB)/8, $0xbe022805d644267f
-DATA constants<>+1624(SB)/8, $0x4022000000000000
-DATA constants<>+1632(SB)/8, $0x4024000000000000
-DATA constants<>+1640(SB)/8, $0x3e566a8f2bf70ebe
-DATA constants<>+1648(SB)/8, $0x401c000000000000
-DATA constants<>+1656(SB)/8, $0x4020000000000000
-DATA constants<>+1664(SB)/8, $0xbeabbd779334ef0b
-DATA constants<>+1672(SB)/8, $0x3f01566abc011567
-DATA constants<>+1680(SB)/8, $0xbf56c16c16c16c17
-DATA constants<>+1688(SB)/8, $0xff800000ff800000
-DATA constants<>+1696(SB)/8, $0xc018000000000000
-DATA constants<>+1704(SB)/8, $0xbec4e91386b2d061
-DATA constants<>+1712(SB)/8, $0x3efd1b604be2a269
-DATA constants<>+1720(SB)/8, $0xbee5936a1c6abad1
-DATA constants<>+1728(SB)/8, $0x3f19df3de53db552
-DATA constants<>+1736(SB)/8, $0xbf3207a428a4c8eb
-DATA constants<>+1744(SB)/8, $0xbf41c76e3b2e7c6b
-DATA constants<>+1752(SB)/8, $0x3f68d9b8151f431d
-DATA constants<>+1760(SB)/8, $0xbf53e56cad40ab4a
-DATA constants<>+1768(SB)/8, $0xbf9b7893261b995b
-DATA constants<>+1776(SB)/8, $0x3fbe99646f0148d0
-DATA constants<>+1784(SB)/8, $0xbfd3deb21a1a52c1
-DATA constants<>+1792(SB)/8, $0x3fe2e32689b9eff6
-DATA constants<>+1800(SB)/8, $0xbfec44c471b2cc38
-DATA constants<>+1808(SB)/8, $0x3ff12f21dde7d5ec
-DATA constants<>+1816(SB)/8, $0xbf3504f3bf3504f3
-DATA constants<>+1824(SB)/8, $0x3fe6a09e667f3bcd
-DATA constants<>+1832(SB)/8, $0x3e7fffffe0000000
-DATA constants<>+1840(SB)/8, $0xbe9ce7d3ed5edfd9
-DATA constants<>+1848(SB)/8, $0xbf0914f4125d168d
-DATA constants<>+1856(SB)/8, $0x3ee43c31e61513ec
-DATA constants<>+1864(SB)/8, $0x3f0ea29405ae0406
-DATA constants<>+1872(SB)/8, $0x3f26f306de3bafb2
-DATA constants<>+1880(SB)/8, $0xbf42600f13c284c3
-DATA constants<>+1888(SB)/8, $0x3f20c51d27e999a0
-DATA constants<>+1896(SB)/8, $0x3f5a0549d643228f
-DATA constants<>+1904(SB)/8, $0xbf624540d1ed5c6f
-DATA constants<>+1912(SB)/8, $0xbf55dd9f7338efa9
-DATA constants<>+1920(SB)/8, $0x3f7bb799dbc9f260
-DATA constants<>+1928(SB)/8, $0xbf7515560c86f670
-DATA constants<>+1936(SB)/8, $0xbf819119543da3a7
-DATA constants<>+1944(SB)/8, $0x3f96b41f3a16e012
-DATA constants<>+1952(SB)/8, $0xbf85bc6f556419f4
-DATA constants<>+1960(SB)/8, $0xbfa1258ef829b941
-DATA constants<>+1968(SB)/8, $0x3fb33faf4c9efb16
-DATA constants<>+1976(SB)/8, $0xbfae300b44f78b6f
-DATA constants<>+1984(SB)/8, $0xbfa87cbf90cd14e1
-DATA constants<>+1992(SB)/8, $0x3ff483f3d938b685
-DATA constants<>+2000(SB)/8, $0x4000a374df7579f7
-DATA constants<>+2008(SB)/8, $0x3ff6a09e667f3bcd
-DATA constants<>+2016(SB)/8, $0xc020000000000000
-DATA constants<>+2024(SB)/8, $0x3f365fc664272bf1
-DATA constants<>+2032(SB)/8, $0xbf70543ad23627c5
-DATA constants<>+2040(SB)/8, $0xbf5caa499b9c2887
-DATA constants<>+2048(SB)/8, $0x3f85fb3c710aeaf0
-DATA constants<>+2056(SB)/8, $0x3f932edeb515a3c8
-DATA constants<>+2064(SB)/8, $0xbf9c6fe3bcde7406
-DATA constants<>+2072(SB)/8, $0xbfa968be7cb2b9c5
-DATA constants<>+2080(SB)/8, $0x3fa2d988a53a6cc0
-DATA constants<>+2088(SB)/8, $0x3fb5b5443f510ca5
-DATA constants<>+2096(SB)/8, $0xbf921e5abc9c4d8d
-DATA constants<>+2104(SB)/8, $0xbfb99048babf1ad4
-DATA constants<>+2112(SB)/8, $0xbf9b256e2be001c0
-DATA constants<>+2120(SB)/8, $0x3fb556883016f02e
-DATA constants<>+2128(SB)/8, $0x3fb29836313fba5e
-DATA constants<>+2136(SB)/8, $0xbfa94e8f90268756
-DATA constants<>+2144(SB)/8, $0xbfbbb1e963312d1b
-DATA constants<>+2152(SB)/8, $0x3f9bc761e3d14997
-DATA constants<>+2160(SB)/8, $0x3fc2b119a96a1ebc
-DATA constants<>+2168(SB)/8, $0xbfb17e3d5efdfc4d
-DATA constants<>+2176(SB)/8, $0xbfc73128880f5357
-DATA constants<>+2184(SB)/8, $0x3fd5d08dbc26c7ba
-DATA constants<>+2192(SB)/8, $0xbfd6db6f94fa952f
-DATA constants<>+2200(SB)/8, $0x3fd51ed78fca7a48
-DATA constants<>+2208(SB)/8, $0xbfd62d1f79a2f5c1
-DATA constants<>+2216(SB)/8, $0x3fe2bc5535206a83
-DATA constants<>+2224(SB)/8, $0xbf5ff9daf1a1b6f4
-DATA constants<>+2232(SB)/8, $0x3f8df2b78b050b08
-DATA constants<>+2240(SB)/8, $0x3f4e0a455a09ac2e
-DATA constants<>+2248(SB)/8, $0xbf719c3f4ea260d8
-DATA constants<>+2256(SB)/8, $0xbfa952d97414a222
-DATA constants<>+2264(SB)/8, $0x3f74df72f8c85e20
-DATA constants<>+2272(SB)/8, $0x3fb96960f5395924
-DATA constants<>+2280(SB)/8, $0x3f876866dcf564f2
-DATA constants<>+2288(SB)/8, $0xbfc08f43796fd8c2
-DATA constants<>+2296(SB)/8, $0xbfaa2c845b5d700e
-DATA constants<>+2304(SB)/8, $0x3fbbcb8846285a60
-DATA constants<>+2312(SB)/8, $0x3fb833c4816ba6ff
-DATA constants<>+2320(SB)/8, $0xbfa5f8977936c438
-DATA constants<>+2328(SB)/8, $0xbfbdbefbde3c9701
-DATA constants<>+2336(SB)/8, $0xbfa20ed65b9ef7c0
-DATA constants<>+2344(SB)/8, $0x3fbdafcdb3b848c1
-DATA constants<>+2352(SB)/8, $0x3fbaba141e1859b4
-DATA constants<>+2360(SB)/8, $0xbfc07e18322dc640
-DATA constants<>+2368(SB)/8, $0xbfc532570a2f95b1
-DATA constants<>+2376(SB)/8, $0x3fcfd27caa812b2a
-DATA constants<>+2384(SB)/8, $0x3fc2a3d061857cb4
-DATA constants<>+2392(SB)/8, $0xbfe7453c0364343c
-DATA constants<>+2400(SB)/8, $0x3ff23eff6c9a0c95
-DATA constants<>+2408(SB)/8, $0xbff3fda0737b1968
-DATA constants<>+2416(SB)/8, $0x3ff02dbdea78530f
-DATA constants<>+2424(SB)/8, $0x3f847ae147ae147b
-DATA constants<>+2432(SB)/8, $0xc035bfc0ec786864
-DATA constants<>+2440(SB)/8, $0xc073fdeef3f5d0cb
-DATA constants<>+2448(SB)/8, $0x406119e3b5ed1cd8
-DATA constants<>+2456(SB)/8, $0x406fa89ab0bba6d8
-DATA constants<>+2464(SB)/8, $0x406ccf5d84d70bf3
-DATA constants<>+2472(SB)/8, $0xc080e816a23ffe57
-DATA constants<>+2480(SB)/8, $0x406033e8cc8e34e8
-DATA constants<>+2488(SB)/8, $0x40787f660fe6283c
-DATA constants<>+2496(SB)/8, $0xc06df2a7b67802aa
-DATA constants<>+2504(SB)/8, $0xc065b9710c060903
-DATA constants<>+2512(SB)/8, $0x40639152b3ff446c
-DATA constants<>+2520(SB)/8, $0x40518a3e62d2ad82
-DATA constants<>+2528(SB)/8, $0xc05180b669b7ab72
-DATA constants<>+2536(SB)/8, $0xc0419db60acacd5d
-DATA constants<>+2544(SB)/8, $0x403ae0a3aa6b37d0
-DATA constants<>+2552(SB)/8, $0x40340e7be2567ff0
-DATA constants<>+2560(SB)/8, $0xc0246de802e2f52a
-DATA constants<>+2568(SB)/8, $0xc026262e51c7107d
-DATA constants<>+2576(SB)/8, $0x401194c0c4c5cdd9
-DATA constants<>+2584(SB)/8, $0x401703d09a609d88
-DATA constants<>+2592(SB)/8, $0xc003b2957df1413c
-DATA constants<>+2600(SB)/8, $0xc0063b9ff4c478ad
-DATA constants<>+2608(SB)/8, $0x3ffe44456977c6bd
-DATA constants<>+2616(SB)/8, $0x3feb4544a0b8b26c
-DATA constants<>+2624(SB)/8, $0xbff6c7b439c50b94
-DATA constants<>+2632(SB)/8, $0x3fe49e57fea5ffb9
-DATA constants<>+2640(SB)/8, $0x3ff24fb884b61c03
-DATA constants<>+2648(SB)/8, $0xc111f1792f6c9e33
-DATA constants<>+2656(SB)/8, $0xc161cb50b5e6f5ec
-DATA constants<>+2664(SB)/8, $0x4143a3525a00e92b
-DATA constants<>+2672(SB)/8, $0x416fe0780ed24d1a
-DATA constants<>+2680(SB)/8, $0xc163fab30c818cfc
-DATA constants<>+2688(SB)/8, $0xc16b5f61b9d5a597
-DATA constants<>+2696(SB)/8, $0x417e020f32ff8387
-DATA constants<>+2704(SB)/8, $0xc1688c8e062ed7db
-DATA constants<>+2712(SB)/8, $0xc173c66bb2a90771
-DATA constants<>+2720(SB)/8, $0x4177234d47189c82
-DATA constants<>+2728(SB)/8, $0x4135c66a8490bdbc
-DATA constants<>+2736(SB)/8, $0xc16e177282163ab3
-DATA constants<>+2744(SB)/8, $0x41554ef2807ae567
-DATA constants<>+2752(SB)/8, $0x415592ece1b51134
-DATA constants<>+2760(SB)/8, $0xc14efa94e99102a7
-DATA constants<>+2768(SB)/8, $0xc131237476649000
-DATA constants<>+2776(SB)/8, $0x4138e25f2697f720
-DATA constants<>+2784(SB)/8, $0x40e749209c1865cc
-DATA constants<>+2792(SB)/8, $0xc11c5e667d0f5f36
-DATA constants<>+2800(SB)/8, $0x40e700784974ab7c
-DATA constants<>+2808(SB)/8, $0x40f9b9fad6685471
-DATA constants<>+2816(SB)/8, $0xc0d2cca8314ee075
-DATA constants<>+2824(SB)/8, $0xc0d4413d14be571c
-DATA constants<>+2832(SB)/8, $0x40b32117423b0445
-DATA constants<>+2840(SB)/8, $0x40adb52c669489a2
-DATA constants<>+2848(SB)/8, $0xc09045c26b1242a0
-DATA constants<>+2856(SB)/8, $0xc0852965d76f84e4
-DATA constants<>+2864(SB)/8, $0x406a38e93f8f5634
-DATA constants<>+2872(SB)/8, $0x405d941879642e27
-DATA constants<>+2880(SB)/8, $0xc04553f27f9a126c
-DATA constants<>+2888(SB)/8, $0xc033f6bbe515356d
-DATA constants<>+2896(SB)/8, $0x4021e276b7a348ac
-DATA constants<>+2904(SB)/8, $0x4008d44eb355fe4a
-DATA constants<>+2912(SB)/8, $0xbffeac4c45cc0464
-DATA constants<>+2920(SB)/8, $0xbfd9567e11174d53
-DATA constants<>+2928(SB)/8, $0x3fddec58f8c9eec1
-DATA constants<>+2936(SB)/8, $0x3ff282ce82b7ea54
-DATA constants<>+2944(SB)/8, $0x3fdbcb7b1526e50e
-DATA constants<>+2952(SB)/8, $0x3e112e0be826d695
-DATA constants<>+2960(SB)/8, $0x3fe45f306dc9c883
-DATA constants<>+2968(SB)/8, $0xbff921fb54442d18
-DATA constants<>+2976(SB)/8, $0xbc91a62633145c07
-DATA constants<>+2984(SB)/8, $0x3f5d52eb0abd47fd
-DATA constants<>+2992(SB)/8, $0x3f72212784ef6c0e
-DATA constants<>+3000(SB)/8, $0xbeb1fba5ea90ca2b
-DATA constants<>+3008(SB)/8, $0x3f81a18f18648c76
-DATA constants<>+3016(SB)/8, $0x3f966fc4d2de5cdd
-DATA constants<>+3024(SB)/8, $0x3faba14d43371f14
-DATA constants<>+3032(SB)/8, $0x3fc11111dfcb5fa5
-DATA constants<>+3040(SB)/8, $0x3fd5555554d5885b
-DATA constants<>+3048(SB)/8, $0x391f1976b7ed8fbc
-DATA constants<>+3056(SB)/8, $0x3ee1cd0748bdec26
-DATA constants<>+3064(SB)/8, $0x3f032a0d18e57d7c
-DATA constants<>+3072(SB)/8, $0xbef339d0ea4114f3
-DATA constants<>+3080(SB)/8, $0xbee72e5b20013893
-DATA constants<>+3088(SB)/8, $0x3f0d28af9cd6d7f0
-DATA constants<>+3096(SB)/8, $0x3f1795e09979fa10
-DATA constants<>+3104(SB)/8, $0x3f2f9e5f09808220
-DATA constants<>+3112(SB)/8, $0x3f4351b58dca0e14
-DATA constants<>+3120(SB)/8, $0x3f57da7fdd217169
-DATA constants<>+3128(SB)/8, $0x3f6d6d39416a54a6
-DATA constants<>+3136(SB)/8, $0x3f8226e36639eabf
-DATA constants<>+3144(SB)/8, $0x3f9664f487d7db20
-DATA constants<>+3152(SB)/8, $0x3faba1ba1ba29cf8
-DATA constants<>+3160(SB)/8, $0x3fc1111111111099
-DATA constants<>+3168(SB)/8, $0x3f9fb7ca379d49c6
-DATA constants<>+3176(SB)/8, $0x3f982db23768c84f
-DATA constants<>+3184(SB)/8, $0x3f85a80a068e3ee2
-DATA constants<>+3192(SB)/8, $0x3f9efedf83ab6506
-DATA constants<>+3200(SB)/8, $0x3fa6dc0f007c13e8
-DATA constants<>+3208(SB)/8, $0x3fb33331ecf8b70b
-DATA constants<>+3216(SB)/8, $0x3fc5555555c0171d
-DATA constants<>+3224(SB)/8, $0xc000000000000000
-DATA constants<>+3232(SB)/8, $0x3f9d72b2bc8155f8
-DATA constants<>+3240(SB)/8, $0x3f91d189408314ee
-DATA constants<>+3248(SB)/8, $0xbf8e6aaa8a0a04cc
-DATA constants<>+3256(SB)/8, $0x3f765a9c4dfcf8b2
-DATA constants<>+3264(SB)/8, $0x3f852420b04b37be
-DATA constants<>+3272(SB)/8, $0x3f8782651caa6547
-DATA constants<>+3280(SB)/8, $0x3f8c9cf07674736a
-DATA constants<>+3288(SB)/8, $0x3f91c4d35cf95421
-DATA constants<>+3296(SB)/8, $0x3f96e8bb1c8209a2
-DATA constants<>+3304(SB)/8, $0x3f9f1c71c1db0623
-DATA constants<>+3312(SB)/8, $0x3fa6db6db6e31f13
-DATA constants<>+3320(SB)/8, $0x3fb3333333332eca
-DATA constants<>+3328(SB)/8, $0x3fc5555555555556
-DATA constants<>+3336(SB)/8, $0x4059000000000000
-GLOBL constants<>(SB), RODATA|NOPTR, $3344
+DATA constants<>+88(SB)/8, $0x0000000100000001
+DATA constants<>+96(SB)/8, $0x00007fff00007fff
+DATA constants<>+104(SB)/8, $0x00007fc000007fc0
+DATA constants<>+112(SB)/8, $0x4338000000000000
+DATA constants<>+120(SB)/8, $0x0004000000000000
+DATA constants<>+128(SB)/8, $0xffffffffffffffff
+DATA constants<>+136(SB)/8, $0x4330000000000000
+DATA constants<>+144(SB)/8, $0x3f8000003f800000
+DATA constants<>+152(SB)/8, $0x3ff0000000000000
+DATA constants<>+160(SB)/8, $0x0000000000000001
+DATA constants<>+168(SB)/8, $0x00095f619980c433
+DATA constants<>+176(SB)/8, $0x43300000000003ff
+DATA constants<>+184(SB)/8, $0x4000000000000000
+DATA constants<>+192(SB)/8, $0x3fcddcf66cb38974
+DATA constants<>+200(SB)/8, $0x3fd9999eb637b16a
+DATA constants<>+208(SB)/8, $0x3fd245c40ded716c
+DATA constants<>+216(SB)/8, $0x3fe5555554bb1c3e
+DATA constants<>+224(SB)/8, $0x3fe62e42fefa39ef
+DATA constants<>+232(SB)/8, $0x7ff0000000000000
+DATA constants<>+240(SB)/8, $0x7ff8000000000001
+DATA constants<>+248(SB)/8, $0xfff0000000000000
+DATA constants<>+256(SB)/8, $0xc085e00000000000
+DATA constants<>+264(SB)/8, $0x4085e00000000000
+DATA constants<>+272(SB)/8, $0x3ff71547652b82fe
+DATA constants<>+280(SB)/8, $0xbfe62e42fefa39ef
+DATA constants<>+288(SB)/8, $0x3f2a1250b6c97245
+DATA constants<>+296(SB)/8, $0x3f81110e0e8eb8ef
+DATA constants<>+304(SB)/8, $0x3f56d434175a5655
+DATA constants<>+312(SB)/8, $0x3fa5554e8f146468
+DATA constants<>+320(SB)/8, $0x3fc5555555a7a6a9
+DATA constants<>+328(SB)/8, $0x3fe0000000b94842
+DATA constants<>+336(SB)/8, $0x43380000000003ff
+DATA constants<>+344(SB)/8, $0xbf000000bf000000
+DATA constants<>+352(SB)/8, $0xbf800000bf800000
+DATA constants<>+360(SB)/8, $0x4000000040000000
+DATA constants<>+368(SB)/8, $0x0010000000000000
+DATA constants<>+376(SB)/8, $0x404b000000000000
+DATA constants<>+384(SB)/8, $0x4350000000000000
+DATA constants<>+392(SB)/8, $0x3fa47ae147ae147b
+DATA constants<>+400(SB)/8, $0x3fa8618618618618
+DATA constants<>+408(SB)/8, $0x3fa642c8590b2164
+DATA constants<>+416(SB)/8, $0x3faaf286bca1af28
+DATA constants<>+424(SB)/8, $0x3fae1e1e1e1e1e1e
+DATA constants<>+432(SB)/8, $0x3fb1111111111111
+DATA constants<>+440(SB)/8, $0x3fb3b13b13b13b14
+DATA constants<>+448(SB)/8, $0x3fb745d1745d1746
+DATA constants<>+456(SB)/8, $0x3fbc71c71c71c71c
+DATA constants<>+464(SB)/8, $0x3fc2492492492492
+DATA constants<>+472(SB)/8, $0x3fc999999999999a
+DATA constants<>+480(SB)/8, $0x3fd5555555555555
+DATA constants<>+488(SB)/8, $0x3c75555555555555
+DATA constants<>+496(SB)/8, $0x3c7abc9e3b39803f
+DATA constants<>+504(SB)/8, $0xbc7abc9e3b39803f
+DATA constants<>+512(SB)/8, $0x3db93974a8c07c9d
+DATA constants<>+520(SB)/8, $0x3e31eed8eff8d898
+DATA constants<>+528(SB)/8, $0x3df6124613a86d09
+DATA constants<>+536(SB)/8, $0x3e6ae64567f544e4
+DATA constants<>+544(SB)/8, $0x3ea27e4fb7789f5c
+DATA constants<>+552(SB)/8, $0x3ed71de3a556c734
+DATA constants<>+560(SB)/8, $0x3f0a01a01a01a01a
+DATA constants<>+568(SB)/8, $0x3f3a01a01a01a01a
+DATA constants<>+576(SB)/8, $0x3f66c16c16c16c17
+DATA constants<>+584(SB)/8, $0x3f91111111111111
+DATA constants<>+592(SB)/8, $0x3fb5555555555555
+DATA constants<>+600(SB)/8, $0xbfe0000000000000
+DATA constants<>+608(SB)/8, $0xbff0000000000000
+DATA constants<>+616(SB)/8, $0x7e37e43c8800759c
+DATA constants<>+624(SB)/8, $0xbf4eae3fce3e9b57
+DATA constants<>+632(SB)/8, $0xbf93b92d4977ae50
+DATA constants<>+640(SB)/8, $0x3f796cc733874da8
+DATA constants<>+648(SB)/8, $0x3fa39fa7ae12ac35
+DATA constants<>+656(SB)/8, $0xbfad7eaf8f924fc4
+DATA constants<>+664(SB)/8, $0x3fb2fd217ccc6a7a
+DATA constants<>+672(SB)/8, $0xbfb72251c83739b9
+DATA constants<>+680(SB)/8, $0x3fbc6d94a4e392f4
+DATA constants<>+688(SB)/8, $0xbfc249035356f79f
+DATA constants<>+696(SB)/8, $0x3fc99998c8c70e06
+DATA constants<>+704(SB)/8, $0xbfd5555554e74b35
+DATA constants<>+712(SB)/8, $0x3c91a62633145c07
+DATA constants<>+720(SB)/8, $0x3ff921fb54442d18
+DATA constants<>+728(SB)/8, $0x3ca1a62633145c07
+DATA constants<>+736(SB)/8, $0x400921fb54442d18
+DATA constants<>+744(SB)/8, $0xbf82dfbaab9786ef
+DATA constants<>+752(SB)/8, $0xbfa37d750492dd9b
+DATA constants<>+760(SB)/8, $0x3f999b4e0c058248
+DATA constants<>+768(SB)/8, $0x3fa7b20b751c966a
+DATA constants<>+776(SB)/8, $0xbfaad44da04adea3
+DATA constants<>+784(SB)/8, $0x3fae1a7b2562efc5
+DATA constants<>+792(SB)/8, $0xbfb110ea50256abf
+DATA constants<>+800(SB)/8, $0x3fb3b138e6372dca
+DATA constants<>+808(SB)/8, $0xbfb745d16026efd7
+DATA constants<>+816(SB)/8, $0x3fbc71c71c01b24c
+DATA constants<>+824(SB)/8, $0xbfc2492492488296
+DATA constants<>+832(SB)/8, $0x3fc99999999998e1
+DATA constants<>+840(SB)/8, $0xbfd5555555555555
+DATA constants<>+848(SB)/8, $0x3c81a62633145c07
+DATA constants<>+856(SB)/8, $0x3fe921fb54442d18
+DATA constants<>+864(SB)/8, $0x03b8f2b061aea072
+DATA constants<>+872(SB)/8, $0x40490fdb40490fdb
+DATA constants<>+880(SB)/8, $0x5f138d352e5096af
+DATA constants<>+888(SB)/8, $0x3ef0000000000000
+DATA constants<>+896(SB)/8, $0x3fc2b58f4c8d5f63
+DATA constants<>+904(SB)/8, $0x3fc7462b5152e8a6
+DATA constants<>+912(SB)/8, $0x3fc39fe52a20dc69
+DATA constants<>+920(SB)/8, $0x3fcc71c62e40b94e
+DATA constants<>+928(SB)/8, $0x3fd2492492df26ce
+DATA constants<>+936(SB)/8, $0x3fd99999999952d8
+DATA constants<>+944(SB)/8, $0x3fe5555555555558
+DATA constants<>+952(SB)/8, $0xc08f400000000000
+DATA constants<>+960(SB)/8, $0x408f400000000000
+DATA constants<>+968(SB)/8, $0xc091300000000000
+DATA constants<>+976(SB)/8, $0x4091300000000000
+DATA constants<>+984(SB)/8, $0x3e21f73102e57f8b
+DATA constants<>+992(SB)/8, $0x3e927e4db5e389d2
+DATA constants<>+1000(SB)/8, $0x3e5af4e000e84be8
+DATA constants<>+1008(SB)/8, $0x3ec71de0226bd07a
+DATA constants<>+1016(SB)/8, $0x3efa01a01a6da7e2
+DATA constants<>+1024(SB)/8, $0x3f2a01a01abeb69f
+DATA constants<>+1032(SB)/8, $0x3f56c16c16c162d1
+DATA constants<>+1040(SB)/8, $0x3f811111111100d5
+DATA constants<>+1048(SB)/8, $0x3fa5555555555556
+DATA constants<>+1056(SB)/8, $0x3fc5555555555557
+DATA constants<>+1064(SB)/8, $0x7f8000007f800000
+DATA constants<>+1072(SB)/8, $0xc087700000000000
+DATA constants<>+1080(SB)/8, $0x4087700000000000
+DATA constants<>+1088(SB)/8, $0x3fb8aa3b3fb8aa3b
+DATA constants<>+1096(SB)/8, $0x41d0000000000000
+DATA constants<>+1104(SB)/8, $0x3fd45f306dc9c883
+DATA constants<>+1112(SB)/8, $0xc00921fb54442d18
+DATA constants<>+1120(SB)/8, $0xbca1a62633145c07
+DATA constants<>+1128(SB)/8, $0xbe59db0c799dd6bb
+DATA constants<>+1136(SB)/8, $0xbf2a019058bb9f19
+DATA constants<>+1144(SB)/8, $0x3ec719688b48bf96
+DATA constants<>+1152(SB)/8, $0x3f811110fda62eb4
+DATA constants<>+1160(SB)/8, $0xbfc5555555460075
+DATA constants<>+1168(SB)/8, $0x392f1976b7ed8fbc
+DATA constants<>+1176(SB)/8, $0x3ce89a3d18edd0b4
+DATA constants<>+1184(SB)/8, $0x3de612401499e430
+DATA constants<>+1192(SB)/8, $0xbd6ae513316545ca
+DATA constants<>+1200(SB)/8, $0xbe5ae6455a1a043d
+DATA constants<>+1208(SB)/8, $0x3ec71de3a54561b5
+DATA constants<>+1216(SB)/8, $0xbf2a01a01a018aa5
+DATA constants<>+1224(SB)/8, $0x3f81111111111107
+DATA constants<>+1232(SB)/8, $0xbfc5555555555555
+DATA constants<>+1240(SB)/8, $0x3c8efa353c8efa35
+DATA constants<>+1248(SB)/8, $0x3f91df46a2529d39
+DATA constants<>+1256(SB)/8, $0x42652ee142652ee1
+DATA constants<>+1264(SB)/8, $0x404ca5dc1a63c1f8
+DATA constants<>+1272(SB)/8, $0x0101010101010101
+DATA constants<>+1280(SB)/8, $0x408ff00000000000
+DATA constants<>+1288(SB)/8, $0xc08ff00000000000
+DATA constants<>+1296(SB)/8, $0x4090040000000000
+DATA constants<>+1304(SB)/8, $0x8080808080808080
+DATA constants<>+1312(SB)/8, $0xc2c80000c2c80000
+DATA constants<>+1320(SB)/8, $0xc059000000000000
+DATA constants<>+1328(SB)/8, $0x4010000000000000
+DATA constants<>+1336(SB)/8, $0xbf436641a708a57a
+DATA constants<>+1344(SB)/8, $0xbf5252f70a296e05
+DATA constants<>+1352(SB)/8, $0x3f4f688e9ad7bd6a
+DATA constants<>+1360(SB)/8, $0x3f5e4c0e6a79bcd0
+DATA constants<>+1368(SB)/8, $0xbf6a5d119fc28a5d
+DATA constants<>+1376(SB)/8, $0x3f76595450d000e0
+DATA constants<>+1384(SB)/8, $0xbf834d8cafa1ad61
+DATA constants<>+1392(SB)/8, $0x3f91331affa01495
+DATA constants<>+1400(SB)/8, $0xbfa007aac768e839
+DATA constants<>+1408(SB)/8, $0x3fb01af6605047e8
+DATA constants<>+1416(SB)/8, $0xbfc2aed059ae557c
+DATA constants<>+1424(SB)/8, $0x3fdeeb95b088b4af
+DATA constants<>+1432(SB)/8, $0x3f4b951e2b18ff23
+DATA constants<>+1440(SB)/8, $0x3f4a01a01a01a01a
+DATA constants<>+1448(SB)/8, $0xbf43813813813814
+DATA constants<>+1456(SB)/8, $0xbf66c16c16c16c17
+DATA constants<>+1464(SB)/8, $0x3fed67f1c864beb5
+DATA constants<>+1472(SB)/8, $0x3ff762b6ae7d566d
+DATA constants<>+1480(SB)/8, $0x3f70624dd2f1a9fc
+DATA constants<>+1488(SB)/8, $0x3f7f07c1f07c1f08
+DATA constants<>+1496(SB)/8, $0xbf95995995995996
+DATA constants<>+1504(SB)/8, $0xbf71111111111111
+DATA constants<>+1512(SB)/8, $0x3f70410410410410
+DATA constants<>+1520(SB)/8, $0xbf81111111111111
+DATA constants<>+1528(SB)/8, $0x4014000000000000
+DATA constants<>+1536(SB)/8, $0x4415af1d78b58c40
+DATA constants<>+1544(SB)/8, $0x3ff2aaaaaaaaaaab
+DATA constants<>+1552(SB)/8, $0x3fb364d9364d9365
+DATA constants<>+1560(SB)/8, $0xbfd0330330330330
+DATA constants<>+1568(SB)/8, $0xbfa1111111111111
+DATA constants<>+1576(SB)/8, $0x3f98618618618618
+DATA constants<>+1584(SB)/8, $0x3fc5555555555555
+DATA constants<>+1592(SB)/8, $0x403e000000000000
+DATA constants<>+1600(SB)/8, $0x402a000000000000
+DATA constants<>+1608(SB)/8, $0x402c000000000000
+DATA constants<>+1616(SB)/8, $0x3dad6db2c4e09162
+DATA constants<>+1624(SB)/8, $0x4026000000000000
+DATA constants<>+1632(SB)/8, $0x4028000000000000
+DATA constants<>+1640(SB)/8, $0xbe022805d644267f
+DATA constants<>+1648(SB)/8, $0x4022000000000000
+DATA constants<>+1656(SB)/8, $0x4024000000000000
+DATA constants<>+1664(SB)/8, $0x3e566a8f2bf70ebe
+DATA constants<>+1672(SB)/8, $0x401c000000000000
+DATA constants<>+1680(SB)/8, $0x4020000000000000
+DATA constants<>+1688(SB)/8, $0xbeabbd779334ef0b
+DATA constants<>+1696(SB)/8, $0x3f01566abc011567
+DATA constants<>+1704(SB)/8, $0xbf56c16c16c16c17
+DATA constants<>+1712(SB)/8, $0xff800000ff800000
+DATA constants<>+1720(SB)/8, $0xc018000000000000
+DATA constants<>+1728(SB)/8, $0xbec4e91386b2d061
+DATA constants<>+1736(SB)/8, $0x3efd1b604be2a269
+DATA constants<>+1744(SB)/8, $0xbee5936a1c6abad1
+DATA constants<>+1752(SB)/8, $0x3f19df3de53db552
+DATA constants<>+1760(SB)/8, $0xbf3207a428a4c8eb
+DATA constants<>+1768(SB)/8, $0xbf41c76e3b2e7c6b
+DATA constants<>+1776(SB)/8, $0x3f68d9b8151f431d
+DATA constants<>+1784(SB)/8, $0xbf53e56cad40ab4a
+DATA constants<>+1792(SB)/8, $0xbf9b7893261b995b
+DATA constants<>+1800(SB)/8, $0x3fbe99646f0148d0
+DATA constants<>+1808(SB)/8, $0xbfd3deb21a1a52c1
+DATA constants<>+1816(SB)/8, $0x3fe2e32689b9eff6
+DATA constants<>+1824(SB)/8, $0xbfec44c471b2cc38
+DATA constants<>+1832(SB)/8, $0x3ff12f21dde7d5ec
+DATA constants<>+1840(SB)/8, $0xbf3504f3bf3504f3
+DATA constants<>+1848(SB)/8, $0x3fe6a09e667f3bcd
+DATA constants<>+1856(SB)/8, $0x3e7fffffe0000000
+DATA constants<>+1864(SB)/8, $0xbe9ce7d3ed5edfd9
+DATA constants<>+1872(SB)/8, $0xbf0914f4125d168d
+DATA constants<>+1880(SB)/8, $0x3ee43c31e61513ec
+DATA constants<>+1888(SB)/8, $0x3f0ea29405ae0406
+DATA constants<>+1896(SB)/8, $0x3f26f306de3bafb2
+DATA constants<>+1904(SB)/8, $0xbf42600f13c284c3
+DATA constants<>+1912(SB)/8, $0x3f20c51d27e999a0
+DATA constants<>+1920(SB)/8, $0x3f5a0549d643228f
+DATA constants<>+1928(SB)/8, $0xbf624540d1ed5c6f
+DATA constants<>+1936(SB)/8, $0xbf55dd9f7338efa9
+DATA constants<>+1944(SB)/8, $0x3f7bb799dbc9f260
+DATA constants<>+1952(SB)/8, $0xbf7515560c86f670
+DATA constants<>+1960(SB)/8, $0xbf819119543da3a7
+DATA constants<>+1968(SB)/8, $0x3f96b41f3a16e012
+DATA constants<>+1976(SB)/8, $0xbf85bc6f556419f4
+DATA constants<>+1984(SB)/8, $0xbfa1258ef829b941
+DATA constants<>+1992(SB)/8, $0x3fb33faf4c9efb16
+DATA constants<>+2000(SB)/8, $0xbfae300b44f78b6f
+DATA constants<>+2008(SB)/8, $0xbfa87cbf90cd14e1
+DATA constants<>+2016(SB)/8, $0x3ff483f3d938b685
+DATA constants<>+2024(SB)/8, $0x4000a374df7579f7
+DATA constants<>+2032(SB)/8, $0x3ff6a09e667f3bcd
+DATA constants<>+2040(SB)/8, $0xc020000000000000
+DATA constants<>+2048(SB)/8, $0x3f365fc664272bf1
+DATA constants<>+2056(SB)/8, $0xbf70543ad23627c5
+DATA constants<>+2064(SB)/8, $0xbf5caa499b9c2887
+DATA constants<>+2072(SB)/8, $0x3f85fb3c710aeaf0
+DATA constants<>+2080(SB)/8, $0x3f932edeb515a3c8
+DATA constants<>+2088(SB)/8, $0xbf9c6fe3bcde7406
+DATA constants<>+2096(SB)/8, $0xbfa968be7cb2b9c5
+DATA constants<>+2104(SB)/8, $0x3fa2d988a53a6cc0
+DATA constants<>+2112(SB)/8, $0x3fb5b5443f510ca5
+DATA constants<>+2120(SB)/8, $0xbf921e5abc9c4d8d
+DATA constants<>+2128(SB)/8, $0xbfb99048babf1ad4
+DATA constants<>+2136(SB)/8, $0xbf9b256e2be001c0
+DATA constants<>+2144(SB)/8, $0x3fb556883016f02e
+DATA constants<>+2152(SB)/8, $0x3fb29836313fba5e
+DATA constants<>+2160(SB)/8, $0xbfa94e8f90268756
+DATA constants<>+2168(SB)/8, $0xbfbbb1e963312d1b
+DATA constants<>+2176(SB)/8, $0x3f9bc761e3d14997
+DATA constants<>+2184(SB)/8, $0x3fc2b119a96a1ebc
+DATA constants<>+2192(SB)/8, $0xbfb17e3d5efdfc4d
+DATA constants<>+2200(SB)/8, $0xbfc73128880f5357
+DATA constants<>+2208(SB)/8, $0x3fd5d08dbc26c7ba
+DATA constants<>+2216(SB)/8, $0xbfd6db6f94fa952f
+DATA constants<>+2224(SB)/8, $0x3fd51ed78fca7a48
+DATA constants<>+2232(SB)/8, $0xbfd62d1f79a2f5c1
+DATA constants<>+2240(SB)/8, $0x3fe2bc5535206a83
+DATA constants<>+2248(SB)/8, $0xbf5ff9daf1a1b6f4
+DATA constants<>+2256(SB)/8, $0x3f8df2b78b050b08
+DATA constants<>+2264(SB)/8, $0x3f4e0a455a09ac2e
+DATA constants<>+2272(SB)/8, $0xbf719c3f4ea260d8
+DATA constants<>+2280(SB)/8, $0xbfa952d97414a222
+DATA constants<>+2288(SB)/8, $0x3f74df72f8c85e20
+DATA constants<>+2296(SB)/8, $0x3fb96960f5395924
+DATA constants<>+2304(SB)/8, $0x3f876866dcf564f2
+DATA constants<>+2312(SB)/8, $0xbfc08f43796fd8c2
+DATA constants<>+2320(SB)/8, $0xbfaa2c845b5d700e
+DATA constants<>+2328(SB)/8, $0x3fbbcb8846285a60
+DATA constants<>+2336(SB)/8, $0x3fb833c4816ba6ff
+DATA constants<>+2344(SB)/8, $0xbfa5f8977936c438
+DATA constants<>+2352(SB)/8, $0xbfbdbefbde3c9701
+DATA constants<>+2360(SB)/8, $0xbfa20ed65b9ef7c0
+DATA constants<>+2368(SB)/8, $0x3fbdafcdb3b848c1
+DATA constants<>+2376(SB)/8, $0x3fbaba141e1859b4
+DATA constants<>+2384(SB)/8, $0xbfc07e18322dc640
+DATA constants<>+2392(SB)/8, $0xbfc532570a2f95b1
+DATA constants<>+2400(SB)/8, $0x3fcfd27caa812b2a
+DATA constants<>+2408(SB)/8, $0x3fc2a3d061857cb4
+DATA constants<>+2416(SB)/8, $0xbfe7453c0364343c
+DATA constants<>+2424(SB)/8, $0x3ff23eff6c9a0c95
+DATA constants<>+2432(SB)/8, $0xbff3fda0737b1968
+DATA constants<>+2440(SB)/8, $0x3ff02dbdea78530f
+DATA constants<>+2448(SB)/8, $0x3f847ae147ae147b
+DATA constants<>+2456(SB)/8, $0xc035bfc0ec786864
+DATA constants<>+2464(SB)/8, $0xc073fdeef3f5d0cb
+DATA constants<>+2472(SB)/8, $0x406119e3b5ed1cd8
+DATA constants<>+2480(SB)/8, $0x406fa89ab0bba6d8
+DATA constants<>+2488(SB)/8, $0x406ccf5d84d70bf3
+DATA constants<>+2496(SB)/8, $0xc080e816a23ffe57
+DATA constants<>+2504(SB)/8, $0x406033e8cc8e34e8
+DATA constants<>+2512(SB)/8, $0x40787f660fe6283c
+DATA constants<>+2520(SB)/8, $0xc06df2a7b67802aa
+DATA constants<>+2528(SB)/8, $0xc065b9710c060903
+DATA constants<>+2536(SB)/8, $0x40639152b3ff446c
+DATA constants<>+2544(SB)/8, $0x40518a3e62d2ad82
+DATA constants<>+2552(SB)/8, $0xc05180b669b7ab72
+DATA constants<>+2560(SB)/8, $0xc0419db60acacd5d
+DATA constants<>+2568(SB)/8, $0x403ae0a3aa6b37d0
+DATA constants<>+2576(SB)/8, $0x40340e7be2567ff0
+DATA constants<>+2584(SB)/8, $0xc0246de802e2f52a
+DATA constants<>+2592(SB)/8, $0xc026262e51c7107d
+DATA constants<>+2600(SB)/8, $0x401194c0c4c5cdd9
+DATA constants<>+2608(SB)/8, $0x401703d09a609d88
+DATA constants<>+2616(SB)/8, $0xc003b2957df1413c
+DATA constants<>+2624(SB)/8, $0xc0063b9ff4c478ad
+DATA constants<>+2632(SB)/8, $0x3ffe44456977c6bd
+DATA constants<>+2640(SB)/8, $0x3feb4544a0b8b26c
+DATA constants<>+2648(SB)/8, $0xbff6c7b439c50b94
+DATA constants<>+2656(SB)/8, $0x3fe49e57fea5ffb9
+DATA constants<>+2664(SB)/8, $0x3ff24fb884b61c03
+DATA constants<>+2672(SB)/8, $0xc111f1792f6c9e33
+DATA constants<>+2680(SB)/8, $0xc161cb50b5e6f5ec
+DATA constants<>+2688(SB)/8, $0x4143a3525a00e92b
+DATA constants<>+2696(SB)/8, $0x416fe0780ed24d1a
+DATA constants<>+2704(SB)/8, $0xc163fab30c818cfc
+DATA constants<>+2712(SB)/8, $0xc16b5f61b9d5a597
+DATA constants<>+2720(SB)/8, $0x417e020f32ff8387
+DATA constants<>+2728(SB)/8, $0xc1688c8e062ed7db
+DATA constants<>+2736(SB)/8, $0xc173c66bb2a90771
+DATA constants<>+2744(SB)/8, $0x4177234d47189c82
+DATA constants<>+2752(SB)/8, $0x4135c66a8490bdbc
+DATA constants<>+2760(SB)/8, $0xc16e177282163ab3
+DATA constants<>+2768(SB)/8, $0x41554ef2807ae567
+DATA constants<>+2776(SB)/8, $0x415592ece1b51134
+DATA constants<>+2784(SB)/8, $0xc14efa94e99102a7
+DATA constants<>+2792(SB)/8, $0xc131237476649000
+DATA constants<>+2800(SB)/8, $0x4138e25f2697f720
+DATA constants<>+2808(SB)/8, $0x40e749209c1865cc
+DATA constants<>+2816(SB)/8, $0xc11c5e667d0f5f36
+DATA constants<>+2824(SB)/8, $0x40e700784974ab7c
+DATA constants<>+2832(SB)/8, $0x40f9b9fad6685471
+DATA constants<>+2840(SB)/8, $0xc0d2cca8314ee075
+DATA constants<>+2848(SB)/8, $0xc0d4413d14be571c
+DATA constants<>+2856(SB)/8, $0x40b32117423b0445
+DATA constants<>+2864(SB)/8, $0x40adb52c669489a2
+DATA constants<>+2872(SB)/8, $0xc09045c26b1242a0
+DATA constants<>+2880(SB)/8, $0xc0852965d76f84e4
+DATA constants<>+2888(SB)/8, $0x406a38e93f8f5634
+DATA constants<>+2896(SB)/8, $0x405d941879642e27
+DATA constants<>+2904(SB)/8, $0xc04553f27f9a126c
+DATA constants<>+2912(SB)/8, $0xc033f6bbe515356d
+DATA constants<>+2920(SB)/8, $0x4021e276b7a348ac
+DATA constants<>+2928(SB)/8, $0x4008d44eb355fe4a
+DATA constants<>+2936(SB)/8, $0xbffeac4c45cc0464
+DATA constants<>+2944(SB)/8, $0xbfd9567e11174d53
+DATA constants<>+2952(SB)/8, $0x3fddec58f8c9eec1
+DATA constants<>+2960(SB)/8, $0x3ff282ce82b7ea54
+DATA constants<>+2968(SB)/8, $0x3fdbcb7b1526e50e
+DATA constants<>+2976(SB)/8, $0x3e112e0be826d695
+DATA constants<>+2984(SB)/8, $0x3fe45f306dc9c883
+DATA constants<>+2992(SB)/8, $0xbff921fb54442d18
+DATA constants<>+3000(SB)/8, $0xbc91a62633145c07
+DATA constants<>+3008(SB)/8, $0x3f5d52eb0abd47fd
+DATA constants<>+3016(SB)/8, $0x3f72212784ef6c0e
+DATA constants<>+3024(SB)/8, $0xbeb1fba5ea90ca2b
+DATA constants<>+3032(SB)/8, $0x3f81a18f18648c76
+DATA constants<>+3040(SB)/8, $0x3f966fc4d2de5cdd
+DATA constants<>+3048(SB)/8, $0x3faba14d43371f14
+DATA constants<>+3056(SB)/8, $0x3fc11111dfcb5fa5
+DATA constants<>+3064(SB)/8, $0x3fd5555554d5885b
+DATA constants<>+3072(SB)/8, $0x391f1976b7ed8fbc
+DATA constants<>+3080(SB)/8, $0x3ee1cd0748bdec26
+DATA constants<>+3088(SB)/8, $0x3f032a0d18e57d7c
+DATA constants<>+3096(SB)/8, $0xbef339d0ea4114f3
+DATA constants<>+3104(SB)/8, $0xbee72e5b20013893
+DATA constants<>+3112(SB)/8, $0x3f0d28af9cd6d7f0
+DATA constants<>+3120(SB)/8, $0x3f1795e09979fa10
+DATA constants<>+3128(SB)/8, $0x3f2f9e5f09808220
+DATA constants<>+3136(SB)/8, $0x3f4351b58dca0e14
+DATA constants<>+3144(SB)/8, $0x3f57da7fdd217169
+DATA constants<>+3152(SB)/8, $0x3f6d6d39416a54a6
+DATA constants<>+3160(SB)/8, $0x3f8226e36639eabf
+DATA constants<>+3168(SB)/8, $0x3f9664f487d7db20
+DATA constants<>+3176(SB)/8, $0x3faba1ba1ba29cf8
+DATA constants<>+3184(SB)/8, $0x3fc1111111111099
+DATA constants<>+3192(SB)/8, $0x3f9fb7ca379d49c6
+DATA constants<>+3200(SB)/8, $0x3f982db23768c84f
+DATA constants<>+3208(SB)/8, $0x3f85a80a068e3ee2
+DATA constants<>+3216(SB)/8, $0x3f9efedf83ab6506
+DATA constants<>+3224(SB)/8, $0x3fa6dc0f007c13e8
+DATA constants<>+3232(SB)/8, $0x3fb33331ecf8b70b
+DATA constants<>+3240(SB)/8, $0x3fc5555555c0171d
+DATA constants<>+3248(SB)/8, $0xc000000000000000
+DATA constants<>+3256(SB)/8, $0x3f9d72b2bc8155f8
+DATA constants<>+3264(SB)/8, $0x3f91d189408314ee
+DATA constants<>+3272(SB)/8, $0xbf8e6aaa8a0a04cc
+DATA constants<>+3280(SB)/8, $0x3f765a9c4dfcf8b2
+DATA constants<>+3288(SB)/8, $0x3f852420b04b37be
+DATA constants<>+3296(SB)/8, $0x3f8782651caa6547
+DATA constants<>+3304(SB)/8, $0x3f8c9cf07674736a
+DATA constants<>+3312(SB)/8, $0x3f91c4d35cf95421
+DATA constants<>+3320(SB)/8, $0x3f96e8bb1c8209a2
+DATA constants<>+3328(SB)/8, $0x3f9f1c71c1db0623
+DATA constants<>+3336(SB)/8, $0x3fa6db6db6e31f13
+DATA constants<>+3344(SB)/8, $0x3fb3333333332eca
+DATA constants<>+3352(SB)/8, $0x3fc5555555555556
+DATA constants<>+3360(SB)/8, $0x4059000000000000
+GLOBL constants<>(SB), RODATA|NOPTR, $3368
 
 TEXT ·formulaReluInt64(SB), 0, $160-81
 	MOVQ n+0(FP), CX; MOVQ out+8(FP), DI; XORL BX, BX
@@ -781,6 +784,88 @@ flush:
 done:
 	TESTL BX, BX; SETNE ret+80(FP); VZEROUPPER; RET
 
+TEXT ·formulaSlopeNegativesFloat32(SB), 0, $224-81
+	MOVQ n+0(FP), CX; MOVQ out+8(FP), DI; XORL BX, BX
+	MOVQ a+16(FP), R8
+	MOVQ b+24(FP), R9
+	JMP next
+step:
+	PREFETCHT0 1024(DI)
+	VMOVUPS 0(R8), Y0
+	VBROADCASTSD constants<>+0(SB), Y1
+	VCMPPS $0x1e, Y1, Y0, Y2
+	VMOVUPS 32(R8), Y3
+	VCMPPS $0x1e, Y1, Y3, Y1
+	VMOVUPS 0(R9), Y4
+	VMULPS Y4, Y0, Y4
+	VMOVUPS 32(R9), Y5
+	VMULPS Y5, Y3, Y5
+	VBLENDVPS Y2, Y0, Y4, Y2
+	VBLENDVPS Y1, Y3, Y5, Y1
+	VMOVUPS Y2, 0(DI)
+	VMOVUPS Y1, 32(DI)
+	ADDQ $64, R8
+	ADDQ $64, R9
+	ADDQ $64, DI; SUBQ $16, CX
+next:
+	CMPQ CX, $16; JGE step; TESTQ CX, CX; JZ done; JS flush; MOVQ CX, DX; VPXOR X0, X0, X0
+	VMOVUPS Y0, 96(SP)
+	VMOVUPS Y0, 128(SP)
+	VMOVUPS Y0, 160(SP)
+	VMOVUPS Y0, 192(SP)
+fill:
+	MOVL -4(R8)(DX*4), AX; MOVL AX, 92(SP)(DX*4)
+	MOVL -4(R9)(DX*4), AX; MOVL AX, 156(SP)(DX*4)
+	DECQ DX; JNZ fill; MOVQ CX, DX; MOVQ DI, SI; LEAQ 32(SP), DI
+	LEAQ 96(SP), R8
+	LEAQ 160(SP), R9
+	JMP step
+flush:
+	MOVL 28(SP)(DX*4), AX; MOVL AX, -4(SI)(DX*4); DECQ DX; JNZ flush
+done:
+	TESTL BX, BX; SETNE ret+80(FP); VZEROUPPER; RET
+
+TEXT ·formulaSlopeNegativesFloat64(SB), 0, $224-81
+	MOVQ n+0(FP), CX; MOVQ out+8(FP), DI; XORL BX, BX
+	MOVQ a+16(FP), R8
+	MOVQ b+24(FP), R9
+	JMP next
+step:
+	PREFETCHT0 1024(DI)
+	VMOVUPS 0(R8), Y0
+	VBROADCASTSD constants<>+0(SB), Y1
+	VCMPPD $0x1e, Y1, Y0, Y2
+	VMOVUPS 32(R8), Y3
+	VCMPPD $0x1e, Y1, Y3, Y1
+	VMOVUPS 0(R9), Y4
+	VMULPD Y4, Y0, Y4
+	VMOVUPS 32(R9), Y5
+	VMULPD Y5, Y3, Y5
+	VBLENDVPS Y2, Y0, Y4, Y2
+	VBLENDVPS Y1, Y3, Y5, Y1
+	VMOVUPS Y2, 0(DI)
+	VMOVUPS Y1, 32(DI)
+	ADDQ $64, R8
+	ADDQ $64, R9
+	ADDQ $64, DI; SUBQ $8, CX
+next:
+	CMPQ CX, $8; JGE step; TESTQ CX, CX; JZ done; JS flush; MOVQ CX, DX; VPXOR X0, X0, X0
+	VMOVUPS Y0, 96(SP)
+	VMOVUPS Y0, 128(SP)
+	VMOVUPS Y0, 160(SP)
+	VMOVUPS Y0, 192(SP)
+fill:
+	MOVQ -8(R8)(DX*8), AX; MOVQ AX, 88(SP)(DX*8)
+	MOVQ -8(R9)(DX*8), AX; MOVQ AX, 152(SP)(DX*8)
+	DECQ DX; JNZ fill; MOVQ CX, DX; MOVQ DI, SI; LEAQ 32(SP), DI
+	LEAQ 96(SP), R8
+	LEAQ 160(SP), R9
+	JMP step
+flush:
+	MOVQ 24(SP)(DX*8), AX; MOVQ AX, -8(SI)(DX*8); DECQ DX; JNZ flush
+done:
+	TESTL BX, BX; SETNE ret+80(FP); VZEROUPPER; RET
+
 TEXT ·formulaHardshrinkFloat32(SB), 0, $160-81
 	MOVQ n+0(FP), CX; MOVQ out+8(FP), DI; XORL BX, BX
 	MOVQ a+16(FP), R8
@@ -1039,6 +1124,143 @@ flush:
 done:
 	TESTL BX, BX; SETNE ret+80(FP); VZEROUPPER; RET
 
+TEXT ·formulaAddFloat16(SB), 0, $224-81
+	MOVQ n+0(FP), CX; MOVQ out+8(FP), DI; XORL BX, BX
+	MOVQ a+16(FP), R8
+	MOVQ b+24(FP), R9
+	MOVQ s+48(FP), AX; MOVQ AX, 0(SP)
+	JMP next
+step:
+	PREFETCHT0 1024(DI)
+	VPBROADCASTD 0(SP), Y0
+	VCVTPH2PS 0(R9), Y1
+	VCVTPH2PS 0(R8), Y2
+	VFMADD213PS Y2, Y0, Y1
+	VCVTPH2PS 16(R9), Y2
+	VCVTPH2PS 16(R8), Y3
+	VFMADD213PS Y3, Y0, Y2
+	VCVTPH2PS 32(R9), Y3
+	VCVTPH2PS 32(R8), Y4
+	VFMADD213PS Y4, Y0, Y3
+	VCVTPH2PS 48(R9), Y4
+	VCVTPH2PS 48(R8), Y5
+	VFMADD213PS Y5, Y4, Y0
+	VCVTPS2PH $0, Y1, X1
+	VCVTPS2PH $0, Y2, X2
+	VINSERTF128 $1, X2, Y1, Y1
+	VCVTPS2PH $0, Y3, X3
+	VCVTPS2PH $0, Y0, X0
+	VINSERTF128 $1, X0, Y3, Y3
+	VMOVUPS Y1, 0(DI)
+	VMOVUPS Y3, 32(DI)
+	ADDQ $64, R8
+	ADDQ $64, R9
+	ADDQ $64, DI; SUBQ $32, CX
+next:
+	CMPQ CX, $32; JGE step; TESTQ CX, CX; JZ done; JS flush; MOVQ CX, DX; VPXOR X0, X0, X0
+	VMOVUPS Y0, 96(SP)
+	VMOVUPS Y0, 128(SP)
+	VMOVUPS Y0, 160(SP)
+	VMOVUPS Y0, 192(SP)
+fill:
+	MOVW -2(R8)(DX*2), AX; MOVW AX, 94(SP)(DX*2)
+	MOVW -2(R9)(DX*2), AX; MOVW AX, 158(SP)(DX*2)
+	DECQ DX; JNZ fill; MOVQ CX, DX; MOVQ DI, SI; LEAQ 32(SP), DI
+	LEAQ 96(SP), R8
+	LEAQ 160(SP), R9
+	JMP step
+flush:
+	MOVW 30(SP)(DX*2), AX; MOVW AX, -2(SI)(DX*2); DECQ DX; JNZ flush
+done:
+	TESTL BX, BX; SETNE ret+80(FP); VZEROUPPER; RET
+
+TEXT ·formulaAddBFloat16(SB), 0, $224-81
+	MOVQ n+0(FP), CX; MOVQ out+8(FP), DI; XORL BX, BX
+	MOVQ a+16(FP), R8
+	MOVQ b+24(FP), R9
+	MOVQ s+48(FP), AX; MOVQ AX, 0(SP)
+	JMP next
+step:
+	PREFETCHT0 1024(DI)
+	VPMOVZXWD 0(R8), Y0
+	VPSLLD $16, Y0, Y0
+	VPMOVZXWD 16(R8), Y1
+	VPSLLD $16, Y1, Y1
+	VPMOVZXWD 32(R8), Y2
+	VPSLLD $16, Y2, Y2
+	VPMOVZXWD 48(R8), Y3
+	VPSLLD $16, Y3, Y3
+	VPMOVZXWD 0(R9), Y4
+	VPSLLD $16, Y4, Y4
+	VPMOVZXWD 16(R9), Y5
+	VPSLLD $16, Y5, Y5
+	VPMOVZXWD 32(R9), Y6
+	VPSLLD $16, Y6, Y6
+	VPMOVZXWD 48(R9), Y7
+	VPSLLD $16, Y7, Y7
+	VPBROADCASTD 0(SP), Y8
+	VFMADD213PS Y0, Y8, Y4
+	VFMADD213PS Y1, Y8, Y5
+	VFMADD213PS Y2, Y8, Y6
+	VFMADD213PS Y3, Y7, Y8
+	VPSRLD $16, Y4, Y0
+	VPSRLD $16, Y5, Y1
+	VPSRLD $16, Y6, Y2
+	VPSRLD $16, Y8, Y3
+	VBROADCASTSD constants<>+88(SB), Y7
+	VPAND Y7, Y0, Y0
+	VPAND Y7, Y1, Y1
+	VPAND Y7, Y2, Y2
+	VPAND Y7, Y3, Y3
+	VBROADCASTSD constants<>+96(SB), Y7
+	VPADDD Y7, Y4, Y9
+	VPADDD Y7, Y5, Y10
+	VPADDD Y7, Y6, Y11
+	VPADDD Y7, Y8, Y7
+	VPADDD Y0, Y9, Y9
+	VPADDD Y1, Y10, Y10
+	VPADDD Y2, Y11, Y11
+	VPADDD Y3, Y7, Y7
+	VPSRLD $16, Y9, Y9
+	VPSRLD $16, Y10, Y10
+	VPSRLD $16, Y11, Y11
+	VPSRLD $16, Y7, Y7
+	VCMPPS $3, Y4, Y4, Y4
+	VCMPPS $3, Y5, Y5, Y5
+	VCMPPS $3, Y6, Y6, Y6
+	VCMPPS $3, Y8, Y8, Y8
+	VBROADCASTSD constants<>+104(SB), Y0
+	VBLENDVPS Y4, Y0, Y9, Y4
+	VBLENDVPS Y5, Y0, Y10, Y5
+	VBLENDVPS Y6, Y0, Y11, Y6
+	VBLENDVPS Y8, Y0, Y7, Y8
+	VPACKUSDW Y5, Y4, Y4
+	VPERMQ $0xd8, Y4, Y4
+	VPACKUSDW Y8, Y6, Y6
+	VPERMQ $0xd8, Y6, Y6
+	VMOVUPS Y4, 0(DI)
+	VMOVUPS Y6, 32(DI)
+	ADDQ $64, R8
+	ADDQ $64, R9
+	ADDQ $64, DI; SUBQ $32, CX
+next:
+	CMPQ CX, $32; JGE step; TESTQ CX, CX; JZ done; JS flush; MOVQ CX, DX; VPXOR X0, X0, X0
+	VMOVUPS Y0, 96(SP)
+	VMOVUPS Y0, 128(SP)
+	VMOVUPS Y0, 160(SP)
+	VMOVUPS Y0, 192(SP)
+fill:
+	MOVW -2(R8)(DX*2), AX; MOVW AX, 94(SP)(DX*2)
+	MOVW -2(R9)(DX*2), AX; MOVW AX, 158(SP)(DX*2)
+	DECQ DX; JNZ fill; MOVQ CX, DX; MOVQ DI, SI; LEAQ 32(SP), DI
+	LEAQ 96(SP), R8
+	LEAQ 160(SP), R9
+	JMP step
+flush:
+	MOVW 30(SP)(DX*2), AX; MOVW AX, -2(SI)(DX*2); DECQ DX; JNZ flush
+done:
+	TESTL BX, BX; SETNE ret+80(FP); VZEROUPPER; RET
+
 TEXT ·formulaAddInt64(SB), 0, $224-81
 	MOVQ n+0(FP), CX; MOVQ out+8(FP), DI; XORL BX, BX
 	MOVQ a+16(FP), R8
@@ -1275,6 +1497,147 @@ fill:
 	JMP step
 flush:
 	MOVB 31(SP)(DX*1), AX; MOVB AX, -1(SI)(DX*1); DECQ DX; JNZ flush
+done:
+	TESTL BX, BX; SETNE ret+80(FP); VZEROUPPER; RET
+
+TEXT ·formulaSubFloat16(SB), 0, $224-81
+	MOVQ n+0(FP), CX; MOVQ out+8(FP), DI; XORL BX, BX
+	MOVQ a+16(FP), R8
+	MOVQ b+24(FP), R9
+	MOVQ s+48(FP), AX; MOVQ AX, 0(SP)
+	JMP next
+step:
+	PREFETCHT0 1024(DI)
+	VPBROADCASTD 0(SP), Y0
+	VBROADCASTSD constants<>+72(SB), Y1
+	VPXOR Y1, Y0, Y0
+	VCVTPH2PS 0(R9), Y1
+	VCVTPH2PS 0(R8), Y2
+	VFMADD213PS Y2, Y0, Y1
+	VCVTPH2PS 16(R9), Y2
+	VCVTPH2PS 16(R8), Y3
+	VFMADD213PS Y3, Y0, Y2
+	VCVTPH2PS 32(R9), Y3
+	VCVTPH2PS 32(R8), Y4
+	VFMADD213PS Y4, Y0, Y3
+	VCVTPH2PS 48(R9), Y4
+	VCVTPH2PS 48(R8), Y5
+	VFMADD213PS Y5, Y4, Y0
+	VCVTPS2PH $0, Y1, X1
+	VCVTPS2PH $0, Y2, X2
+	VINSERTF128 $1, X2, Y1, Y1
+	VCVTPS2PH $0, Y3, X3
+	VCVTPS2PH $0, Y0, X0
+	VINSERTF128 $1, X0, Y3, Y3
+	VMOVUPS Y1, 0(DI)
+	VMOVUPS Y3, 32(DI)
+	ADDQ $64, R8
+	ADDQ $64, R9
+	ADDQ $64, DI; SUBQ $32, CX
+next:
+	CMPQ CX, $32; JGE step; TESTQ CX, CX; JZ done; JS flush; MOVQ CX, DX; VPXOR X0, X0, X0
+	VMOVUPS Y0, 96(SP)
+	VMOVUPS Y0, 128(SP)
+	VMOVUPS Y0, 160(SP)
+	VMOVUPS Y0, 192(SP)
+fill:
+	MOVW -2(R8)(DX*2), AX; MOVW AX, 94(SP)(DX*2)
+	MOVW -2(R9)(DX*2), AX; MOVW AX, 158(SP)(DX*2)
+	DECQ DX; JNZ fill; MOVQ CX, DX; MOVQ DI, SI; LEAQ 32(SP), DI
+	LEAQ 96(SP), R8
+	LEAQ 160(SP), R9
+	JMP step
+flush:
+	MOVW 30(SP)(DX*2), AX; MOVW AX, -2(SI)(DX*2); DECQ DX; JNZ flush
+done:
+	TESTL BX, BX; SETNE ret+80(FP); VZEROUPPER; RET
+
+TEXT ·formulaSubBFloat16(SB), 0, $224-81
+	MOVQ n+0(FP), CX; MOVQ out+8(FP), DI; XORL BX, BX
+	MOVQ a+16(FP), R8
+	MOVQ b+24(FP), R9
+	MOVQ s+48(FP), AX; MOVQ AX, 0(SP)
+	JMP next
+step:
+	PREFETCHT0 1024(DI)
+	VPMOVZXWD 0(R8), Y0
+	VPSLLD $16, Y0, Y0
+	VPMOVZXWD 16(R8), Y1
+	VPSLLD $16, Y1, Y1
+	VPMOVZXWD 32(R8), Y2
+	VPSLLD $16, Y2, Y2
+	VPMOVZXWD 48(R8), Y3
+	VPSLLD $16, Y3, Y3
+	VPMOVZXWD 0(R9), Y4
+	VPSLLD $16, Y4, Y4
+	VPMOVZXWD 16(R9), Y5
+	VPSLLD $16, Y5, Y5
+	VPMOVZXWD 32(R9), Y6
+	VPSLLD $16, Y6, Y6
+	VPMOVZXWD 48(R9), Y7
+	VPSLLD $16, Y7, Y7
+	VPBROADCASTD 0(SP), Y8
+	VBROADCASTSD constants<>+72(SB), Y9
+	VPXOR Y9, Y8, Y8
+	VFMADD213PS Y0, Y8, Y4
+	VFMADD213PS Y1, Y8, Y5
+	VFMADD213PS Y2, Y8, Y6
+	VFMADD213PS Y3, Y7, Y8
+	VPSRLD $16, Y4, Y0
+	VPSRLD $16, Y5, Y1
+	VPSRLD $16, Y6, Y2
+	VPSRLD $16, Y8, Y3
+	VBROADCASTSD constants<>+88(SB), Y7
+	VPAND Y7, Y0, Y0
+	VPAND Y7, Y1, Y1
+	VPAND Y7, Y2, Y2
+	VPAND Y7, Y3, Y3
+	VBROADCASTSD constants<>+96(SB), Y7
+	VPADDD Y7, Y4, Y9
+	VPADDD Y7, Y5, Y10
+	VPADDD Y7, Y6, Y11
+	VPADDD Y7, Y8, Y7
+	VPADDD Y0, Y9, Y9
+	VPADDD Y1, Y10, Y10
+	VPADDD Y2, Y11, Y11
+	VPADDD Y3, Y7, Y7
+	VPSRLD $16, Y9, Y9
+	VPSRLD $16, Y10, Y10
+	VPSRLD $16, Y11, Y11
+	VPSRLD $16, Y7, Y7
+	VCMPPS $3, Y4, Y4, Y4
+	VCMPPS $3, Y5, Y5, Y5
+	VCMPPS $3, Y6, Y6, Y6
+	VCMPPS $3, Y8, Y8, Y8
+	VBROADCASTSD constants<>+104(SB), Y0
+	VBLENDVPS Y4, Y0, Y9, Y4
+	VBLENDVPS Y5, Y0, Y10, Y5
+	VBLENDVPS Y6, Y0, Y11, Y6
+	VBLENDVPS Y8, Y0, Y7, Y8
+	VPACKUSDW Y5, Y4, Y4
+	VPERMQ $0xd8, Y4, Y4
+	VPACKUSDW Y8, Y6, Y6
+	VPERMQ $0xd8, Y6, Y6
+	VMOVUPS Y4, 0(DI)
+	VMOVUPS Y6, 32(DI)
+	ADDQ $64, R8
+	ADDQ $64, R9
+	ADDQ $64, DI; SUBQ $32, CX
+next:
+	CMPQ CX, $32; JGE step; TESTQ CX, CX; JZ done; JS flush; MOVQ CX, DX; VPXOR X0, X0, X0
+	VMOVUPS Y0, 96(SP)
+	VMOVUPS Y0, 128(SP)
+	VMOVUPS Y0, 160(SP)
+	VMOVUPS Y0, 192(SP)
+fill:
+	MOVW -2(R8)(DX*2), AX; MOVW AX, 94(SP)(DX*2)
+	MOVW -2(R9)(DX*2), AX; MOVW AX, 158(SP)(DX*2)
+	DECQ DX; JNZ fill; MOVQ CX, DX; MOVQ DI, SI; LEAQ 32(SP), DI
+	LEAQ 96(SP), R8
+	LEAQ 160(SP), R9
+	JMP step
+flush:
+	MOVW 30(SP)(DX*2), AX; MOVW AX, -2(SI)(DX*2); DECQ DX; JNZ flush
 done:
 	TESTL BX, BX; SETNE ret+80(FP); VZEROUPPER; RET
 
@@ -1517,6 +1880,139 @@ flush:
 done:
 	TESTL BX, BX; SETNE ret+80(FP); VZEROUPPER; RET
 
+TEXT ·formulaMulFloat16(SB), 0, $224-81
+	MOVQ n+0(FP), CX; MOVQ out+8(FP), DI; XORL BX, BX
+	MOVQ a+16(FP), R8
+	MOVQ b+24(FP), R9
+	JMP next
+step:
+	PREFETCHT0 1024(DI)
+	VCVTPH2PS 0(R8), Y0
+	VCVTPH2PS 0(R9), Y1
+	VMULPS Y1, Y0, Y0
+	VCVTPH2PS 16(R8), Y1
+	VCVTPH2PS 16(R9), Y2
+	VMULPS Y2, Y1, Y1
+	VCVTPH2PS 32(R8), Y2
+	VCVTPH2PS 32(R9), Y3
+	VMULPS Y3, Y2, Y2
+	VCVTPH2PS 48(R8), Y3
+	VCVTPH2PS 48(R9), Y4
+	VMULPS Y4, Y3, Y3
+	VCVTPS2PH $0, Y0, X0
+	VCVTPS2PH $0, Y1, X1
+	VINSERTF128 $1, X1, Y0, Y0
+	VCVTPS2PH $0, Y2, X2
+	VCVTPS2PH $0, Y3, X3
+	VINSERTF128 $1, X3, Y2, Y2
+	VMOVUPS Y0, 0(DI)
+	VMOVUPS Y2, 32(DI)
+	ADDQ $64, R8
+	ADDQ $64, R9
+	ADDQ $64, DI; SUBQ $32, CX
+next:
+	CMPQ CX, $32; JGE step; TESTQ CX, CX; JZ done; JS flush; MOVQ CX, DX; VPXOR X0, X0, X0
+	VMOVUPS Y0, 96(SP)
+	VMOVUPS Y0, 128(SP)
+	VMOVUPS Y0, 160(SP)
+	VMOVUPS Y0, 192(SP)
+fill:
+	MOVW -2(R8)(DX*2), AX; MOVW AX, 94(SP)(DX*2)
+	MOVW -2(R9)(DX*2), AX; MOVW AX, 158(SP)(DX*2)
+	DECQ DX; JNZ fill; MOVQ CX, DX; MOVQ DI, SI; LEAQ 32(SP), DI
+	LEAQ 96(SP), R8
+	LEAQ 160(SP), R9
+	JMP step
+flush:
+	MOVW 30(SP)(DX*2), AX; MOVW AX, -2(SI)(DX*2); DECQ DX; JNZ flush
+done:
+	TESTL BX, BX; SETNE ret+80(FP); VZEROUPPER; RET
+
+TEXT ·formulaMulBFloat16(SB), 0, $224-81
+	MOVQ n+0(FP), CX; MOVQ out+8(FP), DI; XORL BX, BX
+	MOVQ a+16(FP), R8
+	MOVQ b+24(FP), R9
+	JMP next
+step:
+	PREFETCHT0 1024(DI)
+	VPMOVZXWD 0(R8), Y0
+	VPSLLD $16, Y0, Y0
+	VPMOVZXWD 16(R8), Y1
+	VPSLLD $16, Y1, Y1
+	VPMOVZXWD 32(R8), Y2
+	VPSLLD $16, Y2, Y2
+	VPMOVZXWD 48(R8), Y3
+	VPSLLD $16, Y3, Y3
+	VPMOVZXWD 0(R9), Y4
+	VPSLLD $16, Y4, Y4
+	VPMOVZXWD 16(R9), Y5
+	VPSLLD $16, Y5, Y5
+	VPMOVZXWD 32(R9), Y6
+	VPSLLD $16, Y6, Y6
+	VPMOVZXWD 48(R9), Y7
+	VPSLLD $16, Y7, Y7
+	VMULPS Y4, Y0, Y0
+	VMULPS Y5, Y1, Y1
+	VMULPS Y6, Y2, Y2
+	VMULPS Y7, Y3, Y3
+	VPSRLD $16, Y0, Y4
+	VPSRLD $16, Y1, Y5
+	VPSRLD $16, Y2, Y6
+	VPSRLD $16, Y3, Y7
+	VBROADCASTSD constants<>+88(SB), Y8
+	VPAND Y8, Y4, Y4
+	VPAND Y8, Y5, Y5
+	VPAND Y8, Y6, Y6
+	VPAND Y8, Y7, Y7
+	VBROADCASTSD constants<>+96(SB), Y8
+	VPADDD Y8, Y0, Y9
+	VPADDD Y8, Y1, Y10
+	VPADDD Y8, Y2, Y11
+	VPADDD Y8, Y3, Y8
+	VPADDD Y4, Y9, Y9
+	VPADDD Y5, Y10, Y10
+	VPADDD Y6, Y11, Y11
+	VPADDD Y7, Y8, Y8
+	VPSRLD $16, Y9, Y9
+	VPSRLD $16, Y10, Y10
+	VPSRLD $16, Y11, Y11
+	VPSRLD $16, Y8, Y8
+	VCMPPS $3, Y0, Y0, Y0
+	VCMPPS $3, Y1, Y1, Y1
+	VCMPPS $3, Y2, Y2, Y2
+	VCMPPS $3, Y3, Y3, Y3
+	VBROADCASTSD constants<>+104(SB), Y4
+	VBLENDVPS Y0, Y4, Y9, Y0
+	VBLENDVPS Y1, Y4, Y10, Y1
+	VBLENDVPS Y2, Y4, Y11, Y2
+	VBLENDVPS Y3, Y4, Y8, Y3
+	VPACKUSDW Y1, Y0, Y0
+	VPERMQ $0xd8, Y0, Y0
+	VPACKUSDW Y3, Y2, Y2
+	VPERMQ $0xd8, Y2, Y2
+	VMOVUPS Y0, 0(DI)
+	VMOVUPS Y2, 32(DI)
+	ADDQ $64, R8
+	ADDQ $64, R9
+	ADDQ $64, DI; SUBQ $32, CX
+next:
+	CMPQ CX, $32; JGE step; TESTQ CX, CX; JZ done; JS flush; MOVQ CX, DX; VPXOR X0, X0, X0
+	VMOVUPS Y0, 96(SP)
+	VMOVUPS Y0, 128(SP)
+	VMOVUPS Y0, 160(SP)
+	VMOVUPS Y0, 192(SP)
+fill:
+	MOVW -2(R8)(DX*2), AX; MOVW AX, 94(SP)(DX*2)
+	MOVW -2(R9)(DX*2), AX; MOVW AX, 158(SP)(DX*2)
+	DECQ DX; JNZ fill; MOVQ CX, DX; MOVQ DI, SI; LEAQ 32(SP), DI
+	LEAQ 96(SP), R8
+	LEAQ 160(SP), R9
+	JMP step
+flush:
+	MOVW 30(SP)(DX*2), AX; MOVW AX, -2(SI)(DX*2); DECQ DX; JNZ flush
+done:
+	TESTL BX, BX; SETNE ret+80(FP); VZEROUPPER; RET
+
 TEXT ·formulaMulInt64(SB), 0, $224-81
 	MOVQ n+0(FP), CX; MOVQ out+8(FP), DI; XORL BX, BX
 	MOVQ a+16(FP), R8
@@ -1739,6 +2235,139 @@ flush:
 done:
 	TESTL BX, BX; SETNE ret+80(FP); VZEROUPPER; RET
 
+TEXT ·formulaDivFloat16(SB), 0, $224-81
+	MOVQ n+0(FP), CX; MOVQ out+8(FP), DI; XORL BX, BX
+	MOVQ a+16(FP), R8
+	MOVQ b+24(FP), R9
+	JMP next
+step:
+	PREFETCHT0 1024(DI)
+	VCVTPH2PS 0(R8), Y0
+	VCVTPH2PS 0(R9), Y1
+	VDIVPS Y1, Y0, Y0
+	VCVTPH2PS 16(R8), Y1
+	VCVTPH2PS 16(R9), Y2
+	VDIVPS Y2, Y1, Y1
+	VCVTPH2PS 32(R8), Y2
+	VCVTPH2PS 32(R9), Y3
+	VDIVPS Y3, Y2, Y2
+	VCVTPH2PS 48(R8), Y3
+	VCVTPH2PS 48(R9), Y4
+	VDIVPS Y4, Y3, Y3
+	VCVTPS2PH $0, Y0, X0
+	VCVTPS2PH $0, Y1, X1
+	VINSERTF128 $1, X1, Y0, Y0
+	VCVTPS2PH $0, Y2, X2
+	VCVTPS2PH $0, Y3, X3
+	VINSERTF128 $1, X3, Y2, Y2
+	VMOVUPS Y0, 0(DI)
+	VMOVUPS Y2, 32(DI)
+	ADDQ $64, R8
+	ADDQ $64, R9
+	ADDQ $64, DI; SUBQ $32, CX
+next:
+	CMPQ CX, $32; JGE step; TESTQ CX, CX; JZ done; JS flush; MOVQ CX, DX; VPXOR X0, X0, X0
+	VMOVUPS Y0, 96(SP)
+	VMOVUPS Y0, 128(SP)
+	VMOVUPS Y0, 160(SP)
+	VMOVUPS Y0, 192(SP)
+fill:
+	MOVW -2(R8)(DX*2), AX; MOVW AX, 94(SP)(DX*2)
+	MOVW -2(R9)(DX*2), AX; MOVW AX, 158(SP)(DX*2)
+	DECQ DX; JNZ fill; MOVQ CX, DX; MOVQ DI, SI; LEAQ 32(SP), DI
+	LEAQ 96(SP), R8
+	LEAQ 160(SP), R9
+	JMP step
+flush:
+	MOVW 30(SP)(DX*2), AX; MOVW AX, -2(SI)(DX*2); DECQ DX; JNZ flush
+done:
+	TESTL BX, BX; SETNE ret+80(FP); VZEROUPPER; RET
+
+TEXT ·formulaDivBFloat16(SB), 0, $224-81
+	MOVQ n+0(FP), CX; MOVQ out+8(FP), DI; XORL BX, BX
+	MOVQ a+16(FP), R8
+	MOVQ b+24(FP), R9
+	JMP next
+step:
+	PREFETCHT0 1024(DI)
+	VPMOVZXWD 0(R8), Y0
+	VPSLLD $16, Y0, Y0
+	VPMOVZXWD 16(R8), Y1
+	VPSLLD $16, Y1, Y1
+	VPMOVZXWD 32(R8), Y2
+	VPSLLD $16, Y2, Y2
+	VPMOVZXWD 48(R8), Y3
+	VPSLLD $16, Y3, Y3
+	VPMOVZXWD 0(R9), Y4
+	VPSLLD $16, Y4, Y4
+	VPMOVZXWD 16(R9), Y5
+	VPSLLD $16, Y5, Y5
+	VPMOVZXWD 32(R9), Y6
+	VPSLLD $16, Y6, Y6
+	VPMOVZXWD 48(R9), Y7
+	VPSLLD $16, Y7, Y7
+	VDIVPS Y4, Y0, Y0
+	VDIVPS Y5, Y1, Y1
+	VDIVPS Y6, Y2, Y2
+	VDIVPS Y7, Y3, Y3
+	VPSRLD $16, Y0, Y4
+	VPSRLD $16, Y1, Y5
+	VPSRLD $16, Y2, Y6
+	VPSRLD $16, Y3, Y7
+	VBROADCASTSD constants<>+88(SB), Y8
+	VPAND Y8, Y4, Y4
+	VPAND Y8, Y5, Y5
+	VPAND Y8, Y6, Y6
+	VPAND Y8, Y7, Y7
+	VBROADCASTSD constants<>+96(SB), Y8
+	VPADDD Y8, Y0, Y9
+	VPADDD Y8, Y1, Y10
+	VPADDD Y8, Y2, Y11
+	VPADDD Y8, Y3, Y8
+	VPADDD Y4, Y9, Y9
+	VPADDD Y5, Y10, Y10
+	VPADDD Y6, Y11, Y11
+	VPADDD Y7, Y8, Y8
+	VPSRLD $16, Y9, Y9
+	VPSRLD $16, Y10, Y10
+	VPSRLD $16, Y11, Y11
+	VPSRLD $16, Y8, Y8
+	VCMPPS $3, Y0, Y0, Y0
+	VCMPPS $3, Y1, Y1, Y1
+	VCMPPS $3, Y2, Y2, Y2
+	VCMPPS $3, Y3, Y3, Y3
+	VBROADCASTSD constants<>+104(SB), Y4
+	VBLENDVPS Y0, Y4, Y9, Y0
+	VBLENDVPS Y1, Y4, Y10, Y1
+	VBLENDVPS Y2, Y4, Y11, Y2
+	VBLENDVPS Y3, Y4, Y8, Y3
+	VPACKUSDW Y1, Y0, Y0
+	VPERMQ $0xd8, Y0, Y0
+	VPACKUSDW Y3, Y2, Y2
+	VPERMQ $0xd8, Y2, Y2
+	VMOVUPS Y0, 0(DI)
+	VMOVUPS Y2, 32(DI)
+	ADDQ $64, R8
+	ADDQ $64, R9
+	ADDQ $64, DI; SUBQ $32, CX
+next:
+	CMPQ CX, $32; JGE step; TESTQ CX, CX; JZ done; JS flush; MOVQ CX, DX; VPXOR X0, X0, X0
+	VMOVUPS Y0, 96(SP)
+	VMOVUPS Y0, 128(SP)
+	VMOVUPS Y0, 160(SP)
+	VMOVUPS Y0, 192(SP)
+fill:
+	MOVW -2(R8)(DX*2), AX; MOVW AX, 94(SP)(DX*2)
+	MOVW -2(R9)(DX*2), AX; MOVW AX, 158(SP)(DX*2)
+	DECQ DX; JNZ fill; MOVQ CX, DX; MOVQ DI, SI; LEAQ 32(SP), DI
+	LEAQ 96(SP), R8
+	LEAQ 160(SP), R9
+	JMP step
+flush:
+	MOVW 30(SP)(DX*2), AX; MOVW AX, -2(SI)(DX*2); DECQ DX; JNZ flush
+done:
+	TESTL BX, BX; SETNE ret+80(FP); VZEROUPPER; RET
+
 TEXT ·formulaTruncDivideFloat32(SB), 0, $224-81
 	MOVQ n+0(FP), CX; MOVQ out+8(FP), DI; XORL BX, BX
 	MOVQ a+16(FP), R8
@@ -1823,7 +2452,7 @@ TEXT ·formulaTruncDivideInt64(SB), 0, $224-81
 step:
 	PREFETCHT0 1024(DI)
 	VMOVUPS 0(R8), Y0
-	VBROADCASTSD constants<>+88(SB), Y1
+	VBROADCASTSD constants<>+112(SB), Y1
 	VPADDQ Y1, Y0, Y2
 	VMOVUPS 32(R8), Y3
 	VPADDQ Y1, Y3, Y4
@@ -1842,7 +2471,7 @@ step:
 	VBROADCASTSD constants<>+0(SB), Y6
 	VPCMPEQQ Y6, Y5, Y8
 	VPCMPEQQ Y6, Y7, Y9
-	VBROADCASTSD constants<>+96(SB), Y10
+	VBROADCASTSD constants<>+120(SB), Y10
 	VPADDQ Y10, Y0, Y0
 	VPADDQ Y10, Y3, Y3
 	VPADDQ Y10, Y5, Y5
@@ -1853,7 +2482,7 @@ step:
 	VPSRLQ $51, Y3, Y3
 	VPCMPEQQ Y6, Y0, Y0
 	VPCMPEQQ Y6, Y3, Y3
-	VBROADCASTSD constants<>+104(SB), Y5
+	VBROADCASTSD constants<>+128(SB), Y5
 	VPXOR Y5, Y0, Y0
 	VPXOR Y5, Y3, Y3
 	VPOR Y0, Y8, Y8
@@ -1918,7 +2547,7 @@ step:
 	VPXOR Y6, Y10, Y12
 	VFMADD213PD Y7, Y4, Y11
 	VFMADD213PD Y8, Y5, Y12
-	VBROADCASTSD constants<>+112(SB), Y7
+	VBROADCASTSD constants<>+136(SB), Y7
 	VCMPPD $0x1d, Y7, Y9, Y9
 	VCMPPD $0x1d, Y7, Y10, Y10
 	VBROADCASTSD constants<>+0(SB), Y7
@@ -1946,7 +2575,7 @@ step:
 	VCMPPS $0x11, Y7, Y3, Y4
 	VPXOR Y4, Y9, Y9
 	VPAND Y9, Y2, Y2
-	VBROADCASTSD constants<>+120(SB), Y4
+	VBROADCASTSD constants<>+144(SB), Y4
 	VSUBPS Y4, Y1, Y5
 	VBLENDVPS Y2, Y5, Y1, Y2
 	VROUNDPS $1, Y2, Y1
@@ -2008,7 +2637,7 @@ step:
 	VPXOR Y0, Y10, Y12
 	VFMADD213PD Y2, Y6, Y11
 	VFMADD213PD Y4, Y8, Y12
-	VBROADCASTSD constants<>+112(SB), Y2
+	VBROADCASTSD constants<>+136(SB), Y2
 	VCMPPD $0x1d, Y2, Y9, Y9
 	VCMPPD $0x1d, Y2, Y10, Y10
 	VBROADCASTSD constants<>+0(SB), Y2
@@ -2040,7 +2669,7 @@ step:
 	VPXOR Y13, Y10, Y10
 	VPAND Y9, Y8, Y8
 	VPAND Y10, Y11, Y11
-	VBROADCASTSD constants<>+128(SB), Y9
+	VBROADCASTSD constants<>+152(SB), Y9
 	VSUBPD Y9, Y4, Y10
 	VSUBPD Y9, Y6, Y12
 	VBLENDVPS Y8, Y10, Y4, Y8
@@ -2102,7 +2731,7 @@ TEXT ·formulaFloorDivideInt64(SB), 0, $224-81
 step:
 	PREFETCHT0 1024(DI)
 	VMOVUPS 0(R8), Y0
-	VBROADCASTSD constants<>+88(SB), Y1
+	VBROADCASTSD constants<>+112(SB), Y1
 	VPADDQ Y1, Y0, Y2
 	VMOVUPS 32(R8), Y3
 	VPADDQ Y1, Y3, Y4
@@ -2121,7 +2750,7 @@ step:
 	VBROADCASTSD constants<>+0(SB), Y11
 	VPCMPEQQ Y11, Y5, Y12
 	VPCMPEQQ Y11, Y7, Y13
-	VBROADCASTSD constants<>+96(SB), Y14
+	VBROADCASTSD constants<>+120(SB), Y14
 	VPADDQ Y14, Y0, Y15
 	VPADDQ Y14, Y3, Y0
 	VPADDQ Y14, Y5, Y3
@@ -2132,7 +2761,7 @@ step:
 	VPSRLQ $51, Y0, Y0
 	VPCMPEQQ Y11, Y15, Y15
 	VPCMPEQQ Y11, Y0, Y0
-	VBROADCASTSD constants<>+104(SB), Y3
+	VBROADCASTSD constants<>+128(SB), Y3
 	VPXOR Y3, Y15, Y15
 	VPXOR Y3, Y0, Y0
 	VPOR Y15, Y12, Y12
@@ -2166,7 +2795,7 @@ step:
 	VPXOR Y3, Y10, Y10
 	VPAND Y9, Y1, Y1
 	VPAND Y10, Y2, Y2
-	VBROADCASTSD constants<>+136(SB), Y3
+	VBROADCASTSD constants<>+160(SB), Y3
 	VPAND Y3, Y1, Y1
 	VPAND Y3, Y2, Y2
 	VPSUBQ Y1, Y0, Y0
@@ -2226,7 +2855,7 @@ step:
 	VPXOR Y5, Y9, Y11
 	VFMADD213PD Y6, Y3, Y10
 	VFMADD213PD Y7, Y4, Y11
-	VBROADCASTSD constants<>+112(SB), Y6
+	VBROADCASTSD constants<>+136(SB), Y6
 	VCMPPD $0x1d, Y6, Y8, Y8
 	VCMPPD $0x1d, Y6, Y9, Y9
 	VBROADCASTSD constants<>+0(SB), Y6
@@ -2300,7 +2929,7 @@ step:
 	VPXOR Y0, Y10, Y12
 	VFMADD213PD Y2, Y6, Y11
 	VFMADD213PD Y4, Y8, Y12
-	VBROADCASTSD constants<>+112(SB), Y2
+	VBROADCASTSD constants<>+136(SB), Y2
 	VCMPPD $0x1d, Y2, Y9, Y9
 	VCMPPD $0x1d, Y2, Y10, Y10
 	VBROADCASTSD constants<>+0(SB), Y2
@@ -2367,7 +2996,7 @@ TEXT ·formulaRemainderInt64(SB), 0, $224-81
 step:
 	PREFETCHT0 1024(DI)
 	VMOVUPS 0(R8), Y0
-	VBROADCASTSD constants<>+88(SB), Y1
+	VBROADCASTSD constants<>+112(SB), Y1
 	VPADDQ Y1, Y0, Y2
 	VMOVUPS 32(R8), Y3
 	VPADDQ Y1, Y3, Y4
@@ -2386,7 +3015,7 @@ step:
 	VBROADCASTSD constants<>+0(SB), Y11
 	VPCMPEQQ Y11, Y5, Y12
 	VPCMPEQQ Y11, Y7, Y13
-	VBROADCASTSD constants<>+96(SB), Y14
+	VBROADCASTSD constants<>+120(SB), Y14
 	VPADDQ Y14, Y0, Y0
 	VPADDQ Y14, Y3, Y3
 	VPADDQ Y14, Y5, Y15
@@ -2397,7 +3026,7 @@ step:
 	VPSRLQ $51, Y3, Y3
 	VPCMPEQQ Y11, Y0, Y0
 	VPCMPEQQ Y11, Y3, Y3
-	VBROADCASTSD constants<>+104(SB), Y14
+	VBROADCASTSD constants<>+128(SB), Y14
 	VPXOR Y14, Y0, Y0
 	VPXOR Y14, Y3, Y3
 	VPOR Y0, Y12, Y12
@@ -2482,7 +3111,7 @@ step:
 	VPXOR Y4, Y8, Y10
 	VFMADD213PD Y5, Y3, Y9
 	VFMADD213PD Y6, Y2, Y10
-	VBROADCASTSD constants<>+112(SB), Y5
+	VBROADCASTSD constants<>+136(SB), Y5
 	VCMPPD $0x1d, Y5, Y7, Y7
 	VCMPPD $0x1d, Y5, Y8, Y8
 	VBROADCASTSD constants<>+0(SB), Y5
@@ -2549,7 +3178,7 @@ step:
 	VPXOR Y0, Y8, Y10
 	VFMADD213PD Y2, Y5, Y9
 	VFMADD213PD Y4, Y6, Y10
-	VBROADCASTSD constants<>+112(SB), Y2
+	VBROADCASTSD constants<>+136(SB), Y2
 	VCMPPD $0x1d, Y2, Y7, Y7
 	VCMPPD $0x1d, Y2, Y8, Y8
 	VBROADCASTSD constants<>+0(SB), Y2
@@ -2602,7 +3231,7 @@ TEXT ·formulaFmodInt64(SB), 0, $224-81
 step:
 	PREFETCHT0 1024(DI)
 	VMOVUPS 0(R8), Y0
-	VBROADCASTSD constants<>+88(SB), Y1
+	VBROADCASTSD constants<>+112(SB), Y1
 	VPADDQ Y1, Y0, Y2
 	VMOVUPS 32(R8), Y3
 	VPADDQ Y1, Y3, Y4
@@ -2621,7 +3250,7 @@ step:
 	VBROADCASTSD constants<>+0(SB), Y11
 	VPCMPEQQ Y11, Y5, Y12
 	VPCMPEQQ Y11, Y7, Y13
-	VBROADCASTSD constants<>+96(SB), Y14
+	VBROADCASTSD constants<>+120(SB), Y14
 	VPADDQ Y14, Y0, Y0
 	VPADDQ Y14, Y3, Y3
 	VPADDQ Y14, Y5, Y5
@@ -2632,7 +3261,7 @@ step:
 	VPSRLQ $51, Y3, Y3
 	VPCMPEQQ Y11, Y0, Y0
 	VPCMPEQQ Y11, Y3, Y3
-	VBROADCASTSD constants<>+104(SB), Y5
+	VBROADCASTSD constants<>+128(SB), Y5
 	VPXOR Y5, Y0, Y0
 	VPXOR Y5, Y3, Y3
 	VPOR Y0, Y12, Y12
@@ -2691,18 +3320,18 @@ step:
 	VBROADCASTSD constants<>+80(SB), Y6
 	VPANDN Y1, Y6, Y7
 	VPANDN Y2, Y6, Y8
-	VBROADCASTSD constants<>+144(SB), Y9
+	VBROADCASTSD constants<>+168(SB), Y9
 	VPADDQ Y9, Y7, Y10
 	VPADDQ Y9, Y8, Y9
 	VPSRLQ $52, Y10, Y10
 	VPSRLQ $52, Y9, Y9
-	VBROADCASTSD constants<>+112(SB), Y11
+	VBROADCASTSD constants<>+136(SB), Y11
 	VPOR Y11, Y10, Y12
 	VPOR Y11, Y9, Y11
-	VBROADCASTSD constants<>+152(SB), Y13
+	VBROADCASTSD constants<>+176(SB), Y13
 	VSUBPD Y13, Y12, Y12
 	VSUBPD Y13, Y11, Y11
-	VBROADCASTSD constants<>+128(SB), Y13
+	VBROADCASTSD constants<>+152(SB), Y13
 	VPADDQ Y13, Y7, Y14
 	VPADDQ Y13, Y8, Y15
 	VPSLLQ $52, Y10, Y10
@@ -2711,7 +3340,7 @@ step:
 	VPSUBQ Y9, Y15, Y15
 	VSUBPD Y13, Y14, Y14
 	VSUBPD Y13, Y15, Y15
-	VBROADCASTSD constants<>+160(SB), Y9
+	VBROADCASTSD constants<>+184(SB), Y9
 	VADDPD Y9, Y14, Y10
 	VADDPD Y9, Y15, Y13
 	VDIVPD Y10, Y14, Y14
@@ -2720,28 +3349,28 @@ step:
 	VMULPD Y15, Y15, Y13
 	VMULPD Y10, Y10, Y0
 	VMULPD Y13, Y13, Y3
-	VBROADCASTSD constants<>+168(SB), Y6
+	VBROADCASTSD constants<>+192(SB), Y6
 	VMOVUPS Y2, 32(SP)
-	VBROADCASTSD constants<>+176(SB), Y2
+	VBROADCASTSD constants<>+200(SB), Y2
 	VFMADD213PD Y2, Y6, Y0
 	VFMADD213PD Y2, Y3, Y6
-	VBROADCASTSD constants<>+184(SB), Y2
+	VBROADCASTSD constants<>+208(SB), Y2
 	VFMADD231PD Y10, Y2, Y0
 	VFMADD213PD Y6, Y13, Y2
-	VBROADCASTSD constants<>+192(SB), Y3
+	VBROADCASTSD constants<>+216(SB), Y3
 	VFMADD213PD Y3, Y10, Y0
 	VFMADD213PD Y3, Y13, Y2
 	VFMADD213PD Y9, Y0, Y10
 	VFMADD213PD Y9, Y2, Y13
 	VMULPD Y10, Y14, Y14
 	VMULPD Y13, Y15, Y15
-	VBROADCASTSD constants<>+200(SB), Y0
+	VBROADCASTSD constants<>+224(SB), Y0
 	VFMADD213PD Y14, Y0, Y12
 	VFMADD213PD Y15, Y0, Y11
 	VBROADCASTSD constants<>+0(SB), Y0
 	VCMPPD $0x1e, Y0, Y7, Y2
 	VCMPPD $0x1e, Y0, Y8, Y3
-	VBROADCASTSD constants<>+208(SB), Y6
+	VBROADCASTSD constants<>+232(SB), Y6
 	VCMPPD $0x11, Y6, Y7, Y9
 	VCMPPD $0x11, Y6, Y8, Y6
 	VPAND Y9, Y2, Y2
@@ -2750,51 +3379,51 @@ step:
 	VCMPPD $0x0, Y0, Y8, Y9
 	VCMPPD $0x11, Y0, Y7, Y10
 	VCMPPD $0x11, Y0, Y8, Y13
-	VBROADCASTSD constants<>+216(SB), Y14
+	VBROADCASTSD constants<>+240(SB), Y14
 	VBLENDVPS Y10, Y14, Y7, Y10
 	VBLENDVPS Y13, Y14, Y8, Y13
-	VBROADCASTSD constants<>+224(SB), Y7
+	VBROADCASTSD constants<>+248(SB), Y7
 	VBLENDVPS Y6, Y7, Y10, Y6
 	VBLENDVPS Y9, Y7, Y13, Y9
 	VBLENDVPS Y2, Y12, Y6, Y2
 	VBLENDVPS Y3, Y11, Y9, Y3
 	VMULPD Y2, Y4, Y2
 	VMULPD Y3, Y5, Y3
-	VBROADCASTSD constants<>+232(SB), Y6
+	VBROADCASTSD constants<>+256(SB), Y6
 	VMAXPD Y2, Y6, Y2
 	VMAXPD Y3, Y6, Y6
-	VBROADCASTSD constants<>+240(SB), Y3
+	VBROADCASTSD constants<>+264(SB), Y3
 	VMINPD Y2, Y3, Y2
 	VMINPD Y6, Y3, Y3
-	VBROADCASTSD constants<>+248(SB), Y6
+	VBROADCASTSD constants<>+272(SB), Y6
 	VMULPD Y6, Y2, Y7
 	VMULPD Y6, Y3, Y6
 	VROUNDPD $0, Y7, Y7
 	VROUNDPD $0, Y6, Y6
-	VBROADCASTSD constants<>+256(SB), Y8
+	VBROADCASTSD constants<>+280(SB), Y8
 	VFMADD231PD Y8, Y7, Y2
 	VFMADD213PD Y3, Y6, Y8
 	VMULPD Y2, Y2, Y3
 	VMULPD Y8, Y8, Y9
-	VBROADCASTSD constants<>+264(SB), Y10
-	VBROADCASTSD constants<>+272(SB), Y11
+	VBROADCASTSD constants<>+288(SB), Y10
+	VBROADCASTSD constants<>+296(SB), Y11
 	VMOVAPS Y11, Y12; VFMADD231PD Y3, Y10, Y12
 	VFMADD213PD Y11, Y9, Y10
-	VBROADCASTSD constants<>+280(SB), Y11
-	VBROADCASTSD constants<>+288(SB), Y13
+	VBROADCASTSD constants<>+304(SB), Y11
+	VBROADCASTSD constants<>+312(SB), Y13
 	VMOVAPS Y13, Y14; VFMADD231PD Y3, Y11, Y14
 	VFMADD213PD Y13, Y9, Y11
-	VBROADCASTSD constants<>+296(SB), Y13
+	VBROADCASTSD constants<>+320(SB), Y13
 	VFMADD213PD Y13, Y3, Y12
 	VFMADD213PD Y13, Y9, Y10
 	VFMADD213PD Y12, Y2, Y14
 	VFMADD213PD Y10, Y8, Y11
-	VBROADCASTSD constants<>+304(SB), Y10
+	VBROADCASTSD constants<>+328(SB), Y10
 	VFMADD213PD Y10, Y2, Y14
 	VFMADD213PD Y10, Y8, Y11
 	VFMADD213PD Y2, Y14, Y3
 	VFMADD213PD Y8, Y11, Y9
-	VBROADCASTSD constants<>+312(SB), Y2
+	VBROADCASTSD constants<>+336(SB), Y2
 	VADDPD Y2, Y7, Y7
 	VADDPD Y2, Y6, Y6
 	VPSLLQ $52, Y7, Y7
@@ -2840,18 +3469,18 @@ step:
 	VCMPPS $0x0, Y1, Y0, Y1
 	VMOVUPS 0(R8), Y2
 	VSQRTPS Y2, Y3
-	VBROADCASTSD constants<>+320(SB), Y4
+	VBROADCASTSD constants<>+344(SB), Y4
 	VCMPPS $0x0, Y4, Y0, Y4
-	VBROADCASTSD constants<>+328(SB), Y5
+	VBROADCASTSD constants<>+352(SB), Y5
 	VCMPPS $0x0, Y5, Y0, Y5
 	VPOR Y5, Y4, Y4
 	VBLENDVPS Y5, Y2, Y3, Y5
-	VBROADCASTSD constants<>+120(SB), Y6
+	VBROADCASTSD constants<>+144(SB), Y6
 	VDIVPS Y5, Y6, Y5
 	VBLENDVPS Y4, Y5, Y10, Y4
 	VBLENDVPS Y1, Y3, Y4, Y1
 	VCMPPS $0x0, Y6, Y0, Y6
-	VBROADCASTSD constants<>+336(SB), Y3
+	VBROADCASTSD constants<>+360(SB), Y3
 	VCMPPS $0x0, Y3, Y0, Y3
 	VMULPS Y2, Y2, Y4
 	VBROADCASTSD constants<>+16(SB), Y5
@@ -2894,31 +3523,31 @@ step:
 	VPANDN Y1, Y0, Y2
 	VMOVUPS 32(R8), Y3
 	VPANDN Y3, Y0, Y4
-	VBROADCASTSD constants<>+344(SB), Y5
+	VBROADCASTSD constants<>+368(SB), Y5
 	VCMPPD $0x11, Y5, Y2, Y6
 	VCMPPD $0x11, Y5, Y4, Y5
-	VBROADCASTSD constants<>+352(SB), Y7
+	VBROADCASTSD constants<>+376(SB), Y7
 	VPAND Y7, Y6, Y8
 	VPAND Y7, Y5, Y7
-	VBROADCASTSD constants<>+360(SB), Y9
+	VBROADCASTSD constants<>+384(SB), Y9
 	VMULPD Y9, Y2, Y10
 	VMULPD Y9, Y4, Y9
 	VBLENDVPS Y6, Y10, Y2, Y6
 	VBLENDVPS Y5, Y9, Y4, Y5
-	VBROADCASTSD constants<>+144(SB), Y9
+	VBROADCASTSD constants<>+168(SB), Y9
 	VPADDQ Y9, Y6, Y10
 	VPADDQ Y9, Y5, Y9
 	VPSRLQ $52, Y10, Y10
 	VPSRLQ $52, Y9, Y9
-	VBROADCASTSD constants<>+112(SB), Y11
+	VBROADCASTSD constants<>+136(SB), Y11
 	VPOR Y11, Y10, Y12
 	VPOR Y11, Y9, Y11
-	VBROADCASTSD constants<>+152(SB), Y13
+	VBROADCASTSD constants<>+176(SB), Y13
 	VADDPD Y8, Y13, Y8
 	VADDPD Y7, Y13, Y13
 	VSUBPD Y8, Y12, Y12
 	VSUBPD Y13, Y11, Y11
-	VBROADCASTSD constants<>+128(SB), Y7
+	VBROADCASTSD constants<>+152(SB), Y7
 	VPADDQ Y7, Y6, Y6
 	VPADDQ Y7, Y5, Y5
 	VPSLLQ $52, Y10, Y10
@@ -2927,7 +3556,7 @@ step:
 	VPSUBQ Y9, Y5, Y5
 	VSUBPD Y7, Y6, Y6
 	VSUBPD Y7, Y5, Y5
-	VBROADCASTSD constants<>+160(SB), Y8
+	VBROADCASTSD constants<>+184(SB), Y8
 	VADDPD Y8, Y6, Y9
 	VADDPD Y8, Y5, Y10
 	VDIVPD Y9, Y6, Y13
@@ -2949,7 +3578,7 @@ step:
 	VMOVUPS Y12, 192(SP)
 	VMOVUPS 32(R9), Y12
 	VCMPPD $0x1e, Y11, Y12, Y3
-	VBROADCASTSD constants<>+216(SB), Y12
+	VBROADCASTSD constants<>+240(SB), Y12
 	VPANDN Y12, Y1, Y1
 	VPANDN Y12, Y3, Y3
 	VPXOR Y0, Y13, Y12
@@ -2984,42 +3613,42 @@ step:
 	VFMADD213PD Y11, Y14, Y5
 	VFMADD231PD Y12, Y15, Y1
 	VFMADD231PD Y3, Y7, Y5
-	VBROADCASTSD constants<>+368(SB), Y10
-	VBROADCASTSD constants<>+376(SB), Y11
+	VBROADCASTSD constants<>+392(SB), Y10
+	VBROADCASTSD constants<>+400(SB), Y11
 	VMOVAPS Y11, Y8; VFMADD231PD Y4, Y10, Y8
 	VFMADD213PD Y11, Y2, Y10
-	VBROADCASTSD constants<>+384(SB), Y11
+	VBROADCASTSD constants<>+408(SB), Y11
 	VMOVUPS Y3, 288(SP)
-	VBROADCASTSD constants<>+392(SB), Y3
+	VBROADCASTSD constants<>+416(SB), Y3
 	VMOVUPS Y12, 320(SP)
 	VMOVAPS Y3, Y12; VFMADD231PD Y4, Y11, Y12
 	VFMADD213PD Y3, Y2, Y11
-	VBROADCASTSD constants<>+400(SB), Y3
-	VFMADD213PD Y3, Y4, Y8
-	VFMADD213PD Y3, Y2, Y10
-	VBROADCASTSD constants<>+408(SB), Y3
-	VFMADD213PD Y3, Y4, Y12
-	VFMADD213PD Y3, Y2, Y11
-	VBROADCASTSD constants<>+416(SB), Y3
-	VFMADD213PD Y3, Y4, Y8
-	VFMADD213PD Y3, Y2, Y10
 	VBROADCASTSD constants<>+424(SB), Y3
-	VFMADD213PD Y3, Y4, Y12
-	VFMADD213PD Y3, Y2, Y11
-	VBROADCASTSD constants<>+432(SB), Y3
 	VFMADD213PD Y3, Y4, Y8
 	VFMADD213PD Y3, Y2, Y10
+	VBROADCASTSD constants<>+432(SB), Y3
+	VFMADD213PD Y3, Y4, Y12
+	VFMADD213PD Y3, Y2, Y11
 	VBROADCASTSD constants<>+440(SB), Y3
+	VFMADD213PD Y3, Y4, Y8
+	VFMADD213PD Y3, Y2, Y10
+	VBROADCASTSD constants<>+448(SB), Y3
+	VFMADD213PD Y3, Y4, Y12
+	VFMADD213PD Y3, Y2, Y11
+	VBROADCASTSD constants<>+456(SB), Y3
+	VFMADD213PD Y3, Y4, Y8
+	VFMADD213PD Y3, Y2, Y10
+	VBROADCASTSD constants<>+464(SB), Y3
 	VFMADD213PD Y3, Y4, Y12
 	VFMADD213PD Y3, Y2, Y11
 	VFMADD213PD Y12, Y15, Y8
 	VFMADD213PD Y11, Y7, Y10
-	VBROADCASTSD constants<>+448(SB), Y2
+	VBROADCASTSD constants<>+472(SB), Y2
 	VFMADD213PD Y2, Y15, Y8
 	VFMADD213PD Y2, Y7, Y10
 	VMULPD Y8, Y15, Y15
 	VMULPD Y10, Y7, Y7
-	VBROADCASTSD constants<>+456(SB), Y2
+	VBROADCASTSD constants<>+480(SB), Y2
 	VADDPD Y15, Y2, Y3
 	VADDPD Y7, Y2, Y4
 	VSUBPD Y2, Y3, Y8
@@ -3032,7 +3661,7 @@ step:
 	VSUBPD Y10, Y7, Y7
 	VADDPD Y15, Y11, Y11
 	VADDPD Y7, Y12, Y12
-	VBROADCASTSD constants<>+464(SB), Y7
+	VBROADCASTSD constants<>+488(SB), Y7
 	VADDPD Y7, Y11, Y11
 	VADDPD Y7, Y12, Y12
 	VBROADCASTSD constants<>+0(SB), Y7
@@ -3078,7 +3707,7 @@ step:
 	VSUBPD Y2, Y4, Y2
 	VSUBPD Y1, Y13, Y13
 	VSUBPD Y2, Y14, Y14
-	VBROADCASTSD constants<>+200(SB), Y1
+	VBROADCASTSD constants<>+224(SB), Y1
 	VMOVUPS 128(SP), Y2
 	VMULPD Y2, Y1, Y5
 	VMOVUPS 96(SP), Y6
@@ -3087,12 +3716,12 @@ step:
 	VPXOR Y0, Y8, Y10
 	VFMADD231PD Y2, Y1, Y9
 	VFMADD231PD Y6, Y1, Y10
-	VBROADCASTSD constants<>+472(SB), Y11
+	VBROADCASTSD constants<>+496(SB), Y11
 	VFMADD213PD Y9, Y11, Y2
 	VFMADD213PD Y10, Y6, Y11
 	VFMADD231PD Y7, Y1, Y2
 	VFMADD213PD Y11, Y7, Y1
-	VBROADCASTSD constants<>+160(SB), Y6
+	VBROADCASTSD constants<>+184(SB), Y6
 	VMULPD Y3, Y6, Y3
 	VMULPD Y4, Y6, Y4
 	VMULPD Y13, Y6, Y13
@@ -3133,11 +3762,11 @@ step:
 	VFMADD213PD Y8, Y7, Y2
 	VPANDN Y4, Y0, Y5
 	VPANDN Y9, Y0, Y8
-	VBROADCASTSD constants<>+240(SB), Y10
+	VBROADCASTSD constants<>+264(SB), Y10
 	VCMPPD $0x1e, Y10, Y5, Y5
 	VCMPPD $0x1e, Y10, Y8, Y8
 	VMOVUPS 64(SP), Y10
-	VBROADCASTSD constants<>+208(SB), Y11
+	VBROADCASTSD constants<>+232(SB), Y11
 	VCMPPD $0x0, Y11, Y10, Y12
 	VMOVUPS 32(SP), Y13
 	VCMPPD $0x0, Y11, Y13, Y11
@@ -3149,15 +3778,15 @@ step:
 	VPOR Y13, Y8, Y8
 	VPOR Y4, Y5, Y5
 	VPOR Y9, Y8, Y8
-	VBROADCASTSD constants<>+248(SB), Y4
+	VBROADCASTSD constants<>+272(SB), Y4
 	VMULPD Y4, Y5, Y9
 	VMULPD Y4, Y8, Y4
 	VROUNDPD $0, Y9, Y9
 	VROUNDPD $0, Y4, Y4
-	VBROADCASTSD constants<>+256(SB), Y10
+	VBROADCASTSD constants<>+280(SB), Y10
 	VFMADD231PD Y10, Y9, Y5
 	VFMADD213PD Y8, Y4, Y10
-	VBROADCASTSD constants<>+480(SB), Y8
+	VBROADCASTSD constants<>+504(SB), Y8
 	VFMADD231PD Y8, Y9, Y1
 	VFMADD213PD Y2, Y4, Y8
 	VADDPD Y1, Y5, Y2
@@ -3206,40 +3835,40 @@ step:
 	VFMADD231PD Y7, Y11, Y13
 	VMULPD Y1, Y15, Y3
 	VMULPD Y8, Y6, Y4
-	VBROADCASTSD constants<>+488(SB), Y0
-	VBROADCASTSD constants<>+496(SB), Y14
+	VBROADCASTSD constants<>+512(SB), Y0
+	VBROADCASTSD constants<>+520(SB), Y14
 	VMOVUPS Y9, 64(SP)
 	VMOVAPS Y14, Y9; VFMADD231PD Y2, Y0, Y9
 	VFMADD213PD Y14, Y11, Y0
-	VBROADCASTSD constants<>+504(SB), Y14
-	VBROADCASTSD constants<>+512(SB), Y7
+	VBROADCASTSD constants<>+528(SB), Y14
+	VBROADCASTSD constants<>+536(SB), Y7
 	VMOVUPS Y10, 96(SP)
 	VMOVAPS Y7, Y10; VFMADD231PD Y2, Y14, Y10
 	VFMADD213PD Y7, Y11, Y14
-	VBROADCASTSD constants<>+520(SB), Y7
-	VFMADD213PD Y7, Y2, Y9
-	VFMADD213PD Y7, Y11, Y0
-	VBROADCASTSD constants<>+528(SB), Y7
-	VFMADD213PD Y7, Y2, Y10
-	VFMADD213PD Y7, Y11, Y14
-	VBROADCASTSD constants<>+536(SB), Y7
-	VFMADD213PD Y7, Y2, Y9
-	VFMADD213PD Y7, Y11, Y0
 	VBROADCASTSD constants<>+544(SB), Y7
-	VFMADD213PD Y7, Y2, Y10
-	VFMADD213PD Y7, Y11, Y14
-	VBROADCASTSD constants<>+552(SB), Y7
 	VFMADD213PD Y7, Y2, Y9
 	VFMADD213PD Y7, Y11, Y0
-	VBROADCASTSD constants<>+560(SB), Y7
+	VBROADCASTSD constants<>+552(SB), Y7
 	VFMADD213PD Y7, Y2, Y10
 	VFMADD213PD Y7, Y11, Y14
+	VBROADCASTSD constants<>+560(SB), Y7
+	VFMADD213PD Y7, Y2, Y9
+	VFMADD213PD Y7, Y11, Y0
 	VBROADCASTSD constants<>+568(SB), Y7
+	VFMADD213PD Y7, Y2, Y10
+	VFMADD213PD Y7, Y11, Y14
+	VBROADCASTSD constants<>+576(SB), Y7
+	VFMADD213PD Y7, Y2, Y9
+	VFMADD213PD Y7, Y11, Y0
+	VBROADCASTSD constants<>+584(SB), Y7
+	VFMADD213PD Y7, Y2, Y10
+	VFMADD213PD Y7, Y11, Y14
+	VBROADCASTSD constants<>+592(SB), Y7
 	VFMADD213PD Y7, Y2, Y9
 	VFMADD213PD Y7, Y11, Y0
 	VFMADD213PD Y9, Y1, Y10
 	VFMADD213PD Y0, Y8, Y14
-	VBROADCASTSD constants<>+456(SB), Y0
+	VBROADCASTSD constants<>+480(SB), Y0
 	VFMADD213PD Y0, Y1, Y10
 	VFMADD213PD Y0, Y8, Y14
 	VFMADD213PD Y12, Y10, Y3
@@ -3267,7 +3896,7 @@ step:
 	VSUBPD Y2, Y4, Y2
 	VSUBPD Y0, Y1, Y1
 	VSUBPD Y2, Y8, Y8
-	VBROADCASTSD constants<>+128(SB), Y0
+	VBROADCASTSD constants<>+152(SB), Y0
 	VADDPD Y3, Y0, Y2
 	VADDPD Y4, Y0, Y5
 	VSUBPD Y0, Y2, Y6
@@ -3288,7 +3917,7 @@ step:
 	VADDPD Y9, Y2, Y2
 	VADDPD Y10, Y5, Y5
 	VMOVUPS 64(SP), Y1
-	VBROADCASTSD constants<>+312(SB), Y4
+	VBROADCASTSD constants<>+336(SB), Y4
 	VADDPD Y4, Y1, Y1
 	VMOVUPS 32(SP), Y6
 	VADDPD Y4, Y6, Y6
@@ -3340,10 +3969,10 @@ step:
 	VCMPPD $0x0, Y10, Y6, Y10
 	VSQRTPD Y11, Y2
 	VSQRTPD Y13, Y5
-	VBROADCASTSD constants<>+576(SB), Y7
+	VBROADCASTSD constants<>+600(SB), Y7
 	VCMPPD $0x0, Y7, Y4, Y8
 	VCMPPD $0x0, Y7, Y6, Y7
-	VBROADCASTSD constants<>+584(SB), Y9
+	VBROADCASTSD constants<>+608(SB), Y9
 	VCMPPD $0x0, Y9, Y4, Y14
 	VCMPPD $0x0, Y9, Y6, Y9
 	VPOR Y14, Y8, Y8
@@ -3358,7 +3987,7 @@ step:
 	VBLENDVPS Y10, Y5, Y7, Y10
 	VCMPPD $0x0, Y0, Y4, Y2
 	VCMPPD $0x0, Y0, Y6, Y0
-	VBROADCASTSD constants<>+160(SB), Y3
+	VBROADCASTSD constants<>+184(SB), Y3
 	VCMPPD $0x0, Y3, Y4, Y5
 	VCMPPD $0x0, Y3, Y6, Y3
 	VMULPD Y11, Y11, Y7
@@ -3412,7 +4041,7 @@ step:
 	VPSRLQ $0, Y0, Y1
 	VMOVUPS 32(R9), Y2
 	VPSRLQ $0, Y2, Y3
-	VBROADCASTSD constants<>+136(SB), Y4
+	VBROADCASTSD constants<>+160(SB), Y4
 	VPAND Y4, Y1, Y1
 	VPAND Y4, Y3, Y3
 	VBROADCASTSD constants<>+0(SB), Y5
@@ -3549,7 +4178,7 @@ step:
 	VPSRLQ $4, Y2, Y2
 	VPCMPEQQ Y5, Y0, Y0
 	VPCMPEQQ Y5, Y2, Y2
-	VBROADCASTSD constants<>+104(SB), Y1
+	VBROADCASTSD constants<>+128(SB), Y1
 	VPXOR Y1, Y0, Y0
 	VPXOR Y1, Y2, Y2
 	VBROADCASTSD constants<>+80(SB), Y1
@@ -4753,14 +5382,14 @@ step:
 	VBLENDVPS Y10, Y8, Y6, Y12
 	VBLENDVPS Y9, Y5, Y7, Y5
 	VBLENDVPS Y10, Y6, Y8, Y6
-	VBROADCASTSD constants<>+592(SB), Y7
+	VBROADCASTSD constants<>+616(SB), Y7
 	VCMPPD $0x1e, Y7, Y5, Y8
 	VCMPPD $0x1e, Y7, Y6, Y7
 	VBROADCASTSD constants<>+0(SB), Y13
 	VCMPPD $0x0, Y13, Y5, Y14
 	VCMPPD $0x0, Y13, Y6, Y15
 	VMOVUPS Y0, 32(SP)
-	VBROADCASTSD constants<>+128(SB), Y0
+	VBROADCASTSD constants<>+152(SB), Y0
 	VBLENDVPS Y14, Y0, Y5, Y14
 	VBLENDVPS Y15, Y0, Y6, Y15
 	VPOR Y14, Y8, Y8
@@ -4773,46 +5402,46 @@ step:
 	VMULPD Y5, Y12, Y7
 	VMULPD Y0, Y0, Y8
 	VMULPD Y5, Y5, Y14
-	VBROADCASTSD constants<>+600(SB), Y15
+	VBROADCASTSD constants<>+624(SB), Y15
 	VMOVUPS Y1, 64(SP)
-	VBROADCASTSD constants<>+608(SB), Y1
+	VBROADCASTSD constants<>+632(SB), Y1
 	VMOVAPS Y1, Y4; VFMADD231PD Y8, Y15, Y4
 	VFMADD213PD Y1, Y14, Y15
-	VBROADCASTSD constants<>+616(SB), Y1
+	VBROADCASTSD constants<>+640(SB), Y1
 	VMOVUPS Y2, 96(SP)
-	VBROADCASTSD constants<>+624(SB), Y2
+	VBROADCASTSD constants<>+648(SB), Y2
 	VMOVUPS Y3, 128(SP)
 	VMOVAPS Y2, Y3; VFMADD231PD Y8, Y1, Y3
 	VFMADD213PD Y2, Y14, Y1
-	VBROADCASTSD constants<>+632(SB), Y2
-	VFMADD213PD Y2, Y8, Y4
-	VFMADD213PD Y2, Y14, Y15
-	VBROADCASTSD constants<>+640(SB), Y2
-	VFMADD213PD Y2, Y8, Y3
-	VFMADD213PD Y2, Y14, Y1
-	VBROADCASTSD constants<>+648(SB), Y2
-	VFMADD213PD Y2, Y8, Y4
-	VFMADD213PD Y2, Y14, Y15
 	VBROADCASTSD constants<>+656(SB), Y2
-	VFMADD213PD Y2, Y8, Y3
-	VFMADD213PD Y2, Y14, Y1
-	VBROADCASTSD constants<>+664(SB), Y2
 	VFMADD213PD Y2, Y8, Y4
 	VFMADD213PD Y2, Y14, Y15
+	VBROADCASTSD constants<>+664(SB), Y2
+	VFMADD213PD Y2, Y8, Y3
+	VFMADD213PD Y2, Y14, Y1
 	VBROADCASTSD constants<>+672(SB), Y2
+	VFMADD213PD Y2, Y8, Y4
+	VFMADD213PD Y2, Y14, Y15
+	VBROADCASTSD constants<>+680(SB), Y2
+	VFMADD213PD Y2, Y8, Y3
+	VFMADD213PD Y2, Y14, Y1
+	VBROADCASTSD constants<>+688(SB), Y2
+	VFMADD213PD Y2, Y8, Y4
+	VFMADD213PD Y2, Y14, Y15
+	VBROADCASTSD constants<>+696(SB), Y2
 	VFMADD213PD Y2, Y8, Y3
 	VFMADD213PD Y2, Y14, Y1
 	VFMADD213PD Y3, Y0, Y4
 	VFMADD213PD Y1, Y5, Y15
-	VBROADCASTSD constants<>+680(SB), Y1
+	VBROADCASTSD constants<>+704(SB), Y1
 	VFMADD213PD Y1, Y0, Y4
 	VFMADD213PD Y1, Y5, Y15
 	VFMADD213PD Y11, Y4, Y6
 	VFMADD213PD Y12, Y15, Y7
-	VBROADCASTSD constants<>+688(SB), Y0
+	VBROADCASTSD constants<>+712(SB), Y0
 	VSUBPD Y0, Y6, Y1
 	VSUBPD Y0, Y7, Y0
-	VBROADCASTSD constants<>+696(SB), Y2
+	VBROADCASTSD constants<>+720(SB), Y2
 	VSUBPD Y1, Y2, Y1
 	VSUBPD Y0, Y2, Y2
 	VBLENDVPS Y9, Y1, Y6, Y9
@@ -4821,10 +5450,10 @@ step:
 	VPCMPGTQ Y0, Y13, Y0
 	VMOVUPS 96(SP), Y1
 	VPCMPGTQ Y1, Y13, Y13
-	VBROADCASTSD constants<>+704(SB), Y1
+	VBROADCASTSD constants<>+728(SB), Y1
 	VSUBPD Y1, Y9, Y2
 	VSUBPD Y1, Y10, Y1
-	VBROADCASTSD constants<>+712(SB), Y3
+	VBROADCASTSD constants<>+736(SB), Y3
 	VSUBPD Y2, Y3, Y2
 	VSUBPD Y1, Y3, Y3
 	VBLENDVPS Y0, Y2, Y9, Y0
@@ -4885,13 +5514,13 @@ step:
 	VBLENDVPS Y10, Y8, Y4, Y12
 	VBLENDVPS Y9, Y2, Y6, Y2
 	VBLENDVPS Y10, Y4, Y8, Y4
-	VBROADCASTSD constants<>+592(SB), Y6
+	VBROADCASTSD constants<>+616(SB), Y6
 	VCMPPD $0x1e, Y6, Y2, Y8
 	VCMPPD $0x1e, Y6, Y4, Y6
 	VBROADCASTSD constants<>+0(SB), Y13
 	VCMPPD $0x0, Y13, Y2, Y14
 	VCMPPD $0x0, Y13, Y4, Y15
-	VBROADCASTSD constants<>+128(SB), Y3
+	VBROADCASTSD constants<>+152(SB), Y3
 	VBLENDVPS Y14, Y3, Y2, Y14
 	VBLENDVPS Y15, Y3, Y4, Y15
 	VPOR Y14, Y8, Y8
@@ -4916,58 +5545,58 @@ step:
 	VMULPD Y8, Y14, Y12
 	VMULPD Y6, Y6, Y15
 	VMULPD Y8, Y8, Y1
-	VBROADCASTSD constants<>+720(SB), Y0
-	VBROADCASTSD constants<>+728(SB), Y7
+	VBROADCASTSD constants<>+744(SB), Y0
+	VBROADCASTSD constants<>+752(SB), Y7
 	VMOVAPS Y7, Y5; VFMADD231PD Y15, Y0, Y5
 	VFMADD213PD Y7, Y1, Y0
-	VBROADCASTSD constants<>+736(SB), Y7
-	VBROADCASTSD constants<>+744(SB), Y13
+	VBROADCASTSD constants<>+760(SB), Y7
+	VBROADCASTSD constants<>+768(SB), Y13
 	VMOVUPS Y10, 32(SP)
 	VMOVAPS Y13, Y10; VFMADD231PD Y15, Y7, Y10
 	VFMADD213PD Y13, Y1, Y7
-	VBROADCASTSD constants<>+752(SB), Y13
-	VFMADD213PD Y13, Y15, Y5
-	VFMADD213PD Y13, Y1, Y0
-	VBROADCASTSD constants<>+760(SB), Y13
-	VFMADD213PD Y13, Y15, Y10
-	VFMADD213PD Y13, Y1, Y7
-	VBROADCASTSD constants<>+768(SB), Y13
-	VFMADD213PD Y13, Y15, Y5
-	VFMADD213PD Y13, Y1, Y0
 	VBROADCASTSD constants<>+776(SB), Y13
-	VFMADD213PD Y13, Y15, Y10
-	VFMADD213PD Y13, Y1, Y7
+	VFMADD213PD Y13, Y15, Y5
+	VFMADD213PD Y13, Y1, Y0
 	VBROADCASTSD constants<>+784(SB), Y13
-	VFMADD213PD Y13, Y15, Y5
-	VFMADD213PD Y13, Y1, Y0
-	VBROADCASTSD constants<>+792(SB), Y13
 	VFMADD213PD Y13, Y15, Y10
 	VFMADD213PD Y13, Y1, Y7
-	VBROADCASTSD constants<>+800(SB), Y13
+	VBROADCASTSD constants<>+792(SB), Y13
 	VFMADD213PD Y13, Y15, Y5
 	VFMADD213PD Y13, Y1, Y0
+	VBROADCASTSD constants<>+800(SB), Y13
+	VFMADD213PD Y13, Y15, Y10
+	VFMADD213PD Y13, Y1, Y7
 	VBROADCASTSD constants<>+808(SB), Y13
+	VFMADD213PD Y13, Y15, Y5
+	VFMADD213PD Y13, Y1, Y0
+	VBROADCASTSD constants<>+816(SB), Y13
+	VFMADD213PD Y13, Y15, Y10
+	VFMADD213PD Y13, Y1, Y7
+	VBROADCASTSD constants<>+824(SB), Y13
+	VFMADD213PD Y13, Y15, Y5
+	VFMADD213PD Y13, Y1, Y0
+	VBROADCASTSD constants<>+832(SB), Y13
 	VFMADD213PD Y13, Y15, Y10
 	VFMADD213PD Y13, Y1, Y7
 	VFMADD213PD Y10, Y6, Y5
 	VFMADD213PD Y7, Y8, Y0
-	VBROADCASTSD constants<>+816(SB), Y1
+	VBROADCASTSD constants<>+840(SB), Y1
 	VFMADD213PD Y1, Y6, Y5
 	VFMADD213PD Y1, Y8, Y0
 	VFMADD213PD Y4, Y5, Y11
 	VFMADD213PD Y14, Y0, Y12
-	VBROADCASTSD constants<>+824(SB), Y0
+	VBROADCASTSD constants<>+848(SB), Y0
 	VADDPD Y0, Y11, Y1
 	VADDPD Y0, Y12, Y0
-	VBROADCASTSD constants<>+832(SB), Y4
+	VBROADCASTSD constants<>+856(SB), Y4
 	VADDPD Y1, Y4, Y1
 	VADDPD Y0, Y4, Y4
 	VBLENDVPS Y2, Y1, Y11, Y2
 	VBLENDVPS Y3, Y4, Y12, Y3
-	VBROADCASTSD constants<>+688(SB), Y0
+	VBROADCASTSD constants<>+712(SB), Y0
 	VSUBPD Y0, Y2, Y1
 	VSUBPD Y0, Y3, Y0
-	VBROADCASTSD constants<>+696(SB), Y4
+	VBROADCASTSD constants<>+720(SB), Y4
 	VSUBPD Y1, Y4, Y1
 	VSUBPD Y0, Y4, Y4
 	VBLENDVPS Y9, Y1, Y2, Y9
@@ -4978,10 +5607,10 @@ step:
 	VPCMPGTQ Y2, Y1, Y2
 	VMOVUPS 32(R9), Y3
 	VPCMPGTQ Y3, Y1, Y1
-	VBROADCASTSD constants<>+704(SB), Y3
+	VBROADCASTSD constants<>+728(SB), Y3
 	VSUBPD Y3, Y9, Y4
 	VSUBPD Y3, Y0, Y3
-	VBROADCASTSD constants<>+712(SB), Y5
+	VBROADCASTSD constants<>+736(SB), Y5
 	VSUBPD Y4, Y5, Y4
 	VSUBPD Y3, Y5, Y5
 	VBLENDVPS Y2, Y4, Y9, Y2
@@ -5041,10 +5670,10 @@ step:
 	VMULPD Y2, Y2, Y5
 	VFMADD231PD Y1, Y1, Y4
 	VFMADD231PD Y0, Y0, Y5
-	VBROADCASTSD constants<>+208(SB), Y6
+	VBROADCASTSD constants<>+232(SB), Y6
 	VCMPPD $0x0, Y6, Y4, Y7
 	VCMPPD $0x0, Y6, Y5, Y6
-	VBROADCASTSD constants<>+840(SB), Y8
+	VBROADCASTSD constants<>+864(SB), Y8
 	VCMPPD $0x11, Y8, Y4, Y9
 	VCMPPD $0x11, Y8, Y5, Y8
 	VBROADCASTSD constants<>+0(SB), Y10
@@ -5102,10 +5731,10 @@ step:
 	VFMADD231PD Y4, Y4, Y1
 	VMOVUPS 32(R8), Y5
 	VFMADD231PD Y5, Y5, Y3
-	VBROADCASTSD constants<>+208(SB), Y6
+	VBROADCASTSD constants<>+232(SB), Y6
 	VCMPPD $0x0, Y6, Y1, Y7
 	VCMPPD $0x0, Y6, Y3, Y6
-	VBROADCASTSD constants<>+840(SB), Y8
+	VBROADCASTSD constants<>+864(SB), Y8
 	VCMPPD $0x11, Y8, Y1, Y9
 	VCMPPD $0x11, Y8, Y3, Y8
 	VBROADCASTSD constants<>+0(SB), Y10
@@ -5163,7 +5792,7 @@ step:
 	VBROADCASTSD constants<>+0(SB), Y4
 	VCMPPS $0x11, Y4, Y0, Y5
 	VCMPPS $0x11, Y4, Y2, Y4
-	VBROADCASTSD constants<>+848(SB), Y6
+	VBROADCASTSD constants<>+872(SB), Y6
 	VPAND Y6, Y5, Y5
 	VPAND Y6, Y4, Y4
 	VBLENDVPS Y1, Y0, Y5, Y1
@@ -5199,7 +5828,7 @@ step:
 	VBROADCASTSD constants<>+0(SB), Y4
 	VCMPPD $0x11, Y4, Y0, Y5
 	VCMPPD $0x11, Y4, Y2, Y4
-	VBROADCASTSD constants<>+712(SB), Y6
+	VBROADCASTSD constants<>+736(SB), Y6
 	VPAND Y6, Y5, Y5
 	VPAND Y6, Y4, Y4
 	VBLENDVPS Y1, Y0, Y5, Y1
@@ -5235,10 +5864,10 @@ step:
 	VCMPPS $0x1e, Y1, Y3, Y4
 	VCMPPS $0x11, Y1, Y0, Y0
 	VCMPPS $0x11, Y1, Y3, Y3
-	VBROADCASTSD constants<>+328(SB), Y1
+	VBROADCASTSD constants<>+352(SB), Y1
 	VPAND Y1, Y0, Y0
 	VPAND Y1, Y3, Y3
-	VBROADCASTSD constants<>+120(SB), Y1
+	VBROADCASTSD constants<>+144(SB), Y1
 	VBLENDVPS Y2, Y1, Y0, Y2
 	VBLENDVPS Y4, Y1, Y3, Y4
 	VMOVUPS Y2, 0(DI)
@@ -5272,10 +5901,10 @@ step:
 	VCMPPD $0x1e, Y1, Y3, Y4
 	VCMPPD $0x11, Y1, Y0, Y0
 	VCMPPD $0x11, Y1, Y3, Y3
-	VBROADCASTSD constants<>+584(SB), Y1
+	VBROADCASTSD constants<>+608(SB), Y1
 	VPAND Y1, Y0, Y0
 	VPAND Y1, Y3, Y3
-	VBROADCASTSD constants<>+128(SB), Y1
+	VBROADCASTSD constants<>+152(SB), Y1
 	VBLENDVPS Y2, Y1, Y0, Y2
 	VBLENDVPS Y4, Y1, Y3, Y4
 	VMOVUPS Y2, 0(DI)
@@ -5309,10 +5938,10 @@ step:
 	VPCMPGTQ Y1, Y3, Y4
 	VPCMPGTQ Y0, Y1, Y0
 	VPCMPGTQ Y3, Y1, Y1
-	VBROADCASTSD constants<>+104(SB), Y3
+	VBROADCASTSD constants<>+128(SB), Y3
 	VPAND Y3, Y0, Y0
 	VPAND Y3, Y1, Y1
-	VBROADCASTSD constants<>+136(SB), Y3
+	VBROADCASTSD constants<>+160(SB), Y3
 	VBLENDVPS Y2, Y3, Y0, Y2
 	VBLENDVPS Y4, Y3, Y1, Y4
 	VMOVUPS Y2, 0(DI)
@@ -5346,30 +5975,30 @@ step:
 	VBROADCASTSD constants<>+80(SB), Y2
 	VPANDN Y1, Y2, Y3
 	VPANDN Y0, Y2, Y4
-	VBROADCASTSD constants<>+856(SB), Y5
+	VBROADCASTSD constants<>+880(SB), Y5
 	VCMPPD $0x1e, Y5, Y3, Y6
 	VCMPPD $0x1e, Y5, Y4, Y5
 	VPOR Y3, Y6, Y6
 	VPOR Y4, Y5, Y5
-	VBROADCASTSD constants<>+128(SB), Y3
+	VBROADCASTSD constants<>+152(SB), Y3
 	VMOVAPS Y3, Y4; VFMADD231PD Y6, Y6, Y4
 	VMOVAPS Y3, Y7; VFMADD231PD Y5, Y5, Y7
 	VSQRTPD Y4, Y4
 	VSQRTPD Y7, Y7
-	VBROADCASTSD constants<>+864(SB), Y8
+	VBROADCASTSD constants<>+888(SB), Y8
 	VCMPPD $0x11, Y8, Y6, Y9
 	VCMPPD $0x11, Y8, Y5, Y8
 	VADDPD Y4, Y6, Y6
 	VADDPD Y7, Y5, Y5
-	VBROADCASTSD constants<>+144(SB), Y4
+	VBROADCASTSD constants<>+168(SB), Y4
 	VPADDQ Y4, Y6, Y7
 	VPADDQ Y4, Y5, Y4
 	VPSRLQ $52, Y7, Y7
 	VPSRLQ $52, Y4, Y4
-	VBROADCASTSD constants<>+112(SB), Y10
+	VBROADCASTSD constants<>+136(SB), Y10
 	VPOR Y10, Y7, Y11
 	VPOR Y10, Y4, Y10
-	VBROADCASTSD constants<>+152(SB), Y12
+	VBROADCASTSD constants<>+176(SB), Y12
 	VSUBPD Y12, Y11, Y11
 	VSUBPD Y12, Y10, Y10
 	VPADDQ Y3, Y6, Y12
@@ -5380,7 +6009,7 @@ step:
 	VPSUBQ Y4, Y13, Y13
 	VSUBPD Y3, Y12, Y12
 	VSUBPD Y3, Y13, Y13
-	VBROADCASTSD constants<>+160(SB), Y3
+	VBROADCASTSD constants<>+184(SB), Y3
 	VADDPD Y3, Y12, Y4
 	VADDPD Y3, Y13, Y7
 	VDIVPD Y4, Y12, Y12
@@ -5390,28 +6019,28 @@ step:
 	VMULPD Y4, Y4, Y14
 	VMULPD Y7, Y7, Y15
 	VMOVUPS Y8, 32(SP)
-	VBROADCASTSD constants<>+168(SB), Y8
+	VBROADCASTSD constants<>+192(SB), Y8
 	VMOVUPS Y9, 64(SP)
-	VBROADCASTSD constants<>+176(SB), Y9
+	VBROADCASTSD constants<>+200(SB), Y9
 	VFMADD213PD Y9, Y8, Y14
 	VFMADD213PD Y9, Y15, Y8
-	VBROADCASTSD constants<>+184(SB), Y9
+	VBROADCASTSD constants<>+208(SB), Y9
 	VFMADD231PD Y4, Y9, Y14
 	VFMADD213PD Y8, Y7, Y9
-	VBROADCASTSD constants<>+192(SB), Y8
+	VBROADCASTSD constants<>+216(SB), Y8
 	VFMADD213PD Y8, Y4, Y14
 	VFMADD213PD Y8, Y7, Y9
 	VFMADD213PD Y3, Y14, Y4
 	VFMADD213PD Y3, Y9, Y7
 	VMULPD Y4, Y12, Y12
 	VMULPD Y7, Y13, Y13
-	VBROADCASTSD constants<>+200(SB), Y3
+	VBROADCASTSD constants<>+224(SB), Y3
 	VFMADD213PD Y12, Y3, Y11
 	VFMADD213PD Y13, Y3, Y10
 	VBROADCASTSD constants<>+0(SB), Y3
 	VCMPPD $0x1e, Y3, Y6, Y4
 	VCMPPD $0x1e, Y3, Y5, Y7
-	VBROADCASTSD constants<>+208(SB), Y8
+	VBROADCASTSD constants<>+232(SB), Y8
 	VCMPPD $0x11, Y8, Y6, Y9
 	VCMPPD $0x11, Y8, Y5, Y8
 	VPAND Y9, Y4, Y4
@@ -5420,10 +6049,10 @@ step:
 	VCMPPD $0x0, Y3, Y5, Y9
 	VCMPPD $0x11, Y3, Y6, Y12
 	VCMPPD $0x11, Y3, Y5, Y3
-	VBROADCASTSD constants<>+216(SB), Y13
+	VBROADCASTSD constants<>+240(SB), Y13
 	VBLENDVPS Y12, Y13, Y6, Y12
 	VBLENDVPS Y3, Y13, Y5, Y3
-	VBROADCASTSD constants<>+224(SB), Y5
+	VBROADCASTSD constants<>+248(SB), Y5
 	VBLENDVPS Y8, Y5, Y12, Y8
 	VBLENDVPS Y9, Y5, Y3, Y9
 	VBLENDVPS Y4, Y11, Y8, Y4
@@ -5470,12 +6099,12 @@ step:
 	VPANDN Y1, Y0, Y2
 	VMOVUPS 32(R8), Y3
 	VPANDN Y3, Y0, Y4
-	VBROADCASTSD constants<>+856(SB), Y5
+	VBROADCASTSD constants<>+880(SB), Y5
 	VCMPPD $0x1e, Y5, Y2, Y6
 	VCMPPD $0x1e, Y5, Y4, Y5
 	VPOR Y2, Y6, Y6
 	VPOR Y4, Y5, Y5
-	VBROADCASTSD constants<>+128(SB), Y2
+	VBROADCASTSD constants<>+152(SB), Y2
 	VMOVAPS Y2, Y4; VFMADD231PD Y6, Y6, Y4
 	VMOVAPS Y2, Y7; VFMADD231PD Y5, Y5, Y7
 	VSQRTPD Y4, Y4
@@ -5490,26 +6119,26 @@ step:
 	VADDPD Y9, Y5, Y5
 	VADDPD Y2, Y6, Y4
 	VADDPD Y2, Y5, Y7
-	VBROADCASTSD constants<>+344(SB), Y8
+	VBROADCASTSD constants<>+368(SB), Y8
 	VCMPPD $0x11, Y8, Y4, Y9
 	VCMPPD $0x11, Y8, Y7, Y8
-	VBROADCASTSD constants<>+352(SB), Y10
+	VBROADCASTSD constants<>+376(SB), Y10
 	VPAND Y10, Y9, Y11
 	VPAND Y10, Y8, Y10
-	VBROADCASTSD constants<>+360(SB), Y12
+	VBROADCASTSD constants<>+384(SB), Y12
 	VMULPD Y12, Y4, Y13
 	VMULPD Y12, Y7, Y12
 	VBLENDVPS Y9, Y13, Y4, Y9
 	VBLENDVPS Y8, Y12, Y7, Y8
-	VBROADCASTSD constants<>+144(SB), Y12
+	VBROADCASTSD constants<>+168(SB), Y12
 	VPADDQ Y12, Y9, Y13
 	VPADDQ Y12, Y8, Y12
 	VPSRLQ $52, Y13, Y13
 	VPSRLQ $52, Y12, Y12
-	VBROADCASTSD constants<>+112(SB), Y14
+	VBROADCASTSD constants<>+136(SB), Y14
 	VPOR Y14, Y13, Y15
 	VPOR Y14, Y12, Y14
-	VBROADCASTSD constants<>+152(SB), Y3
+	VBROADCASTSD constants<>+176(SB), Y3
 	VADDPD Y11, Y3, Y11
 	VADDPD Y10, Y3, Y3
 	VSUBPD Y11, Y15, Y15
@@ -5528,10 +6157,10 @@ step:
 	VSUBPD Y2, Y5, Y2
 	VDIVPD Y4, Y3, Y3
 	VDIVPD Y7, Y2, Y2
-	VBROADCASTSD constants<>+472(SB), Y10
+	VBROADCASTSD constants<>+496(SB), Y10
 	VFMADD231PD Y10, Y15, Y3
 	VFMADD213PD Y2, Y14, Y10
-	VBROADCASTSD constants<>+160(SB), Y2
+	VBROADCASTSD constants<>+184(SB), Y2
 	VADDPD Y2, Y9, Y11
 	VADDPD Y2, Y8, Y2
 	VDIVPD Y11, Y9, Y11
@@ -5542,27 +6171,27 @@ step:
 	VMOVUPS Y5, 32(SP)
 	VMULPD Y13, Y13, Y5
 	VMOVUPS Y6, 64(SP)
-	VBROADCASTSD constants<>+872(SB), Y6
+	VBROADCASTSD constants<>+896(SB), Y6
 	VMOVUPS Y7, 96(SP)
-	VBROADCASTSD constants<>+880(SB), Y7
+	VBROADCASTSD constants<>+904(SB), Y7
 	VMOVUPS Y4, 128(SP)
 	VMOVAPS Y7, Y4; VFMADD231PD Y1, Y6, Y4
 	VFMADD213PD Y7, Y5, Y6
-	VBROADCASTSD constants<>+888(SB), Y7
+	VBROADCASTSD constants<>+912(SB), Y7
 	VMOVUPS Y14, 160(SP)
-	VBROADCASTSD constants<>+896(SB), Y14
+	VBROADCASTSD constants<>+920(SB), Y14
 	VMOVUPS Y15, 192(SP)
 	VMOVAPS Y14, Y15; VFMADD231PD Y1, Y7, Y15
 	VFMADD213PD Y14, Y5, Y7
-	VBROADCASTSD constants<>+904(SB), Y14
+	VBROADCASTSD constants<>+928(SB), Y14
 	VFMADD213PD Y14, Y1, Y4
 	VFMADD213PD Y14, Y5, Y6
-	VBROADCASTSD constants<>+912(SB), Y14
+	VBROADCASTSD constants<>+936(SB), Y14
 	VFMADD213PD Y14, Y1, Y15
 	VFMADD213PD Y14, Y5, Y7
 	VFMADD213PD Y15, Y12, Y4
 	VFMADD213PD Y7, Y13, Y6
-	VBROADCASTSD constants<>+920(SB), Y1
+	VBROADCASTSD constants<>+944(SB), Y1
 	VFMADD213PD Y1, Y12, Y4
 	VFMADD213PD Y1, Y13, Y6
 	VPXOR Y0, Y9, Y1
@@ -5574,7 +6203,7 @@ step:
 	VADDPD Y11, Y9, Y9
 	VADDPD Y2, Y8, Y8
 	VMOVUPS 192(SP), Y1
-	VBROADCASTSD constants<>+200(SB), Y2
+	VBROADCASTSD constants<>+224(SB), Y2
 	VFMADD213PD Y9, Y2, Y1
 	VMOVUPS 160(SP), Y3
 	VFMADD213PD Y8, Y2, Y3
@@ -5583,7 +6212,7 @@ step:
 	VCMPPD $0x1e, Y4, Y2, Y5
 	VMOVUPS 96(SP), Y6
 	VCMPPD $0x1e, Y4, Y6, Y7
-	VBROADCASTSD constants<>+208(SB), Y8
+	VBROADCASTSD constants<>+232(SB), Y8
 	VCMPPD $0x11, Y8, Y2, Y9
 	VCMPPD $0x11, Y8, Y6, Y8
 	VPAND Y9, Y5, Y5
@@ -5592,10 +6221,10 @@ step:
 	VCMPPD $0x0, Y4, Y6, Y9
 	VCMPPD $0x11, Y4, Y2, Y10
 	VCMPPD $0x11, Y4, Y6, Y4
-	VBROADCASTSD constants<>+216(SB), Y11
+	VBROADCASTSD constants<>+240(SB), Y11
 	VBLENDVPS Y10, Y11, Y2, Y10
 	VBLENDVPS Y4, Y11, Y6, Y4
-	VBROADCASTSD constants<>+224(SB), Y2
+	VBROADCASTSD constants<>+248(SB), Y2
 	VBLENDVPS Y8, Y2, Y10, Y8
 	VBLENDVPS Y9, Y2, Y4, Y9
 	VBLENDVPS Y5, Y1, Y8, Y5
@@ -5648,10 +6277,10 @@ step:
 	VCVTPS2PD X0, Y1
 	VEXTRACTF128 $1, Y0, X0
 	VCVTPS2PD X0, Y0
-	VBROADCASTSD constants<>+128(SB), Y2
+	VBROADCASTSD constants<>+152(SB), Y2
 	VCMPPD $0x11, Y2, Y1, Y3
 	VCMPPD $0x11, Y2, Y0, Y4
-	VBROADCASTSD constants<>+856(SB), Y5
+	VBROADCASTSD constants<>+880(SB), Y5
 	VCMPPD $0x1e, Y5, Y1, Y6
 	VCMPPD $0x1e, Y5, Y0, Y5
 	VPOR Y6, Y3, Y3
@@ -5660,7 +6289,7 @@ step:
 	VSUBPD Y2, Y0, Y0
 	VPOR Y1, Y3, Y3
 	VPOR Y0, Y4, Y4
-	VBROADCASTSD constants<>+160(SB), Y0
+	VBROADCASTSD constants<>+184(SB), Y0
 	VMULPD Y3, Y0, Y1
 	VMULPD Y4, Y0, Y5
 	VFMADD231PD Y3, Y3, Y1
@@ -5671,15 +6300,15 @@ step:
 	VADDPD Y5, Y4, Y4
 	VADDPD Y2, Y3, Y1
 	VADDPD Y2, Y4, Y5
-	VBROADCASTSD constants<>+144(SB), Y6
+	VBROADCASTSD constants<>+168(SB), Y6
 	VPADDQ Y6, Y1, Y7
 	VPADDQ Y6, Y5, Y6
 	VPSRLQ $52, Y7, Y7
 	VPSRLQ $52, Y6, Y6
-	VBROADCASTSD constants<>+112(SB), Y8
+	VBROADCASTSD constants<>+136(SB), Y8
 	VPOR Y8, Y7, Y9
 	VPOR Y8, Y6, Y8
-	VBROADCASTSD constants<>+152(SB), Y10
+	VBROADCASTSD constants<>+176(SB), Y10
 	VSUBPD Y10, Y9, Y9
 	VSUBPD Y10, Y8, Y8
 	VPADDQ Y2, Y1, Y10
@@ -5703,26 +6332,26 @@ step:
 	VMULPD Y7, Y7, Y11
 	VMULPD Y10, Y10, Y12
 	VMULPD Y11, Y11, Y13
-	VBROADCASTSD constants<>+168(SB), Y14
-	VBROADCASTSD constants<>+176(SB), Y15
+	VBROADCASTSD constants<>+192(SB), Y14
+	VBROADCASTSD constants<>+200(SB), Y15
 	VFMADD213PD Y15, Y14, Y12
 	VFMADD213PD Y15, Y13, Y14
-	VBROADCASTSD constants<>+184(SB), Y13
+	VBROADCASTSD constants<>+208(SB), Y13
 	VFMADD231PD Y10, Y13, Y12
 	VFMADD213PD Y14, Y11, Y13
-	VBROADCASTSD constants<>+192(SB), Y14
+	VBROADCASTSD constants<>+216(SB), Y14
 	VFMADD213PD Y14, Y10, Y12
 	VFMADD213PD Y14, Y11, Y13
 	VFMADD213PD Y0, Y12, Y10
 	VFMADD213PD Y0, Y13, Y11
 	VMULPD Y10, Y6, Y6
 	VMULPD Y11, Y7, Y7
-	VBROADCASTSD constants<>+200(SB), Y0
+	VBROADCASTSD constants<>+224(SB), Y0
 	VFMADD213PD Y6, Y0, Y9
 	VFMADD213PD Y7, Y0, Y8
 	VCMPPD $0x1e, Y2, Y1, Y0
 	VCMPPD $0x1e, Y2, Y5, Y6
-	VBROADCASTSD constants<>+208(SB), Y7
+	VBROADCASTSD constants<>+232(SB), Y7
 	VCMPPD $0x11, Y7, Y1, Y10
 	VCMPPD $0x11, Y7, Y5, Y7
 	VPAND Y10, Y0, Y0
@@ -5731,10 +6360,10 @@ step:
 	VCMPPD $0x0, Y2, Y5, Y10
 	VCMPPD $0x11, Y2, Y1, Y11
 	VCMPPD $0x11, Y2, Y5, Y2
-	VBROADCASTSD constants<>+216(SB), Y12
+	VBROADCASTSD constants<>+240(SB), Y12
 	VBLENDVPS Y11, Y12, Y1, Y11
 	VBLENDVPS Y2, Y12, Y5, Y2
-	VBROADCASTSD constants<>+224(SB), Y1
+	VBROADCASTSD constants<>+248(SB), Y1
 	VBLENDVPS Y7, Y1, Y11, Y7
 	VBLENDVPS Y10, Y1, Y2, Y10
 	VBLENDVPS Y0, Y9, Y7, Y0
@@ -5774,11 +6403,11 @@ TEXT ·formulaAcoshFloat64(SB), 0, $320-81
 step:
 	PREFETCHT0 1024(DI)
 	VMOVUPS 0(R8), Y0
-	VBROADCASTSD constants<>+128(SB), Y1
+	VBROADCASTSD constants<>+152(SB), Y1
 	VCMPPD $0x11, Y1, Y0, Y2
 	VMOVUPS 32(R8), Y3
 	VCMPPD $0x11, Y1, Y3, Y4
-	VBROADCASTSD constants<>+856(SB), Y5
+	VBROADCASTSD constants<>+880(SB), Y5
 	VCMPPD $0x1e, Y5, Y0, Y6
 	VCMPPD $0x1e, Y5, Y3, Y5
 	VPOR Y6, Y2, Y2
@@ -5787,7 +6416,7 @@ step:
 	VSUBPD Y1, Y3, Y3
 	VPOR Y0, Y2, Y2
 	VPOR Y3, Y4, Y4
-	VBROADCASTSD constants<>+160(SB), Y0
+	VBROADCASTSD constants<>+184(SB), Y0
 	VMULPD Y2, Y0, Y3
 	VMULPD Y4, Y0, Y5
 	VFMADD231PD Y2, Y2, Y3
@@ -5798,26 +6427,26 @@ step:
 	VADDPD Y5, Y4, Y4
 	VADDPD Y1, Y2, Y3
 	VADDPD Y1, Y4, Y5
-	VBROADCASTSD constants<>+344(SB), Y6
+	VBROADCASTSD constants<>+368(SB), Y6
 	VCMPPD $0x11, Y6, Y3, Y7
 	VCMPPD $0x11, Y6, Y5, Y6
-	VBROADCASTSD constants<>+352(SB), Y8
+	VBROADCASTSD constants<>+376(SB), Y8
 	VPAND Y8, Y7, Y9
 	VPAND Y8, Y6, Y8
-	VBROADCASTSD constants<>+360(SB), Y10
+	VBROADCASTSD constants<>+384(SB), Y10
 	VMULPD Y10, Y3, Y11
 	VMULPD Y10, Y5, Y10
 	VBLENDVPS Y7, Y11, Y3, Y7
 	VBLENDVPS Y6, Y10, Y5, Y6
-	VBROADCASTSD constants<>+144(SB), Y10
+	VBROADCASTSD constants<>+168(SB), Y10
 	VPADDQ Y10, Y7, Y11
 	VPADDQ Y10, Y6, Y10
 	VPSRLQ $52, Y11, Y11
 	VPSRLQ $52, Y10, Y10
-	VBROADCASTSD constants<>+112(SB), Y12
+	VBROADCASTSD constants<>+136(SB), Y12
 	VPOR Y12, Y11, Y13
 	VPOR Y12, Y10, Y12
-	VBROADCASTSD constants<>+152(SB), Y14
+	VBROADCASTSD constants<>+176(SB), Y14
 	VADDPD Y9, Y14, Y9
 	VADDPD Y8, Y14, Y14
 	VSUBPD Y9, Y13, Y13
@@ -5836,7 +6465,7 @@ step:
 	VSUBPD Y1, Y4, Y1
 	VDIVPD Y3, Y8, Y8
 	VDIVPD Y5, Y1, Y1
-	VBROADCASTSD constants<>+472(SB), Y9
+	VBROADCASTSD constants<>+496(SB), Y9
 	VFMADD231PD Y9, Y13, Y8
 	VFMADD213PD Y1, Y12, Y9
 	VADDPD Y0, Y7, Y1
@@ -5848,27 +6477,27 @@ step:
 	VMULPD Y10, Y10, Y14
 	VMULPD Y11, Y11, Y15
 	VMOVUPS Y4, 32(SP)
-	VBROADCASTSD constants<>+872(SB), Y4
+	VBROADCASTSD constants<>+896(SB), Y4
 	VMOVUPS Y2, 64(SP)
-	VBROADCASTSD constants<>+880(SB), Y2
+	VBROADCASTSD constants<>+904(SB), Y2
 	VMOVUPS Y5, 96(SP)
 	VMOVAPS Y2, Y5; VFMADD231PD Y14, Y4, Y5
 	VFMADD213PD Y2, Y15, Y4
-	VBROADCASTSD constants<>+888(SB), Y2
+	VBROADCASTSD constants<>+912(SB), Y2
 	VMOVUPS Y3, 128(SP)
-	VBROADCASTSD constants<>+896(SB), Y3
+	VBROADCASTSD constants<>+920(SB), Y3
 	VMOVUPS Y12, 160(SP)
 	VMOVAPS Y3, Y12; VFMADD231PD Y14, Y2, Y12
 	VFMADD213PD Y3, Y15, Y2
-	VBROADCASTSD constants<>+904(SB), Y3
+	VBROADCASTSD constants<>+928(SB), Y3
 	VFMADD213PD Y3, Y14, Y5
 	VFMADD213PD Y3, Y15, Y4
-	VBROADCASTSD constants<>+912(SB), Y3
+	VBROADCASTSD constants<>+936(SB), Y3
 	VFMADD213PD Y3, Y14, Y12
 	VFMADD213PD Y3, Y15, Y2
 	VFMADD213PD Y12, Y10, Y5
 	VFMADD213PD Y2, Y11, Y4
-	VBROADCASTSD constants<>+920(SB), Y2
+	VBROADCASTSD constants<>+944(SB), Y2
 	VFMADD213PD Y2, Y10, Y5
 	VFMADD213PD Y2, Y11, Y4
 	VBROADCASTSD constants<>+80(SB), Y2
@@ -5880,7 +6509,7 @@ step:
 	VFMADD213PD Y9, Y11, Y0
 	VADDPD Y1, Y7, Y7
 	VADDPD Y0, Y6, Y6
-	VBROADCASTSD constants<>+200(SB), Y0
+	VBROADCASTSD constants<>+224(SB), Y0
 	VFMADD213PD Y7, Y0, Y13
 	VMOVUPS 160(SP), Y1
 	VFMADD213PD Y6, Y0, Y1
@@ -5889,7 +6518,7 @@ step:
 	VCMPPD $0x1e, Y3, Y0, Y4
 	VMOVUPS 96(SP), Y5
 	VCMPPD $0x1e, Y3, Y5, Y6
-	VBROADCASTSD constants<>+208(SB), Y7
+	VBROADCASTSD constants<>+232(SB), Y7
 	VCMPPD $0x11, Y7, Y0, Y8
 	VCMPPD $0x11, Y7, Y5, Y7
 	VPAND Y8, Y4, Y4
@@ -5898,10 +6527,10 @@ step:
 	VCMPPD $0x0, Y3, Y5, Y8
 	VCMPPD $0x11, Y3, Y0, Y9
 	VCMPPD $0x11, Y3, Y5, Y3
-	VBROADCASTSD constants<>+216(SB), Y10
+	VBROADCASTSD constants<>+240(SB), Y10
 	VBLENDVPS Y9, Y10, Y0, Y9
 	VBLENDVPS Y3, Y10, Y5, Y3
-	VBROADCASTSD constants<>+224(SB), Y0
+	VBROADCASTSD constants<>+248(SB), Y0
 	VBLENDVPS Y7, Y0, Y9, Y7
 	VBLENDVPS Y8, Y0, Y3, Y8
 	VBLENDVPS Y4, Y13, Y7, Y4
@@ -5949,25 +6578,25 @@ step:
 	VBROADCASTSD constants<>+80(SB), Y2
 	VPANDN Y1, Y2, Y3
 	VPANDN Y0, Y2, Y4
-	VBROADCASTSD constants<>+160(SB), Y5
+	VBROADCASTSD constants<>+184(SB), Y5
 	VMULPD Y3, Y5, Y6
 	VMULPD Y4, Y5, Y7
-	VBROADCASTSD constants<>+128(SB), Y8
+	VBROADCASTSD constants<>+152(SB), Y8
 	VSUBPD Y3, Y8, Y3
 	VSUBPD Y4, Y8, Y4
 	VDIVPD Y3, Y6, Y6
 	VDIVPD Y4, Y7, Y7
 	VADDPD Y8, Y6, Y3
 	VADDPD Y8, Y7, Y4
-	VBROADCASTSD constants<>+144(SB), Y9
+	VBROADCASTSD constants<>+168(SB), Y9
 	VPADDQ Y9, Y3, Y10
 	VPADDQ Y9, Y4, Y9
 	VPSRLQ $52, Y10, Y10
 	VPSRLQ $52, Y9, Y9
-	VBROADCASTSD constants<>+112(SB), Y11
+	VBROADCASTSD constants<>+136(SB), Y11
 	VPOR Y11, Y10, Y12
 	VPOR Y11, Y9, Y11
-	VBROADCASTSD constants<>+152(SB), Y13
+	VBROADCASTSD constants<>+176(SB), Y13
 	VSUBPD Y13, Y12, Y12
 	VSUBPD Y13, Y11, Y11
 	VPADDQ Y8, Y3, Y13
@@ -5993,27 +6622,27 @@ step:
 	VMOVUPS Y0, 32(SP)
 	VMULPD Y14, Y14, Y0
 	VMOVUPS Y1, 64(SP)
-	VBROADCASTSD constants<>+168(SB), Y1
+	VBROADCASTSD constants<>+192(SB), Y1
 	VMOVUPS Y7, 96(SP)
-	VBROADCASTSD constants<>+176(SB), Y7
+	VBROADCASTSD constants<>+200(SB), Y7
 	VFMADD213PD Y7, Y1, Y15
 	VFMADD213PD Y7, Y0, Y1
-	VBROADCASTSD constants<>+184(SB), Y0
+	VBROADCASTSD constants<>+208(SB), Y0
 	VFMADD231PD Y13, Y0, Y15
 	VFMADD213PD Y1, Y14, Y0
-	VBROADCASTSD constants<>+192(SB), Y1
+	VBROADCASTSD constants<>+216(SB), Y1
 	VFMADD213PD Y1, Y13, Y15
 	VFMADD213PD Y1, Y14, Y0
 	VFMADD213PD Y5, Y15, Y13
 	VFMADD213PD Y5, Y0, Y14
 	VMULPD Y13, Y9, Y9
 	VMULPD Y14, Y10, Y10
-	VBROADCASTSD constants<>+200(SB), Y0
+	VBROADCASTSD constants<>+224(SB), Y0
 	VFMADD213PD Y9, Y0, Y12
 	VFMADD213PD Y10, Y0, Y11
 	VCMPPD $0x1e, Y8, Y3, Y0
 	VCMPPD $0x1e, Y8, Y4, Y1
-	VBROADCASTSD constants<>+208(SB), Y5
+	VBROADCASTSD constants<>+232(SB), Y5
 	VCMPPD $0x11, Y5, Y3, Y7
 	VCMPPD $0x11, Y5, Y4, Y5
 	VPAND Y7, Y0, Y0
@@ -6022,10 +6651,10 @@ step:
 	VCMPPD $0x0, Y8, Y4, Y7
 	VCMPPD $0x11, Y8, Y3, Y9
 	VCMPPD $0x11, Y8, Y4, Y8
-	VBROADCASTSD constants<>+216(SB), Y10
+	VBROADCASTSD constants<>+240(SB), Y10
 	VBLENDVPS Y9, Y10, Y3, Y9
 	VBLENDVPS Y8, Y10, Y4, Y8
-	VBROADCASTSD constants<>+224(SB), Y3
+	VBROADCASTSD constants<>+248(SB), Y3
 	VBLENDVPS Y5, Y3, Y9, Y5
 	VBLENDVPS Y7, Y3, Y8, Y7
 	VBLENDVPS Y0, Y12, Y5, Y0
@@ -6078,36 +6707,36 @@ step:
 	VPANDN Y1, Y0, Y2
 	VMOVUPS 32(R8), Y3
 	VPANDN Y3, Y0, Y4
-	VBROADCASTSD constants<>+160(SB), Y5
+	VBROADCASTSD constants<>+184(SB), Y5
 	VMULPD Y2, Y5, Y6
 	VMULPD Y4, Y5, Y7
-	VBROADCASTSD constants<>+128(SB), Y8
+	VBROADCASTSD constants<>+152(SB), Y8
 	VSUBPD Y2, Y8, Y2
 	VSUBPD Y4, Y8, Y4
 	VDIVPD Y2, Y6, Y6
 	VDIVPD Y4, Y7, Y7
 	VADDPD Y8, Y6, Y2
 	VADDPD Y8, Y7, Y4
-	VBROADCASTSD constants<>+344(SB), Y9
+	VBROADCASTSD constants<>+368(SB), Y9
 	VCMPPD $0x11, Y9, Y2, Y10
 	VCMPPD $0x11, Y9, Y4, Y9
-	VBROADCASTSD constants<>+352(SB), Y11
+	VBROADCASTSD constants<>+376(SB), Y11
 	VPAND Y11, Y10, Y12
 	VPAND Y11, Y9, Y11
-	VBROADCASTSD constants<>+360(SB), Y13
+	VBROADCASTSD constants<>+384(SB), Y13
 	VMULPD Y13, Y2, Y14
 	VMULPD Y13, Y4, Y13
 	VBLENDVPS Y10, Y14, Y2, Y10
 	VBLENDVPS Y9, Y13, Y4, Y9
-	VBROADCASTSD constants<>+144(SB), Y13
+	VBROADCASTSD constants<>+168(SB), Y13
 	VPADDQ Y13, Y10, Y14
 	VPADDQ Y13, Y9, Y13
 	VPSRLQ $52, Y14, Y14
 	VPSRLQ $52, Y13, Y13
-	VBROADCASTSD constants<>+112(SB), Y15
+	VBROADCASTSD constants<>+136(SB), Y15
 	VPOR Y15, Y14, Y3
 	VPOR Y15, Y13, Y15
-	VBROADCASTSD constants<>+152(SB), Y1
+	VBROADCASTSD constants<>+176(SB), Y1
 	VADDPD Y12, Y1, Y12
 	VADDPD Y11, Y1, Y1
 	VSUBPD Y12, Y3, Y3
@@ -6126,7 +6755,7 @@ step:
 	VSUBPD Y8, Y7, Y8
 	VDIVPD Y2, Y1, Y1
 	VDIVPD Y4, Y8, Y8
-	VBROADCASTSD constants<>+472(SB), Y11
+	VBROADCASTSD constants<>+496(SB), Y11
 	VFMADD231PD Y11, Y3, Y1
 	VFMADD213PD Y8, Y15, Y11
 	VADDPD Y5, Y10, Y8
@@ -6139,27 +6768,27 @@ step:
 	VMOVUPS Y7, 32(SP)
 	VMULPD Y13, Y13, Y7
 	VMOVUPS Y6, 64(SP)
-	VBROADCASTSD constants<>+872(SB), Y6
+	VBROADCASTSD constants<>+896(SB), Y6
 	VMOVUPS Y4, 96(SP)
-	VBROADCASTSD constants<>+880(SB), Y4
+	VBROADCASTSD constants<>+904(SB), Y4
 	VMOVUPS Y2, 128(SP)
 	VMOVAPS Y4, Y2; VFMADD231PD Y14, Y6, Y2
 	VFMADD213PD Y4, Y7, Y6
-	VBROADCASTSD constants<>+888(SB), Y4
+	VBROADCASTSD constants<>+912(SB), Y4
 	VMOVUPS Y15, 160(SP)
-	VBROADCASTSD constants<>+896(SB), Y15
+	VBROADCASTSD constants<>+920(SB), Y15
 	VMOVUPS Y3, 192(SP)
 	VMOVAPS Y15, Y3; VFMADD231PD Y14, Y4, Y3
 	VFMADD213PD Y15, Y7, Y4
-	VBROADCASTSD constants<>+904(SB), Y15
+	VBROADCASTSD constants<>+928(SB), Y15
 	VFMADD213PD Y15, Y14, Y2
 	VFMADD213PD Y15, Y7, Y6
-	VBROADCASTSD constants<>+912(SB), Y15
+	VBROADCASTSD constants<>+936(SB), Y15
 	VFMADD213PD Y15, Y14, Y3
 	VFMADD213PD Y15, Y7, Y4
 	VFMADD213PD Y3, Y12, Y2
 	VFMADD213PD Y4, Y13, Y6
-	VBROADCASTSD constants<>+920(SB), Y3
+	VBROADCASTSD constants<>+944(SB), Y3
 	VFMADD213PD Y3, Y12, Y2
 	VFMADD213PD Y3, Y13, Y6
 	VPXOR Y0, Y10, Y3
@@ -6171,7 +6800,7 @@ step:
 	VADDPD Y8, Y10, Y10
 	VADDPD Y5, Y9, Y9
 	VMOVUPS 192(SP), Y1
-	VBROADCASTSD constants<>+200(SB), Y2
+	VBROADCASTSD constants<>+224(SB), Y2
 	VFMADD213PD Y10, Y2, Y1
 	VMOVUPS 160(SP), Y3
 	VFMADD213PD Y9, Y2, Y3
@@ -6180,7 +6809,7 @@ step:
 	VCMPPD $0x1e, Y4, Y2, Y5
 	VMOVUPS 96(SP), Y6
 	VCMPPD $0x1e, Y4, Y6, Y7
-	VBROADCASTSD constants<>+208(SB), Y8
+	VBROADCASTSD constants<>+232(SB), Y8
 	VCMPPD $0x11, Y8, Y2, Y9
 	VCMPPD $0x11, Y8, Y6, Y8
 	VPAND Y9, Y5, Y5
@@ -6189,10 +6818,10 @@ step:
 	VCMPPD $0x0, Y4, Y6, Y9
 	VCMPPD $0x11, Y4, Y2, Y10
 	VCMPPD $0x11, Y4, Y6, Y4
-	VBROADCASTSD constants<>+216(SB), Y11
+	VBROADCASTSD constants<>+240(SB), Y11
 	VBLENDVPS Y10, Y11, Y2, Y10
 	VBLENDVPS Y4, Y11, Y6, Y4
-	VBROADCASTSD constants<>+224(SB), Y2
+	VBROADCASTSD constants<>+248(SB), Y2
 	VBLENDVPS Y8, Y2, Y10, Y8
 	VBLENDVPS Y9, Y2, Y4, Y9
 	VBLENDVPS Y5, Y1, Y8, Y5
@@ -6244,40 +6873,40 @@ step:
 	VCVTPS2PD X0, Y1
 	VEXTRACTF128 $1, Y0, X0
 	VCVTPS2PD X0, Y0
-	VBROADCASTSD constants<>+928(SB), Y2
+	VBROADCASTSD constants<>+952(SB), Y2
 	VMAXPD Y1, Y2, Y1
 	VMAXPD Y0, Y2, Y2
-	VBROADCASTSD constants<>+936(SB), Y0
+	VBROADCASTSD constants<>+960(SB), Y0
 	VMINPD Y1, Y0, Y1
 	VMINPD Y2, Y0, Y0
 	VROUNDPD $0, Y1, Y2
 	VROUNDPD $0, Y0, Y3
 	VSUBPD Y2, Y1, Y1
 	VSUBPD Y3, Y0, Y0
-	VBROADCASTSD constants<>+200(SB), Y4
+	VBROADCASTSD constants<>+224(SB), Y4
 	VMULPD Y4, Y1, Y1
 	VMULPD Y4, Y0, Y0
 	VMULPD Y1, Y1, Y4
 	VMULPD Y0, Y0, Y5
-	VBROADCASTSD constants<>+264(SB), Y6
-	VBROADCASTSD constants<>+272(SB), Y7
+	VBROADCASTSD constants<>+288(SB), Y6
+	VBROADCASTSD constants<>+296(SB), Y7
 	VMOVAPS Y7, Y8; VFMADD231PD Y4, Y6, Y8
 	VFMADD213PD Y7, Y5, Y6
-	VBROADCASTSD constants<>+280(SB), Y7
-	VBROADCASTSD constants<>+288(SB), Y9
+	VBROADCASTSD constants<>+304(SB), Y7
+	VBROADCASTSD constants<>+312(SB), Y9
 	VMOVAPS Y9, Y10; VFMADD231PD Y4, Y7, Y10
 	VFMADD213PD Y9, Y5, Y7
-	VBROADCASTSD constants<>+296(SB), Y9
+	VBROADCASTSD constants<>+320(SB), Y9
 	VFMADD213PD Y9, Y4, Y8
 	VFMADD213PD Y9, Y5, Y6
 	VFMADD213PD Y8, Y1, Y10
 	VFMADD213PD Y6, Y0, Y7
-	VBROADCASTSD constants<>+304(SB), Y6
+	VBROADCASTSD constants<>+328(SB), Y6
 	VFMADD213PD Y6, Y1, Y10
 	VFMADD213PD Y6, Y0, Y7
 	VFMADD213PD Y1, Y10, Y4
 	VFMADD213PD Y0, Y7, Y5
-	VBROADCASTSD constants<>+312(SB), Y0
+	VBROADCASTSD constants<>+336(SB), Y0
 	VADDPD Y0, Y2, Y2
 	VADDPD Y0, Y3, Y3
 	VPSLLQ $52, Y2, Y2
@@ -6309,47 +6938,47 @@ TEXT ·formulaExp2Float64(SB), 0, $160-81
 	JMP next
 step:
 	PREFETCHT0 1024(DI)
-	VBROADCASTSD constants<>+944(SB), Y0
+	VBROADCASTSD constants<>+968(SB), Y0
 	VMOVUPS 0(R8), Y1
 	VMAXPD Y1, Y0, Y1
 	VMOVUPS 32(R8), Y2
 	VMAXPD Y2, Y0, Y0
-	VBROADCASTSD constants<>+952(SB), Y2
+	VBROADCASTSD constants<>+976(SB), Y2
 	VMINPD Y1, Y2, Y1
 	VMINPD Y0, Y2, Y2
 	VROUNDPD $0, Y1, Y0
 	VROUNDPD $0, Y2, Y3
 	VSUBPD Y0, Y1, Y1
 	VSUBPD Y3, Y2, Y2
-	VBROADCASTSD constants<>+200(SB), Y4
+	VBROADCASTSD constants<>+224(SB), Y4
 	VMULPD Y4, Y1, Y1
 	VMULPD Y4, Y2, Y2
 	VMULPD Y1, Y1, Y4
 	VMULPD Y2, Y2, Y5
-	VBROADCASTSD constants<>+960(SB), Y6
-	VBROADCASTSD constants<>+968(SB), Y7
+	VBROADCASTSD constants<>+984(SB), Y6
+	VBROADCASTSD constants<>+992(SB), Y7
 	VMOVAPS Y7, Y8; VFMADD231PD Y4, Y6, Y8
 	VFMADD213PD Y7, Y5, Y6
-	VBROADCASTSD constants<>+976(SB), Y7
-	VBROADCASTSD constants<>+984(SB), Y9
+	VBROADCASTSD constants<>+1000(SB), Y7
+	VBROADCASTSD constants<>+1008(SB), Y9
 	VMOVAPS Y9, Y10; VFMADD231PD Y4, Y7, Y10
 	VFMADD213PD Y9, Y5, Y7
-	VBROADCASTSD constants<>+992(SB), Y9
-	VFMADD213PD Y9, Y4, Y8
-	VFMADD213PD Y9, Y5, Y6
-	VBROADCASTSD constants<>+1000(SB), Y9
-	VFMADD213PD Y9, Y4, Y10
-	VFMADD213PD Y9, Y5, Y7
-	VBROADCASTSD constants<>+1008(SB), Y9
-	VFMADD213PD Y9, Y4, Y8
-	VFMADD213PD Y9, Y5, Y6
 	VBROADCASTSD constants<>+1016(SB), Y9
-	VFMADD213PD Y9, Y4, Y10
-	VFMADD213PD Y9, Y5, Y7
-	VBROADCASTSD constants<>+1024(SB), Y9
 	VFMADD213PD Y9, Y4, Y8
 	VFMADD213PD Y9, Y5, Y6
+	VBROADCASTSD constants<>+1024(SB), Y9
+	VFMADD213PD Y9, Y4, Y10
+	VFMADD213PD Y9, Y5, Y7
 	VBROADCASTSD constants<>+1032(SB), Y9
+	VFMADD213PD Y9, Y4, Y8
+	VFMADD213PD Y9, Y5, Y6
+	VBROADCASTSD constants<>+1040(SB), Y9
+	VFMADD213PD Y9, Y4, Y10
+	VFMADD213PD Y9, Y5, Y7
+	VBROADCASTSD constants<>+1048(SB), Y9
+	VFMADD213PD Y9, Y4, Y8
+	VFMADD213PD Y9, Y5, Y6
+	VBROADCASTSD constants<>+1056(SB), Y9
 	VFMADD213PD Y9, Y4, Y10
 	VFMADD213PD Y9, Y5, Y7
 	VFMADD213PD Y10, Y1, Y8
@@ -6363,7 +6992,7 @@ step:
 	VMULPD Y7, Y3, Y7
 	VROUNDPD $1, Y1, Y1
 	VROUNDPD $1, Y7, Y7
-	VBROADCASTSD constants<>+312(SB), Y2
+	VBROADCASTSD constants<>+336(SB), Y2
 	VADDPD Y2, Y1, Y6
 	VADDPD Y2, Y7, Y8
 	VPSLLQ $52, Y6, Y6
@@ -6406,7 +7035,7 @@ step:
 	VBROADCASTSD constants<>+72(SB), Y0
 	VMOVUPS 0(R8), Y1
 	VPANDN Y1, Y0, Y2
-	VBROADCASTSD constants<>+1040(SB), Y3
+	VBROADCASTSD constants<>+1064(SB), Y3
 	VCMPPS $0x0, Y3, Y2, Y2
 	VMOVUPS 0(R9), Y3
 	VCMPPS $0x0, Y3, Y1, Y4
@@ -6420,41 +7049,41 @@ step:
 	VCVTPS2PD X3, Y0
 	VEXTRACTF128 $1, Y3, X3
 	VCVTPS2PD X3, Y3
-	VBROADCASTSD constants<>+232(SB), Y5
+	VBROADCASTSD constants<>+256(SB), Y5
 	VMAXPD Y0, Y5, Y0
 	VMAXPD Y3, Y5, Y5
-	VBROADCASTSD constants<>+240(SB), Y3
+	VBROADCASTSD constants<>+264(SB), Y3
 	VMINPD Y0, Y3, Y0
 	VMINPD Y5, Y3, Y3
-	VBROADCASTSD constants<>+248(SB), Y5
+	VBROADCASTSD constants<>+272(SB), Y5
 	VMULPD Y5, Y0, Y6
 	VMULPD Y5, Y3, Y5
 	VROUNDPD $0, Y6, Y6
 	VROUNDPD $0, Y5, Y5
-	VBROADCASTSD constants<>+256(SB), Y7
+	VBROADCASTSD constants<>+280(SB), Y7
 	VFMADD231PD Y7, Y6, Y0
 	VFMADD213PD Y3, Y5, Y7
 	VMULPD Y0, Y0, Y3
 	VMULPD Y7, Y7, Y8
-	VBROADCASTSD constants<>+264(SB), Y9
-	VBROADCASTSD constants<>+272(SB), Y10
+	VBROADCASTSD constants<>+288(SB), Y9
+	VBROADCASTSD constants<>+296(SB), Y10
 	VMOVAPS Y10, Y11; VFMADD231PD Y3, Y9, Y11
 	VFMADD213PD Y10, Y8, Y9
-	VBROADCASTSD constants<>+280(SB), Y10
-	VBROADCASTSD constants<>+288(SB), Y12
+	VBROADCASTSD constants<>+304(SB), Y10
+	VBROADCASTSD constants<>+312(SB), Y12
 	VMOVAPS Y12, Y13; VFMADD231PD Y3, Y10, Y13
 	VFMADD213PD Y12, Y8, Y10
-	VBROADCASTSD constants<>+296(SB), Y12
+	VBROADCASTSD constants<>+320(SB), Y12
 	VFMADD213PD Y12, Y3, Y11
 	VFMADD213PD Y12, Y8, Y9
 	VFMADD213PD Y11, Y0, Y13
 	VFMADD213PD Y9, Y7, Y10
-	VBROADCASTSD constants<>+304(SB), Y9
+	VBROADCASTSD constants<>+328(SB), Y9
 	VFMADD213PD Y9, Y0, Y13
 	VFMADD213PD Y9, Y7, Y10
 	VFMADD213PD Y0, Y13, Y3
 	VFMADD213PD Y7, Y10, Y8
-	VBROADCASTSD constants<>+312(SB), Y0
+	VBROADCASTSD constants<>+336(SB), Y0
 	VADDPD Y0, Y6, Y6
 	VADDPD Y0, Y5, Y5
 	VPSLLQ $52, Y6, Y6
@@ -6467,18 +7096,18 @@ step:
 	VCVTPS2PD X3, Y0
 	VEXTRACTF128 $1, Y3, X3
 	VCVTPS2PD X3, Y3
-	VBROADCASTSD constants<>+128(SB), Y5
+	VBROADCASTSD constants<>+152(SB), Y5
 	VADDPD Y5, Y0, Y6
 	VADDPD Y5, Y3, Y7
-	VBROADCASTSD constants<>+144(SB), Y8
+	VBROADCASTSD constants<>+168(SB), Y8
 	VPADDQ Y8, Y6, Y9
 	VPADDQ Y8, Y7, Y8
 	VPSRLQ $52, Y9, Y9
 	VPSRLQ $52, Y8, Y8
-	VBROADCASTSD constants<>+112(SB), Y10
+	VBROADCASTSD constants<>+136(SB), Y10
 	VPOR Y10, Y9, Y11
 	VPOR Y10, Y8, Y10
-	VBROADCASTSD constants<>+152(SB), Y12
+	VBROADCASTSD constants<>+176(SB), Y12
 	VSUBPD Y12, Y11, Y11
 	VSUBPD Y12, Y10, Y10
 	VPADDQ Y5, Y6, Y12
@@ -6494,7 +7123,7 @@ step:
 	VCMPPD $0x0, Y5, Y10, Y9
 	VBLENDVPS Y8, Y0, Y12, Y8
 	VBLENDVPS Y9, Y3, Y13, Y9
-	VBROADCASTSD constants<>+160(SB), Y12
+	VBROADCASTSD constants<>+184(SB), Y12
 	VADDPD Y12, Y8, Y13
 	VADDPD Y12, Y9, Y14
 	VDIVPD Y13, Y8, Y8
@@ -6504,27 +7133,27 @@ step:
 	VMULPD Y13, Y13, Y15
 	VMULPD Y14, Y14, Y1
 	VMOVUPS Y2, 32(SP)
-	VBROADCASTSD constants<>+168(SB), Y2
+	VBROADCASTSD constants<>+192(SB), Y2
 	VMOVUPS Y4, 64(SP)
-	VBROADCASTSD constants<>+176(SB), Y4
+	VBROADCASTSD constants<>+200(SB), Y4
 	VFMADD213PD Y4, Y2, Y15
 	VFMADD213PD Y4, Y1, Y2
-	VBROADCASTSD constants<>+184(SB), Y1
+	VBROADCASTSD constants<>+208(SB), Y1
 	VFMADD231PD Y13, Y1, Y15
 	VFMADD213PD Y2, Y14, Y1
-	VBROADCASTSD constants<>+192(SB), Y2
+	VBROADCASTSD constants<>+216(SB), Y2
 	VFMADD213PD Y2, Y13, Y15
 	VFMADD213PD Y2, Y14, Y1
 	VFMADD213PD Y12, Y15, Y13
 	VFMADD213PD Y12, Y1, Y14
 	VMULPD Y13, Y8, Y8
 	VMULPD Y14, Y9, Y9
-	VBROADCASTSD constants<>+200(SB), Y1
+	VBROADCASTSD constants<>+224(SB), Y1
 	VFMADD213PD Y8, Y1, Y11
 	VFMADD213PD Y9, Y1, Y10
 	VCMPPD $0x1e, Y5, Y6, Y1
 	VCMPPD $0x1e, Y5, Y7, Y2
-	VBROADCASTSD constants<>+208(SB), Y4
+	VBROADCASTSD constants<>+232(SB), Y4
 	VCMPPD $0x11, Y4, Y6, Y8
 	VCMPPD $0x11, Y4, Y7, Y4
 	VPAND Y8, Y1, Y1
@@ -6533,10 +7162,10 @@ step:
 	VCMPPD $0x0, Y5, Y7, Y8
 	VCMPPD $0x11, Y5, Y6, Y9
 	VCMPPD $0x11, Y5, Y7, Y5
-	VBROADCASTSD constants<>+216(SB), Y12
+	VBROADCASTSD constants<>+240(SB), Y12
 	VBLENDVPS Y9, Y12, Y6, Y9
 	VBLENDVPS Y5, Y12, Y7, Y5
-	VBROADCASTSD constants<>+224(SB), Y6
+	VBROADCASTSD constants<>+248(SB), Y6
 	VBLENDVPS Y4, Y6, Y9, Y4
 	VBLENDVPS Y8, Y6, Y5, Y8
 	VBLENDVPS Y1, Y11, Y4, Y1
@@ -6588,7 +7217,7 @@ step:
 	VPANDN Y1, Y0, Y2
 	VMOVUPS 32(R8), Y3
 	VPANDN Y3, Y0, Y4
-	VBROADCASTSD constants<>+208(SB), Y5
+	VBROADCASTSD constants<>+232(SB), Y5
 	VCMPPD $0x0, Y5, Y2, Y2
 	VCMPPD $0x0, Y5, Y4, Y4
 	VMOVUPS 0(R9), Y6
@@ -6609,50 +7238,50 @@ step:
 	VPANDN Y8, Y0, Y8
 	VPXOR Y0, Y6, Y6
 	VPXOR Y0, Y8, Y8
-	VBROADCASTSD constants<>+1048(SB), Y10
+	VBROADCASTSD constants<>+1072(SB), Y10
 	VMAXPD Y6, Y10, Y6
 	VMAXPD Y8, Y10, Y10
-	VBROADCASTSD constants<>+1056(SB), Y8
+	VBROADCASTSD constants<>+1080(SB), Y8
 	VMINPD Y6, Y8, Y6
 	VMINPD Y10, Y8, Y8
-	VBROADCASTSD constants<>+248(SB), Y10
+	VBROADCASTSD constants<>+272(SB), Y10
 	VMULPD Y10, Y6, Y11
 	VMULPD Y10, Y8, Y10
 	VROUNDPD $0, Y11, Y11
 	VROUNDPD $0, Y10, Y10
-	VBROADCASTSD constants<>+256(SB), Y12
+	VBROADCASTSD constants<>+280(SB), Y12
 	VFMADD231PD Y12, Y11, Y6
 	VFMADD213PD Y8, Y10, Y12
-	VBROADCASTSD constants<>+480(SB), Y8
+	VBROADCASTSD constants<>+504(SB), Y8
 	VFMADD231PD Y8, Y11, Y6
 	VFMADD213PD Y12, Y10, Y8
 	VMULPD Y6, Y6, Y12
 	VMULPD Y8, Y8, Y13
-	VBROADCASTSD constants<>+960(SB), Y14
-	VBROADCASTSD constants<>+968(SB), Y15
+	VBROADCASTSD constants<>+984(SB), Y14
+	VBROADCASTSD constants<>+992(SB), Y15
 	VMOVAPS Y15, Y3; VFMADD231PD Y12, Y14, Y3
 	VFMADD213PD Y15, Y13, Y14
-	VBROADCASTSD constants<>+976(SB), Y15
+	VBROADCASTSD constants<>+1000(SB), Y15
 	VMOVUPS Y4, 32(SP)
-	VBROADCASTSD constants<>+984(SB), Y4
+	VBROADCASTSD constants<>+1008(SB), Y4
 	VMOVAPS Y4, Y1; VFMADD231PD Y12, Y15, Y1
 	VFMADD213PD Y4, Y13, Y15
-	VBROADCASTSD constants<>+992(SB), Y4
-	VFMADD213PD Y4, Y12, Y3
-	VFMADD213PD Y4, Y13, Y14
-	VBROADCASTSD constants<>+1000(SB), Y4
-	VFMADD213PD Y4, Y12, Y1
-	VFMADD213PD Y4, Y13, Y15
-	VBROADCASTSD constants<>+1008(SB), Y4
-	VFMADD213PD Y4, Y12, Y3
-	VFMADD213PD Y4, Y13, Y14
 	VBROADCASTSD constants<>+1016(SB), Y4
-	VFMADD213PD Y4, Y12, Y1
-	VFMADD213PD Y4, Y13, Y15
-	VBROADCASTSD constants<>+1024(SB), Y4
 	VFMADD213PD Y4, Y12, Y3
 	VFMADD213PD Y4, Y13, Y14
+	VBROADCASTSD constants<>+1024(SB), Y4
+	VFMADD213PD Y4, Y12, Y1
+	VFMADD213PD Y4, Y13, Y15
 	VBROADCASTSD constants<>+1032(SB), Y4
+	VFMADD213PD Y4, Y12, Y3
+	VFMADD213PD Y4, Y13, Y14
+	VBROADCASTSD constants<>+1040(SB), Y4
+	VFMADD213PD Y4, Y12, Y1
+	VFMADD213PD Y4, Y13, Y15
+	VBROADCASTSD constants<>+1048(SB), Y4
+	VFMADD213PD Y4, Y12, Y3
+	VFMADD213PD Y4, Y13, Y14
+	VBROADCASTSD constants<>+1056(SB), Y4
 	VFMADD213PD Y4, Y12, Y1
 	VFMADD213PD Y4, Y13, Y15
 	VFMADD213PD Y1, Y6, Y3
@@ -6666,7 +7295,7 @@ step:
 	VMULPD Y1, Y10, Y1
 	VROUNDPD $1, Y3, Y3
 	VROUNDPD $1, Y1, Y1
-	VBROADCASTSD constants<>+312(SB), Y4
+	VBROADCASTSD constants<>+336(SB), Y4
 	VADDPD Y4, Y3, Y6
 	VADDPD Y4, Y1, Y8
 	VPSLLQ $52, Y6, Y6
@@ -6681,32 +7310,32 @@ step:
 	VPSLLQ $52, Y10, Y10
 	VMULPD Y11, Y12, Y12
 	VMULPD Y10, Y13, Y13
-	VBROADCASTSD constants<>+128(SB), Y1
+	VBROADCASTSD constants<>+152(SB), Y1
 	VADDPD Y1, Y12, Y3
 	VADDPD Y1, Y13, Y4
-	VBROADCASTSD constants<>+344(SB), Y6
+	VBROADCASTSD constants<>+368(SB), Y6
 	VCMPPD $0x11, Y6, Y3, Y8
 	VCMPPD $0x11, Y6, Y4, Y6
-	VBROADCASTSD constants<>+352(SB), Y10
+	VBROADCASTSD constants<>+376(SB), Y10
 	VPAND Y10, Y8, Y11
 	VPAND Y10, Y6, Y10
-	VBROADCASTSD constants<>+360(SB), Y14
+	VBROADCASTSD constants<>+384(SB), Y14
 	VMULPD Y14, Y3, Y15
 	VMULPD Y14, Y4, Y14
 	VBLENDVPS Y8, Y15, Y3, Y8
 	VBLENDVPS Y6, Y14, Y4, Y6
-	VBROADCASTSD constants<>+144(SB), Y14
+	VBROADCASTSD constants<>+168(SB), Y14
 	VPADDQ Y14, Y8, Y15
 	VPADDQ Y14, Y6, Y14
 	VPSRLQ $52, Y15, Y15
 	VPSRLQ $52, Y14, Y14
 	VMOVUPS Y2, 64(SP)
-	VBROADCASTSD constants<>+112(SB), Y2
+	VBROADCASTSD constants<>+136(SB), Y2
 	VMOVUPS Y9, 96(SP)
 	VPOR Y2, Y15, Y9
 	VPOR Y2, Y14, Y2
 	VMOVUPS Y7, 128(SP)
-	VBROADCASTSD constants<>+152(SB), Y7
+	VBROADCASTSD constants<>+176(SB), Y7
 	VADDPD Y11, Y7, Y11
 	VADDPD Y10, Y7, Y7
 	VSUBPD Y11, Y9, Y9
@@ -6725,10 +7354,10 @@ step:
 	VSUBPD Y1, Y13, Y1
 	VDIVPD Y3, Y7, Y7
 	VDIVPD Y4, Y1, Y1
-	VBROADCASTSD constants<>+472(SB), Y10
+	VBROADCASTSD constants<>+496(SB), Y10
 	VFMADD231PD Y10, Y9, Y7
 	VFMADD213PD Y1, Y2, Y10
-	VBROADCASTSD constants<>+160(SB), Y1
+	VBROADCASTSD constants<>+184(SB), Y1
 	VADDPD Y1, Y8, Y11
 	VADDPD Y1, Y6, Y1
 	VDIVPD Y11, Y8, Y11
@@ -6739,27 +7368,27 @@ step:
 	VMULPD Y14, Y14, Y13
 	VMOVUPS Y12, 192(SP)
 	VMULPD Y15, Y15, Y12
-	VBROADCASTSD constants<>+872(SB), Y5
+	VBROADCASTSD constants<>+896(SB), Y5
 	VMOVUPS Y4, 224(SP)
-	VBROADCASTSD constants<>+880(SB), Y4
+	VBROADCASTSD constants<>+904(SB), Y4
 	VMOVUPS Y3, 256(SP)
 	VMOVAPS Y4, Y3; VFMADD231PD Y13, Y5, Y3
 	VFMADD213PD Y4, Y12, Y5
-	VBROADCASTSD constants<>+888(SB), Y4
+	VBROADCASTSD constants<>+912(SB), Y4
 	VMOVUPS Y2, 288(SP)
-	VBROADCASTSD constants<>+896(SB), Y2
+	VBROADCASTSD constants<>+920(SB), Y2
 	VMOVUPS Y9, 320(SP)
 	VMOVAPS Y2, Y9; VFMADD231PD Y13, Y4, Y9
 	VFMADD213PD Y2, Y12, Y4
-	VBROADCASTSD constants<>+904(SB), Y2
+	VBROADCASTSD constants<>+928(SB), Y2
 	VFMADD213PD Y2, Y13, Y3
 	VFMADD213PD Y2, Y12, Y5
-	VBROADCASTSD constants<>+912(SB), Y2
+	VBROADCASTSD constants<>+936(SB), Y2
 	VFMADD213PD Y2, Y13, Y9
 	VFMADD213PD Y2, Y12, Y4
 	VFMADD213PD Y9, Y14, Y3
 	VFMADD213PD Y4, Y15, Y5
-	VBROADCASTSD constants<>+920(SB), Y2
+	VBROADCASTSD constants<>+944(SB), Y2
 	VFMADD213PD Y2, Y14, Y3
 	VFMADD213PD Y2, Y15, Y5
 	VPXOR Y0, Y8, Y2
@@ -6771,7 +7400,7 @@ step:
 	VADDPD Y11, Y8, Y8
 	VADDPD Y1, Y6, Y6
 	VMOVUPS 320(SP), Y1
-	VBROADCASTSD constants<>+200(SB), Y2
+	VBROADCASTSD constants<>+224(SB), Y2
 	VFMADD213PD Y8, Y2, Y1
 	VMOVUPS 288(SP), Y3
 	VFMADD213PD Y6, Y2, Y3
@@ -6780,7 +7409,7 @@ step:
 	VCMPPD $0x1e, Y4, Y2, Y5
 	VMOVUPS 224(SP), Y6
 	VCMPPD $0x1e, Y4, Y6, Y7
-	VBROADCASTSD constants<>+208(SB), Y8
+	VBROADCASTSD constants<>+232(SB), Y8
 	VCMPPD $0x11, Y8, Y2, Y9
 	VCMPPD $0x11, Y8, Y6, Y8
 	VPAND Y9, Y5, Y5
@@ -6789,10 +7418,10 @@ step:
 	VCMPPD $0x0, Y4, Y6, Y9
 	VCMPPD $0x11, Y4, Y2, Y10
 	VCMPPD $0x11, Y4, Y6, Y4
-	VBROADCASTSD constants<>+216(SB), Y11
+	VBROADCASTSD constants<>+240(SB), Y11
 	VBLENDVPS Y10, Y11, Y2, Y10
 	VBLENDVPS Y4, Y11, Y6, Y4
-	VBROADCASTSD constants<>+224(SB), Y2
+	VBROADCASTSD constants<>+248(SB), Y2
 	VBLENDVPS Y8, Y2, Y10, Y8
 	VBLENDVPS Y9, Y2, Y4, Y9
 	VBLENDVPS Y5, Y1, Y8, Y5
@@ -6848,7 +7477,7 @@ step:
 	VBROADCASTSD constants<>+72(SB), Y0
 	VMOVUPS 0(R8), Y1
 	VPANDN Y1, Y0, Y2
-	VBROADCASTSD constants<>+1040(SB), Y3
+	VBROADCASTSD constants<>+1064(SB), Y3
 	VCMPPS $0x0, Y3, Y2, Y2
 	VMOVUPS 0(R9), Y3
 	VCMPPS $0x0, Y3, Y1, Y4
@@ -6862,40 +7491,40 @@ step:
 	VCVTPS2PD X3, Y0
 	VEXTRACTF128 $1, Y3, X3
 	VCVTPS2PD X3, Y3
-	VBROADCASTSD constants<>+928(SB), Y5
+	VBROADCASTSD constants<>+952(SB), Y5
 	VMAXPD Y0, Y5, Y0
 	VMAXPD Y3, Y5, Y5
-	VBROADCASTSD constants<>+936(SB), Y3
+	VBROADCASTSD constants<>+960(SB), Y3
 	VMINPD Y0, Y3, Y0
 	VMINPD Y5, Y3, Y3
 	VROUNDPD $0, Y0, Y5
 	VROUNDPD $0, Y3, Y6
 	VSUBPD Y5, Y0, Y0
 	VSUBPD Y6, Y3, Y3
-	VBROADCASTSD constants<>+200(SB), Y7
+	VBROADCASTSD constants<>+224(SB), Y7
 	VMULPD Y7, Y0, Y0
 	VMULPD Y7, Y3, Y3
 	VMULPD Y0, Y0, Y8
 	VMULPD Y3, Y3, Y9
-	VBROADCASTSD constants<>+264(SB), Y10
-	VBROADCASTSD constants<>+272(SB), Y11
+	VBROADCASTSD constants<>+288(SB), Y10
+	VBROADCASTSD constants<>+296(SB), Y11
 	VMOVAPS Y11, Y12; VFMADD231PD Y8, Y10, Y12
 	VFMADD213PD Y11, Y9, Y10
-	VBROADCASTSD constants<>+280(SB), Y11
-	VBROADCASTSD constants<>+288(SB), Y13
+	VBROADCASTSD constants<>+304(SB), Y11
+	VBROADCASTSD constants<>+312(SB), Y13
 	VMOVAPS Y13, Y14; VFMADD231PD Y8, Y11, Y14
 	VFMADD213PD Y13, Y9, Y11
-	VBROADCASTSD constants<>+296(SB), Y13
+	VBROADCASTSD constants<>+320(SB), Y13
 	VFMADD213PD Y13, Y8, Y12
 	VFMADD213PD Y13, Y9, Y10
 	VFMADD213PD Y12, Y0, Y14
 	VFMADD213PD Y10, Y3, Y11
-	VBROADCASTSD constants<>+304(SB), Y10
+	VBROADCASTSD constants<>+328(SB), Y10
 	VFMADD213PD Y10, Y0, Y14
 	VFMADD213PD Y10, Y3, Y11
 	VFMADD213PD Y0, Y14, Y8
 	VFMADD213PD Y3, Y11, Y9
-	VBROADCASTSD constants<>+312(SB), Y0
+	VBROADCASTSD constants<>+336(SB), Y0
 	VADDPD Y0, Y5, Y5
 	VADDPD Y0, Y6, Y6
 	VPSLLQ $52, Y5, Y5
@@ -6908,18 +7537,18 @@ step:
 	VCVTPS2PD X8, Y0
 	VEXTRACTF128 $1, Y8, X8
 	VCVTPS2PD X8, Y8
-	VBROADCASTSD constants<>+128(SB), Y3
+	VBROADCASTSD constants<>+152(SB), Y3
 	VADDPD Y3, Y0, Y5
 	VADDPD Y3, Y8, Y6
-	VBROADCASTSD constants<>+144(SB), Y9
+	VBROADCASTSD constants<>+168(SB), Y9
 	VPADDQ Y9, Y5, Y10
 	VPADDQ Y9, Y6, Y9
 	VPSRLQ $52, Y10, Y10
 	VPSRLQ $52, Y9, Y9
-	VBROADCASTSD constants<>+112(SB), Y11
+	VBROADCASTSD constants<>+136(SB), Y11
 	VPOR Y11, Y10, Y12
 	VPOR Y11, Y9, Y11
-	VBROADCASTSD constants<>+152(SB), Y13
+	VBROADCASTSD constants<>+176(SB), Y13
 	VSUBPD Y13, Y12, Y12
 	VSUBPD Y13, Y11, Y11
 	VPADDQ Y3, Y5, Y13
@@ -6935,7 +7564,7 @@ step:
 	VCMPPD $0x0, Y3, Y11, Y10
 	VBLENDVPS Y9, Y0, Y13, Y9
 	VBLENDVPS Y10, Y8, Y14, Y10
-	VBROADCASTSD constants<>+160(SB), Y13
+	VBROADCASTSD constants<>+184(SB), Y13
 	VADDPD Y13, Y9, Y14
 	VADDPD Y13, Y10, Y15
 	VDIVPD Y14, Y9, Y9
@@ -6946,15 +7575,15 @@ step:
 	VMOVUPS Y2, 32(SP)
 	VMULPD Y15, Y15, Y2
 	VMOVUPS Y4, 64(SP)
-	VBROADCASTSD constants<>+168(SB), Y4
+	VBROADCASTSD constants<>+192(SB), Y4
 	VMOVUPS Y8, 96(SP)
-	VBROADCASTSD constants<>+176(SB), Y8
+	VBROADCASTSD constants<>+200(SB), Y8
 	VFMADD213PD Y8, Y4, Y1
 	VFMADD213PD Y8, Y2, Y4
-	VBROADCASTSD constants<>+184(SB), Y2
+	VBROADCASTSD constants<>+208(SB), Y2
 	VFMADD231PD Y14, Y2, Y1
 	VFMADD213PD Y4, Y15, Y2
-	VBROADCASTSD constants<>+192(SB), Y4
+	VBROADCASTSD constants<>+216(SB), Y4
 	VFMADD213PD Y4, Y14, Y1
 	VFMADD213PD Y4, Y15, Y2
 	VFMADD213PD Y13, Y1, Y14
@@ -6965,7 +7594,7 @@ step:
 	VFMADD213PD Y10, Y7, Y11
 	VCMPPD $0x1e, Y3, Y5, Y1
 	VCMPPD $0x1e, Y3, Y6, Y2
-	VBROADCASTSD constants<>+208(SB), Y4
+	VBROADCASTSD constants<>+232(SB), Y4
 	VCMPPD $0x11, Y4, Y5, Y7
 	VCMPPD $0x11, Y4, Y6, Y4
 	VPAND Y7, Y1, Y1
@@ -6974,10 +7603,10 @@ step:
 	VCMPPD $0x0, Y3, Y6, Y7
 	VCMPPD $0x11, Y3, Y5, Y8
 	VCMPPD $0x11, Y3, Y6, Y3
-	VBROADCASTSD constants<>+216(SB), Y9
+	VBROADCASTSD constants<>+240(SB), Y9
 	VBLENDVPS Y8, Y9, Y5, Y8
 	VBLENDVPS Y3, Y9, Y6, Y3
-	VBROADCASTSD constants<>+224(SB), Y5
+	VBROADCASTSD constants<>+248(SB), Y5
 	VBLENDVPS Y4, Y5, Y8, Y4
 	VBLENDVPS Y7, Y5, Y3, Y7
 	VBLENDVPS Y1, Y12, Y4, Y1
@@ -6993,7 +7622,7 @@ step:
 	VCVTPD2PSY Y1, X1
 	VCVTPD2PSY Y2, X2
 	VINSERTF128 $1, X2, Y1, Y1
-	VBROADCASTSD constants<>+1064(SB), Y0
+	VBROADCASTSD constants<>+1088(SB), Y0
 	VMULPS Y0, Y1, Y1
 	VMOVUPS 64(SP), Y0
 	VADDPS Y1, Y0, Y0
@@ -7032,7 +7661,7 @@ step:
 	VPANDN Y1, Y0, Y2
 	VMOVUPS 32(R8), Y3
 	VPANDN Y3, Y0, Y4
-	VBROADCASTSD constants<>+208(SB), Y5
+	VBROADCASTSD constants<>+232(SB), Y5
 	VCMPPD $0x0, Y5, Y2, Y2
 	VCMPPD $0x0, Y5, Y4, Y4
 	VMOVUPS 0(R9), Y6
@@ -7053,47 +7682,47 @@ step:
 	VPANDN Y8, Y0, Y8
 	VPXOR Y0, Y6, Y6
 	VPXOR Y0, Y8, Y8
-	VBROADCASTSD constants<>+944(SB), Y10
+	VBROADCASTSD constants<>+968(SB), Y10
 	VMAXPD Y6, Y10, Y6
 	VMAXPD Y8, Y10, Y10
-	VBROADCASTSD constants<>+952(SB), Y8
+	VBROADCASTSD constants<>+976(SB), Y8
 	VMINPD Y6, Y8, Y6
 	VMINPD Y10, Y8, Y8
 	VROUNDPD $0, Y6, Y10
 	VROUNDPD $0, Y8, Y11
 	VSUBPD Y10, Y6, Y6
 	VSUBPD Y11, Y8, Y8
-	VBROADCASTSD constants<>+200(SB), Y12
+	VBROADCASTSD constants<>+224(SB), Y12
 	VMULPD Y12, Y6, Y6
 	VMULPD Y12, Y8, Y8
 	VMULPD Y6, Y6, Y13
 	VMULPD Y8, Y8, Y14
-	VBROADCASTSD constants<>+960(SB), Y15
-	VBROADCASTSD constants<>+968(SB), Y3
+	VBROADCASTSD constants<>+984(SB), Y15
+	VBROADCASTSD constants<>+992(SB), Y3
 	VMOVUPS Y4, 32(SP)
 	VMOVAPS Y3, Y4; VFMADD231PD Y13, Y15, Y4
 	VFMADD213PD Y3, Y14, Y15
-	VBROADCASTSD constants<>+976(SB), Y3
-	VBROADCASTSD constants<>+984(SB), Y1
+	VBROADCASTSD constants<>+1000(SB), Y3
+	VBROADCASTSD constants<>+1008(SB), Y1
 	VMOVUPS Y2, 64(SP)
 	VMOVAPS Y1, Y2; VFMADD231PD Y13, Y3, Y2
 	VFMADD213PD Y1, Y14, Y3
-	VBROADCASTSD constants<>+992(SB), Y1
-	VFMADD213PD Y1, Y13, Y4
-	VFMADD213PD Y1, Y14, Y15
-	VBROADCASTSD constants<>+1000(SB), Y1
-	VFMADD213PD Y1, Y13, Y2
-	VFMADD213PD Y1, Y14, Y3
-	VBROADCASTSD constants<>+1008(SB), Y1
-	VFMADD213PD Y1, Y13, Y4
-	VFMADD213PD Y1, Y14, Y15
 	VBROADCASTSD constants<>+1016(SB), Y1
-	VFMADD213PD Y1, Y13, Y2
-	VFMADD213PD Y1, Y14, Y3
-	VBROADCASTSD constants<>+1024(SB), Y1
 	VFMADD213PD Y1, Y13, Y4
 	VFMADD213PD Y1, Y14, Y15
+	VBROADCASTSD constants<>+1024(SB), Y1
+	VFMADD213PD Y1, Y13, Y2
+	VFMADD213PD Y1, Y14, Y3
 	VBROADCASTSD constants<>+1032(SB), Y1
+	VFMADD213PD Y1, Y13, Y4
+	VFMADD213PD Y1, Y14, Y15
+	VBROADCASTSD constants<>+1040(SB), Y1
+	VFMADD213PD Y1, Y13, Y2
+	VFMADD213PD Y1, Y14, Y3
+	VBROADCASTSD constants<>+1048(SB), Y1
+	VFMADD213PD Y1, Y13, Y4
+	VFMADD213PD Y1, Y14, Y15
+	VBROADCASTSD constants<>+1056(SB), Y1
 	VFMADD213PD Y1, Y13, Y2
 	VFMADD213PD Y1, Y14, Y3
 	VFMADD213PD Y2, Y6, Y4
@@ -7107,7 +7736,7 @@ step:
 	VMULPD Y1, Y11, Y1
 	VROUNDPD $1, Y2, Y2
 	VROUNDPD $1, Y1, Y1
-	VBROADCASTSD constants<>+312(SB), Y3
+	VBROADCASTSD constants<>+336(SB), Y3
 	VADDPD Y3, Y2, Y4
 	VADDPD Y3, Y1, Y6
 	VPSLLQ $52, Y4, Y4
@@ -7122,31 +7751,31 @@ step:
 	VPSLLQ $52, Y11, Y11
 	VMULPD Y10, Y13, Y13
 	VMULPD Y11, Y14, Y14
-	VBROADCASTSD constants<>+128(SB), Y1
+	VBROADCASTSD constants<>+152(SB), Y1
 	VADDPD Y1, Y13, Y2
 	VADDPD Y1, Y14, Y3
-	VBROADCASTSD constants<>+344(SB), Y4
+	VBROADCASTSD constants<>+368(SB), Y4
 	VCMPPD $0x11, Y4, Y2, Y6
 	VCMPPD $0x11, Y4, Y3, Y4
-	VBROADCASTSD constants<>+352(SB), Y8
+	VBROADCASTSD constants<>+376(SB), Y8
 	VPAND Y8, Y6, Y10
 	VPAND Y8, Y4, Y8
-	VBROADCASTSD constants<>+360(SB), Y11
+	VBROADCASTSD constants<>+384(SB), Y11
 	VMULPD Y11, Y2, Y15
 	VMULPD Y11, Y3, Y11
 	VBLENDVPS Y6, Y15, Y2, Y6
 	VBLENDVPS Y4, Y11, Y3, Y4
-	VBROADCASTSD constants<>+144(SB), Y11
+	VBROADCASTSD constants<>+168(SB), Y11
 	VPADDQ Y11, Y6, Y15
 	VPADDQ Y11, Y4, Y11
 	VPSRLQ $52, Y15, Y15
 	VPSRLQ $52, Y11, Y11
 	VMOVUPS Y9, 96(SP)
-	VBROADCASTSD constants<>+112(SB), Y9
+	VBROADCASTSD constants<>+136(SB), Y9
 	VMOVUPS Y7, 128(SP)
 	VPOR Y9, Y15, Y7
 	VPOR Y9, Y11, Y9
-	VBROADCASTSD constants<>+152(SB), Y5
+	VBROADCASTSD constants<>+176(SB), Y5
 	VADDPD Y10, Y5, Y10
 	VADDPD Y8, Y5, Y5
 	VSUBPD Y10, Y7, Y7
@@ -7165,10 +7794,10 @@ step:
 	VSUBPD Y1, Y14, Y1
 	VDIVPD Y2, Y5, Y5
 	VDIVPD Y3, Y1, Y1
-	VBROADCASTSD constants<>+472(SB), Y8
+	VBROADCASTSD constants<>+496(SB), Y8
 	VFMADD231PD Y8, Y7, Y5
 	VFMADD213PD Y1, Y9, Y8
-	VBROADCASTSD constants<>+160(SB), Y1
+	VBROADCASTSD constants<>+184(SB), Y1
 	VADDPD Y1, Y6, Y10
 	VADDPD Y1, Y4, Y1
 	VDIVPD Y10, Y6, Y10
@@ -7180,26 +7809,26 @@ step:
 	VMOVUPS Y13, 192(SP)
 	VMULPD Y15, Y15, Y13
 	VMOVUPS Y3, 224(SP)
-	VBROADCASTSD constants<>+872(SB), Y3
+	VBROADCASTSD constants<>+896(SB), Y3
 	VMOVUPS Y2, 256(SP)
-	VBROADCASTSD constants<>+880(SB), Y2
+	VBROADCASTSD constants<>+904(SB), Y2
 	VMOVUPS Y9, 288(SP)
 	VMOVAPS Y2, Y9; VFMADD231PD Y14, Y3, Y9
 	VFMADD213PD Y2, Y13, Y3
-	VBROADCASTSD constants<>+888(SB), Y2
+	VBROADCASTSD constants<>+912(SB), Y2
 	VMOVUPS Y7, 320(SP)
-	VBROADCASTSD constants<>+896(SB), Y7
+	VBROADCASTSD constants<>+920(SB), Y7
 	VMOVAPS Y7, Y12; VFMADD231PD Y14, Y2, Y12
 	VFMADD213PD Y7, Y13, Y2
-	VBROADCASTSD constants<>+904(SB), Y7
+	VBROADCASTSD constants<>+928(SB), Y7
 	VFMADD213PD Y7, Y14, Y9
 	VFMADD213PD Y7, Y13, Y3
-	VBROADCASTSD constants<>+912(SB), Y7
+	VBROADCASTSD constants<>+936(SB), Y7
 	VFMADD213PD Y7, Y14, Y12
 	VFMADD213PD Y7, Y13, Y2
 	VFMADD213PD Y12, Y11, Y9
 	VFMADD213PD Y2, Y15, Y3
-	VBROADCASTSD constants<>+920(SB), Y2
+	VBROADCASTSD constants<>+944(SB), Y2
 	VFMADD213PD Y2, Y11, Y9
 	VFMADD213PD Y2, Y15, Y3
 	VPXOR Y0, Y6, Y2
@@ -7211,7 +7840,7 @@ step:
 	VADDPD Y10, Y6, Y6
 	VADDPD Y1, Y4, Y4
 	VMOVUPS 320(SP), Y1
-	VBROADCASTSD constants<>+200(SB), Y2
+	VBROADCASTSD constants<>+224(SB), Y2
 	VFMADD213PD Y6, Y2, Y1
 	VMOVUPS 288(SP), Y3
 	VFMADD213PD Y4, Y2, Y3
@@ -7220,7 +7849,7 @@ step:
 	VCMPPD $0x1e, Y4, Y2, Y5
 	VMOVUPS 224(SP), Y6
 	VCMPPD $0x1e, Y4, Y6, Y7
-	VBROADCASTSD constants<>+208(SB), Y8
+	VBROADCASTSD constants<>+232(SB), Y8
 	VCMPPD $0x11, Y8, Y2, Y9
 	VCMPPD $0x11, Y8, Y6, Y8
 	VPAND Y9, Y5, Y5
@@ -7229,10 +7858,10 @@ step:
 	VCMPPD $0x0, Y4, Y6, Y9
 	VCMPPD $0x11, Y4, Y2, Y10
 	VCMPPD $0x11, Y4, Y6, Y4
-	VBROADCASTSD constants<>+216(SB), Y11
+	VBROADCASTSD constants<>+240(SB), Y11
 	VBLENDVPS Y10, Y11, Y2, Y10
 	VBLENDVPS Y4, Y11, Y6, Y4
-	VBROADCASTSD constants<>+224(SB), Y2
+	VBROADCASTSD constants<>+248(SB), Y2
 	VBLENDVPS Y8, Y2, Y10, Y8
 	VBLENDVPS Y9, Y2, Y4, Y9
 	VBLENDVPS Y5, Y1, Y8, Y5
@@ -7245,7 +7874,7 @@ step:
 	VPAND Y2, Y0, Y0
 	VPOR Y1, Y5, Y5
 	VPOR Y0, Y7, Y7
-	VBROADCASTSD constants<>+248(SB), Y0
+	VBROADCASTSD constants<>+272(SB), Y0
 	VMULPD Y0, Y5, Y5
 	VMULPD Y0, Y7, Y7
 	VMOVUPS 128(SP), Y0
@@ -7293,24 +7922,24 @@ step:
 	VCMPPS $0x0, Y1, Y0, Y2
 	VMOVUPS 0(R9), Y3
 	VCMPPS $3, Y3, Y3, Y4
-	VBROADCASTSD constants<>+104(SB), Y5
+	VBROADCASTSD constants<>+128(SB), Y5
 	VPXOR Y5, Y4, Y4
 	VPAND Y4, Y2, Y2
 	VCVTPS2PD X3, Y4
 	VEXTRACTF128 $1, Y3, X3
 	VCVTPS2PD X3, Y3
-	VBROADCASTSD constants<>+144(SB), Y5
+	VBROADCASTSD constants<>+168(SB), Y5
 	VPADDQ Y5, Y4, Y6
 	VPADDQ Y5, Y3, Y5
 	VPSRLQ $52, Y6, Y6
 	VPSRLQ $52, Y5, Y5
-	VBROADCASTSD constants<>+112(SB), Y7
+	VBROADCASTSD constants<>+136(SB), Y7
 	VPOR Y7, Y6, Y8
 	VPOR Y7, Y5, Y7
-	VBROADCASTSD constants<>+152(SB), Y9
+	VBROADCASTSD constants<>+176(SB), Y9
 	VSUBPD Y9, Y8, Y8
 	VSUBPD Y9, Y7, Y7
-	VBROADCASTSD constants<>+128(SB), Y9
+	VBROADCASTSD constants<>+152(SB), Y9
 	VPADDQ Y9, Y4, Y10
 	VPADDQ Y9, Y3, Y11
 	VPSLLQ $52, Y6, Y6
@@ -7319,7 +7948,7 @@ step:
 	VPSUBQ Y5, Y11, Y11
 	VSUBPD Y9, Y10, Y10
 	VSUBPD Y9, Y11, Y11
-	VBROADCASTSD constants<>+160(SB), Y5
+	VBROADCASTSD constants<>+184(SB), Y5
 	VADDPD Y5, Y10, Y6
 	VADDPD Y5, Y11, Y9
 	VDIVPD Y6, Y10, Y10
@@ -7328,26 +7957,26 @@ step:
 	VMULPD Y11, Y11, Y9
 	VMULPD Y6, Y6, Y12
 	VMULPD Y9, Y9, Y13
-	VBROADCASTSD constants<>+168(SB), Y14
-	VBROADCASTSD constants<>+176(SB), Y15
+	VBROADCASTSD constants<>+192(SB), Y14
+	VBROADCASTSD constants<>+200(SB), Y15
 	VFMADD213PD Y15, Y14, Y12
 	VFMADD213PD Y15, Y13, Y14
-	VBROADCASTSD constants<>+184(SB), Y13
+	VBROADCASTSD constants<>+208(SB), Y13
 	VFMADD231PD Y6, Y13, Y12
 	VFMADD213PD Y14, Y9, Y13
-	VBROADCASTSD constants<>+192(SB), Y14
+	VBROADCASTSD constants<>+216(SB), Y14
 	VFMADD213PD Y14, Y6, Y12
 	VFMADD213PD Y14, Y9, Y13
 	VFMADD213PD Y5, Y12, Y6
 	VFMADD213PD Y5, Y13, Y9
 	VMULPD Y6, Y10, Y10
 	VMULPD Y9, Y11, Y11
-	VBROADCASTSD constants<>+200(SB), Y5
+	VBROADCASTSD constants<>+224(SB), Y5
 	VFMADD213PD Y10, Y5, Y8
 	VFMADD213PD Y11, Y5, Y7
 	VCMPPD $0x1e, Y1, Y4, Y5
 	VCMPPD $0x1e, Y1, Y3, Y6
-	VBROADCASTSD constants<>+208(SB), Y9
+	VBROADCASTSD constants<>+232(SB), Y9
 	VCMPPD $0x11, Y9, Y4, Y10
 	VCMPPD $0x11, Y9, Y3, Y9
 	VPAND Y10, Y5, Y5
@@ -7356,10 +7985,10 @@ step:
 	VCMPPD $0x0, Y1, Y3, Y10
 	VCMPPD $0x11, Y1, Y4, Y11
 	VCMPPD $0x11, Y1, Y3, Y1
-	VBROADCASTSD constants<>+216(SB), Y12
+	VBROADCASTSD constants<>+240(SB), Y12
 	VBLENDVPS Y11, Y12, Y4, Y11
 	VBLENDVPS Y1, Y12, Y3, Y1
-	VBROADCASTSD constants<>+224(SB), Y3
+	VBROADCASTSD constants<>+248(SB), Y3
 	VBLENDVPS Y9, Y3, Y11, Y9
 	VBLENDVPS Y10, Y3, Y1, Y10
 	VBLENDVPS Y5, Y8, Y9, Y5
@@ -7405,36 +8034,36 @@ step:
 	VCMPPD $3, Y5, Y5, Y6
 	VMOVUPS 32(R9), Y7
 	VCMPPD $3, Y7, Y7, Y8
-	VBROADCASTSD constants<>+104(SB), Y9
+	VBROADCASTSD constants<>+128(SB), Y9
 	VPXOR Y9, Y6, Y6
 	VPXOR Y9, Y8, Y8
 	VPAND Y6, Y2, Y2
 	VPAND Y8, Y4, Y4
-	VBROADCASTSD constants<>+344(SB), Y6
+	VBROADCASTSD constants<>+368(SB), Y6
 	VCMPPD $0x11, Y6, Y5, Y8
 	VCMPPD $0x11, Y6, Y7, Y6
-	VBROADCASTSD constants<>+352(SB), Y9
+	VBROADCASTSD constants<>+376(SB), Y9
 	VPAND Y9, Y8, Y10
 	VPAND Y9, Y6, Y9
-	VBROADCASTSD constants<>+360(SB), Y11
+	VBROADCASTSD constants<>+384(SB), Y11
 	VMULPD Y11, Y5, Y12
 	VMULPD Y11, Y7, Y11
 	VBLENDVPS Y8, Y12, Y5, Y8
 	VBLENDVPS Y6, Y11, Y7, Y6
-	VBROADCASTSD constants<>+144(SB), Y11
+	VBROADCASTSD constants<>+168(SB), Y11
 	VPADDQ Y11, Y8, Y12
 	VPADDQ Y11, Y6, Y11
 	VPSRLQ $52, Y12, Y12
 	VPSRLQ $52, Y11, Y11
-	VBROADCASTSD constants<>+112(SB), Y13
+	VBROADCASTSD constants<>+136(SB), Y13
 	VPOR Y13, Y12, Y14
 	VPOR Y13, Y11, Y13
-	VBROADCASTSD constants<>+152(SB), Y15
+	VBROADCASTSD constants<>+176(SB), Y15
 	VADDPD Y10, Y15, Y10
 	VADDPD Y9, Y15, Y15
 	VSUBPD Y10, Y14, Y14
 	VSUBPD Y15, Y13, Y13
-	VBROADCASTSD constants<>+128(SB), Y9
+	VBROADCASTSD constants<>+152(SB), Y9
 	VPADDQ Y9, Y8, Y8
 	VPADDQ Y9, Y6, Y6
 	VPSLLQ $52, Y12, Y12
@@ -7443,10 +8072,10 @@ step:
 	VPSUBQ Y11, Y6, Y6
 	VSUBPD Y9, Y8, Y8
 	VSUBPD Y9, Y6, Y6
-	VBROADCASTSD constants<>+472(SB), Y9
+	VBROADCASTSD constants<>+496(SB), Y9
 	VMULPD Y9, Y14, Y10
 	VMULPD Y9, Y13, Y9
-	VBROADCASTSD constants<>+160(SB), Y11
+	VBROADCASTSD constants<>+184(SB), Y11
 	VADDPD Y11, Y8, Y12
 	VADDPD Y11, Y6, Y11
 	VDIVPD Y12, Y8, Y12
@@ -7457,24 +8086,24 @@ step:
 	VMOVUPS Y2, 64(SP)
 	VMULPD Y15, Y15, Y2
 	VMULPD Y4, Y4, Y3
-	VBROADCASTSD constants<>+872(SB), Y0
-	VBROADCASTSD constants<>+880(SB), Y7
+	VBROADCASTSD constants<>+896(SB), Y0
+	VBROADCASTSD constants<>+904(SB), Y7
 	VMOVAPS Y7, Y1; VFMADD231PD Y2, Y0, Y1
 	VFMADD213PD Y7, Y3, Y0
-	VBROADCASTSD constants<>+888(SB), Y7
-	VBROADCASTSD constants<>+896(SB), Y5
+	VBROADCASTSD constants<>+912(SB), Y7
+	VBROADCASTSD constants<>+920(SB), Y5
 	VMOVUPS Y13, 96(SP)
 	VMOVAPS Y5, Y13; VFMADD231PD Y2, Y7, Y13
 	VFMADD213PD Y5, Y3, Y7
-	VBROADCASTSD constants<>+904(SB), Y5
+	VBROADCASTSD constants<>+928(SB), Y5
 	VFMADD213PD Y5, Y2, Y1
 	VFMADD213PD Y5, Y3, Y0
-	VBROADCASTSD constants<>+912(SB), Y5
+	VBROADCASTSD constants<>+936(SB), Y5
 	VFMADD213PD Y5, Y2, Y13
 	VFMADD213PD Y5, Y3, Y7
 	VFMADD213PD Y13, Y15, Y1
 	VFMADD213PD Y7, Y4, Y0
-	VBROADCASTSD constants<>+920(SB), Y2
+	VBROADCASTSD constants<>+944(SB), Y2
 	VFMADD213PD Y2, Y15, Y1
 	VFMADD213PD Y2, Y4, Y0
 	VBROADCASTSD constants<>+80(SB), Y2
@@ -7486,7 +8115,7 @@ step:
 	VFMADD213PD Y9, Y4, Y11
 	VADDPD Y12, Y8, Y8
 	VADDPD Y11, Y6, Y6
-	VBROADCASTSD constants<>+200(SB), Y0
+	VBROADCASTSD constants<>+224(SB), Y0
 	VFMADD213PD Y8, Y0, Y14
 	VMOVUPS 96(SP), Y1
 	VFMADD213PD Y6, Y0, Y1
@@ -7495,7 +8124,7 @@ step:
 	VCMPPD $0x1e, Y2, Y0, Y3
 	VMOVUPS 32(R9), Y4
 	VCMPPD $0x1e, Y2, Y4, Y5
-	VBROADCASTSD constants<>+208(SB), Y6
+	VBROADCASTSD constants<>+232(SB), Y6
 	VCMPPD $0x11, Y6, Y0, Y7
 	VCMPPD $0x11, Y6, Y4, Y6
 	VPAND Y7, Y3, Y3
@@ -7504,10 +8133,10 @@ step:
 	VCMPPD $0x0, Y2, Y4, Y7
 	VCMPPD $0x11, Y2, Y0, Y8
 	VCMPPD $0x11, Y2, Y4, Y2
-	VBROADCASTSD constants<>+216(SB), Y9
+	VBROADCASTSD constants<>+240(SB), Y9
 	VBLENDVPS Y8, Y9, Y0, Y8
 	VBLENDVPS Y2, Y9, Y4, Y2
-	VBROADCASTSD constants<>+224(SB), Y0
+	VBROADCASTSD constants<>+248(SB), Y0
 	VBLENDVPS Y6, Y0, Y8, Y6
 	VBLENDVPS Y7, Y0, Y2, Y7
 	VBLENDVPS Y3, Y14, Y6, Y3
@@ -7555,7 +8184,7 @@ step:
 	VCMPPS $0x11, Y1, Y0, Y2
 	VMOVUPS 0(R8), Y3
 	VCMPPS $0x11, Y0, Y3, Y4
-	VBROADCASTSD constants<>+120(SB), Y5
+	VBROADCASTSD constants<>+144(SB), Y5
 	VSUBPS Y0, Y5, Y6
 	VCMPPS $3, Y3, Y3, Y7
 	VMINPS Y6, Y3, Y6
@@ -7567,18 +8196,18 @@ step:
 	VCVTPS2PD X2, Y0
 	VEXTRACTF128 $1, Y2, X2
 	VCVTPS2PD X2, Y2
-	VBROADCASTSD constants<>+144(SB), Y3
+	VBROADCASTSD constants<>+168(SB), Y3
 	VPADDQ Y3, Y0, Y4
 	VPADDQ Y3, Y2, Y3
 	VPSRLQ $52, Y4, Y4
 	VPSRLQ $52, Y3, Y3
-	VBROADCASTSD constants<>+112(SB), Y5
+	VBROADCASTSD constants<>+136(SB), Y5
 	VPOR Y5, Y4, Y6
 	VPOR Y5, Y3, Y5
-	VBROADCASTSD constants<>+152(SB), Y7
+	VBROADCASTSD constants<>+176(SB), Y7
 	VSUBPD Y7, Y6, Y6
 	VSUBPD Y7, Y5, Y5
-	VBROADCASTSD constants<>+128(SB), Y7
+	VBROADCASTSD constants<>+152(SB), Y7
 	VPADDQ Y7, Y0, Y8
 	VPADDQ Y7, Y2, Y9
 	VPSLLQ $52, Y4, Y4
@@ -7587,7 +8216,7 @@ step:
 	VPSUBQ Y3, Y9, Y9
 	VSUBPD Y7, Y8, Y8
 	VSUBPD Y7, Y9, Y9
-	VBROADCASTSD constants<>+160(SB), Y3
+	VBROADCASTSD constants<>+184(SB), Y3
 	VADDPD Y3, Y8, Y4
 	VADDPD Y3, Y9, Y7
 	VDIVPD Y4, Y8, Y8
@@ -7596,26 +8225,26 @@ step:
 	VMULPD Y9, Y9, Y7
 	VMULPD Y4, Y4, Y10
 	VMULPD Y7, Y7, Y11
-	VBROADCASTSD constants<>+168(SB), Y12
-	VBROADCASTSD constants<>+176(SB), Y13
+	VBROADCASTSD constants<>+192(SB), Y12
+	VBROADCASTSD constants<>+200(SB), Y13
 	VFMADD213PD Y13, Y12, Y10
 	VFMADD213PD Y13, Y11, Y12
-	VBROADCASTSD constants<>+184(SB), Y11
+	VBROADCASTSD constants<>+208(SB), Y11
 	VFMADD231PD Y4, Y11, Y10
 	VFMADD213PD Y12, Y7, Y11
-	VBROADCASTSD constants<>+192(SB), Y12
+	VBROADCASTSD constants<>+216(SB), Y12
 	VFMADD213PD Y12, Y4, Y10
 	VFMADD213PD Y12, Y7, Y11
 	VFMADD213PD Y3, Y10, Y4
 	VFMADD213PD Y3, Y11, Y7
 	VMULPD Y4, Y8, Y8
 	VMULPD Y7, Y9, Y9
-	VBROADCASTSD constants<>+200(SB), Y3
+	VBROADCASTSD constants<>+224(SB), Y3
 	VFMADD213PD Y8, Y3, Y6
 	VFMADD213PD Y9, Y3, Y5
 	VCMPPD $0x1e, Y1, Y0, Y3
 	VCMPPD $0x1e, Y1, Y2, Y4
-	VBROADCASTSD constants<>+208(SB), Y7
+	VBROADCASTSD constants<>+232(SB), Y7
 	VCMPPD $0x11, Y7, Y0, Y8
 	VCMPPD $0x11, Y7, Y2, Y7
 	VPAND Y8, Y3, Y3
@@ -7624,10 +8253,10 @@ step:
 	VCMPPD $0x0, Y1, Y2, Y8
 	VCMPPD $0x11, Y1, Y0, Y9
 	VCMPPD $0x11, Y1, Y2, Y1
-	VBROADCASTSD constants<>+216(SB), Y10
+	VBROADCASTSD constants<>+240(SB), Y10
 	VBLENDVPS Y9, Y10, Y0, Y9
 	VBLENDVPS Y1, Y10, Y2, Y1
-	VBROADCASTSD constants<>+224(SB), Y0
+	VBROADCASTSD constants<>+248(SB), Y0
 	VBLENDVPS Y7, Y0, Y9, Y7
 	VBLENDVPS Y8, Y0, Y1, Y8
 	VBLENDVPS Y3, Y6, Y7, Y3
@@ -7665,7 +8294,7 @@ step:
 	VCMPPD $0x11, Y0, Y3, Y4
 	VMOVUPS 32(R8), Y5
 	VCMPPD $0x11, Y0, Y5, Y6
-	VBROADCASTSD constants<>+128(SB), Y7
+	VBROADCASTSD constants<>+152(SB), Y7
 	VSUBPD Y0, Y7, Y8
 	VCMPPD $3, Y3, Y3, Y9
 	VCMPPD $3, Y5, Y5, Y10
@@ -7681,26 +8310,26 @@ step:
 	VSUBPD Y2, Y7, Y4
 	VDIVPD Y0, Y3, Y3
 	VDIVPD Y4, Y2, Y2
-	VBROADCASTSD constants<>+344(SB), Y0
+	VBROADCASTSD constants<>+368(SB), Y0
 	VCMPPD $0x11, Y0, Y3, Y4
 	VCMPPD $0x11, Y0, Y2, Y0
-	VBROADCASTSD constants<>+352(SB), Y5
+	VBROADCASTSD constants<>+376(SB), Y5
 	VPAND Y5, Y4, Y6
 	VPAND Y5, Y0, Y5
-	VBROADCASTSD constants<>+360(SB), Y8
+	VBROADCASTSD constants<>+384(SB), Y8
 	VMULPD Y8, Y3, Y9
 	VMULPD Y8, Y2, Y8
 	VBLENDVPS Y4, Y9, Y3, Y4
 	VBLENDVPS Y0, Y8, Y2, Y0
-	VBROADCASTSD constants<>+144(SB), Y8
+	VBROADCASTSD constants<>+168(SB), Y8
 	VPADDQ Y8, Y4, Y9
 	VPADDQ Y8, Y0, Y8
 	VPSRLQ $52, Y9, Y9
 	VPSRLQ $52, Y8, Y8
-	VBROADCASTSD constants<>+112(SB), Y10
+	VBROADCASTSD constants<>+136(SB), Y10
 	VPOR Y10, Y9, Y11
 	VPOR Y10, Y8, Y10
-	VBROADCASTSD constants<>+152(SB), Y12
+	VBROADCASTSD constants<>+176(SB), Y12
 	VADDPD Y6, Y12, Y6
 	VADDPD Y5, Y12, Y12
 	VSUBPD Y6, Y11, Y11
@@ -7713,10 +8342,10 @@ step:
 	VPSUBQ Y8, Y0, Y0
 	VSUBPD Y7, Y4, Y4
 	VSUBPD Y7, Y0, Y0
-	VBROADCASTSD constants<>+472(SB), Y5
+	VBROADCASTSD constants<>+496(SB), Y5
 	VMULPD Y5, Y11, Y6
 	VMULPD Y5, Y10, Y5
-	VBROADCASTSD constants<>+160(SB), Y7
+	VBROADCASTSD constants<>+184(SB), Y7
 	VADDPD Y7, Y4, Y8
 	VADDPD Y7, Y0, Y7
 	VDIVPD Y8, Y4, Y8
@@ -7725,26 +8354,26 @@ step:
 	VMULPD Y7, Y7, Y12
 	VMULPD Y9, Y9, Y13
 	VMULPD Y12, Y12, Y14
-	VBROADCASTSD constants<>+872(SB), Y15
+	VBROADCASTSD constants<>+896(SB), Y15
 	VMOVUPS Y2, 32(SP)
-	VBROADCASTSD constants<>+880(SB), Y2
+	VBROADCASTSD constants<>+904(SB), Y2
 	VMOVAPS Y2, Y1; VFMADD231PD Y13, Y15, Y1
 	VFMADD213PD Y2, Y14, Y15
-	VBROADCASTSD constants<>+888(SB), Y2
+	VBROADCASTSD constants<>+912(SB), Y2
 	VMOVUPS Y3, 64(SP)
-	VBROADCASTSD constants<>+896(SB), Y3
+	VBROADCASTSD constants<>+920(SB), Y3
 	VMOVUPS Y10, 96(SP)
 	VMOVAPS Y3, Y10; VFMADD231PD Y13, Y2, Y10
 	VFMADD213PD Y3, Y14, Y2
-	VBROADCASTSD constants<>+904(SB), Y3
+	VBROADCASTSD constants<>+928(SB), Y3
 	VFMADD213PD Y3, Y13, Y1
 	VFMADD213PD Y3, Y14, Y15
-	VBROADCASTSD constants<>+912(SB), Y3
+	VBROADCASTSD constants<>+936(SB), Y3
 	VFMADD213PD Y3, Y13, Y10
 	VFMADD213PD Y3, Y14, Y2
 	VFMADD213PD Y10, Y9, Y1
 	VFMADD213PD Y2, Y12, Y15
-	VBROADCASTSD constants<>+920(SB), Y2
+	VBROADCASTSD constants<>+944(SB), Y2
 	VFMADD213PD Y2, Y9, Y1
 	VFMADD213PD Y2, Y12, Y15
 	VBROADCASTSD constants<>+80(SB), Y2
@@ -7756,7 +8385,7 @@ step:
 	VFMADD213PD Y5, Y12, Y7
 	VADDPD Y8, Y4, Y4
 	VADDPD Y7, Y0, Y0
-	VBROADCASTSD constants<>+200(SB), Y1
+	VBROADCASTSD constants<>+224(SB), Y1
 	VFMADD213PD Y4, Y1, Y11
 	VMOVUPS 96(SP), Y2
 	VFMADD213PD Y0, Y1, Y2
@@ -7765,7 +8394,7 @@ step:
 	VCMPPD $0x1e, Y1, Y0, Y3
 	VMOVUPS 32(SP), Y4
 	VCMPPD $0x1e, Y1, Y4, Y5
-	VBROADCASTSD constants<>+208(SB), Y6
+	VBROADCASTSD constants<>+232(SB), Y6
 	VCMPPD $0x11, Y6, Y0, Y7
 	VCMPPD $0x11, Y6, Y4, Y6
 	VPAND Y7, Y3, Y3
@@ -7774,10 +8403,10 @@ step:
 	VCMPPD $0x0, Y1, Y4, Y7
 	VCMPPD $0x11, Y1, Y0, Y8
 	VCMPPD $0x11, Y1, Y4, Y1
-	VBROADCASTSD constants<>+216(SB), Y9
+	VBROADCASTSD constants<>+240(SB), Y9
 	VBLENDVPS Y8, Y9, Y0, Y8
 	VBLENDVPS Y1, Y9, Y4, Y1
-	VBROADCASTSD constants<>+224(SB), Y0
+	VBROADCASTSD constants<>+248(SB), Y0
 	VBLENDVPS Y6, Y0, Y8, Y6
 	VBLENDVPS Y7, Y0, Y1, Y7
 	VBLENDVPS Y3, Y11, Y6, Y3
@@ -7806,7 +8435,7 @@ TEXT ·formulaSincFloat32(SB), 0, $128-81
 	JMP next
 step:
 	PREFETCHT0 1024(DI)
-	VBROADCASTSD constants<>+848(SB), Y0
+	VBROADCASTSD constants<>+872(SB), Y0
 	VMOVUPS 0(R8), Y1
 	VMULPS Y1, Y0, Y0
 	VBROADCASTSD constants<>+0(SB), Y1
@@ -7817,20 +8446,20 @@ step:
 	VBROADCASTSD constants<>+80(SB), Y4
 	VPANDN Y2, Y4, Y5
 	VPANDN Y3, Y4, Y6
-	VBROADCASTSD constants<>+1072(SB), Y7
+	VBROADCASTSD constants<>+1096(SB), Y7
 	VCMPPD $0x1e, Y7, Y5, Y5
 	VCMPPD $0x1e, Y7, Y6, Y6
 	VPOR Y2, Y5, Y5
 	VPOR Y3, Y6, Y6
-	VBROADCASTSD constants<>+1080(SB), Y7
+	VBROADCASTSD constants<>+1104(SB), Y7
 	VMULPD Y7, Y5, Y5
 	VMULPD Y7, Y6, Y6
 	VROUNDPD $0, Y5, Y5
 	VROUNDPD $0, Y6, Y6
-	VBROADCASTSD constants<>+1088(SB), Y7
+	VBROADCASTSD constants<>+1112(SB), Y7
 	VFMADD231PD Y7, Y5, Y2
 	VFMADD213PD Y3, Y6, Y7
-	VBROADCASTSD constants<>+1096(SB), Y3
+	VBROADCASTSD constants<>+1120(SB), Y3
 	VFMADD231PD Y3, Y5, Y2
 	VFMADD213PD Y7, Y6, Y3
 	VBROADCASTSD constants<>+64(SB), Y7
@@ -7846,18 +8475,18 @@ step:
 	VMULPD Y8, Y3, Y10
 	VMULPD Y7, Y7, Y11
 	VMULPD Y8, Y8, Y12
-	VBROADCASTSD constants<>+1104(SB), Y13
-	VBROADCASTSD constants<>+1112(SB), Y14
+	VBROADCASTSD constants<>+1128(SB), Y13
+	VBROADCASTSD constants<>+1136(SB), Y14
 	VMOVAPS Y14, Y15; VFMADD231PD Y11, Y13, Y15
 	VFMADD213PD Y14, Y12, Y13
-	VBROADCASTSD constants<>+1120(SB), Y14
+	VBROADCASTSD constants<>+1144(SB), Y14
 	VMOVUPS Y1, 32(SP)
-	VBROADCASTSD constants<>+1128(SB), Y1
+	VBROADCASTSD constants<>+1152(SB), Y1
 	VFMADD213PD Y1, Y14, Y11
 	VFMADD213PD Y1, Y12, Y14
 	VFMADD213PD Y11, Y7, Y15
 	VFMADD213PD Y14, Y8, Y13
-	VBROADCASTSD constants<>+1136(SB), Y1
+	VBROADCASTSD constants<>+1160(SB), Y1
 	VFMADD213PD Y1, Y7, Y15
 	VFMADD213PD Y1, Y8, Y13
 	VFMADD213PD Y2, Y15, Y9
@@ -7871,7 +8500,7 @@ step:
 	VINSERTF128 $1, X6, Y5, Y5
 	VDIVPS Y0, Y5, Y5
 	VMOVUPS 32(SP), Y0
-	VBROADCASTSD constants<>+120(SB), Y1
+	VBROADCASTSD constants<>+144(SB), Y1
 	VBLENDVPS Y0, Y1, Y5, Y0
 	VCMPPS $3, Y0, Y0, Y1
 	VPMOVMSKB Y1, AX; ORL AX, BX
@@ -7897,7 +8526,7 @@ TEXT ·formulaSincFloat64(SB), 0, $288-81
 	JMP next
 step:
 	PREFETCHT0 1024(DI)
-	VBROADCASTSD constants<>+712(SB), Y0
+	VBROADCASTSD constants<>+736(SB), Y0
 	VMOVUPS 0(R8), Y1
 	VMULPD Y1, Y0, Y1
 	VMOVUPS 32(R8), Y2
@@ -7908,23 +8537,23 @@ step:
 	VBROADCASTSD constants<>+80(SB), Y4
 	VPANDN Y1, Y4, Y5
 	VPANDN Y0, Y4, Y6
-	VBROADCASTSD constants<>+1072(SB), Y7
+	VBROADCASTSD constants<>+1096(SB), Y7
 	VCMPPD $0x1e, Y7, Y5, Y5
 	VCMPPD $0x1e, Y7, Y6, Y6
 	VPOR Y1, Y5, Y5
 	VPOR Y0, Y6, Y6
-	VBROADCASTSD constants<>+1080(SB), Y7
+	VBROADCASTSD constants<>+1104(SB), Y7
 	VMULPD Y7, Y5, Y5
 	VMULPD Y7, Y6, Y6
 	VROUNDPD $0, Y5, Y5
 	VROUNDPD $0, Y6, Y6
-	VBROADCASTSD constants<>+1088(SB), Y7
+	VBROADCASTSD constants<>+1112(SB), Y7
 	VMOVAPS Y1, Y8; VFMADD231PD Y7, Y5, Y8
 	VFMADD213PD Y0, Y6, Y7
-	VBROADCASTSD constants<>+1096(SB), Y9
+	VBROADCASTSD constants<>+1120(SB), Y9
 	VFMADD231PD Y9, Y5, Y8
 	VFMADD213PD Y7, Y6, Y9
-	VBROADCASTSD constants<>+1144(SB), Y7
+	VBROADCASTSD constants<>+1168(SB), Y7
 	VFMADD231PD Y7, Y5, Y8
 	VFMADD213PD Y9, Y6, Y7
 	VBROADCASTSD constants<>+64(SB), Y9
@@ -7940,30 +8569,30 @@ step:
 	VMULPD Y10, Y7, Y12
 	VMULPD Y9, Y9, Y13
 	VMULPD Y10, Y10, Y14
-	VBROADCASTSD constants<>+1152(SB), Y15
+	VBROADCASTSD constants<>+1176(SB), Y15
 	VMOVUPS Y2, 32(SP)
-	VBROADCASTSD constants<>+1160(SB), Y2
+	VBROADCASTSD constants<>+1184(SB), Y2
 	VMOVUPS Y3, 64(SP)
 	VMOVAPS Y2, Y3; VFMADD231PD Y13, Y15, Y3
 	VFMADD213PD Y2, Y14, Y15
-	VBROADCASTSD constants<>+1168(SB), Y2
+	VBROADCASTSD constants<>+1192(SB), Y2
 	VMOVUPS Y0, 96(SP)
-	VBROADCASTSD constants<>+1176(SB), Y0
+	VBROADCASTSD constants<>+1200(SB), Y0
 	VMOVUPS Y1, 128(SP)
 	VMOVAPS Y0, Y1; VFMADD231PD Y13, Y2, Y1
 	VFMADD213PD Y0, Y14, Y2
-	VBROADCASTSD constants<>+1184(SB), Y0
+	VBROADCASTSD constants<>+1208(SB), Y0
 	VFMADD213PD Y0, Y13, Y3
 	VFMADD213PD Y0, Y14, Y15
-	VBROADCASTSD constants<>+1192(SB), Y0
+	VBROADCASTSD constants<>+1216(SB), Y0
 	VFMADD213PD Y0, Y13, Y1
 	VFMADD213PD Y0, Y14, Y2
-	VBROADCASTSD constants<>+1200(SB), Y0
+	VBROADCASTSD constants<>+1224(SB), Y0
 	VFMADD213PD Y0, Y13, Y3
 	VFMADD213PD Y0, Y14, Y15
 	VFMADD213PD Y3, Y9, Y1
 	VFMADD213PD Y15, Y10, Y2
-	VBROADCASTSD constants<>+1208(SB), Y0
+	VBROADCASTSD constants<>+1232(SB), Y0
 	VFMADD213PD Y0, Y9, Y1
 	VFMADD213PD Y0, Y10, Y2
 	VFMADD213PD Y8, Y1, Y11
@@ -7977,7 +8606,7 @@ step:
 	VMOVUPS 96(SP), Y0
 	VDIVPD Y0, Y6, Y6
 	VMOVUPS 64(SP), Y0
-	VBROADCASTSD constants<>+128(SB), Y1
+	VBROADCASTSD constants<>+152(SB), Y1
 	VBLENDVPS Y0, Y1, Y5, Y0
 	VMOVUPS 32(SP), Y2
 	VBLENDVPS Y2, Y1, Y6, Y2
@@ -8010,7 +8639,7 @@ TEXT ·formulaDeg2radFloat32(SB), 0, $160-81
 step:
 	PREFETCHT0 1024(DI)
 	VMOVUPS 0(R8), Y0
-	VBROADCASTSD constants<>+1216(SB), Y1
+	VBROADCASTSD constants<>+1240(SB), Y1
 	VMULPS Y1, Y0, Y0
 	VMOVUPS 32(R8), Y2
 	VMULPS Y1, Y2, Y2
@@ -8039,7 +8668,7 @@ TEXT ·formulaDeg2radFloat64(SB), 0, $160-81
 step:
 	PREFETCHT0 1024(DI)
 	VMOVUPS 0(R8), Y0
-	VBROADCASTSD constants<>+1224(SB), Y1
+	VBROADCASTSD constants<>+1248(SB), Y1
 	VMULPD Y1, Y0, Y0
 	VMOVUPS 32(R8), Y2
 	VMULPD Y1, Y2, Y2
@@ -8068,7 +8697,7 @@ TEXT ·formulaRad2degFloat32(SB), 0, $160-81
 step:
 	PREFETCHT0 1024(DI)
 	VMOVUPS 0(R8), Y0
-	VBROADCASTSD constants<>+1232(SB), Y1
+	VBROADCASTSD constants<>+1256(SB), Y1
 	VMULPS Y1, Y0, Y0
 	VMOVUPS 32(R8), Y2
 	VMULPS Y1, Y2, Y2
@@ -8097,7 +8726,7 @@ TEXT ·formulaRad2degFloat64(SB), 0, $160-81
 step:
 	PREFETCHT0 1024(DI)
 	VMOVUPS 0(R8), Y0
-	VBROADCASTSD constants<>+1240(SB), Y1
+	VBROADCASTSD constants<>+1264(SB), Y1
 	VMULPD Y1, Y0, Y0
 	VMOVUPS 32(R8), Y2
 	VMULPD Y1, Y2, Y2
@@ -8216,7 +8845,7 @@ step:
 	VMOVUPS 32(R9), Y3
 	VMOVUPS 32(R8), Y4
 	VPCMPGTQ Y4, Y3, Y5
-	VBROADCASTSD constants<>+104(SB), Y6
+	VBROADCASTSD constants<>+128(SB), Y6
 	VPXOR Y6, Y2, Y2
 	VPXOR Y6, Y5, Y5
 	VBLENDVPS Y2, Y1, Y0, Y2
@@ -8341,7 +8970,7 @@ step:
 	VMOVUPS 32(R8), Y3
 	VMOVUPS 32(R9), Y4
 	VPCMPGTQ Y4, Y3, Y5
-	VBROADCASTSD constants<>+104(SB), Y6
+	VBROADCASTSD constants<>+128(SB), Y6
 	VPXOR Y6, Y2, Y2
 	VPXOR Y6, Y5, Y5
 	VBLENDVPS Y2, Y0, Y1, Y2
@@ -8383,7 +9012,7 @@ step:
 	VCMPPS $0x0, Y1, Y3, Y4
 	VCMPPS $0x1e, Y1, Y0, Y0
 	VCMPPS $0x1e, Y1, Y3, Y3
-	VBROADCASTSD constants<>+120(SB), Y1
+	VBROADCASTSD constants<>+144(SB), Y1
 	VPAND Y1, Y0, Y0
 	VPAND Y1, Y3, Y3
 	VMOVUPS 0(R9), Y1
@@ -8427,7 +9056,7 @@ step:
 	VCMPPD $0x0, Y1, Y3, Y4
 	VCMPPD $0x1e, Y1, Y0, Y0
 	VCMPPD $0x1e, Y1, Y3, Y3
-	VBROADCASTSD constants<>+128(SB), Y1
+	VBROADCASTSD constants<>+152(SB), Y1
 	VPAND Y1, Y0, Y0
 	VPAND Y1, Y3, Y3
 	VMOVUPS 0(R9), Y1
@@ -8471,7 +9100,7 @@ step:
 	VPCMPEQQ Y1, Y3, Y4
 	VPCMPGTQ Y1, Y0, Y0
 	VPCMPGTQ Y1, Y3, Y3
-	VBROADCASTSD constants<>+136(SB), Y1
+	VBROADCASTSD constants<>+160(SB), Y1
 	VPAND Y1, Y0, Y0
 	VPAND Y1, Y3, Y3
 	VMOVUPS 0(R9), Y1
@@ -8590,7 +9219,7 @@ TEXT ·formulaSignbitFloat32(SB), 0, $192-81
 step:
 	PREFETCHT0 1024(DI)
 	VBROADCASTSD constants<>+72(SB), Y0
-	VBROADCASTSD constants<>+120(SB), Y1
+	VBROADCASTSD constants<>+144(SB), Y1
 	VPANDN Y1, Y0, Y1
 	VMOVUPS 0(R8), Y2
 	VPAND Y2, Y0, Y2
@@ -8615,7 +9244,7 @@ step:
 	VPERMQ $0xd8, Y4, Y4
 	VPACKSSWB Y4, Y2, Y2
 	VPERMQ $0xd8, Y2, Y2
-	VBROADCASTSD constants<>+1248(SB), Y0
+	VBROADCASTSD constants<>+1272(SB), Y0
 	VPAND Y0, Y2, Y2
 	VMOVUPS Y2, 0(DI)
 	ADDQ $128, R8
@@ -8643,7 +9272,7 @@ TEXT ·formulaSignbitFloat64(SB), 0, $320-81
 step:
 	PREFETCHT0 1024(DI)
 	VBROADCASTSD constants<>+80(SB), Y0
-	VBROADCASTSD constants<>+128(SB), Y1
+	VBROADCASTSD constants<>+152(SB), Y1
 	VPANDN Y1, Y0, Y1
 	VMOVUPS 0(R8), Y2
 	VPAND Y2, Y0, Y2
@@ -8692,7 +9321,7 @@ step:
 	VPERMQ $0xd8, Y6, Y6
 	VPACKSSWB Y6, Y2, Y2
 	VPERMQ $0xd8, Y2, Y2
-	VBROADCASTSD constants<>+1248(SB), Y0
+	VBROADCASTSD constants<>+1272(SB), Y0
 	VPAND Y0, Y2, Y2
 	VMOVUPS Y2, 0(DI)
 	ADDQ $256, R8
@@ -8754,7 +9383,7 @@ step:
 	VPERMQ $0xd8, Y5, Y5
 	VPACKSSWB Y5, Y1, Y1
 	VPERMQ $0xd8, Y1, Y1
-	VBROADCASTSD constants<>+1248(SB), Y0
+	VBROADCASTSD constants<>+1272(SB), Y0
 	VPAND Y0, Y1, Y1
 	VMOVUPS Y1, 0(DI)
 	ADDQ $256, R8
@@ -8794,7 +9423,7 @@ step:
 	VPANDN Y5, Y0, Y6
 	VMOVUPS 96(R8), Y7
 	VPANDN Y7, Y0, Y0
-	VBROADCASTSD constants<>+1040(SB), Y8
+	VBROADCASTSD constants<>+1064(SB), Y8
 	VCMPPS $0x0, Y8, Y2, Y2
 	VCMPPS $0x0, Y8, Y4, Y4
 	VCMPPS $0x0, Y8, Y6, Y6
@@ -8814,7 +9443,7 @@ step:
 	VPERMQ $0xd8, Y6, Y6
 	VPACKSSWB Y6, Y2, Y2
 	VPERMQ $0xd8, Y2, Y2
-	VBROADCASTSD constants<>+1248(SB), Y0
+	VBROADCASTSD constants<>+1272(SB), Y0
 	VPAND Y0, Y2, Y2
 	VMOVUPS Y2, 0(DI)
 	ADDQ $128, R8
@@ -8858,7 +9487,7 @@ step:
 	VPANDN Y13, Y0, Y14
 	VMOVUPS 224(R8), Y15
 	VPANDN Y15, Y0, Y0
-	VBROADCASTSD constants<>+208(SB), Y15
+	VBROADCASTSD constants<>+232(SB), Y15
 	VCMPPD $0x0, Y15, Y2, Y2
 	VCMPPD $0x0, Y15, Y4, Y4
 	VCMPPD $0x0, Y15, Y6, Y6
@@ -8901,7 +9530,7 @@ step:
 	VPERMQ $0xd8, Y10, Y10
 	VPACKSSWB Y10, Y2, Y2
 	VPERMQ $0xd8, Y2, Y2
-	VBROADCASTSD constants<>+1248(SB), Y0
+	VBROADCASTSD constants<>+1272(SB), Y0
 	VPAND Y0, Y2, Y2
 	VMOVUPS Y2, 0(DI)
 	ADDQ $256, R8
@@ -8939,7 +9568,7 @@ step:
 	VPERMQ $0xd8, Y0, Y0
 	VPACKSSWB Y0, Y0, Y0
 	VPERMQ $0xd8, Y0, Y0
-	VBROADCASTSD constants<>+1248(SB), Y1
+	VBROADCASTSD constants<>+1272(SB), Y1
 	VPAND Y1, Y0, Y0
 	VMOVUPS Y0, 0(DI)
 	ADDQ $256, R8
@@ -8979,7 +9608,7 @@ step:
 	VPANDN Y5, Y0, Y6
 	VMOVUPS 96(R8), Y7
 	VPANDN Y7, Y0, Y0
-	VBROADCASTSD constants<>+1040(SB), Y8
+	VBROADCASTSD constants<>+1064(SB), Y8
 	VCMPPS $0x0, Y8, Y2, Y2
 	VCMPPS $0x0, Y8, Y4, Y4
 	VCMPPS $0x0, Y8, Y6, Y6
@@ -8999,7 +9628,7 @@ step:
 	VPERMQ $0xd8, Y6, Y6
 	VPACKSSWB Y6, Y2, Y2
 	VPERMQ $0xd8, Y2, Y2
-	VBROADCASTSD constants<>+1248(SB), Y0
+	VBROADCASTSD constants<>+1272(SB), Y0
 	VPAND Y0, Y2, Y2
 	VMOVUPS Y2, 0(DI)
 	ADDQ $128, R8
@@ -9043,7 +9672,7 @@ step:
 	VPANDN Y13, Y0, Y14
 	VMOVUPS 224(R8), Y15
 	VPANDN Y15, Y0, Y0
-	VBROADCASTSD constants<>+208(SB), Y15
+	VBROADCASTSD constants<>+232(SB), Y15
 	VCMPPD $0x0, Y15, Y2, Y2
 	VCMPPD $0x0, Y15, Y4, Y4
 	VCMPPD $0x0, Y15, Y6, Y6
@@ -9086,7 +9715,7 @@ step:
 	VPERMQ $0xd8, Y10, Y10
 	VPACKSSWB Y10, Y2, Y2
 	VPERMQ $0xd8, Y2, Y2
-	VBROADCASTSD constants<>+1248(SB), Y0
+	VBROADCASTSD constants<>+1272(SB), Y0
 	VPAND Y0, Y2, Y2
 	VMOVUPS Y2, 0(DI)
 	ADDQ $256, R8
@@ -9124,7 +9753,7 @@ step:
 	VPERMQ $0xd8, Y0, Y0
 	VPACKSSWB Y0, Y0, Y0
 	VPERMQ $0xd8, Y0, Y0
-	VBROADCASTSD constants<>+1248(SB), Y1
+	VBROADCASTSD constants<>+1272(SB), Y1
 	VPAND Y1, Y0, Y0
 	VMOVUPS Y0, 0(DI)
 	ADDQ $256, R8
@@ -9165,7 +9794,7 @@ step:
 	VBROADCASTSD constants<>+72(SB), Y4
 	VPANDN Y0, Y4, Y5
 	VPANDN Y2, Y4, Y4
-	VBROADCASTSD constants<>+1040(SB), Y6
+	VBROADCASTSD constants<>+1064(SB), Y6
 	VCMPPS $0x0, Y6, Y5, Y5
 	VCMPPS $0x0, Y6, Y4, Y4
 	VBROADCASTSD constants<>+0(SB), Y6
@@ -9214,7 +9843,7 @@ step:
 	VBROADCASTSD constants<>+80(SB), Y4
 	VPANDN Y0, Y4, Y5
 	VPANDN Y2, Y4, Y4
-	VBROADCASTSD constants<>+208(SB), Y6
+	VBROADCASTSD constants<>+232(SB), Y6
 	VCMPPD $0x0, Y6, Y5, Y5
 	VCMPPD $0x0, Y6, Y4, Y4
 	VBROADCASTSD constants<>+0(SB), Y6
@@ -9265,10 +9894,10 @@ step:
 	VBROADCASTSD constants<>+80(SB), Y6
 	VPANDN Y4, Y6, Y7
 	VPANDN Y5, Y6, Y6
-	VBROADCASTSD constants<>+936(SB), Y8
+	VBROADCASTSD constants<>+960(SB), Y8
 	VCMPPD $0x1e, Y8, Y7, Y7
 	VCMPPD $0x1e, Y8, Y6, Y6
-	VBROADCASTSD constants<>+312(SB), Y9
+	VBROADCASTSD constants<>+336(SB), Y9
 	VADDPD Y9, Y4, Y10
 	VADDPD Y9, Y5, Y11
 	VPSLLQ $52, Y10, Y10
@@ -9282,7 +9911,7 @@ step:
 	VINSERTF128 $1, X6, Y7, Y7
 	VROUNDPS $3, Y3, Y1
 	VCMPPS $0x0, Y1, Y3, Y3
-	VBROADCASTSD constants<>+928(SB), Y1
+	VBROADCASTSD constants<>+952(SB), Y1
 	VMAXPD Y4, Y1, Y4
 	VMAXPD Y5, Y1, Y1
 	VMINPD Y4, Y8, Y4
@@ -9291,25 +9920,25 @@ step:
 	VROUNDPD $0, Y8, Y2
 	VSUBPD Y1, Y4, Y4
 	VSUBPD Y2, Y8, Y8
-	VBROADCASTSD constants<>+200(SB), Y5
+	VBROADCASTSD constants<>+224(SB), Y5
 	VMULPD Y5, Y4, Y4
 	VMULPD Y5, Y8, Y8
 	VMULPD Y4, Y4, Y5
 	VMULPD Y8, Y8, Y6
-	VBROADCASTSD constants<>+264(SB), Y10
-	VBROADCASTSD constants<>+272(SB), Y11
+	VBROADCASTSD constants<>+288(SB), Y10
+	VBROADCASTSD constants<>+296(SB), Y11
 	VMOVAPS Y11, Y12; VFMADD231PD Y5, Y10, Y12
 	VFMADD213PD Y11, Y6, Y10
-	VBROADCASTSD constants<>+280(SB), Y11
-	VBROADCASTSD constants<>+288(SB), Y13
+	VBROADCASTSD constants<>+304(SB), Y11
+	VBROADCASTSD constants<>+312(SB), Y13
 	VMOVAPS Y13, Y14; VFMADD231PD Y5, Y11, Y14
 	VFMADD213PD Y13, Y6, Y11
-	VBROADCASTSD constants<>+296(SB), Y13
+	VBROADCASTSD constants<>+320(SB), Y13
 	VFMADD213PD Y13, Y5, Y12
 	VFMADD213PD Y13, Y6, Y10
 	VFMADD213PD Y12, Y4, Y14
 	VFMADD213PD Y10, Y8, Y11
-	VBROADCASTSD constants<>+304(SB), Y10
+	VBROADCASTSD constants<>+328(SB), Y10
 	VFMADD213PD Y10, Y4, Y14
 	VFMADD213PD Y10, Y8, Y11
 	VFMADD213PD Y4, Y14, Y5
@@ -9359,10 +9988,10 @@ step:
 	VPANDN Y1, Y0, Y2
 	VMOVUPS 32(R9), Y3
 	VPANDN Y3, Y0, Y0
-	VBROADCASTSD constants<>+936(SB), Y4
+	VBROADCASTSD constants<>+960(SB), Y4
 	VCMPPD $0x1e, Y4, Y2, Y2
 	VCMPPD $0x1e, Y4, Y0, Y0
-	VBROADCASTSD constants<>+312(SB), Y4
+	VBROADCASTSD constants<>+336(SB), Y4
 	VADDPD Y4, Y1, Y5
 	VADDPD Y4, Y3, Y6
 	VPSLLQ $52, Y5, Y5
@@ -9377,47 +10006,47 @@ step:
 	VROUNDPD $3, Y3, Y6
 	VCMPPD $0x0, Y5, Y1, Y5
 	VCMPPD $0x0, Y6, Y3, Y6
-	VBROADCASTSD constants<>+944(SB), Y9
+	VBROADCASTSD constants<>+968(SB), Y9
 	VMAXPD Y1, Y9, Y1
 	VMAXPD Y3, Y9, Y9
-	VBROADCASTSD constants<>+952(SB), Y3
+	VBROADCASTSD constants<>+976(SB), Y3
 	VMINPD Y1, Y3, Y1
 	VMINPD Y9, Y3, Y3
 	VROUNDPD $0, Y1, Y9
 	VROUNDPD $0, Y3, Y10
 	VSUBPD Y9, Y1, Y1
 	VSUBPD Y10, Y3, Y3
-	VBROADCASTSD constants<>+200(SB), Y11
+	VBROADCASTSD constants<>+224(SB), Y11
 	VMULPD Y11, Y1, Y1
 	VMULPD Y11, Y3, Y3
 	VMULPD Y1, Y1, Y11
 	VMULPD Y3, Y3, Y12
-	VBROADCASTSD constants<>+960(SB), Y13
-	VBROADCASTSD constants<>+968(SB), Y14
+	VBROADCASTSD constants<>+984(SB), Y13
+	VBROADCASTSD constants<>+992(SB), Y14
 	VMOVAPS Y14, Y15; VFMADD231PD Y11, Y13, Y15
 	VFMADD213PD Y14, Y12, Y13
-	VBROADCASTSD constants<>+976(SB), Y14
+	VBROADCASTSD constants<>+1000(SB), Y14
 	VMOVUPS Y0, 32(SP)
-	VBROADCASTSD constants<>+984(SB), Y0
+	VBROADCASTSD constants<>+1008(SB), Y0
 	VMOVUPS Y6, 64(SP)
 	VMOVAPS Y0, Y6; VFMADD231PD Y11, Y14, Y6
 	VFMADD213PD Y0, Y12, Y14
-	VBROADCASTSD constants<>+992(SB), Y0
-	VFMADD213PD Y0, Y11, Y15
-	VFMADD213PD Y0, Y12, Y13
-	VBROADCASTSD constants<>+1000(SB), Y0
-	VFMADD213PD Y0, Y11, Y6
-	VFMADD213PD Y0, Y12, Y14
-	VBROADCASTSD constants<>+1008(SB), Y0
-	VFMADD213PD Y0, Y11, Y15
-	VFMADD213PD Y0, Y12, Y13
 	VBROADCASTSD constants<>+1016(SB), Y0
-	VFMADD213PD Y0, Y11, Y6
-	VFMADD213PD Y0, Y12, Y14
-	VBROADCASTSD constants<>+1024(SB), Y0
 	VFMADD213PD Y0, Y11, Y15
 	VFMADD213PD Y0, Y12, Y13
+	VBROADCASTSD constants<>+1024(SB), Y0
+	VFMADD213PD Y0, Y11, Y6
+	VFMADD213PD Y0, Y12, Y14
 	VBROADCASTSD constants<>+1032(SB), Y0
+	VFMADD213PD Y0, Y11, Y15
+	VFMADD213PD Y0, Y12, Y13
+	VBROADCASTSD constants<>+1040(SB), Y0
+	VFMADD213PD Y0, Y11, Y6
+	VFMADD213PD Y0, Y12, Y14
+	VBROADCASTSD constants<>+1048(SB), Y0
+	VFMADD213PD Y0, Y11, Y15
+	VFMADD213PD Y0, Y12, Y13
+	VBROADCASTSD constants<>+1056(SB), Y0
 	VFMADD213PD Y0, Y11, Y6
 	VFMADD213PD Y0, Y12, Y14
 	VFMADD213PD Y6, Y1, Y15
@@ -9493,21 +10122,21 @@ step:
 	VPANDN Y0, Y2, Y2
 	VPSRLQ $52, Y3, Y3
 	VPSRLQ $52, Y2, Y2
-	VBROADCASTSD constants<>+88(SB), Y4
+	VBROADCASTSD constants<>+112(SB), Y4
 	VPADDQ Y4, Y3, Y3
 	VPADDQ Y4, Y2, Y2
 	VSUBPD Y4, Y3, Y3
 	VSUBPD Y4, Y2, Y2
-	VBROADCASTSD constants<>+1256(SB), Y4
+	VBROADCASTSD constants<>+1280(SB), Y4
 	VSUBPD Y4, Y3, Y3
 	VSUBPD Y4, Y2, Y2
 	VBROADCASTSD constants<>+0(SB), Y4
 	VCMPPD $0x0, Y4, Y1, Y1
 	VCMPPD $0x0, Y4, Y0, Y0
-	VBROADCASTSD constants<>+1264(SB), Y4
+	VBROADCASTSD constants<>+1288(SB), Y4
 	VCMPPD $0x0, Y4, Y3, Y5
 	VCMPPD $0x0, Y4, Y2, Y4
-	VBROADCASTSD constants<>+1272(SB), Y6
+	VBROADCASTSD constants<>+1296(SB), Y6
 	VCMPPD $0x0, Y6, Y3, Y7
 	VCMPPD $0x0, Y6, Y2, Y6
 	VPOR Y7, Y5, Y5
@@ -9550,21 +10179,21 @@ step:
 	VPANDN Y3, Y0, Y0
 	VPSRLQ $52, Y2, Y2
 	VPSRLQ $52, Y0, Y0
-	VBROADCASTSD constants<>+88(SB), Y4
+	VBROADCASTSD constants<>+112(SB), Y4
 	VPADDQ Y4, Y2, Y2
 	VPADDQ Y4, Y0, Y0
 	VSUBPD Y4, Y2, Y2
 	VSUBPD Y4, Y0, Y0
-	VBROADCASTSD constants<>+1256(SB), Y4
+	VBROADCASTSD constants<>+1280(SB), Y4
 	VSUBPD Y4, Y2, Y2
 	VSUBPD Y4, Y0, Y0
 	VBROADCASTSD constants<>+0(SB), Y4
 	VCMPPD $0x0, Y4, Y1, Y1
 	VCMPPD $0x0, Y4, Y3, Y3
-	VBROADCASTSD constants<>+1264(SB), Y4
+	VBROADCASTSD constants<>+1288(SB), Y4
 	VCMPPD $0x0, Y4, Y2, Y5
 	VCMPPD $0x0, Y4, Y0, Y4
-	VBROADCASTSD constants<>+1272(SB), Y6
+	VBROADCASTSD constants<>+1296(SB), Y6
 	VCMPPD $0x0, Y6, Y2, Y7
 	VCMPPD $0x0, Y6, Y0, Y6
 	VPOR Y7, Y5, Y5
@@ -9640,7 +10269,7 @@ step:
 	VPERMQ $0xd8, Y4, Y4
 	VPACKSSWB Y4, Y0, Y0
 	VPERMQ $0xd8, Y0, Y0
-	VBROADCASTSD constants<>+1248(SB), Y1
+	VBROADCASTSD constants<>+1272(SB), Y1
 	VPAND Y1, Y0, Y0
 	VMOVUPS Y0, 0(DI)
 	ADDQ $256, R8
@@ -9701,7 +10330,7 @@ step:
 	VPERMQ $0xd8, Y2, Y2
 	VPACKSSWB Y2, Y0, Y0
 	VPERMQ $0xd8, Y0, Y0
-	VBROADCASTSD constants<>+1248(SB), Y1
+	VBROADCASTSD constants<>+1272(SB), Y1
 	VPAND Y1, Y0, Y0
 	VMOVUPS Y0, 0(DI)
 	ADDQ $128, R8
@@ -9744,7 +10373,7 @@ step:
 	VPCMPEQW Y2, Y1, Y1
 	VPACKSSWB Y1, Y0, Y0
 	VPERMQ $0xd8, Y0, Y0
-	VBROADCASTSD constants<>+1248(SB), Y1
+	VBROADCASTSD constants<>+1272(SB), Y1
 	VPAND Y1, Y0, Y0
 	VMOVUPS Y0, 0(DI)
 	ADDQ $64, R8
@@ -9781,7 +10410,7 @@ step:
 	VMOVUPS 32(R8), Y1
 	VMOVUPS 32(R9), Y2
 	VPCMPEQB Y2, Y1, Y1
-	VBROADCASTSD constants<>+1248(SB), Y2
+	VBROADCASTSD constants<>+1272(SB), Y2
 	VPAND Y2, Y0, Y0
 	VPAND Y2, Y1, Y1
 	VMOVUPS Y0, 0(DI)
@@ -9820,7 +10449,7 @@ step:
 	VMOVUPS 32(R8), Y1
 	VMOVUPS 32(R9), Y2
 	VPCMPEQB Y2, Y1, Y1
-	VBROADCASTSD constants<>+1248(SB), Y2
+	VBROADCASTSD constants<>+1272(SB), Y2
 	VPAND Y2, Y0, Y0
 	VPAND Y2, Y1, Y1
 	VMOVUPS Y0, 0(DI)
@@ -9877,7 +10506,7 @@ step:
 	VMOVUPS 224(R8), Y7
 	VMOVUPS 224(R9), Y8
 	VPCMPEQQ Y8, Y7, Y7
-	VBROADCASTSD constants<>+104(SB), Y8
+	VBROADCASTSD constants<>+128(SB), Y8
 	VPXOR Y8, Y0, Y0
 	VPXOR Y8, Y1, Y1
 	VPXOR Y8, Y2, Y2
@@ -9900,7 +10529,7 @@ step:
 	VPERMQ $0xd8, Y4, Y4
 	VPACKSSWB Y4, Y0, Y0
 	VPERMQ $0xd8, Y0, Y0
-	VBROADCASTSD constants<>+1248(SB), Y1
+	VBROADCASTSD constants<>+1272(SB), Y1
 	VPAND Y1, Y0, Y0
 	VMOVUPS Y0, 0(DI)
 	ADDQ $256, R8
@@ -9955,7 +10584,7 @@ step:
 	VMOVUPS 96(R8), Y3
 	VMOVUPS 96(R9), Y4
 	VPCMPEQD Y4, Y3, Y3
-	VBROADCASTSD constants<>+104(SB), Y4
+	VBROADCASTSD constants<>+128(SB), Y4
 	VPXOR Y4, Y0, Y0
 	VPXOR Y4, Y1, Y1
 	VPXOR Y4, Y2, Y2
@@ -9966,7 +10595,7 @@ step:
 	VPERMQ $0xd8, Y2, Y2
 	VPACKSSWB Y2, Y0, Y0
 	VPERMQ $0xd8, Y0, Y0
-	VBROADCASTSD constants<>+1248(SB), Y1
+	VBROADCASTSD constants<>+1272(SB), Y1
 	VPAND Y1, Y0, Y0
 	VMOVUPS Y0, 0(DI)
 	ADDQ $128, R8
@@ -10007,12 +10636,12 @@ step:
 	VMOVUPS 32(R8), Y1
 	VMOVUPS 32(R9), Y2
 	VPCMPEQW Y2, Y1, Y1
-	VBROADCASTSD constants<>+104(SB), Y2
+	VBROADCASTSD constants<>+128(SB), Y2
 	VPXOR Y2, Y0, Y0
 	VPXOR Y2, Y1, Y1
 	VPACKSSWB Y1, Y0, Y0
 	VPERMQ $0xd8, Y0, Y0
-	VBROADCASTSD constants<>+1248(SB), Y1
+	VBROADCASTSD constants<>+1272(SB), Y1
 	VPAND Y1, Y0, Y0
 	VMOVUPS Y0, 0(DI)
 	ADDQ $64, R8
@@ -10049,10 +10678,10 @@ step:
 	VMOVUPS 32(R8), Y1
 	VMOVUPS 32(R9), Y2
 	VPCMPEQB Y2, Y1, Y1
-	VBROADCASTSD constants<>+104(SB), Y2
+	VBROADCASTSD constants<>+128(SB), Y2
 	VPXOR Y2, Y0, Y0
 	VPXOR Y2, Y1, Y1
-	VBROADCASTSD constants<>+1248(SB), Y2
+	VBROADCASTSD constants<>+1272(SB), Y2
 	VPAND Y2, Y0, Y0
 	VPAND Y2, Y1, Y1
 	VMOVUPS Y0, 0(DI)
@@ -10091,10 +10720,10 @@ step:
 	VMOVUPS 32(R8), Y1
 	VMOVUPS 32(R9), Y2
 	VPCMPEQB Y2, Y1, Y1
-	VBROADCASTSD constants<>+104(SB), Y2
+	VBROADCASTSD constants<>+128(SB), Y2
 	VPXOR Y2, Y0, Y0
 	VPXOR Y2, Y1, Y1
-	VBROADCASTSD constants<>+1248(SB), Y2
+	VBROADCASTSD constants<>+1272(SB), Y2
 	VPAND Y2, Y0, Y0
 	VPAND Y2, Y1, Y1
 	VMOVUPS Y0, 0(DI)
@@ -10165,7 +10794,7 @@ step:
 	VPERMQ $0xd8, Y4, Y4
 	VPACKSSWB Y4, Y0, Y0
 	VPERMQ $0xd8, Y0, Y0
-	VBROADCASTSD constants<>+1248(SB), Y1
+	VBROADCASTSD constants<>+1272(SB), Y1
 	VPAND Y1, Y0, Y0
 	VMOVUPS Y0, 0(DI)
 	ADDQ $256, R8
@@ -10226,7 +10855,7 @@ step:
 	VPERMQ $0xd8, Y2, Y2
 	VPACKSSWB Y2, Y0, Y0
 	VPERMQ $0xd8, Y0, Y0
-	VBROADCASTSD constants<>+1248(SB), Y1
+	VBROADCASTSD constants<>+1272(SB), Y1
 	VPAND Y1, Y0, Y0
 	VMOVUPS Y0, 0(DI)
 	ADDQ $128, R8
@@ -10269,7 +10898,7 @@ step:
 	VPCMPGTW Y2, Y1, Y1
 	VPACKSSWB Y1, Y0, Y0
 	VPERMQ $0xd8, Y0, Y0
-	VBROADCASTSD constants<>+1248(SB), Y1
+	VBROADCASTSD constants<>+1272(SB), Y1
 	VPAND Y1, Y0, Y0
 	VMOVUPS Y0, 0(DI)
 	ADDQ $64, R8
@@ -10306,7 +10935,7 @@ step:
 	VMOVUPS 32(R9), Y1
 	VMOVUPS 32(R8), Y2
 	VPCMPGTB Y2, Y1, Y1
-	VBROADCASTSD constants<>+1248(SB), Y2
+	VBROADCASTSD constants<>+1272(SB), Y2
 	VPAND Y2, Y0, Y0
 	VPAND Y2, Y1, Y1
 	VMOVUPS Y0, 0(DI)
@@ -10339,7 +10968,7 @@ TEXT ·formulaLtUint8(SB), 0, $224-81
 	JMP next
 step:
 	PREFETCHT0 1024(DI)
-	VBROADCASTSD constants<>+1280(SB), Y0
+	VBROADCASTSD constants<>+1304(SB), Y0
 	VMOVUPS 0(R9), Y1
 	VPXOR Y1, Y0, Y1
 	VMOVUPS 32(R9), Y2
@@ -10350,7 +10979,7 @@ step:
 	VPXOR Y4, Y0, Y0
 	VPCMPGTB Y3, Y1, Y1
 	VPCMPGTB Y0, Y2, Y2
-	VBROADCASTSD constants<>+1248(SB), Y0
+	VBROADCASTSD constants<>+1272(SB), Y0
 	VPAND Y0, Y1, Y1
 	VPAND Y0, Y2, Y2
 	VMOVUPS Y1, 0(DI)
@@ -10407,7 +11036,7 @@ step:
 	VMOVUPS 224(R8), Y7
 	VMOVUPS 224(R9), Y8
 	VPCMPGTQ Y8, Y7, Y7
-	VBROADCASTSD constants<>+104(SB), Y8
+	VBROADCASTSD constants<>+128(SB), Y8
 	VPXOR Y8, Y0, Y0
 	VPXOR Y8, Y1, Y1
 	VPXOR Y8, Y2, Y2
@@ -10430,7 +11059,7 @@ step:
 	VPERMQ $0xd8, Y4, Y4
 	VPACKSSWB Y4, Y0, Y0
 	VPERMQ $0xd8, Y0, Y0
-	VBROADCASTSD constants<>+1248(SB), Y1
+	VBROADCASTSD constants<>+1272(SB), Y1
 	VPAND Y1, Y0, Y0
 	VMOVUPS Y0, 0(DI)
 	ADDQ $256, R8
@@ -10485,7 +11114,7 @@ step:
 	VMOVUPS 96(R8), Y3
 	VMOVUPS 96(R9), Y4
 	VPCMPGTD Y4, Y3, Y3
-	VBROADCASTSD constants<>+104(SB), Y4
+	VBROADCASTSD constants<>+128(SB), Y4
 	VPXOR Y4, Y0, Y0
 	VPXOR Y4, Y1, Y1
 	VPXOR Y4, Y2, Y2
@@ -10496,7 +11125,7 @@ step:
 	VPERMQ $0xd8, Y2, Y2
 	VPACKSSWB Y2, Y0, Y0
 	VPERMQ $0xd8, Y0, Y0
-	VBROADCASTSD constants<>+1248(SB), Y1
+	VBROADCASTSD constants<>+1272(SB), Y1
 	VPAND Y1, Y0, Y0
 	VMOVUPS Y0, 0(DI)
 	ADDQ $128, R8
@@ -10537,12 +11166,12 @@ step:
 	VMOVUPS 32(R8), Y1
 	VMOVUPS 32(R9), Y2
 	VPCMPGTW Y2, Y1, Y1
-	VBROADCASTSD constants<>+104(SB), Y2
+	VBROADCASTSD constants<>+128(SB), Y2
 	VPXOR Y2, Y0, Y0
 	VPXOR Y2, Y1, Y1
 	VPACKSSWB Y1, Y0, Y0
 	VPERMQ $0xd8, Y0, Y0
-	VBROADCASTSD constants<>+1248(SB), Y1
+	VBROADCASTSD constants<>+1272(SB), Y1
 	VPAND Y1, Y0, Y0
 	VMOVUPS Y0, 0(DI)
 	ADDQ $64, R8
@@ -10579,10 +11208,10 @@ step:
 	VMOVUPS 32(R8), Y1
 	VMOVUPS 32(R9), Y2
 	VPCMPGTB Y2, Y1, Y1
-	VBROADCASTSD constants<>+104(SB), Y2
+	VBROADCASTSD constants<>+128(SB), Y2
 	VPXOR Y2, Y0, Y0
 	VPXOR Y2, Y1, Y1
-	VBROADCASTSD constants<>+1248(SB), Y2
+	VBROADCASTSD constants<>+1272(SB), Y2
 	VPAND Y2, Y0, Y0
 	VPAND Y2, Y1, Y1
 	VMOVUPS Y0, 0(DI)
@@ -10615,7 +11244,7 @@ TEXT ·formulaLeUint8(SB), 0, $224-81
 	JMP next
 step:
 	PREFETCHT0 1024(DI)
-	VBROADCASTSD constants<>+1280(SB), Y0
+	VBROADCASTSD constants<>+1304(SB), Y0
 	VMOVUPS 0(R8), Y1
 	VPXOR Y1, Y0, Y1
 	VMOVUPS 32(R8), Y2
@@ -10626,10 +11255,10 @@ step:
 	VPXOR Y4, Y0, Y0
 	VPCMPGTB Y3, Y1, Y1
 	VPCMPGTB Y0, Y2, Y2
-	VBROADCASTSD constants<>+104(SB), Y0
+	VBROADCASTSD constants<>+128(SB), Y0
 	VPXOR Y0, Y1, Y1
 	VPXOR Y0, Y2, Y2
-	VBROADCASTSD constants<>+1248(SB), Y0
+	VBROADCASTSD constants<>+1272(SB), Y0
 	VPAND Y0, Y1, Y1
 	VPAND Y0, Y2, Y2
 	VMOVUPS Y1, 0(DI)
@@ -10700,7 +11329,7 @@ step:
 	VPERMQ $0xd8, Y4, Y4
 	VPACKSSWB Y4, Y0, Y0
 	VPERMQ $0xd8, Y0, Y0
-	VBROADCASTSD constants<>+1248(SB), Y1
+	VBROADCASTSD constants<>+1272(SB), Y1
 	VPAND Y1, Y0, Y0
 	VMOVUPS Y0, 0(DI)
 	ADDQ $256, R8
@@ -10761,7 +11390,7 @@ step:
 	VPERMQ $0xd8, Y2, Y2
 	VPACKSSWB Y2, Y0, Y0
 	VPERMQ $0xd8, Y0, Y0
-	VBROADCASTSD constants<>+1248(SB), Y1
+	VBROADCASTSD constants<>+1272(SB), Y1
 	VPAND Y1, Y0, Y0
 	VMOVUPS Y0, 0(DI)
 	ADDQ $128, R8
@@ -10804,7 +11433,7 @@ step:
 	VPCMPGTW Y2, Y1, Y1
 	VPACKSSWB Y1, Y0, Y0
 	VPERMQ $0xd8, Y0, Y0
-	VBROADCASTSD constants<>+1248(SB), Y1
+	VBROADCASTSD constants<>+1272(SB), Y1
 	VPAND Y1, Y0, Y0
 	VMOVUPS Y0, 0(DI)
 	ADDQ $64, R8
@@ -10841,7 +11470,7 @@ step:
 	VMOVUPS 32(R8), Y1
 	VMOVUPS 32(R9), Y2
 	VPCMPGTB Y2, Y1, Y1
-	VBROADCASTSD constants<>+1248(SB), Y2
+	VBROADCASTSD constants<>+1272(SB), Y2
 	VPAND Y2, Y0, Y0
 	VPAND Y2, Y1, Y1
 	VMOVUPS Y0, 0(DI)
@@ -10874,7 +11503,7 @@ TEXT ·formulaGtUint8(SB), 0, $224-81
 	JMP next
 step:
 	PREFETCHT0 1024(DI)
-	VBROADCASTSD constants<>+1280(SB), Y0
+	VBROADCASTSD constants<>+1304(SB), Y0
 	VMOVUPS 0(R8), Y1
 	VPXOR Y1, Y0, Y1
 	VMOVUPS 32(R8), Y2
@@ -10885,7 +11514,7 @@ step:
 	VPXOR Y4, Y0, Y0
 	VPCMPGTB Y3, Y1, Y1
 	VPCMPGTB Y0, Y2, Y2
-	VBROADCASTSD constants<>+1248(SB), Y0
+	VBROADCASTSD constants<>+1272(SB), Y0
 	VPAND Y0, Y1, Y1
 	VPAND Y0, Y2, Y2
 	VMOVUPS Y1, 0(DI)
@@ -10942,7 +11571,7 @@ step:
 	VMOVUPS 224(R9), Y7
 	VMOVUPS 224(R8), Y8
 	VPCMPGTQ Y8, Y7, Y7
-	VBROADCASTSD constants<>+104(SB), Y8
+	VBROADCASTSD constants<>+128(SB), Y8
 	VPXOR Y8, Y0, Y0
 	VPXOR Y8, Y1, Y1
 	VPXOR Y8, Y2, Y2
@@ -10965,7 +11594,7 @@ step:
 	VPERMQ $0xd8, Y4, Y4
 	VPACKSSWB Y4, Y0, Y0
 	VPERMQ $0xd8, Y0, Y0
-	VBROADCASTSD constants<>+1248(SB), Y1
+	VBROADCASTSD constants<>+1272(SB), Y1
 	VPAND Y1, Y0, Y0
 	VMOVUPS Y0, 0(DI)
 	ADDQ $256, R8
@@ -11020,7 +11649,7 @@ step:
 	VMOVUPS 96(R9), Y3
 	VMOVUPS 96(R8), Y4
 	VPCMPGTD Y4, Y3, Y3
-	VBROADCASTSD constants<>+104(SB), Y4
+	VBROADCASTSD constants<>+128(SB), Y4
 	VPXOR Y4, Y0, Y0
 	VPXOR Y4, Y1, Y1
 	VPXOR Y4, Y2, Y2
@@ -11031,7 +11660,7 @@ step:
 	VPERMQ $0xd8, Y2, Y2
 	VPACKSSWB Y2, Y0, Y0
 	VPERMQ $0xd8, Y0, Y0
-	VBROADCASTSD constants<>+1248(SB), Y1
+	VBROADCASTSD constants<>+1272(SB), Y1
 	VPAND Y1, Y0, Y0
 	VMOVUPS Y0, 0(DI)
 	ADDQ $128, R8
@@ -11072,12 +11701,12 @@ step:
 	VMOVUPS 32(R9), Y1
 	VMOVUPS 32(R8), Y2
 	VPCMPGTW Y2, Y1, Y1
-	VBROADCASTSD constants<>+104(SB), Y2
+	VBROADCASTSD constants<>+128(SB), Y2
 	VPXOR Y2, Y0, Y0
 	VPXOR Y2, Y1, Y1
 	VPACKSSWB Y1, Y0, Y0
 	VPERMQ $0xd8, Y0, Y0
-	VBROADCASTSD constants<>+1248(SB), Y1
+	VBROADCASTSD constants<>+1272(SB), Y1
 	VPAND Y1, Y0, Y0
 	VMOVUPS Y0, 0(DI)
 	ADDQ $64, R8
@@ -11114,10 +11743,10 @@ step:
 	VMOVUPS 32(R9), Y1
 	VMOVUPS 32(R8), Y2
 	VPCMPGTB Y2, Y1, Y1
-	VBROADCASTSD constants<>+104(SB), Y2
+	VBROADCASTSD constants<>+128(SB), Y2
 	VPXOR Y2, Y0, Y0
 	VPXOR Y2, Y1, Y1
-	VBROADCASTSD constants<>+1248(SB), Y2
+	VBROADCASTSD constants<>+1272(SB), Y2
 	VPAND Y2, Y0, Y0
 	VPAND Y2, Y1, Y1
 	VMOVUPS Y0, 0(DI)
@@ -11150,7 +11779,7 @@ TEXT ·formulaGeUint8(SB), 0, $224-81
 	JMP next
 step:
 	PREFETCHT0 1024(DI)
-	VBROADCASTSD constants<>+1280(SB), Y0
+	VBROADCASTSD constants<>+1304(SB), Y0
 	VMOVUPS 0(R9), Y1
 	VPXOR Y1, Y0, Y1
 	VMOVUPS 32(R9), Y2
@@ -11161,10 +11790,10 @@ step:
 	VPXOR Y4, Y0, Y0
 	VPCMPGTB Y3, Y1, Y1
 	VPCMPGTB Y0, Y2, Y2
-	VBROADCASTSD constants<>+104(SB), Y0
+	VBROADCASTSD constants<>+128(SB), Y0
 	VPXOR Y0, Y1, Y1
 	VPXOR Y0, Y2, Y2
-	VBROADCASTSD constants<>+1248(SB), Y0
+	VBROADCASTSD constants<>+1272(SB), Y0
 	VPAND Y0, Y1, Y1
 	VPAND Y0, Y2, Y2
 	VMOVUPS Y1, 0(DI)
@@ -11210,7 +11839,7 @@ step:
 	VPERMQ $0xd8, Y2, Y2
 	VPACKSSWB Y2, Y0, Y0
 	VPERMQ $0xd8, Y0, Y0
-	VBROADCASTSD constants<>+1248(SB), Y1
+	VBROADCASTSD constants<>+1272(SB), Y1
 	VPAND Y1, Y0, Y0
 	VMOVUPS Y0, 0(DI)
 	ADDQ $128, R8
@@ -11267,7 +11896,7 @@ step:
 	VPERMQ $0xd8, Y4, Y4
 	VPACKSSWB Y4, Y0, Y0
 	VPERMQ $0xd8, Y0, Y0
-	VBROADCASTSD constants<>+1248(SB), Y1
+	VBROADCASTSD constants<>+1272(SB), Y1
 	VPAND Y1, Y0, Y0
 	VMOVUPS Y0, 0(DI)
 	ADDQ $256, R8
@@ -11305,7 +11934,7 @@ step:
 	VPERMQ $0xd8, Y0, Y0
 	VPACKSSWB Y0, Y0, Y0
 	VPERMQ $0xd8, Y0, Y0
-	VBROADCASTSD constants<>+1248(SB), Y1
+	VBROADCASTSD constants<>+1272(SB), Y1
 	VPAND Y1, Y0, Y0
 	VMOVUPS Y0, 0(DI)
 	ADDQ $256, R8
@@ -11345,7 +11974,7 @@ step:
 	VPANDN Y3, Y0, Y3
 	VMOVUPS 96(R8), Y4
 	VPANDN Y4, Y0, Y0
-	VBROADCASTSD constants<>+1040(SB), Y4
+	VBROADCASTSD constants<>+1064(SB), Y4
 	VCMPPS $0x0, Y4, Y1, Y1
 	VCMPPS $0x0, Y4, Y2, Y2
 	VCMPPS $0x0, Y4, Y3, Y3
@@ -11356,7 +11985,7 @@ step:
 	VPERMQ $0xd8, Y3, Y3
 	VPACKSSWB Y3, Y1, Y1
 	VPERMQ $0xd8, Y1, Y1
-	VBROADCASTSD constants<>+1248(SB), Y0
+	VBROADCASTSD constants<>+1272(SB), Y0
 	VPAND Y0, Y1, Y1
 	VMOVUPS Y1, 0(DI)
 	ADDQ $128, R8
@@ -11400,7 +12029,7 @@ step:
 	VPANDN Y7, Y0, Y7
 	VMOVUPS 224(R8), Y8
 	VPANDN Y8, Y0, Y0
-	VBROADCASTSD constants<>+208(SB), Y8
+	VBROADCASTSD constants<>+232(SB), Y8
 	VCMPPD $0x0, Y8, Y1, Y1
 	VCMPPD $0x0, Y8, Y2, Y2
 	VCMPPD $0x0, Y8, Y3, Y3
@@ -11423,7 +12052,7 @@ step:
 	VPERMQ $0xd8, Y5, Y5
 	VPACKSSWB Y5, Y1, Y1
 	VPERMQ $0xd8, Y1, Y1
-	VBROADCASTSD constants<>+1248(SB), Y0
+	VBROADCASTSD constants<>+1272(SB), Y0
 	VPAND Y0, Y1, Y1
 	VMOVUPS Y1, 0(DI)
 	ADDQ $256, R8
@@ -11461,7 +12090,7 @@ step:
 	VPERMQ $0xd8, Y0, Y0
 	VPACKSSWB Y0, Y0, Y0
 	VPERMQ $0xd8, Y0, Y0
-	VBROADCASTSD constants<>+1248(SB), Y1
+	VBROADCASTSD constants<>+1272(SB), Y1
 	VPAND Y1, Y0, Y0
 	VMOVUPS Y0, 0(DI)
 	ADDQ $256, R8
@@ -11500,7 +12129,7 @@ step:
 	VCMPPS $3, Y4, Y4, Y5
 	VMOVUPS 96(R8), Y6
 	VCMPPS $3, Y6, Y6, Y7
-	VBROADCASTSD constants<>+104(SB), Y8
+	VBROADCASTSD constants<>+128(SB), Y8
 	VPXOR Y8, Y1, Y1
 	VPXOR Y8, Y3, Y3
 	VPXOR Y8, Y5, Y5
@@ -11510,7 +12139,7 @@ step:
 	VPANDN Y2, Y9, Y2
 	VPANDN Y4, Y9, Y4
 	VPANDN Y6, Y9, Y9
-	VBROADCASTSD constants<>+1040(SB), Y6
+	VBROADCASTSD constants<>+1064(SB), Y6
 	VCMPPS $0x0, Y6, Y0, Y0
 	VCMPPS $0x0, Y6, Y2, Y2
 	VCMPPS $0x0, Y6, Y4, Y4
@@ -11529,7 +12158,7 @@ step:
 	VPERMQ $0xd8, Y5, Y5
 	VPACKSSWB Y5, Y1, Y1
 	VPERMQ $0xd8, Y1, Y1
-	VBROADCASTSD constants<>+1248(SB), Y0
+	VBROADCASTSD constants<>+1272(SB), Y0
 	VPAND Y0, Y1, Y1
 	VMOVUPS Y1, 0(DI)
 	ADDQ $128, R8
@@ -11572,7 +12201,7 @@ step:
 	VCMPPD $3, Y12, Y12, Y13
 	VMOVUPS 224(R8), Y14
 	VCMPPD $3, Y14, Y14, Y15
-	VBROADCASTSD constants<>+104(SB), Y14
+	VBROADCASTSD constants<>+128(SB), Y14
 	VPXOR Y14, Y1, Y1
 	VPXOR Y14, Y3, Y3
 	VPXOR Y14, Y5, Y5
@@ -11593,7 +12222,7 @@ step:
 	VMOVUPS Y13, 64(SP)
 	VMOVUPS 224(R8), Y13
 	VPANDN Y13, Y15, Y15
-	VBROADCASTSD constants<>+208(SB), Y13
+	VBROADCASTSD constants<>+232(SB), Y13
 	VCMPPD $0x0, Y13, Y0, Y0
 	VCMPPD $0x0, Y13, Y2, Y2
 	VCMPPD $0x0, Y13, Y4, Y4
@@ -11634,7 +12263,7 @@ step:
 	VPERMQ $0xd8, Y9, Y9
 	VPACKSSWB Y9, Y1, Y1
 	VPERMQ $0xd8, Y1, Y1
-	VBROADCASTSD constants<>+1248(SB), Y0
+	VBROADCASTSD constants<>+1272(SB), Y0
 	VPAND Y0, Y1, Y1
 	VMOVUPS Y1, 0(DI)
 	ADDQ $256, R8
@@ -11665,14 +12294,14 @@ TEXT ·formulaIsfiniteInt64(SB), 0, $320-81
 	JMP next
 step:
 	PREFETCHT0 1024(DI)
-	VBROADCASTSD constants<>+104(SB), Y0
+	VBROADCASTSD constants<>+128(SB), Y0
 	VPACKSSWB Y0, Y0, Y0
 	VPERMQ $0xd8, Y0, Y0
 	VPACKSSWB Y0, Y0, Y0
 	VPERMQ $0xd8, Y0, Y0
 	VPACKSSWB Y0, Y0, Y0
 	VPERMQ $0xd8, Y0, Y0
-	VBROADCASTSD constants<>+1248(SB), Y1
+	VBROADCASTSD constants<>+1272(SB), Y1
 	VPAND Y1, Y0, Y0
 	VMOVUPS Y0, 0(DI)
 	ADDQ $256, R8
@@ -11718,7 +12347,7 @@ step:
 	VPERMQ $0xd8, Y3, Y3
 	VPACKSSWB Y3, Y0, Y0
 	VPERMQ $0xd8, Y0, Y0
-	VBROADCASTSD constants<>+1248(SB), Y1
+	VBROADCASTSD constants<>+1272(SB), Y1
 	VPAND Y1, Y0, Y0
 	VMOVUPS Y0, 0(DI)
 	ADDQ $128, R8
@@ -11776,7 +12405,7 @@ step:
 	VPERMQ $0xd8, Y5, Y5
 	VPACKSSWB Y5, Y0, Y0
 	VPERMQ $0xd8, Y0, Y0
-	VBROADCASTSD constants<>+1248(SB), Y1
+	VBROADCASTSD constants<>+1272(SB), Y1
 	VPAND Y1, Y0, Y0
 	VMOVUPS Y0, 0(DI)
 	ADDQ $256, R8
@@ -11838,7 +12467,7 @@ step:
 	VPERMQ $0xd8, Y5, Y5
 	VPACKSSWB Y5, Y0, Y0
 	VPERMQ $0xd8, Y0, Y0
-	VBROADCASTSD constants<>+1248(SB), Y1
+	VBROADCASTSD constants<>+1272(SB), Y1
 	VPAND Y1, Y0, Y0
 	VMOVUPS Y0, 0(DI)
 	ADDQ $256, R8
@@ -11897,7 +12526,7 @@ step:
 	VPERMQ $0xd8, Y3, Y3
 	VPACKSSWB Y3, Y0, Y0
 	VPERMQ $0xd8, Y0, Y0
-	VBROADCASTSD constants<>+1248(SB), Y1
+	VBROADCASTSD constants<>+1272(SB), Y1
 	VPAND Y1, Y0, Y0
 	VMOVUPS Y0, 0(DI)
 	ADDQ $128, R8
@@ -11989,7 +12618,7 @@ step:
 	VPERMQ $0xd8, Y5, Y5
 	VPACKSSWB Y5, Y0, Y0
 	VPERMQ $0xd8, Y0, Y0
-	VBROADCASTSD constants<>+1248(SB), Y1
+	VBROADCASTSD constants<>+1272(SB), Y1
 	VPAND Y1, Y0, Y0
 	VMOVUPS Y0, 0(DI)
 	ADDQ $256, R8
@@ -12049,7 +12678,7 @@ step:
 	VPCMPEQQ Y1, Y7, Y7
 	VMOVUPS 224(R8), Y8
 	VPCMPEQQ Y1, Y8, Y8
-	VBROADCASTSD constants<>+104(SB), Y9
+	VBROADCASTSD constants<>+128(SB), Y9
 	VPXOR Y9, Y0, Y0
 	VPXOR Y9, Y2, Y2
 	VPXOR Y9, Y3, Y3
@@ -12108,7 +12737,7 @@ step:
 	VPERMQ $0xd8, Y5, Y5
 	VPACKSSWB Y5, Y0, Y0
 	VPERMQ $0xd8, Y0, Y0
-	VBROADCASTSD constants<>+1248(SB), Y1
+	VBROADCASTSD constants<>+1272(SB), Y1
 	VPAND Y1, Y0, Y0
 	VMOVUPS Y0, 0(DI)
 	ADDQ $256, R8
@@ -12178,7 +12807,7 @@ step:
 	VPERMQ $0xd8, Y3, Y3
 	VPACKSSWB Y3, Y0, Y0
 	VPERMQ $0xd8, Y0, Y0
-	VBROADCASTSD constants<>+1248(SB), Y1
+	VBROADCASTSD constants<>+1272(SB), Y1
 	VPAND Y1, Y0, Y0
 	VMOVUPS Y0, 0(DI)
 	ADDQ $128, R8
@@ -12270,7 +12899,7 @@ step:
 	VPERMQ $0xd8, Y5, Y5
 	VPACKSSWB Y5, Y0, Y0
 	VPERMQ $0xd8, Y0, Y0
-	VBROADCASTSD constants<>+1248(SB), Y1
+	VBROADCASTSD constants<>+1272(SB), Y1
 	VPAND Y1, Y0, Y0
 	VMOVUPS Y0, 0(DI)
 	ADDQ $256, R8
@@ -12330,7 +12959,7 @@ step:
 	VPCMPEQQ Y1, Y7, Y7
 	VMOVUPS 224(R8), Y8
 	VPCMPEQQ Y1, Y8, Y8
-	VBROADCASTSD constants<>+104(SB), Y9
+	VBROADCASTSD constants<>+128(SB), Y9
 	VPXOR Y9, Y0, Y0
 	VPXOR Y9, Y2, Y2
 	VPXOR Y9, Y3, Y3
@@ -12389,7 +13018,7 @@ step:
 	VPERMQ $0xd8, Y5, Y5
 	VPACKSSWB Y5, Y0, Y0
 	VPERMQ $0xd8, Y0, Y0
-	VBROADCASTSD constants<>+1248(SB), Y1
+	VBROADCASTSD constants<>+1272(SB), Y1
 	VPAND Y1, Y0, Y0
 	VMOVUPS Y0, 0(DI)
 	ADDQ $256, R8
@@ -12459,7 +13088,7 @@ step:
 	VPERMQ $0xd8, Y3, Y3
 	VPACKSSWB Y3, Y0, Y0
 	VPERMQ $0xd8, Y0, Y0
-	VBROADCASTSD constants<>+1248(SB), Y1
+	VBROADCASTSD constants<>+1272(SB), Y1
 	VPAND Y1, Y0, Y0
 	VMOVUPS Y0, 0(DI)
 	ADDQ $128, R8
@@ -12551,7 +13180,7 @@ step:
 	VPERMQ $0xd8, Y5, Y5
 	VPACKSSWB Y5, Y0, Y0
 	VPERMQ $0xd8, Y0, Y0
-	VBROADCASTSD constants<>+1248(SB), Y1
+	VBROADCASTSD constants<>+1272(SB), Y1
 	VPAND Y1, Y0, Y0
 	VMOVUPS Y0, 0(DI)
 	ADDQ $256, R8
@@ -12611,7 +13240,7 @@ step:
 	VPCMPEQQ Y1, Y7, Y7
 	VMOVUPS 224(R8), Y8
 	VPCMPEQQ Y1, Y8, Y8
-	VBROADCASTSD constants<>+104(SB), Y9
+	VBROADCASTSD constants<>+128(SB), Y9
 	VPXOR Y9, Y0, Y0
 	VPXOR Y9, Y2, Y2
 	VPXOR Y9, Y3, Y3
@@ -12670,7 +13299,7 @@ step:
 	VPERMQ $0xd8, Y5, Y5
 	VPACKSSWB Y5, Y0, Y0
 	VPERMQ $0xd8, Y0, Y0
-	VBROADCASTSD constants<>+1248(SB), Y1
+	VBROADCASTSD constants<>+1272(SB), Y1
 	VPAND Y1, Y0, Y0
 	VMOVUPS Y0, 0(DI)
 	ADDQ $256, R8
@@ -12713,7 +13342,7 @@ TEXT ·formulaBitwiseNotInt64(SB), 0, $160-81
 step:
 	PREFETCHT0 1024(DI)
 	VMOVUPS 0(R8), Y0
-	VBROADCASTSD constants<>+104(SB), Y1
+	VBROADCASTSD constants<>+128(SB), Y1
 	VPXOR Y1, Y0, Y0
 	VMOVUPS 32(R8), Y2
 	VPXOR Y1, Y2, Y2
@@ -12742,7 +13371,7 @@ TEXT ·formulaBitwiseNotInt32(SB), 0, $160-81
 step:
 	PREFETCHT0 1024(DI)
 	VMOVUPS 0(R8), Y0
-	VBROADCASTSD constants<>+104(SB), Y1
+	VBROADCASTSD constants<>+128(SB), Y1
 	VPXOR Y1, Y0, Y0
 	VMOVUPS 32(R8), Y2
 	VPXOR Y1, Y2, Y2
@@ -12771,7 +13400,7 @@ TEXT ·formulaBitwiseNotInt16(SB), 0, $160-81
 step:
 	PREFETCHT0 1024(DI)
 	VMOVUPS 0(R8), Y0
-	VBROADCASTSD constants<>+104(SB), Y1
+	VBROADCASTSD constants<>+128(SB), Y1
 	VPXOR Y1, Y0, Y0
 	VMOVUPS 32(R8), Y2
 	VPXOR Y1, Y2, Y2
@@ -12800,7 +13429,7 @@ TEXT ·formulaBitwiseNotInt8(SB), 0, $160-81
 step:
 	PREFETCHT0 1024(DI)
 	VMOVUPS 0(R8), Y0
-	VBROADCASTSD constants<>+104(SB), Y1
+	VBROADCASTSD constants<>+128(SB), Y1
 	VPXOR Y1, Y0, Y0
 	VMOVUPS 32(R8), Y2
 	VPXOR Y1, Y2, Y2
@@ -12829,7 +13458,7 @@ TEXT ·formulaBitwiseNotUint8(SB), 0, $160-81
 step:
 	PREFETCHT0 1024(DI)
 	VMOVUPS 0(R8), Y0
-	VBROADCASTSD constants<>+104(SB), Y1
+	VBROADCASTSD constants<>+128(SB), Y1
 	VPXOR Y1, Y0, Y0
 	VMOVUPS 32(R8), Y2
 	VPXOR Y1, Y2, Y2
@@ -13439,7 +14068,7 @@ step:
 	VPCMPGTQ Y1, Y0, Y2
 	VMOVUPS 32(R8), Y3
 	VPCMPGTQ Y3, Y0, Y0
-	VBROADCASTSD constants<>+104(SB), Y4
+	VBROADCASTSD constants<>+128(SB), Y4
 	VPAND Y4, Y2, Y2
 	VPAND Y4, Y0, Y0
 	VPXOR Y2, Y1, Y1
@@ -13486,7 +14115,7 @@ step:
 	VPCMPEQQ Y1, Y0, Y0
 	VMOVUPS 32(R8), Y2
 	VPCMPEQQ Y1, Y2, Y2
-	VBROADCASTSD constants<>+104(SB), Y1
+	VBROADCASTSD constants<>+128(SB), Y1
 	VPXOR Y1, Y0, Y0
 	VPXOR Y1, Y2, Y2
 	VMOVUPS 0(R9), Y1
@@ -13536,7 +14165,7 @@ step:
 	VPCMPEQD Y1, Y0, Y0
 	VMOVUPS 32(R8), Y2
 	VPCMPEQD Y1, Y2, Y2
-	VBROADCASTSD constants<>+104(SB), Y1
+	VBROADCASTSD constants<>+128(SB), Y1
 	VPXOR Y1, Y0, Y0
 	VPXOR Y1, Y2, Y2
 	VMOVUPS 0(R9), Y1
@@ -13586,7 +14215,7 @@ step:
 	VPCMPEQW Y1, Y0, Y0
 	VMOVUPS 32(R8), Y2
 	VPCMPEQW Y1, Y2, Y2
-	VBROADCASTSD constants<>+104(SB), Y1
+	VBROADCASTSD constants<>+128(SB), Y1
 	VPXOR Y1, Y0, Y0
 	VPXOR Y1, Y2, Y2
 	VMOVUPS 0(R9), Y1
@@ -13636,7 +14265,7 @@ step:
 	VPCMPEQB Y1, Y0, Y0
 	VMOVUPS 32(R8), Y2
 	VPCMPEQB Y1, Y2, Y2
-	VBROADCASTSD constants<>+104(SB), Y1
+	VBROADCASTSD constants<>+128(SB), Y1
 	VPXOR Y1, Y0, Y0
 	VPXOR Y1, Y2, Y2
 	VMOVUPS 0(R9), Y1
@@ -13686,7 +14315,7 @@ step:
 	VPCMPEQB Y1, Y0, Y0
 	VMOVUPS 32(R8), Y2
 	VPCMPEQB Y1, Y2, Y2
-	VBROADCASTSD constants<>+104(SB), Y1
+	VBROADCASTSD constants<>+128(SB), Y1
 	VPXOR Y1, Y0, Y0
 	VPXOR Y1, Y2, Y2
 	VMOVUPS 0(R9), Y1
@@ -13821,7 +14450,7 @@ TEXT ·formulaLogLossFloat32(SB), 0, $160-81
 step:
 	PREFETCHT0 1024(DI)
 	VMOVUPS 0(R9), Y0
-	VBROADCASTSD constants<>+120(SB), Y1
+	VBROADCASTSD constants<>+144(SB), Y1
 	VSUBPS Y1, Y0, Y1
 	VMOVUPS 0(R8), Y2
 	VBROADCASTSD constants<>+72(SB), Y3
@@ -13829,18 +14458,18 @@ step:
 	VCVTPS2PD X3, Y4
 	VEXTRACTF128 $1, Y3, X3
 	VCVTPS2PD X3, Y3
-	VBROADCASTSD constants<>+128(SB), Y5
+	VBROADCASTSD constants<>+152(SB), Y5
 	VADDPD Y5, Y4, Y6
 	VADDPD Y5, Y3, Y7
-	VBROADCASTSD constants<>+144(SB), Y8
+	VBROADCASTSD constants<>+168(SB), Y8
 	VPADDQ Y8, Y6, Y9
 	VPADDQ Y8, Y7, Y10
 	VPSRLQ $52, Y9, Y9
 	VPSRLQ $52, Y10, Y10
-	VBROADCASTSD constants<>+112(SB), Y11
+	VBROADCASTSD constants<>+136(SB), Y11
 	VPOR Y11, Y9, Y12
 	VPOR Y11, Y10, Y13
-	VBROADCASTSD constants<>+152(SB), Y14
+	VBROADCASTSD constants<>+176(SB), Y14
 	VSUBPD Y14, Y12, Y12
 	VSUBPD Y14, Y13, Y13
 	VPADDQ Y5, Y6, Y15
@@ -13856,7 +14485,7 @@ step:
 	VCMPPD $0x0, Y9, Y13, Y5
 	VBLENDVPS Y10, Y4, Y15, Y10
 	VBLENDVPS Y5, Y3, Y0, Y5
-	VBROADCASTSD constants<>+160(SB), Y0
+	VBROADCASTSD constants<>+184(SB), Y0
 	VADDPD Y0, Y10, Y15
 	VADDPD Y0, Y5, Y14
 	VDIVPD Y15, Y10, Y10
@@ -13865,27 +14494,27 @@ step:
 	VMULPD Y5, Y5, Y15
 	VMULPD Y14, Y14, Y11
 	VMULPD Y15, Y15, Y8
-	VBROADCASTSD constants<>+168(SB), Y2
+	VBROADCASTSD constants<>+192(SB), Y2
 	VMOVUPS Y1, 32(SP)
-	VBROADCASTSD constants<>+176(SB), Y1
+	VBROADCASTSD constants<>+200(SB), Y1
 	VFMADD213PD Y1, Y2, Y11
 	VFMADD213PD Y1, Y2, Y8
-	VBROADCASTSD constants<>+184(SB), Y1
+	VBROADCASTSD constants<>+208(SB), Y1
 	VFMADD231PD Y14, Y1, Y11
 	VFMADD231PD Y15, Y1, Y8
-	VBROADCASTSD constants<>+192(SB), Y1
+	VBROADCASTSD constants<>+216(SB), Y1
 	VFMADD213PD Y1, Y14, Y11
 	VFMADD213PD Y1, Y15, Y8
 	VFMADD213PD Y0, Y11, Y14
 	VFMADD213PD Y0, Y8, Y15
 	VMULPD Y14, Y10, Y10
 	VMULPD Y15, Y5, Y5
-	VBROADCASTSD constants<>+200(SB), Y8
+	VBROADCASTSD constants<>+224(SB), Y8
 	VFMADD213PD Y10, Y8, Y12
 	VFMADD213PD Y5, Y8, Y13
 	VCMPPD $0x1e, Y9, Y6, Y5
 	VCMPPD $0x1e, Y9, Y7, Y10
-	VBROADCASTSD constants<>+208(SB), Y11
+	VBROADCASTSD constants<>+232(SB), Y11
 	VCMPPD $0x11, Y11, Y6, Y14
 	VCMPPD $0x11, Y11, Y7, Y15
 	VPAND Y14, Y5, Y5
@@ -13894,10 +14523,10 @@ step:
 	VCMPPD $0x0, Y9, Y7, Y15
 	VCMPPD $0x11, Y9, Y6, Y11
 	VCMPPD $0x11, Y9, Y7, Y8
-	VBROADCASTSD constants<>+216(SB), Y9
+	VBROADCASTSD constants<>+240(SB), Y9
 	VBLENDVPS Y11, Y9, Y6, Y11
 	VBLENDVPS Y8, Y9, Y7, Y8
-	VBROADCASTSD constants<>+224(SB), Y6
+	VBROADCASTSD constants<>+248(SB), Y6
 	VBLENDVPS Y14, Y6, Y11, Y14
 	VBLENDVPS Y15, Y6, Y8, Y15
 	VBLENDVPS Y5, Y12, Y14, Y5
@@ -13913,7 +14542,7 @@ step:
 	VCVTPD2PSY Y10, X10
 	VINSERTF128 $1, X10, Y5, Y5
 	VCMPPS $3, Y5, Y5, Y3
-	VBROADCASTSD constants<>+1288(SB), Y4
+	VBROADCASTSD constants<>+1312(SB), Y4
 	VMAXPS Y4, Y5, Y7
 	VBLENDVPS Y3, Y5, Y7, Y3
 	VMOVUPS 32(SP), Y5
@@ -13922,18 +14551,18 @@ step:
 	VCVTPS2PD X3, Y7
 	VEXTRACTF128 $1, Y3, X3
 	VCVTPS2PD X3, Y3
-	VBROADCASTSD constants<>+144(SB), Y8
+	VBROADCASTSD constants<>+168(SB), Y8
 	VPADDQ Y8, Y7, Y10
 	VPADDQ Y8, Y3, Y8
 	VPSRLQ $52, Y10, Y10
 	VPSRLQ $52, Y8, Y8
-	VBROADCASTSD constants<>+112(SB), Y11
+	VBROADCASTSD constants<>+136(SB), Y11
 	VPOR Y11, Y10, Y12
 	VPOR Y11, Y8, Y11
-	VBROADCASTSD constants<>+152(SB), Y13
+	VBROADCASTSD constants<>+176(SB), Y13
 	VSUBPD Y13, Y12, Y12
 	VSUBPD Y13, Y11, Y11
-	VBROADCASTSD constants<>+128(SB), Y13
+	VBROADCASTSD constants<>+152(SB), Y13
 	VPADDQ Y13, Y7, Y14
 	VPADDQ Y13, Y3, Y15
 	VPSLLQ $52, Y10, Y10
@@ -13951,10 +14580,10 @@ step:
 	VMULPD Y8, Y8, Y13
 	VMOVUPS Y5, 32(SP)
 	VMULPD Y10, Y10, Y5
-	VBROADCASTSD constants<>+176(SB), Y4
+	VBROADCASTSD constants<>+200(SB), Y4
 	VFMADD213PD Y4, Y2, Y13
 	VFMADD213PD Y4, Y5, Y2
-	VBROADCASTSD constants<>+184(SB), Y4
+	VBROADCASTSD constants<>+208(SB), Y4
 	VFMADD231PD Y8, Y4, Y13
 	VFMADD213PD Y2, Y10, Y4
 	VFMADD213PD Y1, Y8, Y13
@@ -13963,13 +14592,13 @@ step:
 	VFMADD213PD Y0, Y4, Y10
 	VMULPD Y8, Y14, Y14
 	VMULPD Y10, Y15, Y15
-	VBROADCASTSD constants<>+200(SB), Y0
+	VBROADCASTSD constants<>+224(SB), Y0
 	VFMADD213PD Y14, Y0, Y12
 	VFMADD213PD Y15, Y0, Y11
 	VBROADCASTSD constants<>+0(SB), Y0
 	VCMPPD $0x1e, Y0, Y7, Y1
 	VCMPPD $0x1e, Y0, Y3, Y2
-	VBROADCASTSD constants<>+208(SB), Y4
+	VBROADCASTSD constants<>+232(SB), Y4
 	VCMPPD $0x11, Y4, Y7, Y5
 	VCMPPD $0x11, Y4, Y3, Y4
 	VPAND Y5, Y1, Y1
@@ -13988,7 +14617,7 @@ step:
 	VCVTPD2PSY Y2, X2
 	VINSERTF128 $1, X2, Y1, Y1
 	VCMPPS $3, Y1, Y1, Y0
-	VBROADCASTSD constants<>+1288(SB), Y2
+	VBROADCASTSD constants<>+1312(SB), Y2
 	VMAXPS Y2, Y1, Y2
 	VBLENDVPS Y0, Y1, Y2, Y0
 	VMOVUPS 0(R9), Y1
@@ -14023,7 +14652,7 @@ TEXT ·formulaLogLossFloat64(SB), 0, $512-81
 step:
 	PREFETCHT0 1024(DI)
 	VMOVUPS 0(R9), Y0
-	VBROADCASTSD constants<>+128(SB), Y1
+	VBROADCASTSD constants<>+152(SB), Y1
 	VSUBPD Y1, Y0, Y2
 	VMOVUPS 32(R9), Y3
 	VSUBPD Y1, Y3, Y4
@@ -14034,27 +14663,27 @@ step:
 	VPXOR Y6, Y8, Y9
 	VADDPD Y1, Y7, Y10
 	VADDPD Y1, Y9, Y11
-	VBROADCASTSD constants<>+344(SB), Y12
+	VBROADCASTSD constants<>+368(SB), Y12
 	VCMPPD $0x11, Y12, Y10, Y13
 	VCMPPD $0x11, Y12, Y11, Y14
-	VBROADCASTSD constants<>+352(SB), Y15
+	VBROADCASTSD constants<>+376(SB), Y15
 	VPAND Y15, Y13, Y3
 	VPAND Y15, Y14, Y0
-	VBROADCASTSD constants<>+360(SB), Y15
+	VBROADCASTSD constants<>+384(SB), Y15
 	VMULPD Y15, Y10, Y8
 	VMULPD Y15, Y11, Y5
 	VBLENDVPS Y13, Y8, Y10, Y13
 	VBLENDVPS Y14, Y5, Y11, Y14
-	VBROADCASTSD constants<>+144(SB), Y5
+	VBROADCASTSD constants<>+168(SB), Y5
 	VPADDQ Y5, Y13, Y8
 	VPADDQ Y5, Y14, Y15
 	VPSRLQ $52, Y8, Y8
 	VPSRLQ $52, Y15, Y15
-	VBROADCASTSD constants<>+112(SB), Y5
+	VBROADCASTSD constants<>+136(SB), Y5
 	VPOR Y5, Y8, Y12
 	VMOVUPS Y4, 32(SP)
 	VPOR Y5, Y15, Y4
-	VBROADCASTSD constants<>+152(SB), Y5
+	VBROADCASTSD constants<>+176(SB), Y5
 	VADDPD Y3, Y5, Y3
 	VADDPD Y0, Y5, Y0
 	VSUBPD Y3, Y12, Y12
@@ -14073,10 +14702,10 @@ step:
 	VSUBPD Y3, Y9, Y3
 	VDIVPD Y10, Y0, Y0
 	VDIVPD Y11, Y3, Y3
-	VBROADCASTSD constants<>+472(SB), Y8
+	VBROADCASTSD constants<>+496(SB), Y8
 	VFMADD231PD Y8, Y12, Y0
 	VFMADD231PD Y8, Y4, Y3
-	VBROADCASTSD constants<>+160(SB), Y15
+	VBROADCASTSD constants<>+184(SB), Y15
 	VADDPD Y15, Y13, Y8
 	VADDPD Y15, Y14, Y1
 	VDIVPD Y8, Y13, Y8
@@ -14088,28 +14717,28 @@ step:
 	VMOVUPS Y9, 96(SP)
 	VMULPD Y5, Y5, Y9
 	VMOVUPS Y7, 128(SP)
-	VBROADCASTSD constants<>+872(SB), Y7
+	VBROADCASTSD constants<>+896(SB), Y7
 	VMOVUPS Y11, 160(SP)
-	VBROADCASTSD constants<>+880(SB), Y11
+	VBROADCASTSD constants<>+904(SB), Y11
 	VMOVUPS Y10, 192(SP)
 	VMOVAPS Y11, Y10; VFMADD231PD Y2, Y7, Y10
 	VMOVUPS Y4, 224(SP)
 	VMOVAPS Y11, Y4; VFMADD231PD Y9, Y7, Y4
-	VBROADCASTSD constants<>+888(SB), Y7
-	VBROADCASTSD constants<>+896(SB), Y11
+	VBROADCASTSD constants<>+912(SB), Y7
+	VBROADCASTSD constants<>+920(SB), Y11
 	VMOVUPS Y12, 256(SP)
 	VMOVAPS Y11, Y12; VFMADD231PD Y2, Y7, Y12
 	VMOVUPS Y1, 288(SP)
 	VMOVAPS Y11, Y1; VFMADD231PD Y9, Y7, Y1
-	VBROADCASTSD constants<>+904(SB), Y7
+	VBROADCASTSD constants<>+928(SB), Y7
 	VFMADD213PD Y7, Y2, Y10
 	VFMADD213PD Y7, Y9, Y4
-	VBROADCASTSD constants<>+912(SB), Y7
+	VBROADCASTSD constants<>+936(SB), Y7
 	VFMADD213PD Y7, Y2, Y12
 	VFMADD213PD Y7, Y9, Y1
 	VFMADD213PD Y12, Y15, Y10
 	VFMADD213PD Y1, Y5, Y4
-	VBROADCASTSD constants<>+920(SB), Y1
+	VBROADCASTSD constants<>+944(SB), Y1
 	VFMADD213PD Y1, Y15, Y10
 	VFMADD213PD Y1, Y5, Y4
 	VPXOR Y6, Y13, Y2
@@ -14122,7 +14751,7 @@ step:
 	VADDPD Y8, Y13, Y13
 	VADDPD Y0, Y14, Y14
 	VMOVUPS 256(SP), Y0
-	VBROADCASTSD constants<>+200(SB), Y2
+	VBROADCASTSD constants<>+224(SB), Y2
 	VFMADD213PD Y13, Y2, Y0
 	VMOVUPS 224(SP), Y3
 	VFMADD213PD Y14, Y2, Y3
@@ -14131,7 +14760,7 @@ step:
 	VCMPPD $0x1e, Y5, Y4, Y8
 	VMOVUPS 160(SP), Y9
 	VCMPPD $0x1e, Y5, Y9, Y10
-	VBROADCASTSD constants<>+208(SB), Y12
+	VBROADCASTSD constants<>+232(SB), Y12
 	VCMPPD $0x11, Y12, Y4, Y13
 	VCMPPD $0x11, Y12, Y9, Y14
 	VPAND Y13, Y8, Y8
@@ -14140,10 +14769,10 @@ step:
 	VCMPPD $0x0, Y5, Y9, Y14
 	VCMPPD $0x11, Y5, Y4, Y15
 	VCMPPD $0x11, Y5, Y9, Y12
-	VBROADCASTSD constants<>+216(SB), Y5
+	VBROADCASTSD constants<>+240(SB), Y5
 	VBLENDVPS Y15, Y5, Y4, Y15
 	VBLENDVPS Y12, Y5, Y9, Y12
-	VBROADCASTSD constants<>+224(SB), Y4
+	VBROADCASTSD constants<>+248(SB), Y4
 	VBLENDVPS Y13, Y4, Y15, Y13
 	VBLENDVPS Y14, Y4, Y12, Y14
 	VBLENDVPS Y8, Y0, Y13, Y8
@@ -14158,7 +14787,7 @@ step:
 	VPOR Y3, Y10, Y10
 	VCMPPD $3, Y8, Y8, Y0
 	VCMPPD $3, Y10, Y10, Y3
-	VBROADCASTSD constants<>+1296(SB), Y9
+	VBROADCASTSD constants<>+1320(SB), Y9
 	VMAXPD Y9, Y8, Y12
 	VMAXPD Y9, Y10, Y13
 	VBLENDVPS Y0, Y8, Y12, Y0
@@ -14168,34 +14797,34 @@ step:
 	VMOVUPS 32(SP), Y0
 	VMULPD Y3, Y0, Y0
 	VMOVUPS 0(R8), Y3
-	VBROADCASTSD constants<>+344(SB), Y10
+	VBROADCASTSD constants<>+368(SB), Y10
 	VCMPPD $0x11, Y10, Y3, Y12
 	VMOVUPS 32(R8), Y13
 	VCMPPD $0x11, Y10, Y13, Y10
-	VBROADCASTSD constants<>+352(SB), Y14
+	VBROADCASTSD constants<>+376(SB), Y14
 	VPAND Y14, Y12, Y15
 	VPAND Y14, Y10, Y14
 	VMOVUPS Y0, 32(SP)
-	VBROADCASTSD constants<>+360(SB), Y0
+	VBROADCASTSD constants<>+384(SB), Y0
 	VMOVUPS Y8, 64(SP)
 	VMULPD Y0, Y3, Y8
 	VMULPD Y0, Y13, Y0
 	VBLENDVPS Y12, Y8, Y3, Y12
 	VBLENDVPS Y10, Y0, Y13, Y10
-	VBROADCASTSD constants<>+144(SB), Y0
+	VBROADCASTSD constants<>+168(SB), Y0
 	VPADDQ Y0, Y12, Y8
 	VPADDQ Y0, Y10, Y0
 	VPSRLQ $52, Y8, Y8
 	VPSRLQ $52, Y0, Y0
-	VBROADCASTSD constants<>+112(SB), Y9
+	VBROADCASTSD constants<>+136(SB), Y9
 	VPOR Y9, Y8, Y4
 	VPOR Y9, Y0, Y9
-	VBROADCASTSD constants<>+152(SB), Y5
+	VBROADCASTSD constants<>+176(SB), Y5
 	VADDPD Y15, Y5, Y15
 	VADDPD Y14, Y5, Y5
 	VSUBPD Y15, Y4, Y4
 	VSUBPD Y5, Y9, Y9
-	VBROADCASTSD constants<>+128(SB), Y5
+	VBROADCASTSD constants<>+152(SB), Y5
 	VPADDQ Y5, Y12, Y12
 	VPADDQ Y5, Y10, Y10
 	VPSLLQ $52, Y8, Y8
@@ -14204,10 +14833,10 @@ step:
 	VPSUBQ Y0, Y10, Y10
 	VSUBPD Y5, Y12, Y12
 	VSUBPD Y5, Y10, Y10
-	VBROADCASTSD constants<>+472(SB), Y0
+	VBROADCASTSD constants<>+496(SB), Y0
 	VMULPD Y0, Y4, Y5
 	VMULPD Y0, Y9, Y0
-	VBROADCASTSD constants<>+160(SB), Y8
+	VBROADCASTSD constants<>+184(SB), Y8
 	VADDPD Y8, Y12, Y14
 	VADDPD Y8, Y10, Y8
 	VDIVPD Y14, Y12, Y14
@@ -14217,17 +14846,17 @@ step:
 	VMULPD Y15, Y15, Y3
 	VMOVUPS Y9, 96(SP)
 	VMULPD Y13, Y13, Y9
-	VBROADCASTSD constants<>+872(SB), Y2
+	VBROADCASTSD constants<>+896(SB), Y2
 	VMOVUPS Y4, 128(SP)
-	VBROADCASTSD constants<>+880(SB), Y4
+	VBROADCASTSD constants<>+904(SB), Y4
 	VMOVUPS Y0, 160(SP)
 	VMOVAPS Y4, Y0; VFMADD231PD Y3, Y2, Y0
 	VFMADD213PD Y4, Y9, Y2
-	VBROADCASTSD constants<>+888(SB), Y4
+	VBROADCASTSD constants<>+912(SB), Y4
 	VMOVUPS Y8, 192(SP)
 	VMOVAPS Y11, Y8; VFMADD231PD Y3, Y4, Y8
 	VFMADD213PD Y11, Y9, Y4
-	VBROADCASTSD constants<>+904(SB), Y11
+	VBROADCASTSD constants<>+928(SB), Y11
 	VFMADD213PD Y11, Y3, Y0
 	VFMADD213PD Y11, Y9, Y2
 	VFMADD213PD Y7, Y3, Y8
@@ -14247,7 +14876,7 @@ step:
 	VADDPD Y14, Y12, Y12
 	VADDPD Y0, Y10, Y10
 	VMOVUPS 128(SP), Y0
-	VBROADCASTSD constants<>+200(SB), Y1
+	VBROADCASTSD constants<>+224(SB), Y1
 	VFMADD213PD Y12, Y1, Y0
 	VMOVUPS 96(SP), Y2
 	VFMADD213PD Y10, Y1, Y2
@@ -14256,7 +14885,7 @@ step:
 	VCMPPD $0x1e, Y3, Y1, Y4
 	VMOVUPS 32(R8), Y5
 	VCMPPD $0x1e, Y3, Y5, Y6
-	VBROADCASTSD constants<>+208(SB), Y7
+	VBROADCASTSD constants<>+232(SB), Y7
 	VCMPPD $0x11, Y7, Y1, Y8
 	VCMPPD $0x11, Y7, Y5, Y7
 	VPAND Y8, Y4, Y4
@@ -14265,17 +14894,17 @@ step:
 	VCMPPD $0x0, Y3, Y5, Y8
 	VCMPPD $0x11, Y3, Y1, Y9
 	VCMPPD $0x11, Y3, Y5, Y3
-	VBROADCASTSD constants<>+216(SB), Y10
+	VBROADCASTSD constants<>+240(SB), Y10
 	VBLENDVPS Y9, Y10, Y1, Y9
 	VBLENDVPS Y3, Y10, Y5, Y3
-	VBROADCASTSD constants<>+224(SB), Y1
+	VBROADCASTSD constants<>+248(SB), Y1
 	VBLENDVPS Y7, Y1, Y9, Y7
 	VBLENDVPS Y8, Y1, Y3, Y8
 	VBLENDVPS Y4, Y0, Y7, Y4
 	VBLENDVPS Y6, Y2, Y8, Y6
 	VCMPPD $3, Y4, Y4, Y0
 	VCMPPD $3, Y6, Y6, Y1
-	VBROADCASTSD constants<>+1296(SB), Y2
+	VBROADCASTSD constants<>+1320(SB), Y2
 	VMAXPD Y2, Y4, Y3
 	VMAXPD Y2, Y6, Y2
 	VBLENDVPS Y0, Y4, Y3, Y0
@@ -14421,6 +15050,130 @@ flush:
 done:
 	TESTL BX, BX; SETNE ret+80(FP); VZEROUPPER; RET
 
+TEXT ·formulaHuberBackwardFloat32(SB), 0, $288-81
+	MOVQ n+0(FP), CX; MOVQ out+8(FP), DI; XORL BX, BX
+	MOVQ a+16(FP), R8
+	MOVQ b+24(FP), R9
+	MOVQ c+32(FP), R10
+	MOVQ s+48(FP), AX; MOVQ AX, 0(SP)
+	JMP next
+step:
+	PREFETCHT0 1024(DI)
+	VMOVUPS 0(R9), Y0
+	VMOVUPS 0(R10), Y1
+	VSUBPS Y1, Y0, Y0
+	VMOVUPS 32(R9), Y1
+	VMOVUPS 32(R10), Y2
+	VSUBPS Y2, Y1, Y1
+	VPBROADCASTD 0(SP), Y2
+	VBROADCASTSD constants<>+72(SB), Y3
+	VPXOR Y3, Y2, Y3
+	VCMPPS $3, Y0, Y0, Y4
+	VCMPPS $3, Y1, Y1, Y5
+	VMAXPS Y3, Y0, Y6
+	VMAXPS Y3, Y1, Y3
+	VBLENDVPS Y4, Y0, Y6, Y4
+	VBLENDVPS Y5, Y1, Y3, Y5
+	VCMPPS $3, Y4, Y4, Y0
+	VCMPPS $3, Y5, Y5, Y1
+	VMINPS Y2, Y4, Y3
+	VMINPS Y2, Y5, Y2
+	VBLENDVPS Y0, Y4, Y3, Y0
+	VBLENDVPS Y1, Y5, Y2, Y1
+	VMOVUPS 0(R8), Y2
+	VMULPS Y0, Y2, Y2
+	VMOVUPS 32(R8), Y0
+	VMULPS Y1, Y0, Y0
+	VMOVUPS Y2, 0(DI)
+	VMOVUPS Y0, 32(DI)
+	ADDQ $64, R8
+	ADDQ $64, R9
+	ADDQ $64, R10
+	ADDQ $64, DI; SUBQ $16, CX
+next:
+	CMPQ CX, $16; JGE step; TESTQ CX, CX; JZ done; JS flush; MOVQ CX, DX; VPXOR X0, X0, X0
+	VMOVUPS Y0, 96(SP)
+	VMOVUPS Y0, 128(SP)
+	VMOVUPS Y0, 160(SP)
+	VMOVUPS Y0, 192(SP)
+	VMOVUPS Y0, 224(SP)
+	VMOVUPS Y0, 256(SP)
+fill:
+	MOVL -4(R8)(DX*4), AX; MOVL AX, 92(SP)(DX*4)
+	MOVL -4(R9)(DX*4), AX; MOVL AX, 156(SP)(DX*4)
+	MOVL -4(R10)(DX*4), AX; MOVL AX, 220(SP)(DX*4)
+	DECQ DX; JNZ fill; MOVQ CX, DX; MOVQ DI, SI; LEAQ 32(SP), DI
+	LEAQ 96(SP), R8
+	LEAQ 160(SP), R9
+	LEAQ 224(SP), R10
+	JMP step
+flush:
+	MOVL 28(SP)(DX*4), AX; MOVL AX, -4(SI)(DX*4); DECQ DX; JNZ flush
+done:
+	TESTL BX, BX; SETNE ret+80(FP); VZEROUPPER; RET
+
+TEXT ·formulaHuberBackwardFloat64(SB), 0, $288-81
+	MOVQ n+0(FP), CX; MOVQ out+8(FP), DI; XORL BX, BX
+	MOVQ a+16(FP), R8
+	MOVQ b+24(FP), R9
+	MOVQ c+32(FP), R10
+	MOVQ s+48(FP), AX; MOVQ AX, 0(SP)
+	JMP next
+step:
+	PREFETCHT0 1024(DI)
+	VMOVUPS 0(R9), Y0
+	VMOVUPS 0(R10), Y1
+	VSUBPD Y1, Y0, Y0
+	VMOVUPS 32(R9), Y1
+	VMOVUPS 32(R10), Y2
+	VSUBPD Y2, Y1, Y1
+	VPBROADCASTQ 0(SP), Y2
+	VBROADCASTSD constants<>+80(SB), Y3
+	VPXOR Y3, Y2, Y3
+	VCMPPD $3, Y0, Y0, Y4
+	VCMPPD $3, Y1, Y1, Y5
+	VMAXPD Y3, Y0, Y6
+	VMAXPD Y3, Y1, Y3
+	VBLENDVPS Y4, Y0, Y6, Y4
+	VBLENDVPS Y5, Y1, Y3, Y5
+	VCMPPD $3, Y4, Y4, Y0
+	VCMPPD $3, Y5, Y5, Y1
+	VMINPD Y2, Y4, Y3
+	VMINPD Y2, Y5, Y2
+	VBLENDVPS Y0, Y4, Y3, Y0
+	VBLENDVPS Y1, Y5, Y2, Y1
+	VMOVUPS 0(R8), Y2
+	VMULPD Y0, Y2, Y2
+	VMOVUPS 32(R8), Y0
+	VMULPD Y1, Y0, Y0
+	VMOVUPS Y2, 0(DI)
+	VMOVUPS Y0, 32(DI)
+	ADDQ $64, R8
+	ADDQ $64, R9
+	ADDQ $64, R10
+	ADDQ $64, DI; SUBQ $8, CX
+next:
+	CMPQ CX, $8; JGE step; TESTQ CX, CX; JZ done; JS flush; MOVQ CX, DX; VPXOR X0, X0, X0
+	VMOVUPS Y0, 96(SP)
+	VMOVUPS Y0, 128(SP)
+	VMOVUPS Y0, 160(SP)
+	VMOVUPS Y0, 192(SP)
+	VMOVUPS Y0, 224(SP)
+	VMOVUPS Y0, 256(SP)
+fill:
+	MOVQ -8(R8)(DX*8), AX; MOVQ AX, 88(SP)(DX*8)
+	MOVQ -8(R9)(DX*8), AX; MOVQ AX, 152(SP)(DX*8)
+	MOVQ -8(R10)(DX*8), AX; MOVQ AX, 216(SP)(DX*8)
+	DECQ DX; JNZ fill; MOVQ CX, DX; MOVQ DI, SI; LEAQ 32(SP), DI
+	LEAQ 96(SP), R8
+	LEAQ 160(SP), R9
+	LEAQ 224(SP), R10
+	JMP step
+flush:
+	MOVQ 24(SP)(DX*8), AX; MOVQ AX, -8(SI)(DX*8); DECQ DX; JNZ flush
+done:
+	TESTL BX, BX; SETNE ret+80(FP); VZEROUPPER; RET
+
 TEXT ·formulaCtcStepFloat32(SB), 0, $256-81
 	MOVQ n+0(FP), CX; MOVQ out+8(FP), DI; XORL BX, BX
 	MOVQ a+16(FP), R8
@@ -14441,7 +15194,7 @@ step:
 	VBLENDVPS Y5, Y4, Y6, Y6
 	VBROADCASTSD constants<>+72(SB), Y7
 	VPANDN Y6, Y7, Y7
-	VBROADCASTSD constants<>+1040(SB), Y8
+	VBROADCASTSD constants<>+1064(SB), Y8
 	VCMPPS $0x0, Y8, Y7, Y7
 	VMINPS Y3, Y4, Y3
 	VBLENDVPS Y5, Y4, Y3, Y5
@@ -14449,42 +15202,42 @@ step:
 	VCVTPS2PD X5, Y3
 	VEXTRACTF128 $1, Y5, X5
 	VCVTPS2PD X5, Y5
-	VBROADCASTSD constants<>+232(SB), Y4
+	VBROADCASTSD constants<>+256(SB), Y4
 	VMAXPD Y3, Y4, Y3
 	VMAXPD Y5, Y4, Y5
-	VBROADCASTSD constants<>+240(SB), Y8
+	VBROADCASTSD constants<>+264(SB), Y8
 	VMINPD Y3, Y8, Y3
 	VMINPD Y5, Y8, Y5
-	VBROADCASTSD constants<>+248(SB), Y9
+	VBROADCASTSD constants<>+272(SB), Y9
 	VMULPD Y9, Y3, Y10
 	VMULPD Y9, Y5, Y11
 	VROUNDPD $0, Y10, Y10
 	VROUNDPD $0, Y11, Y11
-	VBROADCASTSD constants<>+256(SB), Y12
+	VBROADCASTSD constants<>+280(SB), Y12
 	VFMADD231PD Y12, Y10, Y3
 	VFMADD231PD Y12, Y11, Y5
 	VMULPD Y3, Y3, Y13
 	VMULPD Y5, Y5, Y14
-	VBROADCASTSD constants<>+264(SB), Y15
+	VBROADCASTSD constants<>+288(SB), Y15
 	VMOVUPS Y7, 32(SP)
-	VBROADCASTSD constants<>+272(SB), Y7
+	VBROADCASTSD constants<>+296(SB), Y7
 	VMOVAPS Y7, Y12; VFMADD231PD Y13, Y15, Y12
 	VMOVAPS Y7, Y9; VFMADD231PD Y14, Y15, Y9
-	VBROADCASTSD constants<>+280(SB), Y7
-	VBROADCASTSD constants<>+288(SB), Y15
+	VBROADCASTSD constants<>+304(SB), Y7
+	VBROADCASTSD constants<>+312(SB), Y15
 	VMOVAPS Y15, Y8; VFMADD231PD Y13, Y7, Y8
 	VMOVAPS Y15, Y4; VFMADD231PD Y14, Y7, Y4
-	VBROADCASTSD constants<>+296(SB), Y7
+	VBROADCASTSD constants<>+320(SB), Y7
 	VFMADD213PD Y7, Y13, Y12
 	VFMADD213PD Y7, Y14, Y9
 	VFMADD213PD Y12, Y3, Y8
 	VFMADD213PD Y9, Y5, Y4
-	VBROADCASTSD constants<>+304(SB), Y9
+	VBROADCASTSD constants<>+328(SB), Y9
 	VFMADD213PD Y9, Y3, Y8
 	VFMADD213PD Y9, Y5, Y4
 	VFMADD213PD Y3, Y8, Y13
 	VFMADD213PD Y5, Y4, Y14
-	VBROADCASTSD constants<>+312(SB), Y3
+	VBROADCASTSD constants<>+336(SB), Y3
 	VADDPD Y3, Y10, Y10
 	VADDPD Y3, Y11, Y11
 	VPSLLQ $52, Y10, Y10
@@ -14500,27 +15253,27 @@ step:
 	VCVTPS2PD X1, Y0
 	VEXTRACTF128 $1, Y1, X1
 	VCVTPS2PD X1, Y1
-	VBROADCASTSD constants<>+232(SB), Y2
+	VBROADCASTSD constants<>+256(SB), Y2
 	VMAXPD Y0, Y2, Y0
 	VMAXPD Y1, Y2, Y2
-	VBROADCASTSD constants<>+240(SB), Y1
+	VBROADCASTSD constants<>+264(SB), Y1
 	VMINPD Y0, Y1, Y0
 	VMINPD Y2, Y1, Y1
-	VBROADCASTSD constants<>+248(SB), Y2
+	VBROADCASTSD constants<>+272(SB), Y2
 	VMULPD Y2, Y0, Y4
 	VMULPD Y2, Y1, Y2
 	VROUNDPD $0, Y4, Y4
 	VROUNDPD $0, Y2, Y2
-	VBROADCASTSD constants<>+256(SB), Y5
+	VBROADCASTSD constants<>+280(SB), Y5
 	VFMADD231PD Y5, Y4, Y0
 	VFMADD213PD Y1, Y2, Y5
 	VMULPD Y0, Y0, Y1
 	VMULPD Y5, Y5, Y8
-	VBROADCASTSD constants<>+264(SB), Y10
-	VBROADCASTSD constants<>+272(SB), Y11
+	VBROADCASTSD constants<>+288(SB), Y10
+	VBROADCASTSD constants<>+296(SB), Y11
 	VMOVAPS Y11, Y12; VFMADD231PD Y1, Y10, Y12
 	VFMADD213PD Y11, Y8, Y10
-	VBROADCASTSD constants<>+280(SB), Y11
+	VBROADCASTSD constants<>+304(SB), Y11
 	VMOVAPS Y15, Y14; VFMADD231PD Y1, Y11, Y14
 	VFMADD213PD Y15, Y8, Y11
 	VFMADD213PD Y7, Y1, Y12
@@ -14544,18 +15297,18 @@ step:
 	VCVTPS2PD X13, Y0
 	VEXTRACTF128 $1, Y13, X13
 	VCVTPS2PD X13, Y13
-	VBROADCASTSD constants<>+128(SB), Y1
+	VBROADCASTSD constants<>+152(SB), Y1
 	VADDPD Y1, Y0, Y2
 	VADDPD Y1, Y13, Y3
-	VBROADCASTSD constants<>+144(SB), Y4
+	VBROADCASTSD constants<>+168(SB), Y4
 	VPADDQ Y4, Y2, Y5
 	VPADDQ Y4, Y3, Y4
 	VPSRLQ $52, Y5, Y5
 	VPSRLQ $52, Y4, Y4
-	VBROADCASTSD constants<>+112(SB), Y7
+	VBROADCASTSD constants<>+136(SB), Y7
 	VPOR Y7, Y5, Y8
 	VPOR Y7, Y4, Y7
-	VBROADCASTSD constants<>+152(SB), Y9
+	VBROADCASTSD constants<>+176(SB), Y9
 	VSUBPD Y9, Y8, Y8
 	VSUBPD Y9, Y7, Y7
 	VPADDQ Y1, Y2, Y9
@@ -14571,7 +15324,7 @@ step:
 	VCMPPD $0x0, Y1, Y7, Y5
 	VBLENDVPS Y4, Y0, Y9, Y4
 	VBLENDVPS Y5, Y13, Y10, Y5
-	VBROADCASTSD constants<>+160(SB), Y9
+	VBROADCASTSD constants<>+184(SB), Y9
 	VADDPD Y9, Y4, Y10
 	VADDPD Y9, Y5, Y11
 	VDIVPD Y10, Y4, Y4
@@ -14580,27 +15333,27 @@ step:
 	VMULPD Y5, Y5, Y11
 	VMULPD Y10, Y10, Y12
 	VMULPD Y11, Y11, Y14
-	VBROADCASTSD constants<>+168(SB), Y15
+	VBROADCASTSD constants<>+192(SB), Y15
 	VMOVUPS Y6, 64(SP)
-	VBROADCASTSD constants<>+176(SB), Y6
+	VBROADCASTSD constants<>+200(SB), Y6
 	VFMADD213PD Y6, Y15, Y12
 	VFMADD213PD Y6, Y14, Y15
-	VBROADCASTSD constants<>+184(SB), Y6
+	VBROADCASTSD constants<>+208(SB), Y6
 	VFMADD231PD Y10, Y6, Y12
 	VFMADD213PD Y15, Y11, Y6
-	VBROADCASTSD constants<>+192(SB), Y14
+	VBROADCASTSD constants<>+216(SB), Y14
 	VFMADD213PD Y14, Y10, Y12
 	VFMADD213PD Y14, Y11, Y6
 	VFMADD213PD Y9, Y12, Y10
 	VFMADD213PD Y9, Y6, Y11
 	VMULPD Y10, Y4, Y4
 	VMULPD Y11, Y5, Y5
-	VBROADCASTSD constants<>+200(SB), Y6
+	VBROADCASTSD constants<>+224(SB), Y6
 	VFMADD213PD Y4, Y6, Y8
 	VFMADD213PD Y5, Y6, Y7
 	VCMPPD $0x1e, Y1, Y2, Y4
 	VCMPPD $0x1e, Y1, Y3, Y5
-	VBROADCASTSD constants<>+208(SB), Y6
+	VBROADCASTSD constants<>+232(SB), Y6
 	VCMPPD $0x11, Y6, Y2, Y9
 	VCMPPD $0x11, Y6, Y3, Y6
 	VPAND Y9, Y4, Y4
@@ -14609,10 +15362,10 @@ step:
 	VCMPPD $0x0, Y1, Y3, Y9
 	VCMPPD $0x11, Y1, Y2, Y10
 	VCMPPD $0x11, Y1, Y3, Y1
-	VBROADCASTSD constants<>+216(SB), Y11
+	VBROADCASTSD constants<>+240(SB), Y11
 	VBLENDVPS Y10, Y11, Y2, Y10
 	VBLENDVPS Y1, Y11, Y3, Y1
-	VBROADCASTSD constants<>+224(SB), Y2
+	VBROADCASTSD constants<>+248(SB), Y2
 	VBLENDVPS Y6, Y2, Y10, Y6
 	VBLENDVPS Y9, Y2, Y1, Y9
 	VBLENDVPS Y4, Y8, Y6, Y4
@@ -14692,7 +15445,7 @@ step:
 	VPANDN Y12, Y14, Y15
 	VMOVUPS Y3, 32(SP)
 	VPANDN Y13, Y14, Y3
-	VBROADCASTSD constants<>+208(SB), Y14
+	VBROADCASTSD constants<>+232(SB), Y14
 	VCMPPD $0x0, Y14, Y15, Y15
 	VCMPPD $0x0, Y14, Y3, Y3
 	VMINPD Y5, Y8, Y5
@@ -14701,54 +15454,54 @@ step:
 	VBLENDVPS Y11, Y10, Y7, Y11
 	VSUBPD Y12, Y9, Y9
 	VSUBPD Y13, Y11, Y11
-	VBROADCASTSD constants<>+1048(SB), Y5
+	VBROADCASTSD constants<>+1072(SB), Y5
 	VMAXPD Y9, Y5, Y9
 	VMAXPD Y11, Y5, Y11
-	VBROADCASTSD constants<>+1056(SB), Y7
+	VBROADCASTSD constants<>+1080(SB), Y7
 	VMINPD Y9, Y7, Y9
 	VMINPD Y11, Y7, Y11
-	VBROADCASTSD constants<>+248(SB), Y8
+	VBROADCASTSD constants<>+272(SB), Y8
 	VMULPD Y8, Y9, Y10
 	VMOVUPS Y3, 64(SP)
 	VMULPD Y8, Y11, Y3
 	VROUNDPD $0, Y10, Y10
 	VROUNDPD $0, Y3, Y3
 	VMOVUPS Y15, 96(SP)
-	VBROADCASTSD constants<>+256(SB), Y15
+	VBROADCASTSD constants<>+280(SB), Y15
 	VFMADD231PD Y15, Y10, Y9
 	VFMADD231PD Y15, Y3, Y11
-	VBROADCASTSD constants<>+480(SB), Y14
+	VBROADCASTSD constants<>+504(SB), Y14
 	VFMADD231PD Y14, Y10, Y9
 	VFMADD231PD Y14, Y3, Y11
 	VMULPD Y9, Y9, Y14
 	VMULPD Y11, Y11, Y15
-	VBROADCASTSD constants<>+960(SB), Y8
-	VBROADCASTSD constants<>+968(SB), Y7
+	VBROADCASTSD constants<>+984(SB), Y8
+	VBROADCASTSD constants<>+992(SB), Y7
 	VMOVAPS Y7, Y5; VFMADD231PD Y14, Y8, Y5
 	VMOVUPS Y13, 128(SP)
 	VMOVAPS Y7, Y13; VFMADD231PD Y15, Y8, Y13
-	VBROADCASTSD constants<>+976(SB), Y7
-	VBROADCASTSD constants<>+984(SB), Y8
+	VBROADCASTSD constants<>+1000(SB), Y7
+	VBROADCASTSD constants<>+1008(SB), Y8
 	VMOVUPS Y12, 160(SP)
 	VMOVAPS Y8, Y12; VFMADD231PD Y14, Y7, Y12
 	VMOVUPS Y1, 192(SP)
 	VMOVAPS Y8, Y1; VFMADD231PD Y15, Y7, Y1
-	VBROADCASTSD constants<>+992(SB), Y7
-	VFMADD213PD Y7, Y14, Y5
-	VFMADD213PD Y7, Y15, Y13
-	VBROADCASTSD constants<>+1000(SB), Y7
-	VFMADD213PD Y7, Y14, Y12
-	VFMADD213PD Y7, Y15, Y1
-	VBROADCASTSD constants<>+1008(SB), Y7
-	VFMADD213PD Y7, Y14, Y5
-	VFMADD213PD Y7, Y15, Y13
 	VBROADCASTSD constants<>+1016(SB), Y7
-	VFMADD213PD Y7, Y14, Y12
-	VFMADD213PD Y7, Y15, Y1
-	VBROADCASTSD constants<>+1024(SB), Y7
 	VFMADD213PD Y7, Y14, Y5
 	VFMADD213PD Y7, Y15, Y13
+	VBROADCASTSD constants<>+1024(SB), Y7
+	VFMADD213PD Y7, Y14, Y12
+	VFMADD213PD Y7, Y15, Y1
 	VBROADCASTSD constants<>+1032(SB), Y7
+	VFMADD213PD Y7, Y14, Y5
+	VFMADD213PD Y7, Y15, Y13
+	VBROADCASTSD constants<>+1040(SB), Y7
+	VFMADD213PD Y7, Y14, Y12
+	VFMADD213PD Y7, Y15, Y1
+	VBROADCASTSD constants<>+1048(SB), Y7
+	VFMADD213PD Y7, Y14, Y5
+	VFMADD213PD Y7, Y15, Y13
+	VBROADCASTSD constants<>+1056(SB), Y7
 	VFMADD213PD Y7, Y14, Y12
 	VFMADD213PD Y7, Y15, Y1
 	VFMADD213PD Y12, Y9, Y5
@@ -14762,7 +15515,7 @@ step:
 	VMULPD Y1, Y3, Y9
 	VROUNDPD $1, Y5, Y5
 	VROUNDPD $1, Y9, Y9
-	VBROADCASTSD constants<>+312(SB), Y11
+	VBROADCASTSD constants<>+336(SB), Y11
 	VADDPD Y11, Y5, Y12
 	VADDPD Y11, Y9, Y13
 	VPSLLQ $52, Y12, Y12
@@ -14787,45 +15540,45 @@ step:
 	VSUBPD Y2, Y3, Y3
 	VMOVUPS 128(SP), Y4
 	VSUBPD Y4, Y0, Y0
-	VBROADCASTSD constants<>+1048(SB), Y5
+	VBROADCASTSD constants<>+1072(SB), Y5
 	VMAXPD Y3, Y5, Y3
 	VMAXPD Y0, Y5, Y5
-	VBROADCASTSD constants<>+1056(SB), Y0
+	VBROADCASTSD constants<>+1080(SB), Y0
 	VMINPD Y3, Y0, Y3
 	VMINPD Y5, Y0, Y0
-	VBROADCASTSD constants<>+248(SB), Y5
+	VBROADCASTSD constants<>+272(SB), Y5
 	VMULPD Y5, Y3, Y6
 	VMULPD Y5, Y0, Y5
 	VROUNDPD $0, Y6, Y6
 	VROUNDPD $0, Y5, Y5
-	VBROADCASTSD constants<>+256(SB), Y9
+	VBROADCASTSD constants<>+280(SB), Y9
 	VFMADD231PD Y9, Y6, Y3
 	VFMADD213PD Y0, Y5, Y9
-	VBROADCASTSD constants<>+480(SB), Y0
+	VBROADCASTSD constants<>+504(SB), Y0
 	VFMADD231PD Y0, Y6, Y3
 	VFMADD213PD Y9, Y5, Y0
 	VMULPD Y3, Y3, Y9
 	VMULPD Y0, Y0, Y10
-	VBROADCASTSD constants<>+960(SB), Y12
-	VBROADCASTSD constants<>+968(SB), Y13
+	VBROADCASTSD constants<>+984(SB), Y12
+	VBROADCASTSD constants<>+992(SB), Y13
 	VMOVAPS Y13, Y4; VFMADD231PD Y9, Y12, Y4
 	VFMADD213PD Y13, Y10, Y12
-	VBROADCASTSD constants<>+976(SB), Y13
+	VBROADCASTSD constants<>+1000(SB), Y13
 	VMOVAPS Y8, Y2; VFMADD231PD Y9, Y13, Y2
 	VFMADD213PD Y8, Y10, Y13
-	VBROADCASTSD constants<>+992(SB), Y8
-	VFMADD213PD Y8, Y9, Y4
-	VFMADD213PD Y8, Y10, Y12
-	VBROADCASTSD constants<>+1000(SB), Y8
-	VFMADD213PD Y8, Y9, Y2
-	VFMADD213PD Y8, Y10, Y13
-	VBROADCASTSD constants<>+1008(SB), Y8
-	VFMADD213PD Y8, Y9, Y4
-	VFMADD213PD Y8, Y10, Y12
 	VBROADCASTSD constants<>+1016(SB), Y8
+	VFMADD213PD Y8, Y9, Y4
+	VFMADD213PD Y8, Y10, Y12
+	VBROADCASTSD constants<>+1024(SB), Y8
 	VFMADD213PD Y8, Y9, Y2
 	VFMADD213PD Y8, Y10, Y13
-	VBROADCASTSD constants<>+1024(SB), Y8
+	VBROADCASTSD constants<>+1032(SB), Y8
+	VFMADD213PD Y8, Y9, Y4
+	VFMADD213PD Y8, Y10, Y12
+	VBROADCASTSD constants<>+1040(SB), Y8
+	VFMADD213PD Y8, Y9, Y2
+	VFMADD213PD Y8, Y10, Y13
+	VBROADCASTSD constants<>+1048(SB), Y8
 	VFMADD213PD Y8, Y9, Y4
 	VFMADD213PD Y8, Y10, Y12
 	VFMADD213PD Y7, Y9, Y2
@@ -14856,29 +15609,29 @@ step:
 	VMULPD Y5, Y10, Y10
 	VADDPD Y9, Y14, Y14
 	VADDPD Y10, Y15, Y15
-	VBROADCASTSD constants<>+128(SB), Y0
+	VBROADCASTSD constants<>+152(SB), Y0
 	VADDPD Y0, Y14, Y1
 	VADDPD Y0, Y15, Y2
-	VBROADCASTSD constants<>+344(SB), Y3
+	VBROADCASTSD constants<>+368(SB), Y3
 	VCMPPD $0x11, Y3, Y1, Y4
 	VCMPPD $0x11, Y3, Y2, Y3
-	VBROADCASTSD constants<>+352(SB), Y5
+	VBROADCASTSD constants<>+376(SB), Y5
 	VPAND Y5, Y4, Y6
 	VPAND Y5, Y3, Y5
-	VBROADCASTSD constants<>+360(SB), Y7
+	VBROADCASTSD constants<>+384(SB), Y7
 	VMULPD Y7, Y1, Y8
 	VMULPD Y7, Y2, Y7
 	VBLENDVPS Y4, Y8, Y1, Y4
 	VBLENDVPS Y3, Y7, Y2, Y3
-	VBROADCASTSD constants<>+144(SB), Y7
+	VBROADCASTSD constants<>+168(SB), Y7
 	VPADDQ Y7, Y4, Y8
 	VPADDQ Y7, Y3, Y7
 	VPSRLQ $52, Y8, Y8
 	VPSRLQ $52, Y7, Y7
-	VBROADCASTSD constants<>+112(SB), Y9
+	VBROADCASTSD constants<>+136(SB), Y9
 	VPOR Y9, Y8, Y10
 	VPOR Y9, Y7, Y9
-	VBROADCASTSD constants<>+152(SB), Y11
+	VBROADCASTSD constants<>+176(SB), Y11
 	VADDPD Y6, Y11, Y6
 	VADDPD Y5, Y11, Y11
 	VSUBPD Y6, Y10, Y10
@@ -14897,10 +15650,10 @@ step:
 	VSUBPD Y0, Y15, Y0
 	VDIVPD Y1, Y5, Y5
 	VDIVPD Y2, Y0, Y0
-	VBROADCASTSD constants<>+472(SB), Y6
+	VBROADCASTSD constants<>+496(SB), Y6
 	VFMADD231PD Y6, Y10, Y5
 	VFMADD213PD Y0, Y9, Y6
-	VBROADCASTSD constants<>+160(SB), Y0
+	VBROADCASTSD constants<>+184(SB), Y0
 	VADDPD Y0, Y4, Y7
 	VADDPD Y0, Y3, Y0
 	VDIVPD Y7, Y4, Y7
@@ -14910,27 +15663,27 @@ step:
 	VMULPD Y8, Y8, Y12
 	VMULPD Y11, Y11, Y13
 	VMOVUPS Y15, 32(SP)
-	VBROADCASTSD constants<>+872(SB), Y15
+	VBROADCASTSD constants<>+896(SB), Y15
 	VMOVUPS Y14, 192(SP)
-	VBROADCASTSD constants<>+880(SB), Y14
+	VBROADCASTSD constants<>+904(SB), Y14
 	VMOVUPS Y2, 224(SP)
 	VMOVAPS Y14, Y2; VFMADD231PD Y12, Y15, Y2
 	VFMADD213PD Y14, Y13, Y15
-	VBROADCASTSD constants<>+888(SB), Y14
+	VBROADCASTSD constants<>+912(SB), Y14
 	VMOVUPS Y1, 256(SP)
-	VBROADCASTSD constants<>+896(SB), Y1
+	VBROADCASTSD constants<>+920(SB), Y1
 	VMOVUPS Y9, 288(SP)
 	VMOVAPS Y1, Y9; VFMADD231PD Y12, Y14, Y9
 	VFMADD213PD Y1, Y13, Y14
-	VBROADCASTSD constants<>+904(SB), Y1
+	VBROADCASTSD constants<>+928(SB), Y1
 	VFMADD213PD Y1, Y12, Y2
 	VFMADD213PD Y1, Y13, Y15
-	VBROADCASTSD constants<>+912(SB), Y1
+	VBROADCASTSD constants<>+936(SB), Y1
 	VFMADD213PD Y1, Y12, Y9
 	VFMADD213PD Y1, Y13, Y14
 	VFMADD213PD Y9, Y8, Y2
 	VFMADD213PD Y14, Y11, Y15
-	VBROADCASTSD constants<>+920(SB), Y1
+	VBROADCASTSD constants<>+944(SB), Y1
 	VFMADD213PD Y1, Y8, Y2
 	VFMADD213PD Y1, Y11, Y15
 	VBROADCASTSD constants<>+80(SB), Y1
@@ -14942,7 +15695,7 @@ step:
 	VFMADD213PD Y6, Y11, Y0
 	VADDPD Y7, Y4, Y4
 	VADDPD Y0, Y3, Y3
-	VBROADCASTSD constants<>+200(SB), Y0
+	VBROADCASTSD constants<>+224(SB), Y0
 	VFMADD213PD Y4, Y0, Y10
 	VMOVUPS 288(SP), Y2
 	VFMADD213PD Y3, Y0, Y2
@@ -14951,7 +15704,7 @@ step:
 	VCMPPD $0x1e, Y3, Y0, Y4
 	VMOVUPS 224(SP), Y5
 	VCMPPD $0x1e, Y3, Y5, Y6
-	VBROADCASTSD constants<>+208(SB), Y7
+	VBROADCASTSD constants<>+232(SB), Y7
 	VCMPPD $0x11, Y7, Y0, Y8
 	VCMPPD $0x11, Y7, Y5, Y7
 	VPAND Y8, Y4, Y4
@@ -14960,10 +15713,10 @@ step:
 	VCMPPD $0x0, Y3, Y5, Y8
 	VCMPPD $0x11, Y3, Y0, Y9
 	VCMPPD $0x11, Y3, Y5, Y3
-	VBROADCASTSD constants<>+216(SB), Y11
+	VBROADCASTSD constants<>+240(SB), Y11
 	VBLENDVPS Y9, Y11, Y0, Y9
 	VBLENDVPS Y3, Y11, Y5, Y3
-	VBROADCASTSD constants<>+224(SB), Y0
+	VBROADCASTSD constants<>+248(SB), Y0
 	VBLENDVPS Y7, Y0, Y9, Y7
 	VBLENDVPS Y8, Y0, Y3, Y8
 	VBLENDVPS Y4, Y10, Y7, Y4
@@ -15045,7 +15798,7 @@ step:
 	VMULPS Y1, Y0, Y0
 	VMOVUPS 32(R10), Y1
 	VMULPS Y1, Y2, Y2
-	VBROADCASTSD constants<>+336(SB), Y1
+	VBROADCASTSD constants<>+360(SB), Y1
 	VMULPS Y1, Y0, Y0
 	VMULPS Y1, Y2, Y2
 	VMOVUPS 0(R11), Y1
@@ -15109,7 +15862,7 @@ step:
 	VMULPD Y1, Y0, Y0
 	VMOVUPS 32(R10), Y1
 	VMULPD Y1, Y2, Y2
-	VBROADCASTSD constants<>+160(SB), Y1
+	VBROADCASTSD constants<>+184(SB), Y1
 	VMULPD Y1, Y0, Y0
 	VMULPD Y1, Y2, Y2
 	VMOVUPS 0(R11), Y1
@@ -15286,7 +16039,7 @@ step:
 	VPERMQ $0xd8, Y8, Y8
 	VPACKSSWB Y8, Y2, Y2
 	VPERMQ $0xd8, Y2, Y2
-	VBROADCASTSD constants<>+1248(SB), Y0
+	VBROADCASTSD constants<>+1272(SB), Y0
 	VPAND Y0, Y2, Y2
 	VMOVUPS Y2, 0(DI)
 	ADDQ $128, R8
@@ -15422,7 +16175,7 @@ step:
 	VPERMQ $0xd8, Y9, Y9
 	VPACKSSWB Y9, Y5, Y5
 	VPERMQ $0xd8, Y5, Y5
-	VBROADCASTSD constants<>+1248(SB), Y0
+	VBROADCASTSD constants<>+1272(SB), Y0
 	VPAND Y0, Y5, Y5
 	VMOVUPS Y5, 0(DI)
 	ADDQ $256, R8
@@ -15501,7 +16254,7 @@ step:
 	VPBROADCASTQ 0(SP), Y8
 	VBROADCASTSD constants<>+0(SB), Y2
 	VPCMPEQQ Y2, Y8, Y8
-	VBROADCASTSD constants<>+104(SB), Y2
+	VBROADCASTSD constants<>+128(SB), Y2
 	VPXOR Y2, Y8, Y8
 	VPCMPEQQ Y0, Y1, Y1
 	VPCMPEQQ Y3, Y4, Y4
@@ -15551,7 +16304,7 @@ step:
 	VPERMQ $0xd8, Y5, Y5
 	VPACKSSWB Y5, Y2, Y2
 	VPERMQ $0xd8, Y2, Y2
-	VBROADCASTSD constants<>+1248(SB), Y0
+	VBROADCASTSD constants<>+1272(SB), Y0
 	VPAND Y0, Y2, Y2
 	VMOVUPS Y2, 0(DI)
 	ADDQ $256, R8
@@ -15600,17 +16353,17 @@ step:
 	VBROADCASTSD constants<>+0(SB), Y2
 	VCMPPD $0x12, Y2, Y1, Y3
 	VCMPPD $0x12, Y2, Y0, Y2
-	VBROADCASTSD constants<>+208(SB), Y4
+	VBROADCASTSD constants<>+232(SB), Y4
 	VCMPPD $0x0, Y4, Y1, Y5
 	VCMPPD $0x0, Y4, Y0, Y4
 	VPOR Y5, Y3, Y3
 	VPOR Y4, Y2, Y2
 	VPOR Y1, Y3, Y3
 	VPOR Y0, Y2, Y2
-	VBROADCASTSD constants<>+128(SB), Y0
+	VBROADCASTSD constants<>+152(SB), Y0
 	VCMPPD $0x11, Y0, Y3, Y1
 	VCMPPD $0x11, Y0, Y2, Y4
-	VBROADCASTSD constants<>+160(SB), Y5
+	VBROADCASTSD constants<>+184(SB), Y5
 	VCMPPD $0x11, Y5, Y3, Y6
 	VCMPPD $0x11, Y5, Y2, Y7
 	VSUBPD Y0, Y3, Y8
@@ -15628,20 +16381,20 @@ step:
 	VMULPD Y8, Y7, Y7
 	VBLENDVPS Y1, Y3, Y6, Y6
 	VBLENDVPS Y4, Y2, Y7, Y7
-	VBROADCASTSD constants<>+1304(SB), Y8
+	VBROADCASTSD constants<>+1328(SB), Y8
 	VCMPPD $0x11, Y8, Y3, Y9
 	VCMPPD $0x11, Y8, Y2, Y8
 	VBLENDVPS Y9, Y6, Y3, Y6
 	VBLENDVPS Y8, Y7, Y2, Y7
-	VBROADCASTSD constants<>+144(SB), Y10
+	VBROADCASTSD constants<>+168(SB), Y10
 	VPADDQ Y10, Y6, Y11
 	VPADDQ Y10, Y7, Y10
 	VPSRLQ $52, Y11, Y11
 	VPSRLQ $52, Y10, Y10
-	VBROADCASTSD constants<>+112(SB), Y12
+	VBROADCASTSD constants<>+136(SB), Y12
 	VPOR Y12, Y11, Y13
 	VPOR Y12, Y10, Y12
-	VBROADCASTSD constants<>+152(SB), Y14
+	VBROADCASTSD constants<>+176(SB), Y14
 	VSUBPD Y14, Y13, Y13
 	VSUBPD Y14, Y12, Y12
 	VPADDQ Y0, Y6, Y6
@@ -15661,22 +16414,22 @@ step:
 	VMULPD Y10, Y10, Y14
 	VMULPD Y11, Y11, Y15
 	VMOVUPS Y8, 32(SP)
-	VBROADCASTSD constants<>+168(SB), Y8
+	VBROADCASTSD constants<>+192(SB), Y8
 	VMOVUPS Y9, 64(SP)
-	VBROADCASTSD constants<>+176(SB), Y9
+	VBROADCASTSD constants<>+200(SB), Y9
 	VFMADD213PD Y9, Y8, Y14
 	VFMADD213PD Y9, Y15, Y8
-	VBROADCASTSD constants<>+184(SB), Y9
+	VBROADCASTSD constants<>+208(SB), Y9
 	VFMADD231PD Y10, Y9, Y14
 	VFMADD213PD Y8, Y11, Y9
-	VBROADCASTSD constants<>+192(SB), Y8
+	VBROADCASTSD constants<>+216(SB), Y8
 	VFMADD213PD Y8, Y10, Y14
 	VFMADD213PD Y8, Y11, Y9
 	VFMADD213PD Y5, Y14, Y10
 	VFMADD213PD Y5, Y9, Y11
 	VMULPD Y10, Y6, Y6
 	VMULPD Y11, Y7, Y7
-	VBROADCASTSD constants<>+200(SB), Y5
+	VBROADCASTSD constants<>+224(SB), Y5
 	VFMADD213PD Y6, Y5, Y13
 	VFMADD213PD Y7, Y5, Y12
 	VROUNDPD $1, Y3, Y5
@@ -15692,39 +16445,39 @@ step:
 	VSUBPD Y9, Y6, Y6
 	VMULPD Y5, Y5, Y10
 	VMULPD Y6, Y6, Y11
-	VBROADCASTSD constants<>+1312(SB), Y14
-	VBROADCASTSD constants<>+1320(SB), Y15
+	VBROADCASTSD constants<>+1336(SB), Y14
+	VBROADCASTSD constants<>+1344(SB), Y15
 	VMOVAPS Y15, Y9; VFMADD231PD Y10, Y14, Y9
 	VFMADD213PD Y15, Y11, Y14
-	VBROADCASTSD constants<>+1328(SB), Y15
+	VBROADCASTSD constants<>+1352(SB), Y15
 	VMOVUPS Y2, 96(SP)
-	VBROADCASTSD constants<>+1336(SB), Y2
+	VBROADCASTSD constants<>+1360(SB), Y2
 	VMOVAPS Y2, Y0; VFMADD231PD Y10, Y15, Y0
 	VFMADD213PD Y2, Y11, Y15
-	VBROADCASTSD constants<>+1344(SB), Y2
-	VFMADD213PD Y2, Y10, Y9
-	VFMADD213PD Y2, Y11, Y14
-	VBROADCASTSD constants<>+1352(SB), Y2
-	VFMADD213PD Y2, Y10, Y0
-	VFMADD213PD Y2, Y11, Y15
-	VBROADCASTSD constants<>+1360(SB), Y2
-	VFMADD213PD Y2, Y10, Y9
-	VFMADD213PD Y2, Y11, Y14
 	VBROADCASTSD constants<>+1368(SB), Y2
-	VFMADD213PD Y2, Y10, Y0
-	VFMADD213PD Y2, Y11, Y15
-	VBROADCASTSD constants<>+1376(SB), Y2
 	VFMADD213PD Y2, Y10, Y9
 	VFMADD213PD Y2, Y11, Y14
-	VBROADCASTSD constants<>+1384(SB), Y2
+	VBROADCASTSD constants<>+1376(SB), Y2
 	VFMADD213PD Y2, Y10, Y0
 	VFMADD213PD Y2, Y11, Y15
+	VBROADCASTSD constants<>+1384(SB), Y2
+	VFMADD213PD Y2, Y10, Y9
+	VFMADD213PD Y2, Y11, Y14
 	VBROADCASTSD constants<>+1392(SB), Y2
+	VFMADD213PD Y2, Y10, Y0
+	VFMADD213PD Y2, Y11, Y15
+	VBROADCASTSD constants<>+1400(SB), Y2
+	VFMADD213PD Y2, Y10, Y9
+	VFMADD213PD Y2, Y11, Y14
+	VBROADCASTSD constants<>+1408(SB), Y2
+	VFMADD213PD Y2, Y10, Y0
+	VFMADD213PD Y2, Y11, Y15
+	VBROADCASTSD constants<>+1416(SB), Y2
 	VFMADD213PD Y2, Y10, Y9
 	VFMADD213PD Y2, Y11, Y14
 	VFMADD213PD Y9, Y5, Y0
 	VFMADD213PD Y14, Y6, Y15
-	VBROADCASTSD constants<>+1400(SB), Y2
+	VBROADCASTSD constants<>+1424(SB), Y2
 	VFMADD213PD Y2, Y5, Y0
 	VFMADD213PD Y2, Y6, Y15
 	VBROADCASTSD constants<>+80(SB), Y2
@@ -15734,7 +16487,7 @@ step:
 	VBLENDVPS Y4, Y2, Y12, Y4
 	VFMADD213PD Y1, Y0, Y7
 	VFMADD213PD Y4, Y15, Y8
-	VBROADCASTSD constants<>+128(SB), Y0
+	VBROADCASTSD constants<>+152(SB), Y0
 	VDIVPD Y3, Y0, Y1
 	VMOVUPS 96(SP), Y2
 	VDIVPD Y2, Y0, Y0
@@ -15745,22 +16498,22 @@ step:
 	VMULPD Y0, Y0, Y9
 	VMULPD Y6, Y6, Y10
 	VMULPD Y9, Y9, Y11
-	VBROADCASTSD constants<>+1408(SB), Y14
-	VBROADCASTSD constants<>+1416(SB), Y15
+	VBROADCASTSD constants<>+1432(SB), Y14
+	VBROADCASTSD constants<>+1440(SB), Y15
 	VMOVUPS Y8, 128(SP)
 	VMOVAPS Y15, Y8; VFMADD231PD Y10, Y14, Y8
 	VFMADD213PD Y15, Y11, Y14
-	VBROADCASTSD constants<>+1424(SB), Y15
+	VBROADCASTSD constants<>+1448(SB), Y15
 	VMOVUPS Y7, 160(SP)
-	VBROADCASTSD constants<>+1432(SB), Y7
+	VBROADCASTSD constants<>+1456(SB), Y7
 	VFMADD213PD Y7, Y15, Y10
 	VFMADD213PD Y7, Y11, Y15
 	VFMADD213PD Y10, Y6, Y8
 	VFMADD213PD Y15, Y9, Y14
-	VBROADCASTSD constants<>+568(SB), Y7
+	VBROADCASTSD constants<>+592(SB), Y7
 	VFMADD213PD Y7, Y6, Y8
 	VFMADD213PD Y7, Y9, Y14
-	VBROADCASTSD constants<>+1440(SB), Y6
+	VBROADCASTSD constants<>+1464(SB), Y6
 	VSUBPD Y3, Y6, Y3
 	VSUBPD Y2, Y6, Y6
 	VFMADD213PD Y3, Y8, Y1
@@ -15804,19 +16557,19 @@ step:
 	VCVTPS2PD X0, Y1
 	VEXTRACTF128 $1, Y0, X0
 	VCVTPS2PD X0, Y0
-	VBROADCASTSD constants<>+1448(SB), Y2
+	VBROADCASTSD constants<>+1472(SB), Y2
 	VSUBPD Y2, Y1, Y3
 	VSUBPD Y2, Y0, Y2
 	VBROADCASTSD constants<>+80(SB), Y4
 	VPANDN Y3, Y4, Y3
 	VPANDN Y2, Y4, Y4
-	VBROADCASTSD constants<>+1456(SB), Y2
+	VBROADCASTSD constants<>+1480(SB), Y2
 	VCMPPD $0x11, Y2, Y3, Y3
 	VCMPPD $0x11, Y2, Y4, Y4
 	VBROADCASTSD constants<>+0(SB), Y2
 	VCMPPD $0x12, Y2, Y1, Y5
 	VCMPPD $0x12, Y2, Y0, Y6
-	VBROADCASTSD constants<>+208(SB), Y7
+	VBROADCASTSD constants<>+232(SB), Y7
 	VCMPPD $0x0, Y7, Y1, Y8
 	VCMPPD $0x0, Y7, Y0, Y7
 	VPOR Y8, Y5, Y5
@@ -15828,18 +16581,18 @@ step:
 	VBROADCASTSD constants<>+48(SB), Y0
 	VADDPD Y0, Y3, Y1
 	VADDPD Y0, Y4, Y0
-	VBROADCASTSD constants<>+128(SB), Y5
+	VBROADCASTSD constants<>+152(SB), Y5
 	VDIVPD Y1, Y5, Y6
 	VDIVPD Y0, Y5, Y7
-	VBROADCASTSD constants<>+144(SB), Y8
+	VBROADCASTSD constants<>+168(SB), Y8
 	VPADDQ Y8, Y1, Y9
 	VPADDQ Y8, Y0, Y8
 	VPSRLQ $52, Y9, Y9
 	VPSRLQ $52, Y8, Y8
-	VBROADCASTSD constants<>+112(SB), Y10
+	VBROADCASTSD constants<>+136(SB), Y10
 	VPOR Y10, Y9, Y11
 	VPOR Y10, Y8, Y10
-	VBROADCASTSD constants<>+152(SB), Y12
+	VBROADCASTSD constants<>+176(SB), Y12
 	VSUBPD Y12, Y11, Y11
 	VSUBPD Y12, Y10, Y10
 	VPADDQ Y5, Y1, Y1
@@ -15850,7 +16603,7 @@ step:
 	VPSUBQ Y8, Y0, Y0
 	VSUBPD Y5, Y1, Y1
 	VSUBPD Y5, Y0, Y0
-	VBROADCASTSD constants<>+160(SB), Y8
+	VBROADCASTSD constants<>+184(SB), Y8
 	VADDPD Y8, Y1, Y9
 	VADDPD Y8, Y0, Y12
 	VDIVPD Y9, Y1, Y1
@@ -15859,40 +16612,40 @@ step:
 	VMULPD Y0, Y0, Y12
 	VMULPD Y9, Y9, Y13
 	VMULPD Y12, Y12, Y14
-	VBROADCASTSD constants<>+168(SB), Y15
-	VBROADCASTSD constants<>+176(SB), Y5
+	VBROADCASTSD constants<>+192(SB), Y15
+	VBROADCASTSD constants<>+200(SB), Y5
 	VFMADD213PD Y5, Y15, Y13
 	VFMADD213PD Y5, Y14, Y15
-	VBROADCASTSD constants<>+184(SB), Y5
+	VBROADCASTSD constants<>+208(SB), Y5
 	VFMADD231PD Y9, Y5, Y13
 	VFMADD213PD Y15, Y12, Y5
-	VBROADCASTSD constants<>+192(SB), Y14
+	VBROADCASTSD constants<>+216(SB), Y14
 	VFMADD213PD Y14, Y9, Y13
 	VFMADD213PD Y14, Y12, Y5
 	VFMADD213PD Y8, Y13, Y9
 	VFMADD213PD Y8, Y5, Y12
 	VMULPD Y9, Y1, Y1
 	VMULPD Y12, Y0, Y0
-	VBROADCASTSD constants<>+200(SB), Y5
+	VBROADCASTSD constants<>+224(SB), Y5
 	VFMADD213PD Y1, Y5, Y11
 	VFMADD213PD Y0, Y5, Y10
 	VMULPD Y6, Y6, Y0
 	VMULPD Y7, Y7, Y1
 	VMULPD Y0, Y0, Y5
 	VMULPD Y1, Y1, Y9
-	VBROADCASTSD constants<>+568(SB), Y12
-	VBROADCASTSD constants<>+1464(SB), Y13
+	VBROADCASTSD constants<>+592(SB), Y12
+	VBROADCASTSD constants<>+1488(SB), Y13
 	VMOVAPS Y13, Y14; VFMADD231PD Y5, Y12, Y14
 	VFMADD231PD Y9, Y12, Y13
-	VBROADCASTSD constants<>+1472(SB), Y15
-	VBROADCASTSD constants<>+1480(SB), Y8
+	VBROADCASTSD constants<>+1496(SB), Y15
+	VBROADCASTSD constants<>+1504(SB), Y8
 	VMOVUPS Y4, 32(SP)
 	VMOVAPS Y8, Y4; VFMADD231PD Y5, Y15, Y4
 	VFMADD213PD Y8, Y9, Y15
-	VBROADCASTSD constants<>+1488(SB), Y8
+	VBROADCASTSD constants<>+1512(SB), Y8
 	VFMADD213PD Y8, Y5, Y14
 	VFMADD213PD Y8, Y9, Y13
-	VBROADCASTSD constants<>+1496(SB), Y8
+	VBROADCASTSD constants<>+1520(SB), Y8
 	VFMADD213PD Y8, Y5, Y4
 	VFMADD213PD Y8, Y9, Y15
 	VFMADD213PD Y4, Y0, Y14
@@ -15909,7 +16662,7 @@ step:
 	VADDPD Y2, Y3, Y0
 	VMOVUPS 32(SP), Y1
 	VADDPD Y2, Y1, Y4
-	VBROADCASTSD constants<>+128(SB), Y5
+	VBROADCASTSD constants<>+152(SB), Y5
 	VMOVAPS Y5, Y6; VFMADD231PD Y0, Y2, Y6
 	VFMADD213PD Y5, Y4, Y2
 	VMULPD Y0, Y5, Y0
@@ -15920,7 +16673,7 @@ step:
 	VFMADD213PD Y4, Y5, Y2
 	VMULPD Y7, Y0, Y0
 	VMULPD Y5, Y4, Y4
-	VBROADCASTSD constants<>+160(SB), Y5
+	VBROADCASTSD constants<>+184(SB), Y5
 	VADDPD Y5, Y3, Y7
 	VADDPD Y5, Y1, Y5
 	VFMADD213PD Y0, Y7, Y6
@@ -15934,14 +16687,14 @@ step:
 	VFMADD213PD Y4, Y5, Y2
 	VMULPD Y7, Y0, Y0
 	VMULPD Y5, Y4, Y4
-	VBROADCASTSD constants<>+1304(SB), Y5
+	VBROADCASTSD constants<>+1328(SB), Y5
 	VADDPD Y5, Y3, Y7
 	VADDPD Y5, Y1, Y5
 	VFMADD213PD Y0, Y7, Y6
 	VFMADD213PD Y4, Y5, Y2
 	VMULPD Y7, Y0, Y0
 	VMULPD Y5, Y4, Y4
-	VBROADCASTSD constants<>+1504(SB), Y5
+	VBROADCASTSD constants<>+1528(SB), Y5
 	VADDPD Y5, Y3, Y3
 	VADDPD Y5, Y1, Y1
 	VFMADD213PD Y0, Y3, Y6
@@ -15988,10 +16741,10 @@ step:
 	VCVTPS2PD X2, Y3
 	VEXTRACTF128 $1, Y2, X2
 	VCVTPS2PD X2, Y2
-	VBROADCASTSD constants<>+128(SB), Y4
+	VBROADCASTSD constants<>+152(SB), Y4
 	VCMPPD $0x4, Y4, Y1, Y1
 	VCMPPD $0x4, Y4, Y0, Y0
-	VBROADCASTSD constants<>+1512(SB), Y5
+	VBROADCASTSD constants<>+1536(SB), Y5
 	VCMPPD $0x1e, Y5, Y3, Y6
 	VCMPPD $0x1e, Y5, Y2, Y5
 	VPOR Y6, Y1, Y1
@@ -15999,7 +16752,7 @@ step:
 	VBROADCASTSD constants<>+0(SB), Y5
 	VCMPPD $0x12, Y5, Y3, Y6
 	VCMPPD $0x12, Y5, Y2, Y7
-	VBROADCASTSD constants<>+208(SB), Y8
+	VBROADCASTSD constants<>+232(SB), Y8
 	VCMPPD $0x0, Y8, Y3, Y9
 	VCMPPD $0x0, Y8, Y2, Y8
 	VPOR Y9, Y6, Y6
@@ -16029,7 +16782,7 @@ step:
 	VFMADD213PD Y7, Y4, Y5
 	VMULPD Y9, Y6, Y6
 	VMULPD Y4, Y7, Y7
-	VBROADCASTSD constants<>+160(SB), Y4
+	VBROADCASTSD constants<>+184(SB), Y4
 	VADDPD Y4, Y1, Y9
 	VADDPD Y4, Y0, Y4
 	VMULPD Y9, Y9, Y9
@@ -16047,7 +16800,7 @@ step:
 	VFMADD213PD Y7, Y4, Y5
 	VMULPD Y9, Y6, Y6
 	VMULPD Y4, Y7, Y7
-	VBROADCASTSD constants<>+1304(SB), Y4
+	VBROADCASTSD constants<>+1328(SB), Y4
 	VADDPD Y4, Y1, Y9
 	VADDPD Y4, Y0, Y4
 	VMULPD Y9, Y9, Y9
@@ -16056,7 +16809,7 @@ step:
 	VFMADD213PD Y7, Y4, Y5
 	VMULPD Y9, Y6, Y6
 	VMULPD Y4, Y7, Y7
-	VBROADCASTSD constants<>+1504(SB), Y4
+	VBROADCASTSD constants<>+1528(SB), Y4
 	VADDPD Y4, Y1, Y1
 	VADDPD Y4, Y0, Y0
 	VMULPD Y1, Y1, Y1
@@ -16071,22 +16824,22 @@ step:
 	VMULPD Y2, Y2, Y1
 	VMULPD Y0, Y0, Y4
 	VMULPD Y1, Y1, Y6
-	VBROADCASTSD constants<>+1520(SB), Y7
-	VBROADCASTSD constants<>+1528(SB), Y9
+	VBROADCASTSD constants<>+1544(SB), Y7
+	VBROADCASTSD constants<>+1552(SB), Y9
 	VMOVAPS Y9, Y10; VFMADD231PD Y4, Y7, Y10
 	VFMADD213PD Y9, Y6, Y7
-	VBROADCASTSD constants<>+1536(SB), Y9
-	VBROADCASTSD constants<>+1544(SB), Y11
+	VBROADCASTSD constants<>+1560(SB), Y9
+	VBROADCASTSD constants<>+1568(SB), Y11
 	VMOVAPS Y11, Y12; VFMADD231PD Y4, Y9, Y12
 	VFMADD213PD Y11, Y6, Y9
-	VBROADCASTSD constants<>+1552(SB), Y13
+	VBROADCASTSD constants<>+1576(SB), Y13
 	VFMADD213PD Y13, Y4, Y10
 	VFMADD213PD Y13, Y6, Y7
 	VFMADD213PD Y11, Y4, Y12
 	VFMADD213PD Y11, Y6, Y9
 	VFMADD213PD Y12, Y0, Y10
 	VFMADD213PD Y9, Y1, Y7
-	VBROADCASTSD constants<>+1560(SB), Y4
+	VBROADCASTSD constants<>+1584(SB), Y4
 	VFMADD213PD Y4, Y0, Y10
 	VFMADD213PD Y4, Y1, Y7
 	VBROADCASTSD constants<>+64(SB), Y4
@@ -16132,10 +16885,10 @@ step:
 	VCVTPS2PD X2, Y3
 	VEXTRACTF128 $1, Y2, X2
 	VCVTPS2PD X2, Y2
-	VBROADCASTSD constants<>+128(SB), Y4
+	VBROADCASTSD constants<>+152(SB), Y4
 	VCMPPD $0x12, Y4, Y1, Y5
 	VCMPPD $0x12, Y4, Y0, Y6
-	VBROADCASTSD constants<>+1568(SB), Y7
+	VBROADCASTSD constants<>+1592(SB), Y7
 	VCMPPD $0x1e, Y7, Y1, Y8
 	VCMPPD $0x1e, Y7, Y0, Y7
 	VPOR Y8, Y5, Y5
@@ -16143,7 +16896,7 @@ step:
 	VBROADCASTSD constants<>+0(SB), Y7
 	VCMPPD $0x12, Y7, Y3, Y8
 	VCMPPD $0x12, Y7, Y2, Y9
-	VBROADCASTSD constants<>+208(SB), Y10
+	VBROADCASTSD constants<>+232(SB), Y10
 	VCMPPD $0x0, Y10, Y3, Y11
 	VCMPPD $0x0, Y10, Y2, Y10
 	VPOR Y11, Y8, Y8
@@ -16155,15 +16908,15 @@ step:
 	VBROADCASTSD constants<>+80(SB), Y2
 	VPXOR Y2, Y1, Y3
 	VPXOR Y2, Y0, Y2
-	VBROADCASTSD constants<>+144(SB), Y8
+	VBROADCASTSD constants<>+168(SB), Y8
 	VPADDQ Y8, Y5, Y9
 	VPADDQ Y8, Y6, Y10
 	VPSRLQ $52, Y9, Y9
 	VPSRLQ $52, Y10, Y10
-	VBROADCASTSD constants<>+112(SB), Y11
+	VBROADCASTSD constants<>+136(SB), Y11
 	VPOR Y11, Y9, Y12
 	VPOR Y11, Y10, Y13
-	VBROADCASTSD constants<>+152(SB), Y14
+	VBROADCASTSD constants<>+176(SB), Y14
 	VSUBPD Y14, Y12, Y12
 	VSUBPD Y14, Y13, Y13
 	VPADDQ Y4, Y5, Y15
@@ -16175,7 +16928,7 @@ step:
 	VPSUBQ Y10, Y0, Y0
 	VSUBPD Y4, Y15, Y15
 	VSUBPD Y4, Y0, Y0
-	VBROADCASTSD constants<>+160(SB), Y9
+	VBROADCASTSD constants<>+184(SB), Y9
 	VADDPD Y9, Y15, Y10
 	VMOVUPS Y1, 64(SP)
 	VADDPD Y9, Y0, Y1
@@ -16185,63 +16938,63 @@ step:
 	VMULPD Y0, Y0, Y10
 	VMULPD Y1, Y1, Y14
 	VMULPD Y10, Y10, Y11
-	VBROADCASTSD constants<>+168(SB), Y8
+	VBROADCASTSD constants<>+192(SB), Y8
 	VMOVUPS Y6, 96(SP)
-	VBROADCASTSD constants<>+176(SB), Y6
+	VBROADCASTSD constants<>+200(SB), Y6
 	VFMADD213PD Y6, Y8, Y14
 	VFMADD213PD Y6, Y8, Y11
-	VBROADCASTSD constants<>+184(SB), Y6
+	VBROADCASTSD constants<>+208(SB), Y6
 	VFMADD231PD Y1, Y6, Y14
 	VFMADD231PD Y10, Y6, Y11
-	VBROADCASTSD constants<>+192(SB), Y6
+	VBROADCASTSD constants<>+216(SB), Y6
 	VFMADD213PD Y6, Y1, Y14
 	VFMADD213PD Y6, Y10, Y11
 	VFMADD213PD Y9, Y14, Y1
 	VFMADD213PD Y9, Y11, Y10
 	VMULPD Y1, Y15, Y15
 	VMULPD Y10, Y0, Y0
-	VBROADCASTSD constants<>+200(SB), Y1
+	VBROADCASTSD constants<>+224(SB), Y1
 	VFMADD213PD Y15, Y1, Y12
 	VFMADD213PD Y0, Y1, Y13
 	VMULPD Y12, Y3, Y12
 	VMULPD Y13, Y2, Y13
-	VBROADCASTSD constants<>+232(SB), Y0
+	VBROADCASTSD constants<>+256(SB), Y0
 	VMAXPD Y12, Y0, Y12
 	VMAXPD Y13, Y0, Y13
-	VBROADCASTSD constants<>+240(SB), Y10
+	VBROADCASTSD constants<>+264(SB), Y10
 	VMINPD Y12, Y10, Y12
 	VMINPD Y13, Y10, Y13
-	VBROADCASTSD constants<>+248(SB), Y11
+	VBROADCASTSD constants<>+272(SB), Y11
 	VMULPD Y11, Y12, Y14
 	VMULPD Y11, Y13, Y15
 	VROUNDPD $0, Y14, Y14
 	VROUNDPD $0, Y15, Y15
-	VBROADCASTSD constants<>+256(SB), Y11
+	VBROADCASTSD constants<>+280(SB), Y11
 	VFMADD231PD Y11, Y14, Y12
 	VFMADD231PD Y11, Y15, Y13
 	VMULPD Y12, Y12, Y11
 	VMULPD Y13, Y13, Y10
-	VBROADCASTSD constants<>+264(SB), Y0
+	VBROADCASTSD constants<>+288(SB), Y0
 	VMOVUPS Y2, 128(SP)
-	VBROADCASTSD constants<>+272(SB), Y2
+	VBROADCASTSD constants<>+296(SB), Y2
 	VMOVUPS Y3, 160(SP)
 	VMOVAPS Y2, Y3; VFMADD231PD Y11, Y0, Y3
 	VMOVAPS Y2, Y1; VFMADD231PD Y10, Y0, Y1
-	VBROADCASTSD constants<>+280(SB), Y0
-	VBROADCASTSD constants<>+288(SB), Y2
+	VBROADCASTSD constants<>+304(SB), Y0
+	VBROADCASTSD constants<>+312(SB), Y2
 	VMOVAPS Y2, Y6; VFMADD231PD Y11, Y0, Y6
 	VMOVAPS Y2, Y8; VFMADD231PD Y10, Y0, Y8
-	VBROADCASTSD constants<>+296(SB), Y0
+	VBROADCASTSD constants<>+320(SB), Y0
 	VFMADD213PD Y0, Y11, Y3
 	VFMADD213PD Y0, Y10, Y1
 	VFMADD213PD Y3, Y12, Y6
 	VFMADD213PD Y1, Y13, Y8
-	VBROADCASTSD constants<>+304(SB), Y1
+	VBROADCASTSD constants<>+328(SB), Y1
 	VFMADD213PD Y1, Y12, Y6
 	VFMADD213PD Y1, Y13, Y8
 	VFMADD213PD Y12, Y6, Y11
 	VFMADD213PD Y13, Y8, Y10
-	VBROADCASTSD constants<>+312(SB), Y3
+	VBROADCASTSD constants<>+336(SB), Y3
 	VADDPD Y3, Y14, Y14
 	VADDPD Y3, Y15, Y15
 	VPSLLQ $52, Y14, Y14
@@ -16253,15 +17006,15 @@ step:
 	VADDPD Y4, Y5, Y5
 	VMOVUPS 96(SP), Y6
 	VADDPD Y4, Y6, Y6
-	VBROADCASTSD constants<>+144(SB), Y8
+	VBROADCASTSD constants<>+168(SB), Y8
 	VPADDQ Y8, Y5, Y12
 	VPADDQ Y8, Y6, Y13
 	VPSRLQ $52, Y12, Y12
 	VPSRLQ $52, Y13, Y13
-	VBROADCASTSD constants<>+112(SB), Y14
+	VBROADCASTSD constants<>+136(SB), Y14
 	VPOR Y14, Y12, Y15
 	VPOR Y14, Y13, Y7
-	VBROADCASTSD constants<>+152(SB), Y14
+	VBROADCASTSD constants<>+176(SB), Y14
 	VSUBPD Y14, Y15, Y15
 	VSUBPD Y14, Y7, Y7
 	VPADDQ Y4, Y5, Y14
@@ -16282,49 +17035,49 @@ step:
 	VMULPD Y12, Y12, Y6
 	VMULPD Y13, Y13, Y4
 	VMOVUPS Y5, 192(SP)
-	VBROADCASTSD constants<>+168(SB), Y5
+	VBROADCASTSD constants<>+192(SB), Y5
 	VMOVUPS Y10, 224(SP)
-	VBROADCASTSD constants<>+176(SB), Y10
+	VBROADCASTSD constants<>+200(SB), Y10
 	VFMADD213PD Y10, Y5, Y6
 	VFMADD213PD Y10, Y5, Y4
-	VBROADCASTSD constants<>+184(SB), Y5
+	VBROADCASTSD constants<>+208(SB), Y5
 	VFMADD231PD Y12, Y5, Y6
 	VFMADD231PD Y13, Y5, Y4
-	VBROADCASTSD constants<>+192(SB), Y5
+	VBROADCASTSD constants<>+216(SB), Y5
 	VFMADD213PD Y5, Y12, Y6
 	VFMADD213PD Y5, Y13, Y4
 	VFMADD213PD Y9, Y6, Y12
 	VFMADD213PD Y9, Y4, Y13
 	VMULPD Y12, Y14, Y14
 	VMULPD Y13, Y8, Y8
-	VBROADCASTSD constants<>+200(SB), Y4
+	VBROADCASTSD constants<>+224(SB), Y4
 	VFMADD213PD Y14, Y4, Y15
 	VFMADD213PD Y8, Y4, Y7
 	VMOVUPS 160(SP), Y6
 	VMULPD Y15, Y6, Y15
 	VMOVUPS 128(SP), Y8
 	VMULPD Y7, Y8, Y7
-	VBROADCASTSD constants<>+232(SB), Y12
+	VBROADCASTSD constants<>+256(SB), Y12
 	VMAXPD Y15, Y12, Y15
 	VMAXPD Y7, Y12, Y7
-	VBROADCASTSD constants<>+240(SB), Y13
+	VBROADCASTSD constants<>+264(SB), Y13
 	VMINPD Y15, Y13, Y15
 	VMINPD Y7, Y13, Y7
-	VBROADCASTSD constants<>+248(SB), Y14
+	VBROADCASTSD constants<>+272(SB), Y14
 	VMULPD Y14, Y15, Y13
 	VMULPD Y14, Y7, Y12
 	VROUNDPD $0, Y13, Y13
 	VROUNDPD $0, Y12, Y12
-	VBROADCASTSD constants<>+256(SB), Y14
+	VBROADCASTSD constants<>+280(SB), Y14
 	VFMADD231PD Y14, Y13, Y15
 	VFMADD231PD Y14, Y12, Y7
 	VMULPD Y15, Y15, Y14
 	VMULPD Y7, Y7, Y8
-	VBROADCASTSD constants<>+264(SB), Y6
-	VBROADCASTSD constants<>+272(SB), Y4
+	VBROADCASTSD constants<>+288(SB), Y6
+	VBROADCASTSD constants<>+296(SB), Y4
 	VMOVAPS Y4, Y5; VFMADD231PD Y14, Y6, Y5
 	VMOVAPS Y4, Y10; VFMADD231PD Y8, Y6, Y10
-	VBROADCASTSD constants<>+280(SB), Y4
+	VBROADCASTSD constants<>+304(SB), Y4
 	VMOVAPS Y2, Y6; VFMADD231PD Y14, Y4, Y6
 	VMOVAPS Y2, Y9; VFMADD231PD Y8, Y4, Y9
 	VFMADD213PD Y0, Y14, Y5
@@ -16345,19 +17098,19 @@ step:
 	VMOVUPS 224(SP), Y5
 	VADDPD Y8, Y5, Y5
 	VMOVUPS 192(SP), Y6
-	VBROADCASTSD constants<>+128(SB), Y7
+	VBROADCASTSD constants<>+152(SB), Y7
 	VADDPD Y7, Y6, Y6
 	VMOVUPS 96(SP), Y8
 	VADDPD Y7, Y8, Y8
-	VBROADCASTSD constants<>+144(SB), Y9
+	VBROADCASTSD constants<>+168(SB), Y9
 	VPADDQ Y9, Y6, Y10
 	VPADDQ Y9, Y8, Y12
 	VPSRLQ $52, Y10, Y10
 	VPSRLQ $52, Y12, Y12
-	VBROADCASTSD constants<>+112(SB), Y13
+	VBROADCASTSD constants<>+136(SB), Y13
 	VPOR Y13, Y10, Y14
 	VPOR Y13, Y12, Y15
-	VBROADCASTSD constants<>+152(SB), Y13
+	VBROADCASTSD constants<>+176(SB), Y13
 	VSUBPD Y13, Y14, Y14
 	VSUBPD Y13, Y15, Y15
 	VPADDQ Y7, Y6, Y13
@@ -16368,7 +17121,7 @@ step:
 	VPSUBQ Y12, Y9, Y9
 	VSUBPD Y7, Y13, Y13
 	VSUBPD Y7, Y9, Y9
-	VBROADCASTSD constants<>+160(SB), Y10
+	VBROADCASTSD constants<>+184(SB), Y10
 	VADDPD Y10, Y13, Y12
 	VMOVUPS Y8, 96(SP)
 	VADDPD Y10, Y9, Y8
@@ -16380,46 +17133,46 @@ step:
 	VMULPD Y8, Y8, Y6
 	VMULPD Y12, Y12, Y7
 	VMOVUPS Y5, 224(SP)
-	VBROADCASTSD constants<>+168(SB), Y5
+	VBROADCASTSD constants<>+192(SB), Y5
 	VMOVUPS Y11, 256(SP)
-	VBROADCASTSD constants<>+176(SB), Y11
+	VBROADCASTSD constants<>+200(SB), Y11
 	VFMADD213PD Y11, Y5, Y6
 	VFMADD213PD Y11, Y5, Y7
-	VBROADCASTSD constants<>+184(SB), Y5
+	VBROADCASTSD constants<>+208(SB), Y5
 	VFMADD231PD Y8, Y5, Y6
 	VFMADD231PD Y12, Y5, Y7
-	VBROADCASTSD constants<>+192(SB), Y5
+	VBROADCASTSD constants<>+216(SB), Y5
 	VFMADD213PD Y5, Y8, Y6
 	VFMADD213PD Y5, Y12, Y7
 	VFMADD213PD Y10, Y6, Y8
 	VFMADD213PD Y10, Y7, Y12
 	VMULPD Y8, Y13, Y13
 	VMULPD Y12, Y9, Y9
-	VBROADCASTSD constants<>+200(SB), Y6
+	VBROADCASTSD constants<>+224(SB), Y6
 	VFMADD213PD Y13, Y6, Y14
 	VFMADD213PD Y9, Y6, Y15
 	VMOVUPS 160(SP), Y7
 	VMULPD Y14, Y7, Y14
 	VMOVUPS 128(SP), Y8
 	VMULPD Y15, Y8, Y15
-	VBROADCASTSD constants<>+232(SB), Y9
+	VBROADCASTSD constants<>+256(SB), Y9
 	VMAXPD Y14, Y9, Y14
 	VMAXPD Y15, Y9, Y15
-	VBROADCASTSD constants<>+240(SB), Y12
+	VBROADCASTSD constants<>+264(SB), Y12
 	VMINPD Y14, Y12, Y14
 	VMINPD Y15, Y12, Y15
-	VBROADCASTSD constants<>+248(SB), Y13
+	VBROADCASTSD constants<>+272(SB), Y13
 	VMULPD Y13, Y14, Y12
 	VMULPD Y13, Y15, Y9
 	VROUNDPD $0, Y12, Y12
 	VROUNDPD $0, Y9, Y9
-	VBROADCASTSD constants<>+256(SB), Y13
+	VBROADCASTSD constants<>+280(SB), Y13
 	VFMADD231PD Y13, Y12, Y14
 	VFMADD231PD Y13, Y9, Y15
 	VMULPD Y14, Y14, Y13
 	VMULPD Y15, Y15, Y8
-	VBROADCASTSD constants<>+264(SB), Y7
-	VBROADCASTSD constants<>+272(SB), Y6
+	VBROADCASTSD constants<>+288(SB), Y7
+	VBROADCASTSD constants<>+296(SB), Y6
 	VMOVAPS Y6, Y5; VFMADD231PD Y13, Y7, Y5
 	VMOVAPS Y6, Y11; VFMADD231PD Y8, Y7, Y11
 	VMOVAPS Y2, Y6; VFMADD231PD Y13, Y4, Y6
@@ -16443,19 +17196,19 @@ step:
 	VMOVUPS 224(SP), Y6
 	VADDPD Y8, Y6, Y6
 	VMOVUPS 192(SP), Y7
-	VBROADCASTSD constants<>+128(SB), Y8
+	VBROADCASTSD constants<>+152(SB), Y8
 	VADDPD Y8, Y7, Y7
 	VMOVUPS 96(SP), Y9
 	VADDPD Y8, Y9, Y9
-	VBROADCASTSD constants<>+144(SB), Y11
+	VBROADCASTSD constants<>+168(SB), Y11
 	VPADDQ Y11, Y7, Y12
 	VPADDQ Y11, Y9, Y13
 	VPSRLQ $52, Y12, Y12
 	VPSRLQ $52, Y13, Y13
-	VBROADCASTSD constants<>+112(SB), Y14
+	VBROADCASTSD constants<>+136(SB), Y14
 	VPOR Y14, Y12, Y15
 	VPOR Y14, Y13, Y11
-	VBROADCASTSD constants<>+152(SB), Y14
+	VBROADCASTSD constants<>+176(SB), Y14
 	VSUBPD Y14, Y15, Y15
 	VSUBPD Y14, Y11, Y11
 	VPADDQ Y8, Y7, Y14
@@ -16477,46 +17230,46 @@ step:
 	VMULPD Y12, Y12, Y9
 	VMULPD Y13, Y13, Y8
 	VMOVUPS Y6, 224(SP)
-	VBROADCASTSD constants<>+168(SB), Y6
+	VBROADCASTSD constants<>+192(SB), Y6
 	VMOVUPS Y5, 256(SP)
-	VBROADCASTSD constants<>+176(SB), Y5
+	VBROADCASTSD constants<>+200(SB), Y5
 	VFMADD213PD Y5, Y6, Y9
 	VFMADD213PD Y5, Y6, Y8
-	VBROADCASTSD constants<>+184(SB), Y5
+	VBROADCASTSD constants<>+208(SB), Y5
 	VFMADD231PD Y12, Y5, Y9
 	VFMADD231PD Y13, Y5, Y8
-	VBROADCASTSD constants<>+192(SB), Y5
+	VBROADCASTSD constants<>+216(SB), Y5
 	VFMADD213PD Y5, Y12, Y9
 	VFMADD213PD Y5, Y13, Y8
 	VFMADD213PD Y10, Y9, Y12
 	VFMADD213PD Y10, Y8, Y13
 	VMULPD Y12, Y14, Y14
 	VMULPD Y13, Y7, Y7
-	VBROADCASTSD constants<>+200(SB), Y8
+	VBROADCASTSD constants<>+224(SB), Y8
 	VFMADD213PD Y14, Y8, Y15
 	VFMADD213PD Y7, Y8, Y11
 	VMOVUPS 160(SP), Y7
 	VMULPD Y15, Y7, Y15
 	VMOVUPS 128(SP), Y9
 	VMULPD Y11, Y9, Y11
-	VBROADCASTSD constants<>+232(SB), Y12
+	VBROADCASTSD constants<>+256(SB), Y12
 	VMAXPD Y15, Y12, Y15
 	VMAXPD Y11, Y12, Y11
-	VBROADCASTSD constants<>+240(SB), Y13
+	VBROADCASTSD constants<>+264(SB), Y13
 	VMINPD Y15, Y13, Y15
 	VMINPD Y11, Y13, Y11
-	VBROADCASTSD constants<>+248(SB), Y14
+	VBROADCASTSD constants<>+272(SB), Y14
 	VMULPD Y14, Y15, Y13
 	VMULPD Y14, Y11, Y12
 	VROUNDPD $0, Y13, Y13
 	VROUNDPD $0, Y12, Y12
-	VBROADCASTSD constants<>+256(SB), Y14
+	VBROADCASTSD constants<>+280(SB), Y14
 	VFMADD231PD Y14, Y13, Y15
 	VFMADD231PD Y14, Y12, Y11
 	VMULPD Y15, Y15, Y14
 	VMULPD Y11, Y11, Y9
-	VBROADCASTSD constants<>+264(SB), Y7
-	VBROADCASTSD constants<>+272(SB), Y8
+	VBROADCASTSD constants<>+288(SB), Y7
+	VBROADCASTSD constants<>+296(SB), Y8
 	VMOVAPS Y8, Y5; VFMADD231PD Y14, Y7, Y5
 	VMOVAPS Y8, Y6; VFMADD231PD Y9, Y7, Y6
 	VMOVAPS Y2, Y7; VFMADD231PD Y14, Y4, Y7
@@ -16540,19 +17293,19 @@ step:
 	VMOVUPS 224(SP), Y6
 	VADDPD Y9, Y6, Y6
 	VMOVUPS 96(SP), Y7
-	VBROADCASTSD constants<>+128(SB), Y8
+	VBROADCASTSD constants<>+152(SB), Y8
 	VADDPD Y8, Y7, Y7
 	VMOVUPS 192(SP), Y9
 	VADDPD Y8, Y9, Y9
-	VBROADCASTSD constants<>+144(SB), Y11
+	VBROADCASTSD constants<>+168(SB), Y11
 	VPADDQ Y11, Y7, Y12
 	VPADDQ Y11, Y9, Y13
 	VPSRLQ $52, Y12, Y12
 	VPSRLQ $52, Y13, Y13
-	VBROADCASTSD constants<>+112(SB), Y14
+	VBROADCASTSD constants<>+136(SB), Y14
 	VPOR Y14, Y12, Y15
 	VPOR Y14, Y13, Y11
-	VBROADCASTSD constants<>+152(SB), Y14
+	VBROADCASTSD constants<>+176(SB), Y14
 	VSUBPD Y14, Y15, Y15
 	VSUBPD Y14, Y11, Y11
 	VPADDQ Y8, Y7, Y14
@@ -16574,46 +17327,46 @@ step:
 	VMULPD Y12, Y12, Y9
 	VMULPD Y13, Y13, Y8
 	VMOVUPS Y6, 224(SP)
-	VBROADCASTSD constants<>+168(SB), Y6
+	VBROADCASTSD constants<>+192(SB), Y6
 	VMOVUPS Y5, 256(SP)
-	VBROADCASTSD constants<>+176(SB), Y5
+	VBROADCASTSD constants<>+200(SB), Y5
 	VFMADD213PD Y5, Y6, Y9
 	VFMADD213PD Y5, Y6, Y8
-	VBROADCASTSD constants<>+184(SB), Y5
+	VBROADCASTSD constants<>+208(SB), Y5
 	VFMADD231PD Y12, Y5, Y9
 	VFMADD231PD Y13, Y5, Y8
-	VBROADCASTSD constants<>+192(SB), Y5
+	VBROADCASTSD constants<>+216(SB), Y5
 	VFMADD213PD Y5, Y12, Y9
 	VFMADD213PD Y5, Y13, Y8
 	VFMADD213PD Y10, Y9, Y12
 	VFMADD213PD Y10, Y8, Y13
 	VMULPD Y12, Y14, Y14
 	VMULPD Y13, Y7, Y7
-	VBROADCASTSD constants<>+200(SB), Y8
+	VBROADCASTSD constants<>+224(SB), Y8
 	VFMADD213PD Y14, Y8, Y15
 	VFMADD213PD Y7, Y8, Y11
 	VMOVUPS 160(SP), Y7
 	VMULPD Y15, Y7, Y15
 	VMOVUPS 128(SP), Y9
 	VMULPD Y11, Y9, Y11
-	VBROADCASTSD constants<>+232(SB), Y12
+	VBROADCASTSD constants<>+256(SB), Y12
 	VMAXPD Y15, Y12, Y15
 	VMAXPD Y11, Y12, Y11
-	VBROADCASTSD constants<>+240(SB), Y13
+	VBROADCASTSD constants<>+264(SB), Y13
 	VMINPD Y15, Y13, Y15
 	VMINPD Y11, Y13, Y11
-	VBROADCASTSD constants<>+248(SB), Y14
+	VBROADCASTSD constants<>+272(SB), Y14
 	VMULPD Y14, Y15, Y13
 	VMULPD Y14, Y11, Y12
 	VROUNDPD $0, Y13, Y13
 	VROUNDPD $0, Y12, Y12
-	VBROADCASTSD constants<>+256(SB), Y14
+	VBROADCASTSD constants<>+280(SB), Y14
 	VFMADD231PD Y14, Y13, Y15
 	VFMADD231PD Y14, Y12, Y11
 	VMULPD Y15, Y15, Y14
 	VMULPD Y11, Y11, Y9
-	VBROADCASTSD constants<>+264(SB), Y7
-	VBROADCASTSD constants<>+272(SB), Y8
+	VBROADCASTSD constants<>+288(SB), Y7
+	VBROADCASTSD constants<>+296(SB), Y8
 	VMOVAPS Y8, Y5; VFMADD231PD Y14, Y7, Y5
 	VMOVAPS Y8, Y6; VFMADD231PD Y9, Y7, Y6
 	VMOVAPS Y2, Y7; VFMADD231PD Y14, Y4, Y7
@@ -16637,19 +17390,19 @@ step:
 	VMOVUPS 224(SP), Y6
 	VADDPD Y9, Y6, Y6
 	VMOVUPS 96(SP), Y7
-	VBROADCASTSD constants<>+128(SB), Y8
+	VBROADCASTSD constants<>+152(SB), Y8
 	VADDPD Y8, Y7, Y7
 	VMOVUPS 192(SP), Y9
 	VADDPD Y8, Y9, Y9
-	VBROADCASTSD constants<>+144(SB), Y11
+	VBROADCASTSD constants<>+168(SB), Y11
 	VPADDQ Y11, Y7, Y12
 	VPADDQ Y11, Y9, Y13
 	VPSRLQ $52, Y12, Y12
 	VPSRLQ $52, Y13, Y13
-	VBROADCASTSD constants<>+112(SB), Y14
+	VBROADCASTSD constants<>+136(SB), Y14
 	VPOR Y14, Y12, Y15
 	VPOR Y14, Y13, Y11
-	VBROADCASTSD constants<>+152(SB), Y14
+	VBROADCASTSD constants<>+176(SB), Y14
 	VSUBPD Y14, Y15, Y15
 	VSUBPD Y14, Y11, Y11
 	VPADDQ Y8, Y7, Y14
@@ -16671,46 +17424,46 @@ step:
 	VMULPD Y12, Y12, Y9
 	VMULPD Y13, Y13, Y8
 	VMOVUPS Y6, 224(SP)
-	VBROADCASTSD constants<>+168(SB), Y6
+	VBROADCASTSD constants<>+192(SB), Y6
 	VMOVUPS Y5, 256(SP)
-	VBROADCASTSD constants<>+176(SB), Y5
+	VBROADCASTSD constants<>+200(SB), Y5
 	VFMADD213PD Y5, Y6, Y9
 	VFMADD213PD Y5, Y6, Y8
-	VBROADCASTSD constants<>+184(SB), Y5
+	VBROADCASTSD constants<>+208(SB), Y5
 	VFMADD231PD Y12, Y5, Y9
 	VFMADD231PD Y13, Y5, Y8
-	VBROADCASTSD constants<>+192(SB), Y5
+	VBROADCASTSD constants<>+216(SB), Y5
 	VFMADD213PD Y5, Y12, Y9
 	VFMADD213PD Y5, Y13, Y8
 	VFMADD213PD Y10, Y9, Y12
 	VFMADD213PD Y10, Y8, Y13
 	VMULPD Y12, Y14, Y14
 	VMULPD Y13, Y7, Y7
-	VBROADCASTSD constants<>+200(SB), Y8
+	VBROADCASTSD constants<>+224(SB), Y8
 	VFMADD213PD Y14, Y8, Y15
 	VFMADD213PD Y7, Y8, Y11
 	VMOVUPS 160(SP), Y7
 	VMULPD Y15, Y7, Y15
 	VMOVUPS 128(SP), Y9
 	VMULPD Y11, Y9, Y11
-	VBROADCASTSD constants<>+232(SB), Y12
+	VBROADCASTSD constants<>+256(SB), Y12
 	VMAXPD Y15, Y12, Y15
 	VMAXPD Y11, Y12, Y11
-	VBROADCASTSD constants<>+240(SB), Y13
+	VBROADCASTSD constants<>+264(SB), Y13
 	VMINPD Y15, Y13, Y15
 	VMINPD Y11, Y13, Y11
-	VBROADCASTSD constants<>+248(SB), Y14
+	VBROADCASTSD constants<>+272(SB), Y14
 	VMULPD Y14, Y15, Y13
 	VMULPD Y14, Y11, Y12
 	VROUNDPD $0, Y13, Y13
 	VROUNDPD $0, Y12, Y12
-	VBROADCASTSD constants<>+256(SB), Y14
+	VBROADCASTSD constants<>+280(SB), Y14
 	VFMADD231PD Y14, Y13, Y15
 	VFMADD231PD Y14, Y12, Y11
 	VMULPD Y15, Y15, Y14
 	VMULPD Y11, Y11, Y9
-	VBROADCASTSD constants<>+264(SB), Y7
-	VBROADCASTSD constants<>+272(SB), Y8
+	VBROADCASTSD constants<>+288(SB), Y7
+	VBROADCASTSD constants<>+296(SB), Y8
 	VMOVAPS Y8, Y5; VFMADD231PD Y14, Y7, Y5
 	VMOVAPS Y8, Y6; VFMADD231PD Y9, Y7, Y6
 	VMOVAPS Y2, Y7; VFMADD231PD Y14, Y4, Y7
@@ -16734,7 +17487,7 @@ step:
 	VMOVUPS 224(SP), Y6
 	VADDPD Y9, Y6, Y6
 	VMOVUPS 96(SP), Y7
-	VBROADCASTSD constants<>+128(SB), Y8
+	VBROADCASTSD constants<>+152(SB), Y8
 	VADDPD Y8, Y7, Y7
 	VMOVUPS 192(SP), Y9
 	VADDPD Y8, Y9, Y9
@@ -16749,32 +17502,19 @@ step:
 	VMOVUPS Y5, 192(SP)
 	VMOVUPS 64(SP), Y5
 	VMOVUPS Y12, 224(SP)
-	VBROADCASTSD constants<>+1576(SB), Y12
+	VBROADCASTSD constants<>+1600(SB), Y12
 	VMOVUPS Y11, 256(SP)
 	VADDPD Y12, Y5, Y11
 	VMOVUPS 32(SP), Y3
 	VADDPD Y12, Y3, Y12
-	VBROADCASTSD constants<>+1584(SB), Y1
+	VBROADCASTSD constants<>+1608(SB), Y1
 	VADDPD Y1, Y5, Y0
 	VADDPD Y1, Y3, Y1
 	VMULPD Y0, Y11, Y11
 	VMULPD Y1, Y12, Y12
-	VBROADCASTSD constants<>+1592(SB), Y0
+	VBROADCASTSD constants<>+1616(SB), Y0
 	VFMADD213PD Y0, Y11, Y6
 	VFMADD213PD Y0, Y12, Y15
-	VMULPD Y13, Y6, Y6
-	VMULPD Y14, Y15, Y15
-	VBROADCASTSD constants<>+1600(SB), Y0
-	VADDPD Y0, Y5, Y1
-	VADDPD Y0, Y3, Y0
-	VBROADCASTSD constants<>+1608(SB), Y11
-	VADDPD Y11, Y5, Y12
-	VADDPD Y11, Y3, Y11
-	VMULPD Y12, Y1, Y1
-	VMULPD Y11, Y0, Y0
-	VBROADCASTSD constants<>+1616(SB), Y11
-	VFMADD213PD Y11, Y1, Y6
-	VFMADD213PD Y11, Y0, Y15
 	VMULPD Y13, Y6, Y6
 	VMULPD Y14, Y15, Y15
 	VBROADCASTSD constants<>+1624(SB), Y0
@@ -16803,7 +17543,20 @@ step:
 	VFMADD213PD Y11, Y0, Y15
 	VMULPD Y13, Y6, Y6
 	VMULPD Y14, Y15, Y15
-	VBROADCASTSD constants<>+1504(SB), Y0
+	VBROADCASTSD constants<>+1672(SB), Y0
+	VADDPD Y0, Y5, Y1
+	VADDPD Y0, Y3, Y0
+	VBROADCASTSD constants<>+1680(SB), Y11
+	VADDPD Y11, Y5, Y12
+	VADDPD Y11, Y3, Y11
+	VMULPD Y12, Y1, Y1
+	VMULPD Y11, Y0, Y0
+	VBROADCASTSD constants<>+1688(SB), Y11
+	VFMADD213PD Y11, Y1, Y6
+	VFMADD213PD Y11, Y0, Y15
+	VMULPD Y13, Y6, Y6
+	VMULPD Y14, Y15, Y15
+	VBROADCASTSD constants<>+1528(SB), Y0
 	VADDPD Y0, Y5, Y1
 	VADDPD Y0, Y3, Y0
 	VBROADCASTSD constants<>+48(SB), Y11
@@ -16811,7 +17564,7 @@ step:
 	VADDPD Y11, Y3, Y11
 	VMULPD Y12, Y1, Y1
 	VMULPD Y11, Y0, Y0
-	VBROADCASTSD constants<>+1672(SB), Y11
+	VBROADCASTSD constants<>+1696(SB), Y11
 	VFMADD213PD Y11, Y1, Y6
 	VFMADD213PD Y11, Y0, Y15
 	VMULPD Y13, Y6, Y6
@@ -16819,12 +17572,12 @@ step:
 	VBROADCASTSD constants<>+40(SB), Y0
 	VADDPD Y0, Y5, Y1
 	VADDPD Y0, Y3, Y0
-	VBROADCASTSD constants<>+1304(SB), Y11
+	VBROADCASTSD constants<>+1328(SB), Y11
 	VADDPD Y11, Y5, Y12
 	VADDPD Y11, Y3, Y11
 	VMULPD Y12, Y1, Y1
 	VMULPD Y11, Y0, Y0
-	VBROADCASTSD constants<>+1680(SB), Y11
+	VBROADCASTSD constants<>+1704(SB), Y11
 	VFMADD213PD Y11, Y1, Y6
 	VFMADD213PD Y11, Y0, Y15
 	VMULPD Y13, Y6, Y6
@@ -16835,18 +17588,18 @@ step:
 	VADDPD Y10, Y3, Y12
 	VMULPD Y11, Y0, Y0
 	VMULPD Y12, Y1, Y1
-	VBROADCASTSD constants<>+568(SB), Y11
+	VBROADCASTSD constants<>+592(SB), Y11
 	VFMADD213PD Y11, Y0, Y6
 	VFMADD213PD Y11, Y1, Y15
-	VBROADCASTSD constants<>+144(SB), Y0
+	VBROADCASTSD constants<>+168(SB), Y0
 	VPADDQ Y0, Y7, Y1
 	VPADDQ Y0, Y9, Y0
 	VPSRLQ $52, Y1, Y1
 	VPSRLQ $52, Y0, Y0
-	VBROADCASTSD constants<>+112(SB), Y11
+	VBROADCASTSD constants<>+136(SB), Y11
 	VPOR Y11, Y1, Y12
 	VPOR Y11, Y0, Y11
-	VBROADCASTSD constants<>+152(SB), Y13
+	VBROADCASTSD constants<>+176(SB), Y13
 	VSUBPD Y13, Y12, Y12
 	VSUBPD Y13, Y11, Y11
 	VPADDQ Y8, Y7, Y13
@@ -16868,61 +17621,61 @@ step:
 	VMOVUPS Y6, 320(SP)
 	VMULPD Y1, Y1, Y6
 	VMOVUPS Y9, 352(SP)
-	VBROADCASTSD constants<>+168(SB), Y9
+	VBROADCASTSD constants<>+192(SB), Y9
 	VMOVUPS Y7, 384(SP)
-	VBROADCASTSD constants<>+176(SB), Y7
+	VBROADCASTSD constants<>+200(SB), Y7
 	VFMADD213PD Y7, Y9, Y15
 	VFMADD213PD Y7, Y6, Y9
-	VBROADCASTSD constants<>+184(SB), Y6
+	VBROADCASTSD constants<>+208(SB), Y6
 	VFMADD231PD Y0, Y6, Y15
 	VFMADD213PD Y9, Y1, Y6
-	VBROADCASTSD constants<>+192(SB), Y7
+	VBROADCASTSD constants<>+216(SB), Y7
 	VFMADD213PD Y7, Y0, Y15
 	VFMADD213PD Y7, Y1, Y6
 	VFMADD213PD Y10, Y15, Y0
 	VFMADD213PD Y10, Y6, Y1
 	VMULPD Y0, Y13, Y13
 	VMULPD Y1, Y14, Y14
-	VBROADCASTSD constants<>+200(SB), Y0
+	VBROADCASTSD constants<>+224(SB), Y0
 	VFMADD213PD Y13, Y0, Y12
 	VFMADD213PD Y14, Y0, Y11
 	VMOVUPS 160(SP), Y0
 	VMULPD Y12, Y0, Y0
 	VMOVUPS 128(SP), Y1
 	VMULPD Y11, Y1, Y1
-	VBROADCASTSD constants<>+232(SB), Y6
+	VBROADCASTSD constants<>+256(SB), Y6
 	VMAXPD Y0, Y6, Y0
 	VMAXPD Y1, Y6, Y6
-	VBROADCASTSD constants<>+240(SB), Y1
+	VBROADCASTSD constants<>+264(SB), Y1
 	VMINPD Y0, Y1, Y0
 	VMINPD Y6, Y1, Y1
-	VBROADCASTSD constants<>+248(SB), Y6
+	VBROADCASTSD constants<>+272(SB), Y6
 	VMULPD Y6, Y0, Y7
 	VMULPD Y6, Y1, Y6
 	VROUNDPD $0, Y7, Y7
 	VROUNDPD $0, Y6, Y6
-	VBROADCASTSD constants<>+256(SB), Y9
+	VBROADCASTSD constants<>+280(SB), Y9
 	VFMADD231PD Y9, Y7, Y0
 	VFMADD213PD Y1, Y6, Y9
 	VMULPD Y0, Y0, Y1
 	VMULPD Y9, Y9, Y10
-	VBROADCASTSD constants<>+264(SB), Y11
-	VBROADCASTSD constants<>+272(SB), Y12
+	VBROADCASTSD constants<>+288(SB), Y11
+	VBROADCASTSD constants<>+296(SB), Y12
 	VMOVAPS Y12, Y13; VFMADD231PD Y1, Y11, Y13
 	VFMADD213PD Y12, Y10, Y11
 	VMOVAPS Y2, Y12; VFMADD231PD Y1, Y4, Y12
 	VFMADD213PD Y2, Y10, Y4
-	VBROADCASTSD constants<>+296(SB), Y2
+	VBROADCASTSD constants<>+320(SB), Y2
 	VFMADD213PD Y2, Y1, Y13
 	VFMADD213PD Y2, Y10, Y11
 	VFMADD213PD Y13, Y0, Y12
 	VFMADD213PD Y11, Y9, Y4
-	VBROADCASTSD constants<>+304(SB), Y2
+	VBROADCASTSD constants<>+328(SB), Y2
 	VFMADD213PD Y2, Y0, Y12
 	VFMADD213PD Y2, Y9, Y4
 	VFMADD213PD Y0, Y12, Y1
 	VFMADD213PD Y9, Y4, Y10
-	VBROADCASTSD constants<>+312(SB), Y0
+	VBROADCASTSD constants<>+336(SB), Y0
 	VADDPD Y0, Y7, Y7
 	VADDPD Y0, Y6, Y6
 	VPSLLQ $52, Y7, Y7
@@ -16990,18 +17743,18 @@ step:
 	VCVTPS2PD X0, Y5
 	VEXTRACTF128 $1, Y0, X0
 	VCVTPS2PD X0, Y0
-	VBROADCASTSD constants<>+144(SB), Y6
+	VBROADCASTSD constants<>+168(SB), Y6
 	VPADDQ Y6, Y5, Y7
 	VPADDQ Y6, Y0, Y6
 	VPSRLQ $52, Y7, Y7
 	VPSRLQ $52, Y6, Y6
-	VBROADCASTSD constants<>+112(SB), Y8
+	VBROADCASTSD constants<>+136(SB), Y8
 	VPOR Y8, Y7, Y9
 	VPOR Y8, Y6, Y8
-	VBROADCASTSD constants<>+152(SB), Y10
+	VBROADCASTSD constants<>+176(SB), Y10
 	VSUBPD Y10, Y9, Y9
 	VSUBPD Y10, Y8, Y8
-	VBROADCASTSD constants<>+128(SB), Y10
+	VBROADCASTSD constants<>+152(SB), Y10
 	VPADDQ Y10, Y5, Y11
 	VPADDQ Y10, Y0, Y12
 	VPSLLQ $52, Y7, Y7
@@ -17010,7 +17763,7 @@ step:
 	VPSUBQ Y6, Y12, Y12
 	VSUBPD Y10, Y11, Y11
 	VSUBPD Y10, Y12, Y12
-	VBROADCASTSD constants<>+160(SB), Y6
+	VBROADCASTSD constants<>+184(SB), Y6
 	VADDPD Y6, Y11, Y7
 	VADDPD Y6, Y12, Y10
 	VDIVPD Y7, Y11, Y11
@@ -17019,27 +17772,27 @@ step:
 	VMULPD Y12, Y12, Y10
 	VMULPD Y7, Y7, Y13
 	VMULPD Y10, Y10, Y14
-	VBROADCASTSD constants<>+168(SB), Y15
+	VBROADCASTSD constants<>+192(SB), Y15
 	VMOVUPS Y2, 32(SP)
-	VBROADCASTSD constants<>+176(SB), Y2
+	VBROADCASTSD constants<>+200(SB), Y2
 	VFMADD213PD Y2, Y15, Y13
 	VFMADD213PD Y2, Y14, Y15
-	VBROADCASTSD constants<>+184(SB), Y2
+	VBROADCASTSD constants<>+208(SB), Y2
 	VFMADD231PD Y7, Y2, Y13
 	VFMADD213PD Y15, Y10, Y2
-	VBROADCASTSD constants<>+192(SB), Y14
+	VBROADCASTSD constants<>+216(SB), Y14
 	VFMADD213PD Y14, Y7, Y13
 	VFMADD213PD Y14, Y10, Y2
 	VFMADD213PD Y6, Y13, Y7
 	VFMADD213PD Y6, Y2, Y10
 	VMULPD Y7, Y11, Y11
 	VMULPD Y10, Y12, Y12
-	VBROADCASTSD constants<>+200(SB), Y2
+	VBROADCASTSD constants<>+224(SB), Y2
 	VFMADD213PD Y11, Y2, Y9
 	VFMADD213PD Y12, Y2, Y8
 	VCMPPD $0x1e, Y1, Y5, Y2
 	VCMPPD $0x1e, Y1, Y0, Y6
-	VBROADCASTSD constants<>+208(SB), Y7
+	VBROADCASTSD constants<>+232(SB), Y7
 	VCMPPD $0x11, Y7, Y5, Y10
 	VCMPPD $0x11, Y7, Y0, Y7
 	VPAND Y10, Y2, Y2
@@ -17048,10 +17801,10 @@ step:
 	VCMPPD $0x0, Y1, Y0, Y10
 	VCMPPD $0x11, Y1, Y5, Y11
 	VCMPPD $0x11, Y1, Y0, Y1
-	VBROADCASTSD constants<>+216(SB), Y12
+	VBROADCASTSD constants<>+240(SB), Y12
 	VBLENDVPS Y11, Y12, Y5, Y11
 	VBLENDVPS Y1, Y12, Y0, Y1
-	VBROADCASTSD constants<>+224(SB), Y0
+	VBROADCASTSD constants<>+248(SB), Y0
 	VBLENDVPS Y7, Y0, Y11, Y7
 	VBLENDVPS Y10, Y0, Y1, Y10
 	VBLENDVPS Y2, Y9, Y7, Y2
@@ -17062,7 +17815,7 @@ step:
 	VMULPS Y2, Y4, Y4
 	VPANDN Y4, Y3, Y3
 	VMOVUPS 32(SP), Y0
-	VBROADCASTSD constants<>+1688(SB), Y1
+	VBROADCASTSD constants<>+1712(SB), Y1
 	VBLENDVPS Y0, Y1, Y3, Y0
 	VMOVUPS Y0, 0(DI)
 	ADDQ $32, R8
@@ -17096,34 +17849,34 @@ step:
 	VBROADCASTSD constants<>+80(SB), Y7
 	VPXOR Y7, Y0, Y8
 	VPXOR Y7, Y3, Y9
-	VBROADCASTSD constants<>+344(SB), Y10
+	VBROADCASTSD constants<>+368(SB), Y10
 	VCMPPD $0x11, Y10, Y0, Y11
 	VCMPPD $0x11, Y10, Y3, Y10
-	VBROADCASTSD constants<>+352(SB), Y12
+	VBROADCASTSD constants<>+376(SB), Y12
 	VPAND Y12, Y11, Y13
 	VPAND Y12, Y10, Y12
-	VBROADCASTSD constants<>+360(SB), Y14
+	VBROADCASTSD constants<>+384(SB), Y14
 	VMULPD Y14, Y0, Y15
 	VMULPD Y14, Y3, Y14
 	VBLENDVPS Y11, Y15, Y0, Y11
 	VBLENDVPS Y10, Y14, Y3, Y10
-	VBROADCASTSD constants<>+144(SB), Y14
+	VBROADCASTSD constants<>+168(SB), Y14
 	VPADDQ Y14, Y11, Y15
 	VPADDQ Y14, Y10, Y14
 	VPSRLQ $52, Y15, Y15
 	VPSRLQ $52, Y14, Y14
 	VMOVUPS Y9, 32(SP)
-	VBROADCASTSD constants<>+112(SB), Y9
+	VBROADCASTSD constants<>+136(SB), Y9
 	VMOVUPS Y8, 64(SP)
 	VPOR Y9, Y15, Y8
 	VPOR Y9, Y14, Y9
 	VMOVUPS Y6, 96(SP)
-	VBROADCASTSD constants<>+152(SB), Y6
+	VBROADCASTSD constants<>+176(SB), Y6
 	VADDPD Y13, Y6, Y13
 	VADDPD Y12, Y6, Y6
 	VSUBPD Y13, Y8, Y8
 	VSUBPD Y6, Y9, Y9
-	VBROADCASTSD constants<>+128(SB), Y6
+	VBROADCASTSD constants<>+152(SB), Y6
 	VPADDQ Y6, Y11, Y11
 	VPADDQ Y6, Y10, Y10
 	VPSLLQ $52, Y15, Y15
@@ -17132,10 +17885,10 @@ step:
 	VPSUBQ Y14, Y10, Y10
 	VSUBPD Y6, Y11, Y11
 	VSUBPD Y6, Y10, Y10
-	VBROADCASTSD constants<>+472(SB), Y6
+	VBROADCASTSD constants<>+496(SB), Y6
 	VMULPD Y6, Y8, Y12
 	VMULPD Y6, Y9, Y6
-	VBROADCASTSD constants<>+160(SB), Y13
+	VBROADCASTSD constants<>+184(SB), Y13
 	VADDPD Y13, Y11, Y14
 	VADDPD Y13, Y10, Y13
 	VDIVPD Y14, Y11, Y14
@@ -17147,25 +17900,25 @@ step:
 	VMULPD Y15, Y15, Y4
 	VMOVUPS Y2, 192(SP)
 	VMULPD Y5, Y5, Y2
-	VBROADCASTSD constants<>+872(SB), Y3
-	VBROADCASTSD constants<>+880(SB), Y0
+	VBROADCASTSD constants<>+896(SB), Y3
+	VBROADCASTSD constants<>+904(SB), Y0
 	VMOVAPS Y0, Y1; VFMADD231PD Y4, Y3, Y1
 	VFMADD213PD Y0, Y2, Y3
-	VBROADCASTSD constants<>+888(SB), Y0
+	VBROADCASTSD constants<>+912(SB), Y0
 	VMOVUPS Y9, 224(SP)
-	VBROADCASTSD constants<>+896(SB), Y9
+	VBROADCASTSD constants<>+920(SB), Y9
 	VMOVUPS Y8, 256(SP)
 	VMOVAPS Y9, Y8; VFMADD231PD Y4, Y0, Y8
 	VFMADD213PD Y9, Y2, Y0
-	VBROADCASTSD constants<>+904(SB), Y9
+	VBROADCASTSD constants<>+928(SB), Y9
 	VFMADD213PD Y9, Y4, Y1
 	VFMADD213PD Y9, Y2, Y3
-	VBROADCASTSD constants<>+912(SB), Y9
+	VBROADCASTSD constants<>+936(SB), Y9
 	VFMADD213PD Y9, Y4, Y8
 	VFMADD213PD Y9, Y2, Y0
 	VFMADD213PD Y8, Y15, Y1
 	VFMADD213PD Y0, Y5, Y3
-	VBROADCASTSD constants<>+920(SB), Y0
+	VBROADCASTSD constants<>+944(SB), Y0
 	VFMADD213PD Y0, Y15, Y1
 	VFMADD213PD Y0, Y5, Y3
 	VPXOR Y7, Y11, Y0
@@ -17177,7 +17930,7 @@ step:
 	VADDPD Y14, Y11, Y11
 	VADDPD Y13, Y10, Y10
 	VMOVUPS 256(SP), Y0
-	VBROADCASTSD constants<>+200(SB), Y1
+	VBROADCASTSD constants<>+224(SB), Y1
 	VFMADD213PD Y11, Y1, Y0
 	VMOVUPS 224(SP), Y2
 	VFMADD213PD Y10, Y1, Y2
@@ -17186,18 +17939,18 @@ step:
 	VCMPPD $0x1e, Y3, Y1, Y4
 	VMOVUPS 32(R8), Y5
 	VCMPPD $0x1e, Y3, Y5, Y3
-	VBROADCASTSD constants<>+208(SB), Y6
+	VBROADCASTSD constants<>+232(SB), Y6
 	VCMPPD $0x11, Y6, Y1, Y7
 	VCMPPD $0x11, Y6, Y5, Y6
 	VPAND Y7, Y4, Y4
 	VPAND Y6, Y3, Y3
 	VMOVUPS 192(SP), Y6
-	VBROADCASTSD constants<>+216(SB), Y7
+	VBROADCASTSD constants<>+240(SB), Y7
 	VBLENDVPS Y6, Y7, Y1, Y1
 	VMOVUPS 160(SP), Y8
 	VBLENDVPS Y8, Y7, Y5, Y7
 	VMOVUPS 128(SP), Y5
-	VBROADCASTSD constants<>+224(SB), Y9
+	VBROADCASTSD constants<>+248(SB), Y9
 	VBLENDVPS Y5, Y9, Y1, Y1
 	VMOVUPS 96(SP), Y10
 	VBLENDVPS Y10, Y9, Y7, Y7
@@ -17241,24 +17994,24 @@ step:
 	VCMPPS $0x0, Y1, Y0, Y2
 	VMOVUPS 0(R9), Y3
 	VCMPPS $3, Y3, Y3, Y4
-	VBROADCASTSD constants<>+104(SB), Y5
+	VBROADCASTSD constants<>+128(SB), Y5
 	VPXOR Y5, Y4, Y4
 	VPAND Y4, Y2, Y2
 	VCVTPS2PD X3, Y4
 	VEXTRACTF128 $1, Y3, X3
 	VCVTPS2PD X3, Y3
-	VBROADCASTSD constants<>+128(SB), Y5
+	VBROADCASTSD constants<>+152(SB), Y5
 	VADDPD Y5, Y4, Y6
 	VADDPD Y5, Y3, Y7
-	VBROADCASTSD constants<>+144(SB), Y8
+	VBROADCASTSD constants<>+168(SB), Y8
 	VPADDQ Y8, Y6, Y9
 	VPADDQ Y8, Y7, Y8
 	VPSRLQ $52, Y9, Y9
 	VPSRLQ $52, Y8, Y8
-	VBROADCASTSD constants<>+112(SB), Y10
+	VBROADCASTSD constants<>+136(SB), Y10
 	VPOR Y10, Y9, Y11
 	VPOR Y10, Y8, Y10
-	VBROADCASTSD constants<>+152(SB), Y12
+	VBROADCASTSD constants<>+176(SB), Y12
 	VSUBPD Y12, Y11, Y11
 	VSUBPD Y12, Y10, Y10
 	VPADDQ Y5, Y6, Y12
@@ -17273,7 +18026,7 @@ step:
 	VCMPPD $0x0, Y1, Y10, Y8
 	VBLENDVPS Y5, Y4, Y12, Y5
 	VBLENDVPS Y8, Y3, Y13, Y8
-	VBROADCASTSD constants<>+160(SB), Y9
+	VBROADCASTSD constants<>+184(SB), Y9
 	VADDPD Y9, Y5, Y12
 	VADDPD Y9, Y8, Y13
 	VDIVPD Y12, Y5, Y5
@@ -17283,26 +18036,26 @@ step:
 	VMULPD Y12, Y12, Y14
 	VMULPD Y13, Y13, Y15
 	VMOVUPS Y2, 32(SP)
-	VBROADCASTSD constants<>+168(SB), Y2
-	VBROADCASTSD constants<>+176(SB), Y0
+	VBROADCASTSD constants<>+192(SB), Y2
+	VBROADCASTSD constants<>+200(SB), Y0
 	VFMADD213PD Y0, Y2, Y14
 	VFMADD213PD Y0, Y15, Y2
-	VBROADCASTSD constants<>+184(SB), Y0
+	VBROADCASTSD constants<>+208(SB), Y0
 	VFMADD231PD Y12, Y0, Y14
 	VFMADD213PD Y2, Y13, Y0
-	VBROADCASTSD constants<>+192(SB), Y2
+	VBROADCASTSD constants<>+216(SB), Y2
 	VFMADD213PD Y2, Y12, Y14
 	VFMADD213PD Y2, Y13, Y0
 	VFMADD213PD Y9, Y14, Y12
 	VFMADD213PD Y9, Y0, Y13
 	VMULPD Y12, Y5, Y5
 	VMULPD Y13, Y8, Y8
-	VBROADCASTSD constants<>+200(SB), Y0
+	VBROADCASTSD constants<>+224(SB), Y0
 	VFMADD213PD Y5, Y0, Y11
 	VFMADD213PD Y8, Y0, Y10
 	VCMPPD $0x1e, Y1, Y6, Y0
 	VCMPPD $0x1e, Y1, Y7, Y2
-	VBROADCASTSD constants<>+208(SB), Y5
+	VBROADCASTSD constants<>+232(SB), Y5
 	VCMPPD $0x11, Y5, Y6, Y8
 	VCMPPD $0x11, Y5, Y7, Y5
 	VPAND Y8, Y0, Y0
@@ -17311,10 +18064,10 @@ step:
 	VCMPPD $0x0, Y1, Y7, Y8
 	VCMPPD $0x11, Y1, Y6, Y9
 	VCMPPD $0x11, Y1, Y7, Y1
-	VBROADCASTSD constants<>+216(SB), Y12
+	VBROADCASTSD constants<>+240(SB), Y12
 	VBLENDVPS Y9, Y12, Y6, Y9
 	VBLENDVPS Y1, Y12, Y7, Y1
-	VBROADCASTSD constants<>+224(SB), Y6
+	VBROADCASTSD constants<>+248(SB), Y6
 	VBLENDVPS Y5, Y6, Y9, Y5
 	VBLENDVPS Y8, Y6, Y1, Y8
 	VBLENDVPS Y0, Y11, Y5, Y0
@@ -17369,36 +18122,36 @@ step:
 	VCMPPD $3, Y5, Y5, Y6
 	VMOVUPS 32(R9), Y7
 	VCMPPD $3, Y7, Y7, Y8
-	VBROADCASTSD constants<>+104(SB), Y9
+	VBROADCASTSD constants<>+128(SB), Y9
 	VPXOR Y9, Y6, Y6
 	VPXOR Y9, Y8, Y8
 	VPAND Y6, Y2, Y2
 	VPAND Y8, Y4, Y4
-	VBROADCASTSD constants<>+128(SB), Y6
+	VBROADCASTSD constants<>+152(SB), Y6
 	VADDPD Y6, Y5, Y8
 	VADDPD Y6, Y7, Y9
-	VBROADCASTSD constants<>+344(SB), Y10
+	VBROADCASTSD constants<>+368(SB), Y10
 	VCMPPD $0x11, Y10, Y8, Y11
 	VCMPPD $0x11, Y10, Y9, Y10
-	VBROADCASTSD constants<>+352(SB), Y12
+	VBROADCASTSD constants<>+376(SB), Y12
 	VPAND Y12, Y11, Y13
 	VPAND Y12, Y10, Y12
-	VBROADCASTSD constants<>+360(SB), Y14
+	VBROADCASTSD constants<>+384(SB), Y14
 	VMULPD Y14, Y8, Y15
 	VMULPD Y14, Y9, Y14
 	VBLENDVPS Y11, Y15, Y8, Y11
 	VBLENDVPS Y10, Y14, Y9, Y10
-	VBROADCASTSD constants<>+144(SB), Y14
+	VBROADCASTSD constants<>+168(SB), Y14
 	VPADDQ Y14, Y11, Y15
 	VPADDQ Y14, Y10, Y14
 	VPSRLQ $52, Y15, Y15
 	VPSRLQ $52, Y14, Y14
 	VMOVUPS Y4, 32(SP)
-	VBROADCASTSD constants<>+112(SB), Y4
+	VBROADCASTSD constants<>+136(SB), Y4
 	VMOVUPS Y2, 64(SP)
 	VPOR Y4, Y15, Y2
 	VPOR Y4, Y14, Y4
-	VBROADCASTSD constants<>+152(SB), Y3
+	VBROADCASTSD constants<>+176(SB), Y3
 	VADDPD Y13, Y3, Y13
 	VADDPD Y12, Y3, Y3
 	VSUBPD Y13, Y2, Y2
@@ -17417,10 +18170,10 @@ step:
 	VSUBPD Y6, Y7, Y6
 	VDIVPD Y8, Y3, Y3
 	VDIVPD Y9, Y6, Y6
-	VBROADCASTSD constants<>+472(SB), Y12
+	VBROADCASTSD constants<>+496(SB), Y12
 	VFMADD231PD Y12, Y2, Y3
 	VFMADD213PD Y6, Y4, Y12
-	VBROADCASTSD constants<>+160(SB), Y6
+	VBROADCASTSD constants<>+184(SB), Y6
 	VADDPD Y6, Y11, Y13
 	VADDPD Y6, Y10, Y6
 	VDIVPD Y13, Y11, Y13
@@ -17429,26 +18182,26 @@ step:
 	VMULPD Y6, Y6, Y15
 	VMULPD Y14, Y14, Y0
 	VMULPD Y15, Y15, Y7
-	VBROADCASTSD constants<>+872(SB), Y5
+	VBROADCASTSD constants<>+896(SB), Y5
 	VMOVUPS Y9, 96(SP)
-	VBROADCASTSD constants<>+880(SB), Y9
+	VBROADCASTSD constants<>+904(SB), Y9
 	VMOVAPS Y9, Y1; VFMADD231PD Y0, Y5, Y1
 	VFMADD213PD Y9, Y7, Y5
-	VBROADCASTSD constants<>+888(SB), Y9
+	VBROADCASTSD constants<>+912(SB), Y9
 	VMOVUPS Y8, 128(SP)
-	VBROADCASTSD constants<>+896(SB), Y8
+	VBROADCASTSD constants<>+920(SB), Y8
 	VMOVUPS Y4, 160(SP)
 	VMOVAPS Y8, Y4; VFMADD231PD Y0, Y9, Y4
 	VFMADD213PD Y8, Y7, Y9
-	VBROADCASTSD constants<>+904(SB), Y8
+	VBROADCASTSD constants<>+928(SB), Y8
 	VFMADD213PD Y8, Y0, Y1
 	VFMADD213PD Y8, Y7, Y5
-	VBROADCASTSD constants<>+912(SB), Y8
+	VBROADCASTSD constants<>+936(SB), Y8
 	VFMADD213PD Y8, Y0, Y4
 	VFMADD213PD Y8, Y7, Y9
 	VFMADD213PD Y4, Y14, Y1
 	VFMADD213PD Y9, Y15, Y5
-	VBROADCASTSD constants<>+920(SB), Y0
+	VBROADCASTSD constants<>+944(SB), Y0
 	VFMADD213PD Y0, Y14, Y1
 	VFMADD213PD Y0, Y15, Y5
 	VBROADCASTSD constants<>+80(SB), Y0
@@ -17460,7 +18213,7 @@ step:
 	VFMADD213PD Y12, Y15, Y6
 	VADDPD Y13, Y11, Y11
 	VADDPD Y6, Y10, Y10
-	VBROADCASTSD constants<>+200(SB), Y1
+	VBROADCASTSD constants<>+224(SB), Y1
 	VFMADD213PD Y11, Y1, Y2
 	VMOVUPS 160(SP), Y3
 	VFMADD213PD Y10, Y1, Y3
@@ -17469,7 +18222,7 @@ step:
 	VCMPPD $0x1e, Y4, Y1, Y5
 	VMOVUPS 96(SP), Y6
 	VCMPPD $0x1e, Y4, Y6, Y7
-	VBROADCASTSD constants<>+208(SB), Y8
+	VBROADCASTSD constants<>+232(SB), Y8
 	VCMPPD $0x11, Y8, Y1, Y9
 	VCMPPD $0x11, Y8, Y6, Y8
 	VPAND Y9, Y5, Y5
@@ -17478,10 +18231,10 @@ step:
 	VCMPPD $0x0, Y4, Y6, Y9
 	VCMPPD $0x11, Y4, Y1, Y10
 	VCMPPD $0x11, Y4, Y6, Y4
-	VBROADCASTSD constants<>+216(SB), Y11
+	VBROADCASTSD constants<>+240(SB), Y11
 	VBLENDVPS Y10, Y11, Y1, Y10
 	VBLENDVPS Y4, Y11, Y6, Y4
-	VBROADCASTSD constants<>+224(SB), Y1
+	VBROADCASTSD constants<>+248(SB), Y1
 	VBLENDVPS Y8, Y1, Y10, Y8
 	VBLENDVPS Y9, Y1, Y4, Y9
 	VBLENDVPS Y5, Y2, Y8, Y5
@@ -17540,48 +18293,48 @@ step:
 	VCMPPD $0x11, Y2, Y0, Y2
 	VMULPD Y1, Y1, Y4
 	VMULPD Y0, Y0, Y5
-	VBROADCASTSD constants<>+232(SB), Y6
+	VBROADCASTSD constants<>+256(SB), Y6
 	VMAXPD Y4, Y6, Y4
 	VMAXPD Y5, Y6, Y6
-	VBROADCASTSD constants<>+240(SB), Y5
+	VBROADCASTSD constants<>+264(SB), Y5
 	VMINPD Y4, Y5, Y4
 	VMINPD Y6, Y5, Y5
-	VBROADCASTSD constants<>+248(SB), Y6
+	VBROADCASTSD constants<>+272(SB), Y6
 	VMULPD Y6, Y4, Y7
 	VMULPD Y6, Y5, Y6
 	VROUNDPD $0, Y7, Y7
 	VROUNDPD $0, Y6, Y6
-	VBROADCASTSD constants<>+256(SB), Y8
+	VBROADCASTSD constants<>+280(SB), Y8
 	VFMADD231PD Y8, Y7, Y4
 	VFMADD213PD Y5, Y6, Y8
 	VMULPD Y4, Y4, Y5
 	VMULPD Y8, Y8, Y9
-	VBROADCASTSD constants<>+264(SB), Y10
-	VBROADCASTSD constants<>+272(SB), Y11
+	VBROADCASTSD constants<>+288(SB), Y10
+	VBROADCASTSD constants<>+296(SB), Y11
 	VMOVAPS Y11, Y12; VFMADD231PD Y5, Y10, Y12
 	VFMADD213PD Y11, Y9, Y10
-	VBROADCASTSD constants<>+280(SB), Y11
-	VBROADCASTSD constants<>+288(SB), Y13
+	VBROADCASTSD constants<>+304(SB), Y11
+	VBROADCASTSD constants<>+312(SB), Y13
 	VMOVAPS Y13, Y14; VFMADD231PD Y5, Y11, Y14
 	VFMADD213PD Y13, Y9, Y11
-	VBROADCASTSD constants<>+296(SB), Y13
+	VBROADCASTSD constants<>+320(SB), Y13
 	VFMADD213PD Y13, Y5, Y12
 	VFMADD213PD Y13, Y9, Y10
 	VFMADD213PD Y12, Y4, Y14
 	VFMADD213PD Y10, Y8, Y11
-	VBROADCASTSD constants<>+304(SB), Y10
+	VBROADCASTSD constants<>+328(SB), Y10
 	VFMADD213PD Y10, Y4, Y14
 	VFMADD213PD Y10, Y8, Y11
 	VFMADD213PD Y4, Y14, Y5
 	VFMADD213PD Y8, Y11, Y9
-	VBROADCASTSD constants<>+312(SB), Y4
+	VBROADCASTSD constants<>+336(SB), Y4
 	VADDPD Y4, Y7, Y7
 	VADDPD Y4, Y6, Y6
 	VPSLLQ $52, Y7, Y7
 	VPSLLQ $52, Y6, Y6
 	VFMADD213PD Y7, Y7, Y5
 	VFMADD213PD Y6, Y6, Y9
-	VBROADCASTSD constants<>+160(SB), Y4
+	VBROADCASTSD constants<>+184(SB), Y4
 	VMULPD Y5, Y4, Y5
 	VMULPD Y9, Y4, Y4
 	VBROADCASTSD constants<>+80(SB), Y6
@@ -17590,52 +18343,52 @@ step:
 	VBROADCASTSD constants<>+40(SB), Y0
 	VADDPD Y0, Y1, Y1
 	VADDPD Y0, Y6, Y6
-	VBROADCASTSD constants<>+128(SB), Y0
+	VBROADCASTSD constants<>+152(SB), Y0
 	VDIVPD Y1, Y0, Y1
 	VDIVPD Y6, Y0, Y6
-	VBROADCASTSD constants<>+1696(SB), Y7
+	VBROADCASTSD constants<>+1720(SB), Y7
 	VMOVAPS Y0, Y8; VFMADD231PD Y7, Y1, Y8
 	VFMADD213PD Y0, Y6, Y7
 	VMULPD Y8, Y8, Y0
 	VMULPD Y7, Y7, Y9
-	VBROADCASTSD constants<>+1704(SB), Y10
-	VBROADCASTSD constants<>+1712(SB), Y11
+	VBROADCASTSD constants<>+1728(SB), Y10
+	VBROADCASTSD constants<>+1736(SB), Y11
 	VMOVAPS Y11, Y12; VFMADD231PD Y0, Y10, Y12
 	VFMADD213PD Y11, Y9, Y10
-	VBROADCASTSD constants<>+1720(SB), Y11
-	VBROADCASTSD constants<>+1728(SB), Y13
+	VBROADCASTSD constants<>+1744(SB), Y11
+	VBROADCASTSD constants<>+1752(SB), Y13
 	VMOVAPS Y13, Y14; VFMADD231PD Y0, Y11, Y14
 	VFMADD213PD Y13, Y9, Y11
-	VBROADCASTSD constants<>+1736(SB), Y13
-	VFMADD213PD Y13, Y0, Y12
-	VFMADD213PD Y13, Y9, Y10
-	VBROADCASTSD constants<>+1744(SB), Y13
-	VFMADD213PD Y13, Y0, Y14
-	VFMADD213PD Y13, Y9, Y11
-	VBROADCASTSD constants<>+1752(SB), Y13
-	VFMADD213PD Y13, Y0, Y12
-	VFMADD213PD Y13, Y9, Y10
 	VBROADCASTSD constants<>+1760(SB), Y13
-	VFMADD213PD Y13, Y0, Y14
-	VFMADD213PD Y13, Y9, Y11
+	VFMADD213PD Y13, Y0, Y12
+	VFMADD213PD Y13, Y9, Y10
 	VBROADCASTSD constants<>+1768(SB), Y13
-	VFMADD213PD Y13, Y0, Y12
-	VFMADD213PD Y13, Y9, Y10
+	VFMADD213PD Y13, Y0, Y14
+	VFMADD213PD Y13, Y9, Y11
 	VBROADCASTSD constants<>+1776(SB), Y13
-	VFMADD213PD Y13, Y0, Y14
-	VFMADD213PD Y13, Y9, Y11
-	VBROADCASTSD constants<>+1784(SB), Y13
 	VFMADD213PD Y13, Y0, Y12
 	VFMADD213PD Y13, Y9, Y10
-	VBROADCASTSD constants<>+1792(SB), Y13
+	VBROADCASTSD constants<>+1784(SB), Y13
 	VFMADD213PD Y13, Y0, Y14
 	VFMADD213PD Y13, Y9, Y11
+	VBROADCASTSD constants<>+1792(SB), Y13
+	VFMADD213PD Y13, Y0, Y12
+	VFMADD213PD Y13, Y9, Y10
 	VBROADCASTSD constants<>+1800(SB), Y13
+	VFMADD213PD Y13, Y0, Y14
+	VFMADD213PD Y13, Y9, Y11
+	VBROADCASTSD constants<>+1808(SB), Y13
+	VFMADD213PD Y13, Y0, Y12
+	VFMADD213PD Y13, Y9, Y10
+	VBROADCASTSD constants<>+1816(SB), Y13
+	VFMADD213PD Y13, Y0, Y14
+	VFMADD213PD Y13, Y9, Y11
+	VBROADCASTSD constants<>+1824(SB), Y13
 	VFMADD213PD Y13, Y0, Y12
 	VFMADD213PD Y13, Y9, Y10
 	VFMADD213PD Y12, Y8, Y14
 	VFMADD213PD Y10, Y7, Y11
-	VBROADCASTSD constants<>+1808(SB), Y0
+	VBROADCASTSD constants<>+1832(SB), Y0
 	VFMADD213PD Y0, Y8, Y14
 	VFMADD213PD Y0, Y7, Y11
 	VMULPD Y14, Y1, Y1
@@ -17670,7 +18423,7 @@ TEXT ·formulaSpecialNdtrFloat32(SB), 0, $96-81
 step:
 	PREFETCHT0 1024(DI)
 	VMOVUPS 0(R8), Y0
-	VBROADCASTSD constants<>+1816(SB), Y1
+	VBROADCASTSD constants<>+1840(SB), Y1
 	VMULPS Y1, Y0, Y0
 	VCVTPS2PD X0, Y1
 	VEXTRACTF128 $1, Y0, X0
@@ -17680,41 +18433,41 @@ step:
 	VBROADCASTSD constants<>+80(SB), Y4
 	VPXOR Y4, Y2, Y2
 	VPXOR Y4, Y3, Y3
-	VBROADCASTSD constants<>+232(SB), Y5
+	VBROADCASTSD constants<>+256(SB), Y5
 	VMAXPD Y2, Y5, Y2
 	VMAXPD Y3, Y5, Y5
-	VBROADCASTSD constants<>+240(SB), Y3
+	VBROADCASTSD constants<>+264(SB), Y3
 	VMINPD Y2, Y3, Y2
 	VMINPD Y5, Y3, Y3
-	VBROADCASTSD constants<>+248(SB), Y5
+	VBROADCASTSD constants<>+272(SB), Y5
 	VMULPD Y5, Y2, Y6
 	VMULPD Y5, Y3, Y5
 	VROUNDPD $0, Y6, Y6
 	VROUNDPD $0, Y5, Y5
-	VBROADCASTSD constants<>+256(SB), Y7
+	VBROADCASTSD constants<>+280(SB), Y7
 	VFMADD231PD Y7, Y6, Y2
 	VFMADD213PD Y3, Y5, Y7
 	VMULPD Y2, Y2, Y3
 	VMULPD Y7, Y7, Y8
-	VBROADCASTSD constants<>+264(SB), Y9
-	VBROADCASTSD constants<>+272(SB), Y10
+	VBROADCASTSD constants<>+288(SB), Y9
+	VBROADCASTSD constants<>+296(SB), Y10
 	VMOVAPS Y10, Y11; VFMADD231PD Y3, Y9, Y11
 	VFMADD213PD Y10, Y8, Y9
-	VBROADCASTSD constants<>+280(SB), Y10
-	VBROADCASTSD constants<>+288(SB), Y12
+	VBROADCASTSD constants<>+304(SB), Y10
+	VBROADCASTSD constants<>+312(SB), Y12
 	VMOVAPS Y12, Y13; VFMADD231PD Y3, Y10, Y13
 	VFMADD213PD Y12, Y8, Y10
-	VBROADCASTSD constants<>+296(SB), Y12
+	VBROADCASTSD constants<>+320(SB), Y12
 	VFMADD213PD Y12, Y3, Y11
 	VFMADD213PD Y12, Y8, Y9
 	VFMADD213PD Y11, Y2, Y13
 	VFMADD213PD Y9, Y7, Y10
-	VBROADCASTSD constants<>+304(SB), Y9
+	VBROADCASTSD constants<>+328(SB), Y9
 	VFMADD213PD Y9, Y2, Y13
 	VFMADD213PD Y9, Y7, Y10
 	VFMADD213PD Y2, Y13, Y3
 	VFMADD213PD Y7, Y10, Y8
-	VBROADCASTSD constants<>+312(SB), Y2
+	VBROADCASTSD constants<>+336(SB), Y2
 	VADDPD Y2, Y6, Y6
 	VADDPD Y2, Y5, Y5
 	VPSLLQ $52, Y6, Y6
@@ -17726,52 +18479,52 @@ step:
 	VBROADCASTSD constants<>+40(SB), Y5
 	VADDPD Y5, Y2, Y2
 	VADDPD Y5, Y4, Y4
-	VBROADCASTSD constants<>+128(SB), Y5
+	VBROADCASTSD constants<>+152(SB), Y5
 	VDIVPD Y2, Y5, Y2
 	VDIVPD Y4, Y5, Y4
-	VBROADCASTSD constants<>+1696(SB), Y6
+	VBROADCASTSD constants<>+1720(SB), Y6
 	VMOVAPS Y5, Y7; VFMADD231PD Y6, Y2, Y7
 	VFMADD213PD Y5, Y4, Y6
 	VMULPD Y7, Y7, Y5
 	VMULPD Y6, Y6, Y9
-	VBROADCASTSD constants<>+1704(SB), Y10
-	VBROADCASTSD constants<>+1712(SB), Y11
+	VBROADCASTSD constants<>+1728(SB), Y10
+	VBROADCASTSD constants<>+1736(SB), Y11
 	VMOVAPS Y11, Y12; VFMADD231PD Y5, Y10, Y12
 	VFMADD213PD Y11, Y9, Y10
-	VBROADCASTSD constants<>+1720(SB), Y11
-	VBROADCASTSD constants<>+1728(SB), Y13
+	VBROADCASTSD constants<>+1744(SB), Y11
+	VBROADCASTSD constants<>+1752(SB), Y13
 	VMOVAPS Y13, Y14; VFMADD231PD Y5, Y11, Y14
 	VFMADD213PD Y13, Y9, Y11
-	VBROADCASTSD constants<>+1736(SB), Y13
-	VFMADD213PD Y13, Y5, Y12
-	VFMADD213PD Y13, Y9, Y10
-	VBROADCASTSD constants<>+1744(SB), Y13
-	VFMADD213PD Y13, Y5, Y14
-	VFMADD213PD Y13, Y9, Y11
-	VBROADCASTSD constants<>+1752(SB), Y13
-	VFMADD213PD Y13, Y5, Y12
-	VFMADD213PD Y13, Y9, Y10
 	VBROADCASTSD constants<>+1760(SB), Y13
-	VFMADD213PD Y13, Y5, Y14
-	VFMADD213PD Y13, Y9, Y11
+	VFMADD213PD Y13, Y5, Y12
+	VFMADD213PD Y13, Y9, Y10
 	VBROADCASTSD constants<>+1768(SB), Y13
-	VFMADD213PD Y13, Y5, Y12
-	VFMADD213PD Y13, Y9, Y10
+	VFMADD213PD Y13, Y5, Y14
+	VFMADD213PD Y13, Y9, Y11
 	VBROADCASTSD constants<>+1776(SB), Y13
-	VFMADD213PD Y13, Y5, Y14
-	VFMADD213PD Y13, Y9, Y11
-	VBROADCASTSD constants<>+1784(SB), Y13
 	VFMADD213PD Y13, Y5, Y12
 	VFMADD213PD Y13, Y9, Y10
-	VBROADCASTSD constants<>+1792(SB), Y13
+	VBROADCASTSD constants<>+1784(SB), Y13
 	VFMADD213PD Y13, Y5, Y14
 	VFMADD213PD Y13, Y9, Y11
+	VBROADCASTSD constants<>+1792(SB), Y13
+	VFMADD213PD Y13, Y5, Y12
+	VFMADD213PD Y13, Y9, Y10
 	VBROADCASTSD constants<>+1800(SB), Y13
+	VFMADD213PD Y13, Y5, Y14
+	VFMADD213PD Y13, Y9, Y11
+	VBROADCASTSD constants<>+1808(SB), Y13
+	VFMADD213PD Y13, Y5, Y12
+	VFMADD213PD Y13, Y9, Y10
+	VBROADCASTSD constants<>+1816(SB), Y13
+	VFMADD213PD Y13, Y5, Y14
+	VFMADD213PD Y13, Y9, Y11
+	VBROADCASTSD constants<>+1824(SB), Y13
 	VFMADD213PD Y13, Y5, Y12
 	VFMADD213PD Y13, Y9, Y10
 	VFMADD213PD Y12, Y7, Y14
 	VFMADD213PD Y10, Y6, Y11
-	VBROADCASTSD constants<>+1808(SB), Y5
+	VBROADCASTSD constants<>+1832(SB), Y5
 	VFMADD213PD Y5, Y7, Y14
 	VFMADD213PD Y5, Y6, Y11
 	VMULPD Y14, Y2, Y2
@@ -17781,7 +18534,7 @@ step:
 	VBROADCASTSD constants<>+0(SB), Y2
 	VCMPPD $0x11, Y2, Y1, Y1
 	VCMPPD $0x11, Y2, Y0, Y0
-	VBROADCASTSD constants<>+160(SB), Y2
+	VBROADCASTSD constants<>+184(SB), Y2
 	VSUBPD Y3, Y2, Y4
 	VSUBPD Y8, Y2, Y2
 	VBLENDVPS Y1, Y4, Y3, Y1
@@ -17789,7 +18542,7 @@ step:
 	VCVTPD2PSY Y1, X1
 	VCVTPD2PSY Y0, X0
 	VINSERTF128 $1, X0, Y1, Y1
-	VBROADCASTSD constants<>+336(SB), Y0
+	VBROADCASTSD constants<>+360(SB), Y0
 	VDIVPS Y0, Y1, Y1
 	VMOVUPS Y1, 0(DI)
 	ADDQ $32, R8
@@ -17820,58 +18573,58 @@ step:
 	VBROADCASTSD constants<>+80(SB), Y2
 	VPANDN Y1, Y2, Y3
 	VPANDN Y0, Y2, Y4
-	VBROADCASTSD constants<>+1824(SB), Y5
+	VBROADCASTSD constants<>+1848(SB), Y5
 	VMULPD Y5, Y3, Y3
 	VMULPD Y5, Y4, Y4
 	VBROADCASTSD constants<>+40(SB), Y5
 	VADDPD Y5, Y3, Y3
 	VADDPD Y5, Y4, Y4
-	VBROADCASTSD constants<>+128(SB), Y5
+	VBROADCASTSD constants<>+152(SB), Y5
 	VDIVPD Y3, Y5, Y3
 	VDIVPD Y4, Y5, Y4
-	VBROADCASTSD constants<>+1696(SB), Y6
+	VBROADCASTSD constants<>+1720(SB), Y6
 	VMOVAPS Y5, Y7; VFMADD231PD Y6, Y3, Y7
 	VFMADD213PD Y5, Y4, Y6
 	VMULPD Y7, Y7, Y8
 	VMULPD Y6, Y6, Y9
-	VBROADCASTSD constants<>+1704(SB), Y10
-	VBROADCASTSD constants<>+1712(SB), Y11
+	VBROADCASTSD constants<>+1728(SB), Y10
+	VBROADCASTSD constants<>+1736(SB), Y11
 	VMOVAPS Y11, Y12; VFMADD231PD Y8, Y10, Y12
 	VFMADD213PD Y11, Y9, Y10
-	VBROADCASTSD constants<>+1720(SB), Y11
-	VBROADCASTSD constants<>+1728(SB), Y13
+	VBROADCASTSD constants<>+1744(SB), Y11
+	VBROADCASTSD constants<>+1752(SB), Y13
 	VMOVAPS Y13, Y14; VFMADD231PD Y8, Y11, Y14
 	VFMADD213PD Y13, Y9, Y11
-	VBROADCASTSD constants<>+1736(SB), Y13
-	VFMADD213PD Y13, Y8, Y12
-	VFMADD213PD Y13, Y9, Y10
-	VBROADCASTSD constants<>+1744(SB), Y13
-	VFMADD213PD Y13, Y8, Y14
-	VFMADD213PD Y13, Y9, Y11
-	VBROADCASTSD constants<>+1752(SB), Y13
-	VFMADD213PD Y13, Y8, Y12
-	VFMADD213PD Y13, Y9, Y10
 	VBROADCASTSD constants<>+1760(SB), Y13
-	VFMADD213PD Y13, Y8, Y14
-	VFMADD213PD Y13, Y9, Y11
+	VFMADD213PD Y13, Y8, Y12
+	VFMADD213PD Y13, Y9, Y10
 	VBROADCASTSD constants<>+1768(SB), Y13
-	VFMADD213PD Y13, Y8, Y12
-	VFMADD213PD Y13, Y9, Y10
+	VFMADD213PD Y13, Y8, Y14
+	VFMADD213PD Y13, Y9, Y11
 	VBROADCASTSD constants<>+1776(SB), Y13
-	VFMADD213PD Y13, Y8, Y14
-	VFMADD213PD Y13, Y9, Y11
-	VBROADCASTSD constants<>+1784(SB), Y13
 	VFMADD213PD Y13, Y8, Y12
 	VFMADD213PD Y13, Y9, Y10
-	VBROADCASTSD constants<>+1792(SB), Y13
+	VBROADCASTSD constants<>+1784(SB), Y13
 	VFMADD213PD Y13, Y8, Y14
 	VFMADD213PD Y13, Y9, Y11
+	VBROADCASTSD constants<>+1792(SB), Y13
+	VFMADD213PD Y13, Y8, Y12
+	VFMADD213PD Y13, Y9, Y10
 	VBROADCASTSD constants<>+1800(SB), Y13
+	VFMADD213PD Y13, Y8, Y14
+	VFMADD213PD Y13, Y9, Y11
+	VBROADCASTSD constants<>+1808(SB), Y13
+	VFMADD213PD Y13, Y8, Y12
+	VFMADD213PD Y13, Y9, Y10
+	VBROADCASTSD constants<>+1816(SB), Y13
+	VFMADD213PD Y13, Y8, Y14
+	VFMADD213PD Y13, Y9, Y11
+	VBROADCASTSD constants<>+1824(SB), Y13
 	VFMADD213PD Y13, Y8, Y12
 	VFMADD213PD Y13, Y9, Y10
 	VFMADD213PD Y12, Y7, Y14
 	VFMADD213PD Y10, Y6, Y11
-	VBROADCASTSD constants<>+1808(SB), Y8
+	VBROADCASTSD constants<>+1832(SB), Y8
 	VFMADD213PD Y8, Y7, Y14
 	VFMADD213PD Y8, Y6, Y11
 	VMULPD Y14, Y3, Y3
@@ -17882,16 +18635,16 @@ step:
 	VBROADCASTSD constants<>+0(SB), Y7
 	VCMPPD $0x11, Y7, Y1, Y8
 	VCMPPD $0x11, Y7, Y0, Y9
-	VBROADCASTSD constants<>+144(SB), Y10
+	VBROADCASTSD constants<>+168(SB), Y10
 	VPADDQ Y10, Y3, Y11
 	VPADDQ Y10, Y4, Y12
 	VPSRLQ $52, Y11, Y11
 	VPSRLQ $52, Y12, Y12
-	VBROADCASTSD constants<>+112(SB), Y13
+	VBROADCASTSD constants<>+136(SB), Y13
 	VPOR Y13, Y11, Y14
 	VPOR Y13, Y12, Y15
 	VMOVUPS Y9, 32(SP)
-	VBROADCASTSD constants<>+152(SB), Y9
+	VBROADCASTSD constants<>+176(SB), Y9
 	VSUBPD Y9, Y14, Y14
 	VSUBPD Y9, Y15, Y15
 	VMOVUPS Y8, 64(SP)
@@ -17903,7 +18656,7 @@ step:
 	VPSUBQ Y12, Y9, Y9
 	VSUBPD Y5, Y8, Y8
 	VSUBPD Y5, Y9, Y9
-	VBROADCASTSD constants<>+160(SB), Y11
+	VBROADCASTSD constants<>+184(SB), Y11
 	VADDPD Y11, Y8, Y12
 	VADDPD Y11, Y9, Y13
 	VDIVPD Y12, Y8, Y8
@@ -17912,27 +18665,27 @@ step:
 	VMULPD Y9, Y9, Y13
 	VMULPD Y12, Y12, Y10
 	VMULPD Y13, Y13, Y5
-	VBROADCASTSD constants<>+168(SB), Y2
+	VBROADCASTSD constants<>+192(SB), Y2
 	VMOVUPS Y0, 96(SP)
-	VBROADCASTSD constants<>+176(SB), Y0
+	VBROADCASTSD constants<>+200(SB), Y0
 	VFMADD213PD Y0, Y2, Y10
 	VFMADD213PD Y0, Y2, Y5
-	VBROADCASTSD constants<>+184(SB), Y0
+	VBROADCASTSD constants<>+208(SB), Y0
 	VFMADD231PD Y12, Y0, Y10
 	VFMADD231PD Y13, Y0, Y5
-	VBROADCASTSD constants<>+192(SB), Y0
+	VBROADCASTSD constants<>+216(SB), Y0
 	VFMADD213PD Y0, Y12, Y10
 	VFMADD213PD Y0, Y13, Y5
 	VFMADD213PD Y11, Y10, Y12
 	VFMADD213PD Y11, Y5, Y13
 	VMULPD Y12, Y8, Y8
 	VMULPD Y13, Y9, Y9
-	VBROADCASTSD constants<>+200(SB), Y5
+	VBROADCASTSD constants<>+224(SB), Y5
 	VFMADD213PD Y8, Y5, Y14
 	VFMADD213PD Y9, Y5, Y15
 	VCMPPD $0x1e, Y7, Y3, Y8
 	VCMPPD $0x1e, Y7, Y4, Y9
-	VBROADCASTSD constants<>+208(SB), Y10
+	VBROADCASTSD constants<>+232(SB), Y10
 	VCMPPD $0x11, Y10, Y3, Y12
 	VCMPPD $0x11, Y10, Y4, Y13
 	VPAND Y12, Y8, Y8
@@ -17941,10 +18694,10 @@ step:
 	VCMPPD $0x0, Y7, Y4, Y13
 	VCMPPD $0x11, Y7, Y3, Y10
 	VCMPPD $0x11, Y7, Y4, Y5
-	VBROADCASTSD constants<>+216(SB), Y0
+	VBROADCASTSD constants<>+240(SB), Y0
 	VBLENDVPS Y10, Y0, Y3, Y10
 	VBLENDVPS Y5, Y0, Y4, Y5
-	VBROADCASTSD constants<>+224(SB), Y0
+	VBROADCASTSD constants<>+248(SB), Y0
 	VBLENDVPS Y12, Y0, Y10, Y12
 	VBLENDVPS Y13, Y0, Y5, Y13
 	VBLENDVPS Y8, Y14, Y12, Y8
@@ -17959,48 +18712,48 @@ step:
 	VBROADCASTSD constants<>+80(SB), Y5
 	VPXOR Y5, Y3, Y3
 	VPXOR Y5, Y4, Y4
-	VBROADCASTSD constants<>+576(SB), Y6
+	VBROADCASTSD constants<>+600(SB), Y6
 	VMULPD Y1, Y6, Y12
 	VMULPD Y10, Y6, Y6
 	VMULPD Y1, Y12, Y12
 	VMULPD Y10, Y6, Y6
-	VBROADCASTSD constants<>+232(SB), Y1
+	VBROADCASTSD constants<>+256(SB), Y1
 	VMAXPD Y12, Y1, Y12
 	VMAXPD Y6, Y1, Y1
-	VBROADCASTSD constants<>+240(SB), Y6
+	VBROADCASTSD constants<>+264(SB), Y6
 	VMINPD Y12, Y6, Y12
 	VMINPD Y1, Y6, Y6
-	VBROADCASTSD constants<>+248(SB), Y1
+	VBROADCASTSD constants<>+272(SB), Y1
 	VMULPD Y1, Y12, Y10
 	VMULPD Y1, Y6, Y1
 	VROUNDPD $0, Y10, Y10
 	VROUNDPD $0, Y1, Y1
-	VBROADCASTSD constants<>+256(SB), Y13
+	VBROADCASTSD constants<>+280(SB), Y13
 	VFMADD231PD Y13, Y10, Y12
 	VFMADD213PD Y6, Y1, Y13
 	VMULPD Y12, Y12, Y6
 	VMULPD Y13, Y13, Y14
-	VBROADCASTSD constants<>+264(SB), Y15
+	VBROADCASTSD constants<>+288(SB), Y15
 	VMOVUPS Y9, 96(SP)
-	VBROADCASTSD constants<>+272(SB), Y9
+	VBROADCASTSD constants<>+296(SB), Y9
 	VMOVUPS Y8, 128(SP)
 	VMOVAPS Y9, Y8; VFMADD231PD Y6, Y15, Y8
 	VFMADD213PD Y9, Y14, Y15
-	VBROADCASTSD constants<>+280(SB), Y9
-	VBROADCASTSD constants<>+288(SB), Y5
+	VBROADCASTSD constants<>+304(SB), Y9
+	VBROADCASTSD constants<>+312(SB), Y5
 	VMOVAPS Y5, Y0; VFMADD231PD Y6, Y9, Y0
 	VFMADD213PD Y5, Y14, Y9
-	VBROADCASTSD constants<>+296(SB), Y5
+	VBROADCASTSD constants<>+320(SB), Y5
 	VFMADD213PD Y5, Y6, Y8
 	VFMADD213PD Y5, Y14, Y15
 	VFMADD213PD Y8, Y12, Y0
 	VFMADD213PD Y15, Y13, Y9
-	VBROADCASTSD constants<>+304(SB), Y5
+	VBROADCASTSD constants<>+328(SB), Y5
 	VFMADD213PD Y5, Y12, Y0
 	VFMADD213PD Y5, Y13, Y9
 	VFMADD213PD Y12, Y0, Y6
 	VFMADD213PD Y13, Y9, Y14
-	VBROADCASTSD constants<>+312(SB), Y0
+	VBROADCASTSD constants<>+336(SB), Y0
 	VADDPD Y0, Y10, Y10
 	VADDPD Y0, Y1, Y1
 	VPSLLQ $52, Y10, Y10
@@ -18009,18 +18762,18 @@ step:
 	VFMADD213PD Y1, Y1, Y14
 	VMULPD Y6, Y3, Y3
 	VMULPD Y14, Y4, Y4
-	VBROADCASTSD constants<>+128(SB), Y0
+	VBROADCASTSD constants<>+152(SB), Y0
 	VADDPD Y0, Y3, Y1
 	VADDPD Y0, Y4, Y5
-	VBROADCASTSD constants<>+144(SB), Y6
+	VBROADCASTSD constants<>+168(SB), Y6
 	VPADDQ Y6, Y1, Y8
 	VPADDQ Y6, Y5, Y6
 	VPSRLQ $52, Y8, Y8
 	VPSRLQ $52, Y6, Y6
-	VBROADCASTSD constants<>+112(SB), Y9
+	VBROADCASTSD constants<>+136(SB), Y9
 	VPOR Y9, Y8, Y10
 	VPOR Y9, Y6, Y9
-	VBROADCASTSD constants<>+152(SB), Y12
+	VBROADCASTSD constants<>+176(SB), Y12
 	VSUBPD Y12, Y10, Y10
 	VSUBPD Y12, Y9, Y9
 	VPADDQ Y0, Y1, Y12
@@ -18043,25 +18796,25 @@ step:
 	VMULPD Y6, Y6, Y12
 	VMULPD Y8, Y8, Y13
 	VMULPD Y12, Y12, Y14
-	VBROADCASTSD constants<>+176(SB), Y15
+	VBROADCASTSD constants<>+200(SB), Y15
 	VFMADD213PD Y15, Y2, Y13
 	VFMADD213PD Y15, Y14, Y2
-	VBROADCASTSD constants<>+184(SB), Y14
+	VBROADCASTSD constants<>+208(SB), Y14
 	VFMADD231PD Y8, Y14, Y13
 	VFMADD213PD Y2, Y12, Y14
-	VBROADCASTSD constants<>+192(SB), Y2
+	VBROADCASTSD constants<>+216(SB), Y2
 	VFMADD213PD Y2, Y8, Y13
 	VFMADD213PD Y2, Y12, Y14
 	VFMADD213PD Y11, Y13, Y8
 	VFMADD213PD Y11, Y14, Y12
 	VMULPD Y8, Y0, Y0
 	VMULPD Y12, Y6, Y6
-	VBROADCASTSD constants<>+200(SB), Y2
+	VBROADCASTSD constants<>+224(SB), Y2
 	VFMADD213PD Y0, Y2, Y10
 	VFMADD213PD Y6, Y2, Y9
 	VCMPPD $0x1e, Y7, Y1, Y0
 	VCMPPD $0x1e, Y7, Y5, Y2
-	VBROADCASTSD constants<>+208(SB), Y6
+	VBROADCASTSD constants<>+232(SB), Y6
 	VCMPPD $0x11, Y6, Y1, Y8
 	VCMPPD $0x11, Y6, Y5, Y6
 	VPAND Y8, Y0, Y0
@@ -18070,10 +18823,10 @@ step:
 	VCMPPD $0x0, Y7, Y5, Y8
 	VCMPPD $0x11, Y7, Y1, Y11
 	VCMPPD $0x11, Y7, Y5, Y7
-	VBROADCASTSD constants<>+216(SB), Y12
+	VBROADCASTSD constants<>+240(SB), Y12
 	VBLENDVPS Y11, Y12, Y1, Y11
 	VBLENDVPS Y7, Y12, Y5, Y7
-	VBROADCASTSD constants<>+224(SB), Y1
+	VBROADCASTSD constants<>+248(SB), Y1
 	VBLENDVPS Y6, Y1, Y11, Y6
 	VBLENDVPS Y8, Y1, Y7, Y8
 	VBLENDVPS Y0, Y10, Y6, Y0
@@ -18120,31 +18873,31 @@ step:
 	VCVTPS2PD X0, Y1
 	VEXTRACTF128 $1, Y0, X0
 	VCVTPS2PD X0, Y0
-	VBROADCASTSD constants<>+160(SB), Y2
+	VBROADCASTSD constants<>+184(SB), Y2
 	VMULPD Y1, Y2, Y3
 	VMULPD Y0, Y2, Y4
-	VBROADCASTSD constants<>+128(SB), Y5
+	VBROADCASTSD constants<>+152(SB), Y5
 	VSUBPD Y5, Y3, Y3
 	VSUBPD Y5, Y4, Y4
-	VBROADCASTSD constants<>+1304(SB), Y6
+	VBROADCASTSD constants<>+1328(SB), Y6
 	VMULPD Y1, Y6, Y7
 	VMULPD Y0, Y6, Y8
 	VSUBPD Y1, Y5, Y1
 	VSUBPD Y0, Y5, Y0
 	VMULPD Y1, Y7, Y7
 	VMULPD Y0, Y8, Y8
-	VBROADCASTSD constants<>+1832(SB), Y0
+	VBROADCASTSD constants<>+1856(SB), Y0
 	VCMPPD $0x11, Y0, Y7, Y1
 	VCMPPD $0x11, Y0, Y8, Y0
-	VBROADCASTSD constants<>+144(SB), Y9
+	VBROADCASTSD constants<>+168(SB), Y9
 	VPADDQ Y9, Y7, Y10
 	VPADDQ Y9, Y8, Y9
 	VPSRLQ $52, Y10, Y10
 	VPSRLQ $52, Y9, Y9
-	VBROADCASTSD constants<>+112(SB), Y11
+	VBROADCASTSD constants<>+136(SB), Y11
 	VPOR Y11, Y10, Y12
 	VPOR Y11, Y9, Y11
-	VBROADCASTSD constants<>+152(SB), Y13
+	VBROADCASTSD constants<>+176(SB), Y13
 	VSUBPD Y13, Y12, Y12
 	VSUBPD Y13, Y11, Y11
 	VPADDQ Y5, Y7, Y7
@@ -18163,21 +18916,21 @@ step:
 	VMULPD Y8, Y8, Y9
 	VMULPD Y5, Y5, Y10
 	VMULPD Y9, Y9, Y13
-	VBROADCASTSD constants<>+168(SB), Y14
-	VBROADCASTSD constants<>+176(SB), Y15
+	VBROADCASTSD constants<>+192(SB), Y14
+	VBROADCASTSD constants<>+200(SB), Y15
 	VFMADD213PD Y15, Y14, Y10
 	VFMADD213PD Y15, Y13, Y14
-	VBROADCASTSD constants<>+184(SB), Y13
+	VBROADCASTSD constants<>+208(SB), Y13
 	VFMADD231PD Y5, Y13, Y10
 	VFMADD213PD Y14, Y9, Y13
-	VBROADCASTSD constants<>+192(SB), Y14
+	VBROADCASTSD constants<>+216(SB), Y14
 	VFMADD213PD Y14, Y5, Y10
 	VFMADD213PD Y14, Y9, Y13
 	VFMADD213PD Y2, Y10, Y5
 	VFMADD213PD Y2, Y13, Y9
 	VMULPD Y5, Y7, Y7
 	VMULPD Y9, Y8, Y8
-	VBROADCASTSD constants<>+200(SB), Y2
+	VBROADCASTSD constants<>+224(SB), Y2
 	VFMADD213PD Y7, Y2, Y12
 	VFMADD213PD Y8, Y2, Y11
 	VSUBPD Y12, Y6, Y12
@@ -18189,72 +18942,72 @@ step:
 	VSUBPD Y2, Y6, Y6
 	VMULPD Y12, Y12, Y2
 	VMULPD Y6, Y6, Y5
-	VBROADCASTSD constants<>+1840(SB), Y7
-	VBROADCASTSD constants<>+1848(SB), Y8
+	VBROADCASTSD constants<>+1864(SB), Y7
+	VBROADCASTSD constants<>+1872(SB), Y8
 	VMOVAPS Y8, Y9; VFMADD231PD Y2, Y7, Y9
 	VFMADD213PD Y8, Y5, Y7
-	VBROADCASTSD constants<>+1856(SB), Y8
-	VBROADCASTSD constants<>+1864(SB), Y10
+	VBROADCASTSD constants<>+1880(SB), Y8
+	VBROADCASTSD constants<>+1888(SB), Y10
 	VMOVAPS Y10, Y11; VFMADD231PD Y2, Y8, Y11
 	VFMADD213PD Y10, Y5, Y8
-	VBROADCASTSD constants<>+1872(SB), Y10
-	VFMADD213PD Y10, Y2, Y9
-	VFMADD213PD Y10, Y5, Y7
-	VBROADCASTSD constants<>+1880(SB), Y10
-	VFMADD213PD Y10, Y2, Y11
-	VFMADD213PD Y10, Y5, Y8
-	VBROADCASTSD constants<>+1888(SB), Y10
-	VFMADD213PD Y10, Y2, Y9
-	VFMADD213PD Y10, Y5, Y7
 	VBROADCASTSD constants<>+1896(SB), Y10
-	VFMADD213PD Y10, Y2, Y11
-	VFMADD213PD Y10, Y5, Y8
+	VFMADD213PD Y10, Y2, Y9
+	VFMADD213PD Y10, Y5, Y7
 	VBROADCASTSD constants<>+1904(SB), Y10
-	VFMADD213PD Y10, Y2, Y9
-	VFMADD213PD Y10, Y5, Y7
+	VFMADD213PD Y10, Y2, Y11
+	VFMADD213PD Y10, Y5, Y8
 	VBROADCASTSD constants<>+1912(SB), Y10
-	VFMADD213PD Y10, Y2, Y11
-	VFMADD213PD Y10, Y5, Y8
+	VFMADD213PD Y10, Y2, Y9
+	VFMADD213PD Y10, Y5, Y7
 	VBROADCASTSD constants<>+1920(SB), Y10
-	VFMADD213PD Y10, Y2, Y9
-	VFMADD213PD Y10, Y5, Y7
+	VFMADD213PD Y10, Y2, Y11
+	VFMADD213PD Y10, Y5, Y8
 	VBROADCASTSD constants<>+1928(SB), Y10
-	VFMADD213PD Y10, Y2, Y11
-	VFMADD213PD Y10, Y5, Y8
+	VFMADD213PD Y10, Y2, Y9
+	VFMADD213PD Y10, Y5, Y7
 	VBROADCASTSD constants<>+1936(SB), Y10
-	VFMADD213PD Y10, Y2, Y9
-	VFMADD213PD Y10, Y5, Y7
+	VFMADD213PD Y10, Y2, Y11
+	VFMADD213PD Y10, Y5, Y8
 	VBROADCASTSD constants<>+1944(SB), Y10
-	VFMADD213PD Y10, Y2, Y11
-	VFMADD213PD Y10, Y5, Y8
+	VFMADD213PD Y10, Y2, Y9
+	VFMADD213PD Y10, Y5, Y7
 	VBROADCASTSD constants<>+1952(SB), Y10
-	VFMADD213PD Y10, Y2, Y9
-	VFMADD213PD Y10, Y5, Y7
+	VFMADD213PD Y10, Y2, Y11
+	VFMADD213PD Y10, Y5, Y8
 	VBROADCASTSD constants<>+1960(SB), Y10
-	VFMADD213PD Y10, Y2, Y11
-	VFMADD213PD Y10, Y5, Y8
+	VFMADD213PD Y10, Y2, Y9
+	VFMADD213PD Y10, Y5, Y7
 	VBROADCASTSD constants<>+1968(SB), Y10
-	VFMADD213PD Y10, Y2, Y9
-	VFMADD213PD Y10, Y5, Y7
-	VBROADCASTSD constants<>+1976(SB), Y10
 	VFMADD213PD Y10, Y2, Y11
 	VFMADD213PD Y10, Y5, Y8
-	VBROADCASTSD constants<>+1984(SB), Y10
+	VBROADCASTSD constants<>+1976(SB), Y10
 	VFMADD213PD Y10, Y2, Y9
 	VFMADD213PD Y10, Y5, Y7
+	VBROADCASTSD constants<>+1984(SB), Y10
+	VFMADD213PD Y10, Y2, Y11
+	VFMADD213PD Y10, Y5, Y8
 	VBROADCASTSD constants<>+1992(SB), Y10
+	VFMADD213PD Y10, Y2, Y9
+	VFMADD213PD Y10, Y5, Y7
+	VBROADCASTSD constants<>+2000(SB), Y10
+	VFMADD213PD Y10, Y2, Y11
+	VFMADD213PD Y10, Y5, Y8
+	VBROADCASTSD constants<>+2008(SB), Y10
+	VFMADD213PD Y10, Y2, Y9
+	VFMADD213PD Y10, Y5, Y7
+	VBROADCASTSD constants<>+2016(SB), Y10
 	VFMADD213PD Y10, Y2, Y11
 	VFMADD213PD Y10, Y5, Y8
 	VFMADD213PD Y11, Y12, Y9
 	VFMADD213PD Y8, Y6, Y7
-	VBROADCASTSD constants<>+2000(SB), Y2
+	VBROADCASTSD constants<>+2024(SB), Y2
 	VFMADD213PD Y2, Y12, Y9
 	VFMADD213PD Y2, Y6, Y7
 	VMULPD Y9, Y3, Y3
 	VMULPD Y7, Y4, Y4
 	VPOR Y3, Y1, Y1
 	VPOR Y4, Y0, Y0
-	VBROADCASTSD constants<>+2008(SB), Y2
+	VBROADCASTSD constants<>+2032(SB), Y2
 	VMULPD Y1, Y2, Y1
 	VMULPD Y0, Y2, Y2
 	VCVTPD2PSY Y1, X1
@@ -18291,134 +19044,134 @@ step:
 	VBROADCASTSD constants<>+80(SB), Y2
 	VPANDN Y1, Y2, Y1
 	VPANDN Y0, Y2, Y2
-	VBROADCASTSD constants<>+208(SB), Y0
+	VBROADCASTSD constants<>+232(SB), Y0
 	VCMPPD $0x0, Y0, Y1, Y3
 	VCMPPD $0x0, Y0, Y2, Y0
 	VPOR Y1, Y3, Y3
 	VPOR Y2, Y0, Y0
-	VBROADCASTSD constants<>+1304(SB), Y4
+	VBROADCASTSD constants<>+1328(SB), Y4
 	VADDPD Y4, Y3, Y3
 	VADDPD Y4, Y0, Y0
-	VBROADCASTSD constants<>+128(SB), Y4
+	VBROADCASTSD constants<>+152(SB), Y4
 	VDIVPD Y3, Y4, Y3
 	VDIVPD Y0, Y4, Y0
 	VSQRTPD Y3, Y5
 	VSQRTPD Y0, Y6
-	VBROADCASTSD constants<>+2016(SB), Y7
+	VBROADCASTSD constants<>+2040(SB), Y7
 	VFMADD213PD Y4, Y7, Y3
 	VFMADD213PD Y4, Y7, Y0
 	VMULPD Y3, Y3, Y4
 	VMULPD Y0, Y0, Y7
-	VBROADCASTSD constants<>+2024(SB), Y8
-	VBROADCASTSD constants<>+2032(SB), Y9
+	VBROADCASTSD constants<>+2048(SB), Y8
+	VBROADCASTSD constants<>+2056(SB), Y9
 	VMOVAPS Y9, Y10; VFMADD231PD Y4, Y8, Y10
 	VFMADD213PD Y9, Y7, Y8
-	VBROADCASTSD constants<>+2040(SB), Y9
-	VBROADCASTSD constants<>+2048(SB), Y11
+	VBROADCASTSD constants<>+2064(SB), Y9
+	VBROADCASTSD constants<>+2072(SB), Y11
 	VMOVAPS Y11, Y12; VFMADD231PD Y4, Y9, Y12
 	VFMADD213PD Y11, Y7, Y9
-	VBROADCASTSD constants<>+2056(SB), Y11
-	VFMADD213PD Y11, Y4, Y10
-	VFMADD213PD Y11, Y7, Y8
-	VBROADCASTSD constants<>+2064(SB), Y11
-	VFMADD213PD Y11, Y4, Y12
-	VFMADD213PD Y11, Y7, Y9
-	VBROADCASTSD constants<>+2072(SB), Y11
-	VFMADD213PD Y11, Y4, Y10
-	VFMADD213PD Y11, Y7, Y8
 	VBROADCASTSD constants<>+2080(SB), Y11
-	VFMADD213PD Y11, Y4, Y12
-	VFMADD213PD Y11, Y7, Y9
+	VFMADD213PD Y11, Y4, Y10
+	VFMADD213PD Y11, Y7, Y8
 	VBROADCASTSD constants<>+2088(SB), Y11
-	VFMADD213PD Y11, Y4, Y10
-	VFMADD213PD Y11, Y7, Y8
+	VFMADD213PD Y11, Y4, Y12
+	VFMADD213PD Y11, Y7, Y9
 	VBROADCASTSD constants<>+2096(SB), Y11
-	VFMADD213PD Y11, Y4, Y12
-	VFMADD213PD Y11, Y7, Y9
+	VFMADD213PD Y11, Y4, Y10
+	VFMADD213PD Y11, Y7, Y8
 	VBROADCASTSD constants<>+2104(SB), Y11
-	VFMADD213PD Y11, Y4, Y10
-	VFMADD213PD Y11, Y7, Y8
+	VFMADD213PD Y11, Y4, Y12
+	VFMADD213PD Y11, Y7, Y9
 	VBROADCASTSD constants<>+2112(SB), Y11
-	VFMADD213PD Y11, Y4, Y12
-	VFMADD213PD Y11, Y7, Y9
+	VFMADD213PD Y11, Y4, Y10
+	VFMADD213PD Y11, Y7, Y8
 	VBROADCASTSD constants<>+2120(SB), Y11
-	VFMADD213PD Y11, Y4, Y10
-	VFMADD213PD Y11, Y7, Y8
+	VFMADD213PD Y11, Y4, Y12
+	VFMADD213PD Y11, Y7, Y9
 	VBROADCASTSD constants<>+2128(SB), Y11
-	VFMADD213PD Y11, Y4, Y12
-	VFMADD213PD Y11, Y7, Y9
+	VFMADD213PD Y11, Y4, Y10
+	VFMADD213PD Y11, Y7, Y8
 	VBROADCASTSD constants<>+2136(SB), Y11
-	VFMADD213PD Y11, Y4, Y10
-	VFMADD213PD Y11, Y7, Y8
+	VFMADD213PD Y11, Y4, Y12
+	VFMADD213PD Y11, Y7, Y9
 	VBROADCASTSD constants<>+2144(SB), Y11
-	VFMADD213PD Y11, Y4, Y12
-	VFMADD213PD Y11, Y7, Y9
+	VFMADD213PD Y11, Y4, Y10
+	VFMADD213PD Y11, Y7, Y8
 	VBROADCASTSD constants<>+2152(SB), Y11
-	VFMADD213PD Y11, Y4, Y10
-	VFMADD213PD Y11, Y7, Y8
+	VFMADD213PD Y11, Y4, Y12
+	VFMADD213PD Y11, Y7, Y9
 	VBROADCASTSD constants<>+2160(SB), Y11
-	VFMADD213PD Y11, Y4, Y12
-	VFMADD213PD Y11, Y7, Y9
+	VFMADD213PD Y11, Y4, Y10
+	VFMADD213PD Y11, Y7, Y8
 	VBROADCASTSD constants<>+2168(SB), Y11
-	VFMADD213PD Y11, Y4, Y10
-	VFMADD213PD Y11, Y7, Y8
+	VFMADD213PD Y11, Y4, Y12
+	VFMADD213PD Y11, Y7, Y9
 	VBROADCASTSD constants<>+2176(SB), Y11
-	VFMADD213PD Y11, Y4, Y12
-	VFMADD213PD Y11, Y7, Y9
+	VFMADD213PD Y11, Y4, Y10
+	VFMADD213PD Y11, Y7, Y8
 	VBROADCASTSD constants<>+2184(SB), Y11
-	VFMADD213PD Y11, Y4, Y10
-	VFMADD213PD Y11, Y7, Y8
-	VBROADCASTSD constants<>+2192(SB), Y11
 	VFMADD213PD Y11, Y4, Y12
 	VFMADD213PD Y11, Y7, Y9
-	VBROADCASTSD constants<>+2200(SB), Y11
+	VBROADCASTSD constants<>+2192(SB), Y11
 	VFMADD213PD Y11, Y4, Y10
 	VFMADD213PD Y11, Y7, Y8
+	VBROADCASTSD constants<>+2200(SB), Y11
+	VFMADD213PD Y11, Y4, Y12
+	VFMADD213PD Y11, Y7, Y9
 	VBROADCASTSD constants<>+2208(SB), Y11
+	VFMADD213PD Y11, Y4, Y10
+	VFMADD213PD Y11, Y7, Y8
+	VBROADCASTSD constants<>+2216(SB), Y11
+	VFMADD213PD Y11, Y4, Y12
+	VFMADD213PD Y11, Y7, Y9
+	VBROADCASTSD constants<>+2224(SB), Y11
+	VFMADD213PD Y11, Y4, Y10
+	VFMADD213PD Y11, Y7, Y8
+	VBROADCASTSD constants<>+2232(SB), Y11
 	VFMADD213PD Y11, Y4, Y12
 	VFMADD213PD Y11, Y7, Y9
 	VFMADD213PD Y12, Y3, Y10
 	VFMADD213PD Y9, Y0, Y8
-	VBROADCASTSD constants<>+2216(SB), Y4
+	VBROADCASTSD constants<>+2240(SB), Y4
 	VFMADD213PD Y4, Y3, Y10
 	VFMADD213PD Y4, Y0, Y8
 	VMULPD Y10, Y5, Y5
 	VMULPD Y8, Y6, Y6
-	VBROADCASTSD constants<>+232(SB), Y0
+	VBROADCASTSD constants<>+256(SB), Y0
 	VMAXPD Y1, Y0, Y1
 	VMAXPD Y2, Y0, Y0
-	VBROADCASTSD constants<>+240(SB), Y2
+	VBROADCASTSD constants<>+264(SB), Y2
 	VMINPD Y1, Y2, Y1
 	VMINPD Y0, Y2, Y2
-	VBROADCASTSD constants<>+248(SB), Y0
+	VBROADCASTSD constants<>+272(SB), Y0
 	VMULPD Y0, Y1, Y3
 	VMULPD Y0, Y2, Y0
 	VROUNDPD $0, Y3, Y3
 	VROUNDPD $0, Y0, Y0
-	VBROADCASTSD constants<>+256(SB), Y4
+	VBROADCASTSD constants<>+280(SB), Y4
 	VFMADD231PD Y4, Y3, Y1
 	VFMADD213PD Y2, Y0, Y4
 	VMULPD Y1, Y1, Y2
 	VMULPD Y4, Y4, Y7
-	VBROADCASTSD constants<>+264(SB), Y8
-	VBROADCASTSD constants<>+272(SB), Y9
+	VBROADCASTSD constants<>+288(SB), Y8
+	VBROADCASTSD constants<>+296(SB), Y9
 	VMOVAPS Y9, Y10; VFMADD231PD Y2, Y8, Y10
 	VFMADD213PD Y9, Y7, Y8
-	VBROADCASTSD constants<>+280(SB), Y9
-	VBROADCASTSD constants<>+288(SB), Y11
+	VBROADCASTSD constants<>+304(SB), Y9
+	VBROADCASTSD constants<>+312(SB), Y11
 	VMOVAPS Y11, Y12; VFMADD231PD Y2, Y9, Y12
 	VFMADD213PD Y11, Y7, Y9
-	VBROADCASTSD constants<>+296(SB), Y11
+	VBROADCASTSD constants<>+320(SB), Y11
 	VFMADD213PD Y11, Y2, Y10
 	VFMADD213PD Y11, Y7, Y8
 	VFMADD213PD Y10, Y1, Y12
 	VFMADD213PD Y8, Y4, Y9
-	VBROADCASTSD constants<>+304(SB), Y8
+	VBROADCASTSD constants<>+328(SB), Y8
 	VFMADD213PD Y8, Y1, Y12
 	VFMADD213PD Y8, Y4, Y9
 	VFMADD213PD Y1, Y12, Y2
 	VFMADD213PD Y4, Y9, Y7
-	VBROADCASTSD constants<>+312(SB), Y1
+	VBROADCASTSD constants<>+336(SB), Y1
 	VADDPD Y1, Y3, Y3
 	VADDPD Y1, Y0, Y0
 	VPSLLQ $52, Y3, Y3
@@ -18461,95 +19214,95 @@ step:
 	VBROADCASTSD constants<>+80(SB), Y2
 	VPANDN Y1, Y2, Y1
 	VPANDN Y0, Y2, Y2
-	VBROADCASTSD constants<>+208(SB), Y0
+	VBROADCASTSD constants<>+232(SB), Y0
 	VCMPPD $0x0, Y0, Y1, Y3
 	VCMPPD $0x0, Y0, Y2, Y0
 	VPOR Y1, Y3, Y3
 	VPOR Y2, Y0, Y0
-	VBROADCASTSD constants<>+1304(SB), Y1
+	VBROADCASTSD constants<>+1328(SB), Y1
 	VADDPD Y1, Y3, Y3
 	VADDPD Y1, Y0, Y0
-	VBROADCASTSD constants<>+128(SB), Y1
+	VBROADCASTSD constants<>+152(SB), Y1
 	VDIVPD Y3, Y1, Y3
 	VDIVPD Y0, Y1, Y0
 	VSQRTPD Y3, Y2
 	VSQRTPD Y0, Y4
-	VBROADCASTSD constants<>+2016(SB), Y5
+	VBROADCASTSD constants<>+2040(SB), Y5
 	VFMADD213PD Y1, Y5, Y3
 	VFMADD213PD Y1, Y5, Y0
 	VMULPD Y3, Y3, Y1
 	VMULPD Y0, Y0, Y5
-	VBROADCASTSD constants<>+2024(SB), Y6
-	VBROADCASTSD constants<>+2032(SB), Y7
+	VBROADCASTSD constants<>+2048(SB), Y6
+	VBROADCASTSD constants<>+2056(SB), Y7
 	VMOVAPS Y7, Y8; VFMADD231PD Y1, Y6, Y8
 	VFMADD213PD Y7, Y5, Y6
-	VBROADCASTSD constants<>+2040(SB), Y7
-	VBROADCASTSD constants<>+2048(SB), Y9
+	VBROADCASTSD constants<>+2064(SB), Y7
+	VBROADCASTSD constants<>+2072(SB), Y9
 	VMOVAPS Y9, Y10; VFMADD231PD Y1, Y7, Y10
 	VFMADD213PD Y9, Y5, Y7
-	VBROADCASTSD constants<>+2056(SB), Y9
-	VFMADD213PD Y9, Y1, Y8
-	VFMADD213PD Y9, Y5, Y6
-	VBROADCASTSD constants<>+2064(SB), Y9
-	VFMADD213PD Y9, Y1, Y10
-	VFMADD213PD Y9, Y5, Y7
-	VBROADCASTSD constants<>+2072(SB), Y9
-	VFMADD213PD Y9, Y1, Y8
-	VFMADD213PD Y9, Y5, Y6
 	VBROADCASTSD constants<>+2080(SB), Y9
-	VFMADD213PD Y9, Y1, Y10
-	VFMADD213PD Y9, Y5, Y7
+	VFMADD213PD Y9, Y1, Y8
+	VFMADD213PD Y9, Y5, Y6
 	VBROADCASTSD constants<>+2088(SB), Y9
-	VFMADD213PD Y9, Y1, Y8
-	VFMADD213PD Y9, Y5, Y6
+	VFMADD213PD Y9, Y1, Y10
+	VFMADD213PD Y9, Y5, Y7
 	VBROADCASTSD constants<>+2096(SB), Y9
-	VFMADD213PD Y9, Y1, Y10
-	VFMADD213PD Y9, Y5, Y7
+	VFMADD213PD Y9, Y1, Y8
+	VFMADD213PD Y9, Y5, Y6
 	VBROADCASTSD constants<>+2104(SB), Y9
-	VFMADD213PD Y9, Y1, Y8
-	VFMADD213PD Y9, Y5, Y6
+	VFMADD213PD Y9, Y1, Y10
+	VFMADD213PD Y9, Y5, Y7
 	VBROADCASTSD constants<>+2112(SB), Y9
-	VFMADD213PD Y9, Y1, Y10
-	VFMADD213PD Y9, Y5, Y7
+	VFMADD213PD Y9, Y1, Y8
+	VFMADD213PD Y9, Y5, Y6
 	VBROADCASTSD constants<>+2120(SB), Y9
-	VFMADD213PD Y9, Y1, Y8
-	VFMADD213PD Y9, Y5, Y6
+	VFMADD213PD Y9, Y1, Y10
+	VFMADD213PD Y9, Y5, Y7
 	VBROADCASTSD constants<>+2128(SB), Y9
-	VFMADD213PD Y9, Y1, Y10
-	VFMADD213PD Y9, Y5, Y7
+	VFMADD213PD Y9, Y1, Y8
+	VFMADD213PD Y9, Y5, Y6
 	VBROADCASTSD constants<>+2136(SB), Y9
-	VFMADD213PD Y9, Y1, Y8
-	VFMADD213PD Y9, Y5, Y6
+	VFMADD213PD Y9, Y1, Y10
+	VFMADD213PD Y9, Y5, Y7
 	VBROADCASTSD constants<>+2144(SB), Y9
-	VFMADD213PD Y9, Y1, Y10
-	VFMADD213PD Y9, Y5, Y7
+	VFMADD213PD Y9, Y1, Y8
+	VFMADD213PD Y9, Y5, Y6
 	VBROADCASTSD constants<>+2152(SB), Y9
-	VFMADD213PD Y9, Y1, Y8
-	VFMADD213PD Y9, Y5, Y6
+	VFMADD213PD Y9, Y1, Y10
+	VFMADD213PD Y9, Y5, Y7
 	VBROADCASTSD constants<>+2160(SB), Y9
-	VFMADD213PD Y9, Y1, Y10
-	VFMADD213PD Y9, Y5, Y7
+	VFMADD213PD Y9, Y1, Y8
+	VFMADD213PD Y9, Y5, Y6
 	VBROADCASTSD constants<>+2168(SB), Y9
-	VFMADD213PD Y9, Y1, Y8
-	VFMADD213PD Y9, Y5, Y6
+	VFMADD213PD Y9, Y1, Y10
+	VFMADD213PD Y9, Y5, Y7
 	VBROADCASTSD constants<>+2176(SB), Y9
-	VFMADD213PD Y9, Y1, Y10
-	VFMADD213PD Y9, Y5, Y7
+	VFMADD213PD Y9, Y1, Y8
+	VFMADD213PD Y9, Y5, Y6
 	VBROADCASTSD constants<>+2184(SB), Y9
-	VFMADD213PD Y9, Y1, Y8
-	VFMADD213PD Y9, Y5, Y6
-	VBROADCASTSD constants<>+2192(SB), Y9
 	VFMADD213PD Y9, Y1, Y10
 	VFMADD213PD Y9, Y5, Y7
-	VBROADCASTSD constants<>+2200(SB), Y9
+	VBROADCASTSD constants<>+2192(SB), Y9
 	VFMADD213PD Y9, Y1, Y8
 	VFMADD213PD Y9, Y5, Y6
+	VBROADCASTSD constants<>+2200(SB), Y9
+	VFMADD213PD Y9, Y1, Y10
+	VFMADD213PD Y9, Y5, Y7
 	VBROADCASTSD constants<>+2208(SB), Y9
+	VFMADD213PD Y9, Y1, Y8
+	VFMADD213PD Y9, Y5, Y6
+	VBROADCASTSD constants<>+2216(SB), Y9
+	VFMADD213PD Y9, Y1, Y10
+	VFMADD213PD Y9, Y5, Y7
+	VBROADCASTSD constants<>+2224(SB), Y9
+	VFMADD213PD Y9, Y1, Y8
+	VFMADD213PD Y9, Y5, Y6
+	VBROADCASTSD constants<>+2232(SB), Y9
 	VFMADD213PD Y9, Y1, Y10
 	VFMADD213PD Y9, Y5, Y7
 	VFMADD213PD Y10, Y3, Y8
 	VFMADD213PD Y7, Y0, Y6
-	VBROADCASTSD constants<>+2216(SB), Y1
+	VBROADCASTSD constants<>+2240(SB), Y1
 	VFMADD213PD Y1, Y3, Y8
 	VFMADD213PD Y1, Y0, Y6
 	VMULPD Y8, Y2, Y2
@@ -18588,15 +19341,15 @@ step:
 	VBROADCASTSD constants<>+80(SB), Y2
 	VPANDN Y1, Y2, Y3
 	VPANDN Y0, Y2, Y2
-	VBROADCASTSD constants<>+208(SB), Y4
+	VBROADCASTSD constants<>+232(SB), Y4
 	VCMPPD $0x0, Y4, Y3, Y5
 	VCMPPD $0x0, Y4, Y2, Y4
 	VPOR Y3, Y5, Y5
 	VPOR Y2, Y4, Y4
-	VBROADCASTSD constants<>+1304(SB), Y6
+	VBROADCASTSD constants<>+1328(SB), Y6
 	VADDPD Y6, Y5, Y5
 	VADDPD Y6, Y4, Y4
-	VBROADCASTSD constants<>+128(SB), Y6
+	VBROADCASTSD constants<>+152(SB), Y6
 	VDIVPD Y5, Y6, Y5
 	VDIVPD Y4, Y6, Y4
 	VMULPD Y5, Y1, Y1
@@ -18605,121 +19358,121 @@ step:
 	VSQRTPD Y4, Y8
 	VMULPD Y7, Y1, Y1
 	VMULPD Y8, Y0, Y0
-	VBROADCASTSD constants<>+2016(SB), Y7
+	VBROADCASTSD constants<>+2040(SB), Y7
 	VFMADD213PD Y6, Y7, Y5
 	VFMADD213PD Y6, Y7, Y4
 	VMULPD Y5, Y5, Y6
 	VMULPD Y4, Y4, Y7
-	VBROADCASTSD constants<>+2224(SB), Y8
-	VBROADCASTSD constants<>+2232(SB), Y9
+	VBROADCASTSD constants<>+2248(SB), Y8
+	VBROADCASTSD constants<>+2256(SB), Y9
 	VMOVAPS Y9, Y10; VFMADD231PD Y6, Y8, Y10
 	VFMADD213PD Y9, Y7, Y8
-	VBROADCASTSD constants<>+2240(SB), Y9
-	VBROADCASTSD constants<>+2248(SB), Y11
+	VBROADCASTSD constants<>+2264(SB), Y9
+	VBROADCASTSD constants<>+2272(SB), Y11
 	VMOVAPS Y11, Y12; VFMADD231PD Y6, Y9, Y12
 	VFMADD213PD Y11, Y7, Y9
-	VBROADCASTSD constants<>+2256(SB), Y11
-	VFMADD213PD Y11, Y6, Y10
-	VFMADD213PD Y11, Y7, Y8
-	VBROADCASTSD constants<>+2264(SB), Y11
-	VFMADD213PD Y11, Y6, Y12
-	VFMADD213PD Y11, Y7, Y9
-	VBROADCASTSD constants<>+2272(SB), Y11
-	VFMADD213PD Y11, Y6, Y10
-	VFMADD213PD Y11, Y7, Y8
 	VBROADCASTSD constants<>+2280(SB), Y11
-	VFMADD213PD Y11, Y6, Y12
-	VFMADD213PD Y11, Y7, Y9
+	VFMADD213PD Y11, Y6, Y10
+	VFMADD213PD Y11, Y7, Y8
 	VBROADCASTSD constants<>+2288(SB), Y11
-	VFMADD213PD Y11, Y6, Y10
-	VFMADD213PD Y11, Y7, Y8
+	VFMADD213PD Y11, Y6, Y12
+	VFMADD213PD Y11, Y7, Y9
 	VBROADCASTSD constants<>+2296(SB), Y11
-	VFMADD213PD Y11, Y6, Y12
-	VFMADD213PD Y11, Y7, Y9
+	VFMADD213PD Y11, Y6, Y10
+	VFMADD213PD Y11, Y7, Y8
 	VBROADCASTSD constants<>+2304(SB), Y11
-	VFMADD213PD Y11, Y6, Y10
-	VFMADD213PD Y11, Y7, Y8
+	VFMADD213PD Y11, Y6, Y12
+	VFMADD213PD Y11, Y7, Y9
 	VBROADCASTSD constants<>+2312(SB), Y11
-	VFMADD213PD Y11, Y6, Y12
-	VFMADD213PD Y11, Y7, Y9
+	VFMADD213PD Y11, Y6, Y10
+	VFMADD213PD Y11, Y7, Y8
 	VBROADCASTSD constants<>+2320(SB), Y11
-	VFMADD213PD Y11, Y6, Y10
-	VFMADD213PD Y11, Y7, Y8
+	VFMADD213PD Y11, Y6, Y12
+	VFMADD213PD Y11, Y7, Y9
 	VBROADCASTSD constants<>+2328(SB), Y11
-	VFMADD213PD Y11, Y6, Y12
-	VFMADD213PD Y11, Y7, Y9
+	VFMADD213PD Y11, Y6, Y10
+	VFMADD213PD Y11, Y7, Y8
 	VBROADCASTSD constants<>+2336(SB), Y11
-	VFMADD213PD Y11, Y6, Y10
-	VFMADD213PD Y11, Y7, Y8
+	VFMADD213PD Y11, Y6, Y12
+	VFMADD213PD Y11, Y7, Y9
 	VBROADCASTSD constants<>+2344(SB), Y11
-	VFMADD213PD Y11, Y6, Y12
-	VFMADD213PD Y11, Y7, Y9
+	VFMADD213PD Y11, Y6, Y10
+	VFMADD213PD Y11, Y7, Y8
 	VBROADCASTSD constants<>+2352(SB), Y11
-	VFMADD213PD Y11, Y6, Y10
-	VFMADD213PD Y11, Y7, Y8
+	VFMADD213PD Y11, Y6, Y12
+	VFMADD213PD Y11, Y7, Y9
 	VBROADCASTSD constants<>+2360(SB), Y11
-	VFMADD213PD Y11, Y6, Y12
-	VFMADD213PD Y11, Y7, Y9
+	VFMADD213PD Y11, Y6, Y10
+	VFMADD213PD Y11, Y7, Y8
 	VBROADCASTSD constants<>+2368(SB), Y11
-	VFMADD213PD Y11, Y6, Y10
-	VFMADD213PD Y11, Y7, Y8
+	VFMADD213PD Y11, Y6, Y12
+	VFMADD213PD Y11, Y7, Y9
 	VBROADCASTSD constants<>+2376(SB), Y11
-	VFMADD213PD Y11, Y6, Y12
-	VFMADD213PD Y11, Y7, Y9
+	VFMADD213PD Y11, Y6, Y10
+	VFMADD213PD Y11, Y7, Y8
 	VBROADCASTSD constants<>+2384(SB), Y11
-	VFMADD213PD Y11, Y6, Y10
-	VFMADD213PD Y11, Y7, Y8
-	VBROADCASTSD constants<>+2392(SB), Y11
 	VFMADD213PD Y11, Y6, Y12
 	VFMADD213PD Y11, Y7, Y9
-	VBROADCASTSD constants<>+2400(SB), Y11
+	VBROADCASTSD constants<>+2392(SB), Y11
 	VFMADD213PD Y11, Y6, Y10
 	VFMADD213PD Y11, Y7, Y8
+	VBROADCASTSD constants<>+2400(SB), Y11
+	VFMADD213PD Y11, Y6, Y12
+	VFMADD213PD Y11, Y7, Y9
 	VBROADCASTSD constants<>+2408(SB), Y11
+	VFMADD213PD Y11, Y6, Y10
+	VFMADD213PD Y11, Y7, Y8
+	VBROADCASTSD constants<>+2416(SB), Y11
+	VFMADD213PD Y11, Y6, Y12
+	VFMADD213PD Y11, Y7, Y9
+	VBROADCASTSD constants<>+2424(SB), Y11
+	VFMADD213PD Y11, Y6, Y10
+	VFMADD213PD Y11, Y7, Y8
+	VBROADCASTSD constants<>+2432(SB), Y11
 	VFMADD213PD Y11, Y6, Y12
 	VFMADD213PD Y11, Y7, Y9
 	VFMADD213PD Y12, Y5, Y10
 	VFMADD213PD Y9, Y4, Y8
-	VBROADCASTSD constants<>+2416(SB), Y6
+	VBROADCASTSD constants<>+2440(SB), Y6
 	VFMADD213PD Y6, Y5, Y10
 	VFMADD213PD Y6, Y4, Y8
 	VMULPD Y10, Y1, Y1
 	VMULPD Y8, Y0, Y0
-	VBROADCASTSD constants<>+232(SB), Y4
+	VBROADCASTSD constants<>+256(SB), Y4
 	VMAXPD Y3, Y4, Y3
 	VMAXPD Y2, Y4, Y4
-	VBROADCASTSD constants<>+240(SB), Y2
+	VBROADCASTSD constants<>+264(SB), Y2
 	VMINPD Y3, Y2, Y3
 	VMINPD Y4, Y2, Y2
-	VBROADCASTSD constants<>+248(SB), Y4
+	VBROADCASTSD constants<>+272(SB), Y4
 	VMULPD Y4, Y3, Y5
 	VMULPD Y4, Y2, Y4
 	VROUNDPD $0, Y5, Y5
 	VROUNDPD $0, Y4, Y4
-	VBROADCASTSD constants<>+256(SB), Y6
+	VBROADCASTSD constants<>+280(SB), Y6
 	VFMADD231PD Y6, Y5, Y3
 	VFMADD213PD Y2, Y4, Y6
 	VMULPD Y3, Y3, Y2
 	VMULPD Y6, Y6, Y7
-	VBROADCASTSD constants<>+264(SB), Y8
-	VBROADCASTSD constants<>+272(SB), Y9
+	VBROADCASTSD constants<>+288(SB), Y8
+	VBROADCASTSD constants<>+296(SB), Y9
 	VMOVAPS Y9, Y10; VFMADD231PD Y2, Y8, Y10
 	VFMADD213PD Y9, Y7, Y8
-	VBROADCASTSD constants<>+280(SB), Y9
-	VBROADCASTSD constants<>+288(SB), Y11
+	VBROADCASTSD constants<>+304(SB), Y9
+	VBROADCASTSD constants<>+312(SB), Y11
 	VMOVAPS Y11, Y12; VFMADD231PD Y2, Y9, Y12
 	VFMADD213PD Y11, Y7, Y9
-	VBROADCASTSD constants<>+296(SB), Y11
+	VBROADCASTSD constants<>+320(SB), Y11
 	VFMADD213PD Y11, Y2, Y10
 	VFMADD213PD Y11, Y7, Y8
 	VFMADD213PD Y10, Y3, Y12
 	VFMADD213PD Y8, Y6, Y9
-	VBROADCASTSD constants<>+304(SB), Y8
+	VBROADCASTSD constants<>+328(SB), Y8
 	VFMADD213PD Y8, Y3, Y12
 	VFMADD213PD Y8, Y6, Y9
 	VFMADD213PD Y3, Y12, Y2
 	VFMADD213PD Y6, Y9, Y7
-	VBROADCASTSD constants<>+312(SB), Y3
+	VBROADCASTSD constants<>+336(SB), Y3
 	VADDPD Y3, Y5, Y5
 	VADDPD Y3, Y4, Y4
 	VPSLLQ $52, Y5, Y5
@@ -18762,15 +19515,15 @@ step:
 	VBROADCASTSD constants<>+80(SB), Y2
 	VPANDN Y1, Y2, Y3
 	VPANDN Y0, Y2, Y2
-	VBROADCASTSD constants<>+208(SB), Y4
+	VBROADCASTSD constants<>+232(SB), Y4
 	VCMPPD $0x0, Y4, Y3, Y5
 	VCMPPD $0x0, Y4, Y2, Y4
 	VPOR Y3, Y5, Y5
 	VPOR Y2, Y4, Y4
-	VBROADCASTSD constants<>+1304(SB), Y2
+	VBROADCASTSD constants<>+1328(SB), Y2
 	VADDPD Y2, Y5, Y5
 	VADDPD Y2, Y4, Y4
-	VBROADCASTSD constants<>+128(SB), Y2
+	VBROADCASTSD constants<>+152(SB), Y2
 	VDIVPD Y5, Y2, Y5
 	VDIVPD Y4, Y2, Y4
 	VMULPD Y5, Y1, Y1
@@ -18779,82 +19532,82 @@ step:
 	VSQRTPD Y4, Y6
 	VMULPD Y3, Y1, Y1
 	VMULPD Y6, Y0, Y0
-	VBROADCASTSD constants<>+2016(SB), Y3
+	VBROADCASTSD constants<>+2040(SB), Y3
 	VFMADD213PD Y2, Y3, Y5
 	VFMADD213PD Y2, Y3, Y4
 	VMULPD Y5, Y5, Y2
 	VMULPD Y4, Y4, Y3
-	VBROADCASTSD constants<>+2224(SB), Y6
-	VBROADCASTSD constants<>+2232(SB), Y7
+	VBROADCASTSD constants<>+2248(SB), Y6
+	VBROADCASTSD constants<>+2256(SB), Y7
 	VMOVAPS Y7, Y8; VFMADD231PD Y2, Y6, Y8
 	VFMADD213PD Y7, Y3, Y6
-	VBROADCASTSD constants<>+2240(SB), Y7
-	VBROADCASTSD constants<>+2248(SB), Y9
+	VBROADCASTSD constants<>+2264(SB), Y7
+	VBROADCASTSD constants<>+2272(SB), Y9
 	VMOVAPS Y9, Y10; VFMADD231PD Y2, Y7, Y10
 	VFMADD213PD Y9, Y3, Y7
-	VBROADCASTSD constants<>+2256(SB), Y9
-	VFMADD213PD Y9, Y2, Y8
-	VFMADD213PD Y9, Y3, Y6
-	VBROADCASTSD constants<>+2264(SB), Y9
-	VFMADD213PD Y9, Y2, Y10
-	VFMADD213PD Y9, Y3, Y7
-	VBROADCASTSD constants<>+2272(SB), Y9
-	VFMADD213PD Y9, Y2, Y8
-	VFMADD213PD Y9, Y3, Y6
 	VBROADCASTSD constants<>+2280(SB), Y9
-	VFMADD213PD Y9, Y2, Y10
-	VFMADD213PD Y9, Y3, Y7
+	VFMADD213PD Y9, Y2, Y8
+	VFMADD213PD Y9, Y3, Y6
 	VBROADCASTSD constants<>+2288(SB), Y9
-	VFMADD213PD Y9, Y2, Y8
-	VFMADD213PD Y9, Y3, Y6
+	VFMADD213PD Y9, Y2, Y10
+	VFMADD213PD Y9, Y3, Y7
 	VBROADCASTSD constants<>+2296(SB), Y9
-	VFMADD213PD Y9, Y2, Y10
-	VFMADD213PD Y9, Y3, Y7
+	VFMADD213PD Y9, Y2, Y8
+	VFMADD213PD Y9, Y3, Y6
 	VBROADCASTSD constants<>+2304(SB), Y9
-	VFMADD213PD Y9, Y2, Y8
-	VFMADD213PD Y9, Y3, Y6
+	VFMADD213PD Y9, Y2, Y10
+	VFMADD213PD Y9, Y3, Y7
 	VBROADCASTSD constants<>+2312(SB), Y9
-	VFMADD213PD Y9, Y2, Y10
-	VFMADD213PD Y9, Y3, Y7
+	VFMADD213PD Y9, Y2, Y8
+	VFMADD213PD Y9, Y3, Y6
 	VBROADCASTSD constants<>+2320(SB), Y9
-	VFMADD213PD Y9, Y2, Y8
-	VFMADD213PD Y9, Y3, Y6
+	VFMADD213PD Y9, Y2, Y10
+	VFMADD213PD Y9, Y3, Y7
 	VBROADCASTSD constants<>+2328(SB), Y9
-	VFMADD213PD Y9, Y2, Y10
-	VFMADD213PD Y9, Y3, Y7
+	VFMADD213PD Y9, Y2, Y8
+	VFMADD213PD Y9, Y3, Y6
 	VBROADCASTSD constants<>+2336(SB), Y9
-	VFMADD213PD Y9, Y2, Y8
-	VFMADD213PD Y9, Y3, Y6
+	VFMADD213PD Y9, Y2, Y10
+	VFMADD213PD Y9, Y3, Y7
 	VBROADCASTSD constants<>+2344(SB), Y9
-	VFMADD213PD Y9, Y2, Y10
-	VFMADD213PD Y9, Y3, Y7
+	VFMADD213PD Y9, Y2, Y8
+	VFMADD213PD Y9, Y3, Y6
 	VBROADCASTSD constants<>+2352(SB), Y9
-	VFMADD213PD Y9, Y2, Y8
-	VFMADD213PD Y9, Y3, Y6
+	VFMADD213PD Y9, Y2, Y10
+	VFMADD213PD Y9, Y3, Y7
 	VBROADCASTSD constants<>+2360(SB), Y9
-	VFMADD213PD Y9, Y2, Y10
-	VFMADD213PD Y9, Y3, Y7
+	VFMADD213PD Y9, Y2, Y8
+	VFMADD213PD Y9, Y3, Y6
 	VBROADCASTSD constants<>+2368(SB), Y9
-	VFMADD213PD Y9, Y2, Y8
-	VFMADD213PD Y9, Y3, Y6
+	VFMADD213PD Y9, Y2, Y10
+	VFMADD213PD Y9, Y3, Y7
 	VBROADCASTSD constants<>+2376(SB), Y9
-	VFMADD213PD Y9, Y2, Y10
-	VFMADD213PD Y9, Y3, Y7
+	VFMADD213PD Y9, Y2, Y8
+	VFMADD213PD Y9, Y3, Y6
 	VBROADCASTSD constants<>+2384(SB), Y9
-	VFMADD213PD Y9, Y2, Y8
-	VFMADD213PD Y9, Y3, Y6
-	VBROADCASTSD constants<>+2392(SB), Y9
 	VFMADD213PD Y9, Y2, Y10
 	VFMADD213PD Y9, Y3, Y7
-	VBROADCASTSD constants<>+2400(SB), Y9
+	VBROADCASTSD constants<>+2392(SB), Y9
 	VFMADD213PD Y9, Y2, Y8
 	VFMADD213PD Y9, Y3, Y6
+	VBROADCASTSD constants<>+2400(SB), Y9
+	VFMADD213PD Y9, Y2, Y10
+	VFMADD213PD Y9, Y3, Y7
 	VBROADCASTSD constants<>+2408(SB), Y9
+	VFMADD213PD Y9, Y2, Y8
+	VFMADD213PD Y9, Y3, Y6
+	VBROADCASTSD constants<>+2416(SB), Y9
+	VFMADD213PD Y9, Y2, Y10
+	VFMADD213PD Y9, Y3, Y7
+	VBROADCASTSD constants<>+2424(SB), Y9
+	VFMADD213PD Y9, Y2, Y8
+	VFMADD213PD Y9, Y3, Y6
+	VBROADCASTSD constants<>+2432(SB), Y9
 	VFMADD213PD Y9, Y2, Y10
 	VFMADD213PD Y9, Y3, Y7
 	VFMADD213PD Y10, Y5, Y8
 	VFMADD213PD Y7, Y4, Y6
-	VBROADCASTSD constants<>+2416(SB), Y2
+	VBROADCASTSD constants<>+2440(SB), Y2
 	VFMADD213PD Y2, Y5, Y8
 	VFMADD213PD Y2, Y4, Y6
 	VMULPD Y8, Y1, Y1
@@ -18893,134 +19646,134 @@ step:
 	VBROADCASTSD constants<>+80(SB), Y2
 	VPANDN Y1, Y2, Y1
 	VPANDN Y0, Y2, Y2
-	VBROADCASTSD constants<>+208(SB), Y0
+	VBROADCASTSD constants<>+232(SB), Y0
 	VCMPPD $0x0, Y0, Y1, Y3
 	VCMPPD $0x0, Y0, Y2, Y0
 	VPOR Y1, Y3, Y3
 	VPOR Y2, Y0, Y0
-	VBROADCASTSD constants<>+1304(SB), Y4
+	VBROADCASTSD constants<>+1328(SB), Y4
 	VADDPD Y4, Y3, Y3
 	VADDPD Y4, Y0, Y0
-	VBROADCASTSD constants<>+128(SB), Y4
+	VBROADCASTSD constants<>+152(SB), Y4
 	VDIVPD Y3, Y4, Y3
 	VDIVPD Y0, Y4, Y0
 	VSQRTPD Y3, Y5
 	VSQRTPD Y0, Y6
-	VBROADCASTSD constants<>+2016(SB), Y7
+	VBROADCASTSD constants<>+2040(SB), Y7
 	VFMADD213PD Y4, Y7, Y3
 	VFMADD213PD Y4, Y7, Y0
 	VMULPD Y3, Y3, Y4
 	VMULPD Y0, Y0, Y7
-	VBROADCASTSD constants<>+2024(SB), Y8
-	VBROADCASTSD constants<>+2032(SB), Y9
+	VBROADCASTSD constants<>+2048(SB), Y8
+	VBROADCASTSD constants<>+2056(SB), Y9
 	VMOVAPS Y9, Y10; VFMADD231PD Y4, Y8, Y10
 	VFMADD213PD Y9, Y7, Y8
-	VBROADCASTSD constants<>+2040(SB), Y9
-	VBROADCASTSD constants<>+2048(SB), Y11
+	VBROADCASTSD constants<>+2064(SB), Y9
+	VBROADCASTSD constants<>+2072(SB), Y11
 	VMOVAPS Y11, Y12; VFMADD231PD Y4, Y9, Y12
 	VFMADD213PD Y11, Y7, Y9
-	VBROADCASTSD constants<>+2056(SB), Y11
-	VFMADD213PD Y11, Y4, Y10
-	VFMADD213PD Y11, Y7, Y8
-	VBROADCASTSD constants<>+2064(SB), Y11
-	VFMADD213PD Y11, Y4, Y12
-	VFMADD213PD Y11, Y7, Y9
-	VBROADCASTSD constants<>+2072(SB), Y11
-	VFMADD213PD Y11, Y4, Y10
-	VFMADD213PD Y11, Y7, Y8
 	VBROADCASTSD constants<>+2080(SB), Y11
-	VFMADD213PD Y11, Y4, Y12
-	VFMADD213PD Y11, Y7, Y9
+	VFMADD213PD Y11, Y4, Y10
+	VFMADD213PD Y11, Y7, Y8
 	VBROADCASTSD constants<>+2088(SB), Y11
-	VFMADD213PD Y11, Y4, Y10
-	VFMADD213PD Y11, Y7, Y8
+	VFMADD213PD Y11, Y4, Y12
+	VFMADD213PD Y11, Y7, Y9
 	VBROADCASTSD constants<>+2096(SB), Y11
-	VFMADD213PD Y11, Y4, Y12
-	VFMADD213PD Y11, Y7, Y9
+	VFMADD213PD Y11, Y4, Y10
+	VFMADD213PD Y11, Y7, Y8
 	VBROADCASTSD constants<>+2104(SB), Y11
-	VFMADD213PD Y11, Y4, Y10
-	VFMADD213PD Y11, Y7, Y8
+	VFMADD213PD Y11, Y4, Y12
+	VFMADD213PD Y11, Y7, Y9
 	VBROADCASTSD constants<>+2112(SB), Y11
-	VFMADD213PD Y11, Y4, Y12
-	VFMADD213PD Y11, Y7, Y9
+	VFMADD213PD Y11, Y4, Y10
+	VFMADD213PD Y11, Y7, Y8
 	VBROADCASTSD constants<>+2120(SB), Y11
-	VFMADD213PD Y11, Y4, Y10
-	VFMADD213PD Y11, Y7, Y8
+	VFMADD213PD Y11, Y4, Y12
+	VFMADD213PD Y11, Y7, Y9
 	VBROADCASTSD constants<>+2128(SB), Y11
-	VFMADD213PD Y11, Y4, Y12
-	VFMADD213PD Y11, Y7, Y9
+	VFMADD213PD Y11, Y4, Y10
+	VFMADD213PD Y11, Y7, Y8
 	VBROADCASTSD constants<>+2136(SB), Y11
-	VFMADD213PD Y11, Y4, Y10
-	VFMADD213PD Y11, Y7, Y8
+	VFMADD213PD Y11, Y4, Y12
+	VFMADD213PD Y11, Y7, Y9
 	VBROADCASTSD constants<>+2144(SB), Y11
-	VFMADD213PD Y11, Y4, Y12
-	VFMADD213PD Y11, Y7, Y9
+	VFMADD213PD Y11, Y4, Y10
+	VFMADD213PD Y11, Y7, Y8
 	VBROADCASTSD constants<>+2152(SB), Y11
-	VFMADD213PD Y11, Y4, Y10
-	VFMADD213PD Y11, Y7, Y8
+	VFMADD213PD Y11, Y4, Y12
+	VFMADD213PD Y11, Y7, Y9
 	VBROADCASTSD constants<>+2160(SB), Y11
-	VFMADD213PD Y11, Y4, Y12
-	VFMADD213PD Y11, Y7, Y9
+	VFMADD213PD Y11, Y4, Y10
+	VFMADD213PD Y11, Y7, Y8
 	VBROADCASTSD constants<>+2168(SB), Y11
-	VFMADD213PD Y11, Y4, Y10
-	VFMADD213PD Y11, Y7, Y8
+	VFMADD213PD Y11, Y4, Y12
+	VFMADD213PD Y11, Y7, Y9
 	VBROADCASTSD constants<>+2176(SB), Y11
-	VFMADD213PD Y11, Y4, Y12
-	VFMADD213PD Y11, Y7, Y9
+	VFMADD213PD Y11, Y4, Y10
+	VFMADD213PD Y11, Y7, Y8
 	VBROADCASTSD constants<>+2184(SB), Y11
-	VFMADD213PD Y11, Y4, Y10
-	VFMADD213PD Y11, Y7, Y8
-	VBROADCASTSD constants<>+2192(SB), Y11
 	VFMADD213PD Y11, Y4, Y12
 	VFMADD213PD Y11, Y7, Y9
-	VBROADCASTSD constants<>+2200(SB), Y11
+	VBROADCASTSD constants<>+2192(SB), Y11
 	VFMADD213PD Y11, Y4, Y10
 	VFMADD213PD Y11, Y7, Y8
+	VBROADCASTSD constants<>+2200(SB), Y11
+	VFMADD213PD Y11, Y4, Y12
+	VFMADD213PD Y11, Y7, Y9
 	VBROADCASTSD constants<>+2208(SB), Y11
+	VFMADD213PD Y11, Y4, Y10
+	VFMADD213PD Y11, Y7, Y8
+	VBROADCASTSD constants<>+2216(SB), Y11
+	VFMADD213PD Y11, Y4, Y12
+	VFMADD213PD Y11, Y7, Y9
+	VBROADCASTSD constants<>+2224(SB), Y11
+	VFMADD213PD Y11, Y4, Y10
+	VFMADD213PD Y11, Y7, Y8
+	VBROADCASTSD constants<>+2232(SB), Y11
 	VFMADD213PD Y11, Y4, Y12
 	VFMADD213PD Y11, Y7, Y9
 	VFMADD213PD Y12, Y3, Y10
 	VFMADD213PD Y9, Y0, Y8
-	VBROADCASTSD constants<>+2216(SB), Y4
+	VBROADCASTSD constants<>+2240(SB), Y4
 	VFMADD213PD Y4, Y3, Y10
 	VFMADD213PD Y4, Y0, Y8
 	VMULPD Y10, Y5, Y5
 	VMULPD Y8, Y6, Y6
-	VBROADCASTSD constants<>+232(SB), Y0
+	VBROADCASTSD constants<>+256(SB), Y0
 	VMAXPD Y1, Y0, Y1
 	VMAXPD Y2, Y0, Y0
-	VBROADCASTSD constants<>+240(SB), Y2
+	VBROADCASTSD constants<>+264(SB), Y2
 	VMINPD Y1, Y2, Y1
 	VMINPD Y0, Y2, Y2
-	VBROADCASTSD constants<>+248(SB), Y0
+	VBROADCASTSD constants<>+272(SB), Y0
 	VMULPD Y0, Y1, Y3
 	VMULPD Y0, Y2, Y0
 	VROUNDPD $0, Y3, Y3
 	VROUNDPD $0, Y0, Y0
-	VBROADCASTSD constants<>+256(SB), Y4
+	VBROADCASTSD constants<>+280(SB), Y4
 	VFMADD231PD Y4, Y3, Y1
 	VFMADD213PD Y2, Y0, Y4
 	VMULPD Y1, Y1, Y2
 	VMULPD Y4, Y4, Y7
-	VBROADCASTSD constants<>+264(SB), Y8
-	VBROADCASTSD constants<>+272(SB), Y9
+	VBROADCASTSD constants<>+288(SB), Y8
+	VBROADCASTSD constants<>+296(SB), Y9
 	VMOVAPS Y9, Y10; VFMADD231PD Y2, Y8, Y10
 	VFMADD213PD Y9, Y7, Y8
-	VBROADCASTSD constants<>+280(SB), Y9
-	VBROADCASTSD constants<>+288(SB), Y11
+	VBROADCASTSD constants<>+304(SB), Y9
+	VBROADCASTSD constants<>+312(SB), Y11
 	VMOVAPS Y11, Y12; VFMADD231PD Y2, Y9, Y12
 	VFMADD213PD Y11, Y7, Y9
-	VBROADCASTSD constants<>+296(SB), Y11
+	VBROADCASTSD constants<>+320(SB), Y11
 	VFMADD213PD Y11, Y2, Y10
 	VFMADD213PD Y11, Y7, Y8
 	VFMADD213PD Y10, Y1, Y12
 	VFMADD213PD Y8, Y4, Y9
-	VBROADCASTSD constants<>+304(SB), Y8
+	VBROADCASTSD constants<>+328(SB), Y8
 	VFMADD213PD Y8, Y1, Y12
 	VFMADD213PD Y8, Y4, Y9
 	VFMADD213PD Y1, Y12, Y2
 	VFMADD213PD Y4, Y9, Y7
-	VBROADCASTSD constants<>+312(SB), Y1
+	VBROADCASTSD constants<>+336(SB), Y1
 	VADDPD Y1, Y3, Y3
 	VADDPD Y1, Y0, Y0
 	VPSLLQ $52, Y3, Y3
@@ -19060,10 +19813,10 @@ step:
 	VCVTPS2PD X0, Y1
 	VEXTRACTF128 $1, Y0, X2
 	VCVTPS2PD X2, Y2
-	VBROADCASTSD constants<>+2424(SB), Y3
+	VBROADCASTSD constants<>+2448(SB), Y3
 	VCMPPD $0x11, Y3, Y1, Y4
 	VCMPPD $0x11, Y3, Y2, Y3
-	VBROADCASTSD constants<>+208(SB), Y5
+	VBROADCASTSD constants<>+232(SB), Y5
 	VCMPPD $0x0, Y5, Y1, Y6
 	VCMPPD $0x0, Y5, Y2, Y5
 	VPOR Y6, Y4, Y4
@@ -19074,93 +19827,93 @@ step:
 	VSQRTPD Y3, Y3
 	VSQRTPD Y4, Y1
 	VSQRTPD Y3, Y2
-	VBROADCASTSD constants<>+128(SB), Y5
+	VBROADCASTSD constants<>+152(SB), Y5
 	VADDPD Y5, Y1, Y1
 	VADDPD Y5, Y2, Y2
-	VBROADCASTSD constants<>+160(SB), Y6
+	VBROADCASTSD constants<>+184(SB), Y6
 	VDIVPD Y1, Y6, Y1
 	VDIVPD Y2, Y6, Y6
 	VSUBPD Y1, Y5, Y1
 	VSUBPD Y6, Y5, Y5
 	VMULPD Y1, Y1, Y2
 	VMULPD Y5, Y5, Y6
-	VBROADCASTSD constants<>+2432(SB), Y7
-	VBROADCASTSD constants<>+2440(SB), Y8
+	VBROADCASTSD constants<>+2456(SB), Y7
+	VBROADCASTSD constants<>+2464(SB), Y8
 	VMOVAPS Y8, Y9; VFMADD231PD Y2, Y7, Y9
 	VFMADD213PD Y8, Y6, Y7
-	VBROADCASTSD constants<>+2448(SB), Y8
-	VBROADCASTSD constants<>+2456(SB), Y10
+	VBROADCASTSD constants<>+2472(SB), Y8
+	VBROADCASTSD constants<>+2480(SB), Y10
 	VMOVAPS Y10, Y11; VFMADD231PD Y2, Y8, Y11
 	VFMADD213PD Y10, Y6, Y8
-	VBROADCASTSD constants<>+2464(SB), Y10
-	VFMADD213PD Y10, Y2, Y9
-	VFMADD213PD Y10, Y6, Y7
-	VBROADCASTSD constants<>+2472(SB), Y10
-	VFMADD213PD Y10, Y2, Y11
-	VFMADD213PD Y10, Y6, Y8
-	VBROADCASTSD constants<>+2480(SB), Y10
-	VFMADD213PD Y10, Y2, Y9
-	VFMADD213PD Y10, Y6, Y7
 	VBROADCASTSD constants<>+2488(SB), Y10
-	VFMADD213PD Y10, Y2, Y11
-	VFMADD213PD Y10, Y6, Y8
+	VFMADD213PD Y10, Y2, Y9
+	VFMADD213PD Y10, Y6, Y7
 	VBROADCASTSD constants<>+2496(SB), Y10
-	VFMADD213PD Y10, Y2, Y9
-	VFMADD213PD Y10, Y6, Y7
+	VFMADD213PD Y10, Y2, Y11
+	VFMADD213PD Y10, Y6, Y8
 	VBROADCASTSD constants<>+2504(SB), Y10
-	VFMADD213PD Y10, Y2, Y11
-	VFMADD213PD Y10, Y6, Y8
+	VFMADD213PD Y10, Y2, Y9
+	VFMADD213PD Y10, Y6, Y7
 	VBROADCASTSD constants<>+2512(SB), Y10
-	VFMADD213PD Y10, Y2, Y9
-	VFMADD213PD Y10, Y6, Y7
+	VFMADD213PD Y10, Y2, Y11
+	VFMADD213PD Y10, Y6, Y8
 	VBROADCASTSD constants<>+2520(SB), Y10
-	VFMADD213PD Y10, Y2, Y11
-	VFMADD213PD Y10, Y6, Y8
+	VFMADD213PD Y10, Y2, Y9
+	VFMADD213PD Y10, Y6, Y7
 	VBROADCASTSD constants<>+2528(SB), Y10
-	VFMADD213PD Y10, Y2, Y9
-	VFMADD213PD Y10, Y6, Y7
+	VFMADD213PD Y10, Y2, Y11
+	VFMADD213PD Y10, Y6, Y8
 	VBROADCASTSD constants<>+2536(SB), Y10
-	VFMADD213PD Y10, Y2, Y11
-	VFMADD213PD Y10, Y6, Y8
+	VFMADD213PD Y10, Y2, Y9
+	VFMADD213PD Y10, Y6, Y7
 	VBROADCASTSD constants<>+2544(SB), Y10
-	VFMADD213PD Y10, Y2, Y9
-	VFMADD213PD Y10, Y6, Y7
+	VFMADD213PD Y10, Y2, Y11
+	VFMADD213PD Y10, Y6, Y8
 	VBROADCASTSD constants<>+2552(SB), Y10
-	VFMADD213PD Y10, Y2, Y11
-	VFMADD213PD Y10, Y6, Y8
+	VFMADD213PD Y10, Y2, Y9
+	VFMADD213PD Y10, Y6, Y7
 	VBROADCASTSD constants<>+2560(SB), Y10
-	VFMADD213PD Y10, Y2, Y9
-	VFMADD213PD Y10, Y6, Y7
+	VFMADD213PD Y10, Y2, Y11
+	VFMADD213PD Y10, Y6, Y8
 	VBROADCASTSD constants<>+2568(SB), Y10
-	VFMADD213PD Y10, Y2, Y11
-	VFMADD213PD Y10, Y6, Y8
+	VFMADD213PD Y10, Y2, Y9
+	VFMADD213PD Y10, Y6, Y7
 	VBROADCASTSD constants<>+2576(SB), Y10
-	VFMADD213PD Y10, Y2, Y9
-	VFMADD213PD Y10, Y6, Y7
+	VFMADD213PD Y10, Y2, Y11
+	VFMADD213PD Y10, Y6, Y8
 	VBROADCASTSD constants<>+2584(SB), Y10
-	VFMADD213PD Y10, Y2, Y11
-	VFMADD213PD Y10, Y6, Y8
+	VFMADD213PD Y10, Y2, Y9
+	VFMADD213PD Y10, Y6, Y7
 	VBROADCASTSD constants<>+2592(SB), Y10
-	VFMADD213PD Y10, Y2, Y9
-	VFMADD213PD Y10, Y6, Y7
+	VFMADD213PD Y10, Y2, Y11
+	VFMADD213PD Y10, Y6, Y8
 	VBROADCASTSD constants<>+2600(SB), Y10
-	VFMADD213PD Y10, Y2, Y11
-	VFMADD213PD Y10, Y6, Y8
+	VFMADD213PD Y10, Y2, Y9
+	VFMADD213PD Y10, Y6, Y7
 	VBROADCASTSD constants<>+2608(SB), Y10
-	VFMADD213PD Y10, Y2, Y9
-	VFMADD213PD Y10, Y6, Y7
-	VBROADCASTSD constants<>+2616(SB), Y10
 	VFMADD213PD Y10, Y2, Y11
 	VFMADD213PD Y10, Y6, Y8
-	VBROADCASTSD constants<>+2624(SB), Y10
+	VBROADCASTSD constants<>+2616(SB), Y10
 	VFMADD213PD Y10, Y2, Y9
 	VFMADD213PD Y10, Y6, Y7
+	VBROADCASTSD constants<>+2624(SB), Y10
+	VFMADD213PD Y10, Y2, Y11
+	VFMADD213PD Y10, Y6, Y8
 	VBROADCASTSD constants<>+2632(SB), Y10
+	VFMADD213PD Y10, Y2, Y9
+	VFMADD213PD Y10, Y6, Y7
+	VBROADCASTSD constants<>+2640(SB), Y10
+	VFMADD213PD Y10, Y2, Y11
+	VFMADD213PD Y10, Y6, Y8
+	VBROADCASTSD constants<>+2648(SB), Y10
+	VFMADD213PD Y10, Y2, Y9
+	VFMADD213PD Y10, Y6, Y7
+	VBROADCASTSD constants<>+2656(SB), Y10
 	VFMADD213PD Y10, Y2, Y11
 	VFMADD213PD Y10, Y6, Y8
 	VFMADD213PD Y11, Y1, Y9
 	VFMADD213PD Y8, Y5, Y7
-	VBROADCASTSD constants<>+2640(SB), Y2
+	VBROADCASTSD constants<>+2664(SB), Y2
 	VFMADD213PD Y2, Y1, Y9
 	VFMADD213PD Y2, Y5, Y7
 	VDIVPD Y4, Y9, Y9
@@ -19173,41 +19926,41 @@ step:
 	VCVTPS2PD X0, Y1
 	VEXTRACTF128 $1, Y0, X0
 	VCVTPS2PD X0, Y0
-	VBROADCASTSD constants<>+232(SB), Y2
+	VBROADCASTSD constants<>+256(SB), Y2
 	VMAXPD Y1, Y2, Y1
 	VMAXPD Y0, Y2, Y2
-	VBROADCASTSD constants<>+240(SB), Y0
+	VBROADCASTSD constants<>+264(SB), Y0
 	VMINPD Y1, Y0, Y1
 	VMINPD Y2, Y0, Y0
-	VBROADCASTSD constants<>+248(SB), Y2
+	VBROADCASTSD constants<>+272(SB), Y2
 	VMULPD Y2, Y1, Y3
 	VMULPD Y2, Y0, Y2
 	VROUNDPD $0, Y3, Y3
 	VROUNDPD $0, Y2, Y2
-	VBROADCASTSD constants<>+256(SB), Y4
+	VBROADCASTSD constants<>+280(SB), Y4
 	VFMADD231PD Y4, Y3, Y1
 	VFMADD213PD Y0, Y2, Y4
 	VMULPD Y1, Y1, Y0
 	VMULPD Y4, Y4, Y5
-	VBROADCASTSD constants<>+264(SB), Y6
-	VBROADCASTSD constants<>+272(SB), Y7
+	VBROADCASTSD constants<>+288(SB), Y6
+	VBROADCASTSD constants<>+296(SB), Y7
 	VMOVAPS Y7, Y8; VFMADD231PD Y0, Y6, Y8
 	VFMADD213PD Y7, Y5, Y6
-	VBROADCASTSD constants<>+280(SB), Y7
-	VBROADCASTSD constants<>+288(SB), Y10
+	VBROADCASTSD constants<>+304(SB), Y7
+	VBROADCASTSD constants<>+312(SB), Y10
 	VMOVAPS Y10, Y11; VFMADD231PD Y0, Y7, Y11
 	VFMADD213PD Y10, Y5, Y7
-	VBROADCASTSD constants<>+296(SB), Y10
+	VBROADCASTSD constants<>+320(SB), Y10
 	VFMADD213PD Y10, Y0, Y8
 	VFMADD213PD Y10, Y5, Y6
 	VFMADD213PD Y8, Y1, Y11
 	VFMADD213PD Y6, Y4, Y7
-	VBROADCASTSD constants<>+304(SB), Y6
+	VBROADCASTSD constants<>+328(SB), Y6
 	VFMADD213PD Y6, Y1, Y11
 	VFMADD213PD Y6, Y4, Y7
 	VFMADD213PD Y1, Y11, Y0
 	VFMADD213PD Y4, Y7, Y5
-	VBROADCASTSD constants<>+312(SB), Y1
+	VBROADCASTSD constants<>+336(SB), Y1
 	VADDPD Y1, Y3, Y3
 	VADDPD Y1, Y2, Y2
 	VPSLLQ $52, Y3, Y3
@@ -19246,10 +19999,10 @@ step:
 	VCVTPS2PD X0, Y1
 	VEXTRACTF128 $1, Y0, X0
 	VCVTPS2PD X0, Y0
-	VBROADCASTSD constants<>+2424(SB), Y2
+	VBROADCASTSD constants<>+2448(SB), Y2
 	VCMPPD $0x11, Y2, Y1, Y3
 	VCMPPD $0x11, Y2, Y0, Y2
-	VBROADCASTSD constants<>+208(SB), Y4
+	VBROADCASTSD constants<>+232(SB), Y4
 	VCMPPD $0x0, Y4, Y1, Y5
 	VCMPPD $0x0, Y4, Y0, Y4
 	VPOR Y5, Y3, Y3
@@ -19260,93 +20013,93 @@ step:
 	VSQRTPD Y2, Y2
 	VSQRTPD Y3, Y0
 	VSQRTPD Y2, Y1
-	VBROADCASTSD constants<>+128(SB), Y4
+	VBROADCASTSD constants<>+152(SB), Y4
 	VADDPD Y4, Y0, Y0
 	VADDPD Y4, Y1, Y1
-	VBROADCASTSD constants<>+160(SB), Y5
+	VBROADCASTSD constants<>+184(SB), Y5
 	VDIVPD Y0, Y5, Y0
 	VDIVPD Y1, Y5, Y5
 	VSUBPD Y0, Y4, Y0
 	VSUBPD Y5, Y4, Y4
 	VMULPD Y0, Y0, Y1
 	VMULPD Y4, Y4, Y5
-	VBROADCASTSD constants<>+2432(SB), Y6
-	VBROADCASTSD constants<>+2440(SB), Y7
+	VBROADCASTSD constants<>+2456(SB), Y6
+	VBROADCASTSD constants<>+2464(SB), Y7
 	VMOVAPS Y7, Y8; VFMADD231PD Y1, Y6, Y8
 	VFMADD213PD Y7, Y5, Y6
-	VBROADCASTSD constants<>+2448(SB), Y7
-	VBROADCASTSD constants<>+2456(SB), Y9
+	VBROADCASTSD constants<>+2472(SB), Y7
+	VBROADCASTSD constants<>+2480(SB), Y9
 	VMOVAPS Y9, Y10; VFMADD231PD Y1, Y7, Y10
 	VFMADD213PD Y9, Y5, Y7
-	VBROADCASTSD constants<>+2464(SB), Y9
-	VFMADD213PD Y9, Y1, Y8
-	VFMADD213PD Y9, Y5, Y6
-	VBROADCASTSD constants<>+2472(SB), Y9
-	VFMADD213PD Y9, Y1, Y10
-	VFMADD213PD Y9, Y5, Y7
-	VBROADCASTSD constants<>+2480(SB), Y9
-	VFMADD213PD Y9, Y1, Y8
-	VFMADD213PD Y9, Y5, Y6
 	VBROADCASTSD constants<>+2488(SB), Y9
-	VFMADD213PD Y9, Y1, Y10
-	VFMADD213PD Y9, Y5, Y7
+	VFMADD213PD Y9, Y1, Y8
+	VFMADD213PD Y9, Y5, Y6
 	VBROADCASTSD constants<>+2496(SB), Y9
-	VFMADD213PD Y9, Y1, Y8
-	VFMADD213PD Y9, Y5, Y6
+	VFMADD213PD Y9, Y1, Y10
+	VFMADD213PD Y9, Y5, Y7
 	VBROADCASTSD constants<>+2504(SB), Y9
-	VFMADD213PD Y9, Y1, Y10
-	VFMADD213PD Y9, Y5, Y7
+	VFMADD213PD Y9, Y1, Y8
+	VFMADD213PD Y9, Y5, Y6
 	VBROADCASTSD constants<>+2512(SB), Y9
-	VFMADD213PD Y9, Y1, Y8
-	VFMADD213PD Y9, Y5, Y6
+	VFMADD213PD Y9, Y1, Y10
+	VFMADD213PD Y9, Y5, Y7
 	VBROADCASTSD constants<>+2520(SB), Y9
-	VFMADD213PD Y9, Y1, Y10
-	VFMADD213PD Y9, Y5, Y7
+	VFMADD213PD Y9, Y1, Y8
+	VFMADD213PD Y9, Y5, Y6
 	VBROADCASTSD constants<>+2528(SB), Y9
-	VFMADD213PD Y9, Y1, Y8
-	VFMADD213PD Y9, Y5, Y6
+	VFMADD213PD Y9, Y1, Y10
+	VFMADD213PD Y9, Y5, Y7
 	VBROADCASTSD constants<>+2536(SB), Y9
-	VFMADD213PD Y9, Y1, Y10
-	VFMADD213PD Y9, Y5, Y7
+	VFMADD213PD Y9, Y1, Y8
+	VFMADD213PD Y9, Y5, Y6
 	VBROADCASTSD constants<>+2544(SB), Y9
-	VFMADD213PD Y9, Y1, Y8
-	VFMADD213PD Y9, Y5, Y6
+	VFMADD213PD Y9, Y1, Y10
+	VFMADD213PD Y9, Y5, Y7
 	VBROADCASTSD constants<>+2552(SB), Y9
-	VFMADD213PD Y9, Y1, Y10
-	VFMADD213PD Y9, Y5, Y7
+	VFMADD213PD Y9, Y1, Y8
+	VFMADD213PD Y9, Y5, Y6
 	VBROADCASTSD constants<>+2560(SB), Y9
-	VFMADD213PD Y9, Y1, Y8
-	VFMADD213PD Y9, Y5, Y6
+	VFMADD213PD Y9, Y1, Y10
+	VFMADD213PD Y9, Y5, Y7
 	VBROADCASTSD constants<>+2568(SB), Y9
-	VFMADD213PD Y9, Y1, Y10
-	VFMADD213PD Y9, Y5, Y7
+	VFMADD213PD Y9, Y1, Y8
+	VFMADD213PD Y9, Y5, Y6
 	VBROADCASTSD constants<>+2576(SB), Y9
-	VFMADD213PD Y9, Y1, Y8
-	VFMADD213PD Y9, Y5, Y6
+	VFMADD213PD Y9, Y1, Y10
+	VFMADD213PD Y9, Y5, Y7
 	VBROADCASTSD constants<>+2584(SB), Y9
-	VFMADD213PD Y9, Y1, Y10
-	VFMADD213PD Y9, Y5, Y7
+	VFMADD213PD Y9, Y1, Y8
+	VFMADD213PD Y9, Y5, Y6
 	VBROADCASTSD constants<>+2592(SB), Y9
-	VFMADD213PD Y9, Y1, Y8
-	VFMADD213PD Y9, Y5, Y6
+	VFMADD213PD Y9, Y1, Y10
+	VFMADD213PD Y9, Y5, Y7
 	VBROADCASTSD constants<>+2600(SB), Y9
-	VFMADD213PD Y9, Y1, Y10
-	VFMADD213PD Y9, Y5, Y7
+	VFMADD213PD Y9, Y1, Y8
+	VFMADD213PD Y9, Y5, Y6
 	VBROADCASTSD constants<>+2608(SB), Y9
-	VFMADD213PD Y9, Y1, Y8
-	VFMADD213PD Y9, Y5, Y6
-	VBROADCASTSD constants<>+2616(SB), Y9
 	VFMADD213PD Y9, Y1, Y10
 	VFMADD213PD Y9, Y5, Y7
-	VBROADCASTSD constants<>+2624(SB), Y9
+	VBROADCASTSD constants<>+2616(SB), Y9
 	VFMADD213PD Y9, Y1, Y8
 	VFMADD213PD Y9, Y5, Y6
+	VBROADCASTSD constants<>+2624(SB), Y9
+	VFMADD213PD Y9, Y1, Y10
+	VFMADD213PD Y9, Y5, Y7
 	VBROADCASTSD constants<>+2632(SB), Y9
+	VFMADD213PD Y9, Y1, Y8
+	VFMADD213PD Y9, Y5, Y6
+	VBROADCASTSD constants<>+2640(SB), Y9
+	VFMADD213PD Y9, Y1, Y10
+	VFMADD213PD Y9, Y5, Y7
+	VBROADCASTSD constants<>+2648(SB), Y9
+	VFMADD213PD Y9, Y1, Y8
+	VFMADD213PD Y9, Y5, Y6
+	VBROADCASTSD constants<>+2656(SB), Y9
 	VFMADD213PD Y9, Y1, Y10
 	VFMADD213PD Y9, Y5, Y7
 	VFMADD213PD Y10, Y0, Y8
 	VFMADD213PD Y7, Y4, Y6
-	VBROADCASTSD constants<>+2640(SB), Y1
+	VBROADCASTSD constants<>+2664(SB), Y1
 	VFMADD213PD Y1, Y0, Y8
 	VFMADD213PD Y1, Y4, Y6
 	VDIVPD Y3, Y8, Y8
@@ -19385,15 +20138,15 @@ step:
 	VBROADCASTSD constants<>+80(SB), Y2
 	VPANDN Y1, Y2, Y3
 	VPANDN Y0, Y2, Y2
-	VBROADCASTSD constants<>+208(SB), Y4
+	VBROADCASTSD constants<>+232(SB), Y4
 	VCMPPD $0x0, Y4, Y3, Y5
 	VCMPPD $0x0, Y4, Y2, Y4
 	VPOR Y3, Y5, Y5
 	VPOR Y2, Y4, Y4
-	VBROADCASTSD constants<>+1304(SB), Y6
+	VBROADCASTSD constants<>+1328(SB), Y6
 	VADDPD Y6, Y5, Y5
 	VADDPD Y6, Y4, Y4
-	VBROADCASTSD constants<>+128(SB), Y6
+	VBROADCASTSD constants<>+152(SB), Y6
 	VDIVPD Y5, Y6, Y5
 	VDIVPD Y4, Y6, Y4
 	VMULPD Y5, Y1, Y1
@@ -19402,121 +20155,121 @@ step:
 	VSQRTPD Y4, Y8
 	VMULPD Y7, Y1, Y1
 	VMULPD Y8, Y0, Y0
-	VBROADCASTSD constants<>+2016(SB), Y7
+	VBROADCASTSD constants<>+2040(SB), Y7
 	VFMADD213PD Y6, Y7, Y5
 	VFMADD213PD Y6, Y7, Y4
 	VMULPD Y5, Y5, Y6
 	VMULPD Y4, Y4, Y7
-	VBROADCASTSD constants<>+2224(SB), Y8
-	VBROADCASTSD constants<>+2232(SB), Y9
+	VBROADCASTSD constants<>+2248(SB), Y8
+	VBROADCASTSD constants<>+2256(SB), Y9
 	VMOVAPS Y9, Y10; VFMADD231PD Y6, Y8, Y10
 	VFMADD213PD Y9, Y7, Y8
-	VBROADCASTSD constants<>+2240(SB), Y9
-	VBROADCASTSD constants<>+2248(SB), Y11
+	VBROADCASTSD constants<>+2264(SB), Y9
+	VBROADCASTSD constants<>+2272(SB), Y11
 	VMOVAPS Y11, Y12; VFMADD231PD Y6, Y9, Y12
 	VFMADD213PD Y11, Y7, Y9
-	VBROADCASTSD constants<>+2256(SB), Y11
-	VFMADD213PD Y11, Y6, Y10
-	VFMADD213PD Y11, Y7, Y8
-	VBROADCASTSD constants<>+2264(SB), Y11
-	VFMADD213PD Y11, Y6, Y12
-	VFMADD213PD Y11, Y7, Y9
-	VBROADCASTSD constants<>+2272(SB), Y11
-	VFMADD213PD Y11, Y6, Y10
-	VFMADD213PD Y11, Y7, Y8
 	VBROADCASTSD constants<>+2280(SB), Y11
-	VFMADD213PD Y11, Y6, Y12
-	VFMADD213PD Y11, Y7, Y9
+	VFMADD213PD Y11, Y6, Y10
+	VFMADD213PD Y11, Y7, Y8
 	VBROADCASTSD constants<>+2288(SB), Y11
-	VFMADD213PD Y11, Y6, Y10
-	VFMADD213PD Y11, Y7, Y8
+	VFMADD213PD Y11, Y6, Y12
+	VFMADD213PD Y11, Y7, Y9
 	VBROADCASTSD constants<>+2296(SB), Y11
-	VFMADD213PD Y11, Y6, Y12
-	VFMADD213PD Y11, Y7, Y9
+	VFMADD213PD Y11, Y6, Y10
+	VFMADD213PD Y11, Y7, Y8
 	VBROADCASTSD constants<>+2304(SB), Y11
-	VFMADD213PD Y11, Y6, Y10
-	VFMADD213PD Y11, Y7, Y8
+	VFMADD213PD Y11, Y6, Y12
+	VFMADD213PD Y11, Y7, Y9
 	VBROADCASTSD constants<>+2312(SB), Y11
-	VFMADD213PD Y11, Y6, Y12
-	VFMADD213PD Y11, Y7, Y9
+	VFMADD213PD Y11, Y6, Y10
+	VFMADD213PD Y11, Y7, Y8
 	VBROADCASTSD constants<>+2320(SB), Y11
-	VFMADD213PD Y11, Y6, Y10
-	VFMADD213PD Y11, Y7, Y8
+	VFMADD213PD Y11, Y6, Y12
+	VFMADD213PD Y11, Y7, Y9
 	VBROADCASTSD constants<>+2328(SB), Y11
-	VFMADD213PD Y11, Y6, Y12
-	VFMADD213PD Y11, Y7, Y9
+	VFMADD213PD Y11, Y6, Y10
+	VFMADD213PD Y11, Y7, Y8
 	VBROADCASTSD constants<>+2336(SB), Y11
-	VFMADD213PD Y11, Y6, Y10
-	VFMADD213PD Y11, Y7, Y8
+	VFMADD213PD Y11, Y6, Y12
+	VFMADD213PD Y11, Y7, Y9
 	VBROADCASTSD constants<>+2344(SB), Y11
-	VFMADD213PD Y11, Y6, Y12
-	VFMADD213PD Y11, Y7, Y9
+	VFMADD213PD Y11, Y6, Y10
+	VFMADD213PD Y11, Y7, Y8
 	VBROADCASTSD constants<>+2352(SB), Y11
-	VFMADD213PD Y11, Y6, Y10
-	VFMADD213PD Y11, Y7, Y8
+	VFMADD213PD Y11, Y6, Y12
+	VFMADD213PD Y11, Y7, Y9
 	VBROADCASTSD constants<>+2360(SB), Y11
-	VFMADD213PD Y11, Y6, Y12
-	VFMADD213PD Y11, Y7, Y9
+	VFMADD213PD Y11, Y6, Y10
+	VFMADD213PD Y11, Y7, Y8
 	VBROADCASTSD constants<>+2368(SB), Y11
-	VFMADD213PD Y11, Y6, Y10
-	VFMADD213PD Y11, Y7, Y8
+	VFMADD213PD Y11, Y6, Y12
+	VFMADD213PD Y11, Y7, Y9
 	VBROADCASTSD constants<>+2376(SB), Y11
-	VFMADD213PD Y11, Y6, Y12
-	VFMADD213PD Y11, Y7, Y9
+	VFMADD213PD Y11, Y6, Y10
+	VFMADD213PD Y11, Y7, Y8
 	VBROADCASTSD constants<>+2384(SB), Y11
-	VFMADD213PD Y11, Y6, Y10
-	VFMADD213PD Y11, Y7, Y8
-	VBROADCASTSD constants<>+2392(SB), Y11
 	VFMADD213PD Y11, Y6, Y12
 	VFMADD213PD Y11, Y7, Y9
-	VBROADCASTSD constants<>+2400(SB), Y11
+	VBROADCASTSD constants<>+2392(SB), Y11
 	VFMADD213PD Y11, Y6, Y10
 	VFMADD213PD Y11, Y7, Y8
+	VBROADCASTSD constants<>+2400(SB), Y11
+	VFMADD213PD Y11, Y6, Y12
+	VFMADD213PD Y11, Y7, Y9
 	VBROADCASTSD constants<>+2408(SB), Y11
+	VFMADD213PD Y11, Y6, Y10
+	VFMADD213PD Y11, Y7, Y8
+	VBROADCASTSD constants<>+2416(SB), Y11
+	VFMADD213PD Y11, Y6, Y12
+	VFMADD213PD Y11, Y7, Y9
+	VBROADCASTSD constants<>+2424(SB), Y11
+	VFMADD213PD Y11, Y6, Y10
+	VFMADD213PD Y11, Y7, Y8
+	VBROADCASTSD constants<>+2432(SB), Y11
 	VFMADD213PD Y11, Y6, Y12
 	VFMADD213PD Y11, Y7, Y9
 	VFMADD213PD Y12, Y5, Y10
 	VFMADD213PD Y9, Y4, Y8
-	VBROADCASTSD constants<>+2416(SB), Y6
+	VBROADCASTSD constants<>+2440(SB), Y6
 	VFMADD213PD Y6, Y5, Y10
 	VFMADD213PD Y6, Y4, Y8
 	VMULPD Y10, Y1, Y1
 	VMULPD Y8, Y0, Y0
-	VBROADCASTSD constants<>+232(SB), Y4
+	VBROADCASTSD constants<>+256(SB), Y4
 	VMAXPD Y3, Y4, Y3
 	VMAXPD Y2, Y4, Y4
-	VBROADCASTSD constants<>+240(SB), Y2
+	VBROADCASTSD constants<>+264(SB), Y2
 	VMINPD Y3, Y2, Y3
 	VMINPD Y4, Y2, Y2
-	VBROADCASTSD constants<>+248(SB), Y4
+	VBROADCASTSD constants<>+272(SB), Y4
 	VMULPD Y4, Y3, Y5
 	VMULPD Y4, Y2, Y4
 	VROUNDPD $0, Y5, Y5
 	VROUNDPD $0, Y4, Y4
-	VBROADCASTSD constants<>+256(SB), Y6
+	VBROADCASTSD constants<>+280(SB), Y6
 	VFMADD231PD Y6, Y5, Y3
 	VFMADD213PD Y2, Y4, Y6
 	VMULPD Y3, Y3, Y2
 	VMULPD Y6, Y6, Y7
-	VBROADCASTSD constants<>+264(SB), Y8
-	VBROADCASTSD constants<>+272(SB), Y9
+	VBROADCASTSD constants<>+288(SB), Y8
+	VBROADCASTSD constants<>+296(SB), Y9
 	VMOVAPS Y9, Y10; VFMADD231PD Y2, Y8, Y10
 	VFMADD213PD Y9, Y7, Y8
-	VBROADCASTSD constants<>+280(SB), Y9
-	VBROADCASTSD constants<>+288(SB), Y11
+	VBROADCASTSD constants<>+304(SB), Y9
+	VBROADCASTSD constants<>+312(SB), Y11
 	VMOVAPS Y11, Y12; VFMADD231PD Y2, Y9, Y12
 	VFMADD213PD Y11, Y7, Y9
-	VBROADCASTSD constants<>+296(SB), Y11
+	VBROADCASTSD constants<>+320(SB), Y11
 	VFMADD213PD Y11, Y2, Y10
 	VFMADD213PD Y11, Y7, Y8
 	VFMADD213PD Y10, Y3, Y12
 	VFMADD213PD Y8, Y6, Y9
-	VBROADCASTSD constants<>+304(SB), Y8
+	VBROADCASTSD constants<>+328(SB), Y8
 	VFMADD213PD Y8, Y3, Y12
 	VFMADD213PD Y8, Y6, Y9
 	VFMADD213PD Y3, Y12, Y2
 	VFMADD213PD Y6, Y9, Y7
-	VBROADCASTSD constants<>+312(SB), Y3
+	VBROADCASTSD constants<>+336(SB), Y3
 	VADDPD Y3, Y5, Y5
 	VADDPD Y3, Y4, Y4
 	VPSLLQ $52, Y5, Y5
@@ -19556,10 +20309,10 @@ step:
 	VCVTPS2PD X0, Y1
 	VEXTRACTF128 $1, Y0, X2
 	VCVTPS2PD X2, Y2
-	VBROADCASTSD constants<>+2424(SB), Y3
+	VBROADCASTSD constants<>+2448(SB), Y3
 	VCMPPD $0x11, Y3, Y1, Y4
 	VCMPPD $0x11, Y3, Y2, Y3
-	VBROADCASTSD constants<>+208(SB), Y5
+	VBROADCASTSD constants<>+232(SB), Y5
 	VCMPPD $0x0, Y5, Y1, Y6
 	VCMPPD $0x0, Y5, Y2, Y5
 	VPOR Y6, Y4, Y4
@@ -19570,123 +20323,123 @@ step:
 	VSQRTPD Y3, Y2
 	VSQRTPD Y1, Y1
 	VSQRTPD Y2, Y2
-	VBROADCASTSD constants<>+128(SB), Y5
+	VBROADCASTSD constants<>+152(SB), Y5
 	VADDPD Y5, Y1, Y1
 	VADDPD Y5, Y2, Y2
-	VBROADCASTSD constants<>+160(SB), Y6
+	VBROADCASTSD constants<>+184(SB), Y6
 	VDIVPD Y1, Y6, Y1
 	VDIVPD Y2, Y6, Y6
 	VSUBPD Y1, Y5, Y1
 	VSUBPD Y6, Y5, Y6
 	VMULPD Y1, Y1, Y2
 	VMULPD Y6, Y6, Y7
-	VBROADCASTSD constants<>+2648(SB), Y8
-	VBROADCASTSD constants<>+2656(SB), Y9
+	VBROADCASTSD constants<>+2672(SB), Y8
+	VBROADCASTSD constants<>+2680(SB), Y9
 	VMOVAPS Y9, Y10; VFMADD231PD Y2, Y8, Y10
 	VFMADD213PD Y9, Y7, Y8
-	VBROADCASTSD constants<>+2664(SB), Y9
-	VBROADCASTSD constants<>+2672(SB), Y11
+	VBROADCASTSD constants<>+2688(SB), Y9
+	VBROADCASTSD constants<>+2696(SB), Y11
 	VMOVAPS Y11, Y12; VFMADD231PD Y2, Y9, Y12
 	VFMADD213PD Y11, Y7, Y9
-	VBROADCASTSD constants<>+2680(SB), Y11
-	VFMADD213PD Y11, Y2, Y10
-	VFMADD213PD Y11, Y7, Y8
-	VBROADCASTSD constants<>+2688(SB), Y11
-	VFMADD213PD Y11, Y2, Y12
-	VFMADD213PD Y11, Y7, Y9
-	VBROADCASTSD constants<>+2696(SB), Y11
-	VFMADD213PD Y11, Y2, Y10
-	VFMADD213PD Y11, Y7, Y8
 	VBROADCASTSD constants<>+2704(SB), Y11
-	VFMADD213PD Y11, Y2, Y12
-	VFMADD213PD Y11, Y7, Y9
+	VFMADD213PD Y11, Y2, Y10
+	VFMADD213PD Y11, Y7, Y8
 	VBROADCASTSD constants<>+2712(SB), Y11
-	VFMADD213PD Y11, Y2, Y10
-	VFMADD213PD Y11, Y7, Y8
+	VFMADD213PD Y11, Y2, Y12
+	VFMADD213PD Y11, Y7, Y9
 	VBROADCASTSD constants<>+2720(SB), Y11
-	VFMADD213PD Y11, Y2, Y12
-	VFMADD213PD Y11, Y7, Y9
+	VFMADD213PD Y11, Y2, Y10
+	VFMADD213PD Y11, Y7, Y8
 	VBROADCASTSD constants<>+2728(SB), Y11
-	VFMADD213PD Y11, Y2, Y10
-	VFMADD213PD Y11, Y7, Y8
+	VFMADD213PD Y11, Y2, Y12
+	VFMADD213PD Y11, Y7, Y9
 	VBROADCASTSD constants<>+2736(SB), Y11
-	VFMADD213PD Y11, Y2, Y12
-	VFMADD213PD Y11, Y7, Y9
+	VFMADD213PD Y11, Y2, Y10
+	VFMADD213PD Y11, Y7, Y8
 	VBROADCASTSD constants<>+2744(SB), Y11
-	VFMADD213PD Y11, Y2, Y10
-	VFMADD213PD Y11, Y7, Y8
+	VFMADD213PD Y11, Y2, Y12
+	VFMADD213PD Y11, Y7, Y9
 	VBROADCASTSD constants<>+2752(SB), Y11
-	VFMADD213PD Y11, Y2, Y12
-	VFMADD213PD Y11, Y7, Y9
+	VFMADD213PD Y11, Y2, Y10
+	VFMADD213PD Y11, Y7, Y8
 	VBROADCASTSD constants<>+2760(SB), Y11
-	VFMADD213PD Y11, Y2, Y10
-	VFMADD213PD Y11, Y7, Y8
+	VFMADD213PD Y11, Y2, Y12
+	VFMADD213PD Y11, Y7, Y9
 	VBROADCASTSD constants<>+2768(SB), Y11
-	VFMADD213PD Y11, Y2, Y12
-	VFMADD213PD Y11, Y7, Y9
+	VFMADD213PD Y11, Y2, Y10
+	VFMADD213PD Y11, Y7, Y8
 	VBROADCASTSD constants<>+2776(SB), Y11
-	VFMADD213PD Y11, Y2, Y10
-	VFMADD213PD Y11, Y7, Y8
+	VFMADD213PD Y11, Y2, Y12
+	VFMADD213PD Y11, Y7, Y9
 	VBROADCASTSD constants<>+2784(SB), Y11
-	VFMADD213PD Y11, Y2, Y12
-	VFMADD213PD Y11, Y7, Y9
+	VFMADD213PD Y11, Y2, Y10
+	VFMADD213PD Y11, Y7, Y8
 	VBROADCASTSD constants<>+2792(SB), Y11
-	VFMADD213PD Y11, Y2, Y10
-	VFMADD213PD Y11, Y7, Y8
+	VFMADD213PD Y11, Y2, Y12
+	VFMADD213PD Y11, Y7, Y9
 	VBROADCASTSD constants<>+2800(SB), Y11
-	VFMADD213PD Y11, Y2, Y12
-	VFMADD213PD Y11, Y7, Y9
+	VFMADD213PD Y11, Y2, Y10
+	VFMADD213PD Y11, Y7, Y8
 	VBROADCASTSD constants<>+2808(SB), Y11
-	VFMADD213PD Y11, Y2, Y10
-	VFMADD213PD Y11, Y7, Y8
+	VFMADD213PD Y11, Y2, Y12
+	VFMADD213PD Y11, Y7, Y9
 	VBROADCASTSD constants<>+2816(SB), Y11
-	VFMADD213PD Y11, Y2, Y12
-	VFMADD213PD Y11, Y7, Y9
+	VFMADD213PD Y11, Y2, Y10
+	VFMADD213PD Y11, Y7, Y8
 	VBROADCASTSD constants<>+2824(SB), Y11
-	VFMADD213PD Y11, Y2, Y10
-	VFMADD213PD Y11, Y7, Y8
+	VFMADD213PD Y11, Y2, Y12
+	VFMADD213PD Y11, Y7, Y9
 	VBROADCASTSD constants<>+2832(SB), Y11
-	VFMADD213PD Y11, Y2, Y12
-	VFMADD213PD Y11, Y7, Y9
+	VFMADD213PD Y11, Y2, Y10
+	VFMADD213PD Y11, Y7, Y8
 	VBROADCASTSD constants<>+2840(SB), Y11
-	VFMADD213PD Y11, Y2, Y10
-	VFMADD213PD Y11, Y7, Y8
+	VFMADD213PD Y11, Y2, Y12
+	VFMADD213PD Y11, Y7, Y9
 	VBROADCASTSD constants<>+2848(SB), Y11
-	VFMADD213PD Y11, Y2, Y12
-	VFMADD213PD Y11, Y7, Y9
+	VFMADD213PD Y11, Y2, Y10
+	VFMADD213PD Y11, Y7, Y8
 	VBROADCASTSD constants<>+2856(SB), Y11
-	VFMADD213PD Y11, Y2, Y10
-	VFMADD213PD Y11, Y7, Y8
+	VFMADD213PD Y11, Y2, Y12
+	VFMADD213PD Y11, Y7, Y9
 	VBROADCASTSD constants<>+2864(SB), Y11
-	VFMADD213PD Y11, Y2, Y12
-	VFMADD213PD Y11, Y7, Y9
+	VFMADD213PD Y11, Y2, Y10
+	VFMADD213PD Y11, Y7, Y8
 	VBROADCASTSD constants<>+2872(SB), Y11
-	VFMADD213PD Y11, Y2, Y10
-	VFMADD213PD Y11, Y7, Y8
+	VFMADD213PD Y11, Y2, Y12
+	VFMADD213PD Y11, Y7, Y9
 	VBROADCASTSD constants<>+2880(SB), Y11
-	VFMADD213PD Y11, Y2, Y12
-	VFMADD213PD Y11, Y7, Y9
+	VFMADD213PD Y11, Y2, Y10
+	VFMADD213PD Y11, Y7, Y8
 	VBROADCASTSD constants<>+2888(SB), Y11
-	VFMADD213PD Y11, Y2, Y10
-	VFMADD213PD Y11, Y7, Y8
+	VFMADD213PD Y11, Y2, Y12
+	VFMADD213PD Y11, Y7, Y9
 	VBROADCASTSD constants<>+2896(SB), Y11
-	VFMADD213PD Y11, Y2, Y12
-	VFMADD213PD Y11, Y7, Y9
+	VFMADD213PD Y11, Y2, Y10
+	VFMADD213PD Y11, Y7, Y8
 	VBROADCASTSD constants<>+2904(SB), Y11
-	VFMADD213PD Y11, Y2, Y10
-	VFMADD213PD Y11, Y7, Y8
-	VBROADCASTSD constants<>+2912(SB), Y11
 	VFMADD213PD Y11, Y2, Y12
 	VFMADD213PD Y11, Y7, Y9
-	VBROADCASTSD constants<>+2920(SB), Y11
+	VBROADCASTSD constants<>+2912(SB), Y11
 	VFMADD213PD Y11, Y2, Y10
 	VFMADD213PD Y11, Y7, Y8
+	VBROADCASTSD constants<>+2920(SB), Y11
+	VFMADD213PD Y11, Y2, Y12
+	VFMADD213PD Y11, Y7, Y9
 	VBROADCASTSD constants<>+2928(SB), Y11
+	VFMADD213PD Y11, Y2, Y10
+	VFMADD213PD Y11, Y7, Y8
+	VBROADCASTSD constants<>+2936(SB), Y11
+	VFMADD213PD Y11, Y2, Y12
+	VFMADD213PD Y11, Y7, Y9
+	VBROADCASTSD constants<>+2944(SB), Y11
+	VFMADD213PD Y11, Y2, Y10
+	VFMADD213PD Y11, Y7, Y8
+	VBROADCASTSD constants<>+2952(SB), Y11
 	VFMADD213PD Y11, Y2, Y12
 	VFMADD213PD Y11, Y7, Y9
 	VFMADD213PD Y12, Y1, Y10
 	VFMADD213PD Y9, Y6, Y8
-	VBROADCASTSD constants<>+2936(SB), Y2
+	VBROADCASTSD constants<>+2960(SB), Y2
 	VFMADD213PD Y2, Y1, Y10
 	VFMADD213PD Y2, Y6, Y8
 	VADDPD Y5, Y4, Y1
@@ -19705,41 +20458,41 @@ step:
 	VCVTPS2PD X0, Y1
 	VEXTRACTF128 $1, Y0, X0
 	VCVTPS2PD X0, Y0
-	VBROADCASTSD constants<>+232(SB), Y2
+	VBROADCASTSD constants<>+256(SB), Y2
 	VMAXPD Y1, Y2, Y1
 	VMAXPD Y0, Y2, Y2
-	VBROADCASTSD constants<>+240(SB), Y0
+	VBROADCASTSD constants<>+264(SB), Y0
 	VMINPD Y1, Y0, Y1
 	VMINPD Y2, Y0, Y0
-	VBROADCASTSD constants<>+248(SB), Y2
+	VBROADCASTSD constants<>+272(SB), Y2
 	VMULPD Y2, Y1, Y3
 	VMULPD Y2, Y0, Y2
 	VROUNDPD $0, Y3, Y3
 	VROUNDPD $0, Y2, Y2
-	VBROADCASTSD constants<>+256(SB), Y4
+	VBROADCASTSD constants<>+280(SB), Y4
 	VFMADD231PD Y4, Y3, Y1
 	VFMADD213PD Y0, Y2, Y4
 	VMULPD Y1, Y1, Y0
 	VMULPD Y4, Y4, Y5
-	VBROADCASTSD constants<>+264(SB), Y6
-	VBROADCASTSD constants<>+272(SB), Y7
+	VBROADCASTSD constants<>+288(SB), Y6
+	VBROADCASTSD constants<>+296(SB), Y7
 	VMOVAPS Y7, Y8; VFMADD231PD Y0, Y6, Y8
 	VFMADD213PD Y7, Y5, Y6
-	VBROADCASTSD constants<>+280(SB), Y7
-	VBROADCASTSD constants<>+288(SB), Y9
+	VBROADCASTSD constants<>+304(SB), Y7
+	VBROADCASTSD constants<>+312(SB), Y9
 	VMOVAPS Y9, Y11; VFMADD231PD Y0, Y7, Y11
 	VFMADD213PD Y9, Y5, Y7
-	VBROADCASTSD constants<>+296(SB), Y9
+	VBROADCASTSD constants<>+320(SB), Y9
 	VFMADD213PD Y9, Y0, Y8
 	VFMADD213PD Y9, Y5, Y6
 	VFMADD213PD Y8, Y1, Y11
 	VFMADD213PD Y6, Y4, Y7
-	VBROADCASTSD constants<>+304(SB), Y6
+	VBROADCASTSD constants<>+328(SB), Y6
 	VFMADD213PD Y6, Y1, Y11
 	VFMADD213PD Y6, Y4, Y7
 	VFMADD213PD Y1, Y11, Y0
 	VFMADD213PD Y4, Y7, Y5
-	VBROADCASTSD constants<>+312(SB), Y1
+	VBROADCASTSD constants<>+336(SB), Y1
 	VADDPD Y1, Y3, Y3
 	VADDPD Y1, Y2, Y2
 	VPSLLQ $52, Y3, Y3
@@ -19778,10 +20531,10 @@ step:
 	VCVTPS2PD X0, Y1
 	VEXTRACTF128 $1, Y0, X0
 	VCVTPS2PD X0, Y0
-	VBROADCASTSD constants<>+2424(SB), Y2
+	VBROADCASTSD constants<>+2448(SB), Y2
 	VCMPPD $0x11, Y2, Y1, Y3
 	VCMPPD $0x11, Y2, Y0, Y2
-	VBROADCASTSD constants<>+208(SB), Y4
+	VBROADCASTSD constants<>+232(SB), Y4
 	VCMPPD $0x0, Y4, Y1, Y5
 	VCMPPD $0x0, Y4, Y0, Y4
 	VPOR Y5, Y3, Y3
@@ -19792,123 +20545,123 @@ step:
 	VSQRTPD Y2, Y1
 	VSQRTPD Y0, Y0
 	VSQRTPD Y1, Y1
-	VBROADCASTSD constants<>+128(SB), Y4
+	VBROADCASTSD constants<>+152(SB), Y4
 	VADDPD Y4, Y0, Y0
 	VADDPD Y4, Y1, Y1
-	VBROADCASTSD constants<>+160(SB), Y5
+	VBROADCASTSD constants<>+184(SB), Y5
 	VDIVPD Y0, Y5, Y0
 	VDIVPD Y1, Y5, Y5
 	VSUBPD Y0, Y4, Y0
 	VSUBPD Y5, Y4, Y5
 	VMULPD Y0, Y0, Y1
 	VMULPD Y5, Y5, Y6
-	VBROADCASTSD constants<>+2648(SB), Y7
-	VBROADCASTSD constants<>+2656(SB), Y8
+	VBROADCASTSD constants<>+2672(SB), Y7
+	VBROADCASTSD constants<>+2680(SB), Y8
 	VMOVAPS Y8, Y9; VFMADD231PD Y1, Y7, Y9
 	VFMADD213PD Y8, Y6, Y7
-	VBROADCASTSD constants<>+2664(SB), Y8
-	VBROADCASTSD constants<>+2672(SB), Y10
+	VBROADCASTSD constants<>+2688(SB), Y8
+	VBROADCASTSD constants<>+2696(SB), Y10
 	VMOVAPS Y10, Y11; VFMADD231PD Y1, Y8, Y11
 	VFMADD213PD Y10, Y6, Y8
-	VBROADCASTSD constants<>+2680(SB), Y10
-	VFMADD213PD Y10, Y1, Y9
-	VFMADD213PD Y10, Y6, Y7
-	VBROADCASTSD constants<>+2688(SB), Y10
-	VFMADD213PD Y10, Y1, Y11
-	VFMADD213PD Y10, Y6, Y8
-	VBROADCASTSD constants<>+2696(SB), Y10
-	VFMADD213PD Y10, Y1, Y9
-	VFMADD213PD Y10, Y6, Y7
 	VBROADCASTSD constants<>+2704(SB), Y10
-	VFMADD213PD Y10, Y1, Y11
-	VFMADD213PD Y10, Y6, Y8
+	VFMADD213PD Y10, Y1, Y9
+	VFMADD213PD Y10, Y6, Y7
 	VBROADCASTSD constants<>+2712(SB), Y10
-	VFMADD213PD Y10, Y1, Y9
-	VFMADD213PD Y10, Y6, Y7
+	VFMADD213PD Y10, Y1, Y11
+	VFMADD213PD Y10, Y6, Y8
 	VBROADCASTSD constants<>+2720(SB), Y10
-	VFMADD213PD Y10, Y1, Y11
-	VFMADD213PD Y10, Y6, Y8
+	VFMADD213PD Y10, Y1, Y9
+	VFMADD213PD Y10, Y6, Y7
 	VBROADCASTSD constants<>+2728(SB), Y10
-	VFMADD213PD Y10, Y1, Y9
-	VFMADD213PD Y10, Y6, Y7
+	VFMADD213PD Y10, Y1, Y11
+	VFMADD213PD Y10, Y6, Y8
 	VBROADCASTSD constants<>+2736(SB), Y10
-	VFMADD213PD Y10, Y1, Y11
-	VFMADD213PD Y10, Y6, Y8
+	VFMADD213PD Y10, Y1, Y9
+	VFMADD213PD Y10, Y6, Y7
 	VBROADCASTSD constants<>+2744(SB), Y10
-	VFMADD213PD Y10, Y1, Y9
-	VFMADD213PD Y10, Y6, Y7
+	VFMADD213PD Y10, Y1, Y11
+	VFMADD213PD Y10, Y6, Y8
 	VBROADCASTSD constants<>+2752(SB), Y10
-	VFMADD213PD Y10, Y1, Y11
-	VFMADD213PD Y10, Y6, Y8
+	VFMADD213PD Y10, Y1, Y9
+	VFMADD213PD Y10, Y6, Y7
 	VBROADCASTSD constants<>+2760(SB), Y10
-	VFMADD213PD Y10, Y1, Y9
-	VFMADD213PD Y10, Y6, Y7
+	VFMADD213PD Y10, Y1, Y11
+	VFMADD213PD Y10, Y6, Y8
 	VBROADCASTSD constants<>+2768(SB), Y10
-	VFMADD213PD Y10, Y1, Y11
-	VFMADD213PD Y10, Y6, Y8
+	VFMADD213PD Y10, Y1, Y9
+	VFMADD213PD Y10, Y6, Y7
 	VBROADCASTSD constants<>+2776(SB), Y10
-	VFMADD213PD Y10, Y1, Y9
-	VFMADD213PD Y10, Y6, Y7
+	VFMADD213PD Y10, Y1, Y11
+	VFMADD213PD Y10, Y6, Y8
 	VBROADCASTSD constants<>+2784(SB), Y10
-	VFMADD213PD Y10, Y1, Y11
-	VFMADD213PD Y10, Y6, Y8
+	VFMADD213PD Y10, Y1, Y9
+	VFMADD213PD Y10, Y6, Y7
 	VBROADCASTSD constants<>+2792(SB), Y10
-	VFMADD213PD Y10, Y1, Y9
-	VFMADD213PD Y10, Y6, Y7
+	VFMADD213PD Y10, Y1, Y11
+	VFMADD213PD Y10, Y6, Y8
 	VBROADCASTSD constants<>+2800(SB), Y10
-	VFMADD213PD Y10, Y1, Y11
-	VFMADD213PD Y10, Y6, Y8
+	VFMADD213PD Y10, Y1, Y9
+	VFMADD213PD Y10, Y6, Y7
 	VBROADCASTSD constants<>+2808(SB), Y10
-	VFMADD213PD Y10, Y1, Y9
-	VFMADD213PD Y10, Y6, Y7
+	VFMADD213PD Y10, Y1, Y11
+	VFMADD213PD Y10, Y6, Y8
 	VBROADCASTSD constants<>+2816(SB), Y10
-	VFMADD213PD Y10, Y1, Y11
-	VFMADD213PD Y10, Y6, Y8
+	VFMADD213PD Y10, Y1, Y9
+	VFMADD213PD Y10, Y6, Y7
 	VBROADCASTSD constants<>+2824(SB), Y10
-	VFMADD213PD Y10, Y1, Y9
-	VFMADD213PD Y10, Y6, Y7
+	VFMADD213PD Y10, Y1, Y11
+	VFMADD213PD Y10, Y6, Y8
 	VBROADCASTSD constants<>+2832(SB), Y10
-	VFMADD213PD Y10, Y1, Y11
-	VFMADD213PD Y10, Y6, Y8
+	VFMADD213PD Y10, Y1, Y9
+	VFMADD213PD Y10, Y6, Y7
 	VBROADCASTSD constants<>+2840(SB), Y10
-	VFMADD213PD Y10, Y1, Y9
-	VFMADD213PD Y10, Y6, Y7
+	VFMADD213PD Y10, Y1, Y11
+	VFMADD213PD Y10, Y6, Y8
 	VBROADCASTSD constants<>+2848(SB), Y10
-	VFMADD213PD Y10, Y1, Y11
-	VFMADD213PD Y10, Y6, Y8
+	VFMADD213PD Y10, Y1, Y9
+	VFMADD213PD Y10, Y6, Y7
 	VBROADCASTSD constants<>+2856(SB), Y10
-	VFMADD213PD Y10, Y1, Y9
-	VFMADD213PD Y10, Y6, Y7
+	VFMADD213PD Y10, Y1, Y11
+	VFMADD213PD Y10, Y6, Y8
 	VBROADCASTSD constants<>+2864(SB), Y10
-	VFMADD213PD Y10, Y1, Y11
-	VFMADD213PD Y10, Y6, Y8
+	VFMADD213PD Y10, Y1, Y9
+	VFMADD213PD Y10, Y6, Y7
 	VBROADCASTSD constants<>+2872(SB), Y10
-	VFMADD213PD Y10, Y1, Y9
-	VFMADD213PD Y10, Y6, Y7
+	VFMADD213PD Y10, Y1, Y11
+	VFMADD213PD Y10, Y6, Y8
 	VBROADCASTSD constants<>+2880(SB), Y10
-	VFMADD213PD Y10, Y1, Y11
-	VFMADD213PD Y10, Y6, Y8
+	VFMADD213PD Y10, Y1, Y9
+	VFMADD213PD Y10, Y6, Y7
 	VBROADCASTSD constants<>+2888(SB), Y10
-	VFMADD213PD Y10, Y1, Y9
-	VFMADD213PD Y10, Y6, Y7
+	VFMADD213PD Y10, Y1, Y11
+	VFMADD213PD Y10, Y6, Y8
 	VBROADCASTSD constants<>+2896(SB), Y10
-	VFMADD213PD Y10, Y1, Y11
-	VFMADD213PD Y10, Y6, Y8
+	VFMADD213PD Y10, Y1, Y9
+	VFMADD213PD Y10, Y6, Y7
 	VBROADCASTSD constants<>+2904(SB), Y10
-	VFMADD213PD Y10, Y1, Y9
-	VFMADD213PD Y10, Y6, Y7
-	VBROADCASTSD constants<>+2912(SB), Y10
 	VFMADD213PD Y10, Y1, Y11
 	VFMADD213PD Y10, Y6, Y8
-	VBROADCASTSD constants<>+2920(SB), Y10
+	VBROADCASTSD constants<>+2912(SB), Y10
 	VFMADD213PD Y10, Y1, Y9
 	VFMADD213PD Y10, Y6, Y7
+	VBROADCASTSD constants<>+2920(SB), Y10
+	VFMADD213PD Y10, Y1, Y11
+	VFMADD213PD Y10, Y6, Y8
 	VBROADCASTSD constants<>+2928(SB), Y10
+	VFMADD213PD Y10, Y1, Y9
+	VFMADD213PD Y10, Y6, Y7
+	VBROADCASTSD constants<>+2936(SB), Y10
+	VFMADD213PD Y10, Y1, Y11
+	VFMADD213PD Y10, Y6, Y8
+	VBROADCASTSD constants<>+2944(SB), Y10
+	VFMADD213PD Y10, Y1, Y9
+	VFMADD213PD Y10, Y6, Y7
+	VBROADCASTSD constants<>+2952(SB), Y10
 	VFMADD213PD Y10, Y1, Y11
 	VFMADD213PD Y10, Y6, Y8
 	VFMADD213PD Y11, Y0, Y9
 	VFMADD213PD Y8, Y5, Y7
-	VBROADCASTSD constants<>+2936(SB), Y1
+	VBROADCASTSD constants<>+2960(SB), Y1
 	VFMADD213PD Y1, Y0, Y9
 	VFMADD213PD Y1, Y5, Y7
 	VADDPD Y4, Y3, Y0
@@ -19949,7 +20702,7 @@ step:
 	VBROADCASTSD constants<>+72(SB), Y0
 	VMOVUPS 0(R8), Y1
 	VPANDN Y1, Y0, Y0
-	VBROADCASTSD constants<>+1040(SB), Y2
+	VBROADCASTSD constants<>+1064(SB), Y2
 	VCMPPS $0x0, Y2, Y0, Y0
 	VBROADCASTSD constants<>+0(SB), Y2
 	VCMPPS $0x0, Y2, Y1, Y2
@@ -19959,20 +20712,20 @@ step:
 	VBROADCASTSD constants<>+80(SB), Y5
 	VPANDN Y3, Y5, Y6
 	VPANDN Y4, Y5, Y7
-	VBROADCASTSD constants<>+1072(SB), Y8
+	VBROADCASTSD constants<>+1096(SB), Y8
 	VCMPPD $0x1e, Y8, Y6, Y6
 	VCMPPD $0x1e, Y8, Y7, Y7
 	VPOR Y3, Y6, Y6
 	VPOR Y4, Y7, Y7
-	VBROADCASTSD constants<>+1080(SB), Y8
+	VBROADCASTSD constants<>+1104(SB), Y8
 	VMULPD Y8, Y6, Y6
 	VMULPD Y8, Y7, Y7
 	VROUNDPD $0, Y6, Y6
 	VROUNDPD $0, Y7, Y7
-	VBROADCASTSD constants<>+1088(SB), Y8
+	VBROADCASTSD constants<>+1112(SB), Y8
 	VFMADD231PD Y8, Y6, Y3
 	VFMADD213PD Y4, Y7, Y8
-	VBROADCASTSD constants<>+1096(SB), Y4
+	VBROADCASTSD constants<>+1120(SB), Y4
 	VFMADD231PD Y4, Y6, Y3
 	VFMADD213PD Y8, Y7, Y4
 	VBROADCASTSD constants<>+64(SB), Y8
@@ -19988,19 +20741,19 @@ step:
 	VMULPD Y9, Y4, Y11
 	VMULPD Y8, Y8, Y12
 	VMULPD Y9, Y9, Y13
-	VBROADCASTSD constants<>+1104(SB), Y14
-	VBROADCASTSD constants<>+1112(SB), Y15
+	VBROADCASTSD constants<>+1128(SB), Y14
+	VBROADCASTSD constants<>+1136(SB), Y15
 	VMOVUPS Y0, 32(SP)
 	VMOVAPS Y15, Y0; VFMADD231PD Y12, Y14, Y0
 	VFMADD213PD Y15, Y13, Y14
-	VBROADCASTSD constants<>+1120(SB), Y15
+	VBROADCASTSD constants<>+1144(SB), Y15
 	VMOVUPS Y2, 64(SP)
-	VBROADCASTSD constants<>+1128(SB), Y2
+	VBROADCASTSD constants<>+1152(SB), Y2
 	VFMADD213PD Y2, Y15, Y12
 	VFMADD213PD Y2, Y13, Y15
 	VFMADD213PD Y12, Y8, Y0
 	VFMADD213PD Y15, Y9, Y14
-	VBROADCASTSD constants<>+1136(SB), Y2
+	VBROADCASTSD constants<>+1160(SB), Y2
 	VFMADD213PD Y2, Y8, Y0
 	VFMADD213PD Y2, Y9, Y14
 	VFMADD213PD Y3, Y0, Y10
@@ -20014,7 +20767,7 @@ step:
 	VINSERTF128 $1, X7, Y6, Y6
 	VDIVPS Y1, Y6, Y6
 	VMOVUPS 64(SP), Y0
-	VBROADCASTSD constants<>+120(SB), Y1
+	VBROADCASTSD constants<>+144(SB), Y1
 	VBLENDVPS Y0, Y1, Y6, Y0
 	VMOVUPS 32(SP), Y1
 	VPANDN Y0, Y1, Y1
@@ -20047,29 +20800,29 @@ step:
 	VPANDN Y1, Y0, Y2
 	VMOVUPS 32(R8), Y3
 	VPANDN Y3, Y0, Y4
-	VBROADCASTSD constants<>+208(SB), Y5
+	VBROADCASTSD constants<>+232(SB), Y5
 	VCMPPD $0x0, Y5, Y2, Y6
 	VCMPPD $0x0, Y5, Y4, Y5
 	VBROADCASTSD constants<>+0(SB), Y7
 	VCMPPD $0x0, Y7, Y1, Y8
 	VCMPPD $0x0, Y7, Y3, Y7
-	VBROADCASTSD constants<>+1072(SB), Y9
+	VBROADCASTSD constants<>+1096(SB), Y9
 	VCMPPD $0x1e, Y9, Y2, Y2
 	VCMPPD $0x1e, Y9, Y4, Y4
 	VPOR Y1, Y2, Y2
 	VPOR Y3, Y4, Y4
-	VBROADCASTSD constants<>+1080(SB), Y9
+	VBROADCASTSD constants<>+1104(SB), Y9
 	VMULPD Y9, Y2, Y2
 	VMULPD Y9, Y4, Y4
 	VROUNDPD $0, Y2, Y2
 	VROUNDPD $0, Y4, Y4
-	VBROADCASTSD constants<>+1088(SB), Y9
+	VBROADCASTSD constants<>+1112(SB), Y9
 	VMOVAPS Y1, Y10; VFMADD231PD Y9, Y2, Y10
 	VFMADD213PD Y3, Y4, Y9
-	VBROADCASTSD constants<>+1096(SB), Y11
+	VBROADCASTSD constants<>+1120(SB), Y11
 	VFMADD231PD Y11, Y2, Y10
 	VFMADD213PD Y9, Y4, Y11
-	VBROADCASTSD constants<>+1144(SB), Y9
+	VBROADCASTSD constants<>+1168(SB), Y9
 	VFMADD231PD Y9, Y2, Y10
 	VFMADD213PD Y11, Y4, Y9
 	VBROADCASTSD constants<>+64(SB), Y11
@@ -20087,28 +20840,28 @@ step:
 	VMOVUPS Y5, 32(SP)
 	VMULPD Y12, Y12, Y5
 	VMOVUPS Y6, 64(SP)
-	VBROADCASTSD constants<>+1152(SB), Y6
+	VBROADCASTSD constants<>+1176(SB), Y6
 	VMOVUPS Y7, 96(SP)
-	VBROADCASTSD constants<>+1160(SB), Y7
+	VBROADCASTSD constants<>+1184(SB), Y7
 	VMOVUPS Y8, 128(SP)
 	VMOVAPS Y7, Y8; VFMADD231PD Y15, Y6, Y8
 	VFMADD213PD Y7, Y5, Y6
-	VBROADCASTSD constants<>+1168(SB), Y7
-	VBROADCASTSD constants<>+1176(SB), Y3
+	VBROADCASTSD constants<>+1192(SB), Y7
+	VBROADCASTSD constants<>+1200(SB), Y3
 	VMOVAPS Y3, Y1; VFMADD231PD Y15, Y7, Y1
 	VFMADD213PD Y3, Y5, Y7
-	VBROADCASTSD constants<>+1184(SB), Y3
+	VBROADCASTSD constants<>+1208(SB), Y3
 	VFMADD213PD Y3, Y15, Y8
 	VFMADD213PD Y3, Y5, Y6
-	VBROADCASTSD constants<>+1192(SB), Y3
+	VBROADCASTSD constants<>+1216(SB), Y3
 	VFMADD213PD Y3, Y15, Y1
 	VFMADD213PD Y3, Y5, Y7
-	VBROADCASTSD constants<>+1200(SB), Y3
+	VBROADCASTSD constants<>+1224(SB), Y3
 	VFMADD213PD Y3, Y15, Y8
 	VFMADD213PD Y3, Y5, Y6
 	VFMADD213PD Y8, Y11, Y1
 	VFMADD213PD Y6, Y12, Y7
-	VBROADCASTSD constants<>+1208(SB), Y3
+	VBROADCASTSD constants<>+1232(SB), Y3
 	VFMADD213PD Y3, Y11, Y1
 	VFMADD213PD Y3, Y12, Y7
 	VFMADD213PD Y10, Y1, Y13
@@ -20122,7 +20875,7 @@ step:
 	VMOVUPS 32(R8), Y0
 	VDIVPD Y0, Y4, Y4
 	VMOVUPS 128(SP), Y0
-	VBROADCASTSD constants<>+128(SB), Y1
+	VBROADCASTSD constants<>+152(SB), Y1
 	VBLENDVPS Y0, Y1, Y2, Y0
 	VMOVUPS 96(SP), Y2
 	VBLENDVPS Y2, Y1, Y4, Y2
@@ -20290,7 +21043,7 @@ TEXT ·formulaAbsUint8(SB), 0, $160-81
 	JMP next
 step:
 	PREFETCHT0 1024(DI)
-	VBROADCASTSD constants<>+1280(SB), Y0
+	VBROADCASTSD constants<>+1304(SB), Y0
 	VBROADCASTSD constants<>+0(SB), Y1
 	VPXOR Y1, Y0, Y2
 	VMOVUPS 0(R8), Y3
@@ -20479,10 +21232,10 @@ step:
 	VPCMPGTQ Y1, Y3, Y4
 	VPCMPGTQ Y0, Y1, Y0
 	VPCMPGTQ Y3, Y1, Y1
-	VBROADCASTSD constants<>+104(SB), Y3
+	VBROADCASTSD constants<>+128(SB), Y3
 	VPAND Y3, Y0, Y0
 	VPAND Y3, Y1, Y1
-	VBROADCASTSD constants<>+136(SB), Y3
+	VBROADCASTSD constants<>+160(SB), Y3
 	VBLENDVPS Y2, Y3, Y0, Y2
 	VBLENDVPS Y4, Y3, Y1, Y4
 	VMOVUPS Y2, 0(DI)
@@ -20513,18 +21266,18 @@ step:
 	VCVTPS2PD X0, Y1
 	VEXTRACTF128 $1, Y0, X0
 	VCVTPS2PD X0, Y0
-	VBROADCASTSD constants<>+144(SB), Y2
+	VBROADCASTSD constants<>+168(SB), Y2
 	VPADDQ Y2, Y1, Y3
 	VPADDQ Y2, Y0, Y2
 	VPSRLQ $52, Y3, Y3
 	VPSRLQ $52, Y2, Y2
-	VBROADCASTSD constants<>+112(SB), Y4
+	VBROADCASTSD constants<>+136(SB), Y4
 	VPOR Y4, Y3, Y5
 	VPOR Y4, Y2, Y4
-	VBROADCASTSD constants<>+152(SB), Y6
+	VBROADCASTSD constants<>+176(SB), Y6
 	VSUBPD Y6, Y5, Y5
 	VSUBPD Y6, Y4, Y4
-	VBROADCASTSD constants<>+128(SB), Y6
+	VBROADCASTSD constants<>+152(SB), Y6
 	VPADDQ Y6, Y1, Y7
 	VPADDQ Y6, Y0, Y8
 	VPSLLQ $52, Y3, Y3
@@ -20533,7 +21286,7 @@ step:
 	VPSUBQ Y2, Y8, Y8
 	VSUBPD Y6, Y7, Y7
 	VSUBPD Y6, Y8, Y8
-	VBROADCASTSD constants<>+160(SB), Y2
+	VBROADCASTSD constants<>+184(SB), Y2
 	VADDPD Y2, Y7, Y3
 	VADDPD Y2, Y8, Y6
 	VDIVPD Y3, Y7, Y7
@@ -20542,27 +21295,27 @@ step:
 	VMULPD Y8, Y8, Y6
 	VMULPD Y3, Y3, Y9
 	VMULPD Y6, Y6, Y10
-	VBROADCASTSD constants<>+168(SB), Y11
-	VBROADCASTSD constants<>+176(SB), Y12
+	VBROADCASTSD constants<>+192(SB), Y11
+	VBROADCASTSD constants<>+200(SB), Y12
 	VFMADD213PD Y12, Y11, Y9
 	VFMADD213PD Y12, Y10, Y11
-	VBROADCASTSD constants<>+184(SB), Y10
+	VBROADCASTSD constants<>+208(SB), Y10
 	VFMADD231PD Y3, Y10, Y9
 	VFMADD213PD Y11, Y6, Y10
-	VBROADCASTSD constants<>+192(SB), Y11
+	VBROADCASTSD constants<>+216(SB), Y11
 	VFMADD213PD Y11, Y3, Y9
 	VFMADD213PD Y11, Y6, Y10
 	VFMADD213PD Y2, Y9, Y3
 	VFMADD213PD Y2, Y10, Y6
 	VMULPD Y3, Y7, Y7
 	VMULPD Y6, Y8, Y8
-	VBROADCASTSD constants<>+248(SB), Y2
+	VBROADCASTSD constants<>+272(SB), Y2
 	VFMADD213PD Y5, Y2, Y7
 	VFMADD213PD Y4, Y2, Y8
 	VBROADCASTSD constants<>+0(SB), Y2
 	VCMPPD $0x1e, Y2, Y1, Y3
 	VCMPPD $0x1e, Y2, Y0, Y4
-	VBROADCASTSD constants<>+208(SB), Y5
+	VBROADCASTSD constants<>+232(SB), Y5
 	VCMPPD $0x11, Y5, Y1, Y6
 	VCMPPD $0x11, Y5, Y0, Y5
 	VPAND Y6, Y3, Y3
@@ -20571,10 +21324,10 @@ step:
 	VCMPPD $0x0, Y2, Y0, Y6
 	VCMPPD $0x11, Y2, Y1, Y9
 	VCMPPD $0x11, Y2, Y0, Y2
-	VBROADCASTSD constants<>+216(SB), Y10
+	VBROADCASTSD constants<>+240(SB), Y10
 	VBLENDVPS Y9, Y10, Y1, Y9
 	VBLENDVPS Y2, Y10, Y0, Y2
-	VBROADCASTSD constants<>+224(SB), Y0
+	VBROADCASTSD constants<>+248(SB), Y0
 	VBLENDVPS Y5, Y0, Y9, Y5
 	VBLENDVPS Y6, Y0, Y2, Y6
 	VBLENDVPS Y3, Y7, Y5, Y3
@@ -20605,32 +21358,32 @@ TEXT ·formulaLog2Float64(SB), 0, $160-81
 step:
 	PREFETCHT0 1024(DI)
 	VMOVUPS 0(R8), Y0
-	VBROADCASTSD constants<>+344(SB), Y1
+	VBROADCASTSD constants<>+368(SB), Y1
 	VCMPPD $0x11, Y1, Y0, Y2
 	VMOVUPS 32(R8), Y3
 	VCMPPD $0x11, Y1, Y3, Y1
-	VBROADCASTSD constants<>+352(SB), Y4
+	VBROADCASTSD constants<>+376(SB), Y4
 	VPAND Y4, Y2, Y5
 	VPAND Y4, Y1, Y4
-	VBROADCASTSD constants<>+360(SB), Y6
+	VBROADCASTSD constants<>+384(SB), Y6
 	VMULPD Y6, Y0, Y7
 	VMULPD Y6, Y3, Y6
 	VBLENDVPS Y2, Y7, Y0, Y2
 	VBLENDVPS Y1, Y6, Y3, Y1
-	VBROADCASTSD constants<>+144(SB), Y6
+	VBROADCASTSD constants<>+168(SB), Y6
 	VPADDQ Y6, Y2, Y7
 	VPADDQ Y6, Y1, Y6
 	VPSRLQ $52, Y7, Y7
 	VPSRLQ $52, Y6, Y6
-	VBROADCASTSD constants<>+112(SB), Y8
+	VBROADCASTSD constants<>+136(SB), Y8
 	VPOR Y8, Y7, Y9
 	VPOR Y8, Y6, Y8
-	VBROADCASTSD constants<>+152(SB), Y10
+	VBROADCASTSD constants<>+176(SB), Y10
 	VADDPD Y5, Y10, Y5
 	VADDPD Y4, Y10, Y10
 	VSUBPD Y5, Y9, Y9
 	VSUBPD Y10, Y8, Y8
-	VBROADCASTSD constants<>+128(SB), Y4
+	VBROADCASTSD constants<>+152(SB), Y4
 	VPADDQ Y4, Y2, Y2
 	VPADDQ Y4, Y1, Y1
 	VPSLLQ $52, Y7, Y7
@@ -20639,7 +21392,7 @@ step:
 	VPSUBQ Y6, Y1, Y1
 	VSUBPD Y4, Y2, Y2
 	VSUBPD Y4, Y1, Y1
-	VBROADCASTSD constants<>+160(SB), Y4
+	VBROADCASTSD constants<>+184(SB), Y4
 	VADDPD Y4, Y2, Y5
 	VADDPD Y4, Y1, Y4
 	VDIVPD Y5, Y2, Y5
@@ -20648,23 +21401,23 @@ step:
 	VMULPD Y4, Y4, Y7
 	VMULPD Y6, Y6, Y10
 	VMULPD Y7, Y7, Y11
-	VBROADCASTSD constants<>+872(SB), Y12
-	VBROADCASTSD constants<>+880(SB), Y13
+	VBROADCASTSD constants<>+896(SB), Y12
+	VBROADCASTSD constants<>+904(SB), Y13
 	VMOVAPS Y13, Y14; VFMADD231PD Y10, Y12, Y14
 	VFMADD213PD Y13, Y11, Y12
-	VBROADCASTSD constants<>+888(SB), Y13
-	VBROADCASTSD constants<>+896(SB), Y15
+	VBROADCASTSD constants<>+912(SB), Y13
+	VBROADCASTSD constants<>+920(SB), Y15
 	VMOVAPS Y15, Y3; VFMADD231PD Y10, Y13, Y3
 	VFMADD213PD Y15, Y11, Y13
-	VBROADCASTSD constants<>+904(SB), Y15
+	VBROADCASTSD constants<>+928(SB), Y15
 	VFMADD213PD Y15, Y10, Y14
 	VFMADD213PD Y15, Y11, Y12
-	VBROADCASTSD constants<>+912(SB), Y15
+	VBROADCASTSD constants<>+936(SB), Y15
 	VFMADD213PD Y15, Y10, Y3
 	VFMADD213PD Y15, Y11, Y13
 	VFMADD213PD Y3, Y6, Y14
 	VFMADD213PD Y13, Y7, Y12
-	VBROADCASTSD constants<>+920(SB), Y3
+	VBROADCASTSD constants<>+944(SB), Y3
 	VFMADD213PD Y3, Y6, Y14
 	VFMADD213PD Y3, Y7, Y12
 	VBROADCASTSD constants<>+80(SB), Y3
@@ -20677,13 +21430,13 @@ step:
 	VFMADD213PD Y3, Y7, Y4
 	VADDPD Y5, Y2, Y2
 	VADDPD Y4, Y1, Y1
-	VBROADCASTSD constants<>+248(SB), Y4
+	VBROADCASTSD constants<>+272(SB), Y4
 	VFMADD213PD Y9, Y4, Y2
 	VFMADD213PD Y8, Y4, Y1
 	VCMPPD $0x1e, Y3, Y0, Y4
 	VMOVUPS 32(R8), Y5
 	VCMPPD $0x1e, Y3, Y5, Y6
-	VBROADCASTSD constants<>+208(SB), Y7
+	VBROADCASTSD constants<>+232(SB), Y7
 	VCMPPD $0x11, Y7, Y0, Y8
 	VCMPPD $0x11, Y7, Y5, Y7
 	VPAND Y8, Y4, Y4
@@ -20692,10 +21445,10 @@ step:
 	VCMPPD $0x0, Y3, Y5, Y8
 	VCMPPD $0x11, Y3, Y0, Y9
 	VCMPPD $0x11, Y3, Y5, Y3
-	VBROADCASTSD constants<>+216(SB), Y10
+	VBROADCASTSD constants<>+240(SB), Y10
 	VBLENDVPS Y9, Y10, Y0, Y9
 	VBLENDVPS Y3, Y10, Y5, Y3
-	VBROADCASTSD constants<>+224(SB), Y0
+	VBROADCASTSD constants<>+248(SB), Y0
 	VBLENDVPS Y7, Y0, Y9, Y7
 	VBLENDVPS Y8, Y0, Y3, Y8
 	VBLENDVPS Y4, Y2, Y7, Y4
@@ -20728,18 +21481,18 @@ step:
 	VCVTPS2PD X0, Y1
 	VEXTRACTF128 $1, Y0, X0
 	VCVTPS2PD X0, Y0
-	VBROADCASTSD constants<>+144(SB), Y2
+	VBROADCASTSD constants<>+168(SB), Y2
 	VPADDQ Y2, Y1, Y3
 	VPADDQ Y2, Y0, Y2
 	VPSRLQ $52, Y3, Y3
 	VPSRLQ $52, Y2, Y2
-	VBROADCASTSD constants<>+112(SB), Y4
+	VBROADCASTSD constants<>+136(SB), Y4
 	VPOR Y4, Y3, Y5
 	VPOR Y4, Y2, Y4
-	VBROADCASTSD constants<>+152(SB), Y6
+	VBROADCASTSD constants<>+176(SB), Y6
 	VSUBPD Y6, Y5, Y5
 	VSUBPD Y6, Y4, Y4
-	VBROADCASTSD constants<>+128(SB), Y6
+	VBROADCASTSD constants<>+152(SB), Y6
 	VPADDQ Y6, Y1, Y7
 	VPADDQ Y6, Y0, Y8
 	VPSLLQ $52, Y3, Y3
@@ -20748,7 +21501,7 @@ step:
 	VPSUBQ Y2, Y8, Y8
 	VSUBPD Y6, Y7, Y7
 	VSUBPD Y6, Y8, Y8
-	VBROADCASTSD constants<>+160(SB), Y2
+	VBROADCASTSD constants<>+184(SB), Y2
 	VADDPD Y2, Y7, Y3
 	VADDPD Y2, Y8, Y6
 	VDIVPD Y3, Y7, Y7
@@ -20757,27 +21510,27 @@ step:
 	VMULPD Y8, Y8, Y6
 	VMULPD Y3, Y3, Y9
 	VMULPD Y6, Y6, Y10
-	VBROADCASTSD constants<>+168(SB), Y11
-	VBROADCASTSD constants<>+176(SB), Y12
+	VBROADCASTSD constants<>+192(SB), Y11
+	VBROADCASTSD constants<>+200(SB), Y12
 	VFMADD213PD Y12, Y11, Y9
 	VFMADD213PD Y12, Y10, Y11
-	VBROADCASTSD constants<>+184(SB), Y10
+	VBROADCASTSD constants<>+208(SB), Y10
 	VFMADD231PD Y3, Y10, Y9
 	VFMADD213PD Y11, Y6, Y10
-	VBROADCASTSD constants<>+192(SB), Y11
+	VBROADCASTSD constants<>+216(SB), Y11
 	VFMADD213PD Y11, Y3, Y9
 	VFMADD213PD Y11, Y6, Y10
 	VFMADD213PD Y2, Y9, Y3
 	VFMADD213PD Y2, Y10, Y6
 	VMULPD Y3, Y7, Y7
 	VMULPD Y6, Y8, Y8
-	VBROADCASTSD constants<>+200(SB), Y2
+	VBROADCASTSD constants<>+224(SB), Y2
 	VFMADD213PD Y7, Y2, Y5
 	VFMADD213PD Y8, Y2, Y4
 	VBROADCASTSD constants<>+0(SB), Y2
 	VCMPPD $0x1e, Y2, Y1, Y3
 	VCMPPD $0x1e, Y2, Y0, Y6
-	VBROADCASTSD constants<>+208(SB), Y7
+	VBROADCASTSD constants<>+232(SB), Y7
 	VCMPPD $0x11, Y7, Y1, Y8
 	VCMPPD $0x11, Y7, Y0, Y7
 	VPAND Y8, Y3, Y3
@@ -20786,15 +21539,15 @@ step:
 	VCMPPD $0x0, Y2, Y0, Y8
 	VCMPPD $0x11, Y2, Y1, Y9
 	VCMPPD $0x11, Y2, Y0, Y2
-	VBROADCASTSD constants<>+216(SB), Y10
+	VBROADCASTSD constants<>+240(SB), Y10
 	VBLENDVPS Y9, Y10, Y1, Y9
 	VBLENDVPS Y2, Y10, Y0, Y2
-	VBROADCASTSD constants<>+224(SB), Y0
+	VBROADCASTSD constants<>+248(SB), Y0
 	VBLENDVPS Y7, Y0, Y9, Y7
 	VBLENDVPS Y8, Y0, Y2, Y8
 	VBLENDVPS Y3, Y5, Y7, Y3
 	VBLENDVPS Y6, Y4, Y8, Y6
-	VBROADCASTSD constants<>+2944(SB), Y0
+	VBROADCASTSD constants<>+2968(SB), Y0
 	VMULPD Y0, Y3, Y3
 	VMULPD Y0, Y6, Y6
 	VCVTPD2PSY Y3, X3
@@ -20823,32 +21576,32 @@ TEXT ·formulaLog10Float64(SB), 0, $192-81
 step:
 	PREFETCHT0 1024(DI)
 	VMOVUPS 0(R8), Y0
-	VBROADCASTSD constants<>+344(SB), Y1
+	VBROADCASTSD constants<>+368(SB), Y1
 	VCMPPD $0x11, Y1, Y0, Y2
 	VMOVUPS 32(R8), Y3
 	VCMPPD $0x11, Y1, Y3, Y1
-	VBROADCASTSD constants<>+352(SB), Y4
+	VBROADCASTSD constants<>+376(SB), Y4
 	VPAND Y4, Y2, Y5
 	VPAND Y4, Y1, Y4
-	VBROADCASTSD constants<>+360(SB), Y6
+	VBROADCASTSD constants<>+384(SB), Y6
 	VMULPD Y6, Y0, Y7
 	VMULPD Y6, Y3, Y6
 	VBLENDVPS Y2, Y7, Y0, Y2
 	VBLENDVPS Y1, Y6, Y3, Y1
-	VBROADCASTSD constants<>+144(SB), Y6
+	VBROADCASTSD constants<>+168(SB), Y6
 	VPADDQ Y6, Y2, Y7
 	VPADDQ Y6, Y1, Y6
 	VPSRLQ $52, Y7, Y7
 	VPSRLQ $52, Y6, Y6
-	VBROADCASTSD constants<>+112(SB), Y8
+	VBROADCASTSD constants<>+136(SB), Y8
 	VPOR Y8, Y7, Y9
 	VPOR Y8, Y6, Y8
-	VBROADCASTSD constants<>+152(SB), Y10
+	VBROADCASTSD constants<>+176(SB), Y10
 	VADDPD Y5, Y10, Y5
 	VADDPD Y4, Y10, Y10
 	VSUBPD Y5, Y9, Y9
 	VSUBPD Y10, Y8, Y8
-	VBROADCASTSD constants<>+128(SB), Y4
+	VBROADCASTSD constants<>+152(SB), Y4
 	VPADDQ Y4, Y2, Y2
 	VPADDQ Y4, Y1, Y1
 	VPSLLQ $52, Y7, Y7
@@ -20857,10 +21610,10 @@ step:
 	VPSUBQ Y6, Y1, Y1
 	VSUBPD Y4, Y2, Y2
 	VSUBPD Y4, Y1, Y1
-	VBROADCASTSD constants<>+472(SB), Y4
+	VBROADCASTSD constants<>+496(SB), Y4
 	VMULPD Y4, Y9, Y5
 	VMULPD Y4, Y8, Y4
-	VBROADCASTSD constants<>+160(SB), Y6
+	VBROADCASTSD constants<>+184(SB), Y6
 	VADDPD Y6, Y2, Y7
 	VADDPD Y6, Y1, Y6
 	VDIVPD Y7, Y2, Y7
@@ -20869,24 +21622,24 @@ step:
 	VMULPD Y6, Y6, Y11
 	VMULPD Y10, Y10, Y12
 	VMULPD Y11, Y11, Y13
-	VBROADCASTSD constants<>+872(SB), Y14
-	VBROADCASTSD constants<>+880(SB), Y15
+	VBROADCASTSD constants<>+896(SB), Y14
+	VBROADCASTSD constants<>+904(SB), Y15
 	VMOVAPS Y15, Y3; VFMADD231PD Y12, Y14, Y3
 	VFMADD213PD Y15, Y13, Y14
-	VBROADCASTSD constants<>+888(SB), Y15
-	VBROADCASTSD constants<>+896(SB), Y0
+	VBROADCASTSD constants<>+912(SB), Y15
+	VBROADCASTSD constants<>+920(SB), Y0
 	VMOVUPS Y8, 32(SP)
 	VMOVAPS Y0, Y8; VFMADD231PD Y12, Y15, Y8
 	VFMADD213PD Y0, Y13, Y15
-	VBROADCASTSD constants<>+904(SB), Y0
+	VBROADCASTSD constants<>+928(SB), Y0
 	VFMADD213PD Y0, Y12, Y3
 	VFMADD213PD Y0, Y13, Y14
-	VBROADCASTSD constants<>+912(SB), Y0
+	VBROADCASTSD constants<>+936(SB), Y0
 	VFMADD213PD Y0, Y12, Y8
 	VFMADD213PD Y0, Y13, Y15
 	VFMADD213PD Y8, Y10, Y3
 	VFMADD213PD Y15, Y11, Y14
-	VBROADCASTSD constants<>+920(SB), Y0
+	VBROADCASTSD constants<>+944(SB), Y0
 	VFMADD213PD Y0, Y10, Y3
 	VFMADD213PD Y0, Y11, Y14
 	VBROADCASTSD constants<>+80(SB), Y0
@@ -20898,7 +21651,7 @@ step:
 	VFMADD213PD Y4, Y11, Y6
 	VADDPD Y7, Y2, Y2
 	VADDPD Y6, Y1, Y1
-	VBROADCASTSD constants<>+200(SB), Y3
+	VBROADCASTSD constants<>+224(SB), Y3
 	VFMADD213PD Y2, Y3, Y9
 	VMOVUPS 32(SP), Y2
 	VFMADD213PD Y1, Y3, Y2
@@ -20907,7 +21660,7 @@ step:
 	VCMPPD $0x1e, Y3, Y1, Y4
 	VMOVUPS 32(R8), Y5
 	VCMPPD $0x1e, Y3, Y5, Y6
-	VBROADCASTSD constants<>+208(SB), Y7
+	VBROADCASTSD constants<>+232(SB), Y7
 	VCMPPD $0x11, Y7, Y1, Y8
 	VCMPPD $0x11, Y7, Y5, Y7
 	VPAND Y8, Y4, Y4
@@ -20916,15 +21669,15 @@ step:
 	VCMPPD $0x0, Y3, Y5, Y8
 	VCMPPD $0x11, Y3, Y1, Y10
 	VCMPPD $0x11, Y3, Y5, Y3
-	VBROADCASTSD constants<>+216(SB), Y11
+	VBROADCASTSD constants<>+240(SB), Y11
 	VBLENDVPS Y10, Y11, Y1, Y10
 	VBLENDVPS Y3, Y11, Y5, Y3
-	VBROADCASTSD constants<>+224(SB), Y1
+	VBROADCASTSD constants<>+248(SB), Y1
 	VBLENDVPS Y7, Y1, Y10, Y7
 	VBLENDVPS Y8, Y1, Y3, Y8
 	VBLENDVPS Y4, Y9, Y7, Y4
 	VBLENDVPS Y6, Y2, Y8, Y6
-	VBROADCASTSD constants<>+2944(SB), Y1
+	VBROADCASTSD constants<>+2968(SB), Y1
 	VMULPD Y1, Y4, Y4
 	VMULPD Y1, Y6, Y6
 	VROUNDPD $0, Y4, Y1
@@ -20933,7 +21686,7 @@ step:
 	VSUBPD Y2, Y6, Y2
 	VPANDN Y1, Y0, Y1
 	VPANDN Y2, Y0, Y0
-	VBROADCASTSD constants<>+2952(SB), Y2
+	VBROADCASTSD constants<>+2976(SB), Y2
 	VCMPPD $0x11, Y2, Y1, Y1
 	VCMPPD $0x11, Y2, Y0, Y0
 	VPOR Y4, Y1, Y1
@@ -20973,20 +21726,20 @@ step:
 	VBROADCASTSD constants<>+80(SB), Y2
 	VPANDN Y1, Y2, Y3
 	VPANDN Y0, Y2, Y2
-	VBROADCASTSD constants<>+1072(SB), Y4
+	VBROADCASTSD constants<>+1096(SB), Y4
 	VCMPPD $0x1e, Y4, Y3, Y3
 	VCMPPD $0x1e, Y4, Y2, Y2
 	VPOR Y1, Y3, Y3
 	VPOR Y0, Y2, Y2
-	VBROADCASTSD constants<>+2960(SB), Y4
+	VBROADCASTSD constants<>+2984(SB), Y4
 	VMULPD Y4, Y3, Y3
 	VMULPD Y4, Y2, Y2
 	VROUNDPD $0, Y3, Y3
 	VROUNDPD $0, Y2, Y2
-	VBROADCASTSD constants<>+2968(SB), Y4
+	VBROADCASTSD constants<>+2992(SB), Y4
 	VMOVAPS Y1, Y5; VFMADD231PD Y4, Y3, Y5
 	VFMADD213PD Y0, Y2, Y4
-	VBROADCASTSD constants<>+2976(SB), Y6
+	VBROADCASTSD constants<>+3000(SB), Y6
 	VFMADD231PD Y6, Y3, Y5
 	VFMADD213PD Y4, Y2, Y6
 	VBROADCASTSD constants<>+64(SB), Y4
@@ -21002,27 +21755,27 @@ step:
 	VMULPD Y7, Y6, Y9
 	VMULPD Y4, Y4, Y10
 	VMULPD Y7, Y7, Y11
-	VBROADCASTSD constants<>+2984(SB), Y12
-	VBROADCASTSD constants<>+2992(SB), Y13
+	VBROADCASTSD constants<>+3008(SB), Y12
+	VBROADCASTSD constants<>+3016(SB), Y13
 	VMOVAPS Y13, Y14; VFMADD231PD Y10, Y12, Y14
 	VFMADD213PD Y13, Y11, Y12
-	VBROADCASTSD constants<>+3000(SB), Y13
-	VBROADCASTSD constants<>+3008(SB), Y15
+	VBROADCASTSD constants<>+3024(SB), Y13
+	VBROADCASTSD constants<>+3032(SB), Y15
 	VMOVUPS Y2, 32(SP)
 	VMOVAPS Y15, Y2; VFMADD231PD Y10, Y13, Y2
 	VFMADD213PD Y15, Y11, Y13
-	VBROADCASTSD constants<>+3016(SB), Y15
+	VBROADCASTSD constants<>+3040(SB), Y15
 	VFMADD213PD Y15, Y10, Y14
 	VFMADD213PD Y15, Y11, Y12
-	VBROADCASTSD constants<>+3024(SB), Y15
+	VBROADCASTSD constants<>+3048(SB), Y15
 	VFMADD213PD Y15, Y10, Y2
 	VFMADD213PD Y15, Y11, Y13
-	VBROADCASTSD constants<>+3032(SB), Y15
+	VBROADCASTSD constants<>+3056(SB), Y15
 	VFMADD213PD Y15, Y10, Y14
 	VFMADD213PD Y15, Y11, Y12
 	VFMADD213PD Y14, Y4, Y2
 	VFMADD213PD Y12, Y7, Y13
-	VBROADCASTSD constants<>+3040(SB), Y10
+	VBROADCASTSD constants<>+3064(SB), Y10
 	VFMADD213PD Y10, Y4, Y2
 	VFMADD213PD Y10, Y7, Y13
 	VFMADD213PD Y5, Y2, Y8
@@ -21030,7 +21783,7 @@ step:
 	VBROADCASTSD constants<>+0(SB), Y2
 	VCMPPD $0x0, Y2, Y1, Y4
 	VCMPPD $0x0, Y2, Y0, Y2
-	VBROADCASTSD constants<>+584(SB), Y5
+	VBROADCASTSD constants<>+608(SB), Y5
 	VDIVPD Y8, Y5, Y6
 	VDIVPD Y9, Y5, Y5
 	VBLENDVPS Y3, Y6, Y8, Y3
@@ -21070,23 +21823,23 @@ step:
 	VPANDN Y1, Y0, Y2
 	VMOVUPS 32(R8), Y3
 	VPANDN Y3, Y0, Y0
-	VBROADCASTSD constants<>+1072(SB), Y4
+	VBROADCASTSD constants<>+1096(SB), Y4
 	VCMPPD $0x1e, Y4, Y2, Y2
 	VCMPPD $0x1e, Y4, Y0, Y0
 	VPOR Y1, Y2, Y2
 	VPOR Y3, Y0, Y0
-	VBROADCASTSD constants<>+2960(SB), Y4
+	VBROADCASTSD constants<>+2984(SB), Y4
 	VMULPD Y4, Y2, Y2
 	VMULPD Y4, Y0, Y0
 	VROUNDPD $0, Y2, Y2
 	VROUNDPD $0, Y0, Y0
-	VBROADCASTSD constants<>+2968(SB), Y4
+	VBROADCASTSD constants<>+2992(SB), Y4
 	VMOVAPS Y1, Y5; VFMADD231PD Y4, Y2, Y5
 	VFMADD213PD Y3, Y0, Y4
-	VBROADCASTSD constants<>+2976(SB), Y6
+	VBROADCASTSD constants<>+3000(SB), Y6
 	VFMADD231PD Y6, Y2, Y5
 	VFMADD213PD Y4, Y0, Y6
-	VBROADCASTSD constants<>+3048(SB), Y4
+	VBROADCASTSD constants<>+3072(SB), Y4
 	VFMADD231PD Y4, Y2, Y5
 	VFMADD213PD Y6, Y0, Y4
 	VBROADCASTSD constants<>+64(SB), Y6
@@ -21102,48 +21855,48 @@ step:
 	VMULPD Y7, Y4, Y9
 	VMULPD Y6, Y6, Y10
 	VMULPD Y7, Y7, Y11
-	VBROADCASTSD constants<>+3056(SB), Y12
-	VBROADCASTSD constants<>+3064(SB), Y13
+	VBROADCASTSD constants<>+3080(SB), Y12
+	VBROADCASTSD constants<>+3088(SB), Y13
 	VMOVAPS Y13, Y14; VFMADD231PD Y10, Y12, Y14
 	VFMADD213PD Y13, Y11, Y12
-	VBROADCASTSD constants<>+3072(SB), Y13
-	VBROADCASTSD constants<>+3080(SB), Y15
+	VBROADCASTSD constants<>+3096(SB), Y13
+	VBROADCASTSD constants<>+3104(SB), Y15
 	VMOVUPS Y0, 32(SP)
 	VMOVAPS Y15, Y0; VFMADD231PD Y10, Y13, Y0
 	VFMADD213PD Y15, Y11, Y13
-	VBROADCASTSD constants<>+3088(SB), Y15
-	VFMADD213PD Y15, Y10, Y14
-	VFMADD213PD Y15, Y11, Y12
-	VBROADCASTSD constants<>+3096(SB), Y15
-	VFMADD213PD Y15, Y10, Y0
-	VFMADD213PD Y15, Y11, Y13
-	VBROADCASTSD constants<>+3104(SB), Y15
-	VFMADD213PD Y15, Y10, Y14
-	VFMADD213PD Y15, Y11, Y12
 	VBROADCASTSD constants<>+3112(SB), Y15
-	VFMADD213PD Y15, Y10, Y0
-	VFMADD213PD Y15, Y11, Y13
+	VFMADD213PD Y15, Y10, Y14
+	VFMADD213PD Y15, Y11, Y12
 	VBROADCASTSD constants<>+3120(SB), Y15
-	VFMADD213PD Y15, Y10, Y14
-	VFMADD213PD Y15, Y11, Y12
+	VFMADD213PD Y15, Y10, Y0
+	VFMADD213PD Y15, Y11, Y13
 	VBROADCASTSD constants<>+3128(SB), Y15
-	VFMADD213PD Y15, Y10, Y0
-	VFMADD213PD Y15, Y11, Y13
+	VFMADD213PD Y15, Y10, Y14
+	VFMADD213PD Y15, Y11, Y12
 	VBROADCASTSD constants<>+3136(SB), Y15
-	VFMADD213PD Y15, Y10, Y14
-	VFMADD213PD Y15, Y11, Y12
-	VBROADCASTSD constants<>+3144(SB), Y15
 	VFMADD213PD Y15, Y10, Y0
 	VFMADD213PD Y15, Y11, Y13
-	VBROADCASTSD constants<>+3152(SB), Y15
+	VBROADCASTSD constants<>+3144(SB), Y15
 	VFMADD213PD Y15, Y10, Y14
 	VFMADD213PD Y15, Y11, Y12
+	VBROADCASTSD constants<>+3152(SB), Y15
+	VFMADD213PD Y15, Y10, Y0
+	VFMADD213PD Y15, Y11, Y13
 	VBROADCASTSD constants<>+3160(SB), Y15
+	VFMADD213PD Y15, Y10, Y14
+	VFMADD213PD Y15, Y11, Y12
+	VBROADCASTSD constants<>+3168(SB), Y15
+	VFMADD213PD Y15, Y10, Y0
+	VFMADD213PD Y15, Y11, Y13
+	VBROADCASTSD constants<>+3176(SB), Y15
+	VFMADD213PD Y15, Y10, Y14
+	VFMADD213PD Y15, Y11, Y12
+	VBROADCASTSD constants<>+3184(SB), Y15
 	VFMADD213PD Y15, Y10, Y0
 	VFMADD213PD Y15, Y11, Y13
 	VFMADD213PD Y0, Y6, Y14
 	VFMADD213PD Y13, Y7, Y12
-	VBROADCASTSD constants<>+456(SB), Y0
+	VBROADCASTSD constants<>+480(SB), Y0
 	VFMADD213PD Y0, Y6, Y14
 	VFMADD213PD Y0, Y7, Y12
 	VFMADD213PD Y5, Y14, Y8
@@ -21151,7 +21904,7 @@ step:
 	VBROADCASTSD constants<>+0(SB), Y0
 	VCMPPD $0x0, Y0, Y1, Y4
 	VCMPPD $0x0, Y0, Y3, Y0
-	VBROADCASTSD constants<>+584(SB), Y5
+	VBROADCASTSD constants<>+608(SB), Y5
 	VDIVPD Y8, Y5, Y6
 	VDIVPD Y9, Y5, Y5
 	VBLENDVPS Y2, Y6, Y8, Y2
@@ -21197,7 +21950,7 @@ step:
 	VBROADCASTSD constants<>+64(SB), Y5
 	VCMPPD $0x1e, Y5, Y3, Y6
 	VCMPPD $0x1e, Y5, Y4, Y7
-	VBROADCASTSD constants<>+576(SB), Y8
+	VBROADCASTSD constants<>+600(SB), Y8
 	VMOVAPS Y5, Y9; VFMADD231PD Y8, Y3, Y9
 	VFMADD213PD Y5, Y4, Y8
 	VMULPD Y1, Y1, Y5
@@ -21212,34 +21965,34 @@ step:
 	VMULPD Y8, Y10, Y4
 	VMULPD Y9, Y9, Y11
 	VMULPD Y8, Y8, Y12
-	VBROADCASTSD constants<>+3168(SB), Y13
-	VBROADCASTSD constants<>+3176(SB), Y14
+	VBROADCASTSD constants<>+3192(SB), Y13
+	VBROADCASTSD constants<>+3200(SB), Y14
 	VMOVAPS Y14, Y15; VFMADD231PD Y11, Y13, Y15
 	VFMADD213PD Y14, Y12, Y13
-	VBROADCASTSD constants<>+3184(SB), Y14
+	VBROADCASTSD constants<>+3208(SB), Y14
 	VMOVUPS Y0, 32(SP)
-	VBROADCASTSD constants<>+3192(SB), Y0
+	VBROADCASTSD constants<>+3216(SB), Y0
 	VMOVUPS Y1, 64(SP)
 	VMOVAPS Y0, Y1; VFMADD231PD Y11, Y14, Y1
 	VFMADD213PD Y0, Y12, Y14
-	VBROADCASTSD constants<>+3200(SB), Y0
+	VBROADCASTSD constants<>+3224(SB), Y0
 	VFMADD213PD Y0, Y11, Y15
 	VFMADD213PD Y0, Y12, Y13
-	VBROADCASTSD constants<>+3208(SB), Y0
+	VBROADCASTSD constants<>+3232(SB), Y0
 	VFMADD213PD Y0, Y11, Y1
 	VFMADD213PD Y0, Y12, Y14
 	VFMADD213PD Y1, Y9, Y15
 	VFMADD213PD Y14, Y8, Y13
-	VBROADCASTSD constants<>+3216(SB), Y0
+	VBROADCASTSD constants<>+3240(SB), Y0
 	VFMADD213PD Y0, Y9, Y15
 	VFMADD213PD Y0, Y8, Y13
 	VFMADD213PD Y5, Y15, Y3
 	VFMADD213PD Y10, Y13, Y4
-	VBROADCASTSD constants<>+3224(SB), Y0
-	VBROADCASTSD constants<>+696(SB), Y1
+	VBROADCASTSD constants<>+3248(SB), Y0
+	VBROADCASTSD constants<>+720(SB), Y1
 	VMOVAPS Y1, Y5; VFMADD231PD Y0, Y3, Y5
 	VFMADD213PD Y1, Y4, Y0
-	VBROADCASTSD constants<>+688(SB), Y1
+	VBROADCASTSD constants<>+712(SB), Y1
 	VADDPD Y1, Y5, Y5
 	VADDPD Y1, Y0, Y0
 	VBLENDVPS Y6, Y5, Y3, Y6
@@ -21285,7 +22038,7 @@ step:
 	VBROADCASTSD constants<>+64(SB), Y5
 	VCMPPD $0x1e, Y5, Y2, Y6
 	VCMPPD $0x1e, Y5, Y4, Y7
-	VBROADCASTSD constants<>+576(SB), Y8
+	VBROADCASTSD constants<>+600(SB), Y8
 	VMOVAPS Y5, Y9; VFMADD231PD Y8, Y2, Y9
 	VFMADD213PD Y5, Y4, Y8
 	VMULPD Y1, Y1, Y5
@@ -21300,50 +22053,50 @@ step:
 	VMULPD Y8, Y10, Y4
 	VMULPD Y9, Y9, Y11
 	VMULPD Y8, Y8, Y12
-	VBROADCASTSD constants<>+3232(SB), Y13
-	VBROADCASTSD constants<>+3240(SB), Y14
+	VBROADCASTSD constants<>+3256(SB), Y13
+	VBROADCASTSD constants<>+3264(SB), Y14
 	VMOVAPS Y14, Y15; VFMADD231PD Y11, Y13, Y15
 	VFMADD213PD Y14, Y12, Y13
-	VBROADCASTSD constants<>+3248(SB), Y14
-	VBROADCASTSD constants<>+3256(SB), Y3
+	VBROADCASTSD constants<>+3272(SB), Y14
+	VBROADCASTSD constants<>+3280(SB), Y3
 	VMOVAPS Y3, Y1; VFMADD231PD Y11, Y14, Y1
 	VFMADD213PD Y3, Y12, Y14
-	VBROADCASTSD constants<>+3264(SB), Y3
-	VFMADD213PD Y3, Y11, Y15
-	VFMADD213PD Y3, Y12, Y13
-	VBROADCASTSD constants<>+3272(SB), Y3
-	VFMADD213PD Y3, Y11, Y1
-	VFMADD213PD Y3, Y12, Y14
-	VBROADCASTSD constants<>+3280(SB), Y3
-	VFMADD213PD Y3, Y11, Y15
-	VFMADD213PD Y3, Y12, Y13
 	VBROADCASTSD constants<>+3288(SB), Y3
-	VFMADD213PD Y3, Y11, Y1
-	VFMADD213PD Y3, Y12, Y14
+	VFMADD213PD Y3, Y11, Y15
+	VFMADD213PD Y3, Y12, Y13
 	VBROADCASTSD constants<>+3296(SB), Y3
-	VFMADD213PD Y3, Y11, Y15
-	VFMADD213PD Y3, Y12, Y13
-	VBROADCASTSD constants<>+3304(SB), Y3
 	VFMADD213PD Y3, Y11, Y1
 	VFMADD213PD Y3, Y12, Y14
-	VBROADCASTSD constants<>+3312(SB), Y3
+	VBROADCASTSD constants<>+3304(SB), Y3
 	VFMADD213PD Y3, Y11, Y15
 	VFMADD213PD Y3, Y12, Y13
+	VBROADCASTSD constants<>+3312(SB), Y3
+	VFMADD213PD Y3, Y11, Y1
+	VFMADD213PD Y3, Y12, Y14
 	VBROADCASTSD constants<>+3320(SB), Y3
+	VFMADD213PD Y3, Y11, Y15
+	VFMADD213PD Y3, Y12, Y13
+	VBROADCASTSD constants<>+3328(SB), Y3
+	VFMADD213PD Y3, Y11, Y1
+	VFMADD213PD Y3, Y12, Y14
+	VBROADCASTSD constants<>+3336(SB), Y3
+	VFMADD213PD Y3, Y11, Y15
+	VFMADD213PD Y3, Y12, Y13
+	VBROADCASTSD constants<>+3344(SB), Y3
 	VFMADD213PD Y3, Y11, Y1
 	VFMADD213PD Y3, Y12, Y14
 	VFMADD213PD Y1, Y9, Y15
 	VFMADD213PD Y14, Y8, Y13
-	VBROADCASTSD constants<>+3328(SB), Y1
+	VBROADCASTSD constants<>+3352(SB), Y1
 	VFMADD213PD Y1, Y9, Y15
 	VFMADD213PD Y1, Y8, Y13
 	VFMADD213PD Y5, Y15, Y2
 	VFMADD213PD Y10, Y13, Y4
-	VBROADCASTSD constants<>+3224(SB), Y1
-	VBROADCASTSD constants<>+696(SB), Y3
+	VBROADCASTSD constants<>+3248(SB), Y1
+	VBROADCASTSD constants<>+720(SB), Y3
 	VMOVAPS Y3, Y5; VFMADD231PD Y1, Y2, Y5
 	VFMADD213PD Y3, Y4, Y1
-	VBROADCASTSD constants<>+688(SB), Y3
+	VBROADCASTSD constants<>+712(SB), Y3
 	VADDPD Y3, Y5, Y5
 	VADDPD Y3, Y1, Y1
 	VBLENDVPS Y6, Y5, Y2, Y6
@@ -21390,7 +22143,7 @@ step:
 	VBROADCASTSD constants<>+64(SB), Y5
 	VCMPPD $0x1e, Y5, Y3, Y6
 	VCMPPD $0x1e, Y5, Y4, Y7
-	VBROADCASTSD constants<>+576(SB), Y8
+	VBROADCASTSD constants<>+600(SB), Y8
 	VMOVAPS Y5, Y9; VFMADD231PD Y8, Y3, Y9
 	VFMADD213PD Y5, Y4, Y8
 	VMULPD Y1, Y1, Y5
@@ -21405,25 +22158,25 @@ step:
 	VMULPD Y8, Y10, Y4
 	VMULPD Y9, Y9, Y11
 	VMULPD Y8, Y8, Y12
-	VBROADCASTSD constants<>+3168(SB), Y13
-	VBROADCASTSD constants<>+3176(SB), Y14
+	VBROADCASTSD constants<>+3192(SB), Y13
+	VBROADCASTSD constants<>+3200(SB), Y14
 	VMOVAPS Y14, Y15; VFMADD231PD Y11, Y13, Y15
 	VFMADD213PD Y14, Y12, Y13
-	VBROADCASTSD constants<>+3184(SB), Y14
+	VBROADCASTSD constants<>+3208(SB), Y14
 	VMOVUPS Y7, 32(SP)
-	VBROADCASTSD constants<>+3192(SB), Y7
+	VBROADCASTSD constants<>+3216(SB), Y7
 	VMOVUPS Y6, 64(SP)
 	VMOVAPS Y7, Y6; VFMADD231PD Y11, Y14, Y6
 	VFMADD213PD Y7, Y12, Y14
-	VBROADCASTSD constants<>+3200(SB), Y7
+	VBROADCASTSD constants<>+3224(SB), Y7
 	VFMADD213PD Y7, Y11, Y15
 	VFMADD213PD Y7, Y12, Y13
-	VBROADCASTSD constants<>+3208(SB), Y7
+	VBROADCASTSD constants<>+3232(SB), Y7
 	VFMADD213PD Y7, Y11, Y6
 	VFMADD213PD Y7, Y12, Y14
 	VFMADD213PD Y6, Y9, Y15
 	VFMADD213PD Y14, Y8, Y13
-	VBROADCASTSD constants<>+3216(SB), Y6
+	VBROADCASTSD constants<>+3240(SB), Y6
 	VFMADD213PD Y6, Y9, Y15
 	VFMADD213PD Y6, Y8, Y13
 	VFMADD213PD Y5, Y15, Y3
@@ -21431,11 +22184,11 @@ step:
 	VBROADCASTSD constants<>+0(SB), Y5
 	VCMPPD $0x11, Y5, Y1, Y6
 	VCMPPD $0x11, Y5, Y0, Y5
-	VBROADCASTSD constants<>+160(SB), Y7
-	VBROADCASTSD constants<>+1096(SB), Y8
+	VBROADCASTSD constants<>+184(SB), Y7
+	VBROADCASTSD constants<>+1120(SB), Y8
 	VMOVAPS Y8, Y9; VFMADD231PD Y7, Y3, Y9
 	VFMADD231PD Y7, Y4, Y8
-	VBROADCASTSD constants<>+712(SB), Y10
+	VBROADCASTSD constants<>+736(SB), Y10
 	VSUBPD Y9, Y10, Y9
 	VSUBPD Y8, Y10, Y10
 	VMULPD Y3, Y7, Y8
@@ -21448,10 +22201,10 @@ step:
 	VPAND Y0, Y2, Y2
 	VPOR Y1, Y3, Y3
 	VPOR Y2, Y4, Y4
-	VBROADCASTSD constants<>+688(SB), Y0
+	VBROADCASTSD constants<>+712(SB), Y0
 	VSUBPD Y0, Y3, Y3
 	VSUBPD Y0, Y4, Y4
-	VBROADCASTSD constants<>+696(SB), Y0
+	VBROADCASTSD constants<>+720(SB), Y0
 	VSUBPD Y3, Y0, Y3
 	VSUBPD Y4, Y0, Y0
 	VMOVUPS 64(SP), Y1
@@ -21491,7 +22244,7 @@ step:
 	VBROADCASTSD constants<>+64(SB), Y5
 	VCMPPD $0x1e, Y5, Y2, Y6
 	VCMPPD $0x1e, Y5, Y4, Y7
-	VBROADCASTSD constants<>+576(SB), Y8
+	VBROADCASTSD constants<>+600(SB), Y8
 	VMOVAPS Y5, Y9; VFMADD231PD Y8, Y2, Y9
 	VFMADD213PD Y5, Y4, Y8
 	VMULPD Y1, Y1, Y5
@@ -21506,43 +22259,43 @@ step:
 	VMULPD Y8, Y10, Y4
 	VMULPD Y9, Y9, Y11
 	VMULPD Y8, Y8, Y12
-	VBROADCASTSD constants<>+3232(SB), Y13
-	VBROADCASTSD constants<>+3240(SB), Y14
+	VBROADCASTSD constants<>+3256(SB), Y13
+	VBROADCASTSD constants<>+3264(SB), Y14
 	VMOVAPS Y14, Y15; VFMADD231PD Y11, Y13, Y15
 	VFMADD213PD Y14, Y12, Y13
-	VBROADCASTSD constants<>+3248(SB), Y14
+	VBROADCASTSD constants<>+3272(SB), Y14
 	VMOVUPS Y7, 32(SP)
-	VBROADCASTSD constants<>+3256(SB), Y7
+	VBROADCASTSD constants<>+3280(SB), Y7
 	VMOVUPS Y6, 64(SP)
 	VMOVAPS Y7, Y6; VFMADD231PD Y11, Y14, Y6
 	VFMADD213PD Y7, Y12, Y14
-	VBROADCASTSD constants<>+3264(SB), Y7
-	VFMADD213PD Y7, Y11, Y15
-	VFMADD213PD Y7, Y12, Y13
-	VBROADCASTSD constants<>+3272(SB), Y7
-	VFMADD213PD Y7, Y11, Y6
-	VFMADD213PD Y7, Y12, Y14
-	VBROADCASTSD constants<>+3280(SB), Y7
-	VFMADD213PD Y7, Y11, Y15
-	VFMADD213PD Y7, Y12, Y13
 	VBROADCASTSD constants<>+3288(SB), Y7
-	VFMADD213PD Y7, Y11, Y6
-	VFMADD213PD Y7, Y12, Y14
+	VFMADD213PD Y7, Y11, Y15
+	VFMADD213PD Y7, Y12, Y13
 	VBROADCASTSD constants<>+3296(SB), Y7
-	VFMADD213PD Y7, Y11, Y15
-	VFMADD213PD Y7, Y12, Y13
-	VBROADCASTSD constants<>+3304(SB), Y7
 	VFMADD213PD Y7, Y11, Y6
 	VFMADD213PD Y7, Y12, Y14
-	VBROADCASTSD constants<>+3312(SB), Y7
+	VBROADCASTSD constants<>+3304(SB), Y7
 	VFMADD213PD Y7, Y11, Y15
 	VFMADD213PD Y7, Y12, Y13
+	VBROADCASTSD constants<>+3312(SB), Y7
+	VFMADD213PD Y7, Y11, Y6
+	VFMADD213PD Y7, Y12, Y14
 	VBROADCASTSD constants<>+3320(SB), Y7
+	VFMADD213PD Y7, Y11, Y15
+	VFMADD213PD Y7, Y12, Y13
+	VBROADCASTSD constants<>+3328(SB), Y7
+	VFMADD213PD Y7, Y11, Y6
+	VFMADD213PD Y7, Y12, Y14
+	VBROADCASTSD constants<>+3336(SB), Y7
+	VFMADD213PD Y7, Y11, Y15
+	VFMADD213PD Y7, Y12, Y13
+	VBROADCASTSD constants<>+3344(SB), Y7
 	VFMADD213PD Y7, Y11, Y6
 	VFMADD213PD Y7, Y12, Y14
 	VFMADD213PD Y6, Y9, Y15
 	VFMADD213PD Y14, Y8, Y13
-	VBROADCASTSD constants<>+3328(SB), Y6
+	VBROADCASTSD constants<>+3352(SB), Y6
 	VFMADD213PD Y6, Y9, Y15
 	VFMADD213PD Y6, Y8, Y13
 	VFMADD213PD Y5, Y15, Y2
@@ -21550,11 +22303,11 @@ step:
 	VBROADCASTSD constants<>+0(SB), Y5
 	VCMPPD $0x11, Y5, Y1, Y6
 	VCMPPD $0x11, Y5, Y3, Y5
-	VBROADCASTSD constants<>+160(SB), Y7
-	VBROADCASTSD constants<>+1096(SB), Y8
+	VBROADCASTSD constants<>+184(SB), Y7
+	VBROADCASTSD constants<>+1120(SB), Y8
 	VMOVAPS Y8, Y9; VFMADD231PD Y7, Y2, Y9
 	VFMADD231PD Y7, Y4, Y8
-	VBROADCASTSD constants<>+712(SB), Y10
+	VBROADCASTSD constants<>+736(SB), Y10
 	VSUBPD Y9, Y10, Y9
 	VSUBPD Y8, Y10, Y10
 	VMULPD Y2, Y7, Y8
@@ -21567,10 +22320,10 @@ step:
 	VPAND Y3, Y0, Y0
 	VPOR Y1, Y2, Y2
 	VPOR Y0, Y4, Y4
-	VBROADCASTSD constants<>+688(SB), Y0
+	VBROADCASTSD constants<>+712(SB), Y0
 	VSUBPD Y0, Y2, Y2
 	VSUBPD Y0, Y4, Y4
-	VBROADCASTSD constants<>+696(SB), Y0
+	VBROADCASTSD constants<>+720(SB), Y0
 	VSUBPD Y2, Y0, Y2
 	VSUBPD Y4, Y0, Y0
 	VMOVUPS 64(SP), Y1
@@ -21608,7 +22361,7 @@ step:
 	VBROADCASTSD constants<>+80(SB), Y2
 	VPANDN Y1, Y2, Y3
 	VPANDN Y0, Y2, Y4
-	VBROADCASTSD constants<>+128(SB), Y5
+	VBROADCASTSD constants<>+152(SB), Y5
 	VMINPD Y3, Y5, Y6
 	VMINPD Y4, Y5, Y7
 	VMAXPD Y3, Y5, Y8
@@ -21621,47 +22374,47 @@ step:
 	VMULPD Y9, Y7, Y11
 	VMULPD Y8, Y8, Y12
 	VMULPD Y9, Y9, Y13
-	VBROADCASTSD constants<>+600(SB), Y14
-	VBROADCASTSD constants<>+608(SB), Y15
+	VBROADCASTSD constants<>+624(SB), Y14
+	VBROADCASTSD constants<>+632(SB), Y15
 	VMOVUPS Y0, 32(SP)
 	VMOVAPS Y15, Y0; VFMADD231PD Y12, Y14, Y0
 	VFMADD213PD Y15, Y13, Y14
-	VBROADCASTSD constants<>+616(SB), Y15
+	VBROADCASTSD constants<>+640(SB), Y15
 	VMOVUPS Y1, 64(SP)
-	VBROADCASTSD constants<>+624(SB), Y1
+	VBROADCASTSD constants<>+648(SB), Y1
 	VMOVAPS Y1, Y2; VFMADD231PD Y12, Y15, Y2
 	VFMADD213PD Y1, Y13, Y15
-	VBROADCASTSD constants<>+632(SB), Y1
-	VFMADD213PD Y1, Y12, Y0
-	VFMADD213PD Y1, Y13, Y14
-	VBROADCASTSD constants<>+640(SB), Y1
-	VFMADD213PD Y1, Y12, Y2
-	VFMADD213PD Y1, Y13, Y15
-	VBROADCASTSD constants<>+648(SB), Y1
-	VFMADD213PD Y1, Y12, Y0
-	VFMADD213PD Y1, Y13, Y14
 	VBROADCASTSD constants<>+656(SB), Y1
-	VFMADD213PD Y1, Y12, Y2
-	VFMADD213PD Y1, Y13, Y15
-	VBROADCASTSD constants<>+664(SB), Y1
 	VFMADD213PD Y1, Y12, Y0
 	VFMADD213PD Y1, Y13, Y14
+	VBROADCASTSD constants<>+664(SB), Y1
+	VFMADD213PD Y1, Y12, Y2
+	VFMADD213PD Y1, Y13, Y15
 	VBROADCASTSD constants<>+672(SB), Y1
+	VFMADD213PD Y1, Y12, Y0
+	VFMADD213PD Y1, Y13, Y14
+	VBROADCASTSD constants<>+680(SB), Y1
+	VFMADD213PD Y1, Y12, Y2
+	VFMADD213PD Y1, Y13, Y15
+	VBROADCASTSD constants<>+688(SB), Y1
+	VFMADD213PD Y1, Y12, Y0
+	VFMADD213PD Y1, Y13, Y14
+	VBROADCASTSD constants<>+696(SB), Y1
 	VFMADD213PD Y1, Y12, Y2
 	VFMADD213PD Y1, Y13, Y15
 	VFMADD213PD Y2, Y8, Y0
 	VFMADD213PD Y15, Y9, Y14
-	VBROADCASTSD constants<>+680(SB), Y1
+	VBROADCASTSD constants<>+704(SB), Y1
 	VFMADD213PD Y1, Y8, Y0
 	VFMADD213PD Y1, Y9, Y14
 	VFMADD213PD Y6, Y0, Y10
 	VFMADD213PD Y7, Y14, Y11
 	VCMPPD $0x1e, Y5, Y3, Y3
 	VCMPPD $0x1e, Y5, Y4, Y4
-	VBROADCASTSD constants<>+688(SB), Y0
+	VBROADCASTSD constants<>+712(SB), Y0
 	VSUBPD Y0, Y10, Y1
 	VSUBPD Y0, Y11, Y0
-	VBROADCASTSD constants<>+696(SB), Y2
+	VBROADCASTSD constants<>+720(SB), Y2
 	VSUBPD Y1, Y2, Y1
 	VSUBPD Y0, Y2, Y2
 	VBLENDVPS Y3, Y1, Y10, Y3
@@ -21705,7 +22458,7 @@ step:
 	VPANDN Y1, Y0, Y2
 	VMOVUPS 32(R8), Y3
 	VPANDN Y3, Y0, Y4
-	VBROADCASTSD constants<>+128(SB), Y5
+	VBROADCASTSD constants<>+152(SB), Y5
 	VMINPD Y2, Y5, Y6
 	VMINPD Y4, Y5, Y7
 	VMAXPD Y2, Y5, Y8
@@ -21730,51 +22483,51 @@ step:
 	VMULPD Y7, Y13, Y9
 	VMULPD Y6, Y6, Y14
 	VMULPD Y7, Y7, Y15
-	VBROADCASTSD constants<>+720(SB), Y3
-	VBROADCASTSD constants<>+728(SB), Y1
+	VBROADCASTSD constants<>+744(SB), Y3
+	VBROADCASTSD constants<>+752(SB), Y1
 	VMOVAPS Y1, Y0; VFMADD231PD Y14, Y3, Y0
 	VFMADD213PD Y1, Y15, Y3
-	VBROADCASTSD constants<>+736(SB), Y1
+	VBROADCASTSD constants<>+760(SB), Y1
 	VMOVUPS Y4, 32(SP)
-	VBROADCASTSD constants<>+744(SB), Y4
+	VBROADCASTSD constants<>+768(SB), Y4
 	VMOVUPS Y2, 64(SP)
 	VMOVAPS Y4, Y2; VFMADD231PD Y14, Y1, Y2
 	VFMADD213PD Y4, Y15, Y1
-	VBROADCASTSD constants<>+752(SB), Y4
-	VFMADD213PD Y4, Y14, Y0
-	VFMADD213PD Y4, Y15, Y3
-	VBROADCASTSD constants<>+760(SB), Y4
-	VFMADD213PD Y4, Y14, Y2
-	VFMADD213PD Y4, Y15, Y1
-	VBROADCASTSD constants<>+768(SB), Y4
-	VFMADD213PD Y4, Y14, Y0
-	VFMADD213PD Y4, Y15, Y3
 	VBROADCASTSD constants<>+776(SB), Y4
-	VFMADD213PD Y4, Y14, Y2
-	VFMADD213PD Y4, Y15, Y1
+	VFMADD213PD Y4, Y14, Y0
+	VFMADD213PD Y4, Y15, Y3
 	VBROADCASTSD constants<>+784(SB), Y4
-	VFMADD213PD Y4, Y14, Y0
-	VFMADD213PD Y4, Y15, Y3
-	VBROADCASTSD constants<>+792(SB), Y4
 	VFMADD213PD Y4, Y14, Y2
 	VFMADD213PD Y4, Y15, Y1
-	VBROADCASTSD constants<>+800(SB), Y4
+	VBROADCASTSD constants<>+792(SB), Y4
 	VFMADD213PD Y4, Y14, Y0
 	VFMADD213PD Y4, Y15, Y3
+	VBROADCASTSD constants<>+800(SB), Y4
+	VFMADD213PD Y4, Y14, Y2
+	VFMADD213PD Y4, Y15, Y1
 	VBROADCASTSD constants<>+808(SB), Y4
+	VFMADD213PD Y4, Y14, Y0
+	VFMADD213PD Y4, Y15, Y3
+	VBROADCASTSD constants<>+816(SB), Y4
+	VFMADD213PD Y4, Y14, Y2
+	VFMADD213PD Y4, Y15, Y1
+	VBROADCASTSD constants<>+824(SB), Y4
+	VFMADD213PD Y4, Y14, Y0
+	VFMADD213PD Y4, Y15, Y3
+	VBROADCASTSD constants<>+832(SB), Y4
 	VFMADD213PD Y4, Y14, Y2
 	VFMADD213PD Y4, Y15, Y1
 	VFMADD213PD Y2, Y6, Y0
 	VFMADD213PD Y1, Y7, Y3
-	VBROADCASTSD constants<>+816(SB), Y1
+	VBROADCASTSD constants<>+840(SB), Y1
 	VFMADD213PD Y1, Y6, Y0
 	VFMADD213PD Y1, Y7, Y3
 	VFMADD213PD Y12, Y0, Y8
 	VFMADD213PD Y13, Y3, Y9
-	VBROADCASTSD constants<>+824(SB), Y0
+	VBROADCASTSD constants<>+848(SB), Y0
 	VADDPD Y0, Y8, Y1
 	VADDPD Y0, Y9, Y0
-	VBROADCASTSD constants<>+832(SB), Y2
+	VBROADCASTSD constants<>+856(SB), Y2
 	VADDPD Y1, Y2, Y1
 	VADDPD Y0, Y2, Y2
 	VBLENDVPS Y10, Y1, Y8, Y10
@@ -21783,10 +22536,10 @@ step:
 	VCMPPD $0x1e, Y5, Y0, Y0
 	VMOVUPS 32(SP), Y1
 	VCMPPD $0x1e, Y5, Y1, Y1
-	VBROADCASTSD constants<>+688(SB), Y2
+	VBROADCASTSD constants<>+712(SB), Y2
 	VSUBPD Y2, Y10, Y3
 	VSUBPD Y2, Y11, Y2
-	VBROADCASTSD constants<>+696(SB), Y4
+	VBROADCASTSD constants<>+720(SB), Y4
 	VSUBPD Y3, Y4, Y3
 	VSUBPD Y2, Y4, Y4
 	VBLENDVPS Y0, Y3, Y10, Y0
@@ -21831,43 +22584,43 @@ step:
 	VBROADCASTSD constants<>+80(SB), Y2
 	VPANDN Y1, Y2, Y3
 	VPANDN Y0, Y2, Y4
-	VBROADCASTSD constants<>+3336(SB), Y5
+	VBROADCASTSD constants<>+3360(SB), Y5
 	VMINPD Y3, Y5, Y3
 	VMINPD Y4, Y5, Y5
-	VBROADCASTSD constants<>+248(SB), Y4
+	VBROADCASTSD constants<>+272(SB), Y4
 	VMULPD Y4, Y3, Y6
 	VMULPD Y4, Y5, Y4
 	VROUNDPD $0, Y6, Y6
 	VROUNDPD $0, Y4, Y4
-	VBROADCASTSD constants<>+256(SB), Y7
+	VBROADCASTSD constants<>+280(SB), Y7
 	VFMADD231PD Y7, Y6, Y3
 	VFMADD213PD Y5, Y4, Y7
 	VMULPD Y3, Y3, Y5
 	VMULPD Y7, Y7, Y8
-	VBROADCASTSD constants<>+264(SB), Y9
-	VBROADCASTSD constants<>+272(SB), Y10
+	VBROADCASTSD constants<>+288(SB), Y9
+	VBROADCASTSD constants<>+296(SB), Y10
 	VMOVAPS Y10, Y11; VFMADD231PD Y5, Y9, Y11
 	VFMADD213PD Y10, Y8, Y9
-	VBROADCASTSD constants<>+280(SB), Y10
-	VBROADCASTSD constants<>+288(SB), Y12
+	VBROADCASTSD constants<>+304(SB), Y10
+	VBROADCASTSD constants<>+312(SB), Y12
 	VMOVAPS Y12, Y13; VFMADD231PD Y5, Y10, Y13
 	VFMADD213PD Y12, Y8, Y10
-	VBROADCASTSD constants<>+296(SB), Y12
+	VBROADCASTSD constants<>+320(SB), Y12
 	VFMADD213PD Y12, Y5, Y11
 	VFMADD213PD Y12, Y8, Y9
 	VFMADD213PD Y11, Y3, Y13
 	VFMADD213PD Y9, Y7, Y10
-	VBROADCASTSD constants<>+304(SB), Y9
+	VBROADCASTSD constants<>+328(SB), Y9
 	VFMADD213PD Y9, Y3, Y13
 	VFMADD213PD Y9, Y7, Y10
 	VFMADD213PD Y3, Y13, Y5
 	VFMADD213PD Y7, Y10, Y8
-	VBROADCASTSD constants<>+312(SB), Y3
+	VBROADCASTSD constants<>+336(SB), Y3
 	VADDPD Y3, Y6, Y6
 	VADDPD Y3, Y4, Y4
 	VPSLLQ $52, Y6, Y6
 	VPSLLQ $52, Y4, Y4
-	VBROADCASTSD constants<>+128(SB), Y3
+	VBROADCASTSD constants<>+152(SB), Y3
 	VSUBPD Y3, Y6, Y7
 	VSUBPD Y3, Y4, Y9
 	VFMADD213PD Y7, Y6, Y5
@@ -21917,48 +22670,48 @@ step:
 	VPANDN Y1, Y0, Y2
 	VMOVUPS 32(R8), Y3
 	VPANDN Y3, Y0, Y4
-	VBROADCASTSD constants<>+240(SB), Y5
+	VBROADCASTSD constants<>+264(SB), Y5
 	VCMPPD $0x1e, Y5, Y2, Y6
 	VCMPPD $0x1e, Y5, Y4, Y5
 	VPOR Y2, Y6, Y6
 	VPOR Y4, Y5, Y5
-	VBROADCASTSD constants<>+248(SB), Y2
+	VBROADCASTSD constants<>+272(SB), Y2
 	VMULPD Y2, Y6, Y4
 	VMULPD Y2, Y5, Y2
 	VROUNDPD $0, Y4, Y4
 	VROUNDPD $0, Y2, Y2
-	VBROADCASTSD constants<>+256(SB), Y7
+	VBROADCASTSD constants<>+280(SB), Y7
 	VFMADD231PD Y7, Y4, Y6
 	VFMADD213PD Y5, Y2, Y7
-	VBROADCASTSD constants<>+480(SB), Y5
+	VBROADCASTSD constants<>+504(SB), Y5
 	VFMADD231PD Y5, Y4, Y6
 	VFMADD213PD Y7, Y2, Y5
 	VMULPD Y6, Y6, Y7
 	VMULPD Y5, Y5, Y8
-	VBROADCASTSD constants<>+960(SB), Y9
-	VBROADCASTSD constants<>+968(SB), Y10
+	VBROADCASTSD constants<>+984(SB), Y9
+	VBROADCASTSD constants<>+992(SB), Y10
 	VMOVAPS Y10, Y11; VFMADD231PD Y7, Y9, Y11
 	VFMADD213PD Y10, Y8, Y9
-	VBROADCASTSD constants<>+976(SB), Y10
-	VBROADCASTSD constants<>+984(SB), Y12
+	VBROADCASTSD constants<>+1000(SB), Y10
+	VBROADCASTSD constants<>+1008(SB), Y12
 	VMOVAPS Y12, Y13; VFMADD231PD Y7, Y10, Y13
 	VFMADD213PD Y12, Y8, Y10
-	VBROADCASTSD constants<>+992(SB), Y12
-	VFMADD213PD Y12, Y7, Y11
-	VFMADD213PD Y12, Y8, Y9
-	VBROADCASTSD constants<>+1000(SB), Y12
-	VFMADD213PD Y12, Y7, Y13
-	VFMADD213PD Y12, Y8, Y10
-	VBROADCASTSD constants<>+1008(SB), Y12
-	VFMADD213PD Y12, Y7, Y11
-	VFMADD213PD Y12, Y8, Y9
 	VBROADCASTSD constants<>+1016(SB), Y12
-	VFMADD213PD Y12, Y7, Y13
-	VFMADD213PD Y12, Y8, Y10
-	VBROADCASTSD constants<>+1024(SB), Y12
 	VFMADD213PD Y12, Y7, Y11
 	VFMADD213PD Y12, Y8, Y9
+	VBROADCASTSD constants<>+1024(SB), Y12
+	VFMADD213PD Y12, Y7, Y13
+	VFMADD213PD Y12, Y8, Y10
 	VBROADCASTSD constants<>+1032(SB), Y12
+	VFMADD213PD Y12, Y7, Y11
+	VFMADD213PD Y12, Y8, Y9
+	VBROADCASTSD constants<>+1040(SB), Y12
+	VFMADD213PD Y12, Y7, Y13
+	VFMADD213PD Y12, Y8, Y10
+	VBROADCASTSD constants<>+1048(SB), Y12
+	VFMADD213PD Y12, Y7, Y11
+	VFMADD213PD Y12, Y8, Y9
+	VBROADCASTSD constants<>+1056(SB), Y12
 	VFMADD213PD Y12, Y7, Y13
 	VFMADD213PD Y12, Y8, Y10
 	VFMADD213PD Y13, Y6, Y11
@@ -21968,12 +22721,12 @@ step:
 	VFMADD213PD Y10, Y5, Y9
 	VFMADD213PD Y6, Y11, Y7
 	VFMADD213PD Y5, Y9, Y8
-	VBROADCASTSD constants<>+312(SB), Y5
+	VBROADCASTSD constants<>+336(SB), Y5
 	VADDPD Y5, Y4, Y4
 	VADDPD Y5, Y2, Y2
 	VPSLLQ $52, Y4, Y4
 	VPSLLQ $52, Y2, Y2
-	VBROADCASTSD constants<>+128(SB), Y5
+	VBROADCASTSD constants<>+152(SB), Y5
 	VSUBPD Y5, Y4, Y6
 	VSUBPD Y5, Y2, Y9
 	VFMADD213PD Y6, Y4, Y7
@@ -22027,38 +22780,38 @@ step:
 	VBROADCASTSD constants<>+80(SB), Y2
 	VPANDN Y1, Y2, Y1
 	VPANDN Y0, Y2, Y2
-	VBROADCASTSD constants<>+3336(SB), Y0
+	VBROADCASTSD constants<>+3360(SB), Y0
 	VMINPD Y1, Y0, Y1
 	VMINPD Y2, Y0, Y0
-	VBROADCASTSD constants<>+248(SB), Y2
+	VBROADCASTSD constants<>+272(SB), Y2
 	VMULPD Y2, Y1, Y3
 	VMULPD Y2, Y0, Y2
 	VROUNDPD $0, Y3, Y3
 	VROUNDPD $0, Y2, Y2
-	VBROADCASTSD constants<>+256(SB), Y4
+	VBROADCASTSD constants<>+280(SB), Y4
 	VFMADD231PD Y4, Y3, Y1
 	VFMADD213PD Y0, Y2, Y4
 	VMULPD Y1, Y1, Y0
 	VMULPD Y4, Y4, Y5
-	VBROADCASTSD constants<>+264(SB), Y6
-	VBROADCASTSD constants<>+272(SB), Y7
+	VBROADCASTSD constants<>+288(SB), Y6
+	VBROADCASTSD constants<>+296(SB), Y7
 	VMOVAPS Y7, Y8; VFMADD231PD Y0, Y6, Y8
 	VFMADD213PD Y7, Y5, Y6
-	VBROADCASTSD constants<>+280(SB), Y7
-	VBROADCASTSD constants<>+288(SB), Y9
+	VBROADCASTSD constants<>+304(SB), Y7
+	VBROADCASTSD constants<>+312(SB), Y9
 	VMOVAPS Y9, Y10; VFMADD231PD Y0, Y7, Y10
 	VFMADD213PD Y9, Y5, Y7
-	VBROADCASTSD constants<>+296(SB), Y9
+	VBROADCASTSD constants<>+320(SB), Y9
 	VFMADD213PD Y9, Y0, Y8
 	VFMADD213PD Y9, Y5, Y6
 	VFMADD213PD Y8, Y1, Y10
 	VFMADD213PD Y6, Y4, Y7
-	VBROADCASTSD constants<>+304(SB), Y6
+	VBROADCASTSD constants<>+328(SB), Y6
 	VFMADD213PD Y6, Y1, Y10
 	VFMADD213PD Y6, Y4, Y7
 	VFMADD213PD Y1, Y10, Y0
 	VFMADD213PD Y4, Y7, Y5
-	VBROADCASTSD constants<>+312(SB), Y1
+	VBROADCASTSD constants<>+336(SB), Y1
 	VADDPD Y1, Y3, Y3
 	VADDPD Y1, Y2, Y2
 	VPSLLQ $52, Y3, Y3
@@ -22100,48 +22853,48 @@ step:
 	VPANDN Y1, Y0, Y1
 	VMOVUPS 32(R8), Y2
 	VPANDN Y2, Y0, Y0
-	VBROADCASTSD constants<>+240(SB), Y2
+	VBROADCASTSD constants<>+264(SB), Y2
 	VCMPPD $0x1e, Y2, Y1, Y3
 	VCMPPD $0x1e, Y2, Y0, Y2
 	VPOR Y1, Y3, Y3
 	VPOR Y0, Y2, Y2
-	VBROADCASTSD constants<>+248(SB), Y0
+	VBROADCASTSD constants<>+272(SB), Y0
 	VMULPD Y0, Y3, Y1
 	VMULPD Y0, Y2, Y0
 	VROUNDPD $0, Y1, Y1
 	VROUNDPD $0, Y0, Y0
-	VBROADCASTSD constants<>+256(SB), Y4
+	VBROADCASTSD constants<>+280(SB), Y4
 	VFMADD231PD Y4, Y1, Y3
 	VFMADD213PD Y2, Y0, Y4
-	VBROADCASTSD constants<>+480(SB), Y2
+	VBROADCASTSD constants<>+504(SB), Y2
 	VFMADD231PD Y2, Y1, Y3
 	VFMADD213PD Y4, Y0, Y2
 	VMULPD Y3, Y3, Y4
 	VMULPD Y2, Y2, Y5
-	VBROADCASTSD constants<>+960(SB), Y6
-	VBROADCASTSD constants<>+968(SB), Y7
+	VBROADCASTSD constants<>+984(SB), Y6
+	VBROADCASTSD constants<>+992(SB), Y7
 	VMOVAPS Y7, Y8; VFMADD231PD Y4, Y6, Y8
 	VFMADD213PD Y7, Y5, Y6
-	VBROADCASTSD constants<>+976(SB), Y7
-	VBROADCASTSD constants<>+984(SB), Y9
+	VBROADCASTSD constants<>+1000(SB), Y7
+	VBROADCASTSD constants<>+1008(SB), Y9
 	VMOVAPS Y9, Y10; VFMADD231PD Y4, Y7, Y10
 	VFMADD213PD Y9, Y5, Y7
-	VBROADCASTSD constants<>+992(SB), Y9
-	VFMADD213PD Y9, Y4, Y8
-	VFMADD213PD Y9, Y5, Y6
-	VBROADCASTSD constants<>+1000(SB), Y9
-	VFMADD213PD Y9, Y4, Y10
-	VFMADD213PD Y9, Y5, Y7
-	VBROADCASTSD constants<>+1008(SB), Y9
-	VFMADD213PD Y9, Y4, Y8
-	VFMADD213PD Y9, Y5, Y6
 	VBROADCASTSD constants<>+1016(SB), Y9
-	VFMADD213PD Y9, Y4, Y10
-	VFMADD213PD Y9, Y5, Y7
-	VBROADCASTSD constants<>+1024(SB), Y9
 	VFMADD213PD Y9, Y4, Y8
 	VFMADD213PD Y9, Y5, Y6
+	VBROADCASTSD constants<>+1024(SB), Y9
+	VFMADD213PD Y9, Y4, Y10
+	VFMADD213PD Y9, Y5, Y7
 	VBROADCASTSD constants<>+1032(SB), Y9
+	VFMADD213PD Y9, Y4, Y8
+	VFMADD213PD Y9, Y5, Y6
+	VBROADCASTSD constants<>+1040(SB), Y9
+	VFMADD213PD Y9, Y4, Y10
+	VFMADD213PD Y9, Y5, Y7
+	VBROADCASTSD constants<>+1048(SB), Y9
+	VFMADD213PD Y9, Y4, Y8
+	VFMADD213PD Y9, Y5, Y6
+	VBROADCASTSD constants<>+1056(SB), Y9
 	VFMADD213PD Y9, Y4, Y10
 	VFMADD213PD Y9, Y5, Y7
 	VFMADD213PD Y10, Y3, Y8
@@ -22151,7 +22904,7 @@ step:
 	VFMADD213PD Y7, Y2, Y6
 	VFMADD213PD Y3, Y8, Y4
 	VFMADD213PD Y2, Y6, Y5
-	VBROADCASTSD constants<>+312(SB), Y2
+	VBROADCASTSD constants<>+336(SB), Y2
 	VADDPD Y2, Y1, Y1
 	VADDPD Y2, Y0, Y0
 	VPSLLQ $52, Y1, Y1
@@ -22199,41 +22952,41 @@ step:
 	VBROADCASTSD constants<>+80(SB), Y4
 	VPXOR Y4, Y2, Y2
 	VPXOR Y4, Y3, Y3
-	VBROADCASTSD constants<>+232(SB), Y5
+	VBROADCASTSD constants<>+256(SB), Y5
 	VMAXPD Y2, Y5, Y2
 	VMAXPD Y3, Y5, Y5
-	VBROADCASTSD constants<>+240(SB), Y3
+	VBROADCASTSD constants<>+264(SB), Y3
 	VMINPD Y2, Y3, Y2
 	VMINPD Y5, Y3, Y3
-	VBROADCASTSD constants<>+248(SB), Y5
+	VBROADCASTSD constants<>+272(SB), Y5
 	VMULPD Y5, Y2, Y6
 	VMULPD Y5, Y3, Y5
 	VROUNDPD $0, Y6, Y6
 	VROUNDPD $0, Y5, Y5
-	VBROADCASTSD constants<>+256(SB), Y7
+	VBROADCASTSD constants<>+280(SB), Y7
 	VFMADD231PD Y7, Y6, Y2
 	VFMADD213PD Y3, Y5, Y7
 	VMULPD Y2, Y2, Y3
 	VMULPD Y7, Y7, Y8
-	VBROADCASTSD constants<>+264(SB), Y9
-	VBROADCASTSD constants<>+272(SB), Y10
+	VBROADCASTSD constants<>+288(SB), Y9
+	VBROADCASTSD constants<>+296(SB), Y10
 	VMOVAPS Y10, Y11; VFMADD231PD Y3, Y9, Y11
 	VFMADD213PD Y10, Y8, Y9
-	VBROADCASTSD constants<>+280(SB), Y10
-	VBROADCASTSD constants<>+288(SB), Y12
+	VBROADCASTSD constants<>+304(SB), Y10
+	VBROADCASTSD constants<>+312(SB), Y12
 	VMOVAPS Y12, Y13; VFMADD231PD Y3, Y10, Y13
 	VFMADD213PD Y12, Y8, Y10
-	VBROADCASTSD constants<>+296(SB), Y12
+	VBROADCASTSD constants<>+320(SB), Y12
 	VFMADD213PD Y12, Y3, Y11
 	VFMADD213PD Y12, Y8, Y9
 	VFMADD213PD Y11, Y2, Y13
 	VFMADD213PD Y9, Y7, Y10
-	VBROADCASTSD constants<>+304(SB), Y9
+	VBROADCASTSD constants<>+328(SB), Y9
 	VFMADD213PD Y9, Y2, Y13
 	VFMADD213PD Y9, Y7, Y10
 	VFMADD213PD Y2, Y13, Y3
 	VFMADD213PD Y7, Y10, Y8
-	VBROADCASTSD constants<>+312(SB), Y2
+	VBROADCASTSD constants<>+336(SB), Y2
 	VADDPD Y2, Y6, Y6
 	VADDPD Y2, Y5, Y5
 	VPSLLQ $52, Y6, Y6
@@ -22245,52 +22998,52 @@ step:
 	VBROADCASTSD constants<>+40(SB), Y5
 	VADDPD Y5, Y2, Y2
 	VADDPD Y5, Y4, Y4
-	VBROADCASTSD constants<>+128(SB), Y5
+	VBROADCASTSD constants<>+152(SB), Y5
 	VDIVPD Y2, Y5, Y2
 	VDIVPD Y4, Y5, Y4
-	VBROADCASTSD constants<>+1696(SB), Y6
+	VBROADCASTSD constants<>+1720(SB), Y6
 	VMOVAPS Y5, Y7; VFMADD231PD Y6, Y2, Y7
 	VFMADD213PD Y5, Y4, Y6
 	VMULPD Y7, Y7, Y5
 	VMULPD Y6, Y6, Y9
-	VBROADCASTSD constants<>+1704(SB), Y10
-	VBROADCASTSD constants<>+1712(SB), Y11
+	VBROADCASTSD constants<>+1728(SB), Y10
+	VBROADCASTSD constants<>+1736(SB), Y11
 	VMOVAPS Y11, Y12; VFMADD231PD Y5, Y10, Y12
 	VFMADD213PD Y11, Y9, Y10
-	VBROADCASTSD constants<>+1720(SB), Y11
-	VBROADCASTSD constants<>+1728(SB), Y13
+	VBROADCASTSD constants<>+1744(SB), Y11
+	VBROADCASTSD constants<>+1752(SB), Y13
 	VMOVAPS Y13, Y14; VFMADD231PD Y5, Y11, Y14
 	VFMADD213PD Y13, Y9, Y11
-	VBROADCASTSD constants<>+1736(SB), Y13
-	VFMADD213PD Y13, Y5, Y12
-	VFMADD213PD Y13, Y9, Y10
-	VBROADCASTSD constants<>+1744(SB), Y13
-	VFMADD213PD Y13, Y5, Y14
-	VFMADD213PD Y13, Y9, Y11
-	VBROADCASTSD constants<>+1752(SB), Y13
-	VFMADD213PD Y13, Y5, Y12
-	VFMADD213PD Y13, Y9, Y10
 	VBROADCASTSD constants<>+1760(SB), Y13
-	VFMADD213PD Y13, Y5, Y14
-	VFMADD213PD Y13, Y9, Y11
+	VFMADD213PD Y13, Y5, Y12
+	VFMADD213PD Y13, Y9, Y10
 	VBROADCASTSD constants<>+1768(SB), Y13
-	VFMADD213PD Y13, Y5, Y12
-	VFMADD213PD Y13, Y9, Y10
+	VFMADD213PD Y13, Y5, Y14
+	VFMADD213PD Y13, Y9, Y11
 	VBROADCASTSD constants<>+1776(SB), Y13
-	VFMADD213PD Y13, Y5, Y14
-	VFMADD213PD Y13, Y9, Y11
-	VBROADCASTSD constants<>+1784(SB), Y13
 	VFMADD213PD Y13, Y5, Y12
 	VFMADD213PD Y13, Y9, Y10
-	VBROADCASTSD constants<>+1792(SB), Y13
+	VBROADCASTSD constants<>+1784(SB), Y13
 	VFMADD213PD Y13, Y5, Y14
 	VFMADD213PD Y13, Y9, Y11
+	VBROADCASTSD constants<>+1792(SB), Y13
+	VFMADD213PD Y13, Y5, Y12
+	VFMADD213PD Y13, Y9, Y10
 	VBROADCASTSD constants<>+1800(SB), Y13
+	VFMADD213PD Y13, Y5, Y14
+	VFMADD213PD Y13, Y9, Y11
+	VBROADCASTSD constants<>+1808(SB), Y13
+	VFMADD213PD Y13, Y5, Y12
+	VFMADD213PD Y13, Y9, Y10
+	VBROADCASTSD constants<>+1816(SB), Y13
+	VFMADD213PD Y13, Y5, Y14
+	VFMADD213PD Y13, Y9, Y11
+	VBROADCASTSD constants<>+1824(SB), Y13
 	VFMADD213PD Y13, Y5, Y12
 	VFMADD213PD Y13, Y9, Y10
 	VFMADD213PD Y12, Y7, Y14
 	VFMADD213PD Y10, Y6, Y11
-	VBROADCASTSD constants<>+1808(SB), Y5
+	VBROADCASTSD constants<>+1832(SB), Y5
 	VFMADD213PD Y5, Y7, Y14
 	VFMADD213PD Y5, Y6, Y11
 	VMULPD Y14, Y2, Y2
@@ -22300,7 +23053,7 @@ step:
 	VBROADCASTSD constants<>+0(SB), Y2
 	VCMPPD $0x11, Y2, Y1, Y1
 	VCMPPD $0x11, Y2, Y0, Y0
-	VBROADCASTSD constants<>+160(SB), Y2
+	VBROADCASTSD constants<>+184(SB), Y2
 	VSUBPD Y3, Y2, Y4
 	VSUBPD Y8, Y2, Y2
 	VBLENDVPS Y1, Y4, Y3, Y1
@@ -22337,21 +23090,21 @@ step:
 	VBROADCASTSD constants<>+80(SB), Y2
 	VPXOR Y2, Y1, Y3
 	VPXOR Y2, Y0, Y2
-	VBROADCASTSD constants<>+128(SB), Y4
+	VBROADCASTSD constants<>+152(SB), Y4
 	VFMADD213PD Y4, Y1, Y3
 	VFMADD213PD Y4, Y0, Y2
-	VBROADCASTSD constants<>+1832(SB), Y5
+	VBROADCASTSD constants<>+1856(SB), Y5
 	VCMPPD $0x11, Y5, Y3, Y6
 	VCMPPD $0x11, Y5, Y2, Y5
-	VBROADCASTSD constants<>+144(SB), Y7
+	VBROADCASTSD constants<>+168(SB), Y7
 	VPADDQ Y7, Y3, Y8
 	VPADDQ Y7, Y2, Y7
 	VPSRLQ $52, Y8, Y8
 	VPSRLQ $52, Y7, Y7
-	VBROADCASTSD constants<>+112(SB), Y9
+	VBROADCASTSD constants<>+136(SB), Y9
 	VPOR Y9, Y8, Y10
 	VPOR Y9, Y7, Y9
-	VBROADCASTSD constants<>+152(SB), Y11
+	VBROADCASTSD constants<>+176(SB), Y11
 	VSUBPD Y11, Y10, Y10
 	VSUBPD Y11, Y9, Y9
 	VPADDQ Y4, Y3, Y3
@@ -22362,7 +23115,7 @@ step:
 	VPSUBQ Y7, Y2, Y2
 	VSUBPD Y4, Y3, Y3
 	VSUBPD Y4, Y2, Y2
-	VBROADCASTSD constants<>+160(SB), Y4
+	VBROADCASTSD constants<>+184(SB), Y4
 	VADDPD Y4, Y3, Y7
 	VADDPD Y4, Y2, Y8
 	VDIVPD Y7, Y3, Y3
@@ -22371,24 +23124,24 @@ step:
 	VMULPD Y2, Y2, Y8
 	VMULPD Y7, Y7, Y11
 	VMULPD Y8, Y8, Y12
-	VBROADCASTSD constants<>+168(SB), Y13
-	VBROADCASTSD constants<>+176(SB), Y14
+	VBROADCASTSD constants<>+192(SB), Y13
+	VBROADCASTSD constants<>+200(SB), Y14
 	VFMADD213PD Y14, Y13, Y11
 	VFMADD213PD Y14, Y12, Y13
-	VBROADCASTSD constants<>+184(SB), Y12
+	VBROADCASTSD constants<>+208(SB), Y12
 	VFMADD231PD Y7, Y12, Y11
 	VFMADD213PD Y13, Y8, Y12
-	VBROADCASTSD constants<>+192(SB), Y13
+	VBROADCASTSD constants<>+216(SB), Y13
 	VFMADD213PD Y13, Y7, Y11
 	VFMADD213PD Y13, Y8, Y12
 	VFMADD213PD Y4, Y11, Y7
 	VFMADD213PD Y4, Y12, Y8
 	VMULPD Y7, Y3, Y3
 	VMULPD Y8, Y2, Y2
-	VBROADCASTSD constants<>+200(SB), Y4
+	VBROADCASTSD constants<>+224(SB), Y4
 	VFMADD213PD Y3, Y4, Y10
 	VFMADD213PD Y2, Y4, Y9
-	VBROADCASTSD constants<>+1304(SB), Y2
+	VBROADCASTSD constants<>+1328(SB), Y2
 	VSUBPD Y10, Y2, Y10
 	VSUBPD Y9, Y2, Y2
 	VSQRTPD Y10, Y10
@@ -22398,65 +23151,65 @@ step:
 	VSUBPD Y3, Y2, Y2
 	VMULPD Y10, Y10, Y3
 	VMULPD Y2, Y2, Y4
-	VBROADCASTSD constants<>+1840(SB), Y7
-	VBROADCASTSD constants<>+1848(SB), Y8
+	VBROADCASTSD constants<>+1864(SB), Y7
+	VBROADCASTSD constants<>+1872(SB), Y8
 	VMOVAPS Y8, Y9; VFMADD231PD Y3, Y7, Y9
 	VFMADD213PD Y8, Y4, Y7
-	VBROADCASTSD constants<>+1856(SB), Y8
-	VBROADCASTSD constants<>+1864(SB), Y11
+	VBROADCASTSD constants<>+1880(SB), Y8
+	VBROADCASTSD constants<>+1888(SB), Y11
 	VMOVAPS Y11, Y12; VFMADD231PD Y3, Y8, Y12
 	VFMADD213PD Y11, Y4, Y8
-	VBROADCASTSD constants<>+1872(SB), Y11
-	VFMADD213PD Y11, Y3, Y9
-	VFMADD213PD Y11, Y4, Y7
-	VBROADCASTSD constants<>+1880(SB), Y11
-	VFMADD213PD Y11, Y3, Y12
-	VFMADD213PD Y11, Y4, Y8
-	VBROADCASTSD constants<>+1888(SB), Y11
-	VFMADD213PD Y11, Y3, Y9
-	VFMADD213PD Y11, Y4, Y7
 	VBROADCASTSD constants<>+1896(SB), Y11
-	VFMADD213PD Y11, Y3, Y12
-	VFMADD213PD Y11, Y4, Y8
+	VFMADD213PD Y11, Y3, Y9
+	VFMADD213PD Y11, Y4, Y7
 	VBROADCASTSD constants<>+1904(SB), Y11
-	VFMADD213PD Y11, Y3, Y9
-	VFMADD213PD Y11, Y4, Y7
+	VFMADD213PD Y11, Y3, Y12
+	VFMADD213PD Y11, Y4, Y8
 	VBROADCASTSD constants<>+1912(SB), Y11
-	VFMADD213PD Y11, Y3, Y12
-	VFMADD213PD Y11, Y4, Y8
+	VFMADD213PD Y11, Y3, Y9
+	VFMADD213PD Y11, Y4, Y7
 	VBROADCASTSD constants<>+1920(SB), Y11
-	VFMADD213PD Y11, Y3, Y9
-	VFMADD213PD Y11, Y4, Y7
+	VFMADD213PD Y11, Y3, Y12
+	VFMADD213PD Y11, Y4, Y8
 	VBROADCASTSD constants<>+1928(SB), Y11
-	VFMADD213PD Y11, Y3, Y12
-	VFMADD213PD Y11, Y4, Y8
+	VFMADD213PD Y11, Y3, Y9
+	VFMADD213PD Y11, Y4, Y7
 	VBROADCASTSD constants<>+1936(SB), Y11
-	VFMADD213PD Y11, Y3, Y9
-	VFMADD213PD Y11, Y4, Y7
+	VFMADD213PD Y11, Y3, Y12
+	VFMADD213PD Y11, Y4, Y8
 	VBROADCASTSD constants<>+1944(SB), Y11
-	VFMADD213PD Y11, Y3, Y12
-	VFMADD213PD Y11, Y4, Y8
+	VFMADD213PD Y11, Y3, Y9
+	VFMADD213PD Y11, Y4, Y7
 	VBROADCASTSD constants<>+1952(SB), Y11
-	VFMADD213PD Y11, Y3, Y9
-	VFMADD213PD Y11, Y4, Y7
+	VFMADD213PD Y11, Y3, Y12
+	VFMADD213PD Y11, Y4, Y8
 	VBROADCASTSD constants<>+1960(SB), Y11
-	VFMADD213PD Y11, Y3, Y12
-	VFMADD213PD Y11, Y4, Y8
+	VFMADD213PD Y11, Y3, Y9
+	VFMADD213PD Y11, Y4, Y7
 	VBROADCASTSD constants<>+1968(SB), Y11
-	VFMADD213PD Y11, Y3, Y9
-	VFMADD213PD Y11, Y4, Y7
-	VBROADCASTSD constants<>+1976(SB), Y11
 	VFMADD213PD Y11, Y3, Y12
 	VFMADD213PD Y11, Y4, Y8
-	VBROADCASTSD constants<>+1984(SB), Y11
+	VBROADCASTSD constants<>+1976(SB), Y11
 	VFMADD213PD Y11, Y3, Y9
 	VFMADD213PD Y11, Y4, Y7
+	VBROADCASTSD constants<>+1984(SB), Y11
+	VFMADD213PD Y11, Y3, Y12
+	VFMADD213PD Y11, Y4, Y8
 	VBROADCASTSD constants<>+1992(SB), Y11
+	VFMADD213PD Y11, Y3, Y9
+	VFMADD213PD Y11, Y4, Y7
+	VBROADCASTSD constants<>+2000(SB), Y11
+	VFMADD213PD Y11, Y3, Y12
+	VFMADD213PD Y11, Y4, Y8
+	VBROADCASTSD constants<>+2008(SB), Y11
+	VFMADD213PD Y11, Y3, Y9
+	VFMADD213PD Y11, Y4, Y7
+	VBROADCASTSD constants<>+2016(SB), Y11
 	VFMADD213PD Y11, Y3, Y12
 	VFMADD213PD Y11, Y4, Y8
 	VFMADD213PD Y12, Y10, Y9
 	VFMADD213PD Y8, Y2, Y7
-	VBROADCASTSD constants<>+2000(SB), Y3
+	VBROADCASTSD constants<>+2024(SB), Y3
 	VFMADD213PD Y3, Y10, Y9
 	VFMADD213PD Y3, Y2, Y7
 	VMULPD Y9, Y1, Y1

@@ -59,6 +59,16 @@ def test_products_sums_and_orders(expression):
     compare(lambda T: evaluate(T, expression))
 
 
+def test_the_gradient_of_euclidean_distances_between_near_points():
+    def run(T):
+        a = (T.randn(2, 40, 9) * 1e-4 + 100).requires_grad_()
+        b = T.cat([a.detach()[:, :3], T.randn(2, 70, 9) * 1e-4 + 100], 1).requires_grad_()
+        distances = T.cdist(a, b, compute_mode="donot_use_mm_for_euclid_dist")
+        return T.autograd.grad(distances, (a, b), T.randn(2, 40, 73))
+
+    compare(run)
+
+
 @pytest.mark.parametrize("layout", ["contiguous_format", "channels_last"])
 @pytest.mark.parametrize("channels", [1, 3, 37])
 @pytest.mark.parametrize(
