@@ -46,11 +46,27 @@ func (f *folder[T]) row(g grid, n int) T {
 	case device.Min:
 		return f.Min(n, x)
 	}
+	if wide, isWide := any(x).(*float64); isWide && g.dtype != f.compute {
+		n = foldNearOnes(n, wide)
+	}
 	product := T(1)
 	for _, v := range unsafe.Slice(x, n) {
 		product *= v
 	}
 	return product
+}
+
+// foldNearOnes multiplies a buffer's halves together by vectors, if no order of its at most tileArea
+// factors can leave float64's range. It returns how many factors are left.
+func foldNearOnes(n int, x *float64) int {
+	const low, high, few = 0.72, 1.4, 32
+	if linear := simd.LinearOf[float64](); n < few || !(linear.Min(n, x) >= low && linear.Max(n, x) <= high) {
+		return n
+	}
+	for ; n > few; n -= n / 2 {
+		simd.MathOf[float64]().Mul(n/2, x, x, simd.Offset(x, n-n/2), nil, 0)
+	}
+	return n
 }
 
 // sumRows adds up the first n elements of each row of a grid, whose rows are arrays of T. The order of the
@@ -151,6 +167,10 @@ func (f *folder[T]) merge(totals, first *T, rowStep int, e extent) {
 		f.MinRows(totals, 0, first, rowStep, e.width, e.height)
 	default:
 		for row := range e.height {
+			if products, isWide := any(totals).(*float64); isWide {
+				simd.MathOf[float64]().Mul(e.width, products, products, any(simd.Offset(first, row*rowStep)).(*float64), nil, 0)
+				continue
+			}
 			for i, v := range unsafe.Slice(simd.Offset(first, row*rowStep), e.width) {
 				*simd.Offset(totals, i) *= v
 			}

@@ -48,6 +48,7 @@ def test_convolutions_and_two_orders_of_their_gradients(layer, shape, dtype, tol
         "F.linear(rand(20, 600), rand(70, 600), rand(70))",
         "rand(50, 3001).sum(1), rand(300, 5000).sum(0), rand(200003).sum()",
         "rand(70001, 3).sum(0), randn(9001, 20).amax(0), rand(3, 90) @ rand(4, 90).T",
+        "(rand(7, 3001) / 50 + 0.99).prod(1), (rand(301, 70) / 50 + 0.99).prod(0)",
         "randn(9, 3000).topk(7), randn(3000, 9).topk(40, 0, largest=False)",
         "randint(9, (5, 3000)).float().sort(stable=True, descending=True)",
         "randint(50, (3000, 5)).cummax(0), randn(5, 3000).cummin(-1)",
