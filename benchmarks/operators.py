@@ -151,13 +151,14 @@ float32: T.sparse.mm(sparse, tall); sparse.to_dense(); a.relu().to_sparse().valu
 float32 float64: L.cholesky(definite); L.solve(definite, n); L.inv(definite); L.solve_triangular(lower, n, upper=False)
 float32: T.cholesky_solve(n, lower); T.cholesky_inverse(lower); L.det(lower); L.slogdet(definite)[1]; T.logdet(definite)
 float32: L.lu_factor(definite); L.lu(definite)[2]; L.svdvals(m); L.eigvalsh(definite); L.pinv(definite); L.matrix_rank(definite)
-float32: L.lstsq(definite, n); L.ldl_factor(definite.detach())
+float32: L.lu_solve(definite, T.arange(1, 385, dtype=T.int32), n); L.lstsq(definite, n); L.ldl_factor(definite.detach())
 float32 float64 ?: L.qr(m); L.svd(m)[1]; L.eigh(definite)[0]
 float32 ?: L.cond(definite); T.geqrf(m.detach()); L.householder_product(lower, row[:384] / 9); T.ormqr(lower, row[:384] / 9, n); L.eig(m)[0]; T.svd_lowrank(a)[1]
 
 float32 float64: T.fft.rfft(a[:, :1024]); T.fft.fft(v[:2**19])
 complex64: T.fft.fft(a); T.fft.ifft(a[:, :1000]); T.fft.fft2(a[:512, :1024]); T.fft.irfft(a[:, :513]); T.fft.hfft(a[:, :513])
-float32: T.fft.rfft2(images); T.fft.fftn(volumes, dim=(2, 3, 4)); T.fft.fftshift(a); T.fft.ihfft(a[:, :1024])
+complex64: T.fft.irfft2(images); T.fft.ifft2(images)
+float32: T.fft.rfftn(volumes, dim=(2, 3, 4)); T.fft.rfft2(images); T.fft.fftn(volumes, dim=(2, 3, 4)); T.fft.fftshift(a); T.fft.ihfft(a[:, :1024])
 float32: T.stft(v, 400, 160, window=window, return_complex=True); T.istft(spectra, 400, 160, window=window)
 
 float32 bfloat16: F.layer_norm(a, (1051,), row, bias); F.rms_norm(a, (1051,), row); F.scaled_dot_product_attention(queries, keys, values)

@@ -110,7 +110,12 @@ func (p *planner) link(l *device.Link, values []*array) *array {
 		}
 	}
 	p.lengthy = p.lengthy || loops[l.Kernel].lengthy
-	r := routineFor(l.Kernel, l.Common, constants)
+	// A half type calculates in float32 here, as a generated loop does.
+	common := l.Common
+	if common.IsFloat() {
+		common = common.Compute()
+	}
+	r := routineFor(l.Kernel, common, constants)
 	o := operation{loop: r.loop, numbering: numbering{first: p.numbers}}
 	if p.inlines {
 		o.formula = formulaFor(l, r.compute)

@@ -38,6 +38,7 @@
 //	shorthand.go    short forms of common calls
 //	layout.go       the strides of results
 //	runs.go         runs of equal elements
+//	taps.go         weighted sums of slices, for resizing, pooling and sampling
 //	launch.go       tensors as a kernel's operands
 //	fused.go        layers that a back end runs as one kernel
 //	new_data.go     gradients that see an input's replaced data

@@ -35,6 +35,7 @@ func init() {
 	installThins()
 	installFourier()
 	installIntegers()
+	installMoves()
 	installMath()
 	installLayers()
 	installConverters()

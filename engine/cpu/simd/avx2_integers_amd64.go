@@ -5,7 +5,6 @@ package simd
 import "gotensor/engine/device"
 
 func installIntegers() {
-	installMoves()
 	installIntegerFolds(&linearInt)
 	CountLess = countLessOf
 	wrappings = map[device.Kernel][4]Wrapping{

@@ -872,9 +872,6 @@ func toBFloat16(n int, out *byte, in *byte)
 func boxMuller32(n int, x *float32)
 
 //go:noescape
-func pow32(n int, out *float32, a *float32, s float32, t float32, u float32)
-
-//go:noescape
 func thinDotsFloat32(rows int, depth int, totals *float32, a *float32, aStep int, b *byte, bStep int, ahead int, pace int)
 
 //go:noescape
@@ -940,39 +937,6 @@ func norVectors(n int, out *byte, a *byte, b *byte)
 func prefetch(addr uintptr, bytes int)
 
 //go:noescape
-func copyVectors(bytes int, out *byte, in *byte)
-
-//go:noescape
-func everyOtherVectors(bytes int, out *byte, in *byte)
-
-//go:noescape
-func reverseVectors(bytes int, out *byte, in *byte, order *[16]byte)
-
-//go:noescape
-func repeatVectors(bytes int, out *byte, word float64)
-
-//go:noescape
-func mixTaps32(out *float32, outStep int, in *float32, inStep int, width int, height int, starts *int, taps *byte, bits int32)
-
-//go:noescape
-func mixTaps64(out *float64, outStep int, in *float64, inStep int, width int, height int, starts *int, taps *byte, bits int32)
-
-//go:noescape
-func mixByteTaps32(out *float32, outStep int, in *float32, inStep int, width int, height int, starts *int, taps *byte, bits int32)
-
-//go:noescape
-func sumIntegerRows64(out *float64, in *float64, inStep int, width int, height int)
-
-//go:noescape
-func addIntegerRows64(out *float64, outStep int, in *float64, inStep int, width int, height int)
-
-//go:noescape
-func maxIntegerRows64(out *float64, outStep int, in *float64, inStep int, width int, height int)
-
-//go:noescape
-func minIntegerRows64(out *float64, outStep int, in *float64, inStep int, width int, height int)
-
-//go:noescape
 func wrapAdd8(vectors int, out *byte, a *byte, aStep int, b *byte, bStep int)
 
 //go:noescape
@@ -1010,6 +974,39 @@ func wrapOr8(vectors int, out *byte, a *byte, aStep int, b *byte, bStep int)
 
 //go:noescape
 func wrapXor8(vectors int, out *byte, a *byte, aStep int, b *byte, bStep int)
+
+//go:noescape
+func sumIntegerRows64(out *float64, in *float64, inStep int, width int, height int)
+
+//go:noescape
+func addIntegerRows64(out *float64, outStep int, in *float64, inStep int, width int, height int)
+
+//go:noescape
+func maxIntegerRows64(out *float64, outStep int, in *float64, inStep int, width int, height int)
+
+//go:noescape
+func minIntegerRows64(out *float64, outStep int, in *float64, inStep int, width int, height int)
+
+//go:noescape
+func copyVectors(bytes int, out *byte, in *byte)
+
+//go:noescape
+func everyOtherVectors(bytes int, out *byte, in *byte)
+
+//go:noescape
+func reverseVectors(bytes int, out *byte, in *byte, order *[16]byte)
+
+//go:noescape
+func repeatVectors(bytes int, out *byte, word float64)
+
+//go:noescape
+func mixTaps32(out *float32, outStep int, in *float32, inStep int, width int, height int, starts *int, taps *byte, bits int32)
+
+//go:noescape
+func mixTaps64(out *float64, outStep int, in *float64, inStep int, width int, height int, starts *int, taps *byte, bits int32)
+
+//go:noescape
+func mixByteTaps32(out *float32, outStep int, in *float32, inStep int, width int, height int, starts *int, taps *byte, bits int32)
 
 //go:noescape
 func countLessOf(n int, counts *int64, x *int64)

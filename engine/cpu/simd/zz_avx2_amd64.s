@@ -48615,386 +48615,6 @@ DATA bits0000000200000002<>+16(SB)/8, $0x0000000200000002
 DATA bits0000000200000002<>+24(SB)/8, $0x0000000200000002
 GLOBL bits0000000200000002<>(SB), RODATA|NOPTR, $32
 
-// func pow32(n int, out *float32, a *float32, s float32, t float32, u float32)
-// Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·pow32(SB), NOSPLIT, $96-36
-	VBROADCASTSS s+24(FP), Y0
-	VMOVUPS      Y0, (SP)
-	VBROADCASTSS t+28(FP), Y0
-	VMOVUPS      Y0, 32(SP)
-	VBROADCASTSS u+32(FP), Y0
-	VMOVUPS      Y0, 64(SP)
-	MOVQ         out+8(FP), AX
-	MOVQ         a+16(FP), CX
-	MOVQ         n+0(FP), DX
-	SHLQ         $0x02, DX
-	MOVQ         DX, BX
-	SUBQ         $0x0000001f, BX
-	XORQ         SI, SI
-	CMPQ         SI, BX
-	JGE          stepped3318
-
-step3317:
-	VMOVUPS      (CX)(SI*1), Y0
-	PREFETCHT0   1024(AX)(SI*1)
-	VANDPS       bits7fffffff7fffffff<>+0(SB), Y0, Y2
-	VANDPS       bits7fffffff7fffffff<>+0(SB), Y0, Y3
-	VCVTPS2PD    X2, Y2
-	VPADDQ       bits00095f619980c433<>+0(SB), Y2, Y2
-	VEXTRACTI128 $0x01, Y3, X1
-	VCVTPS2PD    X1, Y3
-	VPADDQ       bits00095f619980c433<>+0(SB), Y3, Y3
-	VPSRLQ       $0x34, Y2, Y4
-	VPSRLQ       $0x34, Y3, Y5
-	VORPS        bits4330000000000000<>+0(SB), Y4, Y4
-	VORPS        bits4330000000000000<>+0(SB), Y5, Y5
-	VSUBPD       bits43300000000003ff<>+0(SB), Y4, Y4
-	VSUBPD       bits43300000000003ff<>+0(SB), Y5, Y5
-	VANDPS       bits000fffffffffffff<>+0(SB), Y2, Y2
-	VANDPS       bits000fffffffffffff<>+0(SB), Y3, Y3
-	VPADDQ       bits3fe6a09e667f3bcd<>+0(SB), Y2, Y2
-	VPADDQ       bits3fe6a09e667f3bcd<>+0(SB), Y3, Y3
-	VSUBPD       bits3ff0000000000000<>+0(SB), Y2, Y2
-	VSUBPD       bits3ff0000000000000<>+0(SB), Y3, Y3
-	VMULPD       bits3dea39ef35793c76<>+0(SB), Y4, Y6
-	VMULPD       bits3dea39ef35793c76<>+0(SB), Y5, Y7
-	VADDPD       bits4000000000000000<>+0(SB), Y2, Y8
-	VADDPD       bits4000000000000000<>+0(SB), Y3, Y9
-	VDIVPD       Y8, Y2, Y8
-	VDIVPD       Y9, Y3, Y9
-	VMULPD       Y8, Y8, Y10
-	VMULPD       Y9, Y9, Y11
-	VMOVUPS      bits3fb8618618618618<>+0(SB), Y12
-	VFMADD213PD  bits3fbaf286bca1af28<>+0(SB), Y10, Y12
-	VMOVUPS      bits3fb8618618618618<>+0(SB), Y13
-	VFMADD213PD  bits3fbaf286bca1af28<>+0(SB), Y11, Y13
-	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Y10, Y12
-	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Y11, Y13
-	VFMADD213PD  bits3fc1111111111111<>+0(SB), Y10, Y12
-	VFMADD213PD  bits3fc1111111111111<>+0(SB), Y11, Y13
-	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Y10, Y12
-	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Y11, Y13
-	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Y10, Y12
-	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Y11, Y13
-	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Y10, Y12
-	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Y11, Y13
-	VFMADD213PD  bits3fd2492492492492<>+0(SB), Y10, Y12
-	VFMADD213PD  bits3fd2492492492492<>+0(SB), Y11, Y13
-	VFMADD213PD  bits3fd999999999999a<>+0(SB), Y10, Y12
-	VFMADD213PD  bits3fd999999999999a<>+0(SB), Y11, Y13
-	VFMADD213PD  bits3fe5555555555555<>+0(SB), Y10, Y12
-	VFMADD213PD  bits3fe5555555555555<>+0(SB), Y11, Y13
-	VFNMADD213PD Y2, Y10, Y12
-	VFNMADD213PD Y6, Y8, Y12
-	VADDPD       Y12, Y2, Y2
-	VFNMADD213PD Y3, Y11, Y13
-	VFNMADD213PD Y7, Y9, Y13
-	VADDPD       Y13, Y3, Y3
-	VMOVUPS      Y2, Y2
-	VFMADD231PD  bits3fe62e42fee00000<>+0(SB), Y4, Y2
-	VMOVUPS      Y3, Y3
-	VFMADD231PD  bits3fe62e42fee00000<>+0(SB), Y5, Y3
-	VANDPS       bits7fffffff7fffffff<>+0(SB), Y0, Y4
-	VANDPS       bits7fffffff7fffffff<>+0(SB), Y0, Y5
-	VCVTPS2PD    X4, Y4
-	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Y4, Y6
-	VBLENDVPS    Y6, Y4, Y2, Y2
-	VXORPS       Y6, Y6, Y6
-	VCMPPD       $0x00, Y6, Y4, Y6
-	VBLENDVPS    Y6, bitsfff0000000000000<>+0(SB), Y2, Y2
-	VXORPS       Y6, Y6, Y6
-	VCMPPD       $0x11, Y6, Y4, Y4
-	VBLENDVPS    Y4, bits7ff8000000000001<>+0(SB), Y2, Y2
-	VCVTPS2PD    (SP), Y4
-	VMULPD       Y4, Y2, Y2
-	VEXTRACTI128 $0x01, Y5, X1
-	VCVTPS2PD    X1, Y4
-	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Y4, Y5
-	VBLENDVPS    Y5, Y4, Y3, Y3
-	VXORPS       Y5, Y5, Y5
-	VCMPPD       $0x00, Y5, Y4, Y5
-	VBLENDVPS    Y5, bitsfff0000000000000<>+0(SB), Y3, Y3
-	VXORPS       Y5, Y5, Y5
-	VCMPPD       $0x11, Y5, Y4, Y4
-	VBLENDVPS    Y4, bits7ff8000000000001<>+0(SB), Y3, Y3
-	VCVTPS2PD    (SP), Y4
-	VMULPD       Y4, Y3, Y3
-	VMOVUPS      bitsc087700000000000<>+0(SB), Y4
-	VMAXPD       Y2, Y4, Y2
-	VMOVUPS      bitsc087700000000000<>+0(SB), Y4
-	VMAXPD       Y3, Y4, Y3
-	VMOVUPS      bits4087700000000000<>+0(SB), Y4
-	VMINPD       Y2, Y4, Y2
-	VMOVUPS      bits4087700000000000<>+0(SB), Y4
-	VMINPD       Y3, Y4, Y3
-	VMOVUPS      bits43380000000007fe<>+0(SB), Y4
-	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y2, Y4
-	VMOVUPS      bits43380000000007fe<>+0(SB), Y5
-	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y3, Y5
-	VSUBPD       bits43380000000007fe<>+0(SB), Y4, Y6
-	VSUBPD       bits43380000000007fe<>+0(SB), Y5, Y7
-	VMOVUPS      Y2, Y2
-	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y6, Y2
-	VMOVUPS      Y3, Y3
-	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y7, Y3
-	VMOVUPS      Y2, Y2
-	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y6, Y2
-	VMOVUPS      Y3, Y3
-	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y7, Y3
-	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y6
-	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y2, Y6
-	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y7
-	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y3, Y7
-	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y2, Y6
-	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y3, Y7
-	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y2, Y6
-	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y3, Y7
-	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y2, Y6
-	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y3, Y7
-	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y2, Y6
-	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y3, Y7
-	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y2, Y6
-	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y3, Y7
-	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y2, Y6
-	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y3, Y7
-	VFMADD213PD  bits3f81111111111111<>+0(SB), Y2, Y6
-	VFMADD213PD  bits3f81111111111111<>+0(SB), Y3, Y7
-	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y2, Y6
-	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y3, Y7
-	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y2, Y6
-	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y3, Y7
-	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y2, Y6
-	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y3, Y7
-	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y2, Y6
-	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y3, Y7
-	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y2, Y6
-	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y3, Y7
-	VPSRLQ       $0x01, Y4, Y2
-	VPSRLQ       $0x01, Y5, Y3
-	VPSLLQ       $0x34, Y2, Y2
-	VPSLLQ       $0x34, Y3, Y3
-	VPSLLQ       $0x34, Y4, Y4
-	VPSLLQ       $0x34, Y5, Y5
-	VPSUBQ       Y2, Y4, Y4
-	VPSUBQ       Y3, Y5, Y5
-	VMULPD       Y2, Y6, Y2
-	VMULPD       Y3, Y7, Y3
-	VMULPD       Y4, Y2, Y2
-	VMULPD       Y5, Y3, Y3
-	VCVTPD2PSY   Y2, X1
-	VCVTPD2PSY   Y3, X2
-	VINSERTF128  $0x01, X2, Y1, Y2
-	VXORPS       Y3, Y3, Y3
-	VCMPPS       $0x11, Y3, Y0, Y3
-	VCMPPS       $0x1e, bitsff800000ff800000<>+0(SB), Y0, Y4
-	VANDPS       Y4, Y3, Y3
-	VANDPS       32(SP), Y0, Y0
-	VORPS        Y0, Y2, Y0
-	VANDPS       64(SP), Y3, Y2
-	VORPS        Y2, Y0, Y0
-	VMOVUPS      Y0, (AX)(SI*1)
-	ADDQ         $0x00000020, SI
-	CMPQ         SI, BX
-	JL           step3317
-
-stepped3318:
-	CMPQ         SI, DX
-	JGE          swept3319
-	ANDQ         $0x1f, DX
-	LEAQ         maskWindow<>+32(SB), BX
-	SUBQ         DX, BX
-	VMOVUPS      (BX), Y0
-	VMASKMOVPS   (CX)(SI*1), Y0, Y2
-	VANDPS       bits7fffffff7fffffff<>+0(SB), Y2, Y3
-	VANDPS       bits7fffffff7fffffff<>+0(SB), Y2, Y4
-	VCVTPS2PD    X3, Y3
-	VPADDQ       bits00095f619980c433<>+0(SB), Y3, Y3
-	VEXTRACTI128 $0x01, Y4, X1
-	VCVTPS2PD    X1, Y4
-	VPADDQ       bits00095f619980c433<>+0(SB), Y4, Y4
-	VPSRLQ       $0x34, Y3, Y5
-	VPSRLQ       $0x34, Y4, Y6
-	VORPS        bits4330000000000000<>+0(SB), Y5, Y5
-	VORPS        bits4330000000000000<>+0(SB), Y6, Y6
-	VSUBPD       bits43300000000003ff<>+0(SB), Y5, Y5
-	VSUBPD       bits43300000000003ff<>+0(SB), Y6, Y6
-	VANDPS       bits000fffffffffffff<>+0(SB), Y3, Y3
-	VANDPS       bits000fffffffffffff<>+0(SB), Y4, Y4
-	VPADDQ       bits3fe6a09e667f3bcd<>+0(SB), Y3, Y3
-	VPADDQ       bits3fe6a09e667f3bcd<>+0(SB), Y4, Y4
-	VSUBPD       bits3ff0000000000000<>+0(SB), Y3, Y3
-	VSUBPD       bits3ff0000000000000<>+0(SB), Y4, Y4
-	VMULPD       bits3dea39ef35793c76<>+0(SB), Y5, Y7
-	VMULPD       bits3dea39ef35793c76<>+0(SB), Y6, Y8
-	VADDPD       bits4000000000000000<>+0(SB), Y3, Y9
-	VADDPD       bits4000000000000000<>+0(SB), Y4, Y10
-	VDIVPD       Y9, Y3, Y9
-	VDIVPD       Y10, Y4, Y10
-	VMULPD       Y9, Y9, Y11
-	VMULPD       Y10, Y10, Y12
-	VMOVUPS      bits3fb8618618618618<>+0(SB), Y13
-	VFMADD213PD  bits3fbaf286bca1af28<>+0(SB), Y11, Y13
-	VMOVUPS      bits3fb8618618618618<>+0(SB), Y14
-	VFMADD213PD  bits3fbaf286bca1af28<>+0(SB), Y12, Y14
-	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Y11, Y13
-	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Y12, Y14
-	VFMADD213PD  bits3fc1111111111111<>+0(SB), Y11, Y13
-	VFMADD213PD  bits3fc1111111111111<>+0(SB), Y12, Y14
-	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Y11, Y13
-	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Y12, Y14
-	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Y11, Y13
-	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Y12, Y14
-	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Y11, Y13
-	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Y12, Y14
-	VFMADD213PD  bits3fd2492492492492<>+0(SB), Y11, Y13
-	VFMADD213PD  bits3fd2492492492492<>+0(SB), Y12, Y14
-	VFMADD213PD  bits3fd999999999999a<>+0(SB), Y11, Y13
-	VFMADD213PD  bits3fd999999999999a<>+0(SB), Y12, Y14
-	VFMADD213PD  bits3fe5555555555555<>+0(SB), Y11, Y13
-	VFMADD213PD  bits3fe5555555555555<>+0(SB), Y12, Y14
-	VFNMADD213PD Y3, Y11, Y13
-	VFNMADD213PD Y7, Y9, Y13
-	VADDPD       Y13, Y3, Y3
-	VFNMADD213PD Y4, Y12, Y14
-	VFNMADD213PD Y8, Y10, Y14
-	VADDPD       Y14, Y4, Y4
-	VMOVUPS      Y3, Y3
-	VFMADD231PD  bits3fe62e42fee00000<>+0(SB), Y5, Y3
-	VMOVUPS      Y4, Y4
-	VFMADD231PD  bits3fe62e42fee00000<>+0(SB), Y6, Y4
-	VANDPS       bits7fffffff7fffffff<>+0(SB), Y2, Y5
-	VANDPS       bits7fffffff7fffffff<>+0(SB), Y2, Y6
-	VCVTPS2PD    X5, Y5
-	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Y5, Y7
-	VBLENDVPS    Y7, Y5, Y3, Y3
-	VXORPS       Y7, Y7, Y7
-	VCMPPD       $0x00, Y7, Y5, Y7
-	VBLENDVPS    Y7, bitsfff0000000000000<>+0(SB), Y3, Y3
-	VXORPS       Y7, Y7, Y7
-	VCMPPD       $0x11, Y7, Y5, Y5
-	VBLENDVPS    Y5, bits7ff8000000000001<>+0(SB), Y3, Y3
-	VCVTPS2PD    (SP), Y5
-	VMULPD       Y5, Y3, Y3
-	VEXTRACTI128 $0x01, Y6, X1
-	VCVTPS2PD    X1, Y5
-	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Y5, Y6
-	VBLENDVPS    Y6, Y5, Y4, Y4
-	VXORPS       Y6, Y6, Y6
-	VCMPPD       $0x00, Y6, Y5, Y6
-	VBLENDVPS    Y6, bitsfff0000000000000<>+0(SB), Y4, Y4
-	VXORPS       Y6, Y6, Y6
-	VCMPPD       $0x11, Y6, Y5, Y5
-	VBLENDVPS    Y5, bits7ff8000000000001<>+0(SB), Y4, Y4
-	VCVTPS2PD    (SP), Y5
-	VMULPD       Y5, Y4, Y4
-	VMOVUPS      bitsc087700000000000<>+0(SB), Y5
-	VMAXPD       Y3, Y5, Y3
-	VMOVUPS      bitsc087700000000000<>+0(SB), Y5
-	VMAXPD       Y4, Y5, Y4
-	VMOVUPS      bits4087700000000000<>+0(SB), Y5
-	VMINPD       Y3, Y5, Y3
-	VMOVUPS      bits4087700000000000<>+0(SB), Y5
-	VMINPD       Y4, Y5, Y4
-	VMOVUPS      bits43380000000007fe<>+0(SB), Y5
-	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y3, Y5
-	VMOVUPS      bits43380000000007fe<>+0(SB), Y6
-	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y4, Y6
-	VSUBPD       bits43380000000007fe<>+0(SB), Y5, Y7
-	VSUBPD       bits43380000000007fe<>+0(SB), Y6, Y8
-	VMOVUPS      Y3, Y3
-	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y7, Y3
-	VMOVUPS      Y4, Y4
-	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y8, Y4
-	VMOVUPS      Y3, Y3
-	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y7, Y3
-	VMOVUPS      Y4, Y4
-	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y8, Y4
-	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y7
-	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y3, Y7
-	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y8
-	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y4, Y8
-	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y3, Y7
-	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y4, Y8
-	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y3, Y7
-	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y4, Y8
-	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y3, Y7
-	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y4, Y8
-	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y3, Y7
-	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y4, Y8
-	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y3, Y7
-	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y4, Y8
-	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y3, Y7
-	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y4, Y8
-	VFMADD213PD  bits3f81111111111111<>+0(SB), Y3, Y7
-	VFMADD213PD  bits3f81111111111111<>+0(SB), Y4, Y8
-	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y3, Y7
-	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y4, Y8
-	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y3, Y7
-	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y4, Y8
-	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y3, Y7
-	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y4, Y8
-	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y3, Y7
-	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y4, Y8
-	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y3, Y7
-	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y4, Y8
-	VPSRLQ       $0x01, Y5, Y3
-	VPSRLQ       $0x01, Y6, Y4
-	VPSLLQ       $0x34, Y3, Y3
-	VPSLLQ       $0x34, Y4, Y4
-	VPSLLQ       $0x34, Y5, Y5
-	VPSLLQ       $0x34, Y6, Y6
-	VPSUBQ       Y3, Y5, Y5
-	VPSUBQ       Y4, Y6, Y6
-	VMULPD       Y3, Y7, Y3
-	VMULPD       Y4, Y8, Y4
-	VMULPD       Y5, Y3, Y3
-	VMULPD       Y6, Y4, Y4
-	VCVTPD2PSY   Y3, X1
-	VCVTPD2PSY   Y4, X3
-	VINSERTF128  $0x01, X3, Y1, Y1
-	VXORPS       Y3, Y3, Y3
-	VCMPPS       $0x11, Y3, Y2, Y3
-	VCMPPS       $0x1e, bitsff800000ff800000<>+0(SB), Y2, Y4
-	VANDPS       Y4, Y3, Y3
-	VANDPS       32(SP), Y2, Y2
-	VORPS        Y2, Y1, Y1
-	VANDPS       64(SP), Y3, Y2
-	VORPS        Y2, Y1, Y1
-	VMOVMSKPS    Y0, CX
-	LEAQ         (AX)(SI*1), AX
-	TESTL        $0x00000080, CX
-	JZ           skip3321
-	VMOVUPS      Y1, (AX)
-	JMP          stored3320
-
-skip3321:
-	VMOVUPS      Y1, Y0
-	TESTL        $0x00000008, CX
-	JZ           skip3322
-	VMOVUPS      X0, (AX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, AX
-	SHRL         $0x04, CX
-
-skip3322:
-	TESTL   $0x00000002, CX
-	JZ      skip3323
-	VMOVQ   X0, (AX)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $0x08, AX
-	SHRL    $0x02, CX
-
-skip3323:
-	TESTL  $0x00000001, CX
-	JZ     skip3324
-	VMOVSS X0, (AX)
-
-skip3324:
-stored3320:
-swept3319:
-	VZEROUPPER
-	RET
-
 DATA halvesToTops<>+0(SB)/4, $0x01008080
 DATA halvesToTops<>+4(SB)/4, $0x03028080
 DATA halvesToTops<>+8(SB)/4, $0x05048080
@@ -49020,9 +48640,9 @@ TEXT ·thinDotsFloat32(SB), NOSPLIT, $0-72
 	LEAQ (BX)(BX*2), R8
 	MOVQ rows+0(FP), R9
 
-group3325:
+group3317:
 	CMPQ    R9, $0x03
-	JL      fewer3326
+	JL      fewer3318
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -49039,10 +48659,10 @@ group3325:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x10
-	JL      dotted3328
+	JL      dotted3320
 	PCALIGN $0x20
 
-dots3327:
+dots3319:
 	VMOVUPS     (R10), Y12
 	VMOVUPS     (R10)(DX*1), Y13
 	VMOVUPS     (R10)(DX*2), Y14
@@ -49090,14 +48710,14 @@ dots3327:
 	ADDQ        $0x40, R11
 	SUBQ        $0x10, R12
 	CMPQ        R12, $0x10
-	JGE         dots3327
+	JGE         dots3319
 
-dotted3328:
+dotted3320:
 	CMPQ    R12, $0x08
-	JL      dotted3330
+	JL      dotted3322
 	PCALIGN $0x20
 
-dots3329:
+dots3321:
 	VMOVUPS     (R10), Y12
 	VMOVUPS     (R10)(DX*1), Y13
 	VMOVUPS     (R10)(DX*2), Y14
@@ -49126,11 +48746,11 @@ dots3329:
 	ADDQ        $0x20, R11
 	SUBQ        $0x08, R12
 	CMPQ        R12, $0x08
-	JGE         dots3329
+	JGE         dots3321
 
-dotted3330:
+dotted3322:
 	TESTQ       R12, R12
-	JZ          whole3331
+	JZ          whole3323
 	LEAQ        (R10)(R12*4), R10
 	LEAQ        (R11)(R12*4), R11
 	LEAQ        lastLanesFloat32<>+0(SB), R13
@@ -49161,7 +48781,7 @@ dotted3330:
 	VFMADD231PS Y13, Y15, Y7
 	VFMADD231PS Y14, Y15, Y11
 
-whole3331:
+whole3323:
 	VHADDPS    Y1, Y0, Y0
 	VHADDPS    Y3, Y2, Y1
 	VHADDPS    Y1, Y0, Y0
@@ -49193,12 +48813,12 @@ whole3331:
 	ADDQ       DX, CX
 	ADDQ       DX, CX
 	SUBQ       $0x03, R9
-	JMP        group3325
+	JMP        group3317
 
-fewer3326:
-group3332:
+fewer3318:
+group3324:
 	CMPQ    R9, $0x02
-	JL      fewer3333
+	JL      fewer3325
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -49211,10 +48831,10 @@ group3332:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x10
-	JL      dotted3335
+	JL      dotted3327
 	PCALIGN $0x20
 
-dots3334:
+dots3326:
 	VMOVUPS     (R10), Y8
 	VMOVUPS     (R10)(DX*1), Y9
 	VMOVUPS     (R11), Y10
@@ -49252,14 +48872,14 @@ dots3334:
 	ADDQ        $0x40, R11
 	SUBQ        $0x10, R12
 	CMPQ        R12, $0x10
-	JGE         dots3334
+	JGE         dots3326
 
-dotted3335:
+dotted3327:
 	CMPQ    R12, $0x08
-	JL      dotted3337
+	JL      dotted3329
 	PCALIGN $0x20
 
-dots3336:
+dots3328:
 	VMOVUPS     (R10), Y8
 	VMOVUPS     (R10)(DX*1), Y9
 	VMOVUPS     (R11), Y10
@@ -49283,11 +48903,11 @@ dots3336:
 	ADDQ        $0x20, R11
 	SUBQ        $0x08, R12
 	CMPQ        R12, $0x08
-	JGE         dots3336
+	JGE         dots3328
 
-dotted3337:
+dotted3329:
 	TESTQ       R12, R12
-	JZ          whole3338
+	JZ          whole3330
 	LEAQ        (R10)(R12*4), R10
 	LEAQ        (R11)(R12*4), R11
 	LEAQ        lastLanesFloat32<>+0(SB), R13
@@ -49312,7 +48932,7 @@ dotted3337:
 	VFMADD231PS Y8, Y10, Y3
 	VFMADD231PS Y9, Y10, Y7
 
-whole3338:
+whole3330:
 	VHADDPS    Y1, Y0, Y0
 	VHADDPS    Y3, Y2, Y1
 	VHADDPS    Y1, Y0, Y0
@@ -49334,12 +48954,12 @@ whole3338:
 	ADDQ       DX, CX
 	ADDQ       DX, CX
 	SUBQ       $0x02, R9
-	JMP        group3332
+	JMP        group3324
 
-fewer3333:
-group3339:
+fewer3325:
+group3331:
 	CMPQ    R9, $0x01
-	JL      fewer3340
+	JL      fewer3332
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -49348,10 +48968,10 @@ group3339:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x10
-	JL      dotted3342
+	JL      dotted3334
 	PCALIGN $0x20
 
-dots3341:
+dots3333:
 	VMOVUPS     (R10), Y4
 	VMOVUPS     (R11), Y5
 	VFMADD231PS Y4, Y5, Y0
@@ -49379,14 +48999,14 @@ dots3341:
 	ADDQ        $0x40, R11
 	SUBQ        $0x10, R12
 	CMPQ        R12, $0x10
-	JGE         dots3341
+	JGE         dots3333
 
-dotted3342:
+dotted3334:
 	CMPQ    R12, $0x08
-	JL      dotted3344
+	JL      dotted3336
 	PCALIGN $0x20
 
-dots3343:
+dots3335:
 	VMOVUPS     (R10), Y4
 	VMOVUPS     (R11), Y5
 	VFMADD231PS Y4, Y5, Y0
@@ -49405,11 +49025,11 @@ dots3343:
 	ADDQ        $0x20, R11
 	SUBQ        $0x08, R12
 	CMPQ        R12, $0x08
-	JGE         dots3343
+	JGE         dots3335
 
-dotted3344:
+dotted3336:
 	TESTQ       R12, R12
-	JZ          whole3345
+	JZ          whole3337
 	LEAQ        (R10)(R12*4), R10
 	LEAQ        (R11)(R12*4), R11
 	LEAQ        lastLanesFloat32<>+0(SB), R13
@@ -49428,7 +49048,7 @@ dotted3344:
 	VANDPS      (R13)(R12*4), Y5, Y5
 	VFMADD231PS Y4, Y5, Y3
 
-whole3345:
+whole3337:
 	VHADDPS    Y1, Y0, Y0
 	VHADDPS    Y3, Y2, Y1
 	VHADDPS    Y1, Y0, Y0
@@ -49440,9 +49060,9 @@ whole3345:
 	ADDQ       $0x10, AX
 	ADDQ       DX, CX
 	SUBQ       $0x01, R9
-	JMP        group3339
+	JMP        group3331
 
-fewer3340:
+fewer3332:
 	VZEROUPPER
 	RET
 
@@ -49466,13 +49086,13 @@ TEXT ·thinMixesFloat32(SB), NOSPLIT, $0-64
 	MOVQ bStep+56(FP), BX
 	MOVQ tiles+16(FP), SI
 
-repeat3346:
+repeat3338:
 	MOVQ a+32(FP), DI
 	MOVQ rows+0(FP), R8
 
-group3347:
+group3339:
 	CMPQ    R8, $0x03
-	JL      fewer3348
+	JL      fewer3340
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -49490,7 +49110,7 @@ group3347:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat3349:
+repeat3341:
 	VBROADCASTSS (R9), Y12
 	VBROADCASTSS (R9)(CX*1), Y13
 	VBROADCASTSS (R9)(CX*2), Y14
@@ -49515,7 +49135,7 @@ repeat3349:
 	ADDQ         $0x04, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat3349
+	JG           repeat3341
 	VADDPS       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VADDPS       32(AX), Y1, Y0
@@ -49547,12 +49167,12 @@ repeat3349:
 	ADDQ         CX, DI
 	ADDQ         CX, DI
 	SUBQ         $0x03, R8
-	JMP          group3347
+	JMP          group3339
 
-fewer3348:
-group3350:
+fewer3340:
+group3342:
 	CMPQ    R8, $0x02
-	JL      fewer3351
+	JL      fewer3343
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -49566,7 +49186,7 @@ group3350:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat3352:
+repeat3344:
 	VBROADCASTSS (R9), Y8
 	VBROADCASTSS (R9)(CX*1), Y9
 	VMOVUPS      (R10), Y10
@@ -49586,7 +49206,7 @@ repeat3352:
 	ADDQ         $0x04, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat3352
+	JG           repeat3344
 	VADDPS       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VADDPS       32(AX), Y1, Y0
@@ -49608,12 +49228,12 @@ repeat3352:
 	ADDQ         CX, DI
 	ADDQ         CX, DI
 	SUBQ         $0x02, R8
-	JMP          group3350
+	JMP          group3342
 
-fewer3351:
-group3353:
+fewer3343:
+group3345:
 	CMPQ    R8, $0x01
-	JL      fewer3354
+	JL      fewer3346
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -49623,7 +49243,7 @@ group3353:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat3355:
+repeat3347:
 	VBROADCASTSS (R9), Y4
 	VMOVUPS      (R10), Y5
 	VFMADD231PS  Y4, Y5, Y0
@@ -49638,7 +49258,7 @@ repeat3355:
 	ADDQ         $0x04, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat3355
+	JG           repeat3347
 	VADDPS       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VADDPS       32(AX), Y1, Y0
@@ -49650,12 +49270,12 @@ repeat3355:
 	ADDQ         $0x00000080, AX
 	ADDQ         CX, DI
 	SUBQ         $0x01, R8
-	JMP          group3353
+	JMP          group3345
 
-fewer3354:
+fewer3346:
 	ADDQ $0x00000080, DX
 	SUBQ $0x01, SI
-	JG   repeat3346
+	JG   repeat3338
 	VZEROUPPER
 	RET
 
@@ -49674,9 +49294,9 @@ TEXT ·thinDotsFloat64(SB), NOSPLIT, $0-72
 	LEAQ (BX)(BX*2), R8
 	MOVQ rows+0(FP), R9
 
-group3356:
+group3348:
 	CMPQ    R9, $0x03
-	JL      fewer3357
+	JL      fewer3349
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -49693,10 +49313,10 @@ group3356:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x08
-	JL      dotted3359
+	JL      dotted3351
 	PCALIGN $0x20
 
-dots3358:
+dots3350:
 	VMOVUPS     (R10), Y12
 	VMOVUPS     (R10)(DX*1), Y13
 	VMOVUPS     (R10)(DX*2), Y14
@@ -49744,14 +49364,14 @@ dots3358:
 	ADDQ        $0x40, R11
 	SUBQ        $0x08, R12
 	CMPQ        R12, $0x08
-	JGE         dots3358
+	JGE         dots3350
 
-dotted3359:
+dotted3351:
 	CMPQ    R12, $0x04
-	JL      dotted3361
+	JL      dotted3353
 	PCALIGN $0x20
 
-dots3360:
+dots3352:
 	VMOVUPS     (R10), Y12
 	VMOVUPS     (R10)(DX*1), Y13
 	VMOVUPS     (R10)(DX*2), Y14
@@ -49780,11 +49400,11 @@ dots3360:
 	ADDQ        $0x20, R11
 	SUBQ        $0x04, R12
 	CMPQ        R12, $0x04
-	JGE         dots3360
+	JGE         dots3352
 
-dotted3361:
+dotted3353:
 	TESTQ       R12, R12
-	JZ          whole3362
+	JZ          whole3354
 	LEAQ        (R10)(R12*8), R10
 	LEAQ        (R11)(R12*8), R11
 	LEAQ        lastLanesFloat64<>+0(SB), R13
@@ -49815,7 +49435,7 @@ dotted3361:
 	VFMADD231PD Y13, Y15, Y7
 	VFMADD231PD Y14, Y15, Y11
 
-whole3362:
+whole3354:
 	VHADDPD    Y1, Y0, Y0
 	VHADDPD    Y3, Y2, Y1
 	VPERM2F128 $0x20, Y1, Y0, Y2
@@ -49844,12 +49464,12 @@ whole3362:
 	ADDQ       DX, CX
 	ADDQ       DX, CX
 	SUBQ       $0x03, R9
-	JMP        group3356
+	JMP        group3348
 
-fewer3357:
-group3363:
+fewer3349:
+group3355:
 	CMPQ    R9, $0x02
-	JL      fewer3364
+	JL      fewer3356
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -49862,10 +49482,10 @@ group3363:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x08
-	JL      dotted3366
+	JL      dotted3358
 	PCALIGN $0x20
 
-dots3365:
+dots3357:
 	VMOVUPS     (R10), Y8
 	VMOVUPS     (R10)(DX*1), Y9
 	VMOVUPS     (R11), Y10
@@ -49903,14 +49523,14 @@ dots3365:
 	ADDQ        $0x40, R11
 	SUBQ        $0x08, R12
 	CMPQ        R12, $0x08
-	JGE         dots3365
+	JGE         dots3357
 
-dotted3366:
+dotted3358:
 	CMPQ    R12, $0x04
-	JL      dotted3368
+	JL      dotted3360
 	PCALIGN $0x20
 
-dots3367:
+dots3359:
 	VMOVUPS     (R10), Y8
 	VMOVUPS     (R10)(DX*1), Y9
 	VMOVUPS     (R11), Y10
@@ -49934,11 +49554,11 @@ dots3367:
 	ADDQ        $0x20, R11
 	SUBQ        $0x04, R12
 	CMPQ        R12, $0x04
-	JGE         dots3367
+	JGE         dots3359
 
-dotted3368:
+dotted3360:
 	TESTQ       R12, R12
-	JZ          whole3369
+	JZ          whole3361
 	LEAQ        (R10)(R12*8), R10
 	LEAQ        (R11)(R12*8), R11
 	LEAQ        lastLanesFloat64<>+0(SB), R13
@@ -49963,7 +49583,7 @@ dotted3368:
 	VFMADD231PD Y8, Y10, Y3
 	VFMADD231PD Y9, Y10, Y7
 
-whole3369:
+whole3361:
 	VHADDPD    Y1, Y0, Y0
 	VHADDPD    Y3, Y2, Y1
 	VPERM2F128 $0x20, Y1, Y0, Y2
@@ -49983,12 +49603,12 @@ whole3369:
 	ADDQ       DX, CX
 	ADDQ       DX, CX
 	SUBQ       $0x02, R9
-	JMP        group3363
+	JMP        group3355
 
-fewer3364:
-group3370:
+fewer3356:
+group3362:
 	CMPQ    R9, $0x01
-	JL      fewer3371
+	JL      fewer3363
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -49997,10 +49617,10 @@ group3370:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x08
-	JL      dotted3373
+	JL      dotted3365
 	PCALIGN $0x20
 
-dots3372:
+dots3364:
 	VMOVUPS     (R10), Y4
 	VMOVUPS     (R11), Y5
 	VFMADD231PD Y4, Y5, Y0
@@ -50028,14 +49648,14 @@ dots3372:
 	ADDQ        $0x40, R11
 	SUBQ        $0x08, R12
 	CMPQ        R12, $0x08
-	JGE         dots3372
+	JGE         dots3364
 
-dotted3373:
+dotted3365:
 	CMPQ    R12, $0x04
-	JL      dotted3375
+	JL      dotted3367
 	PCALIGN $0x20
 
-dots3374:
+dots3366:
 	VMOVUPS     (R10), Y4
 	VMOVUPS     (R11), Y5
 	VFMADD231PD Y4, Y5, Y0
@@ -50054,11 +49674,11 @@ dots3374:
 	ADDQ        $0x20, R11
 	SUBQ        $0x04, R12
 	CMPQ        R12, $0x04
-	JGE         dots3374
+	JGE         dots3366
 
-dotted3375:
+dotted3367:
 	TESTQ       R12, R12
-	JZ          whole3376
+	JZ          whole3368
 	LEAQ        (R10)(R12*8), R10
 	LEAQ        (R11)(R12*8), R11
 	LEAQ        lastLanesFloat64<>+0(SB), R13
@@ -50077,7 +49697,7 @@ dotted3375:
 	VANDPS      (R13)(R12*8), Y5, Y5
 	VFMADD231PD Y4, Y5, Y3
 
-whole3376:
+whole3368:
 	VHADDPD    Y1, Y0, Y0
 	VHADDPD    Y3, Y2, Y1
 	VPERM2F128 $0x20, Y1, Y0, Y2
@@ -50088,9 +49708,9 @@ whole3376:
 	ADDQ       $0x20, AX
 	ADDQ       DX, CX
 	SUBQ       $0x01, R9
-	JMP        group3370
+	JMP        group3362
 
-fewer3371:
+fewer3363:
 	VZEROUPPER
 	RET
 
@@ -50114,13 +49734,13 @@ TEXT ·thinMixesFloat64(SB), NOSPLIT, $0-64
 	MOVQ bStep+56(FP), BX
 	MOVQ tiles+16(FP), SI
 
-repeat3377:
+repeat3369:
 	MOVQ a+32(FP), DI
 	MOVQ rows+0(FP), R8
 
-group3378:
+group3370:
 	CMPQ    R8, $0x03
-	JL      fewer3379
+	JL      fewer3371
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -50138,7 +49758,7 @@ group3378:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat3380:
+repeat3372:
 	VBROADCASTSD (R9), Y12
 	VBROADCASTSD (R9)(CX*1), Y13
 	VBROADCASTSD (R9)(CX*2), Y14
@@ -50163,7 +49783,7 @@ repeat3380:
 	ADDQ         $0x08, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat3380
+	JG           repeat3372
 	VADDPD       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VADDPD       32(AX), Y1, Y0
@@ -50195,12 +49815,12 @@ repeat3380:
 	ADDQ         CX, DI
 	ADDQ         CX, DI
 	SUBQ         $0x03, R8
-	JMP          group3378
+	JMP          group3370
 
-fewer3379:
-group3381:
+fewer3371:
+group3373:
 	CMPQ    R8, $0x02
-	JL      fewer3382
+	JL      fewer3374
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -50214,7 +49834,7 @@ group3381:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat3383:
+repeat3375:
 	VBROADCASTSD (R9), Y8
 	VBROADCASTSD (R9)(CX*1), Y9
 	VMOVUPS      (R10), Y10
@@ -50234,7 +49854,7 @@ repeat3383:
 	ADDQ         $0x08, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat3383
+	JG           repeat3375
 	VADDPD       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VADDPD       32(AX), Y1, Y0
@@ -50256,12 +49876,12 @@ repeat3383:
 	ADDQ         CX, DI
 	ADDQ         CX, DI
 	SUBQ         $0x02, R8
-	JMP          group3381
+	JMP          group3373
 
-fewer3382:
-group3384:
+fewer3374:
+group3376:
 	CMPQ    R8, $0x01
-	JL      fewer3385
+	JL      fewer3377
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -50271,7 +49891,7 @@ group3384:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat3386:
+repeat3378:
 	VBROADCASTSD (R9), Y4
 	VMOVUPS      (R10), Y5
 	VFMADD231PD  Y4, Y5, Y0
@@ -50286,7 +49906,7 @@ repeat3386:
 	ADDQ         $0x08, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat3386
+	JG           repeat3378
 	VADDPD       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VADDPD       32(AX), Y1, Y0
@@ -50298,12 +49918,12 @@ repeat3386:
 	ADDQ         $0x00000080, AX
 	ADDQ         CX, DI
 	SUBQ         $0x01, R8
-	JMP          group3384
+	JMP          group3376
 
-fewer3385:
+fewer3377:
 	ADDQ $0x00000080, DX
 	SUBQ $0x01, SI
-	JG   repeat3377
+	JG   repeat3369
 	VZEROUPPER
 	RET
 
@@ -50322,9 +49942,9 @@ TEXT ·thinDotsFloat16(SB), NOSPLIT, $0-72
 	LEAQ (BX)(BX*2), R8
 	MOVQ rows+0(FP), R9
 
-group3387:
+group3379:
 	CMPQ    R9, $0x03
-	JL      fewer3388
+	JL      fewer3380
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -50341,10 +49961,10 @@ group3387:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x10
-	JL      dotted3390
+	JL      dotted3382
 	PCALIGN $0x20
 
-dots3389:
+dots3381:
 	VMOVUPS     (R10), Y12
 	VMOVUPS     (R10)(DX*1), Y13
 	VMOVUPS     (R10)(DX*2), Y14
@@ -50392,14 +50012,14 @@ dots3389:
 	ADDQ        $0x20, R11
 	SUBQ        $0x10, R12
 	CMPQ        R12, $0x10
-	JGE         dots3389
+	JGE         dots3381
 
-dotted3390:
+dotted3382:
 	CMPQ    R12, $0x08
-	JL      dotted3392
+	JL      dotted3384
 	PCALIGN $0x20
 
-dots3391:
+dots3383:
 	VMOVUPS     (R10), Y12
 	VMOVUPS     (R10)(DX*1), Y13
 	VMOVUPS     (R10)(DX*2), Y14
@@ -50428,11 +50048,11 @@ dots3391:
 	ADDQ        $0x10, R11
 	SUBQ        $0x08, R12
 	CMPQ        R12, $0x08
-	JGE         dots3391
+	JGE         dots3383
 
-dotted3392:
+dotted3384:
 	TESTQ       R12, R12
-	JZ          whole3393
+	JZ          whole3385
 	LEAQ        (R10)(R12*4), R10
 	LEAQ        (R11)(R12*2), R11
 	LEAQ        lastLanesFloat16<>+0(SB), R13
@@ -50463,7 +50083,7 @@ dotted3392:
 	VFMADD231PS Y13, Y15, Y7
 	VFMADD231PS Y14, Y15, Y11
 
-whole3393:
+whole3385:
 	VHADDPS    Y1, Y0, Y0
 	VHADDPS    Y3, Y2, Y1
 	VHADDPS    Y1, Y0, Y0
@@ -50495,12 +50115,12 @@ whole3393:
 	ADDQ       DX, CX
 	ADDQ       DX, CX
 	SUBQ       $0x03, R9
-	JMP        group3387
+	JMP        group3379
 
-fewer3388:
-group3394:
+fewer3380:
+group3386:
 	CMPQ    R9, $0x02
-	JL      fewer3395
+	JL      fewer3387
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -50513,10 +50133,10 @@ group3394:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x10
-	JL      dotted3397
+	JL      dotted3389
 	PCALIGN $0x20
 
-dots3396:
+dots3388:
 	VMOVUPS     (R10), Y8
 	VMOVUPS     (R10)(DX*1), Y9
 	VCVTPH2PS   (R11), Y10
@@ -50554,14 +50174,14 @@ dots3396:
 	ADDQ        $0x20, R11
 	SUBQ        $0x10, R12
 	CMPQ        R12, $0x10
-	JGE         dots3396
+	JGE         dots3388
 
-dotted3397:
+dotted3389:
 	CMPQ    R12, $0x08
-	JL      dotted3399
+	JL      dotted3391
 	PCALIGN $0x20
 
-dots3398:
+dots3390:
 	VMOVUPS     (R10), Y8
 	VMOVUPS     (R10)(DX*1), Y9
 	VCVTPH2PS   (R11), Y10
@@ -50585,11 +50205,11 @@ dots3398:
 	ADDQ        $0x10, R11
 	SUBQ        $0x08, R12
 	CMPQ        R12, $0x08
-	JGE         dots3398
+	JGE         dots3390
 
-dotted3399:
+dotted3391:
 	TESTQ       R12, R12
-	JZ          whole3400
+	JZ          whole3392
 	LEAQ        (R10)(R12*4), R10
 	LEAQ        (R11)(R12*2), R11
 	LEAQ        lastLanesFloat16<>+0(SB), R13
@@ -50614,7 +50234,7 @@ dotted3399:
 	VFMADD231PS Y8, Y10, Y3
 	VFMADD231PS Y9, Y10, Y7
 
-whole3400:
+whole3392:
 	VHADDPS    Y1, Y0, Y0
 	VHADDPS    Y3, Y2, Y1
 	VHADDPS    Y1, Y0, Y0
@@ -50636,12 +50256,12 @@ whole3400:
 	ADDQ       DX, CX
 	ADDQ       DX, CX
 	SUBQ       $0x02, R9
-	JMP        group3394
+	JMP        group3386
 
-fewer3395:
-group3401:
+fewer3387:
+group3393:
 	CMPQ    R9, $0x01
-	JL      fewer3402
+	JL      fewer3394
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -50650,10 +50270,10 @@ group3401:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x10
-	JL      dotted3404
+	JL      dotted3396
 	PCALIGN $0x20
 
-dots3403:
+dots3395:
 	VMOVUPS     (R10), Y4
 	VCVTPH2PS   (R11), Y5
 	VFMADD231PS Y4, Y5, Y0
@@ -50681,14 +50301,14 @@ dots3403:
 	ADDQ        $0x20, R11
 	SUBQ        $0x10, R12
 	CMPQ        R12, $0x10
-	JGE         dots3403
+	JGE         dots3395
 
-dotted3404:
+dotted3396:
 	CMPQ    R12, $0x08
-	JL      dotted3406
+	JL      dotted3398
 	PCALIGN $0x20
 
-dots3405:
+dots3397:
 	VMOVUPS     (R10), Y4
 	VCVTPH2PS   (R11), Y5
 	VFMADD231PS Y4, Y5, Y0
@@ -50707,11 +50327,11 @@ dots3405:
 	ADDQ        $0x10, R11
 	SUBQ        $0x08, R12
 	CMPQ        R12, $0x08
-	JGE         dots3405
+	JGE         dots3397
 
-dotted3406:
+dotted3398:
 	TESTQ       R12, R12
-	JZ          whole3407
+	JZ          whole3399
 	LEAQ        (R10)(R12*4), R10
 	LEAQ        (R11)(R12*2), R11
 	LEAQ        lastLanesFloat16<>+0(SB), R13
@@ -50730,7 +50350,7 @@ dotted3406:
 	VANDPS      (R13)(R12*4), Y5, Y5
 	VFMADD231PS Y4, Y5, Y3
 
-whole3407:
+whole3399:
 	VHADDPS    Y1, Y0, Y0
 	VHADDPS    Y3, Y2, Y1
 	VHADDPS    Y1, Y0, Y0
@@ -50742,9 +50362,9 @@ whole3407:
 	ADDQ       $0x10, AX
 	ADDQ       DX, CX
 	SUBQ       $0x01, R9
-	JMP        group3401
+	JMP        group3393
 
-fewer3402:
+fewer3394:
 	VZEROUPPER
 	RET
 
@@ -50768,13 +50388,13 @@ TEXT ·thinMixesFloat16(SB), NOSPLIT, $0-64
 	MOVQ bStep+56(FP), BX
 	MOVQ tiles+16(FP), SI
 
-repeat3408:
+repeat3400:
 	MOVQ a+32(FP), DI
 	MOVQ rows+0(FP), R8
 
-group3409:
+group3401:
 	CMPQ    R8, $0x03
-	JL      fewer3410
+	JL      fewer3402
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -50792,7 +50412,7 @@ group3409:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat3411:
+repeat3403:
 	VBROADCASTSS (R9), Y12
 	VBROADCASTSS (R9)(CX*1), Y13
 	VBROADCASTSS (R9)(CX*2), Y14
@@ -50816,7 +50436,7 @@ repeat3411:
 	ADDQ         $0x04, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat3411
+	JG           repeat3403
 	VADDPS       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VADDPS       32(AX), Y1, Y0
@@ -50848,12 +50468,12 @@ repeat3411:
 	ADDQ         CX, DI
 	ADDQ         CX, DI
 	SUBQ         $0x03, R8
-	JMP          group3409
+	JMP          group3401
 
-fewer3410:
-group3412:
+fewer3402:
+group3404:
 	CMPQ    R8, $0x02
-	JL      fewer3413
+	JL      fewer3405
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -50867,7 +50487,7 @@ group3412:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat3414:
+repeat3406:
 	VBROADCASTSS (R9), Y8
 	VBROADCASTSS (R9)(CX*1), Y9
 	VCVTPH2PS    (R10), Y10
@@ -50886,7 +50506,7 @@ repeat3414:
 	ADDQ         $0x04, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat3414
+	JG           repeat3406
 	VADDPS       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VADDPS       32(AX), Y1, Y0
@@ -50908,12 +50528,12 @@ repeat3414:
 	ADDQ         CX, DI
 	ADDQ         CX, DI
 	SUBQ         $0x02, R8
-	JMP          group3412
+	JMP          group3404
 
-fewer3413:
-group3415:
+fewer3405:
+group3407:
 	CMPQ    R8, $0x01
-	JL      fewer3416
+	JL      fewer3408
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -50923,7 +50543,7 @@ group3415:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat3417:
+repeat3409:
 	VBROADCASTSS (R9), Y4
 	VCVTPH2PS    (R10), Y5
 	VFMADD231PS  Y4, Y5, Y0
@@ -50937,7 +50557,7 @@ repeat3417:
 	ADDQ         $0x04, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat3417
+	JG           repeat3409
 	VADDPS       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VADDPS       32(AX), Y1, Y0
@@ -50949,12 +50569,12 @@ repeat3417:
 	ADDQ         $0x00000080, AX
 	ADDQ         CX, DI
 	SUBQ         $0x01, R8
-	JMP          group3415
+	JMP          group3407
 
-fewer3416:
+fewer3408:
 	ADDQ $0x00000040, DX
 	SUBQ $0x01, SI
-	JG   repeat3408
+	JG   repeat3400
 	VZEROUPPER
 	RET
 
@@ -50973,9 +50593,9 @@ TEXT ·thinDotsBFloat16(SB), NOSPLIT, $0-72
 	LEAQ (BX)(BX*2), R8
 	MOVQ rows+0(FP), R9
 
-group3418:
+group3410:
 	CMPQ    R9, $0x03
-	JL      fewer3419
+	JL      fewer3411
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -50992,10 +50612,10 @@ group3418:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x10
-	JL      dotted3421
+	JL      dotted3413
 	PCALIGN $0x20
 
-dots3420:
+dots3412:
 	VMOVUPS        (R10), Y12
 	VMOVUPS        (R10)(DX*1), Y13
 	VMOVUPS        (R10)(DX*2), Y14
@@ -51051,14 +50671,14 @@ dots3420:
 	ADDQ           $0x20, R11
 	SUBQ           $0x10, R12
 	CMPQ           R12, $0x10
-	JGE            dots3420
+	JGE            dots3412
 
-dotted3421:
+dotted3413:
 	CMPQ    R12, $0x08
-	JL      dotted3423
+	JL      dotted3415
 	PCALIGN $0x20
 
-dots3422:
+dots3414:
 	VMOVUPS        (R10), Y12
 	VMOVUPS        (R10)(DX*1), Y13
 	VMOVUPS        (R10)(DX*2), Y14
@@ -51091,11 +50711,11 @@ dots3422:
 	ADDQ           $0x10, R11
 	SUBQ           $0x08, R12
 	CMPQ           R12, $0x08
-	JGE            dots3422
+	JGE            dots3414
 
-dotted3423:
+dotted3415:
 	TESTQ          R12, R12
-	JZ             whole3424
+	JZ             whole3416
 	LEAQ           (R10)(R12*4), R10
 	LEAQ           (R11)(R12*2), R11
 	LEAQ           lastLanesBFloat16<>+0(SB), R13
@@ -51130,7 +50750,7 @@ dotted3423:
 	VFMADD231PS    Y13, Y15, Y7
 	VFMADD231PS    Y14, Y15, Y11
 
-whole3424:
+whole3416:
 	VHADDPS    Y1, Y0, Y0
 	VHADDPS    Y3, Y2, Y1
 	VHADDPS    Y1, Y0, Y0
@@ -51162,12 +50782,12 @@ whole3424:
 	ADDQ       DX, CX
 	ADDQ       DX, CX
 	SUBQ       $0x03, R9
-	JMP        group3418
+	JMP        group3410
 
-fewer3419:
-group3425:
+fewer3411:
+group3417:
 	CMPQ    R9, $0x02
-	JL      fewer3426
+	JL      fewer3418
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -51180,10 +50800,10 @@ group3425:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x10
-	JL      dotted3428
+	JL      dotted3420
 	PCALIGN $0x20
 
-dots3427:
+dots3419:
 	VMOVUPS        (R10), Y8
 	VMOVUPS        (R10)(DX*1), Y9
 	VBROADCASTI128 (R11), Y10
@@ -51229,14 +50849,14 @@ dots3427:
 	ADDQ           $0x20, R11
 	SUBQ           $0x10, R12
 	CMPQ           R12, $0x10
-	JGE            dots3427
+	JGE            dots3419
 
-dotted3428:
+dotted3420:
 	CMPQ    R12, $0x08
-	JL      dotted3430
+	JL      dotted3422
 	PCALIGN $0x20
 
-dots3429:
+dots3421:
 	VMOVUPS        (R10), Y8
 	VMOVUPS        (R10)(DX*1), Y9
 	VBROADCASTI128 (R11), Y10
@@ -51264,11 +50884,11 @@ dots3429:
 	ADDQ           $0x10, R11
 	SUBQ           $0x08, R12
 	CMPQ           R12, $0x08
-	JGE            dots3429
+	JGE            dots3421
 
-dotted3430:
+dotted3422:
 	TESTQ          R12, R12
-	JZ             whole3431
+	JZ             whole3423
 	LEAQ           (R10)(R12*4), R10
 	LEAQ           (R11)(R12*2), R11
 	LEAQ           lastLanesBFloat16<>+0(SB), R13
@@ -51297,7 +50917,7 @@ dotted3430:
 	VFMADD231PS    Y8, Y10, Y3
 	VFMADD231PS    Y9, Y10, Y7
 
-whole3431:
+whole3423:
 	VHADDPS    Y1, Y0, Y0
 	VHADDPS    Y3, Y2, Y1
 	VHADDPS    Y1, Y0, Y0
@@ -51319,12 +50939,12 @@ whole3431:
 	ADDQ       DX, CX
 	ADDQ       DX, CX
 	SUBQ       $0x02, R9
-	JMP        group3425
+	JMP        group3417
 
-fewer3426:
-group3432:
+fewer3418:
+group3424:
 	CMPQ    R9, $0x01
-	JL      fewer3433
+	JL      fewer3425
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -51333,10 +50953,10 @@ group3432:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x10
-	JL      dotted3435
+	JL      dotted3427
 	PCALIGN $0x20
 
-dots3434:
+dots3426:
 	VMOVUPS        (R10), Y4
 	VBROADCASTI128 (R11), Y5
 	VPSHUFB        halvesToTops<>+0(SB), Y5, Y5
@@ -51372,14 +50992,14 @@ dots3434:
 	ADDQ           $0x20, R11
 	SUBQ           $0x10, R12
 	CMPQ           R12, $0x10
-	JGE            dots3434
+	JGE            dots3426
 
-dotted3435:
+dotted3427:
 	CMPQ    R12, $0x08
-	JL      dotted3437
+	JL      dotted3429
 	PCALIGN $0x20
 
-dots3436:
+dots3428:
 	VMOVUPS        (R10), Y4
 	VBROADCASTI128 (R11), Y5
 	VPSHUFB        halvesToTops<>+0(SB), Y5, Y5
@@ -51402,11 +51022,11 @@ dots3436:
 	ADDQ           $0x10, R11
 	SUBQ           $0x08, R12
 	CMPQ           R12, $0x08
-	JGE            dots3436
+	JGE            dots3428
 
-dotted3437:
+dotted3429:
 	TESTQ          R12, R12
-	JZ             whole3438
+	JZ             whole3430
 	LEAQ           (R10)(R12*4), R10
 	LEAQ           (R11)(R12*2), R11
 	LEAQ           lastLanesBFloat16<>+0(SB), R13
@@ -51429,7 +51049,7 @@ dotted3437:
 	VANDPS         (R13)(R12*4), Y5, Y5
 	VFMADD231PS    Y4, Y5, Y3
 
-whole3438:
+whole3430:
 	VHADDPS    Y1, Y0, Y0
 	VHADDPS    Y3, Y2, Y1
 	VHADDPS    Y1, Y0, Y0
@@ -51441,9 +51061,9 @@ whole3438:
 	ADDQ       $0x10, AX
 	ADDQ       DX, CX
 	SUBQ       $0x01, R9
-	JMP        group3432
+	JMP        group3424
 
-fewer3433:
+fewer3425:
 	VZEROUPPER
 	RET
 
@@ -51467,13 +51087,13 @@ TEXT ·thinMixesBFloat16(SB), NOSPLIT, $0-64
 	MOVQ bStep+56(FP), BX
 	MOVQ tiles+16(FP), SI
 
-repeat3439:
+repeat3431:
 	MOVQ a+32(FP), DI
 	MOVQ rows+0(FP), R8
 
-group3440:
+group3432:
 	CMPQ    R8, $0x03
-	JL      fewer3441
+	JL      fewer3433
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -51491,7 +51111,7 @@ group3440:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat3442:
+repeat3434:
 	VBROADCASTSS   (R9), Y12
 	VBROADCASTSS   (R9)(CX*1), Y13
 	VBROADCASTSS   (R9)(CX*2), Y14
@@ -51519,7 +51139,7 @@ repeat3442:
 	ADDQ           $0x04, R9
 	ADDQ           BX, R10
 	SUBQ           $0x01, R11
-	JG             repeat3442
+	JG             repeat3434
 	VADDPS         (AX), Y0, Y0
 	VMOVUPS        Y0, (AX)
 	VADDPS         32(AX), Y1, Y0
@@ -51551,12 +51171,12 @@ repeat3442:
 	ADDQ           CX, DI
 	ADDQ           CX, DI
 	SUBQ           $0x03, R8
-	JMP            group3440
+	JMP            group3432
 
-fewer3441:
-group3443:
+fewer3433:
+group3435:
 	CMPQ    R8, $0x02
-	JL      fewer3444
+	JL      fewer3436
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -51570,7 +51190,7 @@ group3443:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat3445:
+repeat3437:
 	VBROADCASTSS   (R9), Y8
 	VBROADCASTSS   (R9)(CX*1), Y9
 	VBROADCASTI128 (R10), Y10
@@ -51593,7 +51213,7 @@ repeat3445:
 	ADDQ           $0x04, R9
 	ADDQ           BX, R10
 	SUBQ           $0x01, R11
-	JG             repeat3445
+	JG             repeat3437
 	VADDPS         (AX), Y0, Y0
 	VMOVUPS        Y0, (AX)
 	VADDPS         32(AX), Y1, Y0
@@ -51615,12 +51235,12 @@ repeat3445:
 	ADDQ           CX, DI
 	ADDQ           CX, DI
 	SUBQ           $0x02, R8
-	JMP            group3443
+	JMP            group3435
 
-fewer3444:
-group3446:
+fewer3436:
+group3438:
 	CMPQ    R8, $0x01
-	JL      fewer3447
+	JL      fewer3439
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -51630,7 +51250,7 @@ group3446:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat3448:
+repeat3440:
 	VBROADCASTSS   (R9), Y4
 	VBROADCASTI128 (R10), Y5
 	VPSHUFB        halvesToTops<>+0(SB), Y5, Y5
@@ -51648,7 +51268,7 @@ repeat3448:
 	ADDQ           $0x04, R9
 	ADDQ           BX, R10
 	SUBQ           $0x01, R11
-	JG             repeat3448
+	JG             repeat3440
 	VADDPS         (AX), Y0, Y0
 	VMOVUPS        Y0, (AX)
 	VADDPS         32(AX), Y1, Y0
@@ -51660,12 +51280,12 @@ repeat3448:
 	ADDQ           $0x00000080, AX
 	ADDQ           CX, DI
 	SUBQ           $0x01, R8
-	JMP            group3446
+	JMP            group3438
 
-fewer3447:
+fewer3439:
 	ADDQ $0x00000040, DX
 	SUBQ $0x01, SI
-	JG   repeat3439
+	JG   repeat3431
 	VZEROUPPER
 	RET
 
@@ -51684,9 +51304,9 @@ TEXT ·thinDotsInt32(SB), NOSPLIT, $0-72
 	LEAQ (BX)(BX*2), R8
 	MOVQ rows+0(FP), R9
 
-group3449:
+group3441:
 	CMPQ    R9, $0x02
-	JL      fewer3450
+	JL      fewer3442
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -51699,10 +51319,10 @@ group3449:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x10
-	JL      dotted3452
+	JL      dotted3444
 	PCALIGN $0x20
 
-dots3451:
+dots3443:
 	VMOVUPS    (R10), Y8
 	VMOVUPS    (R10)(DX*1), Y9
 	VMOVUPS    (R11), Y10
@@ -51756,14 +51376,14 @@ dots3451:
 	ADDQ       $0x40, R11
 	SUBQ       $0x10, R12
 	CMPQ       R12, $0x10
-	JGE        dots3451
+	JGE        dots3443
 
-dotted3452:
+dotted3444:
 	CMPQ    R12, $0x08
-	JL      dotted3454
+	JL      dotted3446
 	PCALIGN $0x20
 
-dots3453:
+dots3445:
 	VMOVUPS    (R10), Y8
 	VMOVUPS    (R10)(DX*1), Y9
 	VMOVUPS    (R11), Y10
@@ -51795,11 +51415,11 @@ dots3453:
 	ADDQ       $0x20, R11
 	SUBQ       $0x08, R12
 	CMPQ       R12, $0x08
-	JGE        dots3453
+	JGE        dots3445
 
-dotted3454:
+dotted3446:
 	TESTQ   R12, R12
-	JZ      whole3455
+	JZ      whole3447
 	LEAQ    (R10)(R12*4), R10
 	LEAQ    (R11)(R12*4), R11
 	LEAQ    lastLanesInt32<>+0(SB), R13
@@ -51832,7 +51452,7 @@ dotted3454:
 	VPMULLD Y10, Y9, Y8
 	VPADDD  Y8, Y7, Y7
 
-whole3455:
+whole3447:
 	VPHADDD    Y1, Y0, Y0
 	VPHADDD    Y3, Y2, Y1
 	VPHADDD    Y1, Y0, Y0
@@ -51854,12 +51474,12 @@ whole3455:
 	ADDQ       DX, CX
 	ADDQ       DX, CX
 	SUBQ       $0x02, R9
-	JMP        group3449
+	JMP        group3441
 
-fewer3450:
-group3456:
+fewer3442:
+group3448:
 	CMPQ    R9, $0x01
-	JL      fewer3457
+	JL      fewer3449
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -51868,10 +51488,10 @@ group3456:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x10
-	JL      dotted3459
+	JL      dotted3451
 	PCALIGN $0x20
 
-dots3458:
+dots3450:
 	VMOVUPS    (R10), Y4
 	VMOVUPS    (R11), Y5
 	VPMULLD    Y5, Y4, Y5
@@ -51907,14 +51527,14 @@ dots3458:
 	ADDQ       $0x40, R11
 	SUBQ       $0x10, R12
 	CMPQ       R12, $0x10
-	JGE        dots3458
+	JGE        dots3450
 
-dotted3459:
+dotted3451:
 	CMPQ    R12, $0x08
-	JL      dotted3461
+	JL      dotted3453
 	PCALIGN $0x20
 
-dots3460:
+dots3452:
 	VMOVUPS    (R10), Y4
 	VMOVUPS    (R11), Y5
 	VPMULLD    Y5, Y4, Y5
@@ -51937,11 +51557,11 @@ dots3460:
 	ADDQ       $0x20, R11
 	SUBQ       $0x08, R12
 	CMPQ       R12, $0x08
-	JGE        dots3460
+	JGE        dots3452
 
-dotted3461:
+dotted3453:
 	TESTQ   R12, R12
-	JZ      whole3462
+	JZ      whole3454
 	LEAQ    (R10)(R12*4), R10
 	LEAQ    (R11)(R12*4), R11
 	LEAQ    lastLanesInt32<>+0(SB), R13
@@ -51964,7 +51584,7 @@ dotted3461:
 	VPMULLD Y5, Y4, Y4
 	VPADDD  Y4, Y3, Y3
 
-whole3462:
+whole3454:
 	VPHADDD    Y1, Y0, Y0
 	VPHADDD    Y3, Y2, Y1
 	VPHADDD    Y1, Y0, Y0
@@ -51976,9 +51596,9 @@ whole3462:
 	ADDQ       $0x10, AX
 	ADDQ       DX, CX
 	SUBQ       $0x01, R9
-	JMP        group3456
+	JMP        group3448
 
-fewer3457:
+fewer3449:
 	VZEROUPPER
 	RET
 
@@ -52002,13 +51622,13 @@ TEXT ·thinMixesInt32(SB), NOSPLIT, $0-64
 	MOVQ bStep+56(FP), BX
 	MOVQ tiles+16(FP), SI
 
-repeat3463:
+repeat3455:
 	MOVQ a+32(FP), DI
 	MOVQ rows+0(FP), R8
 
-group3464:
+group3456:
 	CMPQ    R8, $0x02
-	JL      fewer3465
+	JL      fewer3457
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -52022,7 +51642,7 @@ group3464:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat3466:
+repeat3458:
 	VPBROADCASTD (R9), Y8
 	VPBROADCASTD (R9)(CX*1), Y9
 	VMOVUPS      (R10), Y10
@@ -52050,7 +51670,7 @@ repeat3466:
 	ADDQ         $0x04, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat3466
+	JG           repeat3458
 	VPADDD       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VPADDD       32(AX), Y1, Y0
@@ -52072,12 +51692,12 @@ repeat3466:
 	ADDQ         CX, DI
 	ADDQ         CX, DI
 	SUBQ         $0x02, R8
-	JMP          group3464
+	JMP          group3456
 
-fewer3465:
-group3467:
+fewer3457:
+group3459:
 	CMPQ    R8, $0x01
-	JL      fewer3468
+	JL      fewer3460
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -52087,7 +51707,7 @@ group3467:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat3469:
+repeat3461:
 	VPBROADCASTD (R9), Y4
 	VMOVUPS      (R10), Y5
 	VPMULLD      Y5, Y4, Y5
@@ -52106,7 +51726,7 @@ repeat3469:
 	ADDQ         $0x04, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat3469
+	JG           repeat3461
 	VPADDD       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VPADDD       32(AX), Y1, Y0
@@ -52118,12 +51738,12 @@ repeat3469:
 	ADDQ         $0x00000080, AX
 	ADDQ         CX, DI
 	SUBQ         $0x01, R8
-	JMP          group3467
+	JMP          group3459
 
-fewer3468:
+fewer3460:
 	ADDQ $0x00000080, DX
 	SUBQ $0x01, SI
-	JG   repeat3463
+	JG   repeat3455
 	VZEROUPPER
 	RET
 
@@ -52142,9 +51762,9 @@ TEXT ·thinDotsInt16(SB), NOSPLIT, $0-72
 	LEAQ (BX)(BX*2), R8
 	MOVQ rows+0(FP), R9
 
-group3470:
+group3462:
 	CMPQ    R9, $0x02
-	JL      fewer3471
+	JL      fewer3463
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -52157,10 +51777,10 @@ group3470:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x20
-	JL      dotted3473
+	JL      dotted3465
 	PCALIGN $0x20
 
-dots3472:
+dots3464:
 	VMOVUPS    (R10), Y8
 	VMOVUPS    (R10)(DX*1), Y9
 	VMOVUPS    (R11), Y10
@@ -52214,14 +51834,14 @@ dots3472:
 	ADDQ       $0x40, R11
 	SUBQ       $0x20, R12
 	CMPQ       R12, $0x20
-	JGE        dots3472
+	JGE        dots3464
 
-dotted3473:
+dotted3465:
 	CMPQ    R12, $0x10
-	JL      dotted3475
+	JL      dotted3467
 	PCALIGN $0x20
 
-dots3474:
+dots3466:
 	VMOVUPS    (R10), Y8
 	VMOVUPS    (R10)(DX*1), Y9
 	VMOVUPS    (R11), Y10
@@ -52253,11 +51873,11 @@ dots3474:
 	ADDQ       $0x20, R11
 	SUBQ       $0x10, R12
 	CMPQ       R12, $0x10
-	JGE        dots3474
+	JGE        dots3466
 
-dotted3475:
+dotted3467:
 	TESTQ   R12, R12
-	JZ      whole3476
+	JZ      whole3468
 	LEAQ    (R10)(R12*2), R10
 	LEAQ    (R11)(R12*2), R11
 	LEAQ    lastLanesInt16<>+0(SB), R13
@@ -52290,7 +51910,7 @@ dotted3475:
 	VPMULLW Y10, Y9, Y8
 	VPADDW  Y8, Y7, Y7
 
-whole3476:
+whole3468:
 	VPHADDW    Y1, Y0, Y0
 	VPHADDW    Y3, Y2, Y1
 	VPHADDW    Y1, Y0, Y0
@@ -52314,12 +51934,12 @@ whole3476:
 	ADDQ       DX, CX
 	ADDQ       DX, CX
 	SUBQ       $0x02, R9
-	JMP        group3470
+	JMP        group3462
 
-fewer3471:
-group3477:
+fewer3463:
+group3469:
 	CMPQ    R9, $0x01
-	JL      fewer3478
+	JL      fewer3470
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -52328,10 +51948,10 @@ group3477:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x20
-	JL      dotted3480
+	JL      dotted3472
 	PCALIGN $0x20
 
-dots3479:
+dots3471:
 	VMOVUPS    (R10), Y4
 	VMOVUPS    (R11), Y5
 	VPMULLW    Y5, Y4, Y5
@@ -52367,14 +51987,14 @@ dots3479:
 	ADDQ       $0x40, R11
 	SUBQ       $0x20, R12
 	CMPQ       R12, $0x20
-	JGE        dots3479
+	JGE        dots3471
 
-dotted3480:
+dotted3472:
 	CMPQ    R12, $0x10
-	JL      dotted3482
+	JL      dotted3474
 	PCALIGN $0x20
 
-dots3481:
+dots3473:
 	VMOVUPS    (R10), Y4
 	VMOVUPS    (R11), Y5
 	VPMULLW    Y5, Y4, Y5
@@ -52397,11 +52017,11 @@ dots3481:
 	ADDQ       $0x20, R11
 	SUBQ       $0x10, R12
 	CMPQ       R12, $0x10
-	JGE        dots3481
+	JGE        dots3473
 
-dotted3482:
+dotted3474:
 	TESTQ   R12, R12
-	JZ      whole3483
+	JZ      whole3475
 	LEAQ    (R10)(R12*2), R10
 	LEAQ    (R11)(R12*2), R11
 	LEAQ    lastLanesInt16<>+0(SB), R13
@@ -52424,7 +52044,7 @@ dotted3482:
 	VPMULLW Y5, Y4, Y4
 	VPADDW  Y4, Y3, Y3
 
-whole3483:
+whole3475:
 	VPHADDW    Y1, Y0, Y0
 	VPHADDW    Y3, Y2, Y1
 	VPHADDW    Y1, Y0, Y0
@@ -52437,9 +52057,9 @@ whole3483:
 	ADDQ       $0x08, AX
 	ADDQ       DX, CX
 	SUBQ       $0x01, R9
-	JMP        group3477
+	JMP        group3469
 
-fewer3478:
+fewer3470:
 	VZEROUPPER
 	RET
 
@@ -52463,13 +52083,13 @@ TEXT ·thinMixesInt16(SB), NOSPLIT, $0-64
 	MOVQ bStep+56(FP), BX
 	MOVQ tiles+16(FP), SI
 
-repeat3484:
+repeat3476:
 	MOVQ a+32(FP), DI
 	MOVQ rows+0(FP), R8
 
-group3485:
+group3477:
 	CMPQ    R8, $0x02
-	JL      fewer3486
+	JL      fewer3478
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -52483,7 +52103,7 @@ group3485:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat3487:
+repeat3479:
 	VPBROADCASTW (R9), Y8
 	VPBROADCASTW (R9)(CX*1), Y9
 	VMOVUPS      (R10), Y10
@@ -52511,7 +52131,7 @@ repeat3487:
 	ADDQ         $0x02, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat3487
+	JG           repeat3479
 	VPADDW       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VPADDW       32(AX), Y1, Y0
@@ -52533,12 +52153,12 @@ repeat3487:
 	ADDQ         CX, DI
 	ADDQ         CX, DI
 	SUBQ         $0x02, R8
-	JMP          group3485
+	JMP          group3477
 
-fewer3486:
-group3488:
+fewer3478:
+group3480:
 	CMPQ    R8, $0x01
-	JL      fewer3489
+	JL      fewer3481
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -52548,7 +52168,7 @@ group3488:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat3490:
+repeat3482:
 	VPBROADCASTW (R9), Y4
 	VMOVUPS      (R10), Y5
 	VPMULLW      Y5, Y4, Y5
@@ -52567,7 +52187,7 @@ repeat3490:
 	ADDQ         $0x02, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat3490
+	JG           repeat3482
 	VPADDW       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VPADDW       32(AX), Y1, Y0
@@ -52579,12 +52199,12 @@ repeat3490:
 	ADDQ         $0x00000080, AX
 	ADDQ         CX, DI
 	SUBQ         $0x01, R8
-	JMP          group3488
+	JMP          group3480
 
-fewer3489:
+fewer3481:
 	ADDQ $0x00000080, DX
 	SUBQ $0x01, SI
-	JG   repeat3484
+	JG   repeat3476
 	VZEROUPPER
 	RET
 
@@ -52603,9 +52223,9 @@ TEXT ·thinDotsInt8(SB), NOSPLIT, $0-72
 	LEAQ (BX)(BX*2), R8
 	MOVQ rows+0(FP), R9
 
-group3491:
+group3483:
 	CMPQ    R9, $0x02
-	JL      fewer3492
+	JL      fewer3484
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -52618,10 +52238,10 @@ group3491:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x20
-	JL      dotted3494
+	JL      dotted3486
 	PCALIGN $0x20
 
-dots3493:
+dots3485:
 	VMOVUPS    (R10), Y8
 	VMOVUPS    (R10)(DX*1), Y9
 	VPMOVSXBW  (R11), Y10
@@ -52675,14 +52295,14 @@ dots3493:
 	ADDQ       $0x20, R11
 	SUBQ       $0x20, R12
 	CMPQ       R12, $0x20
-	JGE        dots3493
+	JGE        dots3485
 
-dotted3494:
+dotted3486:
 	CMPQ    R12, $0x10
-	JL      dotted3496
+	JL      dotted3488
 	PCALIGN $0x20
 
-dots3495:
+dots3487:
 	VMOVUPS    (R10), Y8
 	VMOVUPS    (R10)(DX*1), Y9
 	VPMOVSXBW  (R11), Y10
@@ -52714,11 +52334,11 @@ dots3495:
 	ADDQ       $0x10, R11
 	SUBQ       $0x10, R12
 	CMPQ       R12, $0x10
-	JGE        dots3495
+	JGE        dots3487
 
-dotted3496:
+dotted3488:
 	TESTQ     R12, R12
-	JZ        whole3497
+	JZ        whole3489
 	LEAQ      (R10)(R12*2), R10
 	LEAQ      (R11)(R12*1), R11
 	LEAQ      lastLanesInt8<>+0(SB), R13
@@ -52751,7 +52371,7 @@ dotted3496:
 	VPMULLW   Y10, Y9, Y8
 	VPADDW    Y8, Y7, Y7
 
-whole3497:
+whole3489:
 	VPHADDW    Y1, Y0, Y0
 	VPHADDW    Y3, Y2, Y1
 	VPHADDW    Y1, Y0, Y0
@@ -52775,12 +52395,12 @@ whole3497:
 	ADDQ       DX, CX
 	ADDQ       DX, CX
 	SUBQ       $0x02, R9
-	JMP        group3491
+	JMP        group3483
 
-fewer3492:
-group3498:
+fewer3484:
+group3490:
 	CMPQ    R9, $0x01
-	JL      fewer3499
+	JL      fewer3491
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -52789,10 +52409,10 @@ group3498:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x20
-	JL      dotted3501
+	JL      dotted3493
 	PCALIGN $0x20
 
-dots3500:
+dots3492:
 	VMOVUPS    (R10), Y4
 	VPMOVSXBW  (R11), Y5
 	VPMULLW    Y5, Y4, Y5
@@ -52828,14 +52448,14 @@ dots3500:
 	ADDQ       $0x20, R11
 	SUBQ       $0x20, R12
 	CMPQ       R12, $0x20
-	JGE        dots3500
+	JGE        dots3492
 
-dotted3501:
+dotted3493:
 	CMPQ    R12, $0x10
-	JL      dotted3503
+	JL      dotted3495
 	PCALIGN $0x20
 
-dots3502:
+dots3494:
 	VMOVUPS    (R10), Y4
 	VPMOVSXBW  (R11), Y5
 	VPMULLW    Y5, Y4, Y5
@@ -52858,11 +52478,11 @@ dots3502:
 	ADDQ       $0x10, R11
 	SUBQ       $0x10, R12
 	CMPQ       R12, $0x10
-	JGE        dots3502
+	JGE        dots3494
 
-dotted3503:
+dotted3495:
 	TESTQ     R12, R12
-	JZ        whole3504
+	JZ        whole3496
 	LEAQ      (R10)(R12*2), R10
 	LEAQ      (R11)(R12*1), R11
 	LEAQ      lastLanesInt8<>+0(SB), R13
@@ -52885,7 +52505,7 @@ dotted3503:
 	VPMULLW   Y5, Y4, Y4
 	VPADDW    Y4, Y3, Y3
 
-whole3504:
+whole3496:
 	VPHADDW    Y1, Y0, Y0
 	VPHADDW    Y3, Y2, Y1
 	VPHADDW    Y1, Y0, Y0
@@ -52898,9 +52518,9 @@ whole3504:
 	ADDQ       $0x08, AX
 	ADDQ       DX, CX
 	SUBQ       $0x01, R9
-	JMP        group3498
+	JMP        group3490
 
-fewer3499:
+fewer3491:
 	VZEROUPPER
 	RET
 
@@ -52924,13 +52544,13 @@ TEXT ·thinMixesInt8(SB), NOSPLIT, $0-64
 	MOVQ bStep+56(FP), BX
 	MOVQ tiles+16(FP), SI
 
-repeat3505:
+repeat3497:
 	MOVQ a+32(FP), DI
 	MOVQ rows+0(FP), R8
 
-group3506:
+group3498:
 	CMPQ    R8, $0x02
-	JL      fewer3507
+	JL      fewer3499
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -52944,7 +52564,7 @@ group3506:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat3508:
+repeat3500:
 	VPBROADCASTW (R9), Y8
 	VPBROADCASTW (R9)(CX*1), Y9
 	VPMOVSXBW    (R10), Y10
@@ -52971,7 +52591,7 @@ repeat3508:
 	ADDQ         $0x02, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat3508
+	JG           repeat3500
 	VPADDW       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VPADDW       32(AX), Y1, Y0
@@ -52993,12 +52613,12 @@ repeat3508:
 	ADDQ         CX, DI
 	ADDQ         CX, DI
 	SUBQ         $0x02, R8
-	JMP          group3506
+	JMP          group3498
 
-fewer3507:
-group3509:
+fewer3499:
+group3501:
 	CMPQ    R8, $0x01
-	JL      fewer3510
+	JL      fewer3502
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -53008,7 +52628,7 @@ group3509:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat3511:
+repeat3503:
 	VPBROADCASTW (R9), Y4
 	VPMOVSXBW    (R10), Y5
 	VPMULLW      Y5, Y4, Y5
@@ -53026,7 +52646,7 @@ repeat3511:
 	ADDQ         $0x02, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat3511
+	JG           repeat3503
 	VPADDW       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VPADDW       32(AX), Y1, Y0
@@ -53038,12 +52658,12 @@ repeat3511:
 	ADDQ         $0x00000080, AX
 	ADDQ         CX, DI
 	SUBQ         $0x01, R8
-	JMP          group3509
+	JMP          group3501
 
-fewer3510:
+fewer3502:
 	ADDQ $0x00000040, DX
 	SUBQ $0x01, SI
-	JG   repeat3505
+	JG   repeat3497
 	VZEROUPPER
 	RET
 
@@ -53060,9 +52680,9 @@ TEXT ·twist32(SB), NOSPLIT, $0-24
 	SUBQ $0x0000001f, SI
 	XORQ DI, DI
 	CMPQ DI, SI
-	JGE  stepped3513
+	JGE  stepped3505
 
-step3512:
+step3504:
 	VMOVUPS (DX)(DI*1), Y0
 	VMOVUPS (AX)(DI*1), Y1
 	VANDPS  bits8000000080000000<>+0(SB), Y1, Y1
@@ -53078,11 +52698,11 @@ step3512:
 	VMOVUPS Y0, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
-	JL      step3512
+	JL      step3504
 
-stepped3513:
+stepped3505:
 	CMPQ       DI, BX
-	JGE        swept3514
+	JGE        swept3506
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -53102,35 +52722,35 @@ stepped3513:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip3516
+	JZ         skip3508
 	VMOVUPS    Y1, (AX)
-	JMP        stored3515
+	JMP        stored3507
 
-skip3516:
+skip3508:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip3517
+	JZ           skip3509
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip3517:
+skip3509:
 	TESTL   $0x00000002, CX
-	JZ      skip3518
+	JZ      skip3510
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip3518:
+skip3510:
 	TESTL  $0x00000001, CX
-	JZ     skip3519
+	JZ     skip3511
 	VMOVSS X0, (AX)
 
-skip3519:
-stored3515:
-swept3514:
+skip3511:
+stored3507:
+swept3506:
 	VZEROUPPER
 	RET
 
@@ -53153,9 +52773,9 @@ TEXT ·temper32(SB), NOSPLIT, $0-24
 	SUBQ $0x0000001f, SI
 	XORQ DI, DI
 	CMPQ DI, BX
-	JGE  stepped3521
+	JGE  stepped3513
 
-step3520:
+step3512:
 	VMOVUPS    (CX)(DI*1), Y0
 	PREFETCHT0 1024(AX)(DI*1)
 	VPSRLD     $0x0b, Y0, Y1
@@ -53208,13 +52828,13 @@ step3520:
 	VMOVUPS    Y3, 96(AX)(DI*1)
 	ADDQ       $0x00000080, DI
 	CMPQ       DI, BX
-	JL         step3520
+	JL         step3512
 
-stepped3521:
+stepped3513:
 	CMPQ DI, SI
-	JGE  stepped3523
+	JGE  stepped3515
 
-step3522:
+step3514:
 	VMOVUPS    (CX)(DI*1), Y0
 	PREFETCHT0 1024(AX)(DI*1)
 	VPSRLD     $0x0b, Y0, Y1
@@ -53230,11 +52850,11 @@ step3522:
 	VMOVUPS    Y0, (AX)(DI*1)
 	ADDQ       $0x00000020, DI
 	CMPQ       DI, SI
-	JL         step3522
+	JL         step3514
 
-stepped3523:
+stepped3515:
 	CMPQ       DI, DX
-	JGE        swept3524
+	JGE        swept3516
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -53253,35 +52873,35 @@ stepped3523:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip3526
+	JZ         skip3518
 	VMOVUPS    Y1, (AX)
-	JMP        stored3525
+	JMP        stored3517
 
-skip3526:
+skip3518:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip3527
+	JZ           skip3519
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip3527:
+skip3519:
 	TESTL   $0x00000002, CX
-	JZ      skip3528
+	JZ      skip3520
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip3528:
+skip3520:
 	TESTL  $0x00000001, CX
-	JZ     skip3529
+	JZ     skip3521
 	VMOVSS X0, (AX)
 
-skip3529:
-stored3525:
-swept3524:
+skip3521:
+stored3517:
+swept3516:
 	VZEROUPPER
 	RET
 
@@ -53305,7 +52925,7 @@ TEXT ·hitsByEights(SB), NOSPLIT, $0-32
 	VBROADCASTSD limit+24(FP), Y0
 	MOVQ         n+0(FP), DX
 
-repeat3530:
+repeat3522:
 	VMOVUPS      (CX), Y1
 	VPSHUFD      $0xb1, Y1, Y1
 	VANDPS       bits001fffffffffffff<>+0(SB), Y1, Y1
@@ -53324,7 +52944,7 @@ repeat3530:
 	ADDQ         $0x40, CX
 	ADDQ         $0x08, AX
 	SUBQ         $0x08, DX
-	JG           repeat3530
+	JG           repeat3522
 	VZEROUPPER
 	RET
 
@@ -53349,7 +52969,7 @@ TEXT ·andVectors(SB), NOSPLIT, $0-32
 	VMOVUPS bits0101010101010101<>+0(SB), Y0
 	MOVQ    n+0(FP), BX
 
-repeat3531:
+repeat3523:
 	VPMINUB (CX), Y0, Y1
 	VPMINUB (DX), Y0, Y2
 	VANDPS  Y2, Y1, Y1
@@ -53358,7 +52978,7 @@ repeat3531:
 	ADDQ    $0x20, CX
 	ADDQ    $0x20, DX
 	SUBQ    $0x20, BX
-	JG      repeat3531
+	JG      repeat3523
 	VZEROUPPER
 	RET
 
@@ -53371,7 +52991,7 @@ TEXT ·orVectors(SB), NOSPLIT, $0-32
 	VMOVUPS bits0101010101010101<>+0(SB), Y0
 	MOVQ    n+0(FP), BX
 
-repeat3532:
+repeat3524:
 	VPMINUB (CX), Y0, Y1
 	VPMINUB (DX), Y0, Y2
 	VORPS   Y2, Y1, Y1
@@ -53380,7 +53000,7 @@ repeat3532:
 	ADDQ    $0x20, CX
 	ADDQ    $0x20, DX
 	SUBQ    $0x20, BX
-	JG      repeat3532
+	JG      repeat3524
 	VZEROUPPER
 	RET
 
@@ -53393,7 +53013,7 @@ TEXT ·xorVectors(SB), NOSPLIT, $0-32
 	VMOVUPS bits0101010101010101<>+0(SB), Y0
 	MOVQ    n+0(FP), BX
 
-repeat3533:
+repeat3525:
 	VPMINUB (CX), Y0, Y1
 	VPMINUB (DX), Y0, Y2
 	VXORPS  Y2, Y1, Y1
@@ -53402,7 +53022,7 @@ repeat3533:
 	ADDQ    $0x20, CX
 	ADDQ    $0x20, DX
 	SUBQ    $0x20, BX
-	JG      repeat3533
+	JG      repeat3525
 	VZEROUPPER
 	RET
 
@@ -53415,7 +53035,7 @@ TEXT ·norVectors(SB), NOSPLIT, $0-32
 	VMOVUPS bits0101010101010101<>+0(SB), Y0
 	MOVQ    n+0(FP), BX
 
-repeat3534:
+repeat3526:
 	VPMINUB (CX), Y0, Y1
 	VPMINUB (DX), Y0, Y2
 	VORPS   Y2, Y1, Y1
@@ -53425,7 +53045,7 @@ repeat3534:
 	ADDQ    $0x20, CX
 	ADDQ    $0x20, DX
 	SUBQ    $0x20, BX
-	JG      repeat3534
+	JG      repeat3526
 	VZEROUPPER
 	RET
 
@@ -53435,11 +53055,655 @@ TEXT ·prefetch(SB), NOSPLIT, $0-16
 	MOVQ addr+0(FP), AX
 	MOVQ bytes+8(FP), CX
 
-repeat3535:
+repeat3527:
 	PREFETCHT0 (AX)
 	ADDQ       $0x40, AX
 	SUBQ       $0x40, CX
-	JG         repeat3535
+	JG         repeat3527
+	RET
+
+// func wrapAdd8(vectors int, out *byte, a *byte, aStep int, b *byte, bStep int)
+// Requires: AVX, AVX2
+TEXT ·wrapAdd8(SB), NOSPLIT, $0-48
+	MOVQ out+8(FP), AX
+	MOVQ a+16(FP), CX
+	MOVQ aStep+24(FP), DX
+	MOVQ b+32(FP), BX
+	MOVQ bStep+40(FP), SI
+	MOVQ vectors+0(FP), DI
+
+repeat3528:
+	VMOVUPS (CX), Y0
+	VPADDB  (BX), Y0, Y0
+	VMOVUPS Y0, (AX)
+	ADDQ    $0x20, AX
+	ADDQ    DX, CX
+	ADDQ    SI, BX
+	SUBQ    $0x01, DI
+	JG      repeat3528
+	VZEROUPPER
+	RET
+
+// func wrapAdd16(vectors int, out *byte, a *byte, aStep int, b *byte, bStep int)
+// Requires: AVX, AVX2
+TEXT ·wrapAdd16(SB), NOSPLIT, $0-48
+	MOVQ out+8(FP), AX
+	MOVQ a+16(FP), CX
+	MOVQ aStep+24(FP), DX
+	MOVQ b+32(FP), BX
+	MOVQ bStep+40(FP), SI
+	MOVQ vectors+0(FP), DI
+
+repeat3529:
+	VMOVUPS (CX), Y0
+	VPADDW  (BX), Y0, Y0
+	VMOVUPS Y0, (AX)
+	ADDQ    $0x20, AX
+	ADDQ    DX, CX
+	ADDQ    SI, BX
+	SUBQ    $0x01, DI
+	JG      repeat3529
+	VZEROUPPER
+	RET
+
+// func wrapAdd32(vectors int, out *byte, a *byte, aStep int, b *byte, bStep int)
+// Requires: AVX, AVX2
+TEXT ·wrapAdd32(SB), NOSPLIT, $0-48
+	MOVQ out+8(FP), AX
+	MOVQ a+16(FP), CX
+	MOVQ aStep+24(FP), DX
+	MOVQ b+32(FP), BX
+	MOVQ bStep+40(FP), SI
+	MOVQ vectors+0(FP), DI
+
+repeat3530:
+	VMOVUPS (CX), Y0
+	VPADDD  (BX), Y0, Y0
+	VMOVUPS Y0, (AX)
+	ADDQ    $0x20, AX
+	ADDQ    DX, CX
+	ADDQ    SI, BX
+	SUBQ    $0x01, DI
+	JG      repeat3530
+	VZEROUPPER
+	RET
+
+// func wrapAdd64(vectors int, out *byte, a *byte, aStep int, b *byte, bStep int)
+// Requires: AVX, AVX2
+TEXT ·wrapAdd64(SB), NOSPLIT, $0-48
+	MOVQ out+8(FP), AX
+	MOVQ a+16(FP), CX
+	MOVQ aStep+24(FP), DX
+	MOVQ b+32(FP), BX
+	MOVQ bStep+40(FP), SI
+	MOVQ vectors+0(FP), DI
+
+repeat3531:
+	VMOVUPS (CX), Y0
+	VPADDQ  (BX), Y0, Y0
+	VMOVUPS Y0, (AX)
+	ADDQ    $0x20, AX
+	ADDQ    DX, CX
+	ADDQ    SI, BX
+	SUBQ    $0x01, DI
+	JG      repeat3531
+	VZEROUPPER
+	RET
+
+// func wrapSub8(vectors int, out *byte, a *byte, aStep int, b *byte, bStep int)
+// Requires: AVX, AVX2
+TEXT ·wrapSub8(SB), NOSPLIT, $0-48
+	MOVQ out+8(FP), AX
+	MOVQ a+16(FP), CX
+	MOVQ aStep+24(FP), DX
+	MOVQ b+32(FP), BX
+	MOVQ bStep+40(FP), SI
+	MOVQ vectors+0(FP), DI
+
+repeat3532:
+	VMOVUPS (CX), Y0
+	VPSUBB  (BX), Y0, Y0
+	VMOVUPS Y0, (AX)
+	ADDQ    $0x20, AX
+	ADDQ    DX, CX
+	ADDQ    SI, BX
+	SUBQ    $0x01, DI
+	JG      repeat3532
+	VZEROUPPER
+	RET
+
+// func wrapSub16(vectors int, out *byte, a *byte, aStep int, b *byte, bStep int)
+// Requires: AVX, AVX2
+TEXT ·wrapSub16(SB), NOSPLIT, $0-48
+	MOVQ out+8(FP), AX
+	MOVQ a+16(FP), CX
+	MOVQ aStep+24(FP), DX
+	MOVQ b+32(FP), BX
+	MOVQ bStep+40(FP), SI
+	MOVQ vectors+0(FP), DI
+
+repeat3533:
+	VMOVUPS (CX), Y0
+	VPSUBW  (BX), Y0, Y0
+	VMOVUPS Y0, (AX)
+	ADDQ    $0x20, AX
+	ADDQ    DX, CX
+	ADDQ    SI, BX
+	SUBQ    $0x01, DI
+	JG      repeat3533
+	VZEROUPPER
+	RET
+
+// func wrapSub32(vectors int, out *byte, a *byte, aStep int, b *byte, bStep int)
+// Requires: AVX, AVX2
+TEXT ·wrapSub32(SB), NOSPLIT, $0-48
+	MOVQ out+8(FP), AX
+	MOVQ a+16(FP), CX
+	MOVQ aStep+24(FP), DX
+	MOVQ b+32(FP), BX
+	MOVQ bStep+40(FP), SI
+	MOVQ vectors+0(FP), DI
+
+repeat3534:
+	VMOVUPS (CX), Y0
+	VPSUBD  (BX), Y0, Y0
+	VMOVUPS Y0, (AX)
+	ADDQ    $0x20, AX
+	ADDQ    DX, CX
+	ADDQ    SI, BX
+	SUBQ    $0x01, DI
+	JG      repeat3534
+	VZEROUPPER
+	RET
+
+// func wrapSub64(vectors int, out *byte, a *byte, aStep int, b *byte, bStep int)
+// Requires: AVX, AVX2
+TEXT ·wrapSub64(SB), NOSPLIT, $0-48
+	MOVQ out+8(FP), AX
+	MOVQ a+16(FP), CX
+	MOVQ aStep+24(FP), DX
+	MOVQ b+32(FP), BX
+	MOVQ bStep+40(FP), SI
+	MOVQ vectors+0(FP), DI
+
+repeat3535:
+	VMOVUPS (CX), Y0
+	VPSUBQ  (BX), Y0, Y0
+	VMOVUPS Y0, (AX)
+	ADDQ    $0x20, AX
+	ADDQ    DX, CX
+	ADDQ    SI, BX
+	SUBQ    $0x01, DI
+	JG      repeat3535
+	VZEROUPPER
+	RET
+
+// func wrapMul16(vectors int, out *byte, a *byte, aStep int, b *byte, bStep int)
+// Requires: AVX, AVX2
+TEXT ·wrapMul16(SB), NOSPLIT, $0-48
+	MOVQ out+8(FP), AX
+	MOVQ a+16(FP), CX
+	MOVQ aStep+24(FP), DX
+	MOVQ b+32(FP), BX
+	MOVQ bStep+40(FP), SI
+	MOVQ vectors+0(FP), DI
+
+repeat3536:
+	VMOVUPS (CX), Y0
+	VPMULLW (BX), Y0, Y0
+	VMOVUPS Y0, (AX)
+	ADDQ    $0x20, AX
+	ADDQ    DX, CX
+	ADDQ    SI, BX
+	SUBQ    $0x01, DI
+	JG      repeat3536
+	VZEROUPPER
+	RET
+
+// func wrapMul32(vectors int, out *byte, a *byte, aStep int, b *byte, bStep int)
+// Requires: AVX, AVX2
+TEXT ·wrapMul32(SB), NOSPLIT, $0-48
+	MOVQ out+8(FP), AX
+	MOVQ a+16(FP), CX
+	MOVQ aStep+24(FP), DX
+	MOVQ b+32(FP), BX
+	MOVQ bStep+40(FP), SI
+	MOVQ vectors+0(FP), DI
+
+repeat3537:
+	VMOVUPS (CX), Y0
+	VPMULLD (BX), Y0, Y0
+	VMOVUPS Y0, (AX)
+	ADDQ    $0x20, AX
+	ADDQ    DX, CX
+	ADDQ    SI, BX
+	SUBQ    $0x01, DI
+	JG      repeat3537
+	VZEROUPPER
+	RET
+
+// func wrapAnd8(vectors int, out *byte, a *byte, aStep int, b *byte, bStep int)
+// Requires: AVX
+TEXT ·wrapAnd8(SB), NOSPLIT, $0-48
+	MOVQ out+8(FP), AX
+	MOVQ a+16(FP), CX
+	MOVQ aStep+24(FP), DX
+	MOVQ b+32(FP), BX
+	MOVQ bStep+40(FP), SI
+	MOVQ vectors+0(FP), DI
+
+repeat3538:
+	VMOVUPS (CX), Y0
+	VANDPS  (BX), Y0, Y0
+	VMOVUPS Y0, (AX)
+	ADDQ    $0x20, AX
+	ADDQ    DX, CX
+	ADDQ    SI, BX
+	SUBQ    $0x01, DI
+	JG      repeat3538
+	VZEROUPPER
+	RET
+
+// func wrapOr8(vectors int, out *byte, a *byte, aStep int, b *byte, bStep int)
+// Requires: AVX
+TEXT ·wrapOr8(SB), NOSPLIT, $0-48
+	MOVQ out+8(FP), AX
+	MOVQ a+16(FP), CX
+	MOVQ aStep+24(FP), DX
+	MOVQ b+32(FP), BX
+	MOVQ bStep+40(FP), SI
+	MOVQ vectors+0(FP), DI
+
+repeat3539:
+	VMOVUPS (CX), Y0
+	VORPS   (BX), Y0, Y0
+	VMOVUPS Y0, (AX)
+	ADDQ    $0x20, AX
+	ADDQ    DX, CX
+	ADDQ    SI, BX
+	SUBQ    $0x01, DI
+	JG      repeat3539
+	VZEROUPPER
+	RET
+
+// func wrapXor8(vectors int, out *byte, a *byte, aStep int, b *byte, bStep int)
+// Requires: AVX
+TEXT ·wrapXor8(SB), NOSPLIT, $0-48
+	MOVQ out+8(FP), AX
+	MOVQ a+16(FP), CX
+	MOVQ aStep+24(FP), DX
+	MOVQ b+32(FP), BX
+	MOVQ bStep+40(FP), SI
+	MOVQ vectors+0(FP), DI
+
+repeat3540:
+	VMOVUPS (CX), Y0
+	VXORPS  (BX), Y0, Y0
+	VMOVUPS Y0, (AX)
+	ADDQ    $0x20, AX
+	ADDQ    DX, CX
+	ADDQ    SI, BX
+	SUBQ    $0x01, DI
+	JG      repeat3540
+	VZEROUPPER
+	RET
+
+// func sumIntegerRows64(out *float64, in *float64, inStep int, width int, height int)
+// Requires: AVX, AVX2
+TEXT ·sumIntegerRows64(SB), NOSPLIT, $0-40
+	MOVQ    out+0(FP), AX
+	MOVQ    in+8(FP), CX
+	MOVQ    inStep+16(FP), DX
+	SHLQ    $0x03, DX
+	MOVQ    height+32(FP), BX
+	MOVQ    width+24(FP), SI
+	SHLQ    $0x03, SI
+	MOVQ    SI, DI
+	SUBQ    $0x0000007f, DI
+	MOVQ    SI, R8
+	SUBQ    $0x0000001f, R8
+	MOVQ    SI, R9
+	ANDQ    $0x1f, R9
+	LEAQ    maskWindow<>+32(SB), R10
+	SUBQ    R9, R10
+	VMOVUPS (R10), Y0
+	XORQ    R9, R9
+	CMPQ    R9, DI
+	JGE     stepped3542
+
+step3541:
+	MOVQ   CX, R10
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	MOVQ   BX, R11
+
+repeat3543:
+	VMOVUPS (R10)(R9*1), Y5
+	VPADDQ  Y5, Y1, Y1
+	VMOVUPS 32(R10)(R9*1), Y5
+	VPADDQ  Y5, Y2, Y2
+	VMOVUPS 64(R10)(R9*1), Y5
+	VPADDQ  Y5, Y3, Y3
+	VMOVUPS 96(R10)(R9*1), Y5
+	VPADDQ  Y5, Y4, Y4
+	ADDQ    DX, R10
+	SUBQ    $0x01, R11
+	JG      repeat3543
+	VMOVUPS Y1, (AX)(R9*1)
+	VMOVUPS Y2, 32(AX)(R9*1)
+	VMOVUPS Y3, 64(AX)(R9*1)
+	VMOVUPS Y4, 96(AX)(R9*1)
+	ADDQ    $0x00000080, R9
+	CMPQ    R9, DI
+	JL      step3541
+
+stepped3542:
+	CMPQ R9, R8
+	JGE  stepped3545
+
+step3544:
+	MOVQ   CX, DI
+	VXORPS Y1, Y1, Y1
+	MOVQ   BX, R10
+
+repeat3546:
+	VMOVUPS (DI)(R9*1), Y2
+	VPADDQ  Y2, Y1, Y1
+	ADDQ    DX, DI
+	SUBQ    $0x01, R10
+	JG      repeat3546
+	VMOVUPS Y1, (AX)(R9*1)
+	ADDQ    $0x00000020, R9
+	CMPQ    R9, R8
+	JL      step3544
+
+stepped3545:
+	CMPQ   R9, SI
+	JGE    swept3547
+	VXORPS Y1, Y1, Y1
+
+repeat3548:
+	VMASKMOVPS (CX)(R9*1), Y0, Y2
+	VPADDQ     Y2, Y1, Y1
+	ADDQ       DX, CX
+	SUBQ       $0x01, BX
+	JG         repeat3548
+	VMOVMSKPS  Y0, CX
+	LEAQ       (AX)(R9*1), AX
+	TESTL      $0x00000080, CX
+	JZ         skip3550
+	VMOVUPS    Y1, (AX)
+	JMP        stored3549
+
+skip3550:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip3551
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip3551:
+	TESTL   $0x00000002, CX
+	JZ      skip3552
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip3552:
+	TESTL  $0x00000001, CX
+	JZ     skip3553
+	VMOVSS X0, (AX)
+
+skip3553:
+stored3549:
+swept3547:
+	VZEROUPPER
+	RET
+
+// func addIntegerRows64(out *float64, outStep int, in *float64, inStep int, width int, height int)
+// Requires: AVX, AVX2
+TEXT ·addIntegerRows64(SB), NOSPLIT, $0-48
+	MOVQ    out+0(FP), AX
+	MOVQ    outStep+8(FP), CX
+	SHLQ    $0x03, CX
+	MOVQ    in+16(FP), DX
+	MOVQ    inStep+24(FP), BX
+	SHLQ    $0x03, BX
+	MOVQ    width+32(FP), SI
+	SHLQ    $0x03, SI
+	MOVQ    SI, DI
+	SUBQ    $0x0000001f, DI
+	MOVQ    SI, R8
+	ANDQ    $0x1f, R8
+	LEAQ    maskWindow<>+32(SB), R9
+	SUBQ    R8, R9
+	VMOVUPS (R9), Y0
+	MOVQ    height+40(FP), R8
+
+repeat3554:
+	XORQ R9, R9
+	CMPQ R9, DI
+	JGE  stepped3556
+
+step3555:
+	VMOVUPS (AX)(R9*1), Y1
+	VMOVUPS (DX)(R9*1), Y2
+	VPADDQ  Y2, Y1, Y1
+	VMOVUPS Y1, (AX)(R9*1)
+	ADDQ    $0x00000020, R9
+	CMPQ    R9, DI
+	JL      step3555
+
+stepped3556:
+	CMPQ       R9, SI
+	JGE        swept3557
+	VMASKMOVPS (AX)(R9*1), Y0, Y1
+	VMASKMOVPS (DX)(R9*1), Y0, Y2
+	VPADDQ     Y2, Y1, Y1
+	VMOVMSKPS  Y0, R10
+	LEAQ       (AX)(R9*1), R9
+	TESTL      $0x00000080, R10
+	JZ         skip3559
+	VMOVUPS    Y1, (R9)
+	JMP        stored3558
+
+skip3559:
+	VMOVUPS      Y1, Y1
+	TESTL        $0x00000008, R10
+	JZ           skip3560
+	VMOVUPS      X1, (R9)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, R9
+	SHRL         $0x04, R10
+
+skip3560:
+	TESTL   $0x00000002, R10
+	JZ      skip3561
+	VMOVQ   X1, (R9)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, R9
+	SHRL    $0x02, R10
+
+skip3561:
+	TESTL  $0x00000001, R10
+	JZ     skip3562
+	VMOVSS X1, (R9)
+
+skip3562:
+stored3558:
+swept3557:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	SUBQ $0x01, R8
+	JG   repeat3554
+	VZEROUPPER
+	RET
+
+// func maxIntegerRows64(out *float64, outStep int, in *float64, inStep int, width int, height int)
+// Requires: AVX, AVX2
+TEXT ·maxIntegerRows64(SB), NOSPLIT, $0-48
+	MOVQ    out+0(FP), AX
+	MOVQ    outStep+8(FP), CX
+	SHLQ    $0x03, CX
+	MOVQ    in+16(FP), DX
+	MOVQ    inStep+24(FP), BX
+	SHLQ    $0x03, BX
+	MOVQ    width+32(FP), SI
+	SHLQ    $0x03, SI
+	MOVQ    SI, DI
+	SUBQ    $0x0000001f, DI
+	MOVQ    SI, R8
+	ANDQ    $0x1f, R8
+	LEAQ    maskWindow<>+32(SB), R9
+	SUBQ    R8, R9
+	VMOVUPS (R9), Y0
+	MOVQ    height+40(FP), R8
+
+repeat3563:
+	XORQ R9, R9
+	CMPQ R9, DI
+	JGE  stepped3565
+
+step3564:
+	VMOVUPS   (AX)(R9*1), Y1
+	VMOVUPS   (DX)(R9*1), Y2
+	VPCMPGTQ  Y1, Y2, Y3
+	VBLENDVPS Y3, Y2, Y1, Y1
+	VMOVUPS   Y1, (AX)(R9*1)
+	ADDQ      $0x00000020, R9
+	CMPQ      R9, DI
+	JL        step3564
+
+stepped3565:
+	CMPQ       R9, SI
+	JGE        swept3566
+	VMASKMOVPS (AX)(R9*1), Y0, Y1
+	VMASKMOVPS (DX)(R9*1), Y0, Y2
+	VPCMPGTQ   Y1, Y2, Y3
+	VBLENDVPS  Y3, Y2, Y1, Y1
+	VMOVMSKPS  Y0, R10
+	LEAQ       (AX)(R9*1), R9
+	TESTL      $0x00000080, R10
+	JZ         skip3568
+	VMOVUPS    Y1, (R9)
+	JMP        stored3567
+
+skip3568:
+	VMOVUPS      Y1, Y1
+	TESTL        $0x00000008, R10
+	JZ           skip3569
+	VMOVUPS      X1, (R9)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, R9
+	SHRL         $0x04, R10
+
+skip3569:
+	TESTL   $0x00000002, R10
+	JZ      skip3570
+	VMOVQ   X1, (R9)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, R9
+	SHRL    $0x02, R10
+
+skip3570:
+	TESTL  $0x00000001, R10
+	JZ     skip3571
+	VMOVSS X1, (R9)
+
+skip3571:
+stored3567:
+swept3566:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	SUBQ $0x01, R8
+	JG   repeat3563
+	VZEROUPPER
+	RET
+
+// func minIntegerRows64(out *float64, outStep int, in *float64, inStep int, width int, height int)
+// Requires: AVX, AVX2
+TEXT ·minIntegerRows64(SB), NOSPLIT, $0-48
+	MOVQ    out+0(FP), AX
+	MOVQ    outStep+8(FP), CX
+	SHLQ    $0x03, CX
+	MOVQ    in+16(FP), DX
+	MOVQ    inStep+24(FP), BX
+	SHLQ    $0x03, BX
+	MOVQ    width+32(FP), SI
+	SHLQ    $0x03, SI
+	MOVQ    SI, DI
+	SUBQ    $0x0000001f, DI
+	MOVQ    SI, R8
+	ANDQ    $0x1f, R8
+	LEAQ    maskWindow<>+32(SB), R9
+	SUBQ    R8, R9
+	VMOVUPS (R9), Y0
+	MOVQ    height+40(FP), R8
+
+repeat3572:
+	XORQ R9, R9
+	CMPQ R9, DI
+	JGE  stepped3574
+
+step3573:
+	VMOVUPS   (AX)(R9*1), Y1
+	VMOVUPS   (DX)(R9*1), Y2
+	VPCMPGTQ  Y2, Y1, Y3
+	VBLENDVPS Y3, Y2, Y1, Y1
+	VMOVUPS   Y1, (AX)(R9*1)
+	ADDQ      $0x00000020, R9
+	CMPQ      R9, DI
+	JL        step3573
+
+stepped3574:
+	CMPQ       R9, SI
+	JGE        swept3575
+	VMASKMOVPS (AX)(R9*1), Y0, Y1
+	VMASKMOVPS (DX)(R9*1), Y0, Y2
+	VPCMPGTQ   Y2, Y1, Y3
+	VBLENDVPS  Y3, Y2, Y1, Y1
+	VMOVMSKPS  Y0, R10
+	LEAQ       (AX)(R9*1), R9
+	TESTL      $0x00000080, R10
+	JZ         skip3577
+	VMOVUPS    Y1, (R9)
+	JMP        stored3576
+
+skip3577:
+	VMOVUPS      Y1, Y1
+	TESTL        $0x00000008, R10
+	JZ           skip3578
+	VMOVUPS      X1, (R9)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, R9
+	SHRL         $0x04, R10
+
+skip3578:
+	TESTL   $0x00000002, R10
+	JZ      skip3579
+	VMOVQ   X1, (R9)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, R9
+	SHRL    $0x02, R10
+
+skip3579:
+	TESTL  $0x00000001, R10
+	JZ     skip3580
+	VMOVSS X1, (R9)
+
+skip3580:
+stored3576:
+swept3575:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	SUBQ $0x01, R8
+	JG   repeat3572
+	VZEROUPPER
 	RET
 
 // func copyVectors(bytes int, out *byte, in *byte)
@@ -53451,13 +53715,13 @@ TEXT ·copyVectors(SB), NOSPLIT, $0-24
 	SUBQ $0x20, DX
 	XORQ BX, BX
 
-move3536:
+move3581:
 	PREFETCHT0 1024(CX)(BX*1)
 	VMOVUPS    (AX)(BX*1), Y0
 	VMOVUPS    Y0, (CX)(BX*1)
 	ADDQ       $0x20, BX
 	CMPQ       BX, DX
-	JL         move3536
+	JL         move3581
 	MOVQ       DX, BX
 	VMOVUPS    (AX)(BX*1), Y0
 	VMOVUPS    Y0, (CX)(BX*1)
@@ -53473,7 +53737,7 @@ TEXT ·everyOtherVectors(SB), NOSPLIT, $0-24
 	SUBQ $0x20, DX
 	XORQ BX, BX
 
-move3537:
+move3582:
 	PREFETCHT0 1024(CX)(BX*1)
 	VMOVUPS    (AX)(BX*2), Y0
 	VSHUFPS    $0x88, 32(AX)(BX*2), Y0, Y0
@@ -53481,7 +53745,7 @@ move3537:
 	VMOVUPS    Y0, (CX)(BX*1)
 	ADDQ       $0x20, BX
 	CMPQ       BX, DX
-	JL         move3537
+	JL         move3582
 	MOVQ       DX, BX
 	VMOVUPS    (AX)(BX*2), Y0
 	VSHUFPS    $0x88, 32(AX)(BX*2), Y0, Y0
@@ -53503,7 +53767,7 @@ TEXT ·reverseVectors(SB), NOSPLIT, $0-32
 	SUBQ           $0x20, DX
 	XORQ           BX, BX
 
-move3538:
+move3583:
 	PREFETCHT0 1024(CX)(BX*1)
 	MOVQ       AX, SI
 	SUBQ       BX, SI
@@ -53512,7 +53776,7 @@ move3538:
 	VMOVUPS    Y1, (CX)(BX*1)
 	ADDQ       $0x20, BX
 	CMPQ       BX, DX
-	JL         move3538
+	JL         move3583
 	MOVQ       DX, BX
 	SUBQ       BX, AX
 	VPERMQ     $0x4e, -32(AX), Y1
@@ -53530,12 +53794,12 @@ TEXT ·repeatVectors(SB), NOSPLIT, $0-24
 	SUBQ         $0x20, CX
 	XORQ         DX, DX
 
-move3539:
+move3584:
 	PREFETCHT0 1024(AX)(DX*1)
 	VMOVUPS    Y0, (AX)(DX*1)
 	ADDQ       $0x20, DX
 	CMPQ       DX, CX
-	JL         move3539
+	JL         move3584
 	MOVQ       CX, DX
 	VMOVUPS    Y0, (AX)(DX*1)
 	VZEROUPPER
@@ -53564,12 +53828,12 @@ TEXT ·mixTaps32(SB), NOSPLIT, $0-68
 	VMOVUPS (R11), Y0
 	MOVQ    height+40(FP), R10
 
-repeat3540:
+repeat3585:
 	XORQ R11, R11
 	CMPQ R11, R8
-	JGE  stepped3542
+	JGE  stepped3587
 
-step3541:
+step3586:
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
@@ -53581,9 +53845,9 @@ step3541:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped3544
+	JGE    tapped3589
 
-tap3543:
+tap3588:
 	MOVQ         BX, R14
 	VBROADCASTSS 8(R12), Y5
 	IMULQ        (R12), R14
@@ -53598,22 +53862,22 @@ tap3543:
 	VFMADD231PS  Y6, Y5, Y4
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap3543
+	JL           tap3588
 
-tapped3544:
+tapped3589:
 	VMOVUPS Y1, (AX)(R11*1)
 	VMOVUPS Y2, 32(AX)(R11*1)
 	VMOVUPS Y3, 64(AX)(R11*1)
 	VMOVUPS Y4, 96(AX)(R11*1)
 	ADDQ    $0x00000080, R11
 	CMPQ    R11, R8
-	JL      step3541
+	JL      step3586
 
-stepped3542:
+stepped3587:
 	CMPQ R11, R9
-	JGE  stepped3546
+	JGE  stepped3591
 
-step3545:
+step3590:
 	VXORPS Y1, Y1, Y1
 	IMUL3Q $0x10, (SI), R12
 	MOVQ   taps+56(FP), R13
@@ -53622,9 +53886,9 @@ step3545:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped3548
+	JGE    tapped3593
 
-tap3547:
+tap3592:
 	MOVQ         BX, R14
 	VBROADCASTSS 8(R12), Y2
 	IMULQ        (R12), R14
@@ -53633,17 +53897,17 @@ tap3547:
 	VFMADD231PS  Y3, Y2, Y1
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap3547
+	JL           tap3592
 
-tapped3548:
+tapped3593:
 	VMOVUPS Y1, (AX)(R11*1)
 	ADDQ    $0x00000020, R11
 	CMPQ    R11, R9
-	JL      step3545
+	JL      step3590
 
-stepped3546:
+stepped3591:
 	CMPQ   R11, DI
-	JGE    swept3549
+	JGE    swept3594
 	VXORPS Y1, Y1, Y1
 	IMUL3Q $0x10, (SI), R12
 	MOVQ   taps+56(FP), R13
@@ -53652,9 +53916,9 @@ stepped3546:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped3551
+	JGE    tapped3596
 
-tap3550:
+tap3595:
 	MOVQ         BX, R14
 	VBROADCASTSS 8(R12), Y2
 	IMULQ        (R12), R14
@@ -53663,45 +53927,45 @@ tap3550:
 	VFMADD231PS  Y3, Y2, Y1
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap3550
+	JL           tap3595
 
-tapped3551:
+tapped3596:
 	VMOVMSKPS Y0, R12
 	LEAQ      (AX)(R11*1), R11
 	TESTL     $0x00000080, R12
-	JZ        skip3553
+	JZ        skip3598
 	VMOVUPS   Y1, (R11)
-	JMP       stored3552
+	JMP       stored3597
 
-skip3553:
+skip3598:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R12
-	JZ           skip3554
+	JZ           skip3599
 	VMOVUPS      X1, (R11)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R11
 	SHRL         $0x04, R12
 
-skip3554:
+skip3599:
 	TESTL   $0x00000002, R12
-	JZ      skip3555
+	JZ      skip3600
 	VMOVQ   X1, (R11)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R11
 	SHRL    $0x02, R12
 
-skip3555:
+skip3600:
 	TESTL  $0x00000001, R12
-	JZ     skip3556
+	JZ     skip3601
 	VMOVSS X1, (R11)
 
-skip3556:
-stored3552:
-swept3549:
+skip3601:
+stored3597:
+swept3594:
 	ADDQ CX, AX
 	ADDQ $0x08, SI
 	SUBQ $0x01, R10
-	JG   repeat3540
+	JG   repeat3585
 	VZEROUPPER
 	RET
 
@@ -53728,12 +53992,12 @@ TEXT ·mixTaps64(SB), NOSPLIT, $0-68
 	VMOVUPS (R11), Y0
 	MOVQ    height+40(FP), R10
 
-repeat3557:
+repeat3602:
 	XORQ R11, R11
 	CMPQ R11, R8
-	JGE  stepped3559
+	JGE  stepped3604
 
-step3558:
+step3603:
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
@@ -53745,9 +54009,9 @@ step3558:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped3561
+	JGE    tapped3606
 
-tap3560:
+tap3605:
 	MOVQ         BX, R14
 	VBROADCASTSD 8(R12), Y5
 	IMULQ        (R12), R14
@@ -53762,22 +54026,22 @@ tap3560:
 	VFMADD231PD  Y6, Y5, Y4
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap3560
+	JL           tap3605
 
-tapped3561:
+tapped3606:
 	VMOVUPS Y1, (AX)(R11*1)
 	VMOVUPS Y2, 32(AX)(R11*1)
 	VMOVUPS Y3, 64(AX)(R11*1)
 	VMOVUPS Y4, 96(AX)(R11*1)
 	ADDQ    $0x00000080, R11
 	CMPQ    R11, R8
-	JL      step3558
+	JL      step3603
 
-stepped3559:
+stepped3604:
 	CMPQ R11, R9
-	JGE  stepped3563
+	JGE  stepped3608
 
-step3562:
+step3607:
 	VXORPS Y1, Y1, Y1
 	IMUL3Q $0x10, (SI), R12
 	MOVQ   taps+56(FP), R13
@@ -53786,9 +54050,9 @@ step3562:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped3565
+	JGE    tapped3610
 
-tap3564:
+tap3609:
 	MOVQ         BX, R14
 	VBROADCASTSD 8(R12), Y2
 	IMULQ        (R12), R14
@@ -53797,17 +54061,17 @@ tap3564:
 	VFMADD231PD  Y3, Y2, Y1
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap3564
+	JL           tap3609
 
-tapped3565:
+tapped3610:
 	VMOVUPS Y1, (AX)(R11*1)
 	ADDQ    $0x00000020, R11
 	CMPQ    R11, R9
-	JL      step3562
+	JL      step3607
 
-stepped3563:
+stepped3608:
 	CMPQ   R11, DI
-	JGE    swept3566
+	JGE    swept3611
 	VXORPS Y1, Y1, Y1
 	IMUL3Q $0x10, (SI), R12
 	MOVQ   taps+56(FP), R13
@@ -53816,9 +54080,9 @@ stepped3563:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped3568
+	JGE    tapped3613
 
-tap3567:
+tap3612:
 	MOVQ         BX, R14
 	VBROADCASTSD 8(R12), Y2
 	IMULQ        (R12), R14
@@ -53827,45 +54091,45 @@ tap3567:
 	VFMADD231PD  Y3, Y2, Y1
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap3567
+	JL           tap3612
 
-tapped3568:
+tapped3613:
 	VMOVMSKPS Y0, R12
 	LEAQ      (AX)(R11*1), R11
 	TESTL     $0x00000080, R12
-	JZ        skip3570
+	JZ        skip3615
 	VMOVUPS   Y1, (R11)
-	JMP       stored3569
+	JMP       stored3614
 
-skip3570:
+skip3615:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R12
-	JZ           skip3571
+	JZ           skip3616
 	VMOVUPS      X1, (R11)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R11
 	SHRL         $0x04, R12
 
-skip3571:
+skip3616:
 	TESTL   $0x00000002, R12
-	JZ      skip3572
+	JZ      skip3617
 	VMOVQ   X1, (R11)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R11
 	SHRL    $0x02, R12
 
-skip3572:
+skip3617:
 	TESTL  $0x00000001, R12
-	JZ     skip3573
+	JZ     skip3618
 	VMOVSS X1, (R11)
 
-skip3573:
-stored3569:
-swept3566:
+skip3618:
+stored3614:
+swept3611:
 	ADDQ CX, AX
 	ADDQ $0x08, SI
 	SUBQ $0x01, R10
-	JG   repeat3557
+	JG   repeat3602
 	VZEROUPPER
 	RET
 
@@ -53896,12 +54160,12 @@ TEXT ·mixByteTaps32(SB), NOSPLIT, $0-68
 	VMOVUPS      (R11), Y2
 	MOVQ         height+40(FP), R10
 
-repeat3574:
+repeat3619:
 	XORQ R11, R11
 	CMPQ R11, R8
-	JGE  stepped3576
+	JGE  stepped3621
 
-step3575:
+step3620:
 	VXORPS Y3, Y3, Y3
 	VXORPS Y4, Y4, Y4
 	VXORPS Y5, Y5, Y5
@@ -53913,9 +54177,9 @@ step3575:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped3578
+	JGE    tapped3623
 
-tap3577:
+tap3622:
 	MOVQ         BX, R14
 	VBROADCASTSS 8(R12), Y7
 	IMULQ        (R12), R14
@@ -53934,9 +54198,9 @@ tap3577:
 	VPADDD       Y7, Y6, Y6
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap3577
+	JL           tap3622
 
-tapped3578:
+tapped3623:
 	VPADDD  Y1, Y3, Y3
 	VPSRAVD Y0, Y3, Y3
 	VXORPS  Y7, Y7, Y7
@@ -53963,13 +54227,13 @@ tapped3578:
 	VMOVUPS Y3, 96(AX)(R11*1)
 	ADDQ    $0x00000080, R11
 	CMPQ    R11, R8
-	JL      step3575
+	JL      step3620
 
-stepped3576:
+stepped3621:
 	CMPQ R11, R9
-	JGE  stepped3580
+	JGE  stepped3625
 
-step3579:
+step3624:
 	VXORPS Y3, Y3, Y3
 	IMUL3Q $0x10, (SI), R12
 	MOVQ   taps+56(FP), R13
@@ -53978,9 +54242,9 @@ step3579:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped3582
+	JGE    tapped3627
 
-tap3581:
+tap3626:
 	MOVQ         BX, R14
 	VBROADCASTSS 8(R12), Y4
 	IMULQ        (R12), R14
@@ -53990,9 +54254,9 @@ tap3581:
 	VPADDD       Y4, Y3, Y3
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap3581
+	JL           tap3626
 
-tapped3582:
+tapped3627:
 	VPADDD  Y1, Y3, Y3
 	VPSRAVD Y0, Y3, Y3
 	VXORPS  Y4, Y4, Y4
@@ -54001,11 +54265,11 @@ tapped3582:
 	VMOVUPS Y3, (AX)(R11*1)
 	ADDQ    $0x00000020, R11
 	CMPQ    R11, R9
-	JL      step3579
+	JL      step3624
 
-stepped3580:
+stepped3625:
 	CMPQ   R11, DI
-	JGE    swept3583
+	JGE    swept3628
 	VXORPS Y3, Y3, Y3
 	IMUL3Q $0x10, (SI), R12
 	MOVQ   taps+56(FP), R13
@@ -54014,9 +54278,9 @@ stepped3580:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped3585
+	JGE    tapped3630
 
-tap3584:
+tap3629:
 	MOVQ         BX, R14
 	VBROADCASTSS 8(R12), Y4
 	IMULQ        (R12), R14
@@ -54026,9 +54290,9 @@ tap3584:
 	VPADDD       Y4, Y3, Y3
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap3584
+	JL           tap3629
 
-tapped3585:
+tapped3630:
 	VPADDD    Y1, Y3, Y3
 	VPSRAVD   Y0, Y3, Y3
 	VXORPS    Y4, Y4, Y4
@@ -54037,683 +54301,39 @@ tapped3585:
 	VMOVMSKPS Y2, R12
 	LEAQ      (AX)(R11*1), R11
 	TESTL     $0x00000080, R12
-	JZ        skip3587
+	JZ        skip3632
 	VMOVUPS   Y3, (R11)
-	JMP       stored3586
+	JMP       stored3631
 
-skip3587:
+skip3632:
 	VMOVUPS      Y3, Y3
 	TESTL        $0x00000008, R12
-	JZ           skip3588
+	JZ           skip3633
 	VMOVUPS      X3, (R11)
 	VEXTRACTF128 $0x01, Y3, X3
 	ADDQ         $0x10, R11
 	SHRL         $0x04, R12
 
-skip3588:
+skip3633:
 	TESTL   $0x00000002, R12
-	JZ      skip3589
+	JZ      skip3634
 	VMOVQ   X3, (R11)
 	VPSRLDQ $0x08, X3, X3
 	ADDQ    $0x08, R11
 	SHRL    $0x02, R12
 
-skip3589:
+skip3634:
 	TESTL  $0x00000001, R12
-	JZ     skip3590
+	JZ     skip3635
 	VMOVSS X3, (R11)
 
-skip3590:
-stored3586:
-swept3583:
+skip3635:
+stored3631:
+swept3628:
 	ADDQ CX, AX
 	ADDQ $0x08, SI
 	SUBQ $0x01, R10
-	JG   repeat3574
-	VZEROUPPER
-	RET
-
-// func sumIntegerRows64(out *float64, in *float64, inStep int, width int, height int)
-// Requires: AVX, AVX2
-TEXT ·sumIntegerRows64(SB), NOSPLIT, $0-40
-	MOVQ    out+0(FP), AX
-	MOVQ    in+8(FP), CX
-	MOVQ    inStep+16(FP), DX
-	SHLQ    $0x03, DX
-	MOVQ    height+32(FP), BX
-	MOVQ    width+24(FP), SI
-	SHLQ    $0x03, SI
-	MOVQ    SI, DI
-	SUBQ    $0x0000007f, DI
-	MOVQ    SI, R8
-	SUBQ    $0x0000001f, R8
-	MOVQ    SI, R9
-	ANDQ    $0x1f, R9
-	LEAQ    maskWindow<>+32(SB), R10
-	SUBQ    R9, R10
-	VMOVUPS (R10), Y0
-	XORQ    R9, R9
-	CMPQ    R9, DI
-	JGE     stepped3592
-
-step3591:
-	MOVQ   CX, R10
-	VXORPS Y1, Y1, Y1
-	VXORPS Y2, Y2, Y2
-	VXORPS Y3, Y3, Y3
-	VXORPS Y4, Y4, Y4
-	MOVQ   BX, R11
-
-repeat3593:
-	VMOVUPS (R10)(R9*1), Y5
-	VPADDQ  Y5, Y1, Y1
-	VMOVUPS 32(R10)(R9*1), Y5
-	VPADDQ  Y5, Y2, Y2
-	VMOVUPS 64(R10)(R9*1), Y5
-	VPADDQ  Y5, Y3, Y3
-	VMOVUPS 96(R10)(R9*1), Y5
-	VPADDQ  Y5, Y4, Y4
-	ADDQ    DX, R10
-	SUBQ    $0x01, R11
-	JG      repeat3593
-	VMOVUPS Y1, (AX)(R9*1)
-	VMOVUPS Y2, 32(AX)(R9*1)
-	VMOVUPS Y3, 64(AX)(R9*1)
-	VMOVUPS Y4, 96(AX)(R9*1)
-	ADDQ    $0x00000080, R9
-	CMPQ    R9, DI
-	JL      step3591
-
-stepped3592:
-	CMPQ R9, R8
-	JGE  stepped3595
-
-step3594:
-	MOVQ   CX, DI
-	VXORPS Y1, Y1, Y1
-	MOVQ   BX, R10
-
-repeat3596:
-	VMOVUPS (DI)(R9*1), Y2
-	VPADDQ  Y2, Y1, Y1
-	ADDQ    DX, DI
-	SUBQ    $0x01, R10
-	JG      repeat3596
-	VMOVUPS Y1, (AX)(R9*1)
-	ADDQ    $0x00000020, R9
-	CMPQ    R9, R8
-	JL      step3594
-
-stepped3595:
-	CMPQ   R9, SI
-	JGE    swept3597
-	VXORPS Y1, Y1, Y1
-
-repeat3598:
-	VMASKMOVPS (CX)(R9*1), Y0, Y2
-	VPADDQ     Y2, Y1, Y1
-	ADDQ       DX, CX
-	SUBQ       $0x01, BX
-	JG         repeat3598
-	VMOVMSKPS  Y0, CX
-	LEAQ       (AX)(R9*1), AX
-	TESTL      $0x00000080, CX
-	JZ         skip3600
-	VMOVUPS    Y1, (AX)
-	JMP        stored3599
-
-skip3600:
-	VMOVUPS      Y1, Y0
-	TESTL        $0x00000008, CX
-	JZ           skip3601
-	VMOVUPS      X0, (AX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, AX
-	SHRL         $0x04, CX
-
-skip3601:
-	TESTL   $0x00000002, CX
-	JZ      skip3602
-	VMOVQ   X0, (AX)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $0x08, AX
-	SHRL    $0x02, CX
-
-skip3602:
-	TESTL  $0x00000001, CX
-	JZ     skip3603
-	VMOVSS X0, (AX)
-
-skip3603:
-stored3599:
-swept3597:
-	VZEROUPPER
-	RET
-
-// func addIntegerRows64(out *float64, outStep int, in *float64, inStep int, width int, height int)
-// Requires: AVX, AVX2
-TEXT ·addIntegerRows64(SB), NOSPLIT, $0-48
-	MOVQ    out+0(FP), AX
-	MOVQ    outStep+8(FP), CX
-	SHLQ    $0x03, CX
-	MOVQ    in+16(FP), DX
-	MOVQ    inStep+24(FP), BX
-	SHLQ    $0x03, BX
-	MOVQ    width+32(FP), SI
-	SHLQ    $0x03, SI
-	MOVQ    SI, DI
-	SUBQ    $0x0000001f, DI
-	MOVQ    SI, R8
-	ANDQ    $0x1f, R8
-	LEAQ    maskWindow<>+32(SB), R9
-	SUBQ    R8, R9
-	VMOVUPS (R9), Y0
-	MOVQ    height+40(FP), R8
-
-repeat3604:
-	XORQ R9, R9
-	CMPQ R9, DI
-	JGE  stepped3606
-
-step3605:
-	VMOVUPS (AX)(R9*1), Y1
-	VMOVUPS (DX)(R9*1), Y2
-	VPADDQ  Y2, Y1, Y1
-	VMOVUPS Y1, (AX)(R9*1)
-	ADDQ    $0x00000020, R9
-	CMPQ    R9, DI
-	JL      step3605
-
-stepped3606:
-	CMPQ       R9, SI
-	JGE        swept3607
-	VMASKMOVPS (AX)(R9*1), Y0, Y1
-	VMASKMOVPS (DX)(R9*1), Y0, Y2
-	VPADDQ     Y2, Y1, Y1
-	VMOVMSKPS  Y0, R10
-	LEAQ       (AX)(R9*1), R9
-	TESTL      $0x00000080, R10
-	JZ         skip3609
-	VMOVUPS    Y1, (R9)
-	JMP        stored3608
-
-skip3609:
-	VMOVUPS      Y1, Y1
-	TESTL        $0x00000008, R10
-	JZ           skip3610
-	VMOVUPS      X1, (R9)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, R9
-	SHRL         $0x04, R10
-
-skip3610:
-	TESTL   $0x00000002, R10
-	JZ      skip3611
-	VMOVQ   X1, (R9)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $0x08, R9
-	SHRL    $0x02, R10
-
-skip3611:
-	TESTL  $0x00000001, R10
-	JZ     skip3612
-	VMOVSS X1, (R9)
-
-skip3612:
-stored3608:
-swept3607:
-	ADDQ CX, AX
-	ADDQ BX, DX
-	SUBQ $0x01, R8
-	JG   repeat3604
-	VZEROUPPER
-	RET
-
-// func maxIntegerRows64(out *float64, outStep int, in *float64, inStep int, width int, height int)
-// Requires: AVX, AVX2
-TEXT ·maxIntegerRows64(SB), NOSPLIT, $0-48
-	MOVQ    out+0(FP), AX
-	MOVQ    outStep+8(FP), CX
-	SHLQ    $0x03, CX
-	MOVQ    in+16(FP), DX
-	MOVQ    inStep+24(FP), BX
-	SHLQ    $0x03, BX
-	MOVQ    width+32(FP), SI
-	SHLQ    $0x03, SI
-	MOVQ    SI, DI
-	SUBQ    $0x0000001f, DI
-	MOVQ    SI, R8
-	ANDQ    $0x1f, R8
-	LEAQ    maskWindow<>+32(SB), R9
-	SUBQ    R8, R9
-	VMOVUPS (R9), Y0
-	MOVQ    height+40(FP), R8
-
-repeat3613:
-	XORQ R9, R9
-	CMPQ R9, DI
-	JGE  stepped3615
-
-step3614:
-	VMOVUPS   (AX)(R9*1), Y1
-	VMOVUPS   (DX)(R9*1), Y2
-	VPCMPGTQ  Y1, Y2, Y3
-	VBLENDVPS Y3, Y2, Y1, Y1
-	VMOVUPS   Y1, (AX)(R9*1)
-	ADDQ      $0x00000020, R9
-	CMPQ      R9, DI
-	JL        step3614
-
-stepped3615:
-	CMPQ       R9, SI
-	JGE        swept3616
-	VMASKMOVPS (AX)(R9*1), Y0, Y1
-	VMASKMOVPS (DX)(R9*1), Y0, Y2
-	VPCMPGTQ   Y1, Y2, Y3
-	VBLENDVPS  Y3, Y2, Y1, Y1
-	VMOVMSKPS  Y0, R10
-	LEAQ       (AX)(R9*1), R9
-	TESTL      $0x00000080, R10
-	JZ         skip3618
-	VMOVUPS    Y1, (R9)
-	JMP        stored3617
-
-skip3618:
-	VMOVUPS      Y1, Y1
-	TESTL        $0x00000008, R10
-	JZ           skip3619
-	VMOVUPS      X1, (R9)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, R9
-	SHRL         $0x04, R10
-
-skip3619:
-	TESTL   $0x00000002, R10
-	JZ      skip3620
-	VMOVQ   X1, (R9)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $0x08, R9
-	SHRL    $0x02, R10
-
-skip3620:
-	TESTL  $0x00000001, R10
-	JZ     skip3621
-	VMOVSS X1, (R9)
-
-skip3621:
-stored3617:
-swept3616:
-	ADDQ CX, AX
-	ADDQ BX, DX
-	SUBQ $0x01, R8
-	JG   repeat3613
-	VZEROUPPER
-	RET
-
-// func minIntegerRows64(out *float64, outStep int, in *float64, inStep int, width int, height int)
-// Requires: AVX, AVX2
-TEXT ·minIntegerRows64(SB), NOSPLIT, $0-48
-	MOVQ    out+0(FP), AX
-	MOVQ    outStep+8(FP), CX
-	SHLQ    $0x03, CX
-	MOVQ    in+16(FP), DX
-	MOVQ    inStep+24(FP), BX
-	SHLQ    $0x03, BX
-	MOVQ    width+32(FP), SI
-	SHLQ    $0x03, SI
-	MOVQ    SI, DI
-	SUBQ    $0x0000001f, DI
-	MOVQ    SI, R8
-	ANDQ    $0x1f, R8
-	LEAQ    maskWindow<>+32(SB), R9
-	SUBQ    R8, R9
-	VMOVUPS (R9), Y0
-	MOVQ    height+40(FP), R8
-
-repeat3622:
-	XORQ R9, R9
-	CMPQ R9, DI
-	JGE  stepped3624
-
-step3623:
-	VMOVUPS   (AX)(R9*1), Y1
-	VMOVUPS   (DX)(R9*1), Y2
-	VPCMPGTQ  Y2, Y1, Y3
-	VBLENDVPS Y3, Y2, Y1, Y1
-	VMOVUPS   Y1, (AX)(R9*1)
-	ADDQ      $0x00000020, R9
-	CMPQ      R9, DI
-	JL        step3623
-
-stepped3624:
-	CMPQ       R9, SI
-	JGE        swept3625
-	VMASKMOVPS (AX)(R9*1), Y0, Y1
-	VMASKMOVPS (DX)(R9*1), Y0, Y2
-	VPCMPGTQ   Y2, Y1, Y3
-	VBLENDVPS  Y3, Y2, Y1, Y1
-	VMOVMSKPS  Y0, R10
-	LEAQ       (AX)(R9*1), R9
-	TESTL      $0x00000080, R10
-	JZ         skip3627
-	VMOVUPS    Y1, (R9)
-	JMP        stored3626
-
-skip3627:
-	VMOVUPS      Y1, Y1
-	TESTL        $0x00000008, R10
-	JZ           skip3628
-	VMOVUPS      X1, (R9)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, R9
-	SHRL         $0x04, R10
-
-skip3628:
-	TESTL   $0x00000002, R10
-	JZ      skip3629
-	VMOVQ   X1, (R9)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $0x08, R9
-	SHRL    $0x02, R10
-
-skip3629:
-	TESTL  $0x00000001, R10
-	JZ     skip3630
-	VMOVSS X1, (R9)
-
-skip3630:
-stored3626:
-swept3625:
-	ADDQ CX, AX
-	ADDQ BX, DX
-	SUBQ $0x01, R8
-	JG   repeat3622
-	VZEROUPPER
-	RET
-
-// func wrapAdd8(vectors int, out *byte, a *byte, aStep int, b *byte, bStep int)
-// Requires: AVX, AVX2
-TEXT ·wrapAdd8(SB), NOSPLIT, $0-48
-	MOVQ out+8(FP), AX
-	MOVQ a+16(FP), CX
-	MOVQ aStep+24(FP), DX
-	MOVQ b+32(FP), BX
-	MOVQ bStep+40(FP), SI
-	MOVQ vectors+0(FP), DI
-
-repeat3631:
-	VMOVUPS (CX), Y0
-	VPADDB  (BX), Y0, Y0
-	VMOVUPS Y0, (AX)
-	ADDQ    $0x20, AX
-	ADDQ    DX, CX
-	ADDQ    SI, BX
-	SUBQ    $0x01, DI
-	JG      repeat3631
-	VZEROUPPER
-	RET
-
-// func wrapAdd16(vectors int, out *byte, a *byte, aStep int, b *byte, bStep int)
-// Requires: AVX, AVX2
-TEXT ·wrapAdd16(SB), NOSPLIT, $0-48
-	MOVQ out+8(FP), AX
-	MOVQ a+16(FP), CX
-	MOVQ aStep+24(FP), DX
-	MOVQ b+32(FP), BX
-	MOVQ bStep+40(FP), SI
-	MOVQ vectors+0(FP), DI
-
-repeat3632:
-	VMOVUPS (CX), Y0
-	VPADDW  (BX), Y0, Y0
-	VMOVUPS Y0, (AX)
-	ADDQ    $0x20, AX
-	ADDQ    DX, CX
-	ADDQ    SI, BX
-	SUBQ    $0x01, DI
-	JG      repeat3632
-	VZEROUPPER
-	RET
-
-// func wrapAdd32(vectors int, out *byte, a *byte, aStep int, b *byte, bStep int)
-// Requires: AVX, AVX2
-TEXT ·wrapAdd32(SB), NOSPLIT, $0-48
-	MOVQ out+8(FP), AX
-	MOVQ a+16(FP), CX
-	MOVQ aStep+24(FP), DX
-	MOVQ b+32(FP), BX
-	MOVQ bStep+40(FP), SI
-	MOVQ vectors+0(FP), DI
-
-repeat3633:
-	VMOVUPS (CX), Y0
-	VPADDD  (BX), Y0, Y0
-	VMOVUPS Y0, (AX)
-	ADDQ    $0x20, AX
-	ADDQ    DX, CX
-	ADDQ    SI, BX
-	SUBQ    $0x01, DI
-	JG      repeat3633
-	VZEROUPPER
-	RET
-
-// func wrapAdd64(vectors int, out *byte, a *byte, aStep int, b *byte, bStep int)
-// Requires: AVX, AVX2
-TEXT ·wrapAdd64(SB), NOSPLIT, $0-48
-	MOVQ out+8(FP), AX
-	MOVQ a+16(FP), CX
-	MOVQ aStep+24(FP), DX
-	MOVQ b+32(FP), BX
-	MOVQ bStep+40(FP), SI
-	MOVQ vectors+0(FP), DI
-
-repeat3634:
-	VMOVUPS (CX), Y0
-	VPADDQ  (BX), Y0, Y0
-	VMOVUPS Y0, (AX)
-	ADDQ    $0x20, AX
-	ADDQ    DX, CX
-	ADDQ    SI, BX
-	SUBQ    $0x01, DI
-	JG      repeat3634
-	VZEROUPPER
-	RET
-
-// func wrapSub8(vectors int, out *byte, a *byte, aStep int, b *byte, bStep int)
-// Requires: AVX, AVX2
-TEXT ·wrapSub8(SB), NOSPLIT, $0-48
-	MOVQ out+8(FP), AX
-	MOVQ a+16(FP), CX
-	MOVQ aStep+24(FP), DX
-	MOVQ b+32(FP), BX
-	MOVQ bStep+40(FP), SI
-	MOVQ vectors+0(FP), DI
-
-repeat3635:
-	VMOVUPS (CX), Y0
-	VPSUBB  (BX), Y0, Y0
-	VMOVUPS Y0, (AX)
-	ADDQ    $0x20, AX
-	ADDQ    DX, CX
-	ADDQ    SI, BX
-	SUBQ    $0x01, DI
-	JG      repeat3635
-	VZEROUPPER
-	RET
-
-// func wrapSub16(vectors int, out *byte, a *byte, aStep int, b *byte, bStep int)
-// Requires: AVX, AVX2
-TEXT ·wrapSub16(SB), NOSPLIT, $0-48
-	MOVQ out+8(FP), AX
-	MOVQ a+16(FP), CX
-	MOVQ aStep+24(FP), DX
-	MOVQ b+32(FP), BX
-	MOVQ bStep+40(FP), SI
-	MOVQ vectors+0(FP), DI
-
-repeat3636:
-	VMOVUPS (CX), Y0
-	VPSUBW  (BX), Y0, Y0
-	VMOVUPS Y0, (AX)
-	ADDQ    $0x20, AX
-	ADDQ    DX, CX
-	ADDQ    SI, BX
-	SUBQ    $0x01, DI
-	JG      repeat3636
-	VZEROUPPER
-	RET
-
-// func wrapSub32(vectors int, out *byte, a *byte, aStep int, b *byte, bStep int)
-// Requires: AVX, AVX2
-TEXT ·wrapSub32(SB), NOSPLIT, $0-48
-	MOVQ out+8(FP), AX
-	MOVQ a+16(FP), CX
-	MOVQ aStep+24(FP), DX
-	MOVQ b+32(FP), BX
-	MOVQ bStep+40(FP), SI
-	MOVQ vectors+0(FP), DI
-
-repeat3637:
-	VMOVUPS (CX), Y0
-	VPSUBD  (BX), Y0, Y0
-	VMOVUPS Y0, (AX)
-	ADDQ    $0x20, AX
-	ADDQ    DX, CX
-	ADDQ    SI, BX
-	SUBQ    $0x01, DI
-	JG      repeat3637
-	VZEROUPPER
-	RET
-
-// func wrapSub64(vectors int, out *byte, a *byte, aStep int, b *byte, bStep int)
-// Requires: AVX, AVX2
-TEXT ·wrapSub64(SB), NOSPLIT, $0-48
-	MOVQ out+8(FP), AX
-	MOVQ a+16(FP), CX
-	MOVQ aStep+24(FP), DX
-	MOVQ b+32(FP), BX
-	MOVQ bStep+40(FP), SI
-	MOVQ vectors+0(FP), DI
-
-repeat3638:
-	VMOVUPS (CX), Y0
-	VPSUBQ  (BX), Y0, Y0
-	VMOVUPS Y0, (AX)
-	ADDQ    $0x20, AX
-	ADDQ    DX, CX
-	ADDQ    SI, BX
-	SUBQ    $0x01, DI
-	JG      repeat3638
-	VZEROUPPER
-	RET
-
-// func wrapMul16(vectors int, out *byte, a *byte, aStep int, b *byte, bStep int)
-// Requires: AVX, AVX2
-TEXT ·wrapMul16(SB), NOSPLIT, $0-48
-	MOVQ out+8(FP), AX
-	MOVQ a+16(FP), CX
-	MOVQ aStep+24(FP), DX
-	MOVQ b+32(FP), BX
-	MOVQ bStep+40(FP), SI
-	MOVQ vectors+0(FP), DI
-
-repeat3639:
-	VMOVUPS (CX), Y0
-	VPMULLW (BX), Y0, Y0
-	VMOVUPS Y0, (AX)
-	ADDQ    $0x20, AX
-	ADDQ    DX, CX
-	ADDQ    SI, BX
-	SUBQ    $0x01, DI
-	JG      repeat3639
-	VZEROUPPER
-	RET
-
-// func wrapMul32(vectors int, out *byte, a *byte, aStep int, b *byte, bStep int)
-// Requires: AVX, AVX2
-TEXT ·wrapMul32(SB), NOSPLIT, $0-48
-	MOVQ out+8(FP), AX
-	MOVQ a+16(FP), CX
-	MOVQ aStep+24(FP), DX
-	MOVQ b+32(FP), BX
-	MOVQ bStep+40(FP), SI
-	MOVQ vectors+0(FP), DI
-
-repeat3640:
-	VMOVUPS (CX), Y0
-	VPMULLD (BX), Y0, Y0
-	VMOVUPS Y0, (AX)
-	ADDQ    $0x20, AX
-	ADDQ    DX, CX
-	ADDQ    SI, BX
-	SUBQ    $0x01, DI
-	JG      repeat3640
-	VZEROUPPER
-	RET
-
-// func wrapAnd8(vectors int, out *byte, a *byte, aStep int, b *byte, bStep int)
-// Requires: AVX
-TEXT ·wrapAnd8(SB), NOSPLIT, $0-48
-	MOVQ out+8(FP), AX
-	MOVQ a+16(FP), CX
-	MOVQ aStep+24(FP), DX
-	MOVQ b+32(FP), BX
-	MOVQ bStep+40(FP), SI
-	MOVQ vectors+0(FP), DI
-
-repeat3641:
-	VMOVUPS (CX), Y0
-	VANDPS  (BX), Y0, Y0
-	VMOVUPS Y0, (AX)
-	ADDQ    $0x20, AX
-	ADDQ    DX, CX
-	ADDQ    SI, BX
-	SUBQ    $0x01, DI
-	JG      repeat3641
-	VZEROUPPER
-	RET
-
-// func wrapOr8(vectors int, out *byte, a *byte, aStep int, b *byte, bStep int)
-// Requires: AVX
-TEXT ·wrapOr8(SB), NOSPLIT, $0-48
-	MOVQ out+8(FP), AX
-	MOVQ a+16(FP), CX
-	MOVQ aStep+24(FP), DX
-	MOVQ b+32(FP), BX
-	MOVQ bStep+40(FP), SI
-	MOVQ vectors+0(FP), DI
-
-repeat3642:
-	VMOVUPS (CX), Y0
-	VORPS   (BX), Y0, Y0
-	VMOVUPS Y0, (AX)
-	ADDQ    $0x20, AX
-	ADDQ    DX, CX
-	ADDQ    SI, BX
-	SUBQ    $0x01, DI
-	JG      repeat3642
-	VZEROUPPER
-	RET
-
-// func wrapXor8(vectors int, out *byte, a *byte, aStep int, b *byte, bStep int)
-// Requires: AVX
-TEXT ·wrapXor8(SB), NOSPLIT, $0-48
-	MOVQ out+8(FP), AX
-	MOVQ a+16(FP), CX
-	MOVQ aStep+24(FP), DX
-	MOVQ b+32(FP), BX
-	MOVQ bStep+40(FP), SI
-	MOVQ vectors+0(FP), DI
-
-repeat3643:
-	VMOVUPS (CX), Y0
-	VXORPS  (BX), Y0, Y0
-	VMOVUPS Y0, (AX)
-	ADDQ    $0x20, AX
-	ADDQ    DX, CX
-	ADDQ    SI, BX
-	SUBQ    $0x01, DI
-	JG      repeat3643
+	JG   repeat3619
 	VZEROUPPER
 	RET
 
@@ -54726,7 +54346,7 @@ TEXT ·countLessOf(SB), NOSPLIT, $0-24
 	MOVQ DX, BX
 	MOVQ AX, SI
 
-repeat3644:
+repeat3636:
 	VMOVUPS (BX), Y0
 	VXORPS  Y1, Y1, Y1
 	VMOVUPS 32(BX), Y2
@@ -54738,7 +54358,7 @@ repeat3644:
 	MOVQ    DX, DI
 	MOVQ    AX, R8
 
-repeat3645:
+repeat3637:
 	VPBROADCASTQ (DI), Y8
 	VPCMPGTQ     Y8, Y0, Y9
 	VPSUBQ       Y9, Y1, Y1
@@ -54750,7 +54370,7 @@ repeat3645:
 	VPSUBQ       Y8, Y7, Y7
 	ADDQ         $0x08, DI
 	SUBQ         $0x01, R8
-	JG           repeat3645
+	JG           repeat3637
 	VMOVUPS      Y1, (CX)
 	VMOVUPS      Y3, 32(CX)
 	VMOVUPS      Y5, 64(CX)
@@ -54758,6 +54378,6 @@ repeat3645:
 	ADDQ         $0x00000080, BX
 	ADDQ         $0x00000080, CX
 	SUBQ         $0x10, SI
-	JG           repeat3644
+	JG           repeat3636
 	VZEROUPPER
 	RET

@@ -10,9 +10,6 @@ import (
 
 // wrapping emits the simd.Wrapping routines.
 func wrapping() {
-	moves()
-	tapMixers()
-	integerRows()
 	for _, family := range []struct {
 		name   string
 		bySize []instruction

@@ -23,12 +23,14 @@ func main() {
 	}
 	single().converters()
 	single().boxMuller()
-	single().pow()
 	thinProducts()
 	twister()
 	logic()
 	prefetch()
 	wrapping()
+	integerRows()
+	moves()
+	tapMixers()
 	countLess()
 	Generate()
 }

@@ -139,31 +139,3 @@ func (p *precision) logLimits(x, y vector) vector {
 	y = where(p.compare(x, equal, zero()), p.constant(math.Inf(-1)), y)
 	return where(p.compare(x, less, zero()), p.constant(math.NaN()), y)
 }
-
-// pow emits Math.Pow for p, which is float32. In float64, exp(s * log|a|) has digits to spare.
-func (p *precision) pow() {
-	p.parametric("pow", 1, func(a vector, s, signIfOdd, nanIfFraction Mem) vector {
-		wide := double()
-		// A half is widened each time that it is needed, for want of registers.
-		widened := func(half int) vector {
-			size := p.abs(a)
-			if half == 1 {
-				size = upperHalf(size)
-			}
-			return unaryOf(VCVTPS2PD, size.AsX())
-		}
-		var halves [2]vector
-		interleave(2, func(i int) {
-			k, f := wide.split(widened(i))
-			_, low := wide.ln2()
-			y := wide.logOfParts(k, f, wide.mul(k, wide.constant(low)))
-			y = wide.exp(wide.mul(wide.logLimits(widened(i), y), unaryOf(VCVTPS2PD, s)))
-			halves[i] = YMM()
-			VCVTPD2PSY(y, halves[i].AsX())
-		})
-		y := YMM()
-		VINSERTF128(U8(1), halves[1].AsX(), halves[0], y)
-		negative := and(p.compare(a, less, zero()), p.compare(a, greater, p.constant(math.Inf(-1))))
-		return or(or(y, and(a, signIfOdd)), and(negative, nanIfFraction))
-	})
-}
