@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"slices"
+
 	"gotensor/engine/device"
 	"gotensor/engine/graph"
 )
@@ -9,6 +11,8 @@ import (
 // they put off small kernels too, so that it shows what would be fused at any size.
 type InternalListing struct {
 	graph.Listing
+	// call is a number that tells the call from all others that are under way.
+	call     int
 	numbered graph.Program
 	buffers  map[*device.Storage]*graph.Buffer
 }
@@ -16,24 +20,29 @@ type InternalListing struct {
 // mostListed bounds a listing's steps and buffers, since a function may run for ever.
 const mostListed = 1 << 14
 
-// BeginListing starts a listing of a call with some arguments. It reports false if one is under way.
-func (s InternalScope) BeginListing(arguments []*Tensor) bool {
+// BeginListing starts a listing of a call with some arguments. It does nothing if one is under way.
+func (s InternalScope) BeginListing(call int, arguments []*Tensor) {
 	if s.Flush(); s.queue.begun != nil || s.queue.program != nil {
-		return false
+		return
 	}
-	l := &InternalListing{buffers: map[*device.Storage]*graph.Buffer{}}
+	l := &InternalListing{call: call, buffers: map[*device.Storage]*graph.Buffer{}}
 	s.queue.listing, s.queue.begun, l.Arguments = l, l, l.viewsOf(arguments)
-	return true
 }
 
-// EndListing ends the listing, for a call that gave some results.
-func (s InternalScope) EndListing(results []*Tensor) *InternalListing {
+// EndListing ends the listing of a call that gave some results. It returns nil if that call began none.
+func (s InternalScope) EndListing(call int, results []*Tensor) *InternalListing {
 	l := s.queue.begun
-	if l != nil {
-		l.IsCut, l.Results = s.queue.listing == nil, l.viewsOf(results)
-		s.queue.listing, s.queue.begun, l.buffers = nil, nil, nil
+	if l == nil || l.call != call {
+		return nil
 	}
+	l.IsCut, l.Results = s.queue.listing == nil, l.viewsOf(results)
+	s.queue.listing, s.queue.begun, l.buffers = nil, nil, nil
 	return l
+}
+
+// Fits reports whether the listed call had arguments of the same shapes.
+func (l *InternalListing) Fits(arguments []*Tensor) bool {
+	return slices.EqualFunc(l.Arguments, arguments, func(v graph.View, t *Tensor) bool { return slices.Equal(v.Shape, t.shape) })
 }
 
 // Release does nothing, since a listing keeps no tensor alive.

@@ -19,6 +19,8 @@ type replay struct {
 	graph     *Graph
 	arguments []*Tensor
 	held      []*device.Storage
+	// inputs has the tensor that each of the graph's bindings found. Those that are a Grad are counted.
+	inputs []*Tensor
 }
 
 func (s *Scope) newReplay(frame []graph.Place) *replay {
@@ -35,6 +37,11 @@ func (r *replay) hold(b *graph.Buffer, st *device.Storage, offset int) {
 func (r *replay) release() {
 	for _, st := range r.held {
 		st.Release()
+	}
+	for i, t := range r.inputs {
+		if r.graph.inputs[i].isGrad {
+			t.Release()
+		}
 	}
 }
 

@@ -195,7 +195,7 @@ func (r *tracer) meet(s *Scope, t *Tensor, from source) {
 	r.graph.inputs = append(r.graph.inputs, in)
 	if !r.known[t] {
 		alias := s.Detach(t)
-		w := &watch{t.Retain(), alias.Retain(), alias.Retain(), in.edge, t.RequiresGrad(), t.version.Load()}
+		w := &watch{len(r.graph.inputs) - 1, t.Retain(), alias.Retain(), alias.Retain(), in.edge, t.RequiresGrad(), t.version.Load()}
 		w.edge.Node.Retain()
 		r.known[t], r.watched = true, append(r.watched, w)
 	}
@@ -224,9 +224,7 @@ func (r *tracer) finish(s *Scope, results []*Tensor) {
 		}
 	}
 	for _, w := range r.watched {
-		if w.tensor.version.Load() != w.version {
-			g.modified = append(g.modified, w.tensor)
-		}
+		g.inputs[w.input].isModified = w.tensor.version.Load() != w.version
 	}
 	r.cutTemplate(results)
 	g.symbols = r.symbols

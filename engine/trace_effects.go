@@ -9,6 +9,8 @@ import (
 
 // watch follows a captured tensor, whose data or requires-grad flag the function may replace.
 type watch struct {
+	// input is the number of its binding. A run finds the tensor through that, since a Grad may be another by then.
+	input  int
 	tensor *Tensor
 	// before is an alias of the tensor as it was, and latest as the last recorded step leaves it.
 	before, latest *Tensor
@@ -179,18 +181,18 @@ func (k keptGrad) require(run *replay, work string) {
 // replaced, and for each argument whose flag has.
 func (r *tracer) recordChanges(s *Scope) {
 	for _, w := range r.watched {
-		t, requiresGrad := w.tensor, w.tensor.RequiresGrad()
+		t, input, requiresGrad := w.tensor, w.input, w.tensor.RequiresGrad()
 		if t.GradFn() != nil && t.Edge() != w.edge || t.GradFn() == nil && w.edge.Node != nil && w.edge.Node.leaf != t {
 			panic(errs.New(errs.NotImplemented, "a traced function can't change the history of a tensor that it captures: use no_grad(), or clone() it"))
 		}
 		if t.storage != w.latest.storage || !formOf(w.latest).sameElements(t) {
-			r.effect("set_data", func(_ *replay, data *Tensor) { t.SetData(data) }, t)
+			r.effect("set_data", func(run *replay, data *Tensor) { run.inputs[input].SetData(data) }, t)
 			w.latest.Release()
 			w.latest = s.Detach(t).Retain()
 		}
 		if requiresGrad != w.requiresGrad {
 			w.requiresGrad = requiresGrad
-			r.effect("set_requires_grad", func(*replay, *Tensor) { t.SetRequiresGrad(requiresGrad) }, nil)
+			r.effect("set_requires_grad", func(run *replay, _ *Tensor) { run.inputs[input].SetRequiresGrad(requiresGrad) }, nil)
 		}
 	}
 	for i := range r.proxies {

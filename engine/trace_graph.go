@@ -22,8 +22,6 @@ type Graph struct {
 	// too.
 	absent   []source
 	storages []fixedStorage
-	// modified lists the captured tensors whose version counters each run has to increment.
-	modified []*Tensor
 	// results begins with what the function returned, and returned counts those. The rest are arguments
 	// that it wrote in place, which get a new history.
 	results  []result

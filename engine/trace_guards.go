@@ -41,7 +41,8 @@ type binding struct {
 	// edge is where a captured tensor's gradient went when it was traced. The reference is uncounted.
 	edge Edge
 	// hooks are those on a captured tensor's gradient, as the function left them.
-	hooks      []*HookHandle
+	hooks []*HookHandle
+	// isModified is set if each run has to increment the tensor's version counter.
 	isModified bool
 	// hasGradSlot is set if the function uses the tensor's Grad, for which an argument must be a leaf.
 	hasGradSlot bool

@@ -52,9 +52,13 @@ func (g *Graph) run(s *Scope, arguments []*Tensor, inherited inheritance) []*Ten
 // increments the version counters of the inputs that the run will write.
 func (r *replay) bind(saved []*Tensor) {
 	g := r.graph
+	r.inputs = make([]*Tensor, 0, len(g.inputs))
 	for i := range g.inputs {
 		in := &g.inputs[i]
 		t, offset := r.find(in.source), 0
+		if r.inputs = append(r.inputs, t); in.isGrad {
+			t.Retain()
+		}
 		if in.isArgument() {
 			offset = t.checkedOffset()
 		}
@@ -68,13 +72,10 @@ func (r *replay) bind(saved []*Tensor) {
 		r.give(g.inherited[i], t.storage, t.offset)
 		r.versions[g.inherited[i].ID] = t.version
 	}
-	for i, t := range r.arguments {
+	for i, t := range r.inputs {
 		if g.inputs[i].isModified {
 			t.version.Add(1)
 		}
-	}
-	for _, t := range g.modified {
-		t.version.Add(1)
 	}
 	for _, b := range g.program.Buffers {
 		if b.Kept {

@@ -15,14 +15,23 @@ var deferredEntries = []entry{
 		run: func(c *call) { c.scope.Internal().Flush() },
 	},
 	{
-		forms: function, signature: "_begin_listing(Tensor[] arguments) -> bool",
+		forms: function, signature: "_begin_listing(int call, Tensor[] arguments) -> None",
 		doc: "Begins to list the kernels that deferring threads run, unless that is being done already.",
-		run: func(c *call) { c.returnBool(c.scope.Internal().BeginListing(c.tensors(0))) },
+		run: func(c *call) { c.scope.Internal().BeginListing(c.int(0), c.tensors(1)) },
 	},
 	{
-		forms: function, signature: "_end_listing(Tensor[] results) -> Any",
-		doc: "Ends the listing, and returns it.",
-		run: func(c *call) { c.Return(c.OpaqueObject(c.scope.Internal().EndListing(c.tensors(0)))) },
+		forms: function, signature: "_end_listing(int call, Tensor[] results) -> Any",
+		doc: "Ends the listing and returns it, or returns None if this call began none.",
+		run: func(c *call) {
+			if listing := c.scope.Internal().EndListing(c.int(0), c.tensors(1)); listing != nil {
+				c.Return(c.OpaqueObject(listing))
+			}
+		},
+	},
+	{
+		forms: function, signature: "_listing_fits(Object listing, Tensor[] arguments) -> bool",
+		doc: "Whether a listed call had arguments of the same shapes.",
+		run: func(c *call) { c.returnBool(c.listing().Fits(c.tensors(1))) },
 	},
 	{
 		forms: function, signature: "_listing_text(Object listing) -> str",

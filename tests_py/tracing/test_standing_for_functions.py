@@ -78,3 +78,29 @@ def test_inspect_sees_the_function(wrap):
 @each_wrapper
 def test_a_keyword_can_be_called_self(wrap):
     assert wrap(lambda self: -self)(self=torch.ones(1)).item() == -1
+
+
+@each_wrapper
+def test_a_function_mode_sees_only_the_functions_own_calls(wrap):
+    class Noting(torch.overrides.TorchFunctionMode):
+        def __torch_function__(self, func, types, args=(), kwargs=None):
+            seen.append(func.__name__)
+            return func(*args)
+
+    seen, x, fn = [], torch.ones(1), wrap(torch.neg)
+    with Noting():
+        fn(x), fn(x)
+    assert seen == ["neg", "neg"]
+
+
+def test_an_interruption_as_a_listing_begins_leaves_later_calls_their_graphs(monkeypatch):
+    def interrupted(*args, begin=torch._C._begin_listing):
+        begin(*args)
+        raise KeyboardInterrupt
+
+    fn = torch.trace(plain)
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(torch._C, "_begin_listing", interrupted)
+        fn(torch.ones(1))
+    fn(torch.ones(1))
+    assert "neg" in str(fn.graph)

@@ -7,6 +7,7 @@ from gotensor import nn, optim
 from gotensor.autograd import gradcheck, gradgradcheck
 from gotensor.testing import assert_close
 from gotensor.utils.checkpoint import checkpoint
+from support.fusing import assert_as_eager
 
 
 def test_gradients_reach_arguments_and_parameters(device):
@@ -182,3 +183,23 @@ def test_a_checkpoint_in_a_trace_repeats_its_draws():
 
     for _ in range(4):
         assert torch.equal(step(), weight.grad)
+
+
+@pytest.mark.parametrize("replaces_data", [False, True])
+def test_a_frozen_function_follows_a_gradient_that_has_been_replaced(replaces_data):
+    def program(wrap):
+        weight = torch.ones(2, requires_grad=True)
+
+        @wrap
+        def accumulate(x):
+            (weight * x).sum().backward()
+            if replaces_data:
+                weight.grad.data = weight.grad.clamp(max=7)
+
+        for i in range(9):
+            accumulate(torch.full((2,), float(i)))
+            yield weight.grad
+            if i % 3 == 2:
+                weight.grad = None
+
+    assert_as_eager(program, [torch.trace(frozen=True)])

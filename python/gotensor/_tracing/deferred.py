@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import functools
-
 from gotensor._C import _deferring, _run_deferred
 
 TYPE_CHECKING = False
@@ -21,13 +19,3 @@ def call_deferring(fn: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[s
     finally:
         if _deferring.end(outer):
             _run_deferred()
-
-
-def deferring(fn: Callable[..., Any]) -> Callable[..., Any]:
-    """Returns a function that calls fn in that way."""
-
-    @functools.wraps(fn)
-    def compiled(*args: Any, **kwargs: Any) -> Any:
-        return call_deferring(fn, args, kwargs)
-
-    return compiled

@@ -42,7 +42,10 @@ class Wrapper(Compiled):
     def graph(self) -> Listing:
         """The kernels that a call with the latest shapes ran."""
         if self._latest is None:
-            raise RuntimeError("there is no graph until the function has been called")
+            raise RuntimeError(
+                "there is no graph until the function has been called, "
+                "and not while another traced function's call is being recorded"
+            )
         return self._latest
 
     def __str__(self) -> str:
@@ -54,7 +57,6 @@ class Traced(Wrapper):
 
     def __init__(self, fn: Callable[..., Any]) -> None:
         super().__init__(fn)
-        self._listed: object = None
         self._unread = 0
 
     @property
@@ -64,19 +66,19 @@ class Traced(Wrapper):
         return super().graph
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
-        if self._unread == _MOST_UNREAD_LISTINGS:
+        arguments = [x for x in (*args, *kwargs.values()) if isinstance(x, Tensor)]
+        is_listed = self._latest is not None and _C._listing_fits(self._latest._handle, arguments)
+        if is_listed or self._unread >= _MOST_UNREAD_LISTINGS:
             return call_deferring(self._fn, args, kwargs)
-        # A subclass's `shape` could run the program's own code.
-        shapes = [x.shape for x in (*args, *kwargs.values()) if type(x) is Tensor]
-        if shapes == self._listed or not _C._begin_listing(_tensors_in((args, kwargs))):
-            return call_deferring(self._fn, args, kwargs)
-        results = []
-        try:
+        results: list[Tensor] = []
+        try:  # Ctrl-C could land between beginning the listing and a `try` that came after it.
+            _C._begin_listing(id(results), arguments)
             returned = call_deferring(self._fn, args, kwargs)
-            results = _tensors_in(returned)
+            results += _tensors_in(returned)
         finally:
-            listing = Listing(_C._end_listing(results))
-        self._latest, self._listed, self._unread = listing, shapes, self._unread + 1
+            handle = _C._end_listing(id(results), results)
+        if handle is not None:
+            self._latest, self._unread = Listing(handle), self._unread + 1
         return returned
 
 
