@@ -104,3 +104,14 @@ def test_an_interruption_as_a_listing_begins_leaves_later_calls_their_graphs(mon
         fn(torch.ones(1))
     fn(torch.ones(1))
     assert "neg" in str(fn.graph)
+
+
+@each_wrapper
+@pytest.mark.parametrize(
+    "fn", [torch.neg, staticmethod(plain), Negation().frozen, Negation.frozen, lambda self, x: -x]
+)
+def test_an_attribute_of_a_class_takes_self_only_if_the_function_would(wrap, fn):
+    class Owner:
+        negate = wrap(fn)
+
+    assert Owner().negate(torch.ones(1)).item() == -1

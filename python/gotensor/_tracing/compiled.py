@@ -32,7 +32,12 @@ class Compiled:
         return name if found is self else (type(self), (self._fn,))
 
     def __get__(self, instance: object, owner: type | None = None) -> Any:
-        return self if instance is None else MethodType(self, instance)
+        # As a class's attribute, a builtin, a static method or a module takes no `self`.
+        bind = getattr(type(self._fn), "__get__", None)
+        if instance is None or bind is None:
+            return self
+        is_method = getattr(bind(self._fn, instance, owner), "__self__", None) is instance
+        return MethodType(self, instance) if is_method else self
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         return call_deferring(self._fn, args, kwargs)
