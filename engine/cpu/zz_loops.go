@@ -1560,7 +1560,7 @@ func sgnComplexLoop(b block) {
 	out := unsafe.Slice((*T)(b.out), b.n)
 	self := unsafe.Slice((*T)(b.in[0]), len(out))
 	for i := range out {
-		out[i] = cwhere(self[i] == T(0), T(0), cscale(self[i], T(1)/cabs(self[i])))
+		out[i] = cwhere(self[i] == T(0), T(0), cscale(self[i], cquotient(T(1), cabs(self[i]))))
 	}
 }
 
