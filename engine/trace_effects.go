@@ -24,6 +24,9 @@ type watch struct {
 type gradSlot struct {
 	owner  source
 	before *Tensor
+	// buffer and form describe the Grad that the last recorded step sets. buffer is nil if that sets none.
+	buffer *graph.Buffer
+	form   form
 }
 
 func (r *tracer) readGrad(s *Scope, t *Tensor) {
@@ -46,11 +49,12 @@ func (r *tracer) setGrad(s *Scope, t, grad *Tensor) {
 		return
 	}
 	owner := slot.owner
-	if grad == nil {
+	if slot.buffer = nil; grad == nil {
 		r.effect("clear_grad", func(run *replay, _ *Tensor) { run.find(owner).SetGrad(nil) }, nil)
 		return
 	}
 	r.effect("set_grad", func(run *replay, grad *Tensor) { run.find(owner).SetGrad(grad) }, grad)
+	slot.buffer, slot.form = r.buffers[grad.storage], formOf(grad)
 }
 
 // gradSlotOf returns nil for a tensor that was made in the trace.
@@ -75,7 +79,7 @@ func (r *tracer) gradSlotOf(s *Scope, t *Tensor) (slot *gradSlot, isNew bool) {
 			in.hasGradSlot = true
 		}
 	}
-	r.grads[t] = &gradSlot{owner, t.Grad().Retain()}
+	r.grads[t] = &gradSlot{owner: owner, before: t.Grad().Retain()}
 	return r.grads[t], true
 }
 
@@ -178,7 +182,7 @@ func (k keptGrad) require(run *replay, work string) {
 }
 
 // recordChanges adds a step for each captured tensor whose data or requires-grad flag has been
-// replaced, and for each argument whose flag has.
+// replaced, for each argument whose flag has, and for each new Grad whose data has.
 func (r *tracer) recordChanges(s *Scope) {
 	for _, w := range r.watched {
 		t, input, requiresGrad := w.tensor, w.input, w.tensor.RequiresGrad()
@@ -197,6 +201,14 @@ func (r *tracer) recordChanges(s *Scope) {
 	}
 	for i := range r.proxies {
 		r.recordArgumentChanges(i)
+	}
+	for t, slot := range r.grads {
+		if slot == nil || slot.buffer == nil {
+			continue
+		}
+		if grad := t.Grad(); grad != nil && (r.buffers[grad.storage] != slot.buffer || !slot.form.sameElements(grad)) {
+			r.setGrad(s, t, grad)
+		}
 	}
 }
 

@@ -85,7 +85,25 @@ func (g *Graph) Fits(s *Scope, arguments []*Tensor) bool {
 		}
 		storages[id] = t.storage
 	}
-	return g.Internal().Entangled(arguments) == nil
+	return !g.hasNewAlias(storages) && g.Internal().Entangled(arguments) == nil
+}
+
+// hasNewAlias reports whether two captured tensors or Grads that had separate storages share one now,
+// which the function writes to. storages has each buffer's.
+func (g *Graph) hasNewAlias(storages []*device.Storage) bool {
+	written := map[*device.Storage]*graph.Buffer{}
+	for i := range g.inputs {
+		if in := &g.inputs[i]; in.buffer.Written && !in.isArgument() {
+			written[storages[in.buffer.ID]] = in.buffer
+		}
+	}
+	for i := range g.inputs {
+		in := &g.inputs[i]
+		if b := written[storages[in.buffer.ID]]; b != nil && b != in.buffer && !in.isArgument() {
+			return true
+		}
+	}
+	return false
 }
 
 // missesHooks reports whether a backward pass in the function would now call other hooks of t.

@@ -131,7 +131,7 @@ func (c *cutter) cut(edge Edge) Edge {
 		l.standIn.node.hooks, n.hooks = n.hooks, nil
 		l.standIn.node.hookGaps, n.hookGaps = n.hookGaps, 0
 	}
-	if l.argument < 0 && (n.leaf == nil || c.symbolOf(n.leaf.storage) == nil) {
+	if l.argument < 0 && (n.leaf == nil || c.captured[n] || c.symbolOf(n.leaf.storage) == nil) {
 		l.edge = Edge{n.Retain(), edge.Output}
 	}
 	c.graph.leaves, c.standIns[edge] = append(c.graph.leaves, l), l.standIn.Edge()

@@ -197,9 +197,36 @@ def test_a_frozen_function_follows_a_gradient_that_has_been_replaced(replaces_da
                 weight.grad.data = weight.grad.clamp(max=7)
 
         for i in range(9):
-            accumulate(torch.full((2,), float(i)))
+            accumulate(torch.full((2,), i + 6.0))
             yield weight.grad
             if i % 3 == 2:
                 weight.grad = None
+
+    assert_as_eager(program, [torch.trace(frozen=True)])
+
+
+def test_a_weight_whose_data_a_frozen_function_replaces_gets_its_gradient():
+    def program(wrap):
+        weight = torch.tensor([0.5, -2], requires_grad=True)
+
+        @wrap
+        def binary(x):
+            weight.data = weight.data.sign()
+            return weight * x
+
+        for _ in range(3):
+            binary(torch.randn(2)).square().sum().backward()
+            yield weight, weight.grad
+
+    assert_as_eager(program, [torch.trace(frozen=True)])
+
+
+def test_a_frozen_function_notices_tensors_that_have_come_to_share_memory():
+    def program(wrap):
+        a, b = torch.ones(2), torch.zeros(2)
+        call = wrap(lambda: (a.add_(1), b.mul_(2), a + b)[2])
+        yield call()
+        b.data = a.data
+        yield call(), call()
 
     assert_as_eager(program, [torch.trace(frozen=True)])
