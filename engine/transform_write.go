@@ -34,6 +34,9 @@ func (s *Scope) copyAtLevel(l *InternalLevel, t, src *Tensor, async bool) {
 		from = s.AsStrided(from, Geometry{shape, steps, from.offset})
 	}
 	tangent := in.Tangent(l, src)
+	if tangent != nil && (src.peer != 0 || src.base != nil) {
+		tangent = s.Clone(tangent, PreserveFormat) // The program may yet write to the source's.
+	}
 	s.writesSeen = seen
 	s.CopyFrom(in.Unwrap(l, t), from, async)
 	if s.writesSeen = false; l.HasTangents() && t.Internal().Level() == l {

@@ -115,7 +115,7 @@ func Get(s *Scope, self *Tensor, subscripts ...Subscript) *Tensor {
 		call.Leave(result)
 		return result
 	}
-	if len(subscripts) == 1 && subscripts[0].kind == atIndex && self.Rank() > 0 && !s.Tracks(self) {
+	if len(subscripts) == 1 && subscripts[0].kind == atIndex && self.Rank() > 0 && !s.Tracks(self) && !engine.InternalWatching() {
 		// The commonest case by far, which needs none of the rest.
 		result := selectImpl(s, self, 0, subscripts[0].start)
 		call.Leave(result)

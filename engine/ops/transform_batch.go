@@ -265,7 +265,14 @@ func (b batchCall) example(t *Tensor) *Tensor {
 
 // batchExample serves a factory that reads only the form of its tensor.
 func batchExample(b batchCall) []*Tensor {
-	made := b.with(0, b.example(b.tensor(0))).call(b.s)[0]
+	// A real member passes on the batches of the levels below, so that they can be written into the result.
+	var member *Tensor
+	if b.level.Size > 0 {
+		member = Select(b.s, b.all(b.tensor(0)), 0, 0)
+	} else {
+		member = b.example(b.tensor(0))
+	}
+	made := b.with(0, member).call(b.s)[0]
 	return listOf(b.s.Internal().Repeat(made, b.level.Size))
 }
 

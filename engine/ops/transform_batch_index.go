@@ -138,9 +138,13 @@ func batchSlices(b batchCall) []*Tensor {
 		return c.call(s)
 	}
 	indices := append(make([]*Tensor, dim), atLeastVector(s, index))
-	if !fills {
-		requireAll(s, Ge(s, index, number(s, 0)), "an index can't be negative")
+	if fills {
+		// By a mask, so that a slice that is named twice adds to the value's gradient once.
+		none := s.Zeros([]int{self.Size(dim)}, engine.Options{DType: dtype.Bool, Device: self.Device()})
+		mask := s.Internal().Wrap(b.level, b.put(none, indices[dim:], number(s, 1), false)[0], nil)
+		return listOf(s.Contiguous(b.all(MaskedFill(s, self, trailedBy(s, mask, self.Rank()-1-dim), b.tensor(3)))))
 	}
+	requireAll(s, Ge(s, index, number(s, 0)), "an index can't be negative")
 	switch b.op {
 	case &operators[opIndexSelect]:
 		return listOf(b.indexing(self, indices, false).read(s))
@@ -163,5 +167,5 @@ func batchEmbedding(b batchCall) []*Tensor {
 	}
 	// The padding's row gets no gradient.
 	isPadding := Unsqueeze(s, b.aligned(Eq(s, indices, number(s, padding)), indices.Rank()), -1)
-	return listOf(Where(s, isPadding, s.Detach(rows), rows))
+	return listOf(InternalStopGradient(s, rows, isPadding))
 }

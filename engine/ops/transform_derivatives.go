@@ -88,8 +88,9 @@ func (c boxedCall) pushForward(s *Scope, l *level, below boxedCall, differentiab
 			continue
 		}
 		if c.op.kind == kindPointwise {
-			// A d line takes what has the result's shape and dtype.
-			if tangent = s.Cast(tangent, results[0].DType()); !slices.Equal(tangent.Shape(), results[0].Shape()) {
+			// A d line takes what has the result's shape, dtype and device.
+			tangent = s.Convert(tangent, engine.Conversion{DType: results[0].DType(), Device: results[0].Device()})
+			if !slices.Equal(tangent.Shape(), results[0].Shape()) {
 				tangent = s.Expand(tangent, results[0].Shape())
 			}
 		}
@@ -98,6 +99,11 @@ func (c boxedCall) pushForward(s *Scope, l *level, below boxedCall, differentiab
 		} else if term != nil {
 			sum = plus(s, sum, term)
 		}
+	}
+	// A program may write to a tangent that it has unpacked, so a result can't share an argument's.
+	isShared := func(t *Tensor) bool { return t != nil && t.Internal().Storage() == sum.Internal().Storage() }
+	if sum != nil && slices.ContainsFunc(given, isShared) {
+		sum = s.Clone(sum, engine.PreserveFormat)
 	}
 	return results, listOf(sum)
 }

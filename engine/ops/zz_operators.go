@@ -5434,6 +5434,39 @@ func recordDivideGradient(s *Scope, to destination, self *Tensor, divisor *Tenso
 	return node
 }
 
+// InternalStopGradient: A copy of self, whose gradient is dropped where mask is true. Unlike detach, it keeps tangents.
+func InternalStopGradient(s *Scope, self *Tensor, mask *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, mask) {
+		return intercept(s, opStopGradient, destination{}, self, mask)[0]
+	}
+	call := s.Enter("_stop_gradient")
+	engine.Require(self, mask)
+	var node *engine.Node
+	if s.Internal().TracksFirst(1, self, mask) {
+		node = recordStopGradient(s, destination{}, self, mask)
+	}
+	s.SetGradEnabled(false)
+	result := Clone(s, self, engine.PreserveFormat)
+	node.Attach(result)
+	call.Leave(result)
+	return result
+}
+
+func recordStopGradient(s *Scope, to destination, self *Tensor, mask *Tensor) *engine.Node {
+	node := s.NewNode("StopGradientBackward0", self)
+	node.Holomorphic = true
+	if node.Needs(0) {
+		node.Save(0, to.before(s, mask))
+	}
+	node.Backward = func(s *Scope, b *engine.Backward) {
+		if b.Needs(0) {
+			mask := b.Saved(0)
+			b.Set(0, MaskedFill(s, b.Grad(0), mask, s.Number(dtype.Int(0))))
+		}
+	}
+	return node
+}
+
 // InternalFrequencies: How often each of the indices, which are below size, occurs among them.
 func InternalFrequencies(s *Scope, indices *Tensor, size int) *Tensor {
 	if engine.InternalWatching() && s.Internal().Intercepts(false, indices) {

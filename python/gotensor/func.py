@@ -79,7 +79,8 @@ def functional_call(
     """Call a module with these tensors, by path, in place of its parameters and buffers.
 
     With `tie_weights`, a tensor that has several paths is replaced at all of them. With `strict`,
-    all must be replaced, and each path must exist.
+    all must be replaced, and each path must exist. If the module assigns a new tensor to one of the
+    paths, a single dict gets that.
     """
     values = _merged(parameter_and_buffer_dicts)
     own: dict[str, Tensor] = dict(module.named_parameters(remove_duplicate=False))
@@ -95,7 +96,13 @@ def functional_call(
         for path, (table, name) in places.items():
             table[name] = values[path]
         args = () if args is None else args if isinstance(args, tuple) else (args,)
-        return module(*args, **kwargs or {})
+        output = module(*args, **kwargs or {})
+        if isinstance(parameter_and_buffer_dicts, dict):
+            for path, given in parameter_and_buffer_dicts.items():
+                table, name = places[path]
+                if table.get(name, given) is not given:
+                    parameter_and_buffer_dicts[path] = table[name]
+        return output
     finally:
         for table, name, existed, tensor in outer:
             if existed:

@@ -219,3 +219,58 @@ def test_compile_can_be_inside_or_outside(transform):
     for compiled in (T.compile(transform(function)), transform(T.compile(function))):
         for _ in range(2):
             assert_close(compiled(x), transform(function)(x))
+
+
+@pytest.mark.parametrize("make", [T.zeros_like, lambda x: x.new_zeros(2)])
+def test_a_tensor_made_from_a_nested_batch_can_be_written_to(make):
+    x = T.randn(4, 3, 2)
+    assert_close(vmap(vmap(lambda each: make(each).add_(each)))(x), x)
+
+
+def test_a_slice_that_is_filled_twice_counts_once():
+    values = T.ones(2, requires_grad=True)
+    fill = vmap(lambda value: T.zeros(3, 4).index_fill(0, T.tensor([2, 0, 2]), value))
+    fill(values).sum().backward()
+    assert values.grad.tolist() == [8, 8]
+
+
+@pytest.mark.parametrize("option", [{"padding_idx": 0}, {"scale_grad_by_freq": True}])
+def test_an_embeddings_options_change_its_gradient_but_not_its_tangent(option):
+    index, weights, tangents = T.tensor([2, 0, 2]), T.randn(2, 3, 4), T.randn(2, 3, 4)
+
+    def look_up(weight):
+        return F.embedding(index, weight, **option)
+
+    assert_close(jvp(look_up, (weights[0],), (tangents[0],))[1], tangents[0, index])
+    assert_close(jvp(vmap(look_up), (weights,), (tangents,))[1], tangents[:, index])
+
+
+@pytest.mark.parametrize("function", [lambda x: x + 1, lambda x: T.empty(2).copy_(x)])
+def test_a_new_tensor_has_a_tangent_of_its_own(function):
+    tangent = T.ones(2)
+    jvp(function, (T.ones(2),), (tangent,))[1].zero_()
+    assert tangent.tolist() == [1, 1]
+
+
+def test_the_tangent_of_a_host_scalar_follows_it_to_another_device():
+    _, tangent = jvp(lambda x: T.ones(2, device="meta") * x, (T.ones(()),), (T.ones(()),))
+    assert (tangent.device.type, tangent.shape) == ("meta", (2,))
+
+
+def test_linearize_gives_zeros_for_an_integer_result():
+    _, linear = T.func.linearize(lambda x: (x.argmax(), x * x), T.tensor([1.0, 2.0]))
+    assert [t.tolist() for t in linear(T.ones(2))] == [0, [2, 4]]
+
+
+def test_functional_call_hands_back_a_buffer_that_was_assigned():
+    class Counter(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.register_buffer("calls", T.tensor(0))
+
+        def forward(self):
+            self.calls = self.calls + 1
+
+    counter, state = Counter(), {"calls": T.tensor(5)}
+    functional_call(counter, state)
+    assert (state["calls"].item(), counter.calls.item()) == (6, 0)

@@ -95,6 +95,8 @@ def _serves_vision() -> bool:
 def own_name(name: str) -> str:
     """Turn "torch.nn" into "gotensor.nn", and leave the names of other packages as they are."""
     package, dot, rest = name.partition(".")
+    if name == "functorch":
+        return "gotensor._transforms.functorch"
     if package == "torchvision" and _serves_vision():
         return f"{_VISION}{dot}{rest}"
     return f"gotensor{dot}{rest}" if package == "torch" else name

@@ -84,8 +84,8 @@ def by_rule(level: Level, name: str, rule: Callable[..., Any], args: tuple[Any, 
     leaves, spec = tree_flatten(args)
     dims = spec.unflatten(0 if level.owns(leaf) else None for leaf in leaves)
     with Below(level):
-        batches = spec.unflatten(map(level.unwrap, leaves))
-        returned = rule(VmapInfo(level.size, level.randomness), dims, *batches)
+        batches = [level.unwrap(leaf) for leaf in leaves]
+        returned = rule(VmapInfo(level.size, level.randomness), dims, *spec.unflatten(batches))
     if not (isinstance(returned, tuple) and len(returned) == 2):
         raise RuntimeError(f"the vmap rule of {name} must return (output, out_dims)")
     results, spec = tree_flatten(returned[0])
@@ -93,7 +93,12 @@ def by_rule(level: Level, name: str, rule: Callable[..., Any], args: tuple[Any, 
     if found is None:
         raise RuntimeError(f"the vmap rule of {name} returned out_dims that don't fit its output")
     found = [dim if isinstance(y, Tensor) else None for y, dim in zip(results, found, strict=True)]
-    return spec.unflatten(wrap_all(level, results, found))
+    # An argument that the rule returns keeps its identity, which mark_dirty goes by.
+    given = {
+        id(batch): leaf for leaf, batch in zip(leaves, batches, strict=True) if level.owns(leaf)
+    }
+    wrapped = zip(results, found, wrap_all(level, results, found), strict=True)
+    return spec.unflatten(given.get(id(y), new) if dim == 0 else new for y, dim, new in wrapped)
 
 
 def _unwrap_all(who: str, level: Level, output: Any, out_dims: Any) -> tuple[Any, ...]:

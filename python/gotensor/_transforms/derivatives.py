@@ -7,7 +7,7 @@ from gotensor import _C
 from gotensor._C import Tensor
 from gotensor._transforms.batching import named_like
 from gotensor._transforms.levels import GRAD, JVP, Level
-from gotensor.utils._pytree import TreeSpec, tree_flatten, tree_map
+from gotensor.utils._pytree import TreeSpec, tree_flatten, tree_leaves, tree_map
 
 Func = Callable[..., Any]
 Argnums = int | tuple[int, ...]
@@ -78,6 +78,7 @@ class Pullback:
             returned = func(*self.input_spec.unflatten(variable for variable, _ in pairs))
             output, aux = _split_aux(who, returned, has_aux)
             results, self.result_spec = _tensors_of(who, "function's results", output)
+            self.met_function = level.met_function
             self._ends = [end for _, end in pairs]
             self._roots = [_C._level_root(level.height, result) for result in results]
             _C._swap_grad_enabled(level.had_grad)
@@ -196,10 +197,11 @@ def jvp(
 def linearize(func: Func, *primals: Any) -> tuple[Any, Func]:
     """Return `func(*primals)`, and a function from tangents to the Jacobian there times those.
 
-    `func` runs once. Its backward pass is linear, so the new function is that pass's own.
+    `func` runs once. Its backward pass is linear, so the new function is that pass's own. But an
+    autograd.Function's `backward` needn't be differentiable, so with one, each call is a `jvp`.
     """
-    output, pull = vjp(func, *primals)
-    _, push = vjp(pull, tree_map(_C.zeros_like, output))
+    at = Pullback("linearize", func, primals, has_aux=False)
+    push = _by_jvp(func, primals) if at.met_function else _transposed(at)
     leaves, spec = tree_flatten(primals)
 
     def linear(*tangents: Any) -> Any:
@@ -209,6 +211,29 @@ def linearize(func: Func, *primals: Any) -> tuple[Any, Func]:
             for t, x in zip(given, leaves, strict=True)
         ):
             raise RuntimeError("linearize: each tangent must be like its primal in form and dtype")
-        return push(tangents)[0]
+        return push(tangents)
 
-    return output, linear
+    return at.output(), linear
+
+
+def _by_jvp(func: Func, primals: tuple[Any, ...]) -> Func:
+    point = tree_map(_C.clone, primals)
+    return lambda tangents: jvp(func, tree_map(_C.clone, point), tangents)[1]
+
+
+def _transposed(at: Pullback) -> Func:
+    """The function from the inputs' tangents to the results'."""
+
+    def pull(*seeds: Tensor) -> Any:
+        given = iter(seeds)
+        return at.pull([next(given) if _is_inexact(y) else None for y in at.results], True, True)
+
+    zeros = tuple(_C.zeros_like(y) for y in at.results if _is_inexact(y))
+    back = Pullback("linearize", pull, zeros, has_aux=False)
+
+    def push(tangents: Any) -> Any:
+        found = iter(back.pull(tree_leaves(tangents), True, _C.is_grad_enabled()))
+        slopes = (next(found) if _is_inexact(y) else _C.zeros_like(y) for y in at.results)
+        return at.result_spec.unflatten(slopes)
+
+    return push

@@ -20,6 +20,9 @@ running: dict[int, Level] = {}
 class Level:
     """A transform, which runs for a `with` block."""
 
+    # Whether an autograd.Function has been applied to one of its wrappers.
+    met_function = False
+
     def __init__(self, kind: int, size: int = 0, randomness: str = "error") -> None:
         self.kind, self.size, self.randomness = kind, size, randomness
 

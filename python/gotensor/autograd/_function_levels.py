@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import chain, repeat
 from typing import Any
 
 from gotensor import _C
@@ -9,6 +10,7 @@ from gotensor._C import Tensor
 from gotensor._transforms.batching import VmapInfo, by_rule, wrap_all
 from gotensor._transforms.levels import DUAL, GRAD, VMAP, Below, Level, top
 from gotensor.autograd._context import FunctionCtx
+from gotensor.autograd.grad_mode import set_grad_enabled
 from gotensor.utils._pytree import tree_flatten, tree_leaves
 
 _Args = tuple[Any, ...]
@@ -26,6 +28,7 @@ def apply_at(level: Level, function: Any, base: Any, args: _Args) -> Any:
             f"under vmap, grad or jvp, {function.__name__} must define setup_context, "
             f"and a forward that takes no context"
         )
+    level.met_function = True
     if level.kind == VMAP:
         return _batched(level, function, base, args)
     if any(level.owns(leaf) for a in args if not isinstance(a, Tensor) for leaf in tree_leaves(a)):
@@ -59,15 +62,20 @@ def _differentiated(level: Level, function: Any, args: _Args, takes_context: boo
             made = function.apply(*inner)
             function.setup_context(below, inner, made)
         marks = [(_among(y, below._dirty), _among(y, below._constant)) for y in _as_tuple(made)]
-        tangents = _tangents(level, function, below, args, len(marks))
+        given = [level.tangent(a) if isinstance(a, Tensor) else None for a in args]
+        tangents = _tangents(function, below, inner, given, len(marks))
         if takes_context:
             made = below._finish(inner_node, inner, made)
-        outputs = []
+        outputs, rewritten = [], []
         for y, tangent, (is_dirty, is_constant) in zip(
             _as_tuple(made), tangents, marks, strict=True
         ):
             if is_dirty:
-                outputs.append(next(a for a, i in zip(args, inner, strict=True) if i is y))
+                place = next(i for i, argument in enumerate(inner) if argument is y)
+                outputs.append(args[place])
+                has_new_tangent = tangent is not None and tangent is not given[place]
+                if has_new_tangent or (node is not None and not level.owns(args[place])):
+                    rewritten.append((args[place], level.wrap(y.clone(), tangent)))
             elif _is_inexact(y) and not is_constant:
                 if tangent is not None and tangent.shape != y.shape:
                     raise RuntimeError(
@@ -76,6 +84,12 @@ def _differentiated(level: Level, function: Any, args: _Args, takes_context: boo
                 outputs.append(level.wrap(y, tangent))
             else:
                 outputs.append(y)
+    # An input that was written may have been a constant. A copy makes it a wrapper, with its views.
+    for target, source in rewritten:
+        with set_grad_enabled(
+            not (target.requires_grad and level.owns(target)) and node is not None
+        ):
+            target.copy_(source)
     output = tuple(outputs) if isinstance(made, tuple) else outputs[0]
     if node is not None:
         if takes_context:
@@ -96,13 +110,12 @@ class _Unfollowed:
         )
 
 
-def _tangents(level: Level, function: Any, context: Any, args: _Args, count: int) -> _Args:
-    given = [level.tangent(a) if isinstance(a, Tensor) else None for a in args]
+def _tangents(function: Any, context: Any, args: _Args, given: list[Any], count: int) -> _Args:
     if all(tangent is None for tangent in given):
         return (None,) * count
-    for i, argument in enumerate(args):
-        if given[i] is None and _is_inexact(argument) and context._materialize_grads:
-            given[i] = _C.zeros_like(level.unwrap(argument))
+    if context._materialize_grads:
+        pairs = zip(args, given, strict=True)
+        given = [_C.zeros_like(a) if t is None and _is_inexact(a) else t for a, t in pairs]
     context._stand_ins = context._for_forward
     try:
         found = _as_tuple(function.jvp(context, *given))
@@ -123,6 +136,11 @@ def _batched(level: Level, function: Any, base: Any, args: _Args) -> Any:
         return _generated(function, base, info, spec, tree_leaves(in_dims)).apply(*leaves), 0
 
     return by_rule(level, name, function.vmap if has_rule else generated, args)
+
+
+def _summed_to(gradient: Any, shape: Any) -> Any:
+    is_broadcast = isinstance(gradient, Tensor) and shape not in (None, gradient.shape)
+    return gradient.sum_to_size(shape) if is_broadcast else gradient
 
 
 def _generated(function: Any, base: Any, info: VmapInfo, spec: Any, dims: list[Any]) -> Any:
@@ -162,6 +180,7 @@ def _generated(function: Any, base: Any, info: VmapInfo, spec: Any, dims: list[A
                 args = spec.unflatten(wrap_all(level, list(inputs), dims))
                 outputs = members(level, _as_tuple(output))
                 inner = ctx.inner = FunctionCtx(function, args)
+                ctx.shapes = [a.shape if isinstance(a, Tensor) else None for a in args]
                 inner.needs_input_grad = ctx.needs_input_grad
                 function.setup_context(
                     inner, args, outputs if isinstance(output, tuple) else outputs[0]
@@ -175,8 +194,13 @@ def _generated(function: Any, base: Any, info: VmapInfo, spec: Any, dims: list[A
 
         @staticmethod
         def backward(ctx: Any, *gradients: Any) -> Any:
-            # Autograd sums the gradient of an input that the members share, as for any broadcast.
-            return call(ctx, function.backward, ctx.saved_dims, gradients, [0] * len(gradients))
+            def fitted(inner: Any, *given: Any) -> _Args:
+                # Each member's broadcasting is undone here. Autograd sums over the batch, for an
+                # input that the members share.
+                found = _as_tuple(function.backward(inner, *given))
+                return tuple(map(_summed_to, found, chain(ctx.shapes, repeat(None))))
+
+            return call(ctx, fitted, ctx.saved_dims, gradients, [0] * len(gradients))
 
         @staticmethod
         def jvp(ctx: Any, *tangents: Any) -> Any:
