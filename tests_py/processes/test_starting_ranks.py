@@ -175,3 +175,9 @@ def test_ranks_that_cannot_meet_are_told_why(monkeypatch):
     with pytest.raises(RuntimeError, match="mpirun"):
         dist.init_process_group("gloo", "tcp://127.0.0.1:1", rank=1, world_size=2)
     assert not dist.is_initialized()
+
+
+def test_an_endpoint_may_be_ipv6_and_an_id_any_text(launch):
+    flags = ["--rdzv-endpoint=[::1]:1234", "--rdzv-id=a/b", "--numa-binding=node", "--redirects=2"]
+    job = launch("torchrun", *flags, "--log-dir=logs", "main.py", script=REPORT)
+    assert reports(job)[0][3] == "1234"

@@ -12,6 +12,7 @@ import tempfile
 from base64 import b64encode
 from collections.abc import Sequence
 from typing import Any
+from urllib.parse import quote, urlsplit
 
 from gotensor import _C
 from gotensor._launcher import mpirun, rank
@@ -21,7 +22,8 @@ __all__ = ["get_args_parser", "main", "parse_args", "run"]
 # MPI finds and watches the ranks by itself, so these have nothing to choose.
 _UNUSED = """
     rdzv-backend rdzv-conf monitor-interval start-method event-log-handler local-addr logs-specs
-    shutdown-timeout
+    shutdown-timeout numa-binding signals-to-handle
+    duplicate-stdout-filters duplicate-stderr-filters
 """
 
 
@@ -105,14 +107,14 @@ def _rank_flag() -> str:
 
 
 def _job(args: argparse.Namespace, count: int, attempt: int, logs: str | None) -> str:
-    host, _, port = args.rdzv_endpoint.partition(":")
+    endpoint = urlsplit(f"//{args.rdzv_endpoint}")
     variables = {
         **dict.fromkeys(("WORLD_SIZE", "LOCAL_WORLD_SIZE", "ROLE_WORLD_SIZE"), count),
         "GROUP_RANK": 0,
         "GROUP_WORLD_SIZE": 1,
         "ROLE_NAME": args.role,
-        "MASTER_ADDR": host or args.master_addr,
-        "MASTER_PORT": port if port not in ("", "0") else args.master_port,
+        "MASTER_ADDR": endpoint.hostname or args.master_addr,
+        "MASTER_PORT": endpoint.port or args.master_port,
         "TORCHELASTIC_RUN_ID": args.rdzv_id,
         "TORCHELASTIC_MAX_RESTARTS": args.max_restarts,
         "TORCHELASTIC_RESTART_COUNT": attempt,
@@ -139,7 +141,8 @@ def _log_folder(args: argparse.Namespace) -> str | None:
         return None
     if args.log_dir:
         os.makedirs(args.log_dir, exist_ok=True)
-    folder = os.path.abspath(tempfile.mkdtemp(prefix=f"{args.rdzv_id}_", dir=args.log_dir))
+    prefix = f"{quote(args.rdzv_id, safe='')}_"
+    folder = os.path.abspath(tempfile.mkdtemp(prefix=prefix, dir=args.log_dir))
     print(f"torchrun: the ranks' output is kept in {folder}", file=sys.stderr)
     return folder
 
