@@ -26,10 +26,19 @@ var profilerEntries = []entry{
 		run: stopProfile,
 	},
 	{
+		forms: function, signature: "_profile_pause(bool paused) -> None",
+		doc: "Stops or resumes the logging of new spans in this thread.",
+		run: func(c *call) {
+			if p, ok := c.scope.Internal().Observer().(*profiler); ok {
+				p.paused = c.bool(0)
+			}
+		},
+	},
+	{
 		forms: function, signature: "_profile_open(str name) -> int",
 		doc: "Begins a span with a label, and returns its number, or -1 if this thread has no log.",
 		run: func(c *call) {
-			if p, ok := c.scope.Internal().Observer().(*profiler); ok {
+			if p, ok := c.scope.Internal().Observer().(*profiler); ok && !p.paused {
 				c.returnInt(p.first + p.open(c.scope, span{name: strings.Clone(c.str(0)), kind: labelSpan}, nil))
 			} else {
 				c.returnInt(-1)
@@ -80,6 +89,7 @@ type profiler struct {
 	began       time.Time
 	spans       []span
 	memory, gpu bool
+	paused      bool
 	origins     map[*cuda.Backend]gpuOrigin
 	stack       *typeobj.HeldObject
 	// first is Python's number for the first span. No two logs share a number.
@@ -168,6 +178,9 @@ func (p *profiler) BeginNode(s *engine.Scope, name string, grads []*engine.Tenso
 }
 
 func (p *profiler) open(s *engine.Scope, next span, arguments []any) int {
+	if p.paused {
+		return -1
+	}
 	index, hasTensors := int(s.CurrentGPU), false
 	next.shapes, next.stack = make([][]int, len(arguments)), -1
 	for i, argument := range arguments {
@@ -200,10 +213,10 @@ func (p *profiler) open(s *engine.Scope, next span, arguments []any) int {
 
 // End logs the end of a span.
 func (p *profiler) End(s *engine.Scope, number int, results []*engine.Tensor) {
-	done := &p.spans[number]
-	if done.end > 0 {
+	if number < 0 || p.spans[number].end > 0 {
 		return
 	}
+	done := &p.spans[number]
 	if done.end = p.now(); len(results) > 0 && results[0] != nil {
 		done.result = results[0].Shape()
 		done.hasTensorsOnTheGPU = done.hasTensorsOnTheGPU || results[0].Device().IsCUDA()

@@ -96,6 +96,10 @@ _functorch = SimpleNamespace(
 )
 
 
+# PyTorch's profiler needs this for Python stacks, which gotensor's keeps without it.
+_profiler = SimpleNamespace(_ExperimentalConfig=SimpleNamespace)
+
+
 def _len_torch_dispatch_stack() -> int:
     return 0
 

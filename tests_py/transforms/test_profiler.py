@@ -151,3 +151,31 @@ def test_a_gpus_times_come_from_events(cuda, tmp_path):
     marks = json.loads((tmp_path / "trace.json").read_text())["traceEvents"]
     [kernel] = (mark for mark in marks if mark.get("cat") == "kernel")
     assert kernel["name"] == "aten::mm" and kernel["tid"] not in (0, marks[0]["tid"])
+
+
+def test_recording_can_pause():
+    x = T.ones(2)
+    config = T._C._profiler._ExperimentalConfig(verbose=True)
+    with profile(experimental_config=config, custom_trace_id_callback=lambda: "first") as run:
+        x[0]
+        run.toggle_collection_dynamic(False, [ProfilerActivity.CPU])
+        with record_function("unseen"):
+            x.cos()
+        run.toggle_collection_dynamic(True, [ProfilerActivity.CPU])
+        x.sin()
+    assert [event.name for event in run.events()] == ["aten::select", "aten::sin"]
+    assert run.get_trace_id() == "first"
+
+
+def test_a_loader_and_a_function_have_labels():
+    class Wave(T.autograd.Function):
+        @staticmethod
+        def forward(ctx, x):
+            return x.sin()
+
+    with profile() as run:
+        for batch in T.utils.data.DataLoader([T.ones(2)]):
+            Wave.apply(batch)
+    paths = [path_to(event) for event in run.events()]
+    assert ["enumerate(DataLoader)#_SingleProcessDataLoaderIter.__next__", "aten::stack"] in paths
+    assert ["Wave", "aten::sin"] in paths

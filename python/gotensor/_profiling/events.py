@@ -80,9 +80,22 @@ class _Figures:
     def self_cpu_time_total_str(self) -> str:
         return format_time(self.self_cpu_time_total)
 
+    @property
+    def device_time_str(self) -> str:
+        return format_time(self.device_time)
+
+    @property
+    def device_time_total_str(self) -> str:
+        return format_time(self.device_time_total)
+
+    @property
+    def self_device_time_total_str(self) -> str:
+        return format_time(self.self_device_time_total)
+
     def __getattr__(self, name: str) -> Any:
-        if "cuda" in name:  # The older names.
-            return getattr(self, name.replace("cuda", "device"))
+        for kind in ("cuda", "xpu"):  # Programs put their device's name in `sort_by`.
+            if kind in name:
+                return getattr(self, name.replace(kind, "device"))
         raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from gotensor import _C
+from gotensor import _C, _profiling
 from gotensor._errors import coded
 from gotensor._transforms import levels as _levels
 from gotensor.autograd._context import FunctionCtx
@@ -78,7 +78,11 @@ class Function:
                 return _function_levels.apply_at(level, cls, Function, args)
         context = FunctionCtx(cls, args)
         node = context._begin(args)
-        return context._finish(node, args, context._forward(args, takes_context))
+        if _profiling.threads:
+            output = _profiling.labelled(cls.__name__, context._forward, args, takes_context)
+        else:
+            output = context._forward(args, takes_context)
+        return context._finish(node, args, output)
 
 
 class InplaceFunction(Function):

@@ -13,7 +13,7 @@ from gotensor._C import OutOfMemoryError as OutOfMemoryError
 from gotensor._loading import lazy as _lazy
 from gotensor._tensor import legacy_types as _legacy_types
 from gotensor._tensor import storages as _storages
-from gotensor.cuda import nccl, nvtx, sparse
+from gotensor.cuda import nccl, nvtx, profiler, sparse
 from gotensor.cuda._devices import *
 from gotensor.cuda.graphs import *
 from gotensor.cuda.memory import *

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable
 from enum import Enum
 from typing import Any, Self
 
-from gotensor import cuda
+from gotensor import _C, cuda
 from gotensor.autograd import profiler as _recording
 from gotensor.autograd.profiler import EventList, record_function
 
@@ -45,8 +45,10 @@ class profile:
         with_flops: bool = False,
         with_modules: bool = False,
         experimental_config: object = None,
+        execution_trace_observer: None = None,
         acc_events: bool = False,
         use_cuda: bool | None = None,
+        custom_trace_id_callback: Callable[[], str] | None = None,
     ) -> None:
         # Asking whether there is a GPU would load NVIDIA's libraries.
         self.activities = set(activities or (ProfilerActivity.CPU, ProfilerActivity.CUDA))
@@ -61,6 +63,7 @@ class profile:
         self._is_started = False
         self._step_label = record_function("")
         self._metadata: dict[str, str] = {}
+        self._new_trace_id = custom_trace_id_callback or (lambda: os.urandom(16).hex().upper())
 
     def __enter__(self) -> Self:
         self.start()
@@ -90,6 +93,17 @@ class profile:
         if self._is_started:
             self._begin_step()
 
+    def toggle_collection_dynamic(
+        self, enable: bool, activities: Iterable[ProfilerActivity]
+    ) -> None:
+        """Pause or resume the recording that is under way, if the CPU is among the activities."""
+        if ProfilerActivity.CPU in activities and self.profiler and self.profiler.entered:
+            _C._profile_pause(not enable)
+
+    def get_trace_id(self) -> str | None:
+        """The name of the latest recording, which its Chrome trace has too."""
+        return json.loads(self._metadata.get("trace_id", "null"))
+
     def _begin_step(self) -> None:
         if self.current_action not in _RECORDING:
             return
@@ -103,6 +117,7 @@ class profile:
                 acc_events=self.acc_events,
             )
             self.profiler._metadata = self._metadata
+            self.add_metadata("trace_id", self._new_trace_id())
         if not self.profiler.entered:
             self.profiler.__enter__()
         if self.record_steps:

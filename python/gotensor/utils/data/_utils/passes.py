@@ -8,7 +8,7 @@ from collections import deque
 from itertools import cycle, filterfalse
 from typing import TYPE_CHECKING, Any, Self
 
-from gotensor import _C
+from gotensor import _C, _profiling
 from gotensor.utils.data._utils.collate import _pinned
 from gotensor.utils.data._utils.draws import new_seed
 from gotensor.utils.data._utils.fetch import EndOfStream, Fetcher
@@ -25,6 +25,8 @@ def _fetcher(loader: DataLoader[Any]) -> Fetcher:
 class Pass:
     """Iterates over a loader's batches."""
 
+    _profiled_as_: str
+
     def __init__(self, loader: DataLoader[Any]) -> None:
         self._index_sampler = loader._index_sampler
         self._sampler_iter = iter(self._index_sampler)
@@ -37,6 +39,12 @@ class Pass:
         return self
 
     def __next__(self) -> Any:
+        if _profiling.threads:
+            label = f"enumerate(DataLoader)#{self._profiled_as_}.__next__"
+            return _profiling.labelled(label, self._next_batch_)
+        return self._next_batch_()
+
+    def _next_batch_(self) -> Any:
         raise NotImplementedError
 
     def __len__(self) -> int:
@@ -49,12 +57,14 @@ class Pass:
 class InlinePass(Pass):
     """Makes each batch when it is asked for."""
 
+    _profiled_as_ = "_SingleProcessDataLoaderIter"
+
     def __init__(self, loader: DataLoader[Any]) -> None:
         super().__init__(loader)
         self.__fetcher = _fetcher(loader)
         self.__fetcher.restart()
 
-    def __next__(self) -> Any:
+    def _next_batch_(self) -> Any:
         batch = self.__fetcher.fetch(next(self._sampler_iter))
         return _pinned(batch) if self._pin_ else batch
 
@@ -67,6 +77,8 @@ class WorkerPass(Pass):
     Ctrl-C can land between any two steps, so `__in_flux` is set while the records here may
     disagree with the workers. If it is left set, the pass is over and its workers are replaced.
     """
+
+    _profiled_as_ = "_MultiProcessingDataLoaderIter"
 
     def __init__(self, loader: DataLoader[Any]) -> None:
         super().__init__(loader)
@@ -162,7 +174,7 @@ class WorkerPass(Pass):
             return None
         return Result(_pinned(batch) if self._pin_ else batch, error)
 
-    def __next__(self) -> Any:
+    def _next_batch_(self) -> Any:
         if self.__owed and self.__crew.is_inherited():
             raise RuntimeError(
                 "this DataLoader iterator's workers belong to the parent process: "
