@@ -119,7 +119,7 @@ func (h *held) Restore(st *device.Storage) {
 		h.queue.run(nil)
 	}
 	if st.Source == h {
-		st.Block = device.Allocate(&device.Context{Streams: h.streams}, st.Backend, st.Bytes)
+		st.Block = device.Allocate(&device.Context{Streams: h.streams, StallsHost: true}, st.Backend, st.Bytes)
 		st.Absent, st.Source = false, nil
 	}
 	st.Restore()

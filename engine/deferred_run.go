@@ -40,7 +40,8 @@ func (q *InternalQueue) run(caller *device.Context) {
 	if q.program == nil {
 		return
 	}
-	b, c, isLong := &batch{queue: q, program: q.program, held: q.held, listing: q.listing}, &device.Context{Streams: q.streams}, q.work >= longWork
+	b := &batch{queue: q, program: q.program, held: q.held, listing: q.listing}
+	c, isLong := &device.Context{Streams: q.streams, StallsHost: true}, q.work >= longWork
 	isWorthPlanning := q.listing != nil || q.work >= len(q.program.Steps)*workWorthPlanning
 	q.program, q.held, q.work, q.spentBytes, q.credit, q.running = nil, nil, 0, 0, 0, b
 	frame := make([]graph.Place, len(b.held))

@@ -70,6 +70,18 @@ func TestOtherThreadsWorkAndWaitDuringACapture(t *testing.T) {
 	waiters.Wait()
 }
 
+func TestWorkThatStallsTheHostRunsOutOfMemoryWithoutWaitingForACapture(t *testing.T) {
+	b := Open(0)
+	agree(t, exact, replaying(func() {
+		var worker sync.WaitGroup
+		worker.Go(func() {
+			err := raised(t, func() { b.Allocate(&device.Context{StallsHost: true}, 2*b.Properties().TotalMemory) })
+			assert.Equal(t, errs.OutOfMemory, err.Kind)
+		})
+		worker.Wait()
+	}, b.DefaultStream()), stepArrays()...)
+}
+
 func TestForeignMemoryCanBeGivenBackDuringACapture(t *testing.T) {
 	b := Open(0)
 	for _, s := range []Stream{b.DefaultStream(), b.NewStream(-1)} {

@@ -52,8 +52,10 @@ func (b *Backend) grow(c *device.Context, stream driver.Stream, size int, captur
 		}
 		return err
 	}
-	err := attempt()
-	if errors.Is(err, driver.ErrOutOfMemory) && !capturing {
+	var err error
+	if c.StallsHost {
+		err = b.withRoom(attempt)
+	} else if err = attempt(); errors.Is(err, driver.ErrOutOfMemory) && !capturing {
 		if err = b.betweenCaptures(c, b.releaseCache); err == nil {
 			err = attempt()
 		}

@@ -29,6 +29,8 @@ type Context struct {
 	Host Host
 	// Streams holds the current stream of each GPU. Nil means the default streams.
 	Streams *[MaxDevices]Stream
+	// StallsHost means that the host's other threads may be waiting for this work, which so can't wait for them.
+	StallsHost bool
 
 	away bool
 	// spent is the work since the host last had a turn, in quarters of a nanosecond.

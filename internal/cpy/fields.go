@@ -35,7 +35,9 @@ func NoteDType(d dtype.DType, object *Object) {
 	}
 }
 
-// NoteDevice is NoteDType for a device.
+// NoteDevice is NoteDType for a device. It ignores the kinds that no tensor can be on, such as mps.
 func NoteDevice(d engine.Device, object *Object) {
-	C.gt_fields.devices[d.Kind][uint8(d.Index)] = object.c()
+	if int(d.Kind) < len(C.gt_fields.devices) {
+		C.gt_fields.devices[d.Kind][uint8(d.Index)] = object.c()
+	}
 }

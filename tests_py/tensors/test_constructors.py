@@ -144,3 +144,8 @@ def test_the_factories_fill_their_tensors(device):
 def test_a_keyword_that_is_no_string_is_refused():
     with pytest.raises(TypeError, match="strings"):
         gotensor.FloatTensor(**{(1, 2): 3})
+
+
+@pytest.mark.parametrize("name", ["mps", "xpu:1", "xla", "mtia:0"])
+def test_a_device_without_a_back_end_can_be_named(name):
+    assert str(gotensor.device(name)) == name
