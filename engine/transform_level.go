@@ -57,6 +57,8 @@ type transformState struct {
 	stepsRecord bool
 	// writesSeen is set while a write goes through to a tensor that the embedder's program has.
 	writesSeen bool
+	// seenBase is the base of such a tensor, which the program may have dropped. The reference is uncounted.
+	seenBase *Tensor
 	// repeats is set while an operator runs that may be run again, and so must not draw.
 	repeats bool
 }

@@ -15,7 +15,7 @@ import (
 // doesn't see it, but those below do.
 func (s *Scope) copyAtLevel(l *InternalLevel, t, src *Tensor, async bool) {
 	in, call := s.Internal(), s.Enter("")
-	seen := s.writesSeen || t.peer != 0 || t.base != nil && t.base.peer != 0
+	seen := s.writesSeen || t.peer != 0 || t.base != nil && (t.base.peer != 0 || t.base == s.seenBase)
 	followed := t.dtype.IsInexact() && (l.HasTangents() || !s.NoGrad)
 	above := in.Descend(l)
 	s.writesSeen = false
@@ -44,6 +44,13 @@ func (s *Scope) copyAtLevel(l *InternalLevel, t, src *Tensor, async bool) {
 	}
 	s.Settings = above
 	call.Leave()
+}
+
+// WillWritePartOf notes that the rest of the embedder's call writes through a view of t.
+func (s InternalScope) WillWritePartOf(t *Tensor) {
+	if t.peer != 0 {
+		s.seenBase = t.base
+	}
 }
 
 // writeTangent gives the elements of t a tangent, where nil is zeros. It makes a new tangent for the

@@ -136,7 +136,9 @@ func Get(s *Scope, self *Tensor, subscripts ...Subscript) *Tensor {
 // Set does self[subscripts] = value, where value may be a number.
 func Set(s *Scope, self, value *Tensor, subscripts ...Subscript) {
 	call := s.Enter("index assignment")
-	engine.Require(value)
+	if engine.Require(self, value); engine.InternalWatching() {
+		s.Internal().WillWritePartOf(self)
+	}
 	if d := self.DType(); value.IsNumber() && d.IsFloat() && d != halfWidened(d) && !value.DType().IsComplex() {
 		// Here, unlike in fill_, a number beyond a half type's range becomes infinite.
 		value = s.Number(s.Item(value).As(d))

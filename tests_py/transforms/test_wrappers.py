@@ -38,6 +38,13 @@ def test_a_refused_write_leaves_its_target_alone():
     assert norm.running_mean.tolist() == [0, 0]
 
 
+def test_a_view_whose_base_was_dropped_cannot_gain_a_batch():
+    part = T.zeros(4)[:2]
+    with pytest.raises(RuntimeError, match="a tensor that has none"):
+        vmap(lambda x: part.__setitem__(0, x) or x)(T.ones(3))
+    assert part.tolist() == [0, 0]
+
+
 def test_an_optimizer_can_step_inside_a_dual_level():
     weight = nn.Parameter(T.ones(2))
     with forward_ad.dual_level():
