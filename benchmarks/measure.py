@@ -62,9 +62,10 @@ def time_case(
     code = {"numpy": case.numpy, "gotensor": case.ours or case.code}.get(name, case.code)
     start = time.perf_counter()
     result = sample_of(eval(code, scope))
-    if (first := time.perf_counter() - start) > 1 and device == "cpu" and not compiles:
-        return {"seconds": first, "result": result}
-    timer = timeit.Timer(code, globals=scope)
+    first, timer = time.perf_counter() - start, timeit.Timer(code, globals=scope)
+    # A long first call may have been importing or compiling, so only the second tells.
+    if first > 1 and device == "cpu" and (second := timer.timeit(1)) > 1:
+        return {"seconds": second, "first": first, "result": result}
 
     def seconds_each(calls: int) -> float:
         start = time.perf_counter()
