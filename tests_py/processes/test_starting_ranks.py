@@ -181,3 +181,16 @@ def test_an_endpoint_may_be_ipv6_and_an_id_any_text(launch):
     flags = ["--rdzv-endpoint=[::1]:1234", "--rdzv-id=a/b", "--numa-binding=node", "--redirects=2"]
     job = launch("torchrun", *flags, "--log-dir=logs", "main.py", script=REPORT)
     assert reports(job)[0][3] == "1234"
+
+
+@pytest.mark.parametrize(
+    ("chosen", "expected"),
+    [({}, "lo"), ({"include": "lo,ib0"}, "lo,ib0"), ({"exclude": "eth0"}, None)],
+)
+def test_ranks_use_loopback_unless_the_user_chose(monkeypatch, chosen, expected):
+    from gotensor._launcher import mpirun
+
+    given = {f"OMPI_MCA_btl_tcp_if_{name}": value for name, value in chosen.items()}
+    monkeypatch.setattr("os.environ", given)
+    monkeypatch.setattr("shutil.which", lambda name: name)
+    assert mpirun.command(2)[1].get("OMPI_MCA_btl_tcp_if_include") == expected

@@ -33,7 +33,11 @@ def command(count: int) -> tuple[list[str], dict[str, str]]:
         raise FileNotFoundError(
             "several ranks need mpirun: install an MPI library, such as Debian's openmpi-bin"
         )
-    return [program, "-n", str(count), "--bind-to", "none"], _PERMISSIONS | dict(os.environ)
+    environment = _PERMISSIONS | dict(os.environ)
+    # Open MPI would try every interface, and complain of those that it can't pair.
+    if "OMPI_MCA_btl_tcp_if_exclude" not in environment:
+        environment.setdefault("OMPI_MCA_btl_tcp_if_include", "lo")
+    return [program, "-n", str(count), "--bind-to", "none"], environment
 
 
 def variables() -> dict[str, str]:
