@@ -47,7 +47,7 @@ def test_a_torchrun_job_ends_with_the_weights_of_one_process(launch):
 
 
 def test_ranks_get_their_variables_and_the_users_words(launch):
-    words = [":", "-n", "$HOME é", "--", "--tee"]
+    words = [":", "-n", "$HOME é", "--n", "--r=1", "--", "--tee"]
     flags = ["--nproc-per-node", "3", "--rdzv-backend=c10d", "--rdzv_endpoint=localhost:1234"]
     job = launch("-m", "torch.distributed.run", *flags, "-m", "main", *words, script=REPORT)
     assert reports(job) == [[rank, rank, "3", "1234", "0", True, words] for rank in "012"]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 from collections.abc import Sequence
 
-from gotensor.distributed.run import _add, _run_or_exit, get_args_parser, run
+from gotensor.distributed.run import _add, _parse, _run_or_exit, get_args_parser, run
 
 __all__ = ["launch", "main", "parse_args"]
 
@@ -16,7 +16,7 @@ def parse_args(args: Sequence[str] | None) -> argparse.Namespace:
     """Read `torchrun`'s flags, and `--use-env`."""
     parser = get_args_parser()
     _add(parser, "use-env", action="store_true", help="don't pass --local-rank to the program")
-    return parser.parse_args(args)
+    return _parse(parser, args)
 
 
 def main(args: Sequence[str] | None = None) -> None:

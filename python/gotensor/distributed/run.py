@@ -69,7 +69,15 @@ def get_args_parser() -> argparse.ArgumentParser:
 
 def parse_args(args: Sequence[str] | None) -> argparse.Namespace:
     """Read `torchrun`'s flags, by default from the command line."""
-    return get_args_parser().parse_args(args)
+    return _parse(get_args_parser(), args)
+
+
+def _parse(parser: argparse.ArgumentParser, args: Sequence[str] | None) -> argparse.Namespace:
+    # With abbreviations on, argparse refuses a program's own --n as ambiguous. So they come second.
+    parser.allow_abbrev = False
+    parsed, abbreviated = parser.parse_known_args(args)
+    parser.allow_abbrev = True
+    return parser.parse_args(args) if abbreviated else parsed
 
 
 def _count(wanted: str) -> int:
