@@ -40,6 +40,8 @@ type InternalLevel struct {
 	Randomness InternalRandomness
 	// Outer is the level that the thread was under when this one began, or nil.
 	Outer *InternalLevel
+	// Unrecorded is set once a step on the level's wrappers has run with gradients off.
+	Unrecorded bool
 	// noGradBelow is set if a grad level began with gradients off. The levels below then record nothing.
 	noGradBelow bool
 	ended       bool
@@ -165,6 +167,7 @@ func (s InternalScope) Descend(l *InternalLevel) Settings {
 		panic(errs.New(errs.NotImplemented, "these steps can't be transformed").With(errs.NeedsMemory))
 	}
 	above := s.Settings
+	l.Unrecorded = l.Unrecorded || s.NoGrad
 	s.level, s.stepsRecord, s.NoGrad = l.Outer, false, s.NoGrad || l.noGradBelow
 	return above
 }

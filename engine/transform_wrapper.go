@@ -171,7 +171,9 @@ func (s *Scope) partOf(w *wrapping, inner, t *Tensor) *Tensor {
 	g := w.geometryIn(inner, t)
 	requireWithin(inner.live(), t.dtype, g)
 	noGrad := s.NoGrad
-	s.NoGrad = noGrad || t.is(cutOff)
+	if t.is(cutOff) {
+		s.NoGrad, w.level.Unrecorded = true, true
+	}
 	view := s.Internal().View(inner, g)
 	if view.dtype, view.flags = t.dtype, view.flags|t.flags&pending; s.Tracks(inner) {
 		view.deriveFrom(inner)

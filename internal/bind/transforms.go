@@ -78,6 +78,11 @@ var transformEntries = []entry{
 		run: func(c *call) { c.returnTensor(c.scope.Internal().Root(c.level(), c.below())) },
 	},
 	{
+		forms: function, signature: "_level_unrecorded(int level) -> bool",
+		doc: "Whether a step on a level's wrappers has run with gradients off.",
+		run: func(c *call) { c.returnBool(c.level().Unrecorded) },
+	},
+	{
 		forms: function, signature: "_is_all_true(Tensor condition) -> Tensor",
 		doc: "Whether a condition holds everywhere, under vmap for all members.",
 		run: func(c *call) { c.returnTensor(ops.All(c.scope, c.scope.Internal().Innermost(c.tensor(0)), nil, false)) },

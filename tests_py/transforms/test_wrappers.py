@@ -281,3 +281,16 @@ def test_functional_call_hands_back_a_buffer_that_was_assigned():
     counter, state = Counter(), {"calls": T.tensor(5)}
     functional_call(counter, state)
     assert (state["calls"].item(), counter.calls.item()) == (6, 0)
+
+
+@pytest.mark.parametrize("step", [T.sin, lambda x: x[:], lambda x: T.zeros(2).copy_(x)])
+def test_linearize_follows_a_step_under_no_grad_as_jvp_does(step):
+    function, x, tangent = T.no_grad()(step), T.randn(2), T.randn(2)
+    assert_close(T.func.linearize(function, x)[1](tangent), jvp(step, (x,), (tangent,))[1])
+
+
+def test_linearize_keeps_the_draws_of_its_first_run():
+    output, linear = T.func.linearize(T.no_grad()(F.dropout), T.ones(50))
+    state = T.get_rng_state()
+    assert_close(linear(T.ones(50)), output)
+    assert T.get_rng_state().equal(state)

@@ -168,21 +168,30 @@ def vmap(
     return mapped
 
 
-def _generators() -> list[_C.Generator]:
+RandomStates = list[tuple[_C.Generator, Tensor]]
+
+
+def random_states() -> RandomStates:
+    """Each default generator, with its state."""
     from gotensor import cuda
 
     gpus = range(cuda.device_count()) if cuda.is_initialized() else ()
-    return [_C._generator_default(d) for d in ("cpu", *(f"cuda:{i}" for i in gpus))]
+    generators = [_C._generator_default(d) for d in ("cpu", *(f"cuda:{i}" for i in gpus))]
+    return [(generator, generator.get_state()) for generator in generators]
+
+
+def rewind(states: RandomStates) -> None:
+    for generator, state in states:
+        generator.set_state(state)
 
 
 def _in_chunks(
     run: Callable[..., Any], leaves: list[Any], dims: _Dims, size: int, each: int, redraws: bool
 ) -> Any:
-    states = [(g, g.get_state()) for g in _generators()] if redraws else []
+    states = random_states() if redraws else []
     chunks = []
     for start in range(0, size, each):
-        for generator, state in states:
-            generator.set_state(state)
+        rewind(states)
         count = min(each, size - start)
         pairs = zip(leaves, dims, strict=True)
         chunk = [leaf if dim is None else leaf.narrow(dim, start, count) for leaf, dim in pairs]

@@ -5,7 +5,7 @@ from typing import Any
 
 from gotensor import _C
 from gotensor._C import Tensor
-from gotensor._transforms.batching import named_like
+from gotensor._transforms.batching import RandomStates, named_like, random_states, rewind
 from gotensor._transforms.levels import GRAD, JVP, Level
 from gotensor.utils._pytree import TreeSpec, tree_flatten, tree_leaves, tree_map
 
@@ -78,12 +78,13 @@ class Pullback:
             returned = func(*self.input_spec.unflatten(variable for variable, _ in pairs))
             output, aux = _split_aux(who, returned, has_aux)
             results, self.result_spec = _tensors_of(who, "function's results", output)
-            self.met_function = level.met_function
             self._ends = [end for _, end in pairs]
             self._roots = [_C._level_root(level.height, result) for result in results]
             _C._swap_grad_enabled(level.had_grad)
             self.results = [level.unwrap(result) for result in results]
             self.aux = _unwrap_aux(level, aux) if has_aux else None
+            # Whether the graph says all that forward mode would.
+            self.is_complete = not (level.met_function or _C._level_unrecorded(level.height))
 
     def output(self) -> Any:
         return self.result_spec.unflatten(self.results)
@@ -197,11 +198,12 @@ def jvp(
 def linearize(func: Func, *primals: Any) -> tuple[Any, Func]:
     """Return `func(*primals)`, and a function from tangents to the Jacobian there times those.
 
-    `func` runs once. Its backward pass is linear, so the new function is that pass's own. But an
-    autograd.Function's `backward` needn't be differentiable, so with one, each call is a `jvp`.
+    `func` runs once. Its backward pass is linear, so the new function is that pass's own. But that
+    may miss a step under `no_grad` or an autograd.Function, so with either, each call is a `jvp`.
     """
+    start = random_states()
     at = Pullback("linearize", func, primals, has_aux=False)
-    push = _by_jvp(func, primals) if at.met_function else _transposed(at)
+    push = _transposed(at) if at.is_complete else _by_jvp(func, primals, start)
     leaves, spec = tree_flatten(primals)
 
     def linear(*tangents: Any) -> Any:
@@ -216,9 +218,19 @@ def linearize(func: Func, *primals: Any) -> tuple[Any, Func]:
     return at.output(), linear
 
 
-def _by_jvp(func: Func, primals: tuple[Any, ...]) -> Func:
+def _by_jvp(func: Func, primals: tuple[Any, ...], start: RandomStates) -> Func:
+    """The function from tangents to tangents, whose every run draws what the first one did."""
     point = tree_map(_C.clone, primals)
-    return lambda tangents: jvp(func, tree_map(_C.clone, point), tangents)[1]
+
+    def push(tangents: Any) -> Any:
+        present = random_states()
+        rewind(start)
+        try:
+            return jvp(func, tree_map(_C.clone, point), tangents)[1]
+        finally:
+            rewind(present)
+
+    return push
 
 
 def _transposed(at: Pullback) -> Func:
