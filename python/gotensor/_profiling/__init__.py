@@ -21,6 +21,8 @@ def is_profiled() -> bool:
 
 def labelled(label: str, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
     """Call a function, in a span with a label."""
+    if not threads:
+        return function(*args, **kwargs)
     span = _C._profile_open(label)
     try:
         return function(*args, **kwargs)

@@ -17,6 +17,9 @@ from gotensor.utils.data._utils.worker import Job, Result, Task, WorkerInfo
 if TYPE_CHECKING:
     from gotensor.utils.data.dataloader import DataLoader
 
+_LABEL = "enumerate(DataLoader)#_{}DataLoaderIter.__next__"
+_INLINE_LABEL, _WORKER_LABEL = _LABEL.format("SingleProcess"), _LABEL.format("MultiProcessing")
+
 
 def _fetcher(loader: DataLoader[Any]) -> Fetcher:
     return Fetcher(loader.dataset, loader.collate_fn, loader._auto_collation, loader.drop_last)
@@ -24,8 +27,6 @@ def _fetcher(loader: DataLoader[Any]) -> Fetcher:
 
 class Pass:
     """Iterates over a loader's batches."""
-
-    _profiled_as_: str
 
     def __init__(self, loader: DataLoader[Any]) -> None:
         self._index_sampler = loader._index_sampler
@@ -39,12 +40,6 @@ class Pass:
         return self
 
     def __next__(self) -> Any:
-        if _profiling.threads:
-            label = f"enumerate(DataLoader)#{self._profiled_as_}.__next__"
-            return _profiling.labelled(label, self._next_batch_)
-        return self._next_batch_()
-
-    def _next_batch_(self) -> Any:
         raise NotImplementedError
 
     def __len__(self) -> int:
@@ -57,15 +52,13 @@ class Pass:
 class InlinePass(Pass):
     """Makes each batch when it is asked for."""
 
-    _profiled_as_ = "_SingleProcessDataLoaderIter"
-
     def __init__(self, loader: DataLoader[Any]) -> None:
         super().__init__(loader)
         self.__fetcher = _fetcher(loader)
         self.__fetcher.restart()
 
-    def _next_batch_(self) -> Any:
-        batch = self.__fetcher.fetch(next(self._sampler_iter))
+    def __next__(self) -> Any:
+        batch = _profiling.labelled(_INLINE_LABEL, self.__fetcher.fetch, next(self._sampler_iter))
         return _pinned(batch) if self._pin_ else batch
 
 
@@ -77,8 +70,6 @@ class WorkerPass(Pass):
     Ctrl-C can land between any two steps, so `__in_flux` is set while the records here may
     disagree with the workers. If it is left set, the pass is over and its workers are replaced.
     """
-
-    _profiled_as_ = "_MultiProcessingDataLoaderIter"
 
     def __init__(self, loader: DataLoader[Any]) -> None:
         super().__init__(loader)
@@ -174,7 +165,7 @@ class WorkerPass(Pass):
             return None
         return Result(_pinned(batch) if self._pin_ else batch, error)
 
-    def _next_batch_(self) -> Any:
+    def __next__(self) -> Any:
         if self.__owed and self.__crew.is_inherited():
             raise RuntimeError(
                 "this DataLoader iterator's workers belong to the parent process: "
@@ -186,7 +177,7 @@ class WorkerPass(Pass):
                 "iterate over the loader again"
             )
         while self.__owed:
-            number = self.__wait()
+            number = _profiling.labelled(_WORKER_LABEL, self.__wait)
             self.__in_flux = True
             result = self.__collect(number)
             self.__in_flux = False
