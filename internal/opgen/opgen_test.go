@@ -42,7 +42,7 @@ sparse-values flip
 // project returns the root of a tree that has only the given schema.
 func project(t *testing.T, schema string) string {
 	root := t.TempDir()
-	for _, dir := range []string{"engine/ops/schema", "engine/device", "engine/cpu", "engine/cuda", "internal/bind", "python/gotensor/_stubs"} {
+	for _, dir := range []string{"engine/ops/schema", "engine/device", "engine/cpu/simd", "engine/cuda", "internal/bind", "python/gotensor/_stubs"} {
 		require.NoError(t, os.MkdirAll(filepath.Join(root, dir), 0o755))
 	}
 	for name, text := range map[string]string{"schema/small.ops": schema, "schema/missing.md": ""} {
