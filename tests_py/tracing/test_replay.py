@@ -242,7 +242,9 @@ def test_checks_of_values_happen_in_each_call():
     loss(torch.rand(2), torch.rand(2))
     with pytest.raises(RuntimeError, match="from 0 to 1"):
         loss(torch.rand(2) + 1, torch.rand(2))
-    density = torch.trace(lambda x: torch.distributions.Normal(0.0, x).log_prob(x), frozen=True)
+    density = torch.trace(
+        lambda x: torch.distributions.Normal(0.0, x, validate_args=True).log_prob(x), frozen=True
+    )
     density(torch.ones(1))
     with pytest.raises(ValueError, match="scale"):
         density(-torch.ones(1))
