@@ -74,13 +74,15 @@ def print_times(title: str, found: dict[Case, Samples], peaks: tuple[float, floa
             share = f"{case.flops / ours / peak:.0%} of FMA"
         elif peaks and case.moved:
             share = f"{case.moved / ours / peaks[1]:.0%} of copy"
-        medians.append(median(ratios["torch"]))
+        ratio = median(ratios["torch"])
+        if "frozen" not in case.name:  # The means are for programs that run unedited.
+            medians.append(ratio)
         rows.append(
             {
                 "Case": case.name,
                 "PyTorch": duration(median(times["torch"])),
                 "gotensor": duration(ours),
-                "Ratio": f"{medians[-1]:.2f}",
+                "Ratio": f"{ratio:.2f}",
                 "Range": f"{min(ratios['torch']):.2f} to {max(ratios['torch']):.2f}",
                 "NumPy's ratio": f"{median(ratios['numpy']):.2f}" if "numpy" in ratios else "",
                 "ONNX Runtime's ratio": f"{median(ratios['onnx']):.2f}" if "onnx" in ratios else "",
@@ -88,7 +90,7 @@ def print_times(title: str, found: dict[Case, Samples], peaks: tuple[float, floa
             }
         )
     print_table(title, rows)
-    if title in ("small", "large", "training", "models"):
+    if medians and title in ("small", "large", "training", "models"):
         print(f"\nGeometric mean {geometric_mean(medians):.2f}, worst {min(medians):.2f}.")
 
 

@@ -92,5 +92,6 @@ def print_compiled(
 def inductor(part: list[Case], measure: Measure) -> list[dict[str, Any]]:
     """One sample of PyTorch's compiler, which starts with an empty cache."""
     with tempfile.TemporaryDirectory() as cache:
-        os.environ["TORCHINDUCTOR_CACHE_DIR"] = cache
+        # Its trial of vector code can fail, which would leave it with scalar loops.
+        os.environ.update(TORCHINDUCTOR_CACHE_DIR=cache, TORCHINDUCTOR_VEC_ISA_OK="1")
         return measure("torch", part, "--compile")

@@ -63,8 +63,8 @@ def time_case(
     start = time.perf_counter()
     result = sample_of(eval(code, scope))
     first, timer = time.perf_counter() - start, timeit.Timer(code, globals=scope)
-    # A long first call may have been importing or compiling, so only the second tells.
-    if first > 1 and device == "cpu" and (second := timer.timeit(1)) > 1:
+    # A long first call may have been importing, so only the second tells. Either may be compiling.
+    if first > 1 and device == "cpu" and not compiles and (second := timer.timeit(1)) > 1:
         return {"seconds": second, "first": first, "result": result}
 
     def seconds_each(calls: int) -> float:

@@ -32,6 +32,8 @@ OPERANDS = {
     "points": "draw(700, 48)",
     "triples": "draw(333337, 3)",
     "small": "draw(32, 33)",
+    # Close eigenvalues have gradients that float32 can't tell apart.
+    "separated": "(lambda x: (x + x.mT) / 99 + T.arange(384.0).diag())(draw(384, 384))",
     "definite": "(lambda x: x @ x.mT / 384 + T.eye(384))(draw(384, 384))",
     "lower": "draw(384, 384).tril() / 384 + T.eye(384)",
     "images": "draw(8, 48, 54, 54)",
@@ -150,7 +152,7 @@ float32: T.sparse.mm(sparse, tall); sparse.to_dense(); a.relu().to_sparse().valu
 
 float32 float64: L.cholesky(definite); L.solve(definite, n); L.inv(definite); L.solve_triangular(lower, n, upper=False)
 float32: T.cholesky_solve(n, lower); T.cholesky_inverse(lower); L.det(lower); L.slogdet(definite)[1]; T.logdet(definite)
-float32: L.lu_factor(definite); L.lu(definite)[2]; L.svdvals(m); L.eigvalsh(definite); L.pinv(definite); L.matrix_rank(definite)
+float32: L.lu_factor(definite); L.lu(definite)[2]; L.svdvals(m); L.eigvalsh(separated); L.pinv(definite); L.matrix_rank(definite)
 float32: L.lu_solve(definite, T.arange(1, 385, dtype=T.int32), n); L.lstsq(definite, n); L.ldl_factor(definite.detach())
 float32 float64 ?: L.qr(m); L.svd(m)[1]; L.eigh(definite)[0]
 float32 ?: L.cond(definite); T.geqrf(m.detach()); L.householder_product(lower, row[:384] / 9); T.ormqr(lower, row[:384] / 9, n); L.eig(m)[0]; T.svd_lowrank(a)[1]

@@ -143,6 +143,14 @@ func (c *Call) ReturnTensor(t *engine.Tensor) {
 			return
 		}
 	}
+	if t != nil && c.Positional() > 0 {
+		// An in-place operator returns its first argument, which the caller keeps alive.
+		if first := c.Arg(0); first.Tag == cpy.Tensor && first.Instance() == instanceAt(t.Internal().Peer()) && !first.Instance().Parked {
+			Refresh(t)
+			c.Return(first.Object)
+			return
+		}
+	}
 	c.Return(c.TensorObject(t))
 }
 

@@ -37,11 +37,7 @@ func (j tiledMap) byRows() (rowMap, bool) {
 		return rowMap{}, false
 	}
 	// No buffer has to hold a tile, so larger ones save locating them.
-	const area = 8 * tileArea
-	t := j.tiles
-	if t.tile.width = min(t.Sizes[0], area); t.rowAxis > 0 {
-		t.tile.height = min(t.Sizes[t.rowAxis], area/t.tile.width)
-	}
+	j.tiles.enlarge()
 	return rowMap(j), true
 }
 

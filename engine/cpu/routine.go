@@ -58,9 +58,27 @@ func init() {
 			fast.withNumbers[key.numbers][precision] = withNumbers
 		}
 	}
+	for kernel := range device.Kernel(len(loops)) {
+		for numbers := range inputSet(len(usualRoutines[kernel])) {
+			if loops[kernel].float32 != nil {
+				usualRoutines[kernel][numbers] = chooseRoutine(kernel, dtype.Float32, numbers)
+			}
+		}
+	}
 }
 
+// usualRoutines holds the float32 routines with at most one of the first two inputs as a number, to spare
+// small calls the choosing.
+var usualRoutines [len(loops)][3]routine
+
 func routineFor(kernel device.Kernel, common dtype.DType, numbers inputSet) routine {
+	if common == dtype.Float32 && int(numbers) < len(usualRoutines[0]) && usualRoutines[kernel][numbers].loop != nil {
+		return usualRoutines[kernel][numbers]
+	}
+	return chooseRoutine(kernel, common, numbers)
+}
+
+func chooseRoutine(kernel device.Kernel, common dtype.DType, numbers inputSet) routine {
 	set, fast := &loops[kernel], &fastLoops[kernel]
 	// A constant is converted to the compute type, which need not leave it 0 or 1.
 	if common == dtype.Bool && fast.logic != nil && numbers == 0 {

@@ -55,7 +55,6 @@ stepped2:
 step3:
 	VMOVUPS     (CX)(R8*1), Y1
 	VMOVUPS     (DX)(R8*1), Y2
-	PREFETCHT0  1024(AX)(R8*1)
 	VMOVUPS     Y1, Y1
 	VFMADD231PS Y2, Y0, Y1
 	VMOVUPS     Y1, (AX)(R8*1)
@@ -164,14 +163,13 @@ stepped12:
 	JGE  stepped14
 
 step13:
-	VMOVUPS    (CX)(R8*1), Y0
-	VMOVUPS    (DX)(R8*1), Y1
-	PREFETCHT0 1024(AX)(R8*1)
-	VMULPS     Y1, Y0, Y0
-	VMOVUPS    Y0, (AX)(R8*1)
-	ADDQ       $0x00000020, R8
-	CMPQ       R8, DI
-	JL         step13
+	VMOVUPS (CX)(R8*1), Y0
+	VMOVUPS (DX)(R8*1), Y1
+	VMULPS  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(R8*1)
+	ADDQ    $0x00000020, R8
+	CMPQ    R8, DI
+	JL      step13
 
 stepped14:
 	CMPQ       R8, BX
@@ -328,13 +326,12 @@ stepped30:
 	JGE  stepped32
 
 step31:
-	VMOVUPS    (CX)(DI*1), Y1
-	PREFETCHT0 1024(AX)(DI*1)
-	VADDPS     Y0, Y1, Y1
-	VMOVUPS    Y1, (AX)(DI*1)
-	ADDQ       $0x00000020, DI
-	CMPQ       DI, SI
-	JL         step31
+	VMOVUPS (CX)(DI*1), Y1
+	VADDPS  Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(DI*1)
+	ADDQ    $0x00000020, DI
+	CMPQ    DI, SI
+	JL      step31
 
 stepped32:
 	CMPQ       DI, DX
@@ -420,13 +417,12 @@ stepped40:
 	JGE  stepped42
 
 step41:
-	VMOVUPS    (CX)(DI*1), Y1
-	PREFETCHT0 1024(AX)(DI*1)
-	VMULPS     Y0, Y1, Y1
-	VMOVUPS    Y1, (AX)(DI*1)
-	ADDQ       $0x00000020, DI
-	CMPQ       DI, SI
-	JL         step41
+	VMOVUPS (CX)(DI*1), Y1
+	VMULPS  Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(DI*1)
+	ADDQ    $0x00000020, DI
+	CMPQ    DI, SI
+	JL      step41
 
 stepped42:
 	CMPQ       DI, DX
@@ -775,14 +771,13 @@ stepped74:
 	JGE  stepped76
 
 step75:
-	VMOVUPS    (CX)(DI*1), Y0
-	PREFETCHT0 1024(AX)(DI*1)
-	VXORPS     Y1, Y1, Y1
-	VMAXPS     Y0, Y1, Y0
-	VMOVUPS    Y0, (AX)(DI*1)
-	ADDQ       $0x00000020, DI
-	CMPQ       DI, SI
-	JL         step75
+	VMOVUPS (CX)(DI*1), Y0
+	VXORPS  Y1, Y1, Y1
+	VMAXPS  Y0, Y1, Y0
+	VMOVUPS Y0, (AX)(DI*1)
+	ADDQ    $0x00000020, DI
+	CMPQ    DI, SI
+	JL      step75
 
 stepped76:
 	CMPQ       DI, DX
@@ -878,15 +873,14 @@ stepped84:
 	JGE  stepped86
 
 step85:
-	VMOVUPS    (CX)(R8*1), Y1
-	VMOVUPS    (DX)(R8*1), Y2
-	PREFETCHT0 1024(AX)(R8*1)
-	VCMPPS     $0x12, Y0, Y2, Y2
-	VANDNPS    Y1, Y2, Y1
-	VMOVUPS    Y1, (AX)(R8*1)
-	ADDQ       $0x00000020, R8
-	CMPQ       R8, DI
-	JL         step85
+	VMOVUPS (CX)(R8*1), Y1
+	VMOVUPS (DX)(R8*1), Y2
+	VCMPPS  $0x12, Y0, Y2, Y2
+	VANDNPS Y1, Y2, Y1
+	VMOVUPS Y1, (AX)(R8*1)
+	ADDQ    $0x00000020, R8
+	CMPQ    R8, DI
+	JL      step85
 
 stepped86:
 	CMPQ       R8, BX
@@ -1116,14 +1110,13 @@ stepped110:
 	JGE  stepped112
 
 step111:
-	VMOVUPS    (CX)(DI*1), Y0
-	PREFETCHT0 1024(AX)(DI*1)
-	VMULPS     Y0, Y0, Y1
-	VMULPS     Y0, Y1, Y0
-	VMOVUPS    Y0, (AX)(DI*1)
-	ADDQ       $0x00000020, DI
-	CMPQ       DI, SI
-	JL         step111
+	VMOVUPS (CX)(DI*1), Y0
+	VMULPS  Y0, Y0, Y1
+	VMULPS  Y0, Y1, Y0
+	VMOVUPS Y0, (AX)(DI*1)
+	ADDQ    $0x00000020, DI
+	CMPQ    DI, SI
+	JL      step111
 
 stepped112:
 	CMPQ       DI, DX
@@ -1358,7 +1351,6 @@ stepped136:
 
 step137:
 	VMOVUPS     (CX)(DI*1), Y0
-	PREFETCHT0  1024(AX)(DI*1)
 	VMOVUPS     (SP), Y1
 	VMOVUPS     Y0, Y0
 	VFMADD231PS 32(SP), Y1, Y0
@@ -1463,7 +1455,6 @@ stepped146:
 
 step147:
 	VMOVUPS     (CX)(DI*1), Y0
-	PREFETCHT0  1024(AX)(DI*1)
 	VMOVUPS     32(SP), Y1
 	VFMADD231PS (SP), Y0, Y1
 	VMOVUPS     Y1, (AX)(DI*1)
@@ -1554,15 +1545,14 @@ stepped156:
 	JGE  stepped158
 
 step157:
-	VMOVUPS    (CX)(R8*1), Y0
-	VMOVUPS    (DX)(R8*1), Y1
-	PREFETCHT0 1024(AX)(R8*1)
-	VSUBPS     Y1, Y0, Y0
-	VMULPS     Y0, Y0, Y0
-	VMOVUPS    Y0, (AX)(R8*1)
-	ADDQ       $0x00000020, R8
-	CMPQ       R8, DI
-	JL         step157
+	VMOVUPS (CX)(R8*1), Y0
+	VMOVUPS (DX)(R8*1), Y1
+	VSUBPS  Y1, Y0, Y0
+	VMULPS  Y0, Y0, Y0
+	VMOVUPS Y0, (AX)(R8*1)
+	ADDQ    $0x00000020, R8
+	CMPQ    R8, DI
+	JL      step157
 
 stepped158:
 	CMPQ       R8, BX
@@ -1650,13 +1640,12 @@ stepped166:
 	JGE  stepped168
 
 step167:
-	VMOVUPS    (CX)(DI*1), Y0
-	PREFETCHT0 1024(AX)(DI*1)
-	VXORPS     bits8000000080000000<>+0(SB), Y0, Y0
-	VMOVUPS    Y0, (AX)(DI*1)
-	ADDQ       $0x00000020, DI
-	CMPQ       DI, SI
-	JL         step167
+	VMOVUPS (CX)(DI*1), Y0
+	VXORPS  bits8000000080000000<>+0(SB), Y0, Y0
+	VMOVUPS Y0, (AX)(DI*1)
+	ADDQ    $0x00000020, DI
+	CMPQ    DI, SI
+	JL      step167
 
 stepped168:
 	CMPQ       DI, DX
@@ -1748,13 +1737,12 @@ stepped176:
 	JGE  stepped178
 
 step177:
-	VMOVUPS    (CX)(DI*1), Y0
-	PREFETCHT0 1024(AX)(DI*1)
-	VANDPS     bits7fffffff7fffffff<>+0(SB), Y0, Y0
-	VMOVUPS    Y0, (AX)(DI*1)
-	ADDQ       $0x00000020, DI
-	CMPQ       DI, SI
-	JL         step177
+	VMOVUPS (CX)(DI*1), Y0
+	VANDPS  bits7fffffff7fffffff<>+0(SB), Y0, Y0
+	VMOVUPS Y0, (AX)(DI*1)
+	ADDQ    $0x00000020, DI
+	CMPQ    DI, SI
+	JL      step177
 
 stepped178:
 	CMPQ       DI, DX
@@ -1843,18 +1831,17 @@ stepped186:
 	JGE  stepped188
 
 step187:
-	VMOVUPS    (CX)(DI*1), Y0
-	PREFETCHT0 1024(AX)(DI*1)
-	VANDPS     bits8000000080000000<>+0(SB), Y0, Y1
-	VORPS      bits3f8000003f800000<>+0(SB), Y1, Y1
-	VANDPS     bits7fffffff7fffffff<>+0(SB), Y0, Y0
-	VXORPS     Y2, Y2, Y2
-	VCMPPS     $0x1e, Y2, Y0, Y0
-	VANDPS     Y0, Y1, Y0
-	VMOVUPS    Y0, (AX)(DI*1)
-	ADDQ       $0x00000020, DI
-	CMPQ       DI, SI
-	JL         step187
+	VMOVUPS (CX)(DI*1), Y0
+	VANDPS  bits8000000080000000<>+0(SB), Y0, Y1
+	VORPS   bits3f8000003f800000<>+0(SB), Y1, Y1
+	VANDPS  bits7fffffff7fffffff<>+0(SB), Y0, Y0
+	VXORPS  Y2, Y2, Y2
+	VCMPPS  $0x1e, Y2, Y0, Y0
+	VANDPS  Y0, Y1, Y0
+	VMOVUPS Y0, (AX)(DI*1)
+	ADDQ    $0x00000020, DI
+	CMPQ    DI, SI
+	JL      step187
 
 stepped188:
 	CMPQ       DI, DX
@@ -1938,13 +1925,12 @@ stepped196:
 	JGE  stepped198
 
 step197:
-	VMOVUPS    (CX)(DI*1), Y0
-	PREFETCHT0 1024(AX)(DI*1)
-	VROUNDPS   $0x00, Y0, Y0
-	VMOVUPS    Y0, (AX)(DI*1)
-	ADDQ       $0x00000020, DI
-	CMPQ       DI, SI
-	JL         step197
+	VMOVUPS  (CX)(DI*1), Y0
+	VROUNDPS $0x00, Y0, Y0
+	VMOVUPS  Y0, (AX)(DI*1)
+	ADDQ     $0x00000020, DI
+	CMPQ     DI, SI
+	JL       step197
 
 stepped198:
 	CMPQ       DI, DX
@@ -2023,13 +2009,12 @@ stepped206:
 	JGE  stepped208
 
 step207:
-	VMOVUPS    (CX)(DI*1), Y0
-	PREFETCHT0 1024(AX)(DI*1)
-	VROUNDPS   $0x01, Y0, Y0
-	VMOVUPS    Y0, (AX)(DI*1)
-	ADDQ       $0x00000020, DI
-	CMPQ       DI, SI
-	JL         step207
+	VMOVUPS  (CX)(DI*1), Y0
+	VROUNDPS $0x01, Y0, Y0
+	VMOVUPS  Y0, (AX)(DI*1)
+	ADDQ     $0x00000020, DI
+	CMPQ     DI, SI
+	JL       step207
 
 stepped208:
 	CMPQ       DI, DX
@@ -2108,13 +2093,12 @@ stepped216:
 	JGE  stepped218
 
 step217:
-	VMOVUPS    (CX)(DI*1), Y0
-	PREFETCHT0 1024(AX)(DI*1)
-	VROUNDPS   $0x02, Y0, Y0
-	VMOVUPS    Y0, (AX)(DI*1)
-	ADDQ       $0x00000020, DI
-	CMPQ       DI, SI
-	JL         step217
+	VMOVUPS  (CX)(DI*1), Y0
+	VROUNDPS $0x02, Y0, Y0
+	VMOVUPS  Y0, (AX)(DI*1)
+	ADDQ     $0x00000020, DI
+	CMPQ     DI, SI
+	JL       step217
 
 stepped218:
 	CMPQ       DI, DX
@@ -2193,13 +2177,12 @@ stepped226:
 	JGE  stepped228
 
 step227:
-	VMOVUPS    (CX)(DI*1), Y0
-	PREFETCHT0 1024(AX)(DI*1)
-	VROUNDPS   $0x03, Y0, Y0
-	VMOVUPS    Y0, (AX)(DI*1)
-	ADDQ       $0x00000020, DI
-	CMPQ       DI, SI
-	JL         step227
+	VMOVUPS  (CX)(DI*1), Y0
+	VROUNDPS $0x03, Y0, Y0
+	VMOVUPS  Y0, (AX)(DI*1)
+	ADDQ     $0x00000020, DI
+	CMPQ     DI, SI
+	JL       step227
 
 stepped228:
 	CMPQ       DI, DX
@@ -2285,16 +2268,15 @@ stepped236:
 	JGE  stepped238
 
 step237:
-	VMOVUPS    (CX)(R8*1), Y0
-	VMOVUPS    (DX)(R8*1), Y1
-	PREFETCHT0 1024(AX)(R8*1)
-	VCMPPS     $0x03, Y0, Y0, Y2
-	VMAXPS     Y1, Y0, Y1
-	VBLENDVPS  Y2, Y0, Y1, Y0
-	VMOVUPS    Y0, (AX)(R8*1)
-	ADDQ       $0x00000020, R8
-	CMPQ       R8, DI
-	JL         step237
+	VMOVUPS   (CX)(R8*1), Y0
+	VMOVUPS   (DX)(R8*1), Y1
+	VCMPPS    $0x03, Y0, Y0, Y2
+	VMAXPS    Y1, Y0, Y1
+	VBLENDVPS Y2, Y0, Y1, Y0
+	VMOVUPS   Y0, (AX)(R8*1)
+	ADDQ      $0x00000020, R8
+	CMPQ      R8, DI
+	JL        step237
 
 stepped238:
 	CMPQ       R8, BX
@@ -2383,16 +2365,15 @@ stepped246:
 	JGE  stepped248
 
 step247:
-	VMOVUPS    (CX)(R8*1), Y0
-	VMOVUPS    (DX)(R8*1), Y1
-	PREFETCHT0 1024(AX)(R8*1)
-	VCMPPS     $0x03, Y0, Y0, Y2
-	VMINPS     Y1, Y0, Y1
-	VBLENDVPS  Y2, Y0, Y1, Y0
-	VMOVUPS    Y0, (AX)(R8*1)
-	ADDQ       $0x00000020, R8
-	CMPQ       R8, DI
-	JL         step247
+	VMOVUPS   (CX)(R8*1), Y0
+	VMOVUPS   (DX)(R8*1), Y1
+	VCMPPS    $0x03, Y0, Y0, Y2
+	VMINPS    Y1, Y0, Y1
+	VBLENDVPS Y2, Y0, Y1, Y0
+	VMOVUPS   Y0, (AX)(R8*1)
+	ADDQ      $0x00000020, R8
+	CMPQ      R8, DI
+	JL        step247
 
 stepped248:
 	CMPQ       R8, BX
@@ -2489,18 +2470,17 @@ stepped256:
 	JGE  stepped258
 
 step257:
-	VMOVUPS    (CX)(DI*1), Y0
-	PREFETCHT0 1024(AX)(DI*1)
-	VCMPPS     $0x03, Y0, Y0, Y1
-	VMAXPS     (SP), Y0, Y2
-	VBLENDVPS  Y1, Y0, Y2, Y0
-	VCMPPS     $0x03, Y0, Y0, Y1
-	VMINPS     32(SP), Y0, Y2
-	VBLENDVPS  Y1, Y0, Y2, Y0
-	VMOVUPS    Y0, (AX)(DI*1)
-	ADDQ       $0x00000020, DI
-	CMPQ       DI, SI
-	JL         step257
+	VMOVUPS   (CX)(DI*1), Y0
+	VCMPPS    $0x03, Y0, Y0, Y1
+	VMAXPS    (SP), Y0, Y2
+	VBLENDVPS Y1, Y0, Y2, Y0
+	VCMPPS    $0x03, Y0, Y0, Y1
+	VMINPS    32(SP), Y0, Y2
+	VBLENDVPS Y1, Y0, Y2, Y0
+	VMOVUPS   Y0, (AX)(DI*1)
+	ADDQ      $0x00000020, DI
+	CMPQ      DI, SI
+	JL        step257
 
 stepped258:
 	CMPQ       DI, DX
@@ -2594,17 +2574,16 @@ stepped266:
 	JGE  stepped268
 
 step267:
-	VMOVUPS    (CX)(R9*1), Y0
-	VMOVUPS    (DX)(R9*1), Y1
-	VMOVUPS    (BX)(R9*1), Y2
-	PREFETCHT0 1024(AX)(R9*1)
-	VXORPS     Y3, Y3, Y3
-	VCMPPS     $0x04, Y3, Y0, Y0
-	VBLENDVPS  Y0, Y1, Y2, Y0
-	VMOVUPS    Y0, (AX)(R9*1)
-	ADDQ       $0x00000020, R9
-	CMPQ       R9, R8
-	JL         step267
+	VMOVUPS   (CX)(R9*1), Y0
+	VMOVUPS   (DX)(R9*1), Y1
+	VMOVUPS   (BX)(R9*1), Y2
+	VXORPS    Y3, Y3, Y3
+	VCMPPS    $0x04, Y3, Y0, Y0
+	VBLENDVPS Y0, Y1, Y2, Y0
+	VMOVUPS   Y0, (AX)(R9*1)
+	ADDQ      $0x00000020, R9
+	CMPQ      R9, R8
+	JL        step267
 
 stepped268:
 	CMPQ       R9, SI
@@ -2764,7 +2743,6 @@ stepped276:
 
 step277:
 	VMOVUPS      (CX)(DI*1), Y0
-	PREFETCHT0   1024(AX)(DI*1)
 	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y1
 	VMAXPS       Y0, Y1, Y0
 	VMOVUPS      bits42d2000042d20000<>+0(SB), Y1
@@ -3025,7 +3003,6 @@ stepped286:
 
 step287:
 	VMOVUPS      (CX)(DI*1), Y0
-	PREFETCHT0   1024(AX)(DI*1)
 	VMOVUPS      bitsc2480000c2480000<>+0(SB), Y1
 	VMAXPS       Y0, Y1, Y1
 	VMOVUPS      bits42b2000042b20000<>+0(SB), Y2
@@ -3266,7 +3243,6 @@ stepped296:
 
 step297:
 	VMOVUPS      (CX)(DI*1), Y0
-	PREFETCHT0   1024(AX)(DI*1)
 	VCMPPS       $0x11, bits0080000000800000<>+0(SB), Y0, Y1
 	VMULPS       bits4b0000004b000000<>+0(SB), Y0, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y2
@@ -3575,7 +3551,6 @@ stepped306:
 
 step307:
 	VMOVUPS      (CX)(DI*1), Y0
-	PREFETCHT0   1024(AX)(DI*1)
 	VADDPS       bits3f8000003f800000<>+0(SB), Y0, Y1
 	VSUBPS       bits3f8000003f800000<>+0(SB), Y1, Y2
 	VSUBPS       Y2, Y0, Y2
@@ -3802,7 +3777,6 @@ stepped316:
 
 step317:
 	VMOVUPS      (CX)(DI*1), Y0
-	PREFETCHT0   1024(AX)(DI*1)
 	VANDPS       bits7fffffff7fffffff<>+0(SB), Y0, Y1
 	VMOVUPS      bits4120000041200000<>+0(SB), Y2
 	VMINPS       Y1, Y2, Y1
@@ -4057,7 +4031,6 @@ stepped326:
 
 step327:
 	VMOVUPS     (CX)(DI*1), Y0
-	PREFETCHT0  1024(AX)(DI*1)
 	VANDPS      bits7fffffff7fffffff<>+0(SB), Y0, Y1
 	VMOVUPS     bits4080000040800000<>+0(SB), Y2
 	VMINPS      Y1, Y2, Y1
@@ -4420,7 +4393,6 @@ stepped336:
 
 step337:
 	VMOVUPS      (CX)(DI*1), Y0
-	PREFETCHT0   1024(AX)(DI*1)
 	VANDPS       bits7fffffff7fffffff<>+0(SB), Y0, Y1
 	VMOVUPS      bits4b4000004b400000<>+0(SB), Y2
 	VFMADD231PS  bits3f22f9833f22f983<>+0(SB), Y1, Y2
@@ -4723,7 +4695,6 @@ stepped346:
 
 step347:
 	VMOVUPS      (CX)(DI*1), Y0
-	PREFETCHT0   1024(AX)(DI*1)
 	VANDPS       bits7fffffff7fffffff<>+0(SB), Y0, Y0
 	VMOVUPS      bits4b4000014b400001<>+0(SB), Y1
 	VFMADD231PS  bits3f22f9833f22f983<>+0(SB), Y0, Y1
@@ -4896,17 +4867,16 @@ stepped356:
 	JGE  stepped358
 
 step357:
-	VMOVUPS    (CX)(R8*1), Y1
-	VMOVUPS    (DX)(R8*1), Y2
-	PREFETCHT0 1024(AX)(R8*1)
-	VXORPS     Y3, Y3, Y3
-	VCMPPS     $0x1e, Y3, Y2, Y2
-	VMULPS     Y0, Y1, Y3
-	VBLENDVPS  Y2, Y1, Y3, Y1
-	VMOVUPS    Y1, (AX)(R8*1)
-	ADDQ       $0x00000020, R8
-	CMPQ       R8, DI
-	JL         step357
+	VMOVUPS   (CX)(R8*1), Y1
+	VMOVUPS   (DX)(R8*1), Y2
+	VXORPS    Y3, Y3, Y3
+	VCMPPS    $0x1e, Y3, Y2, Y2
+	VMULPS    Y0, Y1, Y3
+	VBLENDVPS Y2, Y1, Y3, Y1
+	VMOVUPS   Y1, (AX)(R8*1)
+	ADDQ      $0x00000020, R8
+	CMPQ      R8, DI
+	JL        step357
 
 stepped358:
 	CMPQ       R8, BX
@@ -5252,7 +5222,6 @@ stepped382:
 
 step383:
 	VMOVUPS      (CX)(DI*1), Y0
-	PREFETCHT0   1024(AX)(DI*1)
 	VMOVUPS      bits3f8000003f800000<>+0(SB), Y1
 	VXORPS       bits8000000080000000<>+0(SB), Y0, Y0
 	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y2
@@ -5483,7 +5452,6 @@ stepped392:
 step393:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
-	PREFETCHT0   1024(AX)(R8*1)
 	VXORPS       bits8000000080000000<>+0(SB), Y1, Y1
 	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y2
 	VMAXPS       Y1, Y2, Y1
@@ -5631,17 +5599,16 @@ stepped402:
 	JGE  stepped404
 
 step403:
-	VMOVUPS    (CX)(R8*1), Y0
-	VMOVUPS    (DX)(R8*1), Y1
-	PREFETCHT0 1024(AX)(R8*1)
-	VMOVUPS    bits3f8000003f800000<>+0(SB), Y2
-	VSUBPS     Y1, Y2, Y2
-	VMULPS     Y2, Y0, Y0
-	VMULPS     Y1, Y0, Y0
-	VMOVUPS    Y0, (AX)(R8*1)
-	ADDQ       $0x00000020, R8
-	CMPQ       R8, DI
-	JL         step403
+	VMOVUPS (CX)(R8*1), Y0
+	VMOVUPS (DX)(R8*1), Y1
+	VMOVUPS bits3f8000003f800000<>+0(SB), Y2
+	VSUBPS  Y1, Y2, Y2
+	VMULPS  Y2, Y0, Y0
+	VMULPS  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(R8*1)
+	ADDQ    $0x00000020, R8
+	CMPQ    R8, DI
+	JL      step403
 
 stepped404:
 	CMPQ       R8, BX
@@ -5733,7 +5700,6 @@ stepped412:
 step413:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
-	PREFETCHT0   1024(AX)(R8*1)
 	VMOVUPS      bits3f8000003f800000<>+0(SB), Y2
 	VFNMADD231PS Y1, Y1, Y2
 	VMULPS       Y2, Y0, Y0
@@ -5895,7 +5861,6 @@ stepped422:
 step423:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
-	PREFETCHT0   1024(AX)(R8*1)
 	VORPS        bits8000000080000000<>+0(SB), Y1, Y2
 	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y3
 	VMAXPS       Y2, Y3, Y2
@@ -6155,7 +6120,6 @@ stepped432:
 
 step433:
 	VMOVUPS      (CX)(DI*1), Y0
-	PREFETCHT0   1024(AX)(DI*1)
 	VORPS        bits8000000080000000<>+0(SB), Y0, Y1
 	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y2
 	VMAXPS       Y1, Y2, Y1
@@ -6469,7 +6433,6 @@ stepped442:
 
 step443:
 	VMOVUPS      (CX)(DI*1), Y0
-	PREFETCHT0   1024(AX)(DI*1)
 	VMULPS       (SP), Y0, Y1
 	VORPS        bits8000000080000000<>+0(SB), Y1, Y1
 	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y2
@@ -6751,7 +6714,6 @@ stepped452:
 
 step453:
 	VMOVUPS      (CX)(DI*1), Y0
-	PREFETCHT0   1024(AX)(DI*1)
 	VMULPS       64(SP), Y0, Y1
 	VMOVUPS      bitsc2480000c2480000<>+0(SB), Y2
 	VMAXPS       Y1, Y2, Y2
@@ -6977,7 +6939,6 @@ stepped462:
 
 step463:
 	VMOVUPS      (CX)(DI*1), Y0
-	PREFETCHT0   1024(AX)(DI*1)
 	VMULPS       (SP), Y0, Y0
 	VMOVUPS      bits3f8000003f800000<>+0(SB), Y1
 	VXORPS       bits8000000080000000<>+0(SB), Y0, Y2
@@ -7187,7 +7148,6 @@ stepped472:
 
 step473:
 	VMOVUPS      (CX)(DI*1), Y0
-	PREFETCHT0   1024(AX)(DI*1)
 	VMULPS       64(SP), Y0, Y1
 	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y2
 	VMAXPS       Y1, Y2, Y1
@@ -7430,7 +7390,6 @@ stepped482:
 
 step483:
 	VMOVUPS     (CX)(DI*1), Y0
-	PREFETCHT0  1024(AX)(DI*1)
 	VANDPS      bits7fffffff7fffffff<>+0(SB), Y0, Y1
 	VMOVUPS     bits40c0000040c00000<>+0(SB), Y2
 	VMINPS      Y1, Y2, Y1
@@ -7761,7 +7720,6 @@ stepped492:
 step493:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
-	PREFETCHT0   1024(AX)(R8*1)
 	VANDPS       bits7fffffff7fffffff<>+0(SB), Y1, Y2
 	VMOVUPS      bits40c0000040c00000<>+0(SB), Y3
 	VMINPS       Y2, Y3, Y2
@@ -8074,7 +8032,6 @@ stepped502:
 
 step503:
 	VMOVUPS      (CX)(DI*1), Y0
-	PREFETCHT0   1024(AX)(DI*1)
 	VMULPS       Y0, Y0, Y1
 	VMOVUPS      bits3d9222793d922279<>+0(SB), Y2
 	VFMADD213PS  bits3fcc422a3fcc422a<>+0(SB), Y1, Y2
@@ -8321,7 +8278,6 @@ stepped512:
 step513:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
-	PREFETCHT0   1024(AX)(R8*1)
 	VMULPS       Y1, Y1, Y2
 	VMOVUPS      bits3d9222793d922279<>+0(SB), Y3
 	VFMADD213PS  bits3fcc422a3fcc422a<>+0(SB), Y2, Y3
@@ -9074,7 +9030,6 @@ stepped557:
 
 step558:
 	VMOVUPS     (CX)(DI*1), Y0
-	PREFETCHT0  1024(AX)(DI*1)
 	VSUBPS      (SP), Y0, Y0
 	VMOVUPS     64(SP), Y1
 	VFMADD231PS 32(SP), Y0, Y1
@@ -9571,7 +9526,6 @@ stepped597:
 step598:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
-	PREFETCHT0   1024(AX)(R8*1)
 	VSUBPS       Y1, Y0, Y0
 	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y1
 	VMAXPS       Y0, Y1, Y0
@@ -9722,15 +9676,14 @@ stepped607:
 	JGE  stepped609
 
 step608:
-	VMOVUPS    (CX)(R8*1), Y1
-	VMOVUPS    (DX)(R8*1), Y2
-	PREFETCHT0 1024(AX)(R8*1)
-	VMULPS     Y0, Y2, Y2
-	VMULPS     Y2, Y1, Y1
-	VMOVUPS    Y1, (AX)(R8*1)
-	ADDQ       $0x00000020, R8
-	CMPQ       R8, DI
-	JL         step608
+	VMOVUPS (CX)(R8*1), Y1
+	VMOVUPS (DX)(R8*1), Y2
+	VMULPS  Y0, Y2, Y2
+	VMULPS  Y2, Y1, Y1
+	VMOVUPS Y1, (AX)(R8*1)
+	ADDQ    $0x00000020, R8
+	CMPQ    R8, DI
+	JL      step608
 
 stepped609:
 	CMPQ       R8, BX
@@ -9827,15 +9780,14 @@ stepped617:
 	JGE  stepped619
 
 step618:
-	VMOVUPS    (CX)(R8*1), Y1
-	VMOVUPS    (DX)(R8*1), Y2
-	PREFETCHT0 1024(AX)(R8*1)
-	VADDPS     Y0, Y2, Y2
-	VMULPS     Y2, Y1, Y1
-	VMOVUPS    Y1, (AX)(R8*1)
-	ADDQ       $0x00000020, R8
-	CMPQ       R8, DI
-	JL         step618
+	VMOVUPS (CX)(R8*1), Y1
+	VMOVUPS (DX)(R8*1), Y2
+	VADDPS  Y0, Y2, Y2
+	VMULPS  Y2, Y1, Y1
+	VMOVUPS Y1, (AX)(R8*1)
+	ADDQ    $0x00000020, R8
+	CMPQ    R8, DI
+	JL      step618
 
 stepped619:
 	CMPQ       R8, BX
@@ -9926,17 +9878,16 @@ stepped627:
 	JGE  stepped629
 
 step628:
-	VMOVUPS    (CX)(R9*1), Y0
-	VMOVUPS    (DX)(R9*1), Y1
-	VMOVUPS    (BX)(R9*1), Y2
-	PREFETCHT0 1024(AX)(R9*1)
-	VSUBPS     Y2, Y1, Y1
-	VADDPS     Y1, Y1, Y1
-	VMULPS     Y0, Y1, Y0
-	VMOVUPS    Y0, (AX)(R9*1)
-	ADDQ       $0x00000020, R9
-	CMPQ       R9, R8
-	JL         step628
+	VMOVUPS (CX)(R9*1), Y0
+	VMOVUPS (DX)(R9*1), Y1
+	VMOVUPS (BX)(R9*1), Y2
+	VSUBPS  Y2, Y1, Y1
+	VADDPS  Y1, Y1, Y1
+	VMULPS  Y0, Y1, Y0
+	VMOVUPS Y0, (AX)(R9*1)
+	ADDQ    $0x00000020, R9
+	CMPQ    R9, R8
+	JL      step628
 
 stepped629:
 	CMPQ       R9, SI
@@ -10107,7 +10058,6 @@ stepped637:
 step638:
 	VMOVUPS      (CX)(R8*1), Y1
 	VMOVUPS      (DX)(R8*1), Y2
-	PREFETCHT0   1024(AX)(R8*1)
 	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y3
 	VMAXPS       Y2, Y3, Y2
 	VMOVUPS      bits42d2000042d20000<>+0(SB), Y3
@@ -23028,7 +22978,6 @@ stepped1595:
 step1596:
 	VMOVUPS     (CX)(R8*1), Y1
 	VMOVUPS     (DX)(R8*1), Y2
-	PREFETCHT0  1024(AX)(R8*1)
 	VMOVUPS     Y1, Y1
 	VFMADD231PD Y2, Y0, Y1
 	VMOVUPS     Y1, (AX)(R8*1)
@@ -23127,14 +23076,13 @@ stepped1605:
 	JGE  stepped1607
 
 step1606:
-	VMOVUPS    (CX)(R8*1), Y0
-	VMOVUPS    (DX)(R8*1), Y1
-	PREFETCHT0 1024(AX)(R8*1)
-	VMULPD     Y1, Y0, Y0
-	VMOVUPS    Y0, (AX)(R8*1)
-	ADDQ       $0x00000020, R8
-	CMPQ       R8, DI
-	JL         step1606
+	VMOVUPS (CX)(R8*1), Y0
+	VMOVUPS (DX)(R8*1), Y1
+	VMULPD  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(R8*1)
+	ADDQ    $0x00000020, R8
+	CMPQ    R8, DI
+	JL      step1606
 
 stepped1607:
 	CMPQ       R8, BX
@@ -23291,13 +23239,12 @@ stepped1623:
 	JGE  stepped1625
 
 step1624:
-	VMOVUPS    (CX)(DI*1), Y1
-	PREFETCHT0 1024(AX)(DI*1)
-	VADDPD     Y0, Y1, Y1
-	VMOVUPS    Y1, (AX)(DI*1)
-	ADDQ       $0x00000020, DI
-	CMPQ       DI, SI
-	JL         step1624
+	VMOVUPS (CX)(DI*1), Y1
+	VADDPD  Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(DI*1)
+	ADDQ    $0x00000020, DI
+	CMPQ    DI, SI
+	JL      step1624
 
 stepped1625:
 	CMPQ       DI, DX
@@ -23383,13 +23330,12 @@ stepped1633:
 	JGE  stepped1635
 
 step1634:
-	VMOVUPS    (CX)(DI*1), Y1
-	PREFETCHT0 1024(AX)(DI*1)
-	VMULPD     Y0, Y1, Y1
-	VMOVUPS    Y1, (AX)(DI*1)
-	ADDQ       $0x00000020, DI
-	CMPQ       DI, SI
-	JL         step1634
+	VMOVUPS (CX)(DI*1), Y1
+	VMULPD  Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(DI*1)
+	ADDQ    $0x00000020, DI
+	CMPQ    DI, SI
+	JL      step1634
 
 stepped1635:
 	CMPQ       DI, DX
@@ -23738,14 +23684,13 @@ stepped1667:
 	JGE  stepped1669
 
 step1668:
-	VMOVUPS    (CX)(DI*1), Y0
-	PREFETCHT0 1024(AX)(DI*1)
-	VXORPS     Y1, Y1, Y1
-	VMAXPD     Y0, Y1, Y0
-	VMOVUPS    Y0, (AX)(DI*1)
-	ADDQ       $0x00000020, DI
-	CMPQ       DI, SI
-	JL         step1668
+	VMOVUPS (CX)(DI*1), Y0
+	VXORPS  Y1, Y1, Y1
+	VMAXPD  Y0, Y1, Y0
+	VMOVUPS Y0, (AX)(DI*1)
+	ADDQ    $0x00000020, DI
+	CMPQ    DI, SI
+	JL      step1668
 
 stepped1669:
 	CMPQ       DI, DX
@@ -23841,15 +23786,14 @@ stepped1677:
 	JGE  stepped1679
 
 step1678:
-	VMOVUPS    (CX)(R8*1), Y1
-	VMOVUPS    (DX)(R8*1), Y2
-	PREFETCHT0 1024(AX)(R8*1)
-	VCMPPD     $0x12, Y0, Y2, Y2
-	VANDNPS    Y1, Y2, Y1
-	VMOVUPS    Y1, (AX)(R8*1)
-	ADDQ       $0x00000020, R8
-	CMPQ       R8, DI
-	JL         step1678
+	VMOVUPS (CX)(R8*1), Y1
+	VMOVUPS (DX)(R8*1), Y2
+	VCMPPD  $0x12, Y0, Y2, Y2
+	VANDNPS Y1, Y2, Y1
+	VMOVUPS Y1, (AX)(R8*1)
+	ADDQ    $0x00000020, R8
+	CMPQ    R8, DI
+	JL      step1678
 
 stepped1679:
 	CMPQ       R8, BX
@@ -24079,14 +24023,13 @@ stepped1703:
 	JGE  stepped1705
 
 step1704:
-	VMOVUPS    (CX)(DI*1), Y0
-	PREFETCHT0 1024(AX)(DI*1)
-	VMULPD     Y0, Y0, Y1
-	VMULPD     Y0, Y1, Y0
-	VMOVUPS    Y0, (AX)(DI*1)
-	ADDQ       $0x00000020, DI
-	CMPQ       DI, SI
-	JL         step1704
+	VMOVUPS (CX)(DI*1), Y0
+	VMULPD  Y0, Y0, Y1
+	VMULPD  Y0, Y1, Y0
+	VMOVUPS Y0, (AX)(DI*1)
+	ADDQ    $0x00000020, DI
+	CMPQ    DI, SI
+	JL      step1704
 
 stepped1705:
 	CMPQ       DI, DX
@@ -24321,7 +24264,6 @@ stepped1729:
 
 step1730:
 	VMOVUPS     (CX)(DI*1), Y0
-	PREFETCHT0  1024(AX)(DI*1)
 	VMOVUPS     (SP), Y1
 	VMOVUPS     Y0, Y0
 	VFMADD231PD 32(SP), Y1, Y0
@@ -24426,7 +24368,6 @@ stepped1739:
 
 step1740:
 	VMOVUPS     (CX)(DI*1), Y0
-	PREFETCHT0  1024(AX)(DI*1)
 	VMOVUPS     32(SP), Y1
 	VFMADD231PD (SP), Y0, Y1
 	VMOVUPS     Y1, (AX)(DI*1)
@@ -24517,15 +24458,14 @@ stepped1749:
 	JGE  stepped1751
 
 step1750:
-	VMOVUPS    (CX)(R8*1), Y0
-	VMOVUPS    (DX)(R8*1), Y1
-	PREFETCHT0 1024(AX)(R8*1)
-	VSUBPD     Y1, Y0, Y0
-	VMULPD     Y0, Y0, Y0
-	VMOVUPS    Y0, (AX)(R8*1)
-	ADDQ       $0x00000020, R8
-	CMPQ       R8, DI
-	JL         step1750
+	VMOVUPS (CX)(R8*1), Y0
+	VMOVUPS (DX)(R8*1), Y1
+	VSUBPD  Y1, Y0, Y0
+	VMULPD  Y0, Y0, Y0
+	VMOVUPS Y0, (AX)(R8*1)
+	ADDQ    $0x00000020, R8
+	CMPQ    R8, DI
+	JL      step1750
 
 stepped1751:
 	CMPQ       R8, BX
@@ -24613,13 +24553,12 @@ stepped1759:
 	JGE  stepped1761
 
 step1760:
-	VMOVUPS    (CX)(DI*1), Y0
-	PREFETCHT0 1024(AX)(DI*1)
-	VXORPS     bits8000000000000000<>+0(SB), Y0, Y0
-	VMOVUPS    Y0, (AX)(DI*1)
-	ADDQ       $0x00000020, DI
-	CMPQ       DI, SI
-	JL         step1760
+	VMOVUPS (CX)(DI*1), Y0
+	VXORPS  bits8000000000000000<>+0(SB), Y0, Y0
+	VMOVUPS Y0, (AX)(DI*1)
+	ADDQ    $0x00000020, DI
+	CMPQ    DI, SI
+	JL      step1760
 
 stepped1761:
 	CMPQ       DI, DX
@@ -24705,13 +24644,12 @@ stepped1769:
 	JGE  stepped1771
 
 step1770:
-	VMOVUPS    (CX)(DI*1), Y0
-	PREFETCHT0 1024(AX)(DI*1)
-	VANDPS     bits7fffffffffffffff<>+0(SB), Y0, Y0
-	VMOVUPS    Y0, (AX)(DI*1)
-	ADDQ       $0x00000020, DI
-	CMPQ       DI, SI
-	JL         step1770
+	VMOVUPS (CX)(DI*1), Y0
+	VANDPS  bits7fffffffffffffff<>+0(SB), Y0, Y0
+	VMOVUPS Y0, (AX)(DI*1)
+	ADDQ    $0x00000020, DI
+	CMPQ    DI, SI
+	JL      step1770
 
 stepped1771:
 	CMPQ       DI, DX
@@ -24800,18 +24738,17 @@ stepped1779:
 	JGE  stepped1781
 
 step1780:
-	VMOVUPS    (CX)(DI*1), Y0
-	PREFETCHT0 1024(AX)(DI*1)
-	VANDPS     bits8000000000000000<>+0(SB), Y0, Y1
-	VORPS      bits3ff0000000000000<>+0(SB), Y1, Y1
-	VANDPS     bits7fffffffffffffff<>+0(SB), Y0, Y0
-	VXORPS     Y2, Y2, Y2
-	VCMPPD     $0x1e, Y2, Y0, Y0
-	VANDPS     Y0, Y1, Y0
-	VMOVUPS    Y0, (AX)(DI*1)
-	ADDQ       $0x00000020, DI
-	CMPQ       DI, SI
-	JL         step1780
+	VMOVUPS (CX)(DI*1), Y0
+	VANDPS  bits8000000000000000<>+0(SB), Y0, Y1
+	VORPS   bits3ff0000000000000<>+0(SB), Y1, Y1
+	VANDPS  bits7fffffffffffffff<>+0(SB), Y0, Y0
+	VXORPS  Y2, Y2, Y2
+	VCMPPD  $0x1e, Y2, Y0, Y0
+	VANDPS  Y0, Y1, Y0
+	VMOVUPS Y0, (AX)(DI*1)
+	ADDQ    $0x00000020, DI
+	CMPQ    DI, SI
+	JL      step1780
 
 stepped1781:
 	CMPQ       DI, DX
@@ -24895,13 +24832,12 @@ stepped1789:
 	JGE  stepped1791
 
 step1790:
-	VMOVUPS    (CX)(DI*1), Y0
-	PREFETCHT0 1024(AX)(DI*1)
-	VROUNDPD   $0x00, Y0, Y0
-	VMOVUPS    Y0, (AX)(DI*1)
-	ADDQ       $0x00000020, DI
-	CMPQ       DI, SI
-	JL         step1790
+	VMOVUPS  (CX)(DI*1), Y0
+	VROUNDPD $0x00, Y0, Y0
+	VMOVUPS  Y0, (AX)(DI*1)
+	ADDQ     $0x00000020, DI
+	CMPQ     DI, SI
+	JL       step1790
 
 stepped1791:
 	CMPQ       DI, DX
@@ -24980,13 +24916,12 @@ stepped1799:
 	JGE  stepped1801
 
 step1800:
-	VMOVUPS    (CX)(DI*1), Y0
-	PREFETCHT0 1024(AX)(DI*1)
-	VROUNDPD   $0x01, Y0, Y0
-	VMOVUPS    Y0, (AX)(DI*1)
-	ADDQ       $0x00000020, DI
-	CMPQ       DI, SI
-	JL         step1800
+	VMOVUPS  (CX)(DI*1), Y0
+	VROUNDPD $0x01, Y0, Y0
+	VMOVUPS  Y0, (AX)(DI*1)
+	ADDQ     $0x00000020, DI
+	CMPQ     DI, SI
+	JL       step1800
 
 stepped1801:
 	CMPQ       DI, DX
@@ -25065,13 +25000,12 @@ stepped1809:
 	JGE  stepped1811
 
 step1810:
-	VMOVUPS    (CX)(DI*1), Y0
-	PREFETCHT0 1024(AX)(DI*1)
-	VROUNDPD   $0x02, Y0, Y0
-	VMOVUPS    Y0, (AX)(DI*1)
-	ADDQ       $0x00000020, DI
-	CMPQ       DI, SI
-	JL         step1810
+	VMOVUPS  (CX)(DI*1), Y0
+	VROUNDPD $0x02, Y0, Y0
+	VMOVUPS  Y0, (AX)(DI*1)
+	ADDQ     $0x00000020, DI
+	CMPQ     DI, SI
+	JL       step1810
 
 stepped1811:
 	CMPQ       DI, DX
@@ -25150,13 +25084,12 @@ stepped1819:
 	JGE  stepped1821
 
 step1820:
-	VMOVUPS    (CX)(DI*1), Y0
-	PREFETCHT0 1024(AX)(DI*1)
-	VROUNDPD   $0x03, Y0, Y0
-	VMOVUPS    Y0, (AX)(DI*1)
-	ADDQ       $0x00000020, DI
-	CMPQ       DI, SI
-	JL         step1820
+	VMOVUPS  (CX)(DI*1), Y0
+	VROUNDPD $0x03, Y0, Y0
+	VMOVUPS  Y0, (AX)(DI*1)
+	ADDQ     $0x00000020, DI
+	CMPQ     DI, SI
+	JL       step1820
 
 stepped1821:
 	CMPQ       DI, DX
@@ -25242,16 +25175,15 @@ stepped1829:
 	JGE  stepped1831
 
 step1830:
-	VMOVUPS    (CX)(R8*1), Y0
-	VMOVUPS    (DX)(R8*1), Y1
-	PREFETCHT0 1024(AX)(R8*1)
-	VCMPPD     $0x03, Y0, Y0, Y2
-	VMAXPD     Y1, Y0, Y1
-	VBLENDVPS  Y2, Y0, Y1, Y0
-	VMOVUPS    Y0, (AX)(R8*1)
-	ADDQ       $0x00000020, R8
-	CMPQ       R8, DI
-	JL         step1830
+	VMOVUPS   (CX)(R8*1), Y0
+	VMOVUPS   (DX)(R8*1), Y1
+	VCMPPD    $0x03, Y0, Y0, Y2
+	VMAXPD    Y1, Y0, Y1
+	VBLENDVPS Y2, Y0, Y1, Y0
+	VMOVUPS   Y0, (AX)(R8*1)
+	ADDQ      $0x00000020, R8
+	CMPQ      R8, DI
+	JL        step1830
 
 stepped1831:
 	CMPQ       R8, BX
@@ -25340,16 +25272,15 @@ stepped1839:
 	JGE  stepped1841
 
 step1840:
-	VMOVUPS    (CX)(R8*1), Y0
-	VMOVUPS    (DX)(R8*1), Y1
-	PREFETCHT0 1024(AX)(R8*1)
-	VCMPPD     $0x03, Y0, Y0, Y2
-	VMINPD     Y1, Y0, Y1
-	VBLENDVPS  Y2, Y0, Y1, Y0
-	VMOVUPS    Y0, (AX)(R8*1)
-	ADDQ       $0x00000020, R8
-	CMPQ       R8, DI
-	JL         step1840
+	VMOVUPS   (CX)(R8*1), Y0
+	VMOVUPS   (DX)(R8*1), Y1
+	VCMPPD    $0x03, Y0, Y0, Y2
+	VMINPD    Y1, Y0, Y1
+	VBLENDVPS Y2, Y0, Y1, Y0
+	VMOVUPS   Y0, (AX)(R8*1)
+	ADDQ      $0x00000020, R8
+	CMPQ      R8, DI
+	JL        step1840
 
 stepped1841:
 	CMPQ       R8, BX
@@ -25446,18 +25377,17 @@ stepped1849:
 	JGE  stepped1851
 
 step1850:
-	VMOVUPS    (CX)(DI*1), Y0
-	PREFETCHT0 1024(AX)(DI*1)
-	VCMPPD     $0x03, Y0, Y0, Y1
-	VMAXPD     (SP), Y0, Y2
-	VBLENDVPS  Y1, Y0, Y2, Y0
-	VCMPPD     $0x03, Y0, Y0, Y1
-	VMINPD     32(SP), Y0, Y2
-	VBLENDVPS  Y1, Y0, Y2, Y0
-	VMOVUPS    Y0, (AX)(DI*1)
-	ADDQ       $0x00000020, DI
-	CMPQ       DI, SI
-	JL         step1850
+	VMOVUPS   (CX)(DI*1), Y0
+	VCMPPD    $0x03, Y0, Y0, Y1
+	VMAXPD    (SP), Y0, Y2
+	VBLENDVPS Y1, Y0, Y2, Y0
+	VCMPPD    $0x03, Y0, Y0, Y1
+	VMINPD    32(SP), Y0, Y2
+	VBLENDVPS Y1, Y0, Y2, Y0
+	VMOVUPS   Y0, (AX)(DI*1)
+	ADDQ      $0x00000020, DI
+	CMPQ      DI, SI
+	JL        step1850
 
 stepped1851:
 	CMPQ       DI, DX
@@ -25551,17 +25481,16 @@ stepped1859:
 	JGE  stepped1861
 
 step1860:
-	VMOVUPS    (CX)(R9*1), Y0
-	VMOVUPS    (DX)(R9*1), Y1
-	VMOVUPS    (BX)(R9*1), Y2
-	PREFETCHT0 1024(AX)(R9*1)
-	VXORPS     Y3, Y3, Y3
-	VCMPPD     $0x04, Y3, Y0, Y0
-	VBLENDVPS  Y0, Y1, Y2, Y0
-	VMOVUPS    Y0, (AX)(R9*1)
-	ADDQ       $0x00000020, R9
-	CMPQ       R9, R8
-	JL         step1860
+	VMOVUPS   (CX)(R9*1), Y0
+	VMOVUPS   (DX)(R9*1), Y1
+	VMOVUPS   (BX)(R9*1), Y2
+	VXORPS    Y3, Y3, Y3
+	VCMPPD    $0x04, Y3, Y0, Y0
+	VBLENDVPS Y0, Y1, Y2, Y0
+	VMOVUPS   Y0, (AX)(R9*1)
+	ADDQ      $0x00000020, R9
+	CMPQ      R9, R8
+	JL        step1860
 
 stepped1861:
 	CMPQ       R9, SI
@@ -25739,7 +25668,6 @@ stepped1869:
 
 step1870:
 	VMOVUPS      (CX)(DI*1), Y0
-	PREFETCHT0   1024(AX)(DI*1)
 	VMOVUPS      bitsc087700000000000<>+0(SB), Y1
 	VMAXPD       Y0, Y1, Y0
 	VMOVUPS      bits4087700000000000<>+0(SB), Y1
@@ -26060,7 +25988,6 @@ stepped1879:
 
 step1880:
 	VMOVUPS      (CX)(DI*1), Y0
-	PREFETCHT0   1024(AX)(DI*1)
 	VMOVUPS      bitsc049000000000000<>+0(SB), Y1
 	VMAXPD       Y0, Y1, Y1
 	VMOVUPS      bits4086300000000000<>+0(SB), Y2
@@ -26325,7 +26252,6 @@ stepped1889:
 
 step1890:
 	VMOVUPS      (CX)(DI*1), Y0
-	PREFETCHT0   1024(AX)(DI*1)
 	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y0, Y1
 	VMULPD       bits4330000000000000<>+0(SB), Y0, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y2
@@ -26694,7 +26620,6 @@ stepped1899:
 
 step1900:
 	VMOVUPS      (CX)(DI*1), Y0
-	PREFETCHT0   1024(AX)(DI*1)
 	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y2
 	VSUBPD       Y2, Y0, Y2
@@ -26945,7 +26870,6 @@ stepped1909:
 
 step1910:
 	VMOVUPS      (CX)(DI*1), Y0
-	PREFETCHT0   1024(AX)(DI*1)
 	VANDPS       bits7fffffffffffffff<>+0(SB), Y0, Y1
 	VMOVUPS      bits4034000000000000<>+0(SB), Y2
 	VMINPD       Y1, Y2, Y1
@@ -27256,7 +27180,6 @@ stepped1919:
 
 step1920:
 	VMOVUPS     (CX)(DI*1), Y0
-	PREFETCHT0  1024(AX)(DI*1)
 	VANDPS      bits7fffffffffffffff<>+0(SB), Y0, Y1
 	VMOVUPS     bits4018000000000000<>+0(SB), Y2
 	VMINPD      Y1, Y2, Y1
@@ -27809,7 +27732,6 @@ stepped1929:
 
 step1930:
 	VMOVUPS      (CX)(DI*1), Y0
-	PREFETCHT0   1024(AX)(DI*1)
 	VANDPS       bits7fffffffffffffff<>+0(SB), Y0, Y1
 	VMOVUPS      bits4338000000000000<>+0(SB), Y2
 	VFMADD231PD  bits3fe45f306dc9c883<>+0(SB), Y1, Y2
@@ -28164,7 +28086,6 @@ stepped1939:
 
 step1940:
 	VMOVUPS      (CX)(DI*1), Y0
-	PREFETCHT0   1024(AX)(DI*1)
 	VANDPS       bits7fffffffffffffff<>+0(SB), Y0, Y0
 	VMOVUPS      bits4338000000000001<>+0(SB), Y1
 	VFMADD231PD  bits3fe45f306dc9c883<>+0(SB), Y0, Y1
@@ -28351,17 +28272,16 @@ stepped1949:
 	JGE  stepped1951
 
 step1950:
-	VMOVUPS    (CX)(R8*1), Y1
-	VMOVUPS    (DX)(R8*1), Y2
-	PREFETCHT0 1024(AX)(R8*1)
-	VXORPS     Y3, Y3, Y3
-	VCMPPD     $0x1e, Y3, Y2, Y2
-	VMULPD     Y0, Y1, Y3
-	VBLENDVPS  Y2, Y1, Y3, Y1
-	VMOVUPS    Y1, (AX)(R8*1)
-	ADDQ       $0x00000020, R8
-	CMPQ       R8, DI
-	JL         step1950
+	VMOVUPS   (CX)(R8*1), Y1
+	VMOVUPS   (DX)(R8*1), Y2
+	VXORPS    Y3, Y3, Y3
+	VCMPPD    $0x1e, Y3, Y2, Y2
+	VMULPD    Y0, Y1, Y3
+	VBLENDVPS Y2, Y1, Y3, Y1
+	VMOVUPS   Y1, (AX)(R8*1)
+	ADDQ      $0x00000020, R8
+	CMPQ      R8, DI
+	JL        step1950
 
 stepped1951:
 	CMPQ       R8, BX
@@ -28713,7 +28633,6 @@ stepped1975:
 
 step1976:
 	VMOVUPS      (CX)(DI*1), Y0
-	PREFETCHT0   1024(AX)(DI*1)
 	VMOVUPS      bits3ff0000000000000<>+0(SB), Y1
 	VXORPS       bits8000000000000000<>+0(SB), Y0, Y0
 	VMOVUPS      bitsc087700000000000<>+0(SB), Y2
@@ -28974,7 +28893,6 @@ stepped1985:
 step1986:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
-	PREFETCHT0   1024(AX)(R8*1)
 	VXORPS       bits8000000000000000<>+0(SB), Y1, Y1
 	VMOVUPS      bitsc087700000000000<>+0(SB), Y2
 	VMAXPD       Y1, Y2, Y1
@@ -29134,17 +29052,16 @@ stepped1995:
 	JGE  stepped1997
 
 step1996:
-	VMOVUPS    (CX)(R8*1), Y0
-	VMOVUPS    (DX)(R8*1), Y1
-	PREFETCHT0 1024(AX)(R8*1)
-	VMOVUPS    bits3ff0000000000000<>+0(SB), Y2
-	VSUBPD     Y1, Y2, Y2
-	VMULPD     Y2, Y0, Y0
-	VMULPD     Y1, Y0, Y0
-	VMOVUPS    Y0, (AX)(R8*1)
-	ADDQ       $0x00000020, R8
-	CMPQ       R8, DI
-	JL         step1996
+	VMOVUPS (CX)(R8*1), Y0
+	VMOVUPS (DX)(R8*1), Y1
+	VMOVUPS bits3ff0000000000000<>+0(SB), Y2
+	VSUBPD  Y1, Y2, Y2
+	VMULPD  Y2, Y0, Y0
+	VMULPD  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(R8*1)
+	ADDQ    $0x00000020, R8
+	CMPQ    R8, DI
+	JL      step1996
 
 stepped1997:
 	CMPQ       R8, BX
@@ -29236,7 +29153,6 @@ stepped2005:
 step2006:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
-	PREFETCHT0   1024(AX)(R8*1)
 	VMOVUPS      bits3ff0000000000000<>+0(SB), Y2
 	VFNMADD231PD Y1, Y1, Y2
 	VMULPD       Y2, Y0, Y0
@@ -29410,7 +29326,6 @@ stepped2015:
 step2016:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
-	PREFETCHT0   1024(AX)(R8*1)
 	VORPS        bits8000000000000000<>+0(SB), Y1, Y2
 	VMOVUPS      bitsc087700000000000<>+0(SB), Y3
 	VMAXPD       Y2, Y3, Y2
@@ -29706,7 +29621,6 @@ stepped2025:
 
 step2026:
 	VMOVUPS      (CX)(DI*1), Y0
-	PREFETCHT0   1024(AX)(DI*1)
 	VORPS        bits8000000000000000<>+0(SB), Y0, Y1
 	VMOVUPS      bitsc087700000000000<>+0(SB), Y2
 	VMAXPD       Y1, Y2, Y1
@@ -30068,7 +29982,6 @@ stepped2035:
 
 step2036:
 	VMOVUPS      (CX)(DI*1), Y0
-	PREFETCHT0   1024(AX)(DI*1)
 	VMULPD       (SP), Y0, Y1
 	VORPS        bits8000000000000000<>+0(SB), Y1, Y1
 	VMOVUPS      bitsc087700000000000<>+0(SB), Y2
@@ -30386,7 +30299,6 @@ stepped2045:
 
 step2046:
 	VMOVUPS      (CX)(DI*1), Y0
-	PREFETCHT0   1024(AX)(DI*1)
 	VMULPD       64(SP), Y0, Y1
 	VMOVUPS      bitsc049000000000000<>+0(SB), Y2
 	VMAXPD       Y1, Y2, Y2
@@ -30636,7 +30548,6 @@ stepped2055:
 
 step2056:
 	VMOVUPS      (CX)(DI*1), Y0
-	PREFETCHT0   1024(AX)(DI*1)
 	VMULPD       (SP), Y0, Y0
 	VMOVUPS      bits3ff0000000000000<>+0(SB), Y1
 	VXORPS       bits8000000000000000<>+0(SB), Y0, Y2
@@ -30870,7 +30781,6 @@ stepped2065:
 
 step2066:
 	VMOVUPS      (CX)(DI*1), Y0
-	PREFETCHT0   1024(AX)(DI*1)
 	VMULPD       64(SP), Y0, Y1
 	VMOVUPS      bitsc087700000000000<>+0(SB), Y2
 	VMAXPD       Y1, Y2, Y1
@@ -31157,7 +31067,6 @@ stepped2075:
 
 step2076:
 	VMOVUPS     (CX)(DI*1), Y0
-	PREFETCHT0  1024(AX)(DI*1)
 	VMULPD      bits3fe6a09e667f3bcd<>+0(SB), Y0, Y1
 	VANDPS      bits7fffffffffffffff<>+0(SB), Y1, Y2
 	VMOVUPS     bits4018000000000000<>+0(SB), Y3
@@ -31769,7 +31678,6 @@ stepped2093:
 
 step2094:
 	VMOVUPS      (CX)(DI*1), Y0
-	PREFETCHT0   1024(AX)(DI*1)
 	VMULPD       Y0, Y0, Y1
 	VMOVUPS      bits3fb2444f2a4d8b4b<>+0(SB), Y2
 	VFMADD213PD  bits3ff9884533d43651<>+0(SB), Y1, Y2
@@ -32040,7 +31948,6 @@ stepped2103:
 step2104:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
-	PREFETCHT0   1024(AX)(R8*1)
 	VMULPD       Y1, Y1, Y2
 	VMOVUPS      bits3fb2444f2a4d8b4b<>+0(SB), Y3
 	VFMADD213PD  bits3ff9884533d43651<>+0(SB), Y2, Y3
@@ -32827,7 +32734,6 @@ stepped2148:
 
 step2149:
 	VMOVUPS     (CX)(DI*1), Y0
-	PREFETCHT0  1024(AX)(DI*1)
 	VSUBPD      (SP), Y0, Y0
 	VMOVUPS     64(SP), Y1
 	VFMADD231PD 32(SP), Y0, Y1
@@ -33342,7 +33248,6 @@ stepped2188:
 step2189:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
-	PREFETCHT0   1024(AX)(R8*1)
 	VSUBPD       Y1, Y0, Y0
 	VMOVUPS      bitsc087700000000000<>+0(SB), Y1
 	VMAXPD       Y0, Y1, Y0
@@ -33505,15 +33410,14 @@ stepped2198:
 	JGE  stepped2200
 
 step2199:
-	VMOVUPS    (CX)(R8*1), Y1
-	VMOVUPS    (DX)(R8*1), Y2
-	PREFETCHT0 1024(AX)(R8*1)
-	VMULPD     Y0, Y2, Y2
-	VMULPD     Y2, Y1, Y1
-	VMOVUPS    Y1, (AX)(R8*1)
-	ADDQ       $0x00000020, R8
-	CMPQ       R8, DI
-	JL         step2199
+	VMOVUPS (CX)(R8*1), Y1
+	VMOVUPS (DX)(R8*1), Y2
+	VMULPD  Y0, Y2, Y2
+	VMULPD  Y2, Y1, Y1
+	VMOVUPS Y1, (AX)(R8*1)
+	ADDQ    $0x00000020, R8
+	CMPQ    R8, DI
+	JL      step2199
 
 stepped2200:
 	CMPQ       R8, BX
@@ -33610,15 +33514,14 @@ stepped2208:
 	JGE  stepped2210
 
 step2209:
-	VMOVUPS    (CX)(R8*1), Y1
-	VMOVUPS    (DX)(R8*1), Y2
-	PREFETCHT0 1024(AX)(R8*1)
-	VADDPD     Y0, Y2, Y2
-	VMULPD     Y2, Y1, Y1
-	VMOVUPS    Y1, (AX)(R8*1)
-	ADDQ       $0x00000020, R8
-	CMPQ       R8, DI
-	JL         step2209
+	VMOVUPS (CX)(R8*1), Y1
+	VMOVUPS (DX)(R8*1), Y2
+	VADDPD  Y0, Y2, Y2
+	VMULPD  Y2, Y1, Y1
+	VMOVUPS Y1, (AX)(R8*1)
+	ADDQ    $0x00000020, R8
+	CMPQ    R8, DI
+	JL      step2209
 
 stepped2210:
 	CMPQ       R8, BX
@@ -33709,17 +33612,16 @@ stepped2218:
 	JGE  stepped2220
 
 step2219:
-	VMOVUPS    (CX)(R9*1), Y0
-	VMOVUPS    (DX)(R9*1), Y1
-	VMOVUPS    (BX)(R9*1), Y2
-	PREFETCHT0 1024(AX)(R9*1)
-	VSUBPD     Y2, Y1, Y1
-	VADDPD     Y1, Y1, Y1
-	VMULPD     Y0, Y1, Y0
-	VMOVUPS    Y0, (AX)(R9*1)
-	ADDQ       $0x00000020, R9
-	CMPQ       R9, R8
-	JL         step2219
+	VMOVUPS (CX)(R9*1), Y0
+	VMOVUPS (DX)(R9*1), Y1
+	VMOVUPS (BX)(R9*1), Y2
+	VSUBPD  Y2, Y1, Y1
+	VADDPD  Y1, Y1, Y1
+	VMULPD  Y0, Y1, Y0
+	VMOVUPS Y0, (AX)(R9*1)
+	ADDQ    $0x00000020, R9
+	CMPQ    R9, R8
+	JL      step2219
 
 stepped2220:
 	CMPQ       R9, SI
@@ -33908,7 +33810,6 @@ stepped2228:
 step2229:
 	VMOVUPS      (CX)(R8*1), Y1
 	VMOVUPS      (DX)(R8*1), Y2
-	PREFETCHT0   1024(AX)(R8*1)
 	VMOVUPS      bitsc087700000000000<>+0(SB), Y3
 	VMAXPD       Y2, Y3, Y2
 	VMOVUPS      bits4087700000000000<>+0(SB), Y3
@@ -52835,22 +52736,21 @@ stepped3513:
 	JGE  stepped3515
 
 step3514:
-	VMOVUPS    (CX)(DI*1), Y0
-	PREFETCHT0 1024(AX)(DI*1)
-	VPSRLD     $0x0b, Y0, Y1
-	VXORPS     Y1, Y0, Y0
-	VPSLLD     $0x07, Y0, Y1
-	VANDPS     bits9d2c56809d2c5680<>+0(SB), Y1, Y1
-	VXORPS     Y1, Y0, Y0
-	VPSLLD     $0x0f, Y0, Y1
-	VANDPS     bitsefc60000efc60000<>+0(SB), Y1, Y1
-	VXORPS     Y1, Y0, Y0
-	VPSRLD     $0x12, Y0, Y1
-	VXORPS     Y1, Y0, Y0
-	VMOVUPS    Y0, (AX)(DI*1)
-	ADDQ       $0x00000020, DI
-	CMPQ       DI, SI
-	JL         step3514
+	VMOVUPS (CX)(DI*1), Y0
+	VPSRLD  $0x0b, Y0, Y1
+	VXORPS  Y1, Y0, Y0
+	VPSLLD  $0x07, Y0, Y1
+	VANDPS  bits9d2c56809d2c5680<>+0(SB), Y1, Y1
+	VXORPS  Y1, Y0, Y0
+	VPSLLD  $0x0f, Y0, Y1
+	VANDPS  bitsefc60000efc60000<>+0(SB), Y1, Y1
+	VXORPS  Y1, Y0, Y0
+	VPSRLD  $0x12, Y0, Y1
+	VXORPS  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(DI*1)
+	ADDQ    $0x00000020, DI
+	CMPQ    DI, SI
+	JL      step3514
 
 stepped3515:
 	CMPQ       DI, DX

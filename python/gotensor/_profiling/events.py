@@ -110,21 +110,30 @@ class FunctionEvent(_Figures):
 
     count = 1
 
-    def __init__(self, span: Span, number: int, thread: int) -> None:
-        self.id, self.thread, self.kind = number, thread, KINDS[span.kind]
-        self.name = self.trace_name = span.name
-        if span.name.startswith("ProfilerStep#"):
-            self.name = "ProfilerStep*"
-        self.is_user_annotation = self.kind == LABEL
-        self.time_range = Interval(span.start / 1e3, span.end / 1e3)
-        self.device_index = span.gpu
-        self.device_range = Interval(span.gpu_start / 1e3, span.gpu_end / 1e3)
-        self.cpu_memory_usage, self.device_memory_usage = span.host_bytes, span.gpu_bytes
+    def __init__(
+        self, id: int, name: str, thread: int, start_us: float, end_us: float, **details: Any
+    ) -> None:
+        """Each of the details sets the attribute of its name."""
+        self.id, self.thread, self.kind, self.is_user_annotation = id, thread, OPERATOR, False
+        self.name = "ProfilerStep*" if name.startswith("ProfilerStep#") else name
+        self.trace_name, self.time_range = name, Interval(start_us, end_us)
+        self.device_index, self.device_range = -1, Interval(0, 0)
+        self.cpu_memory_usage = self.device_memory_usage = 0
         self.cpu_parent: FunctionEvent | None = None
         self.cpu_children: list[FunctionEvent] = []
         self.input_shapes: list[list[int]] = []
         self.stack: list[str] = []
         self.flops = 0
+        vars(self).update(details)
+
+    @classmethod
+    def _of(cls, span: Span, number: int, thread: int) -> Self:
+        event = cls(number, span.name, thread, span.start / 1e3, span.end / 1e3)
+        event.kind, event.is_user_annotation = KINDS[span.kind], KINDS[span.kind] == LABEL
+        event.device_index = span.gpu
+        event.device_range = Interval(span.gpu_start / 1e3, span.gpu_end / 1e3)
+        event.cpu_memory_usage, event.device_memory_usage = span.host_bytes, span.gpu_bytes
+        return event
 
     @property
     def key(self) -> str:

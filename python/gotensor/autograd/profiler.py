@@ -78,6 +78,9 @@ class profile:
         use_cpu: bool = True,
         experimental_config: object = None,
         acc_events: bool = False,
+        custom_trace_id_callback: object = None,
+        post_processing_timeout_s: float | None = None,
+        activity_filters: object = None,
     ) -> None:
         self.enabled, self.use_device = enabled, "cuda" if use_cuda else use_device
         self.record_shapes, self.with_flops = record_shapes or with_flops, with_flops
@@ -142,9 +145,9 @@ class profile:
                 # PyTorch has two events for a backward step.
                 name = "torch::autograd::AccumulateGrad" if name == "AccumulateGrad" else name
                 outer = span._replace(name=f"autograd::engine::evaluate_function: {name}", gpu=-1)
-                events.append(FunctionEvent(outer, first + len(events), thread))
+                events.append(FunctionEvent._of(outer, first + len(events), thread))
                 span = span._replace(name=name)
-            event = FunctionEvent(span, first + len(events), thread)
+            event = FunctionEvent._of(span, first + len(events), thread)
             if self.record_shapes:
                 event.input_shapes = [list(shape) for shape in shapes]
             if self.with_flops and event.kind == _events.OPERATOR:
@@ -181,10 +184,16 @@ class profile:
         """The time that all the events took, in microseconds."""
         return self.function_events.self_cpu_time_total
 
-    def export_chrome_trace(self, path: str | os.PathLike[str]) -> None:
-        """See `EventList.export_chrome_trace`."""
-        metadata = {key: json.loads(text) for key, text in self._metadata.items()}
-        self.function_events.export_chrome_trace(path, metadata)
+    def export_chrome_trace(
+        self,
+        path: str | os.PathLike[str],
+        metadata: dict[str, str] | None = None,
+        use_python_export: bool = False,
+    ) -> None:
+        """See `EventList.export_chrome_trace`. The values of `metadata` are written in JSON."""
+        entries = self._metadata | (metadata or {})
+        decoded = {key: json.loads(text) for key, text in entries.items()}
+        self.function_events.export_chrome_trace(path, decoded)
 
     def export_stacks(self, path: str, metric: str = "self_cpu_time_total") -> None:
         """See `EventList.export_stacks`."""

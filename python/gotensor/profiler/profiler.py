@@ -49,6 +49,7 @@ class profile:
         acc_events: bool = False,
         use_cuda: bool | None = None,
         custom_trace_id_callback: Callable[[], str] | None = None,
+        post_processing_timeout_s: float | None = None,
     ) -> None:
         # Asking whether there is a GPU would load NVIDIA's libraries.
         self.activities = set(activities or (ProfilerActivity.CPU, ProfilerActivity.CUDA))
@@ -149,7 +150,9 @@ class profile:
         """The sum of the events of each name. Its `table` shows them."""
         return self._recorded().key_averages(group_by_input_shape, group_by_stack_n)
 
-    def export_chrome_trace(self, path: str | os.PathLike[str]) -> None:
+    def export_chrome_trace(
+        self, path: str | os.PathLike[str], use_python_export: bool = False
+    ) -> None:
         """Write the events in the format of chrome://tracing and Perfetto, zipped for a .gz."""
         self._recorded().export_chrome_trace(path)
 
@@ -208,7 +211,10 @@ def schedule(
 
 
 def tensorboard_trace_handler(
-    dir_name: str, worker_name: str | None = None, use_gzip: bool = False
+    dir_name: str,
+    worker_name: str | None = None,
+    use_gzip: bool = False,
+    use_python_export: bool = False,
 ) -> Callable[[profile], None]:
     """Return a handler for `on_trace_ready` that writes each Chrome trace into a folder."""
 

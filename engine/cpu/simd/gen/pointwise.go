@@ -29,7 +29,7 @@ func (p *precision) elementwise(inputs, unroll int, formula func(x []vector) vec
 				x = append(x, step[i].load(base))
 			}
 			// Asking early for the lines that will be written speeds up arrays that are not in the cache.
-			if step[i].mask == nil && i%2 == 0 {
+			if step[i].mask == nil && len(step) == unroll && i%2 == 0 {
 				PREFETCHT0(step[i].at(out).Offset(1024))
 			}
 			step[i].store(out, formula(x))
