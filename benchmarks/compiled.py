@@ -1,10 +1,13 @@
 """The table for `compile`, beside both libraries' eager code and PyTorch's own compiler."""
 
 import os
+import sys
 import tempfile
 from collections.abc import Callable
+from pathlib import Path
 from statistics import geometric_mean, median
 from typing import Any
+from unittest.mock import patch
 
 import cases
 from cases import Case
@@ -91,7 +94,10 @@ def print_compiled(
 
 def inductor(part: list[Case], measure: Measure) -> list[dict[str, Any]]:
     """One sample of PyTorch's compiler, which starts with an empty cache."""
-    with tempfile.TemporaryDirectory() as cache:
-        # Its trial of vector code can fail, which would leave it with scalar loops.
-        os.environ.update(TORCHINDUCTOR_CACHE_DIR=cache, TORCHINDUCTOR_VEC_ISA_OK="1")
+    # conda-forge's build keeps its vector functions apart. Without them it compiles scalar loops.
+    preload = " ".join(map(str, Path(sys.prefix).glob("lib/libsleef.so")))
+    with (
+        tempfile.TemporaryDirectory() as cache,
+        patch.dict(os.environ, TORCHINDUCTOR_CACHE_DIR=cache, LD_PRELOAD=preload),
+    ):
         return measure("torch", part, "--compile")
