@@ -16,9 +16,9 @@ type batch struct {
 	listing  *InternalListing
 	kernels  sync.WaitGroup
 	schedule *graph.Schedule
-	// done counts the schedule's steps that have run, and failure is what the next one panicked with.
-	done    int
-	failure any
+	// failure is the first that the kernels met, and unfinished marks the buffers that lack a write because of it.
+	failure    any
+	unfinished map[int]bool
 }
 
 // longWork is the number of elements from which a batch lets other threads in.
@@ -53,9 +53,12 @@ func (q *InternalQueue) run(caller *device.Context) {
 	b.kernels.Add(1)
 	work := func() {
 		defer b.kernels.Done()
-		defer func() { b.failure = recover() }()
-		b.schedule = q.schedules.For(c, b.program, isWorthPlanning)
-		b.schedule.Run(&graph.Launch{Context: c, Frame: frame}, b.program, &b.done)
+		b.plan(c, isWorthPlanning)
+		var failure any
+		b.unfinished, failure = b.schedule.Run(&graph.Launch{Context: c, Frame: frame}, b.program)
+		if b.failure == nil {
+			b.failure = failure
+		}
 	}
 	if caller != nil && isLong {
 		caller.Long(work)
@@ -67,6 +70,16 @@ func (q *InternalQueue) run(caller *device.Context) {
 	}
 }
 
+// plan finds the schedule. If a fused kernel can't be made, the steps still run, one by one.
+func (b *batch) plan(c *device.Context, isWorthPlanning bool) {
+	defer func() {
+		if b.failure = recover(); b.failure != nil {
+			b.schedule = graph.Unfused(b.program)
+		}
+	}()
+	b.schedule = b.queue.schedules.For(c, b.program, isWorthPlanning)
+}
+
 // finish waits for the kernels, and gives the storages their memory back. Whoever needs one first calls it.
 func (b *batch) finish() {
 	if b.queue.running != b {
@@ -74,7 +87,6 @@ func (b *batch) finish() {
 	}
 	b.kernels.Wait()
 	b.queue.running = nil
-	lost := b.lostBuffers()
 	if b.listing != nil && b.failure == nil {
 		if b.listing.addBatch(b); b.queue.listing.isFull() {
 			b.queue.listing = nil
@@ -86,29 +98,11 @@ func (b *batch) finish() {
 		switch {
 		case st == nil:
 			h.place.Vacate()
-		case lost[id]:
+		case b.unfinished[id] && h.isNew: // It becomes lazy, so that reading it is an error.
 			h.place.Vacate()
 			st.Block, st.Source = h.place.Block, nil
 		case !h.place.Absent:
 			st.Block, st.Absent, st.Source = h.place.Block, false, nil
 		}
 	}
-}
-
-// lostBuffers marks the new buffers that a failure, such as a lack of memory, has left unfinished. Their
-// tensors become lazy, so that reading one is an error. An older buffer merely misses its latest writes.
-func (b *batch) lostBuffers() map[int]bool {
-	if b.failure == nil {
-		return nil
-	}
-	lost, missed := map[int]bool{}, b.program.Steps
-	if b.schedule != nil {
-		missed = b.schedule.Steps[b.done:]
-	}
-	for _, step := range missed {
-		for _, v := range step.Views[:step.Written] {
-			lost[v.Buffer.ID] = b.held[v.Buffer.ID].isNew
-		}
-	}
-	return lost
 }

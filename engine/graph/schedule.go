@@ -2,6 +2,7 @@ package graph
 
 import (
 	"encoding/binary"
+	"slices"
 
 	"gotensor/engine/device"
 )
@@ -45,7 +46,7 @@ func (s *Schedules) For(c *device.Context, p *Program, isWorthPlanning bool) *Sc
 	}
 	s.recent[string(s.key)], s.recentSteps = found, s.recentSteps+len(p.Steps)
 	if found == nil {
-		return newSchedule(p, withoutDead(p.Buffers, p.Steps))
+		return Unfused(p)
 	}
 	return found
 }
@@ -88,24 +89,70 @@ func (p *Program) appendKey(key []byte) []byte {
 }
 
 // Run does the steps of a program. The frame has a storage for each buffer. An absent one gets its memory
-// at its first use, and one that doesn't outlive the run is freed after its last. done counts the Steps.
-func (s *Schedule) Run(l *Launch, p *Program, done *int) {
+// at its first use, and one that doesn't outlive the run is freed after its last.
+//
+// After a failure, such as a lack of memory, it goes on with the steps that need nothing which was left
+// unfinished, so that no write of theirs is lost. It marks those buffers, and returns the first failure.
+func (s *Schedule) Run(l *Launch, p *Program) (unfinished map[int]bool, failure any) {
 	l.recorded = p.Steps
 	for i, step := range s.Steps {
-		for _, v := range step.Views {
-			if st := l.Frame[v.Buffer.ID].Storage; st.Absent {
-				st.Block, st.Absent = device.Allocate(l.Context, st.Backend, st.Bytes), false
-			}
+		hasBegun := false
+		if failure = s.attempt(l, i, &hasBegun); failure == nil {
+			continue
 		}
-		l.Do(step)
-		*done++
-		for _, v := range step.Views {
-			if st := l.Frame[v.Buffer.ID].Storage; s.lastUses[v.Buffer.ID] == i && !v.Buffer.outlives() {
-				st.Vacate()
-			}
+		rest := s.Steps[i:]
+		unfinished = map[int]bool{}
+		if hasBegun { // It may have written in place, which must not happen twice.
+			markWritten(unfinished, step)
+			rest = rest[1:]
+		}
+		var parts []*Step
+		for _, part := range partsOf(rest) {
+			parts = append(parts, p.Steps[part.Number])
+		}
+		newSchedule(p, parts).salvage(l, unfinished)
+		return unfinished, failure
+	}
+	return nil, nil
+}
+
+// attempt runs step number i, and returns what it panicked with, if anything.
+func (s *Schedule) attempt(l *Launch, i int, hasBegun *bool) (failure any) {
+	defer func() { failure = recover() }()
+	step := s.Steps[i]
+	for _, v := range step.Views {
+		if st := l.Frame[v.Buffer.ID].Storage; st.Absent {
+			st.Block, st.Absent = device.Allocate(l.Context, st.Backend, st.Bytes), false
+		}
+	}
+	*hasBegun = true
+	l.Do(step)
+	for _, v := range step.Views {
+		if st := l.Frame[v.Buffer.ID].Storage; s.lastUses[v.Buffer.ID] == i && !v.Buffer.outlives() {
+			st.Vacate()
+		}
+	}
+	return nil
+}
+
+// salvage runs the steps that use no unfinished buffer, and marks what the others would have written.
+func (s *Schedule) salvage(l *Launch, unfinished map[int]bool) {
+	isUnfinished := func(v View) bool { return unfinished[v.Buffer.ID] }
+	for i, step := range s.Steps {
+		if slices.ContainsFunc(step.Views, isUnfinished) || s.attempt(l, i, new(bool)) != nil {
+			markWritten(unfinished, step)
 		}
 	}
 }
+
+func markWritten(marks map[int]bool, step *Step) {
+	for _, v := range step.Views[:step.Written] {
+		marks[v.Buffer.ID] = true
+	}
+}
+
+// Unfused returns a schedule that runs a program's steps one by one.
+func Unfused(p *Program) *Schedule { return newSchedule(p, withoutDead(p.Buffers, p.Steps)) }
 
 // Describe returns the steps as they ran for a program, with other buffers in place of that program's.
 func (s *Schedule) Describe(p *Program, replacements map[*Buffer]*Buffer) (steps []*Step) {

@@ -174,6 +174,22 @@ def test_a_lack_of_memory_leaves_no_tensor_with_made_up_values(cuda):
             tensor[0].item()
 
 
+def test_a_lack_of_memory_loses_no_write_that_could_be_made(cuda):
+    require_standin()
+    weight, source, kept = torch.ones(4, device="cuda"), torch.ones(1, device="cuda"), []
+    total = torch.cuda.get_device_properties(0).total_memory
+
+    @torch.compile
+    def call():
+        weight.add_(1)
+        kept.append(source.expand(total) * 2)
+        weight.mul_(3)
+
+    with pytest.raises(torch.OutOfMemoryError):
+        call()
+    assert weight.tolist() == [6] * 4
+
+
 def test_other_streams_and_events_find_the_kernels_queued(cuda):
     def program(wrap):
         side = torch.cuda.Stream()
