@@ -74,12 +74,11 @@ func product[T floating](c *device.Context, out, addend, a, b gemm.Matrix[T], m,
 	(&gemm.Product[T]{Out: out, Addend: addend, A: a, B: b, Batch: 1, M: m, N: n, K: k}).Compute(c)
 }
 
-// attentionSpace is a thread's memory: two blocks of weights, and a row of dropout's mask.
+// attentionSpace is a thread's memory: a block each of weights, of their gradients and of dropout's mask.
 type attentionSpace[T floating] struct {
 	scratch
-	context        *device.Context
-	weights, grads gemm.Matrix[T]
-	kept           *T
+	context              *device.Context
+	weights, grads, kept gemm.Matrix[T]
 }
 
 func (j *attention[T]) newSpace() attentionSpace[T] {
@@ -88,11 +87,22 @@ func (j *attention[T]) newSpace() attentionSpace[T] {
 	if step%256 == 0 {
 		step += 16
 	}
-	memory := newScratch((2*rows + 1) * step * dtype.Of[T]().Size())
+	memory := newScratch(3 * rows * step * dtype.Of[T]().Size())
 	weights := gemm.Matrix[T]{Data: at[T](memory.addr), RowStep: step, ColumnStep: 1}
-	grads := weights
-	grads.Data = rowAt(weights, rows)
-	return attentionSpace[T]{memory, new(device.Context), weights, grads, rowAt(grads, rows)}
+	grads, kept := weights, weights
+	grads.Data, kept.Data = rowAt(weights, rows), rowAt(weights, 2*rows)
+	return attentionSpace[T]{memory, new(device.Context), weights, grads, kept}
+}
+
+// update runs a routine in place on a block's rows of x: in one call, if they have no gaps.
+func update[T floating](routine simd.Pointwise[T], q queries, x, other gemm.Matrix[T], number float64) {
+	rows, n := q.count, q.keys
+	if x.RowStep == n {
+		rows, n = 1, rows*n
+	}
+	for row := range rows {
+		routine(n, rowAt(x, row), rowAt(x, row), rowAt(other, row), nil, T(number))
+	}
 }
 
 // weigh finds a block's weights, before dropout. Those of a query that sees no key are zeros.
@@ -106,12 +116,13 @@ func (j *attention[T]) weigh(w *attentionSpace[T], q queries) {
 		}
 		return q.keys
 	}
+	if j.Bias.DType == dtype.None {
+		update(j.Scale, q, w.weights, gemm.Matrix[T]{}, j.Factor)
+	}
 	// Each stage takes all the rows, so that their latencies overlap.
 	for row := range q.count {
 		x, n := rowAt(w.weights, row), seen(row)
-		if j.Bias.DType == dtype.None {
-			j.Scale(n, x, x, nil, nil, T(j.Factor))
-		} else {
+		if j.Bias.DType != dtype.None {
 			j.Add(n, x, at[T](headRow(j.Bias, q.head, q.first+row)), x, nil, T(j.Factor))
 		}
 		peaks[row] = j.Max(n, x)
@@ -130,10 +141,10 @@ func (j *attention[T]) weigh(w *attentionSpace[T], q queries) {
 	}
 }
 
-// mask converts a query's row of dropout's mask into w.kept.
-func (j *attention[T]) mask(w *attentionSpace[T], q queries, row int) {
-	to := packed(uintptr(unsafe.Pointer(w.kept)), dtype.Of[T](), 0)
-	move(to, packed(headRow(j.Kept, q.head, q.first+row), dtype.Bool, 0), extent{q.keys, 1})
+// mask converts a block of dropout's mask into w.kept.
+func (j *attention[T]) mask(w *attentionSpace[T], q queries) {
+	to := packed(uintptr(unsafe.Pointer(w.kept.Data)), dtype.Of[T](), w.kept.RowStep)
+	move(to, packed(headRow(j.Kept, q.head, q.first), dtype.Bool, j.Kept.Strides[2]), extent{q.keys, q.count})
 }
 
 func (j attention[T]) Run(from, to int) {
@@ -142,9 +153,9 @@ func (j attention[T]) Run(from, to int) {
 	for item := from; item < to; item++ {
 		q := j.block(item/blocks, item%blocks*queryBlock)
 		j.weigh(&w, q)
-		for row := 0; row < q.count && j.Kept.DType != dtype.None; row++ {
-			j.mask(&w, q, row)
-			j.MulScaled(q.keys, rowAt(w.weights, row), rowAt(w.weights, row), w.kept, nil, T(j.KeptFactor))
+		if j.Kept.DType != dtype.None {
+			j.mask(&w, q)
+			update(j.MulScaled, q, w.weights, w.kept, j.KeptFactor)
 		}
 		product(w.context, headRows[T](j.out, q.head, q.first), gemm.Matrix[T]{}, w.weights, headRows[T](j.Value, q.head, 0), q.count, j.Value.Shape[3], q.keys)
 	}
@@ -176,16 +187,16 @@ func (j *attentionGradient[T]) addBlock(w *attentionSpace[T], q queries) {
 	grad, ofKey, ofValue := headRows[T](j.out, q.head, q.first), headRows[T](j.ofKey, q.head, 0), headRows[T](j.ofValue, q.head, 0)
 	j.weigh(w, q)
 	product(c, w.grads, none, grad, headRows[T](j.Value, q.head, 0).Transposed(), q.count, q.keys, valueFeatures)
+	drops := j.Kept.DType != dtype.None
+	if drops {
+		j.mask(w, q)
+		update(j.MulScaled, q, w.grads, w.kept, j.KeptFactor)
+	}
 	for row := range q.count {
-		weights, grads, drops := rowAt(w.weights, row), rowAt(w.grads, row), j.Kept.DType != dtype.None
-		if drops {
-			j.mask(w, q, row)
-			j.MulScaled(q.keys, grads, grads, w.kept, nil, T(j.KeptFactor))
-		}
-		j.throughSoftmax(q.keys, grads, grads, weights)
-		if j.Scale(q.keys, grads, grads, nil, nil, T(j.Factor)); drops {
-			j.MulScaled(q.keys, weights, weights, w.kept, nil, T(j.KeptFactor))
-		}
+		j.throughSoftmax(q.keys, rowAt(w.grads, row), rowAt(w.grads, row), rowAt(w.weights, row))
+	}
+	if update(j.Scale, q, w.grads, none, j.Factor); drops {
+		update(j.MulScaled, q, w.weights, w.kept, j.KeptFactor)
 	}
 	product(c, ofValue, ofValue, w.weights.Transposed(), grad, q.keys, valueFeatures, q.count)
 	product(c, ofKey, ofKey, w.grads.Transposed(), headRows[T](j.Query, q.head, q.first), q.keys, features, q.count)

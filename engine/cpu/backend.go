@@ -54,9 +54,9 @@ type scratch struct {
 	bytes int
 }
 
-func newScratch(bytes int) scratch { return scratch{memory.Allocate(bytes), bytes} }
+func newScratch(bytes int) scratch { return scratch{memory.AllocateScratch(bytes), bytes} }
 
-func (s scratch) free() { memory.Free(s.addr, s.bytes) }
+func (s scratch) free() { memory.FreeScratch(s.addr, s.bytes) }
 
 // part returns the address of one of count equal parts.
 func (s scratch) part(index, count int) uintptr { return s.addr + uintptr(s.bytes/count*index) }

@@ -1,11 +1,9 @@
 package cpu
 
 import (
-	"slices"
 	"unsafe"
 
 	"gotensor/engine/cpu/gemm"
-	"gotensor/engine/cpu/pool"
 	"gotensor/engine/cpu/simd"
 	"gotensor/engine/device"
 	"gotensor/engine/dtype"
@@ -27,43 +25,6 @@ func (backend) RecurGradient(c *device.Context, ofInput, ofHidden, grad device.O
 	}
 }
 
-// eachStep calls step with each one's first row and size, and with a way to multiply by weight (k × n).
-func eachStep[T floating](c *device.Context, sizes []int, backwards bool, weight gemm.Matrix[T], k, n int,
-	step func(first, size int, multiply func(out, addend, a gemm.Matrix[T]))) {
-	// With fewer steps, packing the weight doesn't pay.
-	const leastPacked = 3
-	var panels gemm.Packed[T]
-	if len(sizes) >= leastPacked {
-		panels = gemm.Pack(weight, k, n)
-		defer panels.Free()
-	}
-	size, work := 0, 0
-	multiply := func(out, addend, a gemm.Matrix[T]) {
-		if len(sizes) >= leastPacked {
-			panels.Multiply(c, out, addend, a, size)
-		} else {
-			(&gemm.Product[T]{Out: out, Addend: addend, A: a, B: weight, Batch: 1, M: size, N: n, K: k}).Compute(c)
-		}
-	}
-	firsts := make([]int, len(sizes)+1)
-	for i, size := range sizes {
-		firsts[i+1] = firsts[i] + size
-	}
-	order := slices.All(sizes)
-	if backwards {
-		order = slices.Backward(sizes)
-	}
-	const workPerPoll = 1 << 30
-	for i := range order {
-		size = sizes[i]
-		step(firsts[i], size, multiply)
-		if work += (size + 8) * (k + 64) * n; work > workPerPoll {
-			work = 0
-			c.Poll()
-		}
-	}
-}
-
 // cells holds one step's rows of a Recurrence.
 type cells[T floating] struct {
 	routines[T]
@@ -72,10 +33,10 @@ type cells[T floating] struct {
 	hidden, cell, gates, before, kept gemm.Matrix[T]
 }
 
-func cellsOf[T floating](r device.Recurrence, first int) cells[T] {
+func cellsOf[T floating](r *device.Recurrence, s *timeStep[T]) cells[T] {
 	return cells[T]{
-		routinesOf[T](), r.Kind, r.Hidden.Shape[1], rowsOf[T](r.Hidden, 0), rowsOf[T](r.Cell, 0),
-		rowsOf[T](r.Gates, first), rowsOf[T](r.Before, first), rowsOf[T](r.Kept, first),
+		routinesOf[T](), r.Kind, r.Hidden.Shape[1], rowsOf[T](r.Hidden, s.sequence), rowsOf[T](r.Cell, s.sequence),
+		rowsOf[T](r.Gates, s.first), rowsOf[T](r.Before, s.first), rowsOf[T](r.Kept, s.first),
 	}
 }
 
@@ -89,10 +50,10 @@ func recur[T floating](c *device.Context, outputs, bias device.Operand, r device
 	products, memory := newOperand([]int{r.Hidden.Shape[0], width}, outputs.DType)
 	defer memory.free()
 	addend := gemm.Matrix[T]{Data: at[T](bias.Addr), ColumnStep: 1}
-	eachStep(c, r.Sizes, r.Reverse, rowsOf[T](r.Weight, 0).Transposed(), n, width, func(first, size int, multiply func(_, _, _ gemm.Matrix[T])) {
-		j := cellStep[T]{cellsOf[T](r, first), rowsOf[T](products, 0), rowsOf[T](outputs, first)}
-		multiply(j.fromHidden, addend, j.hidden)
-		pool.For(c, j, size, 8*width)
+	eachStep(c, r.Sizes, r.Reverse, rowsOf[T](r.Weight, 0).Transposed(), n, width, func(s *timeStep[T]) {
+		j := cellStep[T]{cellsOf(&r, s), rowsOf[T](products, s.sequence), rowsOf[T](outputs, s.first)}
+		s.multiply(j.fromHidden, addend, j.hidden)
+		eachRow(s, j, 8*width)
 	})
 }
 
@@ -157,14 +118,14 @@ func recurGradient[T floating](c *device.Context, ofInput, ofHidden, grad device
 	if ofHidden.DType == dtype.None {
 		ofHidden = ofInput
 	}
-	eachStep(c, r.Sizes, !r.Reverse, rowsOf[T](r.Weight, 0), width, n, func(first, size int, multiply func(_, _, _ gemm.Matrix[T])) {
-		j := cellGradient[T]{cellsOf[T](r, first), rowsOf[T](ofInput, first), rowsOf[T](ofHidden, first), rowsOf[T](grad, first)}
-		pool.For(c, j, size, 6*width)
+	eachStep(c, r.Sizes, !r.Reverse, rowsOf[T](r.Weight, 0), width, n, func(s *timeStep[T]) {
+		j := cellGradient[T]{cellsOf(&r, s), rowsOf[T](ofInput, s.first), rowsOf[T](ofHidden, s.first), rowsOf[T](grad, s.first)}
+		eachRow(s, j, 6*width)
 		var addend gemm.Matrix[T]
 		if r.Kind == device.GRU {
 			addend = j.hidden
 		}
-		multiply(j.hidden, addend, j.ofHidden)
+		s.multiply(j.hidden, addend, j.ofHidden)
 	})
 }
 

@@ -136,9 +136,9 @@ func evenly(total, limit int) int {
 }
 
 func allocate[E any](count int) []E {
-	return device.Slice[E](memory.Allocate(count*int(unsafe.Sizeof(*new(E)))), count)
+	return device.Slice[E](memory.AllocateScratch(count*int(unsafe.Sizeof(*new(E)))), count)
 }
 
 func free[E any](elements []E) {
-	memory.Free(uintptr(unsafe.Pointer(unsafe.SliceData(elements))), cap(elements)*int(unsafe.Sizeof(*new(E))))
+	memory.FreeScratch(uintptr(unsafe.Pointer(unsafe.SliceData(elements))), cap(elements)*int(unsafe.Sizeof(*new(E))))
 }

@@ -21,6 +21,8 @@ const (
 	// follows no more rows of B at a time than the processor can prefetch.
 	thinDepth = 8
 	maxHeight = 256 * simd.TileRows
+	// leastOwnRows is how many rows repay a thread's packing all of B.
+	leastOwnRows = 20 * simd.TileRows
 	// bandHeight is how many rows of A are packed at a time.
 	bandHeight = 16 * simd.TileRows
 	// firstLevelCache is the size below which an operand is as good as packed.
@@ -67,6 +69,11 @@ func cut[T simd.Number](p *Product[T], threads int) blocks[T] {
 	}
 	panels := min(maxPanels, cachedPanelRows/j.depth)
 	down, across := strides.CeilDiv(p.M, maxHeight), strides.CeilDiv(p.N, panels*columns)
+	// Blocks that lie one above another pack the same panels. That pays where B is the small part: each thread then
+	// reads and writes the rows that the kernels before and after give it too.
+	if p.Batch == 1 && p.M >= leastOwnRows*threads && p.M*(p.K+p.N) > 2*p.K*p.N && cost[T](p.M, p.N, p.K) >= pool.SharedCost {
+		down = share(down, 1, threads)
+	}
 	for {
 		j.height, j.width = share(p.M, down, simd.TileRows), share(p.N, across, columns)
 		j.down, j.across = strides.CeilDiv(p.M, j.height), strides.CeilDiv(p.N, j.width)
@@ -76,7 +83,6 @@ func cut[T simd.Number](p *Product[T], threads int) blocks[T] {
 		case !uneven && each <= maxBlockCost:
 			return j
 		case j.width > columns && (4*j.width >= j.height || j.height == simd.TileRows):
-			// Cutting across is cheaper, since blocks that lie one above another pack the same panels.
 			across++
 		case j.height > simd.TileRows:
 			down++
@@ -106,8 +112,8 @@ func (j blocks[T]) Run(from, to int) {
 		panels = j.width * j.depth
 	}
 	if bytes := (band + panels) * int(unsafe.Sizeof(T(0))); bytes > 0 {
-		addr := memory.Allocate(bytes)
-		defer memory.Free(addr, bytes)
+		addr := memory.AllocateScratch(bytes)
+		defer memory.FreeScratch(addr, bytes)
 		if band > 0 {
 			w.band = (*T)(device.Pointer(addr))
 		}

@@ -34,6 +34,11 @@ func (p Packed[T]) Multiply(c *device.Context, out, addend, a Matrix[T], m int) 
 	pool.For(c, packedProduct[T]{p, out, addend, a, m}, strides.CeilDiv(p.n, columns), 2*cost[T](m, columns, p.k))
 }
 
+// MultiplyAlone is Multiply on the calling thread.
+func (p Packed[T]) MultiplyAlone(out, addend, a Matrix[T], m int) {
+	packedProduct[T]{p, out, addend, a, m}.Run(0, strides.CeilDiv(p.n, simd.TileColumns[T]()))
+}
+
 // packedProduct is Multiply's job. An item is a panel.
 type packedProduct[T simd.Number] struct {
 	Packed[T]

@@ -84,8 +84,8 @@ func (j thinDots[T]) Run(from, to int) {
 	const leastAhead = 512
 	size, across := int(unsafe.Sizeof(T(0))), strides.CeilDiv(j.N, simd.ThinWidth)
 	bytes, runs := ThinRows*simd.ThinWidth*size, strides.CeilDiv(j.K*size, thinRun)
-	addr := memory.Allocate(bytes)
-	defer memory.Free(addr, bytes)
+	addr := memory.AllocateScratch(bytes)
+	defer memory.FreeScratch(addr, bytes)
 	for from < to {
 		p, items := j.band(from/across), min(to-from, across-from%across)
 		totals, groups := device.Slice[T](addr, p.M*simd.ThinWidth), strides.CeilDiv(p.M, p.GroupRows)
@@ -126,8 +126,8 @@ func (j thinMixes[T]) Run(from, to int) {
 	width := simd.ThinColumns[T]()
 	across, room := strides.CeilDiv(j.N, j.tiles*width), j.tiles*min(j.M, ThinRows)*width
 	bytes := room * int(unsafe.Sizeof(T(0)))
-	addr := memory.Allocate(bytes)
-	defer memory.Free(addr, bytes)
+	addr := memory.AllocateScratch(bytes)
+	defer memory.FreeScratch(addr, bytes)
 	for item := from; item < to; item++ {
 		p, left, totals := j.band(item/across), item%across*j.tiles*width, device.Slice[T](addr, room)
 		columns := min(j.tiles*width, p.N-left)

@@ -96,8 +96,8 @@ func (p *Product[T]) mix(c *device.Context) {
 	j.Batch, j.K = strides.CeilDiv(p.K, depth), depth
 	j.lastK = p.K - (j.Batch-1)*depth
 	bytes := j.Batch * p.N * int(unsafe.Sizeof(T(0)))
-	addr := memory.Allocate(bytes)
-	defer memory.Free(addr, bytes)
+	addr := memory.AllocateScratch(bytes)
+	defer memory.FreeScratch(addr, bytes)
 	j.Out, j.Addend = Matrix[T]{Data: (*T)(device.Pointer(addr)), BatchStep: p.N, ColumnStep: 1}, Matrix[T]{}
 	j.A.BatchStep, j.B.BatchStep = depth*p.A.ColumnStep, depth*p.B.RowStep
 	pool.For(c, j, j.Batch*strides.CeilDiv(p.N, j.width), depth*min(p.N, j.width))

@@ -24,7 +24,7 @@ func RequireHeap(count, size int) {
 	if fits() {
 		return
 	}
-	mappings.empty()
+	EmptyCache()
 	if runtime.GC(); !fits() {
 		panic(exhausted(count * size))
 	}

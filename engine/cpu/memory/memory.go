@@ -76,14 +76,17 @@ func Require(count, size int) {
 	if bytes < hugePageSize || hasRoom(bytes) {
 		return
 	}
-	mappings.empty()
+	EmptyCache()
 	if !hasRoom(bytes) {
 		panic(exhausted(bytes))
 	}
 }
 
 // EmptyCache gives the freed blocks that are kept for reuse back to the system.
-func EmptyCache() { mappings.empty() }
+func EmptyCache() {
+	eachStash((*stash).empty)
+	mappings.empty()
+}
 
 // Free takes back a block, given the size that it was allocated with.
 func Free(addr uintptr, bytes int) {
@@ -102,6 +105,7 @@ func Free(addr uintptr, bytes int) {
 // InUse returns the bytes that were asked for and not yet freed.
 func InUse() int {
 	total := int(mappings.inUse.Load())
+	eachStash(func(s *stash) { total -= s.held })
 	for class := range shelves {
 		s := &shelves[class]
 		s.mu.Lock()

@@ -2,6 +2,7 @@ package memory
 
 import (
 	"math/rand/v2"
+	"slices"
 	"sync"
 	"testing"
 
@@ -90,4 +91,22 @@ func TestRunningOutNamesTheBytes(t *testing.T) {
 	assert.PanicsWithError(t, "not enough memory to allocate 1152921504606846976 bytes on the CPU", func() { Allocate(1 << 60) })
 	assert.Panics(t, func() { Allocate(1<<63 - 1) })
 	assert.Zero(t, InUse())
+}
+
+func TestScratchIsBoundedAndNotCountedOnceFreed(t *testing.T) {
+	before, sizes := InUse(), slices.Repeat([]int{1, 5000, largestScratch, largestScratch + 1}, 9)
+	blocks := make([]uintptr, len(sizes))
+	for i, bytes := range sizes {
+		blocks[i] = AllocateScratch(bytes)
+		*link(blocks[i]) = uintptr(i)
+	}
+	for i, bytes := range sizes {
+		assert.Equal(t, uintptr(i), *link(blocks[i]))
+		FreeScratch(blocks[i], bytes)
+	}
+	assert.Equal(t, before, InUse())
+	eachStash(func(s *stash) { assert.LessOrEqual(t, s.held, stashLimit) })
+	EmptyCache()
+	eachStash(func(s *stash) { assert.Zero(t, s.held) })
+	assert.Equal(t, before, InUse())
 }

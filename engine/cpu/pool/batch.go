@@ -1,6 +1,7 @@
 package pool
 
 import (
+	"iter"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -10,18 +11,71 @@ import (
 
 const pollInterval = 100 * time.Millisecond
 
-// batch is one run of a job, cut into chunks that threads claim in order.
+// batch is one run of a job, cut into chunks.
+//
+// Each thread has a stretch of the chunks, and takes from the others' only when its own is done. So
+// the kernels of a program give a thread the same part of each tensor, which its core still caches.
 type batch struct {
 	job                  Job
 	items, chunk, chunks int
-	helpers              int
 	watched              bool
+	// stretches starts with the leader's, and has one for each helper.
+	stretches []stretch
 
-	claimed     atomic.Int64
+	// end is where the chunks that may still be started end.
+	end         atomic.Int64
 	interrupted atomic.Bool
 	// working is held for reading by each helper, so that the leader can wait for all of them.
 	working sync.RWMutex
 	failure atomic.Pointer[failure]
+}
+
+// stretch is the chunks from next to end. It fills a cache line.
+type stretch struct {
+	next atomic.Int64
+	end  int64
+	_    [48]byte
+}
+
+func (b *batch) divide(threads int) {
+	b.stretches = make([]stretch, max(min(threads, b.chunks), 1))
+	for i := range b.stretches {
+		b.stretches[i].next.Store(int64(b.chunks * i / len(b.stretches)))
+		b.stretches[i].end = int64(b.chunks * (i + 1) / len(b.stretches))
+	}
+	b.end.Store(int64(b.chunks))
+}
+
+func (b *batch) helpers() int { return len(b.stretches) - 1 }
+
+// unclaimed claims chunks for a thread, from its own stretch on.
+func (b *batch) unclaimed(thread int) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for i := range b.stretches {
+			s := &b.stretches[(thread+i)%len(b.stretches)]
+			for next := s.next.Add(1) - 1; next < min(s.end, b.end.Load()); next = s.next.Add(1) - 1 {
+				if !yield(int(next)) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func (b *batch) hasUnclaimed() bool {
+	for i := range b.stretches {
+		if s := &b.stretches[i]; s.next.Load() < min(s.end, b.end.Load()) {
+			return true
+		}
+	}
+	return false
+}
+
+// endAt starts no more chunks from one on.
+func (b *batch) endAt(chunk int) {
+	for end := b.end.Load(); int64(chunk) < end && !b.end.CompareAndSwap(end, int64(chunk)); {
+		end = b.end.Load()
+	}
 }
 
 // failure is what a chunk panicked with.
@@ -43,10 +97,12 @@ func (b *batch) raise() {
 }
 
 func (b *batch) share(c *device.Context) {
-	if b.helpers > 0 && workers.offer(b) {
+	if b.helpers() > 0 && workers.offer(b) {
 		defer b.dismiss()
 	}
-	for polled := time.Now(); b.runChunk(); {
+	polled := time.Now()
+	for chunk := range b.unclaimed(0) {
+		b.run(chunk)
 		if time.Since(polled) >= pollInterval {
 			if err := c.Interruption(); err != nil {
 				panic(err)
@@ -58,43 +114,38 @@ func (b *batch) share(c *device.Context) {
 
 // dismiss hands out no more chunks, and waits for those that are running.
 func (b *batch) dismiss() {
-	b.claimed.Store(int64(b.chunks))
+	b.endAt(0)
 	workers.withdraw(b)
 	if !spin(b.working.TryLock) {
 		b.working.Lock()
 	}
 }
 
-func (b *batch) help() {
+func (b *batch) help(thread int) {
 	if b.working.TryRLock() {
 		defer b.working.RUnlock()
 		if b.watched {
 			defer b.takeThread()()
 		}
-		for b.runChunk() {
+		for chunk := range b.unclaimed(thread) {
+			b.run(chunk)
 		}
 	}
 }
 
-// runChunk claims and runs the next chunk. It reports whether there may be more to do.
-func (b *batch) runChunk() (more bool) {
-	chunk := int(b.claimed.Add(1)) - 1
-	if chunk >= b.chunks {
-		return false
-	}
+func (b *batch) run(chunk int) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			b.fail(&failure{chunk, cause})
 		}
 	}()
 	b.job.Run(chunk*b.chunk, min((chunk+1)*b.chunk, b.items))
-	return true
 }
 
-// fail keeps the earliest chunk's failure. All chunks before a failed one have been claimed,
-// so the failure that is raised doesn't depend on scheduling.
+// fail keeps the earliest chunk's failure. The chunks before a failed one still run, so the failure
+// that is raised doesn't depend on scheduling.
 func (b *batch) fail(failed *failure) {
-	b.claimed.Store(int64(b.chunks))
+	b.endAt(failed.chunk)
 	for {
 		known := b.failure.Load()
 		if known != nil && known.chunk < failed.chunk || b.failure.CompareAndSwap(known, failed) {

@@ -15,7 +15,7 @@ func (w *crew) areIdle() bool {
 	if b == nil {
 		return true
 	}
-	if b.claimed.Load() < int64(b.chunks) || !b.working.TryLock() {
+	if b.hasUnclaimed() || !b.working.TryLock() {
 		return false
 	}
 	b.working.Unlock()

@@ -69,7 +69,7 @@ func newBatch(c *device.Context, job Job, items, cost, threads int) *batch {
 	chunk := strides.CeilDiv(items, threads*chunksPerThread)
 	chunk = max(min(chunk, greatestChunk/cost), strides.CeilDiv(leastChunk, cost))
 	b := &batch{job: job, items: items, chunk: chunk, chunks: strides.CeilDiv(items, chunk)}
-	b.helpers = min(threads, b.chunks) - 1
+	b.divide(threads)
 	return b
 }
 

@@ -162,3 +162,14 @@ func TestThreadSettings(t *testing.T) {
 	assert.Equal(t, defaultThreads(""), defaultThreads("many"))
 	assert.PanicsWithError(t, "the number of threads must be positive, got 0", func() { SetThreads(0) })
 }
+
+func TestEachThreadStartsOnItsOwnStretch(t *testing.T) {
+	b := newBatch(new(device.Context), eachItem(func(int) {}), 12, greatestChunk, 3)
+	for thread, want := range []int{0, 4, 8} {
+		for chunk := range b.unclaimed(thread) {
+			assert.Equal(t, want, chunk)
+			break
+		}
+	}
+	assert.Equal(t, []int{5, 6, 7, 9, 10, 11, 1, 2, 3}, slices.Collect(b.unclaimed(1)))
+}

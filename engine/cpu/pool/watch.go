@@ -66,7 +66,7 @@ func (b *batch) watch(c *device.Context) {
 }
 
 func (b *batch) stop(done <-chan struct{}) {
-	b.claimed.Store(int64(b.chunks))
+	b.endAt(0)
 	b.interrupted.Store(true)
 	stopping.Add(1)
 	<-done

@@ -63,18 +63,18 @@ func (w *crew) offer(b *batch) bool {
 		return false
 	}
 	w.offers.Add(1)
-	for len(w.wakers) < b.helpers {
+	for len(w.wakers) < b.helpers() {
 		wake := make(chan struct{}, 1)
 		go w.serve(len(w.wakers), wake)
 		w.wakers = append(w.wakers, wake)
 	}
-	for _, wake := range w.wakers[:b.helpers] {
+	for _, wake := range w.wakers[:b.helpers()] {
 		select {
 		case wake <- struct{}{}:
 		default:
 		}
 	}
-	if int(w.awake.Load()) < b.helpers {
+	if int(w.awake.Load()) < b.helpers() {
 		// Go keeps the goroutine that was woken last for the waker's own thread, and other threads
 		// sleep before they take it. This one takes that place, so that the workers start at once.
 		go func() {}()
@@ -90,10 +90,10 @@ func (w *crew) serve(id int, wake <-chan struct{}) {
 		for {
 			seen := w.offers.Load()
 			if b := w.offered.Load(); b != nil {
-				if id >= b.helpers {
+				if id >= b.helpers() {
 					break
 				}
-				b.help()
+				b.help(1 + id)
 			}
 			if !spin(func() bool { return w.offers.Load() != seen }) {
 				break

@@ -1,8 +1,11 @@
 package simd
 
-import "unsafe"
+import (
+	"math"
+	"unsafe"
+)
 
-// Layers holds the loops of softmax, normalisation, dropout and losses. No count is 0, and out may be the
+// Layers holds the loops of softmax, normalisation, dropout, losses and Adam. No count is 0, and out may be the
 // very same elements as an input. Where there is a next, the routine prefetches that many
 // elements past x, for a later call.
 type Layers[T Float] struct {
@@ -27,6 +30,9 @@ type Layers[T Float] struct {
 	Standardize func(n int, out, x, weight, bias *T, next int, centre, factor T)
 	// Recentre sets out to grad*gain + (x - centre)*slope + shift.
 	Recentre func(n int, out, grad, x *T, gain, centre, slope, shift T)
+	// Adam updates the moments, shrinks the parameter and moves it by rate*mean / (√square/correction + eps).
+	// It rounds as the routines of Math do, one after another.
+	Adam func(n int, parameter, mean, square, grad *T, shrink, share1, beta2, share2, correction, eps, rate T)
 }
 
 var layers32, layers64 = portableLayers[float32](), portableLayers[float64]()
@@ -47,7 +53,7 @@ func portableLayers[T Float]() Layers[T] {
 		MulShifted: binary(func(a, b, s T) T { return a * (b + s) }),
 		Rescale:    parametric(func(a, s, t, u T) T { return (a-s)*t + u }),
 		GapSlope:   gapSlope[T], Powers: powers[T], Spread: spread[T], Moments: moments[T], Tally: tally[T],
-		RescaleEach: rescaleEach[T], Standardize: standardize[T], Recentre: recentre[T],
+		RescaleEach: rescaleEach[T], Standardize: standardize[T], Recentre: recentre[T], Adam: adam[T],
 	}
 }
 
@@ -102,5 +108,17 @@ func standardize[T Float](n int, out, x, weight, bias *T, _ int, centre, factor 
 func recentre[T Float](n int, out, grad, x *T, gain, centre, slope, shift T) {
 	for i, g := range unsafe.Slice(grad, n) {
 		*Offset(out, i) = g*gain + ((*Offset(x, i)-centre)*slope + shift)
+	}
+}
+
+func adam[T Float](n int, parameter, mean, square, grad *T, shrink, share1, beta2, share2, correction, eps, rate T) {
+	for i := range n {
+		p, m, v, g := Offset(parameter, i), Offset(mean, i), Offset(square, i), Offset(grad, i)
+		*p *= shrink
+		*v *= beta2
+		lerp(1, m, m, g, &share1, 0)
+		addCMul(1, v, v, g, g, share2)
+		spread := T(math.Sqrt(float64(*v)))/correction + eps
+		addCDiv(1, p, p, m, &spread, rate)
 	}
 }

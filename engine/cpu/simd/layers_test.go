@@ -29,6 +29,10 @@ func testLayers[T Float](t *testing.T, r *rand.Rand) {
 			"RescaleEach": func(l *Layers[T], out, other *T) { l.RescaleEach(n, out, a, b, c, other) },
 			"Standardize": func(l *Layers[T], out, _ *T) { l.Standardize(n, out, a, b, c, n, 2, 3) },
 			"Recentre":    func(l *Layers[T], out, _ *T) { l.Recentre(n, out, a, b, 2, 3, 5, 7) },
+			"Adam": func(l *Layers[T], out, other *T) {
+				squares := slices.Repeat([]T{4}, n)
+				l.Adam(n, out, other, &squares[0], a, 0.5, 0.25, 0.75, 0.25, 2, 1, 0x1p-9)
+			},
 		} {
 			got := slices.Concat(guarded[T](r, n), guarded[T](r, n))
 			want, twin := slices.Clone(got), portableLayers[T]()

@@ -191,6 +191,9 @@ func standardize32(n int, out *float32, x *float32, weight *float32, bias *float
 func recentre32(n int, out *float32, grad *float32, x *float32, gain float32, centre float32, slope float32, shift float32)
 
 //go:noescape
+func adam32(n int, parameter *float32, mean *float32, square *float32, grad *float32, shrink float32, share1 float32, beta2 float32, share2 float32, correction float32, eps float32, rate float32)
+
+//go:noescape
 func expGap32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
 
 //go:noescape
@@ -570,6 +573,9 @@ func standardize64(n int, out *float64, x *float64, weight *float64, bias *float
 
 //go:noescape
 func recentre64(n int, out *float64, grad *float64, x *float64, gain float64, centre float64, slope float64, shift float64)
+
+//go:noescape
+func adam64(n int, parameter *float64, mean *float64, square *float64, grad *float64, shrink float64, share1 float64, beta2 float64, share2 float64, correction float64, eps float64, rate float64)
 
 //go:noescape
 func expGap64(n int, out *float64, a *float64, b *float64, c *float64, s float64)

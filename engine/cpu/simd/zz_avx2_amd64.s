@@ -9408,6 +9408,186 @@ swept590:
 	VZEROUPPER
 	RET
 
+// func adam32(n int, parameter *float32, mean *float32, square *float32, grad *float32, shrink float32, share1 float32, beta2 float32, share2 float32, correction float32, eps float32, rate float32)
+// Requires: AVX, FMA3
+TEXT ·adam32(SB), NOSPLIT, $0-68
+	MOVQ         parameter+8(FP), AX
+	MOVQ         mean+16(FP), CX
+	MOVQ         square+24(FP), DX
+	MOVQ         grad+32(FP), BX
+	VBROADCASTSS shrink+40(FP), Y0
+	VBROADCASTSS share1+44(FP), Y1
+	VBROADCASTSS beta2+48(FP), Y2
+	VBROADCASTSS share2+52(FP), Y3
+	VBROADCASTSS correction+56(FP), Y4
+	VBROADCASTSS eps+60(FP), Y5
+	VBROADCASTSS rate+64(FP), Y6
+	MOVQ         n+0(FP), SI
+	SHLQ         $0x02, SI
+	MOVQ         SI, DI
+	SUBQ         $0x0000001f, DI
+	XORQ         R8, R8
+	CMPQ         R8, DI
+	JGE          stepped597
+
+step596:
+	VMOVUPS     (BX)(R8*1), Y7
+	VMOVUPS     (CX)(R8*1), Y8
+	VANDPS      bits7fffffff7fffffff<>+0(SB), Y1, Y9
+	VCMPPS      $0x11, bits3f0000003f000000<>+0(SB), Y9, Y9
+	VSUBPS      bits3f8000003f800000<>+0(SB), Y1, Y10
+	VBLENDVPS   Y9, Y1, Y10, Y10
+	VBLENDVPS   Y9, Y8, Y7, Y9
+	VSUBPS      Y8, Y7, Y8
+	VMOVUPS     Y9, Y9
+	VFMADD231PS Y8, Y10, Y9
+	VMOVUPS     (DX)(R8*1), Y8
+	VMULPS      Y2, Y8, Y8
+	VMULPS      Y7, Y3, Y10
+	VMOVUPS     Y8, Y8
+	VFMADD231PS Y7, Y10, Y8
+	VMOVUPS     Y9, (CX)(R8*1)
+	VMOVUPS     Y8, (DX)(R8*1)
+	VSQRTPS     Y8, Y7
+	VDIVPS      Y4, Y7, Y7
+	VADDPS      Y5, Y7, Y7
+	VMOVUPS     (AX)(R8*1), Y8
+	VMULPS      Y0, Y8, Y8
+	VMULPS      Y9, Y6, Y9
+	VDIVPS      Y7, Y9, Y7
+	VADDPS      Y7, Y8, Y7
+	VMOVUPS     Y7, (AX)(R8*1)
+	ADDQ        $0x00000020, R8
+	CMPQ        R8, DI
+	JL          step596
+
+stepped597:
+	CMPQ        R8, SI
+	JGE         swept598
+	ANDQ        $0x1f, SI
+	LEAQ        maskWindow<>+32(SB), DI
+	SUBQ        SI, DI
+	VMOVUPS     (DI), Y7
+	VMASKMOVPS  (BX)(R8*1), Y7, Y8
+	VMASKMOVPS  (CX)(R8*1), Y7, Y9
+	VANDPS      bits7fffffff7fffffff<>+0(SB), Y1, Y10
+	VCMPPS      $0x11, bits3f0000003f000000<>+0(SB), Y10, Y10
+	VSUBPS      bits3f8000003f800000<>+0(SB), Y1, Y11
+	VBLENDVPS   Y10, Y1, Y11, Y1
+	VBLENDVPS   Y10, Y9, Y8, Y10
+	VSUBPS      Y9, Y8, Y9
+	VMOVUPS     Y10, Y10
+	VFMADD231PS Y9, Y1, Y10
+	VMASKMOVPS  (DX)(R8*1), Y7, Y1
+	VMULPS      Y2, Y1, Y1
+	VMULPS      Y8, Y3, Y2
+	VMOVUPS     Y1, Y1
+	VFMADD231PS Y8, Y2, Y1
+	VMOVMSKPS   Y7, BX
+	LEAQ        (CX)(R8*1), CX
+	TESTL       $0x00000080, BX
+	JZ          skip600
+	VMOVUPS     Y10, (CX)
+	JMP         stored599
+
+skip600:
+	VMOVUPS      Y10, Y2
+	TESTL        $0x00000008, BX
+	JZ           skip601
+	VMOVUPS      X2, (CX)
+	VEXTRACTF128 $0x01, Y2, X2
+	ADDQ         $0x10, CX
+	SHRL         $0x04, BX
+
+skip601:
+	TESTL   $0x00000002, BX
+	JZ      skip602
+	VMOVQ   X2, (CX)
+	VPSRLDQ $0x08, X2, X2
+	ADDQ    $0x08, CX
+	SHRL    $0x02, BX
+
+skip602:
+	TESTL  $0x00000001, BX
+	JZ     skip603
+	VMOVSS X2, (CX)
+
+skip603:
+stored599:
+	VMOVMSKPS Y7, CX
+	LEAQ      (DX)(R8*1), DX
+	TESTL     $0x00000080, CX
+	JZ        skip605
+	VMOVUPS   Y1, (DX)
+	JMP       stored604
+
+skip605:
+	VMOVUPS      Y1, Y2
+	TESTL        $0x00000008, CX
+	JZ           skip606
+	VMOVUPS      X2, (DX)
+	VEXTRACTF128 $0x01, Y2, X2
+	ADDQ         $0x10, DX
+	SHRL         $0x04, CX
+
+skip606:
+	TESTL   $0x00000002, CX
+	JZ      skip607
+	VMOVQ   X2, (DX)
+	VPSRLDQ $0x08, X2, X2
+	ADDQ    $0x08, DX
+	SHRL    $0x02, CX
+
+skip607:
+	TESTL  $0x00000001, CX
+	JZ     skip608
+	VMOVSS X2, (DX)
+
+skip608:
+stored604:
+	VSQRTPS    Y1, Y1
+	VDIVPS     Y4, Y1, Y1
+	VADDPS     Y5, Y1, Y1
+	VMASKMOVPS (AX)(R8*1), Y7, Y2
+	VMULPS     Y0, Y2, Y0
+	VMULPS     Y10, Y6, Y2
+	VDIVPS     Y1, Y2, Y1
+	VADDPS     Y1, Y0, Y0
+	VMOVMSKPS  Y7, CX
+	LEAQ       (AX)(R8*1), AX
+	TESTL      $0x00000080, CX
+	JZ         skip610
+	VMOVUPS    Y0, (AX)
+	JMP        stored609
+
+skip610:
+	VMOVUPS      Y0, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip611
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip611:
+	TESTL   $0x00000002, CX
+	JZ      skip612
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip612:
+	TESTL  $0x00000001, CX
+	JZ     skip613
+	VMOVSS X0, (AX)
+
+skip613:
+stored609:
+swept598:
+	VZEROUPPER
+	RET
+
 // func expGap32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
 // Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·expGap32(SB), NOSPLIT, $0-44
@@ -9423,9 +9603,9 @@ TEXT ·expGap32(SB), NOSPLIT, $0-44
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped597
+	JGE          stepped615
 
-step596:
+step614:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	PREFETCHT0   1024(AX)(R8*1)
@@ -9517,13 +9697,13 @@ step596:
 	VMOVUPS      Y2, 64(AX)(R8*1)
 	ADDQ         $0x00000060, R8
 	CMPQ         R8, SI
-	JL           step596
+	JL           step614
 
-stepped597:
+stepped615:
 	CMPQ R8, DI
-	JGE  stepped599
+	JGE  stepped617
 
-step598:
+step616:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VSUBPS       Y1, Y0, Y0
@@ -9555,11 +9735,11 @@ step598:
 	VMOVUPS      Y0, (AX)(R8*1)
 	ADDQ         $0x00000020, R8
 	CMPQ         R8, DI
-	JL           step598
+	JL           step616
 
-stepped599:
+stepped617:
 	CMPQ         R8, BX
-	JGE          swept600
+	JGE          swept618
 	ANDQ         $0x1f, BX
 	LEAQ         maskWindow<>+32(SB), SI
 	SUBQ         BX, SI
@@ -9595,35 +9775,35 @@ stepped599:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(R8*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip602
+	JZ           skip620
 	VMOVUPS      Y1, (AX)
-	JMP          stored601
+	JMP          stored619
 
-skip602:
+skip620:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip603
+	JZ           skip621
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip603:
+skip621:
 	TESTL   $0x00000002, CX
-	JZ      skip604
+	JZ      skip622
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip604:
+skip622:
 	TESTL  $0x00000001, CX
-	JZ     skip605
+	JZ     skip623
 	VMOVSS X0, (AX)
 
-skip605:
-stored601:
-swept600:
+skip623:
+stored619:
+swept618:
 	VZEROUPPER
 	RET
 
@@ -9642,9 +9822,9 @@ TEXT ·mulScaled32(SB), NOSPLIT, $0-44
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped607
+	JGE          stepped625
 
-step606:
+step624:
 	VMOVUPS    (CX)(R8*1), Y1
 	VMOVUPS    (DX)(R8*1), Y2
 	PREFETCHT0 1024(AX)(R8*1)
@@ -9669,13 +9849,13 @@ step606:
 	VMOVUPS    Y4, 96(AX)(R8*1)
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, SI
-	JL         step606
+	JL         step624
 
-stepped607:
+stepped625:
 	CMPQ R8, DI
-	JGE  stepped609
+	JGE  stepped627
 
-step608:
+step626:
 	VMOVUPS (CX)(R8*1), Y1
 	VMOVUPS (DX)(R8*1), Y2
 	VMULPS  Y0, Y2, Y2
@@ -9683,11 +9863,11 @@ step608:
 	VMOVUPS Y1, (AX)(R8*1)
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JL      step608
+	JL      step626
 
-stepped609:
+stepped627:
 	CMPQ       R8, BX
-	JGE        swept610
+	JGE        swept628
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -9699,35 +9879,35 @@ stepped609:
 	VMOVMSKPS  Y1, CX
 	LEAQ       (AX)(R8*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip612
+	JZ         skip630
 	VMOVUPS    Y0, (AX)
-	JMP        stored611
+	JMP        stored629
 
-skip612:
+skip630:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip613
+	JZ           skip631
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip613:
+skip631:
 	TESTL   $0x00000002, CX
-	JZ      skip614
+	JZ      skip632
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip614:
+skip632:
 	TESTL  $0x00000001, CX
-	JZ     skip615
+	JZ     skip633
 	VMOVSS X0, (AX)
 
-skip615:
-stored611:
-swept610:
+skip633:
+stored629:
+swept628:
 	VZEROUPPER
 	RET
 
@@ -9746,9 +9926,9 @@ TEXT ·mulShifted32(SB), NOSPLIT, $0-44
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped617
+	JGE          stepped635
 
-step616:
+step634:
 	VMOVUPS    (CX)(R8*1), Y1
 	VMOVUPS    (DX)(R8*1), Y2
 	PREFETCHT0 1024(AX)(R8*1)
@@ -9773,13 +9953,13 @@ step616:
 	VMOVUPS    Y4, 96(AX)(R8*1)
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, SI
-	JL         step616
+	JL         step634
 
-stepped617:
+stepped635:
 	CMPQ R8, DI
-	JGE  stepped619
+	JGE  stepped637
 
-step618:
+step636:
 	VMOVUPS (CX)(R8*1), Y1
 	VMOVUPS (DX)(R8*1), Y2
 	VADDPS  Y0, Y2, Y2
@@ -9787,11 +9967,11 @@ step618:
 	VMOVUPS Y1, (AX)(R8*1)
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JL      step618
+	JL      step636
 
-stepped619:
+stepped637:
 	CMPQ       R8, BX
-	JGE        swept620
+	JGE        swept638
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -9803,35 +9983,35 @@ stepped619:
 	VMOVMSKPS  Y1, CX
 	LEAQ       (AX)(R8*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip622
+	JZ         skip640
 	VMOVUPS    Y0, (AX)
-	JMP        stored621
+	JMP        stored639
 
-skip622:
+skip640:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip623
+	JZ           skip641
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip623:
+skip641:
 	TESTL   $0x00000002, CX
-	JZ      skip624
+	JZ      skip642
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip624:
+skip642:
 	TESTL  $0x00000001, CX
-	JZ     skip625
+	JZ     skip643
 	VMOVSS X0, (AX)
 
-skip625:
-stored621:
-swept620:
+skip643:
+stored639:
+swept638:
 	VZEROUPPER
 	RET
 
@@ -9851,9 +10031,9 @@ TEXT ·gapSlope32(SB), NOSPLIT, $0-44
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped627
+	JGE          stepped645
 
-step626:
+step644:
 	VMOVUPS    (CX)(R9*1), Y0
 	VMOVUPS    (DX)(R9*1), Y1
 	VMOVUPS    (BX)(R9*1), Y2
@@ -9871,13 +10051,13 @@ step626:
 	VMOVUPS    Y1, 32(AX)(R9*1)
 	ADDQ       $0x00000040, R9
 	CMPQ       R9, DI
-	JL         step626
+	JL         step644
 
-stepped627:
+stepped645:
 	CMPQ R9, R8
-	JGE  stepped629
+	JGE  stepped647
 
-step628:
+step646:
 	VMOVUPS (CX)(R9*1), Y0
 	VMOVUPS (DX)(R9*1), Y1
 	VMOVUPS (BX)(R9*1), Y2
@@ -9887,11 +10067,11 @@ step628:
 	VMOVUPS Y0, (AX)(R9*1)
 	ADDQ    $0x00000020, R9
 	CMPQ    R9, R8
-	JL      step628
+	JL      step646
 
-stepped629:
+stepped647:
 	CMPQ       R9, SI
-	JGE        swept630
+	JGE        swept648
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
 	SUBQ       SI, DI
@@ -9905,35 +10085,35 @@ stepped629:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(R9*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip632
+	JZ         skip650
 	VMOVUPS    Y1, (AX)
-	JMP        stored631
+	JMP        stored649
 
-skip632:
+skip650:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip633
+	JZ           skip651
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip633:
+skip651:
 	TESTL   $0x00000002, CX
-	JZ      skip634
+	JZ      skip652
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip634:
+skip652:
 	TESTL  $0x00000001, CX
-	JZ     skip635
+	JZ     skip653
 	VMOVSS X0, (AX)
 
-skip635:
-stored631:
-swept630:
+skip653:
+stored649:
+swept648:
 	VZEROUPPER
 	RET
 
@@ -9952,9 +10132,9 @@ TEXT ·addExp32(SB), NOSPLIT, $0-44
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped637
+	JGE          stepped655
 
-step636:
+step654:
 	VMOVUPS      (CX)(R8*1), Y1
 	VMOVUPS      (DX)(R8*1), Y2
 	PREFETCHT0   1024(AX)(R8*1)
@@ -10049,13 +10229,13 @@ step636:
 	VMOVUPS      Y3, 64(AX)(R8*1)
 	ADDQ         $0x00000060, R8
 	CMPQ         R8, SI
-	JL           step636
+	JL           step654
 
-stepped637:
+stepped655:
 	CMPQ R8, DI
-	JGE  stepped639
+	JGE  stepped657
 
-step638:
+step656:
 	VMOVUPS      (CX)(R8*1), Y1
 	VMOVUPS      (DX)(R8*1), Y2
 	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y3
@@ -10088,11 +10268,11 @@ step638:
 	VMOVUPS      Y1, (AX)(R8*1)
 	ADDQ         $0x00000020, R8
 	CMPQ         R8, DI
-	JL           step638
+	JL           step656
 
-stepped639:
+stepped657:
 	CMPQ         R8, BX
-	JGE          swept640
+	JGE          swept658
 	ANDQ         $0x1f, BX
 	LEAQ         maskWindow<>+32(SB), SI
 	SUBQ         BX, SI
@@ -10129,35 +10309,35 @@ stepped639:
 	VMOVMSKPS    Y1, CX
 	LEAQ         (AX)(R8*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip642
+	JZ           skip660
 	VMOVUPS      Y2, (AX)
-	JMP          stored641
+	JMP          stored659
 
-skip642:
+skip660:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip643
+	JZ           skip661
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip643:
+skip661:
 	TESTL   $0x00000002, CX
-	JZ      skip644
+	JZ      skip662
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip644:
+skip662:
 	TESTL  $0x00000001, CX
-	JZ     skip645
+	JZ     skip663
 	VMOVSS X0, (AX)
 
-skip645:
-stored641:
-swept640:
+skip663:
+stored659:
+swept658:
 	VZEROUPPER
 	RET
 
@@ -10177,9 +10357,9 @@ TEXT ·equal32(SB), NOSPLIT, $0-36
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped647
+	JGE          stepped665
 
-step646:
+step664:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPS    $0x00, Y0, Y1, Y0
@@ -10196,13 +10376,13 @@ step646:
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000040, R9
 	CMPQ      R9, DI
-	JL        step646
+	JL        step664
 
-stepped647:
+stepped665:
 	CMPQ R9, R8
-	JGE  stepped649
+	JGE  stepped667
 
-step648:
+step666:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPS    $0x00, Y0, Y1, Y0
@@ -10212,11 +10392,11 @@ step648:
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
-	JL        step648
+	JL        step666
 
-stepped649:
+stepped667:
 	CMPQ       R9, BX
-	JGE        swept650
+	JGE        swept668
 	MOVQ       BX, DI
 	ANDQ       $0x1f, DI
 	LEAQ       maskWindow<>+32(SB), R8
@@ -10229,14 +10409,14 @@ stepped649:
 	MOVQ       (SI)(CX*8), CX
 	SUBQ       R9, BX
 
-repeat651:
+repeat669:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x04, BX
-	JG   repeat651
+	JG   repeat669
 
-swept650:
+swept668:
 	VZEROUPPER
 	RET
 
@@ -10514,9 +10694,9 @@ TEXT ·equalNumber32(SB), NOSPLIT, $0-36
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped653
+	JGE          stepped671
 
-step652:
+step670:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPS    $0x00, Y0, Y1, Y1
 	VMOVMSKPS Y1, R9
@@ -10531,13 +10711,13 @@ step652:
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step652
+	JL        step670
 
-stepped653:
+stepped671:
 	CMPQ R8, DI
-	JGE  stepped655
+	JGE  stepped673
 
-step654:
+step672:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPS    $0x00, Y0, Y1, Y1
 	VMOVMSKPS Y1, SI
@@ -10546,11 +10726,11 @@ step654:
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step654
+	JL        step672
 
-stepped655:
+stepped673:
 	CMPQ       R8, DX
-	JGE        swept656
+	JGE        swept674
 	MOVQ       DX, SI
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
@@ -10562,14 +10742,14 @@ stepped655:
 	MOVQ       (BX)(CX*8), CX
 	SUBQ       R8, DX
 
-repeat657:
+repeat675:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x04, DX
-	JG   repeat657
+	JG   repeat675
 
-swept656:
+swept674:
 	VZEROUPPER
 	RET
 
@@ -10589,9 +10769,9 @@ TEXT ·notEqual32(SB), NOSPLIT, $0-36
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped659
+	JGE          stepped677
 
-step658:
+step676:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPS    $0x04, Y0, Y1, Y0
@@ -10608,13 +10788,13 @@ step658:
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000040, R9
 	CMPQ      R9, DI
-	JL        step658
+	JL        step676
 
-stepped659:
+stepped677:
 	CMPQ R9, R8
-	JGE  stepped661
+	JGE  stepped679
 
-step660:
+step678:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPS    $0x04, Y0, Y1, Y0
@@ -10624,11 +10804,11 @@ step660:
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
-	JL        step660
+	JL        step678
 
-stepped661:
+stepped679:
 	CMPQ       R9, BX
-	JGE        swept662
+	JGE        swept680
 	MOVQ       BX, DI
 	ANDQ       $0x1f, DI
 	LEAQ       maskWindow<>+32(SB), R8
@@ -10641,14 +10821,14 @@ stepped661:
 	MOVQ       (SI)(CX*8), CX
 	SUBQ       R9, BX
 
-repeat663:
+repeat681:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x04, BX
-	JG   repeat663
+	JG   repeat681
 
-swept662:
+swept680:
 	VZEROUPPER
 	RET
 
@@ -10668,9 +10848,9 @@ TEXT ·notEqualNumber32(SB), NOSPLIT, $0-36
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped665
+	JGE          stepped683
 
-step664:
+step682:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPS    $0x04, Y0, Y1, Y1
 	VMOVMSKPS Y1, R9
@@ -10685,13 +10865,13 @@ step664:
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step664
+	JL        step682
 
-stepped665:
+stepped683:
 	CMPQ R8, DI
-	JGE  stepped667
+	JGE  stepped685
 
-step666:
+step684:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPS    $0x04, Y0, Y1, Y1
 	VMOVMSKPS Y1, SI
@@ -10700,11 +10880,11 @@ step666:
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step666
+	JL        step684
 
-stepped667:
+stepped685:
 	CMPQ       R8, DX
-	JGE        swept668
+	JGE        swept686
 	MOVQ       DX, SI
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
@@ -10716,14 +10896,14 @@ stepped667:
 	MOVQ       (BX)(CX*8), CX
 	SUBQ       R8, DX
 
-repeat669:
+repeat687:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x04, DX
-	JG   repeat669
+	JG   repeat687
 
-swept668:
+swept686:
 	VZEROUPPER
 	RET
 
@@ -10743,9 +10923,9 @@ TEXT ·less32(SB), NOSPLIT, $0-36
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped671
+	JGE          stepped689
 
-step670:
+step688:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPS    $0x11, Y0, Y1, Y0
@@ -10762,13 +10942,13 @@ step670:
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000040, R9
 	CMPQ      R9, DI
-	JL        step670
+	JL        step688
 
-stepped671:
+stepped689:
 	CMPQ R9, R8
-	JGE  stepped673
+	JGE  stepped691
 
-step672:
+step690:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPS    $0x11, Y0, Y1, Y0
@@ -10778,11 +10958,11 @@ step672:
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
-	JL        step672
+	JL        step690
 
-stepped673:
+stepped691:
 	CMPQ       R9, BX
-	JGE        swept674
+	JGE        swept692
 	MOVQ       BX, DI
 	ANDQ       $0x1f, DI
 	LEAQ       maskWindow<>+32(SB), R8
@@ -10795,14 +10975,14 @@ stepped673:
 	MOVQ       (SI)(CX*8), CX
 	SUBQ       R9, BX
 
-repeat675:
+repeat693:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x04, BX
-	JG   repeat675
+	JG   repeat693
 
-swept674:
+swept692:
 	VZEROUPPER
 	RET
 
@@ -10822,9 +11002,9 @@ TEXT ·lessNumber32(SB), NOSPLIT, $0-36
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped677
+	JGE          stepped695
 
-step676:
+step694:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPS    $0x11, Y0, Y1, Y1
 	VMOVMSKPS Y1, R9
@@ -10839,13 +11019,13 @@ step676:
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step676
+	JL        step694
 
-stepped677:
+stepped695:
 	CMPQ R8, DI
-	JGE  stepped679
+	JGE  stepped697
 
-step678:
+step696:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPS    $0x11, Y0, Y1, Y1
 	VMOVMSKPS Y1, SI
@@ -10854,11 +11034,11 @@ step678:
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step678
+	JL        step696
 
-stepped679:
+stepped697:
 	CMPQ       R8, DX
-	JGE        swept680
+	JGE        swept698
 	MOVQ       DX, SI
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
@@ -10870,14 +11050,14 @@ stepped679:
 	MOVQ       (BX)(CX*8), CX
 	SUBQ       R8, DX
 
-repeat681:
+repeat699:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x04, DX
-	JG   repeat681
+	JG   repeat699
 
-swept680:
+swept698:
 	VZEROUPPER
 	RET
 
@@ -10897,9 +11077,9 @@ TEXT ·lessEqual32(SB), NOSPLIT, $0-36
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped683
+	JGE          stepped701
 
-step682:
+step700:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPS    $0x12, Y0, Y1, Y0
@@ -10916,13 +11096,13 @@ step682:
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000040, R9
 	CMPQ      R9, DI
-	JL        step682
+	JL        step700
 
-stepped683:
+stepped701:
 	CMPQ R9, R8
-	JGE  stepped685
+	JGE  stepped703
 
-step684:
+step702:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPS    $0x12, Y0, Y1, Y0
@@ -10932,11 +11112,11 @@ step684:
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
-	JL        step684
+	JL        step702
 
-stepped685:
+stepped703:
 	CMPQ       R9, BX
-	JGE        swept686
+	JGE        swept704
 	MOVQ       BX, DI
 	ANDQ       $0x1f, DI
 	LEAQ       maskWindow<>+32(SB), R8
@@ -10949,14 +11129,14 @@ stepped685:
 	MOVQ       (SI)(CX*8), CX
 	SUBQ       R9, BX
 
-repeat687:
+repeat705:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x04, BX
-	JG   repeat687
+	JG   repeat705
 
-swept686:
+swept704:
 	VZEROUPPER
 	RET
 
@@ -10976,9 +11156,9 @@ TEXT ·lessEqualNumber32(SB), NOSPLIT, $0-36
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped689
+	JGE          stepped707
 
-step688:
+step706:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPS    $0x12, Y0, Y1, Y1
 	VMOVMSKPS Y1, R9
@@ -10993,13 +11173,13 @@ step688:
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step688
+	JL        step706
 
-stepped689:
+stepped707:
 	CMPQ R8, DI
-	JGE  stepped691
+	JGE  stepped709
 
-step690:
+step708:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPS    $0x12, Y0, Y1, Y1
 	VMOVMSKPS Y1, SI
@@ -11008,11 +11188,11 @@ step690:
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step690
+	JL        step708
 
-stepped691:
+stepped709:
 	CMPQ       R8, DX
-	JGE        swept692
+	JGE        swept710
 	MOVQ       DX, SI
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
@@ -11024,14 +11204,14 @@ stepped691:
 	MOVQ       (BX)(CX*8), CX
 	SUBQ       R8, DX
 
-repeat693:
+repeat711:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x04, DX
-	JG   repeat693
+	JG   repeat711
 
-swept692:
+swept710:
 	VZEROUPPER
 	RET
 
@@ -11051,9 +11231,9 @@ TEXT ·greater32(SB), NOSPLIT, $0-36
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped695
+	JGE          stepped713
 
-step694:
+step712:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPS    $0x1e, Y0, Y1, Y0
@@ -11070,13 +11250,13 @@ step694:
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000040, R9
 	CMPQ      R9, DI
-	JL        step694
+	JL        step712
 
-stepped695:
+stepped713:
 	CMPQ R9, R8
-	JGE  stepped697
+	JGE  stepped715
 
-step696:
+step714:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPS    $0x1e, Y0, Y1, Y0
@@ -11086,11 +11266,11 @@ step696:
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
-	JL        step696
+	JL        step714
 
-stepped697:
+stepped715:
 	CMPQ       R9, BX
-	JGE        swept698
+	JGE        swept716
 	MOVQ       BX, DI
 	ANDQ       $0x1f, DI
 	LEAQ       maskWindow<>+32(SB), R8
@@ -11103,14 +11283,14 @@ stepped697:
 	MOVQ       (SI)(CX*8), CX
 	SUBQ       R9, BX
 
-repeat699:
+repeat717:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x04, BX
-	JG   repeat699
+	JG   repeat717
 
-swept698:
+swept716:
 	VZEROUPPER
 	RET
 
@@ -11130,9 +11310,9 @@ TEXT ·greaterNumber32(SB), NOSPLIT, $0-36
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped701
+	JGE          stepped719
 
-step700:
+step718:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPS    $0x1e, Y0, Y1, Y1
 	VMOVMSKPS Y1, R9
@@ -11147,13 +11327,13 @@ step700:
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step700
+	JL        step718
 
-stepped701:
+stepped719:
 	CMPQ R8, DI
-	JGE  stepped703
+	JGE  stepped721
 
-step702:
+step720:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPS    $0x1e, Y0, Y1, Y1
 	VMOVMSKPS Y1, SI
@@ -11162,11 +11342,11 @@ step702:
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step702
+	JL        step720
 
-stepped703:
+stepped721:
 	CMPQ       R8, DX
-	JGE        swept704
+	JGE        swept722
 	MOVQ       DX, SI
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
@@ -11178,14 +11358,14 @@ stepped703:
 	MOVQ       (BX)(CX*8), CX
 	SUBQ       R8, DX
 
-repeat705:
+repeat723:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x04, DX
-	JG   repeat705
+	JG   repeat723
 
-swept704:
+swept722:
 	VZEROUPPER
 	RET
 
@@ -11205,9 +11385,9 @@ TEXT ·greaterEqual32(SB), NOSPLIT, $0-36
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped707
+	JGE          stepped725
 
-step706:
+step724:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPS    $0x1d, Y0, Y1, Y0
@@ -11224,13 +11404,13 @@ step706:
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000040, R9
 	CMPQ      R9, DI
-	JL        step706
+	JL        step724
 
-stepped707:
+stepped725:
 	CMPQ R9, R8
-	JGE  stepped709
+	JGE  stepped727
 
-step708:
+step726:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPS    $0x1d, Y0, Y1, Y0
@@ -11240,11 +11420,11 @@ step708:
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
-	JL        step708
+	JL        step726
 
-stepped709:
+stepped727:
 	CMPQ       R9, BX
-	JGE        swept710
+	JGE        swept728
 	MOVQ       BX, DI
 	ANDQ       $0x1f, DI
 	LEAQ       maskWindow<>+32(SB), R8
@@ -11257,14 +11437,14 @@ stepped709:
 	MOVQ       (SI)(CX*8), CX
 	SUBQ       R9, BX
 
-repeat711:
+repeat729:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x04, BX
-	JG   repeat711
+	JG   repeat729
 
-swept710:
+swept728:
 	VZEROUPPER
 	RET
 
@@ -11284,9 +11464,9 @@ TEXT ·greaterEqualNumber32(SB), NOSPLIT, $0-36
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped713
+	JGE          stepped731
 
-step712:
+step730:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPS    $0x1d, Y0, Y1, Y1
 	VMOVMSKPS Y1, R9
@@ -11301,13 +11481,13 @@ step712:
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step712
+	JL        step730
 
-stepped713:
+stepped731:
 	CMPQ R8, DI
-	JGE  stepped715
+	JGE  stepped733
 
-step714:
+step732:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPS    $0x1d, Y0, Y1, Y1
 	VMOVMSKPS Y1, SI
@@ -11316,11 +11496,11 @@ step714:
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step714
+	JL        step732
 
-stepped715:
+stepped733:
 	CMPQ       R8, DX
-	JGE        swept716
+	JGE        swept734
 	MOVQ       DX, SI
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
@@ -11332,14 +11512,14 @@ stepped715:
 	MOVQ       (BX)(CX*8), CX
 	SUBQ       R8, DX
 
-repeat717:
+repeat735:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x04, DX
-	JG   repeat717
+	JG   repeat735
 
-swept716:
+swept734:
 	VZEROUPPER
 	RET
 
@@ -11364,9 +11544,9 @@ TEXT ·sum32(SB), NOSPLIT, $0-20
 	VMOVUPS (DI), Y4
 	XORQ    SI, SI
 	CMPQ    SI, DX
-	JGE     stepped719
+	JGE     stepped737
 
-step718:
+step736:
 	VMOVUPS (AX)(SI*1), Y5
 	VADDPS  Y5, Y0, Y0
 	VMOVUPS 32(AX)(SI*1), Y5
@@ -11377,26 +11557,26 @@ step718:
 	VADDPS  Y5, Y3, Y3
 	ADDQ    $0x00000080, SI
 	CMPQ    SI, DX
-	JL      step718
+	JL      step736
 
-stepped719:
+stepped737:
 	CMPQ SI, BX
-	JGE  stepped721
+	JGE  stepped739
 
-step720:
+step738:
 	VMOVUPS (AX)(SI*1), Y5
 	VADDPS  Y5, Y0, Y0
 	ADDQ    $0x00000020, SI
 	CMPQ    SI, BX
-	JL      step720
+	JL      step738
 
-stepped721:
+stepped739:
 	CMPQ       SI, CX
-	JGE        swept722
+	JGE        swept740
 	VMASKMOVPS (AX)(SI*1), Y4, Y4
 	VADDPS     Y4, Y0, Y0
 
-swept722:
+swept740:
 	VADDPS     Y1, Y0, Y0
 	VADDPS     Y3, Y2, Y1
 	VADDPS     Y1, Y0, Y0
@@ -11432,9 +11612,9 @@ TEXT ·dot32(SB), NOSPLIT, $0-28
 	VMOVUPS (R8), Y4
 	XORQ    DI, DI
 	CMPQ    DI, BX
-	JGE     stepped724
+	JGE     stepped742
 
-step723:
+step741:
 	VMOVUPS     (AX)(DI*1), Y5
 	VMOVUPS     (CX)(DI*1), Y6
 	VFMADD231PS Y5, Y6, Y0
@@ -11449,28 +11629,28 @@ step723:
 	VFMADD231PS Y5, Y6, Y3
 	ADDQ        $0x00000080, DI
 	CMPQ        DI, BX
-	JL          step723
+	JL          step741
 
-stepped724:
+stepped742:
 	CMPQ DI, SI
-	JGE  stepped726
+	JGE  stepped744
 
-step725:
+step743:
 	VMOVUPS     (AX)(DI*1), Y5
 	VMOVUPS     (CX)(DI*1), Y6
 	VFMADD231PS Y5, Y6, Y0
 	ADDQ        $0x00000020, DI
 	CMPQ        DI, SI
-	JL          step725
+	JL          step743
 
-stepped726:
+stepped744:
 	CMPQ        DI, DX
-	JGE         swept727
+	JGE         swept745
 	VMASKMOVPS  (AX)(DI*1), Y4, Y5
 	VMASKMOVPS  (CX)(DI*1), Y4, Y4
 	VFMADD231PS Y5, Y4, Y0
 
-swept727:
+swept745:
 	VADDPS     Y1, Y0, Y0
 	VADDPS     Y3, Y2, Y1
 	VADDPS     Y1, Y0, Y0
@@ -11505,9 +11685,9 @@ TEXT ·max32(SB), NOSPLIT, $0-20
 	VMOVUPS      (DI), Y4
 	XORQ         SI, SI
 	CMPQ         SI, DX
-	JGE          stepped729
+	JGE          stepped747
 
-step728:
+step746:
 	VMOVUPS (AX)(SI*1), Y5
 	VMAXPS  Y5, Y2, Y2
 	VCMPPS  $0x03, Y5, Y5, Y5
@@ -11518,31 +11698,31 @@ step728:
 	VORPS   Y5, Y1, Y1
 	ADDQ    $0x00000040, SI
 	CMPQ    SI, DX
-	JL      step728
+	JL      step746
 
-stepped729:
+stepped747:
 	CMPQ SI, BX
-	JGE  stepped731
+	JGE  stepped749
 
-step730:
+step748:
 	VMOVUPS (AX)(SI*1), Y5
 	VMAXPS  Y5, Y2, Y2
 	VCMPPS  $0x03, Y5, Y5, Y5
 	VORPS   Y5, Y1, Y1
 	ADDQ    $0x00000020, SI
 	CMPQ    SI, BX
-	JL      step730
+	JL      step748
 
-stepped731:
+stepped749:
 	CMPQ       SI, CX
-	JGE        swept732
+	JGE        swept750
 	VMASKMOVPS (AX)(SI*1), Y4, Y5
 	VBLENDVPS  Y4, Y5, Y0, Y0
 	VMAXPS     Y0, Y2, Y2
 	VCMPPS     $0x03, Y0, Y0, Y0
 	VORPS      Y0, Y1, Y1
 
-swept732:
+swept750:
 	VPERM2F128 $0x01, Y1, Y1, Y0
 	VORPS      Y0, Y1, Y0
 	VPERMILPS  $0x4e, Y0, Y1
@@ -11583,9 +11763,9 @@ TEXT ·min32(SB), NOSPLIT, $0-20
 	VMOVUPS      (DI), Y4
 	XORQ         SI, SI
 	CMPQ         SI, DX
-	JGE          stepped734
+	JGE          stepped752
 
-step733:
+step751:
 	VMOVUPS (AX)(SI*1), Y5
 	VMINPS  Y5, Y2, Y2
 	VCMPPS  $0x03, Y5, Y5, Y5
@@ -11596,31 +11776,31 @@ step733:
 	VORPS   Y5, Y1, Y1
 	ADDQ    $0x00000040, SI
 	CMPQ    SI, DX
-	JL      step733
+	JL      step751
 
-stepped734:
+stepped752:
 	CMPQ SI, BX
-	JGE  stepped736
+	JGE  stepped754
 
-step735:
+step753:
 	VMOVUPS (AX)(SI*1), Y5
 	VMINPS  Y5, Y2, Y2
 	VCMPPS  $0x03, Y5, Y5, Y5
 	VORPS   Y5, Y1, Y1
 	ADDQ    $0x00000020, SI
 	CMPQ    SI, BX
-	JL      step735
+	JL      step753
 
-stepped736:
+stepped754:
 	CMPQ       SI, CX
-	JGE        swept737
+	JGE        swept755
 	VMASKMOVPS (AX)(SI*1), Y4, Y5
 	VBLENDVPS  Y4, Y5, Y0, Y0
 	VMINPS     Y0, Y2, Y2
 	VCMPPS     $0x03, Y0, Y0, Y0
 	VORPS      Y0, Y1, Y1
 
-swept737:
+swept755:
 	VPERM2F128 $0x01, Y1, Y1, Y0
 	VORPS      Y0, Y1, Y0
 	VPERMILPS  $0x4e, Y0, Y1
@@ -11660,184 +11840,22 @@ TEXT ·copyRows32(SB), NOSPLIT, $0-48
 	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat738:
-	XORQ R9, R9
-	CMPQ R9, DI
-	JGE  stepped740
-
-step739:
-	VMOVUPS (DX)(R9*1), Y1
-	VMOVUPS Y1, (AX)(R9*1)
-	ADDQ    $0x00000020, R9
-	CMPQ    R9, DI
-	JL      step739
-
-stepped740:
-	CMPQ       R9, SI
-	JGE        swept741
-	VMASKMOVPS (DX)(R9*1), Y0, Y1
-	VMOVMSKPS  Y0, R10
-	LEAQ       (AX)(R9*1), R9
-	TESTL      $0x00000080, R10
-	JZ         skip743
-	VMOVUPS    Y1, (R9)
-	JMP        stored742
-
-skip743:
-	VMOVUPS      Y1, Y1
-	TESTL        $0x00000008, R10
-	JZ           skip744
-	VMOVUPS      X1, (R9)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, R9
-	SHRL         $0x04, R10
-
-skip744:
-	TESTL   $0x00000002, R10
-	JZ      skip745
-	VMOVQ   X1, (R9)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $0x08, R9
-	SHRL    $0x02, R10
-
-skip745:
-	TESTL  $0x00000001, R10
-	JZ     skip746
-	VMOVSS X1, (R9)
-
-skip746:
-stored742:
-swept741:
-	ADDQ CX, AX
-	ADDQ BX, DX
-	SUBQ $0x01, R8
-	JG   repeat738
-	VZEROUPPER
-	RET
-
-// func addRows32(out *float32, outStep int, in *float32, inStep int, width int, height int)
-// Requires: AVX
-TEXT ·addRows32(SB), NOSPLIT, $0-48
-	MOVQ    out+0(FP), AX
-	MOVQ    outStep+8(FP), CX
-	SHLQ    $0x02, CX
-	MOVQ    in+16(FP), DX
-	MOVQ    inStep+24(FP), BX
-	SHLQ    $0x02, BX
-	MOVQ    width+32(FP), SI
-	SHLQ    $0x02, SI
-	MOVQ    SI, DI
-	SUBQ    $0x0000001f, DI
-	MOVQ    SI, R8
-	ANDQ    $0x1f, R8
-	LEAQ    maskWindow<>+32(SB), R9
-	SUBQ    R8, R9
-	VMOVUPS (R9), Y0
-	MOVQ    height+40(FP), R8
-
-repeat747:
-	XORQ R9, R9
-	CMPQ R9, DI
-	JGE  stepped749
-
-step748:
-	VMOVUPS (AX)(R9*1), Y1
-	VMOVUPS (DX)(R9*1), Y2
-	VADDPS  Y2, Y1, Y1
-	VMOVUPS Y1, (AX)(R9*1)
-	ADDQ    $0x00000020, R9
-	CMPQ    R9, DI
-	JL      step748
-
-stepped749:
-	CMPQ       R9, SI
-	JGE        swept750
-	VMASKMOVPS (AX)(R9*1), Y0, Y1
-	VMASKMOVPS (DX)(R9*1), Y0, Y2
-	VADDPS     Y2, Y1, Y1
-	VMOVMSKPS  Y0, R10
-	LEAQ       (AX)(R9*1), R9
-	TESTL      $0x00000080, R10
-	JZ         skip752
-	VMOVUPS    Y1, (R9)
-	JMP        stored751
-
-skip752:
-	VMOVUPS      Y1, Y1
-	TESTL        $0x00000008, R10
-	JZ           skip753
-	VMOVUPS      X1, (R9)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, R9
-	SHRL         $0x04, R10
-
-skip753:
-	TESTL   $0x00000002, R10
-	JZ      skip754
-	VMOVQ   X1, (R9)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $0x08, R9
-	SHRL    $0x02, R10
-
-skip754:
-	TESTL  $0x00000001, R10
-	JZ     skip755
-	VMOVSS X1, (R9)
-
-skip755:
-stored751:
-swept750:
-	ADDQ CX, AX
-	ADDQ BX, DX
-	SUBQ $0x01, R8
-	JG   repeat747
-	VZEROUPPER
-	RET
-
-// func maxRows32(out *float32, outStep int, in *float32, inStep int, width int, height int)
-// Requires: AVX
-TEXT ·maxRows32(SB), NOSPLIT, $0-48
-	MOVQ    out+0(FP), AX
-	MOVQ    outStep+8(FP), CX
-	SHLQ    $0x02, CX
-	MOVQ    in+16(FP), DX
-	MOVQ    inStep+24(FP), BX
-	SHLQ    $0x02, BX
-	MOVQ    width+32(FP), SI
-	SHLQ    $0x02, SI
-	MOVQ    SI, DI
-	SUBQ    $0x0000001f, DI
-	MOVQ    SI, R8
-	ANDQ    $0x1f, R8
-	LEAQ    maskWindow<>+32(SB), R9
-	SUBQ    R8, R9
-	VMOVUPS (R9), Y0
-	MOVQ    height+40(FP), R8
-
 repeat756:
 	XORQ R9, R9
 	CMPQ R9, DI
 	JGE  stepped758
 
 step757:
-	VMOVUPS   (DX)(R9*1), Y1
-	VCMPPS    $0x03, Y1, Y1, Y2
-	VMOVUPS   (AX)(R9*1), Y3
-	VMAXPS    Y3, Y1, Y3
-	VBLENDVPS Y2, Y1, Y3, Y1
-	VMOVUPS   Y1, (AX)(R9*1)
-	ADDQ      $0x00000020, R9
-	CMPQ      R9, DI
-	JL        step757
+	VMOVUPS (DX)(R9*1), Y1
+	VMOVUPS Y1, (AX)(R9*1)
+	ADDQ    $0x00000020, R9
+	CMPQ    R9, DI
+	JL      step757
 
 stepped758:
 	CMPQ       R9, SI
 	JGE        swept759
 	VMASKMOVPS (DX)(R9*1), Y0, Y1
-	VCMPPS     $0x03, Y1, Y1, Y2
-	VMASKMOVPS (AX)(R9*1), Y0, Y3
-	VMAXPS     Y3, Y1, Y3
-	VBLENDVPS  Y2, Y1, Y3, Y1
 	VMOVMSKPS  Y0, R10
 	LEAQ       (AX)(R9*1), R9
 	TESTL      $0x00000080, R10
@@ -11877,9 +11895,9 @@ swept759:
 	VZEROUPPER
 	RET
 
-// func minRows32(out *float32, outStep int, in *float32, inStep int, width int, height int)
+// func addRows32(out *float32, outStep int, in *float32, inStep int, width int, height int)
 // Requires: AVX
-TEXT ·minRows32(SB), NOSPLIT, $0-48
+TEXT ·addRows32(SB), NOSPLIT, $0-48
 	MOVQ    out+0(FP), AX
 	MOVQ    outStep+8(FP), CX
 	SHLQ    $0x02, CX
@@ -11903,24 +11921,20 @@ repeat765:
 	JGE  stepped767
 
 step766:
-	VMOVUPS   (DX)(R9*1), Y1
-	VCMPPS    $0x03, Y1, Y1, Y2
-	VMOVUPS   (AX)(R9*1), Y3
-	VMINPS    Y3, Y1, Y3
-	VBLENDVPS Y2, Y1, Y3, Y1
-	VMOVUPS   Y1, (AX)(R9*1)
-	ADDQ      $0x00000020, R9
-	CMPQ      R9, DI
-	JL        step766
+	VMOVUPS (AX)(R9*1), Y1
+	VMOVUPS (DX)(R9*1), Y2
+	VADDPS  Y2, Y1, Y1
+	VMOVUPS Y1, (AX)(R9*1)
+	ADDQ    $0x00000020, R9
+	CMPQ    R9, DI
+	JL      step766
 
 stepped767:
 	CMPQ       R9, SI
 	JGE        swept768
-	VMASKMOVPS (DX)(R9*1), Y0, Y1
-	VCMPPS     $0x03, Y1, Y1, Y2
-	VMASKMOVPS (AX)(R9*1), Y0, Y3
-	VMINPS     Y3, Y1, Y3
-	VBLENDVPS  Y2, Y1, Y3, Y1
+	VMASKMOVPS (AX)(R9*1), Y0, Y1
+	VMASKMOVPS (DX)(R9*1), Y0, Y2
+	VADDPS     Y2, Y1, Y1
 	VMOVMSKPS  Y0, R10
 	LEAQ       (AX)(R9*1), R9
 	TESTL      $0x00000080, R10
@@ -11960,9 +11974,9 @@ swept768:
 	VZEROUPPER
 	RET
 
-// func fillRows32(out *float32, outStep int, in *float32, inStep int, width int, height int)
+// func maxRows32(out *float32, outStep int, in *float32, inStep int, width int, height int)
 // Requires: AVX
-TEXT ·fillRows32(SB), NOSPLIT, $0-48
+TEXT ·maxRows32(SB), NOSPLIT, $0-48
 	MOVQ    out+0(FP), AX
 	MOVQ    outStep+8(FP), CX
 	SHLQ    $0x02, CX
@@ -11981,26 +11995,35 @@ TEXT ·fillRows32(SB), NOSPLIT, $0-48
 	MOVQ    height+40(FP), R8
 
 repeat774:
-	VBROADCASTSS (DX), Y1
-	XORQ         R9, R9
-	CMPQ         R9, DI
-	JGE          stepped776
+	XORQ R9, R9
+	CMPQ R9, DI
+	JGE  stepped776
 
 step775:
-	VMOVUPS Y1, (AX)(R9*1)
-	ADDQ    $0x00000020, R9
-	CMPQ    R9, DI
-	JL      step775
+	VMOVUPS   (DX)(R9*1), Y1
+	VCMPPS    $0x03, Y1, Y1, Y2
+	VMOVUPS   (AX)(R9*1), Y3
+	VMAXPS    Y3, Y1, Y3
+	VBLENDVPS Y2, Y1, Y3, Y1
+	VMOVUPS   Y1, (AX)(R9*1)
+	ADDQ      $0x00000020, R9
+	CMPQ      R9, DI
+	JL        step775
 
 stepped776:
-	CMPQ      R9, SI
-	JGE       swept777
-	VMOVMSKPS Y0, R10
-	LEAQ      (AX)(R9*1), R9
-	TESTL     $0x00000080, R10
-	JZ        skip779
-	VMOVUPS   Y1, (R9)
-	JMP       stored778
+	CMPQ       R9, SI
+	JGE        swept777
+	VMASKMOVPS (DX)(R9*1), Y0, Y1
+	VCMPPS     $0x03, Y1, Y1, Y2
+	VMASKMOVPS (AX)(R9*1), Y0, Y3
+	VMAXPS     Y3, Y1, Y3
+	VBLENDVPS  Y2, Y1, Y3, Y1
+	VMOVMSKPS  Y0, R10
+	LEAQ       (AX)(R9*1), R9
+	TESTL      $0x00000080, R10
+	JZ         skip779
+	VMOVUPS    Y1, (R9)
+	JMP        stored778
 
 skip779:
 	VMOVUPS      Y1, Y1
@@ -12034,6 +12057,163 @@ swept777:
 	VZEROUPPER
 	RET
 
+// func minRows32(out *float32, outStep int, in *float32, inStep int, width int, height int)
+// Requires: AVX
+TEXT ·minRows32(SB), NOSPLIT, $0-48
+	MOVQ    out+0(FP), AX
+	MOVQ    outStep+8(FP), CX
+	SHLQ    $0x02, CX
+	MOVQ    in+16(FP), DX
+	MOVQ    inStep+24(FP), BX
+	SHLQ    $0x02, BX
+	MOVQ    width+32(FP), SI
+	SHLQ    $0x02, SI
+	MOVQ    SI, DI
+	SUBQ    $0x0000001f, DI
+	MOVQ    SI, R8
+	ANDQ    $0x1f, R8
+	LEAQ    maskWindow<>+32(SB), R9
+	SUBQ    R8, R9
+	VMOVUPS (R9), Y0
+	MOVQ    height+40(FP), R8
+
+repeat783:
+	XORQ R9, R9
+	CMPQ R9, DI
+	JGE  stepped785
+
+step784:
+	VMOVUPS   (DX)(R9*1), Y1
+	VCMPPS    $0x03, Y1, Y1, Y2
+	VMOVUPS   (AX)(R9*1), Y3
+	VMINPS    Y3, Y1, Y3
+	VBLENDVPS Y2, Y1, Y3, Y1
+	VMOVUPS   Y1, (AX)(R9*1)
+	ADDQ      $0x00000020, R9
+	CMPQ      R9, DI
+	JL        step784
+
+stepped785:
+	CMPQ       R9, SI
+	JGE        swept786
+	VMASKMOVPS (DX)(R9*1), Y0, Y1
+	VCMPPS     $0x03, Y1, Y1, Y2
+	VMASKMOVPS (AX)(R9*1), Y0, Y3
+	VMINPS     Y3, Y1, Y3
+	VBLENDVPS  Y2, Y1, Y3, Y1
+	VMOVMSKPS  Y0, R10
+	LEAQ       (AX)(R9*1), R9
+	TESTL      $0x00000080, R10
+	JZ         skip788
+	VMOVUPS    Y1, (R9)
+	JMP        stored787
+
+skip788:
+	VMOVUPS      Y1, Y1
+	TESTL        $0x00000008, R10
+	JZ           skip789
+	VMOVUPS      X1, (R9)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, R9
+	SHRL         $0x04, R10
+
+skip789:
+	TESTL   $0x00000002, R10
+	JZ      skip790
+	VMOVQ   X1, (R9)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, R9
+	SHRL    $0x02, R10
+
+skip790:
+	TESTL  $0x00000001, R10
+	JZ     skip791
+	VMOVSS X1, (R9)
+
+skip791:
+stored787:
+swept786:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	SUBQ $0x01, R8
+	JG   repeat783
+	VZEROUPPER
+	RET
+
+// func fillRows32(out *float32, outStep int, in *float32, inStep int, width int, height int)
+// Requires: AVX
+TEXT ·fillRows32(SB), NOSPLIT, $0-48
+	MOVQ    out+0(FP), AX
+	MOVQ    outStep+8(FP), CX
+	SHLQ    $0x02, CX
+	MOVQ    in+16(FP), DX
+	MOVQ    inStep+24(FP), BX
+	SHLQ    $0x02, BX
+	MOVQ    width+32(FP), SI
+	SHLQ    $0x02, SI
+	MOVQ    SI, DI
+	SUBQ    $0x0000001f, DI
+	MOVQ    SI, R8
+	ANDQ    $0x1f, R8
+	LEAQ    maskWindow<>+32(SB), R9
+	SUBQ    R8, R9
+	VMOVUPS (R9), Y0
+	MOVQ    height+40(FP), R8
+
+repeat792:
+	VBROADCASTSS (DX), Y1
+	XORQ         R9, R9
+	CMPQ         R9, DI
+	JGE          stepped794
+
+step793:
+	VMOVUPS Y1, (AX)(R9*1)
+	ADDQ    $0x00000020, R9
+	CMPQ    R9, DI
+	JL      step793
+
+stepped794:
+	CMPQ      R9, SI
+	JGE       swept795
+	VMOVMSKPS Y0, R10
+	LEAQ      (AX)(R9*1), R9
+	TESTL     $0x00000080, R10
+	JZ        skip797
+	VMOVUPS   Y1, (R9)
+	JMP       stored796
+
+skip797:
+	VMOVUPS      Y1, Y1
+	TESTL        $0x00000008, R10
+	JZ           skip798
+	VMOVUPS      X1, (R9)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, R9
+	SHRL         $0x04, R10
+
+skip798:
+	TESTL   $0x00000002, R10
+	JZ      skip799
+	VMOVQ   X1, (R9)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, R9
+	SHRL    $0x02, R10
+
+skip799:
+	TESTL  $0x00000001, R10
+	JZ     skip800
+	VMOVSS X1, (R9)
+
+skip800:
+stored796:
+swept795:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	SUBQ $0x01, R8
+	JG   repeat792
+	VZEROUPPER
+	RET
+
 // func sumRows32(out *float32, in *float32, inStep int, width int, height int)
 // Requires: AVX
 TEXT ·sumRows32(SB), NOSPLIT, $0-40
@@ -12055,9 +12235,9 @@ TEXT ·sumRows32(SB), NOSPLIT, $0-40
 	VMOVUPS (R10), Y0
 	XORQ    R9, R9
 	CMPQ    R9, DI
-	JGE     stepped784
+	JGE     stepped802
 
-step783:
+step801:
 	MOVQ   CX, R10
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -12065,7 +12245,7 @@ step783:
 	VXORPS Y4, Y4, Y4
 	MOVQ   BX, R11
 
-repeat785:
+repeat803:
 	VMOVUPS (R10)(R9*1), Y5
 	VADDPS  Y5, Y1, Y1
 	VMOVUPS 32(R10)(R9*1), Y5
@@ -12076,78 +12256,78 @@ repeat785:
 	VADDPS  Y5, Y4, Y4
 	ADDQ    DX, R10
 	SUBQ    $0x01, R11
-	JG      repeat785
+	JG      repeat803
 	VMOVUPS Y1, (AX)(R9*1)
 	VMOVUPS Y2, 32(AX)(R9*1)
 	VMOVUPS Y3, 64(AX)(R9*1)
 	VMOVUPS Y4, 96(AX)(R9*1)
 	ADDQ    $0x00000080, R9
 	CMPQ    R9, DI
-	JL      step783
+	JL      step801
 
-stepped784:
+stepped802:
 	CMPQ R9, R8
-	JGE  stepped787
+	JGE  stepped805
 
-step786:
+step804:
 	MOVQ   CX, DI
 	VXORPS Y1, Y1, Y1
 	MOVQ   BX, R10
 
-repeat788:
+repeat806:
 	VMOVUPS (DI)(R9*1), Y2
 	VADDPS  Y2, Y1, Y1
 	ADDQ    DX, DI
 	SUBQ    $0x01, R10
-	JG      repeat788
+	JG      repeat806
 	VMOVUPS Y1, (AX)(R9*1)
 	ADDQ    $0x00000020, R9
 	CMPQ    R9, R8
-	JL      step786
+	JL      step804
 
-stepped787:
+stepped805:
 	CMPQ   R9, SI
-	JGE    swept789
+	JGE    swept807
 	VXORPS Y1, Y1, Y1
 
-repeat790:
+repeat808:
 	VMASKMOVPS (CX)(R9*1), Y0, Y2
 	VADDPS     Y2, Y1, Y1
 	ADDQ       DX, CX
 	SUBQ       $0x01, BX
-	JG         repeat790
+	JG         repeat808
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(R9*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip792
+	JZ         skip810
 	VMOVUPS    Y1, (AX)
-	JMP        stored791
+	JMP        stored809
 
-skip792:
+skip810:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip793
+	JZ           skip811
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip793:
+skip811:
 	TESTL   $0x00000002, CX
-	JZ      skip794
+	JZ      skip812
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip794:
+skip812:
 	TESTL  $0x00000001, CX
-	JZ     skip795
+	JZ     skip813
 	VMOVSS X0, (AX)
 
-skip795:
-stored791:
-swept789:
+skip813:
+stored809:
+swept807:
 	VZEROUPPER
 	RET
 
@@ -12175,9 +12355,9 @@ TEXT ·mixRows32(SB), NOSPLIT, $0-56
 	VMOVUPS (R12), Y0
 	XORQ    R11, R11
 	CMPQ    R11, R9
-	JGE     stepped797
+	JGE     stepped815
 
-step796:
+step814:
 	MOVQ   CX, R12
 	MOVQ   SI, R13
 	VXORPS Y1, Y1, Y1
@@ -12190,7 +12370,7 @@ step796:
 	VXORPS Y8, Y8, Y8
 	MOVQ   BX, R14
 
-repeat798:
+repeat816:
 	VBROADCASTSS (R13), Y9
 	VMOVUPS      (R12)(R11*1), Y10
 	VFMADD231PS  Y10, Y9, Y1
@@ -12211,7 +12391,7 @@ repeat798:
 	ADDQ         DX, R12
 	ADDQ         DI, R13
 	SUBQ         $0x01, R14
-	JG           repeat798
+	JG           repeat816
 	VMOVUPS      (AX)(R11*1), Y9
 	VADDPS       Y9, Y1, Y1
 	VMOVUPS      Y1, (AX)(R11*1)
@@ -12238,81 +12418,81 @@ repeat798:
 	VMOVUPS      Y1, 224(AX)(R11*1)
 	ADDQ         $0x00000100, R11
 	CMPQ         R11, R9
-	JL           step796
+	JL           step814
 
-stepped797:
+stepped815:
 	CMPQ R11, R10
-	JGE  stepped800
+	JGE  stepped818
 
-step799:
+step817:
 	MOVQ   CX, R9
 	MOVQ   SI, R12
 	VXORPS Y1, Y1, Y1
 	MOVQ   BX, R13
 
-repeat801:
+repeat819:
 	VBROADCASTSS (R12), Y2
 	VMOVUPS      (R9)(R11*1), Y3
 	VFMADD231PS  Y3, Y2, Y1
 	ADDQ         DX, R9
 	ADDQ         DI, R12
 	SUBQ         $0x01, R13
-	JG           repeat801
+	JG           repeat819
 	VMOVUPS      (AX)(R11*1), Y2
 	VADDPS       Y2, Y1, Y1
 	VMOVUPS      Y1, (AX)(R11*1)
 	ADDQ         $0x00000020, R11
 	CMPQ         R11, R10
-	JL           step799
+	JL           step817
 
-stepped800:
+stepped818:
 	CMPQ   R11, R8
-	JGE    swept802
+	JGE    swept820
 	MOVQ   SI, SI
 	VXORPS Y1, Y1, Y1
 
-repeat803:
+repeat821:
 	VBROADCASTSS (SI), Y2
 	VMASKMOVPS   (CX)(R11*1), Y0, Y3
 	VFMADD231PS  Y3, Y2, Y1
 	ADDQ         DX, CX
 	ADDQ         DI, SI
 	SUBQ         $0x01, BX
-	JG           repeat803
+	JG           repeat821
 	VMASKMOVPS   (AX)(R11*1), Y0, Y2
 	VADDPS       Y2, Y1, Y1
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(R11*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip805
+	JZ           skip823
 	VMOVUPS      Y1, (AX)
-	JMP          stored804
+	JMP          stored822
 
-skip805:
+skip823:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip806
+	JZ           skip824
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip806:
+skip824:
 	TESTL   $0x00000002, CX
-	JZ      skip807
+	JZ      skip825
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip807:
+skip825:
 	TESTL  $0x00000001, CX
-	JZ     skip808
+	JZ     skip826
 	VMOVSS X0, (AX)
 
-skip808:
-stored804:
-swept802:
+skip826:
+stored822:
+swept820:
 	VZEROUPPER
 	RET
 
@@ -12340,9 +12520,9 @@ TEXT ·addDifferences32(SB), NOSPLIT, $0-56
 	VMOVUPS (R12), Y0
 	XORQ    R11, R11
 	CMPQ    R11, R9
-	JGE     stepped810
+	JGE     stepped828
 
-step809:
+step827:
 	MOVQ   CX, R12
 	MOVQ   SI, R13
 	VXORPS Y1, Y1, Y1
@@ -12355,7 +12535,7 @@ step809:
 	VXORPS Y8, Y8, Y8
 	MOVQ   BX, R14
 
-repeat811:
+repeat829:
 	VBROADCASTSS (R13), Y9
 	VMOVUPS      (R12)(R11*1), Y10
 	VSUBPS       Y9, Y10, Y10
@@ -12392,7 +12572,7 @@ repeat811:
 	ADDQ         DX, R12
 	ADDQ         DI, R13
 	SUBQ         $0x01, R14
-	JG           repeat811
+	JG           repeat829
 	VMOVUPS      (AX)(R11*1), Y9
 	VADDPS       Y9, Y1, Y1
 	VMOVUPS      Y1, (AX)(R11*1)
@@ -12419,19 +12599,19 @@ repeat811:
 	VMOVUPS      Y1, 224(AX)(R11*1)
 	ADDQ         $0x00000100, R11
 	CMPQ         R11, R9
-	JL           step809
+	JL           step827
 
-stepped810:
+stepped828:
 	CMPQ R11, R10
-	JGE  stepped813
+	JGE  stepped831
 
-step812:
+step830:
 	MOVQ   CX, R9
 	MOVQ   SI, R12
 	VXORPS Y1, Y1, Y1
 	MOVQ   BX, R13
 
-repeat814:
+repeat832:
 	VBROADCASTSS (R12), Y2
 	VMOVUPS      (R9)(R11*1), Y3
 	VSUBPS       Y2, Y3, Y2
@@ -12440,21 +12620,21 @@ repeat814:
 	ADDQ         DX, R9
 	ADDQ         DI, R12
 	SUBQ         $0x01, R13
-	JG           repeat814
+	JG           repeat832
 	VMOVUPS      (AX)(R11*1), Y2
 	VADDPS       Y2, Y1, Y1
 	VMOVUPS      Y1, (AX)(R11*1)
 	ADDQ         $0x00000020, R11
 	CMPQ         R11, R10
-	JL           step812
+	JL           step830
 
-stepped813:
+stepped831:
 	CMPQ   R11, R8
-	JGE    swept815
+	JGE    swept833
 	MOVQ   SI, SI
 	VXORPS Y1, Y1, Y1
 
-repeat816:
+repeat834:
 	VBROADCASTSS (SI), Y2
 	VMASKMOVPS   (CX)(R11*1), Y0, Y3
 	VSUBPS       Y2, Y3, Y2
@@ -12463,41 +12643,41 @@ repeat816:
 	ADDQ         DX, CX
 	ADDQ         DI, SI
 	SUBQ         $0x01, BX
-	JG           repeat816
+	JG           repeat834
 	VMASKMOVPS   (AX)(R11*1), Y0, Y2
 	VADDPS       Y2, Y1, Y1
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(R11*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip818
+	JZ           skip836
 	VMOVUPS      Y1, (AX)
-	JMP          stored817
+	JMP          stored835
 
-skip818:
+skip836:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip819
+	JZ           skip837
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip819:
+skip837:
 	TESTL   $0x00000002, CX
-	JZ      skip820
+	JZ      skip838
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip820:
+skip838:
 	TESTL  $0x00000001, CX
-	JZ     skip821
+	JZ     skip839
 	VMOVSS X0, (AX)
 
-skip821:
-stored817:
-swept815:
+skip839:
+stored835:
+swept833:
 	VZEROUPPER
 	RET
 
@@ -12525,9 +12705,9 @@ TEXT ·addSquaredDifferences32(SB), NOSPLIT, $0-56
 	VMOVUPS (R12), Y0
 	XORQ    R11, R11
 	CMPQ    R11, R9
-	JGE     stepped823
+	JGE     stepped841
 
-step822:
+step840:
 	MOVQ   CX, R12
 	MOVQ   SI, R13
 	VXORPS Y1, Y1, Y1
@@ -12540,7 +12720,7 @@ step822:
 	VXORPS Y8, Y8, Y8
 	MOVQ   BX, R14
 
-repeat824:
+repeat842:
 	VBROADCASTSS (R13), Y9
 	VMOVUPS      (R12)(R11*1), Y10
 	VSUBPS       Y9, Y10, Y10
@@ -12569,7 +12749,7 @@ repeat824:
 	ADDQ         DX, R12
 	ADDQ         DI, R13
 	SUBQ         $0x01, R14
-	JG           repeat824
+	JG           repeat842
 	VMOVUPS      (AX)(R11*1), Y9
 	VADDPS       Y9, Y1, Y1
 	VMOVUPS      Y1, (AX)(R11*1)
@@ -12596,19 +12776,19 @@ repeat824:
 	VMOVUPS      Y1, 224(AX)(R11*1)
 	ADDQ         $0x00000100, R11
 	CMPQ         R11, R9
-	JL           step822
+	JL           step840
 
-stepped823:
+stepped841:
 	CMPQ R11, R10
-	JGE  stepped826
+	JGE  stepped844
 
-step825:
+step843:
 	MOVQ   CX, R9
 	MOVQ   SI, R12
 	VXORPS Y1, Y1, Y1
 	MOVQ   BX, R13
 
-repeat827:
+repeat845:
 	VBROADCASTSS (R12), Y2
 	VMOVUPS      (R9)(R11*1), Y3
 	VSUBPS       Y2, Y3, Y2
@@ -12616,21 +12796,21 @@ repeat827:
 	ADDQ         DX, R9
 	ADDQ         DI, R12
 	SUBQ         $0x01, R13
-	JG           repeat827
+	JG           repeat845
 	VMOVUPS      (AX)(R11*1), Y2
 	VADDPS       Y2, Y1, Y1
 	VMOVUPS      Y1, (AX)(R11*1)
 	ADDQ         $0x00000020, R11
 	CMPQ         R11, R10
-	JL           step825
+	JL           step843
 
-stepped826:
+stepped844:
 	CMPQ   R11, R8
-	JGE    swept828
+	JGE    swept846
 	MOVQ   SI, SI
 	VXORPS Y1, Y1, Y1
 
-repeat829:
+repeat847:
 	VBROADCASTSS (SI), Y2
 	VMASKMOVPS   (CX)(R11*1), Y0, Y3
 	VSUBPS       Y2, Y3, Y2
@@ -12638,41 +12818,41 @@ repeat829:
 	ADDQ         DX, CX
 	ADDQ         DI, SI
 	SUBQ         $0x01, BX
-	JG           repeat829
+	JG           repeat847
 	VMASKMOVPS   (AX)(R11*1), Y0, Y2
 	VADDPS       Y2, Y1, Y1
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(R11*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip831
+	JZ           skip849
 	VMOVUPS      Y1, (AX)
-	JMP          stored830
+	JMP          stored848
 
-skip831:
+skip849:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip832
+	JZ           skip850
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip832:
+skip850:
 	TESTL   $0x00000002, CX
-	JZ      skip833
+	JZ      skip851
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip833:
+skip851:
 	TESTL  $0x00000001, CX
-	JZ     skip834
+	JZ     skip852
 	VMOVSS X0, (AX)
 
-skip834:
-stored830:
-swept828:
+skip852:
+stored848:
+swept846:
 	VZEROUPPER
 	RET
 
@@ -12689,7 +12869,7 @@ TEXT ·transposeSquares32(SB), NOSPLIT, $0-48
 	SUBQ $0x08, SI
 	MOVQ $-8, DI
 
-square835:
+square853:
 	ADDQ    $0x08, DI
 	CMPQ    DI, SI
 	CMOVQGT SI, DI
@@ -12697,7 +12877,7 @@ square835:
 	SUBQ    $0x08, R8
 	MOVQ    $-8, R9
 
-square836:
+square854:
 	ADDQ        $0x08, R9
 	CMPQ        R9, R8
 	CMOVQGT     R8, R9
@@ -12763,9 +12943,9 @@ square836:
 	VMOVUPS     Y9, (R10)
 	ADDQ        CX, R10
 	CMPQ        R9, R8
-	JL          square836
+	JL          square854
 	CMPQ        DI, SI
-	JL          square835
+	JL          square853
 	VZEROUPPER
 	RET
 
@@ -12782,7 +12962,7 @@ TEXT ·transposeSmallSquares32(SB), NOSPLIT, $0-48
 	SUBQ $0x04, SI
 	MOVQ $-4, DI
 
-square837:
+square855:
 	ADDQ    $0x04, DI
 	CMPQ    DI, SI
 	CMOVQGT SI, DI
@@ -12790,7 +12970,7 @@ square837:
 	SUBQ    $0x04, R8
 	MOVQ    $-4, R9
 
-square838:
+square856:
 	ADDQ      $0x04, R9
 	CMPQ      R9, R8
 	CMOVQGT   R8, R9
@@ -12827,9 +13007,9 @@ square838:
 	VMOVUPS   X5, (R10)
 	ADDQ      CX, R10
 	CMPQ      R9, R8
-	JL        square838
+	JL        square856
 	CMPQ      DI, SI
-	JL        square837
+	JL        square855
 	VZEROUPPER
 	RET
 
@@ -12853,9 +13033,9 @@ TEXT ·maxPool32(SB), NOSPLIT, $0-56
 	VMOVUPS (R11), Y0
 	XORQ    R10, R10
 	CMPQ    R10, R9
-	JGE     stepped840
+	JGE     stepped858
 
-step839:
+step857:
 	MOVQ         SI, R11
 	MOVQ         BX, R12
 	ADDQ         (R11), R12
@@ -12867,7 +13047,7 @@ step839:
 	VMOVUPS      Y1, Y3
 	MOVQ         DI, R12
 
-repeat841:
+repeat859:
 	MOVQ         BX, R13
 	ADDQ         (R11), R13
 	VMOVQ        R13, X4
@@ -12886,7 +13066,7 @@ repeat841:
 	VBLENDVPS    Y5, Y4, Y3, Y3
 	ADDQ         $0x08, R11
 	SUBQ         $0x01, R12
-	JG           repeat841
+	JG           repeat859
 	VMOVUPS      Y2, (AX)(R10*1)
 	LEAQ         (CX)(R10*2), R11
 	SUBQ         R10, R11
@@ -12894,11 +13074,11 @@ repeat841:
 	VMOVUPS      Y3, 32(R11)(R10*1)
 	ADDQ         $0x00000020, R10
 	CMPQ         R10, R9
-	JL           step839
+	JL           step857
 
-stepped840:
+stepped858:
 	CMPQ         R10, R8
-	JGE          swept842
+	JGE          swept860
 	MOVQ         BX, R9
 	ADDQ         (SI), R9
 	VMOVQ        R9, X1
@@ -12908,7 +13088,7 @@ stepped840:
 	VPBROADCASTQ X1, Y1
 	VMOVUPS      Y1, Y3
 
-repeat843:
+repeat861:
 	MOVQ         BX, R9
 	ADDQ         (SI), R9
 	VMOVQ        R9, X4
@@ -12927,38 +13107,38 @@ repeat843:
 	VBLENDVPS    Y5, Y4, Y3, Y3
 	ADDQ         $0x08, SI
 	SUBQ         $0x01, DI
-	JG           repeat843
+	JG           repeat861
 	VMOVMSKPS    Y0, DX
 	LEAQ         (AX)(R10*1), AX
 	TESTL        $0x00000080, DX
-	JZ           skip845
+	JZ           skip863
 	VMOVUPS      Y2, (AX)
-	JMP          stored844
+	JMP          stored862
 
-skip845:
+skip863:
 	VMOVUPS      Y2, Y2
 	TESTL        $0x00000008, DX
-	JZ           skip846
+	JZ           skip864
 	VMOVUPS      X2, (AX)
 	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $0x10, AX
 	SHRL         $0x04, DX
 
-skip846:
+skip864:
 	TESTL   $0x00000002, DX
-	JZ      skip847
+	JZ      skip865
 	VMOVQ   X2, (AX)
 	VPSRLDQ $0x08, X2, X2
 	ADDQ    $0x08, AX
 	SHRL    $0x02, DX
 
-skip847:
+skip865:
 	TESTL  $0x00000001, DX
-	JZ     skip848
+	JZ     skip866
 	VMOVSS X2, (AX)
 
-skip848:
-stored844:
+skip866:
+stored862:
 	VEXTRACTF128 $0x01, Y0, X2
 	VPMOVSXDQ    X0, Y0
 	VPMOVSXDQ    X2, Y2
@@ -12967,66 +13147,66 @@ stored844:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(R10*1), DX
 	TESTL        $0x00000080, CX
-	JZ           skip850
+	JZ           skip868
 	VMOVUPS      Y1, (DX)
-	JMP          stored849
+	JMP          stored867
 
-skip850:
+skip868:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip851
+	JZ           skip869
 	VMOVUPS      X0, (DX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, DX
 	SHRL         $0x04, CX
 
-skip851:
+skip869:
 	TESTL   $0x00000002, CX
-	JZ      skip852
+	JZ      skip870
 	VMOVQ   X0, (DX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, DX
 	SHRL    $0x02, CX
 
-skip852:
+skip870:
 	TESTL  $0x00000001, CX
-	JZ     skip853
+	JZ     skip871
 	VMOVSS X0, (DX)
 
-skip853:
-stored849:
+skip871:
+stored867:
 	VMOVMSKPS Y2, CX
 	LEAQ      32(AX)(R10*1), AX
 	TESTL     $0x00000080, CX
-	JZ        skip855
+	JZ        skip873
 	VMOVUPS   Y3, (AX)
-	JMP       stored854
+	JMP       stored872
 
-skip855:
+skip873:
 	VMOVUPS      Y3, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip856
+	JZ           skip874
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip856:
+skip874:
 	TESTL   $0x00000002, CX
-	JZ      skip857
+	JZ      skip875
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip857:
+skip875:
 	TESTL  $0x00000001, CX
-	JZ     skip858
+	JZ     skip876
 	VMOVSS X0, (AX)
 
-skip858:
-stored854:
-swept842:
+skip876:
+stored872:
+swept860:
 	VZEROUPPER
 	RET
 
@@ -13040,14 +13220,14 @@ TEXT ·strip32(SB), NOSPLIT, $0-112
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain859
+	JZ    plain877
 
-packing863:
+packing881:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x02, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge860
+	JL         edge878
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x02, SI
@@ -13088,7 +13268,7 @@ packing863:
 	ADDQ       DI, R11
 	PCALIGN    $0x20
 
-repeat864:
+repeat882:
 	VMOVUPS      (BX), Y12
 	VMOVUPS      32(BX), Y13
 	PREFETCHT0   127(BX)
@@ -13117,11 +13297,11 @@ repeat864:
 	ADDQ         R8, R11
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat864
+	JG           repeat882
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store865
+	JZ           store883
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x02, DI
 	VMOVUPS      (BX)(CX*1), Y12
@@ -13155,7 +13335,7 @@ repeat864:
 	VADDPS       Y12, Y11, Y11
 	ADDQ         DI, BX
 
-store865:
+store883:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x02, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -13180,14 +13360,14 @@ store865:
 	SHLQ    $0x02, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing863
+	JMP     packing881
 
-plain859:
+plain877:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge860
+	JL         edge878
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -13228,7 +13408,7 @@ plain859:
 	ADDQ       SI, R10
 	PCALIGN    $0x20
 
-repeat866:
+repeat884:
 	VMOVUPS      (DX), Y12
 	VMOVUPS      32(DX), Y13
 	VBROADCASTSS (R8), Y14
@@ -13253,11 +13433,11 @@ repeat866:
 	ADDQ         DI, R10
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat866
+	JG           repeat884
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store867
+	JZ           store885
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x02, SI
 	VMOVUPS      (DX)(CX*1), Y12
@@ -13291,7 +13471,7 @@ repeat866:
 	VADDPS       Y12, Y11, Y11
 	ADDQ         SI, DX
 
-store867:
+store885:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x02, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -13316,20 +13496,20 @@ store867:
 	SHLQ    $0x02, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain859
+	JMP     plain877
 
-edge860:
+edge878:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
-	JZ         end862
+	JZ         end880
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow861
+	JLE        narrow879
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -13369,7 +13549,7 @@ edge860:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat868:
+repeat886:
 	VMOVUPS      (AX), Y13
 	VMASKMOVPS   32(AX), Y0, Y14
 	VBROADCASTSS (DI), Y15
@@ -13394,11 +13574,11 @@ repeat868:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat868
+	JG           repeat886
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store869
+	JZ           store887
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMOVUPS      (AX)(CX*1), Y13
@@ -13432,214 +13612,214 @@ repeat868:
 	VADDPS       Y13, Y12, Y12
 	ADDQ         BX, AX
 
-store869:
+store887:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip871
+	JZ        skip889
 	VMOVUPS   Y2, (SI)
-	JMP       stored870
+	JMP       stored888
 
-skip871:
+skip889:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip872
+	JZ           skip890
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip872:
+skip890:
 	TESTL   $0x00000002, BX
-	JZ      skip873
+	JZ      skip891
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip873:
+skip891:
 	TESTL  $0x00000001, BX
-	JZ     skip874
+	JZ     skip892
 	VMOVSS X1, (SI)
 
-skip874:
-stored870:
+skip892:
+stored888:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip876
+	JZ        skip894
 	VMOVUPS   Y4, (SI)
-	JMP       stored875
+	JMP       stored893
 
-skip876:
+skip894:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip877
+	JZ           skip895
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip877:
+skip895:
 	TESTL   $0x00000002, BX
-	JZ      skip878
+	JZ      skip896
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip878:
+skip896:
 	TESTL  $0x00000001, BX
-	JZ     skip879
+	JZ     skip897
 	VMOVSS X1, (SI)
 
-skip879:
-stored875:
+skip897:
+stored893:
 	ADDQ      AX, DX
 	VMOVUPS   Y5, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip881
+	JZ        skip899
 	VMOVUPS   Y6, (SI)
-	JMP       stored880
+	JMP       stored898
 
-skip881:
+skip899:
 	VMOVUPS      Y6, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip882
+	JZ           skip900
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip882:
+skip900:
 	TESTL   $0x00000002, BX
-	JZ      skip883
+	JZ      skip901
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip883:
+skip901:
 	TESTL  $0x00000001, BX
-	JZ     skip884
+	JZ     skip902
 	VMOVSS X1, (SI)
 
-skip884:
-stored880:
+skip902:
+stored898:
 	ADDQ      AX, DX
 	VMOVUPS   Y7, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip886
+	JZ        skip904
 	VMOVUPS   Y8, (SI)
-	JMP       stored885
+	JMP       stored903
 
-skip886:
+skip904:
 	VMOVUPS      Y8, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip887
+	JZ           skip905
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip887:
+skip905:
 	TESTL   $0x00000002, BX
-	JZ      skip888
+	JZ      skip906
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip888:
+skip906:
 	TESTL  $0x00000001, BX
-	JZ     skip889
+	JZ     skip907
 	VMOVSS X1, (SI)
 
-skip889:
-stored885:
+skip907:
+stored903:
 	ADDQ      AX, DX
 	VMOVUPS   Y9, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip891
+	JZ        skip909
 	VMOVUPS   Y10, (SI)
-	JMP       stored890
+	JMP       stored908
 
-skip891:
+skip909:
 	VMOVUPS      Y10, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip892
+	JZ           skip910
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip892:
+skip910:
 	TESTL   $0x00000002, BX
-	JZ      skip893
+	JZ      skip911
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip893:
+skip911:
 	TESTL  $0x00000001, BX
-	JZ     skip894
+	JZ     skip912
 	VMOVSS X1, (SI)
 
-skip894:
-stored890:
+skip912:
+stored908:
 	ADDQ      AX, DX
 	VMOVUPS   Y11, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip896
+	JZ        skip914
 	VMOVUPS   Y12, (CX)
-	JMP       stored895
+	JMP       stored913
 
-skip896:
+skip914:
 	VMOVUPS      Y12, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip897
+	JZ           skip915
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip897:
+skip915:
 	TESTL   $0x00000002, BX
-	JZ      skip898
+	JZ      skip916
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip898:
+skip916:
 	TESTL  $0x00000001, BX
-	JZ     skip899
+	JZ     skip917
 	VMOVSS X0, (CX)
 
-skip899:
-stored895:
+skip917:
+stored913:
 	ADDQ AX, DX
-	JMP  end862
+	JMP  end880
 
-narrow861:
-	JL       masked900
+narrow879:
+	JL       masked918
 	VPCMPEQD Y0, Y0, Y0
 
-masked900:
+masked918:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -13673,7 +13853,7 @@ masked900:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat901:
+repeat919:
 	VMASKMOVPS   (AX), Y0, Y7
 	VBROADCASTSS (DI), Y8
 	VFMADD231PS  Y7, Y8, Y1
@@ -13691,11 +13871,11 @@ repeat901:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat901
+	JG           repeat919
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store902
+	JZ           store920
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y7
@@ -13717,203 +13897,203 @@ repeat901:
 	VADDPS       Y7, Y6, Y6
 	ADDQ         BX, AX
 
-store902:
+store920:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip904
+	JZ        skip922
 	VMOVUPS   Y1, (SI)
-	JMP       stored903
-
-skip904:
-	VMOVUPS      Y1, Y1
-	TESTL        $0x00000008, BX
-	JZ           skip905
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, SI
-	SHRL         $0x04, BX
-
-skip905:
-	TESTL   $0x00000002, BX
-	JZ      skip906
-	VMOVQ   X1, (SI)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $0x08, SI
-	SHRL    $0x02, BX
-
-skip906:
-	TESTL  $0x00000001, BX
-	JZ     skip907
-	VMOVSS X1, (SI)
-
-skip907:
-stored903:
-	ADDQ      AX, DX
-	VMOVMSKPS Y0, BX
-	LEAQ      (DX)(CX*1), SI
-	TESTL     $0x00000080, BX
-	JZ        skip909
-	VMOVUPS   Y2, (SI)
-	JMP       stored908
-
-skip909:
-	VMOVUPS      Y2, Y1
-	TESTL        $0x00000008, BX
-	JZ           skip910
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, SI
-	SHRL         $0x04, BX
-
-skip910:
-	TESTL   $0x00000002, BX
-	JZ      skip911
-	VMOVQ   X1, (SI)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $0x08, SI
-	SHRL    $0x02, BX
-
-skip911:
-	TESTL  $0x00000001, BX
-	JZ     skip912
-	VMOVSS X1, (SI)
-
-skip912:
-stored908:
-	ADDQ      AX, DX
-	VMOVMSKPS Y0, BX
-	LEAQ      (DX)(CX*1), SI
-	TESTL     $0x00000080, BX
-	JZ        skip914
-	VMOVUPS   Y3, (SI)
-	JMP       stored913
-
-skip914:
-	VMOVUPS      Y3, Y1
-	TESTL        $0x00000008, BX
-	JZ           skip915
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, SI
-	SHRL         $0x04, BX
-
-skip915:
-	TESTL   $0x00000002, BX
-	JZ      skip916
-	VMOVQ   X1, (SI)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $0x08, SI
-	SHRL    $0x02, BX
-
-skip916:
-	TESTL  $0x00000001, BX
-	JZ     skip917
-	VMOVSS X1, (SI)
-
-skip917:
-stored913:
-	ADDQ      AX, DX
-	VMOVMSKPS Y0, BX
-	LEAQ      (DX)(CX*1), SI
-	TESTL     $0x00000080, BX
-	JZ        skip919
-	VMOVUPS   Y4, (SI)
-	JMP       stored918
-
-skip919:
-	VMOVUPS      Y4, Y1
-	TESTL        $0x00000008, BX
-	JZ           skip920
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, SI
-	SHRL         $0x04, BX
-
-skip920:
-	TESTL   $0x00000002, BX
-	JZ      skip921
-	VMOVQ   X1, (SI)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $0x08, SI
-	SHRL    $0x02, BX
-
-skip921:
-	TESTL  $0x00000001, BX
-	JZ     skip922
-	VMOVSS X1, (SI)
+	JMP       stored921
 
 skip922:
-stored918:
-	ADDQ      AX, DX
-	VMOVMSKPS Y0, BX
-	LEAQ      (DX)(CX*1), SI
-	TESTL     $0x00000080, BX
-	JZ        skip924
-	VMOVUPS   Y5, (SI)
-	JMP       stored923
-
-skip924:
-	VMOVUPS      Y5, Y1
+	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip925
+	JZ           skip923
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip925:
+skip923:
 	TESTL   $0x00000002, BX
-	JZ      skip926
+	JZ      skip924
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip926:
+skip924:
 	TESTL  $0x00000001, BX
-	JZ     skip927
+	JZ     skip925
 	VMOVSS X1, (SI)
 
+skip925:
+stored921:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip927
+	VMOVUPS   Y2, (SI)
+	JMP       stored926
+
 skip927:
-stored923:
+	VMOVUPS      Y2, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip928
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip928:
+	TESTL   $0x00000002, BX
+	JZ      skip929
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip929:
+	TESTL  $0x00000001, BX
+	JZ     skip930
+	VMOVSS X1, (SI)
+
+skip930:
+stored926:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip932
+	VMOVUPS   Y3, (SI)
+	JMP       stored931
+
+skip932:
+	VMOVUPS      Y3, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip933
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip933:
+	TESTL   $0x00000002, BX
+	JZ      skip934
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip934:
+	TESTL  $0x00000001, BX
+	JZ     skip935
+	VMOVSS X1, (SI)
+
+skip935:
+stored931:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip937
+	VMOVUPS   Y4, (SI)
+	JMP       stored936
+
+skip937:
+	VMOVUPS      Y4, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip938
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip938:
+	TESTL   $0x00000002, BX
+	JZ      skip939
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip939:
+	TESTL  $0x00000001, BX
+	JZ     skip940
+	VMOVSS X1, (SI)
+
+skip940:
+stored936:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip942
+	VMOVUPS   Y5, (SI)
+	JMP       stored941
+
+skip942:
+	VMOVUPS      Y5, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip943
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip943:
+	TESTL   $0x00000002, BX
+	JZ      skip944
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip944:
+	TESTL  $0x00000001, BX
+	JZ     skip945
+	VMOVSS X1, (SI)
+
+skip945:
+stored941:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip929
+	JZ        skip947
 	VMOVUPS   Y6, (CX)
-	JMP       stored928
+	JMP       stored946
 
-skip929:
+skip947:
 	VMOVUPS      Y6, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip930
+	JZ           skip948
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip930:
+skip948:
 	TESTL   $0x00000002, BX
-	JZ      skip931
+	JZ      skip949
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip931:
+skip949:
 	TESTL  $0x00000001, BX
-	JZ     skip932
+	JZ     skip950
 	VMOVSS X0, (CX)
 
-skip932:
-stored928:
+skip950:
+stored946:
 	ADDQ AX, DX
 
-end862:
+end880:
 	VZEROUPPER
 	RET
 
@@ -13924,14 +14104,14 @@ fewerThan6:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain933
+	JZ    plain951
 
-packing937:
+packing955:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x02, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge934
+	JL         edge952
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x02, SI
@@ -13968,7 +14148,7 @@ packing937:
 	ADDQ       DI, R11
 	PCALIGN    $0x20
 
-repeat938:
+repeat956:
 	VMOVUPS      (BX), Y10
 	VMOVUPS      32(BX), Y11
 	PREFETCHT0   127(BX)
@@ -13994,11 +14174,11 @@ repeat938:
 	ADDQ         R8, R11
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat938
+	JG           repeat956
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store939
+	JZ           store957
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x02, DI
 	VMOVUPS      (BX)(CX*1), Y10
@@ -14027,7 +14207,7 @@ repeat938:
 	VADDPS       Y10, Y9, Y9
 	ADDQ         DI, BX
 
-store939:
+store957:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x02, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -14049,14 +14229,14 @@ store939:
 	SHLQ    $0x02, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing937
+	JMP     packing955
 
-plain933:
+plain951:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge934
+	JL         edge952
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -14093,7 +14273,7 @@ plain933:
 	ADDQ       SI, R10
 	PCALIGN    $0x20
 
-repeat940:
+repeat958:
 	VMOVUPS      (DX), Y10
 	VMOVUPS      32(DX), Y11
 	VBROADCASTSS (R8), Y12
@@ -14115,11 +14295,11 @@ repeat940:
 	ADDQ         DI, R10
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat940
+	JG           repeat958
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store941
+	JZ           store959
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x02, SI
 	VMOVUPS      (DX)(CX*1), Y10
@@ -14148,7 +14328,7 @@ repeat940:
 	VADDPS       Y10, Y9, Y9
 	ADDQ         SI, DX
 
-store941:
+store959:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x02, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -14170,20 +14350,20 @@ store941:
 	SHLQ    $0x02, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain933
+	JMP     plain951
 
-edge934:
+edge952:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
-	JZ         end936
+	JZ         end954
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow935
+	JLE        narrow953
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -14219,7 +14399,7 @@ edge934:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat942:
+repeat960:
 	VMOVUPS      (AX), Y11
 	VMASKMOVPS   32(AX), Y0, Y12
 	VBROADCASTSS (DI), Y13
@@ -14241,11 +14421,11 @@ repeat942:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat942
+	JG           repeat960
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store943
+	JZ           store961
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMOVUPS      (AX)(CX*1), Y11
@@ -14274,181 +14454,181 @@ repeat942:
 	VADDPS       Y11, Y10, Y10
 	ADDQ         BX, AX
 
-store943:
+store961:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip945
+	JZ        skip963
 	VMOVUPS   Y2, (SI)
-	JMP       stored944
+	JMP       stored962
 
-skip945:
+skip963:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip946
+	JZ           skip964
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip946:
+skip964:
 	TESTL   $0x00000002, BX
-	JZ      skip947
+	JZ      skip965
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip947:
+skip965:
 	TESTL  $0x00000001, BX
-	JZ     skip948
+	JZ     skip966
 	VMOVSS X1, (SI)
 
-skip948:
-stored944:
+skip966:
+stored962:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip950
+	JZ        skip968
 	VMOVUPS   Y4, (SI)
-	JMP       stored949
+	JMP       stored967
 
-skip950:
+skip968:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip951
+	JZ           skip969
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip951:
+skip969:
 	TESTL   $0x00000002, BX
-	JZ      skip952
+	JZ      skip970
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip952:
+skip970:
 	TESTL  $0x00000001, BX
-	JZ     skip953
+	JZ     skip971
 	VMOVSS X1, (SI)
 
-skip953:
-stored949:
+skip971:
+stored967:
 	ADDQ      AX, DX
 	VMOVUPS   Y5, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip955
+	JZ        skip973
 	VMOVUPS   Y6, (SI)
-	JMP       stored954
+	JMP       stored972
 
-skip955:
+skip973:
 	VMOVUPS      Y6, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip956
+	JZ           skip974
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip956:
+skip974:
 	TESTL   $0x00000002, BX
-	JZ      skip957
+	JZ      skip975
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip957:
+skip975:
 	TESTL  $0x00000001, BX
-	JZ     skip958
+	JZ     skip976
 	VMOVSS X1, (SI)
 
-skip958:
-stored954:
+skip976:
+stored972:
 	ADDQ      AX, DX
 	VMOVUPS   Y7, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip960
+	JZ        skip978
 	VMOVUPS   Y8, (SI)
-	JMP       stored959
+	JMP       stored977
 
-skip960:
+skip978:
 	VMOVUPS      Y8, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip961
+	JZ           skip979
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip961:
+skip979:
 	TESTL   $0x00000002, BX
-	JZ      skip962
+	JZ      skip980
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip962:
+skip980:
 	TESTL  $0x00000001, BX
-	JZ     skip963
+	JZ     skip981
 	VMOVSS X1, (SI)
 
-skip963:
-stored959:
+skip981:
+stored977:
 	ADDQ      AX, DX
 	VMOVUPS   Y9, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip965
+	JZ        skip983
 	VMOVUPS   Y10, (CX)
-	JMP       stored964
+	JMP       stored982
 
-skip965:
+skip983:
 	VMOVUPS      Y10, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip966
+	JZ           skip984
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip966:
+skip984:
 	TESTL   $0x00000002, BX
-	JZ      skip967
+	JZ      skip985
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip967:
+skip985:
 	TESTL  $0x00000001, BX
-	JZ     skip968
+	JZ     skip986
 	VMOVSS X0, (CX)
 
-skip968:
-stored964:
+skip986:
+stored982:
 	ADDQ AX, DX
-	JMP  end936
+	JMP  end954
 
-narrow935:
-	JL       masked969
+narrow953:
+	JL       masked987
 	VPCMPEQD Y0, Y0, Y0
 
-masked969:
+masked987:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -14479,7 +14659,7 @@ masked969:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat970:
+repeat988:
 	VMASKMOVPS   (AX), Y0, Y6
 	VBROADCASTSS (DI), Y7
 	VFMADD231PS  Y6, Y7, Y1
@@ -14495,11 +14675,11 @@ repeat970:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat970
+	JG           repeat988
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store971
+	JZ           store989
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y6
@@ -14518,171 +14698,171 @@ repeat970:
 	VADDPS       Y6, Y5, Y5
 	ADDQ         BX, AX
 
-store971:
+store989:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip973
+	JZ        skip991
 	VMOVUPS   Y1, (SI)
-	JMP       stored972
-
-skip973:
-	VMOVUPS      Y1, Y1
-	TESTL        $0x00000008, BX
-	JZ           skip974
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, SI
-	SHRL         $0x04, BX
-
-skip974:
-	TESTL   $0x00000002, BX
-	JZ      skip975
-	VMOVQ   X1, (SI)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $0x08, SI
-	SHRL    $0x02, BX
-
-skip975:
-	TESTL  $0x00000001, BX
-	JZ     skip976
-	VMOVSS X1, (SI)
-
-skip976:
-stored972:
-	ADDQ      AX, DX
-	VMOVMSKPS Y0, BX
-	LEAQ      (DX)(CX*1), SI
-	TESTL     $0x00000080, BX
-	JZ        skip978
-	VMOVUPS   Y2, (SI)
-	JMP       stored977
-
-skip978:
-	VMOVUPS      Y2, Y1
-	TESTL        $0x00000008, BX
-	JZ           skip979
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, SI
-	SHRL         $0x04, BX
-
-skip979:
-	TESTL   $0x00000002, BX
-	JZ      skip980
-	VMOVQ   X1, (SI)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $0x08, SI
-	SHRL    $0x02, BX
-
-skip980:
-	TESTL  $0x00000001, BX
-	JZ     skip981
-	VMOVSS X1, (SI)
-
-skip981:
-stored977:
-	ADDQ      AX, DX
-	VMOVMSKPS Y0, BX
-	LEAQ      (DX)(CX*1), SI
-	TESTL     $0x00000080, BX
-	JZ        skip983
-	VMOVUPS   Y3, (SI)
-	JMP       stored982
-
-skip983:
-	VMOVUPS      Y3, Y1
-	TESTL        $0x00000008, BX
-	JZ           skip984
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, SI
-	SHRL         $0x04, BX
-
-skip984:
-	TESTL   $0x00000002, BX
-	JZ      skip985
-	VMOVQ   X1, (SI)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $0x08, SI
-	SHRL    $0x02, BX
-
-skip985:
-	TESTL  $0x00000001, BX
-	JZ     skip986
-	VMOVSS X1, (SI)
-
-skip986:
-stored982:
-	ADDQ      AX, DX
-	VMOVMSKPS Y0, BX
-	LEAQ      (DX)(CX*1), SI
-	TESTL     $0x00000080, BX
-	JZ        skip988
-	VMOVUPS   Y4, (SI)
-	JMP       stored987
-
-skip988:
-	VMOVUPS      Y4, Y1
-	TESTL        $0x00000008, BX
-	JZ           skip989
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, SI
-	SHRL         $0x04, BX
-
-skip989:
-	TESTL   $0x00000002, BX
-	JZ      skip990
-	VMOVQ   X1, (SI)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $0x08, SI
-	SHRL    $0x02, BX
-
-skip990:
-	TESTL  $0x00000001, BX
-	JZ     skip991
-	VMOVSS X1, (SI)
+	JMP       stored990
 
 skip991:
-stored987:
+	VMOVUPS      Y1, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip992
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip992:
+	TESTL   $0x00000002, BX
+	JZ      skip993
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip993:
+	TESTL  $0x00000001, BX
+	JZ     skip994
+	VMOVSS X1, (SI)
+
+skip994:
+stored990:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip996
+	VMOVUPS   Y2, (SI)
+	JMP       stored995
+
+skip996:
+	VMOVUPS      Y2, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip997
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip997:
+	TESTL   $0x00000002, BX
+	JZ      skip998
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip998:
+	TESTL  $0x00000001, BX
+	JZ     skip999
+	VMOVSS X1, (SI)
+
+skip999:
+stored995:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip1001
+	VMOVUPS   Y3, (SI)
+	JMP       stored1000
+
+skip1001:
+	VMOVUPS      Y3, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip1002
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip1002:
+	TESTL   $0x00000002, BX
+	JZ      skip1003
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip1003:
+	TESTL  $0x00000001, BX
+	JZ     skip1004
+	VMOVSS X1, (SI)
+
+skip1004:
+stored1000:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip1006
+	VMOVUPS   Y4, (SI)
+	JMP       stored1005
+
+skip1006:
+	VMOVUPS      Y4, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip1007
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip1007:
+	TESTL   $0x00000002, BX
+	JZ      skip1008
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip1008:
+	TESTL  $0x00000001, BX
+	JZ     skip1009
+	VMOVSS X1, (SI)
+
+skip1009:
+stored1005:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip993
+	JZ        skip1011
 	VMOVUPS   Y5, (CX)
-	JMP       stored992
+	JMP       stored1010
 
-skip993:
+skip1011:
 	VMOVUPS      Y5, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip994
+	JZ           skip1012
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip994:
+skip1012:
 	TESTL   $0x00000002, BX
-	JZ      skip995
+	JZ      skip1013
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip995:
+skip1013:
 	TESTL  $0x00000001, BX
-	JZ     skip996
+	JZ     skip1014
 	VMOVSS X0, (CX)
 
-skip996:
-stored992:
+skip1014:
+stored1010:
 	ADDQ AX, DX
 
-end936:
+end954:
 	VZEROUPPER
 	RET
 
@@ -14693,14 +14873,14 @@ fewerThan5:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain997
+	JZ    plain1015
 
-packing1001:
+packing1019:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x02, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge998
+	JL         edge1016
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x02, SI
@@ -14733,7 +14913,7 @@ packing1001:
 	ADDQ       DI, R11
 	PCALIGN    $0x20
 
-repeat1002:
+repeat1020:
 	VMOVUPS      (BX), Y8
 	VMOVUPS      32(BX), Y9
 	PREFETCHT0   127(BX)
@@ -14756,11 +14936,11 @@ repeat1002:
 	ADDQ         R8, R11
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat1002
+	JG           repeat1020
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store1003
+	JZ           store1021
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x02, DI
 	VMOVUPS      (BX)(CX*1), Y8
@@ -14784,7 +14964,7 @@ repeat1002:
 	VADDPS       Y8, Y7, Y7
 	ADDQ         DI, BX
 
-store1003:
+store1021:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x02, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -14803,14 +14983,14 @@ store1003:
 	SHLQ    $0x02, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing1001
+	JMP     packing1019
 
-plain997:
+plain1015:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge998
+	JL         edge1016
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -14843,7 +15023,7 @@ plain997:
 	ADDQ       SI, R10
 	PCALIGN    $0x20
 
-repeat1004:
+repeat1022:
 	VMOVUPS      (DX), Y8
 	VMOVUPS      32(DX), Y9
 	VBROADCASTSS (R8), Y10
@@ -14862,11 +15042,11 @@ repeat1004:
 	ADDQ         DI, R10
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat1004
+	JG           repeat1022
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store1005
+	JZ           store1023
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x02, SI
 	VMOVUPS      (DX)(CX*1), Y8
@@ -14890,7 +15070,7 @@ repeat1004:
 	VADDPS       Y8, Y7, Y7
 	ADDQ         SI, DX
 
-store1005:
+store1023:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x02, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -14909,20 +15089,20 @@ store1005:
 	SHLQ    $0x02, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain997
+	JMP     plain1015
 
-edge998:
+edge1016:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
-	JZ         end1000
+	JZ         end1018
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow999
+	JLE        narrow1017
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -14954,7 +15134,7 @@ edge998:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat1006:
+repeat1024:
 	VMOVUPS      (AX), Y9
 	VMASKMOVPS   32(AX), Y0, Y10
 	VBROADCASTSS (DI), Y11
@@ -14973,11 +15153,11 @@ repeat1006:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat1006
+	JG           repeat1024
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store1007
+	JZ           store1025
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMOVUPS      (AX)(CX*1), Y9
@@ -15001,148 +15181,148 @@ repeat1006:
 	VADDPS       Y9, Y8, Y8
 	ADDQ         BX, AX
 
-store1007:
+store1025:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1009
+	JZ        skip1027
 	VMOVUPS   Y2, (SI)
-	JMP       stored1008
+	JMP       stored1026
 
-skip1009:
+skip1027:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1010
+	JZ           skip1028
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1010:
+skip1028:
 	TESTL   $0x00000002, BX
-	JZ      skip1011
+	JZ      skip1029
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1011:
+skip1029:
 	TESTL  $0x00000001, BX
-	JZ     skip1012
+	JZ     skip1030
 	VMOVSS X1, (SI)
 
-skip1012:
-stored1008:
+skip1030:
+stored1026:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1014
+	JZ        skip1032
 	VMOVUPS   Y4, (SI)
-	JMP       stored1013
+	JMP       stored1031
 
-skip1014:
+skip1032:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1015
+	JZ           skip1033
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1015:
+skip1033:
 	TESTL   $0x00000002, BX
-	JZ      skip1016
+	JZ      skip1034
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1016:
+skip1034:
 	TESTL  $0x00000001, BX
-	JZ     skip1017
+	JZ     skip1035
 	VMOVSS X1, (SI)
 
-skip1017:
-stored1013:
+skip1035:
+stored1031:
 	ADDQ      AX, DX
 	VMOVUPS   Y5, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1019
+	JZ        skip1037
 	VMOVUPS   Y6, (SI)
-	JMP       stored1018
+	JMP       stored1036
 
-skip1019:
+skip1037:
 	VMOVUPS      Y6, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1020
+	JZ           skip1038
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1020:
+skip1038:
 	TESTL   $0x00000002, BX
-	JZ      skip1021
+	JZ      skip1039
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1021:
+skip1039:
 	TESTL  $0x00000001, BX
-	JZ     skip1022
+	JZ     skip1040
 	VMOVSS X1, (SI)
 
-skip1022:
-stored1018:
+skip1040:
+stored1036:
 	ADDQ      AX, DX
 	VMOVUPS   Y7, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip1024
+	JZ        skip1042
 	VMOVUPS   Y8, (CX)
-	JMP       stored1023
+	JMP       stored1041
 
-skip1024:
+skip1042:
 	VMOVUPS      Y8, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip1025
+	JZ           skip1043
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip1025:
+skip1043:
 	TESTL   $0x00000002, BX
-	JZ      skip1026
+	JZ      skip1044
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip1026:
+skip1044:
 	TESTL  $0x00000001, BX
-	JZ     skip1027
+	JZ     skip1045
 	VMOVSS X0, (CX)
 
-skip1027:
-stored1023:
+skip1045:
+stored1041:
 	ADDQ AX, DX
-	JMP  end1000
+	JMP  end1018
 
-narrow999:
-	JL       masked1028
+narrow1017:
+	JL       masked1046
 	VPCMPEQD Y0, Y0, Y0
 
-masked1028:
+masked1046:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -15170,7 +15350,7 @@ masked1028:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat1029:
+repeat1047:
 	VMASKMOVPS   (AX), Y0, Y5
 	VBROADCASTSS (DI), Y6
 	VFMADD231PS  Y5, Y6, Y1
@@ -15184,11 +15364,11 @@ repeat1029:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat1029
+	JG           repeat1047
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store1030
+	JZ           store1048
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y5
@@ -15204,139 +15384,139 @@ repeat1029:
 	VADDPS       Y5, Y4, Y4
 	ADDQ         BX, AX
 
-store1030:
+store1048:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1032
+	JZ        skip1050
 	VMOVUPS   Y1, (SI)
-	JMP       stored1031
+	JMP       stored1049
 
-skip1032:
+skip1050:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1033
+	JZ           skip1051
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1033:
+skip1051:
 	TESTL   $0x00000002, BX
-	JZ      skip1034
+	JZ      skip1052
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1034:
+skip1052:
 	TESTL  $0x00000001, BX
-	JZ     skip1035
+	JZ     skip1053
 	VMOVSS X1, (SI)
 
-skip1035:
-stored1031:
+skip1053:
+stored1049:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1037
+	JZ        skip1055
 	VMOVUPS   Y2, (SI)
-	JMP       stored1036
+	JMP       stored1054
 
-skip1037:
+skip1055:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1038
+	JZ           skip1056
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1038:
+skip1056:
 	TESTL   $0x00000002, BX
-	JZ      skip1039
+	JZ      skip1057
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1039:
+skip1057:
 	TESTL  $0x00000001, BX
-	JZ     skip1040
+	JZ     skip1058
 	VMOVSS X1, (SI)
 
-skip1040:
-stored1036:
+skip1058:
+stored1054:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1042
+	JZ        skip1060
 	VMOVUPS   Y3, (SI)
-	JMP       stored1041
+	JMP       stored1059
 
-skip1042:
+skip1060:
 	VMOVUPS      Y3, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1043
+	JZ           skip1061
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1043:
+skip1061:
 	TESTL   $0x00000002, BX
-	JZ      skip1044
+	JZ      skip1062
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1044:
+skip1062:
 	TESTL  $0x00000001, BX
-	JZ     skip1045
+	JZ     skip1063
 	VMOVSS X1, (SI)
 
-skip1045:
-stored1041:
+skip1063:
+stored1059:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip1047
+	JZ        skip1065
 	VMOVUPS   Y4, (CX)
-	JMP       stored1046
+	JMP       stored1064
 
-skip1047:
+skip1065:
 	VMOVUPS      Y4, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip1048
+	JZ           skip1066
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip1048:
+skip1066:
 	TESTL   $0x00000002, BX
-	JZ      skip1049
+	JZ      skip1067
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip1049:
+skip1067:
 	TESTL  $0x00000001, BX
-	JZ     skip1050
+	JZ     skip1068
 	VMOVSS X0, (CX)
 
-skip1050:
-stored1046:
+skip1068:
+stored1064:
 	ADDQ AX, DX
 
-end1000:
+end1018:
 	VZEROUPPER
 	RET
 
@@ -15347,14 +15527,14 @@ fewerThan4:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain1051
+	JZ    plain1069
 
-packing1055:
+packing1073:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x02, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge1052
+	JL         edge1070
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x02, SI
@@ -15381,7 +15561,7 @@ packing1055:
 	MOVQ       depth+16(FP), R10
 	PCALIGN    $0x20
 
-repeat1056:
+repeat1074:
 	VMOVUPS      (BX), Y6
 	VMOVUPS      32(BX), Y7
 	PREFETCHT0   127(BX)
@@ -15400,11 +15580,11 @@ repeat1056:
 	ADDQ         R8, R9
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat1056
+	JG           repeat1074
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store1057
+	JZ           store1075
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x02, DI
 	VMOVUPS      (BX)(CX*1), Y6
@@ -15423,7 +15603,7 @@ repeat1056:
 	VADDPS       Y6, Y5, Y5
 	ADDQ         DI, BX
 
-store1057:
+store1075:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x02, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -15439,14 +15619,14 @@ store1057:
 	SHLQ    $0x02, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing1055
+	JMP     packing1073
 
-plain1051:
+plain1069:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge1052
+	JL         edge1070
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -15473,7 +15653,7 @@ plain1051:
 	MOVQ       depth+16(FP), R9
 	PCALIGN    $0x20
 
-repeat1058:
+repeat1076:
 	VMOVUPS      (DX), Y6
 	VMOVUPS      32(DX), Y7
 	VBROADCASTSS (R8), Y8
@@ -15488,11 +15668,11 @@ repeat1058:
 	ADDQ         DI, R8
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat1058
+	JG           repeat1076
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store1059
+	JZ           store1077
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x02, SI
 	VMOVUPS      (DX)(CX*1), Y6
@@ -15511,7 +15691,7 @@ repeat1058:
 	VADDPS       Y6, Y5, Y5
 	ADDQ         SI, DX
 
-store1059:
+store1077:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x02, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -15527,20 +15707,20 @@ store1059:
 	SHLQ    $0x02, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain1051
+	JMP     plain1069
 
-edge1052:
+edge1070:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
-	JZ         end1054
+	JZ         end1072
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow1053
+	JLE        narrow1071
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -15566,7 +15746,7 @@ edge1052:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat1060:
+repeat1078:
 	VMOVUPS      (AX), Y7
 	VMASKMOVPS   32(AX), Y0, Y8
 	VBROADCASTSS (DI), Y9
@@ -15581,11 +15761,11 @@ repeat1060:
 	ADDQ         SI, DI
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat1060
+	JG           repeat1078
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store1061
+	JZ           store1079
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMOVUPS      (AX)(CX*1), Y7
@@ -15604,177 +15784,19 @@ repeat1060:
 	VADDPS       Y7, Y6, Y6
 	ADDQ         BX, AX
 
-store1061:
+store1079:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1063
-	VMOVUPS   Y2, (SI)
-	JMP       stored1062
-
-skip1063:
-	VMOVUPS      Y2, Y1
-	TESTL        $0x00000008, BX
-	JZ           skip1064
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, SI
-	SHRL         $0x04, BX
-
-skip1064:
-	TESTL   $0x00000002, BX
-	JZ      skip1065
-	VMOVQ   X1, (SI)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $0x08, SI
-	SHRL    $0x02, BX
-
-skip1065:
-	TESTL  $0x00000001, BX
-	JZ     skip1066
-	VMOVSS X1, (SI)
-
-skip1066:
-stored1062:
-	ADDQ      AX, DX
-	VMOVUPS   Y3, (DX)(CX*1)
-	VMOVMSKPS Y0, BX
-	LEAQ      32(DX)(CX*1), SI
-	TESTL     $0x00000080, BX
-	JZ        skip1068
-	VMOVUPS   Y4, (SI)
-	JMP       stored1067
-
-skip1068:
-	VMOVUPS      Y4, Y1
-	TESTL        $0x00000008, BX
-	JZ           skip1069
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, SI
-	SHRL         $0x04, BX
-
-skip1069:
-	TESTL   $0x00000002, BX
-	JZ      skip1070
-	VMOVQ   X1, (SI)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $0x08, SI
-	SHRL    $0x02, BX
-
-skip1070:
-	TESTL  $0x00000001, BX
-	JZ     skip1071
-	VMOVSS X1, (SI)
-
-skip1071:
-stored1067:
-	ADDQ      AX, DX
-	VMOVUPS   Y5, (DX)(CX*1)
-	VMOVMSKPS Y0, BX
-	LEAQ      32(DX)(CX*1), CX
-	TESTL     $0x00000080, BX
-	JZ        skip1073
-	VMOVUPS   Y6, (CX)
-	JMP       stored1072
-
-skip1073:
-	VMOVUPS      Y6, Y0
-	TESTL        $0x00000008, BX
-	JZ           skip1074
-	VMOVUPS      X0, (CX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, CX
-	SHRL         $0x04, BX
-
-skip1074:
-	TESTL   $0x00000002, BX
-	JZ      skip1075
-	VMOVQ   X0, (CX)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $0x08, CX
-	SHRL    $0x02, BX
-
-skip1075:
-	TESTL  $0x00000001, BX
-	JZ     skip1076
-	VMOVSS X0, (CX)
-
-skip1076:
-stored1072:
-	ADDQ AX, DX
-	JMP  end1054
-
-narrow1053:
-	JL       masked1077
-	VPCMPEQD Y0, Y0, Y0
-
-masked1077:
-	MOVQ       c+80(FP), DX
-	MOVQ       cRowStep+88(FP), BX
-	SHLQ       $0x02, BX
-	VXORPS     Y1, Y1, Y1
-	PREFETCHT0 63(DX)(CX*1)
-	ADDQ       BX, DX
-	VXORPS     Y2, Y2, Y2
-	PREFETCHT0 63(DX)(CX*1)
-	ADDQ       BX, DX
-	VXORPS     Y3, Y3, Y3
-	PREFETCHT0 63(DX)(CX*1)
-	ADDQ       BX, DX
-	MOVQ       bRowStep+56(FP), DX
-	SHLQ       $0x02, DX
-	MOVQ       aRowStep+32(FP), BX
-	SHLQ       $0x02, BX
-	MOVQ       aColumnStep+40(FP), SI
-	SHLQ       $0x02, SI
-	MOVQ       a+24(FP), DI
-	MOVQ       depth+16(FP), R8
-	PCALIGN    $0x20
-
-repeat1078:
-	VMASKMOVPS   (AX), Y0, Y4
-	VBROADCASTSS (DI), Y5
-	VFMADD231PS  Y4, Y5, Y1
-	VBROADCASTSS (DI)(BX*1), Y5
-	VFMADD231PS  Y4, Y5, Y2
-	VBROADCASTSS (DI)(BX*2), Y5
-	VFMADD231PS  Y4, Y5, Y3
-	ADDQ         SI, DI
-	ADDQ         DX, AX
-	SUBQ         $0x01, R8
-	JG           repeat1078
-	MOVQ         addend+96(FP), AX
-	MOVQ         c+80(FP), DX
-	TESTQ        AX, AX
-	JZ           store1079
-	MOVQ         addendRowStep+104(FP), BX
-	SHLQ         $0x02, BX
-	VMASKMOVPS   (AX)(CX*1), Y0, Y4
-	VADDPS       Y4, Y1, Y1
-	ADDQ         BX, AX
-	VMASKMOVPS   (AX)(CX*1), Y0, Y4
-	VADDPS       Y4, Y2, Y2
-	ADDQ         BX, AX
-	VMASKMOVPS   (AX)(CX*1), Y0, Y4
-	VADDPS       Y4, Y3, Y3
-	ADDQ         BX, AX
-
-store1079:
-	MOVQ      cRowStep+88(FP), AX
-	SHLQ      $0x02, AX
-	VMOVMSKPS Y0, BX
-	LEAQ      (DX)(CX*1), SI
-	TESTL     $0x00000080, BX
 	JZ        skip1081
-	VMOVUPS   Y1, (SI)
+	VMOVUPS   Y2, (SI)
 	JMP       stored1080
 
 skip1081:
-	VMOVUPS      Y1, Y1
+	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
 	JZ           skip1082
 	VMOVUPS      X1, (SI)
@@ -15798,15 +15820,16 @@ skip1083:
 skip1084:
 stored1080:
 	ADDQ      AX, DX
+	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
-	LEAQ      (DX)(CX*1), SI
+	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
 	JZ        skip1086
-	VMOVUPS   Y2, (SI)
+	VMOVUPS   Y4, (SI)
 	JMP       stored1085
 
 skip1086:
-	VMOVUPS      Y2, Y1
+	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
 	JZ           skip1087
 	VMOVUPS      X1, (SI)
@@ -15830,15 +15853,16 @@ skip1088:
 skip1089:
 stored1085:
 	ADDQ      AX, DX
+	VMOVUPS   Y5, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
-	LEAQ      (DX)(CX*1), CX
+	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
 	JZ        skip1091
-	VMOVUPS   Y3, (CX)
+	VMOVUPS   Y6, (CX)
 	JMP       stored1090
 
 skip1091:
-	VMOVUPS      Y3, Y0
+	VMOVUPS      Y6, Y0
 	TESTL        $0x00000008, BX
 	JZ           skip1092
 	VMOVUPS      X0, (CX)
@@ -15862,8 +15886,164 @@ skip1093:
 skip1094:
 stored1090:
 	ADDQ AX, DX
+	JMP  end1072
 
-end1054:
+narrow1071:
+	JL       masked1095
+	VPCMPEQD Y0, Y0, Y0
+
+masked1095:
+	MOVQ       c+80(FP), DX
+	MOVQ       cRowStep+88(FP), BX
+	SHLQ       $0x02, BX
+	VXORPS     Y1, Y1, Y1
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y2, Y2, Y2
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y3, Y3, Y3
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	MOVQ       bRowStep+56(FP), DX
+	SHLQ       $0x02, DX
+	MOVQ       aRowStep+32(FP), BX
+	SHLQ       $0x02, BX
+	MOVQ       aColumnStep+40(FP), SI
+	SHLQ       $0x02, SI
+	MOVQ       a+24(FP), DI
+	MOVQ       depth+16(FP), R8
+	PCALIGN    $0x20
+
+repeat1096:
+	VMASKMOVPS   (AX), Y0, Y4
+	VBROADCASTSS (DI), Y5
+	VFMADD231PS  Y4, Y5, Y1
+	VBROADCASTSS (DI)(BX*1), Y5
+	VFMADD231PS  Y4, Y5, Y2
+	VBROADCASTSS (DI)(BX*2), Y5
+	VFMADD231PS  Y4, Y5, Y3
+	ADDQ         SI, DI
+	ADDQ         DX, AX
+	SUBQ         $0x01, R8
+	JG           repeat1096
+	MOVQ         addend+96(FP), AX
+	MOVQ         c+80(FP), DX
+	TESTQ        AX, AX
+	JZ           store1097
+	MOVQ         addendRowStep+104(FP), BX
+	SHLQ         $0x02, BX
+	VMASKMOVPS   (AX)(CX*1), Y0, Y4
+	VADDPS       Y4, Y1, Y1
+	ADDQ         BX, AX
+	VMASKMOVPS   (AX)(CX*1), Y0, Y4
+	VADDPS       Y4, Y2, Y2
+	ADDQ         BX, AX
+	VMASKMOVPS   (AX)(CX*1), Y0, Y4
+	VADDPS       Y4, Y3, Y3
+	ADDQ         BX, AX
+
+store1097:
+	MOVQ      cRowStep+88(FP), AX
+	SHLQ      $0x02, AX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip1099
+	VMOVUPS   Y1, (SI)
+	JMP       stored1098
+
+skip1099:
+	VMOVUPS      Y1, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip1100
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip1100:
+	TESTL   $0x00000002, BX
+	JZ      skip1101
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip1101:
+	TESTL  $0x00000001, BX
+	JZ     skip1102
+	VMOVSS X1, (SI)
+
+skip1102:
+stored1098:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip1104
+	VMOVUPS   Y2, (SI)
+	JMP       stored1103
+
+skip1104:
+	VMOVUPS      Y2, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip1105
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip1105:
+	TESTL   $0x00000002, BX
+	JZ      skip1106
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip1106:
+	TESTL  $0x00000001, BX
+	JZ     skip1107
+	VMOVSS X1, (SI)
+
+skip1107:
+stored1103:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), CX
+	TESTL     $0x00000080, BX
+	JZ        skip1109
+	VMOVUPS   Y3, (CX)
+	JMP       stored1108
+
+skip1109:
+	VMOVUPS      Y3, Y0
+	TESTL        $0x00000008, BX
+	JZ           skip1110
+	VMOVUPS      X0, (CX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, CX
+	SHRL         $0x04, BX
+
+skip1110:
+	TESTL   $0x00000002, BX
+	JZ      skip1111
+	VMOVQ   X0, (CX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, CX
+	SHRL    $0x02, BX
+
+skip1111:
+	TESTL  $0x00000001, BX
+	JZ     skip1112
+	VMOVSS X0, (CX)
+
+skip1112:
+stored1108:
+	ADDQ AX, DX
+
+end1072:
 	VZEROUPPER
 	RET
 
@@ -15874,14 +16054,14 @@ fewerThan3:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain1095
+	JZ    plain1113
 
-packing1099:
+packing1117:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x02, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge1096
+	JL         edge1114
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x02, SI
@@ -15904,7 +16084,7 @@ packing1099:
 	MOVQ       depth+16(FP), R10
 	PCALIGN    $0x20
 
-repeat1100:
+repeat1118:
 	VMOVUPS      (BX), Y4
 	VMOVUPS      32(BX), Y5
 	PREFETCHT0   127(BX)
@@ -15920,11 +16100,11 @@ repeat1100:
 	ADDQ         R8, R9
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat1100
+	JG           repeat1118
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store1101
+	JZ           store1119
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x02, DI
 	VMOVUPS      (BX)(CX*1), Y4
@@ -15938,7 +16118,7 @@ repeat1100:
 	VADDPS       Y4, Y3, Y3
 	ADDQ         DI, BX
 
-store1101:
+store1119:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x02, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -15951,14 +16131,14 @@ store1101:
 	SHLQ    $0x02, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing1099
+	JMP     packing1117
 
-plain1095:
+plain1113:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge1096
+	JL         edge1114
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -15981,7 +16161,7 @@ plain1095:
 	MOVQ       depth+16(FP), R9
 	PCALIGN    $0x20
 
-repeat1102:
+repeat1120:
 	VMOVUPS      (DX), Y4
 	VMOVUPS      32(DX), Y5
 	VBROADCASTSS (R8), Y6
@@ -15993,11 +16173,11 @@ repeat1102:
 	ADDQ         DI, R8
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat1102
+	JG           repeat1120
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store1103
+	JZ           store1121
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x02, SI
 	VMOVUPS      (DX)(CX*1), Y4
@@ -16011,7 +16191,7 @@ repeat1102:
 	VADDPS       Y4, Y3, Y3
 	ADDQ         SI, DX
 
-store1103:
+store1121:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x02, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -16024,20 +16204,20 @@ store1103:
 	SHLQ    $0x02, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain1095
+	JMP     plain1113
 
-edge1096:
+edge1114:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
-	JZ         end1098
+	JZ         end1116
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow1097
+	JLE        narrow1115
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -16059,7 +16239,7 @@ edge1096:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat1104:
+repeat1122:
 	VMOVUPS      (AX), Y5
 	VMASKMOVPS   32(AX), Y0, Y6
 	VBROADCASTSS (DI), Y7
@@ -16071,11 +16251,11 @@ repeat1104:
 	ADDQ         SI, DI
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat1104
+	JG           repeat1122
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store1105
+	JZ           store1123
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMOVUPS      (AX)(CX*1), Y5
@@ -16089,82 +16269,82 @@ repeat1104:
 	VADDPS       Y5, Y4, Y4
 	ADDQ         BX, AX
 
-store1105:
+store1123:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1107
+	JZ        skip1125
 	VMOVUPS   Y2, (SI)
-	JMP       stored1106
+	JMP       stored1124
 
-skip1107:
+skip1125:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1108
+	JZ           skip1126
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1108:
+skip1126:
 	TESTL   $0x00000002, BX
-	JZ      skip1109
+	JZ      skip1127
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1109:
+skip1127:
 	TESTL  $0x00000001, BX
-	JZ     skip1110
+	JZ     skip1128
 	VMOVSS X1, (SI)
 
-skip1110:
-stored1106:
+skip1128:
+stored1124:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip1112
+	JZ        skip1130
 	VMOVUPS   Y4, (CX)
-	JMP       stored1111
+	JMP       stored1129
 
-skip1112:
+skip1130:
 	VMOVUPS      Y4, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip1113
+	JZ           skip1131
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip1113:
+skip1131:
 	TESTL   $0x00000002, BX
-	JZ      skip1114
+	JZ      skip1132
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip1114:
+skip1132:
 	TESTL  $0x00000001, BX
-	JZ     skip1115
+	JZ     skip1133
 	VMOVSS X0, (CX)
 
-skip1115:
-stored1111:
+skip1133:
+stored1129:
 	ADDQ AX, DX
-	JMP  end1098
+	JMP  end1116
 
-narrow1097:
-	JL       masked1116
+narrow1115:
+	JL       masked1134
 	VPCMPEQD Y0, Y0, Y0
 
-masked1116:
+masked1134:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -16184,7 +16364,7 @@ masked1116:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat1117:
+repeat1135:
 	VMASKMOVPS   (AX), Y0, Y3
 	VBROADCASTSS (DI), Y4
 	VFMADD231PS  Y3, Y4, Y1
@@ -16193,11 +16373,11 @@ repeat1117:
 	ADDQ         SI, DI
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat1117
+	JG           repeat1135
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store1118
+	JZ           store1136
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y3
@@ -16207,75 +16387,75 @@ repeat1117:
 	VADDPS       Y3, Y2, Y2
 	ADDQ         BX, AX
 
-store1118:
+store1136:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1120
+	JZ        skip1138
 	VMOVUPS   Y1, (SI)
-	JMP       stored1119
+	JMP       stored1137
 
-skip1120:
+skip1138:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1121
+	JZ           skip1139
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1121:
+skip1139:
 	TESTL   $0x00000002, BX
-	JZ      skip1122
+	JZ      skip1140
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1122:
+skip1140:
 	TESTL  $0x00000001, BX
-	JZ     skip1123
+	JZ     skip1141
 	VMOVSS X1, (SI)
 
-skip1123:
-stored1119:
+skip1141:
+stored1137:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip1125
+	JZ        skip1143
 	VMOVUPS   Y2, (CX)
-	JMP       stored1124
+	JMP       stored1142
 
-skip1125:
+skip1143:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip1126
+	JZ           skip1144
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip1126:
+skip1144:
 	TESTL   $0x00000002, BX
-	JZ      skip1127
+	JZ      skip1145
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip1127:
+skip1145:
 	TESTL  $0x00000001, BX
-	JZ     skip1128
+	JZ     skip1146
 	VMOVSS X0, (CX)
 
-skip1128:
-stored1124:
+skip1146:
+stored1142:
 	ADDQ AX, DX
 
-end1098:
+end1116:
 	VZEROUPPER
 	RET
 
@@ -16284,14 +16464,14 @@ fewerThan2:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain1129
+	JZ    plain1147
 
-packing1133:
+packing1151:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x02, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge1130
+	JL         edge1148
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x02, SI
@@ -16310,7 +16490,7 @@ packing1133:
 	MOVQ       depth+16(FP), R9
 	PCALIGN    $0x20
 
-repeat1134:
+repeat1152:
 	VMOVUPS      (BX), Y2
 	VMOVUPS      32(BX), Y3
 	PREFETCHT0   127(BX)
@@ -16323,11 +16503,11 @@ repeat1134:
 	ADDQ         DI, R8
 	ADDQ         SI, BX
 	SUBQ         $0x01, R9
-	JG           repeat1134
+	JG           repeat1152
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store1135
+	JZ           store1153
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x02, DI
 	VMOVUPS      (BX)(CX*1), Y2
@@ -16336,7 +16516,7 @@ repeat1134:
 	VADDPS       Y2, Y1, Y1
 	ADDQ         DI, BX
 
-store1135:
+store1153:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x02, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -16346,14 +16526,14 @@ store1135:
 	SHLQ    $0x02, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing1133
+	JMP     packing1151
 
-plain1129:
+plain1147:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge1130
+	JL         edge1148
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -16372,7 +16552,7 @@ plain1129:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat1136:
+repeat1154:
 	VMOVUPS      (DX), Y2
 	VMOVUPS      32(DX), Y3
 	VBROADCASTSS (DI), Y4
@@ -16381,11 +16561,11 @@ repeat1136:
 	ADDQ         SI, DI
 	ADDQ         BX, DX
 	SUBQ         $0x01, R8
-	JG           repeat1136
+	JG           repeat1154
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store1137
+	JZ           store1155
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x02, SI
 	VMOVUPS      (DX)(CX*1), Y2
@@ -16394,7 +16574,7 @@ repeat1136:
 	VADDPS       Y2, Y1, Y1
 	ADDQ         SI, DX
 
-store1137:
+store1155:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x02, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -16404,20 +16584,20 @@ store1137:
 	SHLQ    $0x02, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain1129
+	JMP     plain1147
 
-edge1130:
+edge1148:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
-	JZ         end1132
+	JZ         end1150
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow1131
+	JLE        narrow1149
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -16435,7 +16615,7 @@ edge1130:
 	MOVQ       depth+16(FP), DI
 	PCALIGN    $0x20
 
-repeat1138:
+repeat1156:
 	VMOVUPS      (AX), Y3
 	VMASKMOVPS   32(AX), Y0, Y4
 	VBROADCASTSS (SI), Y5
@@ -16444,11 +16624,11 @@ repeat1138:
 	ADDQ         BX, SI
 	ADDQ         DX, AX
 	SUBQ         $0x01, DI
-	JG           repeat1138
+	JG           repeat1156
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store1139
+	JZ           store1157
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMOVUPS      (AX)(CX*1), Y3
@@ -16457,49 +16637,49 @@ repeat1138:
 	VADDPS       Y3, Y2, Y2
 	ADDQ         BX, AX
 
-store1139:
+store1157:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip1141
+	JZ        skip1159
 	VMOVUPS   Y2, (CX)
-	JMP       stored1140
+	JMP       stored1158
 
-skip1141:
+skip1159:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip1142
+	JZ           skip1160
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip1142:
+skip1160:
 	TESTL   $0x00000002, BX
-	JZ      skip1143
+	JZ      skip1161
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip1143:
+skip1161:
 	TESTL  $0x00000001, BX
-	JZ     skip1144
+	JZ     skip1162
 	VMOVSS X0, (CX)
 
-skip1144:
-stored1140:
+skip1162:
+stored1158:
 	ADDQ AX, DX
-	JMP  end1132
+	JMP  end1150
 
-narrow1131:
-	JL       masked1145
+narrow1149:
+	JL       masked1163
 	VPCMPEQD Y0, Y0, Y0
 
-masked1145:
+masked1163:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -16516,61 +16696,61 @@ masked1145:
 	MOVQ       depth+16(FP), DI
 	PCALIGN    $0x20
 
-repeat1146:
+repeat1164:
 	VMASKMOVPS   (AX), Y0, Y2
 	VBROADCASTSS (SI), Y3
 	VFMADD231PS  Y2, Y3, Y1
 	ADDQ         BX, SI
 	ADDQ         DX, AX
 	SUBQ         $0x01, DI
-	JG           repeat1146
+	JG           repeat1164
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store1147
+	JZ           store1165
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y2
 	VADDPS       Y2, Y1, Y1
 	ADDQ         BX, AX
 
-store1147:
+store1165:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip1149
+	JZ        skip1167
 	VMOVUPS   Y1, (CX)
-	JMP       stored1148
+	JMP       stored1166
 
-skip1149:
+skip1167:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip1150
+	JZ           skip1168
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip1150:
+skip1168:
 	TESTL   $0x00000002, BX
-	JZ      skip1151
+	JZ      skip1169
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip1151:
+skip1169:
 	TESTL  $0x00000001, BX
-	JZ     skip1152
+	JZ     skip1170
 	VMOVSS X0, (CX)
 
-skip1152:
-stored1148:
+skip1170:
+stored1166:
 	ADDQ AX, DX
 
-end1132:
+end1150:
 	VZEROUPPER
 	RET
 
@@ -16584,14 +16764,14 @@ TEXT ·negatedStrip32(SB), NOSPLIT, $0-112
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain1153
+	JZ    plain1171
 
-packing1157:
+packing1175:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x02, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge1154
+	JL         edge1172
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x02, SI
@@ -16632,7 +16812,7 @@ packing1157:
 	ADDQ       DI, R11
 	PCALIGN    $0x20
 
-repeat1158:
+repeat1176:
 	VMOVUPS      (BX), Y12
 	VMOVUPS      32(BX), Y13
 	PREFETCHT0   127(BX)
@@ -16661,11 +16841,11 @@ repeat1158:
 	ADDQ         R8, R11
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat1158
+	JG           repeat1176
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store1159
+	JZ           store1177
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x02, DI
 	VMOVUPS      (BX)(CX*1), Y12
@@ -16699,7 +16879,7 @@ repeat1158:
 	VADDPS       Y12, Y11, Y11
 	ADDQ         DI, BX
 
-store1159:
+store1177:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x02, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -16724,14 +16904,14 @@ store1159:
 	SHLQ    $0x02, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing1157
+	JMP     packing1175
 
-plain1153:
+plain1171:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge1154
+	JL         edge1172
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -16772,7 +16952,7 @@ plain1153:
 	ADDQ       SI, R10
 	PCALIGN    $0x20
 
-repeat1160:
+repeat1178:
 	VMOVUPS      (DX), Y12
 	VMOVUPS      32(DX), Y13
 	VBROADCASTSS (R8), Y14
@@ -16797,11 +16977,11 @@ repeat1160:
 	ADDQ         DI, R10
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat1160
+	JG           repeat1178
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store1161
+	JZ           store1179
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x02, SI
 	VMOVUPS      (DX)(CX*1), Y12
@@ -16835,7 +17015,7 @@ repeat1160:
 	VADDPS       Y12, Y11, Y11
 	ADDQ         SI, DX
 
-store1161:
+store1179:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x02, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -16860,20 +17040,20 @@ store1161:
 	SHLQ    $0x02, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain1153
+	JMP     plain1171
 
-edge1154:
+edge1172:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
-	JZ         end1156
+	JZ         end1174
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow1155
+	JLE        narrow1173
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -16913,7 +17093,7 @@ edge1154:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat1162:
+repeat1180:
 	VMOVUPS      (AX), Y13
 	VMASKMOVPS   32(AX), Y0, Y14
 	VBROADCASTSS (DI), Y15
@@ -16938,11 +17118,11 @@ repeat1162:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat1162
+	JG           repeat1180
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store1163
+	JZ           store1181
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMOVUPS      (AX)(CX*1), Y13
@@ -16976,214 +17156,214 @@ repeat1162:
 	VADDPS       Y13, Y12, Y12
 	ADDQ         BX, AX
 
-store1163:
+store1181:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1165
+	JZ        skip1183
 	VMOVUPS   Y2, (SI)
-	JMP       stored1164
+	JMP       stored1182
 
-skip1165:
+skip1183:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1166
+	JZ           skip1184
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1166:
+skip1184:
 	TESTL   $0x00000002, BX
-	JZ      skip1167
+	JZ      skip1185
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1167:
+skip1185:
 	TESTL  $0x00000001, BX
-	JZ     skip1168
+	JZ     skip1186
 	VMOVSS X1, (SI)
 
-skip1168:
-stored1164:
+skip1186:
+stored1182:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1170
+	JZ        skip1188
 	VMOVUPS   Y4, (SI)
-	JMP       stored1169
+	JMP       stored1187
 
-skip1170:
+skip1188:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1171
+	JZ           skip1189
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1171:
+skip1189:
 	TESTL   $0x00000002, BX
-	JZ      skip1172
+	JZ      skip1190
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1172:
+skip1190:
 	TESTL  $0x00000001, BX
-	JZ     skip1173
+	JZ     skip1191
 	VMOVSS X1, (SI)
 
-skip1173:
-stored1169:
+skip1191:
+stored1187:
 	ADDQ      AX, DX
 	VMOVUPS   Y5, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1175
+	JZ        skip1193
 	VMOVUPS   Y6, (SI)
-	JMP       stored1174
+	JMP       stored1192
 
-skip1175:
+skip1193:
 	VMOVUPS      Y6, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1176
+	JZ           skip1194
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1176:
+skip1194:
 	TESTL   $0x00000002, BX
-	JZ      skip1177
+	JZ      skip1195
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1177:
+skip1195:
 	TESTL  $0x00000001, BX
-	JZ     skip1178
+	JZ     skip1196
 	VMOVSS X1, (SI)
 
-skip1178:
-stored1174:
+skip1196:
+stored1192:
 	ADDQ      AX, DX
 	VMOVUPS   Y7, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1180
+	JZ        skip1198
 	VMOVUPS   Y8, (SI)
-	JMP       stored1179
+	JMP       stored1197
 
-skip1180:
+skip1198:
 	VMOVUPS      Y8, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1181
+	JZ           skip1199
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1181:
+skip1199:
 	TESTL   $0x00000002, BX
-	JZ      skip1182
+	JZ      skip1200
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1182:
+skip1200:
 	TESTL  $0x00000001, BX
-	JZ     skip1183
+	JZ     skip1201
 	VMOVSS X1, (SI)
 
-skip1183:
-stored1179:
+skip1201:
+stored1197:
 	ADDQ      AX, DX
 	VMOVUPS   Y9, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1185
+	JZ        skip1203
 	VMOVUPS   Y10, (SI)
-	JMP       stored1184
+	JMP       stored1202
 
-skip1185:
+skip1203:
 	VMOVUPS      Y10, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1186
+	JZ           skip1204
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1186:
+skip1204:
 	TESTL   $0x00000002, BX
-	JZ      skip1187
+	JZ      skip1205
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1187:
+skip1205:
 	TESTL  $0x00000001, BX
-	JZ     skip1188
+	JZ     skip1206
 	VMOVSS X1, (SI)
 
-skip1188:
-stored1184:
+skip1206:
+stored1202:
 	ADDQ      AX, DX
 	VMOVUPS   Y11, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip1190
+	JZ        skip1208
 	VMOVUPS   Y12, (CX)
-	JMP       stored1189
+	JMP       stored1207
 
-skip1190:
+skip1208:
 	VMOVUPS      Y12, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip1191
+	JZ           skip1209
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip1191:
+skip1209:
 	TESTL   $0x00000002, BX
-	JZ      skip1192
+	JZ      skip1210
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip1192:
+skip1210:
 	TESTL  $0x00000001, BX
-	JZ     skip1193
+	JZ     skip1211
 	VMOVSS X0, (CX)
 
-skip1193:
-stored1189:
+skip1211:
+stored1207:
 	ADDQ AX, DX
-	JMP  end1156
+	JMP  end1174
 
-narrow1155:
-	JL       masked1194
+narrow1173:
+	JL       masked1212
 	VPCMPEQD Y0, Y0, Y0
 
-masked1194:
+masked1212:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -17217,7 +17397,7 @@ masked1194:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat1195:
+repeat1213:
 	VMASKMOVPS   (AX), Y0, Y7
 	VBROADCASTSS (DI), Y8
 	VFNMADD231PS Y7, Y8, Y1
@@ -17235,11 +17415,11 @@ repeat1195:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat1195
+	JG           repeat1213
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store1196
+	JZ           store1214
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y7
@@ -17261,203 +17441,203 @@ repeat1195:
 	VADDPS       Y7, Y6, Y6
 	ADDQ         BX, AX
 
-store1196:
+store1214:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1198
+	JZ        skip1216
 	VMOVUPS   Y1, (SI)
-	JMP       stored1197
-
-skip1198:
-	VMOVUPS      Y1, Y1
-	TESTL        $0x00000008, BX
-	JZ           skip1199
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, SI
-	SHRL         $0x04, BX
-
-skip1199:
-	TESTL   $0x00000002, BX
-	JZ      skip1200
-	VMOVQ   X1, (SI)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $0x08, SI
-	SHRL    $0x02, BX
-
-skip1200:
-	TESTL  $0x00000001, BX
-	JZ     skip1201
-	VMOVSS X1, (SI)
-
-skip1201:
-stored1197:
-	ADDQ      AX, DX
-	VMOVMSKPS Y0, BX
-	LEAQ      (DX)(CX*1), SI
-	TESTL     $0x00000080, BX
-	JZ        skip1203
-	VMOVUPS   Y2, (SI)
-	JMP       stored1202
-
-skip1203:
-	VMOVUPS      Y2, Y1
-	TESTL        $0x00000008, BX
-	JZ           skip1204
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, SI
-	SHRL         $0x04, BX
-
-skip1204:
-	TESTL   $0x00000002, BX
-	JZ      skip1205
-	VMOVQ   X1, (SI)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $0x08, SI
-	SHRL    $0x02, BX
-
-skip1205:
-	TESTL  $0x00000001, BX
-	JZ     skip1206
-	VMOVSS X1, (SI)
-
-skip1206:
-stored1202:
-	ADDQ      AX, DX
-	VMOVMSKPS Y0, BX
-	LEAQ      (DX)(CX*1), SI
-	TESTL     $0x00000080, BX
-	JZ        skip1208
-	VMOVUPS   Y3, (SI)
-	JMP       stored1207
-
-skip1208:
-	VMOVUPS      Y3, Y1
-	TESTL        $0x00000008, BX
-	JZ           skip1209
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, SI
-	SHRL         $0x04, BX
-
-skip1209:
-	TESTL   $0x00000002, BX
-	JZ      skip1210
-	VMOVQ   X1, (SI)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $0x08, SI
-	SHRL    $0x02, BX
-
-skip1210:
-	TESTL  $0x00000001, BX
-	JZ     skip1211
-	VMOVSS X1, (SI)
-
-skip1211:
-stored1207:
-	ADDQ      AX, DX
-	VMOVMSKPS Y0, BX
-	LEAQ      (DX)(CX*1), SI
-	TESTL     $0x00000080, BX
-	JZ        skip1213
-	VMOVUPS   Y4, (SI)
-	JMP       stored1212
-
-skip1213:
-	VMOVUPS      Y4, Y1
-	TESTL        $0x00000008, BX
-	JZ           skip1214
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, SI
-	SHRL         $0x04, BX
-
-skip1214:
-	TESTL   $0x00000002, BX
-	JZ      skip1215
-	VMOVQ   X1, (SI)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $0x08, SI
-	SHRL    $0x02, BX
-
-skip1215:
-	TESTL  $0x00000001, BX
-	JZ     skip1216
-	VMOVSS X1, (SI)
+	JMP       stored1215
 
 skip1216:
-stored1212:
-	ADDQ      AX, DX
-	VMOVMSKPS Y0, BX
-	LEAQ      (DX)(CX*1), SI
-	TESTL     $0x00000080, BX
-	JZ        skip1218
-	VMOVUPS   Y5, (SI)
-	JMP       stored1217
-
-skip1218:
-	VMOVUPS      Y5, Y1
+	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1219
+	JZ           skip1217
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1219:
+skip1217:
 	TESTL   $0x00000002, BX
-	JZ      skip1220
+	JZ      skip1218
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1220:
+skip1218:
 	TESTL  $0x00000001, BX
-	JZ     skip1221
+	JZ     skip1219
 	VMOVSS X1, (SI)
 
+skip1219:
+stored1215:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip1221
+	VMOVUPS   Y2, (SI)
+	JMP       stored1220
+
 skip1221:
-stored1217:
+	VMOVUPS      Y2, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip1222
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip1222:
+	TESTL   $0x00000002, BX
+	JZ      skip1223
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip1223:
+	TESTL  $0x00000001, BX
+	JZ     skip1224
+	VMOVSS X1, (SI)
+
+skip1224:
+stored1220:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip1226
+	VMOVUPS   Y3, (SI)
+	JMP       stored1225
+
+skip1226:
+	VMOVUPS      Y3, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip1227
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip1227:
+	TESTL   $0x00000002, BX
+	JZ      skip1228
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip1228:
+	TESTL  $0x00000001, BX
+	JZ     skip1229
+	VMOVSS X1, (SI)
+
+skip1229:
+stored1225:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip1231
+	VMOVUPS   Y4, (SI)
+	JMP       stored1230
+
+skip1231:
+	VMOVUPS      Y4, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip1232
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip1232:
+	TESTL   $0x00000002, BX
+	JZ      skip1233
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip1233:
+	TESTL  $0x00000001, BX
+	JZ     skip1234
+	VMOVSS X1, (SI)
+
+skip1234:
+stored1230:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip1236
+	VMOVUPS   Y5, (SI)
+	JMP       stored1235
+
+skip1236:
+	VMOVUPS      Y5, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip1237
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip1237:
+	TESTL   $0x00000002, BX
+	JZ      skip1238
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip1238:
+	TESTL  $0x00000001, BX
+	JZ     skip1239
+	VMOVSS X1, (SI)
+
+skip1239:
+stored1235:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip1223
+	JZ        skip1241
 	VMOVUPS   Y6, (CX)
-	JMP       stored1222
+	JMP       stored1240
 
-skip1223:
+skip1241:
 	VMOVUPS      Y6, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip1224
+	JZ           skip1242
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip1224:
+skip1242:
 	TESTL   $0x00000002, BX
-	JZ      skip1225
+	JZ      skip1243
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip1225:
+skip1243:
 	TESTL  $0x00000001, BX
-	JZ     skip1226
+	JZ     skip1244
 	VMOVSS X0, (CX)
 
-skip1226:
-stored1222:
+skip1244:
+stored1240:
 	ADDQ AX, DX
 
-end1156:
+end1174:
 	VZEROUPPER
 	RET
 
@@ -17468,14 +17648,14 @@ fewerThan6:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain1227
+	JZ    plain1245
 
-packing1231:
+packing1249:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x02, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge1228
+	JL         edge1246
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x02, SI
@@ -17512,7 +17692,7 @@ packing1231:
 	ADDQ       DI, R11
 	PCALIGN    $0x20
 
-repeat1232:
+repeat1250:
 	VMOVUPS      (BX), Y10
 	VMOVUPS      32(BX), Y11
 	PREFETCHT0   127(BX)
@@ -17538,11 +17718,11 @@ repeat1232:
 	ADDQ         R8, R11
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat1232
+	JG           repeat1250
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store1233
+	JZ           store1251
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x02, DI
 	VMOVUPS      (BX)(CX*1), Y10
@@ -17571,7 +17751,7 @@ repeat1232:
 	VADDPS       Y10, Y9, Y9
 	ADDQ         DI, BX
 
-store1233:
+store1251:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x02, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -17593,14 +17773,14 @@ store1233:
 	SHLQ    $0x02, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing1231
+	JMP     packing1249
 
-plain1227:
+plain1245:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge1228
+	JL         edge1246
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -17637,7 +17817,7 @@ plain1227:
 	ADDQ       SI, R10
 	PCALIGN    $0x20
 
-repeat1234:
+repeat1252:
 	VMOVUPS      (DX), Y10
 	VMOVUPS      32(DX), Y11
 	VBROADCASTSS (R8), Y12
@@ -17659,11 +17839,11 @@ repeat1234:
 	ADDQ         DI, R10
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat1234
+	JG           repeat1252
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store1235
+	JZ           store1253
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x02, SI
 	VMOVUPS      (DX)(CX*1), Y10
@@ -17692,7 +17872,7 @@ repeat1234:
 	VADDPS       Y10, Y9, Y9
 	ADDQ         SI, DX
 
-store1235:
+store1253:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x02, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -17714,20 +17894,20 @@ store1235:
 	SHLQ    $0x02, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain1227
+	JMP     plain1245
 
-edge1228:
+edge1246:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
-	JZ         end1230
+	JZ         end1248
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow1229
+	JLE        narrow1247
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -17763,7 +17943,7 @@ edge1228:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat1236:
+repeat1254:
 	VMOVUPS      (AX), Y11
 	VMASKMOVPS   32(AX), Y0, Y12
 	VBROADCASTSS (DI), Y13
@@ -17785,11 +17965,11 @@ repeat1236:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat1236
+	JG           repeat1254
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store1237
+	JZ           store1255
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMOVUPS      (AX)(CX*1), Y11
@@ -17818,181 +17998,181 @@ repeat1236:
 	VADDPS       Y11, Y10, Y10
 	ADDQ         BX, AX
 
-store1237:
+store1255:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1239
+	JZ        skip1257
 	VMOVUPS   Y2, (SI)
-	JMP       stored1238
+	JMP       stored1256
 
-skip1239:
+skip1257:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1240
+	JZ           skip1258
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1240:
+skip1258:
 	TESTL   $0x00000002, BX
-	JZ      skip1241
+	JZ      skip1259
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1241:
+skip1259:
 	TESTL  $0x00000001, BX
-	JZ     skip1242
+	JZ     skip1260
 	VMOVSS X1, (SI)
 
-skip1242:
-stored1238:
+skip1260:
+stored1256:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1244
+	JZ        skip1262
 	VMOVUPS   Y4, (SI)
-	JMP       stored1243
+	JMP       stored1261
 
-skip1244:
+skip1262:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1245
+	JZ           skip1263
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1245:
+skip1263:
 	TESTL   $0x00000002, BX
-	JZ      skip1246
+	JZ      skip1264
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1246:
+skip1264:
 	TESTL  $0x00000001, BX
-	JZ     skip1247
+	JZ     skip1265
 	VMOVSS X1, (SI)
 
-skip1247:
-stored1243:
+skip1265:
+stored1261:
 	ADDQ      AX, DX
 	VMOVUPS   Y5, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1249
+	JZ        skip1267
 	VMOVUPS   Y6, (SI)
-	JMP       stored1248
+	JMP       stored1266
 
-skip1249:
+skip1267:
 	VMOVUPS      Y6, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1250
+	JZ           skip1268
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1250:
+skip1268:
 	TESTL   $0x00000002, BX
-	JZ      skip1251
+	JZ      skip1269
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1251:
+skip1269:
 	TESTL  $0x00000001, BX
-	JZ     skip1252
+	JZ     skip1270
 	VMOVSS X1, (SI)
 
-skip1252:
-stored1248:
+skip1270:
+stored1266:
 	ADDQ      AX, DX
 	VMOVUPS   Y7, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1254
+	JZ        skip1272
 	VMOVUPS   Y8, (SI)
-	JMP       stored1253
+	JMP       stored1271
 
-skip1254:
+skip1272:
 	VMOVUPS      Y8, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1255
+	JZ           skip1273
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1255:
+skip1273:
 	TESTL   $0x00000002, BX
-	JZ      skip1256
+	JZ      skip1274
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1256:
+skip1274:
 	TESTL  $0x00000001, BX
-	JZ     skip1257
+	JZ     skip1275
 	VMOVSS X1, (SI)
 
-skip1257:
-stored1253:
+skip1275:
+stored1271:
 	ADDQ      AX, DX
 	VMOVUPS   Y9, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip1259
+	JZ        skip1277
 	VMOVUPS   Y10, (CX)
-	JMP       stored1258
+	JMP       stored1276
 
-skip1259:
+skip1277:
 	VMOVUPS      Y10, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip1260
+	JZ           skip1278
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip1260:
+skip1278:
 	TESTL   $0x00000002, BX
-	JZ      skip1261
+	JZ      skip1279
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip1261:
+skip1279:
 	TESTL  $0x00000001, BX
-	JZ     skip1262
+	JZ     skip1280
 	VMOVSS X0, (CX)
 
-skip1262:
-stored1258:
+skip1280:
+stored1276:
 	ADDQ AX, DX
-	JMP  end1230
+	JMP  end1248
 
-narrow1229:
-	JL       masked1263
+narrow1247:
+	JL       masked1281
 	VPCMPEQD Y0, Y0, Y0
 
-masked1263:
+masked1281:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -18023,7 +18203,7 @@ masked1263:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat1264:
+repeat1282:
 	VMASKMOVPS   (AX), Y0, Y6
 	VBROADCASTSS (DI), Y7
 	VFNMADD231PS Y6, Y7, Y1
@@ -18039,11 +18219,11 @@ repeat1264:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat1264
+	JG           repeat1282
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store1265
+	JZ           store1283
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y6
@@ -18062,171 +18242,171 @@ repeat1264:
 	VADDPS       Y6, Y5, Y5
 	ADDQ         BX, AX
 
-store1265:
+store1283:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1267
+	JZ        skip1285
 	VMOVUPS   Y1, (SI)
-	JMP       stored1266
-
-skip1267:
-	VMOVUPS      Y1, Y1
-	TESTL        $0x00000008, BX
-	JZ           skip1268
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, SI
-	SHRL         $0x04, BX
-
-skip1268:
-	TESTL   $0x00000002, BX
-	JZ      skip1269
-	VMOVQ   X1, (SI)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $0x08, SI
-	SHRL    $0x02, BX
-
-skip1269:
-	TESTL  $0x00000001, BX
-	JZ     skip1270
-	VMOVSS X1, (SI)
-
-skip1270:
-stored1266:
-	ADDQ      AX, DX
-	VMOVMSKPS Y0, BX
-	LEAQ      (DX)(CX*1), SI
-	TESTL     $0x00000080, BX
-	JZ        skip1272
-	VMOVUPS   Y2, (SI)
-	JMP       stored1271
-
-skip1272:
-	VMOVUPS      Y2, Y1
-	TESTL        $0x00000008, BX
-	JZ           skip1273
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, SI
-	SHRL         $0x04, BX
-
-skip1273:
-	TESTL   $0x00000002, BX
-	JZ      skip1274
-	VMOVQ   X1, (SI)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $0x08, SI
-	SHRL    $0x02, BX
-
-skip1274:
-	TESTL  $0x00000001, BX
-	JZ     skip1275
-	VMOVSS X1, (SI)
-
-skip1275:
-stored1271:
-	ADDQ      AX, DX
-	VMOVMSKPS Y0, BX
-	LEAQ      (DX)(CX*1), SI
-	TESTL     $0x00000080, BX
-	JZ        skip1277
-	VMOVUPS   Y3, (SI)
-	JMP       stored1276
-
-skip1277:
-	VMOVUPS      Y3, Y1
-	TESTL        $0x00000008, BX
-	JZ           skip1278
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, SI
-	SHRL         $0x04, BX
-
-skip1278:
-	TESTL   $0x00000002, BX
-	JZ      skip1279
-	VMOVQ   X1, (SI)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $0x08, SI
-	SHRL    $0x02, BX
-
-skip1279:
-	TESTL  $0x00000001, BX
-	JZ     skip1280
-	VMOVSS X1, (SI)
-
-skip1280:
-stored1276:
-	ADDQ      AX, DX
-	VMOVMSKPS Y0, BX
-	LEAQ      (DX)(CX*1), SI
-	TESTL     $0x00000080, BX
-	JZ        skip1282
-	VMOVUPS   Y4, (SI)
-	JMP       stored1281
-
-skip1282:
-	VMOVUPS      Y4, Y1
-	TESTL        $0x00000008, BX
-	JZ           skip1283
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, SI
-	SHRL         $0x04, BX
-
-skip1283:
-	TESTL   $0x00000002, BX
-	JZ      skip1284
-	VMOVQ   X1, (SI)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $0x08, SI
-	SHRL    $0x02, BX
-
-skip1284:
-	TESTL  $0x00000001, BX
-	JZ     skip1285
-	VMOVSS X1, (SI)
+	JMP       stored1284
 
 skip1285:
-stored1281:
+	VMOVUPS      Y1, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip1286
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip1286:
+	TESTL   $0x00000002, BX
+	JZ      skip1287
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip1287:
+	TESTL  $0x00000001, BX
+	JZ     skip1288
+	VMOVSS X1, (SI)
+
+skip1288:
+stored1284:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip1290
+	VMOVUPS   Y2, (SI)
+	JMP       stored1289
+
+skip1290:
+	VMOVUPS      Y2, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip1291
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip1291:
+	TESTL   $0x00000002, BX
+	JZ      skip1292
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip1292:
+	TESTL  $0x00000001, BX
+	JZ     skip1293
+	VMOVSS X1, (SI)
+
+skip1293:
+stored1289:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip1295
+	VMOVUPS   Y3, (SI)
+	JMP       stored1294
+
+skip1295:
+	VMOVUPS      Y3, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip1296
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip1296:
+	TESTL   $0x00000002, BX
+	JZ      skip1297
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip1297:
+	TESTL  $0x00000001, BX
+	JZ     skip1298
+	VMOVSS X1, (SI)
+
+skip1298:
+stored1294:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip1300
+	VMOVUPS   Y4, (SI)
+	JMP       stored1299
+
+skip1300:
+	VMOVUPS      Y4, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip1301
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip1301:
+	TESTL   $0x00000002, BX
+	JZ      skip1302
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip1302:
+	TESTL  $0x00000001, BX
+	JZ     skip1303
+	VMOVSS X1, (SI)
+
+skip1303:
+stored1299:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip1287
+	JZ        skip1305
 	VMOVUPS   Y5, (CX)
-	JMP       stored1286
+	JMP       stored1304
 
-skip1287:
+skip1305:
 	VMOVUPS      Y5, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip1288
+	JZ           skip1306
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip1288:
+skip1306:
 	TESTL   $0x00000002, BX
-	JZ      skip1289
+	JZ      skip1307
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip1289:
+skip1307:
 	TESTL  $0x00000001, BX
-	JZ     skip1290
+	JZ     skip1308
 	VMOVSS X0, (CX)
 
-skip1290:
-stored1286:
+skip1308:
+stored1304:
 	ADDQ AX, DX
 
-end1230:
+end1248:
 	VZEROUPPER
 	RET
 
@@ -18237,14 +18417,14 @@ fewerThan5:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain1291
+	JZ    plain1309
 
-packing1295:
+packing1313:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x02, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge1292
+	JL         edge1310
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x02, SI
@@ -18277,7 +18457,7 @@ packing1295:
 	ADDQ       DI, R11
 	PCALIGN    $0x20
 
-repeat1296:
+repeat1314:
 	VMOVUPS      (BX), Y8
 	VMOVUPS      32(BX), Y9
 	PREFETCHT0   127(BX)
@@ -18300,11 +18480,11 @@ repeat1296:
 	ADDQ         R8, R11
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat1296
+	JG           repeat1314
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store1297
+	JZ           store1315
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x02, DI
 	VMOVUPS      (BX)(CX*1), Y8
@@ -18328,7 +18508,7 @@ repeat1296:
 	VADDPS       Y8, Y7, Y7
 	ADDQ         DI, BX
 
-store1297:
+store1315:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x02, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -18347,14 +18527,14 @@ store1297:
 	SHLQ    $0x02, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing1295
+	JMP     packing1313
 
-plain1291:
+plain1309:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge1292
+	JL         edge1310
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -18387,7 +18567,7 @@ plain1291:
 	ADDQ       SI, R10
 	PCALIGN    $0x20
 
-repeat1298:
+repeat1316:
 	VMOVUPS      (DX), Y8
 	VMOVUPS      32(DX), Y9
 	VBROADCASTSS (R8), Y10
@@ -18406,11 +18586,11 @@ repeat1298:
 	ADDQ         DI, R10
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat1298
+	JG           repeat1316
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store1299
+	JZ           store1317
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x02, SI
 	VMOVUPS      (DX)(CX*1), Y8
@@ -18434,7 +18614,7 @@ repeat1298:
 	VADDPS       Y8, Y7, Y7
 	ADDQ         SI, DX
 
-store1299:
+store1317:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x02, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -18453,20 +18633,20 @@ store1299:
 	SHLQ    $0x02, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain1291
+	JMP     plain1309
 
-edge1292:
+edge1310:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
-	JZ         end1294
+	JZ         end1312
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow1293
+	JLE        narrow1311
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -18498,7 +18678,7 @@ edge1292:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat1300:
+repeat1318:
 	VMOVUPS      (AX), Y9
 	VMASKMOVPS   32(AX), Y0, Y10
 	VBROADCASTSS (DI), Y11
@@ -18517,11 +18697,11 @@ repeat1300:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat1300
+	JG           repeat1318
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store1301
+	JZ           store1319
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMOVUPS      (AX)(CX*1), Y9
@@ -18545,148 +18725,148 @@ repeat1300:
 	VADDPS       Y9, Y8, Y8
 	ADDQ         BX, AX
 
-store1301:
+store1319:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1303
+	JZ        skip1321
 	VMOVUPS   Y2, (SI)
-	JMP       stored1302
+	JMP       stored1320
 
-skip1303:
+skip1321:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1304
+	JZ           skip1322
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1304:
+skip1322:
 	TESTL   $0x00000002, BX
-	JZ      skip1305
+	JZ      skip1323
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1305:
+skip1323:
 	TESTL  $0x00000001, BX
-	JZ     skip1306
+	JZ     skip1324
 	VMOVSS X1, (SI)
 
-skip1306:
-stored1302:
+skip1324:
+stored1320:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1308
+	JZ        skip1326
 	VMOVUPS   Y4, (SI)
-	JMP       stored1307
+	JMP       stored1325
 
-skip1308:
+skip1326:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1309
+	JZ           skip1327
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1309:
+skip1327:
 	TESTL   $0x00000002, BX
-	JZ      skip1310
+	JZ      skip1328
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1310:
+skip1328:
 	TESTL  $0x00000001, BX
-	JZ     skip1311
+	JZ     skip1329
 	VMOVSS X1, (SI)
 
-skip1311:
-stored1307:
+skip1329:
+stored1325:
 	ADDQ      AX, DX
 	VMOVUPS   Y5, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1313
+	JZ        skip1331
 	VMOVUPS   Y6, (SI)
-	JMP       stored1312
+	JMP       stored1330
 
-skip1313:
+skip1331:
 	VMOVUPS      Y6, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1314
+	JZ           skip1332
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1314:
+skip1332:
 	TESTL   $0x00000002, BX
-	JZ      skip1315
+	JZ      skip1333
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1315:
+skip1333:
 	TESTL  $0x00000001, BX
-	JZ     skip1316
+	JZ     skip1334
 	VMOVSS X1, (SI)
 
-skip1316:
-stored1312:
+skip1334:
+stored1330:
 	ADDQ      AX, DX
 	VMOVUPS   Y7, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip1318
+	JZ        skip1336
 	VMOVUPS   Y8, (CX)
-	JMP       stored1317
+	JMP       stored1335
 
-skip1318:
+skip1336:
 	VMOVUPS      Y8, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip1319
+	JZ           skip1337
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip1319:
+skip1337:
 	TESTL   $0x00000002, BX
-	JZ      skip1320
+	JZ      skip1338
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip1320:
+skip1338:
 	TESTL  $0x00000001, BX
-	JZ     skip1321
+	JZ     skip1339
 	VMOVSS X0, (CX)
 
-skip1321:
-stored1317:
+skip1339:
+stored1335:
 	ADDQ AX, DX
-	JMP  end1294
+	JMP  end1312
 
-narrow1293:
-	JL       masked1322
+narrow1311:
+	JL       masked1340
 	VPCMPEQD Y0, Y0, Y0
 
-masked1322:
+masked1340:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -18714,7 +18894,7 @@ masked1322:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat1323:
+repeat1341:
 	VMASKMOVPS   (AX), Y0, Y5
 	VBROADCASTSS (DI), Y6
 	VFNMADD231PS Y5, Y6, Y1
@@ -18728,11 +18908,11 @@ repeat1323:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat1323
+	JG           repeat1341
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store1324
+	JZ           store1342
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y5
@@ -18748,139 +18928,139 @@ repeat1323:
 	VADDPS       Y5, Y4, Y4
 	ADDQ         BX, AX
 
-store1324:
+store1342:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1326
+	JZ        skip1344
 	VMOVUPS   Y1, (SI)
-	JMP       stored1325
+	JMP       stored1343
 
-skip1326:
+skip1344:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1327
+	JZ           skip1345
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1327:
+skip1345:
 	TESTL   $0x00000002, BX
-	JZ      skip1328
+	JZ      skip1346
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1328:
+skip1346:
 	TESTL  $0x00000001, BX
-	JZ     skip1329
+	JZ     skip1347
 	VMOVSS X1, (SI)
 
-skip1329:
-stored1325:
+skip1347:
+stored1343:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1331
+	JZ        skip1349
 	VMOVUPS   Y2, (SI)
-	JMP       stored1330
+	JMP       stored1348
 
-skip1331:
+skip1349:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1332
+	JZ           skip1350
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1332:
+skip1350:
 	TESTL   $0x00000002, BX
-	JZ      skip1333
+	JZ      skip1351
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1333:
+skip1351:
 	TESTL  $0x00000001, BX
-	JZ     skip1334
+	JZ     skip1352
 	VMOVSS X1, (SI)
 
-skip1334:
-stored1330:
+skip1352:
+stored1348:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1336
+	JZ        skip1354
 	VMOVUPS   Y3, (SI)
-	JMP       stored1335
+	JMP       stored1353
 
-skip1336:
+skip1354:
 	VMOVUPS      Y3, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1337
+	JZ           skip1355
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1337:
+skip1355:
 	TESTL   $0x00000002, BX
-	JZ      skip1338
+	JZ      skip1356
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1338:
+skip1356:
 	TESTL  $0x00000001, BX
-	JZ     skip1339
+	JZ     skip1357
 	VMOVSS X1, (SI)
 
-skip1339:
-stored1335:
+skip1357:
+stored1353:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip1341
+	JZ        skip1359
 	VMOVUPS   Y4, (CX)
-	JMP       stored1340
+	JMP       stored1358
 
-skip1341:
+skip1359:
 	VMOVUPS      Y4, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip1342
+	JZ           skip1360
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip1342:
+skip1360:
 	TESTL   $0x00000002, BX
-	JZ      skip1343
+	JZ      skip1361
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip1343:
+skip1361:
 	TESTL  $0x00000001, BX
-	JZ     skip1344
+	JZ     skip1362
 	VMOVSS X0, (CX)
 
-skip1344:
-stored1340:
+skip1362:
+stored1358:
 	ADDQ AX, DX
 
-end1294:
+end1312:
 	VZEROUPPER
 	RET
 
@@ -18891,14 +19071,14 @@ fewerThan4:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain1345
+	JZ    plain1363
 
-packing1349:
+packing1367:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x02, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge1346
+	JL         edge1364
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x02, SI
@@ -18925,7 +19105,7 @@ packing1349:
 	MOVQ       depth+16(FP), R10
 	PCALIGN    $0x20
 
-repeat1350:
+repeat1368:
 	VMOVUPS      (BX), Y6
 	VMOVUPS      32(BX), Y7
 	PREFETCHT0   127(BX)
@@ -18944,11 +19124,11 @@ repeat1350:
 	ADDQ         R8, R9
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat1350
+	JG           repeat1368
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store1351
+	JZ           store1369
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x02, DI
 	VMOVUPS      (BX)(CX*1), Y6
@@ -18967,7 +19147,7 @@ repeat1350:
 	VADDPS       Y6, Y5, Y5
 	ADDQ         DI, BX
 
-store1351:
+store1369:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x02, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -18983,14 +19163,14 @@ store1351:
 	SHLQ    $0x02, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing1349
+	JMP     packing1367
 
-plain1345:
+plain1363:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge1346
+	JL         edge1364
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -19017,7 +19197,7 @@ plain1345:
 	MOVQ       depth+16(FP), R9
 	PCALIGN    $0x20
 
-repeat1352:
+repeat1370:
 	VMOVUPS      (DX), Y6
 	VMOVUPS      32(DX), Y7
 	VBROADCASTSS (R8), Y8
@@ -19032,11 +19212,11 @@ repeat1352:
 	ADDQ         DI, R8
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat1352
+	JG           repeat1370
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store1353
+	JZ           store1371
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x02, SI
 	VMOVUPS      (DX)(CX*1), Y6
@@ -19055,7 +19235,7 @@ repeat1352:
 	VADDPS       Y6, Y5, Y5
 	ADDQ         SI, DX
 
-store1353:
+store1371:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x02, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -19071,20 +19251,20 @@ store1353:
 	SHLQ    $0x02, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain1345
+	JMP     plain1363
 
-edge1346:
+edge1364:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
-	JZ         end1348
+	JZ         end1366
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow1347
+	JLE        narrow1365
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -19110,7 +19290,7 @@ edge1346:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat1354:
+repeat1372:
 	VMOVUPS      (AX), Y7
 	VMASKMOVPS   32(AX), Y0, Y8
 	VBROADCASTSS (DI), Y9
@@ -19125,11 +19305,11 @@ repeat1354:
 	ADDQ         SI, DI
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat1354
+	JG           repeat1372
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store1355
+	JZ           store1373
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMOVUPS      (AX)(CX*1), Y7
@@ -19148,177 +19328,19 @@ repeat1354:
 	VADDPS       Y7, Y6, Y6
 	ADDQ         BX, AX
 
-store1355:
+store1373:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1357
-	VMOVUPS   Y2, (SI)
-	JMP       stored1356
-
-skip1357:
-	VMOVUPS      Y2, Y1
-	TESTL        $0x00000008, BX
-	JZ           skip1358
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, SI
-	SHRL         $0x04, BX
-
-skip1358:
-	TESTL   $0x00000002, BX
-	JZ      skip1359
-	VMOVQ   X1, (SI)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $0x08, SI
-	SHRL    $0x02, BX
-
-skip1359:
-	TESTL  $0x00000001, BX
-	JZ     skip1360
-	VMOVSS X1, (SI)
-
-skip1360:
-stored1356:
-	ADDQ      AX, DX
-	VMOVUPS   Y3, (DX)(CX*1)
-	VMOVMSKPS Y0, BX
-	LEAQ      32(DX)(CX*1), SI
-	TESTL     $0x00000080, BX
-	JZ        skip1362
-	VMOVUPS   Y4, (SI)
-	JMP       stored1361
-
-skip1362:
-	VMOVUPS      Y4, Y1
-	TESTL        $0x00000008, BX
-	JZ           skip1363
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, SI
-	SHRL         $0x04, BX
-
-skip1363:
-	TESTL   $0x00000002, BX
-	JZ      skip1364
-	VMOVQ   X1, (SI)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $0x08, SI
-	SHRL    $0x02, BX
-
-skip1364:
-	TESTL  $0x00000001, BX
-	JZ     skip1365
-	VMOVSS X1, (SI)
-
-skip1365:
-stored1361:
-	ADDQ      AX, DX
-	VMOVUPS   Y5, (DX)(CX*1)
-	VMOVMSKPS Y0, BX
-	LEAQ      32(DX)(CX*1), CX
-	TESTL     $0x00000080, BX
-	JZ        skip1367
-	VMOVUPS   Y6, (CX)
-	JMP       stored1366
-
-skip1367:
-	VMOVUPS      Y6, Y0
-	TESTL        $0x00000008, BX
-	JZ           skip1368
-	VMOVUPS      X0, (CX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, CX
-	SHRL         $0x04, BX
-
-skip1368:
-	TESTL   $0x00000002, BX
-	JZ      skip1369
-	VMOVQ   X0, (CX)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $0x08, CX
-	SHRL    $0x02, BX
-
-skip1369:
-	TESTL  $0x00000001, BX
-	JZ     skip1370
-	VMOVSS X0, (CX)
-
-skip1370:
-stored1366:
-	ADDQ AX, DX
-	JMP  end1348
-
-narrow1347:
-	JL       masked1371
-	VPCMPEQD Y0, Y0, Y0
-
-masked1371:
-	MOVQ       c+80(FP), DX
-	MOVQ       cRowStep+88(FP), BX
-	SHLQ       $0x02, BX
-	VXORPS     Y1, Y1, Y1
-	PREFETCHT0 63(DX)(CX*1)
-	ADDQ       BX, DX
-	VXORPS     Y2, Y2, Y2
-	PREFETCHT0 63(DX)(CX*1)
-	ADDQ       BX, DX
-	VXORPS     Y3, Y3, Y3
-	PREFETCHT0 63(DX)(CX*1)
-	ADDQ       BX, DX
-	MOVQ       bRowStep+56(FP), DX
-	SHLQ       $0x02, DX
-	MOVQ       aRowStep+32(FP), BX
-	SHLQ       $0x02, BX
-	MOVQ       aColumnStep+40(FP), SI
-	SHLQ       $0x02, SI
-	MOVQ       a+24(FP), DI
-	MOVQ       depth+16(FP), R8
-	PCALIGN    $0x20
-
-repeat1372:
-	VMASKMOVPS   (AX), Y0, Y4
-	VBROADCASTSS (DI), Y5
-	VFNMADD231PS Y4, Y5, Y1
-	VBROADCASTSS (DI)(BX*1), Y5
-	VFNMADD231PS Y4, Y5, Y2
-	VBROADCASTSS (DI)(BX*2), Y5
-	VFNMADD231PS Y4, Y5, Y3
-	ADDQ         SI, DI
-	ADDQ         DX, AX
-	SUBQ         $0x01, R8
-	JG           repeat1372
-	MOVQ         addend+96(FP), AX
-	MOVQ         c+80(FP), DX
-	TESTQ        AX, AX
-	JZ           store1373
-	MOVQ         addendRowStep+104(FP), BX
-	SHLQ         $0x02, BX
-	VMASKMOVPS   (AX)(CX*1), Y0, Y4
-	VADDPS       Y4, Y1, Y1
-	ADDQ         BX, AX
-	VMASKMOVPS   (AX)(CX*1), Y0, Y4
-	VADDPS       Y4, Y2, Y2
-	ADDQ         BX, AX
-	VMASKMOVPS   (AX)(CX*1), Y0, Y4
-	VADDPS       Y4, Y3, Y3
-	ADDQ         BX, AX
-
-store1373:
-	MOVQ      cRowStep+88(FP), AX
-	SHLQ      $0x02, AX
-	VMOVMSKPS Y0, BX
-	LEAQ      (DX)(CX*1), SI
-	TESTL     $0x00000080, BX
 	JZ        skip1375
-	VMOVUPS   Y1, (SI)
+	VMOVUPS   Y2, (SI)
 	JMP       stored1374
 
 skip1375:
-	VMOVUPS      Y1, Y1
+	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
 	JZ           skip1376
 	VMOVUPS      X1, (SI)
@@ -19342,15 +19364,16 @@ skip1377:
 skip1378:
 stored1374:
 	ADDQ      AX, DX
+	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
-	LEAQ      (DX)(CX*1), SI
+	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
 	JZ        skip1380
-	VMOVUPS   Y2, (SI)
+	VMOVUPS   Y4, (SI)
 	JMP       stored1379
 
 skip1380:
-	VMOVUPS      Y2, Y1
+	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
 	JZ           skip1381
 	VMOVUPS      X1, (SI)
@@ -19374,15 +19397,16 @@ skip1382:
 skip1383:
 stored1379:
 	ADDQ      AX, DX
+	VMOVUPS   Y5, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
-	LEAQ      (DX)(CX*1), CX
+	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
 	JZ        skip1385
-	VMOVUPS   Y3, (CX)
+	VMOVUPS   Y6, (CX)
 	JMP       stored1384
 
 skip1385:
-	VMOVUPS      Y3, Y0
+	VMOVUPS      Y6, Y0
 	TESTL        $0x00000008, BX
 	JZ           skip1386
 	VMOVUPS      X0, (CX)
@@ -19406,8 +19430,164 @@ skip1387:
 skip1388:
 stored1384:
 	ADDQ AX, DX
+	JMP  end1366
 
-end1348:
+narrow1365:
+	JL       masked1389
+	VPCMPEQD Y0, Y0, Y0
+
+masked1389:
+	MOVQ       c+80(FP), DX
+	MOVQ       cRowStep+88(FP), BX
+	SHLQ       $0x02, BX
+	VXORPS     Y1, Y1, Y1
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y2, Y2, Y2
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y3, Y3, Y3
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	MOVQ       bRowStep+56(FP), DX
+	SHLQ       $0x02, DX
+	MOVQ       aRowStep+32(FP), BX
+	SHLQ       $0x02, BX
+	MOVQ       aColumnStep+40(FP), SI
+	SHLQ       $0x02, SI
+	MOVQ       a+24(FP), DI
+	MOVQ       depth+16(FP), R8
+	PCALIGN    $0x20
+
+repeat1390:
+	VMASKMOVPS   (AX), Y0, Y4
+	VBROADCASTSS (DI), Y5
+	VFNMADD231PS Y4, Y5, Y1
+	VBROADCASTSS (DI)(BX*1), Y5
+	VFNMADD231PS Y4, Y5, Y2
+	VBROADCASTSS (DI)(BX*2), Y5
+	VFNMADD231PS Y4, Y5, Y3
+	ADDQ         SI, DI
+	ADDQ         DX, AX
+	SUBQ         $0x01, R8
+	JG           repeat1390
+	MOVQ         addend+96(FP), AX
+	MOVQ         c+80(FP), DX
+	TESTQ        AX, AX
+	JZ           store1391
+	MOVQ         addendRowStep+104(FP), BX
+	SHLQ         $0x02, BX
+	VMASKMOVPS   (AX)(CX*1), Y0, Y4
+	VADDPS       Y4, Y1, Y1
+	ADDQ         BX, AX
+	VMASKMOVPS   (AX)(CX*1), Y0, Y4
+	VADDPS       Y4, Y2, Y2
+	ADDQ         BX, AX
+	VMASKMOVPS   (AX)(CX*1), Y0, Y4
+	VADDPS       Y4, Y3, Y3
+	ADDQ         BX, AX
+
+store1391:
+	MOVQ      cRowStep+88(FP), AX
+	SHLQ      $0x02, AX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip1393
+	VMOVUPS   Y1, (SI)
+	JMP       stored1392
+
+skip1393:
+	VMOVUPS      Y1, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip1394
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip1394:
+	TESTL   $0x00000002, BX
+	JZ      skip1395
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip1395:
+	TESTL  $0x00000001, BX
+	JZ     skip1396
+	VMOVSS X1, (SI)
+
+skip1396:
+stored1392:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip1398
+	VMOVUPS   Y2, (SI)
+	JMP       stored1397
+
+skip1398:
+	VMOVUPS      Y2, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip1399
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip1399:
+	TESTL   $0x00000002, BX
+	JZ      skip1400
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip1400:
+	TESTL  $0x00000001, BX
+	JZ     skip1401
+	VMOVSS X1, (SI)
+
+skip1401:
+stored1397:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), CX
+	TESTL     $0x00000080, BX
+	JZ        skip1403
+	VMOVUPS   Y3, (CX)
+	JMP       stored1402
+
+skip1403:
+	VMOVUPS      Y3, Y0
+	TESTL        $0x00000008, BX
+	JZ           skip1404
+	VMOVUPS      X0, (CX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, CX
+	SHRL         $0x04, BX
+
+skip1404:
+	TESTL   $0x00000002, BX
+	JZ      skip1405
+	VMOVQ   X0, (CX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, CX
+	SHRL    $0x02, BX
+
+skip1405:
+	TESTL  $0x00000001, BX
+	JZ     skip1406
+	VMOVSS X0, (CX)
+
+skip1406:
+stored1402:
+	ADDQ AX, DX
+
+end1366:
 	VZEROUPPER
 	RET
 
@@ -19418,14 +19598,14 @@ fewerThan3:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain1389
+	JZ    plain1407
 
-packing1393:
+packing1411:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x02, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge1390
+	JL         edge1408
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x02, SI
@@ -19448,7 +19628,7 @@ packing1393:
 	MOVQ       depth+16(FP), R10
 	PCALIGN    $0x20
 
-repeat1394:
+repeat1412:
 	VMOVUPS      (BX), Y4
 	VMOVUPS      32(BX), Y5
 	PREFETCHT0   127(BX)
@@ -19464,11 +19644,11 @@ repeat1394:
 	ADDQ         R8, R9
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat1394
+	JG           repeat1412
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store1395
+	JZ           store1413
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x02, DI
 	VMOVUPS      (BX)(CX*1), Y4
@@ -19482,7 +19662,7 @@ repeat1394:
 	VADDPS       Y4, Y3, Y3
 	ADDQ         DI, BX
 
-store1395:
+store1413:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x02, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -19495,14 +19675,14 @@ store1395:
 	SHLQ    $0x02, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing1393
+	JMP     packing1411
 
-plain1389:
+plain1407:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge1390
+	JL         edge1408
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -19525,7 +19705,7 @@ plain1389:
 	MOVQ       depth+16(FP), R9
 	PCALIGN    $0x20
 
-repeat1396:
+repeat1414:
 	VMOVUPS      (DX), Y4
 	VMOVUPS      32(DX), Y5
 	VBROADCASTSS (R8), Y6
@@ -19537,11 +19717,11 @@ repeat1396:
 	ADDQ         DI, R8
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat1396
+	JG           repeat1414
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store1397
+	JZ           store1415
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x02, SI
 	VMOVUPS      (DX)(CX*1), Y4
@@ -19555,7 +19735,7 @@ repeat1396:
 	VADDPS       Y4, Y3, Y3
 	ADDQ         SI, DX
 
-store1397:
+store1415:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x02, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -19568,20 +19748,20 @@ store1397:
 	SHLQ    $0x02, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain1389
+	JMP     plain1407
 
-edge1390:
+edge1408:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
-	JZ         end1392
+	JZ         end1410
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow1391
+	JLE        narrow1409
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -19603,7 +19783,7 @@ edge1390:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat1398:
+repeat1416:
 	VMOVUPS      (AX), Y5
 	VMASKMOVPS   32(AX), Y0, Y6
 	VBROADCASTSS (DI), Y7
@@ -19615,11 +19795,11 @@ repeat1398:
 	ADDQ         SI, DI
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat1398
+	JG           repeat1416
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store1399
+	JZ           store1417
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMOVUPS      (AX)(CX*1), Y5
@@ -19633,82 +19813,82 @@ repeat1398:
 	VADDPS       Y5, Y4, Y4
 	ADDQ         BX, AX
 
-store1399:
+store1417:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1401
+	JZ        skip1419
 	VMOVUPS   Y2, (SI)
-	JMP       stored1400
+	JMP       stored1418
 
-skip1401:
+skip1419:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1402
+	JZ           skip1420
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1402:
+skip1420:
 	TESTL   $0x00000002, BX
-	JZ      skip1403
+	JZ      skip1421
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1403:
+skip1421:
 	TESTL  $0x00000001, BX
-	JZ     skip1404
+	JZ     skip1422
 	VMOVSS X1, (SI)
 
-skip1404:
-stored1400:
+skip1422:
+stored1418:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip1406
+	JZ        skip1424
 	VMOVUPS   Y4, (CX)
-	JMP       stored1405
+	JMP       stored1423
 
-skip1406:
+skip1424:
 	VMOVUPS      Y4, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip1407
+	JZ           skip1425
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip1407:
+skip1425:
 	TESTL   $0x00000002, BX
-	JZ      skip1408
+	JZ      skip1426
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip1408:
+skip1426:
 	TESTL  $0x00000001, BX
-	JZ     skip1409
+	JZ     skip1427
 	VMOVSS X0, (CX)
 
-skip1409:
-stored1405:
+skip1427:
+stored1423:
 	ADDQ AX, DX
-	JMP  end1392
+	JMP  end1410
 
-narrow1391:
-	JL       masked1410
+narrow1409:
+	JL       masked1428
 	VPCMPEQD Y0, Y0, Y0
 
-masked1410:
+masked1428:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -19728,7 +19908,7 @@ masked1410:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat1411:
+repeat1429:
 	VMASKMOVPS   (AX), Y0, Y3
 	VBROADCASTSS (DI), Y4
 	VFNMADD231PS Y3, Y4, Y1
@@ -19737,11 +19917,11 @@ repeat1411:
 	ADDQ         SI, DI
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat1411
+	JG           repeat1429
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store1412
+	JZ           store1430
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y3
@@ -19751,75 +19931,75 @@ repeat1411:
 	VADDPS       Y3, Y2, Y2
 	ADDQ         BX, AX
 
-store1412:
+store1430:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1414
+	JZ        skip1432
 	VMOVUPS   Y1, (SI)
-	JMP       stored1413
+	JMP       stored1431
 
-skip1414:
+skip1432:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1415
+	JZ           skip1433
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1415:
+skip1433:
 	TESTL   $0x00000002, BX
-	JZ      skip1416
+	JZ      skip1434
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1416:
+skip1434:
 	TESTL  $0x00000001, BX
-	JZ     skip1417
+	JZ     skip1435
 	VMOVSS X1, (SI)
 
-skip1417:
-stored1413:
+skip1435:
+stored1431:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip1419
+	JZ        skip1437
 	VMOVUPS   Y2, (CX)
-	JMP       stored1418
+	JMP       stored1436
 
-skip1419:
+skip1437:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip1420
+	JZ           skip1438
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip1420:
+skip1438:
 	TESTL   $0x00000002, BX
-	JZ      skip1421
+	JZ      skip1439
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip1421:
+skip1439:
 	TESTL  $0x00000001, BX
-	JZ     skip1422
+	JZ     skip1440
 	VMOVSS X0, (CX)
 
-skip1422:
-stored1418:
+skip1440:
+stored1436:
 	ADDQ AX, DX
 
-end1392:
+end1410:
 	VZEROUPPER
 	RET
 
@@ -19828,14 +20008,14 @@ fewerThan2:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain1423
+	JZ    plain1441
 
-packing1427:
+packing1445:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x02, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge1424
+	JL         edge1442
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x02, SI
@@ -19854,7 +20034,7 @@ packing1427:
 	MOVQ       depth+16(FP), R9
 	PCALIGN    $0x20
 
-repeat1428:
+repeat1446:
 	VMOVUPS      (BX), Y2
 	VMOVUPS      32(BX), Y3
 	PREFETCHT0   127(BX)
@@ -19867,11 +20047,11 @@ repeat1428:
 	ADDQ         DI, R8
 	ADDQ         SI, BX
 	SUBQ         $0x01, R9
-	JG           repeat1428
+	JG           repeat1446
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store1429
+	JZ           store1447
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x02, DI
 	VMOVUPS      (BX)(CX*1), Y2
@@ -19880,7 +20060,7 @@ repeat1428:
 	VADDPS       Y2, Y1, Y1
 	ADDQ         DI, BX
 
-store1429:
+store1447:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x02, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -19890,14 +20070,14 @@ store1429:
 	SHLQ    $0x02, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing1427
+	JMP     packing1445
 
-plain1423:
+plain1441:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge1424
+	JL         edge1442
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -19916,7 +20096,7 @@ plain1423:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat1430:
+repeat1448:
 	VMOVUPS      (DX), Y2
 	VMOVUPS      32(DX), Y3
 	VBROADCASTSS (DI), Y4
@@ -19925,11 +20105,11 @@ repeat1430:
 	ADDQ         SI, DI
 	ADDQ         BX, DX
 	SUBQ         $0x01, R8
-	JG           repeat1430
+	JG           repeat1448
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store1431
+	JZ           store1449
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x02, SI
 	VMOVUPS      (DX)(CX*1), Y2
@@ -19938,7 +20118,7 @@ repeat1430:
 	VADDPS       Y2, Y1, Y1
 	ADDQ         SI, DX
 
-store1431:
+store1449:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x02, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -19948,20 +20128,20 @@ store1431:
 	SHLQ    $0x02, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain1423
+	JMP     plain1441
 
-edge1424:
+edge1442:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
-	JZ         end1426
+	JZ         end1444
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow1425
+	JLE        narrow1443
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -19979,7 +20159,7 @@ edge1424:
 	MOVQ       depth+16(FP), DI
 	PCALIGN    $0x20
 
-repeat1432:
+repeat1450:
 	VMOVUPS      (AX), Y3
 	VMASKMOVPS   32(AX), Y0, Y4
 	VBROADCASTSS (SI), Y5
@@ -19988,11 +20168,11 @@ repeat1432:
 	ADDQ         BX, SI
 	ADDQ         DX, AX
 	SUBQ         $0x01, DI
-	JG           repeat1432
+	JG           repeat1450
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store1433
+	JZ           store1451
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMOVUPS      (AX)(CX*1), Y3
@@ -20001,49 +20181,49 @@ repeat1432:
 	VADDPS       Y3, Y2, Y2
 	ADDQ         BX, AX
 
-store1433:
+store1451:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip1435
+	JZ        skip1453
 	VMOVUPS   Y2, (CX)
-	JMP       stored1434
+	JMP       stored1452
 
-skip1435:
+skip1453:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip1436
+	JZ           skip1454
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip1436:
+skip1454:
 	TESTL   $0x00000002, BX
-	JZ      skip1437
+	JZ      skip1455
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip1437:
+skip1455:
 	TESTL  $0x00000001, BX
-	JZ     skip1438
+	JZ     skip1456
 	VMOVSS X0, (CX)
 
-skip1438:
-stored1434:
+skip1456:
+stored1452:
 	ADDQ AX, DX
-	JMP  end1426
+	JMP  end1444
 
-narrow1425:
-	JL       masked1439
+narrow1443:
+	JL       masked1457
 	VPCMPEQD Y0, Y0, Y0
 
-masked1439:
+masked1457:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -20060,61 +20240,61 @@ masked1439:
 	MOVQ       depth+16(FP), DI
 	PCALIGN    $0x20
 
-repeat1440:
+repeat1458:
 	VMASKMOVPS   (AX), Y0, Y2
 	VBROADCASTSS (SI), Y3
 	VFNMADD231PS Y2, Y3, Y1
 	ADDQ         BX, SI
 	ADDQ         DX, AX
 	SUBQ         $0x01, DI
-	JG           repeat1440
+	JG           repeat1458
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store1441
+	JZ           store1459
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y2
 	VADDPS       Y2, Y1, Y1
 	ADDQ         BX, AX
 
-store1441:
+store1459:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip1443
+	JZ        skip1461
 	VMOVUPS   Y1, (CX)
-	JMP       stored1442
+	JMP       stored1460
 
-skip1443:
+skip1461:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip1444
+	JZ           skip1462
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip1444:
+skip1462:
 	TESTL   $0x00000002, BX
-	JZ      skip1445
+	JZ      skip1463
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip1445:
+skip1463:
 	TESTL  $0x00000001, BX
-	JZ     skip1446
+	JZ     skip1464
 	VMOVSS X0, (CX)
 
-skip1446:
-stored1442:
+skip1464:
+stored1460:
 	ADDQ AX, DX
 
-end1426:
+end1444:
 	VZEROUPPER
 	RET
 
@@ -20131,7 +20311,7 @@ TEXT ·gathered32(SB), NOSPLIT, $0-64
 	NEGQ BX
 	MOVQ rows+8(FP), SI
 
-repeat1447:
+repeat1465:
 	MOVQ    a+24(FP), DI
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
@@ -20159,10 +20339,10 @@ repeat1447:
 	LEAQ    (DI)(R13*4), R13
 	MOVQ    BX, DI
 	TESTQ   DI, DI
-	JZ      multiplied1449
+	JZ      multiplied1467
 	PCALIGN $0x20
 
-term1448:
+term1466:
 	MOVQ         (CX)(DI*1), R14
 	VMOVUPS      (DX)(DI*8), Y12
 	VMOVUPS      32(DX)(DI*8), Y13
@@ -20185,13 +20365,13 @@ term1448:
 	VFMADD231PS  Y14, Y12, Y10
 	VFMADD231PS  Y14, Y13, Y11
 	ADDQ         $0x08, DI
-	JNZ          term1448
+	JNZ          term1466
 
-multiplied1449:
+multiplied1467:
 	MOVQ    c+0(FP), DI
 	MOVQ    addend+56(FP), R8
 	TESTQ   R8, R8
-	JNZ     fresh1450
+	JNZ     fresh1468
 	MOVQ    8(AX), R8
 	VADDPS  (DI)(R8*4), Y0, Y0
 	VMOVUPS Y0, (DI)(R8*4)
@@ -20222,9 +20402,9 @@ multiplied1449:
 	VMOVUPS Y0, (DI)(R8*4)
 	VADDPS  32(DI)(R8*4), Y11, Y0
 	VMOVUPS Y0, 32(DI)(R8*4)
-	JMP     stored1451
+	JMP     stored1469
 
-fresh1450:
+fresh1468:
 	MOVQ    8(AX), R9
 	VADDPS  (R8), Y0, Y0
 	VMOVUPS Y0, (DI)(R9*4)
@@ -20256,10 +20436,10 @@ fresh1450:
 	VADDPS  32(R8), Y11, Y0
 	VMOVUPS Y0, 32(DI)(R9*4)
 
-stored1451:
+stored1469:
 	ADDQ $0x60, AX
 	SUBQ $0x06, SI
-	JG   repeat1447
+	JG   repeat1465
 	VZEROUPPER
 	RET
 
@@ -20276,7 +20456,7 @@ TEXT ·gatheredLanes32(SB), NOSPLIT, $0-64
 	NEGQ BX
 	MOVQ rows+8(FP), SI
 
-repeat1452:
+repeat1470:
 	MOVQ    a+24(FP), DI
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
@@ -20304,10 +20484,10 @@ repeat1452:
 	LEAQ    (DI)(R13*4), R13
 	MOVQ    BX, DI
 	TESTQ   DI, DI
-	JZ      multiplied1454
+	JZ      multiplied1472
 	PCALIGN $0x20
 
-term1453:
+term1471:
 	MOVQ        (CX)(DI*1), R14
 	VMOVUPS     (DX)(DI*8), Y12
 	VMOVUPS     32(DX)(DI*8), Y13
@@ -20324,13 +20504,13 @@ term1453:
 	VFMADD231PS (R13)(R14*4), Y12, Y10
 	VFMADD231PS 32(R13)(R14*4), Y13, Y11
 	ADDQ        $0x08, DI
-	JNZ         term1453
+	JNZ         term1471
 
-multiplied1454:
+multiplied1472:
 	MOVQ    c+0(FP), DI
 	MOVQ    addend+56(FP), R8
 	TESTQ   R8, R8
-	JNZ     fresh1455
+	JNZ     fresh1473
 	MOVQ    8(AX), R8
 	VADDPS  (DI)(R8*4), Y0, Y0
 	VMOVUPS Y0, (DI)(R8*4)
@@ -20361,9 +20541,9 @@ multiplied1454:
 	VMOVUPS Y0, (DI)(R8*4)
 	VADDPS  32(DI)(R8*4), Y11, Y0
 	VMOVUPS Y0, 32(DI)(R8*4)
-	JMP     stored1456
+	JMP     stored1474
 
-fresh1455:
+fresh1473:
 	MOVQ    8(AX), R9
 	VADDPS  (R8), Y0, Y0
 	VMOVUPS Y0, (DI)(R9*4)
@@ -20395,10 +20575,10 @@ fresh1455:
 	VADDPS  32(R8), Y11, Y0
 	VMOVUPS Y0, 32(DI)(R9*4)
 
-stored1456:
+stored1474:
 	ADDQ $0x60, AX
 	SUBQ $0x06, SI
-	JG   repeat1452
+	JG   repeat1470
 	VZEROUPPER
 	RET
 
@@ -20438,9 +20618,9 @@ TEXT ·sums32(SB), NOSPLIT, $0-48
 	SUBQ   $0x0000001f, R10
 	XORQ   R11, R11
 	CMPQ   R11, R9
-	JGE    stepped1458
+	JGE    stepped1476
 
-step1457:
+step1475:
 	VMOVUPS    (AX)(R11*1), Y12
 	VADDPS     Y12, Y0, Y0
 	VMOVUPS    (DX)(R11*1), Y12
@@ -20473,13 +20653,13 @@ step1457:
 	VADDPS     Y12, Y11, Y11
 	ADDQ       $0x00000040, R11
 	CMPQ       R11, R9
-	JL         step1457
+	JL         step1475
 
-stepped1458:
+stepped1476:
 	CMPQ R11, R10
-	JGE  stepped1460
+	JGE  stepped1478
 
-step1459:
+step1477:
 	VMOVUPS (AX)(R11*1), Y12
 	VADDPS  Y12, Y0, Y0
 	VMOVUPS (DX)(R11*1), Y12
@@ -20494,11 +20674,11 @@ step1459:
 	VADDPS  Y12, Y10, Y10
 	ADDQ    $0x00000020, R11
 	CMPQ    R11, R10
-	JL      step1459
+	JL      step1477
 
-stepped1460:
+stepped1478:
 	CMPQ       R11, CX
-	JGE        swept1461
+	JGE        swept1479
 	ANDQ       $0x1f, CX
 	LEAQ       maskWindow<>+32(SB), R9
 	SUBQ       CX, R9
@@ -20516,7 +20696,7 @@ stepped1460:
 	VMASKMOVPS (R8)(R11*1), Y12, Y12
 	VADDPS     Y12, Y10, Y10
 
-swept1461:
+swept1479:
 	VADDPS     Y1, Y0, Y0
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VADDPS     Y1, Y0, Y0
@@ -20605,9 +20785,9 @@ TEXT ·dots32(SB), NOSPLIT, $0-56
 	SUBQ   $0x0000001f, R11
 	XORQ   R12, R12
 	CMPQ   R12, R10
-	JGE    stepped1463
+	JGE    stepped1481
 
-step1462:
+step1480:
 	VMOVUPS     (AX)(R12*1), Y12
 	VMOVUPS     (CX)(R12*1), Y13
 	VFMADD231PS Y13, Y12, Y0
@@ -20642,13 +20822,13 @@ step1462:
 	VFMADD231PS Y13, Y12, Y11
 	ADDQ        $0x00000040, R12
 	CMPQ        R12, R10
-	JL          step1462
+	JL          step1480
 
-stepped1463:
+stepped1481:
 	CMPQ R12, R11
-	JGE  stepped1465
+	JGE  stepped1483
 
-step1464:
+step1482:
 	VMOVUPS     (AX)(R12*1), Y12
 	VMOVUPS     (CX)(R12*1), Y13
 	VFMADD231PS Y13, Y12, Y0
@@ -20664,11 +20844,11 @@ step1464:
 	VFMADD231PS Y13, Y12, Y10
 	ADDQ        $0x00000020, R12
 	CMPQ        R12, R11
-	JL          step1464
+	JL          step1482
 
-stepped1465:
+stepped1483:
 	CMPQ        R12, DX
-	JGE         swept1466
+	JGE         swept1484
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), R10
 	SUBQ        DX, R10
@@ -20687,7 +20867,7 @@ stepped1465:
 	VMASKMOVPS  (R9)(R12*1), Y12, Y12
 	VFMADD231PS Y12, Y13, Y10
 
-swept1466:
+swept1484:
 	VADDPS     Y1, Y0, Y0
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VADDPS     Y1, Y0, Y0
@@ -20751,21 +20931,21 @@ TEXT ·findAbove32(SB), NOSPLIT, $0-32
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped1469
+	JGE          stepped1487
 
-step1468:
+step1486:
 	VMOVUPS   (AX)(SI*1), Y1
 	VCMPPS    $0x16, Y0, Y1, Y1
 	VPMOVMSKB Y1, CX
 	TESTL     CX, CX
-	JNZ       found1467
+	JNZ       found1485
 	ADDQ      $0x00000020, SI
 	CMPQ      SI, BX
-	JL        step1468
+	JL        step1486
 
-stepped1469:
+stepped1487:
 	CMPQ       SI, DX
-	JGE        swept1470
+	JGE        swept1488
 	MOVQ       DX, CX
 	ANDQ       $0x1f, CX
 	LEAQ       maskWindow<>+32(SB), DX
@@ -20776,15 +20956,15 @@ stepped1469:
 	VANDPS     Y1, Y0, Y0
 	VPMOVMSKB  Y0, CX
 	TESTL      CX, CX
-	JNZ        found1467
+	JNZ        found1485
 
-swept1470:
+swept1488:
 	MOVQ n+0(FP), AX
 	MOVQ AX, ret+24(FP)
 	VZEROUPPER
 	RET
 
-found1467:
+found1485:
 	BSFL CX, CX
 	ADDQ SI, CX
 	SHRQ $0x02, CX
@@ -20804,21 +20984,21 @@ TEXT ·findBelow32(SB), NOSPLIT, $0-32
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped1473
+	JGE          stepped1491
 
-step1472:
+step1490:
 	VMOVUPS   (AX)(SI*1), Y1
 	VCMPPS    $0x19, Y0, Y1, Y1
 	VPMOVMSKB Y1, CX
 	TESTL     CX, CX
-	JNZ       found1471
+	JNZ       found1489
 	ADDQ      $0x00000020, SI
 	CMPQ      SI, BX
-	JL        step1472
+	JL        step1490
 
-stepped1473:
+stepped1491:
 	CMPQ       SI, DX
-	JGE        swept1474
+	JGE        swept1492
 	MOVQ       DX, CX
 	ANDQ       $0x1f, CX
 	LEAQ       maskWindow<>+32(SB), DX
@@ -20829,15 +21009,15 @@ stepped1473:
 	VANDPS     Y1, Y0, Y0
 	VPMOVMSKB  Y0, CX
 	TESTL      CX, CX
-	JNZ        found1471
+	JNZ        found1489
 
-swept1474:
+swept1492:
 	MOVQ n+0(FP), AX
 	MOVQ AX, ret+24(FP)
 	VZEROUPPER
 	RET
 
-found1471:
+found1489:
 	BSFL CX, CX
 	ADDQ SI, CX
 	SHRQ $0x02, CX
@@ -20857,21 +21037,21 @@ TEXT ·findEqual32(SB), NOSPLIT, $0-32
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped1477
+	JGE          stepped1495
 
-step1476:
+step1494:
 	VMOVUPS   (AX)(SI*1), Y1
 	VCMPPS    $0x00, Y0, Y1, Y1
 	VPMOVMSKB Y1, CX
 	TESTL     CX, CX
-	JNZ       found1475
+	JNZ       found1493
 	ADDQ      $0x00000020, SI
 	CMPQ      SI, BX
-	JL        step1476
+	JL        step1494
 
-stepped1477:
+stepped1495:
 	CMPQ       SI, DX
-	JGE        swept1478
+	JGE        swept1496
 	MOVQ       DX, CX
 	ANDQ       $0x1f, CX
 	LEAQ       maskWindow<>+32(SB), DX
@@ -20882,15 +21062,15 @@ stepped1477:
 	VANDPS     Y1, Y0, Y0
 	VPMOVMSKB  Y0, CX
 	TESTL      CX, CX
-	JNZ        found1475
+	JNZ        found1493
 
-swept1478:
+swept1496:
 	MOVQ n+0(FP), AX
 	MOVQ AX, ret+24(FP)
 	VZEROUPPER
 	RET
 
-found1475:
+found1493:
 	BSFL CX, CX
 	ADDQ SI, CX
 	SHRQ $0x02, CX
@@ -20915,24 +21095,24 @@ TEXT ·lastPass1x32(SB), NOSPLIT, $0-60
 	LEAQ         (BX)(BX*2), BX
 	MOVQ         blocks+0(FP), BX
 
-repeat1479:
+repeat1497:
 	MOVLQSX (CX), SI
 	IMULQ   DX, SI
 	MOVQ    out+16(FP), DI
 	ADDQ    DI, SI
 	MOVQ    DX, DI
 
-repeat1480:
+repeat1498:
 	VMOVUPS (AX), Y1
 	VMULPS  Y0, Y1, Y1
 	VMOVUPS Y1, (SI)
 	ADDQ    $0x20, AX
 	ADDQ    $0x20, SI
 	SUBQ    $0x20, DI
-	JG      repeat1480
+	JG      repeat1498
 	ADDQ    $0x04, CX
 	SUBQ    $0x01, BX
-	JG      repeat1479
+	JG      repeat1497
 	VZEROUPPER
 	RET
 
@@ -20951,14 +21131,14 @@ TEXT ·pass2x32(SB), NOSPLIT, $0-48
 	IMUL3Q       $0x01, DX, BX
 	MOVQ         blocks+0(FP), SI
 
-repeat1481:
+repeat1499:
 	MOVQ twiddles+32(FP), DI
 	MOVQ count+8(FP), R8
 
-repeat1482:
+repeat1500:
 	MOVQ CX, R9
 
-repeat1483:
+repeat1501:
 	VMOVUPS        (AX), Y0
 	VMOVUPS        (AX)(DX*1), Y1
 	VADDPS         Y1, Y0, Y2
@@ -20972,13 +21152,13 @@ repeat1483:
 	VMOVUPS        Y2, (AX)(DX*1)
 	ADDQ           $0x20, AX
 	SUBQ           $0x20, R9
-	JG             repeat1483
+	JG             repeat1501
 	ADDQ           $0x08, DI
 	SUBQ           $0x01, R8
-	JG             repeat1482
+	JG             repeat1500
 	ADDQ           BX, AX
 	SUBQ           $0x01, SI
-	JG             repeat1481
+	JG             repeat1499
 	VZEROUPPER
 	RET
 
@@ -20999,14 +21179,14 @@ TEXT ·lastPass2x32(SB), NOSPLIT, $0-60
 	LEAQ         (BX)(BX*2), SI
 	MOVQ         blocks+0(FP), SI
 
-repeat1484:
+repeat1502:
 	MOVLQSX (CX), DI
 	IMULQ   DX, DI
 	MOVQ    out+16(FP), R8
 	ADDQ    R8, DI
 	MOVQ    DX, R8
 
-repeat1485:
+repeat1503:
 	VMOVUPS (AX), Y1
 	VMOVUPS (AX)(DX*1), Y2
 	VADDPS  Y2, Y1, Y3
@@ -21018,11 +21198,11 @@ repeat1485:
 	ADDQ    $0x20, AX
 	ADDQ    $0x20, DI
 	SUBQ    $0x20, R8
-	JG      repeat1485
+	JG      repeat1503
 	ADDQ    DX, AX
 	ADDQ    $0x04, CX
 	SUBQ    $0x01, SI
-	JG      repeat1484
+	JG      repeat1502
 	VZEROUPPER
 	RET
 
@@ -21041,14 +21221,14 @@ TEXT ·pass3x32(SB), NOSPLIT, $0-48
 	IMUL3Q       $0x02, DX, BX
 	MOVQ         blocks+0(FP), SI
 
-repeat1486:
+repeat1504:
 	MOVQ twiddles+32(FP), DI
 	MOVQ count+8(FP), R8
 
-repeat1487:
+repeat1505:
 	MOVQ CX, R9
 
-repeat1488:
+repeat1506:
 	VMOVUPS        (AX), Y1
 	VMOVUPS        (AX)(DX*1), Y2
 	VMOVUPS        (AX)(DX*2), Y3
@@ -21077,13 +21257,13 @@ repeat1488:
 	VMOVUPS        Y3, (AX)(DX*2)
 	ADDQ           $0x20, AX
 	SUBQ           $0x20, R9
-	JG             repeat1488
+	JG             repeat1506
 	ADDQ           $0x10, DI
 	SUBQ           $0x01, R8
-	JG             repeat1487
+	JG             repeat1505
 	ADDQ           BX, AX
 	SUBQ           $0x01, SI
-	JG             repeat1486
+	JG             repeat1504
 	VZEROUPPER
 	RET
 
@@ -21110,14 +21290,14 @@ TEXT ·lastPass3x32(SB), NOSPLIT, $0-60
 	LEAQ         (BX)(BX*2), SI
 	MOVQ         blocks+0(FP), SI
 
-repeat1489:
+repeat1507:
 	MOVLQSX (CX), DI
 	IMULQ   DX, DI
 	MOVQ    out+16(FP), R8
 	ADDQ    R8, DI
 	MOVQ    DX, R8
 
-repeat1490:
+repeat1508:
 	VMOVUPS     (AX), Y2
 	VMOVUPS     (AX)(DX*1), Y3
 	VMOVUPS     (AX)(DX*2), Y4
@@ -21140,12 +21320,12 @@ repeat1490:
 	ADDQ        $0x20, AX
 	ADDQ        $0x20, DI
 	SUBQ        $0x20, R8
-	JG          repeat1490
+	JG          repeat1508
 	ADDQ        DX, AX
 	ADDQ        DX, AX
 	ADDQ        $0x04, CX
 	SUBQ        $0x01, SI
-	JG          repeat1489
+	JG          repeat1507
 	VZEROUPPER
 	RET
 
@@ -21164,14 +21344,14 @@ TEXT ·pass4x32(SB), NOSPLIT, $0-48
 	IMUL3Q       $0x03, DX, SI
 	MOVQ         blocks+0(FP), DI
 
-repeat1491:
+repeat1509:
 	MOVQ twiddles+32(FP), R8
 	MOVQ count+8(FP), R9
 
-repeat1492:
+repeat1510:
 	MOVQ CX, R10
 
-repeat1493:
+repeat1511:
 	VMOVUPS        (AX), Y1
 	VMOVUPS        (AX)(DX*2), Y2
 	VADDPS         Y2, Y1, Y3
@@ -21207,13 +21387,13 @@ repeat1493:
 	VMOVUPS        Y3, (AX)(BX*1)
 	ADDQ           $0x20, AX
 	SUBQ           $0x20, R10
-	JG             repeat1493
+	JG             repeat1511
 	ADDQ           $0x18, R8
 	SUBQ           $0x01, R9
-	JG             repeat1492
+	JG             repeat1510
 	ADDQ           SI, AX
 	SUBQ           $0x01, DI
-	JG             repeat1491
+	JG             repeat1509
 	VZEROUPPER
 	RET
 
@@ -21234,14 +21414,14 @@ TEXT ·lastPass4x32(SB), NOSPLIT, $0-60
 	LEAQ         (BX)(BX*2), DI
 	MOVQ         blocks+0(FP), R8
 
-repeat1494:
+repeat1512:
 	MOVLQSX (CX), R9
 	IMULQ   DX, R9
 	MOVQ    out+16(FP), R10
 	ADDQ    R10, R9
 	MOVQ    DX, R10
 
-repeat1495:
+repeat1513:
 	VMOVUPS   (AX), Y2
 	VMOVUPS   (AX)(DX*2), Y3
 	VADDPS    Y3, Y2, Y4
@@ -21267,13 +21447,13 @@ repeat1495:
 	ADDQ      $0x20, AX
 	ADDQ      $0x20, R9
 	SUBQ      $0x20, R10
-	JG        repeat1495
+	JG        repeat1513
 	ADDQ      DX, AX
 	ADDQ      DX, AX
 	ADDQ      DX, AX
 	ADDQ      $0x04, CX
 	SUBQ      $0x01, R8
-	JG        repeat1494
+	JG        repeat1512
 	VZEROUPPER
 	RET
 
@@ -21292,14 +21472,14 @@ TEXT ·pass5x32(SB), NOSPLIT, $0-48
 	IMUL3Q       $0x04, DX, SI
 	MOVQ         blocks+0(FP), DI
 
-repeat1496:
+repeat1514:
 	MOVQ twiddles+32(FP), R8
 	MOVQ count+8(FP), R9
 
-repeat1497:
+repeat1515:
 	MOVQ CX, R10
 
-repeat1498:
+repeat1516:
 	LEAQ           (AX)(DX*4), R11
 	VMOVUPS        (AX), Y1
 	VMOVUPS        (AX)(DX*1), Y2
@@ -21361,13 +21541,13 @@ repeat1498:
 	VMOVUPS        Y3, (AX)(BX*1)
 	ADDQ           $0x20, AX
 	SUBQ           $0x20, R10
-	JG             repeat1498
+	JG             repeat1516
 	ADDQ           $0x20, R8
 	SUBQ           $0x01, R9
-	JG             repeat1497
+	JG             repeat1515
 	ADDQ           SI, AX
 	SUBQ           $0x01, DI
-	JG             repeat1496
+	JG             repeat1514
 	VZEROUPPER
 	RET
 
@@ -21418,14 +21598,14 @@ TEXT ·lastPass5x32(SB), NOSPLIT, $0-60
 	LEAQ         (BX)(BX*2), DI
 	MOVQ         blocks+0(FP), R8
 
-repeat1499:
+repeat1517:
 	MOVLQSX (CX), R9
 	IMULQ   DX, R9
 	MOVQ    out+16(FP), R10
 	ADDQ    R10, R9
 	MOVQ    DX, R10
 
-repeat1500:
+repeat1518:
 	LEAQ        (AX)(DX*4), R11
 	LEAQ        (R9)(BX*4), R12
 	VMOVUPS     (AX), Y2
@@ -21474,14 +21654,14 @@ repeat1500:
 	ADDQ        $0x20, AX
 	ADDQ        $0x20, R9
 	SUBQ        $0x20, R10
-	JG          repeat1500
+	JG          repeat1518
 	ADDQ        DX, AX
 	ADDQ        DX, AX
 	ADDQ        DX, AX
 	ADDQ        DX, AX
 	ADDQ        $0x04, CX
 	SUBQ        $0x01, R8
-	JG          repeat1499
+	JG          repeat1517
 	VZEROUPPER
 	RET
 
@@ -21500,14 +21680,14 @@ TEXT ·pass7x32(SB), NOSPLIT, $0-48
 	IMUL3Q       $0x06, DX, SI
 	MOVQ         blocks+0(FP), DI
 
-repeat1501:
+repeat1519:
 	MOVQ twiddles+32(FP), R8
 	MOVQ count+8(FP), R9
 
-repeat1502:
+repeat1520:
 	MOVQ CX, R10
 
-repeat1503:
+repeat1521:
 	LEAQ           (AX)(DX*4), R11
 	VMOVUPS        (AX), Y1
 	VMOVUPS        (AX)(DX*1), Y2
@@ -21609,13 +21789,13 @@ repeat1503:
 	VMOVUPS        Y3, (R11)
 	ADDQ           $0x20, AX
 	SUBQ           $0x20, R10
-	JG             repeat1503
+	JG             repeat1521
 	ADDQ           $0x30, R8
 	SUBQ           $0x01, R9
-	JG             repeat1502
+	JG             repeat1520
 	ADDQ           SI, AX
 	SUBQ           $0x01, DI
-	JG             repeat1501
+	JG             repeat1519
 	VZEROUPPER
 	RET
 
@@ -21684,14 +21864,14 @@ TEXT ·lastPass7x32(SB), NOSPLIT, $0-60
 	LEAQ         (BX)(BX*2), DI
 	MOVQ         blocks+0(FP), R8
 
-repeat1504:
+repeat1522:
 	MOVLQSX (CX), R9
 	IMULQ   DX, R9
 	MOVQ    out+16(FP), R10
 	ADDQ    R10, R9
 	MOVQ    DX, R10
 
-repeat1505:
+repeat1523:
 	LEAQ        (AX)(DX*4), R11
 	LEAQ        (R9)(BX*4), R12
 	VMOVUPS     (AX), Y2
@@ -21772,7 +21952,7 @@ repeat1505:
 	ADDQ        $0x20, AX
 	ADDQ        $0x20, R9
 	SUBQ        $0x20, R10
-	JG          repeat1505
+	JG          repeat1523
 	ADDQ        DX, AX
 	ADDQ        DX, AX
 	ADDQ        DX, AX
@@ -21781,7 +21961,7 @@ repeat1505:
 	ADDQ        DX, AX
 	ADDQ        $0x04, CX
 	SUBQ        $0x01, R8
-	JG          repeat1504
+	JG          repeat1522
 	VZEROUPPER
 	RET
 
@@ -21800,14 +21980,14 @@ TEXT ·pass8x32(SB), NOSPLIT, $0-48
 	IMUL3Q       $0x07, DX, SI
 	MOVQ         blocks+0(FP), DI
 
-repeat1506:
+repeat1524:
 	MOVQ twiddles+32(FP), R8
 	MOVQ count+8(FP), R9
 
-repeat1507:
+repeat1525:
 	MOVQ CX, R10
 
-repeat1508:
+repeat1526:
 	LEAQ           (AX)(DX*4), R11
 	VMOVUPS        (AX), Y1
 	VMOVUPS        (R11), Y2
@@ -21900,13 +22080,13 @@ repeat1508:
 	VMOVUPS        Y3, (R11)(BX*1)
 	ADDQ           $0x20, AX
 	SUBQ           $0x20, R10
-	JG             repeat1508
+	JG             repeat1526
 	ADDQ           $0x38, R8
 	SUBQ           $0x01, R9
-	JG             repeat1507
+	JG             repeat1525
 	ADDQ           SI, AX
 	SUBQ           $0x01, DI
-	JG             repeat1506
+	JG             repeat1524
 	VZEROUPPER
 	RET
 
@@ -21927,14 +22107,14 @@ TEXT ·lastPass8x32(SB), NOSPLIT, $0-60
 	LEAQ         (BX)(BX*2), DI
 	MOVQ         blocks+0(FP), R8
 
-repeat1509:
+repeat1527:
 	MOVLQSX (CX), R9
 	IMULQ   DX, R9
 	MOVQ    out+16(FP), R10
 	ADDQ    R10, R9
 	MOVQ    DX, R10
 
-repeat1510:
+repeat1528:
 	LEAQ      (AX)(DX*4), R11
 	LEAQ      (R9)(BX*4), R12
 	VMOVUPS   (AX), Y2
@@ -22002,7 +22182,7 @@ repeat1510:
 	ADDQ      $0x20, AX
 	ADDQ      $0x20, R9
 	SUBQ      $0x20, R10
-	JG        repeat1510
+	JG        repeat1528
 	ADDQ      DX, AX
 	ADDQ      DX, AX
 	ADDQ      DX, AX
@@ -22012,7 +22192,7 @@ repeat1510:
 	ADDQ      DX, AX
 	ADDQ      $0x04, CX
 	SUBQ      $0x01, R8
-	JG        repeat1509
+	JG        repeat1527
 	VZEROUPPER
 	RET
 
@@ -22029,7 +22209,7 @@ TEXT ·oddButterflies32(SB), NOSPLIT, $0-48
 	IMULQ        CX, DX
 	MOVQ         CX, BX
 
-repeat1511:
+repeat1529:
 	VMOVUPS (AX), Y1
 	VMOVUPS (AX), Y2
 	MOVQ    spare+40(FP), SI
@@ -22037,7 +22217,7 @@ repeat1511:
 	LEAQ    (AX)(DX*2), R8
 	MOVQ    half+0(FP), R9
 
-repeat1512:
+repeat1530:
 	VMOVUPS   (DI), Y3
 	VADDPS    (R8), Y3, Y4
 	VMOVUPS   Y4, (SI)
@@ -22050,20 +22230,20 @@ repeat1512:
 	ADDQ      CX, DI
 	SUBQ      CX, R8
 	SUBQ      $0x01, R9
-	JG        repeat1512
+	JG        repeat1530
 	VMOVUPS   Y2, (AX)
 	MOVQ      roots+24(FP), SI
 	LEAQ      (AX)(CX*1), DI
 	LEAQ      (AX)(DX*2), R8
 	MOVQ      half+0(FP), R9
 
-repeat1513:
+repeat1531:
 	VMOVUPS Y1, Y2
 	VXORPS  Y3, Y3, Y3
 	MOVQ    spare+40(FP), R10
 	MOVQ    half+0(FP), R11
 
-repeat1514:
+repeat1532:
 	VBROADCASTSS (SI), Y4
 	VFMADD231PS  (R10), Y4, Y2
 	VBROADCASTSS 4(SI), Y4
@@ -22071,7 +22251,7 @@ repeat1514:
 	ADDQ         $0x40, R10
 	ADDQ         $0x08, SI
 	SUBQ         $0x01, R11
-	JG           repeat1514
+	JG           repeat1532
 	VADDPS       Y3, Y2, Y4
 	VMOVUPS      Y4, (DI)
 	VSUBPS       Y3, Y2, Y2
@@ -22079,10 +22259,10 @@ repeat1514:
 	ADDQ         CX, DI
 	SUBQ         CX, R8
 	SUBQ         $0x01, R9
-	JG           repeat1513
+	JG           repeat1531
 	ADDQ         $0x20, AX
 	SUBQ         $0x20, BX
-	JG           repeat1511
+	JG           repeat1529
 	VZEROUPPER
 	RET
 
@@ -22097,12 +22277,12 @@ TEXT ·weigh32(SB), NOSPLIT, $0-40
 	ADDQ BX, BX
 	MOVQ rows+0(FP), SI
 
-repeat1515:
+repeat1533:
 	VBROADCASTSS (DX), Y0
 	VBROADCASTSS 4(DX), Y1
 	MOVQ         BX, DI
 
-repeat1516:
+repeat1534:
 	VMOVUPS        (CX), Y2
 	VPERMILPS      $0xb1, Y2, Y3
 	VMULPS         Y1, Y3, Y3
@@ -22111,10 +22291,10 @@ repeat1516:
 	ADDQ           $0x20, CX
 	ADDQ           $0x20, AX
 	SUBQ           $0x20, DI
-	JG             repeat1516
+	JG             repeat1534
 	ADDQ           $0x08, DX
 	SUBQ           $0x01, SI
-	JG             repeat1515
+	JG             repeat1533
 	VZEROUPPER
 	RET
 
@@ -22133,9 +22313,9 @@ TEXT ·multiplyComplex32(SB), NOSPLIT, $0-32
 	SUBQ $0x0000001f, DI
 	XORQ R8, R8
 	CMPQ R8, SI
-	JGE  stepped1518
+	JGE  stepped1536
 
-step1517:
+step1535:
 	VMOVUPS   (CX)(R8*1), Y0
 	VMOVUPS   (DX)(R8*1), Y1
 	VMOVSLDUP Y1, Y2
@@ -22156,13 +22336,13 @@ step1517:
 	VMOVUPS   Y0, 32(AX)(R8*1)
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step1517
+	JL        step1535
 
-stepped1518:
+stepped1536:
 	CMPQ R8, DI
-	JGE  stepped1520
+	JGE  stepped1538
 
-step1519:
+step1537:
 	VMOVUPS   (CX)(R8*1), Y0
 	VMOVUPS   (DX)(R8*1), Y1
 	VMOVSLDUP Y1, Y2
@@ -22174,11 +22354,11 @@ step1519:
 	VMOVUPS   Y0, (AX)(R8*1)
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step1519
+	JL        step1537
 
-stepped1520:
+stepped1538:
 	CMPQ       R8, BX
-	JGE        swept1521
+	JGE        swept1539
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -22194,35 +22374,35 @@ stepped1520:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(R8*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1523
+	JZ         skip1541
 	VMOVUPS    Y1, (AX)
-	JMP        stored1522
+	JMP        stored1540
 
-skip1523:
+skip1541:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1524
+	JZ           skip1542
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1524:
+skip1542:
 	TESTL   $0x00000002, CX
-	JZ      skip1525
+	JZ      skip1543
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1525:
+skip1543:
 	TESTL  $0x00000001, CX
-	JZ     skip1526
+	JZ     skip1544
 	VMOVSS X0, (AX)
 
-skip1526:
-stored1522:
-swept1521:
+skip1544:
+stored1540:
+swept1539:
 	VZEROUPPER
 	RET
 
@@ -22237,10 +22417,10 @@ TEXT ·untangleRows32(SB), NOSPLIT, $0-40
 	ADDQ BX, BX
 	MOVQ pairs+0(FP), SI
 
-repeat1527:
+repeat1545:
 	MOVQ BX, DI
 
-repeat1528:
+repeat1546:
 	VMOVUPS        (AX), Y0
 	VMOVUPS        (CX), Y1
 	VXORPS         bits8000000000000000<>+0(SB), Y1, Y1
@@ -22261,12 +22441,12 @@ repeat1528:
 	ADDQ           $0x20, AX
 	ADDQ           $0x20, CX
 	SUBQ           $0x20, DI
-	JG             repeat1528
+	JG             repeat1546
 	SUBQ           BX, CX
 	SUBQ           BX, CX
 	ADDQ           $0x08, DX
 	SUBQ           $0x01, SI
-	JG             repeat1527
+	JG             repeat1545
 	VZEROUPPER
 	RET
 
@@ -22288,7 +22468,7 @@ TEXT ·untangle32(SB), NOSPLIT, $0-48
 	SHLQ $0x02, DI
 	ADDQ DI, DI
 
-repeat1529:
+repeat1547:
 	VMOVUPS        (SI), Y0
 	VMOVSLDUP      Y0, Y1
 	VMOVSHDUP      Y0, Y0
@@ -22314,7 +22494,7 @@ repeat1529:
 	SUBQ           $0x20, CX
 	SUBQ           $0x20, BX
 	SUBQ           $0x20, DI
-	JG             repeat1529
+	JG             repeat1547
 	VZEROUPPER
 	RET
 
@@ -22331,9 +22511,9 @@ TEXT ·rotate32(SB), NOSPLIT, $0-32
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped1531
+	JGE          stepped1549
 
-step1530:
+step1548:
 	VMOVUPS      (AX)(SI*1), Y2
 	VMOVUPS      (CX)(SI*1), Y3
 	VMULPS       Y0, Y2, Y4
@@ -22346,11 +22526,11 @@ step1530:
 	VMOVUPS      Y3, (CX)(SI*1)
 	ADDQ         $0x00000020, SI
 	CMPQ         SI, BX
-	JL           step1530
+	JL           step1548
 
-stepped1531:
+stepped1549:
 	CMPQ        SI, DX
-	JGE         swept1532
+	JGE         swept1550
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -22363,69 +22543,69 @@ stepped1531:
 	VMOVMSKPS   Y2, DX
 	LEAQ        (AX)(SI*1), AX
 	TESTL       $0x00000080, DX
-	JZ          skip1534
+	JZ          skip1552
 	VMOVUPS     Y5, (AX)
-	JMP         stored1533
+	JMP         stored1551
 
-skip1534:
+skip1552:
 	VMOVUPS      Y5, Y5
 	TESTL        $0x00000008, DX
-	JZ           skip1535
+	JZ           skip1553
 	VMOVUPS      X5, (AX)
 	VEXTRACTF128 $0x01, Y5, X5
 	ADDQ         $0x10, AX
 	SHRL         $0x04, DX
 
-skip1535:
+skip1553:
 	TESTL   $0x00000002, DX
-	JZ      skip1536
+	JZ      skip1554
 	VMOVQ   X5, (AX)
 	VPSRLDQ $0x08, X5, X5
 	ADDQ    $0x08, AX
 	SHRL    $0x02, DX
 
-skip1536:
+skip1554:
 	TESTL  $0x00000001, DX
-	JZ     skip1537
+	JZ     skip1555
 	VMOVSS X5, (AX)
 
-skip1537:
-stored1533:
+skip1555:
+stored1551:
 	VMULPS       Y0, Y4, Y0
 	VMOVUPS      Y0, Y0
 	VFNMADD231PS Y1, Y3, Y0
 	VMOVMSKPS    Y2, AX
 	LEAQ         (CX)(SI*1), CX
 	TESTL        $0x00000080, AX
-	JZ           skip1539
+	JZ           skip1557
 	VMOVUPS      Y0, (CX)
-	JMP          stored1538
+	JMP          stored1556
 
-skip1539:
+skip1557:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, AX
-	JZ           skip1540
+	JZ           skip1558
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, AX
 
-skip1540:
+skip1558:
 	TESTL   $0x00000002, AX
-	JZ      skip1541
+	JZ      skip1559
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, AX
 
-skip1541:
+skip1559:
 	TESTL  $0x00000001, AX
-	JZ     skip1542
+	JZ     skip1560
 	VMOVSS X0, (CX)
 
-skip1542:
-stored1538:
-swept1532:
+skip1560:
+stored1556:
+swept1550:
 	VZEROUPPER
 	RET
 
@@ -22444,9 +22624,9 @@ TEXT ·reflectThree32(SB), NOSPLIT, $0-44
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, SI
-	JGE          stepped1544
+	JGE          stepped1562
 
-step1543:
+step1561:
 	VMOVUPS      (AX)(DI*1), Y3
 	VMOVUPS      (CX)(DI*1), Y4
 	VMOVUPS      (DX)(DI*1), Y5
@@ -22465,11 +22645,11 @@ step1543:
 	VMOVUPS      Y3, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step1543
+	JL           step1561
 
-stepped1544:
+stepped1562:
 	CMPQ         DI, BX
-	JGE          swept1545
+	JGE          swept1563
 	ANDQ         $0x1f, BX
 	LEAQ         maskWindow<>+32(SB), SI
 	SUBQ         BX, SI
@@ -22487,100 +22667,100 @@ stepped1544:
 	VMOVMSKPS    Y3, BX
 	LEAQ         (DX)(DI*1), DX
 	TESTL        $0x00000080, BX
-	JZ           skip1547
+	JZ           skip1565
 	VMOVUPS      Y6, (DX)
-	JMP          stored1546
+	JMP          stored1564
 
-skip1547:
+skip1565:
 	VMOVUPS      Y6, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1548
+	JZ           skip1566
 	VMOVUPS      X1, (DX)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, DX
 	SHRL         $0x04, BX
 
-skip1548:
+skip1566:
 	TESTL   $0x00000002, BX
-	JZ      skip1549
+	JZ      skip1567
 	VMOVQ   X1, (DX)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, DX
 	SHRL    $0x02, BX
 
-skip1549:
+skip1567:
 	TESTL  $0x00000001, BX
-	JZ     skip1550
+	JZ     skip1568
 	VMOVSS X1, (DX)
 
-skip1550:
-stored1546:
+skip1568:
+stored1564:
 	VMOVUPS      Y5, Y1
 	VFNMADD231PS Y0, Y2, Y1
 	VMOVMSKPS    Y3, DX
 	LEAQ         (CX)(DI*1), CX
 	TESTL        $0x00000080, DX
-	JZ           skip1552
+	JZ           skip1570
 	VMOVUPS      Y1, (CX)
-	JMP          stored1551
+	JMP          stored1569
 
-skip1552:
+skip1570:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, DX
-	JZ           skip1553
+	JZ           skip1571
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, DX
 
-skip1553:
+skip1571:
 	TESTL   $0x00000002, DX
-	JZ      skip1554
+	JZ      skip1572
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, DX
 
-skip1554:
+skip1572:
 	TESTL  $0x00000001, DX
-	JZ     skip1555
+	JZ     skip1573
 	VMOVSS X0, (CX)
 
-skip1555:
-stored1551:
+skip1573:
+stored1569:
 	VSUBPS    Y2, Y4, Y0
 	VMOVMSKPS Y3, CX
 	LEAQ      (AX)(DI*1), AX
 	TESTL     $0x00000080, CX
-	JZ        skip1557
+	JZ        skip1575
 	VMOVUPS   Y0, (AX)
-	JMP       stored1556
+	JMP       stored1574
 
-skip1557:
+skip1575:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1558
+	JZ           skip1576
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1558:
+skip1576:
 	TESTL   $0x00000002, CX
-	JZ      skip1559
+	JZ      skip1577
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1559:
+skip1577:
 	TESTL  $0x00000001, CX
-	JZ     skip1560
+	JZ     skip1578
 	VMOVSS X0, (AX)
 
-skip1560:
-stored1556:
-swept1545:
+skip1578:
+stored1574:
+swept1563:
 	VZEROUPPER
 	RET
 
@@ -22600,9 +22780,9 @@ TEXT ·gaps32(SB), NOSPLIT, $0-36
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped1562
+	JGE          stepped1580
 
-step1561:
+step1579:
 	VMOVUPS     (CX)(SI*1), Y4
 	VSUBPS      Y0, Y4, Y5
 	VADDPS      Y0, Y4, Y4
@@ -22613,11 +22793,11 @@ step1561:
 	VMOVUPS     Y4, (AX)(SI*1)
 	ADDQ        $0x00000020, SI
 	CMPQ        SI, BX
-	JL          step1561
+	JL          step1579
 
-stepped1562:
+stepped1580:
 	CMPQ        SI, DX
-	JGE         swept1563
+	JGE         swept1581
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -22632,35 +22812,35 @@ stepped1562:
 	VMOVMSKPS   Y4, CX
 	LEAQ        (AX)(SI*1), AX
 	TESTL       $0x00000080, CX
-	JZ          skip1565
+	JZ          skip1583
 	VMOVUPS     Y0, (AX)
-	JMP         stored1564
+	JMP         stored1582
 
-skip1565:
+skip1583:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1566
+	JZ           skip1584
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1566:
+skip1584:
 	TESTL   $0x00000002, CX
-	JZ      skip1567
+	JZ      skip1585
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1567:
+skip1585:
 	TESTL  $0x00000001, CX
-	JZ     skip1568
+	JZ     skip1586
 	VMOVSS X0, (AX)
 
-skip1568:
-stored1564:
-swept1563:
+skip1586:
+stored1582:
+swept1581:
 	VZEROUPPER
 	RET
 
@@ -22679,9 +22859,9 @@ TEXT ·poleSums32(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped1570
+	JGE          stepped1588
 
-step1569:
+step1587:
 	VMOVUPS     (CX)(SI*1), Y4
 	VSUBPS      Y0, Y4, Y4
 	VDIVPS      Y4, Y1, Y4
@@ -22691,11 +22871,11 @@ step1569:
 	VFMADD231PS Y5, Y4, Y3
 	ADDQ        $0x00000020, SI
 	CMPQ        SI, BX
-	JL          step1569
+	JL          step1587
 
-stepped1570:
+stepped1588:
 	CMPQ        SI, DX
-	JGE         swept1571
+	JGE         swept1589
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -22709,7 +22889,7 @@ stepped1570:
 	VADDPS      Y1, Y2, Y2
 	VFMADD231PS Y1, Y0, Y3
 
-swept1571:
+swept1589:
 	VPERM2F128 $0x01, Y2, Y2, Y0
 	VADDPS     Y0, Y2, Y0
 	VPERMILPS  $0x4e, Y0, Y1
@@ -22749,14 +22929,14 @@ TEXT ·substitute32(SB), NOSPLIT, $0-57
 	VMOVUPS (R9), Y0
 	XORQ    R8, R8
 	CMPQ    R8, SI
-	JGE     stepped1573
+	JGE     stepped1591
 
-step1572:
+step1590:
 	MOVQ x+16(FP), R9
 	MOVQ a+32(FP), R10
 	MOVQ n+0(FP), R11
 
-repeat1574:
+repeat1592:
 	VMOVUPS (R9)(R8*1), Y1
 	VMOVUPS 32(R9)(R8*1), Y2
 	VMOVUPS 64(R9)(R8*1), Y3
@@ -22766,9 +22946,9 @@ repeat1574:
 	MOVQ    x+16(FP), R12
 	MOVQ    R10, R13
 	CMPQ    R12, R9
-	JE      summed1576
+	JE      summed1594
 
-terms1575:
+terms1593:
 	VBROADCASTSS (R13), Y7
 	VMOVUPS      (R12)(R8*1), Y8
 	VFNMADD231PS Y8, Y7, Y1
@@ -22785,12 +22965,12 @@ terms1575:
 	ADDQ         DX, R13
 	ADDQ         AX, R12
 	CMPQ         R12, R9
-	JNE          terms1575
+	JNE          terms1593
 
-summed1576:
+summed1594:
 	MOVBLZX      unit+56(FP), R12
 	TESTL        R12, R12
-	JNZ          store1577
+	JNZ          store1595
 	VBROADCASTSS (R13), Y7
 	VDIVPS       Y7, Y1, Y1
 	VDIVPS       Y7, Y2, Y2
@@ -22799,7 +22979,7 @@ summed1576:
 	VDIVPS       Y7, Y5, Y5
 	VDIVPS       Y7, Y6, Y6
 
-store1577:
+store1595:
 	VMOVUPS Y1, (R9)(R8*1)
 	VMOVUPS Y2, 32(R9)(R8*1)
 	VMOVUPS Y3, 64(R9)(R8*1)
@@ -22809,121 +22989,121 @@ store1577:
 	ADDQ    AX, R9
 	ADDQ    CX, R10
 	SUBQ    $0x01, R11
-	JG      repeat1574
+	JG      repeat1592
 	ADDQ    $0x000000c0, R8
 	CMPQ    R8, SI
-	JL      step1572
+	JL      step1590
 
-stepped1573:
+stepped1591:
 	CMPQ R8, DI
-	JGE  stepped1579
+	JGE  stepped1597
 
-step1578:
+step1596:
 	MOVQ x+16(FP), SI
 	MOVQ a+32(FP), R9
 	MOVQ n+0(FP), R10
 
-repeat1580:
+repeat1598:
 	VMOVUPS (SI)(R8*1), Y1
 	MOVQ    x+16(FP), R11
 	MOVQ    R9, R12
 	CMPQ    R11, SI
-	JE      summed1582
+	JE      summed1600
 
-terms1581:
+terms1599:
 	VBROADCASTSS (R12), Y2
 	VMOVUPS      (R11)(R8*1), Y3
 	VFNMADD231PS Y3, Y2, Y1
 	ADDQ         DX, R12
 	ADDQ         AX, R11
 	CMPQ         R11, SI
-	JNE          terms1581
+	JNE          terms1599
 
-summed1582:
+summed1600:
 	MOVBLZX      unit+56(FP), R11
 	TESTL        R11, R11
-	JNZ          store1583
+	JNZ          store1601
 	VBROADCASTSS (R12), Y2
 	VDIVPS       Y2, Y1, Y1
 
-store1583:
+store1601:
 	VMOVUPS Y1, (SI)(R8*1)
 	ADDQ    AX, SI
 	ADDQ    CX, R9
 	SUBQ    $0x01, R10
-	JG      repeat1580
+	JG      repeat1598
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JL      step1578
+	JL      step1596
 
-stepped1579:
+stepped1597:
 	CMPQ R8, BX
-	JGE  swept1584
+	JGE  swept1602
 	MOVQ x+16(FP), BX
 	MOVQ a+32(FP), SI
 	MOVQ n+0(FP), DI
 
-repeat1585:
+repeat1603:
 	VMASKMOVPS (BX)(R8*1), Y0, Y1
 	MOVQ       x+16(FP), R9
 	MOVQ       SI, R10
 	CMPQ       R9, BX
-	JE         summed1587
+	JE         summed1605
 
-terms1586:
+terms1604:
 	VBROADCASTSS (R10), Y2
 	VMASKMOVPS   (R9)(R8*1), Y0, Y3
 	VFNMADD231PS Y3, Y2, Y1
 	ADDQ         DX, R10
 	ADDQ         AX, R9
 	CMPQ         R9, BX
-	JNE          terms1586
+	JNE          terms1604
 
-summed1587:
+summed1605:
 	MOVBLZX      unit+56(FP), R9
 	TESTL        R9, R9
-	JNZ          store1588
+	JNZ          store1606
 	VBROADCASTSS (R10), Y2
 	VDIVPS       Y2, Y1, Y1
 
-store1588:
+store1606:
 	VMOVMSKPS Y0, R9
 	LEAQ      (BX)(R8*1), R10
 	TESTL     $0x00000080, R9
-	JZ        skip1590
+	JZ        skip1608
 	VMOVUPS   Y1, (R10)
-	JMP       stored1589
+	JMP       stored1607
 
-skip1590:
+skip1608:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R9
-	JZ           skip1591
+	JZ           skip1609
 	VMOVUPS      X1, (R10)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R10
 	SHRL         $0x04, R9
 
-skip1591:
+skip1609:
 	TESTL   $0x00000002, R9
-	JZ      skip1592
+	JZ      skip1610
 	VMOVQ   X1, (R10)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R10
 	SHRL    $0x02, R9
 
-skip1592:
+skip1610:
 	TESTL  $0x00000001, R9
-	JZ     skip1593
+	JZ     skip1611
 	VMOVSS X1, (R10)
 
-skip1593:
-stored1589:
+skip1611:
+stored1607:
 	ADDQ AX, BX
 	ADDQ CX, SI
 	SUBQ $0x01, DI
-	JG   repeat1585
+	JG   repeat1603
 
-swept1584:
+swept1602:
 	VZEROUPPER
 	RET
 
@@ -22942,9 +23122,9 @@ TEXT ·add64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1595
+	JGE          stepped1613
 
-step1594:
+step1612:
 	VMOVUPS     (CX)(R8*1), Y1
 	VMOVUPS     (DX)(R8*1), Y2
 	PREFETCHT0  1024(AX)(R8*1)
@@ -22969,13 +23149,13 @@ step1594:
 	VMOVUPS     Y4, 96(AX)(R8*1)
 	ADDQ        $0x00000080, R8
 	CMPQ        R8, SI
-	JL          step1594
+	JL          step1612
 
-stepped1595:
+stepped1613:
 	CMPQ R8, DI
-	JGE  stepped1597
+	JGE  stepped1615
 
-step1596:
+step1614:
 	VMOVUPS     (CX)(R8*1), Y1
 	VMOVUPS     (DX)(R8*1), Y2
 	VMOVUPS     Y1, Y1
@@ -22983,11 +23163,11 @@ step1596:
 	VMOVUPS     Y1, (AX)(R8*1)
 	ADDQ        $0x00000020, R8
 	CMPQ        R8, DI
-	JL          step1596
+	JL          step1614
 
-stepped1597:
+stepped1615:
 	CMPQ        R8, BX
-	JGE         swept1598
+	JGE         swept1616
 	ANDQ        $0x1f, BX
 	LEAQ        maskWindow<>+32(SB), SI
 	SUBQ        BX, SI
@@ -22999,180 +23179,12 @@ stepped1597:
 	VMOVMSKPS   Y1, CX
 	LEAQ        (AX)(R8*1), AX
 	TESTL       $0x00000080, CX
-	JZ          skip1600
+	JZ          skip1618
 	VMOVUPS     Y2, (AX)
-	JMP         stored1599
-
-skip1600:
-	VMOVUPS      Y2, Y0
-	TESTL        $0x00000008, CX
-	JZ           skip1601
-	VMOVUPS      X0, (AX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, AX
-	SHRL         $0x04, CX
-
-skip1601:
-	TESTL   $0x00000002, CX
-	JZ      skip1602
-	VMOVQ   X0, (AX)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $0x08, AX
-	SHRL    $0x02, CX
-
-skip1602:
-	TESTL  $0x00000001, CX
-	JZ     skip1603
-	VMOVSS X0, (AX)
-
-skip1603:
-stored1599:
-swept1598:
-	VZEROUPPER
-	RET
-
-// func mul64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX, MMX+
-TEXT ·mul64(SB), NOSPLIT, $0-48
-	VBROADCASTSD s+40(FP), Y0
-	MOVQ         out+8(FP), AX
-	MOVQ         a+16(FP), CX
-	MOVQ         b+24(FP), DX
-	MOVQ         n+0(FP), BX
-	SHLQ         $0x03, BX
-	MOVQ         BX, SI
-	SUBQ         $0x0000007f, SI
-	MOVQ         BX, DI
-	SUBQ         $0x0000001f, DI
-	XORQ         R8, R8
-	CMPQ         R8, SI
-	JGE          stepped1605
-
-step1604:
-	VMOVUPS    (CX)(R8*1), Y0
-	VMOVUPS    (DX)(R8*1), Y1
-	PREFETCHT0 1024(AX)(R8*1)
-	VMULPD     Y1, Y0, Y0
-	VMOVUPS    32(CX)(R8*1), Y1
-	VMOVUPS    32(DX)(R8*1), Y2
-	VMULPD     Y2, Y1, Y1
-	VMOVUPS    64(CX)(R8*1), Y2
-	VMOVUPS    64(DX)(R8*1), Y3
-	PREFETCHT0 1088(AX)(R8*1)
-	VMULPD     Y3, Y2, Y2
-	VMOVUPS    96(CX)(R8*1), Y3
-	VMOVUPS    96(DX)(R8*1), Y4
-	VMULPD     Y4, Y3, Y3
-	VMOVUPS    Y0, (AX)(R8*1)
-	VMOVUPS    Y1, 32(AX)(R8*1)
-	VMOVUPS    Y2, 64(AX)(R8*1)
-	VMOVUPS    Y3, 96(AX)(R8*1)
-	ADDQ       $0x00000080, R8
-	CMPQ       R8, SI
-	JL         step1604
-
-stepped1605:
-	CMPQ R8, DI
-	JGE  stepped1607
-
-step1606:
-	VMOVUPS (CX)(R8*1), Y0
-	VMOVUPS (DX)(R8*1), Y1
-	VMULPD  Y1, Y0, Y0
-	VMOVUPS Y0, (AX)(R8*1)
-	ADDQ    $0x00000020, R8
-	CMPQ    R8, DI
-	JL      step1606
-
-stepped1607:
-	CMPQ       R8, BX
-	JGE        swept1608
-	ANDQ       $0x1f, BX
-	LEAQ       maskWindow<>+32(SB), SI
-	SUBQ       BX, SI
-	VMOVUPS    (SI), Y0
-	VMASKMOVPS (CX)(R8*1), Y0, Y1
-	VMASKMOVPS (DX)(R8*1), Y0, Y2
-	VMULPD     Y2, Y1, Y1
-	VMOVMSKPS  Y0, CX
-	LEAQ       (AX)(R8*1), AX
-	TESTL      $0x00000080, CX
-	JZ         skip1610
-	VMOVUPS    Y1, (AX)
-	JMP        stored1609
-
-skip1610:
-	VMOVUPS      Y1, Y0
-	TESTL        $0x00000008, CX
-	JZ           skip1611
-	VMOVUPS      X0, (AX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, AX
-	SHRL         $0x04, CX
-
-skip1611:
-	TESTL   $0x00000002, CX
-	JZ      skip1612
-	VMOVQ   X0, (AX)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $0x08, AX
-	SHRL    $0x02, CX
-
-skip1612:
-	TESTL  $0x00000001, CX
-	JZ     skip1613
-	VMOVSS X0, (AX)
-
-skip1613:
-stored1609:
-swept1608:
-	VZEROUPPER
-	RET
-
-// func div64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX, MMX+
-TEXT ·div64(SB), NOSPLIT, $0-48
-	VBROADCASTSD s+40(FP), Y0
-	MOVQ         out+8(FP), AX
-	MOVQ         a+16(FP), CX
-	MOVQ         b+24(FP), DX
-	MOVQ         n+0(FP), BX
-	SHLQ         $0x03, BX
-	MOVQ         BX, SI
-	SUBQ         $0x0000001f, SI
-	XORQ         DI, DI
-	CMPQ         DI, SI
-	JGE          stepped1615
-
-step1614:
-	VMOVUPS    (CX)(DI*1), Y0
-	VMOVUPS    (DX)(DI*1), Y1
-	PREFETCHT0 1024(AX)(DI*1)
-	VDIVPD     Y1, Y0, Y0
-	VMOVUPS    Y0, (AX)(DI*1)
-	ADDQ       $0x00000020, DI
-	CMPQ       DI, SI
-	JL         step1614
-
-stepped1615:
-	CMPQ       DI, BX
-	JGE        swept1616
-	ANDQ       $0x1f, BX
-	LEAQ       maskWindow<>+32(SB), SI
-	SUBQ       BX, SI
-	VMOVUPS    (SI), Y0
-	VMASKMOVPS (CX)(DI*1), Y0, Y1
-	VMASKMOVPS (DX)(DI*1), Y0, Y2
-	VDIVPD     Y2, Y1, Y1
-	VMOVMSKPS  Y0, CX
-	LEAQ       (AX)(DI*1), AX
-	TESTL      $0x00000080, CX
-	JZ         skip1618
-	VMOVUPS    Y1, (AX)
-	JMP        stored1617
+	JMP         stored1617
 
 skip1618:
-	VMOVUPS      Y1, Y0
+	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, CX
 	JZ           skip1619
 	VMOVUPS      X0, (AX)
@@ -23199,71 +23211,78 @@ swept1616:
 	VZEROUPPER
 	RET
 
-// func shift64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+// func mul64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
 // Requires: AVX, MMX+
-TEXT ·shift64(SB), NOSPLIT, $0-48
+TEXT ·mul64(SB), NOSPLIT, $0-48
 	VBROADCASTSD s+40(FP), Y0
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
-	MOVQ         n+0(FP), DX
-	SHLQ         $0x03, DX
-	MOVQ         DX, BX
-	SUBQ         $0x0000007f, BX
-	MOVQ         DX, SI
-	SUBQ         $0x0000001f, SI
-	XORQ         DI, DI
-	CMPQ         DI, BX
+	MOVQ         b+24(FP), DX
+	MOVQ         n+0(FP), BX
+	SHLQ         $0x03, BX
+	MOVQ         BX, SI
+	SUBQ         $0x0000007f, SI
+	MOVQ         BX, DI
+	SUBQ         $0x0000001f, DI
+	XORQ         R8, R8
+	CMPQ         R8, SI
 	JGE          stepped1623
 
 step1622:
-	VMOVUPS    (CX)(DI*1), Y1
-	PREFETCHT0 1024(AX)(DI*1)
-	VADDPD     Y0, Y1, Y1
-	VMOVUPS    32(CX)(DI*1), Y2
-	VADDPD     Y0, Y2, Y2
-	VMOVUPS    64(CX)(DI*1), Y3
-	PREFETCHT0 1088(AX)(DI*1)
-	VADDPD     Y0, Y3, Y3
-	VMOVUPS    96(CX)(DI*1), Y4
-	VADDPD     Y0, Y4, Y4
-	VMOVUPS    Y1, (AX)(DI*1)
-	VMOVUPS    Y2, 32(AX)(DI*1)
-	VMOVUPS    Y3, 64(AX)(DI*1)
-	VMOVUPS    Y4, 96(AX)(DI*1)
-	ADDQ       $0x00000080, DI
-	CMPQ       DI, BX
+	VMOVUPS    (CX)(R8*1), Y0
+	VMOVUPS    (DX)(R8*1), Y1
+	PREFETCHT0 1024(AX)(R8*1)
+	VMULPD     Y1, Y0, Y0
+	VMOVUPS    32(CX)(R8*1), Y1
+	VMOVUPS    32(DX)(R8*1), Y2
+	VMULPD     Y2, Y1, Y1
+	VMOVUPS    64(CX)(R8*1), Y2
+	VMOVUPS    64(DX)(R8*1), Y3
+	PREFETCHT0 1088(AX)(R8*1)
+	VMULPD     Y3, Y2, Y2
+	VMOVUPS    96(CX)(R8*1), Y3
+	VMOVUPS    96(DX)(R8*1), Y4
+	VMULPD     Y4, Y3, Y3
+	VMOVUPS    Y0, (AX)(R8*1)
+	VMOVUPS    Y1, 32(AX)(R8*1)
+	VMOVUPS    Y2, 64(AX)(R8*1)
+	VMOVUPS    Y3, 96(AX)(R8*1)
+	ADDQ       $0x00000080, R8
+	CMPQ       R8, SI
 	JL         step1622
 
 stepped1623:
-	CMPQ DI, SI
+	CMPQ R8, DI
 	JGE  stepped1625
 
 step1624:
-	VMOVUPS (CX)(DI*1), Y1
-	VADDPD  Y0, Y1, Y1
-	VMOVUPS Y1, (AX)(DI*1)
-	ADDQ    $0x00000020, DI
-	CMPQ    DI, SI
+	VMOVUPS (CX)(R8*1), Y0
+	VMOVUPS (DX)(R8*1), Y1
+	VMULPD  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(R8*1)
+	ADDQ    $0x00000020, R8
+	CMPQ    R8, DI
 	JL      step1624
 
 stepped1625:
-	CMPQ       DI, DX
+	CMPQ       R8, BX
 	JGE        swept1626
-	ANDQ       $0x1f, DX
-	LEAQ       maskWindow<>+32(SB), BX
-	SUBQ       DX, BX
-	VMOVUPS    (BX), Y1
-	VMASKMOVPS (CX)(DI*1), Y1, Y2
-	VADDPD     Y0, Y2, Y0
-	VMOVMSKPS  Y1, CX
-	LEAQ       (AX)(DI*1), AX
+	ANDQ       $0x1f, BX
+	LEAQ       maskWindow<>+32(SB), SI
+	SUBQ       BX, SI
+	VMOVUPS    (SI), Y0
+	VMASKMOVPS (CX)(R8*1), Y0, Y1
+	VMASKMOVPS (DX)(R8*1), Y0, Y2
+	VMULPD     Y2, Y1, Y1
+	VMOVMSKPS  Y0, CX
+	LEAQ       (AX)(R8*1), AX
 	TESTL      $0x00000080, CX
 	JZ         skip1628
-	VMOVUPS    Y0, (AX)
+	VMOVUPS    Y1, (AX)
 	JMP        stored1627
 
 skip1628:
-	VMOVUPS      Y0, Y0
+	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
 	JZ           skip1629
 	VMOVUPS      X0, (AX)
@@ -23290,9 +23309,79 @@ swept1626:
 	VZEROUPPER
 	RET
 
-// func scale64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+// func div64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
 // Requires: AVX, MMX+
-TEXT ·scale64(SB), NOSPLIT, $0-48
+TEXT ·div64(SB), NOSPLIT, $0-48
+	VBROADCASTSD s+40(FP), Y0
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         b+24(FP), DX
+	MOVQ         n+0(FP), BX
+	SHLQ         $0x03, BX
+	MOVQ         BX, SI
+	SUBQ         $0x0000001f, SI
+	XORQ         DI, DI
+	CMPQ         DI, SI
+	JGE          stepped1633
+
+step1632:
+	VMOVUPS    (CX)(DI*1), Y0
+	VMOVUPS    (DX)(DI*1), Y1
+	PREFETCHT0 1024(AX)(DI*1)
+	VDIVPD     Y1, Y0, Y0
+	VMOVUPS    Y0, (AX)(DI*1)
+	ADDQ       $0x00000020, DI
+	CMPQ       DI, SI
+	JL         step1632
+
+stepped1633:
+	CMPQ       DI, BX
+	JGE        swept1634
+	ANDQ       $0x1f, BX
+	LEAQ       maskWindow<>+32(SB), SI
+	SUBQ       BX, SI
+	VMOVUPS    (SI), Y0
+	VMASKMOVPS (CX)(DI*1), Y0, Y1
+	VMASKMOVPS (DX)(DI*1), Y0, Y2
+	VDIVPD     Y2, Y1, Y1
+	VMOVMSKPS  Y0, CX
+	LEAQ       (AX)(DI*1), AX
+	TESTL      $0x00000080, CX
+	JZ         skip1636
+	VMOVUPS    Y1, (AX)
+	JMP        stored1635
+
+skip1636:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip1637
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip1637:
+	TESTL   $0x00000002, CX
+	JZ      skip1638
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip1638:
+	TESTL  $0x00000001, CX
+	JZ     skip1639
+	VMOVSS X0, (AX)
+
+skip1639:
+stored1635:
+swept1634:
+	VZEROUPPER
+	RET
+
+// func shift64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+// Requires: AVX, MMX+
+TEXT ·shift64(SB), NOSPLIT, $0-48
 	VBROADCASTSD s+40(FP), Y0
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
@@ -23304,134 +23393,57 @@ TEXT ·scale64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1633
+	JGE          stepped1641
 
-step1632:
+step1640:
 	VMOVUPS    (CX)(DI*1), Y1
 	PREFETCHT0 1024(AX)(DI*1)
-	VMULPD     Y0, Y1, Y1
+	VADDPD     Y0, Y1, Y1
 	VMOVUPS    32(CX)(DI*1), Y2
-	VMULPD     Y0, Y2, Y2
+	VADDPD     Y0, Y2, Y2
 	VMOVUPS    64(CX)(DI*1), Y3
 	PREFETCHT0 1088(AX)(DI*1)
-	VMULPD     Y0, Y3, Y3
+	VADDPD     Y0, Y3, Y3
 	VMOVUPS    96(CX)(DI*1), Y4
-	VMULPD     Y0, Y4, Y4
+	VADDPD     Y0, Y4, Y4
 	VMOVUPS    Y1, (AX)(DI*1)
 	VMOVUPS    Y2, 32(AX)(DI*1)
 	VMOVUPS    Y3, 64(AX)(DI*1)
 	VMOVUPS    Y4, 96(AX)(DI*1)
 	ADDQ       $0x00000080, DI
 	CMPQ       DI, BX
-	JL         step1632
+	JL         step1640
 
-stepped1633:
+stepped1641:
 	CMPQ DI, SI
-	JGE  stepped1635
+	JGE  stepped1643
 
-step1634:
+step1642:
 	VMOVUPS (CX)(DI*1), Y1
-	VMULPD  Y0, Y1, Y1
+	VADDPD  Y0, Y1, Y1
 	VMOVUPS Y1, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
-	JL      step1634
+	JL      step1642
 
-stepped1635:
+stepped1643:
 	CMPQ       DI, DX
-	JGE        swept1636
+	JGE        swept1644
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
 	VMOVUPS    (BX), Y1
 	VMASKMOVPS (CX)(DI*1), Y1, Y2
-	VMULPD     Y0, Y2, Y0
+	VADDPD     Y0, Y2, Y0
 	VMOVMSKPS  Y1, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1638
+	JZ         skip1646
 	VMOVUPS    Y0, (AX)
-	JMP        stored1637
-
-skip1638:
-	VMOVUPS      Y0, Y0
-	TESTL        $0x00000008, CX
-	JZ           skip1639
-	VMOVUPS      X0, (AX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, AX
-	SHRL         $0x04, CX
-
-skip1639:
-	TESTL   $0x00000002, CX
-	JZ      skip1640
-	VMOVQ   X0, (AX)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $0x08, AX
-	SHRL    $0x02, CX
-
-skip1640:
-	TESTL  $0x00000001, CX
-	JZ     skip1641
-	VMOVSS X0, (AX)
-
-skip1641:
-stored1637:
-swept1636:
-	VZEROUPPER
-	RET
-
-// func addCMul64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX, FMA3, MMX+
-TEXT ·addCMul64(SB), NOSPLIT, $0-48
-	VBROADCASTSD s+40(FP), Y0
-	MOVQ         out+8(FP), AX
-	MOVQ         a+16(FP), CX
-	MOVQ         b+24(FP), DX
-	MOVQ         c+32(FP), BX
-	MOVQ         n+0(FP), SI
-	SHLQ         $0x03, SI
-	MOVQ         SI, DI
-	SUBQ         $0x0000001f, DI
-	XORQ         R8, R8
-	CMPQ         R8, DI
-	JGE          stepped1643
-
-step1642:
-	VMOVUPS     (CX)(R8*1), Y1
-	VMOVUPS     (DX)(R8*1), Y2
-	VMOVUPS     (BX)(R8*1), Y3
-	PREFETCHT0  1024(AX)(R8*1)
-	VMULPD      Y2, Y0, Y2
-	VMOVUPS     Y1, Y1
-	VFMADD231PD Y3, Y2, Y1
-	VMOVUPS     Y1, (AX)(R8*1)
-	ADDQ        $0x00000020, R8
-	CMPQ        R8, DI
-	JL          step1642
-
-stepped1643:
-	CMPQ        R8, SI
-	JGE         swept1644
-	ANDQ        $0x1f, SI
-	LEAQ        maskWindow<>+32(SB), DI
-	SUBQ        SI, DI
-	VMOVUPS     (DI), Y1
-	VMASKMOVPS  (CX)(R8*1), Y1, Y2
-	VMASKMOVPS  (DX)(R8*1), Y1, Y3
-	VMASKMOVPS  (BX)(R8*1), Y1, Y4
-	VMULPD      Y3, Y0, Y0
-	VMOVUPS     Y2, Y2
-	VFMADD231PD Y4, Y0, Y2
-	VMOVMSKPS   Y1, CX
-	LEAQ        (AX)(R8*1), AX
-	TESTL       $0x00000080, CX
-	JZ          skip1646
-	VMOVUPS     Y2, (AX)
-	JMP         stored1645
+	JMP        stored1645
 
 skip1646:
-	VMOVUPS      Y2, Y0
+	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, CX
 	JZ           skip1647
 	VMOVUPS      X0, (AX)
@@ -23458,6 +23470,174 @@ swept1644:
 	VZEROUPPER
 	RET
 
+// func scale64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+// Requires: AVX, MMX+
+TEXT ·scale64(SB), NOSPLIT, $0-48
+	VBROADCASTSD s+40(FP), Y0
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         n+0(FP), DX
+	SHLQ         $0x03, DX
+	MOVQ         DX, BX
+	SUBQ         $0x0000007f, BX
+	MOVQ         DX, SI
+	SUBQ         $0x0000001f, SI
+	XORQ         DI, DI
+	CMPQ         DI, BX
+	JGE          stepped1651
+
+step1650:
+	VMOVUPS    (CX)(DI*1), Y1
+	PREFETCHT0 1024(AX)(DI*1)
+	VMULPD     Y0, Y1, Y1
+	VMOVUPS    32(CX)(DI*1), Y2
+	VMULPD     Y0, Y2, Y2
+	VMOVUPS    64(CX)(DI*1), Y3
+	PREFETCHT0 1088(AX)(DI*1)
+	VMULPD     Y0, Y3, Y3
+	VMOVUPS    96(CX)(DI*1), Y4
+	VMULPD     Y0, Y4, Y4
+	VMOVUPS    Y1, (AX)(DI*1)
+	VMOVUPS    Y2, 32(AX)(DI*1)
+	VMOVUPS    Y3, 64(AX)(DI*1)
+	VMOVUPS    Y4, 96(AX)(DI*1)
+	ADDQ       $0x00000080, DI
+	CMPQ       DI, BX
+	JL         step1650
+
+stepped1651:
+	CMPQ DI, SI
+	JGE  stepped1653
+
+step1652:
+	VMOVUPS (CX)(DI*1), Y1
+	VMULPD  Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(DI*1)
+	ADDQ    $0x00000020, DI
+	CMPQ    DI, SI
+	JL      step1652
+
+stepped1653:
+	CMPQ       DI, DX
+	JGE        swept1654
+	ANDQ       $0x1f, DX
+	LEAQ       maskWindow<>+32(SB), BX
+	SUBQ       DX, BX
+	VMOVUPS    (BX), Y1
+	VMASKMOVPS (CX)(DI*1), Y1, Y2
+	VMULPD     Y0, Y2, Y0
+	VMOVMSKPS  Y1, CX
+	LEAQ       (AX)(DI*1), AX
+	TESTL      $0x00000080, CX
+	JZ         skip1656
+	VMOVUPS    Y0, (AX)
+	JMP        stored1655
+
+skip1656:
+	VMOVUPS      Y0, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip1657
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip1657:
+	TESTL   $0x00000002, CX
+	JZ      skip1658
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip1658:
+	TESTL  $0x00000001, CX
+	JZ     skip1659
+	VMOVSS X0, (AX)
+
+skip1659:
+stored1655:
+swept1654:
+	VZEROUPPER
+	RET
+
+// func addCMul64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+// Requires: AVX, FMA3, MMX+
+TEXT ·addCMul64(SB), NOSPLIT, $0-48
+	VBROADCASTSD s+40(FP), Y0
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         b+24(FP), DX
+	MOVQ         c+32(FP), BX
+	MOVQ         n+0(FP), SI
+	SHLQ         $0x03, SI
+	MOVQ         SI, DI
+	SUBQ         $0x0000001f, DI
+	XORQ         R8, R8
+	CMPQ         R8, DI
+	JGE          stepped1661
+
+step1660:
+	VMOVUPS     (CX)(R8*1), Y1
+	VMOVUPS     (DX)(R8*1), Y2
+	VMOVUPS     (BX)(R8*1), Y3
+	PREFETCHT0  1024(AX)(R8*1)
+	VMULPD      Y2, Y0, Y2
+	VMOVUPS     Y1, Y1
+	VFMADD231PD Y3, Y2, Y1
+	VMOVUPS     Y1, (AX)(R8*1)
+	ADDQ        $0x00000020, R8
+	CMPQ        R8, DI
+	JL          step1660
+
+stepped1661:
+	CMPQ        R8, SI
+	JGE         swept1662
+	ANDQ        $0x1f, SI
+	LEAQ        maskWindow<>+32(SB), DI
+	SUBQ        SI, DI
+	VMOVUPS     (DI), Y1
+	VMASKMOVPS  (CX)(R8*1), Y1, Y2
+	VMASKMOVPS  (DX)(R8*1), Y1, Y3
+	VMASKMOVPS  (BX)(R8*1), Y1, Y4
+	VMULPD      Y3, Y0, Y0
+	VMOVUPS     Y2, Y2
+	VFMADD231PD Y4, Y0, Y2
+	VMOVMSKPS   Y1, CX
+	LEAQ        (AX)(R8*1), AX
+	TESTL       $0x00000080, CX
+	JZ          skip1664
+	VMOVUPS     Y2, (AX)
+	JMP         stored1663
+
+skip1664:
+	VMOVUPS      Y2, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip1665
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip1665:
+	TESTL   $0x00000002, CX
+	JZ      skip1666
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip1666:
+	TESTL  $0x00000001, CX
+	JZ     skip1667
+	VMOVSS X0, (AX)
+
+skip1667:
+stored1663:
+swept1662:
+	VZEROUPPER
+	RET
+
 // func addCDiv64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
 // Requires: AVX, MMX+
 TEXT ·addCDiv64(SB), NOSPLIT, $0-48
@@ -23472,9 +23652,9 @@ TEXT ·addCDiv64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, DI
-	JGE          stepped1651
+	JGE          stepped1669
 
-step1650:
+step1668:
 	VMOVUPS    (CX)(R8*1), Y1
 	VMOVUPS    (DX)(R8*1), Y2
 	VMOVUPS    (BX)(R8*1), Y3
@@ -23485,11 +23665,11 @@ step1650:
 	VMOVUPS    Y1, (AX)(R8*1)
 	ADDQ       $0x00000020, R8
 	CMPQ       R8, DI
-	JL         step1650
+	JL         step1668
 
-stepped1651:
+stepped1669:
 	CMPQ       R8, SI
-	JGE        swept1652
+	JGE        swept1670
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
 	SUBQ       SI, DI
@@ -23503,35 +23683,35 @@ stepped1651:
 	VMOVMSKPS  Y1, CX
 	LEAQ       (AX)(R8*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1654
+	JZ         skip1672
 	VMOVUPS    Y0, (AX)
-	JMP        stored1653
+	JMP        stored1671
 
-skip1654:
+skip1672:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1655
+	JZ           skip1673
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1655:
+skip1673:
 	TESTL   $0x00000002, CX
-	JZ      skip1656
+	JZ      skip1674
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1656:
+skip1674:
 	TESTL  $0x00000001, CX
-	JZ     skip1657
+	JZ     skip1675
 	VMOVSS X0, (AX)
 
-skip1657:
-stored1653:
-swept1652:
+skip1675:
+stored1671:
+swept1670:
 	VZEROUPPER
 	RET
 
@@ -23549,9 +23729,9 @@ TEXT ·lerp64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, DI
-	JGE          stepped1659
+	JGE          stepped1677
 
-step1658:
+step1676:
 	VMOVUPS     (CX)(R8*1), Y0
 	VMOVUPS     (DX)(R8*1), Y1
 	VMOVUPS     (BX)(R8*1), Y2
@@ -23567,11 +23747,11 @@ step1658:
 	VMOVUPS     Y1, (AX)(R8*1)
 	ADDQ        $0x00000020, R8
 	CMPQ        R8, DI
-	JL          step1658
+	JL          step1676
 
-stepped1659:
+stepped1677:
 	CMPQ        R8, SI
-	JGE         swept1660
+	JGE         swept1678
 	ANDQ        $0x1f, SI
 	LEAQ        maskWindow<>+32(SB), DI
 	SUBQ        SI, DI
@@ -23590,35 +23770,35 @@ stepped1659:
 	VMOVMSKPS   Y0, CX
 	LEAQ        (AX)(R8*1), AX
 	TESTL       $0x00000080, CX
-	JZ          skip1662
+	JZ          skip1680
 	VMOVUPS     Y2, (AX)
-	JMP         stored1661
+	JMP         stored1679
 
-skip1662:
+skip1680:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1663
+	JZ           skip1681
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1663:
+skip1681:
 	TESTL   $0x00000002, CX
-	JZ      skip1664
+	JZ      skip1682
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1664:
+skip1682:
 	TESTL  $0x00000001, CX
-	JZ     skip1665
+	JZ     skip1683
 	VMOVSS X0, (AX)
 
-skip1665:
-stored1661:
-swept1660:
+skip1683:
+stored1679:
+swept1678:
 	VZEROUPPER
 	RET
 
@@ -23654,9 +23834,9 @@ TEXT ·relu64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1667
+	JGE          stepped1685
 
-step1666:
+step1684:
 	VMOVUPS    (CX)(DI*1), Y0
 	PREFETCHT0 1024(AX)(DI*1)
 	VXORPS     Y1, Y1, Y1
@@ -23677,24 +23857,24 @@ step1666:
 	VMOVUPS    Y3, 96(AX)(DI*1)
 	ADDQ       $0x00000080, DI
 	CMPQ       DI, BX
-	JL         step1666
+	JL         step1684
 
-stepped1667:
+stepped1685:
 	CMPQ DI, SI
-	JGE  stepped1669
+	JGE  stepped1687
 
-step1668:
+step1686:
 	VMOVUPS (CX)(DI*1), Y0
 	VXORPS  Y1, Y1, Y1
 	VMAXPD  Y0, Y1, Y0
 	VMOVUPS Y0, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
-	JL      step1668
+	JL      step1686
 
-stepped1669:
+stepped1687:
 	CMPQ       DI, DX
-	JGE        swept1670
+	JGE        swept1688
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -23704,177 +23884,6 @@ stepped1669:
 	VMAXPD     Y1, Y2, Y1
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
-	TESTL      $0x00000080, CX
-	JZ         skip1672
-	VMOVUPS    Y1, (AX)
-	JMP        stored1671
-
-skip1672:
-	VMOVUPS      Y1, Y0
-	TESTL        $0x00000008, CX
-	JZ           skip1673
-	VMOVUPS      X0, (AX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, AX
-	SHRL         $0x04, CX
-
-skip1673:
-	TESTL   $0x00000002, CX
-	JZ      skip1674
-	VMOVQ   X0, (AX)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $0x08, AX
-	SHRL    $0x02, CX
-
-skip1674:
-	TESTL  $0x00000001, CX
-	JZ     skip1675
-	VMOVSS X0, (AX)
-
-skip1675:
-stored1671:
-swept1670:
-	VZEROUPPER
-	RET
-
-// func gate64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX, MMX+
-TEXT ·gate64(SB), NOSPLIT, $0-48
-	VBROADCASTSD s+40(FP), Y0
-	MOVQ         out+8(FP), AX
-	MOVQ         a+16(FP), CX
-	MOVQ         b+24(FP), DX
-	MOVQ         n+0(FP), BX
-	SHLQ         $0x03, BX
-	MOVQ         BX, SI
-	SUBQ         $0x0000007f, SI
-	MOVQ         BX, DI
-	SUBQ         $0x0000001f, DI
-	XORQ         R8, R8
-	CMPQ         R8, SI
-	JGE          stepped1677
-
-step1676:
-	VMOVUPS    (CX)(R8*1), Y1
-	VMOVUPS    (DX)(R8*1), Y2
-	PREFETCHT0 1024(AX)(R8*1)
-	VCMPPD     $0x12, Y0, Y2, Y2
-	VANDNPS    Y1, Y2, Y1
-	VMOVUPS    32(CX)(R8*1), Y2
-	VMOVUPS    32(DX)(R8*1), Y3
-	VCMPPD     $0x12, Y0, Y3, Y3
-	VANDNPS    Y2, Y3, Y2
-	VMOVUPS    64(CX)(R8*1), Y3
-	VMOVUPS    64(DX)(R8*1), Y4
-	PREFETCHT0 1088(AX)(R8*1)
-	VCMPPD     $0x12, Y0, Y4, Y4
-	VANDNPS    Y3, Y4, Y3
-	VMOVUPS    96(CX)(R8*1), Y4
-	VMOVUPS    96(DX)(R8*1), Y5
-	VCMPPD     $0x12, Y0, Y5, Y5
-	VANDNPS    Y4, Y5, Y4
-	VMOVUPS    Y1, (AX)(R8*1)
-	VMOVUPS    Y2, 32(AX)(R8*1)
-	VMOVUPS    Y3, 64(AX)(R8*1)
-	VMOVUPS    Y4, 96(AX)(R8*1)
-	ADDQ       $0x00000080, R8
-	CMPQ       R8, SI
-	JL         step1676
-
-stepped1677:
-	CMPQ R8, DI
-	JGE  stepped1679
-
-step1678:
-	VMOVUPS (CX)(R8*1), Y1
-	VMOVUPS (DX)(R8*1), Y2
-	VCMPPD  $0x12, Y0, Y2, Y2
-	VANDNPS Y1, Y2, Y1
-	VMOVUPS Y1, (AX)(R8*1)
-	ADDQ    $0x00000020, R8
-	CMPQ    R8, DI
-	JL      step1678
-
-stepped1679:
-	CMPQ       R8, BX
-	JGE        swept1680
-	ANDQ       $0x1f, BX
-	LEAQ       maskWindow<>+32(SB), SI
-	SUBQ       BX, SI
-	VMOVUPS    (SI), Y1
-	VMASKMOVPS (CX)(R8*1), Y1, Y2
-	VMASKMOVPS (DX)(R8*1), Y1, Y3
-	VCMPPD     $0x12, Y0, Y3, Y0
-	VANDNPS    Y2, Y0, Y0
-	VMOVMSKPS  Y1, CX
-	LEAQ       (AX)(R8*1), AX
-	TESTL      $0x00000080, CX
-	JZ         skip1682
-	VMOVUPS    Y0, (AX)
-	JMP        stored1681
-
-skip1682:
-	VMOVUPS      Y0, Y0
-	TESTL        $0x00000008, CX
-	JZ           skip1683
-	VMOVUPS      X0, (AX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, AX
-	SHRL         $0x04, CX
-
-skip1683:
-	TESTL   $0x00000002, CX
-	JZ      skip1684
-	VMOVQ   X0, (AX)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $0x08, AX
-	SHRL    $0x02, CX
-
-skip1684:
-	TESTL  $0x00000001, CX
-	JZ     skip1685
-	VMOVSS X0, (AX)
-
-skip1685:
-stored1681:
-swept1680:
-	VZEROUPPER
-	RET
-
-// func sqrt64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX, MMX+
-TEXT ·sqrt64(SB), NOSPLIT, $0-48
-	VBROADCASTSD s+40(FP), Y0
-	MOVQ         out+8(FP), AX
-	MOVQ         a+16(FP), CX
-	MOVQ         n+0(FP), DX
-	SHLQ         $0x03, DX
-	MOVQ         DX, BX
-	SUBQ         $0x0000001f, BX
-	XORQ         SI, SI
-	CMPQ         SI, BX
-	JGE          stepped1687
-
-step1686:
-	VMOVUPS    (CX)(SI*1), Y0
-	PREFETCHT0 1024(AX)(SI*1)
-	VSQRTPD    Y0, Y0
-	VMOVUPS    Y0, (AX)(SI*1)
-	ADDQ       $0x00000020, SI
-	CMPQ       SI, BX
-	JL         step1686
-
-stepped1687:
-	CMPQ       SI, DX
-	JGE        swept1688
-	ANDQ       $0x1f, DX
-	LEAQ       maskWindow<>+32(SB), BX
-	SUBQ       DX, BX
-	VMOVUPS    (BX), Y0
-	VMASKMOVPS (CX)(SI*1), Y0, Y1
-	VSQRTPD    Y1, Y1
-	VMOVMSKPS  Y0, CX
-	LEAQ       (AX)(SI*1), AX
 	TESTL      $0x00000080, CX
 	JZ         skip1690
 	VMOVUPS    Y1, (AX)
@@ -23908,9 +23917,113 @@ swept1688:
 	VZEROUPPER
 	RET
 
-// func rsqrt64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+// func gate64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
 // Requires: AVX, MMX+
-TEXT ·rsqrt64(SB), NOSPLIT, $0-48
+TEXT ·gate64(SB), NOSPLIT, $0-48
+	VBROADCASTSD s+40(FP), Y0
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         b+24(FP), DX
+	MOVQ         n+0(FP), BX
+	SHLQ         $0x03, BX
+	MOVQ         BX, SI
+	SUBQ         $0x0000007f, SI
+	MOVQ         BX, DI
+	SUBQ         $0x0000001f, DI
+	XORQ         R8, R8
+	CMPQ         R8, SI
+	JGE          stepped1695
+
+step1694:
+	VMOVUPS    (CX)(R8*1), Y1
+	VMOVUPS    (DX)(R8*1), Y2
+	PREFETCHT0 1024(AX)(R8*1)
+	VCMPPD     $0x12, Y0, Y2, Y2
+	VANDNPS    Y1, Y2, Y1
+	VMOVUPS    32(CX)(R8*1), Y2
+	VMOVUPS    32(DX)(R8*1), Y3
+	VCMPPD     $0x12, Y0, Y3, Y3
+	VANDNPS    Y2, Y3, Y2
+	VMOVUPS    64(CX)(R8*1), Y3
+	VMOVUPS    64(DX)(R8*1), Y4
+	PREFETCHT0 1088(AX)(R8*1)
+	VCMPPD     $0x12, Y0, Y4, Y4
+	VANDNPS    Y3, Y4, Y3
+	VMOVUPS    96(CX)(R8*1), Y4
+	VMOVUPS    96(DX)(R8*1), Y5
+	VCMPPD     $0x12, Y0, Y5, Y5
+	VANDNPS    Y4, Y5, Y4
+	VMOVUPS    Y1, (AX)(R8*1)
+	VMOVUPS    Y2, 32(AX)(R8*1)
+	VMOVUPS    Y3, 64(AX)(R8*1)
+	VMOVUPS    Y4, 96(AX)(R8*1)
+	ADDQ       $0x00000080, R8
+	CMPQ       R8, SI
+	JL         step1694
+
+stepped1695:
+	CMPQ R8, DI
+	JGE  stepped1697
+
+step1696:
+	VMOVUPS (CX)(R8*1), Y1
+	VMOVUPS (DX)(R8*1), Y2
+	VCMPPD  $0x12, Y0, Y2, Y2
+	VANDNPS Y1, Y2, Y1
+	VMOVUPS Y1, (AX)(R8*1)
+	ADDQ    $0x00000020, R8
+	CMPQ    R8, DI
+	JL      step1696
+
+stepped1697:
+	CMPQ       R8, BX
+	JGE        swept1698
+	ANDQ       $0x1f, BX
+	LEAQ       maskWindow<>+32(SB), SI
+	SUBQ       BX, SI
+	VMOVUPS    (SI), Y1
+	VMASKMOVPS (CX)(R8*1), Y1, Y2
+	VMASKMOVPS (DX)(R8*1), Y1, Y3
+	VCMPPD     $0x12, Y0, Y3, Y0
+	VANDNPS    Y2, Y0, Y0
+	VMOVMSKPS  Y1, CX
+	LEAQ       (AX)(R8*1), AX
+	TESTL      $0x00000080, CX
+	JZ         skip1700
+	VMOVUPS    Y0, (AX)
+	JMP        stored1699
+
+skip1700:
+	VMOVUPS      Y0, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip1701
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip1701:
+	TESTL   $0x00000002, CX
+	JZ      skip1702
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip1702:
+	TESTL  $0x00000001, CX
+	JZ     skip1703
+	VMOVSS X0, (AX)
+
+skip1703:
+stored1699:
+swept1698:
+	VZEROUPPER
+	RET
+
+// func sqrt64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+// Requires: AVX, MMX+
+TEXT ·sqrt64(SB), NOSPLIT, $0-48
 	VBROADCASTSD s+40(FP), Y0
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
@@ -23920,129 +24033,28 @@ TEXT ·rsqrt64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped1695
+	JGE          stepped1705
 
-step1694:
+step1704:
 	VMOVUPS    (CX)(SI*1), Y0
 	PREFETCHT0 1024(AX)(SI*1)
-	VMOVUPS    bits3ff0000000000000<>+0(SB), Y1
 	VSQRTPD    Y0, Y0
-	VDIVPD     Y0, Y1, Y0
 	VMOVUPS    Y0, (AX)(SI*1)
 	ADDQ       $0x00000020, SI
 	CMPQ       SI, BX
-	JL         step1694
-
-stepped1695:
-	CMPQ       SI, DX
-	JGE        swept1696
-	ANDQ       $0x1f, DX
-	LEAQ       maskWindow<>+32(SB), BX
-	SUBQ       DX, BX
-	VMOVUPS    (BX), Y0
-	VMASKMOVPS (CX)(SI*1), Y0, Y1
-	VMOVUPS    bits3ff0000000000000<>+0(SB), Y2
-	VSQRTPD    Y1, Y1
-	VDIVPD     Y1, Y2, Y1
-	VMOVMSKPS  Y0, CX
-	LEAQ       (AX)(SI*1), AX
-	TESTL      $0x00000080, CX
-	JZ         skip1698
-	VMOVUPS    Y1, (AX)
-	JMP        stored1697
-
-skip1698:
-	VMOVUPS      Y1, Y0
-	TESTL        $0x00000008, CX
-	JZ           skip1699
-	VMOVUPS      X0, (AX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, AX
-	SHRL         $0x04, CX
-
-skip1699:
-	TESTL   $0x00000002, CX
-	JZ      skip1700
-	VMOVQ   X0, (AX)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $0x08, AX
-	SHRL    $0x02, CX
-
-skip1700:
-	TESTL  $0x00000001, CX
-	JZ     skip1701
-	VMOVSS X0, (AX)
-
-skip1701:
-stored1697:
-swept1696:
-	VZEROUPPER
-	RET
-
-// func cube64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX, MMX+
-TEXT ·cube64(SB), NOSPLIT, $0-48
-	VBROADCASTSD s+40(FP), Y0
-	MOVQ         out+8(FP), AX
-	MOVQ         a+16(FP), CX
-	MOVQ         n+0(FP), DX
-	SHLQ         $0x03, DX
-	MOVQ         DX, BX
-	SUBQ         $0x0000007f, BX
-	MOVQ         DX, SI
-	SUBQ         $0x0000001f, SI
-	XORQ         DI, DI
-	CMPQ         DI, BX
-	JGE          stepped1703
-
-step1702:
-	VMOVUPS    (CX)(DI*1), Y0
-	PREFETCHT0 1024(AX)(DI*1)
-	VMULPD     Y0, Y0, Y1
-	VMOVUPS    32(CX)(DI*1), Y2
-	VMULPD     Y2, Y2, Y3
-	VMOVUPS    64(CX)(DI*1), Y4
-	PREFETCHT0 1088(AX)(DI*1)
-	VMULPD     Y4, Y4, Y5
-	VMOVUPS    96(CX)(DI*1), Y6
-	VMULPD     Y6, Y6, Y7
-	VMULPD     Y0, Y1, Y0
-	VMULPD     Y2, Y3, Y1
-	VMULPD     Y4, Y5, Y2
-	VMULPD     Y6, Y7, Y3
-	VMOVUPS    Y0, (AX)(DI*1)
-	VMOVUPS    Y1, 32(AX)(DI*1)
-	VMOVUPS    Y2, 64(AX)(DI*1)
-	VMOVUPS    Y3, 96(AX)(DI*1)
-	ADDQ       $0x00000080, DI
-	CMPQ       DI, BX
-	JL         step1702
-
-stepped1703:
-	CMPQ DI, SI
-	JGE  stepped1705
-
-step1704:
-	VMOVUPS (CX)(DI*1), Y0
-	VMULPD  Y0, Y0, Y1
-	VMULPD  Y0, Y1, Y0
-	VMOVUPS Y0, (AX)(DI*1)
-	ADDQ    $0x00000020, DI
-	CMPQ    DI, SI
-	JL      step1704
+	JL         step1704
 
 stepped1705:
-	CMPQ       DI, DX
+	CMPQ       SI, DX
 	JGE        swept1706
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
 	VMOVUPS    (BX), Y0
-	VMASKMOVPS (CX)(DI*1), Y0, Y1
-	VMULPD     Y1, Y1, Y2
-	VMULPD     Y1, Y2, Y1
+	VMASKMOVPS (CX)(SI*1), Y0, Y1
+	VSQRTPD    Y1, Y1
 	VMOVMSKPS  Y0, CX
-	LEAQ       (AX)(DI*1), AX
+	LEAQ       (AX)(SI*1), AX
 	TESTL      $0x00000080, CX
 	JZ         skip1708
 	VMOVUPS    Y1, (AX)
@@ -24076,9 +24088,9 @@ swept1706:
 	VZEROUPPER
 	RET
 
-// func divBy64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+// func rsqrt64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
 // Requires: AVX, MMX+
-TEXT ·divBy64(SB), NOSPLIT, $0-48
+TEXT ·rsqrt64(SB), NOSPLIT, $0-48
 	VBROADCASTSD s+40(FP), Y0
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
@@ -24091,10 +24103,12 @@ TEXT ·divBy64(SB), NOSPLIT, $0-48
 	JGE          stepped1713
 
 step1712:
-	VMOVUPS    (CX)(SI*1), Y1
+	VMOVUPS    (CX)(SI*1), Y0
 	PREFETCHT0 1024(AX)(SI*1)
-	VDIVPD     Y0, Y1, Y1
-	VMOVUPS    Y1, (AX)(SI*1)
+	VMOVUPS    bits3ff0000000000000<>+0(SB), Y1
+	VSQRTPD    Y0, Y0
+	VDIVPD     Y0, Y1, Y0
+	VMOVUPS    Y0, (AX)(SI*1)
 	ADDQ       $0x00000020, SI
 	CMPQ       SI, BX
 	JL         step1712
@@ -24105,18 +24119,20 @@ stepped1713:
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
-	VMOVUPS    (BX), Y1
-	VMASKMOVPS (CX)(SI*1), Y1, Y2
-	VDIVPD     Y0, Y2, Y0
-	VMOVMSKPS  Y1, CX
+	VMOVUPS    (BX), Y0
+	VMASKMOVPS (CX)(SI*1), Y0, Y1
+	VMOVUPS    bits3ff0000000000000<>+0(SB), Y2
+	VSQRTPD    Y1, Y1
+	VDIVPD     Y1, Y2, Y1
+	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(SI*1), AX
 	TESTL      $0x00000080, CX
 	JZ         skip1716
-	VMOVUPS    Y0, (AX)
+	VMOVUPS    Y1, (AX)
 	JMP        stored1715
 
 skip1716:
-	VMOVUPS      Y0, Y0
+	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
 	JZ           skip1717
 	VMOVUPS      X0, (AX)
@@ -24143,82 +24159,10 @@ swept1714:
 	VZEROUPPER
 	RET
 
-// func divInto64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+// func cube64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
 // Requires: AVX, MMX+
-TEXT ·divInto64(SB), NOSPLIT, $0-48
+TEXT ·cube64(SB), NOSPLIT, $0-48
 	VBROADCASTSD s+40(FP), Y0
-	MOVQ         out+8(FP), AX
-	MOVQ         a+16(FP), CX
-	MOVQ         n+0(FP), DX
-	SHLQ         $0x03, DX
-	MOVQ         DX, BX
-	SUBQ         $0x0000001f, BX
-	XORQ         SI, SI
-	CMPQ         SI, BX
-	JGE          stepped1721
-
-step1720:
-	VMOVUPS    (CX)(SI*1), Y1
-	PREFETCHT0 1024(AX)(SI*1)
-	VDIVPD     Y1, Y0, Y1
-	VMOVUPS    Y1, (AX)(SI*1)
-	ADDQ       $0x00000020, SI
-	CMPQ       SI, BX
-	JL         step1720
-
-stepped1721:
-	CMPQ       SI, DX
-	JGE        swept1722
-	ANDQ       $0x1f, DX
-	LEAQ       maskWindow<>+32(SB), BX
-	SUBQ       DX, BX
-	VMOVUPS    (BX), Y1
-	VMASKMOVPS (CX)(SI*1), Y1, Y2
-	VDIVPD     Y2, Y0, Y0
-	VMOVMSKPS  Y1, CX
-	LEAQ       (AX)(SI*1), AX
-	TESTL      $0x00000080, CX
-	JZ         skip1724
-	VMOVUPS    Y0, (AX)
-	JMP        stored1723
-
-skip1724:
-	VMOVUPS      Y0, Y0
-	TESTL        $0x00000008, CX
-	JZ           skip1725
-	VMOVUPS      X0, (AX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, AX
-	SHRL         $0x04, CX
-
-skip1725:
-	TESTL   $0x00000002, CX
-	JZ      skip1726
-	VMOVQ   X0, (AX)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $0x08, AX
-	SHRL    $0x02, CX
-
-skip1726:
-	TESTL  $0x00000001, CX
-	JZ     skip1727
-	VMOVSS X0, (AX)
-
-skip1727:
-stored1723:
-swept1722:
-	VZEROUPPER
-	RET
-
-// func addProduct64(n int, out *float64, a *float64, s float64, t float64, u float64)
-// Requires: AVX, FMA3, MMX+
-TEXT ·addProduct64(SB), NOSPLIT, $96-48
-	VBROADCASTSD s+24(FP), Y0
-	VMOVUPS      Y0, (SP)
-	VBROADCASTSD t+32(FP), Y0
-	VMOVUPS      Y0, 32(SP)
-	VBROADCASTSD u+40(FP), Y0
-	VMOVUPS      Y0, 64(SP)
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         n+0(FP), DX
@@ -24229,69 +24173,130 @@ TEXT ·addProduct64(SB), NOSPLIT, $96-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1729
+	JGE          stepped1721
 
-step1728:
-	VMOVUPS     (CX)(DI*1), Y0
-	PREFETCHT0  1024(AX)(DI*1)
-	VMOVUPS     (SP), Y1
-	VMOVUPS     Y0, Y0
-	VFMADD231PD 32(SP), Y1, Y0
-	VMOVUPS     32(CX)(DI*1), Y1
-	VMOVUPS     (SP), Y2
-	VMOVUPS     Y1, Y1
-	VFMADD231PD 32(SP), Y2, Y1
-	VMOVUPS     64(CX)(DI*1), Y2
-	PREFETCHT0  1088(AX)(DI*1)
-	VMOVUPS     (SP), Y3
-	VMOVUPS     Y2, Y2
-	VFMADD231PD 32(SP), Y3, Y2
-	VMOVUPS     96(CX)(DI*1), Y3
-	VMOVUPS     (SP), Y4
-	VMOVUPS     Y3, Y3
-	VFMADD231PD 32(SP), Y4, Y3
-	VMOVUPS     Y0, (AX)(DI*1)
-	VMOVUPS     Y1, 32(AX)(DI*1)
-	VMOVUPS     Y2, 64(AX)(DI*1)
-	VMOVUPS     Y3, 96(AX)(DI*1)
-	ADDQ        $0x00000080, DI
-	CMPQ        DI, BX
-	JL          step1728
+step1720:
+	VMOVUPS    (CX)(DI*1), Y0
+	PREFETCHT0 1024(AX)(DI*1)
+	VMULPD     Y0, Y0, Y1
+	VMOVUPS    32(CX)(DI*1), Y2
+	VMULPD     Y2, Y2, Y3
+	VMOVUPS    64(CX)(DI*1), Y4
+	PREFETCHT0 1088(AX)(DI*1)
+	VMULPD     Y4, Y4, Y5
+	VMOVUPS    96(CX)(DI*1), Y6
+	VMULPD     Y6, Y6, Y7
+	VMULPD     Y0, Y1, Y0
+	VMULPD     Y2, Y3, Y1
+	VMULPD     Y4, Y5, Y2
+	VMULPD     Y6, Y7, Y3
+	VMOVUPS    Y0, (AX)(DI*1)
+	VMOVUPS    Y1, 32(AX)(DI*1)
+	VMOVUPS    Y2, 64(AX)(DI*1)
+	VMOVUPS    Y3, 96(AX)(DI*1)
+	ADDQ       $0x00000080, DI
+	CMPQ       DI, BX
+	JL         step1720
 
-stepped1729:
+stepped1721:
 	CMPQ DI, SI
-	JGE  stepped1731
+	JGE  stepped1723
+
+step1722:
+	VMOVUPS (CX)(DI*1), Y0
+	VMULPD  Y0, Y0, Y1
+	VMULPD  Y0, Y1, Y0
+	VMOVUPS Y0, (AX)(DI*1)
+	ADDQ    $0x00000020, DI
+	CMPQ    DI, SI
+	JL      step1722
+
+stepped1723:
+	CMPQ       DI, DX
+	JGE        swept1724
+	ANDQ       $0x1f, DX
+	LEAQ       maskWindow<>+32(SB), BX
+	SUBQ       DX, BX
+	VMOVUPS    (BX), Y0
+	VMASKMOVPS (CX)(DI*1), Y0, Y1
+	VMULPD     Y1, Y1, Y2
+	VMULPD     Y1, Y2, Y1
+	VMOVMSKPS  Y0, CX
+	LEAQ       (AX)(DI*1), AX
+	TESTL      $0x00000080, CX
+	JZ         skip1726
+	VMOVUPS    Y1, (AX)
+	JMP        stored1725
+
+skip1726:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip1727
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip1727:
+	TESTL   $0x00000002, CX
+	JZ      skip1728
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip1728:
+	TESTL  $0x00000001, CX
+	JZ     skip1729
+	VMOVSS X0, (AX)
+
+skip1729:
+stored1725:
+swept1724:
+	VZEROUPPER
+	RET
+
+// func divBy64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+// Requires: AVX, MMX+
+TEXT ·divBy64(SB), NOSPLIT, $0-48
+	VBROADCASTSD s+40(FP), Y0
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         n+0(FP), DX
+	SHLQ         $0x03, DX
+	MOVQ         DX, BX
+	SUBQ         $0x0000001f, BX
+	XORQ         SI, SI
+	CMPQ         SI, BX
+	JGE          stepped1731
 
 step1730:
-	VMOVUPS     (CX)(DI*1), Y0
-	VMOVUPS     (SP), Y1
-	VMOVUPS     Y0, Y0
-	VFMADD231PD 32(SP), Y1, Y0
-	VMOVUPS     Y0, (AX)(DI*1)
-	ADDQ        $0x00000020, DI
-	CMPQ        DI, SI
-	JL          step1730
+	VMOVUPS    (CX)(SI*1), Y1
+	PREFETCHT0 1024(AX)(SI*1)
+	VDIVPD     Y0, Y1, Y1
+	VMOVUPS    Y1, (AX)(SI*1)
+	ADDQ       $0x00000020, SI
+	CMPQ       SI, BX
+	JL         step1730
 
 stepped1731:
-	CMPQ        DI, DX
-	JGE         swept1732
-	ANDQ        $0x1f, DX
-	LEAQ        maskWindow<>+32(SB), BX
-	SUBQ        DX, BX
-	VMOVUPS     (BX), Y0
-	VMASKMOVPS  (CX)(DI*1), Y0, Y1
-	VMOVUPS     (SP), Y2
-	VMOVUPS     Y1, Y1
-	VFMADD231PD 32(SP), Y2, Y1
-	VMOVMSKPS   Y0, CX
-	LEAQ        (AX)(DI*1), AX
-	TESTL       $0x00000080, CX
-	JZ          skip1734
-	VMOVUPS     Y1, (AX)
-	JMP         stored1733
+	CMPQ       SI, DX
+	JGE        swept1732
+	ANDQ       $0x1f, DX
+	LEAQ       maskWindow<>+32(SB), BX
+	SUBQ       DX, BX
+	VMOVUPS    (BX), Y1
+	VMASKMOVPS (CX)(SI*1), Y1, Y2
+	VDIVPD     Y0, Y2, Y0
+	VMOVMSKPS  Y1, CX
+	LEAQ       (AX)(SI*1), AX
+	TESTL      $0x00000080, CX
+	JZ         skip1734
+	VMOVUPS    Y0, (AX)
+	JMP        stored1733
 
 skip1734:
-	VMOVUPS      Y1, Y0
+	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, CX
 	JZ           skip1735
 	VMOVUPS      X0, (AX)
@@ -24318,6 +24323,181 @@ swept1732:
 	VZEROUPPER
 	RET
 
+// func divInto64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+// Requires: AVX, MMX+
+TEXT ·divInto64(SB), NOSPLIT, $0-48
+	VBROADCASTSD s+40(FP), Y0
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         n+0(FP), DX
+	SHLQ         $0x03, DX
+	MOVQ         DX, BX
+	SUBQ         $0x0000001f, BX
+	XORQ         SI, SI
+	CMPQ         SI, BX
+	JGE          stepped1739
+
+step1738:
+	VMOVUPS    (CX)(SI*1), Y1
+	PREFETCHT0 1024(AX)(SI*1)
+	VDIVPD     Y1, Y0, Y1
+	VMOVUPS    Y1, (AX)(SI*1)
+	ADDQ       $0x00000020, SI
+	CMPQ       SI, BX
+	JL         step1738
+
+stepped1739:
+	CMPQ       SI, DX
+	JGE        swept1740
+	ANDQ       $0x1f, DX
+	LEAQ       maskWindow<>+32(SB), BX
+	SUBQ       DX, BX
+	VMOVUPS    (BX), Y1
+	VMASKMOVPS (CX)(SI*1), Y1, Y2
+	VDIVPD     Y2, Y0, Y0
+	VMOVMSKPS  Y1, CX
+	LEAQ       (AX)(SI*1), AX
+	TESTL      $0x00000080, CX
+	JZ         skip1742
+	VMOVUPS    Y0, (AX)
+	JMP        stored1741
+
+skip1742:
+	VMOVUPS      Y0, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip1743
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip1743:
+	TESTL   $0x00000002, CX
+	JZ      skip1744
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip1744:
+	TESTL  $0x00000001, CX
+	JZ     skip1745
+	VMOVSS X0, (AX)
+
+skip1745:
+stored1741:
+swept1740:
+	VZEROUPPER
+	RET
+
+// func addProduct64(n int, out *float64, a *float64, s float64, t float64, u float64)
+// Requires: AVX, FMA3, MMX+
+TEXT ·addProduct64(SB), NOSPLIT, $96-48
+	VBROADCASTSD s+24(FP), Y0
+	VMOVUPS      Y0, (SP)
+	VBROADCASTSD t+32(FP), Y0
+	VMOVUPS      Y0, 32(SP)
+	VBROADCASTSD u+40(FP), Y0
+	VMOVUPS      Y0, 64(SP)
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         n+0(FP), DX
+	SHLQ         $0x03, DX
+	MOVQ         DX, BX
+	SUBQ         $0x0000007f, BX
+	MOVQ         DX, SI
+	SUBQ         $0x0000001f, SI
+	XORQ         DI, DI
+	CMPQ         DI, BX
+	JGE          stepped1747
+
+step1746:
+	VMOVUPS     (CX)(DI*1), Y0
+	PREFETCHT0  1024(AX)(DI*1)
+	VMOVUPS     (SP), Y1
+	VMOVUPS     Y0, Y0
+	VFMADD231PD 32(SP), Y1, Y0
+	VMOVUPS     32(CX)(DI*1), Y1
+	VMOVUPS     (SP), Y2
+	VMOVUPS     Y1, Y1
+	VFMADD231PD 32(SP), Y2, Y1
+	VMOVUPS     64(CX)(DI*1), Y2
+	PREFETCHT0  1088(AX)(DI*1)
+	VMOVUPS     (SP), Y3
+	VMOVUPS     Y2, Y2
+	VFMADD231PD 32(SP), Y3, Y2
+	VMOVUPS     96(CX)(DI*1), Y3
+	VMOVUPS     (SP), Y4
+	VMOVUPS     Y3, Y3
+	VFMADD231PD 32(SP), Y4, Y3
+	VMOVUPS     Y0, (AX)(DI*1)
+	VMOVUPS     Y1, 32(AX)(DI*1)
+	VMOVUPS     Y2, 64(AX)(DI*1)
+	VMOVUPS     Y3, 96(AX)(DI*1)
+	ADDQ        $0x00000080, DI
+	CMPQ        DI, BX
+	JL          step1746
+
+stepped1747:
+	CMPQ DI, SI
+	JGE  stepped1749
+
+step1748:
+	VMOVUPS     (CX)(DI*1), Y0
+	VMOVUPS     (SP), Y1
+	VMOVUPS     Y0, Y0
+	VFMADD231PD 32(SP), Y1, Y0
+	VMOVUPS     Y0, (AX)(DI*1)
+	ADDQ        $0x00000020, DI
+	CMPQ        DI, SI
+	JL          step1748
+
+stepped1749:
+	CMPQ        DI, DX
+	JGE         swept1750
+	ANDQ        $0x1f, DX
+	LEAQ        maskWindow<>+32(SB), BX
+	SUBQ        DX, BX
+	VMOVUPS     (BX), Y0
+	VMASKMOVPS  (CX)(DI*1), Y0, Y1
+	VMOVUPS     (SP), Y2
+	VMOVUPS     Y1, Y1
+	VFMADD231PD 32(SP), Y2, Y1
+	VMOVMSKPS   Y0, CX
+	LEAQ        (AX)(DI*1), AX
+	TESTL       $0x00000080, CX
+	JZ          skip1752
+	VMOVUPS     Y1, (AX)
+	JMP         stored1751
+
+skip1752:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip1753
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip1753:
+	TESTL   $0x00000002, CX
+	JZ      skip1754
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip1754:
+	TESTL  $0x00000001, CX
+	JZ     skip1755
+	VMOVSS X0, (AX)
+
+skip1755:
+stored1751:
+swept1750:
+	VZEROUPPER
+	RET
+
 // func affine64(n int, out *float64, a *float64, s float64, t float64, u float64)
 // Requires: AVX, FMA3, MMX+
 TEXT ·affine64(SB), NOSPLIT, $96-48
@@ -24337,9 +24517,9 @@ TEXT ·affine64(SB), NOSPLIT, $96-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1739
+	JGE          stepped1757
 
-step1738:
+step1756:
 	VMOVUPS     (CX)(DI*1), Y0
 	PREFETCHT0  1024(AX)(DI*1)
 	VMOVUPS     32(SP), Y1
@@ -24360,24 +24540,24 @@ step1738:
 	VMOVUPS     Y4, 96(AX)(DI*1)
 	ADDQ        $0x00000080, DI
 	CMPQ        DI, BX
-	JL          step1738
+	JL          step1756
 
-stepped1739:
+stepped1757:
 	CMPQ DI, SI
-	JGE  stepped1741
+	JGE  stepped1759
 
-step1740:
+step1758:
 	VMOVUPS     (CX)(DI*1), Y0
 	VMOVUPS     32(SP), Y1
 	VFMADD231PD (SP), Y0, Y1
 	VMOVUPS     Y1, (AX)(DI*1)
 	ADDQ        $0x00000020, DI
 	CMPQ        DI, SI
-	JL          step1740
+	JL          step1758
 
-stepped1741:
+stepped1759:
 	CMPQ        DI, DX
-	JGE         swept1742
+	JGE         swept1760
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -24388,35 +24568,35 @@ stepped1741:
 	VMOVMSKPS   Y0, CX
 	LEAQ        (AX)(DI*1), AX
 	TESTL       $0x00000080, CX
-	JZ          skip1744
+	JZ          skip1762
 	VMOVUPS     Y2, (AX)
-	JMP         stored1743
+	JMP         stored1761
 
-skip1744:
+skip1762:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1745
+	JZ           skip1763
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1745:
+skip1763:
 	TESTL   $0x00000002, CX
-	JZ      skip1746
+	JZ      skip1764
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1746:
+skip1764:
 	TESTL  $0x00000001, CX
-	JZ     skip1747
+	JZ     skip1765
 	VMOVSS X0, (AX)
 
-skip1747:
-stored1743:
-swept1742:
+skip1765:
+stored1761:
+swept1760:
 	VZEROUPPER
 	RET
 
@@ -24435,9 +24615,9 @@ TEXT ·squaredGap64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1749
+	JGE          stepped1767
 
-step1748:
+step1766:
 	VMOVUPS    (CX)(R8*1), Y0
 	VMOVUPS    (DX)(R8*1), Y1
 	PREFETCHT0 1024(AX)(R8*1)
@@ -24451,13 +24631,13 @@ step1748:
 	VMOVUPS    Y1, 32(AX)(R8*1)
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, SI
-	JL         step1748
+	JL         step1766
 
-stepped1749:
+stepped1767:
 	CMPQ R8, DI
-	JGE  stepped1751
+	JGE  stepped1769
 
-step1750:
+step1768:
 	VMOVUPS (CX)(R8*1), Y0
 	VMOVUPS (DX)(R8*1), Y1
 	VSUBPD  Y1, Y0, Y0
@@ -24465,11 +24645,11 @@ step1750:
 	VMOVUPS Y0, (AX)(R8*1)
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JL      step1750
+	JL      step1768
 
-stepped1751:
+stepped1769:
 	CMPQ       R8, BX
-	JGE        swept1752
+	JGE        swept1770
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -24481,35 +24661,35 @@ stepped1751:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(R8*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1754
+	JZ         skip1772
 	VMOVUPS    Y1, (AX)
-	JMP        stored1753
+	JMP        stored1771
 
-skip1754:
+skip1772:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1755
+	JZ           skip1773
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1755:
+skip1773:
 	TESTL   $0x00000002, CX
-	JZ      skip1756
+	JZ      skip1774
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1756:
+skip1774:
 	TESTL  $0x00000001, CX
-	JZ     skip1757
+	JZ     skip1775
 	VMOVSS X0, (AX)
 
-skip1757:
-stored1753:
-swept1752:
+skip1775:
+stored1771:
+swept1770:
 	VZEROUPPER
 	RET
 
@@ -24527,9 +24707,9 @@ TEXT ·neg64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1759
+	JGE          stepped1777
 
-step1758:
+step1776:
 	VMOVUPS    (CX)(DI*1), Y0
 	PREFETCHT0 1024(AX)(DI*1)
 	VXORPS     bits8000000000000000<>+0(SB), Y0, Y0
@@ -24546,23 +24726,23 @@ step1758:
 	VMOVUPS    Y3, 96(AX)(DI*1)
 	ADDQ       $0x00000080, DI
 	CMPQ       DI, BX
-	JL         step1758
+	JL         step1776
 
-stepped1759:
+stepped1777:
 	CMPQ DI, SI
-	JGE  stepped1761
+	JGE  stepped1779
 
-step1760:
+step1778:
 	VMOVUPS (CX)(DI*1), Y0
 	VXORPS  bits8000000000000000<>+0(SB), Y0, Y0
 	VMOVUPS Y0, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
-	JL      step1760
+	JL      step1778
 
-stepped1761:
+stepped1779:
 	CMPQ       DI, DX
-	JGE        swept1762
+	JGE        swept1780
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -24572,35 +24752,35 @@ stepped1761:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1764
+	JZ         skip1782
 	VMOVUPS    Y1, (AX)
-	JMP        stored1763
+	JMP        stored1781
 
-skip1764:
+skip1782:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1765
+	JZ           skip1783
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1765:
+skip1783:
 	TESTL   $0x00000002, CX
-	JZ      skip1766
+	JZ      skip1784
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1766:
+skip1784:
 	TESTL  $0x00000001, CX
-	JZ     skip1767
+	JZ     skip1785
 	VMOVSS X0, (AX)
 
-skip1767:
-stored1763:
-swept1762:
+skip1785:
+stored1781:
+swept1780:
 	VZEROUPPER
 	RET
 
@@ -24618,9 +24798,9 @@ TEXT ·abs64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1769
+	JGE          stepped1787
 
-step1768:
+step1786:
 	VMOVUPS    (CX)(DI*1), Y0
 	PREFETCHT0 1024(AX)(DI*1)
 	VANDPS     bits7fffffffffffffff<>+0(SB), Y0, Y0
@@ -24637,23 +24817,23 @@ step1768:
 	VMOVUPS    Y3, 96(AX)(DI*1)
 	ADDQ       $0x00000080, DI
 	CMPQ       DI, BX
-	JL         step1768
+	JL         step1786
 
-stepped1769:
+stepped1787:
 	CMPQ DI, SI
-	JGE  stepped1771
+	JGE  stepped1789
 
-step1770:
+step1788:
 	VMOVUPS (CX)(DI*1), Y0
 	VANDPS  bits7fffffffffffffff<>+0(SB), Y0, Y0
 	VMOVUPS Y0, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
-	JL      step1770
+	JL      step1788
 
-stepped1771:
+stepped1789:
 	CMPQ       DI, DX
-	JGE        swept1772
+	JGE        swept1790
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -24663,35 +24843,35 @@ stepped1771:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1774
+	JZ         skip1792
 	VMOVUPS    Y1, (AX)
-	JMP        stored1773
+	JMP        stored1791
 
-skip1774:
+skip1792:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1775
+	JZ           skip1793
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1775:
+skip1793:
 	TESTL   $0x00000002, CX
-	JZ      skip1776
+	JZ      skip1794
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1776:
+skip1794:
 	TESTL  $0x00000001, CX
-	JZ     skip1777
+	JZ     skip1795
 	VMOVSS X0, (AX)
 
-skip1777:
-stored1773:
-swept1772:
+skip1795:
+stored1791:
+swept1790:
 	VZEROUPPER
 	RET
 
@@ -24709,9 +24889,9 @@ TEXT ·sign64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1779
+	JGE          stepped1797
 
-step1778:
+step1796:
 	VMOVUPS    (CX)(DI*1), Y0
 	PREFETCHT0 1024(AX)(DI*1)
 	VANDPS     bits8000000000000000<>+0(SB), Y0, Y1
@@ -24731,13 +24911,13 @@ step1778:
 	VMOVUPS    Y1, 32(AX)(DI*1)
 	ADDQ       $0x00000040, DI
 	CMPQ       DI, BX
-	JL         step1778
+	JL         step1796
 
-stepped1779:
+stepped1797:
 	CMPQ DI, SI
-	JGE  stepped1781
+	JGE  stepped1799
 
-step1780:
+step1798:
 	VMOVUPS (CX)(DI*1), Y0
 	VANDPS  bits8000000000000000<>+0(SB), Y0, Y1
 	VORPS   bits3ff0000000000000<>+0(SB), Y1, Y1
@@ -24748,11 +24928,11 @@ step1780:
 	VMOVUPS Y0, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
-	JL      step1780
+	JL      step1798
 
-stepped1781:
+stepped1799:
 	CMPQ       DI, DX
-	JGE        swept1782
+	JGE        swept1800
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -24767,35 +24947,35 @@ stepped1781:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1784
+	JZ         skip1802
 	VMOVUPS    Y1, (AX)
-	JMP        stored1783
+	JMP        stored1801
 
-skip1784:
+skip1802:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1785
+	JZ           skip1803
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1785:
+skip1803:
 	TESTL   $0x00000002, CX
-	JZ      skip1786
+	JZ      skip1804
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1786:
+skip1804:
 	TESTL  $0x00000001, CX
-	JZ     skip1787
+	JZ     skip1805
 	VMOVSS X0, (AX)
 
-skip1787:
-stored1783:
-swept1782:
+skip1805:
+stored1801:
+swept1800:
 	VZEROUPPER
 	RET
 
@@ -24813,9 +24993,9 @@ TEXT ·round64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1789
+	JGE          stepped1807
 
-step1788:
+step1806:
 	VMOVUPS    (CX)(DI*1), Y0
 	PREFETCHT0 1024(AX)(DI*1)
 	VROUNDPD   $0x00, Y0, Y0
@@ -24825,23 +25005,23 @@ step1788:
 	VMOVUPS    Y0, 32(AX)(DI*1)
 	ADDQ       $0x00000040, DI
 	CMPQ       DI, BX
-	JL         step1788
+	JL         step1806
 
-stepped1789:
+stepped1807:
 	CMPQ DI, SI
-	JGE  stepped1791
+	JGE  stepped1809
 
-step1790:
+step1808:
 	VMOVUPS  (CX)(DI*1), Y0
 	VROUNDPD $0x00, Y0, Y0
 	VMOVUPS  Y0, (AX)(DI*1)
 	ADDQ     $0x00000020, DI
 	CMPQ     DI, SI
-	JL       step1790
+	JL       step1808
 
-stepped1791:
+stepped1809:
 	CMPQ       DI, DX
-	JGE        swept1792
+	JGE        swept1810
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -24851,35 +25031,35 @@ stepped1791:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1794
+	JZ         skip1812
 	VMOVUPS    Y1, (AX)
-	JMP        stored1793
+	JMP        stored1811
 
-skip1794:
+skip1812:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1795
+	JZ           skip1813
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1795:
+skip1813:
 	TESTL   $0x00000002, CX
-	JZ      skip1796
+	JZ      skip1814
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1796:
+skip1814:
 	TESTL  $0x00000001, CX
-	JZ     skip1797
+	JZ     skip1815
 	VMOVSS X0, (AX)
 
-skip1797:
-stored1793:
-swept1792:
+skip1815:
+stored1811:
+swept1810:
 	VZEROUPPER
 	RET
 
@@ -24897,9 +25077,9 @@ TEXT ·floor64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1799
+	JGE          stepped1817
 
-step1798:
+step1816:
 	VMOVUPS    (CX)(DI*1), Y0
 	PREFETCHT0 1024(AX)(DI*1)
 	VROUNDPD   $0x01, Y0, Y0
@@ -24909,23 +25089,23 @@ step1798:
 	VMOVUPS    Y0, 32(AX)(DI*1)
 	ADDQ       $0x00000040, DI
 	CMPQ       DI, BX
-	JL         step1798
+	JL         step1816
 
-stepped1799:
+stepped1817:
 	CMPQ DI, SI
-	JGE  stepped1801
+	JGE  stepped1819
 
-step1800:
+step1818:
 	VMOVUPS  (CX)(DI*1), Y0
 	VROUNDPD $0x01, Y0, Y0
 	VMOVUPS  Y0, (AX)(DI*1)
 	ADDQ     $0x00000020, DI
 	CMPQ     DI, SI
-	JL       step1800
+	JL       step1818
 
-stepped1801:
+stepped1819:
 	CMPQ       DI, DX
-	JGE        swept1802
+	JGE        swept1820
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -24935,35 +25115,35 @@ stepped1801:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1804
+	JZ         skip1822
 	VMOVUPS    Y1, (AX)
-	JMP        stored1803
+	JMP        stored1821
 
-skip1804:
+skip1822:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1805
+	JZ           skip1823
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1805:
+skip1823:
 	TESTL   $0x00000002, CX
-	JZ      skip1806
+	JZ      skip1824
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1806:
+skip1824:
 	TESTL  $0x00000001, CX
-	JZ     skip1807
+	JZ     skip1825
 	VMOVSS X0, (AX)
 
-skip1807:
-stored1803:
-swept1802:
+skip1825:
+stored1821:
+swept1820:
 	VZEROUPPER
 	RET
 
@@ -24981,9 +25161,9 @@ TEXT ·ceil64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1809
+	JGE          stepped1827
 
-step1808:
+step1826:
 	VMOVUPS    (CX)(DI*1), Y0
 	PREFETCHT0 1024(AX)(DI*1)
 	VROUNDPD   $0x02, Y0, Y0
@@ -24993,23 +25173,23 @@ step1808:
 	VMOVUPS    Y0, 32(AX)(DI*1)
 	ADDQ       $0x00000040, DI
 	CMPQ       DI, BX
-	JL         step1808
+	JL         step1826
 
-stepped1809:
+stepped1827:
 	CMPQ DI, SI
-	JGE  stepped1811
+	JGE  stepped1829
 
-step1810:
+step1828:
 	VMOVUPS  (CX)(DI*1), Y0
 	VROUNDPD $0x02, Y0, Y0
 	VMOVUPS  Y0, (AX)(DI*1)
 	ADDQ     $0x00000020, DI
 	CMPQ     DI, SI
-	JL       step1810
+	JL       step1828
 
-stepped1811:
+stepped1829:
 	CMPQ       DI, DX
-	JGE        swept1812
+	JGE        swept1830
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -25019,35 +25199,35 @@ stepped1811:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1814
+	JZ         skip1832
 	VMOVUPS    Y1, (AX)
-	JMP        stored1813
+	JMP        stored1831
 
-skip1814:
+skip1832:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1815
+	JZ           skip1833
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1815:
+skip1833:
 	TESTL   $0x00000002, CX
-	JZ      skip1816
+	JZ      skip1834
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1816:
+skip1834:
 	TESTL  $0x00000001, CX
-	JZ     skip1817
+	JZ     skip1835
 	VMOVSS X0, (AX)
 
-skip1817:
-stored1813:
-swept1812:
+skip1835:
+stored1831:
+swept1830:
 	VZEROUPPER
 	RET
 
@@ -25065,9 +25245,9 @@ TEXT ·trunc64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1819
+	JGE          stepped1837
 
-step1818:
+step1836:
 	VMOVUPS    (CX)(DI*1), Y0
 	PREFETCHT0 1024(AX)(DI*1)
 	VROUNDPD   $0x03, Y0, Y0
@@ -25077,23 +25257,23 @@ step1818:
 	VMOVUPS    Y0, 32(AX)(DI*1)
 	ADDQ       $0x00000040, DI
 	CMPQ       DI, BX
-	JL         step1818
+	JL         step1836
 
-stepped1819:
+stepped1837:
 	CMPQ DI, SI
-	JGE  stepped1821
+	JGE  stepped1839
 
-step1820:
+step1838:
 	VMOVUPS  (CX)(DI*1), Y0
 	VROUNDPD $0x03, Y0, Y0
 	VMOVUPS  Y0, (AX)(DI*1)
 	ADDQ     $0x00000020, DI
 	CMPQ     DI, SI
-	JL       step1820
+	JL       step1838
 
-stepped1821:
+stepped1839:
 	CMPQ       DI, DX
-	JGE        swept1822
+	JGE        swept1840
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -25103,35 +25283,35 @@ stepped1821:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1824
+	JZ         skip1842
 	VMOVUPS    Y1, (AX)
-	JMP        stored1823
+	JMP        stored1841
 
-skip1824:
+skip1842:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1825
+	JZ           skip1843
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1825:
+skip1843:
 	TESTL   $0x00000002, CX
-	JZ      skip1826
+	JZ      skip1844
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1826:
+skip1844:
 	TESTL  $0x00000001, CX
-	JZ     skip1827
+	JZ     skip1845
 	VMOVSS X0, (AX)
 
-skip1827:
-stored1823:
-swept1822:
+skip1845:
+stored1841:
+swept1840:
 	VZEROUPPER
 	RET
 
@@ -25150,9 +25330,9 @@ TEXT ·maximum64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1829
+	JGE          stepped1847
 
-step1828:
+step1846:
 	VMOVUPS    (CX)(R8*1), Y0
 	VMOVUPS    (DX)(R8*1), Y1
 	PREFETCHT0 1024(AX)(R8*1)
@@ -25168,13 +25348,13 @@ step1828:
 	VMOVUPS    Y0, 32(AX)(R8*1)
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, SI
-	JL         step1828
+	JL         step1846
 
-stepped1829:
+stepped1847:
 	CMPQ R8, DI
-	JGE  stepped1831
+	JGE  stepped1849
 
-step1830:
+step1848:
 	VMOVUPS   (CX)(R8*1), Y0
 	VMOVUPS   (DX)(R8*1), Y1
 	VCMPPD    $0x03, Y0, Y0, Y2
@@ -25183,11 +25363,11 @@ step1830:
 	VMOVUPS   Y0, (AX)(R8*1)
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step1830
+	JL        step1848
 
-stepped1831:
+stepped1849:
 	CMPQ       R8, BX
-	JGE        swept1832
+	JGE        swept1850
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -25200,35 +25380,35 @@ stepped1831:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(R8*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1834
+	JZ         skip1852
 	VMOVUPS    Y1, (AX)
-	JMP        stored1833
+	JMP        stored1851
 
-skip1834:
+skip1852:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1835
+	JZ           skip1853
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1835:
+skip1853:
 	TESTL   $0x00000002, CX
-	JZ      skip1836
+	JZ      skip1854
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1836:
+skip1854:
 	TESTL  $0x00000001, CX
-	JZ     skip1837
+	JZ     skip1855
 	VMOVSS X0, (AX)
 
-skip1837:
-stored1833:
-swept1832:
+skip1855:
+stored1851:
+swept1850:
 	VZEROUPPER
 	RET
 
@@ -25247,9 +25427,9 @@ TEXT ·minimum64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1839
+	JGE          stepped1857
 
-step1838:
+step1856:
 	VMOVUPS    (CX)(R8*1), Y0
 	VMOVUPS    (DX)(R8*1), Y1
 	PREFETCHT0 1024(AX)(R8*1)
@@ -25265,13 +25445,13 @@ step1838:
 	VMOVUPS    Y0, 32(AX)(R8*1)
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, SI
-	JL         step1838
+	JL         step1856
 
-stepped1839:
+stepped1857:
 	CMPQ R8, DI
-	JGE  stepped1841
+	JGE  stepped1859
 
-step1840:
+step1858:
 	VMOVUPS   (CX)(R8*1), Y0
 	VMOVUPS   (DX)(R8*1), Y1
 	VCMPPD    $0x03, Y0, Y0, Y2
@@ -25280,11 +25460,11 @@ step1840:
 	VMOVUPS   Y0, (AX)(R8*1)
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step1840
+	JL        step1858
 
-stepped1841:
+stepped1859:
 	CMPQ       R8, BX
-	JGE        swept1842
+	JGE        swept1860
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -25297,35 +25477,35 @@ stepped1841:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(R8*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1844
+	JZ         skip1862
 	VMOVUPS    Y1, (AX)
-	JMP        stored1843
+	JMP        stored1861
 
-skip1844:
+skip1862:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1845
+	JZ           skip1863
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1845:
+skip1863:
 	TESTL   $0x00000002, CX
-	JZ      skip1846
+	JZ      skip1864
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1846:
+skip1864:
 	TESTL  $0x00000001, CX
-	JZ     skip1847
+	JZ     skip1865
 	VMOVSS X0, (AX)
 
-skip1847:
-stored1843:
-swept1842:
+skip1865:
+stored1861:
+swept1860:
 	VZEROUPPER
 	RET
 
@@ -25348,9 +25528,9 @@ TEXT ·clamp64(SB), NOSPLIT, $96-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1849
+	JGE          stepped1867
 
-step1848:
+step1866:
 	VMOVUPS    (CX)(DI*1), Y0
 	PREFETCHT0 1024(AX)(DI*1)
 	VCMPPD     $0x03, Y0, Y0, Y1
@@ -25370,13 +25550,13 @@ step1848:
 	VMOVUPS    Y0, 32(AX)(DI*1)
 	ADDQ       $0x00000040, DI
 	CMPQ       DI, BX
-	JL         step1848
+	JL         step1866
 
-stepped1849:
+stepped1867:
 	CMPQ DI, SI
-	JGE  stepped1851
+	JGE  stepped1869
 
-step1850:
+step1868:
 	VMOVUPS   (CX)(DI*1), Y0
 	VCMPPD    $0x03, Y0, Y0, Y1
 	VMAXPD    (SP), Y0, Y2
@@ -25387,11 +25567,11 @@ step1850:
 	VMOVUPS   Y0, (AX)(DI*1)
 	ADDQ      $0x00000020, DI
 	CMPQ      DI, SI
-	JL        step1850
+	JL        step1868
 
-stepped1851:
+stepped1869:
 	CMPQ       DI, DX
-	JGE        swept1852
+	JGE        swept1870
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -25406,35 +25586,35 @@ stepped1851:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1854
+	JZ         skip1872
 	VMOVUPS    Y1, (AX)
-	JMP        stored1853
+	JMP        stored1871
 
-skip1854:
+skip1872:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1855
+	JZ           skip1873
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1855:
+skip1873:
 	TESTL   $0x00000002, CX
-	JZ      skip1856
+	JZ      skip1874
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1856:
+skip1874:
 	TESTL  $0x00000001, CX
-	JZ     skip1857
+	JZ     skip1875
 	VMOVSS X0, (AX)
 
-skip1857:
-stored1853:
-swept1852:
+skip1875:
+stored1871:
+swept1870:
 	VZEROUPPER
 	RET
 
@@ -25454,9 +25634,9 @@ TEXT ·choose64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped1859
+	JGE          stepped1877
 
-step1858:
+step1876:
 	VMOVUPS    (CX)(R9*1), Y0
 	VMOVUPS    (DX)(R9*1), Y1
 	VMOVUPS    (BX)(R9*1), Y2
@@ -25474,13 +25654,13 @@ step1858:
 	VMOVUPS    Y0, 32(AX)(R9*1)
 	ADDQ       $0x00000040, R9
 	CMPQ       R9, DI
-	JL         step1858
+	JL         step1876
 
-stepped1859:
+stepped1877:
 	CMPQ R9, R8
-	JGE  stepped1861
+	JGE  stepped1879
 
-step1860:
+step1878:
 	VMOVUPS   (CX)(R9*1), Y0
 	VMOVUPS   (DX)(R9*1), Y1
 	VMOVUPS   (BX)(R9*1), Y2
@@ -25490,11 +25670,11 @@ step1860:
 	VMOVUPS   Y0, (AX)(R9*1)
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
-	JL        step1860
+	JL        step1878
 
-stepped1861:
+stepped1879:
 	CMPQ       R9, SI
-	JGE        swept1862
+	JGE        swept1880
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
 	SUBQ       SI, DI
@@ -25508,35 +25688,35 @@ stepped1861:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(R9*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1864
+	JZ         skip1882
 	VMOVUPS    Y1, (AX)
-	JMP        stored1863
+	JMP        stored1881
 
-skip1864:
+skip1882:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1865
+	JZ           skip1883
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1865:
+skip1883:
 	TESTL   $0x00000002, CX
-	JZ      skip1866
+	JZ      skip1884
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1866:
+skip1884:
 	TESTL  $0x00000001, CX
-	JZ     skip1867
+	JZ     skip1885
 	VMOVSS X0, (AX)
 
-skip1867:
-stored1863:
-swept1862:
+skip1885:
+stored1881:
+swept1880:
 	VZEROUPPER
 	RET
 
@@ -25554,9 +25734,9 @@ TEXT ·exp64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1869
+	JGE          stepped1887
 
-step1868:
+step1886:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VMOVUPS      bitsc087700000000000<>+0(SB), Y1
@@ -25660,13 +25840,13 @@ step1868:
 	VMOVUPS      Y2, 64(AX)(DI*1)
 	ADDQ         $0x00000060, DI
 	CMPQ         DI, BX
-	JL           step1868
+	JL           step1886
 
-stepped1869:
+stepped1887:
 	CMPQ DI, SI
-	JGE  stepped1871
+	JGE  stepped1889
 
-step1870:
+step1888:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMOVUPS      bitsc087700000000000<>+0(SB), Y1
 	VMAXPD       Y0, Y1, Y0
@@ -25702,11 +25882,11 @@ step1870:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step1870
+	JL           step1888
 
-stepped1871:
+stepped1889:
 	CMPQ         DI, DX
-	JGE          swept1872
+	JGE          swept1890
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -25746,35 +25926,35 @@ stepped1871:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1874
+	JZ           skip1892
 	VMOVUPS      Y1, (AX)
-	JMP          stored1873
+	JMP          stored1891
 
-skip1874:
+skip1892:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1875
+	JZ           skip1893
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1875:
+skip1893:
 	TESTL   $0x00000002, CX
-	JZ      skip1876
+	JZ      skip1894
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1876:
+skip1894:
 	TESTL  $0x00000001, CX
-	JZ     skip1877
+	JZ     skip1895
 	VMOVSS X0, (AX)
 
-skip1877:
-stored1873:
-swept1872:
+skip1895:
+stored1891:
+swept1890:
 	VZEROUPPER
 	RET
 
@@ -25894,9 +26074,9 @@ TEXT ·expm164(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1879
+	JGE          stepped1897
 
-step1878:
+step1896:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VMOVUPS      bitsc049000000000000<>+0(SB), Y1
@@ -25980,13 +26160,13 @@ step1878:
 	VMOVUPS      Y0, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step1878
+	JL           step1896
 
-stepped1879:
+stepped1897:
 	CMPQ DI, SI
-	JGE  stepped1881
+	JGE  stepped1899
 
-step1880:
+step1898:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMOVUPS      bitsc049000000000000<>+0(SB), Y1
 	VMAXPD       Y0, Y1, Y1
@@ -26029,11 +26209,11 @@ step1880:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step1880
+	JL           step1898
 
-stepped1881:
+stepped1899:
 	CMPQ         DI, DX
-	JGE          swept1882
+	JGE          swept1900
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -26080,35 +26260,35 @@ stepped1881:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1884
+	JZ           skip1902
 	VMOVUPS      Y1, (AX)
-	JMP          stored1883
+	JMP          stored1901
 
-skip1884:
+skip1902:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1885
+	JZ           skip1903
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1885:
+skip1903:
 	TESTL   $0x00000002, CX
-	JZ      skip1886
+	JZ      skip1904
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1886:
+skip1904:
 	TESTL  $0x00000001, CX
-	JZ     skip1887
+	JZ     skip1905
 	VMOVSS X0, (AX)
 
-skip1887:
-stored1883:
-swept1882:
+skip1905:
+stored1901:
+swept1900:
 	VZEROUPPER
 	RET
 
@@ -26156,9 +26336,9 @@ TEXT ·log64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1889
+	JGE          stepped1907
 
-step1888:
+step1906:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y0, Y1
@@ -26244,13 +26424,13 @@ step1888:
 	VMOVUPS      Y0, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step1888
+	JL           step1906
 
-stepped1889:
+stepped1907:
 	CMPQ DI, SI
-	JGE  stepped1891
+	JGE  stepped1909
 
-step1890:
+step1908:
 	VMOVUPS      (CX)(DI*1), Y0
 	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y0, Y1
 	VMULPD       bits4330000000000000<>+0(SB), Y0, Y2
@@ -26294,11 +26474,11 @@ step1890:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step1890
+	JL           step1908
 
-stepped1891:
+stepped1909:
 	CMPQ         DI, DX
-	JGE          swept1892
+	JGE          swept1910
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -26346,35 +26526,35 @@ stepped1891:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1894
+	JZ           skip1912
 	VMOVUPS      Y1, (AX)
-	JMP          stored1893
+	JMP          stored1911
 
-skip1894:
+skip1912:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1895
+	JZ           skip1913
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1895:
+skip1913:
 	TESTL   $0x00000002, CX
-	JZ      skip1896
+	JZ      skip1914
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1896:
+skip1914:
 	TESTL  $0x00000001, CX
-	JZ     skip1897
+	JZ     skip1915
 	VMOVSS X0, (AX)
 
-skip1897:
-stored1893:
-swept1892:
+skip1915:
+stored1911:
+swept1910:
 	VZEROUPPER
 	RET
 
@@ -26518,9 +26698,9 @@ TEXT ·log1p64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1899
+	JGE          stepped1917
 
-step1898:
+step1916:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
@@ -26612,13 +26792,13 @@ step1898:
 	VMOVUPS      Y1, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step1898
+	JL           step1916
 
-stepped1899:
+stepped1917:
 	CMPQ DI, SI
-	JGE  stepped1901
+	JGE  stepped1919
 
-step1900:
+step1918:
 	VMOVUPS      (CX)(DI*1), Y0
 	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y2
@@ -26665,11 +26845,11 @@ step1900:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step1900
+	JL           step1918
 
-stepped1901:
+stepped1919:
 	CMPQ         DI, DX
-	JGE          swept1902
+	JGE          swept1920
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -26720,35 +26900,35 @@ stepped1901:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1904
+	JZ           skip1922
 	VMOVUPS      Y1, (AX)
-	JMP          stored1903
+	JMP          stored1921
 
-skip1904:
+skip1922:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1905
+	JZ           skip1923
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1905:
+skip1923:
 	TESTL   $0x00000002, CX
-	JZ      skip1906
+	JZ      skip1924
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1906:
+skip1924:
 	TESTL  $0x00000001, CX
-	JZ     skip1907
+	JZ     skip1925
 	VMOVSS X0, (AX)
 
-skip1907:
-stored1903:
-swept1902:
+skip1925:
+stored1921:
+swept1920:
 	VZEROUPPER
 	RET
 
@@ -26766,9 +26946,9 @@ TEXT ·tanh64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1909
+	JGE          stepped1927
 
-step1908:
+step1926:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VANDPS       bits7fffffffffffffff<>+0(SB), Y0, Y1
@@ -26862,13 +27042,13 @@ step1908:
 	VMOVUPS      Y1, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step1908
+	JL           step1926
 
-stepped1909:
+stepped1927:
 	CMPQ DI, SI
-	JGE  stepped1911
+	JGE  stepped1929
 
-step1910:
+step1928:
 	VMOVUPS      (CX)(DI*1), Y0
 	VANDPS       bits7fffffffffffffff<>+0(SB), Y0, Y1
 	VMOVUPS      bits4034000000000000<>+0(SB), Y2
@@ -26916,11 +27096,11 @@ step1910:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step1910
+	JL           step1928
 
-stepped1911:
+stepped1929:
 	CMPQ         DI, DX
-	JGE          swept1912
+	JGE          swept1930
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -26972,35 +27152,35 @@ stepped1911:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1914
+	JZ           skip1932
 	VMOVUPS      Y1, (AX)
-	JMP          stored1913
+	JMP          stored1931
 
-skip1914:
+skip1932:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1915
+	JZ           skip1933
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1915:
+skip1933:
 	TESTL   $0x00000002, CX
-	JZ      skip1916
+	JZ      skip1934
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1916:
+skip1934:
 	TESTL  $0x00000001, CX
-	JZ     skip1917
+	JZ     skip1935
 	VMOVSS X0, (AX)
 
-skip1917:
-stored1913:
-swept1912:
+skip1935:
+stored1931:
+swept1930:
 	VZEROUPPER
 	RET
 
@@ -27036,9 +27216,9 @@ TEXT ·erf64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1919
+	JGE          stepped1937
 
-step1918:
+step1936:
 	VMOVUPS     (CX)(DI*1), Y0
 	PREFETCHT0  1024(AX)(DI*1)
 	VANDPS      bits7fffffffffffffff<>+0(SB), Y0, Y1
@@ -27172,13 +27352,13 @@ step1918:
 	VMOVUPS     Y1, 32(AX)(DI*1)
 	ADDQ        $0x00000040, DI
 	CMPQ        DI, BX
-	JL          step1918
+	JL          step1936
 
-stepped1919:
+stepped1937:
 	CMPQ DI, SI
-	JGE  stepped1921
+	JGE  stepped1939
 
-step1920:
+step1938:
 	VMOVUPS     (CX)(DI*1), Y0
 	VANDPS      bits7fffffffffffffff<>+0(SB), Y0, Y1
 	VMOVUPS     bits4018000000000000<>+0(SB), Y2
@@ -27246,11 +27426,11 @@ step1920:
 	VMOVUPS     Y0, (AX)(DI*1)
 	ADDQ        $0x00000020, DI
 	CMPQ        DI, SI
-	JL          step1920
+	JL          step1938
 
-stepped1921:
+stepped1939:
 	CMPQ        DI, DX
-	JGE         swept1922
+	JGE         swept1940
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -27322,35 +27502,35 @@ stepped1921:
 	VMOVMSKPS   Y0, CX
 	LEAQ        (AX)(DI*1), AX
 	TESTL       $0x00000080, CX
-	JZ          skip1924
+	JZ          skip1942
 	VMOVUPS     Y1, (AX)
-	JMP         stored1923
+	JMP         stored1941
 
-skip1924:
+skip1942:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1925
+	JZ           skip1943
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1925:
+skip1943:
 	TESTL   $0x00000002, CX
-	JZ      skip1926
+	JZ      skip1944
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1926:
+skip1944:
 	TESTL  $0x00000001, CX
-	JZ     skip1927
+	JZ     skip1945
 	VMOVSS X0, (AX)
 
-skip1927:
-stored1923:
-swept1922:
+skip1945:
+stored1941:
+swept1940:
 	VZEROUPPER
 	RET
 
@@ -27620,9 +27800,9 @@ TEXT ·nearSin64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1929
+	JGE          stepped1947
 
-step1928:
+step1946:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VANDPS       bits7fffffffffffffff<>+0(SB), Y0, Y1
@@ -27724,13 +27904,13 @@ step1928:
 	VMOVUPS      Y1, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step1928
+	JL           step1946
 
-stepped1929:
+stepped1947:
 	CMPQ DI, SI
-	JGE  stepped1931
+	JGE  stepped1949
 
-step1930:
+step1948:
 	VMOVUPS      (CX)(DI*1), Y0
 	VANDPS       bits7fffffffffffffff<>+0(SB), Y0, Y1
 	VMOVUPS      bits4338000000000000<>+0(SB), Y2
@@ -27782,11 +27962,11 @@ step1930:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step1930
+	JL           step1948
 
-stepped1931:
+stepped1949:
 	CMPQ         DI, DX
-	JGE          swept1932
+	JGE          swept1950
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -27842,35 +28022,35 @@ stepped1931:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1934
+	JZ           skip1952
 	VMOVUPS      Y1, (AX)
-	JMP          stored1933
+	JMP          stored1951
 
-skip1934:
+skip1952:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1935
+	JZ           skip1953
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1935:
+skip1953:
 	TESTL   $0x00000002, CX
-	JZ      skip1936
+	JZ      skip1954
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1936:
+skip1954:
 	TESTL  $0x00000001, CX
-	JZ     skip1937
+	JZ     skip1955
 	VMOVSS X0, (AX)
 
-skip1937:
-stored1933:
-swept1932:
+skip1955:
+stored1951:
+swept1950:
 	VZEROUPPER
 	RET
 
@@ -27978,9 +28158,9 @@ TEXT ·nearCos64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1939
+	JGE          stepped1957
 
-step1938:
+step1956:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VANDPS       bits7fffffffffffffff<>+0(SB), Y0, Y0
@@ -28078,13 +28258,13 @@ step1938:
 	VMOVUPS      Y0, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step1938
+	JL           step1956
 
-stepped1939:
+stepped1957:
 	CMPQ DI, SI
-	JGE  stepped1941
+	JGE  stepped1959
 
-step1940:
+step1958:
 	VMOVUPS      (CX)(DI*1), Y0
 	VANDPS       bits7fffffffffffffff<>+0(SB), Y0, Y0
 	VMOVUPS      bits4338000000000001<>+0(SB), Y1
@@ -28134,11 +28314,11 @@ step1940:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step1940
+	JL           step1958
 
-stepped1941:
+stepped1959:
 	CMPQ         DI, DX
-	JGE          swept1942
+	JGE          swept1960
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -28192,193 +28372,9 @@ stepped1941:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1944
+	JZ           skip1962
 	VMOVUPS      Y1, (AX)
-	JMP          stored1943
-
-skip1944:
-	VMOVUPS      Y1, Y0
-	TESTL        $0x00000008, CX
-	JZ           skip1945
-	VMOVUPS      X0, (AX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, AX
-	SHRL         $0x04, CX
-
-skip1945:
-	TESTL   $0x00000002, CX
-	JZ      skip1946
-	VMOVQ   X0, (AX)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $0x08, AX
-	SHRL    $0x02, CX
-
-skip1946:
-	TESTL  $0x00000001, CX
-	JZ     skip1947
-	VMOVSS X0, (AX)
-
-skip1947:
-stored1943:
-swept1942:
-	VZEROUPPER
-	RET
-
-DATA bits4338000000000001<>+0(SB)/8, $0x4338000000000001
-DATA bits4338000000000001<>+8(SB)/8, $0x4338000000000001
-DATA bits4338000000000001<>+16(SB)/8, $0x4338000000000001
-DATA bits4338000000000001<>+24(SB)/8, $0x4338000000000001
-GLOBL bits4338000000000001<>(SB), RODATA|NOPTR, $32
-
-// func leakyGate64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX, MMX+
-TEXT ·leakyGate64(SB), NOSPLIT, $0-48
-	VBROADCASTSD s+40(FP), Y0
-	MOVQ         out+8(FP), AX
-	MOVQ         a+16(FP), CX
-	MOVQ         b+24(FP), DX
-	MOVQ         n+0(FP), BX
-	SHLQ         $0x03, BX
-	MOVQ         BX, SI
-	SUBQ         $0x0000003f, SI
-	MOVQ         BX, DI
-	SUBQ         $0x0000001f, DI
-	XORQ         R8, R8
-	CMPQ         R8, SI
-	JGE          stepped1949
-
-step1948:
-	VMOVUPS    (CX)(R8*1), Y1
-	VMOVUPS    (DX)(R8*1), Y2
-	PREFETCHT0 1024(AX)(R8*1)
-	VXORPS     Y3, Y3, Y3
-	VCMPPD     $0x1e, Y3, Y2, Y2
-	VMULPD     Y0, Y1, Y3
-	VMOVUPS    32(CX)(R8*1), Y4
-	VMOVUPS    32(DX)(R8*1), Y5
-	VXORPS     Y6, Y6, Y6
-	VCMPPD     $0x1e, Y6, Y5, Y5
-	VMULPD     Y0, Y4, Y6
-	VBLENDVPS  Y2, Y1, Y3, Y1
-	VMOVUPS    Y1, (AX)(R8*1)
-	VBLENDVPS  Y5, Y4, Y6, Y1
-	VMOVUPS    Y1, 32(AX)(R8*1)
-	ADDQ       $0x00000040, R8
-	CMPQ       R8, SI
-	JL         step1948
-
-stepped1949:
-	CMPQ R8, DI
-	JGE  stepped1951
-
-step1950:
-	VMOVUPS   (CX)(R8*1), Y1
-	VMOVUPS   (DX)(R8*1), Y2
-	VXORPS    Y3, Y3, Y3
-	VCMPPD    $0x1e, Y3, Y2, Y2
-	VMULPD    Y0, Y1, Y3
-	VBLENDVPS Y2, Y1, Y3, Y1
-	VMOVUPS   Y1, (AX)(R8*1)
-	ADDQ      $0x00000020, R8
-	CMPQ      R8, DI
-	JL        step1950
-
-stepped1951:
-	CMPQ       R8, BX
-	JGE        swept1952
-	ANDQ       $0x1f, BX
-	LEAQ       maskWindow<>+32(SB), SI
-	SUBQ       BX, SI
-	VMOVUPS    (SI), Y1
-	VMASKMOVPS (CX)(R8*1), Y1, Y2
-	VMASKMOVPS (DX)(R8*1), Y1, Y3
-	VXORPS     Y4, Y4, Y4
-	VCMPPD     $0x1e, Y4, Y3, Y3
-	VMULPD     Y0, Y2, Y0
-	VBLENDVPS  Y3, Y2, Y0, Y0
-	VMOVMSKPS  Y1, CX
-	LEAQ       (AX)(R8*1), AX
-	TESTL      $0x00000080, CX
-	JZ         skip1954
-	VMOVUPS    Y0, (AX)
-	JMP        stored1953
-
-skip1954:
-	VMOVUPS      Y0, Y0
-	TESTL        $0x00000008, CX
-	JZ           skip1955
-	VMOVUPS      X0, (AX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, AX
-	SHRL         $0x04, CX
-
-skip1955:
-	TESTL   $0x00000002, CX
-	JZ      skip1956
-	VMOVQ   X0, (AX)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $0x08, AX
-	SHRL    $0x02, CX
-
-skip1956:
-	TESTL  $0x00000001, CX
-	JZ     skip1957
-	VMOVSS X0, (AX)
-
-skip1957:
-stored1953:
-swept1952:
-	VZEROUPPER
-	RET
-
-// func hardSigmoid64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX, MMX+
-TEXT ·hardSigmoid64(SB), NOSPLIT, $0-48
-	VBROADCASTSD s+40(FP), Y0
-	MOVQ         out+8(FP), AX
-	MOVQ         a+16(FP), CX
-	MOVQ         n+0(FP), DX
-	SHLQ         $0x03, DX
-	MOVQ         DX, BX
-	SUBQ         $0x0000001f, BX
-	XORQ         SI, SI
-	CMPQ         SI, BX
-	JGE          stepped1959
-
-step1958:
-	VMOVUPS    (CX)(SI*1), Y0
-	PREFETCHT0 1024(AX)(SI*1)
-	VADDPD     bits4008000000000000<>+0(SB), Y0, Y0
-	VMOVUPS    bits0000000000000000<>+0(SB), Y1
-	VMAXPD     Y0, Y1, Y0
-	VMOVUPS    bits4018000000000000<>+0(SB), Y1
-	VMINPD     Y0, Y1, Y0
-	VDIVPD     bits4018000000000000<>+0(SB), Y0, Y0
-	VMOVUPS    Y0, (AX)(SI*1)
-	ADDQ       $0x00000020, SI
-	CMPQ       SI, BX
-	JL         step1958
-
-stepped1959:
-	CMPQ       SI, DX
-	JGE        swept1960
-	ANDQ       $0x1f, DX
-	LEAQ       maskWindow<>+32(SB), BX
-	SUBQ       DX, BX
-	VMOVUPS    (BX), Y0
-	VMASKMOVPS (CX)(SI*1), Y0, Y1
-	VADDPD     bits4008000000000000<>+0(SB), Y1, Y1
-	VMOVUPS    bits0000000000000000<>+0(SB), Y2
-	VMAXPD     Y1, Y2, Y1
-	VMOVUPS    bits4018000000000000<>+0(SB), Y2
-	VMINPD     Y1, Y2, Y1
-	VDIVPD     bits4018000000000000<>+0(SB), Y1, Y1
-	VMOVMSKPS  Y0, CX
-	LEAQ       (AX)(SI*1), AX
-	TESTL      $0x00000080, CX
-	JZ         skip1962
-	VMOVUPS    Y1, (AX)
-	JMP        stored1961
+	JMP          stored1961
 
 skip1962:
 	VMOVUPS      Y1, Y0
@@ -28408,6 +28404,190 @@ swept1960:
 	VZEROUPPER
 	RET
 
+DATA bits4338000000000001<>+0(SB)/8, $0x4338000000000001
+DATA bits4338000000000001<>+8(SB)/8, $0x4338000000000001
+DATA bits4338000000000001<>+16(SB)/8, $0x4338000000000001
+DATA bits4338000000000001<>+24(SB)/8, $0x4338000000000001
+GLOBL bits4338000000000001<>(SB), RODATA|NOPTR, $32
+
+// func leakyGate64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+// Requires: AVX, MMX+
+TEXT ·leakyGate64(SB), NOSPLIT, $0-48
+	VBROADCASTSD s+40(FP), Y0
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         b+24(FP), DX
+	MOVQ         n+0(FP), BX
+	SHLQ         $0x03, BX
+	MOVQ         BX, SI
+	SUBQ         $0x0000003f, SI
+	MOVQ         BX, DI
+	SUBQ         $0x0000001f, DI
+	XORQ         R8, R8
+	CMPQ         R8, SI
+	JGE          stepped1967
+
+step1966:
+	VMOVUPS    (CX)(R8*1), Y1
+	VMOVUPS    (DX)(R8*1), Y2
+	PREFETCHT0 1024(AX)(R8*1)
+	VXORPS     Y3, Y3, Y3
+	VCMPPD     $0x1e, Y3, Y2, Y2
+	VMULPD     Y0, Y1, Y3
+	VMOVUPS    32(CX)(R8*1), Y4
+	VMOVUPS    32(DX)(R8*1), Y5
+	VXORPS     Y6, Y6, Y6
+	VCMPPD     $0x1e, Y6, Y5, Y5
+	VMULPD     Y0, Y4, Y6
+	VBLENDVPS  Y2, Y1, Y3, Y1
+	VMOVUPS    Y1, (AX)(R8*1)
+	VBLENDVPS  Y5, Y4, Y6, Y1
+	VMOVUPS    Y1, 32(AX)(R8*1)
+	ADDQ       $0x00000040, R8
+	CMPQ       R8, SI
+	JL         step1966
+
+stepped1967:
+	CMPQ R8, DI
+	JGE  stepped1969
+
+step1968:
+	VMOVUPS   (CX)(R8*1), Y1
+	VMOVUPS   (DX)(R8*1), Y2
+	VXORPS    Y3, Y3, Y3
+	VCMPPD    $0x1e, Y3, Y2, Y2
+	VMULPD    Y0, Y1, Y3
+	VBLENDVPS Y2, Y1, Y3, Y1
+	VMOVUPS   Y1, (AX)(R8*1)
+	ADDQ      $0x00000020, R8
+	CMPQ      R8, DI
+	JL        step1968
+
+stepped1969:
+	CMPQ       R8, BX
+	JGE        swept1970
+	ANDQ       $0x1f, BX
+	LEAQ       maskWindow<>+32(SB), SI
+	SUBQ       BX, SI
+	VMOVUPS    (SI), Y1
+	VMASKMOVPS (CX)(R8*1), Y1, Y2
+	VMASKMOVPS (DX)(R8*1), Y1, Y3
+	VXORPS     Y4, Y4, Y4
+	VCMPPD     $0x1e, Y4, Y3, Y3
+	VMULPD     Y0, Y2, Y0
+	VBLENDVPS  Y3, Y2, Y0, Y0
+	VMOVMSKPS  Y1, CX
+	LEAQ       (AX)(R8*1), AX
+	TESTL      $0x00000080, CX
+	JZ         skip1972
+	VMOVUPS    Y0, (AX)
+	JMP        stored1971
+
+skip1972:
+	VMOVUPS      Y0, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip1973
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip1973:
+	TESTL   $0x00000002, CX
+	JZ      skip1974
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip1974:
+	TESTL  $0x00000001, CX
+	JZ     skip1975
+	VMOVSS X0, (AX)
+
+skip1975:
+stored1971:
+swept1970:
+	VZEROUPPER
+	RET
+
+// func hardSigmoid64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+// Requires: AVX, MMX+
+TEXT ·hardSigmoid64(SB), NOSPLIT, $0-48
+	VBROADCASTSD s+40(FP), Y0
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         n+0(FP), DX
+	SHLQ         $0x03, DX
+	MOVQ         DX, BX
+	SUBQ         $0x0000001f, BX
+	XORQ         SI, SI
+	CMPQ         SI, BX
+	JGE          stepped1977
+
+step1976:
+	VMOVUPS    (CX)(SI*1), Y0
+	PREFETCHT0 1024(AX)(SI*1)
+	VADDPD     bits4008000000000000<>+0(SB), Y0, Y0
+	VMOVUPS    bits0000000000000000<>+0(SB), Y1
+	VMAXPD     Y0, Y1, Y0
+	VMOVUPS    bits4018000000000000<>+0(SB), Y1
+	VMINPD     Y0, Y1, Y0
+	VDIVPD     bits4018000000000000<>+0(SB), Y0, Y0
+	VMOVUPS    Y0, (AX)(SI*1)
+	ADDQ       $0x00000020, SI
+	CMPQ       SI, BX
+	JL         step1976
+
+stepped1977:
+	CMPQ       SI, DX
+	JGE        swept1978
+	ANDQ       $0x1f, DX
+	LEAQ       maskWindow<>+32(SB), BX
+	SUBQ       DX, BX
+	VMOVUPS    (BX), Y0
+	VMASKMOVPS (CX)(SI*1), Y0, Y1
+	VADDPD     bits4008000000000000<>+0(SB), Y1, Y1
+	VMOVUPS    bits0000000000000000<>+0(SB), Y2
+	VMAXPD     Y1, Y2, Y1
+	VMOVUPS    bits4018000000000000<>+0(SB), Y2
+	VMINPD     Y1, Y2, Y1
+	VDIVPD     bits4018000000000000<>+0(SB), Y1, Y1
+	VMOVMSKPS  Y0, CX
+	LEAQ       (AX)(SI*1), AX
+	TESTL      $0x00000080, CX
+	JZ         skip1980
+	VMOVUPS    Y1, (AX)
+	JMP        stored1979
+
+skip1980:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip1981
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip1981:
+	TESTL   $0x00000002, CX
+	JZ      skip1982
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip1982:
+	TESTL  $0x00000001, CX
+	JZ     skip1983
+	VMOVSS X0, (AX)
+
+skip1983:
+stored1979:
+swept1978:
+	VZEROUPPER
+	RET
+
 DATA bits4008000000000000<>+0(SB)/8, $0x4008000000000000
 DATA bits4008000000000000<>+8(SB)/8, $0x4008000000000000
 DATA bits4008000000000000<>+16(SB)/8, $0x4008000000000000
@@ -28426,9 +28606,9 @@ TEXT ·hardSwish64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped1967
+	JGE          stepped1985
 
-step1966:
+step1984:
 	VMOVUPS    (CX)(SI*1), Y0
 	PREFETCHT0 1024(AX)(SI*1)
 	VADDPD     bits4008000000000000<>+0(SB), Y0, Y1
@@ -28441,11 +28621,11 @@ step1966:
 	VMOVUPS    Y0, (AX)(SI*1)
 	ADDQ       $0x00000020, SI
 	CMPQ       SI, BX
-	JL         step1966
+	JL         step1984
 
-stepped1967:
+stepped1985:
 	CMPQ       SI, DX
-	JGE        swept1968
+	JGE        swept1986
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -28461,35 +28641,35 @@ stepped1967:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(SI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1970
+	JZ         skip1988
 	VMOVUPS    Y1, (AX)
-	JMP        stored1969
+	JMP        stored1987
 
-skip1970:
+skip1988:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1971
+	JZ           skip1989
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1971:
+skip1989:
 	TESTL   $0x00000002, CX
-	JZ      skip1972
+	JZ      skip1990
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1972:
+skip1990:
 	TESTL  $0x00000001, CX
-	JZ     skip1973
+	JZ     skip1991
 	VMOVSS X0, (AX)
 
-skip1973:
-stored1969:
-swept1968:
+skip1991:
+stored1987:
+swept1986:
 	VZEROUPPER
 	RET
 
@@ -28507,9 +28687,9 @@ TEXT ·sigmoid64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1975
+	JGE          stepped1993
 
-step1974:
+step1992:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VMOVUPS      bits3ff0000000000000<>+0(SB), Y1
@@ -28625,13 +28805,13 @@ step1974:
 	VMOVUPS      Y2, 64(AX)(DI*1)
 	ADDQ         $0x00000060, DI
 	CMPQ         DI, BX
-	JL           step1974
+	JL           step1992
 
-stepped1975:
+stepped1993:
 	CMPQ DI, SI
-	JGE  stepped1977
+	JGE  stepped1995
 
-step1976:
+step1994:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMOVUPS      bits3ff0000000000000<>+0(SB), Y1
 	VXORPS       bits8000000000000000<>+0(SB), Y0, Y0
@@ -28671,11 +28851,11 @@ step1976:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step1976
+	JL           step1994
 
-stepped1977:
+stepped1995:
 	CMPQ         DI, DX
-	JGE          swept1978
+	JGE          swept1996
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -28719,35 +28899,35 @@ stepped1977:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1980
+	JZ           skip1998
 	VMOVUPS      Y1, (AX)
-	JMP          stored1979
+	JMP          stored1997
 
-skip1980:
+skip1998:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1981
+	JZ           skip1999
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1981:
+skip1999:
 	TESTL   $0x00000002, CX
-	JZ      skip1982
+	JZ      skip2000
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1982:
+skip2000:
 	TESTL  $0x00000001, CX
-	JZ     skip1983
+	JZ     skip2001
 	VMOVSS X0, (AX)
 
-skip1983:
-stored1979:
-swept1978:
+skip2001:
+stored1997:
+swept1996:
 	VZEROUPPER
 	RET
 
@@ -28766,9 +28946,9 @@ TEXT ·softGate64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1985
+	JGE          stepped2003
 
-step1984:
+step2002:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	PREFETCHT0   1024(AX)(R8*1)
@@ -28884,13 +29064,13 @@ step1984:
 	VMOVUPS      Y2, 64(AX)(R8*1)
 	ADDQ         $0x00000060, R8
 	CMPQ         R8, SI
-	JL           step1984
+	JL           step2002
 
-stepped1985:
+stepped2003:
 	CMPQ R8, DI
-	JGE  stepped1987
+	JGE  stepped2005
 
-step1986:
+step2004:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VXORPS       bits8000000000000000<>+0(SB), Y1, Y1
@@ -28930,11 +29110,11 @@ step1986:
 	VMOVUPS      Y0, (AX)(R8*1)
 	ADDQ         $0x00000020, R8
 	CMPQ         R8, DI
-	JL           step1986
+	JL           step2004
 
-stepped1987:
+stepped2005:
 	CMPQ         R8, BX
-	JGE          swept1988
+	JGE          swept2006
 	ANDQ         $0x1f, BX
 	LEAQ         maskWindow<>+32(SB), SI
 	SUBQ         BX, SI
@@ -28978,35 +29158,35 @@ stepped1987:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(R8*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1990
+	JZ           skip2008
 	VMOVUPS      Y1, (AX)
-	JMP          stored1989
+	JMP          stored2007
 
-skip1990:
+skip2008:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1991
+	JZ           skip2009
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1991:
+skip2009:
 	TESTL   $0x00000002, CX
-	JZ      skip1992
+	JZ      skip2010
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1992:
+skip2010:
 	TESTL  $0x00000001, CX
-	JZ     skip1993
+	JZ     skip2011
 	VMOVSS X0, (AX)
 
-skip1993:
-stored1989:
-swept1988:
+skip2011:
+stored2007:
+swept2006:
 	VZEROUPPER
 	RET
 
@@ -29025,9 +29205,9 @@ TEXT ·sigmoidBackward64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1995
+	JGE          stepped2013
 
-step1994:
+step2012:
 	VMOVUPS    (CX)(R8*1), Y0
 	VMOVUPS    (DX)(R8*1), Y1
 	PREFETCHT0 1024(AX)(R8*1)
@@ -29045,13 +29225,13 @@ step1994:
 	VMOVUPS    Y1, 32(AX)(R8*1)
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, SI
-	JL         step1994
+	JL         step2012
 
-stepped1995:
+stepped2013:
 	CMPQ R8, DI
-	JGE  stepped1997
+	JGE  stepped2015
 
-step1996:
+step2014:
 	VMOVUPS (CX)(R8*1), Y0
 	VMOVUPS (DX)(R8*1), Y1
 	VMOVUPS bits3ff0000000000000<>+0(SB), Y2
@@ -29061,11 +29241,11 @@ step1996:
 	VMOVUPS Y0, (AX)(R8*1)
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JL      step1996
+	JL      step2014
 
-stepped1997:
+stepped2015:
 	CMPQ       R8, BX
-	JGE        swept1998
+	JGE        swept2016
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -29079,35 +29259,35 @@ stepped1997:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(R8*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip2000
+	JZ         skip2018
 	VMOVUPS    Y1, (AX)
-	JMP        stored1999
+	JMP        stored2017
 
-skip2000:
+skip2018:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2001
+	JZ           skip2019
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2001:
+skip2019:
 	TESTL   $0x00000002, CX
-	JZ      skip2002
+	JZ      skip2020
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2002:
+skip2020:
 	TESTL  $0x00000001, CX
-	JZ     skip2003
+	JZ     skip2021
 	VMOVSS X0, (AX)
 
-skip2003:
-stored1999:
-swept1998:
+skip2021:
+stored2017:
+swept2016:
 	VZEROUPPER
 	RET
 
@@ -29126,9 +29306,9 @@ TEXT ·tanhBackward64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped2005
+	JGE          stepped2023
 
-step2004:
+step2022:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	PREFETCHT0   1024(AX)(R8*1)
@@ -29144,13 +29324,13 @@ step2004:
 	VMOVUPS      Y1, 32(AX)(R8*1)
 	ADDQ         $0x00000040, R8
 	CMPQ         R8, SI
-	JL           step2004
+	JL           step2022
 
-stepped2005:
+stepped2023:
 	CMPQ R8, DI
-	JGE  stepped2007
+	JGE  stepped2025
 
-step2006:
+step2024:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VMOVUPS      bits3ff0000000000000<>+0(SB), Y2
@@ -29159,11 +29339,11 @@ step2006:
 	VMOVUPS      Y0, (AX)(R8*1)
 	ADDQ         $0x00000020, R8
 	CMPQ         R8, DI
-	JL           step2006
+	JL           step2024
 
-stepped2007:
+stepped2025:
 	CMPQ         R8, BX
-	JGE          swept2008
+	JGE          swept2026
 	ANDQ         $0x1f, BX
 	LEAQ         maskWindow<>+32(SB), SI
 	SUBQ         BX, SI
@@ -29176,35 +29356,35 @@ stepped2007:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(R8*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2010
+	JZ           skip2028
 	VMOVUPS      Y1, (AX)
-	JMP          stored2009
+	JMP          stored2027
 
-skip2010:
+skip2028:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2011
+	JZ           skip2029
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2011:
+skip2029:
 	TESTL   $0x00000002, CX
-	JZ      skip2012
+	JZ      skip2030
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2012:
+skip2030:
 	TESTL  $0x00000001, CX
-	JZ     skip2013
+	JZ     skip2031
 	VMOVSS X0, (AX)
 
-skip2013:
-stored2009:
-swept2008:
+skip2031:
+stored2027:
+swept2026:
 	VZEROUPPER
 	RET
 
@@ -29223,9 +29403,9 @@ TEXT ·siluBackward64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped2015
+	JGE          stepped2033
 
-step2014:
+step2032:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	PREFETCHT0   1024(AX)(R8*1)
@@ -29317,13 +29497,13 @@ step2014:
 	VMOVUPS      Y1, 32(AX)(R8*1)
 	ADDQ         $0x00000040, R8
 	CMPQ         R8, SI
-	JL           step2014
+	JL           step2032
 
-stepped2015:
+stepped2033:
 	CMPQ R8, DI
-	JGE  stepped2017
+	JGE  stepped2035
 
-step2016:
+step2034:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VORPS        bits8000000000000000<>+0(SB), Y1, Y2
@@ -29370,11 +29550,11 @@ step2016:
 	VMOVUPS      Y0, (AX)(R8*1)
 	ADDQ         $0x00000020, R8
 	CMPQ         R8, DI
-	JL           step2016
+	JL           step2034
 
-stepped2017:
+stepped2035:
 	CMPQ         R8, BX
-	JGE          swept2018
+	JGE          swept2036
 	ANDQ         $0x1f, BX
 	LEAQ         maskWindow<>+32(SB), SI
 	SUBQ         BX, SI
@@ -29425,35 +29605,35 @@ stepped2017:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(R8*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2020
+	JZ           skip2038
 	VMOVUPS      Y1, (AX)
-	JMP          stored2019
+	JMP          stored2037
 
-skip2020:
+skip2038:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2021
+	JZ           skip2039
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2021:
+skip2039:
 	TESTL   $0x00000002, CX
-	JZ      skip2022
+	JZ      skip2040
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2022:
+skip2040:
 	TESTL  $0x00000001, CX
-	JZ     skip2023
+	JZ     skip2041
 	VMOVSS X0, (AX)
 
-skip2023:
-stored2019:
-swept2018:
+skip2041:
+stored2037:
+swept2036:
 	VZEROUPPER
 	RET
 
@@ -29471,9 +29651,9 @@ TEXT ·logSigmoid64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped2025
+	JGE          stepped2043
 
-step2024:
+step2042:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VORPS        bits8000000000000000<>+0(SB), Y0, Y1
@@ -29613,13 +29793,13 @@ step2024:
 	VMOVUPS      Y1, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step2024
+	JL           step2042
 
-stepped2025:
+stepped2043:
 	CMPQ DI, SI
-	JGE  stepped2027
+	JGE  stepped2045
 
-step2026:
+step2044:
 	VMOVUPS      (CX)(DI*1), Y0
 	VORPS        bits8000000000000000<>+0(SB), Y0, Y1
 	VMOVUPS      bitsc087700000000000<>+0(SB), Y2
@@ -29690,11 +29870,11 @@ step2026:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step2026
+	JL           step2044
 
-stepped2027:
+stepped2045:
 	CMPQ         DI, DX
-	JGE          swept2028
+	JGE          swept2046
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -29769,35 +29949,35 @@ stepped2027:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2030
+	JZ           skip2048
 	VMOVUPS      Y1, (AX)
-	JMP          stored2029
+	JMP          stored2047
 
-skip2030:
+skip2048:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2031
+	JZ           skip2049
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2031:
+skip2049:
 	TESTL   $0x00000002, CX
-	JZ      skip2032
+	JZ      skip2050
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2032:
+skip2050:
 	TESTL  $0x00000001, CX
-	JZ     skip2033
+	JZ     skip2051
 	VMOVSS X0, (AX)
 
-skip2033:
-stored2029:
-swept2028:
+skip2051:
+stored2047:
+swept2046:
 	VZEROUPPER
 	RET
 
@@ -29820,9 +30000,9 @@ TEXT ·softplus64(SB), NOSPLIT, $96-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped2035
+	JGE          stepped2053
 
-step2034:
+step2052:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VMULPD       (SP), Y0, Y1
@@ -29974,13 +30154,13 @@ step2034:
 	VMOVUPS      Y0, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step2034
+	JL           step2052
 
-stepped2035:
+stepped2053:
 	CMPQ DI, SI
-	JGE  stepped2037
+	JGE  stepped2055
 
-step2036:
+step2054:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMULPD       (SP), Y0, Y1
 	VORPS        bits8000000000000000<>+0(SB), Y1, Y1
@@ -30057,11 +30237,11 @@ step2036:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step2036
+	JL           step2054
 
-stepped2037:
+stepped2055:
 	CMPQ         DI, DX
-	JGE          swept2038
+	JGE          swept2056
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -30142,35 +30322,35 @@ stepped2037:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2040
+	JZ           skip2058
 	VMOVUPS      Y1, (AX)
-	JMP          stored2039
+	JMP          stored2057
 
-skip2040:
+skip2058:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2041
+	JZ           skip2059
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2041:
+skip2059:
 	TESTL   $0x00000002, CX
-	JZ      skip2042
+	JZ      skip2060
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2042:
+skip2060:
 	TESTL  $0x00000001, CX
-	JZ     skip2043
+	JZ     skip2061
 	VMOVSS X0, (AX)
 
-skip2043:
-stored2039:
-swept2038:
+skip2061:
+stored2057:
+swept2056:
 	VZEROUPPER
 	RET
 
@@ -30193,9 +30373,9 @@ TEXT ·elu64(SB), NOSPLIT, $96-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped2045
+	JGE          stepped2063
 
-step2044:
+step2062:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VMULPD       64(SP), Y0, Y1
@@ -30291,13 +30471,13 @@ step2044:
 	VMOVUPS      Y0, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step2044
+	JL           step2062
 
-stepped2045:
+stepped2063:
 	CMPQ DI, SI
-	JGE  stepped2047
+	JGE  stepped2065
 
-step2046:
+step2064:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMULPD       64(SP), Y0, Y1
 	VMOVUPS      bitsc049000000000000<>+0(SB), Y2
@@ -30346,11 +30526,11 @@ step2046:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step2046
+	JL           step2064
 
-stepped2047:
+stepped2065:
 	CMPQ         DI, DX
-	JGE          swept2048
+	JGE          swept2066
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -30403,35 +30583,35 @@ stepped2047:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2050
+	JZ           skip2068
 	VMOVUPS      Y1, (AX)
-	JMP          stored2049
+	JMP          stored2067
 
-skip2050:
+skip2068:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2051
+	JZ           skip2069
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2051:
+skip2069:
 	TESTL   $0x00000002, CX
-	JZ      skip2052
+	JZ      skip2070
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2052:
+skip2070:
 	TESTL  $0x00000001, CX
-	JZ     skip2053
+	JZ     skip2071
 	VMOVSS X0, (AX)
 
-skip2053:
-stored2049:
-swept2048:
+skip2071:
+stored2067:
+swept2066:
 	VZEROUPPER
 	RET
 
@@ -30454,9 +30634,9 @@ TEXT ·softplusSlope64(SB), NOSPLIT, $96-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped2055
+	JGE          stepped2073
 
-step2054:
+step2072:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VMULPD       (SP), Y0, Y0
@@ -30540,13 +30720,13 @@ step2054:
 	VMOVUPS      Y0, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step2054
+	JL           step2072
 
-stepped2055:
+stepped2073:
 	CMPQ DI, SI
-	JGE  stepped2057
+	JGE  stepped2075
 
-step2056:
+step2074:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMULPD       (SP), Y0, Y0
 	VMOVUPS      bits3ff0000000000000<>+0(SB), Y1
@@ -30589,11 +30769,11 @@ step2056:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step2056
+	JL           step2074
 
-stepped2057:
+stepped2075:
 	CMPQ         DI, DX
-	JGE          swept2058
+	JGE          swept2076
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -30640,35 +30820,35 @@ stepped2057:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2060
+	JZ           skip2078
 	VMOVUPS      Y1, (AX)
-	JMP          stored2059
+	JMP          stored2077
 
-skip2060:
+skip2078:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2061
+	JZ           skip2079
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2061:
+skip2079:
 	TESTL   $0x00000002, CX
-	JZ      skip2062
+	JZ      skip2080
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2062:
+skip2080:
 	TESTL  $0x00000001, CX
-	JZ     skip2063
+	JZ     skip2081
 	VMOVSS X0, (AX)
 
-skip2063:
-stored2059:
-swept2058:
+skip2081:
+stored2077:
+swept2076:
 	VZEROUPPER
 	RET
 
@@ -30691,9 +30871,9 @@ TEXT ·eluSlope64(SB), NOSPLIT, $96-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped2065
+	JGE          stepped2083
 
-step2064:
+step2082:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VMULPD       64(SP), Y0, Y1
@@ -30773,13 +30953,13 @@ step2064:
 	VMOVUPS      Y0, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step2064
+	JL           step2082
 
-stepped2065:
+stepped2083:
 	CMPQ DI, SI
-	JGE  stepped2067
+	JGE  stepped2085
 
-step2066:
+step2084:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMULPD       64(SP), Y0, Y1
 	VMOVUPS      bitsc087700000000000<>+0(SB), Y2
@@ -30820,11 +31000,11 @@ step2066:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step2066
+	JL           step2084
 
-stepped2067:
+stepped2085:
 	CMPQ         DI, DX
-	JGE          swept2068
+	JGE          swept2086
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -30869,35 +31049,35 @@ stepped2067:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2070
+	JZ           skip2088
 	VMOVUPS      Y1, (AX)
-	JMP          stored2069
+	JMP          stored2087
 
-skip2070:
+skip2088:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2071
+	JZ           skip2089
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2071:
+skip2089:
 	TESTL   $0x00000002, CX
-	JZ      skip2072
+	JZ      skip2090
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2072:
+skip2090:
 	TESTL  $0x00000001, CX
-	JZ     skip2073
+	JZ     skip2091
 	VMOVSS X0, (AX)
 
-skip2073:
-stored2069:
-swept2068:
+skip2091:
+stored2087:
+swept2086:
 	VZEROUPPER
 	RET
 
@@ -30915,9 +31095,9 @@ TEXT ·gelu64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped2075
+	JGE          stepped2093
 
-step2074:
+step2092:
 	VMOVUPS     (CX)(DI*1), Y0
 	PREFETCHT0  1024(AX)(DI*1)
 	VMULPD      bits3fe6a09e667f3bcd<>+0(SB), Y0, Y1
@@ -31059,13 +31239,13 @@ step2074:
 	VMOVUPS     Y1, 32(AX)(DI*1)
 	ADDQ        $0x00000040, DI
 	CMPQ        DI, BX
-	JL          step2074
+	JL          step2092
 
-stepped2075:
+stepped2093:
 	CMPQ DI, SI
-	JGE  stepped2077
+	JGE  stepped2095
 
-step2076:
+step2094:
 	VMOVUPS     (CX)(DI*1), Y0
 	VMULPD      bits3fe6a09e667f3bcd<>+0(SB), Y0, Y1
 	VANDPS      bits7fffffffffffffff<>+0(SB), Y1, Y2
@@ -31137,11 +31317,11 @@ step2076:
 	VMOVUPS     Y0, (AX)(DI*1)
 	ADDQ        $0x00000020, DI
 	CMPQ        DI, SI
-	JL          step2076
+	JL          step2094
 
-stepped2077:
+stepped2095:
 	CMPQ        DI, DX
-	JGE         swept2078
+	JGE         swept2096
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -31217,35 +31397,35 @@ stepped2077:
 	VMOVMSKPS   Y0, CX
 	LEAQ        (AX)(DI*1), AX
 	TESTL       $0x00000080, CX
-	JZ          skip2080
+	JZ          skip2098
 	VMOVUPS     Y1, (AX)
-	JMP         stored2079
+	JMP         stored2097
 
-skip2080:
+skip2098:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2081
+	JZ           skip2099
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2081:
+skip2099:
 	TESTL   $0x00000002, CX
-	JZ      skip2082
+	JZ      skip2100
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2082:
+skip2100:
 	TESTL  $0x00000001, CX
-	JZ     skip2083
+	JZ     skip2101
 	VMOVSS X0, (AX)
 
-skip2083:
-stored2079:
-swept2078:
+skip2101:
+stored2097:
+swept2096:
 	VZEROUPPER
 	RET
 
@@ -31262,9 +31442,9 @@ TEXT ·geluBackward64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, SI
-	JGE          stepped2085
+	JGE          stepped2103
 
-step2084:
+step2102:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMOVUPS      (DX)(DI*1), Y1
 	PREFETCHT0   1024(AX)(DI*1)
@@ -31374,11 +31554,11 @@ step2084:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step2084
+	JL           step2102
 
-stepped2085:
+stepped2103:
 	CMPQ         DI, BX
-	JGE          swept2086
+	JGE          swept2104
 	ANDQ         $0x1f, BX
 	LEAQ         maskWindow<>+32(SB), SI
 	SUBQ         BX, SI
@@ -31491,35 +31671,35 @@ stepped2085:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2088
+	JZ           skip2106
 	VMOVUPS      Y1, (AX)
-	JMP          stored2087
+	JMP          stored2105
 
-skip2088:
+skip2106:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2089
+	JZ           skip2107
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2089:
+skip2107:
 	TESTL   $0x00000002, CX
-	JZ      skip2090
+	JZ      skip2108
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2090:
+skip2108:
 	TESTL  $0x00000001, CX
-	JZ     skip2091
+	JZ     skip2109
 	VMOVSS X0, (AX)
 
-skip2091:
-stored2087:
-swept2086:
+skip2109:
+stored2105:
+swept2104:
 	VZEROUPPER
 	RET
 
@@ -31543,9 +31723,9 @@ TEXT ·geluTanh64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped2093
+	JGE          stepped2111
 
-step2092:
+step2110:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VMULPD       Y0, Y0, Y1
@@ -31670,13 +31850,13 @@ step2092:
 	VMOVUPS      Y2, 64(AX)(DI*1)
 	ADDQ         $0x00000060, DI
 	CMPQ         DI, BX
-	JL           step2092
+	JL           step2110
 
-stepped2093:
+stepped2111:
 	CMPQ DI, SI
-	JGE  stepped2095
+	JGE  stepped2113
 
-step2094:
+step2112:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMULPD       Y0, Y0, Y1
 	VMOVUPS      bits3fb2444f2a4d8b4b<>+0(SB), Y2
@@ -31719,11 +31899,11 @@ step2094:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step2094
+	JL           step2112
 
-stepped2095:
+stepped2113:
 	CMPQ         DI, DX
-	JGE          swept2096
+	JGE          swept2114
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -31770,35 +31950,35 @@ stepped2095:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2098
+	JZ           skip2116
 	VMOVUPS      Y1, (AX)
-	JMP          stored2097
+	JMP          stored2115
 
-skip2098:
+skip2116:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2099
+	JZ           skip2117
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2099:
+skip2117:
 	TESTL   $0x00000002, CX
-	JZ      skip2100
+	JZ      skip2118
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2100:
+skip2118:
 	TESTL  $0x00000001, CX
-	JZ     skip2101
+	JZ     skip2119
 	VMOVSS X0, (AX)
 
-skip2101:
-stored2097:
-swept2096:
+skip2119:
+stored2115:
+swept2114:
 	VZEROUPPER
 	RET
 
@@ -31829,9 +32009,9 @@ TEXT ·geluTanhBackward64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped2103
+	JGE          stepped2121
 
-step2102:
+step2120:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	PREFETCHT0   1024(AX)(R8*1)
@@ -31939,13 +32119,13 @@ step2102:
 	VMOVUPS      Y1, 32(AX)(R8*1)
 	ADDQ         $0x00000040, R8
 	CMPQ         R8, SI
-	JL           step2102
+	JL           step2120
 
-stepped2103:
+stepped2121:
 	CMPQ R8, DI
-	JGE  stepped2105
+	JGE  stepped2123
 
-step2104:
+step2122:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VMULPD       Y1, Y1, Y2
@@ -32000,11 +32180,11 @@ step2104:
 	VMOVUPS      Y0, (AX)(R8*1)
 	ADDQ         $0x00000020, R8
 	CMPQ         R8, DI
-	JL           step2104
+	JL           step2122
 
-stepped2105:
+stepped2123:
 	CMPQ         R8, BX
-	JGE          swept2106
+	JGE          swept2124
 	ANDQ         $0x1f, BX
 	LEAQ         maskWindow<>+32(SB), SI
 	SUBQ         BX, SI
@@ -32063,35 +32243,35 @@ stepped2105:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(R8*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2108
+	JZ           skip2126
 	VMOVUPS      Y1, (AX)
-	JMP          stored2107
+	JMP          stored2125
 
-skip2108:
+skip2126:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2109
+	JZ           skip2127
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2109:
+skip2127:
 	TESTL   $0x00000002, CX
-	JZ      skip2110
+	JZ      skip2128
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2110:
+skip2128:
 	TESTL  $0x00000001, CX
-	JZ     skip2111
+	JZ     skip2129
 	VMOVSS X0, (AX)
 
-skip2111:
-stored2107:
-swept2106:
+skip2129:
+stored2125:
+swept2124:
 	VZEROUPPER
 	RET
 
@@ -32120,9 +32300,9 @@ TEXT ·powers64(SB), NOSPLIT, $32-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped2113
+	JGE          stepped2131
 
-step2112:
+step2130:
 	PREFETCHT0   (DX)(R8*1)
 	VMOVUPS      (CX)(R8*1), Y1
 	VSUBPD       (SP), Y1, Y1
@@ -32232,13 +32412,13 @@ step2112:
 	VADDPD       Y1, Y0, Y0
 	ADDQ         $0x00000060, R8
 	CMPQ         R8, SI
-	JL           step2112
+	JL           step2130
 
-stepped2113:
+stepped2131:
 	CMPQ R8, DI
-	JGE  stepped2115
+	JGE  stepped2133
 
-step2114:
+step2132:
 	PREFETCHT0   (DX)(R8*1)
 	VMOVUPS      (CX)(R8*1), Y1
 	VSUBPD       (SP), Y1, Y1
@@ -32277,11 +32457,11 @@ step2114:
 	VADDPD       Y1, Y0, Y0
 	ADDQ         $0x00000020, R8
 	CMPQ         R8, DI
-	JL           step2114
+	JL           step2132
 
-stepped2115:
+stepped2133:
 	CMPQ         R8, BX
-	JGE          swept2116
+	JGE          swept2134
 	ANDQ         $0x1f, BX
 	LEAQ         maskWindow<>+32(SB), SI
 	SUBQ         BX, SI
@@ -32324,37 +32504,37 @@ stepped2115:
 	VMOVMSKPS    Y1, CX
 	LEAQ         (AX)(R8*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2118
+	JZ           skip2136
 	VMOVUPS      Y2, (AX)
-	JMP          stored2117
+	JMP          stored2135
 
-skip2118:
+skip2136:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, CX
-	JZ           skip2119
+	JZ           skip2137
 	VMOVUPS      X1, (AX)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2119:
+skip2137:
 	TESTL   $0x00000002, CX
-	JZ      skip2120
+	JZ      skip2138
 	VMOVQ   X1, (AX)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2120:
+skip2138:
 	TESTL  $0x00000001, CX
-	JZ     skip2121
+	JZ     skip2139
 	VMOVSS X1, (AX)
 
-skip2121:
-stored2117:
+skip2139:
+stored2135:
 	VADDPD Y2, Y0, Y0
 
-swept2116:
+swept2134:
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VADDPD     Y1, Y0, Y0
 	VPERMILPS  $0x4e, Y0, Y1
@@ -32380,9 +32560,9 @@ TEXT ·spread64(SB), NOSPLIT, $0-32
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, DX
-	JGE          stepped2123
+	JGE          stepped2141
 
-step2122:
+step2140:
 	VMOVUPS     (AX)(SI*1), Y5
 	VSUBPD      Y0, Y5, Y5
 	VFMADD231PD Y5, Y5, Y1
@@ -32397,23 +32577,23 @@ step2122:
 	VFMADD231PD Y5, Y5, Y4
 	ADDQ        $0x00000080, SI
 	CMPQ        SI, DX
-	JL          step2122
+	JL          step2140
 
-stepped2123:
+stepped2141:
 	CMPQ SI, BX
-	JGE  stepped2125
+	JGE  stepped2143
 
-step2124:
+step2142:
 	VMOVUPS     (AX)(SI*1), Y5
 	VSUBPD      Y0, Y5, Y5
 	VFMADD231PD Y5, Y5, Y1
 	ADDQ        $0x00000020, SI
 	CMPQ        SI, BX
-	JL          step2124
+	JL          step2142
 
-stepped2125:
+stepped2143:
 	CMPQ        SI, CX
-	JGE         swept2126
+	JGE         swept2144
 	ANDQ        $0x1f, CX
 	LEAQ        maskWindow<>+32(SB), DX
 	SUBQ        CX, DX
@@ -32423,7 +32603,7 @@ stepped2125:
 	VANDPS      Y5, Y0, Y0
 	VFMADD231PD Y0, Y0, Y1
 
-swept2126:
+swept2144:
 	VADDPD     Y2, Y1, Y0
 	VADDPD     Y4, Y3, Y1
 	VADDPD     Y1, Y0, Y0
@@ -32457,9 +32637,9 @@ TEXT ·moments64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped2128
+	JGE          stepped2146
 
-step2127:
+step2145:
 	VMOVUPS     (AX)(DI*1), Y9
 	VADDPD      Y9, Y1, Y1
 	VMOVUPS     (CX)(DI*1), Y10
@@ -32482,13 +32662,13 @@ step2127:
 	VFMADD231PD Y10, Y9, Y8
 	ADDQ        $0x00000080, DI
 	CMPQ        DI, BX
-	JL          step2127
+	JL          step2145
 
-stepped2128:
+stepped2146:
 	CMPQ DI, SI
-	JGE  stepped2130
+	JGE  stepped2148
 
-step2129:
+step2147:
 	VMOVUPS     (AX)(DI*1), Y9
 	VADDPD      Y9, Y1, Y1
 	VMOVUPS     (CX)(DI*1), Y10
@@ -32496,11 +32676,11 @@ step2129:
 	VFMADD231PD Y10, Y9, Y5
 	ADDQ        $0x00000020, DI
 	CMPQ        DI, SI
-	JL          step2129
+	JL          step2147
 
-stepped2130:
+stepped2148:
 	CMPQ        DI, DX
-	JGE         swept2131
+	JGE         swept2149
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -32512,7 +32692,7 @@ stepped2130:
 	VANDPS      Y9, Y0, Y0
 	VFMADD231PD Y0, Y10, Y5
 
-swept2131:
+swept2149:
 	VADDPD     Y2, Y1, Y0
 	VADDPD     Y4, Y3, Y1
 	VADDPD     Y1, Y0, Y0
@@ -32549,9 +32729,9 @@ TEXT ·tally64(SB), NOSPLIT, $0-56
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped2133
+	JGE          stepped2151
 
-step2132:
+step2150:
 	VMOVUPS     (DX)(R9*1), Y2
 	VMOVUPS     (AX)(R9*1), Y3
 	VADDPD      Y3, Y2, Y3
@@ -32576,13 +32756,13 @@ step2132:
 	VMOVUPS     Y3, 32(CX)(R9*1)
 	ADDQ        $0x00000040, R9
 	CMPQ        R9, DI
-	JL          step2132
+	JL          step2150
 
-stepped2133:
+stepped2151:
 	CMPQ R9, R8
-	JGE  stepped2135
+	JGE  stepped2153
 
-step2134:
+step2152:
 	VMOVUPS     (DX)(R9*1), Y2
 	VMOVUPS     (AX)(R9*1), Y3
 	VADDPD      Y3, Y2, Y3
@@ -32596,11 +32776,11 @@ step2134:
 	VMOVUPS     Y3, (CX)(R9*1)
 	ADDQ        $0x00000020, R9
 	CMPQ        R9, R8
-	JL          step2134
+	JL          step2152
 
-stepped2135:
+stepped2153:
 	CMPQ       R9, SI
-	JGE        swept2136
+	JGE        swept2154
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
 	SUBQ       SI, DI
@@ -32611,34 +32791,34 @@ stepped2135:
 	VMOVMSKPS  Y2, DX
 	LEAQ       (AX)(R9*1), AX
 	TESTL      $0x00000080, DX
-	JZ         skip2138
+	JZ         skip2156
 	VMOVUPS    Y4, (AX)
-	JMP        stored2137
+	JMP        stored2155
 
-skip2138:
+skip2156:
 	VMOVUPS      Y4, Y4
 	TESTL        $0x00000008, DX
-	JZ           skip2139
+	JZ           skip2157
 	VMOVUPS      X4, (AX)
 	VEXTRACTF128 $0x01, Y4, X4
 	ADDQ         $0x10, AX
 	SHRL         $0x04, DX
 
-skip2139:
+skip2157:
 	TESTL   $0x00000002, DX
-	JZ      skip2140
+	JZ      skip2158
 	VMOVQ   X4, (AX)
 	VPSRLDQ $0x08, X4, X4
 	ADDQ    $0x08, AX
 	SHRL    $0x02, DX
 
-skip2140:
+skip2158:
 	TESTL  $0x00000001, DX
-	JZ     skip2141
+	JZ     skip2159
 	VMOVSS X4, (AX)
 
-skip2141:
-stored2137:
+skip2159:
+stored2155:
 	VMASKMOVPS  (CX)(R9*1), Y2, Y4
 	VMASKMOVPS  (BX)(R9*1), Y2, Y5
 	VSUBPD      Y0, Y5, Y0
@@ -32648,35 +32828,35 @@ stored2137:
 	VMOVMSKPS   Y2, AX
 	LEAQ        (CX)(R9*1), CX
 	TESTL       $0x00000080, AX
-	JZ          skip2143
+	JZ          skip2161
 	VMOVUPS     Y1, (CX)
-	JMP         stored2142
+	JMP         stored2160
 
-skip2143:
+skip2161:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, AX
-	JZ           skip2144
+	JZ           skip2162
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, AX
 
-skip2144:
+skip2162:
 	TESTL   $0x00000002, AX
-	JZ      skip2145
+	JZ      skip2163
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, AX
 
-skip2145:
+skip2163:
 	TESTL  $0x00000001, AX
-	JZ     skip2146
+	JZ     skip2164
 	VMOVSS X0, (CX)
 
-skip2146:
-stored2142:
-swept2136:
+skip2164:
+stored2160:
+swept2154:
 	VZEROUPPER
 	RET
 
@@ -32699,9 +32879,9 @@ TEXT ·rescale64(SB), NOSPLIT, $96-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped2148
+	JGE          stepped2166
 
-step2147:
+step2165:
 	VMOVUPS     (CX)(DI*1), Y0
 	PREFETCHT0  1024(AX)(DI*1)
 	VSUBPD      (SP), Y0, Y0
@@ -32726,13 +32906,13 @@ step2147:
 	VMOVUPS     Y2, 96(AX)(DI*1)
 	ADDQ        $0x00000080, DI
 	CMPQ        DI, BX
-	JL          step2147
+	JL          step2165
 
-stepped2148:
+stepped2166:
 	CMPQ DI, SI
-	JGE  stepped2150
+	JGE  stepped2168
 
-step2149:
+step2167:
 	VMOVUPS     (CX)(DI*1), Y0
 	VSUBPD      (SP), Y0, Y0
 	VMOVUPS     64(SP), Y1
@@ -32740,11 +32920,11 @@ step2149:
 	VMOVUPS     Y1, (AX)(DI*1)
 	ADDQ        $0x00000020, DI
 	CMPQ        DI, SI
-	JL          step2149
+	JL          step2167
 
-stepped2150:
+stepped2168:
 	CMPQ        DI, DX
-	JGE         swept2151
+	JGE         swept2169
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -32756,35 +32936,35 @@ stepped2150:
 	VMOVMSKPS   Y0, CX
 	LEAQ        (AX)(DI*1), AX
 	TESTL       $0x00000080, CX
-	JZ          skip2153
+	JZ          skip2171
 	VMOVUPS     Y2, (AX)
-	JMP         stored2152
+	JMP         stored2170
 
-skip2153:
+skip2171:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2154
+	JZ           skip2172
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2154:
+skip2172:
 	TESTL   $0x00000002, CX
-	JZ      skip2155
+	JZ      skip2173
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2155:
+skip2173:
 	TESTL  $0x00000001, CX
-	JZ     skip2156
+	JZ     skip2174
 	VMOVSS X0, (AX)
 
-skip2156:
-stored2152:
-swept2151:
+skip2174:
+stored2170:
+swept2169:
 	VZEROUPPER
 	RET
 
@@ -32804,9 +32984,9 @@ TEXT ·rescaleEach64(SB), NOSPLIT, $0-48
 	SUBQ $0x0000001f, R9
 	XORQ R10, R10
 	CMPQ R10, R8
-	JGE  stepped2158
+	JGE  stepped2176
 
-step2157:
+step2175:
 	VMOVUPS     (SI)(R10*1), Y0
 	VMOVUPS     (CX)(R10*1), Y1
 	VMOVUPS     (DX)(R10*1), Y2
@@ -32825,13 +33005,13 @@ step2157:
 	VMOVUPS     Y0, 32(AX)(R10*1)
 	ADDQ        $0x00000040, R10
 	CMPQ        R10, R8
-	JL          step2157
+	JL          step2175
 
-stepped2158:
+stepped2176:
 	CMPQ R10, R9
-	JGE  stepped2160
+	JGE  stepped2178
 
-step2159:
+step2177:
 	VMOVUPS     (SI)(R10*1), Y0
 	VMOVUPS     (CX)(R10*1), Y1
 	VMOVUPS     (DX)(R10*1), Y2
@@ -32842,11 +33022,11 @@ step2159:
 	VMOVUPS     Y0, (AX)(R10*1)
 	ADDQ        $0x00000020, R10
 	CMPQ        R10, R9
-	JL          step2159
+	JL          step2177
 
-stepped2160:
+stepped2178:
 	CMPQ        R10, DI
-	JGE         swept2161
+	JGE         swept2179
 	ANDQ        $0x1f, DI
 	LEAQ        maskWindow<>+32(SB), R8
 	SUBQ        DI, R8
@@ -32861,35 +33041,35 @@ stepped2160:
 	VMOVMSKPS   Y0, CX
 	LEAQ        (AX)(R10*1), AX
 	TESTL       $0x00000080, CX
-	JZ          skip2163
+	JZ          skip2181
 	VMOVUPS     Y1, (AX)
-	JMP         stored2162
+	JMP         stored2180
 
-skip2163:
+skip2181:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2164
+	JZ           skip2182
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2164:
+skip2182:
 	TESTL   $0x00000002, CX
-	JZ      skip2165
+	JZ      skip2183
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2165:
+skip2183:
 	TESTL  $0x00000001, CX
-	JZ     skip2166
+	JZ     skip2184
 	VMOVSS X0, (AX)
 
-skip2166:
-stored2162:
-swept2161:
+skip2184:
+stored2180:
+swept2179:
 	VZEROUPPER
 	RET
 
@@ -32913,9 +33093,9 @@ TEXT ·standardize64(SB), NOSPLIT, $0-64
 	SUBQ         $0x0000001f, R9
 	XORQ         R10, R10
 	CMPQ         R10, R8
-	JGE          stepped2168
+	JGE          stepped2186
 
-step2167:
+step2185:
 	PREFETCHT0  (SI)(R10*1)
 	VMOVUPS     (BX)(R10*1), Y2
 	VMOVUPS     (CX)(R10*1), Y3
@@ -32935,13 +33115,13 @@ step2167:
 	VMOVUPS     Y2, 32(AX)(R10*1)
 	ADDQ        $0x00000040, R10
 	CMPQ        R10, R8
-	JL          step2167
+	JL          step2185
 
-stepped2168:
+stepped2186:
 	CMPQ R10, R9
-	JGE  stepped2170
+	JGE  stepped2188
 
-step2169:
+step2187:
 	PREFETCHT0  (SI)(R10*1)
 	VMOVUPS     (BX)(R10*1), Y2
 	VMOVUPS     (CX)(R10*1), Y3
@@ -32953,11 +33133,11 @@ step2169:
 	VMOVUPS     Y2, (AX)(R10*1)
 	ADDQ        $0x00000020, R10
 	CMPQ        R10, R9
-	JL          step2169
+	JL          step2187
 
-stepped2170:
+stepped2188:
 	CMPQ        R10, DI
-	JGE         swept2171
+	JGE         swept2189
 	ANDQ        $0x1f, DI
 	LEAQ        maskWindow<>+32(SB), R8
 	SUBQ        DI, R8
@@ -32973,35 +33153,35 @@ stepped2170:
 	VMOVMSKPS   Y2, CX
 	LEAQ        (AX)(R10*1), AX
 	TESTL       $0x00000080, CX
-	JZ          skip2173
+	JZ          skip2191
 	VMOVUPS     Y3, (AX)
-	JMP         stored2172
+	JMP         stored2190
 
-skip2173:
+skip2191:
 	VMOVUPS      Y3, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2174
+	JZ           skip2192
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2174:
+skip2192:
 	TESTL   $0x00000002, CX
-	JZ      skip2175
+	JZ      skip2193
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2175:
+skip2193:
 	TESTL  $0x00000001, CX
-	JZ     skip2176
+	JZ     skip2194
 	VMOVSS X0, (AX)
 
-skip2176:
-stored2172:
-swept2171:
+skip2194:
+stored2190:
+swept2189:
 	VZEROUPPER
 	RET
 
@@ -33023,9 +33203,9 @@ TEXT ·recentre64(SB), NOSPLIT, $0-64
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped2178
+	JGE          stepped2196
 
-step2177:
+step2195:
 	VMOVUPS     (DX)(R8*1), Y4
 	VSUBPD      Y1, Y4, Y4
 	VMOVUPS     Y3, Y5
@@ -33044,13 +33224,13 @@ step2177:
 	VMOVUPS     Y5, 32(AX)(R8*1)
 	ADDQ        $0x00000040, R8
 	CMPQ        R8, SI
-	JL          step2177
+	JL          step2195
 
-stepped2178:
+stepped2196:
 	CMPQ R8, DI
-	JGE  stepped2180
+	JGE  stepped2198
 
-step2179:
+step2197:
 	VMOVUPS     (DX)(R8*1), Y4
 	VSUBPD      Y1, Y4, Y4
 	VMOVUPS     Y3, Y5
@@ -33061,11 +33241,11 @@ step2179:
 	VMOVUPS     Y5, (AX)(R8*1)
 	ADDQ        $0x00000020, R8
 	CMPQ        R8, DI
-	JL          step2179
+	JL          step2197
 
-stepped2180:
+stepped2198:
 	CMPQ        R8, BX
-	JGE         swept2181
+	JGE         swept2199
 	ANDQ        $0x1f, BX
 	LEAQ        maskWindow<>+32(SB), SI
 	SUBQ        BX, SI
@@ -33080,35 +33260,215 @@ stepped2180:
 	VMOVMSKPS   Y4, CX
 	LEAQ        (AX)(R8*1), AX
 	TESTL       $0x00000080, CX
-	JZ          skip2183
+	JZ          skip2201
 	VMOVUPS     Y2, (AX)
-	JMP         stored2182
+	JMP         stored2200
 
-skip2183:
+skip2201:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2184
+	JZ           skip2202
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2184:
+skip2202:
 	TESTL   $0x00000002, CX
-	JZ      skip2185
+	JZ      skip2203
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2185:
+skip2203:
 	TESTL  $0x00000001, CX
-	JZ     skip2186
+	JZ     skip2204
 	VMOVSS X0, (AX)
 
-skip2186:
-stored2182:
-swept2181:
+skip2204:
+stored2200:
+swept2199:
+	VZEROUPPER
+	RET
+
+// func adam64(n int, parameter *float64, mean *float64, square *float64, grad *float64, shrink float64, share1 float64, beta2 float64, share2 float64, correction float64, eps float64, rate float64)
+// Requires: AVX, FMA3
+TEXT ·adam64(SB), NOSPLIT, $0-96
+	MOVQ         parameter+8(FP), AX
+	MOVQ         mean+16(FP), CX
+	MOVQ         square+24(FP), DX
+	MOVQ         grad+32(FP), BX
+	VBROADCASTSD shrink+40(FP), Y0
+	VBROADCASTSD share1+48(FP), Y1
+	VBROADCASTSD beta2+56(FP), Y2
+	VBROADCASTSD share2+64(FP), Y3
+	VBROADCASTSD correction+72(FP), Y4
+	VBROADCASTSD eps+80(FP), Y5
+	VBROADCASTSD rate+88(FP), Y6
+	MOVQ         n+0(FP), SI
+	SHLQ         $0x03, SI
+	MOVQ         SI, DI
+	SUBQ         $0x0000001f, DI
+	XORQ         R8, R8
+	CMPQ         R8, DI
+	JGE          stepped2206
+
+step2205:
+	VMOVUPS     (BX)(R8*1), Y7
+	VMOVUPS     (CX)(R8*1), Y8
+	VANDPS      bits7fffffffffffffff<>+0(SB), Y1, Y9
+	VCMPPD      $0x11, bits3fe0000000000000<>+0(SB), Y9, Y9
+	VSUBPD      bits3ff0000000000000<>+0(SB), Y1, Y10
+	VBLENDVPS   Y9, Y1, Y10, Y10
+	VBLENDVPS   Y9, Y8, Y7, Y9
+	VSUBPD      Y8, Y7, Y8
+	VMOVUPS     Y9, Y9
+	VFMADD231PD Y8, Y10, Y9
+	VMOVUPS     (DX)(R8*1), Y8
+	VMULPD      Y2, Y8, Y8
+	VMULPD      Y7, Y3, Y10
+	VMOVUPS     Y8, Y8
+	VFMADD231PD Y7, Y10, Y8
+	VMOVUPS     Y9, (CX)(R8*1)
+	VMOVUPS     Y8, (DX)(R8*1)
+	VSQRTPD     Y8, Y7
+	VDIVPD      Y4, Y7, Y7
+	VADDPD      Y5, Y7, Y7
+	VMOVUPS     (AX)(R8*1), Y8
+	VMULPD      Y0, Y8, Y8
+	VMULPD      Y9, Y6, Y9
+	VDIVPD      Y7, Y9, Y7
+	VADDPD      Y7, Y8, Y7
+	VMOVUPS     Y7, (AX)(R8*1)
+	ADDQ        $0x00000020, R8
+	CMPQ        R8, DI
+	JL          step2205
+
+stepped2206:
+	CMPQ        R8, SI
+	JGE         swept2207
+	ANDQ        $0x1f, SI
+	LEAQ        maskWindow<>+32(SB), DI
+	SUBQ        SI, DI
+	VMOVUPS     (DI), Y7
+	VMASKMOVPS  (BX)(R8*1), Y7, Y8
+	VMASKMOVPS  (CX)(R8*1), Y7, Y9
+	VANDPS      bits7fffffffffffffff<>+0(SB), Y1, Y10
+	VCMPPD      $0x11, bits3fe0000000000000<>+0(SB), Y10, Y10
+	VSUBPD      bits3ff0000000000000<>+0(SB), Y1, Y11
+	VBLENDVPS   Y10, Y1, Y11, Y1
+	VBLENDVPS   Y10, Y9, Y8, Y10
+	VSUBPD      Y9, Y8, Y9
+	VMOVUPS     Y10, Y10
+	VFMADD231PD Y9, Y1, Y10
+	VMASKMOVPS  (DX)(R8*1), Y7, Y1
+	VMULPD      Y2, Y1, Y1
+	VMULPD      Y8, Y3, Y2
+	VMOVUPS     Y1, Y1
+	VFMADD231PD Y8, Y2, Y1
+	VMOVMSKPS   Y7, BX
+	LEAQ        (CX)(R8*1), CX
+	TESTL       $0x00000080, BX
+	JZ          skip2209
+	VMOVUPS     Y10, (CX)
+	JMP         stored2208
+
+skip2209:
+	VMOVUPS      Y10, Y2
+	TESTL        $0x00000008, BX
+	JZ           skip2210
+	VMOVUPS      X2, (CX)
+	VEXTRACTF128 $0x01, Y2, X2
+	ADDQ         $0x10, CX
+	SHRL         $0x04, BX
+
+skip2210:
+	TESTL   $0x00000002, BX
+	JZ      skip2211
+	VMOVQ   X2, (CX)
+	VPSRLDQ $0x08, X2, X2
+	ADDQ    $0x08, CX
+	SHRL    $0x02, BX
+
+skip2211:
+	TESTL  $0x00000001, BX
+	JZ     skip2212
+	VMOVSS X2, (CX)
+
+skip2212:
+stored2208:
+	VMOVMSKPS Y7, CX
+	LEAQ      (DX)(R8*1), DX
+	TESTL     $0x00000080, CX
+	JZ        skip2214
+	VMOVUPS   Y1, (DX)
+	JMP       stored2213
+
+skip2214:
+	VMOVUPS      Y1, Y2
+	TESTL        $0x00000008, CX
+	JZ           skip2215
+	VMOVUPS      X2, (DX)
+	VEXTRACTF128 $0x01, Y2, X2
+	ADDQ         $0x10, DX
+	SHRL         $0x04, CX
+
+skip2215:
+	TESTL   $0x00000002, CX
+	JZ      skip2216
+	VMOVQ   X2, (DX)
+	VPSRLDQ $0x08, X2, X2
+	ADDQ    $0x08, DX
+	SHRL    $0x02, CX
+
+skip2216:
+	TESTL  $0x00000001, CX
+	JZ     skip2217
+	VMOVSS X2, (DX)
+
+skip2217:
+stored2213:
+	VSQRTPD    Y1, Y1
+	VDIVPD     Y4, Y1, Y1
+	VADDPD     Y5, Y1, Y1
+	VMASKMOVPS (AX)(R8*1), Y7, Y2
+	VMULPD     Y0, Y2, Y0
+	VMULPD     Y10, Y6, Y2
+	VDIVPD     Y1, Y2, Y1
+	VADDPD     Y1, Y0, Y0
+	VMOVMSKPS  Y7, CX
+	LEAQ       (AX)(R8*1), AX
+	TESTL      $0x00000080, CX
+	JZ         skip2219
+	VMOVUPS    Y0, (AX)
+	JMP        stored2218
+
+skip2219:
+	VMOVUPS      Y0, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip2220
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip2220:
+	TESTL   $0x00000002, CX
+	JZ      skip2221
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip2221:
+	TESTL  $0x00000001, CX
+	JZ     skip2222
+	VMOVSS X0, (AX)
+
+skip2222:
+stored2218:
+swept2207:
 	VZEROUPPER
 	RET
 
@@ -33127,9 +33487,9 @@ TEXT ·expGap64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped2188
+	JGE          stepped2224
 
-step2187:
+step2223:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	PREFETCHT0   1024(AX)(R8*1)
@@ -33239,13 +33599,13 @@ step2187:
 	VMOVUPS      Y2, 64(AX)(R8*1)
 	ADDQ         $0x00000060, R8
 	CMPQ         R8, SI
-	JL           step2187
+	JL           step2223
 
-stepped2188:
+stepped2224:
 	CMPQ R8, DI
-	JGE  stepped2190
+	JGE  stepped2226
 
-step2189:
+step2225:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VSUBPD       Y1, Y0, Y0
@@ -33283,11 +33643,11 @@ step2189:
 	VMOVUPS      Y0, (AX)(R8*1)
 	ADDQ         $0x00000020, R8
 	CMPQ         R8, DI
-	JL           step2189
+	JL           step2225
 
-stepped2190:
+stepped2226:
 	CMPQ         R8, BX
-	JGE          swept2191
+	JGE          swept2227
 	ANDQ         $0x1f, BX
 	LEAQ         maskWindow<>+32(SB), SI
 	SUBQ         BX, SI
@@ -33329,35 +33689,35 @@ stepped2190:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(R8*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2193
+	JZ           skip2229
 	VMOVUPS      Y1, (AX)
-	JMP          stored2192
+	JMP          stored2228
 
-skip2193:
+skip2229:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2194
+	JZ           skip2230
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2194:
+skip2230:
 	TESTL   $0x00000002, CX
-	JZ      skip2195
+	JZ      skip2231
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2195:
+skip2231:
 	TESTL  $0x00000001, CX
-	JZ     skip2196
+	JZ     skip2232
 	VMOVSS X0, (AX)
 
-skip2196:
-stored2192:
-swept2191:
+skip2232:
+stored2228:
+swept2227:
 	VZEROUPPER
 	RET
 
@@ -33376,9 +33736,9 @@ TEXT ·mulScaled64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped2198
+	JGE          stepped2234
 
-step2197:
+step2233:
 	VMOVUPS    (CX)(R8*1), Y1
 	VMOVUPS    (DX)(R8*1), Y2
 	PREFETCHT0 1024(AX)(R8*1)
@@ -33403,13 +33763,13 @@ step2197:
 	VMOVUPS    Y4, 96(AX)(R8*1)
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, SI
-	JL         step2197
+	JL         step2233
 
-stepped2198:
+stepped2234:
 	CMPQ R8, DI
-	JGE  stepped2200
+	JGE  stepped2236
 
-step2199:
+step2235:
 	VMOVUPS (CX)(R8*1), Y1
 	VMOVUPS (DX)(R8*1), Y2
 	VMULPD  Y0, Y2, Y2
@@ -33417,11 +33777,11 @@ step2199:
 	VMOVUPS Y1, (AX)(R8*1)
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JL      step2199
+	JL      step2235
 
-stepped2200:
+stepped2236:
 	CMPQ       R8, BX
-	JGE        swept2201
+	JGE        swept2237
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -33433,35 +33793,35 @@ stepped2200:
 	VMOVMSKPS  Y1, CX
 	LEAQ       (AX)(R8*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip2203
+	JZ         skip2239
 	VMOVUPS    Y0, (AX)
-	JMP        stored2202
+	JMP        stored2238
 
-skip2203:
+skip2239:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2204
+	JZ           skip2240
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2204:
+skip2240:
 	TESTL   $0x00000002, CX
-	JZ      skip2205
+	JZ      skip2241
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2205:
+skip2241:
 	TESTL  $0x00000001, CX
-	JZ     skip2206
+	JZ     skip2242
 	VMOVSS X0, (AX)
 
-skip2206:
-stored2202:
-swept2201:
+skip2242:
+stored2238:
+swept2237:
 	VZEROUPPER
 	RET
 
@@ -33480,9 +33840,9 @@ TEXT ·mulShifted64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped2208
+	JGE          stepped2244
 
-step2207:
+step2243:
 	VMOVUPS    (CX)(R8*1), Y1
 	VMOVUPS    (DX)(R8*1), Y2
 	PREFETCHT0 1024(AX)(R8*1)
@@ -33507,13 +33867,13 @@ step2207:
 	VMOVUPS    Y4, 96(AX)(R8*1)
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, SI
-	JL         step2207
+	JL         step2243
 
-stepped2208:
+stepped2244:
 	CMPQ R8, DI
-	JGE  stepped2210
+	JGE  stepped2246
 
-step2209:
+step2245:
 	VMOVUPS (CX)(R8*1), Y1
 	VMOVUPS (DX)(R8*1), Y2
 	VADDPD  Y0, Y2, Y2
@@ -33521,11 +33881,11 @@ step2209:
 	VMOVUPS Y1, (AX)(R8*1)
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JL      step2209
+	JL      step2245
 
-stepped2210:
+stepped2246:
 	CMPQ       R8, BX
-	JGE        swept2211
+	JGE        swept2247
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -33537,35 +33897,35 @@ stepped2210:
 	VMOVMSKPS  Y1, CX
 	LEAQ       (AX)(R8*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip2213
+	JZ         skip2249
 	VMOVUPS    Y0, (AX)
-	JMP        stored2212
+	JMP        stored2248
 
-skip2213:
+skip2249:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2214
+	JZ           skip2250
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2214:
+skip2250:
 	TESTL   $0x00000002, CX
-	JZ      skip2215
+	JZ      skip2251
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2215:
+skip2251:
 	TESTL  $0x00000001, CX
-	JZ     skip2216
+	JZ     skip2252
 	VMOVSS X0, (AX)
 
-skip2216:
-stored2212:
-swept2211:
+skip2252:
+stored2248:
+swept2247:
 	VZEROUPPER
 	RET
 
@@ -33585,9 +33945,9 @@ TEXT ·gapSlope64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped2218
+	JGE          stepped2254
 
-step2217:
+step2253:
 	VMOVUPS    (CX)(R9*1), Y0
 	VMOVUPS    (DX)(R9*1), Y1
 	VMOVUPS    (BX)(R9*1), Y2
@@ -33605,13 +33965,13 @@ step2217:
 	VMOVUPS    Y1, 32(AX)(R9*1)
 	ADDQ       $0x00000040, R9
 	CMPQ       R9, DI
-	JL         step2217
+	JL         step2253
 
-stepped2218:
+stepped2254:
 	CMPQ R9, R8
-	JGE  stepped2220
+	JGE  stepped2256
 
-step2219:
+step2255:
 	VMOVUPS (CX)(R9*1), Y0
 	VMOVUPS (DX)(R9*1), Y1
 	VMOVUPS (BX)(R9*1), Y2
@@ -33621,11 +33981,11 @@ step2219:
 	VMOVUPS Y0, (AX)(R9*1)
 	ADDQ    $0x00000020, R9
 	CMPQ    R9, R8
-	JL      step2219
+	JL      step2255
 
-stepped2220:
+stepped2256:
 	CMPQ       R9, SI
-	JGE        swept2221
+	JGE        swept2257
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
 	SUBQ       SI, DI
@@ -33639,35 +33999,35 @@ stepped2220:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(R9*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip2223
+	JZ         skip2259
 	VMOVUPS    Y1, (AX)
-	JMP        stored2222
+	JMP        stored2258
 
-skip2223:
+skip2259:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2224
+	JZ           skip2260
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2224:
+skip2260:
 	TESTL   $0x00000002, CX
-	JZ      skip2225
+	JZ      skip2261
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2225:
+skip2261:
 	TESTL  $0x00000001, CX
-	JZ     skip2226
+	JZ     skip2262
 	VMOVSS X0, (AX)
 
-skip2226:
-stored2222:
-swept2221:
+skip2262:
+stored2258:
+swept2257:
 	VZEROUPPER
 	RET
 
@@ -33686,9 +34046,9 @@ TEXT ·addExp64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped2228
+	JGE          stepped2264
 
-step2227:
+step2263:
 	VMOVUPS      (CX)(R8*1), Y1
 	VMOVUPS      (DX)(R8*1), Y2
 	PREFETCHT0   1024(AX)(R8*1)
@@ -33801,13 +34161,13 @@ step2227:
 	VMOVUPS      Y3, 64(AX)(R8*1)
 	ADDQ         $0x00000060, R8
 	CMPQ         R8, SI
-	JL           step2227
+	JL           step2263
 
-stepped2228:
+stepped2264:
 	CMPQ R8, DI
-	JGE  stepped2230
+	JGE  stepped2266
 
-step2229:
+step2265:
 	VMOVUPS      (CX)(R8*1), Y1
 	VMOVUPS      (DX)(R8*1), Y2
 	VMOVUPS      bitsc087700000000000<>+0(SB), Y3
@@ -33846,11 +34206,11 @@ step2229:
 	VMOVUPS      Y1, (AX)(R8*1)
 	ADDQ         $0x00000020, R8
 	CMPQ         R8, DI
-	JL           step2229
+	JL           step2265
 
-stepped2230:
+stepped2266:
 	CMPQ         R8, BX
-	JGE          swept2231
+	JGE          swept2267
 	ANDQ         $0x1f, BX
 	LEAQ         maskWindow<>+32(SB), SI
 	SUBQ         BX, SI
@@ -33893,35 +34253,35 @@ stepped2230:
 	VMOVMSKPS    Y1, CX
 	LEAQ         (AX)(R8*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2233
+	JZ           skip2269
 	VMOVUPS      Y2, (AX)
-	JMP          stored2232
+	JMP          stored2268
 
-skip2233:
+skip2269:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2234
+	JZ           skip2270
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2234:
+skip2270:
 	TESTL   $0x00000002, CX
-	JZ      skip2235
+	JZ      skip2271
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2235:
+skip2271:
 	TESTL  $0x00000001, CX
-	JZ     skip2236
+	JZ     skip2272
 	VMOVSS X0, (AX)
 
-skip2236:
-stored2232:
-swept2231:
+skip2272:
+stored2268:
+swept2267:
 	VZEROUPPER
 	RET
 
@@ -33941,9 +34301,9 @@ TEXT ·equal64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped2238
+	JGE          stepped2274
 
-step2237:
+step2273:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x00, Y0, Y1, Y0
@@ -33960,13 +34320,13 @@ step2237:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R9
 	CMPQ      R9, DI
-	JL        step2237
+	JL        step2273
 
-stepped2238:
+stepped2274:
 	CMPQ R9, R8
-	JGE  stepped2240
+	JGE  stepped2276
 
-step2239:
+step2275:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x00, Y0, Y1, Y0
@@ -33976,11 +34336,11 @@ step2239:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
-	JL        step2239
+	JL        step2275
 
-stepped2240:
+stepped2276:
 	CMPQ       R9, BX
-	JGE        swept2241
+	JGE        swept2277
 	MOVQ       BX, DI
 	ANDQ       $0x1f, DI
 	LEAQ       maskWindow<>+32(SB), R8
@@ -33993,14 +34353,14 @@ stepped2240:
 	MOVQ       (SI)(CX*8), CX
 	SUBQ       R9, BX
 
-repeat2242:
+repeat2278:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, BX
-	JG   repeat2242
+	JG   repeat2278
 
-swept2241:
+swept2277:
 	VZEROUPPER
 	RET
 
@@ -34020,9 +34380,9 @@ TEXT ·equalNumber64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped2244
+	JGE          stepped2280
 
-step2243:
+step2279:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x00, Y0, Y1, Y1
 	VMOVMSKPD Y1, R9
@@ -34037,13 +34397,13 @@ step2243:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step2243
+	JL        step2279
 
-stepped2244:
+stepped2280:
 	CMPQ R8, DI
-	JGE  stepped2246
+	JGE  stepped2282
 
-step2245:
+step2281:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x00, Y0, Y1, Y1
 	VMOVMSKPD Y1, SI
@@ -34052,11 +34412,11 @@ step2245:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step2245
+	JL        step2281
 
-stepped2246:
+stepped2282:
 	CMPQ       R8, DX
-	JGE        swept2247
+	JGE        swept2283
 	MOVQ       DX, SI
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
@@ -34068,14 +34428,14 @@ stepped2246:
 	MOVQ       (BX)(CX*8), CX
 	SUBQ       R8, DX
 
-repeat2248:
+repeat2284:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, DX
-	JG   repeat2248
+	JG   repeat2284
 
-swept2247:
+swept2283:
 	VZEROUPPER
 	RET
 
@@ -34095,9 +34455,9 @@ TEXT ·notEqual64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped2250
+	JGE          stepped2286
 
-step2249:
+step2285:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x04, Y0, Y1, Y0
@@ -34114,13 +34474,13 @@ step2249:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R9
 	CMPQ      R9, DI
-	JL        step2249
+	JL        step2285
 
-stepped2250:
+stepped2286:
 	CMPQ R9, R8
-	JGE  stepped2252
+	JGE  stepped2288
 
-step2251:
+step2287:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x04, Y0, Y1, Y0
@@ -34130,11 +34490,11 @@ step2251:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
-	JL        step2251
+	JL        step2287
 
-stepped2252:
+stepped2288:
 	CMPQ       R9, BX
-	JGE        swept2253
+	JGE        swept2289
 	MOVQ       BX, DI
 	ANDQ       $0x1f, DI
 	LEAQ       maskWindow<>+32(SB), R8
@@ -34147,14 +34507,14 @@ stepped2252:
 	MOVQ       (SI)(CX*8), CX
 	SUBQ       R9, BX
 
-repeat2254:
+repeat2290:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, BX
-	JG   repeat2254
+	JG   repeat2290
 
-swept2253:
+swept2289:
 	VZEROUPPER
 	RET
 
@@ -34174,9 +34534,9 @@ TEXT ·notEqualNumber64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped2256
+	JGE          stepped2292
 
-step2255:
+step2291:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x04, Y0, Y1, Y1
 	VMOVMSKPD Y1, R9
@@ -34191,13 +34551,13 @@ step2255:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step2255
+	JL        step2291
 
-stepped2256:
+stepped2292:
 	CMPQ R8, DI
-	JGE  stepped2258
+	JGE  stepped2294
 
-step2257:
+step2293:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x04, Y0, Y1, Y1
 	VMOVMSKPD Y1, SI
@@ -34206,11 +34566,11 @@ step2257:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step2257
+	JL        step2293
 
-stepped2258:
+stepped2294:
 	CMPQ       R8, DX
-	JGE        swept2259
+	JGE        swept2295
 	MOVQ       DX, SI
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
@@ -34222,14 +34582,14 @@ stepped2258:
 	MOVQ       (BX)(CX*8), CX
 	SUBQ       R8, DX
 
-repeat2260:
+repeat2296:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, DX
-	JG   repeat2260
+	JG   repeat2296
 
-swept2259:
+swept2295:
 	VZEROUPPER
 	RET
 
@@ -34249,9 +34609,9 @@ TEXT ·less64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped2262
+	JGE          stepped2298
 
-step2261:
+step2297:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x11, Y0, Y1, Y0
@@ -34268,13 +34628,13 @@ step2261:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R9
 	CMPQ      R9, DI
-	JL        step2261
+	JL        step2297
 
-stepped2262:
+stepped2298:
 	CMPQ R9, R8
-	JGE  stepped2264
+	JGE  stepped2300
 
-step2263:
+step2299:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x11, Y0, Y1, Y0
@@ -34284,11 +34644,11 @@ step2263:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
-	JL        step2263
+	JL        step2299
 
-stepped2264:
+stepped2300:
 	CMPQ       R9, BX
-	JGE        swept2265
+	JGE        swept2301
 	MOVQ       BX, DI
 	ANDQ       $0x1f, DI
 	LEAQ       maskWindow<>+32(SB), R8
@@ -34301,14 +34661,14 @@ stepped2264:
 	MOVQ       (SI)(CX*8), CX
 	SUBQ       R9, BX
 
-repeat2266:
+repeat2302:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, BX
-	JG   repeat2266
+	JG   repeat2302
 
-swept2265:
+swept2301:
 	VZEROUPPER
 	RET
 
@@ -34328,9 +34688,9 @@ TEXT ·lessNumber64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped2268
+	JGE          stepped2304
 
-step2267:
+step2303:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x11, Y0, Y1, Y1
 	VMOVMSKPD Y1, R9
@@ -34345,13 +34705,13 @@ step2267:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step2267
+	JL        step2303
 
-stepped2268:
+stepped2304:
 	CMPQ R8, DI
-	JGE  stepped2270
+	JGE  stepped2306
 
-step2269:
+step2305:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x11, Y0, Y1, Y1
 	VMOVMSKPD Y1, SI
@@ -34360,11 +34720,11 @@ step2269:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step2269
+	JL        step2305
 
-stepped2270:
+stepped2306:
 	CMPQ       R8, DX
-	JGE        swept2271
+	JGE        swept2307
 	MOVQ       DX, SI
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
@@ -34376,14 +34736,14 @@ stepped2270:
 	MOVQ       (BX)(CX*8), CX
 	SUBQ       R8, DX
 
-repeat2272:
+repeat2308:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, DX
-	JG   repeat2272
+	JG   repeat2308
 
-swept2271:
+swept2307:
 	VZEROUPPER
 	RET
 
@@ -34403,9 +34763,9 @@ TEXT ·lessEqual64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped2274
+	JGE          stepped2310
 
-step2273:
+step2309:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x12, Y0, Y1, Y0
@@ -34422,13 +34782,13 @@ step2273:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R9
 	CMPQ      R9, DI
-	JL        step2273
+	JL        step2309
 
-stepped2274:
+stepped2310:
 	CMPQ R9, R8
-	JGE  stepped2276
+	JGE  stepped2312
 
-step2275:
+step2311:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x12, Y0, Y1, Y0
@@ -34438,11 +34798,11 @@ step2275:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
-	JL        step2275
+	JL        step2311
 
-stepped2276:
+stepped2312:
 	CMPQ       R9, BX
-	JGE        swept2277
+	JGE        swept2313
 	MOVQ       BX, DI
 	ANDQ       $0x1f, DI
 	LEAQ       maskWindow<>+32(SB), R8
@@ -34455,14 +34815,14 @@ stepped2276:
 	MOVQ       (SI)(CX*8), CX
 	SUBQ       R9, BX
 
-repeat2278:
+repeat2314:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, BX
-	JG   repeat2278
+	JG   repeat2314
 
-swept2277:
+swept2313:
 	VZEROUPPER
 	RET
 
@@ -34482,9 +34842,9 @@ TEXT ·lessEqualNumber64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped2280
+	JGE          stepped2316
 
-step2279:
+step2315:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x12, Y0, Y1, Y1
 	VMOVMSKPD Y1, R9
@@ -34499,13 +34859,13 @@ step2279:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step2279
+	JL        step2315
 
-stepped2280:
+stepped2316:
 	CMPQ R8, DI
-	JGE  stepped2282
+	JGE  stepped2318
 
-step2281:
+step2317:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x12, Y0, Y1, Y1
 	VMOVMSKPD Y1, SI
@@ -34514,11 +34874,11 @@ step2281:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step2281
+	JL        step2317
 
-stepped2282:
+stepped2318:
 	CMPQ       R8, DX
-	JGE        swept2283
+	JGE        swept2319
 	MOVQ       DX, SI
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
@@ -34530,14 +34890,14 @@ stepped2282:
 	MOVQ       (BX)(CX*8), CX
 	SUBQ       R8, DX
 
-repeat2284:
+repeat2320:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, DX
-	JG   repeat2284
+	JG   repeat2320
 
-swept2283:
+swept2319:
 	VZEROUPPER
 	RET
 
@@ -34557,9 +34917,9 @@ TEXT ·greater64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped2286
+	JGE          stepped2322
 
-step2285:
+step2321:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x1e, Y0, Y1, Y0
@@ -34576,13 +34936,13 @@ step2285:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R9
 	CMPQ      R9, DI
-	JL        step2285
+	JL        step2321
 
-stepped2286:
+stepped2322:
 	CMPQ R9, R8
-	JGE  stepped2288
+	JGE  stepped2324
 
-step2287:
+step2323:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x1e, Y0, Y1, Y0
@@ -34592,11 +34952,11 @@ step2287:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
-	JL        step2287
+	JL        step2323
 
-stepped2288:
+stepped2324:
 	CMPQ       R9, BX
-	JGE        swept2289
+	JGE        swept2325
 	MOVQ       BX, DI
 	ANDQ       $0x1f, DI
 	LEAQ       maskWindow<>+32(SB), R8
@@ -34609,14 +34969,14 @@ stepped2288:
 	MOVQ       (SI)(CX*8), CX
 	SUBQ       R9, BX
 
-repeat2290:
+repeat2326:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, BX
-	JG   repeat2290
+	JG   repeat2326
 
-swept2289:
+swept2325:
 	VZEROUPPER
 	RET
 
@@ -34636,9 +34996,9 @@ TEXT ·greaterNumber64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped2292
+	JGE          stepped2328
 
-step2291:
+step2327:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x1e, Y0, Y1, Y1
 	VMOVMSKPD Y1, R9
@@ -34653,13 +35013,13 @@ step2291:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step2291
+	JL        step2327
 
-stepped2292:
+stepped2328:
 	CMPQ R8, DI
-	JGE  stepped2294
+	JGE  stepped2330
 
-step2293:
+step2329:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x1e, Y0, Y1, Y1
 	VMOVMSKPD Y1, SI
@@ -34668,11 +35028,11 @@ step2293:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step2293
+	JL        step2329
 
-stepped2294:
+stepped2330:
 	CMPQ       R8, DX
-	JGE        swept2295
+	JGE        swept2331
 	MOVQ       DX, SI
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
@@ -34684,14 +35044,14 @@ stepped2294:
 	MOVQ       (BX)(CX*8), CX
 	SUBQ       R8, DX
 
-repeat2296:
+repeat2332:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, DX
-	JG   repeat2296
+	JG   repeat2332
 
-swept2295:
+swept2331:
 	VZEROUPPER
 	RET
 
@@ -34711,9 +35071,9 @@ TEXT ·greaterEqual64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped2298
+	JGE          stepped2334
 
-step2297:
+step2333:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x1d, Y0, Y1, Y0
@@ -34730,13 +35090,13 @@ step2297:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R9
 	CMPQ      R9, DI
-	JL        step2297
+	JL        step2333
 
-stepped2298:
+stepped2334:
 	CMPQ R9, R8
-	JGE  stepped2300
+	JGE  stepped2336
 
-step2299:
+step2335:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x1d, Y0, Y1, Y0
@@ -34746,11 +35106,11 @@ step2299:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
-	JL        step2299
+	JL        step2335
 
-stepped2300:
+stepped2336:
 	CMPQ       R9, BX
-	JGE        swept2301
+	JGE        swept2337
 	MOVQ       BX, DI
 	ANDQ       $0x1f, DI
 	LEAQ       maskWindow<>+32(SB), R8
@@ -34763,14 +35123,14 @@ stepped2300:
 	MOVQ       (SI)(CX*8), CX
 	SUBQ       R9, BX
 
-repeat2302:
+repeat2338:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, BX
-	JG   repeat2302
+	JG   repeat2338
 
-swept2301:
+swept2337:
 	VZEROUPPER
 	RET
 
@@ -34790,9 +35150,9 @@ TEXT ·greaterEqualNumber64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped2304
+	JGE          stepped2340
 
-step2303:
+step2339:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x1d, Y0, Y1, Y1
 	VMOVMSKPD Y1, R9
@@ -34807,13 +35167,13 @@ step2303:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step2303
+	JL        step2339
 
-stepped2304:
+stepped2340:
 	CMPQ R8, DI
-	JGE  stepped2306
+	JGE  stepped2342
 
-step2305:
+step2341:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x1d, Y0, Y1, Y1
 	VMOVMSKPD Y1, SI
@@ -34822,11 +35182,11 @@ step2305:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step2305
+	JL        step2341
 
-stepped2306:
+stepped2342:
 	CMPQ       R8, DX
-	JGE        swept2307
+	JGE        swept2343
 	MOVQ       DX, SI
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
@@ -34838,14 +35198,14 @@ stepped2306:
 	MOVQ       (BX)(CX*8), CX
 	SUBQ       R8, DX
 
-repeat2308:
+repeat2344:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, DX
-	JG   repeat2308
+	JG   repeat2344
 
-swept2307:
+swept2343:
 	VZEROUPPER
 	RET
 
@@ -34870,9 +35230,9 @@ TEXT ·sum64(SB), NOSPLIT, $0-24
 	VMOVUPS (DI), Y4
 	XORQ    SI, SI
 	CMPQ    SI, DX
-	JGE     stepped2310
+	JGE     stepped2346
 
-step2309:
+step2345:
 	VMOVUPS (AX)(SI*1), Y5
 	VADDPD  Y5, Y0, Y0
 	VMOVUPS 32(AX)(SI*1), Y5
@@ -34883,26 +35243,26 @@ step2309:
 	VADDPD  Y5, Y3, Y3
 	ADDQ    $0x00000080, SI
 	CMPQ    SI, DX
-	JL      step2309
+	JL      step2345
 
-stepped2310:
+stepped2346:
 	CMPQ SI, BX
-	JGE  stepped2312
+	JGE  stepped2348
 
-step2311:
+step2347:
 	VMOVUPS (AX)(SI*1), Y5
 	VADDPD  Y5, Y0, Y0
 	ADDQ    $0x00000020, SI
 	CMPQ    SI, BX
-	JL      step2311
+	JL      step2347
 
-stepped2312:
+stepped2348:
 	CMPQ       SI, CX
-	JGE        swept2313
+	JGE        swept2349
 	VMASKMOVPS (AX)(SI*1), Y4, Y4
 	VADDPD     Y4, Y0, Y0
 
-swept2313:
+swept2349:
 	VADDPD     Y1, Y0, Y0
 	VADDPD     Y3, Y2, Y1
 	VADDPD     Y1, Y0, Y0
@@ -34936,9 +35296,9 @@ TEXT ·dot64(SB), NOSPLIT, $0-32
 	VMOVUPS (R8), Y4
 	XORQ    DI, DI
 	CMPQ    DI, BX
-	JGE     stepped2315
+	JGE     stepped2351
 
-step2314:
+step2350:
 	VMOVUPS     (AX)(DI*1), Y5
 	VMOVUPS     (CX)(DI*1), Y6
 	VFMADD231PD Y5, Y6, Y0
@@ -34953,28 +35313,28 @@ step2314:
 	VFMADD231PD Y5, Y6, Y3
 	ADDQ        $0x00000080, DI
 	CMPQ        DI, BX
-	JL          step2314
+	JL          step2350
 
-stepped2315:
+stepped2351:
 	CMPQ DI, SI
-	JGE  stepped2317
+	JGE  stepped2353
 
-step2316:
+step2352:
 	VMOVUPS     (AX)(DI*1), Y5
 	VMOVUPS     (CX)(DI*1), Y6
 	VFMADD231PD Y5, Y6, Y0
 	ADDQ        $0x00000020, DI
 	CMPQ        DI, SI
-	JL          step2316
+	JL          step2352
 
-stepped2317:
+stepped2353:
 	CMPQ        DI, DX
-	JGE         swept2318
+	JGE         swept2354
 	VMASKMOVPS  (AX)(DI*1), Y4, Y5
 	VMASKMOVPS  (CX)(DI*1), Y4, Y4
 	VFMADD231PD Y5, Y4, Y0
 
-swept2318:
+swept2354:
 	VADDPD     Y1, Y0, Y0
 	VADDPD     Y3, Y2, Y1
 	VADDPD     Y1, Y0, Y0
@@ -35007,9 +35367,9 @@ TEXT ·max64(SB), NOSPLIT, $0-24
 	VMOVUPS      (DI), Y4
 	XORQ         SI, SI
 	CMPQ         SI, DX
-	JGE          stepped2320
+	JGE          stepped2356
 
-step2319:
+step2355:
 	VMOVUPS (AX)(SI*1), Y5
 	VMAXPD  Y5, Y2, Y2
 	VCMPPD  $0x03, Y5, Y5, Y5
@@ -35020,31 +35380,31 @@ step2319:
 	VORPS   Y5, Y1, Y1
 	ADDQ    $0x00000040, SI
 	CMPQ    SI, DX
-	JL      step2319
+	JL      step2355
 
-stepped2320:
+stepped2356:
 	CMPQ SI, BX
-	JGE  stepped2322
+	JGE  stepped2358
 
-step2321:
+step2357:
 	VMOVUPS (AX)(SI*1), Y5
 	VMAXPD  Y5, Y2, Y2
 	VCMPPD  $0x03, Y5, Y5, Y5
 	VORPS   Y5, Y1, Y1
 	ADDQ    $0x00000020, SI
 	CMPQ    SI, BX
-	JL      step2321
+	JL      step2357
 
-stepped2322:
+stepped2358:
 	CMPQ       SI, CX
-	JGE        swept2323
+	JGE        swept2359
 	VMASKMOVPS (AX)(SI*1), Y4, Y5
 	VBLENDVPS  Y4, Y5, Y0, Y0
 	VMAXPD     Y0, Y2, Y2
 	VCMPPD     $0x03, Y0, Y0, Y0
 	VORPS      Y0, Y1, Y1
 
-swept2323:
+swept2359:
 	VPERM2F128 $0x01, Y1, Y1, Y0
 	VORPS      Y0, Y1, Y0
 	VPERMILPS  $0x4e, Y0, Y1
@@ -35081,9 +35441,9 @@ TEXT ·min64(SB), NOSPLIT, $0-24
 	VMOVUPS      (DI), Y4
 	XORQ         SI, SI
 	CMPQ         SI, DX
-	JGE          stepped2325
+	JGE          stepped2361
 
-step2324:
+step2360:
 	VMOVUPS (AX)(SI*1), Y5
 	VMINPD  Y5, Y2, Y2
 	VCMPPD  $0x03, Y5, Y5, Y5
@@ -35094,31 +35454,31 @@ step2324:
 	VORPS   Y5, Y1, Y1
 	ADDQ    $0x00000040, SI
 	CMPQ    SI, DX
-	JL      step2324
+	JL      step2360
 
-stepped2325:
+stepped2361:
 	CMPQ SI, BX
-	JGE  stepped2327
+	JGE  stepped2363
 
-step2326:
+step2362:
 	VMOVUPS (AX)(SI*1), Y5
 	VMINPD  Y5, Y2, Y2
 	VCMPPD  $0x03, Y5, Y5, Y5
 	VORPS   Y5, Y1, Y1
 	ADDQ    $0x00000020, SI
 	CMPQ    SI, BX
-	JL      step2326
+	JL      step2362
 
-stepped2327:
+stepped2363:
 	CMPQ       SI, CX
-	JGE        swept2328
+	JGE        swept2364
 	VMASKMOVPS (AX)(SI*1), Y4, Y5
 	VBLENDVPS  Y4, Y5, Y0, Y0
 	VMINPD     Y0, Y2, Y2
 	VCMPPD     $0x03, Y0, Y0, Y0
 	VORPS      Y0, Y1, Y1
 
-swept2328:
+swept2364:
 	VPERM2F128 $0x01, Y1, Y1, Y0
 	VORPS      Y0, Y1, Y0
 	VPERMILPS  $0x4e, Y0, Y1
@@ -35154,347 +35514,28 @@ TEXT ·copyRows64(SB), NOSPLIT, $0-48
 	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat2329:
-	XORQ R9, R9
-	CMPQ R9, DI
-	JGE  stepped2331
-
-step2330:
-	VMOVUPS (DX)(R9*1), Y1
-	VMOVUPS Y1, (AX)(R9*1)
-	ADDQ    $0x00000020, R9
-	CMPQ    R9, DI
-	JL      step2330
-
-stepped2331:
-	CMPQ       R9, SI
-	JGE        swept2332
-	VMASKMOVPS (DX)(R9*1), Y0, Y1
-	VMOVMSKPS  Y0, R10
-	LEAQ       (AX)(R9*1), R9
-	TESTL      $0x00000080, R10
-	JZ         skip2334
-	VMOVUPS    Y1, (R9)
-	JMP        stored2333
-
-skip2334:
-	VMOVUPS      Y1, Y1
-	TESTL        $0x00000008, R10
-	JZ           skip2335
-	VMOVUPS      X1, (R9)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, R9
-	SHRL         $0x04, R10
-
-skip2335:
-	TESTL   $0x00000002, R10
-	JZ      skip2336
-	VMOVQ   X1, (R9)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $0x08, R9
-	SHRL    $0x02, R10
-
-skip2336:
-	TESTL  $0x00000001, R10
-	JZ     skip2337
-	VMOVSS X1, (R9)
-
-skip2337:
-stored2333:
-swept2332:
-	ADDQ CX, AX
-	ADDQ BX, DX
-	SUBQ $0x01, R8
-	JG   repeat2329
-	VZEROUPPER
-	RET
-
-// func addRows64(out *float64, outStep int, in *float64, inStep int, width int, height int)
-// Requires: AVX
-TEXT ·addRows64(SB), NOSPLIT, $0-48
-	MOVQ    out+0(FP), AX
-	MOVQ    outStep+8(FP), CX
-	SHLQ    $0x03, CX
-	MOVQ    in+16(FP), DX
-	MOVQ    inStep+24(FP), BX
-	SHLQ    $0x03, BX
-	MOVQ    width+32(FP), SI
-	SHLQ    $0x03, SI
-	MOVQ    SI, DI
-	SUBQ    $0x0000001f, DI
-	MOVQ    SI, R8
-	ANDQ    $0x1f, R8
-	LEAQ    maskWindow<>+32(SB), R9
-	SUBQ    R8, R9
-	VMOVUPS (R9), Y0
-	MOVQ    height+40(FP), R8
-
-repeat2338:
-	XORQ R9, R9
-	CMPQ R9, DI
-	JGE  stepped2340
-
-step2339:
-	VMOVUPS (AX)(R9*1), Y1
-	VMOVUPS (DX)(R9*1), Y2
-	VADDPD  Y2, Y1, Y1
-	VMOVUPS Y1, (AX)(R9*1)
-	ADDQ    $0x00000020, R9
-	CMPQ    R9, DI
-	JL      step2339
-
-stepped2340:
-	CMPQ       R9, SI
-	JGE        swept2341
-	VMASKMOVPS (AX)(R9*1), Y0, Y1
-	VMASKMOVPS (DX)(R9*1), Y0, Y2
-	VADDPD     Y2, Y1, Y1
-	VMOVMSKPS  Y0, R10
-	LEAQ       (AX)(R9*1), R9
-	TESTL      $0x00000080, R10
-	JZ         skip2343
-	VMOVUPS    Y1, (R9)
-	JMP        stored2342
-
-skip2343:
-	VMOVUPS      Y1, Y1
-	TESTL        $0x00000008, R10
-	JZ           skip2344
-	VMOVUPS      X1, (R9)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, R9
-	SHRL         $0x04, R10
-
-skip2344:
-	TESTL   $0x00000002, R10
-	JZ      skip2345
-	VMOVQ   X1, (R9)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $0x08, R9
-	SHRL    $0x02, R10
-
-skip2345:
-	TESTL  $0x00000001, R10
-	JZ     skip2346
-	VMOVSS X1, (R9)
-
-skip2346:
-stored2342:
-swept2341:
-	ADDQ CX, AX
-	ADDQ BX, DX
-	SUBQ $0x01, R8
-	JG   repeat2338
-	VZEROUPPER
-	RET
-
-// func maxRows64(out *float64, outStep int, in *float64, inStep int, width int, height int)
-// Requires: AVX
-TEXT ·maxRows64(SB), NOSPLIT, $0-48
-	MOVQ    out+0(FP), AX
-	MOVQ    outStep+8(FP), CX
-	SHLQ    $0x03, CX
-	MOVQ    in+16(FP), DX
-	MOVQ    inStep+24(FP), BX
-	SHLQ    $0x03, BX
-	MOVQ    width+32(FP), SI
-	SHLQ    $0x03, SI
-	MOVQ    SI, DI
-	SUBQ    $0x0000001f, DI
-	MOVQ    SI, R8
-	ANDQ    $0x1f, R8
-	LEAQ    maskWindow<>+32(SB), R9
-	SUBQ    R8, R9
-	VMOVUPS (R9), Y0
-	MOVQ    height+40(FP), R8
-
-repeat2347:
-	XORQ R9, R9
-	CMPQ R9, DI
-	JGE  stepped2349
-
-step2348:
-	VMOVUPS   (DX)(R9*1), Y1
-	VCMPPD    $0x03, Y1, Y1, Y2
-	VMOVUPS   (AX)(R9*1), Y3
-	VMAXPD    Y3, Y1, Y3
-	VBLENDVPS Y2, Y1, Y3, Y1
-	VMOVUPS   Y1, (AX)(R9*1)
-	ADDQ      $0x00000020, R9
-	CMPQ      R9, DI
-	JL        step2348
-
-stepped2349:
-	CMPQ       R9, SI
-	JGE        swept2350
-	VMASKMOVPS (DX)(R9*1), Y0, Y1
-	VCMPPD     $0x03, Y1, Y1, Y2
-	VMASKMOVPS (AX)(R9*1), Y0, Y3
-	VMAXPD     Y3, Y1, Y3
-	VBLENDVPS  Y2, Y1, Y3, Y1
-	VMOVMSKPS  Y0, R10
-	LEAQ       (AX)(R9*1), R9
-	TESTL      $0x00000080, R10
-	JZ         skip2352
-	VMOVUPS    Y1, (R9)
-	JMP        stored2351
-
-skip2352:
-	VMOVUPS      Y1, Y1
-	TESTL        $0x00000008, R10
-	JZ           skip2353
-	VMOVUPS      X1, (R9)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, R9
-	SHRL         $0x04, R10
-
-skip2353:
-	TESTL   $0x00000002, R10
-	JZ      skip2354
-	VMOVQ   X1, (R9)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $0x08, R9
-	SHRL    $0x02, R10
-
-skip2354:
-	TESTL  $0x00000001, R10
-	JZ     skip2355
-	VMOVSS X1, (R9)
-
-skip2355:
-stored2351:
-swept2350:
-	ADDQ CX, AX
-	ADDQ BX, DX
-	SUBQ $0x01, R8
-	JG   repeat2347
-	VZEROUPPER
-	RET
-
-// func minRows64(out *float64, outStep int, in *float64, inStep int, width int, height int)
-// Requires: AVX
-TEXT ·minRows64(SB), NOSPLIT, $0-48
-	MOVQ    out+0(FP), AX
-	MOVQ    outStep+8(FP), CX
-	SHLQ    $0x03, CX
-	MOVQ    in+16(FP), DX
-	MOVQ    inStep+24(FP), BX
-	SHLQ    $0x03, BX
-	MOVQ    width+32(FP), SI
-	SHLQ    $0x03, SI
-	MOVQ    SI, DI
-	SUBQ    $0x0000001f, DI
-	MOVQ    SI, R8
-	ANDQ    $0x1f, R8
-	LEAQ    maskWindow<>+32(SB), R9
-	SUBQ    R8, R9
-	VMOVUPS (R9), Y0
-	MOVQ    height+40(FP), R8
-
-repeat2356:
-	XORQ R9, R9
-	CMPQ R9, DI
-	JGE  stepped2358
-
-step2357:
-	VMOVUPS   (DX)(R9*1), Y1
-	VCMPPD    $0x03, Y1, Y1, Y2
-	VMOVUPS   (AX)(R9*1), Y3
-	VMINPD    Y3, Y1, Y3
-	VBLENDVPS Y2, Y1, Y3, Y1
-	VMOVUPS   Y1, (AX)(R9*1)
-	ADDQ      $0x00000020, R9
-	CMPQ      R9, DI
-	JL        step2357
-
-stepped2358:
-	CMPQ       R9, SI
-	JGE        swept2359
-	VMASKMOVPS (DX)(R9*1), Y0, Y1
-	VCMPPD     $0x03, Y1, Y1, Y2
-	VMASKMOVPS (AX)(R9*1), Y0, Y3
-	VMINPD     Y3, Y1, Y3
-	VBLENDVPS  Y2, Y1, Y3, Y1
-	VMOVMSKPS  Y0, R10
-	LEAQ       (AX)(R9*1), R9
-	TESTL      $0x00000080, R10
-	JZ         skip2361
-	VMOVUPS    Y1, (R9)
-	JMP        stored2360
-
-skip2361:
-	VMOVUPS      Y1, Y1
-	TESTL        $0x00000008, R10
-	JZ           skip2362
-	VMOVUPS      X1, (R9)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, R9
-	SHRL         $0x04, R10
-
-skip2362:
-	TESTL   $0x00000002, R10
-	JZ      skip2363
-	VMOVQ   X1, (R9)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $0x08, R9
-	SHRL    $0x02, R10
-
-skip2363:
-	TESTL  $0x00000001, R10
-	JZ     skip2364
-	VMOVSS X1, (R9)
-
-skip2364:
-stored2360:
-swept2359:
-	ADDQ CX, AX
-	ADDQ BX, DX
-	SUBQ $0x01, R8
-	JG   repeat2356
-	VZEROUPPER
-	RET
-
-// func fillRows64(out *float64, outStep int, in *float64, inStep int, width int, height int)
-// Requires: AVX
-TEXT ·fillRows64(SB), NOSPLIT, $0-48
-	MOVQ    out+0(FP), AX
-	MOVQ    outStep+8(FP), CX
-	SHLQ    $0x03, CX
-	MOVQ    in+16(FP), DX
-	MOVQ    inStep+24(FP), BX
-	SHLQ    $0x03, BX
-	MOVQ    width+32(FP), SI
-	SHLQ    $0x03, SI
-	MOVQ    SI, DI
-	SUBQ    $0x0000001f, DI
-	MOVQ    SI, R8
-	ANDQ    $0x1f, R8
-	LEAQ    maskWindow<>+32(SB), R9
-	SUBQ    R8, R9
-	VMOVUPS (R9), Y0
-	MOVQ    height+40(FP), R8
-
 repeat2365:
-	VBROADCASTSD (DX), Y1
-	XORQ         R9, R9
-	CMPQ         R9, DI
-	JGE          stepped2367
+	XORQ R9, R9
+	CMPQ R9, DI
+	JGE  stepped2367
 
 step2366:
+	VMOVUPS (DX)(R9*1), Y1
 	VMOVUPS Y1, (AX)(R9*1)
 	ADDQ    $0x00000020, R9
 	CMPQ    R9, DI
 	JL      step2366
 
 stepped2367:
-	CMPQ      R9, SI
-	JGE       swept2368
-	VMOVMSKPS Y0, R10
-	LEAQ      (AX)(R9*1), R9
-	TESTL     $0x00000080, R10
-	JZ        skip2370
-	VMOVUPS   Y1, (R9)
-	JMP       stored2369
+	CMPQ       R9, SI
+	JGE        swept2368
+	VMASKMOVPS (DX)(R9*1), Y0, Y1
+	VMOVMSKPS  Y0, R10
+	LEAQ       (AX)(R9*1), R9
+	TESTL      $0x00000080, R10
+	JZ         skip2370
+	VMOVUPS    Y1, (R9)
+	JMP        stored2369
 
 skip2370:
 	VMOVUPS      Y1, Y1
@@ -35528,6 +35569,325 @@ swept2368:
 	VZEROUPPER
 	RET
 
+// func addRows64(out *float64, outStep int, in *float64, inStep int, width int, height int)
+// Requires: AVX
+TEXT ·addRows64(SB), NOSPLIT, $0-48
+	MOVQ    out+0(FP), AX
+	MOVQ    outStep+8(FP), CX
+	SHLQ    $0x03, CX
+	MOVQ    in+16(FP), DX
+	MOVQ    inStep+24(FP), BX
+	SHLQ    $0x03, BX
+	MOVQ    width+32(FP), SI
+	SHLQ    $0x03, SI
+	MOVQ    SI, DI
+	SUBQ    $0x0000001f, DI
+	MOVQ    SI, R8
+	ANDQ    $0x1f, R8
+	LEAQ    maskWindow<>+32(SB), R9
+	SUBQ    R8, R9
+	VMOVUPS (R9), Y0
+	MOVQ    height+40(FP), R8
+
+repeat2374:
+	XORQ R9, R9
+	CMPQ R9, DI
+	JGE  stepped2376
+
+step2375:
+	VMOVUPS (AX)(R9*1), Y1
+	VMOVUPS (DX)(R9*1), Y2
+	VADDPD  Y2, Y1, Y1
+	VMOVUPS Y1, (AX)(R9*1)
+	ADDQ    $0x00000020, R9
+	CMPQ    R9, DI
+	JL      step2375
+
+stepped2376:
+	CMPQ       R9, SI
+	JGE        swept2377
+	VMASKMOVPS (AX)(R9*1), Y0, Y1
+	VMASKMOVPS (DX)(R9*1), Y0, Y2
+	VADDPD     Y2, Y1, Y1
+	VMOVMSKPS  Y0, R10
+	LEAQ       (AX)(R9*1), R9
+	TESTL      $0x00000080, R10
+	JZ         skip2379
+	VMOVUPS    Y1, (R9)
+	JMP        stored2378
+
+skip2379:
+	VMOVUPS      Y1, Y1
+	TESTL        $0x00000008, R10
+	JZ           skip2380
+	VMOVUPS      X1, (R9)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, R9
+	SHRL         $0x04, R10
+
+skip2380:
+	TESTL   $0x00000002, R10
+	JZ      skip2381
+	VMOVQ   X1, (R9)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, R9
+	SHRL    $0x02, R10
+
+skip2381:
+	TESTL  $0x00000001, R10
+	JZ     skip2382
+	VMOVSS X1, (R9)
+
+skip2382:
+stored2378:
+swept2377:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	SUBQ $0x01, R8
+	JG   repeat2374
+	VZEROUPPER
+	RET
+
+// func maxRows64(out *float64, outStep int, in *float64, inStep int, width int, height int)
+// Requires: AVX
+TEXT ·maxRows64(SB), NOSPLIT, $0-48
+	MOVQ    out+0(FP), AX
+	MOVQ    outStep+8(FP), CX
+	SHLQ    $0x03, CX
+	MOVQ    in+16(FP), DX
+	MOVQ    inStep+24(FP), BX
+	SHLQ    $0x03, BX
+	MOVQ    width+32(FP), SI
+	SHLQ    $0x03, SI
+	MOVQ    SI, DI
+	SUBQ    $0x0000001f, DI
+	MOVQ    SI, R8
+	ANDQ    $0x1f, R8
+	LEAQ    maskWindow<>+32(SB), R9
+	SUBQ    R8, R9
+	VMOVUPS (R9), Y0
+	MOVQ    height+40(FP), R8
+
+repeat2383:
+	XORQ R9, R9
+	CMPQ R9, DI
+	JGE  stepped2385
+
+step2384:
+	VMOVUPS   (DX)(R9*1), Y1
+	VCMPPD    $0x03, Y1, Y1, Y2
+	VMOVUPS   (AX)(R9*1), Y3
+	VMAXPD    Y3, Y1, Y3
+	VBLENDVPS Y2, Y1, Y3, Y1
+	VMOVUPS   Y1, (AX)(R9*1)
+	ADDQ      $0x00000020, R9
+	CMPQ      R9, DI
+	JL        step2384
+
+stepped2385:
+	CMPQ       R9, SI
+	JGE        swept2386
+	VMASKMOVPS (DX)(R9*1), Y0, Y1
+	VCMPPD     $0x03, Y1, Y1, Y2
+	VMASKMOVPS (AX)(R9*1), Y0, Y3
+	VMAXPD     Y3, Y1, Y3
+	VBLENDVPS  Y2, Y1, Y3, Y1
+	VMOVMSKPS  Y0, R10
+	LEAQ       (AX)(R9*1), R9
+	TESTL      $0x00000080, R10
+	JZ         skip2388
+	VMOVUPS    Y1, (R9)
+	JMP        stored2387
+
+skip2388:
+	VMOVUPS      Y1, Y1
+	TESTL        $0x00000008, R10
+	JZ           skip2389
+	VMOVUPS      X1, (R9)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, R9
+	SHRL         $0x04, R10
+
+skip2389:
+	TESTL   $0x00000002, R10
+	JZ      skip2390
+	VMOVQ   X1, (R9)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, R9
+	SHRL    $0x02, R10
+
+skip2390:
+	TESTL  $0x00000001, R10
+	JZ     skip2391
+	VMOVSS X1, (R9)
+
+skip2391:
+stored2387:
+swept2386:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	SUBQ $0x01, R8
+	JG   repeat2383
+	VZEROUPPER
+	RET
+
+// func minRows64(out *float64, outStep int, in *float64, inStep int, width int, height int)
+// Requires: AVX
+TEXT ·minRows64(SB), NOSPLIT, $0-48
+	MOVQ    out+0(FP), AX
+	MOVQ    outStep+8(FP), CX
+	SHLQ    $0x03, CX
+	MOVQ    in+16(FP), DX
+	MOVQ    inStep+24(FP), BX
+	SHLQ    $0x03, BX
+	MOVQ    width+32(FP), SI
+	SHLQ    $0x03, SI
+	MOVQ    SI, DI
+	SUBQ    $0x0000001f, DI
+	MOVQ    SI, R8
+	ANDQ    $0x1f, R8
+	LEAQ    maskWindow<>+32(SB), R9
+	SUBQ    R8, R9
+	VMOVUPS (R9), Y0
+	MOVQ    height+40(FP), R8
+
+repeat2392:
+	XORQ R9, R9
+	CMPQ R9, DI
+	JGE  stepped2394
+
+step2393:
+	VMOVUPS   (DX)(R9*1), Y1
+	VCMPPD    $0x03, Y1, Y1, Y2
+	VMOVUPS   (AX)(R9*1), Y3
+	VMINPD    Y3, Y1, Y3
+	VBLENDVPS Y2, Y1, Y3, Y1
+	VMOVUPS   Y1, (AX)(R9*1)
+	ADDQ      $0x00000020, R9
+	CMPQ      R9, DI
+	JL        step2393
+
+stepped2394:
+	CMPQ       R9, SI
+	JGE        swept2395
+	VMASKMOVPS (DX)(R9*1), Y0, Y1
+	VCMPPD     $0x03, Y1, Y1, Y2
+	VMASKMOVPS (AX)(R9*1), Y0, Y3
+	VMINPD     Y3, Y1, Y3
+	VBLENDVPS  Y2, Y1, Y3, Y1
+	VMOVMSKPS  Y0, R10
+	LEAQ       (AX)(R9*1), R9
+	TESTL      $0x00000080, R10
+	JZ         skip2397
+	VMOVUPS    Y1, (R9)
+	JMP        stored2396
+
+skip2397:
+	VMOVUPS      Y1, Y1
+	TESTL        $0x00000008, R10
+	JZ           skip2398
+	VMOVUPS      X1, (R9)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, R9
+	SHRL         $0x04, R10
+
+skip2398:
+	TESTL   $0x00000002, R10
+	JZ      skip2399
+	VMOVQ   X1, (R9)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, R9
+	SHRL    $0x02, R10
+
+skip2399:
+	TESTL  $0x00000001, R10
+	JZ     skip2400
+	VMOVSS X1, (R9)
+
+skip2400:
+stored2396:
+swept2395:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	SUBQ $0x01, R8
+	JG   repeat2392
+	VZEROUPPER
+	RET
+
+// func fillRows64(out *float64, outStep int, in *float64, inStep int, width int, height int)
+// Requires: AVX
+TEXT ·fillRows64(SB), NOSPLIT, $0-48
+	MOVQ    out+0(FP), AX
+	MOVQ    outStep+8(FP), CX
+	SHLQ    $0x03, CX
+	MOVQ    in+16(FP), DX
+	MOVQ    inStep+24(FP), BX
+	SHLQ    $0x03, BX
+	MOVQ    width+32(FP), SI
+	SHLQ    $0x03, SI
+	MOVQ    SI, DI
+	SUBQ    $0x0000001f, DI
+	MOVQ    SI, R8
+	ANDQ    $0x1f, R8
+	LEAQ    maskWindow<>+32(SB), R9
+	SUBQ    R8, R9
+	VMOVUPS (R9), Y0
+	MOVQ    height+40(FP), R8
+
+repeat2401:
+	VBROADCASTSD (DX), Y1
+	XORQ         R9, R9
+	CMPQ         R9, DI
+	JGE          stepped2403
+
+step2402:
+	VMOVUPS Y1, (AX)(R9*1)
+	ADDQ    $0x00000020, R9
+	CMPQ    R9, DI
+	JL      step2402
+
+stepped2403:
+	CMPQ      R9, SI
+	JGE       swept2404
+	VMOVMSKPS Y0, R10
+	LEAQ      (AX)(R9*1), R9
+	TESTL     $0x00000080, R10
+	JZ        skip2406
+	VMOVUPS   Y1, (R9)
+	JMP       stored2405
+
+skip2406:
+	VMOVUPS      Y1, Y1
+	TESTL        $0x00000008, R10
+	JZ           skip2407
+	VMOVUPS      X1, (R9)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, R9
+	SHRL         $0x04, R10
+
+skip2407:
+	TESTL   $0x00000002, R10
+	JZ      skip2408
+	VMOVQ   X1, (R9)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, R9
+	SHRL    $0x02, R10
+
+skip2408:
+	TESTL  $0x00000001, R10
+	JZ     skip2409
+	VMOVSS X1, (R9)
+
+skip2409:
+stored2405:
+swept2404:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	SUBQ $0x01, R8
+	JG   repeat2401
+	VZEROUPPER
+	RET
+
 // func sumRows64(out *float64, in *float64, inStep int, width int, height int)
 // Requires: AVX
 TEXT ·sumRows64(SB), NOSPLIT, $0-40
@@ -35549,9 +35909,9 @@ TEXT ·sumRows64(SB), NOSPLIT, $0-40
 	VMOVUPS (R10), Y0
 	XORQ    R9, R9
 	CMPQ    R9, DI
-	JGE     stepped2375
+	JGE     stepped2411
 
-step2374:
+step2410:
 	MOVQ   CX, R10
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -35559,7 +35919,7 @@ step2374:
 	VXORPS Y4, Y4, Y4
 	MOVQ   BX, R11
 
-repeat2376:
+repeat2412:
 	VMOVUPS (R10)(R9*1), Y5
 	VADDPD  Y5, Y1, Y1
 	VMOVUPS 32(R10)(R9*1), Y5
@@ -35570,78 +35930,78 @@ repeat2376:
 	VADDPD  Y5, Y4, Y4
 	ADDQ    DX, R10
 	SUBQ    $0x01, R11
-	JG      repeat2376
+	JG      repeat2412
 	VMOVUPS Y1, (AX)(R9*1)
 	VMOVUPS Y2, 32(AX)(R9*1)
 	VMOVUPS Y3, 64(AX)(R9*1)
 	VMOVUPS Y4, 96(AX)(R9*1)
 	ADDQ    $0x00000080, R9
 	CMPQ    R9, DI
-	JL      step2374
+	JL      step2410
 
-stepped2375:
+stepped2411:
 	CMPQ R9, R8
-	JGE  stepped2378
+	JGE  stepped2414
 
-step2377:
+step2413:
 	MOVQ   CX, DI
 	VXORPS Y1, Y1, Y1
 	MOVQ   BX, R10
 
-repeat2379:
+repeat2415:
 	VMOVUPS (DI)(R9*1), Y2
 	VADDPD  Y2, Y1, Y1
 	ADDQ    DX, DI
 	SUBQ    $0x01, R10
-	JG      repeat2379
+	JG      repeat2415
 	VMOVUPS Y1, (AX)(R9*1)
 	ADDQ    $0x00000020, R9
 	CMPQ    R9, R8
-	JL      step2377
+	JL      step2413
 
-stepped2378:
+stepped2414:
 	CMPQ   R9, SI
-	JGE    swept2380
+	JGE    swept2416
 	VXORPS Y1, Y1, Y1
 
-repeat2381:
+repeat2417:
 	VMASKMOVPS (CX)(R9*1), Y0, Y2
 	VADDPD     Y2, Y1, Y1
 	ADDQ       DX, CX
 	SUBQ       $0x01, BX
-	JG         repeat2381
+	JG         repeat2417
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(R9*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip2383
+	JZ         skip2419
 	VMOVUPS    Y1, (AX)
-	JMP        stored2382
+	JMP        stored2418
 
-skip2383:
+skip2419:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2384
+	JZ           skip2420
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2384:
+skip2420:
 	TESTL   $0x00000002, CX
-	JZ      skip2385
+	JZ      skip2421
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2385:
+skip2421:
 	TESTL  $0x00000001, CX
-	JZ     skip2386
+	JZ     skip2422
 	VMOVSS X0, (AX)
 
-skip2386:
-stored2382:
-swept2380:
+skip2422:
+stored2418:
+swept2416:
 	VZEROUPPER
 	RET
 
@@ -35669,9 +36029,9 @@ TEXT ·mixRows64(SB), NOSPLIT, $0-56
 	VMOVUPS (R12), Y0
 	XORQ    R11, R11
 	CMPQ    R11, R9
-	JGE     stepped2388
+	JGE     stepped2424
 
-step2387:
+step2423:
 	MOVQ   CX, R12
 	MOVQ   SI, R13
 	VXORPS Y1, Y1, Y1
@@ -35684,7 +36044,7 @@ step2387:
 	VXORPS Y8, Y8, Y8
 	MOVQ   BX, R14
 
-repeat2389:
+repeat2425:
 	VBROADCASTSD (R13), Y9
 	VMOVUPS      (R12)(R11*1), Y10
 	VFMADD231PD  Y10, Y9, Y1
@@ -35705,7 +36065,7 @@ repeat2389:
 	ADDQ         DX, R12
 	ADDQ         DI, R13
 	SUBQ         $0x01, R14
-	JG           repeat2389
+	JG           repeat2425
 	VMOVUPS      (AX)(R11*1), Y9
 	VADDPD       Y9, Y1, Y1
 	VMOVUPS      Y1, (AX)(R11*1)
@@ -35732,81 +36092,81 @@ repeat2389:
 	VMOVUPS      Y1, 224(AX)(R11*1)
 	ADDQ         $0x00000100, R11
 	CMPQ         R11, R9
-	JL           step2387
+	JL           step2423
 
-stepped2388:
+stepped2424:
 	CMPQ R11, R10
-	JGE  stepped2391
+	JGE  stepped2427
 
-step2390:
+step2426:
 	MOVQ   CX, R9
 	MOVQ   SI, R12
 	VXORPS Y1, Y1, Y1
 	MOVQ   BX, R13
 
-repeat2392:
+repeat2428:
 	VBROADCASTSD (R12), Y2
 	VMOVUPS      (R9)(R11*1), Y3
 	VFMADD231PD  Y3, Y2, Y1
 	ADDQ         DX, R9
 	ADDQ         DI, R12
 	SUBQ         $0x01, R13
-	JG           repeat2392
+	JG           repeat2428
 	VMOVUPS      (AX)(R11*1), Y2
 	VADDPD       Y2, Y1, Y1
 	VMOVUPS      Y1, (AX)(R11*1)
 	ADDQ         $0x00000020, R11
 	CMPQ         R11, R10
-	JL           step2390
+	JL           step2426
 
-stepped2391:
+stepped2427:
 	CMPQ   R11, R8
-	JGE    swept2393
+	JGE    swept2429
 	MOVQ   SI, SI
 	VXORPS Y1, Y1, Y1
 
-repeat2394:
+repeat2430:
 	VBROADCASTSD (SI), Y2
 	VMASKMOVPS   (CX)(R11*1), Y0, Y3
 	VFMADD231PD  Y3, Y2, Y1
 	ADDQ         DX, CX
 	ADDQ         DI, SI
 	SUBQ         $0x01, BX
-	JG           repeat2394
+	JG           repeat2430
 	VMASKMOVPS   (AX)(R11*1), Y0, Y2
 	VADDPD       Y2, Y1, Y1
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(R11*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2396
+	JZ           skip2432
 	VMOVUPS      Y1, (AX)
-	JMP          stored2395
+	JMP          stored2431
 
-skip2396:
+skip2432:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2397
+	JZ           skip2433
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2397:
+skip2433:
 	TESTL   $0x00000002, CX
-	JZ      skip2398
+	JZ      skip2434
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2398:
+skip2434:
 	TESTL  $0x00000001, CX
-	JZ     skip2399
+	JZ     skip2435
 	VMOVSS X0, (AX)
 
-skip2399:
-stored2395:
-swept2393:
+skip2435:
+stored2431:
+swept2429:
 	VZEROUPPER
 	RET
 
@@ -35834,9 +36194,9 @@ TEXT ·addDifferences64(SB), NOSPLIT, $0-56
 	VMOVUPS (R12), Y0
 	XORQ    R11, R11
 	CMPQ    R11, R9
-	JGE     stepped2401
+	JGE     stepped2437
 
-step2400:
+step2436:
 	MOVQ   CX, R12
 	MOVQ   SI, R13
 	VXORPS Y1, Y1, Y1
@@ -35849,7 +36209,7 @@ step2400:
 	VXORPS Y8, Y8, Y8
 	MOVQ   BX, R14
 
-repeat2402:
+repeat2438:
 	VBROADCASTSD (R13), Y9
 	VMOVUPS      (R12)(R11*1), Y10
 	VSUBPD       Y9, Y10, Y10
@@ -35886,7 +36246,7 @@ repeat2402:
 	ADDQ         DX, R12
 	ADDQ         DI, R13
 	SUBQ         $0x01, R14
-	JG           repeat2402
+	JG           repeat2438
 	VMOVUPS      (AX)(R11*1), Y9
 	VADDPD       Y9, Y1, Y1
 	VMOVUPS      Y1, (AX)(R11*1)
@@ -35913,19 +36273,19 @@ repeat2402:
 	VMOVUPS      Y1, 224(AX)(R11*1)
 	ADDQ         $0x00000100, R11
 	CMPQ         R11, R9
-	JL           step2400
+	JL           step2436
 
-stepped2401:
+stepped2437:
 	CMPQ R11, R10
-	JGE  stepped2404
+	JGE  stepped2440
 
-step2403:
+step2439:
 	MOVQ   CX, R9
 	MOVQ   SI, R12
 	VXORPS Y1, Y1, Y1
 	MOVQ   BX, R13
 
-repeat2405:
+repeat2441:
 	VBROADCASTSD (R12), Y2
 	VMOVUPS      (R9)(R11*1), Y3
 	VSUBPD       Y2, Y3, Y2
@@ -35934,21 +36294,21 @@ repeat2405:
 	ADDQ         DX, R9
 	ADDQ         DI, R12
 	SUBQ         $0x01, R13
-	JG           repeat2405
+	JG           repeat2441
 	VMOVUPS      (AX)(R11*1), Y2
 	VADDPD       Y2, Y1, Y1
 	VMOVUPS      Y1, (AX)(R11*1)
 	ADDQ         $0x00000020, R11
 	CMPQ         R11, R10
-	JL           step2403
+	JL           step2439
 
-stepped2404:
+stepped2440:
 	CMPQ   R11, R8
-	JGE    swept2406
+	JGE    swept2442
 	MOVQ   SI, SI
 	VXORPS Y1, Y1, Y1
 
-repeat2407:
+repeat2443:
 	VBROADCASTSD (SI), Y2
 	VMASKMOVPS   (CX)(R11*1), Y0, Y3
 	VSUBPD       Y2, Y3, Y2
@@ -35957,41 +36317,41 @@ repeat2407:
 	ADDQ         DX, CX
 	ADDQ         DI, SI
 	SUBQ         $0x01, BX
-	JG           repeat2407
+	JG           repeat2443
 	VMASKMOVPS   (AX)(R11*1), Y0, Y2
 	VADDPD       Y2, Y1, Y1
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(R11*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2409
+	JZ           skip2445
 	VMOVUPS      Y1, (AX)
-	JMP          stored2408
+	JMP          stored2444
 
-skip2409:
+skip2445:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2410
+	JZ           skip2446
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2410:
+skip2446:
 	TESTL   $0x00000002, CX
-	JZ      skip2411
+	JZ      skip2447
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2411:
+skip2447:
 	TESTL  $0x00000001, CX
-	JZ     skip2412
+	JZ     skip2448
 	VMOVSS X0, (AX)
 
-skip2412:
-stored2408:
-swept2406:
+skip2448:
+stored2444:
+swept2442:
 	VZEROUPPER
 	RET
 
@@ -36019,9 +36379,9 @@ TEXT ·addSquaredDifferences64(SB), NOSPLIT, $0-56
 	VMOVUPS (R12), Y0
 	XORQ    R11, R11
 	CMPQ    R11, R9
-	JGE     stepped2414
+	JGE     stepped2450
 
-step2413:
+step2449:
 	MOVQ   CX, R12
 	MOVQ   SI, R13
 	VXORPS Y1, Y1, Y1
@@ -36034,7 +36394,7 @@ step2413:
 	VXORPS Y8, Y8, Y8
 	MOVQ   BX, R14
 
-repeat2415:
+repeat2451:
 	VBROADCASTSD (R13), Y9
 	VMOVUPS      (R12)(R11*1), Y10
 	VSUBPD       Y9, Y10, Y10
@@ -36063,7 +36423,7 @@ repeat2415:
 	ADDQ         DX, R12
 	ADDQ         DI, R13
 	SUBQ         $0x01, R14
-	JG           repeat2415
+	JG           repeat2451
 	VMOVUPS      (AX)(R11*1), Y9
 	VADDPD       Y9, Y1, Y1
 	VMOVUPS      Y1, (AX)(R11*1)
@@ -36090,19 +36450,19 @@ repeat2415:
 	VMOVUPS      Y1, 224(AX)(R11*1)
 	ADDQ         $0x00000100, R11
 	CMPQ         R11, R9
-	JL           step2413
+	JL           step2449
 
-stepped2414:
+stepped2450:
 	CMPQ R11, R10
-	JGE  stepped2417
+	JGE  stepped2453
 
-step2416:
+step2452:
 	MOVQ   CX, R9
 	MOVQ   SI, R12
 	VXORPS Y1, Y1, Y1
 	MOVQ   BX, R13
 
-repeat2418:
+repeat2454:
 	VBROADCASTSD (R12), Y2
 	VMOVUPS      (R9)(R11*1), Y3
 	VSUBPD       Y2, Y3, Y2
@@ -36110,21 +36470,21 @@ repeat2418:
 	ADDQ         DX, R9
 	ADDQ         DI, R12
 	SUBQ         $0x01, R13
-	JG           repeat2418
+	JG           repeat2454
 	VMOVUPS      (AX)(R11*1), Y2
 	VADDPD       Y2, Y1, Y1
 	VMOVUPS      Y1, (AX)(R11*1)
 	ADDQ         $0x00000020, R11
 	CMPQ         R11, R10
-	JL           step2416
+	JL           step2452
 
-stepped2417:
+stepped2453:
 	CMPQ   R11, R8
-	JGE    swept2419
+	JGE    swept2455
 	MOVQ   SI, SI
 	VXORPS Y1, Y1, Y1
 
-repeat2420:
+repeat2456:
 	VBROADCASTSD (SI), Y2
 	VMASKMOVPS   (CX)(R11*1), Y0, Y3
 	VSUBPD       Y2, Y3, Y2
@@ -36132,41 +36492,41 @@ repeat2420:
 	ADDQ         DX, CX
 	ADDQ         DI, SI
 	SUBQ         $0x01, BX
-	JG           repeat2420
+	JG           repeat2456
 	VMASKMOVPS   (AX)(R11*1), Y0, Y2
 	VADDPD       Y2, Y1, Y1
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(R11*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2422
+	JZ           skip2458
 	VMOVUPS      Y1, (AX)
-	JMP          stored2421
+	JMP          stored2457
 
-skip2422:
+skip2458:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2423
+	JZ           skip2459
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2423:
+skip2459:
 	TESTL   $0x00000002, CX
-	JZ      skip2424
+	JZ      skip2460
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2424:
+skip2460:
 	TESTL  $0x00000001, CX
-	JZ     skip2425
+	JZ     skip2461
 	VMOVSS X0, (AX)
 
-skip2425:
-stored2421:
-swept2419:
+skip2461:
+stored2457:
+swept2455:
 	VZEROUPPER
 	RET
 
@@ -36183,7 +36543,7 @@ TEXT ·transposeSquares64(SB), NOSPLIT, $0-48
 	SUBQ $0x04, SI
 	MOVQ $-4, DI
 
-square2426:
+square2462:
 	ADDQ    $0x04, DI
 	CMPQ    DI, SI
 	CMOVQGT SI, DI
@@ -36191,7 +36551,7 @@ square2426:
 	SUBQ    $0x04, R8
 	MOVQ    $-4, R9
 
-square2427:
+square2463:
 	ADDQ        $0x04, R9
 	CMPQ        R9, R8
 	CMOVQGT     R8, R9
@@ -36227,9 +36587,9 @@ square2427:
 	VMOVUPS     Y5, (R10)
 	ADDQ        CX, R10
 	CMPQ        R9, R8
-	JL          square2427
+	JL          square2463
 	CMPQ        DI, SI
-	JL          square2426
+	JL          square2462
 	VZEROUPPER
 	RET
 
@@ -36246,7 +36606,7 @@ TEXT ·transposeSmallSquares64(SB), NOSPLIT, $0-48
 	SUBQ $0x02, SI
 	MOVQ $-2, DI
 
-square2428:
+square2464:
 	ADDQ    $0x02, DI
 	CMPQ    DI, SI
 	CMOVQGT SI, DI
@@ -36254,7 +36614,7 @@ square2428:
 	SUBQ    $0x02, R8
 	MOVQ    $-2, R9
 
-square2429:
+square2465:
 	ADDQ      $0x02, R9
 	CMPQ      R9, R8
 	CMOVQGT   R8, R9
@@ -36277,9 +36637,9 @@ square2429:
 	VMOVUPS   X3, (R10)
 	ADDQ      CX, R10
 	CMPQ      R9, R8
-	JL        square2429
+	JL        square2465
 	CMPQ      DI, SI
-	JL        square2428
+	JL        square2464
 	VZEROUPPER
 	RET
 
@@ -36303,9 +36663,9 @@ TEXT ·maxPool64(SB), NOSPLIT, $0-56
 	VMOVUPS (R11), Y0
 	XORQ    R10, R10
 	CMPQ    R10, R9
-	JGE     stepped2431
+	JGE     stepped2467
 
-step2430:
+step2466:
 	MOVQ         SI, R11
 	MOVQ         BX, R12
 	ADDQ         (R11), R12
@@ -36317,7 +36677,7 @@ step2430:
 	VMOVUPS      Y1, Y3
 	MOVQ         DI, R12
 
-repeat2432:
+repeat2468:
 	MOVQ         BX, R13
 	ADDQ         (R11), R13
 	VMOVQ        R13, X3
@@ -36332,18 +36692,18 @@ repeat2432:
 	VBLENDVPS    Y5, Y3, Y1, Y1
 	ADDQ         $0x08, R11
 	SUBQ         $0x01, R12
-	JG           repeat2432
+	JG           repeat2468
 	VMOVUPS      Y2, (AX)(R10*1)
 	LEAQ         (CX)(R10*1), R11
 	SUBQ         R10, R11
 	VMOVUPS      Y1, (R11)(R10*1)
 	ADDQ         $0x00000020, R10
 	CMPQ         R10, R9
-	JL           step2430
+	JL           step2466
 
-stepped2431:
+stepped2467:
 	CMPQ         R10, R8
-	JGE          swept2433
+	JGE          swept2469
 	MOVQ         BX, R9
 	ADDQ         (SI), R9
 	VMOVQ        R9, X1
@@ -36353,7 +36713,7 @@ stepped2431:
 	VPBROADCASTQ X1, Y1
 	VMOVUPS      Y1, Y3
 
-repeat2434:
+repeat2470:
 	MOVQ         BX, R9
 	ADDQ         (SI), R9
 	VMOVQ        R9, X3
@@ -36368,72 +36728,72 @@ repeat2434:
 	VBLENDVPS    Y5, Y3, Y1, Y1
 	ADDQ         $0x08, SI
 	SUBQ         $0x01, DI
-	JG           repeat2434
+	JG           repeat2470
 	VMOVMSKPS    Y0, DX
 	LEAQ         (AX)(R10*1), AX
 	TESTL        $0x00000080, DX
-	JZ           skip2436
+	JZ           skip2472
 	VMOVUPS      Y2, (AX)
-	JMP          stored2435
+	JMP          stored2471
 
-skip2436:
+skip2472:
 	VMOVUPS      Y2, Y2
 	TESTL        $0x00000008, DX
-	JZ           skip2437
+	JZ           skip2473
 	VMOVUPS      X2, (AX)
 	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $0x10, AX
 	SHRL         $0x04, DX
 
-skip2437:
+skip2473:
 	TESTL   $0x00000002, DX
-	JZ      skip2438
+	JZ      skip2474
 	VMOVQ   X2, (AX)
 	VPSRLDQ $0x08, X2, X2
 	ADDQ    $0x08, AX
 	SHRL    $0x02, DX
 
-skip2438:
+skip2474:
 	TESTL  $0x00000001, DX
-	JZ     skip2439
+	JZ     skip2475
 	VMOVSS X2, (AX)
 
-skip2439:
-stored2435:
+skip2475:
+stored2471:
 	LEAQ      (CX)(R10*1), AX
 	SUBQ      R10, AX
 	VMOVMSKPS Y0, CX
 	LEAQ      (AX)(R10*1), AX
 	TESTL     $0x00000080, CX
-	JZ        skip2441
+	JZ        skip2477
 	VMOVUPS   Y1, (AX)
-	JMP       stored2440
+	JMP       stored2476
 
-skip2441:
+skip2477:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2442
+	JZ           skip2478
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2442:
+skip2478:
 	TESTL   $0x00000002, CX
-	JZ      skip2443
+	JZ      skip2479
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2443:
+skip2479:
 	TESTL  $0x00000001, CX
-	JZ     skip2444
+	JZ     skip2480
 	VMOVSS X0, (AX)
 
-skip2444:
-stored2440:
-swept2433:
+skip2480:
+stored2476:
+swept2469:
 	VZEROUPPER
 	RET
 
@@ -36447,14 +36807,14 @@ TEXT ·strip64(SB), NOSPLIT, $0-112
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain2445
+	JZ    plain2481
 
-packing2449:
+packing2485:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x03, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge2446
+	JL         edge2482
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x03, SI
@@ -36495,7 +36855,7 @@ packing2449:
 	ADDQ       DI, R11
 	PCALIGN    $0x20
 
-repeat2450:
+repeat2486:
 	VMOVUPS      (BX), Y12
 	VMOVUPS      32(BX), Y13
 	PREFETCHT0   127(BX)
@@ -36524,11 +36884,11 @@ repeat2450:
 	ADDQ         R8, R11
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat2450
+	JG           repeat2486
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store2451
+	JZ           store2487
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x03, DI
 	VMOVUPS      (BX)(CX*1), Y12
@@ -36562,7 +36922,7 @@ repeat2450:
 	VADDPD       Y12, Y11, Y11
 	ADDQ         DI, BX
 
-store2451:
+store2487:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -36587,14 +36947,14 @@ store2451:
 	SHLQ    $0x03, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing2449
+	JMP     packing2485
 
-plain2445:
+plain2481:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge2446
+	JL         edge2482
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -36635,7 +36995,7 @@ plain2445:
 	ADDQ       SI, R10
 	PCALIGN    $0x20
 
-repeat2452:
+repeat2488:
 	VMOVUPS      (DX), Y12
 	VMOVUPS      32(DX), Y13
 	VBROADCASTSD (R8), Y14
@@ -36660,11 +37020,11 @@ repeat2452:
 	ADDQ         DI, R10
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat2452
+	JG           repeat2488
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store2453
+	JZ           store2489
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x03, SI
 	VMOVUPS      (DX)(CX*1), Y12
@@ -36698,7 +37058,7 @@ repeat2452:
 	VADDPD       Y12, Y11, Y11
 	ADDQ         SI, DX
 
-store2453:
+store2489:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x03, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -36723,20 +37083,20 @@ store2453:
 	SHLQ    $0x03, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain2445
+	JMP     plain2481
 
-edge2446:
+edge2482:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
-	JZ         end2448
+	JZ         end2484
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow2447
+	JLE        narrow2483
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -36776,7 +37136,7 @@ edge2446:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat2454:
+repeat2490:
 	VMOVUPS      (AX), Y13
 	VMASKMOVPS   32(AX), Y0, Y14
 	VBROADCASTSD (DI), Y15
@@ -36801,11 +37161,11 @@ repeat2454:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat2454
+	JG           repeat2490
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2455
+	JZ           store2491
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMOVUPS      (AX)(CX*1), Y13
@@ -36839,214 +37199,214 @@ repeat2454:
 	VADDPD       Y13, Y12, Y12
 	ADDQ         BX, AX
 
-store2455:
+store2491:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2457
+	JZ        skip2493
 	VMOVUPS   Y2, (SI)
-	JMP       stored2456
+	JMP       stored2492
 
-skip2457:
+skip2493:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2458
+	JZ           skip2494
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2458:
+skip2494:
 	TESTL   $0x00000002, BX
-	JZ      skip2459
+	JZ      skip2495
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2459:
+skip2495:
 	TESTL  $0x00000001, BX
-	JZ     skip2460
+	JZ     skip2496
 	VMOVSS X1, (SI)
 
-skip2460:
-stored2456:
+skip2496:
+stored2492:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2462
+	JZ        skip2498
 	VMOVUPS   Y4, (SI)
-	JMP       stored2461
+	JMP       stored2497
 
-skip2462:
+skip2498:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2463
+	JZ           skip2499
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2463:
+skip2499:
 	TESTL   $0x00000002, BX
-	JZ      skip2464
+	JZ      skip2500
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2464:
+skip2500:
 	TESTL  $0x00000001, BX
-	JZ     skip2465
+	JZ     skip2501
 	VMOVSS X1, (SI)
 
-skip2465:
-stored2461:
+skip2501:
+stored2497:
 	ADDQ      AX, DX
 	VMOVUPS   Y5, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2467
+	JZ        skip2503
 	VMOVUPS   Y6, (SI)
-	JMP       stored2466
+	JMP       stored2502
 
-skip2467:
+skip2503:
 	VMOVUPS      Y6, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2468
+	JZ           skip2504
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2468:
+skip2504:
 	TESTL   $0x00000002, BX
-	JZ      skip2469
+	JZ      skip2505
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2469:
+skip2505:
 	TESTL  $0x00000001, BX
-	JZ     skip2470
+	JZ     skip2506
 	VMOVSS X1, (SI)
 
-skip2470:
-stored2466:
+skip2506:
+stored2502:
 	ADDQ      AX, DX
 	VMOVUPS   Y7, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2472
+	JZ        skip2508
 	VMOVUPS   Y8, (SI)
-	JMP       stored2471
+	JMP       stored2507
 
-skip2472:
+skip2508:
 	VMOVUPS      Y8, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2473
+	JZ           skip2509
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2473:
+skip2509:
 	TESTL   $0x00000002, BX
-	JZ      skip2474
+	JZ      skip2510
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2474:
+skip2510:
 	TESTL  $0x00000001, BX
-	JZ     skip2475
+	JZ     skip2511
 	VMOVSS X1, (SI)
 
-skip2475:
-stored2471:
+skip2511:
+stored2507:
 	ADDQ      AX, DX
 	VMOVUPS   Y9, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2477
+	JZ        skip2513
 	VMOVUPS   Y10, (SI)
-	JMP       stored2476
+	JMP       stored2512
 
-skip2477:
+skip2513:
 	VMOVUPS      Y10, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2478
+	JZ           skip2514
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2478:
+skip2514:
 	TESTL   $0x00000002, BX
-	JZ      skip2479
+	JZ      skip2515
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2479:
+skip2515:
 	TESTL  $0x00000001, BX
-	JZ     skip2480
+	JZ     skip2516
 	VMOVSS X1, (SI)
 
-skip2480:
-stored2476:
+skip2516:
+stored2512:
 	ADDQ      AX, DX
 	VMOVUPS   Y11, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip2482
+	JZ        skip2518
 	VMOVUPS   Y12, (CX)
-	JMP       stored2481
+	JMP       stored2517
 
-skip2482:
+skip2518:
 	VMOVUPS      Y12, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip2483
+	JZ           skip2519
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2483:
+skip2519:
 	TESTL   $0x00000002, BX
-	JZ      skip2484
+	JZ      skip2520
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2484:
+skip2520:
 	TESTL  $0x00000001, BX
-	JZ     skip2485
+	JZ     skip2521
 	VMOVSS X0, (CX)
 
-skip2485:
-stored2481:
+skip2521:
+stored2517:
 	ADDQ AX, DX
-	JMP  end2448
+	JMP  end2484
 
-narrow2447:
-	JL       masked2486
+narrow2483:
+	JL       masked2522
 	VPCMPEQD Y0, Y0, Y0
 
-masked2486:
+masked2522:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -37080,7 +37440,7 @@ masked2486:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat2487:
+repeat2523:
 	VMASKMOVPS   (AX), Y0, Y7
 	VBROADCASTSD (DI), Y8
 	VFMADD231PD  Y7, Y8, Y1
@@ -37098,11 +37458,11 @@ repeat2487:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat2487
+	JG           repeat2523
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2488
+	JZ           store2524
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y7
@@ -37124,569 +37484,43 @@ repeat2487:
 	VADDPD       Y7, Y6, Y6
 	ADDQ         BX, AX
 
-store2488:
+store2524:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2490
+	JZ        skip2526
 	VMOVUPS   Y1, (SI)
-	JMP       stored2489
+	JMP       stored2525
 
-skip2490:
+skip2526:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2491
+	JZ           skip2527
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2491:
+skip2527:
 	TESTL   $0x00000002, BX
-	JZ      skip2492
+	JZ      skip2528
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2492:
+skip2528:
 	TESTL  $0x00000001, BX
-	JZ     skip2493
+	JZ     skip2529
 	VMOVSS X1, (SI)
 
-skip2493:
-stored2489:
+skip2529:
+stored2525:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
-	TESTL     $0x00000080, BX
-	JZ        skip2495
-	VMOVUPS   Y2, (SI)
-	JMP       stored2494
-
-skip2495:
-	VMOVUPS      Y2, Y1
-	TESTL        $0x00000008, BX
-	JZ           skip2496
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, SI
-	SHRL         $0x04, BX
-
-skip2496:
-	TESTL   $0x00000002, BX
-	JZ      skip2497
-	VMOVQ   X1, (SI)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $0x08, SI
-	SHRL    $0x02, BX
-
-skip2497:
-	TESTL  $0x00000001, BX
-	JZ     skip2498
-	VMOVSS X1, (SI)
-
-skip2498:
-stored2494:
-	ADDQ      AX, DX
-	VMOVMSKPS Y0, BX
-	LEAQ      (DX)(CX*1), SI
-	TESTL     $0x00000080, BX
-	JZ        skip2500
-	VMOVUPS   Y3, (SI)
-	JMP       stored2499
-
-skip2500:
-	VMOVUPS      Y3, Y1
-	TESTL        $0x00000008, BX
-	JZ           skip2501
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, SI
-	SHRL         $0x04, BX
-
-skip2501:
-	TESTL   $0x00000002, BX
-	JZ      skip2502
-	VMOVQ   X1, (SI)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $0x08, SI
-	SHRL    $0x02, BX
-
-skip2502:
-	TESTL  $0x00000001, BX
-	JZ     skip2503
-	VMOVSS X1, (SI)
-
-skip2503:
-stored2499:
-	ADDQ      AX, DX
-	VMOVMSKPS Y0, BX
-	LEAQ      (DX)(CX*1), SI
-	TESTL     $0x00000080, BX
-	JZ        skip2505
-	VMOVUPS   Y4, (SI)
-	JMP       stored2504
-
-skip2505:
-	VMOVUPS      Y4, Y1
-	TESTL        $0x00000008, BX
-	JZ           skip2506
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, SI
-	SHRL         $0x04, BX
-
-skip2506:
-	TESTL   $0x00000002, BX
-	JZ      skip2507
-	VMOVQ   X1, (SI)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $0x08, SI
-	SHRL    $0x02, BX
-
-skip2507:
-	TESTL  $0x00000001, BX
-	JZ     skip2508
-	VMOVSS X1, (SI)
-
-skip2508:
-stored2504:
-	ADDQ      AX, DX
-	VMOVMSKPS Y0, BX
-	LEAQ      (DX)(CX*1), SI
-	TESTL     $0x00000080, BX
-	JZ        skip2510
-	VMOVUPS   Y5, (SI)
-	JMP       stored2509
-
-skip2510:
-	VMOVUPS      Y5, Y1
-	TESTL        $0x00000008, BX
-	JZ           skip2511
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, SI
-	SHRL         $0x04, BX
-
-skip2511:
-	TESTL   $0x00000002, BX
-	JZ      skip2512
-	VMOVQ   X1, (SI)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $0x08, SI
-	SHRL    $0x02, BX
-
-skip2512:
-	TESTL  $0x00000001, BX
-	JZ     skip2513
-	VMOVSS X1, (SI)
-
-skip2513:
-stored2509:
-	ADDQ      AX, DX
-	VMOVMSKPS Y0, BX
-	LEAQ      (DX)(CX*1), CX
-	TESTL     $0x00000080, BX
-	JZ        skip2515
-	VMOVUPS   Y6, (CX)
-	JMP       stored2514
-
-skip2515:
-	VMOVUPS      Y6, Y0
-	TESTL        $0x00000008, BX
-	JZ           skip2516
-	VMOVUPS      X0, (CX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, CX
-	SHRL         $0x04, BX
-
-skip2516:
-	TESTL   $0x00000002, BX
-	JZ      skip2517
-	VMOVQ   X0, (CX)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $0x08, CX
-	SHRL    $0x02, BX
-
-skip2517:
-	TESTL  $0x00000001, BX
-	JZ     skip2518
-	VMOVSS X0, (CX)
-
-skip2518:
-stored2514:
-	ADDQ AX, DX
-
-end2448:
-	VZEROUPPER
-	RET
-
-fewerThan6:
-	CMPQ  AX, $0x05
-	JL    fewerThan5
-	MOVQ  b+48(FP), AX
-	XORQ  CX, CX
-	MOVQ  panels+72(FP), DX
-	TESTQ DX, DX
-	JZ    plain2519
-
-packing2523:
-	MOVQ       columns+8(FP), BX
-	SHLQ       $0x03, BX
-	SUBQ       CX, BX
-	CMPQ       BX, $0x40
-	JL         edge2520
-	MOVQ       c+80(FP), BX
-	MOVQ       cRowStep+88(FP), SI
-	SHLQ       $0x03, SI
-	VXORPS     Y0, Y0, Y0
-	VXORPS     Y1, Y1, Y1
-	PREFETCHT0 63(BX)(CX*1)
-	ADDQ       SI, BX
-	VXORPS     Y2, Y2, Y2
-	VXORPS     Y3, Y3, Y3
-	PREFETCHT0 63(BX)(CX*1)
-	ADDQ       SI, BX
-	VXORPS     Y4, Y4, Y4
-	VXORPS     Y5, Y5, Y5
-	PREFETCHT0 63(BX)(CX*1)
-	ADDQ       SI, BX
-	VXORPS     Y6, Y6, Y6
-	VXORPS     Y7, Y7, Y7
-	PREFETCHT0 63(BX)(CX*1)
-	ADDQ       SI, BX
-	VXORPS     Y8, Y8, Y8
-	VXORPS     Y9, Y9, Y9
-	PREFETCHT0 63(BX)(CX*1)
-	ADDQ       SI, BX
-	MOVQ       AX, BX
-	MOVQ       bRowStep+56(FP), SI
-	SHLQ       $0x03, SI
-	MOVQ       aRowStep+32(FP), DI
-	SHLQ       $0x03, DI
-	MOVQ       aColumnStep+40(FP), R8
-	SHLQ       $0x03, R8
-	MOVQ       a+24(FP), R9
-	MOVQ       depth+16(FP), R10
-	LEAQ       (R9)(DI*2), R11
-	ADDQ       DI, R11
-	PCALIGN    $0x20
-
-repeat2524:
-	VMOVUPS      (BX), Y10
-	VMOVUPS      32(BX), Y11
-	PREFETCHT0   127(BX)
-	VMOVUPS      Y10, (DX)
-	VMOVUPS      Y11, 32(DX)
-	ADDQ         $0x40, DX
-	VBROADCASTSD (R9), Y12
-	VFMADD231PD  Y10, Y12, Y0
-	VFMADD231PD  Y11, Y12, Y1
-	VBROADCASTSD (R9)(DI*1), Y12
-	VFMADD231PD  Y10, Y12, Y2
-	VFMADD231PD  Y11, Y12, Y3
-	VBROADCASTSD (R9)(DI*2), Y12
-	VFMADD231PD  Y10, Y12, Y4
-	VFMADD231PD  Y11, Y12, Y5
-	VBROADCASTSD (R11), Y12
-	VFMADD231PD  Y10, Y12, Y6
-	VFMADD231PD  Y11, Y12, Y7
-	VBROADCASTSD (R11)(DI*1), Y12
-	VFMADD231PD  Y10, Y12, Y8
-	VFMADD231PD  Y11, Y12, Y9
-	ADDQ         R8, R9
-	ADDQ         R8, R11
-	ADDQ         SI, BX
-	SUBQ         $0x01, R10
-	JG           repeat2524
-	MOVQ         addend+96(FP), BX
-	MOVQ         c+80(FP), SI
-	TESTQ        BX, BX
-	JZ           store2525
-	MOVQ         addendRowStep+104(FP), DI
-	SHLQ         $0x03, DI
-	VMOVUPS      (BX)(CX*1), Y10
-	VADDPD       Y10, Y0, Y0
-	VMOVUPS      32(BX)(CX*1), Y10
-	VADDPD       Y10, Y1, Y1
-	ADDQ         DI, BX
-	VMOVUPS      (BX)(CX*1), Y10
-	VADDPD       Y10, Y2, Y2
-	VMOVUPS      32(BX)(CX*1), Y10
-	VADDPD       Y10, Y3, Y3
-	ADDQ         DI, BX
-	VMOVUPS      (BX)(CX*1), Y10
-	VADDPD       Y10, Y4, Y4
-	VMOVUPS      32(BX)(CX*1), Y10
-	VADDPD       Y10, Y5, Y5
-	ADDQ         DI, BX
-	VMOVUPS      (BX)(CX*1), Y10
-	VADDPD       Y10, Y6, Y6
-	VMOVUPS      32(BX)(CX*1), Y10
-	VADDPD       Y10, Y7, Y7
-	ADDQ         DI, BX
-	VMOVUPS      (BX)(CX*1), Y10
-	VADDPD       Y10, Y8, Y8
-	VMOVUPS      32(BX)(CX*1), Y10
-	VADDPD       Y10, Y9, Y9
-	ADDQ         DI, BX
-
-store2525:
-	MOVQ    cRowStep+88(FP), BX
-	SHLQ    $0x03, BX
-	VMOVUPS Y0, (SI)(CX*1)
-	VMOVUPS Y1, 32(SI)(CX*1)
-	ADDQ    BX, SI
-	VMOVUPS Y2, (SI)(CX*1)
-	VMOVUPS Y3, 32(SI)(CX*1)
-	ADDQ    BX, SI
-	VMOVUPS Y4, (SI)(CX*1)
-	VMOVUPS Y5, 32(SI)(CX*1)
-	ADDQ    BX, SI
-	VMOVUPS Y6, (SI)(CX*1)
-	VMOVUPS Y7, 32(SI)(CX*1)
-	ADDQ    BX, SI
-	VMOVUPS Y8, (SI)(CX*1)
-	VMOVUPS Y9, 32(SI)(CX*1)
-	ADDQ    BX, SI
-	MOVQ    bPanelStep+64(FP), BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, AX
-	ADDQ    $0x40, CX
-	JMP     packing2523
-
-plain2519:
-	MOVQ       columns+8(FP), DX
-	SHLQ       $0x03, DX
-	SUBQ       CX, DX
-	CMPQ       DX, $0x40
-	JL         edge2520
-	MOVQ       c+80(FP), DX
-	MOVQ       cRowStep+88(FP), BX
-	SHLQ       $0x03, BX
-	VXORPS     Y0, Y0, Y0
-	VXORPS     Y1, Y1, Y1
-	PREFETCHT0 63(DX)(CX*1)
-	ADDQ       BX, DX
-	VXORPS     Y2, Y2, Y2
-	VXORPS     Y3, Y3, Y3
-	PREFETCHT0 63(DX)(CX*1)
-	ADDQ       BX, DX
-	VXORPS     Y4, Y4, Y4
-	VXORPS     Y5, Y5, Y5
-	PREFETCHT0 63(DX)(CX*1)
-	ADDQ       BX, DX
-	VXORPS     Y6, Y6, Y6
-	VXORPS     Y7, Y7, Y7
-	PREFETCHT0 63(DX)(CX*1)
-	ADDQ       BX, DX
-	VXORPS     Y8, Y8, Y8
-	VXORPS     Y9, Y9, Y9
-	PREFETCHT0 63(DX)(CX*1)
-	ADDQ       BX, DX
-	MOVQ       AX, DX
-	MOVQ       bRowStep+56(FP), BX
-	SHLQ       $0x03, BX
-	MOVQ       aRowStep+32(FP), SI
-	SHLQ       $0x03, SI
-	MOVQ       aColumnStep+40(FP), DI
-	SHLQ       $0x03, DI
-	MOVQ       a+24(FP), R8
-	MOVQ       depth+16(FP), R9
-	LEAQ       (R8)(SI*2), R10
-	ADDQ       SI, R10
-	PCALIGN    $0x20
-
-repeat2526:
-	VMOVUPS      (DX), Y10
-	VMOVUPS      32(DX), Y11
-	VBROADCASTSD (R8), Y12
-	VFMADD231PD  Y10, Y12, Y0
-	VFMADD231PD  Y11, Y12, Y1
-	VBROADCASTSD (R8)(SI*1), Y12
-	VFMADD231PD  Y10, Y12, Y2
-	VFMADD231PD  Y11, Y12, Y3
-	VBROADCASTSD (R8)(SI*2), Y12
-	VFMADD231PD  Y10, Y12, Y4
-	VFMADD231PD  Y11, Y12, Y5
-	VBROADCASTSD (R10), Y12
-	VFMADD231PD  Y10, Y12, Y6
-	VFMADD231PD  Y11, Y12, Y7
-	VBROADCASTSD (R10)(SI*1), Y12
-	VFMADD231PD  Y10, Y12, Y8
-	VFMADD231PD  Y11, Y12, Y9
-	ADDQ         DI, R8
-	ADDQ         DI, R10
-	ADDQ         BX, DX
-	SUBQ         $0x01, R9
-	JG           repeat2526
-	MOVQ         addend+96(FP), DX
-	MOVQ         c+80(FP), BX
-	TESTQ        DX, DX
-	JZ           store2527
-	MOVQ         addendRowStep+104(FP), SI
-	SHLQ         $0x03, SI
-	VMOVUPS      (DX)(CX*1), Y10
-	VADDPD       Y10, Y0, Y0
-	VMOVUPS      32(DX)(CX*1), Y10
-	VADDPD       Y10, Y1, Y1
-	ADDQ         SI, DX
-	VMOVUPS      (DX)(CX*1), Y10
-	VADDPD       Y10, Y2, Y2
-	VMOVUPS      32(DX)(CX*1), Y10
-	VADDPD       Y10, Y3, Y3
-	ADDQ         SI, DX
-	VMOVUPS      (DX)(CX*1), Y10
-	VADDPD       Y10, Y4, Y4
-	VMOVUPS      32(DX)(CX*1), Y10
-	VADDPD       Y10, Y5, Y5
-	ADDQ         SI, DX
-	VMOVUPS      (DX)(CX*1), Y10
-	VADDPD       Y10, Y6, Y6
-	VMOVUPS      32(DX)(CX*1), Y10
-	VADDPD       Y10, Y7, Y7
-	ADDQ         SI, DX
-	VMOVUPS      (DX)(CX*1), Y10
-	VADDPD       Y10, Y8, Y8
-	VMOVUPS      32(DX)(CX*1), Y10
-	VADDPD       Y10, Y9, Y9
-	ADDQ         SI, DX
-
-store2527:
-	MOVQ    cRowStep+88(FP), DX
-	SHLQ    $0x03, DX
-	VMOVUPS Y0, (BX)(CX*1)
-	VMOVUPS Y1, 32(BX)(CX*1)
-	ADDQ    DX, BX
-	VMOVUPS Y2, (BX)(CX*1)
-	VMOVUPS Y3, 32(BX)(CX*1)
-	ADDQ    DX, BX
-	VMOVUPS Y4, (BX)(CX*1)
-	VMOVUPS Y5, 32(BX)(CX*1)
-	ADDQ    DX, BX
-	VMOVUPS Y6, (BX)(CX*1)
-	VMOVUPS Y7, 32(BX)(CX*1)
-	ADDQ    DX, BX
-	VMOVUPS Y8, (BX)(CX*1)
-	VMOVUPS Y9, 32(BX)(CX*1)
-	ADDQ    DX, BX
-	MOVQ    bPanelStep+64(FP), DX
-	SHLQ    $0x03, DX
-	ADDQ    DX, AX
-	ADDQ    $0x40, CX
-	JMP     plain2519
-
-edge2520:
-	MOVQ       columns+8(FP), DX
-	SHLQ       $0x03, DX
-	SUBQ       CX, DX
-	JZ         end2522
-	MOVQ       DX, BX
-	ANDQ       $0x1f, BX
-	LEAQ       maskWindow<>+32(SB), SI
-	SUBQ       BX, SI
-	VMOVUPS    (SI), Y0
-	CMPQ       DX, $0x20
-	JLE        narrow2521
-	MOVQ       c+80(FP), DX
-	MOVQ       cRowStep+88(FP), BX
-	SHLQ       $0x03, BX
-	VXORPS     Y1, Y1, Y1
-	VXORPS     Y2, Y2, Y2
-	PREFETCHT0 63(DX)(CX*1)
-	ADDQ       BX, DX
-	VXORPS     Y3, Y3, Y3
-	VXORPS     Y4, Y4, Y4
-	PREFETCHT0 63(DX)(CX*1)
-	ADDQ       BX, DX
-	VXORPS     Y5, Y5, Y5
-	VXORPS     Y6, Y6, Y6
-	PREFETCHT0 63(DX)(CX*1)
-	ADDQ       BX, DX
-	VXORPS     Y7, Y7, Y7
-	VXORPS     Y8, Y8, Y8
-	PREFETCHT0 63(DX)(CX*1)
-	ADDQ       BX, DX
-	VXORPS     Y9, Y9, Y9
-	VXORPS     Y10, Y10, Y10
-	PREFETCHT0 63(DX)(CX*1)
-	ADDQ       BX, DX
-	MOVQ       bRowStep+56(FP), DX
-	SHLQ       $0x03, DX
-	MOVQ       aRowStep+32(FP), BX
-	SHLQ       $0x03, BX
-	MOVQ       aColumnStep+40(FP), SI
-	SHLQ       $0x03, SI
-	MOVQ       a+24(FP), DI
-	MOVQ       depth+16(FP), R8
-	LEAQ       (DI)(BX*2), R9
-	ADDQ       BX, R9
-	PCALIGN    $0x20
-
-repeat2528:
-	VMOVUPS      (AX), Y11
-	VMASKMOVPS   32(AX), Y0, Y12
-	VBROADCASTSD (DI), Y13
-	VFMADD231PD  Y11, Y13, Y1
-	VFMADD231PD  Y12, Y13, Y2
-	VBROADCASTSD (DI)(BX*1), Y13
-	VFMADD231PD  Y11, Y13, Y3
-	VFMADD231PD  Y12, Y13, Y4
-	VBROADCASTSD (DI)(BX*2), Y13
-	VFMADD231PD  Y11, Y13, Y5
-	VFMADD231PD  Y12, Y13, Y6
-	VBROADCASTSD (R9), Y13
-	VFMADD231PD  Y11, Y13, Y7
-	VFMADD231PD  Y12, Y13, Y8
-	VBROADCASTSD (R9)(BX*1), Y13
-	VFMADD231PD  Y11, Y13, Y9
-	VFMADD231PD  Y12, Y13, Y10
-	ADDQ         SI, DI
-	ADDQ         SI, R9
-	ADDQ         DX, AX
-	SUBQ         $0x01, R8
-	JG           repeat2528
-	MOVQ         addend+96(FP), AX
-	MOVQ         c+80(FP), DX
-	TESTQ        AX, AX
-	JZ           store2529
-	MOVQ         addendRowStep+104(FP), BX
-	SHLQ         $0x03, BX
-	VMOVUPS      (AX)(CX*1), Y11
-	VADDPD       Y11, Y1, Y1
-	VMASKMOVPS   32(AX)(CX*1), Y0, Y11
-	VADDPD       Y11, Y2, Y2
-	ADDQ         BX, AX
-	VMOVUPS      (AX)(CX*1), Y11
-	VADDPD       Y11, Y3, Y3
-	VMASKMOVPS   32(AX)(CX*1), Y0, Y11
-	VADDPD       Y11, Y4, Y4
-	ADDQ         BX, AX
-	VMOVUPS      (AX)(CX*1), Y11
-	VADDPD       Y11, Y5, Y5
-	VMASKMOVPS   32(AX)(CX*1), Y0, Y11
-	VADDPD       Y11, Y6, Y6
-	ADDQ         BX, AX
-	VMOVUPS      (AX)(CX*1), Y11
-	VADDPD       Y11, Y7, Y7
-	VMASKMOVPS   32(AX)(CX*1), Y0, Y11
-	VADDPD       Y11, Y8, Y8
-	ADDQ         BX, AX
-	VMOVUPS      (AX)(CX*1), Y11
-	VADDPD       Y11, Y9, Y9
-	VMASKMOVPS   32(AX)(CX*1), Y0, Y11
-	VADDPD       Y11, Y10, Y10
-	ADDQ         BX, AX
-
-store2529:
-	MOVQ      cRowStep+88(FP), AX
-	SHLQ      $0x03, AX
-	VMOVUPS   Y1, (DX)(CX*1)
-	VMOVMSKPS Y0, BX
-	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
 	JZ        skip2531
 	VMOVUPS   Y2, (SI)
@@ -37717,16 +37551,15 @@ skip2533:
 skip2534:
 stored2530:
 	ADDQ      AX, DX
-	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
-	LEAQ      32(DX)(CX*1), SI
+	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
 	JZ        skip2536
-	VMOVUPS   Y4, (SI)
+	VMOVUPS   Y3, (SI)
 	JMP       stored2535
 
 skip2536:
-	VMOVUPS      Y4, Y1
+	VMOVUPS      Y3, Y1
 	TESTL        $0x00000008, BX
 	JZ           skip2537
 	VMOVUPS      X1, (SI)
@@ -37750,16 +37583,15 @@ skip2538:
 skip2539:
 stored2535:
 	ADDQ      AX, DX
-	VMOVUPS   Y5, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
-	LEAQ      32(DX)(CX*1), SI
+	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
 	JZ        skip2541
-	VMOVUPS   Y6, (SI)
+	VMOVUPS   Y4, (SI)
 	JMP       stored2540
 
 skip2541:
-	VMOVUPS      Y6, Y1
+	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
 	JZ           skip2542
 	VMOVUPS      X1, (SI)
@@ -37783,16 +37615,15 @@ skip2543:
 skip2544:
 stored2540:
 	ADDQ      AX, DX
-	VMOVUPS   Y7, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
-	LEAQ      32(DX)(CX*1), SI
+	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
 	JZ        skip2546
-	VMOVUPS   Y8, (SI)
+	VMOVUPS   Y5, (SI)
 	JMP       stored2545
 
 skip2546:
-	VMOVUPS      Y8, Y1
+	VMOVUPS      Y5, Y1
 	TESTL        $0x00000008, BX
 	JZ           skip2547
 	VMOVUPS      X1, (SI)
@@ -37816,16 +37647,15 @@ skip2548:
 skip2549:
 stored2545:
 	ADDQ      AX, DX
-	VMOVUPS   Y9, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
-	LEAQ      32(DX)(CX*1), CX
+	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
 	JZ        skip2551
-	VMOVUPS   Y10, (CX)
+	VMOVUPS   Y6, (CX)
 	JMP       stored2550
 
 skip2551:
-	VMOVUPS      Y10, Y0
+	VMOVUPS      Y6, Y0
 	TESTL        $0x00000008, BX
 	JZ           skip2552
 	VMOVUPS      X0, (CX)
@@ -37849,13 +37679,543 @@ skip2553:
 skip2554:
 stored2550:
 	ADDQ AX, DX
-	JMP  end2522
 
-narrow2521:
-	JL       masked2555
+end2484:
+	VZEROUPPER
+	RET
+
+fewerThan6:
+	CMPQ  AX, $0x05
+	JL    fewerThan5
+	MOVQ  b+48(FP), AX
+	XORQ  CX, CX
+	MOVQ  panels+72(FP), DX
+	TESTQ DX, DX
+	JZ    plain2555
+
+packing2559:
+	MOVQ       columns+8(FP), BX
+	SHLQ       $0x03, BX
+	SUBQ       CX, BX
+	CMPQ       BX, $0x40
+	JL         edge2556
+	MOVQ       c+80(FP), BX
+	MOVQ       cRowStep+88(FP), SI
+	SHLQ       $0x03, SI
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	PREFETCHT0 63(BX)(CX*1)
+	ADDQ       SI, BX
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	PREFETCHT0 63(BX)(CX*1)
+	ADDQ       SI, BX
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	PREFETCHT0 63(BX)(CX*1)
+	ADDQ       SI, BX
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
+	PREFETCHT0 63(BX)(CX*1)
+	ADDQ       SI, BX
+	VXORPS     Y8, Y8, Y8
+	VXORPS     Y9, Y9, Y9
+	PREFETCHT0 63(BX)(CX*1)
+	ADDQ       SI, BX
+	MOVQ       AX, BX
+	MOVQ       bRowStep+56(FP), SI
+	SHLQ       $0x03, SI
+	MOVQ       aRowStep+32(FP), DI
+	SHLQ       $0x03, DI
+	MOVQ       aColumnStep+40(FP), R8
+	SHLQ       $0x03, R8
+	MOVQ       a+24(FP), R9
+	MOVQ       depth+16(FP), R10
+	LEAQ       (R9)(DI*2), R11
+	ADDQ       DI, R11
+	PCALIGN    $0x20
+
+repeat2560:
+	VMOVUPS      (BX), Y10
+	VMOVUPS      32(BX), Y11
+	PREFETCHT0   127(BX)
+	VMOVUPS      Y10, (DX)
+	VMOVUPS      Y11, 32(DX)
+	ADDQ         $0x40, DX
+	VBROADCASTSD (R9), Y12
+	VFMADD231PD  Y10, Y12, Y0
+	VFMADD231PD  Y11, Y12, Y1
+	VBROADCASTSD (R9)(DI*1), Y12
+	VFMADD231PD  Y10, Y12, Y2
+	VFMADD231PD  Y11, Y12, Y3
+	VBROADCASTSD (R9)(DI*2), Y12
+	VFMADD231PD  Y10, Y12, Y4
+	VFMADD231PD  Y11, Y12, Y5
+	VBROADCASTSD (R11), Y12
+	VFMADD231PD  Y10, Y12, Y6
+	VFMADD231PD  Y11, Y12, Y7
+	VBROADCASTSD (R11)(DI*1), Y12
+	VFMADD231PD  Y10, Y12, Y8
+	VFMADD231PD  Y11, Y12, Y9
+	ADDQ         R8, R9
+	ADDQ         R8, R11
+	ADDQ         SI, BX
+	SUBQ         $0x01, R10
+	JG           repeat2560
+	MOVQ         addend+96(FP), BX
+	MOVQ         c+80(FP), SI
+	TESTQ        BX, BX
+	JZ           store2561
+	MOVQ         addendRowStep+104(FP), DI
+	SHLQ         $0x03, DI
+	VMOVUPS      (BX)(CX*1), Y10
+	VADDPD       Y10, Y0, Y0
+	VMOVUPS      32(BX)(CX*1), Y10
+	VADDPD       Y10, Y1, Y1
+	ADDQ         DI, BX
+	VMOVUPS      (BX)(CX*1), Y10
+	VADDPD       Y10, Y2, Y2
+	VMOVUPS      32(BX)(CX*1), Y10
+	VADDPD       Y10, Y3, Y3
+	ADDQ         DI, BX
+	VMOVUPS      (BX)(CX*1), Y10
+	VADDPD       Y10, Y4, Y4
+	VMOVUPS      32(BX)(CX*1), Y10
+	VADDPD       Y10, Y5, Y5
+	ADDQ         DI, BX
+	VMOVUPS      (BX)(CX*1), Y10
+	VADDPD       Y10, Y6, Y6
+	VMOVUPS      32(BX)(CX*1), Y10
+	VADDPD       Y10, Y7, Y7
+	ADDQ         DI, BX
+	VMOVUPS      (BX)(CX*1), Y10
+	VADDPD       Y10, Y8, Y8
+	VMOVUPS      32(BX)(CX*1), Y10
+	VADDPD       Y10, Y9, Y9
+	ADDQ         DI, BX
+
+store2561:
+	MOVQ    cRowStep+88(FP), BX
+	SHLQ    $0x03, BX
+	VMOVUPS Y0, (SI)(CX*1)
+	VMOVUPS Y1, 32(SI)(CX*1)
+	ADDQ    BX, SI
+	VMOVUPS Y2, (SI)(CX*1)
+	VMOVUPS Y3, 32(SI)(CX*1)
+	ADDQ    BX, SI
+	VMOVUPS Y4, (SI)(CX*1)
+	VMOVUPS Y5, 32(SI)(CX*1)
+	ADDQ    BX, SI
+	VMOVUPS Y6, (SI)(CX*1)
+	VMOVUPS Y7, 32(SI)(CX*1)
+	ADDQ    BX, SI
+	VMOVUPS Y8, (SI)(CX*1)
+	VMOVUPS Y9, 32(SI)(CX*1)
+	ADDQ    BX, SI
+	MOVQ    bPanelStep+64(FP), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, AX
+	ADDQ    $0x40, CX
+	JMP     packing2559
+
+plain2555:
+	MOVQ       columns+8(FP), DX
+	SHLQ       $0x03, DX
+	SUBQ       CX, DX
+	CMPQ       DX, $0x40
+	JL         edge2556
+	MOVQ       c+80(FP), DX
+	MOVQ       cRowStep+88(FP), BX
+	SHLQ       $0x03, BX
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y8, Y8, Y8
+	VXORPS     Y9, Y9, Y9
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	MOVQ       AX, DX
+	MOVQ       bRowStep+56(FP), BX
+	SHLQ       $0x03, BX
+	MOVQ       aRowStep+32(FP), SI
+	SHLQ       $0x03, SI
+	MOVQ       aColumnStep+40(FP), DI
+	SHLQ       $0x03, DI
+	MOVQ       a+24(FP), R8
+	MOVQ       depth+16(FP), R9
+	LEAQ       (R8)(SI*2), R10
+	ADDQ       SI, R10
+	PCALIGN    $0x20
+
+repeat2562:
+	VMOVUPS      (DX), Y10
+	VMOVUPS      32(DX), Y11
+	VBROADCASTSD (R8), Y12
+	VFMADD231PD  Y10, Y12, Y0
+	VFMADD231PD  Y11, Y12, Y1
+	VBROADCASTSD (R8)(SI*1), Y12
+	VFMADD231PD  Y10, Y12, Y2
+	VFMADD231PD  Y11, Y12, Y3
+	VBROADCASTSD (R8)(SI*2), Y12
+	VFMADD231PD  Y10, Y12, Y4
+	VFMADD231PD  Y11, Y12, Y5
+	VBROADCASTSD (R10), Y12
+	VFMADD231PD  Y10, Y12, Y6
+	VFMADD231PD  Y11, Y12, Y7
+	VBROADCASTSD (R10)(SI*1), Y12
+	VFMADD231PD  Y10, Y12, Y8
+	VFMADD231PD  Y11, Y12, Y9
+	ADDQ         DI, R8
+	ADDQ         DI, R10
+	ADDQ         BX, DX
+	SUBQ         $0x01, R9
+	JG           repeat2562
+	MOVQ         addend+96(FP), DX
+	MOVQ         c+80(FP), BX
+	TESTQ        DX, DX
+	JZ           store2563
+	MOVQ         addendRowStep+104(FP), SI
+	SHLQ         $0x03, SI
+	VMOVUPS      (DX)(CX*1), Y10
+	VADDPD       Y10, Y0, Y0
+	VMOVUPS      32(DX)(CX*1), Y10
+	VADDPD       Y10, Y1, Y1
+	ADDQ         SI, DX
+	VMOVUPS      (DX)(CX*1), Y10
+	VADDPD       Y10, Y2, Y2
+	VMOVUPS      32(DX)(CX*1), Y10
+	VADDPD       Y10, Y3, Y3
+	ADDQ         SI, DX
+	VMOVUPS      (DX)(CX*1), Y10
+	VADDPD       Y10, Y4, Y4
+	VMOVUPS      32(DX)(CX*1), Y10
+	VADDPD       Y10, Y5, Y5
+	ADDQ         SI, DX
+	VMOVUPS      (DX)(CX*1), Y10
+	VADDPD       Y10, Y6, Y6
+	VMOVUPS      32(DX)(CX*1), Y10
+	VADDPD       Y10, Y7, Y7
+	ADDQ         SI, DX
+	VMOVUPS      (DX)(CX*1), Y10
+	VADDPD       Y10, Y8, Y8
+	VMOVUPS      32(DX)(CX*1), Y10
+	VADDPD       Y10, Y9, Y9
+	ADDQ         SI, DX
+
+store2563:
+	MOVQ    cRowStep+88(FP), DX
+	SHLQ    $0x03, DX
+	VMOVUPS Y0, (BX)(CX*1)
+	VMOVUPS Y1, 32(BX)(CX*1)
+	ADDQ    DX, BX
+	VMOVUPS Y2, (BX)(CX*1)
+	VMOVUPS Y3, 32(BX)(CX*1)
+	ADDQ    DX, BX
+	VMOVUPS Y4, (BX)(CX*1)
+	VMOVUPS Y5, 32(BX)(CX*1)
+	ADDQ    DX, BX
+	VMOVUPS Y6, (BX)(CX*1)
+	VMOVUPS Y7, 32(BX)(CX*1)
+	ADDQ    DX, BX
+	VMOVUPS Y8, (BX)(CX*1)
+	VMOVUPS Y9, 32(BX)(CX*1)
+	ADDQ    DX, BX
+	MOVQ    bPanelStep+64(FP), DX
+	SHLQ    $0x03, DX
+	ADDQ    DX, AX
+	ADDQ    $0x40, CX
+	JMP     plain2555
+
+edge2556:
+	MOVQ       columns+8(FP), DX
+	SHLQ       $0x03, DX
+	SUBQ       CX, DX
+	JZ         end2558
+	MOVQ       DX, BX
+	ANDQ       $0x1f, BX
+	LEAQ       maskWindow<>+32(SB), SI
+	SUBQ       BX, SI
+	VMOVUPS    (SI), Y0
+	CMPQ       DX, $0x20
+	JLE        narrow2557
+	MOVQ       c+80(FP), DX
+	MOVQ       cRowStep+88(FP), BX
+	SHLQ       $0x03, BX
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y3, Y3, Y3
+	VXORPS     Y4, Y4, Y4
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y5, Y5, Y5
+	VXORPS     Y6, Y6, Y6
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y7, Y7, Y7
+	VXORPS     Y8, Y8, Y8
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y9, Y9, Y9
+	VXORPS     Y10, Y10, Y10
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	MOVQ       bRowStep+56(FP), DX
+	SHLQ       $0x03, DX
+	MOVQ       aRowStep+32(FP), BX
+	SHLQ       $0x03, BX
+	MOVQ       aColumnStep+40(FP), SI
+	SHLQ       $0x03, SI
+	MOVQ       a+24(FP), DI
+	MOVQ       depth+16(FP), R8
+	LEAQ       (DI)(BX*2), R9
+	ADDQ       BX, R9
+	PCALIGN    $0x20
+
+repeat2564:
+	VMOVUPS      (AX), Y11
+	VMASKMOVPS   32(AX), Y0, Y12
+	VBROADCASTSD (DI), Y13
+	VFMADD231PD  Y11, Y13, Y1
+	VFMADD231PD  Y12, Y13, Y2
+	VBROADCASTSD (DI)(BX*1), Y13
+	VFMADD231PD  Y11, Y13, Y3
+	VFMADD231PD  Y12, Y13, Y4
+	VBROADCASTSD (DI)(BX*2), Y13
+	VFMADD231PD  Y11, Y13, Y5
+	VFMADD231PD  Y12, Y13, Y6
+	VBROADCASTSD (R9), Y13
+	VFMADD231PD  Y11, Y13, Y7
+	VFMADD231PD  Y12, Y13, Y8
+	VBROADCASTSD (R9)(BX*1), Y13
+	VFMADD231PD  Y11, Y13, Y9
+	VFMADD231PD  Y12, Y13, Y10
+	ADDQ         SI, DI
+	ADDQ         SI, R9
+	ADDQ         DX, AX
+	SUBQ         $0x01, R8
+	JG           repeat2564
+	MOVQ         addend+96(FP), AX
+	MOVQ         c+80(FP), DX
+	TESTQ        AX, AX
+	JZ           store2565
+	MOVQ         addendRowStep+104(FP), BX
+	SHLQ         $0x03, BX
+	VMOVUPS      (AX)(CX*1), Y11
+	VADDPD       Y11, Y1, Y1
+	VMASKMOVPS   32(AX)(CX*1), Y0, Y11
+	VADDPD       Y11, Y2, Y2
+	ADDQ         BX, AX
+	VMOVUPS      (AX)(CX*1), Y11
+	VADDPD       Y11, Y3, Y3
+	VMASKMOVPS   32(AX)(CX*1), Y0, Y11
+	VADDPD       Y11, Y4, Y4
+	ADDQ         BX, AX
+	VMOVUPS      (AX)(CX*1), Y11
+	VADDPD       Y11, Y5, Y5
+	VMASKMOVPS   32(AX)(CX*1), Y0, Y11
+	VADDPD       Y11, Y6, Y6
+	ADDQ         BX, AX
+	VMOVUPS      (AX)(CX*1), Y11
+	VADDPD       Y11, Y7, Y7
+	VMASKMOVPS   32(AX)(CX*1), Y0, Y11
+	VADDPD       Y11, Y8, Y8
+	ADDQ         BX, AX
+	VMOVUPS      (AX)(CX*1), Y11
+	VADDPD       Y11, Y9, Y9
+	VMASKMOVPS   32(AX)(CX*1), Y0, Y11
+	VADDPD       Y11, Y10, Y10
+	ADDQ         BX, AX
+
+store2565:
+	MOVQ      cRowStep+88(FP), AX
+	SHLQ      $0x03, AX
+	VMOVUPS   Y1, (DX)(CX*1)
+	VMOVMSKPS Y0, BX
+	LEAQ      32(DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip2567
+	VMOVUPS   Y2, (SI)
+	JMP       stored2566
+
+skip2567:
+	VMOVUPS      Y2, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip2568
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip2568:
+	TESTL   $0x00000002, BX
+	JZ      skip2569
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip2569:
+	TESTL  $0x00000001, BX
+	JZ     skip2570
+	VMOVSS X1, (SI)
+
+skip2570:
+stored2566:
+	ADDQ      AX, DX
+	VMOVUPS   Y3, (DX)(CX*1)
+	VMOVMSKPS Y0, BX
+	LEAQ      32(DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip2572
+	VMOVUPS   Y4, (SI)
+	JMP       stored2571
+
+skip2572:
+	VMOVUPS      Y4, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip2573
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip2573:
+	TESTL   $0x00000002, BX
+	JZ      skip2574
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip2574:
+	TESTL  $0x00000001, BX
+	JZ     skip2575
+	VMOVSS X1, (SI)
+
+skip2575:
+stored2571:
+	ADDQ      AX, DX
+	VMOVUPS   Y5, (DX)(CX*1)
+	VMOVMSKPS Y0, BX
+	LEAQ      32(DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip2577
+	VMOVUPS   Y6, (SI)
+	JMP       stored2576
+
+skip2577:
+	VMOVUPS      Y6, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip2578
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip2578:
+	TESTL   $0x00000002, BX
+	JZ      skip2579
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip2579:
+	TESTL  $0x00000001, BX
+	JZ     skip2580
+	VMOVSS X1, (SI)
+
+skip2580:
+stored2576:
+	ADDQ      AX, DX
+	VMOVUPS   Y7, (DX)(CX*1)
+	VMOVMSKPS Y0, BX
+	LEAQ      32(DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip2582
+	VMOVUPS   Y8, (SI)
+	JMP       stored2581
+
+skip2582:
+	VMOVUPS      Y8, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip2583
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip2583:
+	TESTL   $0x00000002, BX
+	JZ      skip2584
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip2584:
+	TESTL  $0x00000001, BX
+	JZ     skip2585
+	VMOVSS X1, (SI)
+
+skip2585:
+stored2581:
+	ADDQ      AX, DX
+	VMOVUPS   Y9, (DX)(CX*1)
+	VMOVMSKPS Y0, BX
+	LEAQ      32(DX)(CX*1), CX
+	TESTL     $0x00000080, BX
+	JZ        skip2587
+	VMOVUPS   Y10, (CX)
+	JMP       stored2586
+
+skip2587:
+	VMOVUPS      Y10, Y0
+	TESTL        $0x00000008, BX
+	JZ           skip2588
+	VMOVUPS      X0, (CX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, CX
+	SHRL         $0x04, BX
+
+skip2588:
+	TESTL   $0x00000002, BX
+	JZ      skip2589
+	VMOVQ   X0, (CX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, CX
+	SHRL    $0x02, BX
+
+skip2589:
+	TESTL  $0x00000001, BX
+	JZ     skip2590
+	VMOVSS X0, (CX)
+
+skip2590:
+stored2586:
+	ADDQ AX, DX
+	JMP  end2558
+
+narrow2557:
+	JL       masked2591
 	VPCMPEQD Y0, Y0, Y0
 
-masked2555:
+masked2591:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -37886,7 +38246,7 @@ masked2555:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat2556:
+repeat2592:
 	VMASKMOVPS   (AX), Y0, Y6
 	VBROADCASTSD (DI), Y7
 	VFMADD231PD  Y6, Y7, Y1
@@ -37902,11 +38262,11 @@ repeat2556:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat2556
+	JG           repeat2592
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2557
+	JZ           store2593
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y6
@@ -37925,171 +38285,171 @@ repeat2556:
 	VADDPD       Y6, Y5, Y5
 	ADDQ         BX, AX
 
-store2557:
+store2593:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2559
+	JZ        skip2595
 	VMOVUPS   Y1, (SI)
-	JMP       stored2558
+	JMP       stored2594
 
-skip2559:
+skip2595:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2560
+	JZ           skip2596
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2560:
+skip2596:
 	TESTL   $0x00000002, BX
-	JZ      skip2561
+	JZ      skip2597
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2561:
+skip2597:
 	TESTL  $0x00000001, BX
-	JZ     skip2562
+	JZ     skip2598
 	VMOVSS X1, (SI)
 
-skip2562:
-stored2558:
+skip2598:
+stored2594:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2564
+	JZ        skip2600
 	VMOVUPS   Y2, (SI)
-	JMP       stored2563
+	JMP       stored2599
 
-skip2564:
+skip2600:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2565
+	JZ           skip2601
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2565:
+skip2601:
 	TESTL   $0x00000002, BX
-	JZ      skip2566
+	JZ      skip2602
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2566:
+skip2602:
 	TESTL  $0x00000001, BX
-	JZ     skip2567
+	JZ     skip2603
 	VMOVSS X1, (SI)
 
-skip2567:
-stored2563:
+skip2603:
+stored2599:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2569
+	JZ        skip2605
 	VMOVUPS   Y3, (SI)
-	JMP       stored2568
+	JMP       stored2604
 
-skip2569:
+skip2605:
 	VMOVUPS      Y3, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2570
+	JZ           skip2606
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2570:
+skip2606:
 	TESTL   $0x00000002, BX
-	JZ      skip2571
+	JZ      skip2607
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2571:
+skip2607:
 	TESTL  $0x00000001, BX
-	JZ     skip2572
+	JZ     skip2608
 	VMOVSS X1, (SI)
 
-skip2572:
-stored2568:
+skip2608:
+stored2604:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2574
+	JZ        skip2610
 	VMOVUPS   Y4, (SI)
-	JMP       stored2573
+	JMP       stored2609
 
-skip2574:
+skip2610:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2575
+	JZ           skip2611
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2575:
+skip2611:
 	TESTL   $0x00000002, BX
-	JZ      skip2576
+	JZ      skip2612
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2576:
+skip2612:
 	TESTL  $0x00000001, BX
-	JZ     skip2577
+	JZ     skip2613
 	VMOVSS X1, (SI)
 
-skip2577:
-stored2573:
+skip2613:
+stored2609:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip2579
+	JZ        skip2615
 	VMOVUPS   Y5, (CX)
-	JMP       stored2578
+	JMP       stored2614
 
-skip2579:
+skip2615:
 	VMOVUPS      Y5, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip2580
+	JZ           skip2616
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2580:
+skip2616:
 	TESTL   $0x00000002, BX
-	JZ      skip2581
+	JZ      skip2617
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2581:
+skip2617:
 	TESTL  $0x00000001, BX
-	JZ     skip2582
+	JZ     skip2618
 	VMOVSS X0, (CX)
 
-skip2582:
-stored2578:
+skip2618:
+stored2614:
 	ADDQ AX, DX
 
-end2522:
+end2558:
 	VZEROUPPER
 	RET
 
@@ -38100,14 +38460,14 @@ fewerThan5:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain2583
+	JZ    plain2619
 
-packing2587:
+packing2623:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x03, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge2584
+	JL         edge2620
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x03, SI
@@ -38140,7 +38500,7 @@ packing2587:
 	ADDQ       DI, R11
 	PCALIGN    $0x20
 
-repeat2588:
+repeat2624:
 	VMOVUPS      (BX), Y8
 	VMOVUPS      32(BX), Y9
 	PREFETCHT0   127(BX)
@@ -38163,11 +38523,11 @@ repeat2588:
 	ADDQ         R8, R11
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat2588
+	JG           repeat2624
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store2589
+	JZ           store2625
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x03, DI
 	VMOVUPS      (BX)(CX*1), Y8
@@ -38191,7 +38551,7 @@ repeat2588:
 	VADDPD       Y8, Y7, Y7
 	ADDQ         DI, BX
 
-store2589:
+store2625:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -38210,14 +38570,14 @@ store2589:
 	SHLQ    $0x03, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing2587
+	JMP     packing2623
 
-plain2583:
+plain2619:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge2584
+	JL         edge2620
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -38250,7 +38610,7 @@ plain2583:
 	ADDQ       SI, R10
 	PCALIGN    $0x20
 
-repeat2590:
+repeat2626:
 	VMOVUPS      (DX), Y8
 	VMOVUPS      32(DX), Y9
 	VBROADCASTSD (R8), Y10
@@ -38269,11 +38629,11 @@ repeat2590:
 	ADDQ         DI, R10
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat2590
+	JG           repeat2626
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store2591
+	JZ           store2627
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x03, SI
 	VMOVUPS      (DX)(CX*1), Y8
@@ -38297,7 +38657,7 @@ repeat2590:
 	VADDPD       Y8, Y7, Y7
 	ADDQ         SI, DX
 
-store2591:
+store2627:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x03, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -38316,20 +38676,20 @@ store2591:
 	SHLQ    $0x03, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain2583
+	JMP     plain2619
 
-edge2584:
+edge2620:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
-	JZ         end2586
+	JZ         end2622
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow2585
+	JLE        narrow2621
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -38361,7 +38721,7 @@ edge2584:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat2592:
+repeat2628:
 	VMOVUPS      (AX), Y9
 	VMASKMOVPS   32(AX), Y0, Y10
 	VBROADCASTSD (DI), Y11
@@ -38380,11 +38740,11 @@ repeat2592:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat2592
+	JG           repeat2628
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2593
+	JZ           store2629
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMOVUPS      (AX)(CX*1), Y9
@@ -38408,148 +38768,148 @@ repeat2592:
 	VADDPD       Y9, Y8, Y8
 	ADDQ         BX, AX
 
-store2593:
+store2629:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2595
+	JZ        skip2631
 	VMOVUPS   Y2, (SI)
-	JMP       stored2594
+	JMP       stored2630
 
-skip2595:
+skip2631:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2596
+	JZ           skip2632
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2596:
+skip2632:
 	TESTL   $0x00000002, BX
-	JZ      skip2597
+	JZ      skip2633
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2597:
+skip2633:
 	TESTL  $0x00000001, BX
-	JZ     skip2598
+	JZ     skip2634
 	VMOVSS X1, (SI)
 
-skip2598:
-stored2594:
+skip2634:
+stored2630:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2600
+	JZ        skip2636
 	VMOVUPS   Y4, (SI)
-	JMP       stored2599
+	JMP       stored2635
 
-skip2600:
+skip2636:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2601
+	JZ           skip2637
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2601:
+skip2637:
 	TESTL   $0x00000002, BX
-	JZ      skip2602
+	JZ      skip2638
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2602:
+skip2638:
 	TESTL  $0x00000001, BX
-	JZ     skip2603
+	JZ     skip2639
 	VMOVSS X1, (SI)
 
-skip2603:
-stored2599:
+skip2639:
+stored2635:
 	ADDQ      AX, DX
 	VMOVUPS   Y5, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2605
+	JZ        skip2641
 	VMOVUPS   Y6, (SI)
-	JMP       stored2604
+	JMP       stored2640
 
-skip2605:
+skip2641:
 	VMOVUPS      Y6, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2606
+	JZ           skip2642
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2606:
+skip2642:
 	TESTL   $0x00000002, BX
-	JZ      skip2607
+	JZ      skip2643
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2607:
+skip2643:
 	TESTL  $0x00000001, BX
-	JZ     skip2608
+	JZ     skip2644
 	VMOVSS X1, (SI)
 
-skip2608:
-stored2604:
+skip2644:
+stored2640:
 	ADDQ      AX, DX
 	VMOVUPS   Y7, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip2610
+	JZ        skip2646
 	VMOVUPS   Y8, (CX)
-	JMP       stored2609
+	JMP       stored2645
 
-skip2610:
+skip2646:
 	VMOVUPS      Y8, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip2611
+	JZ           skip2647
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2611:
+skip2647:
 	TESTL   $0x00000002, BX
-	JZ      skip2612
+	JZ      skip2648
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2612:
+skip2648:
 	TESTL  $0x00000001, BX
-	JZ     skip2613
+	JZ     skip2649
 	VMOVSS X0, (CX)
 
-skip2613:
-stored2609:
+skip2649:
+stored2645:
 	ADDQ AX, DX
-	JMP  end2586
+	JMP  end2622
 
-narrow2585:
-	JL       masked2614
+narrow2621:
+	JL       masked2650
 	VPCMPEQD Y0, Y0, Y0
 
-masked2614:
+masked2650:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -38577,7 +38937,7 @@ masked2614:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat2615:
+repeat2651:
 	VMASKMOVPS   (AX), Y0, Y5
 	VBROADCASTSD (DI), Y6
 	VFMADD231PD  Y5, Y6, Y1
@@ -38591,11 +38951,11 @@ repeat2615:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat2615
+	JG           repeat2651
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2616
+	JZ           store2652
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y5
@@ -38611,139 +38971,139 @@ repeat2615:
 	VADDPD       Y5, Y4, Y4
 	ADDQ         BX, AX
 
-store2616:
+store2652:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2618
+	JZ        skip2654
 	VMOVUPS   Y1, (SI)
-	JMP       stored2617
+	JMP       stored2653
 
-skip2618:
+skip2654:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2619
+	JZ           skip2655
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2619:
+skip2655:
 	TESTL   $0x00000002, BX
-	JZ      skip2620
+	JZ      skip2656
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2620:
+skip2656:
 	TESTL  $0x00000001, BX
-	JZ     skip2621
+	JZ     skip2657
 	VMOVSS X1, (SI)
 
-skip2621:
-stored2617:
+skip2657:
+stored2653:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2623
+	JZ        skip2659
 	VMOVUPS   Y2, (SI)
-	JMP       stored2622
+	JMP       stored2658
 
-skip2623:
+skip2659:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2624
+	JZ           skip2660
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2624:
+skip2660:
 	TESTL   $0x00000002, BX
-	JZ      skip2625
+	JZ      skip2661
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2625:
+skip2661:
 	TESTL  $0x00000001, BX
-	JZ     skip2626
+	JZ     skip2662
 	VMOVSS X1, (SI)
 
-skip2626:
-stored2622:
+skip2662:
+stored2658:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2628
+	JZ        skip2664
 	VMOVUPS   Y3, (SI)
-	JMP       stored2627
+	JMP       stored2663
 
-skip2628:
+skip2664:
 	VMOVUPS      Y3, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2629
+	JZ           skip2665
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2629:
+skip2665:
 	TESTL   $0x00000002, BX
-	JZ      skip2630
+	JZ      skip2666
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2630:
+skip2666:
 	TESTL  $0x00000001, BX
-	JZ     skip2631
+	JZ     skip2667
 	VMOVSS X1, (SI)
 
-skip2631:
-stored2627:
+skip2667:
+stored2663:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip2633
+	JZ        skip2669
 	VMOVUPS   Y4, (CX)
-	JMP       stored2632
+	JMP       stored2668
 
-skip2633:
+skip2669:
 	VMOVUPS      Y4, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip2634
+	JZ           skip2670
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2634:
+skip2670:
 	TESTL   $0x00000002, BX
-	JZ      skip2635
+	JZ      skip2671
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2635:
+skip2671:
 	TESTL  $0x00000001, BX
-	JZ     skip2636
+	JZ     skip2672
 	VMOVSS X0, (CX)
 
-skip2636:
-stored2632:
+skip2672:
+stored2668:
 	ADDQ AX, DX
 
-end2586:
+end2622:
 	VZEROUPPER
 	RET
 
@@ -38754,14 +39114,14 @@ fewerThan4:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain2637
+	JZ    plain2673
 
-packing2641:
+packing2677:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x03, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge2638
+	JL         edge2674
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x03, SI
@@ -38788,7 +39148,7 @@ packing2641:
 	MOVQ       depth+16(FP), R10
 	PCALIGN    $0x20
 
-repeat2642:
+repeat2678:
 	VMOVUPS      (BX), Y6
 	VMOVUPS      32(BX), Y7
 	PREFETCHT0   127(BX)
@@ -38807,11 +39167,11 @@ repeat2642:
 	ADDQ         R8, R9
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat2642
+	JG           repeat2678
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store2643
+	JZ           store2679
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x03, DI
 	VMOVUPS      (BX)(CX*1), Y6
@@ -38830,7 +39190,7 @@ repeat2642:
 	VADDPD       Y6, Y5, Y5
 	ADDQ         DI, BX
 
-store2643:
+store2679:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -38846,14 +39206,14 @@ store2643:
 	SHLQ    $0x03, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing2641
+	JMP     packing2677
 
-plain2637:
+plain2673:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge2638
+	JL         edge2674
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -38880,7 +39240,7 @@ plain2637:
 	MOVQ       depth+16(FP), R9
 	PCALIGN    $0x20
 
-repeat2644:
+repeat2680:
 	VMOVUPS      (DX), Y6
 	VMOVUPS      32(DX), Y7
 	VBROADCASTSD (R8), Y8
@@ -38895,11 +39255,11 @@ repeat2644:
 	ADDQ         DI, R8
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat2644
+	JG           repeat2680
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store2645
+	JZ           store2681
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x03, SI
 	VMOVUPS      (DX)(CX*1), Y6
@@ -38918,7 +39278,7 @@ repeat2644:
 	VADDPD       Y6, Y5, Y5
 	ADDQ         SI, DX
 
-store2645:
+store2681:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x03, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -38934,20 +39294,20 @@ store2645:
 	SHLQ    $0x03, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain2637
+	JMP     plain2673
 
-edge2638:
+edge2674:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
-	JZ         end2640
+	JZ         end2676
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow2639
+	JLE        narrow2675
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -38973,7 +39333,7 @@ edge2638:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat2646:
+repeat2682:
 	VMOVUPS      (AX), Y7
 	VMASKMOVPS   32(AX), Y0, Y8
 	VBROADCASTSD (DI), Y9
@@ -38988,11 +39348,11 @@ repeat2646:
 	ADDQ         SI, DI
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat2646
+	JG           repeat2682
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2647
+	JZ           store2683
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMOVUPS      (AX)(CX*1), Y7
@@ -39011,115 +39371,115 @@ repeat2646:
 	VADDPD       Y7, Y6, Y6
 	ADDQ         BX, AX
 
-store2647:
+store2683:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2649
+	JZ        skip2685
 	VMOVUPS   Y2, (SI)
-	JMP       stored2648
+	JMP       stored2684
 
-skip2649:
+skip2685:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2650
+	JZ           skip2686
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2650:
+skip2686:
 	TESTL   $0x00000002, BX
-	JZ      skip2651
+	JZ      skip2687
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2651:
+skip2687:
 	TESTL  $0x00000001, BX
-	JZ     skip2652
+	JZ     skip2688
 	VMOVSS X1, (SI)
 
-skip2652:
-stored2648:
+skip2688:
+stored2684:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2654
+	JZ        skip2690
 	VMOVUPS   Y4, (SI)
-	JMP       stored2653
+	JMP       stored2689
 
-skip2654:
+skip2690:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2655
+	JZ           skip2691
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2655:
+skip2691:
 	TESTL   $0x00000002, BX
-	JZ      skip2656
+	JZ      skip2692
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2656:
+skip2692:
 	TESTL  $0x00000001, BX
-	JZ     skip2657
+	JZ     skip2693
 	VMOVSS X1, (SI)
 
-skip2657:
-stored2653:
+skip2693:
+stored2689:
 	ADDQ      AX, DX
 	VMOVUPS   Y5, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip2659
+	JZ        skip2695
 	VMOVUPS   Y6, (CX)
-	JMP       stored2658
+	JMP       stored2694
 
-skip2659:
+skip2695:
 	VMOVUPS      Y6, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip2660
+	JZ           skip2696
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2660:
+skip2696:
 	TESTL   $0x00000002, BX
-	JZ      skip2661
+	JZ      skip2697
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2661:
+skip2697:
 	TESTL  $0x00000001, BX
-	JZ     skip2662
+	JZ     skip2698
 	VMOVSS X0, (CX)
 
-skip2662:
-stored2658:
+skip2698:
+stored2694:
 	ADDQ AX, DX
-	JMP  end2640
+	JMP  end2676
 
-narrow2639:
-	JL       masked2663
+narrow2675:
+	JL       masked2699
 	VPCMPEQD Y0, Y0, Y0
 
-masked2663:
+masked2699:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -39142,7 +39502,7 @@ masked2663:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat2664:
+repeat2700:
 	VMASKMOVPS   (AX), Y0, Y4
 	VBROADCASTSD (DI), Y5
 	VFMADD231PD  Y4, Y5, Y1
@@ -39153,11 +39513,11 @@ repeat2664:
 	ADDQ         SI, DI
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat2664
+	JG           repeat2700
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2665
+	JZ           store2701
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y4
@@ -39170,107 +39530,107 @@ repeat2664:
 	VADDPD       Y4, Y3, Y3
 	ADDQ         BX, AX
 
-store2665:
+store2701:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2667
+	JZ        skip2703
 	VMOVUPS   Y1, (SI)
-	JMP       stored2666
+	JMP       stored2702
 
-skip2667:
+skip2703:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2668
+	JZ           skip2704
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2668:
+skip2704:
 	TESTL   $0x00000002, BX
-	JZ      skip2669
+	JZ      skip2705
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2669:
+skip2705:
 	TESTL  $0x00000001, BX
-	JZ     skip2670
+	JZ     skip2706
 	VMOVSS X1, (SI)
 
-skip2670:
-stored2666:
+skip2706:
+stored2702:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2672
+	JZ        skip2708
 	VMOVUPS   Y2, (SI)
-	JMP       stored2671
+	JMP       stored2707
 
-skip2672:
+skip2708:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2673
+	JZ           skip2709
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2673:
+skip2709:
 	TESTL   $0x00000002, BX
-	JZ      skip2674
+	JZ      skip2710
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2674:
+skip2710:
 	TESTL  $0x00000001, BX
-	JZ     skip2675
+	JZ     skip2711
 	VMOVSS X1, (SI)
 
-skip2675:
-stored2671:
+skip2711:
+stored2707:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip2677
+	JZ        skip2713
 	VMOVUPS   Y3, (CX)
-	JMP       stored2676
+	JMP       stored2712
 
-skip2677:
+skip2713:
 	VMOVUPS      Y3, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip2678
+	JZ           skip2714
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2678:
+skip2714:
 	TESTL   $0x00000002, BX
-	JZ      skip2679
+	JZ      skip2715
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2679:
+skip2715:
 	TESTL  $0x00000001, BX
-	JZ     skip2680
+	JZ     skip2716
 	VMOVSS X0, (CX)
 
-skip2680:
-stored2676:
+skip2716:
+stored2712:
 	ADDQ AX, DX
 
-end2640:
+end2676:
 	VZEROUPPER
 	RET
 
@@ -39281,14 +39641,14 @@ fewerThan3:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain2681
+	JZ    plain2717
 
-packing2685:
+packing2721:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x03, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge2682
+	JL         edge2718
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x03, SI
@@ -39311,7 +39671,7 @@ packing2685:
 	MOVQ       depth+16(FP), R10
 	PCALIGN    $0x20
 
-repeat2686:
+repeat2722:
 	VMOVUPS      (BX), Y4
 	VMOVUPS      32(BX), Y5
 	PREFETCHT0   127(BX)
@@ -39327,11 +39687,11 @@ repeat2686:
 	ADDQ         R8, R9
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat2686
+	JG           repeat2722
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store2687
+	JZ           store2723
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x03, DI
 	VMOVUPS      (BX)(CX*1), Y4
@@ -39345,7 +39705,7 @@ repeat2686:
 	VADDPD       Y4, Y3, Y3
 	ADDQ         DI, BX
 
-store2687:
+store2723:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -39358,14 +39718,14 @@ store2687:
 	SHLQ    $0x03, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing2685
+	JMP     packing2721
 
-plain2681:
+plain2717:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge2682
+	JL         edge2718
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -39388,7 +39748,7 @@ plain2681:
 	MOVQ       depth+16(FP), R9
 	PCALIGN    $0x20
 
-repeat2688:
+repeat2724:
 	VMOVUPS      (DX), Y4
 	VMOVUPS      32(DX), Y5
 	VBROADCASTSD (R8), Y6
@@ -39400,11 +39760,11 @@ repeat2688:
 	ADDQ         DI, R8
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat2688
+	JG           repeat2724
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store2689
+	JZ           store2725
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x03, SI
 	VMOVUPS      (DX)(CX*1), Y4
@@ -39418,7 +39778,7 @@ repeat2688:
 	VADDPD       Y4, Y3, Y3
 	ADDQ         SI, DX
 
-store2689:
+store2725:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x03, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -39431,20 +39791,20 @@ store2689:
 	SHLQ    $0x03, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain2681
+	JMP     plain2717
 
-edge2682:
+edge2718:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
-	JZ         end2684
+	JZ         end2720
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow2683
+	JLE        narrow2719
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -39466,7 +39826,7 @@ edge2682:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat2690:
+repeat2726:
 	VMOVUPS      (AX), Y5
 	VMASKMOVPS   32(AX), Y0, Y6
 	VBROADCASTSD (DI), Y7
@@ -39478,11 +39838,11 @@ repeat2690:
 	ADDQ         SI, DI
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat2690
+	JG           repeat2726
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2691
+	JZ           store2727
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMOVUPS      (AX)(CX*1), Y5
@@ -39496,82 +39856,82 @@ repeat2690:
 	VADDPD       Y5, Y4, Y4
 	ADDQ         BX, AX
 
-store2691:
+store2727:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2693
+	JZ        skip2729
 	VMOVUPS   Y2, (SI)
-	JMP       stored2692
+	JMP       stored2728
 
-skip2693:
+skip2729:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2694
+	JZ           skip2730
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2694:
+skip2730:
 	TESTL   $0x00000002, BX
-	JZ      skip2695
+	JZ      skip2731
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2695:
+skip2731:
 	TESTL  $0x00000001, BX
-	JZ     skip2696
+	JZ     skip2732
 	VMOVSS X1, (SI)
 
-skip2696:
-stored2692:
+skip2732:
+stored2728:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip2698
+	JZ        skip2734
 	VMOVUPS   Y4, (CX)
-	JMP       stored2697
+	JMP       stored2733
 
-skip2698:
+skip2734:
 	VMOVUPS      Y4, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip2699
+	JZ           skip2735
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2699:
+skip2735:
 	TESTL   $0x00000002, BX
-	JZ      skip2700
+	JZ      skip2736
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2700:
+skip2736:
 	TESTL  $0x00000001, BX
-	JZ     skip2701
+	JZ     skip2737
 	VMOVSS X0, (CX)
 
-skip2701:
-stored2697:
+skip2737:
+stored2733:
 	ADDQ AX, DX
-	JMP  end2684
+	JMP  end2720
 
-narrow2683:
-	JL       masked2702
+narrow2719:
+	JL       masked2738
 	VPCMPEQD Y0, Y0, Y0
 
-masked2702:
+masked2738:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -39591,7 +39951,7 @@ masked2702:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat2703:
+repeat2739:
 	VMASKMOVPS   (AX), Y0, Y3
 	VBROADCASTSD (DI), Y4
 	VFMADD231PD  Y3, Y4, Y1
@@ -39600,11 +39960,11 @@ repeat2703:
 	ADDQ         SI, DI
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat2703
+	JG           repeat2739
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2704
+	JZ           store2740
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y3
@@ -39614,75 +39974,75 @@ repeat2703:
 	VADDPD       Y3, Y2, Y2
 	ADDQ         BX, AX
 
-store2704:
+store2740:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2706
+	JZ        skip2742
 	VMOVUPS   Y1, (SI)
-	JMP       stored2705
+	JMP       stored2741
 
-skip2706:
+skip2742:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2707
+	JZ           skip2743
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2707:
+skip2743:
 	TESTL   $0x00000002, BX
-	JZ      skip2708
+	JZ      skip2744
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2708:
+skip2744:
 	TESTL  $0x00000001, BX
-	JZ     skip2709
+	JZ     skip2745
 	VMOVSS X1, (SI)
 
-skip2709:
-stored2705:
+skip2745:
+stored2741:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip2711
+	JZ        skip2747
 	VMOVUPS   Y2, (CX)
-	JMP       stored2710
+	JMP       stored2746
 
-skip2711:
+skip2747:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip2712
+	JZ           skip2748
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2712:
+skip2748:
 	TESTL   $0x00000002, BX
-	JZ      skip2713
+	JZ      skip2749
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2713:
+skip2749:
 	TESTL  $0x00000001, BX
-	JZ     skip2714
+	JZ     skip2750
 	VMOVSS X0, (CX)
 
-skip2714:
-stored2710:
+skip2750:
+stored2746:
 	ADDQ AX, DX
 
-end2684:
+end2720:
 	VZEROUPPER
 	RET
 
@@ -39691,14 +40051,14 @@ fewerThan2:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain2715
+	JZ    plain2751
 
-packing2719:
+packing2755:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x03, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge2716
+	JL         edge2752
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x03, SI
@@ -39717,7 +40077,7 @@ packing2719:
 	MOVQ       depth+16(FP), R9
 	PCALIGN    $0x20
 
-repeat2720:
+repeat2756:
 	VMOVUPS      (BX), Y2
 	VMOVUPS      32(BX), Y3
 	PREFETCHT0   127(BX)
@@ -39730,11 +40090,11 @@ repeat2720:
 	ADDQ         DI, R8
 	ADDQ         SI, BX
 	SUBQ         $0x01, R9
-	JG           repeat2720
+	JG           repeat2756
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store2721
+	JZ           store2757
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x03, DI
 	VMOVUPS      (BX)(CX*1), Y2
@@ -39743,7 +40103,7 @@ repeat2720:
 	VADDPD       Y2, Y1, Y1
 	ADDQ         DI, BX
 
-store2721:
+store2757:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -39753,14 +40113,14 @@ store2721:
 	SHLQ    $0x03, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing2719
+	JMP     packing2755
 
-plain2715:
+plain2751:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge2716
+	JL         edge2752
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -39779,7 +40139,7 @@ plain2715:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat2722:
+repeat2758:
 	VMOVUPS      (DX), Y2
 	VMOVUPS      32(DX), Y3
 	VBROADCASTSD (DI), Y4
@@ -39788,11 +40148,11 @@ repeat2722:
 	ADDQ         SI, DI
 	ADDQ         BX, DX
 	SUBQ         $0x01, R8
-	JG           repeat2722
+	JG           repeat2758
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store2723
+	JZ           store2759
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x03, SI
 	VMOVUPS      (DX)(CX*1), Y2
@@ -39801,7 +40161,7 @@ repeat2722:
 	VADDPD       Y2, Y1, Y1
 	ADDQ         SI, DX
 
-store2723:
+store2759:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x03, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -39811,20 +40171,20 @@ store2723:
 	SHLQ    $0x03, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain2715
+	JMP     plain2751
 
-edge2716:
+edge2752:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
-	JZ         end2718
+	JZ         end2754
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow2717
+	JLE        narrow2753
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -39842,7 +40202,7 @@ edge2716:
 	MOVQ       depth+16(FP), DI
 	PCALIGN    $0x20
 
-repeat2724:
+repeat2760:
 	VMOVUPS      (AX), Y3
 	VMASKMOVPS   32(AX), Y0, Y4
 	VBROADCASTSD (SI), Y5
@@ -39851,11 +40211,11 @@ repeat2724:
 	ADDQ         BX, SI
 	ADDQ         DX, AX
 	SUBQ         $0x01, DI
-	JG           repeat2724
+	JG           repeat2760
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2725
+	JZ           store2761
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMOVUPS      (AX)(CX*1), Y3
@@ -39864,49 +40224,49 @@ repeat2724:
 	VADDPD       Y3, Y2, Y2
 	ADDQ         BX, AX
 
-store2725:
+store2761:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip2727
+	JZ        skip2763
 	VMOVUPS   Y2, (CX)
-	JMP       stored2726
+	JMP       stored2762
 
-skip2727:
+skip2763:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip2728
+	JZ           skip2764
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2728:
+skip2764:
 	TESTL   $0x00000002, BX
-	JZ      skip2729
+	JZ      skip2765
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2729:
+skip2765:
 	TESTL  $0x00000001, BX
-	JZ     skip2730
+	JZ     skip2766
 	VMOVSS X0, (CX)
 
-skip2730:
-stored2726:
+skip2766:
+stored2762:
 	ADDQ AX, DX
-	JMP  end2718
+	JMP  end2754
 
-narrow2717:
-	JL       masked2731
+narrow2753:
+	JL       masked2767
 	VPCMPEQD Y0, Y0, Y0
 
-masked2731:
+masked2767:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -39923,61 +40283,61 @@ masked2731:
 	MOVQ       depth+16(FP), DI
 	PCALIGN    $0x20
 
-repeat2732:
+repeat2768:
 	VMASKMOVPS   (AX), Y0, Y2
 	VBROADCASTSD (SI), Y3
 	VFMADD231PD  Y2, Y3, Y1
 	ADDQ         BX, SI
 	ADDQ         DX, AX
 	SUBQ         $0x01, DI
-	JG           repeat2732
+	JG           repeat2768
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2733
+	JZ           store2769
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y2
 	VADDPD       Y2, Y1, Y1
 	ADDQ         BX, AX
 
-store2733:
+store2769:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip2735
+	JZ        skip2771
 	VMOVUPS   Y1, (CX)
-	JMP       stored2734
+	JMP       stored2770
 
-skip2735:
+skip2771:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip2736
+	JZ           skip2772
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2736:
+skip2772:
 	TESTL   $0x00000002, BX
-	JZ      skip2737
+	JZ      skip2773
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2737:
+skip2773:
 	TESTL  $0x00000001, BX
-	JZ     skip2738
+	JZ     skip2774
 	VMOVSS X0, (CX)
 
-skip2738:
-stored2734:
+skip2774:
+stored2770:
 	ADDQ AX, DX
 
-end2718:
+end2754:
 	VZEROUPPER
 	RET
 
@@ -39991,14 +40351,14 @@ TEXT ·negatedStrip64(SB), NOSPLIT, $0-112
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain2739
+	JZ    plain2775
 
-packing2743:
+packing2779:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x03, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge2740
+	JL         edge2776
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x03, SI
@@ -40039,7 +40399,7 @@ packing2743:
 	ADDQ       DI, R11
 	PCALIGN    $0x20
 
-repeat2744:
+repeat2780:
 	VMOVUPS      (BX), Y12
 	VMOVUPS      32(BX), Y13
 	PREFETCHT0   127(BX)
@@ -40068,11 +40428,11 @@ repeat2744:
 	ADDQ         R8, R11
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat2744
+	JG           repeat2780
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store2745
+	JZ           store2781
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x03, DI
 	VMOVUPS      (BX)(CX*1), Y12
@@ -40106,7 +40466,7 @@ repeat2744:
 	VADDPD       Y12, Y11, Y11
 	ADDQ         DI, BX
 
-store2745:
+store2781:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -40131,14 +40491,14 @@ store2745:
 	SHLQ    $0x03, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing2743
+	JMP     packing2779
 
-plain2739:
+plain2775:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge2740
+	JL         edge2776
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -40179,7 +40539,7 @@ plain2739:
 	ADDQ       SI, R10
 	PCALIGN    $0x20
 
-repeat2746:
+repeat2782:
 	VMOVUPS      (DX), Y12
 	VMOVUPS      32(DX), Y13
 	VBROADCASTSD (R8), Y14
@@ -40204,11 +40564,11 @@ repeat2746:
 	ADDQ         DI, R10
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat2746
+	JG           repeat2782
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store2747
+	JZ           store2783
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x03, SI
 	VMOVUPS      (DX)(CX*1), Y12
@@ -40242,7 +40602,7 @@ repeat2746:
 	VADDPD       Y12, Y11, Y11
 	ADDQ         SI, DX
 
-store2747:
+store2783:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x03, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -40267,20 +40627,20 @@ store2747:
 	SHLQ    $0x03, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain2739
+	JMP     plain2775
 
-edge2740:
+edge2776:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
-	JZ         end2742
+	JZ         end2778
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow2741
+	JLE        narrow2777
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -40320,7 +40680,7 @@ edge2740:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat2748:
+repeat2784:
 	VMOVUPS      (AX), Y13
 	VMASKMOVPS   32(AX), Y0, Y14
 	VBROADCASTSD (DI), Y15
@@ -40345,11 +40705,11 @@ repeat2748:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat2748
+	JG           repeat2784
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2749
+	JZ           store2785
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMOVUPS      (AX)(CX*1), Y13
@@ -40383,214 +40743,214 @@ repeat2748:
 	VADDPD       Y13, Y12, Y12
 	ADDQ         BX, AX
 
-store2749:
+store2785:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2751
+	JZ        skip2787
 	VMOVUPS   Y2, (SI)
-	JMP       stored2750
+	JMP       stored2786
 
-skip2751:
+skip2787:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2752
+	JZ           skip2788
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2752:
+skip2788:
 	TESTL   $0x00000002, BX
-	JZ      skip2753
+	JZ      skip2789
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2753:
+skip2789:
 	TESTL  $0x00000001, BX
-	JZ     skip2754
+	JZ     skip2790
 	VMOVSS X1, (SI)
 
-skip2754:
-stored2750:
+skip2790:
+stored2786:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2756
+	JZ        skip2792
 	VMOVUPS   Y4, (SI)
-	JMP       stored2755
+	JMP       stored2791
 
-skip2756:
+skip2792:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2757
+	JZ           skip2793
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2757:
+skip2793:
 	TESTL   $0x00000002, BX
-	JZ      skip2758
+	JZ      skip2794
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2758:
+skip2794:
 	TESTL  $0x00000001, BX
-	JZ     skip2759
+	JZ     skip2795
 	VMOVSS X1, (SI)
 
-skip2759:
-stored2755:
+skip2795:
+stored2791:
 	ADDQ      AX, DX
 	VMOVUPS   Y5, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2761
+	JZ        skip2797
 	VMOVUPS   Y6, (SI)
-	JMP       stored2760
+	JMP       stored2796
 
-skip2761:
+skip2797:
 	VMOVUPS      Y6, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2762
+	JZ           skip2798
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2762:
+skip2798:
 	TESTL   $0x00000002, BX
-	JZ      skip2763
+	JZ      skip2799
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2763:
+skip2799:
 	TESTL  $0x00000001, BX
-	JZ     skip2764
+	JZ     skip2800
 	VMOVSS X1, (SI)
 
-skip2764:
-stored2760:
+skip2800:
+stored2796:
 	ADDQ      AX, DX
 	VMOVUPS   Y7, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2766
+	JZ        skip2802
 	VMOVUPS   Y8, (SI)
-	JMP       stored2765
+	JMP       stored2801
 
-skip2766:
+skip2802:
 	VMOVUPS      Y8, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2767
+	JZ           skip2803
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2767:
+skip2803:
 	TESTL   $0x00000002, BX
-	JZ      skip2768
+	JZ      skip2804
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2768:
+skip2804:
 	TESTL  $0x00000001, BX
-	JZ     skip2769
+	JZ     skip2805
 	VMOVSS X1, (SI)
 
-skip2769:
-stored2765:
+skip2805:
+stored2801:
 	ADDQ      AX, DX
 	VMOVUPS   Y9, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2771
+	JZ        skip2807
 	VMOVUPS   Y10, (SI)
-	JMP       stored2770
+	JMP       stored2806
 
-skip2771:
+skip2807:
 	VMOVUPS      Y10, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2772
+	JZ           skip2808
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2772:
+skip2808:
 	TESTL   $0x00000002, BX
-	JZ      skip2773
+	JZ      skip2809
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2773:
+skip2809:
 	TESTL  $0x00000001, BX
-	JZ     skip2774
+	JZ     skip2810
 	VMOVSS X1, (SI)
 
-skip2774:
-stored2770:
+skip2810:
+stored2806:
 	ADDQ      AX, DX
 	VMOVUPS   Y11, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip2776
+	JZ        skip2812
 	VMOVUPS   Y12, (CX)
-	JMP       stored2775
+	JMP       stored2811
 
-skip2776:
+skip2812:
 	VMOVUPS      Y12, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip2777
+	JZ           skip2813
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2777:
+skip2813:
 	TESTL   $0x00000002, BX
-	JZ      skip2778
+	JZ      skip2814
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2778:
+skip2814:
 	TESTL  $0x00000001, BX
-	JZ     skip2779
+	JZ     skip2815
 	VMOVSS X0, (CX)
 
-skip2779:
-stored2775:
+skip2815:
+stored2811:
 	ADDQ AX, DX
-	JMP  end2742
+	JMP  end2778
 
-narrow2741:
-	JL       masked2780
+narrow2777:
+	JL       masked2816
 	VPCMPEQD Y0, Y0, Y0
 
-masked2780:
+masked2816:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -40624,7 +40984,7 @@ masked2780:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat2781:
+repeat2817:
 	VMASKMOVPS   (AX), Y0, Y7
 	VBROADCASTSD (DI), Y8
 	VFNMADD231PD Y7, Y8, Y1
@@ -40642,11 +41002,11 @@ repeat2781:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat2781
+	JG           repeat2817
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2782
+	JZ           store2818
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y7
@@ -40668,203 +41028,203 @@ repeat2781:
 	VADDPD       Y7, Y6, Y6
 	ADDQ         BX, AX
 
-store2782:
+store2818:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2784
+	JZ        skip2820
 	VMOVUPS   Y1, (SI)
-	JMP       stored2783
+	JMP       stored2819
 
-skip2784:
+skip2820:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2785
+	JZ           skip2821
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2785:
+skip2821:
 	TESTL   $0x00000002, BX
-	JZ      skip2786
+	JZ      skip2822
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2786:
+skip2822:
 	TESTL  $0x00000001, BX
-	JZ     skip2787
+	JZ     skip2823
 	VMOVSS X1, (SI)
 
-skip2787:
-stored2783:
+skip2823:
+stored2819:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2789
+	JZ        skip2825
 	VMOVUPS   Y2, (SI)
-	JMP       stored2788
+	JMP       stored2824
 
-skip2789:
+skip2825:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2790
+	JZ           skip2826
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2790:
+skip2826:
 	TESTL   $0x00000002, BX
-	JZ      skip2791
+	JZ      skip2827
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2791:
+skip2827:
 	TESTL  $0x00000001, BX
-	JZ     skip2792
+	JZ     skip2828
 	VMOVSS X1, (SI)
 
-skip2792:
-stored2788:
+skip2828:
+stored2824:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2794
+	JZ        skip2830
 	VMOVUPS   Y3, (SI)
-	JMP       stored2793
+	JMP       stored2829
 
-skip2794:
+skip2830:
 	VMOVUPS      Y3, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2795
+	JZ           skip2831
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2795:
+skip2831:
 	TESTL   $0x00000002, BX
-	JZ      skip2796
+	JZ      skip2832
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2796:
+skip2832:
 	TESTL  $0x00000001, BX
-	JZ     skip2797
+	JZ     skip2833
 	VMOVSS X1, (SI)
 
-skip2797:
-stored2793:
+skip2833:
+stored2829:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2799
+	JZ        skip2835
 	VMOVUPS   Y4, (SI)
-	JMP       stored2798
+	JMP       stored2834
 
-skip2799:
+skip2835:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2800
+	JZ           skip2836
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2800:
+skip2836:
 	TESTL   $0x00000002, BX
-	JZ      skip2801
+	JZ      skip2837
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2801:
+skip2837:
 	TESTL  $0x00000001, BX
-	JZ     skip2802
+	JZ     skip2838
 	VMOVSS X1, (SI)
 
-skip2802:
-stored2798:
+skip2838:
+stored2834:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2804
+	JZ        skip2840
 	VMOVUPS   Y5, (SI)
-	JMP       stored2803
+	JMP       stored2839
 
-skip2804:
+skip2840:
 	VMOVUPS      Y5, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2805
+	JZ           skip2841
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2805:
+skip2841:
 	TESTL   $0x00000002, BX
-	JZ      skip2806
+	JZ      skip2842
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2806:
+skip2842:
 	TESTL  $0x00000001, BX
-	JZ     skip2807
+	JZ     skip2843
 	VMOVSS X1, (SI)
 
-skip2807:
-stored2803:
+skip2843:
+stored2839:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip2809
+	JZ        skip2845
 	VMOVUPS   Y6, (CX)
-	JMP       stored2808
+	JMP       stored2844
 
-skip2809:
+skip2845:
 	VMOVUPS      Y6, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip2810
+	JZ           skip2846
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2810:
+skip2846:
 	TESTL   $0x00000002, BX
-	JZ      skip2811
+	JZ      skip2847
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2811:
+skip2847:
 	TESTL  $0x00000001, BX
-	JZ     skip2812
+	JZ     skip2848
 	VMOVSS X0, (CX)
 
-skip2812:
-stored2808:
+skip2848:
+stored2844:
 	ADDQ AX, DX
 
-end2742:
+end2778:
 	VZEROUPPER
 	RET
 
@@ -40875,14 +41235,14 @@ fewerThan6:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain2813
+	JZ    plain2849
 
-packing2817:
+packing2853:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x03, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge2814
+	JL         edge2850
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x03, SI
@@ -40919,7 +41279,7 @@ packing2817:
 	ADDQ       DI, R11
 	PCALIGN    $0x20
 
-repeat2818:
+repeat2854:
 	VMOVUPS      (BX), Y10
 	VMOVUPS      32(BX), Y11
 	PREFETCHT0   127(BX)
@@ -40945,11 +41305,11 @@ repeat2818:
 	ADDQ         R8, R11
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat2818
+	JG           repeat2854
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store2819
+	JZ           store2855
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x03, DI
 	VMOVUPS      (BX)(CX*1), Y10
@@ -40978,7 +41338,7 @@ repeat2818:
 	VADDPD       Y10, Y9, Y9
 	ADDQ         DI, BX
 
-store2819:
+store2855:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -41000,14 +41360,14 @@ store2819:
 	SHLQ    $0x03, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing2817
+	JMP     packing2853
 
-plain2813:
+plain2849:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge2814
+	JL         edge2850
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -41044,7 +41404,7 @@ plain2813:
 	ADDQ       SI, R10
 	PCALIGN    $0x20
 
-repeat2820:
+repeat2856:
 	VMOVUPS      (DX), Y10
 	VMOVUPS      32(DX), Y11
 	VBROADCASTSD (R8), Y12
@@ -41066,11 +41426,11 @@ repeat2820:
 	ADDQ         DI, R10
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat2820
+	JG           repeat2856
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store2821
+	JZ           store2857
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x03, SI
 	VMOVUPS      (DX)(CX*1), Y10
@@ -41099,7 +41459,7 @@ repeat2820:
 	VADDPD       Y10, Y9, Y9
 	ADDQ         SI, DX
 
-store2821:
+store2857:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x03, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -41121,20 +41481,20 @@ store2821:
 	SHLQ    $0x03, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain2813
+	JMP     plain2849
 
-edge2814:
+edge2850:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
-	JZ         end2816
+	JZ         end2852
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow2815
+	JLE        narrow2851
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -41170,7 +41530,7 @@ edge2814:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat2822:
+repeat2858:
 	VMOVUPS      (AX), Y11
 	VMASKMOVPS   32(AX), Y0, Y12
 	VBROADCASTSD (DI), Y13
@@ -41192,11 +41552,11 @@ repeat2822:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat2822
+	JG           repeat2858
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2823
+	JZ           store2859
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMOVUPS      (AX)(CX*1), Y11
@@ -41225,181 +41585,181 @@ repeat2822:
 	VADDPD       Y11, Y10, Y10
 	ADDQ         BX, AX
 
-store2823:
+store2859:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2825
+	JZ        skip2861
 	VMOVUPS   Y2, (SI)
-	JMP       stored2824
+	JMP       stored2860
 
-skip2825:
+skip2861:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2826
+	JZ           skip2862
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2826:
+skip2862:
 	TESTL   $0x00000002, BX
-	JZ      skip2827
+	JZ      skip2863
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2827:
+skip2863:
 	TESTL  $0x00000001, BX
-	JZ     skip2828
+	JZ     skip2864
 	VMOVSS X1, (SI)
 
-skip2828:
-stored2824:
+skip2864:
+stored2860:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2830
+	JZ        skip2866
 	VMOVUPS   Y4, (SI)
-	JMP       stored2829
+	JMP       stored2865
 
-skip2830:
+skip2866:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2831
+	JZ           skip2867
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2831:
+skip2867:
 	TESTL   $0x00000002, BX
-	JZ      skip2832
+	JZ      skip2868
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2832:
+skip2868:
 	TESTL  $0x00000001, BX
-	JZ     skip2833
+	JZ     skip2869
 	VMOVSS X1, (SI)
 
-skip2833:
-stored2829:
+skip2869:
+stored2865:
 	ADDQ      AX, DX
 	VMOVUPS   Y5, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2835
+	JZ        skip2871
 	VMOVUPS   Y6, (SI)
-	JMP       stored2834
+	JMP       stored2870
 
-skip2835:
+skip2871:
 	VMOVUPS      Y6, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2836
+	JZ           skip2872
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2836:
+skip2872:
 	TESTL   $0x00000002, BX
-	JZ      skip2837
+	JZ      skip2873
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2837:
+skip2873:
 	TESTL  $0x00000001, BX
-	JZ     skip2838
+	JZ     skip2874
 	VMOVSS X1, (SI)
 
-skip2838:
-stored2834:
+skip2874:
+stored2870:
 	ADDQ      AX, DX
 	VMOVUPS   Y7, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2840
+	JZ        skip2876
 	VMOVUPS   Y8, (SI)
-	JMP       stored2839
+	JMP       stored2875
 
-skip2840:
+skip2876:
 	VMOVUPS      Y8, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2841
+	JZ           skip2877
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2841:
+skip2877:
 	TESTL   $0x00000002, BX
-	JZ      skip2842
+	JZ      skip2878
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2842:
+skip2878:
 	TESTL  $0x00000001, BX
-	JZ     skip2843
+	JZ     skip2879
 	VMOVSS X1, (SI)
 
-skip2843:
-stored2839:
+skip2879:
+stored2875:
 	ADDQ      AX, DX
 	VMOVUPS   Y9, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip2845
+	JZ        skip2881
 	VMOVUPS   Y10, (CX)
-	JMP       stored2844
+	JMP       stored2880
 
-skip2845:
+skip2881:
 	VMOVUPS      Y10, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip2846
+	JZ           skip2882
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2846:
+skip2882:
 	TESTL   $0x00000002, BX
-	JZ      skip2847
+	JZ      skip2883
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2847:
+skip2883:
 	TESTL  $0x00000001, BX
-	JZ     skip2848
+	JZ     skip2884
 	VMOVSS X0, (CX)
 
-skip2848:
-stored2844:
+skip2884:
+stored2880:
 	ADDQ AX, DX
-	JMP  end2816
+	JMP  end2852
 
-narrow2815:
-	JL       masked2849
+narrow2851:
+	JL       masked2885
 	VPCMPEQD Y0, Y0, Y0
 
-masked2849:
+masked2885:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -41430,7 +41790,7 @@ masked2849:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat2850:
+repeat2886:
 	VMASKMOVPS   (AX), Y0, Y6
 	VBROADCASTSD (DI), Y7
 	VFNMADD231PD Y6, Y7, Y1
@@ -41446,11 +41806,11 @@ repeat2850:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat2850
+	JG           repeat2886
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2851
+	JZ           store2887
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y6
@@ -41469,171 +41829,171 @@ repeat2850:
 	VADDPD       Y6, Y5, Y5
 	ADDQ         BX, AX
 
-store2851:
+store2887:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2853
+	JZ        skip2889
 	VMOVUPS   Y1, (SI)
-	JMP       stored2852
+	JMP       stored2888
 
-skip2853:
+skip2889:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2854
+	JZ           skip2890
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2854:
+skip2890:
 	TESTL   $0x00000002, BX
-	JZ      skip2855
+	JZ      skip2891
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2855:
+skip2891:
 	TESTL  $0x00000001, BX
-	JZ     skip2856
+	JZ     skip2892
 	VMOVSS X1, (SI)
 
-skip2856:
-stored2852:
+skip2892:
+stored2888:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2858
+	JZ        skip2894
 	VMOVUPS   Y2, (SI)
-	JMP       stored2857
+	JMP       stored2893
 
-skip2858:
+skip2894:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2859
+	JZ           skip2895
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2859:
+skip2895:
 	TESTL   $0x00000002, BX
-	JZ      skip2860
+	JZ      skip2896
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2860:
+skip2896:
 	TESTL  $0x00000001, BX
-	JZ     skip2861
+	JZ     skip2897
 	VMOVSS X1, (SI)
 
-skip2861:
-stored2857:
+skip2897:
+stored2893:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2863
+	JZ        skip2899
 	VMOVUPS   Y3, (SI)
-	JMP       stored2862
+	JMP       stored2898
 
-skip2863:
+skip2899:
 	VMOVUPS      Y3, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2864
+	JZ           skip2900
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2864:
+skip2900:
 	TESTL   $0x00000002, BX
-	JZ      skip2865
+	JZ      skip2901
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2865:
+skip2901:
 	TESTL  $0x00000001, BX
-	JZ     skip2866
+	JZ     skip2902
 	VMOVSS X1, (SI)
 
-skip2866:
-stored2862:
+skip2902:
+stored2898:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2868
+	JZ        skip2904
 	VMOVUPS   Y4, (SI)
-	JMP       stored2867
+	JMP       stored2903
 
-skip2868:
+skip2904:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2869
+	JZ           skip2905
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2869:
+skip2905:
 	TESTL   $0x00000002, BX
-	JZ      skip2870
+	JZ      skip2906
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2870:
+skip2906:
 	TESTL  $0x00000001, BX
-	JZ     skip2871
+	JZ     skip2907
 	VMOVSS X1, (SI)
 
-skip2871:
-stored2867:
+skip2907:
+stored2903:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip2873
+	JZ        skip2909
 	VMOVUPS   Y5, (CX)
-	JMP       stored2872
+	JMP       stored2908
 
-skip2873:
+skip2909:
 	VMOVUPS      Y5, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip2874
+	JZ           skip2910
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2874:
+skip2910:
 	TESTL   $0x00000002, BX
-	JZ      skip2875
+	JZ      skip2911
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2875:
+skip2911:
 	TESTL  $0x00000001, BX
-	JZ     skip2876
+	JZ     skip2912
 	VMOVSS X0, (CX)
 
-skip2876:
-stored2872:
+skip2912:
+stored2908:
 	ADDQ AX, DX
 
-end2816:
+end2852:
 	VZEROUPPER
 	RET
 
@@ -41644,14 +42004,14 @@ fewerThan5:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain2877
+	JZ    plain2913
 
-packing2881:
+packing2917:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x03, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge2878
+	JL         edge2914
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x03, SI
@@ -41684,7 +42044,7 @@ packing2881:
 	ADDQ       DI, R11
 	PCALIGN    $0x20
 
-repeat2882:
+repeat2918:
 	VMOVUPS      (BX), Y8
 	VMOVUPS      32(BX), Y9
 	PREFETCHT0   127(BX)
@@ -41707,11 +42067,11 @@ repeat2882:
 	ADDQ         R8, R11
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat2882
+	JG           repeat2918
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store2883
+	JZ           store2919
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x03, DI
 	VMOVUPS      (BX)(CX*1), Y8
@@ -41735,7 +42095,7 @@ repeat2882:
 	VADDPD       Y8, Y7, Y7
 	ADDQ         DI, BX
 
-store2883:
+store2919:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -41754,14 +42114,14 @@ store2883:
 	SHLQ    $0x03, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing2881
+	JMP     packing2917
 
-plain2877:
+plain2913:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge2878
+	JL         edge2914
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -41794,7 +42154,7 @@ plain2877:
 	ADDQ       SI, R10
 	PCALIGN    $0x20
 
-repeat2884:
+repeat2920:
 	VMOVUPS      (DX), Y8
 	VMOVUPS      32(DX), Y9
 	VBROADCASTSD (R8), Y10
@@ -41813,11 +42173,11 @@ repeat2884:
 	ADDQ         DI, R10
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat2884
+	JG           repeat2920
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store2885
+	JZ           store2921
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x03, SI
 	VMOVUPS      (DX)(CX*1), Y8
@@ -41841,7 +42201,7 @@ repeat2884:
 	VADDPD       Y8, Y7, Y7
 	ADDQ         SI, DX
 
-store2885:
+store2921:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x03, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -41860,20 +42220,20 @@ store2885:
 	SHLQ    $0x03, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain2877
+	JMP     plain2913
 
-edge2878:
+edge2914:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
-	JZ         end2880
+	JZ         end2916
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow2879
+	JLE        narrow2915
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -41905,7 +42265,7 @@ edge2878:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat2886:
+repeat2922:
 	VMOVUPS      (AX), Y9
 	VMASKMOVPS   32(AX), Y0, Y10
 	VBROADCASTSD (DI), Y11
@@ -41924,11 +42284,11 @@ repeat2886:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat2886
+	JG           repeat2922
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2887
+	JZ           store2923
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMOVUPS      (AX)(CX*1), Y9
@@ -41952,148 +42312,148 @@ repeat2886:
 	VADDPD       Y9, Y8, Y8
 	ADDQ         BX, AX
 
-store2887:
+store2923:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2889
+	JZ        skip2925
 	VMOVUPS   Y2, (SI)
-	JMP       stored2888
+	JMP       stored2924
 
-skip2889:
+skip2925:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2890
+	JZ           skip2926
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2890:
+skip2926:
 	TESTL   $0x00000002, BX
-	JZ      skip2891
+	JZ      skip2927
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2891:
+skip2927:
 	TESTL  $0x00000001, BX
-	JZ     skip2892
+	JZ     skip2928
 	VMOVSS X1, (SI)
 
-skip2892:
-stored2888:
+skip2928:
+stored2924:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2894
+	JZ        skip2930
 	VMOVUPS   Y4, (SI)
-	JMP       stored2893
+	JMP       stored2929
 
-skip2894:
+skip2930:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2895
+	JZ           skip2931
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2895:
+skip2931:
 	TESTL   $0x00000002, BX
-	JZ      skip2896
+	JZ      skip2932
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2896:
+skip2932:
 	TESTL  $0x00000001, BX
-	JZ     skip2897
+	JZ     skip2933
 	VMOVSS X1, (SI)
 
-skip2897:
-stored2893:
+skip2933:
+stored2929:
 	ADDQ      AX, DX
 	VMOVUPS   Y5, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2899
+	JZ        skip2935
 	VMOVUPS   Y6, (SI)
-	JMP       stored2898
+	JMP       stored2934
 
-skip2899:
+skip2935:
 	VMOVUPS      Y6, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2900
+	JZ           skip2936
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2900:
+skip2936:
 	TESTL   $0x00000002, BX
-	JZ      skip2901
+	JZ      skip2937
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2901:
+skip2937:
 	TESTL  $0x00000001, BX
-	JZ     skip2902
+	JZ     skip2938
 	VMOVSS X1, (SI)
 
-skip2902:
-stored2898:
+skip2938:
+stored2934:
 	ADDQ      AX, DX
 	VMOVUPS   Y7, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip2904
+	JZ        skip2940
 	VMOVUPS   Y8, (CX)
-	JMP       stored2903
+	JMP       stored2939
 
-skip2904:
+skip2940:
 	VMOVUPS      Y8, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip2905
+	JZ           skip2941
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2905:
+skip2941:
 	TESTL   $0x00000002, BX
-	JZ      skip2906
+	JZ      skip2942
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2906:
+skip2942:
 	TESTL  $0x00000001, BX
-	JZ     skip2907
+	JZ     skip2943
 	VMOVSS X0, (CX)
 
-skip2907:
-stored2903:
+skip2943:
+stored2939:
 	ADDQ AX, DX
-	JMP  end2880
+	JMP  end2916
 
-narrow2879:
-	JL       masked2908
+narrow2915:
+	JL       masked2944
 	VPCMPEQD Y0, Y0, Y0
 
-masked2908:
+masked2944:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -42121,7 +42481,7 @@ masked2908:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat2909:
+repeat2945:
 	VMASKMOVPS   (AX), Y0, Y5
 	VBROADCASTSD (DI), Y6
 	VFNMADD231PD Y5, Y6, Y1
@@ -42135,11 +42495,11 @@ repeat2909:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat2909
+	JG           repeat2945
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2910
+	JZ           store2946
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y5
@@ -42155,139 +42515,139 @@ repeat2909:
 	VADDPD       Y5, Y4, Y4
 	ADDQ         BX, AX
 
-store2910:
+store2946:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2912
+	JZ        skip2948
 	VMOVUPS   Y1, (SI)
-	JMP       stored2911
+	JMP       stored2947
 
-skip2912:
+skip2948:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2913
+	JZ           skip2949
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2913:
+skip2949:
 	TESTL   $0x00000002, BX
-	JZ      skip2914
+	JZ      skip2950
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2914:
+skip2950:
 	TESTL  $0x00000001, BX
-	JZ     skip2915
+	JZ     skip2951
 	VMOVSS X1, (SI)
 
-skip2915:
-stored2911:
+skip2951:
+stored2947:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2917
+	JZ        skip2953
 	VMOVUPS   Y2, (SI)
-	JMP       stored2916
+	JMP       stored2952
 
-skip2917:
+skip2953:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2918
+	JZ           skip2954
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2918:
+skip2954:
 	TESTL   $0x00000002, BX
-	JZ      skip2919
+	JZ      skip2955
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2919:
+skip2955:
 	TESTL  $0x00000001, BX
-	JZ     skip2920
+	JZ     skip2956
 	VMOVSS X1, (SI)
 
-skip2920:
-stored2916:
+skip2956:
+stored2952:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2922
+	JZ        skip2958
 	VMOVUPS   Y3, (SI)
-	JMP       stored2921
+	JMP       stored2957
 
-skip2922:
+skip2958:
 	VMOVUPS      Y3, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2923
+	JZ           skip2959
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2923:
+skip2959:
 	TESTL   $0x00000002, BX
-	JZ      skip2924
+	JZ      skip2960
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2924:
+skip2960:
 	TESTL  $0x00000001, BX
-	JZ     skip2925
+	JZ     skip2961
 	VMOVSS X1, (SI)
 
-skip2925:
-stored2921:
+skip2961:
+stored2957:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip2927
+	JZ        skip2963
 	VMOVUPS   Y4, (CX)
-	JMP       stored2926
+	JMP       stored2962
 
-skip2927:
+skip2963:
 	VMOVUPS      Y4, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip2928
+	JZ           skip2964
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2928:
+skip2964:
 	TESTL   $0x00000002, BX
-	JZ      skip2929
+	JZ      skip2965
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2929:
+skip2965:
 	TESTL  $0x00000001, BX
-	JZ     skip2930
+	JZ     skip2966
 	VMOVSS X0, (CX)
 
-skip2930:
-stored2926:
+skip2966:
+stored2962:
 	ADDQ AX, DX
 
-end2880:
+end2916:
 	VZEROUPPER
 	RET
 
@@ -42298,14 +42658,14 @@ fewerThan4:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain2931
+	JZ    plain2967
 
-packing2935:
+packing2971:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x03, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge2932
+	JL         edge2968
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x03, SI
@@ -42332,7 +42692,7 @@ packing2935:
 	MOVQ       depth+16(FP), R10
 	PCALIGN    $0x20
 
-repeat2936:
+repeat2972:
 	VMOVUPS      (BX), Y6
 	VMOVUPS      32(BX), Y7
 	PREFETCHT0   127(BX)
@@ -42351,11 +42711,11 @@ repeat2936:
 	ADDQ         R8, R9
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat2936
+	JG           repeat2972
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store2937
+	JZ           store2973
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x03, DI
 	VMOVUPS      (BX)(CX*1), Y6
@@ -42374,7 +42734,7 @@ repeat2936:
 	VADDPD       Y6, Y5, Y5
 	ADDQ         DI, BX
 
-store2937:
+store2973:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -42390,14 +42750,14 @@ store2937:
 	SHLQ    $0x03, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing2935
+	JMP     packing2971
 
-plain2931:
+plain2967:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge2932
+	JL         edge2968
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -42424,7 +42784,7 @@ plain2931:
 	MOVQ       depth+16(FP), R9
 	PCALIGN    $0x20
 
-repeat2938:
+repeat2974:
 	VMOVUPS      (DX), Y6
 	VMOVUPS      32(DX), Y7
 	VBROADCASTSD (R8), Y8
@@ -42439,11 +42799,11 @@ repeat2938:
 	ADDQ         DI, R8
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat2938
+	JG           repeat2974
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store2939
+	JZ           store2975
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x03, SI
 	VMOVUPS      (DX)(CX*1), Y6
@@ -42462,7 +42822,7 @@ repeat2938:
 	VADDPD       Y6, Y5, Y5
 	ADDQ         SI, DX
 
-store2939:
+store2975:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x03, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -42478,20 +42838,20 @@ store2939:
 	SHLQ    $0x03, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain2931
+	JMP     plain2967
 
-edge2932:
+edge2968:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
-	JZ         end2934
+	JZ         end2970
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow2933
+	JLE        narrow2969
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -42517,7 +42877,7 @@ edge2932:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat2940:
+repeat2976:
 	VMOVUPS      (AX), Y7
 	VMASKMOVPS   32(AX), Y0, Y8
 	VBROADCASTSD (DI), Y9
@@ -42532,11 +42892,11 @@ repeat2940:
 	ADDQ         SI, DI
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat2940
+	JG           repeat2976
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2941
+	JZ           store2977
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMOVUPS      (AX)(CX*1), Y7
@@ -42555,115 +42915,115 @@ repeat2940:
 	VADDPD       Y7, Y6, Y6
 	ADDQ         BX, AX
 
-store2941:
+store2977:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2943
+	JZ        skip2979
 	VMOVUPS   Y2, (SI)
-	JMP       stored2942
+	JMP       stored2978
 
-skip2943:
+skip2979:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2944
+	JZ           skip2980
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2944:
+skip2980:
 	TESTL   $0x00000002, BX
-	JZ      skip2945
+	JZ      skip2981
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2945:
+skip2981:
 	TESTL  $0x00000001, BX
-	JZ     skip2946
+	JZ     skip2982
 	VMOVSS X1, (SI)
 
-skip2946:
-stored2942:
+skip2982:
+stored2978:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2948
+	JZ        skip2984
 	VMOVUPS   Y4, (SI)
-	JMP       stored2947
+	JMP       stored2983
 
-skip2948:
+skip2984:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2949
+	JZ           skip2985
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2949:
+skip2985:
 	TESTL   $0x00000002, BX
-	JZ      skip2950
+	JZ      skip2986
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2950:
+skip2986:
 	TESTL  $0x00000001, BX
-	JZ     skip2951
+	JZ     skip2987
 	VMOVSS X1, (SI)
 
-skip2951:
-stored2947:
+skip2987:
+stored2983:
 	ADDQ      AX, DX
 	VMOVUPS   Y5, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip2953
+	JZ        skip2989
 	VMOVUPS   Y6, (CX)
-	JMP       stored2952
+	JMP       stored2988
 
-skip2953:
+skip2989:
 	VMOVUPS      Y6, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip2954
+	JZ           skip2990
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2954:
+skip2990:
 	TESTL   $0x00000002, BX
-	JZ      skip2955
+	JZ      skip2991
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2955:
+skip2991:
 	TESTL  $0x00000001, BX
-	JZ     skip2956
+	JZ     skip2992
 	VMOVSS X0, (CX)
 
-skip2956:
-stored2952:
+skip2992:
+stored2988:
 	ADDQ AX, DX
-	JMP  end2934
+	JMP  end2970
 
-narrow2933:
-	JL       masked2957
+narrow2969:
+	JL       masked2993
 	VPCMPEQD Y0, Y0, Y0
 
-masked2957:
+masked2993:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -42686,7 +43046,7 @@ masked2957:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat2958:
+repeat2994:
 	VMASKMOVPS   (AX), Y0, Y4
 	VBROADCASTSD (DI), Y5
 	VFNMADD231PD Y4, Y5, Y1
@@ -42697,11 +43057,11 @@ repeat2958:
 	ADDQ         SI, DI
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat2958
+	JG           repeat2994
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2959
+	JZ           store2995
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y4
@@ -42714,107 +43074,107 @@ repeat2958:
 	VADDPD       Y4, Y3, Y3
 	ADDQ         BX, AX
 
-store2959:
+store2995:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2961
+	JZ        skip2997
 	VMOVUPS   Y1, (SI)
-	JMP       stored2960
+	JMP       stored2996
 
-skip2961:
+skip2997:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2962
+	JZ           skip2998
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2962:
+skip2998:
 	TESTL   $0x00000002, BX
-	JZ      skip2963
+	JZ      skip2999
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2963:
+skip2999:
 	TESTL  $0x00000001, BX
-	JZ     skip2964
+	JZ     skip3000
 	VMOVSS X1, (SI)
 
-skip2964:
-stored2960:
+skip3000:
+stored2996:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2966
+	JZ        skip3002
 	VMOVUPS   Y2, (SI)
-	JMP       stored2965
+	JMP       stored3001
 
-skip2966:
+skip3002:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2967
+	JZ           skip3003
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2967:
+skip3003:
 	TESTL   $0x00000002, BX
-	JZ      skip2968
+	JZ      skip3004
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2968:
+skip3004:
 	TESTL  $0x00000001, BX
-	JZ     skip2969
+	JZ     skip3005
 	VMOVSS X1, (SI)
 
-skip2969:
-stored2965:
+skip3005:
+stored3001:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip2971
+	JZ        skip3007
 	VMOVUPS   Y3, (CX)
-	JMP       stored2970
+	JMP       stored3006
 
-skip2971:
+skip3007:
 	VMOVUPS      Y3, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip2972
+	JZ           skip3008
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2972:
+skip3008:
 	TESTL   $0x00000002, BX
-	JZ      skip2973
+	JZ      skip3009
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2973:
+skip3009:
 	TESTL  $0x00000001, BX
-	JZ     skip2974
+	JZ     skip3010
 	VMOVSS X0, (CX)
 
-skip2974:
-stored2970:
+skip3010:
+stored3006:
 	ADDQ AX, DX
 
-end2934:
+end2970:
 	VZEROUPPER
 	RET
 
@@ -42825,14 +43185,14 @@ fewerThan3:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain2975
+	JZ    plain3011
 
-packing2979:
+packing3015:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x03, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge2976
+	JL         edge3012
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x03, SI
@@ -42855,7 +43215,7 @@ packing2979:
 	MOVQ       depth+16(FP), R10
 	PCALIGN    $0x20
 
-repeat2980:
+repeat3016:
 	VMOVUPS      (BX), Y4
 	VMOVUPS      32(BX), Y5
 	PREFETCHT0   127(BX)
@@ -42871,11 +43231,11 @@ repeat2980:
 	ADDQ         R8, R9
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat2980
+	JG           repeat3016
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store2981
+	JZ           store3017
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x03, DI
 	VMOVUPS      (BX)(CX*1), Y4
@@ -42889,7 +43249,7 @@ repeat2980:
 	VADDPD       Y4, Y3, Y3
 	ADDQ         DI, BX
 
-store2981:
+store3017:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -42902,14 +43262,14 @@ store2981:
 	SHLQ    $0x03, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing2979
+	JMP     packing3015
 
-plain2975:
+plain3011:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge2976
+	JL         edge3012
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -42932,7 +43292,7 @@ plain2975:
 	MOVQ       depth+16(FP), R9
 	PCALIGN    $0x20
 
-repeat2982:
+repeat3018:
 	VMOVUPS      (DX), Y4
 	VMOVUPS      32(DX), Y5
 	VBROADCASTSD (R8), Y6
@@ -42944,11 +43304,11 @@ repeat2982:
 	ADDQ         DI, R8
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat2982
+	JG           repeat3018
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store2983
+	JZ           store3019
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x03, SI
 	VMOVUPS      (DX)(CX*1), Y4
@@ -42962,7 +43322,7 @@ repeat2982:
 	VADDPD       Y4, Y3, Y3
 	ADDQ         SI, DX
 
-store2983:
+store3019:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x03, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -42975,20 +43335,20 @@ store2983:
 	SHLQ    $0x03, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain2975
+	JMP     plain3011
 
-edge2976:
+edge3012:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
-	JZ         end2978
+	JZ         end3014
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow2977
+	JLE        narrow3013
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -43010,7 +43370,7 @@ edge2976:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat2984:
+repeat3020:
 	VMOVUPS      (AX), Y5
 	VMASKMOVPS   32(AX), Y0, Y6
 	VBROADCASTSD (DI), Y7
@@ -43022,11 +43382,11 @@ repeat2984:
 	ADDQ         SI, DI
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat2984
+	JG           repeat3020
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2985
+	JZ           store3021
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMOVUPS      (AX)(CX*1), Y5
@@ -43040,82 +43400,82 @@ repeat2984:
 	VADDPD       Y5, Y4, Y4
 	ADDQ         BX, AX
 
-store2985:
+store3021:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2987
+	JZ        skip3023
 	VMOVUPS   Y2, (SI)
-	JMP       stored2986
+	JMP       stored3022
 
-skip2987:
+skip3023:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2988
+	JZ           skip3024
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2988:
+skip3024:
 	TESTL   $0x00000002, BX
-	JZ      skip2989
+	JZ      skip3025
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2989:
+skip3025:
 	TESTL  $0x00000001, BX
-	JZ     skip2990
+	JZ     skip3026
 	VMOVSS X1, (SI)
 
-skip2990:
-stored2986:
+skip3026:
+stored3022:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip2992
+	JZ        skip3028
 	VMOVUPS   Y4, (CX)
-	JMP       stored2991
+	JMP       stored3027
 
-skip2992:
+skip3028:
 	VMOVUPS      Y4, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip2993
+	JZ           skip3029
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2993:
+skip3029:
 	TESTL   $0x00000002, BX
-	JZ      skip2994
+	JZ      skip3030
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2994:
+skip3030:
 	TESTL  $0x00000001, BX
-	JZ     skip2995
+	JZ     skip3031
 	VMOVSS X0, (CX)
 
-skip2995:
-stored2991:
+skip3031:
+stored3027:
 	ADDQ AX, DX
-	JMP  end2978
+	JMP  end3014
 
-narrow2977:
-	JL       masked2996
+narrow3013:
+	JL       masked3032
 	VPCMPEQD Y0, Y0, Y0
 
-masked2996:
+masked3032:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -43135,7 +43495,7 @@ masked2996:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat2997:
+repeat3033:
 	VMASKMOVPS   (AX), Y0, Y3
 	VBROADCASTSD (DI), Y4
 	VFNMADD231PD Y3, Y4, Y1
@@ -43144,11 +43504,11 @@ repeat2997:
 	ADDQ         SI, DI
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat2997
+	JG           repeat3033
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2998
+	JZ           store3034
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y3
@@ -43158,75 +43518,75 @@ repeat2997:
 	VADDPD       Y3, Y2, Y2
 	ADDQ         BX, AX
 
-store2998:
+store3034:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip3000
+	JZ        skip3036
 	VMOVUPS   Y1, (SI)
-	JMP       stored2999
+	JMP       stored3035
 
-skip3000:
+skip3036:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip3001
+	JZ           skip3037
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip3001:
+skip3037:
 	TESTL   $0x00000002, BX
-	JZ      skip3002
+	JZ      skip3038
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip3002:
+skip3038:
 	TESTL  $0x00000001, BX
-	JZ     skip3003
+	JZ     skip3039
 	VMOVSS X1, (SI)
 
-skip3003:
-stored2999:
+skip3039:
+stored3035:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip3005
+	JZ        skip3041
 	VMOVUPS   Y2, (CX)
-	JMP       stored3004
+	JMP       stored3040
 
-skip3005:
+skip3041:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip3006
+	JZ           skip3042
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip3006:
+skip3042:
 	TESTL   $0x00000002, BX
-	JZ      skip3007
+	JZ      skip3043
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip3007:
+skip3043:
 	TESTL  $0x00000001, BX
-	JZ     skip3008
+	JZ     skip3044
 	VMOVSS X0, (CX)
 
-skip3008:
-stored3004:
+skip3044:
+stored3040:
 	ADDQ AX, DX
 
-end2978:
+end3014:
 	VZEROUPPER
 	RET
 
@@ -43235,14 +43595,14 @@ fewerThan2:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain3009
+	JZ    plain3045
 
-packing3013:
+packing3049:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x03, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge3010
+	JL         edge3046
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x03, SI
@@ -43261,7 +43621,7 @@ packing3013:
 	MOVQ       depth+16(FP), R9
 	PCALIGN    $0x20
 
-repeat3014:
+repeat3050:
 	VMOVUPS      (BX), Y2
 	VMOVUPS      32(BX), Y3
 	PREFETCHT0   127(BX)
@@ -43274,11 +43634,11 @@ repeat3014:
 	ADDQ         DI, R8
 	ADDQ         SI, BX
 	SUBQ         $0x01, R9
-	JG           repeat3014
+	JG           repeat3050
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store3015
+	JZ           store3051
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x03, DI
 	VMOVUPS      (BX)(CX*1), Y2
@@ -43287,7 +43647,7 @@ repeat3014:
 	VADDPD       Y2, Y1, Y1
 	ADDQ         DI, BX
 
-store3015:
+store3051:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -43297,14 +43657,14 @@ store3015:
 	SHLQ    $0x03, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing3013
+	JMP     packing3049
 
-plain3009:
+plain3045:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge3010
+	JL         edge3046
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -43323,7 +43683,7 @@ plain3009:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat3016:
+repeat3052:
 	VMOVUPS      (DX), Y2
 	VMOVUPS      32(DX), Y3
 	VBROADCASTSD (DI), Y4
@@ -43332,11 +43692,11 @@ repeat3016:
 	ADDQ         SI, DI
 	ADDQ         BX, DX
 	SUBQ         $0x01, R8
-	JG           repeat3016
+	JG           repeat3052
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store3017
+	JZ           store3053
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x03, SI
 	VMOVUPS      (DX)(CX*1), Y2
@@ -43345,7 +43705,7 @@ repeat3016:
 	VADDPD       Y2, Y1, Y1
 	ADDQ         SI, DX
 
-store3017:
+store3053:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x03, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -43355,20 +43715,20 @@ store3017:
 	SHLQ    $0x03, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain3009
+	JMP     plain3045
 
-edge3010:
+edge3046:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
-	JZ         end3012
+	JZ         end3048
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow3011
+	JLE        narrow3047
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -43386,7 +43746,7 @@ edge3010:
 	MOVQ       depth+16(FP), DI
 	PCALIGN    $0x20
 
-repeat3018:
+repeat3054:
 	VMOVUPS      (AX), Y3
 	VMASKMOVPS   32(AX), Y0, Y4
 	VBROADCASTSD (SI), Y5
@@ -43395,11 +43755,11 @@ repeat3018:
 	ADDQ         BX, SI
 	ADDQ         DX, AX
 	SUBQ         $0x01, DI
-	JG           repeat3018
+	JG           repeat3054
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store3019
+	JZ           store3055
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMOVUPS      (AX)(CX*1), Y3
@@ -43408,49 +43768,49 @@ repeat3018:
 	VADDPD       Y3, Y2, Y2
 	ADDQ         BX, AX
 
-store3019:
+store3055:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip3021
+	JZ        skip3057
 	VMOVUPS   Y2, (CX)
-	JMP       stored3020
+	JMP       stored3056
 
-skip3021:
+skip3057:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip3022
+	JZ           skip3058
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip3022:
+skip3058:
 	TESTL   $0x00000002, BX
-	JZ      skip3023
+	JZ      skip3059
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip3023:
+skip3059:
 	TESTL  $0x00000001, BX
-	JZ     skip3024
+	JZ     skip3060
 	VMOVSS X0, (CX)
 
-skip3024:
-stored3020:
+skip3060:
+stored3056:
 	ADDQ AX, DX
-	JMP  end3012
+	JMP  end3048
 
-narrow3011:
-	JL       masked3025
+narrow3047:
+	JL       masked3061
 	VPCMPEQD Y0, Y0, Y0
 
-masked3025:
+masked3061:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -43467,61 +43827,61 @@ masked3025:
 	MOVQ       depth+16(FP), DI
 	PCALIGN    $0x20
 
-repeat3026:
+repeat3062:
 	VMASKMOVPS   (AX), Y0, Y2
 	VBROADCASTSD (SI), Y3
 	VFNMADD231PD Y2, Y3, Y1
 	ADDQ         BX, SI
 	ADDQ         DX, AX
 	SUBQ         $0x01, DI
-	JG           repeat3026
+	JG           repeat3062
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store3027
+	JZ           store3063
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y2
 	VADDPD       Y2, Y1, Y1
 	ADDQ         BX, AX
 
-store3027:
+store3063:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip3029
+	JZ        skip3065
 	VMOVUPS   Y1, (CX)
-	JMP       stored3028
+	JMP       stored3064
 
-skip3029:
+skip3065:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip3030
+	JZ           skip3066
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip3030:
+skip3066:
 	TESTL   $0x00000002, BX
-	JZ      skip3031
+	JZ      skip3067
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip3031:
+skip3067:
 	TESTL  $0x00000001, BX
-	JZ     skip3032
+	JZ     skip3068
 	VMOVSS X0, (CX)
 
-skip3032:
-stored3028:
+skip3068:
+stored3064:
 	ADDQ AX, DX
 
-end3012:
+end3048:
 	VZEROUPPER
 	RET
 
@@ -43538,7 +43898,7 @@ TEXT ·gathered64(SB), NOSPLIT, $0-64
 	NEGQ BX
 	MOVQ rows+8(FP), SI
 
-repeat3033:
+repeat3069:
 	MOVQ    a+24(FP), DI
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
@@ -43566,10 +43926,10 @@ repeat3033:
 	LEAQ    (DI)(R13*8), R13
 	MOVQ    BX, DI
 	TESTQ   DI, DI
-	JZ      multiplied3035
+	JZ      multiplied3071
 	PCALIGN $0x20
 
-term3034:
+term3070:
 	MOVQ         (CX)(DI*1), R14
 	VMOVUPS      (DX)(DI*8), Y12
 	VMOVUPS      32(DX)(DI*8), Y13
@@ -43592,13 +43952,13 @@ term3034:
 	VFMADD231PD  Y14, Y12, Y10
 	VFMADD231PD  Y14, Y13, Y11
 	ADDQ         $0x08, DI
-	JNZ          term3034
+	JNZ          term3070
 
-multiplied3035:
+multiplied3071:
 	MOVQ    c+0(FP), DI
 	MOVQ    addend+56(FP), R8
 	TESTQ   R8, R8
-	JNZ     fresh3036
+	JNZ     fresh3072
 	MOVQ    8(AX), R8
 	VADDPD  (DI)(R8*8), Y0, Y0
 	VMOVUPS Y0, (DI)(R8*8)
@@ -43629,9 +43989,9 @@ multiplied3035:
 	VMOVUPS Y0, (DI)(R8*8)
 	VADDPD  32(DI)(R8*8), Y11, Y0
 	VMOVUPS Y0, 32(DI)(R8*8)
-	JMP     stored3037
+	JMP     stored3073
 
-fresh3036:
+fresh3072:
 	MOVQ    8(AX), R9
 	VADDPD  (R8), Y0, Y0
 	VMOVUPS Y0, (DI)(R9*8)
@@ -43663,10 +44023,10 @@ fresh3036:
 	VADDPD  32(R8), Y11, Y0
 	VMOVUPS Y0, 32(DI)(R9*8)
 
-stored3037:
+stored3073:
 	ADDQ $0x60, AX
 	SUBQ $0x06, SI
-	JG   repeat3033
+	JG   repeat3069
 	VZEROUPPER
 	RET
 
@@ -43683,7 +44043,7 @@ TEXT ·gatheredLanes64(SB), NOSPLIT, $0-64
 	NEGQ BX
 	MOVQ rows+8(FP), SI
 
-repeat3038:
+repeat3074:
 	MOVQ    a+24(FP), DI
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
@@ -43711,10 +44071,10 @@ repeat3038:
 	LEAQ    (DI)(R13*8), R13
 	MOVQ    BX, DI
 	TESTQ   DI, DI
-	JZ      multiplied3040
+	JZ      multiplied3076
 	PCALIGN $0x20
 
-term3039:
+term3075:
 	MOVQ        (CX)(DI*1), R14
 	VMOVUPS     (DX)(DI*8), Y12
 	VMOVUPS     32(DX)(DI*8), Y13
@@ -43731,13 +44091,13 @@ term3039:
 	VFMADD231PD (R13)(R14*8), Y12, Y10
 	VFMADD231PD 32(R13)(R14*8), Y13, Y11
 	ADDQ        $0x08, DI
-	JNZ         term3039
+	JNZ         term3075
 
-multiplied3040:
+multiplied3076:
 	MOVQ    c+0(FP), DI
 	MOVQ    addend+56(FP), R8
 	TESTQ   R8, R8
-	JNZ     fresh3041
+	JNZ     fresh3077
 	MOVQ    8(AX), R8
 	VADDPD  (DI)(R8*8), Y0, Y0
 	VMOVUPS Y0, (DI)(R8*8)
@@ -43768,9 +44128,9 @@ multiplied3040:
 	VMOVUPS Y0, (DI)(R8*8)
 	VADDPD  32(DI)(R8*8), Y11, Y0
 	VMOVUPS Y0, 32(DI)(R8*8)
-	JMP     stored3042
+	JMP     stored3078
 
-fresh3041:
+fresh3077:
 	MOVQ    8(AX), R9
 	VADDPD  (R8), Y0, Y0
 	VMOVUPS Y0, (DI)(R9*8)
@@ -43802,10 +44162,10 @@ fresh3041:
 	VADDPD  32(R8), Y11, Y0
 	VMOVUPS Y0, 32(DI)(R9*8)
 
-stored3042:
+stored3078:
 	ADDQ $0x60, AX
 	SUBQ $0x06, SI
-	JG   repeat3038
+	JG   repeat3074
 	VZEROUPPER
 	RET
 
@@ -43845,9 +44205,9 @@ TEXT ·sums64(SB), NOSPLIT, $0-72
 	SUBQ   $0x0000001f, R10
 	XORQ   R11, R11
 	CMPQ   R11, R9
-	JGE    stepped3044
+	JGE    stepped3080
 
-step3043:
+step3079:
 	VMOVUPS    (AX)(R11*1), Y12
 	VADDPD     Y12, Y0, Y0
 	VMOVUPS    (DX)(R11*1), Y12
@@ -43880,13 +44240,13 @@ step3043:
 	VADDPD     Y12, Y11, Y11
 	ADDQ       $0x00000040, R11
 	CMPQ       R11, R9
-	JL         step3043
+	JL         step3079
 
-stepped3044:
+stepped3080:
 	CMPQ R11, R10
-	JGE  stepped3046
+	JGE  stepped3082
 
-step3045:
+step3081:
 	VMOVUPS (AX)(R11*1), Y12
 	VADDPD  Y12, Y0, Y0
 	VMOVUPS (DX)(R11*1), Y12
@@ -43901,11 +44261,11 @@ step3045:
 	VADDPD  Y12, Y10, Y10
 	ADDQ    $0x00000020, R11
 	CMPQ    R11, R10
-	JL      step3045
+	JL      step3081
 
-stepped3046:
+stepped3082:
 	CMPQ       R11, CX
-	JGE        swept3047
+	JGE        swept3083
 	ANDQ       $0x1f, CX
 	LEAQ       maskWindow<>+32(SB), R9
 	SUBQ       CX, R9
@@ -43923,7 +44283,7 @@ stepped3046:
 	VMASKMOVPS (R8)(R11*1), Y12, Y12
 	VADDPD     Y12, Y10, Y10
 
-swept3047:
+swept3083:
 	VADDPD     Y1, Y0, Y0
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VADDPD     Y1, Y0, Y0
@@ -44000,9 +44360,9 @@ TEXT ·dots64(SB), NOSPLIT, $0-80
 	SUBQ   $0x0000001f, R11
 	XORQ   R12, R12
 	CMPQ   R12, R10
-	JGE    stepped3049
+	JGE    stepped3085
 
-step3048:
+step3084:
 	VMOVUPS     (AX)(R12*1), Y12
 	VMOVUPS     (CX)(R12*1), Y13
 	VFMADD231PD Y13, Y12, Y0
@@ -44037,13 +44397,13 @@ step3048:
 	VFMADD231PD Y13, Y12, Y11
 	ADDQ        $0x00000040, R12
 	CMPQ        R12, R10
-	JL          step3048
+	JL          step3084
 
-stepped3049:
+stepped3085:
 	CMPQ R12, R11
-	JGE  stepped3051
+	JGE  stepped3087
 
-step3050:
+step3086:
 	VMOVUPS     (AX)(R12*1), Y12
 	VMOVUPS     (CX)(R12*1), Y13
 	VFMADD231PD Y13, Y12, Y0
@@ -44059,11 +44419,11 @@ step3050:
 	VFMADD231PD Y13, Y12, Y10
 	ADDQ        $0x00000020, R12
 	CMPQ        R12, R11
-	JL          step3050
+	JL          step3086
 
-stepped3051:
+stepped3087:
 	CMPQ        R12, DX
-	JGE         swept3052
+	JGE         swept3088
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), R10
 	SUBQ        DX, R10
@@ -44082,7 +44442,7 @@ stepped3051:
 	VMASKMOVPS  (R9)(R12*1), Y12, Y12
 	VFMADD231PD Y12, Y13, Y10
 
-swept3052:
+swept3088:
 	VADDPD     Y1, Y0, Y0
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VADDPD     Y1, Y0, Y0
@@ -44134,21 +44494,21 @@ TEXT ·findAbove64(SB), NOSPLIT, $0-32
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped3055
+	JGE          stepped3091
 
-step3054:
+step3090:
 	VMOVUPS   (AX)(SI*1), Y1
 	VCMPPD    $0x16, Y0, Y1, Y1
 	VPMOVMSKB Y1, CX
 	TESTL     CX, CX
-	JNZ       found3053
+	JNZ       found3089
 	ADDQ      $0x00000020, SI
 	CMPQ      SI, BX
-	JL        step3054
+	JL        step3090
 
-stepped3055:
+stepped3091:
 	CMPQ       SI, DX
-	JGE        swept3056
+	JGE        swept3092
 	MOVQ       DX, CX
 	ANDQ       $0x1f, CX
 	LEAQ       maskWindow<>+32(SB), DX
@@ -44159,15 +44519,15 @@ stepped3055:
 	VANDPS     Y1, Y0, Y0
 	VPMOVMSKB  Y0, CX
 	TESTL      CX, CX
-	JNZ        found3053
+	JNZ        found3089
 
-swept3056:
+swept3092:
 	MOVQ n+0(FP), AX
 	MOVQ AX, ret+24(FP)
 	VZEROUPPER
 	RET
 
-found3053:
+found3089:
 	BSFL CX, CX
 	ADDQ SI, CX
 	SHRQ $0x03, CX
@@ -44187,21 +44547,21 @@ TEXT ·findBelow64(SB), NOSPLIT, $0-32
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped3059
+	JGE          stepped3095
 
-step3058:
+step3094:
 	VMOVUPS   (AX)(SI*1), Y1
 	VCMPPD    $0x19, Y0, Y1, Y1
 	VPMOVMSKB Y1, CX
 	TESTL     CX, CX
-	JNZ       found3057
+	JNZ       found3093
 	ADDQ      $0x00000020, SI
 	CMPQ      SI, BX
-	JL        step3058
+	JL        step3094
 
-stepped3059:
+stepped3095:
 	CMPQ       SI, DX
-	JGE        swept3060
+	JGE        swept3096
 	MOVQ       DX, CX
 	ANDQ       $0x1f, CX
 	LEAQ       maskWindow<>+32(SB), DX
@@ -44212,15 +44572,15 @@ stepped3059:
 	VANDPS     Y1, Y0, Y0
 	VPMOVMSKB  Y0, CX
 	TESTL      CX, CX
-	JNZ        found3057
+	JNZ        found3093
 
-swept3060:
+swept3096:
 	MOVQ n+0(FP), AX
 	MOVQ AX, ret+24(FP)
 	VZEROUPPER
 	RET
 
-found3057:
+found3093:
 	BSFL CX, CX
 	ADDQ SI, CX
 	SHRQ $0x03, CX
@@ -44240,21 +44600,21 @@ TEXT ·findEqual64(SB), NOSPLIT, $0-32
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped3063
+	JGE          stepped3099
 
-step3062:
+step3098:
 	VMOVUPS   (AX)(SI*1), Y1
 	VCMPPD    $0x00, Y0, Y1, Y1
 	VPMOVMSKB Y1, CX
 	TESTL     CX, CX
-	JNZ       found3061
+	JNZ       found3097
 	ADDQ      $0x00000020, SI
 	CMPQ      SI, BX
-	JL        step3062
+	JL        step3098
 
-stepped3063:
+stepped3099:
 	CMPQ       SI, DX
-	JGE        swept3064
+	JGE        swept3100
 	MOVQ       DX, CX
 	ANDQ       $0x1f, CX
 	LEAQ       maskWindow<>+32(SB), DX
@@ -44265,15 +44625,15 @@ stepped3063:
 	VANDPS     Y1, Y0, Y0
 	VPMOVMSKB  Y0, CX
 	TESTL      CX, CX
-	JNZ        found3061
+	JNZ        found3097
 
-swept3064:
+swept3100:
 	MOVQ n+0(FP), AX
 	MOVQ AX, ret+24(FP)
 	VZEROUPPER
 	RET
 
-found3061:
+found3097:
 	BSFL CX, CX
 	ADDQ SI, CX
 	SHRQ $0x03, CX
@@ -44298,24 +44658,24 @@ TEXT ·lastPass1x64(SB), NOSPLIT, $0-64
 	LEAQ           (BX)(BX*2), BX
 	MOVQ           blocks+0(FP), BX
 
-repeat3065:
+repeat3101:
 	MOVLQSX (CX), SI
 	IMULQ   DX, SI
 	MOVQ    out+16(FP), DI
 	ADDQ    DI, SI
 	MOVQ    DX, DI
 
-repeat3066:
+repeat3102:
 	VMOVUPS (AX), Y1
 	VMULPD  Y0, Y1, Y1
 	VMOVUPS Y1, (SI)
 	ADDQ    $0x20, AX
 	ADDQ    $0x20, SI
 	SUBQ    $0x20, DI
-	JG      repeat3066
+	JG      repeat3102
 	ADDQ    $0x04, CX
 	SUBQ    $0x01, BX
-	JG      repeat3065
+	JG      repeat3101
 	VZEROUPPER
 	RET
 
@@ -44334,14 +44694,14 @@ TEXT ·pass2x64(SB), NOSPLIT, $0-48
 	IMUL3Q         $0x01, DX, BX
 	MOVQ           blocks+0(FP), SI
 
-repeat3067:
+repeat3103:
 	MOVQ twiddles+32(FP), DI
 	MOVQ count+8(FP), R8
 
-repeat3068:
+repeat3104:
 	MOVQ CX, R9
 
-repeat3069:
+repeat3105:
 	VMOVUPS        (AX), Y0
 	VMOVUPS        (AX)(DX*1), Y1
 	VADDPD         Y1, Y0, Y2
@@ -44355,13 +44715,13 @@ repeat3069:
 	VMOVUPS        Y2, (AX)(DX*1)
 	ADDQ           $0x20, AX
 	SUBQ           $0x20, R9
-	JG             repeat3069
+	JG             repeat3105
 	ADDQ           $0x10, DI
 	SUBQ           $0x01, R8
-	JG             repeat3068
+	JG             repeat3104
 	ADDQ           BX, AX
 	SUBQ           $0x01, SI
-	JG             repeat3067
+	JG             repeat3103
 	VZEROUPPER
 	RET
 
@@ -44382,14 +44742,14 @@ TEXT ·lastPass2x64(SB), NOSPLIT, $0-64
 	LEAQ           (BX)(BX*2), SI
 	MOVQ           blocks+0(FP), SI
 
-repeat3070:
+repeat3106:
 	MOVLQSX (CX), DI
 	IMULQ   DX, DI
 	MOVQ    out+16(FP), R8
 	ADDQ    R8, DI
 	MOVQ    DX, R8
 
-repeat3071:
+repeat3107:
 	VMOVUPS (AX), Y1
 	VMOVUPS (AX)(DX*1), Y2
 	VADDPD  Y2, Y1, Y3
@@ -44401,11 +44761,11 @@ repeat3071:
 	ADDQ    $0x20, AX
 	ADDQ    $0x20, DI
 	SUBQ    $0x20, R8
-	JG      repeat3071
+	JG      repeat3107
 	ADDQ    DX, AX
 	ADDQ    $0x04, CX
 	SUBQ    $0x01, SI
-	JG      repeat3070
+	JG      repeat3106
 	VZEROUPPER
 	RET
 
@@ -44424,14 +44784,14 @@ TEXT ·pass3x64(SB), NOSPLIT, $0-48
 	IMUL3Q         $0x02, DX, BX
 	MOVQ           blocks+0(FP), SI
 
-repeat3072:
+repeat3108:
 	MOVQ twiddles+32(FP), DI
 	MOVQ count+8(FP), R8
 
-repeat3073:
+repeat3109:
 	MOVQ CX, R9
 
-repeat3074:
+repeat3110:
 	VMOVUPS        (AX), Y1
 	VMOVUPS        (AX)(DX*1), Y2
 	VMOVUPS        (AX)(DX*2), Y3
@@ -44460,13 +44820,13 @@ repeat3074:
 	VMOVUPS        Y3, (AX)(DX*2)
 	ADDQ           $0x20, AX
 	SUBQ           $0x20, R9
-	JG             repeat3074
+	JG             repeat3110
 	ADDQ           $0x20, DI
 	SUBQ           $0x01, R8
-	JG             repeat3073
+	JG             repeat3109
 	ADDQ           BX, AX
 	SUBQ           $0x01, SI
-	JG             repeat3072
+	JG             repeat3108
 	VZEROUPPER
 	RET
 
@@ -44493,14 +44853,14 @@ TEXT ·lastPass3x64(SB), NOSPLIT, $0-64
 	LEAQ           (BX)(BX*2), SI
 	MOVQ           blocks+0(FP), SI
 
-repeat3075:
+repeat3111:
 	MOVLQSX (CX), DI
 	IMULQ   DX, DI
 	MOVQ    out+16(FP), R8
 	ADDQ    R8, DI
 	MOVQ    DX, R8
 
-repeat3076:
+repeat3112:
 	VMOVUPS     (AX), Y2
 	VMOVUPS     (AX)(DX*1), Y3
 	VMOVUPS     (AX)(DX*2), Y4
@@ -44523,12 +44883,12 @@ repeat3076:
 	ADDQ        $0x20, AX
 	ADDQ        $0x20, DI
 	SUBQ        $0x20, R8
-	JG          repeat3076
+	JG          repeat3112
 	ADDQ        DX, AX
 	ADDQ        DX, AX
 	ADDQ        $0x04, CX
 	SUBQ        $0x01, SI
-	JG          repeat3075
+	JG          repeat3111
 	VZEROUPPER
 	RET
 
@@ -44547,14 +44907,14 @@ TEXT ·pass4x64(SB), NOSPLIT, $0-48
 	IMUL3Q         $0x03, DX, SI
 	MOVQ           blocks+0(FP), DI
 
-repeat3077:
+repeat3113:
 	MOVQ twiddles+32(FP), R8
 	MOVQ count+8(FP), R9
 
-repeat3078:
+repeat3114:
 	MOVQ CX, R10
 
-repeat3079:
+repeat3115:
 	VMOVUPS        (AX), Y1
 	VMOVUPS        (AX)(DX*2), Y2
 	VADDPD         Y2, Y1, Y3
@@ -44590,13 +44950,13 @@ repeat3079:
 	VMOVUPS        Y3, (AX)(BX*1)
 	ADDQ           $0x20, AX
 	SUBQ           $0x20, R10
-	JG             repeat3079
+	JG             repeat3115
 	ADDQ           $0x30, R8
 	SUBQ           $0x01, R9
-	JG             repeat3078
+	JG             repeat3114
 	ADDQ           SI, AX
 	SUBQ           $0x01, DI
-	JG             repeat3077
+	JG             repeat3113
 	VZEROUPPER
 	RET
 
@@ -44617,14 +44977,14 @@ TEXT ·lastPass4x64(SB), NOSPLIT, $0-64
 	LEAQ           (BX)(BX*2), DI
 	MOVQ           blocks+0(FP), R8
 
-repeat3080:
+repeat3116:
 	MOVLQSX (CX), R9
 	IMULQ   DX, R9
 	MOVQ    out+16(FP), R10
 	ADDQ    R10, R9
 	MOVQ    DX, R10
 
-repeat3081:
+repeat3117:
 	VMOVUPS   (AX), Y2
 	VMOVUPS   (AX)(DX*2), Y3
 	VADDPD    Y3, Y2, Y4
@@ -44650,13 +45010,13 @@ repeat3081:
 	ADDQ      $0x20, AX
 	ADDQ      $0x20, R9
 	SUBQ      $0x20, R10
-	JG        repeat3081
+	JG        repeat3117
 	ADDQ      DX, AX
 	ADDQ      DX, AX
 	ADDQ      DX, AX
 	ADDQ      $0x04, CX
 	SUBQ      $0x01, R8
-	JG        repeat3080
+	JG        repeat3116
 	VZEROUPPER
 	RET
 
@@ -44675,14 +45035,14 @@ TEXT ·pass5x64(SB), NOSPLIT, $0-48
 	IMUL3Q         $0x04, DX, SI
 	MOVQ           blocks+0(FP), DI
 
-repeat3082:
+repeat3118:
 	MOVQ twiddles+32(FP), R8
 	MOVQ count+8(FP), R9
 
-repeat3083:
+repeat3119:
 	MOVQ CX, R10
 
-repeat3084:
+repeat3120:
 	LEAQ           (AX)(DX*4), R11
 	VMOVUPS        (AX), Y1
 	VMOVUPS        (AX)(DX*1), Y2
@@ -44744,13 +45104,13 @@ repeat3084:
 	VMOVUPS        Y3, (AX)(BX*1)
 	ADDQ           $0x20, AX
 	SUBQ           $0x20, R10
-	JG             repeat3084
+	JG             repeat3120
 	ADDQ           $0x40, R8
 	SUBQ           $0x01, R9
-	JG             repeat3083
+	JG             repeat3119
 	ADDQ           SI, AX
 	SUBQ           $0x01, DI
-	JG             repeat3082
+	JG             repeat3118
 	VZEROUPPER
 	RET
 
@@ -44801,14 +45161,14 @@ TEXT ·lastPass5x64(SB), NOSPLIT, $0-64
 	LEAQ           (BX)(BX*2), DI
 	MOVQ           blocks+0(FP), R8
 
-repeat3085:
+repeat3121:
 	MOVLQSX (CX), R9
 	IMULQ   DX, R9
 	MOVQ    out+16(FP), R10
 	ADDQ    R10, R9
 	MOVQ    DX, R10
 
-repeat3086:
+repeat3122:
 	LEAQ        (AX)(DX*4), R11
 	LEAQ        (R9)(BX*4), R12
 	VMOVUPS     (AX), Y2
@@ -44857,14 +45217,14 @@ repeat3086:
 	ADDQ        $0x20, AX
 	ADDQ        $0x20, R9
 	SUBQ        $0x20, R10
-	JG          repeat3086
+	JG          repeat3122
 	ADDQ        DX, AX
 	ADDQ        DX, AX
 	ADDQ        DX, AX
 	ADDQ        DX, AX
 	ADDQ        $0x04, CX
 	SUBQ        $0x01, R8
-	JG          repeat3085
+	JG          repeat3121
 	VZEROUPPER
 	RET
 
@@ -44883,14 +45243,14 @@ TEXT ·pass7x64(SB), NOSPLIT, $0-48
 	IMUL3Q         $0x06, DX, SI
 	MOVQ           blocks+0(FP), DI
 
-repeat3087:
+repeat3123:
 	MOVQ twiddles+32(FP), R8
 	MOVQ count+8(FP), R9
 
-repeat3088:
+repeat3124:
 	MOVQ CX, R10
 
-repeat3089:
+repeat3125:
 	LEAQ           (AX)(DX*4), R11
 	VMOVUPS        (AX), Y1
 	VMOVUPS        (AX)(DX*1), Y2
@@ -44992,13 +45352,13 @@ repeat3089:
 	VMOVUPS        Y3, (R11)
 	ADDQ           $0x20, AX
 	SUBQ           $0x20, R10
-	JG             repeat3089
+	JG             repeat3125
 	ADDQ           $0x60, R8
 	SUBQ           $0x01, R9
-	JG             repeat3088
+	JG             repeat3124
 	ADDQ           SI, AX
 	SUBQ           $0x01, DI
-	JG             repeat3087
+	JG             repeat3123
 	VZEROUPPER
 	RET
 
@@ -45067,14 +45427,14 @@ TEXT ·lastPass7x64(SB), NOSPLIT, $0-64
 	LEAQ           (BX)(BX*2), DI
 	MOVQ           blocks+0(FP), R8
 
-repeat3090:
+repeat3126:
 	MOVLQSX (CX), R9
 	IMULQ   DX, R9
 	MOVQ    out+16(FP), R10
 	ADDQ    R10, R9
 	MOVQ    DX, R10
 
-repeat3091:
+repeat3127:
 	LEAQ        (AX)(DX*4), R11
 	LEAQ        (R9)(BX*4), R12
 	VMOVUPS     (AX), Y2
@@ -45155,7 +45515,7 @@ repeat3091:
 	ADDQ        $0x20, AX
 	ADDQ        $0x20, R9
 	SUBQ        $0x20, R10
-	JG          repeat3091
+	JG          repeat3127
 	ADDQ        DX, AX
 	ADDQ        DX, AX
 	ADDQ        DX, AX
@@ -45164,7 +45524,7 @@ repeat3091:
 	ADDQ        DX, AX
 	ADDQ        $0x04, CX
 	SUBQ        $0x01, R8
-	JG          repeat3090
+	JG          repeat3126
 	VZEROUPPER
 	RET
 
@@ -45183,14 +45543,14 @@ TEXT ·pass8x64(SB), NOSPLIT, $0-48
 	IMUL3Q         $0x07, DX, SI
 	MOVQ           blocks+0(FP), DI
 
-repeat3092:
+repeat3128:
 	MOVQ twiddles+32(FP), R8
 	MOVQ count+8(FP), R9
 
-repeat3093:
+repeat3129:
 	MOVQ CX, R10
 
-repeat3094:
+repeat3130:
 	LEAQ           (AX)(DX*4), R11
 	VMOVUPS        (AX), Y1
 	VMOVUPS        (R11), Y2
@@ -45283,13 +45643,13 @@ repeat3094:
 	VMOVUPS        Y3, (R11)(BX*1)
 	ADDQ           $0x20, AX
 	SUBQ           $0x20, R10
-	JG             repeat3094
+	JG             repeat3130
 	ADDQ           $0x70, R8
 	SUBQ           $0x01, R9
-	JG             repeat3093
+	JG             repeat3129
 	ADDQ           SI, AX
 	SUBQ           $0x01, DI
-	JG             repeat3092
+	JG             repeat3128
 	VZEROUPPER
 	RET
 
@@ -45310,14 +45670,14 @@ TEXT ·lastPass8x64(SB), NOSPLIT, $0-64
 	LEAQ           (BX)(BX*2), DI
 	MOVQ           blocks+0(FP), R8
 
-repeat3095:
+repeat3131:
 	MOVLQSX (CX), R9
 	IMULQ   DX, R9
 	MOVQ    out+16(FP), R10
 	ADDQ    R10, R9
 	MOVQ    DX, R10
 
-repeat3096:
+repeat3132:
 	LEAQ      (AX)(DX*4), R11
 	LEAQ      (R9)(BX*4), R12
 	VMOVUPS   (AX), Y2
@@ -45385,7 +45745,7 @@ repeat3096:
 	ADDQ      $0x20, AX
 	ADDQ      $0x20, R9
 	SUBQ      $0x20, R10
-	JG        repeat3096
+	JG        repeat3132
 	ADDQ      DX, AX
 	ADDQ      DX, AX
 	ADDQ      DX, AX
@@ -45395,7 +45755,7 @@ repeat3096:
 	ADDQ      DX, AX
 	ADDQ      $0x04, CX
 	SUBQ      $0x01, R8
-	JG        repeat3095
+	JG        repeat3131
 	VZEROUPPER
 	RET
 
@@ -45412,7 +45772,7 @@ TEXT ·oddButterflies64(SB), NOSPLIT, $0-48
 	IMULQ          CX, DX
 	MOVQ           CX, BX
 
-repeat3097:
+repeat3133:
 	VMOVUPS (AX), Y1
 	VMOVUPS (AX), Y2
 	MOVQ    spare+40(FP), SI
@@ -45420,7 +45780,7 @@ repeat3097:
 	LEAQ    (AX)(DX*2), R8
 	MOVQ    half+0(FP), R9
 
-repeat3098:
+repeat3134:
 	VMOVUPS   (DI), Y3
 	VADDPD    (R8), Y3, Y4
 	VMOVUPS   Y4, (SI)
@@ -45433,20 +45793,20 @@ repeat3098:
 	ADDQ      CX, DI
 	SUBQ      CX, R8
 	SUBQ      $0x01, R9
-	JG        repeat3098
+	JG        repeat3134
 	VMOVUPS   Y2, (AX)
 	MOVQ      roots+24(FP), SI
 	LEAQ      (AX)(CX*1), DI
 	LEAQ      (AX)(DX*2), R8
 	MOVQ      half+0(FP), R9
 
-repeat3099:
+repeat3135:
 	VMOVUPS Y1, Y2
 	VXORPS  Y3, Y3, Y3
 	MOVQ    spare+40(FP), R10
 	MOVQ    half+0(FP), R11
 
-repeat3100:
+repeat3136:
 	VBROADCASTSD (SI), Y4
 	VFMADD231PD  (R10), Y4, Y2
 	VBROADCASTSD 8(SI), Y4
@@ -45454,7 +45814,7 @@ repeat3100:
 	ADDQ         $0x40, R10
 	ADDQ         $0x10, SI
 	SUBQ         $0x01, R11
-	JG           repeat3100
+	JG           repeat3136
 	VADDPD       Y3, Y2, Y4
 	VMOVUPS      Y4, (DI)
 	VSUBPD       Y3, Y2, Y2
@@ -45462,10 +45822,10 @@ repeat3100:
 	ADDQ         CX, DI
 	SUBQ         CX, R8
 	SUBQ         $0x01, R9
-	JG           repeat3099
+	JG           repeat3135
 	ADDQ         $0x20, AX
 	SUBQ         $0x20, BX
-	JG           repeat3097
+	JG           repeat3133
 	VZEROUPPER
 	RET
 
@@ -45480,12 +45840,12 @@ TEXT ·weigh64(SB), NOSPLIT, $0-40
 	ADDQ BX, BX
 	MOVQ rows+0(FP), SI
 
-repeat3101:
+repeat3137:
 	VBROADCASTSD (DX), Y0
 	VBROADCASTSD 8(DX), Y1
 	MOVQ         BX, DI
 
-repeat3102:
+repeat3138:
 	VMOVUPS        (CX), Y2
 	VPERMILPD      $0x05, Y2, Y3
 	VMULPD         Y1, Y3, Y3
@@ -45494,10 +45854,10 @@ repeat3102:
 	ADDQ           $0x20, CX
 	ADDQ           $0x20, AX
 	SUBQ           $0x20, DI
-	JG             repeat3102
+	JG             repeat3138
 	ADDQ           $0x10, DX
 	SUBQ           $0x01, SI
-	JG             repeat3101
+	JG             repeat3137
 	VZEROUPPER
 	RET
 
@@ -45516,9 +45876,9 @@ TEXT ·multiplyComplex64(SB), NOSPLIT, $0-32
 	SUBQ $0x0000001f, DI
 	XORQ R8, R8
 	CMPQ R8, SI
-	JGE  stepped3104
+	JGE  stepped3140
 
-step3103:
+step3139:
 	VMOVUPS   (CX)(R8*1), Y0
 	VMOVUPS   (DX)(R8*1), Y1
 	VMOVDDUP  Y1, Y2
@@ -45539,13 +45899,13 @@ step3103:
 	VMOVUPS   Y0, 32(AX)(R8*1)
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step3103
+	JL        step3139
 
-stepped3104:
+stepped3140:
 	CMPQ R8, DI
-	JGE  stepped3106
+	JGE  stepped3142
 
-step3105:
+step3141:
 	VMOVUPS   (CX)(R8*1), Y0
 	VMOVUPS   (DX)(R8*1), Y1
 	VMOVDDUP  Y1, Y2
@@ -45557,11 +45917,11 @@ step3105:
 	VMOVUPS   Y0, (AX)(R8*1)
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step3105
+	JL        step3141
 
-stepped3106:
+stepped3142:
 	CMPQ       R8, BX
-	JGE        swept3107
+	JGE        swept3143
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -45577,35 +45937,35 @@ stepped3106:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(R8*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip3109
+	JZ         skip3145
 	VMOVUPS    Y1, (AX)
-	JMP        stored3108
+	JMP        stored3144
 
-skip3109:
+skip3145:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip3110
+	JZ           skip3146
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip3110:
+skip3146:
 	TESTL   $0x00000002, CX
-	JZ      skip3111
+	JZ      skip3147
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip3111:
+skip3147:
 	TESTL  $0x00000001, CX
-	JZ     skip3112
+	JZ     skip3148
 	VMOVSS X0, (AX)
 
-skip3112:
-stored3108:
-swept3107:
+skip3148:
+stored3144:
+swept3143:
 	VZEROUPPER
 	RET
 
@@ -45620,10 +45980,10 @@ TEXT ·untangleRows64(SB), NOSPLIT, $0-40
 	ADDQ BX, BX
 	MOVQ pairs+0(FP), SI
 
-repeat3113:
+repeat3149:
 	MOVQ BX, DI
 
-repeat3114:
+repeat3150:
 	VMOVUPS        (AX), Y0
 	VMOVUPS        (CX), Y1
 	VXORPS         bits8000000000000000<>+0(SB), Y1, Y2
@@ -45646,12 +46006,12 @@ repeat3114:
 	ADDQ           $0x20, AX
 	ADDQ           $0x20, CX
 	SUBQ           $0x20, DI
-	JG             repeat3114
+	JG             repeat3150
 	SUBQ           BX, CX
 	SUBQ           BX, CX
 	ADDQ           $0x10, DX
 	SUBQ           $0x01, SI
-	JG             repeat3113
+	JG             repeat3149
 	VZEROUPPER
 	RET
 
@@ -45667,7 +46027,7 @@ TEXT ·untangle64(SB), NOSPLIT, $0-48
 	SHLQ $0x03, DI
 	ADDQ DI, DI
 
-repeat3115:
+repeat3151:
 	VMOVUPS        (SI), Y0
 	VMOVDDUP       Y0, Y1
 	VUNPCKHPD      Y0, Y0, Y0
@@ -45695,7 +46055,7 @@ repeat3115:
 	SUBQ           $0x20, CX
 	SUBQ           $0x20, BX
 	SUBQ           $0x20, DI
-	JG             repeat3115
+	JG             repeat3151
 	VZEROUPPER
 	RET
 
@@ -45710,12 +46070,12 @@ TEXT ·transposePairs64(SB), NOSPLIT, $0-48
 	SHLQ $0x03, BX
 	MOVQ width+32(FP), SI
 
-squares3116:
+squares3152:
 	MOVQ AX, DI
 	MOVQ DX, R8
 	MOVQ height+40(FP), R9
 
-squares3118:
+squares3154:
 	VMOVUPS     (R8), X0
 	VINSERTF128 $0x01, (R8)(BX*1), Y0, Y0
 	VMOVUPS     Y0, (DI)
@@ -45725,25 +46085,25 @@ squares3118:
 	ADDQ        CX, DI
 	ADDQ        $0x10, R8
 	SUBQ        $0x02, R9
-	JLE         squared3119
+	JLE         squared3155
 	CMPQ        R9, $0x01
-	JE          squares3118
+	JE          squares3154
 	ADDQ        CX, DI
 	ADDQ        $0x10, R8
-	JMP         squares3118
+	JMP         squares3154
 
-squared3119:
+squared3155:
 	ADDQ $0x10, AX
 	ADDQ BX, DX
 	SUBQ $0x02, SI
-	JLE  squared3117
+	JLE  squared3153
 	CMPQ SI, $0x01
-	JE   squares3116
+	JE   squares3152
 	ADDQ $0x10, AX
 	ADDQ BX, DX
-	JMP  squares3116
+	JMP  squares3152
 
-squared3117:
+squared3153:
 	VZEROUPPER
 	RET
 
@@ -45760,9 +46120,9 @@ TEXT ·rotate64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped3121
+	JGE          stepped3157
 
-step3120:
+step3156:
 	VMOVUPS      (AX)(SI*1), Y2
 	VMOVUPS      (CX)(SI*1), Y3
 	VMULPD       Y0, Y2, Y4
@@ -45775,11 +46135,11 @@ step3120:
 	VMOVUPS      Y3, (CX)(SI*1)
 	ADDQ         $0x00000020, SI
 	CMPQ         SI, BX
-	JL           step3120
+	JL           step3156
 
-stepped3121:
+stepped3157:
 	CMPQ        SI, DX
-	JGE         swept3122
+	JGE         swept3158
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -45792,69 +46152,69 @@ stepped3121:
 	VMOVMSKPS   Y2, DX
 	LEAQ        (AX)(SI*1), AX
 	TESTL       $0x00000080, DX
-	JZ          skip3124
+	JZ          skip3160
 	VMOVUPS     Y5, (AX)
-	JMP         stored3123
+	JMP         stored3159
 
-skip3124:
+skip3160:
 	VMOVUPS      Y5, Y5
 	TESTL        $0x00000008, DX
-	JZ           skip3125
+	JZ           skip3161
 	VMOVUPS      X5, (AX)
 	VEXTRACTF128 $0x01, Y5, X5
 	ADDQ         $0x10, AX
 	SHRL         $0x04, DX
 
-skip3125:
+skip3161:
 	TESTL   $0x00000002, DX
-	JZ      skip3126
+	JZ      skip3162
 	VMOVQ   X5, (AX)
 	VPSRLDQ $0x08, X5, X5
 	ADDQ    $0x08, AX
 	SHRL    $0x02, DX
 
-skip3126:
+skip3162:
 	TESTL  $0x00000001, DX
-	JZ     skip3127
+	JZ     skip3163
 	VMOVSS X5, (AX)
 
-skip3127:
-stored3123:
+skip3163:
+stored3159:
 	VMULPD       Y0, Y4, Y0
 	VMOVUPS      Y0, Y0
 	VFNMADD231PD Y1, Y3, Y0
 	VMOVMSKPS    Y2, AX
 	LEAQ         (CX)(SI*1), CX
 	TESTL        $0x00000080, AX
-	JZ           skip3129
+	JZ           skip3165
 	VMOVUPS      Y0, (CX)
-	JMP          stored3128
+	JMP          stored3164
 
-skip3129:
+skip3165:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, AX
-	JZ           skip3130
+	JZ           skip3166
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, AX
 
-skip3130:
+skip3166:
 	TESTL   $0x00000002, AX
-	JZ      skip3131
+	JZ      skip3167
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, AX
 
-skip3131:
+skip3167:
 	TESTL  $0x00000001, AX
-	JZ     skip3132
+	JZ     skip3168
 	VMOVSS X0, (CX)
 
-skip3132:
-stored3128:
-swept3122:
+skip3168:
+stored3164:
+swept3158:
 	VZEROUPPER
 	RET
 
@@ -45873,9 +46233,9 @@ TEXT ·reflectThree64(SB), NOSPLIT, $0-56
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, SI
-	JGE          stepped3134
+	JGE          stepped3170
 
-step3133:
+step3169:
 	VMOVUPS      (AX)(DI*1), Y3
 	VMOVUPS      (CX)(DI*1), Y4
 	VMOVUPS      (DX)(DI*1), Y5
@@ -45894,11 +46254,11 @@ step3133:
 	VMOVUPS      Y3, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step3133
+	JL           step3169
 
-stepped3134:
+stepped3170:
 	CMPQ         DI, BX
-	JGE          swept3135
+	JGE          swept3171
 	ANDQ         $0x1f, BX
 	LEAQ         maskWindow<>+32(SB), SI
 	SUBQ         BX, SI
@@ -45916,100 +46276,100 @@ stepped3134:
 	VMOVMSKPS    Y3, BX
 	LEAQ         (DX)(DI*1), DX
 	TESTL        $0x00000080, BX
-	JZ           skip3137
+	JZ           skip3173
 	VMOVUPS      Y6, (DX)
-	JMP          stored3136
+	JMP          stored3172
 
-skip3137:
+skip3173:
 	VMOVUPS      Y6, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip3138
+	JZ           skip3174
 	VMOVUPS      X1, (DX)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, DX
 	SHRL         $0x04, BX
 
-skip3138:
+skip3174:
 	TESTL   $0x00000002, BX
-	JZ      skip3139
+	JZ      skip3175
 	VMOVQ   X1, (DX)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, DX
 	SHRL    $0x02, BX
 
-skip3139:
+skip3175:
 	TESTL  $0x00000001, BX
-	JZ     skip3140
+	JZ     skip3176
 	VMOVSS X1, (DX)
 
-skip3140:
-stored3136:
+skip3176:
+stored3172:
 	VMOVUPS      Y5, Y1
 	VFNMADD231PD Y0, Y2, Y1
 	VMOVMSKPS    Y3, DX
 	LEAQ         (CX)(DI*1), CX
 	TESTL        $0x00000080, DX
-	JZ           skip3142
+	JZ           skip3178
 	VMOVUPS      Y1, (CX)
-	JMP          stored3141
+	JMP          stored3177
 
-skip3142:
+skip3178:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, DX
-	JZ           skip3143
+	JZ           skip3179
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, DX
 
-skip3143:
+skip3179:
 	TESTL   $0x00000002, DX
-	JZ      skip3144
+	JZ      skip3180
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, DX
 
-skip3144:
+skip3180:
 	TESTL  $0x00000001, DX
-	JZ     skip3145
+	JZ     skip3181
 	VMOVSS X0, (CX)
 
-skip3145:
-stored3141:
+skip3181:
+stored3177:
 	VSUBPD    Y2, Y4, Y0
 	VMOVMSKPS Y3, CX
 	LEAQ      (AX)(DI*1), AX
 	TESTL     $0x00000080, CX
-	JZ        skip3147
+	JZ        skip3183
 	VMOVUPS   Y0, (AX)
-	JMP       stored3146
+	JMP       stored3182
 
-skip3147:
+skip3183:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip3148
+	JZ           skip3184
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip3148:
+skip3184:
 	TESTL   $0x00000002, CX
-	JZ      skip3149
+	JZ      skip3185
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip3149:
+skip3185:
 	TESTL  $0x00000001, CX
-	JZ     skip3150
+	JZ     skip3186
 	VMOVSS X0, (AX)
 
-skip3150:
-stored3146:
-swept3135:
+skip3186:
+stored3182:
+swept3171:
 	VZEROUPPER
 	RET
 
@@ -46029,9 +46389,9 @@ TEXT ·gaps64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped3152
+	JGE          stepped3188
 
-step3151:
+step3187:
 	VMOVUPS     (CX)(SI*1), Y4
 	VSUBPD      Y0, Y4, Y5
 	VADDPD      Y0, Y4, Y4
@@ -46042,11 +46402,11 @@ step3151:
 	VMOVUPS     Y4, (AX)(SI*1)
 	ADDQ        $0x00000020, SI
 	CMPQ        SI, BX
-	JL          step3151
+	JL          step3187
 
-stepped3152:
+stepped3188:
 	CMPQ        SI, DX
-	JGE         swept3153
+	JGE         swept3189
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -46061,35 +46421,35 @@ stepped3152:
 	VMOVMSKPS   Y4, CX
 	LEAQ        (AX)(SI*1), AX
 	TESTL       $0x00000080, CX
-	JZ          skip3155
+	JZ          skip3191
 	VMOVUPS     Y0, (AX)
-	JMP         stored3154
+	JMP         stored3190
 
-skip3155:
+skip3191:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip3156
+	JZ           skip3192
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip3156:
+skip3192:
 	TESTL   $0x00000002, CX
-	JZ      skip3157
+	JZ      skip3193
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip3157:
+skip3193:
 	TESTL  $0x00000001, CX
-	JZ     skip3158
+	JZ     skip3194
 	VMOVSS X0, (AX)
 
-skip3158:
-stored3154:
-swept3153:
+skip3194:
+stored3190:
+swept3189:
 	VZEROUPPER
 	RET
 
@@ -46108,9 +46468,9 @@ TEXT ·poleSums64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped3160
+	JGE          stepped3196
 
-step3159:
+step3195:
 	VMOVUPS     (CX)(SI*1), Y4
 	VSUBPD      Y0, Y4, Y4
 	VDIVPD      Y4, Y1, Y4
@@ -46120,11 +46480,11 @@ step3159:
 	VFMADD231PD Y5, Y4, Y3
 	ADDQ        $0x00000020, SI
 	CMPQ        SI, BX
-	JL          step3159
+	JL          step3195
 
-stepped3160:
+stepped3196:
 	CMPQ        SI, DX
-	JGE         swept3161
+	JGE         swept3197
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -46138,7 +46498,7 @@ stepped3160:
 	VADDPD      Y1, Y2, Y2
 	VFMADD231PD Y1, Y0, Y3
 
-swept3161:
+swept3197:
 	VPERM2F128 $0x01, Y2, Y2, Y0
 	VADDPD     Y0, Y2, Y0
 	VPERMILPS  $0x4e, Y0, Y1
@@ -46174,14 +46534,14 @@ TEXT ·substitute64(SB), NOSPLIT, $0-57
 	VMOVUPS (R9), Y0
 	XORQ    R8, R8
 	CMPQ    R8, SI
-	JGE     stepped3163
+	JGE     stepped3199
 
-step3162:
+step3198:
 	MOVQ x+16(FP), R9
 	MOVQ a+32(FP), R10
 	MOVQ n+0(FP), R11
 
-repeat3164:
+repeat3200:
 	VMOVUPS (R9)(R8*1), Y1
 	VMOVUPS 32(R9)(R8*1), Y2
 	VMOVUPS 64(R9)(R8*1), Y3
@@ -46191,9 +46551,9 @@ repeat3164:
 	MOVQ    x+16(FP), R12
 	MOVQ    R10, R13
 	CMPQ    R12, R9
-	JE      summed3166
+	JE      summed3202
 
-terms3165:
+terms3201:
 	VBROADCASTSD (R13), Y7
 	VMOVUPS      (R12)(R8*1), Y8
 	VFNMADD231PD Y8, Y7, Y1
@@ -46210,12 +46570,12 @@ terms3165:
 	ADDQ         DX, R13
 	ADDQ         AX, R12
 	CMPQ         R12, R9
-	JNE          terms3165
+	JNE          terms3201
 
-summed3166:
+summed3202:
 	MOVBLZX      unit+56(FP), R12
 	TESTL        R12, R12
-	JNZ          store3167
+	JNZ          store3203
 	VBROADCASTSD (R13), Y7
 	VDIVPD       Y7, Y1, Y1
 	VDIVPD       Y7, Y2, Y2
@@ -46224,7 +46584,7 @@ summed3166:
 	VDIVPD       Y7, Y5, Y5
 	VDIVPD       Y7, Y6, Y6
 
-store3167:
+store3203:
 	VMOVUPS Y1, (R9)(R8*1)
 	VMOVUPS Y2, 32(R9)(R8*1)
 	VMOVUPS Y3, 64(R9)(R8*1)
@@ -46234,121 +46594,121 @@ store3167:
 	ADDQ    AX, R9
 	ADDQ    CX, R10
 	SUBQ    $0x01, R11
-	JG      repeat3164
+	JG      repeat3200
 	ADDQ    $0x000000c0, R8
 	CMPQ    R8, SI
-	JL      step3162
+	JL      step3198
 
-stepped3163:
+stepped3199:
 	CMPQ R8, DI
-	JGE  stepped3169
+	JGE  stepped3205
 
-step3168:
+step3204:
 	MOVQ x+16(FP), SI
 	MOVQ a+32(FP), R9
 	MOVQ n+0(FP), R10
 
-repeat3170:
+repeat3206:
 	VMOVUPS (SI)(R8*1), Y1
 	MOVQ    x+16(FP), R11
 	MOVQ    R9, R12
 	CMPQ    R11, SI
-	JE      summed3172
+	JE      summed3208
 
-terms3171:
+terms3207:
 	VBROADCASTSD (R12), Y2
 	VMOVUPS      (R11)(R8*1), Y3
 	VFNMADD231PD Y3, Y2, Y1
 	ADDQ         DX, R12
 	ADDQ         AX, R11
 	CMPQ         R11, SI
-	JNE          terms3171
+	JNE          terms3207
 
-summed3172:
+summed3208:
 	MOVBLZX      unit+56(FP), R11
 	TESTL        R11, R11
-	JNZ          store3173
+	JNZ          store3209
 	VBROADCASTSD (R12), Y2
 	VDIVPD       Y2, Y1, Y1
 
-store3173:
+store3209:
 	VMOVUPS Y1, (SI)(R8*1)
 	ADDQ    AX, SI
 	ADDQ    CX, R9
 	SUBQ    $0x01, R10
-	JG      repeat3170
+	JG      repeat3206
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JL      step3168
+	JL      step3204
 
-stepped3169:
+stepped3205:
 	CMPQ R8, BX
-	JGE  swept3174
+	JGE  swept3210
 	MOVQ x+16(FP), BX
 	MOVQ a+32(FP), SI
 	MOVQ n+0(FP), DI
 
-repeat3175:
+repeat3211:
 	VMASKMOVPS (BX)(R8*1), Y0, Y1
 	MOVQ       x+16(FP), R9
 	MOVQ       SI, R10
 	CMPQ       R9, BX
-	JE         summed3177
+	JE         summed3213
 
-terms3176:
+terms3212:
 	VBROADCASTSD (R10), Y2
 	VMASKMOVPS   (R9)(R8*1), Y0, Y3
 	VFNMADD231PD Y3, Y2, Y1
 	ADDQ         DX, R10
 	ADDQ         AX, R9
 	CMPQ         R9, BX
-	JNE          terms3176
+	JNE          terms3212
 
-summed3177:
+summed3213:
 	MOVBLZX      unit+56(FP), R9
 	TESTL        R9, R9
-	JNZ          store3178
+	JNZ          store3214
 	VBROADCASTSD (R10), Y2
 	VDIVPD       Y2, Y1, Y1
 
-store3178:
+store3214:
 	VMOVMSKPS Y0, R9
 	LEAQ      (BX)(R8*1), R10
 	TESTL     $0x00000080, R9
-	JZ        skip3180
+	JZ        skip3216
 	VMOVUPS   Y1, (R10)
-	JMP       stored3179
+	JMP       stored3215
 
-skip3180:
+skip3216:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R9
-	JZ           skip3181
+	JZ           skip3217
 	VMOVUPS      X1, (R10)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R10
 	SHRL         $0x04, R9
 
-skip3181:
+skip3217:
 	TESTL   $0x00000002, R9
-	JZ      skip3182
+	JZ      skip3218
 	VMOVQ   X1, (R10)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R10
 	SHRL    $0x02, R9
 
-skip3182:
+skip3218:
 	TESTL  $0x00000001, R9
-	JZ     skip3183
+	JZ     skip3219
 	VMOVSS X1, (R10)
 
-skip3183:
-stored3179:
+skip3219:
+stored3215:
 	ADDQ AX, BX
 	ADDQ CX, SI
 	SUBQ $0x01, DI
-	JG   repeat3175
+	JG   repeat3211
 
-swept3174:
+swept3210:
 	VZEROUPPER
 	RET
 
@@ -46359,9 +46719,9 @@ TEXT ·boolToUint8(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3184:
+convert3220:
 	CMPQ         DX, $0x20
-	JL           converted3185
+	JL           converted3221
 	PREFETCHT0   1024(AX)
 	VPMOVZXBD    (CX), Y0
 	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
@@ -46394,12 +46754,12 @@ convert3184:
 	ADDQ         $0x00000020, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x20, DX
-	JMP          convert3184
+	JMP          convert3220
 
-converted3185:
-convert3186:
+converted3221:
+convert3222:
 	CMPQ         DX, $0x08
-	JL           converted3187
+	JL           converted3223
 	VPMOVZXBD    (CX), Y0
 	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
 	VANDPS       bits000000ff000000ff<>+0(SB), Y0, Y0
@@ -46410,9 +46770,9 @@ convert3186:
 	ADDQ         $0x00000008, AX
 	ADDQ         $0x00000008, CX
 	SUBQ         $0x08, DX
-	JMP          convert3186
+	JMP          convert3222
 
-converted3187:
+converted3223:
 	VZEROUPPER
 	RET
 
@@ -46435,9 +46795,9 @@ TEXT ·boolToInt32(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3188:
+convert3224:
 	CMPQ       DX, $0x20
-	JL         converted3189
+	JL         converted3225
 	PREFETCHT0 1024(AX)
 	PREFETCHT0 1088(AX)
 	VPMOVZXBD  (CX), Y0
@@ -46455,21 +46815,21 @@ convert3188:
 	ADDQ       $0x00000080, AX
 	ADDQ       $0x00000020, CX
 	SUBQ       $0x20, DX
-	JMP        convert3188
+	JMP        convert3224
 
-converted3189:
-convert3190:
+converted3225:
+convert3226:
 	CMPQ      DX, $0x08
-	JL        converted3191
+	JL        converted3227
 	VPMOVZXBD (CX), Y0
 	VPMINUD   bits0000000100000001<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)
 	ADDQ      $0x00000020, AX
 	ADDQ      $0x00000008, CX
 	SUBQ      $0x08, DX
-	JMP       convert3190
+	JMP       convert3226
 
-converted3191:
+converted3227:
 	VZEROUPPER
 	RET
 
@@ -46480,9 +46840,9 @@ TEXT ·boolToInt64(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3192:
+convert3228:
 	CMPQ         DX, $0x20
-	JL           converted3193
+	JL           converted3229
 	PREFETCHT0   1024(AX)
 	PREFETCHT0   1088(AX)
 	PREFETCHT0   1152(AX)
@@ -46518,12 +46878,12 @@ convert3192:
 	ADDQ         $0x00000100, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x20, DX
-	JMP          convert3192
+	JMP          convert3228
 
-converted3193:
-convert3194:
+converted3229:
+convert3230:
 	CMPQ         DX, $0x08
-	JL           converted3195
+	JL           converted3231
 	VPMOVZXBD    (CX), Y0
 	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
 	VPMOVSXDQ    X0, Y1
@@ -46534,9 +46894,9 @@ convert3194:
 	ADDQ         $0x00000040, AX
 	ADDQ         $0x00000008, CX
 	SUBQ         $0x08, DX
-	JMP          convert3194
+	JMP          convert3230
 
-converted3195:
+converted3231:
 	VZEROUPPER
 	RET
 
@@ -46547,9 +46907,9 @@ TEXT ·boolToFloat32(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3196:
+convert3232:
 	CMPQ       DX, $0x20
-	JL         converted3197
+	JL         converted3233
 	PREFETCHT0 1024(AX)
 	PREFETCHT0 1088(AX)
 	VPMOVZXBD  (CX), Y0
@@ -46571,12 +46931,12 @@ convert3196:
 	ADDQ       $0x00000080, AX
 	ADDQ       $0x00000020, CX
 	SUBQ       $0x20, DX
-	JMP        convert3196
+	JMP        convert3232
 
-converted3197:
-convert3198:
+converted3233:
+convert3234:
 	CMPQ      DX, $0x08
-	JL        converted3199
+	JL        converted3235
 	VPMOVZXBD (CX), Y0
 	VPMINUD   bits0000000100000001<>+0(SB), Y0, Y0
 	VCVTDQ2PS Y0, Y0
@@ -46584,9 +46944,9 @@ convert3198:
 	ADDQ      $0x00000020, AX
 	ADDQ      $0x00000008, CX
 	SUBQ      $0x08, DX
-	JMP       convert3198
+	JMP       convert3234
 
-converted3199:
+converted3235:
 	VZEROUPPER
 	RET
 
@@ -46597,9 +46957,9 @@ TEXT ·boolToFloat64(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3200:
+convert3236:
 	CMPQ         DX, $0x20
-	JL           converted3201
+	JL           converted3237
 	PREFETCHT0   1024(AX)
 	PREFETCHT0   1088(AX)
 	PREFETCHT0   1152(AX)
@@ -46635,12 +46995,12 @@ convert3200:
 	ADDQ         $0x00000100, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x20, DX
-	JMP          convert3200
+	JMP          convert3236
 
-converted3201:
-convert3202:
+converted3237:
+convert3238:
 	CMPQ         DX, $0x08
-	JL           converted3203
+	JL           converted3239
 	VPMOVZXBD    (CX), Y0
 	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
 	VCVTDQ2PD    X0, Y1
@@ -46651,9 +47011,9 @@ convert3202:
 	ADDQ         $0x00000040, AX
 	ADDQ         $0x00000008, CX
 	SUBQ         $0x08, DX
-	JMP          convert3202
+	JMP          convert3238
 
-converted3203:
+converted3239:
 	VZEROUPPER
 	RET
 
@@ -46664,9 +47024,9 @@ TEXT ·uint8ToBool(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3204:
+convert3240:
 	CMPQ         DX, $0x20
-	JL           converted3205
+	JL           converted3241
 	PREFETCHT0   1024(AX)
 	VPMOVZXBD    (CX), Y0
 	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
@@ -46695,12 +47055,12 @@ convert3204:
 	ADDQ         $0x00000020, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x20, DX
-	JMP          convert3204
+	JMP          convert3240
 
-converted3205:
-convert3206:
+converted3241:
+convert3242:
 	CMPQ         DX, $0x08
-	JL           converted3207
+	JL           converted3243
 	VPMOVZXBD    (CX), Y0
 	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
@@ -46710,9 +47070,9 @@ convert3206:
 	ADDQ         $0x00000008, AX
 	ADDQ         $0x00000008, CX
 	SUBQ         $0x08, DX
-	JMP          convert3206
+	JMP          convert3242
 
-converted3207:
+converted3243:
 	VZEROUPPER
 	RET
 
@@ -46723,9 +47083,9 @@ TEXT ·uint8ToInt32(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3208:
+convert3244:
 	CMPQ       DX, $0x20
-	JL         converted3209
+	JL         converted3245
 	PREFETCHT0 1024(AX)
 	PREFETCHT0 1088(AX)
 	VPMOVZXBD  (CX), Y0
@@ -46739,20 +47099,20 @@ convert3208:
 	ADDQ       $0x00000080, AX
 	ADDQ       $0x00000020, CX
 	SUBQ       $0x20, DX
-	JMP        convert3208
+	JMP        convert3244
 
-converted3209:
-convert3210:
+converted3245:
+convert3246:
 	CMPQ      DX, $0x08
-	JL        converted3211
+	JL        converted3247
 	VPMOVZXBD (CX), Y0
 	VMOVUPS   Y0, (AX)
 	ADDQ      $0x00000020, AX
 	ADDQ      $0x00000008, CX
 	SUBQ      $0x08, DX
-	JMP       convert3210
+	JMP       convert3246
 
-converted3211:
+converted3247:
 	VZEROUPPER
 	RET
 
@@ -46763,9 +47123,9 @@ TEXT ·uint8ToInt64(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3212:
+convert3248:
 	CMPQ         DX, $0x20
-	JL           converted3213
+	JL           converted3249
 	PREFETCHT0   1024(AX)
 	PREFETCHT0   1088(AX)
 	PREFETCHT0   1152(AX)
@@ -46797,12 +47157,12 @@ convert3212:
 	ADDQ         $0x00000100, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x20, DX
-	JMP          convert3212
+	JMP          convert3248
 
-converted3213:
-convert3214:
+converted3249:
+convert3250:
 	CMPQ         DX, $0x08
-	JL           converted3215
+	JL           converted3251
 	VPMOVZXBD    (CX), Y0
 	VPMOVSXDQ    X0, Y1
 	VMOVUPS      Y1, (AX)
@@ -46812,9 +47172,9 @@ convert3214:
 	ADDQ         $0x00000040, AX
 	ADDQ         $0x00000008, CX
 	SUBQ         $0x08, DX
-	JMP          convert3214
+	JMP          convert3250
 
-converted3215:
+converted3251:
 	VZEROUPPER
 	RET
 
@@ -46825,9 +47185,9 @@ TEXT ·uint8ToFloat32(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3216:
+convert3252:
 	CMPQ       DX, $0x20
-	JL         converted3217
+	JL         converted3253
 	PREFETCHT0 1024(AX)
 	PREFETCHT0 1088(AX)
 	VPMOVZXBD  (CX), Y0
@@ -46845,21 +47205,21 @@ convert3216:
 	ADDQ       $0x00000080, AX
 	ADDQ       $0x00000020, CX
 	SUBQ       $0x20, DX
-	JMP        convert3216
+	JMP        convert3252
 
-converted3217:
-convert3218:
+converted3253:
+convert3254:
 	CMPQ      DX, $0x08
-	JL        converted3219
+	JL        converted3255
 	VPMOVZXBD (CX), Y0
 	VCVTDQ2PS Y0, Y0
 	VMOVUPS   Y0, (AX)
 	ADDQ      $0x00000020, AX
 	ADDQ      $0x00000008, CX
 	SUBQ      $0x08, DX
-	JMP       convert3218
+	JMP       convert3254
 
-converted3219:
+converted3255:
 	VZEROUPPER
 	RET
 
@@ -46870,9 +47230,9 @@ TEXT ·uint8ToFloat64(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3220:
+convert3256:
 	CMPQ         DX, $0x20
-	JL           converted3221
+	JL           converted3257
 	PREFETCHT0   1024(AX)
 	PREFETCHT0   1088(AX)
 	PREFETCHT0   1152(AX)
@@ -46904,12 +47264,12 @@ convert3220:
 	ADDQ         $0x00000100, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x20, DX
-	JMP          convert3220
+	JMP          convert3256
 
-converted3221:
-convert3222:
+converted3257:
+convert3258:
 	CMPQ         DX, $0x08
-	JL           converted3223
+	JL           converted3259
 	VPMOVZXBD    (CX), Y0
 	VCVTDQ2PD    X0, Y1
 	VMOVUPS      Y1, (AX)
@@ -46919,9 +47279,9 @@ convert3222:
 	ADDQ         $0x00000040, AX
 	ADDQ         $0x00000008, CX
 	SUBQ         $0x08, DX
-	JMP          convert3222
+	JMP          convert3258
 
-converted3223:
+converted3259:
 	VZEROUPPER
 	RET
 
@@ -46932,9 +47292,9 @@ TEXT ·int8ToInt32(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3224:
+convert3260:
 	CMPQ       DX, $0x20
-	JL         converted3225
+	JL         converted3261
 	PREFETCHT0 1024(AX)
 	PREFETCHT0 1088(AX)
 	VPMOVSXBD  (CX), Y0
@@ -46948,20 +47308,20 @@ convert3224:
 	ADDQ       $0x00000080, AX
 	ADDQ       $0x00000020, CX
 	SUBQ       $0x20, DX
-	JMP        convert3224
+	JMP        convert3260
 
-converted3225:
-convert3226:
+converted3261:
+convert3262:
 	CMPQ      DX, $0x08
-	JL        converted3227
+	JL        converted3263
 	VPMOVSXBD (CX), Y0
 	VMOVUPS   Y0, (AX)
 	ADDQ      $0x00000020, AX
 	ADDQ      $0x00000008, CX
 	SUBQ      $0x08, DX
-	JMP       convert3226
+	JMP       convert3262
 
-converted3227:
+converted3263:
 	VZEROUPPER
 	RET
 
@@ -46972,9 +47332,9 @@ TEXT ·int8ToInt64(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3228:
+convert3264:
 	CMPQ         DX, $0x20
-	JL           converted3229
+	JL           converted3265
 	PREFETCHT0   1024(AX)
 	PREFETCHT0   1088(AX)
 	PREFETCHT0   1152(AX)
@@ -47006,12 +47366,12 @@ convert3228:
 	ADDQ         $0x00000100, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x20, DX
-	JMP          convert3228
+	JMP          convert3264
 
-converted3229:
-convert3230:
+converted3265:
+convert3266:
 	CMPQ         DX, $0x08
-	JL           converted3231
+	JL           converted3267
 	VPMOVSXBD    (CX), Y0
 	VPMOVSXDQ    X0, Y1
 	VMOVUPS      Y1, (AX)
@@ -47021,9 +47381,9 @@ convert3230:
 	ADDQ         $0x00000040, AX
 	ADDQ         $0x00000008, CX
 	SUBQ         $0x08, DX
-	JMP          convert3230
+	JMP          convert3266
 
-converted3231:
+converted3267:
 	VZEROUPPER
 	RET
 
@@ -47034,9 +47394,9 @@ TEXT ·int8ToFloat32(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3232:
+convert3268:
 	CMPQ       DX, $0x20
-	JL         converted3233
+	JL         converted3269
 	PREFETCHT0 1024(AX)
 	PREFETCHT0 1088(AX)
 	VPMOVSXBD  (CX), Y0
@@ -47054,21 +47414,21 @@ convert3232:
 	ADDQ       $0x00000080, AX
 	ADDQ       $0x00000020, CX
 	SUBQ       $0x20, DX
-	JMP        convert3232
+	JMP        convert3268
 
-converted3233:
-convert3234:
+converted3269:
+convert3270:
 	CMPQ      DX, $0x08
-	JL        converted3235
+	JL        converted3271
 	VPMOVSXBD (CX), Y0
 	VCVTDQ2PS Y0, Y0
 	VMOVUPS   Y0, (AX)
 	ADDQ      $0x00000020, AX
 	ADDQ      $0x00000008, CX
 	SUBQ      $0x08, DX
-	JMP       convert3234
+	JMP       convert3270
 
-converted3235:
+converted3271:
 	VZEROUPPER
 	RET
 
@@ -47079,9 +47439,9 @@ TEXT ·int16ToInt32(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3236:
+convert3272:
 	CMPQ       DX, $0x20
-	JL         converted3237
+	JL         converted3273
 	PREFETCHT0 1024(AX)
 	PREFETCHT0 1088(AX)
 	VPMOVSXWD  (CX), Y0
@@ -47095,20 +47455,20 @@ convert3236:
 	ADDQ       $0x00000080, AX
 	ADDQ       $0x00000040, CX
 	SUBQ       $0x20, DX
-	JMP        convert3236
+	JMP        convert3272
 
-converted3237:
-convert3238:
+converted3273:
+convert3274:
 	CMPQ      DX, $0x08
-	JL        converted3239
+	JL        converted3275
 	VPMOVSXWD (CX), Y0
 	VMOVUPS   Y0, (AX)
 	ADDQ      $0x00000020, AX
 	ADDQ      $0x00000010, CX
 	SUBQ      $0x08, DX
-	JMP       convert3238
+	JMP       convert3274
 
-converted3239:
+converted3275:
 	VZEROUPPER
 	RET
 
@@ -47119,9 +47479,9 @@ TEXT ·int16ToInt64(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3240:
+convert3276:
 	CMPQ         DX, $0x20
-	JL           converted3241
+	JL           converted3277
 	PREFETCHT0   1024(AX)
 	PREFETCHT0   1088(AX)
 	PREFETCHT0   1152(AX)
@@ -47153,12 +47513,12 @@ convert3240:
 	ADDQ         $0x00000100, AX
 	ADDQ         $0x00000040, CX
 	SUBQ         $0x20, DX
-	JMP          convert3240
+	JMP          convert3276
 
-converted3241:
-convert3242:
+converted3277:
+convert3278:
 	CMPQ         DX, $0x08
-	JL           converted3243
+	JL           converted3279
 	VPMOVSXWD    (CX), Y0
 	VPMOVSXDQ    X0, Y1
 	VMOVUPS      Y1, (AX)
@@ -47168,9 +47528,9 @@ convert3242:
 	ADDQ         $0x00000040, AX
 	ADDQ         $0x00000010, CX
 	SUBQ         $0x08, DX
-	JMP          convert3242
+	JMP          convert3278
 
-converted3243:
+converted3279:
 	VZEROUPPER
 	RET
 
@@ -47181,9 +47541,9 @@ TEXT ·int16ToFloat32(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3244:
+convert3280:
 	CMPQ       DX, $0x20
-	JL         converted3245
+	JL         converted3281
 	PREFETCHT0 1024(AX)
 	PREFETCHT0 1088(AX)
 	VPMOVSXWD  (CX), Y0
@@ -47201,21 +47561,21 @@ convert3244:
 	ADDQ       $0x00000080, AX
 	ADDQ       $0x00000040, CX
 	SUBQ       $0x20, DX
-	JMP        convert3244
+	JMP        convert3280
 
-converted3245:
-convert3246:
+converted3281:
+convert3282:
 	CMPQ      DX, $0x08
-	JL        converted3247
+	JL        converted3283
 	VPMOVSXWD (CX), Y0
 	VCVTDQ2PS Y0, Y0
 	VMOVUPS   Y0, (AX)
 	ADDQ      $0x00000020, AX
 	ADDQ      $0x00000010, CX
 	SUBQ      $0x08, DX
-	JMP       convert3246
+	JMP       convert3282
 
-converted3247:
+converted3283:
 	VZEROUPPER
 	RET
 
@@ -47226,9 +47586,9 @@ TEXT ·int32ToBool(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3248:
+convert3284:
 	CMPQ         DX, $0x20
-	JL           converted3249
+	JL           converted3285
 	PREFETCHT0   1024(AX)
 	VMOVUPS      (CX), Y0
 	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
@@ -47257,12 +47617,12 @@ convert3248:
 	ADDQ         $0x00000020, AX
 	ADDQ         $0x00000080, CX
 	SUBQ         $0x20, DX
-	JMP          convert3248
+	JMP          convert3284
 
-converted3249:
-convert3250:
+converted3285:
+convert3286:
 	CMPQ         DX, $0x08
-	JL           converted3251
+	JL           converted3287
 	VMOVUPS      (CX), Y0
 	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
@@ -47272,9 +47632,9 @@ convert3250:
 	ADDQ         $0x00000008, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x08, DX
-	JMP          convert3250
+	JMP          convert3286
 
-converted3251:
+converted3287:
 	VZEROUPPER
 	RET
 
@@ -47285,9 +47645,9 @@ TEXT ·int32ToUint8(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3252:
+convert3288:
 	CMPQ         DX, $0x20
-	JL           converted3253
+	JL           converted3289
 	PREFETCHT0   1024(AX)
 	VMOVUPS      (CX), Y0
 	VANDPS       bits000000ff000000ff<>+0(SB), Y0, Y0
@@ -47316,12 +47676,12 @@ convert3252:
 	ADDQ         $0x00000020, AX
 	ADDQ         $0x00000080, CX
 	SUBQ         $0x20, DX
-	JMP          convert3252
+	JMP          convert3288
 
-converted3253:
-convert3254:
+converted3289:
+convert3290:
 	CMPQ         DX, $0x08
-	JL           converted3255
+	JL           converted3291
 	VMOVUPS      (CX), Y0
 	VANDPS       bits000000ff000000ff<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
@@ -47331,9 +47691,9 @@ convert3254:
 	ADDQ         $0x00000008, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x08, DX
-	JMP          convert3254
+	JMP          convert3290
 
-converted3255:
+converted3291:
 	VZEROUPPER
 	RET
 
@@ -47344,9 +47704,9 @@ TEXT ·int32ToInt64(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3256:
+convert3292:
 	CMPQ         DX, $0x20
-	JL           converted3257
+	JL           converted3293
 	PREFETCHT0   1024(AX)
 	PREFETCHT0   1088(AX)
 	PREFETCHT0   1152(AX)
@@ -47378,12 +47738,12 @@ convert3256:
 	ADDQ         $0x00000100, AX
 	ADDQ         $0x00000080, CX
 	SUBQ         $0x20, DX
-	JMP          convert3256
+	JMP          convert3292
 
-converted3257:
-convert3258:
+converted3293:
+convert3294:
 	CMPQ         DX, $0x08
-	JL           converted3259
+	JL           converted3295
 	VMOVUPS      (CX), Y0
 	VPMOVSXDQ    X0, Y1
 	VMOVUPS      Y1, (AX)
@@ -47393,9 +47753,9 @@ convert3258:
 	ADDQ         $0x00000040, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x08, DX
-	JMP          convert3258
+	JMP          convert3294
 
-converted3259:
+converted3295:
 	VZEROUPPER
 	RET
 
@@ -47406,9 +47766,9 @@ TEXT ·int32ToFloat32(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3260:
+convert3296:
 	CMPQ       DX, $0x20
-	JL         converted3261
+	JL         converted3297
 	PREFETCHT0 1024(AX)
 	PREFETCHT0 1088(AX)
 	VMOVUPS    (CX), Y0
@@ -47426,21 +47786,21 @@ convert3260:
 	ADDQ       $0x00000080, AX
 	ADDQ       $0x00000080, CX
 	SUBQ       $0x20, DX
-	JMP        convert3260
+	JMP        convert3296
 
-converted3261:
-convert3262:
+converted3297:
+convert3298:
 	CMPQ      DX, $0x08
-	JL        converted3263
+	JL        converted3299
 	VMOVUPS   (CX), Y0
 	VCVTDQ2PS Y0, Y0
 	VMOVUPS   Y0, (AX)
 	ADDQ      $0x00000020, AX
 	ADDQ      $0x00000020, CX
 	SUBQ      $0x08, DX
-	JMP       convert3262
+	JMP       convert3298
 
-converted3263:
+converted3299:
 	VZEROUPPER
 	RET
 
@@ -47451,9 +47811,9 @@ TEXT ·int32ToFloat64(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3264:
+convert3300:
 	CMPQ         DX, $0x20
-	JL           converted3265
+	JL           converted3301
 	PREFETCHT0   1024(AX)
 	PREFETCHT0   1088(AX)
 	PREFETCHT0   1152(AX)
@@ -47485,12 +47845,12 @@ convert3264:
 	ADDQ         $0x00000100, AX
 	ADDQ         $0x00000080, CX
 	SUBQ         $0x20, DX
-	JMP          convert3264
+	JMP          convert3300
 
-converted3265:
-convert3266:
+converted3301:
+convert3302:
 	CMPQ         DX, $0x08
-	JL           converted3267
+	JL           converted3303
 	VMOVUPS      (CX), Y0
 	VCVTDQ2PD    X0, Y1
 	VMOVUPS      Y1, (AX)
@@ -47500,9 +47860,9 @@ convert3266:
 	ADDQ         $0x00000040, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x08, DX
-	JMP          convert3266
+	JMP          convert3302
 
-converted3267:
+converted3303:
 	VZEROUPPER
 	RET
 
@@ -47513,9 +47873,9 @@ TEXT ·int64ToUint8(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3268:
+convert3304:
 	CMPQ         DX, $0x20
-	JL           converted3269
+	JL           converted3305
 	PREFETCHT0   1024(AX)
 	VMOVUPS      (CX), Y0
 	VSHUFPS      $0x88, 32(CX), Y0, Y0
@@ -47552,12 +47912,12 @@ convert3268:
 	ADDQ         $0x00000020, AX
 	ADDQ         $0x00000100, CX
 	SUBQ         $0x20, DX
-	JMP          convert3268
+	JMP          convert3304
 
-converted3269:
-convert3270:
+converted3305:
+convert3306:
 	CMPQ         DX, $0x08
-	JL           converted3271
+	JL           converted3307
 	VMOVUPS      (CX), Y0
 	VSHUFPS      $0x88, 32(CX), Y0, Y0
 	VPERMPD      $0xd8, Y0, Y0
@@ -47569,9 +47929,9 @@ convert3270:
 	ADDQ         $0x00000008, AX
 	ADDQ         $0x00000040, CX
 	SUBQ         $0x08, DX
-	JMP          convert3270
+	JMP          convert3306
 
-converted3271:
+converted3307:
 	VZEROUPPER
 	RET
 
@@ -47582,9 +47942,9 @@ TEXT ·int64ToInt32(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3272:
+convert3308:
 	CMPQ       DX, $0x20
-	JL         converted3273
+	JL         converted3309
 	PREFETCHT0 1024(AX)
 	PREFETCHT0 1088(AX)
 	VMOVUPS    (CX), Y0
@@ -47606,12 +47966,12 @@ convert3272:
 	ADDQ       $0x00000080, AX
 	ADDQ       $0x00000100, CX
 	SUBQ       $0x20, DX
-	JMP        convert3272
+	JMP        convert3308
 
-converted3273:
-convert3274:
+converted3309:
+convert3310:
 	CMPQ    DX, $0x08
-	JL      converted3275
+	JL      converted3311
 	VMOVUPS (CX), Y0
 	VSHUFPS $0x88, 32(CX), Y0, Y0
 	VPERMPD $0xd8, Y0, Y0
@@ -47619,9 +47979,9 @@ convert3274:
 	ADDQ    $0x00000020, AX
 	ADDQ    $0x00000040, CX
 	SUBQ    $0x08, DX
-	JMP     convert3274
+	JMP     convert3310
 
-converted3275:
+converted3311:
 	VZEROUPPER
 	RET
 
@@ -47632,9 +47992,9 @@ TEXT ·int64ToBool(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3276:
+convert3312:
 	CMPQ         DX, $0x20
-	JL           converted3277
+	JL           converted3313
 	PREFETCHT0   1024(AX)
 	VMOVUPS      (CX), Y0
 	VSHUFPS      $0x88, 32(CX), Y0, Y0
@@ -47687,12 +48047,12 @@ convert3276:
 	ADDQ         $0x00000020, AX
 	ADDQ         $0x00000100, CX
 	SUBQ         $0x20, DX
-	JMP          convert3276
+	JMP          convert3312
 
-converted3277:
-convert3278:
+converted3313:
+convert3314:
 	CMPQ         DX, $0x08
-	JL           converted3279
+	JL           converted3315
 	VMOVUPS      (CX), Y0
 	VSHUFPS      $0x88, 32(CX), Y0, Y0
 	VPERMPD      $0xd8, Y0, Y0
@@ -47708,9 +48068,9 @@ convert3278:
 	ADDQ         $0x00000008, AX
 	ADDQ         $0x00000040, CX
 	SUBQ         $0x08, DX
-	JMP          convert3278
+	JMP          convert3314
 
-converted3279:
+converted3315:
 	VZEROUPPER
 	RET
 
@@ -47721,9 +48081,9 @@ TEXT ·float32ToBool(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3280:
+convert3316:
 	CMPQ         DX, $0x20
-	JL           converted3281
+	JL           converted3317
 	PREFETCHT0   1024(AX)
 	VMOVUPS      (CX), Y0
 	VANDPS       bits7fffffff7fffffff<>+0(SB), Y0, Y0
@@ -47756,12 +48116,12 @@ convert3280:
 	ADDQ         $0x00000020, AX
 	ADDQ         $0x00000080, CX
 	SUBQ         $0x20, DX
-	JMP          convert3280
+	JMP          convert3316
 
-converted3281:
-convert3282:
+converted3317:
+convert3318:
 	CMPQ         DX, $0x08
-	JL           converted3283
+	JL           converted3319
 	VMOVUPS      (CX), Y0
 	VANDPS       bits7fffffff7fffffff<>+0(SB), Y0, Y0
 	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
@@ -47772,9 +48132,9 @@ convert3282:
 	ADDQ         $0x00000008, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x08, DX
-	JMP          convert3282
+	JMP          convert3318
 
-converted3283:
+converted3319:
 	VZEROUPPER
 	RET
 
@@ -47785,9 +48145,9 @@ TEXT ·float32ToUint8(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3284:
+convert3320:
 	CMPQ         DX, $0x20
-	JL           converted3285
+	JL           converted3321
 	PREFETCHT0   1024(AX)
 	VMOVUPS      (CX), Y0
 	VMULPS       bits2f8000002f800000<>+0(SB), Y0, Y1
@@ -47844,12 +48204,12 @@ convert3284:
 	ADDQ         $0x00000020, AX
 	ADDQ         $0x00000080, CX
 	SUBQ         $0x20, DX
-	JMP          convert3284
+	JMP          convert3320
 
-converted3285:
-convert3286:
+converted3321:
+convert3322:
 	CMPQ         DX, $0x08
-	JL           converted3287
+	JL           converted3323
 	VMOVUPS      (CX), Y0
 	VMULPS       bits2f8000002f800000<>+0(SB), Y0, Y1
 	VROUNDPS     $0x00, Y1, Y1
@@ -47866,9 +48226,9 @@ convert3286:
 	ADDQ         $0x00000008, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x08, DX
-	JMP          convert3286
+	JMP          convert3322
 
-converted3287:
+converted3323:
 	VZEROUPPER
 	RET
 
@@ -47891,9 +48251,9 @@ TEXT ·float32ToInt32(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3288:
+convert3324:
 	CMPQ         DX, $0x20
-	JL           converted3289
+	JL           converted3325
 	PREFETCHT0   1024(AX)
 	PREFETCHT0   1088(AX)
 	VMOVUPS      (CX), Y0
@@ -47935,12 +48295,12 @@ convert3288:
 	ADDQ         $0x00000080, AX
 	ADDQ         $0x00000080, CX
 	SUBQ         $0x20, DX
-	JMP          convert3288
+	JMP          convert3324
 
-converted3289:
-convert3290:
+converted3325:
+convert3326:
 	CMPQ         DX, $0x08
-	JL           converted3291
+	JL           converted3327
 	VMOVUPS      (CX), Y0
 	VMULPS       bits2f8000002f800000<>+0(SB), Y0, Y1
 	VROUNDPS     $0x00, Y1, Y1
@@ -47953,9 +48313,9 @@ convert3290:
 	ADDQ         $0x00000020, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x08, DX
-	JMP          convert3290
+	JMP          convert3326
 
-converted3291:
+converted3327:
 	VZEROUPPER
 	RET
 
@@ -47966,9 +48326,9 @@ TEXT ·fromFloat16(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3292:
+convert3328:
 	CMPQ       DX, $0x20
-	JL         converted3293
+	JL         converted3329
 	PREFETCHT0 1024(AX)
 	PREFETCHT0 1088(AX)
 	VCVTPH2PS  (CX), Y0
@@ -47982,20 +48342,20 @@ convert3292:
 	ADDQ       $0x00000080, AX
 	ADDQ       $0x00000040, CX
 	SUBQ       $0x20, DX
-	JMP        convert3292
+	JMP        convert3328
 
-converted3293:
-convert3294:
+converted3329:
+convert3330:
 	CMPQ      DX, $0x08
-	JL        converted3295
+	JL        converted3331
 	VCVTPH2PS (CX), Y0
 	VMOVUPS   Y0, (AX)
 	ADDQ      $0x00000020, AX
 	ADDQ      $0x00000010, CX
 	SUBQ      $0x08, DX
-	JMP       convert3294
+	JMP       convert3330
 
-converted3295:
+converted3331:
 	VZEROUPPER
 	RET
 
@@ -48006,9 +48366,9 @@ TEXT ·fromBFloat16(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3296:
+convert3332:
 	CMPQ       DX, $0x20
-	JL         converted3297
+	JL         converted3333
 	PREFETCHT0 1024(AX)
 	PREFETCHT0 1088(AX)
 	VPMOVZXWD  (CX), Y0
@@ -48026,21 +48386,21 @@ convert3296:
 	ADDQ       $0x00000080, AX
 	ADDQ       $0x00000040, CX
 	SUBQ       $0x20, DX
-	JMP        convert3296
+	JMP        convert3332
 
-converted3297:
-convert3298:
+converted3333:
+convert3334:
 	CMPQ      DX, $0x08
-	JL        converted3299
+	JL        converted3335
 	VPMOVZXWD (CX), Y0
 	VPSLLD    $0x10, Y0, Y0
 	VMOVUPS   Y0, (AX)
 	ADDQ      $0x00000020, AX
 	ADDQ      $0x00000010, CX
 	SUBQ      $0x08, DX
-	JMP       convert3298
+	JMP       convert3334
 
-converted3299:
+converted3335:
 	VZEROUPPER
 	RET
 
@@ -48051,9 +48411,9 @@ TEXT ·fromFloat64(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3300:
+convert3336:
 	CMPQ       DX, $0x20
-	JL         converted3301
+	JL         converted3337
 	PREFETCHT0 1024(AX)
 	PREFETCHT0 1088(AX)
 	VCVTPD2PSY (CX), X0
@@ -48075,12 +48435,12 @@ convert3300:
 	ADDQ       $0x00000080, AX
 	ADDQ       $0x00000100, CX
 	SUBQ       $0x20, DX
-	JMP        convert3300
+	JMP        convert3336
 
-converted3301:
-convert3302:
+converted3337:
+convert3338:
 	CMPQ       DX, $0x08
-	JL         converted3303
+	JL         converted3339
 	VCVTPD2PSY (CX), X0
 	VMOVUPS    X0, (AX)
 	VCVTPD2PSY 32(CX), X0
@@ -48088,9 +48448,9 @@ convert3302:
 	ADDQ       $0x00000020, AX
 	ADDQ       $0x00000040, CX
 	SUBQ       $0x08, DX
-	JMP        convert3302
+	JMP        convert3338
 
-converted3303:
+converted3339:
 	VZEROUPPER
 	RET
 
@@ -48101,9 +48461,9 @@ TEXT ·toFloat64(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3304:
+convert3340:
 	CMPQ       DX, $0x20
-	JL         converted3305
+	JL         converted3341
 	PREFETCHT0 1024(AX)
 	PREFETCHT0 1088(AX)
 	PREFETCHT0 1152(AX)
@@ -48127,12 +48487,12 @@ convert3304:
 	ADDQ       $0x00000100, AX
 	ADDQ       $0x00000080, CX
 	SUBQ       $0x20, DX
-	JMP        convert3304
+	JMP        convert3340
 
-converted3305:
-convert3306:
+converted3341:
+convert3342:
 	CMPQ      DX, $0x08
-	JL        converted3307
+	JL        converted3343
 	VCVTPS2PD (CX), Y0
 	VMOVUPS   Y0, (AX)
 	VCVTPS2PD 16(CX), Y0
@@ -48140,9 +48500,9 @@ convert3306:
 	ADDQ      $0x00000040, AX
 	ADDQ      $0x00000020, CX
 	SUBQ      $0x08, DX
-	JMP       convert3306
+	JMP       convert3342
 
-converted3307:
+converted3343:
 	VZEROUPPER
 	RET
 
@@ -48153,9 +48513,9 @@ TEXT ·toFloat16(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3308:
+convert3344:
 	CMPQ       DX, $0x20
-	JL         converted3309
+	JL         converted3345
 	PREFETCHT0 1024(AX)
 	VMOVUPS    (CX), Y0
 	VCVTPS2PH  $0x00, Y0, (AX)
@@ -48168,20 +48528,20 @@ convert3308:
 	ADDQ       $0x00000040, AX
 	ADDQ       $0x00000080, CX
 	SUBQ       $0x20, DX
-	JMP        convert3308
+	JMP        convert3344
 
-converted3309:
-convert3310:
+converted3345:
+convert3346:
 	CMPQ      DX, $0x08
-	JL        converted3311
+	JL        converted3347
 	VMOVUPS   (CX), Y0
 	VCVTPS2PH $0x00, Y0, (AX)
 	ADDQ      $0x00000010, AX
 	ADDQ      $0x00000020, CX
 	SUBQ      $0x08, DX
-	JMP       convert3310
+	JMP       convert3346
 
-converted3311:
+converted3347:
 	VZEROUPPER
 	RET
 
@@ -48192,9 +48552,9 @@ TEXT ·toBFloat16(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3312:
+convert3348:
 	CMPQ         DX, $0x20
-	JL           converted3313
+	JL           converted3349
 	PREFETCHT0   1024(AX)
 	VMOVUPS      (CX), Y0
 	VPSRLD       $0x10, Y0, Y1
@@ -48243,12 +48603,12 @@ convert3312:
 	ADDQ         $0x00000040, AX
 	ADDQ         $0x00000080, CX
 	SUBQ         $0x20, DX
-	JMP          convert3312
+	JMP          convert3348
 
-converted3313:
-convert3314:
+converted3349:
+convert3350:
 	CMPQ         DX, $0x08
-	JL           converted3315
+	JL           converted3351
 	VMOVUPS      (CX), Y0
 	VPSRLD       $0x10, Y0, Y1
 	VANDPS       bits0000000100000001<>+0(SB), Y1, Y1
@@ -48263,9 +48623,9 @@ convert3314:
 	ADDQ         $0x00000010, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x08, DX
-	JMP          convert3314
+	JMP          convert3350
 
-converted3315:
+converted3351:
 	VZEROUPPER
 	RET
 
@@ -48287,7 +48647,7 @@ TEXT ·boxMuller32(SB), NOSPLIT, $0-16
 	MOVQ x+8(FP), AX
 	MOVQ n+0(FP), CX
 
-repeat3316:
+repeat3352:
 	VMOVUPS      bits3f8000003f800000<>+0(SB), Y0
 	VSUBPS       (AX), Y0, Y0
 	VPADDD       bits004afb0d004afb0d<>+0(SB), Y0, Y0
@@ -48362,7 +48722,7 @@ repeat3316:
 	VMOVUPS      Y0, 32(AX)
 	ADDQ         $0x40, AX
 	SUBQ         $0x10, CX
-	JG           repeat3316
+	JG           repeat3352
 	VZEROUPPER
 	RET
 
@@ -48541,9 +48901,9 @@ TEXT ·thinDotsFloat32(SB), NOSPLIT, $0-72
 	LEAQ (BX)(BX*2), R8
 	MOVQ rows+0(FP), R9
 
-group3317:
+group3353:
 	CMPQ    R9, $0x03
-	JL      fewer3318
+	JL      fewer3354
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -48560,10 +48920,10 @@ group3317:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x10
-	JL      dotted3320
+	JL      dotted3356
 	PCALIGN $0x20
 
-dots3319:
+dots3355:
 	VMOVUPS     (R10), Y12
 	VMOVUPS     (R10)(DX*1), Y13
 	VMOVUPS     (R10)(DX*2), Y14
@@ -48611,14 +48971,14 @@ dots3319:
 	ADDQ        $0x40, R11
 	SUBQ        $0x10, R12
 	CMPQ        R12, $0x10
-	JGE         dots3319
+	JGE         dots3355
 
-dotted3320:
+dotted3356:
 	CMPQ    R12, $0x08
-	JL      dotted3322
+	JL      dotted3358
 	PCALIGN $0x20
 
-dots3321:
+dots3357:
 	VMOVUPS     (R10), Y12
 	VMOVUPS     (R10)(DX*1), Y13
 	VMOVUPS     (R10)(DX*2), Y14
@@ -48647,11 +49007,11 @@ dots3321:
 	ADDQ        $0x20, R11
 	SUBQ        $0x08, R12
 	CMPQ        R12, $0x08
-	JGE         dots3321
+	JGE         dots3357
 
-dotted3322:
+dotted3358:
 	TESTQ       R12, R12
-	JZ          whole3323
+	JZ          whole3359
 	LEAQ        (R10)(R12*4), R10
 	LEAQ        (R11)(R12*4), R11
 	LEAQ        lastLanesFloat32<>+0(SB), R13
@@ -48682,7 +49042,7 @@ dotted3322:
 	VFMADD231PS Y13, Y15, Y7
 	VFMADD231PS Y14, Y15, Y11
 
-whole3323:
+whole3359:
 	VHADDPS    Y1, Y0, Y0
 	VHADDPS    Y3, Y2, Y1
 	VHADDPS    Y1, Y0, Y0
@@ -48714,12 +49074,12 @@ whole3323:
 	ADDQ       DX, CX
 	ADDQ       DX, CX
 	SUBQ       $0x03, R9
-	JMP        group3317
+	JMP        group3353
 
-fewer3318:
-group3324:
+fewer3354:
+group3360:
 	CMPQ    R9, $0x02
-	JL      fewer3325
+	JL      fewer3361
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -48732,10 +49092,10 @@ group3324:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x10
-	JL      dotted3327
+	JL      dotted3363
 	PCALIGN $0x20
 
-dots3326:
+dots3362:
 	VMOVUPS     (R10), Y8
 	VMOVUPS     (R10)(DX*1), Y9
 	VMOVUPS     (R11), Y10
@@ -48773,14 +49133,14 @@ dots3326:
 	ADDQ        $0x40, R11
 	SUBQ        $0x10, R12
 	CMPQ        R12, $0x10
-	JGE         dots3326
+	JGE         dots3362
 
-dotted3327:
+dotted3363:
 	CMPQ    R12, $0x08
-	JL      dotted3329
+	JL      dotted3365
 	PCALIGN $0x20
 
-dots3328:
+dots3364:
 	VMOVUPS     (R10), Y8
 	VMOVUPS     (R10)(DX*1), Y9
 	VMOVUPS     (R11), Y10
@@ -48804,11 +49164,11 @@ dots3328:
 	ADDQ        $0x20, R11
 	SUBQ        $0x08, R12
 	CMPQ        R12, $0x08
-	JGE         dots3328
+	JGE         dots3364
 
-dotted3329:
+dotted3365:
 	TESTQ       R12, R12
-	JZ          whole3330
+	JZ          whole3366
 	LEAQ        (R10)(R12*4), R10
 	LEAQ        (R11)(R12*4), R11
 	LEAQ        lastLanesFloat32<>+0(SB), R13
@@ -48833,7 +49193,7 @@ dotted3329:
 	VFMADD231PS Y8, Y10, Y3
 	VFMADD231PS Y9, Y10, Y7
 
-whole3330:
+whole3366:
 	VHADDPS    Y1, Y0, Y0
 	VHADDPS    Y3, Y2, Y1
 	VHADDPS    Y1, Y0, Y0
@@ -48855,12 +49215,12 @@ whole3330:
 	ADDQ       DX, CX
 	ADDQ       DX, CX
 	SUBQ       $0x02, R9
-	JMP        group3324
+	JMP        group3360
 
-fewer3325:
-group3331:
+fewer3361:
+group3367:
 	CMPQ    R9, $0x01
-	JL      fewer3332
+	JL      fewer3368
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -48869,10 +49229,10 @@ group3331:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x10
-	JL      dotted3334
+	JL      dotted3370
 	PCALIGN $0x20
 
-dots3333:
+dots3369:
 	VMOVUPS     (R10), Y4
 	VMOVUPS     (R11), Y5
 	VFMADD231PS Y4, Y5, Y0
@@ -48900,14 +49260,14 @@ dots3333:
 	ADDQ        $0x40, R11
 	SUBQ        $0x10, R12
 	CMPQ        R12, $0x10
-	JGE         dots3333
+	JGE         dots3369
 
-dotted3334:
+dotted3370:
 	CMPQ    R12, $0x08
-	JL      dotted3336
+	JL      dotted3372
 	PCALIGN $0x20
 
-dots3335:
+dots3371:
 	VMOVUPS     (R10), Y4
 	VMOVUPS     (R11), Y5
 	VFMADD231PS Y4, Y5, Y0
@@ -48926,11 +49286,11 @@ dots3335:
 	ADDQ        $0x20, R11
 	SUBQ        $0x08, R12
 	CMPQ        R12, $0x08
-	JGE         dots3335
+	JGE         dots3371
 
-dotted3336:
+dotted3372:
 	TESTQ       R12, R12
-	JZ          whole3337
+	JZ          whole3373
 	LEAQ        (R10)(R12*4), R10
 	LEAQ        (R11)(R12*4), R11
 	LEAQ        lastLanesFloat32<>+0(SB), R13
@@ -48949,7 +49309,7 @@ dotted3336:
 	VANDPS      (R13)(R12*4), Y5, Y5
 	VFMADD231PS Y4, Y5, Y3
 
-whole3337:
+whole3373:
 	VHADDPS    Y1, Y0, Y0
 	VHADDPS    Y3, Y2, Y1
 	VHADDPS    Y1, Y0, Y0
@@ -48961,9 +49321,9 @@ whole3337:
 	ADDQ       $0x10, AX
 	ADDQ       DX, CX
 	SUBQ       $0x01, R9
-	JMP        group3331
+	JMP        group3367
 
-fewer3332:
+fewer3368:
 	VZEROUPPER
 	RET
 
@@ -48987,13 +49347,13 @@ TEXT ·thinMixesFloat32(SB), NOSPLIT, $0-64
 	MOVQ bStep+56(FP), BX
 	MOVQ tiles+16(FP), SI
 
-repeat3338:
+repeat3374:
 	MOVQ a+32(FP), DI
 	MOVQ rows+0(FP), R8
 
-group3339:
+group3375:
 	CMPQ    R8, $0x03
-	JL      fewer3340
+	JL      fewer3376
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -49011,7 +49371,7 @@ group3339:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat3341:
+repeat3377:
 	VBROADCASTSS (R9), Y12
 	VBROADCASTSS (R9)(CX*1), Y13
 	VBROADCASTSS (R9)(CX*2), Y14
@@ -49036,7 +49396,7 @@ repeat3341:
 	ADDQ         $0x04, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat3341
+	JG           repeat3377
 	VADDPS       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VADDPS       32(AX), Y1, Y0
@@ -49068,12 +49428,12 @@ repeat3341:
 	ADDQ         CX, DI
 	ADDQ         CX, DI
 	SUBQ         $0x03, R8
-	JMP          group3339
+	JMP          group3375
 
-fewer3340:
-group3342:
+fewer3376:
+group3378:
 	CMPQ    R8, $0x02
-	JL      fewer3343
+	JL      fewer3379
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -49087,7 +49447,7 @@ group3342:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat3344:
+repeat3380:
 	VBROADCASTSS (R9), Y8
 	VBROADCASTSS (R9)(CX*1), Y9
 	VMOVUPS      (R10), Y10
@@ -49107,7 +49467,7 @@ repeat3344:
 	ADDQ         $0x04, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat3344
+	JG           repeat3380
 	VADDPS       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VADDPS       32(AX), Y1, Y0
@@ -49129,12 +49489,12 @@ repeat3344:
 	ADDQ         CX, DI
 	ADDQ         CX, DI
 	SUBQ         $0x02, R8
-	JMP          group3342
+	JMP          group3378
 
-fewer3343:
-group3345:
+fewer3379:
+group3381:
 	CMPQ    R8, $0x01
-	JL      fewer3346
+	JL      fewer3382
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -49144,7 +49504,7 @@ group3345:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat3347:
+repeat3383:
 	VBROADCASTSS (R9), Y4
 	VMOVUPS      (R10), Y5
 	VFMADD231PS  Y4, Y5, Y0
@@ -49159,7 +49519,7 @@ repeat3347:
 	ADDQ         $0x04, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat3347
+	JG           repeat3383
 	VADDPS       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VADDPS       32(AX), Y1, Y0
@@ -49171,12 +49531,12 @@ repeat3347:
 	ADDQ         $0x00000080, AX
 	ADDQ         CX, DI
 	SUBQ         $0x01, R8
-	JMP          group3345
+	JMP          group3381
 
-fewer3346:
+fewer3382:
 	ADDQ $0x00000080, DX
 	SUBQ $0x01, SI
-	JG   repeat3338
+	JG   repeat3374
 	VZEROUPPER
 	RET
 
@@ -49195,9 +49555,9 @@ TEXT ·thinDotsFloat64(SB), NOSPLIT, $0-72
 	LEAQ (BX)(BX*2), R8
 	MOVQ rows+0(FP), R9
 
-group3348:
+group3384:
 	CMPQ    R9, $0x03
-	JL      fewer3349
+	JL      fewer3385
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -49214,10 +49574,10 @@ group3348:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x08
-	JL      dotted3351
+	JL      dotted3387
 	PCALIGN $0x20
 
-dots3350:
+dots3386:
 	VMOVUPS     (R10), Y12
 	VMOVUPS     (R10)(DX*1), Y13
 	VMOVUPS     (R10)(DX*2), Y14
@@ -49265,14 +49625,14 @@ dots3350:
 	ADDQ        $0x40, R11
 	SUBQ        $0x08, R12
 	CMPQ        R12, $0x08
-	JGE         dots3350
+	JGE         dots3386
 
-dotted3351:
+dotted3387:
 	CMPQ    R12, $0x04
-	JL      dotted3353
+	JL      dotted3389
 	PCALIGN $0x20
 
-dots3352:
+dots3388:
 	VMOVUPS     (R10), Y12
 	VMOVUPS     (R10)(DX*1), Y13
 	VMOVUPS     (R10)(DX*2), Y14
@@ -49301,11 +49661,11 @@ dots3352:
 	ADDQ        $0x20, R11
 	SUBQ        $0x04, R12
 	CMPQ        R12, $0x04
-	JGE         dots3352
+	JGE         dots3388
 
-dotted3353:
+dotted3389:
 	TESTQ       R12, R12
-	JZ          whole3354
+	JZ          whole3390
 	LEAQ        (R10)(R12*8), R10
 	LEAQ        (R11)(R12*8), R11
 	LEAQ        lastLanesFloat64<>+0(SB), R13
@@ -49336,7 +49696,7 @@ dotted3353:
 	VFMADD231PD Y13, Y15, Y7
 	VFMADD231PD Y14, Y15, Y11
 
-whole3354:
+whole3390:
 	VHADDPD    Y1, Y0, Y0
 	VHADDPD    Y3, Y2, Y1
 	VPERM2F128 $0x20, Y1, Y0, Y2
@@ -49365,12 +49725,12 @@ whole3354:
 	ADDQ       DX, CX
 	ADDQ       DX, CX
 	SUBQ       $0x03, R9
-	JMP        group3348
+	JMP        group3384
 
-fewer3349:
-group3355:
+fewer3385:
+group3391:
 	CMPQ    R9, $0x02
-	JL      fewer3356
+	JL      fewer3392
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -49383,10 +49743,10 @@ group3355:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x08
-	JL      dotted3358
+	JL      dotted3394
 	PCALIGN $0x20
 
-dots3357:
+dots3393:
 	VMOVUPS     (R10), Y8
 	VMOVUPS     (R10)(DX*1), Y9
 	VMOVUPS     (R11), Y10
@@ -49424,14 +49784,14 @@ dots3357:
 	ADDQ        $0x40, R11
 	SUBQ        $0x08, R12
 	CMPQ        R12, $0x08
-	JGE         dots3357
+	JGE         dots3393
 
-dotted3358:
+dotted3394:
 	CMPQ    R12, $0x04
-	JL      dotted3360
+	JL      dotted3396
 	PCALIGN $0x20
 
-dots3359:
+dots3395:
 	VMOVUPS     (R10), Y8
 	VMOVUPS     (R10)(DX*1), Y9
 	VMOVUPS     (R11), Y10
@@ -49455,11 +49815,11 @@ dots3359:
 	ADDQ        $0x20, R11
 	SUBQ        $0x04, R12
 	CMPQ        R12, $0x04
-	JGE         dots3359
+	JGE         dots3395
 
-dotted3360:
+dotted3396:
 	TESTQ       R12, R12
-	JZ          whole3361
+	JZ          whole3397
 	LEAQ        (R10)(R12*8), R10
 	LEAQ        (R11)(R12*8), R11
 	LEAQ        lastLanesFloat64<>+0(SB), R13
@@ -49484,7 +49844,7 @@ dotted3360:
 	VFMADD231PD Y8, Y10, Y3
 	VFMADD231PD Y9, Y10, Y7
 
-whole3361:
+whole3397:
 	VHADDPD    Y1, Y0, Y0
 	VHADDPD    Y3, Y2, Y1
 	VPERM2F128 $0x20, Y1, Y0, Y2
@@ -49504,12 +49864,12 @@ whole3361:
 	ADDQ       DX, CX
 	ADDQ       DX, CX
 	SUBQ       $0x02, R9
-	JMP        group3355
+	JMP        group3391
 
-fewer3356:
-group3362:
+fewer3392:
+group3398:
 	CMPQ    R9, $0x01
-	JL      fewer3363
+	JL      fewer3399
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -49518,10 +49878,10 @@ group3362:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x08
-	JL      dotted3365
+	JL      dotted3401
 	PCALIGN $0x20
 
-dots3364:
+dots3400:
 	VMOVUPS     (R10), Y4
 	VMOVUPS     (R11), Y5
 	VFMADD231PD Y4, Y5, Y0
@@ -49549,14 +49909,14 @@ dots3364:
 	ADDQ        $0x40, R11
 	SUBQ        $0x08, R12
 	CMPQ        R12, $0x08
-	JGE         dots3364
+	JGE         dots3400
 
-dotted3365:
+dotted3401:
 	CMPQ    R12, $0x04
-	JL      dotted3367
+	JL      dotted3403
 	PCALIGN $0x20
 
-dots3366:
+dots3402:
 	VMOVUPS     (R10), Y4
 	VMOVUPS     (R11), Y5
 	VFMADD231PD Y4, Y5, Y0
@@ -49575,11 +49935,11 @@ dots3366:
 	ADDQ        $0x20, R11
 	SUBQ        $0x04, R12
 	CMPQ        R12, $0x04
-	JGE         dots3366
+	JGE         dots3402
 
-dotted3367:
+dotted3403:
 	TESTQ       R12, R12
-	JZ          whole3368
+	JZ          whole3404
 	LEAQ        (R10)(R12*8), R10
 	LEAQ        (R11)(R12*8), R11
 	LEAQ        lastLanesFloat64<>+0(SB), R13
@@ -49598,7 +49958,7 @@ dotted3367:
 	VANDPS      (R13)(R12*8), Y5, Y5
 	VFMADD231PD Y4, Y5, Y3
 
-whole3368:
+whole3404:
 	VHADDPD    Y1, Y0, Y0
 	VHADDPD    Y3, Y2, Y1
 	VPERM2F128 $0x20, Y1, Y0, Y2
@@ -49609,9 +49969,9 @@ whole3368:
 	ADDQ       $0x20, AX
 	ADDQ       DX, CX
 	SUBQ       $0x01, R9
-	JMP        group3362
+	JMP        group3398
 
-fewer3363:
+fewer3399:
 	VZEROUPPER
 	RET
 
@@ -49635,13 +49995,13 @@ TEXT ·thinMixesFloat64(SB), NOSPLIT, $0-64
 	MOVQ bStep+56(FP), BX
 	MOVQ tiles+16(FP), SI
 
-repeat3369:
+repeat3405:
 	MOVQ a+32(FP), DI
 	MOVQ rows+0(FP), R8
 
-group3370:
+group3406:
 	CMPQ    R8, $0x03
-	JL      fewer3371
+	JL      fewer3407
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -49659,7 +50019,7 @@ group3370:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat3372:
+repeat3408:
 	VBROADCASTSD (R9), Y12
 	VBROADCASTSD (R9)(CX*1), Y13
 	VBROADCASTSD (R9)(CX*2), Y14
@@ -49684,7 +50044,7 @@ repeat3372:
 	ADDQ         $0x08, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat3372
+	JG           repeat3408
 	VADDPD       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VADDPD       32(AX), Y1, Y0
@@ -49716,12 +50076,12 @@ repeat3372:
 	ADDQ         CX, DI
 	ADDQ         CX, DI
 	SUBQ         $0x03, R8
-	JMP          group3370
+	JMP          group3406
 
-fewer3371:
-group3373:
+fewer3407:
+group3409:
 	CMPQ    R8, $0x02
-	JL      fewer3374
+	JL      fewer3410
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -49735,7 +50095,7 @@ group3373:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat3375:
+repeat3411:
 	VBROADCASTSD (R9), Y8
 	VBROADCASTSD (R9)(CX*1), Y9
 	VMOVUPS      (R10), Y10
@@ -49755,7 +50115,7 @@ repeat3375:
 	ADDQ         $0x08, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat3375
+	JG           repeat3411
 	VADDPD       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VADDPD       32(AX), Y1, Y0
@@ -49777,12 +50137,12 @@ repeat3375:
 	ADDQ         CX, DI
 	ADDQ         CX, DI
 	SUBQ         $0x02, R8
-	JMP          group3373
+	JMP          group3409
 
-fewer3374:
-group3376:
+fewer3410:
+group3412:
 	CMPQ    R8, $0x01
-	JL      fewer3377
+	JL      fewer3413
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -49792,7 +50152,7 @@ group3376:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat3378:
+repeat3414:
 	VBROADCASTSD (R9), Y4
 	VMOVUPS      (R10), Y5
 	VFMADD231PD  Y4, Y5, Y0
@@ -49807,7 +50167,7 @@ repeat3378:
 	ADDQ         $0x08, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat3378
+	JG           repeat3414
 	VADDPD       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VADDPD       32(AX), Y1, Y0
@@ -49819,12 +50179,12 @@ repeat3378:
 	ADDQ         $0x00000080, AX
 	ADDQ         CX, DI
 	SUBQ         $0x01, R8
-	JMP          group3376
+	JMP          group3412
 
-fewer3377:
+fewer3413:
 	ADDQ $0x00000080, DX
 	SUBQ $0x01, SI
-	JG   repeat3369
+	JG   repeat3405
 	VZEROUPPER
 	RET
 
@@ -49843,9 +50203,9 @@ TEXT ·thinDotsFloat16(SB), NOSPLIT, $0-72
 	LEAQ (BX)(BX*2), R8
 	MOVQ rows+0(FP), R9
 
-group3379:
+group3415:
 	CMPQ    R9, $0x03
-	JL      fewer3380
+	JL      fewer3416
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -49862,10 +50222,10 @@ group3379:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x10
-	JL      dotted3382
+	JL      dotted3418
 	PCALIGN $0x20
 
-dots3381:
+dots3417:
 	VMOVUPS     (R10), Y12
 	VMOVUPS     (R10)(DX*1), Y13
 	VMOVUPS     (R10)(DX*2), Y14
@@ -49913,14 +50273,14 @@ dots3381:
 	ADDQ        $0x20, R11
 	SUBQ        $0x10, R12
 	CMPQ        R12, $0x10
-	JGE         dots3381
+	JGE         dots3417
 
-dotted3382:
+dotted3418:
 	CMPQ    R12, $0x08
-	JL      dotted3384
+	JL      dotted3420
 	PCALIGN $0x20
 
-dots3383:
+dots3419:
 	VMOVUPS     (R10), Y12
 	VMOVUPS     (R10)(DX*1), Y13
 	VMOVUPS     (R10)(DX*2), Y14
@@ -49949,11 +50309,11 @@ dots3383:
 	ADDQ        $0x10, R11
 	SUBQ        $0x08, R12
 	CMPQ        R12, $0x08
-	JGE         dots3383
+	JGE         dots3419
 
-dotted3384:
+dotted3420:
 	TESTQ       R12, R12
-	JZ          whole3385
+	JZ          whole3421
 	LEAQ        (R10)(R12*4), R10
 	LEAQ        (R11)(R12*2), R11
 	LEAQ        lastLanesFloat16<>+0(SB), R13
@@ -49984,7 +50344,7 @@ dotted3384:
 	VFMADD231PS Y13, Y15, Y7
 	VFMADD231PS Y14, Y15, Y11
 
-whole3385:
+whole3421:
 	VHADDPS    Y1, Y0, Y0
 	VHADDPS    Y3, Y2, Y1
 	VHADDPS    Y1, Y0, Y0
@@ -50016,12 +50376,12 @@ whole3385:
 	ADDQ       DX, CX
 	ADDQ       DX, CX
 	SUBQ       $0x03, R9
-	JMP        group3379
+	JMP        group3415
 
-fewer3380:
-group3386:
+fewer3416:
+group3422:
 	CMPQ    R9, $0x02
-	JL      fewer3387
+	JL      fewer3423
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -50034,10 +50394,10 @@ group3386:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x10
-	JL      dotted3389
+	JL      dotted3425
 	PCALIGN $0x20
 
-dots3388:
+dots3424:
 	VMOVUPS     (R10), Y8
 	VMOVUPS     (R10)(DX*1), Y9
 	VCVTPH2PS   (R11), Y10
@@ -50075,14 +50435,14 @@ dots3388:
 	ADDQ        $0x20, R11
 	SUBQ        $0x10, R12
 	CMPQ        R12, $0x10
-	JGE         dots3388
+	JGE         dots3424
 
-dotted3389:
+dotted3425:
 	CMPQ    R12, $0x08
-	JL      dotted3391
+	JL      dotted3427
 	PCALIGN $0x20
 
-dots3390:
+dots3426:
 	VMOVUPS     (R10), Y8
 	VMOVUPS     (R10)(DX*1), Y9
 	VCVTPH2PS   (R11), Y10
@@ -50106,11 +50466,11 @@ dots3390:
 	ADDQ        $0x10, R11
 	SUBQ        $0x08, R12
 	CMPQ        R12, $0x08
-	JGE         dots3390
+	JGE         dots3426
 
-dotted3391:
+dotted3427:
 	TESTQ       R12, R12
-	JZ          whole3392
+	JZ          whole3428
 	LEAQ        (R10)(R12*4), R10
 	LEAQ        (R11)(R12*2), R11
 	LEAQ        lastLanesFloat16<>+0(SB), R13
@@ -50135,7 +50495,7 @@ dotted3391:
 	VFMADD231PS Y8, Y10, Y3
 	VFMADD231PS Y9, Y10, Y7
 
-whole3392:
+whole3428:
 	VHADDPS    Y1, Y0, Y0
 	VHADDPS    Y3, Y2, Y1
 	VHADDPS    Y1, Y0, Y0
@@ -50157,12 +50517,12 @@ whole3392:
 	ADDQ       DX, CX
 	ADDQ       DX, CX
 	SUBQ       $0x02, R9
-	JMP        group3386
+	JMP        group3422
 
-fewer3387:
-group3393:
+fewer3423:
+group3429:
 	CMPQ    R9, $0x01
-	JL      fewer3394
+	JL      fewer3430
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -50171,10 +50531,10 @@ group3393:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x10
-	JL      dotted3396
+	JL      dotted3432
 	PCALIGN $0x20
 
-dots3395:
+dots3431:
 	VMOVUPS     (R10), Y4
 	VCVTPH2PS   (R11), Y5
 	VFMADD231PS Y4, Y5, Y0
@@ -50202,14 +50562,14 @@ dots3395:
 	ADDQ        $0x20, R11
 	SUBQ        $0x10, R12
 	CMPQ        R12, $0x10
-	JGE         dots3395
+	JGE         dots3431
 
-dotted3396:
+dotted3432:
 	CMPQ    R12, $0x08
-	JL      dotted3398
+	JL      dotted3434
 	PCALIGN $0x20
 
-dots3397:
+dots3433:
 	VMOVUPS     (R10), Y4
 	VCVTPH2PS   (R11), Y5
 	VFMADD231PS Y4, Y5, Y0
@@ -50228,11 +50588,11 @@ dots3397:
 	ADDQ        $0x10, R11
 	SUBQ        $0x08, R12
 	CMPQ        R12, $0x08
-	JGE         dots3397
+	JGE         dots3433
 
-dotted3398:
+dotted3434:
 	TESTQ       R12, R12
-	JZ          whole3399
+	JZ          whole3435
 	LEAQ        (R10)(R12*4), R10
 	LEAQ        (R11)(R12*2), R11
 	LEAQ        lastLanesFloat16<>+0(SB), R13
@@ -50251,7 +50611,7 @@ dotted3398:
 	VANDPS      (R13)(R12*4), Y5, Y5
 	VFMADD231PS Y4, Y5, Y3
 
-whole3399:
+whole3435:
 	VHADDPS    Y1, Y0, Y0
 	VHADDPS    Y3, Y2, Y1
 	VHADDPS    Y1, Y0, Y0
@@ -50263,9 +50623,9 @@ whole3399:
 	ADDQ       $0x10, AX
 	ADDQ       DX, CX
 	SUBQ       $0x01, R9
-	JMP        group3393
+	JMP        group3429
 
-fewer3394:
+fewer3430:
 	VZEROUPPER
 	RET
 
@@ -50289,13 +50649,13 @@ TEXT ·thinMixesFloat16(SB), NOSPLIT, $0-64
 	MOVQ bStep+56(FP), BX
 	MOVQ tiles+16(FP), SI
 
-repeat3400:
+repeat3436:
 	MOVQ a+32(FP), DI
 	MOVQ rows+0(FP), R8
 
-group3401:
+group3437:
 	CMPQ    R8, $0x03
-	JL      fewer3402
+	JL      fewer3438
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -50313,7 +50673,7 @@ group3401:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat3403:
+repeat3439:
 	VBROADCASTSS (R9), Y12
 	VBROADCASTSS (R9)(CX*1), Y13
 	VBROADCASTSS (R9)(CX*2), Y14
@@ -50337,7 +50697,7 @@ repeat3403:
 	ADDQ         $0x04, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat3403
+	JG           repeat3439
 	VADDPS       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VADDPS       32(AX), Y1, Y0
@@ -50369,12 +50729,12 @@ repeat3403:
 	ADDQ         CX, DI
 	ADDQ         CX, DI
 	SUBQ         $0x03, R8
-	JMP          group3401
+	JMP          group3437
 
-fewer3402:
-group3404:
+fewer3438:
+group3440:
 	CMPQ    R8, $0x02
-	JL      fewer3405
+	JL      fewer3441
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -50388,7 +50748,7 @@ group3404:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat3406:
+repeat3442:
 	VBROADCASTSS (R9), Y8
 	VBROADCASTSS (R9)(CX*1), Y9
 	VCVTPH2PS    (R10), Y10
@@ -50407,7 +50767,7 @@ repeat3406:
 	ADDQ         $0x04, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat3406
+	JG           repeat3442
 	VADDPS       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VADDPS       32(AX), Y1, Y0
@@ -50429,12 +50789,12 @@ repeat3406:
 	ADDQ         CX, DI
 	ADDQ         CX, DI
 	SUBQ         $0x02, R8
-	JMP          group3404
+	JMP          group3440
 
-fewer3405:
-group3407:
+fewer3441:
+group3443:
 	CMPQ    R8, $0x01
-	JL      fewer3408
+	JL      fewer3444
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -50444,7 +50804,7 @@ group3407:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat3409:
+repeat3445:
 	VBROADCASTSS (R9), Y4
 	VCVTPH2PS    (R10), Y5
 	VFMADD231PS  Y4, Y5, Y0
@@ -50458,7 +50818,7 @@ repeat3409:
 	ADDQ         $0x04, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat3409
+	JG           repeat3445
 	VADDPS       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VADDPS       32(AX), Y1, Y0
@@ -50470,12 +50830,12 @@ repeat3409:
 	ADDQ         $0x00000080, AX
 	ADDQ         CX, DI
 	SUBQ         $0x01, R8
-	JMP          group3407
+	JMP          group3443
 
-fewer3408:
+fewer3444:
 	ADDQ $0x00000040, DX
 	SUBQ $0x01, SI
-	JG   repeat3400
+	JG   repeat3436
 	VZEROUPPER
 	RET
 
@@ -50494,9 +50854,9 @@ TEXT ·thinDotsBFloat16(SB), NOSPLIT, $0-72
 	LEAQ (BX)(BX*2), R8
 	MOVQ rows+0(FP), R9
 
-group3410:
+group3446:
 	CMPQ    R9, $0x03
-	JL      fewer3411
+	JL      fewer3447
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -50513,10 +50873,10 @@ group3410:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x10
-	JL      dotted3413
+	JL      dotted3449
 	PCALIGN $0x20
 
-dots3412:
+dots3448:
 	VMOVUPS        (R10), Y12
 	VMOVUPS        (R10)(DX*1), Y13
 	VMOVUPS        (R10)(DX*2), Y14
@@ -50572,14 +50932,14 @@ dots3412:
 	ADDQ           $0x20, R11
 	SUBQ           $0x10, R12
 	CMPQ           R12, $0x10
-	JGE            dots3412
+	JGE            dots3448
 
-dotted3413:
+dotted3449:
 	CMPQ    R12, $0x08
-	JL      dotted3415
+	JL      dotted3451
 	PCALIGN $0x20
 
-dots3414:
+dots3450:
 	VMOVUPS        (R10), Y12
 	VMOVUPS        (R10)(DX*1), Y13
 	VMOVUPS        (R10)(DX*2), Y14
@@ -50612,11 +50972,11 @@ dots3414:
 	ADDQ           $0x10, R11
 	SUBQ           $0x08, R12
 	CMPQ           R12, $0x08
-	JGE            dots3414
+	JGE            dots3450
 
-dotted3415:
+dotted3451:
 	TESTQ          R12, R12
-	JZ             whole3416
+	JZ             whole3452
 	LEAQ           (R10)(R12*4), R10
 	LEAQ           (R11)(R12*2), R11
 	LEAQ           lastLanesBFloat16<>+0(SB), R13
@@ -50651,7 +51011,7 @@ dotted3415:
 	VFMADD231PS    Y13, Y15, Y7
 	VFMADD231PS    Y14, Y15, Y11
 
-whole3416:
+whole3452:
 	VHADDPS    Y1, Y0, Y0
 	VHADDPS    Y3, Y2, Y1
 	VHADDPS    Y1, Y0, Y0
@@ -50683,12 +51043,12 @@ whole3416:
 	ADDQ       DX, CX
 	ADDQ       DX, CX
 	SUBQ       $0x03, R9
-	JMP        group3410
+	JMP        group3446
 
-fewer3411:
-group3417:
+fewer3447:
+group3453:
 	CMPQ    R9, $0x02
-	JL      fewer3418
+	JL      fewer3454
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -50701,10 +51061,10 @@ group3417:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x10
-	JL      dotted3420
+	JL      dotted3456
 	PCALIGN $0x20
 
-dots3419:
+dots3455:
 	VMOVUPS        (R10), Y8
 	VMOVUPS        (R10)(DX*1), Y9
 	VBROADCASTI128 (R11), Y10
@@ -50750,14 +51110,14 @@ dots3419:
 	ADDQ           $0x20, R11
 	SUBQ           $0x10, R12
 	CMPQ           R12, $0x10
-	JGE            dots3419
+	JGE            dots3455
 
-dotted3420:
+dotted3456:
 	CMPQ    R12, $0x08
-	JL      dotted3422
+	JL      dotted3458
 	PCALIGN $0x20
 
-dots3421:
+dots3457:
 	VMOVUPS        (R10), Y8
 	VMOVUPS        (R10)(DX*1), Y9
 	VBROADCASTI128 (R11), Y10
@@ -50785,11 +51145,11 @@ dots3421:
 	ADDQ           $0x10, R11
 	SUBQ           $0x08, R12
 	CMPQ           R12, $0x08
-	JGE            dots3421
+	JGE            dots3457
 
-dotted3422:
+dotted3458:
 	TESTQ          R12, R12
-	JZ             whole3423
+	JZ             whole3459
 	LEAQ           (R10)(R12*4), R10
 	LEAQ           (R11)(R12*2), R11
 	LEAQ           lastLanesBFloat16<>+0(SB), R13
@@ -50818,7 +51178,7 @@ dotted3422:
 	VFMADD231PS    Y8, Y10, Y3
 	VFMADD231PS    Y9, Y10, Y7
 
-whole3423:
+whole3459:
 	VHADDPS    Y1, Y0, Y0
 	VHADDPS    Y3, Y2, Y1
 	VHADDPS    Y1, Y0, Y0
@@ -50840,12 +51200,12 @@ whole3423:
 	ADDQ       DX, CX
 	ADDQ       DX, CX
 	SUBQ       $0x02, R9
-	JMP        group3417
+	JMP        group3453
 
-fewer3418:
-group3424:
+fewer3454:
+group3460:
 	CMPQ    R9, $0x01
-	JL      fewer3425
+	JL      fewer3461
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -50854,10 +51214,10 @@ group3424:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x10
-	JL      dotted3427
+	JL      dotted3463
 	PCALIGN $0x20
 
-dots3426:
+dots3462:
 	VMOVUPS        (R10), Y4
 	VBROADCASTI128 (R11), Y5
 	VPSHUFB        halvesToTops<>+0(SB), Y5, Y5
@@ -50893,14 +51253,14 @@ dots3426:
 	ADDQ           $0x20, R11
 	SUBQ           $0x10, R12
 	CMPQ           R12, $0x10
-	JGE            dots3426
+	JGE            dots3462
 
-dotted3427:
+dotted3463:
 	CMPQ    R12, $0x08
-	JL      dotted3429
+	JL      dotted3465
 	PCALIGN $0x20
 
-dots3428:
+dots3464:
 	VMOVUPS        (R10), Y4
 	VBROADCASTI128 (R11), Y5
 	VPSHUFB        halvesToTops<>+0(SB), Y5, Y5
@@ -50923,11 +51283,11 @@ dots3428:
 	ADDQ           $0x10, R11
 	SUBQ           $0x08, R12
 	CMPQ           R12, $0x08
-	JGE            dots3428
+	JGE            dots3464
 
-dotted3429:
+dotted3465:
 	TESTQ          R12, R12
-	JZ             whole3430
+	JZ             whole3466
 	LEAQ           (R10)(R12*4), R10
 	LEAQ           (R11)(R12*2), R11
 	LEAQ           lastLanesBFloat16<>+0(SB), R13
@@ -50950,7 +51310,7 @@ dotted3429:
 	VANDPS         (R13)(R12*4), Y5, Y5
 	VFMADD231PS    Y4, Y5, Y3
 
-whole3430:
+whole3466:
 	VHADDPS    Y1, Y0, Y0
 	VHADDPS    Y3, Y2, Y1
 	VHADDPS    Y1, Y0, Y0
@@ -50962,9 +51322,9 @@ whole3430:
 	ADDQ       $0x10, AX
 	ADDQ       DX, CX
 	SUBQ       $0x01, R9
-	JMP        group3424
+	JMP        group3460
 
-fewer3425:
+fewer3461:
 	VZEROUPPER
 	RET
 
@@ -50988,13 +51348,13 @@ TEXT ·thinMixesBFloat16(SB), NOSPLIT, $0-64
 	MOVQ bStep+56(FP), BX
 	MOVQ tiles+16(FP), SI
 
-repeat3431:
+repeat3467:
 	MOVQ a+32(FP), DI
 	MOVQ rows+0(FP), R8
 
-group3432:
+group3468:
 	CMPQ    R8, $0x03
-	JL      fewer3433
+	JL      fewer3469
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -51012,7 +51372,7 @@ group3432:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat3434:
+repeat3470:
 	VBROADCASTSS   (R9), Y12
 	VBROADCASTSS   (R9)(CX*1), Y13
 	VBROADCASTSS   (R9)(CX*2), Y14
@@ -51040,7 +51400,7 @@ repeat3434:
 	ADDQ           $0x04, R9
 	ADDQ           BX, R10
 	SUBQ           $0x01, R11
-	JG             repeat3434
+	JG             repeat3470
 	VADDPS         (AX), Y0, Y0
 	VMOVUPS        Y0, (AX)
 	VADDPS         32(AX), Y1, Y0
@@ -51072,12 +51432,12 @@ repeat3434:
 	ADDQ           CX, DI
 	ADDQ           CX, DI
 	SUBQ           $0x03, R8
-	JMP            group3432
+	JMP            group3468
 
-fewer3433:
-group3435:
+fewer3469:
+group3471:
 	CMPQ    R8, $0x02
-	JL      fewer3436
+	JL      fewer3472
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -51091,7 +51451,7 @@ group3435:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat3437:
+repeat3473:
 	VBROADCASTSS   (R9), Y8
 	VBROADCASTSS   (R9)(CX*1), Y9
 	VBROADCASTI128 (R10), Y10
@@ -51114,7 +51474,7 @@ repeat3437:
 	ADDQ           $0x04, R9
 	ADDQ           BX, R10
 	SUBQ           $0x01, R11
-	JG             repeat3437
+	JG             repeat3473
 	VADDPS         (AX), Y0, Y0
 	VMOVUPS        Y0, (AX)
 	VADDPS         32(AX), Y1, Y0
@@ -51136,12 +51496,12 @@ repeat3437:
 	ADDQ           CX, DI
 	ADDQ           CX, DI
 	SUBQ           $0x02, R8
-	JMP            group3435
+	JMP            group3471
 
-fewer3436:
-group3438:
+fewer3472:
+group3474:
 	CMPQ    R8, $0x01
-	JL      fewer3439
+	JL      fewer3475
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -51151,7 +51511,7 @@ group3438:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat3440:
+repeat3476:
 	VBROADCASTSS   (R9), Y4
 	VBROADCASTI128 (R10), Y5
 	VPSHUFB        halvesToTops<>+0(SB), Y5, Y5
@@ -51169,7 +51529,7 @@ repeat3440:
 	ADDQ           $0x04, R9
 	ADDQ           BX, R10
 	SUBQ           $0x01, R11
-	JG             repeat3440
+	JG             repeat3476
 	VADDPS         (AX), Y0, Y0
 	VMOVUPS        Y0, (AX)
 	VADDPS         32(AX), Y1, Y0
@@ -51181,12 +51541,12 @@ repeat3440:
 	ADDQ           $0x00000080, AX
 	ADDQ           CX, DI
 	SUBQ           $0x01, R8
-	JMP            group3438
+	JMP            group3474
 
-fewer3439:
+fewer3475:
 	ADDQ $0x00000040, DX
 	SUBQ $0x01, SI
-	JG   repeat3431
+	JG   repeat3467
 	VZEROUPPER
 	RET
 
@@ -51205,9 +51565,9 @@ TEXT ·thinDotsInt32(SB), NOSPLIT, $0-72
 	LEAQ (BX)(BX*2), R8
 	MOVQ rows+0(FP), R9
 
-group3441:
+group3477:
 	CMPQ    R9, $0x02
-	JL      fewer3442
+	JL      fewer3478
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -51220,10 +51580,10 @@ group3441:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x10
-	JL      dotted3444
+	JL      dotted3480
 	PCALIGN $0x20
 
-dots3443:
+dots3479:
 	VMOVUPS    (R10), Y8
 	VMOVUPS    (R10)(DX*1), Y9
 	VMOVUPS    (R11), Y10
@@ -51277,14 +51637,14 @@ dots3443:
 	ADDQ       $0x40, R11
 	SUBQ       $0x10, R12
 	CMPQ       R12, $0x10
-	JGE        dots3443
+	JGE        dots3479
 
-dotted3444:
+dotted3480:
 	CMPQ    R12, $0x08
-	JL      dotted3446
+	JL      dotted3482
 	PCALIGN $0x20
 
-dots3445:
+dots3481:
 	VMOVUPS    (R10), Y8
 	VMOVUPS    (R10)(DX*1), Y9
 	VMOVUPS    (R11), Y10
@@ -51316,11 +51676,11 @@ dots3445:
 	ADDQ       $0x20, R11
 	SUBQ       $0x08, R12
 	CMPQ       R12, $0x08
-	JGE        dots3445
+	JGE        dots3481
 
-dotted3446:
+dotted3482:
 	TESTQ   R12, R12
-	JZ      whole3447
+	JZ      whole3483
 	LEAQ    (R10)(R12*4), R10
 	LEAQ    (R11)(R12*4), R11
 	LEAQ    lastLanesInt32<>+0(SB), R13
@@ -51353,7 +51713,7 @@ dotted3446:
 	VPMULLD Y10, Y9, Y8
 	VPADDD  Y8, Y7, Y7
 
-whole3447:
+whole3483:
 	VPHADDD    Y1, Y0, Y0
 	VPHADDD    Y3, Y2, Y1
 	VPHADDD    Y1, Y0, Y0
@@ -51375,12 +51735,12 @@ whole3447:
 	ADDQ       DX, CX
 	ADDQ       DX, CX
 	SUBQ       $0x02, R9
-	JMP        group3441
+	JMP        group3477
 
-fewer3442:
-group3448:
+fewer3478:
+group3484:
 	CMPQ    R9, $0x01
-	JL      fewer3449
+	JL      fewer3485
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -51389,10 +51749,10 @@ group3448:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x10
-	JL      dotted3451
+	JL      dotted3487
 	PCALIGN $0x20
 
-dots3450:
+dots3486:
 	VMOVUPS    (R10), Y4
 	VMOVUPS    (R11), Y5
 	VPMULLD    Y5, Y4, Y5
@@ -51428,14 +51788,14 @@ dots3450:
 	ADDQ       $0x40, R11
 	SUBQ       $0x10, R12
 	CMPQ       R12, $0x10
-	JGE        dots3450
+	JGE        dots3486
 
-dotted3451:
+dotted3487:
 	CMPQ    R12, $0x08
-	JL      dotted3453
+	JL      dotted3489
 	PCALIGN $0x20
 
-dots3452:
+dots3488:
 	VMOVUPS    (R10), Y4
 	VMOVUPS    (R11), Y5
 	VPMULLD    Y5, Y4, Y5
@@ -51458,11 +51818,11 @@ dots3452:
 	ADDQ       $0x20, R11
 	SUBQ       $0x08, R12
 	CMPQ       R12, $0x08
-	JGE        dots3452
+	JGE        dots3488
 
-dotted3453:
+dotted3489:
 	TESTQ   R12, R12
-	JZ      whole3454
+	JZ      whole3490
 	LEAQ    (R10)(R12*4), R10
 	LEAQ    (R11)(R12*4), R11
 	LEAQ    lastLanesInt32<>+0(SB), R13
@@ -51485,7 +51845,7 @@ dotted3453:
 	VPMULLD Y5, Y4, Y4
 	VPADDD  Y4, Y3, Y3
 
-whole3454:
+whole3490:
 	VPHADDD    Y1, Y0, Y0
 	VPHADDD    Y3, Y2, Y1
 	VPHADDD    Y1, Y0, Y0
@@ -51497,9 +51857,9 @@ whole3454:
 	ADDQ       $0x10, AX
 	ADDQ       DX, CX
 	SUBQ       $0x01, R9
-	JMP        group3448
+	JMP        group3484
 
-fewer3449:
+fewer3485:
 	VZEROUPPER
 	RET
 
@@ -51523,13 +51883,13 @@ TEXT ·thinMixesInt32(SB), NOSPLIT, $0-64
 	MOVQ bStep+56(FP), BX
 	MOVQ tiles+16(FP), SI
 
-repeat3455:
+repeat3491:
 	MOVQ a+32(FP), DI
 	MOVQ rows+0(FP), R8
 
-group3456:
+group3492:
 	CMPQ    R8, $0x02
-	JL      fewer3457
+	JL      fewer3493
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -51543,7 +51903,7 @@ group3456:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat3458:
+repeat3494:
 	VPBROADCASTD (R9), Y8
 	VPBROADCASTD (R9)(CX*1), Y9
 	VMOVUPS      (R10), Y10
@@ -51571,7 +51931,7 @@ repeat3458:
 	ADDQ         $0x04, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat3458
+	JG           repeat3494
 	VPADDD       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VPADDD       32(AX), Y1, Y0
@@ -51593,12 +51953,12 @@ repeat3458:
 	ADDQ         CX, DI
 	ADDQ         CX, DI
 	SUBQ         $0x02, R8
-	JMP          group3456
+	JMP          group3492
 
-fewer3457:
-group3459:
+fewer3493:
+group3495:
 	CMPQ    R8, $0x01
-	JL      fewer3460
+	JL      fewer3496
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -51608,7 +51968,7 @@ group3459:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat3461:
+repeat3497:
 	VPBROADCASTD (R9), Y4
 	VMOVUPS      (R10), Y5
 	VPMULLD      Y5, Y4, Y5
@@ -51627,7 +51987,7 @@ repeat3461:
 	ADDQ         $0x04, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat3461
+	JG           repeat3497
 	VPADDD       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VPADDD       32(AX), Y1, Y0
@@ -51639,12 +51999,12 @@ repeat3461:
 	ADDQ         $0x00000080, AX
 	ADDQ         CX, DI
 	SUBQ         $0x01, R8
-	JMP          group3459
+	JMP          group3495
 
-fewer3460:
+fewer3496:
 	ADDQ $0x00000080, DX
 	SUBQ $0x01, SI
-	JG   repeat3455
+	JG   repeat3491
 	VZEROUPPER
 	RET
 
@@ -51663,9 +52023,9 @@ TEXT ·thinDotsInt16(SB), NOSPLIT, $0-72
 	LEAQ (BX)(BX*2), R8
 	MOVQ rows+0(FP), R9
 
-group3462:
+group3498:
 	CMPQ    R9, $0x02
-	JL      fewer3463
+	JL      fewer3499
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -51678,10 +52038,10 @@ group3462:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x20
-	JL      dotted3465
+	JL      dotted3501
 	PCALIGN $0x20
 
-dots3464:
+dots3500:
 	VMOVUPS    (R10), Y8
 	VMOVUPS    (R10)(DX*1), Y9
 	VMOVUPS    (R11), Y10
@@ -51735,14 +52095,14 @@ dots3464:
 	ADDQ       $0x40, R11
 	SUBQ       $0x20, R12
 	CMPQ       R12, $0x20
-	JGE        dots3464
+	JGE        dots3500
 
-dotted3465:
+dotted3501:
 	CMPQ    R12, $0x10
-	JL      dotted3467
+	JL      dotted3503
 	PCALIGN $0x20
 
-dots3466:
+dots3502:
 	VMOVUPS    (R10), Y8
 	VMOVUPS    (R10)(DX*1), Y9
 	VMOVUPS    (R11), Y10
@@ -51774,11 +52134,11 @@ dots3466:
 	ADDQ       $0x20, R11
 	SUBQ       $0x10, R12
 	CMPQ       R12, $0x10
-	JGE        dots3466
+	JGE        dots3502
 
-dotted3467:
+dotted3503:
 	TESTQ   R12, R12
-	JZ      whole3468
+	JZ      whole3504
 	LEAQ    (R10)(R12*2), R10
 	LEAQ    (R11)(R12*2), R11
 	LEAQ    lastLanesInt16<>+0(SB), R13
@@ -51811,7 +52171,7 @@ dotted3467:
 	VPMULLW Y10, Y9, Y8
 	VPADDW  Y8, Y7, Y7
 
-whole3468:
+whole3504:
 	VPHADDW    Y1, Y0, Y0
 	VPHADDW    Y3, Y2, Y1
 	VPHADDW    Y1, Y0, Y0
@@ -51835,12 +52195,12 @@ whole3468:
 	ADDQ       DX, CX
 	ADDQ       DX, CX
 	SUBQ       $0x02, R9
-	JMP        group3462
+	JMP        group3498
 
-fewer3463:
-group3469:
+fewer3499:
+group3505:
 	CMPQ    R9, $0x01
-	JL      fewer3470
+	JL      fewer3506
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -51849,10 +52209,10 @@ group3469:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x20
-	JL      dotted3472
+	JL      dotted3508
 	PCALIGN $0x20
 
-dots3471:
+dots3507:
 	VMOVUPS    (R10), Y4
 	VMOVUPS    (R11), Y5
 	VPMULLW    Y5, Y4, Y5
@@ -51888,14 +52248,14 @@ dots3471:
 	ADDQ       $0x40, R11
 	SUBQ       $0x20, R12
 	CMPQ       R12, $0x20
-	JGE        dots3471
+	JGE        dots3507
 
-dotted3472:
+dotted3508:
 	CMPQ    R12, $0x10
-	JL      dotted3474
+	JL      dotted3510
 	PCALIGN $0x20
 
-dots3473:
+dots3509:
 	VMOVUPS    (R10), Y4
 	VMOVUPS    (R11), Y5
 	VPMULLW    Y5, Y4, Y5
@@ -51918,11 +52278,11 @@ dots3473:
 	ADDQ       $0x20, R11
 	SUBQ       $0x10, R12
 	CMPQ       R12, $0x10
-	JGE        dots3473
+	JGE        dots3509
 
-dotted3474:
+dotted3510:
 	TESTQ   R12, R12
-	JZ      whole3475
+	JZ      whole3511
 	LEAQ    (R10)(R12*2), R10
 	LEAQ    (R11)(R12*2), R11
 	LEAQ    lastLanesInt16<>+0(SB), R13
@@ -51945,7 +52305,7 @@ dotted3474:
 	VPMULLW Y5, Y4, Y4
 	VPADDW  Y4, Y3, Y3
 
-whole3475:
+whole3511:
 	VPHADDW    Y1, Y0, Y0
 	VPHADDW    Y3, Y2, Y1
 	VPHADDW    Y1, Y0, Y0
@@ -51958,9 +52318,9 @@ whole3475:
 	ADDQ       $0x08, AX
 	ADDQ       DX, CX
 	SUBQ       $0x01, R9
-	JMP        group3469
+	JMP        group3505
 
-fewer3470:
+fewer3506:
 	VZEROUPPER
 	RET
 
@@ -51984,13 +52344,13 @@ TEXT ·thinMixesInt16(SB), NOSPLIT, $0-64
 	MOVQ bStep+56(FP), BX
 	MOVQ tiles+16(FP), SI
 
-repeat3476:
+repeat3512:
 	MOVQ a+32(FP), DI
 	MOVQ rows+0(FP), R8
 
-group3477:
+group3513:
 	CMPQ    R8, $0x02
-	JL      fewer3478
+	JL      fewer3514
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -52004,7 +52364,7 @@ group3477:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat3479:
+repeat3515:
 	VPBROADCASTW (R9), Y8
 	VPBROADCASTW (R9)(CX*1), Y9
 	VMOVUPS      (R10), Y10
@@ -52032,7 +52392,7 @@ repeat3479:
 	ADDQ         $0x02, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat3479
+	JG           repeat3515
 	VPADDW       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VPADDW       32(AX), Y1, Y0
@@ -52054,12 +52414,12 @@ repeat3479:
 	ADDQ         CX, DI
 	ADDQ         CX, DI
 	SUBQ         $0x02, R8
-	JMP          group3477
+	JMP          group3513
 
-fewer3478:
-group3480:
+fewer3514:
+group3516:
 	CMPQ    R8, $0x01
-	JL      fewer3481
+	JL      fewer3517
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -52069,7 +52429,7 @@ group3480:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat3482:
+repeat3518:
 	VPBROADCASTW (R9), Y4
 	VMOVUPS      (R10), Y5
 	VPMULLW      Y5, Y4, Y5
@@ -52088,7 +52448,7 @@ repeat3482:
 	ADDQ         $0x02, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat3482
+	JG           repeat3518
 	VPADDW       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VPADDW       32(AX), Y1, Y0
@@ -52100,12 +52460,12 @@ repeat3482:
 	ADDQ         $0x00000080, AX
 	ADDQ         CX, DI
 	SUBQ         $0x01, R8
-	JMP          group3480
+	JMP          group3516
 
-fewer3481:
+fewer3517:
 	ADDQ $0x00000080, DX
 	SUBQ $0x01, SI
-	JG   repeat3476
+	JG   repeat3512
 	VZEROUPPER
 	RET
 
@@ -52124,9 +52484,9 @@ TEXT ·thinDotsInt8(SB), NOSPLIT, $0-72
 	LEAQ (BX)(BX*2), R8
 	MOVQ rows+0(FP), R9
 
-group3483:
+group3519:
 	CMPQ    R9, $0x02
-	JL      fewer3484
+	JL      fewer3520
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -52139,10 +52499,10 @@ group3483:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x20
-	JL      dotted3486
+	JL      dotted3522
 	PCALIGN $0x20
 
-dots3485:
+dots3521:
 	VMOVUPS    (R10), Y8
 	VMOVUPS    (R10)(DX*1), Y9
 	VPMOVSXBW  (R11), Y10
@@ -52196,14 +52556,14 @@ dots3485:
 	ADDQ       $0x20, R11
 	SUBQ       $0x20, R12
 	CMPQ       R12, $0x20
-	JGE        dots3485
+	JGE        dots3521
 
-dotted3486:
+dotted3522:
 	CMPQ    R12, $0x10
-	JL      dotted3488
+	JL      dotted3524
 	PCALIGN $0x20
 
-dots3487:
+dots3523:
 	VMOVUPS    (R10), Y8
 	VMOVUPS    (R10)(DX*1), Y9
 	VPMOVSXBW  (R11), Y10
@@ -52235,11 +52595,11 @@ dots3487:
 	ADDQ       $0x10, R11
 	SUBQ       $0x10, R12
 	CMPQ       R12, $0x10
-	JGE        dots3487
+	JGE        dots3523
 
-dotted3488:
+dotted3524:
 	TESTQ     R12, R12
-	JZ        whole3489
+	JZ        whole3525
 	LEAQ      (R10)(R12*2), R10
 	LEAQ      (R11)(R12*1), R11
 	LEAQ      lastLanesInt8<>+0(SB), R13
@@ -52272,7 +52632,7 @@ dotted3488:
 	VPMULLW   Y10, Y9, Y8
 	VPADDW    Y8, Y7, Y7
 
-whole3489:
+whole3525:
 	VPHADDW    Y1, Y0, Y0
 	VPHADDW    Y3, Y2, Y1
 	VPHADDW    Y1, Y0, Y0
@@ -52296,12 +52656,12 @@ whole3489:
 	ADDQ       DX, CX
 	ADDQ       DX, CX
 	SUBQ       $0x02, R9
-	JMP        group3483
+	JMP        group3519
 
-fewer3484:
-group3490:
+fewer3520:
+group3526:
 	CMPQ    R9, $0x01
-	JL      fewer3491
+	JL      fewer3527
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -52310,10 +52670,10 @@ group3490:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x20
-	JL      dotted3493
+	JL      dotted3529
 	PCALIGN $0x20
 
-dots3492:
+dots3528:
 	VMOVUPS    (R10), Y4
 	VPMOVSXBW  (R11), Y5
 	VPMULLW    Y5, Y4, Y5
@@ -52349,14 +52709,14 @@ dots3492:
 	ADDQ       $0x20, R11
 	SUBQ       $0x20, R12
 	CMPQ       R12, $0x20
-	JGE        dots3492
+	JGE        dots3528
 
-dotted3493:
+dotted3529:
 	CMPQ    R12, $0x10
-	JL      dotted3495
+	JL      dotted3531
 	PCALIGN $0x20
 
-dots3494:
+dots3530:
 	VMOVUPS    (R10), Y4
 	VPMOVSXBW  (R11), Y5
 	VPMULLW    Y5, Y4, Y5
@@ -52379,11 +52739,11 @@ dots3494:
 	ADDQ       $0x10, R11
 	SUBQ       $0x10, R12
 	CMPQ       R12, $0x10
-	JGE        dots3494
+	JGE        dots3530
 
-dotted3495:
+dotted3531:
 	TESTQ     R12, R12
-	JZ        whole3496
+	JZ        whole3532
 	LEAQ      (R10)(R12*2), R10
 	LEAQ      (R11)(R12*1), R11
 	LEAQ      lastLanesInt8<>+0(SB), R13
@@ -52406,7 +52766,7 @@ dotted3495:
 	VPMULLW   Y5, Y4, Y4
 	VPADDW    Y4, Y3, Y3
 
-whole3496:
+whole3532:
 	VPHADDW    Y1, Y0, Y0
 	VPHADDW    Y3, Y2, Y1
 	VPHADDW    Y1, Y0, Y0
@@ -52419,9 +52779,9 @@ whole3496:
 	ADDQ       $0x08, AX
 	ADDQ       DX, CX
 	SUBQ       $0x01, R9
-	JMP        group3490
+	JMP        group3526
 
-fewer3491:
+fewer3527:
 	VZEROUPPER
 	RET
 
@@ -52445,13 +52805,13 @@ TEXT ·thinMixesInt8(SB), NOSPLIT, $0-64
 	MOVQ bStep+56(FP), BX
 	MOVQ tiles+16(FP), SI
 
-repeat3497:
+repeat3533:
 	MOVQ a+32(FP), DI
 	MOVQ rows+0(FP), R8
 
-group3498:
+group3534:
 	CMPQ    R8, $0x02
-	JL      fewer3499
+	JL      fewer3535
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -52465,7 +52825,7 @@ group3498:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat3500:
+repeat3536:
 	VPBROADCASTW (R9), Y8
 	VPBROADCASTW (R9)(CX*1), Y9
 	VPMOVSXBW    (R10), Y10
@@ -52492,7 +52852,7 @@ repeat3500:
 	ADDQ         $0x02, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat3500
+	JG           repeat3536
 	VPADDW       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VPADDW       32(AX), Y1, Y0
@@ -52514,12 +52874,12 @@ repeat3500:
 	ADDQ         CX, DI
 	ADDQ         CX, DI
 	SUBQ         $0x02, R8
-	JMP          group3498
+	JMP          group3534
 
-fewer3499:
-group3501:
+fewer3535:
+group3537:
 	CMPQ    R8, $0x01
-	JL      fewer3502
+	JL      fewer3538
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -52529,7 +52889,7 @@ group3501:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat3503:
+repeat3539:
 	VPBROADCASTW (R9), Y4
 	VPMOVSXBW    (R10), Y5
 	VPMULLW      Y5, Y4, Y5
@@ -52547,7 +52907,7 @@ repeat3503:
 	ADDQ         $0x02, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat3503
+	JG           repeat3539
 	VPADDW       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VPADDW       32(AX), Y1, Y0
@@ -52559,12 +52919,12 @@ repeat3503:
 	ADDQ         $0x00000080, AX
 	ADDQ         CX, DI
 	SUBQ         $0x01, R8
-	JMP          group3501
+	JMP          group3537
 
-fewer3502:
+fewer3538:
 	ADDQ $0x00000040, DX
 	SUBQ $0x01, SI
-	JG   repeat3497
+	JG   repeat3533
 	VZEROUPPER
 	RET
 
@@ -52581,9 +52941,9 @@ TEXT ·twist32(SB), NOSPLIT, $0-24
 	SUBQ $0x0000001f, SI
 	XORQ DI, DI
 	CMPQ DI, SI
-	JGE  stepped3505
+	JGE  stepped3541
 
-step3504:
+step3540:
 	VMOVUPS (DX)(DI*1), Y0
 	VMOVUPS (AX)(DI*1), Y1
 	VANDPS  bits8000000080000000<>+0(SB), Y1, Y1
@@ -52599,11 +52959,11 @@ step3504:
 	VMOVUPS Y0, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
-	JL      step3504
+	JL      step3540
 
-stepped3505:
+stepped3541:
 	CMPQ       DI, BX
-	JGE        swept3506
+	JGE        swept3542
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -52623,35 +52983,35 @@ stepped3505:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip3508
+	JZ         skip3544
 	VMOVUPS    Y1, (AX)
-	JMP        stored3507
+	JMP        stored3543
 
-skip3508:
+skip3544:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip3509
+	JZ           skip3545
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip3509:
+skip3545:
 	TESTL   $0x00000002, CX
-	JZ      skip3510
+	JZ      skip3546
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip3510:
+skip3546:
 	TESTL  $0x00000001, CX
-	JZ     skip3511
+	JZ     skip3547
 	VMOVSS X0, (AX)
 
-skip3511:
-stored3507:
-swept3506:
+skip3547:
+stored3543:
+swept3542:
 	VZEROUPPER
 	RET
 
@@ -52674,9 +53034,9 @@ TEXT ·temper32(SB), NOSPLIT, $0-24
 	SUBQ $0x0000001f, SI
 	XORQ DI, DI
 	CMPQ DI, BX
-	JGE  stepped3513
+	JGE  stepped3549
 
-step3512:
+step3548:
 	VMOVUPS    (CX)(DI*1), Y0
 	PREFETCHT0 1024(AX)(DI*1)
 	VPSRLD     $0x0b, Y0, Y1
@@ -52729,13 +53089,13 @@ step3512:
 	VMOVUPS    Y3, 96(AX)(DI*1)
 	ADDQ       $0x00000080, DI
 	CMPQ       DI, BX
-	JL         step3512
+	JL         step3548
 
-stepped3513:
+stepped3549:
 	CMPQ DI, SI
-	JGE  stepped3515
+	JGE  stepped3551
 
-step3514:
+step3550:
 	VMOVUPS (CX)(DI*1), Y0
 	VPSRLD  $0x0b, Y0, Y1
 	VXORPS  Y1, Y0, Y0
@@ -52750,11 +53110,11 @@ step3514:
 	VMOVUPS Y0, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
-	JL      step3514
+	JL      step3550
 
-stepped3515:
+stepped3551:
 	CMPQ       DI, DX
-	JGE        swept3516
+	JGE        swept3552
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -52773,35 +53133,35 @@ stepped3515:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip3518
+	JZ         skip3554
 	VMOVUPS    Y1, (AX)
-	JMP        stored3517
+	JMP        stored3553
 
-skip3518:
+skip3554:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip3519
+	JZ           skip3555
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip3519:
+skip3555:
 	TESTL   $0x00000002, CX
-	JZ      skip3520
+	JZ      skip3556
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip3520:
+skip3556:
 	TESTL  $0x00000001, CX
-	JZ     skip3521
+	JZ     skip3557
 	VMOVSS X0, (AX)
 
-skip3521:
-stored3517:
-swept3516:
+skip3557:
+stored3553:
+swept3552:
 	VZEROUPPER
 	RET
 
@@ -52825,7 +53185,7 @@ TEXT ·hitsByEights(SB), NOSPLIT, $0-32
 	VBROADCASTSD limit+24(FP), Y0
 	MOVQ         n+0(FP), DX
 
-repeat3522:
+repeat3558:
 	VMOVUPS      (CX), Y1
 	VPSHUFD      $0xb1, Y1, Y1
 	VANDPS       bits001fffffffffffff<>+0(SB), Y1, Y1
@@ -52844,7 +53204,7 @@ repeat3522:
 	ADDQ         $0x40, CX
 	ADDQ         $0x08, AX
 	SUBQ         $0x08, DX
-	JG           repeat3522
+	JG           repeat3558
 	VZEROUPPER
 	RET
 
@@ -52869,7 +53229,7 @@ TEXT ·andVectors(SB), NOSPLIT, $0-32
 	VMOVUPS bits0101010101010101<>+0(SB), Y0
 	MOVQ    n+0(FP), BX
 
-repeat3523:
+repeat3559:
 	VPMINUB (CX), Y0, Y1
 	VPMINUB (DX), Y0, Y2
 	VANDPS  Y2, Y1, Y1
@@ -52878,7 +53238,7 @@ repeat3523:
 	ADDQ    $0x20, CX
 	ADDQ    $0x20, DX
 	SUBQ    $0x20, BX
-	JG      repeat3523
+	JG      repeat3559
 	VZEROUPPER
 	RET
 
@@ -52891,7 +53251,7 @@ TEXT ·orVectors(SB), NOSPLIT, $0-32
 	VMOVUPS bits0101010101010101<>+0(SB), Y0
 	MOVQ    n+0(FP), BX
 
-repeat3524:
+repeat3560:
 	VPMINUB (CX), Y0, Y1
 	VPMINUB (DX), Y0, Y2
 	VORPS   Y2, Y1, Y1
@@ -52900,7 +53260,7 @@ repeat3524:
 	ADDQ    $0x20, CX
 	ADDQ    $0x20, DX
 	SUBQ    $0x20, BX
-	JG      repeat3524
+	JG      repeat3560
 	VZEROUPPER
 	RET
 
@@ -52913,7 +53273,7 @@ TEXT ·xorVectors(SB), NOSPLIT, $0-32
 	VMOVUPS bits0101010101010101<>+0(SB), Y0
 	MOVQ    n+0(FP), BX
 
-repeat3525:
+repeat3561:
 	VPMINUB (CX), Y0, Y1
 	VPMINUB (DX), Y0, Y2
 	VXORPS  Y2, Y1, Y1
@@ -52922,7 +53282,7 @@ repeat3525:
 	ADDQ    $0x20, CX
 	ADDQ    $0x20, DX
 	SUBQ    $0x20, BX
-	JG      repeat3525
+	JG      repeat3561
 	VZEROUPPER
 	RET
 
@@ -52935,7 +53295,7 @@ TEXT ·norVectors(SB), NOSPLIT, $0-32
 	VMOVUPS bits0101010101010101<>+0(SB), Y0
 	MOVQ    n+0(FP), BX
 
-repeat3526:
+repeat3562:
 	VPMINUB (CX), Y0, Y1
 	VPMINUB (DX), Y0, Y2
 	VORPS   Y2, Y1, Y1
@@ -52945,7 +53305,7 @@ repeat3526:
 	ADDQ    $0x20, CX
 	ADDQ    $0x20, DX
 	SUBQ    $0x20, BX
-	JG      repeat3526
+	JG      repeat3562
 	VZEROUPPER
 	RET
 
@@ -52955,11 +53315,11 @@ TEXT ·prefetch(SB), NOSPLIT, $0-16
 	MOVQ addr+0(FP), AX
 	MOVQ bytes+8(FP), CX
 
-repeat3527:
+repeat3563:
 	PREFETCHT0 (AX)
 	ADDQ       $0x40, AX
 	SUBQ       $0x40, CX
-	JG         repeat3527
+	JG         repeat3563
 	RET
 
 // func wrapAdd8(vectors int, out *byte, a *byte, aStep int, b *byte, bStep int)
@@ -52972,7 +53332,7 @@ TEXT ·wrapAdd8(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat3528:
+repeat3564:
 	VMOVUPS (CX), Y0
 	VPADDB  (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -52980,7 +53340,7 @@ repeat3528:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat3528
+	JG      repeat3564
 	VZEROUPPER
 	RET
 
@@ -52994,7 +53354,7 @@ TEXT ·wrapAdd16(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat3529:
+repeat3565:
 	VMOVUPS (CX), Y0
 	VPADDW  (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -53002,7 +53362,7 @@ repeat3529:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat3529
+	JG      repeat3565
 	VZEROUPPER
 	RET
 
@@ -53016,7 +53376,7 @@ TEXT ·wrapAdd32(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat3530:
+repeat3566:
 	VMOVUPS (CX), Y0
 	VPADDD  (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -53024,7 +53384,7 @@ repeat3530:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat3530
+	JG      repeat3566
 	VZEROUPPER
 	RET
 
@@ -53038,7 +53398,7 @@ TEXT ·wrapAdd64(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat3531:
+repeat3567:
 	VMOVUPS (CX), Y0
 	VPADDQ  (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -53046,7 +53406,7 @@ repeat3531:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat3531
+	JG      repeat3567
 	VZEROUPPER
 	RET
 
@@ -53060,7 +53420,7 @@ TEXT ·wrapSub8(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat3532:
+repeat3568:
 	VMOVUPS (CX), Y0
 	VPSUBB  (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -53068,7 +53428,7 @@ repeat3532:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat3532
+	JG      repeat3568
 	VZEROUPPER
 	RET
 
@@ -53082,7 +53442,7 @@ TEXT ·wrapSub16(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat3533:
+repeat3569:
 	VMOVUPS (CX), Y0
 	VPSUBW  (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -53090,7 +53450,7 @@ repeat3533:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat3533
+	JG      repeat3569
 	VZEROUPPER
 	RET
 
@@ -53104,7 +53464,7 @@ TEXT ·wrapSub32(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat3534:
+repeat3570:
 	VMOVUPS (CX), Y0
 	VPSUBD  (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -53112,7 +53472,7 @@ repeat3534:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat3534
+	JG      repeat3570
 	VZEROUPPER
 	RET
 
@@ -53126,7 +53486,7 @@ TEXT ·wrapSub64(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat3535:
+repeat3571:
 	VMOVUPS (CX), Y0
 	VPSUBQ  (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -53134,7 +53494,7 @@ repeat3535:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat3535
+	JG      repeat3571
 	VZEROUPPER
 	RET
 
@@ -53148,7 +53508,7 @@ TEXT ·wrapMul16(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat3536:
+repeat3572:
 	VMOVUPS (CX), Y0
 	VPMULLW (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -53156,7 +53516,7 @@ repeat3536:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat3536
+	JG      repeat3572
 	VZEROUPPER
 	RET
 
@@ -53170,7 +53530,7 @@ TEXT ·wrapMul32(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat3537:
+repeat3573:
 	VMOVUPS (CX), Y0
 	VPMULLD (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -53178,7 +53538,7 @@ repeat3537:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat3537
+	JG      repeat3573
 	VZEROUPPER
 	RET
 
@@ -53192,7 +53552,7 @@ TEXT ·wrapAnd8(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat3538:
+repeat3574:
 	VMOVUPS (CX), Y0
 	VANDPS  (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -53200,7 +53560,7 @@ repeat3538:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat3538
+	JG      repeat3574
 	VZEROUPPER
 	RET
 
@@ -53214,7 +53574,7 @@ TEXT ·wrapOr8(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat3539:
+repeat3575:
 	VMOVUPS (CX), Y0
 	VORPS   (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -53222,7 +53582,7 @@ repeat3539:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat3539
+	JG      repeat3575
 	VZEROUPPER
 	RET
 
@@ -53236,7 +53596,7 @@ TEXT ·wrapXor8(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat3540:
+repeat3576:
 	VMOVUPS (CX), Y0
 	VXORPS  (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -53244,7 +53604,7 @@ repeat3540:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat3540
+	JG      repeat3576
 	VZEROUPPER
 	RET
 
@@ -53269,9 +53629,9 @@ TEXT ·sumIntegerRows64(SB), NOSPLIT, $0-40
 	VMOVUPS (R10), Y0
 	XORQ    R9, R9
 	CMPQ    R9, DI
-	JGE     stepped3542
+	JGE     stepped3578
 
-step3541:
+step3577:
 	MOVQ   CX, R10
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -53279,7 +53639,7 @@ step3541:
 	VXORPS Y4, Y4, Y4
 	MOVQ   BX, R11
 
-repeat3543:
+repeat3579:
 	VMOVUPS (R10)(R9*1), Y5
 	VPADDQ  Y5, Y1, Y1
 	VMOVUPS 32(R10)(R9*1), Y5
@@ -53290,78 +53650,78 @@ repeat3543:
 	VPADDQ  Y5, Y4, Y4
 	ADDQ    DX, R10
 	SUBQ    $0x01, R11
-	JG      repeat3543
+	JG      repeat3579
 	VMOVUPS Y1, (AX)(R9*1)
 	VMOVUPS Y2, 32(AX)(R9*1)
 	VMOVUPS Y3, 64(AX)(R9*1)
 	VMOVUPS Y4, 96(AX)(R9*1)
 	ADDQ    $0x00000080, R9
 	CMPQ    R9, DI
-	JL      step3541
+	JL      step3577
 
-stepped3542:
+stepped3578:
 	CMPQ R9, R8
-	JGE  stepped3545
+	JGE  stepped3581
 
-step3544:
+step3580:
 	MOVQ   CX, DI
 	VXORPS Y1, Y1, Y1
 	MOVQ   BX, R10
 
-repeat3546:
+repeat3582:
 	VMOVUPS (DI)(R9*1), Y2
 	VPADDQ  Y2, Y1, Y1
 	ADDQ    DX, DI
 	SUBQ    $0x01, R10
-	JG      repeat3546
+	JG      repeat3582
 	VMOVUPS Y1, (AX)(R9*1)
 	ADDQ    $0x00000020, R9
 	CMPQ    R9, R8
-	JL      step3544
+	JL      step3580
 
-stepped3545:
+stepped3581:
 	CMPQ   R9, SI
-	JGE    swept3547
+	JGE    swept3583
 	VXORPS Y1, Y1, Y1
 
-repeat3548:
+repeat3584:
 	VMASKMOVPS (CX)(R9*1), Y0, Y2
 	VPADDQ     Y2, Y1, Y1
 	ADDQ       DX, CX
 	SUBQ       $0x01, BX
-	JG         repeat3548
+	JG         repeat3584
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(R9*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip3550
+	JZ         skip3586
 	VMOVUPS    Y1, (AX)
-	JMP        stored3549
+	JMP        stored3585
 
-skip3550:
+skip3586:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip3551
+	JZ           skip3587
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip3551:
+skip3587:
 	TESTL   $0x00000002, CX
-	JZ      skip3552
+	JZ      skip3588
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip3552:
+skip3588:
 	TESTL  $0x00000001, CX
-	JZ     skip3553
+	JZ     skip3589
 	VMOVSS X0, (AX)
 
-skip3553:
-stored3549:
-swept3547:
+skip3589:
+stored3585:
+swept3583:
 	VZEROUPPER
 	RET
 
@@ -53385,62 +53745,62 @@ TEXT ·addIntegerRows64(SB), NOSPLIT, $0-48
 	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat3554:
+repeat3590:
 	XORQ R9, R9
 	CMPQ R9, DI
-	JGE  stepped3556
+	JGE  stepped3592
 
-step3555:
+step3591:
 	VMOVUPS (AX)(R9*1), Y1
 	VMOVUPS (DX)(R9*1), Y2
 	VPADDQ  Y2, Y1, Y1
 	VMOVUPS Y1, (AX)(R9*1)
 	ADDQ    $0x00000020, R9
 	CMPQ    R9, DI
-	JL      step3555
+	JL      step3591
 
-stepped3556:
+stepped3592:
 	CMPQ       R9, SI
-	JGE        swept3557
+	JGE        swept3593
 	VMASKMOVPS (AX)(R9*1), Y0, Y1
 	VMASKMOVPS (DX)(R9*1), Y0, Y2
 	VPADDQ     Y2, Y1, Y1
 	VMOVMSKPS  Y0, R10
 	LEAQ       (AX)(R9*1), R9
 	TESTL      $0x00000080, R10
-	JZ         skip3559
+	JZ         skip3595
 	VMOVUPS    Y1, (R9)
-	JMP        stored3558
+	JMP        stored3594
 
-skip3559:
+skip3595:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R10
-	JZ           skip3560
+	JZ           skip3596
 	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R9
 	SHRL         $0x04, R10
 
-skip3560:
+skip3596:
 	TESTL   $0x00000002, R10
-	JZ      skip3561
+	JZ      skip3597
 	VMOVQ   X1, (R9)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R9
 	SHRL    $0x02, R10
 
-skip3561:
+skip3597:
 	TESTL  $0x00000001, R10
-	JZ     skip3562
+	JZ     skip3598
 	VMOVSS X1, (R9)
 
-skip3562:
-stored3558:
-swept3557:
+skip3598:
+stored3594:
+swept3593:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat3554
+	JG   repeat3590
 	VZEROUPPER
 	RET
 
@@ -53464,12 +53824,12 @@ TEXT ·maxIntegerRows64(SB), NOSPLIT, $0-48
 	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat3563:
+repeat3599:
 	XORQ R9, R9
 	CMPQ R9, DI
-	JGE  stepped3565
+	JGE  stepped3601
 
-step3564:
+step3600:
 	VMOVUPS   (AX)(R9*1), Y1
 	VMOVUPS   (DX)(R9*1), Y2
 	VPCMPGTQ  Y1, Y2, Y3
@@ -53477,11 +53837,11 @@ step3564:
 	VMOVUPS   Y1, (AX)(R9*1)
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, DI
-	JL        step3564
+	JL        step3600
 
-stepped3565:
+stepped3601:
 	CMPQ       R9, SI
-	JGE        swept3566
+	JGE        swept3602
 	VMASKMOVPS (AX)(R9*1), Y0, Y1
 	VMASKMOVPS (DX)(R9*1), Y0, Y2
 	VPCMPGTQ   Y1, Y2, Y3
@@ -53489,39 +53849,39 @@ stepped3565:
 	VMOVMSKPS  Y0, R10
 	LEAQ       (AX)(R9*1), R9
 	TESTL      $0x00000080, R10
-	JZ         skip3568
+	JZ         skip3604
 	VMOVUPS    Y1, (R9)
-	JMP        stored3567
+	JMP        stored3603
 
-skip3568:
+skip3604:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R10
-	JZ           skip3569
+	JZ           skip3605
 	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R9
 	SHRL         $0x04, R10
 
-skip3569:
+skip3605:
 	TESTL   $0x00000002, R10
-	JZ      skip3570
+	JZ      skip3606
 	VMOVQ   X1, (R9)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R9
 	SHRL    $0x02, R10
 
-skip3570:
+skip3606:
 	TESTL  $0x00000001, R10
-	JZ     skip3571
+	JZ     skip3607
 	VMOVSS X1, (R9)
 
-skip3571:
-stored3567:
-swept3566:
+skip3607:
+stored3603:
+swept3602:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat3563
+	JG   repeat3599
 	VZEROUPPER
 	RET
 
@@ -53545,12 +53905,12 @@ TEXT ·minIntegerRows64(SB), NOSPLIT, $0-48
 	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat3572:
+repeat3608:
 	XORQ R9, R9
 	CMPQ R9, DI
-	JGE  stepped3574
+	JGE  stepped3610
 
-step3573:
+step3609:
 	VMOVUPS   (AX)(R9*1), Y1
 	VMOVUPS   (DX)(R9*1), Y2
 	VPCMPGTQ  Y2, Y1, Y3
@@ -53558,11 +53918,11 @@ step3573:
 	VMOVUPS   Y1, (AX)(R9*1)
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, DI
-	JL        step3573
+	JL        step3609
 
-stepped3574:
+stepped3610:
 	CMPQ       R9, SI
-	JGE        swept3575
+	JGE        swept3611
 	VMASKMOVPS (AX)(R9*1), Y0, Y1
 	VMASKMOVPS (DX)(R9*1), Y0, Y2
 	VPCMPGTQ   Y2, Y1, Y3
@@ -53570,39 +53930,39 @@ stepped3574:
 	VMOVMSKPS  Y0, R10
 	LEAQ       (AX)(R9*1), R9
 	TESTL      $0x00000080, R10
-	JZ         skip3577
+	JZ         skip3613
 	VMOVUPS    Y1, (R9)
-	JMP        stored3576
+	JMP        stored3612
 
-skip3577:
+skip3613:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R10
-	JZ           skip3578
+	JZ           skip3614
 	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R9
 	SHRL         $0x04, R10
 
-skip3578:
+skip3614:
 	TESTL   $0x00000002, R10
-	JZ      skip3579
+	JZ      skip3615
 	VMOVQ   X1, (R9)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R9
 	SHRL    $0x02, R10
 
-skip3579:
+skip3615:
 	TESTL  $0x00000001, R10
-	JZ     skip3580
+	JZ     skip3616
 	VMOVSS X1, (R9)
 
-skip3580:
-stored3576:
-swept3575:
+skip3616:
+stored3612:
+swept3611:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat3572
+	JG   repeat3608
 	VZEROUPPER
 	RET
 
@@ -53615,13 +53975,13 @@ TEXT ·copyVectors(SB), NOSPLIT, $0-24
 	SUBQ $0x20, DX
 	XORQ BX, BX
 
-move3581:
+move3617:
 	PREFETCHT0 1024(CX)(BX*1)
 	VMOVUPS    (AX)(BX*1), Y0
 	VMOVUPS    Y0, (CX)(BX*1)
 	ADDQ       $0x20, BX
 	CMPQ       BX, DX
-	JL         move3581
+	JL         move3617
 	MOVQ       DX, BX
 	VMOVUPS    (AX)(BX*1), Y0
 	VMOVUPS    Y0, (CX)(BX*1)
@@ -53637,7 +53997,7 @@ TEXT ·everyOtherVectors(SB), NOSPLIT, $0-24
 	SUBQ $0x20, DX
 	XORQ BX, BX
 
-move3582:
+move3618:
 	PREFETCHT0 1024(CX)(BX*1)
 	VMOVUPS    (AX)(BX*2), Y0
 	VSHUFPS    $0x88, 32(AX)(BX*2), Y0, Y0
@@ -53645,7 +54005,7 @@ move3582:
 	VMOVUPS    Y0, (CX)(BX*1)
 	ADDQ       $0x20, BX
 	CMPQ       BX, DX
-	JL         move3582
+	JL         move3618
 	MOVQ       DX, BX
 	VMOVUPS    (AX)(BX*2), Y0
 	VSHUFPS    $0x88, 32(AX)(BX*2), Y0, Y0
@@ -53667,7 +54027,7 @@ TEXT ·reverseVectors(SB), NOSPLIT, $0-32
 	SUBQ           $0x20, DX
 	XORQ           BX, BX
 
-move3583:
+move3619:
 	PREFETCHT0 1024(CX)(BX*1)
 	MOVQ       AX, SI
 	SUBQ       BX, SI
@@ -53676,7 +54036,7 @@ move3583:
 	VMOVUPS    Y1, (CX)(BX*1)
 	ADDQ       $0x20, BX
 	CMPQ       BX, DX
-	JL         move3583
+	JL         move3619
 	MOVQ       DX, BX
 	SUBQ       BX, AX
 	VPERMQ     $0x4e, -32(AX), Y1
@@ -53694,12 +54054,12 @@ TEXT ·repeatVectors(SB), NOSPLIT, $0-24
 	SUBQ         $0x20, CX
 	XORQ         DX, DX
 
-move3584:
+move3620:
 	PREFETCHT0 1024(AX)(DX*1)
 	VMOVUPS    Y0, (AX)(DX*1)
 	ADDQ       $0x20, DX
 	CMPQ       DX, CX
-	JL         move3584
+	JL         move3620
 	MOVQ       CX, DX
 	VMOVUPS    Y0, (AX)(DX*1)
 	VZEROUPPER
@@ -53728,12 +54088,12 @@ TEXT ·mixTaps32(SB), NOSPLIT, $0-68
 	VMOVUPS (R11), Y0
 	MOVQ    height+40(FP), R10
 
-repeat3585:
+repeat3621:
 	XORQ R11, R11
 	CMPQ R11, R8
-	JGE  stepped3587
+	JGE  stepped3623
 
-step3586:
+step3622:
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
@@ -53745,9 +54105,9 @@ step3586:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped3589
+	JGE    tapped3625
 
-tap3588:
+tap3624:
 	MOVQ         BX, R14
 	VBROADCASTSS 8(R12), Y5
 	IMULQ        (R12), R14
@@ -53762,22 +54122,22 @@ tap3588:
 	VFMADD231PS  Y6, Y5, Y4
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap3588
+	JL           tap3624
 
-tapped3589:
+tapped3625:
 	VMOVUPS Y1, (AX)(R11*1)
 	VMOVUPS Y2, 32(AX)(R11*1)
 	VMOVUPS Y3, 64(AX)(R11*1)
 	VMOVUPS Y4, 96(AX)(R11*1)
 	ADDQ    $0x00000080, R11
 	CMPQ    R11, R8
-	JL      step3586
+	JL      step3622
 
-stepped3587:
+stepped3623:
 	CMPQ R11, R9
-	JGE  stepped3591
+	JGE  stepped3627
 
-step3590:
+step3626:
 	VXORPS Y1, Y1, Y1
 	IMUL3Q $0x10, (SI), R12
 	MOVQ   taps+56(FP), R13
@@ -53786,9 +54146,9 @@ step3590:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped3593
+	JGE    tapped3629
 
-tap3592:
+tap3628:
 	MOVQ         BX, R14
 	VBROADCASTSS 8(R12), Y2
 	IMULQ        (R12), R14
@@ -53797,17 +54157,17 @@ tap3592:
 	VFMADD231PS  Y3, Y2, Y1
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap3592
+	JL           tap3628
 
-tapped3593:
+tapped3629:
 	VMOVUPS Y1, (AX)(R11*1)
 	ADDQ    $0x00000020, R11
 	CMPQ    R11, R9
-	JL      step3590
+	JL      step3626
 
-stepped3591:
+stepped3627:
 	CMPQ   R11, DI
-	JGE    swept3594
+	JGE    swept3630
 	VXORPS Y1, Y1, Y1
 	IMUL3Q $0x10, (SI), R12
 	MOVQ   taps+56(FP), R13
@@ -53816,9 +54176,9 @@ stepped3591:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped3596
+	JGE    tapped3632
 
-tap3595:
+tap3631:
 	MOVQ         BX, R14
 	VBROADCASTSS 8(R12), Y2
 	IMULQ        (R12), R14
@@ -53827,45 +54187,45 @@ tap3595:
 	VFMADD231PS  Y3, Y2, Y1
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap3595
+	JL           tap3631
 
-tapped3596:
+tapped3632:
 	VMOVMSKPS Y0, R12
 	LEAQ      (AX)(R11*1), R11
 	TESTL     $0x00000080, R12
-	JZ        skip3598
+	JZ        skip3634
 	VMOVUPS   Y1, (R11)
-	JMP       stored3597
+	JMP       stored3633
 
-skip3598:
+skip3634:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R12
-	JZ           skip3599
+	JZ           skip3635
 	VMOVUPS      X1, (R11)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R11
 	SHRL         $0x04, R12
 
-skip3599:
+skip3635:
 	TESTL   $0x00000002, R12
-	JZ      skip3600
+	JZ      skip3636
 	VMOVQ   X1, (R11)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R11
 	SHRL    $0x02, R12
 
-skip3600:
+skip3636:
 	TESTL  $0x00000001, R12
-	JZ     skip3601
+	JZ     skip3637
 	VMOVSS X1, (R11)
 
-skip3601:
-stored3597:
-swept3594:
+skip3637:
+stored3633:
+swept3630:
 	ADDQ CX, AX
 	ADDQ $0x08, SI
 	SUBQ $0x01, R10
-	JG   repeat3585
+	JG   repeat3621
 	VZEROUPPER
 	RET
 
@@ -53892,12 +54252,12 @@ TEXT ·mixTaps64(SB), NOSPLIT, $0-68
 	VMOVUPS (R11), Y0
 	MOVQ    height+40(FP), R10
 
-repeat3602:
+repeat3638:
 	XORQ R11, R11
 	CMPQ R11, R8
-	JGE  stepped3604
+	JGE  stepped3640
 
-step3603:
+step3639:
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
@@ -53909,9 +54269,9 @@ step3603:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped3606
+	JGE    tapped3642
 
-tap3605:
+tap3641:
 	MOVQ         BX, R14
 	VBROADCASTSD 8(R12), Y5
 	IMULQ        (R12), R14
@@ -53926,22 +54286,22 @@ tap3605:
 	VFMADD231PD  Y6, Y5, Y4
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap3605
+	JL           tap3641
 
-tapped3606:
+tapped3642:
 	VMOVUPS Y1, (AX)(R11*1)
 	VMOVUPS Y2, 32(AX)(R11*1)
 	VMOVUPS Y3, 64(AX)(R11*1)
 	VMOVUPS Y4, 96(AX)(R11*1)
 	ADDQ    $0x00000080, R11
 	CMPQ    R11, R8
-	JL      step3603
+	JL      step3639
 
-stepped3604:
+stepped3640:
 	CMPQ R11, R9
-	JGE  stepped3608
+	JGE  stepped3644
 
-step3607:
+step3643:
 	VXORPS Y1, Y1, Y1
 	IMUL3Q $0x10, (SI), R12
 	MOVQ   taps+56(FP), R13
@@ -53950,9 +54310,9 @@ step3607:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped3610
+	JGE    tapped3646
 
-tap3609:
+tap3645:
 	MOVQ         BX, R14
 	VBROADCASTSD 8(R12), Y2
 	IMULQ        (R12), R14
@@ -53961,17 +54321,17 @@ tap3609:
 	VFMADD231PD  Y3, Y2, Y1
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap3609
+	JL           tap3645
 
-tapped3610:
+tapped3646:
 	VMOVUPS Y1, (AX)(R11*1)
 	ADDQ    $0x00000020, R11
 	CMPQ    R11, R9
-	JL      step3607
+	JL      step3643
 
-stepped3608:
+stepped3644:
 	CMPQ   R11, DI
-	JGE    swept3611
+	JGE    swept3647
 	VXORPS Y1, Y1, Y1
 	IMUL3Q $0x10, (SI), R12
 	MOVQ   taps+56(FP), R13
@@ -53980,9 +54340,9 @@ stepped3608:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped3613
+	JGE    tapped3649
 
-tap3612:
+tap3648:
 	MOVQ         BX, R14
 	VBROADCASTSD 8(R12), Y2
 	IMULQ        (R12), R14
@@ -53991,45 +54351,45 @@ tap3612:
 	VFMADD231PD  Y3, Y2, Y1
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap3612
+	JL           tap3648
 
-tapped3613:
+tapped3649:
 	VMOVMSKPS Y0, R12
 	LEAQ      (AX)(R11*1), R11
 	TESTL     $0x00000080, R12
-	JZ        skip3615
+	JZ        skip3651
 	VMOVUPS   Y1, (R11)
-	JMP       stored3614
+	JMP       stored3650
 
-skip3615:
+skip3651:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R12
-	JZ           skip3616
+	JZ           skip3652
 	VMOVUPS      X1, (R11)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R11
 	SHRL         $0x04, R12
 
-skip3616:
+skip3652:
 	TESTL   $0x00000002, R12
-	JZ      skip3617
+	JZ      skip3653
 	VMOVQ   X1, (R11)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R11
 	SHRL    $0x02, R12
 
-skip3617:
+skip3653:
 	TESTL  $0x00000001, R12
-	JZ     skip3618
+	JZ     skip3654
 	VMOVSS X1, (R11)
 
-skip3618:
-stored3614:
-swept3611:
+skip3654:
+stored3650:
+swept3647:
 	ADDQ CX, AX
 	ADDQ $0x08, SI
 	SUBQ $0x01, R10
-	JG   repeat3602
+	JG   repeat3638
 	VZEROUPPER
 	RET
 
@@ -54060,12 +54420,12 @@ TEXT ·mixByteTaps32(SB), NOSPLIT, $0-68
 	VMOVUPS      (R11), Y2
 	MOVQ         height+40(FP), R10
 
-repeat3619:
+repeat3655:
 	XORQ R11, R11
 	CMPQ R11, R8
-	JGE  stepped3621
+	JGE  stepped3657
 
-step3620:
+step3656:
 	VXORPS Y3, Y3, Y3
 	VXORPS Y4, Y4, Y4
 	VXORPS Y5, Y5, Y5
@@ -54077,9 +54437,9 @@ step3620:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped3623
+	JGE    tapped3659
 
-tap3622:
+tap3658:
 	MOVQ         BX, R14
 	VBROADCASTSS 8(R12), Y7
 	IMULQ        (R12), R14
@@ -54098,9 +54458,9 @@ tap3622:
 	VPADDD       Y7, Y6, Y6
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap3622
+	JL           tap3658
 
-tapped3623:
+tapped3659:
 	VPADDD  Y1, Y3, Y3
 	VPSRAVD Y0, Y3, Y3
 	VXORPS  Y7, Y7, Y7
@@ -54127,13 +54487,13 @@ tapped3623:
 	VMOVUPS Y3, 96(AX)(R11*1)
 	ADDQ    $0x00000080, R11
 	CMPQ    R11, R8
-	JL      step3620
+	JL      step3656
 
-stepped3621:
+stepped3657:
 	CMPQ R11, R9
-	JGE  stepped3625
+	JGE  stepped3661
 
-step3624:
+step3660:
 	VXORPS Y3, Y3, Y3
 	IMUL3Q $0x10, (SI), R12
 	MOVQ   taps+56(FP), R13
@@ -54142,9 +54502,9 @@ step3624:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped3627
+	JGE    tapped3663
 
-tap3626:
+tap3662:
 	MOVQ         BX, R14
 	VBROADCASTSS 8(R12), Y4
 	IMULQ        (R12), R14
@@ -54154,9 +54514,9 @@ tap3626:
 	VPADDD       Y4, Y3, Y3
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap3626
+	JL           tap3662
 
-tapped3627:
+tapped3663:
 	VPADDD  Y1, Y3, Y3
 	VPSRAVD Y0, Y3, Y3
 	VXORPS  Y4, Y4, Y4
@@ -54165,11 +54525,11 @@ tapped3627:
 	VMOVUPS Y3, (AX)(R11*1)
 	ADDQ    $0x00000020, R11
 	CMPQ    R11, R9
-	JL      step3624
+	JL      step3660
 
-stepped3625:
+stepped3661:
 	CMPQ   R11, DI
-	JGE    swept3628
+	JGE    swept3664
 	VXORPS Y3, Y3, Y3
 	IMUL3Q $0x10, (SI), R12
 	MOVQ   taps+56(FP), R13
@@ -54178,9 +54538,9 @@ stepped3625:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped3630
+	JGE    tapped3666
 
-tap3629:
+tap3665:
 	MOVQ         BX, R14
 	VBROADCASTSS 8(R12), Y4
 	IMULQ        (R12), R14
@@ -54190,9 +54550,9 @@ tap3629:
 	VPADDD       Y4, Y3, Y3
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap3629
+	JL           tap3665
 
-tapped3630:
+tapped3666:
 	VPADDD    Y1, Y3, Y3
 	VPSRAVD   Y0, Y3, Y3
 	VXORPS    Y4, Y4, Y4
@@ -54201,39 +54561,39 @@ tapped3630:
 	VMOVMSKPS Y2, R12
 	LEAQ      (AX)(R11*1), R11
 	TESTL     $0x00000080, R12
-	JZ        skip3632
+	JZ        skip3668
 	VMOVUPS   Y3, (R11)
-	JMP       stored3631
+	JMP       stored3667
 
-skip3632:
+skip3668:
 	VMOVUPS      Y3, Y3
 	TESTL        $0x00000008, R12
-	JZ           skip3633
+	JZ           skip3669
 	VMOVUPS      X3, (R11)
 	VEXTRACTF128 $0x01, Y3, X3
 	ADDQ         $0x10, R11
 	SHRL         $0x04, R12
 
-skip3633:
+skip3669:
 	TESTL   $0x00000002, R12
-	JZ      skip3634
+	JZ      skip3670
 	VMOVQ   X3, (R11)
 	VPSRLDQ $0x08, X3, X3
 	ADDQ    $0x08, R11
 	SHRL    $0x02, R12
 
-skip3634:
+skip3670:
 	TESTL  $0x00000001, R12
-	JZ     skip3635
+	JZ     skip3671
 	VMOVSS X3, (R11)
 
-skip3635:
-stored3631:
-swept3628:
+skip3671:
+stored3667:
+swept3664:
 	ADDQ CX, AX
 	ADDQ $0x08, SI
 	SUBQ $0x01, R10
-	JG   repeat3619
+	JG   repeat3655
 	VZEROUPPER
 	RET
 
@@ -54246,7 +54606,7 @@ TEXT ·countLessOf(SB), NOSPLIT, $0-24
 	MOVQ DX, BX
 	MOVQ AX, SI
 
-repeat3636:
+repeat3672:
 	VMOVUPS (BX), Y0
 	VXORPS  Y1, Y1, Y1
 	VMOVUPS 32(BX), Y2
@@ -54258,7 +54618,7 @@ repeat3636:
 	MOVQ    DX, DI
 	MOVQ    AX, R8
 
-repeat3637:
+repeat3673:
 	VPBROADCASTQ (DI), Y8
 	VPCMPGTQ     Y8, Y0, Y9
 	VPSUBQ       Y9, Y1, Y1
@@ -54270,7 +54630,7 @@ repeat3637:
 	VPSUBQ       Y8, Y7, Y7
 	ADDQ         $0x08, DI
 	SUBQ         $0x01, R8
-	JG           repeat3637
+	JG           repeat3673
 	VMOVUPS      Y1, (CX)
 	VMOVUPS      Y3, 32(CX)
 	VMOVUPS      Y5, 64(CX)
@@ -54278,6 +54638,6 @@ repeat3637:
 	ADDQ         $0x00000080, BX
 	ADDQ         $0x00000080, CX
 	SUBQ         $0x10, SI
-	JG           repeat3636
+	JG           repeat3672
 	VZEROUPPER
 	RET

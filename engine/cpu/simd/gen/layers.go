@@ -11,6 +11,7 @@ func (p *precision) layers() {
 	p.powers()
 	p.deviations()
 	p.rescalings()
+	p.adam()
 	p.binary("expGap", 3, func(a, b vector) vector { return p.exp(p.sub(a, b)) })
 	p.pointwise("mulScaled", 2, 4, func(x []vector, s vector) vector { return p.mul(x[0], p.mul(x[1], s)) })
 	p.pointwise("mulShifted", 2, 4, func(x []vector, s vector) vector { return p.mul(x[0], p.add(x[1], s)) })
@@ -121,6 +122,23 @@ func (p *precision) rescalings() {
 	gain, centre, slope, shift := p.number("gain"), p.number("centre"), p.number("slope"), p.number("shift")
 	singleSweep(p.bytes("n"), 2).each(func(c cursor) {
 		c.store(out, p.plusProduct(p.plusProduct(shift, p.sub(c.load(x), centre), slope), gain, c.load(grad)))
+	})
+	finish()
+}
+
+func (p *precision) adam() {
+	p.function("adam", "func(n int, parameter, mean, square, grad *T, shrink, share1, beta2, share2, correction, eps, rate T)")
+	parameters, means, squares, grads := integer("parameter"), integer("mean"), integer("square"), integer("grad")
+	shrink, share1, beta2, share2 := p.number("shrink"), p.number("share1"), p.number("beta2"), p.number("share2")
+	correction, eps, rate := p.number("correction"), p.number("eps"), p.number("rate")
+	singleSweep(p.bytes("n"), 1).each(func(c cursor) {
+		grad := c.load(grads)
+		mean := p.lerp(c.load(means), grad, share1)
+		square := p.plusProduct(p.mul(c.load(squares), beta2), p.mul(share2, grad), grad)
+		c.store(means, mean)
+		c.store(squares, square)
+		spread := p.add(p.div(unaryOf(p.vsqrt, square), correction), eps)
+		c.store(parameters, p.add(p.mul(c.load(parameters), shrink), p.div(p.mul(rate, mean), spread)))
 	})
 	finish()
 }

@@ -73,6 +73,13 @@ func (p *precision) minimum(a vector, b Op) vector {
 	return where(p.compare(a, unordered, a), a, apply(p.vmin, a, b))
 }
 
+// lerp measures from the nearer end.
+func (p *precision) lerp(start, end, weight vector) vector {
+	near := p.compare(p.abs(weight), less, p.constant(0.5))
+	share := where(near, weight, p.sub(weight, p.constant(1)))
+	return p.plusProduct(where(near, start, end), share, p.sub(end, start))
+}
+
 func (p *precision) arithmetic() {
 	p.pointwise("add", 2, 4, func(x []vector, s vector) vector { return p.plusProduct(x[0], s, x[1]) })
 	p.pointwise("mul", 2, 4, func(x []vector, _ vector) vector { return p.mul(x[0], x[1]) })
@@ -85,12 +92,7 @@ func (p *precision) arithmetic() {
 	p.pointwise("addCDiv", 3, 1, func(x []vector, s vector) vector {
 		return p.add(x[0], p.div(p.mul(s, x[1]), x[2]))
 	})
-	p.pointwise("lerp", 3, 1, func(x []vector, _ vector) vector {
-		start, end, weight := x[0], x[1], x[2]
-		near := p.compare(p.abs(weight), less, p.constant(0.5))
-		share := where(near, weight, p.sub(weight, p.constant(1)))
-		return p.plusProduct(where(near, start, end), share, p.sub(end, start))
-	})
+	p.pointwise("lerp", 3, 1, func(x []vector, _ vector) vector { return p.lerp(x[0], x[1], x[2]) })
 	p.pointwise("relu", 1, 4, func(x []vector, _ vector) vector { return apply(p.vmax, zero(), x[0]) })
 	p.pointwise("gate", 2, 4, func(x []vector, s vector) vector {
 		return andNot(p.compare(x[1], lessEqual, s), x[0])
