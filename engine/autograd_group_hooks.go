@@ -29,7 +29,7 @@ func (s InternalScope) Collect(g *InternalGroup, i int, grad *Tensor, begin func
 	if found == nil {
 		found = &gathering{grads: make([]*Tensor, len(g.edges)), done: begin()}
 		for _, edge := range g.edges {
-			if t := p.tasks[edge.Node]; t != nil && t.wanted && (found.last == nil || t.place > found.last.place) {
+			if t := p.taskOf(edge.Node); t != nil && t.wanted && (found.last == nil || t.place > found.last.place) {
 				found.last = t
 			}
 		}

@@ -16,7 +16,10 @@ type pass struct {
 	options BackwardOptions
 	outputs []*Tensor
 	roots   []Edge
-	tasks   map[*Node]*task
+	// tasks is made once there are too many to search order for one.
+	tasks map[*Node]*task
+	// spareTasks are allocated together, and not yet in use.
+	spareTasks []task
 	// order lists the tasks so that each comes after all that send it a gradient.
 	order []*task
 	// limited is set if only the gradients of options.Inputs are wanted.
@@ -29,6 +32,8 @@ type pass struct {
 	borrowed []*device.Storage
 	// gatherings holds the gradients for hooks on several tensors (autograd_group_hooks.go).
 	gatherings map[*InternalGroup]*gathering
+	// backward is for the node that is running.
+	backward Backward
 }
 
 // task is a node's part in a pass.
@@ -47,6 +52,8 @@ type task struct {
 	// those of its inputs, so that the node has to run.
 	wanted, runs bool
 	captures     []capture
+	// gradRoom holds the grads of a node with one result.
+	gradRoom [1]*Tensor
 }
 
 // capture says that the gradient of a node's result number output is that of Inputs[input].
@@ -62,9 +69,41 @@ func (s *Scope) newPass(outputs []*Tensor, options BackwardOptions, accumulates 
 		}
 	}
 	return &pass{
-		scope: s, options: options, outputs: outputs, tasks: map[*Node]*task{},
+		scope: s, options: options, outputs: outputs,
 		limited: len(options.Inputs) > 0, accumulates: accumulates, captured: make([]*Tensor, len(options.Inputs)),
 	}
+}
+
+// taskOf returns a node's task, or nil.
+func (p *pass) taskOf(n *Node) *task {
+	if p.tasks != nil {
+		return p.tasks[n]
+	}
+	for _, t := range p.order {
+		if t.node == n {
+			return t
+		}
+	}
+	return nil
+}
+
+func (p *pass) addTask(n *Node) *task {
+	const mostSearched, leastTogether, mostTogether = 24, 4, 128
+	if len(p.spareTasks) == 0 {
+		p.spareTasks = make([]task, min(max(len(p.order), leastTogether), mostTogether))
+		p.order = slices.Grow(p.order, len(p.spareTasks))
+	}
+	t := &p.spareTasks[0]
+	t.node, p.spareTasks, p.order = n, p.spareTasks[1:], append(p.order, t)
+	if p.tasks != nil {
+		p.tasks[n] = t
+	} else if len(p.order) > mostSearched {
+		p.tasks = make(map[*Node]*task, 4*mostSearched)
+		for _, each := range p.order {
+			p.tasks[each.node] = each
+		}
+	}
+	return t
 }
 
 // nodesPerPoll is how many nodes a pass handles between two pauses.
@@ -141,7 +180,7 @@ func (p *pass) release() {
 
 func (t *task) release() {
 	releaseAll(t.grads)
-	t.grads = nil
+	t.grads, t.gradRoom[0] = nil, nil
 }
 
 func releaseAll(tensors []*Tensor) {
@@ -153,14 +192,14 @@ func releaseAll(tensors []*Tensor) {
 // plan finds the nodes that the roots reach, orders them, and marks those that have work to do.
 func (p *pass) plan() {
 	reach := func(n *Node, from uint64) {
-		t := p.tasks[n]
+		t := p.taskOf(n)
 		if t == nil {
 			n.requireReal(p.scope)
-			t = &task{node: n, rank: 2*n.sequence + 1, wanted: !p.limited, runs: !p.limited}
+			t = p.addTask(n)
+			t.rank, t.wanted, t.runs = 2*n.sequence+1, !p.limited, !p.limited
 			if n.leaf != nil {
 				t.rank = 2 * from
 			}
-			p.tasks[n], p.order = t, append(p.order, t)
 		}
 		if n.leaf != nil {
 			t.rank = min(t.rank, 2*from)
@@ -211,15 +250,15 @@ func (p *pass) wants(e Edge) bool {
 	if e.Node == nil || !p.limited {
 		return e.Node != nil
 	}
-	t := p.tasks[e.Node]
+	t := p.taskOf(e.Node)
 	return t != nil && t.wanted
 }
 
 // limit marks the tasks that lie on a path to one of the Inputs.
 func (p *pass) limit() {
 	for i, input := range p.options.Inputs {
-		if edge := input.Edge(); p.tasks[edge.Node] != nil {
-			t := p.tasks[edge.Node]
+		edge := input.Edge()
+		if t := p.taskOf(edge.Node); t != nil {
 			t.captures = append(t.captures, capture{edge.Output, i})
 		}
 	}
@@ -251,9 +290,11 @@ func (p *pass) synchronize(gpus []Device) {
 
 // send adds a gradient to the running sum for the result that an edge leads to.
 func (p *pass) send(edge Edge, grad *Tensor) {
-	t := p.tasks[edge.Node]
+	t := p.taskOf(edge.Node)
 	if t.grads == nil {
-		t.grads = make([]*Tensor, max(len(t.node.outputs), 1))
+		if t.grads = t.gradRoom[:]; len(t.node.outputs) > 1 {
+			t.grads = make([]*Tensor, len(t.node.outputs))
+		}
 	}
 	old := t.grads[edge.Output]
 	if old != nil {
@@ -274,10 +315,10 @@ func (p *pass) step(t *task) {
 	p.keep(t)
 	if t.runs || n.leaf != nil && p.accumulates {
 		if s.observer == nil {
-			p.runNode(n, t.grads)
+			p.runNode(t)
 		} else {
 			number := s.observer.BeginNode(s, n.name, t.grads)
-			p.runNode(n, t.grads)
+			p.runNode(t)
 			s.observer.End(s, number, nil)
 		}
 	}
@@ -286,8 +327,9 @@ func (p *pass) step(t *task) {
 	s.op = op
 }
 
-func (p *pass) runNode(n *Node, grads []*Tensor) {
-	s, b := p.scope, &Backward{pass: p, node: n, grads: grads}
+func (p *pass) runNode(t *task) {
+	s, n, grads, b := p.scope, t.node, t.grads, &p.backward
+	*b = Backward{pass: p, node: n, grads: grads}
 	defer func() { releaseAll(b.fromHooks) }()
 	if n.hasHooksAfter() {
 		b.withheld = make([]*Tensor, len(n.inputs))

@@ -21,8 +21,9 @@ type InternalOperand struct {
 
 // Operand returns t as a kernel's operand. It panics if the storage has become too small for t,
 // so no kernel reaches past its memory.
-func (t InternalTensor) Operand() InternalOperand {
-	o := InternalOperand{t.storage, t.checkedOffset(), t.shape, t.strides, t.dtype, nil}
+func (t InternalTensor) Operand() (o InternalOperand) {
+	o.Offset = t.checkedOffset()
+	o.Storage, o.Shape, o.Strides, o.DType = t.storage, t.shape, t.strides, t.dtype
 	if t.is(pending) {
 		o.pending = t.Tensor
 	}

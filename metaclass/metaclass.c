@@ -7,10 +7,43 @@ static PyTypeObject *metaclass;
 static struct {
     PyObject *type;
     PyObject *properties;  // a tuple, indexed by the positions in class_properties
+    PyObject *check;       // its bound __instancecheck__
 } legacy[GT_TYPE_KEYS];
 
 static PyObject *instancecheck(PyObject *type, PyObject *object) {
     return PyBool_FromLong(gt_is_tensor(object) && legacy[((gt_object *)object)->code].type == type);
+}
+
+static PyMethodDef check_method = {"__instancecheck__", instancecheck, METH_O,
+                                   "Whether an object is a tensor of this dtype, device and layout."};
+static PyObject *unbound_check;
+
+// isinstance binds the metaclass's method anew each time, which takes as long as all the rest. This
+// descriptor gives a legacy type the one that it keeps.
+static PyObject *bind_check(PyObject *descriptor, PyObject *type, PyObject *owner) {
+    // The keys of the types that were asked about, by a hash of their addresses.
+    static uint8_t recent[256];
+    uint8_t *found = &recent[(uintptr_t)type * 0x9E3779B97F4A7C15 >> 56];
+    for (int key = 0; type && legacy[*found].type != type && key < GT_TYPE_KEYS; key++) {
+        if (legacy[key].type == type) *found = key;
+    }
+    if (type && legacy[*found].type == type) return Py_NewRef(legacy[*found].check);
+    return ((descrgetfunc)PyType_GetSlot(Py_TYPE(unbound_check), Py_tp_descr_get))(unbound_check, type, owner);
+}
+
+static int define_check(void) {
+    PyType_Slot slots[] = {{Py_tp_descr_get, bind_check}, {0, NULL}};
+    unsigned flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_IMMUTABLETYPE | Py_TPFLAGS_DISALLOW_INSTANTIATION;
+    PyObject *class = PyType_FromSpec(&(PyType_Spec){"gotensor._C._InstanceCheck", sizeof(PyObject), 0, flags, slots});
+    PyObject *descriptor = class ? PyType_GenericAlloc((PyTypeObject *)class, 0) : NULL;
+    PyObject *dict = descriptor ? PyObject_GenericGetDict((PyObject *)metaclass, NULL) : NULL;
+    unbound_check = dict ? PyDescr_NewMethod(metaclass, &check_method) : NULL;
+    int status = unbound_check ? PyDict_SetItemString(dict, check_method.ml_name, descriptor) : -1;
+    PyType_Modified(metaclass);
+    Py_XDECREF(class);
+    Py_XDECREF(descriptor);
+    Py_XDECREF(dict);
+    return status;
 }
 
 static PyObject *get_property(PyObject *type, void *position) {
@@ -58,7 +91,6 @@ static PyObject *set_module(PyObject *unused, PyObject *args) {
 
 static PyMethodDef methods[] = {
     {"_set_module", set_module, METH_VARARGS | METH_STATIC, "Sets an immutable type's __module__."},
-    {"__instancecheck__", instancecheck, METH_O, "Whether an object is a tensor of this dtype, device and layout."},
     {"__dir__", list_attributes, METH_NOARGS, "Tensor's attributes, which the type shares."},
     {NULL},
 };
@@ -84,7 +116,7 @@ PyObject *gt_new_metaclass(void) {
     };
     PyType_Spec spec = {"gotensor.tensortype", 0, 0, Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE | Py_TPFLAGS_IMMUTABLETYPE, slots};
     metaclass = (PyTypeObject *)PyType_FromSpecWithBases(&spec, (PyObject *)&PyType_Type);
-    return Py_XNewRef((PyObject *)metaclass);
+    return metaclass && define_check() == 0 ? Py_NewRef((PyObject *)metaclass) : NULL;
 }
 
 // The limited API of 3.11 can't name a metaclass in a spec, so the type is made as a plain one and
@@ -96,6 +128,10 @@ PyObject *gt_new_legacy_type(int key, const char *name, const char *doc, PyObjec
     if (type == NULL) return NULL;
     Py_INCREF((PyObject *)metaclass);
     Py_SET_TYPE(type, metaclass);
+    if ((legacy[key].check = PyCFunction_New(&check_method, type)) == NULL) {
+        Py_DECREF(type);
+        return NULL;
+    }
     legacy[key].type = Py_NewRef(type);
     legacy[key].properties = Py_NewRef(properties);
     return type;

@@ -20,11 +20,13 @@ func adamImpl(s *Scope, parameters, gradients, steps, means, squares, peaks []*T
 	if decoupled {
 		rule.Decay, rule.Shrink = 0, 1-lr*decay
 	}
+	ruleCount, unit := math.NaN(), number(s, 1)
 	for i, parameter := range parameters {
 		call := s.Enter("")
-		// Both means start at zero, so after n steps they fall short by the factor 1 - beta ** n.
-		count := s.Item(AddInPlace(s, steps[i], number(s, 1), one)).Float()
-		rule.Rate, rule.Correction = lr/(1-math.Pow(beta1, count)), math.Sqrt(1-math.Pow(beta2, count))
+		if count := s.Item(AddInPlace(s, steps[i], unit, one)).Float(); count != ruleCount {
+			// Both means start at zero, so after n steps they fall short by the factor 1 - beta ** n.
+			rule.Rate, rule.Correction, ruleCount = lr/(1-math.Pow(beta1, count)), math.Sqrt(1-math.Pow(beta2, count)), count
+		}
 		switch {
 		case len(peaks) > 0:
 			adamByOperators(s, rule, parameter, means[i], squares[i], gradients[i], peaks[i])
@@ -55,9 +57,9 @@ func fusedAdam(s *Scope, rule device.AdamRule, parameter, mean, square, grad *Te
 	for _, t := range written {
 		s.BeginWrite(t, nil)
 	}
-	launchLayer(s, "adam", len(written), func(k device.Layers, c *device.Context, o layerOperands) {
-		k.Adam(c, o[0], o[1], o[2], o[3], rule)
-	}, parameter, mean, square, grad)
+	s.Internal().Launch("adam", len(written), func(l *graph.Launch) {
+		l.Backend.(device.Layers).Adam(l.Context, l.Operands[0], l.Operands[1], l.Operands[2], l.Operands[3], rule)
+	}, operandOf(parameter), operandOf(mean), operandOf(square), operandOf(grad))
 	for _, t := range written {
 		s.EndWrite(t, nil)
 	}

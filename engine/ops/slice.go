@@ -11,38 +11,50 @@ import (
 
 func selectImpl(s *Scope, self *Tensor, dim, index int) *Tensor {
 	dim = existingDim(self, dim)
-	size := self.Size(dim)
-	if index < -size || index >= size {
-		panic(errs.New(errs.Index, "index %d is out of range for dimension %d, of size %d", index, dim, size))
-	}
-	if index < 0 {
-		index += size
-	}
+	index = positionIn(self.Size(dim), dim, index)
 	return s.Internal().View(self, engine.Geometry{
 		Shape: without(self.Shape(), dim), Strides: without(self.Strides(), dim),
 		Offset: self.Offset() + index*self.Strides()[dim],
 	})
 }
 
-func sliceImpl(s *Scope, self *Tensor, dim, start, end, step int) *Tensor {
-	dim = existingDim(self, dim)
+func positionIn(size, dim, index int) int {
+	if index < -size || index >= size {
+		panic(errs.New(errs.Index, "index %d is out of range for dimension %d, of size %d", index, dim, size))
+	}
+	if index < 0 {
+		return index + size
+	}
+	return index
+}
+
+// rangeIn returns where start:end:step begins in a dimension, how many positions it has, and how far apart they are.
+func rangeIn(size, start, end, step int) (first, count, gap int) {
 	if step <= 0 {
 		panic(errs.New(errs.Value, "a slice's step must be positive, got %d: use flip() to reverse", step))
 	}
-	size, steps := self.Size(dim), self.Strides()
 	bound := func(at int) int {
 		if at < 0 {
 			return max(at+size, 0)
 		}
 		return min(at, size)
 	}
-	start, end, step = bound(start), bound(end), min(step, max(size, 1))
-	offset := self.Offset() + start*steps[dim]
-	if step != 1 {
-		steps = withSize(steps, dim, steps[dim]*step)
+	first, gap = bound(start), min(step, max(size, 1))
+	if count = max(bound(end)-first, 0); gap > 1 {
+		count = strides.CeilDiv(count, gap)
 	}
-	shape := withSize(self.Shape(), dim, strides.CeilDiv(max(end-start, 0), step))
-	return s.Internal().View(self, engine.Geometry{Shape: shape, Strides: steps, Offset: offset})
+	return first, count, gap
+}
+
+func sliceImpl(s *Scope, self *Tensor, dim, start, end, step int) *Tensor {
+	dim = existingDim(self, dim)
+	first, count, gap := rangeIn(self.Size(dim), start, end, step)
+	steps := self.Strides()
+	offset := self.Offset() + first*steps[dim]
+	if gap != 1 {
+		steps = withSize(steps, dim, steps[dim]*gap)
+	}
+	return s.Internal().View(self, engine.Geometry{Shape: withSize(self.Shape(), dim, count), Strides: steps, Offset: offset})
 }
 
 func unselect(s *Scope, part *Tensor, shape []int, dim, index int) *Tensor {

@@ -107,6 +107,37 @@ func applyBasic(s *Scope, self *Tensor, subscripts []Subscript) (view *Tensor, i
 	return view, indices, picks
 }
 
+// viewAtOnce is applyBasic for the commonest subscripts, positions and ranges, where no step needs a node or
+// is watched. It returns nil for any others.
+func viewAtOnce(s *Scope, self *Tensor, subscripts []Subscript) *Tensor {
+	var shapeRoom, stepRoom [8]int
+	sizes, steps := self.Shape(), self.Strides()
+	if len(subscripts) > len(sizes) || len(sizes) > len(shapeRoom) {
+		return nil
+	}
+	for i := range subscripts {
+		if kind := subscripts[i].kind; kind != atIndex && kind != inRange {
+			return nil
+		}
+	}
+	rank, offset := 0, self.Offset()
+	for dim, size := range sizes {
+		count, gap := size, 1
+		if dim < len(subscripts) {
+			sub, first := &subscripts[dim], 0
+			if sub.kind == atIndex {
+				offset += positionIn(size, rank, sub.start) * steps[dim]
+				continue
+			}
+			first, count, gap = rangeIn(size, sub.start, sub.end, sub.step)
+			offset += first * steps[dim]
+		}
+		shapeRoom[rank], stepRoom[rank] = count, steps[dim]*gap
+		rank++
+	}
+	return s.Internal().View(self, engine.Geometry{Shape: shapeRoom[:rank], Strides: stepRoom[:rank], Offset: offset})
+}
+
 // Get returns self[subscripts]: a view, unless a subscript is a tensor.
 func Get(s *Scope, self *Tensor, subscripts ...Subscript) *Tensor {
 	call := s.Enter("indexing")
@@ -115,11 +146,11 @@ func Get(s *Scope, self *Tensor, subscripts ...Subscript) *Tensor {
 		call.Leave(result)
 		return result
 	}
-	if len(subscripts) == 1 && subscripts[0].kind == atIndex && self.Rank() > 0 && !s.Tracks(self) && !engine.InternalWatching() {
-		// The commonest case by far, which needs none of the rest.
-		result := selectImpl(s, self, 0, subscripts[0].start)
-		call.Leave(result)
-		return result
+	if !s.Tracks(self) && !engine.InternalWatching() {
+		if result := viewAtOnce(s, self, subscripts); result != nil {
+			call.Leave(result)
+			return result
+		}
 	}
 	result, indices, picks := applyBasic(s, self, subscripts)
 	if indices != nil {

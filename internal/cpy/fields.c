@@ -1,7 +1,7 @@
 // Answers shape, dtype and the like from the fields of Go's tensor, without a call into Go.
 //
-// Nothing is cached, so no answer can be stale. Reading is safe: the object's handle keeps the tensor
-// alive, Go's collector never moves what is on the heap, and the fields change only under the GIL.
+// Each answer comes from the fields as they are, so none can be stale. Reading is safe: the object's handle keeps
+// the tensor alive, Go's collector never moves what is on the heap, and the fields change only under the GIL.
 // Anything unusual, errors included, is left to the entry in Go.
 #include "cpy.h"
 
@@ -38,7 +38,34 @@ static PyObject *along(go_slice values, PyObject *index) {
     return PyLong_FromLongLong(values.items[dim < 0 ? dim + values.count : dim]);
 }
 
-static PyObject *shape(uintptr_t t) { return size_class ? as_tuple(size_class, FIELD(go_slice, t, shape)) : NULL; }
+// A Size is immutable, so recent ones are given out again. A shape's hash picks its slot.
+enum { SIZE_SLOT_BITS = 6, MOST_KEPT_RANK = 6 };
+typedef struct {
+    PyObject *object;
+    int64_t rank, sizes[MOST_KEPT_RANK];
+} kept_size;
+static kept_size recent_sizes[1 << SIZE_SLOT_BITS];
+
+static PyObject *shape(uintptr_t t) {
+    go_slice sizes = FIELD(go_slice, t, shape);
+    if (size_class == NULL) return NULL;
+    if (sizes.count > MOST_KEPT_RANK) return as_tuple(size_class, sizes);
+    uint64_t hash = 0;
+    for (int i = 0; i < sizes.count; i++) hash = (hash + sizes.items[i] + 1) * 0x9E3779B97F4A7C15;
+    kept_size *slot = &recent_sizes[hash >> (64 - SIZE_SLOT_BITS)];
+    int is_same = slot->object && slot->rank == sizes.count;
+    for (int i = 0; is_same && i < sizes.count; i++) is_same = slot->sizes[i] == sizes.items[i];
+    if (is_same) return Py_NewRef(slot->object);
+
+    kept_size fresh = {.rank = sizes.count};
+    for (int i = 0; i < sizes.count; i++) fresh.sizes[i] = sizes.items[i];
+    if ((fresh.object = gt_int_tuple(size_class, fresh.sizes, fresh.rank)) == NULL) return NULL;
+    PyObject *replaced = slot->object;
+    *slot = fresh;
+    Py_XDECREF(replaced);
+    return Py_NewRef(fresh.object);
+}
+
 static PyObject *size_along(uintptr_t t, PyObject *dim) { return along(FIELD(go_slice, t, shape), dim); }
 static PyObject *strides(uintptr_t t) { return as_tuple(NULL, FIELD(go_slice, t, strides)); }
 static PyObject *stride_along(uintptr_t t, PyObject *dim) { return along(FIELD(go_slice, t, strides), dim); }

@@ -82,7 +82,11 @@ static int flatten_sequence(gt_frame *frame, gt_value *value, PyObject *sequence
         PyObject *item = is_list ? PyList_GetItem(sequence, i) : PyTuple_GetItem(sequence, i);
         if (item == NULL || gt_heed_ctrl_c(i) < 0) return -1;
         if (Py_TYPE(item) == &PyFloat_Type) {
-            frame->values[first + i] = real_value(GT_FLOAT, PyFloat_AsDouble(item));
+            double real = PyFloat_AsDouble(item);
+            gt_value *slot = &frame->values[first + i];
+            slot->tag = GT_FLOAT;
+            slot->count = 0;
+            memcpy(&slot->bits, &real, sizeof real);
         } else if (gt_flatten(frame, first + i, item, depth + 1) < 0) {
             return -1;
         }

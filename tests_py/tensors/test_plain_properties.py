@@ -103,3 +103,12 @@ def test_a_slice_of_a_shape_is_a_shape():
     assert shape[::-2] == (4, 2)
     with pytest.raises(IndexError):
         shape[3]
+
+
+def test_sizes_that_are_given_out_again_are_the_tensors_own():
+    shapes = [(n,) * rank for rank in range(9) for n in range(4)] + [(n, 2) for n in range(300)]
+    tensors = [torch.empty(shape) for shape in shapes]
+    for _ in range(2):
+        assert [t.shape for t in tensors] == shapes
+    before = tensors[-1].shape
+    assert (tensors[-1].resize_(5).shape, before) == ((5,), (299, 2))

@@ -82,7 +82,7 @@ func cut[T simd.Number](p *Product[T], threads int) blocks[T] {
 		switch {
 		case !uneven && each <= maxBlockCost:
 			return j
-		case j.width > columns && (4*j.width >= j.height || j.height == simd.TileRows):
+		case j.width > columns && (4*j.width >= j.height && !j.packsMostlyA() || j.height == simd.TileRows):
 			across++
 		case j.height > simd.TileRows:
 			down++
@@ -143,6 +143,9 @@ func (j blocks[T]) Run(from, to int) {
 func (j *blocks[T]) packsA() bool {
 	return j.width > simd.TileColumns[T]() && !fitsCache[T](j.depth, j.A.ColumnStep)
 }
+
+// packsMostlyA reports whether blocks side by side would repeat more packing than blocks one above another.
+func (j *blocks[T]) packsMostlyA() bool { return j.packsA() && 2*j.height >= j.width }
 
 // packsB reports whether B's rows aren't contiguous, or are read often enough to repay a copy.
 func (j *blocks[T]) packsB() bool {
