@@ -8,41 +8,34 @@ import (
 	"gotensor/engine/ops/internal/decompose"
 )
 
-func determinants(s *Scope, a *Tensor) (value, sign, logarithm *Tensor) {
+// determinants returns their values, or if asLogarithm their signs and the logarithms of their sizes.
+func determinants(s *Scope, a *Tensor, asLogarithm bool) (value, logarithm *Tensor) {
 	d, options := a.DType(), engine.Options{DType: doubleOf(a.DType()), Device: hostFor(a)}
-	value, sign, logarithm = Ones(s, batchShape(a), options), Ones(s, batchShape(a), options), hostZeros(s, a, dtype.Float64, batchShape(a))
-	s.Internal().WithValues("determinant", 3, func(s *Scope, t []*Tensor) {
-		byField(t[3], determinantEach[float32], determinantEach[float64], determinantEach[complex64], determinantEach[complex128])(s, t[0], t[1], t[2], t[3])
-	}, value, sign, logarithm, inWorking(s, a))
-	return s.Cast(value, d), s.Cast(sign, d), s.Cast(logarithm, d.Real())
+	value, logarithm = Ones(s, batchShape(a), options), hostZeros(s, a, dtype.Float64, batchShape(a))
+	s.Internal().WithValues("determinant", 2, func(s *Scope, t []*Tensor) {
+		byField(t[2], determinantEach[float32], determinantEach[float64], determinantEach[complex64], determinantEach[complex128])(s, t[0], t[1], t[2], asLogarithm)
+	}, value, logarithm, inWorking(s, a))
+	return s.Cast(value, d), s.Cast(logarithm, d.Real())
 }
 
 // determinantEach gives its results in double precision.
-func determinantEach[T decompose.Field](s *Scope, value, sign, logarithm, a *Tensor) {
+func determinantEach[T decompose.Field](s *Scope, value, logarithm, a *Tensor, asLogarithm bool) {
 	as, logarithms := batchOf[T](a, a), elementsOf[float64](logarithm)
-	var store func(i int, value, sign complex128, logarithm float64)
+	var store func(i int, value complex128, logarithm float64)
 	if a.DType().IsComplex() {
-		values, signs := elementsOf[complex128](value), elementsOf[complex128](sign)
-		store = func(i int, value, sign complex128, logarithm float64) {
-			values[i], signs[i], logarithms[i] = value, sign, logarithm
-		}
+		values := elementsOf[complex128](value)
+		store = func(i int, value complex128, logarithm float64) { values[i], logarithms[i] = value, logarithm }
 	} else {
-		values, signs := elementsOf[float64](value), elementsOf[float64](sign)
-		store = func(i int, value, sign complex128, logarithm float64) {
-			values[i], signs[i], logarithms[i] = real(value), real(sign), logarithm
-		}
+		values := elementsOf[float64](value)
+		store = func(i int, value complex128, logarithm float64) { values[i], logarithms[i] = real(value), logarithm }
 	}
-	eachRange(s, a, a.Size(-1), func(r decompose.Range) { decompose.EachDeterminant(r, as, store) })
+	eachRange(s, a, a.Size(-1), func(r decompose.Range) { decompose.EachDeterminant(r, as, asLogarithm, store) })
 }
 
-func determinantImpl(s *Scope, a *Tensor) *Tensor {
-	value, _, _ := determinants(s, a)
-	return value
-}
+func determinantImpl(s *Scope, a *Tensor) *Tensor { return valuesOf(determinants(s, a, false)) }
 
 func logDeterminantImpl(s *Scope, a *Tensor) (sign, logarithm *Tensor) {
-	_, sign, logarithm = determinants(s, a)
-	return sign, logarithm
+	return determinants(s, a, true)
 }
 
 func logdetImpl(s *Scope, a *Tensor) *Tensor {

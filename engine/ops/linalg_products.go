@@ -2,6 +2,7 @@ package ops
 
 import (
 	"math"
+	"slices"
 
 	"gotensor/engine"
 	"gotensor/engine/dtype"
@@ -81,44 +82,66 @@ func linalgMatrixPowerImpl(s *Scope, a *Tensor, n int) *Tensor {
 	}
 }
 
-// linalgMatrixExpImpl halves each matrix until its norm is at most 1, sums the series, and squares it back.
+// linalgMatrixExpImpl halves each matrix until the series converges quickly, sums that, and squares it back.
 func linalgMatrixExpImpl(s *Scope, a *Tensor) *Tensor {
 	requireSquareShape(a)
 	if requireInexact(a.DType()); a.Numel() == 0 || a.Size(-1) == 1 {
 		return Exp(s, a)
 	}
-	x := inDouble(s, a)
-	norms := linalgMatrixNormImpl(s, s.Detach(x), 1, nil, true, dtype.None)
-	halvings := Where(s, Isfinite(s, norms), Ceil(s, Log2(s, ClampMin(s, norms, number(s, 1)))), number(s, 0))
-	x = exponentialSeries(s, Mul(s, x, Pow(s, number(s, 0.5), halvings)))
-	squarings := 0
-	if !onMeta(a) {
-		squarings = int(s.Item(Max(s, s.Internal().Innermost(halvings))).Float())
+	x, accuracy := inWorking(s, a), machineEpsilon(a.DType().Compute())/2
+	if a.DType() != a.DType().Compute() {
+		x = inDouble(s, a)
 	}
-	for done := range squarings {
+	norms := linalgMatrixNormImpl(s, s.Detach(x), 1, nil, true, dtype.None)
+	finite := Isfinite(s, norms)
+	norms = Where(s, finite, norms, number(s, 0))
+	reach := seriesReach(seriesDegrees[len(seriesDegrees)-1], accuracy)
+	halvings := Ceil(s, Log2(s, ClampMin(s, Div(s, norms, number(s, reach)), number(s, 1))))
+	least, most, largest := 0, 0, 0.0
+	if !onMeta(a) {
+		all := s.Internal().Innermost(halvings)
+		least, most = int(s.Item(Min(s, all)).Float()), int(s.Item(Max(s, all)).Float())
+		largest = min(s.Item(Max(s, s.Internal().Innermost(norms))).Float(), reach)
+	}
+	if most > 0 {
+		x = Mul(s, x, Pow(s, number(s, 0.5), halvings))
+	}
+	x = exponentialSeries(s, x, seriesDegrees[slices.IndexFunc(seriesDegrees, func(degree int) bool { return largest <= seriesReach(degree, accuracy) })])
+	for done := range most {
+		if done < least {
+			x = Matmul(s, x, x)
+			continue
+		}
 		// The finished matrices are kept out of the product, where they could overflow and spoil the gradient.
 		pending := Gt(s, halvings, number(s, done))
 		factor := Where(s, pending, x, number(s, 0))
 		x = Where(s, pending, Matmul(s, factor, factor), x)
 	}
-	return s.Cast(Where(s, Isfinite(s, norms), x, number(s, math.NaN())), a.DType())
+	if !presumed(s, finite) {
+		x = Where(s, finite, x, number(s, math.NaN()))
+	}
+	return s.Cast(x, a.DType())
 }
 
-// exponentialSeries sums 20 terms, enough in double precision for a norm of 1, in Paterson and Stockmeyer's way.
-func exponentialSeries(s *Scope, x *Tensor) (sum *Tensor) {
-	const terms, run = 20, 4
-	powers := []*Tensor{identities(s, x, x.Size(-1), x.Size(-1)), x}
+// seriesDegrees lists the highest degrees that 3, 4, 5 and 6 matrix products reach.
+var seriesDegrees = []int{6, 9, 12, 16}
+
+// seriesReach returns the norm up to which the terms after a degree are negligible, in the gradient too.
+func seriesReach(degree int, accuracy float64) float64 {
+	return math.Pow(accuracy*math.Gamma(float64(degree+1)), 1/float64(degree))
+}
+
+// exponentialSeries sums the terms up to a degree in Paterson and Stockmeyer's way: by Horner's rule in a power of x.
+func exponentialSeries(s *Scope, x *Tensor, degree int) *Tensor {
+	run, powers := int(math.Sqrt(float64(degree))), []*Tensor{identities(s, x, x.Size(-1), x.Size(-1)), x}
 	for len(powers) <= run {
 		powers = append(powers, Matmul(s, powers[len(powers)-1], x))
 	}
-	for first := terms - run; first >= 0; first -= run {
-		if sum == nil {
-			sum = zerosLike(s, x)
-		} else {
+	coefficient := func(k int) float64 { return 1 / math.Gamma(float64(k+1)) }
+	sum := Mul(s, powers[run], number(s, coefficient(degree)))
+	for k := degree - 1; k >= 0; k-- {
+		if sum = AddInPlace(s, sum, powers[k%run], dtype.Float(coefficient(k))); k%run == 0 && k > 0 {
 			sum = Matmul(s, sum, powers[run])
-		}
-		for i := run - 1; i >= 0; i-- {
-			sum = Add(s, sum, powers[i], dtype.Float(1/math.Gamma(float64(first+i+1))))
 		}
 	}
 	return sum

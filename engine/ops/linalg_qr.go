@@ -3,6 +3,7 @@ package ops
 import (
 	"slices"
 
+	"gotensor/engine/dtype"
 	"gotensor/engine/errs"
 	"gotensor/engine/ops/internal/decompose"
 )
@@ -27,6 +28,12 @@ func qrEach[T decompose.Field](s *Scope, packed, tau, r, a *Tensor) {
 	})
 }
 
+func formQ(s *Scope, q, packed, tau *Tensor) {
+	s.Internal().WithValues("form_q", 1, func(s *Scope, t []*Tensor) {
+		byField(t[0], formQEach[float32], formQEach[float64], formQEach[complex64], formQEach[complex128])(s, t[0], t[1], t[2])
+	}, q, packed, tau)
+}
+
 func formQEach[T decompose.Field](s *Scope, q, packed, tau *Tensor) {
 	qs, reflectors, taus := batchOf[T](q, q), batchOf[T](packed, q), vectorsOf[T](tau)
 	eachMatrix(s, q, 2*taus.cols, func(w *decompose.Worker, i int) { decompose.FormQ(w, qs.At(i), reflectors.At(i), taus.item(i)) })
@@ -48,9 +55,7 @@ func orthogonalFactorsImpl(s *Scope, a *Tensor, mode string) (q, r *Tensor) {
 		return s.Empty([]int{0}, a.Options()), r
 	}
 	q = emptyColumns(s, packed, m, width)
-	s.Internal().WithValues("form_q", 1, func(s *Scope, t []*Tensor) {
-		byField(t[0], formQEach[float32], formQEach[float64], formQEach[complex64], formQEach[complex128])(s, t[0], t[1], t[2])
-	}, q, packed, tau)
+	formQ(s, q, packed, tau)
 	return byColumns(s, q, a.DType()), r
 }
 
@@ -97,15 +102,49 @@ func requireReflectors(s *Scope, packed, tau *Tensor) {
 	requireAlike(packed, tau)
 }
 
-// applyReflectors returns Q @ c, or Q.mH @ c. It writes Q as I - V @ T @ V.mH, where T is triangular,
-// so that the work is a few products, and so that they give it its derivatives.
-func applyReflectors(s *Scope, packed, tau, c *Tensor, adjoint bool) *Tensor {
-	k, x := tau.Size(-1), inDouble(s, c)
-	packed, tau = inDouble(s, packed), inDouble(s, tau)
-	v := plus(s, Tril(s, firstColumns(s, packed, k), -1), identities(s, packed, packed.Size(-2), k))
+func reflectedImpl(s *Scope, packed, tau, c *Tensor, adjoint, isIdentity bool) *Tensor {
+	working := inWorking(s, packed)
+	result, tau := emptyColumns(s, working, c.Size(-2), c.Size(-1)), s.Internal().OnHost(SqueezeDims(s, tau, []int{-1}), working.DType())
+	if isIdentity {
+		formQ(s, result, working, tau)
+	} else {
+		s.Internal().WithValues("multiply_q", 1, func(s *Scope, t []*Tensor) {
+			byField(t[0], multiplyQEach[float32], multiplyQEach[float64], multiplyQEach[complex64], multiplyQEach[complex128])(s, t[0], t[1], t[2], t[3], adjoint)
+		}, result, working, tau, s.Cast(c, working.DType()))
+	}
+	return byColumns(s, result, c.DType())
+}
+
+func multiplyQEach[T decompose.Field](s *Scope, out, packed, tau, c *Tensor, adjoint bool) {
+	outs, reflectors, taus, cs := batchOf[T](out, out), batchOf[T](packed, out), vectorsOf[T](tau), batchOf[T](c, out)
+	eachMatrix(s, out, 4*taus.cols, func(w *decompose.Worker, i int) {
+		decompose.MultiplyQ(w, outs.At(i), reflectors.At(i), taus.item(i), cs.At(i), adjoint)
+	})
+}
+
+// reflectedGradient returns the gradient of the reflectors' vectors V, or of their scales. The result is c - V @ z,
+// where z solves z = tau * (V.mH @ c - overlaps @ z), and overlaps is a strict triangle of V.mH @ V.
+func reflectedGradient(s *Scope, grad, packed, tau, c *Tensor, adjoint, ofScales bool) *Tensor {
+	m, n, _ := matrixSides(packed)
+	k, upper := tau.Size(-2), !adjoint
+	if grad, packed, tau, c = inDouble(s, grad), inDouble(s, packed), inDouble(s, tau), inDouble(s, c); adjoint {
+		tau = Conj(s, tau)
+	}
+	v := plus(s, Tril(s, firstColumns(s, packed, k), -1), identities(s, packed, m, k))
 	vh := Adjoint(s, v)
-	t := substituteOp(s, Mul(s, Unsqueeze(s, tau, -1), Matmul(s, vh, v)), diagonalMatrix(s, tau), true, true)
-	return s.Cast(minus(s, x, Matmul(s, v, Matmul(s, adjointIf(s, t, adjoint), Matmul(s, vh, x)))), c.DType())
+	overlaps := Matmul(s, vh, v)
+	unscaled := substituteOp(s, Mul(s, overlaps, MT(s, tau)), Matmul(s, vh, c), upper, true)
+	back := Neg(s, substituteOp(s, Adjoint(s, Mul(s, tau, overlaps)), Matmul(s, vh, grad), !upper, true))
+	if ofScales {
+		if adjoint {
+			back, unscaled = unscaled, back
+		}
+		return SumDim(s, Mul(s, back, Conj(s, unscaled)), []int{-1}, true, dtype.None)
+	}
+	zh, back := Adjoint(s, Mul(s, tau, unscaled)), Mul(s, Conj(s, tau), back)
+	within := Matmul(s, v, plusAdjoint(s, usedTriangle(s, Matmul(s, back, zh), upper, true)))
+	whole := minus(s, minus(s, Matmul(s, c, Adjoint(s, back)), Matmul(s, grad, zh)), within)
+	return ConstantPadNd(s, Tril(s, whole, -1), []int{0, n - k}, dtype.Int(0))
 }
 
 func linalgHouseholderProductImpl(s *Scope, packed, tau *Tensor) *Tensor {
@@ -114,7 +153,7 @@ func linalgHouseholderProductImpl(s *Scope, packed, tau *Tensor) *Tensor {
 	if m < n {
 		panic(errs.New(errs.Runtime, "the matrices can't have more columns than rows, got shape %s", shapeOf(packed)))
 	}
-	return byColumns(s, applyReflectors(s, packed, tau, identities(s, packed, m, n), false), packed.DType())
+	return reflectedOp(s, packed, Unsqueeze(s, tau, -1), identities(s, packed, m, n), false, true)
 }
 
 func ormqrImpl(s *Scope, packed, tau, c *Tensor, left, transpose bool) *Tensor {
@@ -125,5 +164,5 @@ func ormqrImpl(s *Scope, packed, tau, c *Tensor, left, transpose bool) *Tensor {
 	if !slices.Equal(columns.Shape(), batchShape(packed, packed.Size(-2), columns.Size(-1))) {
 		panic(errs.New(errs.Runtime, "reflectors of shape %s don't fit input3, of shape %s", shapeOf(packed), shapeOf(c)))
 	}
-	return byColumns(s, adjointIf(s, applyReflectors(s, packed, tau, columns, transpose == left), !left), c.DType())
+	return byColumns(s, adjointIf(s, reflectedOp(s, packed, Unsqueeze(s, tau, -1), columns, transpose == left, false), !left), c.DType())
 }

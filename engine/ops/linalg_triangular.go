@@ -144,20 +144,22 @@ func requireNonZeroDiagonal(s *Scope, t *Tensor, format string) {
 }
 
 func linalgLdlFactorExImpl(s *Scope, a *Tensor, hermitian, checkErrors bool) (factors, pivots, info *Tensor) {
-	factors, pivots = workingCopy(s, a), hostZeros(s, a, dtype.Int32, batchShape(a, a.Size(-1)))
-	info = hostZeros(s, a, dtype.Int32, batchShape(a))
+	working, n := inWorking(s, a), a.Size(-1)
+	factors, pivots, info = emptyColumns(s, working, n, n), hostZeros(s, a, dtype.Int32, batchShape(a, n)), hostZeros(s, a, dtype.Int32, batchShape(a))
 	s.Internal().WithValues("ldl", 3, func(s *Scope, t []*Tensor) {
-		inField(t[0], ldlEach[float64], ldlEach[complex128])(s, t[0], t[1], t[2], hermitian)
-	}, factors, pivots, info)
+		byField(t[0], ldlEach[float32], ldlEach[float64], ldlEach[complex64], ldlEach[complex128])(s, t[0], t[1], t[2], t[3], hermitian)
+	}, factors, pivots, info, working)
 	if checkErrors {
 		requireSuccess(s, info, singularFormat)
 	}
 	return byColumns(s, factors, a.DType()), pivots, info
 }
 
-func ldlEach[T decompose.Field](s *Scope, a, pivots, info *Tensor, hermitian bool) {
-	as, swaps, infos := batchOf[T](a, a), vectorsOf[int32](pivots), elementsOf[int32](info)
-	eachMatrix(s, a, 4*swaps.cols, func(_ *decompose.Worker, i int) { infos[i] = int32(decompose.LDL(as.At(i), swaps.item(i), hermitian)) })
+func ldlEach[T decompose.Field](s *Scope, factors, pivots, info, a *Tensor, hermitian bool) {
+	fs, as, swaps, infos := batchOf[T](factors, a), batchOf[T](a, a), vectorsOf[int32](pivots), elementsOf[int32](info)
+	eachMatrix(s, a, 4*swaps.cols, func(w *decompose.Worker, i int) {
+		infos[i] = int32(decompose.LDL(w, fs.At(i), as.At(i), swaps.item(i), hermitian))
+	})
 }
 
 func linalgLdlFactorImpl(s *Scope, a *Tensor, hermitian bool) (factors, pivots *Tensor) {
@@ -168,19 +170,20 @@ func linalgLdlFactorImpl(s *Scope, a *Tensor, hermitian bool) (factors, pivots *
 func linalgLdlSolveImpl(s *Scope, factors, pivots, b *Tensor, hermitian bool) *Tensor {
 	requireSystem(s, factors, b, true)
 	requirePivots(factors, pivots)
-	x := workingCopy(s, expandBatch(s, b, factors))
+	sides := expandBatch(s, s.Cast(b, workingType(factors)), factors)
+	x := emptyColumns(s, sides, b.Size(-2), b.Size(-1))
 	s.Internal().WithValues("ldl_solve", 1, func(s *Scope, t []*Tensor) {
-		inField(t[1], ldlSolveEach[float64], ldlSolveEach[complex128])(s, t[1], t[2], t[0], hermitian)
-	}, x, s.Internal().OnHost(factors, x.DType()), pivotsFor(s, pivots, x))
+		byField(t[0], ldlSolveEach[float32], ldlSolveEach[float64], ldlSolveEach[complex64], ldlSolveEach[complex128])(s, t[0], t[1], t[2], t[3], hermitian)
+	}, x, inWorking(s, factors), pivotsFor(s, pivots, x), sides)
 	return byColumns(s, x, b.DType())
 }
 
-func ldlSolveEach[T decompose.Field](s *Scope, factors, pivots, x *Tensor, hermitian bool) {
-	fs, swaps, xs := batchOf[T](factors, x), vectorsOf[int32](pivots), batchOf[T](x, x)
-	eachMatrix(s, x, 8*swaps.cols, func(_ *decompose.Worker, i int) {
+func ldlSolveEach[T decompose.Field](s *Scope, x, factors, pivots, b *Tensor, hermitian bool) {
+	xs, fs, swaps, bs := batchOf[T](x, x), batchOf[T](factors, x), vectorsOf[int32](pivots), batchOf[T](b, x)
+	eachMatrix(s, x, 8*swaps.cols, func(w *decompose.Worker, i int) {
 		if !decompose.ValidLDLPivots(swaps.item(i)) {
 			panic(errs.New(errs.Runtime, "the pivots are not of the form that ldl_factor gives them"))
 		}
-		decompose.SolveLDL(fs.At(i), swaps.item(i), xs.At(i), hermitian)
+		decompose.SolveLDL(w, xs.At(i), fs.At(i), swaps.item(i), bs.At(i), hermitian)
 	})
 }

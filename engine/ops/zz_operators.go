@@ -7961,6 +7961,57 @@ func recordGeqrf(s *Scope, to destination, self *Tensor) *engine.Node {
 	return node
 }
 
+// reflectedOp: Q @ C, or if flipped Q.mH @ C, where Q is the product of the reflectors whose scales are the column tau.
+func reflectedOp(s *Scope, self *Tensor, tau *Tensor, c *Tensor, flipped bool, isIdentity bool) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, tau, c) {
+		return intercept(s, opReflected, destination{}, self, tau, c, flipped, isIdentity)[0]
+	}
+	call := s.Enter("reflected")
+	engine.Require(self, tau, c)
+	var node *engine.Node
+	if s.Tracks(self, tau, c) {
+		node = recordReflected(s, destination{}, self, tau, c, flipped, isIdentity)
+	}
+	s.SetGradEnabled(false)
+	result := reflectedImpl(s, self, tau, c, flipped, isIdentity)
+	node.Attach(result)
+	call.Leave(result)
+	return result
+}
+
+func recordReflected(s *Scope, to destination, self *Tensor, tau *Tensor, c *Tensor, flipped bool, isIdentity bool) *engine.Node {
+	node := s.NewNode("OrmqrBackward0", self, tau, c)
+	if node.Needs(0) || node.Needs(1) || node.Needs(2) {
+		node.Save(0, to.before(s, self))
+	}
+	if node.Needs(0) || node.Needs(1) || node.Needs(2) {
+		node.Save(1, to.before(s, tau))
+	}
+	if node.Needs(0) || node.Needs(1) {
+		node.Save(2, to.before(s, c))
+	}
+	node.Backward = func(s *Scope, b *engine.Backward) {
+		if b.Needs(0) {
+			self := b.Saved(0)
+			tau := b.Saved(1)
+			c := b.Saved(2)
+			b.Set(0, reflectedGradient(s, b.Grad(0), self, tau, c, flipped, false))
+		}
+		if b.Needs(1) {
+			self := b.Saved(0)
+			tau := b.Saved(1)
+			c := b.Saved(2)
+			b.Set(1, reflectedGradient(s, b.Grad(0), self, tau, c, flipped, true))
+		}
+		if b.Needs(2) {
+			self := b.Saved(0)
+			tau := b.Saved(1)
+			b.Set(2, reflectedOp(s, self, tau, b.Grad(0), !flipped, false))
+		}
+	}
+	return node
+}
+
 // LinalgHouseholderProduct: The first columns of the product of the reflectors that geqrf gives.
 func LinalgHouseholderProduct(s *Scope, self *Tensor, tau *Tensor) *Tensor {
 	if engine.InternalWatching() && s.Internal().Intercepts(false, self, tau) {
@@ -8025,7 +8076,7 @@ func Ormqr(s *Scope, self *Tensor, input2 *Tensor, input3 *Tensor, left bool, tr
 	engine.Require(self, input2, input3)
 	var watch0 *dataWatch
 	if s.Tracks(self, input2, input3) {
-		watch0 = watchData(s, 2, self, input2)
+		watch0 = watchData(s, 3, self, input2, input3)
 	}
 	trip := leaveForHost(s, "ormqr", &self, &input2, &input3)
 	result := ormqrImpl(s, self, input2, input3, left, transpose)
@@ -8337,6 +8388,51 @@ func LinalgMatrixRankTolOut(s *Scope, resultOut *Tensor, self *Tensor, tol *Tens
 	store(s, resultOut, result)
 	call.Leave()
 	return resultOut
+}
+
+// leastSquaresOp: The shortest least-squares solution, by QR with pivoted columns. Neither operand is empty.
+func leastSquaresOp(s *Scope, self *Tensor, bArg *Tensor, rcond float64) (solution *Tensor, rank *Tensor) {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, bArg) {
+		r := intercept(s, opLeastSquares, destination{}, self, bArg, rcond)
+		return r[0], r[1]
+	}
+	call := s.Enter("least_squares")
+	engine.Require(self, bArg)
+	var node *engine.Node
+	if s.Tracks(self, bArg) {
+		node = recordLeastSquares(s, destination{}, self, bArg, rcond)
+	}
+	s.SetGradEnabled(false)
+	solution, rank = leastSquaresImpl(s, self, bArg, rcond)
+	node.Attach(solution, rank)
+	if node != nil && (node.Needs(0)) {
+		node.Save(2, solution)
+	}
+	call.Leave(solution, rank)
+	return solution, rank
+}
+
+func recordLeastSquares(s *Scope, to destination, self *Tensor, bArg *Tensor, rcond float64) *engine.Node {
+	node := s.NewNode("LinalgLstsqBackward0", self, bArg)
+	if node.Needs(0) || node.Needs(1) {
+		node.Save(0, to.before(s, self))
+	}
+	if node.Needs(0) {
+		node.Save(1, to.before(s, bArg))
+	}
+	node.Backward = func(s *Scope, b *engine.Backward) {
+		if b.Needs(0) {
+			self := b.Saved(0)
+			bArg := b.Saved(1)
+			solution := b.Saved(2)
+			b.Set(0, leastSquaresGradient(s, b.Grad(0), self, bArg, solution, rcond))
+		}
+		if b.Needs(1) {
+			self := b.Saved(0)
+			b.Set(1, solveAdjoint(s, self, b.Grad(0), rcond))
+		}
+	}
+	return node
 }
 
 // LinalgLstsq: The least X that minimises the norm of self @ X - b. The driver, "gelsy" by default, says which other results are filled in; "gels" takes the rank to be full.

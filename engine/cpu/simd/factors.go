@@ -79,3 +79,36 @@ func poleSums[T Float](n int, weights, poles *T, x T) (sum, slope T) {
 	}
 	return sum, slope
 }
+
+// ComplexFactors is Factors for complex matrices. Each routine reads its n elements as n/2 complex numbers, and s as re + i*im.
+type ComplexFactors[T Float] struct {
+	// Add adds s*x to y.
+	Add func(n int, y, x *T, re, im T)
+	// Rotate replaces x with c*x + s*y, and y with c*y - conj(s)*x.
+	Rotate func(n int, x, y *T, c, re, im T)
+}
+
+// Complex32 and Complex64 are the fastest ComplexFactors, for parts of each size.
+var Complex32, Complex64 = portableComplexFactors[float32](), portableComplexFactors[float64]()
+
+func portableComplexFactors[T Float]() ComplexFactors[T] {
+	return ComplexFactors[T]{addComplex[T], rotateComplex[T]}
+}
+
+func addComplex[T Float](n int, y, x *T, re, im T) {
+	for i := 0; i < n; i += 2 {
+		sum, v := row(y, i, 2), row(x, i, 2)
+		sum[0], sum[1] = sum[0]+re*v[0]-im*v[1], sum[1]+re*v[1]+im*v[0]
+	}
+}
+
+func rotateComplex[T Float](n int, x, y *T, c, re, im T) { RotateStrided(n/2, 2, x, y, c, re, im) }
+
+// RotateStrided is ComplexFactors.Rotate for n complex numbers that start step elements apart.
+func RotateStrided[T Float](n, step int, x, y *T, c, re, im T) {
+	for i := range n {
+		p, q := (*[2]T)(unsafe.Pointer(Offset(x, i*step))), (*[2]T)(unsafe.Pointer(Offset(y, i*step)))
+		a, b, e, f := p[0], p[1], q[0], q[1]
+		p[0], p[1], q[0], q[1] = c*a+re*e-im*f, c*b+re*f+im*e, c*e-re*a-im*b, c*f-re*b+im*a
+	}
+}

@@ -35,3 +35,22 @@ func testFactors[T Float](t *testing.T, r *rand.Rand) {
 		require.Equal(t, want, got, "%d elements", n)
 	}
 }
+
+func TestComplexFactorsMatchTheirTwins(t *testing.T) {
+	forBoth(t, testComplexFactors(Complex32), testComplexFactors(Complex64))
+}
+
+func testComplexFactors[T Float](fast ComplexFactors[T]) func(*testing.T, *rand.Rand) {
+	return func(t *testing.T, r *rand.Rand) {
+		twin := portableComplexFactors[T]()
+		for n := 2; n < 70; n += 2 {
+			got := guarded[T](r, 2*n)
+			want := slices.Clone(got)
+			for f, all := range map[*ComplexFactors[T]][]T{&fast: got, &twin: want} {
+				f.Add(n, &all[guard], &all[guard+n], 2, -0.5)
+				f.Rotate(n, &all[guard], &all[guard+n], 0.5, -1, 2)
+			}
+			require.Equal(t, want, got, "%d elements", n)
+		}
+	}
+}

@@ -389,6 +389,12 @@ func poleSums32(n int, weights *float32, poles *float32, x float32) (sum float32
 func substitute32(n int, width int, x *float32, xStep int, a *float32, aRowStep int, aColumnStep int, unit bool)
 
 //go:noescape
+func addComplex32(n int, y *float32, x *float32, re float32, im float32)
+
+//go:noescape
+func rotateComplex32(n int, x *float32, y *float32, c float32, re float32, im float32)
+
+//go:noescape
 func add64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
 
 //go:noescape
@@ -774,6 +780,12 @@ func poleSums64(n int, weights *float64, poles *float64, x float64) (sum float64
 
 //go:noescape
 func substitute64(n int, width int, x *float64, xStep int, a *float64, aRowStep int, aColumnStep int, unit bool)
+
+//go:noescape
+func addComplex64(n int, y *float64, x *float64, re float64, im float64)
+
+//go:noescape
+func rotateComplex64(n int, x *float64, y *float64, c float64, re float64, im float64)
 
 //go:noescape
 func boolToUint8(n int, out *byte, in *byte)

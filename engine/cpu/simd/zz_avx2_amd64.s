@@ -23107,6 +23107,211 @@ swept1602:
 	VZEROUPPER
 	RET
 
+// func addComplex32(n int, y *float32, x *float32, re float32, im float32)
+// Requires: AVX, FMA3
+TEXT ·addComplex32(SB), NOSPLIT, $0-32
+	MOVQ         y+8(FP), AX
+	MOVQ         x+16(FP), CX
+	VBROADCASTSS re+24(FP), Y0
+	VXORPS       Y1, Y1, Y1
+	VBROADCASTSS im+28(FP), Y2
+	VADDSUBPS    Y2, Y1, Y1
+	MOVQ         n+0(FP), DX
+	SHLQ         $0x02, DX
+	MOVQ         DX, BX
+	SUBQ         $0x0000001f, BX
+	XORQ         SI, SI
+	CMPQ         SI, BX
+	JGE          stepped1613
+
+step1612:
+	VMOVUPS     (CX)(SI*1), Y2
+	VMOVUPS     (AX)(SI*1), Y3
+	VMOVUPS     Y3, Y3
+	VFMADD231PS Y0, Y2, Y3
+	VPERMILPS   $0xb1, Y2, Y2
+	VMOVUPS     Y3, Y3
+	VFMADD231PS Y1, Y2, Y3
+	VMOVUPS     Y3, (AX)(SI*1)
+	ADDQ        $0x00000020, SI
+	CMPQ        SI, BX
+	JL          step1612
+
+stepped1613:
+	CMPQ        SI, DX
+	JGE         swept1614
+	ANDQ        $0x1f, DX
+	LEAQ        maskWindow<>+32(SB), BX
+	SUBQ        DX, BX
+	VMOVUPS     (BX), Y2
+	VMASKMOVPS  (CX)(SI*1), Y2, Y3
+	VMASKMOVPS  (AX)(SI*1), Y2, Y4
+	VMOVUPS     Y4, Y4
+	VFMADD231PS Y0, Y3, Y4
+	VPERMILPS   $0xb1, Y3, Y0
+	VMOVUPS     Y4, Y3
+	VFMADD231PS Y1, Y0, Y3
+	VMOVMSKPS   Y2, CX
+	LEAQ        (AX)(SI*1), AX
+	TESTL       $0x00000080, CX
+	JZ          skip1616
+	VMOVUPS     Y3, (AX)
+	JMP         stored1615
+
+skip1616:
+	VMOVUPS      Y3, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip1617
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip1617:
+	TESTL   $0x00000002, CX
+	JZ      skip1618
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip1618:
+	TESTL  $0x00000001, CX
+	JZ     skip1619
+	VMOVSS X0, (AX)
+
+skip1619:
+stored1615:
+swept1614:
+	VZEROUPPER
+	RET
+
+// func rotateComplex32(n int, x *float32, y *float32, c float32, re float32, im float32)
+// Requires: AVX, FMA3
+TEXT ·rotateComplex32(SB), NOSPLIT, $0-36
+	MOVQ         x+8(FP), AX
+	MOVQ         y+16(FP), CX
+	VBROADCASTSS c+24(FP), Y0
+	VBROADCASTSS re+28(FP), Y1
+	VXORPS       Y2, Y2, Y2
+	VBROADCASTSS im+32(FP), Y3
+	VADDSUBPS    Y3, Y2, Y2
+	MOVQ         n+0(FP), DX
+	SHLQ         $0x02, DX
+	MOVQ         DX, BX
+	SUBQ         $0x0000001f, BX
+	XORQ         SI, SI
+	CMPQ         SI, BX
+	JGE          stepped1621
+
+step1620:
+	VMOVUPS      (AX)(SI*1), Y3
+	VMOVUPS      (CX)(SI*1), Y4
+	VMULPS       Y0, Y3, Y5
+	VMOVUPS      Y5, Y5
+	VFMADD231PS  Y1, Y4, Y5
+	VPERMILPS    $0xb1, Y4, Y6
+	VMOVUPS      Y5, Y5
+	VFMADD231PS  Y2, Y6, Y5
+	VMOVUPS      Y5, (AX)(SI*1)
+	VMULPS       Y0, Y4, Y4
+	VMOVUPS      Y4, Y4
+	VFNMADD231PS Y1, Y3, Y4
+	VPERMILPS    $0xb1, Y3, Y3
+	VMOVUPS      Y4, Y4
+	VFMADD231PS  Y2, Y3, Y4
+	VMOVUPS      Y4, (CX)(SI*1)
+	ADDQ         $0x00000020, SI
+	CMPQ         SI, BX
+	JL           step1620
+
+stepped1621:
+	CMPQ        SI, DX
+	JGE         swept1622
+	ANDQ        $0x1f, DX
+	LEAQ        maskWindow<>+32(SB), BX
+	SUBQ        DX, BX
+	VMOVUPS     (BX), Y3
+	VMASKMOVPS  (AX)(SI*1), Y3, Y4
+	VMASKMOVPS  (CX)(SI*1), Y3, Y5
+	VMULPS      Y0, Y4, Y6
+	VMOVUPS     Y6, Y6
+	VFMADD231PS Y1, Y5, Y6
+	VPERMILPS   $0xb1, Y5, Y7
+	VMOVUPS     Y6, Y6
+	VFMADD231PS Y2, Y7, Y6
+	VMOVMSKPS   Y3, DX
+	LEAQ        (AX)(SI*1), AX
+	TESTL       $0x00000080, DX
+	JZ          skip1624
+	VMOVUPS     Y6, (AX)
+	JMP         stored1623
+
+skip1624:
+	VMOVUPS      Y6, Y6
+	TESTL        $0x00000008, DX
+	JZ           skip1625
+	VMOVUPS      X6, (AX)
+	VEXTRACTF128 $0x01, Y6, X6
+	ADDQ         $0x10, AX
+	SHRL         $0x04, DX
+
+skip1625:
+	TESTL   $0x00000002, DX
+	JZ      skip1626
+	VMOVQ   X6, (AX)
+	VPSRLDQ $0x08, X6, X6
+	ADDQ    $0x08, AX
+	SHRL    $0x02, DX
+
+skip1626:
+	TESTL  $0x00000001, DX
+	JZ     skip1627
+	VMOVSS X6, (AX)
+
+skip1627:
+stored1623:
+	VMULPS       Y0, Y5, Y0
+	VMOVUPS      Y0, Y0
+	VFNMADD231PS Y1, Y4, Y0
+	VPERMILPS    $0xb1, Y4, Y1
+	VMOVUPS      Y0, Y0
+	VFMADD231PS  Y2, Y1, Y0
+	VMOVMSKPS    Y3, AX
+	LEAQ         (CX)(SI*1), CX
+	TESTL        $0x00000080, AX
+	JZ           skip1629
+	VMOVUPS      Y0, (CX)
+	JMP          stored1628
+
+skip1629:
+	VMOVUPS      Y0, Y0
+	TESTL        $0x00000008, AX
+	JZ           skip1630
+	VMOVUPS      X0, (CX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, CX
+	SHRL         $0x04, AX
+
+skip1630:
+	TESTL   $0x00000002, AX
+	JZ      skip1631
+	VMOVQ   X0, (CX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, CX
+	SHRL    $0x02, AX
+
+skip1631:
+	TESTL  $0x00000001, AX
+	JZ     skip1632
+	VMOVSS X0, (CX)
+
+skip1632:
+stored1628:
+swept1622:
+	VZEROUPPER
+	RET
+
 // func add64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
 // Requires: AVX, FMA3, MMX+
 TEXT ·add64(SB), NOSPLIT, $0-48
@@ -23122,9 +23327,9 @@ TEXT ·add64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1613
+	JGE          stepped1634
 
-step1612:
+step1633:
 	VMOVUPS     (CX)(R8*1), Y1
 	VMOVUPS     (DX)(R8*1), Y2
 	PREFETCHT0  1024(AX)(R8*1)
@@ -23149,13 +23354,13 @@ step1612:
 	VMOVUPS     Y4, 96(AX)(R8*1)
 	ADDQ        $0x00000080, R8
 	CMPQ        R8, SI
-	JL          step1612
+	JL          step1633
 
-stepped1613:
+stepped1634:
 	CMPQ R8, DI
-	JGE  stepped1615
+	JGE  stepped1636
 
-step1614:
+step1635:
 	VMOVUPS     (CX)(R8*1), Y1
 	VMOVUPS     (DX)(R8*1), Y2
 	VMOVUPS     Y1, Y1
@@ -23163,11 +23368,11 @@ step1614:
 	VMOVUPS     Y1, (AX)(R8*1)
 	ADDQ        $0x00000020, R8
 	CMPQ        R8, DI
-	JL          step1614
+	JL          step1635
 
-stepped1615:
+stepped1636:
 	CMPQ        R8, BX
-	JGE         swept1616
+	JGE         swept1637
 	ANDQ        $0x1f, BX
 	LEAQ        maskWindow<>+32(SB), SI
 	SUBQ        BX, SI
@@ -23179,35 +23384,35 @@ stepped1615:
 	VMOVMSKPS   Y1, CX
 	LEAQ        (AX)(R8*1), AX
 	TESTL       $0x00000080, CX
-	JZ          skip1618
+	JZ          skip1639
 	VMOVUPS     Y2, (AX)
-	JMP         stored1617
+	JMP         stored1638
 
-skip1618:
+skip1639:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1619
+	JZ           skip1640
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1619:
+skip1640:
 	TESTL   $0x00000002, CX
-	JZ      skip1620
+	JZ      skip1641
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1620:
+skip1641:
 	TESTL  $0x00000001, CX
-	JZ     skip1621
+	JZ     skip1642
 	VMOVSS X0, (AX)
 
-skip1621:
-stored1617:
-swept1616:
+skip1642:
+stored1638:
+swept1637:
 	VZEROUPPER
 	RET
 
@@ -23226,9 +23431,9 @@ TEXT ·mul64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1623
+	JGE          stepped1644
 
-step1622:
+step1643:
 	VMOVUPS    (CX)(R8*1), Y0
 	VMOVUPS    (DX)(R8*1), Y1
 	PREFETCHT0 1024(AX)(R8*1)
@@ -23249,24 +23454,24 @@ step1622:
 	VMOVUPS    Y3, 96(AX)(R8*1)
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, SI
-	JL         step1622
+	JL         step1643
 
-stepped1623:
+stepped1644:
 	CMPQ R8, DI
-	JGE  stepped1625
+	JGE  stepped1646
 
-step1624:
+step1645:
 	VMOVUPS (CX)(R8*1), Y0
 	VMOVUPS (DX)(R8*1), Y1
 	VMULPD  Y1, Y0, Y0
 	VMOVUPS Y0, (AX)(R8*1)
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JL      step1624
+	JL      step1645
 
-stepped1625:
+stepped1646:
 	CMPQ       R8, BX
-	JGE        swept1626
+	JGE        swept1647
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -23277,35 +23482,35 @@ stepped1625:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(R8*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1628
+	JZ         skip1649
 	VMOVUPS    Y1, (AX)
-	JMP        stored1627
+	JMP        stored1648
 
-skip1628:
+skip1649:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1629
+	JZ           skip1650
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1629:
+skip1650:
 	TESTL   $0x00000002, CX
-	JZ      skip1630
+	JZ      skip1651
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1630:
+skip1651:
 	TESTL  $0x00000001, CX
-	JZ     skip1631
+	JZ     skip1652
 	VMOVSS X0, (AX)
 
-skip1631:
-stored1627:
-swept1626:
+skip1652:
+stored1648:
+swept1647:
 	VZEROUPPER
 	RET
 
@@ -23322,9 +23527,9 @@ TEXT ·div64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, SI
-	JGE          stepped1633
+	JGE          stepped1654
 
-step1632:
+step1653:
 	VMOVUPS    (CX)(DI*1), Y0
 	VMOVUPS    (DX)(DI*1), Y1
 	PREFETCHT0 1024(AX)(DI*1)
@@ -23332,11 +23537,11 @@ step1632:
 	VMOVUPS    Y0, (AX)(DI*1)
 	ADDQ       $0x00000020, DI
 	CMPQ       DI, SI
-	JL         step1632
+	JL         step1653
 
-stepped1633:
+stepped1654:
 	CMPQ       DI, BX
-	JGE        swept1634
+	JGE        swept1655
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -23347,35 +23552,35 @@ stepped1633:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1636
+	JZ         skip1657
 	VMOVUPS    Y1, (AX)
-	JMP        stored1635
+	JMP        stored1656
 
-skip1636:
+skip1657:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1637
+	JZ           skip1658
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1637:
+skip1658:
 	TESTL   $0x00000002, CX
-	JZ      skip1638
+	JZ      skip1659
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1638:
+skip1659:
 	TESTL  $0x00000001, CX
-	JZ     skip1639
+	JZ     skip1660
 	VMOVSS X0, (AX)
 
-skip1639:
-stored1635:
-swept1634:
+skip1660:
+stored1656:
+swept1655:
 	VZEROUPPER
 	RET
 
@@ -23393,9 +23598,9 @@ TEXT ·shift64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1641
+	JGE          stepped1662
 
-step1640:
+step1661:
 	VMOVUPS    (CX)(DI*1), Y1
 	PREFETCHT0 1024(AX)(DI*1)
 	VADDPD     Y0, Y1, Y1
@@ -23412,23 +23617,23 @@ step1640:
 	VMOVUPS    Y4, 96(AX)(DI*1)
 	ADDQ       $0x00000080, DI
 	CMPQ       DI, BX
-	JL         step1640
+	JL         step1661
 
-stepped1641:
+stepped1662:
 	CMPQ DI, SI
-	JGE  stepped1643
+	JGE  stepped1664
 
-step1642:
+step1663:
 	VMOVUPS (CX)(DI*1), Y1
 	VADDPD  Y0, Y1, Y1
 	VMOVUPS Y1, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
-	JL      step1642
+	JL      step1663
 
-stepped1643:
+stepped1664:
 	CMPQ       DI, DX
-	JGE        swept1644
+	JGE        swept1665
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -23438,35 +23643,35 @@ stepped1643:
 	VMOVMSKPS  Y1, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1646
+	JZ         skip1667
 	VMOVUPS    Y0, (AX)
-	JMP        stored1645
+	JMP        stored1666
 
-skip1646:
+skip1667:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1647
+	JZ           skip1668
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1647:
+skip1668:
 	TESTL   $0x00000002, CX
-	JZ      skip1648
+	JZ      skip1669
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1648:
+skip1669:
 	TESTL  $0x00000001, CX
-	JZ     skip1649
+	JZ     skip1670
 	VMOVSS X0, (AX)
 
-skip1649:
-stored1645:
-swept1644:
+skip1670:
+stored1666:
+swept1665:
 	VZEROUPPER
 	RET
 
@@ -23484,9 +23689,9 @@ TEXT ·scale64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1651
+	JGE          stepped1672
 
-step1650:
+step1671:
 	VMOVUPS    (CX)(DI*1), Y1
 	PREFETCHT0 1024(AX)(DI*1)
 	VMULPD     Y0, Y1, Y1
@@ -23503,23 +23708,23 @@ step1650:
 	VMOVUPS    Y4, 96(AX)(DI*1)
 	ADDQ       $0x00000080, DI
 	CMPQ       DI, BX
-	JL         step1650
+	JL         step1671
 
-stepped1651:
+stepped1672:
 	CMPQ DI, SI
-	JGE  stepped1653
+	JGE  stepped1674
 
-step1652:
+step1673:
 	VMOVUPS (CX)(DI*1), Y1
 	VMULPD  Y0, Y1, Y1
 	VMOVUPS Y1, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
-	JL      step1652
+	JL      step1673
 
-stepped1653:
+stepped1674:
 	CMPQ       DI, DX
-	JGE        swept1654
+	JGE        swept1675
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -23529,35 +23734,35 @@ stepped1653:
 	VMOVMSKPS  Y1, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1656
+	JZ         skip1677
 	VMOVUPS    Y0, (AX)
-	JMP        stored1655
+	JMP        stored1676
 
-skip1656:
+skip1677:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1657
+	JZ           skip1678
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1657:
+skip1678:
 	TESTL   $0x00000002, CX
-	JZ      skip1658
+	JZ      skip1679
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1658:
+skip1679:
 	TESTL  $0x00000001, CX
-	JZ     skip1659
+	JZ     skip1680
 	VMOVSS X0, (AX)
 
-skip1659:
-stored1655:
-swept1654:
+skip1680:
+stored1676:
+swept1675:
 	VZEROUPPER
 	RET
 
@@ -23575,9 +23780,9 @@ TEXT ·addCMul64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, DI
-	JGE          stepped1661
+	JGE          stepped1682
 
-step1660:
+step1681:
 	VMOVUPS     (CX)(R8*1), Y1
 	VMOVUPS     (DX)(R8*1), Y2
 	VMOVUPS     (BX)(R8*1), Y3
@@ -23588,11 +23793,11 @@ step1660:
 	VMOVUPS     Y1, (AX)(R8*1)
 	ADDQ        $0x00000020, R8
 	CMPQ        R8, DI
-	JL          step1660
+	JL          step1681
 
-stepped1661:
+stepped1682:
 	CMPQ        R8, SI
-	JGE         swept1662
+	JGE         swept1683
 	ANDQ        $0x1f, SI
 	LEAQ        maskWindow<>+32(SB), DI
 	SUBQ        SI, DI
@@ -23606,35 +23811,35 @@ stepped1661:
 	VMOVMSKPS   Y1, CX
 	LEAQ        (AX)(R8*1), AX
 	TESTL       $0x00000080, CX
-	JZ          skip1664
+	JZ          skip1685
 	VMOVUPS     Y2, (AX)
-	JMP         stored1663
+	JMP         stored1684
 
-skip1664:
+skip1685:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1665
+	JZ           skip1686
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1665:
+skip1686:
 	TESTL   $0x00000002, CX
-	JZ      skip1666
+	JZ      skip1687
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1666:
+skip1687:
 	TESTL  $0x00000001, CX
-	JZ     skip1667
+	JZ     skip1688
 	VMOVSS X0, (AX)
 
-skip1667:
-stored1663:
-swept1662:
+skip1688:
+stored1684:
+swept1683:
 	VZEROUPPER
 	RET
 
@@ -23652,9 +23857,9 @@ TEXT ·addCDiv64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, DI
-	JGE          stepped1669
+	JGE          stepped1690
 
-step1668:
+step1689:
 	VMOVUPS    (CX)(R8*1), Y1
 	VMOVUPS    (DX)(R8*1), Y2
 	VMOVUPS    (BX)(R8*1), Y3
@@ -23665,11 +23870,11 @@ step1668:
 	VMOVUPS    Y1, (AX)(R8*1)
 	ADDQ       $0x00000020, R8
 	CMPQ       R8, DI
-	JL         step1668
+	JL         step1689
 
-stepped1669:
+stepped1690:
 	CMPQ       R8, SI
-	JGE        swept1670
+	JGE        swept1691
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
 	SUBQ       SI, DI
@@ -23683,35 +23888,35 @@ stepped1669:
 	VMOVMSKPS  Y1, CX
 	LEAQ       (AX)(R8*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1672
+	JZ         skip1693
 	VMOVUPS    Y0, (AX)
-	JMP        stored1671
+	JMP        stored1692
 
-skip1672:
+skip1693:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1673
+	JZ           skip1694
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1673:
+skip1694:
 	TESTL   $0x00000002, CX
-	JZ      skip1674
+	JZ      skip1695
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1674:
+skip1695:
 	TESTL  $0x00000001, CX
-	JZ     skip1675
+	JZ     skip1696
 	VMOVSS X0, (AX)
 
-skip1675:
-stored1671:
-swept1670:
+skip1696:
+stored1692:
+swept1691:
 	VZEROUPPER
 	RET
 
@@ -23729,9 +23934,9 @@ TEXT ·lerp64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, DI
-	JGE          stepped1677
+	JGE          stepped1698
 
-step1676:
+step1697:
 	VMOVUPS     (CX)(R8*1), Y0
 	VMOVUPS     (DX)(R8*1), Y1
 	VMOVUPS     (BX)(R8*1), Y2
@@ -23747,11 +23952,11 @@ step1676:
 	VMOVUPS     Y1, (AX)(R8*1)
 	ADDQ        $0x00000020, R8
 	CMPQ        R8, DI
-	JL          step1676
+	JL          step1697
 
-stepped1677:
+stepped1698:
 	CMPQ        R8, SI
-	JGE         swept1678
+	JGE         swept1699
 	ANDQ        $0x1f, SI
 	LEAQ        maskWindow<>+32(SB), DI
 	SUBQ        SI, DI
@@ -23770,35 +23975,35 @@ stepped1677:
 	VMOVMSKPS   Y0, CX
 	LEAQ        (AX)(R8*1), AX
 	TESTL       $0x00000080, CX
-	JZ          skip1680
+	JZ          skip1701
 	VMOVUPS     Y2, (AX)
-	JMP         stored1679
+	JMP         stored1700
 
-skip1680:
+skip1701:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1681
+	JZ           skip1702
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1681:
+skip1702:
 	TESTL   $0x00000002, CX
-	JZ      skip1682
+	JZ      skip1703
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1682:
+skip1703:
 	TESTL  $0x00000001, CX
-	JZ     skip1683
+	JZ     skip1704
 	VMOVSS X0, (AX)
 
-skip1683:
-stored1679:
-swept1678:
+skip1704:
+stored1700:
+swept1699:
 	VZEROUPPER
 	RET
 
@@ -23834,9 +24039,9 @@ TEXT ·relu64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1685
+	JGE          stepped1706
 
-step1684:
+step1705:
 	VMOVUPS    (CX)(DI*1), Y0
 	PREFETCHT0 1024(AX)(DI*1)
 	VXORPS     Y1, Y1, Y1
@@ -23857,24 +24062,24 @@ step1684:
 	VMOVUPS    Y3, 96(AX)(DI*1)
 	ADDQ       $0x00000080, DI
 	CMPQ       DI, BX
-	JL         step1684
+	JL         step1705
 
-stepped1685:
+stepped1706:
 	CMPQ DI, SI
-	JGE  stepped1687
+	JGE  stepped1708
 
-step1686:
+step1707:
 	VMOVUPS (CX)(DI*1), Y0
 	VXORPS  Y1, Y1, Y1
 	VMAXPD  Y0, Y1, Y0
 	VMOVUPS Y0, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
-	JL      step1686
+	JL      step1707
 
-stepped1687:
+stepped1708:
 	CMPQ       DI, DX
-	JGE        swept1688
+	JGE        swept1709
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -23885,35 +24090,35 @@ stepped1687:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1690
+	JZ         skip1711
 	VMOVUPS    Y1, (AX)
-	JMP        stored1689
+	JMP        stored1710
 
-skip1690:
+skip1711:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1691
+	JZ           skip1712
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1691:
+skip1712:
 	TESTL   $0x00000002, CX
-	JZ      skip1692
+	JZ      skip1713
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1692:
+skip1713:
 	TESTL  $0x00000001, CX
-	JZ     skip1693
+	JZ     skip1714
 	VMOVSS X0, (AX)
 
-skip1693:
-stored1689:
-swept1688:
+skip1714:
+stored1710:
+swept1709:
 	VZEROUPPER
 	RET
 
@@ -23932,9 +24137,9 @@ TEXT ·gate64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1695
+	JGE          stepped1716
 
-step1694:
+step1715:
 	VMOVUPS    (CX)(R8*1), Y1
 	VMOVUPS    (DX)(R8*1), Y2
 	PREFETCHT0 1024(AX)(R8*1)
@@ -23959,13 +24164,13 @@ step1694:
 	VMOVUPS    Y4, 96(AX)(R8*1)
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, SI
-	JL         step1694
+	JL         step1715
 
-stepped1695:
+stepped1716:
 	CMPQ R8, DI
-	JGE  stepped1697
+	JGE  stepped1718
 
-step1696:
+step1717:
 	VMOVUPS (CX)(R8*1), Y1
 	VMOVUPS (DX)(R8*1), Y2
 	VCMPPD  $0x12, Y0, Y2, Y2
@@ -23973,11 +24178,11 @@ step1696:
 	VMOVUPS Y1, (AX)(R8*1)
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JL      step1696
+	JL      step1717
 
-stepped1697:
+stepped1718:
 	CMPQ       R8, BX
-	JGE        swept1698
+	JGE        swept1719
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -23989,35 +24194,35 @@ stepped1697:
 	VMOVMSKPS  Y1, CX
 	LEAQ       (AX)(R8*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1700
+	JZ         skip1721
 	VMOVUPS    Y0, (AX)
-	JMP        stored1699
+	JMP        stored1720
 
-skip1700:
+skip1721:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1701
+	JZ           skip1722
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1701:
+skip1722:
 	TESTL   $0x00000002, CX
-	JZ      skip1702
+	JZ      skip1723
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1702:
+skip1723:
 	TESTL  $0x00000001, CX
-	JZ     skip1703
+	JZ     skip1724
 	VMOVSS X0, (AX)
 
-skip1703:
-stored1699:
-swept1698:
+skip1724:
+stored1720:
+swept1719:
 	VZEROUPPER
 	RET
 
@@ -24033,20 +24238,20 @@ TEXT ·sqrt64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped1705
+	JGE          stepped1726
 
-step1704:
+step1725:
 	VMOVUPS    (CX)(SI*1), Y0
 	PREFETCHT0 1024(AX)(SI*1)
 	VSQRTPD    Y0, Y0
 	VMOVUPS    Y0, (AX)(SI*1)
 	ADDQ       $0x00000020, SI
 	CMPQ       SI, BX
-	JL         step1704
+	JL         step1725
 
-stepped1705:
+stepped1726:
 	CMPQ       SI, DX
-	JGE        swept1706
+	JGE        swept1727
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -24056,35 +24261,35 @@ stepped1705:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(SI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1708
+	JZ         skip1729
 	VMOVUPS    Y1, (AX)
-	JMP        stored1707
+	JMP        stored1728
 
-skip1708:
+skip1729:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1709
+	JZ           skip1730
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1709:
+skip1730:
 	TESTL   $0x00000002, CX
-	JZ      skip1710
+	JZ      skip1731
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1710:
+skip1731:
 	TESTL  $0x00000001, CX
-	JZ     skip1711
+	JZ     skip1732
 	VMOVSS X0, (AX)
 
-skip1711:
-stored1707:
-swept1706:
+skip1732:
+stored1728:
+swept1727:
 	VZEROUPPER
 	RET
 
@@ -24100,9 +24305,9 @@ TEXT ·rsqrt64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped1713
+	JGE          stepped1734
 
-step1712:
+step1733:
 	VMOVUPS    (CX)(SI*1), Y0
 	PREFETCHT0 1024(AX)(SI*1)
 	VMOVUPS    bits3ff0000000000000<>+0(SB), Y1
@@ -24111,11 +24316,11 @@ step1712:
 	VMOVUPS    Y0, (AX)(SI*1)
 	ADDQ       $0x00000020, SI
 	CMPQ       SI, BX
-	JL         step1712
+	JL         step1733
 
-stepped1713:
+stepped1734:
 	CMPQ       SI, DX
-	JGE        swept1714
+	JGE        swept1735
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -24127,35 +24332,35 @@ stepped1713:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(SI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1716
+	JZ         skip1737
 	VMOVUPS    Y1, (AX)
-	JMP        stored1715
+	JMP        stored1736
 
-skip1716:
+skip1737:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1717
+	JZ           skip1738
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1717:
+skip1738:
 	TESTL   $0x00000002, CX
-	JZ      skip1718
+	JZ      skip1739
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1718:
+skip1739:
 	TESTL  $0x00000001, CX
-	JZ     skip1719
+	JZ     skip1740
 	VMOVSS X0, (AX)
 
-skip1719:
-stored1715:
-swept1714:
+skip1740:
+stored1736:
+swept1735:
 	VZEROUPPER
 	RET
 
@@ -24173,9 +24378,9 @@ TEXT ·cube64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1721
+	JGE          stepped1742
 
-step1720:
+step1741:
 	VMOVUPS    (CX)(DI*1), Y0
 	PREFETCHT0 1024(AX)(DI*1)
 	VMULPD     Y0, Y0, Y1
@@ -24196,24 +24401,24 @@ step1720:
 	VMOVUPS    Y3, 96(AX)(DI*1)
 	ADDQ       $0x00000080, DI
 	CMPQ       DI, BX
-	JL         step1720
+	JL         step1741
 
-stepped1721:
+stepped1742:
 	CMPQ DI, SI
-	JGE  stepped1723
+	JGE  stepped1744
 
-step1722:
+step1743:
 	VMOVUPS (CX)(DI*1), Y0
 	VMULPD  Y0, Y0, Y1
 	VMULPD  Y0, Y1, Y0
 	VMOVUPS Y0, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
-	JL      step1722
+	JL      step1743
 
-stepped1723:
+stepped1744:
 	CMPQ       DI, DX
-	JGE        swept1724
+	JGE        swept1745
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -24224,35 +24429,35 @@ stepped1723:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1726
+	JZ         skip1747
 	VMOVUPS    Y1, (AX)
-	JMP        stored1725
+	JMP        stored1746
 
-skip1726:
+skip1747:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1727
+	JZ           skip1748
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1727:
+skip1748:
 	TESTL   $0x00000002, CX
-	JZ      skip1728
+	JZ      skip1749
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1728:
+skip1749:
 	TESTL  $0x00000001, CX
-	JZ     skip1729
+	JZ     skip1750
 	VMOVSS X0, (AX)
 
-skip1729:
-stored1725:
-swept1724:
+skip1750:
+stored1746:
+swept1745:
 	VZEROUPPER
 	RET
 
@@ -24268,20 +24473,20 @@ TEXT ·divBy64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped1731
+	JGE          stepped1752
 
-step1730:
+step1751:
 	VMOVUPS    (CX)(SI*1), Y1
 	PREFETCHT0 1024(AX)(SI*1)
 	VDIVPD     Y0, Y1, Y1
 	VMOVUPS    Y1, (AX)(SI*1)
 	ADDQ       $0x00000020, SI
 	CMPQ       SI, BX
-	JL         step1730
+	JL         step1751
 
-stepped1731:
+stepped1752:
 	CMPQ       SI, DX
-	JGE        swept1732
+	JGE        swept1753
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -24291,35 +24496,35 @@ stepped1731:
 	VMOVMSKPS  Y1, CX
 	LEAQ       (AX)(SI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1734
+	JZ         skip1755
 	VMOVUPS    Y0, (AX)
-	JMP        stored1733
+	JMP        stored1754
 
-skip1734:
+skip1755:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1735
+	JZ           skip1756
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1735:
+skip1756:
 	TESTL   $0x00000002, CX
-	JZ      skip1736
+	JZ      skip1757
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1736:
+skip1757:
 	TESTL  $0x00000001, CX
-	JZ     skip1737
+	JZ     skip1758
 	VMOVSS X0, (AX)
 
-skip1737:
-stored1733:
-swept1732:
+skip1758:
+stored1754:
+swept1753:
 	VZEROUPPER
 	RET
 
@@ -24335,20 +24540,20 @@ TEXT ·divInto64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped1739
+	JGE          stepped1760
 
-step1738:
+step1759:
 	VMOVUPS    (CX)(SI*1), Y1
 	PREFETCHT0 1024(AX)(SI*1)
 	VDIVPD     Y1, Y0, Y1
 	VMOVUPS    Y1, (AX)(SI*1)
 	ADDQ       $0x00000020, SI
 	CMPQ       SI, BX
-	JL         step1738
+	JL         step1759
 
-stepped1739:
+stepped1760:
 	CMPQ       SI, DX
-	JGE        swept1740
+	JGE        swept1761
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -24358,35 +24563,35 @@ stepped1739:
 	VMOVMSKPS  Y1, CX
 	LEAQ       (AX)(SI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1742
+	JZ         skip1763
 	VMOVUPS    Y0, (AX)
-	JMP        stored1741
+	JMP        stored1762
 
-skip1742:
+skip1763:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1743
+	JZ           skip1764
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1743:
+skip1764:
 	TESTL   $0x00000002, CX
-	JZ      skip1744
+	JZ      skip1765
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1744:
+skip1765:
 	TESTL  $0x00000001, CX
-	JZ     skip1745
+	JZ     skip1766
 	VMOVSS X0, (AX)
 
-skip1745:
-stored1741:
-swept1740:
+skip1766:
+stored1762:
+swept1761:
 	VZEROUPPER
 	RET
 
@@ -24409,9 +24614,9 @@ TEXT ·addProduct64(SB), NOSPLIT, $96-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1747
+	JGE          stepped1768
 
-step1746:
+step1767:
 	VMOVUPS     (CX)(DI*1), Y0
 	PREFETCHT0  1024(AX)(DI*1)
 	VMOVUPS     (SP), Y1
@@ -24436,13 +24641,13 @@ step1746:
 	VMOVUPS     Y3, 96(AX)(DI*1)
 	ADDQ        $0x00000080, DI
 	CMPQ        DI, BX
-	JL          step1746
+	JL          step1767
 
-stepped1747:
+stepped1768:
 	CMPQ DI, SI
-	JGE  stepped1749
+	JGE  stepped1770
 
-step1748:
+step1769:
 	VMOVUPS     (CX)(DI*1), Y0
 	VMOVUPS     (SP), Y1
 	VMOVUPS     Y0, Y0
@@ -24450,11 +24655,11 @@ step1748:
 	VMOVUPS     Y0, (AX)(DI*1)
 	ADDQ        $0x00000020, DI
 	CMPQ        DI, SI
-	JL          step1748
+	JL          step1769
 
-stepped1749:
+stepped1770:
 	CMPQ        DI, DX
-	JGE         swept1750
+	JGE         swept1771
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -24466,35 +24671,35 @@ stepped1749:
 	VMOVMSKPS   Y0, CX
 	LEAQ        (AX)(DI*1), AX
 	TESTL       $0x00000080, CX
-	JZ          skip1752
+	JZ          skip1773
 	VMOVUPS     Y1, (AX)
-	JMP         stored1751
+	JMP         stored1772
 
-skip1752:
+skip1773:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1753
+	JZ           skip1774
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1753:
+skip1774:
 	TESTL   $0x00000002, CX
-	JZ      skip1754
+	JZ      skip1775
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1754:
+skip1775:
 	TESTL  $0x00000001, CX
-	JZ     skip1755
+	JZ     skip1776
 	VMOVSS X0, (AX)
 
-skip1755:
-stored1751:
-swept1750:
+skip1776:
+stored1772:
+swept1771:
 	VZEROUPPER
 	RET
 
@@ -24517,9 +24722,9 @@ TEXT ·affine64(SB), NOSPLIT, $96-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1757
+	JGE          stepped1778
 
-step1756:
+step1777:
 	VMOVUPS     (CX)(DI*1), Y0
 	PREFETCHT0  1024(AX)(DI*1)
 	VMOVUPS     32(SP), Y1
@@ -24540,24 +24745,24 @@ step1756:
 	VMOVUPS     Y4, 96(AX)(DI*1)
 	ADDQ        $0x00000080, DI
 	CMPQ        DI, BX
-	JL          step1756
+	JL          step1777
 
-stepped1757:
+stepped1778:
 	CMPQ DI, SI
-	JGE  stepped1759
+	JGE  stepped1780
 
-step1758:
+step1779:
 	VMOVUPS     (CX)(DI*1), Y0
 	VMOVUPS     32(SP), Y1
 	VFMADD231PD (SP), Y0, Y1
 	VMOVUPS     Y1, (AX)(DI*1)
 	ADDQ        $0x00000020, DI
 	CMPQ        DI, SI
-	JL          step1758
+	JL          step1779
 
-stepped1759:
+stepped1780:
 	CMPQ        DI, DX
-	JGE         swept1760
+	JGE         swept1781
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -24568,35 +24773,35 @@ stepped1759:
 	VMOVMSKPS   Y0, CX
 	LEAQ        (AX)(DI*1), AX
 	TESTL       $0x00000080, CX
-	JZ          skip1762
+	JZ          skip1783
 	VMOVUPS     Y2, (AX)
-	JMP         stored1761
+	JMP         stored1782
 
-skip1762:
+skip1783:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1763
+	JZ           skip1784
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1763:
+skip1784:
 	TESTL   $0x00000002, CX
-	JZ      skip1764
+	JZ      skip1785
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1764:
+skip1785:
 	TESTL  $0x00000001, CX
-	JZ     skip1765
+	JZ     skip1786
 	VMOVSS X0, (AX)
 
-skip1765:
-stored1761:
-swept1760:
+skip1786:
+stored1782:
+swept1781:
 	VZEROUPPER
 	RET
 
@@ -24615,9 +24820,9 @@ TEXT ·squaredGap64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1767
+	JGE          stepped1788
 
-step1766:
+step1787:
 	VMOVUPS    (CX)(R8*1), Y0
 	VMOVUPS    (DX)(R8*1), Y1
 	PREFETCHT0 1024(AX)(R8*1)
@@ -24631,13 +24836,13 @@ step1766:
 	VMOVUPS    Y1, 32(AX)(R8*1)
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, SI
-	JL         step1766
+	JL         step1787
 
-stepped1767:
+stepped1788:
 	CMPQ R8, DI
-	JGE  stepped1769
+	JGE  stepped1790
 
-step1768:
+step1789:
 	VMOVUPS (CX)(R8*1), Y0
 	VMOVUPS (DX)(R8*1), Y1
 	VSUBPD  Y1, Y0, Y0
@@ -24645,11 +24850,11 @@ step1768:
 	VMOVUPS Y0, (AX)(R8*1)
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JL      step1768
+	JL      step1789
 
-stepped1769:
+stepped1790:
 	CMPQ       R8, BX
-	JGE        swept1770
+	JGE        swept1791
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -24661,35 +24866,35 @@ stepped1769:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(R8*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1772
+	JZ         skip1793
 	VMOVUPS    Y1, (AX)
-	JMP        stored1771
+	JMP        stored1792
 
-skip1772:
+skip1793:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1773
+	JZ           skip1794
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1773:
+skip1794:
 	TESTL   $0x00000002, CX
-	JZ      skip1774
+	JZ      skip1795
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1774:
+skip1795:
 	TESTL  $0x00000001, CX
-	JZ     skip1775
+	JZ     skip1796
 	VMOVSS X0, (AX)
 
-skip1775:
-stored1771:
-swept1770:
+skip1796:
+stored1792:
+swept1791:
 	VZEROUPPER
 	RET
 
@@ -24707,9 +24912,9 @@ TEXT ·neg64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1777
+	JGE          stepped1798
 
-step1776:
+step1797:
 	VMOVUPS    (CX)(DI*1), Y0
 	PREFETCHT0 1024(AX)(DI*1)
 	VXORPS     bits8000000000000000<>+0(SB), Y0, Y0
@@ -24726,23 +24931,23 @@ step1776:
 	VMOVUPS    Y3, 96(AX)(DI*1)
 	ADDQ       $0x00000080, DI
 	CMPQ       DI, BX
-	JL         step1776
+	JL         step1797
 
-stepped1777:
+stepped1798:
 	CMPQ DI, SI
-	JGE  stepped1779
+	JGE  stepped1800
 
-step1778:
+step1799:
 	VMOVUPS (CX)(DI*1), Y0
 	VXORPS  bits8000000000000000<>+0(SB), Y0, Y0
 	VMOVUPS Y0, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
-	JL      step1778
+	JL      step1799
 
-stepped1779:
+stepped1800:
 	CMPQ       DI, DX
-	JGE        swept1780
+	JGE        swept1801
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -24752,35 +24957,35 @@ stepped1779:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1782
+	JZ         skip1803
 	VMOVUPS    Y1, (AX)
-	JMP        stored1781
+	JMP        stored1802
 
-skip1782:
+skip1803:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1783
+	JZ           skip1804
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1783:
+skip1804:
 	TESTL   $0x00000002, CX
-	JZ      skip1784
+	JZ      skip1805
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1784:
+skip1805:
 	TESTL  $0x00000001, CX
-	JZ     skip1785
+	JZ     skip1806
 	VMOVSS X0, (AX)
 
-skip1785:
-stored1781:
-swept1780:
+skip1806:
+stored1802:
+swept1801:
 	VZEROUPPER
 	RET
 
@@ -24798,9 +25003,9 @@ TEXT ·abs64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1787
+	JGE          stepped1808
 
-step1786:
+step1807:
 	VMOVUPS    (CX)(DI*1), Y0
 	PREFETCHT0 1024(AX)(DI*1)
 	VANDPS     bits7fffffffffffffff<>+0(SB), Y0, Y0
@@ -24817,23 +25022,23 @@ step1786:
 	VMOVUPS    Y3, 96(AX)(DI*1)
 	ADDQ       $0x00000080, DI
 	CMPQ       DI, BX
-	JL         step1786
+	JL         step1807
 
-stepped1787:
+stepped1808:
 	CMPQ DI, SI
-	JGE  stepped1789
+	JGE  stepped1810
 
-step1788:
+step1809:
 	VMOVUPS (CX)(DI*1), Y0
 	VANDPS  bits7fffffffffffffff<>+0(SB), Y0, Y0
 	VMOVUPS Y0, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
-	JL      step1788
+	JL      step1809
 
-stepped1789:
+stepped1810:
 	CMPQ       DI, DX
-	JGE        swept1790
+	JGE        swept1811
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -24843,35 +25048,35 @@ stepped1789:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1792
+	JZ         skip1813
 	VMOVUPS    Y1, (AX)
-	JMP        stored1791
+	JMP        stored1812
 
-skip1792:
+skip1813:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1793
+	JZ           skip1814
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1793:
+skip1814:
 	TESTL   $0x00000002, CX
-	JZ      skip1794
+	JZ      skip1815
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1794:
+skip1815:
 	TESTL  $0x00000001, CX
-	JZ     skip1795
+	JZ     skip1816
 	VMOVSS X0, (AX)
 
-skip1795:
-stored1791:
-swept1790:
+skip1816:
+stored1812:
+swept1811:
 	VZEROUPPER
 	RET
 
@@ -24889,9 +25094,9 @@ TEXT ·sign64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1797
+	JGE          stepped1818
 
-step1796:
+step1817:
 	VMOVUPS    (CX)(DI*1), Y0
 	PREFETCHT0 1024(AX)(DI*1)
 	VANDPS     bits8000000000000000<>+0(SB), Y0, Y1
@@ -24911,13 +25116,13 @@ step1796:
 	VMOVUPS    Y1, 32(AX)(DI*1)
 	ADDQ       $0x00000040, DI
 	CMPQ       DI, BX
-	JL         step1796
+	JL         step1817
 
-stepped1797:
+stepped1818:
 	CMPQ DI, SI
-	JGE  stepped1799
+	JGE  stepped1820
 
-step1798:
+step1819:
 	VMOVUPS (CX)(DI*1), Y0
 	VANDPS  bits8000000000000000<>+0(SB), Y0, Y1
 	VORPS   bits3ff0000000000000<>+0(SB), Y1, Y1
@@ -24928,11 +25133,11 @@ step1798:
 	VMOVUPS Y0, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
-	JL      step1798
+	JL      step1819
 
-stepped1799:
+stepped1820:
 	CMPQ       DI, DX
-	JGE        swept1800
+	JGE        swept1821
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -24947,35 +25152,35 @@ stepped1799:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1802
+	JZ         skip1823
 	VMOVUPS    Y1, (AX)
-	JMP        stored1801
+	JMP        stored1822
 
-skip1802:
+skip1823:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1803
+	JZ           skip1824
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1803:
+skip1824:
 	TESTL   $0x00000002, CX
-	JZ      skip1804
+	JZ      skip1825
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1804:
+skip1825:
 	TESTL  $0x00000001, CX
-	JZ     skip1805
+	JZ     skip1826
 	VMOVSS X0, (AX)
 
-skip1805:
-stored1801:
-swept1800:
+skip1826:
+stored1822:
+swept1821:
 	VZEROUPPER
 	RET
 
@@ -24993,9 +25198,9 @@ TEXT ·round64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1807
+	JGE          stepped1828
 
-step1806:
+step1827:
 	VMOVUPS    (CX)(DI*1), Y0
 	PREFETCHT0 1024(AX)(DI*1)
 	VROUNDPD   $0x00, Y0, Y0
@@ -25005,23 +25210,23 @@ step1806:
 	VMOVUPS    Y0, 32(AX)(DI*1)
 	ADDQ       $0x00000040, DI
 	CMPQ       DI, BX
-	JL         step1806
+	JL         step1827
 
-stepped1807:
+stepped1828:
 	CMPQ DI, SI
-	JGE  stepped1809
+	JGE  stepped1830
 
-step1808:
+step1829:
 	VMOVUPS  (CX)(DI*1), Y0
 	VROUNDPD $0x00, Y0, Y0
 	VMOVUPS  Y0, (AX)(DI*1)
 	ADDQ     $0x00000020, DI
 	CMPQ     DI, SI
-	JL       step1808
+	JL       step1829
 
-stepped1809:
+stepped1830:
 	CMPQ       DI, DX
-	JGE        swept1810
+	JGE        swept1831
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -25031,35 +25236,35 @@ stepped1809:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1812
+	JZ         skip1833
 	VMOVUPS    Y1, (AX)
-	JMP        stored1811
+	JMP        stored1832
 
-skip1812:
+skip1833:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1813
+	JZ           skip1834
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1813:
+skip1834:
 	TESTL   $0x00000002, CX
-	JZ      skip1814
+	JZ      skip1835
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1814:
+skip1835:
 	TESTL  $0x00000001, CX
-	JZ     skip1815
+	JZ     skip1836
 	VMOVSS X0, (AX)
 
-skip1815:
-stored1811:
-swept1810:
+skip1836:
+stored1832:
+swept1831:
 	VZEROUPPER
 	RET
 
@@ -25077,9 +25282,9 @@ TEXT ·floor64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1817
+	JGE          stepped1838
 
-step1816:
+step1837:
 	VMOVUPS    (CX)(DI*1), Y0
 	PREFETCHT0 1024(AX)(DI*1)
 	VROUNDPD   $0x01, Y0, Y0
@@ -25089,23 +25294,23 @@ step1816:
 	VMOVUPS    Y0, 32(AX)(DI*1)
 	ADDQ       $0x00000040, DI
 	CMPQ       DI, BX
-	JL         step1816
+	JL         step1837
 
-stepped1817:
+stepped1838:
 	CMPQ DI, SI
-	JGE  stepped1819
+	JGE  stepped1840
 
-step1818:
+step1839:
 	VMOVUPS  (CX)(DI*1), Y0
 	VROUNDPD $0x01, Y0, Y0
 	VMOVUPS  Y0, (AX)(DI*1)
 	ADDQ     $0x00000020, DI
 	CMPQ     DI, SI
-	JL       step1818
+	JL       step1839
 
-stepped1819:
+stepped1840:
 	CMPQ       DI, DX
-	JGE        swept1820
+	JGE        swept1841
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -25115,35 +25320,35 @@ stepped1819:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1822
+	JZ         skip1843
 	VMOVUPS    Y1, (AX)
-	JMP        stored1821
+	JMP        stored1842
 
-skip1822:
+skip1843:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1823
+	JZ           skip1844
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1823:
+skip1844:
 	TESTL   $0x00000002, CX
-	JZ      skip1824
+	JZ      skip1845
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1824:
+skip1845:
 	TESTL  $0x00000001, CX
-	JZ     skip1825
+	JZ     skip1846
 	VMOVSS X0, (AX)
 
-skip1825:
-stored1821:
-swept1820:
+skip1846:
+stored1842:
+swept1841:
 	VZEROUPPER
 	RET
 
@@ -25161,9 +25366,9 @@ TEXT ·ceil64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1827
+	JGE          stepped1848
 
-step1826:
+step1847:
 	VMOVUPS    (CX)(DI*1), Y0
 	PREFETCHT0 1024(AX)(DI*1)
 	VROUNDPD   $0x02, Y0, Y0
@@ -25173,23 +25378,23 @@ step1826:
 	VMOVUPS    Y0, 32(AX)(DI*1)
 	ADDQ       $0x00000040, DI
 	CMPQ       DI, BX
-	JL         step1826
+	JL         step1847
 
-stepped1827:
+stepped1848:
 	CMPQ DI, SI
-	JGE  stepped1829
+	JGE  stepped1850
 
-step1828:
+step1849:
 	VMOVUPS  (CX)(DI*1), Y0
 	VROUNDPD $0x02, Y0, Y0
 	VMOVUPS  Y0, (AX)(DI*1)
 	ADDQ     $0x00000020, DI
 	CMPQ     DI, SI
-	JL       step1828
+	JL       step1849
 
-stepped1829:
+stepped1850:
 	CMPQ       DI, DX
-	JGE        swept1830
+	JGE        swept1851
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -25199,35 +25404,35 @@ stepped1829:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1832
+	JZ         skip1853
 	VMOVUPS    Y1, (AX)
-	JMP        stored1831
+	JMP        stored1852
 
-skip1832:
+skip1853:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1833
+	JZ           skip1854
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1833:
+skip1854:
 	TESTL   $0x00000002, CX
-	JZ      skip1834
+	JZ      skip1855
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1834:
+skip1855:
 	TESTL  $0x00000001, CX
-	JZ     skip1835
+	JZ     skip1856
 	VMOVSS X0, (AX)
 
-skip1835:
-stored1831:
-swept1830:
+skip1856:
+stored1852:
+swept1851:
 	VZEROUPPER
 	RET
 
@@ -25245,9 +25450,9 @@ TEXT ·trunc64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1837
+	JGE          stepped1858
 
-step1836:
+step1857:
 	VMOVUPS    (CX)(DI*1), Y0
 	PREFETCHT0 1024(AX)(DI*1)
 	VROUNDPD   $0x03, Y0, Y0
@@ -25257,23 +25462,23 @@ step1836:
 	VMOVUPS    Y0, 32(AX)(DI*1)
 	ADDQ       $0x00000040, DI
 	CMPQ       DI, BX
-	JL         step1836
+	JL         step1857
 
-stepped1837:
+stepped1858:
 	CMPQ DI, SI
-	JGE  stepped1839
+	JGE  stepped1860
 
-step1838:
+step1859:
 	VMOVUPS  (CX)(DI*1), Y0
 	VROUNDPD $0x03, Y0, Y0
 	VMOVUPS  Y0, (AX)(DI*1)
 	ADDQ     $0x00000020, DI
 	CMPQ     DI, SI
-	JL       step1838
+	JL       step1859
 
-stepped1839:
+stepped1860:
 	CMPQ       DI, DX
-	JGE        swept1840
+	JGE        swept1861
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -25283,35 +25488,35 @@ stepped1839:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1842
+	JZ         skip1863
 	VMOVUPS    Y1, (AX)
-	JMP        stored1841
+	JMP        stored1862
 
-skip1842:
+skip1863:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1843
+	JZ           skip1864
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1843:
+skip1864:
 	TESTL   $0x00000002, CX
-	JZ      skip1844
+	JZ      skip1865
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1844:
+skip1865:
 	TESTL  $0x00000001, CX
-	JZ     skip1845
+	JZ     skip1866
 	VMOVSS X0, (AX)
 
-skip1845:
-stored1841:
-swept1840:
+skip1866:
+stored1862:
+swept1861:
 	VZEROUPPER
 	RET
 
@@ -25330,9 +25535,9 @@ TEXT ·maximum64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1847
+	JGE          stepped1868
 
-step1846:
+step1867:
 	VMOVUPS    (CX)(R8*1), Y0
 	VMOVUPS    (DX)(R8*1), Y1
 	PREFETCHT0 1024(AX)(R8*1)
@@ -25348,13 +25553,13 @@ step1846:
 	VMOVUPS    Y0, 32(AX)(R8*1)
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, SI
-	JL         step1846
+	JL         step1867
 
-stepped1847:
+stepped1868:
 	CMPQ R8, DI
-	JGE  stepped1849
+	JGE  stepped1870
 
-step1848:
+step1869:
 	VMOVUPS   (CX)(R8*1), Y0
 	VMOVUPS   (DX)(R8*1), Y1
 	VCMPPD    $0x03, Y0, Y0, Y2
@@ -25363,11 +25568,11 @@ step1848:
 	VMOVUPS   Y0, (AX)(R8*1)
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step1848
+	JL        step1869
 
-stepped1849:
+stepped1870:
 	CMPQ       R8, BX
-	JGE        swept1850
+	JGE        swept1871
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -25380,35 +25585,35 @@ stepped1849:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(R8*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1852
+	JZ         skip1873
 	VMOVUPS    Y1, (AX)
-	JMP        stored1851
+	JMP        stored1872
 
-skip1852:
+skip1873:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1853
+	JZ           skip1874
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1853:
+skip1874:
 	TESTL   $0x00000002, CX
-	JZ      skip1854
+	JZ      skip1875
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1854:
+skip1875:
 	TESTL  $0x00000001, CX
-	JZ     skip1855
+	JZ     skip1876
 	VMOVSS X0, (AX)
 
-skip1855:
-stored1851:
-swept1850:
+skip1876:
+stored1872:
+swept1871:
 	VZEROUPPER
 	RET
 
@@ -25427,9 +25632,9 @@ TEXT ·minimum64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1857
+	JGE          stepped1878
 
-step1856:
+step1877:
 	VMOVUPS    (CX)(R8*1), Y0
 	VMOVUPS    (DX)(R8*1), Y1
 	PREFETCHT0 1024(AX)(R8*1)
@@ -25445,13 +25650,13 @@ step1856:
 	VMOVUPS    Y0, 32(AX)(R8*1)
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, SI
-	JL         step1856
+	JL         step1877
 
-stepped1857:
+stepped1878:
 	CMPQ R8, DI
-	JGE  stepped1859
+	JGE  stepped1880
 
-step1858:
+step1879:
 	VMOVUPS   (CX)(R8*1), Y0
 	VMOVUPS   (DX)(R8*1), Y1
 	VCMPPD    $0x03, Y0, Y0, Y2
@@ -25460,11 +25665,11 @@ step1858:
 	VMOVUPS   Y0, (AX)(R8*1)
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step1858
+	JL        step1879
 
-stepped1859:
+stepped1880:
 	CMPQ       R8, BX
-	JGE        swept1860
+	JGE        swept1881
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -25477,35 +25682,35 @@ stepped1859:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(R8*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1862
+	JZ         skip1883
 	VMOVUPS    Y1, (AX)
-	JMP        stored1861
+	JMP        stored1882
 
-skip1862:
+skip1883:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1863
+	JZ           skip1884
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1863:
+skip1884:
 	TESTL   $0x00000002, CX
-	JZ      skip1864
+	JZ      skip1885
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1864:
+skip1885:
 	TESTL  $0x00000001, CX
-	JZ     skip1865
+	JZ     skip1886
 	VMOVSS X0, (AX)
 
-skip1865:
-stored1861:
-swept1860:
+skip1886:
+stored1882:
+swept1881:
 	VZEROUPPER
 	RET
 
@@ -25528,9 +25733,9 @@ TEXT ·clamp64(SB), NOSPLIT, $96-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1867
+	JGE          stepped1888
 
-step1866:
+step1887:
 	VMOVUPS    (CX)(DI*1), Y0
 	PREFETCHT0 1024(AX)(DI*1)
 	VCMPPD     $0x03, Y0, Y0, Y1
@@ -25550,13 +25755,13 @@ step1866:
 	VMOVUPS    Y0, 32(AX)(DI*1)
 	ADDQ       $0x00000040, DI
 	CMPQ       DI, BX
-	JL         step1866
+	JL         step1887
 
-stepped1867:
+stepped1888:
 	CMPQ DI, SI
-	JGE  stepped1869
+	JGE  stepped1890
 
-step1868:
+step1889:
 	VMOVUPS   (CX)(DI*1), Y0
 	VCMPPD    $0x03, Y0, Y0, Y1
 	VMAXPD    (SP), Y0, Y2
@@ -25567,11 +25772,11 @@ step1868:
 	VMOVUPS   Y0, (AX)(DI*1)
 	ADDQ      $0x00000020, DI
 	CMPQ      DI, SI
-	JL        step1868
+	JL        step1889
 
-stepped1869:
+stepped1890:
 	CMPQ       DI, DX
-	JGE        swept1870
+	JGE        swept1891
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -25586,35 +25791,35 @@ stepped1869:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1872
+	JZ         skip1893
 	VMOVUPS    Y1, (AX)
-	JMP        stored1871
+	JMP        stored1892
 
-skip1872:
+skip1893:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1873
+	JZ           skip1894
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1873:
+skip1894:
 	TESTL   $0x00000002, CX
-	JZ      skip1874
+	JZ      skip1895
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1874:
+skip1895:
 	TESTL  $0x00000001, CX
-	JZ     skip1875
+	JZ     skip1896
 	VMOVSS X0, (AX)
 
-skip1875:
-stored1871:
-swept1870:
+skip1896:
+stored1892:
+swept1891:
 	VZEROUPPER
 	RET
 
@@ -25634,9 +25839,9 @@ TEXT ·choose64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped1877
+	JGE          stepped1898
 
-step1876:
+step1897:
 	VMOVUPS    (CX)(R9*1), Y0
 	VMOVUPS    (DX)(R9*1), Y1
 	VMOVUPS    (BX)(R9*1), Y2
@@ -25654,13 +25859,13 @@ step1876:
 	VMOVUPS    Y0, 32(AX)(R9*1)
 	ADDQ       $0x00000040, R9
 	CMPQ       R9, DI
-	JL         step1876
+	JL         step1897
 
-stepped1877:
+stepped1898:
 	CMPQ R9, R8
-	JGE  stepped1879
+	JGE  stepped1900
 
-step1878:
+step1899:
 	VMOVUPS   (CX)(R9*1), Y0
 	VMOVUPS   (DX)(R9*1), Y1
 	VMOVUPS   (BX)(R9*1), Y2
@@ -25670,11 +25875,11 @@ step1878:
 	VMOVUPS   Y0, (AX)(R9*1)
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
-	JL        step1878
+	JL        step1899
 
-stepped1879:
+stepped1900:
 	CMPQ       R9, SI
-	JGE        swept1880
+	JGE        swept1901
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
 	SUBQ       SI, DI
@@ -25688,35 +25893,35 @@ stepped1879:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(R9*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1882
+	JZ         skip1903
 	VMOVUPS    Y1, (AX)
-	JMP        stored1881
+	JMP        stored1902
 
-skip1882:
+skip1903:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1883
+	JZ           skip1904
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1883:
+skip1904:
 	TESTL   $0x00000002, CX
-	JZ      skip1884
+	JZ      skip1905
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1884:
+skip1905:
 	TESTL  $0x00000001, CX
-	JZ     skip1885
+	JZ     skip1906
 	VMOVSS X0, (AX)
 
-skip1885:
-stored1881:
-swept1880:
+skip1906:
+stored1902:
+swept1901:
 	VZEROUPPER
 	RET
 
@@ -25734,9 +25939,9 @@ TEXT ·exp64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1887
+	JGE          stepped1908
 
-step1886:
+step1907:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VMOVUPS      bitsc087700000000000<>+0(SB), Y1
@@ -25840,13 +26045,13 @@ step1886:
 	VMOVUPS      Y2, 64(AX)(DI*1)
 	ADDQ         $0x00000060, DI
 	CMPQ         DI, BX
-	JL           step1886
+	JL           step1907
 
-stepped1887:
+stepped1908:
 	CMPQ DI, SI
-	JGE  stepped1889
+	JGE  stepped1910
 
-step1888:
+step1909:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMOVUPS      bitsc087700000000000<>+0(SB), Y1
 	VMAXPD       Y0, Y1, Y0
@@ -25882,11 +26087,11 @@ step1888:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step1888
+	JL           step1909
 
-stepped1889:
+stepped1910:
 	CMPQ         DI, DX
-	JGE          swept1890
+	JGE          swept1911
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -25926,35 +26131,35 @@ stepped1889:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1892
+	JZ           skip1913
 	VMOVUPS      Y1, (AX)
-	JMP          stored1891
+	JMP          stored1912
 
-skip1892:
+skip1913:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1893
+	JZ           skip1914
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1893:
+skip1914:
 	TESTL   $0x00000002, CX
-	JZ      skip1894
+	JZ      skip1915
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1894:
+skip1915:
 	TESTL  $0x00000001, CX
-	JZ     skip1895
+	JZ     skip1916
 	VMOVSS X0, (AX)
 
-skip1895:
-stored1891:
-swept1890:
+skip1916:
+stored1912:
+swept1911:
 	VZEROUPPER
 	RET
 
@@ -26074,9 +26279,9 @@ TEXT ·expm164(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1897
+	JGE          stepped1918
 
-step1896:
+step1917:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VMOVUPS      bitsc049000000000000<>+0(SB), Y1
@@ -26160,13 +26365,13 @@ step1896:
 	VMOVUPS      Y0, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step1896
+	JL           step1917
 
-stepped1897:
+stepped1918:
 	CMPQ DI, SI
-	JGE  stepped1899
+	JGE  stepped1920
 
-step1898:
+step1919:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMOVUPS      bitsc049000000000000<>+0(SB), Y1
 	VMAXPD       Y0, Y1, Y1
@@ -26209,11 +26414,11 @@ step1898:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step1898
+	JL           step1919
 
-stepped1899:
+stepped1920:
 	CMPQ         DI, DX
-	JGE          swept1900
+	JGE          swept1921
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -26260,35 +26465,35 @@ stepped1899:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1902
+	JZ           skip1923
 	VMOVUPS      Y1, (AX)
-	JMP          stored1901
+	JMP          stored1922
 
-skip1902:
+skip1923:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1903
+	JZ           skip1924
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1903:
+skip1924:
 	TESTL   $0x00000002, CX
-	JZ      skip1904
+	JZ      skip1925
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1904:
+skip1925:
 	TESTL  $0x00000001, CX
-	JZ     skip1905
+	JZ     skip1926
 	VMOVSS X0, (AX)
 
-skip1905:
-stored1901:
-swept1900:
+skip1926:
+stored1922:
+swept1921:
 	VZEROUPPER
 	RET
 
@@ -26336,9 +26541,9 @@ TEXT ·log64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1907
+	JGE          stepped1928
 
-step1906:
+step1927:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y0, Y1
@@ -26424,13 +26629,13 @@ step1906:
 	VMOVUPS      Y0, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step1906
+	JL           step1927
 
-stepped1907:
+stepped1928:
 	CMPQ DI, SI
-	JGE  stepped1909
+	JGE  stepped1930
 
-step1908:
+step1929:
 	VMOVUPS      (CX)(DI*1), Y0
 	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y0, Y1
 	VMULPD       bits4330000000000000<>+0(SB), Y0, Y2
@@ -26474,11 +26679,11 @@ step1908:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step1908
+	JL           step1929
 
-stepped1909:
+stepped1930:
 	CMPQ         DI, DX
-	JGE          swept1910
+	JGE          swept1931
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -26526,35 +26731,35 @@ stepped1909:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1912
+	JZ           skip1933
 	VMOVUPS      Y1, (AX)
-	JMP          stored1911
+	JMP          stored1932
 
-skip1912:
+skip1933:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1913
+	JZ           skip1934
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1913:
+skip1934:
 	TESTL   $0x00000002, CX
-	JZ      skip1914
+	JZ      skip1935
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1914:
+skip1935:
 	TESTL  $0x00000001, CX
-	JZ     skip1915
+	JZ     skip1936
 	VMOVSS X0, (AX)
 
-skip1915:
-stored1911:
-swept1910:
+skip1936:
+stored1932:
+swept1931:
 	VZEROUPPER
 	RET
 
@@ -26698,9 +26903,9 @@ TEXT ·log1p64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1917
+	JGE          stepped1938
 
-step1916:
+step1937:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
@@ -26792,13 +26997,13 @@ step1916:
 	VMOVUPS      Y1, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step1916
+	JL           step1937
 
-stepped1917:
+stepped1938:
 	CMPQ DI, SI
-	JGE  stepped1919
+	JGE  stepped1940
 
-step1918:
+step1939:
 	VMOVUPS      (CX)(DI*1), Y0
 	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y2
@@ -26845,11 +27050,11 @@ step1918:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step1918
+	JL           step1939
 
-stepped1919:
+stepped1940:
 	CMPQ         DI, DX
-	JGE          swept1920
+	JGE          swept1941
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -26900,35 +27105,35 @@ stepped1919:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1922
+	JZ           skip1943
 	VMOVUPS      Y1, (AX)
-	JMP          stored1921
+	JMP          stored1942
 
-skip1922:
+skip1943:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1923
+	JZ           skip1944
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1923:
+skip1944:
 	TESTL   $0x00000002, CX
-	JZ      skip1924
+	JZ      skip1945
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1924:
+skip1945:
 	TESTL  $0x00000001, CX
-	JZ     skip1925
+	JZ     skip1946
 	VMOVSS X0, (AX)
 
-skip1925:
-stored1921:
-swept1920:
+skip1946:
+stored1942:
+swept1941:
 	VZEROUPPER
 	RET
 
@@ -26946,9 +27151,9 @@ TEXT ·tanh64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1927
+	JGE          stepped1948
 
-step1926:
+step1947:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VANDPS       bits7fffffffffffffff<>+0(SB), Y0, Y1
@@ -27042,13 +27247,13 @@ step1926:
 	VMOVUPS      Y1, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step1926
+	JL           step1947
 
-stepped1927:
+stepped1948:
 	CMPQ DI, SI
-	JGE  stepped1929
+	JGE  stepped1950
 
-step1928:
+step1949:
 	VMOVUPS      (CX)(DI*1), Y0
 	VANDPS       bits7fffffffffffffff<>+0(SB), Y0, Y1
 	VMOVUPS      bits4034000000000000<>+0(SB), Y2
@@ -27096,11 +27301,11 @@ step1928:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step1928
+	JL           step1949
 
-stepped1929:
+stepped1950:
 	CMPQ         DI, DX
-	JGE          swept1930
+	JGE          swept1951
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -27152,35 +27357,35 @@ stepped1929:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1932
+	JZ           skip1953
 	VMOVUPS      Y1, (AX)
-	JMP          stored1931
+	JMP          stored1952
 
-skip1932:
+skip1953:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1933
+	JZ           skip1954
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1933:
+skip1954:
 	TESTL   $0x00000002, CX
-	JZ      skip1934
+	JZ      skip1955
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1934:
+skip1955:
 	TESTL  $0x00000001, CX
-	JZ     skip1935
+	JZ     skip1956
 	VMOVSS X0, (AX)
 
-skip1935:
-stored1931:
-swept1930:
+skip1956:
+stored1952:
+swept1951:
 	VZEROUPPER
 	RET
 
@@ -27216,9 +27421,9 @@ TEXT ·erf64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1937
+	JGE          stepped1958
 
-step1936:
+step1957:
 	VMOVUPS     (CX)(DI*1), Y0
 	PREFETCHT0  1024(AX)(DI*1)
 	VANDPS      bits7fffffffffffffff<>+0(SB), Y0, Y1
@@ -27352,13 +27557,13 @@ step1936:
 	VMOVUPS     Y1, 32(AX)(DI*1)
 	ADDQ        $0x00000040, DI
 	CMPQ        DI, BX
-	JL          step1936
+	JL          step1957
 
-stepped1937:
+stepped1958:
 	CMPQ DI, SI
-	JGE  stepped1939
+	JGE  stepped1960
 
-step1938:
+step1959:
 	VMOVUPS     (CX)(DI*1), Y0
 	VANDPS      bits7fffffffffffffff<>+0(SB), Y0, Y1
 	VMOVUPS     bits4018000000000000<>+0(SB), Y2
@@ -27426,11 +27631,11 @@ step1938:
 	VMOVUPS     Y0, (AX)(DI*1)
 	ADDQ        $0x00000020, DI
 	CMPQ        DI, SI
-	JL          step1938
+	JL          step1959
 
-stepped1939:
+stepped1960:
 	CMPQ        DI, DX
-	JGE         swept1940
+	JGE         swept1961
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -27502,35 +27707,35 @@ stepped1939:
 	VMOVMSKPS   Y0, CX
 	LEAQ        (AX)(DI*1), AX
 	TESTL       $0x00000080, CX
-	JZ          skip1942
+	JZ          skip1963
 	VMOVUPS     Y1, (AX)
-	JMP         stored1941
+	JMP         stored1962
 
-skip1942:
+skip1963:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1943
+	JZ           skip1964
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1943:
+skip1964:
 	TESTL   $0x00000002, CX
-	JZ      skip1944
+	JZ      skip1965
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1944:
+skip1965:
 	TESTL  $0x00000001, CX
-	JZ     skip1945
+	JZ     skip1966
 	VMOVSS X0, (AX)
 
-skip1945:
-stored1941:
-swept1940:
+skip1966:
+stored1962:
+swept1961:
 	VZEROUPPER
 	RET
 
@@ -27800,9 +28005,9 @@ TEXT ·nearSin64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1947
+	JGE          stepped1968
 
-step1946:
+step1967:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VANDPS       bits7fffffffffffffff<>+0(SB), Y0, Y1
@@ -27904,13 +28109,13 @@ step1946:
 	VMOVUPS      Y1, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step1946
+	JL           step1967
 
-stepped1947:
+stepped1968:
 	CMPQ DI, SI
-	JGE  stepped1949
+	JGE  stepped1970
 
-step1948:
+step1969:
 	VMOVUPS      (CX)(DI*1), Y0
 	VANDPS       bits7fffffffffffffff<>+0(SB), Y0, Y1
 	VMOVUPS      bits4338000000000000<>+0(SB), Y2
@@ -27962,11 +28167,11 @@ step1948:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step1948
+	JL           step1969
 
-stepped1949:
+stepped1970:
 	CMPQ         DI, DX
-	JGE          swept1950
+	JGE          swept1971
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -28022,35 +28227,35 @@ stepped1949:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1952
+	JZ           skip1973
 	VMOVUPS      Y1, (AX)
-	JMP          stored1951
+	JMP          stored1972
 
-skip1952:
+skip1973:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1953
+	JZ           skip1974
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1953:
+skip1974:
 	TESTL   $0x00000002, CX
-	JZ      skip1954
+	JZ      skip1975
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1954:
+skip1975:
 	TESTL  $0x00000001, CX
-	JZ     skip1955
+	JZ     skip1976
 	VMOVSS X0, (AX)
 
-skip1955:
-stored1951:
-swept1950:
+skip1976:
+stored1972:
+swept1971:
 	VZEROUPPER
 	RET
 
@@ -28158,9 +28363,9 @@ TEXT ·nearCos64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1957
+	JGE          stepped1978
 
-step1956:
+step1977:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VANDPS       bits7fffffffffffffff<>+0(SB), Y0, Y0
@@ -28258,13 +28463,13 @@ step1956:
 	VMOVUPS      Y0, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step1956
+	JL           step1977
 
-stepped1957:
+stepped1978:
 	CMPQ DI, SI
-	JGE  stepped1959
+	JGE  stepped1980
 
-step1958:
+step1979:
 	VMOVUPS      (CX)(DI*1), Y0
 	VANDPS       bits7fffffffffffffff<>+0(SB), Y0, Y0
 	VMOVUPS      bits4338000000000001<>+0(SB), Y1
@@ -28314,11 +28519,11 @@ step1958:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step1958
+	JL           step1979
 
-stepped1959:
+stepped1980:
 	CMPQ         DI, DX
-	JGE          swept1960
+	JGE          swept1981
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -28372,35 +28577,35 @@ stepped1959:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1962
+	JZ           skip1983
 	VMOVUPS      Y1, (AX)
-	JMP          stored1961
+	JMP          stored1982
 
-skip1962:
+skip1983:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1963
+	JZ           skip1984
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1963:
+skip1984:
 	TESTL   $0x00000002, CX
-	JZ      skip1964
+	JZ      skip1985
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1964:
+skip1985:
 	TESTL  $0x00000001, CX
-	JZ     skip1965
+	JZ     skip1986
 	VMOVSS X0, (AX)
 
-skip1965:
-stored1961:
-swept1960:
+skip1986:
+stored1982:
+swept1981:
 	VZEROUPPER
 	RET
 
@@ -28425,9 +28630,9 @@ TEXT ·leakyGate64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1967
+	JGE          stepped1988
 
-step1966:
+step1987:
 	VMOVUPS    (CX)(R8*1), Y1
 	VMOVUPS    (DX)(R8*1), Y2
 	PREFETCHT0 1024(AX)(R8*1)
@@ -28445,13 +28650,13 @@ step1966:
 	VMOVUPS    Y1, 32(AX)(R8*1)
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, SI
-	JL         step1966
+	JL         step1987
 
-stepped1967:
+stepped1988:
 	CMPQ R8, DI
-	JGE  stepped1969
+	JGE  stepped1990
 
-step1968:
+step1989:
 	VMOVUPS   (CX)(R8*1), Y1
 	VMOVUPS   (DX)(R8*1), Y2
 	VXORPS    Y3, Y3, Y3
@@ -28461,11 +28666,11 @@ step1968:
 	VMOVUPS   Y1, (AX)(R8*1)
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step1968
+	JL        step1989
 
-stepped1969:
+stepped1990:
 	CMPQ       R8, BX
-	JGE        swept1970
+	JGE        swept1991
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -28479,35 +28684,35 @@ stepped1969:
 	VMOVMSKPS  Y1, CX
 	LEAQ       (AX)(R8*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1972
+	JZ         skip1993
 	VMOVUPS    Y0, (AX)
-	JMP        stored1971
+	JMP        stored1992
 
-skip1972:
+skip1993:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1973
+	JZ           skip1994
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1973:
+skip1994:
 	TESTL   $0x00000002, CX
-	JZ      skip1974
+	JZ      skip1995
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1974:
+skip1995:
 	TESTL  $0x00000001, CX
-	JZ     skip1975
+	JZ     skip1996
 	VMOVSS X0, (AX)
 
-skip1975:
-stored1971:
-swept1970:
+skip1996:
+stored1992:
+swept1991:
 	VZEROUPPER
 	RET
 
@@ -28523,9 +28728,9 @@ TEXT ·hardSigmoid64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped1977
+	JGE          stepped1998
 
-step1976:
+step1997:
 	VMOVUPS    (CX)(SI*1), Y0
 	PREFETCHT0 1024(AX)(SI*1)
 	VADDPD     bits4008000000000000<>+0(SB), Y0, Y0
@@ -28537,11 +28742,11 @@ step1976:
 	VMOVUPS    Y0, (AX)(SI*1)
 	ADDQ       $0x00000020, SI
 	CMPQ       SI, BX
-	JL         step1976
+	JL         step1997
 
-stepped1977:
+stepped1998:
 	CMPQ       SI, DX
-	JGE        swept1978
+	JGE        swept1999
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -28556,35 +28761,35 @@ stepped1977:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(SI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1980
+	JZ         skip2001
 	VMOVUPS    Y1, (AX)
-	JMP        stored1979
+	JMP        stored2000
 
-skip1980:
+skip2001:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1981
+	JZ           skip2002
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1981:
+skip2002:
 	TESTL   $0x00000002, CX
-	JZ      skip1982
+	JZ      skip2003
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1982:
+skip2003:
 	TESTL  $0x00000001, CX
-	JZ     skip1983
+	JZ     skip2004
 	VMOVSS X0, (AX)
 
-skip1983:
-stored1979:
-swept1978:
+skip2004:
+stored2000:
+swept1999:
 	VZEROUPPER
 	RET
 
@@ -28606,9 +28811,9 @@ TEXT ·hardSwish64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped1985
+	JGE          stepped2006
 
-step1984:
+step2005:
 	VMOVUPS    (CX)(SI*1), Y0
 	PREFETCHT0 1024(AX)(SI*1)
 	VADDPD     bits4008000000000000<>+0(SB), Y0, Y1
@@ -28621,11 +28826,11 @@ step1984:
 	VMOVUPS    Y0, (AX)(SI*1)
 	ADDQ       $0x00000020, SI
 	CMPQ       SI, BX
-	JL         step1984
+	JL         step2005
 
-stepped1985:
+stepped2006:
 	CMPQ       SI, DX
-	JGE        swept1986
+	JGE        swept2007
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -28641,35 +28846,35 @@ stepped1985:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(SI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1988
+	JZ         skip2009
 	VMOVUPS    Y1, (AX)
-	JMP        stored1987
+	JMP        stored2008
 
-skip1988:
+skip2009:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1989
+	JZ           skip2010
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1989:
+skip2010:
 	TESTL   $0x00000002, CX
-	JZ      skip1990
+	JZ      skip2011
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1990:
+skip2011:
 	TESTL  $0x00000001, CX
-	JZ     skip1991
+	JZ     skip2012
 	VMOVSS X0, (AX)
 
-skip1991:
-stored1987:
-swept1986:
+skip2012:
+stored2008:
+swept2007:
 	VZEROUPPER
 	RET
 
@@ -28687,9 +28892,9 @@ TEXT ·sigmoid64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1993
+	JGE          stepped2014
 
-step1992:
+step2013:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VMOVUPS      bits3ff0000000000000<>+0(SB), Y1
@@ -28805,13 +29010,13 @@ step1992:
 	VMOVUPS      Y2, 64(AX)(DI*1)
 	ADDQ         $0x00000060, DI
 	CMPQ         DI, BX
-	JL           step1992
+	JL           step2013
 
-stepped1993:
+stepped2014:
 	CMPQ DI, SI
-	JGE  stepped1995
+	JGE  stepped2016
 
-step1994:
+step2015:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMOVUPS      bits3ff0000000000000<>+0(SB), Y1
 	VXORPS       bits8000000000000000<>+0(SB), Y0, Y0
@@ -28851,11 +29056,11 @@ step1994:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step1994
+	JL           step2015
 
-stepped1995:
+stepped2016:
 	CMPQ         DI, DX
-	JGE          swept1996
+	JGE          swept2017
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -28899,35 +29104,35 @@ stepped1995:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1998
+	JZ           skip2019
 	VMOVUPS      Y1, (AX)
-	JMP          stored1997
+	JMP          stored2018
 
-skip1998:
+skip2019:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1999
+	JZ           skip2020
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1999:
+skip2020:
 	TESTL   $0x00000002, CX
-	JZ      skip2000
+	JZ      skip2021
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2000:
+skip2021:
 	TESTL  $0x00000001, CX
-	JZ     skip2001
+	JZ     skip2022
 	VMOVSS X0, (AX)
 
-skip2001:
-stored1997:
-swept1996:
+skip2022:
+stored2018:
+swept2017:
 	VZEROUPPER
 	RET
 
@@ -28946,9 +29151,9 @@ TEXT ·softGate64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped2003
+	JGE          stepped2024
 
-step2002:
+step2023:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	PREFETCHT0   1024(AX)(R8*1)
@@ -29064,13 +29269,13 @@ step2002:
 	VMOVUPS      Y2, 64(AX)(R8*1)
 	ADDQ         $0x00000060, R8
 	CMPQ         R8, SI
-	JL           step2002
+	JL           step2023
 
-stepped2003:
+stepped2024:
 	CMPQ R8, DI
-	JGE  stepped2005
+	JGE  stepped2026
 
-step2004:
+step2025:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VXORPS       bits8000000000000000<>+0(SB), Y1, Y1
@@ -29110,11 +29315,11 @@ step2004:
 	VMOVUPS      Y0, (AX)(R8*1)
 	ADDQ         $0x00000020, R8
 	CMPQ         R8, DI
-	JL           step2004
+	JL           step2025
 
-stepped2005:
+stepped2026:
 	CMPQ         R8, BX
-	JGE          swept2006
+	JGE          swept2027
 	ANDQ         $0x1f, BX
 	LEAQ         maskWindow<>+32(SB), SI
 	SUBQ         BX, SI
@@ -29158,35 +29363,35 @@ stepped2005:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(R8*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2008
+	JZ           skip2029
 	VMOVUPS      Y1, (AX)
-	JMP          stored2007
+	JMP          stored2028
 
-skip2008:
+skip2029:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2009
+	JZ           skip2030
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2009:
+skip2030:
 	TESTL   $0x00000002, CX
-	JZ      skip2010
+	JZ      skip2031
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2010:
+skip2031:
 	TESTL  $0x00000001, CX
-	JZ     skip2011
+	JZ     skip2032
 	VMOVSS X0, (AX)
 
-skip2011:
-stored2007:
-swept2006:
+skip2032:
+stored2028:
+swept2027:
 	VZEROUPPER
 	RET
 
@@ -29205,9 +29410,9 @@ TEXT ·sigmoidBackward64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped2013
+	JGE          stepped2034
 
-step2012:
+step2033:
 	VMOVUPS    (CX)(R8*1), Y0
 	VMOVUPS    (DX)(R8*1), Y1
 	PREFETCHT0 1024(AX)(R8*1)
@@ -29225,13 +29430,13 @@ step2012:
 	VMOVUPS    Y1, 32(AX)(R8*1)
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, SI
-	JL         step2012
+	JL         step2033
 
-stepped2013:
+stepped2034:
 	CMPQ R8, DI
-	JGE  stepped2015
+	JGE  stepped2036
 
-step2014:
+step2035:
 	VMOVUPS (CX)(R8*1), Y0
 	VMOVUPS (DX)(R8*1), Y1
 	VMOVUPS bits3ff0000000000000<>+0(SB), Y2
@@ -29241,11 +29446,11 @@ step2014:
 	VMOVUPS Y0, (AX)(R8*1)
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JL      step2014
+	JL      step2035
 
-stepped2015:
+stepped2036:
 	CMPQ       R8, BX
-	JGE        swept2016
+	JGE        swept2037
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -29259,35 +29464,35 @@ stepped2015:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(R8*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip2018
+	JZ         skip2039
 	VMOVUPS    Y1, (AX)
-	JMP        stored2017
+	JMP        stored2038
 
-skip2018:
+skip2039:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2019
+	JZ           skip2040
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2019:
+skip2040:
 	TESTL   $0x00000002, CX
-	JZ      skip2020
+	JZ      skip2041
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2020:
+skip2041:
 	TESTL  $0x00000001, CX
-	JZ     skip2021
+	JZ     skip2042
 	VMOVSS X0, (AX)
 
-skip2021:
-stored2017:
-swept2016:
+skip2042:
+stored2038:
+swept2037:
 	VZEROUPPER
 	RET
 
@@ -29306,9 +29511,9 @@ TEXT ·tanhBackward64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped2023
+	JGE          stepped2044
 
-step2022:
+step2043:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	PREFETCHT0   1024(AX)(R8*1)
@@ -29324,13 +29529,13 @@ step2022:
 	VMOVUPS      Y1, 32(AX)(R8*1)
 	ADDQ         $0x00000040, R8
 	CMPQ         R8, SI
-	JL           step2022
+	JL           step2043
 
-stepped2023:
+stepped2044:
 	CMPQ R8, DI
-	JGE  stepped2025
+	JGE  stepped2046
 
-step2024:
+step2045:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VMOVUPS      bits3ff0000000000000<>+0(SB), Y2
@@ -29339,11 +29544,11 @@ step2024:
 	VMOVUPS      Y0, (AX)(R8*1)
 	ADDQ         $0x00000020, R8
 	CMPQ         R8, DI
-	JL           step2024
+	JL           step2045
 
-stepped2025:
+stepped2046:
 	CMPQ         R8, BX
-	JGE          swept2026
+	JGE          swept2047
 	ANDQ         $0x1f, BX
 	LEAQ         maskWindow<>+32(SB), SI
 	SUBQ         BX, SI
@@ -29356,35 +29561,35 @@ stepped2025:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(R8*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2028
+	JZ           skip2049
 	VMOVUPS      Y1, (AX)
-	JMP          stored2027
+	JMP          stored2048
 
-skip2028:
+skip2049:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2029
+	JZ           skip2050
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2029:
+skip2050:
 	TESTL   $0x00000002, CX
-	JZ      skip2030
+	JZ      skip2051
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2030:
+skip2051:
 	TESTL  $0x00000001, CX
-	JZ     skip2031
+	JZ     skip2052
 	VMOVSS X0, (AX)
 
-skip2031:
-stored2027:
-swept2026:
+skip2052:
+stored2048:
+swept2047:
 	VZEROUPPER
 	RET
 
@@ -29403,9 +29608,9 @@ TEXT ·siluBackward64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped2033
+	JGE          stepped2054
 
-step2032:
+step2053:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	PREFETCHT0   1024(AX)(R8*1)
@@ -29497,13 +29702,13 @@ step2032:
 	VMOVUPS      Y1, 32(AX)(R8*1)
 	ADDQ         $0x00000040, R8
 	CMPQ         R8, SI
-	JL           step2032
+	JL           step2053
 
-stepped2033:
+stepped2054:
 	CMPQ R8, DI
-	JGE  stepped2035
+	JGE  stepped2056
 
-step2034:
+step2055:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VORPS        bits8000000000000000<>+0(SB), Y1, Y2
@@ -29550,11 +29755,11 @@ step2034:
 	VMOVUPS      Y0, (AX)(R8*1)
 	ADDQ         $0x00000020, R8
 	CMPQ         R8, DI
-	JL           step2034
+	JL           step2055
 
-stepped2035:
+stepped2056:
 	CMPQ         R8, BX
-	JGE          swept2036
+	JGE          swept2057
 	ANDQ         $0x1f, BX
 	LEAQ         maskWindow<>+32(SB), SI
 	SUBQ         BX, SI
@@ -29605,35 +29810,35 @@ stepped2035:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(R8*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2038
+	JZ           skip2059
 	VMOVUPS      Y1, (AX)
-	JMP          stored2037
+	JMP          stored2058
 
-skip2038:
+skip2059:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2039
+	JZ           skip2060
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2039:
+skip2060:
 	TESTL   $0x00000002, CX
-	JZ      skip2040
+	JZ      skip2061
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2040:
+skip2061:
 	TESTL  $0x00000001, CX
-	JZ     skip2041
+	JZ     skip2062
 	VMOVSS X0, (AX)
 
-skip2041:
-stored2037:
-swept2036:
+skip2062:
+stored2058:
+swept2057:
 	VZEROUPPER
 	RET
 
@@ -29651,9 +29856,9 @@ TEXT ·logSigmoid64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped2043
+	JGE          stepped2064
 
-step2042:
+step2063:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VORPS        bits8000000000000000<>+0(SB), Y0, Y1
@@ -29793,13 +29998,13 @@ step2042:
 	VMOVUPS      Y1, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step2042
+	JL           step2063
 
-stepped2043:
+stepped2064:
 	CMPQ DI, SI
-	JGE  stepped2045
+	JGE  stepped2066
 
-step2044:
+step2065:
 	VMOVUPS      (CX)(DI*1), Y0
 	VORPS        bits8000000000000000<>+0(SB), Y0, Y1
 	VMOVUPS      bitsc087700000000000<>+0(SB), Y2
@@ -29870,11 +30075,11 @@ step2044:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step2044
+	JL           step2065
 
-stepped2045:
+stepped2066:
 	CMPQ         DI, DX
-	JGE          swept2046
+	JGE          swept2067
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -29949,35 +30154,35 @@ stepped2045:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2048
+	JZ           skip2069
 	VMOVUPS      Y1, (AX)
-	JMP          stored2047
+	JMP          stored2068
 
-skip2048:
+skip2069:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2049
+	JZ           skip2070
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2049:
+skip2070:
 	TESTL   $0x00000002, CX
-	JZ      skip2050
+	JZ      skip2071
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2050:
+skip2071:
 	TESTL  $0x00000001, CX
-	JZ     skip2051
+	JZ     skip2072
 	VMOVSS X0, (AX)
 
-skip2051:
-stored2047:
-swept2046:
+skip2072:
+stored2068:
+swept2067:
 	VZEROUPPER
 	RET
 
@@ -30000,9 +30205,9 @@ TEXT ·softplus64(SB), NOSPLIT, $96-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped2053
+	JGE          stepped2074
 
-step2052:
+step2073:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VMULPD       (SP), Y0, Y1
@@ -30154,13 +30359,13 @@ step2052:
 	VMOVUPS      Y0, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step2052
+	JL           step2073
 
-stepped2053:
+stepped2074:
 	CMPQ DI, SI
-	JGE  stepped2055
+	JGE  stepped2076
 
-step2054:
+step2075:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMULPD       (SP), Y0, Y1
 	VORPS        bits8000000000000000<>+0(SB), Y1, Y1
@@ -30237,11 +30442,11 @@ step2054:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step2054
+	JL           step2075
 
-stepped2055:
+stepped2076:
 	CMPQ         DI, DX
-	JGE          swept2056
+	JGE          swept2077
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -30322,35 +30527,35 @@ stepped2055:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2058
+	JZ           skip2079
 	VMOVUPS      Y1, (AX)
-	JMP          stored2057
+	JMP          stored2078
 
-skip2058:
+skip2079:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2059
+	JZ           skip2080
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2059:
+skip2080:
 	TESTL   $0x00000002, CX
-	JZ      skip2060
+	JZ      skip2081
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2060:
+skip2081:
 	TESTL  $0x00000001, CX
-	JZ     skip2061
+	JZ     skip2082
 	VMOVSS X0, (AX)
 
-skip2061:
-stored2057:
-swept2056:
+skip2082:
+stored2078:
+swept2077:
 	VZEROUPPER
 	RET
 
@@ -30373,9 +30578,9 @@ TEXT ·elu64(SB), NOSPLIT, $96-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped2063
+	JGE          stepped2084
 
-step2062:
+step2083:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VMULPD       64(SP), Y0, Y1
@@ -30471,13 +30676,13 @@ step2062:
 	VMOVUPS      Y0, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step2062
+	JL           step2083
 
-stepped2063:
+stepped2084:
 	CMPQ DI, SI
-	JGE  stepped2065
+	JGE  stepped2086
 
-step2064:
+step2085:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMULPD       64(SP), Y0, Y1
 	VMOVUPS      bitsc049000000000000<>+0(SB), Y2
@@ -30526,11 +30731,11 @@ step2064:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step2064
+	JL           step2085
 
-stepped2065:
+stepped2086:
 	CMPQ         DI, DX
-	JGE          swept2066
+	JGE          swept2087
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -30583,35 +30788,35 @@ stepped2065:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2068
+	JZ           skip2089
 	VMOVUPS      Y1, (AX)
-	JMP          stored2067
+	JMP          stored2088
 
-skip2068:
+skip2089:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2069
+	JZ           skip2090
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2069:
+skip2090:
 	TESTL   $0x00000002, CX
-	JZ      skip2070
+	JZ      skip2091
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2070:
+skip2091:
 	TESTL  $0x00000001, CX
-	JZ     skip2071
+	JZ     skip2092
 	VMOVSS X0, (AX)
 
-skip2071:
-stored2067:
-swept2066:
+skip2092:
+stored2088:
+swept2087:
 	VZEROUPPER
 	RET
 
@@ -30634,9 +30839,9 @@ TEXT ·softplusSlope64(SB), NOSPLIT, $96-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped2073
+	JGE          stepped2094
 
-step2072:
+step2093:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VMULPD       (SP), Y0, Y0
@@ -30720,13 +30925,13 @@ step2072:
 	VMOVUPS      Y0, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step2072
+	JL           step2093
 
-stepped2073:
+stepped2094:
 	CMPQ DI, SI
-	JGE  stepped2075
+	JGE  stepped2096
 
-step2074:
+step2095:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMULPD       (SP), Y0, Y0
 	VMOVUPS      bits3ff0000000000000<>+0(SB), Y1
@@ -30769,11 +30974,11 @@ step2074:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step2074
+	JL           step2095
 
-stepped2075:
+stepped2096:
 	CMPQ         DI, DX
-	JGE          swept2076
+	JGE          swept2097
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -30820,35 +31025,35 @@ stepped2075:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2078
+	JZ           skip2099
 	VMOVUPS      Y1, (AX)
-	JMP          stored2077
+	JMP          stored2098
 
-skip2078:
+skip2099:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2079
+	JZ           skip2100
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2079:
+skip2100:
 	TESTL   $0x00000002, CX
-	JZ      skip2080
+	JZ      skip2101
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2080:
+skip2101:
 	TESTL  $0x00000001, CX
-	JZ     skip2081
+	JZ     skip2102
 	VMOVSS X0, (AX)
 
-skip2081:
-stored2077:
-swept2076:
+skip2102:
+stored2098:
+swept2097:
 	VZEROUPPER
 	RET
 
@@ -30871,9 +31076,9 @@ TEXT ·eluSlope64(SB), NOSPLIT, $96-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped2083
+	JGE          stepped2104
 
-step2082:
+step2103:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VMULPD       64(SP), Y0, Y1
@@ -30953,13 +31158,13 @@ step2082:
 	VMOVUPS      Y0, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step2082
+	JL           step2103
 
-stepped2083:
+stepped2104:
 	CMPQ DI, SI
-	JGE  stepped2085
+	JGE  stepped2106
 
-step2084:
+step2105:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMULPD       64(SP), Y0, Y1
 	VMOVUPS      bitsc087700000000000<>+0(SB), Y2
@@ -31000,11 +31205,11 @@ step2084:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step2084
+	JL           step2105
 
-stepped2085:
+stepped2106:
 	CMPQ         DI, DX
-	JGE          swept2086
+	JGE          swept2107
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -31049,35 +31254,35 @@ stepped2085:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2088
+	JZ           skip2109
 	VMOVUPS      Y1, (AX)
-	JMP          stored2087
+	JMP          stored2108
 
-skip2088:
+skip2109:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2089
+	JZ           skip2110
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2089:
+skip2110:
 	TESTL   $0x00000002, CX
-	JZ      skip2090
+	JZ      skip2111
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2090:
+skip2111:
 	TESTL  $0x00000001, CX
-	JZ     skip2091
+	JZ     skip2112
 	VMOVSS X0, (AX)
 
-skip2091:
-stored2087:
-swept2086:
+skip2112:
+stored2108:
+swept2107:
 	VZEROUPPER
 	RET
 
@@ -31095,9 +31300,9 @@ TEXT ·gelu64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped2093
+	JGE          stepped2114
 
-step2092:
+step2113:
 	VMOVUPS     (CX)(DI*1), Y0
 	PREFETCHT0  1024(AX)(DI*1)
 	VMULPD      bits3fe6a09e667f3bcd<>+0(SB), Y0, Y1
@@ -31239,13 +31444,13 @@ step2092:
 	VMOVUPS     Y1, 32(AX)(DI*1)
 	ADDQ        $0x00000040, DI
 	CMPQ        DI, BX
-	JL          step2092
+	JL          step2113
 
-stepped2093:
+stepped2114:
 	CMPQ DI, SI
-	JGE  stepped2095
+	JGE  stepped2116
 
-step2094:
+step2115:
 	VMOVUPS     (CX)(DI*1), Y0
 	VMULPD      bits3fe6a09e667f3bcd<>+0(SB), Y0, Y1
 	VANDPS      bits7fffffffffffffff<>+0(SB), Y1, Y2
@@ -31317,11 +31522,11 @@ step2094:
 	VMOVUPS     Y0, (AX)(DI*1)
 	ADDQ        $0x00000020, DI
 	CMPQ        DI, SI
-	JL          step2094
+	JL          step2115
 
-stepped2095:
+stepped2116:
 	CMPQ        DI, DX
-	JGE         swept2096
+	JGE         swept2117
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -31397,35 +31602,35 @@ stepped2095:
 	VMOVMSKPS   Y0, CX
 	LEAQ        (AX)(DI*1), AX
 	TESTL       $0x00000080, CX
-	JZ          skip2098
+	JZ          skip2119
 	VMOVUPS     Y1, (AX)
-	JMP         stored2097
+	JMP         stored2118
 
-skip2098:
+skip2119:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2099
+	JZ           skip2120
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2099:
+skip2120:
 	TESTL   $0x00000002, CX
-	JZ      skip2100
+	JZ      skip2121
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2100:
+skip2121:
 	TESTL  $0x00000001, CX
-	JZ     skip2101
+	JZ     skip2122
 	VMOVSS X0, (AX)
 
-skip2101:
-stored2097:
-swept2096:
+skip2122:
+stored2118:
+swept2117:
 	VZEROUPPER
 	RET
 
@@ -31442,9 +31647,9 @@ TEXT ·geluBackward64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, SI
-	JGE          stepped2103
+	JGE          stepped2124
 
-step2102:
+step2123:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMOVUPS      (DX)(DI*1), Y1
 	PREFETCHT0   1024(AX)(DI*1)
@@ -31554,11 +31759,11 @@ step2102:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step2102
+	JL           step2123
 
-stepped2103:
+stepped2124:
 	CMPQ         DI, BX
-	JGE          swept2104
+	JGE          swept2125
 	ANDQ         $0x1f, BX
 	LEAQ         maskWindow<>+32(SB), SI
 	SUBQ         BX, SI
@@ -31671,35 +31876,35 @@ stepped2103:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2106
+	JZ           skip2127
 	VMOVUPS      Y1, (AX)
-	JMP          stored2105
+	JMP          stored2126
 
-skip2106:
+skip2127:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2107
+	JZ           skip2128
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2107:
+skip2128:
 	TESTL   $0x00000002, CX
-	JZ      skip2108
+	JZ      skip2129
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2108:
+skip2129:
 	TESTL  $0x00000001, CX
-	JZ     skip2109
+	JZ     skip2130
 	VMOVSS X0, (AX)
 
-skip2109:
-stored2105:
-swept2104:
+skip2130:
+stored2126:
+swept2125:
 	VZEROUPPER
 	RET
 
@@ -31723,9 +31928,9 @@ TEXT ·geluTanh64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped2111
+	JGE          stepped2132
 
-step2110:
+step2131:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VMULPD       Y0, Y0, Y1
@@ -31850,13 +32055,13 @@ step2110:
 	VMOVUPS      Y2, 64(AX)(DI*1)
 	ADDQ         $0x00000060, DI
 	CMPQ         DI, BX
-	JL           step2110
+	JL           step2131
 
-stepped2111:
+stepped2132:
 	CMPQ DI, SI
-	JGE  stepped2113
+	JGE  stepped2134
 
-step2112:
+step2133:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMULPD       Y0, Y0, Y1
 	VMOVUPS      bits3fb2444f2a4d8b4b<>+0(SB), Y2
@@ -31899,11 +32104,11 @@ step2112:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step2112
+	JL           step2133
 
-stepped2113:
+stepped2134:
 	CMPQ         DI, DX
-	JGE          swept2114
+	JGE          swept2135
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -31950,35 +32155,35 @@ stepped2113:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2116
+	JZ           skip2137
 	VMOVUPS      Y1, (AX)
-	JMP          stored2115
+	JMP          stored2136
 
-skip2116:
+skip2137:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2117
+	JZ           skip2138
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2117:
+skip2138:
 	TESTL   $0x00000002, CX
-	JZ      skip2118
+	JZ      skip2139
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2118:
+skip2139:
 	TESTL  $0x00000001, CX
-	JZ     skip2119
+	JZ     skip2140
 	VMOVSS X0, (AX)
 
-skip2119:
-stored2115:
-swept2114:
+skip2140:
+stored2136:
+swept2135:
 	VZEROUPPER
 	RET
 
@@ -32009,9 +32214,9 @@ TEXT ·geluTanhBackward64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped2121
+	JGE          stepped2142
 
-step2120:
+step2141:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	PREFETCHT0   1024(AX)(R8*1)
@@ -32119,13 +32324,13 @@ step2120:
 	VMOVUPS      Y1, 32(AX)(R8*1)
 	ADDQ         $0x00000040, R8
 	CMPQ         R8, SI
-	JL           step2120
+	JL           step2141
 
-stepped2121:
+stepped2142:
 	CMPQ R8, DI
-	JGE  stepped2123
+	JGE  stepped2144
 
-step2122:
+step2143:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VMULPD       Y1, Y1, Y2
@@ -32180,11 +32385,11 @@ step2122:
 	VMOVUPS      Y0, (AX)(R8*1)
 	ADDQ         $0x00000020, R8
 	CMPQ         R8, DI
-	JL           step2122
+	JL           step2143
 
-stepped2123:
+stepped2144:
 	CMPQ         R8, BX
-	JGE          swept2124
+	JGE          swept2145
 	ANDQ         $0x1f, BX
 	LEAQ         maskWindow<>+32(SB), SI
 	SUBQ         BX, SI
@@ -32243,35 +32448,35 @@ stepped2123:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(R8*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2126
+	JZ           skip2147
 	VMOVUPS      Y1, (AX)
-	JMP          stored2125
+	JMP          stored2146
 
-skip2126:
+skip2147:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2127
+	JZ           skip2148
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2127:
+skip2148:
 	TESTL   $0x00000002, CX
-	JZ      skip2128
+	JZ      skip2149
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2128:
+skip2149:
 	TESTL  $0x00000001, CX
-	JZ     skip2129
+	JZ     skip2150
 	VMOVSS X0, (AX)
 
-skip2129:
-stored2125:
-swept2124:
+skip2150:
+stored2146:
+swept2145:
 	VZEROUPPER
 	RET
 
@@ -32300,9 +32505,9 @@ TEXT ·powers64(SB), NOSPLIT, $32-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped2131
+	JGE          stepped2152
 
-step2130:
+step2151:
 	PREFETCHT0   (DX)(R8*1)
 	VMOVUPS      (CX)(R8*1), Y1
 	VSUBPD       (SP), Y1, Y1
@@ -32412,13 +32617,13 @@ step2130:
 	VADDPD       Y1, Y0, Y0
 	ADDQ         $0x00000060, R8
 	CMPQ         R8, SI
-	JL           step2130
+	JL           step2151
 
-stepped2131:
+stepped2152:
 	CMPQ R8, DI
-	JGE  stepped2133
+	JGE  stepped2154
 
-step2132:
+step2153:
 	PREFETCHT0   (DX)(R8*1)
 	VMOVUPS      (CX)(R8*1), Y1
 	VSUBPD       (SP), Y1, Y1
@@ -32457,11 +32662,11 @@ step2132:
 	VADDPD       Y1, Y0, Y0
 	ADDQ         $0x00000020, R8
 	CMPQ         R8, DI
-	JL           step2132
+	JL           step2153
 
-stepped2133:
+stepped2154:
 	CMPQ         R8, BX
-	JGE          swept2134
+	JGE          swept2155
 	ANDQ         $0x1f, BX
 	LEAQ         maskWindow<>+32(SB), SI
 	SUBQ         BX, SI
@@ -32504,37 +32709,37 @@ stepped2133:
 	VMOVMSKPS    Y1, CX
 	LEAQ         (AX)(R8*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2136
+	JZ           skip2157
 	VMOVUPS      Y2, (AX)
-	JMP          stored2135
+	JMP          stored2156
 
-skip2136:
+skip2157:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, CX
-	JZ           skip2137
+	JZ           skip2158
 	VMOVUPS      X1, (AX)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2137:
+skip2158:
 	TESTL   $0x00000002, CX
-	JZ      skip2138
+	JZ      skip2159
 	VMOVQ   X1, (AX)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2138:
+skip2159:
 	TESTL  $0x00000001, CX
-	JZ     skip2139
+	JZ     skip2160
 	VMOVSS X1, (AX)
 
-skip2139:
-stored2135:
+skip2160:
+stored2156:
 	VADDPD Y2, Y0, Y0
 
-swept2134:
+swept2155:
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VADDPD     Y1, Y0, Y0
 	VPERMILPS  $0x4e, Y0, Y1
@@ -32560,9 +32765,9 @@ TEXT ·spread64(SB), NOSPLIT, $0-32
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, DX
-	JGE          stepped2141
+	JGE          stepped2162
 
-step2140:
+step2161:
 	VMOVUPS     (AX)(SI*1), Y5
 	VSUBPD      Y0, Y5, Y5
 	VFMADD231PD Y5, Y5, Y1
@@ -32577,23 +32782,23 @@ step2140:
 	VFMADD231PD Y5, Y5, Y4
 	ADDQ        $0x00000080, SI
 	CMPQ        SI, DX
-	JL          step2140
+	JL          step2161
 
-stepped2141:
+stepped2162:
 	CMPQ SI, BX
-	JGE  stepped2143
+	JGE  stepped2164
 
-step2142:
+step2163:
 	VMOVUPS     (AX)(SI*1), Y5
 	VSUBPD      Y0, Y5, Y5
 	VFMADD231PD Y5, Y5, Y1
 	ADDQ        $0x00000020, SI
 	CMPQ        SI, BX
-	JL          step2142
+	JL          step2163
 
-stepped2143:
+stepped2164:
 	CMPQ        SI, CX
-	JGE         swept2144
+	JGE         swept2165
 	ANDQ        $0x1f, CX
 	LEAQ        maskWindow<>+32(SB), DX
 	SUBQ        CX, DX
@@ -32603,7 +32808,7 @@ stepped2143:
 	VANDPS      Y5, Y0, Y0
 	VFMADD231PD Y0, Y0, Y1
 
-swept2144:
+swept2165:
 	VADDPD     Y2, Y1, Y0
 	VADDPD     Y4, Y3, Y1
 	VADDPD     Y1, Y0, Y0
@@ -32637,9 +32842,9 @@ TEXT ·moments64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped2146
+	JGE          stepped2167
 
-step2145:
+step2166:
 	VMOVUPS     (AX)(DI*1), Y9
 	VADDPD      Y9, Y1, Y1
 	VMOVUPS     (CX)(DI*1), Y10
@@ -32662,13 +32867,13 @@ step2145:
 	VFMADD231PD Y10, Y9, Y8
 	ADDQ        $0x00000080, DI
 	CMPQ        DI, BX
-	JL          step2145
+	JL          step2166
 
-stepped2146:
+stepped2167:
 	CMPQ DI, SI
-	JGE  stepped2148
+	JGE  stepped2169
 
-step2147:
+step2168:
 	VMOVUPS     (AX)(DI*1), Y9
 	VADDPD      Y9, Y1, Y1
 	VMOVUPS     (CX)(DI*1), Y10
@@ -32676,11 +32881,11 @@ step2147:
 	VFMADD231PD Y10, Y9, Y5
 	ADDQ        $0x00000020, DI
 	CMPQ        DI, SI
-	JL          step2147
+	JL          step2168
 
-stepped2148:
+stepped2169:
 	CMPQ        DI, DX
-	JGE         swept2149
+	JGE         swept2170
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -32692,7 +32897,7 @@ stepped2148:
 	VANDPS      Y9, Y0, Y0
 	VFMADD231PD Y0, Y10, Y5
 
-swept2149:
+swept2170:
 	VADDPD     Y2, Y1, Y0
 	VADDPD     Y4, Y3, Y1
 	VADDPD     Y1, Y0, Y0
@@ -32729,9 +32934,9 @@ TEXT ·tally64(SB), NOSPLIT, $0-56
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped2151
+	JGE          stepped2172
 
-step2150:
+step2171:
 	VMOVUPS     (DX)(R9*1), Y2
 	VMOVUPS     (AX)(R9*1), Y3
 	VADDPD      Y3, Y2, Y3
@@ -32756,13 +32961,13 @@ step2150:
 	VMOVUPS     Y3, 32(CX)(R9*1)
 	ADDQ        $0x00000040, R9
 	CMPQ        R9, DI
-	JL          step2150
+	JL          step2171
 
-stepped2151:
+stepped2172:
 	CMPQ R9, R8
-	JGE  stepped2153
+	JGE  stepped2174
 
-step2152:
+step2173:
 	VMOVUPS     (DX)(R9*1), Y2
 	VMOVUPS     (AX)(R9*1), Y3
 	VADDPD      Y3, Y2, Y3
@@ -32776,11 +32981,11 @@ step2152:
 	VMOVUPS     Y3, (CX)(R9*1)
 	ADDQ        $0x00000020, R9
 	CMPQ        R9, R8
-	JL          step2152
+	JL          step2173
 
-stepped2153:
+stepped2174:
 	CMPQ       R9, SI
-	JGE        swept2154
+	JGE        swept2175
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
 	SUBQ       SI, DI
@@ -32791,34 +32996,34 @@ stepped2153:
 	VMOVMSKPS  Y2, DX
 	LEAQ       (AX)(R9*1), AX
 	TESTL      $0x00000080, DX
-	JZ         skip2156
+	JZ         skip2177
 	VMOVUPS    Y4, (AX)
-	JMP        stored2155
+	JMP        stored2176
 
-skip2156:
+skip2177:
 	VMOVUPS      Y4, Y4
 	TESTL        $0x00000008, DX
-	JZ           skip2157
+	JZ           skip2178
 	VMOVUPS      X4, (AX)
 	VEXTRACTF128 $0x01, Y4, X4
 	ADDQ         $0x10, AX
 	SHRL         $0x04, DX
 
-skip2157:
+skip2178:
 	TESTL   $0x00000002, DX
-	JZ      skip2158
+	JZ      skip2179
 	VMOVQ   X4, (AX)
 	VPSRLDQ $0x08, X4, X4
 	ADDQ    $0x08, AX
 	SHRL    $0x02, DX
 
-skip2158:
+skip2179:
 	TESTL  $0x00000001, DX
-	JZ     skip2159
+	JZ     skip2180
 	VMOVSS X4, (AX)
 
-skip2159:
-stored2155:
+skip2180:
+stored2176:
 	VMASKMOVPS  (CX)(R9*1), Y2, Y4
 	VMASKMOVPS  (BX)(R9*1), Y2, Y5
 	VSUBPD      Y0, Y5, Y0
@@ -32828,35 +33033,35 @@ stored2155:
 	VMOVMSKPS   Y2, AX
 	LEAQ        (CX)(R9*1), CX
 	TESTL       $0x00000080, AX
-	JZ          skip2161
+	JZ          skip2182
 	VMOVUPS     Y1, (CX)
-	JMP         stored2160
+	JMP         stored2181
 
-skip2161:
+skip2182:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, AX
-	JZ           skip2162
+	JZ           skip2183
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, AX
 
-skip2162:
+skip2183:
 	TESTL   $0x00000002, AX
-	JZ      skip2163
+	JZ      skip2184
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, AX
 
-skip2163:
+skip2184:
 	TESTL  $0x00000001, AX
-	JZ     skip2164
+	JZ     skip2185
 	VMOVSS X0, (CX)
 
-skip2164:
-stored2160:
-swept2154:
+skip2185:
+stored2181:
+swept2175:
 	VZEROUPPER
 	RET
 
@@ -32879,9 +33084,9 @@ TEXT ·rescale64(SB), NOSPLIT, $96-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped2166
+	JGE          stepped2187
 
-step2165:
+step2186:
 	VMOVUPS     (CX)(DI*1), Y0
 	PREFETCHT0  1024(AX)(DI*1)
 	VSUBPD      (SP), Y0, Y0
@@ -32906,13 +33111,13 @@ step2165:
 	VMOVUPS     Y2, 96(AX)(DI*1)
 	ADDQ        $0x00000080, DI
 	CMPQ        DI, BX
-	JL          step2165
+	JL          step2186
 
-stepped2166:
+stepped2187:
 	CMPQ DI, SI
-	JGE  stepped2168
+	JGE  stepped2189
 
-step2167:
+step2188:
 	VMOVUPS     (CX)(DI*1), Y0
 	VSUBPD      (SP), Y0, Y0
 	VMOVUPS     64(SP), Y1
@@ -32920,11 +33125,11 @@ step2167:
 	VMOVUPS     Y1, (AX)(DI*1)
 	ADDQ        $0x00000020, DI
 	CMPQ        DI, SI
-	JL          step2167
+	JL          step2188
 
-stepped2168:
+stepped2189:
 	CMPQ        DI, DX
-	JGE         swept2169
+	JGE         swept2190
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -32936,35 +33141,35 @@ stepped2168:
 	VMOVMSKPS   Y0, CX
 	LEAQ        (AX)(DI*1), AX
 	TESTL       $0x00000080, CX
-	JZ          skip2171
+	JZ          skip2192
 	VMOVUPS     Y2, (AX)
-	JMP         stored2170
+	JMP         stored2191
 
-skip2171:
+skip2192:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2172
+	JZ           skip2193
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2172:
+skip2193:
 	TESTL   $0x00000002, CX
-	JZ      skip2173
+	JZ      skip2194
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2173:
+skip2194:
 	TESTL  $0x00000001, CX
-	JZ     skip2174
+	JZ     skip2195
 	VMOVSS X0, (AX)
 
-skip2174:
-stored2170:
-swept2169:
+skip2195:
+stored2191:
+swept2190:
 	VZEROUPPER
 	RET
 
@@ -32984,9 +33189,9 @@ TEXT ·rescaleEach64(SB), NOSPLIT, $0-48
 	SUBQ $0x0000001f, R9
 	XORQ R10, R10
 	CMPQ R10, R8
-	JGE  stepped2176
+	JGE  stepped2197
 
-step2175:
+step2196:
 	VMOVUPS     (SI)(R10*1), Y0
 	VMOVUPS     (CX)(R10*1), Y1
 	VMOVUPS     (DX)(R10*1), Y2
@@ -33005,13 +33210,13 @@ step2175:
 	VMOVUPS     Y0, 32(AX)(R10*1)
 	ADDQ        $0x00000040, R10
 	CMPQ        R10, R8
-	JL          step2175
+	JL          step2196
 
-stepped2176:
+stepped2197:
 	CMPQ R10, R9
-	JGE  stepped2178
+	JGE  stepped2199
 
-step2177:
+step2198:
 	VMOVUPS     (SI)(R10*1), Y0
 	VMOVUPS     (CX)(R10*1), Y1
 	VMOVUPS     (DX)(R10*1), Y2
@@ -33022,11 +33227,11 @@ step2177:
 	VMOVUPS     Y0, (AX)(R10*1)
 	ADDQ        $0x00000020, R10
 	CMPQ        R10, R9
-	JL          step2177
+	JL          step2198
 
-stepped2178:
+stepped2199:
 	CMPQ        R10, DI
-	JGE         swept2179
+	JGE         swept2200
 	ANDQ        $0x1f, DI
 	LEAQ        maskWindow<>+32(SB), R8
 	SUBQ        DI, R8
@@ -33041,35 +33246,35 @@ stepped2178:
 	VMOVMSKPS   Y0, CX
 	LEAQ        (AX)(R10*1), AX
 	TESTL       $0x00000080, CX
-	JZ          skip2181
+	JZ          skip2202
 	VMOVUPS     Y1, (AX)
-	JMP         stored2180
+	JMP         stored2201
 
-skip2181:
+skip2202:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2182
+	JZ           skip2203
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2182:
+skip2203:
 	TESTL   $0x00000002, CX
-	JZ      skip2183
+	JZ      skip2204
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2183:
+skip2204:
 	TESTL  $0x00000001, CX
-	JZ     skip2184
+	JZ     skip2205
 	VMOVSS X0, (AX)
 
-skip2184:
-stored2180:
-swept2179:
+skip2205:
+stored2201:
+swept2200:
 	VZEROUPPER
 	RET
 
@@ -33093,9 +33298,9 @@ TEXT ·standardize64(SB), NOSPLIT, $0-64
 	SUBQ         $0x0000001f, R9
 	XORQ         R10, R10
 	CMPQ         R10, R8
-	JGE          stepped2186
+	JGE          stepped2207
 
-step2185:
+step2206:
 	PREFETCHT0  (SI)(R10*1)
 	VMOVUPS     (BX)(R10*1), Y2
 	VMOVUPS     (CX)(R10*1), Y3
@@ -33115,13 +33320,13 @@ step2185:
 	VMOVUPS     Y2, 32(AX)(R10*1)
 	ADDQ        $0x00000040, R10
 	CMPQ        R10, R8
-	JL          step2185
+	JL          step2206
 
-stepped2186:
+stepped2207:
 	CMPQ R10, R9
-	JGE  stepped2188
+	JGE  stepped2209
 
-step2187:
+step2208:
 	PREFETCHT0  (SI)(R10*1)
 	VMOVUPS     (BX)(R10*1), Y2
 	VMOVUPS     (CX)(R10*1), Y3
@@ -33133,11 +33338,11 @@ step2187:
 	VMOVUPS     Y2, (AX)(R10*1)
 	ADDQ        $0x00000020, R10
 	CMPQ        R10, R9
-	JL          step2187
+	JL          step2208
 
-stepped2188:
+stepped2209:
 	CMPQ        R10, DI
-	JGE         swept2189
+	JGE         swept2210
 	ANDQ        $0x1f, DI
 	LEAQ        maskWindow<>+32(SB), R8
 	SUBQ        DI, R8
@@ -33153,35 +33358,35 @@ stepped2188:
 	VMOVMSKPS   Y2, CX
 	LEAQ        (AX)(R10*1), AX
 	TESTL       $0x00000080, CX
-	JZ          skip2191
+	JZ          skip2212
 	VMOVUPS     Y3, (AX)
-	JMP         stored2190
+	JMP         stored2211
 
-skip2191:
+skip2212:
 	VMOVUPS      Y3, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2192
+	JZ           skip2213
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2192:
+skip2213:
 	TESTL   $0x00000002, CX
-	JZ      skip2193
+	JZ      skip2214
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2193:
+skip2214:
 	TESTL  $0x00000001, CX
-	JZ     skip2194
+	JZ     skip2215
 	VMOVSS X0, (AX)
 
-skip2194:
-stored2190:
-swept2189:
+skip2215:
+stored2211:
+swept2210:
 	VZEROUPPER
 	RET
 
@@ -33203,9 +33408,9 @@ TEXT ·recentre64(SB), NOSPLIT, $0-64
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped2196
+	JGE          stepped2217
 
-step2195:
+step2216:
 	VMOVUPS     (DX)(R8*1), Y4
 	VSUBPD      Y1, Y4, Y4
 	VMOVUPS     Y3, Y5
@@ -33224,13 +33429,13 @@ step2195:
 	VMOVUPS     Y5, 32(AX)(R8*1)
 	ADDQ        $0x00000040, R8
 	CMPQ        R8, SI
-	JL          step2195
+	JL          step2216
 
-stepped2196:
+stepped2217:
 	CMPQ R8, DI
-	JGE  stepped2198
+	JGE  stepped2219
 
-step2197:
+step2218:
 	VMOVUPS     (DX)(R8*1), Y4
 	VSUBPD      Y1, Y4, Y4
 	VMOVUPS     Y3, Y5
@@ -33241,11 +33446,11 @@ step2197:
 	VMOVUPS     Y5, (AX)(R8*1)
 	ADDQ        $0x00000020, R8
 	CMPQ        R8, DI
-	JL          step2197
+	JL          step2218
 
-stepped2198:
+stepped2219:
 	CMPQ        R8, BX
-	JGE         swept2199
+	JGE         swept2220
 	ANDQ        $0x1f, BX
 	LEAQ        maskWindow<>+32(SB), SI
 	SUBQ        BX, SI
@@ -33260,35 +33465,35 @@ stepped2198:
 	VMOVMSKPS   Y4, CX
 	LEAQ        (AX)(R8*1), AX
 	TESTL       $0x00000080, CX
-	JZ          skip2201
+	JZ          skip2222
 	VMOVUPS     Y2, (AX)
-	JMP         stored2200
+	JMP         stored2221
 
-skip2201:
+skip2222:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2202
+	JZ           skip2223
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2202:
+skip2223:
 	TESTL   $0x00000002, CX
-	JZ      skip2203
+	JZ      skip2224
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2203:
+skip2224:
 	TESTL  $0x00000001, CX
-	JZ     skip2204
+	JZ     skip2225
 	VMOVSS X0, (AX)
 
-skip2204:
-stored2200:
-swept2199:
+skip2225:
+stored2221:
+swept2220:
 	VZEROUPPER
 	RET
 
@@ -33312,9 +33517,9 @@ TEXT ·adam64(SB), NOSPLIT, $0-96
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, DI
-	JGE          stepped2206
+	JGE          stepped2227
 
-step2205:
+step2226:
 	VMOVUPS     (BX)(R8*1), Y7
 	VMOVUPS     (CX)(R8*1), Y8
 	VANDPS      bits7fffffffffffffff<>+0(SB), Y1, Y9
@@ -33343,11 +33548,11 @@ step2205:
 	VMOVUPS     Y7, (AX)(R8*1)
 	ADDQ        $0x00000020, R8
 	CMPQ        R8, DI
-	JL          step2205
+	JL          step2226
 
-stepped2206:
+stepped2227:
 	CMPQ        R8, SI
-	JGE         swept2207
+	JGE         swept2228
 	ANDQ        $0x1f, SI
 	LEAQ        maskWindow<>+32(SB), DI
 	SUBQ        SI, DI
@@ -33370,65 +33575,65 @@ stepped2206:
 	VMOVMSKPS   Y7, BX
 	LEAQ        (CX)(R8*1), CX
 	TESTL       $0x00000080, BX
-	JZ          skip2209
+	JZ          skip2230
 	VMOVUPS     Y10, (CX)
-	JMP         stored2208
+	JMP         stored2229
 
-skip2209:
+skip2230:
 	VMOVUPS      Y10, Y2
 	TESTL        $0x00000008, BX
-	JZ           skip2210
+	JZ           skip2231
 	VMOVUPS      X2, (CX)
 	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2210:
+skip2231:
 	TESTL   $0x00000002, BX
-	JZ      skip2211
+	JZ      skip2232
 	VMOVQ   X2, (CX)
 	VPSRLDQ $0x08, X2, X2
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2211:
+skip2232:
 	TESTL  $0x00000001, BX
-	JZ     skip2212
+	JZ     skip2233
 	VMOVSS X2, (CX)
 
-skip2212:
-stored2208:
+skip2233:
+stored2229:
 	VMOVMSKPS Y7, CX
 	LEAQ      (DX)(R8*1), DX
 	TESTL     $0x00000080, CX
-	JZ        skip2214
+	JZ        skip2235
 	VMOVUPS   Y1, (DX)
-	JMP       stored2213
+	JMP       stored2234
 
-skip2214:
+skip2235:
 	VMOVUPS      Y1, Y2
 	TESTL        $0x00000008, CX
-	JZ           skip2215
+	JZ           skip2236
 	VMOVUPS      X2, (DX)
 	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $0x10, DX
 	SHRL         $0x04, CX
 
-skip2215:
+skip2236:
 	TESTL   $0x00000002, CX
-	JZ      skip2216
+	JZ      skip2237
 	VMOVQ   X2, (DX)
 	VPSRLDQ $0x08, X2, X2
 	ADDQ    $0x08, DX
 	SHRL    $0x02, CX
 
-skip2216:
+skip2237:
 	TESTL  $0x00000001, CX
-	JZ     skip2217
+	JZ     skip2238
 	VMOVSS X2, (DX)
 
-skip2217:
-stored2213:
+skip2238:
+stored2234:
 	VSQRTPD    Y1, Y1
 	VDIVPD     Y4, Y1, Y1
 	VADDPD     Y5, Y1, Y1
@@ -33440,35 +33645,35 @@ stored2213:
 	VMOVMSKPS  Y7, CX
 	LEAQ       (AX)(R8*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip2219
+	JZ         skip2240
 	VMOVUPS    Y0, (AX)
-	JMP        stored2218
+	JMP        stored2239
 
-skip2219:
+skip2240:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2220
+	JZ           skip2241
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2220:
+skip2241:
 	TESTL   $0x00000002, CX
-	JZ      skip2221
+	JZ      skip2242
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2221:
+skip2242:
 	TESTL  $0x00000001, CX
-	JZ     skip2222
+	JZ     skip2243
 	VMOVSS X0, (AX)
 
-skip2222:
-stored2218:
-swept2207:
+skip2243:
+stored2239:
+swept2228:
 	VZEROUPPER
 	RET
 
@@ -33487,9 +33692,9 @@ TEXT ·expGap64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped2224
+	JGE          stepped2245
 
-step2223:
+step2244:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	PREFETCHT0   1024(AX)(R8*1)
@@ -33599,13 +33804,13 @@ step2223:
 	VMOVUPS      Y2, 64(AX)(R8*1)
 	ADDQ         $0x00000060, R8
 	CMPQ         R8, SI
-	JL           step2223
+	JL           step2244
 
-stepped2224:
+stepped2245:
 	CMPQ R8, DI
-	JGE  stepped2226
+	JGE  stepped2247
 
-step2225:
+step2246:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VSUBPD       Y1, Y0, Y0
@@ -33643,11 +33848,11 @@ step2225:
 	VMOVUPS      Y0, (AX)(R8*1)
 	ADDQ         $0x00000020, R8
 	CMPQ         R8, DI
-	JL           step2225
+	JL           step2246
 
-stepped2226:
+stepped2247:
 	CMPQ         R8, BX
-	JGE          swept2227
+	JGE          swept2248
 	ANDQ         $0x1f, BX
 	LEAQ         maskWindow<>+32(SB), SI
 	SUBQ         BX, SI
@@ -33689,35 +33894,35 @@ stepped2226:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(R8*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2229
+	JZ           skip2250
 	VMOVUPS      Y1, (AX)
-	JMP          stored2228
+	JMP          stored2249
 
-skip2229:
+skip2250:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2230
+	JZ           skip2251
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2230:
+skip2251:
 	TESTL   $0x00000002, CX
-	JZ      skip2231
+	JZ      skip2252
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2231:
+skip2252:
 	TESTL  $0x00000001, CX
-	JZ     skip2232
+	JZ     skip2253
 	VMOVSS X0, (AX)
 
-skip2232:
-stored2228:
-swept2227:
+skip2253:
+stored2249:
+swept2248:
 	VZEROUPPER
 	RET
 
@@ -33736,9 +33941,9 @@ TEXT ·mulScaled64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped2234
+	JGE          stepped2255
 
-step2233:
+step2254:
 	VMOVUPS    (CX)(R8*1), Y1
 	VMOVUPS    (DX)(R8*1), Y2
 	PREFETCHT0 1024(AX)(R8*1)
@@ -33763,13 +33968,13 @@ step2233:
 	VMOVUPS    Y4, 96(AX)(R8*1)
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, SI
-	JL         step2233
+	JL         step2254
 
-stepped2234:
+stepped2255:
 	CMPQ R8, DI
-	JGE  stepped2236
+	JGE  stepped2257
 
-step2235:
+step2256:
 	VMOVUPS (CX)(R8*1), Y1
 	VMOVUPS (DX)(R8*1), Y2
 	VMULPD  Y0, Y2, Y2
@@ -33777,11 +33982,11 @@ step2235:
 	VMOVUPS Y1, (AX)(R8*1)
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JL      step2235
+	JL      step2256
 
-stepped2236:
+stepped2257:
 	CMPQ       R8, BX
-	JGE        swept2237
+	JGE        swept2258
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -33793,35 +33998,35 @@ stepped2236:
 	VMOVMSKPS  Y1, CX
 	LEAQ       (AX)(R8*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip2239
+	JZ         skip2260
 	VMOVUPS    Y0, (AX)
-	JMP        stored2238
+	JMP        stored2259
 
-skip2239:
+skip2260:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2240
+	JZ           skip2261
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2240:
+skip2261:
 	TESTL   $0x00000002, CX
-	JZ      skip2241
+	JZ      skip2262
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2241:
+skip2262:
 	TESTL  $0x00000001, CX
-	JZ     skip2242
+	JZ     skip2263
 	VMOVSS X0, (AX)
 
-skip2242:
-stored2238:
-swept2237:
+skip2263:
+stored2259:
+swept2258:
 	VZEROUPPER
 	RET
 
@@ -33840,9 +34045,9 @@ TEXT ·mulShifted64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped2244
+	JGE          stepped2265
 
-step2243:
+step2264:
 	VMOVUPS    (CX)(R8*1), Y1
 	VMOVUPS    (DX)(R8*1), Y2
 	PREFETCHT0 1024(AX)(R8*1)
@@ -33867,13 +34072,13 @@ step2243:
 	VMOVUPS    Y4, 96(AX)(R8*1)
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, SI
-	JL         step2243
+	JL         step2264
 
-stepped2244:
+stepped2265:
 	CMPQ R8, DI
-	JGE  stepped2246
+	JGE  stepped2267
 
-step2245:
+step2266:
 	VMOVUPS (CX)(R8*1), Y1
 	VMOVUPS (DX)(R8*1), Y2
 	VADDPD  Y0, Y2, Y2
@@ -33881,11 +34086,11 @@ step2245:
 	VMOVUPS Y1, (AX)(R8*1)
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JL      step2245
+	JL      step2266
 
-stepped2246:
+stepped2267:
 	CMPQ       R8, BX
-	JGE        swept2247
+	JGE        swept2268
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -33897,35 +34102,35 @@ stepped2246:
 	VMOVMSKPS  Y1, CX
 	LEAQ       (AX)(R8*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip2249
+	JZ         skip2270
 	VMOVUPS    Y0, (AX)
-	JMP        stored2248
+	JMP        stored2269
 
-skip2249:
+skip2270:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2250
+	JZ           skip2271
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2250:
+skip2271:
 	TESTL   $0x00000002, CX
-	JZ      skip2251
+	JZ      skip2272
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2251:
+skip2272:
 	TESTL  $0x00000001, CX
-	JZ     skip2252
+	JZ     skip2273
 	VMOVSS X0, (AX)
 
-skip2252:
-stored2248:
-swept2247:
+skip2273:
+stored2269:
+swept2268:
 	VZEROUPPER
 	RET
 
@@ -33945,9 +34150,9 @@ TEXT ·gapSlope64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped2254
+	JGE          stepped2275
 
-step2253:
+step2274:
 	VMOVUPS    (CX)(R9*1), Y0
 	VMOVUPS    (DX)(R9*1), Y1
 	VMOVUPS    (BX)(R9*1), Y2
@@ -33965,13 +34170,13 @@ step2253:
 	VMOVUPS    Y1, 32(AX)(R9*1)
 	ADDQ       $0x00000040, R9
 	CMPQ       R9, DI
-	JL         step2253
+	JL         step2274
 
-stepped2254:
+stepped2275:
 	CMPQ R9, R8
-	JGE  stepped2256
+	JGE  stepped2277
 
-step2255:
+step2276:
 	VMOVUPS (CX)(R9*1), Y0
 	VMOVUPS (DX)(R9*1), Y1
 	VMOVUPS (BX)(R9*1), Y2
@@ -33981,11 +34186,11 @@ step2255:
 	VMOVUPS Y0, (AX)(R9*1)
 	ADDQ    $0x00000020, R9
 	CMPQ    R9, R8
-	JL      step2255
+	JL      step2276
 
-stepped2256:
+stepped2277:
 	CMPQ       R9, SI
-	JGE        swept2257
+	JGE        swept2278
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
 	SUBQ       SI, DI
@@ -33999,35 +34204,35 @@ stepped2256:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(R9*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip2259
+	JZ         skip2280
 	VMOVUPS    Y1, (AX)
-	JMP        stored2258
+	JMP        stored2279
 
-skip2259:
+skip2280:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2260
+	JZ           skip2281
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2260:
+skip2281:
 	TESTL   $0x00000002, CX
-	JZ      skip2261
+	JZ      skip2282
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2261:
+skip2282:
 	TESTL  $0x00000001, CX
-	JZ     skip2262
+	JZ     skip2283
 	VMOVSS X0, (AX)
 
-skip2262:
-stored2258:
-swept2257:
+skip2283:
+stored2279:
+swept2278:
 	VZEROUPPER
 	RET
 
@@ -34046,9 +34251,9 @@ TEXT ·addExp64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped2264
+	JGE          stepped2285
 
-step2263:
+step2284:
 	VMOVUPS      (CX)(R8*1), Y1
 	VMOVUPS      (DX)(R8*1), Y2
 	PREFETCHT0   1024(AX)(R8*1)
@@ -34161,13 +34366,13 @@ step2263:
 	VMOVUPS      Y3, 64(AX)(R8*1)
 	ADDQ         $0x00000060, R8
 	CMPQ         R8, SI
-	JL           step2263
+	JL           step2284
 
-stepped2264:
+stepped2285:
 	CMPQ R8, DI
-	JGE  stepped2266
+	JGE  stepped2287
 
-step2265:
+step2286:
 	VMOVUPS      (CX)(R8*1), Y1
 	VMOVUPS      (DX)(R8*1), Y2
 	VMOVUPS      bitsc087700000000000<>+0(SB), Y3
@@ -34206,11 +34411,11 @@ step2265:
 	VMOVUPS      Y1, (AX)(R8*1)
 	ADDQ         $0x00000020, R8
 	CMPQ         R8, DI
-	JL           step2265
+	JL           step2286
 
-stepped2266:
+stepped2287:
 	CMPQ         R8, BX
-	JGE          swept2267
+	JGE          swept2288
 	ANDQ         $0x1f, BX
 	LEAQ         maskWindow<>+32(SB), SI
 	SUBQ         BX, SI
@@ -34253,35 +34458,35 @@ stepped2266:
 	VMOVMSKPS    Y1, CX
 	LEAQ         (AX)(R8*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2269
+	JZ           skip2290
 	VMOVUPS      Y2, (AX)
-	JMP          stored2268
+	JMP          stored2289
 
-skip2269:
+skip2290:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2270
+	JZ           skip2291
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2270:
+skip2291:
 	TESTL   $0x00000002, CX
-	JZ      skip2271
+	JZ      skip2292
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2271:
+skip2292:
 	TESTL  $0x00000001, CX
-	JZ     skip2272
+	JZ     skip2293
 	VMOVSS X0, (AX)
 
-skip2272:
-stored2268:
-swept2267:
+skip2293:
+stored2289:
+swept2288:
 	VZEROUPPER
 	RET
 
@@ -34301,9 +34506,9 @@ TEXT ·equal64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped2274
+	JGE          stepped2295
 
-step2273:
+step2294:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x00, Y0, Y1, Y0
@@ -34320,13 +34525,13 @@ step2273:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R9
 	CMPQ      R9, DI
-	JL        step2273
+	JL        step2294
 
-stepped2274:
+stepped2295:
 	CMPQ R9, R8
-	JGE  stepped2276
+	JGE  stepped2297
 
-step2275:
+step2296:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x00, Y0, Y1, Y0
@@ -34336,11 +34541,11 @@ step2275:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
-	JL        step2275
+	JL        step2296
 
-stepped2276:
+stepped2297:
 	CMPQ       R9, BX
-	JGE        swept2277
+	JGE        swept2298
 	MOVQ       BX, DI
 	ANDQ       $0x1f, DI
 	LEAQ       maskWindow<>+32(SB), R8
@@ -34353,14 +34558,14 @@ stepped2276:
 	MOVQ       (SI)(CX*8), CX
 	SUBQ       R9, BX
 
-repeat2278:
+repeat2299:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, BX
-	JG   repeat2278
+	JG   repeat2299
 
-swept2277:
+swept2298:
 	VZEROUPPER
 	RET
 
@@ -34380,9 +34585,9 @@ TEXT ·equalNumber64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped2280
+	JGE          stepped2301
 
-step2279:
+step2300:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x00, Y0, Y1, Y1
 	VMOVMSKPD Y1, R9
@@ -34397,13 +34602,13 @@ step2279:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step2279
+	JL        step2300
 
-stepped2280:
+stepped2301:
 	CMPQ R8, DI
-	JGE  stepped2282
+	JGE  stepped2303
 
-step2281:
+step2302:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x00, Y0, Y1, Y1
 	VMOVMSKPD Y1, SI
@@ -34412,11 +34617,11 @@ step2281:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step2281
+	JL        step2302
 
-stepped2282:
+stepped2303:
 	CMPQ       R8, DX
-	JGE        swept2283
+	JGE        swept2304
 	MOVQ       DX, SI
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
@@ -34428,14 +34633,14 @@ stepped2282:
 	MOVQ       (BX)(CX*8), CX
 	SUBQ       R8, DX
 
-repeat2284:
+repeat2305:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, DX
-	JG   repeat2284
+	JG   repeat2305
 
-swept2283:
+swept2304:
 	VZEROUPPER
 	RET
 
@@ -34455,9 +34660,9 @@ TEXT ·notEqual64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped2286
+	JGE          stepped2307
 
-step2285:
+step2306:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x04, Y0, Y1, Y0
@@ -34474,13 +34679,13 @@ step2285:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R9
 	CMPQ      R9, DI
-	JL        step2285
+	JL        step2306
 
-stepped2286:
+stepped2307:
 	CMPQ R9, R8
-	JGE  stepped2288
+	JGE  stepped2309
 
-step2287:
+step2308:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x04, Y0, Y1, Y0
@@ -34490,11 +34695,11 @@ step2287:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
-	JL        step2287
+	JL        step2308
 
-stepped2288:
+stepped2309:
 	CMPQ       R9, BX
-	JGE        swept2289
+	JGE        swept2310
 	MOVQ       BX, DI
 	ANDQ       $0x1f, DI
 	LEAQ       maskWindow<>+32(SB), R8
@@ -34507,14 +34712,14 @@ stepped2288:
 	MOVQ       (SI)(CX*8), CX
 	SUBQ       R9, BX
 
-repeat2290:
+repeat2311:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, BX
-	JG   repeat2290
+	JG   repeat2311
 
-swept2289:
+swept2310:
 	VZEROUPPER
 	RET
 
@@ -34534,9 +34739,9 @@ TEXT ·notEqualNumber64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped2292
+	JGE          stepped2313
 
-step2291:
+step2312:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x04, Y0, Y1, Y1
 	VMOVMSKPD Y1, R9
@@ -34551,13 +34756,13 @@ step2291:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step2291
+	JL        step2312
 
-stepped2292:
+stepped2313:
 	CMPQ R8, DI
-	JGE  stepped2294
+	JGE  stepped2315
 
-step2293:
+step2314:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x04, Y0, Y1, Y1
 	VMOVMSKPD Y1, SI
@@ -34566,11 +34771,11 @@ step2293:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step2293
+	JL        step2314
 
-stepped2294:
+stepped2315:
 	CMPQ       R8, DX
-	JGE        swept2295
+	JGE        swept2316
 	MOVQ       DX, SI
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
@@ -34582,14 +34787,14 @@ stepped2294:
 	MOVQ       (BX)(CX*8), CX
 	SUBQ       R8, DX
 
-repeat2296:
+repeat2317:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, DX
-	JG   repeat2296
+	JG   repeat2317
 
-swept2295:
+swept2316:
 	VZEROUPPER
 	RET
 
@@ -34609,9 +34814,9 @@ TEXT ·less64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped2298
+	JGE          stepped2319
 
-step2297:
+step2318:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x11, Y0, Y1, Y0
@@ -34628,13 +34833,13 @@ step2297:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R9
 	CMPQ      R9, DI
-	JL        step2297
+	JL        step2318
 
-stepped2298:
+stepped2319:
 	CMPQ R9, R8
-	JGE  stepped2300
+	JGE  stepped2321
 
-step2299:
+step2320:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x11, Y0, Y1, Y0
@@ -34644,11 +34849,11 @@ step2299:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
-	JL        step2299
+	JL        step2320
 
-stepped2300:
+stepped2321:
 	CMPQ       R9, BX
-	JGE        swept2301
+	JGE        swept2322
 	MOVQ       BX, DI
 	ANDQ       $0x1f, DI
 	LEAQ       maskWindow<>+32(SB), R8
@@ -34661,14 +34866,14 @@ stepped2300:
 	MOVQ       (SI)(CX*8), CX
 	SUBQ       R9, BX
 
-repeat2302:
+repeat2323:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, BX
-	JG   repeat2302
+	JG   repeat2323
 
-swept2301:
+swept2322:
 	VZEROUPPER
 	RET
 
@@ -34688,9 +34893,9 @@ TEXT ·lessNumber64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped2304
+	JGE          stepped2325
 
-step2303:
+step2324:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x11, Y0, Y1, Y1
 	VMOVMSKPD Y1, R9
@@ -34705,13 +34910,13 @@ step2303:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step2303
+	JL        step2324
 
-stepped2304:
+stepped2325:
 	CMPQ R8, DI
-	JGE  stepped2306
+	JGE  stepped2327
 
-step2305:
+step2326:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x11, Y0, Y1, Y1
 	VMOVMSKPD Y1, SI
@@ -34720,11 +34925,11 @@ step2305:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step2305
+	JL        step2326
 
-stepped2306:
+stepped2327:
 	CMPQ       R8, DX
-	JGE        swept2307
+	JGE        swept2328
 	MOVQ       DX, SI
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
@@ -34736,14 +34941,14 @@ stepped2306:
 	MOVQ       (BX)(CX*8), CX
 	SUBQ       R8, DX
 
-repeat2308:
+repeat2329:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, DX
-	JG   repeat2308
+	JG   repeat2329
 
-swept2307:
+swept2328:
 	VZEROUPPER
 	RET
 
@@ -34763,9 +34968,9 @@ TEXT ·lessEqual64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped2310
+	JGE          stepped2331
 
-step2309:
+step2330:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x12, Y0, Y1, Y0
@@ -34782,13 +34987,13 @@ step2309:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R9
 	CMPQ      R9, DI
-	JL        step2309
+	JL        step2330
 
-stepped2310:
+stepped2331:
 	CMPQ R9, R8
-	JGE  stepped2312
+	JGE  stepped2333
 
-step2311:
+step2332:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x12, Y0, Y1, Y0
@@ -34798,11 +35003,11 @@ step2311:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
-	JL        step2311
+	JL        step2332
 
-stepped2312:
+stepped2333:
 	CMPQ       R9, BX
-	JGE        swept2313
+	JGE        swept2334
 	MOVQ       BX, DI
 	ANDQ       $0x1f, DI
 	LEAQ       maskWindow<>+32(SB), R8
@@ -34815,14 +35020,14 @@ stepped2312:
 	MOVQ       (SI)(CX*8), CX
 	SUBQ       R9, BX
 
-repeat2314:
+repeat2335:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, BX
-	JG   repeat2314
+	JG   repeat2335
 
-swept2313:
+swept2334:
 	VZEROUPPER
 	RET
 
@@ -34842,9 +35047,9 @@ TEXT ·lessEqualNumber64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped2316
+	JGE          stepped2337
 
-step2315:
+step2336:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x12, Y0, Y1, Y1
 	VMOVMSKPD Y1, R9
@@ -34859,13 +35064,13 @@ step2315:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step2315
+	JL        step2336
 
-stepped2316:
+stepped2337:
 	CMPQ R8, DI
-	JGE  stepped2318
+	JGE  stepped2339
 
-step2317:
+step2338:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x12, Y0, Y1, Y1
 	VMOVMSKPD Y1, SI
@@ -34874,11 +35079,11 @@ step2317:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step2317
+	JL        step2338
 
-stepped2318:
+stepped2339:
 	CMPQ       R8, DX
-	JGE        swept2319
+	JGE        swept2340
 	MOVQ       DX, SI
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
@@ -34890,14 +35095,14 @@ stepped2318:
 	MOVQ       (BX)(CX*8), CX
 	SUBQ       R8, DX
 
-repeat2320:
+repeat2341:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, DX
-	JG   repeat2320
+	JG   repeat2341
 
-swept2319:
+swept2340:
 	VZEROUPPER
 	RET
 
@@ -34917,9 +35122,9 @@ TEXT ·greater64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped2322
+	JGE          stepped2343
 
-step2321:
+step2342:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x1e, Y0, Y1, Y0
@@ -34936,13 +35141,13 @@ step2321:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R9
 	CMPQ      R9, DI
-	JL        step2321
+	JL        step2342
 
-stepped2322:
+stepped2343:
 	CMPQ R9, R8
-	JGE  stepped2324
+	JGE  stepped2345
 
-step2323:
+step2344:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x1e, Y0, Y1, Y0
@@ -34952,11 +35157,11 @@ step2323:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
-	JL        step2323
+	JL        step2344
 
-stepped2324:
+stepped2345:
 	CMPQ       R9, BX
-	JGE        swept2325
+	JGE        swept2346
 	MOVQ       BX, DI
 	ANDQ       $0x1f, DI
 	LEAQ       maskWindow<>+32(SB), R8
@@ -34969,14 +35174,14 @@ stepped2324:
 	MOVQ       (SI)(CX*8), CX
 	SUBQ       R9, BX
 
-repeat2326:
+repeat2347:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, BX
-	JG   repeat2326
+	JG   repeat2347
 
-swept2325:
+swept2346:
 	VZEROUPPER
 	RET
 
@@ -34996,9 +35201,9 @@ TEXT ·greaterNumber64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped2328
+	JGE          stepped2349
 
-step2327:
+step2348:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x1e, Y0, Y1, Y1
 	VMOVMSKPD Y1, R9
@@ -35013,13 +35218,13 @@ step2327:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step2327
+	JL        step2348
 
-stepped2328:
+stepped2349:
 	CMPQ R8, DI
-	JGE  stepped2330
+	JGE  stepped2351
 
-step2329:
+step2350:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x1e, Y0, Y1, Y1
 	VMOVMSKPD Y1, SI
@@ -35028,11 +35233,11 @@ step2329:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step2329
+	JL        step2350
 
-stepped2330:
+stepped2351:
 	CMPQ       R8, DX
-	JGE        swept2331
+	JGE        swept2352
 	MOVQ       DX, SI
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
@@ -35044,14 +35249,14 @@ stepped2330:
 	MOVQ       (BX)(CX*8), CX
 	SUBQ       R8, DX
 
-repeat2332:
+repeat2353:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, DX
-	JG   repeat2332
+	JG   repeat2353
 
-swept2331:
+swept2352:
 	VZEROUPPER
 	RET
 
@@ -35071,9 +35276,9 @@ TEXT ·greaterEqual64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped2334
+	JGE          stepped2355
 
-step2333:
+step2354:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x1d, Y0, Y1, Y0
@@ -35090,13 +35295,13 @@ step2333:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R9
 	CMPQ      R9, DI
-	JL        step2333
+	JL        step2354
 
-stepped2334:
+stepped2355:
 	CMPQ R9, R8
-	JGE  stepped2336
+	JGE  stepped2357
 
-step2335:
+step2356:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x1d, Y0, Y1, Y0
@@ -35106,11 +35311,11 @@ step2335:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
-	JL        step2335
+	JL        step2356
 
-stepped2336:
+stepped2357:
 	CMPQ       R9, BX
-	JGE        swept2337
+	JGE        swept2358
 	MOVQ       BX, DI
 	ANDQ       $0x1f, DI
 	LEAQ       maskWindow<>+32(SB), R8
@@ -35123,14 +35328,14 @@ stepped2336:
 	MOVQ       (SI)(CX*8), CX
 	SUBQ       R9, BX
 
-repeat2338:
+repeat2359:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, BX
-	JG   repeat2338
+	JG   repeat2359
 
-swept2337:
+swept2358:
 	VZEROUPPER
 	RET
 
@@ -35150,9 +35355,9 @@ TEXT ·greaterEqualNumber64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped2340
+	JGE          stepped2361
 
-step2339:
+step2360:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x1d, Y0, Y1, Y1
 	VMOVMSKPD Y1, R9
@@ -35167,13 +35372,13 @@ step2339:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step2339
+	JL        step2360
 
-stepped2340:
+stepped2361:
 	CMPQ R8, DI
-	JGE  stepped2342
+	JGE  stepped2363
 
-step2341:
+step2362:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x1d, Y0, Y1, Y1
 	VMOVMSKPD Y1, SI
@@ -35182,11 +35387,11 @@ step2341:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step2341
+	JL        step2362
 
-stepped2342:
+stepped2363:
 	CMPQ       R8, DX
-	JGE        swept2343
+	JGE        swept2364
 	MOVQ       DX, SI
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
@@ -35198,14 +35403,14 @@ stepped2342:
 	MOVQ       (BX)(CX*8), CX
 	SUBQ       R8, DX
 
-repeat2344:
+repeat2365:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, DX
-	JG   repeat2344
+	JG   repeat2365
 
-swept2343:
+swept2364:
 	VZEROUPPER
 	RET
 
@@ -35230,9 +35435,9 @@ TEXT ·sum64(SB), NOSPLIT, $0-24
 	VMOVUPS (DI), Y4
 	XORQ    SI, SI
 	CMPQ    SI, DX
-	JGE     stepped2346
+	JGE     stepped2367
 
-step2345:
+step2366:
 	VMOVUPS (AX)(SI*1), Y5
 	VADDPD  Y5, Y0, Y0
 	VMOVUPS 32(AX)(SI*1), Y5
@@ -35243,26 +35448,26 @@ step2345:
 	VADDPD  Y5, Y3, Y3
 	ADDQ    $0x00000080, SI
 	CMPQ    SI, DX
-	JL      step2345
+	JL      step2366
 
-stepped2346:
+stepped2367:
 	CMPQ SI, BX
-	JGE  stepped2348
+	JGE  stepped2369
 
-step2347:
+step2368:
 	VMOVUPS (AX)(SI*1), Y5
 	VADDPD  Y5, Y0, Y0
 	ADDQ    $0x00000020, SI
 	CMPQ    SI, BX
-	JL      step2347
+	JL      step2368
 
-stepped2348:
+stepped2369:
 	CMPQ       SI, CX
-	JGE        swept2349
+	JGE        swept2370
 	VMASKMOVPS (AX)(SI*1), Y4, Y4
 	VADDPD     Y4, Y0, Y0
 
-swept2349:
+swept2370:
 	VADDPD     Y1, Y0, Y0
 	VADDPD     Y3, Y2, Y1
 	VADDPD     Y1, Y0, Y0
@@ -35296,9 +35501,9 @@ TEXT ·dot64(SB), NOSPLIT, $0-32
 	VMOVUPS (R8), Y4
 	XORQ    DI, DI
 	CMPQ    DI, BX
-	JGE     stepped2351
+	JGE     stepped2372
 
-step2350:
+step2371:
 	VMOVUPS     (AX)(DI*1), Y5
 	VMOVUPS     (CX)(DI*1), Y6
 	VFMADD231PD Y5, Y6, Y0
@@ -35313,28 +35518,28 @@ step2350:
 	VFMADD231PD Y5, Y6, Y3
 	ADDQ        $0x00000080, DI
 	CMPQ        DI, BX
-	JL          step2350
+	JL          step2371
 
-stepped2351:
+stepped2372:
 	CMPQ DI, SI
-	JGE  stepped2353
+	JGE  stepped2374
 
-step2352:
+step2373:
 	VMOVUPS     (AX)(DI*1), Y5
 	VMOVUPS     (CX)(DI*1), Y6
 	VFMADD231PD Y5, Y6, Y0
 	ADDQ        $0x00000020, DI
 	CMPQ        DI, SI
-	JL          step2352
+	JL          step2373
 
-stepped2353:
+stepped2374:
 	CMPQ        DI, DX
-	JGE         swept2354
+	JGE         swept2375
 	VMASKMOVPS  (AX)(DI*1), Y4, Y5
 	VMASKMOVPS  (CX)(DI*1), Y4, Y4
 	VFMADD231PD Y5, Y4, Y0
 
-swept2354:
+swept2375:
 	VADDPD     Y1, Y0, Y0
 	VADDPD     Y3, Y2, Y1
 	VADDPD     Y1, Y0, Y0
@@ -35367,9 +35572,9 @@ TEXT ·max64(SB), NOSPLIT, $0-24
 	VMOVUPS      (DI), Y4
 	XORQ         SI, SI
 	CMPQ         SI, DX
-	JGE          stepped2356
+	JGE          stepped2377
 
-step2355:
+step2376:
 	VMOVUPS (AX)(SI*1), Y5
 	VMAXPD  Y5, Y2, Y2
 	VCMPPD  $0x03, Y5, Y5, Y5
@@ -35380,31 +35585,31 @@ step2355:
 	VORPS   Y5, Y1, Y1
 	ADDQ    $0x00000040, SI
 	CMPQ    SI, DX
-	JL      step2355
+	JL      step2376
 
-stepped2356:
+stepped2377:
 	CMPQ SI, BX
-	JGE  stepped2358
+	JGE  stepped2379
 
-step2357:
+step2378:
 	VMOVUPS (AX)(SI*1), Y5
 	VMAXPD  Y5, Y2, Y2
 	VCMPPD  $0x03, Y5, Y5, Y5
 	VORPS   Y5, Y1, Y1
 	ADDQ    $0x00000020, SI
 	CMPQ    SI, BX
-	JL      step2357
+	JL      step2378
 
-stepped2358:
+stepped2379:
 	CMPQ       SI, CX
-	JGE        swept2359
+	JGE        swept2380
 	VMASKMOVPS (AX)(SI*1), Y4, Y5
 	VBLENDVPS  Y4, Y5, Y0, Y0
 	VMAXPD     Y0, Y2, Y2
 	VCMPPD     $0x03, Y0, Y0, Y0
 	VORPS      Y0, Y1, Y1
 
-swept2359:
+swept2380:
 	VPERM2F128 $0x01, Y1, Y1, Y0
 	VORPS      Y0, Y1, Y0
 	VPERMILPS  $0x4e, Y0, Y1
@@ -35441,9 +35646,9 @@ TEXT ·min64(SB), NOSPLIT, $0-24
 	VMOVUPS      (DI), Y4
 	XORQ         SI, SI
 	CMPQ         SI, DX
-	JGE          stepped2361
+	JGE          stepped2382
 
-step2360:
+step2381:
 	VMOVUPS (AX)(SI*1), Y5
 	VMINPD  Y5, Y2, Y2
 	VCMPPD  $0x03, Y5, Y5, Y5
@@ -35454,31 +35659,31 @@ step2360:
 	VORPS   Y5, Y1, Y1
 	ADDQ    $0x00000040, SI
 	CMPQ    SI, DX
-	JL      step2360
+	JL      step2381
 
-stepped2361:
+stepped2382:
 	CMPQ SI, BX
-	JGE  stepped2363
+	JGE  stepped2384
 
-step2362:
+step2383:
 	VMOVUPS (AX)(SI*1), Y5
 	VMINPD  Y5, Y2, Y2
 	VCMPPD  $0x03, Y5, Y5, Y5
 	VORPS   Y5, Y1, Y1
 	ADDQ    $0x00000020, SI
 	CMPQ    SI, BX
-	JL      step2362
+	JL      step2383
 
-stepped2363:
+stepped2384:
 	CMPQ       SI, CX
-	JGE        swept2364
+	JGE        swept2385
 	VMASKMOVPS (AX)(SI*1), Y4, Y5
 	VBLENDVPS  Y4, Y5, Y0, Y0
 	VMINPD     Y0, Y2, Y2
 	VCMPPD     $0x03, Y0, Y0, Y0
 	VORPS      Y0, Y1, Y1
 
-swept2364:
+swept2385:
 	VPERM2F128 $0x01, Y1, Y1, Y0
 	VORPS      Y0, Y1, Y0
 	VPERMILPS  $0x4e, Y0, Y1
@@ -35514,58 +35719,58 @@ TEXT ·copyRows64(SB), NOSPLIT, $0-48
 	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat2365:
+repeat2386:
 	XORQ R9, R9
 	CMPQ R9, DI
-	JGE  stepped2367
+	JGE  stepped2388
 
-step2366:
+step2387:
 	VMOVUPS (DX)(R9*1), Y1
 	VMOVUPS Y1, (AX)(R9*1)
 	ADDQ    $0x00000020, R9
 	CMPQ    R9, DI
-	JL      step2366
+	JL      step2387
 
-stepped2367:
+stepped2388:
 	CMPQ       R9, SI
-	JGE        swept2368
+	JGE        swept2389
 	VMASKMOVPS (DX)(R9*1), Y0, Y1
 	VMOVMSKPS  Y0, R10
 	LEAQ       (AX)(R9*1), R9
 	TESTL      $0x00000080, R10
-	JZ         skip2370
+	JZ         skip2391
 	VMOVUPS    Y1, (R9)
-	JMP        stored2369
+	JMP        stored2390
 
-skip2370:
+skip2391:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R10
-	JZ           skip2371
+	JZ           skip2392
 	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R9
 	SHRL         $0x04, R10
 
-skip2371:
+skip2392:
 	TESTL   $0x00000002, R10
-	JZ      skip2372
+	JZ      skip2393
 	VMOVQ   X1, (R9)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R9
 	SHRL    $0x02, R10
 
-skip2372:
+skip2393:
 	TESTL  $0x00000001, R10
-	JZ     skip2373
+	JZ     skip2394
 	VMOVSS X1, (R9)
 
-skip2373:
-stored2369:
-swept2368:
+skip2394:
+stored2390:
+swept2389:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat2365
+	JG   repeat2386
 	VZEROUPPER
 	RET
 
@@ -35589,62 +35794,62 @@ TEXT ·addRows64(SB), NOSPLIT, $0-48
 	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat2374:
+repeat2395:
 	XORQ R9, R9
 	CMPQ R9, DI
-	JGE  stepped2376
+	JGE  stepped2397
 
-step2375:
+step2396:
 	VMOVUPS (AX)(R9*1), Y1
 	VMOVUPS (DX)(R9*1), Y2
 	VADDPD  Y2, Y1, Y1
 	VMOVUPS Y1, (AX)(R9*1)
 	ADDQ    $0x00000020, R9
 	CMPQ    R9, DI
-	JL      step2375
+	JL      step2396
 
-stepped2376:
+stepped2397:
 	CMPQ       R9, SI
-	JGE        swept2377
+	JGE        swept2398
 	VMASKMOVPS (AX)(R9*1), Y0, Y1
 	VMASKMOVPS (DX)(R9*1), Y0, Y2
 	VADDPD     Y2, Y1, Y1
 	VMOVMSKPS  Y0, R10
 	LEAQ       (AX)(R9*1), R9
 	TESTL      $0x00000080, R10
-	JZ         skip2379
+	JZ         skip2400
 	VMOVUPS    Y1, (R9)
-	JMP        stored2378
+	JMP        stored2399
 
-skip2379:
+skip2400:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R10
-	JZ           skip2380
+	JZ           skip2401
 	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R9
 	SHRL         $0x04, R10
 
-skip2380:
+skip2401:
 	TESTL   $0x00000002, R10
-	JZ      skip2381
+	JZ      skip2402
 	VMOVQ   X1, (R9)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R9
 	SHRL    $0x02, R10
 
-skip2381:
+skip2402:
 	TESTL  $0x00000001, R10
-	JZ     skip2382
+	JZ     skip2403
 	VMOVSS X1, (R9)
 
-skip2382:
-stored2378:
-swept2377:
+skip2403:
+stored2399:
+swept2398:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat2374
+	JG   repeat2395
 	VZEROUPPER
 	RET
 
@@ -35668,12 +35873,12 @@ TEXT ·maxRows64(SB), NOSPLIT, $0-48
 	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat2383:
+repeat2404:
 	XORQ R9, R9
 	CMPQ R9, DI
-	JGE  stepped2385
+	JGE  stepped2406
 
-step2384:
+step2405:
 	VMOVUPS   (DX)(R9*1), Y1
 	VCMPPD    $0x03, Y1, Y1, Y2
 	VMOVUPS   (AX)(R9*1), Y3
@@ -35682,11 +35887,11 @@ step2384:
 	VMOVUPS   Y1, (AX)(R9*1)
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, DI
-	JL        step2384
+	JL        step2405
 
-stepped2385:
+stepped2406:
 	CMPQ       R9, SI
-	JGE        swept2386
+	JGE        swept2407
 	VMASKMOVPS (DX)(R9*1), Y0, Y1
 	VCMPPD     $0x03, Y1, Y1, Y2
 	VMASKMOVPS (AX)(R9*1), Y0, Y3
@@ -35695,39 +35900,39 @@ stepped2385:
 	VMOVMSKPS  Y0, R10
 	LEAQ       (AX)(R9*1), R9
 	TESTL      $0x00000080, R10
-	JZ         skip2388
+	JZ         skip2409
 	VMOVUPS    Y1, (R9)
-	JMP        stored2387
+	JMP        stored2408
 
-skip2388:
+skip2409:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R10
-	JZ           skip2389
+	JZ           skip2410
 	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R9
 	SHRL         $0x04, R10
 
-skip2389:
+skip2410:
 	TESTL   $0x00000002, R10
-	JZ      skip2390
+	JZ      skip2411
 	VMOVQ   X1, (R9)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R9
 	SHRL    $0x02, R10
 
-skip2390:
+skip2411:
 	TESTL  $0x00000001, R10
-	JZ     skip2391
+	JZ     skip2412
 	VMOVSS X1, (R9)
 
-skip2391:
-stored2387:
-swept2386:
+skip2412:
+stored2408:
+swept2407:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat2383
+	JG   repeat2404
 	VZEROUPPER
 	RET
 
@@ -35751,12 +35956,12 @@ TEXT ·minRows64(SB), NOSPLIT, $0-48
 	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat2392:
+repeat2413:
 	XORQ R9, R9
 	CMPQ R9, DI
-	JGE  stepped2394
+	JGE  stepped2415
 
-step2393:
+step2414:
 	VMOVUPS   (DX)(R9*1), Y1
 	VCMPPD    $0x03, Y1, Y1, Y2
 	VMOVUPS   (AX)(R9*1), Y3
@@ -35765,11 +35970,11 @@ step2393:
 	VMOVUPS   Y1, (AX)(R9*1)
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, DI
-	JL        step2393
+	JL        step2414
 
-stepped2394:
+stepped2415:
 	CMPQ       R9, SI
-	JGE        swept2395
+	JGE        swept2416
 	VMASKMOVPS (DX)(R9*1), Y0, Y1
 	VCMPPD     $0x03, Y1, Y1, Y2
 	VMASKMOVPS (AX)(R9*1), Y0, Y3
@@ -35778,39 +35983,39 @@ stepped2394:
 	VMOVMSKPS  Y0, R10
 	LEAQ       (AX)(R9*1), R9
 	TESTL      $0x00000080, R10
-	JZ         skip2397
+	JZ         skip2418
 	VMOVUPS    Y1, (R9)
-	JMP        stored2396
+	JMP        stored2417
 
-skip2397:
+skip2418:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R10
-	JZ           skip2398
+	JZ           skip2419
 	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R9
 	SHRL         $0x04, R10
 
-skip2398:
+skip2419:
 	TESTL   $0x00000002, R10
-	JZ      skip2399
+	JZ      skip2420
 	VMOVQ   X1, (R9)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R9
 	SHRL    $0x02, R10
 
-skip2399:
+skip2420:
 	TESTL  $0x00000001, R10
-	JZ     skip2400
+	JZ     skip2421
 	VMOVSS X1, (R9)
 
-skip2400:
-stored2396:
-swept2395:
+skip2421:
+stored2417:
+swept2416:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat2392
+	JG   repeat2413
 	VZEROUPPER
 	RET
 
@@ -35834,57 +36039,57 @@ TEXT ·fillRows64(SB), NOSPLIT, $0-48
 	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat2401:
+repeat2422:
 	VBROADCASTSD (DX), Y1
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped2403
+	JGE          stepped2424
 
-step2402:
+step2423:
 	VMOVUPS Y1, (AX)(R9*1)
 	ADDQ    $0x00000020, R9
 	CMPQ    R9, DI
-	JL      step2402
+	JL      step2423
 
-stepped2403:
+stepped2424:
 	CMPQ      R9, SI
-	JGE       swept2404
+	JGE       swept2425
 	VMOVMSKPS Y0, R10
 	LEAQ      (AX)(R9*1), R9
 	TESTL     $0x00000080, R10
-	JZ        skip2406
+	JZ        skip2427
 	VMOVUPS   Y1, (R9)
-	JMP       stored2405
+	JMP       stored2426
 
-skip2406:
+skip2427:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R10
-	JZ           skip2407
+	JZ           skip2428
 	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R9
 	SHRL         $0x04, R10
 
-skip2407:
+skip2428:
 	TESTL   $0x00000002, R10
-	JZ      skip2408
+	JZ      skip2429
 	VMOVQ   X1, (R9)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R9
 	SHRL    $0x02, R10
 
-skip2408:
+skip2429:
 	TESTL  $0x00000001, R10
-	JZ     skip2409
+	JZ     skip2430
 	VMOVSS X1, (R9)
 
-skip2409:
-stored2405:
-swept2404:
+skip2430:
+stored2426:
+swept2425:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat2401
+	JG   repeat2422
 	VZEROUPPER
 	RET
 
@@ -35909,9 +36114,9 @@ TEXT ·sumRows64(SB), NOSPLIT, $0-40
 	VMOVUPS (R10), Y0
 	XORQ    R9, R9
 	CMPQ    R9, DI
-	JGE     stepped2411
+	JGE     stepped2432
 
-step2410:
+step2431:
 	MOVQ   CX, R10
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -35919,7 +36124,7 @@ step2410:
 	VXORPS Y4, Y4, Y4
 	MOVQ   BX, R11
 
-repeat2412:
+repeat2433:
 	VMOVUPS (R10)(R9*1), Y5
 	VADDPD  Y5, Y1, Y1
 	VMOVUPS 32(R10)(R9*1), Y5
@@ -35930,78 +36135,78 @@ repeat2412:
 	VADDPD  Y5, Y4, Y4
 	ADDQ    DX, R10
 	SUBQ    $0x01, R11
-	JG      repeat2412
+	JG      repeat2433
 	VMOVUPS Y1, (AX)(R9*1)
 	VMOVUPS Y2, 32(AX)(R9*1)
 	VMOVUPS Y3, 64(AX)(R9*1)
 	VMOVUPS Y4, 96(AX)(R9*1)
 	ADDQ    $0x00000080, R9
 	CMPQ    R9, DI
-	JL      step2410
+	JL      step2431
 
-stepped2411:
+stepped2432:
 	CMPQ R9, R8
-	JGE  stepped2414
+	JGE  stepped2435
 
-step2413:
+step2434:
 	MOVQ   CX, DI
 	VXORPS Y1, Y1, Y1
 	MOVQ   BX, R10
 
-repeat2415:
+repeat2436:
 	VMOVUPS (DI)(R9*1), Y2
 	VADDPD  Y2, Y1, Y1
 	ADDQ    DX, DI
 	SUBQ    $0x01, R10
-	JG      repeat2415
+	JG      repeat2436
 	VMOVUPS Y1, (AX)(R9*1)
 	ADDQ    $0x00000020, R9
 	CMPQ    R9, R8
-	JL      step2413
+	JL      step2434
 
-stepped2414:
+stepped2435:
 	CMPQ   R9, SI
-	JGE    swept2416
+	JGE    swept2437
 	VXORPS Y1, Y1, Y1
 
-repeat2417:
+repeat2438:
 	VMASKMOVPS (CX)(R9*1), Y0, Y2
 	VADDPD     Y2, Y1, Y1
 	ADDQ       DX, CX
 	SUBQ       $0x01, BX
-	JG         repeat2417
+	JG         repeat2438
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(R9*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip2419
+	JZ         skip2440
 	VMOVUPS    Y1, (AX)
-	JMP        stored2418
+	JMP        stored2439
 
-skip2419:
+skip2440:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2420
+	JZ           skip2441
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2420:
+skip2441:
 	TESTL   $0x00000002, CX
-	JZ      skip2421
+	JZ      skip2442
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2421:
+skip2442:
 	TESTL  $0x00000001, CX
-	JZ     skip2422
+	JZ     skip2443
 	VMOVSS X0, (AX)
 
-skip2422:
-stored2418:
-swept2416:
+skip2443:
+stored2439:
+swept2437:
 	VZEROUPPER
 	RET
 
@@ -36029,9 +36234,9 @@ TEXT ·mixRows64(SB), NOSPLIT, $0-56
 	VMOVUPS (R12), Y0
 	XORQ    R11, R11
 	CMPQ    R11, R9
-	JGE     stepped2424
+	JGE     stepped2445
 
-step2423:
+step2444:
 	MOVQ   CX, R12
 	MOVQ   SI, R13
 	VXORPS Y1, Y1, Y1
@@ -36044,7 +36249,7 @@ step2423:
 	VXORPS Y8, Y8, Y8
 	MOVQ   BX, R14
 
-repeat2425:
+repeat2446:
 	VBROADCASTSD (R13), Y9
 	VMOVUPS      (R12)(R11*1), Y10
 	VFMADD231PD  Y10, Y9, Y1
@@ -36065,7 +36270,7 @@ repeat2425:
 	ADDQ         DX, R12
 	ADDQ         DI, R13
 	SUBQ         $0x01, R14
-	JG           repeat2425
+	JG           repeat2446
 	VMOVUPS      (AX)(R11*1), Y9
 	VADDPD       Y9, Y1, Y1
 	VMOVUPS      Y1, (AX)(R11*1)
@@ -36092,81 +36297,81 @@ repeat2425:
 	VMOVUPS      Y1, 224(AX)(R11*1)
 	ADDQ         $0x00000100, R11
 	CMPQ         R11, R9
-	JL           step2423
+	JL           step2444
 
-stepped2424:
+stepped2445:
 	CMPQ R11, R10
-	JGE  stepped2427
+	JGE  stepped2448
 
-step2426:
+step2447:
 	MOVQ   CX, R9
 	MOVQ   SI, R12
 	VXORPS Y1, Y1, Y1
 	MOVQ   BX, R13
 
-repeat2428:
+repeat2449:
 	VBROADCASTSD (R12), Y2
 	VMOVUPS      (R9)(R11*1), Y3
 	VFMADD231PD  Y3, Y2, Y1
 	ADDQ         DX, R9
 	ADDQ         DI, R12
 	SUBQ         $0x01, R13
-	JG           repeat2428
+	JG           repeat2449
 	VMOVUPS      (AX)(R11*1), Y2
 	VADDPD       Y2, Y1, Y1
 	VMOVUPS      Y1, (AX)(R11*1)
 	ADDQ         $0x00000020, R11
 	CMPQ         R11, R10
-	JL           step2426
+	JL           step2447
 
-stepped2427:
+stepped2448:
 	CMPQ   R11, R8
-	JGE    swept2429
+	JGE    swept2450
 	MOVQ   SI, SI
 	VXORPS Y1, Y1, Y1
 
-repeat2430:
+repeat2451:
 	VBROADCASTSD (SI), Y2
 	VMASKMOVPS   (CX)(R11*1), Y0, Y3
 	VFMADD231PD  Y3, Y2, Y1
 	ADDQ         DX, CX
 	ADDQ         DI, SI
 	SUBQ         $0x01, BX
-	JG           repeat2430
+	JG           repeat2451
 	VMASKMOVPS   (AX)(R11*1), Y0, Y2
 	VADDPD       Y2, Y1, Y1
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(R11*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2432
+	JZ           skip2453
 	VMOVUPS      Y1, (AX)
-	JMP          stored2431
+	JMP          stored2452
 
-skip2432:
+skip2453:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2433
+	JZ           skip2454
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2433:
+skip2454:
 	TESTL   $0x00000002, CX
-	JZ      skip2434
+	JZ      skip2455
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2434:
+skip2455:
 	TESTL  $0x00000001, CX
-	JZ     skip2435
+	JZ     skip2456
 	VMOVSS X0, (AX)
 
-skip2435:
-stored2431:
-swept2429:
+skip2456:
+stored2452:
+swept2450:
 	VZEROUPPER
 	RET
 
@@ -36194,9 +36399,9 @@ TEXT ·addDifferences64(SB), NOSPLIT, $0-56
 	VMOVUPS (R12), Y0
 	XORQ    R11, R11
 	CMPQ    R11, R9
-	JGE     stepped2437
+	JGE     stepped2458
 
-step2436:
+step2457:
 	MOVQ   CX, R12
 	MOVQ   SI, R13
 	VXORPS Y1, Y1, Y1
@@ -36209,7 +36414,7 @@ step2436:
 	VXORPS Y8, Y8, Y8
 	MOVQ   BX, R14
 
-repeat2438:
+repeat2459:
 	VBROADCASTSD (R13), Y9
 	VMOVUPS      (R12)(R11*1), Y10
 	VSUBPD       Y9, Y10, Y10
@@ -36246,7 +36451,7 @@ repeat2438:
 	ADDQ         DX, R12
 	ADDQ         DI, R13
 	SUBQ         $0x01, R14
-	JG           repeat2438
+	JG           repeat2459
 	VMOVUPS      (AX)(R11*1), Y9
 	VADDPD       Y9, Y1, Y1
 	VMOVUPS      Y1, (AX)(R11*1)
@@ -36273,19 +36478,19 @@ repeat2438:
 	VMOVUPS      Y1, 224(AX)(R11*1)
 	ADDQ         $0x00000100, R11
 	CMPQ         R11, R9
-	JL           step2436
+	JL           step2457
 
-stepped2437:
+stepped2458:
 	CMPQ R11, R10
-	JGE  stepped2440
+	JGE  stepped2461
 
-step2439:
+step2460:
 	MOVQ   CX, R9
 	MOVQ   SI, R12
 	VXORPS Y1, Y1, Y1
 	MOVQ   BX, R13
 
-repeat2441:
+repeat2462:
 	VBROADCASTSD (R12), Y2
 	VMOVUPS      (R9)(R11*1), Y3
 	VSUBPD       Y2, Y3, Y2
@@ -36294,21 +36499,21 @@ repeat2441:
 	ADDQ         DX, R9
 	ADDQ         DI, R12
 	SUBQ         $0x01, R13
-	JG           repeat2441
+	JG           repeat2462
 	VMOVUPS      (AX)(R11*1), Y2
 	VADDPD       Y2, Y1, Y1
 	VMOVUPS      Y1, (AX)(R11*1)
 	ADDQ         $0x00000020, R11
 	CMPQ         R11, R10
-	JL           step2439
+	JL           step2460
 
-stepped2440:
+stepped2461:
 	CMPQ   R11, R8
-	JGE    swept2442
+	JGE    swept2463
 	MOVQ   SI, SI
 	VXORPS Y1, Y1, Y1
 
-repeat2443:
+repeat2464:
 	VBROADCASTSD (SI), Y2
 	VMASKMOVPS   (CX)(R11*1), Y0, Y3
 	VSUBPD       Y2, Y3, Y2
@@ -36317,41 +36522,41 @@ repeat2443:
 	ADDQ         DX, CX
 	ADDQ         DI, SI
 	SUBQ         $0x01, BX
-	JG           repeat2443
+	JG           repeat2464
 	VMASKMOVPS   (AX)(R11*1), Y0, Y2
 	VADDPD       Y2, Y1, Y1
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(R11*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2445
+	JZ           skip2466
 	VMOVUPS      Y1, (AX)
-	JMP          stored2444
+	JMP          stored2465
 
-skip2445:
+skip2466:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2446
+	JZ           skip2467
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2446:
+skip2467:
 	TESTL   $0x00000002, CX
-	JZ      skip2447
+	JZ      skip2468
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2447:
+skip2468:
 	TESTL  $0x00000001, CX
-	JZ     skip2448
+	JZ     skip2469
 	VMOVSS X0, (AX)
 
-skip2448:
-stored2444:
-swept2442:
+skip2469:
+stored2465:
+swept2463:
 	VZEROUPPER
 	RET
 
@@ -36379,9 +36584,9 @@ TEXT ·addSquaredDifferences64(SB), NOSPLIT, $0-56
 	VMOVUPS (R12), Y0
 	XORQ    R11, R11
 	CMPQ    R11, R9
-	JGE     stepped2450
+	JGE     stepped2471
 
-step2449:
+step2470:
 	MOVQ   CX, R12
 	MOVQ   SI, R13
 	VXORPS Y1, Y1, Y1
@@ -36394,7 +36599,7 @@ step2449:
 	VXORPS Y8, Y8, Y8
 	MOVQ   BX, R14
 
-repeat2451:
+repeat2472:
 	VBROADCASTSD (R13), Y9
 	VMOVUPS      (R12)(R11*1), Y10
 	VSUBPD       Y9, Y10, Y10
@@ -36423,7 +36628,7 @@ repeat2451:
 	ADDQ         DX, R12
 	ADDQ         DI, R13
 	SUBQ         $0x01, R14
-	JG           repeat2451
+	JG           repeat2472
 	VMOVUPS      (AX)(R11*1), Y9
 	VADDPD       Y9, Y1, Y1
 	VMOVUPS      Y1, (AX)(R11*1)
@@ -36450,19 +36655,19 @@ repeat2451:
 	VMOVUPS      Y1, 224(AX)(R11*1)
 	ADDQ         $0x00000100, R11
 	CMPQ         R11, R9
-	JL           step2449
+	JL           step2470
 
-stepped2450:
+stepped2471:
 	CMPQ R11, R10
-	JGE  stepped2453
+	JGE  stepped2474
 
-step2452:
+step2473:
 	MOVQ   CX, R9
 	MOVQ   SI, R12
 	VXORPS Y1, Y1, Y1
 	MOVQ   BX, R13
 
-repeat2454:
+repeat2475:
 	VBROADCASTSD (R12), Y2
 	VMOVUPS      (R9)(R11*1), Y3
 	VSUBPD       Y2, Y3, Y2
@@ -36470,21 +36675,21 @@ repeat2454:
 	ADDQ         DX, R9
 	ADDQ         DI, R12
 	SUBQ         $0x01, R13
-	JG           repeat2454
+	JG           repeat2475
 	VMOVUPS      (AX)(R11*1), Y2
 	VADDPD       Y2, Y1, Y1
 	VMOVUPS      Y1, (AX)(R11*1)
 	ADDQ         $0x00000020, R11
 	CMPQ         R11, R10
-	JL           step2452
+	JL           step2473
 
-stepped2453:
+stepped2474:
 	CMPQ   R11, R8
-	JGE    swept2455
+	JGE    swept2476
 	MOVQ   SI, SI
 	VXORPS Y1, Y1, Y1
 
-repeat2456:
+repeat2477:
 	VBROADCASTSD (SI), Y2
 	VMASKMOVPS   (CX)(R11*1), Y0, Y3
 	VSUBPD       Y2, Y3, Y2
@@ -36492,41 +36697,41 @@ repeat2456:
 	ADDQ         DX, CX
 	ADDQ         DI, SI
 	SUBQ         $0x01, BX
-	JG           repeat2456
+	JG           repeat2477
 	VMASKMOVPS   (AX)(R11*1), Y0, Y2
 	VADDPD       Y2, Y1, Y1
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(R11*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2458
+	JZ           skip2479
 	VMOVUPS      Y1, (AX)
-	JMP          stored2457
+	JMP          stored2478
 
-skip2458:
+skip2479:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2459
+	JZ           skip2480
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2459:
+skip2480:
 	TESTL   $0x00000002, CX
-	JZ      skip2460
+	JZ      skip2481
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2460:
+skip2481:
 	TESTL  $0x00000001, CX
-	JZ     skip2461
+	JZ     skip2482
 	VMOVSS X0, (AX)
 
-skip2461:
-stored2457:
-swept2455:
+skip2482:
+stored2478:
+swept2476:
 	VZEROUPPER
 	RET
 
@@ -36543,7 +36748,7 @@ TEXT ·transposeSquares64(SB), NOSPLIT, $0-48
 	SUBQ $0x04, SI
 	MOVQ $-4, DI
 
-square2462:
+square2483:
 	ADDQ    $0x04, DI
 	CMPQ    DI, SI
 	CMOVQGT SI, DI
@@ -36551,7 +36756,7 @@ square2462:
 	SUBQ    $0x04, R8
 	MOVQ    $-4, R9
 
-square2463:
+square2484:
 	ADDQ        $0x04, R9
 	CMPQ        R9, R8
 	CMOVQGT     R8, R9
@@ -36587,9 +36792,9 @@ square2463:
 	VMOVUPS     Y5, (R10)
 	ADDQ        CX, R10
 	CMPQ        R9, R8
-	JL          square2463
+	JL          square2484
 	CMPQ        DI, SI
-	JL          square2462
+	JL          square2483
 	VZEROUPPER
 	RET
 
@@ -36606,7 +36811,7 @@ TEXT ·transposeSmallSquares64(SB), NOSPLIT, $0-48
 	SUBQ $0x02, SI
 	MOVQ $-2, DI
 
-square2464:
+square2485:
 	ADDQ    $0x02, DI
 	CMPQ    DI, SI
 	CMOVQGT SI, DI
@@ -36614,7 +36819,7 @@ square2464:
 	SUBQ    $0x02, R8
 	MOVQ    $-2, R9
 
-square2465:
+square2486:
 	ADDQ      $0x02, R9
 	CMPQ      R9, R8
 	CMOVQGT   R8, R9
@@ -36637,9 +36842,9 @@ square2465:
 	VMOVUPS   X3, (R10)
 	ADDQ      CX, R10
 	CMPQ      R9, R8
-	JL        square2465
+	JL        square2486
 	CMPQ      DI, SI
-	JL        square2464
+	JL        square2485
 	VZEROUPPER
 	RET
 
@@ -36663,9 +36868,9 @@ TEXT ·maxPool64(SB), NOSPLIT, $0-56
 	VMOVUPS (R11), Y0
 	XORQ    R10, R10
 	CMPQ    R10, R9
-	JGE     stepped2467
+	JGE     stepped2488
 
-step2466:
+step2487:
 	MOVQ         SI, R11
 	MOVQ         BX, R12
 	ADDQ         (R11), R12
@@ -36677,7 +36882,7 @@ step2466:
 	VMOVUPS      Y1, Y3
 	MOVQ         DI, R12
 
-repeat2468:
+repeat2489:
 	MOVQ         BX, R13
 	ADDQ         (R11), R13
 	VMOVQ        R13, X3
@@ -36692,18 +36897,18 @@ repeat2468:
 	VBLENDVPS    Y5, Y3, Y1, Y1
 	ADDQ         $0x08, R11
 	SUBQ         $0x01, R12
-	JG           repeat2468
+	JG           repeat2489
 	VMOVUPS      Y2, (AX)(R10*1)
 	LEAQ         (CX)(R10*1), R11
 	SUBQ         R10, R11
 	VMOVUPS      Y1, (R11)(R10*1)
 	ADDQ         $0x00000020, R10
 	CMPQ         R10, R9
-	JL           step2466
+	JL           step2487
 
-stepped2467:
+stepped2488:
 	CMPQ         R10, R8
-	JGE          swept2469
+	JGE          swept2490
 	MOVQ         BX, R9
 	ADDQ         (SI), R9
 	VMOVQ        R9, X1
@@ -36713,7 +36918,7 @@ stepped2467:
 	VPBROADCASTQ X1, Y1
 	VMOVUPS      Y1, Y3
 
-repeat2470:
+repeat2491:
 	MOVQ         BX, R9
 	ADDQ         (SI), R9
 	VMOVQ        R9, X3
@@ -36728,72 +36933,72 @@ repeat2470:
 	VBLENDVPS    Y5, Y3, Y1, Y1
 	ADDQ         $0x08, SI
 	SUBQ         $0x01, DI
-	JG           repeat2470
+	JG           repeat2491
 	VMOVMSKPS    Y0, DX
 	LEAQ         (AX)(R10*1), AX
 	TESTL        $0x00000080, DX
-	JZ           skip2472
+	JZ           skip2493
 	VMOVUPS      Y2, (AX)
-	JMP          stored2471
+	JMP          stored2492
 
-skip2472:
+skip2493:
 	VMOVUPS      Y2, Y2
 	TESTL        $0x00000008, DX
-	JZ           skip2473
+	JZ           skip2494
 	VMOVUPS      X2, (AX)
 	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $0x10, AX
 	SHRL         $0x04, DX
 
-skip2473:
+skip2494:
 	TESTL   $0x00000002, DX
-	JZ      skip2474
+	JZ      skip2495
 	VMOVQ   X2, (AX)
 	VPSRLDQ $0x08, X2, X2
 	ADDQ    $0x08, AX
 	SHRL    $0x02, DX
 
-skip2474:
+skip2495:
 	TESTL  $0x00000001, DX
-	JZ     skip2475
+	JZ     skip2496
 	VMOVSS X2, (AX)
 
-skip2475:
-stored2471:
+skip2496:
+stored2492:
 	LEAQ      (CX)(R10*1), AX
 	SUBQ      R10, AX
 	VMOVMSKPS Y0, CX
 	LEAQ      (AX)(R10*1), AX
 	TESTL     $0x00000080, CX
-	JZ        skip2477
+	JZ        skip2498
 	VMOVUPS   Y1, (AX)
-	JMP       stored2476
+	JMP       stored2497
 
-skip2477:
+skip2498:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2478
+	JZ           skip2499
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2478:
+skip2499:
 	TESTL   $0x00000002, CX
-	JZ      skip2479
+	JZ      skip2500
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2479:
+skip2500:
 	TESTL  $0x00000001, CX
-	JZ     skip2480
+	JZ     skip2501
 	VMOVSS X0, (AX)
 
-skip2480:
-stored2476:
-swept2469:
+skip2501:
+stored2497:
+swept2490:
 	VZEROUPPER
 	RET
 
@@ -36807,14 +37012,14 @@ TEXT ·strip64(SB), NOSPLIT, $0-112
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain2481
+	JZ    plain2502
 
-packing2485:
+packing2506:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x03, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge2482
+	JL         edge2503
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x03, SI
@@ -36855,7 +37060,7 @@ packing2485:
 	ADDQ       DI, R11
 	PCALIGN    $0x20
 
-repeat2486:
+repeat2507:
 	VMOVUPS      (BX), Y12
 	VMOVUPS      32(BX), Y13
 	PREFETCHT0   127(BX)
@@ -36884,11 +37089,11 @@ repeat2486:
 	ADDQ         R8, R11
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat2486
+	JG           repeat2507
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store2487
+	JZ           store2508
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x03, DI
 	VMOVUPS      (BX)(CX*1), Y12
@@ -36922,7 +37127,7 @@ repeat2486:
 	VADDPD       Y12, Y11, Y11
 	ADDQ         DI, BX
 
-store2487:
+store2508:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -36947,14 +37152,14 @@ store2487:
 	SHLQ    $0x03, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing2485
+	JMP     packing2506
 
-plain2481:
+plain2502:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge2482
+	JL         edge2503
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -36995,7 +37200,7 @@ plain2481:
 	ADDQ       SI, R10
 	PCALIGN    $0x20
 
-repeat2488:
+repeat2509:
 	VMOVUPS      (DX), Y12
 	VMOVUPS      32(DX), Y13
 	VBROADCASTSD (R8), Y14
@@ -37020,11 +37225,11 @@ repeat2488:
 	ADDQ         DI, R10
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat2488
+	JG           repeat2509
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store2489
+	JZ           store2510
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x03, SI
 	VMOVUPS      (DX)(CX*1), Y12
@@ -37058,7 +37263,7 @@ repeat2488:
 	VADDPD       Y12, Y11, Y11
 	ADDQ         SI, DX
 
-store2489:
+store2510:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x03, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -37083,20 +37288,20 @@ store2489:
 	SHLQ    $0x03, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain2481
+	JMP     plain2502
 
-edge2482:
+edge2503:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
-	JZ         end2484
+	JZ         end2505
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow2483
+	JLE        narrow2504
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -37136,7 +37341,7 @@ edge2482:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat2490:
+repeat2511:
 	VMOVUPS      (AX), Y13
 	VMASKMOVPS   32(AX), Y0, Y14
 	VBROADCASTSD (DI), Y15
@@ -37161,11 +37366,11 @@ repeat2490:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat2490
+	JG           repeat2511
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2491
+	JZ           store2512
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMOVUPS      (AX)(CX*1), Y13
@@ -37199,214 +37404,214 @@ repeat2490:
 	VADDPD       Y13, Y12, Y12
 	ADDQ         BX, AX
 
-store2491:
+store2512:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2493
+	JZ        skip2514
 	VMOVUPS   Y2, (SI)
-	JMP       stored2492
+	JMP       stored2513
 
-skip2493:
+skip2514:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2494
+	JZ           skip2515
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2494:
+skip2515:
 	TESTL   $0x00000002, BX
-	JZ      skip2495
+	JZ      skip2516
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2495:
+skip2516:
 	TESTL  $0x00000001, BX
-	JZ     skip2496
+	JZ     skip2517
 	VMOVSS X1, (SI)
 
-skip2496:
-stored2492:
+skip2517:
+stored2513:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2498
+	JZ        skip2519
 	VMOVUPS   Y4, (SI)
-	JMP       stored2497
+	JMP       stored2518
 
-skip2498:
+skip2519:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2499
+	JZ           skip2520
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2499:
+skip2520:
 	TESTL   $0x00000002, BX
-	JZ      skip2500
+	JZ      skip2521
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2500:
+skip2521:
 	TESTL  $0x00000001, BX
-	JZ     skip2501
+	JZ     skip2522
 	VMOVSS X1, (SI)
 
-skip2501:
-stored2497:
+skip2522:
+stored2518:
 	ADDQ      AX, DX
 	VMOVUPS   Y5, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2503
+	JZ        skip2524
 	VMOVUPS   Y6, (SI)
-	JMP       stored2502
+	JMP       stored2523
 
-skip2503:
+skip2524:
 	VMOVUPS      Y6, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2504
+	JZ           skip2525
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2504:
+skip2525:
 	TESTL   $0x00000002, BX
-	JZ      skip2505
+	JZ      skip2526
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2505:
+skip2526:
 	TESTL  $0x00000001, BX
-	JZ     skip2506
+	JZ     skip2527
 	VMOVSS X1, (SI)
 
-skip2506:
-stored2502:
+skip2527:
+stored2523:
 	ADDQ      AX, DX
 	VMOVUPS   Y7, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2508
+	JZ        skip2529
 	VMOVUPS   Y8, (SI)
-	JMP       stored2507
+	JMP       stored2528
 
-skip2508:
+skip2529:
 	VMOVUPS      Y8, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2509
+	JZ           skip2530
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2509:
+skip2530:
 	TESTL   $0x00000002, BX
-	JZ      skip2510
+	JZ      skip2531
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2510:
+skip2531:
 	TESTL  $0x00000001, BX
-	JZ     skip2511
+	JZ     skip2532
 	VMOVSS X1, (SI)
 
-skip2511:
-stored2507:
+skip2532:
+stored2528:
 	ADDQ      AX, DX
 	VMOVUPS   Y9, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2513
+	JZ        skip2534
 	VMOVUPS   Y10, (SI)
-	JMP       stored2512
+	JMP       stored2533
 
-skip2513:
+skip2534:
 	VMOVUPS      Y10, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2514
+	JZ           skip2535
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2514:
+skip2535:
 	TESTL   $0x00000002, BX
-	JZ      skip2515
+	JZ      skip2536
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2515:
+skip2536:
 	TESTL  $0x00000001, BX
-	JZ     skip2516
+	JZ     skip2537
 	VMOVSS X1, (SI)
 
-skip2516:
-stored2512:
+skip2537:
+stored2533:
 	ADDQ      AX, DX
 	VMOVUPS   Y11, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip2518
+	JZ        skip2539
 	VMOVUPS   Y12, (CX)
-	JMP       stored2517
+	JMP       stored2538
 
-skip2518:
+skip2539:
 	VMOVUPS      Y12, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip2519
+	JZ           skip2540
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2519:
+skip2540:
 	TESTL   $0x00000002, BX
-	JZ      skip2520
+	JZ      skip2541
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2520:
+skip2541:
 	TESTL  $0x00000001, BX
-	JZ     skip2521
+	JZ     skip2542
 	VMOVSS X0, (CX)
 
-skip2521:
-stored2517:
+skip2542:
+stored2538:
 	ADDQ AX, DX
-	JMP  end2484
+	JMP  end2505
 
-narrow2483:
-	JL       masked2522
+narrow2504:
+	JL       masked2543
 	VPCMPEQD Y0, Y0, Y0
 
-masked2522:
+masked2543:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -37440,7 +37645,7 @@ masked2522:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat2523:
+repeat2544:
 	VMASKMOVPS   (AX), Y0, Y7
 	VBROADCASTSD (DI), Y8
 	VFMADD231PD  Y7, Y8, Y1
@@ -37458,11 +37663,11 @@ repeat2523:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat2523
+	JG           repeat2544
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2524
+	JZ           store2545
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y7
@@ -37484,203 +37689,203 @@ repeat2523:
 	VADDPD       Y7, Y6, Y6
 	ADDQ         BX, AX
 
-store2524:
+store2545:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2526
+	JZ        skip2547
 	VMOVUPS   Y1, (SI)
-	JMP       stored2525
-
-skip2526:
-	VMOVUPS      Y1, Y1
-	TESTL        $0x00000008, BX
-	JZ           skip2527
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, SI
-	SHRL         $0x04, BX
-
-skip2527:
-	TESTL   $0x00000002, BX
-	JZ      skip2528
-	VMOVQ   X1, (SI)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $0x08, SI
-	SHRL    $0x02, BX
-
-skip2528:
-	TESTL  $0x00000001, BX
-	JZ     skip2529
-	VMOVSS X1, (SI)
-
-skip2529:
-stored2525:
-	ADDQ      AX, DX
-	VMOVMSKPS Y0, BX
-	LEAQ      (DX)(CX*1), SI
-	TESTL     $0x00000080, BX
-	JZ        skip2531
-	VMOVUPS   Y2, (SI)
-	JMP       stored2530
-
-skip2531:
-	VMOVUPS      Y2, Y1
-	TESTL        $0x00000008, BX
-	JZ           skip2532
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, SI
-	SHRL         $0x04, BX
-
-skip2532:
-	TESTL   $0x00000002, BX
-	JZ      skip2533
-	VMOVQ   X1, (SI)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $0x08, SI
-	SHRL    $0x02, BX
-
-skip2533:
-	TESTL  $0x00000001, BX
-	JZ     skip2534
-	VMOVSS X1, (SI)
-
-skip2534:
-stored2530:
-	ADDQ      AX, DX
-	VMOVMSKPS Y0, BX
-	LEAQ      (DX)(CX*1), SI
-	TESTL     $0x00000080, BX
-	JZ        skip2536
-	VMOVUPS   Y3, (SI)
-	JMP       stored2535
-
-skip2536:
-	VMOVUPS      Y3, Y1
-	TESTL        $0x00000008, BX
-	JZ           skip2537
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, SI
-	SHRL         $0x04, BX
-
-skip2537:
-	TESTL   $0x00000002, BX
-	JZ      skip2538
-	VMOVQ   X1, (SI)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $0x08, SI
-	SHRL    $0x02, BX
-
-skip2538:
-	TESTL  $0x00000001, BX
-	JZ     skip2539
-	VMOVSS X1, (SI)
-
-skip2539:
-stored2535:
-	ADDQ      AX, DX
-	VMOVMSKPS Y0, BX
-	LEAQ      (DX)(CX*1), SI
-	TESTL     $0x00000080, BX
-	JZ        skip2541
-	VMOVUPS   Y4, (SI)
-	JMP       stored2540
-
-skip2541:
-	VMOVUPS      Y4, Y1
-	TESTL        $0x00000008, BX
-	JZ           skip2542
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, SI
-	SHRL         $0x04, BX
-
-skip2542:
-	TESTL   $0x00000002, BX
-	JZ      skip2543
-	VMOVQ   X1, (SI)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $0x08, SI
-	SHRL    $0x02, BX
-
-skip2543:
-	TESTL  $0x00000001, BX
-	JZ     skip2544
-	VMOVSS X1, (SI)
-
-skip2544:
-stored2540:
-	ADDQ      AX, DX
-	VMOVMSKPS Y0, BX
-	LEAQ      (DX)(CX*1), SI
-	TESTL     $0x00000080, BX
-	JZ        skip2546
-	VMOVUPS   Y5, (SI)
-	JMP       stored2545
-
-skip2546:
-	VMOVUPS      Y5, Y1
-	TESTL        $0x00000008, BX
-	JZ           skip2547
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, SI
-	SHRL         $0x04, BX
+	JMP       stored2546
 
 skip2547:
+	VMOVUPS      Y1, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip2548
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip2548:
 	TESTL   $0x00000002, BX
-	JZ      skip2548
+	JZ      skip2549
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2548:
+skip2549:
 	TESTL  $0x00000001, BX
-	JZ     skip2549
+	JZ     skip2550
 	VMOVSS X1, (SI)
 
-skip2549:
-stored2545:
+skip2550:
+stored2546:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip2552
+	VMOVUPS   Y2, (SI)
+	JMP       stored2551
+
+skip2552:
+	VMOVUPS      Y2, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip2553
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip2553:
+	TESTL   $0x00000002, BX
+	JZ      skip2554
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip2554:
+	TESTL  $0x00000001, BX
+	JZ     skip2555
+	VMOVSS X1, (SI)
+
+skip2555:
+stored2551:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip2557
+	VMOVUPS   Y3, (SI)
+	JMP       stored2556
+
+skip2557:
+	VMOVUPS      Y3, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip2558
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip2558:
+	TESTL   $0x00000002, BX
+	JZ      skip2559
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip2559:
+	TESTL  $0x00000001, BX
+	JZ     skip2560
+	VMOVSS X1, (SI)
+
+skip2560:
+stored2556:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip2562
+	VMOVUPS   Y4, (SI)
+	JMP       stored2561
+
+skip2562:
+	VMOVUPS      Y4, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip2563
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip2563:
+	TESTL   $0x00000002, BX
+	JZ      skip2564
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip2564:
+	TESTL  $0x00000001, BX
+	JZ     skip2565
+	VMOVSS X1, (SI)
+
+skip2565:
+stored2561:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip2567
+	VMOVUPS   Y5, (SI)
+	JMP       stored2566
+
+skip2567:
+	VMOVUPS      Y5, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip2568
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip2568:
+	TESTL   $0x00000002, BX
+	JZ      skip2569
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip2569:
+	TESTL  $0x00000001, BX
+	JZ     skip2570
+	VMOVSS X1, (SI)
+
+skip2570:
+stored2566:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip2551
+	JZ        skip2572
 	VMOVUPS   Y6, (CX)
-	JMP       stored2550
+	JMP       stored2571
 
-skip2551:
+skip2572:
 	VMOVUPS      Y6, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip2552
+	JZ           skip2573
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2552:
+skip2573:
 	TESTL   $0x00000002, BX
-	JZ      skip2553
+	JZ      skip2574
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2553:
+skip2574:
 	TESTL  $0x00000001, BX
-	JZ     skip2554
+	JZ     skip2575
 	VMOVSS X0, (CX)
 
-skip2554:
-stored2550:
+skip2575:
+stored2571:
 	ADDQ AX, DX
 
-end2484:
+end2505:
 	VZEROUPPER
 	RET
 
@@ -37691,14 +37896,14 @@ fewerThan6:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain2555
+	JZ    plain2576
 
-packing2559:
+packing2580:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x03, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge2556
+	JL         edge2577
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x03, SI
@@ -37735,7 +37940,7 @@ packing2559:
 	ADDQ       DI, R11
 	PCALIGN    $0x20
 
-repeat2560:
+repeat2581:
 	VMOVUPS      (BX), Y10
 	VMOVUPS      32(BX), Y11
 	PREFETCHT0   127(BX)
@@ -37761,11 +37966,11 @@ repeat2560:
 	ADDQ         R8, R11
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat2560
+	JG           repeat2581
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store2561
+	JZ           store2582
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x03, DI
 	VMOVUPS      (BX)(CX*1), Y10
@@ -37794,7 +37999,7 @@ repeat2560:
 	VADDPD       Y10, Y9, Y9
 	ADDQ         DI, BX
 
-store2561:
+store2582:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -37816,14 +38021,14 @@ store2561:
 	SHLQ    $0x03, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing2559
+	JMP     packing2580
 
-plain2555:
+plain2576:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge2556
+	JL         edge2577
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -37860,7 +38065,7 @@ plain2555:
 	ADDQ       SI, R10
 	PCALIGN    $0x20
 
-repeat2562:
+repeat2583:
 	VMOVUPS      (DX), Y10
 	VMOVUPS      32(DX), Y11
 	VBROADCASTSD (R8), Y12
@@ -37882,11 +38087,11 @@ repeat2562:
 	ADDQ         DI, R10
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat2562
+	JG           repeat2583
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store2563
+	JZ           store2584
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x03, SI
 	VMOVUPS      (DX)(CX*1), Y10
@@ -37915,7 +38120,7 @@ repeat2562:
 	VADDPD       Y10, Y9, Y9
 	ADDQ         SI, DX
 
-store2563:
+store2584:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x03, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -37937,20 +38142,20 @@ store2563:
 	SHLQ    $0x03, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain2555
+	JMP     plain2576
 
-edge2556:
+edge2577:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
-	JZ         end2558
+	JZ         end2579
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow2557
+	JLE        narrow2578
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -37986,7 +38191,7 @@ edge2556:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat2564:
+repeat2585:
 	VMOVUPS      (AX), Y11
 	VMASKMOVPS   32(AX), Y0, Y12
 	VBROADCASTSD (DI), Y13
@@ -38008,11 +38213,11 @@ repeat2564:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat2564
+	JG           repeat2585
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2565
+	JZ           store2586
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMOVUPS      (AX)(CX*1), Y11
@@ -38041,181 +38246,181 @@ repeat2564:
 	VADDPD       Y11, Y10, Y10
 	ADDQ         BX, AX
 
-store2565:
+store2586:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2567
+	JZ        skip2588
 	VMOVUPS   Y2, (SI)
-	JMP       stored2566
+	JMP       stored2587
 
-skip2567:
+skip2588:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2568
+	JZ           skip2589
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2568:
+skip2589:
 	TESTL   $0x00000002, BX
-	JZ      skip2569
+	JZ      skip2590
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2569:
+skip2590:
 	TESTL  $0x00000001, BX
-	JZ     skip2570
+	JZ     skip2591
 	VMOVSS X1, (SI)
 
-skip2570:
-stored2566:
+skip2591:
+stored2587:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2572
+	JZ        skip2593
 	VMOVUPS   Y4, (SI)
-	JMP       stored2571
+	JMP       stored2592
 
-skip2572:
+skip2593:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2573
+	JZ           skip2594
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2573:
+skip2594:
 	TESTL   $0x00000002, BX
-	JZ      skip2574
+	JZ      skip2595
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2574:
+skip2595:
 	TESTL  $0x00000001, BX
-	JZ     skip2575
+	JZ     skip2596
 	VMOVSS X1, (SI)
 
-skip2575:
-stored2571:
+skip2596:
+stored2592:
 	ADDQ      AX, DX
 	VMOVUPS   Y5, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2577
+	JZ        skip2598
 	VMOVUPS   Y6, (SI)
-	JMP       stored2576
+	JMP       stored2597
 
-skip2577:
+skip2598:
 	VMOVUPS      Y6, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2578
+	JZ           skip2599
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2578:
+skip2599:
 	TESTL   $0x00000002, BX
-	JZ      skip2579
+	JZ      skip2600
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2579:
+skip2600:
 	TESTL  $0x00000001, BX
-	JZ     skip2580
+	JZ     skip2601
 	VMOVSS X1, (SI)
 
-skip2580:
-stored2576:
+skip2601:
+stored2597:
 	ADDQ      AX, DX
 	VMOVUPS   Y7, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2582
+	JZ        skip2603
 	VMOVUPS   Y8, (SI)
-	JMP       stored2581
+	JMP       stored2602
 
-skip2582:
+skip2603:
 	VMOVUPS      Y8, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2583
+	JZ           skip2604
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2583:
+skip2604:
 	TESTL   $0x00000002, BX
-	JZ      skip2584
+	JZ      skip2605
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2584:
+skip2605:
 	TESTL  $0x00000001, BX
-	JZ     skip2585
+	JZ     skip2606
 	VMOVSS X1, (SI)
 
-skip2585:
-stored2581:
+skip2606:
+stored2602:
 	ADDQ      AX, DX
 	VMOVUPS   Y9, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip2587
+	JZ        skip2608
 	VMOVUPS   Y10, (CX)
-	JMP       stored2586
+	JMP       stored2607
 
-skip2587:
+skip2608:
 	VMOVUPS      Y10, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip2588
+	JZ           skip2609
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2588:
+skip2609:
 	TESTL   $0x00000002, BX
-	JZ      skip2589
+	JZ      skip2610
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2589:
+skip2610:
 	TESTL  $0x00000001, BX
-	JZ     skip2590
+	JZ     skip2611
 	VMOVSS X0, (CX)
 
-skip2590:
-stored2586:
+skip2611:
+stored2607:
 	ADDQ AX, DX
-	JMP  end2558
+	JMP  end2579
 
-narrow2557:
-	JL       masked2591
+narrow2578:
+	JL       masked2612
 	VPCMPEQD Y0, Y0, Y0
 
-masked2591:
+masked2612:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -38246,7 +38451,7 @@ masked2591:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat2592:
+repeat2613:
 	VMASKMOVPS   (AX), Y0, Y6
 	VBROADCASTSD (DI), Y7
 	VFMADD231PD  Y6, Y7, Y1
@@ -38262,11 +38467,11 @@ repeat2592:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat2592
+	JG           repeat2613
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2593
+	JZ           store2614
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y6
@@ -38285,171 +38490,171 @@ repeat2592:
 	VADDPD       Y6, Y5, Y5
 	ADDQ         BX, AX
 
-store2593:
+store2614:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2595
+	JZ        skip2616
 	VMOVUPS   Y1, (SI)
-	JMP       stored2594
+	JMP       stored2615
 
-skip2595:
+skip2616:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2596
+	JZ           skip2617
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2596:
+skip2617:
 	TESTL   $0x00000002, BX
-	JZ      skip2597
+	JZ      skip2618
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2597:
+skip2618:
 	TESTL  $0x00000001, BX
-	JZ     skip2598
+	JZ     skip2619
 	VMOVSS X1, (SI)
 
-skip2598:
-stored2594:
+skip2619:
+stored2615:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2600
+	JZ        skip2621
 	VMOVUPS   Y2, (SI)
-	JMP       stored2599
+	JMP       stored2620
 
-skip2600:
+skip2621:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2601
+	JZ           skip2622
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2601:
+skip2622:
 	TESTL   $0x00000002, BX
-	JZ      skip2602
+	JZ      skip2623
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2602:
+skip2623:
 	TESTL  $0x00000001, BX
-	JZ     skip2603
+	JZ     skip2624
 	VMOVSS X1, (SI)
 
-skip2603:
-stored2599:
+skip2624:
+stored2620:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2605
+	JZ        skip2626
 	VMOVUPS   Y3, (SI)
-	JMP       stored2604
+	JMP       stored2625
 
-skip2605:
+skip2626:
 	VMOVUPS      Y3, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2606
+	JZ           skip2627
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2606:
+skip2627:
 	TESTL   $0x00000002, BX
-	JZ      skip2607
+	JZ      skip2628
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2607:
+skip2628:
 	TESTL  $0x00000001, BX
-	JZ     skip2608
+	JZ     skip2629
 	VMOVSS X1, (SI)
 
-skip2608:
-stored2604:
+skip2629:
+stored2625:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2610
+	JZ        skip2631
 	VMOVUPS   Y4, (SI)
-	JMP       stored2609
+	JMP       stored2630
 
-skip2610:
+skip2631:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2611
+	JZ           skip2632
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2611:
+skip2632:
 	TESTL   $0x00000002, BX
-	JZ      skip2612
+	JZ      skip2633
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2612:
+skip2633:
 	TESTL  $0x00000001, BX
-	JZ     skip2613
+	JZ     skip2634
 	VMOVSS X1, (SI)
 
-skip2613:
-stored2609:
+skip2634:
+stored2630:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip2615
+	JZ        skip2636
 	VMOVUPS   Y5, (CX)
-	JMP       stored2614
+	JMP       stored2635
 
-skip2615:
+skip2636:
 	VMOVUPS      Y5, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip2616
+	JZ           skip2637
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2616:
+skip2637:
 	TESTL   $0x00000002, BX
-	JZ      skip2617
+	JZ      skip2638
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2617:
+skip2638:
 	TESTL  $0x00000001, BX
-	JZ     skip2618
+	JZ     skip2639
 	VMOVSS X0, (CX)
 
-skip2618:
-stored2614:
+skip2639:
+stored2635:
 	ADDQ AX, DX
 
-end2558:
+end2579:
 	VZEROUPPER
 	RET
 
@@ -38460,14 +38665,14 @@ fewerThan5:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain2619
+	JZ    plain2640
 
-packing2623:
+packing2644:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x03, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge2620
+	JL         edge2641
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x03, SI
@@ -38500,7 +38705,7 @@ packing2623:
 	ADDQ       DI, R11
 	PCALIGN    $0x20
 
-repeat2624:
+repeat2645:
 	VMOVUPS      (BX), Y8
 	VMOVUPS      32(BX), Y9
 	PREFETCHT0   127(BX)
@@ -38523,11 +38728,11 @@ repeat2624:
 	ADDQ         R8, R11
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat2624
+	JG           repeat2645
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store2625
+	JZ           store2646
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x03, DI
 	VMOVUPS      (BX)(CX*1), Y8
@@ -38551,7 +38756,7 @@ repeat2624:
 	VADDPD       Y8, Y7, Y7
 	ADDQ         DI, BX
 
-store2625:
+store2646:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -38570,14 +38775,14 @@ store2625:
 	SHLQ    $0x03, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing2623
+	JMP     packing2644
 
-plain2619:
+plain2640:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge2620
+	JL         edge2641
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -38610,7 +38815,7 @@ plain2619:
 	ADDQ       SI, R10
 	PCALIGN    $0x20
 
-repeat2626:
+repeat2647:
 	VMOVUPS      (DX), Y8
 	VMOVUPS      32(DX), Y9
 	VBROADCASTSD (R8), Y10
@@ -38629,11 +38834,11 @@ repeat2626:
 	ADDQ         DI, R10
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat2626
+	JG           repeat2647
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store2627
+	JZ           store2648
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x03, SI
 	VMOVUPS      (DX)(CX*1), Y8
@@ -38657,7 +38862,7 @@ repeat2626:
 	VADDPD       Y8, Y7, Y7
 	ADDQ         SI, DX
 
-store2627:
+store2648:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x03, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -38676,20 +38881,20 @@ store2627:
 	SHLQ    $0x03, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain2619
+	JMP     plain2640
 
-edge2620:
+edge2641:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
-	JZ         end2622
+	JZ         end2643
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow2621
+	JLE        narrow2642
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -38721,7 +38926,7 @@ edge2620:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat2628:
+repeat2649:
 	VMOVUPS      (AX), Y9
 	VMASKMOVPS   32(AX), Y0, Y10
 	VBROADCASTSD (DI), Y11
@@ -38740,11 +38945,11 @@ repeat2628:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat2628
+	JG           repeat2649
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2629
+	JZ           store2650
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMOVUPS      (AX)(CX*1), Y9
@@ -38768,148 +38973,148 @@ repeat2628:
 	VADDPD       Y9, Y8, Y8
 	ADDQ         BX, AX
 
-store2629:
+store2650:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2631
+	JZ        skip2652
 	VMOVUPS   Y2, (SI)
-	JMP       stored2630
+	JMP       stored2651
 
-skip2631:
+skip2652:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2632
+	JZ           skip2653
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2632:
+skip2653:
 	TESTL   $0x00000002, BX
-	JZ      skip2633
+	JZ      skip2654
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2633:
+skip2654:
 	TESTL  $0x00000001, BX
-	JZ     skip2634
+	JZ     skip2655
 	VMOVSS X1, (SI)
 
-skip2634:
-stored2630:
+skip2655:
+stored2651:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2636
+	JZ        skip2657
 	VMOVUPS   Y4, (SI)
-	JMP       stored2635
+	JMP       stored2656
 
-skip2636:
+skip2657:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2637
+	JZ           skip2658
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2637:
+skip2658:
 	TESTL   $0x00000002, BX
-	JZ      skip2638
+	JZ      skip2659
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2638:
+skip2659:
 	TESTL  $0x00000001, BX
-	JZ     skip2639
+	JZ     skip2660
 	VMOVSS X1, (SI)
 
-skip2639:
-stored2635:
+skip2660:
+stored2656:
 	ADDQ      AX, DX
 	VMOVUPS   Y5, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2641
+	JZ        skip2662
 	VMOVUPS   Y6, (SI)
-	JMP       stored2640
+	JMP       stored2661
 
-skip2641:
+skip2662:
 	VMOVUPS      Y6, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2642
+	JZ           skip2663
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2642:
+skip2663:
 	TESTL   $0x00000002, BX
-	JZ      skip2643
+	JZ      skip2664
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2643:
+skip2664:
 	TESTL  $0x00000001, BX
-	JZ     skip2644
+	JZ     skip2665
 	VMOVSS X1, (SI)
 
-skip2644:
-stored2640:
+skip2665:
+stored2661:
 	ADDQ      AX, DX
 	VMOVUPS   Y7, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip2646
+	JZ        skip2667
 	VMOVUPS   Y8, (CX)
-	JMP       stored2645
+	JMP       stored2666
 
-skip2646:
+skip2667:
 	VMOVUPS      Y8, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip2647
+	JZ           skip2668
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2647:
+skip2668:
 	TESTL   $0x00000002, BX
-	JZ      skip2648
+	JZ      skip2669
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2648:
+skip2669:
 	TESTL  $0x00000001, BX
-	JZ     skip2649
+	JZ     skip2670
 	VMOVSS X0, (CX)
 
-skip2649:
-stored2645:
+skip2670:
+stored2666:
 	ADDQ AX, DX
-	JMP  end2622
+	JMP  end2643
 
-narrow2621:
-	JL       masked2650
+narrow2642:
+	JL       masked2671
 	VPCMPEQD Y0, Y0, Y0
 
-masked2650:
+masked2671:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -38937,7 +39142,7 @@ masked2650:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat2651:
+repeat2672:
 	VMASKMOVPS   (AX), Y0, Y5
 	VBROADCASTSD (DI), Y6
 	VFMADD231PD  Y5, Y6, Y1
@@ -38951,11 +39156,11 @@ repeat2651:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat2651
+	JG           repeat2672
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2652
+	JZ           store2673
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y5
@@ -38971,139 +39176,139 @@ repeat2651:
 	VADDPD       Y5, Y4, Y4
 	ADDQ         BX, AX
 
-store2652:
+store2673:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2654
+	JZ        skip2675
 	VMOVUPS   Y1, (SI)
-	JMP       stored2653
+	JMP       stored2674
 
-skip2654:
+skip2675:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2655
+	JZ           skip2676
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2655:
+skip2676:
 	TESTL   $0x00000002, BX
-	JZ      skip2656
+	JZ      skip2677
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2656:
+skip2677:
 	TESTL  $0x00000001, BX
-	JZ     skip2657
+	JZ     skip2678
 	VMOVSS X1, (SI)
 
-skip2657:
-stored2653:
+skip2678:
+stored2674:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2659
+	JZ        skip2680
 	VMOVUPS   Y2, (SI)
-	JMP       stored2658
+	JMP       stored2679
 
-skip2659:
+skip2680:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2660
+	JZ           skip2681
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2660:
+skip2681:
 	TESTL   $0x00000002, BX
-	JZ      skip2661
+	JZ      skip2682
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2661:
+skip2682:
 	TESTL  $0x00000001, BX
-	JZ     skip2662
+	JZ     skip2683
 	VMOVSS X1, (SI)
 
-skip2662:
-stored2658:
+skip2683:
+stored2679:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2664
+	JZ        skip2685
 	VMOVUPS   Y3, (SI)
-	JMP       stored2663
+	JMP       stored2684
 
-skip2664:
+skip2685:
 	VMOVUPS      Y3, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2665
+	JZ           skip2686
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2665:
+skip2686:
 	TESTL   $0x00000002, BX
-	JZ      skip2666
+	JZ      skip2687
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2666:
+skip2687:
 	TESTL  $0x00000001, BX
-	JZ     skip2667
+	JZ     skip2688
 	VMOVSS X1, (SI)
 
-skip2667:
-stored2663:
+skip2688:
+stored2684:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip2669
+	JZ        skip2690
 	VMOVUPS   Y4, (CX)
-	JMP       stored2668
+	JMP       stored2689
 
-skip2669:
+skip2690:
 	VMOVUPS      Y4, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip2670
+	JZ           skip2691
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2670:
+skip2691:
 	TESTL   $0x00000002, BX
-	JZ      skip2671
+	JZ      skip2692
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2671:
+skip2692:
 	TESTL  $0x00000001, BX
-	JZ     skip2672
+	JZ     skip2693
 	VMOVSS X0, (CX)
 
-skip2672:
-stored2668:
+skip2693:
+stored2689:
 	ADDQ AX, DX
 
-end2622:
+end2643:
 	VZEROUPPER
 	RET
 
@@ -39114,14 +39319,14 @@ fewerThan4:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain2673
+	JZ    plain2694
 
-packing2677:
+packing2698:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x03, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge2674
+	JL         edge2695
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x03, SI
@@ -39148,7 +39353,7 @@ packing2677:
 	MOVQ       depth+16(FP), R10
 	PCALIGN    $0x20
 
-repeat2678:
+repeat2699:
 	VMOVUPS      (BX), Y6
 	VMOVUPS      32(BX), Y7
 	PREFETCHT0   127(BX)
@@ -39167,11 +39372,11 @@ repeat2678:
 	ADDQ         R8, R9
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat2678
+	JG           repeat2699
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store2679
+	JZ           store2700
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x03, DI
 	VMOVUPS      (BX)(CX*1), Y6
@@ -39190,7 +39395,7 @@ repeat2678:
 	VADDPD       Y6, Y5, Y5
 	ADDQ         DI, BX
 
-store2679:
+store2700:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -39206,14 +39411,14 @@ store2679:
 	SHLQ    $0x03, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing2677
+	JMP     packing2698
 
-plain2673:
+plain2694:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge2674
+	JL         edge2695
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -39240,7 +39445,7 @@ plain2673:
 	MOVQ       depth+16(FP), R9
 	PCALIGN    $0x20
 
-repeat2680:
+repeat2701:
 	VMOVUPS      (DX), Y6
 	VMOVUPS      32(DX), Y7
 	VBROADCASTSD (R8), Y8
@@ -39255,11 +39460,11 @@ repeat2680:
 	ADDQ         DI, R8
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat2680
+	JG           repeat2701
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store2681
+	JZ           store2702
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x03, SI
 	VMOVUPS      (DX)(CX*1), Y6
@@ -39278,7 +39483,7 @@ repeat2680:
 	VADDPD       Y6, Y5, Y5
 	ADDQ         SI, DX
 
-store2681:
+store2702:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x03, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -39294,20 +39499,20 @@ store2681:
 	SHLQ    $0x03, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain2673
+	JMP     plain2694
 
-edge2674:
+edge2695:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
-	JZ         end2676
+	JZ         end2697
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow2675
+	JLE        narrow2696
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -39333,7 +39538,7 @@ edge2674:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat2682:
+repeat2703:
 	VMOVUPS      (AX), Y7
 	VMASKMOVPS   32(AX), Y0, Y8
 	VBROADCASTSD (DI), Y9
@@ -39348,11 +39553,11 @@ repeat2682:
 	ADDQ         SI, DI
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat2682
+	JG           repeat2703
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2683
+	JZ           store2704
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMOVUPS      (AX)(CX*1), Y7
@@ -39371,115 +39576,115 @@ repeat2682:
 	VADDPD       Y7, Y6, Y6
 	ADDQ         BX, AX
 
-store2683:
+store2704:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2685
+	JZ        skip2706
 	VMOVUPS   Y2, (SI)
-	JMP       stored2684
+	JMP       stored2705
 
-skip2685:
+skip2706:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2686
+	JZ           skip2707
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2686:
+skip2707:
 	TESTL   $0x00000002, BX
-	JZ      skip2687
+	JZ      skip2708
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2687:
+skip2708:
 	TESTL  $0x00000001, BX
-	JZ     skip2688
+	JZ     skip2709
 	VMOVSS X1, (SI)
 
-skip2688:
-stored2684:
+skip2709:
+stored2705:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2690
+	JZ        skip2711
 	VMOVUPS   Y4, (SI)
-	JMP       stored2689
+	JMP       stored2710
 
-skip2690:
+skip2711:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2691
+	JZ           skip2712
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2691:
+skip2712:
 	TESTL   $0x00000002, BX
-	JZ      skip2692
+	JZ      skip2713
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2692:
+skip2713:
 	TESTL  $0x00000001, BX
-	JZ     skip2693
+	JZ     skip2714
 	VMOVSS X1, (SI)
 
-skip2693:
-stored2689:
+skip2714:
+stored2710:
 	ADDQ      AX, DX
 	VMOVUPS   Y5, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip2695
+	JZ        skip2716
 	VMOVUPS   Y6, (CX)
-	JMP       stored2694
+	JMP       stored2715
 
-skip2695:
+skip2716:
 	VMOVUPS      Y6, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip2696
+	JZ           skip2717
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2696:
+skip2717:
 	TESTL   $0x00000002, BX
-	JZ      skip2697
+	JZ      skip2718
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2697:
+skip2718:
 	TESTL  $0x00000001, BX
-	JZ     skip2698
+	JZ     skip2719
 	VMOVSS X0, (CX)
 
-skip2698:
-stored2694:
+skip2719:
+stored2715:
 	ADDQ AX, DX
-	JMP  end2676
+	JMP  end2697
 
-narrow2675:
-	JL       masked2699
+narrow2696:
+	JL       masked2720
 	VPCMPEQD Y0, Y0, Y0
 
-masked2699:
+masked2720:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -39502,7 +39707,7 @@ masked2699:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat2700:
+repeat2721:
 	VMASKMOVPS   (AX), Y0, Y4
 	VBROADCASTSD (DI), Y5
 	VFMADD231PD  Y4, Y5, Y1
@@ -39513,11 +39718,11 @@ repeat2700:
 	ADDQ         SI, DI
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat2700
+	JG           repeat2721
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2701
+	JZ           store2722
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y4
@@ -39530,338 +39735,43 @@ repeat2700:
 	VADDPD       Y4, Y3, Y3
 	ADDQ         BX, AX
 
-store2701:
+store2722:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2703
+	JZ        skip2724
 	VMOVUPS   Y1, (SI)
-	JMP       stored2702
+	JMP       stored2723
 
-skip2703:
+skip2724:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2704
+	JZ           skip2725
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2704:
+skip2725:
 	TESTL   $0x00000002, BX
-	JZ      skip2705
+	JZ      skip2726
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2705:
+skip2726:
 	TESTL  $0x00000001, BX
-	JZ     skip2706
+	JZ     skip2727
 	VMOVSS X1, (SI)
 
-skip2706:
-stored2702:
+skip2727:
+stored2723:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
-	TESTL     $0x00000080, BX
-	JZ        skip2708
-	VMOVUPS   Y2, (SI)
-	JMP       stored2707
-
-skip2708:
-	VMOVUPS      Y2, Y1
-	TESTL        $0x00000008, BX
-	JZ           skip2709
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, SI
-	SHRL         $0x04, BX
-
-skip2709:
-	TESTL   $0x00000002, BX
-	JZ      skip2710
-	VMOVQ   X1, (SI)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $0x08, SI
-	SHRL    $0x02, BX
-
-skip2710:
-	TESTL  $0x00000001, BX
-	JZ     skip2711
-	VMOVSS X1, (SI)
-
-skip2711:
-stored2707:
-	ADDQ      AX, DX
-	VMOVMSKPS Y0, BX
-	LEAQ      (DX)(CX*1), CX
-	TESTL     $0x00000080, BX
-	JZ        skip2713
-	VMOVUPS   Y3, (CX)
-	JMP       stored2712
-
-skip2713:
-	VMOVUPS      Y3, Y0
-	TESTL        $0x00000008, BX
-	JZ           skip2714
-	VMOVUPS      X0, (CX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, CX
-	SHRL         $0x04, BX
-
-skip2714:
-	TESTL   $0x00000002, BX
-	JZ      skip2715
-	VMOVQ   X0, (CX)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $0x08, CX
-	SHRL    $0x02, BX
-
-skip2715:
-	TESTL  $0x00000001, BX
-	JZ     skip2716
-	VMOVSS X0, (CX)
-
-skip2716:
-stored2712:
-	ADDQ AX, DX
-
-end2676:
-	VZEROUPPER
-	RET
-
-fewerThan3:
-	CMPQ  AX, $0x02
-	JL    fewerThan2
-	MOVQ  b+48(FP), AX
-	XORQ  CX, CX
-	MOVQ  panels+72(FP), DX
-	TESTQ DX, DX
-	JZ    plain2717
-
-packing2721:
-	MOVQ       columns+8(FP), BX
-	SHLQ       $0x03, BX
-	SUBQ       CX, BX
-	CMPQ       BX, $0x40
-	JL         edge2718
-	MOVQ       c+80(FP), BX
-	MOVQ       cRowStep+88(FP), SI
-	SHLQ       $0x03, SI
-	VXORPS     Y0, Y0, Y0
-	VXORPS     Y1, Y1, Y1
-	PREFETCHT0 63(BX)(CX*1)
-	ADDQ       SI, BX
-	VXORPS     Y2, Y2, Y2
-	VXORPS     Y3, Y3, Y3
-	PREFETCHT0 63(BX)(CX*1)
-	ADDQ       SI, BX
-	MOVQ       AX, BX
-	MOVQ       bRowStep+56(FP), SI
-	SHLQ       $0x03, SI
-	MOVQ       aRowStep+32(FP), DI
-	SHLQ       $0x03, DI
-	MOVQ       aColumnStep+40(FP), R8
-	SHLQ       $0x03, R8
-	MOVQ       a+24(FP), R9
-	MOVQ       depth+16(FP), R10
-	PCALIGN    $0x20
-
-repeat2722:
-	VMOVUPS      (BX), Y4
-	VMOVUPS      32(BX), Y5
-	PREFETCHT0   127(BX)
-	VMOVUPS      Y4, (DX)
-	VMOVUPS      Y5, 32(DX)
-	ADDQ         $0x40, DX
-	VBROADCASTSD (R9), Y6
-	VFMADD231PD  Y4, Y6, Y0
-	VFMADD231PD  Y5, Y6, Y1
-	VBROADCASTSD (R9)(DI*1), Y6
-	VFMADD231PD  Y4, Y6, Y2
-	VFMADD231PD  Y5, Y6, Y3
-	ADDQ         R8, R9
-	ADDQ         SI, BX
-	SUBQ         $0x01, R10
-	JG           repeat2722
-	MOVQ         addend+96(FP), BX
-	MOVQ         c+80(FP), SI
-	TESTQ        BX, BX
-	JZ           store2723
-	MOVQ         addendRowStep+104(FP), DI
-	SHLQ         $0x03, DI
-	VMOVUPS      (BX)(CX*1), Y4
-	VADDPD       Y4, Y0, Y0
-	VMOVUPS      32(BX)(CX*1), Y4
-	VADDPD       Y4, Y1, Y1
-	ADDQ         DI, BX
-	VMOVUPS      (BX)(CX*1), Y4
-	VADDPD       Y4, Y2, Y2
-	VMOVUPS      32(BX)(CX*1), Y4
-	VADDPD       Y4, Y3, Y3
-	ADDQ         DI, BX
-
-store2723:
-	MOVQ    cRowStep+88(FP), BX
-	SHLQ    $0x03, BX
-	VMOVUPS Y0, (SI)(CX*1)
-	VMOVUPS Y1, 32(SI)(CX*1)
-	ADDQ    BX, SI
-	VMOVUPS Y2, (SI)(CX*1)
-	VMOVUPS Y3, 32(SI)(CX*1)
-	ADDQ    BX, SI
-	MOVQ    bPanelStep+64(FP), BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, AX
-	ADDQ    $0x40, CX
-	JMP     packing2721
-
-plain2717:
-	MOVQ       columns+8(FP), DX
-	SHLQ       $0x03, DX
-	SUBQ       CX, DX
-	CMPQ       DX, $0x40
-	JL         edge2718
-	MOVQ       c+80(FP), DX
-	MOVQ       cRowStep+88(FP), BX
-	SHLQ       $0x03, BX
-	VXORPS     Y0, Y0, Y0
-	VXORPS     Y1, Y1, Y1
-	PREFETCHT0 63(DX)(CX*1)
-	ADDQ       BX, DX
-	VXORPS     Y2, Y2, Y2
-	VXORPS     Y3, Y3, Y3
-	PREFETCHT0 63(DX)(CX*1)
-	ADDQ       BX, DX
-	MOVQ       AX, DX
-	MOVQ       bRowStep+56(FP), BX
-	SHLQ       $0x03, BX
-	MOVQ       aRowStep+32(FP), SI
-	SHLQ       $0x03, SI
-	MOVQ       aColumnStep+40(FP), DI
-	SHLQ       $0x03, DI
-	MOVQ       a+24(FP), R8
-	MOVQ       depth+16(FP), R9
-	PCALIGN    $0x20
-
-repeat2724:
-	VMOVUPS      (DX), Y4
-	VMOVUPS      32(DX), Y5
-	VBROADCASTSD (R8), Y6
-	VFMADD231PD  Y4, Y6, Y0
-	VFMADD231PD  Y5, Y6, Y1
-	VBROADCASTSD (R8)(SI*1), Y6
-	VFMADD231PD  Y4, Y6, Y2
-	VFMADD231PD  Y5, Y6, Y3
-	ADDQ         DI, R8
-	ADDQ         BX, DX
-	SUBQ         $0x01, R9
-	JG           repeat2724
-	MOVQ         addend+96(FP), DX
-	MOVQ         c+80(FP), BX
-	TESTQ        DX, DX
-	JZ           store2725
-	MOVQ         addendRowStep+104(FP), SI
-	SHLQ         $0x03, SI
-	VMOVUPS      (DX)(CX*1), Y4
-	VADDPD       Y4, Y0, Y0
-	VMOVUPS      32(DX)(CX*1), Y4
-	VADDPD       Y4, Y1, Y1
-	ADDQ         SI, DX
-	VMOVUPS      (DX)(CX*1), Y4
-	VADDPD       Y4, Y2, Y2
-	VMOVUPS      32(DX)(CX*1), Y4
-	VADDPD       Y4, Y3, Y3
-	ADDQ         SI, DX
-
-store2725:
-	MOVQ    cRowStep+88(FP), DX
-	SHLQ    $0x03, DX
-	VMOVUPS Y0, (BX)(CX*1)
-	VMOVUPS Y1, 32(BX)(CX*1)
-	ADDQ    DX, BX
-	VMOVUPS Y2, (BX)(CX*1)
-	VMOVUPS Y3, 32(BX)(CX*1)
-	ADDQ    DX, BX
-	MOVQ    bPanelStep+64(FP), DX
-	SHLQ    $0x03, DX
-	ADDQ    DX, AX
-	ADDQ    $0x40, CX
-	JMP     plain2717
-
-edge2718:
-	MOVQ       columns+8(FP), DX
-	SHLQ       $0x03, DX
-	SUBQ       CX, DX
-	JZ         end2720
-	MOVQ       DX, BX
-	ANDQ       $0x1f, BX
-	LEAQ       maskWindow<>+32(SB), SI
-	SUBQ       BX, SI
-	VMOVUPS    (SI), Y0
-	CMPQ       DX, $0x20
-	JLE        narrow2719
-	MOVQ       c+80(FP), DX
-	MOVQ       cRowStep+88(FP), BX
-	SHLQ       $0x03, BX
-	VXORPS     Y1, Y1, Y1
-	VXORPS     Y2, Y2, Y2
-	PREFETCHT0 63(DX)(CX*1)
-	ADDQ       BX, DX
-	VXORPS     Y3, Y3, Y3
-	VXORPS     Y4, Y4, Y4
-	PREFETCHT0 63(DX)(CX*1)
-	ADDQ       BX, DX
-	MOVQ       bRowStep+56(FP), DX
-	SHLQ       $0x03, DX
-	MOVQ       aRowStep+32(FP), BX
-	SHLQ       $0x03, BX
-	MOVQ       aColumnStep+40(FP), SI
-	SHLQ       $0x03, SI
-	MOVQ       a+24(FP), DI
-	MOVQ       depth+16(FP), R8
-	PCALIGN    $0x20
-
-repeat2726:
-	VMOVUPS      (AX), Y5
-	VMASKMOVPS   32(AX), Y0, Y6
-	VBROADCASTSD (DI), Y7
-	VFMADD231PD  Y5, Y7, Y1
-	VFMADD231PD  Y6, Y7, Y2
-	VBROADCASTSD (DI)(BX*1), Y7
-	VFMADD231PD  Y5, Y7, Y3
-	VFMADD231PD  Y6, Y7, Y4
-	ADDQ         SI, DI
-	ADDQ         DX, AX
-	SUBQ         $0x01, R8
-	JG           repeat2726
-	MOVQ         addend+96(FP), AX
-	MOVQ         c+80(FP), DX
-	TESTQ        AX, AX
-	JZ           store2727
-	MOVQ         addendRowStep+104(FP), BX
-	SHLQ         $0x03, BX
-	VMOVUPS      (AX)(CX*1), Y5
-	VADDPD       Y5, Y1, Y1
-	VMASKMOVPS   32(AX)(CX*1), Y0, Y5
-	VADDPD       Y5, Y2, Y2
-	ADDQ         BX, AX
-	VMOVUPS      (AX)(CX*1), Y5
-	VADDPD       Y5, Y3, Y3
-	VMASKMOVPS   32(AX)(CX*1), Y0, Y5
-	VADDPD       Y5, Y4, Y4
-	ADDQ         BX, AX
-
-store2727:
-	MOVQ      cRowStep+88(FP), AX
-	SHLQ      $0x03, AX
-	VMOVUPS   Y1, (DX)(CX*1)
-	VMOVMSKPS Y0, BX
-	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
 	JZ        skip2729
 	VMOVUPS   Y2, (SI)
@@ -39892,16 +39802,15 @@ skip2731:
 skip2732:
 stored2728:
 	ADDQ      AX, DX
-	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
-	LEAQ      32(DX)(CX*1), CX
+	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
 	JZ        skip2734
-	VMOVUPS   Y4, (CX)
+	VMOVUPS   Y3, (CX)
 	JMP       stored2733
 
 skip2734:
-	VMOVUPS      Y4, Y0
+	VMOVUPS      Y3, Y0
 	TESTL        $0x00000008, BX
 	JZ           skip2735
 	VMOVUPS      X0, (CX)
@@ -39925,13 +39834,309 @@ skip2736:
 skip2737:
 stored2733:
 	ADDQ AX, DX
-	JMP  end2720
 
-narrow2719:
-	JL       masked2738
+end2697:
+	VZEROUPPER
+	RET
+
+fewerThan3:
+	CMPQ  AX, $0x02
+	JL    fewerThan2
+	MOVQ  b+48(FP), AX
+	XORQ  CX, CX
+	MOVQ  panels+72(FP), DX
+	TESTQ DX, DX
+	JZ    plain2738
+
+packing2742:
+	MOVQ       columns+8(FP), BX
+	SHLQ       $0x03, BX
+	SUBQ       CX, BX
+	CMPQ       BX, $0x40
+	JL         edge2739
+	MOVQ       c+80(FP), BX
+	MOVQ       cRowStep+88(FP), SI
+	SHLQ       $0x03, SI
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	PREFETCHT0 63(BX)(CX*1)
+	ADDQ       SI, BX
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	PREFETCHT0 63(BX)(CX*1)
+	ADDQ       SI, BX
+	MOVQ       AX, BX
+	MOVQ       bRowStep+56(FP), SI
+	SHLQ       $0x03, SI
+	MOVQ       aRowStep+32(FP), DI
+	SHLQ       $0x03, DI
+	MOVQ       aColumnStep+40(FP), R8
+	SHLQ       $0x03, R8
+	MOVQ       a+24(FP), R9
+	MOVQ       depth+16(FP), R10
+	PCALIGN    $0x20
+
+repeat2743:
+	VMOVUPS      (BX), Y4
+	VMOVUPS      32(BX), Y5
+	PREFETCHT0   127(BX)
+	VMOVUPS      Y4, (DX)
+	VMOVUPS      Y5, 32(DX)
+	ADDQ         $0x40, DX
+	VBROADCASTSD (R9), Y6
+	VFMADD231PD  Y4, Y6, Y0
+	VFMADD231PD  Y5, Y6, Y1
+	VBROADCASTSD (R9)(DI*1), Y6
+	VFMADD231PD  Y4, Y6, Y2
+	VFMADD231PD  Y5, Y6, Y3
+	ADDQ         R8, R9
+	ADDQ         SI, BX
+	SUBQ         $0x01, R10
+	JG           repeat2743
+	MOVQ         addend+96(FP), BX
+	MOVQ         c+80(FP), SI
+	TESTQ        BX, BX
+	JZ           store2744
+	MOVQ         addendRowStep+104(FP), DI
+	SHLQ         $0x03, DI
+	VMOVUPS      (BX)(CX*1), Y4
+	VADDPD       Y4, Y0, Y0
+	VMOVUPS      32(BX)(CX*1), Y4
+	VADDPD       Y4, Y1, Y1
+	ADDQ         DI, BX
+	VMOVUPS      (BX)(CX*1), Y4
+	VADDPD       Y4, Y2, Y2
+	VMOVUPS      32(BX)(CX*1), Y4
+	VADDPD       Y4, Y3, Y3
+	ADDQ         DI, BX
+
+store2744:
+	MOVQ    cRowStep+88(FP), BX
+	SHLQ    $0x03, BX
+	VMOVUPS Y0, (SI)(CX*1)
+	VMOVUPS Y1, 32(SI)(CX*1)
+	ADDQ    BX, SI
+	VMOVUPS Y2, (SI)(CX*1)
+	VMOVUPS Y3, 32(SI)(CX*1)
+	ADDQ    BX, SI
+	MOVQ    bPanelStep+64(FP), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, AX
+	ADDQ    $0x40, CX
+	JMP     packing2742
+
+plain2738:
+	MOVQ       columns+8(FP), DX
+	SHLQ       $0x03, DX
+	SUBQ       CX, DX
+	CMPQ       DX, $0x40
+	JL         edge2739
+	MOVQ       c+80(FP), DX
+	MOVQ       cRowStep+88(FP), BX
+	SHLQ       $0x03, BX
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	MOVQ       AX, DX
+	MOVQ       bRowStep+56(FP), BX
+	SHLQ       $0x03, BX
+	MOVQ       aRowStep+32(FP), SI
+	SHLQ       $0x03, SI
+	MOVQ       aColumnStep+40(FP), DI
+	SHLQ       $0x03, DI
+	MOVQ       a+24(FP), R8
+	MOVQ       depth+16(FP), R9
+	PCALIGN    $0x20
+
+repeat2745:
+	VMOVUPS      (DX), Y4
+	VMOVUPS      32(DX), Y5
+	VBROADCASTSD (R8), Y6
+	VFMADD231PD  Y4, Y6, Y0
+	VFMADD231PD  Y5, Y6, Y1
+	VBROADCASTSD (R8)(SI*1), Y6
+	VFMADD231PD  Y4, Y6, Y2
+	VFMADD231PD  Y5, Y6, Y3
+	ADDQ         DI, R8
+	ADDQ         BX, DX
+	SUBQ         $0x01, R9
+	JG           repeat2745
+	MOVQ         addend+96(FP), DX
+	MOVQ         c+80(FP), BX
+	TESTQ        DX, DX
+	JZ           store2746
+	MOVQ         addendRowStep+104(FP), SI
+	SHLQ         $0x03, SI
+	VMOVUPS      (DX)(CX*1), Y4
+	VADDPD       Y4, Y0, Y0
+	VMOVUPS      32(DX)(CX*1), Y4
+	VADDPD       Y4, Y1, Y1
+	ADDQ         SI, DX
+	VMOVUPS      (DX)(CX*1), Y4
+	VADDPD       Y4, Y2, Y2
+	VMOVUPS      32(DX)(CX*1), Y4
+	VADDPD       Y4, Y3, Y3
+	ADDQ         SI, DX
+
+store2746:
+	MOVQ    cRowStep+88(FP), DX
+	SHLQ    $0x03, DX
+	VMOVUPS Y0, (BX)(CX*1)
+	VMOVUPS Y1, 32(BX)(CX*1)
+	ADDQ    DX, BX
+	VMOVUPS Y2, (BX)(CX*1)
+	VMOVUPS Y3, 32(BX)(CX*1)
+	ADDQ    DX, BX
+	MOVQ    bPanelStep+64(FP), DX
+	SHLQ    $0x03, DX
+	ADDQ    DX, AX
+	ADDQ    $0x40, CX
+	JMP     plain2738
+
+edge2739:
+	MOVQ       columns+8(FP), DX
+	SHLQ       $0x03, DX
+	SUBQ       CX, DX
+	JZ         end2741
+	MOVQ       DX, BX
+	ANDQ       $0x1f, BX
+	LEAQ       maskWindow<>+32(SB), SI
+	SUBQ       BX, SI
+	VMOVUPS    (SI), Y0
+	CMPQ       DX, $0x20
+	JLE        narrow2740
+	MOVQ       c+80(FP), DX
+	MOVQ       cRowStep+88(FP), BX
+	SHLQ       $0x03, BX
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y3, Y3, Y3
+	VXORPS     Y4, Y4, Y4
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	MOVQ       bRowStep+56(FP), DX
+	SHLQ       $0x03, DX
+	MOVQ       aRowStep+32(FP), BX
+	SHLQ       $0x03, BX
+	MOVQ       aColumnStep+40(FP), SI
+	SHLQ       $0x03, SI
+	MOVQ       a+24(FP), DI
+	MOVQ       depth+16(FP), R8
+	PCALIGN    $0x20
+
+repeat2747:
+	VMOVUPS      (AX), Y5
+	VMASKMOVPS   32(AX), Y0, Y6
+	VBROADCASTSD (DI), Y7
+	VFMADD231PD  Y5, Y7, Y1
+	VFMADD231PD  Y6, Y7, Y2
+	VBROADCASTSD (DI)(BX*1), Y7
+	VFMADD231PD  Y5, Y7, Y3
+	VFMADD231PD  Y6, Y7, Y4
+	ADDQ         SI, DI
+	ADDQ         DX, AX
+	SUBQ         $0x01, R8
+	JG           repeat2747
+	MOVQ         addend+96(FP), AX
+	MOVQ         c+80(FP), DX
+	TESTQ        AX, AX
+	JZ           store2748
+	MOVQ         addendRowStep+104(FP), BX
+	SHLQ         $0x03, BX
+	VMOVUPS      (AX)(CX*1), Y5
+	VADDPD       Y5, Y1, Y1
+	VMASKMOVPS   32(AX)(CX*1), Y0, Y5
+	VADDPD       Y5, Y2, Y2
+	ADDQ         BX, AX
+	VMOVUPS      (AX)(CX*1), Y5
+	VADDPD       Y5, Y3, Y3
+	VMASKMOVPS   32(AX)(CX*1), Y0, Y5
+	VADDPD       Y5, Y4, Y4
+	ADDQ         BX, AX
+
+store2748:
+	MOVQ      cRowStep+88(FP), AX
+	SHLQ      $0x03, AX
+	VMOVUPS   Y1, (DX)(CX*1)
+	VMOVMSKPS Y0, BX
+	LEAQ      32(DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip2750
+	VMOVUPS   Y2, (SI)
+	JMP       stored2749
+
+skip2750:
+	VMOVUPS      Y2, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip2751
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip2751:
+	TESTL   $0x00000002, BX
+	JZ      skip2752
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip2752:
+	TESTL  $0x00000001, BX
+	JZ     skip2753
+	VMOVSS X1, (SI)
+
+skip2753:
+stored2749:
+	ADDQ      AX, DX
+	VMOVUPS   Y3, (DX)(CX*1)
+	VMOVMSKPS Y0, BX
+	LEAQ      32(DX)(CX*1), CX
+	TESTL     $0x00000080, BX
+	JZ        skip2755
+	VMOVUPS   Y4, (CX)
+	JMP       stored2754
+
+skip2755:
+	VMOVUPS      Y4, Y0
+	TESTL        $0x00000008, BX
+	JZ           skip2756
+	VMOVUPS      X0, (CX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, CX
+	SHRL         $0x04, BX
+
+skip2756:
+	TESTL   $0x00000002, BX
+	JZ      skip2757
+	VMOVQ   X0, (CX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, CX
+	SHRL    $0x02, BX
+
+skip2757:
+	TESTL  $0x00000001, BX
+	JZ     skip2758
+	VMOVSS X0, (CX)
+
+skip2758:
+stored2754:
+	ADDQ AX, DX
+	JMP  end2741
+
+narrow2740:
+	JL       masked2759
 	VPCMPEQD Y0, Y0, Y0
 
-masked2738:
+masked2759:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -39951,7 +40156,7 @@ masked2738:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat2739:
+repeat2760:
 	VMASKMOVPS   (AX), Y0, Y3
 	VBROADCASTSD (DI), Y4
 	VFMADD231PD  Y3, Y4, Y1
@@ -39960,11 +40165,11 @@ repeat2739:
 	ADDQ         SI, DI
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat2739
+	JG           repeat2760
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2740
+	JZ           store2761
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y3
@@ -39974,75 +40179,75 @@ repeat2739:
 	VADDPD       Y3, Y2, Y2
 	ADDQ         BX, AX
 
-store2740:
+store2761:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2742
+	JZ        skip2763
 	VMOVUPS   Y1, (SI)
-	JMP       stored2741
+	JMP       stored2762
 
-skip2742:
+skip2763:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2743
+	JZ           skip2764
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2743:
+skip2764:
 	TESTL   $0x00000002, BX
-	JZ      skip2744
+	JZ      skip2765
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2744:
+skip2765:
 	TESTL  $0x00000001, BX
-	JZ     skip2745
+	JZ     skip2766
 	VMOVSS X1, (SI)
 
-skip2745:
-stored2741:
+skip2766:
+stored2762:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip2747
+	JZ        skip2768
 	VMOVUPS   Y2, (CX)
-	JMP       stored2746
+	JMP       stored2767
 
-skip2747:
+skip2768:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip2748
+	JZ           skip2769
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2748:
+skip2769:
 	TESTL   $0x00000002, BX
-	JZ      skip2749
+	JZ      skip2770
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2749:
+skip2770:
 	TESTL  $0x00000001, BX
-	JZ     skip2750
+	JZ     skip2771
 	VMOVSS X0, (CX)
 
-skip2750:
-stored2746:
+skip2771:
+stored2767:
 	ADDQ AX, DX
 
-end2720:
+end2741:
 	VZEROUPPER
 	RET
 
@@ -40051,14 +40256,14 @@ fewerThan2:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain2751
+	JZ    plain2772
 
-packing2755:
+packing2776:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x03, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge2752
+	JL         edge2773
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x03, SI
@@ -40077,7 +40282,7 @@ packing2755:
 	MOVQ       depth+16(FP), R9
 	PCALIGN    $0x20
 
-repeat2756:
+repeat2777:
 	VMOVUPS      (BX), Y2
 	VMOVUPS      32(BX), Y3
 	PREFETCHT0   127(BX)
@@ -40090,11 +40295,11 @@ repeat2756:
 	ADDQ         DI, R8
 	ADDQ         SI, BX
 	SUBQ         $0x01, R9
-	JG           repeat2756
+	JG           repeat2777
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store2757
+	JZ           store2778
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x03, DI
 	VMOVUPS      (BX)(CX*1), Y2
@@ -40103,7 +40308,7 @@ repeat2756:
 	VADDPD       Y2, Y1, Y1
 	ADDQ         DI, BX
 
-store2757:
+store2778:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -40113,14 +40318,14 @@ store2757:
 	SHLQ    $0x03, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing2755
+	JMP     packing2776
 
-plain2751:
+plain2772:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge2752
+	JL         edge2773
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -40139,7 +40344,7 @@ plain2751:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat2758:
+repeat2779:
 	VMOVUPS      (DX), Y2
 	VMOVUPS      32(DX), Y3
 	VBROADCASTSD (DI), Y4
@@ -40148,11 +40353,11 @@ repeat2758:
 	ADDQ         SI, DI
 	ADDQ         BX, DX
 	SUBQ         $0x01, R8
-	JG           repeat2758
+	JG           repeat2779
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store2759
+	JZ           store2780
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x03, SI
 	VMOVUPS      (DX)(CX*1), Y2
@@ -40161,7 +40366,7 @@ repeat2758:
 	VADDPD       Y2, Y1, Y1
 	ADDQ         SI, DX
 
-store2759:
+store2780:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x03, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -40171,20 +40376,20 @@ store2759:
 	SHLQ    $0x03, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain2751
+	JMP     plain2772
 
-edge2752:
+edge2773:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
-	JZ         end2754
+	JZ         end2775
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow2753
+	JLE        narrow2774
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -40202,7 +40407,7 @@ edge2752:
 	MOVQ       depth+16(FP), DI
 	PCALIGN    $0x20
 
-repeat2760:
+repeat2781:
 	VMOVUPS      (AX), Y3
 	VMASKMOVPS   32(AX), Y0, Y4
 	VBROADCASTSD (SI), Y5
@@ -40211,11 +40416,11 @@ repeat2760:
 	ADDQ         BX, SI
 	ADDQ         DX, AX
 	SUBQ         $0x01, DI
-	JG           repeat2760
+	JG           repeat2781
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2761
+	JZ           store2782
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMOVUPS      (AX)(CX*1), Y3
@@ -40224,49 +40429,49 @@ repeat2760:
 	VADDPD       Y3, Y2, Y2
 	ADDQ         BX, AX
 
-store2761:
+store2782:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip2763
+	JZ        skip2784
 	VMOVUPS   Y2, (CX)
-	JMP       stored2762
+	JMP       stored2783
 
-skip2763:
+skip2784:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip2764
+	JZ           skip2785
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2764:
+skip2785:
 	TESTL   $0x00000002, BX
-	JZ      skip2765
+	JZ      skip2786
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2765:
+skip2786:
 	TESTL  $0x00000001, BX
-	JZ     skip2766
+	JZ     skip2787
 	VMOVSS X0, (CX)
 
-skip2766:
-stored2762:
+skip2787:
+stored2783:
 	ADDQ AX, DX
-	JMP  end2754
+	JMP  end2775
 
-narrow2753:
-	JL       masked2767
+narrow2774:
+	JL       masked2788
 	VPCMPEQD Y0, Y0, Y0
 
-masked2767:
+masked2788:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -40283,61 +40488,61 @@ masked2767:
 	MOVQ       depth+16(FP), DI
 	PCALIGN    $0x20
 
-repeat2768:
+repeat2789:
 	VMASKMOVPS   (AX), Y0, Y2
 	VBROADCASTSD (SI), Y3
 	VFMADD231PD  Y2, Y3, Y1
 	ADDQ         BX, SI
 	ADDQ         DX, AX
 	SUBQ         $0x01, DI
-	JG           repeat2768
+	JG           repeat2789
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2769
+	JZ           store2790
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y2
 	VADDPD       Y2, Y1, Y1
 	ADDQ         BX, AX
 
-store2769:
+store2790:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip2771
+	JZ        skip2792
 	VMOVUPS   Y1, (CX)
-	JMP       stored2770
+	JMP       stored2791
 
-skip2771:
+skip2792:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip2772
+	JZ           skip2793
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2772:
+skip2793:
 	TESTL   $0x00000002, BX
-	JZ      skip2773
+	JZ      skip2794
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2773:
+skip2794:
 	TESTL  $0x00000001, BX
-	JZ     skip2774
+	JZ     skip2795
 	VMOVSS X0, (CX)
 
-skip2774:
-stored2770:
+skip2795:
+stored2791:
 	ADDQ AX, DX
 
-end2754:
+end2775:
 	VZEROUPPER
 	RET
 
@@ -40351,14 +40556,14 @@ TEXT ·negatedStrip64(SB), NOSPLIT, $0-112
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain2775
+	JZ    plain2796
 
-packing2779:
+packing2800:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x03, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge2776
+	JL         edge2797
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x03, SI
@@ -40399,7 +40604,7 @@ packing2779:
 	ADDQ       DI, R11
 	PCALIGN    $0x20
 
-repeat2780:
+repeat2801:
 	VMOVUPS      (BX), Y12
 	VMOVUPS      32(BX), Y13
 	PREFETCHT0   127(BX)
@@ -40428,11 +40633,11 @@ repeat2780:
 	ADDQ         R8, R11
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat2780
+	JG           repeat2801
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store2781
+	JZ           store2802
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x03, DI
 	VMOVUPS      (BX)(CX*1), Y12
@@ -40466,7 +40671,7 @@ repeat2780:
 	VADDPD       Y12, Y11, Y11
 	ADDQ         DI, BX
 
-store2781:
+store2802:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -40491,14 +40696,14 @@ store2781:
 	SHLQ    $0x03, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing2779
+	JMP     packing2800
 
-plain2775:
+plain2796:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge2776
+	JL         edge2797
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -40539,7 +40744,7 @@ plain2775:
 	ADDQ       SI, R10
 	PCALIGN    $0x20
 
-repeat2782:
+repeat2803:
 	VMOVUPS      (DX), Y12
 	VMOVUPS      32(DX), Y13
 	VBROADCASTSD (R8), Y14
@@ -40564,11 +40769,11 @@ repeat2782:
 	ADDQ         DI, R10
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat2782
+	JG           repeat2803
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store2783
+	JZ           store2804
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x03, SI
 	VMOVUPS      (DX)(CX*1), Y12
@@ -40602,7 +40807,7 @@ repeat2782:
 	VADDPD       Y12, Y11, Y11
 	ADDQ         SI, DX
 
-store2783:
+store2804:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x03, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -40627,20 +40832,20 @@ store2783:
 	SHLQ    $0x03, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain2775
+	JMP     plain2796
 
-edge2776:
+edge2797:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
-	JZ         end2778
+	JZ         end2799
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow2777
+	JLE        narrow2798
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -40680,7 +40885,7 @@ edge2776:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat2784:
+repeat2805:
 	VMOVUPS      (AX), Y13
 	VMASKMOVPS   32(AX), Y0, Y14
 	VBROADCASTSD (DI), Y15
@@ -40705,11 +40910,11 @@ repeat2784:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat2784
+	JG           repeat2805
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2785
+	JZ           store2806
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMOVUPS      (AX)(CX*1), Y13
@@ -40743,214 +40948,214 @@ repeat2784:
 	VADDPD       Y13, Y12, Y12
 	ADDQ         BX, AX
 
-store2785:
+store2806:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2787
+	JZ        skip2808
 	VMOVUPS   Y2, (SI)
-	JMP       stored2786
+	JMP       stored2807
 
-skip2787:
+skip2808:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2788
+	JZ           skip2809
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2788:
+skip2809:
 	TESTL   $0x00000002, BX
-	JZ      skip2789
+	JZ      skip2810
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2789:
+skip2810:
 	TESTL  $0x00000001, BX
-	JZ     skip2790
+	JZ     skip2811
 	VMOVSS X1, (SI)
 
-skip2790:
-stored2786:
+skip2811:
+stored2807:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2792
+	JZ        skip2813
 	VMOVUPS   Y4, (SI)
-	JMP       stored2791
+	JMP       stored2812
 
-skip2792:
+skip2813:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2793
+	JZ           skip2814
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2793:
+skip2814:
 	TESTL   $0x00000002, BX
-	JZ      skip2794
+	JZ      skip2815
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2794:
+skip2815:
 	TESTL  $0x00000001, BX
-	JZ     skip2795
+	JZ     skip2816
 	VMOVSS X1, (SI)
 
-skip2795:
-stored2791:
+skip2816:
+stored2812:
 	ADDQ      AX, DX
 	VMOVUPS   Y5, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2797
+	JZ        skip2818
 	VMOVUPS   Y6, (SI)
-	JMP       stored2796
+	JMP       stored2817
 
-skip2797:
+skip2818:
 	VMOVUPS      Y6, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2798
+	JZ           skip2819
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2798:
+skip2819:
 	TESTL   $0x00000002, BX
-	JZ      skip2799
+	JZ      skip2820
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2799:
+skip2820:
 	TESTL  $0x00000001, BX
-	JZ     skip2800
+	JZ     skip2821
 	VMOVSS X1, (SI)
 
-skip2800:
-stored2796:
+skip2821:
+stored2817:
 	ADDQ      AX, DX
 	VMOVUPS   Y7, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2802
+	JZ        skip2823
 	VMOVUPS   Y8, (SI)
-	JMP       stored2801
+	JMP       stored2822
 
-skip2802:
+skip2823:
 	VMOVUPS      Y8, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2803
+	JZ           skip2824
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2803:
+skip2824:
 	TESTL   $0x00000002, BX
-	JZ      skip2804
+	JZ      skip2825
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2804:
+skip2825:
 	TESTL  $0x00000001, BX
-	JZ     skip2805
+	JZ     skip2826
 	VMOVSS X1, (SI)
 
-skip2805:
-stored2801:
+skip2826:
+stored2822:
 	ADDQ      AX, DX
 	VMOVUPS   Y9, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2807
+	JZ        skip2828
 	VMOVUPS   Y10, (SI)
-	JMP       stored2806
+	JMP       stored2827
 
-skip2807:
+skip2828:
 	VMOVUPS      Y10, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2808
+	JZ           skip2829
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2808:
+skip2829:
 	TESTL   $0x00000002, BX
-	JZ      skip2809
+	JZ      skip2830
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2809:
+skip2830:
 	TESTL  $0x00000001, BX
-	JZ     skip2810
+	JZ     skip2831
 	VMOVSS X1, (SI)
 
-skip2810:
-stored2806:
+skip2831:
+stored2827:
 	ADDQ      AX, DX
 	VMOVUPS   Y11, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip2812
+	JZ        skip2833
 	VMOVUPS   Y12, (CX)
-	JMP       stored2811
+	JMP       stored2832
 
-skip2812:
+skip2833:
 	VMOVUPS      Y12, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip2813
+	JZ           skip2834
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2813:
+skip2834:
 	TESTL   $0x00000002, BX
-	JZ      skip2814
+	JZ      skip2835
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2814:
+skip2835:
 	TESTL  $0x00000001, BX
-	JZ     skip2815
+	JZ     skip2836
 	VMOVSS X0, (CX)
 
-skip2815:
-stored2811:
+skip2836:
+stored2832:
 	ADDQ AX, DX
-	JMP  end2778
+	JMP  end2799
 
-narrow2777:
-	JL       masked2816
+narrow2798:
+	JL       masked2837
 	VPCMPEQD Y0, Y0, Y0
 
-masked2816:
+masked2837:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -40984,7 +41189,7 @@ masked2816:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat2817:
+repeat2838:
 	VMASKMOVPS   (AX), Y0, Y7
 	VBROADCASTSD (DI), Y8
 	VFNMADD231PD Y7, Y8, Y1
@@ -41002,11 +41207,11 @@ repeat2817:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat2817
+	JG           repeat2838
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2818
+	JZ           store2839
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y7
@@ -41028,203 +41233,203 @@ repeat2817:
 	VADDPD       Y7, Y6, Y6
 	ADDQ         BX, AX
 
-store2818:
+store2839:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2820
+	JZ        skip2841
 	VMOVUPS   Y1, (SI)
-	JMP       stored2819
-
-skip2820:
-	VMOVUPS      Y1, Y1
-	TESTL        $0x00000008, BX
-	JZ           skip2821
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, SI
-	SHRL         $0x04, BX
-
-skip2821:
-	TESTL   $0x00000002, BX
-	JZ      skip2822
-	VMOVQ   X1, (SI)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $0x08, SI
-	SHRL    $0x02, BX
-
-skip2822:
-	TESTL  $0x00000001, BX
-	JZ     skip2823
-	VMOVSS X1, (SI)
-
-skip2823:
-stored2819:
-	ADDQ      AX, DX
-	VMOVMSKPS Y0, BX
-	LEAQ      (DX)(CX*1), SI
-	TESTL     $0x00000080, BX
-	JZ        skip2825
-	VMOVUPS   Y2, (SI)
-	JMP       stored2824
-
-skip2825:
-	VMOVUPS      Y2, Y1
-	TESTL        $0x00000008, BX
-	JZ           skip2826
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, SI
-	SHRL         $0x04, BX
-
-skip2826:
-	TESTL   $0x00000002, BX
-	JZ      skip2827
-	VMOVQ   X1, (SI)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $0x08, SI
-	SHRL    $0x02, BX
-
-skip2827:
-	TESTL  $0x00000001, BX
-	JZ     skip2828
-	VMOVSS X1, (SI)
-
-skip2828:
-stored2824:
-	ADDQ      AX, DX
-	VMOVMSKPS Y0, BX
-	LEAQ      (DX)(CX*1), SI
-	TESTL     $0x00000080, BX
-	JZ        skip2830
-	VMOVUPS   Y3, (SI)
-	JMP       stored2829
-
-skip2830:
-	VMOVUPS      Y3, Y1
-	TESTL        $0x00000008, BX
-	JZ           skip2831
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, SI
-	SHRL         $0x04, BX
-
-skip2831:
-	TESTL   $0x00000002, BX
-	JZ      skip2832
-	VMOVQ   X1, (SI)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $0x08, SI
-	SHRL    $0x02, BX
-
-skip2832:
-	TESTL  $0x00000001, BX
-	JZ     skip2833
-	VMOVSS X1, (SI)
-
-skip2833:
-stored2829:
-	ADDQ      AX, DX
-	VMOVMSKPS Y0, BX
-	LEAQ      (DX)(CX*1), SI
-	TESTL     $0x00000080, BX
-	JZ        skip2835
-	VMOVUPS   Y4, (SI)
-	JMP       stored2834
-
-skip2835:
-	VMOVUPS      Y4, Y1
-	TESTL        $0x00000008, BX
-	JZ           skip2836
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, SI
-	SHRL         $0x04, BX
-
-skip2836:
-	TESTL   $0x00000002, BX
-	JZ      skip2837
-	VMOVQ   X1, (SI)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $0x08, SI
-	SHRL    $0x02, BX
-
-skip2837:
-	TESTL  $0x00000001, BX
-	JZ     skip2838
-	VMOVSS X1, (SI)
-
-skip2838:
-stored2834:
-	ADDQ      AX, DX
-	VMOVMSKPS Y0, BX
-	LEAQ      (DX)(CX*1), SI
-	TESTL     $0x00000080, BX
-	JZ        skip2840
-	VMOVUPS   Y5, (SI)
-	JMP       stored2839
-
-skip2840:
-	VMOVUPS      Y5, Y1
-	TESTL        $0x00000008, BX
-	JZ           skip2841
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, SI
-	SHRL         $0x04, BX
+	JMP       stored2840
 
 skip2841:
+	VMOVUPS      Y1, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip2842
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip2842:
 	TESTL   $0x00000002, BX
-	JZ      skip2842
+	JZ      skip2843
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2842:
+skip2843:
 	TESTL  $0x00000001, BX
-	JZ     skip2843
+	JZ     skip2844
 	VMOVSS X1, (SI)
 
-skip2843:
-stored2839:
+skip2844:
+stored2840:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip2846
+	VMOVUPS   Y2, (SI)
+	JMP       stored2845
+
+skip2846:
+	VMOVUPS      Y2, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip2847
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip2847:
+	TESTL   $0x00000002, BX
+	JZ      skip2848
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip2848:
+	TESTL  $0x00000001, BX
+	JZ     skip2849
+	VMOVSS X1, (SI)
+
+skip2849:
+stored2845:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip2851
+	VMOVUPS   Y3, (SI)
+	JMP       stored2850
+
+skip2851:
+	VMOVUPS      Y3, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip2852
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip2852:
+	TESTL   $0x00000002, BX
+	JZ      skip2853
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip2853:
+	TESTL  $0x00000001, BX
+	JZ     skip2854
+	VMOVSS X1, (SI)
+
+skip2854:
+stored2850:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip2856
+	VMOVUPS   Y4, (SI)
+	JMP       stored2855
+
+skip2856:
+	VMOVUPS      Y4, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip2857
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip2857:
+	TESTL   $0x00000002, BX
+	JZ      skip2858
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip2858:
+	TESTL  $0x00000001, BX
+	JZ     skip2859
+	VMOVSS X1, (SI)
+
+skip2859:
+stored2855:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip2861
+	VMOVUPS   Y5, (SI)
+	JMP       stored2860
+
+skip2861:
+	VMOVUPS      Y5, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip2862
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip2862:
+	TESTL   $0x00000002, BX
+	JZ      skip2863
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip2863:
+	TESTL  $0x00000001, BX
+	JZ     skip2864
+	VMOVSS X1, (SI)
+
+skip2864:
+stored2860:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip2845
+	JZ        skip2866
 	VMOVUPS   Y6, (CX)
-	JMP       stored2844
+	JMP       stored2865
 
-skip2845:
+skip2866:
 	VMOVUPS      Y6, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip2846
+	JZ           skip2867
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2846:
+skip2867:
 	TESTL   $0x00000002, BX
-	JZ      skip2847
+	JZ      skip2868
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2847:
+skip2868:
 	TESTL  $0x00000001, BX
-	JZ     skip2848
+	JZ     skip2869
 	VMOVSS X0, (CX)
 
-skip2848:
-stored2844:
+skip2869:
+stored2865:
 	ADDQ AX, DX
 
-end2778:
+end2799:
 	VZEROUPPER
 	RET
 
@@ -41235,14 +41440,14 @@ fewerThan6:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain2849
+	JZ    plain2870
 
-packing2853:
+packing2874:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x03, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge2850
+	JL         edge2871
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x03, SI
@@ -41279,7 +41484,7 @@ packing2853:
 	ADDQ       DI, R11
 	PCALIGN    $0x20
 
-repeat2854:
+repeat2875:
 	VMOVUPS      (BX), Y10
 	VMOVUPS      32(BX), Y11
 	PREFETCHT0   127(BX)
@@ -41305,11 +41510,11 @@ repeat2854:
 	ADDQ         R8, R11
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat2854
+	JG           repeat2875
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store2855
+	JZ           store2876
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x03, DI
 	VMOVUPS      (BX)(CX*1), Y10
@@ -41338,7 +41543,7 @@ repeat2854:
 	VADDPD       Y10, Y9, Y9
 	ADDQ         DI, BX
 
-store2855:
+store2876:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -41360,14 +41565,14 @@ store2855:
 	SHLQ    $0x03, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing2853
+	JMP     packing2874
 
-plain2849:
+plain2870:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge2850
+	JL         edge2871
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -41404,7 +41609,7 @@ plain2849:
 	ADDQ       SI, R10
 	PCALIGN    $0x20
 
-repeat2856:
+repeat2877:
 	VMOVUPS      (DX), Y10
 	VMOVUPS      32(DX), Y11
 	VBROADCASTSD (R8), Y12
@@ -41426,11 +41631,11 @@ repeat2856:
 	ADDQ         DI, R10
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat2856
+	JG           repeat2877
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store2857
+	JZ           store2878
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x03, SI
 	VMOVUPS      (DX)(CX*1), Y10
@@ -41459,7 +41664,7 @@ repeat2856:
 	VADDPD       Y10, Y9, Y9
 	ADDQ         SI, DX
 
-store2857:
+store2878:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x03, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -41481,20 +41686,20 @@ store2857:
 	SHLQ    $0x03, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain2849
+	JMP     plain2870
 
-edge2850:
+edge2871:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
-	JZ         end2852
+	JZ         end2873
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow2851
+	JLE        narrow2872
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -41530,7 +41735,7 @@ edge2850:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat2858:
+repeat2879:
 	VMOVUPS      (AX), Y11
 	VMASKMOVPS   32(AX), Y0, Y12
 	VBROADCASTSD (DI), Y13
@@ -41552,11 +41757,11 @@ repeat2858:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat2858
+	JG           repeat2879
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2859
+	JZ           store2880
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMOVUPS      (AX)(CX*1), Y11
@@ -41585,181 +41790,181 @@ repeat2858:
 	VADDPD       Y11, Y10, Y10
 	ADDQ         BX, AX
 
-store2859:
+store2880:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2861
+	JZ        skip2882
 	VMOVUPS   Y2, (SI)
-	JMP       stored2860
+	JMP       stored2881
 
-skip2861:
+skip2882:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2862
+	JZ           skip2883
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2862:
+skip2883:
 	TESTL   $0x00000002, BX
-	JZ      skip2863
+	JZ      skip2884
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2863:
+skip2884:
 	TESTL  $0x00000001, BX
-	JZ     skip2864
+	JZ     skip2885
 	VMOVSS X1, (SI)
 
-skip2864:
-stored2860:
+skip2885:
+stored2881:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2866
+	JZ        skip2887
 	VMOVUPS   Y4, (SI)
-	JMP       stored2865
+	JMP       stored2886
 
-skip2866:
+skip2887:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2867
+	JZ           skip2888
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2867:
+skip2888:
 	TESTL   $0x00000002, BX
-	JZ      skip2868
+	JZ      skip2889
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2868:
+skip2889:
 	TESTL  $0x00000001, BX
-	JZ     skip2869
+	JZ     skip2890
 	VMOVSS X1, (SI)
 
-skip2869:
-stored2865:
+skip2890:
+stored2886:
 	ADDQ      AX, DX
 	VMOVUPS   Y5, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2871
+	JZ        skip2892
 	VMOVUPS   Y6, (SI)
-	JMP       stored2870
+	JMP       stored2891
 
-skip2871:
+skip2892:
 	VMOVUPS      Y6, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2872
+	JZ           skip2893
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2872:
+skip2893:
 	TESTL   $0x00000002, BX
-	JZ      skip2873
+	JZ      skip2894
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2873:
+skip2894:
 	TESTL  $0x00000001, BX
-	JZ     skip2874
+	JZ     skip2895
 	VMOVSS X1, (SI)
 
-skip2874:
-stored2870:
+skip2895:
+stored2891:
 	ADDQ      AX, DX
 	VMOVUPS   Y7, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2876
+	JZ        skip2897
 	VMOVUPS   Y8, (SI)
-	JMP       stored2875
+	JMP       stored2896
 
-skip2876:
+skip2897:
 	VMOVUPS      Y8, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2877
+	JZ           skip2898
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2877:
+skip2898:
 	TESTL   $0x00000002, BX
-	JZ      skip2878
+	JZ      skip2899
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2878:
+skip2899:
 	TESTL  $0x00000001, BX
-	JZ     skip2879
+	JZ     skip2900
 	VMOVSS X1, (SI)
 
-skip2879:
-stored2875:
+skip2900:
+stored2896:
 	ADDQ      AX, DX
 	VMOVUPS   Y9, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip2881
+	JZ        skip2902
 	VMOVUPS   Y10, (CX)
-	JMP       stored2880
+	JMP       stored2901
 
-skip2881:
+skip2902:
 	VMOVUPS      Y10, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip2882
+	JZ           skip2903
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2882:
+skip2903:
 	TESTL   $0x00000002, BX
-	JZ      skip2883
+	JZ      skip2904
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2883:
+skip2904:
 	TESTL  $0x00000001, BX
-	JZ     skip2884
+	JZ     skip2905
 	VMOVSS X0, (CX)
 
-skip2884:
-stored2880:
+skip2905:
+stored2901:
 	ADDQ AX, DX
-	JMP  end2852
+	JMP  end2873
 
-narrow2851:
-	JL       masked2885
+narrow2872:
+	JL       masked2906
 	VPCMPEQD Y0, Y0, Y0
 
-masked2885:
+masked2906:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -41790,7 +41995,7 @@ masked2885:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat2886:
+repeat2907:
 	VMASKMOVPS   (AX), Y0, Y6
 	VBROADCASTSD (DI), Y7
 	VFNMADD231PD Y6, Y7, Y1
@@ -41806,11 +42011,11 @@ repeat2886:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat2886
+	JG           repeat2907
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2887
+	JZ           store2908
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y6
@@ -41829,171 +42034,171 @@ repeat2886:
 	VADDPD       Y6, Y5, Y5
 	ADDQ         BX, AX
 
-store2887:
+store2908:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2889
+	JZ        skip2910
 	VMOVUPS   Y1, (SI)
-	JMP       stored2888
+	JMP       stored2909
 
-skip2889:
+skip2910:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2890
+	JZ           skip2911
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2890:
+skip2911:
 	TESTL   $0x00000002, BX
-	JZ      skip2891
+	JZ      skip2912
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2891:
+skip2912:
 	TESTL  $0x00000001, BX
-	JZ     skip2892
+	JZ     skip2913
 	VMOVSS X1, (SI)
 
-skip2892:
-stored2888:
+skip2913:
+stored2909:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2894
+	JZ        skip2915
 	VMOVUPS   Y2, (SI)
-	JMP       stored2893
+	JMP       stored2914
 
-skip2894:
+skip2915:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2895
+	JZ           skip2916
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2895:
+skip2916:
 	TESTL   $0x00000002, BX
-	JZ      skip2896
+	JZ      skip2917
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2896:
+skip2917:
 	TESTL  $0x00000001, BX
-	JZ     skip2897
+	JZ     skip2918
 	VMOVSS X1, (SI)
 
-skip2897:
-stored2893:
+skip2918:
+stored2914:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2899
+	JZ        skip2920
 	VMOVUPS   Y3, (SI)
-	JMP       stored2898
+	JMP       stored2919
 
-skip2899:
+skip2920:
 	VMOVUPS      Y3, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2900
+	JZ           skip2921
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2900:
+skip2921:
 	TESTL   $0x00000002, BX
-	JZ      skip2901
+	JZ      skip2922
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2901:
+skip2922:
 	TESTL  $0x00000001, BX
-	JZ     skip2902
+	JZ     skip2923
 	VMOVSS X1, (SI)
 
-skip2902:
-stored2898:
+skip2923:
+stored2919:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2904
+	JZ        skip2925
 	VMOVUPS   Y4, (SI)
-	JMP       stored2903
+	JMP       stored2924
 
-skip2904:
+skip2925:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2905
+	JZ           skip2926
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2905:
+skip2926:
 	TESTL   $0x00000002, BX
-	JZ      skip2906
+	JZ      skip2927
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2906:
+skip2927:
 	TESTL  $0x00000001, BX
-	JZ     skip2907
+	JZ     skip2928
 	VMOVSS X1, (SI)
 
-skip2907:
-stored2903:
+skip2928:
+stored2924:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip2909
+	JZ        skip2930
 	VMOVUPS   Y5, (CX)
-	JMP       stored2908
+	JMP       stored2929
 
-skip2909:
+skip2930:
 	VMOVUPS      Y5, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip2910
+	JZ           skip2931
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2910:
+skip2931:
 	TESTL   $0x00000002, BX
-	JZ      skip2911
+	JZ      skip2932
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2911:
+skip2932:
 	TESTL  $0x00000001, BX
-	JZ     skip2912
+	JZ     skip2933
 	VMOVSS X0, (CX)
 
-skip2912:
-stored2908:
+skip2933:
+stored2929:
 	ADDQ AX, DX
 
-end2852:
+end2873:
 	VZEROUPPER
 	RET
 
@@ -42004,14 +42209,14 @@ fewerThan5:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain2913
+	JZ    plain2934
 
-packing2917:
+packing2938:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x03, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge2914
+	JL         edge2935
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x03, SI
@@ -42044,7 +42249,7 @@ packing2917:
 	ADDQ       DI, R11
 	PCALIGN    $0x20
 
-repeat2918:
+repeat2939:
 	VMOVUPS      (BX), Y8
 	VMOVUPS      32(BX), Y9
 	PREFETCHT0   127(BX)
@@ -42067,11 +42272,11 @@ repeat2918:
 	ADDQ         R8, R11
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat2918
+	JG           repeat2939
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store2919
+	JZ           store2940
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x03, DI
 	VMOVUPS      (BX)(CX*1), Y8
@@ -42095,7 +42300,7 @@ repeat2918:
 	VADDPD       Y8, Y7, Y7
 	ADDQ         DI, BX
 
-store2919:
+store2940:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -42114,14 +42319,14 @@ store2919:
 	SHLQ    $0x03, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing2917
+	JMP     packing2938
 
-plain2913:
+plain2934:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge2914
+	JL         edge2935
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -42154,7 +42359,7 @@ plain2913:
 	ADDQ       SI, R10
 	PCALIGN    $0x20
 
-repeat2920:
+repeat2941:
 	VMOVUPS      (DX), Y8
 	VMOVUPS      32(DX), Y9
 	VBROADCASTSD (R8), Y10
@@ -42173,11 +42378,11 @@ repeat2920:
 	ADDQ         DI, R10
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat2920
+	JG           repeat2941
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store2921
+	JZ           store2942
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x03, SI
 	VMOVUPS      (DX)(CX*1), Y8
@@ -42201,7 +42406,7 @@ repeat2920:
 	VADDPD       Y8, Y7, Y7
 	ADDQ         SI, DX
 
-store2921:
+store2942:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x03, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -42220,20 +42425,20 @@ store2921:
 	SHLQ    $0x03, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain2913
+	JMP     plain2934
 
-edge2914:
+edge2935:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
-	JZ         end2916
+	JZ         end2937
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow2915
+	JLE        narrow2936
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -42265,7 +42470,7 @@ edge2914:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat2922:
+repeat2943:
 	VMOVUPS      (AX), Y9
 	VMASKMOVPS   32(AX), Y0, Y10
 	VBROADCASTSD (DI), Y11
@@ -42284,11 +42489,11 @@ repeat2922:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat2922
+	JG           repeat2943
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2923
+	JZ           store2944
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMOVUPS      (AX)(CX*1), Y9
@@ -42312,148 +42517,148 @@ repeat2922:
 	VADDPD       Y9, Y8, Y8
 	ADDQ         BX, AX
 
-store2923:
+store2944:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2925
+	JZ        skip2946
 	VMOVUPS   Y2, (SI)
-	JMP       stored2924
+	JMP       stored2945
 
-skip2925:
+skip2946:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2926
+	JZ           skip2947
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2926:
+skip2947:
 	TESTL   $0x00000002, BX
-	JZ      skip2927
+	JZ      skip2948
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2927:
+skip2948:
 	TESTL  $0x00000001, BX
-	JZ     skip2928
+	JZ     skip2949
 	VMOVSS X1, (SI)
 
-skip2928:
-stored2924:
+skip2949:
+stored2945:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2930
+	JZ        skip2951
 	VMOVUPS   Y4, (SI)
-	JMP       stored2929
+	JMP       stored2950
 
-skip2930:
+skip2951:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2931
+	JZ           skip2952
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2931:
+skip2952:
 	TESTL   $0x00000002, BX
-	JZ      skip2932
+	JZ      skip2953
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2932:
+skip2953:
 	TESTL  $0x00000001, BX
-	JZ     skip2933
+	JZ     skip2954
 	VMOVSS X1, (SI)
 
-skip2933:
-stored2929:
+skip2954:
+stored2950:
 	ADDQ      AX, DX
 	VMOVUPS   Y5, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2935
+	JZ        skip2956
 	VMOVUPS   Y6, (SI)
-	JMP       stored2934
+	JMP       stored2955
 
-skip2935:
+skip2956:
 	VMOVUPS      Y6, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2936
+	JZ           skip2957
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2936:
+skip2957:
 	TESTL   $0x00000002, BX
-	JZ      skip2937
+	JZ      skip2958
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2937:
+skip2958:
 	TESTL  $0x00000001, BX
-	JZ     skip2938
+	JZ     skip2959
 	VMOVSS X1, (SI)
 
-skip2938:
-stored2934:
+skip2959:
+stored2955:
 	ADDQ      AX, DX
 	VMOVUPS   Y7, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip2940
+	JZ        skip2961
 	VMOVUPS   Y8, (CX)
-	JMP       stored2939
+	JMP       stored2960
 
-skip2940:
+skip2961:
 	VMOVUPS      Y8, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip2941
+	JZ           skip2962
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2941:
+skip2962:
 	TESTL   $0x00000002, BX
-	JZ      skip2942
+	JZ      skip2963
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2942:
+skip2963:
 	TESTL  $0x00000001, BX
-	JZ     skip2943
+	JZ     skip2964
 	VMOVSS X0, (CX)
 
-skip2943:
-stored2939:
+skip2964:
+stored2960:
 	ADDQ AX, DX
-	JMP  end2916
+	JMP  end2937
 
-narrow2915:
-	JL       masked2944
+narrow2936:
+	JL       masked2965
 	VPCMPEQD Y0, Y0, Y0
 
-masked2944:
+masked2965:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -42481,7 +42686,7 @@ masked2944:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat2945:
+repeat2966:
 	VMASKMOVPS   (AX), Y0, Y5
 	VBROADCASTSD (DI), Y6
 	VFNMADD231PD Y5, Y6, Y1
@@ -42495,11 +42700,11 @@ repeat2945:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat2945
+	JG           repeat2966
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2946
+	JZ           store2967
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y5
@@ -42515,139 +42720,139 @@ repeat2945:
 	VADDPD       Y5, Y4, Y4
 	ADDQ         BX, AX
 
-store2946:
+store2967:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2948
+	JZ        skip2969
 	VMOVUPS   Y1, (SI)
-	JMP       stored2947
+	JMP       stored2968
 
-skip2948:
+skip2969:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2949
+	JZ           skip2970
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2949:
+skip2970:
 	TESTL   $0x00000002, BX
-	JZ      skip2950
+	JZ      skip2971
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2950:
+skip2971:
 	TESTL  $0x00000001, BX
-	JZ     skip2951
+	JZ     skip2972
 	VMOVSS X1, (SI)
 
-skip2951:
-stored2947:
+skip2972:
+stored2968:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2953
+	JZ        skip2974
 	VMOVUPS   Y2, (SI)
-	JMP       stored2952
+	JMP       stored2973
 
-skip2953:
+skip2974:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2954
+	JZ           skip2975
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2954:
+skip2975:
 	TESTL   $0x00000002, BX
-	JZ      skip2955
+	JZ      skip2976
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2955:
+skip2976:
 	TESTL  $0x00000001, BX
-	JZ     skip2956
+	JZ     skip2977
 	VMOVSS X1, (SI)
 
-skip2956:
-stored2952:
+skip2977:
+stored2973:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2958
+	JZ        skip2979
 	VMOVUPS   Y3, (SI)
-	JMP       stored2957
+	JMP       stored2978
 
-skip2958:
+skip2979:
 	VMOVUPS      Y3, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2959
+	JZ           skip2980
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2959:
+skip2980:
 	TESTL   $0x00000002, BX
-	JZ      skip2960
+	JZ      skip2981
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2960:
+skip2981:
 	TESTL  $0x00000001, BX
-	JZ     skip2961
+	JZ     skip2982
 	VMOVSS X1, (SI)
 
-skip2961:
-stored2957:
+skip2982:
+stored2978:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip2963
+	JZ        skip2984
 	VMOVUPS   Y4, (CX)
-	JMP       stored2962
+	JMP       stored2983
 
-skip2963:
+skip2984:
 	VMOVUPS      Y4, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip2964
+	JZ           skip2985
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2964:
+skip2985:
 	TESTL   $0x00000002, BX
-	JZ      skip2965
+	JZ      skip2986
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2965:
+skip2986:
 	TESTL  $0x00000001, BX
-	JZ     skip2966
+	JZ     skip2987
 	VMOVSS X0, (CX)
 
-skip2966:
-stored2962:
+skip2987:
+stored2983:
 	ADDQ AX, DX
 
-end2916:
+end2937:
 	VZEROUPPER
 	RET
 
@@ -42658,14 +42863,14 @@ fewerThan4:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain2967
+	JZ    plain2988
 
-packing2971:
+packing2992:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x03, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge2968
+	JL         edge2989
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x03, SI
@@ -42692,7 +42897,7 @@ packing2971:
 	MOVQ       depth+16(FP), R10
 	PCALIGN    $0x20
 
-repeat2972:
+repeat2993:
 	VMOVUPS      (BX), Y6
 	VMOVUPS      32(BX), Y7
 	PREFETCHT0   127(BX)
@@ -42711,11 +42916,11 @@ repeat2972:
 	ADDQ         R8, R9
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat2972
+	JG           repeat2993
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store2973
+	JZ           store2994
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x03, DI
 	VMOVUPS      (BX)(CX*1), Y6
@@ -42734,7 +42939,7 @@ repeat2972:
 	VADDPD       Y6, Y5, Y5
 	ADDQ         DI, BX
 
-store2973:
+store2994:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -42750,14 +42955,14 @@ store2973:
 	SHLQ    $0x03, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing2971
+	JMP     packing2992
 
-plain2967:
+plain2988:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge2968
+	JL         edge2989
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -42784,7 +42989,7 @@ plain2967:
 	MOVQ       depth+16(FP), R9
 	PCALIGN    $0x20
 
-repeat2974:
+repeat2995:
 	VMOVUPS      (DX), Y6
 	VMOVUPS      32(DX), Y7
 	VBROADCASTSD (R8), Y8
@@ -42799,11 +43004,11 @@ repeat2974:
 	ADDQ         DI, R8
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat2974
+	JG           repeat2995
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store2975
+	JZ           store2996
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x03, SI
 	VMOVUPS      (DX)(CX*1), Y6
@@ -42822,7 +43027,7 @@ repeat2974:
 	VADDPD       Y6, Y5, Y5
 	ADDQ         SI, DX
 
-store2975:
+store2996:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x03, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -42838,20 +43043,20 @@ store2975:
 	SHLQ    $0x03, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain2967
+	JMP     plain2988
 
-edge2968:
+edge2989:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
-	JZ         end2970
+	JZ         end2991
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow2969
+	JLE        narrow2990
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -42877,7 +43082,7 @@ edge2968:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat2976:
+repeat2997:
 	VMOVUPS      (AX), Y7
 	VMASKMOVPS   32(AX), Y0, Y8
 	VBROADCASTSD (DI), Y9
@@ -42892,11 +43097,11 @@ repeat2976:
 	ADDQ         SI, DI
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat2976
+	JG           repeat2997
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2977
+	JZ           store2998
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMOVUPS      (AX)(CX*1), Y7
@@ -42915,115 +43120,115 @@ repeat2976:
 	VADDPD       Y7, Y6, Y6
 	ADDQ         BX, AX
 
-store2977:
+store2998:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2979
+	JZ        skip3000
 	VMOVUPS   Y2, (SI)
-	JMP       stored2978
+	JMP       stored2999
 
-skip2979:
+skip3000:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2980
+	JZ           skip3001
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2980:
+skip3001:
 	TESTL   $0x00000002, BX
-	JZ      skip2981
+	JZ      skip3002
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2981:
+skip3002:
 	TESTL  $0x00000001, BX
-	JZ     skip2982
+	JZ     skip3003
 	VMOVSS X1, (SI)
 
-skip2982:
-stored2978:
+skip3003:
+stored2999:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2984
+	JZ        skip3005
 	VMOVUPS   Y4, (SI)
-	JMP       stored2983
+	JMP       stored3004
 
-skip2984:
+skip3005:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2985
+	JZ           skip3006
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2985:
+skip3006:
 	TESTL   $0x00000002, BX
-	JZ      skip2986
+	JZ      skip3007
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2986:
+skip3007:
 	TESTL  $0x00000001, BX
-	JZ     skip2987
+	JZ     skip3008
 	VMOVSS X1, (SI)
 
-skip2987:
-stored2983:
+skip3008:
+stored3004:
 	ADDQ      AX, DX
 	VMOVUPS   Y5, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip2989
+	JZ        skip3010
 	VMOVUPS   Y6, (CX)
-	JMP       stored2988
+	JMP       stored3009
 
-skip2989:
+skip3010:
 	VMOVUPS      Y6, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip2990
+	JZ           skip3011
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2990:
+skip3011:
 	TESTL   $0x00000002, BX
-	JZ      skip2991
+	JZ      skip3012
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2991:
+skip3012:
 	TESTL  $0x00000001, BX
-	JZ     skip2992
+	JZ     skip3013
 	VMOVSS X0, (CX)
 
-skip2992:
-stored2988:
+skip3013:
+stored3009:
 	ADDQ AX, DX
-	JMP  end2970
+	JMP  end2991
 
-narrow2969:
-	JL       masked2993
+narrow2990:
+	JL       masked3014
 	VPCMPEQD Y0, Y0, Y0
 
-masked2993:
+masked3014:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -43046,7 +43251,7 @@ masked2993:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat2994:
+repeat3015:
 	VMASKMOVPS   (AX), Y0, Y4
 	VBROADCASTSD (DI), Y5
 	VFNMADD231PD Y4, Y5, Y1
@@ -43057,11 +43262,11 @@ repeat2994:
 	ADDQ         SI, DI
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat2994
+	JG           repeat3015
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2995
+	JZ           store3016
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y4
@@ -43074,338 +43279,43 @@ repeat2994:
 	VADDPD       Y4, Y3, Y3
 	ADDQ         BX, AX
 
-store2995:
+store3016:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2997
+	JZ        skip3018
 	VMOVUPS   Y1, (SI)
-	JMP       stored2996
+	JMP       stored3017
 
-skip2997:
+skip3018:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2998
+	JZ           skip3019
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2998:
+skip3019:
 	TESTL   $0x00000002, BX
-	JZ      skip2999
+	JZ      skip3020
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2999:
+skip3020:
 	TESTL  $0x00000001, BX
-	JZ     skip3000
+	JZ     skip3021
 	VMOVSS X1, (SI)
 
-skip3000:
-stored2996:
+skip3021:
+stored3017:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
-	TESTL     $0x00000080, BX
-	JZ        skip3002
-	VMOVUPS   Y2, (SI)
-	JMP       stored3001
-
-skip3002:
-	VMOVUPS      Y2, Y1
-	TESTL        $0x00000008, BX
-	JZ           skip3003
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, SI
-	SHRL         $0x04, BX
-
-skip3003:
-	TESTL   $0x00000002, BX
-	JZ      skip3004
-	VMOVQ   X1, (SI)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $0x08, SI
-	SHRL    $0x02, BX
-
-skip3004:
-	TESTL  $0x00000001, BX
-	JZ     skip3005
-	VMOVSS X1, (SI)
-
-skip3005:
-stored3001:
-	ADDQ      AX, DX
-	VMOVMSKPS Y0, BX
-	LEAQ      (DX)(CX*1), CX
-	TESTL     $0x00000080, BX
-	JZ        skip3007
-	VMOVUPS   Y3, (CX)
-	JMP       stored3006
-
-skip3007:
-	VMOVUPS      Y3, Y0
-	TESTL        $0x00000008, BX
-	JZ           skip3008
-	VMOVUPS      X0, (CX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, CX
-	SHRL         $0x04, BX
-
-skip3008:
-	TESTL   $0x00000002, BX
-	JZ      skip3009
-	VMOVQ   X0, (CX)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $0x08, CX
-	SHRL    $0x02, BX
-
-skip3009:
-	TESTL  $0x00000001, BX
-	JZ     skip3010
-	VMOVSS X0, (CX)
-
-skip3010:
-stored3006:
-	ADDQ AX, DX
-
-end2970:
-	VZEROUPPER
-	RET
-
-fewerThan3:
-	CMPQ  AX, $0x02
-	JL    fewerThan2
-	MOVQ  b+48(FP), AX
-	XORQ  CX, CX
-	MOVQ  panels+72(FP), DX
-	TESTQ DX, DX
-	JZ    plain3011
-
-packing3015:
-	MOVQ       columns+8(FP), BX
-	SHLQ       $0x03, BX
-	SUBQ       CX, BX
-	CMPQ       BX, $0x40
-	JL         edge3012
-	MOVQ       c+80(FP), BX
-	MOVQ       cRowStep+88(FP), SI
-	SHLQ       $0x03, SI
-	VXORPS     Y0, Y0, Y0
-	VXORPS     Y1, Y1, Y1
-	PREFETCHT0 63(BX)(CX*1)
-	ADDQ       SI, BX
-	VXORPS     Y2, Y2, Y2
-	VXORPS     Y3, Y3, Y3
-	PREFETCHT0 63(BX)(CX*1)
-	ADDQ       SI, BX
-	MOVQ       AX, BX
-	MOVQ       bRowStep+56(FP), SI
-	SHLQ       $0x03, SI
-	MOVQ       aRowStep+32(FP), DI
-	SHLQ       $0x03, DI
-	MOVQ       aColumnStep+40(FP), R8
-	SHLQ       $0x03, R8
-	MOVQ       a+24(FP), R9
-	MOVQ       depth+16(FP), R10
-	PCALIGN    $0x20
-
-repeat3016:
-	VMOVUPS      (BX), Y4
-	VMOVUPS      32(BX), Y5
-	PREFETCHT0   127(BX)
-	VMOVUPS      Y4, (DX)
-	VMOVUPS      Y5, 32(DX)
-	ADDQ         $0x40, DX
-	VBROADCASTSD (R9), Y6
-	VFNMADD231PD Y4, Y6, Y0
-	VFNMADD231PD Y5, Y6, Y1
-	VBROADCASTSD (R9)(DI*1), Y6
-	VFNMADD231PD Y4, Y6, Y2
-	VFNMADD231PD Y5, Y6, Y3
-	ADDQ         R8, R9
-	ADDQ         SI, BX
-	SUBQ         $0x01, R10
-	JG           repeat3016
-	MOVQ         addend+96(FP), BX
-	MOVQ         c+80(FP), SI
-	TESTQ        BX, BX
-	JZ           store3017
-	MOVQ         addendRowStep+104(FP), DI
-	SHLQ         $0x03, DI
-	VMOVUPS      (BX)(CX*1), Y4
-	VADDPD       Y4, Y0, Y0
-	VMOVUPS      32(BX)(CX*1), Y4
-	VADDPD       Y4, Y1, Y1
-	ADDQ         DI, BX
-	VMOVUPS      (BX)(CX*1), Y4
-	VADDPD       Y4, Y2, Y2
-	VMOVUPS      32(BX)(CX*1), Y4
-	VADDPD       Y4, Y3, Y3
-	ADDQ         DI, BX
-
-store3017:
-	MOVQ    cRowStep+88(FP), BX
-	SHLQ    $0x03, BX
-	VMOVUPS Y0, (SI)(CX*1)
-	VMOVUPS Y1, 32(SI)(CX*1)
-	ADDQ    BX, SI
-	VMOVUPS Y2, (SI)(CX*1)
-	VMOVUPS Y3, 32(SI)(CX*1)
-	ADDQ    BX, SI
-	MOVQ    bPanelStep+64(FP), BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, AX
-	ADDQ    $0x40, CX
-	JMP     packing3015
-
-plain3011:
-	MOVQ       columns+8(FP), DX
-	SHLQ       $0x03, DX
-	SUBQ       CX, DX
-	CMPQ       DX, $0x40
-	JL         edge3012
-	MOVQ       c+80(FP), DX
-	MOVQ       cRowStep+88(FP), BX
-	SHLQ       $0x03, BX
-	VXORPS     Y0, Y0, Y0
-	VXORPS     Y1, Y1, Y1
-	PREFETCHT0 63(DX)(CX*1)
-	ADDQ       BX, DX
-	VXORPS     Y2, Y2, Y2
-	VXORPS     Y3, Y3, Y3
-	PREFETCHT0 63(DX)(CX*1)
-	ADDQ       BX, DX
-	MOVQ       AX, DX
-	MOVQ       bRowStep+56(FP), BX
-	SHLQ       $0x03, BX
-	MOVQ       aRowStep+32(FP), SI
-	SHLQ       $0x03, SI
-	MOVQ       aColumnStep+40(FP), DI
-	SHLQ       $0x03, DI
-	MOVQ       a+24(FP), R8
-	MOVQ       depth+16(FP), R9
-	PCALIGN    $0x20
-
-repeat3018:
-	VMOVUPS      (DX), Y4
-	VMOVUPS      32(DX), Y5
-	VBROADCASTSD (R8), Y6
-	VFNMADD231PD Y4, Y6, Y0
-	VFNMADD231PD Y5, Y6, Y1
-	VBROADCASTSD (R8)(SI*1), Y6
-	VFNMADD231PD Y4, Y6, Y2
-	VFNMADD231PD Y5, Y6, Y3
-	ADDQ         DI, R8
-	ADDQ         BX, DX
-	SUBQ         $0x01, R9
-	JG           repeat3018
-	MOVQ         addend+96(FP), DX
-	MOVQ         c+80(FP), BX
-	TESTQ        DX, DX
-	JZ           store3019
-	MOVQ         addendRowStep+104(FP), SI
-	SHLQ         $0x03, SI
-	VMOVUPS      (DX)(CX*1), Y4
-	VADDPD       Y4, Y0, Y0
-	VMOVUPS      32(DX)(CX*1), Y4
-	VADDPD       Y4, Y1, Y1
-	ADDQ         SI, DX
-	VMOVUPS      (DX)(CX*1), Y4
-	VADDPD       Y4, Y2, Y2
-	VMOVUPS      32(DX)(CX*1), Y4
-	VADDPD       Y4, Y3, Y3
-	ADDQ         SI, DX
-
-store3019:
-	MOVQ    cRowStep+88(FP), DX
-	SHLQ    $0x03, DX
-	VMOVUPS Y0, (BX)(CX*1)
-	VMOVUPS Y1, 32(BX)(CX*1)
-	ADDQ    DX, BX
-	VMOVUPS Y2, (BX)(CX*1)
-	VMOVUPS Y3, 32(BX)(CX*1)
-	ADDQ    DX, BX
-	MOVQ    bPanelStep+64(FP), DX
-	SHLQ    $0x03, DX
-	ADDQ    DX, AX
-	ADDQ    $0x40, CX
-	JMP     plain3011
-
-edge3012:
-	MOVQ       columns+8(FP), DX
-	SHLQ       $0x03, DX
-	SUBQ       CX, DX
-	JZ         end3014
-	MOVQ       DX, BX
-	ANDQ       $0x1f, BX
-	LEAQ       maskWindow<>+32(SB), SI
-	SUBQ       BX, SI
-	VMOVUPS    (SI), Y0
-	CMPQ       DX, $0x20
-	JLE        narrow3013
-	MOVQ       c+80(FP), DX
-	MOVQ       cRowStep+88(FP), BX
-	SHLQ       $0x03, BX
-	VXORPS     Y1, Y1, Y1
-	VXORPS     Y2, Y2, Y2
-	PREFETCHT0 63(DX)(CX*1)
-	ADDQ       BX, DX
-	VXORPS     Y3, Y3, Y3
-	VXORPS     Y4, Y4, Y4
-	PREFETCHT0 63(DX)(CX*1)
-	ADDQ       BX, DX
-	MOVQ       bRowStep+56(FP), DX
-	SHLQ       $0x03, DX
-	MOVQ       aRowStep+32(FP), BX
-	SHLQ       $0x03, BX
-	MOVQ       aColumnStep+40(FP), SI
-	SHLQ       $0x03, SI
-	MOVQ       a+24(FP), DI
-	MOVQ       depth+16(FP), R8
-	PCALIGN    $0x20
-
-repeat3020:
-	VMOVUPS      (AX), Y5
-	VMASKMOVPS   32(AX), Y0, Y6
-	VBROADCASTSD (DI), Y7
-	VFNMADD231PD Y5, Y7, Y1
-	VFNMADD231PD Y6, Y7, Y2
-	VBROADCASTSD (DI)(BX*1), Y7
-	VFNMADD231PD Y5, Y7, Y3
-	VFNMADD231PD Y6, Y7, Y4
-	ADDQ         SI, DI
-	ADDQ         DX, AX
-	SUBQ         $0x01, R8
-	JG           repeat3020
-	MOVQ         addend+96(FP), AX
-	MOVQ         c+80(FP), DX
-	TESTQ        AX, AX
-	JZ           store3021
-	MOVQ         addendRowStep+104(FP), BX
-	SHLQ         $0x03, BX
-	VMOVUPS      (AX)(CX*1), Y5
-	VADDPD       Y5, Y1, Y1
-	VMASKMOVPS   32(AX)(CX*1), Y0, Y5
-	VADDPD       Y5, Y2, Y2
-	ADDQ         BX, AX
-	VMOVUPS      (AX)(CX*1), Y5
-	VADDPD       Y5, Y3, Y3
-	VMASKMOVPS   32(AX)(CX*1), Y0, Y5
-	VADDPD       Y5, Y4, Y4
-	ADDQ         BX, AX
-
-store3021:
-	MOVQ      cRowStep+88(FP), AX
-	SHLQ      $0x03, AX
-	VMOVUPS   Y1, (DX)(CX*1)
-	VMOVMSKPS Y0, BX
-	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
 	JZ        skip3023
 	VMOVUPS   Y2, (SI)
@@ -43436,16 +43346,15 @@ skip3025:
 skip3026:
 stored3022:
 	ADDQ      AX, DX
-	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
-	LEAQ      32(DX)(CX*1), CX
+	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
 	JZ        skip3028
-	VMOVUPS   Y4, (CX)
+	VMOVUPS   Y3, (CX)
 	JMP       stored3027
 
 skip3028:
-	VMOVUPS      Y4, Y0
+	VMOVUPS      Y3, Y0
 	TESTL        $0x00000008, BX
 	JZ           skip3029
 	VMOVUPS      X0, (CX)
@@ -43469,13 +43378,309 @@ skip3030:
 skip3031:
 stored3027:
 	ADDQ AX, DX
-	JMP  end3014
 
-narrow3013:
-	JL       masked3032
+end2991:
+	VZEROUPPER
+	RET
+
+fewerThan3:
+	CMPQ  AX, $0x02
+	JL    fewerThan2
+	MOVQ  b+48(FP), AX
+	XORQ  CX, CX
+	MOVQ  panels+72(FP), DX
+	TESTQ DX, DX
+	JZ    plain3032
+
+packing3036:
+	MOVQ       columns+8(FP), BX
+	SHLQ       $0x03, BX
+	SUBQ       CX, BX
+	CMPQ       BX, $0x40
+	JL         edge3033
+	MOVQ       c+80(FP), BX
+	MOVQ       cRowStep+88(FP), SI
+	SHLQ       $0x03, SI
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	PREFETCHT0 63(BX)(CX*1)
+	ADDQ       SI, BX
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	PREFETCHT0 63(BX)(CX*1)
+	ADDQ       SI, BX
+	MOVQ       AX, BX
+	MOVQ       bRowStep+56(FP), SI
+	SHLQ       $0x03, SI
+	MOVQ       aRowStep+32(FP), DI
+	SHLQ       $0x03, DI
+	MOVQ       aColumnStep+40(FP), R8
+	SHLQ       $0x03, R8
+	MOVQ       a+24(FP), R9
+	MOVQ       depth+16(FP), R10
+	PCALIGN    $0x20
+
+repeat3037:
+	VMOVUPS      (BX), Y4
+	VMOVUPS      32(BX), Y5
+	PREFETCHT0   127(BX)
+	VMOVUPS      Y4, (DX)
+	VMOVUPS      Y5, 32(DX)
+	ADDQ         $0x40, DX
+	VBROADCASTSD (R9), Y6
+	VFNMADD231PD Y4, Y6, Y0
+	VFNMADD231PD Y5, Y6, Y1
+	VBROADCASTSD (R9)(DI*1), Y6
+	VFNMADD231PD Y4, Y6, Y2
+	VFNMADD231PD Y5, Y6, Y3
+	ADDQ         R8, R9
+	ADDQ         SI, BX
+	SUBQ         $0x01, R10
+	JG           repeat3037
+	MOVQ         addend+96(FP), BX
+	MOVQ         c+80(FP), SI
+	TESTQ        BX, BX
+	JZ           store3038
+	MOVQ         addendRowStep+104(FP), DI
+	SHLQ         $0x03, DI
+	VMOVUPS      (BX)(CX*1), Y4
+	VADDPD       Y4, Y0, Y0
+	VMOVUPS      32(BX)(CX*1), Y4
+	VADDPD       Y4, Y1, Y1
+	ADDQ         DI, BX
+	VMOVUPS      (BX)(CX*1), Y4
+	VADDPD       Y4, Y2, Y2
+	VMOVUPS      32(BX)(CX*1), Y4
+	VADDPD       Y4, Y3, Y3
+	ADDQ         DI, BX
+
+store3038:
+	MOVQ    cRowStep+88(FP), BX
+	SHLQ    $0x03, BX
+	VMOVUPS Y0, (SI)(CX*1)
+	VMOVUPS Y1, 32(SI)(CX*1)
+	ADDQ    BX, SI
+	VMOVUPS Y2, (SI)(CX*1)
+	VMOVUPS Y3, 32(SI)(CX*1)
+	ADDQ    BX, SI
+	MOVQ    bPanelStep+64(FP), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, AX
+	ADDQ    $0x40, CX
+	JMP     packing3036
+
+plain3032:
+	MOVQ       columns+8(FP), DX
+	SHLQ       $0x03, DX
+	SUBQ       CX, DX
+	CMPQ       DX, $0x40
+	JL         edge3033
+	MOVQ       c+80(FP), DX
+	MOVQ       cRowStep+88(FP), BX
+	SHLQ       $0x03, BX
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	MOVQ       AX, DX
+	MOVQ       bRowStep+56(FP), BX
+	SHLQ       $0x03, BX
+	MOVQ       aRowStep+32(FP), SI
+	SHLQ       $0x03, SI
+	MOVQ       aColumnStep+40(FP), DI
+	SHLQ       $0x03, DI
+	MOVQ       a+24(FP), R8
+	MOVQ       depth+16(FP), R9
+	PCALIGN    $0x20
+
+repeat3039:
+	VMOVUPS      (DX), Y4
+	VMOVUPS      32(DX), Y5
+	VBROADCASTSD (R8), Y6
+	VFNMADD231PD Y4, Y6, Y0
+	VFNMADD231PD Y5, Y6, Y1
+	VBROADCASTSD (R8)(SI*1), Y6
+	VFNMADD231PD Y4, Y6, Y2
+	VFNMADD231PD Y5, Y6, Y3
+	ADDQ         DI, R8
+	ADDQ         BX, DX
+	SUBQ         $0x01, R9
+	JG           repeat3039
+	MOVQ         addend+96(FP), DX
+	MOVQ         c+80(FP), BX
+	TESTQ        DX, DX
+	JZ           store3040
+	MOVQ         addendRowStep+104(FP), SI
+	SHLQ         $0x03, SI
+	VMOVUPS      (DX)(CX*1), Y4
+	VADDPD       Y4, Y0, Y0
+	VMOVUPS      32(DX)(CX*1), Y4
+	VADDPD       Y4, Y1, Y1
+	ADDQ         SI, DX
+	VMOVUPS      (DX)(CX*1), Y4
+	VADDPD       Y4, Y2, Y2
+	VMOVUPS      32(DX)(CX*1), Y4
+	VADDPD       Y4, Y3, Y3
+	ADDQ         SI, DX
+
+store3040:
+	MOVQ    cRowStep+88(FP), DX
+	SHLQ    $0x03, DX
+	VMOVUPS Y0, (BX)(CX*1)
+	VMOVUPS Y1, 32(BX)(CX*1)
+	ADDQ    DX, BX
+	VMOVUPS Y2, (BX)(CX*1)
+	VMOVUPS Y3, 32(BX)(CX*1)
+	ADDQ    DX, BX
+	MOVQ    bPanelStep+64(FP), DX
+	SHLQ    $0x03, DX
+	ADDQ    DX, AX
+	ADDQ    $0x40, CX
+	JMP     plain3032
+
+edge3033:
+	MOVQ       columns+8(FP), DX
+	SHLQ       $0x03, DX
+	SUBQ       CX, DX
+	JZ         end3035
+	MOVQ       DX, BX
+	ANDQ       $0x1f, BX
+	LEAQ       maskWindow<>+32(SB), SI
+	SUBQ       BX, SI
+	VMOVUPS    (SI), Y0
+	CMPQ       DX, $0x20
+	JLE        narrow3034
+	MOVQ       c+80(FP), DX
+	MOVQ       cRowStep+88(FP), BX
+	SHLQ       $0x03, BX
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y3, Y3, Y3
+	VXORPS     Y4, Y4, Y4
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	MOVQ       bRowStep+56(FP), DX
+	SHLQ       $0x03, DX
+	MOVQ       aRowStep+32(FP), BX
+	SHLQ       $0x03, BX
+	MOVQ       aColumnStep+40(FP), SI
+	SHLQ       $0x03, SI
+	MOVQ       a+24(FP), DI
+	MOVQ       depth+16(FP), R8
+	PCALIGN    $0x20
+
+repeat3041:
+	VMOVUPS      (AX), Y5
+	VMASKMOVPS   32(AX), Y0, Y6
+	VBROADCASTSD (DI), Y7
+	VFNMADD231PD Y5, Y7, Y1
+	VFNMADD231PD Y6, Y7, Y2
+	VBROADCASTSD (DI)(BX*1), Y7
+	VFNMADD231PD Y5, Y7, Y3
+	VFNMADD231PD Y6, Y7, Y4
+	ADDQ         SI, DI
+	ADDQ         DX, AX
+	SUBQ         $0x01, R8
+	JG           repeat3041
+	MOVQ         addend+96(FP), AX
+	MOVQ         c+80(FP), DX
+	TESTQ        AX, AX
+	JZ           store3042
+	MOVQ         addendRowStep+104(FP), BX
+	SHLQ         $0x03, BX
+	VMOVUPS      (AX)(CX*1), Y5
+	VADDPD       Y5, Y1, Y1
+	VMASKMOVPS   32(AX)(CX*1), Y0, Y5
+	VADDPD       Y5, Y2, Y2
+	ADDQ         BX, AX
+	VMOVUPS      (AX)(CX*1), Y5
+	VADDPD       Y5, Y3, Y3
+	VMASKMOVPS   32(AX)(CX*1), Y0, Y5
+	VADDPD       Y5, Y4, Y4
+	ADDQ         BX, AX
+
+store3042:
+	MOVQ      cRowStep+88(FP), AX
+	SHLQ      $0x03, AX
+	VMOVUPS   Y1, (DX)(CX*1)
+	VMOVMSKPS Y0, BX
+	LEAQ      32(DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip3044
+	VMOVUPS   Y2, (SI)
+	JMP       stored3043
+
+skip3044:
+	VMOVUPS      Y2, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip3045
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip3045:
+	TESTL   $0x00000002, BX
+	JZ      skip3046
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip3046:
+	TESTL  $0x00000001, BX
+	JZ     skip3047
+	VMOVSS X1, (SI)
+
+skip3047:
+stored3043:
+	ADDQ      AX, DX
+	VMOVUPS   Y3, (DX)(CX*1)
+	VMOVMSKPS Y0, BX
+	LEAQ      32(DX)(CX*1), CX
+	TESTL     $0x00000080, BX
+	JZ        skip3049
+	VMOVUPS   Y4, (CX)
+	JMP       stored3048
+
+skip3049:
+	VMOVUPS      Y4, Y0
+	TESTL        $0x00000008, BX
+	JZ           skip3050
+	VMOVUPS      X0, (CX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, CX
+	SHRL         $0x04, BX
+
+skip3050:
+	TESTL   $0x00000002, BX
+	JZ      skip3051
+	VMOVQ   X0, (CX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, CX
+	SHRL    $0x02, BX
+
+skip3051:
+	TESTL  $0x00000001, BX
+	JZ     skip3052
+	VMOVSS X0, (CX)
+
+skip3052:
+stored3048:
+	ADDQ AX, DX
+	JMP  end3035
+
+narrow3034:
+	JL       masked3053
 	VPCMPEQD Y0, Y0, Y0
 
-masked3032:
+masked3053:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -43495,7 +43700,7 @@ masked3032:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat3033:
+repeat3054:
 	VMASKMOVPS   (AX), Y0, Y3
 	VBROADCASTSD (DI), Y4
 	VFNMADD231PD Y3, Y4, Y1
@@ -43504,11 +43709,11 @@ repeat3033:
 	ADDQ         SI, DI
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat3033
+	JG           repeat3054
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store3034
+	JZ           store3055
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y3
@@ -43518,75 +43723,75 @@ repeat3033:
 	VADDPD       Y3, Y2, Y2
 	ADDQ         BX, AX
 
-store3034:
+store3055:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip3036
+	JZ        skip3057
 	VMOVUPS   Y1, (SI)
-	JMP       stored3035
+	JMP       stored3056
 
-skip3036:
+skip3057:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip3037
+	JZ           skip3058
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip3037:
+skip3058:
 	TESTL   $0x00000002, BX
-	JZ      skip3038
+	JZ      skip3059
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip3038:
+skip3059:
 	TESTL  $0x00000001, BX
-	JZ     skip3039
+	JZ     skip3060
 	VMOVSS X1, (SI)
 
-skip3039:
-stored3035:
+skip3060:
+stored3056:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip3041
+	JZ        skip3062
 	VMOVUPS   Y2, (CX)
-	JMP       stored3040
+	JMP       stored3061
 
-skip3041:
+skip3062:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip3042
+	JZ           skip3063
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip3042:
+skip3063:
 	TESTL   $0x00000002, BX
-	JZ      skip3043
+	JZ      skip3064
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip3043:
+skip3064:
 	TESTL  $0x00000001, BX
-	JZ     skip3044
+	JZ     skip3065
 	VMOVSS X0, (CX)
 
-skip3044:
-stored3040:
+skip3065:
+stored3061:
 	ADDQ AX, DX
 
-end3014:
+end3035:
 	VZEROUPPER
 	RET
 
@@ -43595,14 +43800,14 @@ fewerThan2:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain3045
+	JZ    plain3066
 
-packing3049:
+packing3070:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x03, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge3046
+	JL         edge3067
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x03, SI
@@ -43621,7 +43826,7 @@ packing3049:
 	MOVQ       depth+16(FP), R9
 	PCALIGN    $0x20
 
-repeat3050:
+repeat3071:
 	VMOVUPS      (BX), Y2
 	VMOVUPS      32(BX), Y3
 	PREFETCHT0   127(BX)
@@ -43634,11 +43839,11 @@ repeat3050:
 	ADDQ         DI, R8
 	ADDQ         SI, BX
 	SUBQ         $0x01, R9
-	JG           repeat3050
+	JG           repeat3071
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store3051
+	JZ           store3072
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x03, DI
 	VMOVUPS      (BX)(CX*1), Y2
@@ -43647,7 +43852,7 @@ repeat3050:
 	VADDPD       Y2, Y1, Y1
 	ADDQ         DI, BX
 
-store3051:
+store3072:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -43657,14 +43862,14 @@ store3051:
 	SHLQ    $0x03, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing3049
+	JMP     packing3070
 
-plain3045:
+plain3066:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge3046
+	JL         edge3067
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -43683,7 +43888,7 @@ plain3045:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat3052:
+repeat3073:
 	VMOVUPS      (DX), Y2
 	VMOVUPS      32(DX), Y3
 	VBROADCASTSD (DI), Y4
@@ -43692,11 +43897,11 @@ repeat3052:
 	ADDQ         SI, DI
 	ADDQ         BX, DX
 	SUBQ         $0x01, R8
-	JG           repeat3052
+	JG           repeat3073
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store3053
+	JZ           store3074
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x03, SI
 	VMOVUPS      (DX)(CX*1), Y2
@@ -43705,7 +43910,7 @@ repeat3052:
 	VADDPD       Y2, Y1, Y1
 	ADDQ         SI, DX
 
-store3053:
+store3074:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x03, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -43715,20 +43920,20 @@ store3053:
 	SHLQ    $0x03, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain3045
+	JMP     plain3066
 
-edge3046:
+edge3067:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
-	JZ         end3048
+	JZ         end3069
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow3047
+	JLE        narrow3068
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -43746,7 +43951,7 @@ edge3046:
 	MOVQ       depth+16(FP), DI
 	PCALIGN    $0x20
 
-repeat3054:
+repeat3075:
 	VMOVUPS      (AX), Y3
 	VMASKMOVPS   32(AX), Y0, Y4
 	VBROADCASTSD (SI), Y5
@@ -43755,11 +43960,11 @@ repeat3054:
 	ADDQ         BX, SI
 	ADDQ         DX, AX
 	SUBQ         $0x01, DI
-	JG           repeat3054
+	JG           repeat3075
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store3055
+	JZ           store3076
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMOVUPS      (AX)(CX*1), Y3
@@ -43768,49 +43973,49 @@ repeat3054:
 	VADDPD       Y3, Y2, Y2
 	ADDQ         BX, AX
 
-store3055:
+store3076:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip3057
+	JZ        skip3078
 	VMOVUPS   Y2, (CX)
-	JMP       stored3056
+	JMP       stored3077
 
-skip3057:
+skip3078:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip3058
+	JZ           skip3079
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip3058:
+skip3079:
 	TESTL   $0x00000002, BX
-	JZ      skip3059
+	JZ      skip3080
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip3059:
+skip3080:
 	TESTL  $0x00000001, BX
-	JZ     skip3060
+	JZ     skip3081
 	VMOVSS X0, (CX)
 
-skip3060:
-stored3056:
+skip3081:
+stored3077:
 	ADDQ AX, DX
-	JMP  end3048
+	JMP  end3069
 
-narrow3047:
-	JL       masked3061
+narrow3068:
+	JL       masked3082
 	VPCMPEQD Y0, Y0, Y0
 
-masked3061:
+masked3082:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -43827,61 +44032,61 @@ masked3061:
 	MOVQ       depth+16(FP), DI
 	PCALIGN    $0x20
 
-repeat3062:
+repeat3083:
 	VMASKMOVPS   (AX), Y0, Y2
 	VBROADCASTSD (SI), Y3
 	VFNMADD231PD Y2, Y3, Y1
 	ADDQ         BX, SI
 	ADDQ         DX, AX
 	SUBQ         $0x01, DI
-	JG           repeat3062
+	JG           repeat3083
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store3063
+	JZ           store3084
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y2
 	VADDPD       Y2, Y1, Y1
 	ADDQ         BX, AX
 
-store3063:
+store3084:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip3065
+	JZ        skip3086
 	VMOVUPS   Y1, (CX)
-	JMP       stored3064
+	JMP       stored3085
 
-skip3065:
+skip3086:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip3066
+	JZ           skip3087
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip3066:
+skip3087:
 	TESTL   $0x00000002, BX
-	JZ      skip3067
+	JZ      skip3088
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip3067:
+skip3088:
 	TESTL  $0x00000001, BX
-	JZ     skip3068
+	JZ     skip3089
 	VMOVSS X0, (CX)
 
-skip3068:
-stored3064:
+skip3089:
+stored3085:
 	ADDQ AX, DX
 
-end3048:
+end3069:
 	VZEROUPPER
 	RET
 
@@ -43898,7 +44103,7 @@ TEXT ·gathered64(SB), NOSPLIT, $0-64
 	NEGQ BX
 	MOVQ rows+8(FP), SI
 
-repeat3069:
+repeat3090:
 	MOVQ    a+24(FP), DI
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
@@ -43926,10 +44131,10 @@ repeat3069:
 	LEAQ    (DI)(R13*8), R13
 	MOVQ    BX, DI
 	TESTQ   DI, DI
-	JZ      multiplied3071
+	JZ      multiplied3092
 	PCALIGN $0x20
 
-term3070:
+term3091:
 	MOVQ         (CX)(DI*1), R14
 	VMOVUPS      (DX)(DI*8), Y12
 	VMOVUPS      32(DX)(DI*8), Y13
@@ -43952,13 +44157,13 @@ term3070:
 	VFMADD231PD  Y14, Y12, Y10
 	VFMADD231PD  Y14, Y13, Y11
 	ADDQ         $0x08, DI
-	JNZ          term3070
+	JNZ          term3091
 
-multiplied3071:
+multiplied3092:
 	MOVQ    c+0(FP), DI
 	MOVQ    addend+56(FP), R8
 	TESTQ   R8, R8
-	JNZ     fresh3072
+	JNZ     fresh3093
 	MOVQ    8(AX), R8
 	VADDPD  (DI)(R8*8), Y0, Y0
 	VMOVUPS Y0, (DI)(R8*8)
@@ -43989,9 +44194,9 @@ multiplied3071:
 	VMOVUPS Y0, (DI)(R8*8)
 	VADDPD  32(DI)(R8*8), Y11, Y0
 	VMOVUPS Y0, 32(DI)(R8*8)
-	JMP     stored3073
+	JMP     stored3094
 
-fresh3072:
+fresh3093:
 	MOVQ    8(AX), R9
 	VADDPD  (R8), Y0, Y0
 	VMOVUPS Y0, (DI)(R9*8)
@@ -44023,10 +44228,10 @@ fresh3072:
 	VADDPD  32(R8), Y11, Y0
 	VMOVUPS Y0, 32(DI)(R9*8)
 
-stored3073:
+stored3094:
 	ADDQ $0x60, AX
 	SUBQ $0x06, SI
-	JG   repeat3069
+	JG   repeat3090
 	VZEROUPPER
 	RET
 
@@ -44043,7 +44248,7 @@ TEXT ·gatheredLanes64(SB), NOSPLIT, $0-64
 	NEGQ BX
 	MOVQ rows+8(FP), SI
 
-repeat3074:
+repeat3095:
 	MOVQ    a+24(FP), DI
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
@@ -44071,10 +44276,10 @@ repeat3074:
 	LEAQ    (DI)(R13*8), R13
 	MOVQ    BX, DI
 	TESTQ   DI, DI
-	JZ      multiplied3076
+	JZ      multiplied3097
 	PCALIGN $0x20
 
-term3075:
+term3096:
 	MOVQ        (CX)(DI*1), R14
 	VMOVUPS     (DX)(DI*8), Y12
 	VMOVUPS     32(DX)(DI*8), Y13
@@ -44091,13 +44296,13 @@ term3075:
 	VFMADD231PD (R13)(R14*8), Y12, Y10
 	VFMADD231PD 32(R13)(R14*8), Y13, Y11
 	ADDQ        $0x08, DI
-	JNZ         term3075
+	JNZ         term3096
 
-multiplied3076:
+multiplied3097:
 	MOVQ    c+0(FP), DI
 	MOVQ    addend+56(FP), R8
 	TESTQ   R8, R8
-	JNZ     fresh3077
+	JNZ     fresh3098
 	MOVQ    8(AX), R8
 	VADDPD  (DI)(R8*8), Y0, Y0
 	VMOVUPS Y0, (DI)(R8*8)
@@ -44128,9 +44333,9 @@ multiplied3076:
 	VMOVUPS Y0, (DI)(R8*8)
 	VADDPD  32(DI)(R8*8), Y11, Y0
 	VMOVUPS Y0, 32(DI)(R8*8)
-	JMP     stored3078
+	JMP     stored3099
 
-fresh3077:
+fresh3098:
 	MOVQ    8(AX), R9
 	VADDPD  (R8), Y0, Y0
 	VMOVUPS Y0, (DI)(R9*8)
@@ -44162,10 +44367,10 @@ fresh3077:
 	VADDPD  32(R8), Y11, Y0
 	VMOVUPS Y0, 32(DI)(R9*8)
 
-stored3078:
+stored3099:
 	ADDQ $0x60, AX
 	SUBQ $0x06, SI
-	JG   repeat3074
+	JG   repeat3095
 	VZEROUPPER
 	RET
 
@@ -44205,9 +44410,9 @@ TEXT ·sums64(SB), NOSPLIT, $0-72
 	SUBQ   $0x0000001f, R10
 	XORQ   R11, R11
 	CMPQ   R11, R9
-	JGE    stepped3080
+	JGE    stepped3101
 
-step3079:
+step3100:
 	VMOVUPS    (AX)(R11*1), Y12
 	VADDPD     Y12, Y0, Y0
 	VMOVUPS    (DX)(R11*1), Y12
@@ -44240,13 +44445,13 @@ step3079:
 	VADDPD     Y12, Y11, Y11
 	ADDQ       $0x00000040, R11
 	CMPQ       R11, R9
-	JL         step3079
+	JL         step3100
 
-stepped3080:
+stepped3101:
 	CMPQ R11, R10
-	JGE  stepped3082
+	JGE  stepped3103
 
-step3081:
+step3102:
 	VMOVUPS (AX)(R11*1), Y12
 	VADDPD  Y12, Y0, Y0
 	VMOVUPS (DX)(R11*1), Y12
@@ -44261,11 +44466,11 @@ step3081:
 	VADDPD  Y12, Y10, Y10
 	ADDQ    $0x00000020, R11
 	CMPQ    R11, R10
-	JL      step3081
+	JL      step3102
 
-stepped3082:
+stepped3103:
 	CMPQ       R11, CX
-	JGE        swept3083
+	JGE        swept3104
 	ANDQ       $0x1f, CX
 	LEAQ       maskWindow<>+32(SB), R9
 	SUBQ       CX, R9
@@ -44283,7 +44488,7 @@ stepped3082:
 	VMASKMOVPS (R8)(R11*1), Y12, Y12
 	VADDPD     Y12, Y10, Y10
 
-swept3083:
+swept3104:
 	VADDPD     Y1, Y0, Y0
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VADDPD     Y1, Y0, Y0
@@ -44360,9 +44565,9 @@ TEXT ·dots64(SB), NOSPLIT, $0-80
 	SUBQ   $0x0000001f, R11
 	XORQ   R12, R12
 	CMPQ   R12, R10
-	JGE    stepped3085
+	JGE    stepped3106
 
-step3084:
+step3105:
 	VMOVUPS     (AX)(R12*1), Y12
 	VMOVUPS     (CX)(R12*1), Y13
 	VFMADD231PD Y13, Y12, Y0
@@ -44397,13 +44602,13 @@ step3084:
 	VFMADD231PD Y13, Y12, Y11
 	ADDQ        $0x00000040, R12
 	CMPQ        R12, R10
-	JL          step3084
+	JL          step3105
 
-stepped3085:
+stepped3106:
 	CMPQ R12, R11
-	JGE  stepped3087
+	JGE  stepped3108
 
-step3086:
+step3107:
 	VMOVUPS     (AX)(R12*1), Y12
 	VMOVUPS     (CX)(R12*1), Y13
 	VFMADD231PD Y13, Y12, Y0
@@ -44419,11 +44624,11 @@ step3086:
 	VFMADD231PD Y13, Y12, Y10
 	ADDQ        $0x00000020, R12
 	CMPQ        R12, R11
-	JL          step3086
+	JL          step3107
 
-stepped3087:
+stepped3108:
 	CMPQ        R12, DX
-	JGE         swept3088
+	JGE         swept3109
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), R10
 	SUBQ        DX, R10
@@ -44442,7 +44647,7 @@ stepped3087:
 	VMASKMOVPS  (R9)(R12*1), Y12, Y12
 	VFMADD231PD Y12, Y13, Y10
 
-swept3088:
+swept3109:
 	VADDPD     Y1, Y0, Y0
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VADDPD     Y1, Y0, Y0
@@ -44494,21 +44699,21 @@ TEXT ·findAbove64(SB), NOSPLIT, $0-32
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped3091
+	JGE          stepped3112
 
-step3090:
+step3111:
 	VMOVUPS   (AX)(SI*1), Y1
 	VCMPPD    $0x16, Y0, Y1, Y1
 	VPMOVMSKB Y1, CX
 	TESTL     CX, CX
-	JNZ       found3089
+	JNZ       found3110
 	ADDQ      $0x00000020, SI
 	CMPQ      SI, BX
-	JL        step3090
+	JL        step3111
 
-stepped3091:
+stepped3112:
 	CMPQ       SI, DX
-	JGE        swept3092
+	JGE        swept3113
 	MOVQ       DX, CX
 	ANDQ       $0x1f, CX
 	LEAQ       maskWindow<>+32(SB), DX
@@ -44519,15 +44724,15 @@ stepped3091:
 	VANDPS     Y1, Y0, Y0
 	VPMOVMSKB  Y0, CX
 	TESTL      CX, CX
-	JNZ        found3089
+	JNZ        found3110
 
-swept3092:
+swept3113:
 	MOVQ n+0(FP), AX
 	MOVQ AX, ret+24(FP)
 	VZEROUPPER
 	RET
 
-found3089:
+found3110:
 	BSFL CX, CX
 	ADDQ SI, CX
 	SHRQ $0x03, CX
@@ -44547,21 +44752,21 @@ TEXT ·findBelow64(SB), NOSPLIT, $0-32
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped3095
+	JGE          stepped3116
 
-step3094:
+step3115:
 	VMOVUPS   (AX)(SI*1), Y1
 	VCMPPD    $0x19, Y0, Y1, Y1
 	VPMOVMSKB Y1, CX
 	TESTL     CX, CX
-	JNZ       found3093
+	JNZ       found3114
 	ADDQ      $0x00000020, SI
 	CMPQ      SI, BX
-	JL        step3094
+	JL        step3115
 
-stepped3095:
+stepped3116:
 	CMPQ       SI, DX
-	JGE        swept3096
+	JGE        swept3117
 	MOVQ       DX, CX
 	ANDQ       $0x1f, CX
 	LEAQ       maskWindow<>+32(SB), DX
@@ -44572,15 +44777,15 @@ stepped3095:
 	VANDPS     Y1, Y0, Y0
 	VPMOVMSKB  Y0, CX
 	TESTL      CX, CX
-	JNZ        found3093
+	JNZ        found3114
 
-swept3096:
+swept3117:
 	MOVQ n+0(FP), AX
 	MOVQ AX, ret+24(FP)
 	VZEROUPPER
 	RET
 
-found3093:
+found3114:
 	BSFL CX, CX
 	ADDQ SI, CX
 	SHRQ $0x03, CX
@@ -44600,21 +44805,21 @@ TEXT ·findEqual64(SB), NOSPLIT, $0-32
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped3099
+	JGE          stepped3120
 
-step3098:
+step3119:
 	VMOVUPS   (AX)(SI*1), Y1
 	VCMPPD    $0x00, Y0, Y1, Y1
 	VPMOVMSKB Y1, CX
 	TESTL     CX, CX
-	JNZ       found3097
+	JNZ       found3118
 	ADDQ      $0x00000020, SI
 	CMPQ      SI, BX
-	JL        step3098
+	JL        step3119
 
-stepped3099:
+stepped3120:
 	CMPQ       SI, DX
-	JGE        swept3100
+	JGE        swept3121
 	MOVQ       DX, CX
 	ANDQ       $0x1f, CX
 	LEAQ       maskWindow<>+32(SB), DX
@@ -44625,15 +44830,15 @@ stepped3099:
 	VANDPS     Y1, Y0, Y0
 	VPMOVMSKB  Y0, CX
 	TESTL      CX, CX
-	JNZ        found3097
+	JNZ        found3118
 
-swept3100:
+swept3121:
 	MOVQ n+0(FP), AX
 	MOVQ AX, ret+24(FP)
 	VZEROUPPER
 	RET
 
-found3097:
+found3118:
 	BSFL CX, CX
 	ADDQ SI, CX
 	SHRQ $0x03, CX
@@ -44658,24 +44863,24 @@ TEXT ·lastPass1x64(SB), NOSPLIT, $0-64
 	LEAQ           (BX)(BX*2), BX
 	MOVQ           blocks+0(FP), BX
 
-repeat3101:
+repeat3122:
 	MOVLQSX (CX), SI
 	IMULQ   DX, SI
 	MOVQ    out+16(FP), DI
 	ADDQ    DI, SI
 	MOVQ    DX, DI
 
-repeat3102:
+repeat3123:
 	VMOVUPS (AX), Y1
 	VMULPD  Y0, Y1, Y1
 	VMOVUPS Y1, (SI)
 	ADDQ    $0x20, AX
 	ADDQ    $0x20, SI
 	SUBQ    $0x20, DI
-	JG      repeat3102
+	JG      repeat3123
 	ADDQ    $0x04, CX
 	SUBQ    $0x01, BX
-	JG      repeat3101
+	JG      repeat3122
 	VZEROUPPER
 	RET
 
@@ -44694,14 +44899,14 @@ TEXT ·pass2x64(SB), NOSPLIT, $0-48
 	IMUL3Q         $0x01, DX, BX
 	MOVQ           blocks+0(FP), SI
 
-repeat3103:
+repeat3124:
 	MOVQ twiddles+32(FP), DI
 	MOVQ count+8(FP), R8
 
-repeat3104:
+repeat3125:
 	MOVQ CX, R9
 
-repeat3105:
+repeat3126:
 	VMOVUPS        (AX), Y0
 	VMOVUPS        (AX)(DX*1), Y1
 	VADDPD         Y1, Y0, Y2
@@ -44715,13 +44920,13 @@ repeat3105:
 	VMOVUPS        Y2, (AX)(DX*1)
 	ADDQ           $0x20, AX
 	SUBQ           $0x20, R9
-	JG             repeat3105
+	JG             repeat3126
 	ADDQ           $0x10, DI
 	SUBQ           $0x01, R8
-	JG             repeat3104
+	JG             repeat3125
 	ADDQ           BX, AX
 	SUBQ           $0x01, SI
-	JG             repeat3103
+	JG             repeat3124
 	VZEROUPPER
 	RET
 
@@ -44742,14 +44947,14 @@ TEXT ·lastPass2x64(SB), NOSPLIT, $0-64
 	LEAQ           (BX)(BX*2), SI
 	MOVQ           blocks+0(FP), SI
 
-repeat3106:
+repeat3127:
 	MOVLQSX (CX), DI
 	IMULQ   DX, DI
 	MOVQ    out+16(FP), R8
 	ADDQ    R8, DI
 	MOVQ    DX, R8
 
-repeat3107:
+repeat3128:
 	VMOVUPS (AX), Y1
 	VMOVUPS (AX)(DX*1), Y2
 	VADDPD  Y2, Y1, Y3
@@ -44761,11 +44966,11 @@ repeat3107:
 	ADDQ    $0x20, AX
 	ADDQ    $0x20, DI
 	SUBQ    $0x20, R8
-	JG      repeat3107
+	JG      repeat3128
 	ADDQ    DX, AX
 	ADDQ    $0x04, CX
 	SUBQ    $0x01, SI
-	JG      repeat3106
+	JG      repeat3127
 	VZEROUPPER
 	RET
 
@@ -44784,14 +44989,14 @@ TEXT ·pass3x64(SB), NOSPLIT, $0-48
 	IMUL3Q         $0x02, DX, BX
 	MOVQ           blocks+0(FP), SI
 
-repeat3108:
+repeat3129:
 	MOVQ twiddles+32(FP), DI
 	MOVQ count+8(FP), R8
 
-repeat3109:
+repeat3130:
 	MOVQ CX, R9
 
-repeat3110:
+repeat3131:
 	VMOVUPS        (AX), Y1
 	VMOVUPS        (AX)(DX*1), Y2
 	VMOVUPS        (AX)(DX*2), Y3
@@ -44820,13 +45025,13 @@ repeat3110:
 	VMOVUPS        Y3, (AX)(DX*2)
 	ADDQ           $0x20, AX
 	SUBQ           $0x20, R9
-	JG             repeat3110
+	JG             repeat3131
 	ADDQ           $0x20, DI
 	SUBQ           $0x01, R8
-	JG             repeat3109
+	JG             repeat3130
 	ADDQ           BX, AX
 	SUBQ           $0x01, SI
-	JG             repeat3108
+	JG             repeat3129
 	VZEROUPPER
 	RET
 
@@ -44853,14 +45058,14 @@ TEXT ·lastPass3x64(SB), NOSPLIT, $0-64
 	LEAQ           (BX)(BX*2), SI
 	MOVQ           blocks+0(FP), SI
 
-repeat3111:
+repeat3132:
 	MOVLQSX (CX), DI
 	IMULQ   DX, DI
 	MOVQ    out+16(FP), R8
 	ADDQ    R8, DI
 	MOVQ    DX, R8
 
-repeat3112:
+repeat3133:
 	VMOVUPS     (AX), Y2
 	VMOVUPS     (AX)(DX*1), Y3
 	VMOVUPS     (AX)(DX*2), Y4
@@ -44883,12 +45088,12 @@ repeat3112:
 	ADDQ        $0x20, AX
 	ADDQ        $0x20, DI
 	SUBQ        $0x20, R8
-	JG          repeat3112
+	JG          repeat3133
 	ADDQ        DX, AX
 	ADDQ        DX, AX
 	ADDQ        $0x04, CX
 	SUBQ        $0x01, SI
-	JG          repeat3111
+	JG          repeat3132
 	VZEROUPPER
 	RET
 
@@ -44907,14 +45112,14 @@ TEXT ·pass4x64(SB), NOSPLIT, $0-48
 	IMUL3Q         $0x03, DX, SI
 	MOVQ           blocks+0(FP), DI
 
-repeat3113:
+repeat3134:
 	MOVQ twiddles+32(FP), R8
 	MOVQ count+8(FP), R9
 
-repeat3114:
+repeat3135:
 	MOVQ CX, R10
 
-repeat3115:
+repeat3136:
 	VMOVUPS        (AX), Y1
 	VMOVUPS        (AX)(DX*2), Y2
 	VADDPD         Y2, Y1, Y3
@@ -44950,13 +45155,13 @@ repeat3115:
 	VMOVUPS        Y3, (AX)(BX*1)
 	ADDQ           $0x20, AX
 	SUBQ           $0x20, R10
-	JG             repeat3115
+	JG             repeat3136
 	ADDQ           $0x30, R8
 	SUBQ           $0x01, R9
-	JG             repeat3114
+	JG             repeat3135
 	ADDQ           SI, AX
 	SUBQ           $0x01, DI
-	JG             repeat3113
+	JG             repeat3134
 	VZEROUPPER
 	RET
 
@@ -44977,14 +45182,14 @@ TEXT ·lastPass4x64(SB), NOSPLIT, $0-64
 	LEAQ           (BX)(BX*2), DI
 	MOVQ           blocks+0(FP), R8
 
-repeat3116:
+repeat3137:
 	MOVLQSX (CX), R9
 	IMULQ   DX, R9
 	MOVQ    out+16(FP), R10
 	ADDQ    R10, R9
 	MOVQ    DX, R10
 
-repeat3117:
+repeat3138:
 	VMOVUPS   (AX), Y2
 	VMOVUPS   (AX)(DX*2), Y3
 	VADDPD    Y3, Y2, Y4
@@ -45010,13 +45215,13 @@ repeat3117:
 	ADDQ      $0x20, AX
 	ADDQ      $0x20, R9
 	SUBQ      $0x20, R10
-	JG        repeat3117
+	JG        repeat3138
 	ADDQ      DX, AX
 	ADDQ      DX, AX
 	ADDQ      DX, AX
 	ADDQ      $0x04, CX
 	SUBQ      $0x01, R8
-	JG        repeat3116
+	JG        repeat3137
 	VZEROUPPER
 	RET
 
@@ -45035,14 +45240,14 @@ TEXT ·pass5x64(SB), NOSPLIT, $0-48
 	IMUL3Q         $0x04, DX, SI
 	MOVQ           blocks+0(FP), DI
 
-repeat3118:
+repeat3139:
 	MOVQ twiddles+32(FP), R8
 	MOVQ count+8(FP), R9
 
-repeat3119:
+repeat3140:
 	MOVQ CX, R10
 
-repeat3120:
+repeat3141:
 	LEAQ           (AX)(DX*4), R11
 	VMOVUPS        (AX), Y1
 	VMOVUPS        (AX)(DX*1), Y2
@@ -45104,13 +45309,13 @@ repeat3120:
 	VMOVUPS        Y3, (AX)(BX*1)
 	ADDQ           $0x20, AX
 	SUBQ           $0x20, R10
-	JG             repeat3120
+	JG             repeat3141
 	ADDQ           $0x40, R8
 	SUBQ           $0x01, R9
-	JG             repeat3119
+	JG             repeat3140
 	ADDQ           SI, AX
 	SUBQ           $0x01, DI
-	JG             repeat3118
+	JG             repeat3139
 	VZEROUPPER
 	RET
 
@@ -45161,14 +45366,14 @@ TEXT ·lastPass5x64(SB), NOSPLIT, $0-64
 	LEAQ           (BX)(BX*2), DI
 	MOVQ           blocks+0(FP), R8
 
-repeat3121:
+repeat3142:
 	MOVLQSX (CX), R9
 	IMULQ   DX, R9
 	MOVQ    out+16(FP), R10
 	ADDQ    R10, R9
 	MOVQ    DX, R10
 
-repeat3122:
+repeat3143:
 	LEAQ        (AX)(DX*4), R11
 	LEAQ        (R9)(BX*4), R12
 	VMOVUPS     (AX), Y2
@@ -45217,14 +45422,14 @@ repeat3122:
 	ADDQ        $0x20, AX
 	ADDQ        $0x20, R9
 	SUBQ        $0x20, R10
-	JG          repeat3122
+	JG          repeat3143
 	ADDQ        DX, AX
 	ADDQ        DX, AX
 	ADDQ        DX, AX
 	ADDQ        DX, AX
 	ADDQ        $0x04, CX
 	SUBQ        $0x01, R8
-	JG          repeat3121
+	JG          repeat3142
 	VZEROUPPER
 	RET
 
@@ -45243,14 +45448,14 @@ TEXT ·pass7x64(SB), NOSPLIT, $0-48
 	IMUL3Q         $0x06, DX, SI
 	MOVQ           blocks+0(FP), DI
 
-repeat3123:
+repeat3144:
 	MOVQ twiddles+32(FP), R8
 	MOVQ count+8(FP), R9
 
-repeat3124:
+repeat3145:
 	MOVQ CX, R10
 
-repeat3125:
+repeat3146:
 	LEAQ           (AX)(DX*4), R11
 	VMOVUPS        (AX), Y1
 	VMOVUPS        (AX)(DX*1), Y2
@@ -45352,13 +45557,13 @@ repeat3125:
 	VMOVUPS        Y3, (R11)
 	ADDQ           $0x20, AX
 	SUBQ           $0x20, R10
-	JG             repeat3125
+	JG             repeat3146
 	ADDQ           $0x60, R8
 	SUBQ           $0x01, R9
-	JG             repeat3124
+	JG             repeat3145
 	ADDQ           SI, AX
 	SUBQ           $0x01, DI
-	JG             repeat3123
+	JG             repeat3144
 	VZEROUPPER
 	RET
 
@@ -45427,14 +45632,14 @@ TEXT ·lastPass7x64(SB), NOSPLIT, $0-64
 	LEAQ           (BX)(BX*2), DI
 	MOVQ           blocks+0(FP), R8
 
-repeat3126:
+repeat3147:
 	MOVLQSX (CX), R9
 	IMULQ   DX, R9
 	MOVQ    out+16(FP), R10
 	ADDQ    R10, R9
 	MOVQ    DX, R10
 
-repeat3127:
+repeat3148:
 	LEAQ        (AX)(DX*4), R11
 	LEAQ        (R9)(BX*4), R12
 	VMOVUPS     (AX), Y2
@@ -45515,7 +45720,7 @@ repeat3127:
 	ADDQ        $0x20, AX
 	ADDQ        $0x20, R9
 	SUBQ        $0x20, R10
-	JG          repeat3127
+	JG          repeat3148
 	ADDQ        DX, AX
 	ADDQ        DX, AX
 	ADDQ        DX, AX
@@ -45524,7 +45729,7 @@ repeat3127:
 	ADDQ        DX, AX
 	ADDQ        $0x04, CX
 	SUBQ        $0x01, R8
-	JG          repeat3126
+	JG          repeat3147
 	VZEROUPPER
 	RET
 
@@ -45543,14 +45748,14 @@ TEXT ·pass8x64(SB), NOSPLIT, $0-48
 	IMUL3Q         $0x07, DX, SI
 	MOVQ           blocks+0(FP), DI
 
-repeat3128:
+repeat3149:
 	MOVQ twiddles+32(FP), R8
 	MOVQ count+8(FP), R9
 
-repeat3129:
+repeat3150:
 	MOVQ CX, R10
 
-repeat3130:
+repeat3151:
 	LEAQ           (AX)(DX*4), R11
 	VMOVUPS        (AX), Y1
 	VMOVUPS        (R11), Y2
@@ -45643,13 +45848,13 @@ repeat3130:
 	VMOVUPS        Y3, (R11)(BX*1)
 	ADDQ           $0x20, AX
 	SUBQ           $0x20, R10
-	JG             repeat3130
+	JG             repeat3151
 	ADDQ           $0x70, R8
 	SUBQ           $0x01, R9
-	JG             repeat3129
+	JG             repeat3150
 	ADDQ           SI, AX
 	SUBQ           $0x01, DI
-	JG             repeat3128
+	JG             repeat3149
 	VZEROUPPER
 	RET
 
@@ -45670,14 +45875,14 @@ TEXT ·lastPass8x64(SB), NOSPLIT, $0-64
 	LEAQ           (BX)(BX*2), DI
 	MOVQ           blocks+0(FP), R8
 
-repeat3131:
+repeat3152:
 	MOVLQSX (CX), R9
 	IMULQ   DX, R9
 	MOVQ    out+16(FP), R10
 	ADDQ    R10, R9
 	MOVQ    DX, R10
 
-repeat3132:
+repeat3153:
 	LEAQ      (AX)(DX*4), R11
 	LEAQ      (R9)(BX*4), R12
 	VMOVUPS   (AX), Y2
@@ -45745,7 +45950,7 @@ repeat3132:
 	ADDQ      $0x20, AX
 	ADDQ      $0x20, R9
 	SUBQ      $0x20, R10
-	JG        repeat3132
+	JG        repeat3153
 	ADDQ      DX, AX
 	ADDQ      DX, AX
 	ADDQ      DX, AX
@@ -45755,7 +45960,7 @@ repeat3132:
 	ADDQ      DX, AX
 	ADDQ      $0x04, CX
 	SUBQ      $0x01, R8
-	JG        repeat3131
+	JG        repeat3152
 	VZEROUPPER
 	RET
 
@@ -45772,7 +45977,7 @@ TEXT ·oddButterflies64(SB), NOSPLIT, $0-48
 	IMULQ          CX, DX
 	MOVQ           CX, BX
 
-repeat3133:
+repeat3154:
 	VMOVUPS (AX), Y1
 	VMOVUPS (AX), Y2
 	MOVQ    spare+40(FP), SI
@@ -45780,7 +45985,7 @@ repeat3133:
 	LEAQ    (AX)(DX*2), R8
 	MOVQ    half+0(FP), R9
 
-repeat3134:
+repeat3155:
 	VMOVUPS   (DI), Y3
 	VADDPD    (R8), Y3, Y4
 	VMOVUPS   Y4, (SI)
@@ -45793,20 +45998,20 @@ repeat3134:
 	ADDQ      CX, DI
 	SUBQ      CX, R8
 	SUBQ      $0x01, R9
-	JG        repeat3134
+	JG        repeat3155
 	VMOVUPS   Y2, (AX)
 	MOVQ      roots+24(FP), SI
 	LEAQ      (AX)(CX*1), DI
 	LEAQ      (AX)(DX*2), R8
 	MOVQ      half+0(FP), R9
 
-repeat3135:
+repeat3156:
 	VMOVUPS Y1, Y2
 	VXORPS  Y3, Y3, Y3
 	MOVQ    spare+40(FP), R10
 	MOVQ    half+0(FP), R11
 
-repeat3136:
+repeat3157:
 	VBROADCASTSD (SI), Y4
 	VFMADD231PD  (R10), Y4, Y2
 	VBROADCASTSD 8(SI), Y4
@@ -45814,7 +46019,7 @@ repeat3136:
 	ADDQ         $0x40, R10
 	ADDQ         $0x10, SI
 	SUBQ         $0x01, R11
-	JG           repeat3136
+	JG           repeat3157
 	VADDPD       Y3, Y2, Y4
 	VMOVUPS      Y4, (DI)
 	VSUBPD       Y3, Y2, Y2
@@ -45822,10 +46027,10 @@ repeat3136:
 	ADDQ         CX, DI
 	SUBQ         CX, R8
 	SUBQ         $0x01, R9
-	JG           repeat3135
+	JG           repeat3156
 	ADDQ         $0x20, AX
 	SUBQ         $0x20, BX
-	JG           repeat3133
+	JG           repeat3154
 	VZEROUPPER
 	RET
 
@@ -45840,12 +46045,12 @@ TEXT ·weigh64(SB), NOSPLIT, $0-40
 	ADDQ BX, BX
 	MOVQ rows+0(FP), SI
 
-repeat3137:
+repeat3158:
 	VBROADCASTSD (DX), Y0
 	VBROADCASTSD 8(DX), Y1
 	MOVQ         BX, DI
 
-repeat3138:
+repeat3159:
 	VMOVUPS        (CX), Y2
 	VPERMILPD      $0x05, Y2, Y3
 	VMULPD         Y1, Y3, Y3
@@ -45854,10 +46059,10 @@ repeat3138:
 	ADDQ           $0x20, CX
 	ADDQ           $0x20, AX
 	SUBQ           $0x20, DI
-	JG             repeat3138
+	JG             repeat3159
 	ADDQ           $0x10, DX
 	SUBQ           $0x01, SI
-	JG             repeat3137
+	JG             repeat3158
 	VZEROUPPER
 	RET
 
@@ -45876,9 +46081,9 @@ TEXT ·multiplyComplex64(SB), NOSPLIT, $0-32
 	SUBQ $0x0000001f, DI
 	XORQ R8, R8
 	CMPQ R8, SI
-	JGE  stepped3140
+	JGE  stepped3161
 
-step3139:
+step3160:
 	VMOVUPS   (CX)(R8*1), Y0
 	VMOVUPS   (DX)(R8*1), Y1
 	VMOVDDUP  Y1, Y2
@@ -45899,13 +46104,13 @@ step3139:
 	VMOVUPS   Y0, 32(AX)(R8*1)
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step3139
+	JL        step3160
 
-stepped3140:
+stepped3161:
 	CMPQ R8, DI
-	JGE  stepped3142
+	JGE  stepped3163
 
-step3141:
+step3162:
 	VMOVUPS   (CX)(R8*1), Y0
 	VMOVUPS   (DX)(R8*1), Y1
 	VMOVDDUP  Y1, Y2
@@ -45917,11 +46122,11 @@ step3141:
 	VMOVUPS   Y0, (AX)(R8*1)
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step3141
+	JL        step3162
 
-stepped3142:
+stepped3163:
 	CMPQ       R8, BX
-	JGE        swept3143
+	JGE        swept3164
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -45937,35 +46142,35 @@ stepped3142:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(R8*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip3145
+	JZ         skip3166
 	VMOVUPS    Y1, (AX)
-	JMP        stored3144
+	JMP        stored3165
 
-skip3145:
+skip3166:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip3146
+	JZ           skip3167
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip3146:
+skip3167:
 	TESTL   $0x00000002, CX
-	JZ      skip3147
+	JZ      skip3168
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip3147:
+skip3168:
 	TESTL  $0x00000001, CX
-	JZ     skip3148
+	JZ     skip3169
 	VMOVSS X0, (AX)
 
-skip3148:
-stored3144:
-swept3143:
+skip3169:
+stored3165:
+swept3164:
 	VZEROUPPER
 	RET
 
@@ -45980,10 +46185,10 @@ TEXT ·untangleRows64(SB), NOSPLIT, $0-40
 	ADDQ BX, BX
 	MOVQ pairs+0(FP), SI
 
-repeat3149:
+repeat3170:
 	MOVQ BX, DI
 
-repeat3150:
+repeat3171:
 	VMOVUPS        (AX), Y0
 	VMOVUPS        (CX), Y1
 	VXORPS         bits8000000000000000<>+0(SB), Y1, Y2
@@ -46006,12 +46211,12 @@ repeat3150:
 	ADDQ           $0x20, AX
 	ADDQ           $0x20, CX
 	SUBQ           $0x20, DI
-	JG             repeat3150
+	JG             repeat3171
 	SUBQ           BX, CX
 	SUBQ           BX, CX
 	ADDQ           $0x10, DX
 	SUBQ           $0x01, SI
-	JG             repeat3149
+	JG             repeat3170
 	VZEROUPPER
 	RET
 
@@ -46027,7 +46232,7 @@ TEXT ·untangle64(SB), NOSPLIT, $0-48
 	SHLQ $0x03, DI
 	ADDQ DI, DI
 
-repeat3151:
+repeat3172:
 	VMOVUPS        (SI), Y0
 	VMOVDDUP       Y0, Y1
 	VUNPCKHPD      Y0, Y0, Y0
@@ -46055,7 +46260,7 @@ repeat3151:
 	SUBQ           $0x20, CX
 	SUBQ           $0x20, BX
 	SUBQ           $0x20, DI
-	JG             repeat3151
+	JG             repeat3172
 	VZEROUPPER
 	RET
 
@@ -46070,12 +46275,12 @@ TEXT ·transposePairs64(SB), NOSPLIT, $0-48
 	SHLQ $0x03, BX
 	MOVQ width+32(FP), SI
 
-squares3152:
+squares3173:
 	MOVQ AX, DI
 	MOVQ DX, R8
 	MOVQ height+40(FP), R9
 
-squares3154:
+squares3175:
 	VMOVUPS     (R8), X0
 	VINSERTF128 $0x01, (R8)(BX*1), Y0, Y0
 	VMOVUPS     Y0, (DI)
@@ -46085,25 +46290,25 @@ squares3154:
 	ADDQ        CX, DI
 	ADDQ        $0x10, R8
 	SUBQ        $0x02, R9
-	JLE         squared3155
+	JLE         squared3176
 	CMPQ        R9, $0x01
-	JE          squares3154
+	JE          squares3175
 	ADDQ        CX, DI
 	ADDQ        $0x10, R8
-	JMP         squares3154
+	JMP         squares3175
 
-squared3155:
+squared3176:
 	ADDQ $0x10, AX
 	ADDQ BX, DX
 	SUBQ $0x02, SI
-	JLE  squared3153
+	JLE  squared3174
 	CMPQ SI, $0x01
-	JE   squares3152
+	JE   squares3173
 	ADDQ $0x10, AX
 	ADDQ BX, DX
-	JMP  squares3152
+	JMP  squares3173
 
-squared3153:
+squared3174:
 	VZEROUPPER
 	RET
 
@@ -46120,9 +46325,9 @@ TEXT ·rotate64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped3157
+	JGE          stepped3178
 
-step3156:
+step3177:
 	VMOVUPS      (AX)(SI*1), Y2
 	VMOVUPS      (CX)(SI*1), Y3
 	VMULPD       Y0, Y2, Y4
@@ -46135,11 +46340,11 @@ step3156:
 	VMOVUPS      Y3, (CX)(SI*1)
 	ADDQ         $0x00000020, SI
 	CMPQ         SI, BX
-	JL           step3156
+	JL           step3177
 
-stepped3157:
+stepped3178:
 	CMPQ        SI, DX
-	JGE         swept3158
+	JGE         swept3179
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -46152,69 +46357,69 @@ stepped3157:
 	VMOVMSKPS   Y2, DX
 	LEAQ        (AX)(SI*1), AX
 	TESTL       $0x00000080, DX
-	JZ          skip3160
+	JZ          skip3181
 	VMOVUPS     Y5, (AX)
-	JMP         stored3159
+	JMP         stored3180
 
-skip3160:
+skip3181:
 	VMOVUPS      Y5, Y5
 	TESTL        $0x00000008, DX
-	JZ           skip3161
+	JZ           skip3182
 	VMOVUPS      X5, (AX)
 	VEXTRACTF128 $0x01, Y5, X5
 	ADDQ         $0x10, AX
 	SHRL         $0x04, DX
 
-skip3161:
+skip3182:
 	TESTL   $0x00000002, DX
-	JZ      skip3162
+	JZ      skip3183
 	VMOVQ   X5, (AX)
 	VPSRLDQ $0x08, X5, X5
 	ADDQ    $0x08, AX
 	SHRL    $0x02, DX
 
-skip3162:
+skip3183:
 	TESTL  $0x00000001, DX
-	JZ     skip3163
+	JZ     skip3184
 	VMOVSS X5, (AX)
 
-skip3163:
-stored3159:
+skip3184:
+stored3180:
 	VMULPD       Y0, Y4, Y0
 	VMOVUPS      Y0, Y0
 	VFNMADD231PD Y1, Y3, Y0
 	VMOVMSKPS    Y2, AX
 	LEAQ         (CX)(SI*1), CX
 	TESTL        $0x00000080, AX
-	JZ           skip3165
+	JZ           skip3186
 	VMOVUPS      Y0, (CX)
-	JMP          stored3164
+	JMP          stored3185
 
-skip3165:
+skip3186:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, AX
-	JZ           skip3166
+	JZ           skip3187
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, AX
 
-skip3166:
+skip3187:
 	TESTL   $0x00000002, AX
-	JZ      skip3167
+	JZ      skip3188
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, AX
 
-skip3167:
+skip3188:
 	TESTL  $0x00000001, AX
-	JZ     skip3168
+	JZ     skip3189
 	VMOVSS X0, (CX)
 
-skip3168:
-stored3164:
-swept3158:
+skip3189:
+stored3185:
+swept3179:
 	VZEROUPPER
 	RET
 
@@ -46233,9 +46438,9 @@ TEXT ·reflectThree64(SB), NOSPLIT, $0-56
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, SI
-	JGE          stepped3170
+	JGE          stepped3191
 
-step3169:
+step3190:
 	VMOVUPS      (AX)(DI*1), Y3
 	VMOVUPS      (CX)(DI*1), Y4
 	VMOVUPS      (DX)(DI*1), Y5
@@ -46254,11 +46459,11 @@ step3169:
 	VMOVUPS      Y3, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step3169
+	JL           step3190
 
-stepped3170:
+stepped3191:
 	CMPQ         DI, BX
-	JGE          swept3171
+	JGE          swept3192
 	ANDQ         $0x1f, BX
 	LEAQ         maskWindow<>+32(SB), SI
 	SUBQ         BX, SI
@@ -46276,100 +46481,100 @@ stepped3170:
 	VMOVMSKPS    Y3, BX
 	LEAQ         (DX)(DI*1), DX
 	TESTL        $0x00000080, BX
-	JZ           skip3173
+	JZ           skip3194
 	VMOVUPS      Y6, (DX)
-	JMP          stored3172
+	JMP          stored3193
 
-skip3173:
+skip3194:
 	VMOVUPS      Y6, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip3174
+	JZ           skip3195
 	VMOVUPS      X1, (DX)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, DX
 	SHRL         $0x04, BX
 
-skip3174:
+skip3195:
 	TESTL   $0x00000002, BX
-	JZ      skip3175
+	JZ      skip3196
 	VMOVQ   X1, (DX)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, DX
 	SHRL    $0x02, BX
 
-skip3175:
+skip3196:
 	TESTL  $0x00000001, BX
-	JZ     skip3176
+	JZ     skip3197
 	VMOVSS X1, (DX)
 
-skip3176:
-stored3172:
+skip3197:
+stored3193:
 	VMOVUPS      Y5, Y1
 	VFNMADD231PD Y0, Y2, Y1
 	VMOVMSKPS    Y3, DX
 	LEAQ         (CX)(DI*1), CX
 	TESTL        $0x00000080, DX
-	JZ           skip3178
+	JZ           skip3199
 	VMOVUPS      Y1, (CX)
-	JMP          stored3177
+	JMP          stored3198
 
-skip3178:
+skip3199:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, DX
-	JZ           skip3179
+	JZ           skip3200
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, DX
 
-skip3179:
+skip3200:
 	TESTL   $0x00000002, DX
-	JZ      skip3180
+	JZ      skip3201
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, DX
 
-skip3180:
+skip3201:
 	TESTL  $0x00000001, DX
-	JZ     skip3181
+	JZ     skip3202
 	VMOVSS X0, (CX)
 
-skip3181:
-stored3177:
+skip3202:
+stored3198:
 	VSUBPD    Y2, Y4, Y0
 	VMOVMSKPS Y3, CX
 	LEAQ      (AX)(DI*1), AX
 	TESTL     $0x00000080, CX
-	JZ        skip3183
+	JZ        skip3204
 	VMOVUPS   Y0, (AX)
-	JMP       stored3182
+	JMP       stored3203
 
-skip3183:
+skip3204:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip3184
+	JZ           skip3205
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip3184:
+skip3205:
 	TESTL   $0x00000002, CX
-	JZ      skip3185
+	JZ      skip3206
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip3185:
+skip3206:
 	TESTL  $0x00000001, CX
-	JZ     skip3186
+	JZ     skip3207
 	VMOVSS X0, (AX)
 
-skip3186:
-stored3182:
-swept3171:
+skip3207:
+stored3203:
+swept3192:
 	VZEROUPPER
 	RET
 
@@ -46389,9 +46594,9 @@ TEXT ·gaps64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped3188
+	JGE          stepped3209
 
-step3187:
+step3208:
 	VMOVUPS     (CX)(SI*1), Y4
 	VSUBPD      Y0, Y4, Y5
 	VADDPD      Y0, Y4, Y4
@@ -46402,11 +46607,11 @@ step3187:
 	VMOVUPS     Y4, (AX)(SI*1)
 	ADDQ        $0x00000020, SI
 	CMPQ        SI, BX
-	JL          step3187
+	JL          step3208
 
-stepped3188:
+stepped3209:
 	CMPQ        SI, DX
-	JGE         swept3189
+	JGE         swept3210
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -46421,35 +46626,35 @@ stepped3188:
 	VMOVMSKPS   Y4, CX
 	LEAQ        (AX)(SI*1), AX
 	TESTL       $0x00000080, CX
-	JZ          skip3191
+	JZ          skip3212
 	VMOVUPS     Y0, (AX)
-	JMP         stored3190
+	JMP         stored3211
 
-skip3191:
+skip3212:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip3192
+	JZ           skip3213
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip3192:
+skip3213:
 	TESTL   $0x00000002, CX
-	JZ      skip3193
+	JZ      skip3214
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip3193:
+skip3214:
 	TESTL  $0x00000001, CX
-	JZ     skip3194
+	JZ     skip3215
 	VMOVSS X0, (AX)
 
-skip3194:
-stored3190:
-swept3189:
+skip3215:
+stored3211:
+swept3210:
 	VZEROUPPER
 	RET
 
@@ -46468,9 +46673,9 @@ TEXT ·poleSums64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped3196
+	JGE          stepped3217
 
-step3195:
+step3216:
 	VMOVUPS     (CX)(SI*1), Y4
 	VSUBPD      Y0, Y4, Y4
 	VDIVPD      Y4, Y1, Y4
@@ -46480,11 +46685,11 @@ step3195:
 	VFMADD231PD Y5, Y4, Y3
 	ADDQ        $0x00000020, SI
 	CMPQ        SI, BX
-	JL          step3195
+	JL          step3216
 
-stepped3196:
+stepped3217:
 	CMPQ        SI, DX
-	JGE         swept3197
+	JGE         swept3218
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -46498,7 +46703,7 @@ stepped3196:
 	VADDPD      Y1, Y2, Y2
 	VFMADD231PD Y1, Y0, Y3
 
-swept3197:
+swept3218:
 	VPERM2F128 $0x01, Y2, Y2, Y0
 	VADDPD     Y0, Y2, Y0
 	VPERMILPS  $0x4e, Y0, Y1
@@ -46534,14 +46739,14 @@ TEXT ·substitute64(SB), NOSPLIT, $0-57
 	VMOVUPS (R9), Y0
 	XORQ    R8, R8
 	CMPQ    R8, SI
-	JGE     stepped3199
+	JGE     stepped3220
 
-step3198:
+step3219:
 	MOVQ x+16(FP), R9
 	MOVQ a+32(FP), R10
 	MOVQ n+0(FP), R11
 
-repeat3200:
+repeat3221:
 	VMOVUPS (R9)(R8*1), Y1
 	VMOVUPS 32(R9)(R8*1), Y2
 	VMOVUPS 64(R9)(R8*1), Y3
@@ -46551,9 +46756,9 @@ repeat3200:
 	MOVQ    x+16(FP), R12
 	MOVQ    R10, R13
 	CMPQ    R12, R9
-	JE      summed3202
+	JE      summed3223
 
-terms3201:
+terms3222:
 	VBROADCASTSD (R13), Y7
 	VMOVUPS      (R12)(R8*1), Y8
 	VFNMADD231PD Y8, Y7, Y1
@@ -46570,12 +46775,12 @@ terms3201:
 	ADDQ         DX, R13
 	ADDQ         AX, R12
 	CMPQ         R12, R9
-	JNE          terms3201
+	JNE          terms3222
 
-summed3202:
+summed3223:
 	MOVBLZX      unit+56(FP), R12
 	TESTL        R12, R12
-	JNZ          store3203
+	JNZ          store3224
 	VBROADCASTSD (R13), Y7
 	VDIVPD       Y7, Y1, Y1
 	VDIVPD       Y7, Y2, Y2
@@ -46584,7 +46789,7 @@ summed3202:
 	VDIVPD       Y7, Y5, Y5
 	VDIVPD       Y7, Y6, Y6
 
-store3203:
+store3224:
 	VMOVUPS Y1, (R9)(R8*1)
 	VMOVUPS Y2, 32(R9)(R8*1)
 	VMOVUPS Y3, 64(R9)(R8*1)
@@ -46594,121 +46799,326 @@ store3203:
 	ADDQ    AX, R9
 	ADDQ    CX, R10
 	SUBQ    $0x01, R11
-	JG      repeat3200
+	JG      repeat3221
 	ADDQ    $0x000000c0, R8
 	CMPQ    R8, SI
-	JL      step3198
+	JL      step3219
 
-stepped3199:
+stepped3220:
 	CMPQ R8, DI
-	JGE  stepped3205
+	JGE  stepped3226
 
-step3204:
+step3225:
 	MOVQ x+16(FP), SI
 	MOVQ a+32(FP), R9
 	MOVQ n+0(FP), R10
 
-repeat3206:
+repeat3227:
 	VMOVUPS (SI)(R8*1), Y1
 	MOVQ    x+16(FP), R11
 	MOVQ    R9, R12
 	CMPQ    R11, SI
-	JE      summed3208
+	JE      summed3229
 
-terms3207:
+terms3228:
 	VBROADCASTSD (R12), Y2
 	VMOVUPS      (R11)(R8*1), Y3
 	VFNMADD231PD Y3, Y2, Y1
 	ADDQ         DX, R12
 	ADDQ         AX, R11
 	CMPQ         R11, SI
-	JNE          terms3207
+	JNE          terms3228
 
-summed3208:
+summed3229:
 	MOVBLZX      unit+56(FP), R11
 	TESTL        R11, R11
-	JNZ          store3209
+	JNZ          store3230
 	VBROADCASTSD (R12), Y2
 	VDIVPD       Y2, Y1, Y1
 
-store3209:
+store3230:
 	VMOVUPS Y1, (SI)(R8*1)
 	ADDQ    AX, SI
 	ADDQ    CX, R9
 	SUBQ    $0x01, R10
-	JG      repeat3206
+	JG      repeat3227
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JL      step3204
+	JL      step3225
 
-stepped3205:
+stepped3226:
 	CMPQ R8, BX
-	JGE  swept3210
+	JGE  swept3231
 	MOVQ x+16(FP), BX
 	MOVQ a+32(FP), SI
 	MOVQ n+0(FP), DI
 
-repeat3211:
+repeat3232:
 	VMASKMOVPS (BX)(R8*1), Y0, Y1
 	MOVQ       x+16(FP), R9
 	MOVQ       SI, R10
 	CMPQ       R9, BX
-	JE         summed3213
+	JE         summed3234
 
-terms3212:
+terms3233:
 	VBROADCASTSD (R10), Y2
 	VMASKMOVPS   (R9)(R8*1), Y0, Y3
 	VFNMADD231PD Y3, Y2, Y1
 	ADDQ         DX, R10
 	ADDQ         AX, R9
 	CMPQ         R9, BX
-	JNE          terms3212
+	JNE          terms3233
 
-summed3213:
+summed3234:
 	MOVBLZX      unit+56(FP), R9
 	TESTL        R9, R9
-	JNZ          store3214
+	JNZ          store3235
 	VBROADCASTSD (R10), Y2
 	VDIVPD       Y2, Y1, Y1
 
-store3214:
+store3235:
 	VMOVMSKPS Y0, R9
 	LEAQ      (BX)(R8*1), R10
 	TESTL     $0x00000080, R9
-	JZ        skip3216
+	JZ        skip3237
 	VMOVUPS   Y1, (R10)
-	JMP       stored3215
+	JMP       stored3236
 
-skip3216:
+skip3237:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R9
-	JZ           skip3217
+	JZ           skip3238
 	VMOVUPS      X1, (R10)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R10
 	SHRL         $0x04, R9
 
-skip3217:
+skip3238:
 	TESTL   $0x00000002, R9
-	JZ      skip3218
+	JZ      skip3239
 	VMOVQ   X1, (R10)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R10
 	SHRL    $0x02, R9
 
-skip3218:
+skip3239:
 	TESTL  $0x00000001, R9
-	JZ     skip3219
+	JZ     skip3240
 	VMOVSS X1, (R10)
 
-skip3219:
-stored3215:
+skip3240:
+stored3236:
 	ADDQ AX, BX
 	ADDQ CX, SI
 	SUBQ $0x01, DI
-	JG   repeat3211
+	JG   repeat3232
 
-swept3210:
+swept3231:
+	VZEROUPPER
+	RET
+
+// func addComplex64(n int, y *float64, x *float64, re float64, im float64)
+// Requires: AVX, FMA3
+TEXT ·addComplex64(SB), NOSPLIT, $0-40
+	MOVQ         y+8(FP), AX
+	MOVQ         x+16(FP), CX
+	VBROADCASTSD re+24(FP), Y0
+	VXORPS       Y1, Y1, Y1
+	VBROADCASTSD im+32(FP), Y2
+	VADDSUBPD    Y2, Y1, Y1
+	MOVQ         n+0(FP), DX
+	SHLQ         $0x03, DX
+	MOVQ         DX, BX
+	SUBQ         $0x0000001f, BX
+	XORQ         SI, SI
+	CMPQ         SI, BX
+	JGE          stepped3242
+
+step3241:
+	VMOVUPS     (CX)(SI*1), Y2
+	VMOVUPS     (AX)(SI*1), Y3
+	VMOVUPS     Y3, Y3
+	VFMADD231PD Y0, Y2, Y3
+	VPERMILPD   $0x05, Y2, Y2
+	VMOVUPS     Y3, Y3
+	VFMADD231PD Y1, Y2, Y3
+	VMOVUPS     Y3, (AX)(SI*1)
+	ADDQ        $0x00000020, SI
+	CMPQ        SI, BX
+	JL          step3241
+
+stepped3242:
+	CMPQ        SI, DX
+	JGE         swept3243
+	ANDQ        $0x1f, DX
+	LEAQ        maskWindow<>+32(SB), BX
+	SUBQ        DX, BX
+	VMOVUPS     (BX), Y2
+	VMASKMOVPS  (CX)(SI*1), Y2, Y3
+	VMASKMOVPS  (AX)(SI*1), Y2, Y4
+	VMOVUPS     Y4, Y4
+	VFMADD231PD Y0, Y3, Y4
+	VPERMILPD   $0x05, Y3, Y0
+	VMOVUPS     Y4, Y3
+	VFMADD231PD Y1, Y0, Y3
+	VMOVMSKPS   Y2, CX
+	LEAQ        (AX)(SI*1), AX
+	TESTL       $0x00000080, CX
+	JZ          skip3245
+	VMOVUPS     Y3, (AX)
+	JMP         stored3244
+
+skip3245:
+	VMOVUPS      Y3, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip3246
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip3246:
+	TESTL   $0x00000002, CX
+	JZ      skip3247
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip3247:
+	TESTL  $0x00000001, CX
+	JZ     skip3248
+	VMOVSS X0, (AX)
+
+skip3248:
+stored3244:
+swept3243:
+	VZEROUPPER
+	RET
+
+// func rotateComplex64(n int, x *float64, y *float64, c float64, re float64, im float64)
+// Requires: AVX, FMA3
+TEXT ·rotateComplex64(SB), NOSPLIT, $0-48
+	MOVQ         x+8(FP), AX
+	MOVQ         y+16(FP), CX
+	VBROADCASTSD c+24(FP), Y0
+	VBROADCASTSD re+32(FP), Y1
+	VXORPS       Y2, Y2, Y2
+	VBROADCASTSD im+40(FP), Y3
+	VADDSUBPD    Y3, Y2, Y2
+	MOVQ         n+0(FP), DX
+	SHLQ         $0x03, DX
+	MOVQ         DX, BX
+	SUBQ         $0x0000001f, BX
+	XORQ         SI, SI
+	CMPQ         SI, BX
+	JGE          stepped3250
+
+step3249:
+	VMOVUPS      (AX)(SI*1), Y3
+	VMOVUPS      (CX)(SI*1), Y4
+	VMULPD       Y0, Y3, Y5
+	VMOVUPS      Y5, Y5
+	VFMADD231PD  Y1, Y4, Y5
+	VPERMILPD    $0x05, Y4, Y6
+	VMOVUPS      Y5, Y5
+	VFMADD231PD  Y2, Y6, Y5
+	VMOVUPS      Y5, (AX)(SI*1)
+	VMULPD       Y0, Y4, Y4
+	VMOVUPS      Y4, Y4
+	VFNMADD231PD Y1, Y3, Y4
+	VPERMILPD    $0x05, Y3, Y3
+	VMOVUPS      Y4, Y4
+	VFMADD231PD  Y2, Y3, Y4
+	VMOVUPS      Y4, (CX)(SI*1)
+	ADDQ         $0x00000020, SI
+	CMPQ         SI, BX
+	JL           step3249
+
+stepped3250:
+	CMPQ        SI, DX
+	JGE         swept3251
+	ANDQ        $0x1f, DX
+	LEAQ        maskWindow<>+32(SB), BX
+	SUBQ        DX, BX
+	VMOVUPS     (BX), Y3
+	VMASKMOVPS  (AX)(SI*1), Y3, Y4
+	VMASKMOVPS  (CX)(SI*1), Y3, Y5
+	VMULPD      Y0, Y4, Y6
+	VMOVUPS     Y6, Y6
+	VFMADD231PD Y1, Y5, Y6
+	VPERMILPD   $0x05, Y5, Y7
+	VMOVUPS     Y6, Y6
+	VFMADD231PD Y2, Y7, Y6
+	VMOVMSKPS   Y3, DX
+	LEAQ        (AX)(SI*1), AX
+	TESTL       $0x00000080, DX
+	JZ          skip3253
+	VMOVUPS     Y6, (AX)
+	JMP         stored3252
+
+skip3253:
+	VMOVUPS      Y6, Y6
+	TESTL        $0x00000008, DX
+	JZ           skip3254
+	VMOVUPS      X6, (AX)
+	VEXTRACTF128 $0x01, Y6, X6
+	ADDQ         $0x10, AX
+	SHRL         $0x04, DX
+
+skip3254:
+	TESTL   $0x00000002, DX
+	JZ      skip3255
+	VMOVQ   X6, (AX)
+	VPSRLDQ $0x08, X6, X6
+	ADDQ    $0x08, AX
+	SHRL    $0x02, DX
+
+skip3255:
+	TESTL  $0x00000001, DX
+	JZ     skip3256
+	VMOVSS X6, (AX)
+
+skip3256:
+stored3252:
+	VMULPD       Y0, Y5, Y0
+	VMOVUPS      Y0, Y0
+	VFNMADD231PD Y1, Y4, Y0
+	VPERMILPD    $0x05, Y4, Y1
+	VMOVUPS      Y0, Y0
+	VFMADD231PD  Y2, Y1, Y0
+	VMOVMSKPS    Y3, AX
+	LEAQ         (CX)(SI*1), CX
+	TESTL        $0x00000080, AX
+	JZ           skip3258
+	VMOVUPS      Y0, (CX)
+	JMP          stored3257
+
+skip3258:
+	VMOVUPS      Y0, Y0
+	TESTL        $0x00000008, AX
+	JZ           skip3259
+	VMOVUPS      X0, (CX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, CX
+	SHRL         $0x04, AX
+
+skip3259:
+	TESTL   $0x00000002, AX
+	JZ      skip3260
+	VMOVQ   X0, (CX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, CX
+	SHRL    $0x02, AX
+
+skip3260:
+	TESTL  $0x00000001, AX
+	JZ     skip3261
+	VMOVSS X0, (CX)
+
+skip3261:
+stored3257:
+swept3251:
 	VZEROUPPER
 	RET
 
@@ -46719,9 +47129,9 @@ TEXT ·boolToUint8(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3220:
+convert3262:
 	CMPQ         DX, $0x20
-	JL           converted3221
+	JL           converted3263
 	PREFETCHT0   1024(AX)
 	VPMOVZXBD    (CX), Y0
 	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
@@ -46754,12 +47164,12 @@ convert3220:
 	ADDQ         $0x00000020, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x20, DX
-	JMP          convert3220
+	JMP          convert3262
 
-converted3221:
-convert3222:
+converted3263:
+convert3264:
 	CMPQ         DX, $0x08
-	JL           converted3223
+	JL           converted3265
 	VPMOVZXBD    (CX), Y0
 	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
 	VANDPS       bits000000ff000000ff<>+0(SB), Y0, Y0
@@ -46770,9 +47180,9 @@ convert3222:
 	ADDQ         $0x00000008, AX
 	ADDQ         $0x00000008, CX
 	SUBQ         $0x08, DX
-	JMP          convert3222
+	JMP          convert3264
 
-converted3223:
+converted3265:
 	VZEROUPPER
 	RET
 
@@ -46795,9 +47205,9 @@ TEXT ·boolToInt32(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3224:
+convert3266:
 	CMPQ       DX, $0x20
-	JL         converted3225
+	JL         converted3267
 	PREFETCHT0 1024(AX)
 	PREFETCHT0 1088(AX)
 	VPMOVZXBD  (CX), Y0
@@ -46815,21 +47225,21 @@ convert3224:
 	ADDQ       $0x00000080, AX
 	ADDQ       $0x00000020, CX
 	SUBQ       $0x20, DX
-	JMP        convert3224
+	JMP        convert3266
 
-converted3225:
-convert3226:
+converted3267:
+convert3268:
 	CMPQ      DX, $0x08
-	JL        converted3227
+	JL        converted3269
 	VPMOVZXBD (CX), Y0
 	VPMINUD   bits0000000100000001<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)
 	ADDQ      $0x00000020, AX
 	ADDQ      $0x00000008, CX
 	SUBQ      $0x08, DX
-	JMP       convert3226
+	JMP       convert3268
 
-converted3227:
+converted3269:
 	VZEROUPPER
 	RET
 
@@ -46840,9 +47250,9 @@ TEXT ·boolToInt64(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3228:
+convert3270:
 	CMPQ         DX, $0x20
-	JL           converted3229
+	JL           converted3271
 	PREFETCHT0   1024(AX)
 	PREFETCHT0   1088(AX)
 	PREFETCHT0   1152(AX)
@@ -46878,12 +47288,12 @@ convert3228:
 	ADDQ         $0x00000100, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x20, DX
-	JMP          convert3228
+	JMP          convert3270
 
-converted3229:
-convert3230:
+converted3271:
+convert3272:
 	CMPQ         DX, $0x08
-	JL           converted3231
+	JL           converted3273
 	VPMOVZXBD    (CX), Y0
 	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
 	VPMOVSXDQ    X0, Y1
@@ -46894,9 +47304,9 @@ convert3230:
 	ADDQ         $0x00000040, AX
 	ADDQ         $0x00000008, CX
 	SUBQ         $0x08, DX
-	JMP          convert3230
+	JMP          convert3272
 
-converted3231:
+converted3273:
 	VZEROUPPER
 	RET
 
@@ -46907,9 +47317,9 @@ TEXT ·boolToFloat32(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3232:
+convert3274:
 	CMPQ       DX, $0x20
-	JL         converted3233
+	JL         converted3275
 	PREFETCHT0 1024(AX)
 	PREFETCHT0 1088(AX)
 	VPMOVZXBD  (CX), Y0
@@ -46931,12 +47341,12 @@ convert3232:
 	ADDQ       $0x00000080, AX
 	ADDQ       $0x00000020, CX
 	SUBQ       $0x20, DX
-	JMP        convert3232
+	JMP        convert3274
 
-converted3233:
-convert3234:
+converted3275:
+convert3276:
 	CMPQ      DX, $0x08
-	JL        converted3235
+	JL        converted3277
 	VPMOVZXBD (CX), Y0
 	VPMINUD   bits0000000100000001<>+0(SB), Y0, Y0
 	VCVTDQ2PS Y0, Y0
@@ -46944,9 +47354,9 @@ convert3234:
 	ADDQ      $0x00000020, AX
 	ADDQ      $0x00000008, CX
 	SUBQ      $0x08, DX
-	JMP       convert3234
+	JMP       convert3276
 
-converted3235:
+converted3277:
 	VZEROUPPER
 	RET
 
@@ -46957,9 +47367,9 @@ TEXT ·boolToFloat64(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3236:
+convert3278:
 	CMPQ         DX, $0x20
-	JL           converted3237
+	JL           converted3279
 	PREFETCHT0   1024(AX)
 	PREFETCHT0   1088(AX)
 	PREFETCHT0   1152(AX)
@@ -46995,12 +47405,12 @@ convert3236:
 	ADDQ         $0x00000100, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x20, DX
-	JMP          convert3236
+	JMP          convert3278
 
-converted3237:
-convert3238:
+converted3279:
+convert3280:
 	CMPQ         DX, $0x08
-	JL           converted3239
+	JL           converted3281
 	VPMOVZXBD    (CX), Y0
 	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
 	VCVTDQ2PD    X0, Y1
@@ -47011,9 +47421,9 @@ convert3238:
 	ADDQ         $0x00000040, AX
 	ADDQ         $0x00000008, CX
 	SUBQ         $0x08, DX
-	JMP          convert3238
+	JMP          convert3280
 
-converted3239:
+converted3281:
 	VZEROUPPER
 	RET
 
@@ -47024,9 +47434,9 @@ TEXT ·uint8ToBool(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3240:
+convert3282:
 	CMPQ         DX, $0x20
-	JL           converted3241
+	JL           converted3283
 	PREFETCHT0   1024(AX)
 	VPMOVZXBD    (CX), Y0
 	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
@@ -47055,12 +47465,12 @@ convert3240:
 	ADDQ         $0x00000020, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x20, DX
-	JMP          convert3240
+	JMP          convert3282
 
-converted3241:
-convert3242:
+converted3283:
+convert3284:
 	CMPQ         DX, $0x08
-	JL           converted3243
+	JL           converted3285
 	VPMOVZXBD    (CX), Y0
 	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
@@ -47070,9 +47480,9 @@ convert3242:
 	ADDQ         $0x00000008, AX
 	ADDQ         $0x00000008, CX
 	SUBQ         $0x08, DX
-	JMP          convert3242
+	JMP          convert3284
 
-converted3243:
+converted3285:
 	VZEROUPPER
 	RET
 
@@ -47083,9 +47493,9 @@ TEXT ·uint8ToInt32(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3244:
+convert3286:
 	CMPQ       DX, $0x20
-	JL         converted3245
+	JL         converted3287
 	PREFETCHT0 1024(AX)
 	PREFETCHT0 1088(AX)
 	VPMOVZXBD  (CX), Y0
@@ -47099,20 +47509,20 @@ convert3244:
 	ADDQ       $0x00000080, AX
 	ADDQ       $0x00000020, CX
 	SUBQ       $0x20, DX
-	JMP        convert3244
+	JMP        convert3286
 
-converted3245:
-convert3246:
+converted3287:
+convert3288:
 	CMPQ      DX, $0x08
-	JL        converted3247
+	JL        converted3289
 	VPMOVZXBD (CX), Y0
 	VMOVUPS   Y0, (AX)
 	ADDQ      $0x00000020, AX
 	ADDQ      $0x00000008, CX
 	SUBQ      $0x08, DX
-	JMP       convert3246
+	JMP       convert3288
 
-converted3247:
+converted3289:
 	VZEROUPPER
 	RET
 
@@ -47123,9 +47533,9 @@ TEXT ·uint8ToInt64(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3248:
+convert3290:
 	CMPQ         DX, $0x20
-	JL           converted3249
+	JL           converted3291
 	PREFETCHT0   1024(AX)
 	PREFETCHT0   1088(AX)
 	PREFETCHT0   1152(AX)
@@ -47157,12 +47567,12 @@ convert3248:
 	ADDQ         $0x00000100, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x20, DX
-	JMP          convert3248
+	JMP          convert3290
 
-converted3249:
-convert3250:
+converted3291:
+convert3292:
 	CMPQ         DX, $0x08
-	JL           converted3251
+	JL           converted3293
 	VPMOVZXBD    (CX), Y0
 	VPMOVSXDQ    X0, Y1
 	VMOVUPS      Y1, (AX)
@@ -47172,9 +47582,9 @@ convert3250:
 	ADDQ         $0x00000040, AX
 	ADDQ         $0x00000008, CX
 	SUBQ         $0x08, DX
-	JMP          convert3250
+	JMP          convert3292
 
-converted3251:
+converted3293:
 	VZEROUPPER
 	RET
 
@@ -47185,9 +47595,9 @@ TEXT ·uint8ToFloat32(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3252:
+convert3294:
 	CMPQ       DX, $0x20
-	JL         converted3253
+	JL         converted3295
 	PREFETCHT0 1024(AX)
 	PREFETCHT0 1088(AX)
 	VPMOVZXBD  (CX), Y0
@@ -47205,21 +47615,21 @@ convert3252:
 	ADDQ       $0x00000080, AX
 	ADDQ       $0x00000020, CX
 	SUBQ       $0x20, DX
-	JMP        convert3252
+	JMP        convert3294
 
-converted3253:
-convert3254:
+converted3295:
+convert3296:
 	CMPQ      DX, $0x08
-	JL        converted3255
+	JL        converted3297
 	VPMOVZXBD (CX), Y0
 	VCVTDQ2PS Y0, Y0
 	VMOVUPS   Y0, (AX)
 	ADDQ      $0x00000020, AX
 	ADDQ      $0x00000008, CX
 	SUBQ      $0x08, DX
-	JMP       convert3254
+	JMP       convert3296
 
-converted3255:
+converted3297:
 	VZEROUPPER
 	RET
 
@@ -47230,9 +47640,9 @@ TEXT ·uint8ToFloat64(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3256:
+convert3298:
 	CMPQ         DX, $0x20
-	JL           converted3257
+	JL           converted3299
 	PREFETCHT0   1024(AX)
 	PREFETCHT0   1088(AX)
 	PREFETCHT0   1152(AX)
@@ -47264,12 +47674,12 @@ convert3256:
 	ADDQ         $0x00000100, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x20, DX
-	JMP          convert3256
+	JMP          convert3298
 
-converted3257:
-convert3258:
+converted3299:
+convert3300:
 	CMPQ         DX, $0x08
-	JL           converted3259
+	JL           converted3301
 	VPMOVZXBD    (CX), Y0
 	VCVTDQ2PD    X0, Y1
 	VMOVUPS      Y1, (AX)
@@ -47279,9 +47689,9 @@ convert3258:
 	ADDQ         $0x00000040, AX
 	ADDQ         $0x00000008, CX
 	SUBQ         $0x08, DX
-	JMP          convert3258
+	JMP          convert3300
 
-converted3259:
+converted3301:
 	VZEROUPPER
 	RET
 
@@ -47292,9 +47702,9 @@ TEXT ·int8ToInt32(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3260:
+convert3302:
 	CMPQ       DX, $0x20
-	JL         converted3261
+	JL         converted3303
 	PREFETCHT0 1024(AX)
 	PREFETCHT0 1088(AX)
 	VPMOVSXBD  (CX), Y0
@@ -47308,20 +47718,20 @@ convert3260:
 	ADDQ       $0x00000080, AX
 	ADDQ       $0x00000020, CX
 	SUBQ       $0x20, DX
-	JMP        convert3260
+	JMP        convert3302
 
-converted3261:
-convert3262:
+converted3303:
+convert3304:
 	CMPQ      DX, $0x08
-	JL        converted3263
+	JL        converted3305
 	VPMOVSXBD (CX), Y0
 	VMOVUPS   Y0, (AX)
 	ADDQ      $0x00000020, AX
 	ADDQ      $0x00000008, CX
 	SUBQ      $0x08, DX
-	JMP       convert3262
+	JMP       convert3304
 
-converted3263:
+converted3305:
 	VZEROUPPER
 	RET
 
@@ -47332,9 +47742,9 @@ TEXT ·int8ToInt64(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3264:
+convert3306:
 	CMPQ         DX, $0x20
-	JL           converted3265
+	JL           converted3307
 	PREFETCHT0   1024(AX)
 	PREFETCHT0   1088(AX)
 	PREFETCHT0   1152(AX)
@@ -47366,12 +47776,12 @@ convert3264:
 	ADDQ         $0x00000100, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x20, DX
-	JMP          convert3264
+	JMP          convert3306
 
-converted3265:
-convert3266:
+converted3307:
+convert3308:
 	CMPQ         DX, $0x08
-	JL           converted3267
+	JL           converted3309
 	VPMOVSXBD    (CX), Y0
 	VPMOVSXDQ    X0, Y1
 	VMOVUPS      Y1, (AX)
@@ -47381,9 +47791,9 @@ convert3266:
 	ADDQ         $0x00000040, AX
 	ADDQ         $0x00000008, CX
 	SUBQ         $0x08, DX
-	JMP          convert3266
+	JMP          convert3308
 
-converted3267:
+converted3309:
 	VZEROUPPER
 	RET
 
@@ -47394,9 +47804,9 @@ TEXT ·int8ToFloat32(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3268:
+convert3310:
 	CMPQ       DX, $0x20
-	JL         converted3269
+	JL         converted3311
 	PREFETCHT0 1024(AX)
 	PREFETCHT0 1088(AX)
 	VPMOVSXBD  (CX), Y0
@@ -47414,21 +47824,21 @@ convert3268:
 	ADDQ       $0x00000080, AX
 	ADDQ       $0x00000020, CX
 	SUBQ       $0x20, DX
-	JMP        convert3268
+	JMP        convert3310
 
-converted3269:
-convert3270:
+converted3311:
+convert3312:
 	CMPQ      DX, $0x08
-	JL        converted3271
+	JL        converted3313
 	VPMOVSXBD (CX), Y0
 	VCVTDQ2PS Y0, Y0
 	VMOVUPS   Y0, (AX)
 	ADDQ      $0x00000020, AX
 	ADDQ      $0x00000008, CX
 	SUBQ      $0x08, DX
-	JMP       convert3270
+	JMP       convert3312
 
-converted3271:
+converted3313:
 	VZEROUPPER
 	RET
 
@@ -47439,9 +47849,9 @@ TEXT ·int16ToInt32(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3272:
+convert3314:
 	CMPQ       DX, $0x20
-	JL         converted3273
+	JL         converted3315
 	PREFETCHT0 1024(AX)
 	PREFETCHT0 1088(AX)
 	VPMOVSXWD  (CX), Y0
@@ -47455,20 +47865,20 @@ convert3272:
 	ADDQ       $0x00000080, AX
 	ADDQ       $0x00000040, CX
 	SUBQ       $0x20, DX
-	JMP        convert3272
+	JMP        convert3314
 
-converted3273:
-convert3274:
+converted3315:
+convert3316:
 	CMPQ      DX, $0x08
-	JL        converted3275
+	JL        converted3317
 	VPMOVSXWD (CX), Y0
 	VMOVUPS   Y0, (AX)
 	ADDQ      $0x00000020, AX
 	ADDQ      $0x00000010, CX
 	SUBQ      $0x08, DX
-	JMP       convert3274
+	JMP       convert3316
 
-converted3275:
+converted3317:
 	VZEROUPPER
 	RET
 
@@ -47479,9 +47889,9 @@ TEXT ·int16ToInt64(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3276:
+convert3318:
 	CMPQ         DX, $0x20
-	JL           converted3277
+	JL           converted3319
 	PREFETCHT0   1024(AX)
 	PREFETCHT0   1088(AX)
 	PREFETCHT0   1152(AX)
@@ -47513,12 +47923,12 @@ convert3276:
 	ADDQ         $0x00000100, AX
 	ADDQ         $0x00000040, CX
 	SUBQ         $0x20, DX
-	JMP          convert3276
+	JMP          convert3318
 
-converted3277:
-convert3278:
+converted3319:
+convert3320:
 	CMPQ         DX, $0x08
-	JL           converted3279
+	JL           converted3321
 	VPMOVSXWD    (CX), Y0
 	VPMOVSXDQ    X0, Y1
 	VMOVUPS      Y1, (AX)
@@ -47528,9 +47938,9 @@ convert3278:
 	ADDQ         $0x00000040, AX
 	ADDQ         $0x00000010, CX
 	SUBQ         $0x08, DX
-	JMP          convert3278
+	JMP          convert3320
 
-converted3279:
+converted3321:
 	VZEROUPPER
 	RET
 
@@ -47541,9 +47951,9 @@ TEXT ·int16ToFloat32(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3280:
+convert3322:
 	CMPQ       DX, $0x20
-	JL         converted3281
+	JL         converted3323
 	PREFETCHT0 1024(AX)
 	PREFETCHT0 1088(AX)
 	VPMOVSXWD  (CX), Y0
@@ -47561,21 +47971,21 @@ convert3280:
 	ADDQ       $0x00000080, AX
 	ADDQ       $0x00000040, CX
 	SUBQ       $0x20, DX
-	JMP        convert3280
+	JMP        convert3322
 
-converted3281:
-convert3282:
+converted3323:
+convert3324:
 	CMPQ      DX, $0x08
-	JL        converted3283
+	JL        converted3325
 	VPMOVSXWD (CX), Y0
 	VCVTDQ2PS Y0, Y0
 	VMOVUPS   Y0, (AX)
 	ADDQ      $0x00000020, AX
 	ADDQ      $0x00000010, CX
 	SUBQ      $0x08, DX
-	JMP       convert3282
+	JMP       convert3324
 
-converted3283:
+converted3325:
 	VZEROUPPER
 	RET
 
@@ -47586,9 +47996,9 @@ TEXT ·int32ToBool(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3284:
+convert3326:
 	CMPQ         DX, $0x20
-	JL           converted3285
+	JL           converted3327
 	PREFETCHT0   1024(AX)
 	VMOVUPS      (CX), Y0
 	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
@@ -47617,12 +48027,12 @@ convert3284:
 	ADDQ         $0x00000020, AX
 	ADDQ         $0x00000080, CX
 	SUBQ         $0x20, DX
-	JMP          convert3284
+	JMP          convert3326
 
-converted3285:
-convert3286:
+converted3327:
+convert3328:
 	CMPQ         DX, $0x08
-	JL           converted3287
+	JL           converted3329
 	VMOVUPS      (CX), Y0
 	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
@@ -47632,9 +48042,9 @@ convert3286:
 	ADDQ         $0x00000008, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x08, DX
-	JMP          convert3286
+	JMP          convert3328
 
-converted3287:
+converted3329:
 	VZEROUPPER
 	RET
 
@@ -47645,9 +48055,9 @@ TEXT ·int32ToUint8(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3288:
+convert3330:
 	CMPQ         DX, $0x20
-	JL           converted3289
+	JL           converted3331
 	PREFETCHT0   1024(AX)
 	VMOVUPS      (CX), Y0
 	VANDPS       bits000000ff000000ff<>+0(SB), Y0, Y0
@@ -47676,12 +48086,12 @@ convert3288:
 	ADDQ         $0x00000020, AX
 	ADDQ         $0x00000080, CX
 	SUBQ         $0x20, DX
-	JMP          convert3288
+	JMP          convert3330
 
-converted3289:
-convert3290:
+converted3331:
+convert3332:
 	CMPQ         DX, $0x08
-	JL           converted3291
+	JL           converted3333
 	VMOVUPS      (CX), Y0
 	VANDPS       bits000000ff000000ff<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
@@ -47691,9 +48101,9 @@ convert3290:
 	ADDQ         $0x00000008, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x08, DX
-	JMP          convert3290
+	JMP          convert3332
 
-converted3291:
+converted3333:
 	VZEROUPPER
 	RET
 
@@ -47704,9 +48114,9 @@ TEXT ·int32ToInt64(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3292:
+convert3334:
 	CMPQ         DX, $0x20
-	JL           converted3293
+	JL           converted3335
 	PREFETCHT0   1024(AX)
 	PREFETCHT0   1088(AX)
 	PREFETCHT0   1152(AX)
@@ -47738,12 +48148,12 @@ convert3292:
 	ADDQ         $0x00000100, AX
 	ADDQ         $0x00000080, CX
 	SUBQ         $0x20, DX
-	JMP          convert3292
+	JMP          convert3334
 
-converted3293:
-convert3294:
+converted3335:
+convert3336:
 	CMPQ         DX, $0x08
-	JL           converted3295
+	JL           converted3337
 	VMOVUPS      (CX), Y0
 	VPMOVSXDQ    X0, Y1
 	VMOVUPS      Y1, (AX)
@@ -47753,9 +48163,9 @@ convert3294:
 	ADDQ         $0x00000040, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x08, DX
-	JMP          convert3294
+	JMP          convert3336
 
-converted3295:
+converted3337:
 	VZEROUPPER
 	RET
 
@@ -47766,9 +48176,9 @@ TEXT ·int32ToFloat32(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3296:
+convert3338:
 	CMPQ       DX, $0x20
-	JL         converted3297
+	JL         converted3339
 	PREFETCHT0 1024(AX)
 	PREFETCHT0 1088(AX)
 	VMOVUPS    (CX), Y0
@@ -47786,21 +48196,21 @@ convert3296:
 	ADDQ       $0x00000080, AX
 	ADDQ       $0x00000080, CX
 	SUBQ       $0x20, DX
-	JMP        convert3296
+	JMP        convert3338
 
-converted3297:
-convert3298:
+converted3339:
+convert3340:
 	CMPQ      DX, $0x08
-	JL        converted3299
+	JL        converted3341
 	VMOVUPS   (CX), Y0
 	VCVTDQ2PS Y0, Y0
 	VMOVUPS   Y0, (AX)
 	ADDQ      $0x00000020, AX
 	ADDQ      $0x00000020, CX
 	SUBQ      $0x08, DX
-	JMP       convert3298
+	JMP       convert3340
 
-converted3299:
+converted3341:
 	VZEROUPPER
 	RET
 
@@ -47811,9 +48221,9 @@ TEXT ·int32ToFloat64(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3300:
+convert3342:
 	CMPQ         DX, $0x20
-	JL           converted3301
+	JL           converted3343
 	PREFETCHT0   1024(AX)
 	PREFETCHT0   1088(AX)
 	PREFETCHT0   1152(AX)
@@ -47845,12 +48255,12 @@ convert3300:
 	ADDQ         $0x00000100, AX
 	ADDQ         $0x00000080, CX
 	SUBQ         $0x20, DX
-	JMP          convert3300
+	JMP          convert3342
 
-converted3301:
-convert3302:
+converted3343:
+convert3344:
 	CMPQ         DX, $0x08
-	JL           converted3303
+	JL           converted3345
 	VMOVUPS      (CX), Y0
 	VCVTDQ2PD    X0, Y1
 	VMOVUPS      Y1, (AX)
@@ -47860,9 +48270,9 @@ convert3302:
 	ADDQ         $0x00000040, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x08, DX
-	JMP          convert3302
+	JMP          convert3344
 
-converted3303:
+converted3345:
 	VZEROUPPER
 	RET
 
@@ -47873,9 +48283,9 @@ TEXT ·int64ToUint8(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3304:
+convert3346:
 	CMPQ         DX, $0x20
-	JL           converted3305
+	JL           converted3347
 	PREFETCHT0   1024(AX)
 	VMOVUPS      (CX), Y0
 	VSHUFPS      $0x88, 32(CX), Y0, Y0
@@ -47912,12 +48322,12 @@ convert3304:
 	ADDQ         $0x00000020, AX
 	ADDQ         $0x00000100, CX
 	SUBQ         $0x20, DX
-	JMP          convert3304
+	JMP          convert3346
 
-converted3305:
-convert3306:
+converted3347:
+convert3348:
 	CMPQ         DX, $0x08
-	JL           converted3307
+	JL           converted3349
 	VMOVUPS      (CX), Y0
 	VSHUFPS      $0x88, 32(CX), Y0, Y0
 	VPERMPD      $0xd8, Y0, Y0
@@ -47929,9 +48339,9 @@ convert3306:
 	ADDQ         $0x00000008, AX
 	ADDQ         $0x00000040, CX
 	SUBQ         $0x08, DX
-	JMP          convert3306
+	JMP          convert3348
 
-converted3307:
+converted3349:
 	VZEROUPPER
 	RET
 
@@ -47942,9 +48352,9 @@ TEXT ·int64ToInt32(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3308:
+convert3350:
 	CMPQ       DX, $0x20
-	JL         converted3309
+	JL         converted3351
 	PREFETCHT0 1024(AX)
 	PREFETCHT0 1088(AX)
 	VMOVUPS    (CX), Y0
@@ -47966,12 +48376,12 @@ convert3308:
 	ADDQ       $0x00000080, AX
 	ADDQ       $0x00000100, CX
 	SUBQ       $0x20, DX
-	JMP        convert3308
+	JMP        convert3350
 
-converted3309:
-convert3310:
+converted3351:
+convert3352:
 	CMPQ    DX, $0x08
-	JL      converted3311
+	JL      converted3353
 	VMOVUPS (CX), Y0
 	VSHUFPS $0x88, 32(CX), Y0, Y0
 	VPERMPD $0xd8, Y0, Y0
@@ -47979,9 +48389,9 @@ convert3310:
 	ADDQ    $0x00000020, AX
 	ADDQ    $0x00000040, CX
 	SUBQ    $0x08, DX
-	JMP     convert3310
+	JMP     convert3352
 
-converted3311:
+converted3353:
 	VZEROUPPER
 	RET
 
@@ -47992,9 +48402,9 @@ TEXT ·int64ToBool(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3312:
+convert3354:
 	CMPQ         DX, $0x20
-	JL           converted3313
+	JL           converted3355
 	PREFETCHT0   1024(AX)
 	VMOVUPS      (CX), Y0
 	VSHUFPS      $0x88, 32(CX), Y0, Y0
@@ -48047,12 +48457,12 @@ convert3312:
 	ADDQ         $0x00000020, AX
 	ADDQ         $0x00000100, CX
 	SUBQ         $0x20, DX
-	JMP          convert3312
+	JMP          convert3354
 
-converted3313:
-convert3314:
+converted3355:
+convert3356:
 	CMPQ         DX, $0x08
-	JL           converted3315
+	JL           converted3357
 	VMOVUPS      (CX), Y0
 	VSHUFPS      $0x88, 32(CX), Y0, Y0
 	VPERMPD      $0xd8, Y0, Y0
@@ -48068,9 +48478,9 @@ convert3314:
 	ADDQ         $0x00000008, AX
 	ADDQ         $0x00000040, CX
 	SUBQ         $0x08, DX
-	JMP          convert3314
+	JMP          convert3356
 
-converted3315:
+converted3357:
 	VZEROUPPER
 	RET
 
@@ -48081,9 +48491,9 @@ TEXT ·float32ToBool(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3316:
+convert3358:
 	CMPQ         DX, $0x20
-	JL           converted3317
+	JL           converted3359
 	PREFETCHT0   1024(AX)
 	VMOVUPS      (CX), Y0
 	VANDPS       bits7fffffff7fffffff<>+0(SB), Y0, Y0
@@ -48116,12 +48526,12 @@ convert3316:
 	ADDQ         $0x00000020, AX
 	ADDQ         $0x00000080, CX
 	SUBQ         $0x20, DX
-	JMP          convert3316
+	JMP          convert3358
 
-converted3317:
-convert3318:
+converted3359:
+convert3360:
 	CMPQ         DX, $0x08
-	JL           converted3319
+	JL           converted3361
 	VMOVUPS      (CX), Y0
 	VANDPS       bits7fffffff7fffffff<>+0(SB), Y0, Y0
 	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
@@ -48132,9 +48542,9 @@ convert3318:
 	ADDQ         $0x00000008, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x08, DX
-	JMP          convert3318
+	JMP          convert3360
 
-converted3319:
+converted3361:
 	VZEROUPPER
 	RET
 
@@ -48145,9 +48555,9 @@ TEXT ·float32ToUint8(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3320:
+convert3362:
 	CMPQ         DX, $0x20
-	JL           converted3321
+	JL           converted3363
 	PREFETCHT0   1024(AX)
 	VMOVUPS      (CX), Y0
 	VMULPS       bits2f8000002f800000<>+0(SB), Y0, Y1
@@ -48204,12 +48614,12 @@ convert3320:
 	ADDQ         $0x00000020, AX
 	ADDQ         $0x00000080, CX
 	SUBQ         $0x20, DX
-	JMP          convert3320
+	JMP          convert3362
 
-converted3321:
-convert3322:
+converted3363:
+convert3364:
 	CMPQ         DX, $0x08
-	JL           converted3323
+	JL           converted3365
 	VMOVUPS      (CX), Y0
 	VMULPS       bits2f8000002f800000<>+0(SB), Y0, Y1
 	VROUNDPS     $0x00, Y1, Y1
@@ -48226,9 +48636,9 @@ convert3322:
 	ADDQ         $0x00000008, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x08, DX
-	JMP          convert3322
+	JMP          convert3364
 
-converted3323:
+converted3365:
 	VZEROUPPER
 	RET
 
@@ -48251,9 +48661,9 @@ TEXT ·float32ToInt32(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3324:
+convert3366:
 	CMPQ         DX, $0x20
-	JL           converted3325
+	JL           converted3367
 	PREFETCHT0   1024(AX)
 	PREFETCHT0   1088(AX)
 	VMOVUPS      (CX), Y0
@@ -48295,12 +48705,12 @@ convert3324:
 	ADDQ         $0x00000080, AX
 	ADDQ         $0x00000080, CX
 	SUBQ         $0x20, DX
-	JMP          convert3324
+	JMP          convert3366
 
-converted3325:
-convert3326:
+converted3367:
+convert3368:
 	CMPQ         DX, $0x08
-	JL           converted3327
+	JL           converted3369
 	VMOVUPS      (CX), Y0
 	VMULPS       bits2f8000002f800000<>+0(SB), Y0, Y1
 	VROUNDPS     $0x00, Y1, Y1
@@ -48313,9 +48723,9 @@ convert3326:
 	ADDQ         $0x00000020, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x08, DX
-	JMP          convert3326
+	JMP          convert3368
 
-converted3327:
+converted3369:
 	VZEROUPPER
 	RET
 
@@ -48326,9 +48736,9 @@ TEXT ·fromFloat16(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3328:
+convert3370:
 	CMPQ       DX, $0x20
-	JL         converted3329
+	JL         converted3371
 	PREFETCHT0 1024(AX)
 	PREFETCHT0 1088(AX)
 	VCVTPH2PS  (CX), Y0
@@ -48342,20 +48752,20 @@ convert3328:
 	ADDQ       $0x00000080, AX
 	ADDQ       $0x00000040, CX
 	SUBQ       $0x20, DX
-	JMP        convert3328
+	JMP        convert3370
 
-converted3329:
-convert3330:
+converted3371:
+convert3372:
 	CMPQ      DX, $0x08
-	JL        converted3331
+	JL        converted3373
 	VCVTPH2PS (CX), Y0
 	VMOVUPS   Y0, (AX)
 	ADDQ      $0x00000020, AX
 	ADDQ      $0x00000010, CX
 	SUBQ      $0x08, DX
-	JMP       convert3330
+	JMP       convert3372
 
-converted3331:
+converted3373:
 	VZEROUPPER
 	RET
 
@@ -48366,9 +48776,9 @@ TEXT ·fromBFloat16(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3332:
+convert3374:
 	CMPQ       DX, $0x20
-	JL         converted3333
+	JL         converted3375
 	PREFETCHT0 1024(AX)
 	PREFETCHT0 1088(AX)
 	VPMOVZXWD  (CX), Y0
@@ -48386,21 +48796,21 @@ convert3332:
 	ADDQ       $0x00000080, AX
 	ADDQ       $0x00000040, CX
 	SUBQ       $0x20, DX
-	JMP        convert3332
+	JMP        convert3374
 
-converted3333:
-convert3334:
+converted3375:
+convert3376:
 	CMPQ      DX, $0x08
-	JL        converted3335
+	JL        converted3377
 	VPMOVZXWD (CX), Y0
 	VPSLLD    $0x10, Y0, Y0
 	VMOVUPS   Y0, (AX)
 	ADDQ      $0x00000020, AX
 	ADDQ      $0x00000010, CX
 	SUBQ      $0x08, DX
-	JMP       convert3334
+	JMP       convert3376
 
-converted3335:
+converted3377:
 	VZEROUPPER
 	RET
 
@@ -48411,9 +48821,9 @@ TEXT ·fromFloat64(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3336:
+convert3378:
 	CMPQ       DX, $0x20
-	JL         converted3337
+	JL         converted3379
 	PREFETCHT0 1024(AX)
 	PREFETCHT0 1088(AX)
 	VCVTPD2PSY (CX), X0
@@ -48435,12 +48845,12 @@ convert3336:
 	ADDQ       $0x00000080, AX
 	ADDQ       $0x00000100, CX
 	SUBQ       $0x20, DX
-	JMP        convert3336
+	JMP        convert3378
 
-converted3337:
-convert3338:
+converted3379:
+convert3380:
 	CMPQ       DX, $0x08
-	JL         converted3339
+	JL         converted3381
 	VCVTPD2PSY (CX), X0
 	VMOVUPS    X0, (AX)
 	VCVTPD2PSY 32(CX), X0
@@ -48448,9 +48858,9 @@ convert3338:
 	ADDQ       $0x00000020, AX
 	ADDQ       $0x00000040, CX
 	SUBQ       $0x08, DX
-	JMP        convert3338
+	JMP        convert3380
 
-converted3339:
+converted3381:
 	VZEROUPPER
 	RET
 
@@ -48461,9 +48871,9 @@ TEXT ·toFloat64(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3340:
+convert3382:
 	CMPQ       DX, $0x20
-	JL         converted3341
+	JL         converted3383
 	PREFETCHT0 1024(AX)
 	PREFETCHT0 1088(AX)
 	PREFETCHT0 1152(AX)
@@ -48487,12 +48897,12 @@ convert3340:
 	ADDQ       $0x00000100, AX
 	ADDQ       $0x00000080, CX
 	SUBQ       $0x20, DX
-	JMP        convert3340
+	JMP        convert3382
 
-converted3341:
-convert3342:
+converted3383:
+convert3384:
 	CMPQ      DX, $0x08
-	JL        converted3343
+	JL        converted3385
 	VCVTPS2PD (CX), Y0
 	VMOVUPS   Y0, (AX)
 	VCVTPS2PD 16(CX), Y0
@@ -48500,9 +48910,9 @@ convert3342:
 	ADDQ      $0x00000040, AX
 	ADDQ      $0x00000020, CX
 	SUBQ      $0x08, DX
-	JMP       convert3342
+	JMP       convert3384
 
-converted3343:
+converted3385:
 	VZEROUPPER
 	RET
 
@@ -48513,9 +48923,9 @@ TEXT ·toFloat16(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3344:
+convert3386:
 	CMPQ       DX, $0x20
-	JL         converted3345
+	JL         converted3387
 	PREFETCHT0 1024(AX)
 	VMOVUPS    (CX), Y0
 	VCVTPS2PH  $0x00, Y0, (AX)
@@ -48528,20 +48938,20 @@ convert3344:
 	ADDQ       $0x00000040, AX
 	ADDQ       $0x00000080, CX
 	SUBQ       $0x20, DX
-	JMP        convert3344
+	JMP        convert3386
 
-converted3345:
-convert3346:
+converted3387:
+convert3388:
 	CMPQ      DX, $0x08
-	JL        converted3347
+	JL        converted3389
 	VMOVUPS   (CX), Y0
 	VCVTPS2PH $0x00, Y0, (AX)
 	ADDQ      $0x00000010, AX
 	ADDQ      $0x00000020, CX
 	SUBQ      $0x08, DX
-	JMP       convert3346
+	JMP       convert3388
 
-converted3347:
+converted3389:
 	VZEROUPPER
 	RET
 
@@ -48552,9 +48962,9 @@ TEXT ·toBFloat16(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3348:
+convert3390:
 	CMPQ         DX, $0x20
-	JL           converted3349
+	JL           converted3391
 	PREFETCHT0   1024(AX)
 	VMOVUPS      (CX), Y0
 	VPSRLD       $0x10, Y0, Y1
@@ -48603,12 +49013,12 @@ convert3348:
 	ADDQ         $0x00000040, AX
 	ADDQ         $0x00000080, CX
 	SUBQ         $0x20, DX
-	JMP          convert3348
+	JMP          convert3390
 
-converted3349:
-convert3350:
+converted3391:
+convert3392:
 	CMPQ         DX, $0x08
-	JL           converted3351
+	JL           converted3393
 	VMOVUPS      (CX), Y0
 	VPSRLD       $0x10, Y0, Y1
 	VANDPS       bits0000000100000001<>+0(SB), Y1, Y1
@@ -48623,9 +49033,9 @@ convert3350:
 	ADDQ         $0x00000010, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x08, DX
-	JMP          convert3350
+	JMP          convert3392
 
-converted3351:
+converted3393:
 	VZEROUPPER
 	RET
 
@@ -48647,7 +49057,7 @@ TEXT ·boxMuller32(SB), NOSPLIT, $0-16
 	MOVQ x+8(FP), AX
 	MOVQ n+0(FP), CX
 
-repeat3352:
+repeat3394:
 	VMOVUPS      bits3f8000003f800000<>+0(SB), Y0
 	VSUBPS       (AX), Y0, Y0
 	VPADDD       bits004afb0d004afb0d<>+0(SB), Y0, Y0
@@ -48722,7 +49132,7 @@ repeat3352:
 	VMOVUPS      Y0, 32(AX)
 	ADDQ         $0x40, AX
 	SUBQ         $0x10, CX
-	JG           repeat3352
+	JG           repeat3394
 	VZEROUPPER
 	RET
 
@@ -48901,9 +49311,9 @@ TEXT ·thinDotsFloat32(SB), NOSPLIT, $0-72
 	LEAQ (BX)(BX*2), R8
 	MOVQ rows+0(FP), R9
 
-group3353:
+group3395:
 	CMPQ    R9, $0x03
-	JL      fewer3354
+	JL      fewer3396
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -48920,10 +49330,10 @@ group3353:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x10
-	JL      dotted3356
+	JL      dotted3398
 	PCALIGN $0x20
 
-dots3355:
+dots3397:
 	VMOVUPS     (R10), Y12
 	VMOVUPS     (R10)(DX*1), Y13
 	VMOVUPS     (R10)(DX*2), Y14
@@ -48971,14 +49381,14 @@ dots3355:
 	ADDQ        $0x40, R11
 	SUBQ        $0x10, R12
 	CMPQ        R12, $0x10
-	JGE         dots3355
+	JGE         dots3397
 
-dotted3356:
+dotted3398:
 	CMPQ    R12, $0x08
-	JL      dotted3358
+	JL      dotted3400
 	PCALIGN $0x20
 
-dots3357:
+dots3399:
 	VMOVUPS     (R10), Y12
 	VMOVUPS     (R10)(DX*1), Y13
 	VMOVUPS     (R10)(DX*2), Y14
@@ -49007,11 +49417,11 @@ dots3357:
 	ADDQ        $0x20, R11
 	SUBQ        $0x08, R12
 	CMPQ        R12, $0x08
-	JGE         dots3357
+	JGE         dots3399
 
-dotted3358:
+dotted3400:
 	TESTQ       R12, R12
-	JZ          whole3359
+	JZ          whole3401
 	LEAQ        (R10)(R12*4), R10
 	LEAQ        (R11)(R12*4), R11
 	LEAQ        lastLanesFloat32<>+0(SB), R13
@@ -49042,7 +49452,7 @@ dotted3358:
 	VFMADD231PS Y13, Y15, Y7
 	VFMADD231PS Y14, Y15, Y11
 
-whole3359:
+whole3401:
 	VHADDPS    Y1, Y0, Y0
 	VHADDPS    Y3, Y2, Y1
 	VHADDPS    Y1, Y0, Y0
@@ -49074,12 +49484,12 @@ whole3359:
 	ADDQ       DX, CX
 	ADDQ       DX, CX
 	SUBQ       $0x03, R9
-	JMP        group3353
+	JMP        group3395
 
-fewer3354:
-group3360:
+fewer3396:
+group3402:
 	CMPQ    R9, $0x02
-	JL      fewer3361
+	JL      fewer3403
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -49092,10 +49502,10 @@ group3360:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x10
-	JL      dotted3363
+	JL      dotted3405
 	PCALIGN $0x20
 
-dots3362:
+dots3404:
 	VMOVUPS     (R10), Y8
 	VMOVUPS     (R10)(DX*1), Y9
 	VMOVUPS     (R11), Y10
@@ -49133,14 +49543,14 @@ dots3362:
 	ADDQ        $0x40, R11
 	SUBQ        $0x10, R12
 	CMPQ        R12, $0x10
-	JGE         dots3362
+	JGE         dots3404
 
-dotted3363:
+dotted3405:
 	CMPQ    R12, $0x08
-	JL      dotted3365
+	JL      dotted3407
 	PCALIGN $0x20
 
-dots3364:
+dots3406:
 	VMOVUPS     (R10), Y8
 	VMOVUPS     (R10)(DX*1), Y9
 	VMOVUPS     (R11), Y10
@@ -49164,11 +49574,11 @@ dots3364:
 	ADDQ        $0x20, R11
 	SUBQ        $0x08, R12
 	CMPQ        R12, $0x08
-	JGE         dots3364
+	JGE         dots3406
 
-dotted3365:
+dotted3407:
 	TESTQ       R12, R12
-	JZ          whole3366
+	JZ          whole3408
 	LEAQ        (R10)(R12*4), R10
 	LEAQ        (R11)(R12*4), R11
 	LEAQ        lastLanesFloat32<>+0(SB), R13
@@ -49193,7 +49603,7 @@ dotted3365:
 	VFMADD231PS Y8, Y10, Y3
 	VFMADD231PS Y9, Y10, Y7
 
-whole3366:
+whole3408:
 	VHADDPS    Y1, Y0, Y0
 	VHADDPS    Y3, Y2, Y1
 	VHADDPS    Y1, Y0, Y0
@@ -49215,12 +49625,12 @@ whole3366:
 	ADDQ       DX, CX
 	ADDQ       DX, CX
 	SUBQ       $0x02, R9
-	JMP        group3360
+	JMP        group3402
 
-fewer3361:
-group3367:
+fewer3403:
+group3409:
 	CMPQ    R9, $0x01
-	JL      fewer3368
+	JL      fewer3410
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -49229,10 +49639,10 @@ group3367:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x10
-	JL      dotted3370
+	JL      dotted3412
 	PCALIGN $0x20
 
-dots3369:
+dots3411:
 	VMOVUPS     (R10), Y4
 	VMOVUPS     (R11), Y5
 	VFMADD231PS Y4, Y5, Y0
@@ -49260,14 +49670,14 @@ dots3369:
 	ADDQ        $0x40, R11
 	SUBQ        $0x10, R12
 	CMPQ        R12, $0x10
-	JGE         dots3369
+	JGE         dots3411
 
-dotted3370:
+dotted3412:
 	CMPQ    R12, $0x08
-	JL      dotted3372
+	JL      dotted3414
 	PCALIGN $0x20
 
-dots3371:
+dots3413:
 	VMOVUPS     (R10), Y4
 	VMOVUPS     (R11), Y5
 	VFMADD231PS Y4, Y5, Y0
@@ -49286,11 +49696,11 @@ dots3371:
 	ADDQ        $0x20, R11
 	SUBQ        $0x08, R12
 	CMPQ        R12, $0x08
-	JGE         dots3371
+	JGE         dots3413
 
-dotted3372:
+dotted3414:
 	TESTQ       R12, R12
-	JZ          whole3373
+	JZ          whole3415
 	LEAQ        (R10)(R12*4), R10
 	LEAQ        (R11)(R12*4), R11
 	LEAQ        lastLanesFloat32<>+0(SB), R13
@@ -49309,7 +49719,7 @@ dotted3372:
 	VANDPS      (R13)(R12*4), Y5, Y5
 	VFMADD231PS Y4, Y5, Y3
 
-whole3373:
+whole3415:
 	VHADDPS    Y1, Y0, Y0
 	VHADDPS    Y3, Y2, Y1
 	VHADDPS    Y1, Y0, Y0
@@ -49321,9 +49731,9 @@ whole3373:
 	ADDQ       $0x10, AX
 	ADDQ       DX, CX
 	SUBQ       $0x01, R9
-	JMP        group3367
+	JMP        group3409
 
-fewer3368:
+fewer3410:
 	VZEROUPPER
 	RET
 
@@ -49347,13 +49757,13 @@ TEXT ·thinMixesFloat32(SB), NOSPLIT, $0-64
 	MOVQ bStep+56(FP), BX
 	MOVQ tiles+16(FP), SI
 
-repeat3374:
+repeat3416:
 	MOVQ a+32(FP), DI
 	MOVQ rows+0(FP), R8
 
-group3375:
+group3417:
 	CMPQ    R8, $0x03
-	JL      fewer3376
+	JL      fewer3418
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -49371,7 +49781,7 @@ group3375:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat3377:
+repeat3419:
 	VBROADCASTSS (R9), Y12
 	VBROADCASTSS (R9)(CX*1), Y13
 	VBROADCASTSS (R9)(CX*2), Y14
@@ -49396,7 +49806,7 @@ repeat3377:
 	ADDQ         $0x04, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat3377
+	JG           repeat3419
 	VADDPS       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VADDPS       32(AX), Y1, Y0
@@ -49428,12 +49838,12 @@ repeat3377:
 	ADDQ         CX, DI
 	ADDQ         CX, DI
 	SUBQ         $0x03, R8
-	JMP          group3375
+	JMP          group3417
 
-fewer3376:
-group3378:
+fewer3418:
+group3420:
 	CMPQ    R8, $0x02
-	JL      fewer3379
+	JL      fewer3421
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -49447,7 +49857,7 @@ group3378:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat3380:
+repeat3422:
 	VBROADCASTSS (R9), Y8
 	VBROADCASTSS (R9)(CX*1), Y9
 	VMOVUPS      (R10), Y10
@@ -49467,7 +49877,7 @@ repeat3380:
 	ADDQ         $0x04, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat3380
+	JG           repeat3422
 	VADDPS       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VADDPS       32(AX), Y1, Y0
@@ -49489,12 +49899,12 @@ repeat3380:
 	ADDQ         CX, DI
 	ADDQ         CX, DI
 	SUBQ         $0x02, R8
-	JMP          group3378
+	JMP          group3420
 
-fewer3379:
-group3381:
+fewer3421:
+group3423:
 	CMPQ    R8, $0x01
-	JL      fewer3382
+	JL      fewer3424
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -49504,7 +49914,7 @@ group3381:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat3383:
+repeat3425:
 	VBROADCASTSS (R9), Y4
 	VMOVUPS      (R10), Y5
 	VFMADD231PS  Y4, Y5, Y0
@@ -49519,7 +49929,7 @@ repeat3383:
 	ADDQ         $0x04, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat3383
+	JG           repeat3425
 	VADDPS       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VADDPS       32(AX), Y1, Y0
@@ -49531,12 +49941,12 @@ repeat3383:
 	ADDQ         $0x00000080, AX
 	ADDQ         CX, DI
 	SUBQ         $0x01, R8
-	JMP          group3381
+	JMP          group3423
 
-fewer3382:
+fewer3424:
 	ADDQ $0x00000080, DX
 	SUBQ $0x01, SI
-	JG   repeat3374
+	JG   repeat3416
 	VZEROUPPER
 	RET
 
@@ -49555,9 +49965,9 @@ TEXT ·thinDotsFloat64(SB), NOSPLIT, $0-72
 	LEAQ (BX)(BX*2), R8
 	MOVQ rows+0(FP), R9
 
-group3384:
+group3426:
 	CMPQ    R9, $0x03
-	JL      fewer3385
+	JL      fewer3427
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -49574,10 +49984,10 @@ group3384:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x08
-	JL      dotted3387
+	JL      dotted3429
 	PCALIGN $0x20
 
-dots3386:
+dots3428:
 	VMOVUPS     (R10), Y12
 	VMOVUPS     (R10)(DX*1), Y13
 	VMOVUPS     (R10)(DX*2), Y14
@@ -49625,14 +50035,14 @@ dots3386:
 	ADDQ        $0x40, R11
 	SUBQ        $0x08, R12
 	CMPQ        R12, $0x08
-	JGE         dots3386
+	JGE         dots3428
 
-dotted3387:
+dotted3429:
 	CMPQ    R12, $0x04
-	JL      dotted3389
+	JL      dotted3431
 	PCALIGN $0x20
 
-dots3388:
+dots3430:
 	VMOVUPS     (R10), Y12
 	VMOVUPS     (R10)(DX*1), Y13
 	VMOVUPS     (R10)(DX*2), Y14
@@ -49661,11 +50071,11 @@ dots3388:
 	ADDQ        $0x20, R11
 	SUBQ        $0x04, R12
 	CMPQ        R12, $0x04
-	JGE         dots3388
+	JGE         dots3430
 
-dotted3389:
+dotted3431:
 	TESTQ       R12, R12
-	JZ          whole3390
+	JZ          whole3432
 	LEAQ        (R10)(R12*8), R10
 	LEAQ        (R11)(R12*8), R11
 	LEAQ        lastLanesFloat64<>+0(SB), R13
@@ -49696,7 +50106,7 @@ dotted3389:
 	VFMADD231PD Y13, Y15, Y7
 	VFMADD231PD Y14, Y15, Y11
 
-whole3390:
+whole3432:
 	VHADDPD    Y1, Y0, Y0
 	VHADDPD    Y3, Y2, Y1
 	VPERM2F128 $0x20, Y1, Y0, Y2
@@ -49725,12 +50135,12 @@ whole3390:
 	ADDQ       DX, CX
 	ADDQ       DX, CX
 	SUBQ       $0x03, R9
-	JMP        group3384
+	JMP        group3426
 
-fewer3385:
-group3391:
+fewer3427:
+group3433:
 	CMPQ    R9, $0x02
-	JL      fewer3392
+	JL      fewer3434
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -49743,10 +50153,10 @@ group3391:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x08
-	JL      dotted3394
+	JL      dotted3436
 	PCALIGN $0x20
 
-dots3393:
+dots3435:
 	VMOVUPS     (R10), Y8
 	VMOVUPS     (R10)(DX*1), Y9
 	VMOVUPS     (R11), Y10
@@ -49784,14 +50194,14 @@ dots3393:
 	ADDQ        $0x40, R11
 	SUBQ        $0x08, R12
 	CMPQ        R12, $0x08
-	JGE         dots3393
+	JGE         dots3435
 
-dotted3394:
+dotted3436:
 	CMPQ    R12, $0x04
-	JL      dotted3396
+	JL      dotted3438
 	PCALIGN $0x20
 
-dots3395:
+dots3437:
 	VMOVUPS     (R10), Y8
 	VMOVUPS     (R10)(DX*1), Y9
 	VMOVUPS     (R11), Y10
@@ -49815,11 +50225,11 @@ dots3395:
 	ADDQ        $0x20, R11
 	SUBQ        $0x04, R12
 	CMPQ        R12, $0x04
-	JGE         dots3395
+	JGE         dots3437
 
-dotted3396:
+dotted3438:
 	TESTQ       R12, R12
-	JZ          whole3397
+	JZ          whole3439
 	LEAQ        (R10)(R12*8), R10
 	LEAQ        (R11)(R12*8), R11
 	LEAQ        lastLanesFloat64<>+0(SB), R13
@@ -49844,7 +50254,7 @@ dotted3396:
 	VFMADD231PD Y8, Y10, Y3
 	VFMADD231PD Y9, Y10, Y7
 
-whole3397:
+whole3439:
 	VHADDPD    Y1, Y0, Y0
 	VHADDPD    Y3, Y2, Y1
 	VPERM2F128 $0x20, Y1, Y0, Y2
@@ -49864,12 +50274,12 @@ whole3397:
 	ADDQ       DX, CX
 	ADDQ       DX, CX
 	SUBQ       $0x02, R9
-	JMP        group3391
+	JMP        group3433
 
-fewer3392:
-group3398:
+fewer3434:
+group3440:
 	CMPQ    R9, $0x01
-	JL      fewer3399
+	JL      fewer3441
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -49878,10 +50288,10 @@ group3398:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x08
-	JL      dotted3401
+	JL      dotted3443
 	PCALIGN $0x20
 
-dots3400:
+dots3442:
 	VMOVUPS     (R10), Y4
 	VMOVUPS     (R11), Y5
 	VFMADD231PD Y4, Y5, Y0
@@ -49909,14 +50319,14 @@ dots3400:
 	ADDQ        $0x40, R11
 	SUBQ        $0x08, R12
 	CMPQ        R12, $0x08
-	JGE         dots3400
+	JGE         dots3442
 
-dotted3401:
+dotted3443:
 	CMPQ    R12, $0x04
-	JL      dotted3403
+	JL      dotted3445
 	PCALIGN $0x20
 
-dots3402:
+dots3444:
 	VMOVUPS     (R10), Y4
 	VMOVUPS     (R11), Y5
 	VFMADD231PD Y4, Y5, Y0
@@ -49935,11 +50345,11 @@ dots3402:
 	ADDQ        $0x20, R11
 	SUBQ        $0x04, R12
 	CMPQ        R12, $0x04
-	JGE         dots3402
+	JGE         dots3444
 
-dotted3403:
+dotted3445:
 	TESTQ       R12, R12
-	JZ          whole3404
+	JZ          whole3446
 	LEAQ        (R10)(R12*8), R10
 	LEAQ        (R11)(R12*8), R11
 	LEAQ        lastLanesFloat64<>+0(SB), R13
@@ -49958,7 +50368,7 @@ dotted3403:
 	VANDPS      (R13)(R12*8), Y5, Y5
 	VFMADD231PD Y4, Y5, Y3
 
-whole3404:
+whole3446:
 	VHADDPD    Y1, Y0, Y0
 	VHADDPD    Y3, Y2, Y1
 	VPERM2F128 $0x20, Y1, Y0, Y2
@@ -49969,9 +50379,9 @@ whole3404:
 	ADDQ       $0x20, AX
 	ADDQ       DX, CX
 	SUBQ       $0x01, R9
-	JMP        group3398
+	JMP        group3440
 
-fewer3399:
+fewer3441:
 	VZEROUPPER
 	RET
 
@@ -49995,13 +50405,13 @@ TEXT ·thinMixesFloat64(SB), NOSPLIT, $0-64
 	MOVQ bStep+56(FP), BX
 	MOVQ tiles+16(FP), SI
 
-repeat3405:
+repeat3447:
 	MOVQ a+32(FP), DI
 	MOVQ rows+0(FP), R8
 
-group3406:
+group3448:
 	CMPQ    R8, $0x03
-	JL      fewer3407
+	JL      fewer3449
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -50019,7 +50429,7 @@ group3406:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat3408:
+repeat3450:
 	VBROADCASTSD (R9), Y12
 	VBROADCASTSD (R9)(CX*1), Y13
 	VBROADCASTSD (R9)(CX*2), Y14
@@ -50044,7 +50454,7 @@ repeat3408:
 	ADDQ         $0x08, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat3408
+	JG           repeat3450
 	VADDPD       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VADDPD       32(AX), Y1, Y0
@@ -50076,12 +50486,12 @@ repeat3408:
 	ADDQ         CX, DI
 	ADDQ         CX, DI
 	SUBQ         $0x03, R8
-	JMP          group3406
+	JMP          group3448
 
-fewer3407:
-group3409:
+fewer3449:
+group3451:
 	CMPQ    R8, $0x02
-	JL      fewer3410
+	JL      fewer3452
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -50095,7 +50505,7 @@ group3409:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat3411:
+repeat3453:
 	VBROADCASTSD (R9), Y8
 	VBROADCASTSD (R9)(CX*1), Y9
 	VMOVUPS      (R10), Y10
@@ -50115,7 +50525,7 @@ repeat3411:
 	ADDQ         $0x08, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat3411
+	JG           repeat3453
 	VADDPD       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VADDPD       32(AX), Y1, Y0
@@ -50137,12 +50547,12 @@ repeat3411:
 	ADDQ         CX, DI
 	ADDQ         CX, DI
 	SUBQ         $0x02, R8
-	JMP          group3409
+	JMP          group3451
 
-fewer3410:
-group3412:
+fewer3452:
+group3454:
 	CMPQ    R8, $0x01
-	JL      fewer3413
+	JL      fewer3455
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -50152,7 +50562,7 @@ group3412:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat3414:
+repeat3456:
 	VBROADCASTSD (R9), Y4
 	VMOVUPS      (R10), Y5
 	VFMADD231PD  Y4, Y5, Y0
@@ -50167,7 +50577,7 @@ repeat3414:
 	ADDQ         $0x08, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat3414
+	JG           repeat3456
 	VADDPD       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VADDPD       32(AX), Y1, Y0
@@ -50179,12 +50589,12 @@ repeat3414:
 	ADDQ         $0x00000080, AX
 	ADDQ         CX, DI
 	SUBQ         $0x01, R8
-	JMP          group3412
+	JMP          group3454
 
-fewer3413:
+fewer3455:
 	ADDQ $0x00000080, DX
 	SUBQ $0x01, SI
-	JG   repeat3405
+	JG   repeat3447
 	VZEROUPPER
 	RET
 
@@ -50203,9 +50613,9 @@ TEXT ·thinDotsFloat16(SB), NOSPLIT, $0-72
 	LEAQ (BX)(BX*2), R8
 	MOVQ rows+0(FP), R9
 
-group3415:
+group3457:
 	CMPQ    R9, $0x03
-	JL      fewer3416
+	JL      fewer3458
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -50222,10 +50632,10 @@ group3415:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x10
-	JL      dotted3418
+	JL      dotted3460
 	PCALIGN $0x20
 
-dots3417:
+dots3459:
 	VMOVUPS     (R10), Y12
 	VMOVUPS     (R10)(DX*1), Y13
 	VMOVUPS     (R10)(DX*2), Y14
@@ -50273,14 +50683,14 @@ dots3417:
 	ADDQ        $0x20, R11
 	SUBQ        $0x10, R12
 	CMPQ        R12, $0x10
-	JGE         dots3417
+	JGE         dots3459
 
-dotted3418:
+dotted3460:
 	CMPQ    R12, $0x08
-	JL      dotted3420
+	JL      dotted3462
 	PCALIGN $0x20
 
-dots3419:
+dots3461:
 	VMOVUPS     (R10), Y12
 	VMOVUPS     (R10)(DX*1), Y13
 	VMOVUPS     (R10)(DX*2), Y14
@@ -50309,11 +50719,11 @@ dots3419:
 	ADDQ        $0x10, R11
 	SUBQ        $0x08, R12
 	CMPQ        R12, $0x08
-	JGE         dots3419
+	JGE         dots3461
 
-dotted3420:
+dotted3462:
 	TESTQ       R12, R12
-	JZ          whole3421
+	JZ          whole3463
 	LEAQ        (R10)(R12*4), R10
 	LEAQ        (R11)(R12*2), R11
 	LEAQ        lastLanesFloat16<>+0(SB), R13
@@ -50344,7 +50754,7 @@ dotted3420:
 	VFMADD231PS Y13, Y15, Y7
 	VFMADD231PS Y14, Y15, Y11
 
-whole3421:
+whole3463:
 	VHADDPS    Y1, Y0, Y0
 	VHADDPS    Y3, Y2, Y1
 	VHADDPS    Y1, Y0, Y0
@@ -50376,12 +50786,12 @@ whole3421:
 	ADDQ       DX, CX
 	ADDQ       DX, CX
 	SUBQ       $0x03, R9
-	JMP        group3415
+	JMP        group3457
 
-fewer3416:
-group3422:
+fewer3458:
+group3464:
 	CMPQ    R9, $0x02
-	JL      fewer3423
+	JL      fewer3465
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -50394,10 +50804,10 @@ group3422:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x10
-	JL      dotted3425
+	JL      dotted3467
 	PCALIGN $0x20
 
-dots3424:
+dots3466:
 	VMOVUPS     (R10), Y8
 	VMOVUPS     (R10)(DX*1), Y9
 	VCVTPH2PS   (R11), Y10
@@ -50435,14 +50845,14 @@ dots3424:
 	ADDQ        $0x20, R11
 	SUBQ        $0x10, R12
 	CMPQ        R12, $0x10
-	JGE         dots3424
+	JGE         dots3466
 
-dotted3425:
+dotted3467:
 	CMPQ    R12, $0x08
-	JL      dotted3427
+	JL      dotted3469
 	PCALIGN $0x20
 
-dots3426:
+dots3468:
 	VMOVUPS     (R10), Y8
 	VMOVUPS     (R10)(DX*1), Y9
 	VCVTPH2PS   (R11), Y10
@@ -50466,11 +50876,11 @@ dots3426:
 	ADDQ        $0x10, R11
 	SUBQ        $0x08, R12
 	CMPQ        R12, $0x08
-	JGE         dots3426
+	JGE         dots3468
 
-dotted3427:
+dotted3469:
 	TESTQ       R12, R12
-	JZ          whole3428
+	JZ          whole3470
 	LEAQ        (R10)(R12*4), R10
 	LEAQ        (R11)(R12*2), R11
 	LEAQ        lastLanesFloat16<>+0(SB), R13
@@ -50495,7 +50905,7 @@ dotted3427:
 	VFMADD231PS Y8, Y10, Y3
 	VFMADD231PS Y9, Y10, Y7
 
-whole3428:
+whole3470:
 	VHADDPS    Y1, Y0, Y0
 	VHADDPS    Y3, Y2, Y1
 	VHADDPS    Y1, Y0, Y0
@@ -50517,12 +50927,12 @@ whole3428:
 	ADDQ       DX, CX
 	ADDQ       DX, CX
 	SUBQ       $0x02, R9
-	JMP        group3422
+	JMP        group3464
 
-fewer3423:
-group3429:
+fewer3465:
+group3471:
 	CMPQ    R9, $0x01
-	JL      fewer3430
+	JL      fewer3472
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -50531,10 +50941,10 @@ group3429:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x10
-	JL      dotted3432
+	JL      dotted3474
 	PCALIGN $0x20
 
-dots3431:
+dots3473:
 	VMOVUPS     (R10), Y4
 	VCVTPH2PS   (R11), Y5
 	VFMADD231PS Y4, Y5, Y0
@@ -50562,14 +50972,14 @@ dots3431:
 	ADDQ        $0x20, R11
 	SUBQ        $0x10, R12
 	CMPQ        R12, $0x10
-	JGE         dots3431
+	JGE         dots3473
 
-dotted3432:
+dotted3474:
 	CMPQ    R12, $0x08
-	JL      dotted3434
+	JL      dotted3476
 	PCALIGN $0x20
 
-dots3433:
+dots3475:
 	VMOVUPS     (R10), Y4
 	VCVTPH2PS   (R11), Y5
 	VFMADD231PS Y4, Y5, Y0
@@ -50588,11 +50998,11 @@ dots3433:
 	ADDQ        $0x10, R11
 	SUBQ        $0x08, R12
 	CMPQ        R12, $0x08
-	JGE         dots3433
+	JGE         dots3475
 
-dotted3434:
+dotted3476:
 	TESTQ       R12, R12
-	JZ          whole3435
+	JZ          whole3477
 	LEAQ        (R10)(R12*4), R10
 	LEAQ        (R11)(R12*2), R11
 	LEAQ        lastLanesFloat16<>+0(SB), R13
@@ -50611,7 +51021,7 @@ dotted3434:
 	VANDPS      (R13)(R12*4), Y5, Y5
 	VFMADD231PS Y4, Y5, Y3
 
-whole3435:
+whole3477:
 	VHADDPS    Y1, Y0, Y0
 	VHADDPS    Y3, Y2, Y1
 	VHADDPS    Y1, Y0, Y0
@@ -50623,9 +51033,9 @@ whole3435:
 	ADDQ       $0x10, AX
 	ADDQ       DX, CX
 	SUBQ       $0x01, R9
-	JMP        group3429
+	JMP        group3471
 
-fewer3430:
+fewer3472:
 	VZEROUPPER
 	RET
 
@@ -50649,13 +51059,13 @@ TEXT ·thinMixesFloat16(SB), NOSPLIT, $0-64
 	MOVQ bStep+56(FP), BX
 	MOVQ tiles+16(FP), SI
 
-repeat3436:
+repeat3478:
 	MOVQ a+32(FP), DI
 	MOVQ rows+0(FP), R8
 
-group3437:
+group3479:
 	CMPQ    R8, $0x03
-	JL      fewer3438
+	JL      fewer3480
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -50673,7 +51083,7 @@ group3437:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat3439:
+repeat3481:
 	VBROADCASTSS (R9), Y12
 	VBROADCASTSS (R9)(CX*1), Y13
 	VBROADCASTSS (R9)(CX*2), Y14
@@ -50697,7 +51107,7 @@ repeat3439:
 	ADDQ         $0x04, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat3439
+	JG           repeat3481
 	VADDPS       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VADDPS       32(AX), Y1, Y0
@@ -50729,12 +51139,12 @@ repeat3439:
 	ADDQ         CX, DI
 	ADDQ         CX, DI
 	SUBQ         $0x03, R8
-	JMP          group3437
+	JMP          group3479
 
-fewer3438:
-group3440:
+fewer3480:
+group3482:
 	CMPQ    R8, $0x02
-	JL      fewer3441
+	JL      fewer3483
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -50748,7 +51158,7 @@ group3440:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat3442:
+repeat3484:
 	VBROADCASTSS (R9), Y8
 	VBROADCASTSS (R9)(CX*1), Y9
 	VCVTPH2PS    (R10), Y10
@@ -50767,7 +51177,7 @@ repeat3442:
 	ADDQ         $0x04, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat3442
+	JG           repeat3484
 	VADDPS       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VADDPS       32(AX), Y1, Y0
@@ -50789,12 +51199,12 @@ repeat3442:
 	ADDQ         CX, DI
 	ADDQ         CX, DI
 	SUBQ         $0x02, R8
-	JMP          group3440
+	JMP          group3482
 
-fewer3441:
-group3443:
+fewer3483:
+group3485:
 	CMPQ    R8, $0x01
-	JL      fewer3444
+	JL      fewer3486
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -50804,7 +51214,7 @@ group3443:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat3445:
+repeat3487:
 	VBROADCASTSS (R9), Y4
 	VCVTPH2PS    (R10), Y5
 	VFMADD231PS  Y4, Y5, Y0
@@ -50818,7 +51228,7 @@ repeat3445:
 	ADDQ         $0x04, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat3445
+	JG           repeat3487
 	VADDPS       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VADDPS       32(AX), Y1, Y0
@@ -50830,12 +51240,12 @@ repeat3445:
 	ADDQ         $0x00000080, AX
 	ADDQ         CX, DI
 	SUBQ         $0x01, R8
-	JMP          group3443
+	JMP          group3485
 
-fewer3444:
+fewer3486:
 	ADDQ $0x00000040, DX
 	SUBQ $0x01, SI
-	JG   repeat3436
+	JG   repeat3478
 	VZEROUPPER
 	RET
 
@@ -50854,9 +51264,9 @@ TEXT ·thinDotsBFloat16(SB), NOSPLIT, $0-72
 	LEAQ (BX)(BX*2), R8
 	MOVQ rows+0(FP), R9
 
-group3446:
+group3488:
 	CMPQ    R9, $0x03
-	JL      fewer3447
+	JL      fewer3489
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -50873,10 +51283,10 @@ group3446:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x10
-	JL      dotted3449
+	JL      dotted3491
 	PCALIGN $0x20
 
-dots3448:
+dots3490:
 	VMOVUPS        (R10), Y12
 	VMOVUPS        (R10)(DX*1), Y13
 	VMOVUPS        (R10)(DX*2), Y14
@@ -50932,14 +51342,14 @@ dots3448:
 	ADDQ           $0x20, R11
 	SUBQ           $0x10, R12
 	CMPQ           R12, $0x10
-	JGE            dots3448
+	JGE            dots3490
 
-dotted3449:
+dotted3491:
 	CMPQ    R12, $0x08
-	JL      dotted3451
+	JL      dotted3493
 	PCALIGN $0x20
 
-dots3450:
+dots3492:
 	VMOVUPS        (R10), Y12
 	VMOVUPS        (R10)(DX*1), Y13
 	VMOVUPS        (R10)(DX*2), Y14
@@ -50972,11 +51382,11 @@ dots3450:
 	ADDQ           $0x10, R11
 	SUBQ           $0x08, R12
 	CMPQ           R12, $0x08
-	JGE            dots3450
+	JGE            dots3492
 
-dotted3451:
+dotted3493:
 	TESTQ          R12, R12
-	JZ             whole3452
+	JZ             whole3494
 	LEAQ           (R10)(R12*4), R10
 	LEAQ           (R11)(R12*2), R11
 	LEAQ           lastLanesBFloat16<>+0(SB), R13
@@ -51011,7 +51421,7 @@ dotted3451:
 	VFMADD231PS    Y13, Y15, Y7
 	VFMADD231PS    Y14, Y15, Y11
 
-whole3452:
+whole3494:
 	VHADDPS    Y1, Y0, Y0
 	VHADDPS    Y3, Y2, Y1
 	VHADDPS    Y1, Y0, Y0
@@ -51043,12 +51453,12 @@ whole3452:
 	ADDQ       DX, CX
 	ADDQ       DX, CX
 	SUBQ       $0x03, R9
-	JMP        group3446
+	JMP        group3488
 
-fewer3447:
-group3453:
+fewer3489:
+group3495:
 	CMPQ    R9, $0x02
-	JL      fewer3454
+	JL      fewer3496
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -51061,10 +51471,10 @@ group3453:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x10
-	JL      dotted3456
+	JL      dotted3498
 	PCALIGN $0x20
 
-dots3455:
+dots3497:
 	VMOVUPS        (R10), Y8
 	VMOVUPS        (R10)(DX*1), Y9
 	VBROADCASTI128 (R11), Y10
@@ -51110,14 +51520,14 @@ dots3455:
 	ADDQ           $0x20, R11
 	SUBQ           $0x10, R12
 	CMPQ           R12, $0x10
-	JGE            dots3455
+	JGE            dots3497
 
-dotted3456:
+dotted3498:
 	CMPQ    R12, $0x08
-	JL      dotted3458
+	JL      dotted3500
 	PCALIGN $0x20
 
-dots3457:
+dots3499:
 	VMOVUPS        (R10), Y8
 	VMOVUPS        (R10)(DX*1), Y9
 	VBROADCASTI128 (R11), Y10
@@ -51145,11 +51555,11 @@ dots3457:
 	ADDQ           $0x10, R11
 	SUBQ           $0x08, R12
 	CMPQ           R12, $0x08
-	JGE            dots3457
+	JGE            dots3499
 
-dotted3458:
+dotted3500:
 	TESTQ          R12, R12
-	JZ             whole3459
+	JZ             whole3501
 	LEAQ           (R10)(R12*4), R10
 	LEAQ           (R11)(R12*2), R11
 	LEAQ           lastLanesBFloat16<>+0(SB), R13
@@ -51178,7 +51588,7 @@ dotted3458:
 	VFMADD231PS    Y8, Y10, Y3
 	VFMADD231PS    Y9, Y10, Y7
 
-whole3459:
+whole3501:
 	VHADDPS    Y1, Y0, Y0
 	VHADDPS    Y3, Y2, Y1
 	VHADDPS    Y1, Y0, Y0
@@ -51200,12 +51610,12 @@ whole3459:
 	ADDQ       DX, CX
 	ADDQ       DX, CX
 	SUBQ       $0x02, R9
-	JMP        group3453
+	JMP        group3495
 
-fewer3454:
-group3460:
+fewer3496:
+group3502:
 	CMPQ    R9, $0x01
-	JL      fewer3461
+	JL      fewer3503
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -51214,10 +51624,10 @@ group3460:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x10
-	JL      dotted3463
+	JL      dotted3505
 	PCALIGN $0x20
 
-dots3462:
+dots3504:
 	VMOVUPS        (R10), Y4
 	VBROADCASTI128 (R11), Y5
 	VPSHUFB        halvesToTops<>+0(SB), Y5, Y5
@@ -51253,14 +51663,14 @@ dots3462:
 	ADDQ           $0x20, R11
 	SUBQ           $0x10, R12
 	CMPQ           R12, $0x10
-	JGE            dots3462
+	JGE            dots3504
 
-dotted3463:
+dotted3505:
 	CMPQ    R12, $0x08
-	JL      dotted3465
+	JL      dotted3507
 	PCALIGN $0x20
 
-dots3464:
+dots3506:
 	VMOVUPS        (R10), Y4
 	VBROADCASTI128 (R11), Y5
 	VPSHUFB        halvesToTops<>+0(SB), Y5, Y5
@@ -51283,11 +51693,11 @@ dots3464:
 	ADDQ           $0x10, R11
 	SUBQ           $0x08, R12
 	CMPQ           R12, $0x08
-	JGE            dots3464
+	JGE            dots3506
 
-dotted3465:
+dotted3507:
 	TESTQ          R12, R12
-	JZ             whole3466
+	JZ             whole3508
 	LEAQ           (R10)(R12*4), R10
 	LEAQ           (R11)(R12*2), R11
 	LEAQ           lastLanesBFloat16<>+0(SB), R13
@@ -51310,7 +51720,7 @@ dotted3465:
 	VANDPS         (R13)(R12*4), Y5, Y5
 	VFMADD231PS    Y4, Y5, Y3
 
-whole3466:
+whole3508:
 	VHADDPS    Y1, Y0, Y0
 	VHADDPS    Y3, Y2, Y1
 	VHADDPS    Y1, Y0, Y0
@@ -51322,9 +51732,9 @@ whole3466:
 	ADDQ       $0x10, AX
 	ADDQ       DX, CX
 	SUBQ       $0x01, R9
-	JMP        group3460
+	JMP        group3502
 
-fewer3461:
+fewer3503:
 	VZEROUPPER
 	RET
 
@@ -51348,13 +51758,13 @@ TEXT ·thinMixesBFloat16(SB), NOSPLIT, $0-64
 	MOVQ bStep+56(FP), BX
 	MOVQ tiles+16(FP), SI
 
-repeat3467:
+repeat3509:
 	MOVQ a+32(FP), DI
 	MOVQ rows+0(FP), R8
 
-group3468:
+group3510:
 	CMPQ    R8, $0x03
-	JL      fewer3469
+	JL      fewer3511
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -51372,7 +51782,7 @@ group3468:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat3470:
+repeat3512:
 	VBROADCASTSS   (R9), Y12
 	VBROADCASTSS   (R9)(CX*1), Y13
 	VBROADCASTSS   (R9)(CX*2), Y14
@@ -51400,7 +51810,7 @@ repeat3470:
 	ADDQ           $0x04, R9
 	ADDQ           BX, R10
 	SUBQ           $0x01, R11
-	JG             repeat3470
+	JG             repeat3512
 	VADDPS         (AX), Y0, Y0
 	VMOVUPS        Y0, (AX)
 	VADDPS         32(AX), Y1, Y0
@@ -51432,12 +51842,12 @@ repeat3470:
 	ADDQ           CX, DI
 	ADDQ           CX, DI
 	SUBQ           $0x03, R8
-	JMP            group3468
+	JMP            group3510
 
-fewer3469:
-group3471:
+fewer3511:
+group3513:
 	CMPQ    R8, $0x02
-	JL      fewer3472
+	JL      fewer3514
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -51451,7 +51861,7 @@ group3471:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat3473:
+repeat3515:
 	VBROADCASTSS   (R9), Y8
 	VBROADCASTSS   (R9)(CX*1), Y9
 	VBROADCASTI128 (R10), Y10
@@ -51474,7 +51884,7 @@ repeat3473:
 	ADDQ           $0x04, R9
 	ADDQ           BX, R10
 	SUBQ           $0x01, R11
-	JG             repeat3473
+	JG             repeat3515
 	VADDPS         (AX), Y0, Y0
 	VMOVUPS        Y0, (AX)
 	VADDPS         32(AX), Y1, Y0
@@ -51496,12 +51906,12 @@ repeat3473:
 	ADDQ           CX, DI
 	ADDQ           CX, DI
 	SUBQ           $0x02, R8
-	JMP            group3471
+	JMP            group3513
 
-fewer3472:
-group3474:
+fewer3514:
+group3516:
 	CMPQ    R8, $0x01
-	JL      fewer3475
+	JL      fewer3517
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -51511,7 +51921,7 @@ group3474:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat3476:
+repeat3518:
 	VBROADCASTSS   (R9), Y4
 	VBROADCASTI128 (R10), Y5
 	VPSHUFB        halvesToTops<>+0(SB), Y5, Y5
@@ -51529,7 +51939,7 @@ repeat3476:
 	ADDQ           $0x04, R9
 	ADDQ           BX, R10
 	SUBQ           $0x01, R11
-	JG             repeat3476
+	JG             repeat3518
 	VADDPS         (AX), Y0, Y0
 	VMOVUPS        Y0, (AX)
 	VADDPS         32(AX), Y1, Y0
@@ -51541,12 +51951,12 @@ repeat3476:
 	ADDQ           $0x00000080, AX
 	ADDQ           CX, DI
 	SUBQ           $0x01, R8
-	JMP            group3474
+	JMP            group3516
 
-fewer3475:
+fewer3517:
 	ADDQ $0x00000040, DX
 	SUBQ $0x01, SI
-	JG   repeat3467
+	JG   repeat3509
 	VZEROUPPER
 	RET
 
@@ -51565,9 +51975,9 @@ TEXT ·thinDotsInt32(SB), NOSPLIT, $0-72
 	LEAQ (BX)(BX*2), R8
 	MOVQ rows+0(FP), R9
 
-group3477:
+group3519:
 	CMPQ    R9, $0x02
-	JL      fewer3478
+	JL      fewer3520
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -51580,10 +51990,10 @@ group3477:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x10
-	JL      dotted3480
+	JL      dotted3522
 	PCALIGN $0x20
 
-dots3479:
+dots3521:
 	VMOVUPS    (R10), Y8
 	VMOVUPS    (R10)(DX*1), Y9
 	VMOVUPS    (R11), Y10
@@ -51637,14 +52047,14 @@ dots3479:
 	ADDQ       $0x40, R11
 	SUBQ       $0x10, R12
 	CMPQ       R12, $0x10
-	JGE        dots3479
+	JGE        dots3521
 
-dotted3480:
+dotted3522:
 	CMPQ    R12, $0x08
-	JL      dotted3482
+	JL      dotted3524
 	PCALIGN $0x20
 
-dots3481:
+dots3523:
 	VMOVUPS    (R10), Y8
 	VMOVUPS    (R10)(DX*1), Y9
 	VMOVUPS    (R11), Y10
@@ -51676,11 +52086,11 @@ dots3481:
 	ADDQ       $0x20, R11
 	SUBQ       $0x08, R12
 	CMPQ       R12, $0x08
-	JGE        dots3481
+	JGE        dots3523
 
-dotted3482:
+dotted3524:
 	TESTQ   R12, R12
-	JZ      whole3483
+	JZ      whole3525
 	LEAQ    (R10)(R12*4), R10
 	LEAQ    (R11)(R12*4), R11
 	LEAQ    lastLanesInt32<>+0(SB), R13
@@ -51713,7 +52123,7 @@ dotted3482:
 	VPMULLD Y10, Y9, Y8
 	VPADDD  Y8, Y7, Y7
 
-whole3483:
+whole3525:
 	VPHADDD    Y1, Y0, Y0
 	VPHADDD    Y3, Y2, Y1
 	VPHADDD    Y1, Y0, Y0
@@ -51735,12 +52145,12 @@ whole3483:
 	ADDQ       DX, CX
 	ADDQ       DX, CX
 	SUBQ       $0x02, R9
-	JMP        group3477
+	JMP        group3519
 
-fewer3478:
-group3484:
+fewer3520:
+group3526:
 	CMPQ    R9, $0x01
-	JL      fewer3485
+	JL      fewer3527
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -51749,10 +52159,10 @@ group3484:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x10
-	JL      dotted3487
+	JL      dotted3529
 	PCALIGN $0x20
 
-dots3486:
+dots3528:
 	VMOVUPS    (R10), Y4
 	VMOVUPS    (R11), Y5
 	VPMULLD    Y5, Y4, Y5
@@ -51788,14 +52198,14 @@ dots3486:
 	ADDQ       $0x40, R11
 	SUBQ       $0x10, R12
 	CMPQ       R12, $0x10
-	JGE        dots3486
+	JGE        dots3528
 
-dotted3487:
+dotted3529:
 	CMPQ    R12, $0x08
-	JL      dotted3489
+	JL      dotted3531
 	PCALIGN $0x20
 
-dots3488:
+dots3530:
 	VMOVUPS    (R10), Y4
 	VMOVUPS    (R11), Y5
 	VPMULLD    Y5, Y4, Y5
@@ -51818,11 +52228,11 @@ dots3488:
 	ADDQ       $0x20, R11
 	SUBQ       $0x08, R12
 	CMPQ       R12, $0x08
-	JGE        dots3488
+	JGE        dots3530
 
-dotted3489:
+dotted3531:
 	TESTQ   R12, R12
-	JZ      whole3490
+	JZ      whole3532
 	LEAQ    (R10)(R12*4), R10
 	LEAQ    (R11)(R12*4), R11
 	LEAQ    lastLanesInt32<>+0(SB), R13
@@ -51845,7 +52255,7 @@ dotted3489:
 	VPMULLD Y5, Y4, Y4
 	VPADDD  Y4, Y3, Y3
 
-whole3490:
+whole3532:
 	VPHADDD    Y1, Y0, Y0
 	VPHADDD    Y3, Y2, Y1
 	VPHADDD    Y1, Y0, Y0
@@ -51857,9 +52267,9 @@ whole3490:
 	ADDQ       $0x10, AX
 	ADDQ       DX, CX
 	SUBQ       $0x01, R9
-	JMP        group3484
+	JMP        group3526
 
-fewer3485:
+fewer3527:
 	VZEROUPPER
 	RET
 
@@ -51883,13 +52293,13 @@ TEXT ·thinMixesInt32(SB), NOSPLIT, $0-64
 	MOVQ bStep+56(FP), BX
 	MOVQ tiles+16(FP), SI
 
-repeat3491:
+repeat3533:
 	MOVQ a+32(FP), DI
 	MOVQ rows+0(FP), R8
 
-group3492:
+group3534:
 	CMPQ    R8, $0x02
-	JL      fewer3493
+	JL      fewer3535
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -51903,7 +52313,7 @@ group3492:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat3494:
+repeat3536:
 	VPBROADCASTD (R9), Y8
 	VPBROADCASTD (R9)(CX*1), Y9
 	VMOVUPS      (R10), Y10
@@ -51931,7 +52341,7 @@ repeat3494:
 	ADDQ         $0x04, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat3494
+	JG           repeat3536
 	VPADDD       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VPADDD       32(AX), Y1, Y0
@@ -51953,12 +52363,12 @@ repeat3494:
 	ADDQ         CX, DI
 	ADDQ         CX, DI
 	SUBQ         $0x02, R8
-	JMP          group3492
+	JMP          group3534
 
-fewer3493:
-group3495:
+fewer3535:
+group3537:
 	CMPQ    R8, $0x01
-	JL      fewer3496
+	JL      fewer3538
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -51968,7 +52378,7 @@ group3495:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat3497:
+repeat3539:
 	VPBROADCASTD (R9), Y4
 	VMOVUPS      (R10), Y5
 	VPMULLD      Y5, Y4, Y5
@@ -51987,7 +52397,7 @@ repeat3497:
 	ADDQ         $0x04, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat3497
+	JG           repeat3539
 	VPADDD       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VPADDD       32(AX), Y1, Y0
@@ -51999,12 +52409,12 @@ repeat3497:
 	ADDQ         $0x00000080, AX
 	ADDQ         CX, DI
 	SUBQ         $0x01, R8
-	JMP          group3495
+	JMP          group3537
 
-fewer3496:
+fewer3538:
 	ADDQ $0x00000080, DX
 	SUBQ $0x01, SI
-	JG   repeat3491
+	JG   repeat3533
 	VZEROUPPER
 	RET
 
@@ -52023,9 +52433,9 @@ TEXT ·thinDotsInt16(SB), NOSPLIT, $0-72
 	LEAQ (BX)(BX*2), R8
 	MOVQ rows+0(FP), R9
 
-group3498:
+group3540:
 	CMPQ    R9, $0x02
-	JL      fewer3499
+	JL      fewer3541
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -52038,10 +52448,10 @@ group3498:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x20
-	JL      dotted3501
+	JL      dotted3543
 	PCALIGN $0x20
 
-dots3500:
+dots3542:
 	VMOVUPS    (R10), Y8
 	VMOVUPS    (R10)(DX*1), Y9
 	VMOVUPS    (R11), Y10
@@ -52095,14 +52505,14 @@ dots3500:
 	ADDQ       $0x40, R11
 	SUBQ       $0x20, R12
 	CMPQ       R12, $0x20
-	JGE        dots3500
+	JGE        dots3542
 
-dotted3501:
+dotted3543:
 	CMPQ    R12, $0x10
-	JL      dotted3503
+	JL      dotted3545
 	PCALIGN $0x20
 
-dots3502:
+dots3544:
 	VMOVUPS    (R10), Y8
 	VMOVUPS    (R10)(DX*1), Y9
 	VMOVUPS    (R11), Y10
@@ -52134,11 +52544,11 @@ dots3502:
 	ADDQ       $0x20, R11
 	SUBQ       $0x10, R12
 	CMPQ       R12, $0x10
-	JGE        dots3502
+	JGE        dots3544
 
-dotted3503:
+dotted3545:
 	TESTQ   R12, R12
-	JZ      whole3504
+	JZ      whole3546
 	LEAQ    (R10)(R12*2), R10
 	LEAQ    (R11)(R12*2), R11
 	LEAQ    lastLanesInt16<>+0(SB), R13
@@ -52171,7 +52581,7 @@ dotted3503:
 	VPMULLW Y10, Y9, Y8
 	VPADDW  Y8, Y7, Y7
 
-whole3504:
+whole3546:
 	VPHADDW    Y1, Y0, Y0
 	VPHADDW    Y3, Y2, Y1
 	VPHADDW    Y1, Y0, Y0
@@ -52195,12 +52605,12 @@ whole3504:
 	ADDQ       DX, CX
 	ADDQ       DX, CX
 	SUBQ       $0x02, R9
-	JMP        group3498
+	JMP        group3540
 
-fewer3499:
-group3505:
+fewer3541:
+group3547:
 	CMPQ    R9, $0x01
-	JL      fewer3506
+	JL      fewer3548
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -52209,10 +52619,10 @@ group3505:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x20
-	JL      dotted3508
+	JL      dotted3550
 	PCALIGN $0x20
 
-dots3507:
+dots3549:
 	VMOVUPS    (R10), Y4
 	VMOVUPS    (R11), Y5
 	VPMULLW    Y5, Y4, Y5
@@ -52248,14 +52658,14 @@ dots3507:
 	ADDQ       $0x40, R11
 	SUBQ       $0x20, R12
 	CMPQ       R12, $0x20
-	JGE        dots3507
+	JGE        dots3549
 
-dotted3508:
+dotted3550:
 	CMPQ    R12, $0x10
-	JL      dotted3510
+	JL      dotted3552
 	PCALIGN $0x20
 
-dots3509:
+dots3551:
 	VMOVUPS    (R10), Y4
 	VMOVUPS    (R11), Y5
 	VPMULLW    Y5, Y4, Y5
@@ -52278,11 +52688,11 @@ dots3509:
 	ADDQ       $0x20, R11
 	SUBQ       $0x10, R12
 	CMPQ       R12, $0x10
-	JGE        dots3509
+	JGE        dots3551
 
-dotted3510:
+dotted3552:
 	TESTQ   R12, R12
-	JZ      whole3511
+	JZ      whole3553
 	LEAQ    (R10)(R12*2), R10
 	LEAQ    (R11)(R12*2), R11
 	LEAQ    lastLanesInt16<>+0(SB), R13
@@ -52305,7 +52715,7 @@ dotted3510:
 	VPMULLW Y5, Y4, Y4
 	VPADDW  Y4, Y3, Y3
 
-whole3511:
+whole3553:
 	VPHADDW    Y1, Y0, Y0
 	VPHADDW    Y3, Y2, Y1
 	VPHADDW    Y1, Y0, Y0
@@ -52318,9 +52728,9 @@ whole3511:
 	ADDQ       $0x08, AX
 	ADDQ       DX, CX
 	SUBQ       $0x01, R9
-	JMP        group3505
+	JMP        group3547
 
-fewer3506:
+fewer3548:
 	VZEROUPPER
 	RET
 
@@ -52344,13 +52754,13 @@ TEXT ·thinMixesInt16(SB), NOSPLIT, $0-64
 	MOVQ bStep+56(FP), BX
 	MOVQ tiles+16(FP), SI
 
-repeat3512:
+repeat3554:
 	MOVQ a+32(FP), DI
 	MOVQ rows+0(FP), R8
 
-group3513:
+group3555:
 	CMPQ    R8, $0x02
-	JL      fewer3514
+	JL      fewer3556
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -52364,7 +52774,7 @@ group3513:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat3515:
+repeat3557:
 	VPBROADCASTW (R9), Y8
 	VPBROADCASTW (R9)(CX*1), Y9
 	VMOVUPS      (R10), Y10
@@ -52392,7 +52802,7 @@ repeat3515:
 	ADDQ         $0x02, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat3515
+	JG           repeat3557
 	VPADDW       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VPADDW       32(AX), Y1, Y0
@@ -52414,12 +52824,12 @@ repeat3515:
 	ADDQ         CX, DI
 	ADDQ         CX, DI
 	SUBQ         $0x02, R8
-	JMP          group3513
+	JMP          group3555
 
-fewer3514:
-group3516:
+fewer3556:
+group3558:
 	CMPQ    R8, $0x01
-	JL      fewer3517
+	JL      fewer3559
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -52429,7 +52839,7 @@ group3516:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat3518:
+repeat3560:
 	VPBROADCASTW (R9), Y4
 	VMOVUPS      (R10), Y5
 	VPMULLW      Y5, Y4, Y5
@@ -52448,7 +52858,7 @@ repeat3518:
 	ADDQ         $0x02, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat3518
+	JG           repeat3560
 	VPADDW       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VPADDW       32(AX), Y1, Y0
@@ -52460,12 +52870,12 @@ repeat3518:
 	ADDQ         $0x00000080, AX
 	ADDQ         CX, DI
 	SUBQ         $0x01, R8
-	JMP          group3516
+	JMP          group3558
 
-fewer3517:
+fewer3559:
 	ADDQ $0x00000080, DX
 	SUBQ $0x01, SI
-	JG   repeat3512
+	JG   repeat3554
 	VZEROUPPER
 	RET
 
@@ -52484,9 +52894,9 @@ TEXT ·thinDotsInt8(SB), NOSPLIT, $0-72
 	LEAQ (BX)(BX*2), R8
 	MOVQ rows+0(FP), R9
 
-group3519:
+group3561:
 	CMPQ    R9, $0x02
-	JL      fewer3520
+	JL      fewer3562
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -52499,10 +52909,10 @@ group3519:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x20
-	JL      dotted3522
+	JL      dotted3564
 	PCALIGN $0x20
 
-dots3521:
+dots3563:
 	VMOVUPS    (R10), Y8
 	VMOVUPS    (R10)(DX*1), Y9
 	VPMOVSXBW  (R11), Y10
@@ -52556,14 +52966,14 @@ dots3521:
 	ADDQ       $0x20, R11
 	SUBQ       $0x20, R12
 	CMPQ       R12, $0x20
-	JGE        dots3521
+	JGE        dots3563
 
-dotted3522:
+dotted3564:
 	CMPQ    R12, $0x10
-	JL      dotted3524
+	JL      dotted3566
 	PCALIGN $0x20
 
-dots3523:
+dots3565:
 	VMOVUPS    (R10), Y8
 	VMOVUPS    (R10)(DX*1), Y9
 	VPMOVSXBW  (R11), Y10
@@ -52595,11 +53005,11 @@ dots3523:
 	ADDQ       $0x10, R11
 	SUBQ       $0x10, R12
 	CMPQ       R12, $0x10
-	JGE        dots3523
+	JGE        dots3565
 
-dotted3524:
+dotted3566:
 	TESTQ     R12, R12
-	JZ        whole3525
+	JZ        whole3567
 	LEAQ      (R10)(R12*2), R10
 	LEAQ      (R11)(R12*1), R11
 	LEAQ      lastLanesInt8<>+0(SB), R13
@@ -52632,7 +53042,7 @@ dotted3524:
 	VPMULLW   Y10, Y9, Y8
 	VPADDW    Y8, Y7, Y7
 
-whole3525:
+whole3567:
 	VPHADDW    Y1, Y0, Y0
 	VPHADDW    Y3, Y2, Y1
 	VPHADDW    Y1, Y0, Y0
@@ -52656,12 +53066,12 @@ whole3525:
 	ADDQ       DX, CX
 	ADDQ       DX, CX
 	SUBQ       $0x02, R9
-	JMP        group3519
+	JMP        group3561
 
-fewer3520:
-group3526:
+fewer3562:
+group3568:
 	CMPQ    R9, $0x01
-	JL      fewer3527
+	JL      fewer3569
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -52670,10 +53080,10 @@ group3526:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x20
-	JL      dotted3529
+	JL      dotted3571
 	PCALIGN $0x20
 
-dots3528:
+dots3570:
 	VMOVUPS    (R10), Y4
 	VPMOVSXBW  (R11), Y5
 	VPMULLW    Y5, Y4, Y5
@@ -52709,14 +53119,14 @@ dots3528:
 	ADDQ       $0x20, R11
 	SUBQ       $0x20, R12
 	CMPQ       R12, $0x20
-	JGE        dots3528
+	JGE        dots3570
 
-dotted3529:
+dotted3571:
 	CMPQ    R12, $0x10
-	JL      dotted3531
+	JL      dotted3573
 	PCALIGN $0x20
 
-dots3530:
+dots3572:
 	VMOVUPS    (R10), Y4
 	VPMOVSXBW  (R11), Y5
 	VPMULLW    Y5, Y4, Y5
@@ -52739,11 +53149,11 @@ dots3530:
 	ADDQ       $0x10, R11
 	SUBQ       $0x10, R12
 	CMPQ       R12, $0x10
-	JGE        dots3530
+	JGE        dots3572
 
-dotted3531:
+dotted3573:
 	TESTQ     R12, R12
-	JZ        whole3532
+	JZ        whole3574
 	LEAQ      (R10)(R12*2), R10
 	LEAQ      (R11)(R12*1), R11
 	LEAQ      lastLanesInt8<>+0(SB), R13
@@ -52766,7 +53176,7 @@ dotted3531:
 	VPMULLW   Y5, Y4, Y4
 	VPADDW    Y4, Y3, Y3
 
-whole3532:
+whole3574:
 	VPHADDW    Y1, Y0, Y0
 	VPHADDW    Y3, Y2, Y1
 	VPHADDW    Y1, Y0, Y0
@@ -52779,9 +53189,9 @@ whole3532:
 	ADDQ       $0x08, AX
 	ADDQ       DX, CX
 	SUBQ       $0x01, R9
-	JMP        group3526
+	JMP        group3568
 
-fewer3527:
+fewer3569:
 	VZEROUPPER
 	RET
 
@@ -52805,13 +53215,13 @@ TEXT ·thinMixesInt8(SB), NOSPLIT, $0-64
 	MOVQ bStep+56(FP), BX
 	MOVQ tiles+16(FP), SI
 
-repeat3533:
+repeat3575:
 	MOVQ a+32(FP), DI
 	MOVQ rows+0(FP), R8
 
-group3534:
+group3576:
 	CMPQ    R8, $0x02
-	JL      fewer3535
+	JL      fewer3577
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -52825,7 +53235,7 @@ group3534:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat3536:
+repeat3578:
 	VPBROADCASTW (R9), Y8
 	VPBROADCASTW (R9)(CX*1), Y9
 	VPMOVSXBW    (R10), Y10
@@ -52852,7 +53262,7 @@ repeat3536:
 	ADDQ         $0x02, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat3536
+	JG           repeat3578
 	VPADDW       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VPADDW       32(AX), Y1, Y0
@@ -52874,12 +53284,12 @@ repeat3536:
 	ADDQ         CX, DI
 	ADDQ         CX, DI
 	SUBQ         $0x02, R8
-	JMP          group3534
+	JMP          group3576
 
-fewer3535:
-group3537:
+fewer3577:
+group3579:
 	CMPQ    R8, $0x01
-	JL      fewer3538
+	JL      fewer3580
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -52889,7 +53299,7 @@ group3537:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat3539:
+repeat3581:
 	VPBROADCASTW (R9), Y4
 	VPMOVSXBW    (R10), Y5
 	VPMULLW      Y5, Y4, Y5
@@ -52907,7 +53317,7 @@ repeat3539:
 	ADDQ         $0x02, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat3539
+	JG           repeat3581
 	VPADDW       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VPADDW       32(AX), Y1, Y0
@@ -52919,12 +53329,12 @@ repeat3539:
 	ADDQ         $0x00000080, AX
 	ADDQ         CX, DI
 	SUBQ         $0x01, R8
-	JMP          group3537
+	JMP          group3579
 
-fewer3538:
+fewer3580:
 	ADDQ $0x00000040, DX
 	SUBQ $0x01, SI
-	JG   repeat3533
+	JG   repeat3575
 	VZEROUPPER
 	RET
 
@@ -52941,9 +53351,9 @@ TEXT ·twist32(SB), NOSPLIT, $0-24
 	SUBQ $0x0000001f, SI
 	XORQ DI, DI
 	CMPQ DI, SI
-	JGE  stepped3541
+	JGE  stepped3583
 
-step3540:
+step3582:
 	VMOVUPS (DX)(DI*1), Y0
 	VMOVUPS (AX)(DI*1), Y1
 	VANDPS  bits8000000080000000<>+0(SB), Y1, Y1
@@ -52959,11 +53369,11 @@ step3540:
 	VMOVUPS Y0, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
-	JL      step3540
+	JL      step3582
 
-stepped3541:
+stepped3583:
 	CMPQ       DI, BX
-	JGE        swept3542
+	JGE        swept3584
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -52983,35 +53393,35 @@ stepped3541:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip3544
+	JZ         skip3586
 	VMOVUPS    Y1, (AX)
-	JMP        stored3543
+	JMP        stored3585
 
-skip3544:
+skip3586:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip3545
+	JZ           skip3587
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip3545:
+skip3587:
 	TESTL   $0x00000002, CX
-	JZ      skip3546
+	JZ      skip3588
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip3546:
+skip3588:
 	TESTL  $0x00000001, CX
-	JZ     skip3547
+	JZ     skip3589
 	VMOVSS X0, (AX)
 
-skip3547:
-stored3543:
-swept3542:
+skip3589:
+stored3585:
+swept3584:
 	VZEROUPPER
 	RET
 
@@ -53034,9 +53444,9 @@ TEXT ·temper32(SB), NOSPLIT, $0-24
 	SUBQ $0x0000001f, SI
 	XORQ DI, DI
 	CMPQ DI, BX
-	JGE  stepped3549
+	JGE  stepped3591
 
-step3548:
+step3590:
 	VMOVUPS    (CX)(DI*1), Y0
 	PREFETCHT0 1024(AX)(DI*1)
 	VPSRLD     $0x0b, Y0, Y1
@@ -53089,13 +53499,13 @@ step3548:
 	VMOVUPS    Y3, 96(AX)(DI*1)
 	ADDQ       $0x00000080, DI
 	CMPQ       DI, BX
-	JL         step3548
+	JL         step3590
 
-stepped3549:
+stepped3591:
 	CMPQ DI, SI
-	JGE  stepped3551
+	JGE  stepped3593
 
-step3550:
+step3592:
 	VMOVUPS (CX)(DI*1), Y0
 	VPSRLD  $0x0b, Y0, Y1
 	VXORPS  Y1, Y0, Y0
@@ -53110,11 +53520,11 @@ step3550:
 	VMOVUPS Y0, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
-	JL      step3550
+	JL      step3592
 
-stepped3551:
+stepped3593:
 	CMPQ       DI, DX
-	JGE        swept3552
+	JGE        swept3594
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -53133,35 +53543,35 @@ stepped3551:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip3554
+	JZ         skip3596
 	VMOVUPS    Y1, (AX)
-	JMP        stored3553
+	JMP        stored3595
 
-skip3554:
+skip3596:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip3555
+	JZ           skip3597
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip3555:
+skip3597:
 	TESTL   $0x00000002, CX
-	JZ      skip3556
+	JZ      skip3598
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip3556:
+skip3598:
 	TESTL  $0x00000001, CX
-	JZ     skip3557
+	JZ     skip3599
 	VMOVSS X0, (AX)
 
-skip3557:
-stored3553:
-swept3552:
+skip3599:
+stored3595:
+swept3594:
 	VZEROUPPER
 	RET
 
@@ -53185,7 +53595,7 @@ TEXT ·hitsByEights(SB), NOSPLIT, $0-32
 	VBROADCASTSD limit+24(FP), Y0
 	MOVQ         n+0(FP), DX
 
-repeat3558:
+repeat3600:
 	VMOVUPS      (CX), Y1
 	VPSHUFD      $0xb1, Y1, Y1
 	VANDPS       bits001fffffffffffff<>+0(SB), Y1, Y1
@@ -53204,7 +53614,7 @@ repeat3558:
 	ADDQ         $0x40, CX
 	ADDQ         $0x08, AX
 	SUBQ         $0x08, DX
-	JG           repeat3558
+	JG           repeat3600
 	VZEROUPPER
 	RET
 
@@ -53229,7 +53639,7 @@ TEXT ·andVectors(SB), NOSPLIT, $0-32
 	VMOVUPS bits0101010101010101<>+0(SB), Y0
 	MOVQ    n+0(FP), BX
 
-repeat3559:
+repeat3601:
 	VPMINUB (CX), Y0, Y1
 	VPMINUB (DX), Y0, Y2
 	VANDPS  Y2, Y1, Y1
@@ -53238,7 +53648,7 @@ repeat3559:
 	ADDQ    $0x20, CX
 	ADDQ    $0x20, DX
 	SUBQ    $0x20, BX
-	JG      repeat3559
+	JG      repeat3601
 	VZEROUPPER
 	RET
 
@@ -53251,7 +53661,7 @@ TEXT ·orVectors(SB), NOSPLIT, $0-32
 	VMOVUPS bits0101010101010101<>+0(SB), Y0
 	MOVQ    n+0(FP), BX
 
-repeat3560:
+repeat3602:
 	VPMINUB (CX), Y0, Y1
 	VPMINUB (DX), Y0, Y2
 	VORPS   Y2, Y1, Y1
@@ -53260,7 +53670,7 @@ repeat3560:
 	ADDQ    $0x20, CX
 	ADDQ    $0x20, DX
 	SUBQ    $0x20, BX
-	JG      repeat3560
+	JG      repeat3602
 	VZEROUPPER
 	RET
 
@@ -53273,7 +53683,7 @@ TEXT ·xorVectors(SB), NOSPLIT, $0-32
 	VMOVUPS bits0101010101010101<>+0(SB), Y0
 	MOVQ    n+0(FP), BX
 
-repeat3561:
+repeat3603:
 	VPMINUB (CX), Y0, Y1
 	VPMINUB (DX), Y0, Y2
 	VXORPS  Y2, Y1, Y1
@@ -53282,7 +53692,7 @@ repeat3561:
 	ADDQ    $0x20, CX
 	ADDQ    $0x20, DX
 	SUBQ    $0x20, BX
-	JG      repeat3561
+	JG      repeat3603
 	VZEROUPPER
 	RET
 
@@ -53295,7 +53705,7 @@ TEXT ·norVectors(SB), NOSPLIT, $0-32
 	VMOVUPS bits0101010101010101<>+0(SB), Y0
 	MOVQ    n+0(FP), BX
 
-repeat3562:
+repeat3604:
 	VPMINUB (CX), Y0, Y1
 	VPMINUB (DX), Y0, Y2
 	VORPS   Y2, Y1, Y1
@@ -53305,7 +53715,7 @@ repeat3562:
 	ADDQ    $0x20, CX
 	ADDQ    $0x20, DX
 	SUBQ    $0x20, BX
-	JG      repeat3562
+	JG      repeat3604
 	VZEROUPPER
 	RET
 
@@ -53315,11 +53725,11 @@ TEXT ·prefetch(SB), NOSPLIT, $0-16
 	MOVQ addr+0(FP), AX
 	MOVQ bytes+8(FP), CX
 
-repeat3563:
+repeat3605:
 	PREFETCHT0 (AX)
 	ADDQ       $0x40, AX
 	SUBQ       $0x40, CX
-	JG         repeat3563
+	JG         repeat3605
 	RET
 
 // func wrapAdd8(vectors int, out *byte, a *byte, aStep int, b *byte, bStep int)
@@ -53332,7 +53742,7 @@ TEXT ·wrapAdd8(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat3564:
+repeat3606:
 	VMOVUPS (CX), Y0
 	VPADDB  (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -53340,7 +53750,7 @@ repeat3564:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat3564
+	JG      repeat3606
 	VZEROUPPER
 	RET
 
@@ -53354,7 +53764,7 @@ TEXT ·wrapAdd16(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat3565:
+repeat3607:
 	VMOVUPS (CX), Y0
 	VPADDW  (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -53362,7 +53772,7 @@ repeat3565:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat3565
+	JG      repeat3607
 	VZEROUPPER
 	RET
 
@@ -53376,7 +53786,7 @@ TEXT ·wrapAdd32(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat3566:
+repeat3608:
 	VMOVUPS (CX), Y0
 	VPADDD  (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -53384,7 +53794,7 @@ repeat3566:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat3566
+	JG      repeat3608
 	VZEROUPPER
 	RET
 
@@ -53398,7 +53808,7 @@ TEXT ·wrapAdd64(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat3567:
+repeat3609:
 	VMOVUPS (CX), Y0
 	VPADDQ  (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -53406,7 +53816,7 @@ repeat3567:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat3567
+	JG      repeat3609
 	VZEROUPPER
 	RET
 
@@ -53420,7 +53830,7 @@ TEXT ·wrapSub8(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat3568:
+repeat3610:
 	VMOVUPS (CX), Y0
 	VPSUBB  (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -53428,7 +53838,7 @@ repeat3568:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat3568
+	JG      repeat3610
 	VZEROUPPER
 	RET
 
@@ -53442,7 +53852,7 @@ TEXT ·wrapSub16(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat3569:
+repeat3611:
 	VMOVUPS (CX), Y0
 	VPSUBW  (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -53450,7 +53860,7 @@ repeat3569:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat3569
+	JG      repeat3611
 	VZEROUPPER
 	RET
 
@@ -53464,7 +53874,7 @@ TEXT ·wrapSub32(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat3570:
+repeat3612:
 	VMOVUPS (CX), Y0
 	VPSUBD  (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -53472,7 +53882,7 @@ repeat3570:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat3570
+	JG      repeat3612
 	VZEROUPPER
 	RET
 
@@ -53486,7 +53896,7 @@ TEXT ·wrapSub64(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat3571:
+repeat3613:
 	VMOVUPS (CX), Y0
 	VPSUBQ  (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -53494,7 +53904,7 @@ repeat3571:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat3571
+	JG      repeat3613
 	VZEROUPPER
 	RET
 
@@ -53508,7 +53918,7 @@ TEXT ·wrapMul16(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat3572:
+repeat3614:
 	VMOVUPS (CX), Y0
 	VPMULLW (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -53516,7 +53926,7 @@ repeat3572:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat3572
+	JG      repeat3614
 	VZEROUPPER
 	RET
 
@@ -53530,7 +53940,7 @@ TEXT ·wrapMul32(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat3573:
+repeat3615:
 	VMOVUPS (CX), Y0
 	VPMULLD (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -53538,7 +53948,7 @@ repeat3573:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat3573
+	JG      repeat3615
 	VZEROUPPER
 	RET
 
@@ -53552,7 +53962,7 @@ TEXT ·wrapAnd8(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat3574:
+repeat3616:
 	VMOVUPS (CX), Y0
 	VANDPS  (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -53560,7 +53970,7 @@ repeat3574:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat3574
+	JG      repeat3616
 	VZEROUPPER
 	RET
 
@@ -53574,7 +53984,7 @@ TEXT ·wrapOr8(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat3575:
+repeat3617:
 	VMOVUPS (CX), Y0
 	VORPS   (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -53582,7 +53992,7 @@ repeat3575:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat3575
+	JG      repeat3617
 	VZEROUPPER
 	RET
 
@@ -53596,7 +54006,7 @@ TEXT ·wrapXor8(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat3576:
+repeat3618:
 	VMOVUPS (CX), Y0
 	VXORPS  (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -53604,7 +54014,7 @@ repeat3576:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat3576
+	JG      repeat3618
 	VZEROUPPER
 	RET
 
@@ -53629,9 +54039,9 @@ TEXT ·sumIntegerRows64(SB), NOSPLIT, $0-40
 	VMOVUPS (R10), Y0
 	XORQ    R9, R9
 	CMPQ    R9, DI
-	JGE     stepped3578
+	JGE     stepped3620
 
-step3577:
+step3619:
 	MOVQ   CX, R10
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -53639,7 +54049,7 @@ step3577:
 	VXORPS Y4, Y4, Y4
 	MOVQ   BX, R11
 
-repeat3579:
+repeat3621:
 	VMOVUPS (R10)(R9*1), Y5
 	VPADDQ  Y5, Y1, Y1
 	VMOVUPS 32(R10)(R9*1), Y5
@@ -53650,78 +54060,78 @@ repeat3579:
 	VPADDQ  Y5, Y4, Y4
 	ADDQ    DX, R10
 	SUBQ    $0x01, R11
-	JG      repeat3579
+	JG      repeat3621
 	VMOVUPS Y1, (AX)(R9*1)
 	VMOVUPS Y2, 32(AX)(R9*1)
 	VMOVUPS Y3, 64(AX)(R9*1)
 	VMOVUPS Y4, 96(AX)(R9*1)
 	ADDQ    $0x00000080, R9
 	CMPQ    R9, DI
-	JL      step3577
+	JL      step3619
 
-stepped3578:
+stepped3620:
 	CMPQ R9, R8
-	JGE  stepped3581
+	JGE  stepped3623
 
-step3580:
+step3622:
 	MOVQ   CX, DI
 	VXORPS Y1, Y1, Y1
 	MOVQ   BX, R10
 
-repeat3582:
+repeat3624:
 	VMOVUPS (DI)(R9*1), Y2
 	VPADDQ  Y2, Y1, Y1
 	ADDQ    DX, DI
 	SUBQ    $0x01, R10
-	JG      repeat3582
+	JG      repeat3624
 	VMOVUPS Y1, (AX)(R9*1)
 	ADDQ    $0x00000020, R9
 	CMPQ    R9, R8
-	JL      step3580
+	JL      step3622
 
-stepped3581:
+stepped3623:
 	CMPQ   R9, SI
-	JGE    swept3583
+	JGE    swept3625
 	VXORPS Y1, Y1, Y1
 
-repeat3584:
+repeat3626:
 	VMASKMOVPS (CX)(R9*1), Y0, Y2
 	VPADDQ     Y2, Y1, Y1
 	ADDQ       DX, CX
 	SUBQ       $0x01, BX
-	JG         repeat3584
+	JG         repeat3626
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(R9*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip3586
+	JZ         skip3628
 	VMOVUPS    Y1, (AX)
-	JMP        stored3585
+	JMP        stored3627
 
-skip3586:
+skip3628:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip3587
+	JZ           skip3629
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip3587:
+skip3629:
 	TESTL   $0x00000002, CX
-	JZ      skip3588
+	JZ      skip3630
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip3588:
+skip3630:
 	TESTL  $0x00000001, CX
-	JZ     skip3589
+	JZ     skip3631
 	VMOVSS X0, (AX)
 
-skip3589:
-stored3585:
-swept3583:
+skip3631:
+stored3627:
+swept3625:
 	VZEROUPPER
 	RET
 
@@ -53745,62 +54155,62 @@ TEXT ·addIntegerRows64(SB), NOSPLIT, $0-48
 	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat3590:
+repeat3632:
 	XORQ R9, R9
 	CMPQ R9, DI
-	JGE  stepped3592
+	JGE  stepped3634
 
-step3591:
+step3633:
 	VMOVUPS (AX)(R9*1), Y1
 	VMOVUPS (DX)(R9*1), Y2
 	VPADDQ  Y2, Y1, Y1
 	VMOVUPS Y1, (AX)(R9*1)
 	ADDQ    $0x00000020, R9
 	CMPQ    R9, DI
-	JL      step3591
+	JL      step3633
 
-stepped3592:
+stepped3634:
 	CMPQ       R9, SI
-	JGE        swept3593
+	JGE        swept3635
 	VMASKMOVPS (AX)(R9*1), Y0, Y1
 	VMASKMOVPS (DX)(R9*1), Y0, Y2
 	VPADDQ     Y2, Y1, Y1
 	VMOVMSKPS  Y0, R10
 	LEAQ       (AX)(R9*1), R9
 	TESTL      $0x00000080, R10
-	JZ         skip3595
+	JZ         skip3637
 	VMOVUPS    Y1, (R9)
-	JMP        stored3594
+	JMP        stored3636
 
-skip3595:
+skip3637:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R10
-	JZ           skip3596
+	JZ           skip3638
 	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R9
 	SHRL         $0x04, R10
 
-skip3596:
+skip3638:
 	TESTL   $0x00000002, R10
-	JZ      skip3597
+	JZ      skip3639
 	VMOVQ   X1, (R9)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R9
 	SHRL    $0x02, R10
 
-skip3597:
+skip3639:
 	TESTL  $0x00000001, R10
-	JZ     skip3598
+	JZ     skip3640
 	VMOVSS X1, (R9)
 
-skip3598:
-stored3594:
-swept3593:
+skip3640:
+stored3636:
+swept3635:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat3590
+	JG   repeat3632
 	VZEROUPPER
 	RET
 
@@ -53824,12 +54234,12 @@ TEXT ·maxIntegerRows64(SB), NOSPLIT, $0-48
 	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat3599:
+repeat3641:
 	XORQ R9, R9
 	CMPQ R9, DI
-	JGE  stepped3601
+	JGE  stepped3643
 
-step3600:
+step3642:
 	VMOVUPS   (AX)(R9*1), Y1
 	VMOVUPS   (DX)(R9*1), Y2
 	VPCMPGTQ  Y1, Y2, Y3
@@ -53837,11 +54247,11 @@ step3600:
 	VMOVUPS   Y1, (AX)(R9*1)
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, DI
-	JL        step3600
+	JL        step3642
 
-stepped3601:
+stepped3643:
 	CMPQ       R9, SI
-	JGE        swept3602
+	JGE        swept3644
 	VMASKMOVPS (AX)(R9*1), Y0, Y1
 	VMASKMOVPS (DX)(R9*1), Y0, Y2
 	VPCMPGTQ   Y1, Y2, Y3
@@ -53849,39 +54259,39 @@ stepped3601:
 	VMOVMSKPS  Y0, R10
 	LEAQ       (AX)(R9*1), R9
 	TESTL      $0x00000080, R10
-	JZ         skip3604
+	JZ         skip3646
 	VMOVUPS    Y1, (R9)
-	JMP        stored3603
+	JMP        stored3645
 
-skip3604:
+skip3646:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R10
-	JZ           skip3605
+	JZ           skip3647
 	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R9
 	SHRL         $0x04, R10
 
-skip3605:
+skip3647:
 	TESTL   $0x00000002, R10
-	JZ      skip3606
+	JZ      skip3648
 	VMOVQ   X1, (R9)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R9
 	SHRL    $0x02, R10
 
-skip3606:
+skip3648:
 	TESTL  $0x00000001, R10
-	JZ     skip3607
+	JZ     skip3649
 	VMOVSS X1, (R9)
 
-skip3607:
-stored3603:
-swept3602:
+skip3649:
+stored3645:
+swept3644:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat3599
+	JG   repeat3641
 	VZEROUPPER
 	RET
 
@@ -53905,12 +54315,12 @@ TEXT ·minIntegerRows64(SB), NOSPLIT, $0-48
 	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat3608:
+repeat3650:
 	XORQ R9, R9
 	CMPQ R9, DI
-	JGE  stepped3610
+	JGE  stepped3652
 
-step3609:
+step3651:
 	VMOVUPS   (AX)(R9*1), Y1
 	VMOVUPS   (DX)(R9*1), Y2
 	VPCMPGTQ  Y2, Y1, Y3
@@ -53918,11 +54328,11 @@ step3609:
 	VMOVUPS   Y1, (AX)(R9*1)
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, DI
-	JL        step3609
+	JL        step3651
 
-stepped3610:
+stepped3652:
 	CMPQ       R9, SI
-	JGE        swept3611
+	JGE        swept3653
 	VMASKMOVPS (AX)(R9*1), Y0, Y1
 	VMASKMOVPS (DX)(R9*1), Y0, Y2
 	VPCMPGTQ   Y2, Y1, Y3
@@ -53930,39 +54340,39 @@ stepped3610:
 	VMOVMSKPS  Y0, R10
 	LEAQ       (AX)(R9*1), R9
 	TESTL      $0x00000080, R10
-	JZ         skip3613
+	JZ         skip3655
 	VMOVUPS    Y1, (R9)
-	JMP        stored3612
+	JMP        stored3654
 
-skip3613:
+skip3655:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R10
-	JZ           skip3614
+	JZ           skip3656
 	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R9
 	SHRL         $0x04, R10
 
-skip3614:
+skip3656:
 	TESTL   $0x00000002, R10
-	JZ      skip3615
+	JZ      skip3657
 	VMOVQ   X1, (R9)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R9
 	SHRL    $0x02, R10
 
-skip3615:
+skip3657:
 	TESTL  $0x00000001, R10
-	JZ     skip3616
+	JZ     skip3658
 	VMOVSS X1, (R9)
 
-skip3616:
-stored3612:
-swept3611:
+skip3658:
+stored3654:
+swept3653:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat3608
+	JG   repeat3650
 	VZEROUPPER
 	RET
 
@@ -53975,13 +54385,13 @@ TEXT ·copyVectors(SB), NOSPLIT, $0-24
 	SUBQ $0x20, DX
 	XORQ BX, BX
 
-move3617:
+move3659:
 	PREFETCHT0 1024(CX)(BX*1)
 	VMOVUPS    (AX)(BX*1), Y0
 	VMOVUPS    Y0, (CX)(BX*1)
 	ADDQ       $0x20, BX
 	CMPQ       BX, DX
-	JL         move3617
+	JL         move3659
 	MOVQ       DX, BX
 	VMOVUPS    (AX)(BX*1), Y0
 	VMOVUPS    Y0, (CX)(BX*1)
@@ -53997,7 +54407,7 @@ TEXT ·everyOtherVectors(SB), NOSPLIT, $0-24
 	SUBQ $0x20, DX
 	XORQ BX, BX
 
-move3618:
+move3660:
 	PREFETCHT0 1024(CX)(BX*1)
 	VMOVUPS    (AX)(BX*2), Y0
 	VSHUFPS    $0x88, 32(AX)(BX*2), Y0, Y0
@@ -54005,7 +54415,7 @@ move3618:
 	VMOVUPS    Y0, (CX)(BX*1)
 	ADDQ       $0x20, BX
 	CMPQ       BX, DX
-	JL         move3618
+	JL         move3660
 	MOVQ       DX, BX
 	VMOVUPS    (AX)(BX*2), Y0
 	VSHUFPS    $0x88, 32(AX)(BX*2), Y0, Y0
@@ -54027,7 +54437,7 @@ TEXT ·reverseVectors(SB), NOSPLIT, $0-32
 	SUBQ           $0x20, DX
 	XORQ           BX, BX
 
-move3619:
+move3661:
 	PREFETCHT0 1024(CX)(BX*1)
 	MOVQ       AX, SI
 	SUBQ       BX, SI
@@ -54036,7 +54446,7 @@ move3619:
 	VMOVUPS    Y1, (CX)(BX*1)
 	ADDQ       $0x20, BX
 	CMPQ       BX, DX
-	JL         move3619
+	JL         move3661
 	MOVQ       DX, BX
 	SUBQ       BX, AX
 	VPERMQ     $0x4e, -32(AX), Y1
@@ -54054,12 +54464,12 @@ TEXT ·repeatVectors(SB), NOSPLIT, $0-24
 	SUBQ         $0x20, CX
 	XORQ         DX, DX
 
-move3620:
+move3662:
 	PREFETCHT0 1024(AX)(DX*1)
 	VMOVUPS    Y0, (AX)(DX*1)
 	ADDQ       $0x20, DX
 	CMPQ       DX, CX
-	JL         move3620
+	JL         move3662
 	MOVQ       CX, DX
 	VMOVUPS    Y0, (AX)(DX*1)
 	VZEROUPPER
@@ -54088,12 +54498,12 @@ TEXT ·mixTaps32(SB), NOSPLIT, $0-68
 	VMOVUPS (R11), Y0
 	MOVQ    height+40(FP), R10
 
-repeat3621:
+repeat3663:
 	XORQ R11, R11
 	CMPQ R11, R8
-	JGE  stepped3623
+	JGE  stepped3665
 
-step3622:
+step3664:
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
@@ -54105,9 +54515,9 @@ step3622:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped3625
+	JGE    tapped3667
 
-tap3624:
+tap3666:
 	MOVQ         BX, R14
 	VBROADCASTSS 8(R12), Y5
 	IMULQ        (R12), R14
@@ -54122,22 +54532,22 @@ tap3624:
 	VFMADD231PS  Y6, Y5, Y4
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap3624
+	JL           tap3666
 
-tapped3625:
+tapped3667:
 	VMOVUPS Y1, (AX)(R11*1)
 	VMOVUPS Y2, 32(AX)(R11*1)
 	VMOVUPS Y3, 64(AX)(R11*1)
 	VMOVUPS Y4, 96(AX)(R11*1)
 	ADDQ    $0x00000080, R11
 	CMPQ    R11, R8
-	JL      step3622
+	JL      step3664
 
-stepped3623:
+stepped3665:
 	CMPQ R11, R9
-	JGE  stepped3627
+	JGE  stepped3669
 
-step3626:
+step3668:
 	VXORPS Y1, Y1, Y1
 	IMUL3Q $0x10, (SI), R12
 	MOVQ   taps+56(FP), R13
@@ -54146,9 +54556,9 @@ step3626:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped3629
+	JGE    tapped3671
 
-tap3628:
+tap3670:
 	MOVQ         BX, R14
 	VBROADCASTSS 8(R12), Y2
 	IMULQ        (R12), R14
@@ -54157,17 +54567,17 @@ tap3628:
 	VFMADD231PS  Y3, Y2, Y1
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap3628
+	JL           tap3670
 
-tapped3629:
+tapped3671:
 	VMOVUPS Y1, (AX)(R11*1)
 	ADDQ    $0x00000020, R11
 	CMPQ    R11, R9
-	JL      step3626
+	JL      step3668
 
-stepped3627:
+stepped3669:
 	CMPQ   R11, DI
-	JGE    swept3630
+	JGE    swept3672
 	VXORPS Y1, Y1, Y1
 	IMUL3Q $0x10, (SI), R12
 	MOVQ   taps+56(FP), R13
@@ -54176,9 +54586,9 @@ stepped3627:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped3632
+	JGE    tapped3674
 
-tap3631:
+tap3673:
 	MOVQ         BX, R14
 	VBROADCASTSS 8(R12), Y2
 	IMULQ        (R12), R14
@@ -54187,45 +54597,45 @@ tap3631:
 	VFMADD231PS  Y3, Y2, Y1
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap3631
+	JL           tap3673
 
-tapped3632:
+tapped3674:
 	VMOVMSKPS Y0, R12
 	LEAQ      (AX)(R11*1), R11
 	TESTL     $0x00000080, R12
-	JZ        skip3634
+	JZ        skip3676
 	VMOVUPS   Y1, (R11)
-	JMP       stored3633
+	JMP       stored3675
 
-skip3634:
+skip3676:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R12
-	JZ           skip3635
+	JZ           skip3677
 	VMOVUPS      X1, (R11)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R11
 	SHRL         $0x04, R12
 
-skip3635:
+skip3677:
 	TESTL   $0x00000002, R12
-	JZ      skip3636
+	JZ      skip3678
 	VMOVQ   X1, (R11)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R11
 	SHRL    $0x02, R12
 
-skip3636:
+skip3678:
 	TESTL  $0x00000001, R12
-	JZ     skip3637
+	JZ     skip3679
 	VMOVSS X1, (R11)
 
-skip3637:
-stored3633:
-swept3630:
+skip3679:
+stored3675:
+swept3672:
 	ADDQ CX, AX
 	ADDQ $0x08, SI
 	SUBQ $0x01, R10
-	JG   repeat3621
+	JG   repeat3663
 	VZEROUPPER
 	RET
 
@@ -54252,12 +54662,12 @@ TEXT ·mixTaps64(SB), NOSPLIT, $0-68
 	VMOVUPS (R11), Y0
 	MOVQ    height+40(FP), R10
 
-repeat3638:
+repeat3680:
 	XORQ R11, R11
 	CMPQ R11, R8
-	JGE  stepped3640
+	JGE  stepped3682
 
-step3639:
+step3681:
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
@@ -54269,9 +54679,9 @@ step3639:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped3642
+	JGE    tapped3684
 
-tap3641:
+tap3683:
 	MOVQ         BX, R14
 	VBROADCASTSD 8(R12), Y5
 	IMULQ        (R12), R14
@@ -54286,22 +54696,22 @@ tap3641:
 	VFMADD231PD  Y6, Y5, Y4
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap3641
+	JL           tap3683
 
-tapped3642:
+tapped3684:
 	VMOVUPS Y1, (AX)(R11*1)
 	VMOVUPS Y2, 32(AX)(R11*1)
 	VMOVUPS Y3, 64(AX)(R11*1)
 	VMOVUPS Y4, 96(AX)(R11*1)
 	ADDQ    $0x00000080, R11
 	CMPQ    R11, R8
-	JL      step3639
+	JL      step3681
 
-stepped3640:
+stepped3682:
 	CMPQ R11, R9
-	JGE  stepped3644
+	JGE  stepped3686
 
-step3643:
+step3685:
 	VXORPS Y1, Y1, Y1
 	IMUL3Q $0x10, (SI), R12
 	MOVQ   taps+56(FP), R13
@@ -54310,9 +54720,9 @@ step3643:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped3646
+	JGE    tapped3688
 
-tap3645:
+tap3687:
 	MOVQ         BX, R14
 	VBROADCASTSD 8(R12), Y2
 	IMULQ        (R12), R14
@@ -54321,17 +54731,17 @@ tap3645:
 	VFMADD231PD  Y3, Y2, Y1
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap3645
+	JL           tap3687
 
-tapped3646:
+tapped3688:
 	VMOVUPS Y1, (AX)(R11*1)
 	ADDQ    $0x00000020, R11
 	CMPQ    R11, R9
-	JL      step3643
+	JL      step3685
 
-stepped3644:
+stepped3686:
 	CMPQ   R11, DI
-	JGE    swept3647
+	JGE    swept3689
 	VXORPS Y1, Y1, Y1
 	IMUL3Q $0x10, (SI), R12
 	MOVQ   taps+56(FP), R13
@@ -54340,9 +54750,9 @@ stepped3644:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped3649
+	JGE    tapped3691
 
-tap3648:
+tap3690:
 	MOVQ         BX, R14
 	VBROADCASTSD 8(R12), Y2
 	IMULQ        (R12), R14
@@ -54351,45 +54761,45 @@ tap3648:
 	VFMADD231PD  Y3, Y2, Y1
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap3648
+	JL           tap3690
 
-tapped3649:
+tapped3691:
 	VMOVMSKPS Y0, R12
 	LEAQ      (AX)(R11*1), R11
 	TESTL     $0x00000080, R12
-	JZ        skip3651
+	JZ        skip3693
 	VMOVUPS   Y1, (R11)
-	JMP       stored3650
+	JMP       stored3692
 
-skip3651:
+skip3693:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R12
-	JZ           skip3652
+	JZ           skip3694
 	VMOVUPS      X1, (R11)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R11
 	SHRL         $0x04, R12
 
-skip3652:
+skip3694:
 	TESTL   $0x00000002, R12
-	JZ      skip3653
+	JZ      skip3695
 	VMOVQ   X1, (R11)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R11
 	SHRL    $0x02, R12
 
-skip3653:
+skip3695:
 	TESTL  $0x00000001, R12
-	JZ     skip3654
+	JZ     skip3696
 	VMOVSS X1, (R11)
 
-skip3654:
-stored3650:
-swept3647:
+skip3696:
+stored3692:
+swept3689:
 	ADDQ CX, AX
 	ADDQ $0x08, SI
 	SUBQ $0x01, R10
-	JG   repeat3638
+	JG   repeat3680
 	VZEROUPPER
 	RET
 
@@ -54420,12 +54830,12 @@ TEXT ·mixByteTaps32(SB), NOSPLIT, $0-68
 	VMOVUPS      (R11), Y2
 	MOVQ         height+40(FP), R10
 
-repeat3655:
+repeat3697:
 	XORQ R11, R11
 	CMPQ R11, R8
-	JGE  stepped3657
+	JGE  stepped3699
 
-step3656:
+step3698:
 	VXORPS Y3, Y3, Y3
 	VXORPS Y4, Y4, Y4
 	VXORPS Y5, Y5, Y5
@@ -54437,9 +54847,9 @@ step3656:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped3659
+	JGE    tapped3701
 
-tap3658:
+tap3700:
 	MOVQ         BX, R14
 	VBROADCASTSS 8(R12), Y7
 	IMULQ        (R12), R14
@@ -54458,9 +54868,9 @@ tap3658:
 	VPADDD       Y7, Y6, Y6
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap3658
+	JL           tap3700
 
-tapped3659:
+tapped3701:
 	VPADDD  Y1, Y3, Y3
 	VPSRAVD Y0, Y3, Y3
 	VXORPS  Y7, Y7, Y7
@@ -54487,13 +54897,13 @@ tapped3659:
 	VMOVUPS Y3, 96(AX)(R11*1)
 	ADDQ    $0x00000080, R11
 	CMPQ    R11, R8
-	JL      step3656
+	JL      step3698
 
-stepped3657:
+stepped3699:
 	CMPQ R11, R9
-	JGE  stepped3661
+	JGE  stepped3703
 
-step3660:
+step3702:
 	VXORPS Y3, Y3, Y3
 	IMUL3Q $0x10, (SI), R12
 	MOVQ   taps+56(FP), R13
@@ -54502,9 +54912,9 @@ step3660:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped3663
+	JGE    tapped3705
 
-tap3662:
+tap3704:
 	MOVQ         BX, R14
 	VBROADCASTSS 8(R12), Y4
 	IMULQ        (R12), R14
@@ -54514,9 +54924,9 @@ tap3662:
 	VPADDD       Y4, Y3, Y3
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap3662
+	JL           tap3704
 
-tapped3663:
+tapped3705:
 	VPADDD  Y1, Y3, Y3
 	VPSRAVD Y0, Y3, Y3
 	VXORPS  Y4, Y4, Y4
@@ -54525,11 +54935,11 @@ tapped3663:
 	VMOVUPS Y3, (AX)(R11*1)
 	ADDQ    $0x00000020, R11
 	CMPQ    R11, R9
-	JL      step3660
+	JL      step3702
 
-stepped3661:
+stepped3703:
 	CMPQ   R11, DI
-	JGE    swept3664
+	JGE    swept3706
 	VXORPS Y3, Y3, Y3
 	IMUL3Q $0x10, (SI), R12
 	MOVQ   taps+56(FP), R13
@@ -54538,9 +54948,9 @@ stepped3661:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped3666
+	JGE    tapped3708
 
-tap3665:
+tap3707:
 	MOVQ         BX, R14
 	VBROADCASTSS 8(R12), Y4
 	IMULQ        (R12), R14
@@ -54550,9 +54960,9 @@ tap3665:
 	VPADDD       Y4, Y3, Y3
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap3665
+	JL           tap3707
 
-tapped3666:
+tapped3708:
 	VPADDD    Y1, Y3, Y3
 	VPSRAVD   Y0, Y3, Y3
 	VXORPS    Y4, Y4, Y4
@@ -54561,39 +54971,39 @@ tapped3666:
 	VMOVMSKPS Y2, R12
 	LEAQ      (AX)(R11*1), R11
 	TESTL     $0x00000080, R12
-	JZ        skip3668
+	JZ        skip3710
 	VMOVUPS   Y3, (R11)
-	JMP       stored3667
+	JMP       stored3709
 
-skip3668:
+skip3710:
 	VMOVUPS      Y3, Y3
 	TESTL        $0x00000008, R12
-	JZ           skip3669
+	JZ           skip3711
 	VMOVUPS      X3, (R11)
 	VEXTRACTF128 $0x01, Y3, X3
 	ADDQ         $0x10, R11
 	SHRL         $0x04, R12
 
-skip3669:
+skip3711:
 	TESTL   $0x00000002, R12
-	JZ      skip3670
+	JZ      skip3712
 	VMOVQ   X3, (R11)
 	VPSRLDQ $0x08, X3, X3
 	ADDQ    $0x08, R11
 	SHRL    $0x02, R12
 
-skip3670:
+skip3712:
 	TESTL  $0x00000001, R12
-	JZ     skip3671
+	JZ     skip3713
 	VMOVSS X3, (R11)
 
-skip3671:
-stored3667:
-swept3664:
+skip3713:
+stored3709:
+swept3706:
 	ADDQ CX, AX
 	ADDQ $0x08, SI
 	SUBQ $0x01, R10
-	JG   repeat3655
+	JG   repeat3697
 	VZEROUPPER
 	RET
 
@@ -54606,7 +55016,7 @@ TEXT ·countLessOf(SB), NOSPLIT, $0-24
 	MOVQ DX, BX
 	MOVQ AX, SI
 
-repeat3672:
+repeat3714:
 	VMOVUPS (BX), Y0
 	VXORPS  Y1, Y1, Y1
 	VMOVUPS 32(BX), Y2
@@ -54618,7 +55028,7 @@ repeat3672:
 	MOVQ    DX, DI
 	MOVQ    AX, R8
 
-repeat3673:
+repeat3715:
 	VPBROADCASTQ (DI), Y8
 	VPCMPGTQ     Y8, Y0, Y9
 	VPSUBQ       Y9, Y1, Y1
@@ -54630,7 +55040,7 @@ repeat3673:
 	VPSUBQ       Y8, Y7, Y7
 	ADDQ         $0x08, DI
 	SUBQ         $0x01, R8
-	JG           repeat3673
+	JG           repeat3715
 	VMOVUPS      Y1, (CX)
 	VMOVUPS      Y3, 32(CX)
 	VMOVUPS      Y5, 64(CX)
@@ -54638,6 +55048,6 @@ repeat3673:
 	ADDQ         $0x00000080, BX
 	ADDQ         $0x00000080, CX
 	SUBQ         $0x10, SI
-	JG           repeat3672
+	JG           repeat3714
 	VZEROUPPER
 	RET

@@ -48,6 +48,13 @@ DECOMPOSITIONS = {
     "svdvals": lambda linalg, _, b: linalg.svdvals(b),
     "pinv": lambda linalg, _, b: linalg.pinv(b),
     "lstsq": lambda linalg, a, b: linalg.lstsq(b[..., :9], a[..., :2]).solution,
+    "lstsq_wide": lambda linalg, a, b: linalg.lstsq(b.mT, a[..., : b.shape[-1], :2]).solution,
+    "ldl": lambda linalg, a, b: linalg.ldl_solve(
+        *linalg.ldl_factor(a, hermitian=True), b, hermitian=True
+    ),
+    "householder_product": lambda linalg, _, b: linalg.householder_product(b / 8, b[:, 0] / 8),
+    "matrix_exp": lambda linalg, a, _: linalg.matrix_exp(a.triu(1) / 16 - a.triu(1).mH / 16),
+    "matrix_exp_small": lambda linalg, a, _: linalg.matrix_exp(a / 8192),
 }
 
 
@@ -65,3 +72,14 @@ def test_decompositions(name, dtype, count, n):
     assert_as_accurate(
         lambda lib, *x: function(lib.linalg, *x), positive, matrices(n * 2 // 3), slack=2
     )
+
+
+@pytest.mark.parametrize("hermitian", [False, True])
+@pytest.mark.parametrize("n", [7, 100])
+def test_ldl_takes_the_same_pivots(n, hermitian):
+    a = (noise(3, n, n) + 1j * noise(3, n, n, seed=1)).astype("c16")
+    theirs, ours = (
+        lib.linalg.ldl_factor(lib.from_numpy(a), hermitian=hermitian) for lib in (torch, gotensor)
+    )
+    assert ours.pivots.tolist() == theirs.pivots.tolist()
+    np.testing.assert_allclose(ours.LD.numpy(), theirs.LD.numpy(), atol=1e-9)

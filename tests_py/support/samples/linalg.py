@@ -32,6 +32,9 @@ _FOR_BOTH_FIELDS = """
     L.ldl_solve(*L.ldl_factor({A}.detach()), {B}.detach()); T.geqrf({B}.detach())[0]
     T.cat(L.qr({B})); T.cat(T.qr({B}.mT, False), 1); L.householder_product({B}, {A}[0, :2])
     T.orgqr({B}, {A}[0, :1]); T.ormqr({B}, {A}[0, :2], {A}, False, True)
+    T.ormqr({B}, {A}[0, :2], {A}); T.ormqr({B}, {A}[0, :2], {B}, True, True)
+    L.lstsq({B}.mT, {A}[:2])[0]; L.lstsq({B} @ {B}.mT, {A}[0], 1e-9)[0]
+    L.lstsq({A}[None], T.stack([{B}, -{B}]))[0]
     L.svdvals({B}); T.cat([t.abs().flatten() for t in L.svd({B}, False)])
     (lambda u, s, v: u @ v.mH)(*T.svd({B}.mT)); L.matrix_rank({B}.detach())
     L.pinv({B}); T.pinverse({B}.mT); L.pinv({A} + {A}.mH, hermitian=True)

@@ -72,6 +72,38 @@ func (p *precision) factors() {
 	finish()
 
 	p.substitute()
+	p.complexFactors()
+}
+
+func (p *precision) complexFactors() {
+	// A product with i*im is one of the swapped parts with (-im, im).
+	turner := func() vector {
+		v := zero()
+		choose(p, VADDSUBPS, VADDSUBPD)(p.spreadParam("im"), v, v)
+		return v
+	}
+	swapped := func(x vector) vector {
+		v := YMM()
+		choose(p, VPERMILPS, VPERMILPD)(choose(p, U8(0b10110001), U8(0b0101)), x, v)
+		return v
+	}
+
+	p.function("addComplex", "func(n int, y, x *T, re, im T)")
+	y, x, re, im := integer("y"), integer("x"), p.spreadParam("re"), turner()
+	singleSweep(p.bytes("n"), 1).each(func(c cursor) {
+		v := c.load(x)
+		c.store(y, p.plusProduct(p.plusProduct(c.load(y), v, re), swapped(v), im))
+	})
+	finish()
+
+	p.function("rotateComplex", "func(n int, x, y *T, c, re, im T)")
+	x, y, cosine, re, im := integer("x"), integer("y"), p.spreadParam("c"), p.spreadParam("re"), turner()
+	singleSweep(p.bytes("n"), 1).each(func(c cursor) {
+		a, b := c.load(x), c.load(y)
+		c.store(x, p.plusProduct(p.plusProduct(p.mul(a, cosine), b, re), swapped(b), im))
+		c.store(y, p.plusProduct(p.minusProduct(p.mul(b, cosine), a, re), swapped(a), im))
+	})
+	finish()
 }
 
 func (p *precision) substitute() {

@@ -58,18 +58,18 @@ func EachLU[T Field](r Range, factors, a *Batch[T], pivots, failures []int32, pi
 }
 
 // EachDeterminant is Determinant, and hands over each matrix's results.
-func EachDeterminant[T Field](r Range, a *Batch[T], store func(i int, value, sign complex128, logarithm float64)) {
+func EachDeterminant[T Field](r Range, a *Batch[T], asLogarithm bool, store func(i int, value complex128, logarithm float64)) {
 	n := a.First.Rows
 	one := func(i int) {
-		value, sign, logarithm := Determinant(r.Worker, a.At(i))
-		store(i, value, sign, logarithm)
+		value, logarithm := Determinant(r.Worker, a.At(i), asLogarithm)
+		store(i, value, logarithm)
 	}
 	each(r, a, true, one, func(g Range) {
 		l, pivots := loadLanes(g, a), newVector[int32](g.Worker, (g.To-g.From)*n)
 		l.eliminate(pivots)
 		for lane := range l.count {
-			value, sign, logarithm := multiplyDiagonal(&l.data[lane], (n+1)*l.count, pivots[lane*n:][:n])
-			store(g.From+lane, value, sign, logarithm)
+			value, logarithm := multiplyDiagonal(&l.data[lane], (n+1)*l.count, pivots[lane*n:][:n], asLogarithm)
+			store(g.From+lane, value, logarithm)
 		}
 		l.redo(g, func(pivot float64) bool { return pivot == 0 }, one)
 	})

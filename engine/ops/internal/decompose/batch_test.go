@@ -41,8 +41,8 @@ func checkBatch[T Field](t *testing.T, n, width int) {
 			EachSolveLU(r, batch(x, width), batch(lu, n), pivots, b, false)
 			EachCholesky(r, batch(factors, n), a, failures[count:])
 			EachSolveTriangular(r, batch(y, width), a, b, width%2 == 0, n%2 == 0)
-			EachDeterminant(r, a, func(i int, value, sign complex128, logarithm float64) {
-				determinants[i] = []any{value, sign, logarithm}
+			EachDeterminant(r, a, width > 1, func(i int, value complex128, logarithm float64) {
+				determinants[i] = []any{value, logarithm}
 			})
 		}
 		return fmt.Sprint(elements(lu), elements(factors), elements(x), elements(y), pivots, failures, determinants)

@@ -200,16 +200,20 @@ func checkCholesky[T Field](t *testing.T, n int) {
 }
 
 func TestLDLSolvesIndefiniteSystems(t *testing.T) {
-	eachSquare(t, checkLDL[float64], checkLDL[complex128])
+	eachSquare(t, checkLDL[float32], checkLDL[float64], checkLDL[complex64], checkLDL[complex128])
 }
 
 func checkLDL[T Field](t *testing.T, n int) {
 	for _, hermitian := range []bool{false, true} {
-		a, factors, b, x, pivots := random[T](n, n), random[T](n, n), random[T](n, 4), random[T](n, 4), make([]int32, n)
-		fillUpper(a, hermitian)
-		require.Zero(t, LDL(factors, pivots, hermitian))
+		a, factors, b, x, pivots := random[T](n, n), unset[T](n, n), random[T](n, 4), unset[T](n, 4), make([]int32, n)
+		require.Zero(t, LDL(worker(t), factors, a, pivots, hermitian))
+		if hermitian {
+			fillUpper(a)
+		} else {
+			a = build[T](n, n, func(i, j int) complex128 { return a.value(max(i, j), min(i, j)) })
+		}
 		require.True(t, ValidLDLPivots(pivots))
-		SolveLDL(factors, pivots, x, hermitian)
+		SolveLDL(worker(t), x, factors, pivots, b, hermitian)
 		assertSolves(t, a, x, b)
 	}
 }
@@ -228,6 +232,36 @@ func assertQR[T Field](t *testing.T, a Matrix[T]) {
 	TakeR(r, packed)
 	assertOrthonormal(t, q)
 	assertNear(t, a, times(q, r))
+	product := unset[T](m, n)
+	MultiplyQ(worker(t), product, packed, tau, r, false)
+	assertNear(t, a, product)
+	MultiplyQ(worker(t), product, packed, tau, a, true)
+	assertNear(t, r, product)
+}
+
+func TestLeastSquaresFindsTheRankAndTheShortestSolution(t *testing.T) {
+	eachShape(t, checkLeastSquares[float32], checkLeastSquares[float64], checkLeastSquares[complex64], checkLeastSquares[complex128])
+}
+
+func checkLeastSquares[T Field](t *testing.T, m, n int) {
+	basis := func(rows, cols int) Matrix[T] {
+		packed, tau, q := unset[T](rows, cols), make([]T, cols), unset[T](rows, cols)
+		QR(worker(t), packed, random[T](rows, cols), tau)
+		FormQ(worker(t), q, packed, tau)
+		return q
+	}
+	for _, rank := range []int{min(m, n), (min(m, n) + 1) / 2} {
+		u, v, b, x := basis(m, rank), basis(n, rank), random[T](m, 3), unset[T](n, 3)
+		values, reciprocals := make([]float64, rank), make([]float64, rank)
+		for i := range values {
+			values[i] = 1e6 * float64(2+i%3)
+			reciprocals[i] = 1 / values[i]
+		}
+		found, err := LeastSquares(worker(t), x, times(scaledColumns(u, values), v.adjoint()), b, 1e-4)
+		require.NoError(t, err)
+		assert.Equal(t, rank, found)
+		assertWithin(t, times(scaledColumns(v, reciprocals), times(u.adjoint(), b)), x, b.largest()/1e6)
+	}
 }
 
 func TestSVDMultipliesBack(t *testing.T) {
@@ -261,7 +295,7 @@ func assertHermitian[T Field](t *testing.T, a Matrix[T]) {
 	vectors, values, alone := unset[T](n, n), make([]float64, n), make([]float64, n)
 	require.NoError(t, EigenHermitian(worker(t), a, values, vectors))
 	require.NoError(t, EigenHermitian(worker(t), a, alone, Matrix[T]{}))
-	fillUpper(a, true)
+	fillUpper(a)
 	assert.True(t, slices.IsSorted(values))
 	assertOrthonormal(t, vectors)
 	assertWithin(t, times(a, vectors), scaledColumns(vectors, values), largestReal(values))
@@ -356,20 +390,25 @@ func assertAll[T Field](t *testing.T, n int, value func(i, j int) float64) {
 func TestTheNumberOfThreadsChangesNoBit(t *testing.T) {
 	defer pool.SetThreads(pool.Threads())
 	const n = 420
-	on := func(threads int) []float32 {
+	on := func(threads int) []any {
 		pool.SetThreads(threads)
 		a, u, vh, vectors, lu := random[float32](n, n), unset[float32](n, n), unset[float32](n, n), unset[float32](n, n), unset[float32](n, n)
 		require.NoError(t, SVD(worker(t), a, u, make([]float64, n), vh))
 		require.NoError(t, EigenHermitian(worker(t), a, make([]float64, n), vectors))
 		LU(worker(t), lu, a, make([]int32, n), true)
 		assertOrthonormal(t, u)
-		return slices.Concat(elements(u), elements(vh), elements(vectors), elements(lu))
+		values := make([]complex128, n)
+		require.NoError(t, Eigen(worker(t), random[float64](n, n), values, unset[complex128](n, n)))
+		return []any{elements(u), elements(vh), elements(vectors), elements(lu), values}
 	}
-	assert.True(t, slices.Equal(on(1), on(5)))
+	assert.True(t, assert.ObjectsAreEqual(on(1), on(5)))
 }
 
 func TestEigenvectorsAreScaled(t *testing.T) {
 	eachSquare(t, checkEigen[float64], checkEigen[complex128])
+	// This size takes more than one chain of bulges.
+	checkEigen[float64](t, 330)
+	checkEigen[complex128](t, 250)
 }
 
 func checkEigen[T float64 | complex128](t *testing.T, n int) {

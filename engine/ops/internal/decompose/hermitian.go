@@ -3,7 +3,6 @@ package decompose
 import (
 	"errors"
 
-	"gotensor/engine/cpu/pool"
 	"gotensor/engine/cpu/simd"
 )
 
@@ -19,7 +18,7 @@ func EigenHermitian[T Field](w *Worker, a Matrix[T], values []float64, vectors M
 	defer w.release(w.mark())
 	n := a.Rows
 	a = columnsOf(w, a)
-	fillUpper(a, true)
+	fillUpper(a)
 	exponent, isFinite := a.normalise()
 	if !isFinite {
 		return ErrNotFinite
@@ -56,66 +55,17 @@ func tridiagonalVectors[R simd.Float, T Field](w *Worker, diagonal, below []floa
 	return true
 }
 
-// pending is a sum of outer products, left @ rightᴴ, that is yet to be taken from a matrix. Reductions find
-// each column and each product with a vector through it, and update the matrix only now and then.
-type pending[T Field] struct {
-	w           *Worker
-	a           Matrix[T]
-	left, right Matrix[T]
-	count       int
-	projections []T
-}
-
-func newPending[T Field](w *Worker, a Matrix[T]) pending[T] {
-	room := 32
-	if a.Cols <= 2*room {
-		room = 8
-	}
-	return pending[T]{w, a, newColumns[T](w, a.Rows, room), newColumns[T](w, a.Cols, room), 0, newVector[T](w, room)}
-}
-
-// next returns the two vectors of a new outer product. Those of the older ones that it leaves out no longer matter.
-func (p *pending[T]) next(row, col int) (left, right []T) {
-	p.count++
-	return p.left.col(p.count - 1)[row:], p.right.col(p.count - 1)[col:]
-}
-
-// parts returns the first terms' factors for the block from an element on.
-func (p *pending[T]) parts(row, col, terms int) (left, right Matrix[T]) {
-	return p.left.block(row, 0, p.a.Rows-row, terms), p.right.block(col, 0, p.a.Cols-col, terms)
-}
-
-// column brings column j up to date from the diagonal down, and returns that part.
-func (p *pending[T]) column(j int) []T {
-	x := p.a.col(j)[j:]
-	if left, right := p.parts(j, j, p.count); p.count > 0 {
-		multiplyVector(p.w, x, subtracting, left, right.block(0, 0, 1, p.count).adjoint())
-	}
-	return x
-}
-
-// times sets y to the product of x and a block, given as stored and as the first terms' factors.
-func (p *pending[T]) times(y []T, stored, left, right Matrix[T], x []T) {
-	if multiplyVector(p.w, y, replacing, stored, column(x)); left.Cols > 0 {
-		projections := p.projections[:left.Cols]
-		multiplyVector(p.w, projections, replacing, right.adjoint(), column(x))
-		multiplyVector(p.w, y, subtracting, left, column(projections))
-	}
-}
-
-// settle updates the block from element (j, j) on, if there is no room for more terms.
-func (p *pending[T]) settle(j int) {
-	if p.count == p.left.Cols {
-		pool.Heed()
-		left, right := p.parts(j, j, p.count)
-		multiply(p.w, p.a.from(j, j), subtracting, left, right.adjoint())
-		p.count = 0
-	}
-}
-
 // tridiagonalise makes a Hermitian matrix, which is column-major and has both triangles, real and tridiagonal.
 // It leaves the reflectors below the first row.
 func tridiagonalise[T Field](w *Worker, a Matrix[T], diagonal, below []float64, tau []T) {
+	if a.Rows < shortVector {
+		below[len(tau)] = 0
+		reduceSmall(&a, tau, below, true)
+		for j := range diagonal {
+			diagonal[j] = realOf(a.at(j, j))
+		}
+		return
+	}
 	defer w.release(w.mark())
 	p := newPending(w, a)
 	for j := range diagonal {
@@ -138,5 +88,20 @@ func tridiagonalise[T Field](w *Worker, a Matrix[T], diagonal, below []float64, 
 		copy(firstV, v)
 		copy(secondV, v)
 		copy(firstY, y)
+	}
+}
+
+// fillUpper completes a Hermitian matrix from its lower triangle.
+func fillUpper[T Field](a Matrix[T]) {
+	const side = 16
+	for first := 0; first < a.Rows; first += side {
+		end := min(first+side, a.Rows)
+		a.block(0, first, first, end-first).copyFrom(a.block(first, 0, end-first, first).adjoint())
+		for i := first; i < end; i++ {
+			for j := first; j < i; j++ {
+				a.set(j, i, conj(a.at(i, j)))
+			}
+			a.set(i, i, fromReal[T](realOf(a.at(i, i))))
+		}
 	}
 }

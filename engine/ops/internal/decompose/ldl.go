@@ -1,118 +1,153 @@
 package decompose
 
-import (
-	"math"
-
-	"gotensor/engine/cpu/pool"
-)
+import "gotensor/engine/cpu/pool"
 
 // growthBound is Bunch and Kaufman's threshold, (1 + √17) / 8, for taking a pivot of one element.
 const growthBound = 0.6403882032022076
 
-// mirror returns the function that gives an element's counterpart across the diagonal.
-func mirror[T Field](hermitian bool) func(T) T {
+// mirror returns an element's counterpart across the diagonal.
+func mirror[T Field](v T, hermitian bool) T {
+	if isComplex[T]() && hermitian {
+		return conj(v)
+	}
+	return v
+}
+
+// mirrored is mirror for a matrix.
+func (m Matrix[T]) mirrored(hermitian bool) Matrix[T] {
 	if hermitian {
-		return conj[T]
+		return m.adjoint()
 	}
-	return func(v T) T { return v }
+	return m.transposed()
 }
 
-// fillUpper completes a symmetric or Hermitian matrix from its lower triangle.
-func fillUpper[T Field](a Matrix[T], hermitian bool) {
-	const side = 16
-	for first := 0; first < a.Rows; first += side {
-		end := min(first+side, a.Rows)
-		across := a.block(first, 0, end-first, first).transposed()
-		across.conjugated = hermitian && isComplex[T]()
-		a.block(0, first, first, end-first).copyFrom(across)
-		for i := first; i < end; i++ {
-			for j := first; j < i; j++ {
-				if a.set(j, i, a.at(i, j)); hermitian {
-					a.set(j, i, conj(a.at(i, j)))
-				}
-			}
-			if hermitian {
-				a.set(i, i, fromReal[T](realOf(a.at(i, i))))
-			}
+// LDL stores the Bunch-Kaufman factors, which are column-major, of a symmetric or Hermitian matrix of which it reads
+// the lower triangle. They are packed as LAPACK's sytrf packs them: a block of two rows has a negative pivot, twice,
+// and no swap moves the columns before it. It returns the place of the first zero pivot, from 1, or 0.
+func LDL[T Field](w *Worker, factors, a Matrix[T], pivots []int32, hermitian bool) (singular int) {
+	const mostPending = 32
+	defer w.release(w.mark())
+	n, room := a.Rows, min(a.Rows, mostPending)+2
+	factors.copyFrom(a)
+	e := elimination[T]{w: w, a: factors, left: newColumns[T](w, n, room), right: newColumns[T](w, n, room), hermitian: hermitian}
+	for k := 0; k < n; {
+		if e.count >= mostPending {
+			pool.Heed()
+			left, right := e.left.block(k, 0, n-k, e.count), e.right.block(k, 0, n-k, e.count)
+			subtractUpper(w, factors.from(k, k).transposed(), right.mirrored(hermitian).transposed(), left.transposed())
+			e.count = 0
 		}
-	}
-}
-
-// LDL overwrites a row-major symmetric or Hermitian matrix, of which it reads the lower triangle, with its
-// Bunch-Kaufman factors, packed as LAPACK's sytrf packs them: a block of two rows has a negative
-// pivot, twice. It returns the place of the first zero pivot, from 1, or 0.
-func LDL[T Field](a Matrix[T], pivots []int32, hermitian bool) (singular int) {
-	fillUpper(a, hermitian)
-	for k := 0; k < a.Rows; {
-		pool.Heed()
-		rest := a.from(k, k)
-		size, swapped := choosePivot(rest)
-		rest.swapRows(size-1, swapped)
-		for i := range rest.Rows {
-			row := rest.row(i)
-			row[size-1], row[swapped] = row[swapped], row[size-1]
-		}
-		pivots[k] = int32(k + swapped + 1)
-		if size == 2 {
+		size, swapped := e.choosePivot(k)
+		e.swap(k+size-1, swapped, size)
+		if pivots[k] = int32(swapped + 1); size == 2 {
 			pivots[k], pivots[k+1] = -pivots[k], -pivots[k]
 		}
-		if size == 2 || magnitude(rest.at(0, 0)) > 0 {
-			eliminateBlock(rest, size, hermitian)
-		} else if singular == 0 {
+		if !e.eliminate(k, size) && singular == 0 {
 			singular = k + 1
 		}
 		k += size
 	}
-	for i := range a.Rows {
-		clear(a.row(i)[i+1:])
+	for j := range n {
+		clear(factors.col(j)[:j])
 	}
 	return singular
 }
 
-// choosePivot returns the size of the next pivot, and the row to bring to its last place.
-func choosePivot[T Field](a Matrix[T]) (size, swapped int) {
-	if a.Rows == 1 {
-		return 1, 0
+// elimination is LDL's state. The first count columns of left are multipliers, and those of right the columns that
+// they came from. Their product is yet to be taken from a's lower triangle.
+type elimination[T Field] struct {
+	w              *Worker
+	a, left, right Matrix[T]
+	count          int
+	hermitian      bool
+}
+
+// fetch brings column j, from row k down, up to date in a spare column of right, and returns that.
+func (e *elimination[T]) fetch(spare, k, j int) []T {
+	x := e.right.col(e.count + spare)
+	for i := k; i < j; i++ {
+		x[i] = mirror(e.a.at(j, i), e.hermitian)
 	}
-	best := a.largestBelow(1, 0)
-	corner, inColumn, inRow := magnitude(a.at(0, 0)), magnitude(a.at(best, 0)), 0.0
+	if copy(x[j:], e.a.col(j)[j:]); e.count > 0 {
+		multiplyVector(e.w, x[k:], subtracting, e.left.block(k, 0, len(x)-k, e.count), e.right.block(j, 0, 1, e.count).mirrored(e.hermitian))
+	}
+	if e.hermitian {
+		x[j] = fromReal[T](realOf(x[j]))
+	}
+	return x
+}
+
+// choosePivot returns the size of the pivot at k, and the row to bring to its last place. It fetches its columns.
+func (e *elimination[T]) choosePivot(k int) (size, swapped int) {
+	x := e.fetch(0, k, k)
+	if k == len(x)-1 {
+		return 1, k
+	}
+	best := e.right.largestBelow(k+1, e.count)
+	corner, inColumn := magnitude(x[k]), magnitude(x[best])
 	if !(corner < growthBound*inColumn) {
-		return 1, 0
+		return 1, k
 	}
-	for j, v := range a.row(best) {
-		if j != best {
-			inRow = math.Max(inRow, magnitude(v))
-		}
-	}
-	switch {
+	y := e.fetch(1, k, best)
+	diagonal := y[best]
+	y[best] = 0
+	inRow := magnitude(y[e.right.largestBelow(k, e.count+1)])
+	switch y[best] = diagonal; {
 	case corner >= growthBound*inColumn*(inColumn/inRow):
-		return 1, 0
-	case magnitude(a.at(best, best)) >= growthBound*inRow:
+		return 1, k
+	case magnitude(diagonal) >= growthBound*inRow:
+		copy(x[k:], y[k:])
 		return 1, best
 	}
 	return 2, best
 }
 
-// eliminateBlock turns the first columns into multipliers, and updates the rest of the matrix.
-func eliminateBlock[T Field](a Matrix[T], size int, hermitian bool) {
-	for i := size; i < a.Rows; i++ {
-		row := a.row(i)
-		if size == 1 {
-			row[0] /= a.at(0, 0)
-		} else {
-			row[0], row[1] = solvePair(a.at(0, 0), a.at(1, 0), a.at(0, 1), a.at(1, 1), row[0], row[1])
-		}
-		for j := range size {
-			addScaled(row[size:i+1], a.row(j)[size:i+1], -row[j])
-		}
+// swap exchanges row and column i, which is the last of those fetched, with a later one.
+func (e *elimination[T]) swap(i, later, fetched int) {
+	if i == later {
+		return
 	}
-	fillUpper(a.from(size, size), hermitian)
+	x := e.a.col(i)
+	e.a.set(later, later, x[i])
+	for j := i + 1; j < later; j++ {
+		e.a.set(later, j, mirror(x[j], e.hermitian))
+	}
+	copy(e.a.col(later)[later+1:], x[later+1:])
+	left, right := e.left.block(0, 0, len(x), e.count), e.right.block(0, 0, len(x), e.count+fetched)
+	left.swapRows(i, later)
+	right.swapRows(i, later)
 }
 
-// solvePair solves [a b; c d] @ [x; y] = [p; q], where b and c are the large elements.
-func solvePair[T Field](a, b, c, d, p, q T) (x, y T) {
-	a, p, d, q = a/b, p/b, d/c, q/c
-	return (d*p - q) / (a*d - 1), (a*q - p) / (a*d - 1)
+// eliminate stores the fetched columns as a pivot and its multipliers, and reports whether it could divide by the pivot.
+func (e *elimination[T]) eliminate(k, size int) (isRegular bool) {
+	for j := range size {
+		copy(e.a.col(k + j)[k+j:], e.right.col(e.count + j)[k+j:])
+	}
+	if size == 1 && !(magnitude(e.a.at(k, k)) > 0) {
+		return false
+	}
+	if x := e.a.col(k); size == 1 {
+		divide(x[k+1:], x[k])
+	} else {
+		y := e.a.col(k + 1)
+		solvePairs(x[k], x[k+1], mirror(x[k+1], e.hermitian), y[k+1], x[k+2:], y[k+2:])
+	}
+	for j := range size {
+		copy(e.left.col(e.count)[k+size:], e.a.col(k + j)[k+size:])
+		e.count++
+	}
+	return true
+}
+
+// solvePairs multiplies each (x[i], y[i]) by the inverse of [a b; c d], where b and c are the large elements.
+func solvePairs[T Field](a, b, c, d T, x, y []T) {
+	a, d = a/b, d/c
+	divide(x, b)
+	divide(y, c)
+	y, scale := y[:len(x)], 1/(a*d-1)
+	for i, p := range x {
+		x[i], y[i] = (d*p-y[i])*scale, (a*y[i]-p)*scale
+	}
 }
 
 // ValidLDLPivots reports whether pivots has the form that LDL gives it.
@@ -131,54 +166,47 @@ func ValidLDLPivots(pivots []int32) bool {
 	return true
 }
 
-// SolveLDL overwrites b with the x of a @ x = b, from the factors and pivots that LDL made of a.
-func SolveLDL[T Field](factors Matrix[T], pivots []int32, b Matrix[T], hermitian bool) {
-	n, across := factors.Rows, mirror[T](hermitian)
+// SolveLDL stores the x of a @ x = b, from the factors and valid pivots that LDL made of a.
+func SolveLDL[T Field](w *Worker, x, factors Matrix[T], pivots []int32, b Matrix[T], hermitian bool) {
+	defer w.release(w.mark())
+	n, lower, rows := factors.Rows, rowsOf(w, factors), rowsOf(w, b)
 	blockAt := func(k int) (size, swapped int) {
 		if pivots[k] < 0 {
 			return 2, int(-pivots[k]) - 1
 		}
 		return 1, int(pivots[k]) - 1
 	}
+	diagonal := func(k int) T {
+		if hermitian {
+			return fromReal[T](realOf(factors.at(k, k)))
+		}
+		return factors.at(k, k)
+	}
+	// Once each swap has moved the columns before it too, the multipliers are one triangular matrix.
 	for k := 0; k < n; {
 		size, swapped := blockAt(k)
-		pool.Heed()
-		b.swapRows(k+size-1, swapped)
-		for i := k + size; i < n; i++ {
-			for j := k; j < k+size; j++ {
-				addScaled(b.row(i), b.row(j), -factors.at(i, j))
-			}
+		before := lower.block(0, 0, n, k)
+		before.swapRows(k+size-1, swapped)
+		if rows.swapRows(k+size-1, swapped); size == 2 {
+			lower.set(k+1, k, 0)
 		}
-		divideByBlock(factors.block(k, k, size, size), b.from(k, 0), hermitian)
 		k += size
 	}
-	for k := n - 1; k >= 0; {
-		size, swapped := blockAt(k)
-		pool.Heed()
-		for i := k + 1; i < n; i++ {
-			for j := k - size + 1; j <= k; j++ {
-				addScaled(b.row(j), b.row(i), -across(factors.at(i, j)))
-			}
-		}
-		b.swapRows(k, swapped)
-		k -= size
-	}
-}
-
-func divideByBlock[T Field](d, b Matrix[T], hermitian bool) {
-	diagonal := func(i int) T {
-		if hermitian {
-			return fromReal[T](realOf(d.at(i, i)))
-		}
-		return d.at(i, i)
-	}
-	for j, v := range b.row(0) {
-		if d.Rows == 1 {
-			b.set(0, j, v/diagonal(0))
+	substitute(w, lower, rows, false, true)
+	for k := 0; k < n; k++ {
+		if pivots[k] > 0 {
+			divide(rows.row(k), diagonal(k))
 			continue
 		}
-		x, y := solvePair(diagonal(0), mirror[T](hermitian)(d.at(1, 0)), d.at(1, 0), diagonal(1), v, b.at(1, j))
-		b.set(0, j, x)
-		b.set(1, j, y)
+		below := factors.at(k+1, k)
+		solvePairs(diagonal(k), mirror(below, hermitian), below, diagonal(k+1), rows.row(k), rows.row(k+1))
+		k++
 	}
+	substitute(w, lower.mirrored(hermitian), rows, true, true)
+	for k := n - 1; k >= 0; {
+		size, swapped := blockAt(k)
+		rows.swapRows(k, swapped)
+		k -= size
+	}
+	x.copyFrom(rows)
 }

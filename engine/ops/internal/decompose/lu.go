@@ -2,7 +2,6 @@ package decompose
 
 import (
 	"math"
-	"math/cmplx"
 
 	"gotensor/engine/cpu/simd"
 )
@@ -46,6 +45,7 @@ func bringPivot[T Field](a *Matrix[T], j int, pivoting bool) int {
 }
 
 func eliminateSmall[T Field](a *Matrix[T], pivots []int32, pivoting bool) {
+	isVectorised := isComplex[T]() && a.Cols > shortVector/2
 	for j := range pivots {
 		pivots[j] = int32(bringPivot(a, j, pivoting) + 1)
 		pivotRow := a.row(j)[j:]
@@ -54,8 +54,16 @@ func eliminateSmall[T Field](a *Matrix[T], pivots []int32, pivoting bool) {
 		}
 		for i := j + 1; i < a.Rows; i++ {
 			row := a.row(i)[j:][:len(pivotRow)]
-			factor := row[0] / pivotRow[0]
-			row[0] = factor
+			factor := row[0]
+			if isComplex[T]() {
+				factor = narrow[T](quotient(widen(factor), widen(pivotRow[0])))
+			} else {
+				factor /= pivotRow[0]
+			}
+			if row[0] = factor; isVectorised {
+				addScaled(row[1:], pivotRow[1:], -factor)
+				continue
+			}
 			for k := 1; k < len(row); k++ {
 				row[k] -= T(factor * pivotRow[k]) //nolint:unconvert // It rounds the product, as lanes does.
 			}
@@ -117,17 +125,17 @@ func SolveLU[T Field](w *Worker, x, factors Matrix[T], pivots []int32, b Matrix[
 	x.copyFrom(rows)
 }
 
-// Determinant returns a's determinant, and that as a sign and a logarithm.
-func Determinant[T Field](w *Worker, a Matrix[T]) (value, sign complex128, logarithm float64) {
+// Determinant returns a's determinant, or if asLogarithm its sign and the logarithm of its size.
+func Determinant[T Field](w *Worker, a Matrix[T], asLogarithm bool) (value complex128, logarithm float64) {
 	defer w.release(w.mark())
 	a, pivots := rowsOf(w, a), newVector[int32](w, a.Rows)
 	factorRows(w, &a, pivots, true)
-	return multiplyDiagonal(a.Data, a.RowStep+1, pivots)
+	return multiplyDiagonal(a.Data, a.RowStep+1, pivots, asLogarithm)
 }
 
 // multiplyDiagonal finishes a determinant, from the factors' diagonal, whose elements lie step apart.
-func multiplyDiagonal[T Field](diagonal *T, step int, pivots []int32) (value, sign complex128, logarithm float64) {
-	value, sign = 1, 1
+func multiplyDiagonal[T Field](diagonal *T, step int, pivots []int32, asLogarithm bool) (value complex128, logarithm float64) {
+	value = 1
 	// The sizes are multiplied for as long as that is safe, since a logarithm is slow.
 	product := 1.0
 	for i, pivot := range pivots {
@@ -135,26 +143,33 @@ func multiplyDiagonal[T Field](diagonal *T, step int, pivots []int32) (value, si
 		if int(pivot) != i+1 {
 			factor = -factor
 		}
-		size := math.Abs(real(factor))
-		if isComplex[T]() {
-			value, size = value*factor, cmplx.Abs(factor)
+		if asLogarithm {
+			size := math.Abs(real(factor))
+			if isComplex[T]() {
+				size = length(real(factor), imag(factor))
+			}
+			if product*size > 0x1p-500 && product*size < 0x1p500 {
+				product *= size
+			} else {
+				product, logarithm = 1, logarithm+math.Log(product)+math.Log(size)
+			}
+			switch {
+			case size == 0:
+				value = 0
+			case imag(factor) == 0 && size > 0:
+				value *= complex(math.Copysign(1, real(factor)), 0)
+			default:
+				value *= quotient(factor, complex(size, 0))
+			}
+		} else if isComplex[T]() {
+			value *= factor
 		} else {
 			value = complex(real(value)*real(factor), 0)
 		}
-		if product*size > 0x1p-500 && product*size < 0x1p500 {
-			product *= size
-		} else {
-			product, logarithm = 1, logarithm+math.Log(product)+math.Log(size)
-		}
-		switch {
-		case size == 0:
-			sign = 0
-		case imag(factor) == 0 && size > 0:
-			sign *= complex(math.Copysign(1, real(factor)), 0)
-		default:
-			sign *= factor / complex(size, 0)
-		}
+	}
+	if asLogarithm {
+		logarithm += math.Log(product)
 	}
 	// Adding zero turns -0 into 0.
-	return value + 0, sign + 0, logarithm + math.Log(product)
+	return value + 0, logarithm
 }

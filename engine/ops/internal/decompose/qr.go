@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"gotensor/engine/cpu/pool"
+	"gotensor/engine/cpu/simd"
 )
 
 // A reflector is the unitary matrix I - tau * v @ vᴴ, where v[0] is 1. A column-major matrix holds a series of
@@ -36,33 +37,59 @@ func reflect[T Field](w *Worker, m Matrix[T], v []T, tau T) {
 	switch {
 	case tau == 0:
 	case len(v) < shortVector:
-		for j := range m.Cols {
-			x := m.col(j)[:len(v)]
-			var projection T
-			for i, u := range v {
-				projection += conj(u) * x[i]
-			}
-			projection *= tau
-			for i, u := range v {
-				x[i] -= projection * u
-			}
-		}
+		reflectColumns(&m, 0, v, tau)
 	default:
 		start := w.mark()
 		projections := newVector[T](w, m.Cols)
 		multiplyVector(w, projections, replacing, m.transposed(), column(v).adjoint().transposed())
-		var turned []T
-		if isComplex[T]() {
-			turned = newVector[T](w, len(v))
-			setTurned(turned, v)
-		}
 		for j, projection := range projections {
-			if addParts(m.col(j), v, -realOf(tau*projection)); isComplex[T]() {
-				addParts(m.col(j), turned, -imagOf(tau*projection))
-			}
+			addScaled(m.col(j), v, -tau*projection)
 		}
 		w.release(start)
 	}
+}
+
+// reflectVector is reflect for one column.
+func reflectVector[T Field](x, v []T, tau T) {
+	if x = x[:len(v)]; !isComplex[T]() && len(v) >= shortVector {
+		addParts(x, v, -realOf(tau)*dotParts(v, x))
+		return
+	}
+	var projection T
+	for i, u := range v {
+		projection += conj(u) * x[i]
+	}
+	projection *= tau
+	for i, u := range v {
+		x[i] -= projection * u
+	}
+}
+
+// reflectRows multiplies the rows of a small matrix, from top on, by a reflector for its last columns.
+func reflectRows[T Field](m *Matrix[T], top int, v []T, tau T) {
+	for i, step := top, m.ColStep; i < m.Rows && tau != 0; i++ {
+		x := m.cell(i, m.Cols-len(v))
+		var projection T
+		for k, u := range v {
+			projection += *simd.Offset(x, k*step) * u
+		}
+		projection *= tau
+		for k, u := range v {
+			*simd.Offset(x, k*step) -= projection * conj(u)
+		}
+	}
+}
+
+// reflectColumns is reflectRows from the left, for a column-major matrix.
+func reflectColumns[T Field](m *Matrix[T], left int, v []T, tau T) {
+	for j := left; j < m.Cols && tau != 0; j++ {
+		reflectVector(m.col(j)[m.Rows-len(v):], v, tau)
+	}
+}
+
+// isSmall reports whether a matrix is best reflected by plain loops, one reflector at a time.
+func (m *Matrix[T]) isSmall() bool {
+	return m.Rows*m.Cols <= 150
 }
 
 // groupFor returns how many of a matrix's reflectors are applied together, as a few matrix products.
@@ -135,7 +162,11 @@ func triangularise[T Field](w *Worker, a Matrix[T], tau []T) {
 		for j := first; j < end; j++ {
 			x := a.col(j)[j:]
 			scale, beta := makeReflector(x)
-			reflect(w, a.block(j, j+1, len(x), min(first+group, a.Cols)-j-1), x, conj(scale))
+			if group == a.Cols && a.isSmall() {
+				reflectColumns(&a, j+1, x, conj(scale))
+			} else {
+				reflect(w, a.block(j, j+1, len(x), min(first+group, a.Cols)-j-1), x, conj(scale))
+			}
 			tau[j], x[0] = scale, fromReal[T](beta)
 		}
 		if first+group < a.Cols {
@@ -147,6 +178,16 @@ func triangularise[T Field](w *Worker, a Matrix[T], tau []T) {
 // applyReflectors multiplies a column-major matrix from the left by the product of reflectors. If it starts as
 // the identity, each of them leaves the columns before its own alone.
 func applyReflectors[T Field](w *Worker, m, packed Matrix[T], tau []T, isIdentity bool) {
+	if m.isSmall() {
+		for j := len(tau) - 1; j >= 0; j-- {
+			left := 0
+			if isIdentity {
+				left = j
+			}
+			reflectByStored(w, &m, &packed, j, left, tau[j])
+		}
+		return
+	}
 	group := groupFor(len(tau))
 	for first := (len(tau)+group-1)/group*group - group; first >= 0; first -= group {
 		target := m.from(first, 0)
@@ -154,6 +195,40 @@ func applyReflectors[T Field](w *Worker, m, packed Matrix[T], tau []T, isIdentit
 			target = m.from(first, first)
 		}
 		reflectGroup(w, target, packed.from(first, first), tau[first:min(first+group, len(tau))], false)
+	}
+}
+
+// reflectByStored is reflectColumns for reflector j of those in packed.
+func reflectByStored[T Field](w *Worker, m, packed *Matrix[T], j, left int, tau T) {
+	start := w.mark()
+	v := newVector[T](w, m.Rows-j)
+	for i := range v {
+		v[i] = packed.at(j+i, j)
+	}
+	v[0] = 1
+	reflectColumns(m, left, v, tau)
+	w.release(start)
+}
+
+// applyAdjoint is applyReflectors for the product's adjoint.
+func applyAdjoint[T Field](w *Worker, m, packed Matrix[T], tau []T) {
+	if m.isSmall() {
+		for j, scale := range tau {
+			reflectByStored(w, &m, &packed, j, 0, conj(scale))
+		}
+		return
+	}
+	for first, group := 0, groupFor(len(tau)); first < len(tau); first += group {
+		reflectGroup(w, m.from(first, 0), packed.from(first, first), tau[first:min(first+group, len(tau))], true)
+	}
+}
+
+// MultiplyQ stores Q @ c, or Qᴴ @ c, in out, which is column-major. Q is the product of the reflectors that QR left.
+func MultiplyQ[T Field](w *Worker, out, packed Matrix[T], tau []T, c Matrix[T], adjoint bool) {
+	if out.copyFrom(c); adjoint {
+		applyAdjoint(w, out, packed, tau)
+	} else {
+		applyReflectors(w, out, packed, tau, false)
 	}
 }
 

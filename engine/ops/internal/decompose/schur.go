@@ -1,207 +1,167 @@
 package decompose
 
-import (
-	"math"
-	"math/cmplx"
-
-	"gotensor/engine/cpu/pool"
-)
+import "gotensor/engine/cpu/pool"
 
 const epsilon = 0x1p-52
 
-// hessenberg makes a column-major matrix zero below a real subdiagonal, and stores the new basis, unless that is empty.
-func hessenberg[T Field](w *Worker, a, basis Matrix[T]) {
-	defer w.release(w.mark())
-	n := a.Rows
-	tau, image, turned := newVector[T](w, n-1), newVector[T](w, n), newVector[T](w, n)
-	betas := newVector[float64](w, n-1)
-	for j := range tau {
+// double lists the elements of the matrices whose general eigenvalues are found.
+type double interface{ float64 | complex128 }
+
+// iteration is the QR iteration on a row-major Hessenberg matrix. It turns the column-major basis with it, or if that
+// is empty finds only the eigenvalues.
+type iteration[T double] struct {
+	w        *Worker
+	h, basis Matrix[T]
+	values   []complex128
+	// The rows from first to last are the block that is being worked on.
+	first, last int
+}
+
+// Matrices from leastLarge on take many shifts at once, from a corner that is smaller than that.
+const leastLarge, leastCorner = 76, 16
+
+// schur makes h triangular, but for a 2 × 2 block for each pair of a real matrix's complex eigenvalues.
+func schur[T double](w *Worker, h, basis Matrix[T], values []complex128) (converged bool) {
+	it := iteration[T]{w: w, h: h, basis: basis, values: values, last: h.Rows - 1}
+	for steps := 1; it.last >= 0; steps++ {
 		pool.Heed()
-		v := a.col(j)[j+1:]
-		tau[j], betas[j] = makeReflector(v)
-		reflect(w, a.from(j+1, j+1), v, conj(tau[j]))
-		multiplyVector(w, image, replacing, a.from(0, j+1), column(v))
-		if isComplex[T]() {
-			setTurned(turned, image)
-		}
-		for k, u := range v {
-			factor := -tau[j] * conj(u)
-			if addParts(a.col(j+1+k), image, realOf(factor)); isComplex[T]() {
-				addParts(a.col(j+1+k), turned, imagOf(factor))
-			}
-		}
-	}
-	if basis.Rows > 0 {
-		basis.SetIdentity()
-		applyReflectors(w, basis.from(1, 1), a.from(1, 0), tau, true)
-	}
-	for j, beta := range betas {
-		clear(a.col(j)[j+1:])
-		a.set(j+1, j, fromReal[T](beta))
-	}
-}
-
-// Eigen stores a's eigenvalues and, unless vectors is empty, its eigenvectors as columns of length 1. Vectors is
-// column-major.
-func Eigen[T float64 | complex128](w *Worker, a Matrix[T], values []complex128, vectors Matrix[complex128]) error {
-	defer w.release(w.mark())
-	if z, ok := any(a).(Matrix[complex128]); ok {
-		return eigenComplex(w, columnsOf(w, z), values, vectors)
-	}
-	return eigenReal(w, rowsOf(w, any(a).(Matrix[float64])), values, vectors)
-}
-
-func eigenComplex(w *Worker, a Matrix[complex128], values []complex128, vectors Matrix[complex128]) error {
-	exponent, isFinite := a.normalise()
-	if !isFinite {
-		return ErrNotFinite
-	}
-	basis := newColumns[complex128](w, vectors.Rows, vectors.Rows)
-	hessenberg(w, a, basis)
-	if !schur(a, basis) {
-		return ErrNoConvergence
-	}
-	for i := range values {
-		values[i] = a.at(i, i)
-	}
-	shift(values, exponent)
-	if vectors.Rows > 0 {
-		multiply(w, vectors, replacing, basis, triangularEigenvectors(w, a))
-		for j := range vectors.Cols {
-			standardise(vectors.col(j))
-		}
-	}
-	return nil
-}
-
-// schur makes a Hessenberg matrix triangular by shifted QR steps, and rotates the basis with it.
-func schur(a, basis Matrix[complex128]) (converged bool) {
-	for last, steps := a.Rows-1, 0; last > 0; steps++ {
-		first := last
-		for first > 0 && !splitsAt(a, first) {
-			first--
+		last := it.last
+		for it.first = last; it.first > 0 && !it.splitsAt(it.first); {
+			it.first--
 		}
 		switch {
-		case first == last:
-			last, steps = last-1, 0
-		case steps > 30*max(a.Rows, 10):
+		case it.first == last:
+			values[last] = widen(h.at(last, last))
+			it.last--
+		case it.first == last-1 && !isComplex[T]():
+			settlePair(cast[Matrix[float64]](&it.h), cast[Matrix[float64]](&it.basis), it.first, values)
+			it.last -= 2
+		case steps > 30*max(h.Rows, 10):
 			return false
-		case steps%10 == 9:
-			// An arbitrary shift breaks a cycle.
-			qrStep(a, basis, first, last, a.at(last, last)+complex(0.75*magnitude(a.at(last, last-1)), 0))
+		case h.Rows >= leastLarge && steps%10 != 0:
+			if !it.deflateAndSweep() {
+				return false
+			}
+		case isComplex[T]():
+			it.step(complexShift(cast[Matrix[complex128]](&it.h), last, steps))
 		default:
-			qrStep(a, basis, first, last, wilkinsonShift(a.from(last-1, last-1)))
+			it.step(shiftsFor(cast[Matrix[float64]](&it.h), it.first, last, steps))
+		}
+		if it.last < last {
+			steps = 0
 		}
 	}
 	return true
 }
 
-// splitsAt reports whether the subdiagonal element of row i is negligible, and then zeroes it.
-func splitsAt(a Matrix[complex128], i int) bool {
-	if magnitude(a.at(i, i-1)) > max(epsilon*(magnitude(a.at(i, i))+magnitude(a.at(i-1, i-1))), 0x1p-500) {
+func (it *iteration[T]) splitsAt(i int) bool {
+	if isComplex[T]() {
+		return splitsAt(cast[Matrix[complex128]](&it.h), i)
+	}
+	return splitsReal(cast[Matrix[float64]](&it.h), i)
+}
+
+// reach returns the first row and the end of the columns that have to follow the block.
+func (it *iteration[T]) reach() (top, end int) {
+	if it.basis.Rows == 0 {
+		return it.first, it.last + 1
+	}
+	return 0, it.h.Cols
+}
+
+// deflateAndSweep is a step of Braman, Byers and Mathias's algorithm. It deflates the block's last corner early, and
+// takes that corner's other eigenvalues as shifts.
+func (it *iteration[T]) deflateAndSweep() (converged bool) {
+	defer it.w.release(it.w.mark())
+	size := it.last + 1 - it.first
+	if size > 2*leastCorner {
+		size = min(max(size/6, leastCorner), leastLarge-1)
+	}
+	start := it.last + 1 - size
+	if !it.deflate(start) {
 		return false
 	}
-	a.set(i, i-1, 0)
+	// After many deflations, more are likely without a sweep.
+	if left := it.last + 1 - start; 8*left < 7*size {
+		return true
+	}
+	shifts := newVector[complex128](it.w, size)[:0]
+	for i := it.last; i >= start && it.last-i < size/2; i-- {
+		if isComplex[T]() || imag(it.values[i]) >= 0 {
+			shifts = append(shifts, it.values[i])
+		}
+	}
+	it.sweep(shifts)
 	return true
 }
 
-// wilkinsonShift returns the eigenvalue of a's leading 2 x 2 block that is nearer its last element.
-func wilkinsonShift(a Matrix[complex128]) complex128 {
-	half, product := (a.at(0, 0)-a.at(1, 1))/2, a.at(0, 1)*a.at(1, 0)
-	root := cmplx.Sqrt(half*half + product)
-	if cmplx.Abs(half+root) < cmplx.Abs(half-root) {
-		root = -root
+// deflate finds the eigenvalues of the block's corner from a row on. In that corner's Schur form, the one element to
+// its left becomes a column, the spike. The block loses the last rows, in which the spike is negligible.
+func (it *iteration[T]) deflate(start int) (converged bool) {
+	w, h, size := it.w, &it.h, it.last+1-start
+	defer w.release(w.mark())
+	corner, values := h.block(start, start, size, size), it.values[start:it.last+1]
+	t, v := rowsOf(w, corner), newColumns[T](w, size, size)
+	if v.SetIdentity(); !schur(w, t, v, values) {
+		return false
 	}
-	if half+root == 0 {
-		return a.at(1, 1)
-	}
-	return a.at(1, 1) - product/(half+root)
-}
-
-// qrStep chases the bulge that a shift makes down the rows from first to last.
-func qrStep(a, basis Matrix[complex128], first, last int, shift complex128) {
-	pool.Heed()
-	// Without a basis, only the block's own eigenvalues are wanted.
-	top, end := 0, a.Cols
-	if basis.Rows == 0 {
-		top, end = first, last+1
-	}
-	for k := first; k < last; k++ {
-		x, y := a.at(k, k)-shift, a.at(k+1, k)
-		if k > first {
-			x, y = a.at(k, k-1), a.at(k+1, k-1)
-		}
-		// The rotation [c s; -conj(s) c] takes (x, y) to (r, 0).
-		c, sine, size := givens(length(real(x), imag(x)), length(real(y), imag(y)))
-		s := phaseOf(x) * conj(phaseOf(y)) * complex(sine, 0)
-		if k > first {
-			a.set(k, k-1, phaseOf(x)*complex(size, 0))
-			a.set(k+1, k-1, 0)
-		}
-		for j := k; j < end; j++ {
-			rotatePair(a.cell(k, j), a.cell(k+1, j), c, s)
-		}
-		rotateComplex(a.col(k)[top:min(k+2, last)+1], a.col(k + 1)[top:], c, conj(s))
-		if basis.Rows > 0 {
-			rotateComplex(basis.col(k), basis.col(k+1), c, conj(s))
-		}
-	}
-}
-
-func phaseOf(z complex128) complex128 {
-	c, s, r := givens(real(z), imag(z))
-	if r < 0 {
-		return -1
-	}
-	return complex(c, s)
-}
-
-func rotatePair(x, y *complex128, c float64, s complex128) {
-	u, v := *x, *y
-	*x, *y = complex(c*real(u), c*imag(u))+s*v, complex(c*real(v), c*imag(v))-complex(real(s), -imag(s))*u
-}
-
-func rotateComplex(x, y []complex128, c float64, s complex128) {
-	y = y[:len(x)]
-	for i := range x {
-		rotatePair(&x[i], &y[i], c, s)
-	}
-}
-
-func triangularEigenvectors(w *Worker, t Matrix[complex128]) Matrix[complex128] {
-	vectors := newColumns[complex128](w, t.Rows, t.Rows)
-	vectors.clear()
-	for j := range t.Rows {
-		x := vectors.col(j)
-		x[j] = 1
-		// Where eigenvalues coincide, a tiny gap stands in for none.
-		leastGap := max(epsilon*magnitude(t.at(j, j)), 0x1p-500)
-		for i := j - 1; i >= 0; i-- {
-			sum, gap := complex128(0), t.at(j, j)-t.at(i, i)
-			for k := i + 1; k <= j; k++ {
-				sum += t.at(i, k) * x[k]
+	left := 0
+	if start > it.first {
+		link := h.at(start, start-1)
+		for left = size; left > 0; {
+			width := 1
+			if left > 1 && t.at(left-1, left-2) != 0 {
+				width = 2
 			}
-			if magnitude(gap) < leastGap {
-				gap = complex(leastGap, 0)
+			spike := magnitude(link) * max(magnitude(v.at(0, left-1)), magnitude(v.at(0, left-width)))
+			if !(spike <= max(epsilon*magnitude(values[left-1]), 0x1p-960)) {
+				break
 			}
-			if x[i] = sum / gap; magnitude(x[i]) > 0x1p100 {
-				column(x[i : j+1]).normalise()
-			}
+			left -= width
 		}
+		if left == size {
+			return true
+		}
+		h.set(start, start-1, restoreHessenberg(w, t, v, link, left))
 	}
-	return vectors
+	corner.copyFrom(t)
+	top, end := it.reach()
+	multiplyInPlace(w, h.block(top, start, start-top, size), v)
+	multiplyInPlace(w, h.block(start, it.last+1, size, end-it.last-1).transposed(), v.adjoint().transposed())
+	multiplyInPlace(w, it.basis.block(0, start, it.basis.Rows, size), v)
+	it.last = start + left - 1
+	return true
 }
 
-// standardise gives a vector a length of 1, and makes its largest element real.
-func standardise(x []complex128) {
-	column(x).normalise()
-	largest, size := 0, 0.0
-	for i, v := range x {
-		if s := length(real(v), imag(v)); s > size {
-			largest, size = i, s
-		}
+// restoreHessenberg reflects the first rows and columns of t, and the basis v, so that only the first element of the
+// spike is left. It returns that.
+func restoreHessenberg[T double](w *Worker, t, v Matrix[T], link T, rows int) T {
+	if rows == 0 {
+		return 0
 	}
-	setScaled(x, x, conj(x[largest])/complex(size*size, 0))
-	x[largest] = 1
-	divide(x, complex(math.Sqrt(dotParts(x, x)), 0))
+	defer w.release(w.mark())
+	bordered, basis := newColumns[T](w, rows+1, rows+1), newColumns[T](w, rows+1, rows+1)
+	bordered.clear()
+	bordered.from(1, 1).copyFrom(t.block(0, 0, rows, rows))
+	for i := range rows {
+		bordered.set(i+1, 0, link*conj(v.at(0, i)))
+	}
+	hessenberg(w, bordered, basis)
+	t.block(0, 0, rows, rows).copyFrom(bordered.from(1, 1))
+	multiplyInPlace(w, t.block(0, rows, rows, t.Cols-rows).transposed(), basis.from(1, 1).adjoint().transposed())
+	multiplyInPlace(w, v.block(0, 0, v.Rows, rows), basis.from(1, 1))
+	return bordered.at(1, 0)
+}
+
+// multiplyInPlace replaces m with m @ by.
+func multiplyInPlace[T Field](w *Worker, m, by Matrix[T]) {
+	if m.Rows == 0 {
+		return
+	}
+	defer w.release(w.mark())
+	if m.isColumnMajor() {
+		multiply(w, m, replacing, columnsOf(w, m), by)
+	} else {
+		multiply(w, m, replacing, rowsOf(w, m), by)
+	}
 }

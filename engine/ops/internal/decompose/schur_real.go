@@ -2,60 +2,10 @@ package decompose
 
 import (
 	"math"
-	"unsafe"
-
-	"gonum.org/v1/gonum/lapack"
-
-	"gotensor/engine/cpu/pool"
-	"gotensor/engine/cpu/simd"
 )
 
-// eigenReal destroys a row-major matrix. Its shifts and its test for splitting are those that LAPACK documents
-// for small matrices, so that the eigenvalues come in the order that programs are used to.
-func eigenReal(w *Worker, a Matrix[float64], values []complex128, vectors Matrix[complex128]) error {
-	if !(a.largest() <= math.MaxFloat64) {
-		return ErrNotFinite
-	}
-	n, balance := a.Rows, newVector[float64](w, a.Rows)
-	low, high := lapack64.Dgebal(lapack.PermuteScale, n, unsafe.Slice(a.Data, n*a.RowStep), a.RowStep, balance)
-	exponent, _ := a.normalise()
-	basis, spare := newColumns[float64](w, vectors.Rows, vectors.Rows), columnsOf(w, a)
-	hessenberg(w, spare, basis)
-	if a.copyFrom(spare); !schurReal(&a, &basis, values) {
-		return ErrNoConvergence
-	}
-	if vectors.Rows > 0 {
-		quasiTriangularEigenvectors(&a, &spare, values)
-		multiply(w, a, replacing, basis, spare)
-		lapack64.Dgebak(lapack.PermuteScale, lapack.EVRight, n, low, high, balance, n, unsafe.Slice(a.Data, n*a.RowStep), a.RowStep)
-		unpackEigenvectors(vectors, &a, values)
-	}
-	shift(values, exponent)
-	return nil
-}
-
-// schurReal makes a row-major Hessenberg matrix triangular, but for a 2 × 2 block for each pair of complex
-// eigenvalues, by Francis's steps. It turns the basis with it, or if that is empty finds only the eigenvalues.
-func schurReal(h, basis *Matrix[float64], values []complex128) (converged bool) {
-	for last, steps := h.Rows-1, 1; last >= 0; steps++ {
-		first := last
-		for first > 0 && !splitsReal(h, first) {
-			first--
-		}
-		switch {
-		case first == last:
-			values[last], last, steps = complex(h.at(last, last), 0), last-1, 0
-		case first == last-1:
-			settlePair(h, basis, first, values)
-			last, steps = last-2, 0
-		case steps > 30*max(h.Rows, 10):
-			return false
-		default:
-			francisStep(h, basis, first, last, shiftsFor(h, first, last, steps))
-		}
-	}
-	return true
-}
+// The parts of the QR iteration that are for real matrices. The shifts and the test for splitting are those that
+// LAPACK documents for small matrices, so that the eigenvalues come in the order that programs are used to.
 
 // splitsReal is splitsAt with the test of Ahues and Tisseur, which keeps small eigenvalues accurate.
 func splitsReal(h *Matrix[float64], i int) bool {
@@ -117,126 +67,43 @@ func shiftsFor(h *Matrix[float64], first, last, steps int) complex128 {
 	return complex((a+d)/2-math.Copysign(root, half), 0)
 }
 
-// francisStep chases the bulge that two shifts make down the rows from first to last.
-func francisStep(h, basis *Matrix[float64], first, last int, shift complex128) {
-	pool.Heed()
-	top, end, reflectThree := 0, h.Cols, simd.FactorsOf[float64]().ReflectThree
-	if basis.Rows == 0 {
-		top, end = first, last+1
+// francisTurn returns the reflector that moves the bulge of a shift and its conjugate on from row k, and clears the
+// column that it leaves.
+func francisTurn(h *Matrix[float64], first, last, k int, shift complex128) turn {
+	// The last reflector has two elements. Its third, a zero, meets the second row or column again.
+	third := min(k+2, last)
+	var v [3]float64
+	if k > first {
+		if v = [3]float64{h.at(k, k-1), h.at(k+1, k-1), h.at(third, k-1)}; third == k+1 {
+			v[2] = 0
+		}
+	} else if below := h.at(k+1, k); below != 0 {
+		// This is the first column of the shifted matrices' product, scaled.
+		gap, im := h.at(k, k)-real(shift), imag(shift)
+		size := math.Abs(gap) + im + math.Abs(below)
+		below /= size
+		v = [3]float64{below*h.at(k, k+1) + gap*(gap/size) + im*(im/size), below * (gap + h.at(k+1, k+1) - real(shift)), below * h.at(k+2, k+1)}
 	}
-	// This is the first column of the shifted matrices' product, scaled.
-	gap, im := h.at(first, first)-real(shift), imag(shift)
-	size := math.Abs(gap) + im + math.Abs(h.at(first+1, first))
-	below := h.at(first+1, first) / size
-	v := [3]float64{below*h.at(first, first+1) + gap*(gap/size) + im*(im/size), below * (gap + h.at(first+1, first+1) - real(shift)), below * h.at(first+2, first+1)}
-	for k := first; k < last; k++ {
-		// The last reflector has two elements. Its third, a zero, meets the second row or column again.
-		third := min(k+2, last)
-		if k > first {
-			if v = [3]float64{h.at(k, k-1), h.at(k+1, k-1), h.at(third, k-1)}; third == k+1 {
-				v[2] = 0
-			}
-		}
-		tau, beta := makeReflector(v[:])
-		if k > first {
-			h.set(k, k-1, beta)
-			h.set(k+1, k-1, 0)
-			h.set(third, k-1, 0)
-		}
-		reflectThree(end-k, h.cell(k, k), h.cell(k+1, k), h.cell(third, k), v[1], v[2], tau)
-		simd.ReflectStrided(min(k+3, last)+1-top, h.RowStep, h.cell(top, k), h.cell(top, k+1), h.cell(top, third), v[1], v[2], tau)
-		if basis.Rows > 0 {
-			reflectThree(basis.Rows, basis.cell(0, k), basis.cell(0, k+1), basis.cell(0, third), v[1], v[2], tau)
-		}
+	tau, beta := reflectorOfThree(&v)
+	if k > first {
+		h.set(k, k-1, beta)
+		h.set(k+1, k-1, 0)
+		h.set(third, k-1, 0)
 	}
+	return turn{k, third, tau, v[1], v[2]}
 }
 
-// quasiTriangularEigenvectors fills x, which is column-major, with the eigenvectors of what schurReal left.
-// The two columns of a conjugate pair hold the first vector's real and imaginary parts.
-func quasiTriangularEigenvectors(t, x *Matrix[float64], values []complex128) {
-	x.clear()
-	for j, value := range values {
-		width := 1
-		switch {
-		case imag(value) < 0:
-			continue
-		case imag(value) == 0:
-			x.set(j, j, 1)
-		case math.Abs(t.at(j, j+1)) >= math.Abs(t.at(j+1, j)):
-			width = 2
-			x.set(j, j, 1)
-			x.set(j+1, j+1, imag(value)/t.at(j, j+1))
-		default:
-			width = 2
-			x.set(j, j, -imag(value)/t.at(j+1, j))
-			x.set(j+1, j+1, 1)
-		}
-		vector := x.block(0, j, j+width, width)
-		for end := j; end > 0; {
-			end = solveBlockAbove(t, &vector, end, value)
-		}
+// reflectorOfThree is makeReflector without loops or calls, for the usual sizes. It doesn't store v's first element.
+func reflectorOfThree(v *[3]float64) (tau, beta float64) {
+	rest := v[1]*v[1] + v[2]*v[2]
+	if square := v[0]*v[0] + rest; isModerate[float64](rest) && isModerate[float64](square) {
+		beta = -math.Copysign(math.Sqrt(square), v[0])
+		v[1], v[2] = v[1]/(v[0]-beta), v[2]/(v[0]-beta)
+		return (beta - v[0]) / beta, beta
 	}
-}
-
-// solveBlockAbove finds an eigenvector's elements for the block that ends before a row, and returns its start.
-func solveBlockAbove(t, vector *Matrix[float64], end int, value complex128) (start int) {
-	rest := func(i int) complex128 {
-		row := t.row(i)[end:vector.Rows]
-		if vector.Cols == 1 {
-			return complex(-dotReals(row, vector.col(0)[end:]), 0)
-		}
-		return complex(-dotReals(row, vector.col(0)[end:]), -dotReals(row, vector.col(1)[end:]))
-	}
-	// Where eigenvalues coincide, a tiny pivot stands in for none.
-	pivot := func(z complex128) complex128 {
-		if least := max(epsilon*magnitude(value), 0x1p-400); magnitude(z) < least {
-			return complex(least, 0)
-		}
-		return z
-	}
-	element := func(i, j int) complex128 { return complex(t.at(i, j), 0) }
-	var found [2]complex128
-	if start = end - 1; start == 0 || t.at(start, start-1) == 0 {
-		found[0] = rest(start) / pivot(element(start, start)-value)
-	} else {
-		start--
-		upper := [3]complex128{element(start, start) - value, element(start, start+1), rest(start)}
-		lower := [3]complex128{element(start+1, start), element(start+1, start+1) - value, rest(start + 1)}
-		if magnitude(lower[0]) > magnitude(upper[0]) {
-			upper, lower = lower, upper
-		}
-		factor := lower[0] / pivot(upper[0])
-		found[1] = (lower[2] - factor*upper[2]) / pivot(lower[1]-factor*upper[1])
-		found[0] = (upper[2] - upper[1]*found[1]) / pivot(upper[0])
-	}
-	for i, z := range found[:end-start] {
-		if vector.set(start+i, 0, real(z)); vector.Cols == 2 {
-			vector.set(start+i, 1, imag(z))
-		}
-	}
-	if magnitude(found[0])+magnitude(found[1]) > 0x1p100 {
-		vector.normalise()
-	}
-	return start
-}
-
-func unpackEigenvectors(vectors Matrix[complex128], packed *Matrix[float64], values []complex128) {
-	for j, value := range values {
-		x := vectors.col(j)
-		switch {
-		case imag(value) < 0:
-			column(x).copyFrom(column(vectors.col(j - 1)).adjoint().transposed())
-		case imag(value) > 0:
-			for i := range x {
-				x[i] = complex(packed.at(i, j), packed.at(i, j+1))
-			}
-			standardise(x)
-		default:
-			for i := range x {
-				x[i] = complex(packed.at(i, j), 0)
-			}
-			column(x).normalise()
-			divide(x, complex(math.Sqrt(dotParts(x, x)), 0))
-		}
-	}
+	// Only this copy has to be on the heap.
+	x := *v
+	tau, beta = makeReflector(x[:])
+	*v = x
+	return tau, beta
 }

@@ -50,7 +50,11 @@ func squarishSVD[T Field](w *Worker, a, u Matrix[T], values []float64, v Matrix[
 	defer w.release(w.mark())
 	n := a.Cols
 	above, leftTau, rightTau, right := newVector[float64](w, n), newVector[T](w, n), newVector[T](w, n-1), newColumns[T](w, n-1, n-1)
-	bidiagonalise(w, a, right, values, above, leftTau, rightTau)
+	if above[n-1] = 0; n < shortVector {
+		bidiagonaliseSmall(&a, &right, values, above, leftTau, rightTau)
+	} else {
+		bidiagonalise(w, a, right, values, above, leftTau, rightTau)
+	}
 	switch {
 	case u.Cols == 0:
 		return lapack64.Dbdsqr(blas.Upper, n, 0, 0, 0, values, above, nil, 1, nil, 1, nil, 1, newVector[float64](w, 4*n))
@@ -96,26 +100,33 @@ func bidiagonalise[T Field](w *Worker, a, others Matrix[T], diagonal, above []fl
 		p.settle(j)
 		v := p.column(j)
 		if leftTau[j], diagonal[j] = makeReflector(v); j == len(rightTau) {
-			above[j] = 0
 			break
 		}
-		// Reflecting the columns takes away v @ yᴴ.
-		left, right := p.parts(j, j+1, p.count)
-		keptV, y := p.next(j, j+1)
-		copy(keptV, v)
-		p.times(y, a.from(j, j+1).adjoint(), right, left, v)
-		setScaled(y, y, leftTau[j])
-
-		u := others.col(j)[j:]
-		column(u).copyFrom(a.block(j, j+1, 1, len(u)).adjoint())
-		left, right = p.parts(j, j+1, p.count)
-		multiplyVector(w, u, subtracting, right, left.block(0, 0, 1, p.count).adjoint())
+		p.reflectColumns(j, v, leftTau[j])
+		u := p.conjugateRow(j, others.col(j)[j:])
 		rightTau[j], above[j] = makeReflector(u)
 
 		// Reflecting the rows takes away x @ uᴴ.
+		left, right := p.parts(j, j+1, p.count)
 		x, keptU := p.next(j+1, j+1)
 		copy(keptU, u)
 		p.times(x, a.from(j+1, j+1), left.from(1, 0), right, u)
 		setScaled(x, x, rightTau[j])
+	}
+}
+
+func bidiagonaliseSmall[T Field](a, others *Matrix[T], diagonal, above []float64, leftTau, rightTau []T) {
+	for j := range diagonal {
+		v := a.col(j)[j:]
+		if leftTau[j], diagonal[j] = makeReflector(v); j == len(rightTau) {
+			break
+		}
+		reflectColumns(a, j+1, v, conj(leftTau[j]))
+		u := others.col(j)[j:]
+		for k := range u {
+			u[k] = conj(a.at(j, j+1+k))
+		}
+		rightTau[j], above[j] = makeReflector(u)
+		reflectRows(a, j+1, u, rightTau[j])
 	}
 }

@@ -81,8 +81,10 @@ func substituteColumns[T Field](a, b *Matrix[T], upper, unit bool) {
 			for k := range i {
 				sum -= T(*simd.Offset(row, k*across) * *simd.Offset(x, k*step)) //nolint:unconvert // It rounds the product, as lanes does.
 			}
-			if !unit {
-				sum /= *simd.Offset(row, i*across)
+			if diagonal := *simd.Offset(row, i*across); !unit && isComplex[T]() {
+				sum = narrow[T](quotient(widen(sum), widen(diagonal)))
+			} else if !unit {
+				sum /= diagonal
 			}
 			*simd.Offset(x, i*step) = sum
 		}
@@ -134,25 +136,25 @@ func factorUpper[T Field](w *Worker, a Matrix[T]) int {
 		return failed
 	}
 	substitute(w, corner.adjoint(), right, false, false)
-	subtractSquare(w, a.from(h, h), right)
+	subtractUpper(w, a.from(h, h), right.adjoint(), right)
 	if failed := factorUpper(w, a.from(h, h)); failed != 0 {
 		return h + failed
 	}
 	return 0
 }
 
-// subtractSquare takes bᴴ @ b from a's upper triangle, and from some of the rest.
-func subtractSquare[T Field](w *Worker, a, b Matrix[T]) {
-	n := a.Rows
+// subtractUpper takes left @ right from a's upper triangle, and from some of the rest.
+func subtractUpper[T Field](w *Worker, a, left, right Matrix[T]) {
+	n, depth := a.Rows, left.Cols
 	if n <= 3*leafSize {
-		multiply(w, a, subtracting, b.adjoint(), b)
+		multiply(w, a, subtracting, left, right)
 		return
 	}
 	h := firstHalf(n)
-	left, right := b.block(0, 0, b.Rows, h), b.from(0, h)
-	subtractSquare(w, a.block(0, 0, h, h), left)
-	multiply(w, a.block(0, h, h, n-h), subtracting, left.adjoint(), right)
-	subtractSquare(w, a.from(h, h), right)
+	top := left.block(0, 0, h, depth)
+	subtractUpper(w, a.block(0, 0, h, h), top, right.block(0, 0, depth, h))
+	multiply(w, a.block(0, h, h, n-h), subtracting, top, right.from(0, h))
+	subtractUpper(w, a.from(h, h), left.from(h, 0), right.from(0, h))
 }
 
 func factorLeaf[T Field](a *Matrix[T]) int {

@@ -49,13 +49,17 @@ func addReals[R simd.Float](y, x []R, factor R) {
 
 // addScaled adds factor * x to y.
 func addScaled[T Field](y, x []T, factor T) {
-	if !isComplex[T]() {
+	switch y = y[:len(x)]; {
+	case !isComplex[T]():
 		addParts(y, x, realOf(factor))
-		return
-	}
-	y = y[:len(x)]
-	for i, v := range x {
-		y[i] += factor * v
+	case len(x) < shortVector/4:
+		for i, v := range x {
+			y[i] += factor * v
+		}
+	case isSingle[T]():
+		simd.Complex32.Add(2*len(x), cast[float32](&y[0]), cast[float32](&x[0]), float32(realOf(factor)), float32(imagOf(factor)))
+	default:
+		simd.Complex64.Add(2*len(x), cast[float64](&y[0]), cast[float64](&x[0]), realOf(factor), imagOf(factor))
 	}
 }
 
@@ -182,4 +186,17 @@ func length(x, y float64) float64 {
 		return math.Sqrt(square)
 	}
 	return math.Hypot(x, y)
+}
+
+// quotient is a / b, without the runtime's slow care where their sizes need none.
+func quotient(a, b complex128) complex128 {
+	square := real(b)*real(b) + imag(b)*imag(b)
+	switch {
+	case !isModerate[float64](square) || !isModerate[float64](real(a)*real(a)+imag(a)*imag(a)) && a != 0:
+		return a / b
+	case imag(b) == 0:
+		return complex(real(a)/real(b), imag(a)/real(b))
+	}
+	a *= complex(real(b), -imag(b))
+	return complex(real(a)/square, imag(a)/square)
 }

@@ -4,6 +4,7 @@ import (
 	"unsafe"
 
 	"gotensor/engine/cpu/memory"
+	"gotensor/engine/cpu/pool"
 	"gotensor/engine/device"
 )
 
@@ -77,4 +78,14 @@ func rowsOf[T Field](w *Worker, m Matrix[T]) Matrix[T] {
 
 func columnsOf[T Field](w *Worker, m Matrix[T]) Matrix[T] {
 	return rowsOf(w, m.transposed()).transposed()
+}
+
+// itemJob is a pool.Job that does one item at a time.
+type itemJob func(i int)
+
+func (job itemJob) Run(from, to int) {
+	for i := from; i < to; i++ {
+		pool.Heed()
+		job(i)
+	}
 }

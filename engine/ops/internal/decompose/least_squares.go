@@ -1,0 +1,139 @@
+package decompose
+
+import (
+	"math"
+)
+
+// LeastSquares stores the shortest x that brings a @ x nearest to b. As in LAPACK's gelsy, a's rank is the order of
+// the largest corner of its pivoted triangular factor whose estimated condition number is at most 1/rcond.
+func LeastSquares[T Field](w *Worker, x, a, b Matrix[T], rcond float64) (rank int, err error) {
+	const leastShrunk = 16
+	defer w.release(w.mark())
+	n := a.Cols
+	a, b = columnsOf(w, a), columnsOf(w, b)
+	exponent, isFinite := a.normalise()
+	if !isFinite {
+		return 0, ErrNotFinite
+	}
+	exponentOfB, _ := b.normalise()
+	tau, order := newVector[T](w, min(a.Rows, n)), newVector[int](w, n)
+	// Without pivoting, QR is mostly matrix products. So that takes away a tall matrix's spare rows first.
+	if n >= leastShrunk && 2*a.Rows >= 3*n {
+		triangularise(w, a, tau)
+		applyAdjoint(w, b, a, tau)
+		r := newColumns[T](w, n, n)
+		TakeR(r, a)
+		a, b = r, b.block(0, 0, n, b.Cols)
+	}
+	rank = triangularisePivoting(w, a, tau, order, rcond)
+	solution := newColumns[T](w, n, b.Cols)
+	if solution.clear(); rank > 0 {
+		applyAdjoint(w, b, a, tau[:rank])
+		solveTrapezoid(w, solution, a.block(0, 0, rank, n), b.block(0, 0, rank, b.Cols))
+	}
+	for j := range x.Cols {
+		shift(solution.col(j), exponentOfB-exponent)
+		for i, v := range solution.col(j) {
+			x.set(order[i], j, v)
+		}
+	}
+	return rank, nil
+}
+
+// solveTrapezoid stores the shortest x of r @ x = b in column-major zeros. It reads the upper part of r, which isn't tall.
+func solveTrapezoid[T Field](w *Worker, x, r, b Matrix[T]) {
+	k := r.Rows
+	if k == r.Cols {
+		SolveTriangular(w, x, r, b, true, false)
+		return
+	}
+	defer w.release(w.mark())
+	flipped, tau := columnsOf(w, r.adjoint()), newVector[T](w, k)
+	for j := range k {
+		clear(flipped.col(j)[:j])
+	}
+	triangularise(w, flipped, tau)
+	SolveTriangular(w, x.block(0, 0, k, x.Cols), flipped.block(0, 0, k, k).adjoint(), b, false, false)
+	applyReflectors(w, x, flipped, tau, false)
+}
+
+// triangularisePivoting is triangularise that takes the longest remaining column at each step, and stops at the rank.
+// Order says where each column came from.
+func triangularisePivoting[T Field](w *Worker, a Matrix[T], tau []T, order []int, rcond float64) (rank int) {
+	defer w.release(w.mark())
+	p, columns := newPending(w, a), a.transposed()
+	// A column's squared length is reduced at each step, and measured again once most of its digits have cancelled.
+	squares, measured, spare := newVector[float64](w, a.Cols), newVector[float64](w, a.Cols), newVector[T](w, max(a.Rows, a.Cols))
+	for j := range order {
+		order[j], squares[j] = j, dotParts(a.col(j), a.col(j))
+	}
+	copy(measured, squares)
+	cancelled := math.Sqrt(epsilonOf[T]())
+	least, greatest := extreme[T]{vector: newVector[T](w, len(tau))}, extreme[T]{vector: newVector[T](w, len(tau))}
+	for j := range tau {
+		p.settle(j)
+		best, terms := j+firstLargest(&squares[j], 1, a.Cols-j), p.right.block(0, 0, a.Cols, p.count)
+		columns.swapRows(j, best)
+		terms.swapRows(j, best)
+		order[j], order[best], squares[best], measured[best] = order[best], order[j], squares[j], measured[j]
+
+		v := p.column(j)
+		scale, beta := makeReflector(v)
+		least.extend(a.col(j)[:j], beta, true)
+		if greatest.extend(a.col(j)[:j], beta, false); least.value == 0 || j > 0 && least.value < rcond*greatest.value {
+			return j
+		}
+		if tau[j] = scale; j+1 < a.Cols {
+			p.reflectColumns(j, v, scale)
+		}
+		v[0] = fromReal[T](beta)
+		for i, u := range p.conjugateRow(j, spare[:a.Cols-j-1]) {
+			a.set(j, j+1+i, conj(u))
+			squares[j+1+i] -= realOf(u)*realOf(u) + imagOf(u)*imagOf(u)
+		}
+		for k := j + 1; k < a.Cols && j+1 < a.Rows; k++ {
+			if squares[k] < cancelled*measured[k] {
+				x := spare[:copy(spare, a.col(k)[j+1:])]
+				left, right := p.parts(j+1, k, p.count)
+				multiplyVector(w, x, subtracting, left, right.block(0, 0, 1, p.count).adjoint())
+				squares[k] = dotParts(x, x)
+				measured[k] = squares[k]
+			}
+		}
+	}
+	return len(tau)
+}
+
+// extreme is Bischof's estimate of the least or greatest singular value of a growing upper triangle: the length of
+// its product with a row vector of length 1.
+type extreme[T Field] struct {
+	value  float64
+	vector []T
+}
+
+// extend takes in a new column, and picks the best mix of the old vector and the new row.
+func (e *extreme[T]) extend(above []T, diagonal float64, isLeast bool) {
+	old := e.vector[:len(above)]
+	if len(old) == 0 {
+		e.value, e.vector[0] = math.Abs(diagonal), 1
+		return
+	}
+	var sum T
+	for i, v := range above {
+		sum += old[i] * v
+	}
+	// This leaves the singular values of [f g; 0 h], and its left vectors (c, s) and (-s, c).
+	g := length(realOf(sum), imagOf(sum))
+	size := max(e.value, g, math.Abs(diagonal))
+	f, g, h := e.value/size, g/size, diagonal/size
+	value := (length(f+h, g) + length(f-h, g)) / 2
+	c, s, _ := givens(g*h, value*value-f*f-g*g)
+	if f*f+g*g >= h*h {
+		c, s, _ = givens(value*value-h*h, g*h)
+	}
+	if isLeast {
+		value, c, s = f*math.Abs(h)/value, -s, c
+	}
+	setScaled(old, old, fromReal[T](c))
+	e.value, e.vector[len(old)] = value*size, narrow[T](phaseOf(widen(sum))*complex(s, 0))
+}
