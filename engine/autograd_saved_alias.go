@@ -70,9 +70,13 @@ func (f *follower) steady(s *Scope) *Tensor {
 }
 
 // CanFollow reports whether the embedder's program can give t, which may be nil, other data that a new
-// node would see.
+// node would see. A trace's nodes can't, so the trace takes note of t.
 func (s InternalScope) CanFollow(t *Tensor) bool {
-	return t != nil && t.peer != 0 && !t.is(isNumber|inference) && !t.IsSparse() && !s.IsTracing() && !s.Packs() && s.level == nil
+	if s.IsTracing() {
+		s.tracing.follow(t)
+		return false
+	}
+	return t != nil && t.peer != 0 && !t.is(isNumber|inference) && !t.IsSparse() && !s.Packs() && s.level == nil
 }
 
 // WithPresentData returns a tensor with t's history, for nodes to save that are to keep t's present data.

@@ -27,6 +27,8 @@ type tracingRecorder interface {
 	noteAlias(t *Tensor)
 	// noteBackward notes that the traced function runs a backward pass.
 	noteBackward()
+	// follow notes that an operator would run again in the backward pass, if t had other data by then.
+	follow(t *Tensor)
 	// readGrad notes a read of t's Grad. setGrad sets t's Grad, and makes each run do so too.
 	readGrad(s *Scope, t *Tensor)
 	setGrad(s *Scope, t, grad *Tensor)

@@ -24,6 +24,10 @@ type tracer struct {
 	exposed map[*graph.Buffer]exposedGrad
 	// grads holds each Grad that the function has used. Every proxy is a key, with nil until then.
 	grads map[*Tensor]*gradSlot
+	// rerunsWith holds the tensors that were given to follow.
+	rerunsWith map[*Tensor]bool
+	// watchOf finds a tensor's place in watched.
+	watchOf map[*Tensor]*watch
 	// inherited is for tracing a backward graph. It holds the storages that the forward graph saved,
 	// each with its savedBuffer.isChecked.
 	inherited map[*device.Storage]bool
@@ -67,6 +71,7 @@ func (s *Scope) trace(forward *Graph, arguments []*Tensor, fn func(*Scope, []*Te
 	r := &tracer{
 		recording: newRecording(), nodesBefore: nodeCount.Load(), exposed: map[*graph.Buffer]exposedGrad{},
 		known: map[*Tensor]bool{}, grads: map[*Tensor]*gradSlot{}, inherited: map[*device.Storage]bool{},
+		rerunsWith: map[*Tensor]bool{}, watchOf: map[*Tensor]*watch{},
 	}
 	g := &Graph{program: r.program, noGrad: s.NoGrad, inference: s.Inference}
 	g.refs.Store(1)
@@ -185,6 +190,11 @@ func (r *tracer) meet(s *Scope, t *Tensor, from source) {
 	if b := r.buffers[t.live()]; b != nil && t.Name() != "" {
 		b.Name = t.Name()
 	}
+	if w := r.watchOf[t]; w != nil && from.isGrad {
+		from.tensor.Retain()
+		r.graph.twins = append(r.graph.twins, twin{from, w.input})
+		return
+	}
 	if _, inherited := r.inherited[t.storage]; inherited || r.known[t] && !from.isGrad || r.symbolOf(t.storage) != nil {
 		return
 	}
@@ -197,7 +207,7 @@ func (r *tracer) meet(s *Scope, t *Tensor, from source) {
 		alias := s.Detach(t)
 		w := &watch{len(r.graph.inputs) - 1, t.Retain(), alias.Retain(), alias.Retain(), in.edge, t.RequiresGrad(), t.version.Load()}
 		w.edge.Node.Retain()
-		r.known[t], r.watched = true, append(r.watched, w)
+		r.known[t], r.watchOf[t], r.watched = true, w, append(r.watched, w)
 	}
 }
 

@@ -103,6 +103,7 @@ func (r *replay) attach(results []*Tensor, edges []Edge) {
 		whole.SetName(saved.buffer.Name)
 		node.Save(slot, whole)
 	}
+	r.followInputs(node)
 }
 
 func (g *Graph) backward(s *Scope, b *Backward) {
@@ -110,6 +111,7 @@ func (g *Graph) backward(s *Scope, b *Backward) {
 	for slot := range g.saved {
 		inherited.saved = append(inherited.saved, b.Saved(slot))
 	}
+	g.takeNewData(s, b, inherited.saved)
 	var wanted []bool
 	var seeds []*Tensor
 	for i := range g.roots {

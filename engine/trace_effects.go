@@ -1,8 +1,6 @@
 package engine
 
 import (
-	"slices"
-
 	"gotensor/engine/errs"
 	"gotensor/engine/graph"
 )
@@ -71,7 +69,7 @@ func (r *tracer) gradSlotOf(s *Scope, t *Tensor) (slot *gradSlot, isNew bool) {
 			panic(errs.New(errs.NotImplemented, "a backward pass in a traced function can't go on into an argument's history: detach() the argument"))
 		}
 		t.SetGrad(argument.Grad())
-	} else if s.Internal().Meet(t); !slices.ContainsFunc(r.watched, func(w *watch) bool { return w.tensor == t }) {
+	} else if s.Internal().Meet(t); r.watchOf[t] == nil {
 		return nil, false
 	}
 	for i := range r.graph.inputs {
@@ -191,6 +189,7 @@ func (r *tracer) recordChanges(s *Scope) {
 		}
 		if t.storage != w.latest.storage || !formOf(w.latest).sameElements(t) {
 			r.effect("set_data", func(run *replay, data *Tensor) { run.inputs[input].SetData(data) }, t)
+			r.graph.replacesData = true
 			w.latest.Release()
 			w.latest = s.Detach(t).Retain()
 		}

@@ -21,6 +21,7 @@ type Graph struct {
 	// absent lists the gradients that were nil when the function read them. They must be nil for a run
 	// too.
 	absent   []source
+	twins    []twin
 	storages []fixedStorage
 	// results begins with what the function returned, and returned counts those. The rest are arguments
 	// that it wrote in place, which get a new history.
@@ -31,6 +32,8 @@ type Graph struct {
 	noGrad, inference bool
 	// runsBackward is set if the function has a backward pass of its own.
 	runsBackward bool
+	// replacesData is set if it calls SetData on a tensor from outside.
+	replacesData bool
 	template
 
 	compiled sync.Once
@@ -129,6 +132,9 @@ func (g *Graph) Release() {
 	g.releaseTemplate()
 	for _, in := range g.inputs {
 		in.tensor.Release()
+	}
+	for _, each := range g.twins {
+		each.tensor.Release()
 	}
 	for _, from := range g.absent {
 		from.tensor.Release()

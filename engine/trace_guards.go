@@ -52,6 +52,12 @@ type binding struct {
 	isPlaced bool
 }
 
+// twin is a Grad that was the very tensor of an input when it was traced. It must be so for a run too.
+type twin struct {
+	source
+	input int
+}
+
 // fixedStorage is a storage from outside that a kernel used, though no captured tensor accounts for it.
 // Every run uses that same storage.
 type fixedStorage struct {
@@ -85,7 +91,24 @@ func (g *Graph) Fits(s *Scope, arguments []*Tensor) bool {
 		}
 		storages[id] = t.storage
 	}
-	return !g.hasNewAlias(storages) && g.Internal().Entangled(arguments) == nil
+	for _, each := range g.twins {
+		if each.find(arguments) != g.inputs[each.input].find(arguments) {
+			return false
+		}
+	}
+	return !g.hasNewTwin(arguments) && !g.hasNewAlias(storages) && g.Internal().Entangled(arguments) == nil
+}
+
+// hasNewTwin reports whether two captured tensors or Grads have become one, and the function could tell.
+func (g *Graph) hasNewTwin(arguments []*Tensor) bool {
+	if !g.replacesData {
+		return false
+	}
+	outside, distinct := g.inputs[len(g.arguments):], map[*Tensor]bool{}
+	for i := range outside {
+		distinct[outside[i].find(arguments)] = true
+	}
+	return len(distinct) < len(outside)
 }
 
 // hasNewAlias reports whether two captured tensors or Grads that had separate storages share one now,

@@ -22,8 +22,9 @@ type template struct {
 	leaves []leaf
 	// saved lists the buffers that a run saves for its backward graph. savedAt maps a storage in the
 	// template to its position in that list.
-	saved   []savedBuffer
-	savedAt map[*device.Storage]int
+	saved    []savedBuffer
+	savedAt  map[*device.Storage]int
+	followed []followedInput
 	// inherited holds a backward graph's buffers for what its forward graph saved.
 	inherited []*graph.Buffer
 
@@ -70,7 +71,8 @@ type cutter struct {
 	storages map[*graph.Buffer]*device.Storage
 	// captured holds the nodes of the captured tensors. A sequence number can't identify those, since
 	// another thread may have made one during the trace.
-	captured map[*Node]bool
+	captured  map[*Node]bool
+	followers followers
 }
 
 // cutTemplate makes the results' history the graph's template.
@@ -94,6 +96,7 @@ func (r *tracer) cutTemplate(results []*Tensor) {
 	if g.roots == nil {
 		return
 	}
+	c.followers = r.newFollowers()
 	for st, isChecked := range r.inherited {
 		g.passOn(st, r.buffers[st], isChecked)
 	}
@@ -107,6 +110,7 @@ func (r *tracer) cutTemplate(results []*Tensor) {
 			c.cutSaved(n, &n.saved[i])
 		}
 	}
+	g.followed = c.followers.list(g)
 	for _, st := range c.storages {
 		st.Release()
 	}
@@ -161,7 +165,7 @@ func (c *cutter) cutSaved(n *Node, value *savedValue) {
 		c.replace(&value.source)
 	}
 	b := c.bufferOf(t.storage)
-	if c.storages[b] == nil {
+	if c.followers.noteSaved(t, b); c.storages[b] == nil {
 		holder := symbolic(output{shape: []int{b.Bytes}, dtype: dtype.Uint8, device: b.Device})
 		c.storages[b] = holder.storage
 		c.graph.passOn(holder.storage, b, true)

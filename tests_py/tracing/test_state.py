@@ -310,3 +310,60 @@ def test_tensors_index_and_assign(fn, device):
 def test_a_copy_is_not_mistaken_for_the_view_that_a_tensor_picks(fn):
     with pytest.raises(RuntimeError, match="is a copy while tracing"):
         torch.trace(fn, frozen=True)(torch.ones(3, 3), torch.tensor(0))
+
+
+def replace_data(a, b):
+    b.grad.data = b.grad * 2
+
+
+@pytest.mark.parametrize("change", [replace_data, lambda a, b: replace_data(a.grad.sum(), b)])
+@pytest.mark.parametrize("other", [torch.clone, torch.detach, torch.zeros_like, lambda x: x])
+@pytest.mark.parametrize("is_shared_first", [True, False])
+def test_gradients_may_be_one_tensor_in_some_calls(change, other, is_shared_first):
+    def outcome(wrap):
+        a, b = torch.ones(3, requires_grad=True), torch.ones(3, requires_grad=True)
+        a.grad = torch.zeros(3)
+
+        @wrap
+        def step(x):
+            change(a, b)
+            (a * x + b * x * 2).sum().backward()
+            return a.grad + 0
+
+        found = []
+        for is_shared in (is_shared_first, not is_shared_first) * 2:
+            b.grad = a.grad if is_shared else other(a.grad)
+            found.append(plain([step(torch.arange(3.0)), a.grad, b.grad]))
+        return found
+
+    assert outcome(torch.trace(frozen=True)) == outcome(lambda step: step)
+
+
+@pytest.mark.parametrize("replaced", range(4))
+@pytest.mark.parametrize("order", [1, 2])
+def test_the_backward_pass_sees_data_that_was_replaced_after_the_call(replaced, order):
+    def outcome(wrap):
+        torch.manual_seed(0)
+        x, y = torch.randn(2, 3, requires_grad=True), torch.randn(2, 3, requires_grad=True)
+        scale, weight = torch.randn(9)[4:7].requires_grad_(), torch.randn(3, 3, requires_grad=True)
+        inputs = x, y * 2, scale, weight
+        result = wrap(lambda x, y: nn.functional.linear(x * scale * y, weight).sin())(*inputs[:2])
+        inputs[replaced].data = torch.randn(*inputs[replaced].shape, 2)[..., 1]
+        leaves = x, y, scale, weight
+        found = torch.autograd.grad(result.sum(), leaves, create_graph=order == 2)
+        if order == 2:
+            found = torch.autograd.grad(sum(g.square().sum() for g in found), leaves)
+        return found
+
+    torch.testing.assert_close(outcome(torch.trace(frozen=True)), outcome(lambda fn: fn))
+
+
+@pytest.mark.parametrize(
+    "fn", [lambda x, t: x * t + x * t[:], nn.functional.binary_cross_entropy_with_logits]
+)
+def test_replaced_data_that_a_run_cannot_follow_is_refused(fn):
+    x, target = torch.ones(3, requires_grad=True), torch.zeros(3)
+    result = torch.trace(fn, frozen=True)(x, target).sum()
+    target.data = torch.ones(3)
+    with pytest.raises(RuntimeError, match="was given other data after a frozen function"):
+        result.backward()
