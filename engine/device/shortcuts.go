@@ -19,11 +19,15 @@ type ProductAdder interface {
 	MatMulAdd(c *Context, out, a, b, addend Operand)
 }
 
-// Differencer is a back end that measures distances without storing the differences.
+// Differencer is a back end that measures distances without storing the differences. The dtype is Float32 or
+// Float64, and p is 0, 1, 2 or infinity. An operand with a value for each pair of rows has three dimensions. Or it is
+// a contiguous vector, a and b are one matrix, and it has only the pairs above the diagonal, row by row.
 type Differencer interface {
-	// SumDifferences is MatMul with each product replaced by the magnitude of the difference, or by
-	// its square. The dtype is Float32 or Float64, and b's last dimension has stride 1, or size 1.
-	SumDifferences(c *Context, out, a, b Operand, squared bool)
+	// Distances is MatMul with each sum of products replaced by the p-norm of the differences, or for a p of 2 by its
+	// square. The last dimension of b has stride 1, or size 1.
+	Distances(c *Context, out, a, b Operand, p float64)
+	// DistanceGradient sets out to a's gradient. Here b isn't transposed, out, a and b are contiguous, and p isn't 0.
+	DistanceGradient(c *Context, out, a, b, grad, distances Operand, p float64)
 }
 
 // Classifier is a back end that differentiates a cross-entropy in one pass over the scores.

@@ -5,8 +5,6 @@ import (
 	"slices"
 
 	"gotensor/engine"
-	"gotensor/engine/cpu/pool"
-	"gotensor/engine/cpu/simd"
 	"gotensor/engine/device"
 	"gotensor/engine/dtype"
 	"gotensor/engine/errs"
@@ -20,16 +18,27 @@ func cosineSimilarityImpl(s *Scope, a, b *Tensor, dim int, eps float64) *Tensor 
 		panic(errs.New(errs.Runtime, "expected floating-point tensors and an eps of at least 0, got %s and %g", d, eps))
 	}
 	shape := strides.Broadcast(a.Shape(), b.Shape())
-	direction := func(t *Tensor) *Tensor {
-		if t = s.Cast(t, d.Compute()); !slices.Equal(a.Shape(), b.Shape()) {
-			t = s.Expand(t, shape)
+	// Only along dim does a vector's length depend on what it is broadcast to.
+	prepared := func(t *Tensor) *Tensor {
+		if t = s.Cast(t, d.Compute()); slices.Equal(a.Shape(), b.Shape()) {
+			return t
 		}
+		own := withLeadingOnes(t.Shape(), len(shape))
+		at := strides.Dim(dim, len(shape))
+		return s.Expand(t, withSize(own, at, shape[at]))
+	}
+	lengthOf := func(t *Tensor) *Tensor {
 		length := Norm(s, t, nil, []int{dim}, true, dtype.None)
 		// The lengths are held above eps unseen by autograd.
-		shortfall := s.Detach(minus(s, ClampMin(s, length, number(s, eps)), length))
-		return Div(s, t, plus(s, length, shortfall))
+		return plus(s, length, s.Detach(minus(s, ClampMin(s, length, number(s, eps)), length)))
 	}
-	return s.Cast(SumDim(s, Mul(s, direction(a), direction(b)), []int{dim}, false, dtype.None), d)
+	smaller, larger := prepared(a), prepared(b)
+	if smaller.Numel() > larger.Numel() {
+		smaller, larger = larger, smaller
+	}
+	// With one vector of length 1, the product can't overflow.
+	dots := dotsAlong(s, Div(s, smaller, lengthOf(smaller)), larger, dim)
+	return s.Cast(Div(s, dots, SqueezeDims(s, lengthOf(larger), []int{dim})), d)
 }
 
 func pairwiseDistanceImpl(s *Scope, a, b *Tensor, p, eps float64, keepdim bool) *Tensor {
@@ -47,6 +56,9 @@ func pdistImpl(s *Scope, self *Tensor, p float64) *Tensor {
 	rows := self.Size(0)
 	if rows < 2 || self.Numel() == 0 {
 		return plus(s, s.Zeros([]int{rows * max(rows-1, 0) / 2}, self.Options()), Sum(s, Narrow(s, self, 0, 0, 0), dtype.None))
+	}
+	if !wrapped(self) && hasDistanceKernel(self, self, p) {
+		return pairDistancesOp(s, self, p)
 	}
 	var parts []*Tensor
 	for start, step := 0, max(pdistChunk/rows, 32); start < rows-1; start += step {
@@ -138,19 +150,9 @@ func rowDistancesImpl(s *Scope, a, b *Tensor, p float64) *Tensor {
 	if a.Size(-1) == 0 {
 		return s.Zeros(withSize(a.Shape(), a.Rank()-1, b.Size(-2)), a.Options())
 	}
-	_, able := operandOf(a).Storage.Backend.(device.Differencer)
-	if d := a.DType(); able && (p == 1 || p == 2) && (d == dtype.Float32 || d == dtype.Float64) && a.Numel() > 0 && b.Numel() > 0 {
-		sums := s.Empty(withSize(a.Shape(), a.Rank()-1, b.Size(-2)), a.Options())
-		batch := func(t *Tensor) engine.InternalOperand {
-			return Reshape(s, t, []int{-1, t.Size(-2), t.Size(-1)}).Internal().Operand()
-		}
-		s.Internal().Launch("sum_differences", 1, func(l *graph.Launch) {
-			l.Backend.(device.Differencer).SumDifferences(l.Context, l.Operands[0], l.Operands[1], l.Operands[2], p == 2)
-		}, batch(sums), batch(a), batch(s.Contiguous(MT(s, b))))
-		if p == 2 {
-			SqrtInPlace(s, sums)
-		}
-		return sums
+	if hasDistanceKernel(a, b, p) {
+		distances := s.Empty(withSize(a.Shape(), a.Rank()-1, b.Size(-2)), a.Options())
+		return measureInto(s, distances, asBatch(s, distances), a, b, p)
 	}
 	return overDifferences(s, a, b, func(differences *Tensor, _ func(*Tensor) *Tensor) *Tensor {
 		return Norm(s, differences, &p, []int{-1}, false, dtype.None)
@@ -161,11 +163,11 @@ func rowDistancesGradient(s *Scope, grad, a, b, distances *Tensor, p float64) *T
 	if p == 0 {
 		return zerosLike(s, a)
 	}
+	if !mayRecord(s, grad, a, b, distances) && hasDistanceKernel(a, b, p) {
+		return launchDistanceGradient(s, a, b, asBatch(s, grad), asBatch(s, distances), p)
+	}
 	// Where a difference is 0 so is its sign, and the rest of the slope only has to be finite.
 	nonZero := func(t *Tensor) *Tensor { return MaskedFill(s, t, LogicalNot(s, t), number(s, 1)) }
-	if p == 2 && a.DType() == dtype.Float32 && a.Device().OnHost() && !mayRecord(s, grad, a, b, distances) && a.Numel() > 0 && b.Numel() > 0 {
-		return weighDifferences(s, a, b, grad, nonZero(distances))
-	}
 	return overDifferences(s, a, b, func(differences *Tensor, rows func(*Tensor) *Tensor) *Tensor {
 		var slope *Tensor
 		switch lengths := Unsqueeze(s, nonZero(rows(distances)), -1); p {
@@ -182,23 +184,49 @@ func rowDistancesGradient(s *Scope, grad, a, b, distances *Tensor, p float64) *T
 	})
 }
 
-// weighDifferences adds up each row of a less each row of b, times that pair's grad over its length. It works in
-// float64, where that quotient can't overflow, and stores no differences.
-func weighDifferences(s *Scope, a, b, grad, lengths *Tensor) *Tensor {
-	wide := func(t *Tensor) *Tensor { return s.Internal().OnHost(t, dtype.Float64) }
-	result := s.Empty(a.Shape(), engine.Options{DType: dtype.Float64, Device: a.Device()})
-	s.Internal().WithValues("weigh_differences", 1, func(s *Scope, t []*Tensor) {
-		out, points, columns, weights := vectorsOf[float64](t[0]), vectorsOf[float64](t[1]), vectorsOf[float64](t[2]), vectorsOf[float64](t[3])
-		moments, rows := simd.LayersOf[float64]().Moments, t[0].Size(-2)
-		pool.For(s.Internal().Context(), rangeJob(func(from, to int) {
-			for row := from; row < to; row++ {
-				for k, x := range points.item(row) {
-					pool.Heed()
-					_, moment := moments(weights.cols, &weights.item(row)[0], &columns.item(row/rows*points.cols + k)[0], x)
-					out.item(row)[k] = 0 - moment
-				}
-			}
-		}), len(out.data)/out.cols, points.cols*(weights.cols+64))
-	}, result, wide(a), wide(MT(s, b)), Div(s, wide(grad), wide(lengths)))
-	return s.Cast(result, a.DType())
+func hasDistanceKernel(a, b *Tensor, p float64) bool {
+	_, able := operandOf(a).Storage.Backend.(device.Differencer)
+	return able && slices.Contains([]float64{0, 1, 2, math.Inf(1)}, p) && a.DType() == a.DType().Compute() && a.Numel() > 0 && b.Numel() > 0
+}
+
+// asBatch shows matrices as an operand with three dimensions.
+func asBatch(s *Scope, t *Tensor) engine.InternalOperand {
+	return operandOf(Reshape(s, t, []int{-1, t.Size(-2), t.Size(-1)}))
+}
+
+// measureInto fills distances, which the kernel sees as out.
+func measureInto(s *Scope, distances *Tensor, out engine.InternalOperand, a, b *Tensor, p float64) *Tensor {
+	s.Internal().Launch("distances", 1, func(l *graph.Launch) {
+		l.Backend.(device.Differencer).Distances(l.Context, l.Operands[0], l.Operands[1], l.Operands[2], p)
+	}, out, asBatch(s, a), asBatch(s, s.Contiguous(MT(s, b))))
+	if p == 2 {
+		SqrtInPlace(s, distances)
+	}
+	return distances
+}
+
+func launchDistanceGradient(s *Scope, a, b *Tensor, grad, distances engine.InternalOperand, p float64) *Tensor {
+	result := s.Empty(a.Shape(), a.Options())
+	s.Internal().Launch("distance_gradient", 1, func(l *graph.Launch) {
+		o := l.Operands
+		l.Backend.(device.Differencer).DistanceGradient(l.Context, o[0], o[1], o[2], o[3], o[4], p)
+	}, asBatch(s, result), asBatch(s, s.Contiguous(a)), asBatch(s, s.Contiguous(b)), grad, distances)
+	return result
+}
+
+func pairDistancesImpl(s *Scope, self *Tensor, p float64) *Tensor {
+	distances := s.Empty([]int{self.Size(0) * (self.Size(0) - 1) / 2}, self.Options())
+	return measureInto(s, distances, operandOf(distances), self, self, p)
+}
+
+func pairDistancesGradient(s *Scope, grad, self, distances *Tensor, p float64) *Tensor {
+	if p != 0 && !mayRecord(s, grad, self, distances) {
+		return launchDistanceGradient(s, self, self, operandOf(s.Contiguous(grad)), operandOf(s.Contiguous(distances)), p)
+	}
+	rows := self.Size(0)
+	upper := Unbind(s, triangleIndices(s, rows, rows, 1, false, engine.Options{Device: self.Device()}), 0)
+	square := func(t *Tensor) *Tensor {
+		return plusAdjoint(s, IndexPut(s, s.Zeros([]int{rows, rows}, t.Options()), upper, t, false))
+	}
+	return rowDistancesGradient(s, square(grad), self, self, square(distances), p)
 }

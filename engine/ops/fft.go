@@ -173,7 +173,9 @@ func mirrorCounts(s *Scope, like *Tensor, n int) *Tensor {
 
 func halfDftGradient(s *Scope, grad *Tensor, shape []int, rank int, scale float64) *Tensor {
 	n := shape[len(shape)-1]
-	return realDftOp(s, Div(s, grad, mirrorCounts(s, grad, n)), rank, n, scale)
+	// As real numbers, the parts are scaled far more quickly.
+	shares := s.Contiguous(s.Expand(Unsqueeze(s, Reciprocal(s, mirrorCounts(s, grad, n)), -1), []int{n/2 + 1, 2}))
+	return realDftOp(s, ViewAsComplex(s, Mul(s, ViewAsReal(s, ResolveConj(s, grad)), shares)), rank, n, scale)
 }
 
 // frequencies returns the first count frequencies of n, of which those from negativeFrom on are negative.

@@ -13,8 +13,7 @@ func linalgVecdotImpl(s *Scope, x, y *Tensor, dim int) *Tensor {
 	requireInexact(x.DType())
 	requireAlike(x, y)
 	wide := x.DType().Compute()
-	products := Mul(s, Conj(s, s.Cast(x, wide)), s.Cast(y, wide))
-	return s.Cast(SumDim(s, products, []int{dim}, false, dtype.None), x.DType())
+	return s.Cast(dotsAlong(s, Conj(s, s.Cast(x, wide)), s.Cast(y, wide), dim), x.DType())
 }
 
 func linalgMultiDotImpl(s *Scope, tensors []*Tensor) *Tensor {

@@ -120,6 +120,10 @@ func multiplyAdd(s *Scope, addend, a, b *Tensor, beta, alpha dtype.Scalar, rank 
 
 func mvImpl(s *Scope, matrix, vector *Tensor) *Tensor {
 	requireRank("the vector", vector, 1)
+	if matrix.IsConj() {
+		// The kernel would get a copy of the matrix.
+		return ConjPhysical(s, mvImpl(s, Conj(s, matrix), Conj(s, vector)))
+	}
 	return SqueezeDims(s, Mm(s, matrix, Unsqueeze(s, vector, 1)), []int{1})
 }
 

@@ -19,7 +19,16 @@ func kronImpl(s *Scope, a, b *Tensor) *Tensor {
 	for dim := range left {
 		outer, inner, shape = append(outer, left[dim], 1), append(inner, 1, right[dim]), append(shape, left[dim]*right[dim])
 	}
-	return Reshape(s, Mul(s, View(s, a, outer), View(s, b, inner)), shape)
+	x, y := View(s, a, outer), View(s, b, inner)
+	// Where the copies are small, each factor is first repeated along the result's rows, which the kernel then takes whole.
+	const leastRows, leastElements = 4, 1 << 14
+	if last := len(left) - 1; last > 0 && a.Numel()*b.Numel() >= leastElements && min(a.Numel()/left[last], b.Numel()/right[last]) >= leastRows {
+		alongRows := func(t *Tensor) *Tensor {
+			return Flatten(s, s.Expand(t, slices.Concat(t.Shape()[:2*last], []int{left[last], right[last]})), -2, -1)
+		}
+		x, y = alongRows(x), alongRows(y)
+	}
+	return Reshape(s, Mul(s, x, y), shape)
 }
 
 func crossImpl(s *Scope, a, b *Tensor, along *int) *Tensor {
@@ -31,8 +40,7 @@ func crossImpl(s *Scope, a, b *Tensor, along *int) *Tensor {
 		panic(errs.New(errs.Runtime, "expected vectors of size 3 in the same dimension, got shapes %s and %s", shapeOf(a), shapeOf(b)))
 	}
 	requireAlike(a, b)
-	turned := func(t *Tensor, shift int) *Tensor { return Roll(s, t, []int{shift}, []int{dim}) }
-	return minus(s, Mul(s, turned(a, -1), turned(b, 1)), Mul(s, turned(a, 1), turned(b, -1)))
+	return crossAlongOp(s, a, b, dim)
 }
 
 func chainMatmulImpl(s *Scope, matrices []*Tensor) *Tensor {
@@ -100,12 +108,21 @@ func addrImpl(s *Scope, addend, a, b *Tensor, beta, alpha dtype.Scalar) *Tensor 
 		}
 	}
 	term := func(t *Tensor, factor dtype.Scalar) *Tensor { return scaled(s, s.Cast(t, d), factor.As(d)) }
-	product := Outer(s, term(a, alpha), s.Cast(b, d))
+	if a, b = term(a, alpha), s.Cast(b, d); beta.Bool() && a.Rank() == 1 && b.Rank() == 1 && d.IsFloat() && !d.IsFloat8() {
+		requireAddend(addend, []int{a.Size(0), b.Size(0)})
+		return addScaledProductOp(s, s.Cast(addend, d), Unsqueeze(s, a, 1), b, beta.As(d))
+	}
+	product := Outer(s, a, b)
 	if requireAddend(addend, product.Shape()); !beta.Bool() {
 		requireSameDevice(product, addend)
 		return product
 	}
 	return plus(s, term(addend, beta), product)
+}
+
+// weighColumns is mv for a vector of any dtype.
+func weighColumns(s *Scope, matrix, vector *Tensor) *Tensor {
+	return Mv(s, matrix, s.Cast(vector, matrix.DType()))
 }
 
 func addbmmImpl(s *Scope, addend, a, b *Tensor, beta, alpha dtype.Scalar) *Tensor {

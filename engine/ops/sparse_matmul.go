@@ -95,6 +95,9 @@ func eachRun(s *Scope, count int, dense *Tensor, visit func(run func(*Tensor) *T
 }
 
 func scatterProductsImpl(s *Scope, values, dense, rows, columns *Tensor, height int) *Tensor {
+	if isPlainOnCPU(values, dense) && !dense.DType().IsComplex() && height > 0 {
+		return mixRowsOnHost(s, values, dense, rows, columns, height)
+	}
 	options := dense.Options()
 	options.DType = halfWidened(options.DType)
 	sums := s.Zeros([]int{height, dense.Size(1)}, options)
@@ -107,6 +110,9 @@ func scatterProductsImpl(s *Scope, values, dense, rows, columns *Tensor, height 
 
 func sampleProductsImpl(s *Scope, left, right, rows, columns *Tensor) *Tensor {
 	samples := s.Empty(rows.Shape(), left.Options())
+	if isPlainOnCPU(samples, left, right) && !left.DType().IsComplex() {
+		return sampleOnHost(s, samples, left, right, rows, columns)
+	}
 	eachRun(s, rows.Numel(), left, func(run func(*Tensor) *Tensor) {
 		products := MulInPlace(s, IndexSelect(s, left, 0, run(rows)), IndexSelect(s, right, 0, run(columns)))
 		s.Internal().Copy(run(samples), SumDim(s, products, []int{1}, false, dtype.None), false)

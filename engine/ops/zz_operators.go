@@ -4360,6 +4360,43 @@ func recordRowDistances(s *Scope, to destination, self *Tensor, other *Tensor, p
 	return node
 }
 
+// pairDistancesOp: Pdist where the back end has a kernel for it.
+func pairDistancesOp(s *Scope, self *Tensor, p float64) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opPairDistances, destination{}, self, p)[0]
+	}
+	call := s.Enter("pair_distances")
+	engine.Require(self)
+	var node *engine.Node
+	if s.Tracks(self) {
+		node = recordPairDistances(s, destination{}, self, p)
+	}
+	s.SetGradEnabled(false)
+	result := pairDistancesImpl(s, self, p)
+	node.Attach(result)
+	if node != nil && (node.Needs(0)) {
+		node.Save(1, result)
+	}
+	call.Leave(result)
+	return result
+}
+
+func recordPairDistances(s *Scope, to destination, self *Tensor, p float64) *engine.Node {
+	node := s.NewNode("PdistBackward0", self)
+	node.Holomorphic = true
+	if node.Needs(0) {
+		node.Save(0, to.before(s, self))
+	}
+	node.Backward = func(s *Scope, b *engine.Backward) {
+		if b.Needs(0) {
+			self := b.Saved(0)
+			result := b.Saved(1)
+			b.Set(0, pairDistancesGradient(s, b.Grad(0), self, result, p))
+		}
+	}
+	return node
+}
+
 // CauchyInPlace: Fills self with draws from the Cauchy distribution of half-width sigma.
 func CauchyInPlace(s *Scope, self *Tensor, median float64, sigma float64, generator *engine.Generator) *Tensor {
 	if engine.InternalWatching() && s.Internal().Intercepts(true, self) {
@@ -12761,11 +12798,11 @@ func recordAddr(s *Scope, to destination, self *Tensor, vec1 *Tensor, vec2 *Tens
 		}
 		if b.Needs(1) {
 			vec2 := b.Saved(1)
-			b.Set(1, scaled(s, SumDim(s, Mul(s, b.Grad(0), vec2), []int{1}, false, dtype.None), alpha))
+			b.Set(1, scaled(s, weighColumns(s, b.Grad(0), vec2), alpha))
 		}
 		if b.Needs(2) {
 			vec1 := b.Saved(0)
-			b.Set(2, scaled(s, SumDim(s, Mul(s, T(s, b.Grad(0)), vec1), []int{1}, false, dtype.None), alpha))
+			b.Set(2, scaled(s, weighColumns(s, T(s, b.Grad(0)), vec1), alpha))
 		}
 	}
 	return node
@@ -12864,6 +12901,131 @@ func rerunBilinear0() rerun {
 		bias := now[3]
 		return Bilinear(s, input1, input2, weight, bias)
 	}
+}
+
+// rowDotsOp: The dot products along the last dimension of two real CPU tensors of one shape.
+func rowDotsOp(s *Scope, self *Tensor, other *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, other) {
+		return intercept(s, opRowDots, destination{}, self, other)[0]
+	}
+	call := s.Enter("row_dots")
+	engine.Require(self, other)
+	var node *engine.Node
+	if s.Tracks(self, other) {
+		node = recordRowDots(s, destination{}, self, other)
+	}
+	s.SetGradEnabled(false)
+	result := rowDotsImpl(s, self, other)
+	node.Attach(result)
+	call.Leave(result)
+	return result
+}
+
+func recordRowDots(s *Scope, to destination, self *Tensor, other *Tensor) *engine.Node {
+	node := s.NewNode("SumBackward1", self, other)
+	node.Holomorphic = true
+	if node.Needs(1) {
+		node.Save(0, to.before(s, self))
+	}
+	if node.Needs(0) {
+		node.Save(1, to.before(s, other))
+	}
+	node.Backward = func(s *Scope, b *engine.Backward) {
+		if b.Needs(0) {
+			other := b.Saved(1)
+			b.Set(0, Mul(s, Unsqueeze(s, b.Grad(0), -1), other))
+		}
+		if b.Needs(1) {
+			self := b.Saved(0)
+			b.Set(1, Mul(s, Unsqueeze(s, b.Grad(0), -1), self))
+		}
+	}
+	return node
+}
+
+// crossAlongOp: Cross, for arguments that have been checked.
+func crossAlongOp(s *Scope, self *Tensor, other *Tensor, dim int) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, other) {
+		return intercept(s, opCrossAlong, destination{}, self, other, dim)[0]
+	}
+	call := s.Enter("cross_along")
+	engine.Require(self, other)
+	var node *engine.Node
+	if s.Tracks(self, other) {
+		node = recordCrossAlong(s, destination{}, self, other, dim)
+	}
+	s.SetGradEnabled(false)
+	result := crossAlongImpl(s, self, other, dim)
+	node.Attach(result)
+	call.Leave(result)
+	return result
+}
+
+func recordCrossAlong(s *Scope, to destination, self *Tensor, other *Tensor, dim int) *engine.Node {
+	node := s.NewNode("LinalgCrossBackward0", self, other)
+	node.Holomorphic = true
+	if node.Needs(1) {
+		node.Save(0, to.before(s, self))
+	}
+	if node.Needs(0) {
+		node.Save(1, to.before(s, other))
+	}
+	node.Backward = func(s *Scope, b *engine.Backward) {
+		if b.Needs(0) {
+			other := b.Saved(1)
+			b.Set(0, crossAlongOp(s, other, b.Grad(0), dim))
+		}
+		if b.Needs(1) {
+			self := b.Saved(0)
+			b.Set(1, crossAlongOp(s, b.Grad(0), self, dim))
+		}
+	}
+	return node
+}
+
+// addScaledProductOp: The sum beta * self + left * right.
+func addScaledProductOp(s *Scope, self *Tensor, left *Tensor, right *Tensor, beta dtype.Scalar) *Tensor {
+	return addScaledProductTo(s, destination{}, self, left, right, beta)
+}
+
+func addScaledProductTo(s *Scope, to destination, self *Tensor, left *Tensor, right *Tensor, beta dtype.Scalar) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, left, right) {
+		return intercept(s, opAddScaledProduct, to, self, left, right, beta)[0]
+	}
+	call := s.Enter("add_scaled_product")
+	engine.Require(self, left, right)
+	var node *engine.Node
+	if s.Tracks(self, left, right) {
+		node = recordAddScaledProduct(s, to, self, left, right, beta)
+	}
+	result := to.pointwise(s, node, device.KernelAddScaledProduct, ruleFloatOnly, []*Tensor{self, left, right}, beta)
+	call.Leave(result)
+	return result
+}
+
+func recordAddScaledProduct(s *Scope, to destination, self *Tensor, left *Tensor, right *Tensor, beta dtype.Scalar) *engine.Node {
+	node := s.NewNode("AddScaledProductBackward0", self, left, right)
+	node.Holomorphic = true
+	if node.Needs(2) {
+		node.Save(0, to.before(s, left))
+	}
+	if node.Needs(1) {
+		node.Save(1, to.before(s, right))
+	}
+	node.Backward = func(s *Scope, b *engine.Backward) {
+		if b.Needs(0) {
+			b.Set(0, scaled(s, b.Grad(0), beta))
+		}
+		if b.Needs(1) {
+			right := b.Saved(1)
+			b.Set(1, Mul(s, b.Grad(0), right))
+		}
+		if b.Needs(2) {
+			left := b.Saved(0)
+			b.Set(2, Mul(s, b.Grad(0), left))
+		}
+	}
+	return node
 }
 
 // UniformInPlace: Fills self with numbers drawn evenly from [from, to).

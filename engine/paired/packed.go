@@ -23,6 +23,9 @@ func (b Backend) apply(c *device.Context, kernel device.Kernel, out, in device.O
 
 // MatMul uses x × y = Re(x) × y + Im(x) × iy, in which a row of complex numbers is twice as many reals.
 func (b Backend) MatMul(c *device.Context, out, x, y device.Operand, accumulate bool) {
+	if b.OnHost && b.multiplyVector(c, out, x, y, accumulate) {
+		return
+	}
 	widened := func(o device.Operand) device.Operand {
 		o = part(o, 0)
 		o.Shape, o.Strides[2] = []int{o.Shape[0], o.Shape[1], 2 * o.Shape[2]}, 1

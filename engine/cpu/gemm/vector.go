@@ -74,6 +74,50 @@ func (p dots[T]) Run(from, to int) {
 	}
 }
 
+// dotPart is how many terms of a lone dot product go to one partial sum.
+const dotPart = 8 * dotRun
+
+// partialDots is the job of a lone dot product, of vectors with any steps. An item is a partial sum.
+type partialDots[T simd.Number] struct {
+	Product[T]
+	sums []T
+}
+
+func (p *Product[T]) longDot(c *device.Context) {
+	j := partialDots[T]{*p, make([]T, strides.CeilDiv(p.K, dotPart))}
+	pool.For(c, j, len(j.sums), dotPart)
+	start(p.Out.Data, p.Addend, 1)
+	*p.Out.Data += simd.LinearOf[T]().Sum(len(j.sums), &j.sums[0])
+}
+
+func (p partialDots[T]) Run(from, to int) {
+	const stridedRun = 256
+	dot, xStep, yStep := simd.LinearOf[T]().Dot, p.A.ColumnStep, p.B.RowStep
+	run := dotRun
+	if xStep != 1 || yStep != 1 {
+		run, dot = stridedRun, func(n int, x, y *T) T { return stridedDot(n, x, xStep, y, yStep) }
+	}
+	for k := from * dotPart; k < min(to*dotPart, p.K); k += run {
+		p.sums[k/dotPart] += dot(min(run, p.K-k), p.A.at(0, k), p.B.at(k, 0))
+	}
+}
+
+func stridedDot[T simd.Number](n int, x *T, xStep int, y *T, yStep int) T {
+	var a, b, c, d T
+	i, j := 0, 0
+	for ; n >= 4; n, i, j = n-4, i+4*xStep, j+4*yStep {
+		u, v := simd.Offset(x, i), simd.Offset(y, j)
+		a += *u * *v
+		b += *simd.Offset(u, xStep) * *simd.Offset(v, yStep)
+		c += *simd.Offset(u, 2*xStep) * *simd.Offset(v, 2*yStep)
+		d += *simd.Offset(u, 3*xStep) * *simd.Offset(v, 3*yStep)
+	}
+	for ; n > 0; n, i, j = n-1, i+xStep, j+yStep {
+		a += *simd.Offset(x, i) * *simd.Offset(y, j)
+	}
+	return a + b + (c + d)
+}
+
 // mixes is the job of a row times a matrix whose rows are contiguous. An item is some elements
 // of one result.
 type mixes[T simd.Number] struct {

@@ -86,13 +86,15 @@ type ComplexFactors[T Float] struct {
 	Add func(n int, y, x *T, re, im T)
 	// Rotate replaces x with c*x + s*y, and y with c*y - conj(s)*x.
 	Rotate func(n int, x, y *T, c, re, im T)
+	// Dot adds up the products of x and y.
+	Dot func(n int, x, y *T) (re, im T)
 }
 
 // Complex32 and Complex64 are the fastest ComplexFactors, for parts of each size.
 var Complex32, Complex64 = portableComplexFactors[float32](), portableComplexFactors[float64]()
 
 func portableComplexFactors[T Float]() ComplexFactors[T] {
-	return ComplexFactors[T]{addComplex[T], rotateComplex[T]}
+	return ComplexFactors[T]{addComplex[T], rotateComplex[T], dotComplex[T]}
 }
 
 func addComplex[T Float](n int, y, x *T, re, im T) {
@@ -111,4 +113,12 @@ func RotateStrided[T Float](n, step int, x, y *T, c, re, im T) {
 		a, b, e, f := p[0], p[1], q[0], q[1]
 		p[0], p[1], q[0], q[1] = c*a+re*e-im*f, c*b+re*f+im*e, c*e-re*a-im*b, c*f-re*b+im*a
 	}
+}
+
+func dotComplex[T Float](n int, x, y *T) (re, im T) {
+	for i := 0; i < n; i += 2 {
+		u, v := row(x, i, 2), row(y, i, 2)
+		re, im = re+u[0]*v[0]-u[1]*v[1], im+u[0]*v[1]+u[1]*v[0]
+	}
+	return re, im
 }

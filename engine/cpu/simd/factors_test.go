@@ -49,6 +49,7 @@ func testComplexFactors[T Float](fast ComplexFactors[T]) func(*testing.T, *rand.
 			for f, all := range map[*ComplexFactors[T]][]T{&fast: got, &twin: want} {
 				f.Add(n, &all[guard], &all[guard+n], 2, -0.5)
 				f.Rotate(n, &all[guard], &all[guard+n], 0.5, -1, 2)
+				all[0], all[1] = f.Dot(n, &all[guard], &all[guard+n])
 			}
 			require.Equal(t, want, got, "%d elements", n)
 		}

@@ -12334,32 +12334,25 @@ swept807:
 // func mixRows32(out *float32, in *float32, inStep int, width int, height int, weights *float32, weightStep int)
 // Requires: AVX, FMA3
 TEXT ·mixRows32(SB), NOSPLIT, $0-56
-	MOVQ    out+0(FP), AX
-	MOVQ    in+8(FP), CX
-	MOVQ    inStep+16(FP), DX
-	SHLQ    $0x02, DX
-	MOVQ    height+32(FP), BX
-	MOVQ    weights+40(FP), SI
-	MOVQ    weightStep+48(FP), DI
-	SHLQ    $0x02, DI
-	MOVQ    width+24(FP), R8
-	SHLQ    $0x02, R8
-	MOVQ    R8, R9
-	SUBQ    $0x000000ff, R9
-	MOVQ    R8, R10
-	SUBQ    $0x0000001f, R10
-	MOVQ    R8, R11
-	ANDQ    $0x1f, R11
-	LEAQ    maskWindow<>+32(SB), R12
-	SUBQ    R11, R12
-	VMOVUPS (R12), Y0
-	XORQ    R11, R11
-	CMPQ    R11, R9
-	JGE     stepped815
+	MOVQ out+0(FP), AX
+	MOVQ in+8(FP), CX
+	MOVQ inStep+16(FP), DX
+	SHLQ $0x02, DX
+	MOVQ height+32(FP), BX
+	MOVQ weights+40(FP), SI
+	MOVQ weightStep+48(FP), DI
+	SHLQ $0x02, DI
+	MOVQ width+24(FP), R8
+	SHLQ $0x02, R8
+	XORQ R9, R9
 
-step814:
-	MOVQ   CX, R12
-	MOVQ   SI, R13
+step815:
+	LEAQ   256(R9), R10
+	CMPQ   R10, R8
+	JG     stepped816
+	MOVQ   CX, R10
+	MOVQ   SI, R11
+	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
@@ -12367,164 +12360,497 @@ step814:
 	VXORPS Y5, Y5, Y5
 	VXORPS Y6, Y6, Y6
 	VXORPS Y7, Y7, Y7
-	VXORPS Y8, Y8, Y8
-	MOVQ   BX, R14
+	MOVQ   BX, R12
 
-repeat816:
-	VBROADCASTSS (R13), Y9
-	VMOVUPS      (R12)(R11*1), Y10
-	VFMADD231PS  Y10, Y9, Y1
-	VMOVUPS      32(R12)(R11*1), Y10
-	VFMADD231PS  Y10, Y9, Y2
-	VMOVUPS      64(R12)(R11*1), Y10
-	VFMADD231PS  Y10, Y9, Y3
-	VMOVUPS      96(R12)(R11*1), Y10
-	VFMADD231PS  Y10, Y9, Y4
-	VMOVUPS      128(R12)(R11*1), Y10
-	VFMADD231PS  Y10, Y9, Y5
-	VMOVUPS      160(R12)(R11*1), Y10
-	VFMADD231PS  Y10, Y9, Y6
-	VMOVUPS      192(R12)(R11*1), Y10
-	VFMADD231PS  Y10, Y9, Y7
-	VMOVUPS      224(R12)(R11*1), Y10
-	VFMADD231PS  Y10, Y9, Y8
-	ADDQ         DX, R12
-	ADDQ         DI, R13
-	SUBQ         $0x01, R14
-	JG           repeat816
-	VMOVUPS      (AX)(R11*1), Y9
-	VADDPS       Y9, Y1, Y1
-	VMOVUPS      Y1, (AX)(R11*1)
-	VMOVUPS      32(AX)(R11*1), Y1
-	VADDPS       Y1, Y2, Y1
-	VMOVUPS      Y1, 32(AX)(R11*1)
-	VMOVUPS      64(AX)(R11*1), Y1
-	VADDPS       Y1, Y3, Y1
-	VMOVUPS      Y1, 64(AX)(R11*1)
-	VMOVUPS      96(AX)(R11*1), Y1
-	VADDPS       Y1, Y4, Y1
-	VMOVUPS      Y1, 96(AX)(R11*1)
-	VMOVUPS      128(AX)(R11*1), Y1
-	VADDPS       Y1, Y5, Y1
-	VMOVUPS      Y1, 128(AX)(R11*1)
-	VMOVUPS      160(AX)(R11*1), Y1
-	VADDPS       Y1, Y6, Y1
-	VMOVUPS      Y1, 160(AX)(R11*1)
-	VMOVUPS      192(AX)(R11*1), Y1
-	VADDPS       Y1, Y7, Y1
-	VMOVUPS      Y1, 192(AX)(R11*1)
-	VMOVUPS      224(AX)(R11*1), Y1
-	VADDPS       Y1, Y8, Y1
-	VMOVUPS      Y1, 224(AX)(R11*1)
-	ADDQ         $0x00000100, R11
-	CMPQ         R11, R9
-	JL           step814
+repeat817:
+	VBROADCASTSS (R11), Y8
+	VMOVUPS      (R10)(R9*1), Y9
+	VFMADD231PS  Y9, Y8, Y0
+	VMOVUPS      32(R10)(R9*1), Y9
+	VFMADD231PS  Y9, Y8, Y1
+	VMOVUPS      64(R10)(R9*1), Y9
+	VFMADD231PS  Y9, Y8, Y2
+	VMOVUPS      96(R10)(R9*1), Y9
+	VFMADD231PS  Y9, Y8, Y3
+	VMOVUPS      128(R10)(R9*1), Y9
+	VFMADD231PS  Y9, Y8, Y4
+	VMOVUPS      160(R10)(R9*1), Y9
+	VFMADD231PS  Y9, Y8, Y5
+	VMOVUPS      192(R10)(R9*1), Y9
+	VFMADD231PS  Y9, Y8, Y6
+	VMOVUPS      224(R10)(R9*1), Y9
+	VFMADD231PS  Y9, Y8, Y7
+	ADDQ         DX, R10
+	ADDQ         DI, R11
+	SUBQ         $0x01, R12
+	JG           repeat817
+	VMOVUPS      (AX)(R9*1), Y8
+	VADDPS       Y8, Y0, Y0
+	VMOVUPS      Y0, (AX)(R9*1)
+	VMOVUPS      32(AX)(R9*1), Y0
+	VADDPS       Y0, Y1, Y0
+	VMOVUPS      Y0, 32(AX)(R9*1)
+	VMOVUPS      64(AX)(R9*1), Y0
+	VADDPS       Y0, Y2, Y0
+	VMOVUPS      Y0, 64(AX)(R9*1)
+	VMOVUPS      96(AX)(R9*1), Y0
+	VADDPS       Y0, Y3, Y0
+	VMOVUPS      Y0, 96(AX)(R9*1)
+	VMOVUPS      128(AX)(R9*1), Y0
+	VADDPS       Y0, Y4, Y0
+	VMOVUPS      Y0, 128(AX)(R9*1)
+	VMOVUPS      160(AX)(R9*1), Y0
+	VADDPS       Y0, Y5, Y0
+	VMOVUPS      Y0, 160(AX)(R9*1)
+	VMOVUPS      192(AX)(R9*1), Y0
+	VADDPS       Y0, Y6, Y0
+	VMOVUPS      Y0, 192(AX)(R9*1)
+	VMOVUPS      224(AX)(R9*1), Y0
+	VADDPS       Y0, Y7, Y0
+	VMOVUPS      Y0, 224(AX)(R9*1)
+	ADDQ         $0x00000100, R9
+	JMP          step815
 
-stepped815:
-	CMPQ R11, R10
-	JGE  stepped818
-
-step817:
-	MOVQ   CX, R9
-	MOVQ   SI, R12
+stepped816:
+	LEAQ   128(R9), R10
+	CMPQ   R10, R8
+	JG     stepped819
+	MOVQ   CX, R10
+	MOVQ   SI, R11
+	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
-	MOVQ   BX, R13
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	MOVQ   BX, R12
 
-repeat819:
-	VBROADCASTSS (R12), Y2
-	VMOVUPS      (R9)(R11*1), Y3
+repeat820:
+	VBROADCASTSS (R11), Y4
+	VMOVUPS      (R10)(R9*1), Y5
+	VFMADD231PS  Y5, Y4, Y0
+	VMOVUPS      32(R10)(R9*1), Y5
+	VFMADD231PS  Y5, Y4, Y1
+	VMOVUPS      64(R10)(R9*1), Y5
+	VFMADD231PS  Y5, Y4, Y2
+	VMOVUPS      96(R10)(R9*1), Y5
+	VFMADD231PS  Y5, Y4, Y3
+	ADDQ         DX, R10
+	ADDQ         DI, R11
+	SUBQ         $0x01, R12
+	JG           repeat820
+	VMOVUPS      (AX)(R9*1), Y4
+	VADDPS       Y4, Y0, Y0
+	VMOVUPS      Y0, (AX)(R9*1)
+	VMOVUPS      32(AX)(R9*1), Y0
+	VADDPS       Y0, Y1, Y0
+	VMOVUPS      Y0, 32(AX)(R9*1)
+	VMOVUPS      64(AX)(R9*1), Y0
+	VADDPS       Y0, Y2, Y0
+	VMOVUPS      Y0, 64(AX)(R9*1)
+	VMOVUPS      96(AX)(R9*1), Y0
+	VADDPS       Y0, Y3, Y0
+	VMOVUPS      Y0, 96(AX)(R9*1)
+	ADDQ         $0x00000080, R9
+
+stepped819:
+	LEAQ   64(R9), R10
+	CMPQ   R10, R8
+	JG     stepped822
+	MOVQ   CX, R10
+	MOVQ   SI, R11
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	MOVQ   BX, R12
+
+repeat823:
+	VBROADCASTSS (R11), Y2
+	VMOVUPS      (R10)(R9*1), Y3
+	VFMADD231PS  Y3, Y2, Y0
+	VMOVUPS      32(R10)(R9*1), Y3
 	VFMADD231PS  Y3, Y2, Y1
-	ADDQ         DX, R9
-	ADDQ         DI, R12
-	SUBQ         $0x01, R13
-	JG           repeat819
-	VMOVUPS      (AX)(R11*1), Y2
-	VADDPS       Y2, Y1, Y1
-	VMOVUPS      Y1, (AX)(R11*1)
-	ADDQ         $0x00000020, R11
-	CMPQ         R11, R10
-	JL           step817
+	ADDQ         DX, R10
+	ADDQ         DI, R11
+	SUBQ         $0x01, R12
+	JG           repeat823
+	VMOVUPS      (AX)(R9*1), Y2
+	VADDPS       Y2, Y0, Y0
+	VMOVUPS      Y0, (AX)(R9*1)
+	VMOVUPS      32(AX)(R9*1), Y0
+	VADDPS       Y0, Y1, Y0
+	VMOVUPS      Y0, 32(AX)(R9*1)
+	ADDQ         $0x00000040, R9
 
-stepped818:
-	CMPQ   R11, R8
-	JGE    swept820
-	MOVQ   SI, SI
-	VXORPS Y1, Y1, Y1
+stepped822:
+	LEAQ   32(R9), R10
+	CMPQ   R10, R8
+	JG     stepped825
+	MOVQ   CX, R10
+	MOVQ   SI, R11
+	VXORPS Y0, Y0, Y0
+	MOVQ   BX, R12
 
-repeat821:
+repeat826:
+	VBROADCASTSS (R11), Y1
+	VMOVUPS      (R10)(R9*1), Y2
+	VFMADD231PS  Y2, Y1, Y0
+	ADDQ         DX, R10
+	ADDQ         DI, R11
+	SUBQ         $0x01, R12
+	JG           repeat826
+	VMOVUPS      (AX)(R9*1), Y1
+	VADDPS       Y1, Y0, Y0
+	VMOVUPS      Y0, (AX)(R9*1)
+	ADDQ         $0x00000020, R9
+
+stepped825:
+	CMPQ    R9, R8
+	JGE     swept814
+	ANDQ    $0x1f, R8
+	LEAQ    maskWindow<>+32(SB), R10
+	SUBQ    R8, R10
+	VMOVUPS (R10), Y0
+	MOVQ    SI, SI
+	VXORPS  Y1, Y1, Y1
+
+repeat827:
 	VBROADCASTSS (SI), Y2
-	VMASKMOVPS   (CX)(R11*1), Y0, Y3
+	VMASKMOVPS   (CX)(R9*1), Y0, Y3
 	VFMADD231PS  Y3, Y2, Y1
 	ADDQ         DX, CX
 	ADDQ         DI, SI
 	SUBQ         $0x01, BX
-	JG           repeat821
-	VMASKMOVPS   (AX)(R11*1), Y0, Y2
+	JG           repeat827
+	VMASKMOVPS   (AX)(R9*1), Y0, Y2
 	VADDPS       Y2, Y1, Y1
 	VMOVMSKPS    Y0, CX
-	LEAQ         (AX)(R11*1), AX
+	LEAQ         (AX)(R9*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip823
+	JZ           skip829
 	VMOVUPS      Y1, (AX)
-	JMP          stored822
+	JMP          stored828
 
-skip823:
+skip829:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip824
+	JZ           skip830
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip824:
+skip830:
 	TESTL   $0x00000002, CX
-	JZ      skip825
+	JZ      skip831
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip825:
+skip831:
 	TESTL  $0x00000001, CX
-	JZ     skip826
+	JZ     skip832
 	VMOVSS X0, (AX)
 
-skip826:
-stored822:
-swept820:
+skip832:
+stored828:
+swept814:
+	VZEROUPPER
+	RET
+
+// func countDifferences32(out *float32, in *float32, inStep int, width int, height int, weights *float32, weightStep int)
+// Requires: AVX
+TEXT ·countDifferences32(SB), NOSPLIT, $0-56
+	MOVQ out+0(FP), AX
+	MOVQ in+8(FP), CX
+	MOVQ inStep+16(FP), DX
+	SHLQ $0x02, DX
+	MOVQ height+32(FP), BX
+	MOVQ weights+40(FP), SI
+	MOVQ weightStep+48(FP), DI
+	SHLQ $0x02, DI
+	MOVQ width+24(FP), R8
+	SHLQ $0x02, R8
+	XORQ R9, R9
+
+step834:
+	LEAQ   256(R9), R10
+	CMPQ   R10, R8
+	JG     stepped835
+	MOVQ   CX, R10
+	MOVQ   SI, R11
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	MOVQ   BX, R12
+
+repeat836:
+	VBROADCASTSS (R11), Y8
+	VMOVUPS      (R10)(R9*1), Y9
+	VSUBPS       Y8, Y9, Y9
+	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y9, Y9
+	VANDPS       bits3f8000003f800000<>+0(SB), Y9, Y9
+	VADDPS       Y9, Y0, Y0
+	VMOVUPS      32(R10)(R9*1), Y9
+	VSUBPS       Y8, Y9, Y9
+	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y9, Y9
+	VANDPS       bits3f8000003f800000<>+0(SB), Y9, Y9
+	VADDPS       Y9, Y1, Y1
+	VMOVUPS      64(R10)(R9*1), Y9
+	VSUBPS       Y8, Y9, Y9
+	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y9, Y9
+	VANDPS       bits3f8000003f800000<>+0(SB), Y9, Y9
+	VADDPS       Y9, Y2, Y2
+	VMOVUPS      96(R10)(R9*1), Y9
+	VSUBPS       Y8, Y9, Y9
+	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y9, Y9
+	VANDPS       bits3f8000003f800000<>+0(SB), Y9, Y9
+	VADDPS       Y9, Y3, Y3
+	VMOVUPS      128(R10)(R9*1), Y9
+	VSUBPS       Y8, Y9, Y9
+	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y9, Y9
+	VANDPS       bits3f8000003f800000<>+0(SB), Y9, Y9
+	VADDPS       Y9, Y4, Y4
+	VMOVUPS      160(R10)(R9*1), Y9
+	VSUBPS       Y8, Y9, Y9
+	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y9, Y9
+	VANDPS       bits3f8000003f800000<>+0(SB), Y9, Y9
+	VADDPS       Y9, Y5, Y5
+	VMOVUPS      192(R10)(R9*1), Y9
+	VSUBPS       Y8, Y9, Y9
+	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y9, Y9
+	VANDPS       bits3f8000003f800000<>+0(SB), Y9, Y9
+	VADDPS       Y9, Y6, Y6
+	VMOVUPS      224(R10)(R9*1), Y9
+	VSUBPS       Y8, Y9, Y8
+	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y8, Y8
+	VANDPS       bits3f8000003f800000<>+0(SB), Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	ADDQ         DX, R10
+	ADDQ         DI, R11
+	SUBQ         $0x01, R12
+	JG           repeat836
+	VMOVUPS      (AX)(R9*1), Y8
+	VADDPS       Y8, Y0, Y0
+	VMOVUPS      Y0, (AX)(R9*1)
+	VMOVUPS      32(AX)(R9*1), Y0
+	VADDPS       Y0, Y1, Y0
+	VMOVUPS      Y0, 32(AX)(R9*1)
+	VMOVUPS      64(AX)(R9*1), Y0
+	VADDPS       Y0, Y2, Y0
+	VMOVUPS      Y0, 64(AX)(R9*1)
+	VMOVUPS      96(AX)(R9*1), Y0
+	VADDPS       Y0, Y3, Y0
+	VMOVUPS      Y0, 96(AX)(R9*1)
+	VMOVUPS      128(AX)(R9*1), Y0
+	VADDPS       Y0, Y4, Y0
+	VMOVUPS      Y0, 128(AX)(R9*1)
+	VMOVUPS      160(AX)(R9*1), Y0
+	VADDPS       Y0, Y5, Y0
+	VMOVUPS      Y0, 160(AX)(R9*1)
+	VMOVUPS      192(AX)(R9*1), Y0
+	VADDPS       Y0, Y6, Y0
+	VMOVUPS      Y0, 192(AX)(R9*1)
+	VMOVUPS      224(AX)(R9*1), Y0
+	VADDPS       Y0, Y7, Y0
+	VMOVUPS      Y0, 224(AX)(R9*1)
+	ADDQ         $0x00000100, R9
+	JMP          step834
+
+stepped835:
+	LEAQ   128(R9), R10
+	CMPQ   R10, R8
+	JG     stepped838
+	MOVQ   CX, R10
+	MOVQ   SI, R11
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	MOVQ   BX, R12
+
+repeat839:
+	VBROADCASTSS (R11), Y4
+	VMOVUPS      (R10)(R9*1), Y5
+	VSUBPS       Y4, Y5, Y5
+	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y5, Y5
+	VANDPS       bits3f8000003f800000<>+0(SB), Y5, Y5
+	VADDPS       Y5, Y0, Y0
+	VMOVUPS      32(R10)(R9*1), Y5
+	VSUBPS       Y4, Y5, Y5
+	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y5, Y5
+	VANDPS       bits3f8000003f800000<>+0(SB), Y5, Y5
+	VADDPS       Y5, Y1, Y1
+	VMOVUPS      64(R10)(R9*1), Y5
+	VSUBPS       Y4, Y5, Y5
+	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y5, Y5
+	VANDPS       bits3f8000003f800000<>+0(SB), Y5, Y5
+	VADDPS       Y5, Y2, Y2
+	VMOVUPS      96(R10)(R9*1), Y5
+	VSUBPS       Y4, Y5, Y4
+	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y4, Y4
+	VANDPS       bits3f8000003f800000<>+0(SB), Y4, Y4
+	VADDPS       Y4, Y3, Y3
+	ADDQ         DX, R10
+	ADDQ         DI, R11
+	SUBQ         $0x01, R12
+	JG           repeat839
+	VMOVUPS      (AX)(R9*1), Y4
+	VADDPS       Y4, Y0, Y0
+	VMOVUPS      Y0, (AX)(R9*1)
+	VMOVUPS      32(AX)(R9*1), Y0
+	VADDPS       Y0, Y1, Y0
+	VMOVUPS      Y0, 32(AX)(R9*1)
+	VMOVUPS      64(AX)(R9*1), Y0
+	VADDPS       Y0, Y2, Y0
+	VMOVUPS      Y0, 64(AX)(R9*1)
+	VMOVUPS      96(AX)(R9*1), Y0
+	VADDPS       Y0, Y3, Y0
+	VMOVUPS      Y0, 96(AX)(R9*1)
+	ADDQ         $0x00000080, R9
+
+stepped838:
+	LEAQ   64(R9), R10
+	CMPQ   R10, R8
+	JG     stepped841
+	MOVQ   CX, R10
+	MOVQ   SI, R11
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	MOVQ   BX, R12
+
+repeat842:
+	VBROADCASTSS (R11), Y2
+	VMOVUPS      (R10)(R9*1), Y3
+	VSUBPS       Y2, Y3, Y3
+	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y3, Y3
+	VANDPS       bits3f8000003f800000<>+0(SB), Y3, Y3
+	VADDPS       Y3, Y0, Y0
+	VMOVUPS      32(R10)(R9*1), Y3
+	VSUBPS       Y2, Y3, Y2
+	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y2, Y2
+	VANDPS       bits3f8000003f800000<>+0(SB), Y2, Y2
+	VADDPS       Y2, Y1, Y1
+	ADDQ         DX, R10
+	ADDQ         DI, R11
+	SUBQ         $0x01, R12
+	JG           repeat842
+	VMOVUPS      (AX)(R9*1), Y2
+	VADDPS       Y2, Y0, Y0
+	VMOVUPS      Y0, (AX)(R9*1)
+	VMOVUPS      32(AX)(R9*1), Y0
+	VADDPS       Y0, Y1, Y0
+	VMOVUPS      Y0, 32(AX)(R9*1)
+	ADDQ         $0x00000040, R9
+
+stepped841:
+	LEAQ   32(R9), R10
+	CMPQ   R10, R8
+	JG     stepped844
+	MOVQ   CX, R10
+	MOVQ   SI, R11
+	VXORPS Y0, Y0, Y0
+	MOVQ   BX, R12
+
+repeat845:
+	VBROADCASTSS (R11), Y1
+	VMOVUPS      (R10)(R9*1), Y2
+	VSUBPS       Y1, Y2, Y1
+	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y1, Y1
+	VANDPS       bits3f8000003f800000<>+0(SB), Y1, Y1
+	VADDPS       Y1, Y0, Y0
+	ADDQ         DX, R10
+	ADDQ         DI, R11
+	SUBQ         $0x01, R12
+	JG           repeat845
+	VMOVUPS      (AX)(R9*1), Y1
+	VADDPS       Y1, Y0, Y0
+	VMOVUPS      Y0, (AX)(R9*1)
+	ADDQ         $0x00000020, R9
+
+stepped844:
+	CMPQ    R9, R8
+	JGE     swept833
+	ANDQ    $0x1f, R8
+	LEAQ    maskWindow<>+32(SB), R10
+	SUBQ    R8, R10
+	VMOVUPS (R10), Y0
+	MOVQ    SI, SI
+	VXORPS  Y1, Y1, Y1
+
+repeat846:
+	VBROADCASTSS (SI), Y2
+	VMASKMOVPS   (CX)(R9*1), Y0, Y3
+	VSUBPS       Y2, Y3, Y2
+	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y2, Y2
+	VANDPS       bits3f8000003f800000<>+0(SB), Y2, Y2
+	VADDPS       Y2, Y1, Y1
+	ADDQ         DX, CX
+	ADDQ         DI, SI
+	SUBQ         $0x01, BX
+	JG           repeat846
+	VMASKMOVPS   (AX)(R9*1), Y0, Y2
+	VADDPS       Y2, Y1, Y1
+	VMOVMSKPS    Y0, CX
+	LEAQ         (AX)(R9*1), AX
+	TESTL        $0x00000080, CX
+	JZ           skip848
+	VMOVUPS      Y1, (AX)
+	JMP          stored847
+
+skip848:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip849
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip849:
+	TESTL   $0x00000002, CX
+	JZ      skip850
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip850:
+	TESTL  $0x00000001, CX
+	JZ     skip851
+	VMOVSS X0, (AX)
+
+skip851:
+stored847:
+swept833:
 	VZEROUPPER
 	RET
 
 // func addDifferences32(out *float32, in *float32, inStep int, width int, height int, weights *float32, weightStep int)
 // Requires: AVX
 TEXT ·addDifferences32(SB), NOSPLIT, $0-56
-	MOVQ    out+0(FP), AX
-	MOVQ    in+8(FP), CX
-	MOVQ    inStep+16(FP), DX
-	SHLQ    $0x02, DX
-	MOVQ    height+32(FP), BX
-	MOVQ    weights+40(FP), SI
-	MOVQ    weightStep+48(FP), DI
-	SHLQ    $0x02, DI
-	MOVQ    width+24(FP), R8
-	SHLQ    $0x02, R8
-	MOVQ    R8, R9
-	SUBQ    $0x000000ff, R9
-	MOVQ    R8, R10
-	SUBQ    $0x0000001f, R10
-	MOVQ    R8, R11
-	ANDQ    $0x1f, R11
-	LEAQ    maskWindow<>+32(SB), R12
-	SUBQ    R11, R12
-	VMOVUPS (R12), Y0
-	XORQ    R11, R11
-	CMPQ    R11, R9
-	JGE     stepped828
+	MOVQ out+0(FP), AX
+	MOVQ in+8(FP), CX
+	MOVQ inStep+16(FP), DX
+	SHLQ $0x02, DX
+	MOVQ height+32(FP), BX
+	MOVQ weights+40(FP), SI
+	MOVQ weightStep+48(FP), DI
+	SHLQ $0x02, DI
+	MOVQ width+24(FP), R8
+	SHLQ $0x02, R8
+	XORQ R9, R9
 
-step827:
-	MOVQ   CX, R12
-	MOVQ   SI, R13
+step853:
+	LEAQ   256(R9), R10
+	CMPQ   R10, R8
+	JG     stepped854
+	MOVQ   CX, R10
+	MOVQ   SI, R11
+	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
@@ -12532,184 +12858,256 @@ step827:
 	VXORPS Y5, Y5, Y5
 	VXORPS Y6, Y6, Y6
 	VXORPS Y7, Y7, Y7
-	VXORPS Y8, Y8, Y8
-	MOVQ   BX, R14
+	MOVQ   BX, R12
 
-repeat829:
-	VBROADCASTSS (R13), Y9
-	VMOVUPS      (R12)(R11*1), Y10
-	VSUBPS       Y9, Y10, Y10
-	VANDPS       bits7fffffff7fffffff<>+0(SB), Y10, Y10
-	VADDPS       Y10, Y1, Y1
-	VMOVUPS      32(R12)(R11*1), Y10
-	VSUBPS       Y9, Y10, Y10
-	VANDPS       bits7fffffff7fffffff<>+0(SB), Y10, Y10
-	VADDPS       Y10, Y2, Y2
-	VMOVUPS      64(R12)(R11*1), Y10
-	VSUBPS       Y9, Y10, Y10
-	VANDPS       bits7fffffff7fffffff<>+0(SB), Y10, Y10
-	VADDPS       Y10, Y3, Y3
-	VMOVUPS      96(R12)(R11*1), Y10
-	VSUBPS       Y9, Y10, Y10
-	VANDPS       bits7fffffff7fffffff<>+0(SB), Y10, Y10
-	VADDPS       Y10, Y4, Y4
-	VMOVUPS      128(R12)(R11*1), Y10
-	VSUBPS       Y9, Y10, Y10
-	VANDPS       bits7fffffff7fffffff<>+0(SB), Y10, Y10
-	VADDPS       Y10, Y5, Y5
-	VMOVUPS      160(R12)(R11*1), Y10
-	VSUBPS       Y9, Y10, Y10
-	VANDPS       bits7fffffff7fffffff<>+0(SB), Y10, Y10
-	VADDPS       Y10, Y6, Y6
-	VMOVUPS      192(R12)(R11*1), Y10
-	VSUBPS       Y9, Y10, Y10
-	VANDPS       bits7fffffff7fffffff<>+0(SB), Y10, Y10
-	VADDPS       Y10, Y7, Y7
-	VMOVUPS      224(R12)(R11*1), Y10
-	VSUBPS       Y9, Y10, Y9
+repeat855:
+	VBROADCASTSS (R11), Y8
+	VMOVUPS      (R10)(R9*1), Y9
+	VSUBPS       Y8, Y9, Y9
 	VANDPS       bits7fffffff7fffffff<>+0(SB), Y9, Y9
-	VADDPS       Y9, Y8, Y8
-	ADDQ         DX, R12
-	ADDQ         DI, R13
-	SUBQ         $0x01, R14
-	JG           repeat829
-	VMOVUPS      (AX)(R11*1), Y9
+	VADDPS       Y9, Y0, Y0
+	VMOVUPS      32(R10)(R9*1), Y9
+	VSUBPS       Y8, Y9, Y9
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y9, Y9
 	VADDPS       Y9, Y1, Y1
-	VMOVUPS      Y1, (AX)(R11*1)
-	VMOVUPS      32(AX)(R11*1), Y1
-	VADDPS       Y1, Y2, Y1
-	VMOVUPS      Y1, 32(AX)(R11*1)
-	VMOVUPS      64(AX)(R11*1), Y1
-	VADDPS       Y1, Y3, Y1
-	VMOVUPS      Y1, 64(AX)(R11*1)
-	VMOVUPS      96(AX)(R11*1), Y1
-	VADDPS       Y1, Y4, Y1
-	VMOVUPS      Y1, 96(AX)(R11*1)
-	VMOVUPS      128(AX)(R11*1), Y1
-	VADDPS       Y1, Y5, Y1
-	VMOVUPS      Y1, 128(AX)(R11*1)
-	VMOVUPS      160(AX)(R11*1), Y1
-	VADDPS       Y1, Y6, Y1
-	VMOVUPS      Y1, 160(AX)(R11*1)
-	VMOVUPS      192(AX)(R11*1), Y1
-	VADDPS       Y1, Y7, Y1
-	VMOVUPS      Y1, 192(AX)(R11*1)
-	VMOVUPS      224(AX)(R11*1), Y1
-	VADDPS       Y1, Y8, Y1
-	VMOVUPS      Y1, 224(AX)(R11*1)
-	ADDQ         $0x00000100, R11
-	CMPQ         R11, R9
-	JL           step827
+	VMOVUPS      64(R10)(R9*1), Y9
+	VSUBPS       Y8, Y9, Y9
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y9, Y9
+	VADDPS       Y9, Y2, Y2
+	VMOVUPS      96(R10)(R9*1), Y9
+	VSUBPS       Y8, Y9, Y9
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y9, Y9
+	VADDPS       Y9, Y3, Y3
+	VMOVUPS      128(R10)(R9*1), Y9
+	VSUBPS       Y8, Y9, Y9
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y9, Y9
+	VADDPS       Y9, Y4, Y4
+	VMOVUPS      160(R10)(R9*1), Y9
+	VSUBPS       Y8, Y9, Y9
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y9, Y9
+	VADDPS       Y9, Y5, Y5
+	VMOVUPS      192(R10)(R9*1), Y9
+	VSUBPS       Y8, Y9, Y9
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y9, Y9
+	VADDPS       Y9, Y6, Y6
+	VMOVUPS      224(R10)(R9*1), Y9
+	VSUBPS       Y8, Y9, Y8
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	ADDQ         DX, R10
+	ADDQ         DI, R11
+	SUBQ         $0x01, R12
+	JG           repeat855
+	VMOVUPS      (AX)(R9*1), Y8
+	VADDPS       Y8, Y0, Y0
+	VMOVUPS      Y0, (AX)(R9*1)
+	VMOVUPS      32(AX)(R9*1), Y0
+	VADDPS       Y0, Y1, Y0
+	VMOVUPS      Y0, 32(AX)(R9*1)
+	VMOVUPS      64(AX)(R9*1), Y0
+	VADDPS       Y0, Y2, Y0
+	VMOVUPS      Y0, 64(AX)(R9*1)
+	VMOVUPS      96(AX)(R9*1), Y0
+	VADDPS       Y0, Y3, Y0
+	VMOVUPS      Y0, 96(AX)(R9*1)
+	VMOVUPS      128(AX)(R9*1), Y0
+	VADDPS       Y0, Y4, Y0
+	VMOVUPS      Y0, 128(AX)(R9*1)
+	VMOVUPS      160(AX)(R9*1), Y0
+	VADDPS       Y0, Y5, Y0
+	VMOVUPS      Y0, 160(AX)(R9*1)
+	VMOVUPS      192(AX)(R9*1), Y0
+	VADDPS       Y0, Y6, Y0
+	VMOVUPS      Y0, 192(AX)(R9*1)
+	VMOVUPS      224(AX)(R9*1), Y0
+	VADDPS       Y0, Y7, Y0
+	VMOVUPS      Y0, 224(AX)(R9*1)
+	ADDQ         $0x00000100, R9
+	JMP          step853
 
-stepped828:
-	CMPQ R11, R10
-	JGE  stepped831
-
-step830:
-	MOVQ   CX, R9
-	MOVQ   SI, R12
+stepped854:
+	LEAQ   128(R9), R10
+	CMPQ   R10, R8
+	JG     stepped857
+	MOVQ   CX, R10
+	MOVQ   SI, R11
+	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
-	MOVQ   BX, R13
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	MOVQ   BX, R12
 
-repeat832:
-	VBROADCASTSS (R12), Y2
-	VMOVUPS      (R9)(R11*1), Y3
+repeat858:
+	VBROADCASTSS (R11), Y4
+	VMOVUPS      (R10)(R9*1), Y5
+	VSUBPS       Y4, Y5, Y5
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y5, Y5
+	VADDPS       Y5, Y0, Y0
+	VMOVUPS      32(R10)(R9*1), Y5
+	VSUBPS       Y4, Y5, Y5
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y5, Y5
+	VADDPS       Y5, Y1, Y1
+	VMOVUPS      64(R10)(R9*1), Y5
+	VSUBPS       Y4, Y5, Y5
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y5, Y5
+	VADDPS       Y5, Y2, Y2
+	VMOVUPS      96(R10)(R9*1), Y5
+	VSUBPS       Y4, Y5, Y4
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y4, Y4
+	VADDPS       Y4, Y3, Y3
+	ADDQ         DX, R10
+	ADDQ         DI, R11
+	SUBQ         $0x01, R12
+	JG           repeat858
+	VMOVUPS      (AX)(R9*1), Y4
+	VADDPS       Y4, Y0, Y0
+	VMOVUPS      Y0, (AX)(R9*1)
+	VMOVUPS      32(AX)(R9*1), Y0
+	VADDPS       Y0, Y1, Y0
+	VMOVUPS      Y0, 32(AX)(R9*1)
+	VMOVUPS      64(AX)(R9*1), Y0
+	VADDPS       Y0, Y2, Y0
+	VMOVUPS      Y0, 64(AX)(R9*1)
+	VMOVUPS      96(AX)(R9*1), Y0
+	VADDPS       Y0, Y3, Y0
+	VMOVUPS      Y0, 96(AX)(R9*1)
+	ADDQ         $0x00000080, R9
+
+stepped857:
+	LEAQ   64(R9), R10
+	CMPQ   R10, R8
+	JG     stepped860
+	MOVQ   CX, R10
+	MOVQ   SI, R11
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	MOVQ   BX, R12
+
+repeat861:
+	VBROADCASTSS (R11), Y2
+	VMOVUPS      (R10)(R9*1), Y3
+	VSUBPS       Y2, Y3, Y3
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y3, Y3
+	VADDPS       Y3, Y0, Y0
+	VMOVUPS      32(R10)(R9*1), Y3
 	VSUBPS       Y2, Y3, Y2
 	VANDPS       bits7fffffff7fffffff<>+0(SB), Y2, Y2
 	VADDPS       Y2, Y1, Y1
-	ADDQ         DX, R9
-	ADDQ         DI, R12
-	SUBQ         $0x01, R13
-	JG           repeat832
-	VMOVUPS      (AX)(R11*1), Y2
-	VADDPS       Y2, Y1, Y1
-	VMOVUPS      Y1, (AX)(R11*1)
-	ADDQ         $0x00000020, R11
-	CMPQ         R11, R10
-	JL           step830
+	ADDQ         DX, R10
+	ADDQ         DI, R11
+	SUBQ         $0x01, R12
+	JG           repeat861
+	VMOVUPS      (AX)(R9*1), Y2
+	VADDPS       Y2, Y0, Y0
+	VMOVUPS      Y0, (AX)(R9*1)
+	VMOVUPS      32(AX)(R9*1), Y0
+	VADDPS       Y0, Y1, Y0
+	VMOVUPS      Y0, 32(AX)(R9*1)
+	ADDQ         $0x00000040, R9
 
-stepped831:
-	CMPQ   R11, R8
-	JGE    swept833
-	MOVQ   SI, SI
-	VXORPS Y1, Y1, Y1
+stepped860:
+	LEAQ   32(R9), R10
+	CMPQ   R10, R8
+	JG     stepped863
+	MOVQ   CX, R10
+	MOVQ   SI, R11
+	VXORPS Y0, Y0, Y0
+	MOVQ   BX, R12
 
-repeat834:
+repeat864:
+	VBROADCASTSS (R11), Y1
+	VMOVUPS      (R10)(R9*1), Y2
+	VSUBPS       Y1, Y2, Y1
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y1, Y1
+	VADDPS       Y1, Y0, Y0
+	ADDQ         DX, R10
+	ADDQ         DI, R11
+	SUBQ         $0x01, R12
+	JG           repeat864
+	VMOVUPS      (AX)(R9*1), Y1
+	VADDPS       Y1, Y0, Y0
+	VMOVUPS      Y0, (AX)(R9*1)
+	ADDQ         $0x00000020, R9
+
+stepped863:
+	CMPQ    R9, R8
+	JGE     swept852
+	ANDQ    $0x1f, R8
+	LEAQ    maskWindow<>+32(SB), R10
+	SUBQ    R8, R10
+	VMOVUPS (R10), Y0
+	MOVQ    SI, SI
+	VXORPS  Y1, Y1, Y1
+
+repeat865:
 	VBROADCASTSS (SI), Y2
-	VMASKMOVPS   (CX)(R11*1), Y0, Y3
+	VMASKMOVPS   (CX)(R9*1), Y0, Y3
 	VSUBPS       Y2, Y3, Y2
 	VANDPS       bits7fffffff7fffffff<>+0(SB), Y2, Y2
 	VADDPS       Y2, Y1, Y1
 	ADDQ         DX, CX
 	ADDQ         DI, SI
 	SUBQ         $0x01, BX
-	JG           repeat834
-	VMASKMOVPS   (AX)(R11*1), Y0, Y2
+	JG           repeat865
+	VMASKMOVPS   (AX)(R9*1), Y0, Y2
 	VADDPS       Y2, Y1, Y1
 	VMOVMSKPS    Y0, CX
-	LEAQ         (AX)(R11*1), AX
+	LEAQ         (AX)(R9*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip836
+	JZ           skip867
 	VMOVUPS      Y1, (AX)
-	JMP          stored835
+	JMP          stored866
 
-skip836:
+skip867:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip837
+	JZ           skip868
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip837:
+skip868:
 	TESTL   $0x00000002, CX
-	JZ      skip838
+	JZ      skip869
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip838:
+skip869:
 	TESTL  $0x00000001, CX
-	JZ     skip839
+	JZ     skip870
 	VMOVSS X0, (AX)
 
-skip839:
-stored835:
-swept833:
+skip870:
+stored866:
+swept852:
 	VZEROUPPER
 	RET
 
 // func addSquaredDifferences32(out *float32, in *float32, inStep int, width int, height int, weights *float32, weightStep int)
 // Requires: AVX, FMA3
 TEXT ·addSquaredDifferences32(SB), NOSPLIT, $0-56
-	MOVQ    out+0(FP), AX
-	MOVQ    in+8(FP), CX
-	MOVQ    inStep+16(FP), DX
-	SHLQ    $0x02, DX
-	MOVQ    height+32(FP), BX
-	MOVQ    weights+40(FP), SI
-	MOVQ    weightStep+48(FP), DI
-	SHLQ    $0x02, DI
-	MOVQ    width+24(FP), R8
-	SHLQ    $0x02, R8
-	MOVQ    R8, R9
-	SUBQ    $0x000000ff, R9
-	MOVQ    R8, R10
-	SUBQ    $0x0000001f, R10
-	MOVQ    R8, R11
-	ANDQ    $0x1f, R11
-	LEAQ    maskWindow<>+32(SB), R12
-	SUBQ    R11, R12
-	VMOVUPS (R12), Y0
-	XORQ    R11, R11
-	CMPQ    R11, R9
-	JGE     stepped841
+	MOVQ out+0(FP), AX
+	MOVQ in+8(FP), CX
+	MOVQ inStep+16(FP), DX
+	SHLQ $0x02, DX
+	MOVQ height+32(FP), BX
+	MOVQ weights+40(FP), SI
+	MOVQ weightStep+48(FP), DI
+	SHLQ $0x02, DI
+	MOVQ width+24(FP), R8
+	SHLQ $0x02, R8
+	XORQ R9, R9
 
-step840:
-	MOVQ   CX, R12
-	MOVQ   SI, R13
+step872:
+	LEAQ   256(R9), R10
+	CMPQ   R10, R8
+	JG     stepped873
+	MOVQ   CX, R10
+	MOVQ   SI, R11
+	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
@@ -12717,142 +13115,1216 @@ step840:
 	VXORPS Y5, Y5, Y5
 	VXORPS Y6, Y6, Y6
 	VXORPS Y7, Y7, Y7
-	VXORPS Y8, Y8, Y8
-	MOVQ   BX, R14
+	MOVQ   BX, R12
 
-repeat842:
-	VBROADCASTSS (R13), Y9
-	VMOVUPS      (R12)(R11*1), Y10
-	VSUBPS       Y9, Y10, Y10
-	VFMADD231PS  Y10, Y10, Y1
-	VMOVUPS      32(R12)(R11*1), Y10
-	VSUBPS       Y9, Y10, Y10
-	VFMADD231PS  Y10, Y10, Y2
-	VMOVUPS      64(R12)(R11*1), Y10
-	VSUBPS       Y9, Y10, Y10
-	VFMADD231PS  Y10, Y10, Y3
-	VMOVUPS      96(R12)(R11*1), Y10
-	VSUBPS       Y9, Y10, Y10
-	VFMADD231PS  Y10, Y10, Y4
-	VMOVUPS      128(R12)(R11*1), Y10
-	VSUBPS       Y9, Y10, Y10
-	VFMADD231PS  Y10, Y10, Y5
-	VMOVUPS      160(R12)(R11*1), Y10
-	VSUBPS       Y9, Y10, Y10
-	VFMADD231PS  Y10, Y10, Y6
-	VMOVUPS      192(R12)(R11*1), Y10
-	VSUBPS       Y9, Y10, Y10
-	VFMADD231PS  Y10, Y10, Y7
-	VMOVUPS      224(R12)(R11*1), Y10
-	VSUBPS       Y9, Y10, Y9
-	VFMADD231PS  Y9, Y9, Y8
-	ADDQ         DX, R12
-	ADDQ         DI, R13
-	SUBQ         $0x01, R14
-	JG           repeat842
-	VMOVUPS      (AX)(R11*1), Y9
-	VADDPS       Y9, Y1, Y1
-	VMOVUPS      Y1, (AX)(R11*1)
-	VMOVUPS      32(AX)(R11*1), Y1
-	VADDPS       Y1, Y2, Y1
-	VMOVUPS      Y1, 32(AX)(R11*1)
-	VMOVUPS      64(AX)(R11*1), Y1
-	VADDPS       Y1, Y3, Y1
-	VMOVUPS      Y1, 64(AX)(R11*1)
-	VMOVUPS      96(AX)(R11*1), Y1
-	VADDPS       Y1, Y4, Y1
-	VMOVUPS      Y1, 96(AX)(R11*1)
-	VMOVUPS      128(AX)(R11*1), Y1
-	VADDPS       Y1, Y5, Y1
-	VMOVUPS      Y1, 128(AX)(R11*1)
-	VMOVUPS      160(AX)(R11*1), Y1
-	VADDPS       Y1, Y6, Y1
-	VMOVUPS      Y1, 160(AX)(R11*1)
-	VMOVUPS      192(AX)(R11*1), Y1
-	VADDPS       Y1, Y7, Y1
-	VMOVUPS      Y1, 192(AX)(R11*1)
-	VMOVUPS      224(AX)(R11*1), Y1
-	VADDPS       Y1, Y8, Y1
-	VMOVUPS      Y1, 224(AX)(R11*1)
-	ADDQ         $0x00000100, R11
-	CMPQ         R11, R9
-	JL           step840
+repeat874:
+	VBROADCASTSS (R11), Y8
+	VMOVUPS      (R10)(R9*1), Y9
+	VSUBPS       Y8, Y9, Y9
+	VFMADD231PS  Y9, Y9, Y0
+	VMOVUPS      32(R10)(R9*1), Y9
+	VSUBPS       Y8, Y9, Y9
+	VFMADD231PS  Y9, Y9, Y1
+	VMOVUPS      64(R10)(R9*1), Y9
+	VSUBPS       Y8, Y9, Y9
+	VFMADD231PS  Y9, Y9, Y2
+	VMOVUPS      96(R10)(R9*1), Y9
+	VSUBPS       Y8, Y9, Y9
+	VFMADD231PS  Y9, Y9, Y3
+	VMOVUPS      128(R10)(R9*1), Y9
+	VSUBPS       Y8, Y9, Y9
+	VFMADD231PS  Y9, Y9, Y4
+	VMOVUPS      160(R10)(R9*1), Y9
+	VSUBPS       Y8, Y9, Y9
+	VFMADD231PS  Y9, Y9, Y5
+	VMOVUPS      192(R10)(R9*1), Y9
+	VSUBPS       Y8, Y9, Y9
+	VFMADD231PS  Y9, Y9, Y6
+	VMOVUPS      224(R10)(R9*1), Y9
+	VSUBPS       Y8, Y9, Y8
+	VFMADD231PS  Y8, Y8, Y7
+	ADDQ         DX, R10
+	ADDQ         DI, R11
+	SUBQ         $0x01, R12
+	JG           repeat874
+	VMOVUPS      (AX)(R9*1), Y8
+	VADDPS       Y8, Y0, Y0
+	VMOVUPS      Y0, (AX)(R9*1)
+	VMOVUPS      32(AX)(R9*1), Y0
+	VADDPS       Y0, Y1, Y0
+	VMOVUPS      Y0, 32(AX)(R9*1)
+	VMOVUPS      64(AX)(R9*1), Y0
+	VADDPS       Y0, Y2, Y0
+	VMOVUPS      Y0, 64(AX)(R9*1)
+	VMOVUPS      96(AX)(R9*1), Y0
+	VADDPS       Y0, Y3, Y0
+	VMOVUPS      Y0, 96(AX)(R9*1)
+	VMOVUPS      128(AX)(R9*1), Y0
+	VADDPS       Y0, Y4, Y0
+	VMOVUPS      Y0, 128(AX)(R9*1)
+	VMOVUPS      160(AX)(R9*1), Y0
+	VADDPS       Y0, Y5, Y0
+	VMOVUPS      Y0, 160(AX)(R9*1)
+	VMOVUPS      192(AX)(R9*1), Y0
+	VADDPS       Y0, Y6, Y0
+	VMOVUPS      Y0, 192(AX)(R9*1)
+	VMOVUPS      224(AX)(R9*1), Y0
+	VADDPS       Y0, Y7, Y0
+	VMOVUPS      Y0, 224(AX)(R9*1)
+	ADDQ         $0x00000100, R9
+	JMP          step872
 
-stepped841:
-	CMPQ R11, R10
-	JGE  stepped844
-
-step843:
-	MOVQ   CX, R9
-	MOVQ   SI, R12
+stepped873:
+	LEAQ   128(R9), R10
+	CMPQ   R10, R8
+	JG     stepped876
+	MOVQ   CX, R10
+	MOVQ   SI, R11
+	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
-	MOVQ   BX, R13
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	MOVQ   BX, R12
 
-repeat845:
-	VBROADCASTSS (R12), Y2
-	VMOVUPS      (R9)(R11*1), Y3
+repeat877:
+	VBROADCASTSS (R11), Y4
+	VMOVUPS      (R10)(R9*1), Y5
+	VSUBPS       Y4, Y5, Y5
+	VFMADD231PS  Y5, Y5, Y0
+	VMOVUPS      32(R10)(R9*1), Y5
+	VSUBPS       Y4, Y5, Y5
+	VFMADD231PS  Y5, Y5, Y1
+	VMOVUPS      64(R10)(R9*1), Y5
+	VSUBPS       Y4, Y5, Y5
+	VFMADD231PS  Y5, Y5, Y2
+	VMOVUPS      96(R10)(R9*1), Y5
+	VSUBPS       Y4, Y5, Y4
+	VFMADD231PS  Y4, Y4, Y3
+	ADDQ         DX, R10
+	ADDQ         DI, R11
+	SUBQ         $0x01, R12
+	JG           repeat877
+	VMOVUPS      (AX)(R9*1), Y4
+	VADDPS       Y4, Y0, Y0
+	VMOVUPS      Y0, (AX)(R9*1)
+	VMOVUPS      32(AX)(R9*1), Y0
+	VADDPS       Y0, Y1, Y0
+	VMOVUPS      Y0, 32(AX)(R9*1)
+	VMOVUPS      64(AX)(R9*1), Y0
+	VADDPS       Y0, Y2, Y0
+	VMOVUPS      Y0, 64(AX)(R9*1)
+	VMOVUPS      96(AX)(R9*1), Y0
+	VADDPS       Y0, Y3, Y0
+	VMOVUPS      Y0, 96(AX)(R9*1)
+	ADDQ         $0x00000080, R9
+
+stepped876:
+	LEAQ   64(R9), R10
+	CMPQ   R10, R8
+	JG     stepped879
+	MOVQ   CX, R10
+	MOVQ   SI, R11
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	MOVQ   BX, R12
+
+repeat880:
+	VBROADCASTSS (R11), Y2
+	VMOVUPS      (R10)(R9*1), Y3
+	VSUBPS       Y2, Y3, Y3
+	VFMADD231PS  Y3, Y3, Y0
+	VMOVUPS      32(R10)(R9*1), Y3
 	VSUBPS       Y2, Y3, Y2
 	VFMADD231PS  Y2, Y2, Y1
-	ADDQ         DX, R9
-	ADDQ         DI, R12
-	SUBQ         $0x01, R13
-	JG           repeat845
-	VMOVUPS      (AX)(R11*1), Y2
-	VADDPS       Y2, Y1, Y1
-	VMOVUPS      Y1, (AX)(R11*1)
-	ADDQ         $0x00000020, R11
-	CMPQ         R11, R10
-	JL           step843
+	ADDQ         DX, R10
+	ADDQ         DI, R11
+	SUBQ         $0x01, R12
+	JG           repeat880
+	VMOVUPS      (AX)(R9*1), Y2
+	VADDPS       Y2, Y0, Y0
+	VMOVUPS      Y0, (AX)(R9*1)
+	VMOVUPS      32(AX)(R9*1), Y0
+	VADDPS       Y0, Y1, Y0
+	VMOVUPS      Y0, 32(AX)(R9*1)
+	ADDQ         $0x00000040, R9
 
-stepped844:
-	CMPQ   R11, R8
-	JGE    swept846
-	MOVQ   SI, SI
-	VXORPS Y1, Y1, Y1
+stepped879:
+	LEAQ   32(R9), R10
+	CMPQ   R10, R8
+	JG     stepped882
+	MOVQ   CX, R10
+	MOVQ   SI, R11
+	VXORPS Y0, Y0, Y0
+	MOVQ   BX, R12
 
-repeat847:
+repeat883:
+	VBROADCASTSS (R11), Y1
+	VMOVUPS      (R10)(R9*1), Y2
+	VSUBPS       Y1, Y2, Y1
+	VFMADD231PS  Y1, Y1, Y0
+	ADDQ         DX, R10
+	ADDQ         DI, R11
+	SUBQ         $0x01, R12
+	JG           repeat883
+	VMOVUPS      (AX)(R9*1), Y1
+	VADDPS       Y1, Y0, Y0
+	VMOVUPS      Y0, (AX)(R9*1)
+	ADDQ         $0x00000020, R9
+
+stepped882:
+	CMPQ    R9, R8
+	JGE     swept871
+	ANDQ    $0x1f, R8
+	LEAQ    maskWindow<>+32(SB), R10
+	SUBQ    R8, R10
+	VMOVUPS (R10), Y0
+	MOVQ    SI, SI
+	VXORPS  Y1, Y1, Y1
+
+repeat884:
 	VBROADCASTSS (SI), Y2
-	VMASKMOVPS   (CX)(R11*1), Y0, Y3
+	VMASKMOVPS   (CX)(R9*1), Y0, Y3
 	VSUBPS       Y2, Y3, Y2
 	VFMADD231PS  Y2, Y2, Y1
 	ADDQ         DX, CX
 	ADDQ         DI, SI
 	SUBQ         $0x01, BX
-	JG           repeat847
-	VMASKMOVPS   (AX)(R11*1), Y0, Y2
+	JG           repeat884
+	VMASKMOVPS   (AX)(R9*1), Y0, Y2
 	VADDPS       Y2, Y1, Y1
 	VMOVMSKPS    Y0, CX
-	LEAQ         (AX)(R11*1), AX
+	LEAQ         (AX)(R9*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip849
+	JZ           skip886
 	VMOVUPS      Y1, (AX)
-	JMP          stored848
+	JMP          stored885
 
-skip849:
+skip886:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip850
+	JZ           skip887
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip850:
+skip887:
 	TESTL   $0x00000002, CX
-	JZ      skip851
+	JZ      skip888
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip851:
+skip888:
 	TESTL  $0x00000001, CX
-	JZ     skip852
+	JZ     skip889
 	VMOVSS X0, (AX)
 
-skip852:
-stored848:
-swept846:
+skip889:
+stored885:
+swept871:
+	VZEROUPPER
+	RET
+
+// func greatestDifferences32(out *float32, in *float32, inStep int, width int, height int, weights *float32, weightStep int)
+// Requires: AVX
+TEXT ·greatestDifferences32(SB), NOSPLIT, $0-56
+	MOVQ out+0(FP), AX
+	MOVQ in+8(FP), CX
+	MOVQ inStep+16(FP), DX
+	SHLQ $0x02, DX
+	MOVQ height+32(FP), BX
+	MOVQ weights+40(FP), SI
+	MOVQ weightStep+48(FP), DI
+	SHLQ $0x02, DI
+	MOVQ width+24(FP), R8
+	SHLQ $0x02, R8
+	XORQ R9, R9
+
+step891:
+	LEAQ   256(R9), R10
+	CMPQ   R10, R8
+	JG     stepped892
+	MOVQ   CX, R10
+	MOVQ   SI, R11
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	MOVQ   BX, R12
+
+repeat893:
+	VBROADCASTSS (R11), Y8
+	VMOVUPS      (R10)(R9*1), Y9
+	VSUBPS       Y8, Y9, Y9
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y9, Y9
+	VMAXPS       Y0, Y9, Y0
+	VCMPPS       $0x03, Y9, Y9, Y9
+	VORPS        Y9, Y0, Y0
+	VMOVUPS      Y0, Y0
+	VMOVUPS      32(R10)(R9*1), Y9
+	VSUBPS       Y8, Y9, Y9
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y9, Y9
+	VMAXPS       Y1, Y9, Y1
+	VCMPPS       $0x03, Y9, Y9, Y9
+	VORPS        Y9, Y1, Y1
+	VMOVUPS      Y1, Y1
+	VMOVUPS      64(R10)(R9*1), Y9
+	VSUBPS       Y8, Y9, Y9
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y9, Y9
+	VMAXPS       Y2, Y9, Y2
+	VCMPPS       $0x03, Y9, Y9, Y9
+	VORPS        Y9, Y2, Y2
+	VMOVUPS      Y2, Y2
+	VMOVUPS      96(R10)(R9*1), Y9
+	VSUBPS       Y8, Y9, Y9
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y9, Y9
+	VMAXPS       Y3, Y9, Y3
+	VCMPPS       $0x03, Y9, Y9, Y9
+	VORPS        Y9, Y3, Y3
+	VMOVUPS      Y3, Y3
+	VMOVUPS      128(R10)(R9*1), Y9
+	VSUBPS       Y8, Y9, Y9
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y9, Y9
+	VMAXPS       Y4, Y9, Y4
+	VCMPPS       $0x03, Y9, Y9, Y9
+	VORPS        Y9, Y4, Y4
+	VMOVUPS      Y4, Y4
+	VMOVUPS      160(R10)(R9*1), Y9
+	VSUBPS       Y8, Y9, Y9
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y9, Y9
+	VMAXPS       Y5, Y9, Y5
+	VCMPPS       $0x03, Y9, Y9, Y9
+	VORPS        Y9, Y5, Y5
+	VMOVUPS      Y5, Y5
+	VMOVUPS      192(R10)(R9*1), Y9
+	VSUBPS       Y8, Y9, Y9
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y9, Y9
+	VMAXPS       Y6, Y9, Y6
+	VCMPPS       $0x03, Y9, Y9, Y9
+	VORPS        Y9, Y6, Y6
+	VMOVUPS      Y6, Y6
+	VMOVUPS      224(R10)(R9*1), Y9
+	VSUBPS       Y8, Y9, Y8
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y8, Y8
+	VMAXPS       Y7, Y8, Y7
+	VCMPPS       $0x03, Y8, Y8, Y8
+	VORPS        Y8, Y7, Y7
+	VMOVUPS      Y7, Y7
+	ADDQ         DX, R10
+	ADDQ         DI, R11
+	SUBQ         $0x01, R12
+	JG           repeat893
+	VMOVUPS      (AX)(R9*1), Y8
+	VMAXPS       Y8, Y0, Y8
+	VCMPPS       $0x03, Y0, Y0, Y0
+	VORPS        Y0, Y8, Y0
+	VMOVUPS      Y0, (AX)(R9*1)
+	VMOVUPS      32(AX)(R9*1), Y0
+	VMAXPS       Y0, Y1, Y0
+	VCMPPS       $0x03, Y1, Y1, Y1
+	VORPS        Y1, Y0, Y0
+	VMOVUPS      Y0, 32(AX)(R9*1)
+	VMOVUPS      64(AX)(R9*1), Y0
+	VMAXPS       Y0, Y2, Y0
+	VCMPPS       $0x03, Y2, Y2, Y1
+	VORPS        Y1, Y0, Y0
+	VMOVUPS      Y0, 64(AX)(R9*1)
+	VMOVUPS      96(AX)(R9*1), Y0
+	VMAXPS       Y0, Y3, Y0
+	VCMPPS       $0x03, Y3, Y3, Y1
+	VORPS        Y1, Y0, Y0
+	VMOVUPS      Y0, 96(AX)(R9*1)
+	VMOVUPS      128(AX)(R9*1), Y0
+	VMAXPS       Y0, Y4, Y0
+	VCMPPS       $0x03, Y4, Y4, Y1
+	VORPS        Y1, Y0, Y0
+	VMOVUPS      Y0, 128(AX)(R9*1)
+	VMOVUPS      160(AX)(R9*1), Y0
+	VMAXPS       Y0, Y5, Y0
+	VCMPPS       $0x03, Y5, Y5, Y1
+	VORPS        Y1, Y0, Y0
+	VMOVUPS      Y0, 160(AX)(R9*1)
+	VMOVUPS      192(AX)(R9*1), Y0
+	VMAXPS       Y0, Y6, Y0
+	VCMPPS       $0x03, Y6, Y6, Y1
+	VORPS        Y1, Y0, Y0
+	VMOVUPS      Y0, 192(AX)(R9*1)
+	VMOVUPS      224(AX)(R9*1), Y0
+	VMAXPS       Y0, Y7, Y0
+	VCMPPS       $0x03, Y7, Y7, Y1
+	VORPS        Y1, Y0, Y0
+	VMOVUPS      Y0, 224(AX)(R9*1)
+	ADDQ         $0x00000100, R9
+	JMP          step891
+
+stepped892:
+	LEAQ   128(R9), R10
+	CMPQ   R10, R8
+	JG     stepped895
+	MOVQ   CX, R10
+	MOVQ   SI, R11
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	MOVQ   BX, R12
+
+repeat896:
+	VBROADCASTSS (R11), Y4
+	VMOVUPS      (R10)(R9*1), Y5
+	VSUBPS       Y4, Y5, Y5
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y5, Y5
+	VMAXPS       Y0, Y5, Y0
+	VCMPPS       $0x03, Y5, Y5, Y5
+	VORPS        Y5, Y0, Y0
+	VMOVUPS      Y0, Y0
+	VMOVUPS      32(R10)(R9*1), Y5
+	VSUBPS       Y4, Y5, Y5
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y5, Y5
+	VMAXPS       Y1, Y5, Y1
+	VCMPPS       $0x03, Y5, Y5, Y5
+	VORPS        Y5, Y1, Y1
+	VMOVUPS      Y1, Y1
+	VMOVUPS      64(R10)(R9*1), Y5
+	VSUBPS       Y4, Y5, Y5
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y5, Y5
+	VMAXPS       Y2, Y5, Y2
+	VCMPPS       $0x03, Y5, Y5, Y5
+	VORPS        Y5, Y2, Y2
+	VMOVUPS      Y2, Y2
+	VMOVUPS      96(R10)(R9*1), Y5
+	VSUBPS       Y4, Y5, Y4
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y4, Y4
+	VMAXPS       Y3, Y4, Y3
+	VCMPPS       $0x03, Y4, Y4, Y4
+	VORPS        Y4, Y3, Y3
+	VMOVUPS      Y3, Y3
+	ADDQ         DX, R10
+	ADDQ         DI, R11
+	SUBQ         $0x01, R12
+	JG           repeat896
+	VMOVUPS      (AX)(R9*1), Y4
+	VMAXPS       Y4, Y0, Y4
+	VCMPPS       $0x03, Y0, Y0, Y0
+	VORPS        Y0, Y4, Y0
+	VMOVUPS      Y0, (AX)(R9*1)
+	VMOVUPS      32(AX)(R9*1), Y0
+	VMAXPS       Y0, Y1, Y0
+	VCMPPS       $0x03, Y1, Y1, Y1
+	VORPS        Y1, Y0, Y0
+	VMOVUPS      Y0, 32(AX)(R9*1)
+	VMOVUPS      64(AX)(R9*1), Y0
+	VMAXPS       Y0, Y2, Y0
+	VCMPPS       $0x03, Y2, Y2, Y1
+	VORPS        Y1, Y0, Y0
+	VMOVUPS      Y0, 64(AX)(R9*1)
+	VMOVUPS      96(AX)(R9*1), Y0
+	VMAXPS       Y0, Y3, Y0
+	VCMPPS       $0x03, Y3, Y3, Y1
+	VORPS        Y1, Y0, Y0
+	VMOVUPS      Y0, 96(AX)(R9*1)
+	ADDQ         $0x00000080, R9
+
+stepped895:
+	LEAQ   64(R9), R10
+	CMPQ   R10, R8
+	JG     stepped898
+	MOVQ   CX, R10
+	MOVQ   SI, R11
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	MOVQ   BX, R12
+
+repeat899:
+	VBROADCASTSS (R11), Y2
+	VMOVUPS      (R10)(R9*1), Y3
+	VSUBPS       Y2, Y3, Y3
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y3, Y3
+	VMAXPS       Y0, Y3, Y0
+	VCMPPS       $0x03, Y3, Y3, Y3
+	VORPS        Y3, Y0, Y0
+	VMOVUPS      Y0, Y0
+	VMOVUPS      32(R10)(R9*1), Y3
+	VSUBPS       Y2, Y3, Y2
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y2, Y2
+	VMAXPS       Y1, Y2, Y1
+	VCMPPS       $0x03, Y2, Y2, Y2
+	VORPS        Y2, Y1, Y1
+	VMOVUPS      Y1, Y1
+	ADDQ         DX, R10
+	ADDQ         DI, R11
+	SUBQ         $0x01, R12
+	JG           repeat899
+	VMOVUPS      (AX)(R9*1), Y2
+	VMAXPS       Y2, Y0, Y2
+	VCMPPS       $0x03, Y0, Y0, Y0
+	VORPS        Y0, Y2, Y0
+	VMOVUPS      Y0, (AX)(R9*1)
+	VMOVUPS      32(AX)(R9*1), Y0
+	VMAXPS       Y0, Y1, Y0
+	VCMPPS       $0x03, Y1, Y1, Y1
+	VORPS        Y1, Y0, Y0
+	VMOVUPS      Y0, 32(AX)(R9*1)
+	ADDQ         $0x00000040, R9
+
+stepped898:
+	LEAQ   32(R9), R10
+	CMPQ   R10, R8
+	JG     stepped901
+	MOVQ   CX, R10
+	MOVQ   SI, R11
+	VXORPS Y0, Y0, Y0
+	MOVQ   BX, R12
+
+repeat902:
+	VBROADCASTSS (R11), Y1
+	VMOVUPS      (R10)(R9*1), Y2
+	VSUBPS       Y1, Y2, Y1
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y1, Y1
+	VMAXPS       Y0, Y1, Y0
+	VCMPPS       $0x03, Y1, Y1, Y1
+	VORPS        Y1, Y0, Y0
+	VMOVUPS      Y0, Y0
+	ADDQ         DX, R10
+	ADDQ         DI, R11
+	SUBQ         $0x01, R12
+	JG           repeat902
+	VMOVUPS      (AX)(R9*1), Y1
+	VMAXPS       Y1, Y0, Y1
+	VCMPPS       $0x03, Y0, Y0, Y0
+	VORPS        Y0, Y1, Y0
+	VMOVUPS      Y0, (AX)(R9*1)
+	ADDQ         $0x00000020, R9
+
+stepped901:
+	CMPQ    R9, R8
+	JGE     swept890
+	ANDQ    $0x1f, R8
+	LEAQ    maskWindow<>+32(SB), R10
+	SUBQ    R8, R10
+	VMOVUPS (R10), Y0
+	MOVQ    SI, SI
+	VXORPS  Y1, Y1, Y1
+
+repeat903:
+	VBROADCASTSS (SI), Y2
+	VMASKMOVPS   (CX)(R9*1), Y0, Y3
+	VSUBPS       Y2, Y3, Y2
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y2, Y2
+	VMAXPS       Y1, Y2, Y1
+	VCMPPS       $0x03, Y2, Y2, Y2
+	VORPS        Y2, Y1, Y1
+	VMOVUPS      Y1, Y1
+	ADDQ         DX, CX
+	ADDQ         DI, SI
+	SUBQ         $0x01, BX
+	JG           repeat903
+	VMASKMOVPS   (AX)(R9*1), Y0, Y2
+	VMAXPS       Y2, Y1, Y2
+	VCMPPS       $0x03, Y1, Y1, Y1
+	VORPS        Y1, Y2, Y1
+	VMOVMSKPS    Y0, CX
+	LEAQ         (AX)(R9*1), AX
+	TESTL        $0x00000080, CX
+	JZ           skip905
+	VMOVUPS      Y1, (AX)
+	JMP          stored904
+
+skip905:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip906
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip906:
+	TESTL   $0x00000002, CX
+	JZ      skip907
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip907:
+	TESTL  $0x00000001, CX
+	JZ     skip908
+	VMOVSS X0, (AX)
+
+skip908:
+stored904:
+swept890:
+	VZEROUPPER
+	RET
+
+// func addTaxicabSlopes32(out *float32, x *float32, in *float32, inStep int, width int, height int, weights *float32, lengths *float32)
+// Requires: AVX, FMA3
+TEXT ·addTaxicabSlopes32(SB), NOSPLIT, $0-64
+	MOVQ inStep+24(FP), AX
+	SHLQ $0x02, AX
+	MOVQ height+40(FP), CX
+	MOVQ weights+48(FP), DX
+	MOVQ lengths+56(FP), BX
+	MOVQ width+32(FP), SI
+	SHLQ $0x02, SI
+	XORQ DI, DI
+
+step910:
+	LEAQ    128(DI), R8
+	CMPQ    R8, SI
+	JG      stepped911
+	MOVQ    x+8(FP), R8
+	MOVQ    in+16(FP), R9
+	VMOVUPS (R8)(DI*1), Y0
+	VXORPS  Y1, Y1, Y1
+	VMOVUPS 32(R8)(DI*1), Y2
+	VXORPS  Y3, Y3, Y3
+	VMOVUPS 64(R8)(DI*1), Y4
+	VXORPS  Y5, Y5, Y5
+	VMOVUPS 96(R8)(DI*1), Y6
+	VXORPS  Y7, Y7, Y7
+	XORQ    R8, R8
+
+row912:
+	VBROADCASTSS (DX)(R8*4), Y8
+	VBROADCASTSS (BX)(R8*4), Y9
+	VMOVUPS      (R9)(DI*1), Y9
+	VSUBPS       Y9, Y0, Y9
+	VANDPS       bits8000000080000000<>+0(SB), Y9, Y10
+	VORPS        bits3f8000003f800000<>+0(SB), Y10, Y10
+	VCMPPS       $0x0c, bits0000000000000000<>+0(SB), Y9, Y9
+	VANDPS       Y9, Y10, Y9
+	VFMADD231PS  Y9, Y8, Y1
+	VMOVUPS      32(R9)(DI*1), Y9
+	VSUBPS       Y9, Y2, Y9
+	VANDPS       bits8000000080000000<>+0(SB), Y9, Y10
+	VORPS        bits3f8000003f800000<>+0(SB), Y10, Y10
+	VCMPPS       $0x0c, bits0000000000000000<>+0(SB), Y9, Y9
+	VANDPS       Y9, Y10, Y9
+	VFMADD231PS  Y9, Y8, Y3
+	VMOVUPS      64(R9)(DI*1), Y9
+	VSUBPS       Y9, Y4, Y9
+	VANDPS       bits8000000080000000<>+0(SB), Y9, Y10
+	VORPS        bits3f8000003f800000<>+0(SB), Y10, Y10
+	VCMPPS       $0x0c, bits0000000000000000<>+0(SB), Y9, Y9
+	VANDPS       Y9, Y10, Y9
+	VFMADD231PS  Y9, Y8, Y5
+	VMOVUPS      96(R9)(DI*1), Y9
+	VSUBPS       Y9, Y6, Y9
+	VANDPS       bits8000000080000000<>+0(SB), Y9, Y10
+	VORPS        bits3f8000003f800000<>+0(SB), Y10, Y10
+	VCMPPS       $0x0c, bits0000000000000000<>+0(SB), Y9, Y9
+	VANDPS       Y9, Y10, Y9
+	VFMADD231PS  Y9, Y8, Y7
+	ADDQ         AX, R9
+	INCQ         R8
+	CMPQ         R8, CX
+	JL           row912
+	MOVQ         out+0(FP), R8
+	VMOVUPS      (R8)(DI*1), Y0
+	VADDPS       Y0, Y1, Y0
+	VMOVUPS      Y0, (R8)(DI*1)
+	VMOVUPS      32(R8)(DI*1), Y0
+	VADDPS       Y0, Y3, Y0
+	VMOVUPS      Y0, 32(R8)(DI*1)
+	VMOVUPS      64(R8)(DI*1), Y0
+	VADDPS       Y0, Y5, Y0
+	VMOVUPS      Y0, 64(R8)(DI*1)
+	VMOVUPS      96(R8)(DI*1), Y0
+	VADDPS       Y0, Y7, Y0
+	VMOVUPS      Y0, 96(R8)(DI*1)
+	ADDQ         $0x00000080, DI
+	JMP          step910
+
+stepped911:
+	LEAQ    64(DI), R8
+	CMPQ    R8, SI
+	JG      stepped914
+	MOVQ    x+8(FP), R8
+	MOVQ    in+16(FP), R9
+	VMOVUPS (R8)(DI*1), Y0
+	VXORPS  Y1, Y1, Y1
+	VMOVUPS 32(R8)(DI*1), Y2
+	VXORPS  Y3, Y3, Y3
+	XORQ    R8, R8
+
+row915:
+	VBROADCASTSS (DX)(R8*4), Y4
+	VBROADCASTSS (BX)(R8*4), Y5
+	VMOVUPS      (R9)(DI*1), Y5
+	VSUBPS       Y5, Y0, Y5
+	VANDPS       bits8000000080000000<>+0(SB), Y5, Y6
+	VORPS        bits3f8000003f800000<>+0(SB), Y6, Y6
+	VCMPPS       $0x0c, bits0000000000000000<>+0(SB), Y5, Y5
+	VANDPS       Y5, Y6, Y5
+	VFMADD231PS  Y5, Y4, Y1
+	VMOVUPS      32(R9)(DI*1), Y5
+	VSUBPS       Y5, Y2, Y5
+	VANDPS       bits8000000080000000<>+0(SB), Y5, Y6
+	VORPS        bits3f8000003f800000<>+0(SB), Y6, Y6
+	VCMPPS       $0x0c, bits0000000000000000<>+0(SB), Y5, Y5
+	VANDPS       Y5, Y6, Y5
+	VFMADD231PS  Y5, Y4, Y3
+	ADDQ         AX, R9
+	INCQ         R8
+	CMPQ         R8, CX
+	JL           row915
+	MOVQ         out+0(FP), R8
+	VMOVUPS      (R8)(DI*1), Y0
+	VADDPS       Y0, Y1, Y0
+	VMOVUPS      Y0, (R8)(DI*1)
+	VMOVUPS      32(R8)(DI*1), Y0
+	VADDPS       Y0, Y3, Y0
+	VMOVUPS      Y0, 32(R8)(DI*1)
+	ADDQ         $0x00000040, DI
+
+stepped914:
+	LEAQ    32(DI), R8
+	CMPQ    R8, SI
+	JG      stepped917
+	MOVQ    x+8(FP), R8
+	MOVQ    in+16(FP), R9
+	VMOVUPS (R8)(DI*1), Y0
+	VXORPS  Y1, Y1, Y1
+	XORQ    R8, R8
+
+row918:
+	VBROADCASTSS (DX)(R8*4), Y2
+	VBROADCASTSS (BX)(R8*4), Y3
+	VMOVUPS      (R9)(DI*1), Y3
+	VSUBPS       Y3, Y0, Y3
+	VANDPS       bits8000000080000000<>+0(SB), Y3, Y4
+	VORPS        bits3f8000003f800000<>+0(SB), Y4, Y4
+	VCMPPS       $0x0c, bits0000000000000000<>+0(SB), Y3, Y3
+	VANDPS       Y3, Y4, Y3
+	VFMADD231PS  Y3, Y2, Y1
+	ADDQ         AX, R9
+	INCQ         R8
+	CMPQ         R8, CX
+	JL           row918
+	MOVQ         out+0(FP), R8
+	VMOVUPS      (R8)(DI*1), Y0
+	VADDPS       Y0, Y1, Y0
+	VMOVUPS      Y0, (R8)(DI*1)
+	ADDQ         $0x00000020, DI
+
+stepped917:
+	CMPQ       DI, SI
+	JGE        swept909
+	ANDQ       $0x1f, SI
+	LEAQ       maskWindow<>+32(SB), R8
+	SUBQ       SI, R8
+	VMOVUPS    (R8), Y0
+	MOVQ       x+8(FP), SI
+	MOVQ       in+16(FP), R8
+	VMASKMOVPS (SI)(DI*1), Y0, Y1
+	VXORPS     Y2, Y2, Y2
+	XORQ       SI, SI
+
+row919:
+	VBROADCASTSS (DX)(SI*4), Y3
+	VBROADCASTSS (BX)(SI*4), Y4
+	VMASKMOVPS   (R8)(DI*1), Y0, Y4
+	VSUBPS       Y4, Y1, Y4
+	VANDPS       bits8000000080000000<>+0(SB), Y4, Y5
+	VORPS        bits3f8000003f800000<>+0(SB), Y5, Y5
+	VCMPPS       $0x0c, bits0000000000000000<>+0(SB), Y4, Y4
+	VANDPS       Y4, Y5, Y4
+	VFMADD231PS  Y4, Y3, Y2
+	ADDQ         AX, R8
+	INCQ         SI
+	CMPQ         SI, CX
+	JL           row919
+	MOVQ         out+0(FP), AX
+	VMASKMOVPS   (AX)(DI*1), Y0, Y1
+	VADDPS       Y1, Y2, Y1
+	VMOVMSKPS    Y0, CX
+	LEAQ         (AX)(DI*1), AX
+	TESTL        $0x00000080, CX
+	JZ           skip921
+	VMOVUPS      Y1, (AX)
+	JMP          stored920
+
+skip921:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip922
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip922:
+	TESTL   $0x00000002, CX
+	JZ      skip923
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip923:
+	TESTL  $0x00000001, CX
+	JZ     skip924
+	VMOVSS X0, (AX)
+
+skip924:
+stored920:
+swept909:
+	VZEROUPPER
+	RET
+
+// func addEuclideanSlopes32(out *float32, x *float32, in *float32, inStep int, width int, height int, weights *float32, lengths *float32)
+// Requires: AVX, FMA3
+TEXT ·addEuclideanSlopes32(SB), NOSPLIT, $0-64
+	MOVQ inStep+24(FP), AX
+	SHLQ $0x02, AX
+	MOVQ height+40(FP), CX
+	MOVQ weights+48(FP), DX
+	MOVQ lengths+56(FP), BX
+	MOVQ width+32(FP), SI
+	SHLQ $0x02, SI
+	XORQ DI, DI
+
+step926:
+	LEAQ    128(DI), R8
+	CMPQ    R8, SI
+	JG      stepped927
+	MOVQ    x+8(FP), R8
+	MOVQ    in+16(FP), R9
+	VMOVUPS (R8)(DI*1), Y0
+	VXORPS  Y1, Y1, Y1
+	VMOVUPS 32(R8)(DI*1), Y2
+	VXORPS  Y3, Y3, Y3
+	VMOVUPS 64(R8)(DI*1), Y4
+	VXORPS  Y5, Y5, Y5
+	VMOVUPS 96(R8)(DI*1), Y6
+	VXORPS  Y7, Y7, Y7
+	XORQ    R8, R8
+
+row928:
+	VBROADCASTSS (DX)(R8*4), Y8
+	VBROADCASTSS (BX)(R8*4), Y9
+	VMOVUPS      bits3f8000003f800000<>+0(SB), Y10
+	VDIVPS       Y9, Y10, Y10
+	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y9, Y9
+	VANDPS       Y9, Y10, Y9
+	VMOVUPS      (R9)(DI*1), Y10
+	VSUBPS       Y10, Y0, Y10
+	VMULPS       Y9, Y10, Y10
+	VFMADD231PS  Y10, Y8, Y1
+	VMOVUPS      32(R9)(DI*1), Y10
+	VSUBPS       Y10, Y2, Y10
+	VMULPS       Y9, Y10, Y10
+	VFMADD231PS  Y10, Y8, Y3
+	VMOVUPS      64(R9)(DI*1), Y10
+	VSUBPS       Y10, Y4, Y10
+	VMULPS       Y9, Y10, Y10
+	VFMADD231PS  Y10, Y8, Y5
+	VMOVUPS      96(R9)(DI*1), Y10
+	VSUBPS       Y10, Y6, Y10
+	VMULPS       Y9, Y10, Y9
+	VFMADD231PS  Y9, Y8, Y7
+	ADDQ         AX, R9
+	INCQ         R8
+	CMPQ         R8, CX
+	JL           row928
+	MOVQ         out+0(FP), R8
+	VMOVUPS      (R8)(DI*1), Y0
+	VADDPS       Y0, Y1, Y0
+	VMOVUPS      Y0, (R8)(DI*1)
+	VMOVUPS      32(R8)(DI*1), Y0
+	VADDPS       Y0, Y3, Y0
+	VMOVUPS      Y0, 32(R8)(DI*1)
+	VMOVUPS      64(R8)(DI*1), Y0
+	VADDPS       Y0, Y5, Y0
+	VMOVUPS      Y0, 64(R8)(DI*1)
+	VMOVUPS      96(R8)(DI*1), Y0
+	VADDPS       Y0, Y7, Y0
+	VMOVUPS      Y0, 96(R8)(DI*1)
+	ADDQ         $0x00000080, DI
+	JMP          step926
+
+stepped927:
+	LEAQ    64(DI), R8
+	CMPQ    R8, SI
+	JG      stepped930
+	MOVQ    x+8(FP), R8
+	MOVQ    in+16(FP), R9
+	VMOVUPS (R8)(DI*1), Y0
+	VXORPS  Y1, Y1, Y1
+	VMOVUPS 32(R8)(DI*1), Y2
+	VXORPS  Y3, Y3, Y3
+	XORQ    R8, R8
+
+row931:
+	VBROADCASTSS (DX)(R8*4), Y4
+	VBROADCASTSS (BX)(R8*4), Y5
+	VMOVUPS      bits3f8000003f800000<>+0(SB), Y6
+	VDIVPS       Y5, Y6, Y6
+	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y5, Y5
+	VANDPS       Y5, Y6, Y5
+	VMOVUPS      (R9)(DI*1), Y6
+	VSUBPS       Y6, Y0, Y6
+	VMULPS       Y5, Y6, Y6
+	VFMADD231PS  Y6, Y4, Y1
+	VMOVUPS      32(R9)(DI*1), Y6
+	VSUBPS       Y6, Y2, Y6
+	VMULPS       Y5, Y6, Y5
+	VFMADD231PS  Y5, Y4, Y3
+	ADDQ         AX, R9
+	INCQ         R8
+	CMPQ         R8, CX
+	JL           row931
+	MOVQ         out+0(FP), R8
+	VMOVUPS      (R8)(DI*1), Y0
+	VADDPS       Y0, Y1, Y0
+	VMOVUPS      Y0, (R8)(DI*1)
+	VMOVUPS      32(R8)(DI*1), Y0
+	VADDPS       Y0, Y3, Y0
+	VMOVUPS      Y0, 32(R8)(DI*1)
+	ADDQ         $0x00000040, DI
+
+stepped930:
+	LEAQ    32(DI), R8
+	CMPQ    R8, SI
+	JG      stepped933
+	MOVQ    x+8(FP), R8
+	MOVQ    in+16(FP), R9
+	VMOVUPS (R8)(DI*1), Y0
+	VXORPS  Y1, Y1, Y1
+	XORQ    R8, R8
+
+row934:
+	VBROADCASTSS (DX)(R8*4), Y2
+	VBROADCASTSS (BX)(R8*4), Y3
+	VMOVUPS      bits3f8000003f800000<>+0(SB), Y4
+	VDIVPS       Y3, Y4, Y4
+	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y3, Y3
+	VANDPS       Y3, Y4, Y3
+	VMOVUPS      (R9)(DI*1), Y4
+	VSUBPS       Y4, Y0, Y4
+	VMULPS       Y3, Y4, Y3
+	VFMADD231PS  Y3, Y2, Y1
+	ADDQ         AX, R9
+	INCQ         R8
+	CMPQ         R8, CX
+	JL           row934
+	MOVQ         out+0(FP), R8
+	VMOVUPS      (R8)(DI*1), Y0
+	VADDPS       Y0, Y1, Y0
+	VMOVUPS      Y0, (R8)(DI*1)
+	ADDQ         $0x00000020, DI
+
+stepped933:
+	CMPQ       DI, SI
+	JGE        swept925
+	ANDQ       $0x1f, SI
+	LEAQ       maskWindow<>+32(SB), R8
+	SUBQ       SI, R8
+	VMOVUPS    (R8), Y0
+	MOVQ       x+8(FP), SI
+	MOVQ       in+16(FP), R8
+	VMASKMOVPS (SI)(DI*1), Y0, Y1
+	VXORPS     Y2, Y2, Y2
+	XORQ       SI, SI
+
+row935:
+	VBROADCASTSS (DX)(SI*4), Y3
+	VBROADCASTSS (BX)(SI*4), Y4
+	VMOVUPS      bits3f8000003f800000<>+0(SB), Y5
+	VDIVPS       Y4, Y5, Y5
+	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y4, Y4
+	VANDPS       Y4, Y5, Y4
+	VMASKMOVPS   (R8)(DI*1), Y0, Y5
+	VSUBPS       Y5, Y1, Y5
+	VMULPS       Y4, Y5, Y4
+	VFMADD231PS  Y4, Y3, Y2
+	ADDQ         AX, R8
+	INCQ         SI
+	CMPQ         SI, CX
+	JL           row935
+	MOVQ         out+0(FP), AX
+	VMASKMOVPS   (AX)(DI*1), Y0, Y1
+	VADDPS       Y1, Y2, Y1
+	VMOVMSKPS    Y0, CX
+	LEAQ         (AX)(DI*1), AX
+	TESTL        $0x00000080, CX
+	JZ           skip937
+	VMOVUPS      Y1, (AX)
+	JMP          stored936
+
+skip937:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip938
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip938:
+	TESTL   $0x00000002, CX
+	JZ      skip939
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip939:
+	TESTL  $0x00000001, CX
+	JZ     skip940
+	VMOVSS X0, (AX)
+
+skip940:
+stored936:
+swept925:
+	VZEROUPPER
+	RET
+
+// func addGreatestSlopes32(out *float32, x *float32, in *float32, inStep int, width int, height int, weights *float32, lengths *float32)
+// Requires: AVX, FMA3
+TEXT ·addGreatestSlopes32(SB), NOSPLIT, $0-64
+	MOVQ inStep+24(FP), AX
+	SHLQ $0x02, AX
+	MOVQ height+40(FP), CX
+	MOVQ weights+48(FP), DX
+	MOVQ lengths+56(FP), BX
+	MOVQ width+32(FP), SI
+	SHLQ $0x02, SI
+	XORQ DI, DI
+
+step942:
+	LEAQ    128(DI), R8
+	CMPQ    R8, SI
+	JG      stepped943
+	MOVQ    x+8(FP), R8
+	MOVQ    in+16(FP), R9
+	VMOVUPS (R8)(DI*1), Y0
+	VXORPS  Y1, Y1, Y1
+	VMOVUPS 32(R8)(DI*1), Y2
+	VXORPS  Y3, Y3, Y3
+	VMOVUPS 64(R8)(DI*1), Y4
+	VXORPS  Y5, Y5, Y5
+	VMOVUPS 96(R8)(DI*1), Y6
+	VXORPS  Y7, Y7, Y7
+	XORQ    R8, R8
+
+row944:
+	VBROADCASTSS (DX)(R8*4), Y8
+	VBROADCASTSS (BX)(R8*4), Y9
+	VMOVUPS      (R9)(DI*1), Y10
+	VSUBPS       Y10, Y0, Y10
+	VANDPS       bits8000000080000000<>+0(SB), Y10, Y11
+	VORPS        bits3f8000003f800000<>+0(SB), Y11, Y11
+	VCMPPS       $0x0c, bits0000000000000000<>+0(SB), Y10, Y12
+	VANDPS       Y12, Y11, Y11
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y10, Y10
+	VCMPPS       $0x00, Y9, Y10, Y10
+	VANDPS       Y10, Y11, Y10
+	VFMADD231PS  Y10, Y8, Y1
+	VMOVUPS      32(R9)(DI*1), Y10
+	VSUBPS       Y10, Y2, Y10
+	VANDPS       bits8000000080000000<>+0(SB), Y10, Y11
+	VORPS        bits3f8000003f800000<>+0(SB), Y11, Y11
+	VCMPPS       $0x0c, bits0000000000000000<>+0(SB), Y10, Y12
+	VANDPS       Y12, Y11, Y11
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y10, Y10
+	VCMPPS       $0x00, Y9, Y10, Y10
+	VANDPS       Y10, Y11, Y10
+	VFMADD231PS  Y10, Y8, Y3
+	VMOVUPS      64(R9)(DI*1), Y10
+	VSUBPS       Y10, Y4, Y10
+	VANDPS       bits8000000080000000<>+0(SB), Y10, Y11
+	VORPS        bits3f8000003f800000<>+0(SB), Y11, Y11
+	VCMPPS       $0x0c, bits0000000000000000<>+0(SB), Y10, Y12
+	VANDPS       Y12, Y11, Y11
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y10, Y10
+	VCMPPS       $0x00, Y9, Y10, Y10
+	VANDPS       Y10, Y11, Y10
+	VFMADD231PS  Y10, Y8, Y5
+	VMOVUPS      96(R9)(DI*1), Y10
+	VSUBPS       Y10, Y6, Y10
+	VANDPS       bits8000000080000000<>+0(SB), Y10, Y11
+	VORPS        bits3f8000003f800000<>+0(SB), Y11, Y11
+	VCMPPS       $0x0c, bits0000000000000000<>+0(SB), Y10, Y12
+	VANDPS       Y12, Y11, Y11
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y10, Y10
+	VCMPPS       $0x00, Y9, Y10, Y9
+	VANDPS       Y9, Y11, Y9
+	VFMADD231PS  Y9, Y8, Y7
+	ADDQ         AX, R9
+	INCQ         R8
+	CMPQ         R8, CX
+	JL           row944
+	MOVQ         out+0(FP), R8
+	VMOVUPS      (R8)(DI*1), Y0
+	VADDPS       Y0, Y1, Y0
+	VMOVUPS      Y0, (R8)(DI*1)
+	VMOVUPS      32(R8)(DI*1), Y0
+	VADDPS       Y0, Y3, Y0
+	VMOVUPS      Y0, 32(R8)(DI*1)
+	VMOVUPS      64(R8)(DI*1), Y0
+	VADDPS       Y0, Y5, Y0
+	VMOVUPS      Y0, 64(R8)(DI*1)
+	VMOVUPS      96(R8)(DI*1), Y0
+	VADDPS       Y0, Y7, Y0
+	VMOVUPS      Y0, 96(R8)(DI*1)
+	ADDQ         $0x00000080, DI
+	JMP          step942
+
+stepped943:
+	LEAQ    64(DI), R8
+	CMPQ    R8, SI
+	JG      stepped946
+	MOVQ    x+8(FP), R8
+	MOVQ    in+16(FP), R9
+	VMOVUPS (R8)(DI*1), Y0
+	VXORPS  Y1, Y1, Y1
+	VMOVUPS 32(R8)(DI*1), Y2
+	VXORPS  Y3, Y3, Y3
+	XORQ    R8, R8
+
+row947:
+	VBROADCASTSS (DX)(R8*4), Y4
+	VBROADCASTSS (BX)(R8*4), Y5
+	VMOVUPS      (R9)(DI*1), Y6
+	VSUBPS       Y6, Y0, Y6
+	VANDPS       bits8000000080000000<>+0(SB), Y6, Y7
+	VORPS        bits3f8000003f800000<>+0(SB), Y7, Y7
+	VCMPPS       $0x0c, bits0000000000000000<>+0(SB), Y6, Y8
+	VANDPS       Y8, Y7, Y7
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y6, Y6
+	VCMPPS       $0x00, Y5, Y6, Y6
+	VANDPS       Y6, Y7, Y6
+	VFMADD231PS  Y6, Y4, Y1
+	VMOVUPS      32(R9)(DI*1), Y6
+	VSUBPS       Y6, Y2, Y6
+	VANDPS       bits8000000080000000<>+0(SB), Y6, Y7
+	VORPS        bits3f8000003f800000<>+0(SB), Y7, Y7
+	VCMPPS       $0x0c, bits0000000000000000<>+0(SB), Y6, Y8
+	VANDPS       Y8, Y7, Y7
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y6, Y6
+	VCMPPS       $0x00, Y5, Y6, Y5
+	VANDPS       Y5, Y7, Y5
+	VFMADD231PS  Y5, Y4, Y3
+	ADDQ         AX, R9
+	INCQ         R8
+	CMPQ         R8, CX
+	JL           row947
+	MOVQ         out+0(FP), R8
+	VMOVUPS      (R8)(DI*1), Y0
+	VADDPS       Y0, Y1, Y0
+	VMOVUPS      Y0, (R8)(DI*1)
+	VMOVUPS      32(R8)(DI*1), Y0
+	VADDPS       Y0, Y3, Y0
+	VMOVUPS      Y0, 32(R8)(DI*1)
+	ADDQ         $0x00000040, DI
+
+stepped946:
+	LEAQ    32(DI), R8
+	CMPQ    R8, SI
+	JG      stepped949
+	MOVQ    x+8(FP), R8
+	MOVQ    in+16(FP), R9
+	VMOVUPS (R8)(DI*1), Y0
+	VXORPS  Y1, Y1, Y1
+	XORQ    R8, R8
+
+row950:
+	VBROADCASTSS (DX)(R8*4), Y2
+	VBROADCASTSS (BX)(R8*4), Y3
+	VMOVUPS      (R9)(DI*1), Y4
+	VSUBPS       Y4, Y0, Y4
+	VANDPS       bits8000000080000000<>+0(SB), Y4, Y5
+	VORPS        bits3f8000003f800000<>+0(SB), Y5, Y5
+	VCMPPS       $0x0c, bits0000000000000000<>+0(SB), Y4, Y6
+	VANDPS       Y6, Y5, Y5
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y4, Y4
+	VCMPPS       $0x00, Y3, Y4, Y3
+	VANDPS       Y3, Y5, Y3
+	VFMADD231PS  Y3, Y2, Y1
+	ADDQ         AX, R9
+	INCQ         R8
+	CMPQ         R8, CX
+	JL           row950
+	MOVQ         out+0(FP), R8
+	VMOVUPS      (R8)(DI*1), Y0
+	VADDPS       Y0, Y1, Y0
+	VMOVUPS      Y0, (R8)(DI*1)
+	ADDQ         $0x00000020, DI
+
+stepped949:
+	CMPQ       DI, SI
+	JGE        swept941
+	ANDQ       $0x1f, SI
+	LEAQ       maskWindow<>+32(SB), R8
+	SUBQ       SI, R8
+	VMOVUPS    (R8), Y0
+	MOVQ       x+8(FP), SI
+	MOVQ       in+16(FP), R8
+	VMASKMOVPS (SI)(DI*1), Y0, Y1
+	VXORPS     Y2, Y2, Y2
+	XORQ       SI, SI
+
+row951:
+	VBROADCASTSS (DX)(SI*4), Y3
+	VBROADCASTSS (BX)(SI*4), Y4
+	VMASKMOVPS   (R8)(DI*1), Y0, Y5
+	VSUBPS       Y5, Y1, Y5
+	VANDPS       bits8000000080000000<>+0(SB), Y5, Y6
+	VORPS        bits3f8000003f800000<>+0(SB), Y6, Y6
+	VCMPPS       $0x0c, bits0000000000000000<>+0(SB), Y5, Y7
+	VANDPS       Y7, Y6, Y6
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y5, Y5
+	VCMPPS       $0x00, Y4, Y5, Y4
+	VANDPS       Y4, Y6, Y4
+	VFMADD231PS  Y4, Y3, Y2
+	ADDQ         AX, R8
+	INCQ         SI
+	CMPQ         SI, CX
+	JL           row951
+	MOVQ         out+0(FP), AX
+	VMASKMOVPS   (AX)(DI*1), Y0, Y1
+	VADDPS       Y1, Y2, Y1
+	VMOVMSKPS    Y0, CX
+	LEAQ         (AX)(DI*1), AX
+	TESTL        $0x00000080, CX
+	JZ           skip953
+	VMOVUPS      Y1, (AX)
+	JMP          stored952
+
+skip953:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip954
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip954:
+	TESTL   $0x00000002, CX
+	JZ      skip955
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip955:
+	TESTL  $0x00000001, CX
+	JZ     skip956
+	VMOVSS X0, (AX)
+
+skip956:
+stored952:
+swept941:
 	VZEROUPPER
 	RET
 
@@ -12869,7 +14341,7 @@ TEXT ·transposeSquares32(SB), NOSPLIT, $0-48
 	SUBQ $0x08, SI
 	MOVQ $-8, DI
 
-square853:
+square957:
 	ADDQ    $0x08, DI
 	CMPQ    DI, SI
 	CMOVQGT SI, DI
@@ -12877,7 +14349,7 @@ square853:
 	SUBQ    $0x08, R8
 	MOVQ    $-8, R9
 
-square854:
+square958:
 	ADDQ        $0x08, R9
 	CMPQ        R9, R8
 	CMOVQGT     R8, R9
@@ -12943,9 +14415,9 @@ square854:
 	VMOVUPS     Y9, (R10)
 	ADDQ        CX, R10
 	CMPQ        R9, R8
-	JL          square854
+	JL          square958
 	CMPQ        DI, SI
-	JL          square853
+	JL          square957
 	VZEROUPPER
 	RET
 
@@ -12962,7 +14434,7 @@ TEXT ·transposeSmallSquares32(SB), NOSPLIT, $0-48
 	SUBQ $0x04, SI
 	MOVQ $-4, DI
 
-square855:
+square959:
 	ADDQ    $0x04, DI
 	CMPQ    DI, SI
 	CMOVQGT SI, DI
@@ -12970,7 +14442,7 @@ square855:
 	SUBQ    $0x04, R8
 	MOVQ    $-4, R9
 
-square856:
+square960:
 	ADDQ      $0x04, R9
 	CMPQ      R9, R8
 	CMOVQGT   R8, R9
@@ -13007,9 +14479,9 @@ square856:
 	VMOVUPS   X5, (R10)
 	ADDQ      CX, R10
 	CMPQ      R9, R8
-	JL        square856
+	JL        square960
 	CMPQ      DI, SI
-	JL        square855
+	JL        square959
 	VZEROUPPER
 	RET
 
@@ -13033,9 +14505,9 @@ TEXT ·maxPool32(SB), NOSPLIT, $0-56
 	VMOVUPS (R11), Y0
 	XORQ    R10, R10
 	CMPQ    R10, R9
-	JGE     stepped858
+	JGE     stepped962
 
-step857:
+step961:
 	MOVQ         SI, R11
 	MOVQ         BX, R12
 	ADDQ         (R11), R12
@@ -13047,7 +14519,7 @@ step857:
 	VMOVUPS      Y1, Y3
 	MOVQ         DI, R12
 
-repeat859:
+repeat963:
 	MOVQ         BX, R13
 	ADDQ         (R11), R13
 	VMOVQ        R13, X4
@@ -13066,7 +14538,7 @@ repeat859:
 	VBLENDVPS    Y5, Y4, Y3, Y3
 	ADDQ         $0x08, R11
 	SUBQ         $0x01, R12
-	JG           repeat859
+	JG           repeat963
 	VMOVUPS      Y2, (AX)(R10*1)
 	LEAQ         (CX)(R10*2), R11
 	SUBQ         R10, R11
@@ -13074,11 +14546,11 @@ repeat859:
 	VMOVUPS      Y3, 32(R11)(R10*1)
 	ADDQ         $0x00000020, R10
 	CMPQ         R10, R9
-	JL           step857
+	JL           step961
 
-stepped858:
+stepped962:
 	CMPQ         R10, R8
-	JGE          swept860
+	JGE          swept964
 	MOVQ         BX, R9
 	ADDQ         (SI), R9
 	VMOVQ        R9, X1
@@ -13088,7 +14560,7 @@ stepped858:
 	VPBROADCASTQ X1, Y1
 	VMOVUPS      Y1, Y3
 
-repeat861:
+repeat965:
 	MOVQ         BX, R9
 	ADDQ         (SI), R9
 	VMOVQ        R9, X4
@@ -13107,38 +14579,38 @@ repeat861:
 	VBLENDVPS    Y5, Y4, Y3, Y3
 	ADDQ         $0x08, SI
 	SUBQ         $0x01, DI
-	JG           repeat861
+	JG           repeat965
 	VMOVMSKPS    Y0, DX
 	LEAQ         (AX)(R10*1), AX
 	TESTL        $0x00000080, DX
-	JZ           skip863
+	JZ           skip967
 	VMOVUPS      Y2, (AX)
-	JMP          stored862
+	JMP          stored966
 
-skip863:
+skip967:
 	VMOVUPS      Y2, Y2
 	TESTL        $0x00000008, DX
-	JZ           skip864
+	JZ           skip968
 	VMOVUPS      X2, (AX)
 	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $0x10, AX
 	SHRL         $0x04, DX
 
-skip864:
+skip968:
 	TESTL   $0x00000002, DX
-	JZ      skip865
+	JZ      skip969
 	VMOVQ   X2, (AX)
 	VPSRLDQ $0x08, X2, X2
 	ADDQ    $0x08, AX
 	SHRL    $0x02, DX
 
-skip865:
+skip969:
 	TESTL  $0x00000001, DX
-	JZ     skip866
+	JZ     skip970
 	VMOVSS X2, (AX)
 
-skip866:
-stored862:
+skip970:
+stored966:
 	VEXTRACTF128 $0x01, Y0, X2
 	VPMOVSXDQ    X0, Y0
 	VPMOVSXDQ    X2, Y2
@@ -13147,66 +14619,66 @@ stored862:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(R10*1), DX
 	TESTL        $0x00000080, CX
-	JZ           skip868
+	JZ           skip972
 	VMOVUPS      Y1, (DX)
-	JMP          stored867
+	JMP          stored971
 
-skip868:
+skip972:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip869
+	JZ           skip973
 	VMOVUPS      X0, (DX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, DX
 	SHRL         $0x04, CX
 
-skip869:
+skip973:
 	TESTL   $0x00000002, CX
-	JZ      skip870
+	JZ      skip974
 	VMOVQ   X0, (DX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, DX
 	SHRL    $0x02, CX
 
-skip870:
+skip974:
 	TESTL  $0x00000001, CX
-	JZ     skip871
+	JZ     skip975
 	VMOVSS X0, (DX)
 
-skip871:
-stored867:
+skip975:
+stored971:
 	VMOVMSKPS Y2, CX
 	LEAQ      32(AX)(R10*1), AX
 	TESTL     $0x00000080, CX
-	JZ        skip873
+	JZ        skip977
 	VMOVUPS   Y3, (AX)
-	JMP       stored872
+	JMP       stored976
 
-skip873:
+skip977:
 	VMOVUPS      Y3, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip874
+	JZ           skip978
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip874:
+skip978:
 	TESTL   $0x00000002, CX
-	JZ      skip875
+	JZ      skip979
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip875:
+skip979:
 	TESTL  $0x00000001, CX
-	JZ     skip876
+	JZ     skip980
 	VMOVSS X0, (AX)
 
-skip876:
-stored872:
-swept860:
+skip980:
+stored976:
+swept964:
 	VZEROUPPER
 	RET
 
@@ -13220,14 +14692,14 @@ TEXT ·strip32(SB), NOSPLIT, $0-112
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain877
+	JZ    plain981
 
-packing881:
+packing985:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x02, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge878
+	JL         edge982
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x02, SI
@@ -13268,7 +14740,7 @@ packing881:
 	ADDQ       DI, R11
 	PCALIGN    $0x20
 
-repeat882:
+repeat986:
 	VMOVUPS      (BX), Y12
 	VMOVUPS      32(BX), Y13
 	PREFETCHT0   127(BX)
@@ -13297,11 +14769,11 @@ repeat882:
 	ADDQ         R8, R11
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat882
+	JG           repeat986
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store883
+	JZ           store987
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x02, DI
 	VMOVUPS      (BX)(CX*1), Y12
@@ -13335,7 +14807,7 @@ repeat882:
 	VADDPS       Y12, Y11, Y11
 	ADDQ         DI, BX
 
-store883:
+store987:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x02, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -13360,14 +14832,14 @@ store883:
 	SHLQ    $0x02, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing881
+	JMP     packing985
 
-plain877:
+plain981:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge878
+	JL         edge982
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -13408,7 +14880,7 @@ plain877:
 	ADDQ       SI, R10
 	PCALIGN    $0x20
 
-repeat884:
+repeat988:
 	VMOVUPS      (DX), Y12
 	VMOVUPS      32(DX), Y13
 	VBROADCASTSS (R8), Y14
@@ -13433,11 +14905,11 @@ repeat884:
 	ADDQ         DI, R10
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat884
+	JG           repeat988
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store885
+	JZ           store989
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x02, SI
 	VMOVUPS      (DX)(CX*1), Y12
@@ -13471,7 +14943,7 @@ repeat884:
 	VADDPS       Y12, Y11, Y11
 	ADDQ         SI, DX
 
-store885:
+store989:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x02, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -13496,20 +14968,20 @@ store885:
 	SHLQ    $0x02, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain877
+	JMP     plain981
 
-edge878:
+edge982:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
-	JZ         end880
+	JZ         end984
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow879
+	JLE        narrow983
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -13549,7 +15021,7 @@ edge878:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat886:
+repeat990:
 	VMOVUPS      (AX), Y13
 	VMASKMOVPS   32(AX), Y0, Y14
 	VBROADCASTSS (DI), Y15
@@ -13574,11 +15046,11 @@ repeat886:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat886
+	JG           repeat990
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store887
+	JZ           store991
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMOVUPS      (AX)(CX*1), Y13
@@ -13612,214 +15084,214 @@ repeat886:
 	VADDPS       Y13, Y12, Y12
 	ADDQ         BX, AX
 
-store887:
+store991:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip889
+	JZ        skip993
 	VMOVUPS   Y2, (SI)
-	JMP       stored888
+	JMP       stored992
 
-skip889:
+skip993:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip890
+	JZ           skip994
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip890:
+skip994:
 	TESTL   $0x00000002, BX
-	JZ      skip891
+	JZ      skip995
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip891:
+skip995:
 	TESTL  $0x00000001, BX
-	JZ     skip892
+	JZ     skip996
 	VMOVSS X1, (SI)
 
-skip892:
-stored888:
+skip996:
+stored992:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip894
+	JZ        skip998
 	VMOVUPS   Y4, (SI)
-	JMP       stored893
+	JMP       stored997
 
-skip894:
+skip998:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip895
+	JZ           skip999
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip895:
+skip999:
 	TESTL   $0x00000002, BX
-	JZ      skip896
+	JZ      skip1000
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip896:
+skip1000:
 	TESTL  $0x00000001, BX
-	JZ     skip897
+	JZ     skip1001
 	VMOVSS X1, (SI)
 
-skip897:
-stored893:
+skip1001:
+stored997:
 	ADDQ      AX, DX
 	VMOVUPS   Y5, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip899
+	JZ        skip1003
 	VMOVUPS   Y6, (SI)
-	JMP       stored898
+	JMP       stored1002
 
-skip899:
+skip1003:
 	VMOVUPS      Y6, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip900
+	JZ           skip1004
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip900:
+skip1004:
 	TESTL   $0x00000002, BX
-	JZ      skip901
+	JZ      skip1005
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip901:
+skip1005:
 	TESTL  $0x00000001, BX
-	JZ     skip902
+	JZ     skip1006
 	VMOVSS X1, (SI)
 
-skip902:
-stored898:
+skip1006:
+stored1002:
 	ADDQ      AX, DX
 	VMOVUPS   Y7, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip904
+	JZ        skip1008
 	VMOVUPS   Y8, (SI)
-	JMP       stored903
+	JMP       stored1007
 
-skip904:
+skip1008:
 	VMOVUPS      Y8, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip905
+	JZ           skip1009
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip905:
+skip1009:
 	TESTL   $0x00000002, BX
-	JZ      skip906
+	JZ      skip1010
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip906:
+skip1010:
 	TESTL  $0x00000001, BX
-	JZ     skip907
+	JZ     skip1011
 	VMOVSS X1, (SI)
 
-skip907:
-stored903:
+skip1011:
+stored1007:
 	ADDQ      AX, DX
 	VMOVUPS   Y9, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip909
+	JZ        skip1013
 	VMOVUPS   Y10, (SI)
-	JMP       stored908
+	JMP       stored1012
 
-skip909:
+skip1013:
 	VMOVUPS      Y10, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip910
+	JZ           skip1014
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip910:
+skip1014:
 	TESTL   $0x00000002, BX
-	JZ      skip911
+	JZ      skip1015
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip911:
+skip1015:
 	TESTL  $0x00000001, BX
-	JZ     skip912
+	JZ     skip1016
 	VMOVSS X1, (SI)
 
-skip912:
-stored908:
+skip1016:
+stored1012:
 	ADDQ      AX, DX
 	VMOVUPS   Y11, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip914
+	JZ        skip1018
 	VMOVUPS   Y12, (CX)
-	JMP       stored913
+	JMP       stored1017
 
-skip914:
+skip1018:
 	VMOVUPS      Y12, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip915
+	JZ           skip1019
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip915:
+skip1019:
 	TESTL   $0x00000002, BX
-	JZ      skip916
+	JZ      skip1020
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip916:
+skip1020:
 	TESTL  $0x00000001, BX
-	JZ     skip917
+	JZ     skip1021
 	VMOVSS X0, (CX)
 
-skip917:
-stored913:
+skip1021:
+stored1017:
 	ADDQ AX, DX
-	JMP  end880
+	JMP  end984
 
-narrow879:
-	JL       masked918
+narrow983:
+	JL       masked1022
 	VPCMPEQD Y0, Y0, Y0
 
-masked918:
+masked1022:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -13853,7 +15325,7 @@ masked918:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat919:
+repeat1023:
 	VMASKMOVPS   (AX), Y0, Y7
 	VBROADCASTSS (DI), Y8
 	VFMADD231PS  Y7, Y8, Y1
@@ -13871,11 +15343,11 @@ repeat919:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat919
+	JG           repeat1023
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store920
+	JZ           store1024
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y7
@@ -13897,203 +15369,203 @@ repeat919:
 	VADDPS       Y7, Y6, Y6
 	ADDQ         BX, AX
 
-store920:
+store1024:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip922
+	JZ        skip1026
 	VMOVUPS   Y1, (SI)
-	JMP       stored921
+	JMP       stored1025
 
-skip922:
+skip1026:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip923
+	JZ           skip1027
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip923:
+skip1027:
 	TESTL   $0x00000002, BX
-	JZ      skip924
+	JZ      skip1028
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip924:
+skip1028:
 	TESTL  $0x00000001, BX
-	JZ     skip925
+	JZ     skip1029
 	VMOVSS X1, (SI)
 
-skip925:
-stored921:
+skip1029:
+stored1025:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip927
+	JZ        skip1031
 	VMOVUPS   Y2, (SI)
-	JMP       stored926
+	JMP       stored1030
 
-skip927:
+skip1031:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip928
+	JZ           skip1032
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip928:
+skip1032:
 	TESTL   $0x00000002, BX
-	JZ      skip929
+	JZ      skip1033
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip929:
+skip1033:
 	TESTL  $0x00000001, BX
-	JZ     skip930
+	JZ     skip1034
 	VMOVSS X1, (SI)
 
-skip930:
-stored926:
+skip1034:
+stored1030:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip932
+	JZ        skip1036
 	VMOVUPS   Y3, (SI)
-	JMP       stored931
+	JMP       stored1035
 
-skip932:
+skip1036:
 	VMOVUPS      Y3, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip933
+	JZ           skip1037
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip933:
+skip1037:
 	TESTL   $0x00000002, BX
-	JZ      skip934
+	JZ      skip1038
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip934:
+skip1038:
 	TESTL  $0x00000001, BX
-	JZ     skip935
+	JZ     skip1039
 	VMOVSS X1, (SI)
 
-skip935:
-stored931:
+skip1039:
+stored1035:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip937
+	JZ        skip1041
 	VMOVUPS   Y4, (SI)
-	JMP       stored936
+	JMP       stored1040
 
-skip937:
+skip1041:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip938
+	JZ           skip1042
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip938:
+skip1042:
 	TESTL   $0x00000002, BX
-	JZ      skip939
+	JZ      skip1043
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip939:
+skip1043:
 	TESTL  $0x00000001, BX
-	JZ     skip940
+	JZ     skip1044
 	VMOVSS X1, (SI)
 
-skip940:
-stored936:
+skip1044:
+stored1040:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip942
+	JZ        skip1046
 	VMOVUPS   Y5, (SI)
-	JMP       stored941
+	JMP       stored1045
 
-skip942:
+skip1046:
 	VMOVUPS      Y5, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip943
+	JZ           skip1047
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip943:
+skip1047:
 	TESTL   $0x00000002, BX
-	JZ      skip944
+	JZ      skip1048
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip944:
+skip1048:
 	TESTL  $0x00000001, BX
-	JZ     skip945
+	JZ     skip1049
 	VMOVSS X1, (SI)
 
-skip945:
-stored941:
+skip1049:
+stored1045:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip947
+	JZ        skip1051
 	VMOVUPS   Y6, (CX)
-	JMP       stored946
+	JMP       stored1050
 
-skip947:
+skip1051:
 	VMOVUPS      Y6, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip948
+	JZ           skip1052
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip948:
+skip1052:
 	TESTL   $0x00000002, BX
-	JZ      skip949
+	JZ      skip1053
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip949:
+skip1053:
 	TESTL  $0x00000001, BX
-	JZ     skip950
+	JZ     skip1054
 	VMOVSS X0, (CX)
 
-skip950:
-stored946:
+skip1054:
+stored1050:
 	ADDQ AX, DX
 
-end880:
+end984:
 	VZEROUPPER
 	RET
 
@@ -14104,14 +15576,14 @@ fewerThan6:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain951
+	JZ    plain1055
 
-packing955:
+packing1059:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x02, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge952
+	JL         edge1056
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x02, SI
@@ -14148,7 +15620,7 @@ packing955:
 	ADDQ       DI, R11
 	PCALIGN    $0x20
 
-repeat956:
+repeat1060:
 	VMOVUPS      (BX), Y10
 	VMOVUPS      32(BX), Y11
 	PREFETCHT0   127(BX)
@@ -14174,11 +15646,11 @@ repeat956:
 	ADDQ         R8, R11
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat956
+	JG           repeat1060
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store957
+	JZ           store1061
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x02, DI
 	VMOVUPS      (BX)(CX*1), Y10
@@ -14207,7 +15679,7 @@ repeat956:
 	VADDPS       Y10, Y9, Y9
 	ADDQ         DI, BX
 
-store957:
+store1061:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x02, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -14229,14 +15701,14 @@ store957:
 	SHLQ    $0x02, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing955
+	JMP     packing1059
 
-plain951:
+plain1055:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge952
+	JL         edge1056
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -14273,7 +15745,7 @@ plain951:
 	ADDQ       SI, R10
 	PCALIGN    $0x20
 
-repeat958:
+repeat1062:
 	VMOVUPS      (DX), Y10
 	VMOVUPS      32(DX), Y11
 	VBROADCASTSS (R8), Y12
@@ -14295,11 +15767,11 @@ repeat958:
 	ADDQ         DI, R10
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat958
+	JG           repeat1062
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store959
+	JZ           store1063
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x02, SI
 	VMOVUPS      (DX)(CX*1), Y10
@@ -14328,7 +15800,7 @@ repeat958:
 	VADDPS       Y10, Y9, Y9
 	ADDQ         SI, DX
 
-store959:
+store1063:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x02, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -14350,20 +15822,20 @@ store959:
 	SHLQ    $0x02, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain951
+	JMP     plain1055
 
-edge952:
+edge1056:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
-	JZ         end954
+	JZ         end1058
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow953
+	JLE        narrow1057
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -14399,7 +15871,7 @@ edge952:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat960:
+repeat1064:
 	VMOVUPS      (AX), Y11
 	VMASKMOVPS   32(AX), Y0, Y12
 	VBROADCASTSS (DI), Y13
@@ -14421,11 +15893,11 @@ repeat960:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat960
+	JG           repeat1064
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store961
+	JZ           store1065
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMOVUPS      (AX)(CX*1), Y11
@@ -14454,181 +15926,181 @@ repeat960:
 	VADDPS       Y11, Y10, Y10
 	ADDQ         BX, AX
 
-store961:
+store1065:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip963
+	JZ        skip1067
 	VMOVUPS   Y2, (SI)
-	JMP       stored962
+	JMP       stored1066
 
-skip963:
+skip1067:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip964
+	JZ           skip1068
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip964:
+skip1068:
 	TESTL   $0x00000002, BX
-	JZ      skip965
+	JZ      skip1069
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip965:
+skip1069:
 	TESTL  $0x00000001, BX
-	JZ     skip966
+	JZ     skip1070
 	VMOVSS X1, (SI)
 
-skip966:
-stored962:
+skip1070:
+stored1066:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip968
+	JZ        skip1072
 	VMOVUPS   Y4, (SI)
-	JMP       stored967
+	JMP       stored1071
 
-skip968:
+skip1072:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip969
+	JZ           skip1073
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip969:
+skip1073:
 	TESTL   $0x00000002, BX
-	JZ      skip970
+	JZ      skip1074
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip970:
+skip1074:
 	TESTL  $0x00000001, BX
-	JZ     skip971
+	JZ     skip1075
 	VMOVSS X1, (SI)
 
-skip971:
-stored967:
+skip1075:
+stored1071:
 	ADDQ      AX, DX
 	VMOVUPS   Y5, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip973
+	JZ        skip1077
 	VMOVUPS   Y6, (SI)
-	JMP       stored972
+	JMP       stored1076
 
-skip973:
+skip1077:
 	VMOVUPS      Y6, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip974
+	JZ           skip1078
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip974:
+skip1078:
 	TESTL   $0x00000002, BX
-	JZ      skip975
+	JZ      skip1079
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip975:
+skip1079:
 	TESTL  $0x00000001, BX
-	JZ     skip976
+	JZ     skip1080
 	VMOVSS X1, (SI)
 
-skip976:
-stored972:
+skip1080:
+stored1076:
 	ADDQ      AX, DX
 	VMOVUPS   Y7, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip978
+	JZ        skip1082
 	VMOVUPS   Y8, (SI)
-	JMP       stored977
+	JMP       stored1081
 
-skip978:
+skip1082:
 	VMOVUPS      Y8, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip979
+	JZ           skip1083
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip979:
+skip1083:
 	TESTL   $0x00000002, BX
-	JZ      skip980
+	JZ      skip1084
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip980:
+skip1084:
 	TESTL  $0x00000001, BX
-	JZ     skip981
+	JZ     skip1085
 	VMOVSS X1, (SI)
 
-skip981:
-stored977:
+skip1085:
+stored1081:
 	ADDQ      AX, DX
 	VMOVUPS   Y9, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip983
+	JZ        skip1087
 	VMOVUPS   Y10, (CX)
-	JMP       stored982
+	JMP       stored1086
 
-skip983:
+skip1087:
 	VMOVUPS      Y10, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip984
+	JZ           skip1088
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip984:
+skip1088:
 	TESTL   $0x00000002, BX
-	JZ      skip985
+	JZ      skip1089
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip985:
+skip1089:
 	TESTL  $0x00000001, BX
-	JZ     skip986
+	JZ     skip1090
 	VMOVSS X0, (CX)
 
-skip986:
-stored982:
+skip1090:
+stored1086:
 	ADDQ AX, DX
-	JMP  end954
+	JMP  end1058
 
-narrow953:
-	JL       masked987
+narrow1057:
+	JL       masked1091
 	VPCMPEQD Y0, Y0, Y0
 
-masked987:
+masked1091:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -14659,7 +16131,7 @@ masked987:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat988:
+repeat1092:
 	VMASKMOVPS   (AX), Y0, Y6
 	VBROADCASTSS (DI), Y7
 	VFMADD231PS  Y6, Y7, Y1
@@ -14675,11 +16147,11 @@ repeat988:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat988
+	JG           repeat1092
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store989
+	JZ           store1093
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y6
@@ -14698,171 +16170,171 @@ repeat988:
 	VADDPS       Y6, Y5, Y5
 	ADDQ         BX, AX
 
-store989:
+store1093:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip991
+	JZ        skip1095
 	VMOVUPS   Y1, (SI)
-	JMP       stored990
+	JMP       stored1094
 
-skip991:
+skip1095:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip992
+	JZ           skip1096
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip992:
+skip1096:
 	TESTL   $0x00000002, BX
-	JZ      skip993
+	JZ      skip1097
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip993:
+skip1097:
 	TESTL  $0x00000001, BX
-	JZ     skip994
+	JZ     skip1098
 	VMOVSS X1, (SI)
 
-skip994:
-stored990:
+skip1098:
+stored1094:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip996
+	JZ        skip1100
 	VMOVUPS   Y2, (SI)
-	JMP       stored995
+	JMP       stored1099
 
-skip996:
+skip1100:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip997
+	JZ           skip1101
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip997:
+skip1101:
 	TESTL   $0x00000002, BX
-	JZ      skip998
+	JZ      skip1102
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip998:
+skip1102:
 	TESTL  $0x00000001, BX
-	JZ     skip999
+	JZ     skip1103
 	VMOVSS X1, (SI)
 
-skip999:
-stored995:
+skip1103:
+stored1099:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1001
+	JZ        skip1105
 	VMOVUPS   Y3, (SI)
-	JMP       stored1000
+	JMP       stored1104
 
-skip1001:
+skip1105:
 	VMOVUPS      Y3, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1002
+	JZ           skip1106
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1002:
+skip1106:
 	TESTL   $0x00000002, BX
-	JZ      skip1003
+	JZ      skip1107
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1003:
+skip1107:
 	TESTL  $0x00000001, BX
-	JZ     skip1004
+	JZ     skip1108
 	VMOVSS X1, (SI)
 
-skip1004:
-stored1000:
+skip1108:
+stored1104:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1006
+	JZ        skip1110
 	VMOVUPS   Y4, (SI)
-	JMP       stored1005
+	JMP       stored1109
 
-skip1006:
+skip1110:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1007
+	JZ           skip1111
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1007:
+skip1111:
 	TESTL   $0x00000002, BX
-	JZ      skip1008
+	JZ      skip1112
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1008:
+skip1112:
 	TESTL  $0x00000001, BX
-	JZ     skip1009
+	JZ     skip1113
 	VMOVSS X1, (SI)
 
-skip1009:
-stored1005:
+skip1113:
+stored1109:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip1011
+	JZ        skip1115
 	VMOVUPS   Y5, (CX)
-	JMP       stored1010
+	JMP       stored1114
 
-skip1011:
+skip1115:
 	VMOVUPS      Y5, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip1012
+	JZ           skip1116
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip1012:
+skip1116:
 	TESTL   $0x00000002, BX
-	JZ      skip1013
+	JZ      skip1117
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip1013:
+skip1117:
 	TESTL  $0x00000001, BX
-	JZ     skip1014
+	JZ     skip1118
 	VMOVSS X0, (CX)
 
-skip1014:
-stored1010:
+skip1118:
+stored1114:
 	ADDQ AX, DX
 
-end954:
+end1058:
 	VZEROUPPER
 	RET
 
@@ -14873,14 +16345,14 @@ fewerThan5:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain1015
+	JZ    plain1119
 
-packing1019:
+packing1123:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x02, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge1016
+	JL         edge1120
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x02, SI
@@ -14913,7 +16385,7 @@ packing1019:
 	ADDQ       DI, R11
 	PCALIGN    $0x20
 
-repeat1020:
+repeat1124:
 	VMOVUPS      (BX), Y8
 	VMOVUPS      32(BX), Y9
 	PREFETCHT0   127(BX)
@@ -14936,11 +16408,11 @@ repeat1020:
 	ADDQ         R8, R11
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat1020
+	JG           repeat1124
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store1021
+	JZ           store1125
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x02, DI
 	VMOVUPS      (BX)(CX*1), Y8
@@ -14964,7 +16436,7 @@ repeat1020:
 	VADDPS       Y8, Y7, Y7
 	ADDQ         DI, BX
 
-store1021:
+store1125:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x02, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -14983,14 +16455,14 @@ store1021:
 	SHLQ    $0x02, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing1019
+	JMP     packing1123
 
-plain1015:
+plain1119:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge1016
+	JL         edge1120
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -15023,7 +16495,7 @@ plain1015:
 	ADDQ       SI, R10
 	PCALIGN    $0x20
 
-repeat1022:
+repeat1126:
 	VMOVUPS      (DX), Y8
 	VMOVUPS      32(DX), Y9
 	VBROADCASTSS (R8), Y10
@@ -15042,11 +16514,11 @@ repeat1022:
 	ADDQ         DI, R10
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat1022
+	JG           repeat1126
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store1023
+	JZ           store1127
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x02, SI
 	VMOVUPS      (DX)(CX*1), Y8
@@ -15070,7 +16542,7 @@ repeat1022:
 	VADDPS       Y8, Y7, Y7
 	ADDQ         SI, DX
 
-store1023:
+store1127:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x02, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -15089,20 +16561,20 @@ store1023:
 	SHLQ    $0x02, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain1015
+	JMP     plain1119
 
-edge1016:
+edge1120:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
-	JZ         end1018
+	JZ         end1122
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow1017
+	JLE        narrow1121
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -15134,7 +16606,7 @@ edge1016:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat1024:
+repeat1128:
 	VMOVUPS      (AX), Y9
 	VMASKMOVPS   32(AX), Y0, Y10
 	VBROADCASTSS (DI), Y11
@@ -15153,11 +16625,11 @@ repeat1024:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat1024
+	JG           repeat1128
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store1025
+	JZ           store1129
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMOVUPS      (AX)(CX*1), Y9
@@ -15181,148 +16653,148 @@ repeat1024:
 	VADDPS       Y9, Y8, Y8
 	ADDQ         BX, AX
 
-store1025:
+store1129:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1027
+	JZ        skip1131
 	VMOVUPS   Y2, (SI)
-	JMP       stored1026
+	JMP       stored1130
 
-skip1027:
+skip1131:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1028
+	JZ           skip1132
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1028:
+skip1132:
 	TESTL   $0x00000002, BX
-	JZ      skip1029
+	JZ      skip1133
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1029:
+skip1133:
 	TESTL  $0x00000001, BX
-	JZ     skip1030
+	JZ     skip1134
 	VMOVSS X1, (SI)
 
-skip1030:
-stored1026:
+skip1134:
+stored1130:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1032
+	JZ        skip1136
 	VMOVUPS   Y4, (SI)
-	JMP       stored1031
+	JMP       stored1135
 
-skip1032:
+skip1136:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1033
+	JZ           skip1137
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1033:
+skip1137:
 	TESTL   $0x00000002, BX
-	JZ      skip1034
+	JZ      skip1138
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1034:
+skip1138:
 	TESTL  $0x00000001, BX
-	JZ     skip1035
+	JZ     skip1139
 	VMOVSS X1, (SI)
 
-skip1035:
-stored1031:
+skip1139:
+stored1135:
 	ADDQ      AX, DX
 	VMOVUPS   Y5, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1037
+	JZ        skip1141
 	VMOVUPS   Y6, (SI)
-	JMP       stored1036
+	JMP       stored1140
 
-skip1037:
+skip1141:
 	VMOVUPS      Y6, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1038
+	JZ           skip1142
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1038:
+skip1142:
 	TESTL   $0x00000002, BX
-	JZ      skip1039
+	JZ      skip1143
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1039:
+skip1143:
 	TESTL  $0x00000001, BX
-	JZ     skip1040
+	JZ     skip1144
 	VMOVSS X1, (SI)
 
-skip1040:
-stored1036:
+skip1144:
+stored1140:
 	ADDQ      AX, DX
 	VMOVUPS   Y7, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip1042
+	JZ        skip1146
 	VMOVUPS   Y8, (CX)
-	JMP       stored1041
+	JMP       stored1145
 
-skip1042:
+skip1146:
 	VMOVUPS      Y8, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip1043
+	JZ           skip1147
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip1043:
+skip1147:
 	TESTL   $0x00000002, BX
-	JZ      skip1044
+	JZ      skip1148
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip1044:
+skip1148:
 	TESTL  $0x00000001, BX
-	JZ     skip1045
+	JZ     skip1149
 	VMOVSS X0, (CX)
 
-skip1045:
-stored1041:
+skip1149:
+stored1145:
 	ADDQ AX, DX
-	JMP  end1018
+	JMP  end1122
 
-narrow1017:
-	JL       masked1046
+narrow1121:
+	JL       masked1150
 	VPCMPEQD Y0, Y0, Y0
 
-masked1046:
+masked1150:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -15350,7 +16822,7 @@ masked1046:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat1047:
+repeat1151:
 	VMASKMOVPS   (AX), Y0, Y5
 	VBROADCASTSS (DI), Y6
 	VFMADD231PS  Y5, Y6, Y1
@@ -15364,11 +16836,11 @@ repeat1047:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat1047
+	JG           repeat1151
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store1048
+	JZ           store1152
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y5
@@ -15384,139 +16856,139 @@ repeat1047:
 	VADDPS       Y5, Y4, Y4
 	ADDQ         BX, AX
 
-store1048:
+store1152:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1050
+	JZ        skip1154
 	VMOVUPS   Y1, (SI)
-	JMP       stored1049
+	JMP       stored1153
 
-skip1050:
+skip1154:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1051
+	JZ           skip1155
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1051:
+skip1155:
 	TESTL   $0x00000002, BX
-	JZ      skip1052
+	JZ      skip1156
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1052:
+skip1156:
 	TESTL  $0x00000001, BX
-	JZ     skip1053
+	JZ     skip1157
 	VMOVSS X1, (SI)
 
-skip1053:
-stored1049:
+skip1157:
+stored1153:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1055
+	JZ        skip1159
 	VMOVUPS   Y2, (SI)
-	JMP       stored1054
+	JMP       stored1158
 
-skip1055:
+skip1159:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1056
+	JZ           skip1160
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1056:
+skip1160:
 	TESTL   $0x00000002, BX
-	JZ      skip1057
+	JZ      skip1161
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1057:
+skip1161:
 	TESTL  $0x00000001, BX
-	JZ     skip1058
+	JZ     skip1162
 	VMOVSS X1, (SI)
 
-skip1058:
-stored1054:
+skip1162:
+stored1158:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1060
+	JZ        skip1164
 	VMOVUPS   Y3, (SI)
-	JMP       stored1059
+	JMP       stored1163
 
-skip1060:
+skip1164:
 	VMOVUPS      Y3, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1061
+	JZ           skip1165
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1061:
+skip1165:
 	TESTL   $0x00000002, BX
-	JZ      skip1062
+	JZ      skip1166
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1062:
+skip1166:
 	TESTL  $0x00000001, BX
-	JZ     skip1063
+	JZ     skip1167
 	VMOVSS X1, (SI)
 
-skip1063:
-stored1059:
+skip1167:
+stored1163:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip1065
+	JZ        skip1169
 	VMOVUPS   Y4, (CX)
-	JMP       stored1064
+	JMP       stored1168
 
-skip1065:
+skip1169:
 	VMOVUPS      Y4, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip1066
+	JZ           skip1170
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip1066:
+skip1170:
 	TESTL   $0x00000002, BX
-	JZ      skip1067
+	JZ      skip1171
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip1067:
+skip1171:
 	TESTL  $0x00000001, BX
-	JZ     skip1068
+	JZ     skip1172
 	VMOVSS X0, (CX)
 
-skip1068:
-stored1064:
+skip1172:
+stored1168:
 	ADDQ AX, DX
 
-end1018:
+end1122:
 	VZEROUPPER
 	RET
 
@@ -15527,14 +16999,14 @@ fewerThan4:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain1069
+	JZ    plain1173
 
-packing1073:
+packing1177:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x02, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge1070
+	JL         edge1174
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x02, SI
@@ -15561,7 +17033,7 @@ packing1073:
 	MOVQ       depth+16(FP), R10
 	PCALIGN    $0x20
 
-repeat1074:
+repeat1178:
 	VMOVUPS      (BX), Y6
 	VMOVUPS      32(BX), Y7
 	PREFETCHT0   127(BX)
@@ -15580,11 +17052,11 @@ repeat1074:
 	ADDQ         R8, R9
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat1074
+	JG           repeat1178
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store1075
+	JZ           store1179
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x02, DI
 	VMOVUPS      (BX)(CX*1), Y6
@@ -15603,7 +17075,7 @@ repeat1074:
 	VADDPS       Y6, Y5, Y5
 	ADDQ         DI, BX
 
-store1075:
+store1179:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x02, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -15619,14 +17091,14 @@ store1075:
 	SHLQ    $0x02, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing1073
+	JMP     packing1177
 
-plain1069:
+plain1173:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge1070
+	JL         edge1174
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -15653,7 +17125,7 @@ plain1069:
 	MOVQ       depth+16(FP), R9
 	PCALIGN    $0x20
 
-repeat1076:
+repeat1180:
 	VMOVUPS      (DX), Y6
 	VMOVUPS      32(DX), Y7
 	VBROADCASTSS (R8), Y8
@@ -15668,11 +17140,11 @@ repeat1076:
 	ADDQ         DI, R8
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat1076
+	JG           repeat1180
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store1077
+	JZ           store1181
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x02, SI
 	VMOVUPS      (DX)(CX*1), Y6
@@ -15691,7 +17163,7 @@ repeat1076:
 	VADDPS       Y6, Y5, Y5
 	ADDQ         SI, DX
 
-store1077:
+store1181:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x02, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -15707,20 +17179,20 @@ store1077:
 	SHLQ    $0x02, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain1069
+	JMP     plain1173
 
-edge1070:
+edge1174:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
-	JZ         end1072
+	JZ         end1176
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow1071
+	JLE        narrow1175
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -15746,7 +17218,7 @@ edge1070:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat1078:
+repeat1182:
 	VMOVUPS      (AX), Y7
 	VMASKMOVPS   32(AX), Y0, Y8
 	VBROADCASTSS (DI), Y9
@@ -15761,11 +17233,11 @@ repeat1078:
 	ADDQ         SI, DI
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat1078
+	JG           repeat1182
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store1079
+	JZ           store1183
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMOVUPS      (AX)(CX*1), Y7
@@ -15784,115 +17256,115 @@ repeat1078:
 	VADDPS       Y7, Y6, Y6
 	ADDQ         BX, AX
 
-store1079:
+store1183:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1081
+	JZ        skip1185
 	VMOVUPS   Y2, (SI)
-	JMP       stored1080
+	JMP       stored1184
 
-skip1081:
+skip1185:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1082
+	JZ           skip1186
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1082:
+skip1186:
 	TESTL   $0x00000002, BX
-	JZ      skip1083
+	JZ      skip1187
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1083:
+skip1187:
 	TESTL  $0x00000001, BX
-	JZ     skip1084
+	JZ     skip1188
 	VMOVSS X1, (SI)
 
-skip1084:
-stored1080:
+skip1188:
+stored1184:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1086
+	JZ        skip1190
 	VMOVUPS   Y4, (SI)
-	JMP       stored1085
+	JMP       stored1189
 
-skip1086:
+skip1190:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1087
+	JZ           skip1191
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1087:
+skip1191:
 	TESTL   $0x00000002, BX
-	JZ      skip1088
+	JZ      skip1192
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1088:
+skip1192:
 	TESTL  $0x00000001, BX
-	JZ     skip1089
+	JZ     skip1193
 	VMOVSS X1, (SI)
 
-skip1089:
-stored1085:
+skip1193:
+stored1189:
 	ADDQ      AX, DX
 	VMOVUPS   Y5, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip1091
+	JZ        skip1195
 	VMOVUPS   Y6, (CX)
-	JMP       stored1090
+	JMP       stored1194
 
-skip1091:
+skip1195:
 	VMOVUPS      Y6, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip1092
+	JZ           skip1196
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip1092:
+skip1196:
 	TESTL   $0x00000002, BX
-	JZ      skip1093
+	JZ      skip1197
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip1093:
+skip1197:
 	TESTL  $0x00000001, BX
-	JZ     skip1094
+	JZ     skip1198
 	VMOVSS X0, (CX)
 
-skip1094:
-stored1090:
+skip1198:
+stored1194:
 	ADDQ AX, DX
-	JMP  end1072
+	JMP  end1176
 
-narrow1071:
-	JL       masked1095
+narrow1175:
+	JL       masked1199
 	VPCMPEQD Y0, Y0, Y0
 
-masked1095:
+masked1199:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -15915,7 +17387,7 @@ masked1095:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat1096:
+repeat1200:
 	VMASKMOVPS   (AX), Y0, Y4
 	VBROADCASTSS (DI), Y5
 	VFMADD231PS  Y4, Y5, Y1
@@ -15926,11 +17398,11 @@ repeat1096:
 	ADDQ         SI, DI
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat1096
+	JG           repeat1200
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store1097
+	JZ           store1201
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y4
@@ -15943,107 +17415,107 @@ repeat1096:
 	VADDPS       Y4, Y3, Y3
 	ADDQ         BX, AX
 
-store1097:
+store1201:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1099
+	JZ        skip1203
 	VMOVUPS   Y1, (SI)
-	JMP       stored1098
+	JMP       stored1202
 
-skip1099:
+skip1203:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1100
+	JZ           skip1204
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1100:
+skip1204:
 	TESTL   $0x00000002, BX
-	JZ      skip1101
+	JZ      skip1205
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1101:
+skip1205:
 	TESTL  $0x00000001, BX
-	JZ     skip1102
+	JZ     skip1206
 	VMOVSS X1, (SI)
 
-skip1102:
-stored1098:
+skip1206:
+stored1202:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1104
+	JZ        skip1208
 	VMOVUPS   Y2, (SI)
-	JMP       stored1103
+	JMP       stored1207
 
-skip1104:
+skip1208:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1105
+	JZ           skip1209
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1105:
+skip1209:
 	TESTL   $0x00000002, BX
-	JZ      skip1106
+	JZ      skip1210
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1106:
+skip1210:
 	TESTL  $0x00000001, BX
-	JZ     skip1107
+	JZ     skip1211
 	VMOVSS X1, (SI)
 
-skip1107:
-stored1103:
+skip1211:
+stored1207:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip1109
+	JZ        skip1213
 	VMOVUPS   Y3, (CX)
-	JMP       stored1108
+	JMP       stored1212
 
-skip1109:
+skip1213:
 	VMOVUPS      Y3, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip1110
+	JZ           skip1214
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip1110:
+skip1214:
 	TESTL   $0x00000002, BX
-	JZ      skip1111
+	JZ      skip1215
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip1111:
+skip1215:
 	TESTL  $0x00000001, BX
-	JZ     skip1112
+	JZ     skip1216
 	VMOVSS X0, (CX)
 
-skip1112:
-stored1108:
+skip1216:
+stored1212:
 	ADDQ AX, DX
 
-end1072:
+end1176:
 	VZEROUPPER
 	RET
 
@@ -16054,14 +17526,14 @@ fewerThan3:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain1113
+	JZ    plain1217
 
-packing1117:
+packing1221:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x02, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge1114
+	JL         edge1218
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x02, SI
@@ -16084,7 +17556,7 @@ packing1117:
 	MOVQ       depth+16(FP), R10
 	PCALIGN    $0x20
 
-repeat1118:
+repeat1222:
 	VMOVUPS      (BX), Y4
 	VMOVUPS      32(BX), Y5
 	PREFETCHT0   127(BX)
@@ -16100,11 +17572,11 @@ repeat1118:
 	ADDQ         R8, R9
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat1118
+	JG           repeat1222
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store1119
+	JZ           store1223
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x02, DI
 	VMOVUPS      (BX)(CX*1), Y4
@@ -16118,7 +17590,7 @@ repeat1118:
 	VADDPS       Y4, Y3, Y3
 	ADDQ         DI, BX
 
-store1119:
+store1223:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x02, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -16131,14 +17603,14 @@ store1119:
 	SHLQ    $0x02, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing1117
+	JMP     packing1221
 
-plain1113:
+plain1217:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge1114
+	JL         edge1218
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -16161,7 +17633,7 @@ plain1113:
 	MOVQ       depth+16(FP), R9
 	PCALIGN    $0x20
 
-repeat1120:
+repeat1224:
 	VMOVUPS      (DX), Y4
 	VMOVUPS      32(DX), Y5
 	VBROADCASTSS (R8), Y6
@@ -16173,11 +17645,11 @@ repeat1120:
 	ADDQ         DI, R8
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat1120
+	JG           repeat1224
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store1121
+	JZ           store1225
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x02, SI
 	VMOVUPS      (DX)(CX*1), Y4
@@ -16191,7 +17663,7 @@ repeat1120:
 	VADDPS       Y4, Y3, Y3
 	ADDQ         SI, DX
 
-store1121:
+store1225:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x02, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -16204,20 +17676,20 @@ store1121:
 	SHLQ    $0x02, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain1113
+	JMP     plain1217
 
-edge1114:
+edge1218:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
-	JZ         end1116
+	JZ         end1220
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow1115
+	JLE        narrow1219
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -16239,7 +17711,7 @@ edge1114:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat1122:
+repeat1226:
 	VMOVUPS      (AX), Y5
 	VMASKMOVPS   32(AX), Y0, Y6
 	VBROADCASTSS (DI), Y7
@@ -16251,11 +17723,11 @@ repeat1122:
 	ADDQ         SI, DI
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat1122
+	JG           repeat1226
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store1123
+	JZ           store1227
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMOVUPS      (AX)(CX*1), Y5
@@ -16269,82 +17741,82 @@ repeat1122:
 	VADDPS       Y5, Y4, Y4
 	ADDQ         BX, AX
 
-store1123:
+store1227:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1125
+	JZ        skip1229
 	VMOVUPS   Y2, (SI)
-	JMP       stored1124
+	JMP       stored1228
 
-skip1125:
+skip1229:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1126
+	JZ           skip1230
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1126:
+skip1230:
 	TESTL   $0x00000002, BX
-	JZ      skip1127
+	JZ      skip1231
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1127:
+skip1231:
 	TESTL  $0x00000001, BX
-	JZ     skip1128
+	JZ     skip1232
 	VMOVSS X1, (SI)
 
-skip1128:
-stored1124:
+skip1232:
+stored1228:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip1130
+	JZ        skip1234
 	VMOVUPS   Y4, (CX)
-	JMP       stored1129
+	JMP       stored1233
 
-skip1130:
+skip1234:
 	VMOVUPS      Y4, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip1131
+	JZ           skip1235
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip1131:
+skip1235:
 	TESTL   $0x00000002, BX
-	JZ      skip1132
+	JZ      skip1236
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip1132:
+skip1236:
 	TESTL  $0x00000001, BX
-	JZ     skip1133
+	JZ     skip1237
 	VMOVSS X0, (CX)
 
-skip1133:
-stored1129:
+skip1237:
+stored1233:
 	ADDQ AX, DX
-	JMP  end1116
+	JMP  end1220
 
-narrow1115:
-	JL       masked1134
+narrow1219:
+	JL       masked1238
 	VPCMPEQD Y0, Y0, Y0
 
-masked1134:
+masked1238:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -16364,7 +17836,7 @@ masked1134:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat1135:
+repeat1239:
 	VMASKMOVPS   (AX), Y0, Y3
 	VBROADCASTSS (DI), Y4
 	VFMADD231PS  Y3, Y4, Y1
@@ -16373,11 +17845,11 @@ repeat1135:
 	ADDQ         SI, DI
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat1135
+	JG           repeat1239
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store1136
+	JZ           store1240
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y3
@@ -16387,75 +17859,75 @@ repeat1135:
 	VADDPS       Y3, Y2, Y2
 	ADDQ         BX, AX
 
-store1136:
+store1240:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1138
+	JZ        skip1242
 	VMOVUPS   Y1, (SI)
-	JMP       stored1137
+	JMP       stored1241
 
-skip1138:
+skip1242:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1139
+	JZ           skip1243
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1139:
+skip1243:
 	TESTL   $0x00000002, BX
-	JZ      skip1140
+	JZ      skip1244
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1140:
+skip1244:
 	TESTL  $0x00000001, BX
-	JZ     skip1141
+	JZ     skip1245
 	VMOVSS X1, (SI)
 
-skip1141:
-stored1137:
+skip1245:
+stored1241:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip1143
+	JZ        skip1247
 	VMOVUPS   Y2, (CX)
-	JMP       stored1142
+	JMP       stored1246
 
-skip1143:
+skip1247:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip1144
+	JZ           skip1248
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip1144:
+skip1248:
 	TESTL   $0x00000002, BX
-	JZ      skip1145
+	JZ      skip1249
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip1145:
+skip1249:
 	TESTL  $0x00000001, BX
-	JZ     skip1146
+	JZ     skip1250
 	VMOVSS X0, (CX)
 
-skip1146:
-stored1142:
+skip1250:
+stored1246:
 	ADDQ AX, DX
 
-end1116:
+end1220:
 	VZEROUPPER
 	RET
 
@@ -16464,14 +17936,14 @@ fewerThan2:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain1147
+	JZ    plain1251
 
-packing1151:
+packing1255:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x02, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge1148
+	JL         edge1252
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x02, SI
@@ -16490,7 +17962,7 @@ packing1151:
 	MOVQ       depth+16(FP), R9
 	PCALIGN    $0x20
 
-repeat1152:
+repeat1256:
 	VMOVUPS      (BX), Y2
 	VMOVUPS      32(BX), Y3
 	PREFETCHT0   127(BX)
@@ -16503,11 +17975,11 @@ repeat1152:
 	ADDQ         DI, R8
 	ADDQ         SI, BX
 	SUBQ         $0x01, R9
-	JG           repeat1152
+	JG           repeat1256
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store1153
+	JZ           store1257
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x02, DI
 	VMOVUPS      (BX)(CX*1), Y2
@@ -16516,7 +17988,7 @@ repeat1152:
 	VADDPS       Y2, Y1, Y1
 	ADDQ         DI, BX
 
-store1153:
+store1257:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x02, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -16526,14 +17998,14 @@ store1153:
 	SHLQ    $0x02, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing1151
+	JMP     packing1255
 
-plain1147:
+plain1251:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge1148
+	JL         edge1252
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -16552,7 +18024,7 @@ plain1147:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat1154:
+repeat1258:
 	VMOVUPS      (DX), Y2
 	VMOVUPS      32(DX), Y3
 	VBROADCASTSS (DI), Y4
@@ -16561,11 +18033,11 @@ repeat1154:
 	ADDQ         SI, DI
 	ADDQ         BX, DX
 	SUBQ         $0x01, R8
-	JG           repeat1154
+	JG           repeat1258
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store1155
+	JZ           store1259
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x02, SI
 	VMOVUPS      (DX)(CX*1), Y2
@@ -16574,7 +18046,7 @@ repeat1154:
 	VADDPS       Y2, Y1, Y1
 	ADDQ         SI, DX
 
-store1155:
+store1259:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x02, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -16584,20 +18056,20 @@ store1155:
 	SHLQ    $0x02, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain1147
+	JMP     plain1251
 
-edge1148:
+edge1252:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
-	JZ         end1150
+	JZ         end1254
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow1149
+	JLE        narrow1253
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -16615,7 +18087,7 @@ edge1148:
 	MOVQ       depth+16(FP), DI
 	PCALIGN    $0x20
 
-repeat1156:
+repeat1260:
 	VMOVUPS      (AX), Y3
 	VMASKMOVPS   32(AX), Y0, Y4
 	VBROADCASTSS (SI), Y5
@@ -16624,11 +18096,11 @@ repeat1156:
 	ADDQ         BX, SI
 	ADDQ         DX, AX
 	SUBQ         $0x01, DI
-	JG           repeat1156
+	JG           repeat1260
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store1157
+	JZ           store1261
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMOVUPS      (AX)(CX*1), Y3
@@ -16637,49 +18109,49 @@ repeat1156:
 	VADDPS       Y3, Y2, Y2
 	ADDQ         BX, AX
 
-store1157:
+store1261:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip1159
+	JZ        skip1263
 	VMOVUPS   Y2, (CX)
-	JMP       stored1158
+	JMP       stored1262
 
-skip1159:
+skip1263:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip1160
+	JZ           skip1264
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip1160:
+skip1264:
 	TESTL   $0x00000002, BX
-	JZ      skip1161
+	JZ      skip1265
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip1161:
+skip1265:
 	TESTL  $0x00000001, BX
-	JZ     skip1162
+	JZ     skip1266
 	VMOVSS X0, (CX)
 
-skip1162:
-stored1158:
+skip1266:
+stored1262:
 	ADDQ AX, DX
-	JMP  end1150
+	JMP  end1254
 
-narrow1149:
-	JL       masked1163
+narrow1253:
+	JL       masked1267
 	VPCMPEQD Y0, Y0, Y0
 
-masked1163:
+masked1267:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -16696,61 +18168,61 @@ masked1163:
 	MOVQ       depth+16(FP), DI
 	PCALIGN    $0x20
 
-repeat1164:
+repeat1268:
 	VMASKMOVPS   (AX), Y0, Y2
 	VBROADCASTSS (SI), Y3
 	VFMADD231PS  Y2, Y3, Y1
 	ADDQ         BX, SI
 	ADDQ         DX, AX
 	SUBQ         $0x01, DI
-	JG           repeat1164
+	JG           repeat1268
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store1165
+	JZ           store1269
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y2
 	VADDPS       Y2, Y1, Y1
 	ADDQ         BX, AX
 
-store1165:
+store1269:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip1167
+	JZ        skip1271
 	VMOVUPS   Y1, (CX)
-	JMP       stored1166
+	JMP       stored1270
 
-skip1167:
+skip1271:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip1168
+	JZ           skip1272
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip1168:
+skip1272:
 	TESTL   $0x00000002, BX
-	JZ      skip1169
+	JZ      skip1273
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip1169:
+skip1273:
 	TESTL  $0x00000001, BX
-	JZ     skip1170
+	JZ     skip1274
 	VMOVSS X0, (CX)
 
-skip1170:
-stored1166:
+skip1274:
+stored1270:
 	ADDQ AX, DX
 
-end1150:
+end1254:
 	VZEROUPPER
 	RET
 
@@ -16764,14 +18236,14 @@ TEXT ·negatedStrip32(SB), NOSPLIT, $0-112
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain1171
+	JZ    plain1275
 
-packing1175:
+packing1279:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x02, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge1172
+	JL         edge1276
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x02, SI
@@ -16812,7 +18284,7 @@ packing1175:
 	ADDQ       DI, R11
 	PCALIGN    $0x20
 
-repeat1176:
+repeat1280:
 	VMOVUPS      (BX), Y12
 	VMOVUPS      32(BX), Y13
 	PREFETCHT0   127(BX)
@@ -16841,11 +18313,11 @@ repeat1176:
 	ADDQ         R8, R11
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat1176
+	JG           repeat1280
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store1177
+	JZ           store1281
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x02, DI
 	VMOVUPS      (BX)(CX*1), Y12
@@ -16879,7 +18351,7 @@ repeat1176:
 	VADDPS       Y12, Y11, Y11
 	ADDQ         DI, BX
 
-store1177:
+store1281:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x02, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -16904,14 +18376,14 @@ store1177:
 	SHLQ    $0x02, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing1175
+	JMP     packing1279
 
-plain1171:
+plain1275:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge1172
+	JL         edge1276
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -16952,7 +18424,7 @@ plain1171:
 	ADDQ       SI, R10
 	PCALIGN    $0x20
 
-repeat1178:
+repeat1282:
 	VMOVUPS      (DX), Y12
 	VMOVUPS      32(DX), Y13
 	VBROADCASTSS (R8), Y14
@@ -16977,11 +18449,11 @@ repeat1178:
 	ADDQ         DI, R10
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat1178
+	JG           repeat1282
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store1179
+	JZ           store1283
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x02, SI
 	VMOVUPS      (DX)(CX*1), Y12
@@ -17015,7 +18487,7 @@ repeat1178:
 	VADDPS       Y12, Y11, Y11
 	ADDQ         SI, DX
 
-store1179:
+store1283:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x02, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -17040,20 +18512,20 @@ store1179:
 	SHLQ    $0x02, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain1171
+	JMP     plain1275
 
-edge1172:
+edge1276:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
-	JZ         end1174
+	JZ         end1278
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow1173
+	JLE        narrow1277
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -17093,7 +18565,7 @@ edge1172:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat1180:
+repeat1284:
 	VMOVUPS      (AX), Y13
 	VMASKMOVPS   32(AX), Y0, Y14
 	VBROADCASTSS (DI), Y15
@@ -17118,11 +18590,11 @@ repeat1180:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat1180
+	JG           repeat1284
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store1181
+	JZ           store1285
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMOVUPS      (AX)(CX*1), Y13
@@ -17156,214 +18628,214 @@ repeat1180:
 	VADDPS       Y13, Y12, Y12
 	ADDQ         BX, AX
 
-store1181:
+store1285:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1183
+	JZ        skip1287
 	VMOVUPS   Y2, (SI)
-	JMP       stored1182
+	JMP       stored1286
 
-skip1183:
+skip1287:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1184
+	JZ           skip1288
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1184:
+skip1288:
 	TESTL   $0x00000002, BX
-	JZ      skip1185
+	JZ      skip1289
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1185:
+skip1289:
 	TESTL  $0x00000001, BX
-	JZ     skip1186
+	JZ     skip1290
 	VMOVSS X1, (SI)
 
-skip1186:
-stored1182:
+skip1290:
+stored1286:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1188
+	JZ        skip1292
 	VMOVUPS   Y4, (SI)
-	JMP       stored1187
+	JMP       stored1291
 
-skip1188:
+skip1292:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1189
+	JZ           skip1293
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1189:
+skip1293:
 	TESTL   $0x00000002, BX
-	JZ      skip1190
+	JZ      skip1294
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1190:
+skip1294:
 	TESTL  $0x00000001, BX
-	JZ     skip1191
+	JZ     skip1295
 	VMOVSS X1, (SI)
 
-skip1191:
-stored1187:
+skip1295:
+stored1291:
 	ADDQ      AX, DX
 	VMOVUPS   Y5, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1193
+	JZ        skip1297
 	VMOVUPS   Y6, (SI)
-	JMP       stored1192
+	JMP       stored1296
 
-skip1193:
+skip1297:
 	VMOVUPS      Y6, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1194
+	JZ           skip1298
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1194:
+skip1298:
 	TESTL   $0x00000002, BX
-	JZ      skip1195
+	JZ      skip1299
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1195:
+skip1299:
 	TESTL  $0x00000001, BX
-	JZ     skip1196
+	JZ     skip1300
 	VMOVSS X1, (SI)
 
-skip1196:
-stored1192:
+skip1300:
+stored1296:
 	ADDQ      AX, DX
 	VMOVUPS   Y7, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1198
+	JZ        skip1302
 	VMOVUPS   Y8, (SI)
-	JMP       stored1197
+	JMP       stored1301
 
-skip1198:
+skip1302:
 	VMOVUPS      Y8, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1199
+	JZ           skip1303
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1199:
+skip1303:
 	TESTL   $0x00000002, BX
-	JZ      skip1200
+	JZ      skip1304
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1200:
+skip1304:
 	TESTL  $0x00000001, BX
-	JZ     skip1201
+	JZ     skip1305
 	VMOVSS X1, (SI)
 
-skip1201:
-stored1197:
+skip1305:
+stored1301:
 	ADDQ      AX, DX
 	VMOVUPS   Y9, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1203
+	JZ        skip1307
 	VMOVUPS   Y10, (SI)
-	JMP       stored1202
+	JMP       stored1306
 
-skip1203:
+skip1307:
 	VMOVUPS      Y10, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1204
+	JZ           skip1308
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1204:
+skip1308:
 	TESTL   $0x00000002, BX
-	JZ      skip1205
+	JZ      skip1309
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1205:
+skip1309:
 	TESTL  $0x00000001, BX
-	JZ     skip1206
+	JZ     skip1310
 	VMOVSS X1, (SI)
 
-skip1206:
-stored1202:
+skip1310:
+stored1306:
 	ADDQ      AX, DX
 	VMOVUPS   Y11, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip1208
+	JZ        skip1312
 	VMOVUPS   Y12, (CX)
-	JMP       stored1207
+	JMP       stored1311
 
-skip1208:
+skip1312:
 	VMOVUPS      Y12, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip1209
+	JZ           skip1313
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip1209:
+skip1313:
 	TESTL   $0x00000002, BX
-	JZ      skip1210
+	JZ      skip1314
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip1210:
+skip1314:
 	TESTL  $0x00000001, BX
-	JZ     skip1211
+	JZ     skip1315
 	VMOVSS X0, (CX)
 
-skip1211:
-stored1207:
+skip1315:
+stored1311:
 	ADDQ AX, DX
-	JMP  end1174
+	JMP  end1278
 
-narrow1173:
-	JL       masked1212
+narrow1277:
+	JL       masked1316
 	VPCMPEQD Y0, Y0, Y0
 
-masked1212:
+masked1316:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -17397,7 +18869,7 @@ masked1212:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat1213:
+repeat1317:
 	VMASKMOVPS   (AX), Y0, Y7
 	VBROADCASTSS (DI), Y8
 	VFNMADD231PS Y7, Y8, Y1
@@ -17415,11 +18887,11 @@ repeat1213:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat1213
+	JG           repeat1317
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store1214
+	JZ           store1318
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y7
@@ -17441,203 +18913,203 @@ repeat1213:
 	VADDPS       Y7, Y6, Y6
 	ADDQ         BX, AX
 
-store1214:
+store1318:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1216
+	JZ        skip1320
 	VMOVUPS   Y1, (SI)
-	JMP       stored1215
+	JMP       stored1319
 
-skip1216:
+skip1320:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1217
+	JZ           skip1321
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1217:
+skip1321:
 	TESTL   $0x00000002, BX
-	JZ      skip1218
+	JZ      skip1322
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1218:
+skip1322:
 	TESTL  $0x00000001, BX
-	JZ     skip1219
+	JZ     skip1323
 	VMOVSS X1, (SI)
 
-skip1219:
-stored1215:
+skip1323:
+stored1319:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1221
+	JZ        skip1325
 	VMOVUPS   Y2, (SI)
-	JMP       stored1220
+	JMP       stored1324
 
-skip1221:
+skip1325:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1222
+	JZ           skip1326
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1222:
+skip1326:
 	TESTL   $0x00000002, BX
-	JZ      skip1223
+	JZ      skip1327
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1223:
+skip1327:
 	TESTL  $0x00000001, BX
-	JZ     skip1224
+	JZ     skip1328
 	VMOVSS X1, (SI)
 
-skip1224:
-stored1220:
+skip1328:
+stored1324:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1226
+	JZ        skip1330
 	VMOVUPS   Y3, (SI)
-	JMP       stored1225
+	JMP       stored1329
 
-skip1226:
+skip1330:
 	VMOVUPS      Y3, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1227
+	JZ           skip1331
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1227:
+skip1331:
 	TESTL   $0x00000002, BX
-	JZ      skip1228
+	JZ      skip1332
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1228:
+skip1332:
 	TESTL  $0x00000001, BX
-	JZ     skip1229
+	JZ     skip1333
 	VMOVSS X1, (SI)
 
-skip1229:
-stored1225:
+skip1333:
+stored1329:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1231
+	JZ        skip1335
 	VMOVUPS   Y4, (SI)
-	JMP       stored1230
+	JMP       stored1334
 
-skip1231:
+skip1335:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1232
+	JZ           skip1336
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1232:
+skip1336:
 	TESTL   $0x00000002, BX
-	JZ      skip1233
+	JZ      skip1337
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1233:
+skip1337:
 	TESTL  $0x00000001, BX
-	JZ     skip1234
+	JZ     skip1338
 	VMOVSS X1, (SI)
 
-skip1234:
-stored1230:
+skip1338:
+stored1334:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1236
+	JZ        skip1340
 	VMOVUPS   Y5, (SI)
-	JMP       stored1235
+	JMP       stored1339
 
-skip1236:
+skip1340:
 	VMOVUPS      Y5, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1237
+	JZ           skip1341
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1237:
+skip1341:
 	TESTL   $0x00000002, BX
-	JZ      skip1238
+	JZ      skip1342
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1238:
+skip1342:
 	TESTL  $0x00000001, BX
-	JZ     skip1239
+	JZ     skip1343
 	VMOVSS X1, (SI)
 
-skip1239:
-stored1235:
+skip1343:
+stored1339:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip1241
+	JZ        skip1345
 	VMOVUPS   Y6, (CX)
-	JMP       stored1240
+	JMP       stored1344
 
-skip1241:
+skip1345:
 	VMOVUPS      Y6, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip1242
+	JZ           skip1346
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip1242:
+skip1346:
 	TESTL   $0x00000002, BX
-	JZ      skip1243
+	JZ      skip1347
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip1243:
+skip1347:
 	TESTL  $0x00000001, BX
-	JZ     skip1244
+	JZ     skip1348
 	VMOVSS X0, (CX)
 
-skip1244:
-stored1240:
+skip1348:
+stored1344:
 	ADDQ AX, DX
 
-end1174:
+end1278:
 	VZEROUPPER
 	RET
 
@@ -17648,14 +19120,14 @@ fewerThan6:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain1245
+	JZ    plain1349
 
-packing1249:
+packing1353:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x02, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge1246
+	JL         edge1350
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x02, SI
@@ -17692,7 +19164,7 @@ packing1249:
 	ADDQ       DI, R11
 	PCALIGN    $0x20
 
-repeat1250:
+repeat1354:
 	VMOVUPS      (BX), Y10
 	VMOVUPS      32(BX), Y11
 	PREFETCHT0   127(BX)
@@ -17718,11 +19190,11 @@ repeat1250:
 	ADDQ         R8, R11
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat1250
+	JG           repeat1354
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store1251
+	JZ           store1355
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x02, DI
 	VMOVUPS      (BX)(CX*1), Y10
@@ -17751,7 +19223,7 @@ repeat1250:
 	VADDPS       Y10, Y9, Y9
 	ADDQ         DI, BX
 
-store1251:
+store1355:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x02, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -17773,14 +19245,14 @@ store1251:
 	SHLQ    $0x02, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing1249
+	JMP     packing1353
 
-plain1245:
+plain1349:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge1246
+	JL         edge1350
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -17817,7 +19289,7 @@ plain1245:
 	ADDQ       SI, R10
 	PCALIGN    $0x20
 
-repeat1252:
+repeat1356:
 	VMOVUPS      (DX), Y10
 	VMOVUPS      32(DX), Y11
 	VBROADCASTSS (R8), Y12
@@ -17839,11 +19311,11 @@ repeat1252:
 	ADDQ         DI, R10
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat1252
+	JG           repeat1356
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store1253
+	JZ           store1357
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x02, SI
 	VMOVUPS      (DX)(CX*1), Y10
@@ -17872,7 +19344,7 @@ repeat1252:
 	VADDPS       Y10, Y9, Y9
 	ADDQ         SI, DX
 
-store1253:
+store1357:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x02, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -17894,20 +19366,20 @@ store1253:
 	SHLQ    $0x02, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain1245
+	JMP     plain1349
 
-edge1246:
+edge1350:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
-	JZ         end1248
+	JZ         end1352
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow1247
+	JLE        narrow1351
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -17943,7 +19415,7 @@ edge1246:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat1254:
+repeat1358:
 	VMOVUPS      (AX), Y11
 	VMASKMOVPS   32(AX), Y0, Y12
 	VBROADCASTSS (DI), Y13
@@ -17965,11 +19437,11 @@ repeat1254:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat1254
+	JG           repeat1358
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store1255
+	JZ           store1359
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMOVUPS      (AX)(CX*1), Y11
@@ -17998,181 +19470,181 @@ repeat1254:
 	VADDPS       Y11, Y10, Y10
 	ADDQ         BX, AX
 
-store1255:
+store1359:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1257
+	JZ        skip1361
 	VMOVUPS   Y2, (SI)
-	JMP       stored1256
+	JMP       stored1360
 
-skip1257:
+skip1361:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1258
+	JZ           skip1362
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1258:
+skip1362:
 	TESTL   $0x00000002, BX
-	JZ      skip1259
+	JZ      skip1363
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1259:
+skip1363:
 	TESTL  $0x00000001, BX
-	JZ     skip1260
+	JZ     skip1364
 	VMOVSS X1, (SI)
 
-skip1260:
-stored1256:
+skip1364:
+stored1360:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1262
+	JZ        skip1366
 	VMOVUPS   Y4, (SI)
-	JMP       stored1261
+	JMP       stored1365
 
-skip1262:
+skip1366:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1263
+	JZ           skip1367
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1263:
+skip1367:
 	TESTL   $0x00000002, BX
-	JZ      skip1264
+	JZ      skip1368
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1264:
+skip1368:
 	TESTL  $0x00000001, BX
-	JZ     skip1265
+	JZ     skip1369
 	VMOVSS X1, (SI)
 
-skip1265:
-stored1261:
+skip1369:
+stored1365:
 	ADDQ      AX, DX
 	VMOVUPS   Y5, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1267
+	JZ        skip1371
 	VMOVUPS   Y6, (SI)
-	JMP       stored1266
+	JMP       stored1370
 
-skip1267:
+skip1371:
 	VMOVUPS      Y6, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1268
+	JZ           skip1372
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1268:
+skip1372:
 	TESTL   $0x00000002, BX
-	JZ      skip1269
+	JZ      skip1373
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1269:
+skip1373:
 	TESTL  $0x00000001, BX
-	JZ     skip1270
+	JZ     skip1374
 	VMOVSS X1, (SI)
 
-skip1270:
-stored1266:
+skip1374:
+stored1370:
 	ADDQ      AX, DX
 	VMOVUPS   Y7, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1272
+	JZ        skip1376
 	VMOVUPS   Y8, (SI)
-	JMP       stored1271
+	JMP       stored1375
 
-skip1272:
+skip1376:
 	VMOVUPS      Y8, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1273
+	JZ           skip1377
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1273:
+skip1377:
 	TESTL   $0x00000002, BX
-	JZ      skip1274
+	JZ      skip1378
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1274:
+skip1378:
 	TESTL  $0x00000001, BX
-	JZ     skip1275
+	JZ     skip1379
 	VMOVSS X1, (SI)
 
-skip1275:
-stored1271:
+skip1379:
+stored1375:
 	ADDQ      AX, DX
 	VMOVUPS   Y9, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip1277
+	JZ        skip1381
 	VMOVUPS   Y10, (CX)
-	JMP       stored1276
+	JMP       stored1380
 
-skip1277:
+skip1381:
 	VMOVUPS      Y10, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip1278
+	JZ           skip1382
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip1278:
+skip1382:
 	TESTL   $0x00000002, BX
-	JZ      skip1279
+	JZ      skip1383
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip1279:
+skip1383:
 	TESTL  $0x00000001, BX
-	JZ     skip1280
+	JZ     skip1384
 	VMOVSS X0, (CX)
 
-skip1280:
-stored1276:
+skip1384:
+stored1380:
 	ADDQ AX, DX
-	JMP  end1248
+	JMP  end1352
 
-narrow1247:
-	JL       masked1281
+narrow1351:
+	JL       masked1385
 	VPCMPEQD Y0, Y0, Y0
 
-masked1281:
+masked1385:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -18203,7 +19675,7 @@ masked1281:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat1282:
+repeat1386:
 	VMASKMOVPS   (AX), Y0, Y6
 	VBROADCASTSS (DI), Y7
 	VFNMADD231PS Y6, Y7, Y1
@@ -18219,11 +19691,11 @@ repeat1282:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat1282
+	JG           repeat1386
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store1283
+	JZ           store1387
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y6
@@ -18242,171 +19714,171 @@ repeat1282:
 	VADDPS       Y6, Y5, Y5
 	ADDQ         BX, AX
 
-store1283:
+store1387:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1285
+	JZ        skip1389
 	VMOVUPS   Y1, (SI)
-	JMP       stored1284
+	JMP       stored1388
 
-skip1285:
+skip1389:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1286
+	JZ           skip1390
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1286:
+skip1390:
 	TESTL   $0x00000002, BX
-	JZ      skip1287
+	JZ      skip1391
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1287:
+skip1391:
 	TESTL  $0x00000001, BX
-	JZ     skip1288
+	JZ     skip1392
 	VMOVSS X1, (SI)
 
-skip1288:
-stored1284:
+skip1392:
+stored1388:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1290
+	JZ        skip1394
 	VMOVUPS   Y2, (SI)
-	JMP       stored1289
+	JMP       stored1393
 
-skip1290:
+skip1394:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1291
+	JZ           skip1395
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1291:
+skip1395:
 	TESTL   $0x00000002, BX
-	JZ      skip1292
+	JZ      skip1396
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1292:
+skip1396:
 	TESTL  $0x00000001, BX
-	JZ     skip1293
+	JZ     skip1397
 	VMOVSS X1, (SI)
 
-skip1293:
-stored1289:
+skip1397:
+stored1393:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1295
+	JZ        skip1399
 	VMOVUPS   Y3, (SI)
-	JMP       stored1294
+	JMP       stored1398
 
-skip1295:
+skip1399:
 	VMOVUPS      Y3, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1296
+	JZ           skip1400
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1296:
+skip1400:
 	TESTL   $0x00000002, BX
-	JZ      skip1297
+	JZ      skip1401
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1297:
+skip1401:
 	TESTL  $0x00000001, BX
-	JZ     skip1298
+	JZ     skip1402
 	VMOVSS X1, (SI)
 
-skip1298:
-stored1294:
+skip1402:
+stored1398:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1300
+	JZ        skip1404
 	VMOVUPS   Y4, (SI)
-	JMP       stored1299
+	JMP       stored1403
 
-skip1300:
+skip1404:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1301
+	JZ           skip1405
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1301:
+skip1405:
 	TESTL   $0x00000002, BX
-	JZ      skip1302
+	JZ      skip1406
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1302:
+skip1406:
 	TESTL  $0x00000001, BX
-	JZ     skip1303
+	JZ     skip1407
 	VMOVSS X1, (SI)
 
-skip1303:
-stored1299:
+skip1407:
+stored1403:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip1305
+	JZ        skip1409
 	VMOVUPS   Y5, (CX)
-	JMP       stored1304
+	JMP       stored1408
 
-skip1305:
+skip1409:
 	VMOVUPS      Y5, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip1306
+	JZ           skip1410
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip1306:
+skip1410:
 	TESTL   $0x00000002, BX
-	JZ      skip1307
+	JZ      skip1411
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip1307:
+skip1411:
 	TESTL  $0x00000001, BX
-	JZ     skip1308
+	JZ     skip1412
 	VMOVSS X0, (CX)
 
-skip1308:
-stored1304:
+skip1412:
+stored1408:
 	ADDQ AX, DX
 
-end1248:
+end1352:
 	VZEROUPPER
 	RET
 
@@ -18417,14 +19889,14 @@ fewerThan5:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain1309
+	JZ    plain1413
 
-packing1313:
+packing1417:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x02, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge1310
+	JL         edge1414
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x02, SI
@@ -18457,7 +19929,7 @@ packing1313:
 	ADDQ       DI, R11
 	PCALIGN    $0x20
 
-repeat1314:
+repeat1418:
 	VMOVUPS      (BX), Y8
 	VMOVUPS      32(BX), Y9
 	PREFETCHT0   127(BX)
@@ -18480,11 +19952,11 @@ repeat1314:
 	ADDQ         R8, R11
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat1314
+	JG           repeat1418
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store1315
+	JZ           store1419
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x02, DI
 	VMOVUPS      (BX)(CX*1), Y8
@@ -18508,7 +19980,7 @@ repeat1314:
 	VADDPS       Y8, Y7, Y7
 	ADDQ         DI, BX
 
-store1315:
+store1419:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x02, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -18527,14 +19999,14 @@ store1315:
 	SHLQ    $0x02, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing1313
+	JMP     packing1417
 
-plain1309:
+plain1413:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge1310
+	JL         edge1414
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -18567,7 +20039,7 @@ plain1309:
 	ADDQ       SI, R10
 	PCALIGN    $0x20
 
-repeat1316:
+repeat1420:
 	VMOVUPS      (DX), Y8
 	VMOVUPS      32(DX), Y9
 	VBROADCASTSS (R8), Y10
@@ -18586,11 +20058,11 @@ repeat1316:
 	ADDQ         DI, R10
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat1316
+	JG           repeat1420
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store1317
+	JZ           store1421
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x02, SI
 	VMOVUPS      (DX)(CX*1), Y8
@@ -18614,7 +20086,7 @@ repeat1316:
 	VADDPS       Y8, Y7, Y7
 	ADDQ         SI, DX
 
-store1317:
+store1421:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x02, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -18633,20 +20105,20 @@ store1317:
 	SHLQ    $0x02, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain1309
+	JMP     plain1413
 
-edge1310:
+edge1414:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
-	JZ         end1312
+	JZ         end1416
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow1311
+	JLE        narrow1415
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -18678,7 +20150,7 @@ edge1310:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat1318:
+repeat1422:
 	VMOVUPS      (AX), Y9
 	VMASKMOVPS   32(AX), Y0, Y10
 	VBROADCASTSS (DI), Y11
@@ -18697,11 +20169,11 @@ repeat1318:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat1318
+	JG           repeat1422
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store1319
+	JZ           store1423
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMOVUPS      (AX)(CX*1), Y9
@@ -18725,148 +20197,148 @@ repeat1318:
 	VADDPS       Y9, Y8, Y8
 	ADDQ         BX, AX
 
-store1319:
+store1423:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1321
+	JZ        skip1425
 	VMOVUPS   Y2, (SI)
-	JMP       stored1320
+	JMP       stored1424
 
-skip1321:
+skip1425:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1322
+	JZ           skip1426
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1322:
+skip1426:
 	TESTL   $0x00000002, BX
-	JZ      skip1323
+	JZ      skip1427
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1323:
+skip1427:
 	TESTL  $0x00000001, BX
-	JZ     skip1324
+	JZ     skip1428
 	VMOVSS X1, (SI)
 
-skip1324:
-stored1320:
+skip1428:
+stored1424:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1326
+	JZ        skip1430
 	VMOVUPS   Y4, (SI)
-	JMP       stored1325
+	JMP       stored1429
 
-skip1326:
+skip1430:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1327
+	JZ           skip1431
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1327:
+skip1431:
 	TESTL   $0x00000002, BX
-	JZ      skip1328
+	JZ      skip1432
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1328:
+skip1432:
 	TESTL  $0x00000001, BX
-	JZ     skip1329
+	JZ     skip1433
 	VMOVSS X1, (SI)
 
-skip1329:
-stored1325:
+skip1433:
+stored1429:
 	ADDQ      AX, DX
 	VMOVUPS   Y5, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1331
+	JZ        skip1435
 	VMOVUPS   Y6, (SI)
-	JMP       stored1330
+	JMP       stored1434
 
-skip1331:
+skip1435:
 	VMOVUPS      Y6, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1332
+	JZ           skip1436
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1332:
+skip1436:
 	TESTL   $0x00000002, BX
-	JZ      skip1333
+	JZ      skip1437
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1333:
+skip1437:
 	TESTL  $0x00000001, BX
-	JZ     skip1334
+	JZ     skip1438
 	VMOVSS X1, (SI)
 
-skip1334:
-stored1330:
+skip1438:
+stored1434:
 	ADDQ      AX, DX
 	VMOVUPS   Y7, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip1336
+	JZ        skip1440
 	VMOVUPS   Y8, (CX)
-	JMP       stored1335
+	JMP       stored1439
 
-skip1336:
+skip1440:
 	VMOVUPS      Y8, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip1337
+	JZ           skip1441
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip1337:
+skip1441:
 	TESTL   $0x00000002, BX
-	JZ      skip1338
+	JZ      skip1442
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip1338:
+skip1442:
 	TESTL  $0x00000001, BX
-	JZ     skip1339
+	JZ     skip1443
 	VMOVSS X0, (CX)
 
-skip1339:
-stored1335:
+skip1443:
+stored1439:
 	ADDQ AX, DX
-	JMP  end1312
+	JMP  end1416
 
-narrow1311:
-	JL       masked1340
+narrow1415:
+	JL       masked1444
 	VPCMPEQD Y0, Y0, Y0
 
-masked1340:
+masked1444:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -18894,7 +20366,7 @@ masked1340:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat1341:
+repeat1445:
 	VMASKMOVPS   (AX), Y0, Y5
 	VBROADCASTSS (DI), Y6
 	VFNMADD231PS Y5, Y6, Y1
@@ -18908,11 +20380,11 @@ repeat1341:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat1341
+	JG           repeat1445
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store1342
+	JZ           store1446
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y5
@@ -18928,139 +20400,139 @@ repeat1341:
 	VADDPS       Y5, Y4, Y4
 	ADDQ         BX, AX
 
-store1342:
+store1446:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1344
+	JZ        skip1448
 	VMOVUPS   Y1, (SI)
-	JMP       stored1343
+	JMP       stored1447
 
-skip1344:
+skip1448:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1345
+	JZ           skip1449
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1345:
+skip1449:
 	TESTL   $0x00000002, BX
-	JZ      skip1346
+	JZ      skip1450
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1346:
+skip1450:
 	TESTL  $0x00000001, BX
-	JZ     skip1347
+	JZ     skip1451
 	VMOVSS X1, (SI)
 
-skip1347:
-stored1343:
+skip1451:
+stored1447:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1349
+	JZ        skip1453
 	VMOVUPS   Y2, (SI)
-	JMP       stored1348
+	JMP       stored1452
 
-skip1349:
+skip1453:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1350
+	JZ           skip1454
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1350:
+skip1454:
 	TESTL   $0x00000002, BX
-	JZ      skip1351
+	JZ      skip1455
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1351:
+skip1455:
 	TESTL  $0x00000001, BX
-	JZ     skip1352
+	JZ     skip1456
 	VMOVSS X1, (SI)
 
-skip1352:
-stored1348:
+skip1456:
+stored1452:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1354
+	JZ        skip1458
 	VMOVUPS   Y3, (SI)
-	JMP       stored1353
+	JMP       stored1457
 
-skip1354:
+skip1458:
 	VMOVUPS      Y3, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1355
+	JZ           skip1459
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1355:
+skip1459:
 	TESTL   $0x00000002, BX
-	JZ      skip1356
+	JZ      skip1460
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1356:
+skip1460:
 	TESTL  $0x00000001, BX
-	JZ     skip1357
+	JZ     skip1461
 	VMOVSS X1, (SI)
 
-skip1357:
-stored1353:
+skip1461:
+stored1457:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip1359
+	JZ        skip1463
 	VMOVUPS   Y4, (CX)
-	JMP       stored1358
+	JMP       stored1462
 
-skip1359:
+skip1463:
 	VMOVUPS      Y4, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip1360
+	JZ           skip1464
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip1360:
+skip1464:
 	TESTL   $0x00000002, BX
-	JZ      skip1361
+	JZ      skip1465
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip1361:
+skip1465:
 	TESTL  $0x00000001, BX
-	JZ     skip1362
+	JZ     skip1466
 	VMOVSS X0, (CX)
 
-skip1362:
-stored1358:
+skip1466:
+stored1462:
 	ADDQ AX, DX
 
-end1312:
+end1416:
 	VZEROUPPER
 	RET
 
@@ -19071,14 +20543,14 @@ fewerThan4:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain1363
+	JZ    plain1467
 
-packing1367:
+packing1471:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x02, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge1364
+	JL         edge1468
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x02, SI
@@ -19105,7 +20577,7 @@ packing1367:
 	MOVQ       depth+16(FP), R10
 	PCALIGN    $0x20
 
-repeat1368:
+repeat1472:
 	VMOVUPS      (BX), Y6
 	VMOVUPS      32(BX), Y7
 	PREFETCHT0   127(BX)
@@ -19124,11 +20596,11 @@ repeat1368:
 	ADDQ         R8, R9
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat1368
+	JG           repeat1472
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store1369
+	JZ           store1473
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x02, DI
 	VMOVUPS      (BX)(CX*1), Y6
@@ -19147,7 +20619,7 @@ repeat1368:
 	VADDPS       Y6, Y5, Y5
 	ADDQ         DI, BX
 
-store1369:
+store1473:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x02, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -19163,14 +20635,14 @@ store1369:
 	SHLQ    $0x02, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing1367
+	JMP     packing1471
 
-plain1363:
+plain1467:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge1364
+	JL         edge1468
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -19197,7 +20669,7 @@ plain1363:
 	MOVQ       depth+16(FP), R9
 	PCALIGN    $0x20
 
-repeat1370:
+repeat1474:
 	VMOVUPS      (DX), Y6
 	VMOVUPS      32(DX), Y7
 	VBROADCASTSS (R8), Y8
@@ -19212,11 +20684,11 @@ repeat1370:
 	ADDQ         DI, R8
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat1370
+	JG           repeat1474
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store1371
+	JZ           store1475
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x02, SI
 	VMOVUPS      (DX)(CX*1), Y6
@@ -19235,7 +20707,7 @@ repeat1370:
 	VADDPS       Y6, Y5, Y5
 	ADDQ         SI, DX
 
-store1371:
+store1475:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x02, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -19251,20 +20723,20 @@ store1371:
 	SHLQ    $0x02, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain1363
+	JMP     plain1467
 
-edge1364:
+edge1468:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
-	JZ         end1366
+	JZ         end1470
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow1365
+	JLE        narrow1469
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -19290,7 +20762,7 @@ edge1364:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat1372:
+repeat1476:
 	VMOVUPS      (AX), Y7
 	VMASKMOVPS   32(AX), Y0, Y8
 	VBROADCASTSS (DI), Y9
@@ -19305,11 +20777,11 @@ repeat1372:
 	ADDQ         SI, DI
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat1372
+	JG           repeat1476
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store1373
+	JZ           store1477
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMOVUPS      (AX)(CX*1), Y7
@@ -19328,115 +20800,115 @@ repeat1372:
 	VADDPS       Y7, Y6, Y6
 	ADDQ         BX, AX
 
-store1373:
+store1477:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1375
+	JZ        skip1479
 	VMOVUPS   Y2, (SI)
-	JMP       stored1374
+	JMP       stored1478
 
-skip1375:
+skip1479:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1376
+	JZ           skip1480
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1376:
+skip1480:
 	TESTL   $0x00000002, BX
-	JZ      skip1377
+	JZ      skip1481
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1377:
+skip1481:
 	TESTL  $0x00000001, BX
-	JZ     skip1378
+	JZ     skip1482
 	VMOVSS X1, (SI)
 
-skip1378:
-stored1374:
+skip1482:
+stored1478:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1380
+	JZ        skip1484
 	VMOVUPS   Y4, (SI)
-	JMP       stored1379
+	JMP       stored1483
 
-skip1380:
+skip1484:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1381
+	JZ           skip1485
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1381:
+skip1485:
 	TESTL   $0x00000002, BX
-	JZ      skip1382
+	JZ      skip1486
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1382:
+skip1486:
 	TESTL  $0x00000001, BX
-	JZ     skip1383
+	JZ     skip1487
 	VMOVSS X1, (SI)
 
-skip1383:
-stored1379:
+skip1487:
+stored1483:
 	ADDQ      AX, DX
 	VMOVUPS   Y5, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip1385
+	JZ        skip1489
 	VMOVUPS   Y6, (CX)
-	JMP       stored1384
+	JMP       stored1488
 
-skip1385:
+skip1489:
 	VMOVUPS      Y6, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip1386
+	JZ           skip1490
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip1386:
+skip1490:
 	TESTL   $0x00000002, BX
-	JZ      skip1387
+	JZ      skip1491
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip1387:
+skip1491:
 	TESTL  $0x00000001, BX
-	JZ     skip1388
+	JZ     skip1492
 	VMOVSS X0, (CX)
 
-skip1388:
-stored1384:
+skip1492:
+stored1488:
 	ADDQ AX, DX
-	JMP  end1366
+	JMP  end1470
 
-narrow1365:
-	JL       masked1389
+narrow1469:
+	JL       masked1493
 	VPCMPEQD Y0, Y0, Y0
 
-masked1389:
+masked1493:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -19459,7 +20931,7 @@ masked1389:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat1390:
+repeat1494:
 	VMASKMOVPS   (AX), Y0, Y4
 	VBROADCASTSS (DI), Y5
 	VFNMADD231PS Y4, Y5, Y1
@@ -19470,11 +20942,11 @@ repeat1390:
 	ADDQ         SI, DI
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat1390
+	JG           repeat1494
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store1391
+	JZ           store1495
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y4
@@ -19487,107 +20959,107 @@ repeat1390:
 	VADDPS       Y4, Y3, Y3
 	ADDQ         BX, AX
 
-store1391:
+store1495:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1393
+	JZ        skip1497
 	VMOVUPS   Y1, (SI)
-	JMP       stored1392
+	JMP       stored1496
 
-skip1393:
+skip1497:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1394
+	JZ           skip1498
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1394:
+skip1498:
 	TESTL   $0x00000002, BX
-	JZ      skip1395
+	JZ      skip1499
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1395:
+skip1499:
 	TESTL  $0x00000001, BX
-	JZ     skip1396
+	JZ     skip1500
 	VMOVSS X1, (SI)
 
-skip1396:
-stored1392:
+skip1500:
+stored1496:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1398
+	JZ        skip1502
 	VMOVUPS   Y2, (SI)
-	JMP       stored1397
+	JMP       stored1501
 
-skip1398:
+skip1502:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1399
+	JZ           skip1503
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1399:
+skip1503:
 	TESTL   $0x00000002, BX
-	JZ      skip1400
+	JZ      skip1504
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1400:
+skip1504:
 	TESTL  $0x00000001, BX
-	JZ     skip1401
+	JZ     skip1505
 	VMOVSS X1, (SI)
 
-skip1401:
-stored1397:
+skip1505:
+stored1501:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip1403
+	JZ        skip1507
 	VMOVUPS   Y3, (CX)
-	JMP       stored1402
+	JMP       stored1506
 
-skip1403:
+skip1507:
 	VMOVUPS      Y3, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip1404
+	JZ           skip1508
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip1404:
+skip1508:
 	TESTL   $0x00000002, BX
-	JZ      skip1405
+	JZ      skip1509
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip1405:
+skip1509:
 	TESTL  $0x00000001, BX
-	JZ     skip1406
+	JZ     skip1510
 	VMOVSS X0, (CX)
 
-skip1406:
-stored1402:
+skip1510:
+stored1506:
 	ADDQ AX, DX
 
-end1366:
+end1470:
 	VZEROUPPER
 	RET
 
@@ -19598,14 +21070,14 @@ fewerThan3:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain1407
+	JZ    plain1511
 
-packing1411:
+packing1515:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x02, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge1408
+	JL         edge1512
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x02, SI
@@ -19628,7 +21100,7 @@ packing1411:
 	MOVQ       depth+16(FP), R10
 	PCALIGN    $0x20
 
-repeat1412:
+repeat1516:
 	VMOVUPS      (BX), Y4
 	VMOVUPS      32(BX), Y5
 	PREFETCHT0   127(BX)
@@ -19644,11 +21116,11 @@ repeat1412:
 	ADDQ         R8, R9
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat1412
+	JG           repeat1516
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store1413
+	JZ           store1517
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x02, DI
 	VMOVUPS      (BX)(CX*1), Y4
@@ -19662,7 +21134,7 @@ repeat1412:
 	VADDPS       Y4, Y3, Y3
 	ADDQ         DI, BX
 
-store1413:
+store1517:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x02, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -19675,14 +21147,14 @@ store1413:
 	SHLQ    $0x02, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing1411
+	JMP     packing1515
 
-plain1407:
+plain1511:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge1408
+	JL         edge1512
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -19705,7 +21177,7 @@ plain1407:
 	MOVQ       depth+16(FP), R9
 	PCALIGN    $0x20
 
-repeat1414:
+repeat1518:
 	VMOVUPS      (DX), Y4
 	VMOVUPS      32(DX), Y5
 	VBROADCASTSS (R8), Y6
@@ -19717,11 +21189,11 @@ repeat1414:
 	ADDQ         DI, R8
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat1414
+	JG           repeat1518
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store1415
+	JZ           store1519
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x02, SI
 	VMOVUPS      (DX)(CX*1), Y4
@@ -19735,7 +21207,7 @@ repeat1414:
 	VADDPS       Y4, Y3, Y3
 	ADDQ         SI, DX
 
-store1415:
+store1519:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x02, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -19748,20 +21220,20 @@ store1415:
 	SHLQ    $0x02, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain1407
+	JMP     plain1511
 
-edge1408:
+edge1512:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
-	JZ         end1410
+	JZ         end1514
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow1409
+	JLE        narrow1513
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -19783,7 +21255,7 @@ edge1408:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat1416:
+repeat1520:
 	VMOVUPS      (AX), Y5
 	VMASKMOVPS   32(AX), Y0, Y6
 	VBROADCASTSS (DI), Y7
@@ -19795,11 +21267,11 @@ repeat1416:
 	ADDQ         SI, DI
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat1416
+	JG           repeat1520
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store1417
+	JZ           store1521
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMOVUPS      (AX)(CX*1), Y5
@@ -19813,82 +21285,82 @@ repeat1416:
 	VADDPS       Y5, Y4, Y4
 	ADDQ         BX, AX
 
-store1417:
+store1521:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1419
+	JZ        skip1523
 	VMOVUPS   Y2, (SI)
-	JMP       stored1418
+	JMP       stored1522
 
-skip1419:
+skip1523:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1420
+	JZ           skip1524
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1420:
+skip1524:
 	TESTL   $0x00000002, BX
-	JZ      skip1421
+	JZ      skip1525
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1421:
+skip1525:
 	TESTL  $0x00000001, BX
-	JZ     skip1422
+	JZ     skip1526
 	VMOVSS X1, (SI)
 
-skip1422:
-stored1418:
+skip1526:
+stored1522:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip1424
+	JZ        skip1528
 	VMOVUPS   Y4, (CX)
-	JMP       stored1423
+	JMP       stored1527
 
-skip1424:
+skip1528:
 	VMOVUPS      Y4, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip1425
+	JZ           skip1529
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip1425:
+skip1529:
 	TESTL   $0x00000002, BX
-	JZ      skip1426
+	JZ      skip1530
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip1426:
+skip1530:
 	TESTL  $0x00000001, BX
-	JZ     skip1427
+	JZ     skip1531
 	VMOVSS X0, (CX)
 
-skip1427:
-stored1423:
+skip1531:
+stored1527:
 	ADDQ AX, DX
-	JMP  end1410
+	JMP  end1514
 
-narrow1409:
-	JL       masked1428
+narrow1513:
+	JL       masked1532
 	VPCMPEQD Y0, Y0, Y0
 
-masked1428:
+masked1532:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -19908,7 +21380,7 @@ masked1428:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat1429:
+repeat1533:
 	VMASKMOVPS   (AX), Y0, Y3
 	VBROADCASTSS (DI), Y4
 	VFNMADD231PS Y3, Y4, Y1
@@ -19917,11 +21389,11 @@ repeat1429:
 	ADDQ         SI, DI
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat1429
+	JG           repeat1533
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store1430
+	JZ           store1534
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y3
@@ -19931,75 +21403,75 @@ repeat1429:
 	VADDPS       Y3, Y2, Y2
 	ADDQ         BX, AX
 
-store1430:
+store1534:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1432
+	JZ        skip1536
 	VMOVUPS   Y1, (SI)
-	JMP       stored1431
+	JMP       stored1535
 
-skip1432:
+skip1536:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1433
+	JZ           skip1537
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1433:
+skip1537:
 	TESTL   $0x00000002, BX
-	JZ      skip1434
+	JZ      skip1538
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1434:
+skip1538:
 	TESTL  $0x00000001, BX
-	JZ     skip1435
+	JZ     skip1539
 	VMOVSS X1, (SI)
 
-skip1435:
-stored1431:
+skip1539:
+stored1535:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip1437
+	JZ        skip1541
 	VMOVUPS   Y2, (CX)
-	JMP       stored1436
+	JMP       stored1540
 
-skip1437:
+skip1541:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip1438
+	JZ           skip1542
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip1438:
+skip1542:
 	TESTL   $0x00000002, BX
-	JZ      skip1439
+	JZ      skip1543
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip1439:
+skip1543:
 	TESTL  $0x00000001, BX
-	JZ     skip1440
+	JZ     skip1544
 	VMOVSS X0, (CX)
 
-skip1440:
-stored1436:
+skip1544:
+stored1540:
 	ADDQ AX, DX
 
-end1410:
+end1514:
 	VZEROUPPER
 	RET
 
@@ -20008,14 +21480,14 @@ fewerThan2:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain1441
+	JZ    plain1545
 
-packing1445:
+packing1549:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x02, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge1442
+	JL         edge1546
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x02, SI
@@ -20034,7 +21506,7 @@ packing1445:
 	MOVQ       depth+16(FP), R9
 	PCALIGN    $0x20
 
-repeat1446:
+repeat1550:
 	VMOVUPS      (BX), Y2
 	VMOVUPS      32(BX), Y3
 	PREFETCHT0   127(BX)
@@ -20047,11 +21519,11 @@ repeat1446:
 	ADDQ         DI, R8
 	ADDQ         SI, BX
 	SUBQ         $0x01, R9
-	JG           repeat1446
+	JG           repeat1550
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store1447
+	JZ           store1551
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x02, DI
 	VMOVUPS      (BX)(CX*1), Y2
@@ -20060,7 +21532,7 @@ repeat1446:
 	VADDPS       Y2, Y1, Y1
 	ADDQ         DI, BX
 
-store1447:
+store1551:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x02, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -20070,14 +21542,14 @@ store1447:
 	SHLQ    $0x02, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing1445
+	JMP     packing1549
 
-plain1441:
+plain1545:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge1442
+	JL         edge1546
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -20096,7 +21568,7 @@ plain1441:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat1448:
+repeat1552:
 	VMOVUPS      (DX), Y2
 	VMOVUPS      32(DX), Y3
 	VBROADCASTSS (DI), Y4
@@ -20105,11 +21577,11 @@ repeat1448:
 	ADDQ         SI, DI
 	ADDQ         BX, DX
 	SUBQ         $0x01, R8
-	JG           repeat1448
+	JG           repeat1552
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store1449
+	JZ           store1553
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x02, SI
 	VMOVUPS      (DX)(CX*1), Y2
@@ -20118,7 +21590,7 @@ repeat1448:
 	VADDPS       Y2, Y1, Y1
 	ADDQ         SI, DX
 
-store1449:
+store1553:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x02, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -20128,20 +21600,20 @@ store1449:
 	SHLQ    $0x02, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain1441
+	JMP     plain1545
 
-edge1442:
+edge1546:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
-	JZ         end1444
+	JZ         end1548
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow1443
+	JLE        narrow1547
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -20159,7 +21631,7 @@ edge1442:
 	MOVQ       depth+16(FP), DI
 	PCALIGN    $0x20
 
-repeat1450:
+repeat1554:
 	VMOVUPS      (AX), Y3
 	VMASKMOVPS   32(AX), Y0, Y4
 	VBROADCASTSS (SI), Y5
@@ -20168,11 +21640,11 @@ repeat1450:
 	ADDQ         BX, SI
 	ADDQ         DX, AX
 	SUBQ         $0x01, DI
-	JG           repeat1450
+	JG           repeat1554
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store1451
+	JZ           store1555
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMOVUPS      (AX)(CX*1), Y3
@@ -20181,49 +21653,49 @@ repeat1450:
 	VADDPS       Y3, Y2, Y2
 	ADDQ         BX, AX
 
-store1451:
+store1555:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip1453
+	JZ        skip1557
 	VMOVUPS   Y2, (CX)
-	JMP       stored1452
+	JMP       stored1556
 
-skip1453:
+skip1557:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip1454
+	JZ           skip1558
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip1454:
+skip1558:
 	TESTL   $0x00000002, BX
-	JZ      skip1455
+	JZ      skip1559
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip1455:
+skip1559:
 	TESTL  $0x00000001, BX
-	JZ     skip1456
+	JZ     skip1560
 	VMOVSS X0, (CX)
 
-skip1456:
-stored1452:
+skip1560:
+stored1556:
 	ADDQ AX, DX
-	JMP  end1444
+	JMP  end1548
 
-narrow1443:
-	JL       masked1457
+narrow1547:
+	JL       masked1561
 	VPCMPEQD Y0, Y0, Y0
 
-masked1457:
+masked1561:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -20240,61 +21712,61 @@ masked1457:
 	MOVQ       depth+16(FP), DI
 	PCALIGN    $0x20
 
-repeat1458:
+repeat1562:
 	VMASKMOVPS   (AX), Y0, Y2
 	VBROADCASTSS (SI), Y3
 	VFNMADD231PS Y2, Y3, Y1
 	ADDQ         BX, SI
 	ADDQ         DX, AX
 	SUBQ         $0x01, DI
-	JG           repeat1458
+	JG           repeat1562
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store1459
+	JZ           store1563
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y2
 	VADDPS       Y2, Y1, Y1
 	ADDQ         BX, AX
 
-store1459:
+store1563:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip1461
+	JZ        skip1565
 	VMOVUPS   Y1, (CX)
-	JMP       stored1460
+	JMP       stored1564
 
-skip1461:
+skip1565:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip1462
+	JZ           skip1566
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip1462:
+skip1566:
 	TESTL   $0x00000002, BX
-	JZ      skip1463
+	JZ      skip1567
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip1463:
+skip1567:
 	TESTL  $0x00000001, BX
-	JZ     skip1464
+	JZ     skip1568
 	VMOVSS X0, (CX)
 
-skip1464:
-stored1460:
+skip1568:
+stored1564:
 	ADDQ AX, DX
 
-end1444:
+end1548:
 	VZEROUPPER
 	RET
 
@@ -20311,7 +21783,7 @@ TEXT ·gathered32(SB), NOSPLIT, $0-64
 	NEGQ BX
 	MOVQ rows+8(FP), SI
 
-repeat1465:
+repeat1569:
 	MOVQ    a+24(FP), DI
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
@@ -20339,10 +21811,10 @@ repeat1465:
 	LEAQ    (DI)(R13*4), R13
 	MOVQ    BX, DI
 	TESTQ   DI, DI
-	JZ      multiplied1467
+	JZ      multiplied1571
 	PCALIGN $0x20
 
-term1466:
+term1570:
 	MOVQ         (CX)(DI*1), R14
 	VMOVUPS      (DX)(DI*8), Y12
 	VMOVUPS      32(DX)(DI*8), Y13
@@ -20365,13 +21837,13 @@ term1466:
 	VFMADD231PS  Y14, Y12, Y10
 	VFMADD231PS  Y14, Y13, Y11
 	ADDQ         $0x08, DI
-	JNZ          term1466
+	JNZ          term1570
 
-multiplied1467:
+multiplied1571:
 	MOVQ    c+0(FP), DI
 	MOVQ    addend+56(FP), R8
 	TESTQ   R8, R8
-	JNZ     fresh1468
+	JNZ     fresh1572
 	MOVQ    8(AX), R8
 	VADDPS  (DI)(R8*4), Y0, Y0
 	VMOVUPS Y0, (DI)(R8*4)
@@ -20402,9 +21874,9 @@ multiplied1467:
 	VMOVUPS Y0, (DI)(R8*4)
 	VADDPS  32(DI)(R8*4), Y11, Y0
 	VMOVUPS Y0, 32(DI)(R8*4)
-	JMP     stored1469
+	JMP     stored1573
 
-fresh1468:
+fresh1572:
 	MOVQ    8(AX), R9
 	VADDPS  (R8), Y0, Y0
 	VMOVUPS Y0, (DI)(R9*4)
@@ -20436,10 +21908,10 @@ fresh1468:
 	VADDPS  32(R8), Y11, Y0
 	VMOVUPS Y0, 32(DI)(R9*4)
 
-stored1469:
+stored1573:
 	ADDQ $0x60, AX
 	SUBQ $0x06, SI
-	JG   repeat1465
+	JG   repeat1569
 	VZEROUPPER
 	RET
 
@@ -20456,7 +21928,7 @@ TEXT ·gatheredLanes32(SB), NOSPLIT, $0-64
 	NEGQ BX
 	MOVQ rows+8(FP), SI
 
-repeat1470:
+repeat1574:
 	MOVQ    a+24(FP), DI
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
@@ -20484,10 +21956,10 @@ repeat1470:
 	LEAQ    (DI)(R13*4), R13
 	MOVQ    BX, DI
 	TESTQ   DI, DI
-	JZ      multiplied1472
+	JZ      multiplied1576
 	PCALIGN $0x20
 
-term1471:
+term1575:
 	MOVQ        (CX)(DI*1), R14
 	VMOVUPS     (DX)(DI*8), Y12
 	VMOVUPS     32(DX)(DI*8), Y13
@@ -20504,13 +21976,13 @@ term1471:
 	VFMADD231PS (R13)(R14*4), Y12, Y10
 	VFMADD231PS 32(R13)(R14*4), Y13, Y11
 	ADDQ        $0x08, DI
-	JNZ         term1471
+	JNZ         term1575
 
-multiplied1472:
+multiplied1576:
 	MOVQ    c+0(FP), DI
 	MOVQ    addend+56(FP), R8
 	TESTQ   R8, R8
-	JNZ     fresh1473
+	JNZ     fresh1577
 	MOVQ    8(AX), R8
 	VADDPS  (DI)(R8*4), Y0, Y0
 	VMOVUPS Y0, (DI)(R8*4)
@@ -20541,9 +22013,9 @@ multiplied1472:
 	VMOVUPS Y0, (DI)(R8*4)
 	VADDPS  32(DI)(R8*4), Y11, Y0
 	VMOVUPS Y0, 32(DI)(R8*4)
-	JMP     stored1474
+	JMP     stored1578
 
-fresh1473:
+fresh1577:
 	MOVQ    8(AX), R9
 	VADDPS  (R8), Y0, Y0
 	VMOVUPS Y0, (DI)(R9*4)
@@ -20575,10 +22047,10 @@ fresh1473:
 	VADDPS  32(R8), Y11, Y0
 	VMOVUPS Y0, 32(DI)(R9*4)
 
-stored1474:
+stored1578:
 	ADDQ $0x60, AX
 	SUBQ $0x06, SI
-	JG   repeat1470
+	JG   repeat1574
 	VZEROUPPER
 	RET
 
@@ -20618,9 +22090,9 @@ TEXT ·sums32(SB), NOSPLIT, $0-48
 	SUBQ   $0x0000001f, R10
 	XORQ   R11, R11
 	CMPQ   R11, R9
-	JGE    stepped1476
+	JGE    stepped1580
 
-step1475:
+step1579:
 	VMOVUPS    (AX)(R11*1), Y12
 	VADDPS     Y12, Y0, Y0
 	VMOVUPS    (DX)(R11*1), Y12
@@ -20653,13 +22125,13 @@ step1475:
 	VADDPS     Y12, Y11, Y11
 	ADDQ       $0x00000040, R11
 	CMPQ       R11, R9
-	JL         step1475
+	JL         step1579
 
-stepped1476:
+stepped1580:
 	CMPQ R11, R10
-	JGE  stepped1478
+	JGE  stepped1582
 
-step1477:
+step1581:
 	VMOVUPS (AX)(R11*1), Y12
 	VADDPS  Y12, Y0, Y0
 	VMOVUPS (DX)(R11*1), Y12
@@ -20674,11 +22146,11 @@ step1477:
 	VADDPS  Y12, Y10, Y10
 	ADDQ    $0x00000020, R11
 	CMPQ    R11, R10
-	JL      step1477
+	JL      step1581
 
-stepped1478:
+stepped1582:
 	CMPQ       R11, CX
-	JGE        swept1479
+	JGE        swept1583
 	ANDQ       $0x1f, CX
 	LEAQ       maskWindow<>+32(SB), R9
 	SUBQ       CX, R9
@@ -20696,7 +22168,7 @@ stepped1478:
 	VMASKMOVPS (R8)(R11*1), Y12, Y12
 	VADDPS     Y12, Y10, Y10
 
-swept1479:
+swept1583:
 	VADDPS     Y1, Y0, Y0
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VADDPS     Y1, Y0, Y0
@@ -20785,9 +22257,9 @@ TEXT ·dots32(SB), NOSPLIT, $0-56
 	SUBQ   $0x0000001f, R11
 	XORQ   R12, R12
 	CMPQ   R12, R10
-	JGE    stepped1481
+	JGE    stepped1585
 
-step1480:
+step1584:
 	VMOVUPS     (AX)(R12*1), Y12
 	VMOVUPS     (CX)(R12*1), Y13
 	VFMADD231PS Y13, Y12, Y0
@@ -20822,13 +22294,13 @@ step1480:
 	VFMADD231PS Y13, Y12, Y11
 	ADDQ        $0x00000040, R12
 	CMPQ        R12, R10
-	JL          step1480
+	JL          step1584
 
-stepped1481:
+stepped1585:
 	CMPQ R12, R11
-	JGE  stepped1483
+	JGE  stepped1587
 
-step1482:
+step1586:
 	VMOVUPS     (AX)(R12*1), Y12
 	VMOVUPS     (CX)(R12*1), Y13
 	VFMADD231PS Y13, Y12, Y0
@@ -20844,11 +22316,11 @@ step1482:
 	VFMADD231PS Y13, Y12, Y10
 	ADDQ        $0x00000020, R12
 	CMPQ        R12, R11
-	JL          step1482
+	JL          step1586
 
-stepped1483:
+stepped1587:
 	CMPQ        R12, DX
-	JGE         swept1484
+	JGE         swept1588
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), R10
 	SUBQ        DX, R10
@@ -20867,7 +22339,7 @@ stepped1483:
 	VMASKMOVPS  (R9)(R12*1), Y12, Y12
 	VFMADD231PS Y12, Y13, Y10
 
-swept1484:
+swept1588:
 	VADDPS     Y1, Y0, Y0
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VADDPS     Y1, Y0, Y0
@@ -20931,21 +22403,21 @@ TEXT ·findAbove32(SB), NOSPLIT, $0-32
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped1487
+	JGE          stepped1591
 
-step1486:
+step1590:
 	VMOVUPS   (AX)(SI*1), Y1
 	VCMPPS    $0x16, Y0, Y1, Y1
 	VPMOVMSKB Y1, CX
 	TESTL     CX, CX
-	JNZ       found1485
+	JNZ       found1589
 	ADDQ      $0x00000020, SI
 	CMPQ      SI, BX
-	JL        step1486
+	JL        step1590
 
-stepped1487:
+stepped1591:
 	CMPQ       SI, DX
-	JGE        swept1488
+	JGE        swept1592
 	MOVQ       DX, CX
 	ANDQ       $0x1f, CX
 	LEAQ       maskWindow<>+32(SB), DX
@@ -20956,15 +22428,15 @@ stepped1487:
 	VANDPS     Y1, Y0, Y0
 	VPMOVMSKB  Y0, CX
 	TESTL      CX, CX
-	JNZ        found1485
+	JNZ        found1589
 
-swept1488:
+swept1592:
 	MOVQ n+0(FP), AX
 	MOVQ AX, ret+24(FP)
 	VZEROUPPER
 	RET
 
-found1485:
+found1589:
 	BSFL CX, CX
 	ADDQ SI, CX
 	SHRQ $0x02, CX
@@ -20984,21 +22456,21 @@ TEXT ·findBelow32(SB), NOSPLIT, $0-32
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped1491
+	JGE          stepped1595
 
-step1490:
+step1594:
 	VMOVUPS   (AX)(SI*1), Y1
 	VCMPPS    $0x19, Y0, Y1, Y1
 	VPMOVMSKB Y1, CX
 	TESTL     CX, CX
-	JNZ       found1489
+	JNZ       found1593
 	ADDQ      $0x00000020, SI
 	CMPQ      SI, BX
-	JL        step1490
+	JL        step1594
 
-stepped1491:
+stepped1595:
 	CMPQ       SI, DX
-	JGE        swept1492
+	JGE        swept1596
 	MOVQ       DX, CX
 	ANDQ       $0x1f, CX
 	LEAQ       maskWindow<>+32(SB), DX
@@ -21009,15 +22481,15 @@ stepped1491:
 	VANDPS     Y1, Y0, Y0
 	VPMOVMSKB  Y0, CX
 	TESTL      CX, CX
-	JNZ        found1489
+	JNZ        found1593
 
-swept1492:
+swept1596:
 	MOVQ n+0(FP), AX
 	MOVQ AX, ret+24(FP)
 	VZEROUPPER
 	RET
 
-found1489:
+found1593:
 	BSFL CX, CX
 	ADDQ SI, CX
 	SHRQ $0x02, CX
@@ -21037,21 +22509,21 @@ TEXT ·findEqual32(SB), NOSPLIT, $0-32
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped1495
+	JGE          stepped1599
 
-step1494:
+step1598:
 	VMOVUPS   (AX)(SI*1), Y1
 	VCMPPS    $0x00, Y0, Y1, Y1
 	VPMOVMSKB Y1, CX
 	TESTL     CX, CX
-	JNZ       found1493
+	JNZ       found1597
 	ADDQ      $0x00000020, SI
 	CMPQ      SI, BX
-	JL        step1494
+	JL        step1598
 
-stepped1495:
+stepped1599:
 	CMPQ       SI, DX
-	JGE        swept1496
+	JGE        swept1600
 	MOVQ       DX, CX
 	ANDQ       $0x1f, CX
 	LEAQ       maskWindow<>+32(SB), DX
@@ -21062,15 +22534,15 @@ stepped1495:
 	VANDPS     Y1, Y0, Y0
 	VPMOVMSKB  Y0, CX
 	TESTL      CX, CX
-	JNZ        found1493
+	JNZ        found1597
 
-swept1496:
+swept1600:
 	MOVQ n+0(FP), AX
 	MOVQ AX, ret+24(FP)
 	VZEROUPPER
 	RET
 
-found1493:
+found1597:
 	BSFL CX, CX
 	ADDQ SI, CX
 	SHRQ $0x02, CX
@@ -21095,24 +22567,24 @@ TEXT ·lastPass1x32(SB), NOSPLIT, $0-60
 	LEAQ         (BX)(BX*2), BX
 	MOVQ         blocks+0(FP), BX
 
-repeat1497:
+repeat1601:
 	MOVLQSX (CX), SI
 	IMULQ   DX, SI
 	MOVQ    out+16(FP), DI
 	ADDQ    DI, SI
 	MOVQ    DX, DI
 
-repeat1498:
+repeat1602:
 	VMOVUPS (AX), Y1
 	VMULPS  Y0, Y1, Y1
 	VMOVUPS Y1, (SI)
 	ADDQ    $0x20, AX
 	ADDQ    $0x20, SI
 	SUBQ    $0x20, DI
-	JG      repeat1498
+	JG      repeat1602
 	ADDQ    $0x04, CX
 	SUBQ    $0x01, BX
-	JG      repeat1497
+	JG      repeat1601
 	VZEROUPPER
 	RET
 
@@ -21131,14 +22603,14 @@ TEXT ·pass2x32(SB), NOSPLIT, $0-48
 	IMUL3Q       $0x01, DX, BX
 	MOVQ         blocks+0(FP), SI
 
-repeat1499:
+repeat1603:
 	MOVQ twiddles+32(FP), DI
 	MOVQ count+8(FP), R8
 
-repeat1500:
+repeat1604:
 	MOVQ CX, R9
 
-repeat1501:
+repeat1605:
 	VMOVUPS        (AX), Y0
 	VMOVUPS        (AX)(DX*1), Y1
 	VADDPS         Y1, Y0, Y2
@@ -21152,13 +22624,13 @@ repeat1501:
 	VMOVUPS        Y2, (AX)(DX*1)
 	ADDQ           $0x20, AX
 	SUBQ           $0x20, R9
-	JG             repeat1501
+	JG             repeat1605
 	ADDQ           $0x08, DI
 	SUBQ           $0x01, R8
-	JG             repeat1500
+	JG             repeat1604
 	ADDQ           BX, AX
 	SUBQ           $0x01, SI
-	JG             repeat1499
+	JG             repeat1603
 	VZEROUPPER
 	RET
 
@@ -21179,14 +22651,14 @@ TEXT ·lastPass2x32(SB), NOSPLIT, $0-60
 	LEAQ         (BX)(BX*2), SI
 	MOVQ         blocks+0(FP), SI
 
-repeat1502:
+repeat1606:
 	MOVLQSX (CX), DI
 	IMULQ   DX, DI
 	MOVQ    out+16(FP), R8
 	ADDQ    R8, DI
 	MOVQ    DX, R8
 
-repeat1503:
+repeat1607:
 	VMOVUPS (AX), Y1
 	VMOVUPS (AX)(DX*1), Y2
 	VADDPS  Y2, Y1, Y3
@@ -21198,11 +22670,11 @@ repeat1503:
 	ADDQ    $0x20, AX
 	ADDQ    $0x20, DI
 	SUBQ    $0x20, R8
-	JG      repeat1503
+	JG      repeat1607
 	ADDQ    DX, AX
 	ADDQ    $0x04, CX
 	SUBQ    $0x01, SI
-	JG      repeat1502
+	JG      repeat1606
 	VZEROUPPER
 	RET
 
@@ -21221,14 +22693,14 @@ TEXT ·pass3x32(SB), NOSPLIT, $0-48
 	IMUL3Q       $0x02, DX, BX
 	MOVQ         blocks+0(FP), SI
 
-repeat1504:
+repeat1608:
 	MOVQ twiddles+32(FP), DI
 	MOVQ count+8(FP), R8
 
-repeat1505:
+repeat1609:
 	MOVQ CX, R9
 
-repeat1506:
+repeat1610:
 	VMOVUPS        (AX), Y1
 	VMOVUPS        (AX)(DX*1), Y2
 	VMOVUPS        (AX)(DX*2), Y3
@@ -21257,13 +22729,13 @@ repeat1506:
 	VMOVUPS        Y3, (AX)(DX*2)
 	ADDQ           $0x20, AX
 	SUBQ           $0x20, R9
-	JG             repeat1506
+	JG             repeat1610
 	ADDQ           $0x10, DI
 	SUBQ           $0x01, R8
-	JG             repeat1505
+	JG             repeat1609
 	ADDQ           BX, AX
 	SUBQ           $0x01, SI
-	JG             repeat1504
+	JG             repeat1608
 	VZEROUPPER
 	RET
 
@@ -21290,14 +22762,14 @@ TEXT ·lastPass3x32(SB), NOSPLIT, $0-60
 	LEAQ         (BX)(BX*2), SI
 	MOVQ         blocks+0(FP), SI
 
-repeat1507:
+repeat1611:
 	MOVLQSX (CX), DI
 	IMULQ   DX, DI
 	MOVQ    out+16(FP), R8
 	ADDQ    R8, DI
 	MOVQ    DX, R8
 
-repeat1508:
+repeat1612:
 	VMOVUPS     (AX), Y2
 	VMOVUPS     (AX)(DX*1), Y3
 	VMOVUPS     (AX)(DX*2), Y4
@@ -21320,12 +22792,12 @@ repeat1508:
 	ADDQ        $0x20, AX
 	ADDQ        $0x20, DI
 	SUBQ        $0x20, R8
-	JG          repeat1508
+	JG          repeat1612
 	ADDQ        DX, AX
 	ADDQ        DX, AX
 	ADDQ        $0x04, CX
 	SUBQ        $0x01, SI
-	JG          repeat1507
+	JG          repeat1611
 	VZEROUPPER
 	RET
 
@@ -21344,14 +22816,14 @@ TEXT ·pass4x32(SB), NOSPLIT, $0-48
 	IMUL3Q       $0x03, DX, SI
 	MOVQ         blocks+0(FP), DI
 
-repeat1509:
+repeat1613:
 	MOVQ twiddles+32(FP), R8
 	MOVQ count+8(FP), R9
 
-repeat1510:
+repeat1614:
 	MOVQ CX, R10
 
-repeat1511:
+repeat1615:
 	VMOVUPS        (AX), Y1
 	VMOVUPS        (AX)(DX*2), Y2
 	VADDPS         Y2, Y1, Y3
@@ -21387,13 +22859,13 @@ repeat1511:
 	VMOVUPS        Y3, (AX)(BX*1)
 	ADDQ           $0x20, AX
 	SUBQ           $0x20, R10
-	JG             repeat1511
+	JG             repeat1615
 	ADDQ           $0x18, R8
 	SUBQ           $0x01, R9
-	JG             repeat1510
+	JG             repeat1614
 	ADDQ           SI, AX
 	SUBQ           $0x01, DI
-	JG             repeat1509
+	JG             repeat1613
 	VZEROUPPER
 	RET
 
@@ -21414,14 +22886,14 @@ TEXT ·lastPass4x32(SB), NOSPLIT, $0-60
 	LEAQ         (BX)(BX*2), DI
 	MOVQ         blocks+0(FP), R8
 
-repeat1512:
+repeat1616:
 	MOVLQSX (CX), R9
 	IMULQ   DX, R9
 	MOVQ    out+16(FP), R10
 	ADDQ    R10, R9
 	MOVQ    DX, R10
 
-repeat1513:
+repeat1617:
 	VMOVUPS   (AX), Y2
 	VMOVUPS   (AX)(DX*2), Y3
 	VADDPS    Y3, Y2, Y4
@@ -21447,13 +22919,13 @@ repeat1513:
 	ADDQ      $0x20, AX
 	ADDQ      $0x20, R9
 	SUBQ      $0x20, R10
-	JG        repeat1513
+	JG        repeat1617
 	ADDQ      DX, AX
 	ADDQ      DX, AX
 	ADDQ      DX, AX
 	ADDQ      $0x04, CX
 	SUBQ      $0x01, R8
-	JG        repeat1512
+	JG        repeat1616
 	VZEROUPPER
 	RET
 
@@ -21472,14 +22944,14 @@ TEXT ·pass5x32(SB), NOSPLIT, $0-48
 	IMUL3Q       $0x04, DX, SI
 	MOVQ         blocks+0(FP), DI
 
-repeat1514:
+repeat1618:
 	MOVQ twiddles+32(FP), R8
 	MOVQ count+8(FP), R9
 
-repeat1515:
+repeat1619:
 	MOVQ CX, R10
 
-repeat1516:
+repeat1620:
 	LEAQ           (AX)(DX*4), R11
 	VMOVUPS        (AX), Y1
 	VMOVUPS        (AX)(DX*1), Y2
@@ -21541,13 +23013,13 @@ repeat1516:
 	VMOVUPS        Y3, (AX)(BX*1)
 	ADDQ           $0x20, AX
 	SUBQ           $0x20, R10
-	JG             repeat1516
+	JG             repeat1620
 	ADDQ           $0x20, R8
 	SUBQ           $0x01, R9
-	JG             repeat1515
+	JG             repeat1619
 	ADDQ           SI, AX
 	SUBQ           $0x01, DI
-	JG             repeat1514
+	JG             repeat1618
 	VZEROUPPER
 	RET
 
@@ -21598,14 +23070,14 @@ TEXT ·lastPass5x32(SB), NOSPLIT, $0-60
 	LEAQ         (BX)(BX*2), DI
 	MOVQ         blocks+0(FP), R8
 
-repeat1517:
+repeat1621:
 	MOVLQSX (CX), R9
 	IMULQ   DX, R9
 	MOVQ    out+16(FP), R10
 	ADDQ    R10, R9
 	MOVQ    DX, R10
 
-repeat1518:
+repeat1622:
 	LEAQ        (AX)(DX*4), R11
 	LEAQ        (R9)(BX*4), R12
 	VMOVUPS     (AX), Y2
@@ -21654,14 +23126,14 @@ repeat1518:
 	ADDQ        $0x20, AX
 	ADDQ        $0x20, R9
 	SUBQ        $0x20, R10
-	JG          repeat1518
+	JG          repeat1622
 	ADDQ        DX, AX
 	ADDQ        DX, AX
 	ADDQ        DX, AX
 	ADDQ        DX, AX
 	ADDQ        $0x04, CX
 	SUBQ        $0x01, R8
-	JG          repeat1517
+	JG          repeat1621
 	VZEROUPPER
 	RET
 
@@ -21680,14 +23152,14 @@ TEXT ·pass7x32(SB), NOSPLIT, $0-48
 	IMUL3Q       $0x06, DX, SI
 	MOVQ         blocks+0(FP), DI
 
-repeat1519:
+repeat1623:
 	MOVQ twiddles+32(FP), R8
 	MOVQ count+8(FP), R9
 
-repeat1520:
+repeat1624:
 	MOVQ CX, R10
 
-repeat1521:
+repeat1625:
 	LEAQ           (AX)(DX*4), R11
 	VMOVUPS        (AX), Y1
 	VMOVUPS        (AX)(DX*1), Y2
@@ -21789,13 +23261,13 @@ repeat1521:
 	VMOVUPS        Y3, (R11)
 	ADDQ           $0x20, AX
 	SUBQ           $0x20, R10
-	JG             repeat1521
+	JG             repeat1625
 	ADDQ           $0x30, R8
 	SUBQ           $0x01, R9
-	JG             repeat1520
+	JG             repeat1624
 	ADDQ           SI, AX
 	SUBQ           $0x01, DI
-	JG             repeat1519
+	JG             repeat1623
 	VZEROUPPER
 	RET
 
@@ -21864,14 +23336,14 @@ TEXT ·lastPass7x32(SB), NOSPLIT, $0-60
 	LEAQ         (BX)(BX*2), DI
 	MOVQ         blocks+0(FP), R8
 
-repeat1522:
+repeat1626:
 	MOVLQSX (CX), R9
 	IMULQ   DX, R9
 	MOVQ    out+16(FP), R10
 	ADDQ    R10, R9
 	MOVQ    DX, R10
 
-repeat1523:
+repeat1627:
 	LEAQ        (AX)(DX*4), R11
 	LEAQ        (R9)(BX*4), R12
 	VMOVUPS     (AX), Y2
@@ -21952,7 +23424,7 @@ repeat1523:
 	ADDQ        $0x20, AX
 	ADDQ        $0x20, R9
 	SUBQ        $0x20, R10
-	JG          repeat1523
+	JG          repeat1627
 	ADDQ        DX, AX
 	ADDQ        DX, AX
 	ADDQ        DX, AX
@@ -21961,7 +23433,7 @@ repeat1523:
 	ADDQ        DX, AX
 	ADDQ        $0x04, CX
 	SUBQ        $0x01, R8
-	JG          repeat1522
+	JG          repeat1626
 	VZEROUPPER
 	RET
 
@@ -21980,14 +23452,14 @@ TEXT ·pass8x32(SB), NOSPLIT, $0-48
 	IMUL3Q       $0x07, DX, SI
 	MOVQ         blocks+0(FP), DI
 
-repeat1524:
+repeat1628:
 	MOVQ twiddles+32(FP), R8
 	MOVQ count+8(FP), R9
 
-repeat1525:
+repeat1629:
 	MOVQ CX, R10
 
-repeat1526:
+repeat1630:
 	LEAQ           (AX)(DX*4), R11
 	VMOVUPS        (AX), Y1
 	VMOVUPS        (R11), Y2
@@ -22080,13 +23552,13 @@ repeat1526:
 	VMOVUPS        Y3, (R11)(BX*1)
 	ADDQ           $0x20, AX
 	SUBQ           $0x20, R10
-	JG             repeat1526
+	JG             repeat1630
 	ADDQ           $0x38, R8
 	SUBQ           $0x01, R9
-	JG             repeat1525
+	JG             repeat1629
 	ADDQ           SI, AX
 	SUBQ           $0x01, DI
-	JG             repeat1524
+	JG             repeat1628
 	VZEROUPPER
 	RET
 
@@ -22107,14 +23579,14 @@ TEXT ·lastPass8x32(SB), NOSPLIT, $0-60
 	LEAQ         (BX)(BX*2), DI
 	MOVQ         blocks+0(FP), R8
 
-repeat1527:
+repeat1631:
 	MOVLQSX (CX), R9
 	IMULQ   DX, R9
 	MOVQ    out+16(FP), R10
 	ADDQ    R10, R9
 	MOVQ    DX, R10
 
-repeat1528:
+repeat1632:
 	LEAQ      (AX)(DX*4), R11
 	LEAQ      (R9)(BX*4), R12
 	VMOVUPS   (AX), Y2
@@ -22182,7 +23654,7 @@ repeat1528:
 	ADDQ      $0x20, AX
 	ADDQ      $0x20, R9
 	SUBQ      $0x20, R10
-	JG        repeat1528
+	JG        repeat1632
 	ADDQ      DX, AX
 	ADDQ      DX, AX
 	ADDQ      DX, AX
@@ -22192,7 +23664,7 @@ repeat1528:
 	ADDQ      DX, AX
 	ADDQ      $0x04, CX
 	SUBQ      $0x01, R8
-	JG        repeat1527
+	JG        repeat1631
 	VZEROUPPER
 	RET
 
@@ -22209,7 +23681,7 @@ TEXT ·oddButterflies32(SB), NOSPLIT, $0-48
 	IMULQ        CX, DX
 	MOVQ         CX, BX
 
-repeat1529:
+repeat1633:
 	VMOVUPS (AX), Y1
 	VMOVUPS (AX), Y2
 	MOVQ    spare+40(FP), SI
@@ -22217,7 +23689,7 @@ repeat1529:
 	LEAQ    (AX)(DX*2), R8
 	MOVQ    half+0(FP), R9
 
-repeat1530:
+repeat1634:
 	VMOVUPS   (DI), Y3
 	VADDPS    (R8), Y3, Y4
 	VMOVUPS   Y4, (SI)
@@ -22230,20 +23702,20 @@ repeat1530:
 	ADDQ      CX, DI
 	SUBQ      CX, R8
 	SUBQ      $0x01, R9
-	JG        repeat1530
+	JG        repeat1634
 	VMOVUPS   Y2, (AX)
 	MOVQ      roots+24(FP), SI
 	LEAQ      (AX)(CX*1), DI
 	LEAQ      (AX)(DX*2), R8
 	MOVQ      half+0(FP), R9
 
-repeat1531:
+repeat1635:
 	VMOVUPS Y1, Y2
 	VXORPS  Y3, Y3, Y3
 	MOVQ    spare+40(FP), R10
 	MOVQ    half+0(FP), R11
 
-repeat1532:
+repeat1636:
 	VBROADCASTSS (SI), Y4
 	VFMADD231PS  (R10), Y4, Y2
 	VBROADCASTSS 4(SI), Y4
@@ -22251,7 +23723,7 @@ repeat1532:
 	ADDQ         $0x40, R10
 	ADDQ         $0x08, SI
 	SUBQ         $0x01, R11
-	JG           repeat1532
+	JG           repeat1636
 	VADDPS       Y3, Y2, Y4
 	VMOVUPS      Y4, (DI)
 	VSUBPS       Y3, Y2, Y2
@@ -22259,10 +23731,10 @@ repeat1532:
 	ADDQ         CX, DI
 	SUBQ         CX, R8
 	SUBQ         $0x01, R9
-	JG           repeat1531
+	JG           repeat1635
 	ADDQ         $0x20, AX
 	SUBQ         $0x20, BX
-	JG           repeat1529
+	JG           repeat1633
 	VZEROUPPER
 	RET
 
@@ -22277,12 +23749,12 @@ TEXT ·weigh32(SB), NOSPLIT, $0-40
 	ADDQ BX, BX
 	MOVQ rows+0(FP), SI
 
-repeat1533:
+repeat1637:
 	VBROADCASTSS (DX), Y0
 	VBROADCASTSS 4(DX), Y1
 	MOVQ         BX, DI
 
-repeat1534:
+repeat1638:
 	VMOVUPS        (CX), Y2
 	VPERMILPS      $0xb1, Y2, Y3
 	VMULPS         Y1, Y3, Y3
@@ -22291,10 +23763,10 @@ repeat1534:
 	ADDQ           $0x20, CX
 	ADDQ           $0x20, AX
 	SUBQ           $0x20, DI
-	JG             repeat1534
+	JG             repeat1638
 	ADDQ           $0x08, DX
 	SUBQ           $0x01, SI
-	JG             repeat1533
+	JG             repeat1637
 	VZEROUPPER
 	RET
 
@@ -22313,9 +23785,9 @@ TEXT ·multiplyComplex32(SB), NOSPLIT, $0-32
 	SUBQ $0x0000001f, DI
 	XORQ R8, R8
 	CMPQ R8, SI
-	JGE  stepped1536
+	JGE  stepped1640
 
-step1535:
+step1639:
 	VMOVUPS   (CX)(R8*1), Y0
 	VMOVUPS   (DX)(R8*1), Y1
 	VMOVSLDUP Y1, Y2
@@ -22336,13 +23808,13 @@ step1535:
 	VMOVUPS   Y0, 32(AX)(R8*1)
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step1535
+	JL        step1639
 
-stepped1536:
+stepped1640:
 	CMPQ R8, DI
-	JGE  stepped1538
+	JGE  stepped1642
 
-step1537:
+step1641:
 	VMOVUPS   (CX)(R8*1), Y0
 	VMOVUPS   (DX)(R8*1), Y1
 	VMOVSLDUP Y1, Y2
@@ -22354,11 +23826,11 @@ step1537:
 	VMOVUPS   Y0, (AX)(R8*1)
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step1537
+	JL        step1641
 
-stepped1538:
+stepped1642:
 	CMPQ       R8, BX
-	JGE        swept1539
+	JGE        swept1643
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -22374,35 +23846,35 @@ stepped1538:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(R8*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1541
+	JZ         skip1645
 	VMOVUPS    Y1, (AX)
-	JMP        stored1540
+	JMP        stored1644
 
-skip1541:
+skip1645:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1542
+	JZ           skip1646
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1542:
+skip1646:
 	TESTL   $0x00000002, CX
-	JZ      skip1543
+	JZ      skip1647
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1543:
+skip1647:
 	TESTL  $0x00000001, CX
-	JZ     skip1544
+	JZ     skip1648
 	VMOVSS X0, (AX)
 
-skip1544:
-stored1540:
-swept1539:
+skip1648:
+stored1644:
+swept1643:
 	VZEROUPPER
 	RET
 
@@ -22417,10 +23889,10 @@ TEXT ·untangleRows32(SB), NOSPLIT, $0-40
 	ADDQ BX, BX
 	MOVQ pairs+0(FP), SI
 
-repeat1545:
+repeat1649:
 	MOVQ BX, DI
 
-repeat1546:
+repeat1650:
 	VMOVUPS        (AX), Y0
 	VMOVUPS        (CX), Y1
 	VXORPS         bits8000000000000000<>+0(SB), Y1, Y1
@@ -22441,12 +23913,12 @@ repeat1546:
 	ADDQ           $0x20, AX
 	ADDQ           $0x20, CX
 	SUBQ           $0x20, DI
-	JG             repeat1546
+	JG             repeat1650
 	SUBQ           BX, CX
 	SUBQ           BX, CX
 	ADDQ           $0x08, DX
 	SUBQ           $0x01, SI
-	JG             repeat1545
+	JG             repeat1649
 	VZEROUPPER
 	RET
 
@@ -22468,7 +23940,7 @@ TEXT ·untangle32(SB), NOSPLIT, $0-48
 	SHLQ $0x02, DI
 	ADDQ DI, DI
 
-repeat1547:
+repeat1651:
 	VMOVUPS        (SI), Y0
 	VMOVSLDUP      Y0, Y1
 	VMOVSHDUP      Y0, Y0
@@ -22494,7 +23966,7 @@ repeat1547:
 	SUBQ           $0x20, CX
 	SUBQ           $0x20, BX
 	SUBQ           $0x20, DI
-	JG             repeat1547
+	JG             repeat1651
 	VZEROUPPER
 	RET
 
@@ -22511,9 +23983,9 @@ TEXT ·rotate32(SB), NOSPLIT, $0-32
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped1549
+	JGE          stepped1653
 
-step1548:
+step1652:
 	VMOVUPS      (AX)(SI*1), Y2
 	VMOVUPS      (CX)(SI*1), Y3
 	VMULPS       Y0, Y2, Y4
@@ -22526,11 +23998,11 @@ step1548:
 	VMOVUPS      Y3, (CX)(SI*1)
 	ADDQ         $0x00000020, SI
 	CMPQ         SI, BX
-	JL           step1548
+	JL           step1652
 
-stepped1549:
+stepped1653:
 	CMPQ        SI, DX
-	JGE         swept1550
+	JGE         swept1654
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -22543,69 +24015,69 @@ stepped1549:
 	VMOVMSKPS   Y2, DX
 	LEAQ        (AX)(SI*1), AX
 	TESTL       $0x00000080, DX
-	JZ          skip1552
+	JZ          skip1656
 	VMOVUPS     Y5, (AX)
-	JMP         stored1551
+	JMP         stored1655
 
-skip1552:
+skip1656:
 	VMOVUPS      Y5, Y5
 	TESTL        $0x00000008, DX
-	JZ           skip1553
+	JZ           skip1657
 	VMOVUPS      X5, (AX)
 	VEXTRACTF128 $0x01, Y5, X5
 	ADDQ         $0x10, AX
 	SHRL         $0x04, DX
 
-skip1553:
+skip1657:
 	TESTL   $0x00000002, DX
-	JZ      skip1554
+	JZ      skip1658
 	VMOVQ   X5, (AX)
 	VPSRLDQ $0x08, X5, X5
 	ADDQ    $0x08, AX
 	SHRL    $0x02, DX
 
-skip1554:
+skip1658:
 	TESTL  $0x00000001, DX
-	JZ     skip1555
+	JZ     skip1659
 	VMOVSS X5, (AX)
 
-skip1555:
-stored1551:
+skip1659:
+stored1655:
 	VMULPS       Y0, Y4, Y0
 	VMOVUPS      Y0, Y0
 	VFNMADD231PS Y1, Y3, Y0
 	VMOVMSKPS    Y2, AX
 	LEAQ         (CX)(SI*1), CX
 	TESTL        $0x00000080, AX
-	JZ           skip1557
+	JZ           skip1661
 	VMOVUPS      Y0, (CX)
-	JMP          stored1556
+	JMP          stored1660
 
-skip1557:
+skip1661:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, AX
-	JZ           skip1558
+	JZ           skip1662
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, AX
 
-skip1558:
+skip1662:
 	TESTL   $0x00000002, AX
-	JZ      skip1559
+	JZ      skip1663
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, AX
 
-skip1559:
+skip1663:
 	TESTL  $0x00000001, AX
-	JZ     skip1560
+	JZ     skip1664
 	VMOVSS X0, (CX)
 
-skip1560:
-stored1556:
-swept1550:
+skip1664:
+stored1660:
+swept1654:
 	VZEROUPPER
 	RET
 
@@ -22624,9 +24096,9 @@ TEXT ·reflectThree32(SB), NOSPLIT, $0-44
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, SI
-	JGE          stepped1562
+	JGE          stepped1666
 
-step1561:
+step1665:
 	VMOVUPS      (AX)(DI*1), Y3
 	VMOVUPS      (CX)(DI*1), Y4
 	VMOVUPS      (DX)(DI*1), Y5
@@ -22645,11 +24117,11 @@ step1561:
 	VMOVUPS      Y3, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step1561
+	JL           step1665
 
-stepped1562:
+stepped1666:
 	CMPQ         DI, BX
-	JGE          swept1563
+	JGE          swept1667
 	ANDQ         $0x1f, BX
 	LEAQ         maskWindow<>+32(SB), SI
 	SUBQ         BX, SI
@@ -22667,100 +24139,100 @@ stepped1562:
 	VMOVMSKPS    Y3, BX
 	LEAQ         (DX)(DI*1), DX
 	TESTL        $0x00000080, BX
-	JZ           skip1565
+	JZ           skip1669
 	VMOVUPS      Y6, (DX)
-	JMP          stored1564
+	JMP          stored1668
 
-skip1565:
+skip1669:
 	VMOVUPS      Y6, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1566
+	JZ           skip1670
 	VMOVUPS      X1, (DX)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, DX
 	SHRL         $0x04, BX
 
-skip1566:
+skip1670:
 	TESTL   $0x00000002, BX
-	JZ      skip1567
+	JZ      skip1671
 	VMOVQ   X1, (DX)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, DX
 	SHRL    $0x02, BX
 
-skip1567:
+skip1671:
 	TESTL  $0x00000001, BX
-	JZ     skip1568
+	JZ     skip1672
 	VMOVSS X1, (DX)
 
-skip1568:
-stored1564:
+skip1672:
+stored1668:
 	VMOVUPS      Y5, Y1
 	VFNMADD231PS Y0, Y2, Y1
 	VMOVMSKPS    Y3, DX
 	LEAQ         (CX)(DI*1), CX
 	TESTL        $0x00000080, DX
-	JZ           skip1570
+	JZ           skip1674
 	VMOVUPS      Y1, (CX)
-	JMP          stored1569
+	JMP          stored1673
 
-skip1570:
+skip1674:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, DX
-	JZ           skip1571
+	JZ           skip1675
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, DX
 
-skip1571:
+skip1675:
 	TESTL   $0x00000002, DX
-	JZ      skip1572
+	JZ      skip1676
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, DX
 
-skip1572:
+skip1676:
 	TESTL  $0x00000001, DX
-	JZ     skip1573
+	JZ     skip1677
 	VMOVSS X0, (CX)
 
-skip1573:
-stored1569:
+skip1677:
+stored1673:
 	VSUBPS    Y2, Y4, Y0
 	VMOVMSKPS Y3, CX
 	LEAQ      (AX)(DI*1), AX
 	TESTL     $0x00000080, CX
-	JZ        skip1575
+	JZ        skip1679
 	VMOVUPS   Y0, (AX)
-	JMP       stored1574
+	JMP       stored1678
 
-skip1575:
+skip1679:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1576
+	JZ           skip1680
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1576:
+skip1680:
 	TESTL   $0x00000002, CX
-	JZ      skip1577
+	JZ      skip1681
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1577:
+skip1681:
 	TESTL  $0x00000001, CX
-	JZ     skip1578
+	JZ     skip1682
 	VMOVSS X0, (AX)
 
-skip1578:
-stored1574:
-swept1563:
+skip1682:
+stored1678:
+swept1667:
 	VZEROUPPER
 	RET
 
@@ -22780,9 +24252,9 @@ TEXT ·gaps32(SB), NOSPLIT, $0-36
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped1580
+	JGE          stepped1684
 
-step1579:
+step1683:
 	VMOVUPS     (CX)(SI*1), Y4
 	VSUBPS      Y0, Y4, Y5
 	VADDPS      Y0, Y4, Y4
@@ -22793,11 +24265,11 @@ step1579:
 	VMOVUPS     Y4, (AX)(SI*1)
 	ADDQ        $0x00000020, SI
 	CMPQ        SI, BX
-	JL          step1579
+	JL          step1683
 
-stepped1580:
+stepped1684:
 	CMPQ        SI, DX
-	JGE         swept1581
+	JGE         swept1685
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -22812,35 +24284,35 @@ stepped1580:
 	VMOVMSKPS   Y4, CX
 	LEAQ        (AX)(SI*1), AX
 	TESTL       $0x00000080, CX
-	JZ          skip1583
+	JZ          skip1687
 	VMOVUPS     Y0, (AX)
-	JMP         stored1582
+	JMP         stored1686
 
-skip1583:
+skip1687:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1584
+	JZ           skip1688
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1584:
+skip1688:
 	TESTL   $0x00000002, CX
-	JZ      skip1585
+	JZ      skip1689
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1585:
+skip1689:
 	TESTL  $0x00000001, CX
-	JZ     skip1586
+	JZ     skip1690
 	VMOVSS X0, (AX)
 
-skip1586:
-stored1582:
-swept1581:
+skip1690:
+stored1686:
+swept1685:
 	VZEROUPPER
 	RET
 
@@ -22859,9 +24331,9 @@ TEXT ·poleSums32(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped1588
+	JGE          stepped1692
 
-step1587:
+step1691:
 	VMOVUPS     (CX)(SI*1), Y4
 	VSUBPS      Y0, Y4, Y4
 	VDIVPS      Y4, Y1, Y4
@@ -22871,11 +24343,11 @@ step1587:
 	VFMADD231PS Y5, Y4, Y3
 	ADDQ        $0x00000020, SI
 	CMPQ        SI, BX
-	JL          step1587
+	JL          step1691
 
-stepped1588:
+stepped1692:
 	CMPQ        SI, DX
-	JGE         swept1589
+	JGE         swept1693
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -22889,7 +24361,7 @@ stepped1588:
 	VADDPS      Y1, Y2, Y2
 	VFMADD231PS Y1, Y0, Y3
 
-swept1589:
+swept1693:
 	VPERM2F128 $0x01, Y2, Y2, Y0
 	VADDPS     Y0, Y2, Y0
 	VPERMILPS  $0x4e, Y0, Y1
@@ -22929,14 +24401,14 @@ TEXT ·substitute32(SB), NOSPLIT, $0-57
 	VMOVUPS (R9), Y0
 	XORQ    R8, R8
 	CMPQ    R8, SI
-	JGE     stepped1591
+	JGE     stepped1695
 
-step1590:
+step1694:
 	MOVQ x+16(FP), R9
 	MOVQ a+32(FP), R10
 	MOVQ n+0(FP), R11
 
-repeat1592:
+repeat1696:
 	VMOVUPS (R9)(R8*1), Y1
 	VMOVUPS 32(R9)(R8*1), Y2
 	VMOVUPS 64(R9)(R8*1), Y3
@@ -22946,9 +24418,9 @@ repeat1592:
 	MOVQ    x+16(FP), R12
 	MOVQ    R10, R13
 	CMPQ    R12, R9
-	JE      summed1594
+	JE      summed1698
 
-terms1593:
+terms1697:
 	VBROADCASTSS (R13), Y7
 	VMOVUPS      (R12)(R8*1), Y8
 	VFNMADD231PS Y8, Y7, Y1
@@ -22965,12 +24437,12 @@ terms1593:
 	ADDQ         DX, R13
 	ADDQ         AX, R12
 	CMPQ         R12, R9
-	JNE          terms1593
+	JNE          terms1697
 
-summed1594:
+summed1698:
 	MOVBLZX      unit+56(FP), R12
 	TESTL        R12, R12
-	JNZ          store1595
+	JNZ          store1699
 	VBROADCASTSS (R13), Y7
 	VDIVPS       Y7, Y1, Y1
 	VDIVPS       Y7, Y2, Y2
@@ -22979,7 +24451,7 @@ summed1594:
 	VDIVPS       Y7, Y5, Y5
 	VDIVPS       Y7, Y6, Y6
 
-store1595:
+store1699:
 	VMOVUPS Y1, (R9)(R8*1)
 	VMOVUPS Y2, 32(R9)(R8*1)
 	VMOVUPS Y3, 64(R9)(R8*1)
@@ -22989,121 +24461,121 @@ store1595:
 	ADDQ    AX, R9
 	ADDQ    CX, R10
 	SUBQ    $0x01, R11
-	JG      repeat1592
+	JG      repeat1696
 	ADDQ    $0x000000c0, R8
 	CMPQ    R8, SI
-	JL      step1590
+	JL      step1694
 
-stepped1591:
+stepped1695:
 	CMPQ R8, DI
-	JGE  stepped1597
+	JGE  stepped1701
 
-step1596:
+step1700:
 	MOVQ x+16(FP), SI
 	MOVQ a+32(FP), R9
 	MOVQ n+0(FP), R10
 
-repeat1598:
+repeat1702:
 	VMOVUPS (SI)(R8*1), Y1
 	MOVQ    x+16(FP), R11
 	MOVQ    R9, R12
 	CMPQ    R11, SI
-	JE      summed1600
+	JE      summed1704
 
-terms1599:
+terms1703:
 	VBROADCASTSS (R12), Y2
 	VMOVUPS      (R11)(R8*1), Y3
 	VFNMADD231PS Y3, Y2, Y1
 	ADDQ         DX, R12
 	ADDQ         AX, R11
 	CMPQ         R11, SI
-	JNE          terms1599
+	JNE          terms1703
 
-summed1600:
+summed1704:
 	MOVBLZX      unit+56(FP), R11
 	TESTL        R11, R11
-	JNZ          store1601
+	JNZ          store1705
 	VBROADCASTSS (R12), Y2
 	VDIVPS       Y2, Y1, Y1
 
-store1601:
+store1705:
 	VMOVUPS Y1, (SI)(R8*1)
 	ADDQ    AX, SI
 	ADDQ    CX, R9
 	SUBQ    $0x01, R10
-	JG      repeat1598
+	JG      repeat1702
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JL      step1596
+	JL      step1700
 
-stepped1597:
+stepped1701:
 	CMPQ R8, BX
-	JGE  swept1602
+	JGE  swept1706
 	MOVQ x+16(FP), BX
 	MOVQ a+32(FP), SI
 	MOVQ n+0(FP), DI
 
-repeat1603:
+repeat1707:
 	VMASKMOVPS (BX)(R8*1), Y0, Y1
 	MOVQ       x+16(FP), R9
 	MOVQ       SI, R10
 	CMPQ       R9, BX
-	JE         summed1605
+	JE         summed1709
 
-terms1604:
+terms1708:
 	VBROADCASTSS (R10), Y2
 	VMASKMOVPS   (R9)(R8*1), Y0, Y3
 	VFNMADD231PS Y3, Y2, Y1
 	ADDQ         DX, R10
 	ADDQ         AX, R9
 	CMPQ         R9, BX
-	JNE          terms1604
+	JNE          terms1708
 
-summed1605:
+summed1709:
 	MOVBLZX      unit+56(FP), R9
 	TESTL        R9, R9
-	JNZ          store1606
+	JNZ          store1710
 	VBROADCASTSS (R10), Y2
 	VDIVPS       Y2, Y1, Y1
 
-store1606:
+store1710:
 	VMOVMSKPS Y0, R9
 	LEAQ      (BX)(R8*1), R10
 	TESTL     $0x00000080, R9
-	JZ        skip1608
+	JZ        skip1712
 	VMOVUPS   Y1, (R10)
-	JMP       stored1607
+	JMP       stored1711
 
-skip1608:
+skip1712:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R9
-	JZ           skip1609
+	JZ           skip1713
 	VMOVUPS      X1, (R10)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R10
 	SHRL         $0x04, R9
 
-skip1609:
+skip1713:
 	TESTL   $0x00000002, R9
-	JZ      skip1610
+	JZ      skip1714
 	VMOVQ   X1, (R10)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R10
 	SHRL    $0x02, R9
 
-skip1610:
+skip1714:
 	TESTL  $0x00000001, R9
-	JZ     skip1611
+	JZ     skip1715
 	VMOVSS X1, (R10)
 
-skip1611:
-stored1607:
+skip1715:
+stored1711:
 	ADDQ AX, BX
 	ADDQ CX, SI
 	SUBQ $0x01, DI
-	JG   repeat1603
+	JG   repeat1707
 
-swept1602:
+swept1706:
 	VZEROUPPER
 	RET
 
@@ -23122,9 +24594,9 @@ TEXT ·addComplex32(SB), NOSPLIT, $0-32
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped1613
+	JGE          stepped1717
 
-step1612:
+step1716:
 	VMOVUPS     (CX)(SI*1), Y2
 	VMOVUPS     (AX)(SI*1), Y3
 	VMOVUPS     Y3, Y3
@@ -23135,11 +24607,11 @@ step1612:
 	VMOVUPS     Y3, (AX)(SI*1)
 	ADDQ        $0x00000020, SI
 	CMPQ        SI, BX
-	JL          step1612
+	JL          step1716
 
-stepped1613:
+stepped1717:
 	CMPQ        SI, DX
-	JGE         swept1614
+	JGE         swept1718
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -23154,35 +24626,35 @@ stepped1613:
 	VMOVMSKPS   Y2, CX
 	LEAQ        (AX)(SI*1), AX
 	TESTL       $0x00000080, CX
-	JZ          skip1616
+	JZ          skip1720
 	VMOVUPS     Y3, (AX)
-	JMP         stored1615
+	JMP         stored1719
 
-skip1616:
+skip1720:
 	VMOVUPS      Y3, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1617
+	JZ           skip1721
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1617:
+skip1721:
 	TESTL   $0x00000002, CX
-	JZ      skip1618
+	JZ      skip1722
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1618:
+skip1722:
 	TESTL  $0x00000001, CX
-	JZ     skip1619
+	JZ     skip1723
 	VMOVSS X0, (AX)
 
-skip1619:
-stored1615:
-swept1614:
+skip1723:
+stored1719:
+swept1718:
 	VZEROUPPER
 	RET
 
@@ -23202,9 +24674,9 @@ TEXT ·rotateComplex32(SB), NOSPLIT, $0-36
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped1621
+	JGE          stepped1725
 
-step1620:
+step1724:
 	VMOVUPS      (AX)(SI*1), Y3
 	VMOVUPS      (CX)(SI*1), Y4
 	VMULPS       Y0, Y3, Y5
@@ -23223,11 +24695,11 @@ step1620:
 	VMOVUPS      Y4, (CX)(SI*1)
 	ADDQ         $0x00000020, SI
 	CMPQ         SI, BX
-	JL           step1620
+	JL           step1724
 
-stepped1621:
+stepped1725:
 	CMPQ        SI, DX
-	JGE         swept1622
+	JGE         swept1726
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -23243,34 +24715,34 @@ stepped1621:
 	VMOVMSKPS   Y3, DX
 	LEAQ        (AX)(SI*1), AX
 	TESTL       $0x00000080, DX
-	JZ          skip1624
+	JZ          skip1728
 	VMOVUPS     Y6, (AX)
-	JMP         stored1623
+	JMP         stored1727
 
-skip1624:
+skip1728:
 	VMOVUPS      Y6, Y6
 	TESTL        $0x00000008, DX
-	JZ           skip1625
+	JZ           skip1729
 	VMOVUPS      X6, (AX)
 	VEXTRACTF128 $0x01, Y6, X6
 	ADDQ         $0x10, AX
 	SHRL         $0x04, DX
 
-skip1625:
+skip1729:
 	TESTL   $0x00000002, DX
-	JZ      skip1626
+	JZ      skip1730
 	VMOVQ   X6, (AX)
 	VPSRLDQ $0x08, X6, X6
 	ADDQ    $0x08, AX
 	SHRL    $0x02, DX
 
-skip1626:
+skip1730:
 	TESTL  $0x00000001, DX
-	JZ     skip1627
+	JZ     skip1731
 	VMOVSS X6, (AX)
 
-skip1627:
-stored1623:
+skip1731:
+stored1727:
 	VMULPS       Y0, Y5, Y0
 	VMOVUPS      Y0, Y0
 	VFNMADD231PS Y1, Y4, Y0
@@ -23280,35 +24752,137 @@ stored1623:
 	VMOVMSKPS    Y3, AX
 	LEAQ         (CX)(SI*1), CX
 	TESTL        $0x00000080, AX
-	JZ           skip1629
+	JZ           skip1733
 	VMOVUPS      Y0, (CX)
-	JMP          stored1628
+	JMP          stored1732
 
-skip1629:
+skip1733:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, AX
-	JZ           skip1630
+	JZ           skip1734
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, AX
 
-skip1630:
+skip1734:
 	TESTL   $0x00000002, AX
-	JZ      skip1631
+	JZ      skip1735
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, AX
 
-skip1631:
+skip1735:
 	TESTL  $0x00000001, AX
-	JZ     skip1632
+	JZ     skip1736
 	VMOVSS X0, (CX)
 
-skip1632:
-stored1628:
-swept1622:
+skip1736:
+stored1732:
+swept1726:
+	VZEROUPPER
+	RET
+
+// func dotComplex32(n int, x *float32, y *float32) (re float32, im float32)
+// Requires: AVX, FMA3
+TEXT ·dotComplex32(SB), NOSPLIT, $0-32
+	MOVQ   x+8(FP), AX
+	MOVQ   y+16(FP), CX
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	MOVQ   n+0(FP), DX
+	SHLQ   $0x02, DX
+	MOVQ   DX, BX
+	SUBQ   $0x0000007f, BX
+	MOVQ   DX, SI
+	SUBQ   $0x0000001f, SI
+	XORQ   DI, DI
+	CMPQ   DI, BX
+	JGE    stepped1738
+
+step1737:
+	VMOVUPS     (AX)(DI*1), Y8
+	VMOVUPS     (CX)(DI*1), Y9
+	VFMADD231PS Y8, Y9, Y0
+	VPERMILPS   $0xb1, Y9, Y9
+	VFMADD231PS Y8, Y9, Y4
+	VMOVUPS     32(AX)(DI*1), Y8
+	VMOVUPS     32(CX)(DI*1), Y9
+	VFMADD231PS Y8, Y9, Y1
+	VPERMILPS   $0xb1, Y9, Y9
+	VFMADD231PS Y8, Y9, Y5
+	VMOVUPS     64(AX)(DI*1), Y8
+	VMOVUPS     64(CX)(DI*1), Y9
+	VFMADD231PS Y8, Y9, Y2
+	VPERMILPS   $0xb1, Y9, Y9
+	VFMADD231PS Y8, Y9, Y6
+	VMOVUPS     96(AX)(DI*1), Y8
+	VMOVUPS     96(CX)(DI*1), Y9
+	VFMADD231PS Y8, Y9, Y3
+	VPERMILPS   $0xb1, Y9, Y9
+	VFMADD231PS Y8, Y9, Y7
+	ADDQ        $0x00000080, DI
+	CMPQ        DI, BX
+	JL          step1737
+
+stepped1738:
+	CMPQ DI, SI
+	JGE  stepped1740
+
+step1739:
+	VMOVUPS     (AX)(DI*1), Y8
+	VMOVUPS     (CX)(DI*1), Y9
+	VFMADD231PS Y8, Y9, Y0
+	VPERMILPS   $0xb1, Y9, Y9
+	VFMADD231PS Y8, Y9, Y4
+	ADDQ        $0x00000020, DI
+	CMPQ        DI, SI
+	JL          step1739
+
+stepped1740:
+	CMPQ        DI, DX
+	JGE         swept1741
+	ANDQ        $0x1f, DX
+	LEAQ        maskWindow<>+32(SB), BX
+	SUBQ        DX, BX
+	VMOVUPS     (BX), Y8
+	VMASKMOVPS  (AX)(DI*1), Y8, Y9
+	VMASKMOVPS  (CX)(DI*1), Y8, Y8
+	VFMADD231PS Y9, Y8, Y0
+	VPERMILPS   $0xb1, Y8, Y8
+	VFMADD231PS Y9, Y8, Y4
+
+swept1741:
+	VXORPS     Y8, Y8, Y8
+	VADDPS     Y1, Y0, Y0
+	VADDPS     Y3, Y2, Y1
+	VADDPS     Y1, Y0, Y0
+	VPERMILPS  $0xb1, Y0, Y0
+	VADDSUBPS  Y0, Y8, Y8
+	VPERM2F128 $0x01, Y8, Y8, Y0
+	VADDPS     Y0, Y8, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VPERMILPS  $0xb1, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VMOVSS     X0, re+24(FP)
+	VADDPS     Y5, Y4, Y0
+	VADDPS     Y7, Y6, Y1
+	VADDPS     Y1, Y0, Y0
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VPERMILPS  $0xb1, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VMOVSS     X0, im+28(FP)
 	VZEROUPPER
 	RET
 
@@ -23327,9 +24901,9 @@ TEXT ·add64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1634
+	JGE          stepped1743
 
-step1633:
+step1742:
 	VMOVUPS     (CX)(R8*1), Y1
 	VMOVUPS     (DX)(R8*1), Y2
 	PREFETCHT0  1024(AX)(R8*1)
@@ -23354,13 +24928,13 @@ step1633:
 	VMOVUPS     Y4, 96(AX)(R8*1)
 	ADDQ        $0x00000080, R8
 	CMPQ        R8, SI
-	JL          step1633
+	JL          step1742
 
-stepped1634:
+stepped1743:
 	CMPQ R8, DI
-	JGE  stepped1636
+	JGE  stepped1745
 
-step1635:
+step1744:
 	VMOVUPS     (CX)(R8*1), Y1
 	VMOVUPS     (DX)(R8*1), Y2
 	VMOVUPS     Y1, Y1
@@ -23368,11 +24942,11 @@ step1635:
 	VMOVUPS     Y1, (AX)(R8*1)
 	ADDQ        $0x00000020, R8
 	CMPQ        R8, DI
-	JL          step1635
+	JL          step1744
 
-stepped1636:
+stepped1745:
 	CMPQ        R8, BX
-	JGE         swept1637
+	JGE         swept1746
 	ANDQ        $0x1f, BX
 	LEAQ        maskWindow<>+32(SB), SI
 	SUBQ        BX, SI
@@ -23384,35 +24958,35 @@ stepped1636:
 	VMOVMSKPS   Y1, CX
 	LEAQ        (AX)(R8*1), AX
 	TESTL       $0x00000080, CX
-	JZ          skip1639
+	JZ          skip1748
 	VMOVUPS     Y2, (AX)
-	JMP         stored1638
+	JMP         stored1747
 
-skip1639:
+skip1748:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1640
+	JZ           skip1749
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1640:
+skip1749:
 	TESTL   $0x00000002, CX
-	JZ      skip1641
+	JZ      skip1750
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1641:
+skip1750:
 	TESTL  $0x00000001, CX
-	JZ     skip1642
+	JZ     skip1751
 	VMOVSS X0, (AX)
 
-skip1642:
-stored1638:
-swept1637:
+skip1751:
+stored1747:
+swept1746:
 	VZEROUPPER
 	RET
 
@@ -23431,9 +25005,9 @@ TEXT ·mul64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1644
+	JGE          stepped1753
 
-step1643:
+step1752:
 	VMOVUPS    (CX)(R8*1), Y0
 	VMOVUPS    (DX)(R8*1), Y1
 	PREFETCHT0 1024(AX)(R8*1)
@@ -23454,24 +25028,24 @@ step1643:
 	VMOVUPS    Y3, 96(AX)(R8*1)
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, SI
-	JL         step1643
+	JL         step1752
 
-stepped1644:
+stepped1753:
 	CMPQ R8, DI
-	JGE  stepped1646
+	JGE  stepped1755
 
-step1645:
+step1754:
 	VMOVUPS (CX)(R8*1), Y0
 	VMOVUPS (DX)(R8*1), Y1
 	VMULPD  Y1, Y0, Y0
 	VMOVUPS Y0, (AX)(R8*1)
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JL      step1645
+	JL      step1754
 
-stepped1646:
+stepped1755:
 	CMPQ       R8, BX
-	JGE        swept1647
+	JGE        swept1756
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -23482,35 +25056,35 @@ stepped1646:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(R8*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1649
+	JZ         skip1758
 	VMOVUPS    Y1, (AX)
-	JMP        stored1648
+	JMP        stored1757
 
-skip1649:
+skip1758:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1650
+	JZ           skip1759
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1650:
+skip1759:
 	TESTL   $0x00000002, CX
-	JZ      skip1651
+	JZ      skip1760
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1651:
+skip1760:
 	TESTL  $0x00000001, CX
-	JZ     skip1652
+	JZ     skip1761
 	VMOVSS X0, (AX)
 
-skip1652:
-stored1648:
-swept1647:
+skip1761:
+stored1757:
+swept1756:
 	VZEROUPPER
 	RET
 
@@ -23527,9 +25101,9 @@ TEXT ·div64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, SI
-	JGE          stepped1654
+	JGE          stepped1763
 
-step1653:
+step1762:
 	VMOVUPS    (CX)(DI*1), Y0
 	VMOVUPS    (DX)(DI*1), Y1
 	PREFETCHT0 1024(AX)(DI*1)
@@ -23537,11 +25111,11 @@ step1653:
 	VMOVUPS    Y0, (AX)(DI*1)
 	ADDQ       $0x00000020, DI
 	CMPQ       DI, SI
-	JL         step1653
+	JL         step1762
 
-stepped1654:
+stepped1763:
 	CMPQ       DI, BX
-	JGE        swept1655
+	JGE        swept1764
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -23552,35 +25126,35 @@ stepped1654:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1657
+	JZ         skip1766
 	VMOVUPS    Y1, (AX)
-	JMP        stored1656
+	JMP        stored1765
 
-skip1657:
+skip1766:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1658
+	JZ           skip1767
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1658:
+skip1767:
 	TESTL   $0x00000002, CX
-	JZ      skip1659
+	JZ      skip1768
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1659:
+skip1768:
 	TESTL  $0x00000001, CX
-	JZ     skip1660
+	JZ     skip1769
 	VMOVSS X0, (AX)
 
-skip1660:
-stored1656:
-swept1655:
+skip1769:
+stored1765:
+swept1764:
 	VZEROUPPER
 	RET
 
@@ -23598,9 +25172,9 @@ TEXT ·shift64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1662
+	JGE          stepped1771
 
-step1661:
+step1770:
 	VMOVUPS    (CX)(DI*1), Y1
 	PREFETCHT0 1024(AX)(DI*1)
 	VADDPD     Y0, Y1, Y1
@@ -23617,23 +25191,23 @@ step1661:
 	VMOVUPS    Y4, 96(AX)(DI*1)
 	ADDQ       $0x00000080, DI
 	CMPQ       DI, BX
-	JL         step1661
+	JL         step1770
 
-stepped1662:
+stepped1771:
 	CMPQ DI, SI
-	JGE  stepped1664
+	JGE  stepped1773
 
-step1663:
+step1772:
 	VMOVUPS (CX)(DI*1), Y1
 	VADDPD  Y0, Y1, Y1
 	VMOVUPS Y1, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
-	JL      step1663
+	JL      step1772
 
-stepped1664:
+stepped1773:
 	CMPQ       DI, DX
-	JGE        swept1665
+	JGE        swept1774
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -23643,35 +25217,35 @@ stepped1664:
 	VMOVMSKPS  Y1, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1667
+	JZ         skip1776
 	VMOVUPS    Y0, (AX)
-	JMP        stored1666
+	JMP        stored1775
 
-skip1667:
+skip1776:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1668
+	JZ           skip1777
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1668:
+skip1777:
 	TESTL   $0x00000002, CX
-	JZ      skip1669
+	JZ      skip1778
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1669:
+skip1778:
 	TESTL  $0x00000001, CX
-	JZ     skip1670
+	JZ     skip1779
 	VMOVSS X0, (AX)
 
-skip1670:
-stored1666:
-swept1665:
+skip1779:
+stored1775:
+swept1774:
 	VZEROUPPER
 	RET
 
@@ -23689,9 +25263,9 @@ TEXT ·scale64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1672
+	JGE          stepped1781
 
-step1671:
+step1780:
 	VMOVUPS    (CX)(DI*1), Y1
 	PREFETCHT0 1024(AX)(DI*1)
 	VMULPD     Y0, Y1, Y1
@@ -23708,23 +25282,23 @@ step1671:
 	VMOVUPS    Y4, 96(AX)(DI*1)
 	ADDQ       $0x00000080, DI
 	CMPQ       DI, BX
-	JL         step1671
+	JL         step1780
 
-stepped1672:
+stepped1781:
 	CMPQ DI, SI
-	JGE  stepped1674
+	JGE  stepped1783
 
-step1673:
+step1782:
 	VMOVUPS (CX)(DI*1), Y1
 	VMULPD  Y0, Y1, Y1
 	VMOVUPS Y1, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
-	JL      step1673
+	JL      step1782
 
-stepped1674:
+stepped1783:
 	CMPQ       DI, DX
-	JGE        swept1675
+	JGE        swept1784
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -23734,35 +25308,35 @@ stepped1674:
 	VMOVMSKPS  Y1, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1677
+	JZ         skip1786
 	VMOVUPS    Y0, (AX)
-	JMP        stored1676
+	JMP        stored1785
 
-skip1677:
+skip1786:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1678
+	JZ           skip1787
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1678:
+skip1787:
 	TESTL   $0x00000002, CX
-	JZ      skip1679
+	JZ      skip1788
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1679:
+skip1788:
 	TESTL  $0x00000001, CX
-	JZ     skip1680
+	JZ     skip1789
 	VMOVSS X0, (AX)
 
-skip1680:
-stored1676:
-swept1675:
+skip1789:
+stored1785:
+swept1784:
 	VZEROUPPER
 	RET
 
@@ -23780,9 +25354,9 @@ TEXT ·addCMul64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, DI
-	JGE          stepped1682
+	JGE          stepped1791
 
-step1681:
+step1790:
 	VMOVUPS     (CX)(R8*1), Y1
 	VMOVUPS     (DX)(R8*1), Y2
 	VMOVUPS     (BX)(R8*1), Y3
@@ -23793,11 +25367,11 @@ step1681:
 	VMOVUPS     Y1, (AX)(R8*1)
 	ADDQ        $0x00000020, R8
 	CMPQ        R8, DI
-	JL          step1681
+	JL          step1790
 
-stepped1682:
+stepped1791:
 	CMPQ        R8, SI
-	JGE         swept1683
+	JGE         swept1792
 	ANDQ        $0x1f, SI
 	LEAQ        maskWindow<>+32(SB), DI
 	SUBQ        SI, DI
@@ -23811,35 +25385,35 @@ stepped1682:
 	VMOVMSKPS   Y1, CX
 	LEAQ        (AX)(R8*1), AX
 	TESTL       $0x00000080, CX
-	JZ          skip1685
+	JZ          skip1794
 	VMOVUPS     Y2, (AX)
-	JMP         stored1684
+	JMP         stored1793
 
-skip1685:
+skip1794:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1686
+	JZ           skip1795
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1686:
+skip1795:
 	TESTL   $0x00000002, CX
-	JZ      skip1687
+	JZ      skip1796
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1687:
+skip1796:
 	TESTL  $0x00000001, CX
-	JZ     skip1688
+	JZ     skip1797
 	VMOVSS X0, (AX)
 
-skip1688:
-stored1684:
-swept1683:
+skip1797:
+stored1793:
+swept1792:
 	VZEROUPPER
 	RET
 
@@ -23857,9 +25431,9 @@ TEXT ·addCDiv64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, DI
-	JGE          stepped1690
+	JGE          stepped1799
 
-step1689:
+step1798:
 	VMOVUPS    (CX)(R8*1), Y1
 	VMOVUPS    (DX)(R8*1), Y2
 	VMOVUPS    (BX)(R8*1), Y3
@@ -23870,11 +25444,11 @@ step1689:
 	VMOVUPS    Y1, (AX)(R8*1)
 	ADDQ       $0x00000020, R8
 	CMPQ       R8, DI
-	JL         step1689
+	JL         step1798
 
-stepped1690:
+stepped1799:
 	CMPQ       R8, SI
-	JGE        swept1691
+	JGE        swept1800
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
 	SUBQ       SI, DI
@@ -23888,35 +25462,35 @@ stepped1690:
 	VMOVMSKPS  Y1, CX
 	LEAQ       (AX)(R8*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1693
+	JZ         skip1802
 	VMOVUPS    Y0, (AX)
-	JMP        stored1692
+	JMP        stored1801
 
-skip1693:
+skip1802:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1694
+	JZ           skip1803
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1694:
+skip1803:
 	TESTL   $0x00000002, CX
-	JZ      skip1695
+	JZ      skip1804
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1695:
+skip1804:
 	TESTL  $0x00000001, CX
-	JZ     skip1696
+	JZ     skip1805
 	VMOVSS X0, (AX)
 
-skip1696:
-stored1692:
-swept1691:
+skip1805:
+stored1801:
+swept1800:
 	VZEROUPPER
 	RET
 
@@ -23934,9 +25508,9 @@ TEXT ·lerp64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, DI
-	JGE          stepped1698
+	JGE          stepped1807
 
-step1697:
+step1806:
 	VMOVUPS     (CX)(R8*1), Y0
 	VMOVUPS     (DX)(R8*1), Y1
 	VMOVUPS     (BX)(R8*1), Y2
@@ -23952,11 +25526,11 @@ step1697:
 	VMOVUPS     Y1, (AX)(R8*1)
 	ADDQ        $0x00000020, R8
 	CMPQ        R8, DI
-	JL          step1697
+	JL          step1806
 
-stepped1698:
+stepped1807:
 	CMPQ        R8, SI
-	JGE         swept1699
+	JGE         swept1808
 	ANDQ        $0x1f, SI
 	LEAQ        maskWindow<>+32(SB), DI
 	SUBQ        SI, DI
@@ -23975,35 +25549,35 @@ stepped1698:
 	VMOVMSKPS   Y0, CX
 	LEAQ        (AX)(R8*1), AX
 	TESTL       $0x00000080, CX
-	JZ          skip1701
+	JZ          skip1810
 	VMOVUPS     Y2, (AX)
-	JMP         stored1700
+	JMP         stored1809
 
-skip1701:
+skip1810:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1702
+	JZ           skip1811
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1702:
+skip1811:
 	TESTL   $0x00000002, CX
-	JZ      skip1703
+	JZ      skip1812
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1703:
+skip1812:
 	TESTL  $0x00000001, CX
-	JZ     skip1704
+	JZ     skip1813
 	VMOVSS X0, (AX)
 
-skip1704:
-stored1700:
-swept1699:
+skip1813:
+stored1809:
+swept1808:
 	VZEROUPPER
 	RET
 
@@ -24039,9 +25613,9 @@ TEXT ·relu64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1706
+	JGE          stepped1815
 
-step1705:
+step1814:
 	VMOVUPS    (CX)(DI*1), Y0
 	PREFETCHT0 1024(AX)(DI*1)
 	VXORPS     Y1, Y1, Y1
@@ -24062,24 +25636,24 @@ step1705:
 	VMOVUPS    Y3, 96(AX)(DI*1)
 	ADDQ       $0x00000080, DI
 	CMPQ       DI, BX
-	JL         step1705
+	JL         step1814
 
-stepped1706:
+stepped1815:
 	CMPQ DI, SI
-	JGE  stepped1708
+	JGE  stepped1817
 
-step1707:
+step1816:
 	VMOVUPS (CX)(DI*1), Y0
 	VXORPS  Y1, Y1, Y1
 	VMAXPD  Y0, Y1, Y0
 	VMOVUPS Y0, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
-	JL      step1707
+	JL      step1816
 
-stepped1708:
+stepped1817:
 	CMPQ       DI, DX
-	JGE        swept1709
+	JGE        swept1818
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -24090,35 +25664,35 @@ stepped1708:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1711
+	JZ         skip1820
 	VMOVUPS    Y1, (AX)
-	JMP        stored1710
+	JMP        stored1819
 
-skip1711:
+skip1820:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1712
+	JZ           skip1821
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1712:
+skip1821:
 	TESTL   $0x00000002, CX
-	JZ      skip1713
+	JZ      skip1822
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1713:
+skip1822:
 	TESTL  $0x00000001, CX
-	JZ     skip1714
+	JZ     skip1823
 	VMOVSS X0, (AX)
 
-skip1714:
-stored1710:
-swept1709:
+skip1823:
+stored1819:
+swept1818:
 	VZEROUPPER
 	RET
 
@@ -24137,9 +25711,9 @@ TEXT ·gate64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1716
+	JGE          stepped1825
 
-step1715:
+step1824:
 	VMOVUPS    (CX)(R8*1), Y1
 	VMOVUPS    (DX)(R8*1), Y2
 	PREFETCHT0 1024(AX)(R8*1)
@@ -24164,13 +25738,13 @@ step1715:
 	VMOVUPS    Y4, 96(AX)(R8*1)
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, SI
-	JL         step1715
+	JL         step1824
 
-stepped1716:
+stepped1825:
 	CMPQ R8, DI
-	JGE  stepped1718
+	JGE  stepped1827
 
-step1717:
+step1826:
 	VMOVUPS (CX)(R8*1), Y1
 	VMOVUPS (DX)(R8*1), Y2
 	VCMPPD  $0x12, Y0, Y2, Y2
@@ -24178,11 +25752,11 @@ step1717:
 	VMOVUPS Y1, (AX)(R8*1)
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JL      step1717
+	JL      step1826
 
-stepped1718:
+stepped1827:
 	CMPQ       R8, BX
-	JGE        swept1719
+	JGE        swept1828
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -24194,35 +25768,35 @@ stepped1718:
 	VMOVMSKPS  Y1, CX
 	LEAQ       (AX)(R8*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1721
+	JZ         skip1830
 	VMOVUPS    Y0, (AX)
-	JMP        stored1720
+	JMP        stored1829
 
-skip1721:
+skip1830:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1722
+	JZ           skip1831
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1722:
+skip1831:
 	TESTL   $0x00000002, CX
-	JZ      skip1723
+	JZ      skip1832
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1723:
+skip1832:
 	TESTL  $0x00000001, CX
-	JZ     skip1724
+	JZ     skip1833
 	VMOVSS X0, (AX)
 
-skip1724:
-stored1720:
-swept1719:
+skip1833:
+stored1829:
+swept1828:
 	VZEROUPPER
 	RET
 
@@ -24238,20 +25812,20 @@ TEXT ·sqrt64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped1726
+	JGE          stepped1835
 
-step1725:
+step1834:
 	VMOVUPS    (CX)(SI*1), Y0
 	PREFETCHT0 1024(AX)(SI*1)
 	VSQRTPD    Y0, Y0
 	VMOVUPS    Y0, (AX)(SI*1)
 	ADDQ       $0x00000020, SI
 	CMPQ       SI, BX
-	JL         step1725
+	JL         step1834
 
-stepped1726:
+stepped1835:
 	CMPQ       SI, DX
-	JGE        swept1727
+	JGE        swept1836
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -24261,35 +25835,35 @@ stepped1726:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(SI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1729
+	JZ         skip1838
 	VMOVUPS    Y1, (AX)
-	JMP        stored1728
+	JMP        stored1837
 
-skip1729:
+skip1838:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1730
+	JZ           skip1839
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1730:
+skip1839:
 	TESTL   $0x00000002, CX
-	JZ      skip1731
+	JZ      skip1840
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1731:
+skip1840:
 	TESTL  $0x00000001, CX
-	JZ     skip1732
+	JZ     skip1841
 	VMOVSS X0, (AX)
 
-skip1732:
-stored1728:
-swept1727:
+skip1841:
+stored1837:
+swept1836:
 	VZEROUPPER
 	RET
 
@@ -24305,9 +25879,9 @@ TEXT ·rsqrt64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped1734
+	JGE          stepped1843
 
-step1733:
+step1842:
 	VMOVUPS    (CX)(SI*1), Y0
 	PREFETCHT0 1024(AX)(SI*1)
 	VMOVUPS    bits3ff0000000000000<>+0(SB), Y1
@@ -24316,11 +25890,11 @@ step1733:
 	VMOVUPS    Y0, (AX)(SI*1)
 	ADDQ       $0x00000020, SI
 	CMPQ       SI, BX
-	JL         step1733
+	JL         step1842
 
-stepped1734:
+stepped1843:
 	CMPQ       SI, DX
-	JGE        swept1735
+	JGE        swept1844
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -24332,35 +25906,35 @@ stepped1734:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(SI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1737
+	JZ         skip1846
 	VMOVUPS    Y1, (AX)
-	JMP        stored1736
+	JMP        stored1845
 
-skip1737:
+skip1846:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1738
+	JZ           skip1847
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1738:
+skip1847:
 	TESTL   $0x00000002, CX
-	JZ      skip1739
+	JZ      skip1848
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1739:
+skip1848:
 	TESTL  $0x00000001, CX
-	JZ     skip1740
+	JZ     skip1849
 	VMOVSS X0, (AX)
 
-skip1740:
-stored1736:
-swept1735:
+skip1849:
+stored1845:
+swept1844:
 	VZEROUPPER
 	RET
 
@@ -24378,9 +25952,9 @@ TEXT ·cube64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1742
+	JGE          stepped1851
 
-step1741:
+step1850:
 	VMOVUPS    (CX)(DI*1), Y0
 	PREFETCHT0 1024(AX)(DI*1)
 	VMULPD     Y0, Y0, Y1
@@ -24401,24 +25975,24 @@ step1741:
 	VMOVUPS    Y3, 96(AX)(DI*1)
 	ADDQ       $0x00000080, DI
 	CMPQ       DI, BX
-	JL         step1741
+	JL         step1850
 
-stepped1742:
+stepped1851:
 	CMPQ DI, SI
-	JGE  stepped1744
+	JGE  stepped1853
 
-step1743:
+step1852:
 	VMOVUPS (CX)(DI*1), Y0
 	VMULPD  Y0, Y0, Y1
 	VMULPD  Y0, Y1, Y0
 	VMOVUPS Y0, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
-	JL      step1743
+	JL      step1852
 
-stepped1744:
+stepped1853:
 	CMPQ       DI, DX
-	JGE        swept1745
+	JGE        swept1854
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -24429,35 +26003,35 @@ stepped1744:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1747
+	JZ         skip1856
 	VMOVUPS    Y1, (AX)
-	JMP        stored1746
+	JMP        stored1855
 
-skip1747:
+skip1856:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1748
+	JZ           skip1857
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1748:
+skip1857:
 	TESTL   $0x00000002, CX
-	JZ      skip1749
+	JZ      skip1858
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1749:
+skip1858:
 	TESTL  $0x00000001, CX
-	JZ     skip1750
+	JZ     skip1859
 	VMOVSS X0, (AX)
 
-skip1750:
-stored1746:
-swept1745:
+skip1859:
+stored1855:
+swept1854:
 	VZEROUPPER
 	RET
 
@@ -24473,20 +26047,20 @@ TEXT ·divBy64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped1752
+	JGE          stepped1861
 
-step1751:
+step1860:
 	VMOVUPS    (CX)(SI*1), Y1
 	PREFETCHT0 1024(AX)(SI*1)
 	VDIVPD     Y0, Y1, Y1
 	VMOVUPS    Y1, (AX)(SI*1)
 	ADDQ       $0x00000020, SI
 	CMPQ       SI, BX
-	JL         step1751
+	JL         step1860
 
-stepped1752:
+stepped1861:
 	CMPQ       SI, DX
-	JGE        swept1753
+	JGE        swept1862
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -24496,35 +26070,35 @@ stepped1752:
 	VMOVMSKPS  Y1, CX
 	LEAQ       (AX)(SI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1755
+	JZ         skip1864
 	VMOVUPS    Y0, (AX)
-	JMP        stored1754
+	JMP        stored1863
 
-skip1755:
+skip1864:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1756
+	JZ           skip1865
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1756:
+skip1865:
 	TESTL   $0x00000002, CX
-	JZ      skip1757
+	JZ      skip1866
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1757:
+skip1866:
 	TESTL  $0x00000001, CX
-	JZ     skip1758
+	JZ     skip1867
 	VMOVSS X0, (AX)
 
-skip1758:
-stored1754:
-swept1753:
+skip1867:
+stored1863:
+swept1862:
 	VZEROUPPER
 	RET
 
@@ -24540,20 +26114,20 @@ TEXT ·divInto64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped1760
+	JGE          stepped1869
 
-step1759:
+step1868:
 	VMOVUPS    (CX)(SI*1), Y1
 	PREFETCHT0 1024(AX)(SI*1)
 	VDIVPD     Y1, Y0, Y1
 	VMOVUPS    Y1, (AX)(SI*1)
 	ADDQ       $0x00000020, SI
 	CMPQ       SI, BX
-	JL         step1759
+	JL         step1868
 
-stepped1760:
+stepped1869:
 	CMPQ       SI, DX
-	JGE        swept1761
+	JGE        swept1870
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -24563,35 +26137,35 @@ stepped1760:
 	VMOVMSKPS  Y1, CX
 	LEAQ       (AX)(SI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1763
+	JZ         skip1872
 	VMOVUPS    Y0, (AX)
-	JMP        stored1762
+	JMP        stored1871
 
-skip1763:
+skip1872:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1764
+	JZ           skip1873
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1764:
+skip1873:
 	TESTL   $0x00000002, CX
-	JZ      skip1765
+	JZ      skip1874
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1765:
+skip1874:
 	TESTL  $0x00000001, CX
-	JZ     skip1766
+	JZ     skip1875
 	VMOVSS X0, (AX)
 
-skip1766:
-stored1762:
-swept1761:
+skip1875:
+stored1871:
+swept1870:
 	VZEROUPPER
 	RET
 
@@ -24614,9 +26188,9 @@ TEXT ·addProduct64(SB), NOSPLIT, $96-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1768
+	JGE          stepped1877
 
-step1767:
+step1876:
 	VMOVUPS     (CX)(DI*1), Y0
 	PREFETCHT0  1024(AX)(DI*1)
 	VMOVUPS     (SP), Y1
@@ -24641,13 +26215,13 @@ step1767:
 	VMOVUPS     Y3, 96(AX)(DI*1)
 	ADDQ        $0x00000080, DI
 	CMPQ        DI, BX
-	JL          step1767
+	JL          step1876
 
-stepped1768:
+stepped1877:
 	CMPQ DI, SI
-	JGE  stepped1770
+	JGE  stepped1879
 
-step1769:
+step1878:
 	VMOVUPS     (CX)(DI*1), Y0
 	VMOVUPS     (SP), Y1
 	VMOVUPS     Y0, Y0
@@ -24655,11 +26229,11 @@ step1769:
 	VMOVUPS     Y0, (AX)(DI*1)
 	ADDQ        $0x00000020, DI
 	CMPQ        DI, SI
-	JL          step1769
+	JL          step1878
 
-stepped1770:
+stepped1879:
 	CMPQ        DI, DX
-	JGE         swept1771
+	JGE         swept1880
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -24671,35 +26245,35 @@ stepped1770:
 	VMOVMSKPS   Y0, CX
 	LEAQ        (AX)(DI*1), AX
 	TESTL       $0x00000080, CX
-	JZ          skip1773
+	JZ          skip1882
 	VMOVUPS     Y1, (AX)
-	JMP         stored1772
+	JMP         stored1881
 
-skip1773:
+skip1882:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1774
+	JZ           skip1883
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1774:
+skip1883:
 	TESTL   $0x00000002, CX
-	JZ      skip1775
+	JZ      skip1884
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1775:
+skip1884:
 	TESTL  $0x00000001, CX
-	JZ     skip1776
+	JZ     skip1885
 	VMOVSS X0, (AX)
 
-skip1776:
-stored1772:
-swept1771:
+skip1885:
+stored1881:
+swept1880:
 	VZEROUPPER
 	RET
 
@@ -24722,9 +26296,9 @@ TEXT ·affine64(SB), NOSPLIT, $96-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1778
+	JGE          stepped1887
 
-step1777:
+step1886:
 	VMOVUPS     (CX)(DI*1), Y0
 	PREFETCHT0  1024(AX)(DI*1)
 	VMOVUPS     32(SP), Y1
@@ -24745,24 +26319,24 @@ step1777:
 	VMOVUPS     Y4, 96(AX)(DI*1)
 	ADDQ        $0x00000080, DI
 	CMPQ        DI, BX
-	JL          step1777
+	JL          step1886
 
-stepped1778:
+stepped1887:
 	CMPQ DI, SI
-	JGE  stepped1780
+	JGE  stepped1889
 
-step1779:
+step1888:
 	VMOVUPS     (CX)(DI*1), Y0
 	VMOVUPS     32(SP), Y1
 	VFMADD231PD (SP), Y0, Y1
 	VMOVUPS     Y1, (AX)(DI*1)
 	ADDQ        $0x00000020, DI
 	CMPQ        DI, SI
-	JL          step1779
+	JL          step1888
 
-stepped1780:
+stepped1889:
 	CMPQ        DI, DX
-	JGE         swept1781
+	JGE         swept1890
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -24773,35 +26347,35 @@ stepped1780:
 	VMOVMSKPS   Y0, CX
 	LEAQ        (AX)(DI*1), AX
 	TESTL       $0x00000080, CX
-	JZ          skip1783
+	JZ          skip1892
 	VMOVUPS     Y2, (AX)
-	JMP         stored1782
+	JMP         stored1891
 
-skip1783:
+skip1892:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1784
+	JZ           skip1893
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1784:
+skip1893:
 	TESTL   $0x00000002, CX
-	JZ      skip1785
+	JZ      skip1894
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1785:
+skip1894:
 	TESTL  $0x00000001, CX
-	JZ     skip1786
+	JZ     skip1895
 	VMOVSS X0, (AX)
 
-skip1786:
-stored1782:
-swept1781:
+skip1895:
+stored1891:
+swept1890:
 	VZEROUPPER
 	RET
 
@@ -24820,9 +26394,9 @@ TEXT ·squaredGap64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1788
+	JGE          stepped1897
 
-step1787:
+step1896:
 	VMOVUPS    (CX)(R8*1), Y0
 	VMOVUPS    (DX)(R8*1), Y1
 	PREFETCHT0 1024(AX)(R8*1)
@@ -24836,13 +26410,13 @@ step1787:
 	VMOVUPS    Y1, 32(AX)(R8*1)
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, SI
-	JL         step1787
+	JL         step1896
 
-stepped1788:
+stepped1897:
 	CMPQ R8, DI
-	JGE  stepped1790
+	JGE  stepped1899
 
-step1789:
+step1898:
 	VMOVUPS (CX)(R8*1), Y0
 	VMOVUPS (DX)(R8*1), Y1
 	VSUBPD  Y1, Y0, Y0
@@ -24850,11 +26424,11 @@ step1789:
 	VMOVUPS Y0, (AX)(R8*1)
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JL      step1789
+	JL      step1898
 
-stepped1790:
+stepped1899:
 	CMPQ       R8, BX
-	JGE        swept1791
+	JGE        swept1900
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -24866,35 +26440,35 @@ stepped1790:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(R8*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1793
+	JZ         skip1902
 	VMOVUPS    Y1, (AX)
-	JMP        stored1792
+	JMP        stored1901
 
-skip1793:
+skip1902:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1794
+	JZ           skip1903
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1794:
+skip1903:
 	TESTL   $0x00000002, CX
-	JZ      skip1795
+	JZ      skip1904
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1795:
+skip1904:
 	TESTL  $0x00000001, CX
-	JZ     skip1796
+	JZ     skip1905
 	VMOVSS X0, (AX)
 
-skip1796:
-stored1792:
-swept1791:
+skip1905:
+stored1901:
+swept1900:
 	VZEROUPPER
 	RET
 
@@ -24912,9 +26486,9 @@ TEXT ·neg64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1798
+	JGE          stepped1907
 
-step1797:
+step1906:
 	VMOVUPS    (CX)(DI*1), Y0
 	PREFETCHT0 1024(AX)(DI*1)
 	VXORPS     bits8000000000000000<>+0(SB), Y0, Y0
@@ -24931,23 +26505,23 @@ step1797:
 	VMOVUPS    Y3, 96(AX)(DI*1)
 	ADDQ       $0x00000080, DI
 	CMPQ       DI, BX
-	JL         step1797
+	JL         step1906
 
-stepped1798:
+stepped1907:
 	CMPQ DI, SI
-	JGE  stepped1800
+	JGE  stepped1909
 
-step1799:
+step1908:
 	VMOVUPS (CX)(DI*1), Y0
 	VXORPS  bits8000000000000000<>+0(SB), Y0, Y0
 	VMOVUPS Y0, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
-	JL      step1799
+	JL      step1908
 
-stepped1800:
+stepped1909:
 	CMPQ       DI, DX
-	JGE        swept1801
+	JGE        swept1910
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -24957,35 +26531,35 @@ stepped1800:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1803
+	JZ         skip1912
 	VMOVUPS    Y1, (AX)
-	JMP        stored1802
+	JMP        stored1911
 
-skip1803:
+skip1912:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1804
+	JZ           skip1913
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1804:
+skip1913:
 	TESTL   $0x00000002, CX
-	JZ      skip1805
+	JZ      skip1914
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1805:
+skip1914:
 	TESTL  $0x00000001, CX
-	JZ     skip1806
+	JZ     skip1915
 	VMOVSS X0, (AX)
 
-skip1806:
-stored1802:
-swept1801:
+skip1915:
+stored1911:
+swept1910:
 	VZEROUPPER
 	RET
 
@@ -25003,9 +26577,9 @@ TEXT ·abs64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1808
+	JGE          stepped1917
 
-step1807:
+step1916:
 	VMOVUPS    (CX)(DI*1), Y0
 	PREFETCHT0 1024(AX)(DI*1)
 	VANDPS     bits7fffffffffffffff<>+0(SB), Y0, Y0
@@ -25022,23 +26596,23 @@ step1807:
 	VMOVUPS    Y3, 96(AX)(DI*1)
 	ADDQ       $0x00000080, DI
 	CMPQ       DI, BX
-	JL         step1807
+	JL         step1916
 
-stepped1808:
+stepped1917:
 	CMPQ DI, SI
-	JGE  stepped1810
+	JGE  stepped1919
 
-step1809:
+step1918:
 	VMOVUPS (CX)(DI*1), Y0
 	VANDPS  bits7fffffffffffffff<>+0(SB), Y0, Y0
 	VMOVUPS Y0, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
-	JL      step1809
+	JL      step1918
 
-stepped1810:
+stepped1919:
 	CMPQ       DI, DX
-	JGE        swept1811
+	JGE        swept1920
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -25048,35 +26622,35 @@ stepped1810:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1813
+	JZ         skip1922
 	VMOVUPS    Y1, (AX)
-	JMP        stored1812
+	JMP        stored1921
 
-skip1813:
+skip1922:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1814
+	JZ           skip1923
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1814:
+skip1923:
 	TESTL   $0x00000002, CX
-	JZ      skip1815
+	JZ      skip1924
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1815:
+skip1924:
 	TESTL  $0x00000001, CX
-	JZ     skip1816
+	JZ     skip1925
 	VMOVSS X0, (AX)
 
-skip1816:
-stored1812:
-swept1811:
+skip1925:
+stored1921:
+swept1920:
 	VZEROUPPER
 	RET
 
@@ -25094,9 +26668,9 @@ TEXT ·sign64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1818
+	JGE          stepped1927
 
-step1817:
+step1926:
 	VMOVUPS    (CX)(DI*1), Y0
 	PREFETCHT0 1024(AX)(DI*1)
 	VANDPS     bits8000000000000000<>+0(SB), Y0, Y1
@@ -25116,13 +26690,13 @@ step1817:
 	VMOVUPS    Y1, 32(AX)(DI*1)
 	ADDQ       $0x00000040, DI
 	CMPQ       DI, BX
-	JL         step1817
+	JL         step1926
 
-stepped1818:
+stepped1927:
 	CMPQ DI, SI
-	JGE  stepped1820
+	JGE  stepped1929
 
-step1819:
+step1928:
 	VMOVUPS (CX)(DI*1), Y0
 	VANDPS  bits8000000000000000<>+0(SB), Y0, Y1
 	VORPS   bits3ff0000000000000<>+0(SB), Y1, Y1
@@ -25133,11 +26707,11 @@ step1819:
 	VMOVUPS Y0, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
-	JL      step1819
+	JL      step1928
 
-stepped1820:
+stepped1929:
 	CMPQ       DI, DX
-	JGE        swept1821
+	JGE        swept1930
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -25152,35 +26726,35 @@ stepped1820:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1823
+	JZ         skip1932
 	VMOVUPS    Y1, (AX)
-	JMP        stored1822
+	JMP        stored1931
 
-skip1823:
+skip1932:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1824
+	JZ           skip1933
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1824:
+skip1933:
 	TESTL   $0x00000002, CX
-	JZ      skip1825
+	JZ      skip1934
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1825:
+skip1934:
 	TESTL  $0x00000001, CX
-	JZ     skip1826
+	JZ     skip1935
 	VMOVSS X0, (AX)
 
-skip1826:
-stored1822:
-swept1821:
+skip1935:
+stored1931:
+swept1930:
 	VZEROUPPER
 	RET
 
@@ -25198,9 +26772,9 @@ TEXT ·round64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1828
+	JGE          stepped1937
 
-step1827:
+step1936:
 	VMOVUPS    (CX)(DI*1), Y0
 	PREFETCHT0 1024(AX)(DI*1)
 	VROUNDPD   $0x00, Y0, Y0
@@ -25210,23 +26784,23 @@ step1827:
 	VMOVUPS    Y0, 32(AX)(DI*1)
 	ADDQ       $0x00000040, DI
 	CMPQ       DI, BX
-	JL         step1827
+	JL         step1936
 
-stepped1828:
+stepped1937:
 	CMPQ DI, SI
-	JGE  stepped1830
+	JGE  stepped1939
 
-step1829:
+step1938:
 	VMOVUPS  (CX)(DI*1), Y0
 	VROUNDPD $0x00, Y0, Y0
 	VMOVUPS  Y0, (AX)(DI*1)
 	ADDQ     $0x00000020, DI
 	CMPQ     DI, SI
-	JL       step1829
+	JL       step1938
 
-stepped1830:
+stepped1939:
 	CMPQ       DI, DX
-	JGE        swept1831
+	JGE        swept1940
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -25236,35 +26810,35 @@ stepped1830:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1833
+	JZ         skip1942
 	VMOVUPS    Y1, (AX)
-	JMP        stored1832
+	JMP        stored1941
 
-skip1833:
+skip1942:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1834
+	JZ           skip1943
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1834:
+skip1943:
 	TESTL   $0x00000002, CX
-	JZ      skip1835
+	JZ      skip1944
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1835:
+skip1944:
 	TESTL  $0x00000001, CX
-	JZ     skip1836
+	JZ     skip1945
 	VMOVSS X0, (AX)
 
-skip1836:
-stored1832:
-swept1831:
+skip1945:
+stored1941:
+swept1940:
 	VZEROUPPER
 	RET
 
@@ -25282,9 +26856,9 @@ TEXT ·floor64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1838
+	JGE          stepped1947
 
-step1837:
+step1946:
 	VMOVUPS    (CX)(DI*1), Y0
 	PREFETCHT0 1024(AX)(DI*1)
 	VROUNDPD   $0x01, Y0, Y0
@@ -25294,23 +26868,23 @@ step1837:
 	VMOVUPS    Y0, 32(AX)(DI*1)
 	ADDQ       $0x00000040, DI
 	CMPQ       DI, BX
-	JL         step1837
+	JL         step1946
 
-stepped1838:
+stepped1947:
 	CMPQ DI, SI
-	JGE  stepped1840
+	JGE  stepped1949
 
-step1839:
+step1948:
 	VMOVUPS  (CX)(DI*1), Y0
 	VROUNDPD $0x01, Y0, Y0
 	VMOVUPS  Y0, (AX)(DI*1)
 	ADDQ     $0x00000020, DI
 	CMPQ     DI, SI
-	JL       step1839
+	JL       step1948
 
-stepped1840:
+stepped1949:
 	CMPQ       DI, DX
-	JGE        swept1841
+	JGE        swept1950
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -25320,35 +26894,35 @@ stepped1840:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1843
+	JZ         skip1952
 	VMOVUPS    Y1, (AX)
-	JMP        stored1842
+	JMP        stored1951
 
-skip1843:
+skip1952:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1844
+	JZ           skip1953
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1844:
+skip1953:
 	TESTL   $0x00000002, CX
-	JZ      skip1845
+	JZ      skip1954
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1845:
+skip1954:
 	TESTL  $0x00000001, CX
-	JZ     skip1846
+	JZ     skip1955
 	VMOVSS X0, (AX)
 
-skip1846:
-stored1842:
-swept1841:
+skip1955:
+stored1951:
+swept1950:
 	VZEROUPPER
 	RET
 
@@ -25366,9 +26940,9 @@ TEXT ·ceil64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1848
+	JGE          stepped1957
 
-step1847:
+step1956:
 	VMOVUPS    (CX)(DI*1), Y0
 	PREFETCHT0 1024(AX)(DI*1)
 	VROUNDPD   $0x02, Y0, Y0
@@ -25378,23 +26952,23 @@ step1847:
 	VMOVUPS    Y0, 32(AX)(DI*1)
 	ADDQ       $0x00000040, DI
 	CMPQ       DI, BX
-	JL         step1847
+	JL         step1956
 
-stepped1848:
+stepped1957:
 	CMPQ DI, SI
-	JGE  stepped1850
+	JGE  stepped1959
 
-step1849:
+step1958:
 	VMOVUPS  (CX)(DI*1), Y0
 	VROUNDPD $0x02, Y0, Y0
 	VMOVUPS  Y0, (AX)(DI*1)
 	ADDQ     $0x00000020, DI
 	CMPQ     DI, SI
-	JL       step1849
+	JL       step1958
 
-stepped1850:
+stepped1959:
 	CMPQ       DI, DX
-	JGE        swept1851
+	JGE        swept1960
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -25404,35 +26978,35 @@ stepped1850:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1853
+	JZ         skip1962
 	VMOVUPS    Y1, (AX)
-	JMP        stored1852
+	JMP        stored1961
 
-skip1853:
+skip1962:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1854
+	JZ           skip1963
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1854:
+skip1963:
 	TESTL   $0x00000002, CX
-	JZ      skip1855
+	JZ      skip1964
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1855:
+skip1964:
 	TESTL  $0x00000001, CX
-	JZ     skip1856
+	JZ     skip1965
 	VMOVSS X0, (AX)
 
-skip1856:
-stored1852:
-swept1851:
+skip1965:
+stored1961:
+swept1960:
 	VZEROUPPER
 	RET
 
@@ -25450,9 +27024,9 @@ TEXT ·trunc64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1858
+	JGE          stepped1967
 
-step1857:
+step1966:
 	VMOVUPS    (CX)(DI*1), Y0
 	PREFETCHT0 1024(AX)(DI*1)
 	VROUNDPD   $0x03, Y0, Y0
@@ -25462,23 +27036,23 @@ step1857:
 	VMOVUPS    Y0, 32(AX)(DI*1)
 	ADDQ       $0x00000040, DI
 	CMPQ       DI, BX
-	JL         step1857
+	JL         step1966
 
-stepped1858:
+stepped1967:
 	CMPQ DI, SI
-	JGE  stepped1860
+	JGE  stepped1969
 
-step1859:
+step1968:
 	VMOVUPS  (CX)(DI*1), Y0
 	VROUNDPD $0x03, Y0, Y0
 	VMOVUPS  Y0, (AX)(DI*1)
 	ADDQ     $0x00000020, DI
 	CMPQ     DI, SI
-	JL       step1859
+	JL       step1968
 
-stepped1860:
+stepped1969:
 	CMPQ       DI, DX
-	JGE        swept1861
+	JGE        swept1970
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -25488,35 +27062,35 @@ stepped1860:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1863
+	JZ         skip1972
 	VMOVUPS    Y1, (AX)
-	JMP        stored1862
+	JMP        stored1971
 
-skip1863:
+skip1972:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1864
+	JZ           skip1973
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1864:
+skip1973:
 	TESTL   $0x00000002, CX
-	JZ      skip1865
+	JZ      skip1974
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1865:
+skip1974:
 	TESTL  $0x00000001, CX
-	JZ     skip1866
+	JZ     skip1975
 	VMOVSS X0, (AX)
 
-skip1866:
-stored1862:
-swept1861:
+skip1975:
+stored1971:
+swept1970:
 	VZEROUPPER
 	RET
 
@@ -25535,9 +27109,9 @@ TEXT ·maximum64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1868
+	JGE          stepped1977
 
-step1867:
+step1976:
 	VMOVUPS    (CX)(R8*1), Y0
 	VMOVUPS    (DX)(R8*1), Y1
 	PREFETCHT0 1024(AX)(R8*1)
@@ -25553,13 +27127,13 @@ step1867:
 	VMOVUPS    Y0, 32(AX)(R8*1)
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, SI
-	JL         step1867
+	JL         step1976
 
-stepped1868:
+stepped1977:
 	CMPQ R8, DI
-	JGE  stepped1870
+	JGE  stepped1979
 
-step1869:
+step1978:
 	VMOVUPS   (CX)(R8*1), Y0
 	VMOVUPS   (DX)(R8*1), Y1
 	VCMPPD    $0x03, Y0, Y0, Y2
@@ -25568,11 +27142,11 @@ step1869:
 	VMOVUPS   Y0, (AX)(R8*1)
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step1869
+	JL        step1978
 
-stepped1870:
+stepped1979:
 	CMPQ       R8, BX
-	JGE        swept1871
+	JGE        swept1980
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -25585,35 +27159,35 @@ stepped1870:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(R8*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1873
+	JZ         skip1982
 	VMOVUPS    Y1, (AX)
-	JMP        stored1872
+	JMP        stored1981
 
-skip1873:
+skip1982:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1874
+	JZ           skip1983
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1874:
+skip1983:
 	TESTL   $0x00000002, CX
-	JZ      skip1875
+	JZ      skip1984
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1875:
+skip1984:
 	TESTL  $0x00000001, CX
-	JZ     skip1876
+	JZ     skip1985
 	VMOVSS X0, (AX)
 
-skip1876:
-stored1872:
-swept1871:
+skip1985:
+stored1981:
+swept1980:
 	VZEROUPPER
 	RET
 
@@ -25632,9 +27206,9 @@ TEXT ·minimum64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1878
+	JGE          stepped1987
 
-step1877:
+step1986:
 	VMOVUPS    (CX)(R8*1), Y0
 	VMOVUPS    (DX)(R8*1), Y1
 	PREFETCHT0 1024(AX)(R8*1)
@@ -25650,13 +27224,13 @@ step1877:
 	VMOVUPS    Y0, 32(AX)(R8*1)
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, SI
-	JL         step1877
+	JL         step1986
 
-stepped1878:
+stepped1987:
 	CMPQ R8, DI
-	JGE  stepped1880
+	JGE  stepped1989
 
-step1879:
+step1988:
 	VMOVUPS   (CX)(R8*1), Y0
 	VMOVUPS   (DX)(R8*1), Y1
 	VCMPPD    $0x03, Y0, Y0, Y2
@@ -25665,11 +27239,11 @@ step1879:
 	VMOVUPS   Y0, (AX)(R8*1)
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step1879
+	JL        step1988
 
-stepped1880:
+stepped1989:
 	CMPQ       R8, BX
-	JGE        swept1881
+	JGE        swept1990
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -25682,35 +27256,35 @@ stepped1880:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(R8*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1883
+	JZ         skip1992
 	VMOVUPS    Y1, (AX)
-	JMP        stored1882
+	JMP        stored1991
 
-skip1883:
+skip1992:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1884
+	JZ           skip1993
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1884:
+skip1993:
 	TESTL   $0x00000002, CX
-	JZ      skip1885
+	JZ      skip1994
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1885:
+skip1994:
 	TESTL  $0x00000001, CX
-	JZ     skip1886
+	JZ     skip1995
 	VMOVSS X0, (AX)
 
-skip1886:
-stored1882:
-swept1881:
+skip1995:
+stored1991:
+swept1990:
 	VZEROUPPER
 	RET
 
@@ -25733,9 +27307,9 @@ TEXT ·clamp64(SB), NOSPLIT, $96-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1888
+	JGE          stepped1997
 
-step1887:
+step1996:
 	VMOVUPS    (CX)(DI*1), Y0
 	PREFETCHT0 1024(AX)(DI*1)
 	VCMPPD     $0x03, Y0, Y0, Y1
@@ -25755,13 +27329,13 @@ step1887:
 	VMOVUPS    Y0, 32(AX)(DI*1)
 	ADDQ       $0x00000040, DI
 	CMPQ       DI, BX
-	JL         step1887
+	JL         step1996
 
-stepped1888:
+stepped1997:
 	CMPQ DI, SI
-	JGE  stepped1890
+	JGE  stepped1999
 
-step1889:
+step1998:
 	VMOVUPS   (CX)(DI*1), Y0
 	VCMPPD    $0x03, Y0, Y0, Y1
 	VMAXPD    (SP), Y0, Y2
@@ -25772,11 +27346,11 @@ step1889:
 	VMOVUPS   Y0, (AX)(DI*1)
 	ADDQ      $0x00000020, DI
 	CMPQ      DI, SI
-	JL        step1889
+	JL        step1998
 
-stepped1890:
+stepped1999:
 	CMPQ       DI, DX
-	JGE        swept1891
+	JGE        swept2000
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -25791,35 +27365,35 @@ stepped1890:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1893
+	JZ         skip2002
 	VMOVUPS    Y1, (AX)
-	JMP        stored1892
+	JMP        stored2001
 
-skip1893:
+skip2002:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1894
+	JZ           skip2003
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1894:
+skip2003:
 	TESTL   $0x00000002, CX
-	JZ      skip1895
+	JZ      skip2004
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1895:
+skip2004:
 	TESTL  $0x00000001, CX
-	JZ     skip1896
+	JZ     skip2005
 	VMOVSS X0, (AX)
 
-skip1896:
-stored1892:
-swept1891:
+skip2005:
+stored2001:
+swept2000:
 	VZEROUPPER
 	RET
 
@@ -25839,9 +27413,9 @@ TEXT ·choose64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped1898
+	JGE          stepped2007
 
-step1897:
+step2006:
 	VMOVUPS    (CX)(R9*1), Y0
 	VMOVUPS    (DX)(R9*1), Y1
 	VMOVUPS    (BX)(R9*1), Y2
@@ -25859,13 +27433,13 @@ step1897:
 	VMOVUPS    Y0, 32(AX)(R9*1)
 	ADDQ       $0x00000040, R9
 	CMPQ       R9, DI
-	JL         step1897
+	JL         step2006
 
-stepped1898:
+stepped2007:
 	CMPQ R9, R8
-	JGE  stepped1900
+	JGE  stepped2009
 
-step1899:
+step2008:
 	VMOVUPS   (CX)(R9*1), Y0
 	VMOVUPS   (DX)(R9*1), Y1
 	VMOVUPS   (BX)(R9*1), Y2
@@ -25875,11 +27449,11 @@ step1899:
 	VMOVUPS   Y0, (AX)(R9*1)
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
-	JL        step1899
+	JL        step2008
 
-stepped1900:
+stepped2009:
 	CMPQ       R9, SI
-	JGE        swept1901
+	JGE        swept2010
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
 	SUBQ       SI, DI
@@ -25893,35 +27467,35 @@ stepped1900:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(R9*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1903
+	JZ         skip2012
 	VMOVUPS    Y1, (AX)
-	JMP        stored1902
+	JMP        stored2011
 
-skip1903:
+skip2012:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1904
+	JZ           skip2013
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1904:
+skip2013:
 	TESTL   $0x00000002, CX
-	JZ      skip1905
+	JZ      skip2014
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1905:
+skip2014:
 	TESTL  $0x00000001, CX
-	JZ     skip1906
+	JZ     skip2015
 	VMOVSS X0, (AX)
 
-skip1906:
-stored1902:
-swept1901:
+skip2015:
+stored2011:
+swept2010:
 	VZEROUPPER
 	RET
 
@@ -25939,9 +27513,9 @@ TEXT ·exp64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1908
+	JGE          stepped2017
 
-step1907:
+step2016:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VMOVUPS      bitsc087700000000000<>+0(SB), Y1
@@ -26045,13 +27619,13 @@ step1907:
 	VMOVUPS      Y2, 64(AX)(DI*1)
 	ADDQ         $0x00000060, DI
 	CMPQ         DI, BX
-	JL           step1907
+	JL           step2016
 
-stepped1908:
+stepped2017:
 	CMPQ DI, SI
-	JGE  stepped1910
+	JGE  stepped2019
 
-step1909:
+step2018:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMOVUPS      bitsc087700000000000<>+0(SB), Y1
 	VMAXPD       Y0, Y1, Y0
@@ -26087,11 +27661,11 @@ step1909:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step1909
+	JL           step2018
 
-stepped1910:
+stepped2019:
 	CMPQ         DI, DX
-	JGE          swept1911
+	JGE          swept2020
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -26131,35 +27705,35 @@ stepped1910:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1913
+	JZ           skip2022
 	VMOVUPS      Y1, (AX)
-	JMP          stored1912
+	JMP          stored2021
 
-skip1913:
+skip2022:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1914
+	JZ           skip2023
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1914:
+skip2023:
 	TESTL   $0x00000002, CX
-	JZ      skip1915
+	JZ      skip2024
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1915:
+skip2024:
 	TESTL  $0x00000001, CX
-	JZ     skip1916
+	JZ     skip2025
 	VMOVSS X0, (AX)
 
-skip1916:
-stored1912:
-swept1911:
+skip2025:
+stored2021:
+swept2020:
 	VZEROUPPER
 	RET
 
@@ -26279,9 +27853,9 @@ TEXT ·expm164(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1918
+	JGE          stepped2027
 
-step1917:
+step2026:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VMOVUPS      bitsc049000000000000<>+0(SB), Y1
@@ -26365,13 +27939,13 @@ step1917:
 	VMOVUPS      Y0, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step1917
+	JL           step2026
 
-stepped1918:
+stepped2027:
 	CMPQ DI, SI
-	JGE  stepped1920
+	JGE  stepped2029
 
-step1919:
+step2028:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMOVUPS      bitsc049000000000000<>+0(SB), Y1
 	VMAXPD       Y0, Y1, Y1
@@ -26414,11 +27988,11 @@ step1919:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step1919
+	JL           step2028
 
-stepped1920:
+stepped2029:
 	CMPQ         DI, DX
-	JGE          swept1921
+	JGE          swept2030
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -26465,35 +28039,35 @@ stepped1920:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1923
+	JZ           skip2032
 	VMOVUPS      Y1, (AX)
-	JMP          stored1922
+	JMP          stored2031
 
-skip1923:
+skip2032:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1924
+	JZ           skip2033
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1924:
+skip2033:
 	TESTL   $0x00000002, CX
-	JZ      skip1925
+	JZ      skip2034
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1925:
+skip2034:
 	TESTL  $0x00000001, CX
-	JZ     skip1926
+	JZ     skip2035
 	VMOVSS X0, (AX)
 
-skip1926:
-stored1922:
-swept1921:
+skip2035:
+stored2031:
+swept2030:
 	VZEROUPPER
 	RET
 
@@ -26541,9 +28115,9 @@ TEXT ·log64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1928
+	JGE          stepped2037
 
-step1927:
+step2036:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y0, Y1
@@ -26629,13 +28203,13 @@ step1927:
 	VMOVUPS      Y0, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step1927
+	JL           step2036
 
-stepped1928:
+stepped2037:
 	CMPQ DI, SI
-	JGE  stepped1930
+	JGE  stepped2039
 
-step1929:
+step2038:
 	VMOVUPS      (CX)(DI*1), Y0
 	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y0, Y1
 	VMULPD       bits4330000000000000<>+0(SB), Y0, Y2
@@ -26679,11 +28253,11 @@ step1929:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step1929
+	JL           step2038
 
-stepped1930:
+stepped2039:
 	CMPQ         DI, DX
-	JGE          swept1931
+	JGE          swept2040
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -26731,35 +28305,35 @@ stepped1930:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1933
+	JZ           skip2042
 	VMOVUPS      Y1, (AX)
-	JMP          stored1932
+	JMP          stored2041
 
-skip1933:
+skip2042:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1934
+	JZ           skip2043
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1934:
+skip2043:
 	TESTL   $0x00000002, CX
-	JZ      skip1935
+	JZ      skip2044
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1935:
+skip2044:
 	TESTL  $0x00000001, CX
-	JZ     skip1936
+	JZ     skip2045
 	VMOVSS X0, (AX)
 
-skip1936:
-stored1932:
-swept1931:
+skip2045:
+stored2041:
+swept2040:
 	VZEROUPPER
 	RET
 
@@ -26903,9 +28477,9 @@ TEXT ·log1p64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1938
+	JGE          stepped2047
 
-step1937:
+step2046:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
@@ -26997,13 +28571,13 @@ step1937:
 	VMOVUPS      Y1, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step1937
+	JL           step2046
 
-stepped1938:
+stepped2047:
 	CMPQ DI, SI
-	JGE  stepped1940
+	JGE  stepped2049
 
-step1939:
+step2048:
 	VMOVUPS      (CX)(DI*1), Y0
 	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y2
@@ -27050,11 +28624,11 @@ step1939:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step1939
+	JL           step2048
 
-stepped1940:
+stepped2049:
 	CMPQ         DI, DX
-	JGE          swept1941
+	JGE          swept2050
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -27105,35 +28679,35 @@ stepped1940:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1943
+	JZ           skip2052
 	VMOVUPS      Y1, (AX)
-	JMP          stored1942
+	JMP          stored2051
 
-skip1943:
+skip2052:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1944
+	JZ           skip2053
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1944:
+skip2053:
 	TESTL   $0x00000002, CX
-	JZ      skip1945
+	JZ      skip2054
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1945:
+skip2054:
 	TESTL  $0x00000001, CX
-	JZ     skip1946
+	JZ     skip2055
 	VMOVSS X0, (AX)
 
-skip1946:
-stored1942:
-swept1941:
+skip2055:
+stored2051:
+swept2050:
 	VZEROUPPER
 	RET
 
@@ -27151,9 +28725,9 @@ TEXT ·tanh64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1948
+	JGE          stepped2057
 
-step1947:
+step2056:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VANDPS       bits7fffffffffffffff<>+0(SB), Y0, Y1
@@ -27247,13 +28821,13 @@ step1947:
 	VMOVUPS      Y1, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step1947
+	JL           step2056
 
-stepped1948:
+stepped2057:
 	CMPQ DI, SI
-	JGE  stepped1950
+	JGE  stepped2059
 
-step1949:
+step2058:
 	VMOVUPS      (CX)(DI*1), Y0
 	VANDPS       bits7fffffffffffffff<>+0(SB), Y0, Y1
 	VMOVUPS      bits4034000000000000<>+0(SB), Y2
@@ -27301,11 +28875,11 @@ step1949:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step1949
+	JL           step2058
 
-stepped1950:
+stepped2059:
 	CMPQ         DI, DX
-	JGE          swept1951
+	JGE          swept2060
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -27357,35 +28931,35 @@ stepped1950:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1953
+	JZ           skip2062
 	VMOVUPS      Y1, (AX)
-	JMP          stored1952
+	JMP          stored2061
 
-skip1953:
+skip2062:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1954
+	JZ           skip2063
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1954:
+skip2063:
 	TESTL   $0x00000002, CX
-	JZ      skip1955
+	JZ      skip2064
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1955:
+skip2064:
 	TESTL  $0x00000001, CX
-	JZ     skip1956
+	JZ     skip2065
 	VMOVSS X0, (AX)
 
-skip1956:
-stored1952:
-swept1951:
+skip2065:
+stored2061:
+swept2060:
 	VZEROUPPER
 	RET
 
@@ -27421,9 +28995,9 @@ TEXT ·erf64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1958
+	JGE          stepped2067
 
-step1957:
+step2066:
 	VMOVUPS     (CX)(DI*1), Y0
 	PREFETCHT0  1024(AX)(DI*1)
 	VANDPS      bits7fffffffffffffff<>+0(SB), Y0, Y1
@@ -27557,13 +29131,13 @@ step1957:
 	VMOVUPS     Y1, 32(AX)(DI*1)
 	ADDQ        $0x00000040, DI
 	CMPQ        DI, BX
-	JL          step1957
+	JL          step2066
 
-stepped1958:
+stepped2067:
 	CMPQ DI, SI
-	JGE  stepped1960
+	JGE  stepped2069
 
-step1959:
+step2068:
 	VMOVUPS     (CX)(DI*1), Y0
 	VANDPS      bits7fffffffffffffff<>+0(SB), Y0, Y1
 	VMOVUPS     bits4018000000000000<>+0(SB), Y2
@@ -27631,11 +29205,11 @@ step1959:
 	VMOVUPS     Y0, (AX)(DI*1)
 	ADDQ        $0x00000020, DI
 	CMPQ        DI, SI
-	JL          step1959
+	JL          step2068
 
-stepped1960:
+stepped2069:
 	CMPQ        DI, DX
-	JGE         swept1961
+	JGE         swept2070
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -27707,35 +29281,35 @@ stepped1960:
 	VMOVMSKPS   Y0, CX
 	LEAQ        (AX)(DI*1), AX
 	TESTL       $0x00000080, CX
-	JZ          skip1963
+	JZ          skip2072
 	VMOVUPS     Y1, (AX)
-	JMP         stored1962
+	JMP         stored2071
 
-skip1963:
+skip2072:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1964
+	JZ           skip2073
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1964:
+skip2073:
 	TESTL   $0x00000002, CX
-	JZ      skip1965
+	JZ      skip2074
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1965:
+skip2074:
 	TESTL  $0x00000001, CX
-	JZ     skip1966
+	JZ     skip2075
 	VMOVSS X0, (AX)
 
-skip1966:
-stored1962:
-swept1961:
+skip2075:
+stored2071:
+swept2070:
 	VZEROUPPER
 	RET
 
@@ -28005,9 +29579,9 @@ TEXT ·nearSin64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1968
+	JGE          stepped2077
 
-step1967:
+step2076:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VANDPS       bits7fffffffffffffff<>+0(SB), Y0, Y1
@@ -28109,13 +29683,13 @@ step1967:
 	VMOVUPS      Y1, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step1967
+	JL           step2076
 
-stepped1968:
+stepped2077:
 	CMPQ DI, SI
-	JGE  stepped1970
+	JGE  stepped2079
 
-step1969:
+step2078:
 	VMOVUPS      (CX)(DI*1), Y0
 	VANDPS       bits7fffffffffffffff<>+0(SB), Y0, Y1
 	VMOVUPS      bits4338000000000000<>+0(SB), Y2
@@ -28167,11 +29741,11 @@ step1969:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step1969
+	JL           step2078
 
-stepped1970:
+stepped2079:
 	CMPQ         DI, DX
-	JGE          swept1971
+	JGE          swept2080
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -28227,35 +29801,35 @@ stepped1970:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1973
+	JZ           skip2082
 	VMOVUPS      Y1, (AX)
-	JMP          stored1972
+	JMP          stored2081
 
-skip1973:
+skip2082:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1974
+	JZ           skip2083
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1974:
+skip2083:
 	TESTL   $0x00000002, CX
-	JZ      skip1975
+	JZ      skip2084
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1975:
+skip2084:
 	TESTL  $0x00000001, CX
-	JZ     skip1976
+	JZ     skip2085
 	VMOVSS X0, (AX)
 
-skip1976:
-stored1972:
-swept1971:
+skip2085:
+stored2081:
+swept2080:
 	VZEROUPPER
 	RET
 
@@ -28363,9 +29937,9 @@ TEXT ·nearCos64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1978
+	JGE          stepped2087
 
-step1977:
+step2086:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VANDPS       bits7fffffffffffffff<>+0(SB), Y0, Y0
@@ -28463,13 +30037,13 @@ step1977:
 	VMOVUPS      Y0, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step1977
+	JL           step2086
 
-stepped1978:
+stepped2087:
 	CMPQ DI, SI
-	JGE  stepped1980
+	JGE  stepped2089
 
-step1979:
+step2088:
 	VMOVUPS      (CX)(DI*1), Y0
 	VANDPS       bits7fffffffffffffff<>+0(SB), Y0, Y0
 	VMOVUPS      bits4338000000000001<>+0(SB), Y1
@@ -28519,11 +30093,11 @@ step1979:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step1979
+	JL           step2088
 
-stepped1980:
+stepped2089:
 	CMPQ         DI, DX
-	JGE          swept1981
+	JGE          swept2090
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -28577,35 +30151,35 @@ stepped1980:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1983
+	JZ           skip2092
 	VMOVUPS      Y1, (AX)
-	JMP          stored1982
+	JMP          stored2091
 
-skip1983:
+skip2092:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1984
+	JZ           skip2093
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1984:
+skip2093:
 	TESTL   $0x00000002, CX
-	JZ      skip1985
+	JZ      skip2094
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1985:
+skip2094:
 	TESTL  $0x00000001, CX
-	JZ     skip1986
+	JZ     skip2095
 	VMOVSS X0, (AX)
 
-skip1986:
-stored1982:
-swept1981:
+skip2095:
+stored2091:
+swept2090:
 	VZEROUPPER
 	RET
 
@@ -28630,9 +30204,9 @@ TEXT ·leakyGate64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1988
+	JGE          stepped2097
 
-step1987:
+step2096:
 	VMOVUPS    (CX)(R8*1), Y1
 	VMOVUPS    (DX)(R8*1), Y2
 	PREFETCHT0 1024(AX)(R8*1)
@@ -28650,13 +30224,13 @@ step1987:
 	VMOVUPS    Y1, 32(AX)(R8*1)
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, SI
-	JL         step1987
+	JL         step2096
 
-stepped1988:
+stepped2097:
 	CMPQ R8, DI
-	JGE  stepped1990
+	JGE  stepped2099
 
-step1989:
+step2098:
 	VMOVUPS   (CX)(R8*1), Y1
 	VMOVUPS   (DX)(R8*1), Y2
 	VXORPS    Y3, Y3, Y3
@@ -28666,11 +30240,11 @@ step1989:
 	VMOVUPS   Y1, (AX)(R8*1)
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step1989
+	JL        step2098
 
-stepped1990:
+stepped2099:
 	CMPQ       R8, BX
-	JGE        swept1991
+	JGE        swept2100
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -28684,35 +30258,35 @@ stepped1990:
 	VMOVMSKPS  Y1, CX
 	LEAQ       (AX)(R8*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1993
+	JZ         skip2102
 	VMOVUPS    Y0, (AX)
-	JMP        stored1992
+	JMP        stored2101
 
-skip1993:
+skip2102:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1994
+	JZ           skip2103
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1994:
+skip2103:
 	TESTL   $0x00000002, CX
-	JZ      skip1995
+	JZ      skip2104
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1995:
+skip2104:
 	TESTL  $0x00000001, CX
-	JZ     skip1996
+	JZ     skip2105
 	VMOVSS X0, (AX)
 
-skip1996:
-stored1992:
-swept1991:
+skip2105:
+stored2101:
+swept2100:
 	VZEROUPPER
 	RET
 
@@ -28728,9 +30302,9 @@ TEXT ·hardSigmoid64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped1998
+	JGE          stepped2107
 
-step1997:
+step2106:
 	VMOVUPS    (CX)(SI*1), Y0
 	PREFETCHT0 1024(AX)(SI*1)
 	VADDPD     bits4008000000000000<>+0(SB), Y0, Y0
@@ -28742,11 +30316,11 @@ step1997:
 	VMOVUPS    Y0, (AX)(SI*1)
 	ADDQ       $0x00000020, SI
 	CMPQ       SI, BX
-	JL         step1997
+	JL         step2106
 
-stepped1998:
+stepped2107:
 	CMPQ       SI, DX
-	JGE        swept1999
+	JGE        swept2108
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -28761,35 +30335,35 @@ stepped1998:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(SI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip2001
+	JZ         skip2110
 	VMOVUPS    Y1, (AX)
-	JMP        stored2000
+	JMP        stored2109
 
-skip2001:
+skip2110:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2002
+	JZ           skip2111
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2002:
+skip2111:
 	TESTL   $0x00000002, CX
-	JZ      skip2003
+	JZ      skip2112
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2003:
+skip2112:
 	TESTL  $0x00000001, CX
-	JZ     skip2004
+	JZ     skip2113
 	VMOVSS X0, (AX)
 
-skip2004:
-stored2000:
-swept1999:
+skip2113:
+stored2109:
+swept2108:
 	VZEROUPPER
 	RET
 
@@ -28811,9 +30385,9 @@ TEXT ·hardSwish64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped2006
+	JGE          stepped2115
 
-step2005:
+step2114:
 	VMOVUPS    (CX)(SI*1), Y0
 	PREFETCHT0 1024(AX)(SI*1)
 	VADDPD     bits4008000000000000<>+0(SB), Y0, Y1
@@ -28826,11 +30400,11 @@ step2005:
 	VMOVUPS    Y0, (AX)(SI*1)
 	ADDQ       $0x00000020, SI
 	CMPQ       SI, BX
-	JL         step2005
+	JL         step2114
 
-stepped2006:
+stepped2115:
 	CMPQ       SI, DX
-	JGE        swept2007
+	JGE        swept2116
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -28846,35 +30420,35 @@ stepped2006:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(SI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip2009
+	JZ         skip2118
 	VMOVUPS    Y1, (AX)
-	JMP        stored2008
+	JMP        stored2117
 
-skip2009:
+skip2118:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2010
+	JZ           skip2119
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2010:
+skip2119:
 	TESTL   $0x00000002, CX
-	JZ      skip2011
+	JZ      skip2120
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2011:
+skip2120:
 	TESTL  $0x00000001, CX
-	JZ     skip2012
+	JZ     skip2121
 	VMOVSS X0, (AX)
 
-skip2012:
-stored2008:
-swept2007:
+skip2121:
+stored2117:
+swept2116:
 	VZEROUPPER
 	RET
 
@@ -28892,9 +30466,9 @@ TEXT ·sigmoid64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped2014
+	JGE          stepped2123
 
-step2013:
+step2122:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VMOVUPS      bits3ff0000000000000<>+0(SB), Y1
@@ -29010,13 +30584,13 @@ step2013:
 	VMOVUPS      Y2, 64(AX)(DI*1)
 	ADDQ         $0x00000060, DI
 	CMPQ         DI, BX
-	JL           step2013
+	JL           step2122
 
-stepped2014:
+stepped2123:
 	CMPQ DI, SI
-	JGE  stepped2016
+	JGE  stepped2125
 
-step2015:
+step2124:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMOVUPS      bits3ff0000000000000<>+0(SB), Y1
 	VXORPS       bits8000000000000000<>+0(SB), Y0, Y0
@@ -29056,11 +30630,11 @@ step2015:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step2015
+	JL           step2124
 
-stepped2016:
+stepped2125:
 	CMPQ         DI, DX
-	JGE          swept2017
+	JGE          swept2126
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -29104,35 +30678,35 @@ stepped2016:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2019
+	JZ           skip2128
 	VMOVUPS      Y1, (AX)
-	JMP          stored2018
+	JMP          stored2127
 
-skip2019:
+skip2128:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2020
+	JZ           skip2129
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2020:
+skip2129:
 	TESTL   $0x00000002, CX
-	JZ      skip2021
+	JZ      skip2130
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2021:
+skip2130:
 	TESTL  $0x00000001, CX
-	JZ     skip2022
+	JZ     skip2131
 	VMOVSS X0, (AX)
 
-skip2022:
-stored2018:
-swept2017:
+skip2131:
+stored2127:
+swept2126:
 	VZEROUPPER
 	RET
 
@@ -29151,9 +30725,9 @@ TEXT ·softGate64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped2024
+	JGE          stepped2133
 
-step2023:
+step2132:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	PREFETCHT0   1024(AX)(R8*1)
@@ -29269,13 +30843,13 @@ step2023:
 	VMOVUPS      Y2, 64(AX)(R8*1)
 	ADDQ         $0x00000060, R8
 	CMPQ         R8, SI
-	JL           step2023
+	JL           step2132
 
-stepped2024:
+stepped2133:
 	CMPQ R8, DI
-	JGE  stepped2026
+	JGE  stepped2135
 
-step2025:
+step2134:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VXORPS       bits8000000000000000<>+0(SB), Y1, Y1
@@ -29315,11 +30889,11 @@ step2025:
 	VMOVUPS      Y0, (AX)(R8*1)
 	ADDQ         $0x00000020, R8
 	CMPQ         R8, DI
-	JL           step2025
+	JL           step2134
 
-stepped2026:
+stepped2135:
 	CMPQ         R8, BX
-	JGE          swept2027
+	JGE          swept2136
 	ANDQ         $0x1f, BX
 	LEAQ         maskWindow<>+32(SB), SI
 	SUBQ         BX, SI
@@ -29363,35 +30937,35 @@ stepped2026:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(R8*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2029
+	JZ           skip2138
 	VMOVUPS      Y1, (AX)
-	JMP          stored2028
+	JMP          stored2137
 
-skip2029:
+skip2138:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2030
+	JZ           skip2139
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2030:
+skip2139:
 	TESTL   $0x00000002, CX
-	JZ      skip2031
+	JZ      skip2140
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2031:
+skip2140:
 	TESTL  $0x00000001, CX
-	JZ     skip2032
+	JZ     skip2141
 	VMOVSS X0, (AX)
 
-skip2032:
-stored2028:
-swept2027:
+skip2141:
+stored2137:
+swept2136:
 	VZEROUPPER
 	RET
 
@@ -29410,9 +30984,9 @@ TEXT ·sigmoidBackward64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped2034
+	JGE          stepped2143
 
-step2033:
+step2142:
 	VMOVUPS    (CX)(R8*1), Y0
 	VMOVUPS    (DX)(R8*1), Y1
 	PREFETCHT0 1024(AX)(R8*1)
@@ -29430,13 +31004,13 @@ step2033:
 	VMOVUPS    Y1, 32(AX)(R8*1)
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, SI
-	JL         step2033
+	JL         step2142
 
-stepped2034:
+stepped2143:
 	CMPQ R8, DI
-	JGE  stepped2036
+	JGE  stepped2145
 
-step2035:
+step2144:
 	VMOVUPS (CX)(R8*1), Y0
 	VMOVUPS (DX)(R8*1), Y1
 	VMOVUPS bits3ff0000000000000<>+0(SB), Y2
@@ -29446,11 +31020,11 @@ step2035:
 	VMOVUPS Y0, (AX)(R8*1)
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JL      step2035
+	JL      step2144
 
-stepped2036:
+stepped2145:
 	CMPQ       R8, BX
-	JGE        swept2037
+	JGE        swept2146
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -29464,35 +31038,35 @@ stepped2036:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(R8*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip2039
+	JZ         skip2148
 	VMOVUPS    Y1, (AX)
-	JMP        stored2038
+	JMP        stored2147
 
-skip2039:
+skip2148:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2040
+	JZ           skip2149
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2040:
+skip2149:
 	TESTL   $0x00000002, CX
-	JZ      skip2041
+	JZ      skip2150
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2041:
+skip2150:
 	TESTL  $0x00000001, CX
-	JZ     skip2042
+	JZ     skip2151
 	VMOVSS X0, (AX)
 
-skip2042:
-stored2038:
-swept2037:
+skip2151:
+stored2147:
+swept2146:
 	VZEROUPPER
 	RET
 
@@ -29511,9 +31085,9 @@ TEXT ·tanhBackward64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped2044
+	JGE          stepped2153
 
-step2043:
+step2152:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	PREFETCHT0   1024(AX)(R8*1)
@@ -29529,13 +31103,13 @@ step2043:
 	VMOVUPS      Y1, 32(AX)(R8*1)
 	ADDQ         $0x00000040, R8
 	CMPQ         R8, SI
-	JL           step2043
+	JL           step2152
 
-stepped2044:
+stepped2153:
 	CMPQ R8, DI
-	JGE  stepped2046
+	JGE  stepped2155
 
-step2045:
+step2154:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VMOVUPS      bits3ff0000000000000<>+0(SB), Y2
@@ -29544,11 +31118,11 @@ step2045:
 	VMOVUPS      Y0, (AX)(R8*1)
 	ADDQ         $0x00000020, R8
 	CMPQ         R8, DI
-	JL           step2045
+	JL           step2154
 
-stepped2046:
+stepped2155:
 	CMPQ         R8, BX
-	JGE          swept2047
+	JGE          swept2156
 	ANDQ         $0x1f, BX
 	LEAQ         maskWindow<>+32(SB), SI
 	SUBQ         BX, SI
@@ -29561,35 +31135,35 @@ stepped2046:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(R8*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2049
+	JZ           skip2158
 	VMOVUPS      Y1, (AX)
-	JMP          stored2048
+	JMP          stored2157
 
-skip2049:
+skip2158:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2050
+	JZ           skip2159
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2050:
+skip2159:
 	TESTL   $0x00000002, CX
-	JZ      skip2051
+	JZ      skip2160
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2051:
+skip2160:
 	TESTL  $0x00000001, CX
-	JZ     skip2052
+	JZ     skip2161
 	VMOVSS X0, (AX)
 
-skip2052:
-stored2048:
-swept2047:
+skip2161:
+stored2157:
+swept2156:
 	VZEROUPPER
 	RET
 
@@ -29608,9 +31182,9 @@ TEXT ·siluBackward64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped2054
+	JGE          stepped2163
 
-step2053:
+step2162:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	PREFETCHT0   1024(AX)(R8*1)
@@ -29702,13 +31276,13 @@ step2053:
 	VMOVUPS      Y1, 32(AX)(R8*1)
 	ADDQ         $0x00000040, R8
 	CMPQ         R8, SI
-	JL           step2053
+	JL           step2162
 
-stepped2054:
+stepped2163:
 	CMPQ R8, DI
-	JGE  stepped2056
+	JGE  stepped2165
 
-step2055:
+step2164:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VORPS        bits8000000000000000<>+0(SB), Y1, Y2
@@ -29755,11 +31329,11 @@ step2055:
 	VMOVUPS      Y0, (AX)(R8*1)
 	ADDQ         $0x00000020, R8
 	CMPQ         R8, DI
-	JL           step2055
+	JL           step2164
 
-stepped2056:
+stepped2165:
 	CMPQ         R8, BX
-	JGE          swept2057
+	JGE          swept2166
 	ANDQ         $0x1f, BX
 	LEAQ         maskWindow<>+32(SB), SI
 	SUBQ         BX, SI
@@ -29810,35 +31384,35 @@ stepped2056:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(R8*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2059
+	JZ           skip2168
 	VMOVUPS      Y1, (AX)
-	JMP          stored2058
+	JMP          stored2167
 
-skip2059:
+skip2168:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2060
+	JZ           skip2169
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2060:
+skip2169:
 	TESTL   $0x00000002, CX
-	JZ      skip2061
+	JZ      skip2170
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2061:
+skip2170:
 	TESTL  $0x00000001, CX
-	JZ     skip2062
+	JZ     skip2171
 	VMOVSS X0, (AX)
 
-skip2062:
-stored2058:
-swept2057:
+skip2171:
+stored2167:
+swept2166:
 	VZEROUPPER
 	RET
 
@@ -29856,9 +31430,9 @@ TEXT ·logSigmoid64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped2064
+	JGE          stepped2173
 
-step2063:
+step2172:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VORPS        bits8000000000000000<>+0(SB), Y0, Y1
@@ -29998,13 +31572,13 @@ step2063:
 	VMOVUPS      Y1, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step2063
+	JL           step2172
 
-stepped2064:
+stepped2173:
 	CMPQ DI, SI
-	JGE  stepped2066
+	JGE  stepped2175
 
-step2065:
+step2174:
 	VMOVUPS      (CX)(DI*1), Y0
 	VORPS        bits8000000000000000<>+0(SB), Y0, Y1
 	VMOVUPS      bitsc087700000000000<>+0(SB), Y2
@@ -30075,11 +31649,11 @@ step2065:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step2065
+	JL           step2174
 
-stepped2066:
+stepped2175:
 	CMPQ         DI, DX
-	JGE          swept2067
+	JGE          swept2176
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -30154,35 +31728,35 @@ stepped2066:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2069
+	JZ           skip2178
 	VMOVUPS      Y1, (AX)
-	JMP          stored2068
+	JMP          stored2177
 
-skip2069:
+skip2178:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2070
+	JZ           skip2179
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2070:
+skip2179:
 	TESTL   $0x00000002, CX
-	JZ      skip2071
+	JZ      skip2180
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2071:
+skip2180:
 	TESTL  $0x00000001, CX
-	JZ     skip2072
+	JZ     skip2181
 	VMOVSS X0, (AX)
 
-skip2072:
-stored2068:
-swept2067:
+skip2181:
+stored2177:
+swept2176:
 	VZEROUPPER
 	RET
 
@@ -30205,9 +31779,9 @@ TEXT ·softplus64(SB), NOSPLIT, $96-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped2074
+	JGE          stepped2183
 
-step2073:
+step2182:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VMULPD       (SP), Y0, Y1
@@ -30359,13 +31933,13 @@ step2073:
 	VMOVUPS      Y0, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step2073
+	JL           step2182
 
-stepped2074:
+stepped2183:
 	CMPQ DI, SI
-	JGE  stepped2076
+	JGE  stepped2185
 
-step2075:
+step2184:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMULPD       (SP), Y0, Y1
 	VORPS        bits8000000000000000<>+0(SB), Y1, Y1
@@ -30442,11 +32016,11 @@ step2075:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step2075
+	JL           step2184
 
-stepped2076:
+stepped2185:
 	CMPQ         DI, DX
-	JGE          swept2077
+	JGE          swept2186
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -30527,35 +32101,35 @@ stepped2076:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2079
+	JZ           skip2188
 	VMOVUPS      Y1, (AX)
-	JMP          stored2078
+	JMP          stored2187
 
-skip2079:
+skip2188:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2080
+	JZ           skip2189
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2080:
+skip2189:
 	TESTL   $0x00000002, CX
-	JZ      skip2081
+	JZ      skip2190
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2081:
+skip2190:
 	TESTL  $0x00000001, CX
-	JZ     skip2082
+	JZ     skip2191
 	VMOVSS X0, (AX)
 
-skip2082:
-stored2078:
-swept2077:
+skip2191:
+stored2187:
+swept2186:
 	VZEROUPPER
 	RET
 
@@ -30578,9 +32152,9 @@ TEXT ·elu64(SB), NOSPLIT, $96-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped2084
+	JGE          stepped2193
 
-step2083:
+step2192:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VMULPD       64(SP), Y0, Y1
@@ -30676,13 +32250,13 @@ step2083:
 	VMOVUPS      Y0, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step2083
+	JL           step2192
 
-stepped2084:
+stepped2193:
 	CMPQ DI, SI
-	JGE  stepped2086
+	JGE  stepped2195
 
-step2085:
+step2194:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMULPD       64(SP), Y0, Y1
 	VMOVUPS      bitsc049000000000000<>+0(SB), Y2
@@ -30731,11 +32305,11 @@ step2085:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step2085
+	JL           step2194
 
-stepped2086:
+stepped2195:
 	CMPQ         DI, DX
-	JGE          swept2087
+	JGE          swept2196
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -30788,35 +32362,35 @@ stepped2086:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2089
+	JZ           skip2198
 	VMOVUPS      Y1, (AX)
-	JMP          stored2088
+	JMP          stored2197
 
-skip2089:
+skip2198:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2090
+	JZ           skip2199
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2090:
+skip2199:
 	TESTL   $0x00000002, CX
-	JZ      skip2091
+	JZ      skip2200
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2091:
+skip2200:
 	TESTL  $0x00000001, CX
-	JZ     skip2092
+	JZ     skip2201
 	VMOVSS X0, (AX)
 
-skip2092:
-stored2088:
-swept2087:
+skip2201:
+stored2197:
+swept2196:
 	VZEROUPPER
 	RET
 
@@ -30839,9 +32413,9 @@ TEXT ·softplusSlope64(SB), NOSPLIT, $96-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped2094
+	JGE          stepped2203
 
-step2093:
+step2202:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VMULPD       (SP), Y0, Y0
@@ -30925,13 +32499,13 @@ step2093:
 	VMOVUPS      Y0, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step2093
+	JL           step2202
 
-stepped2094:
+stepped2203:
 	CMPQ DI, SI
-	JGE  stepped2096
+	JGE  stepped2205
 
-step2095:
+step2204:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMULPD       (SP), Y0, Y0
 	VMOVUPS      bits3ff0000000000000<>+0(SB), Y1
@@ -30974,11 +32548,11 @@ step2095:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step2095
+	JL           step2204
 
-stepped2096:
+stepped2205:
 	CMPQ         DI, DX
-	JGE          swept2097
+	JGE          swept2206
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -31025,35 +32599,35 @@ stepped2096:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2099
+	JZ           skip2208
 	VMOVUPS      Y1, (AX)
-	JMP          stored2098
+	JMP          stored2207
 
-skip2099:
+skip2208:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2100
+	JZ           skip2209
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2100:
+skip2209:
 	TESTL   $0x00000002, CX
-	JZ      skip2101
+	JZ      skip2210
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2101:
+skip2210:
 	TESTL  $0x00000001, CX
-	JZ     skip2102
+	JZ     skip2211
 	VMOVSS X0, (AX)
 
-skip2102:
-stored2098:
-swept2097:
+skip2211:
+stored2207:
+swept2206:
 	VZEROUPPER
 	RET
 
@@ -31076,9 +32650,9 @@ TEXT ·eluSlope64(SB), NOSPLIT, $96-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped2104
+	JGE          stepped2213
 
-step2103:
+step2212:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VMULPD       64(SP), Y0, Y1
@@ -31158,13 +32732,13 @@ step2103:
 	VMOVUPS      Y0, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step2103
+	JL           step2212
 
-stepped2104:
+stepped2213:
 	CMPQ DI, SI
-	JGE  stepped2106
+	JGE  stepped2215
 
-step2105:
+step2214:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMULPD       64(SP), Y0, Y1
 	VMOVUPS      bitsc087700000000000<>+0(SB), Y2
@@ -31205,11 +32779,11 @@ step2105:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step2105
+	JL           step2214
 
-stepped2106:
+stepped2215:
 	CMPQ         DI, DX
-	JGE          swept2107
+	JGE          swept2216
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -31254,35 +32828,35 @@ stepped2106:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2109
+	JZ           skip2218
 	VMOVUPS      Y1, (AX)
-	JMP          stored2108
+	JMP          stored2217
 
-skip2109:
+skip2218:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2110
+	JZ           skip2219
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2110:
+skip2219:
 	TESTL   $0x00000002, CX
-	JZ      skip2111
+	JZ      skip2220
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2111:
+skip2220:
 	TESTL  $0x00000001, CX
-	JZ     skip2112
+	JZ     skip2221
 	VMOVSS X0, (AX)
 
-skip2112:
-stored2108:
-swept2107:
+skip2221:
+stored2217:
+swept2216:
 	VZEROUPPER
 	RET
 
@@ -31300,9 +32874,9 @@ TEXT ·gelu64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped2114
+	JGE          stepped2223
 
-step2113:
+step2222:
 	VMOVUPS     (CX)(DI*1), Y0
 	PREFETCHT0  1024(AX)(DI*1)
 	VMULPD      bits3fe6a09e667f3bcd<>+0(SB), Y0, Y1
@@ -31444,13 +33018,13 @@ step2113:
 	VMOVUPS     Y1, 32(AX)(DI*1)
 	ADDQ        $0x00000040, DI
 	CMPQ        DI, BX
-	JL          step2113
+	JL          step2222
 
-stepped2114:
+stepped2223:
 	CMPQ DI, SI
-	JGE  stepped2116
+	JGE  stepped2225
 
-step2115:
+step2224:
 	VMOVUPS     (CX)(DI*1), Y0
 	VMULPD      bits3fe6a09e667f3bcd<>+0(SB), Y0, Y1
 	VANDPS      bits7fffffffffffffff<>+0(SB), Y1, Y2
@@ -31522,11 +33096,11 @@ step2115:
 	VMOVUPS     Y0, (AX)(DI*1)
 	ADDQ        $0x00000020, DI
 	CMPQ        DI, SI
-	JL          step2115
+	JL          step2224
 
-stepped2116:
+stepped2225:
 	CMPQ        DI, DX
-	JGE         swept2117
+	JGE         swept2226
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -31602,35 +33176,35 @@ stepped2116:
 	VMOVMSKPS   Y0, CX
 	LEAQ        (AX)(DI*1), AX
 	TESTL       $0x00000080, CX
-	JZ          skip2119
+	JZ          skip2228
 	VMOVUPS     Y1, (AX)
-	JMP         stored2118
+	JMP         stored2227
 
-skip2119:
+skip2228:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2120
+	JZ           skip2229
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2120:
+skip2229:
 	TESTL   $0x00000002, CX
-	JZ      skip2121
+	JZ      skip2230
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2121:
+skip2230:
 	TESTL  $0x00000001, CX
-	JZ     skip2122
+	JZ     skip2231
 	VMOVSS X0, (AX)
 
-skip2122:
-stored2118:
-swept2117:
+skip2231:
+stored2227:
+swept2226:
 	VZEROUPPER
 	RET
 
@@ -31647,9 +33221,9 @@ TEXT ·geluBackward64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, SI
-	JGE          stepped2124
+	JGE          stepped2233
 
-step2123:
+step2232:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMOVUPS      (DX)(DI*1), Y1
 	PREFETCHT0   1024(AX)(DI*1)
@@ -31759,11 +33333,11 @@ step2123:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step2123
+	JL           step2232
 
-stepped2124:
+stepped2233:
 	CMPQ         DI, BX
-	JGE          swept2125
+	JGE          swept2234
 	ANDQ         $0x1f, BX
 	LEAQ         maskWindow<>+32(SB), SI
 	SUBQ         BX, SI
@@ -31876,35 +33450,35 @@ stepped2124:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2127
+	JZ           skip2236
 	VMOVUPS      Y1, (AX)
-	JMP          stored2126
+	JMP          stored2235
 
-skip2127:
+skip2236:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2128
+	JZ           skip2237
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2128:
+skip2237:
 	TESTL   $0x00000002, CX
-	JZ      skip2129
+	JZ      skip2238
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2129:
+skip2238:
 	TESTL  $0x00000001, CX
-	JZ     skip2130
+	JZ     skip2239
 	VMOVSS X0, (AX)
 
-skip2130:
-stored2126:
-swept2125:
+skip2239:
+stored2235:
+swept2234:
 	VZEROUPPER
 	RET
 
@@ -31928,9 +33502,9 @@ TEXT ·geluTanh64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped2132
+	JGE          stepped2241
 
-step2131:
+step2240:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VMULPD       Y0, Y0, Y1
@@ -32055,13 +33629,13 @@ step2131:
 	VMOVUPS      Y2, 64(AX)(DI*1)
 	ADDQ         $0x00000060, DI
 	CMPQ         DI, BX
-	JL           step2131
+	JL           step2240
 
-stepped2132:
+stepped2241:
 	CMPQ DI, SI
-	JGE  stepped2134
+	JGE  stepped2243
 
-step2133:
+step2242:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMULPD       Y0, Y0, Y1
 	VMOVUPS      bits3fb2444f2a4d8b4b<>+0(SB), Y2
@@ -32104,11 +33678,11 @@ step2133:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step2133
+	JL           step2242
 
-stepped2134:
+stepped2243:
 	CMPQ         DI, DX
-	JGE          swept2135
+	JGE          swept2244
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -32155,35 +33729,35 @@ stepped2134:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2137
+	JZ           skip2246
 	VMOVUPS      Y1, (AX)
-	JMP          stored2136
+	JMP          stored2245
 
-skip2137:
+skip2246:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2138
+	JZ           skip2247
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2138:
+skip2247:
 	TESTL   $0x00000002, CX
-	JZ      skip2139
+	JZ      skip2248
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2139:
+skip2248:
 	TESTL  $0x00000001, CX
-	JZ     skip2140
+	JZ     skip2249
 	VMOVSS X0, (AX)
 
-skip2140:
-stored2136:
-swept2135:
+skip2249:
+stored2245:
+swept2244:
 	VZEROUPPER
 	RET
 
@@ -32214,9 +33788,9 @@ TEXT ·geluTanhBackward64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped2142
+	JGE          stepped2251
 
-step2141:
+step2250:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	PREFETCHT0   1024(AX)(R8*1)
@@ -32324,13 +33898,13 @@ step2141:
 	VMOVUPS      Y1, 32(AX)(R8*1)
 	ADDQ         $0x00000040, R8
 	CMPQ         R8, SI
-	JL           step2141
+	JL           step2250
 
-stepped2142:
+stepped2251:
 	CMPQ R8, DI
-	JGE  stepped2144
+	JGE  stepped2253
 
-step2143:
+step2252:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VMULPD       Y1, Y1, Y2
@@ -32385,11 +33959,11 @@ step2143:
 	VMOVUPS      Y0, (AX)(R8*1)
 	ADDQ         $0x00000020, R8
 	CMPQ         R8, DI
-	JL           step2143
+	JL           step2252
 
-stepped2144:
+stepped2253:
 	CMPQ         R8, BX
-	JGE          swept2145
+	JGE          swept2254
 	ANDQ         $0x1f, BX
 	LEAQ         maskWindow<>+32(SB), SI
 	SUBQ         BX, SI
@@ -32448,35 +34022,35 @@ stepped2144:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(R8*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2147
+	JZ           skip2256
 	VMOVUPS      Y1, (AX)
-	JMP          stored2146
+	JMP          stored2255
 
-skip2147:
+skip2256:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2148
+	JZ           skip2257
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2148:
+skip2257:
 	TESTL   $0x00000002, CX
-	JZ      skip2149
+	JZ      skip2258
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2149:
+skip2258:
 	TESTL  $0x00000001, CX
-	JZ     skip2150
+	JZ     skip2259
 	VMOVSS X0, (AX)
 
-skip2150:
-stored2146:
-swept2145:
+skip2259:
+stored2255:
+swept2254:
 	VZEROUPPER
 	RET
 
@@ -32505,9 +34079,9 @@ TEXT ·powers64(SB), NOSPLIT, $32-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped2152
+	JGE          stepped2261
 
-step2151:
+step2260:
 	PREFETCHT0   (DX)(R8*1)
 	VMOVUPS      (CX)(R8*1), Y1
 	VSUBPD       (SP), Y1, Y1
@@ -32617,13 +34191,13 @@ step2151:
 	VADDPD       Y1, Y0, Y0
 	ADDQ         $0x00000060, R8
 	CMPQ         R8, SI
-	JL           step2151
+	JL           step2260
 
-stepped2152:
+stepped2261:
 	CMPQ R8, DI
-	JGE  stepped2154
+	JGE  stepped2263
 
-step2153:
+step2262:
 	PREFETCHT0   (DX)(R8*1)
 	VMOVUPS      (CX)(R8*1), Y1
 	VSUBPD       (SP), Y1, Y1
@@ -32662,11 +34236,11 @@ step2153:
 	VADDPD       Y1, Y0, Y0
 	ADDQ         $0x00000020, R8
 	CMPQ         R8, DI
-	JL           step2153
+	JL           step2262
 
-stepped2154:
+stepped2263:
 	CMPQ         R8, BX
-	JGE          swept2155
+	JGE          swept2264
 	ANDQ         $0x1f, BX
 	LEAQ         maskWindow<>+32(SB), SI
 	SUBQ         BX, SI
@@ -32709,37 +34283,37 @@ stepped2154:
 	VMOVMSKPS    Y1, CX
 	LEAQ         (AX)(R8*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2157
+	JZ           skip2266
 	VMOVUPS      Y2, (AX)
-	JMP          stored2156
+	JMP          stored2265
 
-skip2157:
+skip2266:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, CX
-	JZ           skip2158
+	JZ           skip2267
 	VMOVUPS      X1, (AX)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2158:
+skip2267:
 	TESTL   $0x00000002, CX
-	JZ      skip2159
+	JZ      skip2268
 	VMOVQ   X1, (AX)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2159:
+skip2268:
 	TESTL  $0x00000001, CX
-	JZ     skip2160
+	JZ     skip2269
 	VMOVSS X1, (AX)
 
-skip2160:
-stored2156:
+skip2269:
+stored2265:
 	VADDPD Y2, Y0, Y0
 
-swept2155:
+swept2264:
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VADDPD     Y1, Y0, Y0
 	VPERMILPS  $0x4e, Y0, Y1
@@ -32765,9 +34339,9 @@ TEXT ·spread64(SB), NOSPLIT, $0-32
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, DX
-	JGE          stepped2162
+	JGE          stepped2271
 
-step2161:
+step2270:
 	VMOVUPS     (AX)(SI*1), Y5
 	VSUBPD      Y0, Y5, Y5
 	VFMADD231PD Y5, Y5, Y1
@@ -32782,23 +34356,23 @@ step2161:
 	VFMADD231PD Y5, Y5, Y4
 	ADDQ        $0x00000080, SI
 	CMPQ        SI, DX
-	JL          step2161
+	JL          step2270
 
-stepped2162:
+stepped2271:
 	CMPQ SI, BX
-	JGE  stepped2164
+	JGE  stepped2273
 
-step2163:
+step2272:
 	VMOVUPS     (AX)(SI*1), Y5
 	VSUBPD      Y0, Y5, Y5
 	VFMADD231PD Y5, Y5, Y1
 	ADDQ        $0x00000020, SI
 	CMPQ        SI, BX
-	JL          step2163
+	JL          step2272
 
-stepped2164:
+stepped2273:
 	CMPQ        SI, CX
-	JGE         swept2165
+	JGE         swept2274
 	ANDQ        $0x1f, CX
 	LEAQ        maskWindow<>+32(SB), DX
 	SUBQ        CX, DX
@@ -32808,7 +34382,7 @@ stepped2164:
 	VANDPS      Y5, Y0, Y0
 	VFMADD231PD Y0, Y0, Y1
 
-swept2165:
+swept2274:
 	VADDPD     Y2, Y1, Y0
 	VADDPD     Y4, Y3, Y1
 	VADDPD     Y1, Y0, Y0
@@ -32842,9 +34416,9 @@ TEXT ·moments64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped2167
+	JGE          stepped2276
 
-step2166:
+step2275:
 	VMOVUPS     (AX)(DI*1), Y9
 	VADDPD      Y9, Y1, Y1
 	VMOVUPS     (CX)(DI*1), Y10
@@ -32867,13 +34441,13 @@ step2166:
 	VFMADD231PD Y10, Y9, Y8
 	ADDQ        $0x00000080, DI
 	CMPQ        DI, BX
-	JL          step2166
+	JL          step2275
 
-stepped2167:
+stepped2276:
 	CMPQ DI, SI
-	JGE  stepped2169
+	JGE  stepped2278
 
-step2168:
+step2277:
 	VMOVUPS     (AX)(DI*1), Y9
 	VADDPD      Y9, Y1, Y1
 	VMOVUPS     (CX)(DI*1), Y10
@@ -32881,11 +34455,11 @@ step2168:
 	VFMADD231PD Y10, Y9, Y5
 	ADDQ        $0x00000020, DI
 	CMPQ        DI, SI
-	JL          step2168
+	JL          step2277
 
-stepped2169:
+stepped2278:
 	CMPQ        DI, DX
-	JGE         swept2170
+	JGE         swept2279
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -32897,7 +34471,7 @@ stepped2169:
 	VANDPS      Y9, Y0, Y0
 	VFMADD231PD Y0, Y10, Y5
 
-swept2170:
+swept2279:
 	VADDPD     Y2, Y1, Y0
 	VADDPD     Y4, Y3, Y1
 	VADDPD     Y1, Y0, Y0
@@ -32934,9 +34508,9 @@ TEXT ·tally64(SB), NOSPLIT, $0-56
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped2172
+	JGE          stepped2281
 
-step2171:
+step2280:
 	VMOVUPS     (DX)(R9*1), Y2
 	VMOVUPS     (AX)(R9*1), Y3
 	VADDPD      Y3, Y2, Y3
@@ -32961,13 +34535,13 @@ step2171:
 	VMOVUPS     Y3, 32(CX)(R9*1)
 	ADDQ        $0x00000040, R9
 	CMPQ        R9, DI
-	JL          step2171
+	JL          step2280
 
-stepped2172:
+stepped2281:
 	CMPQ R9, R8
-	JGE  stepped2174
+	JGE  stepped2283
 
-step2173:
+step2282:
 	VMOVUPS     (DX)(R9*1), Y2
 	VMOVUPS     (AX)(R9*1), Y3
 	VADDPD      Y3, Y2, Y3
@@ -32981,11 +34555,11 @@ step2173:
 	VMOVUPS     Y3, (CX)(R9*1)
 	ADDQ        $0x00000020, R9
 	CMPQ        R9, R8
-	JL          step2173
+	JL          step2282
 
-stepped2174:
+stepped2283:
 	CMPQ       R9, SI
-	JGE        swept2175
+	JGE        swept2284
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
 	SUBQ       SI, DI
@@ -32996,34 +34570,34 @@ stepped2174:
 	VMOVMSKPS  Y2, DX
 	LEAQ       (AX)(R9*1), AX
 	TESTL      $0x00000080, DX
-	JZ         skip2177
+	JZ         skip2286
 	VMOVUPS    Y4, (AX)
-	JMP        stored2176
+	JMP        stored2285
 
-skip2177:
+skip2286:
 	VMOVUPS      Y4, Y4
 	TESTL        $0x00000008, DX
-	JZ           skip2178
+	JZ           skip2287
 	VMOVUPS      X4, (AX)
 	VEXTRACTF128 $0x01, Y4, X4
 	ADDQ         $0x10, AX
 	SHRL         $0x04, DX
 
-skip2178:
+skip2287:
 	TESTL   $0x00000002, DX
-	JZ      skip2179
+	JZ      skip2288
 	VMOVQ   X4, (AX)
 	VPSRLDQ $0x08, X4, X4
 	ADDQ    $0x08, AX
 	SHRL    $0x02, DX
 
-skip2179:
+skip2288:
 	TESTL  $0x00000001, DX
-	JZ     skip2180
+	JZ     skip2289
 	VMOVSS X4, (AX)
 
-skip2180:
-stored2176:
+skip2289:
+stored2285:
 	VMASKMOVPS  (CX)(R9*1), Y2, Y4
 	VMASKMOVPS  (BX)(R9*1), Y2, Y5
 	VSUBPD      Y0, Y5, Y0
@@ -33033,35 +34607,35 @@ stored2176:
 	VMOVMSKPS   Y2, AX
 	LEAQ        (CX)(R9*1), CX
 	TESTL       $0x00000080, AX
-	JZ          skip2182
+	JZ          skip2291
 	VMOVUPS     Y1, (CX)
-	JMP         stored2181
+	JMP         stored2290
 
-skip2182:
+skip2291:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, AX
-	JZ           skip2183
+	JZ           skip2292
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, AX
 
-skip2183:
+skip2292:
 	TESTL   $0x00000002, AX
-	JZ      skip2184
+	JZ      skip2293
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, AX
 
-skip2184:
+skip2293:
 	TESTL  $0x00000001, AX
-	JZ     skip2185
+	JZ     skip2294
 	VMOVSS X0, (CX)
 
-skip2185:
-stored2181:
-swept2175:
+skip2294:
+stored2290:
+swept2284:
 	VZEROUPPER
 	RET
 
@@ -33084,9 +34658,9 @@ TEXT ·rescale64(SB), NOSPLIT, $96-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped2187
+	JGE          stepped2296
 
-step2186:
+step2295:
 	VMOVUPS     (CX)(DI*1), Y0
 	PREFETCHT0  1024(AX)(DI*1)
 	VSUBPD      (SP), Y0, Y0
@@ -33111,13 +34685,13 @@ step2186:
 	VMOVUPS     Y2, 96(AX)(DI*1)
 	ADDQ        $0x00000080, DI
 	CMPQ        DI, BX
-	JL          step2186
+	JL          step2295
 
-stepped2187:
+stepped2296:
 	CMPQ DI, SI
-	JGE  stepped2189
+	JGE  stepped2298
 
-step2188:
+step2297:
 	VMOVUPS     (CX)(DI*1), Y0
 	VSUBPD      (SP), Y0, Y0
 	VMOVUPS     64(SP), Y1
@@ -33125,11 +34699,11 @@ step2188:
 	VMOVUPS     Y1, (AX)(DI*1)
 	ADDQ        $0x00000020, DI
 	CMPQ        DI, SI
-	JL          step2188
+	JL          step2297
 
-stepped2189:
+stepped2298:
 	CMPQ        DI, DX
-	JGE         swept2190
+	JGE         swept2299
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -33141,35 +34715,35 @@ stepped2189:
 	VMOVMSKPS   Y0, CX
 	LEAQ        (AX)(DI*1), AX
 	TESTL       $0x00000080, CX
-	JZ          skip2192
+	JZ          skip2301
 	VMOVUPS     Y2, (AX)
-	JMP         stored2191
+	JMP         stored2300
 
-skip2192:
+skip2301:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2193
+	JZ           skip2302
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2193:
+skip2302:
 	TESTL   $0x00000002, CX
-	JZ      skip2194
+	JZ      skip2303
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2194:
+skip2303:
 	TESTL  $0x00000001, CX
-	JZ     skip2195
+	JZ     skip2304
 	VMOVSS X0, (AX)
 
-skip2195:
-stored2191:
-swept2190:
+skip2304:
+stored2300:
+swept2299:
 	VZEROUPPER
 	RET
 
@@ -33189,9 +34763,9 @@ TEXT ·rescaleEach64(SB), NOSPLIT, $0-48
 	SUBQ $0x0000001f, R9
 	XORQ R10, R10
 	CMPQ R10, R8
-	JGE  stepped2197
+	JGE  stepped2306
 
-step2196:
+step2305:
 	VMOVUPS     (SI)(R10*1), Y0
 	VMOVUPS     (CX)(R10*1), Y1
 	VMOVUPS     (DX)(R10*1), Y2
@@ -33210,13 +34784,13 @@ step2196:
 	VMOVUPS     Y0, 32(AX)(R10*1)
 	ADDQ        $0x00000040, R10
 	CMPQ        R10, R8
-	JL          step2196
+	JL          step2305
 
-stepped2197:
+stepped2306:
 	CMPQ R10, R9
-	JGE  stepped2199
+	JGE  stepped2308
 
-step2198:
+step2307:
 	VMOVUPS     (SI)(R10*1), Y0
 	VMOVUPS     (CX)(R10*1), Y1
 	VMOVUPS     (DX)(R10*1), Y2
@@ -33227,11 +34801,11 @@ step2198:
 	VMOVUPS     Y0, (AX)(R10*1)
 	ADDQ        $0x00000020, R10
 	CMPQ        R10, R9
-	JL          step2198
+	JL          step2307
 
-stepped2199:
+stepped2308:
 	CMPQ        R10, DI
-	JGE         swept2200
+	JGE         swept2309
 	ANDQ        $0x1f, DI
 	LEAQ        maskWindow<>+32(SB), R8
 	SUBQ        DI, R8
@@ -33246,35 +34820,35 @@ stepped2199:
 	VMOVMSKPS   Y0, CX
 	LEAQ        (AX)(R10*1), AX
 	TESTL       $0x00000080, CX
-	JZ          skip2202
+	JZ          skip2311
 	VMOVUPS     Y1, (AX)
-	JMP         stored2201
+	JMP         stored2310
 
-skip2202:
+skip2311:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2203
+	JZ           skip2312
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2203:
+skip2312:
 	TESTL   $0x00000002, CX
-	JZ      skip2204
+	JZ      skip2313
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2204:
+skip2313:
 	TESTL  $0x00000001, CX
-	JZ     skip2205
+	JZ     skip2314
 	VMOVSS X0, (AX)
 
-skip2205:
-stored2201:
-swept2200:
+skip2314:
+stored2310:
+swept2309:
 	VZEROUPPER
 	RET
 
@@ -33298,9 +34872,9 @@ TEXT ·standardize64(SB), NOSPLIT, $0-64
 	SUBQ         $0x0000001f, R9
 	XORQ         R10, R10
 	CMPQ         R10, R8
-	JGE          stepped2207
+	JGE          stepped2316
 
-step2206:
+step2315:
 	PREFETCHT0  (SI)(R10*1)
 	VMOVUPS     (BX)(R10*1), Y2
 	VMOVUPS     (CX)(R10*1), Y3
@@ -33320,13 +34894,13 @@ step2206:
 	VMOVUPS     Y2, 32(AX)(R10*1)
 	ADDQ        $0x00000040, R10
 	CMPQ        R10, R8
-	JL          step2206
+	JL          step2315
 
-stepped2207:
+stepped2316:
 	CMPQ R10, R9
-	JGE  stepped2209
+	JGE  stepped2318
 
-step2208:
+step2317:
 	PREFETCHT0  (SI)(R10*1)
 	VMOVUPS     (BX)(R10*1), Y2
 	VMOVUPS     (CX)(R10*1), Y3
@@ -33338,11 +34912,11 @@ step2208:
 	VMOVUPS     Y2, (AX)(R10*1)
 	ADDQ        $0x00000020, R10
 	CMPQ        R10, R9
-	JL          step2208
+	JL          step2317
 
-stepped2209:
+stepped2318:
 	CMPQ        R10, DI
-	JGE         swept2210
+	JGE         swept2319
 	ANDQ        $0x1f, DI
 	LEAQ        maskWindow<>+32(SB), R8
 	SUBQ        DI, R8
@@ -33358,35 +34932,35 @@ stepped2209:
 	VMOVMSKPS   Y2, CX
 	LEAQ        (AX)(R10*1), AX
 	TESTL       $0x00000080, CX
-	JZ          skip2212
+	JZ          skip2321
 	VMOVUPS     Y3, (AX)
-	JMP         stored2211
+	JMP         stored2320
 
-skip2212:
+skip2321:
 	VMOVUPS      Y3, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2213
+	JZ           skip2322
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2213:
+skip2322:
 	TESTL   $0x00000002, CX
-	JZ      skip2214
+	JZ      skip2323
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2214:
+skip2323:
 	TESTL  $0x00000001, CX
-	JZ     skip2215
+	JZ     skip2324
 	VMOVSS X0, (AX)
 
-skip2215:
-stored2211:
-swept2210:
+skip2324:
+stored2320:
+swept2319:
 	VZEROUPPER
 	RET
 
@@ -33408,9 +34982,9 @@ TEXT ·recentre64(SB), NOSPLIT, $0-64
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped2217
+	JGE          stepped2326
 
-step2216:
+step2325:
 	VMOVUPS     (DX)(R8*1), Y4
 	VSUBPD      Y1, Y4, Y4
 	VMOVUPS     Y3, Y5
@@ -33429,13 +35003,13 @@ step2216:
 	VMOVUPS     Y5, 32(AX)(R8*1)
 	ADDQ        $0x00000040, R8
 	CMPQ        R8, SI
-	JL          step2216
+	JL          step2325
 
-stepped2217:
+stepped2326:
 	CMPQ R8, DI
-	JGE  stepped2219
+	JGE  stepped2328
 
-step2218:
+step2327:
 	VMOVUPS     (DX)(R8*1), Y4
 	VSUBPD      Y1, Y4, Y4
 	VMOVUPS     Y3, Y5
@@ -33446,11 +35020,11 @@ step2218:
 	VMOVUPS     Y5, (AX)(R8*1)
 	ADDQ        $0x00000020, R8
 	CMPQ        R8, DI
-	JL          step2218
+	JL          step2327
 
-stepped2219:
+stepped2328:
 	CMPQ        R8, BX
-	JGE         swept2220
+	JGE         swept2329
 	ANDQ        $0x1f, BX
 	LEAQ        maskWindow<>+32(SB), SI
 	SUBQ        BX, SI
@@ -33465,35 +35039,35 @@ stepped2219:
 	VMOVMSKPS   Y4, CX
 	LEAQ        (AX)(R8*1), AX
 	TESTL       $0x00000080, CX
-	JZ          skip2222
+	JZ          skip2331
 	VMOVUPS     Y2, (AX)
-	JMP         stored2221
+	JMP         stored2330
 
-skip2222:
+skip2331:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2223
+	JZ           skip2332
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2223:
+skip2332:
 	TESTL   $0x00000002, CX
-	JZ      skip2224
+	JZ      skip2333
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2224:
+skip2333:
 	TESTL  $0x00000001, CX
-	JZ     skip2225
+	JZ     skip2334
 	VMOVSS X0, (AX)
 
-skip2225:
-stored2221:
-swept2220:
+skip2334:
+stored2330:
+swept2329:
 	VZEROUPPER
 	RET
 
@@ -33517,9 +35091,9 @@ TEXT ·adam64(SB), NOSPLIT, $0-96
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, DI
-	JGE          stepped2227
+	JGE          stepped2336
 
-step2226:
+step2335:
 	VMOVUPS     (BX)(R8*1), Y7
 	VMOVUPS     (CX)(R8*1), Y8
 	VANDPS      bits7fffffffffffffff<>+0(SB), Y1, Y9
@@ -33548,11 +35122,11 @@ step2226:
 	VMOVUPS     Y7, (AX)(R8*1)
 	ADDQ        $0x00000020, R8
 	CMPQ        R8, DI
-	JL          step2226
+	JL          step2335
 
-stepped2227:
+stepped2336:
 	CMPQ        R8, SI
-	JGE         swept2228
+	JGE         swept2337
 	ANDQ        $0x1f, SI
 	LEAQ        maskWindow<>+32(SB), DI
 	SUBQ        SI, DI
@@ -33575,65 +35149,65 @@ stepped2227:
 	VMOVMSKPS   Y7, BX
 	LEAQ        (CX)(R8*1), CX
 	TESTL       $0x00000080, BX
-	JZ          skip2230
+	JZ          skip2339
 	VMOVUPS     Y10, (CX)
-	JMP         stored2229
+	JMP         stored2338
 
-skip2230:
+skip2339:
 	VMOVUPS      Y10, Y2
 	TESTL        $0x00000008, BX
-	JZ           skip2231
+	JZ           skip2340
 	VMOVUPS      X2, (CX)
 	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2231:
+skip2340:
 	TESTL   $0x00000002, BX
-	JZ      skip2232
+	JZ      skip2341
 	VMOVQ   X2, (CX)
 	VPSRLDQ $0x08, X2, X2
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2232:
+skip2341:
 	TESTL  $0x00000001, BX
-	JZ     skip2233
+	JZ     skip2342
 	VMOVSS X2, (CX)
 
-skip2233:
-stored2229:
+skip2342:
+stored2338:
 	VMOVMSKPS Y7, CX
 	LEAQ      (DX)(R8*1), DX
 	TESTL     $0x00000080, CX
-	JZ        skip2235
+	JZ        skip2344
 	VMOVUPS   Y1, (DX)
-	JMP       stored2234
+	JMP       stored2343
 
-skip2235:
+skip2344:
 	VMOVUPS      Y1, Y2
 	TESTL        $0x00000008, CX
-	JZ           skip2236
+	JZ           skip2345
 	VMOVUPS      X2, (DX)
 	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $0x10, DX
 	SHRL         $0x04, CX
 
-skip2236:
+skip2345:
 	TESTL   $0x00000002, CX
-	JZ      skip2237
+	JZ      skip2346
 	VMOVQ   X2, (DX)
 	VPSRLDQ $0x08, X2, X2
 	ADDQ    $0x08, DX
 	SHRL    $0x02, CX
 
-skip2237:
+skip2346:
 	TESTL  $0x00000001, CX
-	JZ     skip2238
+	JZ     skip2347
 	VMOVSS X2, (DX)
 
-skip2238:
-stored2234:
+skip2347:
+stored2343:
 	VSQRTPD    Y1, Y1
 	VDIVPD     Y4, Y1, Y1
 	VADDPD     Y5, Y1, Y1
@@ -33645,35 +35219,35 @@ stored2234:
 	VMOVMSKPS  Y7, CX
 	LEAQ       (AX)(R8*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip2240
+	JZ         skip2349
 	VMOVUPS    Y0, (AX)
-	JMP        stored2239
+	JMP        stored2348
 
-skip2240:
+skip2349:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2241
+	JZ           skip2350
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2241:
+skip2350:
 	TESTL   $0x00000002, CX
-	JZ      skip2242
+	JZ      skip2351
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2242:
+skip2351:
 	TESTL  $0x00000001, CX
-	JZ     skip2243
+	JZ     skip2352
 	VMOVSS X0, (AX)
 
-skip2243:
-stored2239:
-swept2228:
+skip2352:
+stored2348:
+swept2337:
 	VZEROUPPER
 	RET
 
@@ -33692,9 +35266,9 @@ TEXT ·expGap64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped2245
+	JGE          stepped2354
 
-step2244:
+step2353:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	PREFETCHT0   1024(AX)(R8*1)
@@ -33804,13 +35378,13 @@ step2244:
 	VMOVUPS      Y2, 64(AX)(R8*1)
 	ADDQ         $0x00000060, R8
 	CMPQ         R8, SI
-	JL           step2244
+	JL           step2353
 
-stepped2245:
+stepped2354:
 	CMPQ R8, DI
-	JGE  stepped2247
+	JGE  stepped2356
 
-step2246:
+step2355:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VSUBPD       Y1, Y0, Y0
@@ -33848,11 +35422,11 @@ step2246:
 	VMOVUPS      Y0, (AX)(R8*1)
 	ADDQ         $0x00000020, R8
 	CMPQ         R8, DI
-	JL           step2246
+	JL           step2355
 
-stepped2247:
+stepped2356:
 	CMPQ         R8, BX
-	JGE          swept2248
+	JGE          swept2357
 	ANDQ         $0x1f, BX
 	LEAQ         maskWindow<>+32(SB), SI
 	SUBQ         BX, SI
@@ -33894,35 +35468,35 @@ stepped2247:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(R8*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2250
+	JZ           skip2359
 	VMOVUPS      Y1, (AX)
-	JMP          stored2249
+	JMP          stored2358
 
-skip2250:
+skip2359:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2251
+	JZ           skip2360
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2251:
+skip2360:
 	TESTL   $0x00000002, CX
-	JZ      skip2252
+	JZ      skip2361
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2252:
+skip2361:
 	TESTL  $0x00000001, CX
-	JZ     skip2253
+	JZ     skip2362
 	VMOVSS X0, (AX)
 
-skip2253:
-stored2249:
-swept2248:
+skip2362:
+stored2358:
+swept2357:
 	VZEROUPPER
 	RET
 
@@ -33941,9 +35515,9 @@ TEXT ·mulScaled64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped2255
+	JGE          stepped2364
 
-step2254:
+step2363:
 	VMOVUPS    (CX)(R8*1), Y1
 	VMOVUPS    (DX)(R8*1), Y2
 	PREFETCHT0 1024(AX)(R8*1)
@@ -33968,13 +35542,13 @@ step2254:
 	VMOVUPS    Y4, 96(AX)(R8*1)
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, SI
-	JL         step2254
+	JL         step2363
 
-stepped2255:
+stepped2364:
 	CMPQ R8, DI
-	JGE  stepped2257
+	JGE  stepped2366
 
-step2256:
+step2365:
 	VMOVUPS (CX)(R8*1), Y1
 	VMOVUPS (DX)(R8*1), Y2
 	VMULPD  Y0, Y2, Y2
@@ -33982,11 +35556,11 @@ step2256:
 	VMOVUPS Y1, (AX)(R8*1)
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JL      step2256
+	JL      step2365
 
-stepped2257:
+stepped2366:
 	CMPQ       R8, BX
-	JGE        swept2258
+	JGE        swept2367
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -33998,35 +35572,35 @@ stepped2257:
 	VMOVMSKPS  Y1, CX
 	LEAQ       (AX)(R8*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip2260
+	JZ         skip2369
 	VMOVUPS    Y0, (AX)
-	JMP        stored2259
+	JMP        stored2368
 
-skip2260:
+skip2369:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2261
+	JZ           skip2370
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2261:
+skip2370:
 	TESTL   $0x00000002, CX
-	JZ      skip2262
+	JZ      skip2371
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2262:
+skip2371:
 	TESTL  $0x00000001, CX
-	JZ     skip2263
+	JZ     skip2372
 	VMOVSS X0, (AX)
 
-skip2263:
-stored2259:
-swept2258:
+skip2372:
+stored2368:
+swept2367:
 	VZEROUPPER
 	RET
 
@@ -34045,9 +35619,9 @@ TEXT ·mulShifted64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped2265
+	JGE          stepped2374
 
-step2264:
+step2373:
 	VMOVUPS    (CX)(R8*1), Y1
 	VMOVUPS    (DX)(R8*1), Y2
 	PREFETCHT0 1024(AX)(R8*1)
@@ -34072,13 +35646,13 @@ step2264:
 	VMOVUPS    Y4, 96(AX)(R8*1)
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, SI
-	JL         step2264
+	JL         step2373
 
-stepped2265:
+stepped2374:
 	CMPQ R8, DI
-	JGE  stepped2267
+	JGE  stepped2376
 
-step2266:
+step2375:
 	VMOVUPS (CX)(R8*1), Y1
 	VMOVUPS (DX)(R8*1), Y2
 	VADDPD  Y0, Y2, Y2
@@ -34086,11 +35660,11 @@ step2266:
 	VMOVUPS Y1, (AX)(R8*1)
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JL      step2266
+	JL      step2375
 
-stepped2267:
+stepped2376:
 	CMPQ       R8, BX
-	JGE        swept2268
+	JGE        swept2377
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -34102,35 +35676,35 @@ stepped2267:
 	VMOVMSKPS  Y1, CX
 	LEAQ       (AX)(R8*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip2270
+	JZ         skip2379
 	VMOVUPS    Y0, (AX)
-	JMP        stored2269
+	JMP        stored2378
 
-skip2270:
+skip2379:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2271
+	JZ           skip2380
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2271:
+skip2380:
 	TESTL   $0x00000002, CX
-	JZ      skip2272
+	JZ      skip2381
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2272:
+skip2381:
 	TESTL  $0x00000001, CX
-	JZ     skip2273
+	JZ     skip2382
 	VMOVSS X0, (AX)
 
-skip2273:
-stored2269:
-swept2268:
+skip2382:
+stored2378:
+swept2377:
 	VZEROUPPER
 	RET
 
@@ -34150,9 +35724,9 @@ TEXT ·gapSlope64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped2275
+	JGE          stepped2384
 
-step2274:
+step2383:
 	VMOVUPS    (CX)(R9*1), Y0
 	VMOVUPS    (DX)(R9*1), Y1
 	VMOVUPS    (BX)(R9*1), Y2
@@ -34170,13 +35744,13 @@ step2274:
 	VMOVUPS    Y1, 32(AX)(R9*1)
 	ADDQ       $0x00000040, R9
 	CMPQ       R9, DI
-	JL         step2274
+	JL         step2383
 
-stepped2275:
+stepped2384:
 	CMPQ R9, R8
-	JGE  stepped2277
+	JGE  stepped2386
 
-step2276:
+step2385:
 	VMOVUPS (CX)(R9*1), Y0
 	VMOVUPS (DX)(R9*1), Y1
 	VMOVUPS (BX)(R9*1), Y2
@@ -34186,11 +35760,11 @@ step2276:
 	VMOVUPS Y0, (AX)(R9*1)
 	ADDQ    $0x00000020, R9
 	CMPQ    R9, R8
-	JL      step2276
+	JL      step2385
 
-stepped2277:
+stepped2386:
 	CMPQ       R9, SI
-	JGE        swept2278
+	JGE        swept2387
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
 	SUBQ       SI, DI
@@ -34204,35 +35778,35 @@ stepped2277:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(R9*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip2280
+	JZ         skip2389
 	VMOVUPS    Y1, (AX)
-	JMP        stored2279
+	JMP        stored2388
 
-skip2280:
+skip2389:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2281
+	JZ           skip2390
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2281:
+skip2390:
 	TESTL   $0x00000002, CX
-	JZ      skip2282
+	JZ      skip2391
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2282:
+skip2391:
 	TESTL  $0x00000001, CX
-	JZ     skip2283
+	JZ     skip2392
 	VMOVSS X0, (AX)
 
-skip2283:
-stored2279:
-swept2278:
+skip2392:
+stored2388:
+swept2387:
 	VZEROUPPER
 	RET
 
@@ -34251,9 +35825,9 @@ TEXT ·addExp64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped2285
+	JGE          stepped2394
 
-step2284:
+step2393:
 	VMOVUPS      (CX)(R8*1), Y1
 	VMOVUPS      (DX)(R8*1), Y2
 	PREFETCHT0   1024(AX)(R8*1)
@@ -34366,13 +35940,13 @@ step2284:
 	VMOVUPS      Y3, 64(AX)(R8*1)
 	ADDQ         $0x00000060, R8
 	CMPQ         R8, SI
-	JL           step2284
+	JL           step2393
 
-stepped2285:
+stepped2394:
 	CMPQ R8, DI
-	JGE  stepped2287
+	JGE  stepped2396
 
-step2286:
+step2395:
 	VMOVUPS      (CX)(R8*1), Y1
 	VMOVUPS      (DX)(R8*1), Y2
 	VMOVUPS      bitsc087700000000000<>+0(SB), Y3
@@ -34411,11 +35985,11 @@ step2286:
 	VMOVUPS      Y1, (AX)(R8*1)
 	ADDQ         $0x00000020, R8
 	CMPQ         R8, DI
-	JL           step2286
+	JL           step2395
 
-stepped2287:
+stepped2396:
 	CMPQ         R8, BX
-	JGE          swept2288
+	JGE          swept2397
 	ANDQ         $0x1f, BX
 	LEAQ         maskWindow<>+32(SB), SI
 	SUBQ         BX, SI
@@ -34458,35 +36032,35 @@ stepped2287:
 	VMOVMSKPS    Y1, CX
 	LEAQ         (AX)(R8*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2290
+	JZ           skip2399
 	VMOVUPS      Y2, (AX)
-	JMP          stored2289
+	JMP          stored2398
 
-skip2290:
+skip2399:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2291
+	JZ           skip2400
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2291:
+skip2400:
 	TESTL   $0x00000002, CX
-	JZ      skip2292
+	JZ      skip2401
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2292:
+skip2401:
 	TESTL  $0x00000001, CX
-	JZ     skip2293
+	JZ     skip2402
 	VMOVSS X0, (AX)
 
-skip2293:
-stored2289:
-swept2288:
+skip2402:
+stored2398:
+swept2397:
 	VZEROUPPER
 	RET
 
@@ -34506,9 +36080,9 @@ TEXT ·equal64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped2295
+	JGE          stepped2404
 
-step2294:
+step2403:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x00, Y0, Y1, Y0
@@ -34525,13 +36099,13 @@ step2294:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R9
 	CMPQ      R9, DI
-	JL        step2294
+	JL        step2403
 
-stepped2295:
+stepped2404:
 	CMPQ R9, R8
-	JGE  stepped2297
+	JGE  stepped2406
 
-step2296:
+step2405:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x00, Y0, Y1, Y0
@@ -34541,11 +36115,11 @@ step2296:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
-	JL        step2296
+	JL        step2405
 
-stepped2297:
+stepped2406:
 	CMPQ       R9, BX
-	JGE        swept2298
+	JGE        swept2407
 	MOVQ       BX, DI
 	ANDQ       $0x1f, DI
 	LEAQ       maskWindow<>+32(SB), R8
@@ -34558,14 +36132,14 @@ stepped2297:
 	MOVQ       (SI)(CX*8), CX
 	SUBQ       R9, BX
 
-repeat2299:
+repeat2408:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, BX
-	JG   repeat2299
+	JG   repeat2408
 
-swept2298:
+swept2407:
 	VZEROUPPER
 	RET
 
@@ -34585,9 +36159,9 @@ TEXT ·equalNumber64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped2301
+	JGE          stepped2410
 
-step2300:
+step2409:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x00, Y0, Y1, Y1
 	VMOVMSKPD Y1, R9
@@ -34602,13 +36176,13 @@ step2300:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step2300
+	JL        step2409
 
-stepped2301:
+stepped2410:
 	CMPQ R8, DI
-	JGE  stepped2303
+	JGE  stepped2412
 
-step2302:
+step2411:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x00, Y0, Y1, Y1
 	VMOVMSKPD Y1, SI
@@ -34617,11 +36191,11 @@ step2302:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step2302
+	JL        step2411
 
-stepped2303:
+stepped2412:
 	CMPQ       R8, DX
-	JGE        swept2304
+	JGE        swept2413
 	MOVQ       DX, SI
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
@@ -34633,14 +36207,14 @@ stepped2303:
 	MOVQ       (BX)(CX*8), CX
 	SUBQ       R8, DX
 
-repeat2305:
+repeat2414:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, DX
-	JG   repeat2305
+	JG   repeat2414
 
-swept2304:
+swept2413:
 	VZEROUPPER
 	RET
 
@@ -34660,9 +36234,9 @@ TEXT ·notEqual64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped2307
+	JGE          stepped2416
 
-step2306:
+step2415:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x04, Y0, Y1, Y0
@@ -34679,13 +36253,13 @@ step2306:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R9
 	CMPQ      R9, DI
-	JL        step2306
+	JL        step2415
 
-stepped2307:
+stepped2416:
 	CMPQ R9, R8
-	JGE  stepped2309
+	JGE  stepped2418
 
-step2308:
+step2417:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x04, Y0, Y1, Y0
@@ -34695,11 +36269,11 @@ step2308:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
-	JL        step2308
+	JL        step2417
 
-stepped2309:
+stepped2418:
 	CMPQ       R9, BX
-	JGE        swept2310
+	JGE        swept2419
 	MOVQ       BX, DI
 	ANDQ       $0x1f, DI
 	LEAQ       maskWindow<>+32(SB), R8
@@ -34712,14 +36286,14 @@ stepped2309:
 	MOVQ       (SI)(CX*8), CX
 	SUBQ       R9, BX
 
-repeat2311:
+repeat2420:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, BX
-	JG   repeat2311
+	JG   repeat2420
 
-swept2310:
+swept2419:
 	VZEROUPPER
 	RET
 
@@ -34739,9 +36313,9 @@ TEXT ·notEqualNumber64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped2313
+	JGE          stepped2422
 
-step2312:
+step2421:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x04, Y0, Y1, Y1
 	VMOVMSKPD Y1, R9
@@ -34756,13 +36330,13 @@ step2312:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step2312
+	JL        step2421
 
-stepped2313:
+stepped2422:
 	CMPQ R8, DI
-	JGE  stepped2315
+	JGE  stepped2424
 
-step2314:
+step2423:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x04, Y0, Y1, Y1
 	VMOVMSKPD Y1, SI
@@ -34771,11 +36345,11 @@ step2314:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step2314
+	JL        step2423
 
-stepped2315:
+stepped2424:
 	CMPQ       R8, DX
-	JGE        swept2316
+	JGE        swept2425
 	MOVQ       DX, SI
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
@@ -34787,14 +36361,14 @@ stepped2315:
 	MOVQ       (BX)(CX*8), CX
 	SUBQ       R8, DX
 
-repeat2317:
+repeat2426:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, DX
-	JG   repeat2317
+	JG   repeat2426
 
-swept2316:
+swept2425:
 	VZEROUPPER
 	RET
 
@@ -34814,9 +36388,9 @@ TEXT ·less64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped2319
+	JGE          stepped2428
 
-step2318:
+step2427:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x11, Y0, Y1, Y0
@@ -34833,13 +36407,13 @@ step2318:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R9
 	CMPQ      R9, DI
-	JL        step2318
+	JL        step2427
 
-stepped2319:
+stepped2428:
 	CMPQ R9, R8
-	JGE  stepped2321
+	JGE  stepped2430
 
-step2320:
+step2429:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x11, Y0, Y1, Y0
@@ -34849,11 +36423,11 @@ step2320:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
-	JL        step2320
+	JL        step2429
 
-stepped2321:
+stepped2430:
 	CMPQ       R9, BX
-	JGE        swept2322
+	JGE        swept2431
 	MOVQ       BX, DI
 	ANDQ       $0x1f, DI
 	LEAQ       maskWindow<>+32(SB), R8
@@ -34866,14 +36440,14 @@ stepped2321:
 	MOVQ       (SI)(CX*8), CX
 	SUBQ       R9, BX
 
-repeat2323:
+repeat2432:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, BX
-	JG   repeat2323
+	JG   repeat2432
 
-swept2322:
+swept2431:
 	VZEROUPPER
 	RET
 
@@ -34893,9 +36467,9 @@ TEXT ·lessNumber64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped2325
+	JGE          stepped2434
 
-step2324:
+step2433:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x11, Y0, Y1, Y1
 	VMOVMSKPD Y1, R9
@@ -34910,13 +36484,13 @@ step2324:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step2324
+	JL        step2433
 
-stepped2325:
+stepped2434:
 	CMPQ R8, DI
-	JGE  stepped2327
+	JGE  stepped2436
 
-step2326:
+step2435:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x11, Y0, Y1, Y1
 	VMOVMSKPD Y1, SI
@@ -34925,11 +36499,11 @@ step2326:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step2326
+	JL        step2435
 
-stepped2327:
+stepped2436:
 	CMPQ       R8, DX
-	JGE        swept2328
+	JGE        swept2437
 	MOVQ       DX, SI
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
@@ -34941,14 +36515,14 @@ stepped2327:
 	MOVQ       (BX)(CX*8), CX
 	SUBQ       R8, DX
 
-repeat2329:
+repeat2438:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, DX
-	JG   repeat2329
+	JG   repeat2438
 
-swept2328:
+swept2437:
 	VZEROUPPER
 	RET
 
@@ -34968,9 +36542,9 @@ TEXT ·lessEqual64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped2331
+	JGE          stepped2440
 
-step2330:
+step2439:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x12, Y0, Y1, Y0
@@ -34987,13 +36561,13 @@ step2330:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R9
 	CMPQ      R9, DI
-	JL        step2330
+	JL        step2439
 
-stepped2331:
+stepped2440:
 	CMPQ R9, R8
-	JGE  stepped2333
+	JGE  stepped2442
 
-step2332:
+step2441:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x12, Y0, Y1, Y0
@@ -35003,11 +36577,11 @@ step2332:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
-	JL        step2332
+	JL        step2441
 
-stepped2333:
+stepped2442:
 	CMPQ       R9, BX
-	JGE        swept2334
+	JGE        swept2443
 	MOVQ       BX, DI
 	ANDQ       $0x1f, DI
 	LEAQ       maskWindow<>+32(SB), R8
@@ -35020,14 +36594,14 @@ stepped2333:
 	MOVQ       (SI)(CX*8), CX
 	SUBQ       R9, BX
 
-repeat2335:
+repeat2444:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, BX
-	JG   repeat2335
+	JG   repeat2444
 
-swept2334:
+swept2443:
 	VZEROUPPER
 	RET
 
@@ -35047,9 +36621,9 @@ TEXT ·lessEqualNumber64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped2337
+	JGE          stepped2446
 
-step2336:
+step2445:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x12, Y0, Y1, Y1
 	VMOVMSKPD Y1, R9
@@ -35064,13 +36638,13 @@ step2336:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step2336
+	JL        step2445
 
-stepped2337:
+stepped2446:
 	CMPQ R8, DI
-	JGE  stepped2339
+	JGE  stepped2448
 
-step2338:
+step2447:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x12, Y0, Y1, Y1
 	VMOVMSKPD Y1, SI
@@ -35079,11 +36653,11 @@ step2338:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step2338
+	JL        step2447
 
-stepped2339:
+stepped2448:
 	CMPQ       R8, DX
-	JGE        swept2340
+	JGE        swept2449
 	MOVQ       DX, SI
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
@@ -35095,14 +36669,14 @@ stepped2339:
 	MOVQ       (BX)(CX*8), CX
 	SUBQ       R8, DX
 
-repeat2341:
+repeat2450:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, DX
-	JG   repeat2341
+	JG   repeat2450
 
-swept2340:
+swept2449:
 	VZEROUPPER
 	RET
 
@@ -35122,9 +36696,9 @@ TEXT ·greater64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped2343
+	JGE          stepped2452
 
-step2342:
+step2451:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x1e, Y0, Y1, Y0
@@ -35141,13 +36715,13 @@ step2342:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R9
 	CMPQ      R9, DI
-	JL        step2342
+	JL        step2451
 
-stepped2343:
+stepped2452:
 	CMPQ R9, R8
-	JGE  stepped2345
+	JGE  stepped2454
 
-step2344:
+step2453:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x1e, Y0, Y1, Y0
@@ -35157,11 +36731,11 @@ step2344:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
-	JL        step2344
+	JL        step2453
 
-stepped2345:
+stepped2454:
 	CMPQ       R9, BX
-	JGE        swept2346
+	JGE        swept2455
 	MOVQ       BX, DI
 	ANDQ       $0x1f, DI
 	LEAQ       maskWindow<>+32(SB), R8
@@ -35174,14 +36748,14 @@ stepped2345:
 	MOVQ       (SI)(CX*8), CX
 	SUBQ       R9, BX
 
-repeat2347:
+repeat2456:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, BX
-	JG   repeat2347
+	JG   repeat2456
 
-swept2346:
+swept2455:
 	VZEROUPPER
 	RET
 
@@ -35201,9 +36775,9 @@ TEXT ·greaterNumber64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped2349
+	JGE          stepped2458
 
-step2348:
+step2457:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x1e, Y0, Y1, Y1
 	VMOVMSKPD Y1, R9
@@ -35218,13 +36792,13 @@ step2348:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step2348
+	JL        step2457
 
-stepped2349:
+stepped2458:
 	CMPQ R8, DI
-	JGE  stepped2351
+	JGE  stepped2460
 
-step2350:
+step2459:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x1e, Y0, Y1, Y1
 	VMOVMSKPD Y1, SI
@@ -35233,11 +36807,11 @@ step2350:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step2350
+	JL        step2459
 
-stepped2351:
+stepped2460:
 	CMPQ       R8, DX
-	JGE        swept2352
+	JGE        swept2461
 	MOVQ       DX, SI
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
@@ -35249,14 +36823,14 @@ stepped2351:
 	MOVQ       (BX)(CX*8), CX
 	SUBQ       R8, DX
 
-repeat2353:
+repeat2462:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, DX
-	JG   repeat2353
+	JG   repeat2462
 
-swept2352:
+swept2461:
 	VZEROUPPER
 	RET
 
@@ -35276,9 +36850,9 @@ TEXT ·greaterEqual64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped2355
+	JGE          stepped2464
 
-step2354:
+step2463:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x1d, Y0, Y1, Y0
@@ -35295,13 +36869,13 @@ step2354:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R9
 	CMPQ      R9, DI
-	JL        step2354
+	JL        step2463
 
-stepped2355:
+stepped2464:
 	CMPQ R9, R8
-	JGE  stepped2357
+	JGE  stepped2466
 
-step2356:
+step2465:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x1d, Y0, Y1, Y0
@@ -35311,11 +36885,11 @@ step2356:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
-	JL        step2356
+	JL        step2465
 
-stepped2357:
+stepped2466:
 	CMPQ       R9, BX
-	JGE        swept2358
+	JGE        swept2467
 	MOVQ       BX, DI
 	ANDQ       $0x1f, DI
 	LEAQ       maskWindow<>+32(SB), R8
@@ -35328,14 +36902,14 @@ stepped2357:
 	MOVQ       (SI)(CX*8), CX
 	SUBQ       R9, BX
 
-repeat2359:
+repeat2468:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, BX
-	JG   repeat2359
+	JG   repeat2468
 
-swept2358:
+swept2467:
 	VZEROUPPER
 	RET
 
@@ -35355,9 +36929,9 @@ TEXT ·greaterEqualNumber64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped2361
+	JGE          stepped2470
 
-step2360:
+step2469:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x1d, Y0, Y1, Y1
 	VMOVMSKPD Y1, R9
@@ -35372,13 +36946,13 @@ step2360:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step2360
+	JL        step2469
 
-stepped2361:
+stepped2470:
 	CMPQ R8, DI
-	JGE  stepped2363
+	JGE  stepped2472
 
-step2362:
+step2471:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x1d, Y0, Y1, Y1
 	VMOVMSKPD Y1, SI
@@ -35387,11 +36961,11 @@ step2362:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step2362
+	JL        step2471
 
-stepped2363:
+stepped2472:
 	CMPQ       R8, DX
-	JGE        swept2364
+	JGE        swept2473
 	MOVQ       DX, SI
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
@@ -35403,14 +36977,14 @@ stepped2363:
 	MOVQ       (BX)(CX*8), CX
 	SUBQ       R8, DX
 
-repeat2365:
+repeat2474:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, DX
-	JG   repeat2365
+	JG   repeat2474
 
-swept2364:
+swept2473:
 	VZEROUPPER
 	RET
 
@@ -35435,9 +37009,9 @@ TEXT ·sum64(SB), NOSPLIT, $0-24
 	VMOVUPS (DI), Y4
 	XORQ    SI, SI
 	CMPQ    SI, DX
-	JGE     stepped2367
+	JGE     stepped2476
 
-step2366:
+step2475:
 	VMOVUPS (AX)(SI*1), Y5
 	VADDPD  Y5, Y0, Y0
 	VMOVUPS 32(AX)(SI*1), Y5
@@ -35448,26 +37022,26 @@ step2366:
 	VADDPD  Y5, Y3, Y3
 	ADDQ    $0x00000080, SI
 	CMPQ    SI, DX
-	JL      step2366
+	JL      step2475
 
-stepped2367:
+stepped2476:
 	CMPQ SI, BX
-	JGE  stepped2369
+	JGE  stepped2478
 
-step2368:
+step2477:
 	VMOVUPS (AX)(SI*1), Y5
 	VADDPD  Y5, Y0, Y0
 	ADDQ    $0x00000020, SI
 	CMPQ    SI, BX
-	JL      step2368
+	JL      step2477
 
-stepped2369:
+stepped2478:
 	CMPQ       SI, CX
-	JGE        swept2370
+	JGE        swept2479
 	VMASKMOVPS (AX)(SI*1), Y4, Y4
 	VADDPD     Y4, Y0, Y0
 
-swept2370:
+swept2479:
 	VADDPD     Y1, Y0, Y0
 	VADDPD     Y3, Y2, Y1
 	VADDPD     Y1, Y0, Y0
@@ -35501,9 +37075,9 @@ TEXT ·dot64(SB), NOSPLIT, $0-32
 	VMOVUPS (R8), Y4
 	XORQ    DI, DI
 	CMPQ    DI, BX
-	JGE     stepped2372
+	JGE     stepped2481
 
-step2371:
+step2480:
 	VMOVUPS     (AX)(DI*1), Y5
 	VMOVUPS     (CX)(DI*1), Y6
 	VFMADD231PD Y5, Y6, Y0
@@ -35518,28 +37092,28 @@ step2371:
 	VFMADD231PD Y5, Y6, Y3
 	ADDQ        $0x00000080, DI
 	CMPQ        DI, BX
-	JL          step2371
+	JL          step2480
 
-stepped2372:
+stepped2481:
 	CMPQ DI, SI
-	JGE  stepped2374
+	JGE  stepped2483
 
-step2373:
+step2482:
 	VMOVUPS     (AX)(DI*1), Y5
 	VMOVUPS     (CX)(DI*1), Y6
 	VFMADD231PD Y5, Y6, Y0
 	ADDQ        $0x00000020, DI
 	CMPQ        DI, SI
-	JL          step2373
+	JL          step2482
 
-stepped2374:
+stepped2483:
 	CMPQ        DI, DX
-	JGE         swept2375
+	JGE         swept2484
 	VMASKMOVPS  (AX)(DI*1), Y4, Y5
 	VMASKMOVPS  (CX)(DI*1), Y4, Y4
 	VFMADD231PD Y5, Y4, Y0
 
-swept2375:
+swept2484:
 	VADDPD     Y1, Y0, Y0
 	VADDPD     Y3, Y2, Y1
 	VADDPD     Y1, Y0, Y0
@@ -35572,9 +37146,9 @@ TEXT ·max64(SB), NOSPLIT, $0-24
 	VMOVUPS      (DI), Y4
 	XORQ         SI, SI
 	CMPQ         SI, DX
-	JGE          stepped2377
+	JGE          stepped2486
 
-step2376:
+step2485:
 	VMOVUPS (AX)(SI*1), Y5
 	VMAXPD  Y5, Y2, Y2
 	VCMPPD  $0x03, Y5, Y5, Y5
@@ -35585,31 +37159,31 @@ step2376:
 	VORPS   Y5, Y1, Y1
 	ADDQ    $0x00000040, SI
 	CMPQ    SI, DX
-	JL      step2376
+	JL      step2485
 
-stepped2377:
+stepped2486:
 	CMPQ SI, BX
-	JGE  stepped2379
+	JGE  stepped2488
 
-step2378:
+step2487:
 	VMOVUPS (AX)(SI*1), Y5
 	VMAXPD  Y5, Y2, Y2
 	VCMPPD  $0x03, Y5, Y5, Y5
 	VORPS   Y5, Y1, Y1
 	ADDQ    $0x00000020, SI
 	CMPQ    SI, BX
-	JL      step2378
+	JL      step2487
 
-stepped2379:
+stepped2488:
 	CMPQ       SI, CX
-	JGE        swept2380
+	JGE        swept2489
 	VMASKMOVPS (AX)(SI*1), Y4, Y5
 	VBLENDVPS  Y4, Y5, Y0, Y0
 	VMAXPD     Y0, Y2, Y2
 	VCMPPD     $0x03, Y0, Y0, Y0
 	VORPS      Y0, Y1, Y1
 
-swept2380:
+swept2489:
 	VPERM2F128 $0x01, Y1, Y1, Y0
 	VORPS      Y0, Y1, Y0
 	VPERMILPS  $0x4e, Y0, Y1
@@ -35646,9 +37220,9 @@ TEXT ·min64(SB), NOSPLIT, $0-24
 	VMOVUPS      (DI), Y4
 	XORQ         SI, SI
 	CMPQ         SI, DX
-	JGE          stepped2382
+	JGE          stepped2491
 
-step2381:
+step2490:
 	VMOVUPS (AX)(SI*1), Y5
 	VMINPD  Y5, Y2, Y2
 	VCMPPD  $0x03, Y5, Y5, Y5
@@ -35659,31 +37233,31 @@ step2381:
 	VORPS   Y5, Y1, Y1
 	ADDQ    $0x00000040, SI
 	CMPQ    SI, DX
-	JL      step2381
+	JL      step2490
 
-stepped2382:
+stepped2491:
 	CMPQ SI, BX
-	JGE  stepped2384
+	JGE  stepped2493
 
-step2383:
+step2492:
 	VMOVUPS (AX)(SI*1), Y5
 	VMINPD  Y5, Y2, Y2
 	VCMPPD  $0x03, Y5, Y5, Y5
 	VORPS   Y5, Y1, Y1
 	ADDQ    $0x00000020, SI
 	CMPQ    SI, BX
-	JL      step2383
+	JL      step2492
 
-stepped2384:
+stepped2493:
 	CMPQ       SI, CX
-	JGE        swept2385
+	JGE        swept2494
 	VMASKMOVPS (AX)(SI*1), Y4, Y5
 	VBLENDVPS  Y4, Y5, Y0, Y0
 	VMINPD     Y0, Y2, Y2
 	VCMPPD     $0x03, Y0, Y0, Y0
 	VORPS      Y0, Y1, Y1
 
-swept2385:
+swept2494:
 	VPERM2F128 $0x01, Y1, Y1, Y0
 	VORPS      Y0, Y1, Y0
 	VPERMILPS  $0x4e, Y0, Y1
@@ -35719,58 +37293,58 @@ TEXT ·copyRows64(SB), NOSPLIT, $0-48
 	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat2386:
+repeat2495:
 	XORQ R9, R9
 	CMPQ R9, DI
-	JGE  stepped2388
+	JGE  stepped2497
 
-step2387:
+step2496:
 	VMOVUPS (DX)(R9*1), Y1
 	VMOVUPS Y1, (AX)(R9*1)
 	ADDQ    $0x00000020, R9
 	CMPQ    R9, DI
-	JL      step2387
+	JL      step2496
 
-stepped2388:
+stepped2497:
 	CMPQ       R9, SI
-	JGE        swept2389
+	JGE        swept2498
 	VMASKMOVPS (DX)(R9*1), Y0, Y1
 	VMOVMSKPS  Y0, R10
 	LEAQ       (AX)(R9*1), R9
 	TESTL      $0x00000080, R10
-	JZ         skip2391
+	JZ         skip2500
 	VMOVUPS    Y1, (R9)
-	JMP        stored2390
+	JMP        stored2499
 
-skip2391:
+skip2500:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R10
-	JZ           skip2392
+	JZ           skip2501
 	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R9
 	SHRL         $0x04, R10
 
-skip2392:
+skip2501:
 	TESTL   $0x00000002, R10
-	JZ      skip2393
+	JZ      skip2502
 	VMOVQ   X1, (R9)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R9
 	SHRL    $0x02, R10
 
-skip2393:
+skip2502:
 	TESTL  $0x00000001, R10
-	JZ     skip2394
+	JZ     skip2503
 	VMOVSS X1, (R9)
 
-skip2394:
-stored2390:
-swept2389:
+skip2503:
+stored2499:
+swept2498:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat2386
+	JG   repeat2495
 	VZEROUPPER
 	RET
 
@@ -35794,62 +37368,62 @@ TEXT ·addRows64(SB), NOSPLIT, $0-48
 	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat2395:
+repeat2504:
 	XORQ R9, R9
 	CMPQ R9, DI
-	JGE  stepped2397
+	JGE  stepped2506
 
-step2396:
+step2505:
 	VMOVUPS (AX)(R9*1), Y1
 	VMOVUPS (DX)(R9*1), Y2
 	VADDPD  Y2, Y1, Y1
 	VMOVUPS Y1, (AX)(R9*1)
 	ADDQ    $0x00000020, R9
 	CMPQ    R9, DI
-	JL      step2396
+	JL      step2505
 
-stepped2397:
+stepped2506:
 	CMPQ       R9, SI
-	JGE        swept2398
+	JGE        swept2507
 	VMASKMOVPS (AX)(R9*1), Y0, Y1
 	VMASKMOVPS (DX)(R9*1), Y0, Y2
 	VADDPD     Y2, Y1, Y1
 	VMOVMSKPS  Y0, R10
 	LEAQ       (AX)(R9*1), R9
 	TESTL      $0x00000080, R10
-	JZ         skip2400
+	JZ         skip2509
 	VMOVUPS    Y1, (R9)
-	JMP        stored2399
+	JMP        stored2508
 
-skip2400:
+skip2509:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R10
-	JZ           skip2401
+	JZ           skip2510
 	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R9
 	SHRL         $0x04, R10
 
-skip2401:
+skip2510:
 	TESTL   $0x00000002, R10
-	JZ      skip2402
+	JZ      skip2511
 	VMOVQ   X1, (R9)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R9
 	SHRL    $0x02, R10
 
-skip2402:
+skip2511:
 	TESTL  $0x00000001, R10
-	JZ     skip2403
+	JZ     skip2512
 	VMOVSS X1, (R9)
 
-skip2403:
-stored2399:
-swept2398:
+skip2512:
+stored2508:
+swept2507:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat2395
+	JG   repeat2504
 	VZEROUPPER
 	RET
 
@@ -35873,12 +37447,12 @@ TEXT ·maxRows64(SB), NOSPLIT, $0-48
 	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat2404:
+repeat2513:
 	XORQ R9, R9
 	CMPQ R9, DI
-	JGE  stepped2406
+	JGE  stepped2515
 
-step2405:
+step2514:
 	VMOVUPS   (DX)(R9*1), Y1
 	VCMPPD    $0x03, Y1, Y1, Y2
 	VMOVUPS   (AX)(R9*1), Y3
@@ -35887,11 +37461,11 @@ step2405:
 	VMOVUPS   Y1, (AX)(R9*1)
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, DI
-	JL        step2405
+	JL        step2514
 
-stepped2406:
+stepped2515:
 	CMPQ       R9, SI
-	JGE        swept2407
+	JGE        swept2516
 	VMASKMOVPS (DX)(R9*1), Y0, Y1
 	VCMPPD     $0x03, Y1, Y1, Y2
 	VMASKMOVPS (AX)(R9*1), Y0, Y3
@@ -35900,39 +37474,39 @@ stepped2406:
 	VMOVMSKPS  Y0, R10
 	LEAQ       (AX)(R9*1), R9
 	TESTL      $0x00000080, R10
-	JZ         skip2409
+	JZ         skip2518
 	VMOVUPS    Y1, (R9)
-	JMP        stored2408
+	JMP        stored2517
 
-skip2409:
+skip2518:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R10
-	JZ           skip2410
+	JZ           skip2519
 	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R9
 	SHRL         $0x04, R10
 
-skip2410:
+skip2519:
 	TESTL   $0x00000002, R10
-	JZ      skip2411
+	JZ      skip2520
 	VMOVQ   X1, (R9)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R9
 	SHRL    $0x02, R10
 
-skip2411:
+skip2520:
 	TESTL  $0x00000001, R10
-	JZ     skip2412
+	JZ     skip2521
 	VMOVSS X1, (R9)
 
-skip2412:
-stored2408:
-swept2407:
+skip2521:
+stored2517:
+swept2516:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat2404
+	JG   repeat2513
 	VZEROUPPER
 	RET
 
@@ -35956,12 +37530,12 @@ TEXT ·minRows64(SB), NOSPLIT, $0-48
 	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat2413:
+repeat2522:
 	XORQ R9, R9
 	CMPQ R9, DI
-	JGE  stepped2415
+	JGE  stepped2524
 
-step2414:
+step2523:
 	VMOVUPS   (DX)(R9*1), Y1
 	VCMPPD    $0x03, Y1, Y1, Y2
 	VMOVUPS   (AX)(R9*1), Y3
@@ -35970,11 +37544,11 @@ step2414:
 	VMOVUPS   Y1, (AX)(R9*1)
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, DI
-	JL        step2414
+	JL        step2523
 
-stepped2415:
+stepped2524:
 	CMPQ       R9, SI
-	JGE        swept2416
+	JGE        swept2525
 	VMASKMOVPS (DX)(R9*1), Y0, Y1
 	VCMPPD     $0x03, Y1, Y1, Y2
 	VMASKMOVPS (AX)(R9*1), Y0, Y3
@@ -35983,39 +37557,39 @@ stepped2415:
 	VMOVMSKPS  Y0, R10
 	LEAQ       (AX)(R9*1), R9
 	TESTL      $0x00000080, R10
-	JZ         skip2418
+	JZ         skip2527
 	VMOVUPS    Y1, (R9)
-	JMP        stored2417
+	JMP        stored2526
 
-skip2418:
+skip2527:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R10
-	JZ           skip2419
+	JZ           skip2528
 	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R9
 	SHRL         $0x04, R10
 
-skip2419:
+skip2528:
 	TESTL   $0x00000002, R10
-	JZ      skip2420
+	JZ      skip2529
 	VMOVQ   X1, (R9)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R9
 	SHRL    $0x02, R10
 
-skip2420:
+skip2529:
 	TESTL  $0x00000001, R10
-	JZ     skip2421
+	JZ     skip2530
 	VMOVSS X1, (R9)
 
-skip2421:
-stored2417:
-swept2416:
+skip2530:
+stored2526:
+swept2525:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat2413
+	JG   repeat2522
 	VZEROUPPER
 	RET
 
@@ -36039,57 +37613,57 @@ TEXT ·fillRows64(SB), NOSPLIT, $0-48
 	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat2422:
+repeat2531:
 	VBROADCASTSD (DX), Y1
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped2424
+	JGE          stepped2533
 
-step2423:
+step2532:
 	VMOVUPS Y1, (AX)(R9*1)
 	ADDQ    $0x00000020, R9
 	CMPQ    R9, DI
-	JL      step2423
+	JL      step2532
 
-stepped2424:
+stepped2533:
 	CMPQ      R9, SI
-	JGE       swept2425
+	JGE       swept2534
 	VMOVMSKPS Y0, R10
 	LEAQ      (AX)(R9*1), R9
 	TESTL     $0x00000080, R10
-	JZ        skip2427
+	JZ        skip2536
 	VMOVUPS   Y1, (R9)
-	JMP       stored2426
+	JMP       stored2535
 
-skip2427:
+skip2536:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R10
-	JZ           skip2428
+	JZ           skip2537
 	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R9
 	SHRL         $0x04, R10
 
-skip2428:
+skip2537:
 	TESTL   $0x00000002, R10
-	JZ      skip2429
+	JZ      skip2538
 	VMOVQ   X1, (R9)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R9
 	SHRL    $0x02, R10
 
-skip2429:
+skip2538:
 	TESTL  $0x00000001, R10
-	JZ     skip2430
+	JZ     skip2539
 	VMOVSS X1, (R9)
 
-skip2430:
-stored2426:
-swept2425:
+skip2539:
+stored2535:
+swept2534:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat2422
+	JG   repeat2531
 	VZEROUPPER
 	RET
 
@@ -36114,9 +37688,9 @@ TEXT ·sumRows64(SB), NOSPLIT, $0-40
 	VMOVUPS (R10), Y0
 	XORQ    R9, R9
 	CMPQ    R9, DI
-	JGE     stepped2432
+	JGE     stepped2541
 
-step2431:
+step2540:
 	MOVQ   CX, R10
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -36124,7 +37698,7 @@ step2431:
 	VXORPS Y4, Y4, Y4
 	MOVQ   BX, R11
 
-repeat2433:
+repeat2542:
 	VMOVUPS (R10)(R9*1), Y5
 	VADDPD  Y5, Y1, Y1
 	VMOVUPS 32(R10)(R9*1), Y5
@@ -36135,110 +37709,103 @@ repeat2433:
 	VADDPD  Y5, Y4, Y4
 	ADDQ    DX, R10
 	SUBQ    $0x01, R11
-	JG      repeat2433
+	JG      repeat2542
 	VMOVUPS Y1, (AX)(R9*1)
 	VMOVUPS Y2, 32(AX)(R9*1)
 	VMOVUPS Y3, 64(AX)(R9*1)
 	VMOVUPS Y4, 96(AX)(R9*1)
 	ADDQ    $0x00000080, R9
 	CMPQ    R9, DI
-	JL      step2431
+	JL      step2540
 
-stepped2432:
+stepped2541:
 	CMPQ R9, R8
-	JGE  stepped2435
+	JGE  stepped2544
 
-step2434:
+step2543:
 	MOVQ   CX, DI
 	VXORPS Y1, Y1, Y1
 	MOVQ   BX, R10
 
-repeat2436:
+repeat2545:
 	VMOVUPS (DI)(R9*1), Y2
 	VADDPD  Y2, Y1, Y1
 	ADDQ    DX, DI
 	SUBQ    $0x01, R10
-	JG      repeat2436
+	JG      repeat2545
 	VMOVUPS Y1, (AX)(R9*1)
 	ADDQ    $0x00000020, R9
 	CMPQ    R9, R8
-	JL      step2434
+	JL      step2543
 
-stepped2435:
+stepped2544:
 	CMPQ   R9, SI
-	JGE    swept2437
+	JGE    swept2546
 	VXORPS Y1, Y1, Y1
 
-repeat2438:
+repeat2547:
 	VMASKMOVPS (CX)(R9*1), Y0, Y2
 	VADDPD     Y2, Y1, Y1
 	ADDQ       DX, CX
 	SUBQ       $0x01, BX
-	JG         repeat2438
+	JG         repeat2547
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(R9*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip2440
+	JZ         skip2549
 	VMOVUPS    Y1, (AX)
-	JMP        stored2439
+	JMP        stored2548
 
-skip2440:
+skip2549:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2441
+	JZ           skip2550
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2441:
+skip2550:
 	TESTL   $0x00000002, CX
-	JZ      skip2442
+	JZ      skip2551
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2442:
+skip2551:
 	TESTL  $0x00000001, CX
-	JZ     skip2443
+	JZ     skip2552
 	VMOVSS X0, (AX)
 
-skip2443:
-stored2439:
-swept2437:
+skip2552:
+stored2548:
+swept2546:
 	VZEROUPPER
 	RET
 
 // func mixRows64(out *float64, in *float64, inStep int, width int, height int, weights *float64, weightStep int)
 // Requires: AVX, FMA3
 TEXT ·mixRows64(SB), NOSPLIT, $0-56
-	MOVQ    out+0(FP), AX
-	MOVQ    in+8(FP), CX
-	MOVQ    inStep+16(FP), DX
-	SHLQ    $0x03, DX
-	MOVQ    height+32(FP), BX
-	MOVQ    weights+40(FP), SI
-	MOVQ    weightStep+48(FP), DI
-	SHLQ    $0x03, DI
-	MOVQ    width+24(FP), R8
-	SHLQ    $0x03, R8
-	MOVQ    R8, R9
-	SUBQ    $0x000000ff, R9
-	MOVQ    R8, R10
-	SUBQ    $0x0000001f, R10
-	MOVQ    R8, R11
-	ANDQ    $0x1f, R11
-	LEAQ    maskWindow<>+32(SB), R12
-	SUBQ    R11, R12
-	VMOVUPS (R12), Y0
-	XORQ    R11, R11
-	CMPQ    R11, R9
-	JGE     stepped2445
+	MOVQ out+0(FP), AX
+	MOVQ in+8(FP), CX
+	MOVQ inStep+16(FP), DX
+	SHLQ $0x03, DX
+	MOVQ height+32(FP), BX
+	MOVQ weights+40(FP), SI
+	MOVQ weightStep+48(FP), DI
+	SHLQ $0x03, DI
+	MOVQ width+24(FP), R8
+	SHLQ $0x03, R8
+	XORQ R9, R9
 
-step2444:
-	MOVQ   CX, R12
-	MOVQ   SI, R13
+step2554:
+	LEAQ   256(R9), R10
+	CMPQ   R10, R8
+	JG     stepped2555
+	MOVQ   CX, R10
+	MOVQ   SI, R11
+	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
@@ -36246,164 +37813,497 @@ step2444:
 	VXORPS Y5, Y5, Y5
 	VXORPS Y6, Y6, Y6
 	VXORPS Y7, Y7, Y7
-	VXORPS Y8, Y8, Y8
-	MOVQ   BX, R14
+	MOVQ   BX, R12
 
-repeat2446:
-	VBROADCASTSD (R13), Y9
-	VMOVUPS      (R12)(R11*1), Y10
-	VFMADD231PD  Y10, Y9, Y1
-	VMOVUPS      32(R12)(R11*1), Y10
-	VFMADD231PD  Y10, Y9, Y2
-	VMOVUPS      64(R12)(R11*1), Y10
-	VFMADD231PD  Y10, Y9, Y3
-	VMOVUPS      96(R12)(R11*1), Y10
-	VFMADD231PD  Y10, Y9, Y4
-	VMOVUPS      128(R12)(R11*1), Y10
-	VFMADD231PD  Y10, Y9, Y5
-	VMOVUPS      160(R12)(R11*1), Y10
-	VFMADD231PD  Y10, Y9, Y6
-	VMOVUPS      192(R12)(R11*1), Y10
-	VFMADD231PD  Y10, Y9, Y7
-	VMOVUPS      224(R12)(R11*1), Y10
-	VFMADD231PD  Y10, Y9, Y8
-	ADDQ         DX, R12
-	ADDQ         DI, R13
-	SUBQ         $0x01, R14
-	JG           repeat2446
-	VMOVUPS      (AX)(R11*1), Y9
-	VADDPD       Y9, Y1, Y1
-	VMOVUPS      Y1, (AX)(R11*1)
-	VMOVUPS      32(AX)(R11*1), Y1
-	VADDPD       Y1, Y2, Y1
-	VMOVUPS      Y1, 32(AX)(R11*1)
-	VMOVUPS      64(AX)(R11*1), Y1
-	VADDPD       Y1, Y3, Y1
-	VMOVUPS      Y1, 64(AX)(R11*1)
-	VMOVUPS      96(AX)(R11*1), Y1
-	VADDPD       Y1, Y4, Y1
-	VMOVUPS      Y1, 96(AX)(R11*1)
-	VMOVUPS      128(AX)(R11*1), Y1
-	VADDPD       Y1, Y5, Y1
-	VMOVUPS      Y1, 128(AX)(R11*1)
-	VMOVUPS      160(AX)(R11*1), Y1
-	VADDPD       Y1, Y6, Y1
-	VMOVUPS      Y1, 160(AX)(R11*1)
-	VMOVUPS      192(AX)(R11*1), Y1
-	VADDPD       Y1, Y7, Y1
-	VMOVUPS      Y1, 192(AX)(R11*1)
-	VMOVUPS      224(AX)(R11*1), Y1
-	VADDPD       Y1, Y8, Y1
-	VMOVUPS      Y1, 224(AX)(R11*1)
-	ADDQ         $0x00000100, R11
-	CMPQ         R11, R9
-	JL           step2444
+repeat2556:
+	VBROADCASTSD (R11), Y8
+	VMOVUPS      (R10)(R9*1), Y9
+	VFMADD231PD  Y9, Y8, Y0
+	VMOVUPS      32(R10)(R9*1), Y9
+	VFMADD231PD  Y9, Y8, Y1
+	VMOVUPS      64(R10)(R9*1), Y9
+	VFMADD231PD  Y9, Y8, Y2
+	VMOVUPS      96(R10)(R9*1), Y9
+	VFMADD231PD  Y9, Y8, Y3
+	VMOVUPS      128(R10)(R9*1), Y9
+	VFMADD231PD  Y9, Y8, Y4
+	VMOVUPS      160(R10)(R9*1), Y9
+	VFMADD231PD  Y9, Y8, Y5
+	VMOVUPS      192(R10)(R9*1), Y9
+	VFMADD231PD  Y9, Y8, Y6
+	VMOVUPS      224(R10)(R9*1), Y9
+	VFMADD231PD  Y9, Y8, Y7
+	ADDQ         DX, R10
+	ADDQ         DI, R11
+	SUBQ         $0x01, R12
+	JG           repeat2556
+	VMOVUPS      (AX)(R9*1), Y8
+	VADDPD       Y8, Y0, Y0
+	VMOVUPS      Y0, (AX)(R9*1)
+	VMOVUPS      32(AX)(R9*1), Y0
+	VADDPD       Y0, Y1, Y0
+	VMOVUPS      Y0, 32(AX)(R9*1)
+	VMOVUPS      64(AX)(R9*1), Y0
+	VADDPD       Y0, Y2, Y0
+	VMOVUPS      Y0, 64(AX)(R9*1)
+	VMOVUPS      96(AX)(R9*1), Y0
+	VADDPD       Y0, Y3, Y0
+	VMOVUPS      Y0, 96(AX)(R9*1)
+	VMOVUPS      128(AX)(R9*1), Y0
+	VADDPD       Y0, Y4, Y0
+	VMOVUPS      Y0, 128(AX)(R9*1)
+	VMOVUPS      160(AX)(R9*1), Y0
+	VADDPD       Y0, Y5, Y0
+	VMOVUPS      Y0, 160(AX)(R9*1)
+	VMOVUPS      192(AX)(R9*1), Y0
+	VADDPD       Y0, Y6, Y0
+	VMOVUPS      Y0, 192(AX)(R9*1)
+	VMOVUPS      224(AX)(R9*1), Y0
+	VADDPD       Y0, Y7, Y0
+	VMOVUPS      Y0, 224(AX)(R9*1)
+	ADDQ         $0x00000100, R9
+	JMP          step2554
 
-stepped2445:
-	CMPQ R11, R10
-	JGE  stepped2448
-
-step2447:
-	MOVQ   CX, R9
-	MOVQ   SI, R12
+stepped2555:
+	LEAQ   128(R9), R10
+	CMPQ   R10, R8
+	JG     stepped2558
+	MOVQ   CX, R10
+	MOVQ   SI, R11
+	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
-	MOVQ   BX, R13
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	MOVQ   BX, R12
 
-repeat2449:
-	VBROADCASTSD (R12), Y2
-	VMOVUPS      (R9)(R11*1), Y3
+repeat2559:
+	VBROADCASTSD (R11), Y4
+	VMOVUPS      (R10)(R9*1), Y5
+	VFMADD231PD  Y5, Y4, Y0
+	VMOVUPS      32(R10)(R9*1), Y5
+	VFMADD231PD  Y5, Y4, Y1
+	VMOVUPS      64(R10)(R9*1), Y5
+	VFMADD231PD  Y5, Y4, Y2
+	VMOVUPS      96(R10)(R9*1), Y5
+	VFMADD231PD  Y5, Y4, Y3
+	ADDQ         DX, R10
+	ADDQ         DI, R11
+	SUBQ         $0x01, R12
+	JG           repeat2559
+	VMOVUPS      (AX)(R9*1), Y4
+	VADDPD       Y4, Y0, Y0
+	VMOVUPS      Y0, (AX)(R9*1)
+	VMOVUPS      32(AX)(R9*1), Y0
+	VADDPD       Y0, Y1, Y0
+	VMOVUPS      Y0, 32(AX)(R9*1)
+	VMOVUPS      64(AX)(R9*1), Y0
+	VADDPD       Y0, Y2, Y0
+	VMOVUPS      Y0, 64(AX)(R9*1)
+	VMOVUPS      96(AX)(R9*1), Y0
+	VADDPD       Y0, Y3, Y0
+	VMOVUPS      Y0, 96(AX)(R9*1)
+	ADDQ         $0x00000080, R9
+
+stepped2558:
+	LEAQ   64(R9), R10
+	CMPQ   R10, R8
+	JG     stepped2561
+	MOVQ   CX, R10
+	MOVQ   SI, R11
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	MOVQ   BX, R12
+
+repeat2562:
+	VBROADCASTSD (R11), Y2
+	VMOVUPS      (R10)(R9*1), Y3
+	VFMADD231PD  Y3, Y2, Y0
+	VMOVUPS      32(R10)(R9*1), Y3
 	VFMADD231PD  Y3, Y2, Y1
-	ADDQ         DX, R9
-	ADDQ         DI, R12
-	SUBQ         $0x01, R13
-	JG           repeat2449
-	VMOVUPS      (AX)(R11*1), Y2
-	VADDPD       Y2, Y1, Y1
-	VMOVUPS      Y1, (AX)(R11*1)
-	ADDQ         $0x00000020, R11
-	CMPQ         R11, R10
-	JL           step2447
+	ADDQ         DX, R10
+	ADDQ         DI, R11
+	SUBQ         $0x01, R12
+	JG           repeat2562
+	VMOVUPS      (AX)(R9*1), Y2
+	VADDPD       Y2, Y0, Y0
+	VMOVUPS      Y0, (AX)(R9*1)
+	VMOVUPS      32(AX)(R9*1), Y0
+	VADDPD       Y0, Y1, Y0
+	VMOVUPS      Y0, 32(AX)(R9*1)
+	ADDQ         $0x00000040, R9
 
-stepped2448:
-	CMPQ   R11, R8
-	JGE    swept2450
-	MOVQ   SI, SI
-	VXORPS Y1, Y1, Y1
+stepped2561:
+	LEAQ   32(R9), R10
+	CMPQ   R10, R8
+	JG     stepped2564
+	MOVQ   CX, R10
+	MOVQ   SI, R11
+	VXORPS Y0, Y0, Y0
+	MOVQ   BX, R12
 
-repeat2451:
+repeat2565:
+	VBROADCASTSD (R11), Y1
+	VMOVUPS      (R10)(R9*1), Y2
+	VFMADD231PD  Y2, Y1, Y0
+	ADDQ         DX, R10
+	ADDQ         DI, R11
+	SUBQ         $0x01, R12
+	JG           repeat2565
+	VMOVUPS      (AX)(R9*1), Y1
+	VADDPD       Y1, Y0, Y0
+	VMOVUPS      Y0, (AX)(R9*1)
+	ADDQ         $0x00000020, R9
+
+stepped2564:
+	CMPQ    R9, R8
+	JGE     swept2553
+	ANDQ    $0x1f, R8
+	LEAQ    maskWindow<>+32(SB), R10
+	SUBQ    R8, R10
+	VMOVUPS (R10), Y0
+	MOVQ    SI, SI
+	VXORPS  Y1, Y1, Y1
+
+repeat2566:
 	VBROADCASTSD (SI), Y2
-	VMASKMOVPS   (CX)(R11*1), Y0, Y3
+	VMASKMOVPS   (CX)(R9*1), Y0, Y3
 	VFMADD231PD  Y3, Y2, Y1
 	ADDQ         DX, CX
 	ADDQ         DI, SI
 	SUBQ         $0x01, BX
-	JG           repeat2451
-	VMASKMOVPS   (AX)(R11*1), Y0, Y2
+	JG           repeat2566
+	VMASKMOVPS   (AX)(R9*1), Y0, Y2
 	VADDPD       Y2, Y1, Y1
 	VMOVMSKPS    Y0, CX
-	LEAQ         (AX)(R11*1), AX
+	LEAQ         (AX)(R9*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2453
+	JZ           skip2568
 	VMOVUPS      Y1, (AX)
-	JMP          stored2452
+	JMP          stored2567
 
-skip2453:
+skip2568:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2454
+	JZ           skip2569
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2454:
+skip2569:
 	TESTL   $0x00000002, CX
-	JZ      skip2455
+	JZ      skip2570
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2455:
+skip2570:
 	TESTL  $0x00000001, CX
-	JZ     skip2456
+	JZ     skip2571
 	VMOVSS X0, (AX)
 
-skip2456:
-stored2452:
-swept2450:
+skip2571:
+stored2567:
+swept2553:
+	VZEROUPPER
+	RET
+
+// func countDifferences64(out *float64, in *float64, inStep int, width int, height int, weights *float64, weightStep int)
+// Requires: AVX
+TEXT ·countDifferences64(SB), NOSPLIT, $0-56
+	MOVQ out+0(FP), AX
+	MOVQ in+8(FP), CX
+	MOVQ inStep+16(FP), DX
+	SHLQ $0x03, DX
+	MOVQ height+32(FP), BX
+	MOVQ weights+40(FP), SI
+	MOVQ weightStep+48(FP), DI
+	SHLQ $0x03, DI
+	MOVQ width+24(FP), R8
+	SHLQ $0x03, R8
+	XORQ R9, R9
+
+step2573:
+	LEAQ   256(R9), R10
+	CMPQ   R10, R8
+	JG     stepped2574
+	MOVQ   CX, R10
+	MOVQ   SI, R11
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	MOVQ   BX, R12
+
+repeat2575:
+	VBROADCASTSD (R11), Y8
+	VMOVUPS      (R10)(R9*1), Y9
+	VSUBPD       Y8, Y9, Y9
+	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y9, Y9
+	VANDPS       bits3ff0000000000000<>+0(SB), Y9, Y9
+	VADDPD       Y9, Y0, Y0
+	VMOVUPS      32(R10)(R9*1), Y9
+	VSUBPD       Y8, Y9, Y9
+	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y9, Y9
+	VANDPS       bits3ff0000000000000<>+0(SB), Y9, Y9
+	VADDPD       Y9, Y1, Y1
+	VMOVUPS      64(R10)(R9*1), Y9
+	VSUBPD       Y8, Y9, Y9
+	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y9, Y9
+	VANDPS       bits3ff0000000000000<>+0(SB), Y9, Y9
+	VADDPD       Y9, Y2, Y2
+	VMOVUPS      96(R10)(R9*1), Y9
+	VSUBPD       Y8, Y9, Y9
+	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y9, Y9
+	VANDPS       bits3ff0000000000000<>+0(SB), Y9, Y9
+	VADDPD       Y9, Y3, Y3
+	VMOVUPS      128(R10)(R9*1), Y9
+	VSUBPD       Y8, Y9, Y9
+	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y9, Y9
+	VANDPS       bits3ff0000000000000<>+0(SB), Y9, Y9
+	VADDPD       Y9, Y4, Y4
+	VMOVUPS      160(R10)(R9*1), Y9
+	VSUBPD       Y8, Y9, Y9
+	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y9, Y9
+	VANDPS       bits3ff0000000000000<>+0(SB), Y9, Y9
+	VADDPD       Y9, Y5, Y5
+	VMOVUPS      192(R10)(R9*1), Y9
+	VSUBPD       Y8, Y9, Y9
+	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y9, Y9
+	VANDPS       bits3ff0000000000000<>+0(SB), Y9, Y9
+	VADDPD       Y9, Y6, Y6
+	VMOVUPS      224(R10)(R9*1), Y9
+	VSUBPD       Y8, Y9, Y8
+	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y8, Y8
+	VANDPS       bits3ff0000000000000<>+0(SB), Y8, Y8
+	VADDPD       Y8, Y7, Y7
+	ADDQ         DX, R10
+	ADDQ         DI, R11
+	SUBQ         $0x01, R12
+	JG           repeat2575
+	VMOVUPS      (AX)(R9*1), Y8
+	VADDPD       Y8, Y0, Y0
+	VMOVUPS      Y0, (AX)(R9*1)
+	VMOVUPS      32(AX)(R9*1), Y0
+	VADDPD       Y0, Y1, Y0
+	VMOVUPS      Y0, 32(AX)(R9*1)
+	VMOVUPS      64(AX)(R9*1), Y0
+	VADDPD       Y0, Y2, Y0
+	VMOVUPS      Y0, 64(AX)(R9*1)
+	VMOVUPS      96(AX)(R9*1), Y0
+	VADDPD       Y0, Y3, Y0
+	VMOVUPS      Y0, 96(AX)(R9*1)
+	VMOVUPS      128(AX)(R9*1), Y0
+	VADDPD       Y0, Y4, Y0
+	VMOVUPS      Y0, 128(AX)(R9*1)
+	VMOVUPS      160(AX)(R9*1), Y0
+	VADDPD       Y0, Y5, Y0
+	VMOVUPS      Y0, 160(AX)(R9*1)
+	VMOVUPS      192(AX)(R9*1), Y0
+	VADDPD       Y0, Y6, Y0
+	VMOVUPS      Y0, 192(AX)(R9*1)
+	VMOVUPS      224(AX)(R9*1), Y0
+	VADDPD       Y0, Y7, Y0
+	VMOVUPS      Y0, 224(AX)(R9*1)
+	ADDQ         $0x00000100, R9
+	JMP          step2573
+
+stepped2574:
+	LEAQ   128(R9), R10
+	CMPQ   R10, R8
+	JG     stepped2577
+	MOVQ   CX, R10
+	MOVQ   SI, R11
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	MOVQ   BX, R12
+
+repeat2578:
+	VBROADCASTSD (R11), Y4
+	VMOVUPS      (R10)(R9*1), Y5
+	VSUBPD       Y4, Y5, Y5
+	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y5, Y5
+	VANDPS       bits3ff0000000000000<>+0(SB), Y5, Y5
+	VADDPD       Y5, Y0, Y0
+	VMOVUPS      32(R10)(R9*1), Y5
+	VSUBPD       Y4, Y5, Y5
+	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y5, Y5
+	VANDPS       bits3ff0000000000000<>+0(SB), Y5, Y5
+	VADDPD       Y5, Y1, Y1
+	VMOVUPS      64(R10)(R9*1), Y5
+	VSUBPD       Y4, Y5, Y5
+	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y5, Y5
+	VANDPS       bits3ff0000000000000<>+0(SB), Y5, Y5
+	VADDPD       Y5, Y2, Y2
+	VMOVUPS      96(R10)(R9*1), Y5
+	VSUBPD       Y4, Y5, Y4
+	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y4, Y4
+	VANDPS       bits3ff0000000000000<>+0(SB), Y4, Y4
+	VADDPD       Y4, Y3, Y3
+	ADDQ         DX, R10
+	ADDQ         DI, R11
+	SUBQ         $0x01, R12
+	JG           repeat2578
+	VMOVUPS      (AX)(R9*1), Y4
+	VADDPD       Y4, Y0, Y0
+	VMOVUPS      Y0, (AX)(R9*1)
+	VMOVUPS      32(AX)(R9*1), Y0
+	VADDPD       Y0, Y1, Y0
+	VMOVUPS      Y0, 32(AX)(R9*1)
+	VMOVUPS      64(AX)(R9*1), Y0
+	VADDPD       Y0, Y2, Y0
+	VMOVUPS      Y0, 64(AX)(R9*1)
+	VMOVUPS      96(AX)(R9*1), Y0
+	VADDPD       Y0, Y3, Y0
+	VMOVUPS      Y0, 96(AX)(R9*1)
+	ADDQ         $0x00000080, R9
+
+stepped2577:
+	LEAQ   64(R9), R10
+	CMPQ   R10, R8
+	JG     stepped2580
+	MOVQ   CX, R10
+	MOVQ   SI, R11
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	MOVQ   BX, R12
+
+repeat2581:
+	VBROADCASTSD (R11), Y2
+	VMOVUPS      (R10)(R9*1), Y3
+	VSUBPD       Y2, Y3, Y3
+	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y3, Y3
+	VANDPS       bits3ff0000000000000<>+0(SB), Y3, Y3
+	VADDPD       Y3, Y0, Y0
+	VMOVUPS      32(R10)(R9*1), Y3
+	VSUBPD       Y2, Y3, Y2
+	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y2, Y2
+	VANDPS       bits3ff0000000000000<>+0(SB), Y2, Y2
+	VADDPD       Y2, Y1, Y1
+	ADDQ         DX, R10
+	ADDQ         DI, R11
+	SUBQ         $0x01, R12
+	JG           repeat2581
+	VMOVUPS      (AX)(R9*1), Y2
+	VADDPD       Y2, Y0, Y0
+	VMOVUPS      Y0, (AX)(R9*1)
+	VMOVUPS      32(AX)(R9*1), Y0
+	VADDPD       Y0, Y1, Y0
+	VMOVUPS      Y0, 32(AX)(R9*1)
+	ADDQ         $0x00000040, R9
+
+stepped2580:
+	LEAQ   32(R9), R10
+	CMPQ   R10, R8
+	JG     stepped2583
+	MOVQ   CX, R10
+	MOVQ   SI, R11
+	VXORPS Y0, Y0, Y0
+	MOVQ   BX, R12
+
+repeat2584:
+	VBROADCASTSD (R11), Y1
+	VMOVUPS      (R10)(R9*1), Y2
+	VSUBPD       Y1, Y2, Y1
+	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y1, Y1
+	VANDPS       bits3ff0000000000000<>+0(SB), Y1, Y1
+	VADDPD       Y1, Y0, Y0
+	ADDQ         DX, R10
+	ADDQ         DI, R11
+	SUBQ         $0x01, R12
+	JG           repeat2584
+	VMOVUPS      (AX)(R9*1), Y1
+	VADDPD       Y1, Y0, Y0
+	VMOVUPS      Y0, (AX)(R9*1)
+	ADDQ         $0x00000020, R9
+
+stepped2583:
+	CMPQ    R9, R8
+	JGE     swept2572
+	ANDQ    $0x1f, R8
+	LEAQ    maskWindow<>+32(SB), R10
+	SUBQ    R8, R10
+	VMOVUPS (R10), Y0
+	MOVQ    SI, SI
+	VXORPS  Y1, Y1, Y1
+
+repeat2585:
+	VBROADCASTSD (SI), Y2
+	VMASKMOVPS   (CX)(R9*1), Y0, Y3
+	VSUBPD       Y2, Y3, Y2
+	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y2, Y2
+	VANDPS       bits3ff0000000000000<>+0(SB), Y2, Y2
+	VADDPD       Y2, Y1, Y1
+	ADDQ         DX, CX
+	ADDQ         DI, SI
+	SUBQ         $0x01, BX
+	JG           repeat2585
+	VMASKMOVPS   (AX)(R9*1), Y0, Y2
+	VADDPD       Y2, Y1, Y1
+	VMOVMSKPS    Y0, CX
+	LEAQ         (AX)(R9*1), AX
+	TESTL        $0x00000080, CX
+	JZ           skip2587
+	VMOVUPS      Y1, (AX)
+	JMP          stored2586
+
+skip2587:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip2588
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip2588:
+	TESTL   $0x00000002, CX
+	JZ      skip2589
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip2589:
+	TESTL  $0x00000001, CX
+	JZ     skip2590
+	VMOVSS X0, (AX)
+
+skip2590:
+stored2586:
+swept2572:
 	VZEROUPPER
 	RET
 
 // func addDifferences64(out *float64, in *float64, inStep int, width int, height int, weights *float64, weightStep int)
 // Requires: AVX
 TEXT ·addDifferences64(SB), NOSPLIT, $0-56
-	MOVQ    out+0(FP), AX
-	MOVQ    in+8(FP), CX
-	MOVQ    inStep+16(FP), DX
-	SHLQ    $0x03, DX
-	MOVQ    height+32(FP), BX
-	MOVQ    weights+40(FP), SI
-	MOVQ    weightStep+48(FP), DI
-	SHLQ    $0x03, DI
-	MOVQ    width+24(FP), R8
-	SHLQ    $0x03, R8
-	MOVQ    R8, R9
-	SUBQ    $0x000000ff, R9
-	MOVQ    R8, R10
-	SUBQ    $0x0000001f, R10
-	MOVQ    R8, R11
-	ANDQ    $0x1f, R11
-	LEAQ    maskWindow<>+32(SB), R12
-	SUBQ    R11, R12
-	VMOVUPS (R12), Y0
-	XORQ    R11, R11
-	CMPQ    R11, R9
-	JGE     stepped2458
+	MOVQ out+0(FP), AX
+	MOVQ in+8(FP), CX
+	MOVQ inStep+16(FP), DX
+	SHLQ $0x03, DX
+	MOVQ height+32(FP), BX
+	MOVQ weights+40(FP), SI
+	MOVQ weightStep+48(FP), DI
+	SHLQ $0x03, DI
+	MOVQ width+24(FP), R8
+	SHLQ $0x03, R8
+	XORQ R9, R9
 
-step2457:
-	MOVQ   CX, R12
-	MOVQ   SI, R13
+step2592:
+	LEAQ   256(R9), R10
+	CMPQ   R10, R8
+	JG     stepped2593
+	MOVQ   CX, R10
+	MOVQ   SI, R11
+	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
@@ -36411,184 +38311,256 @@ step2457:
 	VXORPS Y5, Y5, Y5
 	VXORPS Y6, Y6, Y6
 	VXORPS Y7, Y7, Y7
-	VXORPS Y8, Y8, Y8
-	MOVQ   BX, R14
+	MOVQ   BX, R12
 
-repeat2459:
-	VBROADCASTSD (R13), Y9
-	VMOVUPS      (R12)(R11*1), Y10
-	VSUBPD       Y9, Y10, Y10
-	VANDPS       bits7fffffffffffffff<>+0(SB), Y10, Y10
-	VADDPD       Y10, Y1, Y1
-	VMOVUPS      32(R12)(R11*1), Y10
-	VSUBPD       Y9, Y10, Y10
-	VANDPS       bits7fffffffffffffff<>+0(SB), Y10, Y10
-	VADDPD       Y10, Y2, Y2
-	VMOVUPS      64(R12)(R11*1), Y10
-	VSUBPD       Y9, Y10, Y10
-	VANDPS       bits7fffffffffffffff<>+0(SB), Y10, Y10
-	VADDPD       Y10, Y3, Y3
-	VMOVUPS      96(R12)(R11*1), Y10
-	VSUBPD       Y9, Y10, Y10
-	VANDPS       bits7fffffffffffffff<>+0(SB), Y10, Y10
-	VADDPD       Y10, Y4, Y4
-	VMOVUPS      128(R12)(R11*1), Y10
-	VSUBPD       Y9, Y10, Y10
-	VANDPS       bits7fffffffffffffff<>+0(SB), Y10, Y10
-	VADDPD       Y10, Y5, Y5
-	VMOVUPS      160(R12)(R11*1), Y10
-	VSUBPD       Y9, Y10, Y10
-	VANDPS       bits7fffffffffffffff<>+0(SB), Y10, Y10
-	VADDPD       Y10, Y6, Y6
-	VMOVUPS      192(R12)(R11*1), Y10
-	VSUBPD       Y9, Y10, Y10
-	VANDPS       bits7fffffffffffffff<>+0(SB), Y10, Y10
-	VADDPD       Y10, Y7, Y7
-	VMOVUPS      224(R12)(R11*1), Y10
-	VSUBPD       Y9, Y10, Y9
+repeat2594:
+	VBROADCASTSD (R11), Y8
+	VMOVUPS      (R10)(R9*1), Y9
+	VSUBPD       Y8, Y9, Y9
 	VANDPS       bits7fffffffffffffff<>+0(SB), Y9, Y9
-	VADDPD       Y9, Y8, Y8
-	ADDQ         DX, R12
-	ADDQ         DI, R13
-	SUBQ         $0x01, R14
-	JG           repeat2459
-	VMOVUPS      (AX)(R11*1), Y9
+	VADDPD       Y9, Y0, Y0
+	VMOVUPS      32(R10)(R9*1), Y9
+	VSUBPD       Y8, Y9, Y9
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y9, Y9
 	VADDPD       Y9, Y1, Y1
-	VMOVUPS      Y1, (AX)(R11*1)
-	VMOVUPS      32(AX)(R11*1), Y1
-	VADDPD       Y1, Y2, Y1
-	VMOVUPS      Y1, 32(AX)(R11*1)
-	VMOVUPS      64(AX)(R11*1), Y1
-	VADDPD       Y1, Y3, Y1
-	VMOVUPS      Y1, 64(AX)(R11*1)
-	VMOVUPS      96(AX)(R11*1), Y1
-	VADDPD       Y1, Y4, Y1
-	VMOVUPS      Y1, 96(AX)(R11*1)
-	VMOVUPS      128(AX)(R11*1), Y1
-	VADDPD       Y1, Y5, Y1
-	VMOVUPS      Y1, 128(AX)(R11*1)
-	VMOVUPS      160(AX)(R11*1), Y1
-	VADDPD       Y1, Y6, Y1
-	VMOVUPS      Y1, 160(AX)(R11*1)
-	VMOVUPS      192(AX)(R11*1), Y1
-	VADDPD       Y1, Y7, Y1
-	VMOVUPS      Y1, 192(AX)(R11*1)
-	VMOVUPS      224(AX)(R11*1), Y1
-	VADDPD       Y1, Y8, Y1
-	VMOVUPS      Y1, 224(AX)(R11*1)
-	ADDQ         $0x00000100, R11
-	CMPQ         R11, R9
-	JL           step2457
+	VMOVUPS      64(R10)(R9*1), Y9
+	VSUBPD       Y8, Y9, Y9
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y9, Y9
+	VADDPD       Y9, Y2, Y2
+	VMOVUPS      96(R10)(R9*1), Y9
+	VSUBPD       Y8, Y9, Y9
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y9, Y9
+	VADDPD       Y9, Y3, Y3
+	VMOVUPS      128(R10)(R9*1), Y9
+	VSUBPD       Y8, Y9, Y9
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y9, Y9
+	VADDPD       Y9, Y4, Y4
+	VMOVUPS      160(R10)(R9*1), Y9
+	VSUBPD       Y8, Y9, Y9
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y9, Y9
+	VADDPD       Y9, Y5, Y5
+	VMOVUPS      192(R10)(R9*1), Y9
+	VSUBPD       Y8, Y9, Y9
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y9, Y9
+	VADDPD       Y9, Y6, Y6
+	VMOVUPS      224(R10)(R9*1), Y9
+	VSUBPD       Y8, Y9, Y8
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y8, Y8
+	VADDPD       Y8, Y7, Y7
+	ADDQ         DX, R10
+	ADDQ         DI, R11
+	SUBQ         $0x01, R12
+	JG           repeat2594
+	VMOVUPS      (AX)(R9*1), Y8
+	VADDPD       Y8, Y0, Y0
+	VMOVUPS      Y0, (AX)(R9*1)
+	VMOVUPS      32(AX)(R9*1), Y0
+	VADDPD       Y0, Y1, Y0
+	VMOVUPS      Y0, 32(AX)(R9*1)
+	VMOVUPS      64(AX)(R9*1), Y0
+	VADDPD       Y0, Y2, Y0
+	VMOVUPS      Y0, 64(AX)(R9*1)
+	VMOVUPS      96(AX)(R9*1), Y0
+	VADDPD       Y0, Y3, Y0
+	VMOVUPS      Y0, 96(AX)(R9*1)
+	VMOVUPS      128(AX)(R9*1), Y0
+	VADDPD       Y0, Y4, Y0
+	VMOVUPS      Y0, 128(AX)(R9*1)
+	VMOVUPS      160(AX)(R9*1), Y0
+	VADDPD       Y0, Y5, Y0
+	VMOVUPS      Y0, 160(AX)(R9*1)
+	VMOVUPS      192(AX)(R9*1), Y0
+	VADDPD       Y0, Y6, Y0
+	VMOVUPS      Y0, 192(AX)(R9*1)
+	VMOVUPS      224(AX)(R9*1), Y0
+	VADDPD       Y0, Y7, Y0
+	VMOVUPS      Y0, 224(AX)(R9*1)
+	ADDQ         $0x00000100, R9
+	JMP          step2592
 
-stepped2458:
-	CMPQ R11, R10
-	JGE  stepped2461
-
-step2460:
-	MOVQ   CX, R9
-	MOVQ   SI, R12
+stepped2593:
+	LEAQ   128(R9), R10
+	CMPQ   R10, R8
+	JG     stepped2596
+	MOVQ   CX, R10
+	MOVQ   SI, R11
+	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
-	MOVQ   BX, R13
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	MOVQ   BX, R12
 
-repeat2462:
-	VBROADCASTSD (R12), Y2
-	VMOVUPS      (R9)(R11*1), Y3
+repeat2597:
+	VBROADCASTSD (R11), Y4
+	VMOVUPS      (R10)(R9*1), Y5
+	VSUBPD       Y4, Y5, Y5
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y5, Y5
+	VADDPD       Y5, Y0, Y0
+	VMOVUPS      32(R10)(R9*1), Y5
+	VSUBPD       Y4, Y5, Y5
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y5, Y5
+	VADDPD       Y5, Y1, Y1
+	VMOVUPS      64(R10)(R9*1), Y5
+	VSUBPD       Y4, Y5, Y5
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y5, Y5
+	VADDPD       Y5, Y2, Y2
+	VMOVUPS      96(R10)(R9*1), Y5
+	VSUBPD       Y4, Y5, Y4
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y4, Y4
+	VADDPD       Y4, Y3, Y3
+	ADDQ         DX, R10
+	ADDQ         DI, R11
+	SUBQ         $0x01, R12
+	JG           repeat2597
+	VMOVUPS      (AX)(R9*1), Y4
+	VADDPD       Y4, Y0, Y0
+	VMOVUPS      Y0, (AX)(R9*1)
+	VMOVUPS      32(AX)(R9*1), Y0
+	VADDPD       Y0, Y1, Y0
+	VMOVUPS      Y0, 32(AX)(R9*1)
+	VMOVUPS      64(AX)(R9*1), Y0
+	VADDPD       Y0, Y2, Y0
+	VMOVUPS      Y0, 64(AX)(R9*1)
+	VMOVUPS      96(AX)(R9*1), Y0
+	VADDPD       Y0, Y3, Y0
+	VMOVUPS      Y0, 96(AX)(R9*1)
+	ADDQ         $0x00000080, R9
+
+stepped2596:
+	LEAQ   64(R9), R10
+	CMPQ   R10, R8
+	JG     stepped2599
+	MOVQ   CX, R10
+	MOVQ   SI, R11
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	MOVQ   BX, R12
+
+repeat2600:
+	VBROADCASTSD (R11), Y2
+	VMOVUPS      (R10)(R9*1), Y3
+	VSUBPD       Y2, Y3, Y3
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y3, Y3
+	VADDPD       Y3, Y0, Y0
+	VMOVUPS      32(R10)(R9*1), Y3
 	VSUBPD       Y2, Y3, Y2
 	VANDPS       bits7fffffffffffffff<>+0(SB), Y2, Y2
 	VADDPD       Y2, Y1, Y1
-	ADDQ         DX, R9
-	ADDQ         DI, R12
-	SUBQ         $0x01, R13
-	JG           repeat2462
-	VMOVUPS      (AX)(R11*1), Y2
-	VADDPD       Y2, Y1, Y1
-	VMOVUPS      Y1, (AX)(R11*1)
-	ADDQ         $0x00000020, R11
-	CMPQ         R11, R10
-	JL           step2460
+	ADDQ         DX, R10
+	ADDQ         DI, R11
+	SUBQ         $0x01, R12
+	JG           repeat2600
+	VMOVUPS      (AX)(R9*1), Y2
+	VADDPD       Y2, Y0, Y0
+	VMOVUPS      Y0, (AX)(R9*1)
+	VMOVUPS      32(AX)(R9*1), Y0
+	VADDPD       Y0, Y1, Y0
+	VMOVUPS      Y0, 32(AX)(R9*1)
+	ADDQ         $0x00000040, R9
 
-stepped2461:
-	CMPQ   R11, R8
-	JGE    swept2463
-	MOVQ   SI, SI
-	VXORPS Y1, Y1, Y1
+stepped2599:
+	LEAQ   32(R9), R10
+	CMPQ   R10, R8
+	JG     stepped2602
+	MOVQ   CX, R10
+	MOVQ   SI, R11
+	VXORPS Y0, Y0, Y0
+	MOVQ   BX, R12
 
-repeat2464:
+repeat2603:
+	VBROADCASTSD (R11), Y1
+	VMOVUPS      (R10)(R9*1), Y2
+	VSUBPD       Y1, Y2, Y1
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y1, Y1
+	VADDPD       Y1, Y0, Y0
+	ADDQ         DX, R10
+	ADDQ         DI, R11
+	SUBQ         $0x01, R12
+	JG           repeat2603
+	VMOVUPS      (AX)(R9*1), Y1
+	VADDPD       Y1, Y0, Y0
+	VMOVUPS      Y0, (AX)(R9*1)
+	ADDQ         $0x00000020, R9
+
+stepped2602:
+	CMPQ    R9, R8
+	JGE     swept2591
+	ANDQ    $0x1f, R8
+	LEAQ    maskWindow<>+32(SB), R10
+	SUBQ    R8, R10
+	VMOVUPS (R10), Y0
+	MOVQ    SI, SI
+	VXORPS  Y1, Y1, Y1
+
+repeat2604:
 	VBROADCASTSD (SI), Y2
-	VMASKMOVPS   (CX)(R11*1), Y0, Y3
+	VMASKMOVPS   (CX)(R9*1), Y0, Y3
 	VSUBPD       Y2, Y3, Y2
 	VANDPS       bits7fffffffffffffff<>+0(SB), Y2, Y2
 	VADDPD       Y2, Y1, Y1
 	ADDQ         DX, CX
 	ADDQ         DI, SI
 	SUBQ         $0x01, BX
-	JG           repeat2464
-	VMASKMOVPS   (AX)(R11*1), Y0, Y2
+	JG           repeat2604
+	VMASKMOVPS   (AX)(R9*1), Y0, Y2
 	VADDPD       Y2, Y1, Y1
 	VMOVMSKPS    Y0, CX
-	LEAQ         (AX)(R11*1), AX
+	LEAQ         (AX)(R9*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2466
+	JZ           skip2606
 	VMOVUPS      Y1, (AX)
-	JMP          stored2465
+	JMP          stored2605
 
-skip2466:
+skip2606:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2467
+	JZ           skip2607
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2467:
+skip2607:
 	TESTL   $0x00000002, CX
-	JZ      skip2468
+	JZ      skip2608
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2468:
+skip2608:
 	TESTL  $0x00000001, CX
-	JZ     skip2469
+	JZ     skip2609
 	VMOVSS X0, (AX)
 
-skip2469:
-stored2465:
-swept2463:
+skip2609:
+stored2605:
+swept2591:
 	VZEROUPPER
 	RET
 
 // func addSquaredDifferences64(out *float64, in *float64, inStep int, width int, height int, weights *float64, weightStep int)
 // Requires: AVX, FMA3
 TEXT ·addSquaredDifferences64(SB), NOSPLIT, $0-56
-	MOVQ    out+0(FP), AX
-	MOVQ    in+8(FP), CX
-	MOVQ    inStep+16(FP), DX
-	SHLQ    $0x03, DX
-	MOVQ    height+32(FP), BX
-	MOVQ    weights+40(FP), SI
-	MOVQ    weightStep+48(FP), DI
-	SHLQ    $0x03, DI
-	MOVQ    width+24(FP), R8
-	SHLQ    $0x03, R8
-	MOVQ    R8, R9
-	SUBQ    $0x000000ff, R9
-	MOVQ    R8, R10
-	SUBQ    $0x0000001f, R10
-	MOVQ    R8, R11
-	ANDQ    $0x1f, R11
-	LEAQ    maskWindow<>+32(SB), R12
-	SUBQ    R11, R12
-	VMOVUPS (R12), Y0
-	XORQ    R11, R11
-	CMPQ    R11, R9
-	JGE     stepped2471
+	MOVQ out+0(FP), AX
+	MOVQ in+8(FP), CX
+	MOVQ inStep+16(FP), DX
+	SHLQ $0x03, DX
+	MOVQ height+32(FP), BX
+	MOVQ weights+40(FP), SI
+	MOVQ weightStep+48(FP), DI
+	SHLQ $0x03, DI
+	MOVQ width+24(FP), R8
+	SHLQ $0x03, R8
+	XORQ R9, R9
 
-step2470:
-	MOVQ   CX, R12
-	MOVQ   SI, R13
+step2611:
+	LEAQ   256(R9), R10
+	CMPQ   R10, R8
+	JG     stepped2612
+	MOVQ   CX, R10
+	MOVQ   SI, R11
+	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
@@ -36596,142 +38568,1216 @@ step2470:
 	VXORPS Y5, Y5, Y5
 	VXORPS Y6, Y6, Y6
 	VXORPS Y7, Y7, Y7
-	VXORPS Y8, Y8, Y8
-	MOVQ   BX, R14
+	MOVQ   BX, R12
 
-repeat2472:
-	VBROADCASTSD (R13), Y9
-	VMOVUPS      (R12)(R11*1), Y10
-	VSUBPD       Y9, Y10, Y10
-	VFMADD231PD  Y10, Y10, Y1
-	VMOVUPS      32(R12)(R11*1), Y10
-	VSUBPD       Y9, Y10, Y10
-	VFMADD231PD  Y10, Y10, Y2
-	VMOVUPS      64(R12)(R11*1), Y10
-	VSUBPD       Y9, Y10, Y10
-	VFMADD231PD  Y10, Y10, Y3
-	VMOVUPS      96(R12)(R11*1), Y10
-	VSUBPD       Y9, Y10, Y10
-	VFMADD231PD  Y10, Y10, Y4
-	VMOVUPS      128(R12)(R11*1), Y10
-	VSUBPD       Y9, Y10, Y10
-	VFMADD231PD  Y10, Y10, Y5
-	VMOVUPS      160(R12)(R11*1), Y10
-	VSUBPD       Y9, Y10, Y10
-	VFMADD231PD  Y10, Y10, Y6
-	VMOVUPS      192(R12)(R11*1), Y10
-	VSUBPD       Y9, Y10, Y10
-	VFMADD231PD  Y10, Y10, Y7
-	VMOVUPS      224(R12)(R11*1), Y10
-	VSUBPD       Y9, Y10, Y9
-	VFMADD231PD  Y9, Y9, Y8
-	ADDQ         DX, R12
-	ADDQ         DI, R13
-	SUBQ         $0x01, R14
-	JG           repeat2472
-	VMOVUPS      (AX)(R11*1), Y9
-	VADDPD       Y9, Y1, Y1
-	VMOVUPS      Y1, (AX)(R11*1)
-	VMOVUPS      32(AX)(R11*1), Y1
-	VADDPD       Y1, Y2, Y1
-	VMOVUPS      Y1, 32(AX)(R11*1)
-	VMOVUPS      64(AX)(R11*1), Y1
-	VADDPD       Y1, Y3, Y1
-	VMOVUPS      Y1, 64(AX)(R11*1)
-	VMOVUPS      96(AX)(R11*1), Y1
-	VADDPD       Y1, Y4, Y1
-	VMOVUPS      Y1, 96(AX)(R11*1)
-	VMOVUPS      128(AX)(R11*1), Y1
-	VADDPD       Y1, Y5, Y1
-	VMOVUPS      Y1, 128(AX)(R11*1)
-	VMOVUPS      160(AX)(R11*1), Y1
-	VADDPD       Y1, Y6, Y1
-	VMOVUPS      Y1, 160(AX)(R11*1)
-	VMOVUPS      192(AX)(R11*1), Y1
-	VADDPD       Y1, Y7, Y1
-	VMOVUPS      Y1, 192(AX)(R11*1)
-	VMOVUPS      224(AX)(R11*1), Y1
-	VADDPD       Y1, Y8, Y1
-	VMOVUPS      Y1, 224(AX)(R11*1)
-	ADDQ         $0x00000100, R11
-	CMPQ         R11, R9
-	JL           step2470
+repeat2613:
+	VBROADCASTSD (R11), Y8
+	VMOVUPS      (R10)(R9*1), Y9
+	VSUBPD       Y8, Y9, Y9
+	VFMADD231PD  Y9, Y9, Y0
+	VMOVUPS      32(R10)(R9*1), Y9
+	VSUBPD       Y8, Y9, Y9
+	VFMADD231PD  Y9, Y9, Y1
+	VMOVUPS      64(R10)(R9*1), Y9
+	VSUBPD       Y8, Y9, Y9
+	VFMADD231PD  Y9, Y9, Y2
+	VMOVUPS      96(R10)(R9*1), Y9
+	VSUBPD       Y8, Y9, Y9
+	VFMADD231PD  Y9, Y9, Y3
+	VMOVUPS      128(R10)(R9*1), Y9
+	VSUBPD       Y8, Y9, Y9
+	VFMADD231PD  Y9, Y9, Y4
+	VMOVUPS      160(R10)(R9*1), Y9
+	VSUBPD       Y8, Y9, Y9
+	VFMADD231PD  Y9, Y9, Y5
+	VMOVUPS      192(R10)(R9*1), Y9
+	VSUBPD       Y8, Y9, Y9
+	VFMADD231PD  Y9, Y9, Y6
+	VMOVUPS      224(R10)(R9*1), Y9
+	VSUBPD       Y8, Y9, Y8
+	VFMADD231PD  Y8, Y8, Y7
+	ADDQ         DX, R10
+	ADDQ         DI, R11
+	SUBQ         $0x01, R12
+	JG           repeat2613
+	VMOVUPS      (AX)(R9*1), Y8
+	VADDPD       Y8, Y0, Y0
+	VMOVUPS      Y0, (AX)(R9*1)
+	VMOVUPS      32(AX)(R9*1), Y0
+	VADDPD       Y0, Y1, Y0
+	VMOVUPS      Y0, 32(AX)(R9*1)
+	VMOVUPS      64(AX)(R9*1), Y0
+	VADDPD       Y0, Y2, Y0
+	VMOVUPS      Y0, 64(AX)(R9*1)
+	VMOVUPS      96(AX)(R9*1), Y0
+	VADDPD       Y0, Y3, Y0
+	VMOVUPS      Y0, 96(AX)(R9*1)
+	VMOVUPS      128(AX)(R9*1), Y0
+	VADDPD       Y0, Y4, Y0
+	VMOVUPS      Y0, 128(AX)(R9*1)
+	VMOVUPS      160(AX)(R9*1), Y0
+	VADDPD       Y0, Y5, Y0
+	VMOVUPS      Y0, 160(AX)(R9*1)
+	VMOVUPS      192(AX)(R9*1), Y0
+	VADDPD       Y0, Y6, Y0
+	VMOVUPS      Y0, 192(AX)(R9*1)
+	VMOVUPS      224(AX)(R9*1), Y0
+	VADDPD       Y0, Y7, Y0
+	VMOVUPS      Y0, 224(AX)(R9*1)
+	ADDQ         $0x00000100, R9
+	JMP          step2611
 
-stepped2471:
-	CMPQ R11, R10
-	JGE  stepped2474
-
-step2473:
-	MOVQ   CX, R9
-	MOVQ   SI, R12
+stepped2612:
+	LEAQ   128(R9), R10
+	CMPQ   R10, R8
+	JG     stepped2615
+	MOVQ   CX, R10
+	MOVQ   SI, R11
+	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
-	MOVQ   BX, R13
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	MOVQ   BX, R12
 
-repeat2475:
-	VBROADCASTSD (R12), Y2
-	VMOVUPS      (R9)(R11*1), Y3
+repeat2616:
+	VBROADCASTSD (R11), Y4
+	VMOVUPS      (R10)(R9*1), Y5
+	VSUBPD       Y4, Y5, Y5
+	VFMADD231PD  Y5, Y5, Y0
+	VMOVUPS      32(R10)(R9*1), Y5
+	VSUBPD       Y4, Y5, Y5
+	VFMADD231PD  Y5, Y5, Y1
+	VMOVUPS      64(R10)(R9*1), Y5
+	VSUBPD       Y4, Y5, Y5
+	VFMADD231PD  Y5, Y5, Y2
+	VMOVUPS      96(R10)(R9*1), Y5
+	VSUBPD       Y4, Y5, Y4
+	VFMADD231PD  Y4, Y4, Y3
+	ADDQ         DX, R10
+	ADDQ         DI, R11
+	SUBQ         $0x01, R12
+	JG           repeat2616
+	VMOVUPS      (AX)(R9*1), Y4
+	VADDPD       Y4, Y0, Y0
+	VMOVUPS      Y0, (AX)(R9*1)
+	VMOVUPS      32(AX)(R9*1), Y0
+	VADDPD       Y0, Y1, Y0
+	VMOVUPS      Y0, 32(AX)(R9*1)
+	VMOVUPS      64(AX)(R9*1), Y0
+	VADDPD       Y0, Y2, Y0
+	VMOVUPS      Y0, 64(AX)(R9*1)
+	VMOVUPS      96(AX)(R9*1), Y0
+	VADDPD       Y0, Y3, Y0
+	VMOVUPS      Y0, 96(AX)(R9*1)
+	ADDQ         $0x00000080, R9
+
+stepped2615:
+	LEAQ   64(R9), R10
+	CMPQ   R10, R8
+	JG     stepped2618
+	MOVQ   CX, R10
+	MOVQ   SI, R11
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	MOVQ   BX, R12
+
+repeat2619:
+	VBROADCASTSD (R11), Y2
+	VMOVUPS      (R10)(R9*1), Y3
+	VSUBPD       Y2, Y3, Y3
+	VFMADD231PD  Y3, Y3, Y0
+	VMOVUPS      32(R10)(R9*1), Y3
 	VSUBPD       Y2, Y3, Y2
 	VFMADD231PD  Y2, Y2, Y1
-	ADDQ         DX, R9
-	ADDQ         DI, R12
-	SUBQ         $0x01, R13
-	JG           repeat2475
-	VMOVUPS      (AX)(R11*1), Y2
-	VADDPD       Y2, Y1, Y1
-	VMOVUPS      Y1, (AX)(R11*1)
-	ADDQ         $0x00000020, R11
-	CMPQ         R11, R10
-	JL           step2473
+	ADDQ         DX, R10
+	ADDQ         DI, R11
+	SUBQ         $0x01, R12
+	JG           repeat2619
+	VMOVUPS      (AX)(R9*1), Y2
+	VADDPD       Y2, Y0, Y0
+	VMOVUPS      Y0, (AX)(R9*1)
+	VMOVUPS      32(AX)(R9*1), Y0
+	VADDPD       Y0, Y1, Y0
+	VMOVUPS      Y0, 32(AX)(R9*1)
+	ADDQ         $0x00000040, R9
 
-stepped2474:
-	CMPQ   R11, R8
-	JGE    swept2476
-	MOVQ   SI, SI
-	VXORPS Y1, Y1, Y1
+stepped2618:
+	LEAQ   32(R9), R10
+	CMPQ   R10, R8
+	JG     stepped2621
+	MOVQ   CX, R10
+	MOVQ   SI, R11
+	VXORPS Y0, Y0, Y0
+	MOVQ   BX, R12
 
-repeat2477:
+repeat2622:
+	VBROADCASTSD (R11), Y1
+	VMOVUPS      (R10)(R9*1), Y2
+	VSUBPD       Y1, Y2, Y1
+	VFMADD231PD  Y1, Y1, Y0
+	ADDQ         DX, R10
+	ADDQ         DI, R11
+	SUBQ         $0x01, R12
+	JG           repeat2622
+	VMOVUPS      (AX)(R9*1), Y1
+	VADDPD       Y1, Y0, Y0
+	VMOVUPS      Y0, (AX)(R9*1)
+	ADDQ         $0x00000020, R9
+
+stepped2621:
+	CMPQ    R9, R8
+	JGE     swept2610
+	ANDQ    $0x1f, R8
+	LEAQ    maskWindow<>+32(SB), R10
+	SUBQ    R8, R10
+	VMOVUPS (R10), Y0
+	MOVQ    SI, SI
+	VXORPS  Y1, Y1, Y1
+
+repeat2623:
 	VBROADCASTSD (SI), Y2
-	VMASKMOVPS   (CX)(R11*1), Y0, Y3
+	VMASKMOVPS   (CX)(R9*1), Y0, Y3
 	VSUBPD       Y2, Y3, Y2
 	VFMADD231PD  Y2, Y2, Y1
 	ADDQ         DX, CX
 	ADDQ         DI, SI
 	SUBQ         $0x01, BX
-	JG           repeat2477
-	VMASKMOVPS   (AX)(R11*1), Y0, Y2
+	JG           repeat2623
+	VMASKMOVPS   (AX)(R9*1), Y0, Y2
 	VADDPD       Y2, Y1, Y1
 	VMOVMSKPS    Y0, CX
-	LEAQ         (AX)(R11*1), AX
+	LEAQ         (AX)(R9*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2479
+	JZ           skip2625
 	VMOVUPS      Y1, (AX)
-	JMP          stored2478
+	JMP          stored2624
 
-skip2479:
+skip2625:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2480
+	JZ           skip2626
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2480:
+skip2626:
 	TESTL   $0x00000002, CX
-	JZ      skip2481
+	JZ      skip2627
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2481:
+skip2627:
 	TESTL  $0x00000001, CX
-	JZ     skip2482
+	JZ     skip2628
 	VMOVSS X0, (AX)
 
-skip2482:
-stored2478:
-swept2476:
+skip2628:
+stored2624:
+swept2610:
+	VZEROUPPER
+	RET
+
+// func greatestDifferences64(out *float64, in *float64, inStep int, width int, height int, weights *float64, weightStep int)
+// Requires: AVX
+TEXT ·greatestDifferences64(SB), NOSPLIT, $0-56
+	MOVQ out+0(FP), AX
+	MOVQ in+8(FP), CX
+	MOVQ inStep+16(FP), DX
+	SHLQ $0x03, DX
+	MOVQ height+32(FP), BX
+	MOVQ weights+40(FP), SI
+	MOVQ weightStep+48(FP), DI
+	SHLQ $0x03, DI
+	MOVQ width+24(FP), R8
+	SHLQ $0x03, R8
+	XORQ R9, R9
+
+step2630:
+	LEAQ   256(R9), R10
+	CMPQ   R10, R8
+	JG     stepped2631
+	MOVQ   CX, R10
+	MOVQ   SI, R11
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	MOVQ   BX, R12
+
+repeat2632:
+	VBROADCASTSD (R11), Y8
+	VMOVUPS      (R10)(R9*1), Y9
+	VSUBPD       Y8, Y9, Y9
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y9, Y9
+	VMAXPD       Y0, Y9, Y0
+	VCMPPD       $0x03, Y9, Y9, Y9
+	VORPS        Y9, Y0, Y0
+	VMOVUPS      Y0, Y0
+	VMOVUPS      32(R10)(R9*1), Y9
+	VSUBPD       Y8, Y9, Y9
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y9, Y9
+	VMAXPD       Y1, Y9, Y1
+	VCMPPD       $0x03, Y9, Y9, Y9
+	VORPS        Y9, Y1, Y1
+	VMOVUPS      Y1, Y1
+	VMOVUPS      64(R10)(R9*1), Y9
+	VSUBPD       Y8, Y9, Y9
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y9, Y9
+	VMAXPD       Y2, Y9, Y2
+	VCMPPD       $0x03, Y9, Y9, Y9
+	VORPS        Y9, Y2, Y2
+	VMOVUPS      Y2, Y2
+	VMOVUPS      96(R10)(R9*1), Y9
+	VSUBPD       Y8, Y9, Y9
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y9, Y9
+	VMAXPD       Y3, Y9, Y3
+	VCMPPD       $0x03, Y9, Y9, Y9
+	VORPS        Y9, Y3, Y3
+	VMOVUPS      Y3, Y3
+	VMOVUPS      128(R10)(R9*1), Y9
+	VSUBPD       Y8, Y9, Y9
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y9, Y9
+	VMAXPD       Y4, Y9, Y4
+	VCMPPD       $0x03, Y9, Y9, Y9
+	VORPS        Y9, Y4, Y4
+	VMOVUPS      Y4, Y4
+	VMOVUPS      160(R10)(R9*1), Y9
+	VSUBPD       Y8, Y9, Y9
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y9, Y9
+	VMAXPD       Y5, Y9, Y5
+	VCMPPD       $0x03, Y9, Y9, Y9
+	VORPS        Y9, Y5, Y5
+	VMOVUPS      Y5, Y5
+	VMOVUPS      192(R10)(R9*1), Y9
+	VSUBPD       Y8, Y9, Y9
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y9, Y9
+	VMAXPD       Y6, Y9, Y6
+	VCMPPD       $0x03, Y9, Y9, Y9
+	VORPS        Y9, Y6, Y6
+	VMOVUPS      Y6, Y6
+	VMOVUPS      224(R10)(R9*1), Y9
+	VSUBPD       Y8, Y9, Y8
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y8, Y8
+	VMAXPD       Y7, Y8, Y7
+	VCMPPD       $0x03, Y8, Y8, Y8
+	VORPS        Y8, Y7, Y7
+	VMOVUPS      Y7, Y7
+	ADDQ         DX, R10
+	ADDQ         DI, R11
+	SUBQ         $0x01, R12
+	JG           repeat2632
+	VMOVUPS      (AX)(R9*1), Y8
+	VMAXPD       Y8, Y0, Y8
+	VCMPPD       $0x03, Y0, Y0, Y0
+	VORPS        Y0, Y8, Y0
+	VMOVUPS      Y0, (AX)(R9*1)
+	VMOVUPS      32(AX)(R9*1), Y0
+	VMAXPD       Y0, Y1, Y0
+	VCMPPD       $0x03, Y1, Y1, Y1
+	VORPS        Y1, Y0, Y0
+	VMOVUPS      Y0, 32(AX)(R9*1)
+	VMOVUPS      64(AX)(R9*1), Y0
+	VMAXPD       Y0, Y2, Y0
+	VCMPPD       $0x03, Y2, Y2, Y1
+	VORPS        Y1, Y0, Y0
+	VMOVUPS      Y0, 64(AX)(R9*1)
+	VMOVUPS      96(AX)(R9*1), Y0
+	VMAXPD       Y0, Y3, Y0
+	VCMPPD       $0x03, Y3, Y3, Y1
+	VORPS        Y1, Y0, Y0
+	VMOVUPS      Y0, 96(AX)(R9*1)
+	VMOVUPS      128(AX)(R9*1), Y0
+	VMAXPD       Y0, Y4, Y0
+	VCMPPD       $0x03, Y4, Y4, Y1
+	VORPS        Y1, Y0, Y0
+	VMOVUPS      Y0, 128(AX)(R9*1)
+	VMOVUPS      160(AX)(R9*1), Y0
+	VMAXPD       Y0, Y5, Y0
+	VCMPPD       $0x03, Y5, Y5, Y1
+	VORPS        Y1, Y0, Y0
+	VMOVUPS      Y0, 160(AX)(R9*1)
+	VMOVUPS      192(AX)(R9*1), Y0
+	VMAXPD       Y0, Y6, Y0
+	VCMPPD       $0x03, Y6, Y6, Y1
+	VORPS        Y1, Y0, Y0
+	VMOVUPS      Y0, 192(AX)(R9*1)
+	VMOVUPS      224(AX)(R9*1), Y0
+	VMAXPD       Y0, Y7, Y0
+	VCMPPD       $0x03, Y7, Y7, Y1
+	VORPS        Y1, Y0, Y0
+	VMOVUPS      Y0, 224(AX)(R9*1)
+	ADDQ         $0x00000100, R9
+	JMP          step2630
+
+stepped2631:
+	LEAQ   128(R9), R10
+	CMPQ   R10, R8
+	JG     stepped2634
+	MOVQ   CX, R10
+	MOVQ   SI, R11
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	MOVQ   BX, R12
+
+repeat2635:
+	VBROADCASTSD (R11), Y4
+	VMOVUPS      (R10)(R9*1), Y5
+	VSUBPD       Y4, Y5, Y5
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y5, Y5
+	VMAXPD       Y0, Y5, Y0
+	VCMPPD       $0x03, Y5, Y5, Y5
+	VORPS        Y5, Y0, Y0
+	VMOVUPS      Y0, Y0
+	VMOVUPS      32(R10)(R9*1), Y5
+	VSUBPD       Y4, Y5, Y5
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y5, Y5
+	VMAXPD       Y1, Y5, Y1
+	VCMPPD       $0x03, Y5, Y5, Y5
+	VORPS        Y5, Y1, Y1
+	VMOVUPS      Y1, Y1
+	VMOVUPS      64(R10)(R9*1), Y5
+	VSUBPD       Y4, Y5, Y5
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y5, Y5
+	VMAXPD       Y2, Y5, Y2
+	VCMPPD       $0x03, Y5, Y5, Y5
+	VORPS        Y5, Y2, Y2
+	VMOVUPS      Y2, Y2
+	VMOVUPS      96(R10)(R9*1), Y5
+	VSUBPD       Y4, Y5, Y4
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y4, Y4
+	VMAXPD       Y3, Y4, Y3
+	VCMPPD       $0x03, Y4, Y4, Y4
+	VORPS        Y4, Y3, Y3
+	VMOVUPS      Y3, Y3
+	ADDQ         DX, R10
+	ADDQ         DI, R11
+	SUBQ         $0x01, R12
+	JG           repeat2635
+	VMOVUPS      (AX)(R9*1), Y4
+	VMAXPD       Y4, Y0, Y4
+	VCMPPD       $0x03, Y0, Y0, Y0
+	VORPS        Y0, Y4, Y0
+	VMOVUPS      Y0, (AX)(R9*1)
+	VMOVUPS      32(AX)(R9*1), Y0
+	VMAXPD       Y0, Y1, Y0
+	VCMPPD       $0x03, Y1, Y1, Y1
+	VORPS        Y1, Y0, Y0
+	VMOVUPS      Y0, 32(AX)(R9*1)
+	VMOVUPS      64(AX)(R9*1), Y0
+	VMAXPD       Y0, Y2, Y0
+	VCMPPD       $0x03, Y2, Y2, Y1
+	VORPS        Y1, Y0, Y0
+	VMOVUPS      Y0, 64(AX)(R9*1)
+	VMOVUPS      96(AX)(R9*1), Y0
+	VMAXPD       Y0, Y3, Y0
+	VCMPPD       $0x03, Y3, Y3, Y1
+	VORPS        Y1, Y0, Y0
+	VMOVUPS      Y0, 96(AX)(R9*1)
+	ADDQ         $0x00000080, R9
+
+stepped2634:
+	LEAQ   64(R9), R10
+	CMPQ   R10, R8
+	JG     stepped2637
+	MOVQ   CX, R10
+	MOVQ   SI, R11
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	MOVQ   BX, R12
+
+repeat2638:
+	VBROADCASTSD (R11), Y2
+	VMOVUPS      (R10)(R9*1), Y3
+	VSUBPD       Y2, Y3, Y3
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y3, Y3
+	VMAXPD       Y0, Y3, Y0
+	VCMPPD       $0x03, Y3, Y3, Y3
+	VORPS        Y3, Y0, Y0
+	VMOVUPS      Y0, Y0
+	VMOVUPS      32(R10)(R9*1), Y3
+	VSUBPD       Y2, Y3, Y2
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y2, Y2
+	VMAXPD       Y1, Y2, Y1
+	VCMPPD       $0x03, Y2, Y2, Y2
+	VORPS        Y2, Y1, Y1
+	VMOVUPS      Y1, Y1
+	ADDQ         DX, R10
+	ADDQ         DI, R11
+	SUBQ         $0x01, R12
+	JG           repeat2638
+	VMOVUPS      (AX)(R9*1), Y2
+	VMAXPD       Y2, Y0, Y2
+	VCMPPD       $0x03, Y0, Y0, Y0
+	VORPS        Y0, Y2, Y0
+	VMOVUPS      Y0, (AX)(R9*1)
+	VMOVUPS      32(AX)(R9*1), Y0
+	VMAXPD       Y0, Y1, Y0
+	VCMPPD       $0x03, Y1, Y1, Y1
+	VORPS        Y1, Y0, Y0
+	VMOVUPS      Y0, 32(AX)(R9*1)
+	ADDQ         $0x00000040, R9
+
+stepped2637:
+	LEAQ   32(R9), R10
+	CMPQ   R10, R8
+	JG     stepped2640
+	MOVQ   CX, R10
+	MOVQ   SI, R11
+	VXORPS Y0, Y0, Y0
+	MOVQ   BX, R12
+
+repeat2641:
+	VBROADCASTSD (R11), Y1
+	VMOVUPS      (R10)(R9*1), Y2
+	VSUBPD       Y1, Y2, Y1
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y1, Y1
+	VMAXPD       Y0, Y1, Y0
+	VCMPPD       $0x03, Y1, Y1, Y1
+	VORPS        Y1, Y0, Y0
+	VMOVUPS      Y0, Y0
+	ADDQ         DX, R10
+	ADDQ         DI, R11
+	SUBQ         $0x01, R12
+	JG           repeat2641
+	VMOVUPS      (AX)(R9*1), Y1
+	VMAXPD       Y1, Y0, Y1
+	VCMPPD       $0x03, Y0, Y0, Y0
+	VORPS        Y0, Y1, Y0
+	VMOVUPS      Y0, (AX)(R9*1)
+	ADDQ         $0x00000020, R9
+
+stepped2640:
+	CMPQ    R9, R8
+	JGE     swept2629
+	ANDQ    $0x1f, R8
+	LEAQ    maskWindow<>+32(SB), R10
+	SUBQ    R8, R10
+	VMOVUPS (R10), Y0
+	MOVQ    SI, SI
+	VXORPS  Y1, Y1, Y1
+
+repeat2642:
+	VBROADCASTSD (SI), Y2
+	VMASKMOVPS   (CX)(R9*1), Y0, Y3
+	VSUBPD       Y2, Y3, Y2
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y2, Y2
+	VMAXPD       Y1, Y2, Y1
+	VCMPPD       $0x03, Y2, Y2, Y2
+	VORPS        Y2, Y1, Y1
+	VMOVUPS      Y1, Y1
+	ADDQ         DX, CX
+	ADDQ         DI, SI
+	SUBQ         $0x01, BX
+	JG           repeat2642
+	VMASKMOVPS   (AX)(R9*1), Y0, Y2
+	VMAXPD       Y2, Y1, Y2
+	VCMPPD       $0x03, Y1, Y1, Y1
+	VORPS        Y1, Y2, Y1
+	VMOVMSKPS    Y0, CX
+	LEAQ         (AX)(R9*1), AX
+	TESTL        $0x00000080, CX
+	JZ           skip2644
+	VMOVUPS      Y1, (AX)
+	JMP          stored2643
+
+skip2644:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip2645
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip2645:
+	TESTL   $0x00000002, CX
+	JZ      skip2646
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip2646:
+	TESTL  $0x00000001, CX
+	JZ     skip2647
+	VMOVSS X0, (AX)
+
+skip2647:
+stored2643:
+swept2629:
+	VZEROUPPER
+	RET
+
+// func addTaxicabSlopes64(out *float64, x *float64, in *float64, inStep int, width int, height int, weights *float64, lengths *float64)
+// Requires: AVX, FMA3
+TEXT ·addTaxicabSlopes64(SB), NOSPLIT, $0-64
+	MOVQ inStep+24(FP), AX
+	SHLQ $0x03, AX
+	MOVQ height+40(FP), CX
+	MOVQ weights+48(FP), DX
+	MOVQ lengths+56(FP), BX
+	MOVQ width+32(FP), SI
+	SHLQ $0x03, SI
+	XORQ DI, DI
+
+step2649:
+	LEAQ    128(DI), R8
+	CMPQ    R8, SI
+	JG      stepped2650
+	MOVQ    x+8(FP), R8
+	MOVQ    in+16(FP), R9
+	VMOVUPS (R8)(DI*1), Y0
+	VXORPS  Y1, Y1, Y1
+	VMOVUPS 32(R8)(DI*1), Y2
+	VXORPS  Y3, Y3, Y3
+	VMOVUPS 64(R8)(DI*1), Y4
+	VXORPS  Y5, Y5, Y5
+	VMOVUPS 96(R8)(DI*1), Y6
+	VXORPS  Y7, Y7, Y7
+	XORQ    R8, R8
+
+row2651:
+	VBROADCASTSD (DX)(R8*8), Y8
+	VBROADCASTSD (BX)(R8*8), Y9
+	VMOVUPS      (R9)(DI*1), Y9
+	VSUBPD       Y9, Y0, Y9
+	VANDPS       bits8000000000000000<>+0(SB), Y9, Y10
+	VORPS        bits3ff0000000000000<>+0(SB), Y10, Y10
+	VCMPPD       $0x0c, bits0000000000000000<>+0(SB), Y9, Y9
+	VANDPS       Y9, Y10, Y9
+	VFMADD231PD  Y9, Y8, Y1
+	VMOVUPS      32(R9)(DI*1), Y9
+	VSUBPD       Y9, Y2, Y9
+	VANDPS       bits8000000000000000<>+0(SB), Y9, Y10
+	VORPS        bits3ff0000000000000<>+0(SB), Y10, Y10
+	VCMPPD       $0x0c, bits0000000000000000<>+0(SB), Y9, Y9
+	VANDPS       Y9, Y10, Y9
+	VFMADD231PD  Y9, Y8, Y3
+	VMOVUPS      64(R9)(DI*1), Y9
+	VSUBPD       Y9, Y4, Y9
+	VANDPS       bits8000000000000000<>+0(SB), Y9, Y10
+	VORPS        bits3ff0000000000000<>+0(SB), Y10, Y10
+	VCMPPD       $0x0c, bits0000000000000000<>+0(SB), Y9, Y9
+	VANDPS       Y9, Y10, Y9
+	VFMADD231PD  Y9, Y8, Y5
+	VMOVUPS      96(R9)(DI*1), Y9
+	VSUBPD       Y9, Y6, Y9
+	VANDPS       bits8000000000000000<>+0(SB), Y9, Y10
+	VORPS        bits3ff0000000000000<>+0(SB), Y10, Y10
+	VCMPPD       $0x0c, bits0000000000000000<>+0(SB), Y9, Y9
+	VANDPS       Y9, Y10, Y9
+	VFMADD231PD  Y9, Y8, Y7
+	ADDQ         AX, R9
+	INCQ         R8
+	CMPQ         R8, CX
+	JL           row2651
+	MOVQ         out+0(FP), R8
+	VMOVUPS      (R8)(DI*1), Y0
+	VADDPD       Y0, Y1, Y0
+	VMOVUPS      Y0, (R8)(DI*1)
+	VMOVUPS      32(R8)(DI*1), Y0
+	VADDPD       Y0, Y3, Y0
+	VMOVUPS      Y0, 32(R8)(DI*1)
+	VMOVUPS      64(R8)(DI*1), Y0
+	VADDPD       Y0, Y5, Y0
+	VMOVUPS      Y0, 64(R8)(DI*1)
+	VMOVUPS      96(R8)(DI*1), Y0
+	VADDPD       Y0, Y7, Y0
+	VMOVUPS      Y0, 96(R8)(DI*1)
+	ADDQ         $0x00000080, DI
+	JMP          step2649
+
+stepped2650:
+	LEAQ    64(DI), R8
+	CMPQ    R8, SI
+	JG      stepped2653
+	MOVQ    x+8(FP), R8
+	MOVQ    in+16(FP), R9
+	VMOVUPS (R8)(DI*1), Y0
+	VXORPS  Y1, Y1, Y1
+	VMOVUPS 32(R8)(DI*1), Y2
+	VXORPS  Y3, Y3, Y3
+	XORQ    R8, R8
+
+row2654:
+	VBROADCASTSD (DX)(R8*8), Y4
+	VBROADCASTSD (BX)(R8*8), Y5
+	VMOVUPS      (R9)(DI*1), Y5
+	VSUBPD       Y5, Y0, Y5
+	VANDPS       bits8000000000000000<>+0(SB), Y5, Y6
+	VORPS        bits3ff0000000000000<>+0(SB), Y6, Y6
+	VCMPPD       $0x0c, bits0000000000000000<>+0(SB), Y5, Y5
+	VANDPS       Y5, Y6, Y5
+	VFMADD231PD  Y5, Y4, Y1
+	VMOVUPS      32(R9)(DI*1), Y5
+	VSUBPD       Y5, Y2, Y5
+	VANDPS       bits8000000000000000<>+0(SB), Y5, Y6
+	VORPS        bits3ff0000000000000<>+0(SB), Y6, Y6
+	VCMPPD       $0x0c, bits0000000000000000<>+0(SB), Y5, Y5
+	VANDPS       Y5, Y6, Y5
+	VFMADD231PD  Y5, Y4, Y3
+	ADDQ         AX, R9
+	INCQ         R8
+	CMPQ         R8, CX
+	JL           row2654
+	MOVQ         out+0(FP), R8
+	VMOVUPS      (R8)(DI*1), Y0
+	VADDPD       Y0, Y1, Y0
+	VMOVUPS      Y0, (R8)(DI*1)
+	VMOVUPS      32(R8)(DI*1), Y0
+	VADDPD       Y0, Y3, Y0
+	VMOVUPS      Y0, 32(R8)(DI*1)
+	ADDQ         $0x00000040, DI
+
+stepped2653:
+	LEAQ    32(DI), R8
+	CMPQ    R8, SI
+	JG      stepped2656
+	MOVQ    x+8(FP), R8
+	MOVQ    in+16(FP), R9
+	VMOVUPS (R8)(DI*1), Y0
+	VXORPS  Y1, Y1, Y1
+	XORQ    R8, R8
+
+row2657:
+	VBROADCASTSD (DX)(R8*8), Y2
+	VBROADCASTSD (BX)(R8*8), Y3
+	VMOVUPS      (R9)(DI*1), Y3
+	VSUBPD       Y3, Y0, Y3
+	VANDPS       bits8000000000000000<>+0(SB), Y3, Y4
+	VORPS        bits3ff0000000000000<>+0(SB), Y4, Y4
+	VCMPPD       $0x0c, bits0000000000000000<>+0(SB), Y3, Y3
+	VANDPS       Y3, Y4, Y3
+	VFMADD231PD  Y3, Y2, Y1
+	ADDQ         AX, R9
+	INCQ         R8
+	CMPQ         R8, CX
+	JL           row2657
+	MOVQ         out+0(FP), R8
+	VMOVUPS      (R8)(DI*1), Y0
+	VADDPD       Y0, Y1, Y0
+	VMOVUPS      Y0, (R8)(DI*1)
+	ADDQ         $0x00000020, DI
+
+stepped2656:
+	CMPQ       DI, SI
+	JGE        swept2648
+	ANDQ       $0x1f, SI
+	LEAQ       maskWindow<>+32(SB), R8
+	SUBQ       SI, R8
+	VMOVUPS    (R8), Y0
+	MOVQ       x+8(FP), SI
+	MOVQ       in+16(FP), R8
+	VMASKMOVPS (SI)(DI*1), Y0, Y1
+	VXORPS     Y2, Y2, Y2
+	XORQ       SI, SI
+
+row2658:
+	VBROADCASTSD (DX)(SI*8), Y3
+	VBROADCASTSD (BX)(SI*8), Y4
+	VMASKMOVPS   (R8)(DI*1), Y0, Y4
+	VSUBPD       Y4, Y1, Y4
+	VANDPS       bits8000000000000000<>+0(SB), Y4, Y5
+	VORPS        bits3ff0000000000000<>+0(SB), Y5, Y5
+	VCMPPD       $0x0c, bits0000000000000000<>+0(SB), Y4, Y4
+	VANDPS       Y4, Y5, Y4
+	VFMADD231PD  Y4, Y3, Y2
+	ADDQ         AX, R8
+	INCQ         SI
+	CMPQ         SI, CX
+	JL           row2658
+	MOVQ         out+0(FP), AX
+	VMASKMOVPS   (AX)(DI*1), Y0, Y1
+	VADDPD       Y1, Y2, Y1
+	VMOVMSKPS    Y0, CX
+	LEAQ         (AX)(DI*1), AX
+	TESTL        $0x00000080, CX
+	JZ           skip2660
+	VMOVUPS      Y1, (AX)
+	JMP          stored2659
+
+skip2660:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip2661
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip2661:
+	TESTL   $0x00000002, CX
+	JZ      skip2662
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip2662:
+	TESTL  $0x00000001, CX
+	JZ     skip2663
+	VMOVSS X0, (AX)
+
+skip2663:
+stored2659:
+swept2648:
+	VZEROUPPER
+	RET
+
+// func addEuclideanSlopes64(out *float64, x *float64, in *float64, inStep int, width int, height int, weights *float64, lengths *float64)
+// Requires: AVX, FMA3
+TEXT ·addEuclideanSlopes64(SB), NOSPLIT, $0-64
+	MOVQ inStep+24(FP), AX
+	SHLQ $0x03, AX
+	MOVQ height+40(FP), CX
+	MOVQ weights+48(FP), DX
+	MOVQ lengths+56(FP), BX
+	MOVQ width+32(FP), SI
+	SHLQ $0x03, SI
+	XORQ DI, DI
+
+step2665:
+	LEAQ    128(DI), R8
+	CMPQ    R8, SI
+	JG      stepped2666
+	MOVQ    x+8(FP), R8
+	MOVQ    in+16(FP), R9
+	VMOVUPS (R8)(DI*1), Y0
+	VXORPS  Y1, Y1, Y1
+	VMOVUPS 32(R8)(DI*1), Y2
+	VXORPS  Y3, Y3, Y3
+	VMOVUPS 64(R8)(DI*1), Y4
+	VXORPS  Y5, Y5, Y5
+	VMOVUPS 96(R8)(DI*1), Y6
+	VXORPS  Y7, Y7, Y7
+	XORQ    R8, R8
+
+row2667:
+	VBROADCASTSD (DX)(R8*8), Y8
+	VBROADCASTSD (BX)(R8*8), Y9
+	VMOVUPS      bits3ff0000000000000<>+0(SB), Y10
+	VDIVPD       Y9, Y10, Y10
+	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y9, Y9
+	VANDPS       Y9, Y10, Y9
+	VMOVUPS      (R9)(DI*1), Y10
+	VSUBPD       Y10, Y0, Y10
+	VMULPD       Y9, Y10, Y10
+	VFMADD231PD  Y10, Y8, Y1
+	VMOVUPS      32(R9)(DI*1), Y10
+	VSUBPD       Y10, Y2, Y10
+	VMULPD       Y9, Y10, Y10
+	VFMADD231PD  Y10, Y8, Y3
+	VMOVUPS      64(R9)(DI*1), Y10
+	VSUBPD       Y10, Y4, Y10
+	VMULPD       Y9, Y10, Y10
+	VFMADD231PD  Y10, Y8, Y5
+	VMOVUPS      96(R9)(DI*1), Y10
+	VSUBPD       Y10, Y6, Y10
+	VMULPD       Y9, Y10, Y9
+	VFMADD231PD  Y9, Y8, Y7
+	ADDQ         AX, R9
+	INCQ         R8
+	CMPQ         R8, CX
+	JL           row2667
+	MOVQ         out+0(FP), R8
+	VMOVUPS      (R8)(DI*1), Y0
+	VADDPD       Y0, Y1, Y0
+	VMOVUPS      Y0, (R8)(DI*1)
+	VMOVUPS      32(R8)(DI*1), Y0
+	VADDPD       Y0, Y3, Y0
+	VMOVUPS      Y0, 32(R8)(DI*1)
+	VMOVUPS      64(R8)(DI*1), Y0
+	VADDPD       Y0, Y5, Y0
+	VMOVUPS      Y0, 64(R8)(DI*1)
+	VMOVUPS      96(R8)(DI*1), Y0
+	VADDPD       Y0, Y7, Y0
+	VMOVUPS      Y0, 96(R8)(DI*1)
+	ADDQ         $0x00000080, DI
+	JMP          step2665
+
+stepped2666:
+	LEAQ    64(DI), R8
+	CMPQ    R8, SI
+	JG      stepped2669
+	MOVQ    x+8(FP), R8
+	MOVQ    in+16(FP), R9
+	VMOVUPS (R8)(DI*1), Y0
+	VXORPS  Y1, Y1, Y1
+	VMOVUPS 32(R8)(DI*1), Y2
+	VXORPS  Y3, Y3, Y3
+	XORQ    R8, R8
+
+row2670:
+	VBROADCASTSD (DX)(R8*8), Y4
+	VBROADCASTSD (BX)(R8*8), Y5
+	VMOVUPS      bits3ff0000000000000<>+0(SB), Y6
+	VDIVPD       Y5, Y6, Y6
+	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y5, Y5
+	VANDPS       Y5, Y6, Y5
+	VMOVUPS      (R9)(DI*1), Y6
+	VSUBPD       Y6, Y0, Y6
+	VMULPD       Y5, Y6, Y6
+	VFMADD231PD  Y6, Y4, Y1
+	VMOVUPS      32(R9)(DI*1), Y6
+	VSUBPD       Y6, Y2, Y6
+	VMULPD       Y5, Y6, Y5
+	VFMADD231PD  Y5, Y4, Y3
+	ADDQ         AX, R9
+	INCQ         R8
+	CMPQ         R8, CX
+	JL           row2670
+	MOVQ         out+0(FP), R8
+	VMOVUPS      (R8)(DI*1), Y0
+	VADDPD       Y0, Y1, Y0
+	VMOVUPS      Y0, (R8)(DI*1)
+	VMOVUPS      32(R8)(DI*1), Y0
+	VADDPD       Y0, Y3, Y0
+	VMOVUPS      Y0, 32(R8)(DI*1)
+	ADDQ         $0x00000040, DI
+
+stepped2669:
+	LEAQ    32(DI), R8
+	CMPQ    R8, SI
+	JG      stepped2672
+	MOVQ    x+8(FP), R8
+	MOVQ    in+16(FP), R9
+	VMOVUPS (R8)(DI*1), Y0
+	VXORPS  Y1, Y1, Y1
+	XORQ    R8, R8
+
+row2673:
+	VBROADCASTSD (DX)(R8*8), Y2
+	VBROADCASTSD (BX)(R8*8), Y3
+	VMOVUPS      bits3ff0000000000000<>+0(SB), Y4
+	VDIVPD       Y3, Y4, Y4
+	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y3, Y3
+	VANDPS       Y3, Y4, Y3
+	VMOVUPS      (R9)(DI*1), Y4
+	VSUBPD       Y4, Y0, Y4
+	VMULPD       Y3, Y4, Y3
+	VFMADD231PD  Y3, Y2, Y1
+	ADDQ         AX, R9
+	INCQ         R8
+	CMPQ         R8, CX
+	JL           row2673
+	MOVQ         out+0(FP), R8
+	VMOVUPS      (R8)(DI*1), Y0
+	VADDPD       Y0, Y1, Y0
+	VMOVUPS      Y0, (R8)(DI*1)
+	ADDQ         $0x00000020, DI
+
+stepped2672:
+	CMPQ       DI, SI
+	JGE        swept2664
+	ANDQ       $0x1f, SI
+	LEAQ       maskWindow<>+32(SB), R8
+	SUBQ       SI, R8
+	VMOVUPS    (R8), Y0
+	MOVQ       x+8(FP), SI
+	MOVQ       in+16(FP), R8
+	VMASKMOVPS (SI)(DI*1), Y0, Y1
+	VXORPS     Y2, Y2, Y2
+	XORQ       SI, SI
+
+row2674:
+	VBROADCASTSD (DX)(SI*8), Y3
+	VBROADCASTSD (BX)(SI*8), Y4
+	VMOVUPS      bits3ff0000000000000<>+0(SB), Y5
+	VDIVPD       Y4, Y5, Y5
+	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y4, Y4
+	VANDPS       Y4, Y5, Y4
+	VMASKMOVPS   (R8)(DI*1), Y0, Y5
+	VSUBPD       Y5, Y1, Y5
+	VMULPD       Y4, Y5, Y4
+	VFMADD231PD  Y4, Y3, Y2
+	ADDQ         AX, R8
+	INCQ         SI
+	CMPQ         SI, CX
+	JL           row2674
+	MOVQ         out+0(FP), AX
+	VMASKMOVPS   (AX)(DI*1), Y0, Y1
+	VADDPD       Y1, Y2, Y1
+	VMOVMSKPS    Y0, CX
+	LEAQ         (AX)(DI*1), AX
+	TESTL        $0x00000080, CX
+	JZ           skip2676
+	VMOVUPS      Y1, (AX)
+	JMP          stored2675
+
+skip2676:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip2677
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip2677:
+	TESTL   $0x00000002, CX
+	JZ      skip2678
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip2678:
+	TESTL  $0x00000001, CX
+	JZ     skip2679
+	VMOVSS X0, (AX)
+
+skip2679:
+stored2675:
+swept2664:
+	VZEROUPPER
+	RET
+
+// func addGreatestSlopes64(out *float64, x *float64, in *float64, inStep int, width int, height int, weights *float64, lengths *float64)
+// Requires: AVX, FMA3
+TEXT ·addGreatestSlopes64(SB), NOSPLIT, $0-64
+	MOVQ inStep+24(FP), AX
+	SHLQ $0x03, AX
+	MOVQ height+40(FP), CX
+	MOVQ weights+48(FP), DX
+	MOVQ lengths+56(FP), BX
+	MOVQ width+32(FP), SI
+	SHLQ $0x03, SI
+	XORQ DI, DI
+
+step2681:
+	LEAQ    128(DI), R8
+	CMPQ    R8, SI
+	JG      stepped2682
+	MOVQ    x+8(FP), R8
+	MOVQ    in+16(FP), R9
+	VMOVUPS (R8)(DI*1), Y0
+	VXORPS  Y1, Y1, Y1
+	VMOVUPS 32(R8)(DI*1), Y2
+	VXORPS  Y3, Y3, Y3
+	VMOVUPS 64(R8)(DI*1), Y4
+	VXORPS  Y5, Y5, Y5
+	VMOVUPS 96(R8)(DI*1), Y6
+	VXORPS  Y7, Y7, Y7
+	XORQ    R8, R8
+
+row2683:
+	VBROADCASTSD (DX)(R8*8), Y8
+	VBROADCASTSD (BX)(R8*8), Y9
+	VMOVUPS      (R9)(DI*1), Y10
+	VSUBPD       Y10, Y0, Y10
+	VANDPS       bits8000000000000000<>+0(SB), Y10, Y11
+	VORPS        bits3ff0000000000000<>+0(SB), Y11, Y11
+	VCMPPD       $0x0c, bits0000000000000000<>+0(SB), Y10, Y12
+	VANDPS       Y12, Y11, Y11
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y10, Y10
+	VCMPPD       $0x00, Y9, Y10, Y10
+	VANDPS       Y10, Y11, Y10
+	VFMADD231PD  Y10, Y8, Y1
+	VMOVUPS      32(R9)(DI*1), Y10
+	VSUBPD       Y10, Y2, Y10
+	VANDPS       bits8000000000000000<>+0(SB), Y10, Y11
+	VORPS        bits3ff0000000000000<>+0(SB), Y11, Y11
+	VCMPPD       $0x0c, bits0000000000000000<>+0(SB), Y10, Y12
+	VANDPS       Y12, Y11, Y11
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y10, Y10
+	VCMPPD       $0x00, Y9, Y10, Y10
+	VANDPS       Y10, Y11, Y10
+	VFMADD231PD  Y10, Y8, Y3
+	VMOVUPS      64(R9)(DI*1), Y10
+	VSUBPD       Y10, Y4, Y10
+	VANDPS       bits8000000000000000<>+0(SB), Y10, Y11
+	VORPS        bits3ff0000000000000<>+0(SB), Y11, Y11
+	VCMPPD       $0x0c, bits0000000000000000<>+0(SB), Y10, Y12
+	VANDPS       Y12, Y11, Y11
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y10, Y10
+	VCMPPD       $0x00, Y9, Y10, Y10
+	VANDPS       Y10, Y11, Y10
+	VFMADD231PD  Y10, Y8, Y5
+	VMOVUPS      96(R9)(DI*1), Y10
+	VSUBPD       Y10, Y6, Y10
+	VANDPS       bits8000000000000000<>+0(SB), Y10, Y11
+	VORPS        bits3ff0000000000000<>+0(SB), Y11, Y11
+	VCMPPD       $0x0c, bits0000000000000000<>+0(SB), Y10, Y12
+	VANDPS       Y12, Y11, Y11
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y10, Y10
+	VCMPPD       $0x00, Y9, Y10, Y9
+	VANDPS       Y9, Y11, Y9
+	VFMADD231PD  Y9, Y8, Y7
+	ADDQ         AX, R9
+	INCQ         R8
+	CMPQ         R8, CX
+	JL           row2683
+	MOVQ         out+0(FP), R8
+	VMOVUPS      (R8)(DI*1), Y0
+	VADDPD       Y0, Y1, Y0
+	VMOVUPS      Y0, (R8)(DI*1)
+	VMOVUPS      32(R8)(DI*1), Y0
+	VADDPD       Y0, Y3, Y0
+	VMOVUPS      Y0, 32(R8)(DI*1)
+	VMOVUPS      64(R8)(DI*1), Y0
+	VADDPD       Y0, Y5, Y0
+	VMOVUPS      Y0, 64(R8)(DI*1)
+	VMOVUPS      96(R8)(DI*1), Y0
+	VADDPD       Y0, Y7, Y0
+	VMOVUPS      Y0, 96(R8)(DI*1)
+	ADDQ         $0x00000080, DI
+	JMP          step2681
+
+stepped2682:
+	LEAQ    64(DI), R8
+	CMPQ    R8, SI
+	JG      stepped2685
+	MOVQ    x+8(FP), R8
+	MOVQ    in+16(FP), R9
+	VMOVUPS (R8)(DI*1), Y0
+	VXORPS  Y1, Y1, Y1
+	VMOVUPS 32(R8)(DI*1), Y2
+	VXORPS  Y3, Y3, Y3
+	XORQ    R8, R8
+
+row2686:
+	VBROADCASTSD (DX)(R8*8), Y4
+	VBROADCASTSD (BX)(R8*8), Y5
+	VMOVUPS      (R9)(DI*1), Y6
+	VSUBPD       Y6, Y0, Y6
+	VANDPS       bits8000000000000000<>+0(SB), Y6, Y7
+	VORPS        bits3ff0000000000000<>+0(SB), Y7, Y7
+	VCMPPD       $0x0c, bits0000000000000000<>+0(SB), Y6, Y8
+	VANDPS       Y8, Y7, Y7
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y6, Y6
+	VCMPPD       $0x00, Y5, Y6, Y6
+	VANDPS       Y6, Y7, Y6
+	VFMADD231PD  Y6, Y4, Y1
+	VMOVUPS      32(R9)(DI*1), Y6
+	VSUBPD       Y6, Y2, Y6
+	VANDPS       bits8000000000000000<>+0(SB), Y6, Y7
+	VORPS        bits3ff0000000000000<>+0(SB), Y7, Y7
+	VCMPPD       $0x0c, bits0000000000000000<>+0(SB), Y6, Y8
+	VANDPS       Y8, Y7, Y7
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y6, Y6
+	VCMPPD       $0x00, Y5, Y6, Y5
+	VANDPS       Y5, Y7, Y5
+	VFMADD231PD  Y5, Y4, Y3
+	ADDQ         AX, R9
+	INCQ         R8
+	CMPQ         R8, CX
+	JL           row2686
+	MOVQ         out+0(FP), R8
+	VMOVUPS      (R8)(DI*1), Y0
+	VADDPD       Y0, Y1, Y0
+	VMOVUPS      Y0, (R8)(DI*1)
+	VMOVUPS      32(R8)(DI*1), Y0
+	VADDPD       Y0, Y3, Y0
+	VMOVUPS      Y0, 32(R8)(DI*1)
+	ADDQ         $0x00000040, DI
+
+stepped2685:
+	LEAQ    32(DI), R8
+	CMPQ    R8, SI
+	JG      stepped2688
+	MOVQ    x+8(FP), R8
+	MOVQ    in+16(FP), R9
+	VMOVUPS (R8)(DI*1), Y0
+	VXORPS  Y1, Y1, Y1
+	XORQ    R8, R8
+
+row2689:
+	VBROADCASTSD (DX)(R8*8), Y2
+	VBROADCASTSD (BX)(R8*8), Y3
+	VMOVUPS      (R9)(DI*1), Y4
+	VSUBPD       Y4, Y0, Y4
+	VANDPS       bits8000000000000000<>+0(SB), Y4, Y5
+	VORPS        bits3ff0000000000000<>+0(SB), Y5, Y5
+	VCMPPD       $0x0c, bits0000000000000000<>+0(SB), Y4, Y6
+	VANDPS       Y6, Y5, Y5
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y4, Y4
+	VCMPPD       $0x00, Y3, Y4, Y3
+	VANDPS       Y3, Y5, Y3
+	VFMADD231PD  Y3, Y2, Y1
+	ADDQ         AX, R9
+	INCQ         R8
+	CMPQ         R8, CX
+	JL           row2689
+	MOVQ         out+0(FP), R8
+	VMOVUPS      (R8)(DI*1), Y0
+	VADDPD       Y0, Y1, Y0
+	VMOVUPS      Y0, (R8)(DI*1)
+	ADDQ         $0x00000020, DI
+
+stepped2688:
+	CMPQ       DI, SI
+	JGE        swept2680
+	ANDQ       $0x1f, SI
+	LEAQ       maskWindow<>+32(SB), R8
+	SUBQ       SI, R8
+	VMOVUPS    (R8), Y0
+	MOVQ       x+8(FP), SI
+	MOVQ       in+16(FP), R8
+	VMASKMOVPS (SI)(DI*1), Y0, Y1
+	VXORPS     Y2, Y2, Y2
+	XORQ       SI, SI
+
+row2690:
+	VBROADCASTSD (DX)(SI*8), Y3
+	VBROADCASTSD (BX)(SI*8), Y4
+	VMASKMOVPS   (R8)(DI*1), Y0, Y5
+	VSUBPD       Y5, Y1, Y5
+	VANDPS       bits8000000000000000<>+0(SB), Y5, Y6
+	VORPS        bits3ff0000000000000<>+0(SB), Y6, Y6
+	VCMPPD       $0x0c, bits0000000000000000<>+0(SB), Y5, Y7
+	VANDPS       Y7, Y6, Y6
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y5, Y5
+	VCMPPD       $0x00, Y4, Y5, Y4
+	VANDPS       Y4, Y6, Y4
+	VFMADD231PD  Y4, Y3, Y2
+	ADDQ         AX, R8
+	INCQ         SI
+	CMPQ         SI, CX
+	JL           row2690
+	MOVQ         out+0(FP), AX
+	VMASKMOVPS   (AX)(DI*1), Y0, Y1
+	VADDPD       Y1, Y2, Y1
+	VMOVMSKPS    Y0, CX
+	LEAQ         (AX)(DI*1), AX
+	TESTL        $0x00000080, CX
+	JZ           skip2692
+	VMOVUPS      Y1, (AX)
+	JMP          stored2691
+
+skip2692:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip2693
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip2693:
+	TESTL   $0x00000002, CX
+	JZ      skip2694
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip2694:
+	TESTL  $0x00000001, CX
+	JZ     skip2695
+	VMOVSS X0, (AX)
+
+skip2695:
+stored2691:
+swept2680:
 	VZEROUPPER
 	RET
 
@@ -36748,7 +39794,7 @@ TEXT ·transposeSquares64(SB), NOSPLIT, $0-48
 	SUBQ $0x04, SI
 	MOVQ $-4, DI
 
-square2483:
+square2696:
 	ADDQ    $0x04, DI
 	CMPQ    DI, SI
 	CMOVQGT SI, DI
@@ -36756,7 +39802,7 @@ square2483:
 	SUBQ    $0x04, R8
 	MOVQ    $-4, R9
 
-square2484:
+square2697:
 	ADDQ        $0x04, R9
 	CMPQ        R9, R8
 	CMOVQGT     R8, R9
@@ -36792,9 +39838,9 @@ square2484:
 	VMOVUPS     Y5, (R10)
 	ADDQ        CX, R10
 	CMPQ        R9, R8
-	JL          square2484
+	JL          square2697
 	CMPQ        DI, SI
-	JL          square2483
+	JL          square2696
 	VZEROUPPER
 	RET
 
@@ -36811,7 +39857,7 @@ TEXT ·transposeSmallSquares64(SB), NOSPLIT, $0-48
 	SUBQ $0x02, SI
 	MOVQ $-2, DI
 
-square2485:
+square2698:
 	ADDQ    $0x02, DI
 	CMPQ    DI, SI
 	CMOVQGT SI, DI
@@ -36819,7 +39865,7 @@ square2485:
 	SUBQ    $0x02, R8
 	MOVQ    $-2, R9
 
-square2486:
+square2699:
 	ADDQ      $0x02, R9
 	CMPQ      R9, R8
 	CMOVQGT   R8, R9
@@ -36842,9 +39888,9 @@ square2486:
 	VMOVUPS   X3, (R10)
 	ADDQ      CX, R10
 	CMPQ      R9, R8
-	JL        square2486
+	JL        square2699
 	CMPQ      DI, SI
-	JL        square2485
+	JL        square2698
 	VZEROUPPER
 	RET
 
@@ -36868,9 +39914,9 @@ TEXT ·maxPool64(SB), NOSPLIT, $0-56
 	VMOVUPS (R11), Y0
 	XORQ    R10, R10
 	CMPQ    R10, R9
-	JGE     stepped2488
+	JGE     stepped2701
 
-step2487:
+step2700:
 	MOVQ         SI, R11
 	MOVQ         BX, R12
 	ADDQ         (R11), R12
@@ -36882,7 +39928,7 @@ step2487:
 	VMOVUPS      Y1, Y3
 	MOVQ         DI, R12
 
-repeat2489:
+repeat2702:
 	MOVQ         BX, R13
 	ADDQ         (R11), R13
 	VMOVQ        R13, X3
@@ -36897,18 +39943,18 @@ repeat2489:
 	VBLENDVPS    Y5, Y3, Y1, Y1
 	ADDQ         $0x08, R11
 	SUBQ         $0x01, R12
-	JG           repeat2489
+	JG           repeat2702
 	VMOVUPS      Y2, (AX)(R10*1)
 	LEAQ         (CX)(R10*1), R11
 	SUBQ         R10, R11
 	VMOVUPS      Y1, (R11)(R10*1)
 	ADDQ         $0x00000020, R10
 	CMPQ         R10, R9
-	JL           step2487
+	JL           step2700
 
-stepped2488:
+stepped2701:
 	CMPQ         R10, R8
-	JGE          swept2490
+	JGE          swept2703
 	MOVQ         BX, R9
 	ADDQ         (SI), R9
 	VMOVQ        R9, X1
@@ -36918,7 +39964,7 @@ stepped2488:
 	VPBROADCASTQ X1, Y1
 	VMOVUPS      Y1, Y3
 
-repeat2491:
+repeat2704:
 	MOVQ         BX, R9
 	ADDQ         (SI), R9
 	VMOVQ        R9, X3
@@ -36933,72 +39979,72 @@ repeat2491:
 	VBLENDVPS    Y5, Y3, Y1, Y1
 	ADDQ         $0x08, SI
 	SUBQ         $0x01, DI
-	JG           repeat2491
+	JG           repeat2704
 	VMOVMSKPS    Y0, DX
 	LEAQ         (AX)(R10*1), AX
 	TESTL        $0x00000080, DX
-	JZ           skip2493
+	JZ           skip2706
 	VMOVUPS      Y2, (AX)
-	JMP          stored2492
+	JMP          stored2705
 
-skip2493:
+skip2706:
 	VMOVUPS      Y2, Y2
 	TESTL        $0x00000008, DX
-	JZ           skip2494
+	JZ           skip2707
 	VMOVUPS      X2, (AX)
 	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $0x10, AX
 	SHRL         $0x04, DX
 
-skip2494:
+skip2707:
 	TESTL   $0x00000002, DX
-	JZ      skip2495
+	JZ      skip2708
 	VMOVQ   X2, (AX)
 	VPSRLDQ $0x08, X2, X2
 	ADDQ    $0x08, AX
 	SHRL    $0x02, DX
 
-skip2495:
+skip2708:
 	TESTL  $0x00000001, DX
-	JZ     skip2496
+	JZ     skip2709
 	VMOVSS X2, (AX)
 
-skip2496:
-stored2492:
+skip2709:
+stored2705:
 	LEAQ      (CX)(R10*1), AX
 	SUBQ      R10, AX
 	VMOVMSKPS Y0, CX
 	LEAQ      (AX)(R10*1), AX
 	TESTL     $0x00000080, CX
-	JZ        skip2498
+	JZ        skip2711
 	VMOVUPS   Y1, (AX)
-	JMP       stored2497
+	JMP       stored2710
 
-skip2498:
+skip2711:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2499
+	JZ           skip2712
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2499:
+skip2712:
 	TESTL   $0x00000002, CX
-	JZ      skip2500
+	JZ      skip2713
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2500:
+skip2713:
 	TESTL  $0x00000001, CX
-	JZ     skip2501
+	JZ     skip2714
 	VMOVSS X0, (AX)
 
-skip2501:
-stored2497:
-swept2490:
+skip2714:
+stored2710:
+swept2703:
 	VZEROUPPER
 	RET
 
@@ -37012,14 +40058,14 @@ TEXT ·strip64(SB), NOSPLIT, $0-112
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain2502
+	JZ    plain2715
 
-packing2506:
+packing2719:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x03, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge2503
+	JL         edge2716
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x03, SI
@@ -37060,7 +40106,7 @@ packing2506:
 	ADDQ       DI, R11
 	PCALIGN    $0x20
 
-repeat2507:
+repeat2720:
 	VMOVUPS      (BX), Y12
 	VMOVUPS      32(BX), Y13
 	PREFETCHT0   127(BX)
@@ -37089,11 +40135,11 @@ repeat2507:
 	ADDQ         R8, R11
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat2507
+	JG           repeat2720
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store2508
+	JZ           store2721
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x03, DI
 	VMOVUPS      (BX)(CX*1), Y12
@@ -37127,7 +40173,7 @@ repeat2507:
 	VADDPD       Y12, Y11, Y11
 	ADDQ         DI, BX
 
-store2508:
+store2721:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -37152,14 +40198,14 @@ store2508:
 	SHLQ    $0x03, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing2506
+	JMP     packing2719
 
-plain2502:
+plain2715:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge2503
+	JL         edge2716
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -37200,7 +40246,7 @@ plain2502:
 	ADDQ       SI, R10
 	PCALIGN    $0x20
 
-repeat2509:
+repeat2722:
 	VMOVUPS      (DX), Y12
 	VMOVUPS      32(DX), Y13
 	VBROADCASTSD (R8), Y14
@@ -37225,11 +40271,11 @@ repeat2509:
 	ADDQ         DI, R10
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat2509
+	JG           repeat2722
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store2510
+	JZ           store2723
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x03, SI
 	VMOVUPS      (DX)(CX*1), Y12
@@ -37263,7 +40309,7 @@ repeat2509:
 	VADDPD       Y12, Y11, Y11
 	ADDQ         SI, DX
 
-store2510:
+store2723:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x03, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -37288,20 +40334,20 @@ store2510:
 	SHLQ    $0x03, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain2502
+	JMP     plain2715
 
-edge2503:
+edge2716:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
-	JZ         end2505
+	JZ         end2718
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow2504
+	JLE        narrow2717
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -37341,7 +40387,7 @@ edge2503:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat2511:
+repeat2724:
 	VMOVUPS      (AX), Y13
 	VMASKMOVPS   32(AX), Y0, Y14
 	VBROADCASTSD (DI), Y15
@@ -37366,11 +40412,11 @@ repeat2511:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat2511
+	JG           repeat2724
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2512
+	JZ           store2725
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMOVUPS      (AX)(CX*1), Y13
@@ -37404,214 +40450,214 @@ repeat2511:
 	VADDPD       Y13, Y12, Y12
 	ADDQ         BX, AX
 
-store2512:
+store2725:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2514
+	JZ        skip2727
 	VMOVUPS   Y2, (SI)
-	JMP       stored2513
+	JMP       stored2726
 
-skip2514:
+skip2727:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2515
+	JZ           skip2728
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2515:
+skip2728:
 	TESTL   $0x00000002, BX
-	JZ      skip2516
+	JZ      skip2729
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2516:
+skip2729:
 	TESTL  $0x00000001, BX
-	JZ     skip2517
+	JZ     skip2730
 	VMOVSS X1, (SI)
 
-skip2517:
-stored2513:
+skip2730:
+stored2726:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2519
+	JZ        skip2732
 	VMOVUPS   Y4, (SI)
-	JMP       stored2518
+	JMP       stored2731
 
-skip2519:
+skip2732:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2520
+	JZ           skip2733
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2520:
+skip2733:
 	TESTL   $0x00000002, BX
-	JZ      skip2521
+	JZ      skip2734
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2521:
+skip2734:
 	TESTL  $0x00000001, BX
-	JZ     skip2522
+	JZ     skip2735
 	VMOVSS X1, (SI)
 
-skip2522:
-stored2518:
+skip2735:
+stored2731:
 	ADDQ      AX, DX
 	VMOVUPS   Y5, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2524
+	JZ        skip2737
 	VMOVUPS   Y6, (SI)
-	JMP       stored2523
+	JMP       stored2736
 
-skip2524:
+skip2737:
 	VMOVUPS      Y6, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2525
+	JZ           skip2738
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2525:
+skip2738:
 	TESTL   $0x00000002, BX
-	JZ      skip2526
+	JZ      skip2739
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2526:
+skip2739:
 	TESTL  $0x00000001, BX
-	JZ     skip2527
+	JZ     skip2740
 	VMOVSS X1, (SI)
 
-skip2527:
-stored2523:
+skip2740:
+stored2736:
 	ADDQ      AX, DX
 	VMOVUPS   Y7, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2529
+	JZ        skip2742
 	VMOVUPS   Y8, (SI)
-	JMP       stored2528
+	JMP       stored2741
 
-skip2529:
+skip2742:
 	VMOVUPS      Y8, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2530
+	JZ           skip2743
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2530:
+skip2743:
 	TESTL   $0x00000002, BX
-	JZ      skip2531
+	JZ      skip2744
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2531:
+skip2744:
 	TESTL  $0x00000001, BX
-	JZ     skip2532
+	JZ     skip2745
 	VMOVSS X1, (SI)
 
-skip2532:
-stored2528:
+skip2745:
+stored2741:
 	ADDQ      AX, DX
 	VMOVUPS   Y9, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2534
+	JZ        skip2747
 	VMOVUPS   Y10, (SI)
-	JMP       stored2533
+	JMP       stored2746
 
-skip2534:
+skip2747:
 	VMOVUPS      Y10, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2535
+	JZ           skip2748
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2535:
+skip2748:
 	TESTL   $0x00000002, BX
-	JZ      skip2536
+	JZ      skip2749
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2536:
+skip2749:
 	TESTL  $0x00000001, BX
-	JZ     skip2537
+	JZ     skip2750
 	VMOVSS X1, (SI)
 
-skip2537:
-stored2533:
+skip2750:
+stored2746:
 	ADDQ      AX, DX
 	VMOVUPS   Y11, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip2539
+	JZ        skip2752
 	VMOVUPS   Y12, (CX)
-	JMP       stored2538
+	JMP       stored2751
 
-skip2539:
+skip2752:
 	VMOVUPS      Y12, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip2540
+	JZ           skip2753
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2540:
+skip2753:
 	TESTL   $0x00000002, BX
-	JZ      skip2541
+	JZ      skip2754
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2541:
+skip2754:
 	TESTL  $0x00000001, BX
-	JZ     skip2542
+	JZ     skip2755
 	VMOVSS X0, (CX)
 
-skip2542:
-stored2538:
+skip2755:
+stored2751:
 	ADDQ AX, DX
-	JMP  end2505
+	JMP  end2718
 
-narrow2504:
-	JL       masked2543
+narrow2717:
+	JL       masked2756
 	VPCMPEQD Y0, Y0, Y0
 
-masked2543:
+masked2756:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -37645,7 +40691,7 @@ masked2543:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat2544:
+repeat2757:
 	VMASKMOVPS   (AX), Y0, Y7
 	VBROADCASTSD (DI), Y8
 	VFMADD231PD  Y7, Y8, Y1
@@ -37663,11 +40709,11 @@ repeat2544:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat2544
+	JG           repeat2757
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2545
+	JZ           store2758
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y7
@@ -37689,203 +40735,203 @@ repeat2544:
 	VADDPD       Y7, Y6, Y6
 	ADDQ         BX, AX
 
-store2545:
+store2758:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2547
+	JZ        skip2760
 	VMOVUPS   Y1, (SI)
-	JMP       stored2546
+	JMP       stored2759
 
-skip2547:
+skip2760:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2548
+	JZ           skip2761
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2548:
+skip2761:
 	TESTL   $0x00000002, BX
-	JZ      skip2549
+	JZ      skip2762
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2549:
+skip2762:
 	TESTL  $0x00000001, BX
-	JZ     skip2550
+	JZ     skip2763
 	VMOVSS X1, (SI)
 
-skip2550:
-stored2546:
+skip2763:
+stored2759:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2552
+	JZ        skip2765
 	VMOVUPS   Y2, (SI)
-	JMP       stored2551
+	JMP       stored2764
 
-skip2552:
+skip2765:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2553
+	JZ           skip2766
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2553:
+skip2766:
 	TESTL   $0x00000002, BX
-	JZ      skip2554
+	JZ      skip2767
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2554:
+skip2767:
 	TESTL  $0x00000001, BX
-	JZ     skip2555
+	JZ     skip2768
 	VMOVSS X1, (SI)
 
-skip2555:
-stored2551:
+skip2768:
+stored2764:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2557
+	JZ        skip2770
 	VMOVUPS   Y3, (SI)
-	JMP       stored2556
+	JMP       stored2769
 
-skip2557:
+skip2770:
 	VMOVUPS      Y3, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2558
+	JZ           skip2771
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2558:
+skip2771:
 	TESTL   $0x00000002, BX
-	JZ      skip2559
+	JZ      skip2772
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2559:
+skip2772:
 	TESTL  $0x00000001, BX
-	JZ     skip2560
+	JZ     skip2773
 	VMOVSS X1, (SI)
 
-skip2560:
-stored2556:
+skip2773:
+stored2769:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2562
+	JZ        skip2775
 	VMOVUPS   Y4, (SI)
-	JMP       stored2561
+	JMP       stored2774
 
-skip2562:
+skip2775:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2563
+	JZ           skip2776
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2563:
+skip2776:
 	TESTL   $0x00000002, BX
-	JZ      skip2564
+	JZ      skip2777
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2564:
+skip2777:
 	TESTL  $0x00000001, BX
-	JZ     skip2565
+	JZ     skip2778
 	VMOVSS X1, (SI)
 
-skip2565:
-stored2561:
+skip2778:
+stored2774:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2567
+	JZ        skip2780
 	VMOVUPS   Y5, (SI)
-	JMP       stored2566
+	JMP       stored2779
 
-skip2567:
+skip2780:
 	VMOVUPS      Y5, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2568
+	JZ           skip2781
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2568:
+skip2781:
 	TESTL   $0x00000002, BX
-	JZ      skip2569
+	JZ      skip2782
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2569:
+skip2782:
 	TESTL  $0x00000001, BX
-	JZ     skip2570
+	JZ     skip2783
 	VMOVSS X1, (SI)
 
-skip2570:
-stored2566:
+skip2783:
+stored2779:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip2572
+	JZ        skip2785
 	VMOVUPS   Y6, (CX)
-	JMP       stored2571
+	JMP       stored2784
 
-skip2572:
+skip2785:
 	VMOVUPS      Y6, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip2573
+	JZ           skip2786
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2573:
+skip2786:
 	TESTL   $0x00000002, BX
-	JZ      skip2574
+	JZ      skip2787
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2574:
+skip2787:
 	TESTL  $0x00000001, BX
-	JZ     skip2575
+	JZ     skip2788
 	VMOVSS X0, (CX)
 
-skip2575:
-stored2571:
+skip2788:
+stored2784:
 	ADDQ AX, DX
 
-end2505:
+end2718:
 	VZEROUPPER
 	RET
 
@@ -37896,14 +40942,14 @@ fewerThan6:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain2576
+	JZ    plain2789
 
-packing2580:
+packing2793:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x03, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge2577
+	JL         edge2790
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x03, SI
@@ -37940,7 +40986,7 @@ packing2580:
 	ADDQ       DI, R11
 	PCALIGN    $0x20
 
-repeat2581:
+repeat2794:
 	VMOVUPS      (BX), Y10
 	VMOVUPS      32(BX), Y11
 	PREFETCHT0   127(BX)
@@ -37966,11 +41012,11 @@ repeat2581:
 	ADDQ         R8, R11
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat2581
+	JG           repeat2794
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store2582
+	JZ           store2795
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x03, DI
 	VMOVUPS      (BX)(CX*1), Y10
@@ -37999,7 +41045,7 @@ repeat2581:
 	VADDPD       Y10, Y9, Y9
 	ADDQ         DI, BX
 
-store2582:
+store2795:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -38021,14 +41067,14 @@ store2582:
 	SHLQ    $0x03, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing2580
+	JMP     packing2793
 
-plain2576:
+plain2789:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge2577
+	JL         edge2790
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -38065,7 +41111,7 @@ plain2576:
 	ADDQ       SI, R10
 	PCALIGN    $0x20
 
-repeat2583:
+repeat2796:
 	VMOVUPS      (DX), Y10
 	VMOVUPS      32(DX), Y11
 	VBROADCASTSD (R8), Y12
@@ -38087,11 +41133,11 @@ repeat2583:
 	ADDQ         DI, R10
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat2583
+	JG           repeat2796
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store2584
+	JZ           store2797
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x03, SI
 	VMOVUPS      (DX)(CX*1), Y10
@@ -38120,7 +41166,7 @@ repeat2583:
 	VADDPD       Y10, Y9, Y9
 	ADDQ         SI, DX
 
-store2584:
+store2797:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x03, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -38142,20 +41188,20 @@ store2584:
 	SHLQ    $0x03, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain2576
+	JMP     plain2789
 
-edge2577:
+edge2790:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
-	JZ         end2579
+	JZ         end2792
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow2578
+	JLE        narrow2791
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -38191,7 +41237,7 @@ edge2577:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat2585:
+repeat2798:
 	VMOVUPS      (AX), Y11
 	VMASKMOVPS   32(AX), Y0, Y12
 	VBROADCASTSD (DI), Y13
@@ -38213,11 +41259,11 @@ repeat2585:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat2585
+	JG           repeat2798
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2586
+	JZ           store2799
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMOVUPS      (AX)(CX*1), Y11
@@ -38246,181 +41292,181 @@ repeat2585:
 	VADDPD       Y11, Y10, Y10
 	ADDQ         BX, AX
 
-store2586:
+store2799:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2588
+	JZ        skip2801
 	VMOVUPS   Y2, (SI)
-	JMP       stored2587
+	JMP       stored2800
 
-skip2588:
+skip2801:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2589
+	JZ           skip2802
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2589:
+skip2802:
 	TESTL   $0x00000002, BX
-	JZ      skip2590
+	JZ      skip2803
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2590:
+skip2803:
 	TESTL  $0x00000001, BX
-	JZ     skip2591
+	JZ     skip2804
 	VMOVSS X1, (SI)
 
-skip2591:
-stored2587:
+skip2804:
+stored2800:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2593
+	JZ        skip2806
 	VMOVUPS   Y4, (SI)
-	JMP       stored2592
+	JMP       stored2805
 
-skip2593:
+skip2806:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2594
+	JZ           skip2807
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2594:
+skip2807:
 	TESTL   $0x00000002, BX
-	JZ      skip2595
+	JZ      skip2808
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2595:
+skip2808:
 	TESTL  $0x00000001, BX
-	JZ     skip2596
+	JZ     skip2809
 	VMOVSS X1, (SI)
 
-skip2596:
-stored2592:
+skip2809:
+stored2805:
 	ADDQ      AX, DX
 	VMOVUPS   Y5, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2598
+	JZ        skip2811
 	VMOVUPS   Y6, (SI)
-	JMP       stored2597
+	JMP       stored2810
 
-skip2598:
+skip2811:
 	VMOVUPS      Y6, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2599
+	JZ           skip2812
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2599:
+skip2812:
 	TESTL   $0x00000002, BX
-	JZ      skip2600
+	JZ      skip2813
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2600:
+skip2813:
 	TESTL  $0x00000001, BX
-	JZ     skip2601
+	JZ     skip2814
 	VMOVSS X1, (SI)
 
-skip2601:
-stored2597:
+skip2814:
+stored2810:
 	ADDQ      AX, DX
 	VMOVUPS   Y7, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2603
+	JZ        skip2816
 	VMOVUPS   Y8, (SI)
-	JMP       stored2602
+	JMP       stored2815
 
-skip2603:
+skip2816:
 	VMOVUPS      Y8, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2604
+	JZ           skip2817
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2604:
+skip2817:
 	TESTL   $0x00000002, BX
-	JZ      skip2605
+	JZ      skip2818
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2605:
+skip2818:
 	TESTL  $0x00000001, BX
-	JZ     skip2606
+	JZ     skip2819
 	VMOVSS X1, (SI)
 
-skip2606:
-stored2602:
+skip2819:
+stored2815:
 	ADDQ      AX, DX
 	VMOVUPS   Y9, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip2608
+	JZ        skip2821
 	VMOVUPS   Y10, (CX)
-	JMP       stored2607
+	JMP       stored2820
 
-skip2608:
+skip2821:
 	VMOVUPS      Y10, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip2609
+	JZ           skip2822
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2609:
+skip2822:
 	TESTL   $0x00000002, BX
-	JZ      skip2610
+	JZ      skip2823
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2610:
+skip2823:
 	TESTL  $0x00000001, BX
-	JZ     skip2611
+	JZ     skip2824
 	VMOVSS X0, (CX)
 
-skip2611:
-stored2607:
+skip2824:
+stored2820:
 	ADDQ AX, DX
-	JMP  end2579
+	JMP  end2792
 
-narrow2578:
-	JL       masked2612
+narrow2791:
+	JL       masked2825
 	VPCMPEQD Y0, Y0, Y0
 
-masked2612:
+masked2825:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -38451,7 +41497,7 @@ masked2612:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat2613:
+repeat2826:
 	VMASKMOVPS   (AX), Y0, Y6
 	VBROADCASTSD (DI), Y7
 	VFMADD231PD  Y6, Y7, Y1
@@ -38467,11 +41513,11 @@ repeat2613:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat2613
+	JG           repeat2826
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2614
+	JZ           store2827
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y6
@@ -38490,171 +41536,171 @@ repeat2613:
 	VADDPD       Y6, Y5, Y5
 	ADDQ         BX, AX
 
-store2614:
+store2827:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2616
+	JZ        skip2829
 	VMOVUPS   Y1, (SI)
-	JMP       stored2615
+	JMP       stored2828
 
-skip2616:
+skip2829:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2617
+	JZ           skip2830
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2617:
+skip2830:
 	TESTL   $0x00000002, BX
-	JZ      skip2618
+	JZ      skip2831
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2618:
+skip2831:
 	TESTL  $0x00000001, BX
-	JZ     skip2619
+	JZ     skip2832
 	VMOVSS X1, (SI)
 
-skip2619:
-stored2615:
+skip2832:
+stored2828:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2621
+	JZ        skip2834
 	VMOVUPS   Y2, (SI)
-	JMP       stored2620
+	JMP       stored2833
 
-skip2621:
+skip2834:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2622
+	JZ           skip2835
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2622:
+skip2835:
 	TESTL   $0x00000002, BX
-	JZ      skip2623
+	JZ      skip2836
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2623:
+skip2836:
 	TESTL  $0x00000001, BX
-	JZ     skip2624
+	JZ     skip2837
 	VMOVSS X1, (SI)
 
-skip2624:
-stored2620:
+skip2837:
+stored2833:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2626
+	JZ        skip2839
 	VMOVUPS   Y3, (SI)
-	JMP       stored2625
+	JMP       stored2838
 
-skip2626:
+skip2839:
 	VMOVUPS      Y3, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2627
+	JZ           skip2840
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2627:
+skip2840:
 	TESTL   $0x00000002, BX
-	JZ      skip2628
+	JZ      skip2841
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2628:
+skip2841:
 	TESTL  $0x00000001, BX
-	JZ     skip2629
+	JZ     skip2842
 	VMOVSS X1, (SI)
 
-skip2629:
-stored2625:
+skip2842:
+stored2838:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2631
+	JZ        skip2844
 	VMOVUPS   Y4, (SI)
-	JMP       stored2630
+	JMP       stored2843
 
-skip2631:
+skip2844:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2632
+	JZ           skip2845
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2632:
+skip2845:
 	TESTL   $0x00000002, BX
-	JZ      skip2633
+	JZ      skip2846
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2633:
+skip2846:
 	TESTL  $0x00000001, BX
-	JZ     skip2634
+	JZ     skip2847
 	VMOVSS X1, (SI)
 
-skip2634:
-stored2630:
+skip2847:
+stored2843:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip2636
+	JZ        skip2849
 	VMOVUPS   Y5, (CX)
-	JMP       stored2635
+	JMP       stored2848
 
-skip2636:
+skip2849:
 	VMOVUPS      Y5, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip2637
+	JZ           skip2850
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2637:
+skip2850:
 	TESTL   $0x00000002, BX
-	JZ      skip2638
+	JZ      skip2851
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2638:
+skip2851:
 	TESTL  $0x00000001, BX
-	JZ     skip2639
+	JZ     skip2852
 	VMOVSS X0, (CX)
 
-skip2639:
-stored2635:
+skip2852:
+stored2848:
 	ADDQ AX, DX
 
-end2579:
+end2792:
 	VZEROUPPER
 	RET
 
@@ -38665,14 +41711,14 @@ fewerThan5:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain2640
+	JZ    plain2853
 
-packing2644:
+packing2857:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x03, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge2641
+	JL         edge2854
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x03, SI
@@ -38705,7 +41751,7 @@ packing2644:
 	ADDQ       DI, R11
 	PCALIGN    $0x20
 
-repeat2645:
+repeat2858:
 	VMOVUPS      (BX), Y8
 	VMOVUPS      32(BX), Y9
 	PREFETCHT0   127(BX)
@@ -38728,11 +41774,11 @@ repeat2645:
 	ADDQ         R8, R11
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat2645
+	JG           repeat2858
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store2646
+	JZ           store2859
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x03, DI
 	VMOVUPS      (BX)(CX*1), Y8
@@ -38756,7 +41802,7 @@ repeat2645:
 	VADDPD       Y8, Y7, Y7
 	ADDQ         DI, BX
 
-store2646:
+store2859:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -38775,14 +41821,14 @@ store2646:
 	SHLQ    $0x03, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing2644
+	JMP     packing2857
 
-plain2640:
+plain2853:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge2641
+	JL         edge2854
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -38815,7 +41861,7 @@ plain2640:
 	ADDQ       SI, R10
 	PCALIGN    $0x20
 
-repeat2647:
+repeat2860:
 	VMOVUPS      (DX), Y8
 	VMOVUPS      32(DX), Y9
 	VBROADCASTSD (R8), Y10
@@ -38834,11 +41880,11 @@ repeat2647:
 	ADDQ         DI, R10
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat2647
+	JG           repeat2860
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store2648
+	JZ           store2861
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x03, SI
 	VMOVUPS      (DX)(CX*1), Y8
@@ -38862,7 +41908,7 @@ repeat2647:
 	VADDPD       Y8, Y7, Y7
 	ADDQ         SI, DX
 
-store2648:
+store2861:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x03, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -38881,20 +41927,20 @@ store2648:
 	SHLQ    $0x03, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain2640
+	JMP     plain2853
 
-edge2641:
+edge2854:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
-	JZ         end2643
+	JZ         end2856
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow2642
+	JLE        narrow2855
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -38926,7 +41972,7 @@ edge2641:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat2649:
+repeat2862:
 	VMOVUPS      (AX), Y9
 	VMASKMOVPS   32(AX), Y0, Y10
 	VBROADCASTSD (DI), Y11
@@ -38945,11 +41991,11 @@ repeat2649:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat2649
+	JG           repeat2862
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2650
+	JZ           store2863
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMOVUPS      (AX)(CX*1), Y9
@@ -38973,148 +42019,148 @@ repeat2649:
 	VADDPD       Y9, Y8, Y8
 	ADDQ         BX, AX
 
-store2650:
+store2863:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2652
+	JZ        skip2865
 	VMOVUPS   Y2, (SI)
-	JMP       stored2651
+	JMP       stored2864
 
-skip2652:
+skip2865:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2653
+	JZ           skip2866
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2653:
+skip2866:
 	TESTL   $0x00000002, BX
-	JZ      skip2654
+	JZ      skip2867
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2654:
+skip2867:
 	TESTL  $0x00000001, BX
-	JZ     skip2655
+	JZ     skip2868
 	VMOVSS X1, (SI)
 
-skip2655:
-stored2651:
+skip2868:
+stored2864:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2657
+	JZ        skip2870
 	VMOVUPS   Y4, (SI)
-	JMP       stored2656
+	JMP       stored2869
 
-skip2657:
+skip2870:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2658
+	JZ           skip2871
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2658:
+skip2871:
 	TESTL   $0x00000002, BX
-	JZ      skip2659
+	JZ      skip2872
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2659:
+skip2872:
 	TESTL  $0x00000001, BX
-	JZ     skip2660
+	JZ     skip2873
 	VMOVSS X1, (SI)
 
-skip2660:
-stored2656:
+skip2873:
+stored2869:
 	ADDQ      AX, DX
 	VMOVUPS   Y5, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2662
+	JZ        skip2875
 	VMOVUPS   Y6, (SI)
-	JMP       stored2661
+	JMP       stored2874
 
-skip2662:
+skip2875:
 	VMOVUPS      Y6, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2663
+	JZ           skip2876
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2663:
+skip2876:
 	TESTL   $0x00000002, BX
-	JZ      skip2664
+	JZ      skip2877
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2664:
+skip2877:
 	TESTL  $0x00000001, BX
-	JZ     skip2665
+	JZ     skip2878
 	VMOVSS X1, (SI)
 
-skip2665:
-stored2661:
+skip2878:
+stored2874:
 	ADDQ      AX, DX
 	VMOVUPS   Y7, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip2667
+	JZ        skip2880
 	VMOVUPS   Y8, (CX)
-	JMP       stored2666
+	JMP       stored2879
 
-skip2667:
+skip2880:
 	VMOVUPS      Y8, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip2668
+	JZ           skip2881
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2668:
+skip2881:
 	TESTL   $0x00000002, BX
-	JZ      skip2669
+	JZ      skip2882
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2669:
+skip2882:
 	TESTL  $0x00000001, BX
-	JZ     skip2670
+	JZ     skip2883
 	VMOVSS X0, (CX)
 
-skip2670:
-stored2666:
+skip2883:
+stored2879:
 	ADDQ AX, DX
-	JMP  end2643
+	JMP  end2856
 
-narrow2642:
-	JL       masked2671
+narrow2855:
+	JL       masked2884
 	VPCMPEQD Y0, Y0, Y0
 
-masked2671:
+masked2884:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -39142,7 +42188,7 @@ masked2671:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat2672:
+repeat2885:
 	VMASKMOVPS   (AX), Y0, Y5
 	VBROADCASTSD (DI), Y6
 	VFMADD231PD  Y5, Y6, Y1
@@ -39156,11 +42202,11 @@ repeat2672:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat2672
+	JG           repeat2885
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2673
+	JZ           store2886
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y5
@@ -39176,139 +42222,139 @@ repeat2672:
 	VADDPD       Y5, Y4, Y4
 	ADDQ         BX, AX
 
-store2673:
+store2886:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2675
+	JZ        skip2888
 	VMOVUPS   Y1, (SI)
-	JMP       stored2674
+	JMP       stored2887
 
-skip2675:
+skip2888:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2676
+	JZ           skip2889
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2676:
+skip2889:
 	TESTL   $0x00000002, BX
-	JZ      skip2677
+	JZ      skip2890
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2677:
+skip2890:
 	TESTL  $0x00000001, BX
-	JZ     skip2678
+	JZ     skip2891
 	VMOVSS X1, (SI)
 
-skip2678:
-stored2674:
+skip2891:
+stored2887:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2680
+	JZ        skip2893
 	VMOVUPS   Y2, (SI)
-	JMP       stored2679
+	JMP       stored2892
 
-skip2680:
+skip2893:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2681
+	JZ           skip2894
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2681:
+skip2894:
 	TESTL   $0x00000002, BX
-	JZ      skip2682
+	JZ      skip2895
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2682:
+skip2895:
 	TESTL  $0x00000001, BX
-	JZ     skip2683
+	JZ     skip2896
 	VMOVSS X1, (SI)
 
-skip2683:
-stored2679:
+skip2896:
+stored2892:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2685
+	JZ        skip2898
 	VMOVUPS   Y3, (SI)
-	JMP       stored2684
+	JMP       stored2897
 
-skip2685:
+skip2898:
 	VMOVUPS      Y3, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2686
+	JZ           skip2899
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2686:
+skip2899:
 	TESTL   $0x00000002, BX
-	JZ      skip2687
+	JZ      skip2900
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2687:
+skip2900:
 	TESTL  $0x00000001, BX
-	JZ     skip2688
+	JZ     skip2901
 	VMOVSS X1, (SI)
 
-skip2688:
-stored2684:
+skip2901:
+stored2897:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip2690
+	JZ        skip2903
 	VMOVUPS   Y4, (CX)
-	JMP       stored2689
+	JMP       stored2902
 
-skip2690:
+skip2903:
 	VMOVUPS      Y4, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip2691
+	JZ           skip2904
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2691:
+skip2904:
 	TESTL   $0x00000002, BX
-	JZ      skip2692
+	JZ      skip2905
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2692:
+skip2905:
 	TESTL  $0x00000001, BX
-	JZ     skip2693
+	JZ     skip2906
 	VMOVSS X0, (CX)
 
-skip2693:
-stored2689:
+skip2906:
+stored2902:
 	ADDQ AX, DX
 
-end2643:
+end2856:
 	VZEROUPPER
 	RET
 
@@ -39319,14 +42365,14 @@ fewerThan4:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain2694
+	JZ    plain2907
 
-packing2698:
+packing2911:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x03, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge2695
+	JL         edge2908
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x03, SI
@@ -39353,7 +42399,7 @@ packing2698:
 	MOVQ       depth+16(FP), R10
 	PCALIGN    $0x20
 
-repeat2699:
+repeat2912:
 	VMOVUPS      (BX), Y6
 	VMOVUPS      32(BX), Y7
 	PREFETCHT0   127(BX)
@@ -39372,11 +42418,11 @@ repeat2699:
 	ADDQ         R8, R9
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat2699
+	JG           repeat2912
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store2700
+	JZ           store2913
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x03, DI
 	VMOVUPS      (BX)(CX*1), Y6
@@ -39395,7 +42441,7 @@ repeat2699:
 	VADDPD       Y6, Y5, Y5
 	ADDQ         DI, BX
 
-store2700:
+store2913:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -39411,14 +42457,14 @@ store2700:
 	SHLQ    $0x03, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing2698
+	JMP     packing2911
 
-plain2694:
+plain2907:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge2695
+	JL         edge2908
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -39445,7 +42491,7 @@ plain2694:
 	MOVQ       depth+16(FP), R9
 	PCALIGN    $0x20
 
-repeat2701:
+repeat2914:
 	VMOVUPS      (DX), Y6
 	VMOVUPS      32(DX), Y7
 	VBROADCASTSD (R8), Y8
@@ -39460,11 +42506,11 @@ repeat2701:
 	ADDQ         DI, R8
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat2701
+	JG           repeat2914
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store2702
+	JZ           store2915
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x03, SI
 	VMOVUPS      (DX)(CX*1), Y6
@@ -39483,7 +42529,7 @@ repeat2701:
 	VADDPD       Y6, Y5, Y5
 	ADDQ         SI, DX
 
-store2702:
+store2915:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x03, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -39499,20 +42545,20 @@ store2702:
 	SHLQ    $0x03, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain2694
+	JMP     plain2907
 
-edge2695:
+edge2908:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
-	JZ         end2697
+	JZ         end2910
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow2696
+	JLE        narrow2909
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -39538,7 +42584,7 @@ edge2695:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat2703:
+repeat2916:
 	VMOVUPS      (AX), Y7
 	VMASKMOVPS   32(AX), Y0, Y8
 	VBROADCASTSD (DI), Y9
@@ -39553,11 +42599,11 @@ repeat2703:
 	ADDQ         SI, DI
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat2703
+	JG           repeat2916
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2704
+	JZ           store2917
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMOVUPS      (AX)(CX*1), Y7
@@ -39576,115 +42622,115 @@ repeat2703:
 	VADDPD       Y7, Y6, Y6
 	ADDQ         BX, AX
 
-store2704:
+store2917:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2706
+	JZ        skip2919
 	VMOVUPS   Y2, (SI)
-	JMP       stored2705
+	JMP       stored2918
 
-skip2706:
+skip2919:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2707
+	JZ           skip2920
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2707:
+skip2920:
 	TESTL   $0x00000002, BX
-	JZ      skip2708
+	JZ      skip2921
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2708:
+skip2921:
 	TESTL  $0x00000001, BX
-	JZ     skip2709
+	JZ     skip2922
 	VMOVSS X1, (SI)
 
-skip2709:
-stored2705:
+skip2922:
+stored2918:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2711
+	JZ        skip2924
 	VMOVUPS   Y4, (SI)
-	JMP       stored2710
+	JMP       stored2923
 
-skip2711:
+skip2924:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2712
+	JZ           skip2925
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2712:
+skip2925:
 	TESTL   $0x00000002, BX
-	JZ      skip2713
+	JZ      skip2926
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2713:
+skip2926:
 	TESTL  $0x00000001, BX
-	JZ     skip2714
+	JZ     skip2927
 	VMOVSS X1, (SI)
 
-skip2714:
-stored2710:
+skip2927:
+stored2923:
 	ADDQ      AX, DX
 	VMOVUPS   Y5, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip2716
+	JZ        skip2929
 	VMOVUPS   Y6, (CX)
-	JMP       stored2715
+	JMP       stored2928
 
-skip2716:
+skip2929:
 	VMOVUPS      Y6, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip2717
+	JZ           skip2930
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2717:
+skip2930:
 	TESTL   $0x00000002, BX
-	JZ      skip2718
+	JZ      skip2931
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2718:
+skip2931:
 	TESTL  $0x00000001, BX
-	JZ     skip2719
+	JZ     skip2932
 	VMOVSS X0, (CX)
 
-skip2719:
-stored2715:
+skip2932:
+stored2928:
 	ADDQ AX, DX
-	JMP  end2697
+	JMP  end2910
 
-narrow2696:
-	JL       masked2720
+narrow2909:
+	JL       masked2933
 	VPCMPEQD Y0, Y0, Y0
 
-masked2720:
+masked2933:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -39707,7 +42753,7 @@ masked2720:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat2721:
+repeat2934:
 	VMASKMOVPS   (AX), Y0, Y4
 	VBROADCASTSD (DI), Y5
 	VFMADD231PD  Y4, Y5, Y1
@@ -39718,11 +42764,11 @@ repeat2721:
 	ADDQ         SI, DI
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat2721
+	JG           repeat2934
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2722
+	JZ           store2935
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y4
@@ -39735,107 +42781,107 @@ repeat2721:
 	VADDPD       Y4, Y3, Y3
 	ADDQ         BX, AX
 
-store2722:
+store2935:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2724
+	JZ        skip2937
 	VMOVUPS   Y1, (SI)
-	JMP       stored2723
+	JMP       stored2936
 
-skip2724:
+skip2937:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2725
+	JZ           skip2938
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2725:
+skip2938:
 	TESTL   $0x00000002, BX
-	JZ      skip2726
+	JZ      skip2939
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2726:
+skip2939:
 	TESTL  $0x00000001, BX
-	JZ     skip2727
+	JZ     skip2940
 	VMOVSS X1, (SI)
 
-skip2727:
-stored2723:
+skip2940:
+stored2936:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2729
+	JZ        skip2942
 	VMOVUPS   Y2, (SI)
-	JMP       stored2728
+	JMP       stored2941
 
-skip2729:
+skip2942:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2730
+	JZ           skip2943
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2730:
+skip2943:
 	TESTL   $0x00000002, BX
-	JZ      skip2731
+	JZ      skip2944
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2731:
+skip2944:
 	TESTL  $0x00000001, BX
-	JZ     skip2732
+	JZ     skip2945
 	VMOVSS X1, (SI)
 
-skip2732:
-stored2728:
+skip2945:
+stored2941:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip2734
+	JZ        skip2947
 	VMOVUPS   Y3, (CX)
-	JMP       stored2733
+	JMP       stored2946
 
-skip2734:
+skip2947:
 	VMOVUPS      Y3, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip2735
+	JZ           skip2948
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2735:
+skip2948:
 	TESTL   $0x00000002, BX
-	JZ      skip2736
+	JZ      skip2949
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2736:
+skip2949:
 	TESTL  $0x00000001, BX
-	JZ     skip2737
+	JZ     skip2950
 	VMOVSS X0, (CX)
 
-skip2737:
-stored2733:
+skip2950:
+stored2946:
 	ADDQ AX, DX
 
-end2697:
+end2910:
 	VZEROUPPER
 	RET
 
@@ -39846,14 +42892,14 @@ fewerThan3:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain2738
+	JZ    plain2951
 
-packing2742:
+packing2955:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x03, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge2739
+	JL         edge2952
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x03, SI
@@ -39876,7 +42922,7 @@ packing2742:
 	MOVQ       depth+16(FP), R10
 	PCALIGN    $0x20
 
-repeat2743:
+repeat2956:
 	VMOVUPS      (BX), Y4
 	VMOVUPS      32(BX), Y5
 	PREFETCHT0   127(BX)
@@ -39892,11 +42938,11 @@ repeat2743:
 	ADDQ         R8, R9
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat2743
+	JG           repeat2956
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store2744
+	JZ           store2957
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x03, DI
 	VMOVUPS      (BX)(CX*1), Y4
@@ -39910,7 +42956,7 @@ repeat2743:
 	VADDPD       Y4, Y3, Y3
 	ADDQ         DI, BX
 
-store2744:
+store2957:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -39923,14 +42969,14 @@ store2744:
 	SHLQ    $0x03, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing2742
+	JMP     packing2955
 
-plain2738:
+plain2951:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge2739
+	JL         edge2952
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -39953,7 +42999,7 @@ plain2738:
 	MOVQ       depth+16(FP), R9
 	PCALIGN    $0x20
 
-repeat2745:
+repeat2958:
 	VMOVUPS      (DX), Y4
 	VMOVUPS      32(DX), Y5
 	VBROADCASTSD (R8), Y6
@@ -39965,11 +43011,11 @@ repeat2745:
 	ADDQ         DI, R8
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat2745
+	JG           repeat2958
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store2746
+	JZ           store2959
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x03, SI
 	VMOVUPS      (DX)(CX*1), Y4
@@ -39983,7 +43029,7 @@ repeat2745:
 	VADDPD       Y4, Y3, Y3
 	ADDQ         SI, DX
 
-store2746:
+store2959:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x03, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -39996,20 +43042,20 @@ store2746:
 	SHLQ    $0x03, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain2738
+	JMP     plain2951
 
-edge2739:
+edge2952:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
-	JZ         end2741
+	JZ         end2954
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow2740
+	JLE        narrow2953
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -40031,7 +43077,7 @@ edge2739:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat2747:
+repeat2960:
 	VMOVUPS      (AX), Y5
 	VMASKMOVPS   32(AX), Y0, Y6
 	VBROADCASTSD (DI), Y7
@@ -40043,11 +43089,11 @@ repeat2747:
 	ADDQ         SI, DI
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat2747
+	JG           repeat2960
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2748
+	JZ           store2961
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMOVUPS      (AX)(CX*1), Y5
@@ -40061,82 +43107,82 @@ repeat2747:
 	VADDPD       Y5, Y4, Y4
 	ADDQ         BX, AX
 
-store2748:
+store2961:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2750
+	JZ        skip2963
 	VMOVUPS   Y2, (SI)
-	JMP       stored2749
+	JMP       stored2962
 
-skip2750:
+skip2963:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2751
+	JZ           skip2964
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2751:
+skip2964:
 	TESTL   $0x00000002, BX
-	JZ      skip2752
+	JZ      skip2965
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2752:
+skip2965:
 	TESTL  $0x00000001, BX
-	JZ     skip2753
+	JZ     skip2966
 	VMOVSS X1, (SI)
 
-skip2753:
-stored2749:
+skip2966:
+stored2962:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip2755
+	JZ        skip2968
 	VMOVUPS   Y4, (CX)
-	JMP       stored2754
+	JMP       stored2967
 
-skip2755:
+skip2968:
 	VMOVUPS      Y4, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip2756
+	JZ           skip2969
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2756:
+skip2969:
 	TESTL   $0x00000002, BX
-	JZ      skip2757
+	JZ      skip2970
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2757:
+skip2970:
 	TESTL  $0x00000001, BX
-	JZ     skip2758
+	JZ     skip2971
 	VMOVSS X0, (CX)
 
-skip2758:
-stored2754:
+skip2971:
+stored2967:
 	ADDQ AX, DX
-	JMP  end2741
+	JMP  end2954
 
-narrow2740:
-	JL       masked2759
+narrow2953:
+	JL       masked2972
 	VPCMPEQD Y0, Y0, Y0
 
-masked2759:
+masked2972:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -40156,7 +43202,7 @@ masked2759:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat2760:
+repeat2973:
 	VMASKMOVPS   (AX), Y0, Y3
 	VBROADCASTSD (DI), Y4
 	VFMADD231PD  Y3, Y4, Y1
@@ -40165,11 +43211,11 @@ repeat2760:
 	ADDQ         SI, DI
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat2760
+	JG           repeat2973
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2761
+	JZ           store2974
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y3
@@ -40179,75 +43225,75 @@ repeat2760:
 	VADDPD       Y3, Y2, Y2
 	ADDQ         BX, AX
 
-store2761:
+store2974:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2763
+	JZ        skip2976
 	VMOVUPS   Y1, (SI)
-	JMP       stored2762
+	JMP       stored2975
 
-skip2763:
+skip2976:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2764
+	JZ           skip2977
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2764:
+skip2977:
 	TESTL   $0x00000002, BX
-	JZ      skip2765
+	JZ      skip2978
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2765:
+skip2978:
 	TESTL  $0x00000001, BX
-	JZ     skip2766
+	JZ     skip2979
 	VMOVSS X1, (SI)
 
-skip2766:
-stored2762:
+skip2979:
+stored2975:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip2768
+	JZ        skip2981
 	VMOVUPS   Y2, (CX)
-	JMP       stored2767
+	JMP       stored2980
 
-skip2768:
+skip2981:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip2769
+	JZ           skip2982
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2769:
+skip2982:
 	TESTL   $0x00000002, BX
-	JZ      skip2770
+	JZ      skip2983
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2770:
+skip2983:
 	TESTL  $0x00000001, BX
-	JZ     skip2771
+	JZ     skip2984
 	VMOVSS X0, (CX)
 
-skip2771:
-stored2767:
+skip2984:
+stored2980:
 	ADDQ AX, DX
 
-end2741:
+end2954:
 	VZEROUPPER
 	RET
 
@@ -40256,14 +43302,14 @@ fewerThan2:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain2772
+	JZ    plain2985
 
-packing2776:
+packing2989:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x03, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge2773
+	JL         edge2986
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x03, SI
@@ -40282,7 +43328,7 @@ packing2776:
 	MOVQ       depth+16(FP), R9
 	PCALIGN    $0x20
 
-repeat2777:
+repeat2990:
 	VMOVUPS      (BX), Y2
 	VMOVUPS      32(BX), Y3
 	PREFETCHT0   127(BX)
@@ -40295,11 +43341,11 @@ repeat2777:
 	ADDQ         DI, R8
 	ADDQ         SI, BX
 	SUBQ         $0x01, R9
-	JG           repeat2777
+	JG           repeat2990
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store2778
+	JZ           store2991
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x03, DI
 	VMOVUPS      (BX)(CX*1), Y2
@@ -40308,7 +43354,7 @@ repeat2777:
 	VADDPD       Y2, Y1, Y1
 	ADDQ         DI, BX
 
-store2778:
+store2991:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -40318,14 +43364,14 @@ store2778:
 	SHLQ    $0x03, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing2776
+	JMP     packing2989
 
-plain2772:
+plain2985:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge2773
+	JL         edge2986
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -40344,7 +43390,7 @@ plain2772:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat2779:
+repeat2992:
 	VMOVUPS      (DX), Y2
 	VMOVUPS      32(DX), Y3
 	VBROADCASTSD (DI), Y4
@@ -40353,11 +43399,11 @@ repeat2779:
 	ADDQ         SI, DI
 	ADDQ         BX, DX
 	SUBQ         $0x01, R8
-	JG           repeat2779
+	JG           repeat2992
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store2780
+	JZ           store2993
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x03, SI
 	VMOVUPS      (DX)(CX*1), Y2
@@ -40366,7 +43412,7 @@ repeat2779:
 	VADDPD       Y2, Y1, Y1
 	ADDQ         SI, DX
 
-store2780:
+store2993:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x03, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -40376,20 +43422,20 @@ store2780:
 	SHLQ    $0x03, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain2772
+	JMP     plain2985
 
-edge2773:
+edge2986:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
-	JZ         end2775
+	JZ         end2988
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow2774
+	JLE        narrow2987
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -40407,7 +43453,7 @@ edge2773:
 	MOVQ       depth+16(FP), DI
 	PCALIGN    $0x20
 
-repeat2781:
+repeat2994:
 	VMOVUPS      (AX), Y3
 	VMASKMOVPS   32(AX), Y0, Y4
 	VBROADCASTSD (SI), Y5
@@ -40416,11 +43462,11 @@ repeat2781:
 	ADDQ         BX, SI
 	ADDQ         DX, AX
 	SUBQ         $0x01, DI
-	JG           repeat2781
+	JG           repeat2994
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2782
+	JZ           store2995
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMOVUPS      (AX)(CX*1), Y3
@@ -40429,49 +43475,49 @@ repeat2781:
 	VADDPD       Y3, Y2, Y2
 	ADDQ         BX, AX
 
-store2782:
+store2995:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip2784
+	JZ        skip2997
 	VMOVUPS   Y2, (CX)
-	JMP       stored2783
+	JMP       stored2996
 
-skip2784:
+skip2997:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip2785
+	JZ           skip2998
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2785:
+skip2998:
 	TESTL   $0x00000002, BX
-	JZ      skip2786
+	JZ      skip2999
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2786:
+skip2999:
 	TESTL  $0x00000001, BX
-	JZ     skip2787
+	JZ     skip3000
 	VMOVSS X0, (CX)
 
-skip2787:
-stored2783:
+skip3000:
+stored2996:
 	ADDQ AX, DX
-	JMP  end2775
+	JMP  end2988
 
-narrow2774:
-	JL       masked2788
+narrow2987:
+	JL       masked3001
 	VPCMPEQD Y0, Y0, Y0
 
-masked2788:
+masked3001:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -40488,61 +43534,61 @@ masked2788:
 	MOVQ       depth+16(FP), DI
 	PCALIGN    $0x20
 
-repeat2789:
+repeat3002:
 	VMASKMOVPS   (AX), Y0, Y2
 	VBROADCASTSD (SI), Y3
 	VFMADD231PD  Y2, Y3, Y1
 	ADDQ         BX, SI
 	ADDQ         DX, AX
 	SUBQ         $0x01, DI
-	JG           repeat2789
+	JG           repeat3002
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2790
+	JZ           store3003
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y2
 	VADDPD       Y2, Y1, Y1
 	ADDQ         BX, AX
 
-store2790:
+store3003:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip2792
+	JZ        skip3005
 	VMOVUPS   Y1, (CX)
-	JMP       stored2791
+	JMP       stored3004
 
-skip2792:
+skip3005:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip2793
+	JZ           skip3006
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2793:
+skip3006:
 	TESTL   $0x00000002, BX
-	JZ      skip2794
+	JZ      skip3007
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2794:
+skip3007:
 	TESTL  $0x00000001, BX
-	JZ     skip2795
+	JZ     skip3008
 	VMOVSS X0, (CX)
 
-skip2795:
-stored2791:
+skip3008:
+stored3004:
 	ADDQ AX, DX
 
-end2775:
+end2988:
 	VZEROUPPER
 	RET
 
@@ -40556,14 +43602,14 @@ TEXT ·negatedStrip64(SB), NOSPLIT, $0-112
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain2796
+	JZ    plain3009
 
-packing2800:
+packing3013:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x03, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge2797
+	JL         edge3010
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x03, SI
@@ -40604,7 +43650,7 @@ packing2800:
 	ADDQ       DI, R11
 	PCALIGN    $0x20
 
-repeat2801:
+repeat3014:
 	VMOVUPS      (BX), Y12
 	VMOVUPS      32(BX), Y13
 	PREFETCHT0   127(BX)
@@ -40633,11 +43679,11 @@ repeat2801:
 	ADDQ         R8, R11
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat2801
+	JG           repeat3014
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store2802
+	JZ           store3015
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x03, DI
 	VMOVUPS      (BX)(CX*1), Y12
@@ -40671,7 +43717,7 @@ repeat2801:
 	VADDPD       Y12, Y11, Y11
 	ADDQ         DI, BX
 
-store2802:
+store3015:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -40696,14 +43742,14 @@ store2802:
 	SHLQ    $0x03, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing2800
+	JMP     packing3013
 
-plain2796:
+plain3009:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge2797
+	JL         edge3010
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -40744,7 +43790,7 @@ plain2796:
 	ADDQ       SI, R10
 	PCALIGN    $0x20
 
-repeat2803:
+repeat3016:
 	VMOVUPS      (DX), Y12
 	VMOVUPS      32(DX), Y13
 	VBROADCASTSD (R8), Y14
@@ -40769,11 +43815,11 @@ repeat2803:
 	ADDQ         DI, R10
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat2803
+	JG           repeat3016
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store2804
+	JZ           store3017
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x03, SI
 	VMOVUPS      (DX)(CX*1), Y12
@@ -40807,7 +43853,7 @@ repeat2803:
 	VADDPD       Y12, Y11, Y11
 	ADDQ         SI, DX
 
-store2804:
+store3017:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x03, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -40832,20 +43878,20 @@ store2804:
 	SHLQ    $0x03, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain2796
+	JMP     plain3009
 
-edge2797:
+edge3010:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
-	JZ         end2799
+	JZ         end3012
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow2798
+	JLE        narrow3011
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -40885,7 +43931,7 @@ edge2797:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat2805:
+repeat3018:
 	VMOVUPS      (AX), Y13
 	VMASKMOVPS   32(AX), Y0, Y14
 	VBROADCASTSD (DI), Y15
@@ -40910,11 +43956,11 @@ repeat2805:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat2805
+	JG           repeat3018
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2806
+	JZ           store3019
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMOVUPS      (AX)(CX*1), Y13
@@ -40948,214 +43994,214 @@ repeat2805:
 	VADDPD       Y13, Y12, Y12
 	ADDQ         BX, AX
 
-store2806:
+store3019:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2808
+	JZ        skip3021
 	VMOVUPS   Y2, (SI)
-	JMP       stored2807
+	JMP       stored3020
 
-skip2808:
+skip3021:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2809
+	JZ           skip3022
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2809:
+skip3022:
 	TESTL   $0x00000002, BX
-	JZ      skip2810
+	JZ      skip3023
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2810:
+skip3023:
 	TESTL  $0x00000001, BX
-	JZ     skip2811
+	JZ     skip3024
 	VMOVSS X1, (SI)
 
-skip2811:
-stored2807:
+skip3024:
+stored3020:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2813
+	JZ        skip3026
 	VMOVUPS   Y4, (SI)
-	JMP       stored2812
+	JMP       stored3025
 
-skip2813:
+skip3026:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2814
+	JZ           skip3027
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2814:
+skip3027:
 	TESTL   $0x00000002, BX
-	JZ      skip2815
+	JZ      skip3028
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2815:
+skip3028:
 	TESTL  $0x00000001, BX
-	JZ     skip2816
+	JZ     skip3029
 	VMOVSS X1, (SI)
 
-skip2816:
-stored2812:
+skip3029:
+stored3025:
 	ADDQ      AX, DX
 	VMOVUPS   Y5, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2818
+	JZ        skip3031
 	VMOVUPS   Y6, (SI)
-	JMP       stored2817
+	JMP       stored3030
 
-skip2818:
+skip3031:
 	VMOVUPS      Y6, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2819
+	JZ           skip3032
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2819:
+skip3032:
 	TESTL   $0x00000002, BX
-	JZ      skip2820
+	JZ      skip3033
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2820:
+skip3033:
 	TESTL  $0x00000001, BX
-	JZ     skip2821
+	JZ     skip3034
 	VMOVSS X1, (SI)
 
-skip2821:
-stored2817:
+skip3034:
+stored3030:
 	ADDQ      AX, DX
 	VMOVUPS   Y7, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2823
+	JZ        skip3036
 	VMOVUPS   Y8, (SI)
-	JMP       stored2822
+	JMP       stored3035
 
-skip2823:
+skip3036:
 	VMOVUPS      Y8, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2824
+	JZ           skip3037
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2824:
+skip3037:
 	TESTL   $0x00000002, BX
-	JZ      skip2825
+	JZ      skip3038
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2825:
+skip3038:
 	TESTL  $0x00000001, BX
-	JZ     skip2826
+	JZ     skip3039
 	VMOVSS X1, (SI)
 
-skip2826:
-stored2822:
+skip3039:
+stored3035:
 	ADDQ      AX, DX
 	VMOVUPS   Y9, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2828
+	JZ        skip3041
 	VMOVUPS   Y10, (SI)
-	JMP       stored2827
+	JMP       stored3040
 
-skip2828:
+skip3041:
 	VMOVUPS      Y10, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2829
+	JZ           skip3042
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2829:
+skip3042:
 	TESTL   $0x00000002, BX
-	JZ      skip2830
+	JZ      skip3043
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2830:
+skip3043:
 	TESTL  $0x00000001, BX
-	JZ     skip2831
+	JZ     skip3044
 	VMOVSS X1, (SI)
 
-skip2831:
-stored2827:
+skip3044:
+stored3040:
 	ADDQ      AX, DX
 	VMOVUPS   Y11, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip2833
+	JZ        skip3046
 	VMOVUPS   Y12, (CX)
-	JMP       stored2832
+	JMP       stored3045
 
-skip2833:
+skip3046:
 	VMOVUPS      Y12, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip2834
+	JZ           skip3047
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2834:
+skip3047:
 	TESTL   $0x00000002, BX
-	JZ      skip2835
+	JZ      skip3048
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2835:
+skip3048:
 	TESTL  $0x00000001, BX
-	JZ     skip2836
+	JZ     skip3049
 	VMOVSS X0, (CX)
 
-skip2836:
-stored2832:
+skip3049:
+stored3045:
 	ADDQ AX, DX
-	JMP  end2799
+	JMP  end3012
 
-narrow2798:
-	JL       masked2837
+narrow3011:
+	JL       masked3050
 	VPCMPEQD Y0, Y0, Y0
 
-masked2837:
+masked3050:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -41189,7 +44235,7 @@ masked2837:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat2838:
+repeat3051:
 	VMASKMOVPS   (AX), Y0, Y7
 	VBROADCASTSD (DI), Y8
 	VFNMADD231PD Y7, Y8, Y1
@@ -41207,11 +44253,11 @@ repeat2838:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat2838
+	JG           repeat3051
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2839
+	JZ           store3052
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y7
@@ -41233,203 +44279,203 @@ repeat2838:
 	VADDPD       Y7, Y6, Y6
 	ADDQ         BX, AX
 
-store2839:
+store3052:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2841
+	JZ        skip3054
 	VMOVUPS   Y1, (SI)
-	JMP       stored2840
+	JMP       stored3053
 
-skip2841:
+skip3054:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2842
+	JZ           skip3055
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2842:
+skip3055:
 	TESTL   $0x00000002, BX
-	JZ      skip2843
+	JZ      skip3056
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2843:
+skip3056:
 	TESTL  $0x00000001, BX
-	JZ     skip2844
+	JZ     skip3057
 	VMOVSS X1, (SI)
 
-skip2844:
-stored2840:
+skip3057:
+stored3053:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2846
+	JZ        skip3059
 	VMOVUPS   Y2, (SI)
-	JMP       stored2845
+	JMP       stored3058
 
-skip2846:
+skip3059:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2847
+	JZ           skip3060
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2847:
+skip3060:
 	TESTL   $0x00000002, BX
-	JZ      skip2848
+	JZ      skip3061
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2848:
+skip3061:
 	TESTL  $0x00000001, BX
-	JZ     skip2849
+	JZ     skip3062
 	VMOVSS X1, (SI)
 
-skip2849:
-stored2845:
+skip3062:
+stored3058:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2851
+	JZ        skip3064
 	VMOVUPS   Y3, (SI)
-	JMP       stored2850
+	JMP       stored3063
 
-skip2851:
+skip3064:
 	VMOVUPS      Y3, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2852
+	JZ           skip3065
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2852:
+skip3065:
 	TESTL   $0x00000002, BX
-	JZ      skip2853
+	JZ      skip3066
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2853:
+skip3066:
 	TESTL  $0x00000001, BX
-	JZ     skip2854
+	JZ     skip3067
 	VMOVSS X1, (SI)
 
-skip2854:
-stored2850:
+skip3067:
+stored3063:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2856
+	JZ        skip3069
 	VMOVUPS   Y4, (SI)
-	JMP       stored2855
+	JMP       stored3068
 
-skip2856:
+skip3069:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2857
+	JZ           skip3070
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2857:
+skip3070:
 	TESTL   $0x00000002, BX
-	JZ      skip2858
+	JZ      skip3071
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2858:
+skip3071:
 	TESTL  $0x00000001, BX
-	JZ     skip2859
+	JZ     skip3072
 	VMOVSS X1, (SI)
 
-skip2859:
-stored2855:
+skip3072:
+stored3068:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2861
+	JZ        skip3074
 	VMOVUPS   Y5, (SI)
-	JMP       stored2860
+	JMP       stored3073
 
-skip2861:
+skip3074:
 	VMOVUPS      Y5, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2862
+	JZ           skip3075
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2862:
+skip3075:
 	TESTL   $0x00000002, BX
-	JZ      skip2863
+	JZ      skip3076
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2863:
+skip3076:
 	TESTL  $0x00000001, BX
-	JZ     skip2864
+	JZ     skip3077
 	VMOVSS X1, (SI)
 
-skip2864:
-stored2860:
+skip3077:
+stored3073:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip2866
+	JZ        skip3079
 	VMOVUPS   Y6, (CX)
-	JMP       stored2865
+	JMP       stored3078
 
-skip2866:
+skip3079:
 	VMOVUPS      Y6, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip2867
+	JZ           skip3080
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2867:
+skip3080:
 	TESTL   $0x00000002, BX
-	JZ      skip2868
+	JZ      skip3081
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2868:
+skip3081:
 	TESTL  $0x00000001, BX
-	JZ     skip2869
+	JZ     skip3082
 	VMOVSS X0, (CX)
 
-skip2869:
-stored2865:
+skip3082:
+stored3078:
 	ADDQ AX, DX
 
-end2799:
+end3012:
 	VZEROUPPER
 	RET
 
@@ -41440,14 +44486,14 @@ fewerThan6:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain2870
+	JZ    plain3083
 
-packing2874:
+packing3087:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x03, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge2871
+	JL         edge3084
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x03, SI
@@ -41484,7 +44530,7 @@ packing2874:
 	ADDQ       DI, R11
 	PCALIGN    $0x20
 
-repeat2875:
+repeat3088:
 	VMOVUPS      (BX), Y10
 	VMOVUPS      32(BX), Y11
 	PREFETCHT0   127(BX)
@@ -41510,11 +44556,11 @@ repeat2875:
 	ADDQ         R8, R11
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat2875
+	JG           repeat3088
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store2876
+	JZ           store3089
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x03, DI
 	VMOVUPS      (BX)(CX*1), Y10
@@ -41543,7 +44589,7 @@ repeat2875:
 	VADDPD       Y10, Y9, Y9
 	ADDQ         DI, BX
 
-store2876:
+store3089:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -41565,14 +44611,14 @@ store2876:
 	SHLQ    $0x03, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing2874
+	JMP     packing3087
 
-plain2870:
+plain3083:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge2871
+	JL         edge3084
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -41609,7 +44655,7 @@ plain2870:
 	ADDQ       SI, R10
 	PCALIGN    $0x20
 
-repeat2877:
+repeat3090:
 	VMOVUPS      (DX), Y10
 	VMOVUPS      32(DX), Y11
 	VBROADCASTSD (R8), Y12
@@ -41631,11 +44677,11 @@ repeat2877:
 	ADDQ         DI, R10
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat2877
+	JG           repeat3090
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store2878
+	JZ           store3091
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x03, SI
 	VMOVUPS      (DX)(CX*1), Y10
@@ -41664,7 +44710,7 @@ repeat2877:
 	VADDPD       Y10, Y9, Y9
 	ADDQ         SI, DX
 
-store2878:
+store3091:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x03, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -41686,20 +44732,20 @@ store2878:
 	SHLQ    $0x03, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain2870
+	JMP     plain3083
 
-edge2871:
+edge3084:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
-	JZ         end2873
+	JZ         end3086
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow2872
+	JLE        narrow3085
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -41735,7 +44781,7 @@ edge2871:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat2879:
+repeat3092:
 	VMOVUPS      (AX), Y11
 	VMASKMOVPS   32(AX), Y0, Y12
 	VBROADCASTSD (DI), Y13
@@ -41757,11 +44803,11 @@ repeat2879:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat2879
+	JG           repeat3092
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2880
+	JZ           store3093
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMOVUPS      (AX)(CX*1), Y11
@@ -41790,181 +44836,181 @@ repeat2879:
 	VADDPD       Y11, Y10, Y10
 	ADDQ         BX, AX
 
-store2880:
+store3093:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2882
+	JZ        skip3095
 	VMOVUPS   Y2, (SI)
-	JMP       stored2881
+	JMP       stored3094
 
-skip2882:
+skip3095:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2883
+	JZ           skip3096
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2883:
+skip3096:
 	TESTL   $0x00000002, BX
-	JZ      skip2884
+	JZ      skip3097
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2884:
+skip3097:
 	TESTL  $0x00000001, BX
-	JZ     skip2885
+	JZ     skip3098
 	VMOVSS X1, (SI)
 
-skip2885:
-stored2881:
+skip3098:
+stored3094:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2887
+	JZ        skip3100
 	VMOVUPS   Y4, (SI)
-	JMP       stored2886
+	JMP       stored3099
 
-skip2887:
+skip3100:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2888
+	JZ           skip3101
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2888:
+skip3101:
 	TESTL   $0x00000002, BX
-	JZ      skip2889
+	JZ      skip3102
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2889:
+skip3102:
 	TESTL  $0x00000001, BX
-	JZ     skip2890
+	JZ     skip3103
 	VMOVSS X1, (SI)
 
-skip2890:
-stored2886:
+skip3103:
+stored3099:
 	ADDQ      AX, DX
 	VMOVUPS   Y5, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2892
+	JZ        skip3105
 	VMOVUPS   Y6, (SI)
-	JMP       stored2891
+	JMP       stored3104
 
-skip2892:
+skip3105:
 	VMOVUPS      Y6, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2893
+	JZ           skip3106
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2893:
+skip3106:
 	TESTL   $0x00000002, BX
-	JZ      skip2894
+	JZ      skip3107
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2894:
+skip3107:
 	TESTL  $0x00000001, BX
-	JZ     skip2895
+	JZ     skip3108
 	VMOVSS X1, (SI)
 
-skip2895:
-stored2891:
+skip3108:
+stored3104:
 	ADDQ      AX, DX
 	VMOVUPS   Y7, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2897
+	JZ        skip3110
 	VMOVUPS   Y8, (SI)
-	JMP       stored2896
+	JMP       stored3109
 
-skip2897:
+skip3110:
 	VMOVUPS      Y8, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2898
+	JZ           skip3111
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2898:
+skip3111:
 	TESTL   $0x00000002, BX
-	JZ      skip2899
+	JZ      skip3112
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2899:
+skip3112:
 	TESTL  $0x00000001, BX
-	JZ     skip2900
+	JZ     skip3113
 	VMOVSS X1, (SI)
 
-skip2900:
-stored2896:
+skip3113:
+stored3109:
 	ADDQ      AX, DX
 	VMOVUPS   Y9, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip2902
+	JZ        skip3115
 	VMOVUPS   Y10, (CX)
-	JMP       stored2901
+	JMP       stored3114
 
-skip2902:
+skip3115:
 	VMOVUPS      Y10, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip2903
+	JZ           skip3116
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2903:
+skip3116:
 	TESTL   $0x00000002, BX
-	JZ      skip2904
+	JZ      skip3117
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2904:
+skip3117:
 	TESTL  $0x00000001, BX
-	JZ     skip2905
+	JZ     skip3118
 	VMOVSS X0, (CX)
 
-skip2905:
-stored2901:
+skip3118:
+stored3114:
 	ADDQ AX, DX
-	JMP  end2873
+	JMP  end3086
 
-narrow2872:
-	JL       masked2906
+narrow3085:
+	JL       masked3119
 	VPCMPEQD Y0, Y0, Y0
 
-masked2906:
+masked3119:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -41995,7 +45041,7 @@ masked2906:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat2907:
+repeat3120:
 	VMASKMOVPS   (AX), Y0, Y6
 	VBROADCASTSD (DI), Y7
 	VFNMADD231PD Y6, Y7, Y1
@@ -42011,11 +45057,11 @@ repeat2907:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat2907
+	JG           repeat3120
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2908
+	JZ           store3121
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y6
@@ -42034,171 +45080,171 @@ repeat2907:
 	VADDPD       Y6, Y5, Y5
 	ADDQ         BX, AX
 
-store2908:
+store3121:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2910
+	JZ        skip3123
 	VMOVUPS   Y1, (SI)
-	JMP       stored2909
+	JMP       stored3122
 
-skip2910:
+skip3123:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2911
+	JZ           skip3124
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2911:
+skip3124:
 	TESTL   $0x00000002, BX
-	JZ      skip2912
+	JZ      skip3125
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2912:
+skip3125:
 	TESTL  $0x00000001, BX
-	JZ     skip2913
+	JZ     skip3126
 	VMOVSS X1, (SI)
 
-skip2913:
-stored2909:
+skip3126:
+stored3122:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2915
+	JZ        skip3128
 	VMOVUPS   Y2, (SI)
-	JMP       stored2914
+	JMP       stored3127
 
-skip2915:
+skip3128:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2916
+	JZ           skip3129
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2916:
+skip3129:
 	TESTL   $0x00000002, BX
-	JZ      skip2917
+	JZ      skip3130
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2917:
+skip3130:
 	TESTL  $0x00000001, BX
-	JZ     skip2918
+	JZ     skip3131
 	VMOVSS X1, (SI)
 
-skip2918:
-stored2914:
+skip3131:
+stored3127:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2920
+	JZ        skip3133
 	VMOVUPS   Y3, (SI)
-	JMP       stored2919
+	JMP       stored3132
 
-skip2920:
+skip3133:
 	VMOVUPS      Y3, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2921
+	JZ           skip3134
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2921:
+skip3134:
 	TESTL   $0x00000002, BX
-	JZ      skip2922
+	JZ      skip3135
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2922:
+skip3135:
 	TESTL  $0x00000001, BX
-	JZ     skip2923
+	JZ     skip3136
 	VMOVSS X1, (SI)
 
-skip2923:
-stored2919:
+skip3136:
+stored3132:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2925
+	JZ        skip3138
 	VMOVUPS   Y4, (SI)
-	JMP       stored2924
+	JMP       stored3137
 
-skip2925:
+skip3138:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2926
+	JZ           skip3139
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2926:
+skip3139:
 	TESTL   $0x00000002, BX
-	JZ      skip2927
+	JZ      skip3140
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2927:
+skip3140:
 	TESTL  $0x00000001, BX
-	JZ     skip2928
+	JZ     skip3141
 	VMOVSS X1, (SI)
 
-skip2928:
-stored2924:
+skip3141:
+stored3137:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip2930
+	JZ        skip3143
 	VMOVUPS   Y5, (CX)
-	JMP       stored2929
+	JMP       stored3142
 
-skip2930:
+skip3143:
 	VMOVUPS      Y5, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip2931
+	JZ           skip3144
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2931:
+skip3144:
 	TESTL   $0x00000002, BX
-	JZ      skip2932
+	JZ      skip3145
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2932:
+skip3145:
 	TESTL  $0x00000001, BX
-	JZ     skip2933
+	JZ     skip3146
 	VMOVSS X0, (CX)
 
-skip2933:
-stored2929:
+skip3146:
+stored3142:
 	ADDQ AX, DX
 
-end2873:
+end3086:
 	VZEROUPPER
 	RET
 
@@ -42209,14 +45255,14 @@ fewerThan5:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain2934
+	JZ    plain3147
 
-packing2938:
+packing3151:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x03, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge2935
+	JL         edge3148
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x03, SI
@@ -42249,7 +45295,7 @@ packing2938:
 	ADDQ       DI, R11
 	PCALIGN    $0x20
 
-repeat2939:
+repeat3152:
 	VMOVUPS      (BX), Y8
 	VMOVUPS      32(BX), Y9
 	PREFETCHT0   127(BX)
@@ -42272,11 +45318,11 @@ repeat2939:
 	ADDQ         R8, R11
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat2939
+	JG           repeat3152
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store2940
+	JZ           store3153
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x03, DI
 	VMOVUPS      (BX)(CX*1), Y8
@@ -42300,7 +45346,7 @@ repeat2939:
 	VADDPD       Y8, Y7, Y7
 	ADDQ         DI, BX
 
-store2940:
+store3153:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -42319,14 +45365,14 @@ store2940:
 	SHLQ    $0x03, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing2938
+	JMP     packing3151
 
-plain2934:
+plain3147:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge2935
+	JL         edge3148
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -42359,7 +45405,7 @@ plain2934:
 	ADDQ       SI, R10
 	PCALIGN    $0x20
 
-repeat2941:
+repeat3154:
 	VMOVUPS      (DX), Y8
 	VMOVUPS      32(DX), Y9
 	VBROADCASTSD (R8), Y10
@@ -42378,11 +45424,11 @@ repeat2941:
 	ADDQ         DI, R10
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat2941
+	JG           repeat3154
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store2942
+	JZ           store3155
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x03, SI
 	VMOVUPS      (DX)(CX*1), Y8
@@ -42406,7 +45452,7 @@ repeat2941:
 	VADDPD       Y8, Y7, Y7
 	ADDQ         SI, DX
 
-store2942:
+store3155:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x03, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -42425,20 +45471,20 @@ store2942:
 	SHLQ    $0x03, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain2934
+	JMP     plain3147
 
-edge2935:
+edge3148:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
-	JZ         end2937
+	JZ         end3150
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow2936
+	JLE        narrow3149
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -42470,7 +45516,7 @@ edge2935:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat2943:
+repeat3156:
 	VMOVUPS      (AX), Y9
 	VMASKMOVPS   32(AX), Y0, Y10
 	VBROADCASTSD (DI), Y11
@@ -42489,11 +45535,11 @@ repeat2943:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat2943
+	JG           repeat3156
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2944
+	JZ           store3157
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMOVUPS      (AX)(CX*1), Y9
@@ -42517,148 +45563,148 @@ repeat2943:
 	VADDPD       Y9, Y8, Y8
 	ADDQ         BX, AX
 
-store2944:
+store3157:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2946
+	JZ        skip3159
 	VMOVUPS   Y2, (SI)
-	JMP       stored2945
+	JMP       stored3158
 
-skip2946:
+skip3159:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2947
+	JZ           skip3160
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2947:
+skip3160:
 	TESTL   $0x00000002, BX
-	JZ      skip2948
+	JZ      skip3161
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2948:
+skip3161:
 	TESTL  $0x00000001, BX
-	JZ     skip2949
+	JZ     skip3162
 	VMOVSS X1, (SI)
 
-skip2949:
-stored2945:
+skip3162:
+stored3158:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2951
+	JZ        skip3164
 	VMOVUPS   Y4, (SI)
-	JMP       stored2950
+	JMP       stored3163
 
-skip2951:
+skip3164:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2952
+	JZ           skip3165
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2952:
+skip3165:
 	TESTL   $0x00000002, BX
-	JZ      skip2953
+	JZ      skip3166
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2953:
+skip3166:
 	TESTL  $0x00000001, BX
-	JZ     skip2954
+	JZ     skip3167
 	VMOVSS X1, (SI)
 
-skip2954:
-stored2950:
+skip3167:
+stored3163:
 	ADDQ      AX, DX
 	VMOVUPS   Y5, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2956
+	JZ        skip3169
 	VMOVUPS   Y6, (SI)
-	JMP       stored2955
+	JMP       stored3168
 
-skip2956:
+skip3169:
 	VMOVUPS      Y6, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2957
+	JZ           skip3170
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2957:
+skip3170:
 	TESTL   $0x00000002, BX
-	JZ      skip2958
+	JZ      skip3171
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2958:
+skip3171:
 	TESTL  $0x00000001, BX
-	JZ     skip2959
+	JZ     skip3172
 	VMOVSS X1, (SI)
 
-skip2959:
-stored2955:
+skip3172:
+stored3168:
 	ADDQ      AX, DX
 	VMOVUPS   Y7, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip2961
+	JZ        skip3174
 	VMOVUPS   Y8, (CX)
-	JMP       stored2960
+	JMP       stored3173
 
-skip2961:
+skip3174:
 	VMOVUPS      Y8, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip2962
+	JZ           skip3175
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2962:
+skip3175:
 	TESTL   $0x00000002, BX
-	JZ      skip2963
+	JZ      skip3176
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2963:
+skip3176:
 	TESTL  $0x00000001, BX
-	JZ     skip2964
+	JZ     skip3177
 	VMOVSS X0, (CX)
 
-skip2964:
-stored2960:
+skip3177:
+stored3173:
 	ADDQ AX, DX
-	JMP  end2937
+	JMP  end3150
 
-narrow2936:
-	JL       masked2965
+narrow3149:
+	JL       masked3178
 	VPCMPEQD Y0, Y0, Y0
 
-masked2965:
+masked3178:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -42686,7 +45732,7 @@ masked2965:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat2966:
+repeat3179:
 	VMASKMOVPS   (AX), Y0, Y5
 	VBROADCASTSD (DI), Y6
 	VFNMADD231PD Y5, Y6, Y1
@@ -42700,11 +45746,11 @@ repeat2966:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat2966
+	JG           repeat3179
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2967
+	JZ           store3180
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y5
@@ -42720,139 +45766,139 @@ repeat2966:
 	VADDPD       Y5, Y4, Y4
 	ADDQ         BX, AX
 
-store2967:
+store3180:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2969
+	JZ        skip3182
 	VMOVUPS   Y1, (SI)
-	JMP       stored2968
+	JMP       stored3181
 
-skip2969:
+skip3182:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2970
+	JZ           skip3183
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2970:
+skip3183:
 	TESTL   $0x00000002, BX
-	JZ      skip2971
+	JZ      skip3184
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2971:
+skip3184:
 	TESTL  $0x00000001, BX
-	JZ     skip2972
+	JZ     skip3185
 	VMOVSS X1, (SI)
 
-skip2972:
-stored2968:
+skip3185:
+stored3181:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2974
+	JZ        skip3187
 	VMOVUPS   Y2, (SI)
-	JMP       stored2973
+	JMP       stored3186
 
-skip2974:
+skip3187:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2975
+	JZ           skip3188
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2975:
+skip3188:
 	TESTL   $0x00000002, BX
-	JZ      skip2976
+	JZ      skip3189
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2976:
+skip3189:
 	TESTL  $0x00000001, BX
-	JZ     skip2977
+	JZ     skip3190
 	VMOVSS X1, (SI)
 
-skip2977:
-stored2973:
+skip3190:
+stored3186:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2979
+	JZ        skip3192
 	VMOVUPS   Y3, (SI)
-	JMP       stored2978
+	JMP       stored3191
 
-skip2979:
+skip3192:
 	VMOVUPS      Y3, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2980
+	JZ           skip3193
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2980:
+skip3193:
 	TESTL   $0x00000002, BX
-	JZ      skip2981
+	JZ      skip3194
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2981:
+skip3194:
 	TESTL  $0x00000001, BX
-	JZ     skip2982
+	JZ     skip3195
 	VMOVSS X1, (SI)
 
-skip2982:
-stored2978:
+skip3195:
+stored3191:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip2984
+	JZ        skip3197
 	VMOVUPS   Y4, (CX)
-	JMP       stored2983
+	JMP       stored3196
 
-skip2984:
+skip3197:
 	VMOVUPS      Y4, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip2985
+	JZ           skip3198
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2985:
+skip3198:
 	TESTL   $0x00000002, BX
-	JZ      skip2986
+	JZ      skip3199
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2986:
+skip3199:
 	TESTL  $0x00000001, BX
-	JZ     skip2987
+	JZ     skip3200
 	VMOVSS X0, (CX)
 
-skip2987:
-stored2983:
+skip3200:
+stored3196:
 	ADDQ AX, DX
 
-end2937:
+end3150:
 	VZEROUPPER
 	RET
 
@@ -42863,14 +45909,14 @@ fewerThan4:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain2988
+	JZ    plain3201
 
-packing2992:
+packing3205:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x03, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge2989
+	JL         edge3202
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x03, SI
@@ -42897,7 +45943,7 @@ packing2992:
 	MOVQ       depth+16(FP), R10
 	PCALIGN    $0x20
 
-repeat2993:
+repeat3206:
 	VMOVUPS      (BX), Y6
 	VMOVUPS      32(BX), Y7
 	PREFETCHT0   127(BX)
@@ -42916,11 +45962,11 @@ repeat2993:
 	ADDQ         R8, R9
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat2993
+	JG           repeat3206
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store2994
+	JZ           store3207
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x03, DI
 	VMOVUPS      (BX)(CX*1), Y6
@@ -42939,7 +45985,7 @@ repeat2993:
 	VADDPD       Y6, Y5, Y5
 	ADDQ         DI, BX
 
-store2994:
+store3207:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -42955,14 +46001,14 @@ store2994:
 	SHLQ    $0x03, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing2992
+	JMP     packing3205
 
-plain2988:
+plain3201:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge2989
+	JL         edge3202
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -42989,7 +46035,7 @@ plain2988:
 	MOVQ       depth+16(FP), R9
 	PCALIGN    $0x20
 
-repeat2995:
+repeat3208:
 	VMOVUPS      (DX), Y6
 	VMOVUPS      32(DX), Y7
 	VBROADCASTSD (R8), Y8
@@ -43004,11 +46050,11 @@ repeat2995:
 	ADDQ         DI, R8
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat2995
+	JG           repeat3208
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store2996
+	JZ           store3209
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x03, SI
 	VMOVUPS      (DX)(CX*1), Y6
@@ -43027,7 +46073,7 @@ repeat2995:
 	VADDPD       Y6, Y5, Y5
 	ADDQ         SI, DX
 
-store2996:
+store3209:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x03, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -43043,20 +46089,20 @@ store2996:
 	SHLQ    $0x03, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain2988
+	JMP     plain3201
 
-edge2989:
+edge3202:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
-	JZ         end2991
+	JZ         end3204
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow2990
+	JLE        narrow3203
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -43082,7 +46128,7 @@ edge2989:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat2997:
+repeat3210:
 	VMOVUPS      (AX), Y7
 	VMASKMOVPS   32(AX), Y0, Y8
 	VBROADCASTSD (DI), Y9
@@ -43097,11 +46143,11 @@ repeat2997:
 	ADDQ         SI, DI
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat2997
+	JG           repeat3210
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2998
+	JZ           store3211
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMOVUPS      (AX)(CX*1), Y7
@@ -43120,115 +46166,115 @@ repeat2997:
 	VADDPD       Y7, Y6, Y6
 	ADDQ         BX, AX
 
-store2998:
+store3211:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip3000
+	JZ        skip3213
 	VMOVUPS   Y2, (SI)
-	JMP       stored2999
+	JMP       stored3212
 
-skip3000:
+skip3213:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip3001
+	JZ           skip3214
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip3001:
+skip3214:
 	TESTL   $0x00000002, BX
-	JZ      skip3002
+	JZ      skip3215
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip3002:
+skip3215:
 	TESTL  $0x00000001, BX
-	JZ     skip3003
+	JZ     skip3216
 	VMOVSS X1, (SI)
 
-skip3003:
-stored2999:
+skip3216:
+stored3212:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip3005
+	JZ        skip3218
 	VMOVUPS   Y4, (SI)
-	JMP       stored3004
+	JMP       stored3217
 
-skip3005:
+skip3218:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip3006
+	JZ           skip3219
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip3006:
+skip3219:
 	TESTL   $0x00000002, BX
-	JZ      skip3007
+	JZ      skip3220
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip3007:
+skip3220:
 	TESTL  $0x00000001, BX
-	JZ     skip3008
+	JZ     skip3221
 	VMOVSS X1, (SI)
 
-skip3008:
-stored3004:
+skip3221:
+stored3217:
 	ADDQ      AX, DX
 	VMOVUPS   Y5, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip3010
+	JZ        skip3223
 	VMOVUPS   Y6, (CX)
-	JMP       stored3009
+	JMP       stored3222
 
-skip3010:
+skip3223:
 	VMOVUPS      Y6, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip3011
+	JZ           skip3224
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip3011:
+skip3224:
 	TESTL   $0x00000002, BX
-	JZ      skip3012
+	JZ      skip3225
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip3012:
+skip3225:
 	TESTL  $0x00000001, BX
-	JZ     skip3013
+	JZ     skip3226
 	VMOVSS X0, (CX)
 
-skip3013:
-stored3009:
+skip3226:
+stored3222:
 	ADDQ AX, DX
-	JMP  end2991
+	JMP  end3204
 
-narrow2990:
-	JL       masked3014
+narrow3203:
+	JL       masked3227
 	VPCMPEQD Y0, Y0, Y0
 
-masked3014:
+masked3227:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -43251,7 +46297,7 @@ masked3014:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat3015:
+repeat3228:
 	VMASKMOVPS   (AX), Y0, Y4
 	VBROADCASTSD (DI), Y5
 	VFNMADD231PD Y4, Y5, Y1
@@ -43262,11 +46308,11 @@ repeat3015:
 	ADDQ         SI, DI
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat3015
+	JG           repeat3228
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store3016
+	JZ           store3229
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y4
@@ -43279,107 +46325,107 @@ repeat3015:
 	VADDPD       Y4, Y3, Y3
 	ADDQ         BX, AX
 
-store3016:
+store3229:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip3018
+	JZ        skip3231
 	VMOVUPS   Y1, (SI)
-	JMP       stored3017
+	JMP       stored3230
 
-skip3018:
+skip3231:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip3019
+	JZ           skip3232
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip3019:
+skip3232:
 	TESTL   $0x00000002, BX
-	JZ      skip3020
+	JZ      skip3233
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip3020:
+skip3233:
 	TESTL  $0x00000001, BX
-	JZ     skip3021
+	JZ     skip3234
 	VMOVSS X1, (SI)
 
-skip3021:
-stored3017:
+skip3234:
+stored3230:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip3023
+	JZ        skip3236
 	VMOVUPS   Y2, (SI)
-	JMP       stored3022
+	JMP       stored3235
 
-skip3023:
+skip3236:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip3024
+	JZ           skip3237
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip3024:
+skip3237:
 	TESTL   $0x00000002, BX
-	JZ      skip3025
+	JZ      skip3238
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip3025:
+skip3238:
 	TESTL  $0x00000001, BX
-	JZ     skip3026
+	JZ     skip3239
 	VMOVSS X1, (SI)
 
-skip3026:
-stored3022:
+skip3239:
+stored3235:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip3028
+	JZ        skip3241
 	VMOVUPS   Y3, (CX)
-	JMP       stored3027
+	JMP       stored3240
 
-skip3028:
+skip3241:
 	VMOVUPS      Y3, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip3029
+	JZ           skip3242
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip3029:
+skip3242:
 	TESTL   $0x00000002, BX
-	JZ      skip3030
+	JZ      skip3243
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip3030:
+skip3243:
 	TESTL  $0x00000001, BX
-	JZ     skip3031
+	JZ     skip3244
 	VMOVSS X0, (CX)
 
-skip3031:
-stored3027:
+skip3244:
+stored3240:
 	ADDQ AX, DX
 
-end2991:
+end3204:
 	VZEROUPPER
 	RET
 
@@ -43390,14 +46436,14 @@ fewerThan3:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain3032
+	JZ    plain3245
 
-packing3036:
+packing3249:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x03, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge3033
+	JL         edge3246
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x03, SI
@@ -43420,7 +46466,7 @@ packing3036:
 	MOVQ       depth+16(FP), R10
 	PCALIGN    $0x20
 
-repeat3037:
+repeat3250:
 	VMOVUPS      (BX), Y4
 	VMOVUPS      32(BX), Y5
 	PREFETCHT0   127(BX)
@@ -43436,11 +46482,11 @@ repeat3037:
 	ADDQ         R8, R9
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat3037
+	JG           repeat3250
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store3038
+	JZ           store3251
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x03, DI
 	VMOVUPS      (BX)(CX*1), Y4
@@ -43454,7 +46500,7 @@ repeat3037:
 	VADDPD       Y4, Y3, Y3
 	ADDQ         DI, BX
 
-store3038:
+store3251:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -43467,14 +46513,14 @@ store3038:
 	SHLQ    $0x03, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing3036
+	JMP     packing3249
 
-plain3032:
+plain3245:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge3033
+	JL         edge3246
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -43497,7 +46543,7 @@ plain3032:
 	MOVQ       depth+16(FP), R9
 	PCALIGN    $0x20
 
-repeat3039:
+repeat3252:
 	VMOVUPS      (DX), Y4
 	VMOVUPS      32(DX), Y5
 	VBROADCASTSD (R8), Y6
@@ -43509,11 +46555,11 @@ repeat3039:
 	ADDQ         DI, R8
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat3039
+	JG           repeat3252
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store3040
+	JZ           store3253
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x03, SI
 	VMOVUPS      (DX)(CX*1), Y4
@@ -43527,7 +46573,7 @@ repeat3039:
 	VADDPD       Y4, Y3, Y3
 	ADDQ         SI, DX
 
-store3040:
+store3253:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x03, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -43540,20 +46586,20 @@ store3040:
 	SHLQ    $0x03, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain3032
+	JMP     plain3245
 
-edge3033:
+edge3246:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
-	JZ         end3035
+	JZ         end3248
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow3034
+	JLE        narrow3247
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -43575,7 +46621,7 @@ edge3033:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat3041:
+repeat3254:
 	VMOVUPS      (AX), Y5
 	VMASKMOVPS   32(AX), Y0, Y6
 	VBROADCASTSD (DI), Y7
@@ -43587,11 +46633,11 @@ repeat3041:
 	ADDQ         SI, DI
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat3041
+	JG           repeat3254
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store3042
+	JZ           store3255
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMOVUPS      (AX)(CX*1), Y5
@@ -43605,82 +46651,82 @@ repeat3041:
 	VADDPD       Y5, Y4, Y4
 	ADDQ         BX, AX
 
-store3042:
+store3255:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip3044
+	JZ        skip3257
 	VMOVUPS   Y2, (SI)
-	JMP       stored3043
+	JMP       stored3256
 
-skip3044:
+skip3257:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip3045
+	JZ           skip3258
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip3045:
+skip3258:
 	TESTL   $0x00000002, BX
-	JZ      skip3046
+	JZ      skip3259
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip3046:
+skip3259:
 	TESTL  $0x00000001, BX
-	JZ     skip3047
+	JZ     skip3260
 	VMOVSS X1, (SI)
 
-skip3047:
-stored3043:
+skip3260:
+stored3256:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip3049
+	JZ        skip3262
 	VMOVUPS   Y4, (CX)
-	JMP       stored3048
+	JMP       stored3261
 
-skip3049:
+skip3262:
 	VMOVUPS      Y4, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip3050
+	JZ           skip3263
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip3050:
+skip3263:
 	TESTL   $0x00000002, BX
-	JZ      skip3051
+	JZ      skip3264
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip3051:
+skip3264:
 	TESTL  $0x00000001, BX
-	JZ     skip3052
+	JZ     skip3265
 	VMOVSS X0, (CX)
 
-skip3052:
-stored3048:
+skip3265:
+stored3261:
 	ADDQ AX, DX
-	JMP  end3035
+	JMP  end3248
 
-narrow3034:
-	JL       masked3053
+narrow3247:
+	JL       masked3266
 	VPCMPEQD Y0, Y0, Y0
 
-masked3053:
+masked3266:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -43700,7 +46746,7 @@ masked3053:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat3054:
+repeat3267:
 	VMASKMOVPS   (AX), Y0, Y3
 	VBROADCASTSD (DI), Y4
 	VFNMADD231PD Y3, Y4, Y1
@@ -43709,11 +46755,11 @@ repeat3054:
 	ADDQ         SI, DI
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat3054
+	JG           repeat3267
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store3055
+	JZ           store3268
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y3
@@ -43723,75 +46769,75 @@ repeat3054:
 	VADDPD       Y3, Y2, Y2
 	ADDQ         BX, AX
 
-store3055:
+store3268:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip3057
+	JZ        skip3270
 	VMOVUPS   Y1, (SI)
-	JMP       stored3056
+	JMP       stored3269
 
-skip3057:
+skip3270:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip3058
+	JZ           skip3271
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip3058:
+skip3271:
 	TESTL   $0x00000002, BX
-	JZ      skip3059
+	JZ      skip3272
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip3059:
+skip3272:
 	TESTL  $0x00000001, BX
-	JZ     skip3060
+	JZ     skip3273
 	VMOVSS X1, (SI)
 
-skip3060:
-stored3056:
+skip3273:
+stored3269:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip3062
+	JZ        skip3275
 	VMOVUPS   Y2, (CX)
-	JMP       stored3061
+	JMP       stored3274
 
-skip3062:
+skip3275:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip3063
+	JZ           skip3276
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip3063:
+skip3276:
 	TESTL   $0x00000002, BX
-	JZ      skip3064
+	JZ      skip3277
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip3064:
+skip3277:
 	TESTL  $0x00000001, BX
-	JZ     skip3065
+	JZ     skip3278
 	VMOVSS X0, (CX)
 
-skip3065:
-stored3061:
+skip3278:
+stored3274:
 	ADDQ AX, DX
 
-end3035:
+end3248:
 	VZEROUPPER
 	RET
 
@@ -43800,14 +46846,14 @@ fewerThan2:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain3066
+	JZ    plain3279
 
-packing3070:
+packing3283:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x03, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge3067
+	JL         edge3280
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x03, SI
@@ -43826,7 +46872,7 @@ packing3070:
 	MOVQ       depth+16(FP), R9
 	PCALIGN    $0x20
 
-repeat3071:
+repeat3284:
 	VMOVUPS      (BX), Y2
 	VMOVUPS      32(BX), Y3
 	PREFETCHT0   127(BX)
@@ -43839,11 +46885,11 @@ repeat3071:
 	ADDQ         DI, R8
 	ADDQ         SI, BX
 	SUBQ         $0x01, R9
-	JG           repeat3071
+	JG           repeat3284
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store3072
+	JZ           store3285
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x03, DI
 	VMOVUPS      (BX)(CX*1), Y2
@@ -43852,7 +46898,7 @@ repeat3071:
 	VADDPD       Y2, Y1, Y1
 	ADDQ         DI, BX
 
-store3072:
+store3285:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -43862,14 +46908,14 @@ store3072:
 	SHLQ    $0x03, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing3070
+	JMP     packing3283
 
-plain3066:
+plain3279:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge3067
+	JL         edge3280
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -43888,7 +46934,7 @@ plain3066:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat3073:
+repeat3286:
 	VMOVUPS      (DX), Y2
 	VMOVUPS      32(DX), Y3
 	VBROADCASTSD (DI), Y4
@@ -43897,11 +46943,11 @@ repeat3073:
 	ADDQ         SI, DI
 	ADDQ         BX, DX
 	SUBQ         $0x01, R8
-	JG           repeat3073
+	JG           repeat3286
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store3074
+	JZ           store3287
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x03, SI
 	VMOVUPS      (DX)(CX*1), Y2
@@ -43910,7 +46956,7 @@ repeat3073:
 	VADDPD       Y2, Y1, Y1
 	ADDQ         SI, DX
 
-store3074:
+store3287:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x03, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -43920,20 +46966,20 @@ store3074:
 	SHLQ    $0x03, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain3066
+	JMP     plain3279
 
-edge3067:
+edge3280:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
-	JZ         end3069
+	JZ         end3282
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow3068
+	JLE        narrow3281
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -43951,7 +46997,7 @@ edge3067:
 	MOVQ       depth+16(FP), DI
 	PCALIGN    $0x20
 
-repeat3075:
+repeat3288:
 	VMOVUPS      (AX), Y3
 	VMASKMOVPS   32(AX), Y0, Y4
 	VBROADCASTSD (SI), Y5
@@ -43960,11 +47006,11 @@ repeat3075:
 	ADDQ         BX, SI
 	ADDQ         DX, AX
 	SUBQ         $0x01, DI
-	JG           repeat3075
+	JG           repeat3288
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store3076
+	JZ           store3289
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMOVUPS      (AX)(CX*1), Y3
@@ -43973,49 +47019,49 @@ repeat3075:
 	VADDPD       Y3, Y2, Y2
 	ADDQ         BX, AX
 
-store3076:
+store3289:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip3078
+	JZ        skip3291
 	VMOVUPS   Y2, (CX)
-	JMP       stored3077
+	JMP       stored3290
 
-skip3078:
+skip3291:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip3079
+	JZ           skip3292
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip3079:
+skip3292:
 	TESTL   $0x00000002, BX
-	JZ      skip3080
+	JZ      skip3293
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip3080:
+skip3293:
 	TESTL  $0x00000001, BX
-	JZ     skip3081
+	JZ     skip3294
 	VMOVSS X0, (CX)
 
-skip3081:
-stored3077:
+skip3294:
+stored3290:
 	ADDQ AX, DX
-	JMP  end3069
+	JMP  end3282
 
-narrow3068:
-	JL       masked3082
+narrow3281:
+	JL       masked3295
 	VPCMPEQD Y0, Y0, Y0
 
-masked3082:
+masked3295:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -44032,61 +47078,61 @@ masked3082:
 	MOVQ       depth+16(FP), DI
 	PCALIGN    $0x20
 
-repeat3083:
+repeat3296:
 	VMASKMOVPS   (AX), Y0, Y2
 	VBROADCASTSD (SI), Y3
 	VFNMADD231PD Y2, Y3, Y1
 	ADDQ         BX, SI
 	ADDQ         DX, AX
 	SUBQ         $0x01, DI
-	JG           repeat3083
+	JG           repeat3296
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store3084
+	JZ           store3297
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y2
 	VADDPD       Y2, Y1, Y1
 	ADDQ         BX, AX
 
-store3084:
+store3297:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip3086
+	JZ        skip3299
 	VMOVUPS   Y1, (CX)
-	JMP       stored3085
+	JMP       stored3298
 
-skip3086:
+skip3299:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip3087
+	JZ           skip3300
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip3087:
+skip3300:
 	TESTL   $0x00000002, BX
-	JZ      skip3088
+	JZ      skip3301
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip3088:
+skip3301:
 	TESTL  $0x00000001, BX
-	JZ     skip3089
+	JZ     skip3302
 	VMOVSS X0, (CX)
 
-skip3089:
-stored3085:
+skip3302:
+stored3298:
 	ADDQ AX, DX
 
-end3069:
+end3282:
 	VZEROUPPER
 	RET
 
@@ -44103,7 +47149,7 @@ TEXT ·gathered64(SB), NOSPLIT, $0-64
 	NEGQ BX
 	MOVQ rows+8(FP), SI
 
-repeat3090:
+repeat3303:
 	MOVQ    a+24(FP), DI
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
@@ -44131,10 +47177,10 @@ repeat3090:
 	LEAQ    (DI)(R13*8), R13
 	MOVQ    BX, DI
 	TESTQ   DI, DI
-	JZ      multiplied3092
+	JZ      multiplied3305
 	PCALIGN $0x20
 
-term3091:
+term3304:
 	MOVQ         (CX)(DI*1), R14
 	VMOVUPS      (DX)(DI*8), Y12
 	VMOVUPS      32(DX)(DI*8), Y13
@@ -44157,13 +47203,13 @@ term3091:
 	VFMADD231PD  Y14, Y12, Y10
 	VFMADD231PD  Y14, Y13, Y11
 	ADDQ         $0x08, DI
-	JNZ          term3091
+	JNZ          term3304
 
-multiplied3092:
+multiplied3305:
 	MOVQ    c+0(FP), DI
 	MOVQ    addend+56(FP), R8
 	TESTQ   R8, R8
-	JNZ     fresh3093
+	JNZ     fresh3306
 	MOVQ    8(AX), R8
 	VADDPD  (DI)(R8*8), Y0, Y0
 	VMOVUPS Y0, (DI)(R8*8)
@@ -44194,9 +47240,9 @@ multiplied3092:
 	VMOVUPS Y0, (DI)(R8*8)
 	VADDPD  32(DI)(R8*8), Y11, Y0
 	VMOVUPS Y0, 32(DI)(R8*8)
-	JMP     stored3094
+	JMP     stored3307
 
-fresh3093:
+fresh3306:
 	MOVQ    8(AX), R9
 	VADDPD  (R8), Y0, Y0
 	VMOVUPS Y0, (DI)(R9*8)
@@ -44228,10 +47274,10 @@ fresh3093:
 	VADDPD  32(R8), Y11, Y0
 	VMOVUPS Y0, 32(DI)(R9*8)
 
-stored3094:
+stored3307:
 	ADDQ $0x60, AX
 	SUBQ $0x06, SI
-	JG   repeat3090
+	JG   repeat3303
 	VZEROUPPER
 	RET
 
@@ -44248,7 +47294,7 @@ TEXT ·gatheredLanes64(SB), NOSPLIT, $0-64
 	NEGQ BX
 	MOVQ rows+8(FP), SI
 
-repeat3095:
+repeat3308:
 	MOVQ    a+24(FP), DI
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
@@ -44276,10 +47322,10 @@ repeat3095:
 	LEAQ    (DI)(R13*8), R13
 	MOVQ    BX, DI
 	TESTQ   DI, DI
-	JZ      multiplied3097
+	JZ      multiplied3310
 	PCALIGN $0x20
 
-term3096:
+term3309:
 	MOVQ        (CX)(DI*1), R14
 	VMOVUPS     (DX)(DI*8), Y12
 	VMOVUPS     32(DX)(DI*8), Y13
@@ -44296,13 +47342,13 @@ term3096:
 	VFMADD231PD (R13)(R14*8), Y12, Y10
 	VFMADD231PD 32(R13)(R14*8), Y13, Y11
 	ADDQ        $0x08, DI
-	JNZ         term3096
+	JNZ         term3309
 
-multiplied3097:
+multiplied3310:
 	MOVQ    c+0(FP), DI
 	MOVQ    addend+56(FP), R8
 	TESTQ   R8, R8
-	JNZ     fresh3098
+	JNZ     fresh3311
 	MOVQ    8(AX), R8
 	VADDPD  (DI)(R8*8), Y0, Y0
 	VMOVUPS Y0, (DI)(R8*8)
@@ -44333,9 +47379,9 @@ multiplied3097:
 	VMOVUPS Y0, (DI)(R8*8)
 	VADDPD  32(DI)(R8*8), Y11, Y0
 	VMOVUPS Y0, 32(DI)(R8*8)
-	JMP     stored3099
+	JMP     stored3312
 
-fresh3098:
+fresh3311:
 	MOVQ    8(AX), R9
 	VADDPD  (R8), Y0, Y0
 	VMOVUPS Y0, (DI)(R9*8)
@@ -44367,10 +47413,10 @@ fresh3098:
 	VADDPD  32(R8), Y11, Y0
 	VMOVUPS Y0, 32(DI)(R9*8)
 
-stored3099:
+stored3312:
 	ADDQ $0x60, AX
 	SUBQ $0x06, SI
-	JG   repeat3095
+	JG   repeat3308
 	VZEROUPPER
 	RET
 
@@ -44410,9 +47456,9 @@ TEXT ·sums64(SB), NOSPLIT, $0-72
 	SUBQ   $0x0000001f, R10
 	XORQ   R11, R11
 	CMPQ   R11, R9
-	JGE    stepped3101
+	JGE    stepped3314
 
-step3100:
+step3313:
 	VMOVUPS    (AX)(R11*1), Y12
 	VADDPD     Y12, Y0, Y0
 	VMOVUPS    (DX)(R11*1), Y12
@@ -44445,13 +47491,13 @@ step3100:
 	VADDPD     Y12, Y11, Y11
 	ADDQ       $0x00000040, R11
 	CMPQ       R11, R9
-	JL         step3100
+	JL         step3313
 
-stepped3101:
+stepped3314:
 	CMPQ R11, R10
-	JGE  stepped3103
+	JGE  stepped3316
 
-step3102:
+step3315:
 	VMOVUPS (AX)(R11*1), Y12
 	VADDPD  Y12, Y0, Y0
 	VMOVUPS (DX)(R11*1), Y12
@@ -44466,11 +47512,11 @@ step3102:
 	VADDPD  Y12, Y10, Y10
 	ADDQ    $0x00000020, R11
 	CMPQ    R11, R10
-	JL      step3102
+	JL      step3315
 
-stepped3103:
+stepped3316:
 	CMPQ       R11, CX
-	JGE        swept3104
+	JGE        swept3317
 	ANDQ       $0x1f, CX
 	LEAQ       maskWindow<>+32(SB), R9
 	SUBQ       CX, R9
@@ -44488,7 +47534,7 @@ stepped3103:
 	VMASKMOVPS (R8)(R11*1), Y12, Y12
 	VADDPD     Y12, Y10, Y10
 
-swept3104:
+swept3317:
 	VADDPD     Y1, Y0, Y0
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VADDPD     Y1, Y0, Y0
@@ -44565,9 +47611,9 @@ TEXT ·dots64(SB), NOSPLIT, $0-80
 	SUBQ   $0x0000001f, R11
 	XORQ   R12, R12
 	CMPQ   R12, R10
-	JGE    stepped3106
+	JGE    stepped3319
 
-step3105:
+step3318:
 	VMOVUPS     (AX)(R12*1), Y12
 	VMOVUPS     (CX)(R12*1), Y13
 	VFMADD231PD Y13, Y12, Y0
@@ -44602,13 +47648,13 @@ step3105:
 	VFMADD231PD Y13, Y12, Y11
 	ADDQ        $0x00000040, R12
 	CMPQ        R12, R10
-	JL          step3105
+	JL          step3318
 
-stepped3106:
+stepped3319:
 	CMPQ R12, R11
-	JGE  stepped3108
+	JGE  stepped3321
 
-step3107:
+step3320:
 	VMOVUPS     (AX)(R12*1), Y12
 	VMOVUPS     (CX)(R12*1), Y13
 	VFMADD231PD Y13, Y12, Y0
@@ -44624,11 +47670,11 @@ step3107:
 	VFMADD231PD Y13, Y12, Y10
 	ADDQ        $0x00000020, R12
 	CMPQ        R12, R11
-	JL          step3107
+	JL          step3320
 
-stepped3108:
+stepped3321:
 	CMPQ        R12, DX
-	JGE         swept3109
+	JGE         swept3322
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), R10
 	SUBQ        DX, R10
@@ -44647,7 +47693,7 @@ stepped3108:
 	VMASKMOVPS  (R9)(R12*1), Y12, Y12
 	VFMADD231PD Y12, Y13, Y10
 
-swept3109:
+swept3322:
 	VADDPD     Y1, Y0, Y0
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VADDPD     Y1, Y0, Y0
@@ -44699,21 +47745,21 @@ TEXT ·findAbove64(SB), NOSPLIT, $0-32
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped3112
+	JGE          stepped3325
 
-step3111:
+step3324:
 	VMOVUPS   (AX)(SI*1), Y1
 	VCMPPD    $0x16, Y0, Y1, Y1
 	VPMOVMSKB Y1, CX
 	TESTL     CX, CX
-	JNZ       found3110
+	JNZ       found3323
 	ADDQ      $0x00000020, SI
 	CMPQ      SI, BX
-	JL        step3111
+	JL        step3324
 
-stepped3112:
+stepped3325:
 	CMPQ       SI, DX
-	JGE        swept3113
+	JGE        swept3326
 	MOVQ       DX, CX
 	ANDQ       $0x1f, CX
 	LEAQ       maskWindow<>+32(SB), DX
@@ -44724,15 +47770,15 @@ stepped3112:
 	VANDPS     Y1, Y0, Y0
 	VPMOVMSKB  Y0, CX
 	TESTL      CX, CX
-	JNZ        found3110
+	JNZ        found3323
 
-swept3113:
+swept3326:
 	MOVQ n+0(FP), AX
 	MOVQ AX, ret+24(FP)
 	VZEROUPPER
 	RET
 
-found3110:
+found3323:
 	BSFL CX, CX
 	ADDQ SI, CX
 	SHRQ $0x03, CX
@@ -44752,21 +47798,21 @@ TEXT ·findBelow64(SB), NOSPLIT, $0-32
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped3116
+	JGE          stepped3329
 
-step3115:
+step3328:
 	VMOVUPS   (AX)(SI*1), Y1
 	VCMPPD    $0x19, Y0, Y1, Y1
 	VPMOVMSKB Y1, CX
 	TESTL     CX, CX
-	JNZ       found3114
+	JNZ       found3327
 	ADDQ      $0x00000020, SI
 	CMPQ      SI, BX
-	JL        step3115
+	JL        step3328
 
-stepped3116:
+stepped3329:
 	CMPQ       SI, DX
-	JGE        swept3117
+	JGE        swept3330
 	MOVQ       DX, CX
 	ANDQ       $0x1f, CX
 	LEAQ       maskWindow<>+32(SB), DX
@@ -44777,15 +47823,15 @@ stepped3116:
 	VANDPS     Y1, Y0, Y0
 	VPMOVMSKB  Y0, CX
 	TESTL      CX, CX
-	JNZ        found3114
+	JNZ        found3327
 
-swept3117:
+swept3330:
 	MOVQ n+0(FP), AX
 	MOVQ AX, ret+24(FP)
 	VZEROUPPER
 	RET
 
-found3114:
+found3327:
 	BSFL CX, CX
 	ADDQ SI, CX
 	SHRQ $0x03, CX
@@ -44805,21 +47851,21 @@ TEXT ·findEqual64(SB), NOSPLIT, $0-32
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped3120
+	JGE          stepped3333
 
-step3119:
+step3332:
 	VMOVUPS   (AX)(SI*1), Y1
 	VCMPPD    $0x00, Y0, Y1, Y1
 	VPMOVMSKB Y1, CX
 	TESTL     CX, CX
-	JNZ       found3118
+	JNZ       found3331
 	ADDQ      $0x00000020, SI
 	CMPQ      SI, BX
-	JL        step3119
+	JL        step3332
 
-stepped3120:
+stepped3333:
 	CMPQ       SI, DX
-	JGE        swept3121
+	JGE        swept3334
 	MOVQ       DX, CX
 	ANDQ       $0x1f, CX
 	LEAQ       maskWindow<>+32(SB), DX
@@ -44830,15 +47876,15 @@ stepped3120:
 	VANDPS     Y1, Y0, Y0
 	VPMOVMSKB  Y0, CX
 	TESTL      CX, CX
-	JNZ        found3118
+	JNZ        found3331
 
-swept3121:
+swept3334:
 	MOVQ n+0(FP), AX
 	MOVQ AX, ret+24(FP)
 	VZEROUPPER
 	RET
 
-found3118:
+found3331:
 	BSFL CX, CX
 	ADDQ SI, CX
 	SHRQ $0x03, CX
@@ -44863,24 +47909,24 @@ TEXT ·lastPass1x64(SB), NOSPLIT, $0-64
 	LEAQ           (BX)(BX*2), BX
 	MOVQ           blocks+0(FP), BX
 
-repeat3122:
+repeat3335:
 	MOVLQSX (CX), SI
 	IMULQ   DX, SI
 	MOVQ    out+16(FP), DI
 	ADDQ    DI, SI
 	MOVQ    DX, DI
 
-repeat3123:
+repeat3336:
 	VMOVUPS (AX), Y1
 	VMULPD  Y0, Y1, Y1
 	VMOVUPS Y1, (SI)
 	ADDQ    $0x20, AX
 	ADDQ    $0x20, SI
 	SUBQ    $0x20, DI
-	JG      repeat3123
+	JG      repeat3336
 	ADDQ    $0x04, CX
 	SUBQ    $0x01, BX
-	JG      repeat3122
+	JG      repeat3335
 	VZEROUPPER
 	RET
 
@@ -44899,14 +47945,14 @@ TEXT ·pass2x64(SB), NOSPLIT, $0-48
 	IMUL3Q         $0x01, DX, BX
 	MOVQ           blocks+0(FP), SI
 
-repeat3124:
+repeat3337:
 	MOVQ twiddles+32(FP), DI
 	MOVQ count+8(FP), R8
 
-repeat3125:
+repeat3338:
 	MOVQ CX, R9
 
-repeat3126:
+repeat3339:
 	VMOVUPS        (AX), Y0
 	VMOVUPS        (AX)(DX*1), Y1
 	VADDPD         Y1, Y0, Y2
@@ -44920,13 +47966,13 @@ repeat3126:
 	VMOVUPS        Y2, (AX)(DX*1)
 	ADDQ           $0x20, AX
 	SUBQ           $0x20, R9
-	JG             repeat3126
+	JG             repeat3339
 	ADDQ           $0x10, DI
 	SUBQ           $0x01, R8
-	JG             repeat3125
+	JG             repeat3338
 	ADDQ           BX, AX
 	SUBQ           $0x01, SI
-	JG             repeat3124
+	JG             repeat3337
 	VZEROUPPER
 	RET
 
@@ -44947,14 +47993,14 @@ TEXT ·lastPass2x64(SB), NOSPLIT, $0-64
 	LEAQ           (BX)(BX*2), SI
 	MOVQ           blocks+0(FP), SI
 
-repeat3127:
+repeat3340:
 	MOVLQSX (CX), DI
 	IMULQ   DX, DI
 	MOVQ    out+16(FP), R8
 	ADDQ    R8, DI
 	MOVQ    DX, R8
 
-repeat3128:
+repeat3341:
 	VMOVUPS (AX), Y1
 	VMOVUPS (AX)(DX*1), Y2
 	VADDPD  Y2, Y1, Y3
@@ -44966,11 +48012,11 @@ repeat3128:
 	ADDQ    $0x20, AX
 	ADDQ    $0x20, DI
 	SUBQ    $0x20, R8
-	JG      repeat3128
+	JG      repeat3341
 	ADDQ    DX, AX
 	ADDQ    $0x04, CX
 	SUBQ    $0x01, SI
-	JG      repeat3127
+	JG      repeat3340
 	VZEROUPPER
 	RET
 
@@ -44989,14 +48035,14 @@ TEXT ·pass3x64(SB), NOSPLIT, $0-48
 	IMUL3Q         $0x02, DX, BX
 	MOVQ           blocks+0(FP), SI
 
-repeat3129:
+repeat3342:
 	MOVQ twiddles+32(FP), DI
 	MOVQ count+8(FP), R8
 
-repeat3130:
+repeat3343:
 	MOVQ CX, R9
 
-repeat3131:
+repeat3344:
 	VMOVUPS        (AX), Y1
 	VMOVUPS        (AX)(DX*1), Y2
 	VMOVUPS        (AX)(DX*2), Y3
@@ -45025,13 +48071,13 @@ repeat3131:
 	VMOVUPS        Y3, (AX)(DX*2)
 	ADDQ           $0x20, AX
 	SUBQ           $0x20, R9
-	JG             repeat3131
+	JG             repeat3344
 	ADDQ           $0x20, DI
 	SUBQ           $0x01, R8
-	JG             repeat3130
+	JG             repeat3343
 	ADDQ           BX, AX
 	SUBQ           $0x01, SI
-	JG             repeat3129
+	JG             repeat3342
 	VZEROUPPER
 	RET
 
@@ -45058,14 +48104,14 @@ TEXT ·lastPass3x64(SB), NOSPLIT, $0-64
 	LEAQ           (BX)(BX*2), SI
 	MOVQ           blocks+0(FP), SI
 
-repeat3132:
+repeat3345:
 	MOVLQSX (CX), DI
 	IMULQ   DX, DI
 	MOVQ    out+16(FP), R8
 	ADDQ    R8, DI
 	MOVQ    DX, R8
 
-repeat3133:
+repeat3346:
 	VMOVUPS     (AX), Y2
 	VMOVUPS     (AX)(DX*1), Y3
 	VMOVUPS     (AX)(DX*2), Y4
@@ -45088,12 +48134,12 @@ repeat3133:
 	ADDQ        $0x20, AX
 	ADDQ        $0x20, DI
 	SUBQ        $0x20, R8
-	JG          repeat3133
+	JG          repeat3346
 	ADDQ        DX, AX
 	ADDQ        DX, AX
 	ADDQ        $0x04, CX
 	SUBQ        $0x01, SI
-	JG          repeat3132
+	JG          repeat3345
 	VZEROUPPER
 	RET
 
@@ -45112,14 +48158,14 @@ TEXT ·pass4x64(SB), NOSPLIT, $0-48
 	IMUL3Q         $0x03, DX, SI
 	MOVQ           blocks+0(FP), DI
 
-repeat3134:
+repeat3347:
 	MOVQ twiddles+32(FP), R8
 	MOVQ count+8(FP), R9
 
-repeat3135:
+repeat3348:
 	MOVQ CX, R10
 
-repeat3136:
+repeat3349:
 	VMOVUPS        (AX), Y1
 	VMOVUPS        (AX)(DX*2), Y2
 	VADDPD         Y2, Y1, Y3
@@ -45155,13 +48201,13 @@ repeat3136:
 	VMOVUPS        Y3, (AX)(BX*1)
 	ADDQ           $0x20, AX
 	SUBQ           $0x20, R10
-	JG             repeat3136
+	JG             repeat3349
 	ADDQ           $0x30, R8
 	SUBQ           $0x01, R9
-	JG             repeat3135
+	JG             repeat3348
 	ADDQ           SI, AX
 	SUBQ           $0x01, DI
-	JG             repeat3134
+	JG             repeat3347
 	VZEROUPPER
 	RET
 
@@ -45182,14 +48228,14 @@ TEXT ·lastPass4x64(SB), NOSPLIT, $0-64
 	LEAQ           (BX)(BX*2), DI
 	MOVQ           blocks+0(FP), R8
 
-repeat3137:
+repeat3350:
 	MOVLQSX (CX), R9
 	IMULQ   DX, R9
 	MOVQ    out+16(FP), R10
 	ADDQ    R10, R9
 	MOVQ    DX, R10
 
-repeat3138:
+repeat3351:
 	VMOVUPS   (AX), Y2
 	VMOVUPS   (AX)(DX*2), Y3
 	VADDPD    Y3, Y2, Y4
@@ -45215,13 +48261,13 @@ repeat3138:
 	ADDQ      $0x20, AX
 	ADDQ      $0x20, R9
 	SUBQ      $0x20, R10
-	JG        repeat3138
+	JG        repeat3351
 	ADDQ      DX, AX
 	ADDQ      DX, AX
 	ADDQ      DX, AX
 	ADDQ      $0x04, CX
 	SUBQ      $0x01, R8
-	JG        repeat3137
+	JG        repeat3350
 	VZEROUPPER
 	RET
 
@@ -45240,14 +48286,14 @@ TEXT ·pass5x64(SB), NOSPLIT, $0-48
 	IMUL3Q         $0x04, DX, SI
 	MOVQ           blocks+0(FP), DI
 
-repeat3139:
+repeat3352:
 	MOVQ twiddles+32(FP), R8
 	MOVQ count+8(FP), R9
 
-repeat3140:
+repeat3353:
 	MOVQ CX, R10
 
-repeat3141:
+repeat3354:
 	LEAQ           (AX)(DX*4), R11
 	VMOVUPS        (AX), Y1
 	VMOVUPS        (AX)(DX*1), Y2
@@ -45309,13 +48355,13 @@ repeat3141:
 	VMOVUPS        Y3, (AX)(BX*1)
 	ADDQ           $0x20, AX
 	SUBQ           $0x20, R10
-	JG             repeat3141
+	JG             repeat3354
 	ADDQ           $0x40, R8
 	SUBQ           $0x01, R9
-	JG             repeat3140
+	JG             repeat3353
 	ADDQ           SI, AX
 	SUBQ           $0x01, DI
-	JG             repeat3139
+	JG             repeat3352
 	VZEROUPPER
 	RET
 
@@ -45366,14 +48412,14 @@ TEXT ·lastPass5x64(SB), NOSPLIT, $0-64
 	LEAQ           (BX)(BX*2), DI
 	MOVQ           blocks+0(FP), R8
 
-repeat3142:
+repeat3355:
 	MOVLQSX (CX), R9
 	IMULQ   DX, R9
 	MOVQ    out+16(FP), R10
 	ADDQ    R10, R9
 	MOVQ    DX, R10
 
-repeat3143:
+repeat3356:
 	LEAQ        (AX)(DX*4), R11
 	LEAQ        (R9)(BX*4), R12
 	VMOVUPS     (AX), Y2
@@ -45422,14 +48468,14 @@ repeat3143:
 	ADDQ        $0x20, AX
 	ADDQ        $0x20, R9
 	SUBQ        $0x20, R10
-	JG          repeat3143
+	JG          repeat3356
 	ADDQ        DX, AX
 	ADDQ        DX, AX
 	ADDQ        DX, AX
 	ADDQ        DX, AX
 	ADDQ        $0x04, CX
 	SUBQ        $0x01, R8
-	JG          repeat3142
+	JG          repeat3355
 	VZEROUPPER
 	RET
 
@@ -45448,14 +48494,14 @@ TEXT ·pass7x64(SB), NOSPLIT, $0-48
 	IMUL3Q         $0x06, DX, SI
 	MOVQ           blocks+0(FP), DI
 
-repeat3144:
+repeat3357:
 	MOVQ twiddles+32(FP), R8
 	MOVQ count+8(FP), R9
 
-repeat3145:
+repeat3358:
 	MOVQ CX, R10
 
-repeat3146:
+repeat3359:
 	LEAQ           (AX)(DX*4), R11
 	VMOVUPS        (AX), Y1
 	VMOVUPS        (AX)(DX*1), Y2
@@ -45557,13 +48603,13 @@ repeat3146:
 	VMOVUPS        Y3, (R11)
 	ADDQ           $0x20, AX
 	SUBQ           $0x20, R10
-	JG             repeat3146
+	JG             repeat3359
 	ADDQ           $0x60, R8
 	SUBQ           $0x01, R9
-	JG             repeat3145
+	JG             repeat3358
 	ADDQ           SI, AX
 	SUBQ           $0x01, DI
-	JG             repeat3144
+	JG             repeat3357
 	VZEROUPPER
 	RET
 
@@ -45632,14 +48678,14 @@ TEXT ·lastPass7x64(SB), NOSPLIT, $0-64
 	LEAQ           (BX)(BX*2), DI
 	MOVQ           blocks+0(FP), R8
 
-repeat3147:
+repeat3360:
 	MOVLQSX (CX), R9
 	IMULQ   DX, R9
 	MOVQ    out+16(FP), R10
 	ADDQ    R10, R9
 	MOVQ    DX, R10
 
-repeat3148:
+repeat3361:
 	LEAQ        (AX)(DX*4), R11
 	LEAQ        (R9)(BX*4), R12
 	VMOVUPS     (AX), Y2
@@ -45720,7 +48766,7 @@ repeat3148:
 	ADDQ        $0x20, AX
 	ADDQ        $0x20, R9
 	SUBQ        $0x20, R10
-	JG          repeat3148
+	JG          repeat3361
 	ADDQ        DX, AX
 	ADDQ        DX, AX
 	ADDQ        DX, AX
@@ -45729,7 +48775,7 @@ repeat3148:
 	ADDQ        DX, AX
 	ADDQ        $0x04, CX
 	SUBQ        $0x01, R8
-	JG          repeat3147
+	JG          repeat3360
 	VZEROUPPER
 	RET
 
@@ -45748,14 +48794,14 @@ TEXT ·pass8x64(SB), NOSPLIT, $0-48
 	IMUL3Q         $0x07, DX, SI
 	MOVQ           blocks+0(FP), DI
 
-repeat3149:
+repeat3362:
 	MOVQ twiddles+32(FP), R8
 	MOVQ count+8(FP), R9
 
-repeat3150:
+repeat3363:
 	MOVQ CX, R10
 
-repeat3151:
+repeat3364:
 	LEAQ           (AX)(DX*4), R11
 	VMOVUPS        (AX), Y1
 	VMOVUPS        (R11), Y2
@@ -45848,13 +48894,13 @@ repeat3151:
 	VMOVUPS        Y3, (R11)(BX*1)
 	ADDQ           $0x20, AX
 	SUBQ           $0x20, R10
-	JG             repeat3151
+	JG             repeat3364
 	ADDQ           $0x70, R8
 	SUBQ           $0x01, R9
-	JG             repeat3150
+	JG             repeat3363
 	ADDQ           SI, AX
 	SUBQ           $0x01, DI
-	JG             repeat3149
+	JG             repeat3362
 	VZEROUPPER
 	RET
 
@@ -45875,14 +48921,14 @@ TEXT ·lastPass8x64(SB), NOSPLIT, $0-64
 	LEAQ           (BX)(BX*2), DI
 	MOVQ           blocks+0(FP), R8
 
-repeat3152:
+repeat3365:
 	MOVLQSX (CX), R9
 	IMULQ   DX, R9
 	MOVQ    out+16(FP), R10
 	ADDQ    R10, R9
 	MOVQ    DX, R10
 
-repeat3153:
+repeat3366:
 	LEAQ      (AX)(DX*4), R11
 	LEAQ      (R9)(BX*4), R12
 	VMOVUPS   (AX), Y2
@@ -45950,7 +48996,7 @@ repeat3153:
 	ADDQ      $0x20, AX
 	ADDQ      $0x20, R9
 	SUBQ      $0x20, R10
-	JG        repeat3153
+	JG        repeat3366
 	ADDQ      DX, AX
 	ADDQ      DX, AX
 	ADDQ      DX, AX
@@ -45960,7 +49006,7 @@ repeat3153:
 	ADDQ      DX, AX
 	ADDQ      $0x04, CX
 	SUBQ      $0x01, R8
-	JG        repeat3152
+	JG        repeat3365
 	VZEROUPPER
 	RET
 
@@ -45977,7 +49023,7 @@ TEXT ·oddButterflies64(SB), NOSPLIT, $0-48
 	IMULQ          CX, DX
 	MOVQ           CX, BX
 
-repeat3154:
+repeat3367:
 	VMOVUPS (AX), Y1
 	VMOVUPS (AX), Y2
 	MOVQ    spare+40(FP), SI
@@ -45985,7 +49031,7 @@ repeat3154:
 	LEAQ    (AX)(DX*2), R8
 	MOVQ    half+0(FP), R9
 
-repeat3155:
+repeat3368:
 	VMOVUPS   (DI), Y3
 	VADDPD    (R8), Y3, Y4
 	VMOVUPS   Y4, (SI)
@@ -45998,20 +49044,20 @@ repeat3155:
 	ADDQ      CX, DI
 	SUBQ      CX, R8
 	SUBQ      $0x01, R9
-	JG        repeat3155
+	JG        repeat3368
 	VMOVUPS   Y2, (AX)
 	MOVQ      roots+24(FP), SI
 	LEAQ      (AX)(CX*1), DI
 	LEAQ      (AX)(DX*2), R8
 	MOVQ      half+0(FP), R9
 
-repeat3156:
+repeat3369:
 	VMOVUPS Y1, Y2
 	VXORPS  Y3, Y3, Y3
 	MOVQ    spare+40(FP), R10
 	MOVQ    half+0(FP), R11
 
-repeat3157:
+repeat3370:
 	VBROADCASTSD (SI), Y4
 	VFMADD231PD  (R10), Y4, Y2
 	VBROADCASTSD 8(SI), Y4
@@ -46019,7 +49065,7 @@ repeat3157:
 	ADDQ         $0x40, R10
 	ADDQ         $0x10, SI
 	SUBQ         $0x01, R11
-	JG           repeat3157
+	JG           repeat3370
 	VADDPD       Y3, Y2, Y4
 	VMOVUPS      Y4, (DI)
 	VSUBPD       Y3, Y2, Y2
@@ -46027,10 +49073,10 @@ repeat3157:
 	ADDQ         CX, DI
 	SUBQ         CX, R8
 	SUBQ         $0x01, R9
-	JG           repeat3156
+	JG           repeat3369
 	ADDQ         $0x20, AX
 	SUBQ         $0x20, BX
-	JG           repeat3154
+	JG           repeat3367
 	VZEROUPPER
 	RET
 
@@ -46045,12 +49091,12 @@ TEXT ·weigh64(SB), NOSPLIT, $0-40
 	ADDQ BX, BX
 	MOVQ rows+0(FP), SI
 
-repeat3158:
+repeat3371:
 	VBROADCASTSD (DX), Y0
 	VBROADCASTSD 8(DX), Y1
 	MOVQ         BX, DI
 
-repeat3159:
+repeat3372:
 	VMOVUPS        (CX), Y2
 	VPERMILPD      $0x05, Y2, Y3
 	VMULPD         Y1, Y3, Y3
@@ -46059,10 +49105,10 @@ repeat3159:
 	ADDQ           $0x20, CX
 	ADDQ           $0x20, AX
 	SUBQ           $0x20, DI
-	JG             repeat3159
+	JG             repeat3372
 	ADDQ           $0x10, DX
 	SUBQ           $0x01, SI
-	JG             repeat3158
+	JG             repeat3371
 	VZEROUPPER
 	RET
 
@@ -46081,9 +49127,9 @@ TEXT ·multiplyComplex64(SB), NOSPLIT, $0-32
 	SUBQ $0x0000001f, DI
 	XORQ R8, R8
 	CMPQ R8, SI
-	JGE  stepped3161
+	JGE  stepped3374
 
-step3160:
+step3373:
 	VMOVUPS   (CX)(R8*1), Y0
 	VMOVUPS   (DX)(R8*1), Y1
 	VMOVDDUP  Y1, Y2
@@ -46104,13 +49150,13 @@ step3160:
 	VMOVUPS   Y0, 32(AX)(R8*1)
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step3160
+	JL        step3373
 
-stepped3161:
+stepped3374:
 	CMPQ R8, DI
-	JGE  stepped3163
+	JGE  stepped3376
 
-step3162:
+step3375:
 	VMOVUPS   (CX)(R8*1), Y0
 	VMOVUPS   (DX)(R8*1), Y1
 	VMOVDDUP  Y1, Y2
@@ -46122,11 +49168,11 @@ step3162:
 	VMOVUPS   Y0, (AX)(R8*1)
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step3162
+	JL        step3375
 
-stepped3163:
+stepped3376:
 	CMPQ       R8, BX
-	JGE        swept3164
+	JGE        swept3377
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -46142,35 +49188,35 @@ stepped3163:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(R8*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip3166
+	JZ         skip3379
 	VMOVUPS    Y1, (AX)
-	JMP        stored3165
+	JMP        stored3378
 
-skip3166:
+skip3379:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip3167
+	JZ           skip3380
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip3167:
+skip3380:
 	TESTL   $0x00000002, CX
-	JZ      skip3168
+	JZ      skip3381
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip3168:
+skip3381:
 	TESTL  $0x00000001, CX
-	JZ     skip3169
+	JZ     skip3382
 	VMOVSS X0, (AX)
 
-skip3169:
-stored3165:
-swept3164:
+skip3382:
+stored3378:
+swept3377:
 	VZEROUPPER
 	RET
 
@@ -46185,10 +49231,10 @@ TEXT ·untangleRows64(SB), NOSPLIT, $0-40
 	ADDQ BX, BX
 	MOVQ pairs+0(FP), SI
 
-repeat3170:
+repeat3383:
 	MOVQ BX, DI
 
-repeat3171:
+repeat3384:
 	VMOVUPS        (AX), Y0
 	VMOVUPS        (CX), Y1
 	VXORPS         bits8000000000000000<>+0(SB), Y1, Y2
@@ -46211,12 +49257,12 @@ repeat3171:
 	ADDQ           $0x20, AX
 	ADDQ           $0x20, CX
 	SUBQ           $0x20, DI
-	JG             repeat3171
+	JG             repeat3384
 	SUBQ           BX, CX
 	SUBQ           BX, CX
 	ADDQ           $0x10, DX
 	SUBQ           $0x01, SI
-	JG             repeat3170
+	JG             repeat3383
 	VZEROUPPER
 	RET
 
@@ -46232,7 +49278,7 @@ TEXT ·untangle64(SB), NOSPLIT, $0-48
 	SHLQ $0x03, DI
 	ADDQ DI, DI
 
-repeat3172:
+repeat3385:
 	VMOVUPS        (SI), Y0
 	VMOVDDUP       Y0, Y1
 	VUNPCKHPD      Y0, Y0, Y0
@@ -46260,7 +49306,7 @@ repeat3172:
 	SUBQ           $0x20, CX
 	SUBQ           $0x20, BX
 	SUBQ           $0x20, DI
-	JG             repeat3172
+	JG             repeat3385
 	VZEROUPPER
 	RET
 
@@ -46275,12 +49321,12 @@ TEXT ·transposePairs64(SB), NOSPLIT, $0-48
 	SHLQ $0x03, BX
 	MOVQ width+32(FP), SI
 
-squares3173:
+squares3386:
 	MOVQ AX, DI
 	MOVQ DX, R8
 	MOVQ height+40(FP), R9
 
-squares3175:
+squares3388:
 	VMOVUPS     (R8), X0
 	VINSERTF128 $0x01, (R8)(BX*1), Y0, Y0
 	VMOVUPS     Y0, (DI)
@@ -46290,25 +49336,25 @@ squares3175:
 	ADDQ        CX, DI
 	ADDQ        $0x10, R8
 	SUBQ        $0x02, R9
-	JLE         squared3176
+	JLE         squared3389
 	CMPQ        R9, $0x01
-	JE          squares3175
+	JE          squares3388
 	ADDQ        CX, DI
 	ADDQ        $0x10, R8
-	JMP         squares3175
+	JMP         squares3388
 
-squared3176:
+squared3389:
 	ADDQ $0x10, AX
 	ADDQ BX, DX
 	SUBQ $0x02, SI
-	JLE  squared3174
+	JLE  squared3387
 	CMPQ SI, $0x01
-	JE   squares3173
+	JE   squares3386
 	ADDQ $0x10, AX
 	ADDQ BX, DX
-	JMP  squares3173
+	JMP  squares3386
 
-squared3174:
+squared3387:
 	VZEROUPPER
 	RET
 
@@ -46325,9 +49371,9 @@ TEXT ·rotate64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped3178
+	JGE          stepped3391
 
-step3177:
+step3390:
 	VMOVUPS      (AX)(SI*1), Y2
 	VMOVUPS      (CX)(SI*1), Y3
 	VMULPD       Y0, Y2, Y4
@@ -46340,11 +49386,11 @@ step3177:
 	VMOVUPS      Y3, (CX)(SI*1)
 	ADDQ         $0x00000020, SI
 	CMPQ         SI, BX
-	JL           step3177
+	JL           step3390
 
-stepped3178:
+stepped3391:
 	CMPQ        SI, DX
-	JGE         swept3179
+	JGE         swept3392
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -46357,69 +49403,69 @@ stepped3178:
 	VMOVMSKPS   Y2, DX
 	LEAQ        (AX)(SI*1), AX
 	TESTL       $0x00000080, DX
-	JZ          skip3181
+	JZ          skip3394
 	VMOVUPS     Y5, (AX)
-	JMP         stored3180
+	JMP         stored3393
 
-skip3181:
+skip3394:
 	VMOVUPS      Y5, Y5
 	TESTL        $0x00000008, DX
-	JZ           skip3182
+	JZ           skip3395
 	VMOVUPS      X5, (AX)
 	VEXTRACTF128 $0x01, Y5, X5
 	ADDQ         $0x10, AX
 	SHRL         $0x04, DX
 
-skip3182:
+skip3395:
 	TESTL   $0x00000002, DX
-	JZ      skip3183
+	JZ      skip3396
 	VMOVQ   X5, (AX)
 	VPSRLDQ $0x08, X5, X5
 	ADDQ    $0x08, AX
 	SHRL    $0x02, DX
 
-skip3183:
+skip3396:
 	TESTL  $0x00000001, DX
-	JZ     skip3184
+	JZ     skip3397
 	VMOVSS X5, (AX)
 
-skip3184:
-stored3180:
+skip3397:
+stored3393:
 	VMULPD       Y0, Y4, Y0
 	VMOVUPS      Y0, Y0
 	VFNMADD231PD Y1, Y3, Y0
 	VMOVMSKPS    Y2, AX
 	LEAQ         (CX)(SI*1), CX
 	TESTL        $0x00000080, AX
-	JZ           skip3186
+	JZ           skip3399
 	VMOVUPS      Y0, (CX)
-	JMP          stored3185
+	JMP          stored3398
 
-skip3186:
+skip3399:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, AX
-	JZ           skip3187
+	JZ           skip3400
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, AX
 
-skip3187:
+skip3400:
 	TESTL   $0x00000002, AX
-	JZ      skip3188
+	JZ      skip3401
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, AX
 
-skip3188:
+skip3401:
 	TESTL  $0x00000001, AX
-	JZ     skip3189
+	JZ     skip3402
 	VMOVSS X0, (CX)
 
-skip3189:
-stored3185:
-swept3179:
+skip3402:
+stored3398:
+swept3392:
 	VZEROUPPER
 	RET
 
@@ -46438,9 +49484,9 @@ TEXT ·reflectThree64(SB), NOSPLIT, $0-56
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, SI
-	JGE          stepped3191
+	JGE          stepped3404
 
-step3190:
+step3403:
 	VMOVUPS      (AX)(DI*1), Y3
 	VMOVUPS      (CX)(DI*1), Y4
 	VMOVUPS      (DX)(DI*1), Y5
@@ -46459,11 +49505,11 @@ step3190:
 	VMOVUPS      Y3, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step3190
+	JL           step3403
 
-stepped3191:
+stepped3404:
 	CMPQ         DI, BX
-	JGE          swept3192
+	JGE          swept3405
 	ANDQ         $0x1f, BX
 	LEAQ         maskWindow<>+32(SB), SI
 	SUBQ         BX, SI
@@ -46481,100 +49527,100 @@ stepped3191:
 	VMOVMSKPS    Y3, BX
 	LEAQ         (DX)(DI*1), DX
 	TESTL        $0x00000080, BX
-	JZ           skip3194
+	JZ           skip3407
 	VMOVUPS      Y6, (DX)
-	JMP          stored3193
+	JMP          stored3406
 
-skip3194:
+skip3407:
 	VMOVUPS      Y6, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip3195
+	JZ           skip3408
 	VMOVUPS      X1, (DX)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, DX
 	SHRL         $0x04, BX
 
-skip3195:
+skip3408:
 	TESTL   $0x00000002, BX
-	JZ      skip3196
+	JZ      skip3409
 	VMOVQ   X1, (DX)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, DX
 	SHRL    $0x02, BX
 
-skip3196:
+skip3409:
 	TESTL  $0x00000001, BX
-	JZ     skip3197
+	JZ     skip3410
 	VMOVSS X1, (DX)
 
-skip3197:
-stored3193:
+skip3410:
+stored3406:
 	VMOVUPS      Y5, Y1
 	VFNMADD231PD Y0, Y2, Y1
 	VMOVMSKPS    Y3, DX
 	LEAQ         (CX)(DI*1), CX
 	TESTL        $0x00000080, DX
-	JZ           skip3199
+	JZ           skip3412
 	VMOVUPS      Y1, (CX)
-	JMP          stored3198
+	JMP          stored3411
 
-skip3199:
+skip3412:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, DX
-	JZ           skip3200
+	JZ           skip3413
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, DX
 
-skip3200:
+skip3413:
 	TESTL   $0x00000002, DX
-	JZ      skip3201
+	JZ      skip3414
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, DX
 
-skip3201:
+skip3414:
 	TESTL  $0x00000001, DX
-	JZ     skip3202
+	JZ     skip3415
 	VMOVSS X0, (CX)
 
-skip3202:
-stored3198:
+skip3415:
+stored3411:
 	VSUBPD    Y2, Y4, Y0
 	VMOVMSKPS Y3, CX
 	LEAQ      (AX)(DI*1), AX
 	TESTL     $0x00000080, CX
-	JZ        skip3204
+	JZ        skip3417
 	VMOVUPS   Y0, (AX)
-	JMP       stored3203
+	JMP       stored3416
 
-skip3204:
+skip3417:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip3205
+	JZ           skip3418
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip3205:
+skip3418:
 	TESTL   $0x00000002, CX
-	JZ      skip3206
+	JZ      skip3419
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip3206:
+skip3419:
 	TESTL  $0x00000001, CX
-	JZ     skip3207
+	JZ     skip3420
 	VMOVSS X0, (AX)
 
-skip3207:
-stored3203:
-swept3192:
+skip3420:
+stored3416:
+swept3405:
 	VZEROUPPER
 	RET
 
@@ -46594,9 +49640,9 @@ TEXT ·gaps64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped3209
+	JGE          stepped3422
 
-step3208:
+step3421:
 	VMOVUPS     (CX)(SI*1), Y4
 	VSUBPD      Y0, Y4, Y5
 	VADDPD      Y0, Y4, Y4
@@ -46607,11 +49653,11 @@ step3208:
 	VMOVUPS     Y4, (AX)(SI*1)
 	ADDQ        $0x00000020, SI
 	CMPQ        SI, BX
-	JL          step3208
+	JL          step3421
 
-stepped3209:
+stepped3422:
 	CMPQ        SI, DX
-	JGE         swept3210
+	JGE         swept3423
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -46626,35 +49672,35 @@ stepped3209:
 	VMOVMSKPS   Y4, CX
 	LEAQ        (AX)(SI*1), AX
 	TESTL       $0x00000080, CX
-	JZ          skip3212
+	JZ          skip3425
 	VMOVUPS     Y0, (AX)
-	JMP         stored3211
+	JMP         stored3424
 
-skip3212:
+skip3425:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip3213
+	JZ           skip3426
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip3213:
+skip3426:
 	TESTL   $0x00000002, CX
-	JZ      skip3214
+	JZ      skip3427
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip3214:
+skip3427:
 	TESTL  $0x00000001, CX
-	JZ     skip3215
+	JZ     skip3428
 	VMOVSS X0, (AX)
 
-skip3215:
-stored3211:
-swept3210:
+skip3428:
+stored3424:
+swept3423:
 	VZEROUPPER
 	RET
 
@@ -46673,9 +49719,9 @@ TEXT ·poleSums64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped3217
+	JGE          stepped3430
 
-step3216:
+step3429:
 	VMOVUPS     (CX)(SI*1), Y4
 	VSUBPD      Y0, Y4, Y4
 	VDIVPD      Y4, Y1, Y4
@@ -46685,11 +49731,11 @@ step3216:
 	VFMADD231PD Y5, Y4, Y3
 	ADDQ        $0x00000020, SI
 	CMPQ        SI, BX
-	JL          step3216
+	JL          step3429
 
-stepped3217:
+stepped3430:
 	CMPQ        SI, DX
-	JGE         swept3218
+	JGE         swept3431
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -46703,7 +49749,7 @@ stepped3217:
 	VADDPD      Y1, Y2, Y2
 	VFMADD231PD Y1, Y0, Y3
 
-swept3218:
+swept3431:
 	VPERM2F128 $0x01, Y2, Y2, Y0
 	VADDPD     Y0, Y2, Y0
 	VPERMILPS  $0x4e, Y0, Y1
@@ -46739,14 +49785,14 @@ TEXT ·substitute64(SB), NOSPLIT, $0-57
 	VMOVUPS (R9), Y0
 	XORQ    R8, R8
 	CMPQ    R8, SI
-	JGE     stepped3220
+	JGE     stepped3433
 
-step3219:
+step3432:
 	MOVQ x+16(FP), R9
 	MOVQ a+32(FP), R10
 	MOVQ n+0(FP), R11
 
-repeat3221:
+repeat3434:
 	VMOVUPS (R9)(R8*1), Y1
 	VMOVUPS 32(R9)(R8*1), Y2
 	VMOVUPS 64(R9)(R8*1), Y3
@@ -46756,9 +49802,9 @@ repeat3221:
 	MOVQ    x+16(FP), R12
 	MOVQ    R10, R13
 	CMPQ    R12, R9
-	JE      summed3223
+	JE      summed3436
 
-terms3222:
+terms3435:
 	VBROADCASTSD (R13), Y7
 	VMOVUPS      (R12)(R8*1), Y8
 	VFNMADD231PD Y8, Y7, Y1
@@ -46775,12 +49821,12 @@ terms3222:
 	ADDQ         DX, R13
 	ADDQ         AX, R12
 	CMPQ         R12, R9
-	JNE          terms3222
+	JNE          terms3435
 
-summed3223:
+summed3436:
 	MOVBLZX      unit+56(FP), R12
 	TESTL        R12, R12
-	JNZ          store3224
+	JNZ          store3437
 	VBROADCASTSD (R13), Y7
 	VDIVPD       Y7, Y1, Y1
 	VDIVPD       Y7, Y2, Y2
@@ -46789,7 +49835,7 @@ summed3223:
 	VDIVPD       Y7, Y5, Y5
 	VDIVPD       Y7, Y6, Y6
 
-store3224:
+store3437:
 	VMOVUPS Y1, (R9)(R8*1)
 	VMOVUPS Y2, 32(R9)(R8*1)
 	VMOVUPS Y3, 64(R9)(R8*1)
@@ -46799,121 +49845,121 @@ store3224:
 	ADDQ    AX, R9
 	ADDQ    CX, R10
 	SUBQ    $0x01, R11
-	JG      repeat3221
+	JG      repeat3434
 	ADDQ    $0x000000c0, R8
 	CMPQ    R8, SI
-	JL      step3219
+	JL      step3432
 
-stepped3220:
+stepped3433:
 	CMPQ R8, DI
-	JGE  stepped3226
+	JGE  stepped3439
 
-step3225:
+step3438:
 	MOVQ x+16(FP), SI
 	MOVQ a+32(FP), R9
 	MOVQ n+0(FP), R10
 
-repeat3227:
+repeat3440:
 	VMOVUPS (SI)(R8*1), Y1
 	MOVQ    x+16(FP), R11
 	MOVQ    R9, R12
 	CMPQ    R11, SI
-	JE      summed3229
+	JE      summed3442
 
-terms3228:
+terms3441:
 	VBROADCASTSD (R12), Y2
 	VMOVUPS      (R11)(R8*1), Y3
 	VFNMADD231PD Y3, Y2, Y1
 	ADDQ         DX, R12
 	ADDQ         AX, R11
 	CMPQ         R11, SI
-	JNE          terms3228
+	JNE          terms3441
 
-summed3229:
+summed3442:
 	MOVBLZX      unit+56(FP), R11
 	TESTL        R11, R11
-	JNZ          store3230
+	JNZ          store3443
 	VBROADCASTSD (R12), Y2
 	VDIVPD       Y2, Y1, Y1
 
-store3230:
+store3443:
 	VMOVUPS Y1, (SI)(R8*1)
 	ADDQ    AX, SI
 	ADDQ    CX, R9
 	SUBQ    $0x01, R10
-	JG      repeat3227
+	JG      repeat3440
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JL      step3225
+	JL      step3438
 
-stepped3226:
+stepped3439:
 	CMPQ R8, BX
-	JGE  swept3231
+	JGE  swept3444
 	MOVQ x+16(FP), BX
 	MOVQ a+32(FP), SI
 	MOVQ n+0(FP), DI
 
-repeat3232:
+repeat3445:
 	VMASKMOVPS (BX)(R8*1), Y0, Y1
 	MOVQ       x+16(FP), R9
 	MOVQ       SI, R10
 	CMPQ       R9, BX
-	JE         summed3234
+	JE         summed3447
 
-terms3233:
+terms3446:
 	VBROADCASTSD (R10), Y2
 	VMASKMOVPS   (R9)(R8*1), Y0, Y3
 	VFNMADD231PD Y3, Y2, Y1
 	ADDQ         DX, R10
 	ADDQ         AX, R9
 	CMPQ         R9, BX
-	JNE          terms3233
+	JNE          terms3446
 
-summed3234:
+summed3447:
 	MOVBLZX      unit+56(FP), R9
 	TESTL        R9, R9
-	JNZ          store3235
+	JNZ          store3448
 	VBROADCASTSD (R10), Y2
 	VDIVPD       Y2, Y1, Y1
 
-store3235:
+store3448:
 	VMOVMSKPS Y0, R9
 	LEAQ      (BX)(R8*1), R10
 	TESTL     $0x00000080, R9
-	JZ        skip3237
+	JZ        skip3450
 	VMOVUPS   Y1, (R10)
-	JMP       stored3236
+	JMP       stored3449
 
-skip3237:
+skip3450:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R9
-	JZ           skip3238
+	JZ           skip3451
 	VMOVUPS      X1, (R10)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R10
 	SHRL         $0x04, R9
 
-skip3238:
+skip3451:
 	TESTL   $0x00000002, R9
-	JZ      skip3239
+	JZ      skip3452
 	VMOVQ   X1, (R10)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R10
 	SHRL    $0x02, R9
 
-skip3239:
+skip3452:
 	TESTL  $0x00000001, R9
-	JZ     skip3240
+	JZ     skip3453
 	VMOVSS X1, (R10)
 
-skip3240:
-stored3236:
+skip3453:
+stored3449:
 	ADDQ AX, BX
 	ADDQ CX, SI
 	SUBQ $0x01, DI
-	JG   repeat3232
+	JG   repeat3445
 
-swept3231:
+swept3444:
 	VZEROUPPER
 	RET
 
@@ -46932,9 +49978,9 @@ TEXT ·addComplex64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped3242
+	JGE          stepped3455
 
-step3241:
+step3454:
 	VMOVUPS     (CX)(SI*1), Y2
 	VMOVUPS     (AX)(SI*1), Y3
 	VMOVUPS     Y3, Y3
@@ -46945,11 +49991,11 @@ step3241:
 	VMOVUPS     Y3, (AX)(SI*1)
 	ADDQ        $0x00000020, SI
 	CMPQ        SI, BX
-	JL          step3241
+	JL          step3454
 
-stepped3242:
+stepped3455:
 	CMPQ        SI, DX
-	JGE         swept3243
+	JGE         swept3456
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -46964,35 +50010,35 @@ stepped3242:
 	VMOVMSKPS   Y2, CX
 	LEAQ        (AX)(SI*1), AX
 	TESTL       $0x00000080, CX
-	JZ          skip3245
+	JZ          skip3458
 	VMOVUPS     Y3, (AX)
-	JMP         stored3244
+	JMP         stored3457
 
-skip3245:
+skip3458:
 	VMOVUPS      Y3, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip3246
+	JZ           skip3459
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip3246:
+skip3459:
 	TESTL   $0x00000002, CX
-	JZ      skip3247
+	JZ      skip3460
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip3247:
+skip3460:
 	TESTL  $0x00000001, CX
-	JZ     skip3248
+	JZ     skip3461
 	VMOVSS X0, (AX)
 
-skip3248:
-stored3244:
-swept3243:
+skip3461:
+stored3457:
+swept3456:
 	VZEROUPPER
 	RET
 
@@ -47012,9 +50058,9 @@ TEXT ·rotateComplex64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped3250
+	JGE          stepped3463
 
-step3249:
+step3462:
 	VMOVUPS      (AX)(SI*1), Y3
 	VMOVUPS      (CX)(SI*1), Y4
 	VMULPD       Y0, Y3, Y5
@@ -47033,11 +50079,11 @@ step3249:
 	VMOVUPS      Y4, (CX)(SI*1)
 	ADDQ         $0x00000020, SI
 	CMPQ         SI, BX
-	JL           step3249
+	JL           step3462
 
-stepped3250:
+stepped3463:
 	CMPQ        SI, DX
-	JGE         swept3251
+	JGE         swept3464
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -47053,34 +50099,34 @@ stepped3250:
 	VMOVMSKPS   Y3, DX
 	LEAQ        (AX)(SI*1), AX
 	TESTL       $0x00000080, DX
-	JZ          skip3253
+	JZ          skip3466
 	VMOVUPS     Y6, (AX)
-	JMP         stored3252
+	JMP         stored3465
 
-skip3253:
+skip3466:
 	VMOVUPS      Y6, Y6
 	TESTL        $0x00000008, DX
-	JZ           skip3254
+	JZ           skip3467
 	VMOVUPS      X6, (AX)
 	VEXTRACTF128 $0x01, Y6, X6
 	ADDQ         $0x10, AX
 	SHRL         $0x04, DX
 
-skip3254:
+skip3467:
 	TESTL   $0x00000002, DX
-	JZ      skip3255
+	JZ      skip3468
 	VMOVQ   X6, (AX)
 	VPSRLDQ $0x08, X6, X6
 	ADDQ    $0x08, AX
 	SHRL    $0x02, DX
 
-skip3255:
+skip3468:
 	TESTL  $0x00000001, DX
-	JZ     skip3256
+	JZ     skip3469
 	VMOVSS X6, (AX)
 
-skip3256:
-stored3252:
+skip3469:
+stored3465:
 	VMULPD       Y0, Y5, Y0
 	VMOVUPS      Y0, Y0
 	VFNMADD231PD Y1, Y4, Y0
@@ -47090,35 +50136,133 @@ stored3252:
 	VMOVMSKPS    Y3, AX
 	LEAQ         (CX)(SI*1), CX
 	TESTL        $0x00000080, AX
-	JZ           skip3258
+	JZ           skip3471
 	VMOVUPS      Y0, (CX)
-	JMP          stored3257
+	JMP          stored3470
 
-skip3258:
+skip3471:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, AX
-	JZ           skip3259
+	JZ           skip3472
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, AX
 
-skip3259:
+skip3472:
 	TESTL   $0x00000002, AX
-	JZ      skip3260
+	JZ      skip3473
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, AX
 
-skip3260:
+skip3473:
 	TESTL  $0x00000001, AX
-	JZ     skip3261
+	JZ     skip3474
 	VMOVSS X0, (CX)
 
-skip3261:
-stored3257:
-swept3251:
+skip3474:
+stored3470:
+swept3464:
+	VZEROUPPER
+	RET
+
+// func dotComplex64(n int, x *float64, y *float64) (re float64, im float64)
+// Requires: AVX, FMA3
+TEXT ·dotComplex64(SB), NOSPLIT, $0-40
+	MOVQ   x+8(FP), AX
+	MOVQ   y+16(FP), CX
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	MOVQ   n+0(FP), DX
+	SHLQ   $0x03, DX
+	MOVQ   DX, BX
+	SUBQ   $0x0000007f, BX
+	MOVQ   DX, SI
+	SUBQ   $0x0000001f, SI
+	XORQ   DI, DI
+	CMPQ   DI, BX
+	JGE    stepped3476
+
+step3475:
+	VMOVUPS     (AX)(DI*1), Y8
+	VMOVUPS     (CX)(DI*1), Y9
+	VFMADD231PD Y8, Y9, Y0
+	VPERMILPD   $0x05, Y9, Y9
+	VFMADD231PD Y8, Y9, Y4
+	VMOVUPS     32(AX)(DI*1), Y8
+	VMOVUPS     32(CX)(DI*1), Y9
+	VFMADD231PD Y8, Y9, Y1
+	VPERMILPD   $0x05, Y9, Y9
+	VFMADD231PD Y8, Y9, Y5
+	VMOVUPS     64(AX)(DI*1), Y8
+	VMOVUPS     64(CX)(DI*1), Y9
+	VFMADD231PD Y8, Y9, Y2
+	VPERMILPD   $0x05, Y9, Y9
+	VFMADD231PD Y8, Y9, Y6
+	VMOVUPS     96(AX)(DI*1), Y8
+	VMOVUPS     96(CX)(DI*1), Y9
+	VFMADD231PD Y8, Y9, Y3
+	VPERMILPD   $0x05, Y9, Y9
+	VFMADD231PD Y8, Y9, Y7
+	ADDQ        $0x00000080, DI
+	CMPQ        DI, BX
+	JL          step3475
+
+stepped3476:
+	CMPQ DI, SI
+	JGE  stepped3478
+
+step3477:
+	VMOVUPS     (AX)(DI*1), Y8
+	VMOVUPS     (CX)(DI*1), Y9
+	VFMADD231PD Y8, Y9, Y0
+	VPERMILPD   $0x05, Y9, Y9
+	VFMADD231PD Y8, Y9, Y4
+	ADDQ        $0x00000020, DI
+	CMPQ        DI, SI
+	JL          step3477
+
+stepped3478:
+	CMPQ        DI, DX
+	JGE         swept3479
+	ANDQ        $0x1f, DX
+	LEAQ        maskWindow<>+32(SB), BX
+	SUBQ        DX, BX
+	VMOVUPS     (BX), Y8
+	VMASKMOVPS  (AX)(DI*1), Y8, Y9
+	VMASKMOVPS  (CX)(DI*1), Y8, Y8
+	VFMADD231PD Y9, Y8, Y0
+	VPERMILPD   $0x05, Y8, Y8
+	VFMADD231PD Y9, Y8, Y4
+
+swept3479:
+	VXORPS     Y8, Y8, Y8
+	VADDPD     Y1, Y0, Y0
+	VADDPD     Y3, Y2, Y1
+	VADDPD     Y1, Y0, Y0
+	VPERMILPD  $0x05, Y0, Y0
+	VADDSUBPD  Y0, Y8, Y8
+	VPERM2F128 $0x01, Y8, Y8, Y0
+	VADDPD     Y0, Y8, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VADDPD     Y1, Y0, Y0
+	VMOVSD     X0, re+24(FP)
+	VADDPD     Y5, Y4, Y0
+	VADDPD     Y7, Y6, Y1
+	VADDPD     Y1, Y0, Y0
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VADDPD     Y1, Y0, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VADDPD     Y1, Y0, Y0
+	VMOVSD     X0, im+32(FP)
 	VZEROUPPER
 	RET
 
@@ -47129,9 +50273,9 @@ TEXT ·boolToUint8(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3262:
+convert3480:
 	CMPQ         DX, $0x20
-	JL           converted3263
+	JL           converted3481
 	PREFETCHT0   1024(AX)
 	VPMOVZXBD    (CX), Y0
 	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
@@ -47164,12 +50308,12 @@ convert3262:
 	ADDQ         $0x00000020, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x20, DX
-	JMP          convert3262
+	JMP          convert3480
 
-converted3263:
-convert3264:
+converted3481:
+convert3482:
 	CMPQ         DX, $0x08
-	JL           converted3265
+	JL           converted3483
 	VPMOVZXBD    (CX), Y0
 	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
 	VANDPS       bits000000ff000000ff<>+0(SB), Y0, Y0
@@ -47180,9 +50324,9 @@ convert3264:
 	ADDQ         $0x00000008, AX
 	ADDQ         $0x00000008, CX
 	SUBQ         $0x08, DX
-	JMP          convert3264
+	JMP          convert3482
 
-converted3265:
+converted3483:
 	VZEROUPPER
 	RET
 
@@ -47205,9 +50349,9 @@ TEXT ·boolToInt32(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3266:
+convert3484:
 	CMPQ       DX, $0x20
-	JL         converted3267
+	JL         converted3485
 	PREFETCHT0 1024(AX)
 	PREFETCHT0 1088(AX)
 	VPMOVZXBD  (CX), Y0
@@ -47225,21 +50369,21 @@ convert3266:
 	ADDQ       $0x00000080, AX
 	ADDQ       $0x00000020, CX
 	SUBQ       $0x20, DX
-	JMP        convert3266
+	JMP        convert3484
 
-converted3267:
-convert3268:
+converted3485:
+convert3486:
 	CMPQ      DX, $0x08
-	JL        converted3269
+	JL        converted3487
 	VPMOVZXBD (CX), Y0
 	VPMINUD   bits0000000100000001<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)
 	ADDQ      $0x00000020, AX
 	ADDQ      $0x00000008, CX
 	SUBQ      $0x08, DX
-	JMP       convert3268
+	JMP       convert3486
 
-converted3269:
+converted3487:
 	VZEROUPPER
 	RET
 
@@ -47250,9 +50394,9 @@ TEXT ·boolToInt64(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3270:
+convert3488:
 	CMPQ         DX, $0x20
-	JL           converted3271
+	JL           converted3489
 	PREFETCHT0   1024(AX)
 	PREFETCHT0   1088(AX)
 	PREFETCHT0   1152(AX)
@@ -47288,12 +50432,12 @@ convert3270:
 	ADDQ         $0x00000100, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x20, DX
-	JMP          convert3270
+	JMP          convert3488
 
-converted3271:
-convert3272:
+converted3489:
+convert3490:
 	CMPQ         DX, $0x08
-	JL           converted3273
+	JL           converted3491
 	VPMOVZXBD    (CX), Y0
 	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
 	VPMOVSXDQ    X0, Y1
@@ -47304,9 +50448,9 @@ convert3272:
 	ADDQ         $0x00000040, AX
 	ADDQ         $0x00000008, CX
 	SUBQ         $0x08, DX
-	JMP          convert3272
+	JMP          convert3490
 
-converted3273:
+converted3491:
 	VZEROUPPER
 	RET
 
@@ -47317,9 +50461,9 @@ TEXT ·boolToFloat32(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3274:
+convert3492:
 	CMPQ       DX, $0x20
-	JL         converted3275
+	JL         converted3493
 	PREFETCHT0 1024(AX)
 	PREFETCHT0 1088(AX)
 	VPMOVZXBD  (CX), Y0
@@ -47341,12 +50485,12 @@ convert3274:
 	ADDQ       $0x00000080, AX
 	ADDQ       $0x00000020, CX
 	SUBQ       $0x20, DX
-	JMP        convert3274
+	JMP        convert3492
 
-converted3275:
-convert3276:
+converted3493:
+convert3494:
 	CMPQ      DX, $0x08
-	JL        converted3277
+	JL        converted3495
 	VPMOVZXBD (CX), Y0
 	VPMINUD   bits0000000100000001<>+0(SB), Y0, Y0
 	VCVTDQ2PS Y0, Y0
@@ -47354,9 +50498,9 @@ convert3276:
 	ADDQ      $0x00000020, AX
 	ADDQ      $0x00000008, CX
 	SUBQ      $0x08, DX
-	JMP       convert3276
+	JMP       convert3494
 
-converted3277:
+converted3495:
 	VZEROUPPER
 	RET
 
@@ -47367,9 +50511,9 @@ TEXT ·boolToFloat64(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3278:
+convert3496:
 	CMPQ         DX, $0x20
-	JL           converted3279
+	JL           converted3497
 	PREFETCHT0   1024(AX)
 	PREFETCHT0   1088(AX)
 	PREFETCHT0   1152(AX)
@@ -47405,12 +50549,12 @@ convert3278:
 	ADDQ         $0x00000100, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x20, DX
-	JMP          convert3278
+	JMP          convert3496
 
-converted3279:
-convert3280:
+converted3497:
+convert3498:
 	CMPQ         DX, $0x08
-	JL           converted3281
+	JL           converted3499
 	VPMOVZXBD    (CX), Y0
 	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
 	VCVTDQ2PD    X0, Y1
@@ -47421,9 +50565,9 @@ convert3280:
 	ADDQ         $0x00000040, AX
 	ADDQ         $0x00000008, CX
 	SUBQ         $0x08, DX
-	JMP          convert3280
+	JMP          convert3498
 
-converted3281:
+converted3499:
 	VZEROUPPER
 	RET
 
@@ -47434,9 +50578,9 @@ TEXT ·uint8ToBool(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3282:
+convert3500:
 	CMPQ         DX, $0x20
-	JL           converted3283
+	JL           converted3501
 	PREFETCHT0   1024(AX)
 	VPMOVZXBD    (CX), Y0
 	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
@@ -47465,12 +50609,12 @@ convert3282:
 	ADDQ         $0x00000020, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x20, DX
-	JMP          convert3282
+	JMP          convert3500
 
-converted3283:
-convert3284:
+converted3501:
+convert3502:
 	CMPQ         DX, $0x08
-	JL           converted3285
+	JL           converted3503
 	VPMOVZXBD    (CX), Y0
 	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
@@ -47480,9 +50624,9 @@ convert3284:
 	ADDQ         $0x00000008, AX
 	ADDQ         $0x00000008, CX
 	SUBQ         $0x08, DX
-	JMP          convert3284
+	JMP          convert3502
 
-converted3285:
+converted3503:
 	VZEROUPPER
 	RET
 
@@ -47493,9 +50637,9 @@ TEXT ·uint8ToInt32(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3286:
+convert3504:
 	CMPQ       DX, $0x20
-	JL         converted3287
+	JL         converted3505
 	PREFETCHT0 1024(AX)
 	PREFETCHT0 1088(AX)
 	VPMOVZXBD  (CX), Y0
@@ -47509,20 +50653,20 @@ convert3286:
 	ADDQ       $0x00000080, AX
 	ADDQ       $0x00000020, CX
 	SUBQ       $0x20, DX
-	JMP        convert3286
+	JMP        convert3504
 
-converted3287:
-convert3288:
+converted3505:
+convert3506:
 	CMPQ      DX, $0x08
-	JL        converted3289
+	JL        converted3507
 	VPMOVZXBD (CX), Y0
 	VMOVUPS   Y0, (AX)
 	ADDQ      $0x00000020, AX
 	ADDQ      $0x00000008, CX
 	SUBQ      $0x08, DX
-	JMP       convert3288
+	JMP       convert3506
 
-converted3289:
+converted3507:
 	VZEROUPPER
 	RET
 
@@ -47533,9 +50677,9 @@ TEXT ·uint8ToInt64(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3290:
+convert3508:
 	CMPQ         DX, $0x20
-	JL           converted3291
+	JL           converted3509
 	PREFETCHT0   1024(AX)
 	PREFETCHT0   1088(AX)
 	PREFETCHT0   1152(AX)
@@ -47567,12 +50711,12 @@ convert3290:
 	ADDQ         $0x00000100, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x20, DX
-	JMP          convert3290
+	JMP          convert3508
 
-converted3291:
-convert3292:
+converted3509:
+convert3510:
 	CMPQ         DX, $0x08
-	JL           converted3293
+	JL           converted3511
 	VPMOVZXBD    (CX), Y0
 	VPMOVSXDQ    X0, Y1
 	VMOVUPS      Y1, (AX)
@@ -47582,9 +50726,9 @@ convert3292:
 	ADDQ         $0x00000040, AX
 	ADDQ         $0x00000008, CX
 	SUBQ         $0x08, DX
-	JMP          convert3292
+	JMP          convert3510
 
-converted3293:
+converted3511:
 	VZEROUPPER
 	RET
 
@@ -47595,9 +50739,9 @@ TEXT ·uint8ToFloat32(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3294:
+convert3512:
 	CMPQ       DX, $0x20
-	JL         converted3295
+	JL         converted3513
 	PREFETCHT0 1024(AX)
 	PREFETCHT0 1088(AX)
 	VPMOVZXBD  (CX), Y0
@@ -47615,21 +50759,21 @@ convert3294:
 	ADDQ       $0x00000080, AX
 	ADDQ       $0x00000020, CX
 	SUBQ       $0x20, DX
-	JMP        convert3294
+	JMP        convert3512
 
-converted3295:
-convert3296:
+converted3513:
+convert3514:
 	CMPQ      DX, $0x08
-	JL        converted3297
+	JL        converted3515
 	VPMOVZXBD (CX), Y0
 	VCVTDQ2PS Y0, Y0
 	VMOVUPS   Y0, (AX)
 	ADDQ      $0x00000020, AX
 	ADDQ      $0x00000008, CX
 	SUBQ      $0x08, DX
-	JMP       convert3296
+	JMP       convert3514
 
-converted3297:
+converted3515:
 	VZEROUPPER
 	RET
 
@@ -47640,9 +50784,9 @@ TEXT ·uint8ToFloat64(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3298:
+convert3516:
 	CMPQ         DX, $0x20
-	JL           converted3299
+	JL           converted3517
 	PREFETCHT0   1024(AX)
 	PREFETCHT0   1088(AX)
 	PREFETCHT0   1152(AX)
@@ -47674,12 +50818,12 @@ convert3298:
 	ADDQ         $0x00000100, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x20, DX
-	JMP          convert3298
+	JMP          convert3516
 
-converted3299:
-convert3300:
+converted3517:
+convert3518:
 	CMPQ         DX, $0x08
-	JL           converted3301
+	JL           converted3519
 	VPMOVZXBD    (CX), Y0
 	VCVTDQ2PD    X0, Y1
 	VMOVUPS      Y1, (AX)
@@ -47689,9 +50833,9 @@ convert3300:
 	ADDQ         $0x00000040, AX
 	ADDQ         $0x00000008, CX
 	SUBQ         $0x08, DX
-	JMP          convert3300
+	JMP          convert3518
 
-converted3301:
+converted3519:
 	VZEROUPPER
 	RET
 
@@ -47702,9 +50846,9 @@ TEXT ·int8ToInt32(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3302:
+convert3520:
 	CMPQ       DX, $0x20
-	JL         converted3303
+	JL         converted3521
 	PREFETCHT0 1024(AX)
 	PREFETCHT0 1088(AX)
 	VPMOVSXBD  (CX), Y0
@@ -47718,20 +50862,20 @@ convert3302:
 	ADDQ       $0x00000080, AX
 	ADDQ       $0x00000020, CX
 	SUBQ       $0x20, DX
-	JMP        convert3302
+	JMP        convert3520
 
-converted3303:
-convert3304:
+converted3521:
+convert3522:
 	CMPQ      DX, $0x08
-	JL        converted3305
+	JL        converted3523
 	VPMOVSXBD (CX), Y0
 	VMOVUPS   Y0, (AX)
 	ADDQ      $0x00000020, AX
 	ADDQ      $0x00000008, CX
 	SUBQ      $0x08, DX
-	JMP       convert3304
+	JMP       convert3522
 
-converted3305:
+converted3523:
 	VZEROUPPER
 	RET
 
@@ -47742,9 +50886,9 @@ TEXT ·int8ToInt64(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3306:
+convert3524:
 	CMPQ         DX, $0x20
-	JL           converted3307
+	JL           converted3525
 	PREFETCHT0   1024(AX)
 	PREFETCHT0   1088(AX)
 	PREFETCHT0   1152(AX)
@@ -47776,12 +50920,12 @@ convert3306:
 	ADDQ         $0x00000100, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x20, DX
-	JMP          convert3306
+	JMP          convert3524
 
-converted3307:
-convert3308:
+converted3525:
+convert3526:
 	CMPQ         DX, $0x08
-	JL           converted3309
+	JL           converted3527
 	VPMOVSXBD    (CX), Y0
 	VPMOVSXDQ    X0, Y1
 	VMOVUPS      Y1, (AX)
@@ -47791,9 +50935,9 @@ convert3308:
 	ADDQ         $0x00000040, AX
 	ADDQ         $0x00000008, CX
 	SUBQ         $0x08, DX
-	JMP          convert3308
+	JMP          convert3526
 
-converted3309:
+converted3527:
 	VZEROUPPER
 	RET
 
@@ -47804,9 +50948,9 @@ TEXT ·int8ToFloat32(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3310:
+convert3528:
 	CMPQ       DX, $0x20
-	JL         converted3311
+	JL         converted3529
 	PREFETCHT0 1024(AX)
 	PREFETCHT0 1088(AX)
 	VPMOVSXBD  (CX), Y0
@@ -47824,21 +50968,21 @@ convert3310:
 	ADDQ       $0x00000080, AX
 	ADDQ       $0x00000020, CX
 	SUBQ       $0x20, DX
-	JMP        convert3310
+	JMP        convert3528
 
-converted3311:
-convert3312:
+converted3529:
+convert3530:
 	CMPQ      DX, $0x08
-	JL        converted3313
+	JL        converted3531
 	VPMOVSXBD (CX), Y0
 	VCVTDQ2PS Y0, Y0
 	VMOVUPS   Y0, (AX)
 	ADDQ      $0x00000020, AX
 	ADDQ      $0x00000008, CX
 	SUBQ      $0x08, DX
-	JMP       convert3312
+	JMP       convert3530
 
-converted3313:
+converted3531:
 	VZEROUPPER
 	RET
 
@@ -47849,9 +50993,9 @@ TEXT ·int16ToInt32(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3314:
+convert3532:
 	CMPQ       DX, $0x20
-	JL         converted3315
+	JL         converted3533
 	PREFETCHT0 1024(AX)
 	PREFETCHT0 1088(AX)
 	VPMOVSXWD  (CX), Y0
@@ -47865,20 +51009,20 @@ convert3314:
 	ADDQ       $0x00000080, AX
 	ADDQ       $0x00000040, CX
 	SUBQ       $0x20, DX
-	JMP        convert3314
+	JMP        convert3532
 
-converted3315:
-convert3316:
+converted3533:
+convert3534:
 	CMPQ      DX, $0x08
-	JL        converted3317
+	JL        converted3535
 	VPMOVSXWD (CX), Y0
 	VMOVUPS   Y0, (AX)
 	ADDQ      $0x00000020, AX
 	ADDQ      $0x00000010, CX
 	SUBQ      $0x08, DX
-	JMP       convert3316
+	JMP       convert3534
 
-converted3317:
+converted3535:
 	VZEROUPPER
 	RET
 
@@ -47889,9 +51033,9 @@ TEXT ·int16ToInt64(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3318:
+convert3536:
 	CMPQ         DX, $0x20
-	JL           converted3319
+	JL           converted3537
 	PREFETCHT0   1024(AX)
 	PREFETCHT0   1088(AX)
 	PREFETCHT0   1152(AX)
@@ -47923,12 +51067,12 @@ convert3318:
 	ADDQ         $0x00000100, AX
 	ADDQ         $0x00000040, CX
 	SUBQ         $0x20, DX
-	JMP          convert3318
+	JMP          convert3536
 
-converted3319:
-convert3320:
+converted3537:
+convert3538:
 	CMPQ         DX, $0x08
-	JL           converted3321
+	JL           converted3539
 	VPMOVSXWD    (CX), Y0
 	VPMOVSXDQ    X0, Y1
 	VMOVUPS      Y1, (AX)
@@ -47938,9 +51082,9 @@ convert3320:
 	ADDQ         $0x00000040, AX
 	ADDQ         $0x00000010, CX
 	SUBQ         $0x08, DX
-	JMP          convert3320
+	JMP          convert3538
 
-converted3321:
+converted3539:
 	VZEROUPPER
 	RET
 
@@ -47951,9 +51095,9 @@ TEXT ·int16ToFloat32(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3322:
+convert3540:
 	CMPQ       DX, $0x20
-	JL         converted3323
+	JL         converted3541
 	PREFETCHT0 1024(AX)
 	PREFETCHT0 1088(AX)
 	VPMOVSXWD  (CX), Y0
@@ -47971,21 +51115,21 @@ convert3322:
 	ADDQ       $0x00000080, AX
 	ADDQ       $0x00000040, CX
 	SUBQ       $0x20, DX
-	JMP        convert3322
+	JMP        convert3540
 
-converted3323:
-convert3324:
+converted3541:
+convert3542:
 	CMPQ      DX, $0x08
-	JL        converted3325
+	JL        converted3543
 	VPMOVSXWD (CX), Y0
 	VCVTDQ2PS Y0, Y0
 	VMOVUPS   Y0, (AX)
 	ADDQ      $0x00000020, AX
 	ADDQ      $0x00000010, CX
 	SUBQ      $0x08, DX
-	JMP       convert3324
+	JMP       convert3542
 
-converted3325:
+converted3543:
 	VZEROUPPER
 	RET
 
@@ -47996,9 +51140,9 @@ TEXT ·int32ToBool(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3326:
+convert3544:
 	CMPQ         DX, $0x20
-	JL           converted3327
+	JL           converted3545
 	PREFETCHT0   1024(AX)
 	VMOVUPS      (CX), Y0
 	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
@@ -48027,12 +51171,12 @@ convert3326:
 	ADDQ         $0x00000020, AX
 	ADDQ         $0x00000080, CX
 	SUBQ         $0x20, DX
-	JMP          convert3326
+	JMP          convert3544
 
-converted3327:
-convert3328:
+converted3545:
+convert3546:
 	CMPQ         DX, $0x08
-	JL           converted3329
+	JL           converted3547
 	VMOVUPS      (CX), Y0
 	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
@@ -48042,9 +51186,9 @@ convert3328:
 	ADDQ         $0x00000008, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x08, DX
-	JMP          convert3328
+	JMP          convert3546
 
-converted3329:
+converted3547:
 	VZEROUPPER
 	RET
 
@@ -48055,9 +51199,9 @@ TEXT ·int32ToUint8(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3330:
+convert3548:
 	CMPQ         DX, $0x20
-	JL           converted3331
+	JL           converted3549
 	PREFETCHT0   1024(AX)
 	VMOVUPS      (CX), Y0
 	VANDPS       bits000000ff000000ff<>+0(SB), Y0, Y0
@@ -48086,12 +51230,12 @@ convert3330:
 	ADDQ         $0x00000020, AX
 	ADDQ         $0x00000080, CX
 	SUBQ         $0x20, DX
-	JMP          convert3330
+	JMP          convert3548
 
-converted3331:
-convert3332:
+converted3549:
+convert3550:
 	CMPQ         DX, $0x08
-	JL           converted3333
+	JL           converted3551
 	VMOVUPS      (CX), Y0
 	VANDPS       bits000000ff000000ff<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
@@ -48101,9 +51245,9 @@ convert3332:
 	ADDQ         $0x00000008, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x08, DX
-	JMP          convert3332
+	JMP          convert3550
 
-converted3333:
+converted3551:
 	VZEROUPPER
 	RET
 
@@ -48114,9 +51258,9 @@ TEXT ·int32ToInt64(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3334:
+convert3552:
 	CMPQ         DX, $0x20
-	JL           converted3335
+	JL           converted3553
 	PREFETCHT0   1024(AX)
 	PREFETCHT0   1088(AX)
 	PREFETCHT0   1152(AX)
@@ -48148,12 +51292,12 @@ convert3334:
 	ADDQ         $0x00000100, AX
 	ADDQ         $0x00000080, CX
 	SUBQ         $0x20, DX
-	JMP          convert3334
+	JMP          convert3552
 
-converted3335:
-convert3336:
+converted3553:
+convert3554:
 	CMPQ         DX, $0x08
-	JL           converted3337
+	JL           converted3555
 	VMOVUPS      (CX), Y0
 	VPMOVSXDQ    X0, Y1
 	VMOVUPS      Y1, (AX)
@@ -48163,9 +51307,9 @@ convert3336:
 	ADDQ         $0x00000040, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x08, DX
-	JMP          convert3336
+	JMP          convert3554
 
-converted3337:
+converted3555:
 	VZEROUPPER
 	RET
 
@@ -48176,9 +51320,9 @@ TEXT ·int32ToFloat32(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3338:
+convert3556:
 	CMPQ       DX, $0x20
-	JL         converted3339
+	JL         converted3557
 	PREFETCHT0 1024(AX)
 	PREFETCHT0 1088(AX)
 	VMOVUPS    (CX), Y0
@@ -48196,21 +51340,21 @@ convert3338:
 	ADDQ       $0x00000080, AX
 	ADDQ       $0x00000080, CX
 	SUBQ       $0x20, DX
-	JMP        convert3338
+	JMP        convert3556
 
-converted3339:
-convert3340:
+converted3557:
+convert3558:
 	CMPQ      DX, $0x08
-	JL        converted3341
+	JL        converted3559
 	VMOVUPS   (CX), Y0
 	VCVTDQ2PS Y0, Y0
 	VMOVUPS   Y0, (AX)
 	ADDQ      $0x00000020, AX
 	ADDQ      $0x00000020, CX
 	SUBQ      $0x08, DX
-	JMP       convert3340
+	JMP       convert3558
 
-converted3341:
+converted3559:
 	VZEROUPPER
 	RET
 
@@ -48221,9 +51365,9 @@ TEXT ·int32ToFloat64(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3342:
+convert3560:
 	CMPQ         DX, $0x20
-	JL           converted3343
+	JL           converted3561
 	PREFETCHT0   1024(AX)
 	PREFETCHT0   1088(AX)
 	PREFETCHT0   1152(AX)
@@ -48255,12 +51399,12 @@ convert3342:
 	ADDQ         $0x00000100, AX
 	ADDQ         $0x00000080, CX
 	SUBQ         $0x20, DX
-	JMP          convert3342
+	JMP          convert3560
 
-converted3343:
-convert3344:
+converted3561:
+convert3562:
 	CMPQ         DX, $0x08
-	JL           converted3345
+	JL           converted3563
 	VMOVUPS      (CX), Y0
 	VCVTDQ2PD    X0, Y1
 	VMOVUPS      Y1, (AX)
@@ -48270,9 +51414,9 @@ convert3344:
 	ADDQ         $0x00000040, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x08, DX
-	JMP          convert3344
+	JMP          convert3562
 
-converted3345:
+converted3563:
 	VZEROUPPER
 	RET
 
@@ -48283,9 +51427,9 @@ TEXT ·int64ToUint8(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3346:
+convert3564:
 	CMPQ         DX, $0x20
-	JL           converted3347
+	JL           converted3565
 	PREFETCHT0   1024(AX)
 	VMOVUPS      (CX), Y0
 	VSHUFPS      $0x88, 32(CX), Y0, Y0
@@ -48322,12 +51466,12 @@ convert3346:
 	ADDQ         $0x00000020, AX
 	ADDQ         $0x00000100, CX
 	SUBQ         $0x20, DX
-	JMP          convert3346
+	JMP          convert3564
 
-converted3347:
-convert3348:
+converted3565:
+convert3566:
 	CMPQ         DX, $0x08
-	JL           converted3349
+	JL           converted3567
 	VMOVUPS      (CX), Y0
 	VSHUFPS      $0x88, 32(CX), Y0, Y0
 	VPERMPD      $0xd8, Y0, Y0
@@ -48339,9 +51483,9 @@ convert3348:
 	ADDQ         $0x00000008, AX
 	ADDQ         $0x00000040, CX
 	SUBQ         $0x08, DX
-	JMP          convert3348
+	JMP          convert3566
 
-converted3349:
+converted3567:
 	VZEROUPPER
 	RET
 
@@ -48352,9 +51496,9 @@ TEXT ·int64ToInt32(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3350:
+convert3568:
 	CMPQ       DX, $0x20
-	JL         converted3351
+	JL         converted3569
 	PREFETCHT0 1024(AX)
 	PREFETCHT0 1088(AX)
 	VMOVUPS    (CX), Y0
@@ -48376,12 +51520,12 @@ convert3350:
 	ADDQ       $0x00000080, AX
 	ADDQ       $0x00000100, CX
 	SUBQ       $0x20, DX
-	JMP        convert3350
+	JMP        convert3568
 
-converted3351:
-convert3352:
+converted3569:
+convert3570:
 	CMPQ    DX, $0x08
-	JL      converted3353
+	JL      converted3571
 	VMOVUPS (CX), Y0
 	VSHUFPS $0x88, 32(CX), Y0, Y0
 	VPERMPD $0xd8, Y0, Y0
@@ -48389,9 +51533,9 @@ convert3352:
 	ADDQ    $0x00000020, AX
 	ADDQ    $0x00000040, CX
 	SUBQ    $0x08, DX
-	JMP     convert3352
+	JMP     convert3570
 
-converted3353:
+converted3571:
 	VZEROUPPER
 	RET
 
@@ -48402,9 +51546,9 @@ TEXT ·int64ToBool(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3354:
+convert3572:
 	CMPQ         DX, $0x20
-	JL           converted3355
+	JL           converted3573
 	PREFETCHT0   1024(AX)
 	VMOVUPS      (CX), Y0
 	VSHUFPS      $0x88, 32(CX), Y0, Y0
@@ -48457,12 +51601,12 @@ convert3354:
 	ADDQ         $0x00000020, AX
 	ADDQ         $0x00000100, CX
 	SUBQ         $0x20, DX
-	JMP          convert3354
+	JMP          convert3572
 
-converted3355:
-convert3356:
+converted3573:
+convert3574:
 	CMPQ         DX, $0x08
-	JL           converted3357
+	JL           converted3575
 	VMOVUPS      (CX), Y0
 	VSHUFPS      $0x88, 32(CX), Y0, Y0
 	VPERMPD      $0xd8, Y0, Y0
@@ -48478,9 +51622,9 @@ convert3356:
 	ADDQ         $0x00000008, AX
 	ADDQ         $0x00000040, CX
 	SUBQ         $0x08, DX
-	JMP          convert3356
+	JMP          convert3574
 
-converted3357:
+converted3575:
 	VZEROUPPER
 	RET
 
@@ -48491,9 +51635,9 @@ TEXT ·float32ToBool(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3358:
+convert3576:
 	CMPQ         DX, $0x20
-	JL           converted3359
+	JL           converted3577
 	PREFETCHT0   1024(AX)
 	VMOVUPS      (CX), Y0
 	VANDPS       bits7fffffff7fffffff<>+0(SB), Y0, Y0
@@ -48526,12 +51670,12 @@ convert3358:
 	ADDQ         $0x00000020, AX
 	ADDQ         $0x00000080, CX
 	SUBQ         $0x20, DX
-	JMP          convert3358
+	JMP          convert3576
 
-converted3359:
-convert3360:
+converted3577:
+convert3578:
 	CMPQ         DX, $0x08
-	JL           converted3361
+	JL           converted3579
 	VMOVUPS      (CX), Y0
 	VANDPS       bits7fffffff7fffffff<>+0(SB), Y0, Y0
 	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
@@ -48542,9 +51686,9 @@ convert3360:
 	ADDQ         $0x00000008, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x08, DX
-	JMP          convert3360
+	JMP          convert3578
 
-converted3361:
+converted3579:
 	VZEROUPPER
 	RET
 
@@ -48555,9 +51699,9 @@ TEXT ·float32ToUint8(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3362:
+convert3580:
 	CMPQ         DX, $0x20
-	JL           converted3363
+	JL           converted3581
 	PREFETCHT0   1024(AX)
 	VMOVUPS      (CX), Y0
 	VMULPS       bits2f8000002f800000<>+0(SB), Y0, Y1
@@ -48614,12 +51758,12 @@ convert3362:
 	ADDQ         $0x00000020, AX
 	ADDQ         $0x00000080, CX
 	SUBQ         $0x20, DX
-	JMP          convert3362
+	JMP          convert3580
 
-converted3363:
-convert3364:
+converted3581:
+convert3582:
 	CMPQ         DX, $0x08
-	JL           converted3365
+	JL           converted3583
 	VMOVUPS      (CX), Y0
 	VMULPS       bits2f8000002f800000<>+0(SB), Y0, Y1
 	VROUNDPS     $0x00, Y1, Y1
@@ -48636,9 +51780,9 @@ convert3364:
 	ADDQ         $0x00000008, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x08, DX
-	JMP          convert3364
+	JMP          convert3582
 
-converted3365:
+converted3583:
 	VZEROUPPER
 	RET
 
@@ -48661,9 +51805,9 @@ TEXT ·float32ToInt32(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3366:
+convert3584:
 	CMPQ         DX, $0x20
-	JL           converted3367
+	JL           converted3585
 	PREFETCHT0   1024(AX)
 	PREFETCHT0   1088(AX)
 	VMOVUPS      (CX), Y0
@@ -48705,12 +51849,12 @@ convert3366:
 	ADDQ         $0x00000080, AX
 	ADDQ         $0x00000080, CX
 	SUBQ         $0x20, DX
-	JMP          convert3366
+	JMP          convert3584
 
-converted3367:
-convert3368:
+converted3585:
+convert3586:
 	CMPQ         DX, $0x08
-	JL           converted3369
+	JL           converted3587
 	VMOVUPS      (CX), Y0
 	VMULPS       bits2f8000002f800000<>+0(SB), Y0, Y1
 	VROUNDPS     $0x00, Y1, Y1
@@ -48723,9 +51867,9 @@ convert3368:
 	ADDQ         $0x00000020, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x08, DX
-	JMP          convert3368
+	JMP          convert3586
 
-converted3369:
+converted3587:
 	VZEROUPPER
 	RET
 
@@ -48736,9 +51880,9 @@ TEXT ·fromFloat16(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3370:
+convert3588:
 	CMPQ       DX, $0x20
-	JL         converted3371
+	JL         converted3589
 	PREFETCHT0 1024(AX)
 	PREFETCHT0 1088(AX)
 	VCVTPH2PS  (CX), Y0
@@ -48752,20 +51896,20 @@ convert3370:
 	ADDQ       $0x00000080, AX
 	ADDQ       $0x00000040, CX
 	SUBQ       $0x20, DX
-	JMP        convert3370
+	JMP        convert3588
 
-converted3371:
-convert3372:
+converted3589:
+convert3590:
 	CMPQ      DX, $0x08
-	JL        converted3373
+	JL        converted3591
 	VCVTPH2PS (CX), Y0
 	VMOVUPS   Y0, (AX)
 	ADDQ      $0x00000020, AX
 	ADDQ      $0x00000010, CX
 	SUBQ      $0x08, DX
-	JMP       convert3372
+	JMP       convert3590
 
-converted3373:
+converted3591:
 	VZEROUPPER
 	RET
 
@@ -48776,9 +51920,9 @@ TEXT ·fromBFloat16(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3374:
+convert3592:
 	CMPQ       DX, $0x20
-	JL         converted3375
+	JL         converted3593
 	PREFETCHT0 1024(AX)
 	PREFETCHT0 1088(AX)
 	VPMOVZXWD  (CX), Y0
@@ -48796,21 +51940,21 @@ convert3374:
 	ADDQ       $0x00000080, AX
 	ADDQ       $0x00000040, CX
 	SUBQ       $0x20, DX
-	JMP        convert3374
+	JMP        convert3592
 
-converted3375:
-convert3376:
+converted3593:
+convert3594:
 	CMPQ      DX, $0x08
-	JL        converted3377
+	JL        converted3595
 	VPMOVZXWD (CX), Y0
 	VPSLLD    $0x10, Y0, Y0
 	VMOVUPS   Y0, (AX)
 	ADDQ      $0x00000020, AX
 	ADDQ      $0x00000010, CX
 	SUBQ      $0x08, DX
-	JMP       convert3376
+	JMP       convert3594
 
-converted3377:
+converted3595:
 	VZEROUPPER
 	RET
 
@@ -48821,9 +51965,9 @@ TEXT ·fromFloat64(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3378:
+convert3596:
 	CMPQ       DX, $0x20
-	JL         converted3379
+	JL         converted3597
 	PREFETCHT0 1024(AX)
 	PREFETCHT0 1088(AX)
 	VCVTPD2PSY (CX), X0
@@ -48845,12 +51989,12 @@ convert3378:
 	ADDQ       $0x00000080, AX
 	ADDQ       $0x00000100, CX
 	SUBQ       $0x20, DX
-	JMP        convert3378
+	JMP        convert3596
 
-converted3379:
-convert3380:
+converted3597:
+convert3598:
 	CMPQ       DX, $0x08
-	JL         converted3381
+	JL         converted3599
 	VCVTPD2PSY (CX), X0
 	VMOVUPS    X0, (AX)
 	VCVTPD2PSY 32(CX), X0
@@ -48858,9 +52002,9 @@ convert3380:
 	ADDQ       $0x00000020, AX
 	ADDQ       $0x00000040, CX
 	SUBQ       $0x08, DX
-	JMP        convert3380
+	JMP        convert3598
 
-converted3381:
+converted3599:
 	VZEROUPPER
 	RET
 
@@ -48871,9 +52015,9 @@ TEXT ·toFloat64(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3382:
+convert3600:
 	CMPQ       DX, $0x20
-	JL         converted3383
+	JL         converted3601
 	PREFETCHT0 1024(AX)
 	PREFETCHT0 1088(AX)
 	PREFETCHT0 1152(AX)
@@ -48897,12 +52041,12 @@ convert3382:
 	ADDQ       $0x00000100, AX
 	ADDQ       $0x00000080, CX
 	SUBQ       $0x20, DX
-	JMP        convert3382
+	JMP        convert3600
 
-converted3383:
-convert3384:
+converted3601:
+convert3602:
 	CMPQ      DX, $0x08
-	JL        converted3385
+	JL        converted3603
 	VCVTPS2PD (CX), Y0
 	VMOVUPS   Y0, (AX)
 	VCVTPS2PD 16(CX), Y0
@@ -48910,9 +52054,9 @@ convert3384:
 	ADDQ      $0x00000040, AX
 	ADDQ      $0x00000020, CX
 	SUBQ      $0x08, DX
-	JMP       convert3384
+	JMP       convert3602
 
-converted3385:
+converted3603:
 	VZEROUPPER
 	RET
 
@@ -48923,9 +52067,9 @@ TEXT ·toFloat16(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3386:
+convert3604:
 	CMPQ       DX, $0x20
-	JL         converted3387
+	JL         converted3605
 	PREFETCHT0 1024(AX)
 	VMOVUPS    (CX), Y0
 	VCVTPS2PH  $0x00, Y0, (AX)
@@ -48938,20 +52082,20 @@ convert3386:
 	ADDQ       $0x00000040, AX
 	ADDQ       $0x00000080, CX
 	SUBQ       $0x20, DX
-	JMP        convert3386
+	JMP        convert3604
 
-converted3387:
-convert3388:
+converted3605:
+convert3606:
 	CMPQ      DX, $0x08
-	JL        converted3389
+	JL        converted3607
 	VMOVUPS   (CX), Y0
 	VCVTPS2PH $0x00, Y0, (AX)
 	ADDQ      $0x00000010, AX
 	ADDQ      $0x00000020, CX
 	SUBQ      $0x08, DX
-	JMP       convert3388
+	JMP       convert3606
 
-converted3389:
+converted3607:
 	VZEROUPPER
 	RET
 
@@ -48962,9 +52106,9 @@ TEXT ·toBFloat16(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3390:
+convert3608:
 	CMPQ         DX, $0x20
-	JL           converted3391
+	JL           converted3609
 	PREFETCHT0   1024(AX)
 	VMOVUPS      (CX), Y0
 	VPSRLD       $0x10, Y0, Y1
@@ -49013,12 +52157,12 @@ convert3390:
 	ADDQ         $0x00000040, AX
 	ADDQ         $0x00000080, CX
 	SUBQ         $0x20, DX
-	JMP          convert3390
+	JMP          convert3608
 
-converted3391:
-convert3392:
+converted3609:
+convert3610:
 	CMPQ         DX, $0x08
-	JL           converted3393
+	JL           converted3611
 	VMOVUPS      (CX), Y0
 	VPSRLD       $0x10, Y0, Y1
 	VANDPS       bits0000000100000001<>+0(SB), Y1, Y1
@@ -49033,9 +52177,9 @@ convert3392:
 	ADDQ         $0x00000010, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x08, DX
-	JMP          convert3392
+	JMP          convert3610
 
-converted3393:
+converted3611:
 	VZEROUPPER
 	RET
 
@@ -49057,7 +52201,7 @@ TEXT ·boxMuller32(SB), NOSPLIT, $0-16
 	MOVQ x+8(FP), AX
 	MOVQ n+0(FP), CX
 
-repeat3394:
+repeat3612:
 	VMOVUPS      bits3f8000003f800000<>+0(SB), Y0
 	VSUBPS       (AX), Y0, Y0
 	VPADDD       bits004afb0d004afb0d<>+0(SB), Y0, Y0
@@ -49132,7 +52276,7 @@ repeat3394:
 	VMOVUPS      Y0, 32(AX)
 	ADDQ         $0x40, AX
 	SUBQ         $0x10, CX
-	JG           repeat3394
+	JG           repeat3612
 	VZEROUPPER
 	RET
 
@@ -49311,9 +52455,9 @@ TEXT ·thinDotsFloat32(SB), NOSPLIT, $0-72
 	LEAQ (BX)(BX*2), R8
 	MOVQ rows+0(FP), R9
 
-group3395:
+group3613:
 	CMPQ    R9, $0x03
-	JL      fewer3396
+	JL      fewer3614
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -49330,10 +52474,10 @@ group3395:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x10
-	JL      dotted3398
+	JL      dotted3616
 	PCALIGN $0x20
 
-dots3397:
+dots3615:
 	VMOVUPS     (R10), Y12
 	VMOVUPS     (R10)(DX*1), Y13
 	VMOVUPS     (R10)(DX*2), Y14
@@ -49381,14 +52525,14 @@ dots3397:
 	ADDQ        $0x40, R11
 	SUBQ        $0x10, R12
 	CMPQ        R12, $0x10
-	JGE         dots3397
+	JGE         dots3615
 
-dotted3398:
+dotted3616:
 	CMPQ    R12, $0x08
-	JL      dotted3400
+	JL      dotted3618
 	PCALIGN $0x20
 
-dots3399:
+dots3617:
 	VMOVUPS     (R10), Y12
 	VMOVUPS     (R10)(DX*1), Y13
 	VMOVUPS     (R10)(DX*2), Y14
@@ -49417,11 +52561,11 @@ dots3399:
 	ADDQ        $0x20, R11
 	SUBQ        $0x08, R12
 	CMPQ        R12, $0x08
-	JGE         dots3399
+	JGE         dots3617
 
-dotted3400:
+dotted3618:
 	TESTQ       R12, R12
-	JZ          whole3401
+	JZ          whole3619
 	LEAQ        (R10)(R12*4), R10
 	LEAQ        (R11)(R12*4), R11
 	LEAQ        lastLanesFloat32<>+0(SB), R13
@@ -49452,7 +52596,7 @@ dotted3400:
 	VFMADD231PS Y13, Y15, Y7
 	VFMADD231PS Y14, Y15, Y11
 
-whole3401:
+whole3619:
 	VHADDPS    Y1, Y0, Y0
 	VHADDPS    Y3, Y2, Y1
 	VHADDPS    Y1, Y0, Y0
@@ -49484,12 +52628,12 @@ whole3401:
 	ADDQ       DX, CX
 	ADDQ       DX, CX
 	SUBQ       $0x03, R9
-	JMP        group3395
+	JMP        group3613
 
-fewer3396:
-group3402:
+fewer3614:
+group3620:
 	CMPQ    R9, $0x02
-	JL      fewer3403
+	JL      fewer3621
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -49502,10 +52646,10 @@ group3402:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x10
-	JL      dotted3405
+	JL      dotted3623
 	PCALIGN $0x20
 
-dots3404:
+dots3622:
 	VMOVUPS     (R10), Y8
 	VMOVUPS     (R10)(DX*1), Y9
 	VMOVUPS     (R11), Y10
@@ -49543,14 +52687,14 @@ dots3404:
 	ADDQ        $0x40, R11
 	SUBQ        $0x10, R12
 	CMPQ        R12, $0x10
-	JGE         dots3404
+	JGE         dots3622
 
-dotted3405:
+dotted3623:
 	CMPQ    R12, $0x08
-	JL      dotted3407
+	JL      dotted3625
 	PCALIGN $0x20
 
-dots3406:
+dots3624:
 	VMOVUPS     (R10), Y8
 	VMOVUPS     (R10)(DX*1), Y9
 	VMOVUPS     (R11), Y10
@@ -49574,11 +52718,11 @@ dots3406:
 	ADDQ        $0x20, R11
 	SUBQ        $0x08, R12
 	CMPQ        R12, $0x08
-	JGE         dots3406
+	JGE         dots3624
 
-dotted3407:
+dotted3625:
 	TESTQ       R12, R12
-	JZ          whole3408
+	JZ          whole3626
 	LEAQ        (R10)(R12*4), R10
 	LEAQ        (R11)(R12*4), R11
 	LEAQ        lastLanesFloat32<>+0(SB), R13
@@ -49603,7 +52747,7 @@ dotted3407:
 	VFMADD231PS Y8, Y10, Y3
 	VFMADD231PS Y9, Y10, Y7
 
-whole3408:
+whole3626:
 	VHADDPS    Y1, Y0, Y0
 	VHADDPS    Y3, Y2, Y1
 	VHADDPS    Y1, Y0, Y0
@@ -49625,12 +52769,12 @@ whole3408:
 	ADDQ       DX, CX
 	ADDQ       DX, CX
 	SUBQ       $0x02, R9
-	JMP        group3402
+	JMP        group3620
 
-fewer3403:
-group3409:
+fewer3621:
+group3627:
 	CMPQ    R9, $0x01
-	JL      fewer3410
+	JL      fewer3628
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -49639,10 +52783,10 @@ group3409:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x10
-	JL      dotted3412
+	JL      dotted3630
 	PCALIGN $0x20
 
-dots3411:
+dots3629:
 	VMOVUPS     (R10), Y4
 	VMOVUPS     (R11), Y5
 	VFMADD231PS Y4, Y5, Y0
@@ -49670,14 +52814,14 @@ dots3411:
 	ADDQ        $0x40, R11
 	SUBQ        $0x10, R12
 	CMPQ        R12, $0x10
-	JGE         dots3411
+	JGE         dots3629
 
-dotted3412:
+dotted3630:
 	CMPQ    R12, $0x08
-	JL      dotted3414
+	JL      dotted3632
 	PCALIGN $0x20
 
-dots3413:
+dots3631:
 	VMOVUPS     (R10), Y4
 	VMOVUPS     (R11), Y5
 	VFMADD231PS Y4, Y5, Y0
@@ -49696,11 +52840,11 @@ dots3413:
 	ADDQ        $0x20, R11
 	SUBQ        $0x08, R12
 	CMPQ        R12, $0x08
-	JGE         dots3413
+	JGE         dots3631
 
-dotted3414:
+dotted3632:
 	TESTQ       R12, R12
-	JZ          whole3415
+	JZ          whole3633
 	LEAQ        (R10)(R12*4), R10
 	LEAQ        (R11)(R12*4), R11
 	LEAQ        lastLanesFloat32<>+0(SB), R13
@@ -49719,7 +52863,7 @@ dotted3414:
 	VANDPS      (R13)(R12*4), Y5, Y5
 	VFMADD231PS Y4, Y5, Y3
 
-whole3415:
+whole3633:
 	VHADDPS    Y1, Y0, Y0
 	VHADDPS    Y3, Y2, Y1
 	VHADDPS    Y1, Y0, Y0
@@ -49731,9 +52875,9 @@ whole3415:
 	ADDQ       $0x10, AX
 	ADDQ       DX, CX
 	SUBQ       $0x01, R9
-	JMP        group3409
+	JMP        group3627
 
-fewer3410:
+fewer3628:
 	VZEROUPPER
 	RET
 
@@ -49757,13 +52901,13 @@ TEXT ·thinMixesFloat32(SB), NOSPLIT, $0-64
 	MOVQ bStep+56(FP), BX
 	MOVQ tiles+16(FP), SI
 
-repeat3416:
+repeat3634:
 	MOVQ a+32(FP), DI
 	MOVQ rows+0(FP), R8
 
-group3417:
+group3635:
 	CMPQ    R8, $0x03
-	JL      fewer3418
+	JL      fewer3636
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -49781,7 +52925,7 @@ group3417:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat3419:
+repeat3637:
 	VBROADCASTSS (R9), Y12
 	VBROADCASTSS (R9)(CX*1), Y13
 	VBROADCASTSS (R9)(CX*2), Y14
@@ -49806,7 +52950,7 @@ repeat3419:
 	ADDQ         $0x04, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat3419
+	JG           repeat3637
 	VADDPS       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VADDPS       32(AX), Y1, Y0
@@ -49838,12 +52982,12 @@ repeat3419:
 	ADDQ         CX, DI
 	ADDQ         CX, DI
 	SUBQ         $0x03, R8
-	JMP          group3417
+	JMP          group3635
 
-fewer3418:
-group3420:
+fewer3636:
+group3638:
 	CMPQ    R8, $0x02
-	JL      fewer3421
+	JL      fewer3639
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -49857,7 +53001,7 @@ group3420:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat3422:
+repeat3640:
 	VBROADCASTSS (R9), Y8
 	VBROADCASTSS (R9)(CX*1), Y9
 	VMOVUPS      (R10), Y10
@@ -49877,7 +53021,7 @@ repeat3422:
 	ADDQ         $0x04, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat3422
+	JG           repeat3640
 	VADDPS       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VADDPS       32(AX), Y1, Y0
@@ -49899,12 +53043,12 @@ repeat3422:
 	ADDQ         CX, DI
 	ADDQ         CX, DI
 	SUBQ         $0x02, R8
-	JMP          group3420
+	JMP          group3638
 
-fewer3421:
-group3423:
+fewer3639:
+group3641:
 	CMPQ    R8, $0x01
-	JL      fewer3424
+	JL      fewer3642
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -49914,7 +53058,7 @@ group3423:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat3425:
+repeat3643:
 	VBROADCASTSS (R9), Y4
 	VMOVUPS      (R10), Y5
 	VFMADD231PS  Y4, Y5, Y0
@@ -49929,7 +53073,7 @@ repeat3425:
 	ADDQ         $0x04, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat3425
+	JG           repeat3643
 	VADDPS       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VADDPS       32(AX), Y1, Y0
@@ -49941,12 +53085,12 @@ repeat3425:
 	ADDQ         $0x00000080, AX
 	ADDQ         CX, DI
 	SUBQ         $0x01, R8
-	JMP          group3423
+	JMP          group3641
 
-fewer3424:
+fewer3642:
 	ADDQ $0x00000080, DX
 	SUBQ $0x01, SI
-	JG   repeat3416
+	JG   repeat3634
 	VZEROUPPER
 	RET
 
@@ -49965,9 +53109,9 @@ TEXT ·thinDotsFloat64(SB), NOSPLIT, $0-72
 	LEAQ (BX)(BX*2), R8
 	MOVQ rows+0(FP), R9
 
-group3426:
+group3644:
 	CMPQ    R9, $0x03
-	JL      fewer3427
+	JL      fewer3645
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -49984,10 +53128,10 @@ group3426:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x08
-	JL      dotted3429
+	JL      dotted3647
 	PCALIGN $0x20
 
-dots3428:
+dots3646:
 	VMOVUPS     (R10), Y12
 	VMOVUPS     (R10)(DX*1), Y13
 	VMOVUPS     (R10)(DX*2), Y14
@@ -50035,14 +53179,14 @@ dots3428:
 	ADDQ        $0x40, R11
 	SUBQ        $0x08, R12
 	CMPQ        R12, $0x08
-	JGE         dots3428
+	JGE         dots3646
 
-dotted3429:
+dotted3647:
 	CMPQ    R12, $0x04
-	JL      dotted3431
+	JL      dotted3649
 	PCALIGN $0x20
 
-dots3430:
+dots3648:
 	VMOVUPS     (R10), Y12
 	VMOVUPS     (R10)(DX*1), Y13
 	VMOVUPS     (R10)(DX*2), Y14
@@ -50071,11 +53215,11 @@ dots3430:
 	ADDQ        $0x20, R11
 	SUBQ        $0x04, R12
 	CMPQ        R12, $0x04
-	JGE         dots3430
+	JGE         dots3648
 
-dotted3431:
+dotted3649:
 	TESTQ       R12, R12
-	JZ          whole3432
+	JZ          whole3650
 	LEAQ        (R10)(R12*8), R10
 	LEAQ        (R11)(R12*8), R11
 	LEAQ        lastLanesFloat64<>+0(SB), R13
@@ -50106,7 +53250,7 @@ dotted3431:
 	VFMADD231PD Y13, Y15, Y7
 	VFMADD231PD Y14, Y15, Y11
 
-whole3432:
+whole3650:
 	VHADDPD    Y1, Y0, Y0
 	VHADDPD    Y3, Y2, Y1
 	VPERM2F128 $0x20, Y1, Y0, Y2
@@ -50135,12 +53279,12 @@ whole3432:
 	ADDQ       DX, CX
 	ADDQ       DX, CX
 	SUBQ       $0x03, R9
-	JMP        group3426
+	JMP        group3644
 
-fewer3427:
-group3433:
+fewer3645:
+group3651:
 	CMPQ    R9, $0x02
-	JL      fewer3434
+	JL      fewer3652
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -50153,10 +53297,10 @@ group3433:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x08
-	JL      dotted3436
+	JL      dotted3654
 	PCALIGN $0x20
 
-dots3435:
+dots3653:
 	VMOVUPS     (R10), Y8
 	VMOVUPS     (R10)(DX*1), Y9
 	VMOVUPS     (R11), Y10
@@ -50194,14 +53338,14 @@ dots3435:
 	ADDQ        $0x40, R11
 	SUBQ        $0x08, R12
 	CMPQ        R12, $0x08
-	JGE         dots3435
+	JGE         dots3653
 
-dotted3436:
+dotted3654:
 	CMPQ    R12, $0x04
-	JL      dotted3438
+	JL      dotted3656
 	PCALIGN $0x20
 
-dots3437:
+dots3655:
 	VMOVUPS     (R10), Y8
 	VMOVUPS     (R10)(DX*1), Y9
 	VMOVUPS     (R11), Y10
@@ -50225,11 +53369,11 @@ dots3437:
 	ADDQ        $0x20, R11
 	SUBQ        $0x04, R12
 	CMPQ        R12, $0x04
-	JGE         dots3437
+	JGE         dots3655
 
-dotted3438:
+dotted3656:
 	TESTQ       R12, R12
-	JZ          whole3439
+	JZ          whole3657
 	LEAQ        (R10)(R12*8), R10
 	LEAQ        (R11)(R12*8), R11
 	LEAQ        lastLanesFloat64<>+0(SB), R13
@@ -50254,7 +53398,7 @@ dotted3438:
 	VFMADD231PD Y8, Y10, Y3
 	VFMADD231PD Y9, Y10, Y7
 
-whole3439:
+whole3657:
 	VHADDPD    Y1, Y0, Y0
 	VHADDPD    Y3, Y2, Y1
 	VPERM2F128 $0x20, Y1, Y0, Y2
@@ -50274,12 +53418,12 @@ whole3439:
 	ADDQ       DX, CX
 	ADDQ       DX, CX
 	SUBQ       $0x02, R9
-	JMP        group3433
+	JMP        group3651
 
-fewer3434:
-group3440:
+fewer3652:
+group3658:
 	CMPQ    R9, $0x01
-	JL      fewer3441
+	JL      fewer3659
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -50288,10 +53432,10 @@ group3440:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x08
-	JL      dotted3443
+	JL      dotted3661
 	PCALIGN $0x20
 
-dots3442:
+dots3660:
 	VMOVUPS     (R10), Y4
 	VMOVUPS     (R11), Y5
 	VFMADD231PD Y4, Y5, Y0
@@ -50319,14 +53463,14 @@ dots3442:
 	ADDQ        $0x40, R11
 	SUBQ        $0x08, R12
 	CMPQ        R12, $0x08
-	JGE         dots3442
+	JGE         dots3660
 
-dotted3443:
+dotted3661:
 	CMPQ    R12, $0x04
-	JL      dotted3445
+	JL      dotted3663
 	PCALIGN $0x20
 
-dots3444:
+dots3662:
 	VMOVUPS     (R10), Y4
 	VMOVUPS     (R11), Y5
 	VFMADD231PD Y4, Y5, Y0
@@ -50345,11 +53489,11 @@ dots3444:
 	ADDQ        $0x20, R11
 	SUBQ        $0x04, R12
 	CMPQ        R12, $0x04
-	JGE         dots3444
+	JGE         dots3662
 
-dotted3445:
+dotted3663:
 	TESTQ       R12, R12
-	JZ          whole3446
+	JZ          whole3664
 	LEAQ        (R10)(R12*8), R10
 	LEAQ        (R11)(R12*8), R11
 	LEAQ        lastLanesFloat64<>+0(SB), R13
@@ -50368,7 +53512,7 @@ dotted3445:
 	VANDPS      (R13)(R12*8), Y5, Y5
 	VFMADD231PD Y4, Y5, Y3
 
-whole3446:
+whole3664:
 	VHADDPD    Y1, Y0, Y0
 	VHADDPD    Y3, Y2, Y1
 	VPERM2F128 $0x20, Y1, Y0, Y2
@@ -50379,9 +53523,9 @@ whole3446:
 	ADDQ       $0x20, AX
 	ADDQ       DX, CX
 	SUBQ       $0x01, R9
-	JMP        group3440
+	JMP        group3658
 
-fewer3441:
+fewer3659:
 	VZEROUPPER
 	RET
 
@@ -50405,13 +53549,13 @@ TEXT ·thinMixesFloat64(SB), NOSPLIT, $0-64
 	MOVQ bStep+56(FP), BX
 	MOVQ tiles+16(FP), SI
 
-repeat3447:
+repeat3665:
 	MOVQ a+32(FP), DI
 	MOVQ rows+0(FP), R8
 
-group3448:
+group3666:
 	CMPQ    R8, $0x03
-	JL      fewer3449
+	JL      fewer3667
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -50429,7 +53573,7 @@ group3448:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat3450:
+repeat3668:
 	VBROADCASTSD (R9), Y12
 	VBROADCASTSD (R9)(CX*1), Y13
 	VBROADCASTSD (R9)(CX*2), Y14
@@ -50454,7 +53598,7 @@ repeat3450:
 	ADDQ         $0x08, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat3450
+	JG           repeat3668
 	VADDPD       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VADDPD       32(AX), Y1, Y0
@@ -50486,12 +53630,12 @@ repeat3450:
 	ADDQ         CX, DI
 	ADDQ         CX, DI
 	SUBQ         $0x03, R8
-	JMP          group3448
+	JMP          group3666
 
-fewer3449:
-group3451:
+fewer3667:
+group3669:
 	CMPQ    R8, $0x02
-	JL      fewer3452
+	JL      fewer3670
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -50505,7 +53649,7 @@ group3451:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat3453:
+repeat3671:
 	VBROADCASTSD (R9), Y8
 	VBROADCASTSD (R9)(CX*1), Y9
 	VMOVUPS      (R10), Y10
@@ -50525,7 +53669,7 @@ repeat3453:
 	ADDQ         $0x08, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat3453
+	JG           repeat3671
 	VADDPD       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VADDPD       32(AX), Y1, Y0
@@ -50547,12 +53691,12 @@ repeat3453:
 	ADDQ         CX, DI
 	ADDQ         CX, DI
 	SUBQ         $0x02, R8
-	JMP          group3451
+	JMP          group3669
 
-fewer3452:
-group3454:
+fewer3670:
+group3672:
 	CMPQ    R8, $0x01
-	JL      fewer3455
+	JL      fewer3673
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -50562,7 +53706,7 @@ group3454:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat3456:
+repeat3674:
 	VBROADCASTSD (R9), Y4
 	VMOVUPS      (R10), Y5
 	VFMADD231PD  Y4, Y5, Y0
@@ -50577,7 +53721,7 @@ repeat3456:
 	ADDQ         $0x08, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat3456
+	JG           repeat3674
 	VADDPD       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VADDPD       32(AX), Y1, Y0
@@ -50589,12 +53733,12 @@ repeat3456:
 	ADDQ         $0x00000080, AX
 	ADDQ         CX, DI
 	SUBQ         $0x01, R8
-	JMP          group3454
+	JMP          group3672
 
-fewer3455:
+fewer3673:
 	ADDQ $0x00000080, DX
 	SUBQ $0x01, SI
-	JG   repeat3447
+	JG   repeat3665
 	VZEROUPPER
 	RET
 
@@ -50613,9 +53757,9 @@ TEXT ·thinDotsFloat16(SB), NOSPLIT, $0-72
 	LEAQ (BX)(BX*2), R8
 	MOVQ rows+0(FP), R9
 
-group3457:
+group3675:
 	CMPQ    R9, $0x03
-	JL      fewer3458
+	JL      fewer3676
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -50632,10 +53776,10 @@ group3457:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x10
-	JL      dotted3460
+	JL      dotted3678
 	PCALIGN $0x20
 
-dots3459:
+dots3677:
 	VMOVUPS     (R10), Y12
 	VMOVUPS     (R10)(DX*1), Y13
 	VMOVUPS     (R10)(DX*2), Y14
@@ -50683,14 +53827,14 @@ dots3459:
 	ADDQ        $0x20, R11
 	SUBQ        $0x10, R12
 	CMPQ        R12, $0x10
-	JGE         dots3459
+	JGE         dots3677
 
-dotted3460:
+dotted3678:
 	CMPQ    R12, $0x08
-	JL      dotted3462
+	JL      dotted3680
 	PCALIGN $0x20
 
-dots3461:
+dots3679:
 	VMOVUPS     (R10), Y12
 	VMOVUPS     (R10)(DX*1), Y13
 	VMOVUPS     (R10)(DX*2), Y14
@@ -50719,11 +53863,11 @@ dots3461:
 	ADDQ        $0x10, R11
 	SUBQ        $0x08, R12
 	CMPQ        R12, $0x08
-	JGE         dots3461
+	JGE         dots3679
 
-dotted3462:
+dotted3680:
 	TESTQ       R12, R12
-	JZ          whole3463
+	JZ          whole3681
 	LEAQ        (R10)(R12*4), R10
 	LEAQ        (R11)(R12*2), R11
 	LEAQ        lastLanesFloat16<>+0(SB), R13
@@ -50754,7 +53898,7 @@ dotted3462:
 	VFMADD231PS Y13, Y15, Y7
 	VFMADD231PS Y14, Y15, Y11
 
-whole3463:
+whole3681:
 	VHADDPS    Y1, Y0, Y0
 	VHADDPS    Y3, Y2, Y1
 	VHADDPS    Y1, Y0, Y0
@@ -50786,12 +53930,12 @@ whole3463:
 	ADDQ       DX, CX
 	ADDQ       DX, CX
 	SUBQ       $0x03, R9
-	JMP        group3457
+	JMP        group3675
 
-fewer3458:
-group3464:
+fewer3676:
+group3682:
 	CMPQ    R9, $0x02
-	JL      fewer3465
+	JL      fewer3683
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -50804,10 +53948,10 @@ group3464:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x10
-	JL      dotted3467
+	JL      dotted3685
 	PCALIGN $0x20
 
-dots3466:
+dots3684:
 	VMOVUPS     (R10), Y8
 	VMOVUPS     (R10)(DX*1), Y9
 	VCVTPH2PS   (R11), Y10
@@ -50845,14 +53989,14 @@ dots3466:
 	ADDQ        $0x20, R11
 	SUBQ        $0x10, R12
 	CMPQ        R12, $0x10
-	JGE         dots3466
+	JGE         dots3684
 
-dotted3467:
+dotted3685:
 	CMPQ    R12, $0x08
-	JL      dotted3469
+	JL      dotted3687
 	PCALIGN $0x20
 
-dots3468:
+dots3686:
 	VMOVUPS     (R10), Y8
 	VMOVUPS     (R10)(DX*1), Y9
 	VCVTPH2PS   (R11), Y10
@@ -50876,11 +54020,11 @@ dots3468:
 	ADDQ        $0x10, R11
 	SUBQ        $0x08, R12
 	CMPQ        R12, $0x08
-	JGE         dots3468
+	JGE         dots3686
 
-dotted3469:
+dotted3687:
 	TESTQ       R12, R12
-	JZ          whole3470
+	JZ          whole3688
 	LEAQ        (R10)(R12*4), R10
 	LEAQ        (R11)(R12*2), R11
 	LEAQ        lastLanesFloat16<>+0(SB), R13
@@ -50905,7 +54049,7 @@ dotted3469:
 	VFMADD231PS Y8, Y10, Y3
 	VFMADD231PS Y9, Y10, Y7
 
-whole3470:
+whole3688:
 	VHADDPS    Y1, Y0, Y0
 	VHADDPS    Y3, Y2, Y1
 	VHADDPS    Y1, Y0, Y0
@@ -50927,12 +54071,12 @@ whole3470:
 	ADDQ       DX, CX
 	ADDQ       DX, CX
 	SUBQ       $0x02, R9
-	JMP        group3464
+	JMP        group3682
 
-fewer3465:
-group3471:
+fewer3683:
+group3689:
 	CMPQ    R9, $0x01
-	JL      fewer3472
+	JL      fewer3690
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -50941,10 +54085,10 @@ group3471:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x10
-	JL      dotted3474
+	JL      dotted3692
 	PCALIGN $0x20
 
-dots3473:
+dots3691:
 	VMOVUPS     (R10), Y4
 	VCVTPH2PS   (R11), Y5
 	VFMADD231PS Y4, Y5, Y0
@@ -50972,14 +54116,14 @@ dots3473:
 	ADDQ        $0x20, R11
 	SUBQ        $0x10, R12
 	CMPQ        R12, $0x10
-	JGE         dots3473
+	JGE         dots3691
 
-dotted3474:
+dotted3692:
 	CMPQ    R12, $0x08
-	JL      dotted3476
+	JL      dotted3694
 	PCALIGN $0x20
 
-dots3475:
+dots3693:
 	VMOVUPS     (R10), Y4
 	VCVTPH2PS   (R11), Y5
 	VFMADD231PS Y4, Y5, Y0
@@ -50998,11 +54142,11 @@ dots3475:
 	ADDQ        $0x10, R11
 	SUBQ        $0x08, R12
 	CMPQ        R12, $0x08
-	JGE         dots3475
+	JGE         dots3693
 
-dotted3476:
+dotted3694:
 	TESTQ       R12, R12
-	JZ          whole3477
+	JZ          whole3695
 	LEAQ        (R10)(R12*4), R10
 	LEAQ        (R11)(R12*2), R11
 	LEAQ        lastLanesFloat16<>+0(SB), R13
@@ -51021,7 +54165,7 @@ dotted3476:
 	VANDPS      (R13)(R12*4), Y5, Y5
 	VFMADD231PS Y4, Y5, Y3
 
-whole3477:
+whole3695:
 	VHADDPS    Y1, Y0, Y0
 	VHADDPS    Y3, Y2, Y1
 	VHADDPS    Y1, Y0, Y0
@@ -51033,9 +54177,9 @@ whole3477:
 	ADDQ       $0x10, AX
 	ADDQ       DX, CX
 	SUBQ       $0x01, R9
-	JMP        group3471
+	JMP        group3689
 
-fewer3472:
+fewer3690:
 	VZEROUPPER
 	RET
 
@@ -51059,13 +54203,13 @@ TEXT ·thinMixesFloat16(SB), NOSPLIT, $0-64
 	MOVQ bStep+56(FP), BX
 	MOVQ tiles+16(FP), SI
 
-repeat3478:
+repeat3696:
 	MOVQ a+32(FP), DI
 	MOVQ rows+0(FP), R8
 
-group3479:
+group3697:
 	CMPQ    R8, $0x03
-	JL      fewer3480
+	JL      fewer3698
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -51083,7 +54227,7 @@ group3479:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat3481:
+repeat3699:
 	VBROADCASTSS (R9), Y12
 	VBROADCASTSS (R9)(CX*1), Y13
 	VBROADCASTSS (R9)(CX*2), Y14
@@ -51107,7 +54251,7 @@ repeat3481:
 	ADDQ         $0x04, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat3481
+	JG           repeat3699
 	VADDPS       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VADDPS       32(AX), Y1, Y0
@@ -51139,12 +54283,12 @@ repeat3481:
 	ADDQ         CX, DI
 	ADDQ         CX, DI
 	SUBQ         $0x03, R8
-	JMP          group3479
+	JMP          group3697
 
-fewer3480:
-group3482:
+fewer3698:
+group3700:
 	CMPQ    R8, $0x02
-	JL      fewer3483
+	JL      fewer3701
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -51158,7 +54302,7 @@ group3482:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat3484:
+repeat3702:
 	VBROADCASTSS (R9), Y8
 	VBROADCASTSS (R9)(CX*1), Y9
 	VCVTPH2PS    (R10), Y10
@@ -51177,7 +54321,7 @@ repeat3484:
 	ADDQ         $0x04, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat3484
+	JG           repeat3702
 	VADDPS       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VADDPS       32(AX), Y1, Y0
@@ -51199,12 +54343,12 @@ repeat3484:
 	ADDQ         CX, DI
 	ADDQ         CX, DI
 	SUBQ         $0x02, R8
-	JMP          group3482
+	JMP          group3700
 
-fewer3483:
-group3485:
+fewer3701:
+group3703:
 	CMPQ    R8, $0x01
-	JL      fewer3486
+	JL      fewer3704
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -51214,7 +54358,7 @@ group3485:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat3487:
+repeat3705:
 	VBROADCASTSS (R9), Y4
 	VCVTPH2PS    (R10), Y5
 	VFMADD231PS  Y4, Y5, Y0
@@ -51228,7 +54372,7 @@ repeat3487:
 	ADDQ         $0x04, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat3487
+	JG           repeat3705
 	VADDPS       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VADDPS       32(AX), Y1, Y0
@@ -51240,12 +54384,12 @@ repeat3487:
 	ADDQ         $0x00000080, AX
 	ADDQ         CX, DI
 	SUBQ         $0x01, R8
-	JMP          group3485
+	JMP          group3703
 
-fewer3486:
+fewer3704:
 	ADDQ $0x00000040, DX
 	SUBQ $0x01, SI
-	JG   repeat3478
+	JG   repeat3696
 	VZEROUPPER
 	RET
 
@@ -51264,9 +54408,9 @@ TEXT ·thinDotsBFloat16(SB), NOSPLIT, $0-72
 	LEAQ (BX)(BX*2), R8
 	MOVQ rows+0(FP), R9
 
-group3488:
+group3706:
 	CMPQ    R9, $0x03
-	JL      fewer3489
+	JL      fewer3707
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -51283,10 +54427,10 @@ group3488:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x10
-	JL      dotted3491
+	JL      dotted3709
 	PCALIGN $0x20
 
-dots3490:
+dots3708:
 	VMOVUPS        (R10), Y12
 	VMOVUPS        (R10)(DX*1), Y13
 	VMOVUPS        (R10)(DX*2), Y14
@@ -51342,14 +54486,14 @@ dots3490:
 	ADDQ           $0x20, R11
 	SUBQ           $0x10, R12
 	CMPQ           R12, $0x10
-	JGE            dots3490
+	JGE            dots3708
 
-dotted3491:
+dotted3709:
 	CMPQ    R12, $0x08
-	JL      dotted3493
+	JL      dotted3711
 	PCALIGN $0x20
 
-dots3492:
+dots3710:
 	VMOVUPS        (R10), Y12
 	VMOVUPS        (R10)(DX*1), Y13
 	VMOVUPS        (R10)(DX*2), Y14
@@ -51382,11 +54526,11 @@ dots3492:
 	ADDQ           $0x10, R11
 	SUBQ           $0x08, R12
 	CMPQ           R12, $0x08
-	JGE            dots3492
+	JGE            dots3710
 
-dotted3493:
+dotted3711:
 	TESTQ          R12, R12
-	JZ             whole3494
+	JZ             whole3712
 	LEAQ           (R10)(R12*4), R10
 	LEAQ           (R11)(R12*2), R11
 	LEAQ           lastLanesBFloat16<>+0(SB), R13
@@ -51421,7 +54565,7 @@ dotted3493:
 	VFMADD231PS    Y13, Y15, Y7
 	VFMADD231PS    Y14, Y15, Y11
 
-whole3494:
+whole3712:
 	VHADDPS    Y1, Y0, Y0
 	VHADDPS    Y3, Y2, Y1
 	VHADDPS    Y1, Y0, Y0
@@ -51453,12 +54597,12 @@ whole3494:
 	ADDQ       DX, CX
 	ADDQ       DX, CX
 	SUBQ       $0x03, R9
-	JMP        group3488
+	JMP        group3706
 
-fewer3489:
-group3495:
+fewer3707:
+group3713:
 	CMPQ    R9, $0x02
-	JL      fewer3496
+	JL      fewer3714
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -51471,10 +54615,10 @@ group3495:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x10
-	JL      dotted3498
+	JL      dotted3716
 	PCALIGN $0x20
 
-dots3497:
+dots3715:
 	VMOVUPS        (R10), Y8
 	VMOVUPS        (R10)(DX*1), Y9
 	VBROADCASTI128 (R11), Y10
@@ -51520,14 +54664,14 @@ dots3497:
 	ADDQ           $0x20, R11
 	SUBQ           $0x10, R12
 	CMPQ           R12, $0x10
-	JGE            dots3497
+	JGE            dots3715
 
-dotted3498:
+dotted3716:
 	CMPQ    R12, $0x08
-	JL      dotted3500
+	JL      dotted3718
 	PCALIGN $0x20
 
-dots3499:
+dots3717:
 	VMOVUPS        (R10), Y8
 	VMOVUPS        (R10)(DX*1), Y9
 	VBROADCASTI128 (R11), Y10
@@ -51555,11 +54699,11 @@ dots3499:
 	ADDQ           $0x10, R11
 	SUBQ           $0x08, R12
 	CMPQ           R12, $0x08
-	JGE            dots3499
+	JGE            dots3717
 
-dotted3500:
+dotted3718:
 	TESTQ          R12, R12
-	JZ             whole3501
+	JZ             whole3719
 	LEAQ           (R10)(R12*4), R10
 	LEAQ           (R11)(R12*2), R11
 	LEAQ           lastLanesBFloat16<>+0(SB), R13
@@ -51588,7 +54732,7 @@ dotted3500:
 	VFMADD231PS    Y8, Y10, Y3
 	VFMADD231PS    Y9, Y10, Y7
 
-whole3501:
+whole3719:
 	VHADDPS    Y1, Y0, Y0
 	VHADDPS    Y3, Y2, Y1
 	VHADDPS    Y1, Y0, Y0
@@ -51610,12 +54754,12 @@ whole3501:
 	ADDQ       DX, CX
 	ADDQ       DX, CX
 	SUBQ       $0x02, R9
-	JMP        group3495
+	JMP        group3713
 
-fewer3496:
-group3502:
+fewer3714:
+group3720:
 	CMPQ    R9, $0x01
-	JL      fewer3503
+	JL      fewer3721
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -51624,10 +54768,10 @@ group3502:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x10
-	JL      dotted3505
+	JL      dotted3723
 	PCALIGN $0x20
 
-dots3504:
+dots3722:
 	VMOVUPS        (R10), Y4
 	VBROADCASTI128 (R11), Y5
 	VPSHUFB        halvesToTops<>+0(SB), Y5, Y5
@@ -51663,14 +54807,14 @@ dots3504:
 	ADDQ           $0x20, R11
 	SUBQ           $0x10, R12
 	CMPQ           R12, $0x10
-	JGE            dots3504
+	JGE            dots3722
 
-dotted3505:
+dotted3723:
 	CMPQ    R12, $0x08
-	JL      dotted3507
+	JL      dotted3725
 	PCALIGN $0x20
 
-dots3506:
+dots3724:
 	VMOVUPS        (R10), Y4
 	VBROADCASTI128 (R11), Y5
 	VPSHUFB        halvesToTops<>+0(SB), Y5, Y5
@@ -51693,11 +54837,11 @@ dots3506:
 	ADDQ           $0x10, R11
 	SUBQ           $0x08, R12
 	CMPQ           R12, $0x08
-	JGE            dots3506
+	JGE            dots3724
 
-dotted3507:
+dotted3725:
 	TESTQ          R12, R12
-	JZ             whole3508
+	JZ             whole3726
 	LEAQ           (R10)(R12*4), R10
 	LEAQ           (R11)(R12*2), R11
 	LEAQ           lastLanesBFloat16<>+0(SB), R13
@@ -51720,7 +54864,7 @@ dotted3507:
 	VANDPS         (R13)(R12*4), Y5, Y5
 	VFMADD231PS    Y4, Y5, Y3
 
-whole3508:
+whole3726:
 	VHADDPS    Y1, Y0, Y0
 	VHADDPS    Y3, Y2, Y1
 	VHADDPS    Y1, Y0, Y0
@@ -51732,9 +54876,9 @@ whole3508:
 	ADDQ       $0x10, AX
 	ADDQ       DX, CX
 	SUBQ       $0x01, R9
-	JMP        group3502
+	JMP        group3720
 
-fewer3503:
+fewer3721:
 	VZEROUPPER
 	RET
 
@@ -51758,13 +54902,13 @@ TEXT ·thinMixesBFloat16(SB), NOSPLIT, $0-64
 	MOVQ bStep+56(FP), BX
 	MOVQ tiles+16(FP), SI
 
-repeat3509:
+repeat3727:
 	MOVQ a+32(FP), DI
 	MOVQ rows+0(FP), R8
 
-group3510:
+group3728:
 	CMPQ    R8, $0x03
-	JL      fewer3511
+	JL      fewer3729
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -51782,7 +54926,7 @@ group3510:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat3512:
+repeat3730:
 	VBROADCASTSS   (R9), Y12
 	VBROADCASTSS   (R9)(CX*1), Y13
 	VBROADCASTSS   (R9)(CX*2), Y14
@@ -51810,7 +54954,7 @@ repeat3512:
 	ADDQ           $0x04, R9
 	ADDQ           BX, R10
 	SUBQ           $0x01, R11
-	JG             repeat3512
+	JG             repeat3730
 	VADDPS         (AX), Y0, Y0
 	VMOVUPS        Y0, (AX)
 	VADDPS         32(AX), Y1, Y0
@@ -51842,12 +54986,12 @@ repeat3512:
 	ADDQ           CX, DI
 	ADDQ           CX, DI
 	SUBQ           $0x03, R8
-	JMP            group3510
+	JMP            group3728
 
-fewer3511:
-group3513:
+fewer3729:
+group3731:
 	CMPQ    R8, $0x02
-	JL      fewer3514
+	JL      fewer3732
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -51861,7 +55005,7 @@ group3513:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat3515:
+repeat3733:
 	VBROADCASTSS   (R9), Y8
 	VBROADCASTSS   (R9)(CX*1), Y9
 	VBROADCASTI128 (R10), Y10
@@ -51884,7 +55028,7 @@ repeat3515:
 	ADDQ           $0x04, R9
 	ADDQ           BX, R10
 	SUBQ           $0x01, R11
-	JG             repeat3515
+	JG             repeat3733
 	VADDPS         (AX), Y0, Y0
 	VMOVUPS        Y0, (AX)
 	VADDPS         32(AX), Y1, Y0
@@ -51906,12 +55050,12 @@ repeat3515:
 	ADDQ           CX, DI
 	ADDQ           CX, DI
 	SUBQ           $0x02, R8
-	JMP            group3513
+	JMP            group3731
 
-fewer3514:
-group3516:
+fewer3732:
+group3734:
 	CMPQ    R8, $0x01
-	JL      fewer3517
+	JL      fewer3735
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -51921,7 +55065,7 @@ group3516:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat3518:
+repeat3736:
 	VBROADCASTSS   (R9), Y4
 	VBROADCASTI128 (R10), Y5
 	VPSHUFB        halvesToTops<>+0(SB), Y5, Y5
@@ -51939,7 +55083,7 @@ repeat3518:
 	ADDQ           $0x04, R9
 	ADDQ           BX, R10
 	SUBQ           $0x01, R11
-	JG             repeat3518
+	JG             repeat3736
 	VADDPS         (AX), Y0, Y0
 	VMOVUPS        Y0, (AX)
 	VADDPS         32(AX), Y1, Y0
@@ -51951,12 +55095,12 @@ repeat3518:
 	ADDQ           $0x00000080, AX
 	ADDQ           CX, DI
 	SUBQ           $0x01, R8
-	JMP            group3516
+	JMP            group3734
 
-fewer3517:
+fewer3735:
 	ADDQ $0x00000040, DX
 	SUBQ $0x01, SI
-	JG   repeat3509
+	JG   repeat3727
 	VZEROUPPER
 	RET
 
@@ -51975,9 +55119,9 @@ TEXT ·thinDotsInt32(SB), NOSPLIT, $0-72
 	LEAQ (BX)(BX*2), R8
 	MOVQ rows+0(FP), R9
 
-group3519:
+group3737:
 	CMPQ    R9, $0x02
-	JL      fewer3520
+	JL      fewer3738
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -51990,10 +55134,10 @@ group3519:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x10
-	JL      dotted3522
+	JL      dotted3740
 	PCALIGN $0x20
 
-dots3521:
+dots3739:
 	VMOVUPS    (R10), Y8
 	VMOVUPS    (R10)(DX*1), Y9
 	VMOVUPS    (R11), Y10
@@ -52047,14 +55191,14 @@ dots3521:
 	ADDQ       $0x40, R11
 	SUBQ       $0x10, R12
 	CMPQ       R12, $0x10
-	JGE        dots3521
+	JGE        dots3739
 
-dotted3522:
+dotted3740:
 	CMPQ    R12, $0x08
-	JL      dotted3524
+	JL      dotted3742
 	PCALIGN $0x20
 
-dots3523:
+dots3741:
 	VMOVUPS    (R10), Y8
 	VMOVUPS    (R10)(DX*1), Y9
 	VMOVUPS    (R11), Y10
@@ -52086,11 +55230,11 @@ dots3523:
 	ADDQ       $0x20, R11
 	SUBQ       $0x08, R12
 	CMPQ       R12, $0x08
-	JGE        dots3523
+	JGE        dots3741
 
-dotted3524:
+dotted3742:
 	TESTQ   R12, R12
-	JZ      whole3525
+	JZ      whole3743
 	LEAQ    (R10)(R12*4), R10
 	LEAQ    (R11)(R12*4), R11
 	LEAQ    lastLanesInt32<>+0(SB), R13
@@ -52123,7 +55267,7 @@ dotted3524:
 	VPMULLD Y10, Y9, Y8
 	VPADDD  Y8, Y7, Y7
 
-whole3525:
+whole3743:
 	VPHADDD    Y1, Y0, Y0
 	VPHADDD    Y3, Y2, Y1
 	VPHADDD    Y1, Y0, Y0
@@ -52145,12 +55289,12 @@ whole3525:
 	ADDQ       DX, CX
 	ADDQ       DX, CX
 	SUBQ       $0x02, R9
-	JMP        group3519
+	JMP        group3737
 
-fewer3520:
-group3526:
+fewer3738:
+group3744:
 	CMPQ    R9, $0x01
-	JL      fewer3527
+	JL      fewer3745
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -52159,10 +55303,10 @@ group3526:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x10
-	JL      dotted3529
+	JL      dotted3747
 	PCALIGN $0x20
 
-dots3528:
+dots3746:
 	VMOVUPS    (R10), Y4
 	VMOVUPS    (R11), Y5
 	VPMULLD    Y5, Y4, Y5
@@ -52198,14 +55342,14 @@ dots3528:
 	ADDQ       $0x40, R11
 	SUBQ       $0x10, R12
 	CMPQ       R12, $0x10
-	JGE        dots3528
+	JGE        dots3746
 
-dotted3529:
+dotted3747:
 	CMPQ    R12, $0x08
-	JL      dotted3531
+	JL      dotted3749
 	PCALIGN $0x20
 
-dots3530:
+dots3748:
 	VMOVUPS    (R10), Y4
 	VMOVUPS    (R11), Y5
 	VPMULLD    Y5, Y4, Y5
@@ -52228,11 +55372,11 @@ dots3530:
 	ADDQ       $0x20, R11
 	SUBQ       $0x08, R12
 	CMPQ       R12, $0x08
-	JGE        dots3530
+	JGE        dots3748
 
-dotted3531:
+dotted3749:
 	TESTQ   R12, R12
-	JZ      whole3532
+	JZ      whole3750
 	LEAQ    (R10)(R12*4), R10
 	LEAQ    (R11)(R12*4), R11
 	LEAQ    lastLanesInt32<>+0(SB), R13
@@ -52255,7 +55399,7 @@ dotted3531:
 	VPMULLD Y5, Y4, Y4
 	VPADDD  Y4, Y3, Y3
 
-whole3532:
+whole3750:
 	VPHADDD    Y1, Y0, Y0
 	VPHADDD    Y3, Y2, Y1
 	VPHADDD    Y1, Y0, Y0
@@ -52267,9 +55411,9 @@ whole3532:
 	ADDQ       $0x10, AX
 	ADDQ       DX, CX
 	SUBQ       $0x01, R9
-	JMP        group3526
+	JMP        group3744
 
-fewer3527:
+fewer3745:
 	VZEROUPPER
 	RET
 
@@ -52293,13 +55437,13 @@ TEXT ·thinMixesInt32(SB), NOSPLIT, $0-64
 	MOVQ bStep+56(FP), BX
 	MOVQ tiles+16(FP), SI
 
-repeat3533:
+repeat3751:
 	MOVQ a+32(FP), DI
 	MOVQ rows+0(FP), R8
 
-group3534:
+group3752:
 	CMPQ    R8, $0x02
-	JL      fewer3535
+	JL      fewer3753
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -52313,7 +55457,7 @@ group3534:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat3536:
+repeat3754:
 	VPBROADCASTD (R9), Y8
 	VPBROADCASTD (R9)(CX*1), Y9
 	VMOVUPS      (R10), Y10
@@ -52341,7 +55485,7 @@ repeat3536:
 	ADDQ         $0x04, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat3536
+	JG           repeat3754
 	VPADDD       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VPADDD       32(AX), Y1, Y0
@@ -52363,12 +55507,12 @@ repeat3536:
 	ADDQ         CX, DI
 	ADDQ         CX, DI
 	SUBQ         $0x02, R8
-	JMP          group3534
+	JMP          group3752
 
-fewer3535:
-group3537:
+fewer3753:
+group3755:
 	CMPQ    R8, $0x01
-	JL      fewer3538
+	JL      fewer3756
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -52378,7 +55522,7 @@ group3537:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat3539:
+repeat3757:
 	VPBROADCASTD (R9), Y4
 	VMOVUPS      (R10), Y5
 	VPMULLD      Y5, Y4, Y5
@@ -52397,7 +55541,7 @@ repeat3539:
 	ADDQ         $0x04, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat3539
+	JG           repeat3757
 	VPADDD       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VPADDD       32(AX), Y1, Y0
@@ -52409,12 +55553,12 @@ repeat3539:
 	ADDQ         $0x00000080, AX
 	ADDQ         CX, DI
 	SUBQ         $0x01, R8
-	JMP          group3537
+	JMP          group3755
 
-fewer3538:
+fewer3756:
 	ADDQ $0x00000080, DX
 	SUBQ $0x01, SI
-	JG   repeat3533
+	JG   repeat3751
 	VZEROUPPER
 	RET
 
@@ -52433,9 +55577,9 @@ TEXT ·thinDotsInt16(SB), NOSPLIT, $0-72
 	LEAQ (BX)(BX*2), R8
 	MOVQ rows+0(FP), R9
 
-group3540:
+group3758:
 	CMPQ    R9, $0x02
-	JL      fewer3541
+	JL      fewer3759
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -52448,10 +55592,10 @@ group3540:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x20
-	JL      dotted3543
+	JL      dotted3761
 	PCALIGN $0x20
 
-dots3542:
+dots3760:
 	VMOVUPS    (R10), Y8
 	VMOVUPS    (R10)(DX*1), Y9
 	VMOVUPS    (R11), Y10
@@ -52505,14 +55649,14 @@ dots3542:
 	ADDQ       $0x40, R11
 	SUBQ       $0x20, R12
 	CMPQ       R12, $0x20
-	JGE        dots3542
+	JGE        dots3760
 
-dotted3543:
+dotted3761:
 	CMPQ    R12, $0x10
-	JL      dotted3545
+	JL      dotted3763
 	PCALIGN $0x20
 
-dots3544:
+dots3762:
 	VMOVUPS    (R10), Y8
 	VMOVUPS    (R10)(DX*1), Y9
 	VMOVUPS    (R11), Y10
@@ -52544,11 +55688,11 @@ dots3544:
 	ADDQ       $0x20, R11
 	SUBQ       $0x10, R12
 	CMPQ       R12, $0x10
-	JGE        dots3544
+	JGE        dots3762
 
-dotted3545:
+dotted3763:
 	TESTQ   R12, R12
-	JZ      whole3546
+	JZ      whole3764
 	LEAQ    (R10)(R12*2), R10
 	LEAQ    (R11)(R12*2), R11
 	LEAQ    lastLanesInt16<>+0(SB), R13
@@ -52581,7 +55725,7 @@ dotted3545:
 	VPMULLW Y10, Y9, Y8
 	VPADDW  Y8, Y7, Y7
 
-whole3546:
+whole3764:
 	VPHADDW    Y1, Y0, Y0
 	VPHADDW    Y3, Y2, Y1
 	VPHADDW    Y1, Y0, Y0
@@ -52605,12 +55749,12 @@ whole3546:
 	ADDQ       DX, CX
 	ADDQ       DX, CX
 	SUBQ       $0x02, R9
-	JMP        group3540
+	JMP        group3758
 
-fewer3541:
-group3547:
+fewer3759:
+group3765:
 	CMPQ    R9, $0x01
-	JL      fewer3548
+	JL      fewer3766
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -52619,10 +55763,10 @@ group3547:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x20
-	JL      dotted3550
+	JL      dotted3768
 	PCALIGN $0x20
 
-dots3549:
+dots3767:
 	VMOVUPS    (R10), Y4
 	VMOVUPS    (R11), Y5
 	VPMULLW    Y5, Y4, Y5
@@ -52658,14 +55802,14 @@ dots3549:
 	ADDQ       $0x40, R11
 	SUBQ       $0x20, R12
 	CMPQ       R12, $0x20
-	JGE        dots3549
+	JGE        dots3767
 
-dotted3550:
+dotted3768:
 	CMPQ    R12, $0x10
-	JL      dotted3552
+	JL      dotted3770
 	PCALIGN $0x20
 
-dots3551:
+dots3769:
 	VMOVUPS    (R10), Y4
 	VMOVUPS    (R11), Y5
 	VPMULLW    Y5, Y4, Y5
@@ -52688,11 +55832,11 @@ dots3551:
 	ADDQ       $0x20, R11
 	SUBQ       $0x10, R12
 	CMPQ       R12, $0x10
-	JGE        dots3551
+	JGE        dots3769
 
-dotted3552:
+dotted3770:
 	TESTQ   R12, R12
-	JZ      whole3553
+	JZ      whole3771
 	LEAQ    (R10)(R12*2), R10
 	LEAQ    (R11)(R12*2), R11
 	LEAQ    lastLanesInt16<>+0(SB), R13
@@ -52715,7 +55859,7 @@ dotted3552:
 	VPMULLW Y5, Y4, Y4
 	VPADDW  Y4, Y3, Y3
 
-whole3553:
+whole3771:
 	VPHADDW    Y1, Y0, Y0
 	VPHADDW    Y3, Y2, Y1
 	VPHADDW    Y1, Y0, Y0
@@ -52728,9 +55872,9 @@ whole3553:
 	ADDQ       $0x08, AX
 	ADDQ       DX, CX
 	SUBQ       $0x01, R9
-	JMP        group3547
+	JMP        group3765
 
-fewer3548:
+fewer3766:
 	VZEROUPPER
 	RET
 
@@ -52754,13 +55898,13 @@ TEXT ·thinMixesInt16(SB), NOSPLIT, $0-64
 	MOVQ bStep+56(FP), BX
 	MOVQ tiles+16(FP), SI
 
-repeat3554:
+repeat3772:
 	MOVQ a+32(FP), DI
 	MOVQ rows+0(FP), R8
 
-group3555:
+group3773:
 	CMPQ    R8, $0x02
-	JL      fewer3556
+	JL      fewer3774
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -52774,7 +55918,7 @@ group3555:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat3557:
+repeat3775:
 	VPBROADCASTW (R9), Y8
 	VPBROADCASTW (R9)(CX*1), Y9
 	VMOVUPS      (R10), Y10
@@ -52802,7 +55946,7 @@ repeat3557:
 	ADDQ         $0x02, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat3557
+	JG           repeat3775
 	VPADDW       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VPADDW       32(AX), Y1, Y0
@@ -52824,12 +55968,12 @@ repeat3557:
 	ADDQ         CX, DI
 	ADDQ         CX, DI
 	SUBQ         $0x02, R8
-	JMP          group3555
+	JMP          group3773
 
-fewer3556:
-group3558:
+fewer3774:
+group3776:
 	CMPQ    R8, $0x01
-	JL      fewer3559
+	JL      fewer3777
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -52839,7 +55983,7 @@ group3558:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat3560:
+repeat3778:
 	VPBROADCASTW (R9), Y4
 	VMOVUPS      (R10), Y5
 	VPMULLW      Y5, Y4, Y5
@@ -52858,7 +56002,7 @@ repeat3560:
 	ADDQ         $0x02, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat3560
+	JG           repeat3778
 	VPADDW       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VPADDW       32(AX), Y1, Y0
@@ -52870,12 +56014,12 @@ repeat3560:
 	ADDQ         $0x00000080, AX
 	ADDQ         CX, DI
 	SUBQ         $0x01, R8
-	JMP          group3558
+	JMP          group3776
 
-fewer3559:
+fewer3777:
 	ADDQ $0x00000080, DX
 	SUBQ $0x01, SI
-	JG   repeat3554
+	JG   repeat3772
 	VZEROUPPER
 	RET
 
@@ -52894,9 +56038,9 @@ TEXT ·thinDotsInt8(SB), NOSPLIT, $0-72
 	LEAQ (BX)(BX*2), R8
 	MOVQ rows+0(FP), R9
 
-group3561:
+group3779:
 	CMPQ    R9, $0x02
-	JL      fewer3562
+	JL      fewer3780
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -52909,10 +56053,10 @@ group3561:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x20
-	JL      dotted3564
+	JL      dotted3782
 	PCALIGN $0x20
 
-dots3563:
+dots3781:
 	VMOVUPS    (R10), Y8
 	VMOVUPS    (R10)(DX*1), Y9
 	VPMOVSXBW  (R11), Y10
@@ -52966,14 +56110,14 @@ dots3563:
 	ADDQ       $0x20, R11
 	SUBQ       $0x20, R12
 	CMPQ       R12, $0x20
-	JGE        dots3563
+	JGE        dots3781
 
-dotted3564:
+dotted3782:
 	CMPQ    R12, $0x10
-	JL      dotted3566
+	JL      dotted3784
 	PCALIGN $0x20
 
-dots3565:
+dots3783:
 	VMOVUPS    (R10), Y8
 	VMOVUPS    (R10)(DX*1), Y9
 	VPMOVSXBW  (R11), Y10
@@ -53005,11 +56149,11 @@ dots3565:
 	ADDQ       $0x10, R11
 	SUBQ       $0x10, R12
 	CMPQ       R12, $0x10
-	JGE        dots3565
+	JGE        dots3783
 
-dotted3566:
+dotted3784:
 	TESTQ     R12, R12
-	JZ        whole3567
+	JZ        whole3785
 	LEAQ      (R10)(R12*2), R10
 	LEAQ      (R11)(R12*1), R11
 	LEAQ      lastLanesInt8<>+0(SB), R13
@@ -53042,7 +56186,7 @@ dotted3566:
 	VPMULLW   Y10, Y9, Y8
 	VPADDW    Y8, Y7, Y7
 
-whole3567:
+whole3785:
 	VPHADDW    Y1, Y0, Y0
 	VPHADDW    Y3, Y2, Y1
 	VPHADDW    Y1, Y0, Y0
@@ -53066,12 +56210,12 @@ whole3567:
 	ADDQ       DX, CX
 	ADDQ       DX, CX
 	SUBQ       $0x02, R9
-	JMP        group3561
+	JMP        group3779
 
-fewer3562:
-group3568:
+fewer3780:
+group3786:
 	CMPQ    R9, $0x01
-	JL      fewer3569
+	JL      fewer3787
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -53080,10 +56224,10 @@ group3568:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x20
-	JL      dotted3571
+	JL      dotted3789
 	PCALIGN $0x20
 
-dots3570:
+dots3788:
 	VMOVUPS    (R10), Y4
 	VPMOVSXBW  (R11), Y5
 	VPMULLW    Y5, Y4, Y5
@@ -53119,14 +56263,14 @@ dots3570:
 	ADDQ       $0x20, R11
 	SUBQ       $0x20, R12
 	CMPQ       R12, $0x20
-	JGE        dots3570
+	JGE        dots3788
 
-dotted3571:
+dotted3789:
 	CMPQ    R12, $0x10
-	JL      dotted3573
+	JL      dotted3791
 	PCALIGN $0x20
 
-dots3572:
+dots3790:
 	VMOVUPS    (R10), Y4
 	VPMOVSXBW  (R11), Y5
 	VPMULLW    Y5, Y4, Y5
@@ -53149,11 +56293,11 @@ dots3572:
 	ADDQ       $0x10, R11
 	SUBQ       $0x10, R12
 	CMPQ       R12, $0x10
-	JGE        dots3572
+	JGE        dots3790
 
-dotted3573:
+dotted3791:
 	TESTQ     R12, R12
-	JZ        whole3574
+	JZ        whole3792
 	LEAQ      (R10)(R12*2), R10
 	LEAQ      (R11)(R12*1), R11
 	LEAQ      lastLanesInt8<>+0(SB), R13
@@ -53176,7 +56320,7 @@ dotted3573:
 	VPMULLW   Y5, Y4, Y4
 	VPADDW    Y4, Y3, Y3
 
-whole3574:
+whole3792:
 	VPHADDW    Y1, Y0, Y0
 	VPHADDW    Y3, Y2, Y1
 	VPHADDW    Y1, Y0, Y0
@@ -53189,9 +56333,9 @@ whole3574:
 	ADDQ       $0x08, AX
 	ADDQ       DX, CX
 	SUBQ       $0x01, R9
-	JMP        group3568
+	JMP        group3786
 
-fewer3569:
+fewer3787:
 	VZEROUPPER
 	RET
 
@@ -53215,13 +56359,13 @@ TEXT ·thinMixesInt8(SB), NOSPLIT, $0-64
 	MOVQ bStep+56(FP), BX
 	MOVQ tiles+16(FP), SI
 
-repeat3575:
+repeat3793:
 	MOVQ a+32(FP), DI
 	MOVQ rows+0(FP), R8
 
-group3576:
+group3794:
 	CMPQ    R8, $0x02
-	JL      fewer3577
+	JL      fewer3795
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -53235,7 +56379,7 @@ group3576:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat3578:
+repeat3796:
 	VPBROADCASTW (R9), Y8
 	VPBROADCASTW (R9)(CX*1), Y9
 	VPMOVSXBW    (R10), Y10
@@ -53262,7 +56406,7 @@ repeat3578:
 	ADDQ         $0x02, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat3578
+	JG           repeat3796
 	VPADDW       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VPADDW       32(AX), Y1, Y0
@@ -53284,12 +56428,12 @@ repeat3578:
 	ADDQ         CX, DI
 	ADDQ         CX, DI
 	SUBQ         $0x02, R8
-	JMP          group3576
+	JMP          group3794
 
-fewer3577:
-group3579:
+fewer3795:
+group3797:
 	CMPQ    R8, $0x01
-	JL      fewer3580
+	JL      fewer3798
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -53299,7 +56443,7 @@ group3579:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat3581:
+repeat3799:
 	VPBROADCASTW (R9), Y4
 	VPMOVSXBW    (R10), Y5
 	VPMULLW      Y5, Y4, Y5
@@ -53317,7 +56461,7 @@ repeat3581:
 	ADDQ         $0x02, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat3581
+	JG           repeat3799
 	VPADDW       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VPADDW       32(AX), Y1, Y0
@@ -53329,12 +56473,12 @@ repeat3581:
 	ADDQ         $0x00000080, AX
 	ADDQ         CX, DI
 	SUBQ         $0x01, R8
-	JMP          group3579
+	JMP          group3797
 
-fewer3580:
+fewer3798:
 	ADDQ $0x00000040, DX
 	SUBQ $0x01, SI
-	JG   repeat3575
+	JG   repeat3793
 	VZEROUPPER
 	RET
 
@@ -53351,9 +56495,9 @@ TEXT ·twist32(SB), NOSPLIT, $0-24
 	SUBQ $0x0000001f, SI
 	XORQ DI, DI
 	CMPQ DI, SI
-	JGE  stepped3583
+	JGE  stepped3801
 
-step3582:
+step3800:
 	VMOVUPS (DX)(DI*1), Y0
 	VMOVUPS (AX)(DI*1), Y1
 	VANDPS  bits8000000080000000<>+0(SB), Y1, Y1
@@ -53369,11 +56513,11 @@ step3582:
 	VMOVUPS Y0, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
-	JL      step3582
+	JL      step3800
 
-stepped3583:
+stepped3801:
 	CMPQ       DI, BX
-	JGE        swept3584
+	JGE        swept3802
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -53393,35 +56537,35 @@ stepped3583:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip3586
+	JZ         skip3804
 	VMOVUPS    Y1, (AX)
-	JMP        stored3585
+	JMP        stored3803
 
-skip3586:
+skip3804:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip3587
+	JZ           skip3805
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip3587:
+skip3805:
 	TESTL   $0x00000002, CX
-	JZ      skip3588
+	JZ      skip3806
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip3588:
+skip3806:
 	TESTL  $0x00000001, CX
-	JZ     skip3589
+	JZ     skip3807
 	VMOVSS X0, (AX)
 
-skip3589:
-stored3585:
-swept3584:
+skip3807:
+stored3803:
+swept3802:
 	VZEROUPPER
 	RET
 
@@ -53444,9 +56588,9 @@ TEXT ·temper32(SB), NOSPLIT, $0-24
 	SUBQ $0x0000001f, SI
 	XORQ DI, DI
 	CMPQ DI, BX
-	JGE  stepped3591
+	JGE  stepped3809
 
-step3590:
+step3808:
 	VMOVUPS    (CX)(DI*1), Y0
 	PREFETCHT0 1024(AX)(DI*1)
 	VPSRLD     $0x0b, Y0, Y1
@@ -53499,13 +56643,13 @@ step3590:
 	VMOVUPS    Y3, 96(AX)(DI*1)
 	ADDQ       $0x00000080, DI
 	CMPQ       DI, BX
-	JL         step3590
+	JL         step3808
 
-stepped3591:
+stepped3809:
 	CMPQ DI, SI
-	JGE  stepped3593
+	JGE  stepped3811
 
-step3592:
+step3810:
 	VMOVUPS (CX)(DI*1), Y0
 	VPSRLD  $0x0b, Y0, Y1
 	VXORPS  Y1, Y0, Y0
@@ -53520,11 +56664,11 @@ step3592:
 	VMOVUPS Y0, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
-	JL      step3592
+	JL      step3810
 
-stepped3593:
+stepped3811:
 	CMPQ       DI, DX
-	JGE        swept3594
+	JGE        swept3812
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -53543,35 +56687,35 @@ stepped3593:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip3596
+	JZ         skip3814
 	VMOVUPS    Y1, (AX)
-	JMP        stored3595
+	JMP        stored3813
 
-skip3596:
+skip3814:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip3597
+	JZ           skip3815
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip3597:
+skip3815:
 	TESTL   $0x00000002, CX
-	JZ      skip3598
+	JZ      skip3816
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip3598:
+skip3816:
 	TESTL  $0x00000001, CX
-	JZ     skip3599
+	JZ     skip3817
 	VMOVSS X0, (AX)
 
-skip3599:
-stored3595:
-swept3594:
+skip3817:
+stored3813:
+swept3812:
 	VZEROUPPER
 	RET
 
@@ -53595,7 +56739,7 @@ TEXT ·hitsByEights(SB), NOSPLIT, $0-32
 	VBROADCASTSD limit+24(FP), Y0
 	MOVQ         n+0(FP), DX
 
-repeat3600:
+repeat3818:
 	VMOVUPS      (CX), Y1
 	VPSHUFD      $0xb1, Y1, Y1
 	VANDPS       bits001fffffffffffff<>+0(SB), Y1, Y1
@@ -53614,7 +56758,7 @@ repeat3600:
 	ADDQ         $0x40, CX
 	ADDQ         $0x08, AX
 	SUBQ         $0x08, DX
-	JG           repeat3600
+	JG           repeat3818
 	VZEROUPPER
 	RET
 
@@ -53639,7 +56783,7 @@ TEXT ·andVectors(SB), NOSPLIT, $0-32
 	VMOVUPS bits0101010101010101<>+0(SB), Y0
 	MOVQ    n+0(FP), BX
 
-repeat3601:
+repeat3819:
 	VPMINUB (CX), Y0, Y1
 	VPMINUB (DX), Y0, Y2
 	VANDPS  Y2, Y1, Y1
@@ -53648,7 +56792,7 @@ repeat3601:
 	ADDQ    $0x20, CX
 	ADDQ    $0x20, DX
 	SUBQ    $0x20, BX
-	JG      repeat3601
+	JG      repeat3819
 	VZEROUPPER
 	RET
 
@@ -53661,7 +56805,7 @@ TEXT ·orVectors(SB), NOSPLIT, $0-32
 	VMOVUPS bits0101010101010101<>+0(SB), Y0
 	MOVQ    n+0(FP), BX
 
-repeat3602:
+repeat3820:
 	VPMINUB (CX), Y0, Y1
 	VPMINUB (DX), Y0, Y2
 	VORPS   Y2, Y1, Y1
@@ -53670,7 +56814,7 @@ repeat3602:
 	ADDQ    $0x20, CX
 	ADDQ    $0x20, DX
 	SUBQ    $0x20, BX
-	JG      repeat3602
+	JG      repeat3820
 	VZEROUPPER
 	RET
 
@@ -53683,7 +56827,7 @@ TEXT ·xorVectors(SB), NOSPLIT, $0-32
 	VMOVUPS bits0101010101010101<>+0(SB), Y0
 	MOVQ    n+0(FP), BX
 
-repeat3603:
+repeat3821:
 	VPMINUB (CX), Y0, Y1
 	VPMINUB (DX), Y0, Y2
 	VXORPS  Y2, Y1, Y1
@@ -53692,7 +56836,7 @@ repeat3603:
 	ADDQ    $0x20, CX
 	ADDQ    $0x20, DX
 	SUBQ    $0x20, BX
-	JG      repeat3603
+	JG      repeat3821
 	VZEROUPPER
 	RET
 
@@ -53705,7 +56849,7 @@ TEXT ·norVectors(SB), NOSPLIT, $0-32
 	VMOVUPS bits0101010101010101<>+0(SB), Y0
 	MOVQ    n+0(FP), BX
 
-repeat3604:
+repeat3822:
 	VPMINUB (CX), Y0, Y1
 	VPMINUB (DX), Y0, Y2
 	VORPS   Y2, Y1, Y1
@@ -53715,7 +56859,7 @@ repeat3604:
 	ADDQ    $0x20, CX
 	ADDQ    $0x20, DX
 	SUBQ    $0x20, BX
-	JG      repeat3604
+	JG      repeat3822
 	VZEROUPPER
 	RET
 
@@ -53725,11 +56869,11 @@ TEXT ·prefetch(SB), NOSPLIT, $0-16
 	MOVQ addr+0(FP), AX
 	MOVQ bytes+8(FP), CX
 
-repeat3605:
+repeat3823:
 	PREFETCHT0 (AX)
 	ADDQ       $0x40, AX
 	SUBQ       $0x40, CX
-	JG         repeat3605
+	JG         repeat3823
 	RET
 
 // func wrapAdd8(vectors int, out *byte, a *byte, aStep int, b *byte, bStep int)
@@ -53742,7 +56886,7 @@ TEXT ·wrapAdd8(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat3606:
+repeat3824:
 	VMOVUPS (CX), Y0
 	VPADDB  (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -53750,7 +56894,7 @@ repeat3606:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat3606
+	JG      repeat3824
 	VZEROUPPER
 	RET
 
@@ -53764,7 +56908,7 @@ TEXT ·wrapAdd16(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat3607:
+repeat3825:
 	VMOVUPS (CX), Y0
 	VPADDW  (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -53772,7 +56916,7 @@ repeat3607:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat3607
+	JG      repeat3825
 	VZEROUPPER
 	RET
 
@@ -53786,7 +56930,7 @@ TEXT ·wrapAdd32(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat3608:
+repeat3826:
 	VMOVUPS (CX), Y0
 	VPADDD  (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -53794,7 +56938,7 @@ repeat3608:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat3608
+	JG      repeat3826
 	VZEROUPPER
 	RET
 
@@ -53808,7 +56952,7 @@ TEXT ·wrapAdd64(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat3609:
+repeat3827:
 	VMOVUPS (CX), Y0
 	VPADDQ  (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -53816,7 +56960,7 @@ repeat3609:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat3609
+	JG      repeat3827
 	VZEROUPPER
 	RET
 
@@ -53830,7 +56974,7 @@ TEXT ·wrapSub8(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat3610:
+repeat3828:
 	VMOVUPS (CX), Y0
 	VPSUBB  (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -53838,7 +56982,7 @@ repeat3610:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat3610
+	JG      repeat3828
 	VZEROUPPER
 	RET
 
@@ -53852,7 +56996,7 @@ TEXT ·wrapSub16(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat3611:
+repeat3829:
 	VMOVUPS (CX), Y0
 	VPSUBW  (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -53860,7 +57004,7 @@ repeat3611:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat3611
+	JG      repeat3829
 	VZEROUPPER
 	RET
 
@@ -53874,7 +57018,7 @@ TEXT ·wrapSub32(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat3612:
+repeat3830:
 	VMOVUPS (CX), Y0
 	VPSUBD  (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -53882,7 +57026,7 @@ repeat3612:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat3612
+	JG      repeat3830
 	VZEROUPPER
 	RET
 
@@ -53896,7 +57040,7 @@ TEXT ·wrapSub64(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat3613:
+repeat3831:
 	VMOVUPS (CX), Y0
 	VPSUBQ  (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -53904,7 +57048,7 @@ repeat3613:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat3613
+	JG      repeat3831
 	VZEROUPPER
 	RET
 
@@ -53918,7 +57062,7 @@ TEXT ·wrapMul16(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat3614:
+repeat3832:
 	VMOVUPS (CX), Y0
 	VPMULLW (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -53926,7 +57070,7 @@ repeat3614:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat3614
+	JG      repeat3832
 	VZEROUPPER
 	RET
 
@@ -53940,7 +57084,7 @@ TEXT ·wrapMul32(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat3615:
+repeat3833:
 	VMOVUPS (CX), Y0
 	VPMULLD (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -53948,7 +57092,7 @@ repeat3615:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat3615
+	JG      repeat3833
 	VZEROUPPER
 	RET
 
@@ -53962,7 +57106,7 @@ TEXT ·wrapAnd8(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat3616:
+repeat3834:
 	VMOVUPS (CX), Y0
 	VANDPS  (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -53970,7 +57114,7 @@ repeat3616:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat3616
+	JG      repeat3834
 	VZEROUPPER
 	RET
 
@@ -53984,7 +57128,7 @@ TEXT ·wrapOr8(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat3617:
+repeat3835:
 	VMOVUPS (CX), Y0
 	VORPS   (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -53992,7 +57136,7 @@ repeat3617:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat3617
+	JG      repeat3835
 	VZEROUPPER
 	RET
 
@@ -54006,7 +57150,7 @@ TEXT ·wrapXor8(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat3618:
+repeat3836:
 	VMOVUPS (CX), Y0
 	VXORPS  (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -54014,7 +57158,7 @@ repeat3618:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat3618
+	JG      repeat3836
 	VZEROUPPER
 	RET
 
@@ -54039,9 +57183,9 @@ TEXT ·sumIntegerRows64(SB), NOSPLIT, $0-40
 	VMOVUPS (R10), Y0
 	XORQ    R9, R9
 	CMPQ    R9, DI
-	JGE     stepped3620
+	JGE     stepped3838
 
-step3619:
+step3837:
 	MOVQ   CX, R10
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -54049,7 +57193,7 @@ step3619:
 	VXORPS Y4, Y4, Y4
 	MOVQ   BX, R11
 
-repeat3621:
+repeat3839:
 	VMOVUPS (R10)(R9*1), Y5
 	VPADDQ  Y5, Y1, Y1
 	VMOVUPS 32(R10)(R9*1), Y5
@@ -54060,78 +57204,78 @@ repeat3621:
 	VPADDQ  Y5, Y4, Y4
 	ADDQ    DX, R10
 	SUBQ    $0x01, R11
-	JG      repeat3621
+	JG      repeat3839
 	VMOVUPS Y1, (AX)(R9*1)
 	VMOVUPS Y2, 32(AX)(R9*1)
 	VMOVUPS Y3, 64(AX)(R9*1)
 	VMOVUPS Y4, 96(AX)(R9*1)
 	ADDQ    $0x00000080, R9
 	CMPQ    R9, DI
-	JL      step3619
+	JL      step3837
 
-stepped3620:
+stepped3838:
 	CMPQ R9, R8
-	JGE  stepped3623
+	JGE  stepped3841
 
-step3622:
+step3840:
 	MOVQ   CX, DI
 	VXORPS Y1, Y1, Y1
 	MOVQ   BX, R10
 
-repeat3624:
+repeat3842:
 	VMOVUPS (DI)(R9*1), Y2
 	VPADDQ  Y2, Y1, Y1
 	ADDQ    DX, DI
 	SUBQ    $0x01, R10
-	JG      repeat3624
+	JG      repeat3842
 	VMOVUPS Y1, (AX)(R9*1)
 	ADDQ    $0x00000020, R9
 	CMPQ    R9, R8
-	JL      step3622
+	JL      step3840
 
-stepped3623:
+stepped3841:
 	CMPQ   R9, SI
-	JGE    swept3625
+	JGE    swept3843
 	VXORPS Y1, Y1, Y1
 
-repeat3626:
+repeat3844:
 	VMASKMOVPS (CX)(R9*1), Y0, Y2
 	VPADDQ     Y2, Y1, Y1
 	ADDQ       DX, CX
 	SUBQ       $0x01, BX
-	JG         repeat3626
+	JG         repeat3844
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(R9*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip3628
+	JZ         skip3846
 	VMOVUPS    Y1, (AX)
-	JMP        stored3627
+	JMP        stored3845
 
-skip3628:
+skip3846:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip3629
+	JZ           skip3847
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip3629:
+skip3847:
 	TESTL   $0x00000002, CX
-	JZ      skip3630
+	JZ      skip3848
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip3630:
+skip3848:
 	TESTL  $0x00000001, CX
-	JZ     skip3631
+	JZ     skip3849
 	VMOVSS X0, (AX)
 
-skip3631:
-stored3627:
-swept3625:
+skip3849:
+stored3845:
+swept3843:
 	VZEROUPPER
 	RET
 
@@ -54155,62 +57299,62 @@ TEXT ·addIntegerRows64(SB), NOSPLIT, $0-48
 	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat3632:
+repeat3850:
 	XORQ R9, R9
 	CMPQ R9, DI
-	JGE  stepped3634
+	JGE  stepped3852
 
-step3633:
+step3851:
 	VMOVUPS (AX)(R9*1), Y1
 	VMOVUPS (DX)(R9*1), Y2
 	VPADDQ  Y2, Y1, Y1
 	VMOVUPS Y1, (AX)(R9*1)
 	ADDQ    $0x00000020, R9
 	CMPQ    R9, DI
-	JL      step3633
+	JL      step3851
 
-stepped3634:
+stepped3852:
 	CMPQ       R9, SI
-	JGE        swept3635
+	JGE        swept3853
 	VMASKMOVPS (AX)(R9*1), Y0, Y1
 	VMASKMOVPS (DX)(R9*1), Y0, Y2
 	VPADDQ     Y2, Y1, Y1
 	VMOVMSKPS  Y0, R10
 	LEAQ       (AX)(R9*1), R9
 	TESTL      $0x00000080, R10
-	JZ         skip3637
+	JZ         skip3855
 	VMOVUPS    Y1, (R9)
-	JMP        stored3636
+	JMP        stored3854
 
-skip3637:
+skip3855:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R10
-	JZ           skip3638
+	JZ           skip3856
 	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R9
 	SHRL         $0x04, R10
 
-skip3638:
+skip3856:
 	TESTL   $0x00000002, R10
-	JZ      skip3639
+	JZ      skip3857
 	VMOVQ   X1, (R9)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R9
 	SHRL    $0x02, R10
 
-skip3639:
+skip3857:
 	TESTL  $0x00000001, R10
-	JZ     skip3640
+	JZ     skip3858
 	VMOVSS X1, (R9)
 
-skip3640:
-stored3636:
-swept3635:
+skip3858:
+stored3854:
+swept3853:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat3632
+	JG   repeat3850
 	VZEROUPPER
 	RET
 
@@ -54234,12 +57378,12 @@ TEXT ·maxIntegerRows64(SB), NOSPLIT, $0-48
 	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat3641:
+repeat3859:
 	XORQ R9, R9
 	CMPQ R9, DI
-	JGE  stepped3643
+	JGE  stepped3861
 
-step3642:
+step3860:
 	VMOVUPS   (AX)(R9*1), Y1
 	VMOVUPS   (DX)(R9*1), Y2
 	VPCMPGTQ  Y1, Y2, Y3
@@ -54247,11 +57391,11 @@ step3642:
 	VMOVUPS   Y1, (AX)(R9*1)
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, DI
-	JL        step3642
+	JL        step3860
 
-stepped3643:
+stepped3861:
 	CMPQ       R9, SI
-	JGE        swept3644
+	JGE        swept3862
 	VMASKMOVPS (AX)(R9*1), Y0, Y1
 	VMASKMOVPS (DX)(R9*1), Y0, Y2
 	VPCMPGTQ   Y1, Y2, Y3
@@ -54259,39 +57403,39 @@ stepped3643:
 	VMOVMSKPS  Y0, R10
 	LEAQ       (AX)(R9*1), R9
 	TESTL      $0x00000080, R10
-	JZ         skip3646
+	JZ         skip3864
 	VMOVUPS    Y1, (R9)
-	JMP        stored3645
+	JMP        stored3863
 
-skip3646:
+skip3864:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R10
-	JZ           skip3647
+	JZ           skip3865
 	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R9
 	SHRL         $0x04, R10
 
-skip3647:
+skip3865:
 	TESTL   $0x00000002, R10
-	JZ      skip3648
+	JZ      skip3866
 	VMOVQ   X1, (R9)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R9
 	SHRL    $0x02, R10
 
-skip3648:
+skip3866:
 	TESTL  $0x00000001, R10
-	JZ     skip3649
+	JZ     skip3867
 	VMOVSS X1, (R9)
 
-skip3649:
-stored3645:
-swept3644:
+skip3867:
+stored3863:
+swept3862:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat3641
+	JG   repeat3859
 	VZEROUPPER
 	RET
 
@@ -54315,12 +57459,12 @@ TEXT ·minIntegerRows64(SB), NOSPLIT, $0-48
 	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat3650:
+repeat3868:
 	XORQ R9, R9
 	CMPQ R9, DI
-	JGE  stepped3652
+	JGE  stepped3870
 
-step3651:
+step3869:
 	VMOVUPS   (AX)(R9*1), Y1
 	VMOVUPS   (DX)(R9*1), Y2
 	VPCMPGTQ  Y2, Y1, Y3
@@ -54328,11 +57472,11 @@ step3651:
 	VMOVUPS   Y1, (AX)(R9*1)
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, DI
-	JL        step3651
+	JL        step3869
 
-stepped3652:
+stepped3870:
 	CMPQ       R9, SI
-	JGE        swept3653
+	JGE        swept3871
 	VMASKMOVPS (AX)(R9*1), Y0, Y1
 	VMASKMOVPS (DX)(R9*1), Y0, Y2
 	VPCMPGTQ   Y2, Y1, Y3
@@ -54340,39 +57484,39 @@ stepped3652:
 	VMOVMSKPS  Y0, R10
 	LEAQ       (AX)(R9*1), R9
 	TESTL      $0x00000080, R10
-	JZ         skip3655
+	JZ         skip3873
 	VMOVUPS    Y1, (R9)
-	JMP        stored3654
+	JMP        stored3872
 
-skip3655:
+skip3873:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R10
-	JZ           skip3656
+	JZ           skip3874
 	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R9
 	SHRL         $0x04, R10
 
-skip3656:
+skip3874:
 	TESTL   $0x00000002, R10
-	JZ      skip3657
+	JZ      skip3875
 	VMOVQ   X1, (R9)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R9
 	SHRL    $0x02, R10
 
-skip3657:
+skip3875:
 	TESTL  $0x00000001, R10
-	JZ     skip3658
+	JZ     skip3876
 	VMOVSS X1, (R9)
 
-skip3658:
-stored3654:
-swept3653:
+skip3876:
+stored3872:
+swept3871:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat3650
+	JG   repeat3868
 	VZEROUPPER
 	RET
 
@@ -54385,13 +57529,13 @@ TEXT ·copyVectors(SB), NOSPLIT, $0-24
 	SUBQ $0x20, DX
 	XORQ BX, BX
 
-move3659:
+move3877:
 	PREFETCHT0 1024(CX)(BX*1)
 	VMOVUPS    (AX)(BX*1), Y0
 	VMOVUPS    Y0, (CX)(BX*1)
 	ADDQ       $0x20, BX
 	CMPQ       BX, DX
-	JL         move3659
+	JL         move3877
 	MOVQ       DX, BX
 	VMOVUPS    (AX)(BX*1), Y0
 	VMOVUPS    Y0, (CX)(BX*1)
@@ -54407,7 +57551,7 @@ TEXT ·everyOtherVectors(SB), NOSPLIT, $0-24
 	SUBQ $0x20, DX
 	XORQ BX, BX
 
-move3660:
+move3878:
 	PREFETCHT0 1024(CX)(BX*1)
 	VMOVUPS    (AX)(BX*2), Y0
 	VSHUFPS    $0x88, 32(AX)(BX*2), Y0, Y0
@@ -54415,7 +57559,7 @@ move3660:
 	VMOVUPS    Y0, (CX)(BX*1)
 	ADDQ       $0x20, BX
 	CMPQ       BX, DX
-	JL         move3660
+	JL         move3878
 	MOVQ       DX, BX
 	VMOVUPS    (AX)(BX*2), Y0
 	VSHUFPS    $0x88, 32(AX)(BX*2), Y0, Y0
@@ -54437,7 +57581,7 @@ TEXT ·reverseVectors(SB), NOSPLIT, $0-32
 	SUBQ           $0x20, DX
 	XORQ           BX, BX
 
-move3661:
+move3879:
 	PREFETCHT0 1024(CX)(BX*1)
 	MOVQ       AX, SI
 	SUBQ       BX, SI
@@ -54446,7 +57590,7 @@ move3661:
 	VMOVUPS    Y1, (CX)(BX*1)
 	ADDQ       $0x20, BX
 	CMPQ       BX, DX
-	JL         move3661
+	JL         move3879
 	MOVQ       DX, BX
 	SUBQ       BX, AX
 	VPERMQ     $0x4e, -32(AX), Y1
@@ -54464,12 +57608,12 @@ TEXT ·repeatVectors(SB), NOSPLIT, $0-24
 	SUBQ         $0x20, CX
 	XORQ         DX, DX
 
-move3662:
+move3880:
 	PREFETCHT0 1024(AX)(DX*1)
 	VMOVUPS    Y0, (AX)(DX*1)
 	ADDQ       $0x20, DX
 	CMPQ       DX, CX
-	JL         move3662
+	JL         move3880
 	MOVQ       CX, DX
 	VMOVUPS    Y0, (AX)(DX*1)
 	VZEROUPPER
@@ -54498,12 +57642,12 @@ TEXT ·mixTaps32(SB), NOSPLIT, $0-68
 	VMOVUPS (R11), Y0
 	MOVQ    height+40(FP), R10
 
-repeat3663:
+repeat3881:
 	XORQ R11, R11
 	CMPQ R11, R8
-	JGE  stepped3665
+	JGE  stepped3883
 
-step3664:
+step3882:
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
@@ -54515,9 +57659,9 @@ step3664:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped3667
+	JGE    tapped3885
 
-tap3666:
+tap3884:
 	MOVQ         BX, R14
 	VBROADCASTSS 8(R12), Y5
 	IMULQ        (R12), R14
@@ -54532,22 +57676,22 @@ tap3666:
 	VFMADD231PS  Y6, Y5, Y4
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap3666
+	JL           tap3884
 
-tapped3667:
+tapped3885:
 	VMOVUPS Y1, (AX)(R11*1)
 	VMOVUPS Y2, 32(AX)(R11*1)
 	VMOVUPS Y3, 64(AX)(R11*1)
 	VMOVUPS Y4, 96(AX)(R11*1)
 	ADDQ    $0x00000080, R11
 	CMPQ    R11, R8
-	JL      step3664
+	JL      step3882
 
-stepped3665:
+stepped3883:
 	CMPQ R11, R9
-	JGE  stepped3669
+	JGE  stepped3887
 
-step3668:
+step3886:
 	VXORPS Y1, Y1, Y1
 	IMUL3Q $0x10, (SI), R12
 	MOVQ   taps+56(FP), R13
@@ -54556,9 +57700,9 @@ step3668:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped3671
+	JGE    tapped3889
 
-tap3670:
+tap3888:
 	MOVQ         BX, R14
 	VBROADCASTSS 8(R12), Y2
 	IMULQ        (R12), R14
@@ -54567,17 +57711,17 @@ tap3670:
 	VFMADD231PS  Y3, Y2, Y1
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap3670
+	JL           tap3888
 
-tapped3671:
+tapped3889:
 	VMOVUPS Y1, (AX)(R11*1)
 	ADDQ    $0x00000020, R11
 	CMPQ    R11, R9
-	JL      step3668
+	JL      step3886
 
-stepped3669:
+stepped3887:
 	CMPQ   R11, DI
-	JGE    swept3672
+	JGE    swept3890
 	VXORPS Y1, Y1, Y1
 	IMUL3Q $0x10, (SI), R12
 	MOVQ   taps+56(FP), R13
@@ -54586,9 +57730,9 @@ stepped3669:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped3674
+	JGE    tapped3892
 
-tap3673:
+tap3891:
 	MOVQ         BX, R14
 	VBROADCASTSS 8(R12), Y2
 	IMULQ        (R12), R14
@@ -54597,45 +57741,45 @@ tap3673:
 	VFMADD231PS  Y3, Y2, Y1
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap3673
+	JL           tap3891
 
-tapped3674:
+tapped3892:
 	VMOVMSKPS Y0, R12
 	LEAQ      (AX)(R11*1), R11
 	TESTL     $0x00000080, R12
-	JZ        skip3676
+	JZ        skip3894
 	VMOVUPS   Y1, (R11)
-	JMP       stored3675
+	JMP       stored3893
 
-skip3676:
+skip3894:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R12
-	JZ           skip3677
+	JZ           skip3895
 	VMOVUPS      X1, (R11)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R11
 	SHRL         $0x04, R12
 
-skip3677:
+skip3895:
 	TESTL   $0x00000002, R12
-	JZ      skip3678
+	JZ      skip3896
 	VMOVQ   X1, (R11)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R11
 	SHRL    $0x02, R12
 
-skip3678:
+skip3896:
 	TESTL  $0x00000001, R12
-	JZ     skip3679
+	JZ     skip3897
 	VMOVSS X1, (R11)
 
-skip3679:
-stored3675:
-swept3672:
+skip3897:
+stored3893:
+swept3890:
 	ADDQ CX, AX
 	ADDQ $0x08, SI
 	SUBQ $0x01, R10
-	JG   repeat3663
+	JG   repeat3881
 	VZEROUPPER
 	RET
 
@@ -54662,12 +57806,12 @@ TEXT ·mixTaps64(SB), NOSPLIT, $0-68
 	VMOVUPS (R11), Y0
 	MOVQ    height+40(FP), R10
 
-repeat3680:
+repeat3898:
 	XORQ R11, R11
 	CMPQ R11, R8
-	JGE  stepped3682
+	JGE  stepped3900
 
-step3681:
+step3899:
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
@@ -54679,9 +57823,9 @@ step3681:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped3684
+	JGE    tapped3902
 
-tap3683:
+tap3901:
 	MOVQ         BX, R14
 	VBROADCASTSD 8(R12), Y5
 	IMULQ        (R12), R14
@@ -54696,22 +57840,22 @@ tap3683:
 	VFMADD231PD  Y6, Y5, Y4
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap3683
+	JL           tap3901
 
-tapped3684:
+tapped3902:
 	VMOVUPS Y1, (AX)(R11*1)
 	VMOVUPS Y2, 32(AX)(R11*1)
 	VMOVUPS Y3, 64(AX)(R11*1)
 	VMOVUPS Y4, 96(AX)(R11*1)
 	ADDQ    $0x00000080, R11
 	CMPQ    R11, R8
-	JL      step3681
+	JL      step3899
 
-stepped3682:
+stepped3900:
 	CMPQ R11, R9
-	JGE  stepped3686
+	JGE  stepped3904
 
-step3685:
+step3903:
 	VXORPS Y1, Y1, Y1
 	IMUL3Q $0x10, (SI), R12
 	MOVQ   taps+56(FP), R13
@@ -54720,9 +57864,9 @@ step3685:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped3688
+	JGE    tapped3906
 
-tap3687:
+tap3905:
 	MOVQ         BX, R14
 	VBROADCASTSD 8(R12), Y2
 	IMULQ        (R12), R14
@@ -54731,17 +57875,17 @@ tap3687:
 	VFMADD231PD  Y3, Y2, Y1
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap3687
+	JL           tap3905
 
-tapped3688:
+tapped3906:
 	VMOVUPS Y1, (AX)(R11*1)
 	ADDQ    $0x00000020, R11
 	CMPQ    R11, R9
-	JL      step3685
+	JL      step3903
 
-stepped3686:
+stepped3904:
 	CMPQ   R11, DI
-	JGE    swept3689
+	JGE    swept3907
 	VXORPS Y1, Y1, Y1
 	IMUL3Q $0x10, (SI), R12
 	MOVQ   taps+56(FP), R13
@@ -54750,9 +57894,9 @@ stepped3686:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped3691
+	JGE    tapped3909
 
-tap3690:
+tap3908:
 	MOVQ         BX, R14
 	VBROADCASTSD 8(R12), Y2
 	IMULQ        (R12), R14
@@ -54761,45 +57905,45 @@ tap3690:
 	VFMADD231PD  Y3, Y2, Y1
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap3690
+	JL           tap3908
 
-tapped3691:
+tapped3909:
 	VMOVMSKPS Y0, R12
 	LEAQ      (AX)(R11*1), R11
 	TESTL     $0x00000080, R12
-	JZ        skip3693
+	JZ        skip3911
 	VMOVUPS   Y1, (R11)
-	JMP       stored3692
+	JMP       stored3910
 
-skip3693:
+skip3911:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R12
-	JZ           skip3694
+	JZ           skip3912
 	VMOVUPS      X1, (R11)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R11
 	SHRL         $0x04, R12
 
-skip3694:
+skip3912:
 	TESTL   $0x00000002, R12
-	JZ      skip3695
+	JZ      skip3913
 	VMOVQ   X1, (R11)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R11
 	SHRL    $0x02, R12
 
-skip3695:
+skip3913:
 	TESTL  $0x00000001, R12
-	JZ     skip3696
+	JZ     skip3914
 	VMOVSS X1, (R11)
 
-skip3696:
-stored3692:
-swept3689:
+skip3914:
+stored3910:
+swept3907:
 	ADDQ CX, AX
 	ADDQ $0x08, SI
 	SUBQ $0x01, R10
-	JG   repeat3680
+	JG   repeat3898
 	VZEROUPPER
 	RET
 
@@ -54830,12 +57974,12 @@ TEXT ·mixByteTaps32(SB), NOSPLIT, $0-68
 	VMOVUPS      (R11), Y2
 	MOVQ         height+40(FP), R10
 
-repeat3697:
+repeat3915:
 	XORQ R11, R11
 	CMPQ R11, R8
-	JGE  stepped3699
+	JGE  stepped3917
 
-step3698:
+step3916:
 	VXORPS Y3, Y3, Y3
 	VXORPS Y4, Y4, Y4
 	VXORPS Y5, Y5, Y5
@@ -54847,9 +57991,9 @@ step3698:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped3701
+	JGE    tapped3919
 
-tap3700:
+tap3918:
 	MOVQ         BX, R14
 	VBROADCASTSS 8(R12), Y7
 	IMULQ        (R12), R14
@@ -54868,9 +58012,9 @@ tap3700:
 	VPADDD       Y7, Y6, Y6
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap3700
+	JL           tap3918
 
-tapped3701:
+tapped3919:
 	VPADDD  Y1, Y3, Y3
 	VPSRAVD Y0, Y3, Y3
 	VXORPS  Y7, Y7, Y7
@@ -54897,13 +58041,13 @@ tapped3701:
 	VMOVUPS Y3, 96(AX)(R11*1)
 	ADDQ    $0x00000080, R11
 	CMPQ    R11, R8
-	JL      step3698
+	JL      step3916
 
-stepped3699:
+stepped3917:
 	CMPQ R11, R9
-	JGE  stepped3703
+	JGE  stepped3921
 
-step3702:
+step3920:
 	VXORPS Y3, Y3, Y3
 	IMUL3Q $0x10, (SI), R12
 	MOVQ   taps+56(FP), R13
@@ -54912,9 +58056,9 @@ step3702:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped3705
+	JGE    tapped3923
 
-tap3704:
+tap3922:
 	MOVQ         BX, R14
 	VBROADCASTSS 8(R12), Y4
 	IMULQ        (R12), R14
@@ -54924,9 +58068,9 @@ tap3704:
 	VPADDD       Y4, Y3, Y3
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap3704
+	JL           tap3922
 
-tapped3705:
+tapped3923:
 	VPADDD  Y1, Y3, Y3
 	VPSRAVD Y0, Y3, Y3
 	VXORPS  Y4, Y4, Y4
@@ -54935,11 +58079,11 @@ tapped3705:
 	VMOVUPS Y3, (AX)(R11*1)
 	ADDQ    $0x00000020, R11
 	CMPQ    R11, R9
-	JL      step3702
+	JL      step3920
 
-stepped3703:
+stepped3921:
 	CMPQ   R11, DI
-	JGE    swept3706
+	JGE    swept3924
 	VXORPS Y3, Y3, Y3
 	IMUL3Q $0x10, (SI), R12
 	MOVQ   taps+56(FP), R13
@@ -54948,9 +58092,9 @@ stepped3703:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped3708
+	JGE    tapped3926
 
-tap3707:
+tap3925:
 	MOVQ         BX, R14
 	VBROADCASTSS 8(R12), Y4
 	IMULQ        (R12), R14
@@ -54960,9 +58104,9 @@ tap3707:
 	VPADDD       Y4, Y3, Y3
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap3707
+	JL           tap3925
 
-tapped3708:
+tapped3926:
 	VPADDD    Y1, Y3, Y3
 	VPSRAVD   Y0, Y3, Y3
 	VXORPS    Y4, Y4, Y4
@@ -54971,39 +58115,39 @@ tapped3708:
 	VMOVMSKPS Y2, R12
 	LEAQ      (AX)(R11*1), R11
 	TESTL     $0x00000080, R12
-	JZ        skip3710
+	JZ        skip3928
 	VMOVUPS   Y3, (R11)
-	JMP       stored3709
+	JMP       stored3927
 
-skip3710:
+skip3928:
 	VMOVUPS      Y3, Y3
 	TESTL        $0x00000008, R12
-	JZ           skip3711
+	JZ           skip3929
 	VMOVUPS      X3, (R11)
 	VEXTRACTF128 $0x01, Y3, X3
 	ADDQ         $0x10, R11
 	SHRL         $0x04, R12
 
-skip3711:
+skip3929:
 	TESTL   $0x00000002, R12
-	JZ      skip3712
+	JZ      skip3930
 	VMOVQ   X3, (R11)
 	VPSRLDQ $0x08, X3, X3
 	ADDQ    $0x08, R11
 	SHRL    $0x02, R12
 
-skip3712:
+skip3930:
 	TESTL  $0x00000001, R12
-	JZ     skip3713
+	JZ     skip3931
 	VMOVSS X3, (R11)
 
-skip3713:
-stored3709:
-swept3706:
+skip3931:
+stored3927:
+swept3924:
 	ADDQ CX, AX
 	ADDQ $0x08, SI
 	SUBQ $0x01, R10
-	JG   repeat3697
+	JG   repeat3915
 	VZEROUPPER
 	RET
 
@@ -55016,7 +58160,7 @@ TEXT ·countLessOf(SB), NOSPLIT, $0-24
 	MOVQ DX, BX
 	MOVQ AX, SI
 
-repeat3714:
+repeat3932:
 	VMOVUPS (BX), Y0
 	VXORPS  Y1, Y1, Y1
 	VMOVUPS 32(BX), Y2
@@ -55028,7 +58172,7 @@ repeat3714:
 	MOVQ    DX, DI
 	MOVQ    AX, R8
 
-repeat3715:
+repeat3933:
 	VPBROADCASTQ (DI), Y8
 	VPCMPGTQ     Y8, Y0, Y9
 	VPSUBQ       Y9, Y1, Y1
@@ -55040,7 +58184,7 @@ repeat3715:
 	VPSUBQ       Y8, Y7, Y7
 	ADDQ         $0x08, DI
 	SUBQ         $0x01, R8
-	JG           repeat3715
+	JG           repeat3933
 	VMOVUPS      Y1, (CX)
 	VMOVUPS      Y3, 32(CX)
 	VMOVUPS      Y5, 64(CX)
@@ -55048,6 +58192,6 @@ repeat3715:
 	ADDQ         $0x00000080, BX
 	ADDQ         $0x00000080, CX
 	SUBQ         $0x10, SI
-	JG           repeat3714
+	JG           repeat3932
 	VZEROUPPER
 	RET

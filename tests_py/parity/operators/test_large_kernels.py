@@ -60,6 +60,41 @@ def test_products_sums_and_orders(expression):
     compare(lambda T: evaluate(T, expression))
 
 
+@pytest.mark.parametrize(("dtype", "tolerance"), [("float32", 1e-5), ("float64", 1e-12)])
+@pytest.mark.parametrize(
+    ("expression", "shapes"),
+    [
+        *[
+            (f"F.pdist(T.cat([x, y, x[:2], x.round()]), {p})", [(50, n), (90, n)])
+            for p in (0, 1, 2, "T.inf")
+            for n in (3, 77)
+        ],
+        *[(f"T.cdist(x, y.mT, {p})", [(2, 70, 133), (133, 67)]) for p in (0, 1, "T.inf")],
+        ("T.linalg.vecdot(x, y)", [(5, 1, 3001), (7, 3001)]),
+        ("T.linalg.vecdot(x.mT, y.mT, dim=0)", [(300, 21), (300, 21)]),
+        ("F.cosine_similarity(x, y, -1)", [(40, 1, 130), (9, 130)]),
+        ("F.cosine_similarity(x, y)", [(400, 1), (400, 30)]),
+        ("T.linalg.cross(x, y, dim=1)", [(501, 3, 70), (1, 3, 70)]),
+        ("T.kron(x, y)", [(2, 9, 13), (12, 11)]),
+        ("T.addr(x, y, x[0], beta=0.5, alpha=3)", [(90, 70), (90,)]),
+        ("T.dot(x, y[::2]) + T.dot(x, y[:50001])", [(50001,), (100002,)]),
+        ("T.baddbmm(x[:, :, :1].expand(-1, -1, 17), x, y)", [(900, 5, 3), (900, 3, 17)]),
+        ("T.mv((x + 1j * x.cos()).conj(), y + 1j).abs()", [(20, 5000), (5000,)]),
+        ("T.addmv(x[0] * 1j, (x + 1j * x.cos()).mT, y + 1j).abs()", [(300, 41), (300,)]),
+        ("T.sparse.mm((x * (x > 1.5)).to_sparse(), y)", [(300, 70), (70, 45)]),
+        ("T.sparse.mm((x * (x > 1.5)).to_sparse().t(), y)", [(70, 300), (70, 1)]),
+    ],
+)
+def test_products_and_distances_with_their_gradients(expression, shapes, dtype, tolerance):
+    def run(T):
+        x, y = (T.randn(shape, dtype=getattr(T, dtype)).requires_grad_() for shape in shapes)
+        result = eval(expression, {"T": T, "F": T.nn.functional, "x": x, "y": y})
+        gradients = T.autograd.grad(result, (x, y), T.randn(result.shape, dtype=result.dtype))
+        return [t / t.abs().max().clamp(min=1) for t in (result, *gradients)]
+
+    compare(run, tolerance)
+
+
 def test_the_gradient_of_euclidean_distances_between_near_points():
     def run(T):
         a = (T.randn(2, 40, 9) * 1e-4 + 100).requires_grad_()

@@ -58,6 +58,7 @@ REARRANGING = """
     T.addbmm(pair, batch, cube, beta=2, alpha=3); T.addmm(2, row, 3, x, matrix)
     T.cdist(batch.double(), matrix.double()); T.cdist(x.double(), matrix.double(), 1)
     T.cdist(x.double(), matrix.double(), 1.5); T.cdist(x.double(), y.double(), T.inf)
+    T.pdist(matrix.double(), 1); T.pdist(matrix.double(), T.inf)
     T.cdist(x.double(), matrix.double(), compute_mode='use_mm_for_euclid_dist')
 
     T.logspace(-1, 2, 4, 3, device=ints.device); T.range(1, 2, 0.5, device=ints.device)

@@ -104,6 +104,20 @@ func (p *precision) complexFactors() {
 		c.store(y, p.plusProduct(p.minusProduct(p.mul(b, cosine), a, re), swapped(a), im))
 	})
 	finish()
+
+	p.function("dotComplex", "func(n int, x, y *T) (re, im T)")
+	x, y, alike, crossed := integer("x"), integer("y"), zeros(), zeros()
+	singleSweep(p.bytes("n"), len(alike)).each(func(c cursor) {
+		a, b := c.load(x), c.load(y)
+		p.vfmadd231(a, b, alike[c.slot])
+		p.vfmadd231(a, swapped(b), crossed[c.slot])
+	})
+	// The swap brings the imaginary parts' products to the even places, which are the ones to be subtracted.
+	signed := zero()
+	choose(p, VADDSUBPS, VADDSUBPD)(swapped(p.add(p.add(alike[0], alike[1]), p.add(alike[2], alike[3]))), signed, signed)
+	p.storeResult(p.across(p.vadd, signed), Return("re"))
+	p.storeResult(p.across(p.vadd, crossed...), Return("im"))
+	finish()
 }
 
 func (p *precision) substitute() {

@@ -46,12 +46,8 @@ func (p *precision) rowRoutines() {
 		row.each(func(c cursor) { c.store(out, v) })
 	})
 	p.sumRows("sumRows")
-	p.mixRows("mixRows", func(x, weight, total vector) { p.vfmadd231(x, weight, total) })
-	p.mixRows("addDifferences", func(x, y, total vector) { p.vadd(p.abs(p.sub(x, y)), total, total) })
-	p.mixRows("addSquaredDifferences", func(x, y, total vector) {
-		difference := p.sub(x, y)
-		p.vfmadd231(difference, difference, total)
-	})
+	p.mixRows("mixRows", p.add, func(x, weight, total vector) { p.vfmadd231(x, weight, total) })
+	p.distances()
 }
 
 func (p *precision) sumRows(name string) {
@@ -75,11 +71,11 @@ func (p *precision) sumRows(name string) {
 	finish()
 }
 
-func (p *precision) mixRows(name string, addTerm func(x, weight, total vector)) {
+func (p *precision) mixRows(name string, join func(total vector, old Op) vector, addTerm func(x, weight, total vector)) {
 	p.function(name, "func(out, in *T, inStep, width, height int, weights *T, weightStep int)")
 	out, in, inStep, height := integer("out"), integer("in"), p.bytes("inStep"), integer("height")
 	weights, weightStep := integer("weights"), p.bytes("weightStep")
-	newSweep(p.bytes("width"), 8).steps(func(step []cursor) {
+	halvingSteps(p.bytes("width"), 8, func(step []cursor) {
 		row, next, totals := clone(in), clone(weights), make([]vector, len(step))
 		for i := range totals {
 			totals[i] = zero()
@@ -93,10 +89,37 @@ func (p *precision) mixRows(name string, addTerm func(x, weight, total vector)) 
 			ADDQ(weightStep, next)
 		})
 		for i, c := range step {
-			c.store(out, p.add(totals[i], c.load(out)))
+			c.store(out, join(totals[i], c.load(out)))
 		}
 	})
 	finish()
+}
+
+// halvingSteps is sweep.steps for a body whose time hardly depends on its width, as it waits for its running totals.
+// Each width of step is half the one before.
+func halvingSteps(length reg.Register, widest int, body func([]cursor)) {
+	offset, done := GP64(), newLabel("swept")
+	XORQ(offset, offset)
+	for width := widest; width > 0; width /= 2 {
+		top, next, end := newLabel("step"), newLabel("stepped"), GP64()
+		Label(top)
+		LEAQ(Mem{Base: offset, Disp: width * vectorBytes}, end)
+		CMPQ(end, length)
+		JG(LabelRef(next))
+		step := make([]cursor, width)
+		for slot := range step {
+			step[slot] = cursor{offset: offset, slot: slot}
+		}
+		body(step)
+		if ADDQ(U32(width*vectorBytes), offset); width == widest {
+			JMP(LabelRef(top))
+		}
+		Label(next)
+	}
+	CMPQ(offset, length)
+	JGE(LabelRef(done))
+	body([]cursor{{offset: offset, mask: tailMask(length)}})
+	Label(done)
 }
 
 // transposeSquares emits two transposes, of squares a vector wide and half a vector wide.

@@ -8,7 +8,8 @@ type Batch[T Field] struct {
 	Sizes, Steps []int
 }
 
-func (b *Batch[T]) start(i int) *T {
+// Start returns where a matrix begins, by its number.
+func (b *Batch[T]) Start(i int) *T {
 	if len(b.Sizes) == 0 {
 		return b.First.Data
 	}
@@ -21,7 +22,7 @@ func (b *Batch[T]) start(i int) *T {
 
 // At returns a matrix by its number.
 func (b *Batch[T]) At(i int) Matrix[T] {
-	return Matrix[T]{Data: b.start(i), Rows: b.First.Rows, Cols: b.First.Cols, RowStep: b.First.RowStep, ColStep: b.First.ColStep}
+	return Matrix[T]{Data: b.Start(i), Rows: b.First.Rows, Cols: b.First.Cols, RowStep: b.First.RowStep, ColStep: b.First.ColStep}
 }
 
 // Range is the matrices in [From, To) of some batches, for a worker to do. The functions that take one give

@@ -38,7 +38,7 @@ func (l *lanes[T]) store(g Range, b *Batch[T]) {
 func (l *lanes[T]) eachCell(g Range, b *Batch[T], visit func(cell []T, starts []*T, offset int)) {
 	starts := make([]*T, l.count)
 	for lane := range starts {
-		starts[lane] = b.start(g.From + lane)
+		starts[lane] = b.Start(g.From + lane)
 	}
 	for i := range l.rows {
 		for j := range l.cols {

@@ -62,20 +62,20 @@ func (u *untangler[T]) long(c *device.Context, out, in []simd.Complex[T]) {
 func rowsFromReal[T simd.Float](c *device.Context, out []simd.Complex[T], in []T, n int, scale T) {
 	rows, half := len(in)/n, n/2
 	if n%2 != 0 {
-		asComplexRows(c, rows, n, false, scale, func(whole []simd.Complex[T], row int) {
-			for i, x := range in[row*n:][:n] {
-				whole[i] = simd.Complex[T]{x, 0}
+		asComplexRows(c, rows, n, false, scale, func(wholes []simd.Complex[T], first int) {
+			setFromReals(wholes, in[first*n:])
+		}, func(wholes []simd.Complex[T], first int) {
+			for i := 0; i < len(wholes); i += n {
+				wholes[i][1] = 0
 			}
-		}, func(whole []simd.Complex[T], row int) {
-			whole[0][1] = 0
-			copy(out[row*(half+1):], whole[:half+1])
+			simd.LinearOf[T]().CopyRows(&out[first*(half+1)][0], n+1, &wholes[0][0], 2*n, n+1, len(wholes)/n)
 		})
 		return
 	}
 	signals, u := pairs(in), untanglerFor[T](half, false)
 	setEnds := func(first, last *simd.Complex[T]) {
-		x, y := ends(2*first[0], 2*first[1])
-		*first, *last = simd.Complex[T]{x, 0}, simd.Complex[T]{y, 0}
+		first[0], last[0] = ends(2*first[0], 2*first[1])
+		first[1], last[1] = 0, 0
 	}
 	if !suitsTiles[T](rows, half) {
 		p := longPlanFor[T](c, half, false)
@@ -102,14 +102,10 @@ func rowsFromReal[T simd.Float](c *device.Context, out []simd.Complex[T], in []T
 func rowsToReal[T simd.Float](c *device.Context, out []T, in []simd.Complex[T], n int, scale T) {
 	rows, half := len(out)/n, n/2
 	if n%2 != 0 {
-		asComplexRows(c, rows, n, true, scale, func(whole []simd.Complex[T], row int) {
-			copy(whole, in[row*(half+1):][:half+1])
-			whole[0][1] = 0
-			setMirror(whole[half+1:], whole[1:half+1])
-		}, func(whole []simd.Complex[T], row int) {
-			for i, z := range whole {
-				out[row*n+i] = z[0]
-			}
+		asComplexRows(c, rows, n, true, scale, func(wholes []simd.Complex[T], first int) {
+			setFromHalves(wholes, in[first*(half+1):], n)
+		}, func(wholes []simd.Complex[T], first int) {
+			setToReals(out[first*n:], wholes)
 		})
 		return
 	}
@@ -138,7 +134,7 @@ func rowsToReal[T simd.Float](c *device.Context, out []T, in []simd.Complex[T], 
 }
 
 // asComplexRows transforms rows that load makes and store takes, a few at a time.
-func asComplexRows[T simd.Float](c *device.Context, rows, n int, inverse bool, scale T, load, store func(whole []simd.Complex[T], row int)) {
+func asComplexRows[T simd.Float](c *device.Context, rows, n int, inverse bool, scale T, load, store func(wholes []simd.Complex[T], first int)) {
 	const partElements = 4096
 	together := 1
 	if lanes := simd.ComplexLanes[T](); suitsTiles[T](rows, n) {
@@ -149,20 +145,40 @@ func asComplexRows[T simd.Float](c *device.Context, rows, n int, inverse bool, s
 		count := min(together, rows-first)
 		wholes := borrow[T](count * n)
 		defer giveBack(wholes)
-		for i := range count {
-			load(wholes[i*n:][:n], first+i)
-		}
+		load(wholes, first)
 		transformRows(c, wholes, wholes, n, inverse, scale)
-		for i := range count {
-			store(wholes[i*n:][:n], first+i)
-		}
+		store(wholes, first)
 	})
+}
+
+func setFromReals[T simd.Float](out []simd.Complex[T], in []T) {
+	for i, x := range in[:len(out)] {
+		out[i][0], out[i][1] = x, 0
+	}
+}
+
+func setToReals[T simd.Float](out []T, in []simd.Complex[T]) {
+	for i := range out[:len(in)] {
+		out[i] = in[i][0]
+	}
+}
+
+// setFromHalves completes the spectra of real signals of an odd length.
+func setFromHalves[T simd.Float](wholes, halves []simd.Complex[T], n int) {
+	for ; len(wholes) > 0; wholes, halves = wholes[n:], halves[n/2+1:] {
+		wholes[0][0], wholes[0][1] = halves[0][0], 0
+		for k := 1; k <= n/2; k++ {
+			re, im := halves[k][0], halves[k][1]
+			wholes[k][0], wholes[k][1], wholes[n-k][0], wholes[n-k][1] = re, im, re, -im
+		}
+	}
 }
 
 // setMirror sets out to the conjugates of in, in reverse order.
 func setMirror[T simd.Float](out, in []simd.Complex[T]) {
-	for i, z := range in {
-		out[len(in)-1-i] = simd.Complex[T]{z[0], -z[1]}
+	for i := range in {
+		z := &out[len(in)-1-i]
+		z[0], z[1] = in[i][0], -in[i][1]
 	}
 }
 
@@ -179,7 +195,10 @@ func (t Transform[T]) WholeFromReal(out []simd.Complex[T], signal []T) {
 	runs := strides.CeilDiv(n-kept, run)
 	pool.For(t.Context, job(func(from, to int) {
 		for part := from; part < to; part++ {
-			row, first := part/runs, 1+part%runs*run
+			row, first := part, 1
+			if runs > 1 {
+				row, first = part/runs, 1+part%runs*run
+			}
 			count := min(run, n-kept+1-first)
 			setMirror(out[row*n+n+1-first-count:], out[t.oppositeRow(row)*n+first:][:count])
 		}
@@ -194,7 +213,7 @@ func (t Transform[T]) WholeFromReal(out []simd.Complex[T], signal []T) {
 }
 
 // oppositeRow returns the row whose leading frequencies are the negatives of the given one's.
-func (t Transform[T]) oppositeRow(row int) int {
+func (t *Transform[T]) oppositeRow(row int) int {
 	opposite, step := 0, 1
 	for dim := len(t.Shape) - 2; dim >= len(t.Shape)-t.Rank; dim-- {
 		n := t.Shape[dim]
