@@ -17,6 +17,10 @@ func (backend) MaxPool(c *device.Context, values, indices, image device.Operand,
 		Window: w, dtype: image.DType, values: values.Addr, indices: indices.Addr, image: image.Addr,
 		size: [3]int(image.Shape[1:]), planes: image.Shape[0], stack: 1,
 	}
+	if p.hasSquares() {
+		pool.For(c, squarePool{p}, p.planes, volume(p.size)+64)
+		return
+	}
 	if area := volume(p.size); area < hugePlane {
 		p.stack = min(p.planes, vectorWidth*max(1, 2*tileArea/vectorWidth/area))
 	}
@@ -38,6 +42,26 @@ type pooling struct {
 	values, indices, image uintptr
 	size                   [3]int
 	planes, stack          int
+}
+
+// hasSquares reports whether the places are 2 x 2 squares side by side, the commonest pooling, and enough of
+// them in a line for a vector.
+func (p *pooling) hasSquares() bool {
+	const leastWidth, hugePlane = 4, 1 << 24
+	square := [3]int{1, 2, 2}
+	return p.dtype == dtype.Float32 && p.Size == square && p.Stride == square && p.Padding == [3]int{} && p.Dilation == [3]int{1, 1, 1} &&
+		p.Places == [3]int{1, p.size[1] / 2, p.size[2] / 2} && p.size[0] == 1 && p.Places[2] >= leastWidth && volume(p.size) < hugePlane
+}
+
+// squarePool is MaxPool's job if it has squares. An item is a plane.
+type squarePool struct{ pooling }
+
+func (j squarePool) Run(from, to int) {
+	area, places := volume(j.size), volume(j.Places)
+	for plane := from; plane < to; plane++ {
+		simd.MaxPoolSquares(j.Places[1], j.Places[2], simd.Offset(at[float32](j.values), plane*places),
+			simd.Offset(at[int64](j.indices), plane*places), simd.Offset(at[float32](j.image), plane*area), j.size[2])
+	}
 }
 
 // tapCount returns the most elements of the image that one place can cover.

@@ -72,6 +72,10 @@ func newNormalization[T floating](out device.Operand, n device.Normalization) (n
 func normalize[T floating](c *device.Context, out device.Operand, n device.Normalization) {
 	j, memory := newNormalization[T](out, n)
 	defer memory.free()
+	if j.goesByPlanes() {
+		new(j).byPlanes(c)
+		return
+	}
 	pool.For(c, j, j.sets, 2*j.count()+64)
 }
 
@@ -121,10 +125,15 @@ func (j *normalization[T]) measure(first, last int) {
 		} else {
 			measured = j.average(set, func(n int, x *T) T { return j.Spread(n, x, mean) })
 		}
-		mean, variance := float64(means[set]), float64(measured)
-		if j.setVariance(set, variance); !j.uncentred && (variance < mean*mean*narrowSpread || !isFinite(variance)) {
-			j.remeasure(set)
-		}
+		j.settle(set, measured)
+	}
+}
+
+// settle stores a set's variance, unless its statistics have to be measured with more care.
+func (j *normalization[T]) settle(set int, measured T) {
+	mean, variance := float64(*simd.Offset(j.mean, set)), float64(measured)
+	if j.setVariance(set, variance); !j.uncentred && (variance < mean*mean*narrowSpread || !isFinite(variance)) {
+		j.remeasure(set)
 	}
 }
 
@@ -193,6 +202,9 @@ func normalizeGradient[T floating](c *device.Context, out, weights, biases, grad
 	j := normalizationGradient[T]{forward, at[T](weights.Addr), at[T](biases.Addr), at[T](grad.Addr), 1}
 	if j.byRows {
 		j.stride = backend{}.GradientStride(n)
+	} else if j.goesByPlanes() {
+		new(j).byPlanes(c)
+		return
 	}
 	pool.For(c, j, strides.CeilDiv(j.sets, j.stride), j.stride*(3*j.count()+64))
 }

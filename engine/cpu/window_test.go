@@ -68,6 +68,10 @@ func TestMaxPoolFindsTheFirstGreatestOrTheLastNaN(t *testing.T) {
 	check(t, func(t trial) {
 		w, size := t.window(1)
 		d, planes := t.anyDType(), pick(t, 1, 3, 8, 70)
+		if square := [3]int{1, 2, 2}; t.IntN(4) == 0 {
+			d, size = dtype.Float32, [3]int{1, 2 + t.IntN(6), 2 + t.IntN(40)}
+			w.Size, w.Stride, w.Padding, w.Dilation, w.Places = square, square, [3]int{}, [3]int{1, 1, 1}, [3]int{1, size[1] / 2, size[2] / 2}
+		}
 		image := t.contiguous(d, planes, size[0], size[1], size[2]).filled(t.awkward(d))
 		shape := append([]int{planes}, w.Places[:]...)
 		values, indices, elements := t.contiguous(d, shape...), t.contiguous(dtype.Int64, shape...), image.floats()

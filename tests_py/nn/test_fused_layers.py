@@ -46,16 +46,20 @@ def assert_close(found, expected, tolerance):
         np.testing.assert_allclose(ours, theirs, tolerance, tolerance, strict=True)
 
 
-@each_layer
-def test_the_number_of_threads_changes_nothing(name):
+def assert_threads_change_nothing(run):
     before = gotensor.get_num_threads()
     try:
         gotensor.set_num_threads(1)
-        alone = outcome(name, 601)
+        alone = run()
         gotensor.set_num_threads(3)
-        assert_close(outcome(name, 601), alone, 0)
+        assert_close(run(), alone, 0)
     finally:
         gotensor.set_num_threads(before)
+
+
+@each_layer
+def test_the_number_of_threads_changes_nothing(name):
+    assert_threads_change_nothing(lambda: outcome(name, 601))
 
 
 @each_layer
@@ -96,3 +100,27 @@ def test_adams_kernel_rounds_as_its_operators_do(kind, options):
         dense.grad = gapped.grad = gotensor.randn(1300)
         optimizer.step()
     assert dense.tolist() == gapped.tolist() != start.tolist()
+
+
+@pytest.mark.parametrize("kind", [nn.LSTM, nn.GRU, nn.RNN])
+def test_threads_that_take_whole_packed_sequences_give_one_threads_results(kind):
+    def packed_outcome():
+        gotensor.manual_seed(0)
+        layer, x = kind(8, 40, bidirectional=True), gotensor.randn(20, 70, 8, requires_grad=True)
+        lengths = [20] * 40 + [19] * 20 + [15] * 10
+        output = layer(nn.utils.rnn.pack_padded_sequence(x, lengths))[0].data
+        return [output, *gotensor.autograd.grad(output.sin().sum(), [x, *layer.parameters()])]
+
+    assert_threads_change_nothing(lambda: [t.detach().numpy() for t in packed_outcome()])
+
+
+def test_threads_that_take_whole_samples_give_one_threads_batch_norm():
+    def channels_outcome():
+        gotensor.manual_seed(0)
+        scales = gotensor.tensor([1, 0, 1e-6, 1e25, 3]).view(5, 1)
+        layer, x = nn.BatchNorm1d(5), (gotensor.randn(12, 5, 2500) * scales + 7).requires_grad_()
+        output = layer(x)
+        found = gotensor.autograd.grad(output.sin().sum(), [x, *layer.parameters()])
+        return [t.detach().numpy() for t in (output, layer.running_mean, *found)]
+
+    assert_threads_change_nothing(channels_outcome)

@@ -15,6 +15,7 @@ func installLayers() {
 		GapSlope: gapSlope64, Powers: powers64, Spread: spread64, Moments: moments64, Tally: tally64,
 		RescaleEach: rescaleEach64, Standardize: standardize64, Recentre: recentre64, Adam: adam64,
 	}
+	MaxPoolSquares = maxPoolSquares32
 	Twister = random.Loops{Twist: twist32, Temper: temper32}
 	Hits = func(n int, out *bool, words *uint32, limit int64) {
 		done := n &^ 7

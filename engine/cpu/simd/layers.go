@@ -122,3 +122,20 @@ func adam[T Float](n int, parameter, mean, square, grad *T, shrink, share1, beta
 		addCDiv(1, p, p, m, &spread, rate)
 	}
 }
+
+// MaxPoolSquares finds the first greatest element, or the last NaN, of each 2 x 2 square in a plane of
+// under 2³¹ elements. Height and width count squares.
+var MaxPoolSquares = maxPoolSquares
+
+func maxPoolSquares(height, width int, values *float32, indices *int64, in *float32, inWidth int) {
+	for square := range height * width {
+		corner := square/width*2*inWidth + square%width*2
+		best := corner
+		for _, at := range [...]int{corner + 1, corner + inWidth, corner + inWidth + 1} {
+			if x := *Offset(in, at); x > *Offset(in, best) || math.IsNaN(float64(x)) {
+				best = at
+			}
+		}
+		*Offset(values, square), *Offset(indices, square) = *Offset(in, best), int64(best)
+	}
+}

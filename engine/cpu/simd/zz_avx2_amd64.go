@@ -194,6 +194,9 @@ func recentre32(n int, out *float32, grad *float32, x *float32, gain float32, ce
 func adam32(n int, parameter *float32, mean *float32, square *float32, grad *float32, shrink float32, share1 float32, beta2 float32, share2 float32, correction float32, eps float32, rate float32)
 
 //go:noescape
+func maxPoolSquares32(height int, width int, values *float32, indices *int64, in *float32, inWidth int)
+
+//go:noescape
 func expGap32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
 
 //go:noescape

@@ -9588,6 +9588,234 @@ swept598:
 	VZEROUPPER
 	RET
 
+// func maxPoolSquares32(height int, width int, values *float32, indices *int64, in *float32, inWidth int)
+// Requires: AVX, AVX2
+TEXT ·maxPoolSquares32(SB), NOSPLIT, $0-48
+	MOVQ         values+16(FP), AX
+	MOVQ         indices+24(FP), CX
+	MOVQ         in+32(FP), DX
+	MOVQ         width+8(FP), BX
+	SHLQ         $0x02, BX
+	MOVQ         inWidth+40(FP), SI
+	SHLQ         $0x02, SI
+	MOVQ         $0x0e0c0a0806040200, DI
+	VMOVQ        DI, X0
+	VPMOVZXBD    X0, Y0
+	VBROADCASTSS inWidth+40(FP), Y1
+	VMOVUPS      bits0000000100000001<>+0(SB), Y2
+	MOVQ         BX, R8
+	SUBQ         $0x0000001f, R8
+	MOVQ         BX, DI
+	ANDQ         $0x1f, DI
+	LEAQ         maskWindow<>+32(SB), R9
+	SUBQ         DI, R9
+	VMOVUPS      (R9), Y3
+	MOVQ         height+0(FP), R9
+
+repeat614:
+	LEAQ    (DX)(SI*1), DI
+	VMOVUPS Y0, Y4
+	XORQ    R10, R10
+	CMPQ    R10, R8
+	JGE     stepped616
+
+step615:
+	LEAQ         (R10)(R10*1), R11
+	VMOVUPS      (DX)(R11*1), Y6
+	VMOVUPS      32(DX)(R11*1), Y7
+	VSHUFPS      $0x88, Y7, Y6, Y5
+	VSHUFPS      $0xdd, Y7, Y6, Y6
+	VXORPS       Y7, Y7, Y7
+	VCMPPS       $0x11, Y6, Y5, Y8
+	VCMPPS       $0x03, Y6, Y6, Y9
+	VORPS        Y9, Y8, Y8
+	VBLENDVPS    Y8, Y6, Y5, Y5
+	VBLENDVPS    Y8, Y2, Y7, Y7
+	VMOVUPS      (DI)(R11*1), Y8
+	VMOVUPS      32(DI)(R11*1), Y9
+	VSHUFPS      $0x88, Y9, Y8, Y6
+	VSHUFPS      $0xdd, Y9, Y8, Y8
+	VCMPPS       $0x11, Y6, Y5, Y9
+	VCMPPS       $0x03, Y6, Y6, Y10
+	VORPS        Y10, Y9, Y9
+	VBLENDVPS    Y9, Y6, Y5, Y5
+	VBLENDVPS    Y9, Y1, Y7, Y7
+	VPADDD       Y2, Y1, Y6
+	VCMPPS       $0x11, Y8, Y5, Y9
+	VCMPPS       $0x03, Y8, Y8, Y10
+	VORPS        Y10, Y9, Y9
+	VBLENDVPS    Y9, Y8, Y5, Y5
+	VBLENDVPS    Y9, Y6, Y7, Y7
+	VPERMQ       $0xd8, Y5, Y5
+	VMOVUPS      Y5, (AX)(R10*1)
+	VPERMQ       $0xd8, Y7, Y5
+	VPADDD       Y4, Y5, Y5
+	VEXTRACTF128 $0x01, Y5, X6
+	VPMOVSXDQ    X5, Y5
+	VPMOVSXDQ    X6, Y6
+	VMOVUPS      Y5, (CX)(R11*1)
+	VMOVUPS      Y6, 32(CX)(R11*1)
+	VPADDD       bits0000001000000010<>+0(SB), Y4, Y4
+	ADDQ         $0x00000020, R10
+	CMPQ         R10, R8
+	JL           step615
+
+stepped616:
+	CMPQ         R10, BX
+	JGE          swept617
+	LEAQ         (R10)(R10*1), R11
+	VEXTRACTF128 $0x01, Y3, X5
+	VPMOVSXDQ    X3, Y6
+	VPMOVSXDQ    X5, Y5
+	VMASKMOVPS   (DX)(R11*1), Y6, Y8
+	VMASKMOVPS   32(DX)(R11*1), Y5, Y9
+	VSHUFPS      $0x88, Y9, Y8, Y7
+	VSHUFPS      $0xdd, Y9, Y8, Y8
+	VXORPS       Y9, Y9, Y9
+	VCMPPS       $0x11, Y8, Y7, Y10
+	VCMPPS       $0x03, Y8, Y8, Y11
+	VORPS        Y11, Y10, Y10
+	VBLENDVPS    Y10, Y8, Y7, Y7
+	VBLENDVPS    Y10, Y2, Y9, Y9
+	VMASKMOVPS   (DI)(R11*1), Y6, Y10
+	VMASKMOVPS   32(DI)(R11*1), Y5, Y11
+	VSHUFPS      $0x88, Y11, Y10, Y8
+	VSHUFPS      $0xdd, Y11, Y10, Y10
+	VCMPPS       $0x11, Y8, Y7, Y11
+	VCMPPS       $0x03, Y8, Y8, Y12
+	VORPS        Y12, Y11, Y11
+	VBLENDVPS    Y11, Y8, Y7, Y7
+	VBLENDVPS    Y11, Y1, Y9, Y9
+	VPADDD       Y2, Y1, Y8
+	VCMPPS       $0x11, Y10, Y7, Y11
+	VCMPPS       $0x03, Y10, Y10, Y12
+	VORPS        Y12, Y11, Y11
+	VBLENDVPS    Y11, Y10, Y7, Y7
+	VBLENDVPS    Y11, Y8, Y9, Y9
+	VPERMQ       $0xd8, Y7, Y7
+	VMOVMSKPS    Y3, DI
+	LEAQ         (AX)(R10*1), R10
+	TESTL        $0x00000080, DI
+	JZ           skip619
+	VMOVUPS      Y7, (R10)
+	JMP          stored618
+
+skip619:
+	VMOVUPS      Y7, Y7
+	TESTL        $0x00000008, DI
+	JZ           skip620
+	VMOVUPS      X7, (R10)
+	VEXTRACTF128 $0x01, Y7, X7
+	ADDQ         $0x10, R10
+	SHRL         $0x04, DI
+
+skip620:
+	TESTL   $0x00000002, DI
+	JZ      skip621
+	VMOVQ   X7, (R10)
+	VPSRLDQ $0x08, X7, X7
+	ADDQ    $0x08, R10
+	SHRL    $0x02, DI
+
+skip621:
+	TESTL  $0x00000001, DI
+	JZ     skip622
+	VMOVSS X7, (R10)
+
+skip622:
+stored618:
+	VPERMQ       $0xd8, Y9, Y7
+	VPADDD       Y4, Y7, Y7
+	VEXTRACTF128 $0x01, Y7, X8
+	VPMOVSXDQ    X7, Y7
+	VPMOVSXDQ    X8, Y8
+	VMOVMSKPS    Y6, DI
+	LEAQ         (CX)(R11*1), R10
+	TESTL        $0x00000080, DI
+	JZ           skip624
+	VMOVUPS      Y7, (R10)
+	JMP          stored623
+
+skip624:
+	VMOVUPS      Y7, Y6
+	TESTL        $0x00000008, DI
+	JZ           skip625
+	VMOVUPS      X6, (R10)
+	VEXTRACTF128 $0x01, Y6, X6
+	ADDQ         $0x10, R10
+	SHRL         $0x04, DI
+
+skip625:
+	TESTL   $0x00000002, DI
+	JZ      skip626
+	VMOVQ   X6, (R10)
+	VPSRLDQ $0x08, X6, X6
+	ADDQ    $0x08, R10
+	SHRL    $0x02, DI
+
+skip626:
+	TESTL  $0x00000001, DI
+	JZ     skip627
+	VMOVSS X6, (R10)
+
+skip627:
+stored623:
+	VMOVMSKPS Y5, DI
+	LEAQ      32(CX)(R11*1), R10
+	TESTL     $0x00000080, DI
+	JZ        skip629
+	VMOVUPS   Y8, (R10)
+	JMP       stored628
+
+skip629:
+	VMOVUPS      Y8, Y5
+	TESTL        $0x00000008, DI
+	JZ           skip630
+	VMOVUPS      X5, (R10)
+	VEXTRACTF128 $0x01, Y5, X5
+	ADDQ         $0x10, R10
+	SHRL         $0x04, DI
+
+skip630:
+	TESTL   $0x00000002, DI
+	JZ      skip631
+	VMOVQ   X5, (R10)
+	VPSRLDQ $0x08, X5, X5
+	ADDQ    $0x08, R10
+	SHRL    $0x02, DI
+
+skip631:
+	TESTL  $0x00000001, DI
+	JZ     skip632
+	VMOVSS X5, (R10)
+
+skip632:
+stored628:
+	VPADDD bits0000001000000010<>+0(SB), Y4, Y4
+
+swept617:
+	VPADDD Y1, Y1, Y4
+	VPADDD Y4, Y0, Y0
+	LEAQ   (DX)(SI*2), DX
+	LEAQ   (CX)(BX*2), CX
+	ADDQ   BX, AX
+	SUBQ   $0x01, R9
+	JG     repeat614
+	VZEROUPPER
+	RET
+
+DATA bits0000000100000001<>+0(SB)/8, $0x0000000100000001
+DATA bits0000000100000001<>+8(SB)/8, $0x0000000100000001
+DATA bits0000000100000001<>+16(SB)/8, $0x0000000100000001
+DATA bits0000000100000001<>+24(SB)/8, $0x0000000100000001
+GLOBL bits0000000100000001<>(SB), RODATA|NOPTR, $32
+
+DATA bits0000001000000010<>+0(SB)/8, $0x0000001000000010
+DATA bits0000001000000010<>+8(SB)/8, $0x0000001000000010
+DATA bits0000001000000010<>+16(SB)/8, $0x0000001000000010
+DATA bits0000001000000010<>+24(SB)/8, $0x0000001000000010
+GLOBL bits0000001000000010<>(SB), RODATA|NOPTR, $32
+
 // func expGap32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
 // Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·expGap32(SB), NOSPLIT, $0-44
@@ -9603,9 +9831,9 @@ TEXT ·expGap32(SB), NOSPLIT, $0-44
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped615
+	JGE          stepped634
 
-step614:
+step633:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	PREFETCHT0   1024(AX)(R8*1)
@@ -9697,13 +9925,13 @@ step614:
 	VMOVUPS      Y2, 64(AX)(R8*1)
 	ADDQ         $0x00000060, R8
 	CMPQ         R8, SI
-	JL           step614
+	JL           step633
 
-stepped615:
+stepped634:
 	CMPQ R8, DI
-	JGE  stepped617
+	JGE  stepped636
 
-step616:
+step635:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VSUBPS       Y1, Y0, Y0
@@ -9735,11 +9963,11 @@ step616:
 	VMOVUPS      Y0, (AX)(R8*1)
 	ADDQ         $0x00000020, R8
 	CMPQ         R8, DI
-	JL           step616
+	JL           step635
 
-stepped617:
+stepped636:
 	CMPQ         R8, BX
-	JGE          swept618
+	JGE          swept637
 	ANDQ         $0x1f, BX
 	LEAQ         maskWindow<>+32(SB), SI
 	SUBQ         BX, SI
@@ -9775,35 +10003,35 @@ stepped617:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(R8*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip620
+	JZ           skip639
 	VMOVUPS      Y1, (AX)
-	JMP          stored619
+	JMP          stored638
 
-skip620:
+skip639:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip621
+	JZ           skip640
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip621:
+skip640:
 	TESTL   $0x00000002, CX
-	JZ      skip622
+	JZ      skip641
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip622:
+skip641:
 	TESTL  $0x00000001, CX
-	JZ     skip623
+	JZ     skip642
 	VMOVSS X0, (AX)
 
-skip623:
-stored619:
-swept618:
+skip642:
+stored638:
+swept637:
 	VZEROUPPER
 	RET
 
@@ -9822,9 +10050,9 @@ TEXT ·mulScaled32(SB), NOSPLIT, $0-44
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped625
+	JGE          stepped644
 
-step624:
+step643:
 	VMOVUPS    (CX)(R8*1), Y1
 	VMOVUPS    (DX)(R8*1), Y2
 	PREFETCHT0 1024(AX)(R8*1)
@@ -9849,13 +10077,13 @@ step624:
 	VMOVUPS    Y4, 96(AX)(R8*1)
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, SI
-	JL         step624
+	JL         step643
 
-stepped625:
+stepped644:
 	CMPQ R8, DI
-	JGE  stepped627
+	JGE  stepped646
 
-step626:
+step645:
 	VMOVUPS (CX)(R8*1), Y1
 	VMOVUPS (DX)(R8*1), Y2
 	VMULPS  Y0, Y2, Y2
@@ -9863,11 +10091,11 @@ step626:
 	VMOVUPS Y1, (AX)(R8*1)
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JL      step626
+	JL      step645
 
-stepped627:
+stepped646:
 	CMPQ       R8, BX
-	JGE        swept628
+	JGE        swept647
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -9879,35 +10107,35 @@ stepped627:
 	VMOVMSKPS  Y1, CX
 	LEAQ       (AX)(R8*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip630
+	JZ         skip649
 	VMOVUPS    Y0, (AX)
-	JMP        stored629
+	JMP        stored648
 
-skip630:
+skip649:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip631
+	JZ           skip650
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip631:
+skip650:
 	TESTL   $0x00000002, CX
-	JZ      skip632
+	JZ      skip651
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip632:
+skip651:
 	TESTL  $0x00000001, CX
-	JZ     skip633
+	JZ     skip652
 	VMOVSS X0, (AX)
 
-skip633:
-stored629:
-swept628:
+skip652:
+stored648:
+swept647:
 	VZEROUPPER
 	RET
 
@@ -9926,9 +10154,9 @@ TEXT ·mulShifted32(SB), NOSPLIT, $0-44
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped635
+	JGE          stepped654
 
-step634:
+step653:
 	VMOVUPS    (CX)(R8*1), Y1
 	VMOVUPS    (DX)(R8*1), Y2
 	PREFETCHT0 1024(AX)(R8*1)
@@ -9953,13 +10181,13 @@ step634:
 	VMOVUPS    Y4, 96(AX)(R8*1)
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, SI
-	JL         step634
+	JL         step653
 
-stepped635:
+stepped654:
 	CMPQ R8, DI
-	JGE  stepped637
+	JGE  stepped656
 
-step636:
+step655:
 	VMOVUPS (CX)(R8*1), Y1
 	VMOVUPS (DX)(R8*1), Y2
 	VADDPS  Y0, Y2, Y2
@@ -9967,11 +10195,11 @@ step636:
 	VMOVUPS Y1, (AX)(R8*1)
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JL      step636
+	JL      step655
 
-stepped637:
+stepped656:
 	CMPQ       R8, BX
-	JGE        swept638
+	JGE        swept657
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -9983,35 +10211,35 @@ stepped637:
 	VMOVMSKPS  Y1, CX
 	LEAQ       (AX)(R8*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip640
+	JZ         skip659
 	VMOVUPS    Y0, (AX)
-	JMP        stored639
+	JMP        stored658
 
-skip640:
+skip659:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip641
+	JZ           skip660
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip641:
+skip660:
 	TESTL   $0x00000002, CX
-	JZ      skip642
+	JZ      skip661
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip642:
+skip661:
 	TESTL  $0x00000001, CX
-	JZ     skip643
+	JZ     skip662
 	VMOVSS X0, (AX)
 
-skip643:
-stored639:
-swept638:
+skip662:
+stored658:
+swept657:
 	VZEROUPPER
 	RET
 
@@ -10031,9 +10259,9 @@ TEXT ·gapSlope32(SB), NOSPLIT, $0-44
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped645
+	JGE          stepped664
 
-step644:
+step663:
 	VMOVUPS    (CX)(R9*1), Y0
 	VMOVUPS    (DX)(R9*1), Y1
 	VMOVUPS    (BX)(R9*1), Y2
@@ -10051,13 +10279,13 @@ step644:
 	VMOVUPS    Y1, 32(AX)(R9*1)
 	ADDQ       $0x00000040, R9
 	CMPQ       R9, DI
-	JL         step644
+	JL         step663
 
-stepped645:
+stepped664:
 	CMPQ R9, R8
-	JGE  stepped647
+	JGE  stepped666
 
-step646:
+step665:
 	VMOVUPS (CX)(R9*1), Y0
 	VMOVUPS (DX)(R9*1), Y1
 	VMOVUPS (BX)(R9*1), Y2
@@ -10067,11 +10295,11 @@ step646:
 	VMOVUPS Y0, (AX)(R9*1)
 	ADDQ    $0x00000020, R9
 	CMPQ    R9, R8
-	JL      step646
+	JL      step665
 
-stepped647:
+stepped666:
 	CMPQ       R9, SI
-	JGE        swept648
+	JGE        swept667
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
 	SUBQ       SI, DI
@@ -10085,35 +10313,35 @@ stepped647:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(R9*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip650
+	JZ         skip669
 	VMOVUPS    Y1, (AX)
-	JMP        stored649
+	JMP        stored668
 
-skip650:
+skip669:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip651
+	JZ           skip670
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip651:
+skip670:
 	TESTL   $0x00000002, CX
-	JZ      skip652
+	JZ      skip671
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip652:
+skip671:
 	TESTL  $0x00000001, CX
-	JZ     skip653
+	JZ     skip672
 	VMOVSS X0, (AX)
 
-skip653:
-stored649:
-swept648:
+skip672:
+stored668:
+swept667:
 	VZEROUPPER
 	RET
 
@@ -10132,9 +10360,9 @@ TEXT ·addExp32(SB), NOSPLIT, $0-44
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped655
+	JGE          stepped674
 
-step654:
+step673:
 	VMOVUPS      (CX)(R8*1), Y1
 	VMOVUPS      (DX)(R8*1), Y2
 	PREFETCHT0   1024(AX)(R8*1)
@@ -10229,13 +10457,13 @@ step654:
 	VMOVUPS      Y3, 64(AX)(R8*1)
 	ADDQ         $0x00000060, R8
 	CMPQ         R8, SI
-	JL           step654
+	JL           step673
 
-stepped655:
+stepped674:
 	CMPQ R8, DI
-	JGE  stepped657
+	JGE  stepped676
 
-step656:
+step675:
 	VMOVUPS      (CX)(R8*1), Y1
 	VMOVUPS      (DX)(R8*1), Y2
 	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y3
@@ -10268,11 +10496,11 @@ step656:
 	VMOVUPS      Y1, (AX)(R8*1)
 	ADDQ         $0x00000020, R8
 	CMPQ         R8, DI
-	JL           step656
+	JL           step675
 
-stepped657:
+stepped676:
 	CMPQ         R8, BX
-	JGE          swept658
+	JGE          swept677
 	ANDQ         $0x1f, BX
 	LEAQ         maskWindow<>+32(SB), SI
 	SUBQ         BX, SI
@@ -10309,35 +10537,35 @@ stepped657:
 	VMOVMSKPS    Y1, CX
 	LEAQ         (AX)(R8*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip660
+	JZ           skip679
 	VMOVUPS      Y2, (AX)
-	JMP          stored659
+	JMP          stored678
 
-skip660:
+skip679:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip661
+	JZ           skip680
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip661:
+skip680:
 	TESTL   $0x00000002, CX
-	JZ      skip662
+	JZ      skip681
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip662:
+skip681:
 	TESTL  $0x00000001, CX
-	JZ     skip663
+	JZ     skip682
 	VMOVSS X0, (AX)
 
-skip663:
-stored659:
-swept658:
+skip682:
+stored678:
+swept677:
 	VZEROUPPER
 	RET
 
@@ -10357,9 +10585,9 @@ TEXT ·equal32(SB), NOSPLIT, $0-36
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped665
+	JGE          stepped684
 
-step664:
+step683:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPS    $0x00, Y0, Y1, Y0
@@ -10376,13 +10604,13 @@ step664:
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000040, R9
 	CMPQ      R9, DI
-	JL        step664
+	JL        step683
 
-stepped665:
+stepped684:
 	CMPQ R9, R8
-	JGE  stepped667
+	JGE  stepped686
 
-step666:
+step685:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPS    $0x00, Y0, Y1, Y0
@@ -10392,11 +10620,11 @@ step666:
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
-	JL        step666
+	JL        step685
 
-stepped667:
+stepped686:
 	CMPQ       R9, BX
-	JGE        swept668
+	JGE        swept687
 	MOVQ       BX, DI
 	ANDQ       $0x1f, DI
 	LEAQ       maskWindow<>+32(SB), R8
@@ -10409,14 +10637,14 @@ stepped667:
 	MOVQ       (SI)(CX*8), CX
 	SUBQ       R9, BX
 
-repeat669:
+repeat688:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x04, BX
-	JG   repeat669
+	JG   repeat688
 
-swept668:
+swept687:
 	VZEROUPPER
 	RET
 
@@ -10694,9 +10922,9 @@ TEXT ·equalNumber32(SB), NOSPLIT, $0-36
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped671
+	JGE          stepped690
 
-step670:
+step689:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPS    $0x00, Y0, Y1, Y1
 	VMOVMSKPS Y1, R9
@@ -10711,13 +10939,13 @@ step670:
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step670
+	JL        step689
 
-stepped671:
+stepped690:
 	CMPQ R8, DI
-	JGE  stepped673
+	JGE  stepped692
 
-step672:
+step691:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPS    $0x00, Y0, Y1, Y1
 	VMOVMSKPS Y1, SI
@@ -10726,11 +10954,11 @@ step672:
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step672
+	JL        step691
 
-stepped673:
+stepped692:
 	CMPQ       R8, DX
-	JGE        swept674
+	JGE        swept693
 	MOVQ       DX, SI
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
@@ -10742,14 +10970,14 @@ stepped673:
 	MOVQ       (BX)(CX*8), CX
 	SUBQ       R8, DX
 
-repeat675:
+repeat694:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x04, DX
-	JG   repeat675
+	JG   repeat694
 
-swept674:
+swept693:
 	VZEROUPPER
 	RET
 
@@ -10769,9 +10997,9 @@ TEXT ·notEqual32(SB), NOSPLIT, $0-36
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped677
+	JGE          stepped696
 
-step676:
+step695:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPS    $0x04, Y0, Y1, Y0
@@ -10788,13 +11016,13 @@ step676:
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000040, R9
 	CMPQ      R9, DI
-	JL        step676
+	JL        step695
 
-stepped677:
+stepped696:
 	CMPQ R9, R8
-	JGE  stepped679
+	JGE  stepped698
 
-step678:
+step697:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPS    $0x04, Y0, Y1, Y0
@@ -10804,11 +11032,11 @@ step678:
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
-	JL        step678
+	JL        step697
 
-stepped679:
+stepped698:
 	CMPQ       R9, BX
-	JGE        swept680
+	JGE        swept699
 	MOVQ       BX, DI
 	ANDQ       $0x1f, DI
 	LEAQ       maskWindow<>+32(SB), R8
@@ -10821,14 +11049,14 @@ stepped679:
 	MOVQ       (SI)(CX*8), CX
 	SUBQ       R9, BX
 
-repeat681:
+repeat700:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x04, BX
-	JG   repeat681
+	JG   repeat700
 
-swept680:
+swept699:
 	VZEROUPPER
 	RET
 
@@ -10848,9 +11076,9 @@ TEXT ·notEqualNumber32(SB), NOSPLIT, $0-36
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped683
+	JGE          stepped702
 
-step682:
+step701:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPS    $0x04, Y0, Y1, Y1
 	VMOVMSKPS Y1, R9
@@ -10865,13 +11093,13 @@ step682:
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step682
+	JL        step701
 
-stepped683:
+stepped702:
 	CMPQ R8, DI
-	JGE  stepped685
+	JGE  stepped704
 
-step684:
+step703:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPS    $0x04, Y0, Y1, Y1
 	VMOVMSKPS Y1, SI
@@ -10880,11 +11108,11 @@ step684:
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step684
+	JL        step703
 
-stepped685:
+stepped704:
 	CMPQ       R8, DX
-	JGE        swept686
+	JGE        swept705
 	MOVQ       DX, SI
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
@@ -10896,14 +11124,14 @@ stepped685:
 	MOVQ       (BX)(CX*8), CX
 	SUBQ       R8, DX
 
-repeat687:
+repeat706:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x04, DX
-	JG   repeat687
+	JG   repeat706
 
-swept686:
+swept705:
 	VZEROUPPER
 	RET
 
@@ -10923,9 +11151,9 @@ TEXT ·less32(SB), NOSPLIT, $0-36
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped689
+	JGE          stepped708
 
-step688:
+step707:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPS    $0x11, Y0, Y1, Y0
@@ -10942,13 +11170,13 @@ step688:
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000040, R9
 	CMPQ      R9, DI
-	JL        step688
+	JL        step707
 
-stepped689:
+stepped708:
 	CMPQ R9, R8
-	JGE  stepped691
+	JGE  stepped710
 
-step690:
+step709:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPS    $0x11, Y0, Y1, Y0
@@ -10958,11 +11186,11 @@ step690:
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
-	JL        step690
+	JL        step709
 
-stepped691:
+stepped710:
 	CMPQ       R9, BX
-	JGE        swept692
+	JGE        swept711
 	MOVQ       BX, DI
 	ANDQ       $0x1f, DI
 	LEAQ       maskWindow<>+32(SB), R8
@@ -10975,14 +11203,14 @@ stepped691:
 	MOVQ       (SI)(CX*8), CX
 	SUBQ       R9, BX
 
-repeat693:
+repeat712:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x04, BX
-	JG   repeat693
+	JG   repeat712
 
-swept692:
+swept711:
 	VZEROUPPER
 	RET
 
@@ -11002,9 +11230,9 @@ TEXT ·lessNumber32(SB), NOSPLIT, $0-36
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped695
+	JGE          stepped714
 
-step694:
+step713:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPS    $0x11, Y0, Y1, Y1
 	VMOVMSKPS Y1, R9
@@ -11019,13 +11247,13 @@ step694:
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step694
+	JL        step713
 
-stepped695:
+stepped714:
 	CMPQ R8, DI
-	JGE  stepped697
+	JGE  stepped716
 
-step696:
+step715:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPS    $0x11, Y0, Y1, Y1
 	VMOVMSKPS Y1, SI
@@ -11034,11 +11262,11 @@ step696:
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step696
+	JL        step715
 
-stepped697:
+stepped716:
 	CMPQ       R8, DX
-	JGE        swept698
+	JGE        swept717
 	MOVQ       DX, SI
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
@@ -11050,14 +11278,14 @@ stepped697:
 	MOVQ       (BX)(CX*8), CX
 	SUBQ       R8, DX
 
-repeat699:
+repeat718:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x04, DX
-	JG   repeat699
+	JG   repeat718
 
-swept698:
+swept717:
 	VZEROUPPER
 	RET
 
@@ -11077,9 +11305,9 @@ TEXT ·lessEqual32(SB), NOSPLIT, $0-36
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped701
+	JGE          stepped720
 
-step700:
+step719:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPS    $0x12, Y0, Y1, Y0
@@ -11096,13 +11324,13 @@ step700:
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000040, R9
 	CMPQ      R9, DI
-	JL        step700
+	JL        step719
 
-stepped701:
+stepped720:
 	CMPQ R9, R8
-	JGE  stepped703
+	JGE  stepped722
 
-step702:
+step721:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPS    $0x12, Y0, Y1, Y0
@@ -11112,11 +11340,11 @@ step702:
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
-	JL        step702
+	JL        step721
 
-stepped703:
+stepped722:
 	CMPQ       R9, BX
-	JGE        swept704
+	JGE        swept723
 	MOVQ       BX, DI
 	ANDQ       $0x1f, DI
 	LEAQ       maskWindow<>+32(SB), R8
@@ -11129,14 +11357,14 @@ stepped703:
 	MOVQ       (SI)(CX*8), CX
 	SUBQ       R9, BX
 
-repeat705:
+repeat724:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x04, BX
-	JG   repeat705
+	JG   repeat724
 
-swept704:
+swept723:
 	VZEROUPPER
 	RET
 
@@ -11156,9 +11384,9 @@ TEXT ·lessEqualNumber32(SB), NOSPLIT, $0-36
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped707
+	JGE          stepped726
 
-step706:
+step725:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPS    $0x12, Y0, Y1, Y1
 	VMOVMSKPS Y1, R9
@@ -11173,13 +11401,13 @@ step706:
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step706
+	JL        step725
 
-stepped707:
+stepped726:
 	CMPQ R8, DI
-	JGE  stepped709
+	JGE  stepped728
 
-step708:
+step727:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPS    $0x12, Y0, Y1, Y1
 	VMOVMSKPS Y1, SI
@@ -11188,11 +11416,11 @@ step708:
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step708
+	JL        step727
 
-stepped709:
+stepped728:
 	CMPQ       R8, DX
-	JGE        swept710
+	JGE        swept729
 	MOVQ       DX, SI
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
@@ -11204,14 +11432,14 @@ stepped709:
 	MOVQ       (BX)(CX*8), CX
 	SUBQ       R8, DX
 
-repeat711:
+repeat730:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x04, DX
-	JG   repeat711
+	JG   repeat730
 
-swept710:
+swept729:
 	VZEROUPPER
 	RET
 
@@ -11231,9 +11459,9 @@ TEXT ·greater32(SB), NOSPLIT, $0-36
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped713
+	JGE          stepped732
 
-step712:
+step731:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPS    $0x1e, Y0, Y1, Y0
@@ -11250,13 +11478,13 @@ step712:
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000040, R9
 	CMPQ      R9, DI
-	JL        step712
+	JL        step731
 
-stepped713:
+stepped732:
 	CMPQ R9, R8
-	JGE  stepped715
+	JGE  stepped734
 
-step714:
+step733:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPS    $0x1e, Y0, Y1, Y0
@@ -11266,11 +11494,11 @@ step714:
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
-	JL        step714
+	JL        step733
 
-stepped715:
+stepped734:
 	CMPQ       R9, BX
-	JGE        swept716
+	JGE        swept735
 	MOVQ       BX, DI
 	ANDQ       $0x1f, DI
 	LEAQ       maskWindow<>+32(SB), R8
@@ -11283,14 +11511,14 @@ stepped715:
 	MOVQ       (SI)(CX*8), CX
 	SUBQ       R9, BX
 
-repeat717:
+repeat736:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x04, BX
-	JG   repeat717
+	JG   repeat736
 
-swept716:
+swept735:
 	VZEROUPPER
 	RET
 
@@ -11310,9 +11538,9 @@ TEXT ·greaterNumber32(SB), NOSPLIT, $0-36
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped719
+	JGE          stepped738
 
-step718:
+step737:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPS    $0x1e, Y0, Y1, Y1
 	VMOVMSKPS Y1, R9
@@ -11327,13 +11555,13 @@ step718:
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step718
+	JL        step737
 
-stepped719:
+stepped738:
 	CMPQ R8, DI
-	JGE  stepped721
+	JGE  stepped740
 
-step720:
+step739:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPS    $0x1e, Y0, Y1, Y1
 	VMOVMSKPS Y1, SI
@@ -11342,11 +11570,11 @@ step720:
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step720
+	JL        step739
 
-stepped721:
+stepped740:
 	CMPQ       R8, DX
-	JGE        swept722
+	JGE        swept741
 	MOVQ       DX, SI
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
@@ -11358,14 +11586,14 @@ stepped721:
 	MOVQ       (BX)(CX*8), CX
 	SUBQ       R8, DX
 
-repeat723:
+repeat742:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x04, DX
-	JG   repeat723
+	JG   repeat742
 
-swept722:
+swept741:
 	VZEROUPPER
 	RET
 
@@ -11385,9 +11613,9 @@ TEXT ·greaterEqual32(SB), NOSPLIT, $0-36
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped725
+	JGE          stepped744
 
-step724:
+step743:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPS    $0x1d, Y0, Y1, Y0
@@ -11404,13 +11632,13 @@ step724:
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000040, R9
 	CMPQ      R9, DI
-	JL        step724
+	JL        step743
 
-stepped725:
+stepped744:
 	CMPQ R9, R8
-	JGE  stepped727
+	JGE  stepped746
 
-step726:
+step745:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPS    $0x1d, Y0, Y1, Y0
@@ -11420,11 +11648,11 @@ step726:
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
-	JL        step726
+	JL        step745
 
-stepped727:
+stepped746:
 	CMPQ       R9, BX
-	JGE        swept728
+	JGE        swept747
 	MOVQ       BX, DI
 	ANDQ       $0x1f, DI
 	LEAQ       maskWindow<>+32(SB), R8
@@ -11437,14 +11665,14 @@ stepped727:
 	MOVQ       (SI)(CX*8), CX
 	SUBQ       R9, BX
 
-repeat729:
+repeat748:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x04, BX
-	JG   repeat729
+	JG   repeat748
 
-swept728:
+swept747:
 	VZEROUPPER
 	RET
 
@@ -11464,9 +11692,9 @@ TEXT ·greaterEqualNumber32(SB), NOSPLIT, $0-36
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped731
+	JGE          stepped750
 
-step730:
+step749:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPS    $0x1d, Y0, Y1, Y1
 	VMOVMSKPS Y1, R9
@@ -11481,13 +11709,13 @@ step730:
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step730
+	JL        step749
 
-stepped731:
+stepped750:
 	CMPQ R8, DI
-	JGE  stepped733
+	JGE  stepped752
 
-step732:
+step751:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPS    $0x1d, Y0, Y1, Y1
 	VMOVMSKPS Y1, SI
@@ -11496,11 +11724,11 @@ step732:
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step732
+	JL        step751
 
-stepped733:
+stepped752:
 	CMPQ       R8, DX
-	JGE        swept734
+	JGE        swept753
 	MOVQ       DX, SI
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
@@ -11512,14 +11740,14 @@ stepped733:
 	MOVQ       (BX)(CX*8), CX
 	SUBQ       R8, DX
 
-repeat735:
+repeat754:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x04, DX
-	JG   repeat735
+	JG   repeat754
 
-swept734:
+swept753:
 	VZEROUPPER
 	RET
 
@@ -11544,9 +11772,9 @@ TEXT ·sum32(SB), NOSPLIT, $0-20
 	VMOVUPS (DI), Y4
 	XORQ    SI, SI
 	CMPQ    SI, DX
-	JGE     stepped737
+	JGE     stepped756
 
-step736:
+step755:
 	VMOVUPS (AX)(SI*1), Y5
 	VADDPS  Y5, Y0, Y0
 	VMOVUPS 32(AX)(SI*1), Y5
@@ -11557,26 +11785,26 @@ step736:
 	VADDPS  Y5, Y3, Y3
 	ADDQ    $0x00000080, SI
 	CMPQ    SI, DX
-	JL      step736
+	JL      step755
 
-stepped737:
+stepped756:
 	CMPQ SI, BX
-	JGE  stepped739
+	JGE  stepped758
 
-step738:
+step757:
 	VMOVUPS (AX)(SI*1), Y5
 	VADDPS  Y5, Y0, Y0
 	ADDQ    $0x00000020, SI
 	CMPQ    SI, BX
-	JL      step738
+	JL      step757
 
-stepped739:
+stepped758:
 	CMPQ       SI, CX
-	JGE        swept740
+	JGE        swept759
 	VMASKMOVPS (AX)(SI*1), Y4, Y4
 	VADDPS     Y4, Y0, Y0
 
-swept740:
+swept759:
 	VADDPS     Y1, Y0, Y0
 	VADDPS     Y3, Y2, Y1
 	VADDPS     Y1, Y0, Y0
@@ -11612,9 +11840,9 @@ TEXT ·dot32(SB), NOSPLIT, $0-28
 	VMOVUPS (R8), Y4
 	XORQ    DI, DI
 	CMPQ    DI, BX
-	JGE     stepped742
+	JGE     stepped761
 
-step741:
+step760:
 	VMOVUPS     (AX)(DI*1), Y5
 	VMOVUPS     (CX)(DI*1), Y6
 	VFMADD231PS Y5, Y6, Y0
@@ -11629,28 +11857,28 @@ step741:
 	VFMADD231PS Y5, Y6, Y3
 	ADDQ        $0x00000080, DI
 	CMPQ        DI, BX
-	JL          step741
+	JL          step760
 
-stepped742:
+stepped761:
 	CMPQ DI, SI
-	JGE  stepped744
+	JGE  stepped763
 
-step743:
+step762:
 	VMOVUPS     (AX)(DI*1), Y5
 	VMOVUPS     (CX)(DI*1), Y6
 	VFMADD231PS Y5, Y6, Y0
 	ADDQ        $0x00000020, DI
 	CMPQ        DI, SI
-	JL          step743
+	JL          step762
 
-stepped744:
+stepped763:
 	CMPQ        DI, DX
-	JGE         swept745
+	JGE         swept764
 	VMASKMOVPS  (AX)(DI*1), Y4, Y5
 	VMASKMOVPS  (CX)(DI*1), Y4, Y4
 	VFMADD231PS Y5, Y4, Y0
 
-swept745:
+swept764:
 	VADDPS     Y1, Y0, Y0
 	VADDPS     Y3, Y2, Y1
 	VADDPS     Y1, Y0, Y0
@@ -11685,9 +11913,9 @@ TEXT ·max32(SB), NOSPLIT, $0-20
 	VMOVUPS      (DI), Y4
 	XORQ         SI, SI
 	CMPQ         SI, DX
-	JGE          stepped747
+	JGE          stepped766
 
-step746:
+step765:
 	VMOVUPS (AX)(SI*1), Y5
 	VMAXPS  Y5, Y2, Y2
 	VCMPPS  $0x03, Y5, Y5, Y5
@@ -11698,31 +11926,31 @@ step746:
 	VORPS   Y5, Y1, Y1
 	ADDQ    $0x00000040, SI
 	CMPQ    SI, DX
-	JL      step746
+	JL      step765
 
-stepped747:
+stepped766:
 	CMPQ SI, BX
-	JGE  stepped749
+	JGE  stepped768
 
-step748:
+step767:
 	VMOVUPS (AX)(SI*1), Y5
 	VMAXPS  Y5, Y2, Y2
 	VCMPPS  $0x03, Y5, Y5, Y5
 	VORPS   Y5, Y1, Y1
 	ADDQ    $0x00000020, SI
 	CMPQ    SI, BX
-	JL      step748
+	JL      step767
 
-stepped749:
+stepped768:
 	CMPQ       SI, CX
-	JGE        swept750
+	JGE        swept769
 	VMASKMOVPS (AX)(SI*1), Y4, Y5
 	VBLENDVPS  Y4, Y5, Y0, Y0
 	VMAXPS     Y0, Y2, Y2
 	VCMPPS     $0x03, Y0, Y0, Y0
 	VORPS      Y0, Y1, Y1
 
-swept750:
+swept769:
 	VPERM2F128 $0x01, Y1, Y1, Y0
 	VORPS      Y0, Y1, Y0
 	VPERMILPS  $0x4e, Y0, Y1
@@ -11763,9 +11991,9 @@ TEXT ·min32(SB), NOSPLIT, $0-20
 	VMOVUPS      (DI), Y4
 	XORQ         SI, SI
 	CMPQ         SI, DX
-	JGE          stepped752
+	JGE          stepped771
 
-step751:
+step770:
 	VMOVUPS (AX)(SI*1), Y5
 	VMINPS  Y5, Y2, Y2
 	VCMPPS  $0x03, Y5, Y5, Y5
@@ -11776,31 +12004,31 @@ step751:
 	VORPS   Y5, Y1, Y1
 	ADDQ    $0x00000040, SI
 	CMPQ    SI, DX
-	JL      step751
+	JL      step770
 
-stepped752:
+stepped771:
 	CMPQ SI, BX
-	JGE  stepped754
+	JGE  stepped773
 
-step753:
+step772:
 	VMOVUPS (AX)(SI*1), Y5
 	VMINPS  Y5, Y2, Y2
 	VCMPPS  $0x03, Y5, Y5, Y5
 	VORPS   Y5, Y1, Y1
 	ADDQ    $0x00000020, SI
 	CMPQ    SI, BX
-	JL      step753
+	JL      step772
 
-stepped754:
+stepped773:
 	CMPQ       SI, CX
-	JGE        swept755
+	JGE        swept774
 	VMASKMOVPS (AX)(SI*1), Y4, Y5
 	VBLENDVPS  Y4, Y5, Y0, Y0
 	VMINPS     Y0, Y2, Y2
 	VCMPPS     $0x03, Y0, Y0, Y0
 	VORPS      Y0, Y1, Y1
 
-swept755:
+swept774:
 	VPERM2F128 $0x01, Y1, Y1, Y0
 	VORPS      Y0, Y1, Y0
 	VPERMILPS  $0x4e, Y0, Y1
@@ -11840,58 +12068,58 @@ TEXT ·copyRows32(SB), NOSPLIT, $0-48
 	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat756:
+repeat775:
 	XORQ R9, R9
 	CMPQ R9, DI
-	JGE  stepped758
+	JGE  stepped777
 
-step757:
+step776:
 	VMOVUPS (DX)(R9*1), Y1
 	VMOVUPS Y1, (AX)(R9*1)
 	ADDQ    $0x00000020, R9
 	CMPQ    R9, DI
-	JL      step757
+	JL      step776
 
-stepped758:
+stepped777:
 	CMPQ       R9, SI
-	JGE        swept759
+	JGE        swept778
 	VMASKMOVPS (DX)(R9*1), Y0, Y1
 	VMOVMSKPS  Y0, R10
 	LEAQ       (AX)(R9*1), R9
 	TESTL      $0x00000080, R10
-	JZ         skip761
+	JZ         skip780
 	VMOVUPS    Y1, (R9)
-	JMP        stored760
+	JMP        stored779
 
-skip761:
+skip780:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R10
-	JZ           skip762
+	JZ           skip781
 	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R9
 	SHRL         $0x04, R10
 
-skip762:
+skip781:
 	TESTL   $0x00000002, R10
-	JZ      skip763
+	JZ      skip782
 	VMOVQ   X1, (R9)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R9
 	SHRL    $0x02, R10
 
-skip763:
+skip782:
 	TESTL  $0x00000001, R10
-	JZ     skip764
+	JZ     skip783
 	VMOVSS X1, (R9)
 
-skip764:
-stored760:
-swept759:
+skip783:
+stored779:
+swept778:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat756
+	JG   repeat775
 	VZEROUPPER
 	RET
 
@@ -11915,62 +12143,62 @@ TEXT ·addRows32(SB), NOSPLIT, $0-48
 	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat765:
+repeat784:
 	XORQ R9, R9
 	CMPQ R9, DI
-	JGE  stepped767
+	JGE  stepped786
 
-step766:
+step785:
 	VMOVUPS (AX)(R9*1), Y1
 	VMOVUPS (DX)(R9*1), Y2
 	VADDPS  Y2, Y1, Y1
 	VMOVUPS Y1, (AX)(R9*1)
 	ADDQ    $0x00000020, R9
 	CMPQ    R9, DI
-	JL      step766
+	JL      step785
 
-stepped767:
+stepped786:
 	CMPQ       R9, SI
-	JGE        swept768
+	JGE        swept787
 	VMASKMOVPS (AX)(R9*1), Y0, Y1
 	VMASKMOVPS (DX)(R9*1), Y0, Y2
 	VADDPS     Y2, Y1, Y1
 	VMOVMSKPS  Y0, R10
 	LEAQ       (AX)(R9*1), R9
 	TESTL      $0x00000080, R10
-	JZ         skip770
+	JZ         skip789
 	VMOVUPS    Y1, (R9)
-	JMP        stored769
+	JMP        stored788
 
-skip770:
+skip789:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R10
-	JZ           skip771
+	JZ           skip790
 	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R9
 	SHRL         $0x04, R10
 
-skip771:
+skip790:
 	TESTL   $0x00000002, R10
-	JZ      skip772
+	JZ      skip791
 	VMOVQ   X1, (R9)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R9
 	SHRL    $0x02, R10
 
-skip772:
+skip791:
 	TESTL  $0x00000001, R10
-	JZ     skip773
+	JZ     skip792
 	VMOVSS X1, (R9)
 
-skip773:
-stored769:
-swept768:
+skip792:
+stored788:
+swept787:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat765
+	JG   repeat784
 	VZEROUPPER
 	RET
 
@@ -11994,12 +12222,12 @@ TEXT ·maxRows32(SB), NOSPLIT, $0-48
 	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat774:
+repeat793:
 	XORQ R9, R9
 	CMPQ R9, DI
-	JGE  stepped776
+	JGE  stepped795
 
-step775:
+step794:
 	VMOVUPS   (DX)(R9*1), Y1
 	VCMPPS    $0x03, Y1, Y1, Y2
 	VMOVUPS   (AX)(R9*1), Y3
@@ -12008,11 +12236,11 @@ step775:
 	VMOVUPS   Y1, (AX)(R9*1)
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, DI
-	JL        step775
+	JL        step794
 
-stepped776:
+stepped795:
 	CMPQ       R9, SI
-	JGE        swept777
+	JGE        swept796
 	VMASKMOVPS (DX)(R9*1), Y0, Y1
 	VCMPPS     $0x03, Y1, Y1, Y2
 	VMASKMOVPS (AX)(R9*1), Y0, Y3
@@ -12021,39 +12249,39 @@ stepped776:
 	VMOVMSKPS  Y0, R10
 	LEAQ       (AX)(R9*1), R9
 	TESTL      $0x00000080, R10
-	JZ         skip779
+	JZ         skip798
 	VMOVUPS    Y1, (R9)
-	JMP        stored778
+	JMP        stored797
 
-skip779:
+skip798:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R10
-	JZ           skip780
+	JZ           skip799
 	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R9
 	SHRL         $0x04, R10
 
-skip780:
+skip799:
 	TESTL   $0x00000002, R10
-	JZ      skip781
+	JZ      skip800
 	VMOVQ   X1, (R9)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R9
 	SHRL    $0x02, R10
 
-skip781:
+skip800:
 	TESTL  $0x00000001, R10
-	JZ     skip782
+	JZ     skip801
 	VMOVSS X1, (R9)
 
-skip782:
-stored778:
-swept777:
+skip801:
+stored797:
+swept796:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat774
+	JG   repeat793
 	VZEROUPPER
 	RET
 
@@ -12077,12 +12305,12 @@ TEXT ·minRows32(SB), NOSPLIT, $0-48
 	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat783:
+repeat802:
 	XORQ R9, R9
 	CMPQ R9, DI
-	JGE  stepped785
+	JGE  stepped804
 
-step784:
+step803:
 	VMOVUPS   (DX)(R9*1), Y1
 	VCMPPS    $0x03, Y1, Y1, Y2
 	VMOVUPS   (AX)(R9*1), Y3
@@ -12091,11 +12319,11 @@ step784:
 	VMOVUPS   Y1, (AX)(R9*1)
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, DI
-	JL        step784
+	JL        step803
 
-stepped785:
+stepped804:
 	CMPQ       R9, SI
-	JGE        swept786
+	JGE        swept805
 	VMASKMOVPS (DX)(R9*1), Y0, Y1
 	VCMPPS     $0x03, Y1, Y1, Y2
 	VMASKMOVPS (AX)(R9*1), Y0, Y3
@@ -12104,39 +12332,39 @@ stepped785:
 	VMOVMSKPS  Y0, R10
 	LEAQ       (AX)(R9*1), R9
 	TESTL      $0x00000080, R10
-	JZ         skip788
+	JZ         skip807
 	VMOVUPS    Y1, (R9)
-	JMP        stored787
+	JMP        stored806
 
-skip788:
+skip807:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R10
-	JZ           skip789
+	JZ           skip808
 	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R9
 	SHRL         $0x04, R10
 
-skip789:
+skip808:
 	TESTL   $0x00000002, R10
-	JZ      skip790
+	JZ      skip809
 	VMOVQ   X1, (R9)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R9
 	SHRL    $0x02, R10
 
-skip790:
+skip809:
 	TESTL  $0x00000001, R10
-	JZ     skip791
+	JZ     skip810
 	VMOVSS X1, (R9)
 
-skip791:
-stored787:
-swept786:
+skip810:
+stored806:
+swept805:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat783
+	JG   repeat802
 	VZEROUPPER
 	RET
 
@@ -12160,57 +12388,57 @@ TEXT ·fillRows32(SB), NOSPLIT, $0-48
 	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat792:
+repeat811:
 	VBROADCASTSS (DX), Y1
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped794
+	JGE          stepped813
 
-step793:
+step812:
 	VMOVUPS Y1, (AX)(R9*1)
 	ADDQ    $0x00000020, R9
 	CMPQ    R9, DI
-	JL      step793
+	JL      step812
 
-stepped794:
+stepped813:
 	CMPQ      R9, SI
-	JGE       swept795
+	JGE       swept814
 	VMOVMSKPS Y0, R10
 	LEAQ      (AX)(R9*1), R9
 	TESTL     $0x00000080, R10
-	JZ        skip797
+	JZ        skip816
 	VMOVUPS   Y1, (R9)
-	JMP       stored796
+	JMP       stored815
 
-skip797:
+skip816:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R10
-	JZ           skip798
+	JZ           skip817
 	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R9
 	SHRL         $0x04, R10
 
-skip798:
+skip817:
 	TESTL   $0x00000002, R10
-	JZ      skip799
+	JZ      skip818
 	VMOVQ   X1, (R9)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R9
 	SHRL    $0x02, R10
 
-skip799:
+skip818:
 	TESTL  $0x00000001, R10
-	JZ     skip800
+	JZ     skip819
 	VMOVSS X1, (R9)
 
-skip800:
-stored796:
-swept795:
+skip819:
+stored815:
+swept814:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat792
+	JG   repeat811
 	VZEROUPPER
 	RET
 
@@ -12235,9 +12463,9 @@ TEXT ·sumRows32(SB), NOSPLIT, $0-40
 	VMOVUPS (R10), Y0
 	XORQ    R9, R9
 	CMPQ    R9, DI
-	JGE     stepped802
+	JGE     stepped821
 
-step801:
+step820:
 	MOVQ   CX, R10
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -12245,7 +12473,7 @@ step801:
 	VXORPS Y4, Y4, Y4
 	MOVQ   BX, R11
 
-repeat803:
+repeat822:
 	VMOVUPS (R10)(R9*1), Y5
 	VADDPS  Y5, Y1, Y1
 	VMOVUPS 32(R10)(R9*1), Y5
@@ -12256,277 +12484,52 @@ repeat803:
 	VADDPS  Y5, Y4, Y4
 	ADDQ    DX, R10
 	SUBQ    $0x01, R11
-	JG      repeat803
+	JG      repeat822
 	VMOVUPS Y1, (AX)(R9*1)
 	VMOVUPS Y2, 32(AX)(R9*1)
 	VMOVUPS Y3, 64(AX)(R9*1)
 	VMOVUPS Y4, 96(AX)(R9*1)
 	ADDQ    $0x00000080, R9
 	CMPQ    R9, DI
-	JL      step801
+	JL      step820
 
-stepped802:
+stepped821:
 	CMPQ R9, R8
-	JGE  stepped805
+	JGE  stepped824
 
-step804:
+step823:
 	MOVQ   CX, DI
 	VXORPS Y1, Y1, Y1
 	MOVQ   BX, R10
 
-repeat806:
+repeat825:
 	VMOVUPS (DI)(R9*1), Y2
 	VADDPS  Y2, Y1, Y1
 	ADDQ    DX, DI
 	SUBQ    $0x01, R10
-	JG      repeat806
+	JG      repeat825
 	VMOVUPS Y1, (AX)(R9*1)
 	ADDQ    $0x00000020, R9
 	CMPQ    R9, R8
-	JL      step804
+	JL      step823
 
-stepped805:
+stepped824:
 	CMPQ   R9, SI
-	JGE    swept807
+	JGE    swept826
 	VXORPS Y1, Y1, Y1
 
-repeat808:
+repeat827:
 	VMASKMOVPS (CX)(R9*1), Y0, Y2
 	VADDPS     Y2, Y1, Y1
 	ADDQ       DX, CX
 	SUBQ       $0x01, BX
-	JG         repeat808
+	JG         repeat827
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(R9*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip810
+	JZ         skip829
 	VMOVUPS    Y1, (AX)
-	JMP        stored809
-
-skip810:
-	VMOVUPS      Y1, Y0
-	TESTL        $0x00000008, CX
-	JZ           skip811
-	VMOVUPS      X0, (AX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, AX
-	SHRL         $0x04, CX
-
-skip811:
-	TESTL   $0x00000002, CX
-	JZ      skip812
-	VMOVQ   X0, (AX)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $0x08, AX
-	SHRL    $0x02, CX
-
-skip812:
-	TESTL  $0x00000001, CX
-	JZ     skip813
-	VMOVSS X0, (AX)
-
-skip813:
-stored809:
-swept807:
-	VZEROUPPER
-	RET
-
-// func mixRows32(out *float32, in *float32, inStep int, width int, height int, weights *float32, weightStep int)
-// Requires: AVX, FMA3
-TEXT ·mixRows32(SB), NOSPLIT, $0-56
-	MOVQ out+0(FP), AX
-	MOVQ in+8(FP), CX
-	MOVQ inStep+16(FP), DX
-	SHLQ $0x02, DX
-	MOVQ height+32(FP), BX
-	MOVQ weights+40(FP), SI
-	MOVQ weightStep+48(FP), DI
-	SHLQ $0x02, DI
-	MOVQ width+24(FP), R8
-	SHLQ $0x02, R8
-	XORQ R9, R9
-
-step815:
-	LEAQ   256(R9), R10
-	CMPQ   R10, R8
-	JG     stepped816
-	MOVQ   CX, R10
-	MOVQ   SI, R11
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	VXORPS Y2, Y2, Y2
-	VXORPS Y3, Y3, Y3
-	VXORPS Y4, Y4, Y4
-	VXORPS Y5, Y5, Y5
-	VXORPS Y6, Y6, Y6
-	VXORPS Y7, Y7, Y7
-	MOVQ   BX, R12
-
-repeat817:
-	VBROADCASTSS (R11), Y8
-	VMOVUPS      (R10)(R9*1), Y9
-	VFMADD231PS  Y9, Y8, Y0
-	VMOVUPS      32(R10)(R9*1), Y9
-	VFMADD231PS  Y9, Y8, Y1
-	VMOVUPS      64(R10)(R9*1), Y9
-	VFMADD231PS  Y9, Y8, Y2
-	VMOVUPS      96(R10)(R9*1), Y9
-	VFMADD231PS  Y9, Y8, Y3
-	VMOVUPS      128(R10)(R9*1), Y9
-	VFMADD231PS  Y9, Y8, Y4
-	VMOVUPS      160(R10)(R9*1), Y9
-	VFMADD231PS  Y9, Y8, Y5
-	VMOVUPS      192(R10)(R9*1), Y9
-	VFMADD231PS  Y9, Y8, Y6
-	VMOVUPS      224(R10)(R9*1), Y9
-	VFMADD231PS  Y9, Y8, Y7
-	ADDQ         DX, R10
-	ADDQ         DI, R11
-	SUBQ         $0x01, R12
-	JG           repeat817
-	VMOVUPS      (AX)(R9*1), Y8
-	VADDPS       Y8, Y0, Y0
-	VMOVUPS      Y0, (AX)(R9*1)
-	VMOVUPS      32(AX)(R9*1), Y0
-	VADDPS       Y0, Y1, Y0
-	VMOVUPS      Y0, 32(AX)(R9*1)
-	VMOVUPS      64(AX)(R9*1), Y0
-	VADDPS       Y0, Y2, Y0
-	VMOVUPS      Y0, 64(AX)(R9*1)
-	VMOVUPS      96(AX)(R9*1), Y0
-	VADDPS       Y0, Y3, Y0
-	VMOVUPS      Y0, 96(AX)(R9*1)
-	VMOVUPS      128(AX)(R9*1), Y0
-	VADDPS       Y0, Y4, Y0
-	VMOVUPS      Y0, 128(AX)(R9*1)
-	VMOVUPS      160(AX)(R9*1), Y0
-	VADDPS       Y0, Y5, Y0
-	VMOVUPS      Y0, 160(AX)(R9*1)
-	VMOVUPS      192(AX)(R9*1), Y0
-	VADDPS       Y0, Y6, Y0
-	VMOVUPS      Y0, 192(AX)(R9*1)
-	VMOVUPS      224(AX)(R9*1), Y0
-	VADDPS       Y0, Y7, Y0
-	VMOVUPS      Y0, 224(AX)(R9*1)
-	ADDQ         $0x00000100, R9
-	JMP          step815
-
-stepped816:
-	LEAQ   128(R9), R10
-	CMPQ   R10, R8
-	JG     stepped819
-	MOVQ   CX, R10
-	MOVQ   SI, R11
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	VXORPS Y2, Y2, Y2
-	VXORPS Y3, Y3, Y3
-	MOVQ   BX, R12
-
-repeat820:
-	VBROADCASTSS (R11), Y4
-	VMOVUPS      (R10)(R9*1), Y5
-	VFMADD231PS  Y5, Y4, Y0
-	VMOVUPS      32(R10)(R9*1), Y5
-	VFMADD231PS  Y5, Y4, Y1
-	VMOVUPS      64(R10)(R9*1), Y5
-	VFMADD231PS  Y5, Y4, Y2
-	VMOVUPS      96(R10)(R9*1), Y5
-	VFMADD231PS  Y5, Y4, Y3
-	ADDQ         DX, R10
-	ADDQ         DI, R11
-	SUBQ         $0x01, R12
-	JG           repeat820
-	VMOVUPS      (AX)(R9*1), Y4
-	VADDPS       Y4, Y0, Y0
-	VMOVUPS      Y0, (AX)(R9*1)
-	VMOVUPS      32(AX)(R9*1), Y0
-	VADDPS       Y0, Y1, Y0
-	VMOVUPS      Y0, 32(AX)(R9*1)
-	VMOVUPS      64(AX)(R9*1), Y0
-	VADDPS       Y0, Y2, Y0
-	VMOVUPS      Y0, 64(AX)(R9*1)
-	VMOVUPS      96(AX)(R9*1), Y0
-	VADDPS       Y0, Y3, Y0
-	VMOVUPS      Y0, 96(AX)(R9*1)
-	ADDQ         $0x00000080, R9
-
-stepped819:
-	LEAQ   64(R9), R10
-	CMPQ   R10, R8
-	JG     stepped822
-	MOVQ   CX, R10
-	MOVQ   SI, R11
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	MOVQ   BX, R12
-
-repeat823:
-	VBROADCASTSS (R11), Y2
-	VMOVUPS      (R10)(R9*1), Y3
-	VFMADD231PS  Y3, Y2, Y0
-	VMOVUPS      32(R10)(R9*1), Y3
-	VFMADD231PS  Y3, Y2, Y1
-	ADDQ         DX, R10
-	ADDQ         DI, R11
-	SUBQ         $0x01, R12
-	JG           repeat823
-	VMOVUPS      (AX)(R9*1), Y2
-	VADDPS       Y2, Y0, Y0
-	VMOVUPS      Y0, (AX)(R9*1)
-	VMOVUPS      32(AX)(R9*1), Y0
-	VADDPS       Y0, Y1, Y0
-	VMOVUPS      Y0, 32(AX)(R9*1)
-	ADDQ         $0x00000040, R9
-
-stepped822:
-	LEAQ   32(R9), R10
-	CMPQ   R10, R8
-	JG     stepped825
-	MOVQ   CX, R10
-	MOVQ   SI, R11
-	VXORPS Y0, Y0, Y0
-	MOVQ   BX, R12
-
-repeat826:
-	VBROADCASTSS (R11), Y1
-	VMOVUPS      (R10)(R9*1), Y2
-	VFMADD231PS  Y2, Y1, Y0
-	ADDQ         DX, R10
-	ADDQ         DI, R11
-	SUBQ         $0x01, R12
-	JG           repeat826
-	VMOVUPS      (AX)(R9*1), Y1
-	VADDPS       Y1, Y0, Y0
-	VMOVUPS      Y0, (AX)(R9*1)
-	ADDQ         $0x00000020, R9
-
-stepped825:
-	CMPQ    R9, R8
-	JGE     swept814
-	ANDQ    $0x1f, R8
-	LEAQ    maskWindow<>+32(SB), R10
-	SUBQ    R8, R10
-	VMOVUPS (R10), Y0
-	MOVQ    SI, SI
-	VXORPS  Y1, Y1, Y1
-
-repeat827:
-	VBROADCASTSS (SI), Y2
-	VMASKMOVPS   (CX)(R9*1), Y0, Y3
-	VFMADD231PS  Y3, Y2, Y1
-	ADDQ         DX, CX
-	ADDQ         DI, SI
-	SUBQ         $0x01, BX
-	JG           repeat827
-	VMASKMOVPS   (AX)(R9*1), Y0, Y2
-	VADDPS       Y2, Y1, Y1
-	VMOVMSKPS    Y0, CX
-	LEAQ         (AX)(R9*1), AX
-	TESTL        $0x00000080, CX
-	JZ           skip829
-	VMOVUPS      Y1, (AX)
-	JMP          stored828
+	JMP        stored828
 
 skip829:
 	VMOVUPS      Y1, Y0
@@ -12552,13 +12555,13 @@ skip831:
 
 skip832:
 stored828:
-swept814:
+swept826:
 	VZEROUPPER
 	RET
 
-// func countDifferences32(out *float32, in *float32, inStep int, width int, height int, weights *float32, weightStep int)
-// Requires: AVX
-TEXT ·countDifferences32(SB), NOSPLIT, $0-56
+// func mixRows32(out *float32, in *float32, inStep int, width int, height int, weights *float32, weightStep int)
+// Requires: AVX, FMA3
+TEXT ·mixRows32(SB), NOSPLIT, $0-56
 	MOVQ out+0(FP), AX
 	MOVQ in+8(FP), CX
 	MOVQ inStep+16(FP), DX
@@ -12590,45 +12593,21 @@ step834:
 repeat836:
 	VBROADCASTSS (R11), Y8
 	VMOVUPS      (R10)(R9*1), Y9
-	VSUBPS       Y8, Y9, Y9
-	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y9, Y9
-	VANDPS       bits3f8000003f800000<>+0(SB), Y9, Y9
-	VADDPS       Y9, Y0, Y0
+	VFMADD231PS  Y9, Y8, Y0
 	VMOVUPS      32(R10)(R9*1), Y9
-	VSUBPS       Y8, Y9, Y9
-	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y9, Y9
-	VANDPS       bits3f8000003f800000<>+0(SB), Y9, Y9
-	VADDPS       Y9, Y1, Y1
+	VFMADD231PS  Y9, Y8, Y1
 	VMOVUPS      64(R10)(R9*1), Y9
-	VSUBPS       Y8, Y9, Y9
-	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y9, Y9
-	VANDPS       bits3f8000003f800000<>+0(SB), Y9, Y9
-	VADDPS       Y9, Y2, Y2
+	VFMADD231PS  Y9, Y8, Y2
 	VMOVUPS      96(R10)(R9*1), Y9
-	VSUBPS       Y8, Y9, Y9
-	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y9, Y9
-	VANDPS       bits3f8000003f800000<>+0(SB), Y9, Y9
-	VADDPS       Y9, Y3, Y3
+	VFMADD231PS  Y9, Y8, Y3
 	VMOVUPS      128(R10)(R9*1), Y9
-	VSUBPS       Y8, Y9, Y9
-	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y9, Y9
-	VANDPS       bits3f8000003f800000<>+0(SB), Y9, Y9
-	VADDPS       Y9, Y4, Y4
+	VFMADD231PS  Y9, Y8, Y4
 	VMOVUPS      160(R10)(R9*1), Y9
-	VSUBPS       Y8, Y9, Y9
-	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y9, Y9
-	VANDPS       bits3f8000003f800000<>+0(SB), Y9, Y9
-	VADDPS       Y9, Y5, Y5
+	VFMADD231PS  Y9, Y8, Y5
 	VMOVUPS      192(R10)(R9*1), Y9
-	VSUBPS       Y8, Y9, Y9
-	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y9, Y9
-	VANDPS       bits3f8000003f800000<>+0(SB), Y9, Y9
-	VADDPS       Y9, Y6, Y6
+	VFMADD231PS  Y9, Y8, Y6
 	VMOVUPS      224(R10)(R9*1), Y9
-	VSUBPS       Y8, Y9, Y8
-	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y8, Y8
-	VANDPS       bits3f8000003f800000<>+0(SB), Y8, Y8
-	VADDPS       Y8, Y7, Y7
+	VFMADD231PS  Y9, Y8, Y7
 	ADDQ         DX, R10
 	ADDQ         DI, R11
 	SUBQ         $0x01, R12
@@ -12675,25 +12654,13 @@ stepped835:
 repeat839:
 	VBROADCASTSS (R11), Y4
 	VMOVUPS      (R10)(R9*1), Y5
-	VSUBPS       Y4, Y5, Y5
-	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y5, Y5
-	VANDPS       bits3f8000003f800000<>+0(SB), Y5, Y5
-	VADDPS       Y5, Y0, Y0
+	VFMADD231PS  Y5, Y4, Y0
 	VMOVUPS      32(R10)(R9*1), Y5
-	VSUBPS       Y4, Y5, Y5
-	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y5, Y5
-	VANDPS       bits3f8000003f800000<>+0(SB), Y5, Y5
-	VADDPS       Y5, Y1, Y1
+	VFMADD231PS  Y5, Y4, Y1
 	VMOVUPS      64(R10)(R9*1), Y5
-	VSUBPS       Y4, Y5, Y5
-	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y5, Y5
-	VANDPS       bits3f8000003f800000<>+0(SB), Y5, Y5
-	VADDPS       Y5, Y2, Y2
+	VFMADD231PS  Y5, Y4, Y2
 	VMOVUPS      96(R10)(R9*1), Y5
-	VSUBPS       Y4, Y5, Y4
-	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y4, Y4
-	VANDPS       bits3f8000003f800000<>+0(SB), Y4, Y4
-	VADDPS       Y4, Y3, Y3
+	VFMADD231PS  Y5, Y4, Y3
 	ADDQ         DX, R10
 	ADDQ         DI, R11
 	SUBQ         $0x01, R12
@@ -12725,15 +12692,9 @@ stepped838:
 repeat842:
 	VBROADCASTSS (R11), Y2
 	VMOVUPS      (R10)(R9*1), Y3
-	VSUBPS       Y2, Y3, Y3
-	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y3, Y3
-	VANDPS       bits3f8000003f800000<>+0(SB), Y3, Y3
-	VADDPS       Y3, Y0, Y0
+	VFMADD231PS  Y3, Y2, Y0
 	VMOVUPS      32(R10)(R9*1), Y3
-	VSUBPS       Y2, Y3, Y2
-	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y2, Y2
-	VANDPS       bits3f8000003f800000<>+0(SB), Y2, Y2
-	VADDPS       Y2, Y1, Y1
+	VFMADD231PS  Y3, Y2, Y1
 	ADDQ         DX, R10
 	ADDQ         DI, R11
 	SUBQ         $0x01, R12
@@ -12758,10 +12719,7 @@ stepped841:
 repeat845:
 	VBROADCASTSS (R11), Y1
 	VMOVUPS      (R10)(R9*1), Y2
-	VSUBPS       Y1, Y2, Y1
-	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y1, Y1
-	VANDPS       bits3f8000003f800000<>+0(SB), Y1, Y1
-	VADDPS       Y1, Y0, Y0
+	VFMADD231PS  Y2, Y1, Y0
 	ADDQ         DX, R10
 	ADDQ         DI, R11
 	SUBQ         $0x01, R12
@@ -12784,10 +12742,7 @@ stepped844:
 repeat846:
 	VBROADCASTSS (SI), Y2
 	VMASKMOVPS   (CX)(R9*1), Y0, Y3
-	VSUBPS       Y2, Y3, Y2
-	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y2, Y2
-	VANDPS       bits3f8000003f800000<>+0(SB), Y2, Y2
-	VADDPS       Y2, Y1, Y1
+	VFMADD231PS  Y3, Y2, Y1
 	ADDQ         DX, CX
 	ADDQ         DI, SI
 	SUBQ         $0x01, BX
@@ -12829,9 +12784,9 @@ swept833:
 	VZEROUPPER
 	RET
 
-// func addDifferences32(out *float32, in *float32, inStep int, width int, height int, weights *float32, weightStep int)
+// func countDifferences32(out *float32, in *float32, inStep int, width int, height int, weights *float32, weightStep int)
 // Requires: AVX
-TEXT ·addDifferences32(SB), NOSPLIT, $0-56
+TEXT ·countDifferences32(SB), NOSPLIT, $0-56
 	MOVQ out+0(FP), AX
 	MOVQ in+8(FP), CX
 	MOVQ inStep+16(FP), DX
@@ -12864,35 +12819,43 @@ repeat855:
 	VBROADCASTSS (R11), Y8
 	VMOVUPS      (R10)(R9*1), Y9
 	VSUBPS       Y8, Y9, Y9
-	VANDPS       bits7fffffff7fffffff<>+0(SB), Y9, Y9
+	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y9, Y9
+	VANDPS       bits3f8000003f800000<>+0(SB), Y9, Y9
 	VADDPS       Y9, Y0, Y0
 	VMOVUPS      32(R10)(R9*1), Y9
 	VSUBPS       Y8, Y9, Y9
-	VANDPS       bits7fffffff7fffffff<>+0(SB), Y9, Y9
+	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y9, Y9
+	VANDPS       bits3f8000003f800000<>+0(SB), Y9, Y9
 	VADDPS       Y9, Y1, Y1
 	VMOVUPS      64(R10)(R9*1), Y9
 	VSUBPS       Y8, Y9, Y9
-	VANDPS       bits7fffffff7fffffff<>+0(SB), Y9, Y9
+	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y9, Y9
+	VANDPS       bits3f8000003f800000<>+0(SB), Y9, Y9
 	VADDPS       Y9, Y2, Y2
 	VMOVUPS      96(R10)(R9*1), Y9
 	VSUBPS       Y8, Y9, Y9
-	VANDPS       bits7fffffff7fffffff<>+0(SB), Y9, Y9
+	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y9, Y9
+	VANDPS       bits3f8000003f800000<>+0(SB), Y9, Y9
 	VADDPS       Y9, Y3, Y3
 	VMOVUPS      128(R10)(R9*1), Y9
 	VSUBPS       Y8, Y9, Y9
-	VANDPS       bits7fffffff7fffffff<>+0(SB), Y9, Y9
+	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y9, Y9
+	VANDPS       bits3f8000003f800000<>+0(SB), Y9, Y9
 	VADDPS       Y9, Y4, Y4
 	VMOVUPS      160(R10)(R9*1), Y9
 	VSUBPS       Y8, Y9, Y9
-	VANDPS       bits7fffffff7fffffff<>+0(SB), Y9, Y9
+	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y9, Y9
+	VANDPS       bits3f8000003f800000<>+0(SB), Y9, Y9
 	VADDPS       Y9, Y5, Y5
 	VMOVUPS      192(R10)(R9*1), Y9
 	VSUBPS       Y8, Y9, Y9
-	VANDPS       bits7fffffff7fffffff<>+0(SB), Y9, Y9
+	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y9, Y9
+	VANDPS       bits3f8000003f800000<>+0(SB), Y9, Y9
 	VADDPS       Y9, Y6, Y6
 	VMOVUPS      224(R10)(R9*1), Y9
 	VSUBPS       Y8, Y9, Y8
-	VANDPS       bits7fffffff7fffffff<>+0(SB), Y8, Y8
+	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y8, Y8
+	VANDPS       bits3f8000003f800000<>+0(SB), Y8, Y8
 	VADDPS       Y8, Y7, Y7
 	ADDQ         DX, R10
 	ADDQ         DI, R11
@@ -12941,19 +12904,23 @@ repeat858:
 	VBROADCASTSS (R11), Y4
 	VMOVUPS      (R10)(R9*1), Y5
 	VSUBPS       Y4, Y5, Y5
-	VANDPS       bits7fffffff7fffffff<>+0(SB), Y5, Y5
+	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y5, Y5
+	VANDPS       bits3f8000003f800000<>+0(SB), Y5, Y5
 	VADDPS       Y5, Y0, Y0
 	VMOVUPS      32(R10)(R9*1), Y5
 	VSUBPS       Y4, Y5, Y5
-	VANDPS       bits7fffffff7fffffff<>+0(SB), Y5, Y5
+	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y5, Y5
+	VANDPS       bits3f8000003f800000<>+0(SB), Y5, Y5
 	VADDPS       Y5, Y1, Y1
 	VMOVUPS      64(R10)(R9*1), Y5
 	VSUBPS       Y4, Y5, Y5
-	VANDPS       bits7fffffff7fffffff<>+0(SB), Y5, Y5
+	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y5, Y5
+	VANDPS       bits3f8000003f800000<>+0(SB), Y5, Y5
 	VADDPS       Y5, Y2, Y2
 	VMOVUPS      96(R10)(R9*1), Y5
 	VSUBPS       Y4, Y5, Y4
-	VANDPS       bits7fffffff7fffffff<>+0(SB), Y4, Y4
+	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y4, Y4
+	VANDPS       bits3f8000003f800000<>+0(SB), Y4, Y4
 	VADDPS       Y4, Y3, Y3
 	ADDQ         DX, R10
 	ADDQ         DI, R11
@@ -12987,11 +12954,13 @@ repeat861:
 	VBROADCASTSS (R11), Y2
 	VMOVUPS      (R10)(R9*1), Y3
 	VSUBPS       Y2, Y3, Y3
-	VANDPS       bits7fffffff7fffffff<>+0(SB), Y3, Y3
+	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y3, Y3
+	VANDPS       bits3f8000003f800000<>+0(SB), Y3, Y3
 	VADDPS       Y3, Y0, Y0
 	VMOVUPS      32(R10)(R9*1), Y3
 	VSUBPS       Y2, Y3, Y2
-	VANDPS       bits7fffffff7fffffff<>+0(SB), Y2, Y2
+	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y2, Y2
+	VANDPS       bits3f8000003f800000<>+0(SB), Y2, Y2
 	VADDPS       Y2, Y1, Y1
 	ADDQ         DX, R10
 	ADDQ         DI, R11
@@ -13018,7 +12987,8 @@ repeat864:
 	VBROADCASTSS (R11), Y1
 	VMOVUPS      (R10)(R9*1), Y2
 	VSUBPS       Y1, Y2, Y1
-	VANDPS       bits7fffffff7fffffff<>+0(SB), Y1, Y1
+	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y1, Y1
+	VANDPS       bits3f8000003f800000<>+0(SB), Y1, Y1
 	VADDPS       Y1, Y0, Y0
 	ADDQ         DX, R10
 	ADDQ         DI, R11
@@ -13043,7 +13013,8 @@ repeat865:
 	VBROADCASTSS (SI), Y2
 	VMASKMOVPS   (CX)(R9*1), Y0, Y3
 	VSUBPS       Y2, Y3, Y2
-	VANDPS       bits7fffffff7fffffff<>+0(SB), Y2, Y2
+	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y2, Y2
+	VANDPS       bits3f8000003f800000<>+0(SB), Y2, Y2
 	VADDPS       Y2, Y1, Y1
 	ADDQ         DX, CX
 	ADDQ         DI, SI
@@ -13086,9 +13057,9 @@ swept852:
 	VZEROUPPER
 	RET
 
-// func addSquaredDifferences32(out *float32, in *float32, inStep int, width int, height int, weights *float32, weightStep int)
-// Requires: AVX, FMA3
-TEXT ·addSquaredDifferences32(SB), NOSPLIT, $0-56
+// func addDifferences32(out *float32, in *float32, inStep int, width int, height int, weights *float32, weightStep int)
+// Requires: AVX
+TEXT ·addDifferences32(SB), NOSPLIT, $0-56
 	MOVQ out+0(FP), AX
 	MOVQ in+8(FP), CX
 	MOVQ inStep+16(FP), DX
@@ -13121,28 +13092,36 @@ repeat874:
 	VBROADCASTSS (R11), Y8
 	VMOVUPS      (R10)(R9*1), Y9
 	VSUBPS       Y8, Y9, Y9
-	VFMADD231PS  Y9, Y9, Y0
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y9, Y9
+	VADDPS       Y9, Y0, Y0
 	VMOVUPS      32(R10)(R9*1), Y9
 	VSUBPS       Y8, Y9, Y9
-	VFMADD231PS  Y9, Y9, Y1
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y9, Y9
+	VADDPS       Y9, Y1, Y1
 	VMOVUPS      64(R10)(R9*1), Y9
 	VSUBPS       Y8, Y9, Y9
-	VFMADD231PS  Y9, Y9, Y2
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y9, Y9
+	VADDPS       Y9, Y2, Y2
 	VMOVUPS      96(R10)(R9*1), Y9
 	VSUBPS       Y8, Y9, Y9
-	VFMADD231PS  Y9, Y9, Y3
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y9, Y9
+	VADDPS       Y9, Y3, Y3
 	VMOVUPS      128(R10)(R9*1), Y9
 	VSUBPS       Y8, Y9, Y9
-	VFMADD231PS  Y9, Y9, Y4
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y9, Y9
+	VADDPS       Y9, Y4, Y4
 	VMOVUPS      160(R10)(R9*1), Y9
 	VSUBPS       Y8, Y9, Y9
-	VFMADD231PS  Y9, Y9, Y5
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y9, Y9
+	VADDPS       Y9, Y5, Y5
 	VMOVUPS      192(R10)(R9*1), Y9
 	VSUBPS       Y8, Y9, Y9
-	VFMADD231PS  Y9, Y9, Y6
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y9, Y9
+	VADDPS       Y9, Y6, Y6
 	VMOVUPS      224(R10)(R9*1), Y9
 	VSUBPS       Y8, Y9, Y8
-	VFMADD231PS  Y8, Y8, Y7
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y8, Y8
+	VADDPS       Y8, Y7, Y7
 	ADDQ         DX, R10
 	ADDQ         DI, R11
 	SUBQ         $0x01, R12
@@ -13190,16 +13169,20 @@ repeat877:
 	VBROADCASTSS (R11), Y4
 	VMOVUPS      (R10)(R9*1), Y5
 	VSUBPS       Y4, Y5, Y5
-	VFMADD231PS  Y5, Y5, Y0
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y5, Y5
+	VADDPS       Y5, Y0, Y0
 	VMOVUPS      32(R10)(R9*1), Y5
 	VSUBPS       Y4, Y5, Y5
-	VFMADD231PS  Y5, Y5, Y1
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y5, Y5
+	VADDPS       Y5, Y1, Y1
 	VMOVUPS      64(R10)(R9*1), Y5
 	VSUBPS       Y4, Y5, Y5
-	VFMADD231PS  Y5, Y5, Y2
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y5, Y5
+	VADDPS       Y5, Y2, Y2
 	VMOVUPS      96(R10)(R9*1), Y5
 	VSUBPS       Y4, Y5, Y4
-	VFMADD231PS  Y4, Y4, Y3
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y4, Y4
+	VADDPS       Y4, Y3, Y3
 	ADDQ         DX, R10
 	ADDQ         DI, R11
 	SUBQ         $0x01, R12
@@ -13232,10 +13215,12 @@ repeat880:
 	VBROADCASTSS (R11), Y2
 	VMOVUPS      (R10)(R9*1), Y3
 	VSUBPS       Y2, Y3, Y3
-	VFMADD231PS  Y3, Y3, Y0
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y3, Y3
+	VADDPS       Y3, Y0, Y0
 	VMOVUPS      32(R10)(R9*1), Y3
 	VSUBPS       Y2, Y3, Y2
-	VFMADD231PS  Y2, Y2, Y1
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y2, Y2
+	VADDPS       Y2, Y1, Y1
 	ADDQ         DX, R10
 	ADDQ         DI, R11
 	SUBQ         $0x01, R12
@@ -13261,7 +13246,8 @@ repeat883:
 	VBROADCASTSS (R11), Y1
 	VMOVUPS      (R10)(R9*1), Y2
 	VSUBPS       Y1, Y2, Y1
-	VFMADD231PS  Y1, Y1, Y0
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y1, Y1
+	VADDPS       Y1, Y0, Y0
 	ADDQ         DX, R10
 	ADDQ         DI, R11
 	SUBQ         $0x01, R12
@@ -13285,7 +13271,8 @@ repeat884:
 	VBROADCASTSS (SI), Y2
 	VMASKMOVPS   (CX)(R9*1), Y0, Y3
 	VSUBPS       Y2, Y3, Y2
-	VFMADD231PS  Y2, Y2, Y1
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y2, Y2
+	VADDPS       Y2, Y1, Y1
 	ADDQ         DX, CX
 	ADDQ         DI, SI
 	SUBQ         $0x01, BX
@@ -13327,9 +13314,9 @@ swept871:
 	VZEROUPPER
 	RET
 
-// func greatestDifferences32(out *float32, in *float32, inStep int, width int, height int, weights *float32, weightStep int)
-// Requires: AVX
-TEXT ·greatestDifferences32(SB), NOSPLIT, $0-56
+// func addSquaredDifferences32(out *float32, in *float32, inStep int, width int, height int, weights *float32, weightStep int)
+// Requires: AVX, FMA3
+TEXT ·addSquaredDifferences32(SB), NOSPLIT, $0-56
 	MOVQ out+0(FP), AX
 	MOVQ in+8(FP), CX
 	MOVQ inStep+16(FP), DX
@@ -13359,6 +13346,247 @@ step891:
 	MOVQ   BX, R12
 
 repeat893:
+	VBROADCASTSS (R11), Y8
+	VMOVUPS      (R10)(R9*1), Y9
+	VSUBPS       Y8, Y9, Y9
+	VFMADD231PS  Y9, Y9, Y0
+	VMOVUPS      32(R10)(R9*1), Y9
+	VSUBPS       Y8, Y9, Y9
+	VFMADD231PS  Y9, Y9, Y1
+	VMOVUPS      64(R10)(R9*1), Y9
+	VSUBPS       Y8, Y9, Y9
+	VFMADD231PS  Y9, Y9, Y2
+	VMOVUPS      96(R10)(R9*1), Y9
+	VSUBPS       Y8, Y9, Y9
+	VFMADD231PS  Y9, Y9, Y3
+	VMOVUPS      128(R10)(R9*1), Y9
+	VSUBPS       Y8, Y9, Y9
+	VFMADD231PS  Y9, Y9, Y4
+	VMOVUPS      160(R10)(R9*1), Y9
+	VSUBPS       Y8, Y9, Y9
+	VFMADD231PS  Y9, Y9, Y5
+	VMOVUPS      192(R10)(R9*1), Y9
+	VSUBPS       Y8, Y9, Y9
+	VFMADD231PS  Y9, Y9, Y6
+	VMOVUPS      224(R10)(R9*1), Y9
+	VSUBPS       Y8, Y9, Y8
+	VFMADD231PS  Y8, Y8, Y7
+	ADDQ         DX, R10
+	ADDQ         DI, R11
+	SUBQ         $0x01, R12
+	JG           repeat893
+	VMOVUPS      (AX)(R9*1), Y8
+	VADDPS       Y8, Y0, Y0
+	VMOVUPS      Y0, (AX)(R9*1)
+	VMOVUPS      32(AX)(R9*1), Y0
+	VADDPS       Y0, Y1, Y0
+	VMOVUPS      Y0, 32(AX)(R9*1)
+	VMOVUPS      64(AX)(R9*1), Y0
+	VADDPS       Y0, Y2, Y0
+	VMOVUPS      Y0, 64(AX)(R9*1)
+	VMOVUPS      96(AX)(R9*1), Y0
+	VADDPS       Y0, Y3, Y0
+	VMOVUPS      Y0, 96(AX)(R9*1)
+	VMOVUPS      128(AX)(R9*1), Y0
+	VADDPS       Y0, Y4, Y0
+	VMOVUPS      Y0, 128(AX)(R9*1)
+	VMOVUPS      160(AX)(R9*1), Y0
+	VADDPS       Y0, Y5, Y0
+	VMOVUPS      Y0, 160(AX)(R9*1)
+	VMOVUPS      192(AX)(R9*1), Y0
+	VADDPS       Y0, Y6, Y0
+	VMOVUPS      Y0, 192(AX)(R9*1)
+	VMOVUPS      224(AX)(R9*1), Y0
+	VADDPS       Y0, Y7, Y0
+	VMOVUPS      Y0, 224(AX)(R9*1)
+	ADDQ         $0x00000100, R9
+	JMP          step891
+
+stepped892:
+	LEAQ   128(R9), R10
+	CMPQ   R10, R8
+	JG     stepped895
+	MOVQ   CX, R10
+	MOVQ   SI, R11
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	MOVQ   BX, R12
+
+repeat896:
+	VBROADCASTSS (R11), Y4
+	VMOVUPS      (R10)(R9*1), Y5
+	VSUBPS       Y4, Y5, Y5
+	VFMADD231PS  Y5, Y5, Y0
+	VMOVUPS      32(R10)(R9*1), Y5
+	VSUBPS       Y4, Y5, Y5
+	VFMADD231PS  Y5, Y5, Y1
+	VMOVUPS      64(R10)(R9*1), Y5
+	VSUBPS       Y4, Y5, Y5
+	VFMADD231PS  Y5, Y5, Y2
+	VMOVUPS      96(R10)(R9*1), Y5
+	VSUBPS       Y4, Y5, Y4
+	VFMADD231PS  Y4, Y4, Y3
+	ADDQ         DX, R10
+	ADDQ         DI, R11
+	SUBQ         $0x01, R12
+	JG           repeat896
+	VMOVUPS      (AX)(R9*1), Y4
+	VADDPS       Y4, Y0, Y0
+	VMOVUPS      Y0, (AX)(R9*1)
+	VMOVUPS      32(AX)(R9*1), Y0
+	VADDPS       Y0, Y1, Y0
+	VMOVUPS      Y0, 32(AX)(R9*1)
+	VMOVUPS      64(AX)(R9*1), Y0
+	VADDPS       Y0, Y2, Y0
+	VMOVUPS      Y0, 64(AX)(R9*1)
+	VMOVUPS      96(AX)(R9*1), Y0
+	VADDPS       Y0, Y3, Y0
+	VMOVUPS      Y0, 96(AX)(R9*1)
+	ADDQ         $0x00000080, R9
+
+stepped895:
+	LEAQ   64(R9), R10
+	CMPQ   R10, R8
+	JG     stepped898
+	MOVQ   CX, R10
+	MOVQ   SI, R11
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	MOVQ   BX, R12
+
+repeat899:
+	VBROADCASTSS (R11), Y2
+	VMOVUPS      (R10)(R9*1), Y3
+	VSUBPS       Y2, Y3, Y3
+	VFMADD231PS  Y3, Y3, Y0
+	VMOVUPS      32(R10)(R9*1), Y3
+	VSUBPS       Y2, Y3, Y2
+	VFMADD231PS  Y2, Y2, Y1
+	ADDQ         DX, R10
+	ADDQ         DI, R11
+	SUBQ         $0x01, R12
+	JG           repeat899
+	VMOVUPS      (AX)(R9*1), Y2
+	VADDPS       Y2, Y0, Y0
+	VMOVUPS      Y0, (AX)(R9*1)
+	VMOVUPS      32(AX)(R9*1), Y0
+	VADDPS       Y0, Y1, Y0
+	VMOVUPS      Y0, 32(AX)(R9*1)
+	ADDQ         $0x00000040, R9
+
+stepped898:
+	LEAQ   32(R9), R10
+	CMPQ   R10, R8
+	JG     stepped901
+	MOVQ   CX, R10
+	MOVQ   SI, R11
+	VXORPS Y0, Y0, Y0
+	MOVQ   BX, R12
+
+repeat902:
+	VBROADCASTSS (R11), Y1
+	VMOVUPS      (R10)(R9*1), Y2
+	VSUBPS       Y1, Y2, Y1
+	VFMADD231PS  Y1, Y1, Y0
+	ADDQ         DX, R10
+	ADDQ         DI, R11
+	SUBQ         $0x01, R12
+	JG           repeat902
+	VMOVUPS      (AX)(R9*1), Y1
+	VADDPS       Y1, Y0, Y0
+	VMOVUPS      Y0, (AX)(R9*1)
+	ADDQ         $0x00000020, R9
+
+stepped901:
+	CMPQ    R9, R8
+	JGE     swept890
+	ANDQ    $0x1f, R8
+	LEAQ    maskWindow<>+32(SB), R10
+	SUBQ    R8, R10
+	VMOVUPS (R10), Y0
+	MOVQ    SI, SI
+	VXORPS  Y1, Y1, Y1
+
+repeat903:
+	VBROADCASTSS (SI), Y2
+	VMASKMOVPS   (CX)(R9*1), Y0, Y3
+	VSUBPS       Y2, Y3, Y2
+	VFMADD231PS  Y2, Y2, Y1
+	ADDQ         DX, CX
+	ADDQ         DI, SI
+	SUBQ         $0x01, BX
+	JG           repeat903
+	VMASKMOVPS   (AX)(R9*1), Y0, Y2
+	VADDPS       Y2, Y1, Y1
+	VMOVMSKPS    Y0, CX
+	LEAQ         (AX)(R9*1), AX
+	TESTL        $0x00000080, CX
+	JZ           skip905
+	VMOVUPS      Y1, (AX)
+	JMP          stored904
+
+skip905:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip906
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip906:
+	TESTL   $0x00000002, CX
+	JZ      skip907
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip907:
+	TESTL  $0x00000001, CX
+	JZ     skip908
+	VMOVSS X0, (AX)
+
+skip908:
+stored904:
+swept890:
+	VZEROUPPER
+	RET
+
+// func greatestDifferences32(out *float32, in *float32, inStep int, width int, height int, weights *float32, weightStep int)
+// Requires: AVX
+TEXT ·greatestDifferences32(SB), NOSPLIT, $0-56
+	MOVQ out+0(FP), AX
+	MOVQ in+8(FP), CX
+	MOVQ inStep+16(FP), DX
+	SHLQ $0x02, DX
+	MOVQ height+32(FP), BX
+	MOVQ weights+40(FP), SI
+	MOVQ weightStep+48(FP), DI
+	SHLQ $0x02, DI
+	MOVQ width+24(FP), R8
+	SHLQ $0x02, R8
+	XORQ R9, R9
+
+step910:
+	LEAQ   256(R9), R10
+	CMPQ   R10, R8
+	JG     stepped911
+	MOVQ   CX, R10
+	MOVQ   SI, R11
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	MOVQ   BX, R12
+
+repeat912:
 	VBROADCASTSS (R11), Y8
 	VMOVUPS      (R10)(R9*1), Y9
 	VSUBPS       Y8, Y9, Y9
@@ -13419,7 +13647,7 @@ repeat893:
 	ADDQ         DX, R10
 	ADDQ         DI, R11
 	SUBQ         $0x01, R12
-	JG           repeat893
+	JG           repeat912
 	VMOVUPS      (AX)(R9*1), Y8
 	VMAXPS       Y8, Y0, Y8
 	VCMPPS       $0x03, Y0, Y0, Y0
@@ -13461,12 +13689,12 @@ repeat893:
 	VORPS        Y1, Y0, Y0
 	VMOVUPS      Y0, 224(AX)(R9*1)
 	ADDQ         $0x00000100, R9
-	JMP          step891
+	JMP          step910
 
-stepped892:
+stepped911:
 	LEAQ   128(R9), R10
 	CMPQ   R10, R8
-	JG     stepped895
+	JG     stepped914
 	MOVQ   CX, R10
 	MOVQ   SI, R11
 	VXORPS Y0, Y0, Y0
@@ -13475,7 +13703,7 @@ stepped892:
 	VXORPS Y3, Y3, Y3
 	MOVQ   BX, R12
 
-repeat896:
+repeat915:
 	VBROADCASTSS (R11), Y4
 	VMOVUPS      (R10)(R9*1), Y5
 	VSUBPS       Y4, Y5, Y5
@@ -13508,7 +13736,7 @@ repeat896:
 	ADDQ         DX, R10
 	ADDQ         DI, R11
 	SUBQ         $0x01, R12
-	JG           repeat896
+	JG           repeat915
 	VMOVUPS      (AX)(R9*1), Y4
 	VMAXPS       Y4, Y0, Y4
 	VCMPPS       $0x03, Y0, Y0, Y0
@@ -13531,17 +13759,17 @@ repeat896:
 	VMOVUPS      Y0, 96(AX)(R9*1)
 	ADDQ         $0x00000080, R9
 
-stepped895:
+stepped914:
 	LEAQ   64(R9), R10
 	CMPQ   R10, R8
-	JG     stepped898
+	JG     stepped917
 	MOVQ   CX, R10
 	MOVQ   SI, R11
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	MOVQ   BX, R12
 
-repeat899:
+repeat918:
 	VBROADCASTSS (R11), Y2
 	VMOVUPS      (R10)(R9*1), Y3
 	VSUBPS       Y2, Y3, Y3
@@ -13560,7 +13788,7 @@ repeat899:
 	ADDQ         DX, R10
 	ADDQ         DI, R11
 	SUBQ         $0x01, R12
-	JG           repeat899
+	JG           repeat918
 	VMOVUPS      (AX)(R9*1), Y2
 	VMAXPS       Y2, Y0, Y2
 	VCMPPS       $0x03, Y0, Y0, Y0
@@ -13573,16 +13801,16 @@ repeat899:
 	VMOVUPS      Y0, 32(AX)(R9*1)
 	ADDQ         $0x00000040, R9
 
-stepped898:
+stepped917:
 	LEAQ   32(R9), R10
 	CMPQ   R10, R8
-	JG     stepped901
+	JG     stepped920
 	MOVQ   CX, R10
 	MOVQ   SI, R11
 	VXORPS Y0, Y0, Y0
 	MOVQ   BX, R12
 
-repeat902:
+repeat921:
 	VBROADCASTSS (R11), Y1
 	VMOVUPS      (R10)(R9*1), Y2
 	VSUBPS       Y1, Y2, Y1
@@ -13594,7 +13822,7 @@ repeat902:
 	ADDQ         DX, R10
 	ADDQ         DI, R11
 	SUBQ         $0x01, R12
-	JG           repeat902
+	JG           repeat921
 	VMOVUPS      (AX)(R9*1), Y1
 	VMAXPS       Y1, Y0, Y1
 	VCMPPS       $0x03, Y0, Y0, Y0
@@ -13602,9 +13830,9 @@ repeat902:
 	VMOVUPS      Y0, (AX)(R9*1)
 	ADDQ         $0x00000020, R9
 
-stepped901:
+stepped920:
 	CMPQ    R9, R8
-	JGE     swept890
+	JGE     swept909
 	ANDQ    $0x1f, R8
 	LEAQ    maskWindow<>+32(SB), R10
 	SUBQ    R8, R10
@@ -13612,7 +13840,7 @@ stepped901:
 	MOVQ    SI, SI
 	VXORPS  Y1, Y1, Y1
 
-repeat903:
+repeat922:
 	VBROADCASTSS (SI), Y2
 	VMASKMOVPS   (CX)(R9*1), Y0, Y3
 	VSUBPS       Y2, Y3, Y2
@@ -13624,7 +13852,7 @@ repeat903:
 	ADDQ         DX, CX
 	ADDQ         DI, SI
 	SUBQ         $0x01, BX
-	JG           repeat903
+	JG           repeat922
 	VMASKMOVPS   (AX)(R9*1), Y0, Y2
 	VMAXPS       Y2, Y1, Y2
 	VCMPPS       $0x03, Y1, Y1, Y1
@@ -13632,35 +13860,35 @@ repeat903:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(R9*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip905
+	JZ           skip924
 	VMOVUPS      Y1, (AX)
-	JMP          stored904
+	JMP          stored923
 
-skip905:
+skip924:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip906
+	JZ           skip925
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip906:
+skip925:
 	TESTL   $0x00000002, CX
-	JZ      skip907
+	JZ      skip926
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip907:
+skip926:
 	TESTL  $0x00000001, CX
-	JZ     skip908
+	JZ     skip927
 	VMOVSS X0, (AX)
 
-skip908:
-stored904:
-swept890:
+skip927:
+stored923:
+swept909:
 	VZEROUPPER
 	RET
 
@@ -13676,10 +13904,10 @@ TEXT ·addTaxicabSlopes32(SB), NOSPLIT, $0-64
 	SHLQ $0x02, SI
 	XORQ DI, DI
 
-step910:
+step929:
 	LEAQ    128(DI), R8
 	CMPQ    R8, SI
-	JG      stepped911
+	JG      stepped930
 	MOVQ    x+8(FP), R8
 	MOVQ    in+16(FP), R9
 	VMOVUPS (R8)(DI*1), Y0
@@ -13692,7 +13920,7 @@ step910:
 	VXORPS  Y7, Y7, Y7
 	XORQ    R8, R8
 
-row912:
+row931:
 	VBROADCASTSS (DX)(R8*4), Y8
 	VBROADCASTSS (BX)(R8*4), Y9
 	VMOVUPS      (R9)(DI*1), Y9
@@ -13726,7 +13954,7 @@ row912:
 	ADDQ         AX, R9
 	INCQ         R8
 	CMPQ         R8, CX
-	JL           row912
+	JL           row931
 	MOVQ         out+0(FP), R8
 	VMOVUPS      (R8)(DI*1), Y0
 	VADDPS       Y0, Y1, Y0
@@ -13741,12 +13969,12 @@ row912:
 	VADDPS       Y0, Y7, Y0
 	VMOVUPS      Y0, 96(R8)(DI*1)
 	ADDQ         $0x00000080, DI
-	JMP          step910
+	JMP          step929
 
-stepped911:
+stepped930:
 	LEAQ    64(DI), R8
 	CMPQ    R8, SI
-	JG      stepped914
+	JG      stepped933
 	MOVQ    x+8(FP), R8
 	MOVQ    in+16(FP), R9
 	VMOVUPS (R8)(DI*1), Y0
@@ -13755,7 +13983,7 @@ stepped911:
 	VXORPS  Y3, Y3, Y3
 	XORQ    R8, R8
 
-row915:
+row934:
 	VBROADCASTSS (DX)(R8*4), Y4
 	VBROADCASTSS (BX)(R8*4), Y5
 	VMOVUPS      (R9)(DI*1), Y5
@@ -13775,7 +14003,7 @@ row915:
 	ADDQ         AX, R9
 	INCQ         R8
 	CMPQ         R8, CX
-	JL           row915
+	JL           row934
 	MOVQ         out+0(FP), R8
 	VMOVUPS      (R8)(DI*1), Y0
 	VADDPS       Y0, Y1, Y0
@@ -13785,17 +14013,17 @@ row915:
 	VMOVUPS      Y0, 32(R8)(DI*1)
 	ADDQ         $0x00000040, DI
 
-stepped914:
+stepped933:
 	LEAQ    32(DI), R8
 	CMPQ    R8, SI
-	JG      stepped917
+	JG      stepped936
 	MOVQ    x+8(FP), R8
 	MOVQ    in+16(FP), R9
 	VMOVUPS (R8)(DI*1), Y0
 	VXORPS  Y1, Y1, Y1
 	XORQ    R8, R8
 
-row918:
+row937:
 	VBROADCASTSS (DX)(R8*4), Y2
 	VBROADCASTSS (BX)(R8*4), Y3
 	VMOVUPS      (R9)(DI*1), Y3
@@ -13808,16 +14036,16 @@ row918:
 	ADDQ         AX, R9
 	INCQ         R8
 	CMPQ         R8, CX
-	JL           row918
+	JL           row937
 	MOVQ         out+0(FP), R8
 	VMOVUPS      (R8)(DI*1), Y0
 	VADDPS       Y0, Y1, Y0
 	VMOVUPS      Y0, (R8)(DI*1)
 	ADDQ         $0x00000020, DI
 
-stepped917:
+stepped936:
 	CMPQ       DI, SI
-	JGE        swept909
+	JGE        swept928
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), R8
 	SUBQ       SI, R8
@@ -13828,7 +14056,7 @@ stepped917:
 	VXORPS     Y2, Y2, Y2
 	XORQ       SI, SI
 
-row919:
+row938:
 	VBROADCASTSS (DX)(SI*4), Y3
 	VBROADCASTSS (BX)(SI*4), Y4
 	VMASKMOVPS   (R8)(DI*1), Y0, Y4
@@ -13841,42 +14069,42 @@ row919:
 	ADDQ         AX, R8
 	INCQ         SI
 	CMPQ         SI, CX
-	JL           row919
+	JL           row938
 	MOVQ         out+0(FP), AX
 	VMASKMOVPS   (AX)(DI*1), Y0, Y1
 	VADDPS       Y1, Y2, Y1
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip921
+	JZ           skip940
 	VMOVUPS      Y1, (AX)
-	JMP          stored920
+	JMP          stored939
 
-skip921:
+skip940:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip922
+	JZ           skip941
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip922:
+skip941:
 	TESTL   $0x00000002, CX
-	JZ      skip923
+	JZ      skip942
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip923:
+skip942:
 	TESTL  $0x00000001, CX
-	JZ     skip924
+	JZ     skip943
 	VMOVSS X0, (AX)
 
-skip924:
-stored920:
-swept909:
+skip943:
+stored939:
+swept928:
 	VZEROUPPER
 	RET
 
@@ -13892,10 +14120,10 @@ TEXT ·addEuclideanSlopes32(SB), NOSPLIT, $0-64
 	SHLQ $0x02, SI
 	XORQ DI, DI
 
-step926:
+step945:
 	LEAQ    128(DI), R8
 	CMPQ    R8, SI
-	JG      stepped927
+	JG      stepped946
 	MOVQ    x+8(FP), R8
 	MOVQ    in+16(FP), R9
 	VMOVUPS (R8)(DI*1), Y0
@@ -13908,7 +14136,7 @@ step926:
 	VXORPS  Y7, Y7, Y7
 	XORQ    R8, R8
 
-row928:
+row947:
 	VBROADCASTSS (DX)(R8*4), Y8
 	VBROADCASTSS (BX)(R8*4), Y9
 	VMOVUPS      bits3f8000003f800000<>+0(SB), Y10
@@ -13934,7 +14162,7 @@ row928:
 	ADDQ         AX, R9
 	INCQ         R8
 	CMPQ         R8, CX
-	JL           row928
+	JL           row947
 	MOVQ         out+0(FP), R8
 	VMOVUPS      (R8)(DI*1), Y0
 	VADDPS       Y0, Y1, Y0
@@ -13949,12 +14177,12 @@ row928:
 	VADDPS       Y0, Y7, Y0
 	VMOVUPS      Y0, 96(R8)(DI*1)
 	ADDQ         $0x00000080, DI
-	JMP          step926
+	JMP          step945
 
-stepped927:
+stepped946:
 	LEAQ    64(DI), R8
 	CMPQ    R8, SI
-	JG      stepped930
+	JG      stepped949
 	MOVQ    x+8(FP), R8
 	MOVQ    in+16(FP), R9
 	VMOVUPS (R8)(DI*1), Y0
@@ -13963,7 +14191,7 @@ stepped927:
 	VXORPS  Y3, Y3, Y3
 	XORQ    R8, R8
 
-row931:
+row950:
 	VBROADCASTSS (DX)(R8*4), Y4
 	VBROADCASTSS (BX)(R8*4), Y5
 	VMOVUPS      bits3f8000003f800000<>+0(SB), Y6
@@ -13981,7 +14209,7 @@ row931:
 	ADDQ         AX, R9
 	INCQ         R8
 	CMPQ         R8, CX
-	JL           row931
+	JL           row950
 	MOVQ         out+0(FP), R8
 	VMOVUPS      (R8)(DI*1), Y0
 	VADDPS       Y0, Y1, Y0
@@ -13991,17 +14219,17 @@ row931:
 	VMOVUPS      Y0, 32(R8)(DI*1)
 	ADDQ         $0x00000040, DI
 
-stepped930:
+stepped949:
 	LEAQ    32(DI), R8
 	CMPQ    R8, SI
-	JG      stepped933
+	JG      stepped952
 	MOVQ    x+8(FP), R8
 	MOVQ    in+16(FP), R9
 	VMOVUPS (R8)(DI*1), Y0
 	VXORPS  Y1, Y1, Y1
 	XORQ    R8, R8
 
-row934:
+row953:
 	VBROADCASTSS (DX)(R8*4), Y2
 	VBROADCASTSS (BX)(R8*4), Y3
 	VMOVUPS      bits3f8000003f800000<>+0(SB), Y4
@@ -14015,16 +14243,16 @@ row934:
 	ADDQ         AX, R9
 	INCQ         R8
 	CMPQ         R8, CX
-	JL           row934
+	JL           row953
 	MOVQ         out+0(FP), R8
 	VMOVUPS      (R8)(DI*1), Y0
 	VADDPS       Y0, Y1, Y0
 	VMOVUPS      Y0, (R8)(DI*1)
 	ADDQ         $0x00000020, DI
 
-stepped933:
+stepped952:
 	CMPQ       DI, SI
-	JGE        swept925
+	JGE        swept944
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), R8
 	SUBQ       SI, R8
@@ -14035,7 +14263,7 @@ stepped933:
 	VXORPS     Y2, Y2, Y2
 	XORQ       SI, SI
 
-row935:
+row954:
 	VBROADCASTSS (DX)(SI*4), Y3
 	VBROADCASTSS (BX)(SI*4), Y4
 	VMOVUPS      bits3f8000003f800000<>+0(SB), Y5
@@ -14049,42 +14277,42 @@ row935:
 	ADDQ         AX, R8
 	INCQ         SI
 	CMPQ         SI, CX
-	JL           row935
+	JL           row954
 	MOVQ         out+0(FP), AX
 	VMASKMOVPS   (AX)(DI*1), Y0, Y1
 	VADDPS       Y1, Y2, Y1
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip937
+	JZ           skip956
 	VMOVUPS      Y1, (AX)
-	JMP          stored936
+	JMP          stored955
 
-skip937:
+skip956:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip938
+	JZ           skip957
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip938:
+skip957:
 	TESTL   $0x00000002, CX
-	JZ      skip939
+	JZ      skip958
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip939:
+skip958:
 	TESTL  $0x00000001, CX
-	JZ     skip940
+	JZ     skip959
 	VMOVSS X0, (AX)
 
-skip940:
-stored936:
-swept925:
+skip959:
+stored955:
+swept944:
 	VZEROUPPER
 	RET
 
@@ -14100,10 +14328,10 @@ TEXT ·addGreatestSlopes32(SB), NOSPLIT, $0-64
 	SHLQ $0x02, SI
 	XORQ DI, DI
 
-step942:
+step961:
 	LEAQ    128(DI), R8
 	CMPQ    R8, SI
-	JG      stepped943
+	JG      stepped962
 	MOVQ    x+8(FP), R8
 	MOVQ    in+16(FP), R9
 	VMOVUPS (R8)(DI*1), Y0
@@ -14116,7 +14344,7 @@ step942:
 	VXORPS  Y7, Y7, Y7
 	XORQ    R8, R8
 
-row944:
+row963:
 	VBROADCASTSS (DX)(R8*4), Y8
 	VBROADCASTSS (BX)(R8*4), Y9
 	VMOVUPS      (R9)(DI*1), Y10
@@ -14162,7 +14390,7 @@ row944:
 	ADDQ         AX, R9
 	INCQ         R8
 	CMPQ         R8, CX
-	JL           row944
+	JL           row963
 	MOVQ         out+0(FP), R8
 	VMOVUPS      (R8)(DI*1), Y0
 	VADDPS       Y0, Y1, Y0
@@ -14177,12 +14405,12 @@ row944:
 	VADDPS       Y0, Y7, Y0
 	VMOVUPS      Y0, 96(R8)(DI*1)
 	ADDQ         $0x00000080, DI
-	JMP          step942
+	JMP          step961
 
-stepped943:
+stepped962:
 	LEAQ    64(DI), R8
 	CMPQ    R8, SI
-	JG      stepped946
+	JG      stepped965
 	MOVQ    x+8(FP), R8
 	MOVQ    in+16(FP), R9
 	VMOVUPS (R8)(DI*1), Y0
@@ -14191,7 +14419,7 @@ stepped943:
 	VXORPS  Y3, Y3, Y3
 	XORQ    R8, R8
 
-row947:
+row966:
 	VBROADCASTSS (DX)(R8*4), Y4
 	VBROADCASTSS (BX)(R8*4), Y5
 	VMOVUPS      (R9)(DI*1), Y6
@@ -14217,7 +14445,7 @@ row947:
 	ADDQ         AX, R9
 	INCQ         R8
 	CMPQ         R8, CX
-	JL           row947
+	JL           row966
 	MOVQ         out+0(FP), R8
 	VMOVUPS      (R8)(DI*1), Y0
 	VADDPS       Y0, Y1, Y0
@@ -14227,17 +14455,17 @@ row947:
 	VMOVUPS      Y0, 32(R8)(DI*1)
 	ADDQ         $0x00000040, DI
 
-stepped946:
+stepped965:
 	LEAQ    32(DI), R8
 	CMPQ    R8, SI
-	JG      stepped949
+	JG      stepped968
 	MOVQ    x+8(FP), R8
 	MOVQ    in+16(FP), R9
 	VMOVUPS (R8)(DI*1), Y0
 	VXORPS  Y1, Y1, Y1
 	XORQ    R8, R8
 
-row950:
+row969:
 	VBROADCASTSS (DX)(R8*4), Y2
 	VBROADCASTSS (BX)(R8*4), Y3
 	VMOVUPS      (R9)(DI*1), Y4
@@ -14253,16 +14481,16 @@ row950:
 	ADDQ         AX, R9
 	INCQ         R8
 	CMPQ         R8, CX
-	JL           row950
+	JL           row969
 	MOVQ         out+0(FP), R8
 	VMOVUPS      (R8)(DI*1), Y0
 	VADDPS       Y0, Y1, Y0
 	VMOVUPS      Y0, (R8)(DI*1)
 	ADDQ         $0x00000020, DI
 
-stepped949:
+stepped968:
 	CMPQ       DI, SI
-	JGE        swept941
+	JGE        swept960
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), R8
 	SUBQ       SI, R8
@@ -14273,7 +14501,7 @@ stepped949:
 	VXORPS     Y2, Y2, Y2
 	XORQ       SI, SI
 
-row951:
+row970:
 	VBROADCASTSS (DX)(SI*4), Y3
 	VBROADCASTSS (BX)(SI*4), Y4
 	VMASKMOVPS   (R8)(DI*1), Y0, Y5
@@ -14289,42 +14517,42 @@ row951:
 	ADDQ         AX, R8
 	INCQ         SI
 	CMPQ         SI, CX
-	JL           row951
+	JL           row970
 	MOVQ         out+0(FP), AX
 	VMASKMOVPS   (AX)(DI*1), Y0, Y1
 	VADDPS       Y1, Y2, Y1
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip953
+	JZ           skip972
 	VMOVUPS      Y1, (AX)
-	JMP          stored952
+	JMP          stored971
 
-skip953:
+skip972:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip954
+	JZ           skip973
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip954:
+skip973:
 	TESTL   $0x00000002, CX
-	JZ      skip955
+	JZ      skip974
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip955:
+skip974:
 	TESTL  $0x00000001, CX
-	JZ     skip956
+	JZ     skip975
 	VMOVSS X0, (AX)
 
-skip956:
-stored952:
-swept941:
+skip975:
+stored971:
+swept960:
 	VZEROUPPER
 	RET
 
@@ -14341,7 +14569,7 @@ TEXT ·transposeSquares32(SB), NOSPLIT, $0-48
 	SUBQ $0x08, SI
 	MOVQ $-8, DI
 
-square957:
+square976:
 	ADDQ    $0x08, DI
 	CMPQ    DI, SI
 	CMOVQGT SI, DI
@@ -14349,7 +14577,7 @@ square957:
 	SUBQ    $0x08, R8
 	MOVQ    $-8, R9
 
-square958:
+square977:
 	ADDQ        $0x08, R9
 	CMPQ        R9, R8
 	CMOVQGT     R8, R9
@@ -14415,9 +14643,9 @@ square958:
 	VMOVUPS     Y9, (R10)
 	ADDQ        CX, R10
 	CMPQ        R9, R8
-	JL          square958
+	JL          square977
 	CMPQ        DI, SI
-	JL          square957
+	JL          square976
 	VZEROUPPER
 	RET
 
@@ -14434,7 +14662,7 @@ TEXT ·transposeSmallSquares32(SB), NOSPLIT, $0-48
 	SUBQ $0x04, SI
 	MOVQ $-4, DI
 
-square959:
+square978:
 	ADDQ    $0x04, DI
 	CMPQ    DI, SI
 	CMOVQGT SI, DI
@@ -14442,7 +14670,7 @@ square959:
 	SUBQ    $0x04, R8
 	MOVQ    $-4, R9
 
-square960:
+square979:
 	ADDQ      $0x04, R9
 	CMPQ      R9, R8
 	CMOVQGT   R8, R9
@@ -14479,9 +14707,9 @@ square960:
 	VMOVUPS   X5, (R10)
 	ADDQ      CX, R10
 	CMPQ      R9, R8
-	JL        square960
+	JL        square979
 	CMPQ      DI, SI
-	JL        square959
+	JL        square978
 	VZEROUPPER
 	RET
 
@@ -14505,9 +14733,9 @@ TEXT ·maxPool32(SB), NOSPLIT, $0-56
 	VMOVUPS (R11), Y0
 	XORQ    R10, R10
 	CMPQ    R10, R9
-	JGE     stepped962
+	JGE     stepped981
 
-step961:
+step980:
 	MOVQ         SI, R11
 	MOVQ         BX, R12
 	ADDQ         (R11), R12
@@ -14519,7 +14747,7 @@ step961:
 	VMOVUPS      Y1, Y3
 	MOVQ         DI, R12
 
-repeat963:
+repeat982:
 	MOVQ         BX, R13
 	ADDQ         (R11), R13
 	VMOVQ        R13, X4
@@ -14538,7 +14766,7 @@ repeat963:
 	VBLENDVPS    Y5, Y4, Y3, Y3
 	ADDQ         $0x08, R11
 	SUBQ         $0x01, R12
-	JG           repeat963
+	JG           repeat982
 	VMOVUPS      Y2, (AX)(R10*1)
 	LEAQ         (CX)(R10*2), R11
 	SUBQ         R10, R11
@@ -14546,11 +14774,11 @@ repeat963:
 	VMOVUPS      Y3, 32(R11)(R10*1)
 	ADDQ         $0x00000020, R10
 	CMPQ         R10, R9
-	JL           step961
+	JL           step980
 
-stepped962:
+stepped981:
 	CMPQ         R10, R8
-	JGE          swept964
+	JGE          swept983
 	MOVQ         BX, R9
 	ADDQ         (SI), R9
 	VMOVQ        R9, X1
@@ -14560,7 +14788,7 @@ stepped962:
 	VPBROADCASTQ X1, Y1
 	VMOVUPS      Y1, Y3
 
-repeat965:
+repeat984:
 	MOVQ         BX, R9
 	ADDQ         (SI), R9
 	VMOVQ        R9, X4
@@ -14579,38 +14807,38 @@ repeat965:
 	VBLENDVPS    Y5, Y4, Y3, Y3
 	ADDQ         $0x08, SI
 	SUBQ         $0x01, DI
-	JG           repeat965
+	JG           repeat984
 	VMOVMSKPS    Y0, DX
 	LEAQ         (AX)(R10*1), AX
 	TESTL        $0x00000080, DX
-	JZ           skip967
+	JZ           skip986
 	VMOVUPS      Y2, (AX)
-	JMP          stored966
+	JMP          stored985
 
-skip967:
+skip986:
 	VMOVUPS      Y2, Y2
 	TESTL        $0x00000008, DX
-	JZ           skip968
+	JZ           skip987
 	VMOVUPS      X2, (AX)
 	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $0x10, AX
 	SHRL         $0x04, DX
 
-skip968:
+skip987:
 	TESTL   $0x00000002, DX
-	JZ      skip969
+	JZ      skip988
 	VMOVQ   X2, (AX)
 	VPSRLDQ $0x08, X2, X2
 	ADDQ    $0x08, AX
 	SHRL    $0x02, DX
 
-skip969:
+skip988:
 	TESTL  $0x00000001, DX
-	JZ     skip970
+	JZ     skip989
 	VMOVSS X2, (AX)
 
-skip970:
-stored966:
+skip989:
+stored985:
 	VEXTRACTF128 $0x01, Y0, X2
 	VPMOVSXDQ    X0, Y0
 	VPMOVSXDQ    X2, Y2
@@ -14619,66 +14847,66 @@ stored966:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(R10*1), DX
 	TESTL        $0x00000080, CX
-	JZ           skip972
+	JZ           skip991
 	VMOVUPS      Y1, (DX)
-	JMP          stored971
+	JMP          stored990
 
-skip972:
+skip991:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip973
+	JZ           skip992
 	VMOVUPS      X0, (DX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, DX
 	SHRL         $0x04, CX
 
-skip973:
+skip992:
 	TESTL   $0x00000002, CX
-	JZ      skip974
+	JZ      skip993
 	VMOVQ   X0, (DX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, DX
 	SHRL    $0x02, CX
 
-skip974:
+skip993:
 	TESTL  $0x00000001, CX
-	JZ     skip975
+	JZ     skip994
 	VMOVSS X0, (DX)
 
-skip975:
-stored971:
+skip994:
+stored990:
 	VMOVMSKPS Y2, CX
 	LEAQ      32(AX)(R10*1), AX
 	TESTL     $0x00000080, CX
-	JZ        skip977
+	JZ        skip996
 	VMOVUPS   Y3, (AX)
-	JMP       stored976
+	JMP       stored995
 
-skip977:
+skip996:
 	VMOVUPS      Y3, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip978
+	JZ           skip997
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip978:
+skip997:
 	TESTL   $0x00000002, CX
-	JZ      skip979
+	JZ      skip998
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip979:
+skip998:
 	TESTL  $0x00000001, CX
-	JZ     skip980
+	JZ     skip999
 	VMOVSS X0, (AX)
 
-skip980:
-stored976:
-swept964:
+skip999:
+stored995:
+swept983:
 	VZEROUPPER
 	RET
 
@@ -14692,14 +14920,14 @@ TEXT ·strip32(SB), NOSPLIT, $0-112
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain981
+	JZ    plain1000
 
-packing985:
+packing1004:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x02, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge982
+	JL         edge1001
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x02, SI
@@ -14740,7 +14968,7 @@ packing985:
 	ADDQ       DI, R11
 	PCALIGN    $0x20
 
-repeat986:
+repeat1005:
 	VMOVUPS      (BX), Y12
 	VMOVUPS      32(BX), Y13
 	PREFETCHT0   127(BX)
@@ -14769,11 +14997,11 @@ repeat986:
 	ADDQ         R8, R11
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat986
+	JG           repeat1005
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store987
+	JZ           store1006
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x02, DI
 	VMOVUPS      (BX)(CX*1), Y12
@@ -14807,7 +15035,7 @@ repeat986:
 	VADDPS       Y12, Y11, Y11
 	ADDQ         DI, BX
 
-store987:
+store1006:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x02, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -14832,14 +15060,14 @@ store987:
 	SHLQ    $0x02, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing985
+	JMP     packing1004
 
-plain981:
+plain1000:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge982
+	JL         edge1001
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -14880,7 +15108,7 @@ plain981:
 	ADDQ       SI, R10
 	PCALIGN    $0x20
 
-repeat988:
+repeat1007:
 	VMOVUPS      (DX), Y12
 	VMOVUPS      32(DX), Y13
 	VBROADCASTSS (R8), Y14
@@ -14905,11 +15133,11 @@ repeat988:
 	ADDQ         DI, R10
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat988
+	JG           repeat1007
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store989
+	JZ           store1008
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x02, SI
 	VMOVUPS      (DX)(CX*1), Y12
@@ -14943,7 +15171,7 @@ repeat988:
 	VADDPS       Y12, Y11, Y11
 	ADDQ         SI, DX
 
-store989:
+store1008:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x02, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -14968,20 +15196,20 @@ store989:
 	SHLQ    $0x02, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain981
+	JMP     plain1000
 
-edge982:
+edge1001:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
-	JZ         end984
+	JZ         end1003
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow983
+	JLE        narrow1002
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -15021,7 +15249,7 @@ edge982:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat990:
+repeat1009:
 	VMOVUPS      (AX), Y13
 	VMASKMOVPS   32(AX), Y0, Y14
 	VBROADCASTSS (DI), Y15
@@ -15046,11 +15274,11 @@ repeat990:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat990
+	JG           repeat1009
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store991
+	JZ           store1010
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMOVUPS      (AX)(CX*1), Y13
@@ -15084,214 +15312,214 @@ repeat990:
 	VADDPS       Y13, Y12, Y12
 	ADDQ         BX, AX
 
-store991:
+store1010:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip993
+	JZ        skip1012
 	VMOVUPS   Y2, (SI)
-	JMP       stored992
+	JMP       stored1011
 
-skip993:
+skip1012:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip994
+	JZ           skip1013
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip994:
+skip1013:
 	TESTL   $0x00000002, BX
-	JZ      skip995
+	JZ      skip1014
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip995:
+skip1014:
 	TESTL  $0x00000001, BX
-	JZ     skip996
+	JZ     skip1015
 	VMOVSS X1, (SI)
 
-skip996:
-stored992:
+skip1015:
+stored1011:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip998
+	JZ        skip1017
 	VMOVUPS   Y4, (SI)
-	JMP       stored997
+	JMP       stored1016
 
-skip998:
+skip1017:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip999
+	JZ           skip1018
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip999:
+skip1018:
 	TESTL   $0x00000002, BX
-	JZ      skip1000
+	JZ      skip1019
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1000:
+skip1019:
 	TESTL  $0x00000001, BX
-	JZ     skip1001
+	JZ     skip1020
 	VMOVSS X1, (SI)
 
-skip1001:
-stored997:
+skip1020:
+stored1016:
 	ADDQ      AX, DX
 	VMOVUPS   Y5, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1003
+	JZ        skip1022
 	VMOVUPS   Y6, (SI)
-	JMP       stored1002
+	JMP       stored1021
 
-skip1003:
+skip1022:
 	VMOVUPS      Y6, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1004
+	JZ           skip1023
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1004:
+skip1023:
 	TESTL   $0x00000002, BX
-	JZ      skip1005
+	JZ      skip1024
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1005:
+skip1024:
 	TESTL  $0x00000001, BX
-	JZ     skip1006
+	JZ     skip1025
 	VMOVSS X1, (SI)
 
-skip1006:
-stored1002:
+skip1025:
+stored1021:
 	ADDQ      AX, DX
 	VMOVUPS   Y7, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1008
+	JZ        skip1027
 	VMOVUPS   Y8, (SI)
-	JMP       stored1007
+	JMP       stored1026
 
-skip1008:
+skip1027:
 	VMOVUPS      Y8, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1009
+	JZ           skip1028
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1009:
+skip1028:
 	TESTL   $0x00000002, BX
-	JZ      skip1010
+	JZ      skip1029
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1010:
+skip1029:
 	TESTL  $0x00000001, BX
-	JZ     skip1011
+	JZ     skip1030
 	VMOVSS X1, (SI)
 
-skip1011:
-stored1007:
+skip1030:
+stored1026:
 	ADDQ      AX, DX
 	VMOVUPS   Y9, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1013
+	JZ        skip1032
 	VMOVUPS   Y10, (SI)
-	JMP       stored1012
+	JMP       stored1031
 
-skip1013:
+skip1032:
 	VMOVUPS      Y10, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1014
+	JZ           skip1033
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1014:
+skip1033:
 	TESTL   $0x00000002, BX
-	JZ      skip1015
+	JZ      skip1034
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1015:
+skip1034:
 	TESTL  $0x00000001, BX
-	JZ     skip1016
+	JZ     skip1035
 	VMOVSS X1, (SI)
 
-skip1016:
-stored1012:
+skip1035:
+stored1031:
 	ADDQ      AX, DX
 	VMOVUPS   Y11, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip1018
+	JZ        skip1037
 	VMOVUPS   Y12, (CX)
-	JMP       stored1017
+	JMP       stored1036
 
-skip1018:
+skip1037:
 	VMOVUPS      Y12, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip1019
+	JZ           skip1038
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip1019:
+skip1038:
 	TESTL   $0x00000002, BX
-	JZ      skip1020
+	JZ      skip1039
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip1020:
+skip1039:
 	TESTL  $0x00000001, BX
-	JZ     skip1021
+	JZ     skip1040
 	VMOVSS X0, (CX)
 
-skip1021:
-stored1017:
+skip1040:
+stored1036:
 	ADDQ AX, DX
-	JMP  end984
+	JMP  end1003
 
-narrow983:
-	JL       masked1022
+narrow1002:
+	JL       masked1041
 	VPCMPEQD Y0, Y0, Y0
 
-masked1022:
+masked1041:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -15325,7 +15553,7 @@ masked1022:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat1023:
+repeat1042:
 	VMASKMOVPS   (AX), Y0, Y7
 	VBROADCASTSS (DI), Y8
 	VFMADD231PS  Y7, Y8, Y1
@@ -15343,11 +15571,11 @@ repeat1023:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat1023
+	JG           repeat1042
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store1024
+	JZ           store1043
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y7
@@ -15369,203 +15597,203 @@ repeat1023:
 	VADDPS       Y7, Y6, Y6
 	ADDQ         BX, AX
 
-store1024:
+store1043:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1026
+	JZ        skip1045
 	VMOVUPS   Y1, (SI)
-	JMP       stored1025
+	JMP       stored1044
 
-skip1026:
+skip1045:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1027
+	JZ           skip1046
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
-
-skip1027:
-	TESTL   $0x00000002, BX
-	JZ      skip1028
-	VMOVQ   X1, (SI)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $0x08, SI
-	SHRL    $0x02, BX
-
-skip1028:
-	TESTL  $0x00000001, BX
-	JZ     skip1029
-	VMOVSS X1, (SI)
-
-skip1029:
-stored1025:
-	ADDQ      AX, DX
-	VMOVMSKPS Y0, BX
-	LEAQ      (DX)(CX*1), SI
-	TESTL     $0x00000080, BX
-	JZ        skip1031
-	VMOVUPS   Y2, (SI)
-	JMP       stored1030
-
-skip1031:
-	VMOVUPS      Y2, Y1
-	TESTL        $0x00000008, BX
-	JZ           skip1032
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, SI
-	SHRL         $0x04, BX
-
-skip1032:
-	TESTL   $0x00000002, BX
-	JZ      skip1033
-	VMOVQ   X1, (SI)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $0x08, SI
-	SHRL    $0x02, BX
-
-skip1033:
-	TESTL  $0x00000001, BX
-	JZ     skip1034
-	VMOVSS X1, (SI)
-
-skip1034:
-stored1030:
-	ADDQ      AX, DX
-	VMOVMSKPS Y0, BX
-	LEAQ      (DX)(CX*1), SI
-	TESTL     $0x00000080, BX
-	JZ        skip1036
-	VMOVUPS   Y3, (SI)
-	JMP       stored1035
-
-skip1036:
-	VMOVUPS      Y3, Y1
-	TESTL        $0x00000008, BX
-	JZ           skip1037
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, SI
-	SHRL         $0x04, BX
-
-skip1037:
-	TESTL   $0x00000002, BX
-	JZ      skip1038
-	VMOVQ   X1, (SI)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $0x08, SI
-	SHRL    $0x02, BX
-
-skip1038:
-	TESTL  $0x00000001, BX
-	JZ     skip1039
-	VMOVSS X1, (SI)
-
-skip1039:
-stored1035:
-	ADDQ      AX, DX
-	VMOVMSKPS Y0, BX
-	LEAQ      (DX)(CX*1), SI
-	TESTL     $0x00000080, BX
-	JZ        skip1041
-	VMOVUPS   Y4, (SI)
-	JMP       stored1040
-
-skip1041:
-	VMOVUPS      Y4, Y1
-	TESTL        $0x00000008, BX
-	JZ           skip1042
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, SI
-	SHRL         $0x04, BX
-
-skip1042:
-	TESTL   $0x00000002, BX
-	JZ      skip1043
-	VMOVQ   X1, (SI)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $0x08, SI
-	SHRL    $0x02, BX
-
-skip1043:
-	TESTL  $0x00000001, BX
-	JZ     skip1044
-	VMOVSS X1, (SI)
-
-skip1044:
-stored1040:
-	ADDQ      AX, DX
-	VMOVMSKPS Y0, BX
-	LEAQ      (DX)(CX*1), SI
-	TESTL     $0x00000080, BX
-	JZ        skip1046
-	VMOVUPS   Y5, (SI)
-	JMP       stored1045
 
 skip1046:
-	VMOVUPS      Y5, Y1
-	TESTL        $0x00000008, BX
-	JZ           skip1047
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, SI
-	SHRL         $0x04, BX
-
-skip1047:
 	TESTL   $0x00000002, BX
-	JZ      skip1048
+	JZ      skip1047
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1048:
+skip1047:
 	TESTL  $0x00000001, BX
-	JZ     skip1049
+	JZ     skip1048
 	VMOVSS X1, (SI)
 
-skip1049:
-stored1045:
+skip1048:
+stored1044:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip1050
+	VMOVUPS   Y2, (SI)
+	JMP       stored1049
+
+skip1050:
+	VMOVUPS      Y2, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip1051
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip1051:
+	TESTL   $0x00000002, BX
+	JZ      skip1052
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip1052:
+	TESTL  $0x00000001, BX
+	JZ     skip1053
+	VMOVSS X1, (SI)
+
+skip1053:
+stored1049:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip1055
+	VMOVUPS   Y3, (SI)
+	JMP       stored1054
+
+skip1055:
+	VMOVUPS      Y3, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip1056
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip1056:
+	TESTL   $0x00000002, BX
+	JZ      skip1057
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip1057:
+	TESTL  $0x00000001, BX
+	JZ     skip1058
+	VMOVSS X1, (SI)
+
+skip1058:
+stored1054:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip1060
+	VMOVUPS   Y4, (SI)
+	JMP       stored1059
+
+skip1060:
+	VMOVUPS      Y4, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip1061
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip1061:
+	TESTL   $0x00000002, BX
+	JZ      skip1062
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip1062:
+	TESTL  $0x00000001, BX
+	JZ     skip1063
+	VMOVSS X1, (SI)
+
+skip1063:
+stored1059:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip1065
+	VMOVUPS   Y5, (SI)
+	JMP       stored1064
+
+skip1065:
+	VMOVUPS      Y5, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip1066
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip1066:
+	TESTL   $0x00000002, BX
+	JZ      skip1067
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip1067:
+	TESTL  $0x00000001, BX
+	JZ     skip1068
+	VMOVSS X1, (SI)
+
+skip1068:
+stored1064:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip1051
+	JZ        skip1070
 	VMOVUPS   Y6, (CX)
-	JMP       stored1050
+	JMP       stored1069
 
-skip1051:
+skip1070:
 	VMOVUPS      Y6, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip1052
+	JZ           skip1071
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip1052:
+skip1071:
 	TESTL   $0x00000002, BX
-	JZ      skip1053
+	JZ      skip1072
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip1053:
+skip1072:
 	TESTL  $0x00000001, BX
-	JZ     skip1054
+	JZ     skip1073
 	VMOVSS X0, (CX)
 
-skip1054:
-stored1050:
+skip1073:
+stored1069:
 	ADDQ AX, DX
 
-end984:
+end1003:
 	VZEROUPPER
 	RET
 
@@ -15576,14 +15804,14 @@ fewerThan6:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain1055
+	JZ    plain1074
 
-packing1059:
+packing1078:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x02, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge1056
+	JL         edge1075
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x02, SI
@@ -15620,7 +15848,7 @@ packing1059:
 	ADDQ       DI, R11
 	PCALIGN    $0x20
 
-repeat1060:
+repeat1079:
 	VMOVUPS      (BX), Y10
 	VMOVUPS      32(BX), Y11
 	PREFETCHT0   127(BX)
@@ -15646,11 +15874,11 @@ repeat1060:
 	ADDQ         R8, R11
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat1060
+	JG           repeat1079
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store1061
+	JZ           store1080
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x02, DI
 	VMOVUPS      (BX)(CX*1), Y10
@@ -15679,7 +15907,7 @@ repeat1060:
 	VADDPS       Y10, Y9, Y9
 	ADDQ         DI, BX
 
-store1061:
+store1080:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x02, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -15701,14 +15929,14 @@ store1061:
 	SHLQ    $0x02, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing1059
+	JMP     packing1078
 
-plain1055:
+plain1074:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge1056
+	JL         edge1075
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -15745,7 +15973,7 @@ plain1055:
 	ADDQ       SI, R10
 	PCALIGN    $0x20
 
-repeat1062:
+repeat1081:
 	VMOVUPS      (DX), Y10
 	VMOVUPS      32(DX), Y11
 	VBROADCASTSS (R8), Y12
@@ -15767,11 +15995,11 @@ repeat1062:
 	ADDQ         DI, R10
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat1062
+	JG           repeat1081
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store1063
+	JZ           store1082
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x02, SI
 	VMOVUPS      (DX)(CX*1), Y10
@@ -15800,7 +16028,7 @@ repeat1062:
 	VADDPS       Y10, Y9, Y9
 	ADDQ         SI, DX
 
-store1063:
+store1082:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x02, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -15822,20 +16050,20 @@ store1063:
 	SHLQ    $0x02, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain1055
+	JMP     plain1074
 
-edge1056:
+edge1075:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
-	JZ         end1058
+	JZ         end1077
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow1057
+	JLE        narrow1076
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -15871,7 +16099,7 @@ edge1056:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat1064:
+repeat1083:
 	VMOVUPS      (AX), Y11
 	VMASKMOVPS   32(AX), Y0, Y12
 	VBROADCASTSS (DI), Y13
@@ -15893,11 +16121,11 @@ repeat1064:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat1064
+	JG           repeat1083
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store1065
+	JZ           store1084
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMOVUPS      (AX)(CX*1), Y11
@@ -15926,181 +16154,181 @@ repeat1064:
 	VADDPS       Y11, Y10, Y10
 	ADDQ         BX, AX
 
-store1065:
+store1084:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1067
+	JZ        skip1086
 	VMOVUPS   Y2, (SI)
-	JMP       stored1066
+	JMP       stored1085
 
-skip1067:
+skip1086:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1068
+	JZ           skip1087
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1068:
+skip1087:
 	TESTL   $0x00000002, BX
-	JZ      skip1069
+	JZ      skip1088
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1069:
+skip1088:
 	TESTL  $0x00000001, BX
-	JZ     skip1070
+	JZ     skip1089
 	VMOVSS X1, (SI)
 
-skip1070:
-stored1066:
+skip1089:
+stored1085:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1072
+	JZ        skip1091
 	VMOVUPS   Y4, (SI)
-	JMP       stored1071
+	JMP       stored1090
 
-skip1072:
+skip1091:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1073
+	JZ           skip1092
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1073:
+skip1092:
 	TESTL   $0x00000002, BX
-	JZ      skip1074
+	JZ      skip1093
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1074:
+skip1093:
 	TESTL  $0x00000001, BX
-	JZ     skip1075
+	JZ     skip1094
 	VMOVSS X1, (SI)
 
-skip1075:
-stored1071:
+skip1094:
+stored1090:
 	ADDQ      AX, DX
 	VMOVUPS   Y5, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1077
+	JZ        skip1096
 	VMOVUPS   Y6, (SI)
-	JMP       stored1076
+	JMP       stored1095
 
-skip1077:
+skip1096:
 	VMOVUPS      Y6, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1078
+	JZ           skip1097
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1078:
+skip1097:
 	TESTL   $0x00000002, BX
-	JZ      skip1079
+	JZ      skip1098
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1079:
+skip1098:
 	TESTL  $0x00000001, BX
-	JZ     skip1080
+	JZ     skip1099
 	VMOVSS X1, (SI)
 
-skip1080:
-stored1076:
+skip1099:
+stored1095:
 	ADDQ      AX, DX
 	VMOVUPS   Y7, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1082
+	JZ        skip1101
 	VMOVUPS   Y8, (SI)
-	JMP       stored1081
+	JMP       stored1100
 
-skip1082:
+skip1101:
 	VMOVUPS      Y8, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1083
+	JZ           skip1102
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1083:
+skip1102:
 	TESTL   $0x00000002, BX
-	JZ      skip1084
+	JZ      skip1103
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1084:
+skip1103:
 	TESTL  $0x00000001, BX
-	JZ     skip1085
+	JZ     skip1104
 	VMOVSS X1, (SI)
 
-skip1085:
-stored1081:
+skip1104:
+stored1100:
 	ADDQ      AX, DX
 	VMOVUPS   Y9, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip1087
+	JZ        skip1106
 	VMOVUPS   Y10, (CX)
-	JMP       stored1086
+	JMP       stored1105
 
-skip1087:
+skip1106:
 	VMOVUPS      Y10, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip1088
+	JZ           skip1107
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip1088:
+skip1107:
 	TESTL   $0x00000002, BX
-	JZ      skip1089
+	JZ      skip1108
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip1089:
+skip1108:
 	TESTL  $0x00000001, BX
-	JZ     skip1090
+	JZ     skip1109
 	VMOVSS X0, (CX)
 
-skip1090:
-stored1086:
+skip1109:
+stored1105:
 	ADDQ AX, DX
-	JMP  end1058
+	JMP  end1077
 
-narrow1057:
-	JL       masked1091
+narrow1076:
+	JL       masked1110
 	VPCMPEQD Y0, Y0, Y0
 
-masked1091:
+masked1110:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -16131,7 +16359,7 @@ masked1091:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat1092:
+repeat1111:
 	VMASKMOVPS   (AX), Y0, Y6
 	VBROADCASTSS (DI), Y7
 	VFMADD231PS  Y6, Y7, Y1
@@ -16147,11 +16375,11 @@ repeat1092:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat1092
+	JG           repeat1111
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store1093
+	JZ           store1112
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y6
@@ -16170,171 +16398,171 @@ repeat1092:
 	VADDPS       Y6, Y5, Y5
 	ADDQ         BX, AX
 
-store1093:
+store1112:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1095
+	JZ        skip1114
 	VMOVUPS   Y1, (SI)
-	JMP       stored1094
+	JMP       stored1113
 
-skip1095:
+skip1114:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1096
+	JZ           skip1115
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1096:
+skip1115:
 	TESTL   $0x00000002, BX
-	JZ      skip1097
+	JZ      skip1116
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1097:
+skip1116:
 	TESTL  $0x00000001, BX
-	JZ     skip1098
+	JZ     skip1117
 	VMOVSS X1, (SI)
 
-skip1098:
-stored1094:
+skip1117:
+stored1113:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1100
+	JZ        skip1119
 	VMOVUPS   Y2, (SI)
-	JMP       stored1099
+	JMP       stored1118
 
-skip1100:
+skip1119:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1101
+	JZ           skip1120
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1101:
+skip1120:
 	TESTL   $0x00000002, BX
-	JZ      skip1102
+	JZ      skip1121
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1102:
+skip1121:
 	TESTL  $0x00000001, BX
-	JZ     skip1103
+	JZ     skip1122
 	VMOVSS X1, (SI)
 
-skip1103:
-stored1099:
+skip1122:
+stored1118:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1105
+	JZ        skip1124
 	VMOVUPS   Y3, (SI)
-	JMP       stored1104
+	JMP       stored1123
 
-skip1105:
+skip1124:
 	VMOVUPS      Y3, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1106
+	JZ           skip1125
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1106:
+skip1125:
 	TESTL   $0x00000002, BX
-	JZ      skip1107
+	JZ      skip1126
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1107:
+skip1126:
 	TESTL  $0x00000001, BX
-	JZ     skip1108
+	JZ     skip1127
 	VMOVSS X1, (SI)
 
-skip1108:
-stored1104:
+skip1127:
+stored1123:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1110
+	JZ        skip1129
 	VMOVUPS   Y4, (SI)
-	JMP       stored1109
+	JMP       stored1128
 
-skip1110:
+skip1129:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1111
+	JZ           skip1130
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1111:
+skip1130:
 	TESTL   $0x00000002, BX
-	JZ      skip1112
+	JZ      skip1131
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1112:
+skip1131:
 	TESTL  $0x00000001, BX
-	JZ     skip1113
+	JZ     skip1132
 	VMOVSS X1, (SI)
 
-skip1113:
-stored1109:
+skip1132:
+stored1128:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip1115
+	JZ        skip1134
 	VMOVUPS   Y5, (CX)
-	JMP       stored1114
+	JMP       stored1133
 
-skip1115:
+skip1134:
 	VMOVUPS      Y5, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip1116
+	JZ           skip1135
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip1116:
+skip1135:
 	TESTL   $0x00000002, BX
-	JZ      skip1117
+	JZ      skip1136
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip1117:
+skip1136:
 	TESTL  $0x00000001, BX
-	JZ     skip1118
+	JZ     skip1137
 	VMOVSS X0, (CX)
 
-skip1118:
-stored1114:
+skip1137:
+stored1133:
 	ADDQ AX, DX
 
-end1058:
+end1077:
 	VZEROUPPER
 	RET
 
@@ -16345,14 +16573,14 @@ fewerThan5:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain1119
+	JZ    plain1138
 
-packing1123:
+packing1142:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x02, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge1120
+	JL         edge1139
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x02, SI
@@ -16385,7 +16613,7 @@ packing1123:
 	ADDQ       DI, R11
 	PCALIGN    $0x20
 
-repeat1124:
+repeat1143:
 	VMOVUPS      (BX), Y8
 	VMOVUPS      32(BX), Y9
 	PREFETCHT0   127(BX)
@@ -16408,11 +16636,11 @@ repeat1124:
 	ADDQ         R8, R11
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat1124
+	JG           repeat1143
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store1125
+	JZ           store1144
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x02, DI
 	VMOVUPS      (BX)(CX*1), Y8
@@ -16436,7 +16664,7 @@ repeat1124:
 	VADDPS       Y8, Y7, Y7
 	ADDQ         DI, BX
 
-store1125:
+store1144:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x02, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -16455,14 +16683,14 @@ store1125:
 	SHLQ    $0x02, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing1123
+	JMP     packing1142
 
-plain1119:
+plain1138:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge1120
+	JL         edge1139
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -16495,7 +16723,7 @@ plain1119:
 	ADDQ       SI, R10
 	PCALIGN    $0x20
 
-repeat1126:
+repeat1145:
 	VMOVUPS      (DX), Y8
 	VMOVUPS      32(DX), Y9
 	VBROADCASTSS (R8), Y10
@@ -16514,11 +16742,11 @@ repeat1126:
 	ADDQ         DI, R10
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat1126
+	JG           repeat1145
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store1127
+	JZ           store1146
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x02, SI
 	VMOVUPS      (DX)(CX*1), Y8
@@ -16542,7 +16770,7 @@ repeat1126:
 	VADDPS       Y8, Y7, Y7
 	ADDQ         SI, DX
 
-store1127:
+store1146:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x02, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -16561,20 +16789,20 @@ store1127:
 	SHLQ    $0x02, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain1119
+	JMP     plain1138
 
-edge1120:
+edge1139:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
-	JZ         end1122
+	JZ         end1141
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow1121
+	JLE        narrow1140
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -16606,7 +16834,7 @@ edge1120:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat1128:
+repeat1147:
 	VMOVUPS      (AX), Y9
 	VMASKMOVPS   32(AX), Y0, Y10
 	VBROADCASTSS (DI), Y11
@@ -16625,11 +16853,11 @@ repeat1128:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat1128
+	JG           repeat1147
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store1129
+	JZ           store1148
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMOVUPS      (AX)(CX*1), Y9
@@ -16653,148 +16881,148 @@ repeat1128:
 	VADDPS       Y9, Y8, Y8
 	ADDQ         BX, AX
 
-store1129:
+store1148:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1131
+	JZ        skip1150
 	VMOVUPS   Y2, (SI)
-	JMP       stored1130
+	JMP       stored1149
 
-skip1131:
+skip1150:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1132
+	JZ           skip1151
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1132:
+skip1151:
 	TESTL   $0x00000002, BX
-	JZ      skip1133
+	JZ      skip1152
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1133:
+skip1152:
 	TESTL  $0x00000001, BX
-	JZ     skip1134
+	JZ     skip1153
 	VMOVSS X1, (SI)
 
-skip1134:
-stored1130:
+skip1153:
+stored1149:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1136
+	JZ        skip1155
 	VMOVUPS   Y4, (SI)
-	JMP       stored1135
+	JMP       stored1154
 
-skip1136:
+skip1155:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1137
+	JZ           skip1156
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1137:
+skip1156:
 	TESTL   $0x00000002, BX
-	JZ      skip1138
+	JZ      skip1157
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1138:
+skip1157:
 	TESTL  $0x00000001, BX
-	JZ     skip1139
+	JZ     skip1158
 	VMOVSS X1, (SI)
 
-skip1139:
-stored1135:
+skip1158:
+stored1154:
 	ADDQ      AX, DX
 	VMOVUPS   Y5, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1141
+	JZ        skip1160
 	VMOVUPS   Y6, (SI)
-	JMP       stored1140
+	JMP       stored1159
 
-skip1141:
+skip1160:
 	VMOVUPS      Y6, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1142
+	JZ           skip1161
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1142:
+skip1161:
 	TESTL   $0x00000002, BX
-	JZ      skip1143
+	JZ      skip1162
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1143:
+skip1162:
 	TESTL  $0x00000001, BX
-	JZ     skip1144
+	JZ     skip1163
 	VMOVSS X1, (SI)
 
-skip1144:
-stored1140:
+skip1163:
+stored1159:
 	ADDQ      AX, DX
 	VMOVUPS   Y7, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip1146
+	JZ        skip1165
 	VMOVUPS   Y8, (CX)
-	JMP       stored1145
+	JMP       stored1164
 
-skip1146:
+skip1165:
 	VMOVUPS      Y8, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip1147
+	JZ           skip1166
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip1147:
+skip1166:
 	TESTL   $0x00000002, BX
-	JZ      skip1148
+	JZ      skip1167
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip1148:
+skip1167:
 	TESTL  $0x00000001, BX
-	JZ     skip1149
+	JZ     skip1168
 	VMOVSS X0, (CX)
 
-skip1149:
-stored1145:
+skip1168:
+stored1164:
 	ADDQ AX, DX
-	JMP  end1122
+	JMP  end1141
 
-narrow1121:
-	JL       masked1150
+narrow1140:
+	JL       masked1169
 	VPCMPEQD Y0, Y0, Y0
 
-masked1150:
+masked1169:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -16822,7 +17050,7 @@ masked1150:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat1151:
+repeat1170:
 	VMASKMOVPS   (AX), Y0, Y5
 	VBROADCASTSS (DI), Y6
 	VFMADD231PS  Y5, Y6, Y1
@@ -16836,11 +17064,11 @@ repeat1151:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat1151
+	JG           repeat1170
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store1152
+	JZ           store1171
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y5
@@ -16856,139 +17084,139 @@ repeat1151:
 	VADDPS       Y5, Y4, Y4
 	ADDQ         BX, AX
 
-store1152:
+store1171:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1154
+	JZ        skip1173
 	VMOVUPS   Y1, (SI)
-	JMP       stored1153
+	JMP       stored1172
 
-skip1154:
+skip1173:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1155
+	JZ           skip1174
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1155:
+skip1174:
 	TESTL   $0x00000002, BX
-	JZ      skip1156
+	JZ      skip1175
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1156:
+skip1175:
 	TESTL  $0x00000001, BX
-	JZ     skip1157
+	JZ     skip1176
 	VMOVSS X1, (SI)
 
-skip1157:
-stored1153:
+skip1176:
+stored1172:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1159
+	JZ        skip1178
 	VMOVUPS   Y2, (SI)
-	JMP       stored1158
+	JMP       stored1177
 
-skip1159:
+skip1178:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1160
+	JZ           skip1179
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1160:
+skip1179:
 	TESTL   $0x00000002, BX
-	JZ      skip1161
+	JZ      skip1180
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1161:
+skip1180:
 	TESTL  $0x00000001, BX
-	JZ     skip1162
+	JZ     skip1181
 	VMOVSS X1, (SI)
 
-skip1162:
-stored1158:
+skip1181:
+stored1177:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1164
+	JZ        skip1183
 	VMOVUPS   Y3, (SI)
-	JMP       stored1163
+	JMP       stored1182
 
-skip1164:
+skip1183:
 	VMOVUPS      Y3, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1165
+	JZ           skip1184
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1165:
+skip1184:
 	TESTL   $0x00000002, BX
-	JZ      skip1166
+	JZ      skip1185
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1166:
+skip1185:
 	TESTL  $0x00000001, BX
-	JZ     skip1167
+	JZ     skip1186
 	VMOVSS X1, (SI)
 
-skip1167:
-stored1163:
+skip1186:
+stored1182:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip1169
+	JZ        skip1188
 	VMOVUPS   Y4, (CX)
-	JMP       stored1168
+	JMP       stored1187
 
-skip1169:
+skip1188:
 	VMOVUPS      Y4, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip1170
+	JZ           skip1189
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip1170:
+skip1189:
 	TESTL   $0x00000002, BX
-	JZ      skip1171
+	JZ      skip1190
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip1171:
+skip1190:
 	TESTL  $0x00000001, BX
-	JZ     skip1172
+	JZ     skip1191
 	VMOVSS X0, (CX)
 
-skip1172:
-stored1168:
+skip1191:
+stored1187:
 	ADDQ AX, DX
 
-end1122:
+end1141:
 	VZEROUPPER
 	RET
 
@@ -16999,14 +17227,14 @@ fewerThan4:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain1173
+	JZ    plain1192
 
-packing1177:
+packing1196:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x02, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge1174
+	JL         edge1193
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x02, SI
@@ -17033,7 +17261,7 @@ packing1177:
 	MOVQ       depth+16(FP), R10
 	PCALIGN    $0x20
 
-repeat1178:
+repeat1197:
 	VMOVUPS      (BX), Y6
 	VMOVUPS      32(BX), Y7
 	PREFETCHT0   127(BX)
@@ -17052,11 +17280,11 @@ repeat1178:
 	ADDQ         R8, R9
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat1178
+	JG           repeat1197
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store1179
+	JZ           store1198
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x02, DI
 	VMOVUPS      (BX)(CX*1), Y6
@@ -17075,7 +17303,7 @@ repeat1178:
 	VADDPS       Y6, Y5, Y5
 	ADDQ         DI, BX
 
-store1179:
+store1198:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x02, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -17091,14 +17319,14 @@ store1179:
 	SHLQ    $0x02, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing1177
+	JMP     packing1196
 
-plain1173:
+plain1192:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge1174
+	JL         edge1193
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -17125,7 +17353,7 @@ plain1173:
 	MOVQ       depth+16(FP), R9
 	PCALIGN    $0x20
 
-repeat1180:
+repeat1199:
 	VMOVUPS      (DX), Y6
 	VMOVUPS      32(DX), Y7
 	VBROADCASTSS (R8), Y8
@@ -17140,11 +17368,11 @@ repeat1180:
 	ADDQ         DI, R8
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat1180
+	JG           repeat1199
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store1181
+	JZ           store1200
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x02, SI
 	VMOVUPS      (DX)(CX*1), Y6
@@ -17163,7 +17391,7 @@ repeat1180:
 	VADDPS       Y6, Y5, Y5
 	ADDQ         SI, DX
 
-store1181:
+store1200:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x02, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -17179,20 +17407,20 @@ store1181:
 	SHLQ    $0x02, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain1173
+	JMP     plain1192
 
-edge1174:
+edge1193:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
-	JZ         end1176
+	JZ         end1195
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow1175
+	JLE        narrow1194
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -17218,7 +17446,7 @@ edge1174:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat1182:
+repeat1201:
 	VMOVUPS      (AX), Y7
 	VMASKMOVPS   32(AX), Y0, Y8
 	VBROADCASTSS (DI), Y9
@@ -17233,11 +17461,11 @@ repeat1182:
 	ADDQ         SI, DI
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat1182
+	JG           repeat1201
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store1183
+	JZ           store1202
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMOVUPS      (AX)(CX*1), Y7
@@ -17256,115 +17484,115 @@ repeat1182:
 	VADDPS       Y7, Y6, Y6
 	ADDQ         BX, AX
 
-store1183:
+store1202:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1185
+	JZ        skip1204
 	VMOVUPS   Y2, (SI)
-	JMP       stored1184
+	JMP       stored1203
 
-skip1185:
+skip1204:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1186
+	JZ           skip1205
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1186:
+skip1205:
 	TESTL   $0x00000002, BX
-	JZ      skip1187
+	JZ      skip1206
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1187:
+skip1206:
 	TESTL  $0x00000001, BX
-	JZ     skip1188
+	JZ     skip1207
 	VMOVSS X1, (SI)
 
-skip1188:
-stored1184:
+skip1207:
+stored1203:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1190
+	JZ        skip1209
 	VMOVUPS   Y4, (SI)
-	JMP       stored1189
+	JMP       stored1208
 
-skip1190:
+skip1209:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1191
+	JZ           skip1210
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1191:
+skip1210:
 	TESTL   $0x00000002, BX
-	JZ      skip1192
+	JZ      skip1211
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1192:
+skip1211:
 	TESTL  $0x00000001, BX
-	JZ     skip1193
+	JZ     skip1212
 	VMOVSS X1, (SI)
 
-skip1193:
-stored1189:
+skip1212:
+stored1208:
 	ADDQ      AX, DX
 	VMOVUPS   Y5, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip1195
+	JZ        skip1214
 	VMOVUPS   Y6, (CX)
-	JMP       stored1194
+	JMP       stored1213
 
-skip1195:
+skip1214:
 	VMOVUPS      Y6, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip1196
+	JZ           skip1215
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip1196:
+skip1215:
 	TESTL   $0x00000002, BX
-	JZ      skip1197
+	JZ      skip1216
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip1197:
+skip1216:
 	TESTL  $0x00000001, BX
-	JZ     skip1198
+	JZ     skip1217
 	VMOVSS X0, (CX)
 
-skip1198:
-stored1194:
+skip1217:
+stored1213:
 	ADDQ AX, DX
-	JMP  end1176
+	JMP  end1195
 
-narrow1175:
-	JL       masked1199
+narrow1194:
+	JL       masked1218
 	VPCMPEQD Y0, Y0, Y0
 
-masked1199:
+masked1218:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -17387,7 +17615,7 @@ masked1199:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat1200:
+repeat1219:
 	VMASKMOVPS   (AX), Y0, Y4
 	VBROADCASTSS (DI), Y5
 	VFMADD231PS  Y4, Y5, Y1
@@ -17398,11 +17626,11 @@ repeat1200:
 	ADDQ         SI, DI
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat1200
+	JG           repeat1219
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store1201
+	JZ           store1220
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y4
@@ -17415,107 +17643,107 @@ repeat1200:
 	VADDPS       Y4, Y3, Y3
 	ADDQ         BX, AX
 
-store1201:
+store1220:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1203
+	JZ        skip1222
 	VMOVUPS   Y1, (SI)
-	JMP       stored1202
+	JMP       stored1221
 
-skip1203:
+skip1222:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1204
+	JZ           skip1223
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1204:
+skip1223:
 	TESTL   $0x00000002, BX
-	JZ      skip1205
+	JZ      skip1224
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1205:
+skip1224:
 	TESTL  $0x00000001, BX
-	JZ     skip1206
+	JZ     skip1225
 	VMOVSS X1, (SI)
 
-skip1206:
-stored1202:
+skip1225:
+stored1221:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1208
+	JZ        skip1227
 	VMOVUPS   Y2, (SI)
-	JMP       stored1207
+	JMP       stored1226
 
-skip1208:
+skip1227:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1209
+	JZ           skip1228
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1209:
+skip1228:
 	TESTL   $0x00000002, BX
-	JZ      skip1210
+	JZ      skip1229
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1210:
+skip1229:
 	TESTL  $0x00000001, BX
-	JZ     skip1211
+	JZ     skip1230
 	VMOVSS X1, (SI)
 
-skip1211:
-stored1207:
+skip1230:
+stored1226:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip1213
+	JZ        skip1232
 	VMOVUPS   Y3, (CX)
-	JMP       stored1212
+	JMP       stored1231
 
-skip1213:
+skip1232:
 	VMOVUPS      Y3, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip1214
+	JZ           skip1233
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip1214:
+skip1233:
 	TESTL   $0x00000002, BX
-	JZ      skip1215
+	JZ      skip1234
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip1215:
+skip1234:
 	TESTL  $0x00000001, BX
-	JZ     skip1216
+	JZ     skip1235
 	VMOVSS X0, (CX)
 
-skip1216:
-stored1212:
+skip1235:
+stored1231:
 	ADDQ AX, DX
 
-end1176:
+end1195:
 	VZEROUPPER
 	RET
 
@@ -17526,14 +17754,14 @@ fewerThan3:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain1217
+	JZ    plain1236
 
-packing1221:
+packing1240:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x02, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge1218
+	JL         edge1237
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x02, SI
@@ -17556,7 +17784,7 @@ packing1221:
 	MOVQ       depth+16(FP), R10
 	PCALIGN    $0x20
 
-repeat1222:
+repeat1241:
 	VMOVUPS      (BX), Y4
 	VMOVUPS      32(BX), Y5
 	PREFETCHT0   127(BX)
@@ -17572,11 +17800,11 @@ repeat1222:
 	ADDQ         R8, R9
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat1222
+	JG           repeat1241
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store1223
+	JZ           store1242
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x02, DI
 	VMOVUPS      (BX)(CX*1), Y4
@@ -17590,7 +17818,7 @@ repeat1222:
 	VADDPS       Y4, Y3, Y3
 	ADDQ         DI, BX
 
-store1223:
+store1242:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x02, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -17603,14 +17831,14 @@ store1223:
 	SHLQ    $0x02, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing1221
+	JMP     packing1240
 
-plain1217:
+plain1236:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge1218
+	JL         edge1237
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -17633,7 +17861,7 @@ plain1217:
 	MOVQ       depth+16(FP), R9
 	PCALIGN    $0x20
 
-repeat1224:
+repeat1243:
 	VMOVUPS      (DX), Y4
 	VMOVUPS      32(DX), Y5
 	VBROADCASTSS (R8), Y6
@@ -17645,11 +17873,11 @@ repeat1224:
 	ADDQ         DI, R8
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat1224
+	JG           repeat1243
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store1225
+	JZ           store1244
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x02, SI
 	VMOVUPS      (DX)(CX*1), Y4
@@ -17663,7 +17891,7 @@ repeat1224:
 	VADDPS       Y4, Y3, Y3
 	ADDQ         SI, DX
 
-store1225:
+store1244:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x02, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -17676,20 +17904,20 @@ store1225:
 	SHLQ    $0x02, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain1217
+	JMP     plain1236
 
-edge1218:
+edge1237:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
-	JZ         end1220
+	JZ         end1239
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow1219
+	JLE        narrow1238
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -17711,7 +17939,7 @@ edge1218:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat1226:
+repeat1245:
 	VMOVUPS      (AX), Y5
 	VMASKMOVPS   32(AX), Y0, Y6
 	VBROADCASTSS (DI), Y7
@@ -17723,11 +17951,11 @@ repeat1226:
 	ADDQ         SI, DI
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat1226
+	JG           repeat1245
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store1227
+	JZ           store1246
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMOVUPS      (AX)(CX*1), Y5
@@ -17741,82 +17969,82 @@ repeat1226:
 	VADDPS       Y5, Y4, Y4
 	ADDQ         BX, AX
 
-store1227:
+store1246:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1229
+	JZ        skip1248
 	VMOVUPS   Y2, (SI)
-	JMP       stored1228
+	JMP       stored1247
 
-skip1229:
+skip1248:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1230
+	JZ           skip1249
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1230:
+skip1249:
 	TESTL   $0x00000002, BX
-	JZ      skip1231
+	JZ      skip1250
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1231:
+skip1250:
 	TESTL  $0x00000001, BX
-	JZ     skip1232
+	JZ     skip1251
 	VMOVSS X1, (SI)
 
-skip1232:
-stored1228:
+skip1251:
+stored1247:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip1234
+	JZ        skip1253
 	VMOVUPS   Y4, (CX)
-	JMP       stored1233
+	JMP       stored1252
 
-skip1234:
+skip1253:
 	VMOVUPS      Y4, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip1235
+	JZ           skip1254
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip1235:
+skip1254:
 	TESTL   $0x00000002, BX
-	JZ      skip1236
+	JZ      skip1255
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip1236:
+skip1255:
 	TESTL  $0x00000001, BX
-	JZ     skip1237
+	JZ     skip1256
 	VMOVSS X0, (CX)
 
-skip1237:
-stored1233:
+skip1256:
+stored1252:
 	ADDQ AX, DX
-	JMP  end1220
+	JMP  end1239
 
-narrow1219:
-	JL       masked1238
+narrow1238:
+	JL       masked1257
 	VPCMPEQD Y0, Y0, Y0
 
-masked1238:
+masked1257:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -17836,7 +18064,7 @@ masked1238:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat1239:
+repeat1258:
 	VMASKMOVPS   (AX), Y0, Y3
 	VBROADCASTSS (DI), Y4
 	VFMADD231PS  Y3, Y4, Y1
@@ -17845,11 +18073,11 @@ repeat1239:
 	ADDQ         SI, DI
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat1239
+	JG           repeat1258
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store1240
+	JZ           store1259
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y3
@@ -17859,75 +18087,75 @@ repeat1239:
 	VADDPS       Y3, Y2, Y2
 	ADDQ         BX, AX
 
-store1240:
+store1259:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1242
+	JZ        skip1261
 	VMOVUPS   Y1, (SI)
-	JMP       stored1241
+	JMP       stored1260
 
-skip1242:
+skip1261:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1243
+	JZ           skip1262
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1243:
+skip1262:
 	TESTL   $0x00000002, BX
-	JZ      skip1244
+	JZ      skip1263
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1244:
+skip1263:
 	TESTL  $0x00000001, BX
-	JZ     skip1245
+	JZ     skip1264
 	VMOVSS X1, (SI)
 
-skip1245:
-stored1241:
+skip1264:
+stored1260:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip1247
+	JZ        skip1266
 	VMOVUPS   Y2, (CX)
-	JMP       stored1246
+	JMP       stored1265
 
-skip1247:
+skip1266:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip1248
+	JZ           skip1267
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip1248:
+skip1267:
 	TESTL   $0x00000002, BX
-	JZ      skip1249
+	JZ      skip1268
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip1249:
+skip1268:
 	TESTL  $0x00000001, BX
-	JZ     skip1250
+	JZ     skip1269
 	VMOVSS X0, (CX)
 
-skip1250:
-stored1246:
+skip1269:
+stored1265:
 	ADDQ AX, DX
 
-end1220:
+end1239:
 	VZEROUPPER
 	RET
 
@@ -17936,14 +18164,14 @@ fewerThan2:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain1251
+	JZ    plain1270
 
-packing1255:
+packing1274:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x02, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge1252
+	JL         edge1271
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x02, SI
@@ -17962,7 +18190,7 @@ packing1255:
 	MOVQ       depth+16(FP), R9
 	PCALIGN    $0x20
 
-repeat1256:
+repeat1275:
 	VMOVUPS      (BX), Y2
 	VMOVUPS      32(BX), Y3
 	PREFETCHT0   127(BX)
@@ -17975,11 +18203,11 @@ repeat1256:
 	ADDQ         DI, R8
 	ADDQ         SI, BX
 	SUBQ         $0x01, R9
-	JG           repeat1256
+	JG           repeat1275
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store1257
+	JZ           store1276
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x02, DI
 	VMOVUPS      (BX)(CX*1), Y2
@@ -17988,7 +18216,7 @@ repeat1256:
 	VADDPS       Y2, Y1, Y1
 	ADDQ         DI, BX
 
-store1257:
+store1276:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x02, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -17998,14 +18226,14 @@ store1257:
 	SHLQ    $0x02, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing1255
+	JMP     packing1274
 
-plain1251:
+plain1270:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge1252
+	JL         edge1271
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -18024,7 +18252,7 @@ plain1251:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat1258:
+repeat1277:
 	VMOVUPS      (DX), Y2
 	VMOVUPS      32(DX), Y3
 	VBROADCASTSS (DI), Y4
@@ -18033,11 +18261,11 @@ repeat1258:
 	ADDQ         SI, DI
 	ADDQ         BX, DX
 	SUBQ         $0x01, R8
-	JG           repeat1258
+	JG           repeat1277
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store1259
+	JZ           store1278
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x02, SI
 	VMOVUPS      (DX)(CX*1), Y2
@@ -18046,7 +18274,7 @@ repeat1258:
 	VADDPS       Y2, Y1, Y1
 	ADDQ         SI, DX
 
-store1259:
+store1278:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x02, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -18056,20 +18284,20 @@ store1259:
 	SHLQ    $0x02, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain1251
+	JMP     plain1270
 
-edge1252:
+edge1271:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
-	JZ         end1254
+	JZ         end1273
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow1253
+	JLE        narrow1272
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -18087,7 +18315,7 @@ edge1252:
 	MOVQ       depth+16(FP), DI
 	PCALIGN    $0x20
 
-repeat1260:
+repeat1279:
 	VMOVUPS      (AX), Y3
 	VMASKMOVPS   32(AX), Y0, Y4
 	VBROADCASTSS (SI), Y5
@@ -18096,11 +18324,11 @@ repeat1260:
 	ADDQ         BX, SI
 	ADDQ         DX, AX
 	SUBQ         $0x01, DI
-	JG           repeat1260
+	JG           repeat1279
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store1261
+	JZ           store1280
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMOVUPS      (AX)(CX*1), Y3
@@ -18109,49 +18337,49 @@ repeat1260:
 	VADDPS       Y3, Y2, Y2
 	ADDQ         BX, AX
 
-store1261:
+store1280:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip1263
+	JZ        skip1282
 	VMOVUPS   Y2, (CX)
-	JMP       stored1262
+	JMP       stored1281
 
-skip1263:
+skip1282:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip1264
+	JZ           skip1283
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip1264:
+skip1283:
 	TESTL   $0x00000002, BX
-	JZ      skip1265
+	JZ      skip1284
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip1265:
+skip1284:
 	TESTL  $0x00000001, BX
-	JZ     skip1266
+	JZ     skip1285
 	VMOVSS X0, (CX)
 
-skip1266:
-stored1262:
+skip1285:
+stored1281:
 	ADDQ AX, DX
-	JMP  end1254
+	JMP  end1273
 
-narrow1253:
-	JL       masked1267
+narrow1272:
+	JL       masked1286
 	VPCMPEQD Y0, Y0, Y0
 
-masked1267:
+masked1286:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -18168,61 +18396,61 @@ masked1267:
 	MOVQ       depth+16(FP), DI
 	PCALIGN    $0x20
 
-repeat1268:
+repeat1287:
 	VMASKMOVPS   (AX), Y0, Y2
 	VBROADCASTSS (SI), Y3
 	VFMADD231PS  Y2, Y3, Y1
 	ADDQ         BX, SI
 	ADDQ         DX, AX
 	SUBQ         $0x01, DI
-	JG           repeat1268
+	JG           repeat1287
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store1269
+	JZ           store1288
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y2
 	VADDPS       Y2, Y1, Y1
 	ADDQ         BX, AX
 
-store1269:
+store1288:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip1271
+	JZ        skip1290
 	VMOVUPS   Y1, (CX)
-	JMP       stored1270
+	JMP       stored1289
 
-skip1271:
+skip1290:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip1272
+	JZ           skip1291
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip1272:
+skip1291:
 	TESTL   $0x00000002, BX
-	JZ      skip1273
+	JZ      skip1292
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip1273:
+skip1292:
 	TESTL  $0x00000001, BX
-	JZ     skip1274
+	JZ     skip1293
 	VMOVSS X0, (CX)
 
-skip1274:
-stored1270:
+skip1293:
+stored1289:
 	ADDQ AX, DX
 
-end1254:
+end1273:
 	VZEROUPPER
 	RET
 
@@ -18236,14 +18464,14 @@ TEXT ·negatedStrip32(SB), NOSPLIT, $0-112
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain1275
+	JZ    plain1294
 
-packing1279:
+packing1298:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x02, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge1276
+	JL         edge1295
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x02, SI
@@ -18284,7 +18512,7 @@ packing1279:
 	ADDQ       DI, R11
 	PCALIGN    $0x20
 
-repeat1280:
+repeat1299:
 	VMOVUPS      (BX), Y12
 	VMOVUPS      32(BX), Y13
 	PREFETCHT0   127(BX)
@@ -18313,11 +18541,11 @@ repeat1280:
 	ADDQ         R8, R11
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat1280
+	JG           repeat1299
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store1281
+	JZ           store1300
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x02, DI
 	VMOVUPS      (BX)(CX*1), Y12
@@ -18351,7 +18579,7 @@ repeat1280:
 	VADDPS       Y12, Y11, Y11
 	ADDQ         DI, BX
 
-store1281:
+store1300:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x02, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -18376,14 +18604,14 @@ store1281:
 	SHLQ    $0x02, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing1279
+	JMP     packing1298
 
-plain1275:
+plain1294:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge1276
+	JL         edge1295
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -18424,7 +18652,7 @@ plain1275:
 	ADDQ       SI, R10
 	PCALIGN    $0x20
 
-repeat1282:
+repeat1301:
 	VMOVUPS      (DX), Y12
 	VMOVUPS      32(DX), Y13
 	VBROADCASTSS (R8), Y14
@@ -18449,11 +18677,11 @@ repeat1282:
 	ADDQ         DI, R10
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat1282
+	JG           repeat1301
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store1283
+	JZ           store1302
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x02, SI
 	VMOVUPS      (DX)(CX*1), Y12
@@ -18487,7 +18715,7 @@ repeat1282:
 	VADDPS       Y12, Y11, Y11
 	ADDQ         SI, DX
 
-store1283:
+store1302:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x02, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -18512,20 +18740,20 @@ store1283:
 	SHLQ    $0x02, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain1275
+	JMP     plain1294
 
-edge1276:
+edge1295:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
-	JZ         end1278
+	JZ         end1297
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow1277
+	JLE        narrow1296
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -18565,7 +18793,7 @@ edge1276:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat1284:
+repeat1303:
 	VMOVUPS      (AX), Y13
 	VMASKMOVPS   32(AX), Y0, Y14
 	VBROADCASTSS (DI), Y15
@@ -18590,11 +18818,11 @@ repeat1284:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat1284
+	JG           repeat1303
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store1285
+	JZ           store1304
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMOVUPS      (AX)(CX*1), Y13
@@ -18628,214 +18856,214 @@ repeat1284:
 	VADDPS       Y13, Y12, Y12
 	ADDQ         BX, AX
 
-store1285:
+store1304:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1287
+	JZ        skip1306
 	VMOVUPS   Y2, (SI)
-	JMP       stored1286
+	JMP       stored1305
 
-skip1287:
+skip1306:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1288
+	JZ           skip1307
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1288:
+skip1307:
 	TESTL   $0x00000002, BX
-	JZ      skip1289
+	JZ      skip1308
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1289:
+skip1308:
 	TESTL  $0x00000001, BX
-	JZ     skip1290
+	JZ     skip1309
 	VMOVSS X1, (SI)
 
-skip1290:
-stored1286:
+skip1309:
+stored1305:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1292
+	JZ        skip1311
 	VMOVUPS   Y4, (SI)
-	JMP       stored1291
+	JMP       stored1310
 
-skip1292:
+skip1311:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1293
+	JZ           skip1312
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1293:
+skip1312:
 	TESTL   $0x00000002, BX
-	JZ      skip1294
+	JZ      skip1313
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1294:
+skip1313:
 	TESTL  $0x00000001, BX
-	JZ     skip1295
+	JZ     skip1314
 	VMOVSS X1, (SI)
 
-skip1295:
-stored1291:
+skip1314:
+stored1310:
 	ADDQ      AX, DX
 	VMOVUPS   Y5, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1297
+	JZ        skip1316
 	VMOVUPS   Y6, (SI)
-	JMP       stored1296
+	JMP       stored1315
 
-skip1297:
+skip1316:
 	VMOVUPS      Y6, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1298
+	JZ           skip1317
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1298:
+skip1317:
 	TESTL   $0x00000002, BX
-	JZ      skip1299
+	JZ      skip1318
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1299:
+skip1318:
 	TESTL  $0x00000001, BX
-	JZ     skip1300
+	JZ     skip1319
 	VMOVSS X1, (SI)
 
-skip1300:
-stored1296:
+skip1319:
+stored1315:
 	ADDQ      AX, DX
 	VMOVUPS   Y7, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1302
+	JZ        skip1321
 	VMOVUPS   Y8, (SI)
-	JMP       stored1301
+	JMP       stored1320
 
-skip1302:
+skip1321:
 	VMOVUPS      Y8, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1303
+	JZ           skip1322
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1303:
+skip1322:
 	TESTL   $0x00000002, BX
-	JZ      skip1304
+	JZ      skip1323
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1304:
+skip1323:
 	TESTL  $0x00000001, BX
-	JZ     skip1305
+	JZ     skip1324
 	VMOVSS X1, (SI)
 
-skip1305:
-stored1301:
+skip1324:
+stored1320:
 	ADDQ      AX, DX
 	VMOVUPS   Y9, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1307
+	JZ        skip1326
 	VMOVUPS   Y10, (SI)
-	JMP       stored1306
+	JMP       stored1325
 
-skip1307:
+skip1326:
 	VMOVUPS      Y10, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1308
+	JZ           skip1327
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1308:
+skip1327:
 	TESTL   $0x00000002, BX
-	JZ      skip1309
+	JZ      skip1328
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1309:
+skip1328:
 	TESTL  $0x00000001, BX
-	JZ     skip1310
+	JZ     skip1329
 	VMOVSS X1, (SI)
 
-skip1310:
-stored1306:
+skip1329:
+stored1325:
 	ADDQ      AX, DX
 	VMOVUPS   Y11, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip1312
+	JZ        skip1331
 	VMOVUPS   Y12, (CX)
-	JMP       stored1311
+	JMP       stored1330
 
-skip1312:
+skip1331:
 	VMOVUPS      Y12, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip1313
+	JZ           skip1332
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip1313:
+skip1332:
 	TESTL   $0x00000002, BX
-	JZ      skip1314
+	JZ      skip1333
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip1314:
+skip1333:
 	TESTL  $0x00000001, BX
-	JZ     skip1315
+	JZ     skip1334
 	VMOVSS X0, (CX)
 
-skip1315:
-stored1311:
+skip1334:
+stored1330:
 	ADDQ AX, DX
-	JMP  end1278
+	JMP  end1297
 
-narrow1277:
-	JL       masked1316
+narrow1296:
+	JL       masked1335
 	VPCMPEQD Y0, Y0, Y0
 
-masked1316:
+masked1335:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -18869,7 +19097,7 @@ masked1316:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat1317:
+repeat1336:
 	VMASKMOVPS   (AX), Y0, Y7
 	VBROADCASTSS (DI), Y8
 	VFNMADD231PS Y7, Y8, Y1
@@ -18887,11 +19115,11 @@ repeat1317:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat1317
+	JG           repeat1336
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store1318
+	JZ           store1337
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y7
@@ -18913,203 +19141,203 @@ repeat1317:
 	VADDPS       Y7, Y6, Y6
 	ADDQ         BX, AX
 
-store1318:
+store1337:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1320
+	JZ        skip1339
 	VMOVUPS   Y1, (SI)
-	JMP       stored1319
+	JMP       stored1338
 
-skip1320:
+skip1339:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1321
+	JZ           skip1340
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
-
-skip1321:
-	TESTL   $0x00000002, BX
-	JZ      skip1322
-	VMOVQ   X1, (SI)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $0x08, SI
-	SHRL    $0x02, BX
-
-skip1322:
-	TESTL  $0x00000001, BX
-	JZ     skip1323
-	VMOVSS X1, (SI)
-
-skip1323:
-stored1319:
-	ADDQ      AX, DX
-	VMOVMSKPS Y0, BX
-	LEAQ      (DX)(CX*1), SI
-	TESTL     $0x00000080, BX
-	JZ        skip1325
-	VMOVUPS   Y2, (SI)
-	JMP       stored1324
-
-skip1325:
-	VMOVUPS      Y2, Y1
-	TESTL        $0x00000008, BX
-	JZ           skip1326
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, SI
-	SHRL         $0x04, BX
-
-skip1326:
-	TESTL   $0x00000002, BX
-	JZ      skip1327
-	VMOVQ   X1, (SI)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $0x08, SI
-	SHRL    $0x02, BX
-
-skip1327:
-	TESTL  $0x00000001, BX
-	JZ     skip1328
-	VMOVSS X1, (SI)
-
-skip1328:
-stored1324:
-	ADDQ      AX, DX
-	VMOVMSKPS Y0, BX
-	LEAQ      (DX)(CX*1), SI
-	TESTL     $0x00000080, BX
-	JZ        skip1330
-	VMOVUPS   Y3, (SI)
-	JMP       stored1329
-
-skip1330:
-	VMOVUPS      Y3, Y1
-	TESTL        $0x00000008, BX
-	JZ           skip1331
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, SI
-	SHRL         $0x04, BX
-
-skip1331:
-	TESTL   $0x00000002, BX
-	JZ      skip1332
-	VMOVQ   X1, (SI)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $0x08, SI
-	SHRL    $0x02, BX
-
-skip1332:
-	TESTL  $0x00000001, BX
-	JZ     skip1333
-	VMOVSS X1, (SI)
-
-skip1333:
-stored1329:
-	ADDQ      AX, DX
-	VMOVMSKPS Y0, BX
-	LEAQ      (DX)(CX*1), SI
-	TESTL     $0x00000080, BX
-	JZ        skip1335
-	VMOVUPS   Y4, (SI)
-	JMP       stored1334
-
-skip1335:
-	VMOVUPS      Y4, Y1
-	TESTL        $0x00000008, BX
-	JZ           skip1336
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, SI
-	SHRL         $0x04, BX
-
-skip1336:
-	TESTL   $0x00000002, BX
-	JZ      skip1337
-	VMOVQ   X1, (SI)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $0x08, SI
-	SHRL    $0x02, BX
-
-skip1337:
-	TESTL  $0x00000001, BX
-	JZ     skip1338
-	VMOVSS X1, (SI)
-
-skip1338:
-stored1334:
-	ADDQ      AX, DX
-	VMOVMSKPS Y0, BX
-	LEAQ      (DX)(CX*1), SI
-	TESTL     $0x00000080, BX
-	JZ        skip1340
-	VMOVUPS   Y5, (SI)
-	JMP       stored1339
 
 skip1340:
-	VMOVUPS      Y5, Y1
-	TESTL        $0x00000008, BX
-	JZ           skip1341
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, SI
-	SHRL         $0x04, BX
-
-skip1341:
 	TESTL   $0x00000002, BX
-	JZ      skip1342
+	JZ      skip1341
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1342:
+skip1341:
 	TESTL  $0x00000001, BX
-	JZ     skip1343
+	JZ     skip1342
 	VMOVSS X1, (SI)
 
-skip1343:
-stored1339:
+skip1342:
+stored1338:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip1344
+	VMOVUPS   Y2, (SI)
+	JMP       stored1343
+
+skip1344:
+	VMOVUPS      Y2, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip1345
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip1345:
+	TESTL   $0x00000002, BX
+	JZ      skip1346
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip1346:
+	TESTL  $0x00000001, BX
+	JZ     skip1347
+	VMOVSS X1, (SI)
+
+skip1347:
+stored1343:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip1349
+	VMOVUPS   Y3, (SI)
+	JMP       stored1348
+
+skip1349:
+	VMOVUPS      Y3, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip1350
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip1350:
+	TESTL   $0x00000002, BX
+	JZ      skip1351
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip1351:
+	TESTL  $0x00000001, BX
+	JZ     skip1352
+	VMOVSS X1, (SI)
+
+skip1352:
+stored1348:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip1354
+	VMOVUPS   Y4, (SI)
+	JMP       stored1353
+
+skip1354:
+	VMOVUPS      Y4, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip1355
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip1355:
+	TESTL   $0x00000002, BX
+	JZ      skip1356
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip1356:
+	TESTL  $0x00000001, BX
+	JZ     skip1357
+	VMOVSS X1, (SI)
+
+skip1357:
+stored1353:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip1359
+	VMOVUPS   Y5, (SI)
+	JMP       stored1358
+
+skip1359:
+	VMOVUPS      Y5, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip1360
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip1360:
+	TESTL   $0x00000002, BX
+	JZ      skip1361
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip1361:
+	TESTL  $0x00000001, BX
+	JZ     skip1362
+	VMOVSS X1, (SI)
+
+skip1362:
+stored1358:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip1345
+	JZ        skip1364
 	VMOVUPS   Y6, (CX)
-	JMP       stored1344
+	JMP       stored1363
 
-skip1345:
+skip1364:
 	VMOVUPS      Y6, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip1346
+	JZ           skip1365
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip1346:
+skip1365:
 	TESTL   $0x00000002, BX
-	JZ      skip1347
+	JZ      skip1366
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip1347:
+skip1366:
 	TESTL  $0x00000001, BX
-	JZ     skip1348
+	JZ     skip1367
 	VMOVSS X0, (CX)
 
-skip1348:
-stored1344:
+skip1367:
+stored1363:
 	ADDQ AX, DX
 
-end1278:
+end1297:
 	VZEROUPPER
 	RET
 
@@ -19120,14 +19348,14 @@ fewerThan6:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain1349
+	JZ    plain1368
 
-packing1353:
+packing1372:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x02, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge1350
+	JL         edge1369
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x02, SI
@@ -19164,7 +19392,7 @@ packing1353:
 	ADDQ       DI, R11
 	PCALIGN    $0x20
 
-repeat1354:
+repeat1373:
 	VMOVUPS      (BX), Y10
 	VMOVUPS      32(BX), Y11
 	PREFETCHT0   127(BX)
@@ -19190,11 +19418,11 @@ repeat1354:
 	ADDQ         R8, R11
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat1354
+	JG           repeat1373
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store1355
+	JZ           store1374
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x02, DI
 	VMOVUPS      (BX)(CX*1), Y10
@@ -19223,7 +19451,7 @@ repeat1354:
 	VADDPS       Y10, Y9, Y9
 	ADDQ         DI, BX
 
-store1355:
+store1374:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x02, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -19245,14 +19473,14 @@ store1355:
 	SHLQ    $0x02, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing1353
+	JMP     packing1372
 
-plain1349:
+plain1368:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge1350
+	JL         edge1369
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -19289,7 +19517,7 @@ plain1349:
 	ADDQ       SI, R10
 	PCALIGN    $0x20
 
-repeat1356:
+repeat1375:
 	VMOVUPS      (DX), Y10
 	VMOVUPS      32(DX), Y11
 	VBROADCASTSS (R8), Y12
@@ -19311,11 +19539,11 @@ repeat1356:
 	ADDQ         DI, R10
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat1356
+	JG           repeat1375
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store1357
+	JZ           store1376
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x02, SI
 	VMOVUPS      (DX)(CX*1), Y10
@@ -19344,7 +19572,7 @@ repeat1356:
 	VADDPS       Y10, Y9, Y9
 	ADDQ         SI, DX
 
-store1357:
+store1376:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x02, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -19366,20 +19594,20 @@ store1357:
 	SHLQ    $0x02, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain1349
+	JMP     plain1368
 
-edge1350:
+edge1369:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
-	JZ         end1352
+	JZ         end1371
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow1351
+	JLE        narrow1370
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -19415,7 +19643,7 @@ edge1350:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat1358:
+repeat1377:
 	VMOVUPS      (AX), Y11
 	VMASKMOVPS   32(AX), Y0, Y12
 	VBROADCASTSS (DI), Y13
@@ -19437,11 +19665,11 @@ repeat1358:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat1358
+	JG           repeat1377
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store1359
+	JZ           store1378
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMOVUPS      (AX)(CX*1), Y11
@@ -19470,181 +19698,181 @@ repeat1358:
 	VADDPS       Y11, Y10, Y10
 	ADDQ         BX, AX
 
-store1359:
+store1378:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1361
+	JZ        skip1380
 	VMOVUPS   Y2, (SI)
-	JMP       stored1360
+	JMP       stored1379
 
-skip1361:
+skip1380:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1362
+	JZ           skip1381
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1362:
+skip1381:
 	TESTL   $0x00000002, BX
-	JZ      skip1363
+	JZ      skip1382
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1363:
+skip1382:
 	TESTL  $0x00000001, BX
-	JZ     skip1364
+	JZ     skip1383
 	VMOVSS X1, (SI)
 
-skip1364:
-stored1360:
+skip1383:
+stored1379:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1366
+	JZ        skip1385
 	VMOVUPS   Y4, (SI)
-	JMP       stored1365
+	JMP       stored1384
 
-skip1366:
+skip1385:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1367
+	JZ           skip1386
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1367:
+skip1386:
 	TESTL   $0x00000002, BX
-	JZ      skip1368
+	JZ      skip1387
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1368:
+skip1387:
 	TESTL  $0x00000001, BX
-	JZ     skip1369
+	JZ     skip1388
 	VMOVSS X1, (SI)
 
-skip1369:
-stored1365:
+skip1388:
+stored1384:
 	ADDQ      AX, DX
 	VMOVUPS   Y5, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1371
+	JZ        skip1390
 	VMOVUPS   Y6, (SI)
-	JMP       stored1370
+	JMP       stored1389
 
-skip1371:
+skip1390:
 	VMOVUPS      Y6, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1372
+	JZ           skip1391
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1372:
+skip1391:
 	TESTL   $0x00000002, BX
-	JZ      skip1373
+	JZ      skip1392
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1373:
+skip1392:
 	TESTL  $0x00000001, BX
-	JZ     skip1374
+	JZ     skip1393
 	VMOVSS X1, (SI)
 
-skip1374:
-stored1370:
+skip1393:
+stored1389:
 	ADDQ      AX, DX
 	VMOVUPS   Y7, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1376
+	JZ        skip1395
 	VMOVUPS   Y8, (SI)
-	JMP       stored1375
+	JMP       stored1394
 
-skip1376:
+skip1395:
 	VMOVUPS      Y8, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1377
+	JZ           skip1396
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1377:
+skip1396:
 	TESTL   $0x00000002, BX
-	JZ      skip1378
+	JZ      skip1397
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1378:
+skip1397:
 	TESTL  $0x00000001, BX
-	JZ     skip1379
+	JZ     skip1398
 	VMOVSS X1, (SI)
 
-skip1379:
-stored1375:
+skip1398:
+stored1394:
 	ADDQ      AX, DX
 	VMOVUPS   Y9, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip1381
+	JZ        skip1400
 	VMOVUPS   Y10, (CX)
-	JMP       stored1380
+	JMP       stored1399
 
-skip1381:
+skip1400:
 	VMOVUPS      Y10, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip1382
+	JZ           skip1401
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip1382:
+skip1401:
 	TESTL   $0x00000002, BX
-	JZ      skip1383
+	JZ      skip1402
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip1383:
+skip1402:
 	TESTL  $0x00000001, BX
-	JZ     skip1384
+	JZ     skip1403
 	VMOVSS X0, (CX)
 
-skip1384:
-stored1380:
+skip1403:
+stored1399:
 	ADDQ AX, DX
-	JMP  end1352
+	JMP  end1371
 
-narrow1351:
-	JL       masked1385
+narrow1370:
+	JL       masked1404
 	VPCMPEQD Y0, Y0, Y0
 
-masked1385:
+masked1404:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -19675,7 +19903,7 @@ masked1385:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat1386:
+repeat1405:
 	VMASKMOVPS   (AX), Y0, Y6
 	VBROADCASTSS (DI), Y7
 	VFNMADD231PS Y6, Y7, Y1
@@ -19691,11 +19919,11 @@ repeat1386:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat1386
+	JG           repeat1405
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store1387
+	JZ           store1406
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y6
@@ -19714,171 +19942,171 @@ repeat1386:
 	VADDPS       Y6, Y5, Y5
 	ADDQ         BX, AX
 
-store1387:
+store1406:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1389
+	JZ        skip1408
 	VMOVUPS   Y1, (SI)
-	JMP       stored1388
+	JMP       stored1407
 
-skip1389:
+skip1408:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1390
+	JZ           skip1409
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1390:
+skip1409:
 	TESTL   $0x00000002, BX
-	JZ      skip1391
+	JZ      skip1410
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1391:
+skip1410:
 	TESTL  $0x00000001, BX
-	JZ     skip1392
+	JZ     skip1411
 	VMOVSS X1, (SI)
 
-skip1392:
-stored1388:
+skip1411:
+stored1407:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1394
+	JZ        skip1413
 	VMOVUPS   Y2, (SI)
-	JMP       stored1393
+	JMP       stored1412
 
-skip1394:
+skip1413:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1395
+	JZ           skip1414
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1395:
+skip1414:
 	TESTL   $0x00000002, BX
-	JZ      skip1396
+	JZ      skip1415
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1396:
+skip1415:
 	TESTL  $0x00000001, BX
-	JZ     skip1397
+	JZ     skip1416
 	VMOVSS X1, (SI)
 
-skip1397:
-stored1393:
+skip1416:
+stored1412:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1399
+	JZ        skip1418
 	VMOVUPS   Y3, (SI)
-	JMP       stored1398
+	JMP       stored1417
 
-skip1399:
+skip1418:
 	VMOVUPS      Y3, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1400
+	JZ           skip1419
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1400:
+skip1419:
 	TESTL   $0x00000002, BX
-	JZ      skip1401
+	JZ      skip1420
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1401:
+skip1420:
 	TESTL  $0x00000001, BX
-	JZ     skip1402
+	JZ     skip1421
 	VMOVSS X1, (SI)
 
-skip1402:
-stored1398:
+skip1421:
+stored1417:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1404
+	JZ        skip1423
 	VMOVUPS   Y4, (SI)
-	JMP       stored1403
+	JMP       stored1422
 
-skip1404:
+skip1423:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1405
+	JZ           skip1424
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1405:
+skip1424:
 	TESTL   $0x00000002, BX
-	JZ      skip1406
+	JZ      skip1425
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1406:
+skip1425:
 	TESTL  $0x00000001, BX
-	JZ     skip1407
+	JZ     skip1426
 	VMOVSS X1, (SI)
 
-skip1407:
-stored1403:
+skip1426:
+stored1422:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip1409
+	JZ        skip1428
 	VMOVUPS   Y5, (CX)
-	JMP       stored1408
+	JMP       stored1427
 
-skip1409:
+skip1428:
 	VMOVUPS      Y5, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip1410
+	JZ           skip1429
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip1410:
+skip1429:
 	TESTL   $0x00000002, BX
-	JZ      skip1411
+	JZ      skip1430
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip1411:
+skip1430:
 	TESTL  $0x00000001, BX
-	JZ     skip1412
+	JZ     skip1431
 	VMOVSS X0, (CX)
 
-skip1412:
-stored1408:
+skip1431:
+stored1427:
 	ADDQ AX, DX
 
-end1352:
+end1371:
 	VZEROUPPER
 	RET
 
@@ -19889,14 +20117,14 @@ fewerThan5:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain1413
+	JZ    plain1432
 
-packing1417:
+packing1436:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x02, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge1414
+	JL         edge1433
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x02, SI
@@ -19929,7 +20157,7 @@ packing1417:
 	ADDQ       DI, R11
 	PCALIGN    $0x20
 
-repeat1418:
+repeat1437:
 	VMOVUPS      (BX), Y8
 	VMOVUPS      32(BX), Y9
 	PREFETCHT0   127(BX)
@@ -19952,11 +20180,11 @@ repeat1418:
 	ADDQ         R8, R11
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat1418
+	JG           repeat1437
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store1419
+	JZ           store1438
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x02, DI
 	VMOVUPS      (BX)(CX*1), Y8
@@ -19980,7 +20208,7 @@ repeat1418:
 	VADDPS       Y8, Y7, Y7
 	ADDQ         DI, BX
 
-store1419:
+store1438:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x02, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -19999,14 +20227,14 @@ store1419:
 	SHLQ    $0x02, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing1417
+	JMP     packing1436
 
-plain1413:
+plain1432:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge1414
+	JL         edge1433
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -20039,7 +20267,7 @@ plain1413:
 	ADDQ       SI, R10
 	PCALIGN    $0x20
 
-repeat1420:
+repeat1439:
 	VMOVUPS      (DX), Y8
 	VMOVUPS      32(DX), Y9
 	VBROADCASTSS (R8), Y10
@@ -20058,11 +20286,11 @@ repeat1420:
 	ADDQ         DI, R10
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat1420
+	JG           repeat1439
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store1421
+	JZ           store1440
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x02, SI
 	VMOVUPS      (DX)(CX*1), Y8
@@ -20086,7 +20314,7 @@ repeat1420:
 	VADDPS       Y8, Y7, Y7
 	ADDQ         SI, DX
 
-store1421:
+store1440:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x02, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -20105,20 +20333,20 @@ store1421:
 	SHLQ    $0x02, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain1413
+	JMP     plain1432
 
-edge1414:
+edge1433:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
-	JZ         end1416
+	JZ         end1435
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow1415
+	JLE        narrow1434
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -20150,7 +20378,7 @@ edge1414:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat1422:
+repeat1441:
 	VMOVUPS      (AX), Y9
 	VMASKMOVPS   32(AX), Y0, Y10
 	VBROADCASTSS (DI), Y11
@@ -20169,11 +20397,11 @@ repeat1422:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat1422
+	JG           repeat1441
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store1423
+	JZ           store1442
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMOVUPS      (AX)(CX*1), Y9
@@ -20197,148 +20425,148 @@ repeat1422:
 	VADDPS       Y9, Y8, Y8
 	ADDQ         BX, AX
 
-store1423:
+store1442:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1425
+	JZ        skip1444
 	VMOVUPS   Y2, (SI)
-	JMP       stored1424
+	JMP       stored1443
 
-skip1425:
+skip1444:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1426
+	JZ           skip1445
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1426:
+skip1445:
 	TESTL   $0x00000002, BX
-	JZ      skip1427
+	JZ      skip1446
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1427:
+skip1446:
 	TESTL  $0x00000001, BX
-	JZ     skip1428
+	JZ     skip1447
 	VMOVSS X1, (SI)
 
-skip1428:
-stored1424:
+skip1447:
+stored1443:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1430
+	JZ        skip1449
 	VMOVUPS   Y4, (SI)
-	JMP       stored1429
+	JMP       stored1448
 
-skip1430:
+skip1449:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1431
+	JZ           skip1450
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1431:
+skip1450:
 	TESTL   $0x00000002, BX
-	JZ      skip1432
+	JZ      skip1451
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1432:
+skip1451:
 	TESTL  $0x00000001, BX
-	JZ     skip1433
+	JZ     skip1452
 	VMOVSS X1, (SI)
 
-skip1433:
-stored1429:
+skip1452:
+stored1448:
 	ADDQ      AX, DX
 	VMOVUPS   Y5, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1435
+	JZ        skip1454
 	VMOVUPS   Y6, (SI)
-	JMP       stored1434
+	JMP       stored1453
 
-skip1435:
+skip1454:
 	VMOVUPS      Y6, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1436
+	JZ           skip1455
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1436:
+skip1455:
 	TESTL   $0x00000002, BX
-	JZ      skip1437
+	JZ      skip1456
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1437:
+skip1456:
 	TESTL  $0x00000001, BX
-	JZ     skip1438
+	JZ     skip1457
 	VMOVSS X1, (SI)
 
-skip1438:
-stored1434:
+skip1457:
+stored1453:
 	ADDQ      AX, DX
 	VMOVUPS   Y7, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip1440
+	JZ        skip1459
 	VMOVUPS   Y8, (CX)
-	JMP       stored1439
+	JMP       stored1458
 
-skip1440:
+skip1459:
 	VMOVUPS      Y8, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip1441
+	JZ           skip1460
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip1441:
+skip1460:
 	TESTL   $0x00000002, BX
-	JZ      skip1442
+	JZ      skip1461
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip1442:
+skip1461:
 	TESTL  $0x00000001, BX
-	JZ     skip1443
+	JZ     skip1462
 	VMOVSS X0, (CX)
 
-skip1443:
-stored1439:
+skip1462:
+stored1458:
 	ADDQ AX, DX
-	JMP  end1416
+	JMP  end1435
 
-narrow1415:
-	JL       masked1444
+narrow1434:
+	JL       masked1463
 	VPCMPEQD Y0, Y0, Y0
 
-masked1444:
+masked1463:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -20366,7 +20594,7 @@ masked1444:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat1445:
+repeat1464:
 	VMASKMOVPS   (AX), Y0, Y5
 	VBROADCASTSS (DI), Y6
 	VFNMADD231PS Y5, Y6, Y1
@@ -20380,11 +20608,11 @@ repeat1445:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat1445
+	JG           repeat1464
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store1446
+	JZ           store1465
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y5
@@ -20400,139 +20628,139 @@ repeat1445:
 	VADDPS       Y5, Y4, Y4
 	ADDQ         BX, AX
 
-store1446:
+store1465:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1448
+	JZ        skip1467
 	VMOVUPS   Y1, (SI)
-	JMP       stored1447
+	JMP       stored1466
 
-skip1448:
+skip1467:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1449
+	JZ           skip1468
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1449:
+skip1468:
 	TESTL   $0x00000002, BX
-	JZ      skip1450
+	JZ      skip1469
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1450:
+skip1469:
 	TESTL  $0x00000001, BX
-	JZ     skip1451
+	JZ     skip1470
 	VMOVSS X1, (SI)
 
-skip1451:
-stored1447:
+skip1470:
+stored1466:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1453
+	JZ        skip1472
 	VMOVUPS   Y2, (SI)
-	JMP       stored1452
+	JMP       stored1471
 
-skip1453:
+skip1472:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1454
+	JZ           skip1473
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1454:
+skip1473:
 	TESTL   $0x00000002, BX
-	JZ      skip1455
+	JZ      skip1474
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1455:
+skip1474:
 	TESTL  $0x00000001, BX
-	JZ     skip1456
+	JZ     skip1475
 	VMOVSS X1, (SI)
 
-skip1456:
-stored1452:
+skip1475:
+stored1471:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1458
+	JZ        skip1477
 	VMOVUPS   Y3, (SI)
-	JMP       stored1457
+	JMP       stored1476
 
-skip1458:
+skip1477:
 	VMOVUPS      Y3, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1459
+	JZ           skip1478
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1459:
+skip1478:
 	TESTL   $0x00000002, BX
-	JZ      skip1460
+	JZ      skip1479
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1460:
+skip1479:
 	TESTL  $0x00000001, BX
-	JZ     skip1461
+	JZ     skip1480
 	VMOVSS X1, (SI)
 
-skip1461:
-stored1457:
+skip1480:
+stored1476:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip1463
+	JZ        skip1482
 	VMOVUPS   Y4, (CX)
-	JMP       stored1462
+	JMP       stored1481
 
-skip1463:
+skip1482:
 	VMOVUPS      Y4, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip1464
+	JZ           skip1483
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip1464:
+skip1483:
 	TESTL   $0x00000002, BX
-	JZ      skip1465
+	JZ      skip1484
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip1465:
+skip1484:
 	TESTL  $0x00000001, BX
-	JZ     skip1466
+	JZ     skip1485
 	VMOVSS X0, (CX)
 
-skip1466:
-stored1462:
+skip1485:
+stored1481:
 	ADDQ AX, DX
 
-end1416:
+end1435:
 	VZEROUPPER
 	RET
 
@@ -20543,14 +20771,14 @@ fewerThan4:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain1467
+	JZ    plain1486
 
-packing1471:
+packing1490:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x02, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge1468
+	JL         edge1487
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x02, SI
@@ -20577,7 +20805,7 @@ packing1471:
 	MOVQ       depth+16(FP), R10
 	PCALIGN    $0x20
 
-repeat1472:
+repeat1491:
 	VMOVUPS      (BX), Y6
 	VMOVUPS      32(BX), Y7
 	PREFETCHT0   127(BX)
@@ -20596,11 +20824,11 @@ repeat1472:
 	ADDQ         R8, R9
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat1472
+	JG           repeat1491
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store1473
+	JZ           store1492
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x02, DI
 	VMOVUPS      (BX)(CX*1), Y6
@@ -20619,7 +20847,7 @@ repeat1472:
 	VADDPS       Y6, Y5, Y5
 	ADDQ         DI, BX
 
-store1473:
+store1492:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x02, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -20635,14 +20863,14 @@ store1473:
 	SHLQ    $0x02, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing1471
+	JMP     packing1490
 
-plain1467:
+plain1486:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge1468
+	JL         edge1487
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -20669,7 +20897,7 @@ plain1467:
 	MOVQ       depth+16(FP), R9
 	PCALIGN    $0x20
 
-repeat1474:
+repeat1493:
 	VMOVUPS      (DX), Y6
 	VMOVUPS      32(DX), Y7
 	VBROADCASTSS (R8), Y8
@@ -20684,11 +20912,11 @@ repeat1474:
 	ADDQ         DI, R8
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat1474
+	JG           repeat1493
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store1475
+	JZ           store1494
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x02, SI
 	VMOVUPS      (DX)(CX*1), Y6
@@ -20707,7 +20935,7 @@ repeat1474:
 	VADDPS       Y6, Y5, Y5
 	ADDQ         SI, DX
 
-store1475:
+store1494:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x02, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -20723,20 +20951,20 @@ store1475:
 	SHLQ    $0x02, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain1467
+	JMP     plain1486
 
-edge1468:
+edge1487:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
-	JZ         end1470
+	JZ         end1489
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow1469
+	JLE        narrow1488
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -20762,7 +20990,7 @@ edge1468:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat1476:
+repeat1495:
 	VMOVUPS      (AX), Y7
 	VMASKMOVPS   32(AX), Y0, Y8
 	VBROADCASTSS (DI), Y9
@@ -20777,11 +21005,11 @@ repeat1476:
 	ADDQ         SI, DI
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat1476
+	JG           repeat1495
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store1477
+	JZ           store1496
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMOVUPS      (AX)(CX*1), Y7
@@ -20800,115 +21028,115 @@ repeat1476:
 	VADDPS       Y7, Y6, Y6
 	ADDQ         BX, AX
 
-store1477:
+store1496:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1479
+	JZ        skip1498
 	VMOVUPS   Y2, (SI)
-	JMP       stored1478
+	JMP       stored1497
 
-skip1479:
+skip1498:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1480
+	JZ           skip1499
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1480:
+skip1499:
 	TESTL   $0x00000002, BX
-	JZ      skip1481
+	JZ      skip1500
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1481:
+skip1500:
 	TESTL  $0x00000001, BX
-	JZ     skip1482
+	JZ     skip1501
 	VMOVSS X1, (SI)
 
-skip1482:
-stored1478:
+skip1501:
+stored1497:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1484
+	JZ        skip1503
 	VMOVUPS   Y4, (SI)
-	JMP       stored1483
+	JMP       stored1502
 
-skip1484:
+skip1503:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1485
+	JZ           skip1504
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1485:
+skip1504:
 	TESTL   $0x00000002, BX
-	JZ      skip1486
+	JZ      skip1505
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1486:
+skip1505:
 	TESTL  $0x00000001, BX
-	JZ     skip1487
+	JZ     skip1506
 	VMOVSS X1, (SI)
 
-skip1487:
-stored1483:
+skip1506:
+stored1502:
 	ADDQ      AX, DX
 	VMOVUPS   Y5, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip1489
+	JZ        skip1508
 	VMOVUPS   Y6, (CX)
-	JMP       stored1488
+	JMP       stored1507
 
-skip1489:
+skip1508:
 	VMOVUPS      Y6, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip1490
+	JZ           skip1509
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip1490:
+skip1509:
 	TESTL   $0x00000002, BX
-	JZ      skip1491
+	JZ      skip1510
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip1491:
+skip1510:
 	TESTL  $0x00000001, BX
-	JZ     skip1492
+	JZ     skip1511
 	VMOVSS X0, (CX)
 
-skip1492:
-stored1488:
+skip1511:
+stored1507:
 	ADDQ AX, DX
-	JMP  end1470
+	JMP  end1489
 
-narrow1469:
-	JL       masked1493
+narrow1488:
+	JL       masked1512
 	VPCMPEQD Y0, Y0, Y0
 
-masked1493:
+masked1512:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -20931,7 +21159,7 @@ masked1493:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat1494:
+repeat1513:
 	VMASKMOVPS   (AX), Y0, Y4
 	VBROADCASTSS (DI), Y5
 	VFNMADD231PS Y4, Y5, Y1
@@ -20942,11 +21170,11 @@ repeat1494:
 	ADDQ         SI, DI
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat1494
+	JG           repeat1513
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store1495
+	JZ           store1514
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y4
@@ -20959,107 +21187,107 @@ repeat1494:
 	VADDPS       Y4, Y3, Y3
 	ADDQ         BX, AX
 
-store1495:
+store1514:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1497
+	JZ        skip1516
 	VMOVUPS   Y1, (SI)
-	JMP       stored1496
+	JMP       stored1515
 
-skip1497:
+skip1516:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1498
+	JZ           skip1517
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1498:
+skip1517:
 	TESTL   $0x00000002, BX
-	JZ      skip1499
+	JZ      skip1518
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1499:
+skip1518:
 	TESTL  $0x00000001, BX
-	JZ     skip1500
+	JZ     skip1519
 	VMOVSS X1, (SI)
 
-skip1500:
-stored1496:
+skip1519:
+stored1515:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1502
+	JZ        skip1521
 	VMOVUPS   Y2, (SI)
-	JMP       stored1501
+	JMP       stored1520
 
-skip1502:
+skip1521:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1503
+	JZ           skip1522
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1503:
+skip1522:
 	TESTL   $0x00000002, BX
-	JZ      skip1504
+	JZ      skip1523
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1504:
+skip1523:
 	TESTL  $0x00000001, BX
-	JZ     skip1505
+	JZ     skip1524
 	VMOVSS X1, (SI)
 
-skip1505:
-stored1501:
+skip1524:
+stored1520:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip1507
+	JZ        skip1526
 	VMOVUPS   Y3, (CX)
-	JMP       stored1506
+	JMP       stored1525
 
-skip1507:
+skip1526:
 	VMOVUPS      Y3, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip1508
+	JZ           skip1527
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip1508:
+skip1527:
 	TESTL   $0x00000002, BX
-	JZ      skip1509
+	JZ      skip1528
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip1509:
+skip1528:
 	TESTL  $0x00000001, BX
-	JZ     skip1510
+	JZ     skip1529
 	VMOVSS X0, (CX)
 
-skip1510:
-stored1506:
+skip1529:
+stored1525:
 	ADDQ AX, DX
 
-end1470:
+end1489:
 	VZEROUPPER
 	RET
 
@@ -21070,14 +21298,14 @@ fewerThan3:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain1511
+	JZ    plain1530
 
-packing1515:
+packing1534:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x02, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge1512
+	JL         edge1531
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x02, SI
@@ -21100,7 +21328,7 @@ packing1515:
 	MOVQ       depth+16(FP), R10
 	PCALIGN    $0x20
 
-repeat1516:
+repeat1535:
 	VMOVUPS      (BX), Y4
 	VMOVUPS      32(BX), Y5
 	PREFETCHT0   127(BX)
@@ -21116,11 +21344,11 @@ repeat1516:
 	ADDQ         R8, R9
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat1516
+	JG           repeat1535
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store1517
+	JZ           store1536
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x02, DI
 	VMOVUPS      (BX)(CX*1), Y4
@@ -21134,7 +21362,7 @@ repeat1516:
 	VADDPS       Y4, Y3, Y3
 	ADDQ         DI, BX
 
-store1517:
+store1536:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x02, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -21147,14 +21375,14 @@ store1517:
 	SHLQ    $0x02, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing1515
+	JMP     packing1534
 
-plain1511:
+plain1530:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge1512
+	JL         edge1531
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -21177,7 +21405,7 @@ plain1511:
 	MOVQ       depth+16(FP), R9
 	PCALIGN    $0x20
 
-repeat1518:
+repeat1537:
 	VMOVUPS      (DX), Y4
 	VMOVUPS      32(DX), Y5
 	VBROADCASTSS (R8), Y6
@@ -21189,11 +21417,11 @@ repeat1518:
 	ADDQ         DI, R8
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat1518
+	JG           repeat1537
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store1519
+	JZ           store1538
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x02, SI
 	VMOVUPS      (DX)(CX*1), Y4
@@ -21207,7 +21435,7 @@ repeat1518:
 	VADDPS       Y4, Y3, Y3
 	ADDQ         SI, DX
 
-store1519:
+store1538:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x02, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -21220,20 +21448,20 @@ store1519:
 	SHLQ    $0x02, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain1511
+	JMP     plain1530
 
-edge1512:
+edge1531:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
-	JZ         end1514
+	JZ         end1533
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow1513
+	JLE        narrow1532
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -21255,7 +21483,7 @@ edge1512:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat1520:
+repeat1539:
 	VMOVUPS      (AX), Y5
 	VMASKMOVPS   32(AX), Y0, Y6
 	VBROADCASTSS (DI), Y7
@@ -21267,11 +21495,11 @@ repeat1520:
 	ADDQ         SI, DI
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat1520
+	JG           repeat1539
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store1521
+	JZ           store1540
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMOVUPS      (AX)(CX*1), Y5
@@ -21285,82 +21513,82 @@ repeat1520:
 	VADDPS       Y5, Y4, Y4
 	ADDQ         BX, AX
 
-store1521:
+store1540:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1523
+	JZ        skip1542
 	VMOVUPS   Y2, (SI)
-	JMP       stored1522
+	JMP       stored1541
 
-skip1523:
+skip1542:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1524
+	JZ           skip1543
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1524:
+skip1543:
 	TESTL   $0x00000002, BX
-	JZ      skip1525
+	JZ      skip1544
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1525:
+skip1544:
 	TESTL  $0x00000001, BX
-	JZ     skip1526
+	JZ     skip1545
 	VMOVSS X1, (SI)
 
-skip1526:
-stored1522:
+skip1545:
+stored1541:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip1528
+	JZ        skip1547
 	VMOVUPS   Y4, (CX)
-	JMP       stored1527
+	JMP       stored1546
 
-skip1528:
+skip1547:
 	VMOVUPS      Y4, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip1529
+	JZ           skip1548
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip1529:
+skip1548:
 	TESTL   $0x00000002, BX
-	JZ      skip1530
+	JZ      skip1549
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip1530:
+skip1549:
 	TESTL  $0x00000001, BX
-	JZ     skip1531
+	JZ     skip1550
 	VMOVSS X0, (CX)
 
-skip1531:
-stored1527:
+skip1550:
+stored1546:
 	ADDQ AX, DX
-	JMP  end1514
+	JMP  end1533
 
-narrow1513:
-	JL       masked1532
+narrow1532:
+	JL       masked1551
 	VPCMPEQD Y0, Y0, Y0
 
-masked1532:
+masked1551:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -21380,7 +21608,7 @@ masked1532:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat1533:
+repeat1552:
 	VMASKMOVPS   (AX), Y0, Y3
 	VBROADCASTSS (DI), Y4
 	VFNMADD231PS Y3, Y4, Y1
@@ -21389,11 +21617,11 @@ repeat1533:
 	ADDQ         SI, DI
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat1533
+	JG           repeat1552
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store1534
+	JZ           store1553
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y3
@@ -21403,75 +21631,75 @@ repeat1533:
 	VADDPS       Y3, Y2, Y2
 	ADDQ         BX, AX
 
-store1534:
+store1553:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1536
+	JZ        skip1555
 	VMOVUPS   Y1, (SI)
-	JMP       stored1535
+	JMP       stored1554
 
-skip1536:
+skip1555:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1537
+	JZ           skip1556
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1537:
+skip1556:
 	TESTL   $0x00000002, BX
-	JZ      skip1538
+	JZ      skip1557
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1538:
+skip1557:
 	TESTL  $0x00000001, BX
-	JZ     skip1539
+	JZ     skip1558
 	VMOVSS X1, (SI)
 
-skip1539:
-stored1535:
+skip1558:
+stored1554:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip1541
+	JZ        skip1560
 	VMOVUPS   Y2, (CX)
-	JMP       stored1540
+	JMP       stored1559
 
-skip1541:
+skip1560:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip1542
+	JZ           skip1561
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip1542:
+skip1561:
 	TESTL   $0x00000002, BX
-	JZ      skip1543
+	JZ      skip1562
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip1543:
+skip1562:
 	TESTL  $0x00000001, BX
-	JZ     skip1544
+	JZ     skip1563
 	VMOVSS X0, (CX)
 
-skip1544:
-stored1540:
+skip1563:
+stored1559:
 	ADDQ AX, DX
 
-end1514:
+end1533:
 	VZEROUPPER
 	RET
 
@@ -21480,14 +21708,14 @@ fewerThan2:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain1545
+	JZ    plain1564
 
-packing1549:
+packing1568:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x02, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge1546
+	JL         edge1565
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x02, SI
@@ -21506,7 +21734,7 @@ packing1549:
 	MOVQ       depth+16(FP), R9
 	PCALIGN    $0x20
 
-repeat1550:
+repeat1569:
 	VMOVUPS      (BX), Y2
 	VMOVUPS      32(BX), Y3
 	PREFETCHT0   127(BX)
@@ -21519,11 +21747,11 @@ repeat1550:
 	ADDQ         DI, R8
 	ADDQ         SI, BX
 	SUBQ         $0x01, R9
-	JG           repeat1550
+	JG           repeat1569
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store1551
+	JZ           store1570
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x02, DI
 	VMOVUPS      (BX)(CX*1), Y2
@@ -21532,7 +21760,7 @@ repeat1550:
 	VADDPS       Y2, Y1, Y1
 	ADDQ         DI, BX
 
-store1551:
+store1570:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x02, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -21542,14 +21770,14 @@ store1551:
 	SHLQ    $0x02, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing1549
+	JMP     packing1568
 
-plain1545:
+plain1564:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge1546
+	JL         edge1565
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -21568,7 +21796,7 @@ plain1545:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat1552:
+repeat1571:
 	VMOVUPS      (DX), Y2
 	VMOVUPS      32(DX), Y3
 	VBROADCASTSS (DI), Y4
@@ -21577,11 +21805,11 @@ repeat1552:
 	ADDQ         SI, DI
 	ADDQ         BX, DX
 	SUBQ         $0x01, R8
-	JG           repeat1552
+	JG           repeat1571
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store1553
+	JZ           store1572
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x02, SI
 	VMOVUPS      (DX)(CX*1), Y2
@@ -21590,7 +21818,7 @@ repeat1552:
 	VADDPS       Y2, Y1, Y1
 	ADDQ         SI, DX
 
-store1553:
+store1572:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x02, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -21600,20 +21828,20 @@ store1553:
 	SHLQ    $0x02, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain1545
+	JMP     plain1564
 
-edge1546:
+edge1565:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
-	JZ         end1548
+	JZ         end1567
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow1547
+	JLE        narrow1566
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -21631,7 +21859,7 @@ edge1546:
 	MOVQ       depth+16(FP), DI
 	PCALIGN    $0x20
 
-repeat1554:
+repeat1573:
 	VMOVUPS      (AX), Y3
 	VMASKMOVPS   32(AX), Y0, Y4
 	VBROADCASTSS (SI), Y5
@@ -21640,11 +21868,11 @@ repeat1554:
 	ADDQ         BX, SI
 	ADDQ         DX, AX
 	SUBQ         $0x01, DI
-	JG           repeat1554
+	JG           repeat1573
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store1555
+	JZ           store1574
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMOVUPS      (AX)(CX*1), Y3
@@ -21653,49 +21881,49 @@ repeat1554:
 	VADDPS       Y3, Y2, Y2
 	ADDQ         BX, AX
 
-store1555:
+store1574:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip1557
+	JZ        skip1576
 	VMOVUPS   Y2, (CX)
-	JMP       stored1556
+	JMP       stored1575
 
-skip1557:
+skip1576:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip1558
+	JZ           skip1577
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip1558:
+skip1577:
 	TESTL   $0x00000002, BX
-	JZ      skip1559
+	JZ      skip1578
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip1559:
+skip1578:
 	TESTL  $0x00000001, BX
-	JZ     skip1560
+	JZ     skip1579
 	VMOVSS X0, (CX)
 
-skip1560:
-stored1556:
+skip1579:
+stored1575:
 	ADDQ AX, DX
-	JMP  end1548
+	JMP  end1567
 
-narrow1547:
-	JL       masked1561
+narrow1566:
+	JL       masked1580
 	VPCMPEQD Y0, Y0, Y0
 
-masked1561:
+masked1580:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -21712,61 +21940,61 @@ masked1561:
 	MOVQ       depth+16(FP), DI
 	PCALIGN    $0x20
 
-repeat1562:
+repeat1581:
 	VMASKMOVPS   (AX), Y0, Y2
 	VBROADCASTSS (SI), Y3
 	VFNMADD231PS Y2, Y3, Y1
 	ADDQ         BX, SI
 	ADDQ         DX, AX
 	SUBQ         $0x01, DI
-	JG           repeat1562
+	JG           repeat1581
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store1563
+	JZ           store1582
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y2
 	VADDPS       Y2, Y1, Y1
 	ADDQ         BX, AX
 
-store1563:
+store1582:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip1565
+	JZ        skip1584
 	VMOVUPS   Y1, (CX)
-	JMP       stored1564
+	JMP       stored1583
 
-skip1565:
+skip1584:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip1566
+	JZ           skip1585
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip1566:
+skip1585:
 	TESTL   $0x00000002, BX
-	JZ      skip1567
+	JZ      skip1586
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip1567:
+skip1586:
 	TESTL  $0x00000001, BX
-	JZ     skip1568
+	JZ     skip1587
 	VMOVSS X0, (CX)
 
-skip1568:
-stored1564:
+skip1587:
+stored1583:
 	ADDQ AX, DX
 
-end1548:
+end1567:
 	VZEROUPPER
 	RET
 
@@ -21783,7 +22011,7 @@ TEXT ·gathered32(SB), NOSPLIT, $0-64
 	NEGQ BX
 	MOVQ rows+8(FP), SI
 
-repeat1569:
+repeat1588:
 	MOVQ    a+24(FP), DI
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
@@ -21811,10 +22039,10 @@ repeat1569:
 	LEAQ    (DI)(R13*4), R13
 	MOVQ    BX, DI
 	TESTQ   DI, DI
-	JZ      multiplied1571
+	JZ      multiplied1590
 	PCALIGN $0x20
 
-term1570:
+term1589:
 	MOVQ         (CX)(DI*1), R14
 	VMOVUPS      (DX)(DI*8), Y12
 	VMOVUPS      32(DX)(DI*8), Y13
@@ -21837,13 +22065,13 @@ term1570:
 	VFMADD231PS  Y14, Y12, Y10
 	VFMADD231PS  Y14, Y13, Y11
 	ADDQ         $0x08, DI
-	JNZ          term1570
+	JNZ          term1589
 
-multiplied1571:
+multiplied1590:
 	MOVQ    c+0(FP), DI
 	MOVQ    addend+56(FP), R8
 	TESTQ   R8, R8
-	JNZ     fresh1572
+	JNZ     fresh1591
 	MOVQ    8(AX), R8
 	VADDPS  (DI)(R8*4), Y0, Y0
 	VMOVUPS Y0, (DI)(R8*4)
@@ -21874,9 +22102,9 @@ multiplied1571:
 	VMOVUPS Y0, (DI)(R8*4)
 	VADDPS  32(DI)(R8*4), Y11, Y0
 	VMOVUPS Y0, 32(DI)(R8*4)
-	JMP     stored1573
+	JMP     stored1592
 
-fresh1572:
+fresh1591:
 	MOVQ    8(AX), R9
 	VADDPS  (R8), Y0, Y0
 	VMOVUPS Y0, (DI)(R9*4)
@@ -21908,10 +22136,10 @@ fresh1572:
 	VADDPS  32(R8), Y11, Y0
 	VMOVUPS Y0, 32(DI)(R9*4)
 
-stored1573:
+stored1592:
 	ADDQ $0x60, AX
 	SUBQ $0x06, SI
-	JG   repeat1569
+	JG   repeat1588
 	VZEROUPPER
 	RET
 
@@ -21928,7 +22156,7 @@ TEXT ·gatheredLanes32(SB), NOSPLIT, $0-64
 	NEGQ BX
 	MOVQ rows+8(FP), SI
 
-repeat1574:
+repeat1593:
 	MOVQ    a+24(FP), DI
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
@@ -21956,10 +22184,10 @@ repeat1574:
 	LEAQ    (DI)(R13*4), R13
 	MOVQ    BX, DI
 	TESTQ   DI, DI
-	JZ      multiplied1576
+	JZ      multiplied1595
 	PCALIGN $0x20
 
-term1575:
+term1594:
 	MOVQ        (CX)(DI*1), R14
 	VMOVUPS     (DX)(DI*8), Y12
 	VMOVUPS     32(DX)(DI*8), Y13
@@ -21976,13 +22204,13 @@ term1575:
 	VFMADD231PS (R13)(R14*4), Y12, Y10
 	VFMADD231PS 32(R13)(R14*4), Y13, Y11
 	ADDQ        $0x08, DI
-	JNZ         term1575
+	JNZ         term1594
 
-multiplied1576:
+multiplied1595:
 	MOVQ    c+0(FP), DI
 	MOVQ    addend+56(FP), R8
 	TESTQ   R8, R8
-	JNZ     fresh1577
+	JNZ     fresh1596
 	MOVQ    8(AX), R8
 	VADDPS  (DI)(R8*4), Y0, Y0
 	VMOVUPS Y0, (DI)(R8*4)
@@ -22013,9 +22241,9 @@ multiplied1576:
 	VMOVUPS Y0, (DI)(R8*4)
 	VADDPS  32(DI)(R8*4), Y11, Y0
 	VMOVUPS Y0, 32(DI)(R8*4)
-	JMP     stored1578
+	JMP     stored1597
 
-fresh1577:
+fresh1596:
 	MOVQ    8(AX), R9
 	VADDPS  (R8), Y0, Y0
 	VMOVUPS Y0, (DI)(R9*4)
@@ -22047,10 +22275,10 @@ fresh1577:
 	VADDPS  32(R8), Y11, Y0
 	VMOVUPS Y0, 32(DI)(R9*4)
 
-stored1578:
+stored1597:
 	ADDQ $0x60, AX
 	SUBQ $0x06, SI
-	JG   repeat1574
+	JG   repeat1593
 	VZEROUPPER
 	RET
 
@@ -22090,9 +22318,9 @@ TEXT ·sums32(SB), NOSPLIT, $0-48
 	SUBQ   $0x0000001f, R10
 	XORQ   R11, R11
 	CMPQ   R11, R9
-	JGE    stepped1580
+	JGE    stepped1599
 
-step1579:
+step1598:
 	VMOVUPS    (AX)(R11*1), Y12
 	VADDPS     Y12, Y0, Y0
 	VMOVUPS    (DX)(R11*1), Y12
@@ -22125,13 +22353,13 @@ step1579:
 	VADDPS     Y12, Y11, Y11
 	ADDQ       $0x00000040, R11
 	CMPQ       R11, R9
-	JL         step1579
+	JL         step1598
 
-stepped1580:
+stepped1599:
 	CMPQ R11, R10
-	JGE  stepped1582
+	JGE  stepped1601
 
-step1581:
+step1600:
 	VMOVUPS (AX)(R11*1), Y12
 	VADDPS  Y12, Y0, Y0
 	VMOVUPS (DX)(R11*1), Y12
@@ -22146,11 +22374,11 @@ step1581:
 	VADDPS  Y12, Y10, Y10
 	ADDQ    $0x00000020, R11
 	CMPQ    R11, R10
-	JL      step1581
+	JL      step1600
 
-stepped1582:
+stepped1601:
 	CMPQ       R11, CX
-	JGE        swept1583
+	JGE        swept1602
 	ANDQ       $0x1f, CX
 	LEAQ       maskWindow<>+32(SB), R9
 	SUBQ       CX, R9
@@ -22168,7 +22396,7 @@ stepped1582:
 	VMASKMOVPS (R8)(R11*1), Y12, Y12
 	VADDPS     Y12, Y10, Y10
 
-swept1583:
+swept1602:
 	VADDPS     Y1, Y0, Y0
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VADDPS     Y1, Y0, Y0
@@ -22257,9 +22485,9 @@ TEXT ·dots32(SB), NOSPLIT, $0-56
 	SUBQ   $0x0000001f, R11
 	XORQ   R12, R12
 	CMPQ   R12, R10
-	JGE    stepped1585
+	JGE    stepped1604
 
-step1584:
+step1603:
 	VMOVUPS     (AX)(R12*1), Y12
 	VMOVUPS     (CX)(R12*1), Y13
 	VFMADD231PS Y13, Y12, Y0
@@ -22294,13 +22522,13 @@ step1584:
 	VFMADD231PS Y13, Y12, Y11
 	ADDQ        $0x00000040, R12
 	CMPQ        R12, R10
-	JL          step1584
+	JL          step1603
 
-stepped1585:
+stepped1604:
 	CMPQ R12, R11
-	JGE  stepped1587
+	JGE  stepped1606
 
-step1586:
+step1605:
 	VMOVUPS     (AX)(R12*1), Y12
 	VMOVUPS     (CX)(R12*1), Y13
 	VFMADD231PS Y13, Y12, Y0
@@ -22316,11 +22544,11 @@ step1586:
 	VFMADD231PS Y13, Y12, Y10
 	ADDQ        $0x00000020, R12
 	CMPQ        R12, R11
-	JL          step1586
+	JL          step1605
 
-stepped1587:
+stepped1606:
 	CMPQ        R12, DX
-	JGE         swept1588
+	JGE         swept1607
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), R10
 	SUBQ        DX, R10
@@ -22339,7 +22567,7 @@ stepped1587:
 	VMASKMOVPS  (R9)(R12*1), Y12, Y12
 	VFMADD231PS Y12, Y13, Y10
 
-swept1588:
+swept1607:
 	VADDPS     Y1, Y0, Y0
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VADDPS     Y1, Y0, Y0
@@ -22403,21 +22631,21 @@ TEXT ·findAbove32(SB), NOSPLIT, $0-32
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped1591
+	JGE          stepped1610
 
-step1590:
+step1609:
 	VMOVUPS   (AX)(SI*1), Y1
 	VCMPPS    $0x16, Y0, Y1, Y1
 	VPMOVMSKB Y1, CX
 	TESTL     CX, CX
-	JNZ       found1589
+	JNZ       found1608
 	ADDQ      $0x00000020, SI
 	CMPQ      SI, BX
-	JL        step1590
+	JL        step1609
 
-stepped1591:
+stepped1610:
 	CMPQ       SI, DX
-	JGE        swept1592
+	JGE        swept1611
 	MOVQ       DX, CX
 	ANDQ       $0x1f, CX
 	LEAQ       maskWindow<>+32(SB), DX
@@ -22428,15 +22656,15 @@ stepped1591:
 	VANDPS     Y1, Y0, Y0
 	VPMOVMSKB  Y0, CX
 	TESTL      CX, CX
-	JNZ        found1589
+	JNZ        found1608
 
-swept1592:
+swept1611:
 	MOVQ n+0(FP), AX
 	MOVQ AX, ret+24(FP)
 	VZEROUPPER
 	RET
 
-found1589:
+found1608:
 	BSFL CX, CX
 	ADDQ SI, CX
 	SHRQ $0x02, CX
@@ -22456,21 +22684,21 @@ TEXT ·findBelow32(SB), NOSPLIT, $0-32
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped1595
+	JGE          stepped1614
 
-step1594:
+step1613:
 	VMOVUPS   (AX)(SI*1), Y1
 	VCMPPS    $0x19, Y0, Y1, Y1
 	VPMOVMSKB Y1, CX
 	TESTL     CX, CX
-	JNZ       found1593
+	JNZ       found1612
 	ADDQ      $0x00000020, SI
 	CMPQ      SI, BX
-	JL        step1594
+	JL        step1613
 
-stepped1595:
+stepped1614:
 	CMPQ       SI, DX
-	JGE        swept1596
+	JGE        swept1615
 	MOVQ       DX, CX
 	ANDQ       $0x1f, CX
 	LEAQ       maskWindow<>+32(SB), DX
@@ -22481,15 +22709,15 @@ stepped1595:
 	VANDPS     Y1, Y0, Y0
 	VPMOVMSKB  Y0, CX
 	TESTL      CX, CX
-	JNZ        found1593
+	JNZ        found1612
 
-swept1596:
+swept1615:
 	MOVQ n+0(FP), AX
 	MOVQ AX, ret+24(FP)
 	VZEROUPPER
 	RET
 
-found1593:
+found1612:
 	BSFL CX, CX
 	ADDQ SI, CX
 	SHRQ $0x02, CX
@@ -22509,21 +22737,21 @@ TEXT ·findEqual32(SB), NOSPLIT, $0-32
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped1599
+	JGE          stepped1618
 
-step1598:
+step1617:
 	VMOVUPS   (AX)(SI*1), Y1
 	VCMPPS    $0x00, Y0, Y1, Y1
 	VPMOVMSKB Y1, CX
 	TESTL     CX, CX
-	JNZ       found1597
+	JNZ       found1616
 	ADDQ      $0x00000020, SI
 	CMPQ      SI, BX
-	JL        step1598
+	JL        step1617
 
-stepped1599:
+stepped1618:
 	CMPQ       SI, DX
-	JGE        swept1600
+	JGE        swept1619
 	MOVQ       DX, CX
 	ANDQ       $0x1f, CX
 	LEAQ       maskWindow<>+32(SB), DX
@@ -22534,15 +22762,15 @@ stepped1599:
 	VANDPS     Y1, Y0, Y0
 	VPMOVMSKB  Y0, CX
 	TESTL      CX, CX
-	JNZ        found1597
+	JNZ        found1616
 
-swept1600:
+swept1619:
 	MOVQ n+0(FP), AX
 	MOVQ AX, ret+24(FP)
 	VZEROUPPER
 	RET
 
-found1597:
+found1616:
 	BSFL CX, CX
 	ADDQ SI, CX
 	SHRQ $0x02, CX
@@ -22567,24 +22795,24 @@ TEXT ·lastPass1x32(SB), NOSPLIT, $0-60
 	LEAQ         (BX)(BX*2), BX
 	MOVQ         blocks+0(FP), BX
 
-repeat1601:
+repeat1620:
 	MOVLQSX (CX), SI
 	IMULQ   DX, SI
 	MOVQ    out+16(FP), DI
 	ADDQ    DI, SI
 	MOVQ    DX, DI
 
-repeat1602:
+repeat1621:
 	VMOVUPS (AX), Y1
 	VMULPS  Y0, Y1, Y1
 	VMOVUPS Y1, (SI)
 	ADDQ    $0x20, AX
 	ADDQ    $0x20, SI
 	SUBQ    $0x20, DI
-	JG      repeat1602
+	JG      repeat1621
 	ADDQ    $0x04, CX
 	SUBQ    $0x01, BX
-	JG      repeat1601
+	JG      repeat1620
 	VZEROUPPER
 	RET
 
@@ -22603,14 +22831,14 @@ TEXT ·pass2x32(SB), NOSPLIT, $0-48
 	IMUL3Q       $0x01, DX, BX
 	MOVQ         blocks+0(FP), SI
 
-repeat1603:
+repeat1622:
 	MOVQ twiddles+32(FP), DI
 	MOVQ count+8(FP), R8
 
-repeat1604:
+repeat1623:
 	MOVQ CX, R9
 
-repeat1605:
+repeat1624:
 	VMOVUPS        (AX), Y0
 	VMOVUPS        (AX)(DX*1), Y1
 	VADDPS         Y1, Y0, Y2
@@ -22624,13 +22852,13 @@ repeat1605:
 	VMOVUPS        Y2, (AX)(DX*1)
 	ADDQ           $0x20, AX
 	SUBQ           $0x20, R9
-	JG             repeat1605
+	JG             repeat1624
 	ADDQ           $0x08, DI
 	SUBQ           $0x01, R8
-	JG             repeat1604
+	JG             repeat1623
 	ADDQ           BX, AX
 	SUBQ           $0x01, SI
-	JG             repeat1603
+	JG             repeat1622
 	VZEROUPPER
 	RET
 
@@ -22651,14 +22879,14 @@ TEXT ·lastPass2x32(SB), NOSPLIT, $0-60
 	LEAQ         (BX)(BX*2), SI
 	MOVQ         blocks+0(FP), SI
 
-repeat1606:
+repeat1625:
 	MOVLQSX (CX), DI
 	IMULQ   DX, DI
 	MOVQ    out+16(FP), R8
 	ADDQ    R8, DI
 	MOVQ    DX, R8
 
-repeat1607:
+repeat1626:
 	VMOVUPS (AX), Y1
 	VMOVUPS (AX)(DX*1), Y2
 	VADDPS  Y2, Y1, Y3
@@ -22670,11 +22898,11 @@ repeat1607:
 	ADDQ    $0x20, AX
 	ADDQ    $0x20, DI
 	SUBQ    $0x20, R8
-	JG      repeat1607
+	JG      repeat1626
 	ADDQ    DX, AX
 	ADDQ    $0x04, CX
 	SUBQ    $0x01, SI
-	JG      repeat1606
+	JG      repeat1625
 	VZEROUPPER
 	RET
 
@@ -22693,14 +22921,14 @@ TEXT ·pass3x32(SB), NOSPLIT, $0-48
 	IMUL3Q       $0x02, DX, BX
 	MOVQ         blocks+0(FP), SI
 
-repeat1608:
+repeat1627:
 	MOVQ twiddles+32(FP), DI
 	MOVQ count+8(FP), R8
 
-repeat1609:
+repeat1628:
 	MOVQ CX, R9
 
-repeat1610:
+repeat1629:
 	VMOVUPS        (AX), Y1
 	VMOVUPS        (AX)(DX*1), Y2
 	VMOVUPS        (AX)(DX*2), Y3
@@ -22729,13 +22957,13 @@ repeat1610:
 	VMOVUPS        Y3, (AX)(DX*2)
 	ADDQ           $0x20, AX
 	SUBQ           $0x20, R9
-	JG             repeat1610
+	JG             repeat1629
 	ADDQ           $0x10, DI
 	SUBQ           $0x01, R8
-	JG             repeat1609
+	JG             repeat1628
 	ADDQ           BX, AX
 	SUBQ           $0x01, SI
-	JG             repeat1608
+	JG             repeat1627
 	VZEROUPPER
 	RET
 
@@ -22762,14 +22990,14 @@ TEXT ·lastPass3x32(SB), NOSPLIT, $0-60
 	LEAQ         (BX)(BX*2), SI
 	MOVQ         blocks+0(FP), SI
 
-repeat1611:
+repeat1630:
 	MOVLQSX (CX), DI
 	IMULQ   DX, DI
 	MOVQ    out+16(FP), R8
 	ADDQ    R8, DI
 	MOVQ    DX, R8
 
-repeat1612:
+repeat1631:
 	VMOVUPS     (AX), Y2
 	VMOVUPS     (AX)(DX*1), Y3
 	VMOVUPS     (AX)(DX*2), Y4
@@ -22792,12 +23020,12 @@ repeat1612:
 	ADDQ        $0x20, AX
 	ADDQ        $0x20, DI
 	SUBQ        $0x20, R8
-	JG          repeat1612
+	JG          repeat1631
 	ADDQ        DX, AX
 	ADDQ        DX, AX
 	ADDQ        $0x04, CX
 	SUBQ        $0x01, SI
-	JG          repeat1611
+	JG          repeat1630
 	VZEROUPPER
 	RET
 
@@ -22816,14 +23044,14 @@ TEXT ·pass4x32(SB), NOSPLIT, $0-48
 	IMUL3Q       $0x03, DX, SI
 	MOVQ         blocks+0(FP), DI
 
-repeat1613:
+repeat1632:
 	MOVQ twiddles+32(FP), R8
 	MOVQ count+8(FP), R9
 
-repeat1614:
+repeat1633:
 	MOVQ CX, R10
 
-repeat1615:
+repeat1634:
 	VMOVUPS        (AX), Y1
 	VMOVUPS        (AX)(DX*2), Y2
 	VADDPS         Y2, Y1, Y3
@@ -22859,13 +23087,13 @@ repeat1615:
 	VMOVUPS        Y3, (AX)(BX*1)
 	ADDQ           $0x20, AX
 	SUBQ           $0x20, R10
-	JG             repeat1615
+	JG             repeat1634
 	ADDQ           $0x18, R8
 	SUBQ           $0x01, R9
-	JG             repeat1614
+	JG             repeat1633
 	ADDQ           SI, AX
 	SUBQ           $0x01, DI
-	JG             repeat1613
+	JG             repeat1632
 	VZEROUPPER
 	RET
 
@@ -22886,14 +23114,14 @@ TEXT ·lastPass4x32(SB), NOSPLIT, $0-60
 	LEAQ         (BX)(BX*2), DI
 	MOVQ         blocks+0(FP), R8
 
-repeat1616:
+repeat1635:
 	MOVLQSX (CX), R9
 	IMULQ   DX, R9
 	MOVQ    out+16(FP), R10
 	ADDQ    R10, R9
 	MOVQ    DX, R10
 
-repeat1617:
+repeat1636:
 	VMOVUPS   (AX), Y2
 	VMOVUPS   (AX)(DX*2), Y3
 	VADDPS    Y3, Y2, Y4
@@ -22919,13 +23147,13 @@ repeat1617:
 	ADDQ      $0x20, AX
 	ADDQ      $0x20, R9
 	SUBQ      $0x20, R10
-	JG        repeat1617
+	JG        repeat1636
 	ADDQ      DX, AX
 	ADDQ      DX, AX
 	ADDQ      DX, AX
 	ADDQ      $0x04, CX
 	SUBQ      $0x01, R8
-	JG        repeat1616
+	JG        repeat1635
 	VZEROUPPER
 	RET
 
@@ -22944,14 +23172,14 @@ TEXT ·pass5x32(SB), NOSPLIT, $0-48
 	IMUL3Q       $0x04, DX, SI
 	MOVQ         blocks+0(FP), DI
 
-repeat1618:
+repeat1637:
 	MOVQ twiddles+32(FP), R8
 	MOVQ count+8(FP), R9
 
-repeat1619:
+repeat1638:
 	MOVQ CX, R10
 
-repeat1620:
+repeat1639:
 	LEAQ           (AX)(DX*4), R11
 	VMOVUPS        (AX), Y1
 	VMOVUPS        (AX)(DX*1), Y2
@@ -23013,13 +23241,13 @@ repeat1620:
 	VMOVUPS        Y3, (AX)(BX*1)
 	ADDQ           $0x20, AX
 	SUBQ           $0x20, R10
-	JG             repeat1620
+	JG             repeat1639
 	ADDQ           $0x20, R8
 	SUBQ           $0x01, R9
-	JG             repeat1619
+	JG             repeat1638
 	ADDQ           SI, AX
 	SUBQ           $0x01, DI
-	JG             repeat1618
+	JG             repeat1637
 	VZEROUPPER
 	RET
 
@@ -23070,14 +23298,14 @@ TEXT ·lastPass5x32(SB), NOSPLIT, $0-60
 	LEAQ         (BX)(BX*2), DI
 	MOVQ         blocks+0(FP), R8
 
-repeat1621:
+repeat1640:
 	MOVLQSX (CX), R9
 	IMULQ   DX, R9
 	MOVQ    out+16(FP), R10
 	ADDQ    R10, R9
 	MOVQ    DX, R10
 
-repeat1622:
+repeat1641:
 	LEAQ        (AX)(DX*4), R11
 	LEAQ        (R9)(BX*4), R12
 	VMOVUPS     (AX), Y2
@@ -23126,14 +23354,14 @@ repeat1622:
 	ADDQ        $0x20, AX
 	ADDQ        $0x20, R9
 	SUBQ        $0x20, R10
-	JG          repeat1622
+	JG          repeat1641
 	ADDQ        DX, AX
 	ADDQ        DX, AX
 	ADDQ        DX, AX
 	ADDQ        DX, AX
 	ADDQ        $0x04, CX
 	SUBQ        $0x01, R8
-	JG          repeat1621
+	JG          repeat1640
 	VZEROUPPER
 	RET
 
@@ -23152,14 +23380,14 @@ TEXT ·pass7x32(SB), NOSPLIT, $0-48
 	IMUL3Q       $0x06, DX, SI
 	MOVQ         blocks+0(FP), DI
 
-repeat1623:
+repeat1642:
 	MOVQ twiddles+32(FP), R8
 	MOVQ count+8(FP), R9
 
-repeat1624:
+repeat1643:
 	MOVQ CX, R10
 
-repeat1625:
+repeat1644:
 	LEAQ           (AX)(DX*4), R11
 	VMOVUPS        (AX), Y1
 	VMOVUPS        (AX)(DX*1), Y2
@@ -23261,13 +23489,13 @@ repeat1625:
 	VMOVUPS        Y3, (R11)
 	ADDQ           $0x20, AX
 	SUBQ           $0x20, R10
-	JG             repeat1625
+	JG             repeat1644
 	ADDQ           $0x30, R8
 	SUBQ           $0x01, R9
-	JG             repeat1624
+	JG             repeat1643
 	ADDQ           SI, AX
 	SUBQ           $0x01, DI
-	JG             repeat1623
+	JG             repeat1642
 	VZEROUPPER
 	RET
 
@@ -23336,14 +23564,14 @@ TEXT ·lastPass7x32(SB), NOSPLIT, $0-60
 	LEAQ         (BX)(BX*2), DI
 	MOVQ         blocks+0(FP), R8
 
-repeat1626:
+repeat1645:
 	MOVLQSX (CX), R9
 	IMULQ   DX, R9
 	MOVQ    out+16(FP), R10
 	ADDQ    R10, R9
 	MOVQ    DX, R10
 
-repeat1627:
+repeat1646:
 	LEAQ        (AX)(DX*4), R11
 	LEAQ        (R9)(BX*4), R12
 	VMOVUPS     (AX), Y2
@@ -23424,7 +23652,7 @@ repeat1627:
 	ADDQ        $0x20, AX
 	ADDQ        $0x20, R9
 	SUBQ        $0x20, R10
-	JG          repeat1627
+	JG          repeat1646
 	ADDQ        DX, AX
 	ADDQ        DX, AX
 	ADDQ        DX, AX
@@ -23433,7 +23661,7 @@ repeat1627:
 	ADDQ        DX, AX
 	ADDQ        $0x04, CX
 	SUBQ        $0x01, R8
-	JG          repeat1626
+	JG          repeat1645
 	VZEROUPPER
 	RET
 
@@ -23452,14 +23680,14 @@ TEXT ·pass8x32(SB), NOSPLIT, $0-48
 	IMUL3Q       $0x07, DX, SI
 	MOVQ         blocks+0(FP), DI
 
-repeat1628:
+repeat1647:
 	MOVQ twiddles+32(FP), R8
 	MOVQ count+8(FP), R9
 
-repeat1629:
+repeat1648:
 	MOVQ CX, R10
 
-repeat1630:
+repeat1649:
 	LEAQ           (AX)(DX*4), R11
 	VMOVUPS        (AX), Y1
 	VMOVUPS        (R11), Y2
@@ -23552,13 +23780,13 @@ repeat1630:
 	VMOVUPS        Y3, (R11)(BX*1)
 	ADDQ           $0x20, AX
 	SUBQ           $0x20, R10
-	JG             repeat1630
+	JG             repeat1649
 	ADDQ           $0x38, R8
 	SUBQ           $0x01, R9
-	JG             repeat1629
+	JG             repeat1648
 	ADDQ           SI, AX
 	SUBQ           $0x01, DI
-	JG             repeat1628
+	JG             repeat1647
 	VZEROUPPER
 	RET
 
@@ -23579,14 +23807,14 @@ TEXT ·lastPass8x32(SB), NOSPLIT, $0-60
 	LEAQ         (BX)(BX*2), DI
 	MOVQ         blocks+0(FP), R8
 
-repeat1631:
+repeat1650:
 	MOVLQSX (CX), R9
 	IMULQ   DX, R9
 	MOVQ    out+16(FP), R10
 	ADDQ    R10, R9
 	MOVQ    DX, R10
 
-repeat1632:
+repeat1651:
 	LEAQ      (AX)(DX*4), R11
 	LEAQ      (R9)(BX*4), R12
 	VMOVUPS   (AX), Y2
@@ -23654,7 +23882,7 @@ repeat1632:
 	ADDQ      $0x20, AX
 	ADDQ      $0x20, R9
 	SUBQ      $0x20, R10
-	JG        repeat1632
+	JG        repeat1651
 	ADDQ      DX, AX
 	ADDQ      DX, AX
 	ADDQ      DX, AX
@@ -23664,7 +23892,7 @@ repeat1632:
 	ADDQ      DX, AX
 	ADDQ      $0x04, CX
 	SUBQ      $0x01, R8
-	JG        repeat1631
+	JG        repeat1650
 	VZEROUPPER
 	RET
 
@@ -23681,7 +23909,7 @@ TEXT ·oddButterflies32(SB), NOSPLIT, $0-48
 	IMULQ        CX, DX
 	MOVQ         CX, BX
 
-repeat1633:
+repeat1652:
 	VMOVUPS (AX), Y1
 	VMOVUPS (AX), Y2
 	MOVQ    spare+40(FP), SI
@@ -23689,7 +23917,7 @@ repeat1633:
 	LEAQ    (AX)(DX*2), R8
 	MOVQ    half+0(FP), R9
 
-repeat1634:
+repeat1653:
 	VMOVUPS   (DI), Y3
 	VADDPS    (R8), Y3, Y4
 	VMOVUPS   Y4, (SI)
@@ -23702,20 +23930,20 @@ repeat1634:
 	ADDQ      CX, DI
 	SUBQ      CX, R8
 	SUBQ      $0x01, R9
-	JG        repeat1634
+	JG        repeat1653
 	VMOVUPS   Y2, (AX)
 	MOVQ      roots+24(FP), SI
 	LEAQ      (AX)(CX*1), DI
 	LEAQ      (AX)(DX*2), R8
 	MOVQ      half+0(FP), R9
 
-repeat1635:
+repeat1654:
 	VMOVUPS Y1, Y2
 	VXORPS  Y3, Y3, Y3
 	MOVQ    spare+40(FP), R10
 	MOVQ    half+0(FP), R11
 
-repeat1636:
+repeat1655:
 	VBROADCASTSS (SI), Y4
 	VFMADD231PS  (R10), Y4, Y2
 	VBROADCASTSS 4(SI), Y4
@@ -23723,7 +23951,7 @@ repeat1636:
 	ADDQ         $0x40, R10
 	ADDQ         $0x08, SI
 	SUBQ         $0x01, R11
-	JG           repeat1636
+	JG           repeat1655
 	VADDPS       Y3, Y2, Y4
 	VMOVUPS      Y4, (DI)
 	VSUBPS       Y3, Y2, Y2
@@ -23731,10 +23959,10 @@ repeat1636:
 	ADDQ         CX, DI
 	SUBQ         CX, R8
 	SUBQ         $0x01, R9
-	JG           repeat1635
+	JG           repeat1654
 	ADDQ         $0x20, AX
 	SUBQ         $0x20, BX
-	JG           repeat1633
+	JG           repeat1652
 	VZEROUPPER
 	RET
 
@@ -23749,12 +23977,12 @@ TEXT ·weigh32(SB), NOSPLIT, $0-40
 	ADDQ BX, BX
 	MOVQ rows+0(FP), SI
 
-repeat1637:
+repeat1656:
 	VBROADCASTSS (DX), Y0
 	VBROADCASTSS 4(DX), Y1
 	MOVQ         BX, DI
 
-repeat1638:
+repeat1657:
 	VMOVUPS        (CX), Y2
 	VPERMILPS      $0xb1, Y2, Y3
 	VMULPS         Y1, Y3, Y3
@@ -23763,10 +23991,10 @@ repeat1638:
 	ADDQ           $0x20, CX
 	ADDQ           $0x20, AX
 	SUBQ           $0x20, DI
-	JG             repeat1638
+	JG             repeat1657
 	ADDQ           $0x08, DX
 	SUBQ           $0x01, SI
-	JG             repeat1637
+	JG             repeat1656
 	VZEROUPPER
 	RET
 
@@ -23785,9 +24013,9 @@ TEXT ·multiplyComplex32(SB), NOSPLIT, $0-32
 	SUBQ $0x0000001f, DI
 	XORQ R8, R8
 	CMPQ R8, SI
-	JGE  stepped1640
+	JGE  stepped1659
 
-step1639:
+step1658:
 	VMOVUPS   (CX)(R8*1), Y0
 	VMOVUPS   (DX)(R8*1), Y1
 	VMOVSLDUP Y1, Y2
@@ -23808,13 +24036,13 @@ step1639:
 	VMOVUPS   Y0, 32(AX)(R8*1)
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step1639
+	JL        step1658
 
-stepped1640:
+stepped1659:
 	CMPQ R8, DI
-	JGE  stepped1642
+	JGE  stepped1661
 
-step1641:
+step1660:
 	VMOVUPS   (CX)(R8*1), Y0
 	VMOVUPS   (DX)(R8*1), Y1
 	VMOVSLDUP Y1, Y2
@@ -23826,11 +24054,11 @@ step1641:
 	VMOVUPS   Y0, (AX)(R8*1)
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step1641
+	JL        step1660
 
-stepped1642:
+stepped1661:
 	CMPQ       R8, BX
-	JGE        swept1643
+	JGE        swept1662
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -23846,35 +24074,35 @@ stepped1642:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(R8*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1645
+	JZ         skip1664
 	VMOVUPS    Y1, (AX)
-	JMP        stored1644
+	JMP        stored1663
 
-skip1645:
+skip1664:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1646
+	JZ           skip1665
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1646:
+skip1665:
 	TESTL   $0x00000002, CX
-	JZ      skip1647
+	JZ      skip1666
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1647:
+skip1666:
 	TESTL  $0x00000001, CX
-	JZ     skip1648
+	JZ     skip1667
 	VMOVSS X0, (AX)
 
-skip1648:
-stored1644:
-swept1643:
+skip1667:
+stored1663:
+swept1662:
 	VZEROUPPER
 	RET
 
@@ -23889,10 +24117,10 @@ TEXT ·untangleRows32(SB), NOSPLIT, $0-40
 	ADDQ BX, BX
 	MOVQ pairs+0(FP), SI
 
-repeat1649:
+repeat1668:
 	MOVQ BX, DI
 
-repeat1650:
+repeat1669:
 	VMOVUPS        (AX), Y0
 	VMOVUPS        (CX), Y1
 	VXORPS         bits8000000000000000<>+0(SB), Y1, Y1
@@ -23913,12 +24141,12 @@ repeat1650:
 	ADDQ           $0x20, AX
 	ADDQ           $0x20, CX
 	SUBQ           $0x20, DI
-	JG             repeat1650
+	JG             repeat1669
 	SUBQ           BX, CX
 	SUBQ           BX, CX
 	ADDQ           $0x08, DX
 	SUBQ           $0x01, SI
-	JG             repeat1649
+	JG             repeat1668
 	VZEROUPPER
 	RET
 
@@ -23940,7 +24168,7 @@ TEXT ·untangle32(SB), NOSPLIT, $0-48
 	SHLQ $0x02, DI
 	ADDQ DI, DI
 
-repeat1651:
+repeat1670:
 	VMOVUPS        (SI), Y0
 	VMOVSLDUP      Y0, Y1
 	VMOVSHDUP      Y0, Y0
@@ -23966,7 +24194,7 @@ repeat1651:
 	SUBQ           $0x20, CX
 	SUBQ           $0x20, BX
 	SUBQ           $0x20, DI
-	JG             repeat1651
+	JG             repeat1670
 	VZEROUPPER
 	RET
 
@@ -23983,9 +24211,9 @@ TEXT ·rotate32(SB), NOSPLIT, $0-32
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped1653
+	JGE          stepped1672
 
-step1652:
+step1671:
 	VMOVUPS      (AX)(SI*1), Y2
 	VMOVUPS      (CX)(SI*1), Y3
 	VMULPS       Y0, Y2, Y4
@@ -23998,11 +24226,11 @@ step1652:
 	VMOVUPS      Y3, (CX)(SI*1)
 	ADDQ         $0x00000020, SI
 	CMPQ         SI, BX
-	JL           step1652
+	JL           step1671
 
-stepped1653:
+stepped1672:
 	CMPQ        SI, DX
-	JGE         swept1654
+	JGE         swept1673
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -24015,69 +24243,69 @@ stepped1653:
 	VMOVMSKPS   Y2, DX
 	LEAQ        (AX)(SI*1), AX
 	TESTL       $0x00000080, DX
-	JZ          skip1656
+	JZ          skip1675
 	VMOVUPS     Y5, (AX)
-	JMP         stored1655
+	JMP         stored1674
 
-skip1656:
+skip1675:
 	VMOVUPS      Y5, Y5
 	TESTL        $0x00000008, DX
-	JZ           skip1657
+	JZ           skip1676
 	VMOVUPS      X5, (AX)
 	VEXTRACTF128 $0x01, Y5, X5
 	ADDQ         $0x10, AX
 	SHRL         $0x04, DX
 
-skip1657:
+skip1676:
 	TESTL   $0x00000002, DX
-	JZ      skip1658
+	JZ      skip1677
 	VMOVQ   X5, (AX)
 	VPSRLDQ $0x08, X5, X5
 	ADDQ    $0x08, AX
 	SHRL    $0x02, DX
 
-skip1658:
+skip1677:
 	TESTL  $0x00000001, DX
-	JZ     skip1659
+	JZ     skip1678
 	VMOVSS X5, (AX)
 
-skip1659:
-stored1655:
+skip1678:
+stored1674:
 	VMULPS       Y0, Y4, Y0
 	VMOVUPS      Y0, Y0
 	VFNMADD231PS Y1, Y3, Y0
 	VMOVMSKPS    Y2, AX
 	LEAQ         (CX)(SI*1), CX
 	TESTL        $0x00000080, AX
-	JZ           skip1661
+	JZ           skip1680
 	VMOVUPS      Y0, (CX)
-	JMP          stored1660
+	JMP          stored1679
 
-skip1661:
+skip1680:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, AX
-	JZ           skip1662
+	JZ           skip1681
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, AX
 
-skip1662:
+skip1681:
 	TESTL   $0x00000002, AX
-	JZ      skip1663
+	JZ      skip1682
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, AX
 
-skip1663:
+skip1682:
 	TESTL  $0x00000001, AX
-	JZ     skip1664
+	JZ     skip1683
 	VMOVSS X0, (CX)
 
-skip1664:
-stored1660:
-swept1654:
+skip1683:
+stored1679:
+swept1673:
 	VZEROUPPER
 	RET
 
@@ -24096,9 +24324,9 @@ TEXT ·reflectThree32(SB), NOSPLIT, $0-44
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, SI
-	JGE          stepped1666
+	JGE          stepped1685
 
-step1665:
+step1684:
 	VMOVUPS      (AX)(DI*1), Y3
 	VMOVUPS      (CX)(DI*1), Y4
 	VMOVUPS      (DX)(DI*1), Y5
@@ -24117,11 +24345,11 @@ step1665:
 	VMOVUPS      Y3, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step1665
+	JL           step1684
 
-stepped1666:
+stepped1685:
 	CMPQ         DI, BX
-	JGE          swept1667
+	JGE          swept1686
 	ANDQ         $0x1f, BX
 	LEAQ         maskWindow<>+32(SB), SI
 	SUBQ         BX, SI
@@ -24139,100 +24367,100 @@ stepped1666:
 	VMOVMSKPS    Y3, BX
 	LEAQ         (DX)(DI*1), DX
 	TESTL        $0x00000080, BX
-	JZ           skip1669
+	JZ           skip1688
 	VMOVUPS      Y6, (DX)
-	JMP          stored1668
+	JMP          stored1687
 
-skip1669:
+skip1688:
 	VMOVUPS      Y6, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1670
+	JZ           skip1689
 	VMOVUPS      X1, (DX)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, DX
 	SHRL         $0x04, BX
 
-skip1670:
+skip1689:
 	TESTL   $0x00000002, BX
-	JZ      skip1671
+	JZ      skip1690
 	VMOVQ   X1, (DX)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, DX
 	SHRL    $0x02, BX
 
-skip1671:
+skip1690:
 	TESTL  $0x00000001, BX
-	JZ     skip1672
+	JZ     skip1691
 	VMOVSS X1, (DX)
 
-skip1672:
-stored1668:
+skip1691:
+stored1687:
 	VMOVUPS      Y5, Y1
 	VFNMADD231PS Y0, Y2, Y1
 	VMOVMSKPS    Y3, DX
 	LEAQ         (CX)(DI*1), CX
 	TESTL        $0x00000080, DX
-	JZ           skip1674
+	JZ           skip1693
 	VMOVUPS      Y1, (CX)
-	JMP          stored1673
+	JMP          stored1692
 
-skip1674:
+skip1693:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, DX
-	JZ           skip1675
+	JZ           skip1694
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, DX
 
-skip1675:
+skip1694:
 	TESTL   $0x00000002, DX
-	JZ      skip1676
+	JZ      skip1695
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, DX
 
-skip1676:
+skip1695:
 	TESTL  $0x00000001, DX
-	JZ     skip1677
+	JZ     skip1696
 	VMOVSS X0, (CX)
 
-skip1677:
-stored1673:
+skip1696:
+stored1692:
 	VSUBPS    Y2, Y4, Y0
 	VMOVMSKPS Y3, CX
 	LEAQ      (AX)(DI*1), AX
 	TESTL     $0x00000080, CX
-	JZ        skip1679
+	JZ        skip1698
 	VMOVUPS   Y0, (AX)
-	JMP       stored1678
+	JMP       stored1697
 
-skip1679:
+skip1698:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1680
+	JZ           skip1699
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1680:
+skip1699:
 	TESTL   $0x00000002, CX
-	JZ      skip1681
+	JZ      skip1700
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1681:
+skip1700:
 	TESTL  $0x00000001, CX
-	JZ     skip1682
+	JZ     skip1701
 	VMOVSS X0, (AX)
 
-skip1682:
-stored1678:
-swept1667:
+skip1701:
+stored1697:
+swept1686:
 	VZEROUPPER
 	RET
 
@@ -24252,9 +24480,9 @@ TEXT ·gaps32(SB), NOSPLIT, $0-36
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped1684
+	JGE          stepped1703
 
-step1683:
+step1702:
 	VMOVUPS     (CX)(SI*1), Y4
 	VSUBPS      Y0, Y4, Y5
 	VADDPS      Y0, Y4, Y4
@@ -24265,11 +24493,11 @@ step1683:
 	VMOVUPS     Y4, (AX)(SI*1)
 	ADDQ        $0x00000020, SI
 	CMPQ        SI, BX
-	JL          step1683
+	JL          step1702
 
-stepped1684:
+stepped1703:
 	CMPQ        SI, DX
-	JGE         swept1685
+	JGE         swept1704
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -24284,35 +24512,35 @@ stepped1684:
 	VMOVMSKPS   Y4, CX
 	LEAQ        (AX)(SI*1), AX
 	TESTL       $0x00000080, CX
-	JZ          skip1687
+	JZ          skip1706
 	VMOVUPS     Y0, (AX)
-	JMP         stored1686
+	JMP         stored1705
 
-skip1687:
+skip1706:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1688
+	JZ           skip1707
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1688:
+skip1707:
 	TESTL   $0x00000002, CX
-	JZ      skip1689
+	JZ      skip1708
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1689:
+skip1708:
 	TESTL  $0x00000001, CX
-	JZ     skip1690
+	JZ     skip1709
 	VMOVSS X0, (AX)
 
-skip1690:
-stored1686:
-swept1685:
+skip1709:
+stored1705:
+swept1704:
 	VZEROUPPER
 	RET
 
@@ -24331,9 +24559,9 @@ TEXT ·poleSums32(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped1692
+	JGE          stepped1711
 
-step1691:
+step1710:
 	VMOVUPS     (CX)(SI*1), Y4
 	VSUBPS      Y0, Y4, Y4
 	VDIVPS      Y4, Y1, Y4
@@ -24343,11 +24571,11 @@ step1691:
 	VFMADD231PS Y5, Y4, Y3
 	ADDQ        $0x00000020, SI
 	CMPQ        SI, BX
-	JL          step1691
+	JL          step1710
 
-stepped1692:
+stepped1711:
 	CMPQ        SI, DX
-	JGE         swept1693
+	JGE         swept1712
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -24361,7 +24589,7 @@ stepped1692:
 	VADDPS      Y1, Y2, Y2
 	VFMADD231PS Y1, Y0, Y3
 
-swept1693:
+swept1712:
 	VPERM2F128 $0x01, Y2, Y2, Y0
 	VADDPS     Y0, Y2, Y0
 	VPERMILPS  $0x4e, Y0, Y1
@@ -24401,14 +24629,14 @@ TEXT ·substitute32(SB), NOSPLIT, $0-57
 	VMOVUPS (R9), Y0
 	XORQ    R8, R8
 	CMPQ    R8, SI
-	JGE     stepped1695
+	JGE     stepped1714
 
-step1694:
+step1713:
 	MOVQ x+16(FP), R9
 	MOVQ a+32(FP), R10
 	MOVQ n+0(FP), R11
 
-repeat1696:
+repeat1715:
 	VMOVUPS (R9)(R8*1), Y1
 	VMOVUPS 32(R9)(R8*1), Y2
 	VMOVUPS 64(R9)(R8*1), Y3
@@ -24418,9 +24646,9 @@ repeat1696:
 	MOVQ    x+16(FP), R12
 	MOVQ    R10, R13
 	CMPQ    R12, R9
-	JE      summed1698
+	JE      summed1717
 
-terms1697:
+terms1716:
 	VBROADCASTSS (R13), Y7
 	VMOVUPS      (R12)(R8*1), Y8
 	VFNMADD231PS Y8, Y7, Y1
@@ -24437,12 +24665,12 @@ terms1697:
 	ADDQ         DX, R13
 	ADDQ         AX, R12
 	CMPQ         R12, R9
-	JNE          terms1697
+	JNE          terms1716
 
-summed1698:
+summed1717:
 	MOVBLZX      unit+56(FP), R12
 	TESTL        R12, R12
-	JNZ          store1699
+	JNZ          store1718
 	VBROADCASTSS (R13), Y7
 	VDIVPS       Y7, Y1, Y1
 	VDIVPS       Y7, Y2, Y2
@@ -24451,7 +24679,7 @@ summed1698:
 	VDIVPS       Y7, Y5, Y5
 	VDIVPS       Y7, Y6, Y6
 
-store1699:
+store1718:
 	VMOVUPS Y1, (R9)(R8*1)
 	VMOVUPS Y2, 32(R9)(R8*1)
 	VMOVUPS Y3, 64(R9)(R8*1)
@@ -24461,121 +24689,121 @@ store1699:
 	ADDQ    AX, R9
 	ADDQ    CX, R10
 	SUBQ    $0x01, R11
-	JG      repeat1696
+	JG      repeat1715
 	ADDQ    $0x000000c0, R8
 	CMPQ    R8, SI
-	JL      step1694
+	JL      step1713
 
-stepped1695:
+stepped1714:
 	CMPQ R8, DI
-	JGE  stepped1701
+	JGE  stepped1720
 
-step1700:
+step1719:
 	MOVQ x+16(FP), SI
 	MOVQ a+32(FP), R9
 	MOVQ n+0(FP), R10
 
-repeat1702:
+repeat1721:
 	VMOVUPS (SI)(R8*1), Y1
 	MOVQ    x+16(FP), R11
 	MOVQ    R9, R12
 	CMPQ    R11, SI
-	JE      summed1704
+	JE      summed1723
 
-terms1703:
+terms1722:
 	VBROADCASTSS (R12), Y2
 	VMOVUPS      (R11)(R8*1), Y3
 	VFNMADD231PS Y3, Y2, Y1
 	ADDQ         DX, R12
 	ADDQ         AX, R11
 	CMPQ         R11, SI
-	JNE          terms1703
+	JNE          terms1722
 
-summed1704:
+summed1723:
 	MOVBLZX      unit+56(FP), R11
 	TESTL        R11, R11
-	JNZ          store1705
+	JNZ          store1724
 	VBROADCASTSS (R12), Y2
 	VDIVPS       Y2, Y1, Y1
 
-store1705:
+store1724:
 	VMOVUPS Y1, (SI)(R8*1)
 	ADDQ    AX, SI
 	ADDQ    CX, R9
 	SUBQ    $0x01, R10
-	JG      repeat1702
+	JG      repeat1721
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JL      step1700
+	JL      step1719
 
-stepped1701:
+stepped1720:
 	CMPQ R8, BX
-	JGE  swept1706
+	JGE  swept1725
 	MOVQ x+16(FP), BX
 	MOVQ a+32(FP), SI
 	MOVQ n+0(FP), DI
 
-repeat1707:
+repeat1726:
 	VMASKMOVPS (BX)(R8*1), Y0, Y1
 	MOVQ       x+16(FP), R9
 	MOVQ       SI, R10
 	CMPQ       R9, BX
-	JE         summed1709
+	JE         summed1728
 
-terms1708:
+terms1727:
 	VBROADCASTSS (R10), Y2
 	VMASKMOVPS   (R9)(R8*1), Y0, Y3
 	VFNMADD231PS Y3, Y2, Y1
 	ADDQ         DX, R10
 	ADDQ         AX, R9
 	CMPQ         R9, BX
-	JNE          terms1708
+	JNE          terms1727
 
-summed1709:
+summed1728:
 	MOVBLZX      unit+56(FP), R9
 	TESTL        R9, R9
-	JNZ          store1710
+	JNZ          store1729
 	VBROADCASTSS (R10), Y2
 	VDIVPS       Y2, Y1, Y1
 
-store1710:
+store1729:
 	VMOVMSKPS Y0, R9
 	LEAQ      (BX)(R8*1), R10
 	TESTL     $0x00000080, R9
-	JZ        skip1712
+	JZ        skip1731
 	VMOVUPS   Y1, (R10)
-	JMP       stored1711
+	JMP       stored1730
 
-skip1712:
+skip1731:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R9
-	JZ           skip1713
+	JZ           skip1732
 	VMOVUPS      X1, (R10)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R10
 	SHRL         $0x04, R9
 
-skip1713:
+skip1732:
 	TESTL   $0x00000002, R9
-	JZ      skip1714
+	JZ      skip1733
 	VMOVQ   X1, (R10)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R10
 	SHRL    $0x02, R9
 
-skip1714:
+skip1733:
 	TESTL  $0x00000001, R9
-	JZ     skip1715
+	JZ     skip1734
 	VMOVSS X1, (R10)
 
-skip1715:
-stored1711:
+skip1734:
+stored1730:
 	ADDQ AX, BX
 	ADDQ CX, SI
 	SUBQ $0x01, DI
-	JG   repeat1707
+	JG   repeat1726
 
-swept1706:
+swept1725:
 	VZEROUPPER
 	RET
 
@@ -24594,9 +24822,9 @@ TEXT ·addComplex32(SB), NOSPLIT, $0-32
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped1717
+	JGE          stepped1736
 
-step1716:
+step1735:
 	VMOVUPS     (CX)(SI*1), Y2
 	VMOVUPS     (AX)(SI*1), Y3
 	VMOVUPS     Y3, Y3
@@ -24607,11 +24835,11 @@ step1716:
 	VMOVUPS     Y3, (AX)(SI*1)
 	ADDQ        $0x00000020, SI
 	CMPQ        SI, BX
-	JL          step1716
+	JL          step1735
 
-stepped1717:
+stepped1736:
 	CMPQ        SI, DX
-	JGE         swept1718
+	JGE         swept1737
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -24626,35 +24854,35 @@ stepped1717:
 	VMOVMSKPS   Y2, CX
 	LEAQ        (AX)(SI*1), AX
 	TESTL       $0x00000080, CX
-	JZ          skip1720
+	JZ          skip1739
 	VMOVUPS     Y3, (AX)
-	JMP         stored1719
+	JMP         stored1738
 
-skip1720:
+skip1739:
 	VMOVUPS      Y3, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1721
+	JZ           skip1740
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1721:
+skip1740:
 	TESTL   $0x00000002, CX
-	JZ      skip1722
+	JZ      skip1741
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1722:
+skip1741:
 	TESTL  $0x00000001, CX
-	JZ     skip1723
+	JZ     skip1742
 	VMOVSS X0, (AX)
 
-skip1723:
-stored1719:
-swept1718:
+skip1742:
+stored1738:
+swept1737:
 	VZEROUPPER
 	RET
 
@@ -24674,9 +24902,9 @@ TEXT ·rotateComplex32(SB), NOSPLIT, $0-36
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped1725
+	JGE          stepped1744
 
-step1724:
+step1743:
 	VMOVUPS      (AX)(SI*1), Y3
 	VMOVUPS      (CX)(SI*1), Y4
 	VMULPS       Y0, Y3, Y5
@@ -24695,11 +24923,11 @@ step1724:
 	VMOVUPS      Y4, (CX)(SI*1)
 	ADDQ         $0x00000020, SI
 	CMPQ         SI, BX
-	JL           step1724
+	JL           step1743
 
-stepped1725:
+stepped1744:
 	CMPQ        SI, DX
-	JGE         swept1726
+	JGE         swept1745
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -24715,34 +24943,34 @@ stepped1725:
 	VMOVMSKPS   Y3, DX
 	LEAQ        (AX)(SI*1), AX
 	TESTL       $0x00000080, DX
-	JZ          skip1728
+	JZ          skip1747
 	VMOVUPS     Y6, (AX)
-	JMP         stored1727
+	JMP         stored1746
 
-skip1728:
+skip1747:
 	VMOVUPS      Y6, Y6
 	TESTL        $0x00000008, DX
-	JZ           skip1729
+	JZ           skip1748
 	VMOVUPS      X6, (AX)
 	VEXTRACTF128 $0x01, Y6, X6
 	ADDQ         $0x10, AX
 	SHRL         $0x04, DX
 
-skip1729:
+skip1748:
 	TESTL   $0x00000002, DX
-	JZ      skip1730
+	JZ      skip1749
 	VMOVQ   X6, (AX)
 	VPSRLDQ $0x08, X6, X6
 	ADDQ    $0x08, AX
 	SHRL    $0x02, DX
 
-skip1730:
+skip1749:
 	TESTL  $0x00000001, DX
-	JZ     skip1731
+	JZ     skip1750
 	VMOVSS X6, (AX)
 
-skip1731:
-stored1727:
+skip1750:
+stored1746:
 	VMULPS       Y0, Y5, Y0
 	VMOVUPS      Y0, Y0
 	VFNMADD231PS Y1, Y4, Y0
@@ -24752,35 +24980,35 @@ stored1727:
 	VMOVMSKPS    Y3, AX
 	LEAQ         (CX)(SI*1), CX
 	TESTL        $0x00000080, AX
-	JZ           skip1733
+	JZ           skip1752
 	VMOVUPS      Y0, (CX)
-	JMP          stored1732
+	JMP          stored1751
 
-skip1733:
+skip1752:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, AX
-	JZ           skip1734
+	JZ           skip1753
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, AX
 
-skip1734:
+skip1753:
 	TESTL   $0x00000002, AX
-	JZ      skip1735
+	JZ      skip1754
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, AX
 
-skip1735:
+skip1754:
 	TESTL  $0x00000001, AX
-	JZ     skip1736
+	JZ     skip1755
 	VMOVSS X0, (CX)
 
-skip1736:
-stored1732:
-swept1726:
+skip1755:
+stored1751:
+swept1745:
 	VZEROUPPER
 	RET
 
@@ -24805,9 +25033,9 @@ TEXT ·dotComplex32(SB), NOSPLIT, $0-32
 	SUBQ   $0x0000001f, SI
 	XORQ   DI, DI
 	CMPQ   DI, BX
-	JGE    stepped1738
+	JGE    stepped1757
 
-step1737:
+step1756:
 	VMOVUPS     (AX)(DI*1), Y8
 	VMOVUPS     (CX)(DI*1), Y9
 	VFMADD231PS Y8, Y9, Y0
@@ -24830,13 +25058,13 @@ step1737:
 	VFMADD231PS Y8, Y9, Y7
 	ADDQ        $0x00000080, DI
 	CMPQ        DI, BX
-	JL          step1737
+	JL          step1756
 
-stepped1738:
+stepped1757:
 	CMPQ DI, SI
-	JGE  stepped1740
+	JGE  stepped1759
 
-step1739:
+step1758:
 	VMOVUPS     (AX)(DI*1), Y8
 	VMOVUPS     (CX)(DI*1), Y9
 	VFMADD231PS Y8, Y9, Y0
@@ -24844,11 +25072,11 @@ step1739:
 	VFMADD231PS Y8, Y9, Y4
 	ADDQ        $0x00000020, DI
 	CMPQ        DI, SI
-	JL          step1739
+	JL          step1758
 
-stepped1740:
+stepped1759:
 	CMPQ        DI, DX
-	JGE         swept1741
+	JGE         swept1760
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -24859,7 +25087,7 @@ stepped1740:
 	VPERMILPS   $0xb1, Y8, Y8
 	VFMADD231PS Y9, Y8, Y4
 
-swept1741:
+swept1760:
 	VXORPS     Y8, Y8, Y8
 	VADDPS     Y1, Y0, Y0
 	VADDPS     Y3, Y2, Y1
@@ -24901,9 +25129,9 @@ TEXT ·add64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1743
+	JGE          stepped1762
 
-step1742:
+step1761:
 	VMOVUPS     (CX)(R8*1), Y1
 	VMOVUPS     (DX)(R8*1), Y2
 	PREFETCHT0  1024(AX)(R8*1)
@@ -24928,13 +25156,13 @@ step1742:
 	VMOVUPS     Y4, 96(AX)(R8*1)
 	ADDQ        $0x00000080, R8
 	CMPQ        R8, SI
-	JL          step1742
+	JL          step1761
 
-stepped1743:
+stepped1762:
 	CMPQ R8, DI
-	JGE  stepped1745
+	JGE  stepped1764
 
-step1744:
+step1763:
 	VMOVUPS     (CX)(R8*1), Y1
 	VMOVUPS     (DX)(R8*1), Y2
 	VMOVUPS     Y1, Y1
@@ -24942,11 +25170,11 @@ step1744:
 	VMOVUPS     Y1, (AX)(R8*1)
 	ADDQ        $0x00000020, R8
 	CMPQ        R8, DI
-	JL          step1744
+	JL          step1763
 
-stepped1745:
+stepped1764:
 	CMPQ        R8, BX
-	JGE         swept1746
+	JGE         swept1765
 	ANDQ        $0x1f, BX
 	LEAQ        maskWindow<>+32(SB), SI
 	SUBQ        BX, SI
@@ -24958,35 +25186,35 @@ stepped1745:
 	VMOVMSKPS   Y1, CX
 	LEAQ        (AX)(R8*1), AX
 	TESTL       $0x00000080, CX
-	JZ          skip1748
+	JZ          skip1767
 	VMOVUPS     Y2, (AX)
-	JMP         stored1747
+	JMP         stored1766
 
-skip1748:
+skip1767:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1749
+	JZ           skip1768
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1749:
+skip1768:
 	TESTL   $0x00000002, CX
-	JZ      skip1750
+	JZ      skip1769
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1750:
+skip1769:
 	TESTL  $0x00000001, CX
-	JZ     skip1751
+	JZ     skip1770
 	VMOVSS X0, (AX)
 
-skip1751:
-stored1747:
-swept1746:
+skip1770:
+stored1766:
+swept1765:
 	VZEROUPPER
 	RET
 
@@ -25005,9 +25233,9 @@ TEXT ·mul64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1753
+	JGE          stepped1772
 
-step1752:
+step1771:
 	VMOVUPS    (CX)(R8*1), Y0
 	VMOVUPS    (DX)(R8*1), Y1
 	PREFETCHT0 1024(AX)(R8*1)
@@ -25028,24 +25256,24 @@ step1752:
 	VMOVUPS    Y3, 96(AX)(R8*1)
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, SI
-	JL         step1752
+	JL         step1771
 
-stepped1753:
+stepped1772:
 	CMPQ R8, DI
-	JGE  stepped1755
+	JGE  stepped1774
 
-step1754:
+step1773:
 	VMOVUPS (CX)(R8*1), Y0
 	VMOVUPS (DX)(R8*1), Y1
 	VMULPD  Y1, Y0, Y0
 	VMOVUPS Y0, (AX)(R8*1)
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JL      step1754
+	JL      step1773
 
-stepped1755:
+stepped1774:
 	CMPQ       R8, BX
-	JGE        swept1756
+	JGE        swept1775
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -25056,35 +25284,35 @@ stepped1755:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(R8*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1758
+	JZ         skip1777
 	VMOVUPS    Y1, (AX)
-	JMP        stored1757
+	JMP        stored1776
 
-skip1758:
+skip1777:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1759
+	JZ           skip1778
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1759:
+skip1778:
 	TESTL   $0x00000002, CX
-	JZ      skip1760
+	JZ      skip1779
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1760:
+skip1779:
 	TESTL  $0x00000001, CX
-	JZ     skip1761
+	JZ     skip1780
 	VMOVSS X0, (AX)
 
-skip1761:
-stored1757:
-swept1756:
+skip1780:
+stored1776:
+swept1775:
 	VZEROUPPER
 	RET
 
@@ -25101,9 +25329,9 @@ TEXT ·div64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, SI
-	JGE          stepped1763
+	JGE          stepped1782
 
-step1762:
+step1781:
 	VMOVUPS    (CX)(DI*1), Y0
 	VMOVUPS    (DX)(DI*1), Y1
 	PREFETCHT0 1024(AX)(DI*1)
@@ -25111,11 +25339,11 @@ step1762:
 	VMOVUPS    Y0, (AX)(DI*1)
 	ADDQ       $0x00000020, DI
 	CMPQ       DI, SI
-	JL         step1762
+	JL         step1781
 
-stepped1763:
+stepped1782:
 	CMPQ       DI, BX
-	JGE        swept1764
+	JGE        swept1783
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -25126,35 +25354,35 @@ stepped1763:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1766
+	JZ         skip1785
 	VMOVUPS    Y1, (AX)
-	JMP        stored1765
+	JMP        stored1784
 
-skip1766:
+skip1785:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1767
+	JZ           skip1786
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1767:
+skip1786:
 	TESTL   $0x00000002, CX
-	JZ      skip1768
+	JZ      skip1787
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1768:
+skip1787:
 	TESTL  $0x00000001, CX
-	JZ     skip1769
+	JZ     skip1788
 	VMOVSS X0, (AX)
 
-skip1769:
-stored1765:
-swept1764:
+skip1788:
+stored1784:
+swept1783:
 	VZEROUPPER
 	RET
 
@@ -25172,9 +25400,9 @@ TEXT ·shift64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1771
+	JGE          stepped1790
 
-step1770:
+step1789:
 	VMOVUPS    (CX)(DI*1), Y1
 	PREFETCHT0 1024(AX)(DI*1)
 	VADDPD     Y0, Y1, Y1
@@ -25191,23 +25419,23 @@ step1770:
 	VMOVUPS    Y4, 96(AX)(DI*1)
 	ADDQ       $0x00000080, DI
 	CMPQ       DI, BX
-	JL         step1770
+	JL         step1789
 
-stepped1771:
+stepped1790:
 	CMPQ DI, SI
-	JGE  stepped1773
+	JGE  stepped1792
 
-step1772:
+step1791:
 	VMOVUPS (CX)(DI*1), Y1
 	VADDPD  Y0, Y1, Y1
 	VMOVUPS Y1, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
-	JL      step1772
+	JL      step1791
 
-stepped1773:
+stepped1792:
 	CMPQ       DI, DX
-	JGE        swept1774
+	JGE        swept1793
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -25217,35 +25445,35 @@ stepped1773:
 	VMOVMSKPS  Y1, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1776
+	JZ         skip1795
 	VMOVUPS    Y0, (AX)
-	JMP        stored1775
+	JMP        stored1794
 
-skip1776:
+skip1795:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1777
+	JZ           skip1796
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1777:
+skip1796:
 	TESTL   $0x00000002, CX
-	JZ      skip1778
+	JZ      skip1797
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1778:
+skip1797:
 	TESTL  $0x00000001, CX
-	JZ     skip1779
+	JZ     skip1798
 	VMOVSS X0, (AX)
 
-skip1779:
-stored1775:
-swept1774:
+skip1798:
+stored1794:
+swept1793:
 	VZEROUPPER
 	RET
 
@@ -25263,9 +25491,9 @@ TEXT ·scale64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1781
+	JGE          stepped1800
 
-step1780:
+step1799:
 	VMOVUPS    (CX)(DI*1), Y1
 	PREFETCHT0 1024(AX)(DI*1)
 	VMULPD     Y0, Y1, Y1
@@ -25282,23 +25510,23 @@ step1780:
 	VMOVUPS    Y4, 96(AX)(DI*1)
 	ADDQ       $0x00000080, DI
 	CMPQ       DI, BX
-	JL         step1780
+	JL         step1799
 
-stepped1781:
+stepped1800:
 	CMPQ DI, SI
-	JGE  stepped1783
+	JGE  stepped1802
 
-step1782:
+step1801:
 	VMOVUPS (CX)(DI*1), Y1
 	VMULPD  Y0, Y1, Y1
 	VMOVUPS Y1, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
-	JL      step1782
+	JL      step1801
 
-stepped1783:
+stepped1802:
 	CMPQ       DI, DX
-	JGE        swept1784
+	JGE        swept1803
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -25308,35 +25536,35 @@ stepped1783:
 	VMOVMSKPS  Y1, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1786
+	JZ         skip1805
 	VMOVUPS    Y0, (AX)
-	JMP        stored1785
+	JMP        stored1804
 
-skip1786:
+skip1805:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1787
+	JZ           skip1806
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1787:
+skip1806:
 	TESTL   $0x00000002, CX
-	JZ      skip1788
+	JZ      skip1807
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1788:
+skip1807:
 	TESTL  $0x00000001, CX
-	JZ     skip1789
+	JZ     skip1808
 	VMOVSS X0, (AX)
 
-skip1789:
-stored1785:
-swept1784:
+skip1808:
+stored1804:
+swept1803:
 	VZEROUPPER
 	RET
 
@@ -25354,9 +25582,9 @@ TEXT ·addCMul64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, DI
-	JGE          stepped1791
+	JGE          stepped1810
 
-step1790:
+step1809:
 	VMOVUPS     (CX)(R8*1), Y1
 	VMOVUPS     (DX)(R8*1), Y2
 	VMOVUPS     (BX)(R8*1), Y3
@@ -25367,11 +25595,11 @@ step1790:
 	VMOVUPS     Y1, (AX)(R8*1)
 	ADDQ        $0x00000020, R8
 	CMPQ        R8, DI
-	JL          step1790
+	JL          step1809
 
-stepped1791:
+stepped1810:
 	CMPQ        R8, SI
-	JGE         swept1792
+	JGE         swept1811
 	ANDQ        $0x1f, SI
 	LEAQ        maskWindow<>+32(SB), DI
 	SUBQ        SI, DI
@@ -25385,35 +25613,35 @@ stepped1791:
 	VMOVMSKPS   Y1, CX
 	LEAQ        (AX)(R8*1), AX
 	TESTL       $0x00000080, CX
-	JZ          skip1794
+	JZ          skip1813
 	VMOVUPS     Y2, (AX)
-	JMP         stored1793
+	JMP         stored1812
 
-skip1794:
+skip1813:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1795
+	JZ           skip1814
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1795:
+skip1814:
 	TESTL   $0x00000002, CX
-	JZ      skip1796
+	JZ      skip1815
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1796:
+skip1815:
 	TESTL  $0x00000001, CX
-	JZ     skip1797
+	JZ     skip1816
 	VMOVSS X0, (AX)
 
-skip1797:
-stored1793:
-swept1792:
+skip1816:
+stored1812:
+swept1811:
 	VZEROUPPER
 	RET
 
@@ -25431,9 +25659,9 @@ TEXT ·addCDiv64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, DI
-	JGE          stepped1799
+	JGE          stepped1818
 
-step1798:
+step1817:
 	VMOVUPS    (CX)(R8*1), Y1
 	VMOVUPS    (DX)(R8*1), Y2
 	VMOVUPS    (BX)(R8*1), Y3
@@ -25444,11 +25672,11 @@ step1798:
 	VMOVUPS    Y1, (AX)(R8*1)
 	ADDQ       $0x00000020, R8
 	CMPQ       R8, DI
-	JL         step1798
+	JL         step1817
 
-stepped1799:
+stepped1818:
 	CMPQ       R8, SI
-	JGE        swept1800
+	JGE        swept1819
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
 	SUBQ       SI, DI
@@ -25462,35 +25690,35 @@ stepped1799:
 	VMOVMSKPS  Y1, CX
 	LEAQ       (AX)(R8*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1802
+	JZ         skip1821
 	VMOVUPS    Y0, (AX)
-	JMP        stored1801
+	JMP        stored1820
 
-skip1802:
+skip1821:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1803
+	JZ           skip1822
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1803:
+skip1822:
 	TESTL   $0x00000002, CX
-	JZ      skip1804
+	JZ      skip1823
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1804:
+skip1823:
 	TESTL  $0x00000001, CX
-	JZ     skip1805
+	JZ     skip1824
 	VMOVSS X0, (AX)
 
-skip1805:
-stored1801:
-swept1800:
+skip1824:
+stored1820:
+swept1819:
 	VZEROUPPER
 	RET
 
@@ -25508,9 +25736,9 @@ TEXT ·lerp64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, DI
-	JGE          stepped1807
+	JGE          stepped1826
 
-step1806:
+step1825:
 	VMOVUPS     (CX)(R8*1), Y0
 	VMOVUPS     (DX)(R8*1), Y1
 	VMOVUPS     (BX)(R8*1), Y2
@@ -25526,11 +25754,11 @@ step1806:
 	VMOVUPS     Y1, (AX)(R8*1)
 	ADDQ        $0x00000020, R8
 	CMPQ        R8, DI
-	JL          step1806
+	JL          step1825
 
-stepped1807:
+stepped1826:
 	CMPQ        R8, SI
-	JGE         swept1808
+	JGE         swept1827
 	ANDQ        $0x1f, SI
 	LEAQ        maskWindow<>+32(SB), DI
 	SUBQ        SI, DI
@@ -25549,35 +25777,35 @@ stepped1807:
 	VMOVMSKPS   Y0, CX
 	LEAQ        (AX)(R8*1), AX
 	TESTL       $0x00000080, CX
-	JZ          skip1810
+	JZ          skip1829
 	VMOVUPS     Y2, (AX)
-	JMP         stored1809
+	JMP         stored1828
 
-skip1810:
+skip1829:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1811
+	JZ           skip1830
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1811:
+skip1830:
 	TESTL   $0x00000002, CX
-	JZ      skip1812
+	JZ      skip1831
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1812:
+skip1831:
 	TESTL  $0x00000001, CX
-	JZ     skip1813
+	JZ     skip1832
 	VMOVSS X0, (AX)
 
-skip1813:
-stored1809:
-swept1808:
+skip1832:
+stored1828:
+swept1827:
 	VZEROUPPER
 	RET
 
@@ -25613,9 +25841,9 @@ TEXT ·relu64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1815
+	JGE          stepped1834
 
-step1814:
+step1833:
 	VMOVUPS    (CX)(DI*1), Y0
 	PREFETCHT0 1024(AX)(DI*1)
 	VXORPS     Y1, Y1, Y1
@@ -25636,24 +25864,24 @@ step1814:
 	VMOVUPS    Y3, 96(AX)(DI*1)
 	ADDQ       $0x00000080, DI
 	CMPQ       DI, BX
-	JL         step1814
+	JL         step1833
 
-stepped1815:
+stepped1834:
 	CMPQ DI, SI
-	JGE  stepped1817
+	JGE  stepped1836
 
-step1816:
+step1835:
 	VMOVUPS (CX)(DI*1), Y0
 	VXORPS  Y1, Y1, Y1
 	VMAXPD  Y0, Y1, Y0
 	VMOVUPS Y0, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
-	JL      step1816
+	JL      step1835
 
-stepped1817:
+stepped1836:
 	CMPQ       DI, DX
-	JGE        swept1818
+	JGE        swept1837
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -25664,35 +25892,35 @@ stepped1817:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1820
+	JZ         skip1839
 	VMOVUPS    Y1, (AX)
-	JMP        stored1819
+	JMP        stored1838
 
-skip1820:
+skip1839:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1821
+	JZ           skip1840
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1821:
+skip1840:
 	TESTL   $0x00000002, CX
-	JZ      skip1822
+	JZ      skip1841
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1822:
+skip1841:
 	TESTL  $0x00000001, CX
-	JZ     skip1823
+	JZ     skip1842
 	VMOVSS X0, (AX)
 
-skip1823:
-stored1819:
-swept1818:
+skip1842:
+stored1838:
+swept1837:
 	VZEROUPPER
 	RET
 
@@ -25711,9 +25939,9 @@ TEXT ·gate64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1825
+	JGE          stepped1844
 
-step1824:
+step1843:
 	VMOVUPS    (CX)(R8*1), Y1
 	VMOVUPS    (DX)(R8*1), Y2
 	PREFETCHT0 1024(AX)(R8*1)
@@ -25738,13 +25966,13 @@ step1824:
 	VMOVUPS    Y4, 96(AX)(R8*1)
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, SI
-	JL         step1824
+	JL         step1843
 
-stepped1825:
+stepped1844:
 	CMPQ R8, DI
-	JGE  stepped1827
+	JGE  stepped1846
 
-step1826:
+step1845:
 	VMOVUPS (CX)(R8*1), Y1
 	VMOVUPS (DX)(R8*1), Y2
 	VCMPPD  $0x12, Y0, Y2, Y2
@@ -25752,11 +25980,11 @@ step1826:
 	VMOVUPS Y1, (AX)(R8*1)
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JL      step1826
+	JL      step1845
 
-stepped1827:
+stepped1846:
 	CMPQ       R8, BX
-	JGE        swept1828
+	JGE        swept1847
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -25768,35 +25996,35 @@ stepped1827:
 	VMOVMSKPS  Y1, CX
 	LEAQ       (AX)(R8*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1830
+	JZ         skip1849
 	VMOVUPS    Y0, (AX)
-	JMP        stored1829
+	JMP        stored1848
 
-skip1830:
+skip1849:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1831
+	JZ           skip1850
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1831:
+skip1850:
 	TESTL   $0x00000002, CX
-	JZ      skip1832
+	JZ      skip1851
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1832:
+skip1851:
 	TESTL  $0x00000001, CX
-	JZ     skip1833
+	JZ     skip1852
 	VMOVSS X0, (AX)
 
-skip1833:
-stored1829:
-swept1828:
+skip1852:
+stored1848:
+swept1847:
 	VZEROUPPER
 	RET
 
@@ -25812,20 +26040,20 @@ TEXT ·sqrt64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped1835
+	JGE          stepped1854
 
-step1834:
+step1853:
 	VMOVUPS    (CX)(SI*1), Y0
 	PREFETCHT0 1024(AX)(SI*1)
 	VSQRTPD    Y0, Y0
 	VMOVUPS    Y0, (AX)(SI*1)
 	ADDQ       $0x00000020, SI
 	CMPQ       SI, BX
-	JL         step1834
+	JL         step1853
 
-stepped1835:
+stepped1854:
 	CMPQ       SI, DX
-	JGE        swept1836
+	JGE        swept1855
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -25835,35 +26063,35 @@ stepped1835:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(SI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1838
+	JZ         skip1857
 	VMOVUPS    Y1, (AX)
-	JMP        stored1837
+	JMP        stored1856
 
-skip1838:
+skip1857:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1839
+	JZ           skip1858
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1839:
+skip1858:
 	TESTL   $0x00000002, CX
-	JZ      skip1840
+	JZ      skip1859
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1840:
+skip1859:
 	TESTL  $0x00000001, CX
-	JZ     skip1841
+	JZ     skip1860
 	VMOVSS X0, (AX)
 
-skip1841:
-stored1837:
-swept1836:
+skip1860:
+stored1856:
+swept1855:
 	VZEROUPPER
 	RET
 
@@ -25879,9 +26107,9 @@ TEXT ·rsqrt64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped1843
+	JGE          stepped1862
 
-step1842:
+step1861:
 	VMOVUPS    (CX)(SI*1), Y0
 	PREFETCHT0 1024(AX)(SI*1)
 	VMOVUPS    bits3ff0000000000000<>+0(SB), Y1
@@ -25890,11 +26118,11 @@ step1842:
 	VMOVUPS    Y0, (AX)(SI*1)
 	ADDQ       $0x00000020, SI
 	CMPQ       SI, BX
-	JL         step1842
+	JL         step1861
 
-stepped1843:
+stepped1862:
 	CMPQ       SI, DX
-	JGE        swept1844
+	JGE        swept1863
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -25906,35 +26134,35 @@ stepped1843:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(SI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1846
+	JZ         skip1865
 	VMOVUPS    Y1, (AX)
-	JMP        stored1845
+	JMP        stored1864
 
-skip1846:
+skip1865:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1847
+	JZ           skip1866
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1847:
+skip1866:
 	TESTL   $0x00000002, CX
-	JZ      skip1848
+	JZ      skip1867
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1848:
+skip1867:
 	TESTL  $0x00000001, CX
-	JZ     skip1849
+	JZ     skip1868
 	VMOVSS X0, (AX)
 
-skip1849:
-stored1845:
-swept1844:
+skip1868:
+stored1864:
+swept1863:
 	VZEROUPPER
 	RET
 
@@ -25952,9 +26180,9 @@ TEXT ·cube64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1851
+	JGE          stepped1870
 
-step1850:
+step1869:
 	VMOVUPS    (CX)(DI*1), Y0
 	PREFETCHT0 1024(AX)(DI*1)
 	VMULPD     Y0, Y0, Y1
@@ -25975,24 +26203,24 @@ step1850:
 	VMOVUPS    Y3, 96(AX)(DI*1)
 	ADDQ       $0x00000080, DI
 	CMPQ       DI, BX
-	JL         step1850
+	JL         step1869
 
-stepped1851:
+stepped1870:
 	CMPQ DI, SI
-	JGE  stepped1853
+	JGE  stepped1872
 
-step1852:
+step1871:
 	VMOVUPS (CX)(DI*1), Y0
 	VMULPD  Y0, Y0, Y1
 	VMULPD  Y0, Y1, Y0
 	VMOVUPS Y0, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
-	JL      step1852
+	JL      step1871
 
-stepped1853:
+stepped1872:
 	CMPQ       DI, DX
-	JGE        swept1854
+	JGE        swept1873
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -26003,35 +26231,35 @@ stepped1853:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1856
+	JZ         skip1875
 	VMOVUPS    Y1, (AX)
-	JMP        stored1855
+	JMP        stored1874
 
-skip1856:
+skip1875:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1857
+	JZ           skip1876
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1857:
+skip1876:
 	TESTL   $0x00000002, CX
-	JZ      skip1858
+	JZ      skip1877
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1858:
+skip1877:
 	TESTL  $0x00000001, CX
-	JZ     skip1859
+	JZ     skip1878
 	VMOVSS X0, (AX)
 
-skip1859:
-stored1855:
-swept1854:
+skip1878:
+stored1874:
+swept1873:
 	VZEROUPPER
 	RET
 
@@ -26047,20 +26275,20 @@ TEXT ·divBy64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped1861
+	JGE          stepped1880
 
-step1860:
+step1879:
 	VMOVUPS    (CX)(SI*1), Y1
 	PREFETCHT0 1024(AX)(SI*1)
 	VDIVPD     Y0, Y1, Y1
 	VMOVUPS    Y1, (AX)(SI*1)
 	ADDQ       $0x00000020, SI
 	CMPQ       SI, BX
-	JL         step1860
+	JL         step1879
 
-stepped1861:
+stepped1880:
 	CMPQ       SI, DX
-	JGE        swept1862
+	JGE        swept1881
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -26070,35 +26298,35 @@ stepped1861:
 	VMOVMSKPS  Y1, CX
 	LEAQ       (AX)(SI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1864
+	JZ         skip1883
 	VMOVUPS    Y0, (AX)
-	JMP        stored1863
+	JMP        stored1882
 
-skip1864:
+skip1883:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1865
+	JZ           skip1884
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1865:
+skip1884:
 	TESTL   $0x00000002, CX
-	JZ      skip1866
+	JZ      skip1885
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1866:
+skip1885:
 	TESTL  $0x00000001, CX
-	JZ     skip1867
+	JZ     skip1886
 	VMOVSS X0, (AX)
 
-skip1867:
-stored1863:
-swept1862:
+skip1886:
+stored1882:
+swept1881:
 	VZEROUPPER
 	RET
 
@@ -26114,20 +26342,20 @@ TEXT ·divInto64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped1869
+	JGE          stepped1888
 
-step1868:
+step1887:
 	VMOVUPS    (CX)(SI*1), Y1
 	PREFETCHT0 1024(AX)(SI*1)
 	VDIVPD     Y1, Y0, Y1
 	VMOVUPS    Y1, (AX)(SI*1)
 	ADDQ       $0x00000020, SI
 	CMPQ       SI, BX
-	JL         step1868
+	JL         step1887
 
-stepped1869:
+stepped1888:
 	CMPQ       SI, DX
-	JGE        swept1870
+	JGE        swept1889
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -26137,35 +26365,35 @@ stepped1869:
 	VMOVMSKPS  Y1, CX
 	LEAQ       (AX)(SI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1872
+	JZ         skip1891
 	VMOVUPS    Y0, (AX)
-	JMP        stored1871
+	JMP        stored1890
 
-skip1872:
+skip1891:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1873
+	JZ           skip1892
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1873:
+skip1892:
 	TESTL   $0x00000002, CX
-	JZ      skip1874
+	JZ      skip1893
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1874:
+skip1893:
 	TESTL  $0x00000001, CX
-	JZ     skip1875
+	JZ     skip1894
 	VMOVSS X0, (AX)
 
-skip1875:
-stored1871:
-swept1870:
+skip1894:
+stored1890:
+swept1889:
 	VZEROUPPER
 	RET
 
@@ -26188,9 +26416,9 @@ TEXT ·addProduct64(SB), NOSPLIT, $96-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1877
+	JGE          stepped1896
 
-step1876:
+step1895:
 	VMOVUPS     (CX)(DI*1), Y0
 	PREFETCHT0  1024(AX)(DI*1)
 	VMOVUPS     (SP), Y1
@@ -26215,13 +26443,13 @@ step1876:
 	VMOVUPS     Y3, 96(AX)(DI*1)
 	ADDQ        $0x00000080, DI
 	CMPQ        DI, BX
-	JL          step1876
+	JL          step1895
 
-stepped1877:
+stepped1896:
 	CMPQ DI, SI
-	JGE  stepped1879
+	JGE  stepped1898
 
-step1878:
+step1897:
 	VMOVUPS     (CX)(DI*1), Y0
 	VMOVUPS     (SP), Y1
 	VMOVUPS     Y0, Y0
@@ -26229,11 +26457,11 @@ step1878:
 	VMOVUPS     Y0, (AX)(DI*1)
 	ADDQ        $0x00000020, DI
 	CMPQ        DI, SI
-	JL          step1878
+	JL          step1897
 
-stepped1879:
+stepped1898:
 	CMPQ        DI, DX
-	JGE         swept1880
+	JGE         swept1899
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -26245,35 +26473,35 @@ stepped1879:
 	VMOVMSKPS   Y0, CX
 	LEAQ        (AX)(DI*1), AX
 	TESTL       $0x00000080, CX
-	JZ          skip1882
+	JZ          skip1901
 	VMOVUPS     Y1, (AX)
-	JMP         stored1881
+	JMP         stored1900
 
-skip1882:
+skip1901:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1883
+	JZ           skip1902
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1883:
+skip1902:
 	TESTL   $0x00000002, CX
-	JZ      skip1884
+	JZ      skip1903
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1884:
+skip1903:
 	TESTL  $0x00000001, CX
-	JZ     skip1885
+	JZ     skip1904
 	VMOVSS X0, (AX)
 
-skip1885:
-stored1881:
-swept1880:
+skip1904:
+stored1900:
+swept1899:
 	VZEROUPPER
 	RET
 
@@ -26296,9 +26524,9 @@ TEXT ·affine64(SB), NOSPLIT, $96-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1887
+	JGE          stepped1906
 
-step1886:
+step1905:
 	VMOVUPS     (CX)(DI*1), Y0
 	PREFETCHT0  1024(AX)(DI*1)
 	VMOVUPS     32(SP), Y1
@@ -26319,24 +26547,24 @@ step1886:
 	VMOVUPS     Y4, 96(AX)(DI*1)
 	ADDQ        $0x00000080, DI
 	CMPQ        DI, BX
-	JL          step1886
+	JL          step1905
 
-stepped1887:
+stepped1906:
 	CMPQ DI, SI
-	JGE  stepped1889
+	JGE  stepped1908
 
-step1888:
+step1907:
 	VMOVUPS     (CX)(DI*1), Y0
 	VMOVUPS     32(SP), Y1
 	VFMADD231PD (SP), Y0, Y1
 	VMOVUPS     Y1, (AX)(DI*1)
 	ADDQ        $0x00000020, DI
 	CMPQ        DI, SI
-	JL          step1888
+	JL          step1907
 
-stepped1889:
+stepped1908:
 	CMPQ        DI, DX
-	JGE         swept1890
+	JGE         swept1909
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -26347,35 +26575,35 @@ stepped1889:
 	VMOVMSKPS   Y0, CX
 	LEAQ        (AX)(DI*1), AX
 	TESTL       $0x00000080, CX
-	JZ          skip1892
+	JZ          skip1911
 	VMOVUPS     Y2, (AX)
-	JMP         stored1891
+	JMP         stored1910
 
-skip1892:
+skip1911:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1893
+	JZ           skip1912
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1893:
+skip1912:
 	TESTL   $0x00000002, CX
-	JZ      skip1894
+	JZ      skip1913
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1894:
+skip1913:
 	TESTL  $0x00000001, CX
-	JZ     skip1895
+	JZ     skip1914
 	VMOVSS X0, (AX)
 
-skip1895:
-stored1891:
-swept1890:
+skip1914:
+stored1910:
+swept1909:
 	VZEROUPPER
 	RET
 
@@ -26394,9 +26622,9 @@ TEXT ·squaredGap64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1897
+	JGE          stepped1916
 
-step1896:
+step1915:
 	VMOVUPS    (CX)(R8*1), Y0
 	VMOVUPS    (DX)(R8*1), Y1
 	PREFETCHT0 1024(AX)(R8*1)
@@ -26410,13 +26638,13 @@ step1896:
 	VMOVUPS    Y1, 32(AX)(R8*1)
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, SI
-	JL         step1896
+	JL         step1915
 
-stepped1897:
+stepped1916:
 	CMPQ R8, DI
-	JGE  stepped1899
+	JGE  stepped1918
 
-step1898:
+step1917:
 	VMOVUPS (CX)(R8*1), Y0
 	VMOVUPS (DX)(R8*1), Y1
 	VSUBPD  Y1, Y0, Y0
@@ -26424,11 +26652,11 @@ step1898:
 	VMOVUPS Y0, (AX)(R8*1)
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JL      step1898
+	JL      step1917
 
-stepped1899:
+stepped1918:
 	CMPQ       R8, BX
-	JGE        swept1900
+	JGE        swept1919
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -26440,35 +26668,35 @@ stepped1899:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(R8*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1902
+	JZ         skip1921
 	VMOVUPS    Y1, (AX)
-	JMP        stored1901
+	JMP        stored1920
 
-skip1902:
+skip1921:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1903
+	JZ           skip1922
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1903:
+skip1922:
 	TESTL   $0x00000002, CX
-	JZ      skip1904
+	JZ      skip1923
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1904:
+skip1923:
 	TESTL  $0x00000001, CX
-	JZ     skip1905
+	JZ     skip1924
 	VMOVSS X0, (AX)
 
-skip1905:
-stored1901:
-swept1900:
+skip1924:
+stored1920:
+swept1919:
 	VZEROUPPER
 	RET
 
@@ -26486,9 +26714,9 @@ TEXT ·neg64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1907
+	JGE          stepped1926
 
-step1906:
+step1925:
 	VMOVUPS    (CX)(DI*1), Y0
 	PREFETCHT0 1024(AX)(DI*1)
 	VXORPS     bits8000000000000000<>+0(SB), Y0, Y0
@@ -26505,23 +26733,23 @@ step1906:
 	VMOVUPS    Y3, 96(AX)(DI*1)
 	ADDQ       $0x00000080, DI
 	CMPQ       DI, BX
-	JL         step1906
+	JL         step1925
 
-stepped1907:
+stepped1926:
 	CMPQ DI, SI
-	JGE  stepped1909
+	JGE  stepped1928
 
-step1908:
+step1927:
 	VMOVUPS (CX)(DI*1), Y0
 	VXORPS  bits8000000000000000<>+0(SB), Y0, Y0
 	VMOVUPS Y0, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
-	JL      step1908
+	JL      step1927
 
-stepped1909:
+stepped1928:
 	CMPQ       DI, DX
-	JGE        swept1910
+	JGE        swept1929
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -26531,35 +26759,35 @@ stepped1909:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1912
+	JZ         skip1931
 	VMOVUPS    Y1, (AX)
-	JMP        stored1911
+	JMP        stored1930
 
-skip1912:
+skip1931:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1913
+	JZ           skip1932
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1913:
+skip1932:
 	TESTL   $0x00000002, CX
-	JZ      skip1914
+	JZ      skip1933
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1914:
+skip1933:
 	TESTL  $0x00000001, CX
-	JZ     skip1915
+	JZ     skip1934
 	VMOVSS X0, (AX)
 
-skip1915:
-stored1911:
-swept1910:
+skip1934:
+stored1930:
+swept1929:
 	VZEROUPPER
 	RET
 
@@ -26577,9 +26805,9 @@ TEXT ·abs64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1917
+	JGE          stepped1936
 
-step1916:
+step1935:
 	VMOVUPS    (CX)(DI*1), Y0
 	PREFETCHT0 1024(AX)(DI*1)
 	VANDPS     bits7fffffffffffffff<>+0(SB), Y0, Y0
@@ -26596,23 +26824,23 @@ step1916:
 	VMOVUPS    Y3, 96(AX)(DI*1)
 	ADDQ       $0x00000080, DI
 	CMPQ       DI, BX
-	JL         step1916
+	JL         step1935
 
-stepped1917:
+stepped1936:
 	CMPQ DI, SI
-	JGE  stepped1919
+	JGE  stepped1938
 
-step1918:
+step1937:
 	VMOVUPS (CX)(DI*1), Y0
 	VANDPS  bits7fffffffffffffff<>+0(SB), Y0, Y0
 	VMOVUPS Y0, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
-	JL      step1918
+	JL      step1937
 
-stepped1919:
+stepped1938:
 	CMPQ       DI, DX
-	JGE        swept1920
+	JGE        swept1939
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -26622,35 +26850,35 @@ stepped1919:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1922
+	JZ         skip1941
 	VMOVUPS    Y1, (AX)
-	JMP        stored1921
+	JMP        stored1940
 
-skip1922:
+skip1941:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1923
+	JZ           skip1942
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1923:
+skip1942:
 	TESTL   $0x00000002, CX
-	JZ      skip1924
+	JZ      skip1943
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1924:
+skip1943:
 	TESTL  $0x00000001, CX
-	JZ     skip1925
+	JZ     skip1944
 	VMOVSS X0, (AX)
 
-skip1925:
-stored1921:
-swept1920:
+skip1944:
+stored1940:
+swept1939:
 	VZEROUPPER
 	RET
 
@@ -26668,9 +26896,9 @@ TEXT ·sign64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1927
+	JGE          stepped1946
 
-step1926:
+step1945:
 	VMOVUPS    (CX)(DI*1), Y0
 	PREFETCHT0 1024(AX)(DI*1)
 	VANDPS     bits8000000000000000<>+0(SB), Y0, Y1
@@ -26690,13 +26918,13 @@ step1926:
 	VMOVUPS    Y1, 32(AX)(DI*1)
 	ADDQ       $0x00000040, DI
 	CMPQ       DI, BX
-	JL         step1926
+	JL         step1945
 
-stepped1927:
+stepped1946:
 	CMPQ DI, SI
-	JGE  stepped1929
+	JGE  stepped1948
 
-step1928:
+step1947:
 	VMOVUPS (CX)(DI*1), Y0
 	VANDPS  bits8000000000000000<>+0(SB), Y0, Y1
 	VORPS   bits3ff0000000000000<>+0(SB), Y1, Y1
@@ -26707,11 +26935,11 @@ step1928:
 	VMOVUPS Y0, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
-	JL      step1928
+	JL      step1947
 
-stepped1929:
+stepped1948:
 	CMPQ       DI, DX
-	JGE        swept1930
+	JGE        swept1949
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -26726,35 +26954,35 @@ stepped1929:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1932
+	JZ         skip1951
 	VMOVUPS    Y1, (AX)
-	JMP        stored1931
+	JMP        stored1950
 
-skip1932:
+skip1951:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1933
+	JZ           skip1952
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1933:
+skip1952:
 	TESTL   $0x00000002, CX
-	JZ      skip1934
+	JZ      skip1953
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1934:
+skip1953:
 	TESTL  $0x00000001, CX
-	JZ     skip1935
+	JZ     skip1954
 	VMOVSS X0, (AX)
 
-skip1935:
-stored1931:
-swept1930:
+skip1954:
+stored1950:
+swept1949:
 	VZEROUPPER
 	RET
 
@@ -26772,9 +27000,9 @@ TEXT ·round64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1937
+	JGE          stepped1956
 
-step1936:
+step1955:
 	VMOVUPS    (CX)(DI*1), Y0
 	PREFETCHT0 1024(AX)(DI*1)
 	VROUNDPD   $0x00, Y0, Y0
@@ -26784,23 +27012,23 @@ step1936:
 	VMOVUPS    Y0, 32(AX)(DI*1)
 	ADDQ       $0x00000040, DI
 	CMPQ       DI, BX
-	JL         step1936
+	JL         step1955
 
-stepped1937:
+stepped1956:
 	CMPQ DI, SI
-	JGE  stepped1939
+	JGE  stepped1958
 
-step1938:
+step1957:
 	VMOVUPS  (CX)(DI*1), Y0
 	VROUNDPD $0x00, Y0, Y0
 	VMOVUPS  Y0, (AX)(DI*1)
 	ADDQ     $0x00000020, DI
 	CMPQ     DI, SI
-	JL       step1938
+	JL       step1957
 
-stepped1939:
+stepped1958:
 	CMPQ       DI, DX
-	JGE        swept1940
+	JGE        swept1959
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -26810,35 +27038,35 @@ stepped1939:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1942
+	JZ         skip1961
 	VMOVUPS    Y1, (AX)
-	JMP        stored1941
+	JMP        stored1960
 
-skip1942:
+skip1961:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1943
+	JZ           skip1962
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1943:
+skip1962:
 	TESTL   $0x00000002, CX
-	JZ      skip1944
+	JZ      skip1963
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1944:
+skip1963:
 	TESTL  $0x00000001, CX
-	JZ     skip1945
+	JZ     skip1964
 	VMOVSS X0, (AX)
 
-skip1945:
-stored1941:
-swept1940:
+skip1964:
+stored1960:
+swept1959:
 	VZEROUPPER
 	RET
 
@@ -26856,9 +27084,9 @@ TEXT ·floor64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1947
+	JGE          stepped1966
 
-step1946:
+step1965:
 	VMOVUPS    (CX)(DI*1), Y0
 	PREFETCHT0 1024(AX)(DI*1)
 	VROUNDPD   $0x01, Y0, Y0
@@ -26868,23 +27096,23 @@ step1946:
 	VMOVUPS    Y0, 32(AX)(DI*1)
 	ADDQ       $0x00000040, DI
 	CMPQ       DI, BX
-	JL         step1946
+	JL         step1965
 
-stepped1947:
+stepped1966:
 	CMPQ DI, SI
-	JGE  stepped1949
+	JGE  stepped1968
 
-step1948:
+step1967:
 	VMOVUPS  (CX)(DI*1), Y0
 	VROUNDPD $0x01, Y0, Y0
 	VMOVUPS  Y0, (AX)(DI*1)
 	ADDQ     $0x00000020, DI
 	CMPQ     DI, SI
-	JL       step1948
+	JL       step1967
 
-stepped1949:
+stepped1968:
 	CMPQ       DI, DX
-	JGE        swept1950
+	JGE        swept1969
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -26894,35 +27122,35 @@ stepped1949:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1952
+	JZ         skip1971
 	VMOVUPS    Y1, (AX)
-	JMP        stored1951
+	JMP        stored1970
 
-skip1952:
+skip1971:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1953
+	JZ           skip1972
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1953:
+skip1972:
 	TESTL   $0x00000002, CX
-	JZ      skip1954
+	JZ      skip1973
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1954:
+skip1973:
 	TESTL  $0x00000001, CX
-	JZ     skip1955
+	JZ     skip1974
 	VMOVSS X0, (AX)
 
-skip1955:
-stored1951:
-swept1950:
+skip1974:
+stored1970:
+swept1969:
 	VZEROUPPER
 	RET
 
@@ -26940,9 +27168,9 @@ TEXT ·ceil64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1957
+	JGE          stepped1976
 
-step1956:
+step1975:
 	VMOVUPS    (CX)(DI*1), Y0
 	PREFETCHT0 1024(AX)(DI*1)
 	VROUNDPD   $0x02, Y0, Y0
@@ -26952,23 +27180,23 @@ step1956:
 	VMOVUPS    Y0, 32(AX)(DI*1)
 	ADDQ       $0x00000040, DI
 	CMPQ       DI, BX
-	JL         step1956
+	JL         step1975
 
-stepped1957:
+stepped1976:
 	CMPQ DI, SI
-	JGE  stepped1959
+	JGE  stepped1978
 
-step1958:
+step1977:
 	VMOVUPS  (CX)(DI*1), Y0
 	VROUNDPD $0x02, Y0, Y0
 	VMOVUPS  Y0, (AX)(DI*1)
 	ADDQ     $0x00000020, DI
 	CMPQ     DI, SI
-	JL       step1958
+	JL       step1977
 
-stepped1959:
+stepped1978:
 	CMPQ       DI, DX
-	JGE        swept1960
+	JGE        swept1979
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -26978,35 +27206,35 @@ stepped1959:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1962
+	JZ         skip1981
 	VMOVUPS    Y1, (AX)
-	JMP        stored1961
+	JMP        stored1980
 
-skip1962:
+skip1981:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1963
+	JZ           skip1982
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1963:
+skip1982:
 	TESTL   $0x00000002, CX
-	JZ      skip1964
+	JZ      skip1983
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1964:
+skip1983:
 	TESTL  $0x00000001, CX
-	JZ     skip1965
+	JZ     skip1984
 	VMOVSS X0, (AX)
 
-skip1965:
-stored1961:
-swept1960:
+skip1984:
+stored1980:
+swept1979:
 	VZEROUPPER
 	RET
 
@@ -27024,9 +27252,9 @@ TEXT ·trunc64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1967
+	JGE          stepped1986
 
-step1966:
+step1985:
 	VMOVUPS    (CX)(DI*1), Y0
 	PREFETCHT0 1024(AX)(DI*1)
 	VROUNDPD   $0x03, Y0, Y0
@@ -27036,23 +27264,23 @@ step1966:
 	VMOVUPS    Y0, 32(AX)(DI*1)
 	ADDQ       $0x00000040, DI
 	CMPQ       DI, BX
-	JL         step1966
+	JL         step1985
 
-stepped1967:
+stepped1986:
 	CMPQ DI, SI
-	JGE  stepped1969
+	JGE  stepped1988
 
-step1968:
+step1987:
 	VMOVUPS  (CX)(DI*1), Y0
 	VROUNDPD $0x03, Y0, Y0
 	VMOVUPS  Y0, (AX)(DI*1)
 	ADDQ     $0x00000020, DI
 	CMPQ     DI, SI
-	JL       step1968
+	JL       step1987
 
-stepped1969:
+stepped1988:
 	CMPQ       DI, DX
-	JGE        swept1970
+	JGE        swept1989
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -27062,35 +27290,35 @@ stepped1969:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1972
+	JZ         skip1991
 	VMOVUPS    Y1, (AX)
-	JMP        stored1971
+	JMP        stored1990
 
-skip1972:
+skip1991:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1973
+	JZ           skip1992
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1973:
+skip1992:
 	TESTL   $0x00000002, CX
-	JZ      skip1974
+	JZ      skip1993
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1974:
+skip1993:
 	TESTL  $0x00000001, CX
-	JZ     skip1975
+	JZ     skip1994
 	VMOVSS X0, (AX)
 
-skip1975:
-stored1971:
-swept1970:
+skip1994:
+stored1990:
+swept1989:
 	VZEROUPPER
 	RET
 
@@ -27109,9 +27337,9 @@ TEXT ·maximum64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1977
+	JGE          stepped1996
 
-step1976:
+step1995:
 	VMOVUPS    (CX)(R8*1), Y0
 	VMOVUPS    (DX)(R8*1), Y1
 	PREFETCHT0 1024(AX)(R8*1)
@@ -27127,13 +27355,13 @@ step1976:
 	VMOVUPS    Y0, 32(AX)(R8*1)
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, SI
-	JL         step1976
+	JL         step1995
 
-stepped1977:
+stepped1996:
 	CMPQ R8, DI
-	JGE  stepped1979
+	JGE  stepped1998
 
-step1978:
+step1997:
 	VMOVUPS   (CX)(R8*1), Y0
 	VMOVUPS   (DX)(R8*1), Y1
 	VCMPPD    $0x03, Y0, Y0, Y2
@@ -27142,11 +27370,11 @@ step1978:
 	VMOVUPS   Y0, (AX)(R8*1)
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step1978
+	JL        step1997
 
-stepped1979:
+stepped1998:
 	CMPQ       R8, BX
-	JGE        swept1980
+	JGE        swept1999
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -27159,35 +27387,35 @@ stepped1979:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(R8*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1982
+	JZ         skip2001
 	VMOVUPS    Y1, (AX)
-	JMP        stored1981
+	JMP        stored2000
 
-skip1982:
+skip2001:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1983
+	JZ           skip2002
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1983:
+skip2002:
 	TESTL   $0x00000002, CX
-	JZ      skip1984
+	JZ      skip2003
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1984:
+skip2003:
 	TESTL  $0x00000001, CX
-	JZ     skip1985
+	JZ     skip2004
 	VMOVSS X0, (AX)
 
-skip1985:
-stored1981:
-swept1980:
+skip2004:
+stored2000:
+swept1999:
 	VZEROUPPER
 	RET
 
@@ -27206,9 +27434,9 @@ TEXT ·minimum64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1987
+	JGE          stepped2006
 
-step1986:
+step2005:
 	VMOVUPS    (CX)(R8*1), Y0
 	VMOVUPS    (DX)(R8*1), Y1
 	PREFETCHT0 1024(AX)(R8*1)
@@ -27224,13 +27452,13 @@ step1986:
 	VMOVUPS    Y0, 32(AX)(R8*1)
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, SI
-	JL         step1986
+	JL         step2005
 
-stepped1987:
+stepped2006:
 	CMPQ R8, DI
-	JGE  stepped1989
+	JGE  stepped2008
 
-step1988:
+step2007:
 	VMOVUPS   (CX)(R8*1), Y0
 	VMOVUPS   (DX)(R8*1), Y1
 	VCMPPD    $0x03, Y0, Y0, Y2
@@ -27239,11 +27467,11 @@ step1988:
 	VMOVUPS   Y0, (AX)(R8*1)
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step1988
+	JL        step2007
 
-stepped1989:
+stepped2008:
 	CMPQ       R8, BX
-	JGE        swept1990
+	JGE        swept2009
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -27256,35 +27484,35 @@ stepped1989:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(R8*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1992
+	JZ         skip2011
 	VMOVUPS    Y1, (AX)
-	JMP        stored1991
+	JMP        stored2010
 
-skip1992:
+skip2011:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1993
+	JZ           skip2012
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1993:
+skip2012:
 	TESTL   $0x00000002, CX
-	JZ      skip1994
+	JZ      skip2013
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1994:
+skip2013:
 	TESTL  $0x00000001, CX
-	JZ     skip1995
+	JZ     skip2014
 	VMOVSS X0, (AX)
 
-skip1995:
-stored1991:
-swept1990:
+skip2014:
+stored2010:
+swept2009:
 	VZEROUPPER
 	RET
 
@@ -27307,9 +27535,9 @@ TEXT ·clamp64(SB), NOSPLIT, $96-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1997
+	JGE          stepped2016
 
-step1996:
+step2015:
 	VMOVUPS    (CX)(DI*1), Y0
 	PREFETCHT0 1024(AX)(DI*1)
 	VCMPPD     $0x03, Y0, Y0, Y1
@@ -27329,13 +27557,13 @@ step1996:
 	VMOVUPS    Y0, 32(AX)(DI*1)
 	ADDQ       $0x00000040, DI
 	CMPQ       DI, BX
-	JL         step1996
+	JL         step2015
 
-stepped1997:
+stepped2016:
 	CMPQ DI, SI
-	JGE  stepped1999
+	JGE  stepped2018
 
-step1998:
+step2017:
 	VMOVUPS   (CX)(DI*1), Y0
 	VCMPPD    $0x03, Y0, Y0, Y1
 	VMAXPD    (SP), Y0, Y2
@@ -27346,11 +27574,11 @@ step1998:
 	VMOVUPS   Y0, (AX)(DI*1)
 	ADDQ      $0x00000020, DI
 	CMPQ      DI, SI
-	JL        step1998
+	JL        step2017
 
-stepped1999:
+stepped2018:
 	CMPQ       DI, DX
-	JGE        swept2000
+	JGE        swept2019
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -27365,35 +27593,35 @@ stepped1999:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip2002
+	JZ         skip2021
 	VMOVUPS    Y1, (AX)
-	JMP        stored2001
+	JMP        stored2020
 
-skip2002:
+skip2021:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2003
+	JZ           skip2022
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2003:
+skip2022:
 	TESTL   $0x00000002, CX
-	JZ      skip2004
+	JZ      skip2023
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2004:
+skip2023:
 	TESTL  $0x00000001, CX
-	JZ     skip2005
+	JZ     skip2024
 	VMOVSS X0, (AX)
 
-skip2005:
-stored2001:
-swept2000:
+skip2024:
+stored2020:
+swept2019:
 	VZEROUPPER
 	RET
 
@@ -27413,9 +27641,9 @@ TEXT ·choose64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped2007
+	JGE          stepped2026
 
-step2006:
+step2025:
 	VMOVUPS    (CX)(R9*1), Y0
 	VMOVUPS    (DX)(R9*1), Y1
 	VMOVUPS    (BX)(R9*1), Y2
@@ -27433,13 +27661,13 @@ step2006:
 	VMOVUPS    Y0, 32(AX)(R9*1)
 	ADDQ       $0x00000040, R9
 	CMPQ       R9, DI
-	JL         step2006
+	JL         step2025
 
-stepped2007:
+stepped2026:
 	CMPQ R9, R8
-	JGE  stepped2009
+	JGE  stepped2028
 
-step2008:
+step2027:
 	VMOVUPS   (CX)(R9*1), Y0
 	VMOVUPS   (DX)(R9*1), Y1
 	VMOVUPS   (BX)(R9*1), Y2
@@ -27449,11 +27677,11 @@ step2008:
 	VMOVUPS   Y0, (AX)(R9*1)
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
-	JL        step2008
+	JL        step2027
 
-stepped2009:
+stepped2028:
 	CMPQ       R9, SI
-	JGE        swept2010
+	JGE        swept2029
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
 	SUBQ       SI, DI
@@ -27467,35 +27695,35 @@ stepped2009:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(R9*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip2012
+	JZ         skip2031
 	VMOVUPS    Y1, (AX)
-	JMP        stored2011
+	JMP        stored2030
 
-skip2012:
+skip2031:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2013
+	JZ           skip2032
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2013:
+skip2032:
 	TESTL   $0x00000002, CX
-	JZ      skip2014
+	JZ      skip2033
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2014:
+skip2033:
 	TESTL  $0x00000001, CX
-	JZ     skip2015
+	JZ     skip2034
 	VMOVSS X0, (AX)
 
-skip2015:
-stored2011:
-swept2010:
+skip2034:
+stored2030:
+swept2029:
 	VZEROUPPER
 	RET
 
@@ -27513,9 +27741,9 @@ TEXT ·exp64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped2017
+	JGE          stepped2036
 
-step2016:
+step2035:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VMOVUPS      bitsc087700000000000<>+0(SB), Y1
@@ -27619,13 +27847,13 @@ step2016:
 	VMOVUPS      Y2, 64(AX)(DI*1)
 	ADDQ         $0x00000060, DI
 	CMPQ         DI, BX
-	JL           step2016
+	JL           step2035
 
-stepped2017:
+stepped2036:
 	CMPQ DI, SI
-	JGE  stepped2019
+	JGE  stepped2038
 
-step2018:
+step2037:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMOVUPS      bitsc087700000000000<>+0(SB), Y1
 	VMAXPD       Y0, Y1, Y0
@@ -27661,11 +27889,11 @@ step2018:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step2018
+	JL           step2037
 
-stepped2019:
+stepped2038:
 	CMPQ         DI, DX
-	JGE          swept2020
+	JGE          swept2039
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -27705,35 +27933,35 @@ stepped2019:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2022
+	JZ           skip2041
 	VMOVUPS      Y1, (AX)
-	JMP          stored2021
+	JMP          stored2040
 
-skip2022:
+skip2041:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2023
+	JZ           skip2042
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2023:
+skip2042:
 	TESTL   $0x00000002, CX
-	JZ      skip2024
+	JZ      skip2043
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2024:
+skip2043:
 	TESTL  $0x00000001, CX
-	JZ     skip2025
+	JZ     skip2044
 	VMOVSS X0, (AX)
 
-skip2025:
-stored2021:
-swept2020:
+skip2044:
+stored2040:
+swept2039:
 	VZEROUPPER
 	RET
 
@@ -27853,9 +28081,9 @@ TEXT ·expm164(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped2027
+	JGE          stepped2046
 
-step2026:
+step2045:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VMOVUPS      bitsc049000000000000<>+0(SB), Y1
@@ -27939,13 +28167,13 @@ step2026:
 	VMOVUPS      Y0, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step2026
+	JL           step2045
 
-stepped2027:
+stepped2046:
 	CMPQ DI, SI
-	JGE  stepped2029
+	JGE  stepped2048
 
-step2028:
+step2047:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMOVUPS      bitsc049000000000000<>+0(SB), Y1
 	VMAXPD       Y0, Y1, Y1
@@ -27988,11 +28216,11 @@ step2028:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step2028
+	JL           step2047
 
-stepped2029:
+stepped2048:
 	CMPQ         DI, DX
-	JGE          swept2030
+	JGE          swept2049
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -28039,35 +28267,35 @@ stepped2029:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2032
+	JZ           skip2051
 	VMOVUPS      Y1, (AX)
-	JMP          stored2031
+	JMP          stored2050
 
-skip2032:
+skip2051:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2033
+	JZ           skip2052
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2033:
+skip2052:
 	TESTL   $0x00000002, CX
-	JZ      skip2034
+	JZ      skip2053
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2034:
+skip2053:
 	TESTL  $0x00000001, CX
-	JZ     skip2035
+	JZ     skip2054
 	VMOVSS X0, (AX)
 
-skip2035:
-stored2031:
-swept2030:
+skip2054:
+stored2050:
+swept2049:
 	VZEROUPPER
 	RET
 
@@ -28115,9 +28343,9 @@ TEXT ·log64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped2037
+	JGE          stepped2056
 
-step2036:
+step2055:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y0, Y1
@@ -28203,13 +28431,13 @@ step2036:
 	VMOVUPS      Y0, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step2036
+	JL           step2055
 
-stepped2037:
+stepped2056:
 	CMPQ DI, SI
-	JGE  stepped2039
+	JGE  stepped2058
 
-step2038:
+step2057:
 	VMOVUPS      (CX)(DI*1), Y0
 	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y0, Y1
 	VMULPD       bits4330000000000000<>+0(SB), Y0, Y2
@@ -28253,11 +28481,11 @@ step2038:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step2038
+	JL           step2057
 
-stepped2039:
+stepped2058:
 	CMPQ         DI, DX
-	JGE          swept2040
+	JGE          swept2059
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -28305,35 +28533,35 @@ stepped2039:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2042
+	JZ           skip2061
 	VMOVUPS      Y1, (AX)
-	JMP          stored2041
+	JMP          stored2060
 
-skip2042:
+skip2061:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2043
+	JZ           skip2062
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2043:
+skip2062:
 	TESTL   $0x00000002, CX
-	JZ      skip2044
+	JZ      skip2063
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2044:
+skip2063:
 	TESTL  $0x00000001, CX
-	JZ     skip2045
+	JZ     skip2064
 	VMOVSS X0, (AX)
 
-skip2045:
-stored2041:
-swept2040:
+skip2064:
+stored2060:
+swept2059:
 	VZEROUPPER
 	RET
 
@@ -28477,9 +28705,9 @@ TEXT ·log1p64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped2047
+	JGE          stepped2066
 
-step2046:
+step2065:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
@@ -28571,13 +28799,13 @@ step2046:
 	VMOVUPS      Y1, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step2046
+	JL           step2065
 
-stepped2047:
+stepped2066:
 	CMPQ DI, SI
-	JGE  stepped2049
+	JGE  stepped2068
 
-step2048:
+step2067:
 	VMOVUPS      (CX)(DI*1), Y0
 	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y2
@@ -28624,11 +28852,11 @@ step2048:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step2048
+	JL           step2067
 
-stepped2049:
+stepped2068:
 	CMPQ         DI, DX
-	JGE          swept2050
+	JGE          swept2069
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -28679,35 +28907,35 @@ stepped2049:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2052
+	JZ           skip2071
 	VMOVUPS      Y1, (AX)
-	JMP          stored2051
+	JMP          stored2070
 
-skip2052:
+skip2071:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2053
+	JZ           skip2072
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2053:
+skip2072:
 	TESTL   $0x00000002, CX
-	JZ      skip2054
+	JZ      skip2073
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2054:
+skip2073:
 	TESTL  $0x00000001, CX
-	JZ     skip2055
+	JZ     skip2074
 	VMOVSS X0, (AX)
 
-skip2055:
-stored2051:
-swept2050:
+skip2074:
+stored2070:
+swept2069:
 	VZEROUPPER
 	RET
 
@@ -28725,9 +28953,9 @@ TEXT ·tanh64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped2057
+	JGE          stepped2076
 
-step2056:
+step2075:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VANDPS       bits7fffffffffffffff<>+0(SB), Y0, Y1
@@ -28821,13 +29049,13 @@ step2056:
 	VMOVUPS      Y1, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step2056
+	JL           step2075
 
-stepped2057:
+stepped2076:
 	CMPQ DI, SI
-	JGE  stepped2059
+	JGE  stepped2078
 
-step2058:
+step2077:
 	VMOVUPS      (CX)(DI*1), Y0
 	VANDPS       bits7fffffffffffffff<>+0(SB), Y0, Y1
 	VMOVUPS      bits4034000000000000<>+0(SB), Y2
@@ -28875,11 +29103,11 @@ step2058:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step2058
+	JL           step2077
 
-stepped2059:
+stepped2078:
 	CMPQ         DI, DX
-	JGE          swept2060
+	JGE          swept2079
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -28931,35 +29159,35 @@ stepped2059:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2062
+	JZ           skip2081
 	VMOVUPS      Y1, (AX)
-	JMP          stored2061
+	JMP          stored2080
 
-skip2062:
+skip2081:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2063
+	JZ           skip2082
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2063:
+skip2082:
 	TESTL   $0x00000002, CX
-	JZ      skip2064
+	JZ      skip2083
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2064:
+skip2083:
 	TESTL  $0x00000001, CX
-	JZ     skip2065
+	JZ     skip2084
 	VMOVSS X0, (AX)
 
-skip2065:
-stored2061:
-swept2060:
+skip2084:
+stored2080:
+swept2079:
 	VZEROUPPER
 	RET
 
@@ -28995,9 +29223,9 @@ TEXT ·erf64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped2067
+	JGE          stepped2086
 
-step2066:
+step2085:
 	VMOVUPS     (CX)(DI*1), Y0
 	PREFETCHT0  1024(AX)(DI*1)
 	VANDPS      bits7fffffffffffffff<>+0(SB), Y0, Y1
@@ -29131,13 +29359,13 @@ step2066:
 	VMOVUPS     Y1, 32(AX)(DI*1)
 	ADDQ        $0x00000040, DI
 	CMPQ        DI, BX
-	JL          step2066
+	JL          step2085
 
-stepped2067:
+stepped2086:
 	CMPQ DI, SI
-	JGE  stepped2069
+	JGE  stepped2088
 
-step2068:
+step2087:
 	VMOVUPS     (CX)(DI*1), Y0
 	VANDPS      bits7fffffffffffffff<>+0(SB), Y0, Y1
 	VMOVUPS     bits4018000000000000<>+0(SB), Y2
@@ -29205,11 +29433,11 @@ step2068:
 	VMOVUPS     Y0, (AX)(DI*1)
 	ADDQ        $0x00000020, DI
 	CMPQ        DI, SI
-	JL          step2068
+	JL          step2087
 
-stepped2069:
+stepped2088:
 	CMPQ        DI, DX
-	JGE         swept2070
+	JGE         swept2089
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -29281,35 +29509,35 @@ stepped2069:
 	VMOVMSKPS   Y0, CX
 	LEAQ        (AX)(DI*1), AX
 	TESTL       $0x00000080, CX
-	JZ          skip2072
+	JZ          skip2091
 	VMOVUPS     Y1, (AX)
-	JMP         stored2071
+	JMP         stored2090
 
-skip2072:
+skip2091:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2073
+	JZ           skip2092
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2073:
+skip2092:
 	TESTL   $0x00000002, CX
-	JZ      skip2074
+	JZ      skip2093
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2074:
+skip2093:
 	TESTL  $0x00000001, CX
-	JZ     skip2075
+	JZ     skip2094
 	VMOVSS X0, (AX)
 
-skip2075:
-stored2071:
-swept2070:
+skip2094:
+stored2090:
+swept2089:
 	VZEROUPPER
 	RET
 
@@ -29579,9 +29807,9 @@ TEXT ·nearSin64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped2077
+	JGE          stepped2096
 
-step2076:
+step2095:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VANDPS       bits7fffffffffffffff<>+0(SB), Y0, Y1
@@ -29683,13 +29911,13 @@ step2076:
 	VMOVUPS      Y1, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step2076
+	JL           step2095
 
-stepped2077:
+stepped2096:
 	CMPQ DI, SI
-	JGE  stepped2079
+	JGE  stepped2098
 
-step2078:
+step2097:
 	VMOVUPS      (CX)(DI*1), Y0
 	VANDPS       bits7fffffffffffffff<>+0(SB), Y0, Y1
 	VMOVUPS      bits4338000000000000<>+0(SB), Y2
@@ -29741,11 +29969,11 @@ step2078:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step2078
+	JL           step2097
 
-stepped2079:
+stepped2098:
 	CMPQ         DI, DX
-	JGE          swept2080
+	JGE          swept2099
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -29801,35 +30029,35 @@ stepped2079:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2082
+	JZ           skip2101
 	VMOVUPS      Y1, (AX)
-	JMP          stored2081
+	JMP          stored2100
 
-skip2082:
+skip2101:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2083
+	JZ           skip2102
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2083:
+skip2102:
 	TESTL   $0x00000002, CX
-	JZ      skip2084
+	JZ      skip2103
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2084:
+skip2103:
 	TESTL  $0x00000001, CX
-	JZ     skip2085
+	JZ     skip2104
 	VMOVSS X0, (AX)
 
-skip2085:
-stored2081:
-swept2080:
+skip2104:
+stored2100:
+swept2099:
 	VZEROUPPER
 	RET
 
@@ -29937,9 +30165,9 @@ TEXT ·nearCos64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped2087
+	JGE          stepped2106
 
-step2086:
+step2105:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VANDPS       bits7fffffffffffffff<>+0(SB), Y0, Y0
@@ -30037,13 +30265,13 @@ step2086:
 	VMOVUPS      Y0, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step2086
+	JL           step2105
 
-stepped2087:
+stepped2106:
 	CMPQ DI, SI
-	JGE  stepped2089
+	JGE  stepped2108
 
-step2088:
+step2107:
 	VMOVUPS      (CX)(DI*1), Y0
 	VANDPS       bits7fffffffffffffff<>+0(SB), Y0, Y0
 	VMOVUPS      bits4338000000000001<>+0(SB), Y1
@@ -30093,11 +30321,11 @@ step2088:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step2088
+	JL           step2107
 
-stepped2089:
+stepped2108:
 	CMPQ         DI, DX
-	JGE          swept2090
+	JGE          swept2109
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -30151,35 +30379,35 @@ stepped2089:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2092
+	JZ           skip2111
 	VMOVUPS      Y1, (AX)
-	JMP          stored2091
+	JMP          stored2110
 
-skip2092:
+skip2111:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2093
+	JZ           skip2112
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2093:
+skip2112:
 	TESTL   $0x00000002, CX
-	JZ      skip2094
+	JZ      skip2113
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2094:
+skip2113:
 	TESTL  $0x00000001, CX
-	JZ     skip2095
+	JZ     skip2114
 	VMOVSS X0, (AX)
 
-skip2095:
-stored2091:
-swept2090:
+skip2114:
+stored2110:
+swept2109:
 	VZEROUPPER
 	RET
 
@@ -30204,9 +30432,9 @@ TEXT ·leakyGate64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped2097
+	JGE          stepped2116
 
-step2096:
+step2115:
 	VMOVUPS    (CX)(R8*1), Y1
 	VMOVUPS    (DX)(R8*1), Y2
 	PREFETCHT0 1024(AX)(R8*1)
@@ -30224,13 +30452,13 @@ step2096:
 	VMOVUPS    Y1, 32(AX)(R8*1)
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, SI
-	JL         step2096
+	JL         step2115
 
-stepped2097:
+stepped2116:
 	CMPQ R8, DI
-	JGE  stepped2099
+	JGE  stepped2118
 
-step2098:
+step2117:
 	VMOVUPS   (CX)(R8*1), Y1
 	VMOVUPS   (DX)(R8*1), Y2
 	VXORPS    Y3, Y3, Y3
@@ -30240,11 +30468,11 @@ step2098:
 	VMOVUPS   Y1, (AX)(R8*1)
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step2098
+	JL        step2117
 
-stepped2099:
+stepped2118:
 	CMPQ       R8, BX
-	JGE        swept2100
+	JGE        swept2119
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -30258,35 +30486,35 @@ stepped2099:
 	VMOVMSKPS  Y1, CX
 	LEAQ       (AX)(R8*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip2102
+	JZ         skip2121
 	VMOVUPS    Y0, (AX)
-	JMP        stored2101
+	JMP        stored2120
 
-skip2102:
+skip2121:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2103
+	JZ           skip2122
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2103:
+skip2122:
 	TESTL   $0x00000002, CX
-	JZ      skip2104
+	JZ      skip2123
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2104:
+skip2123:
 	TESTL  $0x00000001, CX
-	JZ     skip2105
+	JZ     skip2124
 	VMOVSS X0, (AX)
 
-skip2105:
-stored2101:
-swept2100:
+skip2124:
+stored2120:
+swept2119:
 	VZEROUPPER
 	RET
 
@@ -30302,9 +30530,9 @@ TEXT ·hardSigmoid64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped2107
+	JGE          stepped2126
 
-step2106:
+step2125:
 	VMOVUPS    (CX)(SI*1), Y0
 	PREFETCHT0 1024(AX)(SI*1)
 	VADDPD     bits4008000000000000<>+0(SB), Y0, Y0
@@ -30316,11 +30544,11 @@ step2106:
 	VMOVUPS    Y0, (AX)(SI*1)
 	ADDQ       $0x00000020, SI
 	CMPQ       SI, BX
-	JL         step2106
+	JL         step2125
 
-stepped2107:
+stepped2126:
 	CMPQ       SI, DX
-	JGE        swept2108
+	JGE        swept2127
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -30335,35 +30563,35 @@ stepped2107:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(SI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip2110
+	JZ         skip2129
 	VMOVUPS    Y1, (AX)
-	JMP        stored2109
+	JMP        stored2128
 
-skip2110:
+skip2129:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2111
+	JZ           skip2130
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2111:
+skip2130:
 	TESTL   $0x00000002, CX
-	JZ      skip2112
+	JZ      skip2131
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2112:
+skip2131:
 	TESTL  $0x00000001, CX
-	JZ     skip2113
+	JZ     skip2132
 	VMOVSS X0, (AX)
 
-skip2113:
-stored2109:
-swept2108:
+skip2132:
+stored2128:
+swept2127:
 	VZEROUPPER
 	RET
 
@@ -30385,9 +30613,9 @@ TEXT ·hardSwish64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped2115
+	JGE          stepped2134
 
-step2114:
+step2133:
 	VMOVUPS    (CX)(SI*1), Y0
 	PREFETCHT0 1024(AX)(SI*1)
 	VADDPD     bits4008000000000000<>+0(SB), Y0, Y1
@@ -30400,11 +30628,11 @@ step2114:
 	VMOVUPS    Y0, (AX)(SI*1)
 	ADDQ       $0x00000020, SI
 	CMPQ       SI, BX
-	JL         step2114
+	JL         step2133
 
-stepped2115:
+stepped2134:
 	CMPQ       SI, DX
-	JGE        swept2116
+	JGE        swept2135
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -30420,35 +30648,35 @@ stepped2115:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(SI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip2118
+	JZ         skip2137
 	VMOVUPS    Y1, (AX)
-	JMP        stored2117
+	JMP        stored2136
 
-skip2118:
+skip2137:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2119
+	JZ           skip2138
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2119:
+skip2138:
 	TESTL   $0x00000002, CX
-	JZ      skip2120
+	JZ      skip2139
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2120:
+skip2139:
 	TESTL  $0x00000001, CX
-	JZ     skip2121
+	JZ     skip2140
 	VMOVSS X0, (AX)
 
-skip2121:
-stored2117:
-swept2116:
+skip2140:
+stored2136:
+swept2135:
 	VZEROUPPER
 	RET
 
@@ -30466,9 +30694,9 @@ TEXT ·sigmoid64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped2123
+	JGE          stepped2142
 
-step2122:
+step2141:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VMOVUPS      bits3ff0000000000000<>+0(SB), Y1
@@ -30584,13 +30812,13 @@ step2122:
 	VMOVUPS      Y2, 64(AX)(DI*1)
 	ADDQ         $0x00000060, DI
 	CMPQ         DI, BX
-	JL           step2122
+	JL           step2141
 
-stepped2123:
+stepped2142:
 	CMPQ DI, SI
-	JGE  stepped2125
+	JGE  stepped2144
 
-step2124:
+step2143:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMOVUPS      bits3ff0000000000000<>+0(SB), Y1
 	VXORPS       bits8000000000000000<>+0(SB), Y0, Y0
@@ -30630,11 +30858,11 @@ step2124:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step2124
+	JL           step2143
 
-stepped2125:
+stepped2144:
 	CMPQ         DI, DX
-	JGE          swept2126
+	JGE          swept2145
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -30678,35 +30906,35 @@ stepped2125:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2128
+	JZ           skip2147
 	VMOVUPS      Y1, (AX)
-	JMP          stored2127
+	JMP          stored2146
 
-skip2128:
+skip2147:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2129
+	JZ           skip2148
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2129:
+skip2148:
 	TESTL   $0x00000002, CX
-	JZ      skip2130
+	JZ      skip2149
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2130:
+skip2149:
 	TESTL  $0x00000001, CX
-	JZ     skip2131
+	JZ     skip2150
 	VMOVSS X0, (AX)
 
-skip2131:
-stored2127:
-swept2126:
+skip2150:
+stored2146:
+swept2145:
 	VZEROUPPER
 	RET
 
@@ -30725,9 +30953,9 @@ TEXT ·softGate64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped2133
+	JGE          stepped2152
 
-step2132:
+step2151:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	PREFETCHT0   1024(AX)(R8*1)
@@ -30843,13 +31071,13 @@ step2132:
 	VMOVUPS      Y2, 64(AX)(R8*1)
 	ADDQ         $0x00000060, R8
 	CMPQ         R8, SI
-	JL           step2132
+	JL           step2151
 
-stepped2133:
+stepped2152:
 	CMPQ R8, DI
-	JGE  stepped2135
+	JGE  stepped2154
 
-step2134:
+step2153:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VXORPS       bits8000000000000000<>+0(SB), Y1, Y1
@@ -30889,11 +31117,11 @@ step2134:
 	VMOVUPS      Y0, (AX)(R8*1)
 	ADDQ         $0x00000020, R8
 	CMPQ         R8, DI
-	JL           step2134
+	JL           step2153
 
-stepped2135:
+stepped2154:
 	CMPQ         R8, BX
-	JGE          swept2136
+	JGE          swept2155
 	ANDQ         $0x1f, BX
 	LEAQ         maskWindow<>+32(SB), SI
 	SUBQ         BX, SI
@@ -30937,35 +31165,35 @@ stepped2135:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(R8*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2138
+	JZ           skip2157
 	VMOVUPS      Y1, (AX)
-	JMP          stored2137
+	JMP          stored2156
 
-skip2138:
+skip2157:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2139
+	JZ           skip2158
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2139:
+skip2158:
 	TESTL   $0x00000002, CX
-	JZ      skip2140
+	JZ      skip2159
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2140:
+skip2159:
 	TESTL  $0x00000001, CX
-	JZ     skip2141
+	JZ     skip2160
 	VMOVSS X0, (AX)
 
-skip2141:
-stored2137:
-swept2136:
+skip2160:
+stored2156:
+swept2155:
 	VZEROUPPER
 	RET
 
@@ -30984,9 +31212,9 @@ TEXT ·sigmoidBackward64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped2143
+	JGE          stepped2162
 
-step2142:
+step2161:
 	VMOVUPS    (CX)(R8*1), Y0
 	VMOVUPS    (DX)(R8*1), Y1
 	PREFETCHT0 1024(AX)(R8*1)
@@ -31004,13 +31232,13 @@ step2142:
 	VMOVUPS    Y1, 32(AX)(R8*1)
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, SI
-	JL         step2142
+	JL         step2161
 
-stepped2143:
+stepped2162:
 	CMPQ R8, DI
-	JGE  stepped2145
+	JGE  stepped2164
 
-step2144:
+step2163:
 	VMOVUPS (CX)(R8*1), Y0
 	VMOVUPS (DX)(R8*1), Y1
 	VMOVUPS bits3ff0000000000000<>+0(SB), Y2
@@ -31020,11 +31248,11 @@ step2144:
 	VMOVUPS Y0, (AX)(R8*1)
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JL      step2144
+	JL      step2163
 
-stepped2145:
+stepped2164:
 	CMPQ       R8, BX
-	JGE        swept2146
+	JGE        swept2165
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -31038,35 +31266,35 @@ stepped2145:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(R8*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip2148
+	JZ         skip2167
 	VMOVUPS    Y1, (AX)
-	JMP        stored2147
+	JMP        stored2166
 
-skip2148:
+skip2167:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2149
+	JZ           skip2168
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2149:
+skip2168:
 	TESTL   $0x00000002, CX
-	JZ      skip2150
+	JZ      skip2169
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2150:
+skip2169:
 	TESTL  $0x00000001, CX
-	JZ     skip2151
+	JZ     skip2170
 	VMOVSS X0, (AX)
 
-skip2151:
-stored2147:
-swept2146:
+skip2170:
+stored2166:
+swept2165:
 	VZEROUPPER
 	RET
 
@@ -31085,9 +31313,9 @@ TEXT ·tanhBackward64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped2153
+	JGE          stepped2172
 
-step2152:
+step2171:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	PREFETCHT0   1024(AX)(R8*1)
@@ -31103,13 +31331,13 @@ step2152:
 	VMOVUPS      Y1, 32(AX)(R8*1)
 	ADDQ         $0x00000040, R8
 	CMPQ         R8, SI
-	JL           step2152
+	JL           step2171
 
-stepped2153:
+stepped2172:
 	CMPQ R8, DI
-	JGE  stepped2155
+	JGE  stepped2174
 
-step2154:
+step2173:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VMOVUPS      bits3ff0000000000000<>+0(SB), Y2
@@ -31118,11 +31346,11 @@ step2154:
 	VMOVUPS      Y0, (AX)(R8*1)
 	ADDQ         $0x00000020, R8
 	CMPQ         R8, DI
-	JL           step2154
+	JL           step2173
 
-stepped2155:
+stepped2174:
 	CMPQ         R8, BX
-	JGE          swept2156
+	JGE          swept2175
 	ANDQ         $0x1f, BX
 	LEAQ         maskWindow<>+32(SB), SI
 	SUBQ         BX, SI
@@ -31135,35 +31363,35 @@ stepped2155:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(R8*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2158
+	JZ           skip2177
 	VMOVUPS      Y1, (AX)
-	JMP          stored2157
+	JMP          stored2176
 
-skip2158:
+skip2177:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2159
+	JZ           skip2178
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2159:
+skip2178:
 	TESTL   $0x00000002, CX
-	JZ      skip2160
+	JZ      skip2179
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2160:
+skip2179:
 	TESTL  $0x00000001, CX
-	JZ     skip2161
+	JZ     skip2180
 	VMOVSS X0, (AX)
 
-skip2161:
-stored2157:
-swept2156:
+skip2180:
+stored2176:
+swept2175:
 	VZEROUPPER
 	RET
 
@@ -31182,9 +31410,9 @@ TEXT ·siluBackward64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped2163
+	JGE          stepped2182
 
-step2162:
+step2181:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	PREFETCHT0   1024(AX)(R8*1)
@@ -31276,13 +31504,13 @@ step2162:
 	VMOVUPS      Y1, 32(AX)(R8*1)
 	ADDQ         $0x00000040, R8
 	CMPQ         R8, SI
-	JL           step2162
+	JL           step2181
 
-stepped2163:
+stepped2182:
 	CMPQ R8, DI
-	JGE  stepped2165
+	JGE  stepped2184
 
-step2164:
+step2183:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VORPS        bits8000000000000000<>+0(SB), Y1, Y2
@@ -31329,11 +31557,11 @@ step2164:
 	VMOVUPS      Y0, (AX)(R8*1)
 	ADDQ         $0x00000020, R8
 	CMPQ         R8, DI
-	JL           step2164
+	JL           step2183
 
-stepped2165:
+stepped2184:
 	CMPQ         R8, BX
-	JGE          swept2166
+	JGE          swept2185
 	ANDQ         $0x1f, BX
 	LEAQ         maskWindow<>+32(SB), SI
 	SUBQ         BX, SI
@@ -31384,35 +31612,35 @@ stepped2165:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(R8*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2168
+	JZ           skip2187
 	VMOVUPS      Y1, (AX)
-	JMP          stored2167
+	JMP          stored2186
 
-skip2168:
+skip2187:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2169
+	JZ           skip2188
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2169:
+skip2188:
 	TESTL   $0x00000002, CX
-	JZ      skip2170
+	JZ      skip2189
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2170:
+skip2189:
 	TESTL  $0x00000001, CX
-	JZ     skip2171
+	JZ     skip2190
 	VMOVSS X0, (AX)
 
-skip2171:
-stored2167:
-swept2166:
+skip2190:
+stored2186:
+swept2185:
 	VZEROUPPER
 	RET
 
@@ -31430,9 +31658,9 @@ TEXT ·logSigmoid64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped2173
+	JGE          stepped2192
 
-step2172:
+step2191:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VORPS        bits8000000000000000<>+0(SB), Y0, Y1
@@ -31572,13 +31800,13 @@ step2172:
 	VMOVUPS      Y1, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step2172
+	JL           step2191
 
-stepped2173:
+stepped2192:
 	CMPQ DI, SI
-	JGE  stepped2175
+	JGE  stepped2194
 
-step2174:
+step2193:
 	VMOVUPS      (CX)(DI*1), Y0
 	VORPS        bits8000000000000000<>+0(SB), Y0, Y1
 	VMOVUPS      bitsc087700000000000<>+0(SB), Y2
@@ -31649,11 +31877,11 @@ step2174:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step2174
+	JL           step2193
 
-stepped2175:
+stepped2194:
 	CMPQ         DI, DX
-	JGE          swept2176
+	JGE          swept2195
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -31728,35 +31956,35 @@ stepped2175:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2178
+	JZ           skip2197
 	VMOVUPS      Y1, (AX)
-	JMP          stored2177
+	JMP          stored2196
 
-skip2178:
+skip2197:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2179
+	JZ           skip2198
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2179:
+skip2198:
 	TESTL   $0x00000002, CX
-	JZ      skip2180
+	JZ      skip2199
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2180:
+skip2199:
 	TESTL  $0x00000001, CX
-	JZ     skip2181
+	JZ     skip2200
 	VMOVSS X0, (AX)
 
-skip2181:
-stored2177:
-swept2176:
+skip2200:
+stored2196:
+swept2195:
 	VZEROUPPER
 	RET
 
@@ -31779,9 +32007,9 @@ TEXT ·softplus64(SB), NOSPLIT, $96-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped2183
+	JGE          stepped2202
 
-step2182:
+step2201:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VMULPD       (SP), Y0, Y1
@@ -31933,13 +32161,13 @@ step2182:
 	VMOVUPS      Y0, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step2182
+	JL           step2201
 
-stepped2183:
+stepped2202:
 	CMPQ DI, SI
-	JGE  stepped2185
+	JGE  stepped2204
 
-step2184:
+step2203:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMULPD       (SP), Y0, Y1
 	VORPS        bits8000000000000000<>+0(SB), Y1, Y1
@@ -32016,11 +32244,11 @@ step2184:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step2184
+	JL           step2203
 
-stepped2185:
+stepped2204:
 	CMPQ         DI, DX
-	JGE          swept2186
+	JGE          swept2205
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -32101,35 +32329,35 @@ stepped2185:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2188
+	JZ           skip2207
 	VMOVUPS      Y1, (AX)
-	JMP          stored2187
+	JMP          stored2206
 
-skip2188:
+skip2207:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2189
+	JZ           skip2208
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2189:
+skip2208:
 	TESTL   $0x00000002, CX
-	JZ      skip2190
+	JZ      skip2209
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2190:
+skip2209:
 	TESTL  $0x00000001, CX
-	JZ     skip2191
+	JZ     skip2210
 	VMOVSS X0, (AX)
 
-skip2191:
-stored2187:
-swept2186:
+skip2210:
+stored2206:
+swept2205:
 	VZEROUPPER
 	RET
 
@@ -32152,9 +32380,9 @@ TEXT ·elu64(SB), NOSPLIT, $96-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped2193
+	JGE          stepped2212
 
-step2192:
+step2211:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VMULPD       64(SP), Y0, Y1
@@ -32250,13 +32478,13 @@ step2192:
 	VMOVUPS      Y0, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step2192
+	JL           step2211
 
-stepped2193:
+stepped2212:
 	CMPQ DI, SI
-	JGE  stepped2195
+	JGE  stepped2214
 
-step2194:
+step2213:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMULPD       64(SP), Y0, Y1
 	VMOVUPS      bitsc049000000000000<>+0(SB), Y2
@@ -32305,11 +32533,11 @@ step2194:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step2194
+	JL           step2213
 
-stepped2195:
+stepped2214:
 	CMPQ         DI, DX
-	JGE          swept2196
+	JGE          swept2215
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -32362,35 +32590,35 @@ stepped2195:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2198
+	JZ           skip2217
 	VMOVUPS      Y1, (AX)
-	JMP          stored2197
+	JMP          stored2216
 
-skip2198:
+skip2217:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2199
+	JZ           skip2218
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2199:
+skip2218:
 	TESTL   $0x00000002, CX
-	JZ      skip2200
+	JZ      skip2219
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2200:
+skip2219:
 	TESTL  $0x00000001, CX
-	JZ     skip2201
+	JZ     skip2220
 	VMOVSS X0, (AX)
 
-skip2201:
-stored2197:
-swept2196:
+skip2220:
+stored2216:
+swept2215:
 	VZEROUPPER
 	RET
 
@@ -32413,9 +32641,9 @@ TEXT ·softplusSlope64(SB), NOSPLIT, $96-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped2203
+	JGE          stepped2222
 
-step2202:
+step2221:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VMULPD       (SP), Y0, Y0
@@ -32499,13 +32727,13 @@ step2202:
 	VMOVUPS      Y0, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step2202
+	JL           step2221
 
-stepped2203:
+stepped2222:
 	CMPQ DI, SI
-	JGE  stepped2205
+	JGE  stepped2224
 
-step2204:
+step2223:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMULPD       (SP), Y0, Y0
 	VMOVUPS      bits3ff0000000000000<>+0(SB), Y1
@@ -32548,11 +32776,11 @@ step2204:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step2204
+	JL           step2223
 
-stepped2205:
+stepped2224:
 	CMPQ         DI, DX
-	JGE          swept2206
+	JGE          swept2225
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -32599,35 +32827,35 @@ stepped2205:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2208
+	JZ           skip2227
 	VMOVUPS      Y1, (AX)
-	JMP          stored2207
+	JMP          stored2226
 
-skip2208:
+skip2227:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2209
+	JZ           skip2228
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2209:
+skip2228:
 	TESTL   $0x00000002, CX
-	JZ      skip2210
+	JZ      skip2229
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2210:
+skip2229:
 	TESTL  $0x00000001, CX
-	JZ     skip2211
+	JZ     skip2230
 	VMOVSS X0, (AX)
 
-skip2211:
-stored2207:
-swept2206:
+skip2230:
+stored2226:
+swept2225:
 	VZEROUPPER
 	RET
 
@@ -32650,9 +32878,9 @@ TEXT ·eluSlope64(SB), NOSPLIT, $96-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped2213
+	JGE          stepped2232
 
-step2212:
+step2231:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VMULPD       64(SP), Y0, Y1
@@ -32732,13 +32960,13 @@ step2212:
 	VMOVUPS      Y0, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step2212
+	JL           step2231
 
-stepped2213:
+stepped2232:
 	CMPQ DI, SI
-	JGE  stepped2215
+	JGE  stepped2234
 
-step2214:
+step2233:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMULPD       64(SP), Y0, Y1
 	VMOVUPS      bitsc087700000000000<>+0(SB), Y2
@@ -32779,11 +33007,11 @@ step2214:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step2214
+	JL           step2233
 
-stepped2215:
+stepped2234:
 	CMPQ         DI, DX
-	JGE          swept2216
+	JGE          swept2235
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -32828,35 +33056,35 @@ stepped2215:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2218
+	JZ           skip2237
 	VMOVUPS      Y1, (AX)
-	JMP          stored2217
+	JMP          stored2236
 
-skip2218:
+skip2237:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2219
+	JZ           skip2238
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2219:
+skip2238:
 	TESTL   $0x00000002, CX
-	JZ      skip2220
+	JZ      skip2239
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2220:
+skip2239:
 	TESTL  $0x00000001, CX
-	JZ     skip2221
+	JZ     skip2240
 	VMOVSS X0, (AX)
 
-skip2221:
-stored2217:
-swept2216:
+skip2240:
+stored2236:
+swept2235:
 	VZEROUPPER
 	RET
 
@@ -32874,9 +33102,9 @@ TEXT ·gelu64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped2223
+	JGE          stepped2242
 
-step2222:
+step2241:
 	VMOVUPS     (CX)(DI*1), Y0
 	PREFETCHT0  1024(AX)(DI*1)
 	VMULPD      bits3fe6a09e667f3bcd<>+0(SB), Y0, Y1
@@ -33018,13 +33246,13 @@ step2222:
 	VMOVUPS     Y1, 32(AX)(DI*1)
 	ADDQ        $0x00000040, DI
 	CMPQ        DI, BX
-	JL          step2222
+	JL          step2241
 
-stepped2223:
+stepped2242:
 	CMPQ DI, SI
-	JGE  stepped2225
+	JGE  stepped2244
 
-step2224:
+step2243:
 	VMOVUPS     (CX)(DI*1), Y0
 	VMULPD      bits3fe6a09e667f3bcd<>+0(SB), Y0, Y1
 	VANDPS      bits7fffffffffffffff<>+0(SB), Y1, Y2
@@ -33096,11 +33324,11 @@ step2224:
 	VMOVUPS     Y0, (AX)(DI*1)
 	ADDQ        $0x00000020, DI
 	CMPQ        DI, SI
-	JL          step2224
+	JL          step2243
 
-stepped2225:
+stepped2244:
 	CMPQ        DI, DX
-	JGE         swept2226
+	JGE         swept2245
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -33176,35 +33404,35 @@ stepped2225:
 	VMOVMSKPS   Y0, CX
 	LEAQ        (AX)(DI*1), AX
 	TESTL       $0x00000080, CX
-	JZ          skip2228
+	JZ          skip2247
 	VMOVUPS     Y1, (AX)
-	JMP         stored2227
+	JMP         stored2246
 
-skip2228:
+skip2247:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2229
+	JZ           skip2248
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2229:
+skip2248:
 	TESTL   $0x00000002, CX
-	JZ      skip2230
+	JZ      skip2249
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2230:
+skip2249:
 	TESTL  $0x00000001, CX
-	JZ     skip2231
+	JZ     skip2250
 	VMOVSS X0, (AX)
 
-skip2231:
-stored2227:
-swept2226:
+skip2250:
+stored2246:
+swept2245:
 	VZEROUPPER
 	RET
 
@@ -33221,9 +33449,9 @@ TEXT ·geluBackward64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, SI
-	JGE          stepped2233
+	JGE          stepped2252
 
-step2232:
+step2251:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMOVUPS      (DX)(DI*1), Y1
 	PREFETCHT0   1024(AX)(DI*1)
@@ -33333,11 +33561,11 @@ step2232:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step2232
+	JL           step2251
 
-stepped2233:
+stepped2252:
 	CMPQ         DI, BX
-	JGE          swept2234
+	JGE          swept2253
 	ANDQ         $0x1f, BX
 	LEAQ         maskWindow<>+32(SB), SI
 	SUBQ         BX, SI
@@ -33450,35 +33678,35 @@ stepped2233:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2236
+	JZ           skip2255
 	VMOVUPS      Y1, (AX)
-	JMP          stored2235
+	JMP          stored2254
 
-skip2236:
+skip2255:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2237
+	JZ           skip2256
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2237:
+skip2256:
 	TESTL   $0x00000002, CX
-	JZ      skip2238
+	JZ      skip2257
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2238:
+skip2257:
 	TESTL  $0x00000001, CX
-	JZ     skip2239
+	JZ     skip2258
 	VMOVSS X0, (AX)
 
-skip2239:
-stored2235:
-swept2234:
+skip2258:
+stored2254:
+swept2253:
 	VZEROUPPER
 	RET
 
@@ -33502,9 +33730,9 @@ TEXT ·geluTanh64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped2241
+	JGE          stepped2260
 
-step2240:
+step2259:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VMULPD       Y0, Y0, Y1
@@ -33629,13 +33857,13 @@ step2240:
 	VMOVUPS      Y2, 64(AX)(DI*1)
 	ADDQ         $0x00000060, DI
 	CMPQ         DI, BX
-	JL           step2240
+	JL           step2259
 
-stepped2241:
+stepped2260:
 	CMPQ DI, SI
-	JGE  stepped2243
+	JGE  stepped2262
 
-step2242:
+step2261:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMULPD       Y0, Y0, Y1
 	VMOVUPS      bits3fb2444f2a4d8b4b<>+0(SB), Y2
@@ -33678,11 +33906,11 @@ step2242:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step2242
+	JL           step2261
 
-stepped2243:
+stepped2262:
 	CMPQ         DI, DX
-	JGE          swept2244
+	JGE          swept2263
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -33729,35 +33957,35 @@ stepped2243:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2246
+	JZ           skip2265
 	VMOVUPS      Y1, (AX)
-	JMP          stored2245
+	JMP          stored2264
 
-skip2246:
+skip2265:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2247
+	JZ           skip2266
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2247:
+skip2266:
 	TESTL   $0x00000002, CX
-	JZ      skip2248
+	JZ      skip2267
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2248:
+skip2267:
 	TESTL  $0x00000001, CX
-	JZ     skip2249
+	JZ     skip2268
 	VMOVSS X0, (AX)
 
-skip2249:
-stored2245:
-swept2244:
+skip2268:
+stored2264:
+swept2263:
 	VZEROUPPER
 	RET
 
@@ -33788,9 +34016,9 @@ TEXT ·geluTanhBackward64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped2251
+	JGE          stepped2270
 
-step2250:
+step2269:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	PREFETCHT0   1024(AX)(R8*1)
@@ -33898,13 +34126,13 @@ step2250:
 	VMOVUPS      Y1, 32(AX)(R8*1)
 	ADDQ         $0x00000040, R8
 	CMPQ         R8, SI
-	JL           step2250
+	JL           step2269
 
-stepped2251:
+stepped2270:
 	CMPQ R8, DI
-	JGE  stepped2253
+	JGE  stepped2272
 
-step2252:
+step2271:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VMULPD       Y1, Y1, Y2
@@ -33959,11 +34187,11 @@ step2252:
 	VMOVUPS      Y0, (AX)(R8*1)
 	ADDQ         $0x00000020, R8
 	CMPQ         R8, DI
-	JL           step2252
+	JL           step2271
 
-stepped2253:
+stepped2272:
 	CMPQ         R8, BX
-	JGE          swept2254
+	JGE          swept2273
 	ANDQ         $0x1f, BX
 	LEAQ         maskWindow<>+32(SB), SI
 	SUBQ         BX, SI
@@ -34022,35 +34250,35 @@ stepped2253:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(R8*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2256
+	JZ           skip2275
 	VMOVUPS      Y1, (AX)
-	JMP          stored2255
+	JMP          stored2274
 
-skip2256:
+skip2275:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2257
+	JZ           skip2276
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2257:
+skip2276:
 	TESTL   $0x00000002, CX
-	JZ      skip2258
+	JZ      skip2277
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2258:
+skip2277:
 	TESTL  $0x00000001, CX
-	JZ     skip2259
+	JZ     skip2278
 	VMOVSS X0, (AX)
 
-skip2259:
-stored2255:
-swept2254:
+skip2278:
+stored2274:
+swept2273:
 	VZEROUPPER
 	RET
 
@@ -34079,9 +34307,9 @@ TEXT ·powers64(SB), NOSPLIT, $32-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped2261
+	JGE          stepped2280
 
-step2260:
+step2279:
 	PREFETCHT0   (DX)(R8*1)
 	VMOVUPS      (CX)(R8*1), Y1
 	VSUBPD       (SP), Y1, Y1
@@ -34191,13 +34419,13 @@ step2260:
 	VADDPD       Y1, Y0, Y0
 	ADDQ         $0x00000060, R8
 	CMPQ         R8, SI
-	JL           step2260
+	JL           step2279
 
-stepped2261:
+stepped2280:
 	CMPQ R8, DI
-	JGE  stepped2263
+	JGE  stepped2282
 
-step2262:
+step2281:
 	PREFETCHT0   (DX)(R8*1)
 	VMOVUPS      (CX)(R8*1), Y1
 	VSUBPD       (SP), Y1, Y1
@@ -34236,11 +34464,11 @@ step2262:
 	VADDPD       Y1, Y0, Y0
 	ADDQ         $0x00000020, R8
 	CMPQ         R8, DI
-	JL           step2262
+	JL           step2281
 
-stepped2263:
+stepped2282:
 	CMPQ         R8, BX
-	JGE          swept2264
+	JGE          swept2283
 	ANDQ         $0x1f, BX
 	LEAQ         maskWindow<>+32(SB), SI
 	SUBQ         BX, SI
@@ -34283,37 +34511,37 @@ stepped2263:
 	VMOVMSKPS    Y1, CX
 	LEAQ         (AX)(R8*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2266
+	JZ           skip2285
 	VMOVUPS      Y2, (AX)
-	JMP          stored2265
+	JMP          stored2284
 
-skip2266:
+skip2285:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, CX
-	JZ           skip2267
+	JZ           skip2286
 	VMOVUPS      X1, (AX)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2267:
+skip2286:
 	TESTL   $0x00000002, CX
-	JZ      skip2268
+	JZ      skip2287
 	VMOVQ   X1, (AX)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2268:
+skip2287:
 	TESTL  $0x00000001, CX
-	JZ     skip2269
+	JZ     skip2288
 	VMOVSS X1, (AX)
 
-skip2269:
-stored2265:
+skip2288:
+stored2284:
 	VADDPD Y2, Y0, Y0
 
-swept2264:
+swept2283:
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VADDPD     Y1, Y0, Y0
 	VPERMILPS  $0x4e, Y0, Y1
@@ -34339,9 +34567,9 @@ TEXT ·spread64(SB), NOSPLIT, $0-32
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, DX
-	JGE          stepped2271
+	JGE          stepped2290
 
-step2270:
+step2289:
 	VMOVUPS     (AX)(SI*1), Y5
 	VSUBPD      Y0, Y5, Y5
 	VFMADD231PD Y5, Y5, Y1
@@ -34356,23 +34584,23 @@ step2270:
 	VFMADD231PD Y5, Y5, Y4
 	ADDQ        $0x00000080, SI
 	CMPQ        SI, DX
-	JL          step2270
+	JL          step2289
 
-stepped2271:
+stepped2290:
 	CMPQ SI, BX
-	JGE  stepped2273
+	JGE  stepped2292
 
-step2272:
+step2291:
 	VMOVUPS     (AX)(SI*1), Y5
 	VSUBPD      Y0, Y5, Y5
 	VFMADD231PD Y5, Y5, Y1
 	ADDQ        $0x00000020, SI
 	CMPQ        SI, BX
-	JL          step2272
+	JL          step2291
 
-stepped2273:
+stepped2292:
 	CMPQ        SI, CX
-	JGE         swept2274
+	JGE         swept2293
 	ANDQ        $0x1f, CX
 	LEAQ        maskWindow<>+32(SB), DX
 	SUBQ        CX, DX
@@ -34382,7 +34610,7 @@ stepped2273:
 	VANDPS      Y5, Y0, Y0
 	VFMADD231PD Y0, Y0, Y1
 
-swept2274:
+swept2293:
 	VADDPD     Y2, Y1, Y0
 	VADDPD     Y4, Y3, Y1
 	VADDPD     Y1, Y0, Y0
@@ -34416,9 +34644,9 @@ TEXT ·moments64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped2276
+	JGE          stepped2295
 
-step2275:
+step2294:
 	VMOVUPS     (AX)(DI*1), Y9
 	VADDPD      Y9, Y1, Y1
 	VMOVUPS     (CX)(DI*1), Y10
@@ -34441,13 +34669,13 @@ step2275:
 	VFMADD231PD Y10, Y9, Y8
 	ADDQ        $0x00000080, DI
 	CMPQ        DI, BX
-	JL          step2275
+	JL          step2294
 
-stepped2276:
+stepped2295:
 	CMPQ DI, SI
-	JGE  stepped2278
+	JGE  stepped2297
 
-step2277:
+step2296:
 	VMOVUPS     (AX)(DI*1), Y9
 	VADDPD      Y9, Y1, Y1
 	VMOVUPS     (CX)(DI*1), Y10
@@ -34455,11 +34683,11 @@ step2277:
 	VFMADD231PD Y10, Y9, Y5
 	ADDQ        $0x00000020, DI
 	CMPQ        DI, SI
-	JL          step2277
+	JL          step2296
 
-stepped2278:
+stepped2297:
 	CMPQ        DI, DX
-	JGE         swept2279
+	JGE         swept2298
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -34471,7 +34699,7 @@ stepped2278:
 	VANDPS      Y9, Y0, Y0
 	VFMADD231PD Y0, Y10, Y5
 
-swept2279:
+swept2298:
 	VADDPD     Y2, Y1, Y0
 	VADDPD     Y4, Y3, Y1
 	VADDPD     Y1, Y0, Y0
@@ -34508,9 +34736,9 @@ TEXT ·tally64(SB), NOSPLIT, $0-56
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped2281
+	JGE          stepped2300
 
-step2280:
+step2299:
 	VMOVUPS     (DX)(R9*1), Y2
 	VMOVUPS     (AX)(R9*1), Y3
 	VADDPD      Y3, Y2, Y3
@@ -34535,13 +34763,13 @@ step2280:
 	VMOVUPS     Y3, 32(CX)(R9*1)
 	ADDQ        $0x00000040, R9
 	CMPQ        R9, DI
-	JL          step2280
+	JL          step2299
 
-stepped2281:
+stepped2300:
 	CMPQ R9, R8
-	JGE  stepped2283
+	JGE  stepped2302
 
-step2282:
+step2301:
 	VMOVUPS     (DX)(R9*1), Y2
 	VMOVUPS     (AX)(R9*1), Y3
 	VADDPD      Y3, Y2, Y3
@@ -34555,11 +34783,11 @@ step2282:
 	VMOVUPS     Y3, (CX)(R9*1)
 	ADDQ        $0x00000020, R9
 	CMPQ        R9, R8
-	JL          step2282
+	JL          step2301
 
-stepped2283:
+stepped2302:
 	CMPQ       R9, SI
-	JGE        swept2284
+	JGE        swept2303
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
 	SUBQ       SI, DI
@@ -34570,34 +34798,34 @@ stepped2283:
 	VMOVMSKPS  Y2, DX
 	LEAQ       (AX)(R9*1), AX
 	TESTL      $0x00000080, DX
-	JZ         skip2286
+	JZ         skip2305
 	VMOVUPS    Y4, (AX)
-	JMP        stored2285
+	JMP        stored2304
 
-skip2286:
+skip2305:
 	VMOVUPS      Y4, Y4
 	TESTL        $0x00000008, DX
-	JZ           skip2287
+	JZ           skip2306
 	VMOVUPS      X4, (AX)
 	VEXTRACTF128 $0x01, Y4, X4
 	ADDQ         $0x10, AX
 	SHRL         $0x04, DX
 
-skip2287:
+skip2306:
 	TESTL   $0x00000002, DX
-	JZ      skip2288
+	JZ      skip2307
 	VMOVQ   X4, (AX)
 	VPSRLDQ $0x08, X4, X4
 	ADDQ    $0x08, AX
 	SHRL    $0x02, DX
 
-skip2288:
+skip2307:
 	TESTL  $0x00000001, DX
-	JZ     skip2289
+	JZ     skip2308
 	VMOVSS X4, (AX)
 
-skip2289:
-stored2285:
+skip2308:
+stored2304:
 	VMASKMOVPS  (CX)(R9*1), Y2, Y4
 	VMASKMOVPS  (BX)(R9*1), Y2, Y5
 	VSUBPD      Y0, Y5, Y0
@@ -34607,35 +34835,35 @@ stored2285:
 	VMOVMSKPS   Y2, AX
 	LEAQ        (CX)(R9*1), CX
 	TESTL       $0x00000080, AX
-	JZ          skip2291
+	JZ          skip2310
 	VMOVUPS     Y1, (CX)
-	JMP         stored2290
+	JMP         stored2309
 
-skip2291:
+skip2310:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, AX
-	JZ           skip2292
+	JZ           skip2311
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, AX
 
-skip2292:
+skip2311:
 	TESTL   $0x00000002, AX
-	JZ      skip2293
+	JZ      skip2312
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, AX
 
-skip2293:
+skip2312:
 	TESTL  $0x00000001, AX
-	JZ     skip2294
+	JZ     skip2313
 	VMOVSS X0, (CX)
 
-skip2294:
-stored2290:
-swept2284:
+skip2313:
+stored2309:
+swept2303:
 	VZEROUPPER
 	RET
 
@@ -34658,9 +34886,9 @@ TEXT ·rescale64(SB), NOSPLIT, $96-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped2296
+	JGE          stepped2315
 
-step2295:
+step2314:
 	VMOVUPS     (CX)(DI*1), Y0
 	PREFETCHT0  1024(AX)(DI*1)
 	VSUBPD      (SP), Y0, Y0
@@ -34685,13 +34913,13 @@ step2295:
 	VMOVUPS     Y2, 96(AX)(DI*1)
 	ADDQ        $0x00000080, DI
 	CMPQ        DI, BX
-	JL          step2295
+	JL          step2314
 
-stepped2296:
+stepped2315:
 	CMPQ DI, SI
-	JGE  stepped2298
+	JGE  stepped2317
 
-step2297:
+step2316:
 	VMOVUPS     (CX)(DI*1), Y0
 	VSUBPD      (SP), Y0, Y0
 	VMOVUPS     64(SP), Y1
@@ -34699,11 +34927,11 @@ step2297:
 	VMOVUPS     Y1, (AX)(DI*1)
 	ADDQ        $0x00000020, DI
 	CMPQ        DI, SI
-	JL          step2297
+	JL          step2316
 
-stepped2298:
+stepped2317:
 	CMPQ        DI, DX
-	JGE         swept2299
+	JGE         swept2318
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -34715,35 +34943,35 @@ stepped2298:
 	VMOVMSKPS   Y0, CX
 	LEAQ        (AX)(DI*1), AX
 	TESTL       $0x00000080, CX
-	JZ          skip2301
+	JZ          skip2320
 	VMOVUPS     Y2, (AX)
-	JMP         stored2300
+	JMP         stored2319
 
-skip2301:
+skip2320:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2302
+	JZ           skip2321
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2302:
+skip2321:
 	TESTL   $0x00000002, CX
-	JZ      skip2303
+	JZ      skip2322
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2303:
+skip2322:
 	TESTL  $0x00000001, CX
-	JZ     skip2304
+	JZ     skip2323
 	VMOVSS X0, (AX)
 
-skip2304:
-stored2300:
-swept2299:
+skip2323:
+stored2319:
+swept2318:
 	VZEROUPPER
 	RET
 
@@ -34763,9 +34991,9 @@ TEXT ·rescaleEach64(SB), NOSPLIT, $0-48
 	SUBQ $0x0000001f, R9
 	XORQ R10, R10
 	CMPQ R10, R8
-	JGE  stepped2306
+	JGE  stepped2325
 
-step2305:
+step2324:
 	VMOVUPS     (SI)(R10*1), Y0
 	VMOVUPS     (CX)(R10*1), Y1
 	VMOVUPS     (DX)(R10*1), Y2
@@ -34784,13 +35012,13 @@ step2305:
 	VMOVUPS     Y0, 32(AX)(R10*1)
 	ADDQ        $0x00000040, R10
 	CMPQ        R10, R8
-	JL          step2305
+	JL          step2324
 
-stepped2306:
+stepped2325:
 	CMPQ R10, R9
-	JGE  stepped2308
+	JGE  stepped2327
 
-step2307:
+step2326:
 	VMOVUPS     (SI)(R10*1), Y0
 	VMOVUPS     (CX)(R10*1), Y1
 	VMOVUPS     (DX)(R10*1), Y2
@@ -34801,11 +35029,11 @@ step2307:
 	VMOVUPS     Y0, (AX)(R10*1)
 	ADDQ        $0x00000020, R10
 	CMPQ        R10, R9
-	JL          step2307
+	JL          step2326
 
-stepped2308:
+stepped2327:
 	CMPQ        R10, DI
-	JGE         swept2309
+	JGE         swept2328
 	ANDQ        $0x1f, DI
 	LEAQ        maskWindow<>+32(SB), R8
 	SUBQ        DI, R8
@@ -34820,35 +35048,35 @@ stepped2308:
 	VMOVMSKPS   Y0, CX
 	LEAQ        (AX)(R10*1), AX
 	TESTL       $0x00000080, CX
-	JZ          skip2311
+	JZ          skip2330
 	VMOVUPS     Y1, (AX)
-	JMP         stored2310
+	JMP         stored2329
 
-skip2311:
+skip2330:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2312
+	JZ           skip2331
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2312:
+skip2331:
 	TESTL   $0x00000002, CX
-	JZ      skip2313
+	JZ      skip2332
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2313:
+skip2332:
 	TESTL  $0x00000001, CX
-	JZ     skip2314
+	JZ     skip2333
 	VMOVSS X0, (AX)
 
-skip2314:
-stored2310:
-swept2309:
+skip2333:
+stored2329:
+swept2328:
 	VZEROUPPER
 	RET
 
@@ -34872,9 +35100,9 @@ TEXT ·standardize64(SB), NOSPLIT, $0-64
 	SUBQ         $0x0000001f, R9
 	XORQ         R10, R10
 	CMPQ         R10, R8
-	JGE          stepped2316
+	JGE          stepped2335
 
-step2315:
+step2334:
 	PREFETCHT0  (SI)(R10*1)
 	VMOVUPS     (BX)(R10*1), Y2
 	VMOVUPS     (CX)(R10*1), Y3
@@ -34894,13 +35122,13 @@ step2315:
 	VMOVUPS     Y2, 32(AX)(R10*1)
 	ADDQ        $0x00000040, R10
 	CMPQ        R10, R8
-	JL          step2315
+	JL          step2334
 
-stepped2316:
+stepped2335:
 	CMPQ R10, R9
-	JGE  stepped2318
+	JGE  stepped2337
 
-step2317:
+step2336:
 	PREFETCHT0  (SI)(R10*1)
 	VMOVUPS     (BX)(R10*1), Y2
 	VMOVUPS     (CX)(R10*1), Y3
@@ -34912,11 +35140,11 @@ step2317:
 	VMOVUPS     Y2, (AX)(R10*1)
 	ADDQ        $0x00000020, R10
 	CMPQ        R10, R9
-	JL          step2317
+	JL          step2336
 
-stepped2318:
+stepped2337:
 	CMPQ        R10, DI
-	JGE         swept2319
+	JGE         swept2338
 	ANDQ        $0x1f, DI
 	LEAQ        maskWindow<>+32(SB), R8
 	SUBQ        DI, R8
@@ -34932,35 +35160,35 @@ stepped2318:
 	VMOVMSKPS   Y2, CX
 	LEAQ        (AX)(R10*1), AX
 	TESTL       $0x00000080, CX
-	JZ          skip2321
+	JZ          skip2340
 	VMOVUPS     Y3, (AX)
-	JMP         stored2320
+	JMP         stored2339
 
-skip2321:
+skip2340:
 	VMOVUPS      Y3, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2322
+	JZ           skip2341
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2322:
+skip2341:
 	TESTL   $0x00000002, CX
-	JZ      skip2323
+	JZ      skip2342
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2323:
+skip2342:
 	TESTL  $0x00000001, CX
-	JZ     skip2324
+	JZ     skip2343
 	VMOVSS X0, (AX)
 
-skip2324:
-stored2320:
-swept2319:
+skip2343:
+stored2339:
+swept2338:
 	VZEROUPPER
 	RET
 
@@ -34982,9 +35210,9 @@ TEXT ·recentre64(SB), NOSPLIT, $0-64
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped2326
+	JGE          stepped2345
 
-step2325:
+step2344:
 	VMOVUPS     (DX)(R8*1), Y4
 	VSUBPD      Y1, Y4, Y4
 	VMOVUPS     Y3, Y5
@@ -35003,13 +35231,13 @@ step2325:
 	VMOVUPS     Y5, 32(AX)(R8*1)
 	ADDQ        $0x00000040, R8
 	CMPQ        R8, SI
-	JL          step2325
+	JL          step2344
 
-stepped2326:
+stepped2345:
 	CMPQ R8, DI
-	JGE  stepped2328
+	JGE  stepped2347
 
-step2327:
+step2346:
 	VMOVUPS     (DX)(R8*1), Y4
 	VSUBPD      Y1, Y4, Y4
 	VMOVUPS     Y3, Y5
@@ -35020,11 +35248,11 @@ step2327:
 	VMOVUPS     Y5, (AX)(R8*1)
 	ADDQ        $0x00000020, R8
 	CMPQ        R8, DI
-	JL          step2327
+	JL          step2346
 
-stepped2328:
+stepped2347:
 	CMPQ        R8, BX
-	JGE         swept2329
+	JGE         swept2348
 	ANDQ        $0x1f, BX
 	LEAQ        maskWindow<>+32(SB), SI
 	SUBQ        BX, SI
@@ -35039,35 +35267,35 @@ stepped2328:
 	VMOVMSKPS   Y4, CX
 	LEAQ        (AX)(R8*1), AX
 	TESTL       $0x00000080, CX
-	JZ          skip2331
+	JZ          skip2350
 	VMOVUPS     Y2, (AX)
-	JMP         stored2330
+	JMP         stored2349
 
-skip2331:
+skip2350:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2332
+	JZ           skip2351
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2332:
+skip2351:
 	TESTL   $0x00000002, CX
-	JZ      skip2333
+	JZ      skip2352
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2333:
+skip2352:
 	TESTL  $0x00000001, CX
-	JZ     skip2334
+	JZ     skip2353
 	VMOVSS X0, (AX)
 
-skip2334:
-stored2330:
-swept2329:
+skip2353:
+stored2349:
+swept2348:
 	VZEROUPPER
 	RET
 
@@ -35091,9 +35319,9 @@ TEXT ·adam64(SB), NOSPLIT, $0-96
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, DI
-	JGE          stepped2336
+	JGE          stepped2355
 
-step2335:
+step2354:
 	VMOVUPS     (BX)(R8*1), Y7
 	VMOVUPS     (CX)(R8*1), Y8
 	VANDPS      bits7fffffffffffffff<>+0(SB), Y1, Y9
@@ -35122,11 +35350,11 @@ step2335:
 	VMOVUPS     Y7, (AX)(R8*1)
 	ADDQ        $0x00000020, R8
 	CMPQ        R8, DI
-	JL          step2335
+	JL          step2354
 
-stepped2336:
+stepped2355:
 	CMPQ        R8, SI
-	JGE         swept2337
+	JGE         swept2356
 	ANDQ        $0x1f, SI
 	LEAQ        maskWindow<>+32(SB), DI
 	SUBQ        SI, DI
@@ -35149,65 +35377,65 @@ stepped2336:
 	VMOVMSKPS   Y7, BX
 	LEAQ        (CX)(R8*1), CX
 	TESTL       $0x00000080, BX
-	JZ          skip2339
+	JZ          skip2358
 	VMOVUPS     Y10, (CX)
-	JMP         stored2338
+	JMP         stored2357
 
-skip2339:
+skip2358:
 	VMOVUPS      Y10, Y2
 	TESTL        $0x00000008, BX
-	JZ           skip2340
+	JZ           skip2359
 	VMOVUPS      X2, (CX)
 	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2340:
+skip2359:
 	TESTL   $0x00000002, BX
-	JZ      skip2341
+	JZ      skip2360
 	VMOVQ   X2, (CX)
 	VPSRLDQ $0x08, X2, X2
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2341:
+skip2360:
 	TESTL  $0x00000001, BX
-	JZ     skip2342
+	JZ     skip2361
 	VMOVSS X2, (CX)
 
-skip2342:
-stored2338:
+skip2361:
+stored2357:
 	VMOVMSKPS Y7, CX
 	LEAQ      (DX)(R8*1), DX
 	TESTL     $0x00000080, CX
-	JZ        skip2344
+	JZ        skip2363
 	VMOVUPS   Y1, (DX)
-	JMP       stored2343
+	JMP       stored2362
 
-skip2344:
+skip2363:
 	VMOVUPS      Y1, Y2
 	TESTL        $0x00000008, CX
-	JZ           skip2345
+	JZ           skip2364
 	VMOVUPS      X2, (DX)
 	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $0x10, DX
 	SHRL         $0x04, CX
 
-skip2345:
+skip2364:
 	TESTL   $0x00000002, CX
-	JZ      skip2346
+	JZ      skip2365
 	VMOVQ   X2, (DX)
 	VPSRLDQ $0x08, X2, X2
 	ADDQ    $0x08, DX
 	SHRL    $0x02, CX
 
-skip2346:
+skip2365:
 	TESTL  $0x00000001, CX
-	JZ     skip2347
+	JZ     skip2366
 	VMOVSS X2, (DX)
 
-skip2347:
-stored2343:
+skip2366:
+stored2362:
 	VSQRTPD    Y1, Y1
 	VDIVPD     Y4, Y1, Y1
 	VADDPD     Y5, Y1, Y1
@@ -35219,35 +35447,35 @@ stored2343:
 	VMOVMSKPS  Y7, CX
 	LEAQ       (AX)(R8*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip2349
+	JZ         skip2368
 	VMOVUPS    Y0, (AX)
-	JMP        stored2348
+	JMP        stored2367
 
-skip2349:
+skip2368:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2350
+	JZ           skip2369
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2350:
+skip2369:
 	TESTL   $0x00000002, CX
-	JZ      skip2351
+	JZ      skip2370
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2351:
+skip2370:
 	TESTL  $0x00000001, CX
-	JZ     skip2352
+	JZ     skip2371
 	VMOVSS X0, (AX)
 
-skip2352:
-stored2348:
-swept2337:
+skip2371:
+stored2367:
+swept2356:
 	VZEROUPPER
 	RET
 
@@ -35266,9 +35494,9 @@ TEXT ·expGap64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped2354
+	JGE          stepped2373
 
-step2353:
+step2372:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	PREFETCHT0   1024(AX)(R8*1)
@@ -35378,13 +35606,13 @@ step2353:
 	VMOVUPS      Y2, 64(AX)(R8*1)
 	ADDQ         $0x00000060, R8
 	CMPQ         R8, SI
-	JL           step2353
+	JL           step2372
 
-stepped2354:
+stepped2373:
 	CMPQ R8, DI
-	JGE  stepped2356
+	JGE  stepped2375
 
-step2355:
+step2374:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VSUBPD       Y1, Y0, Y0
@@ -35422,11 +35650,11 @@ step2355:
 	VMOVUPS      Y0, (AX)(R8*1)
 	ADDQ         $0x00000020, R8
 	CMPQ         R8, DI
-	JL           step2355
+	JL           step2374
 
-stepped2356:
+stepped2375:
 	CMPQ         R8, BX
-	JGE          swept2357
+	JGE          swept2376
 	ANDQ         $0x1f, BX
 	LEAQ         maskWindow<>+32(SB), SI
 	SUBQ         BX, SI
@@ -35468,35 +35696,35 @@ stepped2356:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(R8*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2359
+	JZ           skip2378
 	VMOVUPS      Y1, (AX)
-	JMP          stored2358
+	JMP          stored2377
 
-skip2359:
+skip2378:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2360
+	JZ           skip2379
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2360:
+skip2379:
 	TESTL   $0x00000002, CX
-	JZ      skip2361
+	JZ      skip2380
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2361:
+skip2380:
 	TESTL  $0x00000001, CX
-	JZ     skip2362
+	JZ     skip2381
 	VMOVSS X0, (AX)
 
-skip2362:
-stored2358:
-swept2357:
+skip2381:
+stored2377:
+swept2376:
 	VZEROUPPER
 	RET
 
@@ -35515,9 +35743,9 @@ TEXT ·mulScaled64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped2364
+	JGE          stepped2383
 
-step2363:
+step2382:
 	VMOVUPS    (CX)(R8*1), Y1
 	VMOVUPS    (DX)(R8*1), Y2
 	PREFETCHT0 1024(AX)(R8*1)
@@ -35542,13 +35770,13 @@ step2363:
 	VMOVUPS    Y4, 96(AX)(R8*1)
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, SI
-	JL         step2363
+	JL         step2382
 
-stepped2364:
+stepped2383:
 	CMPQ R8, DI
-	JGE  stepped2366
+	JGE  stepped2385
 
-step2365:
+step2384:
 	VMOVUPS (CX)(R8*1), Y1
 	VMOVUPS (DX)(R8*1), Y2
 	VMULPD  Y0, Y2, Y2
@@ -35556,11 +35784,11 @@ step2365:
 	VMOVUPS Y1, (AX)(R8*1)
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JL      step2365
+	JL      step2384
 
-stepped2366:
+stepped2385:
 	CMPQ       R8, BX
-	JGE        swept2367
+	JGE        swept2386
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -35572,35 +35800,35 @@ stepped2366:
 	VMOVMSKPS  Y1, CX
 	LEAQ       (AX)(R8*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip2369
+	JZ         skip2388
 	VMOVUPS    Y0, (AX)
-	JMP        stored2368
+	JMP        stored2387
 
-skip2369:
+skip2388:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2370
+	JZ           skip2389
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2370:
+skip2389:
 	TESTL   $0x00000002, CX
-	JZ      skip2371
+	JZ      skip2390
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2371:
+skip2390:
 	TESTL  $0x00000001, CX
-	JZ     skip2372
+	JZ     skip2391
 	VMOVSS X0, (AX)
 
-skip2372:
-stored2368:
-swept2367:
+skip2391:
+stored2387:
+swept2386:
 	VZEROUPPER
 	RET
 
@@ -35619,9 +35847,9 @@ TEXT ·mulShifted64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped2374
+	JGE          stepped2393
 
-step2373:
+step2392:
 	VMOVUPS    (CX)(R8*1), Y1
 	VMOVUPS    (DX)(R8*1), Y2
 	PREFETCHT0 1024(AX)(R8*1)
@@ -35646,13 +35874,13 @@ step2373:
 	VMOVUPS    Y4, 96(AX)(R8*1)
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, SI
-	JL         step2373
+	JL         step2392
 
-stepped2374:
+stepped2393:
 	CMPQ R8, DI
-	JGE  stepped2376
+	JGE  stepped2395
 
-step2375:
+step2394:
 	VMOVUPS (CX)(R8*1), Y1
 	VMOVUPS (DX)(R8*1), Y2
 	VADDPD  Y0, Y2, Y2
@@ -35660,11 +35888,11 @@ step2375:
 	VMOVUPS Y1, (AX)(R8*1)
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JL      step2375
+	JL      step2394
 
-stepped2376:
+stepped2395:
 	CMPQ       R8, BX
-	JGE        swept2377
+	JGE        swept2396
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -35676,35 +35904,35 @@ stepped2376:
 	VMOVMSKPS  Y1, CX
 	LEAQ       (AX)(R8*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip2379
+	JZ         skip2398
 	VMOVUPS    Y0, (AX)
-	JMP        stored2378
+	JMP        stored2397
 
-skip2379:
+skip2398:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2380
+	JZ           skip2399
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2380:
+skip2399:
 	TESTL   $0x00000002, CX
-	JZ      skip2381
+	JZ      skip2400
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2381:
+skip2400:
 	TESTL  $0x00000001, CX
-	JZ     skip2382
+	JZ     skip2401
 	VMOVSS X0, (AX)
 
-skip2382:
-stored2378:
-swept2377:
+skip2401:
+stored2397:
+swept2396:
 	VZEROUPPER
 	RET
 
@@ -35724,9 +35952,9 @@ TEXT ·gapSlope64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped2384
+	JGE          stepped2403
 
-step2383:
+step2402:
 	VMOVUPS    (CX)(R9*1), Y0
 	VMOVUPS    (DX)(R9*1), Y1
 	VMOVUPS    (BX)(R9*1), Y2
@@ -35744,13 +35972,13 @@ step2383:
 	VMOVUPS    Y1, 32(AX)(R9*1)
 	ADDQ       $0x00000040, R9
 	CMPQ       R9, DI
-	JL         step2383
+	JL         step2402
 
-stepped2384:
+stepped2403:
 	CMPQ R9, R8
-	JGE  stepped2386
+	JGE  stepped2405
 
-step2385:
+step2404:
 	VMOVUPS (CX)(R9*1), Y0
 	VMOVUPS (DX)(R9*1), Y1
 	VMOVUPS (BX)(R9*1), Y2
@@ -35760,11 +35988,11 @@ step2385:
 	VMOVUPS Y0, (AX)(R9*1)
 	ADDQ    $0x00000020, R9
 	CMPQ    R9, R8
-	JL      step2385
+	JL      step2404
 
-stepped2386:
+stepped2405:
 	CMPQ       R9, SI
-	JGE        swept2387
+	JGE        swept2406
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
 	SUBQ       SI, DI
@@ -35778,35 +36006,35 @@ stepped2386:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(R9*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip2389
+	JZ         skip2408
 	VMOVUPS    Y1, (AX)
-	JMP        stored2388
+	JMP        stored2407
 
-skip2389:
+skip2408:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2390
+	JZ           skip2409
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2390:
+skip2409:
 	TESTL   $0x00000002, CX
-	JZ      skip2391
+	JZ      skip2410
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2391:
+skip2410:
 	TESTL  $0x00000001, CX
-	JZ     skip2392
+	JZ     skip2411
 	VMOVSS X0, (AX)
 
-skip2392:
-stored2388:
-swept2387:
+skip2411:
+stored2407:
+swept2406:
 	VZEROUPPER
 	RET
 
@@ -35825,9 +36053,9 @@ TEXT ·addExp64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped2394
+	JGE          stepped2413
 
-step2393:
+step2412:
 	VMOVUPS      (CX)(R8*1), Y1
 	VMOVUPS      (DX)(R8*1), Y2
 	PREFETCHT0   1024(AX)(R8*1)
@@ -35940,13 +36168,13 @@ step2393:
 	VMOVUPS      Y3, 64(AX)(R8*1)
 	ADDQ         $0x00000060, R8
 	CMPQ         R8, SI
-	JL           step2393
+	JL           step2412
 
-stepped2394:
+stepped2413:
 	CMPQ R8, DI
-	JGE  stepped2396
+	JGE  stepped2415
 
-step2395:
+step2414:
 	VMOVUPS      (CX)(R8*1), Y1
 	VMOVUPS      (DX)(R8*1), Y2
 	VMOVUPS      bitsc087700000000000<>+0(SB), Y3
@@ -35985,11 +36213,11 @@ step2395:
 	VMOVUPS      Y1, (AX)(R8*1)
 	ADDQ         $0x00000020, R8
 	CMPQ         R8, DI
-	JL           step2395
+	JL           step2414
 
-stepped2396:
+stepped2415:
 	CMPQ         R8, BX
-	JGE          swept2397
+	JGE          swept2416
 	ANDQ         $0x1f, BX
 	LEAQ         maskWindow<>+32(SB), SI
 	SUBQ         BX, SI
@@ -36032,35 +36260,35 @@ stepped2396:
 	VMOVMSKPS    Y1, CX
 	LEAQ         (AX)(R8*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2399
+	JZ           skip2418
 	VMOVUPS      Y2, (AX)
-	JMP          stored2398
+	JMP          stored2417
 
-skip2399:
+skip2418:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2400
+	JZ           skip2419
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2400:
+skip2419:
 	TESTL   $0x00000002, CX
-	JZ      skip2401
+	JZ      skip2420
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2401:
+skip2420:
 	TESTL  $0x00000001, CX
-	JZ     skip2402
+	JZ     skip2421
 	VMOVSS X0, (AX)
 
-skip2402:
-stored2398:
-swept2397:
+skip2421:
+stored2417:
+swept2416:
 	VZEROUPPER
 	RET
 
@@ -36080,9 +36308,9 @@ TEXT ·equal64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped2404
+	JGE          stepped2423
 
-step2403:
+step2422:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x00, Y0, Y1, Y0
@@ -36099,13 +36327,13 @@ step2403:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R9
 	CMPQ      R9, DI
-	JL        step2403
+	JL        step2422
 
-stepped2404:
+stepped2423:
 	CMPQ R9, R8
-	JGE  stepped2406
+	JGE  stepped2425
 
-step2405:
+step2424:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x00, Y0, Y1, Y0
@@ -36115,11 +36343,11 @@ step2405:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
-	JL        step2405
+	JL        step2424
 
-stepped2406:
+stepped2425:
 	CMPQ       R9, BX
-	JGE        swept2407
+	JGE        swept2426
 	MOVQ       BX, DI
 	ANDQ       $0x1f, DI
 	LEAQ       maskWindow<>+32(SB), R8
@@ -36132,14 +36360,14 @@ stepped2406:
 	MOVQ       (SI)(CX*8), CX
 	SUBQ       R9, BX
 
-repeat2408:
+repeat2427:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, BX
-	JG   repeat2408
+	JG   repeat2427
 
-swept2407:
+swept2426:
 	VZEROUPPER
 	RET
 
@@ -36159,9 +36387,9 @@ TEXT ·equalNumber64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped2410
+	JGE          stepped2429
 
-step2409:
+step2428:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x00, Y0, Y1, Y1
 	VMOVMSKPD Y1, R9
@@ -36176,13 +36404,13 @@ step2409:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step2409
+	JL        step2428
 
-stepped2410:
+stepped2429:
 	CMPQ R8, DI
-	JGE  stepped2412
+	JGE  stepped2431
 
-step2411:
+step2430:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x00, Y0, Y1, Y1
 	VMOVMSKPD Y1, SI
@@ -36191,11 +36419,11 @@ step2411:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step2411
+	JL        step2430
 
-stepped2412:
+stepped2431:
 	CMPQ       R8, DX
-	JGE        swept2413
+	JGE        swept2432
 	MOVQ       DX, SI
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
@@ -36207,14 +36435,14 @@ stepped2412:
 	MOVQ       (BX)(CX*8), CX
 	SUBQ       R8, DX
 
-repeat2414:
+repeat2433:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, DX
-	JG   repeat2414
+	JG   repeat2433
 
-swept2413:
+swept2432:
 	VZEROUPPER
 	RET
 
@@ -36234,9 +36462,9 @@ TEXT ·notEqual64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped2416
+	JGE          stepped2435
 
-step2415:
+step2434:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x04, Y0, Y1, Y0
@@ -36253,13 +36481,13 @@ step2415:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R9
 	CMPQ      R9, DI
-	JL        step2415
+	JL        step2434
 
-stepped2416:
+stepped2435:
 	CMPQ R9, R8
-	JGE  stepped2418
+	JGE  stepped2437
 
-step2417:
+step2436:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x04, Y0, Y1, Y0
@@ -36269,11 +36497,11 @@ step2417:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
-	JL        step2417
+	JL        step2436
 
-stepped2418:
+stepped2437:
 	CMPQ       R9, BX
-	JGE        swept2419
+	JGE        swept2438
 	MOVQ       BX, DI
 	ANDQ       $0x1f, DI
 	LEAQ       maskWindow<>+32(SB), R8
@@ -36286,14 +36514,14 @@ stepped2418:
 	MOVQ       (SI)(CX*8), CX
 	SUBQ       R9, BX
 
-repeat2420:
+repeat2439:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, BX
-	JG   repeat2420
+	JG   repeat2439
 
-swept2419:
+swept2438:
 	VZEROUPPER
 	RET
 
@@ -36313,9 +36541,9 @@ TEXT ·notEqualNumber64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped2422
+	JGE          stepped2441
 
-step2421:
+step2440:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x04, Y0, Y1, Y1
 	VMOVMSKPD Y1, R9
@@ -36330,13 +36558,13 @@ step2421:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step2421
+	JL        step2440
 
-stepped2422:
+stepped2441:
 	CMPQ R8, DI
-	JGE  stepped2424
+	JGE  stepped2443
 
-step2423:
+step2442:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x04, Y0, Y1, Y1
 	VMOVMSKPD Y1, SI
@@ -36345,11 +36573,11 @@ step2423:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step2423
+	JL        step2442
 
-stepped2424:
+stepped2443:
 	CMPQ       R8, DX
-	JGE        swept2425
+	JGE        swept2444
 	MOVQ       DX, SI
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
@@ -36361,14 +36589,14 @@ stepped2424:
 	MOVQ       (BX)(CX*8), CX
 	SUBQ       R8, DX
 
-repeat2426:
+repeat2445:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, DX
-	JG   repeat2426
+	JG   repeat2445
 
-swept2425:
+swept2444:
 	VZEROUPPER
 	RET
 
@@ -36388,9 +36616,9 @@ TEXT ·less64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped2428
+	JGE          stepped2447
 
-step2427:
+step2446:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x11, Y0, Y1, Y0
@@ -36407,13 +36635,13 @@ step2427:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R9
 	CMPQ      R9, DI
-	JL        step2427
+	JL        step2446
 
-stepped2428:
+stepped2447:
 	CMPQ R9, R8
-	JGE  stepped2430
+	JGE  stepped2449
 
-step2429:
+step2448:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x11, Y0, Y1, Y0
@@ -36423,11 +36651,11 @@ step2429:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
-	JL        step2429
+	JL        step2448
 
-stepped2430:
+stepped2449:
 	CMPQ       R9, BX
-	JGE        swept2431
+	JGE        swept2450
 	MOVQ       BX, DI
 	ANDQ       $0x1f, DI
 	LEAQ       maskWindow<>+32(SB), R8
@@ -36440,14 +36668,14 @@ stepped2430:
 	MOVQ       (SI)(CX*8), CX
 	SUBQ       R9, BX
 
-repeat2432:
+repeat2451:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, BX
-	JG   repeat2432
+	JG   repeat2451
 
-swept2431:
+swept2450:
 	VZEROUPPER
 	RET
 
@@ -36467,9 +36695,9 @@ TEXT ·lessNumber64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped2434
+	JGE          stepped2453
 
-step2433:
+step2452:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x11, Y0, Y1, Y1
 	VMOVMSKPD Y1, R9
@@ -36484,13 +36712,13 @@ step2433:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step2433
+	JL        step2452
 
-stepped2434:
+stepped2453:
 	CMPQ R8, DI
-	JGE  stepped2436
+	JGE  stepped2455
 
-step2435:
+step2454:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x11, Y0, Y1, Y1
 	VMOVMSKPD Y1, SI
@@ -36499,11 +36727,11 @@ step2435:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step2435
+	JL        step2454
 
-stepped2436:
+stepped2455:
 	CMPQ       R8, DX
-	JGE        swept2437
+	JGE        swept2456
 	MOVQ       DX, SI
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
@@ -36515,14 +36743,14 @@ stepped2436:
 	MOVQ       (BX)(CX*8), CX
 	SUBQ       R8, DX
 
-repeat2438:
+repeat2457:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, DX
-	JG   repeat2438
+	JG   repeat2457
 
-swept2437:
+swept2456:
 	VZEROUPPER
 	RET
 
@@ -36542,9 +36770,9 @@ TEXT ·lessEqual64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped2440
+	JGE          stepped2459
 
-step2439:
+step2458:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x12, Y0, Y1, Y0
@@ -36561,13 +36789,13 @@ step2439:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R9
 	CMPQ      R9, DI
-	JL        step2439
+	JL        step2458
 
-stepped2440:
+stepped2459:
 	CMPQ R9, R8
-	JGE  stepped2442
+	JGE  stepped2461
 
-step2441:
+step2460:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x12, Y0, Y1, Y0
@@ -36577,11 +36805,11 @@ step2441:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
-	JL        step2441
+	JL        step2460
 
-stepped2442:
+stepped2461:
 	CMPQ       R9, BX
-	JGE        swept2443
+	JGE        swept2462
 	MOVQ       BX, DI
 	ANDQ       $0x1f, DI
 	LEAQ       maskWindow<>+32(SB), R8
@@ -36594,14 +36822,14 @@ stepped2442:
 	MOVQ       (SI)(CX*8), CX
 	SUBQ       R9, BX
 
-repeat2444:
+repeat2463:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, BX
-	JG   repeat2444
+	JG   repeat2463
 
-swept2443:
+swept2462:
 	VZEROUPPER
 	RET
 
@@ -36621,9 +36849,9 @@ TEXT ·lessEqualNumber64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped2446
+	JGE          stepped2465
 
-step2445:
+step2464:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x12, Y0, Y1, Y1
 	VMOVMSKPD Y1, R9
@@ -36638,13 +36866,13 @@ step2445:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step2445
+	JL        step2464
 
-stepped2446:
+stepped2465:
 	CMPQ R8, DI
-	JGE  stepped2448
+	JGE  stepped2467
 
-step2447:
+step2466:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x12, Y0, Y1, Y1
 	VMOVMSKPD Y1, SI
@@ -36653,11 +36881,11 @@ step2447:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step2447
+	JL        step2466
 
-stepped2448:
+stepped2467:
 	CMPQ       R8, DX
-	JGE        swept2449
+	JGE        swept2468
 	MOVQ       DX, SI
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
@@ -36669,14 +36897,14 @@ stepped2448:
 	MOVQ       (BX)(CX*8), CX
 	SUBQ       R8, DX
 
-repeat2450:
+repeat2469:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, DX
-	JG   repeat2450
+	JG   repeat2469
 
-swept2449:
+swept2468:
 	VZEROUPPER
 	RET
 
@@ -36696,9 +36924,9 @@ TEXT ·greater64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped2452
+	JGE          stepped2471
 
-step2451:
+step2470:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x1e, Y0, Y1, Y0
@@ -36715,13 +36943,13 @@ step2451:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R9
 	CMPQ      R9, DI
-	JL        step2451
+	JL        step2470
 
-stepped2452:
+stepped2471:
 	CMPQ R9, R8
-	JGE  stepped2454
+	JGE  stepped2473
 
-step2453:
+step2472:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x1e, Y0, Y1, Y0
@@ -36731,11 +36959,11 @@ step2453:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
-	JL        step2453
+	JL        step2472
 
-stepped2454:
+stepped2473:
 	CMPQ       R9, BX
-	JGE        swept2455
+	JGE        swept2474
 	MOVQ       BX, DI
 	ANDQ       $0x1f, DI
 	LEAQ       maskWindow<>+32(SB), R8
@@ -36748,14 +36976,14 @@ stepped2454:
 	MOVQ       (SI)(CX*8), CX
 	SUBQ       R9, BX
 
-repeat2456:
+repeat2475:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, BX
-	JG   repeat2456
+	JG   repeat2475
 
-swept2455:
+swept2474:
 	VZEROUPPER
 	RET
 
@@ -36775,9 +37003,9 @@ TEXT ·greaterNumber64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped2458
+	JGE          stepped2477
 
-step2457:
+step2476:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x1e, Y0, Y1, Y1
 	VMOVMSKPD Y1, R9
@@ -36792,13 +37020,13 @@ step2457:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step2457
+	JL        step2476
 
-stepped2458:
+stepped2477:
 	CMPQ R8, DI
-	JGE  stepped2460
+	JGE  stepped2479
 
-step2459:
+step2478:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x1e, Y0, Y1, Y1
 	VMOVMSKPD Y1, SI
@@ -36807,11 +37035,11 @@ step2459:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step2459
+	JL        step2478
 
-stepped2460:
+stepped2479:
 	CMPQ       R8, DX
-	JGE        swept2461
+	JGE        swept2480
 	MOVQ       DX, SI
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
@@ -36823,14 +37051,14 @@ stepped2460:
 	MOVQ       (BX)(CX*8), CX
 	SUBQ       R8, DX
 
-repeat2462:
+repeat2481:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, DX
-	JG   repeat2462
+	JG   repeat2481
 
-swept2461:
+swept2480:
 	VZEROUPPER
 	RET
 
@@ -36850,9 +37078,9 @@ TEXT ·greaterEqual64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped2464
+	JGE          stepped2483
 
-step2463:
+step2482:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x1d, Y0, Y1, Y0
@@ -36869,13 +37097,13 @@ step2463:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R9
 	CMPQ      R9, DI
-	JL        step2463
+	JL        step2482
 
-stepped2464:
+stepped2483:
 	CMPQ R9, R8
-	JGE  stepped2466
+	JGE  stepped2485
 
-step2465:
+step2484:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x1d, Y0, Y1, Y0
@@ -36885,11 +37113,11 @@ step2465:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
-	JL        step2465
+	JL        step2484
 
-stepped2466:
+stepped2485:
 	CMPQ       R9, BX
-	JGE        swept2467
+	JGE        swept2486
 	MOVQ       BX, DI
 	ANDQ       $0x1f, DI
 	LEAQ       maskWindow<>+32(SB), R8
@@ -36902,14 +37130,14 @@ stepped2466:
 	MOVQ       (SI)(CX*8), CX
 	SUBQ       R9, BX
 
-repeat2468:
+repeat2487:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, BX
-	JG   repeat2468
+	JG   repeat2487
 
-swept2467:
+swept2486:
 	VZEROUPPER
 	RET
 
@@ -36929,9 +37157,9 @@ TEXT ·greaterEqualNumber64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped2470
+	JGE          stepped2489
 
-step2469:
+step2488:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x1d, Y0, Y1, Y1
 	VMOVMSKPD Y1, R9
@@ -36946,13 +37174,13 @@ step2469:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step2469
+	JL        step2488
 
-stepped2470:
+stepped2489:
 	CMPQ R8, DI
-	JGE  stepped2472
+	JGE  stepped2491
 
-step2471:
+step2490:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x1d, Y0, Y1, Y1
 	VMOVMSKPD Y1, SI
@@ -36961,11 +37189,11 @@ step2471:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step2471
+	JL        step2490
 
-stepped2472:
+stepped2491:
 	CMPQ       R8, DX
-	JGE        swept2473
+	JGE        swept2492
 	MOVQ       DX, SI
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
@@ -36977,14 +37205,14 @@ stepped2472:
 	MOVQ       (BX)(CX*8), CX
 	SUBQ       R8, DX
 
-repeat2474:
+repeat2493:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, DX
-	JG   repeat2474
+	JG   repeat2493
 
-swept2473:
+swept2492:
 	VZEROUPPER
 	RET
 
@@ -37009,9 +37237,9 @@ TEXT ·sum64(SB), NOSPLIT, $0-24
 	VMOVUPS (DI), Y4
 	XORQ    SI, SI
 	CMPQ    SI, DX
-	JGE     stepped2476
+	JGE     stepped2495
 
-step2475:
+step2494:
 	VMOVUPS (AX)(SI*1), Y5
 	VADDPD  Y5, Y0, Y0
 	VMOVUPS 32(AX)(SI*1), Y5
@@ -37022,26 +37250,26 @@ step2475:
 	VADDPD  Y5, Y3, Y3
 	ADDQ    $0x00000080, SI
 	CMPQ    SI, DX
-	JL      step2475
+	JL      step2494
 
-stepped2476:
+stepped2495:
 	CMPQ SI, BX
-	JGE  stepped2478
+	JGE  stepped2497
 
-step2477:
+step2496:
 	VMOVUPS (AX)(SI*1), Y5
 	VADDPD  Y5, Y0, Y0
 	ADDQ    $0x00000020, SI
 	CMPQ    SI, BX
-	JL      step2477
+	JL      step2496
 
-stepped2478:
+stepped2497:
 	CMPQ       SI, CX
-	JGE        swept2479
+	JGE        swept2498
 	VMASKMOVPS (AX)(SI*1), Y4, Y4
 	VADDPD     Y4, Y0, Y0
 
-swept2479:
+swept2498:
 	VADDPD     Y1, Y0, Y0
 	VADDPD     Y3, Y2, Y1
 	VADDPD     Y1, Y0, Y0
@@ -37075,9 +37303,9 @@ TEXT ·dot64(SB), NOSPLIT, $0-32
 	VMOVUPS (R8), Y4
 	XORQ    DI, DI
 	CMPQ    DI, BX
-	JGE     stepped2481
+	JGE     stepped2500
 
-step2480:
+step2499:
 	VMOVUPS     (AX)(DI*1), Y5
 	VMOVUPS     (CX)(DI*1), Y6
 	VFMADD231PD Y5, Y6, Y0
@@ -37092,28 +37320,28 @@ step2480:
 	VFMADD231PD Y5, Y6, Y3
 	ADDQ        $0x00000080, DI
 	CMPQ        DI, BX
-	JL          step2480
+	JL          step2499
 
-stepped2481:
+stepped2500:
 	CMPQ DI, SI
-	JGE  stepped2483
+	JGE  stepped2502
 
-step2482:
+step2501:
 	VMOVUPS     (AX)(DI*1), Y5
 	VMOVUPS     (CX)(DI*1), Y6
 	VFMADD231PD Y5, Y6, Y0
 	ADDQ        $0x00000020, DI
 	CMPQ        DI, SI
-	JL          step2482
+	JL          step2501
 
-stepped2483:
+stepped2502:
 	CMPQ        DI, DX
-	JGE         swept2484
+	JGE         swept2503
 	VMASKMOVPS  (AX)(DI*1), Y4, Y5
 	VMASKMOVPS  (CX)(DI*1), Y4, Y4
 	VFMADD231PD Y5, Y4, Y0
 
-swept2484:
+swept2503:
 	VADDPD     Y1, Y0, Y0
 	VADDPD     Y3, Y2, Y1
 	VADDPD     Y1, Y0, Y0
@@ -37146,9 +37374,9 @@ TEXT ·max64(SB), NOSPLIT, $0-24
 	VMOVUPS      (DI), Y4
 	XORQ         SI, SI
 	CMPQ         SI, DX
-	JGE          stepped2486
+	JGE          stepped2505
 
-step2485:
+step2504:
 	VMOVUPS (AX)(SI*1), Y5
 	VMAXPD  Y5, Y2, Y2
 	VCMPPD  $0x03, Y5, Y5, Y5
@@ -37159,31 +37387,31 @@ step2485:
 	VORPS   Y5, Y1, Y1
 	ADDQ    $0x00000040, SI
 	CMPQ    SI, DX
-	JL      step2485
+	JL      step2504
 
-stepped2486:
+stepped2505:
 	CMPQ SI, BX
-	JGE  stepped2488
+	JGE  stepped2507
 
-step2487:
+step2506:
 	VMOVUPS (AX)(SI*1), Y5
 	VMAXPD  Y5, Y2, Y2
 	VCMPPD  $0x03, Y5, Y5, Y5
 	VORPS   Y5, Y1, Y1
 	ADDQ    $0x00000020, SI
 	CMPQ    SI, BX
-	JL      step2487
+	JL      step2506
 
-stepped2488:
+stepped2507:
 	CMPQ       SI, CX
-	JGE        swept2489
+	JGE        swept2508
 	VMASKMOVPS (AX)(SI*1), Y4, Y5
 	VBLENDVPS  Y4, Y5, Y0, Y0
 	VMAXPD     Y0, Y2, Y2
 	VCMPPD     $0x03, Y0, Y0, Y0
 	VORPS      Y0, Y1, Y1
 
-swept2489:
+swept2508:
 	VPERM2F128 $0x01, Y1, Y1, Y0
 	VORPS      Y0, Y1, Y0
 	VPERMILPS  $0x4e, Y0, Y1
@@ -37220,9 +37448,9 @@ TEXT ·min64(SB), NOSPLIT, $0-24
 	VMOVUPS      (DI), Y4
 	XORQ         SI, SI
 	CMPQ         SI, DX
-	JGE          stepped2491
+	JGE          stepped2510
 
-step2490:
+step2509:
 	VMOVUPS (AX)(SI*1), Y5
 	VMINPD  Y5, Y2, Y2
 	VCMPPD  $0x03, Y5, Y5, Y5
@@ -37233,31 +37461,31 @@ step2490:
 	VORPS   Y5, Y1, Y1
 	ADDQ    $0x00000040, SI
 	CMPQ    SI, DX
-	JL      step2490
+	JL      step2509
 
-stepped2491:
+stepped2510:
 	CMPQ SI, BX
-	JGE  stepped2493
+	JGE  stepped2512
 
-step2492:
+step2511:
 	VMOVUPS (AX)(SI*1), Y5
 	VMINPD  Y5, Y2, Y2
 	VCMPPD  $0x03, Y5, Y5, Y5
 	VORPS   Y5, Y1, Y1
 	ADDQ    $0x00000020, SI
 	CMPQ    SI, BX
-	JL      step2492
+	JL      step2511
 
-stepped2493:
+stepped2512:
 	CMPQ       SI, CX
-	JGE        swept2494
+	JGE        swept2513
 	VMASKMOVPS (AX)(SI*1), Y4, Y5
 	VBLENDVPS  Y4, Y5, Y0, Y0
 	VMINPD     Y0, Y2, Y2
 	VCMPPD     $0x03, Y0, Y0, Y0
 	VORPS      Y0, Y1, Y1
 
-swept2494:
+swept2513:
 	VPERM2F128 $0x01, Y1, Y1, Y0
 	VORPS      Y0, Y1, Y0
 	VPERMILPS  $0x4e, Y0, Y1
@@ -37293,58 +37521,58 @@ TEXT ·copyRows64(SB), NOSPLIT, $0-48
 	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat2495:
+repeat2514:
 	XORQ R9, R9
 	CMPQ R9, DI
-	JGE  stepped2497
+	JGE  stepped2516
 
-step2496:
+step2515:
 	VMOVUPS (DX)(R9*1), Y1
 	VMOVUPS Y1, (AX)(R9*1)
 	ADDQ    $0x00000020, R9
 	CMPQ    R9, DI
-	JL      step2496
+	JL      step2515
 
-stepped2497:
+stepped2516:
 	CMPQ       R9, SI
-	JGE        swept2498
+	JGE        swept2517
 	VMASKMOVPS (DX)(R9*1), Y0, Y1
 	VMOVMSKPS  Y0, R10
 	LEAQ       (AX)(R9*1), R9
 	TESTL      $0x00000080, R10
-	JZ         skip2500
+	JZ         skip2519
 	VMOVUPS    Y1, (R9)
-	JMP        stored2499
+	JMP        stored2518
 
-skip2500:
+skip2519:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R10
-	JZ           skip2501
+	JZ           skip2520
 	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R9
 	SHRL         $0x04, R10
 
-skip2501:
+skip2520:
 	TESTL   $0x00000002, R10
-	JZ      skip2502
+	JZ      skip2521
 	VMOVQ   X1, (R9)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R9
 	SHRL    $0x02, R10
 
-skip2502:
+skip2521:
 	TESTL  $0x00000001, R10
-	JZ     skip2503
+	JZ     skip2522
 	VMOVSS X1, (R9)
 
-skip2503:
-stored2499:
-swept2498:
+skip2522:
+stored2518:
+swept2517:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat2495
+	JG   repeat2514
 	VZEROUPPER
 	RET
 
@@ -37368,62 +37596,62 @@ TEXT ·addRows64(SB), NOSPLIT, $0-48
 	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat2504:
+repeat2523:
 	XORQ R9, R9
 	CMPQ R9, DI
-	JGE  stepped2506
+	JGE  stepped2525
 
-step2505:
+step2524:
 	VMOVUPS (AX)(R9*1), Y1
 	VMOVUPS (DX)(R9*1), Y2
 	VADDPD  Y2, Y1, Y1
 	VMOVUPS Y1, (AX)(R9*1)
 	ADDQ    $0x00000020, R9
 	CMPQ    R9, DI
-	JL      step2505
+	JL      step2524
 
-stepped2506:
+stepped2525:
 	CMPQ       R9, SI
-	JGE        swept2507
+	JGE        swept2526
 	VMASKMOVPS (AX)(R9*1), Y0, Y1
 	VMASKMOVPS (DX)(R9*1), Y0, Y2
 	VADDPD     Y2, Y1, Y1
 	VMOVMSKPS  Y0, R10
 	LEAQ       (AX)(R9*1), R9
 	TESTL      $0x00000080, R10
-	JZ         skip2509
+	JZ         skip2528
 	VMOVUPS    Y1, (R9)
-	JMP        stored2508
+	JMP        stored2527
 
-skip2509:
+skip2528:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R10
-	JZ           skip2510
+	JZ           skip2529
 	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R9
 	SHRL         $0x04, R10
 
-skip2510:
+skip2529:
 	TESTL   $0x00000002, R10
-	JZ      skip2511
+	JZ      skip2530
 	VMOVQ   X1, (R9)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R9
 	SHRL    $0x02, R10
 
-skip2511:
+skip2530:
 	TESTL  $0x00000001, R10
-	JZ     skip2512
+	JZ     skip2531
 	VMOVSS X1, (R9)
 
-skip2512:
-stored2508:
-swept2507:
+skip2531:
+stored2527:
+swept2526:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat2504
+	JG   repeat2523
 	VZEROUPPER
 	RET
 
@@ -37447,12 +37675,12 @@ TEXT ·maxRows64(SB), NOSPLIT, $0-48
 	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat2513:
+repeat2532:
 	XORQ R9, R9
 	CMPQ R9, DI
-	JGE  stepped2515
+	JGE  stepped2534
 
-step2514:
+step2533:
 	VMOVUPS   (DX)(R9*1), Y1
 	VCMPPD    $0x03, Y1, Y1, Y2
 	VMOVUPS   (AX)(R9*1), Y3
@@ -37461,11 +37689,11 @@ step2514:
 	VMOVUPS   Y1, (AX)(R9*1)
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, DI
-	JL        step2514
+	JL        step2533
 
-stepped2515:
+stepped2534:
 	CMPQ       R9, SI
-	JGE        swept2516
+	JGE        swept2535
 	VMASKMOVPS (DX)(R9*1), Y0, Y1
 	VCMPPD     $0x03, Y1, Y1, Y2
 	VMASKMOVPS (AX)(R9*1), Y0, Y3
@@ -37474,39 +37702,39 @@ stepped2515:
 	VMOVMSKPS  Y0, R10
 	LEAQ       (AX)(R9*1), R9
 	TESTL      $0x00000080, R10
-	JZ         skip2518
+	JZ         skip2537
 	VMOVUPS    Y1, (R9)
-	JMP        stored2517
+	JMP        stored2536
 
-skip2518:
+skip2537:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R10
-	JZ           skip2519
+	JZ           skip2538
 	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R9
 	SHRL         $0x04, R10
 
-skip2519:
+skip2538:
 	TESTL   $0x00000002, R10
-	JZ      skip2520
+	JZ      skip2539
 	VMOVQ   X1, (R9)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R9
 	SHRL    $0x02, R10
 
-skip2520:
+skip2539:
 	TESTL  $0x00000001, R10
-	JZ     skip2521
+	JZ     skip2540
 	VMOVSS X1, (R9)
 
-skip2521:
-stored2517:
-swept2516:
+skip2540:
+stored2536:
+swept2535:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat2513
+	JG   repeat2532
 	VZEROUPPER
 	RET
 
@@ -37530,12 +37758,12 @@ TEXT ·minRows64(SB), NOSPLIT, $0-48
 	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat2522:
+repeat2541:
 	XORQ R9, R9
 	CMPQ R9, DI
-	JGE  stepped2524
+	JGE  stepped2543
 
-step2523:
+step2542:
 	VMOVUPS   (DX)(R9*1), Y1
 	VCMPPD    $0x03, Y1, Y1, Y2
 	VMOVUPS   (AX)(R9*1), Y3
@@ -37544,11 +37772,11 @@ step2523:
 	VMOVUPS   Y1, (AX)(R9*1)
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, DI
-	JL        step2523
+	JL        step2542
 
-stepped2524:
+stepped2543:
 	CMPQ       R9, SI
-	JGE        swept2525
+	JGE        swept2544
 	VMASKMOVPS (DX)(R9*1), Y0, Y1
 	VCMPPD     $0x03, Y1, Y1, Y2
 	VMASKMOVPS (AX)(R9*1), Y0, Y3
@@ -37557,39 +37785,39 @@ stepped2524:
 	VMOVMSKPS  Y0, R10
 	LEAQ       (AX)(R9*1), R9
 	TESTL      $0x00000080, R10
-	JZ         skip2527
+	JZ         skip2546
 	VMOVUPS    Y1, (R9)
-	JMP        stored2526
+	JMP        stored2545
 
-skip2527:
+skip2546:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R10
-	JZ           skip2528
+	JZ           skip2547
 	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R9
 	SHRL         $0x04, R10
 
-skip2528:
+skip2547:
 	TESTL   $0x00000002, R10
-	JZ      skip2529
+	JZ      skip2548
 	VMOVQ   X1, (R9)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R9
 	SHRL    $0x02, R10
 
-skip2529:
+skip2548:
 	TESTL  $0x00000001, R10
-	JZ     skip2530
+	JZ     skip2549
 	VMOVSS X1, (R9)
 
-skip2530:
-stored2526:
-swept2525:
+skip2549:
+stored2545:
+swept2544:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat2522
+	JG   repeat2541
 	VZEROUPPER
 	RET
 
@@ -37613,57 +37841,57 @@ TEXT ·fillRows64(SB), NOSPLIT, $0-48
 	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat2531:
+repeat2550:
 	VBROADCASTSD (DX), Y1
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped2533
+	JGE          stepped2552
 
-step2532:
+step2551:
 	VMOVUPS Y1, (AX)(R9*1)
 	ADDQ    $0x00000020, R9
 	CMPQ    R9, DI
-	JL      step2532
+	JL      step2551
 
-stepped2533:
+stepped2552:
 	CMPQ      R9, SI
-	JGE       swept2534
+	JGE       swept2553
 	VMOVMSKPS Y0, R10
 	LEAQ      (AX)(R9*1), R9
 	TESTL     $0x00000080, R10
-	JZ        skip2536
+	JZ        skip2555
 	VMOVUPS   Y1, (R9)
-	JMP       stored2535
+	JMP       stored2554
 
-skip2536:
+skip2555:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R10
-	JZ           skip2537
+	JZ           skip2556
 	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R9
 	SHRL         $0x04, R10
 
-skip2537:
+skip2556:
 	TESTL   $0x00000002, R10
-	JZ      skip2538
+	JZ      skip2557
 	VMOVQ   X1, (R9)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R9
 	SHRL    $0x02, R10
 
-skip2538:
+skip2557:
 	TESTL  $0x00000001, R10
-	JZ     skip2539
+	JZ     skip2558
 	VMOVSS X1, (R9)
 
-skip2539:
-stored2535:
-swept2534:
+skip2558:
+stored2554:
+swept2553:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat2531
+	JG   repeat2550
 	VZEROUPPER
 	RET
 
@@ -37688,9 +37916,9 @@ TEXT ·sumRows64(SB), NOSPLIT, $0-40
 	VMOVUPS (R10), Y0
 	XORQ    R9, R9
 	CMPQ    R9, DI
-	JGE     stepped2541
+	JGE     stepped2560
 
-step2540:
+step2559:
 	MOVQ   CX, R10
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -37698,7 +37926,7 @@ step2540:
 	VXORPS Y4, Y4, Y4
 	MOVQ   BX, R11
 
-repeat2542:
+repeat2561:
 	VMOVUPS (R10)(R9*1), Y5
 	VADDPD  Y5, Y1, Y1
 	VMOVUPS 32(R10)(R9*1), Y5
@@ -37709,277 +37937,52 @@ repeat2542:
 	VADDPD  Y5, Y4, Y4
 	ADDQ    DX, R10
 	SUBQ    $0x01, R11
-	JG      repeat2542
+	JG      repeat2561
 	VMOVUPS Y1, (AX)(R9*1)
 	VMOVUPS Y2, 32(AX)(R9*1)
 	VMOVUPS Y3, 64(AX)(R9*1)
 	VMOVUPS Y4, 96(AX)(R9*1)
 	ADDQ    $0x00000080, R9
 	CMPQ    R9, DI
-	JL      step2540
+	JL      step2559
 
-stepped2541:
+stepped2560:
 	CMPQ R9, R8
-	JGE  stepped2544
+	JGE  stepped2563
 
-step2543:
+step2562:
 	MOVQ   CX, DI
 	VXORPS Y1, Y1, Y1
 	MOVQ   BX, R10
 
-repeat2545:
+repeat2564:
 	VMOVUPS (DI)(R9*1), Y2
 	VADDPD  Y2, Y1, Y1
 	ADDQ    DX, DI
 	SUBQ    $0x01, R10
-	JG      repeat2545
+	JG      repeat2564
 	VMOVUPS Y1, (AX)(R9*1)
 	ADDQ    $0x00000020, R9
 	CMPQ    R9, R8
-	JL      step2543
+	JL      step2562
 
-stepped2544:
+stepped2563:
 	CMPQ   R9, SI
-	JGE    swept2546
+	JGE    swept2565
 	VXORPS Y1, Y1, Y1
 
-repeat2547:
+repeat2566:
 	VMASKMOVPS (CX)(R9*1), Y0, Y2
 	VADDPD     Y2, Y1, Y1
 	ADDQ       DX, CX
 	SUBQ       $0x01, BX
-	JG         repeat2547
+	JG         repeat2566
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(R9*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip2549
+	JZ         skip2568
 	VMOVUPS    Y1, (AX)
-	JMP        stored2548
-
-skip2549:
-	VMOVUPS      Y1, Y0
-	TESTL        $0x00000008, CX
-	JZ           skip2550
-	VMOVUPS      X0, (AX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, AX
-	SHRL         $0x04, CX
-
-skip2550:
-	TESTL   $0x00000002, CX
-	JZ      skip2551
-	VMOVQ   X0, (AX)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $0x08, AX
-	SHRL    $0x02, CX
-
-skip2551:
-	TESTL  $0x00000001, CX
-	JZ     skip2552
-	VMOVSS X0, (AX)
-
-skip2552:
-stored2548:
-swept2546:
-	VZEROUPPER
-	RET
-
-// func mixRows64(out *float64, in *float64, inStep int, width int, height int, weights *float64, weightStep int)
-// Requires: AVX, FMA3
-TEXT ·mixRows64(SB), NOSPLIT, $0-56
-	MOVQ out+0(FP), AX
-	MOVQ in+8(FP), CX
-	MOVQ inStep+16(FP), DX
-	SHLQ $0x03, DX
-	MOVQ height+32(FP), BX
-	MOVQ weights+40(FP), SI
-	MOVQ weightStep+48(FP), DI
-	SHLQ $0x03, DI
-	MOVQ width+24(FP), R8
-	SHLQ $0x03, R8
-	XORQ R9, R9
-
-step2554:
-	LEAQ   256(R9), R10
-	CMPQ   R10, R8
-	JG     stepped2555
-	MOVQ   CX, R10
-	MOVQ   SI, R11
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	VXORPS Y2, Y2, Y2
-	VXORPS Y3, Y3, Y3
-	VXORPS Y4, Y4, Y4
-	VXORPS Y5, Y5, Y5
-	VXORPS Y6, Y6, Y6
-	VXORPS Y7, Y7, Y7
-	MOVQ   BX, R12
-
-repeat2556:
-	VBROADCASTSD (R11), Y8
-	VMOVUPS      (R10)(R9*1), Y9
-	VFMADD231PD  Y9, Y8, Y0
-	VMOVUPS      32(R10)(R9*1), Y9
-	VFMADD231PD  Y9, Y8, Y1
-	VMOVUPS      64(R10)(R9*1), Y9
-	VFMADD231PD  Y9, Y8, Y2
-	VMOVUPS      96(R10)(R9*1), Y9
-	VFMADD231PD  Y9, Y8, Y3
-	VMOVUPS      128(R10)(R9*1), Y9
-	VFMADD231PD  Y9, Y8, Y4
-	VMOVUPS      160(R10)(R9*1), Y9
-	VFMADD231PD  Y9, Y8, Y5
-	VMOVUPS      192(R10)(R9*1), Y9
-	VFMADD231PD  Y9, Y8, Y6
-	VMOVUPS      224(R10)(R9*1), Y9
-	VFMADD231PD  Y9, Y8, Y7
-	ADDQ         DX, R10
-	ADDQ         DI, R11
-	SUBQ         $0x01, R12
-	JG           repeat2556
-	VMOVUPS      (AX)(R9*1), Y8
-	VADDPD       Y8, Y0, Y0
-	VMOVUPS      Y0, (AX)(R9*1)
-	VMOVUPS      32(AX)(R9*1), Y0
-	VADDPD       Y0, Y1, Y0
-	VMOVUPS      Y0, 32(AX)(R9*1)
-	VMOVUPS      64(AX)(R9*1), Y0
-	VADDPD       Y0, Y2, Y0
-	VMOVUPS      Y0, 64(AX)(R9*1)
-	VMOVUPS      96(AX)(R9*1), Y0
-	VADDPD       Y0, Y3, Y0
-	VMOVUPS      Y0, 96(AX)(R9*1)
-	VMOVUPS      128(AX)(R9*1), Y0
-	VADDPD       Y0, Y4, Y0
-	VMOVUPS      Y0, 128(AX)(R9*1)
-	VMOVUPS      160(AX)(R9*1), Y0
-	VADDPD       Y0, Y5, Y0
-	VMOVUPS      Y0, 160(AX)(R9*1)
-	VMOVUPS      192(AX)(R9*1), Y0
-	VADDPD       Y0, Y6, Y0
-	VMOVUPS      Y0, 192(AX)(R9*1)
-	VMOVUPS      224(AX)(R9*1), Y0
-	VADDPD       Y0, Y7, Y0
-	VMOVUPS      Y0, 224(AX)(R9*1)
-	ADDQ         $0x00000100, R9
-	JMP          step2554
-
-stepped2555:
-	LEAQ   128(R9), R10
-	CMPQ   R10, R8
-	JG     stepped2558
-	MOVQ   CX, R10
-	MOVQ   SI, R11
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	VXORPS Y2, Y2, Y2
-	VXORPS Y3, Y3, Y3
-	MOVQ   BX, R12
-
-repeat2559:
-	VBROADCASTSD (R11), Y4
-	VMOVUPS      (R10)(R9*1), Y5
-	VFMADD231PD  Y5, Y4, Y0
-	VMOVUPS      32(R10)(R9*1), Y5
-	VFMADD231PD  Y5, Y4, Y1
-	VMOVUPS      64(R10)(R9*1), Y5
-	VFMADD231PD  Y5, Y4, Y2
-	VMOVUPS      96(R10)(R9*1), Y5
-	VFMADD231PD  Y5, Y4, Y3
-	ADDQ         DX, R10
-	ADDQ         DI, R11
-	SUBQ         $0x01, R12
-	JG           repeat2559
-	VMOVUPS      (AX)(R9*1), Y4
-	VADDPD       Y4, Y0, Y0
-	VMOVUPS      Y0, (AX)(R9*1)
-	VMOVUPS      32(AX)(R9*1), Y0
-	VADDPD       Y0, Y1, Y0
-	VMOVUPS      Y0, 32(AX)(R9*1)
-	VMOVUPS      64(AX)(R9*1), Y0
-	VADDPD       Y0, Y2, Y0
-	VMOVUPS      Y0, 64(AX)(R9*1)
-	VMOVUPS      96(AX)(R9*1), Y0
-	VADDPD       Y0, Y3, Y0
-	VMOVUPS      Y0, 96(AX)(R9*1)
-	ADDQ         $0x00000080, R9
-
-stepped2558:
-	LEAQ   64(R9), R10
-	CMPQ   R10, R8
-	JG     stepped2561
-	MOVQ   CX, R10
-	MOVQ   SI, R11
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	MOVQ   BX, R12
-
-repeat2562:
-	VBROADCASTSD (R11), Y2
-	VMOVUPS      (R10)(R9*1), Y3
-	VFMADD231PD  Y3, Y2, Y0
-	VMOVUPS      32(R10)(R9*1), Y3
-	VFMADD231PD  Y3, Y2, Y1
-	ADDQ         DX, R10
-	ADDQ         DI, R11
-	SUBQ         $0x01, R12
-	JG           repeat2562
-	VMOVUPS      (AX)(R9*1), Y2
-	VADDPD       Y2, Y0, Y0
-	VMOVUPS      Y0, (AX)(R9*1)
-	VMOVUPS      32(AX)(R9*1), Y0
-	VADDPD       Y0, Y1, Y0
-	VMOVUPS      Y0, 32(AX)(R9*1)
-	ADDQ         $0x00000040, R9
-
-stepped2561:
-	LEAQ   32(R9), R10
-	CMPQ   R10, R8
-	JG     stepped2564
-	MOVQ   CX, R10
-	MOVQ   SI, R11
-	VXORPS Y0, Y0, Y0
-	MOVQ   BX, R12
-
-repeat2565:
-	VBROADCASTSD (R11), Y1
-	VMOVUPS      (R10)(R9*1), Y2
-	VFMADD231PD  Y2, Y1, Y0
-	ADDQ         DX, R10
-	ADDQ         DI, R11
-	SUBQ         $0x01, R12
-	JG           repeat2565
-	VMOVUPS      (AX)(R9*1), Y1
-	VADDPD       Y1, Y0, Y0
-	VMOVUPS      Y0, (AX)(R9*1)
-	ADDQ         $0x00000020, R9
-
-stepped2564:
-	CMPQ    R9, R8
-	JGE     swept2553
-	ANDQ    $0x1f, R8
-	LEAQ    maskWindow<>+32(SB), R10
-	SUBQ    R8, R10
-	VMOVUPS (R10), Y0
-	MOVQ    SI, SI
-	VXORPS  Y1, Y1, Y1
-
-repeat2566:
-	VBROADCASTSD (SI), Y2
-	VMASKMOVPS   (CX)(R9*1), Y0, Y3
-	VFMADD231PD  Y3, Y2, Y1
-	ADDQ         DX, CX
-	ADDQ         DI, SI
-	SUBQ         $0x01, BX
-	JG           repeat2566
-	VMASKMOVPS   (AX)(R9*1), Y0, Y2
-	VADDPD       Y2, Y1, Y1
-	VMOVMSKPS    Y0, CX
-	LEAQ         (AX)(R9*1), AX
-	TESTL        $0x00000080, CX
-	JZ           skip2568
-	VMOVUPS      Y1, (AX)
-	JMP          stored2567
+	JMP        stored2567
 
 skip2568:
 	VMOVUPS      Y1, Y0
@@ -38005,13 +38008,13 @@ skip2570:
 
 skip2571:
 stored2567:
-swept2553:
+swept2565:
 	VZEROUPPER
 	RET
 
-// func countDifferences64(out *float64, in *float64, inStep int, width int, height int, weights *float64, weightStep int)
-// Requires: AVX
-TEXT ·countDifferences64(SB), NOSPLIT, $0-56
+// func mixRows64(out *float64, in *float64, inStep int, width int, height int, weights *float64, weightStep int)
+// Requires: AVX, FMA3
+TEXT ·mixRows64(SB), NOSPLIT, $0-56
 	MOVQ out+0(FP), AX
 	MOVQ in+8(FP), CX
 	MOVQ inStep+16(FP), DX
@@ -38043,45 +38046,21 @@ step2573:
 repeat2575:
 	VBROADCASTSD (R11), Y8
 	VMOVUPS      (R10)(R9*1), Y9
-	VSUBPD       Y8, Y9, Y9
-	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y9, Y9
-	VANDPS       bits3ff0000000000000<>+0(SB), Y9, Y9
-	VADDPD       Y9, Y0, Y0
+	VFMADD231PD  Y9, Y8, Y0
 	VMOVUPS      32(R10)(R9*1), Y9
-	VSUBPD       Y8, Y9, Y9
-	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y9, Y9
-	VANDPS       bits3ff0000000000000<>+0(SB), Y9, Y9
-	VADDPD       Y9, Y1, Y1
+	VFMADD231PD  Y9, Y8, Y1
 	VMOVUPS      64(R10)(R9*1), Y9
-	VSUBPD       Y8, Y9, Y9
-	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y9, Y9
-	VANDPS       bits3ff0000000000000<>+0(SB), Y9, Y9
-	VADDPD       Y9, Y2, Y2
+	VFMADD231PD  Y9, Y8, Y2
 	VMOVUPS      96(R10)(R9*1), Y9
-	VSUBPD       Y8, Y9, Y9
-	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y9, Y9
-	VANDPS       bits3ff0000000000000<>+0(SB), Y9, Y9
-	VADDPD       Y9, Y3, Y3
+	VFMADD231PD  Y9, Y8, Y3
 	VMOVUPS      128(R10)(R9*1), Y9
-	VSUBPD       Y8, Y9, Y9
-	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y9, Y9
-	VANDPS       bits3ff0000000000000<>+0(SB), Y9, Y9
-	VADDPD       Y9, Y4, Y4
+	VFMADD231PD  Y9, Y8, Y4
 	VMOVUPS      160(R10)(R9*1), Y9
-	VSUBPD       Y8, Y9, Y9
-	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y9, Y9
-	VANDPS       bits3ff0000000000000<>+0(SB), Y9, Y9
-	VADDPD       Y9, Y5, Y5
+	VFMADD231PD  Y9, Y8, Y5
 	VMOVUPS      192(R10)(R9*1), Y9
-	VSUBPD       Y8, Y9, Y9
-	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y9, Y9
-	VANDPS       bits3ff0000000000000<>+0(SB), Y9, Y9
-	VADDPD       Y9, Y6, Y6
+	VFMADD231PD  Y9, Y8, Y6
 	VMOVUPS      224(R10)(R9*1), Y9
-	VSUBPD       Y8, Y9, Y8
-	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y8, Y8
-	VANDPS       bits3ff0000000000000<>+0(SB), Y8, Y8
-	VADDPD       Y8, Y7, Y7
+	VFMADD231PD  Y9, Y8, Y7
 	ADDQ         DX, R10
 	ADDQ         DI, R11
 	SUBQ         $0x01, R12
@@ -38128,25 +38107,13 @@ stepped2574:
 repeat2578:
 	VBROADCASTSD (R11), Y4
 	VMOVUPS      (R10)(R9*1), Y5
-	VSUBPD       Y4, Y5, Y5
-	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y5, Y5
-	VANDPS       bits3ff0000000000000<>+0(SB), Y5, Y5
-	VADDPD       Y5, Y0, Y0
+	VFMADD231PD  Y5, Y4, Y0
 	VMOVUPS      32(R10)(R9*1), Y5
-	VSUBPD       Y4, Y5, Y5
-	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y5, Y5
-	VANDPS       bits3ff0000000000000<>+0(SB), Y5, Y5
-	VADDPD       Y5, Y1, Y1
+	VFMADD231PD  Y5, Y4, Y1
 	VMOVUPS      64(R10)(R9*1), Y5
-	VSUBPD       Y4, Y5, Y5
-	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y5, Y5
-	VANDPS       bits3ff0000000000000<>+0(SB), Y5, Y5
-	VADDPD       Y5, Y2, Y2
+	VFMADD231PD  Y5, Y4, Y2
 	VMOVUPS      96(R10)(R9*1), Y5
-	VSUBPD       Y4, Y5, Y4
-	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y4, Y4
-	VANDPS       bits3ff0000000000000<>+0(SB), Y4, Y4
-	VADDPD       Y4, Y3, Y3
+	VFMADD231PD  Y5, Y4, Y3
 	ADDQ         DX, R10
 	ADDQ         DI, R11
 	SUBQ         $0x01, R12
@@ -38178,15 +38145,9 @@ stepped2577:
 repeat2581:
 	VBROADCASTSD (R11), Y2
 	VMOVUPS      (R10)(R9*1), Y3
-	VSUBPD       Y2, Y3, Y3
-	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y3, Y3
-	VANDPS       bits3ff0000000000000<>+0(SB), Y3, Y3
-	VADDPD       Y3, Y0, Y0
+	VFMADD231PD  Y3, Y2, Y0
 	VMOVUPS      32(R10)(R9*1), Y3
-	VSUBPD       Y2, Y3, Y2
-	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y2, Y2
-	VANDPS       bits3ff0000000000000<>+0(SB), Y2, Y2
-	VADDPD       Y2, Y1, Y1
+	VFMADD231PD  Y3, Y2, Y1
 	ADDQ         DX, R10
 	ADDQ         DI, R11
 	SUBQ         $0x01, R12
@@ -38211,10 +38172,7 @@ stepped2580:
 repeat2584:
 	VBROADCASTSD (R11), Y1
 	VMOVUPS      (R10)(R9*1), Y2
-	VSUBPD       Y1, Y2, Y1
-	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y1, Y1
-	VANDPS       bits3ff0000000000000<>+0(SB), Y1, Y1
-	VADDPD       Y1, Y0, Y0
+	VFMADD231PD  Y2, Y1, Y0
 	ADDQ         DX, R10
 	ADDQ         DI, R11
 	SUBQ         $0x01, R12
@@ -38237,10 +38195,7 @@ stepped2583:
 repeat2585:
 	VBROADCASTSD (SI), Y2
 	VMASKMOVPS   (CX)(R9*1), Y0, Y3
-	VSUBPD       Y2, Y3, Y2
-	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y2, Y2
-	VANDPS       bits3ff0000000000000<>+0(SB), Y2, Y2
-	VADDPD       Y2, Y1, Y1
+	VFMADD231PD  Y3, Y2, Y1
 	ADDQ         DX, CX
 	ADDQ         DI, SI
 	SUBQ         $0x01, BX
@@ -38282,9 +38237,9 @@ swept2572:
 	VZEROUPPER
 	RET
 
-// func addDifferences64(out *float64, in *float64, inStep int, width int, height int, weights *float64, weightStep int)
+// func countDifferences64(out *float64, in *float64, inStep int, width int, height int, weights *float64, weightStep int)
 // Requires: AVX
-TEXT ·addDifferences64(SB), NOSPLIT, $0-56
+TEXT ·countDifferences64(SB), NOSPLIT, $0-56
 	MOVQ out+0(FP), AX
 	MOVQ in+8(FP), CX
 	MOVQ inStep+16(FP), DX
@@ -38317,35 +38272,43 @@ repeat2594:
 	VBROADCASTSD (R11), Y8
 	VMOVUPS      (R10)(R9*1), Y9
 	VSUBPD       Y8, Y9, Y9
-	VANDPS       bits7fffffffffffffff<>+0(SB), Y9, Y9
+	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y9, Y9
+	VANDPS       bits3ff0000000000000<>+0(SB), Y9, Y9
 	VADDPD       Y9, Y0, Y0
 	VMOVUPS      32(R10)(R9*1), Y9
 	VSUBPD       Y8, Y9, Y9
-	VANDPS       bits7fffffffffffffff<>+0(SB), Y9, Y9
+	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y9, Y9
+	VANDPS       bits3ff0000000000000<>+0(SB), Y9, Y9
 	VADDPD       Y9, Y1, Y1
 	VMOVUPS      64(R10)(R9*1), Y9
 	VSUBPD       Y8, Y9, Y9
-	VANDPS       bits7fffffffffffffff<>+0(SB), Y9, Y9
+	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y9, Y9
+	VANDPS       bits3ff0000000000000<>+0(SB), Y9, Y9
 	VADDPD       Y9, Y2, Y2
 	VMOVUPS      96(R10)(R9*1), Y9
 	VSUBPD       Y8, Y9, Y9
-	VANDPS       bits7fffffffffffffff<>+0(SB), Y9, Y9
+	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y9, Y9
+	VANDPS       bits3ff0000000000000<>+0(SB), Y9, Y9
 	VADDPD       Y9, Y3, Y3
 	VMOVUPS      128(R10)(R9*1), Y9
 	VSUBPD       Y8, Y9, Y9
-	VANDPS       bits7fffffffffffffff<>+0(SB), Y9, Y9
+	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y9, Y9
+	VANDPS       bits3ff0000000000000<>+0(SB), Y9, Y9
 	VADDPD       Y9, Y4, Y4
 	VMOVUPS      160(R10)(R9*1), Y9
 	VSUBPD       Y8, Y9, Y9
-	VANDPS       bits7fffffffffffffff<>+0(SB), Y9, Y9
+	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y9, Y9
+	VANDPS       bits3ff0000000000000<>+0(SB), Y9, Y9
 	VADDPD       Y9, Y5, Y5
 	VMOVUPS      192(R10)(R9*1), Y9
 	VSUBPD       Y8, Y9, Y9
-	VANDPS       bits7fffffffffffffff<>+0(SB), Y9, Y9
+	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y9, Y9
+	VANDPS       bits3ff0000000000000<>+0(SB), Y9, Y9
 	VADDPD       Y9, Y6, Y6
 	VMOVUPS      224(R10)(R9*1), Y9
 	VSUBPD       Y8, Y9, Y8
-	VANDPS       bits7fffffffffffffff<>+0(SB), Y8, Y8
+	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y8, Y8
+	VANDPS       bits3ff0000000000000<>+0(SB), Y8, Y8
 	VADDPD       Y8, Y7, Y7
 	ADDQ         DX, R10
 	ADDQ         DI, R11
@@ -38394,19 +38357,23 @@ repeat2597:
 	VBROADCASTSD (R11), Y4
 	VMOVUPS      (R10)(R9*1), Y5
 	VSUBPD       Y4, Y5, Y5
-	VANDPS       bits7fffffffffffffff<>+0(SB), Y5, Y5
+	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y5, Y5
+	VANDPS       bits3ff0000000000000<>+0(SB), Y5, Y5
 	VADDPD       Y5, Y0, Y0
 	VMOVUPS      32(R10)(R9*1), Y5
 	VSUBPD       Y4, Y5, Y5
-	VANDPS       bits7fffffffffffffff<>+0(SB), Y5, Y5
+	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y5, Y5
+	VANDPS       bits3ff0000000000000<>+0(SB), Y5, Y5
 	VADDPD       Y5, Y1, Y1
 	VMOVUPS      64(R10)(R9*1), Y5
 	VSUBPD       Y4, Y5, Y5
-	VANDPS       bits7fffffffffffffff<>+0(SB), Y5, Y5
+	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y5, Y5
+	VANDPS       bits3ff0000000000000<>+0(SB), Y5, Y5
 	VADDPD       Y5, Y2, Y2
 	VMOVUPS      96(R10)(R9*1), Y5
 	VSUBPD       Y4, Y5, Y4
-	VANDPS       bits7fffffffffffffff<>+0(SB), Y4, Y4
+	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y4, Y4
+	VANDPS       bits3ff0000000000000<>+0(SB), Y4, Y4
 	VADDPD       Y4, Y3, Y3
 	ADDQ         DX, R10
 	ADDQ         DI, R11
@@ -38440,11 +38407,13 @@ repeat2600:
 	VBROADCASTSD (R11), Y2
 	VMOVUPS      (R10)(R9*1), Y3
 	VSUBPD       Y2, Y3, Y3
-	VANDPS       bits7fffffffffffffff<>+0(SB), Y3, Y3
+	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y3, Y3
+	VANDPS       bits3ff0000000000000<>+0(SB), Y3, Y3
 	VADDPD       Y3, Y0, Y0
 	VMOVUPS      32(R10)(R9*1), Y3
 	VSUBPD       Y2, Y3, Y2
-	VANDPS       bits7fffffffffffffff<>+0(SB), Y2, Y2
+	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y2, Y2
+	VANDPS       bits3ff0000000000000<>+0(SB), Y2, Y2
 	VADDPD       Y2, Y1, Y1
 	ADDQ         DX, R10
 	ADDQ         DI, R11
@@ -38471,7 +38440,8 @@ repeat2603:
 	VBROADCASTSD (R11), Y1
 	VMOVUPS      (R10)(R9*1), Y2
 	VSUBPD       Y1, Y2, Y1
-	VANDPS       bits7fffffffffffffff<>+0(SB), Y1, Y1
+	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y1, Y1
+	VANDPS       bits3ff0000000000000<>+0(SB), Y1, Y1
 	VADDPD       Y1, Y0, Y0
 	ADDQ         DX, R10
 	ADDQ         DI, R11
@@ -38496,7 +38466,8 @@ repeat2604:
 	VBROADCASTSD (SI), Y2
 	VMASKMOVPS   (CX)(R9*1), Y0, Y3
 	VSUBPD       Y2, Y3, Y2
-	VANDPS       bits7fffffffffffffff<>+0(SB), Y2, Y2
+	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y2, Y2
+	VANDPS       bits3ff0000000000000<>+0(SB), Y2, Y2
 	VADDPD       Y2, Y1, Y1
 	ADDQ         DX, CX
 	ADDQ         DI, SI
@@ -38539,9 +38510,9 @@ swept2591:
 	VZEROUPPER
 	RET
 
-// func addSquaredDifferences64(out *float64, in *float64, inStep int, width int, height int, weights *float64, weightStep int)
-// Requires: AVX, FMA3
-TEXT ·addSquaredDifferences64(SB), NOSPLIT, $0-56
+// func addDifferences64(out *float64, in *float64, inStep int, width int, height int, weights *float64, weightStep int)
+// Requires: AVX
+TEXT ·addDifferences64(SB), NOSPLIT, $0-56
 	MOVQ out+0(FP), AX
 	MOVQ in+8(FP), CX
 	MOVQ inStep+16(FP), DX
@@ -38574,28 +38545,36 @@ repeat2613:
 	VBROADCASTSD (R11), Y8
 	VMOVUPS      (R10)(R9*1), Y9
 	VSUBPD       Y8, Y9, Y9
-	VFMADD231PD  Y9, Y9, Y0
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y9, Y9
+	VADDPD       Y9, Y0, Y0
 	VMOVUPS      32(R10)(R9*1), Y9
 	VSUBPD       Y8, Y9, Y9
-	VFMADD231PD  Y9, Y9, Y1
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y9, Y9
+	VADDPD       Y9, Y1, Y1
 	VMOVUPS      64(R10)(R9*1), Y9
 	VSUBPD       Y8, Y9, Y9
-	VFMADD231PD  Y9, Y9, Y2
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y9, Y9
+	VADDPD       Y9, Y2, Y2
 	VMOVUPS      96(R10)(R9*1), Y9
 	VSUBPD       Y8, Y9, Y9
-	VFMADD231PD  Y9, Y9, Y3
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y9, Y9
+	VADDPD       Y9, Y3, Y3
 	VMOVUPS      128(R10)(R9*1), Y9
 	VSUBPD       Y8, Y9, Y9
-	VFMADD231PD  Y9, Y9, Y4
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y9, Y9
+	VADDPD       Y9, Y4, Y4
 	VMOVUPS      160(R10)(R9*1), Y9
 	VSUBPD       Y8, Y9, Y9
-	VFMADD231PD  Y9, Y9, Y5
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y9, Y9
+	VADDPD       Y9, Y5, Y5
 	VMOVUPS      192(R10)(R9*1), Y9
 	VSUBPD       Y8, Y9, Y9
-	VFMADD231PD  Y9, Y9, Y6
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y9, Y9
+	VADDPD       Y9, Y6, Y6
 	VMOVUPS      224(R10)(R9*1), Y9
 	VSUBPD       Y8, Y9, Y8
-	VFMADD231PD  Y8, Y8, Y7
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y8, Y8
+	VADDPD       Y8, Y7, Y7
 	ADDQ         DX, R10
 	ADDQ         DI, R11
 	SUBQ         $0x01, R12
@@ -38643,16 +38622,20 @@ repeat2616:
 	VBROADCASTSD (R11), Y4
 	VMOVUPS      (R10)(R9*1), Y5
 	VSUBPD       Y4, Y5, Y5
-	VFMADD231PD  Y5, Y5, Y0
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y5, Y5
+	VADDPD       Y5, Y0, Y0
 	VMOVUPS      32(R10)(R9*1), Y5
 	VSUBPD       Y4, Y5, Y5
-	VFMADD231PD  Y5, Y5, Y1
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y5, Y5
+	VADDPD       Y5, Y1, Y1
 	VMOVUPS      64(R10)(R9*1), Y5
 	VSUBPD       Y4, Y5, Y5
-	VFMADD231PD  Y5, Y5, Y2
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y5, Y5
+	VADDPD       Y5, Y2, Y2
 	VMOVUPS      96(R10)(R9*1), Y5
 	VSUBPD       Y4, Y5, Y4
-	VFMADD231PD  Y4, Y4, Y3
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y4, Y4
+	VADDPD       Y4, Y3, Y3
 	ADDQ         DX, R10
 	ADDQ         DI, R11
 	SUBQ         $0x01, R12
@@ -38685,10 +38668,12 @@ repeat2619:
 	VBROADCASTSD (R11), Y2
 	VMOVUPS      (R10)(R9*1), Y3
 	VSUBPD       Y2, Y3, Y3
-	VFMADD231PD  Y3, Y3, Y0
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y3, Y3
+	VADDPD       Y3, Y0, Y0
 	VMOVUPS      32(R10)(R9*1), Y3
 	VSUBPD       Y2, Y3, Y2
-	VFMADD231PD  Y2, Y2, Y1
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y2, Y2
+	VADDPD       Y2, Y1, Y1
 	ADDQ         DX, R10
 	ADDQ         DI, R11
 	SUBQ         $0x01, R12
@@ -38714,7 +38699,8 @@ repeat2622:
 	VBROADCASTSD (R11), Y1
 	VMOVUPS      (R10)(R9*1), Y2
 	VSUBPD       Y1, Y2, Y1
-	VFMADD231PD  Y1, Y1, Y0
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y1, Y1
+	VADDPD       Y1, Y0, Y0
 	ADDQ         DX, R10
 	ADDQ         DI, R11
 	SUBQ         $0x01, R12
@@ -38738,7 +38724,8 @@ repeat2623:
 	VBROADCASTSD (SI), Y2
 	VMASKMOVPS   (CX)(R9*1), Y0, Y3
 	VSUBPD       Y2, Y3, Y2
-	VFMADD231PD  Y2, Y2, Y1
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y2, Y2
+	VADDPD       Y2, Y1, Y1
 	ADDQ         DX, CX
 	ADDQ         DI, SI
 	SUBQ         $0x01, BX
@@ -38780,9 +38767,9 @@ swept2610:
 	VZEROUPPER
 	RET
 
-// func greatestDifferences64(out *float64, in *float64, inStep int, width int, height int, weights *float64, weightStep int)
-// Requires: AVX
-TEXT ·greatestDifferences64(SB), NOSPLIT, $0-56
+// func addSquaredDifferences64(out *float64, in *float64, inStep int, width int, height int, weights *float64, weightStep int)
+// Requires: AVX, FMA3
+TEXT ·addSquaredDifferences64(SB), NOSPLIT, $0-56
 	MOVQ out+0(FP), AX
 	MOVQ in+8(FP), CX
 	MOVQ inStep+16(FP), DX
@@ -38812,6 +38799,247 @@ step2630:
 	MOVQ   BX, R12
 
 repeat2632:
+	VBROADCASTSD (R11), Y8
+	VMOVUPS      (R10)(R9*1), Y9
+	VSUBPD       Y8, Y9, Y9
+	VFMADD231PD  Y9, Y9, Y0
+	VMOVUPS      32(R10)(R9*1), Y9
+	VSUBPD       Y8, Y9, Y9
+	VFMADD231PD  Y9, Y9, Y1
+	VMOVUPS      64(R10)(R9*1), Y9
+	VSUBPD       Y8, Y9, Y9
+	VFMADD231PD  Y9, Y9, Y2
+	VMOVUPS      96(R10)(R9*1), Y9
+	VSUBPD       Y8, Y9, Y9
+	VFMADD231PD  Y9, Y9, Y3
+	VMOVUPS      128(R10)(R9*1), Y9
+	VSUBPD       Y8, Y9, Y9
+	VFMADD231PD  Y9, Y9, Y4
+	VMOVUPS      160(R10)(R9*1), Y9
+	VSUBPD       Y8, Y9, Y9
+	VFMADD231PD  Y9, Y9, Y5
+	VMOVUPS      192(R10)(R9*1), Y9
+	VSUBPD       Y8, Y9, Y9
+	VFMADD231PD  Y9, Y9, Y6
+	VMOVUPS      224(R10)(R9*1), Y9
+	VSUBPD       Y8, Y9, Y8
+	VFMADD231PD  Y8, Y8, Y7
+	ADDQ         DX, R10
+	ADDQ         DI, R11
+	SUBQ         $0x01, R12
+	JG           repeat2632
+	VMOVUPS      (AX)(R9*1), Y8
+	VADDPD       Y8, Y0, Y0
+	VMOVUPS      Y0, (AX)(R9*1)
+	VMOVUPS      32(AX)(R9*1), Y0
+	VADDPD       Y0, Y1, Y0
+	VMOVUPS      Y0, 32(AX)(R9*1)
+	VMOVUPS      64(AX)(R9*1), Y0
+	VADDPD       Y0, Y2, Y0
+	VMOVUPS      Y0, 64(AX)(R9*1)
+	VMOVUPS      96(AX)(R9*1), Y0
+	VADDPD       Y0, Y3, Y0
+	VMOVUPS      Y0, 96(AX)(R9*1)
+	VMOVUPS      128(AX)(R9*1), Y0
+	VADDPD       Y0, Y4, Y0
+	VMOVUPS      Y0, 128(AX)(R9*1)
+	VMOVUPS      160(AX)(R9*1), Y0
+	VADDPD       Y0, Y5, Y0
+	VMOVUPS      Y0, 160(AX)(R9*1)
+	VMOVUPS      192(AX)(R9*1), Y0
+	VADDPD       Y0, Y6, Y0
+	VMOVUPS      Y0, 192(AX)(R9*1)
+	VMOVUPS      224(AX)(R9*1), Y0
+	VADDPD       Y0, Y7, Y0
+	VMOVUPS      Y0, 224(AX)(R9*1)
+	ADDQ         $0x00000100, R9
+	JMP          step2630
+
+stepped2631:
+	LEAQ   128(R9), R10
+	CMPQ   R10, R8
+	JG     stepped2634
+	MOVQ   CX, R10
+	MOVQ   SI, R11
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	MOVQ   BX, R12
+
+repeat2635:
+	VBROADCASTSD (R11), Y4
+	VMOVUPS      (R10)(R9*1), Y5
+	VSUBPD       Y4, Y5, Y5
+	VFMADD231PD  Y5, Y5, Y0
+	VMOVUPS      32(R10)(R9*1), Y5
+	VSUBPD       Y4, Y5, Y5
+	VFMADD231PD  Y5, Y5, Y1
+	VMOVUPS      64(R10)(R9*1), Y5
+	VSUBPD       Y4, Y5, Y5
+	VFMADD231PD  Y5, Y5, Y2
+	VMOVUPS      96(R10)(R9*1), Y5
+	VSUBPD       Y4, Y5, Y4
+	VFMADD231PD  Y4, Y4, Y3
+	ADDQ         DX, R10
+	ADDQ         DI, R11
+	SUBQ         $0x01, R12
+	JG           repeat2635
+	VMOVUPS      (AX)(R9*1), Y4
+	VADDPD       Y4, Y0, Y0
+	VMOVUPS      Y0, (AX)(R9*1)
+	VMOVUPS      32(AX)(R9*1), Y0
+	VADDPD       Y0, Y1, Y0
+	VMOVUPS      Y0, 32(AX)(R9*1)
+	VMOVUPS      64(AX)(R9*1), Y0
+	VADDPD       Y0, Y2, Y0
+	VMOVUPS      Y0, 64(AX)(R9*1)
+	VMOVUPS      96(AX)(R9*1), Y0
+	VADDPD       Y0, Y3, Y0
+	VMOVUPS      Y0, 96(AX)(R9*1)
+	ADDQ         $0x00000080, R9
+
+stepped2634:
+	LEAQ   64(R9), R10
+	CMPQ   R10, R8
+	JG     stepped2637
+	MOVQ   CX, R10
+	MOVQ   SI, R11
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	MOVQ   BX, R12
+
+repeat2638:
+	VBROADCASTSD (R11), Y2
+	VMOVUPS      (R10)(R9*1), Y3
+	VSUBPD       Y2, Y3, Y3
+	VFMADD231PD  Y3, Y3, Y0
+	VMOVUPS      32(R10)(R9*1), Y3
+	VSUBPD       Y2, Y3, Y2
+	VFMADD231PD  Y2, Y2, Y1
+	ADDQ         DX, R10
+	ADDQ         DI, R11
+	SUBQ         $0x01, R12
+	JG           repeat2638
+	VMOVUPS      (AX)(R9*1), Y2
+	VADDPD       Y2, Y0, Y0
+	VMOVUPS      Y0, (AX)(R9*1)
+	VMOVUPS      32(AX)(R9*1), Y0
+	VADDPD       Y0, Y1, Y0
+	VMOVUPS      Y0, 32(AX)(R9*1)
+	ADDQ         $0x00000040, R9
+
+stepped2637:
+	LEAQ   32(R9), R10
+	CMPQ   R10, R8
+	JG     stepped2640
+	MOVQ   CX, R10
+	MOVQ   SI, R11
+	VXORPS Y0, Y0, Y0
+	MOVQ   BX, R12
+
+repeat2641:
+	VBROADCASTSD (R11), Y1
+	VMOVUPS      (R10)(R9*1), Y2
+	VSUBPD       Y1, Y2, Y1
+	VFMADD231PD  Y1, Y1, Y0
+	ADDQ         DX, R10
+	ADDQ         DI, R11
+	SUBQ         $0x01, R12
+	JG           repeat2641
+	VMOVUPS      (AX)(R9*1), Y1
+	VADDPD       Y1, Y0, Y0
+	VMOVUPS      Y0, (AX)(R9*1)
+	ADDQ         $0x00000020, R9
+
+stepped2640:
+	CMPQ    R9, R8
+	JGE     swept2629
+	ANDQ    $0x1f, R8
+	LEAQ    maskWindow<>+32(SB), R10
+	SUBQ    R8, R10
+	VMOVUPS (R10), Y0
+	MOVQ    SI, SI
+	VXORPS  Y1, Y1, Y1
+
+repeat2642:
+	VBROADCASTSD (SI), Y2
+	VMASKMOVPS   (CX)(R9*1), Y0, Y3
+	VSUBPD       Y2, Y3, Y2
+	VFMADD231PD  Y2, Y2, Y1
+	ADDQ         DX, CX
+	ADDQ         DI, SI
+	SUBQ         $0x01, BX
+	JG           repeat2642
+	VMASKMOVPS   (AX)(R9*1), Y0, Y2
+	VADDPD       Y2, Y1, Y1
+	VMOVMSKPS    Y0, CX
+	LEAQ         (AX)(R9*1), AX
+	TESTL        $0x00000080, CX
+	JZ           skip2644
+	VMOVUPS      Y1, (AX)
+	JMP          stored2643
+
+skip2644:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip2645
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip2645:
+	TESTL   $0x00000002, CX
+	JZ      skip2646
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip2646:
+	TESTL  $0x00000001, CX
+	JZ     skip2647
+	VMOVSS X0, (AX)
+
+skip2647:
+stored2643:
+swept2629:
+	VZEROUPPER
+	RET
+
+// func greatestDifferences64(out *float64, in *float64, inStep int, width int, height int, weights *float64, weightStep int)
+// Requires: AVX
+TEXT ·greatestDifferences64(SB), NOSPLIT, $0-56
+	MOVQ out+0(FP), AX
+	MOVQ in+8(FP), CX
+	MOVQ inStep+16(FP), DX
+	SHLQ $0x03, DX
+	MOVQ height+32(FP), BX
+	MOVQ weights+40(FP), SI
+	MOVQ weightStep+48(FP), DI
+	SHLQ $0x03, DI
+	MOVQ width+24(FP), R8
+	SHLQ $0x03, R8
+	XORQ R9, R9
+
+step2649:
+	LEAQ   256(R9), R10
+	CMPQ   R10, R8
+	JG     stepped2650
+	MOVQ   CX, R10
+	MOVQ   SI, R11
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	MOVQ   BX, R12
+
+repeat2651:
 	VBROADCASTSD (R11), Y8
 	VMOVUPS      (R10)(R9*1), Y9
 	VSUBPD       Y8, Y9, Y9
@@ -38872,7 +39100,7 @@ repeat2632:
 	ADDQ         DX, R10
 	ADDQ         DI, R11
 	SUBQ         $0x01, R12
-	JG           repeat2632
+	JG           repeat2651
 	VMOVUPS      (AX)(R9*1), Y8
 	VMAXPD       Y8, Y0, Y8
 	VCMPPD       $0x03, Y0, Y0, Y0
@@ -38914,12 +39142,12 @@ repeat2632:
 	VORPS        Y1, Y0, Y0
 	VMOVUPS      Y0, 224(AX)(R9*1)
 	ADDQ         $0x00000100, R9
-	JMP          step2630
+	JMP          step2649
 
-stepped2631:
+stepped2650:
 	LEAQ   128(R9), R10
 	CMPQ   R10, R8
-	JG     stepped2634
+	JG     stepped2653
 	MOVQ   CX, R10
 	MOVQ   SI, R11
 	VXORPS Y0, Y0, Y0
@@ -38928,7 +39156,7 @@ stepped2631:
 	VXORPS Y3, Y3, Y3
 	MOVQ   BX, R12
 
-repeat2635:
+repeat2654:
 	VBROADCASTSD (R11), Y4
 	VMOVUPS      (R10)(R9*1), Y5
 	VSUBPD       Y4, Y5, Y5
@@ -38961,7 +39189,7 @@ repeat2635:
 	ADDQ         DX, R10
 	ADDQ         DI, R11
 	SUBQ         $0x01, R12
-	JG           repeat2635
+	JG           repeat2654
 	VMOVUPS      (AX)(R9*1), Y4
 	VMAXPD       Y4, Y0, Y4
 	VCMPPD       $0x03, Y0, Y0, Y0
@@ -38984,17 +39212,17 @@ repeat2635:
 	VMOVUPS      Y0, 96(AX)(R9*1)
 	ADDQ         $0x00000080, R9
 
-stepped2634:
+stepped2653:
 	LEAQ   64(R9), R10
 	CMPQ   R10, R8
-	JG     stepped2637
+	JG     stepped2656
 	MOVQ   CX, R10
 	MOVQ   SI, R11
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	MOVQ   BX, R12
 
-repeat2638:
+repeat2657:
 	VBROADCASTSD (R11), Y2
 	VMOVUPS      (R10)(R9*1), Y3
 	VSUBPD       Y2, Y3, Y3
@@ -39013,7 +39241,7 @@ repeat2638:
 	ADDQ         DX, R10
 	ADDQ         DI, R11
 	SUBQ         $0x01, R12
-	JG           repeat2638
+	JG           repeat2657
 	VMOVUPS      (AX)(R9*1), Y2
 	VMAXPD       Y2, Y0, Y2
 	VCMPPD       $0x03, Y0, Y0, Y0
@@ -39026,16 +39254,16 @@ repeat2638:
 	VMOVUPS      Y0, 32(AX)(R9*1)
 	ADDQ         $0x00000040, R9
 
-stepped2637:
+stepped2656:
 	LEAQ   32(R9), R10
 	CMPQ   R10, R8
-	JG     stepped2640
+	JG     stepped2659
 	MOVQ   CX, R10
 	MOVQ   SI, R11
 	VXORPS Y0, Y0, Y0
 	MOVQ   BX, R12
 
-repeat2641:
+repeat2660:
 	VBROADCASTSD (R11), Y1
 	VMOVUPS      (R10)(R9*1), Y2
 	VSUBPD       Y1, Y2, Y1
@@ -39047,7 +39275,7 @@ repeat2641:
 	ADDQ         DX, R10
 	ADDQ         DI, R11
 	SUBQ         $0x01, R12
-	JG           repeat2641
+	JG           repeat2660
 	VMOVUPS      (AX)(R9*1), Y1
 	VMAXPD       Y1, Y0, Y1
 	VCMPPD       $0x03, Y0, Y0, Y0
@@ -39055,9 +39283,9 @@ repeat2641:
 	VMOVUPS      Y0, (AX)(R9*1)
 	ADDQ         $0x00000020, R9
 
-stepped2640:
+stepped2659:
 	CMPQ    R9, R8
-	JGE     swept2629
+	JGE     swept2648
 	ANDQ    $0x1f, R8
 	LEAQ    maskWindow<>+32(SB), R10
 	SUBQ    R8, R10
@@ -39065,7 +39293,7 @@ stepped2640:
 	MOVQ    SI, SI
 	VXORPS  Y1, Y1, Y1
 
-repeat2642:
+repeat2661:
 	VBROADCASTSD (SI), Y2
 	VMASKMOVPS   (CX)(R9*1), Y0, Y3
 	VSUBPD       Y2, Y3, Y2
@@ -39077,7 +39305,7 @@ repeat2642:
 	ADDQ         DX, CX
 	ADDQ         DI, SI
 	SUBQ         $0x01, BX
-	JG           repeat2642
+	JG           repeat2661
 	VMASKMOVPS   (AX)(R9*1), Y0, Y2
 	VMAXPD       Y2, Y1, Y2
 	VCMPPD       $0x03, Y1, Y1, Y1
@@ -39085,35 +39313,35 @@ repeat2642:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(R9*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2644
+	JZ           skip2663
 	VMOVUPS      Y1, (AX)
-	JMP          stored2643
+	JMP          stored2662
 
-skip2644:
+skip2663:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2645
+	JZ           skip2664
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2645:
+skip2664:
 	TESTL   $0x00000002, CX
-	JZ      skip2646
+	JZ      skip2665
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2646:
+skip2665:
 	TESTL  $0x00000001, CX
-	JZ     skip2647
+	JZ     skip2666
 	VMOVSS X0, (AX)
 
-skip2647:
-stored2643:
-swept2629:
+skip2666:
+stored2662:
+swept2648:
 	VZEROUPPER
 	RET
 
@@ -39129,10 +39357,10 @@ TEXT ·addTaxicabSlopes64(SB), NOSPLIT, $0-64
 	SHLQ $0x03, SI
 	XORQ DI, DI
 
-step2649:
+step2668:
 	LEAQ    128(DI), R8
 	CMPQ    R8, SI
-	JG      stepped2650
+	JG      stepped2669
 	MOVQ    x+8(FP), R8
 	MOVQ    in+16(FP), R9
 	VMOVUPS (R8)(DI*1), Y0
@@ -39145,7 +39373,7 @@ step2649:
 	VXORPS  Y7, Y7, Y7
 	XORQ    R8, R8
 
-row2651:
+row2670:
 	VBROADCASTSD (DX)(R8*8), Y8
 	VBROADCASTSD (BX)(R8*8), Y9
 	VMOVUPS      (R9)(DI*1), Y9
@@ -39179,7 +39407,7 @@ row2651:
 	ADDQ         AX, R9
 	INCQ         R8
 	CMPQ         R8, CX
-	JL           row2651
+	JL           row2670
 	MOVQ         out+0(FP), R8
 	VMOVUPS      (R8)(DI*1), Y0
 	VADDPD       Y0, Y1, Y0
@@ -39194,12 +39422,12 @@ row2651:
 	VADDPD       Y0, Y7, Y0
 	VMOVUPS      Y0, 96(R8)(DI*1)
 	ADDQ         $0x00000080, DI
-	JMP          step2649
+	JMP          step2668
 
-stepped2650:
+stepped2669:
 	LEAQ    64(DI), R8
 	CMPQ    R8, SI
-	JG      stepped2653
+	JG      stepped2672
 	MOVQ    x+8(FP), R8
 	MOVQ    in+16(FP), R9
 	VMOVUPS (R8)(DI*1), Y0
@@ -39208,7 +39436,7 @@ stepped2650:
 	VXORPS  Y3, Y3, Y3
 	XORQ    R8, R8
 
-row2654:
+row2673:
 	VBROADCASTSD (DX)(R8*8), Y4
 	VBROADCASTSD (BX)(R8*8), Y5
 	VMOVUPS      (R9)(DI*1), Y5
@@ -39228,7 +39456,7 @@ row2654:
 	ADDQ         AX, R9
 	INCQ         R8
 	CMPQ         R8, CX
-	JL           row2654
+	JL           row2673
 	MOVQ         out+0(FP), R8
 	VMOVUPS      (R8)(DI*1), Y0
 	VADDPD       Y0, Y1, Y0
@@ -39238,17 +39466,17 @@ row2654:
 	VMOVUPS      Y0, 32(R8)(DI*1)
 	ADDQ         $0x00000040, DI
 
-stepped2653:
+stepped2672:
 	LEAQ    32(DI), R8
 	CMPQ    R8, SI
-	JG      stepped2656
+	JG      stepped2675
 	MOVQ    x+8(FP), R8
 	MOVQ    in+16(FP), R9
 	VMOVUPS (R8)(DI*1), Y0
 	VXORPS  Y1, Y1, Y1
 	XORQ    R8, R8
 
-row2657:
+row2676:
 	VBROADCASTSD (DX)(R8*8), Y2
 	VBROADCASTSD (BX)(R8*8), Y3
 	VMOVUPS      (R9)(DI*1), Y3
@@ -39261,16 +39489,16 @@ row2657:
 	ADDQ         AX, R9
 	INCQ         R8
 	CMPQ         R8, CX
-	JL           row2657
+	JL           row2676
 	MOVQ         out+0(FP), R8
 	VMOVUPS      (R8)(DI*1), Y0
 	VADDPD       Y0, Y1, Y0
 	VMOVUPS      Y0, (R8)(DI*1)
 	ADDQ         $0x00000020, DI
 
-stepped2656:
+stepped2675:
 	CMPQ       DI, SI
-	JGE        swept2648
+	JGE        swept2667
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), R8
 	SUBQ       SI, R8
@@ -39281,7 +39509,7 @@ stepped2656:
 	VXORPS     Y2, Y2, Y2
 	XORQ       SI, SI
 
-row2658:
+row2677:
 	VBROADCASTSD (DX)(SI*8), Y3
 	VBROADCASTSD (BX)(SI*8), Y4
 	VMASKMOVPS   (R8)(DI*1), Y0, Y4
@@ -39294,42 +39522,42 @@ row2658:
 	ADDQ         AX, R8
 	INCQ         SI
 	CMPQ         SI, CX
-	JL           row2658
+	JL           row2677
 	MOVQ         out+0(FP), AX
 	VMASKMOVPS   (AX)(DI*1), Y0, Y1
 	VADDPD       Y1, Y2, Y1
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2660
+	JZ           skip2679
 	VMOVUPS      Y1, (AX)
-	JMP          stored2659
+	JMP          stored2678
 
-skip2660:
+skip2679:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2661
+	JZ           skip2680
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2661:
+skip2680:
 	TESTL   $0x00000002, CX
-	JZ      skip2662
+	JZ      skip2681
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2662:
+skip2681:
 	TESTL  $0x00000001, CX
-	JZ     skip2663
+	JZ     skip2682
 	VMOVSS X0, (AX)
 
-skip2663:
-stored2659:
-swept2648:
+skip2682:
+stored2678:
+swept2667:
 	VZEROUPPER
 	RET
 
@@ -39345,10 +39573,10 @@ TEXT ·addEuclideanSlopes64(SB), NOSPLIT, $0-64
 	SHLQ $0x03, SI
 	XORQ DI, DI
 
-step2665:
+step2684:
 	LEAQ    128(DI), R8
 	CMPQ    R8, SI
-	JG      stepped2666
+	JG      stepped2685
 	MOVQ    x+8(FP), R8
 	MOVQ    in+16(FP), R9
 	VMOVUPS (R8)(DI*1), Y0
@@ -39361,7 +39589,7 @@ step2665:
 	VXORPS  Y7, Y7, Y7
 	XORQ    R8, R8
 
-row2667:
+row2686:
 	VBROADCASTSD (DX)(R8*8), Y8
 	VBROADCASTSD (BX)(R8*8), Y9
 	VMOVUPS      bits3ff0000000000000<>+0(SB), Y10
@@ -39387,7 +39615,7 @@ row2667:
 	ADDQ         AX, R9
 	INCQ         R8
 	CMPQ         R8, CX
-	JL           row2667
+	JL           row2686
 	MOVQ         out+0(FP), R8
 	VMOVUPS      (R8)(DI*1), Y0
 	VADDPD       Y0, Y1, Y0
@@ -39402,12 +39630,12 @@ row2667:
 	VADDPD       Y0, Y7, Y0
 	VMOVUPS      Y0, 96(R8)(DI*1)
 	ADDQ         $0x00000080, DI
-	JMP          step2665
+	JMP          step2684
 
-stepped2666:
+stepped2685:
 	LEAQ    64(DI), R8
 	CMPQ    R8, SI
-	JG      stepped2669
+	JG      stepped2688
 	MOVQ    x+8(FP), R8
 	MOVQ    in+16(FP), R9
 	VMOVUPS (R8)(DI*1), Y0
@@ -39416,7 +39644,7 @@ stepped2666:
 	VXORPS  Y3, Y3, Y3
 	XORQ    R8, R8
 
-row2670:
+row2689:
 	VBROADCASTSD (DX)(R8*8), Y4
 	VBROADCASTSD (BX)(R8*8), Y5
 	VMOVUPS      bits3ff0000000000000<>+0(SB), Y6
@@ -39434,7 +39662,7 @@ row2670:
 	ADDQ         AX, R9
 	INCQ         R8
 	CMPQ         R8, CX
-	JL           row2670
+	JL           row2689
 	MOVQ         out+0(FP), R8
 	VMOVUPS      (R8)(DI*1), Y0
 	VADDPD       Y0, Y1, Y0
@@ -39444,17 +39672,17 @@ row2670:
 	VMOVUPS      Y0, 32(R8)(DI*1)
 	ADDQ         $0x00000040, DI
 
-stepped2669:
+stepped2688:
 	LEAQ    32(DI), R8
 	CMPQ    R8, SI
-	JG      stepped2672
+	JG      stepped2691
 	MOVQ    x+8(FP), R8
 	MOVQ    in+16(FP), R9
 	VMOVUPS (R8)(DI*1), Y0
 	VXORPS  Y1, Y1, Y1
 	XORQ    R8, R8
 
-row2673:
+row2692:
 	VBROADCASTSD (DX)(R8*8), Y2
 	VBROADCASTSD (BX)(R8*8), Y3
 	VMOVUPS      bits3ff0000000000000<>+0(SB), Y4
@@ -39468,16 +39696,16 @@ row2673:
 	ADDQ         AX, R9
 	INCQ         R8
 	CMPQ         R8, CX
-	JL           row2673
+	JL           row2692
 	MOVQ         out+0(FP), R8
 	VMOVUPS      (R8)(DI*1), Y0
 	VADDPD       Y0, Y1, Y0
 	VMOVUPS      Y0, (R8)(DI*1)
 	ADDQ         $0x00000020, DI
 
-stepped2672:
+stepped2691:
 	CMPQ       DI, SI
-	JGE        swept2664
+	JGE        swept2683
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), R8
 	SUBQ       SI, R8
@@ -39488,7 +39716,7 @@ stepped2672:
 	VXORPS     Y2, Y2, Y2
 	XORQ       SI, SI
 
-row2674:
+row2693:
 	VBROADCASTSD (DX)(SI*8), Y3
 	VBROADCASTSD (BX)(SI*8), Y4
 	VMOVUPS      bits3ff0000000000000<>+0(SB), Y5
@@ -39502,42 +39730,42 @@ row2674:
 	ADDQ         AX, R8
 	INCQ         SI
 	CMPQ         SI, CX
-	JL           row2674
+	JL           row2693
 	MOVQ         out+0(FP), AX
 	VMASKMOVPS   (AX)(DI*1), Y0, Y1
 	VADDPD       Y1, Y2, Y1
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2676
+	JZ           skip2695
 	VMOVUPS      Y1, (AX)
-	JMP          stored2675
+	JMP          stored2694
 
-skip2676:
+skip2695:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2677
+	JZ           skip2696
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2677:
+skip2696:
 	TESTL   $0x00000002, CX
-	JZ      skip2678
+	JZ      skip2697
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2678:
+skip2697:
 	TESTL  $0x00000001, CX
-	JZ     skip2679
+	JZ     skip2698
 	VMOVSS X0, (AX)
 
-skip2679:
-stored2675:
-swept2664:
+skip2698:
+stored2694:
+swept2683:
 	VZEROUPPER
 	RET
 
@@ -39553,10 +39781,10 @@ TEXT ·addGreatestSlopes64(SB), NOSPLIT, $0-64
 	SHLQ $0x03, SI
 	XORQ DI, DI
 
-step2681:
+step2700:
 	LEAQ    128(DI), R8
 	CMPQ    R8, SI
-	JG      stepped2682
+	JG      stepped2701
 	MOVQ    x+8(FP), R8
 	MOVQ    in+16(FP), R9
 	VMOVUPS (R8)(DI*1), Y0
@@ -39569,7 +39797,7 @@ step2681:
 	VXORPS  Y7, Y7, Y7
 	XORQ    R8, R8
 
-row2683:
+row2702:
 	VBROADCASTSD (DX)(R8*8), Y8
 	VBROADCASTSD (BX)(R8*8), Y9
 	VMOVUPS      (R9)(DI*1), Y10
@@ -39615,7 +39843,7 @@ row2683:
 	ADDQ         AX, R9
 	INCQ         R8
 	CMPQ         R8, CX
-	JL           row2683
+	JL           row2702
 	MOVQ         out+0(FP), R8
 	VMOVUPS      (R8)(DI*1), Y0
 	VADDPD       Y0, Y1, Y0
@@ -39630,12 +39858,12 @@ row2683:
 	VADDPD       Y0, Y7, Y0
 	VMOVUPS      Y0, 96(R8)(DI*1)
 	ADDQ         $0x00000080, DI
-	JMP          step2681
+	JMP          step2700
 
-stepped2682:
+stepped2701:
 	LEAQ    64(DI), R8
 	CMPQ    R8, SI
-	JG      stepped2685
+	JG      stepped2704
 	MOVQ    x+8(FP), R8
 	MOVQ    in+16(FP), R9
 	VMOVUPS (R8)(DI*1), Y0
@@ -39644,7 +39872,7 @@ stepped2682:
 	VXORPS  Y3, Y3, Y3
 	XORQ    R8, R8
 
-row2686:
+row2705:
 	VBROADCASTSD (DX)(R8*8), Y4
 	VBROADCASTSD (BX)(R8*8), Y5
 	VMOVUPS      (R9)(DI*1), Y6
@@ -39670,7 +39898,7 @@ row2686:
 	ADDQ         AX, R9
 	INCQ         R8
 	CMPQ         R8, CX
-	JL           row2686
+	JL           row2705
 	MOVQ         out+0(FP), R8
 	VMOVUPS      (R8)(DI*1), Y0
 	VADDPD       Y0, Y1, Y0
@@ -39680,17 +39908,17 @@ row2686:
 	VMOVUPS      Y0, 32(R8)(DI*1)
 	ADDQ         $0x00000040, DI
 
-stepped2685:
+stepped2704:
 	LEAQ    32(DI), R8
 	CMPQ    R8, SI
-	JG      stepped2688
+	JG      stepped2707
 	MOVQ    x+8(FP), R8
 	MOVQ    in+16(FP), R9
 	VMOVUPS (R8)(DI*1), Y0
 	VXORPS  Y1, Y1, Y1
 	XORQ    R8, R8
 
-row2689:
+row2708:
 	VBROADCASTSD (DX)(R8*8), Y2
 	VBROADCASTSD (BX)(R8*8), Y3
 	VMOVUPS      (R9)(DI*1), Y4
@@ -39706,16 +39934,16 @@ row2689:
 	ADDQ         AX, R9
 	INCQ         R8
 	CMPQ         R8, CX
-	JL           row2689
+	JL           row2708
 	MOVQ         out+0(FP), R8
 	VMOVUPS      (R8)(DI*1), Y0
 	VADDPD       Y0, Y1, Y0
 	VMOVUPS      Y0, (R8)(DI*1)
 	ADDQ         $0x00000020, DI
 
-stepped2688:
+stepped2707:
 	CMPQ       DI, SI
-	JGE        swept2680
+	JGE        swept2699
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), R8
 	SUBQ       SI, R8
@@ -39726,7 +39954,7 @@ stepped2688:
 	VXORPS     Y2, Y2, Y2
 	XORQ       SI, SI
 
-row2690:
+row2709:
 	VBROADCASTSD (DX)(SI*8), Y3
 	VBROADCASTSD (BX)(SI*8), Y4
 	VMASKMOVPS   (R8)(DI*1), Y0, Y5
@@ -39742,42 +39970,42 @@ row2690:
 	ADDQ         AX, R8
 	INCQ         SI
 	CMPQ         SI, CX
-	JL           row2690
+	JL           row2709
 	MOVQ         out+0(FP), AX
 	VMASKMOVPS   (AX)(DI*1), Y0, Y1
 	VADDPD       Y1, Y2, Y1
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2692
+	JZ           skip2711
 	VMOVUPS      Y1, (AX)
-	JMP          stored2691
+	JMP          stored2710
 
-skip2692:
+skip2711:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2693
+	JZ           skip2712
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2693:
+skip2712:
 	TESTL   $0x00000002, CX
-	JZ      skip2694
+	JZ      skip2713
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2694:
+skip2713:
 	TESTL  $0x00000001, CX
-	JZ     skip2695
+	JZ     skip2714
 	VMOVSS X0, (AX)
 
-skip2695:
-stored2691:
-swept2680:
+skip2714:
+stored2710:
+swept2699:
 	VZEROUPPER
 	RET
 
@@ -39794,7 +40022,7 @@ TEXT ·transposeSquares64(SB), NOSPLIT, $0-48
 	SUBQ $0x04, SI
 	MOVQ $-4, DI
 
-square2696:
+square2715:
 	ADDQ    $0x04, DI
 	CMPQ    DI, SI
 	CMOVQGT SI, DI
@@ -39802,7 +40030,7 @@ square2696:
 	SUBQ    $0x04, R8
 	MOVQ    $-4, R9
 
-square2697:
+square2716:
 	ADDQ        $0x04, R9
 	CMPQ        R9, R8
 	CMOVQGT     R8, R9
@@ -39838,9 +40066,9 @@ square2697:
 	VMOVUPS     Y5, (R10)
 	ADDQ        CX, R10
 	CMPQ        R9, R8
-	JL          square2697
+	JL          square2716
 	CMPQ        DI, SI
-	JL          square2696
+	JL          square2715
 	VZEROUPPER
 	RET
 
@@ -39857,7 +40085,7 @@ TEXT ·transposeSmallSquares64(SB), NOSPLIT, $0-48
 	SUBQ $0x02, SI
 	MOVQ $-2, DI
 
-square2698:
+square2717:
 	ADDQ    $0x02, DI
 	CMPQ    DI, SI
 	CMOVQGT SI, DI
@@ -39865,7 +40093,7 @@ square2698:
 	SUBQ    $0x02, R8
 	MOVQ    $-2, R9
 
-square2699:
+square2718:
 	ADDQ      $0x02, R9
 	CMPQ      R9, R8
 	CMOVQGT   R8, R9
@@ -39888,9 +40116,9 @@ square2699:
 	VMOVUPS   X3, (R10)
 	ADDQ      CX, R10
 	CMPQ      R9, R8
-	JL        square2699
+	JL        square2718
 	CMPQ      DI, SI
-	JL        square2698
+	JL        square2717
 	VZEROUPPER
 	RET
 
@@ -39914,9 +40142,9 @@ TEXT ·maxPool64(SB), NOSPLIT, $0-56
 	VMOVUPS (R11), Y0
 	XORQ    R10, R10
 	CMPQ    R10, R9
-	JGE     stepped2701
+	JGE     stepped2720
 
-step2700:
+step2719:
 	MOVQ         SI, R11
 	MOVQ         BX, R12
 	ADDQ         (R11), R12
@@ -39928,7 +40156,7 @@ step2700:
 	VMOVUPS      Y1, Y3
 	MOVQ         DI, R12
 
-repeat2702:
+repeat2721:
 	MOVQ         BX, R13
 	ADDQ         (R11), R13
 	VMOVQ        R13, X3
@@ -39943,18 +40171,18 @@ repeat2702:
 	VBLENDVPS    Y5, Y3, Y1, Y1
 	ADDQ         $0x08, R11
 	SUBQ         $0x01, R12
-	JG           repeat2702
+	JG           repeat2721
 	VMOVUPS      Y2, (AX)(R10*1)
 	LEAQ         (CX)(R10*1), R11
 	SUBQ         R10, R11
 	VMOVUPS      Y1, (R11)(R10*1)
 	ADDQ         $0x00000020, R10
 	CMPQ         R10, R9
-	JL           step2700
+	JL           step2719
 
-stepped2701:
+stepped2720:
 	CMPQ         R10, R8
-	JGE          swept2703
+	JGE          swept2722
 	MOVQ         BX, R9
 	ADDQ         (SI), R9
 	VMOVQ        R9, X1
@@ -39964,7 +40192,7 @@ stepped2701:
 	VPBROADCASTQ X1, Y1
 	VMOVUPS      Y1, Y3
 
-repeat2704:
+repeat2723:
 	MOVQ         BX, R9
 	ADDQ         (SI), R9
 	VMOVQ        R9, X3
@@ -39979,72 +40207,72 @@ repeat2704:
 	VBLENDVPS    Y5, Y3, Y1, Y1
 	ADDQ         $0x08, SI
 	SUBQ         $0x01, DI
-	JG           repeat2704
+	JG           repeat2723
 	VMOVMSKPS    Y0, DX
 	LEAQ         (AX)(R10*1), AX
 	TESTL        $0x00000080, DX
-	JZ           skip2706
+	JZ           skip2725
 	VMOVUPS      Y2, (AX)
-	JMP          stored2705
+	JMP          stored2724
 
-skip2706:
+skip2725:
 	VMOVUPS      Y2, Y2
 	TESTL        $0x00000008, DX
-	JZ           skip2707
+	JZ           skip2726
 	VMOVUPS      X2, (AX)
 	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $0x10, AX
 	SHRL         $0x04, DX
 
-skip2707:
+skip2726:
 	TESTL   $0x00000002, DX
-	JZ      skip2708
+	JZ      skip2727
 	VMOVQ   X2, (AX)
 	VPSRLDQ $0x08, X2, X2
 	ADDQ    $0x08, AX
 	SHRL    $0x02, DX
 
-skip2708:
+skip2727:
 	TESTL  $0x00000001, DX
-	JZ     skip2709
+	JZ     skip2728
 	VMOVSS X2, (AX)
 
-skip2709:
-stored2705:
+skip2728:
+stored2724:
 	LEAQ      (CX)(R10*1), AX
 	SUBQ      R10, AX
 	VMOVMSKPS Y0, CX
 	LEAQ      (AX)(R10*1), AX
 	TESTL     $0x00000080, CX
-	JZ        skip2711
+	JZ        skip2730
 	VMOVUPS   Y1, (AX)
-	JMP       stored2710
+	JMP       stored2729
 
-skip2711:
+skip2730:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2712
+	JZ           skip2731
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2712:
+skip2731:
 	TESTL   $0x00000002, CX
-	JZ      skip2713
+	JZ      skip2732
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2713:
+skip2732:
 	TESTL  $0x00000001, CX
-	JZ     skip2714
+	JZ     skip2733
 	VMOVSS X0, (AX)
 
-skip2714:
-stored2710:
-swept2703:
+skip2733:
+stored2729:
+swept2722:
 	VZEROUPPER
 	RET
 
@@ -40058,14 +40286,14 @@ TEXT ·strip64(SB), NOSPLIT, $0-112
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain2715
+	JZ    plain2734
 
-packing2719:
+packing2738:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x03, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge2716
+	JL         edge2735
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x03, SI
@@ -40106,7 +40334,7 @@ packing2719:
 	ADDQ       DI, R11
 	PCALIGN    $0x20
 
-repeat2720:
+repeat2739:
 	VMOVUPS      (BX), Y12
 	VMOVUPS      32(BX), Y13
 	PREFETCHT0   127(BX)
@@ -40135,11 +40363,11 @@ repeat2720:
 	ADDQ         R8, R11
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat2720
+	JG           repeat2739
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store2721
+	JZ           store2740
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x03, DI
 	VMOVUPS      (BX)(CX*1), Y12
@@ -40173,7 +40401,7 @@ repeat2720:
 	VADDPD       Y12, Y11, Y11
 	ADDQ         DI, BX
 
-store2721:
+store2740:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -40198,14 +40426,14 @@ store2721:
 	SHLQ    $0x03, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing2719
+	JMP     packing2738
 
-plain2715:
+plain2734:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge2716
+	JL         edge2735
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -40246,7 +40474,7 @@ plain2715:
 	ADDQ       SI, R10
 	PCALIGN    $0x20
 
-repeat2722:
+repeat2741:
 	VMOVUPS      (DX), Y12
 	VMOVUPS      32(DX), Y13
 	VBROADCASTSD (R8), Y14
@@ -40271,11 +40499,11 @@ repeat2722:
 	ADDQ         DI, R10
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat2722
+	JG           repeat2741
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store2723
+	JZ           store2742
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x03, SI
 	VMOVUPS      (DX)(CX*1), Y12
@@ -40309,7 +40537,7 @@ repeat2722:
 	VADDPD       Y12, Y11, Y11
 	ADDQ         SI, DX
 
-store2723:
+store2742:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x03, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -40334,20 +40562,20 @@ store2723:
 	SHLQ    $0x03, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain2715
+	JMP     plain2734
 
-edge2716:
+edge2735:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
-	JZ         end2718
+	JZ         end2737
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow2717
+	JLE        narrow2736
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -40387,7 +40615,7 @@ edge2716:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat2724:
+repeat2743:
 	VMOVUPS      (AX), Y13
 	VMASKMOVPS   32(AX), Y0, Y14
 	VBROADCASTSD (DI), Y15
@@ -40412,11 +40640,11 @@ repeat2724:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat2724
+	JG           repeat2743
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2725
+	JZ           store2744
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMOVUPS      (AX)(CX*1), Y13
@@ -40450,214 +40678,214 @@ repeat2724:
 	VADDPD       Y13, Y12, Y12
 	ADDQ         BX, AX
 
-store2725:
+store2744:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2727
+	JZ        skip2746
 	VMOVUPS   Y2, (SI)
-	JMP       stored2726
+	JMP       stored2745
 
-skip2727:
+skip2746:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2728
+	JZ           skip2747
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2728:
+skip2747:
 	TESTL   $0x00000002, BX
-	JZ      skip2729
+	JZ      skip2748
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2729:
+skip2748:
 	TESTL  $0x00000001, BX
-	JZ     skip2730
+	JZ     skip2749
 	VMOVSS X1, (SI)
 
-skip2730:
-stored2726:
+skip2749:
+stored2745:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2732
+	JZ        skip2751
 	VMOVUPS   Y4, (SI)
-	JMP       stored2731
+	JMP       stored2750
 
-skip2732:
+skip2751:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2733
+	JZ           skip2752
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2733:
+skip2752:
 	TESTL   $0x00000002, BX
-	JZ      skip2734
+	JZ      skip2753
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2734:
+skip2753:
 	TESTL  $0x00000001, BX
-	JZ     skip2735
+	JZ     skip2754
 	VMOVSS X1, (SI)
 
-skip2735:
-stored2731:
+skip2754:
+stored2750:
 	ADDQ      AX, DX
 	VMOVUPS   Y5, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2737
+	JZ        skip2756
 	VMOVUPS   Y6, (SI)
-	JMP       stored2736
+	JMP       stored2755
 
-skip2737:
+skip2756:
 	VMOVUPS      Y6, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2738
+	JZ           skip2757
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2738:
+skip2757:
 	TESTL   $0x00000002, BX
-	JZ      skip2739
+	JZ      skip2758
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2739:
+skip2758:
 	TESTL  $0x00000001, BX
-	JZ     skip2740
+	JZ     skip2759
 	VMOVSS X1, (SI)
 
-skip2740:
-stored2736:
+skip2759:
+stored2755:
 	ADDQ      AX, DX
 	VMOVUPS   Y7, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2742
+	JZ        skip2761
 	VMOVUPS   Y8, (SI)
-	JMP       stored2741
+	JMP       stored2760
 
-skip2742:
+skip2761:
 	VMOVUPS      Y8, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2743
+	JZ           skip2762
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2743:
+skip2762:
 	TESTL   $0x00000002, BX
-	JZ      skip2744
+	JZ      skip2763
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2744:
+skip2763:
 	TESTL  $0x00000001, BX
-	JZ     skip2745
+	JZ     skip2764
 	VMOVSS X1, (SI)
 
-skip2745:
-stored2741:
+skip2764:
+stored2760:
 	ADDQ      AX, DX
 	VMOVUPS   Y9, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2747
+	JZ        skip2766
 	VMOVUPS   Y10, (SI)
-	JMP       stored2746
+	JMP       stored2765
 
-skip2747:
+skip2766:
 	VMOVUPS      Y10, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2748
+	JZ           skip2767
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2748:
+skip2767:
 	TESTL   $0x00000002, BX
-	JZ      skip2749
+	JZ      skip2768
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2749:
+skip2768:
 	TESTL  $0x00000001, BX
-	JZ     skip2750
+	JZ     skip2769
 	VMOVSS X1, (SI)
 
-skip2750:
-stored2746:
+skip2769:
+stored2765:
 	ADDQ      AX, DX
 	VMOVUPS   Y11, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip2752
+	JZ        skip2771
 	VMOVUPS   Y12, (CX)
-	JMP       stored2751
+	JMP       stored2770
 
-skip2752:
+skip2771:
 	VMOVUPS      Y12, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip2753
+	JZ           skip2772
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2753:
+skip2772:
 	TESTL   $0x00000002, BX
-	JZ      skip2754
+	JZ      skip2773
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2754:
+skip2773:
 	TESTL  $0x00000001, BX
-	JZ     skip2755
+	JZ     skip2774
 	VMOVSS X0, (CX)
 
-skip2755:
-stored2751:
+skip2774:
+stored2770:
 	ADDQ AX, DX
-	JMP  end2718
+	JMP  end2737
 
-narrow2717:
-	JL       masked2756
+narrow2736:
+	JL       masked2775
 	VPCMPEQD Y0, Y0, Y0
 
-masked2756:
+masked2775:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -40691,7 +40919,7 @@ masked2756:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat2757:
+repeat2776:
 	VMASKMOVPS   (AX), Y0, Y7
 	VBROADCASTSD (DI), Y8
 	VFMADD231PD  Y7, Y8, Y1
@@ -40709,11 +40937,11 @@ repeat2757:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat2757
+	JG           repeat2776
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2758
+	JZ           store2777
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y7
@@ -40735,203 +40963,203 @@ repeat2757:
 	VADDPD       Y7, Y6, Y6
 	ADDQ         BX, AX
 
-store2758:
+store2777:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2760
+	JZ        skip2779
 	VMOVUPS   Y1, (SI)
-	JMP       stored2759
+	JMP       stored2778
 
-skip2760:
+skip2779:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2761
+	JZ           skip2780
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
-
-skip2761:
-	TESTL   $0x00000002, BX
-	JZ      skip2762
-	VMOVQ   X1, (SI)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $0x08, SI
-	SHRL    $0x02, BX
-
-skip2762:
-	TESTL  $0x00000001, BX
-	JZ     skip2763
-	VMOVSS X1, (SI)
-
-skip2763:
-stored2759:
-	ADDQ      AX, DX
-	VMOVMSKPS Y0, BX
-	LEAQ      (DX)(CX*1), SI
-	TESTL     $0x00000080, BX
-	JZ        skip2765
-	VMOVUPS   Y2, (SI)
-	JMP       stored2764
-
-skip2765:
-	VMOVUPS      Y2, Y1
-	TESTL        $0x00000008, BX
-	JZ           skip2766
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, SI
-	SHRL         $0x04, BX
-
-skip2766:
-	TESTL   $0x00000002, BX
-	JZ      skip2767
-	VMOVQ   X1, (SI)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $0x08, SI
-	SHRL    $0x02, BX
-
-skip2767:
-	TESTL  $0x00000001, BX
-	JZ     skip2768
-	VMOVSS X1, (SI)
-
-skip2768:
-stored2764:
-	ADDQ      AX, DX
-	VMOVMSKPS Y0, BX
-	LEAQ      (DX)(CX*1), SI
-	TESTL     $0x00000080, BX
-	JZ        skip2770
-	VMOVUPS   Y3, (SI)
-	JMP       stored2769
-
-skip2770:
-	VMOVUPS      Y3, Y1
-	TESTL        $0x00000008, BX
-	JZ           skip2771
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, SI
-	SHRL         $0x04, BX
-
-skip2771:
-	TESTL   $0x00000002, BX
-	JZ      skip2772
-	VMOVQ   X1, (SI)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $0x08, SI
-	SHRL    $0x02, BX
-
-skip2772:
-	TESTL  $0x00000001, BX
-	JZ     skip2773
-	VMOVSS X1, (SI)
-
-skip2773:
-stored2769:
-	ADDQ      AX, DX
-	VMOVMSKPS Y0, BX
-	LEAQ      (DX)(CX*1), SI
-	TESTL     $0x00000080, BX
-	JZ        skip2775
-	VMOVUPS   Y4, (SI)
-	JMP       stored2774
-
-skip2775:
-	VMOVUPS      Y4, Y1
-	TESTL        $0x00000008, BX
-	JZ           skip2776
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, SI
-	SHRL         $0x04, BX
-
-skip2776:
-	TESTL   $0x00000002, BX
-	JZ      skip2777
-	VMOVQ   X1, (SI)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $0x08, SI
-	SHRL    $0x02, BX
-
-skip2777:
-	TESTL  $0x00000001, BX
-	JZ     skip2778
-	VMOVSS X1, (SI)
-
-skip2778:
-stored2774:
-	ADDQ      AX, DX
-	VMOVMSKPS Y0, BX
-	LEAQ      (DX)(CX*1), SI
-	TESTL     $0x00000080, BX
-	JZ        skip2780
-	VMOVUPS   Y5, (SI)
-	JMP       stored2779
 
 skip2780:
-	VMOVUPS      Y5, Y1
-	TESTL        $0x00000008, BX
-	JZ           skip2781
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, SI
-	SHRL         $0x04, BX
-
-skip2781:
 	TESTL   $0x00000002, BX
-	JZ      skip2782
+	JZ      skip2781
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2782:
+skip2781:
 	TESTL  $0x00000001, BX
-	JZ     skip2783
+	JZ     skip2782
 	VMOVSS X1, (SI)
 
-skip2783:
-stored2779:
+skip2782:
+stored2778:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip2784
+	VMOVUPS   Y2, (SI)
+	JMP       stored2783
+
+skip2784:
+	VMOVUPS      Y2, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip2785
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip2785:
+	TESTL   $0x00000002, BX
+	JZ      skip2786
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip2786:
+	TESTL  $0x00000001, BX
+	JZ     skip2787
+	VMOVSS X1, (SI)
+
+skip2787:
+stored2783:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip2789
+	VMOVUPS   Y3, (SI)
+	JMP       stored2788
+
+skip2789:
+	VMOVUPS      Y3, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip2790
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip2790:
+	TESTL   $0x00000002, BX
+	JZ      skip2791
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip2791:
+	TESTL  $0x00000001, BX
+	JZ     skip2792
+	VMOVSS X1, (SI)
+
+skip2792:
+stored2788:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip2794
+	VMOVUPS   Y4, (SI)
+	JMP       stored2793
+
+skip2794:
+	VMOVUPS      Y4, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip2795
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip2795:
+	TESTL   $0x00000002, BX
+	JZ      skip2796
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip2796:
+	TESTL  $0x00000001, BX
+	JZ     skip2797
+	VMOVSS X1, (SI)
+
+skip2797:
+stored2793:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip2799
+	VMOVUPS   Y5, (SI)
+	JMP       stored2798
+
+skip2799:
+	VMOVUPS      Y5, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip2800
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip2800:
+	TESTL   $0x00000002, BX
+	JZ      skip2801
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip2801:
+	TESTL  $0x00000001, BX
+	JZ     skip2802
+	VMOVSS X1, (SI)
+
+skip2802:
+stored2798:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip2785
+	JZ        skip2804
 	VMOVUPS   Y6, (CX)
-	JMP       stored2784
+	JMP       stored2803
 
-skip2785:
+skip2804:
 	VMOVUPS      Y6, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip2786
+	JZ           skip2805
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2786:
+skip2805:
 	TESTL   $0x00000002, BX
-	JZ      skip2787
+	JZ      skip2806
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2787:
+skip2806:
 	TESTL  $0x00000001, BX
-	JZ     skip2788
+	JZ     skip2807
 	VMOVSS X0, (CX)
 
-skip2788:
-stored2784:
+skip2807:
+stored2803:
 	ADDQ AX, DX
 
-end2718:
+end2737:
 	VZEROUPPER
 	RET
 
@@ -40942,14 +41170,14 @@ fewerThan6:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain2789
+	JZ    plain2808
 
-packing2793:
+packing2812:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x03, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge2790
+	JL         edge2809
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x03, SI
@@ -40986,7 +41214,7 @@ packing2793:
 	ADDQ       DI, R11
 	PCALIGN    $0x20
 
-repeat2794:
+repeat2813:
 	VMOVUPS      (BX), Y10
 	VMOVUPS      32(BX), Y11
 	PREFETCHT0   127(BX)
@@ -41012,11 +41240,11 @@ repeat2794:
 	ADDQ         R8, R11
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat2794
+	JG           repeat2813
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store2795
+	JZ           store2814
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x03, DI
 	VMOVUPS      (BX)(CX*1), Y10
@@ -41045,7 +41273,7 @@ repeat2794:
 	VADDPD       Y10, Y9, Y9
 	ADDQ         DI, BX
 
-store2795:
+store2814:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -41067,14 +41295,14 @@ store2795:
 	SHLQ    $0x03, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing2793
+	JMP     packing2812
 
-plain2789:
+plain2808:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge2790
+	JL         edge2809
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -41111,7 +41339,7 @@ plain2789:
 	ADDQ       SI, R10
 	PCALIGN    $0x20
 
-repeat2796:
+repeat2815:
 	VMOVUPS      (DX), Y10
 	VMOVUPS      32(DX), Y11
 	VBROADCASTSD (R8), Y12
@@ -41133,11 +41361,11 @@ repeat2796:
 	ADDQ         DI, R10
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat2796
+	JG           repeat2815
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store2797
+	JZ           store2816
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x03, SI
 	VMOVUPS      (DX)(CX*1), Y10
@@ -41166,7 +41394,7 @@ repeat2796:
 	VADDPD       Y10, Y9, Y9
 	ADDQ         SI, DX
 
-store2797:
+store2816:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x03, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -41188,20 +41416,20 @@ store2797:
 	SHLQ    $0x03, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain2789
+	JMP     plain2808
 
-edge2790:
+edge2809:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
-	JZ         end2792
+	JZ         end2811
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow2791
+	JLE        narrow2810
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -41237,7 +41465,7 @@ edge2790:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat2798:
+repeat2817:
 	VMOVUPS      (AX), Y11
 	VMASKMOVPS   32(AX), Y0, Y12
 	VBROADCASTSD (DI), Y13
@@ -41259,11 +41487,11 @@ repeat2798:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat2798
+	JG           repeat2817
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2799
+	JZ           store2818
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMOVUPS      (AX)(CX*1), Y11
@@ -41292,181 +41520,181 @@ repeat2798:
 	VADDPD       Y11, Y10, Y10
 	ADDQ         BX, AX
 
-store2799:
+store2818:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2801
+	JZ        skip2820
 	VMOVUPS   Y2, (SI)
-	JMP       stored2800
+	JMP       stored2819
 
-skip2801:
+skip2820:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2802
+	JZ           skip2821
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2802:
+skip2821:
 	TESTL   $0x00000002, BX
-	JZ      skip2803
+	JZ      skip2822
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2803:
+skip2822:
 	TESTL  $0x00000001, BX
-	JZ     skip2804
+	JZ     skip2823
 	VMOVSS X1, (SI)
 
-skip2804:
-stored2800:
+skip2823:
+stored2819:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2806
+	JZ        skip2825
 	VMOVUPS   Y4, (SI)
-	JMP       stored2805
+	JMP       stored2824
 
-skip2806:
+skip2825:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2807
+	JZ           skip2826
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2807:
+skip2826:
 	TESTL   $0x00000002, BX
-	JZ      skip2808
+	JZ      skip2827
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2808:
+skip2827:
 	TESTL  $0x00000001, BX
-	JZ     skip2809
+	JZ     skip2828
 	VMOVSS X1, (SI)
 
-skip2809:
-stored2805:
+skip2828:
+stored2824:
 	ADDQ      AX, DX
 	VMOVUPS   Y5, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2811
+	JZ        skip2830
 	VMOVUPS   Y6, (SI)
-	JMP       stored2810
+	JMP       stored2829
 
-skip2811:
+skip2830:
 	VMOVUPS      Y6, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2812
+	JZ           skip2831
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2812:
+skip2831:
 	TESTL   $0x00000002, BX
-	JZ      skip2813
+	JZ      skip2832
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2813:
+skip2832:
 	TESTL  $0x00000001, BX
-	JZ     skip2814
+	JZ     skip2833
 	VMOVSS X1, (SI)
 
-skip2814:
-stored2810:
+skip2833:
+stored2829:
 	ADDQ      AX, DX
 	VMOVUPS   Y7, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2816
+	JZ        skip2835
 	VMOVUPS   Y8, (SI)
-	JMP       stored2815
+	JMP       stored2834
 
-skip2816:
+skip2835:
 	VMOVUPS      Y8, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2817
+	JZ           skip2836
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2817:
+skip2836:
 	TESTL   $0x00000002, BX
-	JZ      skip2818
+	JZ      skip2837
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2818:
+skip2837:
 	TESTL  $0x00000001, BX
-	JZ     skip2819
+	JZ     skip2838
 	VMOVSS X1, (SI)
 
-skip2819:
-stored2815:
+skip2838:
+stored2834:
 	ADDQ      AX, DX
 	VMOVUPS   Y9, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip2821
+	JZ        skip2840
 	VMOVUPS   Y10, (CX)
-	JMP       stored2820
+	JMP       stored2839
 
-skip2821:
+skip2840:
 	VMOVUPS      Y10, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip2822
+	JZ           skip2841
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2822:
+skip2841:
 	TESTL   $0x00000002, BX
-	JZ      skip2823
+	JZ      skip2842
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2823:
+skip2842:
 	TESTL  $0x00000001, BX
-	JZ     skip2824
+	JZ     skip2843
 	VMOVSS X0, (CX)
 
-skip2824:
-stored2820:
+skip2843:
+stored2839:
 	ADDQ AX, DX
-	JMP  end2792
+	JMP  end2811
 
-narrow2791:
-	JL       masked2825
+narrow2810:
+	JL       masked2844
 	VPCMPEQD Y0, Y0, Y0
 
-masked2825:
+masked2844:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -41497,7 +41725,7 @@ masked2825:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat2826:
+repeat2845:
 	VMASKMOVPS   (AX), Y0, Y6
 	VBROADCASTSD (DI), Y7
 	VFMADD231PD  Y6, Y7, Y1
@@ -41513,11 +41741,11 @@ repeat2826:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat2826
+	JG           repeat2845
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2827
+	JZ           store2846
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y6
@@ -41536,171 +41764,171 @@ repeat2826:
 	VADDPD       Y6, Y5, Y5
 	ADDQ         BX, AX
 
-store2827:
+store2846:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2829
+	JZ        skip2848
 	VMOVUPS   Y1, (SI)
-	JMP       stored2828
+	JMP       stored2847
 
-skip2829:
+skip2848:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2830
+	JZ           skip2849
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2830:
+skip2849:
 	TESTL   $0x00000002, BX
-	JZ      skip2831
+	JZ      skip2850
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2831:
+skip2850:
 	TESTL  $0x00000001, BX
-	JZ     skip2832
+	JZ     skip2851
 	VMOVSS X1, (SI)
 
-skip2832:
-stored2828:
+skip2851:
+stored2847:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2834
+	JZ        skip2853
 	VMOVUPS   Y2, (SI)
-	JMP       stored2833
+	JMP       stored2852
 
-skip2834:
+skip2853:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2835
+	JZ           skip2854
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2835:
+skip2854:
 	TESTL   $0x00000002, BX
-	JZ      skip2836
+	JZ      skip2855
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2836:
+skip2855:
 	TESTL  $0x00000001, BX
-	JZ     skip2837
+	JZ     skip2856
 	VMOVSS X1, (SI)
 
-skip2837:
-stored2833:
+skip2856:
+stored2852:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2839
+	JZ        skip2858
 	VMOVUPS   Y3, (SI)
-	JMP       stored2838
+	JMP       stored2857
 
-skip2839:
+skip2858:
 	VMOVUPS      Y3, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2840
+	JZ           skip2859
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2840:
+skip2859:
 	TESTL   $0x00000002, BX
-	JZ      skip2841
+	JZ      skip2860
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2841:
+skip2860:
 	TESTL  $0x00000001, BX
-	JZ     skip2842
+	JZ     skip2861
 	VMOVSS X1, (SI)
 
-skip2842:
-stored2838:
+skip2861:
+stored2857:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2844
+	JZ        skip2863
 	VMOVUPS   Y4, (SI)
-	JMP       stored2843
+	JMP       stored2862
 
-skip2844:
+skip2863:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2845
+	JZ           skip2864
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2845:
+skip2864:
 	TESTL   $0x00000002, BX
-	JZ      skip2846
+	JZ      skip2865
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2846:
+skip2865:
 	TESTL  $0x00000001, BX
-	JZ     skip2847
+	JZ     skip2866
 	VMOVSS X1, (SI)
 
-skip2847:
-stored2843:
+skip2866:
+stored2862:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip2849
+	JZ        skip2868
 	VMOVUPS   Y5, (CX)
-	JMP       stored2848
+	JMP       stored2867
 
-skip2849:
+skip2868:
 	VMOVUPS      Y5, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip2850
+	JZ           skip2869
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2850:
+skip2869:
 	TESTL   $0x00000002, BX
-	JZ      skip2851
+	JZ      skip2870
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2851:
+skip2870:
 	TESTL  $0x00000001, BX
-	JZ     skip2852
+	JZ     skip2871
 	VMOVSS X0, (CX)
 
-skip2852:
-stored2848:
+skip2871:
+stored2867:
 	ADDQ AX, DX
 
-end2792:
+end2811:
 	VZEROUPPER
 	RET
 
@@ -41711,14 +41939,14 @@ fewerThan5:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain2853
+	JZ    plain2872
 
-packing2857:
+packing2876:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x03, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge2854
+	JL         edge2873
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x03, SI
@@ -41751,7 +41979,7 @@ packing2857:
 	ADDQ       DI, R11
 	PCALIGN    $0x20
 
-repeat2858:
+repeat2877:
 	VMOVUPS      (BX), Y8
 	VMOVUPS      32(BX), Y9
 	PREFETCHT0   127(BX)
@@ -41774,11 +42002,11 @@ repeat2858:
 	ADDQ         R8, R11
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat2858
+	JG           repeat2877
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store2859
+	JZ           store2878
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x03, DI
 	VMOVUPS      (BX)(CX*1), Y8
@@ -41802,7 +42030,7 @@ repeat2858:
 	VADDPD       Y8, Y7, Y7
 	ADDQ         DI, BX
 
-store2859:
+store2878:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -41821,14 +42049,14 @@ store2859:
 	SHLQ    $0x03, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing2857
+	JMP     packing2876
 
-plain2853:
+plain2872:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge2854
+	JL         edge2873
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -41861,7 +42089,7 @@ plain2853:
 	ADDQ       SI, R10
 	PCALIGN    $0x20
 
-repeat2860:
+repeat2879:
 	VMOVUPS      (DX), Y8
 	VMOVUPS      32(DX), Y9
 	VBROADCASTSD (R8), Y10
@@ -41880,11 +42108,11 @@ repeat2860:
 	ADDQ         DI, R10
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat2860
+	JG           repeat2879
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store2861
+	JZ           store2880
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x03, SI
 	VMOVUPS      (DX)(CX*1), Y8
@@ -41908,7 +42136,7 @@ repeat2860:
 	VADDPD       Y8, Y7, Y7
 	ADDQ         SI, DX
 
-store2861:
+store2880:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x03, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -41927,20 +42155,20 @@ store2861:
 	SHLQ    $0x03, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain2853
+	JMP     plain2872
 
-edge2854:
+edge2873:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
-	JZ         end2856
+	JZ         end2875
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow2855
+	JLE        narrow2874
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -41972,7 +42200,7 @@ edge2854:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat2862:
+repeat2881:
 	VMOVUPS      (AX), Y9
 	VMASKMOVPS   32(AX), Y0, Y10
 	VBROADCASTSD (DI), Y11
@@ -41991,11 +42219,11 @@ repeat2862:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat2862
+	JG           repeat2881
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2863
+	JZ           store2882
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMOVUPS      (AX)(CX*1), Y9
@@ -42019,148 +42247,148 @@ repeat2862:
 	VADDPD       Y9, Y8, Y8
 	ADDQ         BX, AX
 
-store2863:
+store2882:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2865
+	JZ        skip2884
 	VMOVUPS   Y2, (SI)
-	JMP       stored2864
+	JMP       stored2883
 
-skip2865:
+skip2884:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2866
+	JZ           skip2885
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2866:
+skip2885:
 	TESTL   $0x00000002, BX
-	JZ      skip2867
+	JZ      skip2886
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2867:
+skip2886:
 	TESTL  $0x00000001, BX
-	JZ     skip2868
+	JZ     skip2887
 	VMOVSS X1, (SI)
 
-skip2868:
-stored2864:
+skip2887:
+stored2883:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2870
+	JZ        skip2889
 	VMOVUPS   Y4, (SI)
-	JMP       stored2869
+	JMP       stored2888
 
-skip2870:
+skip2889:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2871
+	JZ           skip2890
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2871:
+skip2890:
 	TESTL   $0x00000002, BX
-	JZ      skip2872
+	JZ      skip2891
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2872:
+skip2891:
 	TESTL  $0x00000001, BX
-	JZ     skip2873
+	JZ     skip2892
 	VMOVSS X1, (SI)
 
-skip2873:
-stored2869:
+skip2892:
+stored2888:
 	ADDQ      AX, DX
 	VMOVUPS   Y5, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2875
+	JZ        skip2894
 	VMOVUPS   Y6, (SI)
-	JMP       stored2874
+	JMP       stored2893
 
-skip2875:
+skip2894:
 	VMOVUPS      Y6, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2876
+	JZ           skip2895
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2876:
+skip2895:
 	TESTL   $0x00000002, BX
-	JZ      skip2877
+	JZ      skip2896
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2877:
+skip2896:
 	TESTL  $0x00000001, BX
-	JZ     skip2878
+	JZ     skip2897
 	VMOVSS X1, (SI)
 
-skip2878:
-stored2874:
+skip2897:
+stored2893:
 	ADDQ      AX, DX
 	VMOVUPS   Y7, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip2880
+	JZ        skip2899
 	VMOVUPS   Y8, (CX)
-	JMP       stored2879
+	JMP       stored2898
 
-skip2880:
+skip2899:
 	VMOVUPS      Y8, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip2881
+	JZ           skip2900
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2881:
+skip2900:
 	TESTL   $0x00000002, BX
-	JZ      skip2882
+	JZ      skip2901
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2882:
+skip2901:
 	TESTL  $0x00000001, BX
-	JZ     skip2883
+	JZ     skip2902
 	VMOVSS X0, (CX)
 
-skip2883:
-stored2879:
+skip2902:
+stored2898:
 	ADDQ AX, DX
-	JMP  end2856
+	JMP  end2875
 
-narrow2855:
-	JL       masked2884
+narrow2874:
+	JL       masked2903
 	VPCMPEQD Y0, Y0, Y0
 
-masked2884:
+masked2903:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -42188,7 +42416,7 @@ masked2884:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat2885:
+repeat2904:
 	VMASKMOVPS   (AX), Y0, Y5
 	VBROADCASTSD (DI), Y6
 	VFMADD231PD  Y5, Y6, Y1
@@ -42202,11 +42430,11 @@ repeat2885:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat2885
+	JG           repeat2904
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2886
+	JZ           store2905
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y5
@@ -42222,139 +42450,139 @@ repeat2885:
 	VADDPD       Y5, Y4, Y4
 	ADDQ         BX, AX
 
-store2886:
+store2905:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2888
+	JZ        skip2907
 	VMOVUPS   Y1, (SI)
-	JMP       stored2887
+	JMP       stored2906
 
-skip2888:
+skip2907:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2889
+	JZ           skip2908
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2889:
+skip2908:
 	TESTL   $0x00000002, BX
-	JZ      skip2890
+	JZ      skip2909
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2890:
+skip2909:
 	TESTL  $0x00000001, BX
-	JZ     skip2891
+	JZ     skip2910
 	VMOVSS X1, (SI)
 
-skip2891:
-stored2887:
+skip2910:
+stored2906:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2893
+	JZ        skip2912
 	VMOVUPS   Y2, (SI)
-	JMP       stored2892
+	JMP       stored2911
 
-skip2893:
+skip2912:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2894
+	JZ           skip2913
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2894:
+skip2913:
 	TESTL   $0x00000002, BX
-	JZ      skip2895
+	JZ      skip2914
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2895:
+skip2914:
 	TESTL  $0x00000001, BX
-	JZ     skip2896
+	JZ     skip2915
 	VMOVSS X1, (SI)
 
-skip2896:
-stored2892:
+skip2915:
+stored2911:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2898
+	JZ        skip2917
 	VMOVUPS   Y3, (SI)
-	JMP       stored2897
+	JMP       stored2916
 
-skip2898:
+skip2917:
 	VMOVUPS      Y3, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2899
+	JZ           skip2918
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2899:
+skip2918:
 	TESTL   $0x00000002, BX
-	JZ      skip2900
+	JZ      skip2919
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2900:
+skip2919:
 	TESTL  $0x00000001, BX
-	JZ     skip2901
+	JZ     skip2920
 	VMOVSS X1, (SI)
 
-skip2901:
-stored2897:
+skip2920:
+stored2916:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip2903
+	JZ        skip2922
 	VMOVUPS   Y4, (CX)
-	JMP       stored2902
+	JMP       stored2921
 
-skip2903:
+skip2922:
 	VMOVUPS      Y4, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip2904
+	JZ           skip2923
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2904:
+skip2923:
 	TESTL   $0x00000002, BX
-	JZ      skip2905
+	JZ      skip2924
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2905:
+skip2924:
 	TESTL  $0x00000001, BX
-	JZ     skip2906
+	JZ     skip2925
 	VMOVSS X0, (CX)
 
-skip2906:
-stored2902:
+skip2925:
+stored2921:
 	ADDQ AX, DX
 
-end2856:
+end2875:
 	VZEROUPPER
 	RET
 
@@ -42365,14 +42593,14 @@ fewerThan4:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain2907
+	JZ    plain2926
 
-packing2911:
+packing2930:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x03, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge2908
+	JL         edge2927
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x03, SI
@@ -42399,7 +42627,7 @@ packing2911:
 	MOVQ       depth+16(FP), R10
 	PCALIGN    $0x20
 
-repeat2912:
+repeat2931:
 	VMOVUPS      (BX), Y6
 	VMOVUPS      32(BX), Y7
 	PREFETCHT0   127(BX)
@@ -42418,11 +42646,11 @@ repeat2912:
 	ADDQ         R8, R9
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat2912
+	JG           repeat2931
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store2913
+	JZ           store2932
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x03, DI
 	VMOVUPS      (BX)(CX*1), Y6
@@ -42441,7 +42669,7 @@ repeat2912:
 	VADDPD       Y6, Y5, Y5
 	ADDQ         DI, BX
 
-store2913:
+store2932:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -42457,14 +42685,14 @@ store2913:
 	SHLQ    $0x03, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing2911
+	JMP     packing2930
 
-plain2907:
+plain2926:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge2908
+	JL         edge2927
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -42491,7 +42719,7 @@ plain2907:
 	MOVQ       depth+16(FP), R9
 	PCALIGN    $0x20
 
-repeat2914:
+repeat2933:
 	VMOVUPS      (DX), Y6
 	VMOVUPS      32(DX), Y7
 	VBROADCASTSD (R8), Y8
@@ -42506,11 +42734,11 @@ repeat2914:
 	ADDQ         DI, R8
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat2914
+	JG           repeat2933
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store2915
+	JZ           store2934
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x03, SI
 	VMOVUPS      (DX)(CX*1), Y6
@@ -42529,7 +42757,7 @@ repeat2914:
 	VADDPD       Y6, Y5, Y5
 	ADDQ         SI, DX
 
-store2915:
+store2934:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x03, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -42545,20 +42773,20 @@ store2915:
 	SHLQ    $0x03, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain2907
+	JMP     plain2926
 
-edge2908:
+edge2927:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
-	JZ         end2910
+	JZ         end2929
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow2909
+	JLE        narrow2928
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -42584,7 +42812,7 @@ edge2908:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat2916:
+repeat2935:
 	VMOVUPS      (AX), Y7
 	VMASKMOVPS   32(AX), Y0, Y8
 	VBROADCASTSD (DI), Y9
@@ -42599,11 +42827,11 @@ repeat2916:
 	ADDQ         SI, DI
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat2916
+	JG           repeat2935
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2917
+	JZ           store2936
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMOVUPS      (AX)(CX*1), Y7
@@ -42622,115 +42850,115 @@ repeat2916:
 	VADDPD       Y7, Y6, Y6
 	ADDQ         BX, AX
 
-store2917:
+store2936:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2919
+	JZ        skip2938
 	VMOVUPS   Y2, (SI)
-	JMP       stored2918
+	JMP       stored2937
 
-skip2919:
+skip2938:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2920
+	JZ           skip2939
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2920:
+skip2939:
 	TESTL   $0x00000002, BX
-	JZ      skip2921
+	JZ      skip2940
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2921:
+skip2940:
 	TESTL  $0x00000001, BX
-	JZ     skip2922
+	JZ     skip2941
 	VMOVSS X1, (SI)
 
-skip2922:
-stored2918:
+skip2941:
+stored2937:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2924
+	JZ        skip2943
 	VMOVUPS   Y4, (SI)
-	JMP       stored2923
+	JMP       stored2942
 
-skip2924:
+skip2943:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2925
+	JZ           skip2944
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2925:
+skip2944:
 	TESTL   $0x00000002, BX
-	JZ      skip2926
+	JZ      skip2945
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2926:
+skip2945:
 	TESTL  $0x00000001, BX
-	JZ     skip2927
+	JZ     skip2946
 	VMOVSS X1, (SI)
 
-skip2927:
-stored2923:
+skip2946:
+stored2942:
 	ADDQ      AX, DX
 	VMOVUPS   Y5, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip2929
+	JZ        skip2948
 	VMOVUPS   Y6, (CX)
-	JMP       stored2928
+	JMP       stored2947
 
-skip2929:
+skip2948:
 	VMOVUPS      Y6, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip2930
+	JZ           skip2949
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2930:
+skip2949:
 	TESTL   $0x00000002, BX
-	JZ      skip2931
+	JZ      skip2950
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2931:
+skip2950:
 	TESTL  $0x00000001, BX
-	JZ     skip2932
+	JZ     skip2951
 	VMOVSS X0, (CX)
 
-skip2932:
-stored2928:
+skip2951:
+stored2947:
 	ADDQ AX, DX
-	JMP  end2910
+	JMP  end2929
 
-narrow2909:
-	JL       masked2933
+narrow2928:
+	JL       masked2952
 	VPCMPEQD Y0, Y0, Y0
 
-masked2933:
+masked2952:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -42753,7 +42981,7 @@ masked2933:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat2934:
+repeat2953:
 	VMASKMOVPS   (AX), Y0, Y4
 	VBROADCASTSD (DI), Y5
 	VFMADD231PD  Y4, Y5, Y1
@@ -42764,11 +42992,11 @@ repeat2934:
 	ADDQ         SI, DI
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat2934
+	JG           repeat2953
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2935
+	JZ           store2954
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y4
@@ -42781,107 +43009,107 @@ repeat2934:
 	VADDPD       Y4, Y3, Y3
 	ADDQ         BX, AX
 
-store2935:
+store2954:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2937
+	JZ        skip2956
 	VMOVUPS   Y1, (SI)
-	JMP       stored2936
+	JMP       stored2955
 
-skip2937:
+skip2956:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2938
+	JZ           skip2957
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2938:
+skip2957:
 	TESTL   $0x00000002, BX
-	JZ      skip2939
+	JZ      skip2958
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2939:
+skip2958:
 	TESTL  $0x00000001, BX
-	JZ     skip2940
+	JZ     skip2959
 	VMOVSS X1, (SI)
 
-skip2940:
-stored2936:
+skip2959:
+stored2955:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2942
+	JZ        skip2961
 	VMOVUPS   Y2, (SI)
-	JMP       stored2941
+	JMP       stored2960
 
-skip2942:
+skip2961:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2943
+	JZ           skip2962
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2943:
+skip2962:
 	TESTL   $0x00000002, BX
-	JZ      skip2944
+	JZ      skip2963
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2944:
+skip2963:
 	TESTL  $0x00000001, BX
-	JZ     skip2945
+	JZ     skip2964
 	VMOVSS X1, (SI)
 
-skip2945:
-stored2941:
+skip2964:
+stored2960:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip2947
+	JZ        skip2966
 	VMOVUPS   Y3, (CX)
-	JMP       stored2946
+	JMP       stored2965
 
-skip2947:
+skip2966:
 	VMOVUPS      Y3, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip2948
+	JZ           skip2967
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2948:
+skip2967:
 	TESTL   $0x00000002, BX
-	JZ      skip2949
+	JZ      skip2968
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2949:
+skip2968:
 	TESTL  $0x00000001, BX
-	JZ     skip2950
+	JZ     skip2969
 	VMOVSS X0, (CX)
 
-skip2950:
-stored2946:
+skip2969:
+stored2965:
 	ADDQ AX, DX
 
-end2910:
+end2929:
 	VZEROUPPER
 	RET
 
@@ -42892,14 +43120,14 @@ fewerThan3:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain2951
+	JZ    plain2970
 
-packing2955:
+packing2974:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x03, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge2952
+	JL         edge2971
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x03, SI
@@ -42922,7 +43150,7 @@ packing2955:
 	MOVQ       depth+16(FP), R10
 	PCALIGN    $0x20
 
-repeat2956:
+repeat2975:
 	VMOVUPS      (BX), Y4
 	VMOVUPS      32(BX), Y5
 	PREFETCHT0   127(BX)
@@ -42938,11 +43166,11 @@ repeat2956:
 	ADDQ         R8, R9
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat2956
+	JG           repeat2975
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store2957
+	JZ           store2976
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x03, DI
 	VMOVUPS      (BX)(CX*1), Y4
@@ -42956,7 +43184,7 @@ repeat2956:
 	VADDPD       Y4, Y3, Y3
 	ADDQ         DI, BX
 
-store2957:
+store2976:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -42969,14 +43197,14 @@ store2957:
 	SHLQ    $0x03, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing2955
+	JMP     packing2974
 
-plain2951:
+plain2970:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge2952
+	JL         edge2971
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -42999,7 +43227,7 @@ plain2951:
 	MOVQ       depth+16(FP), R9
 	PCALIGN    $0x20
 
-repeat2958:
+repeat2977:
 	VMOVUPS      (DX), Y4
 	VMOVUPS      32(DX), Y5
 	VBROADCASTSD (R8), Y6
@@ -43011,11 +43239,11 @@ repeat2958:
 	ADDQ         DI, R8
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat2958
+	JG           repeat2977
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store2959
+	JZ           store2978
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x03, SI
 	VMOVUPS      (DX)(CX*1), Y4
@@ -43029,7 +43257,7 @@ repeat2958:
 	VADDPD       Y4, Y3, Y3
 	ADDQ         SI, DX
 
-store2959:
+store2978:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x03, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -43042,20 +43270,20 @@ store2959:
 	SHLQ    $0x03, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain2951
+	JMP     plain2970
 
-edge2952:
+edge2971:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
-	JZ         end2954
+	JZ         end2973
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow2953
+	JLE        narrow2972
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -43077,7 +43305,7 @@ edge2952:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat2960:
+repeat2979:
 	VMOVUPS      (AX), Y5
 	VMASKMOVPS   32(AX), Y0, Y6
 	VBROADCASTSD (DI), Y7
@@ -43089,11 +43317,11 @@ repeat2960:
 	ADDQ         SI, DI
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat2960
+	JG           repeat2979
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2961
+	JZ           store2980
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMOVUPS      (AX)(CX*1), Y5
@@ -43107,82 +43335,82 @@ repeat2960:
 	VADDPD       Y5, Y4, Y4
 	ADDQ         BX, AX
 
-store2961:
+store2980:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2963
+	JZ        skip2982
 	VMOVUPS   Y2, (SI)
-	JMP       stored2962
+	JMP       stored2981
 
-skip2963:
+skip2982:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2964
+	JZ           skip2983
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2964:
+skip2983:
 	TESTL   $0x00000002, BX
-	JZ      skip2965
+	JZ      skip2984
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2965:
+skip2984:
 	TESTL  $0x00000001, BX
-	JZ     skip2966
+	JZ     skip2985
 	VMOVSS X1, (SI)
 
-skip2966:
-stored2962:
+skip2985:
+stored2981:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip2968
+	JZ        skip2987
 	VMOVUPS   Y4, (CX)
-	JMP       stored2967
+	JMP       stored2986
 
-skip2968:
+skip2987:
 	VMOVUPS      Y4, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip2969
+	JZ           skip2988
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2969:
+skip2988:
 	TESTL   $0x00000002, BX
-	JZ      skip2970
+	JZ      skip2989
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2970:
+skip2989:
 	TESTL  $0x00000001, BX
-	JZ     skip2971
+	JZ     skip2990
 	VMOVSS X0, (CX)
 
-skip2971:
-stored2967:
+skip2990:
+stored2986:
 	ADDQ AX, DX
-	JMP  end2954
+	JMP  end2973
 
-narrow2953:
-	JL       masked2972
+narrow2972:
+	JL       masked2991
 	VPCMPEQD Y0, Y0, Y0
 
-masked2972:
+masked2991:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -43202,7 +43430,7 @@ masked2972:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat2973:
+repeat2992:
 	VMASKMOVPS   (AX), Y0, Y3
 	VBROADCASTSD (DI), Y4
 	VFMADD231PD  Y3, Y4, Y1
@@ -43211,11 +43439,11 @@ repeat2973:
 	ADDQ         SI, DI
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat2973
+	JG           repeat2992
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2974
+	JZ           store2993
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y3
@@ -43225,75 +43453,75 @@ repeat2973:
 	VADDPD       Y3, Y2, Y2
 	ADDQ         BX, AX
 
-store2974:
+store2993:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2976
+	JZ        skip2995
 	VMOVUPS   Y1, (SI)
-	JMP       stored2975
+	JMP       stored2994
 
-skip2976:
+skip2995:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2977
+	JZ           skip2996
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2977:
+skip2996:
 	TESTL   $0x00000002, BX
-	JZ      skip2978
+	JZ      skip2997
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2978:
+skip2997:
 	TESTL  $0x00000001, BX
-	JZ     skip2979
+	JZ     skip2998
 	VMOVSS X1, (SI)
 
-skip2979:
-stored2975:
+skip2998:
+stored2994:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip2981
+	JZ        skip3000
 	VMOVUPS   Y2, (CX)
-	JMP       stored2980
+	JMP       stored2999
 
-skip2981:
+skip3000:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip2982
+	JZ           skip3001
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2982:
+skip3001:
 	TESTL   $0x00000002, BX
-	JZ      skip2983
+	JZ      skip3002
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2983:
+skip3002:
 	TESTL  $0x00000001, BX
-	JZ     skip2984
+	JZ     skip3003
 	VMOVSS X0, (CX)
 
-skip2984:
-stored2980:
+skip3003:
+stored2999:
 	ADDQ AX, DX
 
-end2954:
+end2973:
 	VZEROUPPER
 	RET
 
@@ -43302,14 +43530,14 @@ fewerThan2:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain2985
+	JZ    plain3004
 
-packing2989:
+packing3008:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x03, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge2986
+	JL         edge3005
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x03, SI
@@ -43328,7 +43556,7 @@ packing2989:
 	MOVQ       depth+16(FP), R9
 	PCALIGN    $0x20
 
-repeat2990:
+repeat3009:
 	VMOVUPS      (BX), Y2
 	VMOVUPS      32(BX), Y3
 	PREFETCHT0   127(BX)
@@ -43341,11 +43569,11 @@ repeat2990:
 	ADDQ         DI, R8
 	ADDQ         SI, BX
 	SUBQ         $0x01, R9
-	JG           repeat2990
+	JG           repeat3009
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store2991
+	JZ           store3010
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x03, DI
 	VMOVUPS      (BX)(CX*1), Y2
@@ -43354,7 +43582,7 @@ repeat2990:
 	VADDPD       Y2, Y1, Y1
 	ADDQ         DI, BX
 
-store2991:
+store3010:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -43364,14 +43592,14 @@ store2991:
 	SHLQ    $0x03, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing2989
+	JMP     packing3008
 
-plain2985:
+plain3004:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge2986
+	JL         edge3005
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -43390,7 +43618,7 @@ plain2985:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat2992:
+repeat3011:
 	VMOVUPS      (DX), Y2
 	VMOVUPS      32(DX), Y3
 	VBROADCASTSD (DI), Y4
@@ -43399,11 +43627,11 @@ repeat2992:
 	ADDQ         SI, DI
 	ADDQ         BX, DX
 	SUBQ         $0x01, R8
-	JG           repeat2992
+	JG           repeat3011
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store2993
+	JZ           store3012
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x03, SI
 	VMOVUPS      (DX)(CX*1), Y2
@@ -43412,7 +43640,7 @@ repeat2992:
 	VADDPD       Y2, Y1, Y1
 	ADDQ         SI, DX
 
-store2993:
+store3012:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x03, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -43422,20 +43650,20 @@ store2993:
 	SHLQ    $0x03, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain2985
+	JMP     plain3004
 
-edge2986:
+edge3005:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
-	JZ         end2988
+	JZ         end3007
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow2987
+	JLE        narrow3006
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -43453,7 +43681,7 @@ edge2986:
 	MOVQ       depth+16(FP), DI
 	PCALIGN    $0x20
 
-repeat2994:
+repeat3013:
 	VMOVUPS      (AX), Y3
 	VMASKMOVPS   32(AX), Y0, Y4
 	VBROADCASTSD (SI), Y5
@@ -43462,11 +43690,11 @@ repeat2994:
 	ADDQ         BX, SI
 	ADDQ         DX, AX
 	SUBQ         $0x01, DI
-	JG           repeat2994
+	JG           repeat3013
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2995
+	JZ           store3014
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMOVUPS      (AX)(CX*1), Y3
@@ -43475,49 +43703,49 @@ repeat2994:
 	VADDPD       Y3, Y2, Y2
 	ADDQ         BX, AX
 
-store2995:
+store3014:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip2997
+	JZ        skip3016
 	VMOVUPS   Y2, (CX)
-	JMP       stored2996
+	JMP       stored3015
 
-skip2997:
+skip3016:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip2998
+	JZ           skip3017
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2998:
+skip3017:
 	TESTL   $0x00000002, BX
-	JZ      skip2999
+	JZ      skip3018
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2999:
+skip3018:
 	TESTL  $0x00000001, BX
-	JZ     skip3000
+	JZ     skip3019
 	VMOVSS X0, (CX)
 
-skip3000:
-stored2996:
+skip3019:
+stored3015:
 	ADDQ AX, DX
-	JMP  end2988
+	JMP  end3007
 
-narrow2987:
-	JL       masked3001
+narrow3006:
+	JL       masked3020
 	VPCMPEQD Y0, Y0, Y0
 
-masked3001:
+masked3020:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -43534,61 +43762,61 @@ masked3001:
 	MOVQ       depth+16(FP), DI
 	PCALIGN    $0x20
 
-repeat3002:
+repeat3021:
 	VMASKMOVPS   (AX), Y0, Y2
 	VBROADCASTSD (SI), Y3
 	VFMADD231PD  Y2, Y3, Y1
 	ADDQ         BX, SI
 	ADDQ         DX, AX
 	SUBQ         $0x01, DI
-	JG           repeat3002
+	JG           repeat3021
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store3003
+	JZ           store3022
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y2
 	VADDPD       Y2, Y1, Y1
 	ADDQ         BX, AX
 
-store3003:
+store3022:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip3005
+	JZ        skip3024
 	VMOVUPS   Y1, (CX)
-	JMP       stored3004
+	JMP       stored3023
 
-skip3005:
+skip3024:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip3006
+	JZ           skip3025
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip3006:
+skip3025:
 	TESTL   $0x00000002, BX
-	JZ      skip3007
+	JZ      skip3026
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip3007:
+skip3026:
 	TESTL  $0x00000001, BX
-	JZ     skip3008
+	JZ     skip3027
 	VMOVSS X0, (CX)
 
-skip3008:
-stored3004:
+skip3027:
+stored3023:
 	ADDQ AX, DX
 
-end2988:
+end3007:
 	VZEROUPPER
 	RET
 
@@ -43602,14 +43830,14 @@ TEXT ·negatedStrip64(SB), NOSPLIT, $0-112
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain3009
+	JZ    plain3028
 
-packing3013:
+packing3032:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x03, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge3010
+	JL         edge3029
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x03, SI
@@ -43650,7 +43878,7 @@ packing3013:
 	ADDQ       DI, R11
 	PCALIGN    $0x20
 
-repeat3014:
+repeat3033:
 	VMOVUPS      (BX), Y12
 	VMOVUPS      32(BX), Y13
 	PREFETCHT0   127(BX)
@@ -43679,11 +43907,11 @@ repeat3014:
 	ADDQ         R8, R11
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat3014
+	JG           repeat3033
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store3015
+	JZ           store3034
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x03, DI
 	VMOVUPS      (BX)(CX*1), Y12
@@ -43717,7 +43945,7 @@ repeat3014:
 	VADDPD       Y12, Y11, Y11
 	ADDQ         DI, BX
 
-store3015:
+store3034:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -43742,14 +43970,14 @@ store3015:
 	SHLQ    $0x03, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing3013
+	JMP     packing3032
 
-plain3009:
+plain3028:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge3010
+	JL         edge3029
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -43790,7 +44018,7 @@ plain3009:
 	ADDQ       SI, R10
 	PCALIGN    $0x20
 
-repeat3016:
+repeat3035:
 	VMOVUPS      (DX), Y12
 	VMOVUPS      32(DX), Y13
 	VBROADCASTSD (R8), Y14
@@ -43815,11 +44043,11 @@ repeat3016:
 	ADDQ         DI, R10
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat3016
+	JG           repeat3035
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store3017
+	JZ           store3036
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x03, SI
 	VMOVUPS      (DX)(CX*1), Y12
@@ -43853,7 +44081,7 @@ repeat3016:
 	VADDPD       Y12, Y11, Y11
 	ADDQ         SI, DX
 
-store3017:
+store3036:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x03, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -43878,20 +44106,20 @@ store3017:
 	SHLQ    $0x03, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain3009
+	JMP     plain3028
 
-edge3010:
+edge3029:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
-	JZ         end3012
+	JZ         end3031
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow3011
+	JLE        narrow3030
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -43931,7 +44159,7 @@ edge3010:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat3018:
+repeat3037:
 	VMOVUPS      (AX), Y13
 	VMASKMOVPS   32(AX), Y0, Y14
 	VBROADCASTSD (DI), Y15
@@ -43956,11 +44184,11 @@ repeat3018:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat3018
+	JG           repeat3037
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store3019
+	JZ           store3038
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMOVUPS      (AX)(CX*1), Y13
@@ -43994,214 +44222,214 @@ repeat3018:
 	VADDPD       Y13, Y12, Y12
 	ADDQ         BX, AX
 
-store3019:
+store3038:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip3021
+	JZ        skip3040
 	VMOVUPS   Y2, (SI)
-	JMP       stored3020
+	JMP       stored3039
 
-skip3021:
+skip3040:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip3022
+	JZ           skip3041
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip3022:
+skip3041:
 	TESTL   $0x00000002, BX
-	JZ      skip3023
+	JZ      skip3042
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip3023:
+skip3042:
 	TESTL  $0x00000001, BX
-	JZ     skip3024
+	JZ     skip3043
 	VMOVSS X1, (SI)
 
-skip3024:
-stored3020:
+skip3043:
+stored3039:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip3026
+	JZ        skip3045
 	VMOVUPS   Y4, (SI)
-	JMP       stored3025
+	JMP       stored3044
 
-skip3026:
+skip3045:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip3027
+	JZ           skip3046
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip3027:
+skip3046:
 	TESTL   $0x00000002, BX
-	JZ      skip3028
+	JZ      skip3047
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip3028:
+skip3047:
 	TESTL  $0x00000001, BX
-	JZ     skip3029
+	JZ     skip3048
 	VMOVSS X1, (SI)
 
-skip3029:
-stored3025:
+skip3048:
+stored3044:
 	ADDQ      AX, DX
 	VMOVUPS   Y5, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip3031
+	JZ        skip3050
 	VMOVUPS   Y6, (SI)
-	JMP       stored3030
+	JMP       stored3049
 
-skip3031:
+skip3050:
 	VMOVUPS      Y6, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip3032
+	JZ           skip3051
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip3032:
+skip3051:
 	TESTL   $0x00000002, BX
-	JZ      skip3033
+	JZ      skip3052
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip3033:
+skip3052:
 	TESTL  $0x00000001, BX
-	JZ     skip3034
+	JZ     skip3053
 	VMOVSS X1, (SI)
 
-skip3034:
-stored3030:
+skip3053:
+stored3049:
 	ADDQ      AX, DX
 	VMOVUPS   Y7, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip3036
+	JZ        skip3055
 	VMOVUPS   Y8, (SI)
-	JMP       stored3035
+	JMP       stored3054
 
-skip3036:
+skip3055:
 	VMOVUPS      Y8, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip3037
+	JZ           skip3056
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip3037:
+skip3056:
 	TESTL   $0x00000002, BX
-	JZ      skip3038
+	JZ      skip3057
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip3038:
+skip3057:
 	TESTL  $0x00000001, BX
-	JZ     skip3039
+	JZ     skip3058
 	VMOVSS X1, (SI)
 
-skip3039:
-stored3035:
+skip3058:
+stored3054:
 	ADDQ      AX, DX
 	VMOVUPS   Y9, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip3041
+	JZ        skip3060
 	VMOVUPS   Y10, (SI)
-	JMP       stored3040
+	JMP       stored3059
 
-skip3041:
+skip3060:
 	VMOVUPS      Y10, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip3042
+	JZ           skip3061
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip3042:
+skip3061:
 	TESTL   $0x00000002, BX
-	JZ      skip3043
+	JZ      skip3062
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip3043:
+skip3062:
 	TESTL  $0x00000001, BX
-	JZ     skip3044
+	JZ     skip3063
 	VMOVSS X1, (SI)
 
-skip3044:
-stored3040:
+skip3063:
+stored3059:
 	ADDQ      AX, DX
 	VMOVUPS   Y11, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip3046
+	JZ        skip3065
 	VMOVUPS   Y12, (CX)
-	JMP       stored3045
+	JMP       stored3064
 
-skip3046:
+skip3065:
 	VMOVUPS      Y12, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip3047
+	JZ           skip3066
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip3047:
+skip3066:
 	TESTL   $0x00000002, BX
-	JZ      skip3048
+	JZ      skip3067
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip3048:
+skip3067:
 	TESTL  $0x00000001, BX
-	JZ     skip3049
+	JZ     skip3068
 	VMOVSS X0, (CX)
 
-skip3049:
-stored3045:
+skip3068:
+stored3064:
 	ADDQ AX, DX
-	JMP  end3012
+	JMP  end3031
 
-narrow3011:
-	JL       masked3050
+narrow3030:
+	JL       masked3069
 	VPCMPEQD Y0, Y0, Y0
 
-masked3050:
+masked3069:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -44235,7 +44463,7 @@ masked3050:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat3051:
+repeat3070:
 	VMASKMOVPS   (AX), Y0, Y7
 	VBROADCASTSD (DI), Y8
 	VFNMADD231PD Y7, Y8, Y1
@@ -44253,11 +44481,11 @@ repeat3051:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat3051
+	JG           repeat3070
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store3052
+	JZ           store3071
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y7
@@ -44279,203 +44507,203 @@ repeat3051:
 	VADDPD       Y7, Y6, Y6
 	ADDQ         BX, AX
 
-store3052:
+store3071:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip3054
+	JZ        skip3073
 	VMOVUPS   Y1, (SI)
-	JMP       stored3053
+	JMP       stored3072
 
-skip3054:
+skip3073:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip3055
+	JZ           skip3074
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
-
-skip3055:
-	TESTL   $0x00000002, BX
-	JZ      skip3056
-	VMOVQ   X1, (SI)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $0x08, SI
-	SHRL    $0x02, BX
-
-skip3056:
-	TESTL  $0x00000001, BX
-	JZ     skip3057
-	VMOVSS X1, (SI)
-
-skip3057:
-stored3053:
-	ADDQ      AX, DX
-	VMOVMSKPS Y0, BX
-	LEAQ      (DX)(CX*1), SI
-	TESTL     $0x00000080, BX
-	JZ        skip3059
-	VMOVUPS   Y2, (SI)
-	JMP       stored3058
-
-skip3059:
-	VMOVUPS      Y2, Y1
-	TESTL        $0x00000008, BX
-	JZ           skip3060
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, SI
-	SHRL         $0x04, BX
-
-skip3060:
-	TESTL   $0x00000002, BX
-	JZ      skip3061
-	VMOVQ   X1, (SI)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $0x08, SI
-	SHRL    $0x02, BX
-
-skip3061:
-	TESTL  $0x00000001, BX
-	JZ     skip3062
-	VMOVSS X1, (SI)
-
-skip3062:
-stored3058:
-	ADDQ      AX, DX
-	VMOVMSKPS Y0, BX
-	LEAQ      (DX)(CX*1), SI
-	TESTL     $0x00000080, BX
-	JZ        skip3064
-	VMOVUPS   Y3, (SI)
-	JMP       stored3063
-
-skip3064:
-	VMOVUPS      Y3, Y1
-	TESTL        $0x00000008, BX
-	JZ           skip3065
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, SI
-	SHRL         $0x04, BX
-
-skip3065:
-	TESTL   $0x00000002, BX
-	JZ      skip3066
-	VMOVQ   X1, (SI)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $0x08, SI
-	SHRL    $0x02, BX
-
-skip3066:
-	TESTL  $0x00000001, BX
-	JZ     skip3067
-	VMOVSS X1, (SI)
-
-skip3067:
-stored3063:
-	ADDQ      AX, DX
-	VMOVMSKPS Y0, BX
-	LEAQ      (DX)(CX*1), SI
-	TESTL     $0x00000080, BX
-	JZ        skip3069
-	VMOVUPS   Y4, (SI)
-	JMP       stored3068
-
-skip3069:
-	VMOVUPS      Y4, Y1
-	TESTL        $0x00000008, BX
-	JZ           skip3070
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, SI
-	SHRL         $0x04, BX
-
-skip3070:
-	TESTL   $0x00000002, BX
-	JZ      skip3071
-	VMOVQ   X1, (SI)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $0x08, SI
-	SHRL    $0x02, BX
-
-skip3071:
-	TESTL  $0x00000001, BX
-	JZ     skip3072
-	VMOVSS X1, (SI)
-
-skip3072:
-stored3068:
-	ADDQ      AX, DX
-	VMOVMSKPS Y0, BX
-	LEAQ      (DX)(CX*1), SI
-	TESTL     $0x00000080, BX
-	JZ        skip3074
-	VMOVUPS   Y5, (SI)
-	JMP       stored3073
 
 skip3074:
-	VMOVUPS      Y5, Y1
-	TESTL        $0x00000008, BX
-	JZ           skip3075
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, SI
-	SHRL         $0x04, BX
-
-skip3075:
 	TESTL   $0x00000002, BX
-	JZ      skip3076
+	JZ      skip3075
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip3076:
+skip3075:
 	TESTL  $0x00000001, BX
-	JZ     skip3077
+	JZ     skip3076
 	VMOVSS X1, (SI)
 
-skip3077:
-stored3073:
+skip3076:
+stored3072:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip3078
+	VMOVUPS   Y2, (SI)
+	JMP       stored3077
+
+skip3078:
+	VMOVUPS      Y2, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip3079
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip3079:
+	TESTL   $0x00000002, BX
+	JZ      skip3080
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip3080:
+	TESTL  $0x00000001, BX
+	JZ     skip3081
+	VMOVSS X1, (SI)
+
+skip3081:
+stored3077:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip3083
+	VMOVUPS   Y3, (SI)
+	JMP       stored3082
+
+skip3083:
+	VMOVUPS      Y3, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip3084
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip3084:
+	TESTL   $0x00000002, BX
+	JZ      skip3085
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip3085:
+	TESTL  $0x00000001, BX
+	JZ     skip3086
+	VMOVSS X1, (SI)
+
+skip3086:
+stored3082:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip3088
+	VMOVUPS   Y4, (SI)
+	JMP       stored3087
+
+skip3088:
+	VMOVUPS      Y4, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip3089
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip3089:
+	TESTL   $0x00000002, BX
+	JZ      skip3090
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip3090:
+	TESTL  $0x00000001, BX
+	JZ     skip3091
+	VMOVSS X1, (SI)
+
+skip3091:
+stored3087:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip3093
+	VMOVUPS   Y5, (SI)
+	JMP       stored3092
+
+skip3093:
+	VMOVUPS      Y5, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip3094
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip3094:
+	TESTL   $0x00000002, BX
+	JZ      skip3095
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip3095:
+	TESTL  $0x00000001, BX
+	JZ     skip3096
+	VMOVSS X1, (SI)
+
+skip3096:
+stored3092:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip3079
+	JZ        skip3098
 	VMOVUPS   Y6, (CX)
-	JMP       stored3078
+	JMP       stored3097
 
-skip3079:
+skip3098:
 	VMOVUPS      Y6, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip3080
+	JZ           skip3099
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip3080:
+skip3099:
 	TESTL   $0x00000002, BX
-	JZ      skip3081
+	JZ      skip3100
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip3081:
+skip3100:
 	TESTL  $0x00000001, BX
-	JZ     skip3082
+	JZ     skip3101
 	VMOVSS X0, (CX)
 
-skip3082:
-stored3078:
+skip3101:
+stored3097:
 	ADDQ AX, DX
 
-end3012:
+end3031:
 	VZEROUPPER
 	RET
 
@@ -44486,14 +44714,14 @@ fewerThan6:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain3083
+	JZ    plain3102
 
-packing3087:
+packing3106:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x03, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge3084
+	JL         edge3103
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x03, SI
@@ -44530,7 +44758,7 @@ packing3087:
 	ADDQ       DI, R11
 	PCALIGN    $0x20
 
-repeat3088:
+repeat3107:
 	VMOVUPS      (BX), Y10
 	VMOVUPS      32(BX), Y11
 	PREFETCHT0   127(BX)
@@ -44556,11 +44784,11 @@ repeat3088:
 	ADDQ         R8, R11
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat3088
+	JG           repeat3107
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store3089
+	JZ           store3108
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x03, DI
 	VMOVUPS      (BX)(CX*1), Y10
@@ -44589,7 +44817,7 @@ repeat3088:
 	VADDPD       Y10, Y9, Y9
 	ADDQ         DI, BX
 
-store3089:
+store3108:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -44611,14 +44839,14 @@ store3089:
 	SHLQ    $0x03, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing3087
+	JMP     packing3106
 
-plain3083:
+plain3102:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge3084
+	JL         edge3103
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -44655,7 +44883,7 @@ plain3083:
 	ADDQ       SI, R10
 	PCALIGN    $0x20
 
-repeat3090:
+repeat3109:
 	VMOVUPS      (DX), Y10
 	VMOVUPS      32(DX), Y11
 	VBROADCASTSD (R8), Y12
@@ -44677,11 +44905,11 @@ repeat3090:
 	ADDQ         DI, R10
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat3090
+	JG           repeat3109
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store3091
+	JZ           store3110
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x03, SI
 	VMOVUPS      (DX)(CX*1), Y10
@@ -44710,7 +44938,7 @@ repeat3090:
 	VADDPD       Y10, Y9, Y9
 	ADDQ         SI, DX
 
-store3091:
+store3110:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x03, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -44732,20 +44960,20 @@ store3091:
 	SHLQ    $0x03, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain3083
+	JMP     plain3102
 
-edge3084:
+edge3103:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
-	JZ         end3086
+	JZ         end3105
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow3085
+	JLE        narrow3104
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -44781,7 +45009,7 @@ edge3084:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat3092:
+repeat3111:
 	VMOVUPS      (AX), Y11
 	VMASKMOVPS   32(AX), Y0, Y12
 	VBROADCASTSD (DI), Y13
@@ -44803,11 +45031,11 @@ repeat3092:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat3092
+	JG           repeat3111
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store3093
+	JZ           store3112
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMOVUPS      (AX)(CX*1), Y11
@@ -44836,181 +45064,181 @@ repeat3092:
 	VADDPD       Y11, Y10, Y10
 	ADDQ         BX, AX
 
-store3093:
+store3112:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip3095
+	JZ        skip3114
 	VMOVUPS   Y2, (SI)
-	JMP       stored3094
+	JMP       stored3113
 
-skip3095:
+skip3114:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip3096
+	JZ           skip3115
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip3096:
+skip3115:
 	TESTL   $0x00000002, BX
-	JZ      skip3097
+	JZ      skip3116
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip3097:
+skip3116:
 	TESTL  $0x00000001, BX
-	JZ     skip3098
+	JZ     skip3117
 	VMOVSS X1, (SI)
 
-skip3098:
-stored3094:
+skip3117:
+stored3113:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip3100
+	JZ        skip3119
 	VMOVUPS   Y4, (SI)
-	JMP       stored3099
+	JMP       stored3118
 
-skip3100:
+skip3119:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip3101
+	JZ           skip3120
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip3101:
+skip3120:
 	TESTL   $0x00000002, BX
-	JZ      skip3102
+	JZ      skip3121
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip3102:
+skip3121:
 	TESTL  $0x00000001, BX
-	JZ     skip3103
+	JZ     skip3122
 	VMOVSS X1, (SI)
 
-skip3103:
-stored3099:
+skip3122:
+stored3118:
 	ADDQ      AX, DX
 	VMOVUPS   Y5, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip3105
+	JZ        skip3124
 	VMOVUPS   Y6, (SI)
-	JMP       stored3104
+	JMP       stored3123
 
-skip3105:
+skip3124:
 	VMOVUPS      Y6, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip3106
+	JZ           skip3125
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip3106:
+skip3125:
 	TESTL   $0x00000002, BX
-	JZ      skip3107
+	JZ      skip3126
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip3107:
+skip3126:
 	TESTL  $0x00000001, BX
-	JZ     skip3108
+	JZ     skip3127
 	VMOVSS X1, (SI)
 
-skip3108:
-stored3104:
+skip3127:
+stored3123:
 	ADDQ      AX, DX
 	VMOVUPS   Y7, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip3110
+	JZ        skip3129
 	VMOVUPS   Y8, (SI)
-	JMP       stored3109
+	JMP       stored3128
 
-skip3110:
+skip3129:
 	VMOVUPS      Y8, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip3111
+	JZ           skip3130
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip3111:
+skip3130:
 	TESTL   $0x00000002, BX
-	JZ      skip3112
+	JZ      skip3131
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip3112:
+skip3131:
 	TESTL  $0x00000001, BX
-	JZ     skip3113
+	JZ     skip3132
 	VMOVSS X1, (SI)
 
-skip3113:
-stored3109:
+skip3132:
+stored3128:
 	ADDQ      AX, DX
 	VMOVUPS   Y9, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip3115
+	JZ        skip3134
 	VMOVUPS   Y10, (CX)
-	JMP       stored3114
+	JMP       stored3133
 
-skip3115:
+skip3134:
 	VMOVUPS      Y10, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip3116
+	JZ           skip3135
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip3116:
+skip3135:
 	TESTL   $0x00000002, BX
-	JZ      skip3117
+	JZ      skip3136
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip3117:
+skip3136:
 	TESTL  $0x00000001, BX
-	JZ     skip3118
+	JZ     skip3137
 	VMOVSS X0, (CX)
 
-skip3118:
-stored3114:
+skip3137:
+stored3133:
 	ADDQ AX, DX
-	JMP  end3086
+	JMP  end3105
 
-narrow3085:
-	JL       masked3119
+narrow3104:
+	JL       masked3138
 	VPCMPEQD Y0, Y0, Y0
 
-masked3119:
+masked3138:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -45041,7 +45269,7 @@ masked3119:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat3120:
+repeat3139:
 	VMASKMOVPS   (AX), Y0, Y6
 	VBROADCASTSD (DI), Y7
 	VFNMADD231PD Y6, Y7, Y1
@@ -45057,11 +45285,11 @@ repeat3120:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat3120
+	JG           repeat3139
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store3121
+	JZ           store3140
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y6
@@ -45080,171 +45308,171 @@ repeat3120:
 	VADDPD       Y6, Y5, Y5
 	ADDQ         BX, AX
 
-store3121:
+store3140:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip3123
+	JZ        skip3142
 	VMOVUPS   Y1, (SI)
-	JMP       stored3122
+	JMP       stored3141
 
-skip3123:
+skip3142:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip3124
+	JZ           skip3143
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip3124:
+skip3143:
 	TESTL   $0x00000002, BX
-	JZ      skip3125
+	JZ      skip3144
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip3125:
+skip3144:
 	TESTL  $0x00000001, BX
-	JZ     skip3126
+	JZ     skip3145
 	VMOVSS X1, (SI)
 
-skip3126:
-stored3122:
+skip3145:
+stored3141:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip3128
+	JZ        skip3147
 	VMOVUPS   Y2, (SI)
-	JMP       stored3127
+	JMP       stored3146
 
-skip3128:
+skip3147:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip3129
+	JZ           skip3148
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip3129:
+skip3148:
 	TESTL   $0x00000002, BX
-	JZ      skip3130
+	JZ      skip3149
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip3130:
+skip3149:
 	TESTL  $0x00000001, BX
-	JZ     skip3131
+	JZ     skip3150
 	VMOVSS X1, (SI)
 
-skip3131:
-stored3127:
+skip3150:
+stored3146:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip3133
+	JZ        skip3152
 	VMOVUPS   Y3, (SI)
-	JMP       stored3132
+	JMP       stored3151
 
-skip3133:
+skip3152:
 	VMOVUPS      Y3, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip3134
+	JZ           skip3153
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip3134:
+skip3153:
 	TESTL   $0x00000002, BX
-	JZ      skip3135
+	JZ      skip3154
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip3135:
+skip3154:
 	TESTL  $0x00000001, BX
-	JZ     skip3136
+	JZ     skip3155
 	VMOVSS X1, (SI)
 
-skip3136:
-stored3132:
+skip3155:
+stored3151:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip3138
+	JZ        skip3157
 	VMOVUPS   Y4, (SI)
-	JMP       stored3137
+	JMP       stored3156
 
-skip3138:
+skip3157:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip3139
+	JZ           skip3158
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip3139:
+skip3158:
 	TESTL   $0x00000002, BX
-	JZ      skip3140
+	JZ      skip3159
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip3140:
+skip3159:
 	TESTL  $0x00000001, BX
-	JZ     skip3141
+	JZ     skip3160
 	VMOVSS X1, (SI)
 
-skip3141:
-stored3137:
+skip3160:
+stored3156:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip3143
+	JZ        skip3162
 	VMOVUPS   Y5, (CX)
-	JMP       stored3142
+	JMP       stored3161
 
-skip3143:
+skip3162:
 	VMOVUPS      Y5, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip3144
+	JZ           skip3163
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip3144:
+skip3163:
 	TESTL   $0x00000002, BX
-	JZ      skip3145
+	JZ      skip3164
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip3145:
+skip3164:
 	TESTL  $0x00000001, BX
-	JZ     skip3146
+	JZ     skip3165
 	VMOVSS X0, (CX)
 
-skip3146:
-stored3142:
+skip3165:
+stored3161:
 	ADDQ AX, DX
 
-end3086:
+end3105:
 	VZEROUPPER
 	RET
 
@@ -45255,14 +45483,14 @@ fewerThan5:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain3147
+	JZ    plain3166
 
-packing3151:
+packing3170:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x03, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge3148
+	JL         edge3167
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x03, SI
@@ -45295,7 +45523,7 @@ packing3151:
 	ADDQ       DI, R11
 	PCALIGN    $0x20
 
-repeat3152:
+repeat3171:
 	VMOVUPS      (BX), Y8
 	VMOVUPS      32(BX), Y9
 	PREFETCHT0   127(BX)
@@ -45318,11 +45546,11 @@ repeat3152:
 	ADDQ         R8, R11
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat3152
+	JG           repeat3171
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store3153
+	JZ           store3172
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x03, DI
 	VMOVUPS      (BX)(CX*1), Y8
@@ -45346,7 +45574,7 @@ repeat3152:
 	VADDPD       Y8, Y7, Y7
 	ADDQ         DI, BX
 
-store3153:
+store3172:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -45365,14 +45593,14 @@ store3153:
 	SHLQ    $0x03, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing3151
+	JMP     packing3170
 
-plain3147:
+plain3166:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge3148
+	JL         edge3167
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -45405,7 +45633,7 @@ plain3147:
 	ADDQ       SI, R10
 	PCALIGN    $0x20
 
-repeat3154:
+repeat3173:
 	VMOVUPS      (DX), Y8
 	VMOVUPS      32(DX), Y9
 	VBROADCASTSD (R8), Y10
@@ -45424,11 +45652,11 @@ repeat3154:
 	ADDQ         DI, R10
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat3154
+	JG           repeat3173
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store3155
+	JZ           store3174
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x03, SI
 	VMOVUPS      (DX)(CX*1), Y8
@@ -45452,7 +45680,7 @@ repeat3154:
 	VADDPD       Y8, Y7, Y7
 	ADDQ         SI, DX
 
-store3155:
+store3174:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x03, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -45471,20 +45699,20 @@ store3155:
 	SHLQ    $0x03, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain3147
+	JMP     plain3166
 
-edge3148:
+edge3167:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
-	JZ         end3150
+	JZ         end3169
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow3149
+	JLE        narrow3168
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -45516,7 +45744,7 @@ edge3148:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat3156:
+repeat3175:
 	VMOVUPS      (AX), Y9
 	VMASKMOVPS   32(AX), Y0, Y10
 	VBROADCASTSD (DI), Y11
@@ -45535,11 +45763,11 @@ repeat3156:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat3156
+	JG           repeat3175
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store3157
+	JZ           store3176
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMOVUPS      (AX)(CX*1), Y9
@@ -45563,148 +45791,148 @@ repeat3156:
 	VADDPD       Y9, Y8, Y8
 	ADDQ         BX, AX
 
-store3157:
+store3176:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip3159
+	JZ        skip3178
 	VMOVUPS   Y2, (SI)
-	JMP       stored3158
+	JMP       stored3177
 
-skip3159:
+skip3178:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip3160
+	JZ           skip3179
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip3160:
+skip3179:
 	TESTL   $0x00000002, BX
-	JZ      skip3161
+	JZ      skip3180
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip3161:
+skip3180:
 	TESTL  $0x00000001, BX
-	JZ     skip3162
+	JZ     skip3181
 	VMOVSS X1, (SI)
 
-skip3162:
-stored3158:
+skip3181:
+stored3177:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip3164
+	JZ        skip3183
 	VMOVUPS   Y4, (SI)
-	JMP       stored3163
+	JMP       stored3182
 
-skip3164:
+skip3183:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip3165
+	JZ           skip3184
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip3165:
+skip3184:
 	TESTL   $0x00000002, BX
-	JZ      skip3166
+	JZ      skip3185
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip3166:
+skip3185:
 	TESTL  $0x00000001, BX
-	JZ     skip3167
+	JZ     skip3186
 	VMOVSS X1, (SI)
 
-skip3167:
-stored3163:
+skip3186:
+stored3182:
 	ADDQ      AX, DX
 	VMOVUPS   Y5, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip3169
+	JZ        skip3188
 	VMOVUPS   Y6, (SI)
-	JMP       stored3168
+	JMP       stored3187
 
-skip3169:
+skip3188:
 	VMOVUPS      Y6, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip3170
+	JZ           skip3189
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip3170:
+skip3189:
 	TESTL   $0x00000002, BX
-	JZ      skip3171
+	JZ      skip3190
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip3171:
+skip3190:
 	TESTL  $0x00000001, BX
-	JZ     skip3172
+	JZ     skip3191
 	VMOVSS X1, (SI)
 
-skip3172:
-stored3168:
+skip3191:
+stored3187:
 	ADDQ      AX, DX
 	VMOVUPS   Y7, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip3174
+	JZ        skip3193
 	VMOVUPS   Y8, (CX)
-	JMP       stored3173
+	JMP       stored3192
 
-skip3174:
+skip3193:
 	VMOVUPS      Y8, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip3175
+	JZ           skip3194
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip3175:
+skip3194:
 	TESTL   $0x00000002, BX
-	JZ      skip3176
+	JZ      skip3195
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip3176:
+skip3195:
 	TESTL  $0x00000001, BX
-	JZ     skip3177
+	JZ     skip3196
 	VMOVSS X0, (CX)
 
-skip3177:
-stored3173:
+skip3196:
+stored3192:
 	ADDQ AX, DX
-	JMP  end3150
+	JMP  end3169
 
-narrow3149:
-	JL       masked3178
+narrow3168:
+	JL       masked3197
 	VPCMPEQD Y0, Y0, Y0
 
-masked3178:
+masked3197:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -45732,7 +45960,7 @@ masked3178:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat3179:
+repeat3198:
 	VMASKMOVPS   (AX), Y0, Y5
 	VBROADCASTSD (DI), Y6
 	VFNMADD231PD Y5, Y6, Y1
@@ -45746,11 +45974,11 @@ repeat3179:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat3179
+	JG           repeat3198
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store3180
+	JZ           store3199
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y5
@@ -45766,139 +45994,139 @@ repeat3179:
 	VADDPD       Y5, Y4, Y4
 	ADDQ         BX, AX
 
-store3180:
+store3199:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip3182
+	JZ        skip3201
 	VMOVUPS   Y1, (SI)
-	JMP       stored3181
+	JMP       stored3200
 
-skip3182:
+skip3201:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip3183
+	JZ           skip3202
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip3183:
+skip3202:
 	TESTL   $0x00000002, BX
-	JZ      skip3184
+	JZ      skip3203
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip3184:
+skip3203:
 	TESTL  $0x00000001, BX
-	JZ     skip3185
+	JZ     skip3204
 	VMOVSS X1, (SI)
 
-skip3185:
-stored3181:
+skip3204:
+stored3200:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip3187
+	JZ        skip3206
 	VMOVUPS   Y2, (SI)
-	JMP       stored3186
+	JMP       stored3205
 
-skip3187:
+skip3206:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip3188
+	JZ           skip3207
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip3188:
+skip3207:
 	TESTL   $0x00000002, BX
-	JZ      skip3189
+	JZ      skip3208
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip3189:
+skip3208:
 	TESTL  $0x00000001, BX
-	JZ     skip3190
+	JZ     skip3209
 	VMOVSS X1, (SI)
 
-skip3190:
-stored3186:
+skip3209:
+stored3205:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip3192
+	JZ        skip3211
 	VMOVUPS   Y3, (SI)
-	JMP       stored3191
+	JMP       stored3210
 
-skip3192:
+skip3211:
 	VMOVUPS      Y3, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip3193
+	JZ           skip3212
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip3193:
+skip3212:
 	TESTL   $0x00000002, BX
-	JZ      skip3194
+	JZ      skip3213
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip3194:
+skip3213:
 	TESTL  $0x00000001, BX
-	JZ     skip3195
+	JZ     skip3214
 	VMOVSS X1, (SI)
 
-skip3195:
-stored3191:
+skip3214:
+stored3210:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip3197
+	JZ        skip3216
 	VMOVUPS   Y4, (CX)
-	JMP       stored3196
+	JMP       stored3215
 
-skip3197:
+skip3216:
 	VMOVUPS      Y4, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip3198
+	JZ           skip3217
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip3198:
+skip3217:
 	TESTL   $0x00000002, BX
-	JZ      skip3199
+	JZ      skip3218
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip3199:
+skip3218:
 	TESTL  $0x00000001, BX
-	JZ     skip3200
+	JZ     skip3219
 	VMOVSS X0, (CX)
 
-skip3200:
-stored3196:
+skip3219:
+stored3215:
 	ADDQ AX, DX
 
-end3150:
+end3169:
 	VZEROUPPER
 	RET
 
@@ -45909,14 +46137,14 @@ fewerThan4:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain3201
+	JZ    plain3220
 
-packing3205:
+packing3224:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x03, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge3202
+	JL         edge3221
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x03, SI
@@ -45943,7 +46171,7 @@ packing3205:
 	MOVQ       depth+16(FP), R10
 	PCALIGN    $0x20
 
-repeat3206:
+repeat3225:
 	VMOVUPS      (BX), Y6
 	VMOVUPS      32(BX), Y7
 	PREFETCHT0   127(BX)
@@ -45962,11 +46190,11 @@ repeat3206:
 	ADDQ         R8, R9
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat3206
+	JG           repeat3225
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store3207
+	JZ           store3226
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x03, DI
 	VMOVUPS      (BX)(CX*1), Y6
@@ -45985,7 +46213,7 @@ repeat3206:
 	VADDPD       Y6, Y5, Y5
 	ADDQ         DI, BX
 
-store3207:
+store3226:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -46001,14 +46229,14 @@ store3207:
 	SHLQ    $0x03, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing3205
+	JMP     packing3224
 
-plain3201:
+plain3220:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge3202
+	JL         edge3221
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -46035,7 +46263,7 @@ plain3201:
 	MOVQ       depth+16(FP), R9
 	PCALIGN    $0x20
 
-repeat3208:
+repeat3227:
 	VMOVUPS      (DX), Y6
 	VMOVUPS      32(DX), Y7
 	VBROADCASTSD (R8), Y8
@@ -46050,11 +46278,11 @@ repeat3208:
 	ADDQ         DI, R8
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat3208
+	JG           repeat3227
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store3209
+	JZ           store3228
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x03, SI
 	VMOVUPS      (DX)(CX*1), Y6
@@ -46073,7 +46301,7 @@ repeat3208:
 	VADDPD       Y6, Y5, Y5
 	ADDQ         SI, DX
 
-store3209:
+store3228:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x03, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -46089,20 +46317,20 @@ store3209:
 	SHLQ    $0x03, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain3201
+	JMP     plain3220
 
-edge3202:
+edge3221:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
-	JZ         end3204
+	JZ         end3223
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow3203
+	JLE        narrow3222
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -46128,7 +46356,7 @@ edge3202:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat3210:
+repeat3229:
 	VMOVUPS      (AX), Y7
 	VMASKMOVPS   32(AX), Y0, Y8
 	VBROADCASTSD (DI), Y9
@@ -46143,11 +46371,11 @@ repeat3210:
 	ADDQ         SI, DI
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat3210
+	JG           repeat3229
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store3211
+	JZ           store3230
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMOVUPS      (AX)(CX*1), Y7
@@ -46166,115 +46394,115 @@ repeat3210:
 	VADDPD       Y7, Y6, Y6
 	ADDQ         BX, AX
 
-store3211:
+store3230:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip3213
+	JZ        skip3232
 	VMOVUPS   Y2, (SI)
-	JMP       stored3212
+	JMP       stored3231
 
-skip3213:
+skip3232:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip3214
+	JZ           skip3233
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip3214:
+skip3233:
 	TESTL   $0x00000002, BX
-	JZ      skip3215
+	JZ      skip3234
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip3215:
+skip3234:
 	TESTL  $0x00000001, BX
-	JZ     skip3216
+	JZ     skip3235
 	VMOVSS X1, (SI)
 
-skip3216:
-stored3212:
+skip3235:
+stored3231:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip3218
+	JZ        skip3237
 	VMOVUPS   Y4, (SI)
-	JMP       stored3217
+	JMP       stored3236
 
-skip3218:
+skip3237:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip3219
+	JZ           skip3238
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip3219:
+skip3238:
 	TESTL   $0x00000002, BX
-	JZ      skip3220
+	JZ      skip3239
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip3220:
+skip3239:
 	TESTL  $0x00000001, BX
-	JZ     skip3221
+	JZ     skip3240
 	VMOVSS X1, (SI)
 
-skip3221:
-stored3217:
+skip3240:
+stored3236:
 	ADDQ      AX, DX
 	VMOVUPS   Y5, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip3223
+	JZ        skip3242
 	VMOVUPS   Y6, (CX)
-	JMP       stored3222
+	JMP       stored3241
 
-skip3223:
+skip3242:
 	VMOVUPS      Y6, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip3224
+	JZ           skip3243
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip3224:
+skip3243:
 	TESTL   $0x00000002, BX
-	JZ      skip3225
+	JZ      skip3244
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip3225:
+skip3244:
 	TESTL  $0x00000001, BX
-	JZ     skip3226
+	JZ     skip3245
 	VMOVSS X0, (CX)
 
-skip3226:
-stored3222:
+skip3245:
+stored3241:
 	ADDQ AX, DX
-	JMP  end3204
+	JMP  end3223
 
-narrow3203:
-	JL       masked3227
+narrow3222:
+	JL       masked3246
 	VPCMPEQD Y0, Y0, Y0
 
-masked3227:
+masked3246:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -46297,7 +46525,7 @@ masked3227:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat3228:
+repeat3247:
 	VMASKMOVPS   (AX), Y0, Y4
 	VBROADCASTSD (DI), Y5
 	VFNMADD231PD Y4, Y5, Y1
@@ -46308,11 +46536,11 @@ repeat3228:
 	ADDQ         SI, DI
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat3228
+	JG           repeat3247
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store3229
+	JZ           store3248
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y4
@@ -46325,107 +46553,107 @@ repeat3228:
 	VADDPD       Y4, Y3, Y3
 	ADDQ         BX, AX
 
-store3229:
+store3248:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip3231
+	JZ        skip3250
 	VMOVUPS   Y1, (SI)
-	JMP       stored3230
+	JMP       stored3249
 
-skip3231:
+skip3250:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip3232
+	JZ           skip3251
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip3232:
+skip3251:
 	TESTL   $0x00000002, BX
-	JZ      skip3233
+	JZ      skip3252
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip3233:
+skip3252:
 	TESTL  $0x00000001, BX
-	JZ     skip3234
+	JZ     skip3253
 	VMOVSS X1, (SI)
 
-skip3234:
-stored3230:
+skip3253:
+stored3249:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip3236
+	JZ        skip3255
 	VMOVUPS   Y2, (SI)
-	JMP       stored3235
+	JMP       stored3254
 
-skip3236:
+skip3255:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip3237
+	JZ           skip3256
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip3237:
+skip3256:
 	TESTL   $0x00000002, BX
-	JZ      skip3238
+	JZ      skip3257
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip3238:
+skip3257:
 	TESTL  $0x00000001, BX
-	JZ     skip3239
+	JZ     skip3258
 	VMOVSS X1, (SI)
 
-skip3239:
-stored3235:
+skip3258:
+stored3254:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip3241
+	JZ        skip3260
 	VMOVUPS   Y3, (CX)
-	JMP       stored3240
+	JMP       stored3259
 
-skip3241:
+skip3260:
 	VMOVUPS      Y3, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip3242
+	JZ           skip3261
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip3242:
+skip3261:
 	TESTL   $0x00000002, BX
-	JZ      skip3243
+	JZ      skip3262
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip3243:
+skip3262:
 	TESTL  $0x00000001, BX
-	JZ     skip3244
+	JZ     skip3263
 	VMOVSS X0, (CX)
 
-skip3244:
-stored3240:
+skip3263:
+stored3259:
 	ADDQ AX, DX
 
-end3204:
+end3223:
 	VZEROUPPER
 	RET
 
@@ -46436,14 +46664,14 @@ fewerThan3:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain3245
+	JZ    plain3264
 
-packing3249:
+packing3268:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x03, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge3246
+	JL         edge3265
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x03, SI
@@ -46466,7 +46694,7 @@ packing3249:
 	MOVQ       depth+16(FP), R10
 	PCALIGN    $0x20
 
-repeat3250:
+repeat3269:
 	VMOVUPS      (BX), Y4
 	VMOVUPS      32(BX), Y5
 	PREFETCHT0   127(BX)
@@ -46482,11 +46710,11 @@ repeat3250:
 	ADDQ         R8, R9
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat3250
+	JG           repeat3269
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store3251
+	JZ           store3270
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x03, DI
 	VMOVUPS      (BX)(CX*1), Y4
@@ -46500,7 +46728,7 @@ repeat3250:
 	VADDPD       Y4, Y3, Y3
 	ADDQ         DI, BX
 
-store3251:
+store3270:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -46513,14 +46741,14 @@ store3251:
 	SHLQ    $0x03, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing3249
+	JMP     packing3268
 
-plain3245:
+plain3264:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge3246
+	JL         edge3265
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -46543,7 +46771,7 @@ plain3245:
 	MOVQ       depth+16(FP), R9
 	PCALIGN    $0x20
 
-repeat3252:
+repeat3271:
 	VMOVUPS      (DX), Y4
 	VMOVUPS      32(DX), Y5
 	VBROADCASTSD (R8), Y6
@@ -46555,11 +46783,11 @@ repeat3252:
 	ADDQ         DI, R8
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat3252
+	JG           repeat3271
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store3253
+	JZ           store3272
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x03, SI
 	VMOVUPS      (DX)(CX*1), Y4
@@ -46573,7 +46801,7 @@ repeat3252:
 	VADDPD       Y4, Y3, Y3
 	ADDQ         SI, DX
 
-store3253:
+store3272:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x03, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -46586,20 +46814,20 @@ store3253:
 	SHLQ    $0x03, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain3245
+	JMP     plain3264
 
-edge3246:
+edge3265:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
-	JZ         end3248
+	JZ         end3267
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow3247
+	JLE        narrow3266
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -46621,7 +46849,7 @@ edge3246:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat3254:
+repeat3273:
 	VMOVUPS      (AX), Y5
 	VMASKMOVPS   32(AX), Y0, Y6
 	VBROADCASTSD (DI), Y7
@@ -46633,11 +46861,11 @@ repeat3254:
 	ADDQ         SI, DI
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat3254
+	JG           repeat3273
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store3255
+	JZ           store3274
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMOVUPS      (AX)(CX*1), Y5
@@ -46651,82 +46879,82 @@ repeat3254:
 	VADDPD       Y5, Y4, Y4
 	ADDQ         BX, AX
 
-store3255:
+store3274:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip3257
+	JZ        skip3276
 	VMOVUPS   Y2, (SI)
-	JMP       stored3256
+	JMP       stored3275
 
-skip3257:
+skip3276:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip3258
+	JZ           skip3277
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip3258:
+skip3277:
 	TESTL   $0x00000002, BX
-	JZ      skip3259
+	JZ      skip3278
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip3259:
+skip3278:
 	TESTL  $0x00000001, BX
-	JZ     skip3260
+	JZ     skip3279
 	VMOVSS X1, (SI)
 
-skip3260:
-stored3256:
+skip3279:
+stored3275:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip3262
+	JZ        skip3281
 	VMOVUPS   Y4, (CX)
-	JMP       stored3261
+	JMP       stored3280
 
-skip3262:
+skip3281:
 	VMOVUPS      Y4, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip3263
+	JZ           skip3282
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip3263:
+skip3282:
 	TESTL   $0x00000002, BX
-	JZ      skip3264
+	JZ      skip3283
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip3264:
+skip3283:
 	TESTL  $0x00000001, BX
-	JZ     skip3265
+	JZ     skip3284
 	VMOVSS X0, (CX)
 
-skip3265:
-stored3261:
+skip3284:
+stored3280:
 	ADDQ AX, DX
-	JMP  end3248
+	JMP  end3267
 
-narrow3247:
-	JL       masked3266
+narrow3266:
+	JL       masked3285
 	VPCMPEQD Y0, Y0, Y0
 
-masked3266:
+masked3285:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -46746,7 +46974,7 @@ masked3266:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat3267:
+repeat3286:
 	VMASKMOVPS   (AX), Y0, Y3
 	VBROADCASTSD (DI), Y4
 	VFNMADD231PD Y3, Y4, Y1
@@ -46755,11 +46983,11 @@ repeat3267:
 	ADDQ         SI, DI
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat3267
+	JG           repeat3286
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store3268
+	JZ           store3287
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y3
@@ -46769,75 +46997,75 @@ repeat3267:
 	VADDPD       Y3, Y2, Y2
 	ADDQ         BX, AX
 
-store3268:
+store3287:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip3270
+	JZ        skip3289
 	VMOVUPS   Y1, (SI)
-	JMP       stored3269
+	JMP       stored3288
 
-skip3270:
+skip3289:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip3271
+	JZ           skip3290
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip3271:
+skip3290:
 	TESTL   $0x00000002, BX
-	JZ      skip3272
+	JZ      skip3291
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip3272:
+skip3291:
 	TESTL  $0x00000001, BX
-	JZ     skip3273
+	JZ     skip3292
 	VMOVSS X1, (SI)
 
-skip3273:
-stored3269:
+skip3292:
+stored3288:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip3275
+	JZ        skip3294
 	VMOVUPS   Y2, (CX)
-	JMP       stored3274
+	JMP       stored3293
 
-skip3275:
+skip3294:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip3276
+	JZ           skip3295
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip3276:
+skip3295:
 	TESTL   $0x00000002, BX
-	JZ      skip3277
+	JZ      skip3296
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip3277:
+skip3296:
 	TESTL  $0x00000001, BX
-	JZ     skip3278
+	JZ     skip3297
 	VMOVSS X0, (CX)
 
-skip3278:
-stored3274:
+skip3297:
+stored3293:
 	ADDQ AX, DX
 
-end3248:
+end3267:
 	VZEROUPPER
 	RET
 
@@ -46846,14 +47074,14 @@ fewerThan2:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain3279
+	JZ    plain3298
 
-packing3283:
+packing3302:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x03, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge3280
+	JL         edge3299
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x03, SI
@@ -46872,7 +47100,7 @@ packing3283:
 	MOVQ       depth+16(FP), R9
 	PCALIGN    $0x20
 
-repeat3284:
+repeat3303:
 	VMOVUPS      (BX), Y2
 	VMOVUPS      32(BX), Y3
 	PREFETCHT0   127(BX)
@@ -46885,11 +47113,11 @@ repeat3284:
 	ADDQ         DI, R8
 	ADDQ         SI, BX
 	SUBQ         $0x01, R9
-	JG           repeat3284
+	JG           repeat3303
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store3285
+	JZ           store3304
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x03, DI
 	VMOVUPS      (BX)(CX*1), Y2
@@ -46898,7 +47126,7 @@ repeat3284:
 	VADDPD       Y2, Y1, Y1
 	ADDQ         DI, BX
 
-store3285:
+store3304:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -46908,14 +47136,14 @@ store3285:
 	SHLQ    $0x03, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing3283
+	JMP     packing3302
 
-plain3279:
+plain3298:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge3280
+	JL         edge3299
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -46934,7 +47162,7 @@ plain3279:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat3286:
+repeat3305:
 	VMOVUPS      (DX), Y2
 	VMOVUPS      32(DX), Y3
 	VBROADCASTSD (DI), Y4
@@ -46943,11 +47171,11 @@ repeat3286:
 	ADDQ         SI, DI
 	ADDQ         BX, DX
 	SUBQ         $0x01, R8
-	JG           repeat3286
+	JG           repeat3305
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store3287
+	JZ           store3306
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x03, SI
 	VMOVUPS      (DX)(CX*1), Y2
@@ -46956,7 +47184,7 @@ repeat3286:
 	VADDPD       Y2, Y1, Y1
 	ADDQ         SI, DX
 
-store3287:
+store3306:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x03, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -46966,20 +47194,20 @@ store3287:
 	SHLQ    $0x03, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain3279
+	JMP     plain3298
 
-edge3280:
+edge3299:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
-	JZ         end3282
+	JZ         end3301
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow3281
+	JLE        narrow3300
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -46997,7 +47225,7 @@ edge3280:
 	MOVQ       depth+16(FP), DI
 	PCALIGN    $0x20
 
-repeat3288:
+repeat3307:
 	VMOVUPS      (AX), Y3
 	VMASKMOVPS   32(AX), Y0, Y4
 	VBROADCASTSD (SI), Y5
@@ -47006,11 +47234,11 @@ repeat3288:
 	ADDQ         BX, SI
 	ADDQ         DX, AX
 	SUBQ         $0x01, DI
-	JG           repeat3288
+	JG           repeat3307
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store3289
+	JZ           store3308
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMOVUPS      (AX)(CX*1), Y3
@@ -47019,49 +47247,49 @@ repeat3288:
 	VADDPD       Y3, Y2, Y2
 	ADDQ         BX, AX
 
-store3289:
+store3308:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip3291
+	JZ        skip3310
 	VMOVUPS   Y2, (CX)
-	JMP       stored3290
+	JMP       stored3309
 
-skip3291:
+skip3310:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip3292
+	JZ           skip3311
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip3292:
+skip3311:
 	TESTL   $0x00000002, BX
-	JZ      skip3293
+	JZ      skip3312
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip3293:
+skip3312:
 	TESTL  $0x00000001, BX
-	JZ     skip3294
+	JZ     skip3313
 	VMOVSS X0, (CX)
 
-skip3294:
-stored3290:
+skip3313:
+stored3309:
 	ADDQ AX, DX
-	JMP  end3282
+	JMP  end3301
 
-narrow3281:
-	JL       masked3295
+narrow3300:
+	JL       masked3314
 	VPCMPEQD Y0, Y0, Y0
 
-masked3295:
+masked3314:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -47078,61 +47306,61 @@ masked3295:
 	MOVQ       depth+16(FP), DI
 	PCALIGN    $0x20
 
-repeat3296:
+repeat3315:
 	VMASKMOVPS   (AX), Y0, Y2
 	VBROADCASTSD (SI), Y3
 	VFNMADD231PD Y2, Y3, Y1
 	ADDQ         BX, SI
 	ADDQ         DX, AX
 	SUBQ         $0x01, DI
-	JG           repeat3296
+	JG           repeat3315
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store3297
+	JZ           store3316
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y2
 	VADDPD       Y2, Y1, Y1
 	ADDQ         BX, AX
 
-store3297:
+store3316:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip3299
+	JZ        skip3318
 	VMOVUPS   Y1, (CX)
-	JMP       stored3298
+	JMP       stored3317
 
-skip3299:
+skip3318:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip3300
+	JZ           skip3319
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip3300:
+skip3319:
 	TESTL   $0x00000002, BX
-	JZ      skip3301
+	JZ      skip3320
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip3301:
+skip3320:
 	TESTL  $0x00000001, BX
-	JZ     skip3302
+	JZ     skip3321
 	VMOVSS X0, (CX)
 
-skip3302:
-stored3298:
+skip3321:
+stored3317:
 	ADDQ AX, DX
 
-end3282:
+end3301:
 	VZEROUPPER
 	RET
 
@@ -47149,7 +47377,7 @@ TEXT ·gathered64(SB), NOSPLIT, $0-64
 	NEGQ BX
 	MOVQ rows+8(FP), SI
 
-repeat3303:
+repeat3322:
 	MOVQ    a+24(FP), DI
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
@@ -47177,10 +47405,10 @@ repeat3303:
 	LEAQ    (DI)(R13*8), R13
 	MOVQ    BX, DI
 	TESTQ   DI, DI
-	JZ      multiplied3305
+	JZ      multiplied3324
 	PCALIGN $0x20
 
-term3304:
+term3323:
 	MOVQ         (CX)(DI*1), R14
 	VMOVUPS      (DX)(DI*8), Y12
 	VMOVUPS      32(DX)(DI*8), Y13
@@ -47203,13 +47431,13 @@ term3304:
 	VFMADD231PD  Y14, Y12, Y10
 	VFMADD231PD  Y14, Y13, Y11
 	ADDQ         $0x08, DI
-	JNZ          term3304
+	JNZ          term3323
 
-multiplied3305:
+multiplied3324:
 	MOVQ    c+0(FP), DI
 	MOVQ    addend+56(FP), R8
 	TESTQ   R8, R8
-	JNZ     fresh3306
+	JNZ     fresh3325
 	MOVQ    8(AX), R8
 	VADDPD  (DI)(R8*8), Y0, Y0
 	VMOVUPS Y0, (DI)(R8*8)
@@ -47240,9 +47468,9 @@ multiplied3305:
 	VMOVUPS Y0, (DI)(R8*8)
 	VADDPD  32(DI)(R8*8), Y11, Y0
 	VMOVUPS Y0, 32(DI)(R8*8)
-	JMP     stored3307
+	JMP     stored3326
 
-fresh3306:
+fresh3325:
 	MOVQ    8(AX), R9
 	VADDPD  (R8), Y0, Y0
 	VMOVUPS Y0, (DI)(R9*8)
@@ -47274,10 +47502,10 @@ fresh3306:
 	VADDPD  32(R8), Y11, Y0
 	VMOVUPS Y0, 32(DI)(R9*8)
 
-stored3307:
+stored3326:
 	ADDQ $0x60, AX
 	SUBQ $0x06, SI
-	JG   repeat3303
+	JG   repeat3322
 	VZEROUPPER
 	RET
 
@@ -47294,7 +47522,7 @@ TEXT ·gatheredLanes64(SB), NOSPLIT, $0-64
 	NEGQ BX
 	MOVQ rows+8(FP), SI
 
-repeat3308:
+repeat3327:
 	MOVQ    a+24(FP), DI
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
@@ -47322,10 +47550,10 @@ repeat3308:
 	LEAQ    (DI)(R13*8), R13
 	MOVQ    BX, DI
 	TESTQ   DI, DI
-	JZ      multiplied3310
+	JZ      multiplied3329
 	PCALIGN $0x20
 
-term3309:
+term3328:
 	MOVQ        (CX)(DI*1), R14
 	VMOVUPS     (DX)(DI*8), Y12
 	VMOVUPS     32(DX)(DI*8), Y13
@@ -47342,13 +47570,13 @@ term3309:
 	VFMADD231PD (R13)(R14*8), Y12, Y10
 	VFMADD231PD 32(R13)(R14*8), Y13, Y11
 	ADDQ        $0x08, DI
-	JNZ         term3309
+	JNZ         term3328
 
-multiplied3310:
+multiplied3329:
 	MOVQ    c+0(FP), DI
 	MOVQ    addend+56(FP), R8
 	TESTQ   R8, R8
-	JNZ     fresh3311
+	JNZ     fresh3330
 	MOVQ    8(AX), R8
 	VADDPD  (DI)(R8*8), Y0, Y0
 	VMOVUPS Y0, (DI)(R8*8)
@@ -47379,9 +47607,9 @@ multiplied3310:
 	VMOVUPS Y0, (DI)(R8*8)
 	VADDPD  32(DI)(R8*8), Y11, Y0
 	VMOVUPS Y0, 32(DI)(R8*8)
-	JMP     stored3312
+	JMP     stored3331
 
-fresh3311:
+fresh3330:
 	MOVQ    8(AX), R9
 	VADDPD  (R8), Y0, Y0
 	VMOVUPS Y0, (DI)(R9*8)
@@ -47413,10 +47641,10 @@ fresh3311:
 	VADDPD  32(R8), Y11, Y0
 	VMOVUPS Y0, 32(DI)(R9*8)
 
-stored3312:
+stored3331:
 	ADDQ $0x60, AX
 	SUBQ $0x06, SI
-	JG   repeat3308
+	JG   repeat3327
 	VZEROUPPER
 	RET
 
@@ -47456,9 +47684,9 @@ TEXT ·sums64(SB), NOSPLIT, $0-72
 	SUBQ   $0x0000001f, R10
 	XORQ   R11, R11
 	CMPQ   R11, R9
-	JGE    stepped3314
+	JGE    stepped3333
 
-step3313:
+step3332:
 	VMOVUPS    (AX)(R11*1), Y12
 	VADDPD     Y12, Y0, Y0
 	VMOVUPS    (DX)(R11*1), Y12
@@ -47491,13 +47719,13 @@ step3313:
 	VADDPD     Y12, Y11, Y11
 	ADDQ       $0x00000040, R11
 	CMPQ       R11, R9
-	JL         step3313
+	JL         step3332
 
-stepped3314:
+stepped3333:
 	CMPQ R11, R10
-	JGE  stepped3316
+	JGE  stepped3335
 
-step3315:
+step3334:
 	VMOVUPS (AX)(R11*1), Y12
 	VADDPD  Y12, Y0, Y0
 	VMOVUPS (DX)(R11*1), Y12
@@ -47512,11 +47740,11 @@ step3315:
 	VADDPD  Y12, Y10, Y10
 	ADDQ    $0x00000020, R11
 	CMPQ    R11, R10
-	JL      step3315
+	JL      step3334
 
-stepped3316:
+stepped3335:
 	CMPQ       R11, CX
-	JGE        swept3317
+	JGE        swept3336
 	ANDQ       $0x1f, CX
 	LEAQ       maskWindow<>+32(SB), R9
 	SUBQ       CX, R9
@@ -47534,7 +47762,7 @@ stepped3316:
 	VMASKMOVPS (R8)(R11*1), Y12, Y12
 	VADDPD     Y12, Y10, Y10
 
-swept3317:
+swept3336:
 	VADDPD     Y1, Y0, Y0
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VADDPD     Y1, Y0, Y0
@@ -47611,9 +47839,9 @@ TEXT ·dots64(SB), NOSPLIT, $0-80
 	SUBQ   $0x0000001f, R11
 	XORQ   R12, R12
 	CMPQ   R12, R10
-	JGE    stepped3319
+	JGE    stepped3338
 
-step3318:
+step3337:
 	VMOVUPS     (AX)(R12*1), Y12
 	VMOVUPS     (CX)(R12*1), Y13
 	VFMADD231PD Y13, Y12, Y0
@@ -47648,13 +47876,13 @@ step3318:
 	VFMADD231PD Y13, Y12, Y11
 	ADDQ        $0x00000040, R12
 	CMPQ        R12, R10
-	JL          step3318
+	JL          step3337
 
-stepped3319:
+stepped3338:
 	CMPQ R12, R11
-	JGE  stepped3321
+	JGE  stepped3340
 
-step3320:
+step3339:
 	VMOVUPS     (AX)(R12*1), Y12
 	VMOVUPS     (CX)(R12*1), Y13
 	VFMADD231PD Y13, Y12, Y0
@@ -47670,11 +47898,11 @@ step3320:
 	VFMADD231PD Y13, Y12, Y10
 	ADDQ        $0x00000020, R12
 	CMPQ        R12, R11
-	JL          step3320
+	JL          step3339
 
-stepped3321:
+stepped3340:
 	CMPQ        R12, DX
-	JGE         swept3322
+	JGE         swept3341
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), R10
 	SUBQ        DX, R10
@@ -47693,7 +47921,7 @@ stepped3321:
 	VMASKMOVPS  (R9)(R12*1), Y12, Y12
 	VFMADD231PD Y12, Y13, Y10
 
-swept3322:
+swept3341:
 	VADDPD     Y1, Y0, Y0
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VADDPD     Y1, Y0, Y0
@@ -47745,21 +47973,21 @@ TEXT ·findAbove64(SB), NOSPLIT, $0-32
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped3325
+	JGE          stepped3344
 
-step3324:
+step3343:
 	VMOVUPS   (AX)(SI*1), Y1
 	VCMPPD    $0x16, Y0, Y1, Y1
 	VPMOVMSKB Y1, CX
 	TESTL     CX, CX
-	JNZ       found3323
+	JNZ       found3342
 	ADDQ      $0x00000020, SI
 	CMPQ      SI, BX
-	JL        step3324
+	JL        step3343
 
-stepped3325:
+stepped3344:
 	CMPQ       SI, DX
-	JGE        swept3326
+	JGE        swept3345
 	MOVQ       DX, CX
 	ANDQ       $0x1f, CX
 	LEAQ       maskWindow<>+32(SB), DX
@@ -47770,15 +47998,15 @@ stepped3325:
 	VANDPS     Y1, Y0, Y0
 	VPMOVMSKB  Y0, CX
 	TESTL      CX, CX
-	JNZ        found3323
+	JNZ        found3342
 
-swept3326:
+swept3345:
 	MOVQ n+0(FP), AX
 	MOVQ AX, ret+24(FP)
 	VZEROUPPER
 	RET
 
-found3323:
+found3342:
 	BSFL CX, CX
 	ADDQ SI, CX
 	SHRQ $0x03, CX
@@ -47798,21 +48026,21 @@ TEXT ·findBelow64(SB), NOSPLIT, $0-32
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped3329
+	JGE          stepped3348
 
-step3328:
+step3347:
 	VMOVUPS   (AX)(SI*1), Y1
 	VCMPPD    $0x19, Y0, Y1, Y1
 	VPMOVMSKB Y1, CX
 	TESTL     CX, CX
-	JNZ       found3327
+	JNZ       found3346
 	ADDQ      $0x00000020, SI
 	CMPQ      SI, BX
-	JL        step3328
+	JL        step3347
 
-stepped3329:
+stepped3348:
 	CMPQ       SI, DX
-	JGE        swept3330
+	JGE        swept3349
 	MOVQ       DX, CX
 	ANDQ       $0x1f, CX
 	LEAQ       maskWindow<>+32(SB), DX
@@ -47823,15 +48051,15 @@ stepped3329:
 	VANDPS     Y1, Y0, Y0
 	VPMOVMSKB  Y0, CX
 	TESTL      CX, CX
-	JNZ        found3327
+	JNZ        found3346
 
-swept3330:
+swept3349:
 	MOVQ n+0(FP), AX
 	MOVQ AX, ret+24(FP)
 	VZEROUPPER
 	RET
 
-found3327:
+found3346:
 	BSFL CX, CX
 	ADDQ SI, CX
 	SHRQ $0x03, CX
@@ -47851,21 +48079,21 @@ TEXT ·findEqual64(SB), NOSPLIT, $0-32
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped3333
+	JGE          stepped3352
 
-step3332:
+step3351:
 	VMOVUPS   (AX)(SI*1), Y1
 	VCMPPD    $0x00, Y0, Y1, Y1
 	VPMOVMSKB Y1, CX
 	TESTL     CX, CX
-	JNZ       found3331
+	JNZ       found3350
 	ADDQ      $0x00000020, SI
 	CMPQ      SI, BX
-	JL        step3332
+	JL        step3351
 
-stepped3333:
+stepped3352:
 	CMPQ       SI, DX
-	JGE        swept3334
+	JGE        swept3353
 	MOVQ       DX, CX
 	ANDQ       $0x1f, CX
 	LEAQ       maskWindow<>+32(SB), DX
@@ -47876,15 +48104,15 @@ stepped3333:
 	VANDPS     Y1, Y0, Y0
 	VPMOVMSKB  Y0, CX
 	TESTL      CX, CX
-	JNZ        found3331
+	JNZ        found3350
 
-swept3334:
+swept3353:
 	MOVQ n+0(FP), AX
 	MOVQ AX, ret+24(FP)
 	VZEROUPPER
 	RET
 
-found3331:
+found3350:
 	BSFL CX, CX
 	ADDQ SI, CX
 	SHRQ $0x03, CX
@@ -47909,24 +48137,24 @@ TEXT ·lastPass1x64(SB), NOSPLIT, $0-64
 	LEAQ           (BX)(BX*2), BX
 	MOVQ           blocks+0(FP), BX
 
-repeat3335:
+repeat3354:
 	MOVLQSX (CX), SI
 	IMULQ   DX, SI
 	MOVQ    out+16(FP), DI
 	ADDQ    DI, SI
 	MOVQ    DX, DI
 
-repeat3336:
+repeat3355:
 	VMOVUPS (AX), Y1
 	VMULPD  Y0, Y1, Y1
 	VMOVUPS Y1, (SI)
 	ADDQ    $0x20, AX
 	ADDQ    $0x20, SI
 	SUBQ    $0x20, DI
-	JG      repeat3336
+	JG      repeat3355
 	ADDQ    $0x04, CX
 	SUBQ    $0x01, BX
-	JG      repeat3335
+	JG      repeat3354
 	VZEROUPPER
 	RET
 
@@ -47945,14 +48173,14 @@ TEXT ·pass2x64(SB), NOSPLIT, $0-48
 	IMUL3Q         $0x01, DX, BX
 	MOVQ           blocks+0(FP), SI
 
-repeat3337:
+repeat3356:
 	MOVQ twiddles+32(FP), DI
 	MOVQ count+8(FP), R8
 
-repeat3338:
+repeat3357:
 	MOVQ CX, R9
 
-repeat3339:
+repeat3358:
 	VMOVUPS        (AX), Y0
 	VMOVUPS        (AX)(DX*1), Y1
 	VADDPD         Y1, Y0, Y2
@@ -47966,13 +48194,13 @@ repeat3339:
 	VMOVUPS        Y2, (AX)(DX*1)
 	ADDQ           $0x20, AX
 	SUBQ           $0x20, R9
-	JG             repeat3339
+	JG             repeat3358
 	ADDQ           $0x10, DI
 	SUBQ           $0x01, R8
-	JG             repeat3338
+	JG             repeat3357
 	ADDQ           BX, AX
 	SUBQ           $0x01, SI
-	JG             repeat3337
+	JG             repeat3356
 	VZEROUPPER
 	RET
 
@@ -47993,14 +48221,14 @@ TEXT ·lastPass2x64(SB), NOSPLIT, $0-64
 	LEAQ           (BX)(BX*2), SI
 	MOVQ           blocks+0(FP), SI
 
-repeat3340:
+repeat3359:
 	MOVLQSX (CX), DI
 	IMULQ   DX, DI
 	MOVQ    out+16(FP), R8
 	ADDQ    R8, DI
 	MOVQ    DX, R8
 
-repeat3341:
+repeat3360:
 	VMOVUPS (AX), Y1
 	VMOVUPS (AX)(DX*1), Y2
 	VADDPD  Y2, Y1, Y3
@@ -48012,11 +48240,11 @@ repeat3341:
 	ADDQ    $0x20, AX
 	ADDQ    $0x20, DI
 	SUBQ    $0x20, R8
-	JG      repeat3341
+	JG      repeat3360
 	ADDQ    DX, AX
 	ADDQ    $0x04, CX
 	SUBQ    $0x01, SI
-	JG      repeat3340
+	JG      repeat3359
 	VZEROUPPER
 	RET
 
@@ -48035,14 +48263,14 @@ TEXT ·pass3x64(SB), NOSPLIT, $0-48
 	IMUL3Q         $0x02, DX, BX
 	MOVQ           blocks+0(FP), SI
 
-repeat3342:
+repeat3361:
 	MOVQ twiddles+32(FP), DI
 	MOVQ count+8(FP), R8
 
-repeat3343:
+repeat3362:
 	MOVQ CX, R9
 
-repeat3344:
+repeat3363:
 	VMOVUPS        (AX), Y1
 	VMOVUPS        (AX)(DX*1), Y2
 	VMOVUPS        (AX)(DX*2), Y3
@@ -48071,13 +48299,13 @@ repeat3344:
 	VMOVUPS        Y3, (AX)(DX*2)
 	ADDQ           $0x20, AX
 	SUBQ           $0x20, R9
-	JG             repeat3344
+	JG             repeat3363
 	ADDQ           $0x20, DI
 	SUBQ           $0x01, R8
-	JG             repeat3343
+	JG             repeat3362
 	ADDQ           BX, AX
 	SUBQ           $0x01, SI
-	JG             repeat3342
+	JG             repeat3361
 	VZEROUPPER
 	RET
 
@@ -48104,14 +48332,14 @@ TEXT ·lastPass3x64(SB), NOSPLIT, $0-64
 	LEAQ           (BX)(BX*2), SI
 	MOVQ           blocks+0(FP), SI
 
-repeat3345:
+repeat3364:
 	MOVLQSX (CX), DI
 	IMULQ   DX, DI
 	MOVQ    out+16(FP), R8
 	ADDQ    R8, DI
 	MOVQ    DX, R8
 
-repeat3346:
+repeat3365:
 	VMOVUPS     (AX), Y2
 	VMOVUPS     (AX)(DX*1), Y3
 	VMOVUPS     (AX)(DX*2), Y4
@@ -48134,12 +48362,12 @@ repeat3346:
 	ADDQ        $0x20, AX
 	ADDQ        $0x20, DI
 	SUBQ        $0x20, R8
-	JG          repeat3346
+	JG          repeat3365
 	ADDQ        DX, AX
 	ADDQ        DX, AX
 	ADDQ        $0x04, CX
 	SUBQ        $0x01, SI
-	JG          repeat3345
+	JG          repeat3364
 	VZEROUPPER
 	RET
 
@@ -48158,14 +48386,14 @@ TEXT ·pass4x64(SB), NOSPLIT, $0-48
 	IMUL3Q         $0x03, DX, SI
 	MOVQ           blocks+0(FP), DI
 
-repeat3347:
+repeat3366:
 	MOVQ twiddles+32(FP), R8
 	MOVQ count+8(FP), R9
 
-repeat3348:
+repeat3367:
 	MOVQ CX, R10
 
-repeat3349:
+repeat3368:
 	VMOVUPS        (AX), Y1
 	VMOVUPS        (AX)(DX*2), Y2
 	VADDPD         Y2, Y1, Y3
@@ -48201,13 +48429,13 @@ repeat3349:
 	VMOVUPS        Y3, (AX)(BX*1)
 	ADDQ           $0x20, AX
 	SUBQ           $0x20, R10
-	JG             repeat3349
+	JG             repeat3368
 	ADDQ           $0x30, R8
 	SUBQ           $0x01, R9
-	JG             repeat3348
+	JG             repeat3367
 	ADDQ           SI, AX
 	SUBQ           $0x01, DI
-	JG             repeat3347
+	JG             repeat3366
 	VZEROUPPER
 	RET
 
@@ -48228,14 +48456,14 @@ TEXT ·lastPass4x64(SB), NOSPLIT, $0-64
 	LEAQ           (BX)(BX*2), DI
 	MOVQ           blocks+0(FP), R8
 
-repeat3350:
+repeat3369:
 	MOVLQSX (CX), R9
 	IMULQ   DX, R9
 	MOVQ    out+16(FP), R10
 	ADDQ    R10, R9
 	MOVQ    DX, R10
 
-repeat3351:
+repeat3370:
 	VMOVUPS   (AX), Y2
 	VMOVUPS   (AX)(DX*2), Y3
 	VADDPD    Y3, Y2, Y4
@@ -48261,13 +48489,13 @@ repeat3351:
 	ADDQ      $0x20, AX
 	ADDQ      $0x20, R9
 	SUBQ      $0x20, R10
-	JG        repeat3351
+	JG        repeat3370
 	ADDQ      DX, AX
 	ADDQ      DX, AX
 	ADDQ      DX, AX
 	ADDQ      $0x04, CX
 	SUBQ      $0x01, R8
-	JG        repeat3350
+	JG        repeat3369
 	VZEROUPPER
 	RET
 
@@ -48286,14 +48514,14 @@ TEXT ·pass5x64(SB), NOSPLIT, $0-48
 	IMUL3Q         $0x04, DX, SI
 	MOVQ           blocks+0(FP), DI
 
-repeat3352:
+repeat3371:
 	MOVQ twiddles+32(FP), R8
 	MOVQ count+8(FP), R9
 
-repeat3353:
+repeat3372:
 	MOVQ CX, R10
 
-repeat3354:
+repeat3373:
 	LEAQ           (AX)(DX*4), R11
 	VMOVUPS        (AX), Y1
 	VMOVUPS        (AX)(DX*1), Y2
@@ -48355,13 +48583,13 @@ repeat3354:
 	VMOVUPS        Y3, (AX)(BX*1)
 	ADDQ           $0x20, AX
 	SUBQ           $0x20, R10
-	JG             repeat3354
+	JG             repeat3373
 	ADDQ           $0x40, R8
 	SUBQ           $0x01, R9
-	JG             repeat3353
+	JG             repeat3372
 	ADDQ           SI, AX
 	SUBQ           $0x01, DI
-	JG             repeat3352
+	JG             repeat3371
 	VZEROUPPER
 	RET
 
@@ -48412,14 +48640,14 @@ TEXT ·lastPass5x64(SB), NOSPLIT, $0-64
 	LEAQ           (BX)(BX*2), DI
 	MOVQ           blocks+0(FP), R8
 
-repeat3355:
+repeat3374:
 	MOVLQSX (CX), R9
 	IMULQ   DX, R9
 	MOVQ    out+16(FP), R10
 	ADDQ    R10, R9
 	MOVQ    DX, R10
 
-repeat3356:
+repeat3375:
 	LEAQ        (AX)(DX*4), R11
 	LEAQ        (R9)(BX*4), R12
 	VMOVUPS     (AX), Y2
@@ -48468,14 +48696,14 @@ repeat3356:
 	ADDQ        $0x20, AX
 	ADDQ        $0x20, R9
 	SUBQ        $0x20, R10
-	JG          repeat3356
+	JG          repeat3375
 	ADDQ        DX, AX
 	ADDQ        DX, AX
 	ADDQ        DX, AX
 	ADDQ        DX, AX
 	ADDQ        $0x04, CX
 	SUBQ        $0x01, R8
-	JG          repeat3355
+	JG          repeat3374
 	VZEROUPPER
 	RET
 
@@ -48494,14 +48722,14 @@ TEXT ·pass7x64(SB), NOSPLIT, $0-48
 	IMUL3Q         $0x06, DX, SI
 	MOVQ           blocks+0(FP), DI
 
-repeat3357:
+repeat3376:
 	MOVQ twiddles+32(FP), R8
 	MOVQ count+8(FP), R9
 
-repeat3358:
+repeat3377:
 	MOVQ CX, R10
 
-repeat3359:
+repeat3378:
 	LEAQ           (AX)(DX*4), R11
 	VMOVUPS        (AX), Y1
 	VMOVUPS        (AX)(DX*1), Y2
@@ -48603,13 +48831,13 @@ repeat3359:
 	VMOVUPS        Y3, (R11)
 	ADDQ           $0x20, AX
 	SUBQ           $0x20, R10
-	JG             repeat3359
+	JG             repeat3378
 	ADDQ           $0x60, R8
 	SUBQ           $0x01, R9
-	JG             repeat3358
+	JG             repeat3377
 	ADDQ           SI, AX
 	SUBQ           $0x01, DI
-	JG             repeat3357
+	JG             repeat3376
 	VZEROUPPER
 	RET
 
@@ -48678,14 +48906,14 @@ TEXT ·lastPass7x64(SB), NOSPLIT, $0-64
 	LEAQ           (BX)(BX*2), DI
 	MOVQ           blocks+0(FP), R8
 
-repeat3360:
+repeat3379:
 	MOVLQSX (CX), R9
 	IMULQ   DX, R9
 	MOVQ    out+16(FP), R10
 	ADDQ    R10, R9
 	MOVQ    DX, R10
 
-repeat3361:
+repeat3380:
 	LEAQ        (AX)(DX*4), R11
 	LEAQ        (R9)(BX*4), R12
 	VMOVUPS     (AX), Y2
@@ -48766,7 +48994,7 @@ repeat3361:
 	ADDQ        $0x20, AX
 	ADDQ        $0x20, R9
 	SUBQ        $0x20, R10
-	JG          repeat3361
+	JG          repeat3380
 	ADDQ        DX, AX
 	ADDQ        DX, AX
 	ADDQ        DX, AX
@@ -48775,7 +49003,7 @@ repeat3361:
 	ADDQ        DX, AX
 	ADDQ        $0x04, CX
 	SUBQ        $0x01, R8
-	JG          repeat3360
+	JG          repeat3379
 	VZEROUPPER
 	RET
 
@@ -48794,14 +49022,14 @@ TEXT ·pass8x64(SB), NOSPLIT, $0-48
 	IMUL3Q         $0x07, DX, SI
 	MOVQ           blocks+0(FP), DI
 
-repeat3362:
+repeat3381:
 	MOVQ twiddles+32(FP), R8
 	MOVQ count+8(FP), R9
 
-repeat3363:
+repeat3382:
 	MOVQ CX, R10
 
-repeat3364:
+repeat3383:
 	LEAQ           (AX)(DX*4), R11
 	VMOVUPS        (AX), Y1
 	VMOVUPS        (R11), Y2
@@ -48894,13 +49122,13 @@ repeat3364:
 	VMOVUPS        Y3, (R11)(BX*1)
 	ADDQ           $0x20, AX
 	SUBQ           $0x20, R10
-	JG             repeat3364
+	JG             repeat3383
 	ADDQ           $0x70, R8
 	SUBQ           $0x01, R9
-	JG             repeat3363
+	JG             repeat3382
 	ADDQ           SI, AX
 	SUBQ           $0x01, DI
-	JG             repeat3362
+	JG             repeat3381
 	VZEROUPPER
 	RET
 
@@ -48921,14 +49149,14 @@ TEXT ·lastPass8x64(SB), NOSPLIT, $0-64
 	LEAQ           (BX)(BX*2), DI
 	MOVQ           blocks+0(FP), R8
 
-repeat3365:
+repeat3384:
 	MOVLQSX (CX), R9
 	IMULQ   DX, R9
 	MOVQ    out+16(FP), R10
 	ADDQ    R10, R9
 	MOVQ    DX, R10
 
-repeat3366:
+repeat3385:
 	LEAQ      (AX)(DX*4), R11
 	LEAQ      (R9)(BX*4), R12
 	VMOVUPS   (AX), Y2
@@ -48996,7 +49224,7 @@ repeat3366:
 	ADDQ      $0x20, AX
 	ADDQ      $0x20, R9
 	SUBQ      $0x20, R10
-	JG        repeat3366
+	JG        repeat3385
 	ADDQ      DX, AX
 	ADDQ      DX, AX
 	ADDQ      DX, AX
@@ -49006,7 +49234,7 @@ repeat3366:
 	ADDQ      DX, AX
 	ADDQ      $0x04, CX
 	SUBQ      $0x01, R8
-	JG        repeat3365
+	JG        repeat3384
 	VZEROUPPER
 	RET
 
@@ -49023,7 +49251,7 @@ TEXT ·oddButterflies64(SB), NOSPLIT, $0-48
 	IMULQ          CX, DX
 	MOVQ           CX, BX
 
-repeat3367:
+repeat3386:
 	VMOVUPS (AX), Y1
 	VMOVUPS (AX), Y2
 	MOVQ    spare+40(FP), SI
@@ -49031,7 +49259,7 @@ repeat3367:
 	LEAQ    (AX)(DX*2), R8
 	MOVQ    half+0(FP), R9
 
-repeat3368:
+repeat3387:
 	VMOVUPS   (DI), Y3
 	VADDPD    (R8), Y3, Y4
 	VMOVUPS   Y4, (SI)
@@ -49044,20 +49272,20 @@ repeat3368:
 	ADDQ      CX, DI
 	SUBQ      CX, R8
 	SUBQ      $0x01, R9
-	JG        repeat3368
+	JG        repeat3387
 	VMOVUPS   Y2, (AX)
 	MOVQ      roots+24(FP), SI
 	LEAQ      (AX)(CX*1), DI
 	LEAQ      (AX)(DX*2), R8
 	MOVQ      half+0(FP), R9
 
-repeat3369:
+repeat3388:
 	VMOVUPS Y1, Y2
 	VXORPS  Y3, Y3, Y3
 	MOVQ    spare+40(FP), R10
 	MOVQ    half+0(FP), R11
 
-repeat3370:
+repeat3389:
 	VBROADCASTSD (SI), Y4
 	VFMADD231PD  (R10), Y4, Y2
 	VBROADCASTSD 8(SI), Y4
@@ -49065,7 +49293,7 @@ repeat3370:
 	ADDQ         $0x40, R10
 	ADDQ         $0x10, SI
 	SUBQ         $0x01, R11
-	JG           repeat3370
+	JG           repeat3389
 	VADDPD       Y3, Y2, Y4
 	VMOVUPS      Y4, (DI)
 	VSUBPD       Y3, Y2, Y2
@@ -49073,10 +49301,10 @@ repeat3370:
 	ADDQ         CX, DI
 	SUBQ         CX, R8
 	SUBQ         $0x01, R9
-	JG           repeat3369
+	JG           repeat3388
 	ADDQ         $0x20, AX
 	SUBQ         $0x20, BX
-	JG           repeat3367
+	JG           repeat3386
 	VZEROUPPER
 	RET
 
@@ -49091,12 +49319,12 @@ TEXT ·weigh64(SB), NOSPLIT, $0-40
 	ADDQ BX, BX
 	MOVQ rows+0(FP), SI
 
-repeat3371:
+repeat3390:
 	VBROADCASTSD (DX), Y0
 	VBROADCASTSD 8(DX), Y1
 	MOVQ         BX, DI
 
-repeat3372:
+repeat3391:
 	VMOVUPS        (CX), Y2
 	VPERMILPD      $0x05, Y2, Y3
 	VMULPD         Y1, Y3, Y3
@@ -49105,10 +49333,10 @@ repeat3372:
 	ADDQ           $0x20, CX
 	ADDQ           $0x20, AX
 	SUBQ           $0x20, DI
-	JG             repeat3372
+	JG             repeat3391
 	ADDQ           $0x10, DX
 	SUBQ           $0x01, SI
-	JG             repeat3371
+	JG             repeat3390
 	VZEROUPPER
 	RET
 
@@ -49127,9 +49355,9 @@ TEXT ·multiplyComplex64(SB), NOSPLIT, $0-32
 	SUBQ $0x0000001f, DI
 	XORQ R8, R8
 	CMPQ R8, SI
-	JGE  stepped3374
+	JGE  stepped3393
 
-step3373:
+step3392:
 	VMOVUPS   (CX)(R8*1), Y0
 	VMOVUPS   (DX)(R8*1), Y1
 	VMOVDDUP  Y1, Y2
@@ -49150,13 +49378,13 @@ step3373:
 	VMOVUPS   Y0, 32(AX)(R8*1)
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step3373
+	JL        step3392
 
-stepped3374:
+stepped3393:
 	CMPQ R8, DI
-	JGE  stepped3376
+	JGE  stepped3395
 
-step3375:
+step3394:
 	VMOVUPS   (CX)(R8*1), Y0
 	VMOVUPS   (DX)(R8*1), Y1
 	VMOVDDUP  Y1, Y2
@@ -49168,11 +49396,11 @@ step3375:
 	VMOVUPS   Y0, (AX)(R8*1)
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step3375
+	JL        step3394
 
-stepped3376:
+stepped3395:
 	CMPQ       R8, BX
-	JGE        swept3377
+	JGE        swept3396
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -49188,35 +49416,35 @@ stepped3376:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(R8*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip3379
+	JZ         skip3398
 	VMOVUPS    Y1, (AX)
-	JMP        stored3378
+	JMP        stored3397
 
-skip3379:
+skip3398:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip3380
+	JZ           skip3399
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip3380:
+skip3399:
 	TESTL   $0x00000002, CX
-	JZ      skip3381
+	JZ      skip3400
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip3381:
+skip3400:
 	TESTL  $0x00000001, CX
-	JZ     skip3382
+	JZ     skip3401
 	VMOVSS X0, (AX)
 
-skip3382:
-stored3378:
-swept3377:
+skip3401:
+stored3397:
+swept3396:
 	VZEROUPPER
 	RET
 
@@ -49231,10 +49459,10 @@ TEXT ·untangleRows64(SB), NOSPLIT, $0-40
 	ADDQ BX, BX
 	MOVQ pairs+0(FP), SI
 
-repeat3383:
+repeat3402:
 	MOVQ BX, DI
 
-repeat3384:
+repeat3403:
 	VMOVUPS        (AX), Y0
 	VMOVUPS        (CX), Y1
 	VXORPS         bits8000000000000000<>+0(SB), Y1, Y2
@@ -49257,12 +49485,12 @@ repeat3384:
 	ADDQ           $0x20, AX
 	ADDQ           $0x20, CX
 	SUBQ           $0x20, DI
-	JG             repeat3384
+	JG             repeat3403
 	SUBQ           BX, CX
 	SUBQ           BX, CX
 	ADDQ           $0x10, DX
 	SUBQ           $0x01, SI
-	JG             repeat3383
+	JG             repeat3402
 	VZEROUPPER
 	RET
 
@@ -49278,7 +49506,7 @@ TEXT ·untangle64(SB), NOSPLIT, $0-48
 	SHLQ $0x03, DI
 	ADDQ DI, DI
 
-repeat3385:
+repeat3404:
 	VMOVUPS        (SI), Y0
 	VMOVDDUP       Y0, Y1
 	VUNPCKHPD      Y0, Y0, Y0
@@ -49306,7 +49534,7 @@ repeat3385:
 	SUBQ           $0x20, CX
 	SUBQ           $0x20, BX
 	SUBQ           $0x20, DI
-	JG             repeat3385
+	JG             repeat3404
 	VZEROUPPER
 	RET
 
@@ -49321,12 +49549,12 @@ TEXT ·transposePairs64(SB), NOSPLIT, $0-48
 	SHLQ $0x03, BX
 	MOVQ width+32(FP), SI
 
-squares3386:
+squares3405:
 	MOVQ AX, DI
 	MOVQ DX, R8
 	MOVQ height+40(FP), R9
 
-squares3388:
+squares3407:
 	VMOVUPS     (R8), X0
 	VINSERTF128 $0x01, (R8)(BX*1), Y0, Y0
 	VMOVUPS     Y0, (DI)
@@ -49336,25 +49564,25 @@ squares3388:
 	ADDQ        CX, DI
 	ADDQ        $0x10, R8
 	SUBQ        $0x02, R9
-	JLE         squared3389
+	JLE         squared3408
 	CMPQ        R9, $0x01
-	JE          squares3388
+	JE          squares3407
 	ADDQ        CX, DI
 	ADDQ        $0x10, R8
-	JMP         squares3388
+	JMP         squares3407
 
-squared3389:
+squared3408:
 	ADDQ $0x10, AX
 	ADDQ BX, DX
 	SUBQ $0x02, SI
-	JLE  squared3387
+	JLE  squared3406
 	CMPQ SI, $0x01
-	JE   squares3386
+	JE   squares3405
 	ADDQ $0x10, AX
 	ADDQ BX, DX
-	JMP  squares3386
+	JMP  squares3405
 
-squared3387:
+squared3406:
 	VZEROUPPER
 	RET
 
@@ -49371,9 +49599,9 @@ TEXT ·rotate64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped3391
+	JGE          stepped3410
 
-step3390:
+step3409:
 	VMOVUPS      (AX)(SI*1), Y2
 	VMOVUPS      (CX)(SI*1), Y3
 	VMULPD       Y0, Y2, Y4
@@ -49386,11 +49614,11 @@ step3390:
 	VMOVUPS      Y3, (CX)(SI*1)
 	ADDQ         $0x00000020, SI
 	CMPQ         SI, BX
-	JL           step3390
+	JL           step3409
 
-stepped3391:
+stepped3410:
 	CMPQ        SI, DX
-	JGE         swept3392
+	JGE         swept3411
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -49403,69 +49631,69 @@ stepped3391:
 	VMOVMSKPS   Y2, DX
 	LEAQ        (AX)(SI*1), AX
 	TESTL       $0x00000080, DX
-	JZ          skip3394
+	JZ          skip3413
 	VMOVUPS     Y5, (AX)
-	JMP         stored3393
+	JMP         stored3412
 
-skip3394:
+skip3413:
 	VMOVUPS      Y5, Y5
 	TESTL        $0x00000008, DX
-	JZ           skip3395
+	JZ           skip3414
 	VMOVUPS      X5, (AX)
 	VEXTRACTF128 $0x01, Y5, X5
 	ADDQ         $0x10, AX
 	SHRL         $0x04, DX
 
-skip3395:
+skip3414:
 	TESTL   $0x00000002, DX
-	JZ      skip3396
+	JZ      skip3415
 	VMOVQ   X5, (AX)
 	VPSRLDQ $0x08, X5, X5
 	ADDQ    $0x08, AX
 	SHRL    $0x02, DX
 
-skip3396:
+skip3415:
 	TESTL  $0x00000001, DX
-	JZ     skip3397
+	JZ     skip3416
 	VMOVSS X5, (AX)
 
-skip3397:
-stored3393:
+skip3416:
+stored3412:
 	VMULPD       Y0, Y4, Y0
 	VMOVUPS      Y0, Y0
 	VFNMADD231PD Y1, Y3, Y0
 	VMOVMSKPS    Y2, AX
 	LEAQ         (CX)(SI*1), CX
 	TESTL        $0x00000080, AX
-	JZ           skip3399
+	JZ           skip3418
 	VMOVUPS      Y0, (CX)
-	JMP          stored3398
+	JMP          stored3417
 
-skip3399:
+skip3418:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, AX
-	JZ           skip3400
+	JZ           skip3419
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, AX
 
-skip3400:
+skip3419:
 	TESTL   $0x00000002, AX
-	JZ      skip3401
+	JZ      skip3420
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, AX
 
-skip3401:
+skip3420:
 	TESTL  $0x00000001, AX
-	JZ     skip3402
+	JZ     skip3421
 	VMOVSS X0, (CX)
 
-skip3402:
-stored3398:
-swept3392:
+skip3421:
+stored3417:
+swept3411:
 	VZEROUPPER
 	RET
 
@@ -49484,9 +49712,9 @@ TEXT ·reflectThree64(SB), NOSPLIT, $0-56
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, SI
-	JGE          stepped3404
+	JGE          stepped3423
 
-step3403:
+step3422:
 	VMOVUPS      (AX)(DI*1), Y3
 	VMOVUPS      (CX)(DI*1), Y4
 	VMOVUPS      (DX)(DI*1), Y5
@@ -49505,11 +49733,11 @@ step3403:
 	VMOVUPS      Y3, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step3403
+	JL           step3422
 
-stepped3404:
+stepped3423:
 	CMPQ         DI, BX
-	JGE          swept3405
+	JGE          swept3424
 	ANDQ         $0x1f, BX
 	LEAQ         maskWindow<>+32(SB), SI
 	SUBQ         BX, SI
@@ -49527,100 +49755,100 @@ stepped3404:
 	VMOVMSKPS    Y3, BX
 	LEAQ         (DX)(DI*1), DX
 	TESTL        $0x00000080, BX
-	JZ           skip3407
+	JZ           skip3426
 	VMOVUPS      Y6, (DX)
-	JMP          stored3406
+	JMP          stored3425
 
-skip3407:
+skip3426:
 	VMOVUPS      Y6, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip3408
+	JZ           skip3427
 	VMOVUPS      X1, (DX)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, DX
 	SHRL         $0x04, BX
 
-skip3408:
+skip3427:
 	TESTL   $0x00000002, BX
-	JZ      skip3409
+	JZ      skip3428
 	VMOVQ   X1, (DX)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, DX
 	SHRL    $0x02, BX
 
-skip3409:
+skip3428:
 	TESTL  $0x00000001, BX
-	JZ     skip3410
+	JZ     skip3429
 	VMOVSS X1, (DX)
 
-skip3410:
-stored3406:
+skip3429:
+stored3425:
 	VMOVUPS      Y5, Y1
 	VFNMADD231PD Y0, Y2, Y1
 	VMOVMSKPS    Y3, DX
 	LEAQ         (CX)(DI*1), CX
 	TESTL        $0x00000080, DX
-	JZ           skip3412
+	JZ           skip3431
 	VMOVUPS      Y1, (CX)
-	JMP          stored3411
+	JMP          stored3430
 
-skip3412:
+skip3431:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, DX
-	JZ           skip3413
+	JZ           skip3432
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, DX
 
-skip3413:
+skip3432:
 	TESTL   $0x00000002, DX
-	JZ      skip3414
+	JZ      skip3433
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, DX
 
-skip3414:
+skip3433:
 	TESTL  $0x00000001, DX
-	JZ     skip3415
+	JZ     skip3434
 	VMOVSS X0, (CX)
 
-skip3415:
-stored3411:
+skip3434:
+stored3430:
 	VSUBPD    Y2, Y4, Y0
 	VMOVMSKPS Y3, CX
 	LEAQ      (AX)(DI*1), AX
 	TESTL     $0x00000080, CX
-	JZ        skip3417
+	JZ        skip3436
 	VMOVUPS   Y0, (AX)
-	JMP       stored3416
+	JMP       stored3435
 
-skip3417:
+skip3436:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip3418
+	JZ           skip3437
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip3418:
+skip3437:
 	TESTL   $0x00000002, CX
-	JZ      skip3419
+	JZ      skip3438
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip3419:
+skip3438:
 	TESTL  $0x00000001, CX
-	JZ     skip3420
+	JZ     skip3439
 	VMOVSS X0, (AX)
 
-skip3420:
-stored3416:
-swept3405:
+skip3439:
+stored3435:
+swept3424:
 	VZEROUPPER
 	RET
 
@@ -49640,9 +49868,9 @@ TEXT ·gaps64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped3422
+	JGE          stepped3441
 
-step3421:
+step3440:
 	VMOVUPS     (CX)(SI*1), Y4
 	VSUBPD      Y0, Y4, Y5
 	VADDPD      Y0, Y4, Y4
@@ -49653,11 +49881,11 @@ step3421:
 	VMOVUPS     Y4, (AX)(SI*1)
 	ADDQ        $0x00000020, SI
 	CMPQ        SI, BX
-	JL          step3421
+	JL          step3440
 
-stepped3422:
+stepped3441:
 	CMPQ        SI, DX
-	JGE         swept3423
+	JGE         swept3442
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -49672,35 +49900,35 @@ stepped3422:
 	VMOVMSKPS   Y4, CX
 	LEAQ        (AX)(SI*1), AX
 	TESTL       $0x00000080, CX
-	JZ          skip3425
+	JZ          skip3444
 	VMOVUPS     Y0, (AX)
-	JMP         stored3424
+	JMP         stored3443
 
-skip3425:
+skip3444:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip3426
+	JZ           skip3445
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip3426:
+skip3445:
 	TESTL   $0x00000002, CX
-	JZ      skip3427
+	JZ      skip3446
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip3427:
+skip3446:
 	TESTL  $0x00000001, CX
-	JZ     skip3428
+	JZ     skip3447
 	VMOVSS X0, (AX)
 
-skip3428:
-stored3424:
-swept3423:
+skip3447:
+stored3443:
+swept3442:
 	VZEROUPPER
 	RET
 
@@ -49719,9 +49947,9 @@ TEXT ·poleSums64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped3430
+	JGE          stepped3449
 
-step3429:
+step3448:
 	VMOVUPS     (CX)(SI*1), Y4
 	VSUBPD      Y0, Y4, Y4
 	VDIVPD      Y4, Y1, Y4
@@ -49731,11 +49959,11 @@ step3429:
 	VFMADD231PD Y5, Y4, Y3
 	ADDQ        $0x00000020, SI
 	CMPQ        SI, BX
-	JL          step3429
+	JL          step3448
 
-stepped3430:
+stepped3449:
 	CMPQ        SI, DX
-	JGE         swept3431
+	JGE         swept3450
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -49749,7 +49977,7 @@ stepped3430:
 	VADDPD      Y1, Y2, Y2
 	VFMADD231PD Y1, Y0, Y3
 
-swept3431:
+swept3450:
 	VPERM2F128 $0x01, Y2, Y2, Y0
 	VADDPD     Y0, Y2, Y0
 	VPERMILPS  $0x4e, Y0, Y1
@@ -49785,14 +50013,14 @@ TEXT ·substitute64(SB), NOSPLIT, $0-57
 	VMOVUPS (R9), Y0
 	XORQ    R8, R8
 	CMPQ    R8, SI
-	JGE     stepped3433
+	JGE     stepped3452
 
-step3432:
+step3451:
 	MOVQ x+16(FP), R9
 	MOVQ a+32(FP), R10
 	MOVQ n+0(FP), R11
 
-repeat3434:
+repeat3453:
 	VMOVUPS (R9)(R8*1), Y1
 	VMOVUPS 32(R9)(R8*1), Y2
 	VMOVUPS 64(R9)(R8*1), Y3
@@ -49802,9 +50030,9 @@ repeat3434:
 	MOVQ    x+16(FP), R12
 	MOVQ    R10, R13
 	CMPQ    R12, R9
-	JE      summed3436
+	JE      summed3455
 
-terms3435:
+terms3454:
 	VBROADCASTSD (R13), Y7
 	VMOVUPS      (R12)(R8*1), Y8
 	VFNMADD231PD Y8, Y7, Y1
@@ -49821,12 +50049,12 @@ terms3435:
 	ADDQ         DX, R13
 	ADDQ         AX, R12
 	CMPQ         R12, R9
-	JNE          terms3435
+	JNE          terms3454
 
-summed3436:
+summed3455:
 	MOVBLZX      unit+56(FP), R12
 	TESTL        R12, R12
-	JNZ          store3437
+	JNZ          store3456
 	VBROADCASTSD (R13), Y7
 	VDIVPD       Y7, Y1, Y1
 	VDIVPD       Y7, Y2, Y2
@@ -49835,7 +50063,7 @@ summed3436:
 	VDIVPD       Y7, Y5, Y5
 	VDIVPD       Y7, Y6, Y6
 
-store3437:
+store3456:
 	VMOVUPS Y1, (R9)(R8*1)
 	VMOVUPS Y2, 32(R9)(R8*1)
 	VMOVUPS Y3, 64(R9)(R8*1)
@@ -49845,121 +50073,121 @@ store3437:
 	ADDQ    AX, R9
 	ADDQ    CX, R10
 	SUBQ    $0x01, R11
-	JG      repeat3434
+	JG      repeat3453
 	ADDQ    $0x000000c0, R8
 	CMPQ    R8, SI
-	JL      step3432
+	JL      step3451
 
-stepped3433:
+stepped3452:
 	CMPQ R8, DI
-	JGE  stepped3439
+	JGE  stepped3458
 
-step3438:
+step3457:
 	MOVQ x+16(FP), SI
 	MOVQ a+32(FP), R9
 	MOVQ n+0(FP), R10
 
-repeat3440:
+repeat3459:
 	VMOVUPS (SI)(R8*1), Y1
 	MOVQ    x+16(FP), R11
 	MOVQ    R9, R12
 	CMPQ    R11, SI
-	JE      summed3442
+	JE      summed3461
 
-terms3441:
+terms3460:
 	VBROADCASTSD (R12), Y2
 	VMOVUPS      (R11)(R8*1), Y3
 	VFNMADD231PD Y3, Y2, Y1
 	ADDQ         DX, R12
 	ADDQ         AX, R11
 	CMPQ         R11, SI
-	JNE          terms3441
+	JNE          terms3460
 
-summed3442:
+summed3461:
 	MOVBLZX      unit+56(FP), R11
 	TESTL        R11, R11
-	JNZ          store3443
+	JNZ          store3462
 	VBROADCASTSD (R12), Y2
 	VDIVPD       Y2, Y1, Y1
 
-store3443:
+store3462:
 	VMOVUPS Y1, (SI)(R8*1)
 	ADDQ    AX, SI
 	ADDQ    CX, R9
 	SUBQ    $0x01, R10
-	JG      repeat3440
+	JG      repeat3459
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JL      step3438
+	JL      step3457
 
-stepped3439:
+stepped3458:
 	CMPQ R8, BX
-	JGE  swept3444
+	JGE  swept3463
 	MOVQ x+16(FP), BX
 	MOVQ a+32(FP), SI
 	MOVQ n+0(FP), DI
 
-repeat3445:
+repeat3464:
 	VMASKMOVPS (BX)(R8*1), Y0, Y1
 	MOVQ       x+16(FP), R9
 	MOVQ       SI, R10
 	CMPQ       R9, BX
-	JE         summed3447
+	JE         summed3466
 
-terms3446:
+terms3465:
 	VBROADCASTSD (R10), Y2
 	VMASKMOVPS   (R9)(R8*1), Y0, Y3
 	VFNMADD231PD Y3, Y2, Y1
 	ADDQ         DX, R10
 	ADDQ         AX, R9
 	CMPQ         R9, BX
-	JNE          terms3446
+	JNE          terms3465
 
-summed3447:
+summed3466:
 	MOVBLZX      unit+56(FP), R9
 	TESTL        R9, R9
-	JNZ          store3448
+	JNZ          store3467
 	VBROADCASTSD (R10), Y2
 	VDIVPD       Y2, Y1, Y1
 
-store3448:
+store3467:
 	VMOVMSKPS Y0, R9
 	LEAQ      (BX)(R8*1), R10
 	TESTL     $0x00000080, R9
-	JZ        skip3450
+	JZ        skip3469
 	VMOVUPS   Y1, (R10)
-	JMP       stored3449
+	JMP       stored3468
 
-skip3450:
+skip3469:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R9
-	JZ           skip3451
+	JZ           skip3470
 	VMOVUPS      X1, (R10)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R10
 	SHRL         $0x04, R9
 
-skip3451:
+skip3470:
 	TESTL   $0x00000002, R9
-	JZ      skip3452
+	JZ      skip3471
 	VMOVQ   X1, (R10)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R10
 	SHRL    $0x02, R9
 
-skip3452:
+skip3471:
 	TESTL  $0x00000001, R9
-	JZ     skip3453
+	JZ     skip3472
 	VMOVSS X1, (R10)
 
-skip3453:
-stored3449:
+skip3472:
+stored3468:
 	ADDQ AX, BX
 	ADDQ CX, SI
 	SUBQ $0x01, DI
-	JG   repeat3445
+	JG   repeat3464
 
-swept3444:
+swept3463:
 	VZEROUPPER
 	RET
 
@@ -49978,9 +50206,9 @@ TEXT ·addComplex64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped3455
+	JGE          stepped3474
 
-step3454:
+step3473:
 	VMOVUPS     (CX)(SI*1), Y2
 	VMOVUPS     (AX)(SI*1), Y3
 	VMOVUPS     Y3, Y3
@@ -49991,11 +50219,11 @@ step3454:
 	VMOVUPS     Y3, (AX)(SI*1)
 	ADDQ        $0x00000020, SI
 	CMPQ        SI, BX
-	JL          step3454
+	JL          step3473
 
-stepped3455:
+stepped3474:
 	CMPQ        SI, DX
-	JGE         swept3456
+	JGE         swept3475
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -50010,35 +50238,35 @@ stepped3455:
 	VMOVMSKPS   Y2, CX
 	LEAQ        (AX)(SI*1), AX
 	TESTL       $0x00000080, CX
-	JZ          skip3458
+	JZ          skip3477
 	VMOVUPS     Y3, (AX)
-	JMP         stored3457
+	JMP         stored3476
 
-skip3458:
+skip3477:
 	VMOVUPS      Y3, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip3459
+	JZ           skip3478
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip3459:
+skip3478:
 	TESTL   $0x00000002, CX
-	JZ      skip3460
+	JZ      skip3479
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip3460:
+skip3479:
 	TESTL  $0x00000001, CX
-	JZ     skip3461
+	JZ     skip3480
 	VMOVSS X0, (AX)
 
-skip3461:
-stored3457:
-swept3456:
+skip3480:
+stored3476:
+swept3475:
 	VZEROUPPER
 	RET
 
@@ -50058,9 +50286,9 @@ TEXT ·rotateComplex64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped3463
+	JGE          stepped3482
 
-step3462:
+step3481:
 	VMOVUPS      (AX)(SI*1), Y3
 	VMOVUPS      (CX)(SI*1), Y4
 	VMULPD       Y0, Y3, Y5
@@ -50079,11 +50307,11 @@ step3462:
 	VMOVUPS      Y4, (CX)(SI*1)
 	ADDQ         $0x00000020, SI
 	CMPQ         SI, BX
-	JL           step3462
+	JL           step3481
 
-stepped3463:
+stepped3482:
 	CMPQ        SI, DX
-	JGE         swept3464
+	JGE         swept3483
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -50099,34 +50327,34 @@ stepped3463:
 	VMOVMSKPS   Y3, DX
 	LEAQ        (AX)(SI*1), AX
 	TESTL       $0x00000080, DX
-	JZ          skip3466
+	JZ          skip3485
 	VMOVUPS     Y6, (AX)
-	JMP         stored3465
+	JMP         stored3484
 
-skip3466:
+skip3485:
 	VMOVUPS      Y6, Y6
 	TESTL        $0x00000008, DX
-	JZ           skip3467
+	JZ           skip3486
 	VMOVUPS      X6, (AX)
 	VEXTRACTF128 $0x01, Y6, X6
 	ADDQ         $0x10, AX
 	SHRL         $0x04, DX
 
-skip3467:
+skip3486:
 	TESTL   $0x00000002, DX
-	JZ      skip3468
+	JZ      skip3487
 	VMOVQ   X6, (AX)
 	VPSRLDQ $0x08, X6, X6
 	ADDQ    $0x08, AX
 	SHRL    $0x02, DX
 
-skip3468:
+skip3487:
 	TESTL  $0x00000001, DX
-	JZ     skip3469
+	JZ     skip3488
 	VMOVSS X6, (AX)
 
-skip3469:
-stored3465:
+skip3488:
+stored3484:
 	VMULPD       Y0, Y5, Y0
 	VMOVUPS      Y0, Y0
 	VFNMADD231PD Y1, Y4, Y0
@@ -50136,35 +50364,35 @@ stored3465:
 	VMOVMSKPS    Y3, AX
 	LEAQ         (CX)(SI*1), CX
 	TESTL        $0x00000080, AX
-	JZ           skip3471
+	JZ           skip3490
 	VMOVUPS      Y0, (CX)
-	JMP          stored3470
+	JMP          stored3489
 
-skip3471:
+skip3490:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, AX
-	JZ           skip3472
+	JZ           skip3491
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, AX
 
-skip3472:
+skip3491:
 	TESTL   $0x00000002, AX
-	JZ      skip3473
+	JZ      skip3492
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, AX
 
-skip3473:
+skip3492:
 	TESTL  $0x00000001, AX
-	JZ     skip3474
+	JZ     skip3493
 	VMOVSS X0, (CX)
 
-skip3474:
-stored3470:
-swept3464:
+skip3493:
+stored3489:
+swept3483:
 	VZEROUPPER
 	RET
 
@@ -50189,9 +50417,9 @@ TEXT ·dotComplex64(SB), NOSPLIT, $0-40
 	SUBQ   $0x0000001f, SI
 	XORQ   DI, DI
 	CMPQ   DI, BX
-	JGE    stepped3476
+	JGE    stepped3495
 
-step3475:
+step3494:
 	VMOVUPS     (AX)(DI*1), Y8
 	VMOVUPS     (CX)(DI*1), Y9
 	VFMADD231PD Y8, Y9, Y0
@@ -50214,13 +50442,13 @@ step3475:
 	VFMADD231PD Y8, Y9, Y7
 	ADDQ        $0x00000080, DI
 	CMPQ        DI, BX
-	JL          step3475
+	JL          step3494
 
-stepped3476:
+stepped3495:
 	CMPQ DI, SI
-	JGE  stepped3478
+	JGE  stepped3497
 
-step3477:
+step3496:
 	VMOVUPS     (AX)(DI*1), Y8
 	VMOVUPS     (CX)(DI*1), Y9
 	VFMADD231PD Y8, Y9, Y0
@@ -50228,11 +50456,11 @@ step3477:
 	VFMADD231PD Y8, Y9, Y4
 	ADDQ        $0x00000020, DI
 	CMPQ        DI, SI
-	JL          step3477
+	JL          step3496
 
-stepped3478:
+stepped3497:
 	CMPQ        DI, DX
-	JGE         swept3479
+	JGE         swept3498
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -50243,7 +50471,7 @@ stepped3478:
 	VPERMILPD   $0x05, Y8, Y8
 	VFMADD231PD Y9, Y8, Y4
 
-swept3479:
+swept3498:
 	VXORPS     Y8, Y8, Y8
 	VADDPD     Y1, Y0, Y0
 	VADDPD     Y3, Y2, Y1
@@ -50273,9 +50501,9 @@ TEXT ·boolToUint8(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3480:
+convert3499:
 	CMPQ         DX, $0x20
-	JL           converted3481
+	JL           converted3500
 	PREFETCHT0   1024(AX)
 	VPMOVZXBD    (CX), Y0
 	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
@@ -50308,12 +50536,12 @@ convert3480:
 	ADDQ         $0x00000020, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x20, DX
-	JMP          convert3480
+	JMP          convert3499
 
-converted3481:
-convert3482:
+converted3500:
+convert3501:
 	CMPQ         DX, $0x08
-	JL           converted3483
+	JL           converted3502
 	VPMOVZXBD    (CX), Y0
 	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
 	VANDPS       bits000000ff000000ff<>+0(SB), Y0, Y0
@@ -50324,17 +50552,11 @@ convert3482:
 	ADDQ         $0x00000008, AX
 	ADDQ         $0x00000008, CX
 	SUBQ         $0x08, DX
-	JMP          convert3482
+	JMP          convert3501
 
-converted3483:
+converted3502:
 	VZEROUPPER
 	RET
-
-DATA bits0000000100000001<>+0(SB)/8, $0x0000000100000001
-DATA bits0000000100000001<>+8(SB)/8, $0x0000000100000001
-DATA bits0000000100000001<>+16(SB)/8, $0x0000000100000001
-DATA bits0000000100000001<>+24(SB)/8, $0x0000000100000001
-GLOBL bits0000000100000001<>(SB), RODATA|NOPTR, $32
 
 DATA bits000000ff000000ff<>+0(SB)/8, $0x000000ff000000ff
 DATA bits000000ff000000ff<>+8(SB)/8, $0x000000ff000000ff
@@ -50349,9 +50571,9 @@ TEXT ·boolToInt32(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3484:
+convert3503:
 	CMPQ       DX, $0x20
-	JL         converted3485
+	JL         converted3504
 	PREFETCHT0 1024(AX)
 	PREFETCHT0 1088(AX)
 	VPMOVZXBD  (CX), Y0
@@ -50369,21 +50591,21 @@ convert3484:
 	ADDQ       $0x00000080, AX
 	ADDQ       $0x00000020, CX
 	SUBQ       $0x20, DX
-	JMP        convert3484
+	JMP        convert3503
 
-converted3485:
-convert3486:
+converted3504:
+convert3505:
 	CMPQ      DX, $0x08
-	JL        converted3487
+	JL        converted3506
 	VPMOVZXBD (CX), Y0
 	VPMINUD   bits0000000100000001<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)
 	ADDQ      $0x00000020, AX
 	ADDQ      $0x00000008, CX
 	SUBQ      $0x08, DX
-	JMP       convert3486
+	JMP       convert3505
 
-converted3487:
+converted3506:
 	VZEROUPPER
 	RET
 
@@ -50394,9 +50616,9 @@ TEXT ·boolToInt64(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3488:
+convert3507:
 	CMPQ         DX, $0x20
-	JL           converted3489
+	JL           converted3508
 	PREFETCHT0   1024(AX)
 	PREFETCHT0   1088(AX)
 	PREFETCHT0   1152(AX)
@@ -50432,12 +50654,12 @@ convert3488:
 	ADDQ         $0x00000100, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x20, DX
-	JMP          convert3488
+	JMP          convert3507
 
-converted3489:
-convert3490:
+converted3508:
+convert3509:
 	CMPQ         DX, $0x08
-	JL           converted3491
+	JL           converted3510
 	VPMOVZXBD    (CX), Y0
 	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
 	VPMOVSXDQ    X0, Y1
@@ -50448,9 +50670,9 @@ convert3490:
 	ADDQ         $0x00000040, AX
 	ADDQ         $0x00000008, CX
 	SUBQ         $0x08, DX
-	JMP          convert3490
+	JMP          convert3509
 
-converted3491:
+converted3510:
 	VZEROUPPER
 	RET
 
@@ -50461,9 +50683,9 @@ TEXT ·boolToFloat32(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3492:
+convert3511:
 	CMPQ       DX, $0x20
-	JL         converted3493
+	JL         converted3512
 	PREFETCHT0 1024(AX)
 	PREFETCHT0 1088(AX)
 	VPMOVZXBD  (CX), Y0
@@ -50485,12 +50707,12 @@ convert3492:
 	ADDQ       $0x00000080, AX
 	ADDQ       $0x00000020, CX
 	SUBQ       $0x20, DX
-	JMP        convert3492
+	JMP        convert3511
 
-converted3493:
-convert3494:
+converted3512:
+convert3513:
 	CMPQ      DX, $0x08
-	JL        converted3495
+	JL        converted3514
 	VPMOVZXBD (CX), Y0
 	VPMINUD   bits0000000100000001<>+0(SB), Y0, Y0
 	VCVTDQ2PS Y0, Y0
@@ -50498,9 +50720,9 @@ convert3494:
 	ADDQ      $0x00000020, AX
 	ADDQ      $0x00000008, CX
 	SUBQ      $0x08, DX
-	JMP       convert3494
+	JMP       convert3513
 
-converted3495:
+converted3514:
 	VZEROUPPER
 	RET
 
@@ -50511,9 +50733,9 @@ TEXT ·boolToFloat64(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3496:
+convert3515:
 	CMPQ         DX, $0x20
-	JL           converted3497
+	JL           converted3516
 	PREFETCHT0   1024(AX)
 	PREFETCHT0   1088(AX)
 	PREFETCHT0   1152(AX)
@@ -50549,12 +50771,12 @@ convert3496:
 	ADDQ         $0x00000100, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x20, DX
-	JMP          convert3496
+	JMP          convert3515
 
-converted3497:
-convert3498:
+converted3516:
+convert3517:
 	CMPQ         DX, $0x08
-	JL           converted3499
+	JL           converted3518
 	VPMOVZXBD    (CX), Y0
 	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
 	VCVTDQ2PD    X0, Y1
@@ -50565,9 +50787,9 @@ convert3498:
 	ADDQ         $0x00000040, AX
 	ADDQ         $0x00000008, CX
 	SUBQ         $0x08, DX
-	JMP          convert3498
+	JMP          convert3517
 
-converted3499:
+converted3518:
 	VZEROUPPER
 	RET
 
@@ -50578,9 +50800,9 @@ TEXT ·uint8ToBool(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3500:
+convert3519:
 	CMPQ         DX, $0x20
-	JL           converted3501
+	JL           converted3520
 	PREFETCHT0   1024(AX)
 	VPMOVZXBD    (CX), Y0
 	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
@@ -50609,12 +50831,12 @@ convert3500:
 	ADDQ         $0x00000020, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x20, DX
-	JMP          convert3500
+	JMP          convert3519
 
-converted3501:
-convert3502:
+converted3520:
+convert3521:
 	CMPQ         DX, $0x08
-	JL           converted3503
+	JL           converted3522
 	VPMOVZXBD    (CX), Y0
 	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
@@ -50624,9 +50846,9 @@ convert3502:
 	ADDQ         $0x00000008, AX
 	ADDQ         $0x00000008, CX
 	SUBQ         $0x08, DX
-	JMP          convert3502
+	JMP          convert3521
 
-converted3503:
+converted3522:
 	VZEROUPPER
 	RET
 
@@ -50637,9 +50859,9 @@ TEXT ·uint8ToInt32(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3504:
+convert3523:
 	CMPQ       DX, $0x20
-	JL         converted3505
+	JL         converted3524
 	PREFETCHT0 1024(AX)
 	PREFETCHT0 1088(AX)
 	VPMOVZXBD  (CX), Y0
@@ -50653,20 +50875,20 @@ convert3504:
 	ADDQ       $0x00000080, AX
 	ADDQ       $0x00000020, CX
 	SUBQ       $0x20, DX
-	JMP        convert3504
+	JMP        convert3523
 
-converted3505:
-convert3506:
+converted3524:
+convert3525:
 	CMPQ      DX, $0x08
-	JL        converted3507
+	JL        converted3526
 	VPMOVZXBD (CX), Y0
 	VMOVUPS   Y0, (AX)
 	ADDQ      $0x00000020, AX
 	ADDQ      $0x00000008, CX
 	SUBQ      $0x08, DX
-	JMP       convert3506
+	JMP       convert3525
 
-converted3507:
+converted3526:
 	VZEROUPPER
 	RET
 
@@ -50677,9 +50899,9 @@ TEXT ·uint8ToInt64(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3508:
+convert3527:
 	CMPQ         DX, $0x20
-	JL           converted3509
+	JL           converted3528
 	PREFETCHT0   1024(AX)
 	PREFETCHT0   1088(AX)
 	PREFETCHT0   1152(AX)
@@ -50711,12 +50933,12 @@ convert3508:
 	ADDQ         $0x00000100, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x20, DX
-	JMP          convert3508
+	JMP          convert3527
 
-converted3509:
-convert3510:
+converted3528:
+convert3529:
 	CMPQ         DX, $0x08
-	JL           converted3511
+	JL           converted3530
 	VPMOVZXBD    (CX), Y0
 	VPMOVSXDQ    X0, Y1
 	VMOVUPS      Y1, (AX)
@@ -50726,9 +50948,9 @@ convert3510:
 	ADDQ         $0x00000040, AX
 	ADDQ         $0x00000008, CX
 	SUBQ         $0x08, DX
-	JMP          convert3510
+	JMP          convert3529
 
-converted3511:
+converted3530:
 	VZEROUPPER
 	RET
 
@@ -50739,9 +50961,9 @@ TEXT ·uint8ToFloat32(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3512:
+convert3531:
 	CMPQ       DX, $0x20
-	JL         converted3513
+	JL         converted3532
 	PREFETCHT0 1024(AX)
 	PREFETCHT0 1088(AX)
 	VPMOVZXBD  (CX), Y0
@@ -50759,21 +50981,21 @@ convert3512:
 	ADDQ       $0x00000080, AX
 	ADDQ       $0x00000020, CX
 	SUBQ       $0x20, DX
-	JMP        convert3512
+	JMP        convert3531
 
-converted3513:
-convert3514:
+converted3532:
+convert3533:
 	CMPQ      DX, $0x08
-	JL        converted3515
+	JL        converted3534
 	VPMOVZXBD (CX), Y0
 	VCVTDQ2PS Y0, Y0
 	VMOVUPS   Y0, (AX)
 	ADDQ      $0x00000020, AX
 	ADDQ      $0x00000008, CX
 	SUBQ      $0x08, DX
-	JMP       convert3514
+	JMP       convert3533
 
-converted3515:
+converted3534:
 	VZEROUPPER
 	RET
 
@@ -50784,9 +51006,9 @@ TEXT ·uint8ToFloat64(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3516:
+convert3535:
 	CMPQ         DX, $0x20
-	JL           converted3517
+	JL           converted3536
 	PREFETCHT0   1024(AX)
 	PREFETCHT0   1088(AX)
 	PREFETCHT0   1152(AX)
@@ -50818,12 +51040,12 @@ convert3516:
 	ADDQ         $0x00000100, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x20, DX
-	JMP          convert3516
+	JMP          convert3535
 
-converted3517:
-convert3518:
+converted3536:
+convert3537:
 	CMPQ         DX, $0x08
-	JL           converted3519
+	JL           converted3538
 	VPMOVZXBD    (CX), Y0
 	VCVTDQ2PD    X0, Y1
 	VMOVUPS      Y1, (AX)
@@ -50833,9 +51055,9 @@ convert3518:
 	ADDQ         $0x00000040, AX
 	ADDQ         $0x00000008, CX
 	SUBQ         $0x08, DX
-	JMP          convert3518
+	JMP          convert3537
 
-converted3519:
+converted3538:
 	VZEROUPPER
 	RET
 
@@ -50846,9 +51068,9 @@ TEXT ·int8ToInt32(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3520:
+convert3539:
 	CMPQ       DX, $0x20
-	JL         converted3521
+	JL         converted3540
 	PREFETCHT0 1024(AX)
 	PREFETCHT0 1088(AX)
 	VPMOVSXBD  (CX), Y0
@@ -50862,20 +51084,20 @@ convert3520:
 	ADDQ       $0x00000080, AX
 	ADDQ       $0x00000020, CX
 	SUBQ       $0x20, DX
-	JMP        convert3520
+	JMP        convert3539
 
-converted3521:
-convert3522:
+converted3540:
+convert3541:
 	CMPQ      DX, $0x08
-	JL        converted3523
+	JL        converted3542
 	VPMOVSXBD (CX), Y0
 	VMOVUPS   Y0, (AX)
 	ADDQ      $0x00000020, AX
 	ADDQ      $0x00000008, CX
 	SUBQ      $0x08, DX
-	JMP       convert3522
+	JMP       convert3541
 
-converted3523:
+converted3542:
 	VZEROUPPER
 	RET
 
@@ -50886,9 +51108,9 @@ TEXT ·int8ToInt64(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3524:
+convert3543:
 	CMPQ         DX, $0x20
-	JL           converted3525
+	JL           converted3544
 	PREFETCHT0   1024(AX)
 	PREFETCHT0   1088(AX)
 	PREFETCHT0   1152(AX)
@@ -50920,12 +51142,12 @@ convert3524:
 	ADDQ         $0x00000100, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x20, DX
-	JMP          convert3524
+	JMP          convert3543
 
-converted3525:
-convert3526:
+converted3544:
+convert3545:
 	CMPQ         DX, $0x08
-	JL           converted3527
+	JL           converted3546
 	VPMOVSXBD    (CX), Y0
 	VPMOVSXDQ    X0, Y1
 	VMOVUPS      Y1, (AX)
@@ -50935,9 +51157,9 @@ convert3526:
 	ADDQ         $0x00000040, AX
 	ADDQ         $0x00000008, CX
 	SUBQ         $0x08, DX
-	JMP          convert3526
+	JMP          convert3545
 
-converted3527:
+converted3546:
 	VZEROUPPER
 	RET
 
@@ -50948,9 +51170,9 @@ TEXT ·int8ToFloat32(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3528:
+convert3547:
 	CMPQ       DX, $0x20
-	JL         converted3529
+	JL         converted3548
 	PREFETCHT0 1024(AX)
 	PREFETCHT0 1088(AX)
 	VPMOVSXBD  (CX), Y0
@@ -50968,21 +51190,21 @@ convert3528:
 	ADDQ       $0x00000080, AX
 	ADDQ       $0x00000020, CX
 	SUBQ       $0x20, DX
-	JMP        convert3528
+	JMP        convert3547
 
-converted3529:
-convert3530:
+converted3548:
+convert3549:
 	CMPQ      DX, $0x08
-	JL        converted3531
+	JL        converted3550
 	VPMOVSXBD (CX), Y0
 	VCVTDQ2PS Y0, Y0
 	VMOVUPS   Y0, (AX)
 	ADDQ      $0x00000020, AX
 	ADDQ      $0x00000008, CX
 	SUBQ      $0x08, DX
-	JMP       convert3530
+	JMP       convert3549
 
-converted3531:
+converted3550:
 	VZEROUPPER
 	RET
 
@@ -50993,9 +51215,9 @@ TEXT ·int16ToInt32(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3532:
+convert3551:
 	CMPQ       DX, $0x20
-	JL         converted3533
+	JL         converted3552
 	PREFETCHT0 1024(AX)
 	PREFETCHT0 1088(AX)
 	VPMOVSXWD  (CX), Y0
@@ -51009,20 +51231,20 @@ convert3532:
 	ADDQ       $0x00000080, AX
 	ADDQ       $0x00000040, CX
 	SUBQ       $0x20, DX
-	JMP        convert3532
+	JMP        convert3551
 
-converted3533:
-convert3534:
+converted3552:
+convert3553:
 	CMPQ      DX, $0x08
-	JL        converted3535
+	JL        converted3554
 	VPMOVSXWD (CX), Y0
 	VMOVUPS   Y0, (AX)
 	ADDQ      $0x00000020, AX
 	ADDQ      $0x00000010, CX
 	SUBQ      $0x08, DX
-	JMP       convert3534
+	JMP       convert3553
 
-converted3535:
+converted3554:
 	VZEROUPPER
 	RET
 
@@ -51033,9 +51255,9 @@ TEXT ·int16ToInt64(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3536:
+convert3555:
 	CMPQ         DX, $0x20
-	JL           converted3537
+	JL           converted3556
 	PREFETCHT0   1024(AX)
 	PREFETCHT0   1088(AX)
 	PREFETCHT0   1152(AX)
@@ -51067,12 +51289,12 @@ convert3536:
 	ADDQ         $0x00000100, AX
 	ADDQ         $0x00000040, CX
 	SUBQ         $0x20, DX
-	JMP          convert3536
+	JMP          convert3555
 
-converted3537:
-convert3538:
+converted3556:
+convert3557:
 	CMPQ         DX, $0x08
-	JL           converted3539
+	JL           converted3558
 	VPMOVSXWD    (CX), Y0
 	VPMOVSXDQ    X0, Y1
 	VMOVUPS      Y1, (AX)
@@ -51082,9 +51304,9 @@ convert3538:
 	ADDQ         $0x00000040, AX
 	ADDQ         $0x00000010, CX
 	SUBQ         $0x08, DX
-	JMP          convert3538
+	JMP          convert3557
 
-converted3539:
+converted3558:
 	VZEROUPPER
 	RET
 
@@ -51095,9 +51317,9 @@ TEXT ·int16ToFloat32(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3540:
+convert3559:
 	CMPQ       DX, $0x20
-	JL         converted3541
+	JL         converted3560
 	PREFETCHT0 1024(AX)
 	PREFETCHT0 1088(AX)
 	VPMOVSXWD  (CX), Y0
@@ -51115,21 +51337,21 @@ convert3540:
 	ADDQ       $0x00000080, AX
 	ADDQ       $0x00000040, CX
 	SUBQ       $0x20, DX
-	JMP        convert3540
+	JMP        convert3559
 
-converted3541:
-convert3542:
+converted3560:
+convert3561:
 	CMPQ      DX, $0x08
-	JL        converted3543
+	JL        converted3562
 	VPMOVSXWD (CX), Y0
 	VCVTDQ2PS Y0, Y0
 	VMOVUPS   Y0, (AX)
 	ADDQ      $0x00000020, AX
 	ADDQ      $0x00000010, CX
 	SUBQ      $0x08, DX
-	JMP       convert3542
+	JMP       convert3561
 
-converted3543:
+converted3562:
 	VZEROUPPER
 	RET
 
@@ -51140,9 +51362,9 @@ TEXT ·int32ToBool(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3544:
+convert3563:
 	CMPQ         DX, $0x20
-	JL           converted3545
+	JL           converted3564
 	PREFETCHT0   1024(AX)
 	VMOVUPS      (CX), Y0
 	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
@@ -51171,12 +51393,12 @@ convert3544:
 	ADDQ         $0x00000020, AX
 	ADDQ         $0x00000080, CX
 	SUBQ         $0x20, DX
-	JMP          convert3544
+	JMP          convert3563
 
-converted3545:
-convert3546:
+converted3564:
+convert3565:
 	CMPQ         DX, $0x08
-	JL           converted3547
+	JL           converted3566
 	VMOVUPS      (CX), Y0
 	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
@@ -51186,9 +51408,9 @@ convert3546:
 	ADDQ         $0x00000008, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x08, DX
-	JMP          convert3546
+	JMP          convert3565
 
-converted3547:
+converted3566:
 	VZEROUPPER
 	RET
 
@@ -51199,9 +51421,9 @@ TEXT ·int32ToUint8(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3548:
+convert3567:
 	CMPQ         DX, $0x20
-	JL           converted3549
+	JL           converted3568
 	PREFETCHT0   1024(AX)
 	VMOVUPS      (CX), Y0
 	VANDPS       bits000000ff000000ff<>+0(SB), Y0, Y0
@@ -51230,12 +51452,12 @@ convert3548:
 	ADDQ         $0x00000020, AX
 	ADDQ         $0x00000080, CX
 	SUBQ         $0x20, DX
-	JMP          convert3548
+	JMP          convert3567
 
-converted3549:
-convert3550:
+converted3568:
+convert3569:
 	CMPQ         DX, $0x08
-	JL           converted3551
+	JL           converted3570
 	VMOVUPS      (CX), Y0
 	VANDPS       bits000000ff000000ff<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
@@ -51245,9 +51467,9 @@ convert3550:
 	ADDQ         $0x00000008, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x08, DX
-	JMP          convert3550
+	JMP          convert3569
 
-converted3551:
+converted3570:
 	VZEROUPPER
 	RET
 
@@ -51258,9 +51480,9 @@ TEXT ·int32ToInt64(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3552:
+convert3571:
 	CMPQ         DX, $0x20
-	JL           converted3553
+	JL           converted3572
 	PREFETCHT0   1024(AX)
 	PREFETCHT0   1088(AX)
 	PREFETCHT0   1152(AX)
@@ -51292,12 +51514,12 @@ convert3552:
 	ADDQ         $0x00000100, AX
 	ADDQ         $0x00000080, CX
 	SUBQ         $0x20, DX
-	JMP          convert3552
+	JMP          convert3571
 
-converted3553:
-convert3554:
+converted3572:
+convert3573:
 	CMPQ         DX, $0x08
-	JL           converted3555
+	JL           converted3574
 	VMOVUPS      (CX), Y0
 	VPMOVSXDQ    X0, Y1
 	VMOVUPS      Y1, (AX)
@@ -51307,9 +51529,9 @@ convert3554:
 	ADDQ         $0x00000040, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x08, DX
-	JMP          convert3554
+	JMP          convert3573
 
-converted3555:
+converted3574:
 	VZEROUPPER
 	RET
 
@@ -51320,9 +51542,9 @@ TEXT ·int32ToFloat32(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3556:
+convert3575:
 	CMPQ       DX, $0x20
-	JL         converted3557
+	JL         converted3576
 	PREFETCHT0 1024(AX)
 	PREFETCHT0 1088(AX)
 	VMOVUPS    (CX), Y0
@@ -51340,21 +51562,21 @@ convert3556:
 	ADDQ       $0x00000080, AX
 	ADDQ       $0x00000080, CX
 	SUBQ       $0x20, DX
-	JMP        convert3556
+	JMP        convert3575
 
-converted3557:
-convert3558:
+converted3576:
+convert3577:
 	CMPQ      DX, $0x08
-	JL        converted3559
+	JL        converted3578
 	VMOVUPS   (CX), Y0
 	VCVTDQ2PS Y0, Y0
 	VMOVUPS   Y0, (AX)
 	ADDQ      $0x00000020, AX
 	ADDQ      $0x00000020, CX
 	SUBQ      $0x08, DX
-	JMP       convert3558
+	JMP       convert3577
 
-converted3559:
+converted3578:
 	VZEROUPPER
 	RET
 
@@ -51365,9 +51587,9 @@ TEXT ·int32ToFloat64(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3560:
+convert3579:
 	CMPQ         DX, $0x20
-	JL           converted3561
+	JL           converted3580
 	PREFETCHT0   1024(AX)
 	PREFETCHT0   1088(AX)
 	PREFETCHT0   1152(AX)
@@ -51399,12 +51621,12 @@ convert3560:
 	ADDQ         $0x00000100, AX
 	ADDQ         $0x00000080, CX
 	SUBQ         $0x20, DX
-	JMP          convert3560
+	JMP          convert3579
 
-converted3561:
-convert3562:
+converted3580:
+convert3581:
 	CMPQ         DX, $0x08
-	JL           converted3563
+	JL           converted3582
 	VMOVUPS      (CX), Y0
 	VCVTDQ2PD    X0, Y1
 	VMOVUPS      Y1, (AX)
@@ -51414,9 +51636,9 @@ convert3562:
 	ADDQ         $0x00000040, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x08, DX
-	JMP          convert3562
+	JMP          convert3581
 
-converted3563:
+converted3582:
 	VZEROUPPER
 	RET
 
@@ -51427,9 +51649,9 @@ TEXT ·int64ToUint8(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3564:
+convert3583:
 	CMPQ         DX, $0x20
-	JL           converted3565
+	JL           converted3584
 	PREFETCHT0   1024(AX)
 	VMOVUPS      (CX), Y0
 	VSHUFPS      $0x88, 32(CX), Y0, Y0
@@ -51466,12 +51688,12 @@ convert3564:
 	ADDQ         $0x00000020, AX
 	ADDQ         $0x00000100, CX
 	SUBQ         $0x20, DX
-	JMP          convert3564
+	JMP          convert3583
 
-converted3565:
-convert3566:
+converted3584:
+convert3585:
 	CMPQ         DX, $0x08
-	JL           converted3567
+	JL           converted3586
 	VMOVUPS      (CX), Y0
 	VSHUFPS      $0x88, 32(CX), Y0, Y0
 	VPERMPD      $0xd8, Y0, Y0
@@ -51483,9 +51705,9 @@ convert3566:
 	ADDQ         $0x00000008, AX
 	ADDQ         $0x00000040, CX
 	SUBQ         $0x08, DX
-	JMP          convert3566
+	JMP          convert3585
 
-converted3567:
+converted3586:
 	VZEROUPPER
 	RET
 
@@ -51496,9 +51718,9 @@ TEXT ·int64ToInt32(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3568:
+convert3587:
 	CMPQ       DX, $0x20
-	JL         converted3569
+	JL         converted3588
 	PREFETCHT0 1024(AX)
 	PREFETCHT0 1088(AX)
 	VMOVUPS    (CX), Y0
@@ -51520,12 +51742,12 @@ convert3568:
 	ADDQ       $0x00000080, AX
 	ADDQ       $0x00000100, CX
 	SUBQ       $0x20, DX
-	JMP        convert3568
+	JMP        convert3587
 
-converted3569:
-convert3570:
+converted3588:
+convert3589:
 	CMPQ    DX, $0x08
-	JL      converted3571
+	JL      converted3590
 	VMOVUPS (CX), Y0
 	VSHUFPS $0x88, 32(CX), Y0, Y0
 	VPERMPD $0xd8, Y0, Y0
@@ -51533,9 +51755,9 @@ convert3570:
 	ADDQ    $0x00000020, AX
 	ADDQ    $0x00000040, CX
 	SUBQ    $0x08, DX
-	JMP     convert3570
+	JMP     convert3589
 
-converted3571:
+converted3590:
 	VZEROUPPER
 	RET
 
@@ -51546,9 +51768,9 @@ TEXT ·int64ToBool(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3572:
+convert3591:
 	CMPQ         DX, $0x20
-	JL           converted3573
+	JL           converted3592
 	PREFETCHT0   1024(AX)
 	VMOVUPS      (CX), Y0
 	VSHUFPS      $0x88, 32(CX), Y0, Y0
@@ -51601,12 +51823,12 @@ convert3572:
 	ADDQ         $0x00000020, AX
 	ADDQ         $0x00000100, CX
 	SUBQ         $0x20, DX
-	JMP          convert3572
+	JMP          convert3591
 
-converted3573:
-convert3574:
+converted3592:
+convert3593:
 	CMPQ         DX, $0x08
-	JL           converted3575
+	JL           converted3594
 	VMOVUPS      (CX), Y0
 	VSHUFPS      $0x88, 32(CX), Y0, Y0
 	VPERMPD      $0xd8, Y0, Y0
@@ -51622,9 +51844,9 @@ convert3574:
 	ADDQ         $0x00000008, AX
 	ADDQ         $0x00000040, CX
 	SUBQ         $0x08, DX
-	JMP          convert3574
+	JMP          convert3593
 
-converted3575:
+converted3594:
 	VZEROUPPER
 	RET
 
@@ -51635,9 +51857,9 @@ TEXT ·float32ToBool(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3576:
+convert3595:
 	CMPQ         DX, $0x20
-	JL           converted3577
+	JL           converted3596
 	PREFETCHT0   1024(AX)
 	VMOVUPS      (CX), Y0
 	VANDPS       bits7fffffff7fffffff<>+0(SB), Y0, Y0
@@ -51670,12 +51892,12 @@ convert3576:
 	ADDQ         $0x00000020, AX
 	ADDQ         $0x00000080, CX
 	SUBQ         $0x20, DX
-	JMP          convert3576
+	JMP          convert3595
 
-converted3577:
-convert3578:
+converted3596:
+convert3597:
 	CMPQ         DX, $0x08
-	JL           converted3579
+	JL           converted3598
 	VMOVUPS      (CX), Y0
 	VANDPS       bits7fffffff7fffffff<>+0(SB), Y0, Y0
 	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
@@ -51686,9 +51908,9 @@ convert3578:
 	ADDQ         $0x00000008, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x08, DX
-	JMP          convert3578
+	JMP          convert3597
 
-converted3579:
+converted3598:
 	VZEROUPPER
 	RET
 
@@ -51699,9 +51921,9 @@ TEXT ·float32ToUint8(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3580:
+convert3599:
 	CMPQ         DX, $0x20
-	JL           converted3581
+	JL           converted3600
 	PREFETCHT0   1024(AX)
 	VMOVUPS      (CX), Y0
 	VMULPS       bits2f8000002f800000<>+0(SB), Y0, Y1
@@ -51758,12 +51980,12 @@ convert3580:
 	ADDQ         $0x00000020, AX
 	ADDQ         $0x00000080, CX
 	SUBQ         $0x20, DX
-	JMP          convert3580
+	JMP          convert3599
 
-converted3581:
-convert3582:
+converted3600:
+convert3601:
 	CMPQ         DX, $0x08
-	JL           converted3583
+	JL           converted3602
 	VMOVUPS      (CX), Y0
 	VMULPS       bits2f8000002f800000<>+0(SB), Y0, Y1
 	VROUNDPS     $0x00, Y1, Y1
@@ -51780,9 +52002,9 @@ convert3582:
 	ADDQ         $0x00000008, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x08, DX
-	JMP          convert3582
+	JMP          convert3601
 
-converted3583:
+converted3602:
 	VZEROUPPER
 	RET
 
@@ -51805,9 +52027,9 @@ TEXT ·float32ToInt32(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3584:
+convert3603:
 	CMPQ         DX, $0x20
-	JL           converted3585
+	JL           converted3604
 	PREFETCHT0   1024(AX)
 	PREFETCHT0   1088(AX)
 	VMOVUPS      (CX), Y0
@@ -51849,12 +52071,12 @@ convert3584:
 	ADDQ         $0x00000080, AX
 	ADDQ         $0x00000080, CX
 	SUBQ         $0x20, DX
-	JMP          convert3584
+	JMP          convert3603
 
-converted3585:
-convert3586:
+converted3604:
+convert3605:
 	CMPQ         DX, $0x08
-	JL           converted3587
+	JL           converted3606
 	VMOVUPS      (CX), Y0
 	VMULPS       bits2f8000002f800000<>+0(SB), Y0, Y1
 	VROUNDPS     $0x00, Y1, Y1
@@ -51867,9 +52089,9 @@ convert3586:
 	ADDQ         $0x00000020, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x08, DX
-	JMP          convert3586
+	JMP          convert3605
 
-converted3587:
+converted3606:
 	VZEROUPPER
 	RET
 
@@ -51880,9 +52102,9 @@ TEXT ·fromFloat16(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3588:
+convert3607:
 	CMPQ       DX, $0x20
-	JL         converted3589
+	JL         converted3608
 	PREFETCHT0 1024(AX)
 	PREFETCHT0 1088(AX)
 	VCVTPH2PS  (CX), Y0
@@ -51896,20 +52118,20 @@ convert3588:
 	ADDQ       $0x00000080, AX
 	ADDQ       $0x00000040, CX
 	SUBQ       $0x20, DX
-	JMP        convert3588
+	JMP        convert3607
 
-converted3589:
-convert3590:
+converted3608:
+convert3609:
 	CMPQ      DX, $0x08
-	JL        converted3591
+	JL        converted3610
 	VCVTPH2PS (CX), Y0
 	VMOVUPS   Y0, (AX)
 	ADDQ      $0x00000020, AX
 	ADDQ      $0x00000010, CX
 	SUBQ      $0x08, DX
-	JMP       convert3590
+	JMP       convert3609
 
-converted3591:
+converted3610:
 	VZEROUPPER
 	RET
 
@@ -51920,9 +52142,9 @@ TEXT ·fromBFloat16(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3592:
+convert3611:
 	CMPQ       DX, $0x20
-	JL         converted3593
+	JL         converted3612
 	PREFETCHT0 1024(AX)
 	PREFETCHT0 1088(AX)
 	VPMOVZXWD  (CX), Y0
@@ -51940,21 +52162,21 @@ convert3592:
 	ADDQ       $0x00000080, AX
 	ADDQ       $0x00000040, CX
 	SUBQ       $0x20, DX
-	JMP        convert3592
+	JMP        convert3611
 
-converted3593:
-convert3594:
+converted3612:
+convert3613:
 	CMPQ      DX, $0x08
-	JL        converted3595
+	JL        converted3614
 	VPMOVZXWD (CX), Y0
 	VPSLLD    $0x10, Y0, Y0
 	VMOVUPS   Y0, (AX)
 	ADDQ      $0x00000020, AX
 	ADDQ      $0x00000010, CX
 	SUBQ      $0x08, DX
-	JMP       convert3594
+	JMP       convert3613
 
-converted3595:
+converted3614:
 	VZEROUPPER
 	RET
 
@@ -51965,9 +52187,9 @@ TEXT ·fromFloat64(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3596:
+convert3615:
 	CMPQ       DX, $0x20
-	JL         converted3597
+	JL         converted3616
 	PREFETCHT0 1024(AX)
 	PREFETCHT0 1088(AX)
 	VCVTPD2PSY (CX), X0
@@ -51989,12 +52211,12 @@ convert3596:
 	ADDQ       $0x00000080, AX
 	ADDQ       $0x00000100, CX
 	SUBQ       $0x20, DX
-	JMP        convert3596
+	JMP        convert3615
 
-converted3597:
-convert3598:
+converted3616:
+convert3617:
 	CMPQ       DX, $0x08
-	JL         converted3599
+	JL         converted3618
 	VCVTPD2PSY (CX), X0
 	VMOVUPS    X0, (AX)
 	VCVTPD2PSY 32(CX), X0
@@ -52002,9 +52224,9 @@ convert3598:
 	ADDQ       $0x00000020, AX
 	ADDQ       $0x00000040, CX
 	SUBQ       $0x08, DX
-	JMP        convert3598
+	JMP        convert3617
 
-converted3599:
+converted3618:
 	VZEROUPPER
 	RET
 
@@ -52015,9 +52237,9 @@ TEXT ·toFloat64(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3600:
+convert3619:
 	CMPQ       DX, $0x20
-	JL         converted3601
+	JL         converted3620
 	PREFETCHT0 1024(AX)
 	PREFETCHT0 1088(AX)
 	PREFETCHT0 1152(AX)
@@ -52041,12 +52263,12 @@ convert3600:
 	ADDQ       $0x00000100, AX
 	ADDQ       $0x00000080, CX
 	SUBQ       $0x20, DX
-	JMP        convert3600
+	JMP        convert3619
 
-converted3601:
-convert3602:
+converted3620:
+convert3621:
 	CMPQ      DX, $0x08
-	JL        converted3603
+	JL        converted3622
 	VCVTPS2PD (CX), Y0
 	VMOVUPS   Y0, (AX)
 	VCVTPS2PD 16(CX), Y0
@@ -52054,9 +52276,9 @@ convert3602:
 	ADDQ      $0x00000040, AX
 	ADDQ      $0x00000020, CX
 	SUBQ      $0x08, DX
-	JMP       convert3602
+	JMP       convert3621
 
-converted3603:
+converted3622:
 	VZEROUPPER
 	RET
 
@@ -52067,9 +52289,9 @@ TEXT ·toFloat16(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3604:
+convert3623:
 	CMPQ       DX, $0x20
-	JL         converted3605
+	JL         converted3624
 	PREFETCHT0 1024(AX)
 	VMOVUPS    (CX), Y0
 	VCVTPS2PH  $0x00, Y0, (AX)
@@ -52082,20 +52304,20 @@ convert3604:
 	ADDQ       $0x00000040, AX
 	ADDQ       $0x00000080, CX
 	SUBQ       $0x20, DX
-	JMP        convert3604
+	JMP        convert3623
 
-converted3605:
-convert3606:
+converted3624:
+convert3625:
 	CMPQ      DX, $0x08
-	JL        converted3607
+	JL        converted3626
 	VMOVUPS   (CX), Y0
 	VCVTPS2PH $0x00, Y0, (AX)
 	ADDQ      $0x00000010, AX
 	ADDQ      $0x00000020, CX
 	SUBQ      $0x08, DX
-	JMP       convert3606
+	JMP       convert3625
 
-converted3607:
+converted3626:
 	VZEROUPPER
 	RET
 
@@ -52106,9 +52328,9 @@ TEXT ·toBFloat16(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3608:
+convert3627:
 	CMPQ         DX, $0x20
-	JL           converted3609
+	JL           converted3628
 	PREFETCHT0   1024(AX)
 	VMOVUPS      (CX), Y0
 	VPSRLD       $0x10, Y0, Y1
@@ -52157,12 +52379,12 @@ convert3608:
 	ADDQ         $0x00000040, AX
 	ADDQ         $0x00000080, CX
 	SUBQ         $0x20, DX
-	JMP          convert3608
+	JMP          convert3627
 
-converted3609:
-convert3610:
+converted3628:
+convert3629:
 	CMPQ         DX, $0x08
-	JL           converted3611
+	JL           converted3630
 	VMOVUPS      (CX), Y0
 	VPSRLD       $0x10, Y0, Y1
 	VANDPS       bits0000000100000001<>+0(SB), Y1, Y1
@@ -52177,9 +52399,9 @@ convert3610:
 	ADDQ         $0x00000010, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x08, DX
-	JMP          convert3610
+	JMP          convert3629
 
-converted3611:
+converted3630:
 	VZEROUPPER
 	RET
 
@@ -52201,7 +52423,7 @@ TEXT ·boxMuller32(SB), NOSPLIT, $0-16
 	MOVQ x+8(FP), AX
 	MOVQ n+0(FP), CX
 
-repeat3612:
+repeat3631:
 	VMOVUPS      bits3f8000003f800000<>+0(SB), Y0
 	VSUBPS       (AX), Y0, Y0
 	VPADDD       bits004afb0d004afb0d<>+0(SB), Y0, Y0
@@ -52276,7 +52498,7 @@ repeat3612:
 	VMOVUPS      Y0, 32(AX)
 	ADDQ         $0x40, AX
 	SUBQ         $0x10, CX
-	JG           repeat3612
+	JG           repeat3631
 	VZEROUPPER
 	RET
 
@@ -52455,9 +52677,9 @@ TEXT ·thinDotsFloat32(SB), NOSPLIT, $0-72
 	LEAQ (BX)(BX*2), R8
 	MOVQ rows+0(FP), R9
 
-group3613:
+group3632:
 	CMPQ    R9, $0x03
-	JL      fewer3614
+	JL      fewer3633
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -52474,10 +52696,10 @@ group3613:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x10
-	JL      dotted3616
+	JL      dotted3635
 	PCALIGN $0x20
 
-dots3615:
+dots3634:
 	VMOVUPS     (R10), Y12
 	VMOVUPS     (R10)(DX*1), Y13
 	VMOVUPS     (R10)(DX*2), Y14
@@ -52525,14 +52747,14 @@ dots3615:
 	ADDQ        $0x40, R11
 	SUBQ        $0x10, R12
 	CMPQ        R12, $0x10
-	JGE         dots3615
+	JGE         dots3634
 
-dotted3616:
+dotted3635:
 	CMPQ    R12, $0x08
-	JL      dotted3618
+	JL      dotted3637
 	PCALIGN $0x20
 
-dots3617:
+dots3636:
 	VMOVUPS     (R10), Y12
 	VMOVUPS     (R10)(DX*1), Y13
 	VMOVUPS     (R10)(DX*2), Y14
@@ -52561,11 +52783,11 @@ dots3617:
 	ADDQ        $0x20, R11
 	SUBQ        $0x08, R12
 	CMPQ        R12, $0x08
-	JGE         dots3617
+	JGE         dots3636
 
-dotted3618:
+dotted3637:
 	TESTQ       R12, R12
-	JZ          whole3619
+	JZ          whole3638
 	LEAQ        (R10)(R12*4), R10
 	LEAQ        (R11)(R12*4), R11
 	LEAQ        lastLanesFloat32<>+0(SB), R13
@@ -52596,7 +52818,7 @@ dotted3618:
 	VFMADD231PS Y13, Y15, Y7
 	VFMADD231PS Y14, Y15, Y11
 
-whole3619:
+whole3638:
 	VHADDPS    Y1, Y0, Y0
 	VHADDPS    Y3, Y2, Y1
 	VHADDPS    Y1, Y0, Y0
@@ -52628,12 +52850,12 @@ whole3619:
 	ADDQ       DX, CX
 	ADDQ       DX, CX
 	SUBQ       $0x03, R9
-	JMP        group3613
+	JMP        group3632
 
-fewer3614:
-group3620:
+fewer3633:
+group3639:
 	CMPQ    R9, $0x02
-	JL      fewer3621
+	JL      fewer3640
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -52646,10 +52868,10 @@ group3620:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x10
-	JL      dotted3623
+	JL      dotted3642
 	PCALIGN $0x20
 
-dots3622:
+dots3641:
 	VMOVUPS     (R10), Y8
 	VMOVUPS     (R10)(DX*1), Y9
 	VMOVUPS     (R11), Y10
@@ -52687,14 +52909,14 @@ dots3622:
 	ADDQ        $0x40, R11
 	SUBQ        $0x10, R12
 	CMPQ        R12, $0x10
-	JGE         dots3622
+	JGE         dots3641
 
-dotted3623:
+dotted3642:
 	CMPQ    R12, $0x08
-	JL      dotted3625
+	JL      dotted3644
 	PCALIGN $0x20
 
-dots3624:
+dots3643:
 	VMOVUPS     (R10), Y8
 	VMOVUPS     (R10)(DX*1), Y9
 	VMOVUPS     (R11), Y10
@@ -52718,11 +52940,11 @@ dots3624:
 	ADDQ        $0x20, R11
 	SUBQ        $0x08, R12
 	CMPQ        R12, $0x08
-	JGE         dots3624
+	JGE         dots3643
 
-dotted3625:
+dotted3644:
 	TESTQ       R12, R12
-	JZ          whole3626
+	JZ          whole3645
 	LEAQ        (R10)(R12*4), R10
 	LEAQ        (R11)(R12*4), R11
 	LEAQ        lastLanesFloat32<>+0(SB), R13
@@ -52747,7 +52969,7 @@ dotted3625:
 	VFMADD231PS Y8, Y10, Y3
 	VFMADD231PS Y9, Y10, Y7
 
-whole3626:
+whole3645:
 	VHADDPS    Y1, Y0, Y0
 	VHADDPS    Y3, Y2, Y1
 	VHADDPS    Y1, Y0, Y0
@@ -52769,12 +52991,12 @@ whole3626:
 	ADDQ       DX, CX
 	ADDQ       DX, CX
 	SUBQ       $0x02, R9
-	JMP        group3620
+	JMP        group3639
 
-fewer3621:
-group3627:
+fewer3640:
+group3646:
 	CMPQ    R9, $0x01
-	JL      fewer3628
+	JL      fewer3647
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -52783,10 +53005,10 @@ group3627:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x10
-	JL      dotted3630
+	JL      dotted3649
 	PCALIGN $0x20
 
-dots3629:
+dots3648:
 	VMOVUPS     (R10), Y4
 	VMOVUPS     (R11), Y5
 	VFMADD231PS Y4, Y5, Y0
@@ -52814,14 +53036,14 @@ dots3629:
 	ADDQ        $0x40, R11
 	SUBQ        $0x10, R12
 	CMPQ        R12, $0x10
-	JGE         dots3629
+	JGE         dots3648
 
-dotted3630:
+dotted3649:
 	CMPQ    R12, $0x08
-	JL      dotted3632
+	JL      dotted3651
 	PCALIGN $0x20
 
-dots3631:
+dots3650:
 	VMOVUPS     (R10), Y4
 	VMOVUPS     (R11), Y5
 	VFMADD231PS Y4, Y5, Y0
@@ -52840,11 +53062,11 @@ dots3631:
 	ADDQ        $0x20, R11
 	SUBQ        $0x08, R12
 	CMPQ        R12, $0x08
-	JGE         dots3631
+	JGE         dots3650
 
-dotted3632:
+dotted3651:
 	TESTQ       R12, R12
-	JZ          whole3633
+	JZ          whole3652
 	LEAQ        (R10)(R12*4), R10
 	LEAQ        (R11)(R12*4), R11
 	LEAQ        lastLanesFloat32<>+0(SB), R13
@@ -52863,7 +53085,7 @@ dotted3632:
 	VANDPS      (R13)(R12*4), Y5, Y5
 	VFMADD231PS Y4, Y5, Y3
 
-whole3633:
+whole3652:
 	VHADDPS    Y1, Y0, Y0
 	VHADDPS    Y3, Y2, Y1
 	VHADDPS    Y1, Y0, Y0
@@ -52875,9 +53097,9 @@ whole3633:
 	ADDQ       $0x10, AX
 	ADDQ       DX, CX
 	SUBQ       $0x01, R9
-	JMP        group3627
+	JMP        group3646
 
-fewer3628:
+fewer3647:
 	VZEROUPPER
 	RET
 
@@ -52901,13 +53123,13 @@ TEXT ·thinMixesFloat32(SB), NOSPLIT, $0-64
 	MOVQ bStep+56(FP), BX
 	MOVQ tiles+16(FP), SI
 
-repeat3634:
+repeat3653:
 	MOVQ a+32(FP), DI
 	MOVQ rows+0(FP), R8
 
-group3635:
+group3654:
 	CMPQ    R8, $0x03
-	JL      fewer3636
+	JL      fewer3655
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -52925,7 +53147,7 @@ group3635:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat3637:
+repeat3656:
 	VBROADCASTSS (R9), Y12
 	VBROADCASTSS (R9)(CX*1), Y13
 	VBROADCASTSS (R9)(CX*2), Y14
@@ -52950,7 +53172,7 @@ repeat3637:
 	ADDQ         $0x04, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat3637
+	JG           repeat3656
 	VADDPS       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VADDPS       32(AX), Y1, Y0
@@ -52982,12 +53204,12 @@ repeat3637:
 	ADDQ         CX, DI
 	ADDQ         CX, DI
 	SUBQ         $0x03, R8
-	JMP          group3635
+	JMP          group3654
 
-fewer3636:
-group3638:
+fewer3655:
+group3657:
 	CMPQ    R8, $0x02
-	JL      fewer3639
+	JL      fewer3658
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -53001,7 +53223,7 @@ group3638:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat3640:
+repeat3659:
 	VBROADCASTSS (R9), Y8
 	VBROADCASTSS (R9)(CX*1), Y9
 	VMOVUPS      (R10), Y10
@@ -53021,7 +53243,7 @@ repeat3640:
 	ADDQ         $0x04, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat3640
+	JG           repeat3659
 	VADDPS       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VADDPS       32(AX), Y1, Y0
@@ -53043,12 +53265,12 @@ repeat3640:
 	ADDQ         CX, DI
 	ADDQ         CX, DI
 	SUBQ         $0x02, R8
-	JMP          group3638
+	JMP          group3657
 
-fewer3639:
-group3641:
+fewer3658:
+group3660:
 	CMPQ    R8, $0x01
-	JL      fewer3642
+	JL      fewer3661
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -53058,7 +53280,7 @@ group3641:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat3643:
+repeat3662:
 	VBROADCASTSS (R9), Y4
 	VMOVUPS      (R10), Y5
 	VFMADD231PS  Y4, Y5, Y0
@@ -53073,7 +53295,7 @@ repeat3643:
 	ADDQ         $0x04, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat3643
+	JG           repeat3662
 	VADDPS       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VADDPS       32(AX), Y1, Y0
@@ -53085,12 +53307,12 @@ repeat3643:
 	ADDQ         $0x00000080, AX
 	ADDQ         CX, DI
 	SUBQ         $0x01, R8
-	JMP          group3641
+	JMP          group3660
 
-fewer3642:
+fewer3661:
 	ADDQ $0x00000080, DX
 	SUBQ $0x01, SI
-	JG   repeat3634
+	JG   repeat3653
 	VZEROUPPER
 	RET
 
@@ -53109,9 +53331,9 @@ TEXT ·thinDotsFloat64(SB), NOSPLIT, $0-72
 	LEAQ (BX)(BX*2), R8
 	MOVQ rows+0(FP), R9
 
-group3644:
+group3663:
 	CMPQ    R9, $0x03
-	JL      fewer3645
+	JL      fewer3664
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -53128,10 +53350,10 @@ group3644:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x08
-	JL      dotted3647
+	JL      dotted3666
 	PCALIGN $0x20
 
-dots3646:
+dots3665:
 	VMOVUPS     (R10), Y12
 	VMOVUPS     (R10)(DX*1), Y13
 	VMOVUPS     (R10)(DX*2), Y14
@@ -53179,14 +53401,14 @@ dots3646:
 	ADDQ        $0x40, R11
 	SUBQ        $0x08, R12
 	CMPQ        R12, $0x08
-	JGE         dots3646
+	JGE         dots3665
 
-dotted3647:
+dotted3666:
 	CMPQ    R12, $0x04
-	JL      dotted3649
+	JL      dotted3668
 	PCALIGN $0x20
 
-dots3648:
+dots3667:
 	VMOVUPS     (R10), Y12
 	VMOVUPS     (R10)(DX*1), Y13
 	VMOVUPS     (R10)(DX*2), Y14
@@ -53215,11 +53437,11 @@ dots3648:
 	ADDQ        $0x20, R11
 	SUBQ        $0x04, R12
 	CMPQ        R12, $0x04
-	JGE         dots3648
+	JGE         dots3667
 
-dotted3649:
+dotted3668:
 	TESTQ       R12, R12
-	JZ          whole3650
+	JZ          whole3669
 	LEAQ        (R10)(R12*8), R10
 	LEAQ        (R11)(R12*8), R11
 	LEAQ        lastLanesFloat64<>+0(SB), R13
@@ -53250,7 +53472,7 @@ dotted3649:
 	VFMADD231PD Y13, Y15, Y7
 	VFMADD231PD Y14, Y15, Y11
 
-whole3650:
+whole3669:
 	VHADDPD    Y1, Y0, Y0
 	VHADDPD    Y3, Y2, Y1
 	VPERM2F128 $0x20, Y1, Y0, Y2
@@ -53279,12 +53501,12 @@ whole3650:
 	ADDQ       DX, CX
 	ADDQ       DX, CX
 	SUBQ       $0x03, R9
-	JMP        group3644
+	JMP        group3663
 
-fewer3645:
-group3651:
+fewer3664:
+group3670:
 	CMPQ    R9, $0x02
-	JL      fewer3652
+	JL      fewer3671
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -53297,10 +53519,10 @@ group3651:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x08
-	JL      dotted3654
+	JL      dotted3673
 	PCALIGN $0x20
 
-dots3653:
+dots3672:
 	VMOVUPS     (R10), Y8
 	VMOVUPS     (R10)(DX*1), Y9
 	VMOVUPS     (R11), Y10
@@ -53338,14 +53560,14 @@ dots3653:
 	ADDQ        $0x40, R11
 	SUBQ        $0x08, R12
 	CMPQ        R12, $0x08
-	JGE         dots3653
+	JGE         dots3672
 
-dotted3654:
+dotted3673:
 	CMPQ    R12, $0x04
-	JL      dotted3656
+	JL      dotted3675
 	PCALIGN $0x20
 
-dots3655:
+dots3674:
 	VMOVUPS     (R10), Y8
 	VMOVUPS     (R10)(DX*1), Y9
 	VMOVUPS     (R11), Y10
@@ -53369,11 +53591,11 @@ dots3655:
 	ADDQ        $0x20, R11
 	SUBQ        $0x04, R12
 	CMPQ        R12, $0x04
-	JGE         dots3655
+	JGE         dots3674
 
-dotted3656:
+dotted3675:
 	TESTQ       R12, R12
-	JZ          whole3657
+	JZ          whole3676
 	LEAQ        (R10)(R12*8), R10
 	LEAQ        (R11)(R12*8), R11
 	LEAQ        lastLanesFloat64<>+0(SB), R13
@@ -53398,7 +53620,7 @@ dotted3656:
 	VFMADD231PD Y8, Y10, Y3
 	VFMADD231PD Y9, Y10, Y7
 
-whole3657:
+whole3676:
 	VHADDPD    Y1, Y0, Y0
 	VHADDPD    Y3, Y2, Y1
 	VPERM2F128 $0x20, Y1, Y0, Y2
@@ -53418,12 +53640,12 @@ whole3657:
 	ADDQ       DX, CX
 	ADDQ       DX, CX
 	SUBQ       $0x02, R9
-	JMP        group3651
+	JMP        group3670
 
-fewer3652:
-group3658:
+fewer3671:
+group3677:
 	CMPQ    R9, $0x01
-	JL      fewer3659
+	JL      fewer3678
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -53432,10 +53654,10 @@ group3658:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x08
-	JL      dotted3661
+	JL      dotted3680
 	PCALIGN $0x20
 
-dots3660:
+dots3679:
 	VMOVUPS     (R10), Y4
 	VMOVUPS     (R11), Y5
 	VFMADD231PD Y4, Y5, Y0
@@ -53463,14 +53685,14 @@ dots3660:
 	ADDQ        $0x40, R11
 	SUBQ        $0x08, R12
 	CMPQ        R12, $0x08
-	JGE         dots3660
+	JGE         dots3679
 
-dotted3661:
+dotted3680:
 	CMPQ    R12, $0x04
-	JL      dotted3663
+	JL      dotted3682
 	PCALIGN $0x20
 
-dots3662:
+dots3681:
 	VMOVUPS     (R10), Y4
 	VMOVUPS     (R11), Y5
 	VFMADD231PD Y4, Y5, Y0
@@ -53489,11 +53711,11 @@ dots3662:
 	ADDQ        $0x20, R11
 	SUBQ        $0x04, R12
 	CMPQ        R12, $0x04
-	JGE         dots3662
+	JGE         dots3681
 
-dotted3663:
+dotted3682:
 	TESTQ       R12, R12
-	JZ          whole3664
+	JZ          whole3683
 	LEAQ        (R10)(R12*8), R10
 	LEAQ        (R11)(R12*8), R11
 	LEAQ        lastLanesFloat64<>+0(SB), R13
@@ -53512,7 +53734,7 @@ dotted3663:
 	VANDPS      (R13)(R12*8), Y5, Y5
 	VFMADD231PD Y4, Y5, Y3
 
-whole3664:
+whole3683:
 	VHADDPD    Y1, Y0, Y0
 	VHADDPD    Y3, Y2, Y1
 	VPERM2F128 $0x20, Y1, Y0, Y2
@@ -53523,9 +53745,9 @@ whole3664:
 	ADDQ       $0x20, AX
 	ADDQ       DX, CX
 	SUBQ       $0x01, R9
-	JMP        group3658
+	JMP        group3677
 
-fewer3659:
+fewer3678:
 	VZEROUPPER
 	RET
 
@@ -53549,13 +53771,13 @@ TEXT ·thinMixesFloat64(SB), NOSPLIT, $0-64
 	MOVQ bStep+56(FP), BX
 	MOVQ tiles+16(FP), SI
 
-repeat3665:
+repeat3684:
 	MOVQ a+32(FP), DI
 	MOVQ rows+0(FP), R8
 
-group3666:
+group3685:
 	CMPQ    R8, $0x03
-	JL      fewer3667
+	JL      fewer3686
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -53573,7 +53795,7 @@ group3666:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat3668:
+repeat3687:
 	VBROADCASTSD (R9), Y12
 	VBROADCASTSD (R9)(CX*1), Y13
 	VBROADCASTSD (R9)(CX*2), Y14
@@ -53598,7 +53820,7 @@ repeat3668:
 	ADDQ         $0x08, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat3668
+	JG           repeat3687
 	VADDPD       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VADDPD       32(AX), Y1, Y0
@@ -53630,12 +53852,12 @@ repeat3668:
 	ADDQ         CX, DI
 	ADDQ         CX, DI
 	SUBQ         $0x03, R8
-	JMP          group3666
+	JMP          group3685
 
-fewer3667:
-group3669:
+fewer3686:
+group3688:
 	CMPQ    R8, $0x02
-	JL      fewer3670
+	JL      fewer3689
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -53649,7 +53871,7 @@ group3669:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat3671:
+repeat3690:
 	VBROADCASTSD (R9), Y8
 	VBROADCASTSD (R9)(CX*1), Y9
 	VMOVUPS      (R10), Y10
@@ -53669,7 +53891,7 @@ repeat3671:
 	ADDQ         $0x08, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat3671
+	JG           repeat3690
 	VADDPD       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VADDPD       32(AX), Y1, Y0
@@ -53691,12 +53913,12 @@ repeat3671:
 	ADDQ         CX, DI
 	ADDQ         CX, DI
 	SUBQ         $0x02, R8
-	JMP          group3669
+	JMP          group3688
 
-fewer3670:
-group3672:
+fewer3689:
+group3691:
 	CMPQ    R8, $0x01
-	JL      fewer3673
+	JL      fewer3692
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -53706,7 +53928,7 @@ group3672:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat3674:
+repeat3693:
 	VBROADCASTSD (R9), Y4
 	VMOVUPS      (R10), Y5
 	VFMADD231PD  Y4, Y5, Y0
@@ -53721,7 +53943,7 @@ repeat3674:
 	ADDQ         $0x08, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat3674
+	JG           repeat3693
 	VADDPD       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VADDPD       32(AX), Y1, Y0
@@ -53733,12 +53955,12 @@ repeat3674:
 	ADDQ         $0x00000080, AX
 	ADDQ         CX, DI
 	SUBQ         $0x01, R8
-	JMP          group3672
+	JMP          group3691
 
-fewer3673:
+fewer3692:
 	ADDQ $0x00000080, DX
 	SUBQ $0x01, SI
-	JG   repeat3665
+	JG   repeat3684
 	VZEROUPPER
 	RET
 
@@ -53757,9 +53979,9 @@ TEXT ·thinDotsFloat16(SB), NOSPLIT, $0-72
 	LEAQ (BX)(BX*2), R8
 	MOVQ rows+0(FP), R9
 
-group3675:
+group3694:
 	CMPQ    R9, $0x03
-	JL      fewer3676
+	JL      fewer3695
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -53776,10 +53998,10 @@ group3675:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x10
-	JL      dotted3678
+	JL      dotted3697
 	PCALIGN $0x20
 
-dots3677:
+dots3696:
 	VMOVUPS     (R10), Y12
 	VMOVUPS     (R10)(DX*1), Y13
 	VMOVUPS     (R10)(DX*2), Y14
@@ -53827,14 +54049,14 @@ dots3677:
 	ADDQ        $0x20, R11
 	SUBQ        $0x10, R12
 	CMPQ        R12, $0x10
-	JGE         dots3677
+	JGE         dots3696
 
-dotted3678:
+dotted3697:
 	CMPQ    R12, $0x08
-	JL      dotted3680
+	JL      dotted3699
 	PCALIGN $0x20
 
-dots3679:
+dots3698:
 	VMOVUPS     (R10), Y12
 	VMOVUPS     (R10)(DX*1), Y13
 	VMOVUPS     (R10)(DX*2), Y14
@@ -53863,11 +54085,11 @@ dots3679:
 	ADDQ        $0x10, R11
 	SUBQ        $0x08, R12
 	CMPQ        R12, $0x08
-	JGE         dots3679
+	JGE         dots3698
 
-dotted3680:
+dotted3699:
 	TESTQ       R12, R12
-	JZ          whole3681
+	JZ          whole3700
 	LEAQ        (R10)(R12*4), R10
 	LEAQ        (R11)(R12*2), R11
 	LEAQ        lastLanesFloat16<>+0(SB), R13
@@ -53898,7 +54120,7 @@ dotted3680:
 	VFMADD231PS Y13, Y15, Y7
 	VFMADD231PS Y14, Y15, Y11
 
-whole3681:
+whole3700:
 	VHADDPS    Y1, Y0, Y0
 	VHADDPS    Y3, Y2, Y1
 	VHADDPS    Y1, Y0, Y0
@@ -53930,12 +54152,12 @@ whole3681:
 	ADDQ       DX, CX
 	ADDQ       DX, CX
 	SUBQ       $0x03, R9
-	JMP        group3675
+	JMP        group3694
 
-fewer3676:
-group3682:
+fewer3695:
+group3701:
 	CMPQ    R9, $0x02
-	JL      fewer3683
+	JL      fewer3702
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -53948,10 +54170,10 @@ group3682:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x10
-	JL      dotted3685
+	JL      dotted3704
 	PCALIGN $0x20
 
-dots3684:
+dots3703:
 	VMOVUPS     (R10), Y8
 	VMOVUPS     (R10)(DX*1), Y9
 	VCVTPH2PS   (R11), Y10
@@ -53989,14 +54211,14 @@ dots3684:
 	ADDQ        $0x20, R11
 	SUBQ        $0x10, R12
 	CMPQ        R12, $0x10
-	JGE         dots3684
+	JGE         dots3703
 
-dotted3685:
+dotted3704:
 	CMPQ    R12, $0x08
-	JL      dotted3687
+	JL      dotted3706
 	PCALIGN $0x20
 
-dots3686:
+dots3705:
 	VMOVUPS     (R10), Y8
 	VMOVUPS     (R10)(DX*1), Y9
 	VCVTPH2PS   (R11), Y10
@@ -54020,11 +54242,11 @@ dots3686:
 	ADDQ        $0x10, R11
 	SUBQ        $0x08, R12
 	CMPQ        R12, $0x08
-	JGE         dots3686
+	JGE         dots3705
 
-dotted3687:
+dotted3706:
 	TESTQ       R12, R12
-	JZ          whole3688
+	JZ          whole3707
 	LEAQ        (R10)(R12*4), R10
 	LEAQ        (R11)(R12*2), R11
 	LEAQ        lastLanesFloat16<>+0(SB), R13
@@ -54049,7 +54271,7 @@ dotted3687:
 	VFMADD231PS Y8, Y10, Y3
 	VFMADD231PS Y9, Y10, Y7
 
-whole3688:
+whole3707:
 	VHADDPS    Y1, Y0, Y0
 	VHADDPS    Y3, Y2, Y1
 	VHADDPS    Y1, Y0, Y0
@@ -54071,12 +54293,12 @@ whole3688:
 	ADDQ       DX, CX
 	ADDQ       DX, CX
 	SUBQ       $0x02, R9
-	JMP        group3682
+	JMP        group3701
 
-fewer3683:
-group3689:
+fewer3702:
+group3708:
 	CMPQ    R9, $0x01
-	JL      fewer3690
+	JL      fewer3709
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -54085,10 +54307,10 @@ group3689:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x10
-	JL      dotted3692
+	JL      dotted3711
 	PCALIGN $0x20
 
-dots3691:
+dots3710:
 	VMOVUPS     (R10), Y4
 	VCVTPH2PS   (R11), Y5
 	VFMADD231PS Y4, Y5, Y0
@@ -54116,14 +54338,14 @@ dots3691:
 	ADDQ        $0x20, R11
 	SUBQ        $0x10, R12
 	CMPQ        R12, $0x10
-	JGE         dots3691
+	JGE         dots3710
 
-dotted3692:
+dotted3711:
 	CMPQ    R12, $0x08
-	JL      dotted3694
+	JL      dotted3713
 	PCALIGN $0x20
 
-dots3693:
+dots3712:
 	VMOVUPS     (R10), Y4
 	VCVTPH2PS   (R11), Y5
 	VFMADD231PS Y4, Y5, Y0
@@ -54142,11 +54364,11 @@ dots3693:
 	ADDQ        $0x10, R11
 	SUBQ        $0x08, R12
 	CMPQ        R12, $0x08
-	JGE         dots3693
+	JGE         dots3712
 
-dotted3694:
+dotted3713:
 	TESTQ       R12, R12
-	JZ          whole3695
+	JZ          whole3714
 	LEAQ        (R10)(R12*4), R10
 	LEAQ        (R11)(R12*2), R11
 	LEAQ        lastLanesFloat16<>+0(SB), R13
@@ -54165,7 +54387,7 @@ dotted3694:
 	VANDPS      (R13)(R12*4), Y5, Y5
 	VFMADD231PS Y4, Y5, Y3
 
-whole3695:
+whole3714:
 	VHADDPS    Y1, Y0, Y0
 	VHADDPS    Y3, Y2, Y1
 	VHADDPS    Y1, Y0, Y0
@@ -54177,9 +54399,9 @@ whole3695:
 	ADDQ       $0x10, AX
 	ADDQ       DX, CX
 	SUBQ       $0x01, R9
-	JMP        group3689
+	JMP        group3708
 
-fewer3690:
+fewer3709:
 	VZEROUPPER
 	RET
 
@@ -54203,13 +54425,13 @@ TEXT ·thinMixesFloat16(SB), NOSPLIT, $0-64
 	MOVQ bStep+56(FP), BX
 	MOVQ tiles+16(FP), SI
 
-repeat3696:
+repeat3715:
 	MOVQ a+32(FP), DI
 	MOVQ rows+0(FP), R8
 
-group3697:
+group3716:
 	CMPQ    R8, $0x03
-	JL      fewer3698
+	JL      fewer3717
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -54227,7 +54449,7 @@ group3697:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat3699:
+repeat3718:
 	VBROADCASTSS (R9), Y12
 	VBROADCASTSS (R9)(CX*1), Y13
 	VBROADCASTSS (R9)(CX*2), Y14
@@ -54251,7 +54473,7 @@ repeat3699:
 	ADDQ         $0x04, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat3699
+	JG           repeat3718
 	VADDPS       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VADDPS       32(AX), Y1, Y0
@@ -54283,12 +54505,12 @@ repeat3699:
 	ADDQ         CX, DI
 	ADDQ         CX, DI
 	SUBQ         $0x03, R8
-	JMP          group3697
+	JMP          group3716
 
-fewer3698:
-group3700:
+fewer3717:
+group3719:
 	CMPQ    R8, $0x02
-	JL      fewer3701
+	JL      fewer3720
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -54302,7 +54524,7 @@ group3700:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat3702:
+repeat3721:
 	VBROADCASTSS (R9), Y8
 	VBROADCASTSS (R9)(CX*1), Y9
 	VCVTPH2PS    (R10), Y10
@@ -54321,7 +54543,7 @@ repeat3702:
 	ADDQ         $0x04, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat3702
+	JG           repeat3721
 	VADDPS       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VADDPS       32(AX), Y1, Y0
@@ -54343,12 +54565,12 @@ repeat3702:
 	ADDQ         CX, DI
 	ADDQ         CX, DI
 	SUBQ         $0x02, R8
-	JMP          group3700
+	JMP          group3719
 
-fewer3701:
-group3703:
+fewer3720:
+group3722:
 	CMPQ    R8, $0x01
-	JL      fewer3704
+	JL      fewer3723
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -54358,7 +54580,7 @@ group3703:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat3705:
+repeat3724:
 	VBROADCASTSS (R9), Y4
 	VCVTPH2PS    (R10), Y5
 	VFMADD231PS  Y4, Y5, Y0
@@ -54372,7 +54594,7 @@ repeat3705:
 	ADDQ         $0x04, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat3705
+	JG           repeat3724
 	VADDPS       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VADDPS       32(AX), Y1, Y0
@@ -54384,12 +54606,12 @@ repeat3705:
 	ADDQ         $0x00000080, AX
 	ADDQ         CX, DI
 	SUBQ         $0x01, R8
-	JMP          group3703
+	JMP          group3722
 
-fewer3704:
+fewer3723:
 	ADDQ $0x00000040, DX
 	SUBQ $0x01, SI
-	JG   repeat3696
+	JG   repeat3715
 	VZEROUPPER
 	RET
 
@@ -54408,9 +54630,9 @@ TEXT ·thinDotsBFloat16(SB), NOSPLIT, $0-72
 	LEAQ (BX)(BX*2), R8
 	MOVQ rows+0(FP), R9
 
-group3706:
+group3725:
 	CMPQ    R9, $0x03
-	JL      fewer3707
+	JL      fewer3726
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -54427,10 +54649,10 @@ group3706:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x10
-	JL      dotted3709
+	JL      dotted3728
 	PCALIGN $0x20
 
-dots3708:
+dots3727:
 	VMOVUPS        (R10), Y12
 	VMOVUPS        (R10)(DX*1), Y13
 	VMOVUPS        (R10)(DX*2), Y14
@@ -54486,14 +54708,14 @@ dots3708:
 	ADDQ           $0x20, R11
 	SUBQ           $0x10, R12
 	CMPQ           R12, $0x10
-	JGE            dots3708
+	JGE            dots3727
 
-dotted3709:
+dotted3728:
 	CMPQ    R12, $0x08
-	JL      dotted3711
+	JL      dotted3730
 	PCALIGN $0x20
 
-dots3710:
+dots3729:
 	VMOVUPS        (R10), Y12
 	VMOVUPS        (R10)(DX*1), Y13
 	VMOVUPS        (R10)(DX*2), Y14
@@ -54526,11 +54748,11 @@ dots3710:
 	ADDQ           $0x10, R11
 	SUBQ           $0x08, R12
 	CMPQ           R12, $0x08
-	JGE            dots3710
+	JGE            dots3729
 
-dotted3711:
+dotted3730:
 	TESTQ          R12, R12
-	JZ             whole3712
+	JZ             whole3731
 	LEAQ           (R10)(R12*4), R10
 	LEAQ           (R11)(R12*2), R11
 	LEAQ           lastLanesBFloat16<>+0(SB), R13
@@ -54565,7 +54787,7 @@ dotted3711:
 	VFMADD231PS    Y13, Y15, Y7
 	VFMADD231PS    Y14, Y15, Y11
 
-whole3712:
+whole3731:
 	VHADDPS    Y1, Y0, Y0
 	VHADDPS    Y3, Y2, Y1
 	VHADDPS    Y1, Y0, Y0
@@ -54597,12 +54819,12 @@ whole3712:
 	ADDQ       DX, CX
 	ADDQ       DX, CX
 	SUBQ       $0x03, R9
-	JMP        group3706
+	JMP        group3725
 
-fewer3707:
-group3713:
+fewer3726:
+group3732:
 	CMPQ    R9, $0x02
-	JL      fewer3714
+	JL      fewer3733
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -54615,10 +54837,10 @@ group3713:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x10
-	JL      dotted3716
+	JL      dotted3735
 	PCALIGN $0x20
 
-dots3715:
+dots3734:
 	VMOVUPS        (R10), Y8
 	VMOVUPS        (R10)(DX*1), Y9
 	VBROADCASTI128 (R11), Y10
@@ -54664,14 +54886,14 @@ dots3715:
 	ADDQ           $0x20, R11
 	SUBQ           $0x10, R12
 	CMPQ           R12, $0x10
-	JGE            dots3715
+	JGE            dots3734
 
-dotted3716:
+dotted3735:
 	CMPQ    R12, $0x08
-	JL      dotted3718
+	JL      dotted3737
 	PCALIGN $0x20
 
-dots3717:
+dots3736:
 	VMOVUPS        (R10), Y8
 	VMOVUPS        (R10)(DX*1), Y9
 	VBROADCASTI128 (R11), Y10
@@ -54699,11 +54921,11 @@ dots3717:
 	ADDQ           $0x10, R11
 	SUBQ           $0x08, R12
 	CMPQ           R12, $0x08
-	JGE            dots3717
+	JGE            dots3736
 
-dotted3718:
+dotted3737:
 	TESTQ          R12, R12
-	JZ             whole3719
+	JZ             whole3738
 	LEAQ           (R10)(R12*4), R10
 	LEAQ           (R11)(R12*2), R11
 	LEAQ           lastLanesBFloat16<>+0(SB), R13
@@ -54732,7 +54954,7 @@ dotted3718:
 	VFMADD231PS    Y8, Y10, Y3
 	VFMADD231PS    Y9, Y10, Y7
 
-whole3719:
+whole3738:
 	VHADDPS    Y1, Y0, Y0
 	VHADDPS    Y3, Y2, Y1
 	VHADDPS    Y1, Y0, Y0
@@ -54754,12 +54976,12 @@ whole3719:
 	ADDQ       DX, CX
 	ADDQ       DX, CX
 	SUBQ       $0x02, R9
-	JMP        group3713
+	JMP        group3732
 
-fewer3714:
-group3720:
+fewer3733:
+group3739:
 	CMPQ    R9, $0x01
-	JL      fewer3721
+	JL      fewer3740
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -54768,10 +54990,10 @@ group3720:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x10
-	JL      dotted3723
+	JL      dotted3742
 	PCALIGN $0x20
 
-dots3722:
+dots3741:
 	VMOVUPS        (R10), Y4
 	VBROADCASTI128 (R11), Y5
 	VPSHUFB        halvesToTops<>+0(SB), Y5, Y5
@@ -54807,14 +55029,14 @@ dots3722:
 	ADDQ           $0x20, R11
 	SUBQ           $0x10, R12
 	CMPQ           R12, $0x10
-	JGE            dots3722
+	JGE            dots3741
 
-dotted3723:
+dotted3742:
 	CMPQ    R12, $0x08
-	JL      dotted3725
+	JL      dotted3744
 	PCALIGN $0x20
 
-dots3724:
+dots3743:
 	VMOVUPS        (R10), Y4
 	VBROADCASTI128 (R11), Y5
 	VPSHUFB        halvesToTops<>+0(SB), Y5, Y5
@@ -54837,11 +55059,11 @@ dots3724:
 	ADDQ           $0x10, R11
 	SUBQ           $0x08, R12
 	CMPQ           R12, $0x08
-	JGE            dots3724
+	JGE            dots3743
 
-dotted3725:
+dotted3744:
 	TESTQ          R12, R12
-	JZ             whole3726
+	JZ             whole3745
 	LEAQ           (R10)(R12*4), R10
 	LEAQ           (R11)(R12*2), R11
 	LEAQ           lastLanesBFloat16<>+0(SB), R13
@@ -54864,7 +55086,7 @@ dotted3725:
 	VANDPS         (R13)(R12*4), Y5, Y5
 	VFMADD231PS    Y4, Y5, Y3
 
-whole3726:
+whole3745:
 	VHADDPS    Y1, Y0, Y0
 	VHADDPS    Y3, Y2, Y1
 	VHADDPS    Y1, Y0, Y0
@@ -54876,9 +55098,9 @@ whole3726:
 	ADDQ       $0x10, AX
 	ADDQ       DX, CX
 	SUBQ       $0x01, R9
-	JMP        group3720
+	JMP        group3739
 
-fewer3721:
+fewer3740:
 	VZEROUPPER
 	RET
 
@@ -54902,13 +55124,13 @@ TEXT ·thinMixesBFloat16(SB), NOSPLIT, $0-64
 	MOVQ bStep+56(FP), BX
 	MOVQ tiles+16(FP), SI
 
-repeat3727:
+repeat3746:
 	MOVQ a+32(FP), DI
 	MOVQ rows+0(FP), R8
 
-group3728:
+group3747:
 	CMPQ    R8, $0x03
-	JL      fewer3729
+	JL      fewer3748
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -54926,7 +55148,7 @@ group3728:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat3730:
+repeat3749:
 	VBROADCASTSS   (R9), Y12
 	VBROADCASTSS   (R9)(CX*1), Y13
 	VBROADCASTSS   (R9)(CX*2), Y14
@@ -54954,7 +55176,7 @@ repeat3730:
 	ADDQ           $0x04, R9
 	ADDQ           BX, R10
 	SUBQ           $0x01, R11
-	JG             repeat3730
+	JG             repeat3749
 	VADDPS         (AX), Y0, Y0
 	VMOVUPS        Y0, (AX)
 	VADDPS         32(AX), Y1, Y0
@@ -54986,12 +55208,12 @@ repeat3730:
 	ADDQ           CX, DI
 	ADDQ           CX, DI
 	SUBQ           $0x03, R8
-	JMP            group3728
+	JMP            group3747
 
-fewer3729:
-group3731:
+fewer3748:
+group3750:
 	CMPQ    R8, $0x02
-	JL      fewer3732
+	JL      fewer3751
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -55005,7 +55227,7 @@ group3731:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat3733:
+repeat3752:
 	VBROADCASTSS   (R9), Y8
 	VBROADCASTSS   (R9)(CX*1), Y9
 	VBROADCASTI128 (R10), Y10
@@ -55028,7 +55250,7 @@ repeat3733:
 	ADDQ           $0x04, R9
 	ADDQ           BX, R10
 	SUBQ           $0x01, R11
-	JG             repeat3733
+	JG             repeat3752
 	VADDPS         (AX), Y0, Y0
 	VMOVUPS        Y0, (AX)
 	VADDPS         32(AX), Y1, Y0
@@ -55050,12 +55272,12 @@ repeat3733:
 	ADDQ           CX, DI
 	ADDQ           CX, DI
 	SUBQ           $0x02, R8
-	JMP            group3731
+	JMP            group3750
 
-fewer3732:
-group3734:
+fewer3751:
+group3753:
 	CMPQ    R8, $0x01
-	JL      fewer3735
+	JL      fewer3754
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -55065,7 +55287,7 @@ group3734:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat3736:
+repeat3755:
 	VBROADCASTSS   (R9), Y4
 	VBROADCASTI128 (R10), Y5
 	VPSHUFB        halvesToTops<>+0(SB), Y5, Y5
@@ -55083,7 +55305,7 @@ repeat3736:
 	ADDQ           $0x04, R9
 	ADDQ           BX, R10
 	SUBQ           $0x01, R11
-	JG             repeat3736
+	JG             repeat3755
 	VADDPS         (AX), Y0, Y0
 	VMOVUPS        Y0, (AX)
 	VADDPS         32(AX), Y1, Y0
@@ -55095,12 +55317,12 @@ repeat3736:
 	ADDQ           $0x00000080, AX
 	ADDQ           CX, DI
 	SUBQ           $0x01, R8
-	JMP            group3734
+	JMP            group3753
 
-fewer3735:
+fewer3754:
 	ADDQ $0x00000040, DX
 	SUBQ $0x01, SI
-	JG   repeat3727
+	JG   repeat3746
 	VZEROUPPER
 	RET
 
@@ -55119,9 +55341,9 @@ TEXT ·thinDotsInt32(SB), NOSPLIT, $0-72
 	LEAQ (BX)(BX*2), R8
 	MOVQ rows+0(FP), R9
 
-group3737:
+group3756:
 	CMPQ    R9, $0x02
-	JL      fewer3738
+	JL      fewer3757
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -55134,10 +55356,10 @@ group3737:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x10
-	JL      dotted3740
+	JL      dotted3759
 	PCALIGN $0x20
 
-dots3739:
+dots3758:
 	VMOVUPS    (R10), Y8
 	VMOVUPS    (R10)(DX*1), Y9
 	VMOVUPS    (R11), Y10
@@ -55191,14 +55413,14 @@ dots3739:
 	ADDQ       $0x40, R11
 	SUBQ       $0x10, R12
 	CMPQ       R12, $0x10
-	JGE        dots3739
+	JGE        dots3758
 
-dotted3740:
+dotted3759:
 	CMPQ    R12, $0x08
-	JL      dotted3742
+	JL      dotted3761
 	PCALIGN $0x20
 
-dots3741:
+dots3760:
 	VMOVUPS    (R10), Y8
 	VMOVUPS    (R10)(DX*1), Y9
 	VMOVUPS    (R11), Y10
@@ -55230,11 +55452,11 @@ dots3741:
 	ADDQ       $0x20, R11
 	SUBQ       $0x08, R12
 	CMPQ       R12, $0x08
-	JGE        dots3741
+	JGE        dots3760
 
-dotted3742:
+dotted3761:
 	TESTQ   R12, R12
-	JZ      whole3743
+	JZ      whole3762
 	LEAQ    (R10)(R12*4), R10
 	LEAQ    (R11)(R12*4), R11
 	LEAQ    lastLanesInt32<>+0(SB), R13
@@ -55267,7 +55489,7 @@ dotted3742:
 	VPMULLD Y10, Y9, Y8
 	VPADDD  Y8, Y7, Y7
 
-whole3743:
+whole3762:
 	VPHADDD    Y1, Y0, Y0
 	VPHADDD    Y3, Y2, Y1
 	VPHADDD    Y1, Y0, Y0
@@ -55289,12 +55511,12 @@ whole3743:
 	ADDQ       DX, CX
 	ADDQ       DX, CX
 	SUBQ       $0x02, R9
-	JMP        group3737
+	JMP        group3756
 
-fewer3738:
-group3744:
+fewer3757:
+group3763:
 	CMPQ    R9, $0x01
-	JL      fewer3745
+	JL      fewer3764
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -55303,10 +55525,10 @@ group3744:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x10
-	JL      dotted3747
+	JL      dotted3766
 	PCALIGN $0x20
 
-dots3746:
+dots3765:
 	VMOVUPS    (R10), Y4
 	VMOVUPS    (R11), Y5
 	VPMULLD    Y5, Y4, Y5
@@ -55342,14 +55564,14 @@ dots3746:
 	ADDQ       $0x40, R11
 	SUBQ       $0x10, R12
 	CMPQ       R12, $0x10
-	JGE        dots3746
+	JGE        dots3765
 
-dotted3747:
+dotted3766:
 	CMPQ    R12, $0x08
-	JL      dotted3749
+	JL      dotted3768
 	PCALIGN $0x20
 
-dots3748:
+dots3767:
 	VMOVUPS    (R10), Y4
 	VMOVUPS    (R11), Y5
 	VPMULLD    Y5, Y4, Y5
@@ -55372,11 +55594,11 @@ dots3748:
 	ADDQ       $0x20, R11
 	SUBQ       $0x08, R12
 	CMPQ       R12, $0x08
-	JGE        dots3748
+	JGE        dots3767
 
-dotted3749:
+dotted3768:
 	TESTQ   R12, R12
-	JZ      whole3750
+	JZ      whole3769
 	LEAQ    (R10)(R12*4), R10
 	LEAQ    (R11)(R12*4), R11
 	LEAQ    lastLanesInt32<>+0(SB), R13
@@ -55399,7 +55621,7 @@ dotted3749:
 	VPMULLD Y5, Y4, Y4
 	VPADDD  Y4, Y3, Y3
 
-whole3750:
+whole3769:
 	VPHADDD    Y1, Y0, Y0
 	VPHADDD    Y3, Y2, Y1
 	VPHADDD    Y1, Y0, Y0
@@ -55411,9 +55633,9 @@ whole3750:
 	ADDQ       $0x10, AX
 	ADDQ       DX, CX
 	SUBQ       $0x01, R9
-	JMP        group3744
+	JMP        group3763
 
-fewer3745:
+fewer3764:
 	VZEROUPPER
 	RET
 
@@ -55437,13 +55659,13 @@ TEXT ·thinMixesInt32(SB), NOSPLIT, $0-64
 	MOVQ bStep+56(FP), BX
 	MOVQ tiles+16(FP), SI
 
-repeat3751:
+repeat3770:
 	MOVQ a+32(FP), DI
 	MOVQ rows+0(FP), R8
 
-group3752:
+group3771:
 	CMPQ    R8, $0x02
-	JL      fewer3753
+	JL      fewer3772
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -55457,7 +55679,7 @@ group3752:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat3754:
+repeat3773:
 	VPBROADCASTD (R9), Y8
 	VPBROADCASTD (R9)(CX*1), Y9
 	VMOVUPS      (R10), Y10
@@ -55485,7 +55707,7 @@ repeat3754:
 	ADDQ         $0x04, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat3754
+	JG           repeat3773
 	VPADDD       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VPADDD       32(AX), Y1, Y0
@@ -55507,12 +55729,12 @@ repeat3754:
 	ADDQ         CX, DI
 	ADDQ         CX, DI
 	SUBQ         $0x02, R8
-	JMP          group3752
+	JMP          group3771
 
-fewer3753:
-group3755:
+fewer3772:
+group3774:
 	CMPQ    R8, $0x01
-	JL      fewer3756
+	JL      fewer3775
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -55522,7 +55744,7 @@ group3755:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat3757:
+repeat3776:
 	VPBROADCASTD (R9), Y4
 	VMOVUPS      (R10), Y5
 	VPMULLD      Y5, Y4, Y5
@@ -55541,7 +55763,7 @@ repeat3757:
 	ADDQ         $0x04, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat3757
+	JG           repeat3776
 	VPADDD       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VPADDD       32(AX), Y1, Y0
@@ -55553,12 +55775,12 @@ repeat3757:
 	ADDQ         $0x00000080, AX
 	ADDQ         CX, DI
 	SUBQ         $0x01, R8
-	JMP          group3755
+	JMP          group3774
 
-fewer3756:
+fewer3775:
 	ADDQ $0x00000080, DX
 	SUBQ $0x01, SI
-	JG   repeat3751
+	JG   repeat3770
 	VZEROUPPER
 	RET
 
@@ -55577,9 +55799,9 @@ TEXT ·thinDotsInt16(SB), NOSPLIT, $0-72
 	LEAQ (BX)(BX*2), R8
 	MOVQ rows+0(FP), R9
 
-group3758:
+group3777:
 	CMPQ    R9, $0x02
-	JL      fewer3759
+	JL      fewer3778
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -55592,10 +55814,10 @@ group3758:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x20
-	JL      dotted3761
+	JL      dotted3780
 	PCALIGN $0x20
 
-dots3760:
+dots3779:
 	VMOVUPS    (R10), Y8
 	VMOVUPS    (R10)(DX*1), Y9
 	VMOVUPS    (R11), Y10
@@ -55649,14 +55871,14 @@ dots3760:
 	ADDQ       $0x40, R11
 	SUBQ       $0x20, R12
 	CMPQ       R12, $0x20
-	JGE        dots3760
+	JGE        dots3779
 
-dotted3761:
+dotted3780:
 	CMPQ    R12, $0x10
-	JL      dotted3763
+	JL      dotted3782
 	PCALIGN $0x20
 
-dots3762:
+dots3781:
 	VMOVUPS    (R10), Y8
 	VMOVUPS    (R10)(DX*1), Y9
 	VMOVUPS    (R11), Y10
@@ -55688,11 +55910,11 @@ dots3762:
 	ADDQ       $0x20, R11
 	SUBQ       $0x10, R12
 	CMPQ       R12, $0x10
-	JGE        dots3762
+	JGE        dots3781
 
-dotted3763:
+dotted3782:
 	TESTQ   R12, R12
-	JZ      whole3764
+	JZ      whole3783
 	LEAQ    (R10)(R12*2), R10
 	LEAQ    (R11)(R12*2), R11
 	LEAQ    lastLanesInt16<>+0(SB), R13
@@ -55725,7 +55947,7 @@ dotted3763:
 	VPMULLW Y10, Y9, Y8
 	VPADDW  Y8, Y7, Y7
 
-whole3764:
+whole3783:
 	VPHADDW    Y1, Y0, Y0
 	VPHADDW    Y3, Y2, Y1
 	VPHADDW    Y1, Y0, Y0
@@ -55749,12 +55971,12 @@ whole3764:
 	ADDQ       DX, CX
 	ADDQ       DX, CX
 	SUBQ       $0x02, R9
-	JMP        group3758
+	JMP        group3777
 
-fewer3759:
-group3765:
+fewer3778:
+group3784:
 	CMPQ    R9, $0x01
-	JL      fewer3766
+	JL      fewer3785
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -55763,10 +55985,10 @@ group3765:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x20
-	JL      dotted3768
+	JL      dotted3787
 	PCALIGN $0x20
 
-dots3767:
+dots3786:
 	VMOVUPS    (R10), Y4
 	VMOVUPS    (R11), Y5
 	VPMULLW    Y5, Y4, Y5
@@ -55802,14 +56024,14 @@ dots3767:
 	ADDQ       $0x40, R11
 	SUBQ       $0x20, R12
 	CMPQ       R12, $0x20
-	JGE        dots3767
+	JGE        dots3786
 
-dotted3768:
+dotted3787:
 	CMPQ    R12, $0x10
-	JL      dotted3770
+	JL      dotted3789
 	PCALIGN $0x20
 
-dots3769:
+dots3788:
 	VMOVUPS    (R10), Y4
 	VMOVUPS    (R11), Y5
 	VPMULLW    Y5, Y4, Y5
@@ -55832,11 +56054,11 @@ dots3769:
 	ADDQ       $0x20, R11
 	SUBQ       $0x10, R12
 	CMPQ       R12, $0x10
-	JGE        dots3769
+	JGE        dots3788
 
-dotted3770:
+dotted3789:
 	TESTQ   R12, R12
-	JZ      whole3771
+	JZ      whole3790
 	LEAQ    (R10)(R12*2), R10
 	LEAQ    (R11)(R12*2), R11
 	LEAQ    lastLanesInt16<>+0(SB), R13
@@ -55859,7 +56081,7 @@ dotted3770:
 	VPMULLW Y5, Y4, Y4
 	VPADDW  Y4, Y3, Y3
 
-whole3771:
+whole3790:
 	VPHADDW    Y1, Y0, Y0
 	VPHADDW    Y3, Y2, Y1
 	VPHADDW    Y1, Y0, Y0
@@ -55872,9 +56094,9 @@ whole3771:
 	ADDQ       $0x08, AX
 	ADDQ       DX, CX
 	SUBQ       $0x01, R9
-	JMP        group3765
+	JMP        group3784
 
-fewer3766:
+fewer3785:
 	VZEROUPPER
 	RET
 
@@ -55898,13 +56120,13 @@ TEXT ·thinMixesInt16(SB), NOSPLIT, $0-64
 	MOVQ bStep+56(FP), BX
 	MOVQ tiles+16(FP), SI
 
-repeat3772:
+repeat3791:
 	MOVQ a+32(FP), DI
 	MOVQ rows+0(FP), R8
 
-group3773:
+group3792:
 	CMPQ    R8, $0x02
-	JL      fewer3774
+	JL      fewer3793
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -55918,7 +56140,7 @@ group3773:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat3775:
+repeat3794:
 	VPBROADCASTW (R9), Y8
 	VPBROADCASTW (R9)(CX*1), Y9
 	VMOVUPS      (R10), Y10
@@ -55946,7 +56168,7 @@ repeat3775:
 	ADDQ         $0x02, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat3775
+	JG           repeat3794
 	VPADDW       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VPADDW       32(AX), Y1, Y0
@@ -55968,12 +56190,12 @@ repeat3775:
 	ADDQ         CX, DI
 	ADDQ         CX, DI
 	SUBQ         $0x02, R8
-	JMP          group3773
+	JMP          group3792
 
-fewer3774:
-group3776:
+fewer3793:
+group3795:
 	CMPQ    R8, $0x01
-	JL      fewer3777
+	JL      fewer3796
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -55983,7 +56205,7 @@ group3776:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat3778:
+repeat3797:
 	VPBROADCASTW (R9), Y4
 	VMOVUPS      (R10), Y5
 	VPMULLW      Y5, Y4, Y5
@@ -56002,7 +56224,7 @@ repeat3778:
 	ADDQ         $0x02, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat3778
+	JG           repeat3797
 	VPADDW       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VPADDW       32(AX), Y1, Y0
@@ -56014,12 +56236,12 @@ repeat3778:
 	ADDQ         $0x00000080, AX
 	ADDQ         CX, DI
 	SUBQ         $0x01, R8
-	JMP          group3776
+	JMP          group3795
 
-fewer3777:
+fewer3796:
 	ADDQ $0x00000080, DX
 	SUBQ $0x01, SI
-	JG   repeat3772
+	JG   repeat3791
 	VZEROUPPER
 	RET
 
@@ -56038,9 +56260,9 @@ TEXT ·thinDotsInt8(SB), NOSPLIT, $0-72
 	LEAQ (BX)(BX*2), R8
 	MOVQ rows+0(FP), R9
 
-group3779:
+group3798:
 	CMPQ    R9, $0x02
-	JL      fewer3780
+	JL      fewer3799
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -56053,10 +56275,10 @@ group3779:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x20
-	JL      dotted3782
+	JL      dotted3801
 	PCALIGN $0x20
 
-dots3781:
+dots3800:
 	VMOVUPS    (R10), Y8
 	VMOVUPS    (R10)(DX*1), Y9
 	VPMOVSXBW  (R11), Y10
@@ -56110,14 +56332,14 @@ dots3781:
 	ADDQ       $0x20, R11
 	SUBQ       $0x20, R12
 	CMPQ       R12, $0x20
-	JGE        dots3781
+	JGE        dots3800
 
-dotted3782:
+dotted3801:
 	CMPQ    R12, $0x10
-	JL      dotted3784
+	JL      dotted3803
 	PCALIGN $0x20
 
-dots3783:
+dots3802:
 	VMOVUPS    (R10), Y8
 	VMOVUPS    (R10)(DX*1), Y9
 	VPMOVSXBW  (R11), Y10
@@ -56149,11 +56371,11 @@ dots3783:
 	ADDQ       $0x10, R11
 	SUBQ       $0x10, R12
 	CMPQ       R12, $0x10
-	JGE        dots3783
+	JGE        dots3802
 
-dotted3784:
+dotted3803:
 	TESTQ     R12, R12
-	JZ        whole3785
+	JZ        whole3804
 	LEAQ      (R10)(R12*2), R10
 	LEAQ      (R11)(R12*1), R11
 	LEAQ      lastLanesInt8<>+0(SB), R13
@@ -56186,7 +56408,7 @@ dotted3784:
 	VPMULLW   Y10, Y9, Y8
 	VPADDW    Y8, Y7, Y7
 
-whole3785:
+whole3804:
 	VPHADDW    Y1, Y0, Y0
 	VPHADDW    Y3, Y2, Y1
 	VPHADDW    Y1, Y0, Y0
@@ -56210,12 +56432,12 @@ whole3785:
 	ADDQ       DX, CX
 	ADDQ       DX, CX
 	SUBQ       $0x02, R9
-	JMP        group3779
+	JMP        group3798
 
-fewer3780:
-group3786:
+fewer3799:
+group3805:
 	CMPQ    R9, $0x01
-	JL      fewer3787
+	JL      fewer3806
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -56224,10 +56446,10 @@ group3786:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x20
-	JL      dotted3789
+	JL      dotted3808
 	PCALIGN $0x20
 
-dots3788:
+dots3807:
 	VMOVUPS    (R10), Y4
 	VPMOVSXBW  (R11), Y5
 	VPMULLW    Y5, Y4, Y5
@@ -56263,14 +56485,14 @@ dots3788:
 	ADDQ       $0x20, R11
 	SUBQ       $0x20, R12
 	CMPQ       R12, $0x20
-	JGE        dots3788
+	JGE        dots3807
 
-dotted3789:
+dotted3808:
 	CMPQ    R12, $0x10
-	JL      dotted3791
+	JL      dotted3810
 	PCALIGN $0x20
 
-dots3790:
+dots3809:
 	VMOVUPS    (R10), Y4
 	VPMOVSXBW  (R11), Y5
 	VPMULLW    Y5, Y4, Y5
@@ -56293,11 +56515,11 @@ dots3790:
 	ADDQ       $0x10, R11
 	SUBQ       $0x10, R12
 	CMPQ       R12, $0x10
-	JGE        dots3790
+	JGE        dots3809
 
-dotted3791:
+dotted3810:
 	TESTQ     R12, R12
-	JZ        whole3792
+	JZ        whole3811
 	LEAQ      (R10)(R12*2), R10
 	LEAQ      (R11)(R12*1), R11
 	LEAQ      lastLanesInt8<>+0(SB), R13
@@ -56320,7 +56542,7 @@ dotted3791:
 	VPMULLW   Y5, Y4, Y4
 	VPADDW    Y4, Y3, Y3
 
-whole3792:
+whole3811:
 	VPHADDW    Y1, Y0, Y0
 	VPHADDW    Y3, Y2, Y1
 	VPHADDW    Y1, Y0, Y0
@@ -56333,9 +56555,9 @@ whole3792:
 	ADDQ       $0x08, AX
 	ADDQ       DX, CX
 	SUBQ       $0x01, R9
-	JMP        group3786
+	JMP        group3805
 
-fewer3787:
+fewer3806:
 	VZEROUPPER
 	RET
 
@@ -56359,13 +56581,13 @@ TEXT ·thinMixesInt8(SB), NOSPLIT, $0-64
 	MOVQ bStep+56(FP), BX
 	MOVQ tiles+16(FP), SI
 
-repeat3793:
+repeat3812:
 	MOVQ a+32(FP), DI
 	MOVQ rows+0(FP), R8
 
-group3794:
+group3813:
 	CMPQ    R8, $0x02
-	JL      fewer3795
+	JL      fewer3814
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -56379,7 +56601,7 @@ group3794:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat3796:
+repeat3815:
 	VPBROADCASTW (R9), Y8
 	VPBROADCASTW (R9)(CX*1), Y9
 	VPMOVSXBW    (R10), Y10
@@ -56406,7 +56628,7 @@ repeat3796:
 	ADDQ         $0x02, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat3796
+	JG           repeat3815
 	VPADDW       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VPADDW       32(AX), Y1, Y0
@@ -56428,12 +56650,12 @@ repeat3796:
 	ADDQ         CX, DI
 	ADDQ         CX, DI
 	SUBQ         $0x02, R8
-	JMP          group3794
+	JMP          group3813
 
-fewer3795:
-group3797:
+fewer3814:
+group3816:
 	CMPQ    R8, $0x01
-	JL      fewer3798
+	JL      fewer3817
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -56443,7 +56665,7 @@ group3797:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat3799:
+repeat3818:
 	VPBROADCASTW (R9), Y4
 	VPMOVSXBW    (R10), Y5
 	VPMULLW      Y5, Y4, Y5
@@ -56461,7 +56683,7 @@ repeat3799:
 	ADDQ         $0x02, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat3799
+	JG           repeat3818
 	VPADDW       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VPADDW       32(AX), Y1, Y0
@@ -56473,12 +56695,12 @@ repeat3799:
 	ADDQ         $0x00000080, AX
 	ADDQ         CX, DI
 	SUBQ         $0x01, R8
-	JMP          group3797
+	JMP          group3816
 
-fewer3798:
+fewer3817:
 	ADDQ $0x00000040, DX
 	SUBQ $0x01, SI
-	JG   repeat3793
+	JG   repeat3812
 	VZEROUPPER
 	RET
 
@@ -56495,9 +56717,9 @@ TEXT ·twist32(SB), NOSPLIT, $0-24
 	SUBQ $0x0000001f, SI
 	XORQ DI, DI
 	CMPQ DI, SI
-	JGE  stepped3801
+	JGE  stepped3820
 
-step3800:
+step3819:
 	VMOVUPS (DX)(DI*1), Y0
 	VMOVUPS (AX)(DI*1), Y1
 	VANDPS  bits8000000080000000<>+0(SB), Y1, Y1
@@ -56513,11 +56735,11 @@ step3800:
 	VMOVUPS Y0, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
-	JL      step3800
+	JL      step3819
 
-stepped3801:
+stepped3820:
 	CMPQ       DI, BX
-	JGE        swept3802
+	JGE        swept3821
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -56537,35 +56759,35 @@ stepped3801:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip3804
+	JZ         skip3823
 	VMOVUPS    Y1, (AX)
-	JMP        stored3803
+	JMP        stored3822
 
-skip3804:
+skip3823:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip3805
+	JZ           skip3824
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip3805:
+skip3824:
 	TESTL   $0x00000002, CX
-	JZ      skip3806
+	JZ      skip3825
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip3806:
+skip3825:
 	TESTL  $0x00000001, CX
-	JZ     skip3807
+	JZ     skip3826
 	VMOVSS X0, (AX)
 
-skip3807:
-stored3803:
-swept3802:
+skip3826:
+stored3822:
+swept3821:
 	VZEROUPPER
 	RET
 
@@ -56588,9 +56810,9 @@ TEXT ·temper32(SB), NOSPLIT, $0-24
 	SUBQ $0x0000001f, SI
 	XORQ DI, DI
 	CMPQ DI, BX
-	JGE  stepped3809
+	JGE  stepped3828
 
-step3808:
+step3827:
 	VMOVUPS    (CX)(DI*1), Y0
 	PREFETCHT0 1024(AX)(DI*1)
 	VPSRLD     $0x0b, Y0, Y1
@@ -56643,13 +56865,13 @@ step3808:
 	VMOVUPS    Y3, 96(AX)(DI*1)
 	ADDQ       $0x00000080, DI
 	CMPQ       DI, BX
-	JL         step3808
+	JL         step3827
 
-stepped3809:
+stepped3828:
 	CMPQ DI, SI
-	JGE  stepped3811
+	JGE  stepped3830
 
-step3810:
+step3829:
 	VMOVUPS (CX)(DI*1), Y0
 	VPSRLD  $0x0b, Y0, Y1
 	VXORPS  Y1, Y0, Y0
@@ -56664,11 +56886,11 @@ step3810:
 	VMOVUPS Y0, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
-	JL      step3810
+	JL      step3829
 
-stepped3811:
+stepped3830:
 	CMPQ       DI, DX
-	JGE        swept3812
+	JGE        swept3831
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -56687,35 +56909,35 @@ stepped3811:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip3814
+	JZ         skip3833
 	VMOVUPS    Y1, (AX)
-	JMP        stored3813
+	JMP        stored3832
 
-skip3814:
+skip3833:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip3815
+	JZ           skip3834
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip3815:
+skip3834:
 	TESTL   $0x00000002, CX
-	JZ      skip3816
+	JZ      skip3835
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip3816:
+skip3835:
 	TESTL  $0x00000001, CX
-	JZ     skip3817
+	JZ     skip3836
 	VMOVSS X0, (AX)
 
-skip3817:
-stored3813:
-swept3812:
+skip3836:
+stored3832:
+swept3831:
 	VZEROUPPER
 	RET
 
@@ -56739,7 +56961,7 @@ TEXT ·hitsByEights(SB), NOSPLIT, $0-32
 	VBROADCASTSD limit+24(FP), Y0
 	MOVQ         n+0(FP), DX
 
-repeat3818:
+repeat3837:
 	VMOVUPS      (CX), Y1
 	VPSHUFD      $0xb1, Y1, Y1
 	VANDPS       bits001fffffffffffff<>+0(SB), Y1, Y1
@@ -56758,7 +56980,7 @@ repeat3818:
 	ADDQ         $0x40, CX
 	ADDQ         $0x08, AX
 	SUBQ         $0x08, DX
-	JG           repeat3818
+	JG           repeat3837
 	VZEROUPPER
 	RET
 
@@ -56783,7 +57005,7 @@ TEXT ·andVectors(SB), NOSPLIT, $0-32
 	VMOVUPS bits0101010101010101<>+0(SB), Y0
 	MOVQ    n+0(FP), BX
 
-repeat3819:
+repeat3838:
 	VPMINUB (CX), Y0, Y1
 	VPMINUB (DX), Y0, Y2
 	VANDPS  Y2, Y1, Y1
@@ -56792,7 +57014,7 @@ repeat3819:
 	ADDQ    $0x20, CX
 	ADDQ    $0x20, DX
 	SUBQ    $0x20, BX
-	JG      repeat3819
+	JG      repeat3838
 	VZEROUPPER
 	RET
 
@@ -56805,7 +57027,7 @@ TEXT ·orVectors(SB), NOSPLIT, $0-32
 	VMOVUPS bits0101010101010101<>+0(SB), Y0
 	MOVQ    n+0(FP), BX
 
-repeat3820:
+repeat3839:
 	VPMINUB (CX), Y0, Y1
 	VPMINUB (DX), Y0, Y2
 	VORPS   Y2, Y1, Y1
@@ -56814,7 +57036,7 @@ repeat3820:
 	ADDQ    $0x20, CX
 	ADDQ    $0x20, DX
 	SUBQ    $0x20, BX
-	JG      repeat3820
+	JG      repeat3839
 	VZEROUPPER
 	RET
 
@@ -56827,7 +57049,7 @@ TEXT ·xorVectors(SB), NOSPLIT, $0-32
 	VMOVUPS bits0101010101010101<>+0(SB), Y0
 	MOVQ    n+0(FP), BX
 
-repeat3821:
+repeat3840:
 	VPMINUB (CX), Y0, Y1
 	VPMINUB (DX), Y0, Y2
 	VXORPS  Y2, Y1, Y1
@@ -56836,7 +57058,7 @@ repeat3821:
 	ADDQ    $0x20, CX
 	ADDQ    $0x20, DX
 	SUBQ    $0x20, BX
-	JG      repeat3821
+	JG      repeat3840
 	VZEROUPPER
 	RET
 
@@ -56849,7 +57071,7 @@ TEXT ·norVectors(SB), NOSPLIT, $0-32
 	VMOVUPS bits0101010101010101<>+0(SB), Y0
 	MOVQ    n+0(FP), BX
 
-repeat3822:
+repeat3841:
 	VPMINUB (CX), Y0, Y1
 	VPMINUB (DX), Y0, Y2
 	VORPS   Y2, Y1, Y1
@@ -56859,7 +57081,7 @@ repeat3822:
 	ADDQ    $0x20, CX
 	ADDQ    $0x20, DX
 	SUBQ    $0x20, BX
-	JG      repeat3822
+	JG      repeat3841
 	VZEROUPPER
 	RET
 
@@ -56869,11 +57091,11 @@ TEXT ·prefetch(SB), NOSPLIT, $0-16
 	MOVQ addr+0(FP), AX
 	MOVQ bytes+8(FP), CX
 
-repeat3823:
+repeat3842:
 	PREFETCHT0 (AX)
 	ADDQ       $0x40, AX
 	SUBQ       $0x40, CX
-	JG         repeat3823
+	JG         repeat3842
 	RET
 
 // func wrapAdd8(vectors int, out *byte, a *byte, aStep int, b *byte, bStep int)
@@ -56886,7 +57108,7 @@ TEXT ·wrapAdd8(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat3824:
+repeat3843:
 	VMOVUPS (CX), Y0
 	VPADDB  (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -56894,7 +57116,7 @@ repeat3824:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat3824
+	JG      repeat3843
 	VZEROUPPER
 	RET
 
@@ -56908,7 +57130,7 @@ TEXT ·wrapAdd16(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat3825:
+repeat3844:
 	VMOVUPS (CX), Y0
 	VPADDW  (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -56916,7 +57138,7 @@ repeat3825:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat3825
+	JG      repeat3844
 	VZEROUPPER
 	RET
 
@@ -56930,7 +57152,7 @@ TEXT ·wrapAdd32(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat3826:
+repeat3845:
 	VMOVUPS (CX), Y0
 	VPADDD  (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -56938,7 +57160,7 @@ repeat3826:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat3826
+	JG      repeat3845
 	VZEROUPPER
 	RET
 
@@ -56952,7 +57174,7 @@ TEXT ·wrapAdd64(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat3827:
+repeat3846:
 	VMOVUPS (CX), Y0
 	VPADDQ  (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -56960,7 +57182,7 @@ repeat3827:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat3827
+	JG      repeat3846
 	VZEROUPPER
 	RET
 
@@ -56974,7 +57196,7 @@ TEXT ·wrapSub8(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat3828:
+repeat3847:
 	VMOVUPS (CX), Y0
 	VPSUBB  (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -56982,7 +57204,7 @@ repeat3828:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat3828
+	JG      repeat3847
 	VZEROUPPER
 	RET
 
@@ -56996,7 +57218,7 @@ TEXT ·wrapSub16(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat3829:
+repeat3848:
 	VMOVUPS (CX), Y0
 	VPSUBW  (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -57004,7 +57226,7 @@ repeat3829:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat3829
+	JG      repeat3848
 	VZEROUPPER
 	RET
 
@@ -57018,7 +57240,7 @@ TEXT ·wrapSub32(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat3830:
+repeat3849:
 	VMOVUPS (CX), Y0
 	VPSUBD  (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -57026,7 +57248,7 @@ repeat3830:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat3830
+	JG      repeat3849
 	VZEROUPPER
 	RET
 
@@ -57040,7 +57262,7 @@ TEXT ·wrapSub64(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat3831:
+repeat3850:
 	VMOVUPS (CX), Y0
 	VPSUBQ  (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -57048,7 +57270,7 @@ repeat3831:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat3831
+	JG      repeat3850
 	VZEROUPPER
 	RET
 
@@ -57062,7 +57284,7 @@ TEXT ·wrapMul16(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat3832:
+repeat3851:
 	VMOVUPS (CX), Y0
 	VPMULLW (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -57070,7 +57292,7 @@ repeat3832:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat3832
+	JG      repeat3851
 	VZEROUPPER
 	RET
 
@@ -57084,7 +57306,7 @@ TEXT ·wrapMul32(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat3833:
+repeat3852:
 	VMOVUPS (CX), Y0
 	VPMULLD (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -57092,7 +57314,7 @@ repeat3833:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat3833
+	JG      repeat3852
 	VZEROUPPER
 	RET
 
@@ -57106,7 +57328,7 @@ TEXT ·wrapAnd8(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat3834:
+repeat3853:
 	VMOVUPS (CX), Y0
 	VANDPS  (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -57114,7 +57336,7 @@ repeat3834:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat3834
+	JG      repeat3853
 	VZEROUPPER
 	RET
 
@@ -57128,7 +57350,7 @@ TEXT ·wrapOr8(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat3835:
+repeat3854:
 	VMOVUPS (CX), Y0
 	VORPS   (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -57136,7 +57358,7 @@ repeat3835:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat3835
+	JG      repeat3854
 	VZEROUPPER
 	RET
 
@@ -57150,7 +57372,7 @@ TEXT ·wrapXor8(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat3836:
+repeat3855:
 	VMOVUPS (CX), Y0
 	VXORPS  (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -57158,7 +57380,7 @@ repeat3836:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat3836
+	JG      repeat3855
 	VZEROUPPER
 	RET
 
@@ -57183,9 +57405,9 @@ TEXT ·sumIntegerRows64(SB), NOSPLIT, $0-40
 	VMOVUPS (R10), Y0
 	XORQ    R9, R9
 	CMPQ    R9, DI
-	JGE     stepped3838
+	JGE     stepped3857
 
-step3837:
+step3856:
 	MOVQ   CX, R10
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -57193,7 +57415,7 @@ step3837:
 	VXORPS Y4, Y4, Y4
 	MOVQ   BX, R11
 
-repeat3839:
+repeat3858:
 	VMOVUPS (R10)(R9*1), Y5
 	VPADDQ  Y5, Y1, Y1
 	VMOVUPS 32(R10)(R9*1), Y5
@@ -57204,78 +57426,78 @@ repeat3839:
 	VPADDQ  Y5, Y4, Y4
 	ADDQ    DX, R10
 	SUBQ    $0x01, R11
-	JG      repeat3839
+	JG      repeat3858
 	VMOVUPS Y1, (AX)(R9*1)
 	VMOVUPS Y2, 32(AX)(R9*1)
 	VMOVUPS Y3, 64(AX)(R9*1)
 	VMOVUPS Y4, 96(AX)(R9*1)
 	ADDQ    $0x00000080, R9
 	CMPQ    R9, DI
-	JL      step3837
+	JL      step3856
 
-stepped3838:
+stepped3857:
 	CMPQ R9, R8
-	JGE  stepped3841
+	JGE  stepped3860
 
-step3840:
+step3859:
 	MOVQ   CX, DI
 	VXORPS Y1, Y1, Y1
 	MOVQ   BX, R10
 
-repeat3842:
+repeat3861:
 	VMOVUPS (DI)(R9*1), Y2
 	VPADDQ  Y2, Y1, Y1
 	ADDQ    DX, DI
 	SUBQ    $0x01, R10
-	JG      repeat3842
+	JG      repeat3861
 	VMOVUPS Y1, (AX)(R9*1)
 	ADDQ    $0x00000020, R9
 	CMPQ    R9, R8
-	JL      step3840
+	JL      step3859
 
-stepped3841:
+stepped3860:
 	CMPQ   R9, SI
-	JGE    swept3843
+	JGE    swept3862
 	VXORPS Y1, Y1, Y1
 
-repeat3844:
+repeat3863:
 	VMASKMOVPS (CX)(R9*1), Y0, Y2
 	VPADDQ     Y2, Y1, Y1
 	ADDQ       DX, CX
 	SUBQ       $0x01, BX
-	JG         repeat3844
+	JG         repeat3863
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(R9*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip3846
+	JZ         skip3865
 	VMOVUPS    Y1, (AX)
-	JMP        stored3845
+	JMP        stored3864
 
-skip3846:
+skip3865:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip3847
+	JZ           skip3866
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip3847:
+skip3866:
 	TESTL   $0x00000002, CX
-	JZ      skip3848
+	JZ      skip3867
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip3848:
+skip3867:
 	TESTL  $0x00000001, CX
-	JZ     skip3849
+	JZ     skip3868
 	VMOVSS X0, (AX)
 
-skip3849:
-stored3845:
-swept3843:
+skip3868:
+stored3864:
+swept3862:
 	VZEROUPPER
 	RET
 
@@ -57299,62 +57521,62 @@ TEXT ·addIntegerRows64(SB), NOSPLIT, $0-48
 	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat3850:
+repeat3869:
 	XORQ R9, R9
 	CMPQ R9, DI
-	JGE  stepped3852
+	JGE  stepped3871
 
-step3851:
+step3870:
 	VMOVUPS (AX)(R9*1), Y1
 	VMOVUPS (DX)(R9*1), Y2
 	VPADDQ  Y2, Y1, Y1
 	VMOVUPS Y1, (AX)(R9*1)
 	ADDQ    $0x00000020, R9
 	CMPQ    R9, DI
-	JL      step3851
+	JL      step3870
 
-stepped3852:
+stepped3871:
 	CMPQ       R9, SI
-	JGE        swept3853
+	JGE        swept3872
 	VMASKMOVPS (AX)(R9*1), Y0, Y1
 	VMASKMOVPS (DX)(R9*1), Y0, Y2
 	VPADDQ     Y2, Y1, Y1
 	VMOVMSKPS  Y0, R10
 	LEAQ       (AX)(R9*1), R9
 	TESTL      $0x00000080, R10
-	JZ         skip3855
+	JZ         skip3874
 	VMOVUPS    Y1, (R9)
-	JMP        stored3854
+	JMP        stored3873
 
-skip3855:
+skip3874:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R10
-	JZ           skip3856
+	JZ           skip3875
 	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R9
 	SHRL         $0x04, R10
 
-skip3856:
+skip3875:
 	TESTL   $0x00000002, R10
-	JZ      skip3857
+	JZ      skip3876
 	VMOVQ   X1, (R9)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R9
 	SHRL    $0x02, R10
 
-skip3857:
+skip3876:
 	TESTL  $0x00000001, R10
-	JZ     skip3858
+	JZ     skip3877
 	VMOVSS X1, (R9)
 
-skip3858:
-stored3854:
-swept3853:
+skip3877:
+stored3873:
+swept3872:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat3850
+	JG   repeat3869
 	VZEROUPPER
 	RET
 
@@ -57378,12 +57600,12 @@ TEXT ·maxIntegerRows64(SB), NOSPLIT, $0-48
 	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat3859:
+repeat3878:
 	XORQ R9, R9
 	CMPQ R9, DI
-	JGE  stepped3861
+	JGE  stepped3880
 
-step3860:
+step3879:
 	VMOVUPS   (AX)(R9*1), Y1
 	VMOVUPS   (DX)(R9*1), Y2
 	VPCMPGTQ  Y1, Y2, Y3
@@ -57391,11 +57613,11 @@ step3860:
 	VMOVUPS   Y1, (AX)(R9*1)
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, DI
-	JL        step3860
+	JL        step3879
 
-stepped3861:
+stepped3880:
 	CMPQ       R9, SI
-	JGE        swept3862
+	JGE        swept3881
 	VMASKMOVPS (AX)(R9*1), Y0, Y1
 	VMASKMOVPS (DX)(R9*1), Y0, Y2
 	VPCMPGTQ   Y1, Y2, Y3
@@ -57403,39 +57625,39 @@ stepped3861:
 	VMOVMSKPS  Y0, R10
 	LEAQ       (AX)(R9*1), R9
 	TESTL      $0x00000080, R10
-	JZ         skip3864
+	JZ         skip3883
 	VMOVUPS    Y1, (R9)
-	JMP        stored3863
+	JMP        stored3882
 
-skip3864:
+skip3883:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R10
-	JZ           skip3865
+	JZ           skip3884
 	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R9
 	SHRL         $0x04, R10
 
-skip3865:
+skip3884:
 	TESTL   $0x00000002, R10
-	JZ      skip3866
+	JZ      skip3885
 	VMOVQ   X1, (R9)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R9
 	SHRL    $0x02, R10
 
-skip3866:
+skip3885:
 	TESTL  $0x00000001, R10
-	JZ     skip3867
+	JZ     skip3886
 	VMOVSS X1, (R9)
 
-skip3867:
-stored3863:
-swept3862:
+skip3886:
+stored3882:
+swept3881:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat3859
+	JG   repeat3878
 	VZEROUPPER
 	RET
 
@@ -57459,12 +57681,12 @@ TEXT ·minIntegerRows64(SB), NOSPLIT, $0-48
 	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat3868:
+repeat3887:
 	XORQ R9, R9
 	CMPQ R9, DI
-	JGE  stepped3870
+	JGE  stepped3889
 
-step3869:
+step3888:
 	VMOVUPS   (AX)(R9*1), Y1
 	VMOVUPS   (DX)(R9*1), Y2
 	VPCMPGTQ  Y2, Y1, Y3
@@ -57472,11 +57694,11 @@ step3869:
 	VMOVUPS   Y1, (AX)(R9*1)
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, DI
-	JL        step3869
+	JL        step3888
 
-stepped3870:
+stepped3889:
 	CMPQ       R9, SI
-	JGE        swept3871
+	JGE        swept3890
 	VMASKMOVPS (AX)(R9*1), Y0, Y1
 	VMASKMOVPS (DX)(R9*1), Y0, Y2
 	VPCMPGTQ   Y2, Y1, Y3
@@ -57484,39 +57706,39 @@ stepped3870:
 	VMOVMSKPS  Y0, R10
 	LEAQ       (AX)(R9*1), R9
 	TESTL      $0x00000080, R10
-	JZ         skip3873
+	JZ         skip3892
 	VMOVUPS    Y1, (R9)
-	JMP        stored3872
+	JMP        stored3891
 
-skip3873:
+skip3892:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R10
-	JZ           skip3874
+	JZ           skip3893
 	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R9
 	SHRL         $0x04, R10
 
-skip3874:
+skip3893:
 	TESTL   $0x00000002, R10
-	JZ      skip3875
+	JZ      skip3894
 	VMOVQ   X1, (R9)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R9
 	SHRL    $0x02, R10
 
-skip3875:
+skip3894:
 	TESTL  $0x00000001, R10
-	JZ     skip3876
+	JZ     skip3895
 	VMOVSS X1, (R9)
 
-skip3876:
-stored3872:
-swept3871:
+skip3895:
+stored3891:
+swept3890:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat3868
+	JG   repeat3887
 	VZEROUPPER
 	RET
 
@@ -57529,13 +57751,13 @@ TEXT ·copyVectors(SB), NOSPLIT, $0-24
 	SUBQ $0x20, DX
 	XORQ BX, BX
 
-move3877:
+move3896:
 	PREFETCHT0 1024(CX)(BX*1)
 	VMOVUPS    (AX)(BX*1), Y0
 	VMOVUPS    Y0, (CX)(BX*1)
 	ADDQ       $0x20, BX
 	CMPQ       BX, DX
-	JL         move3877
+	JL         move3896
 	MOVQ       DX, BX
 	VMOVUPS    (AX)(BX*1), Y0
 	VMOVUPS    Y0, (CX)(BX*1)
@@ -57551,7 +57773,7 @@ TEXT ·everyOtherVectors(SB), NOSPLIT, $0-24
 	SUBQ $0x20, DX
 	XORQ BX, BX
 
-move3878:
+move3897:
 	PREFETCHT0 1024(CX)(BX*1)
 	VMOVUPS    (AX)(BX*2), Y0
 	VSHUFPS    $0x88, 32(AX)(BX*2), Y0, Y0
@@ -57559,7 +57781,7 @@ move3878:
 	VMOVUPS    Y0, (CX)(BX*1)
 	ADDQ       $0x20, BX
 	CMPQ       BX, DX
-	JL         move3878
+	JL         move3897
 	MOVQ       DX, BX
 	VMOVUPS    (AX)(BX*2), Y0
 	VSHUFPS    $0x88, 32(AX)(BX*2), Y0, Y0
@@ -57581,7 +57803,7 @@ TEXT ·reverseVectors(SB), NOSPLIT, $0-32
 	SUBQ           $0x20, DX
 	XORQ           BX, BX
 
-move3879:
+move3898:
 	PREFETCHT0 1024(CX)(BX*1)
 	MOVQ       AX, SI
 	SUBQ       BX, SI
@@ -57590,7 +57812,7 @@ move3879:
 	VMOVUPS    Y1, (CX)(BX*1)
 	ADDQ       $0x20, BX
 	CMPQ       BX, DX
-	JL         move3879
+	JL         move3898
 	MOVQ       DX, BX
 	SUBQ       BX, AX
 	VPERMQ     $0x4e, -32(AX), Y1
@@ -57608,12 +57830,12 @@ TEXT ·repeatVectors(SB), NOSPLIT, $0-24
 	SUBQ         $0x20, CX
 	XORQ         DX, DX
 
-move3880:
+move3899:
 	PREFETCHT0 1024(AX)(DX*1)
 	VMOVUPS    Y0, (AX)(DX*1)
 	ADDQ       $0x20, DX
 	CMPQ       DX, CX
-	JL         move3880
+	JL         move3899
 	MOVQ       CX, DX
 	VMOVUPS    Y0, (AX)(DX*1)
 	VZEROUPPER
@@ -57642,12 +57864,12 @@ TEXT ·mixTaps32(SB), NOSPLIT, $0-68
 	VMOVUPS (R11), Y0
 	MOVQ    height+40(FP), R10
 
-repeat3881:
+repeat3900:
 	XORQ R11, R11
 	CMPQ R11, R8
-	JGE  stepped3883
+	JGE  stepped3902
 
-step3882:
+step3901:
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
@@ -57659,9 +57881,9 @@ step3882:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped3885
+	JGE    tapped3904
 
-tap3884:
+tap3903:
 	MOVQ         BX, R14
 	VBROADCASTSS 8(R12), Y5
 	IMULQ        (R12), R14
@@ -57676,22 +57898,22 @@ tap3884:
 	VFMADD231PS  Y6, Y5, Y4
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap3884
+	JL           tap3903
 
-tapped3885:
+tapped3904:
 	VMOVUPS Y1, (AX)(R11*1)
 	VMOVUPS Y2, 32(AX)(R11*1)
 	VMOVUPS Y3, 64(AX)(R11*1)
 	VMOVUPS Y4, 96(AX)(R11*1)
 	ADDQ    $0x00000080, R11
 	CMPQ    R11, R8
-	JL      step3882
+	JL      step3901
 
-stepped3883:
+stepped3902:
 	CMPQ R11, R9
-	JGE  stepped3887
+	JGE  stepped3906
 
-step3886:
+step3905:
 	VXORPS Y1, Y1, Y1
 	IMUL3Q $0x10, (SI), R12
 	MOVQ   taps+56(FP), R13
@@ -57700,9 +57922,9 @@ step3886:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped3889
+	JGE    tapped3908
 
-tap3888:
+tap3907:
 	MOVQ         BX, R14
 	VBROADCASTSS 8(R12), Y2
 	IMULQ        (R12), R14
@@ -57711,17 +57933,17 @@ tap3888:
 	VFMADD231PS  Y3, Y2, Y1
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap3888
+	JL           tap3907
 
-tapped3889:
+tapped3908:
 	VMOVUPS Y1, (AX)(R11*1)
 	ADDQ    $0x00000020, R11
 	CMPQ    R11, R9
-	JL      step3886
+	JL      step3905
 
-stepped3887:
+stepped3906:
 	CMPQ   R11, DI
-	JGE    swept3890
+	JGE    swept3909
 	VXORPS Y1, Y1, Y1
 	IMUL3Q $0x10, (SI), R12
 	MOVQ   taps+56(FP), R13
@@ -57730,9 +57952,9 @@ stepped3887:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped3892
+	JGE    tapped3911
 
-tap3891:
+tap3910:
 	MOVQ         BX, R14
 	VBROADCASTSS 8(R12), Y2
 	IMULQ        (R12), R14
@@ -57741,45 +57963,45 @@ tap3891:
 	VFMADD231PS  Y3, Y2, Y1
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap3891
+	JL           tap3910
 
-tapped3892:
+tapped3911:
 	VMOVMSKPS Y0, R12
 	LEAQ      (AX)(R11*1), R11
 	TESTL     $0x00000080, R12
-	JZ        skip3894
+	JZ        skip3913
 	VMOVUPS   Y1, (R11)
-	JMP       stored3893
+	JMP       stored3912
 
-skip3894:
+skip3913:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R12
-	JZ           skip3895
+	JZ           skip3914
 	VMOVUPS      X1, (R11)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R11
 	SHRL         $0x04, R12
 
-skip3895:
+skip3914:
 	TESTL   $0x00000002, R12
-	JZ      skip3896
+	JZ      skip3915
 	VMOVQ   X1, (R11)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R11
 	SHRL    $0x02, R12
 
-skip3896:
+skip3915:
 	TESTL  $0x00000001, R12
-	JZ     skip3897
+	JZ     skip3916
 	VMOVSS X1, (R11)
 
-skip3897:
-stored3893:
-swept3890:
+skip3916:
+stored3912:
+swept3909:
 	ADDQ CX, AX
 	ADDQ $0x08, SI
 	SUBQ $0x01, R10
-	JG   repeat3881
+	JG   repeat3900
 	VZEROUPPER
 	RET
 
@@ -57806,12 +58028,12 @@ TEXT ·mixTaps64(SB), NOSPLIT, $0-68
 	VMOVUPS (R11), Y0
 	MOVQ    height+40(FP), R10
 
-repeat3898:
+repeat3917:
 	XORQ R11, R11
 	CMPQ R11, R8
-	JGE  stepped3900
+	JGE  stepped3919
 
-step3899:
+step3918:
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
@@ -57823,9 +58045,9 @@ step3899:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped3902
+	JGE    tapped3921
 
-tap3901:
+tap3920:
 	MOVQ         BX, R14
 	VBROADCASTSD 8(R12), Y5
 	IMULQ        (R12), R14
@@ -57840,22 +58062,22 @@ tap3901:
 	VFMADD231PD  Y6, Y5, Y4
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap3901
+	JL           tap3920
 
-tapped3902:
+tapped3921:
 	VMOVUPS Y1, (AX)(R11*1)
 	VMOVUPS Y2, 32(AX)(R11*1)
 	VMOVUPS Y3, 64(AX)(R11*1)
 	VMOVUPS Y4, 96(AX)(R11*1)
 	ADDQ    $0x00000080, R11
 	CMPQ    R11, R8
-	JL      step3899
+	JL      step3918
 
-stepped3900:
+stepped3919:
 	CMPQ R11, R9
-	JGE  stepped3904
+	JGE  stepped3923
 
-step3903:
+step3922:
 	VXORPS Y1, Y1, Y1
 	IMUL3Q $0x10, (SI), R12
 	MOVQ   taps+56(FP), R13
@@ -57864,9 +58086,9 @@ step3903:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped3906
+	JGE    tapped3925
 
-tap3905:
+tap3924:
 	MOVQ         BX, R14
 	VBROADCASTSD 8(R12), Y2
 	IMULQ        (R12), R14
@@ -57875,17 +58097,17 @@ tap3905:
 	VFMADD231PD  Y3, Y2, Y1
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap3905
+	JL           tap3924
 
-tapped3906:
+tapped3925:
 	VMOVUPS Y1, (AX)(R11*1)
 	ADDQ    $0x00000020, R11
 	CMPQ    R11, R9
-	JL      step3903
+	JL      step3922
 
-stepped3904:
+stepped3923:
 	CMPQ   R11, DI
-	JGE    swept3907
+	JGE    swept3926
 	VXORPS Y1, Y1, Y1
 	IMUL3Q $0x10, (SI), R12
 	MOVQ   taps+56(FP), R13
@@ -57894,9 +58116,9 @@ stepped3904:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped3909
+	JGE    tapped3928
 
-tap3908:
+tap3927:
 	MOVQ         BX, R14
 	VBROADCASTSD 8(R12), Y2
 	IMULQ        (R12), R14
@@ -57905,45 +58127,45 @@ tap3908:
 	VFMADD231PD  Y3, Y2, Y1
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap3908
+	JL           tap3927
 
-tapped3909:
+tapped3928:
 	VMOVMSKPS Y0, R12
 	LEAQ      (AX)(R11*1), R11
 	TESTL     $0x00000080, R12
-	JZ        skip3911
+	JZ        skip3930
 	VMOVUPS   Y1, (R11)
-	JMP       stored3910
+	JMP       stored3929
 
-skip3911:
+skip3930:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R12
-	JZ           skip3912
+	JZ           skip3931
 	VMOVUPS      X1, (R11)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R11
 	SHRL         $0x04, R12
 
-skip3912:
+skip3931:
 	TESTL   $0x00000002, R12
-	JZ      skip3913
+	JZ      skip3932
 	VMOVQ   X1, (R11)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R11
 	SHRL    $0x02, R12
 
-skip3913:
+skip3932:
 	TESTL  $0x00000001, R12
-	JZ     skip3914
+	JZ     skip3933
 	VMOVSS X1, (R11)
 
-skip3914:
-stored3910:
-swept3907:
+skip3933:
+stored3929:
+swept3926:
 	ADDQ CX, AX
 	ADDQ $0x08, SI
 	SUBQ $0x01, R10
-	JG   repeat3898
+	JG   repeat3917
 	VZEROUPPER
 	RET
 
@@ -57974,12 +58196,12 @@ TEXT ·mixByteTaps32(SB), NOSPLIT, $0-68
 	VMOVUPS      (R11), Y2
 	MOVQ         height+40(FP), R10
 
-repeat3915:
+repeat3934:
 	XORQ R11, R11
 	CMPQ R11, R8
-	JGE  stepped3917
+	JGE  stepped3936
 
-step3916:
+step3935:
 	VXORPS Y3, Y3, Y3
 	VXORPS Y4, Y4, Y4
 	VXORPS Y5, Y5, Y5
@@ -57991,9 +58213,9 @@ step3916:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped3919
+	JGE    tapped3938
 
-tap3918:
+tap3937:
 	MOVQ         BX, R14
 	VBROADCASTSS 8(R12), Y7
 	IMULQ        (R12), R14
@@ -58012,9 +58234,9 @@ tap3918:
 	VPADDD       Y7, Y6, Y6
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap3918
+	JL           tap3937
 
-tapped3919:
+tapped3938:
 	VPADDD  Y1, Y3, Y3
 	VPSRAVD Y0, Y3, Y3
 	VXORPS  Y7, Y7, Y7
@@ -58041,13 +58263,13 @@ tapped3919:
 	VMOVUPS Y3, 96(AX)(R11*1)
 	ADDQ    $0x00000080, R11
 	CMPQ    R11, R8
-	JL      step3916
+	JL      step3935
 
-stepped3917:
+stepped3936:
 	CMPQ R11, R9
-	JGE  stepped3921
+	JGE  stepped3940
 
-step3920:
+step3939:
 	VXORPS Y3, Y3, Y3
 	IMUL3Q $0x10, (SI), R12
 	MOVQ   taps+56(FP), R13
@@ -58056,9 +58278,9 @@ step3920:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped3923
+	JGE    tapped3942
 
-tap3922:
+tap3941:
 	MOVQ         BX, R14
 	VBROADCASTSS 8(R12), Y4
 	IMULQ        (R12), R14
@@ -58068,9 +58290,9 @@ tap3922:
 	VPADDD       Y4, Y3, Y3
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap3922
+	JL           tap3941
 
-tapped3923:
+tapped3942:
 	VPADDD  Y1, Y3, Y3
 	VPSRAVD Y0, Y3, Y3
 	VXORPS  Y4, Y4, Y4
@@ -58079,11 +58301,11 @@ tapped3923:
 	VMOVUPS Y3, (AX)(R11*1)
 	ADDQ    $0x00000020, R11
 	CMPQ    R11, R9
-	JL      step3920
+	JL      step3939
 
-stepped3921:
+stepped3940:
 	CMPQ   R11, DI
-	JGE    swept3924
+	JGE    swept3943
 	VXORPS Y3, Y3, Y3
 	IMUL3Q $0x10, (SI), R12
 	MOVQ   taps+56(FP), R13
@@ -58092,9 +58314,9 @@ stepped3921:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped3926
+	JGE    tapped3945
 
-tap3925:
+tap3944:
 	MOVQ         BX, R14
 	VBROADCASTSS 8(R12), Y4
 	IMULQ        (R12), R14
@@ -58104,9 +58326,9 @@ tap3925:
 	VPADDD       Y4, Y3, Y3
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap3925
+	JL           tap3944
 
-tapped3926:
+tapped3945:
 	VPADDD    Y1, Y3, Y3
 	VPSRAVD   Y0, Y3, Y3
 	VXORPS    Y4, Y4, Y4
@@ -58115,39 +58337,39 @@ tapped3926:
 	VMOVMSKPS Y2, R12
 	LEAQ      (AX)(R11*1), R11
 	TESTL     $0x00000080, R12
-	JZ        skip3928
+	JZ        skip3947
 	VMOVUPS   Y3, (R11)
-	JMP       stored3927
+	JMP       stored3946
 
-skip3928:
+skip3947:
 	VMOVUPS      Y3, Y3
 	TESTL        $0x00000008, R12
-	JZ           skip3929
+	JZ           skip3948
 	VMOVUPS      X3, (R11)
 	VEXTRACTF128 $0x01, Y3, X3
 	ADDQ         $0x10, R11
 	SHRL         $0x04, R12
 
-skip3929:
+skip3948:
 	TESTL   $0x00000002, R12
-	JZ      skip3930
+	JZ      skip3949
 	VMOVQ   X3, (R11)
 	VPSRLDQ $0x08, X3, X3
 	ADDQ    $0x08, R11
 	SHRL    $0x02, R12
 
-skip3930:
+skip3949:
 	TESTL  $0x00000001, R12
-	JZ     skip3931
+	JZ     skip3950
 	VMOVSS X3, (R11)
 
-skip3931:
-stored3927:
-swept3924:
+skip3950:
+stored3946:
+swept3943:
 	ADDQ CX, AX
 	ADDQ $0x08, SI
 	SUBQ $0x01, R10
-	JG   repeat3915
+	JG   repeat3934
 	VZEROUPPER
 	RET
 
@@ -58160,7 +58382,7 @@ TEXT ·countLessOf(SB), NOSPLIT, $0-24
 	MOVQ DX, BX
 	MOVQ AX, SI
 
-repeat3932:
+repeat3951:
 	VMOVUPS (BX), Y0
 	VXORPS  Y1, Y1, Y1
 	VMOVUPS 32(BX), Y2
@@ -58172,7 +58394,7 @@ repeat3932:
 	MOVQ    DX, DI
 	MOVQ    AX, R8
 
-repeat3933:
+repeat3952:
 	VPBROADCASTQ (DI), Y8
 	VPCMPGTQ     Y8, Y0, Y9
 	VPSUBQ       Y9, Y1, Y1
@@ -58184,7 +58406,7 @@ repeat3933:
 	VPSUBQ       Y8, Y7, Y7
 	ADDQ         $0x08, DI
 	SUBQ         $0x01, R8
-	JG           repeat3933
+	JG           repeat3952
 	VMOVUPS      Y1, (CX)
 	VMOVUPS      Y3, 32(CX)
 	VMOVUPS      Y5, 64(CX)
@@ -58192,6 +58414,6 @@ repeat3933:
 	ADDQ         $0x00000080, BX
 	ADDQ         $0x00000080, CX
 	SUBQ         $0x10, SI
-	JG           repeat3932
+	JG           repeat3951
 	VZEROUPPER
 	RET

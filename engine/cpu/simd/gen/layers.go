@@ -12,6 +12,9 @@ func (p *precision) layers() {
 	p.deviations()
 	p.rescalings()
 	p.adam()
+	if p.size == 4 {
+		maxPoolSquares()
+	}
 	p.binary("expGap", 3, func(a, b vector) vector { return p.exp(p.sub(a, b)) })
 	p.pointwise("mulScaled", 2, 4, func(x []vector, s vector) vector { return p.mul(x[0], p.mul(x[1], s)) })
 	p.pointwise("mulShifted", 2, 4, func(x []vector, s vector) vector { return p.mul(x[0], p.add(x[1], s)) })
