@@ -18,27 +18,18 @@ func cosineSimilarityImpl(s *Scope, a, b *Tensor, dim int, eps float64) *Tensor 
 		panic(errs.New(errs.Runtime, "expected floating-point tensors and an eps of at least 0, got %s and %g", d, eps))
 	}
 	shape := strides.Broadcast(a.Shape(), b.Shape())
-	// Only along dim does a vector's length depend on what it is broadcast to.
-	prepared := func(t *Tensor) *Tensor {
-		if t = s.Cast(t, d.Compute()); slices.Equal(a.Shape(), b.Shape()) {
-			return t
+	direction := func(t *Tensor) *Tensor {
+		if t = s.Cast(t, d.Compute()); !slices.Equal(a.Shape(), b.Shape()) {
+			// Only along dim does a vector's length depend on what it is broadcast to.
+			at := strides.Dim(dim, len(shape))
+			t = s.Expand(t, withSize(withLeadingOnes(t.Shape(), len(shape)), at, shape[at]))
 		}
-		own := withLeadingOnes(t.Shape(), len(shape))
-		at := strides.Dim(dim, len(shape))
-		return s.Expand(t, withSize(own, at, shape[at]))
-	}
-	lengthOf := func(t *Tensor) *Tensor {
 		length := Norm(s, t, nil, []int{dim}, true, dtype.None)
 		// The lengths are held above eps unseen by autograd.
-		return plus(s, length, s.Detach(minus(s, ClampMin(s, length, number(s, eps)), length)))
+		shortfall := s.Detach(minus(s, ClampMin(s, length, number(s, eps)), length))
+		return Div(s, t, plus(s, length, shortfall))
 	}
-	smaller, larger := prepared(a), prepared(b)
-	if smaller.Numel() > larger.Numel() {
-		smaller, larger = larger, smaller
-	}
-	// With one vector of length 1, the product can't overflow.
-	dots := dotsAlong(s, Div(s, smaller, lengthOf(smaller)), larger, dim)
-	return s.Cast(Div(s, dots, SqueezeDims(s, lengthOf(larger), []int{dim})), d)
+	return s.Cast(dotsAlong(s, direction(a), direction(b), dim), d)
 }
 
 func pairwiseDistanceImpl(s *Scope, a, b *Tensor, p, eps float64, keepdim bool) *Tensor {
