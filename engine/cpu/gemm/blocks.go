@@ -28,7 +28,7 @@ const (
 	// firstLevelCache is the size below which an operand is as good as packed.
 	firstLevelCache = 32 << 10
 	// maxBlockCost keeps a block short enough for an interruption to be noticed.
-	maxBlockCost = 1 << 28
+	maxBlockCost = 1 << 29
 )
 
 // blocks is the job of a general product. An item is a block of Out.
@@ -43,7 +43,8 @@ func cost[T simd.Number](rows, columns, depth int) int {
 	if _, isScalarLoop := any(T(0)).(int64); isScalarLoop {
 		return 2 * products
 	}
-	return products / 8
+	// This is twice the time. A product moves little memory, so it repays other threads sooner than a loop does.
+	return products / 4
 }
 
 // share returns the size of parts that cover total about evenly, as a multiple of unit.
@@ -149,7 +150,9 @@ func (j *blocks[T]) packsMostlyA() bool { return j.packsA() && 2*j.height >= j.w
 
 // packsB reports whether B's rows aren't contiguous, or are read often enough to repay a copy.
 func (j *blocks[T]) packsB() bool {
-	return j.B.ColumnStep != 1 || j.M > simd.TileRows && !fitsCache[T](j.depth, j.B.RowStep)
+	// Rows that are no whole vectors apart make every other load straddle two cache lines.
+	straddles := j.B.RowStep*int(unsafe.Sizeof(T(0)))%simd.VectorBytes != 0 && j.M > 4*simd.TileRows && j.K >= 32 && j.N > simd.TileColumns[T]()
+	return j.B.ColumnStep != 1 || straddles || j.M > simd.TileRows && !fitsCache[T](j.depth, j.B.RowStep)
 }
 
 // multiply computes one block to one depth.

@@ -31,7 +31,7 @@ func (p Packed[T]) Free() { memory.Free(p.addr, p.bytes) }
 // Multiply is Product.Compute for one matrix a, of m rows, and the packed factor.
 func (p Packed[T]) Multiply(c *device.Context, out, addend, a Matrix[T], m int) {
 	columns := simd.TileColumns[T]()
-	pool.For(c, packedProduct[T]{p, out, addend, a, m}, strides.CeilDiv(p.n, columns), 2*cost[T](m, columns, p.k))
+	pool.For(c, packedProduct[T]{p, out, addend, a, m}, strides.CeilDiv(p.n, columns), cost[T](m, columns, p.k))
 }
 
 // MultiplyAlone is Multiply on the calling thread.
