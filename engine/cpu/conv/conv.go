@@ -72,7 +72,7 @@ func isDepthwise(v *device.Convolution) bool { return v.Channels == 1 && v.Filte
 type problem[T simd.Float] struct {
 	*simd.Linear[T]
 	axes [3]axis
-	// multiply is Gathered, or GatheredLanes if the convolution is depthwise.
+	// multiply is Gathered, its half for few columns, or GatheredLanes if the convolution is depthwise.
 	multiply simd.Gathered[T]
 	// lanes is the columns in a tile. A panel is so many of the target's channels.
 	lanes int
@@ -99,6 +99,8 @@ func newProblem[T simd.Float](v *device.Convolution) *problem[T] {
 	p.allChannels, p.allColumns = p.groups*p.channels, p.groups*p.columns
 	if isDepthwise(v) {
 		p.multiply, p.groups, p.columns, p.cell = p.GatheredLanes, strides.CeilDiv(p.groups, p.lanes), p.lanes, p.lanes
+	} else if 2*p.columns <= p.lanes {
+		p.multiply = simd.GatheredHalf[T]()
 	}
 	for dim := range p.axes {
 		p.axes[dim] = newAxis(&v.Window, dim, p.backward)

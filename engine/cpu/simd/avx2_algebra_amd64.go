@@ -8,6 +8,7 @@ func init() {
 	if !cpu.X86.HasAVX2 || !cpu.X86.HasFMA {
 		return
 	}
+	gatheredHalves = [...]any{Gathered[float32](gatheredHalf32), Gathered[float64](gatheredHalf64)}
 	Complex32 = ComplexFactors[float32]{addComplex32, rotateComplex32, dotComplex32}
 	distances32 = [...]Distance[float32]{
 		{countDifferences32, nil}, {addDifferences32, addTaxicabSlopes32},

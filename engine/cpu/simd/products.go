@@ -22,6 +22,17 @@ type Strip[T Number] func(rows, columns, depth int, a *T, aRowStep, aColumnStep 
 // The rows are a multiple of TileRows, and depth may be 0.
 type Gathered[T Number] func(c *T, rows int, places *[2]int, a *T, depth int, offsets *int, b *T, addend *T)
 
+var gatheredHalves = [...]any{gathered[float32](0), gathered[float64](0)}
+
+// GatheredHalf returns a Linear.Gathered that may leave out the second half of the columns.
+func GatheredHalf[T Float]() Gathered[T] {
+	if routine, ok := gatheredHalves[0].(Gathered[T]); ok {
+		return routine
+	}
+	routine, _ := gatheredHalves[1].(Gathered[T])
+	return routine
+}
+
 func strip[T Number](sign T) Strip[T] {
 	return func(rows, columns, depth int, a *T, aRowStep, aColumnStep int,
 		b *T, bRowStep, bPanelStep int, panels *T, c *T, cRowStep int, addend *T, addendRowStep int) {

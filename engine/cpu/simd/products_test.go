@@ -51,6 +51,10 @@ func testGathered[T Float](t *testing.T, r *rand.Rand) {
 		}
 		require.Equal(t, run(gathered[T](0)), run(LinearOf[T]().Gathered))
 		require.Equal(t, run(gathered[T](1)), run(LinearOf[T]().GatheredLanes))
+		whole, half := run(gathered[T](0)), run(GatheredHalf[T]())
+		for _, place := range places {
+			require.Equal(t, whole[guard+place[1]:][:width/2], half[guard+place[1]:][:width/2])
+		}
 	}
 }
 

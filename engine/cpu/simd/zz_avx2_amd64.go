@@ -320,6 +320,9 @@ func negatedStrip32(rows int, columns int, depth int, a *float32, aRowStep int, 
 func gathered32(c *float32, rows int, places *[2]int, a *float32, depth int, offsets *int, b *float32, addend *float32)
 
 //go:noescape
+func gatheredHalf32(c *float32, rows int, places *[2]int, a *float32, depth int, offsets *int, b *float32, addend *float32)
+
+//go:noescape
 func gatheredLanes32(c *float32, rows int, places *[2]int, a *float32, depth int, offsets *int, b *float32, addend *float32)
 
 //go:noescape
@@ -726,6 +729,9 @@ func negatedStrip64(rows int, columns int, depth int, a *float64, aRowStep int, 
 
 //go:noescape
 func gathered64(c *float64, rows int, places *[2]int, a *float64, depth int, offsets *int, b *float64, addend *float64)
+
+//go:noescape
+func gatheredHalf64(c *float64, rows int, places *[2]int, a *float64, depth int, offsets *int, b *float64, addend *float64)
 
 //go:noescape
 func gatheredLanes64(c *float64, rows int, places *[2]int, a *float64, depth int, offsets *int, b *float64, addend *float64)

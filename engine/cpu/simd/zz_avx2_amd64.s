@@ -22143,6 +22143,114 @@ stored1592:
 	VZEROUPPER
 	RET
 
+// func gatheredHalf32(c *float32, rows int, places *[2]int, a *float32, depth int, offsets *int, b *float32, addend *float32)
+// Requires: AVX, FMA3
+TEXT ·gatheredHalf32(SB), NOSPLIT, $0-64
+	MOVQ places+16(FP), AX
+	MOVQ offsets+40(FP), CX
+	MOVQ b+48(FP), DX
+	MOVQ depth+32(FP), BX
+	SHLQ $0x03, BX
+	ADDQ BX, CX
+	LEAQ (DX)(BX*8), DX
+	NEGQ BX
+	MOVQ rows+8(FP), SI
+
+repeat1593:
+	MOVQ    a+24(FP), DI
+	VXORPS  Y0, Y0, Y0
+	MOVQ    (AX), R8
+	LEAQ    (DI)(R8*4), R8
+	VXORPS  Y1, Y1, Y1
+	MOVQ    16(AX), R9
+	LEAQ    (DI)(R9*4), R9
+	VXORPS  Y2, Y2, Y2
+	MOVQ    32(AX), R10
+	LEAQ    (DI)(R10*4), R10
+	VXORPS  Y3, Y3, Y3
+	MOVQ    48(AX), R11
+	LEAQ    (DI)(R11*4), R11
+	VXORPS  Y4, Y4, Y4
+	MOVQ    64(AX), R12
+	LEAQ    (DI)(R12*4), R12
+	VXORPS  Y5, Y5, Y5
+	MOVQ    80(AX), R13
+	LEAQ    (DI)(R13*4), R13
+	MOVQ    BX, DI
+	TESTQ   DI, DI
+	JZ      multiplied1595
+	PCALIGN $0x20
+
+term1594:
+	MOVQ         (CX)(DI*1), R14
+	VMOVUPS      (DX)(DI*8), Y6
+	VBROADCASTSS (R8)(R14*4), Y7
+	VFMADD231PS  Y7, Y6, Y0
+	VBROADCASTSS (R9)(R14*4), Y7
+	VFMADD231PS  Y7, Y6, Y1
+	VBROADCASTSS (R10)(R14*4), Y7
+	VFMADD231PS  Y7, Y6, Y2
+	VBROADCASTSS (R11)(R14*4), Y7
+	VFMADD231PS  Y7, Y6, Y3
+	VBROADCASTSS (R12)(R14*4), Y7
+	VFMADD231PS  Y7, Y6, Y4
+	VBROADCASTSS (R13)(R14*4), Y7
+	VFMADD231PS  Y7, Y6, Y5
+	ADDQ         $0x08, DI
+	JNZ          term1594
+
+multiplied1595:
+	MOVQ    c+0(FP), DI
+	MOVQ    addend+56(FP), R8
+	TESTQ   R8, R8
+	JNZ     fresh1596
+	MOVQ    8(AX), R8
+	VADDPS  (DI)(R8*4), Y0, Y0
+	VMOVUPS Y0, (DI)(R8*4)
+	MOVQ    24(AX), R8
+	VADDPS  (DI)(R8*4), Y1, Y0
+	VMOVUPS Y0, (DI)(R8*4)
+	MOVQ    40(AX), R8
+	VADDPS  (DI)(R8*4), Y2, Y0
+	VMOVUPS Y0, (DI)(R8*4)
+	MOVQ    56(AX), R8
+	VADDPS  (DI)(R8*4), Y3, Y0
+	VMOVUPS Y0, (DI)(R8*4)
+	MOVQ    72(AX), R8
+	VADDPS  (DI)(R8*4), Y4, Y0
+	VMOVUPS Y0, (DI)(R8*4)
+	MOVQ    88(AX), R8
+	VADDPS  (DI)(R8*4), Y5, Y0
+	VMOVUPS Y0, (DI)(R8*4)
+	JMP     stored1597
+
+fresh1596:
+	MOVQ    8(AX), R9
+	VADDPS  (R8), Y0, Y0
+	VMOVUPS Y0, (DI)(R9*4)
+	MOVQ    24(AX), R9
+	VADDPS  (R8), Y1, Y0
+	VMOVUPS Y0, (DI)(R9*4)
+	MOVQ    40(AX), R9
+	VADDPS  (R8), Y2, Y0
+	VMOVUPS Y0, (DI)(R9*4)
+	MOVQ    56(AX), R9
+	VADDPS  (R8), Y3, Y0
+	VMOVUPS Y0, (DI)(R9*4)
+	MOVQ    72(AX), R9
+	VADDPS  (R8), Y4, Y0
+	VMOVUPS Y0, (DI)(R9*4)
+	MOVQ    88(AX), R9
+	VADDPS  (R8), Y5, Y0
+	VMOVUPS Y0, (DI)(R9*4)
+
+stored1597:
+	ADDQ $0x60, AX
+	SUBQ $0x06, SI
+	JG   repeat1593
+	VZEROUPPER
+	RET
+
 // func gatheredLanes32(c *float32, rows int, places *[2]int, a *float32, depth int, offsets *int, b *float32, addend *float32)
 // Requires: AVX, FMA3
 TEXT ·gatheredLanes32(SB), NOSPLIT, $0-64
@@ -22156,7 +22264,7 @@ TEXT ·gatheredLanes32(SB), NOSPLIT, $0-64
 	NEGQ BX
 	MOVQ rows+8(FP), SI
 
-repeat1593:
+repeat1598:
 	MOVQ    a+24(FP), DI
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
@@ -22184,10 +22292,10 @@ repeat1593:
 	LEAQ    (DI)(R13*4), R13
 	MOVQ    BX, DI
 	TESTQ   DI, DI
-	JZ      multiplied1595
+	JZ      multiplied1600
 	PCALIGN $0x20
 
-term1594:
+term1599:
 	MOVQ        (CX)(DI*1), R14
 	VMOVUPS     (DX)(DI*8), Y12
 	VMOVUPS     32(DX)(DI*8), Y13
@@ -22204,13 +22312,13 @@ term1594:
 	VFMADD231PS (R13)(R14*4), Y12, Y10
 	VFMADD231PS 32(R13)(R14*4), Y13, Y11
 	ADDQ        $0x08, DI
-	JNZ         term1594
+	JNZ         term1599
 
-multiplied1595:
+multiplied1600:
 	MOVQ    c+0(FP), DI
 	MOVQ    addend+56(FP), R8
 	TESTQ   R8, R8
-	JNZ     fresh1596
+	JNZ     fresh1601
 	MOVQ    8(AX), R8
 	VADDPS  (DI)(R8*4), Y0, Y0
 	VMOVUPS Y0, (DI)(R8*4)
@@ -22241,9 +22349,9 @@ multiplied1595:
 	VMOVUPS Y0, (DI)(R8*4)
 	VADDPS  32(DI)(R8*4), Y11, Y0
 	VMOVUPS Y0, 32(DI)(R8*4)
-	JMP     stored1597
+	JMP     stored1602
 
-fresh1596:
+fresh1601:
 	MOVQ    8(AX), R9
 	VADDPS  (R8), Y0, Y0
 	VMOVUPS Y0, (DI)(R9*4)
@@ -22275,10 +22383,10 @@ fresh1596:
 	VADDPS  32(R8), Y11, Y0
 	VMOVUPS Y0, 32(DI)(R9*4)
 
-stored1597:
+stored1602:
 	ADDQ $0x60, AX
 	SUBQ $0x06, SI
-	JG   repeat1593
+	JG   repeat1598
 	VZEROUPPER
 	RET
 
@@ -22318,9 +22426,9 @@ TEXT ·sums32(SB), NOSPLIT, $0-48
 	SUBQ   $0x0000001f, R10
 	XORQ   R11, R11
 	CMPQ   R11, R9
-	JGE    stepped1599
+	JGE    stepped1604
 
-step1598:
+step1603:
 	VMOVUPS    (AX)(R11*1), Y12
 	VADDPS     Y12, Y0, Y0
 	VMOVUPS    (DX)(R11*1), Y12
@@ -22353,13 +22461,13 @@ step1598:
 	VADDPS     Y12, Y11, Y11
 	ADDQ       $0x00000040, R11
 	CMPQ       R11, R9
-	JL         step1598
+	JL         step1603
 
-stepped1599:
+stepped1604:
 	CMPQ R11, R10
-	JGE  stepped1601
+	JGE  stepped1606
 
-step1600:
+step1605:
 	VMOVUPS (AX)(R11*1), Y12
 	VADDPS  Y12, Y0, Y0
 	VMOVUPS (DX)(R11*1), Y12
@@ -22374,11 +22482,11 @@ step1600:
 	VADDPS  Y12, Y10, Y10
 	ADDQ    $0x00000020, R11
 	CMPQ    R11, R10
-	JL      step1600
+	JL      step1605
 
-stepped1601:
+stepped1606:
 	CMPQ       R11, CX
-	JGE        swept1602
+	JGE        swept1607
 	ANDQ       $0x1f, CX
 	LEAQ       maskWindow<>+32(SB), R9
 	SUBQ       CX, R9
@@ -22396,7 +22504,7 @@ stepped1601:
 	VMASKMOVPS (R8)(R11*1), Y12, Y12
 	VADDPS     Y12, Y10, Y10
 
-swept1602:
+swept1607:
 	VADDPS     Y1, Y0, Y0
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VADDPS     Y1, Y0, Y0
@@ -22485,9 +22593,9 @@ TEXT ·dots32(SB), NOSPLIT, $0-56
 	SUBQ   $0x0000001f, R11
 	XORQ   R12, R12
 	CMPQ   R12, R10
-	JGE    stepped1604
+	JGE    stepped1609
 
-step1603:
+step1608:
 	VMOVUPS     (AX)(R12*1), Y12
 	VMOVUPS     (CX)(R12*1), Y13
 	VFMADD231PS Y13, Y12, Y0
@@ -22522,13 +22630,13 @@ step1603:
 	VFMADD231PS Y13, Y12, Y11
 	ADDQ        $0x00000040, R12
 	CMPQ        R12, R10
-	JL          step1603
+	JL          step1608
 
-stepped1604:
+stepped1609:
 	CMPQ R12, R11
-	JGE  stepped1606
+	JGE  stepped1611
 
-step1605:
+step1610:
 	VMOVUPS     (AX)(R12*1), Y12
 	VMOVUPS     (CX)(R12*1), Y13
 	VFMADD231PS Y13, Y12, Y0
@@ -22544,11 +22652,11 @@ step1605:
 	VFMADD231PS Y13, Y12, Y10
 	ADDQ        $0x00000020, R12
 	CMPQ        R12, R11
-	JL          step1605
+	JL          step1610
 
-stepped1606:
+stepped1611:
 	CMPQ        R12, DX
-	JGE         swept1607
+	JGE         swept1612
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), R10
 	SUBQ        DX, R10
@@ -22567,7 +22675,7 @@ stepped1606:
 	VMASKMOVPS  (R9)(R12*1), Y12, Y12
 	VFMADD231PS Y12, Y13, Y10
 
-swept1607:
+swept1612:
 	VADDPS     Y1, Y0, Y0
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VADDPS     Y1, Y0, Y0
@@ -22631,21 +22739,21 @@ TEXT ·findAbove32(SB), NOSPLIT, $0-32
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped1610
+	JGE          stepped1615
 
-step1609:
+step1614:
 	VMOVUPS   (AX)(SI*1), Y1
 	VCMPPS    $0x16, Y0, Y1, Y1
 	VPMOVMSKB Y1, CX
 	TESTL     CX, CX
-	JNZ       found1608
+	JNZ       found1613
 	ADDQ      $0x00000020, SI
 	CMPQ      SI, BX
-	JL        step1609
+	JL        step1614
 
-stepped1610:
+stepped1615:
 	CMPQ       SI, DX
-	JGE        swept1611
+	JGE        swept1616
 	MOVQ       DX, CX
 	ANDQ       $0x1f, CX
 	LEAQ       maskWindow<>+32(SB), DX
@@ -22656,15 +22764,15 @@ stepped1610:
 	VANDPS     Y1, Y0, Y0
 	VPMOVMSKB  Y0, CX
 	TESTL      CX, CX
-	JNZ        found1608
+	JNZ        found1613
 
-swept1611:
+swept1616:
 	MOVQ n+0(FP), AX
 	MOVQ AX, ret+24(FP)
 	VZEROUPPER
 	RET
 
-found1608:
+found1613:
 	BSFL CX, CX
 	ADDQ SI, CX
 	SHRQ $0x02, CX
@@ -22684,21 +22792,21 @@ TEXT ·findBelow32(SB), NOSPLIT, $0-32
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped1614
+	JGE          stepped1619
 
-step1613:
+step1618:
 	VMOVUPS   (AX)(SI*1), Y1
 	VCMPPS    $0x19, Y0, Y1, Y1
 	VPMOVMSKB Y1, CX
 	TESTL     CX, CX
-	JNZ       found1612
+	JNZ       found1617
 	ADDQ      $0x00000020, SI
 	CMPQ      SI, BX
-	JL        step1613
+	JL        step1618
 
-stepped1614:
+stepped1619:
 	CMPQ       SI, DX
-	JGE        swept1615
+	JGE        swept1620
 	MOVQ       DX, CX
 	ANDQ       $0x1f, CX
 	LEAQ       maskWindow<>+32(SB), DX
@@ -22709,15 +22817,15 @@ stepped1614:
 	VANDPS     Y1, Y0, Y0
 	VPMOVMSKB  Y0, CX
 	TESTL      CX, CX
-	JNZ        found1612
+	JNZ        found1617
 
-swept1615:
+swept1620:
 	MOVQ n+0(FP), AX
 	MOVQ AX, ret+24(FP)
 	VZEROUPPER
 	RET
 
-found1612:
+found1617:
 	BSFL CX, CX
 	ADDQ SI, CX
 	SHRQ $0x02, CX
@@ -22737,21 +22845,21 @@ TEXT ·findEqual32(SB), NOSPLIT, $0-32
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped1618
+	JGE          stepped1623
 
-step1617:
+step1622:
 	VMOVUPS   (AX)(SI*1), Y1
 	VCMPPS    $0x00, Y0, Y1, Y1
 	VPMOVMSKB Y1, CX
 	TESTL     CX, CX
-	JNZ       found1616
+	JNZ       found1621
 	ADDQ      $0x00000020, SI
 	CMPQ      SI, BX
-	JL        step1617
+	JL        step1622
 
-stepped1618:
+stepped1623:
 	CMPQ       SI, DX
-	JGE        swept1619
+	JGE        swept1624
 	MOVQ       DX, CX
 	ANDQ       $0x1f, CX
 	LEAQ       maskWindow<>+32(SB), DX
@@ -22762,15 +22870,15 @@ stepped1618:
 	VANDPS     Y1, Y0, Y0
 	VPMOVMSKB  Y0, CX
 	TESTL      CX, CX
-	JNZ        found1616
+	JNZ        found1621
 
-swept1619:
+swept1624:
 	MOVQ n+0(FP), AX
 	MOVQ AX, ret+24(FP)
 	VZEROUPPER
 	RET
 
-found1616:
+found1621:
 	BSFL CX, CX
 	ADDQ SI, CX
 	SHRQ $0x02, CX
@@ -22795,24 +22903,24 @@ TEXT ·lastPass1x32(SB), NOSPLIT, $0-60
 	LEAQ         (BX)(BX*2), BX
 	MOVQ         blocks+0(FP), BX
 
-repeat1620:
+repeat1625:
 	MOVLQSX (CX), SI
 	IMULQ   DX, SI
 	MOVQ    out+16(FP), DI
 	ADDQ    DI, SI
 	MOVQ    DX, DI
 
-repeat1621:
+repeat1626:
 	VMOVUPS (AX), Y1
 	VMULPS  Y0, Y1, Y1
 	VMOVUPS Y1, (SI)
 	ADDQ    $0x20, AX
 	ADDQ    $0x20, SI
 	SUBQ    $0x20, DI
-	JG      repeat1621
+	JG      repeat1626
 	ADDQ    $0x04, CX
 	SUBQ    $0x01, BX
-	JG      repeat1620
+	JG      repeat1625
 	VZEROUPPER
 	RET
 
@@ -22831,14 +22939,14 @@ TEXT ·pass2x32(SB), NOSPLIT, $0-48
 	IMUL3Q       $0x01, DX, BX
 	MOVQ         blocks+0(FP), SI
 
-repeat1622:
+repeat1627:
 	MOVQ twiddles+32(FP), DI
 	MOVQ count+8(FP), R8
 
-repeat1623:
+repeat1628:
 	MOVQ CX, R9
 
-repeat1624:
+repeat1629:
 	VMOVUPS        (AX), Y0
 	VMOVUPS        (AX)(DX*1), Y1
 	VADDPS         Y1, Y0, Y2
@@ -22852,13 +22960,13 @@ repeat1624:
 	VMOVUPS        Y2, (AX)(DX*1)
 	ADDQ           $0x20, AX
 	SUBQ           $0x20, R9
-	JG             repeat1624
+	JG             repeat1629
 	ADDQ           $0x08, DI
 	SUBQ           $0x01, R8
-	JG             repeat1623
+	JG             repeat1628
 	ADDQ           BX, AX
 	SUBQ           $0x01, SI
-	JG             repeat1622
+	JG             repeat1627
 	VZEROUPPER
 	RET
 
@@ -22879,14 +22987,14 @@ TEXT ·lastPass2x32(SB), NOSPLIT, $0-60
 	LEAQ         (BX)(BX*2), SI
 	MOVQ         blocks+0(FP), SI
 
-repeat1625:
+repeat1630:
 	MOVLQSX (CX), DI
 	IMULQ   DX, DI
 	MOVQ    out+16(FP), R8
 	ADDQ    R8, DI
 	MOVQ    DX, R8
 
-repeat1626:
+repeat1631:
 	VMOVUPS (AX), Y1
 	VMOVUPS (AX)(DX*1), Y2
 	VADDPS  Y2, Y1, Y3
@@ -22898,11 +23006,11 @@ repeat1626:
 	ADDQ    $0x20, AX
 	ADDQ    $0x20, DI
 	SUBQ    $0x20, R8
-	JG      repeat1626
+	JG      repeat1631
 	ADDQ    DX, AX
 	ADDQ    $0x04, CX
 	SUBQ    $0x01, SI
-	JG      repeat1625
+	JG      repeat1630
 	VZEROUPPER
 	RET
 
@@ -22921,14 +23029,14 @@ TEXT ·pass3x32(SB), NOSPLIT, $0-48
 	IMUL3Q       $0x02, DX, BX
 	MOVQ         blocks+0(FP), SI
 
-repeat1627:
+repeat1632:
 	MOVQ twiddles+32(FP), DI
 	MOVQ count+8(FP), R8
 
-repeat1628:
+repeat1633:
 	MOVQ CX, R9
 
-repeat1629:
+repeat1634:
 	VMOVUPS        (AX), Y1
 	VMOVUPS        (AX)(DX*1), Y2
 	VMOVUPS        (AX)(DX*2), Y3
@@ -22957,13 +23065,13 @@ repeat1629:
 	VMOVUPS        Y3, (AX)(DX*2)
 	ADDQ           $0x20, AX
 	SUBQ           $0x20, R9
-	JG             repeat1629
+	JG             repeat1634
 	ADDQ           $0x10, DI
 	SUBQ           $0x01, R8
-	JG             repeat1628
+	JG             repeat1633
 	ADDQ           BX, AX
 	SUBQ           $0x01, SI
-	JG             repeat1627
+	JG             repeat1632
 	VZEROUPPER
 	RET
 
@@ -22990,14 +23098,14 @@ TEXT ·lastPass3x32(SB), NOSPLIT, $0-60
 	LEAQ         (BX)(BX*2), SI
 	MOVQ         blocks+0(FP), SI
 
-repeat1630:
+repeat1635:
 	MOVLQSX (CX), DI
 	IMULQ   DX, DI
 	MOVQ    out+16(FP), R8
 	ADDQ    R8, DI
 	MOVQ    DX, R8
 
-repeat1631:
+repeat1636:
 	VMOVUPS     (AX), Y2
 	VMOVUPS     (AX)(DX*1), Y3
 	VMOVUPS     (AX)(DX*2), Y4
@@ -23020,12 +23128,12 @@ repeat1631:
 	ADDQ        $0x20, AX
 	ADDQ        $0x20, DI
 	SUBQ        $0x20, R8
-	JG          repeat1631
+	JG          repeat1636
 	ADDQ        DX, AX
 	ADDQ        DX, AX
 	ADDQ        $0x04, CX
 	SUBQ        $0x01, SI
-	JG          repeat1630
+	JG          repeat1635
 	VZEROUPPER
 	RET
 
@@ -23044,14 +23152,14 @@ TEXT ·pass4x32(SB), NOSPLIT, $0-48
 	IMUL3Q       $0x03, DX, SI
 	MOVQ         blocks+0(FP), DI
 
-repeat1632:
+repeat1637:
 	MOVQ twiddles+32(FP), R8
 	MOVQ count+8(FP), R9
 
-repeat1633:
+repeat1638:
 	MOVQ CX, R10
 
-repeat1634:
+repeat1639:
 	VMOVUPS        (AX), Y1
 	VMOVUPS        (AX)(DX*2), Y2
 	VADDPS         Y2, Y1, Y3
@@ -23087,13 +23195,13 @@ repeat1634:
 	VMOVUPS        Y3, (AX)(BX*1)
 	ADDQ           $0x20, AX
 	SUBQ           $0x20, R10
-	JG             repeat1634
+	JG             repeat1639
 	ADDQ           $0x18, R8
 	SUBQ           $0x01, R9
-	JG             repeat1633
+	JG             repeat1638
 	ADDQ           SI, AX
 	SUBQ           $0x01, DI
-	JG             repeat1632
+	JG             repeat1637
 	VZEROUPPER
 	RET
 
@@ -23114,14 +23222,14 @@ TEXT ·lastPass4x32(SB), NOSPLIT, $0-60
 	LEAQ         (BX)(BX*2), DI
 	MOVQ         blocks+0(FP), R8
 
-repeat1635:
+repeat1640:
 	MOVLQSX (CX), R9
 	IMULQ   DX, R9
 	MOVQ    out+16(FP), R10
 	ADDQ    R10, R9
 	MOVQ    DX, R10
 
-repeat1636:
+repeat1641:
 	VMOVUPS   (AX), Y2
 	VMOVUPS   (AX)(DX*2), Y3
 	VADDPS    Y3, Y2, Y4
@@ -23147,13 +23255,13 @@ repeat1636:
 	ADDQ      $0x20, AX
 	ADDQ      $0x20, R9
 	SUBQ      $0x20, R10
-	JG        repeat1636
+	JG        repeat1641
 	ADDQ      DX, AX
 	ADDQ      DX, AX
 	ADDQ      DX, AX
 	ADDQ      $0x04, CX
 	SUBQ      $0x01, R8
-	JG        repeat1635
+	JG        repeat1640
 	VZEROUPPER
 	RET
 
@@ -23172,14 +23280,14 @@ TEXT ·pass5x32(SB), NOSPLIT, $0-48
 	IMUL3Q       $0x04, DX, SI
 	MOVQ         blocks+0(FP), DI
 
-repeat1637:
+repeat1642:
 	MOVQ twiddles+32(FP), R8
 	MOVQ count+8(FP), R9
 
-repeat1638:
+repeat1643:
 	MOVQ CX, R10
 
-repeat1639:
+repeat1644:
 	LEAQ           (AX)(DX*4), R11
 	VMOVUPS        (AX), Y1
 	VMOVUPS        (AX)(DX*1), Y2
@@ -23241,13 +23349,13 @@ repeat1639:
 	VMOVUPS        Y3, (AX)(BX*1)
 	ADDQ           $0x20, AX
 	SUBQ           $0x20, R10
-	JG             repeat1639
+	JG             repeat1644
 	ADDQ           $0x20, R8
 	SUBQ           $0x01, R9
-	JG             repeat1638
+	JG             repeat1643
 	ADDQ           SI, AX
 	SUBQ           $0x01, DI
-	JG             repeat1637
+	JG             repeat1642
 	VZEROUPPER
 	RET
 
@@ -23298,14 +23406,14 @@ TEXT ·lastPass5x32(SB), NOSPLIT, $0-60
 	LEAQ         (BX)(BX*2), DI
 	MOVQ         blocks+0(FP), R8
 
-repeat1640:
+repeat1645:
 	MOVLQSX (CX), R9
 	IMULQ   DX, R9
 	MOVQ    out+16(FP), R10
 	ADDQ    R10, R9
 	MOVQ    DX, R10
 
-repeat1641:
+repeat1646:
 	LEAQ        (AX)(DX*4), R11
 	LEAQ        (R9)(BX*4), R12
 	VMOVUPS     (AX), Y2
@@ -23354,14 +23462,14 @@ repeat1641:
 	ADDQ        $0x20, AX
 	ADDQ        $0x20, R9
 	SUBQ        $0x20, R10
-	JG          repeat1641
+	JG          repeat1646
 	ADDQ        DX, AX
 	ADDQ        DX, AX
 	ADDQ        DX, AX
 	ADDQ        DX, AX
 	ADDQ        $0x04, CX
 	SUBQ        $0x01, R8
-	JG          repeat1640
+	JG          repeat1645
 	VZEROUPPER
 	RET
 
@@ -23380,14 +23488,14 @@ TEXT ·pass7x32(SB), NOSPLIT, $0-48
 	IMUL3Q       $0x06, DX, SI
 	MOVQ         blocks+0(FP), DI
 
-repeat1642:
+repeat1647:
 	MOVQ twiddles+32(FP), R8
 	MOVQ count+8(FP), R9
 
-repeat1643:
+repeat1648:
 	MOVQ CX, R10
 
-repeat1644:
+repeat1649:
 	LEAQ           (AX)(DX*4), R11
 	VMOVUPS        (AX), Y1
 	VMOVUPS        (AX)(DX*1), Y2
@@ -23489,13 +23597,13 @@ repeat1644:
 	VMOVUPS        Y3, (R11)
 	ADDQ           $0x20, AX
 	SUBQ           $0x20, R10
-	JG             repeat1644
+	JG             repeat1649
 	ADDQ           $0x30, R8
 	SUBQ           $0x01, R9
-	JG             repeat1643
+	JG             repeat1648
 	ADDQ           SI, AX
 	SUBQ           $0x01, DI
-	JG             repeat1642
+	JG             repeat1647
 	VZEROUPPER
 	RET
 
@@ -23564,14 +23672,14 @@ TEXT ·lastPass7x32(SB), NOSPLIT, $0-60
 	LEAQ         (BX)(BX*2), DI
 	MOVQ         blocks+0(FP), R8
 
-repeat1645:
+repeat1650:
 	MOVLQSX (CX), R9
 	IMULQ   DX, R9
 	MOVQ    out+16(FP), R10
 	ADDQ    R10, R9
 	MOVQ    DX, R10
 
-repeat1646:
+repeat1651:
 	LEAQ        (AX)(DX*4), R11
 	LEAQ        (R9)(BX*4), R12
 	VMOVUPS     (AX), Y2
@@ -23652,7 +23760,7 @@ repeat1646:
 	ADDQ        $0x20, AX
 	ADDQ        $0x20, R9
 	SUBQ        $0x20, R10
-	JG          repeat1646
+	JG          repeat1651
 	ADDQ        DX, AX
 	ADDQ        DX, AX
 	ADDQ        DX, AX
@@ -23661,7 +23769,7 @@ repeat1646:
 	ADDQ        DX, AX
 	ADDQ        $0x04, CX
 	SUBQ        $0x01, R8
-	JG          repeat1645
+	JG          repeat1650
 	VZEROUPPER
 	RET
 
@@ -23680,14 +23788,14 @@ TEXT ·pass8x32(SB), NOSPLIT, $0-48
 	IMUL3Q       $0x07, DX, SI
 	MOVQ         blocks+0(FP), DI
 
-repeat1647:
+repeat1652:
 	MOVQ twiddles+32(FP), R8
 	MOVQ count+8(FP), R9
 
-repeat1648:
+repeat1653:
 	MOVQ CX, R10
 
-repeat1649:
+repeat1654:
 	LEAQ           (AX)(DX*4), R11
 	VMOVUPS        (AX), Y1
 	VMOVUPS        (R11), Y2
@@ -23780,13 +23888,13 @@ repeat1649:
 	VMOVUPS        Y3, (R11)(BX*1)
 	ADDQ           $0x20, AX
 	SUBQ           $0x20, R10
-	JG             repeat1649
+	JG             repeat1654
 	ADDQ           $0x38, R8
 	SUBQ           $0x01, R9
-	JG             repeat1648
+	JG             repeat1653
 	ADDQ           SI, AX
 	SUBQ           $0x01, DI
-	JG             repeat1647
+	JG             repeat1652
 	VZEROUPPER
 	RET
 
@@ -23807,14 +23915,14 @@ TEXT ·lastPass8x32(SB), NOSPLIT, $0-60
 	LEAQ         (BX)(BX*2), DI
 	MOVQ         blocks+0(FP), R8
 
-repeat1650:
+repeat1655:
 	MOVLQSX (CX), R9
 	IMULQ   DX, R9
 	MOVQ    out+16(FP), R10
 	ADDQ    R10, R9
 	MOVQ    DX, R10
 
-repeat1651:
+repeat1656:
 	LEAQ      (AX)(DX*4), R11
 	LEAQ      (R9)(BX*4), R12
 	VMOVUPS   (AX), Y2
@@ -23882,7 +23990,7 @@ repeat1651:
 	ADDQ      $0x20, AX
 	ADDQ      $0x20, R9
 	SUBQ      $0x20, R10
-	JG        repeat1651
+	JG        repeat1656
 	ADDQ      DX, AX
 	ADDQ      DX, AX
 	ADDQ      DX, AX
@@ -23892,7 +24000,7 @@ repeat1651:
 	ADDQ      DX, AX
 	ADDQ      $0x04, CX
 	SUBQ      $0x01, R8
-	JG        repeat1650
+	JG        repeat1655
 	VZEROUPPER
 	RET
 
@@ -23909,7 +24017,7 @@ TEXT ·oddButterflies32(SB), NOSPLIT, $0-48
 	IMULQ        CX, DX
 	MOVQ         CX, BX
 
-repeat1652:
+repeat1657:
 	VMOVUPS (AX), Y1
 	VMOVUPS (AX), Y2
 	MOVQ    spare+40(FP), SI
@@ -23917,7 +24025,7 @@ repeat1652:
 	LEAQ    (AX)(DX*2), R8
 	MOVQ    half+0(FP), R9
 
-repeat1653:
+repeat1658:
 	VMOVUPS   (DI), Y3
 	VADDPS    (R8), Y3, Y4
 	VMOVUPS   Y4, (SI)
@@ -23930,20 +24038,20 @@ repeat1653:
 	ADDQ      CX, DI
 	SUBQ      CX, R8
 	SUBQ      $0x01, R9
-	JG        repeat1653
+	JG        repeat1658
 	VMOVUPS   Y2, (AX)
 	MOVQ      roots+24(FP), SI
 	LEAQ      (AX)(CX*1), DI
 	LEAQ      (AX)(DX*2), R8
 	MOVQ      half+0(FP), R9
 
-repeat1654:
+repeat1659:
 	VMOVUPS Y1, Y2
 	VXORPS  Y3, Y3, Y3
 	MOVQ    spare+40(FP), R10
 	MOVQ    half+0(FP), R11
 
-repeat1655:
+repeat1660:
 	VBROADCASTSS (SI), Y4
 	VFMADD231PS  (R10), Y4, Y2
 	VBROADCASTSS 4(SI), Y4
@@ -23951,7 +24059,7 @@ repeat1655:
 	ADDQ         $0x40, R10
 	ADDQ         $0x08, SI
 	SUBQ         $0x01, R11
-	JG           repeat1655
+	JG           repeat1660
 	VADDPS       Y3, Y2, Y4
 	VMOVUPS      Y4, (DI)
 	VSUBPS       Y3, Y2, Y2
@@ -23959,10 +24067,10 @@ repeat1655:
 	ADDQ         CX, DI
 	SUBQ         CX, R8
 	SUBQ         $0x01, R9
-	JG           repeat1654
+	JG           repeat1659
 	ADDQ         $0x20, AX
 	SUBQ         $0x20, BX
-	JG           repeat1652
+	JG           repeat1657
 	VZEROUPPER
 	RET
 
@@ -23977,12 +24085,12 @@ TEXT ·weigh32(SB), NOSPLIT, $0-40
 	ADDQ BX, BX
 	MOVQ rows+0(FP), SI
 
-repeat1656:
+repeat1661:
 	VBROADCASTSS (DX), Y0
 	VBROADCASTSS 4(DX), Y1
 	MOVQ         BX, DI
 
-repeat1657:
+repeat1662:
 	VMOVUPS        (CX), Y2
 	VPERMILPS      $0xb1, Y2, Y3
 	VMULPS         Y1, Y3, Y3
@@ -23991,10 +24099,10 @@ repeat1657:
 	ADDQ           $0x20, CX
 	ADDQ           $0x20, AX
 	SUBQ           $0x20, DI
-	JG             repeat1657
+	JG             repeat1662
 	ADDQ           $0x08, DX
 	SUBQ           $0x01, SI
-	JG             repeat1656
+	JG             repeat1661
 	VZEROUPPER
 	RET
 
@@ -24013,9 +24121,9 @@ TEXT ·multiplyComplex32(SB), NOSPLIT, $0-32
 	SUBQ $0x0000001f, DI
 	XORQ R8, R8
 	CMPQ R8, SI
-	JGE  stepped1659
+	JGE  stepped1664
 
-step1658:
+step1663:
 	VMOVUPS   (CX)(R8*1), Y0
 	VMOVUPS   (DX)(R8*1), Y1
 	VMOVSLDUP Y1, Y2
@@ -24036,13 +24144,13 @@ step1658:
 	VMOVUPS   Y0, 32(AX)(R8*1)
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step1658
+	JL        step1663
 
-stepped1659:
+stepped1664:
 	CMPQ R8, DI
-	JGE  stepped1661
+	JGE  stepped1666
 
-step1660:
+step1665:
 	VMOVUPS   (CX)(R8*1), Y0
 	VMOVUPS   (DX)(R8*1), Y1
 	VMOVSLDUP Y1, Y2
@@ -24054,11 +24162,11 @@ step1660:
 	VMOVUPS   Y0, (AX)(R8*1)
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step1660
+	JL        step1665
 
-stepped1661:
+stepped1666:
 	CMPQ       R8, BX
-	JGE        swept1662
+	JGE        swept1667
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -24074,35 +24182,35 @@ stepped1661:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(R8*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1664
+	JZ         skip1669
 	VMOVUPS    Y1, (AX)
-	JMP        stored1663
+	JMP        stored1668
 
-skip1664:
+skip1669:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1665
+	JZ           skip1670
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1665:
+skip1670:
 	TESTL   $0x00000002, CX
-	JZ      skip1666
+	JZ      skip1671
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1666:
+skip1671:
 	TESTL  $0x00000001, CX
-	JZ     skip1667
+	JZ     skip1672
 	VMOVSS X0, (AX)
 
-skip1667:
-stored1663:
-swept1662:
+skip1672:
+stored1668:
+swept1667:
 	VZEROUPPER
 	RET
 
@@ -24117,10 +24225,10 @@ TEXT ·untangleRows32(SB), NOSPLIT, $0-40
 	ADDQ BX, BX
 	MOVQ pairs+0(FP), SI
 
-repeat1668:
+repeat1673:
 	MOVQ BX, DI
 
-repeat1669:
+repeat1674:
 	VMOVUPS        (AX), Y0
 	VMOVUPS        (CX), Y1
 	VXORPS         bits8000000000000000<>+0(SB), Y1, Y1
@@ -24141,12 +24249,12 @@ repeat1669:
 	ADDQ           $0x20, AX
 	ADDQ           $0x20, CX
 	SUBQ           $0x20, DI
-	JG             repeat1669
+	JG             repeat1674
 	SUBQ           BX, CX
 	SUBQ           BX, CX
 	ADDQ           $0x08, DX
 	SUBQ           $0x01, SI
-	JG             repeat1668
+	JG             repeat1673
 	VZEROUPPER
 	RET
 
@@ -24168,7 +24276,7 @@ TEXT ·untangle32(SB), NOSPLIT, $0-48
 	SHLQ $0x02, DI
 	ADDQ DI, DI
 
-repeat1670:
+repeat1675:
 	VMOVUPS        (SI), Y0
 	VMOVSLDUP      Y0, Y1
 	VMOVSHDUP      Y0, Y0
@@ -24194,7 +24302,7 @@ repeat1670:
 	SUBQ           $0x20, CX
 	SUBQ           $0x20, BX
 	SUBQ           $0x20, DI
-	JG             repeat1670
+	JG             repeat1675
 	VZEROUPPER
 	RET
 
@@ -24211,9 +24319,9 @@ TEXT ·rotate32(SB), NOSPLIT, $0-32
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped1672
+	JGE          stepped1677
 
-step1671:
+step1676:
 	VMOVUPS      (AX)(SI*1), Y2
 	VMOVUPS      (CX)(SI*1), Y3
 	VMULPS       Y0, Y2, Y4
@@ -24226,11 +24334,11 @@ step1671:
 	VMOVUPS      Y3, (CX)(SI*1)
 	ADDQ         $0x00000020, SI
 	CMPQ         SI, BX
-	JL           step1671
+	JL           step1676
 
-stepped1672:
+stepped1677:
 	CMPQ        SI, DX
-	JGE         swept1673
+	JGE         swept1678
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -24243,69 +24351,69 @@ stepped1672:
 	VMOVMSKPS   Y2, DX
 	LEAQ        (AX)(SI*1), AX
 	TESTL       $0x00000080, DX
-	JZ          skip1675
+	JZ          skip1680
 	VMOVUPS     Y5, (AX)
-	JMP         stored1674
+	JMP         stored1679
 
-skip1675:
+skip1680:
 	VMOVUPS      Y5, Y5
 	TESTL        $0x00000008, DX
-	JZ           skip1676
+	JZ           skip1681
 	VMOVUPS      X5, (AX)
 	VEXTRACTF128 $0x01, Y5, X5
 	ADDQ         $0x10, AX
 	SHRL         $0x04, DX
 
-skip1676:
+skip1681:
 	TESTL   $0x00000002, DX
-	JZ      skip1677
+	JZ      skip1682
 	VMOVQ   X5, (AX)
 	VPSRLDQ $0x08, X5, X5
 	ADDQ    $0x08, AX
 	SHRL    $0x02, DX
 
-skip1677:
+skip1682:
 	TESTL  $0x00000001, DX
-	JZ     skip1678
+	JZ     skip1683
 	VMOVSS X5, (AX)
 
-skip1678:
-stored1674:
+skip1683:
+stored1679:
 	VMULPS       Y0, Y4, Y0
 	VMOVUPS      Y0, Y0
 	VFNMADD231PS Y1, Y3, Y0
 	VMOVMSKPS    Y2, AX
 	LEAQ         (CX)(SI*1), CX
 	TESTL        $0x00000080, AX
-	JZ           skip1680
+	JZ           skip1685
 	VMOVUPS      Y0, (CX)
-	JMP          stored1679
+	JMP          stored1684
 
-skip1680:
+skip1685:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, AX
-	JZ           skip1681
+	JZ           skip1686
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, AX
 
-skip1681:
+skip1686:
 	TESTL   $0x00000002, AX
-	JZ      skip1682
+	JZ      skip1687
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, AX
 
-skip1682:
+skip1687:
 	TESTL  $0x00000001, AX
-	JZ     skip1683
+	JZ     skip1688
 	VMOVSS X0, (CX)
 
-skip1683:
-stored1679:
-swept1673:
+skip1688:
+stored1684:
+swept1678:
 	VZEROUPPER
 	RET
 
@@ -24324,9 +24432,9 @@ TEXT ·reflectThree32(SB), NOSPLIT, $0-44
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, SI
-	JGE          stepped1685
+	JGE          stepped1690
 
-step1684:
+step1689:
 	VMOVUPS      (AX)(DI*1), Y3
 	VMOVUPS      (CX)(DI*1), Y4
 	VMOVUPS      (DX)(DI*1), Y5
@@ -24345,11 +24453,11 @@ step1684:
 	VMOVUPS      Y3, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step1684
+	JL           step1689
 
-stepped1685:
+stepped1690:
 	CMPQ         DI, BX
-	JGE          swept1686
+	JGE          swept1691
 	ANDQ         $0x1f, BX
 	LEAQ         maskWindow<>+32(SB), SI
 	SUBQ         BX, SI
@@ -24367,100 +24475,100 @@ stepped1685:
 	VMOVMSKPS    Y3, BX
 	LEAQ         (DX)(DI*1), DX
 	TESTL        $0x00000080, BX
-	JZ           skip1688
+	JZ           skip1693
 	VMOVUPS      Y6, (DX)
-	JMP          stored1687
+	JMP          stored1692
 
-skip1688:
+skip1693:
 	VMOVUPS      Y6, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1689
+	JZ           skip1694
 	VMOVUPS      X1, (DX)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, DX
 	SHRL         $0x04, BX
 
-skip1689:
+skip1694:
 	TESTL   $0x00000002, BX
-	JZ      skip1690
+	JZ      skip1695
 	VMOVQ   X1, (DX)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, DX
 	SHRL    $0x02, BX
 
-skip1690:
+skip1695:
 	TESTL  $0x00000001, BX
-	JZ     skip1691
+	JZ     skip1696
 	VMOVSS X1, (DX)
 
-skip1691:
-stored1687:
+skip1696:
+stored1692:
 	VMOVUPS      Y5, Y1
 	VFNMADD231PS Y0, Y2, Y1
 	VMOVMSKPS    Y3, DX
 	LEAQ         (CX)(DI*1), CX
 	TESTL        $0x00000080, DX
-	JZ           skip1693
+	JZ           skip1698
 	VMOVUPS      Y1, (CX)
-	JMP          stored1692
+	JMP          stored1697
 
-skip1693:
+skip1698:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, DX
-	JZ           skip1694
+	JZ           skip1699
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, DX
 
-skip1694:
+skip1699:
 	TESTL   $0x00000002, DX
-	JZ      skip1695
+	JZ      skip1700
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, DX
 
-skip1695:
+skip1700:
 	TESTL  $0x00000001, DX
-	JZ     skip1696
+	JZ     skip1701
 	VMOVSS X0, (CX)
 
-skip1696:
-stored1692:
+skip1701:
+stored1697:
 	VSUBPS    Y2, Y4, Y0
 	VMOVMSKPS Y3, CX
 	LEAQ      (AX)(DI*1), AX
 	TESTL     $0x00000080, CX
-	JZ        skip1698
+	JZ        skip1703
 	VMOVUPS   Y0, (AX)
-	JMP       stored1697
+	JMP       stored1702
 
-skip1698:
+skip1703:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1699
+	JZ           skip1704
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1699:
+skip1704:
 	TESTL   $0x00000002, CX
-	JZ      skip1700
+	JZ      skip1705
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1700:
+skip1705:
 	TESTL  $0x00000001, CX
-	JZ     skip1701
+	JZ     skip1706
 	VMOVSS X0, (AX)
 
-skip1701:
-stored1697:
-swept1686:
+skip1706:
+stored1702:
+swept1691:
 	VZEROUPPER
 	RET
 
@@ -24480,9 +24588,9 @@ TEXT ·gaps32(SB), NOSPLIT, $0-36
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped1703
+	JGE          stepped1708
 
-step1702:
+step1707:
 	VMOVUPS     (CX)(SI*1), Y4
 	VSUBPS      Y0, Y4, Y5
 	VADDPS      Y0, Y4, Y4
@@ -24493,11 +24601,11 @@ step1702:
 	VMOVUPS     Y4, (AX)(SI*1)
 	ADDQ        $0x00000020, SI
 	CMPQ        SI, BX
-	JL          step1702
+	JL          step1707
 
-stepped1703:
+stepped1708:
 	CMPQ        SI, DX
-	JGE         swept1704
+	JGE         swept1709
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -24512,35 +24620,35 @@ stepped1703:
 	VMOVMSKPS   Y4, CX
 	LEAQ        (AX)(SI*1), AX
 	TESTL       $0x00000080, CX
-	JZ          skip1706
+	JZ          skip1711
 	VMOVUPS     Y0, (AX)
-	JMP         stored1705
+	JMP         stored1710
 
-skip1706:
+skip1711:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1707
+	JZ           skip1712
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1707:
+skip1712:
 	TESTL   $0x00000002, CX
-	JZ      skip1708
+	JZ      skip1713
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1708:
+skip1713:
 	TESTL  $0x00000001, CX
-	JZ     skip1709
+	JZ     skip1714
 	VMOVSS X0, (AX)
 
-skip1709:
-stored1705:
-swept1704:
+skip1714:
+stored1710:
+swept1709:
 	VZEROUPPER
 	RET
 
@@ -24559,9 +24667,9 @@ TEXT ·poleSums32(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped1711
+	JGE          stepped1716
 
-step1710:
+step1715:
 	VMOVUPS     (CX)(SI*1), Y4
 	VSUBPS      Y0, Y4, Y4
 	VDIVPS      Y4, Y1, Y4
@@ -24571,11 +24679,11 @@ step1710:
 	VFMADD231PS Y5, Y4, Y3
 	ADDQ        $0x00000020, SI
 	CMPQ        SI, BX
-	JL          step1710
+	JL          step1715
 
-stepped1711:
+stepped1716:
 	CMPQ        SI, DX
-	JGE         swept1712
+	JGE         swept1717
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -24589,7 +24697,7 @@ stepped1711:
 	VADDPS      Y1, Y2, Y2
 	VFMADD231PS Y1, Y0, Y3
 
-swept1712:
+swept1717:
 	VPERM2F128 $0x01, Y2, Y2, Y0
 	VADDPS     Y0, Y2, Y0
 	VPERMILPS  $0x4e, Y0, Y1
@@ -24629,14 +24737,14 @@ TEXT ·substitute32(SB), NOSPLIT, $0-57
 	VMOVUPS (R9), Y0
 	XORQ    R8, R8
 	CMPQ    R8, SI
-	JGE     stepped1714
+	JGE     stepped1719
 
-step1713:
+step1718:
 	MOVQ x+16(FP), R9
 	MOVQ a+32(FP), R10
 	MOVQ n+0(FP), R11
 
-repeat1715:
+repeat1720:
 	VMOVUPS (R9)(R8*1), Y1
 	VMOVUPS 32(R9)(R8*1), Y2
 	VMOVUPS 64(R9)(R8*1), Y3
@@ -24646,9 +24754,9 @@ repeat1715:
 	MOVQ    x+16(FP), R12
 	MOVQ    R10, R13
 	CMPQ    R12, R9
-	JE      summed1717
+	JE      summed1722
 
-terms1716:
+terms1721:
 	VBROADCASTSS (R13), Y7
 	VMOVUPS      (R12)(R8*1), Y8
 	VFNMADD231PS Y8, Y7, Y1
@@ -24665,12 +24773,12 @@ terms1716:
 	ADDQ         DX, R13
 	ADDQ         AX, R12
 	CMPQ         R12, R9
-	JNE          terms1716
+	JNE          terms1721
 
-summed1717:
+summed1722:
 	MOVBLZX      unit+56(FP), R12
 	TESTL        R12, R12
-	JNZ          store1718
+	JNZ          store1723
 	VBROADCASTSS (R13), Y7
 	VDIVPS       Y7, Y1, Y1
 	VDIVPS       Y7, Y2, Y2
@@ -24679,7 +24787,7 @@ summed1717:
 	VDIVPS       Y7, Y5, Y5
 	VDIVPS       Y7, Y6, Y6
 
-store1718:
+store1723:
 	VMOVUPS Y1, (R9)(R8*1)
 	VMOVUPS Y2, 32(R9)(R8*1)
 	VMOVUPS Y3, 64(R9)(R8*1)
@@ -24689,121 +24797,121 @@ store1718:
 	ADDQ    AX, R9
 	ADDQ    CX, R10
 	SUBQ    $0x01, R11
-	JG      repeat1715
+	JG      repeat1720
 	ADDQ    $0x000000c0, R8
 	CMPQ    R8, SI
-	JL      step1713
+	JL      step1718
 
-stepped1714:
+stepped1719:
 	CMPQ R8, DI
-	JGE  stepped1720
+	JGE  stepped1725
 
-step1719:
+step1724:
 	MOVQ x+16(FP), SI
 	MOVQ a+32(FP), R9
 	MOVQ n+0(FP), R10
 
-repeat1721:
+repeat1726:
 	VMOVUPS (SI)(R8*1), Y1
 	MOVQ    x+16(FP), R11
 	MOVQ    R9, R12
 	CMPQ    R11, SI
-	JE      summed1723
+	JE      summed1728
 
-terms1722:
+terms1727:
 	VBROADCASTSS (R12), Y2
 	VMOVUPS      (R11)(R8*1), Y3
 	VFNMADD231PS Y3, Y2, Y1
 	ADDQ         DX, R12
 	ADDQ         AX, R11
 	CMPQ         R11, SI
-	JNE          terms1722
+	JNE          terms1727
 
-summed1723:
+summed1728:
 	MOVBLZX      unit+56(FP), R11
 	TESTL        R11, R11
-	JNZ          store1724
+	JNZ          store1729
 	VBROADCASTSS (R12), Y2
 	VDIVPS       Y2, Y1, Y1
 
-store1724:
+store1729:
 	VMOVUPS Y1, (SI)(R8*1)
 	ADDQ    AX, SI
 	ADDQ    CX, R9
 	SUBQ    $0x01, R10
-	JG      repeat1721
+	JG      repeat1726
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JL      step1719
+	JL      step1724
 
-stepped1720:
+stepped1725:
 	CMPQ R8, BX
-	JGE  swept1725
+	JGE  swept1730
 	MOVQ x+16(FP), BX
 	MOVQ a+32(FP), SI
 	MOVQ n+0(FP), DI
 
-repeat1726:
+repeat1731:
 	VMASKMOVPS (BX)(R8*1), Y0, Y1
 	MOVQ       x+16(FP), R9
 	MOVQ       SI, R10
 	CMPQ       R9, BX
-	JE         summed1728
+	JE         summed1733
 
-terms1727:
+terms1732:
 	VBROADCASTSS (R10), Y2
 	VMASKMOVPS   (R9)(R8*1), Y0, Y3
 	VFNMADD231PS Y3, Y2, Y1
 	ADDQ         DX, R10
 	ADDQ         AX, R9
 	CMPQ         R9, BX
-	JNE          terms1727
+	JNE          terms1732
 
-summed1728:
+summed1733:
 	MOVBLZX      unit+56(FP), R9
 	TESTL        R9, R9
-	JNZ          store1729
+	JNZ          store1734
 	VBROADCASTSS (R10), Y2
 	VDIVPS       Y2, Y1, Y1
 
-store1729:
+store1734:
 	VMOVMSKPS Y0, R9
 	LEAQ      (BX)(R8*1), R10
 	TESTL     $0x00000080, R9
-	JZ        skip1731
+	JZ        skip1736
 	VMOVUPS   Y1, (R10)
-	JMP       stored1730
+	JMP       stored1735
 
-skip1731:
+skip1736:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R9
-	JZ           skip1732
+	JZ           skip1737
 	VMOVUPS      X1, (R10)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R10
 	SHRL         $0x04, R9
 
-skip1732:
+skip1737:
 	TESTL   $0x00000002, R9
-	JZ      skip1733
+	JZ      skip1738
 	VMOVQ   X1, (R10)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R10
 	SHRL    $0x02, R9
 
-skip1733:
+skip1738:
 	TESTL  $0x00000001, R9
-	JZ     skip1734
+	JZ     skip1739
 	VMOVSS X1, (R10)
 
-skip1734:
-stored1730:
+skip1739:
+stored1735:
 	ADDQ AX, BX
 	ADDQ CX, SI
 	SUBQ $0x01, DI
-	JG   repeat1726
+	JG   repeat1731
 
-swept1725:
+swept1730:
 	VZEROUPPER
 	RET
 
@@ -24822,9 +24930,9 @@ TEXT ·addComplex32(SB), NOSPLIT, $0-32
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped1736
+	JGE          stepped1741
 
-step1735:
+step1740:
 	VMOVUPS     (CX)(SI*1), Y2
 	VMOVUPS     (AX)(SI*1), Y3
 	VMOVUPS     Y3, Y3
@@ -24835,11 +24943,11 @@ step1735:
 	VMOVUPS     Y3, (AX)(SI*1)
 	ADDQ        $0x00000020, SI
 	CMPQ        SI, BX
-	JL          step1735
+	JL          step1740
 
-stepped1736:
+stepped1741:
 	CMPQ        SI, DX
-	JGE         swept1737
+	JGE         swept1742
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -24854,35 +24962,35 @@ stepped1736:
 	VMOVMSKPS   Y2, CX
 	LEAQ        (AX)(SI*1), AX
 	TESTL       $0x00000080, CX
-	JZ          skip1739
+	JZ          skip1744
 	VMOVUPS     Y3, (AX)
-	JMP         stored1738
+	JMP         stored1743
 
-skip1739:
+skip1744:
 	VMOVUPS      Y3, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1740
+	JZ           skip1745
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1740:
+skip1745:
 	TESTL   $0x00000002, CX
-	JZ      skip1741
+	JZ      skip1746
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1741:
+skip1746:
 	TESTL  $0x00000001, CX
-	JZ     skip1742
+	JZ     skip1747
 	VMOVSS X0, (AX)
 
-skip1742:
-stored1738:
-swept1737:
+skip1747:
+stored1743:
+swept1742:
 	VZEROUPPER
 	RET
 
@@ -24902,9 +25010,9 @@ TEXT ·rotateComplex32(SB), NOSPLIT, $0-36
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped1744
+	JGE          stepped1749
 
-step1743:
+step1748:
 	VMOVUPS      (AX)(SI*1), Y3
 	VMOVUPS      (CX)(SI*1), Y4
 	VMULPS       Y0, Y3, Y5
@@ -24923,11 +25031,11 @@ step1743:
 	VMOVUPS      Y4, (CX)(SI*1)
 	ADDQ         $0x00000020, SI
 	CMPQ         SI, BX
-	JL           step1743
+	JL           step1748
 
-stepped1744:
+stepped1749:
 	CMPQ        SI, DX
-	JGE         swept1745
+	JGE         swept1750
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -24943,34 +25051,34 @@ stepped1744:
 	VMOVMSKPS   Y3, DX
 	LEAQ        (AX)(SI*1), AX
 	TESTL       $0x00000080, DX
-	JZ          skip1747
+	JZ          skip1752
 	VMOVUPS     Y6, (AX)
-	JMP         stored1746
+	JMP         stored1751
 
-skip1747:
+skip1752:
 	VMOVUPS      Y6, Y6
 	TESTL        $0x00000008, DX
-	JZ           skip1748
+	JZ           skip1753
 	VMOVUPS      X6, (AX)
 	VEXTRACTF128 $0x01, Y6, X6
 	ADDQ         $0x10, AX
 	SHRL         $0x04, DX
 
-skip1748:
+skip1753:
 	TESTL   $0x00000002, DX
-	JZ      skip1749
+	JZ      skip1754
 	VMOVQ   X6, (AX)
 	VPSRLDQ $0x08, X6, X6
 	ADDQ    $0x08, AX
 	SHRL    $0x02, DX
 
-skip1749:
+skip1754:
 	TESTL  $0x00000001, DX
-	JZ     skip1750
+	JZ     skip1755
 	VMOVSS X6, (AX)
 
-skip1750:
-stored1746:
+skip1755:
+stored1751:
 	VMULPS       Y0, Y5, Y0
 	VMOVUPS      Y0, Y0
 	VFNMADD231PS Y1, Y4, Y0
@@ -24980,35 +25088,35 @@ stored1746:
 	VMOVMSKPS    Y3, AX
 	LEAQ         (CX)(SI*1), CX
 	TESTL        $0x00000080, AX
-	JZ           skip1752
+	JZ           skip1757
 	VMOVUPS      Y0, (CX)
-	JMP          stored1751
+	JMP          stored1756
 
-skip1752:
+skip1757:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, AX
-	JZ           skip1753
+	JZ           skip1758
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, AX
 
-skip1753:
+skip1758:
 	TESTL   $0x00000002, AX
-	JZ      skip1754
+	JZ      skip1759
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, AX
 
-skip1754:
+skip1759:
 	TESTL  $0x00000001, AX
-	JZ     skip1755
+	JZ     skip1760
 	VMOVSS X0, (CX)
 
-skip1755:
-stored1751:
-swept1745:
+skip1760:
+stored1756:
+swept1750:
 	VZEROUPPER
 	RET
 
@@ -25033,9 +25141,9 @@ TEXT ·dotComplex32(SB), NOSPLIT, $0-32
 	SUBQ   $0x0000001f, SI
 	XORQ   DI, DI
 	CMPQ   DI, BX
-	JGE    stepped1757
+	JGE    stepped1762
 
-step1756:
+step1761:
 	VMOVUPS     (AX)(DI*1), Y8
 	VMOVUPS     (CX)(DI*1), Y9
 	VFMADD231PS Y8, Y9, Y0
@@ -25058,13 +25166,13 @@ step1756:
 	VFMADD231PS Y8, Y9, Y7
 	ADDQ        $0x00000080, DI
 	CMPQ        DI, BX
-	JL          step1756
+	JL          step1761
 
-stepped1757:
+stepped1762:
 	CMPQ DI, SI
-	JGE  stepped1759
+	JGE  stepped1764
 
-step1758:
+step1763:
 	VMOVUPS     (AX)(DI*1), Y8
 	VMOVUPS     (CX)(DI*1), Y9
 	VFMADD231PS Y8, Y9, Y0
@@ -25072,11 +25180,11 @@ step1758:
 	VFMADD231PS Y8, Y9, Y4
 	ADDQ        $0x00000020, DI
 	CMPQ        DI, SI
-	JL          step1758
+	JL          step1763
 
-stepped1759:
+stepped1764:
 	CMPQ        DI, DX
-	JGE         swept1760
+	JGE         swept1765
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -25087,7 +25195,7 @@ stepped1759:
 	VPERMILPS   $0xb1, Y8, Y8
 	VFMADD231PS Y9, Y8, Y4
 
-swept1760:
+swept1765:
 	VXORPS     Y8, Y8, Y8
 	VADDPS     Y1, Y0, Y0
 	VADDPS     Y3, Y2, Y1
@@ -25129,9 +25237,9 @@ TEXT ·add64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1762
+	JGE          stepped1767
 
-step1761:
+step1766:
 	VMOVUPS     (CX)(R8*1), Y1
 	VMOVUPS     (DX)(R8*1), Y2
 	PREFETCHT0  1024(AX)(R8*1)
@@ -25156,13 +25264,13 @@ step1761:
 	VMOVUPS     Y4, 96(AX)(R8*1)
 	ADDQ        $0x00000080, R8
 	CMPQ        R8, SI
-	JL          step1761
+	JL          step1766
 
-stepped1762:
+stepped1767:
 	CMPQ R8, DI
-	JGE  stepped1764
+	JGE  stepped1769
 
-step1763:
+step1768:
 	VMOVUPS     (CX)(R8*1), Y1
 	VMOVUPS     (DX)(R8*1), Y2
 	VMOVUPS     Y1, Y1
@@ -25170,11 +25278,11 @@ step1763:
 	VMOVUPS     Y1, (AX)(R8*1)
 	ADDQ        $0x00000020, R8
 	CMPQ        R8, DI
-	JL          step1763
+	JL          step1768
 
-stepped1764:
+stepped1769:
 	CMPQ        R8, BX
-	JGE         swept1765
+	JGE         swept1770
 	ANDQ        $0x1f, BX
 	LEAQ        maskWindow<>+32(SB), SI
 	SUBQ        BX, SI
@@ -25186,35 +25294,35 @@ stepped1764:
 	VMOVMSKPS   Y1, CX
 	LEAQ        (AX)(R8*1), AX
 	TESTL       $0x00000080, CX
-	JZ          skip1767
+	JZ          skip1772
 	VMOVUPS     Y2, (AX)
-	JMP         stored1766
+	JMP         stored1771
 
-skip1767:
+skip1772:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1768
+	JZ           skip1773
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1768:
+skip1773:
 	TESTL   $0x00000002, CX
-	JZ      skip1769
+	JZ      skip1774
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1769:
+skip1774:
 	TESTL  $0x00000001, CX
-	JZ     skip1770
+	JZ     skip1775
 	VMOVSS X0, (AX)
 
-skip1770:
-stored1766:
-swept1765:
+skip1775:
+stored1771:
+swept1770:
 	VZEROUPPER
 	RET
 
@@ -25233,9 +25341,9 @@ TEXT ·mul64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1772
+	JGE          stepped1777
 
-step1771:
+step1776:
 	VMOVUPS    (CX)(R8*1), Y0
 	VMOVUPS    (DX)(R8*1), Y1
 	PREFETCHT0 1024(AX)(R8*1)
@@ -25256,24 +25364,24 @@ step1771:
 	VMOVUPS    Y3, 96(AX)(R8*1)
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, SI
-	JL         step1771
+	JL         step1776
 
-stepped1772:
+stepped1777:
 	CMPQ R8, DI
-	JGE  stepped1774
+	JGE  stepped1779
 
-step1773:
+step1778:
 	VMOVUPS (CX)(R8*1), Y0
 	VMOVUPS (DX)(R8*1), Y1
 	VMULPD  Y1, Y0, Y0
 	VMOVUPS Y0, (AX)(R8*1)
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JL      step1773
+	JL      step1778
 
-stepped1774:
+stepped1779:
 	CMPQ       R8, BX
-	JGE        swept1775
+	JGE        swept1780
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -25284,35 +25392,35 @@ stepped1774:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(R8*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1777
+	JZ         skip1782
 	VMOVUPS    Y1, (AX)
-	JMP        stored1776
+	JMP        stored1781
 
-skip1777:
+skip1782:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1778
+	JZ           skip1783
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1778:
+skip1783:
 	TESTL   $0x00000002, CX
-	JZ      skip1779
+	JZ      skip1784
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1779:
+skip1784:
 	TESTL  $0x00000001, CX
-	JZ     skip1780
+	JZ     skip1785
 	VMOVSS X0, (AX)
 
-skip1780:
-stored1776:
-swept1775:
+skip1785:
+stored1781:
+swept1780:
 	VZEROUPPER
 	RET
 
@@ -25329,9 +25437,9 @@ TEXT ·div64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, SI
-	JGE          stepped1782
+	JGE          stepped1787
 
-step1781:
+step1786:
 	VMOVUPS    (CX)(DI*1), Y0
 	VMOVUPS    (DX)(DI*1), Y1
 	PREFETCHT0 1024(AX)(DI*1)
@@ -25339,11 +25447,11 @@ step1781:
 	VMOVUPS    Y0, (AX)(DI*1)
 	ADDQ       $0x00000020, DI
 	CMPQ       DI, SI
-	JL         step1781
+	JL         step1786
 
-stepped1782:
+stepped1787:
 	CMPQ       DI, BX
-	JGE        swept1783
+	JGE        swept1788
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -25354,35 +25462,35 @@ stepped1782:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1785
+	JZ         skip1790
 	VMOVUPS    Y1, (AX)
-	JMP        stored1784
+	JMP        stored1789
 
-skip1785:
+skip1790:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1786
+	JZ           skip1791
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1786:
+skip1791:
 	TESTL   $0x00000002, CX
-	JZ      skip1787
+	JZ      skip1792
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1787:
+skip1792:
 	TESTL  $0x00000001, CX
-	JZ     skip1788
+	JZ     skip1793
 	VMOVSS X0, (AX)
 
-skip1788:
-stored1784:
-swept1783:
+skip1793:
+stored1789:
+swept1788:
 	VZEROUPPER
 	RET
 
@@ -25400,9 +25508,9 @@ TEXT ·shift64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1790
+	JGE          stepped1795
 
-step1789:
+step1794:
 	VMOVUPS    (CX)(DI*1), Y1
 	PREFETCHT0 1024(AX)(DI*1)
 	VADDPD     Y0, Y1, Y1
@@ -25419,23 +25527,23 @@ step1789:
 	VMOVUPS    Y4, 96(AX)(DI*1)
 	ADDQ       $0x00000080, DI
 	CMPQ       DI, BX
-	JL         step1789
+	JL         step1794
 
-stepped1790:
+stepped1795:
 	CMPQ DI, SI
-	JGE  stepped1792
+	JGE  stepped1797
 
-step1791:
+step1796:
 	VMOVUPS (CX)(DI*1), Y1
 	VADDPD  Y0, Y1, Y1
 	VMOVUPS Y1, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
-	JL      step1791
+	JL      step1796
 
-stepped1792:
+stepped1797:
 	CMPQ       DI, DX
-	JGE        swept1793
+	JGE        swept1798
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -25445,35 +25553,35 @@ stepped1792:
 	VMOVMSKPS  Y1, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1795
+	JZ         skip1800
 	VMOVUPS    Y0, (AX)
-	JMP        stored1794
+	JMP        stored1799
 
-skip1795:
+skip1800:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1796
+	JZ           skip1801
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1796:
+skip1801:
 	TESTL   $0x00000002, CX
-	JZ      skip1797
+	JZ      skip1802
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1797:
+skip1802:
 	TESTL  $0x00000001, CX
-	JZ     skip1798
+	JZ     skip1803
 	VMOVSS X0, (AX)
 
-skip1798:
-stored1794:
-swept1793:
+skip1803:
+stored1799:
+swept1798:
 	VZEROUPPER
 	RET
 
@@ -25491,9 +25599,9 @@ TEXT ·scale64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1800
+	JGE          stepped1805
 
-step1799:
+step1804:
 	VMOVUPS    (CX)(DI*1), Y1
 	PREFETCHT0 1024(AX)(DI*1)
 	VMULPD     Y0, Y1, Y1
@@ -25510,23 +25618,23 @@ step1799:
 	VMOVUPS    Y4, 96(AX)(DI*1)
 	ADDQ       $0x00000080, DI
 	CMPQ       DI, BX
-	JL         step1799
+	JL         step1804
 
-stepped1800:
+stepped1805:
 	CMPQ DI, SI
-	JGE  stepped1802
+	JGE  stepped1807
 
-step1801:
+step1806:
 	VMOVUPS (CX)(DI*1), Y1
 	VMULPD  Y0, Y1, Y1
 	VMOVUPS Y1, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
-	JL      step1801
+	JL      step1806
 
-stepped1802:
+stepped1807:
 	CMPQ       DI, DX
-	JGE        swept1803
+	JGE        swept1808
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -25536,35 +25644,35 @@ stepped1802:
 	VMOVMSKPS  Y1, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1805
+	JZ         skip1810
 	VMOVUPS    Y0, (AX)
-	JMP        stored1804
+	JMP        stored1809
 
-skip1805:
+skip1810:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1806
+	JZ           skip1811
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1806:
+skip1811:
 	TESTL   $0x00000002, CX
-	JZ      skip1807
+	JZ      skip1812
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1807:
+skip1812:
 	TESTL  $0x00000001, CX
-	JZ     skip1808
+	JZ     skip1813
 	VMOVSS X0, (AX)
 
-skip1808:
-stored1804:
-swept1803:
+skip1813:
+stored1809:
+swept1808:
 	VZEROUPPER
 	RET
 
@@ -25582,9 +25690,9 @@ TEXT ·addCMul64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, DI
-	JGE          stepped1810
+	JGE          stepped1815
 
-step1809:
+step1814:
 	VMOVUPS     (CX)(R8*1), Y1
 	VMOVUPS     (DX)(R8*1), Y2
 	VMOVUPS     (BX)(R8*1), Y3
@@ -25595,11 +25703,11 @@ step1809:
 	VMOVUPS     Y1, (AX)(R8*1)
 	ADDQ        $0x00000020, R8
 	CMPQ        R8, DI
-	JL          step1809
+	JL          step1814
 
-stepped1810:
+stepped1815:
 	CMPQ        R8, SI
-	JGE         swept1811
+	JGE         swept1816
 	ANDQ        $0x1f, SI
 	LEAQ        maskWindow<>+32(SB), DI
 	SUBQ        SI, DI
@@ -25613,35 +25721,35 @@ stepped1810:
 	VMOVMSKPS   Y1, CX
 	LEAQ        (AX)(R8*1), AX
 	TESTL       $0x00000080, CX
-	JZ          skip1813
+	JZ          skip1818
 	VMOVUPS     Y2, (AX)
-	JMP         stored1812
+	JMP         stored1817
 
-skip1813:
+skip1818:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1814
+	JZ           skip1819
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1814:
+skip1819:
 	TESTL   $0x00000002, CX
-	JZ      skip1815
+	JZ      skip1820
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1815:
+skip1820:
 	TESTL  $0x00000001, CX
-	JZ     skip1816
+	JZ     skip1821
 	VMOVSS X0, (AX)
 
-skip1816:
-stored1812:
-swept1811:
+skip1821:
+stored1817:
+swept1816:
 	VZEROUPPER
 	RET
 
@@ -25659,9 +25767,9 @@ TEXT ·addCDiv64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, DI
-	JGE          stepped1818
+	JGE          stepped1823
 
-step1817:
+step1822:
 	VMOVUPS    (CX)(R8*1), Y1
 	VMOVUPS    (DX)(R8*1), Y2
 	VMOVUPS    (BX)(R8*1), Y3
@@ -25672,11 +25780,11 @@ step1817:
 	VMOVUPS    Y1, (AX)(R8*1)
 	ADDQ       $0x00000020, R8
 	CMPQ       R8, DI
-	JL         step1817
+	JL         step1822
 
-stepped1818:
+stepped1823:
 	CMPQ       R8, SI
-	JGE        swept1819
+	JGE        swept1824
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
 	SUBQ       SI, DI
@@ -25690,35 +25798,35 @@ stepped1818:
 	VMOVMSKPS  Y1, CX
 	LEAQ       (AX)(R8*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1821
+	JZ         skip1826
 	VMOVUPS    Y0, (AX)
-	JMP        stored1820
+	JMP        stored1825
 
-skip1821:
+skip1826:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1822
+	JZ           skip1827
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1822:
+skip1827:
 	TESTL   $0x00000002, CX
-	JZ      skip1823
+	JZ      skip1828
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1823:
+skip1828:
 	TESTL  $0x00000001, CX
-	JZ     skip1824
+	JZ     skip1829
 	VMOVSS X0, (AX)
 
-skip1824:
-stored1820:
-swept1819:
+skip1829:
+stored1825:
+swept1824:
 	VZEROUPPER
 	RET
 
@@ -25736,9 +25844,9 @@ TEXT ·lerp64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, DI
-	JGE          stepped1826
+	JGE          stepped1831
 
-step1825:
+step1830:
 	VMOVUPS     (CX)(R8*1), Y0
 	VMOVUPS     (DX)(R8*1), Y1
 	VMOVUPS     (BX)(R8*1), Y2
@@ -25754,11 +25862,11 @@ step1825:
 	VMOVUPS     Y1, (AX)(R8*1)
 	ADDQ        $0x00000020, R8
 	CMPQ        R8, DI
-	JL          step1825
+	JL          step1830
 
-stepped1826:
+stepped1831:
 	CMPQ        R8, SI
-	JGE         swept1827
+	JGE         swept1832
 	ANDQ        $0x1f, SI
 	LEAQ        maskWindow<>+32(SB), DI
 	SUBQ        SI, DI
@@ -25777,35 +25885,35 @@ stepped1826:
 	VMOVMSKPS   Y0, CX
 	LEAQ        (AX)(R8*1), AX
 	TESTL       $0x00000080, CX
-	JZ          skip1829
+	JZ          skip1834
 	VMOVUPS     Y2, (AX)
-	JMP         stored1828
+	JMP         stored1833
 
-skip1829:
+skip1834:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1830
+	JZ           skip1835
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1830:
+skip1835:
 	TESTL   $0x00000002, CX
-	JZ      skip1831
+	JZ      skip1836
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1831:
+skip1836:
 	TESTL  $0x00000001, CX
-	JZ     skip1832
+	JZ     skip1837
 	VMOVSS X0, (AX)
 
-skip1832:
-stored1828:
-swept1827:
+skip1837:
+stored1833:
+swept1832:
 	VZEROUPPER
 	RET
 
@@ -25841,9 +25949,9 @@ TEXT ·relu64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1834
+	JGE          stepped1839
 
-step1833:
+step1838:
 	VMOVUPS    (CX)(DI*1), Y0
 	PREFETCHT0 1024(AX)(DI*1)
 	VXORPS     Y1, Y1, Y1
@@ -25864,24 +25972,24 @@ step1833:
 	VMOVUPS    Y3, 96(AX)(DI*1)
 	ADDQ       $0x00000080, DI
 	CMPQ       DI, BX
-	JL         step1833
+	JL         step1838
 
-stepped1834:
+stepped1839:
 	CMPQ DI, SI
-	JGE  stepped1836
+	JGE  stepped1841
 
-step1835:
+step1840:
 	VMOVUPS (CX)(DI*1), Y0
 	VXORPS  Y1, Y1, Y1
 	VMAXPD  Y0, Y1, Y0
 	VMOVUPS Y0, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
-	JL      step1835
+	JL      step1840
 
-stepped1836:
+stepped1841:
 	CMPQ       DI, DX
-	JGE        swept1837
+	JGE        swept1842
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -25892,35 +26000,35 @@ stepped1836:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1839
+	JZ         skip1844
 	VMOVUPS    Y1, (AX)
-	JMP        stored1838
+	JMP        stored1843
 
-skip1839:
+skip1844:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1840
+	JZ           skip1845
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1840:
+skip1845:
 	TESTL   $0x00000002, CX
-	JZ      skip1841
+	JZ      skip1846
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1841:
+skip1846:
 	TESTL  $0x00000001, CX
-	JZ     skip1842
+	JZ     skip1847
 	VMOVSS X0, (AX)
 
-skip1842:
-stored1838:
-swept1837:
+skip1847:
+stored1843:
+swept1842:
 	VZEROUPPER
 	RET
 
@@ -25939,9 +26047,9 @@ TEXT ·gate64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1844
+	JGE          stepped1849
 
-step1843:
+step1848:
 	VMOVUPS    (CX)(R8*1), Y1
 	VMOVUPS    (DX)(R8*1), Y2
 	PREFETCHT0 1024(AX)(R8*1)
@@ -25966,13 +26074,13 @@ step1843:
 	VMOVUPS    Y4, 96(AX)(R8*1)
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, SI
-	JL         step1843
+	JL         step1848
 
-stepped1844:
+stepped1849:
 	CMPQ R8, DI
-	JGE  stepped1846
+	JGE  stepped1851
 
-step1845:
+step1850:
 	VMOVUPS (CX)(R8*1), Y1
 	VMOVUPS (DX)(R8*1), Y2
 	VCMPPD  $0x12, Y0, Y2, Y2
@@ -25980,11 +26088,11 @@ step1845:
 	VMOVUPS Y1, (AX)(R8*1)
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JL      step1845
+	JL      step1850
 
-stepped1846:
+stepped1851:
 	CMPQ       R8, BX
-	JGE        swept1847
+	JGE        swept1852
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -25996,35 +26104,35 @@ stepped1846:
 	VMOVMSKPS  Y1, CX
 	LEAQ       (AX)(R8*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1849
+	JZ         skip1854
 	VMOVUPS    Y0, (AX)
-	JMP        stored1848
+	JMP        stored1853
 
-skip1849:
+skip1854:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1850
+	JZ           skip1855
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1850:
+skip1855:
 	TESTL   $0x00000002, CX
-	JZ      skip1851
+	JZ      skip1856
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1851:
+skip1856:
 	TESTL  $0x00000001, CX
-	JZ     skip1852
+	JZ     skip1857
 	VMOVSS X0, (AX)
 
-skip1852:
-stored1848:
-swept1847:
+skip1857:
+stored1853:
+swept1852:
 	VZEROUPPER
 	RET
 
@@ -26040,20 +26148,20 @@ TEXT ·sqrt64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped1854
+	JGE          stepped1859
 
-step1853:
+step1858:
 	VMOVUPS    (CX)(SI*1), Y0
 	PREFETCHT0 1024(AX)(SI*1)
 	VSQRTPD    Y0, Y0
 	VMOVUPS    Y0, (AX)(SI*1)
 	ADDQ       $0x00000020, SI
 	CMPQ       SI, BX
-	JL         step1853
+	JL         step1858
 
-stepped1854:
+stepped1859:
 	CMPQ       SI, DX
-	JGE        swept1855
+	JGE        swept1860
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -26063,35 +26171,35 @@ stepped1854:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(SI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1857
+	JZ         skip1862
 	VMOVUPS    Y1, (AX)
-	JMP        stored1856
+	JMP        stored1861
 
-skip1857:
+skip1862:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1858
+	JZ           skip1863
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1858:
+skip1863:
 	TESTL   $0x00000002, CX
-	JZ      skip1859
+	JZ      skip1864
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1859:
+skip1864:
 	TESTL  $0x00000001, CX
-	JZ     skip1860
+	JZ     skip1865
 	VMOVSS X0, (AX)
 
-skip1860:
-stored1856:
-swept1855:
+skip1865:
+stored1861:
+swept1860:
 	VZEROUPPER
 	RET
 
@@ -26107,9 +26215,9 @@ TEXT ·rsqrt64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped1862
+	JGE          stepped1867
 
-step1861:
+step1866:
 	VMOVUPS    (CX)(SI*1), Y0
 	PREFETCHT0 1024(AX)(SI*1)
 	VMOVUPS    bits3ff0000000000000<>+0(SB), Y1
@@ -26118,11 +26226,11 @@ step1861:
 	VMOVUPS    Y0, (AX)(SI*1)
 	ADDQ       $0x00000020, SI
 	CMPQ       SI, BX
-	JL         step1861
+	JL         step1866
 
-stepped1862:
+stepped1867:
 	CMPQ       SI, DX
-	JGE        swept1863
+	JGE        swept1868
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -26134,35 +26242,35 @@ stepped1862:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(SI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1865
+	JZ         skip1870
 	VMOVUPS    Y1, (AX)
-	JMP        stored1864
+	JMP        stored1869
 
-skip1865:
+skip1870:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1866
+	JZ           skip1871
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1866:
+skip1871:
 	TESTL   $0x00000002, CX
-	JZ      skip1867
+	JZ      skip1872
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1867:
+skip1872:
 	TESTL  $0x00000001, CX
-	JZ     skip1868
+	JZ     skip1873
 	VMOVSS X0, (AX)
 
-skip1868:
-stored1864:
-swept1863:
+skip1873:
+stored1869:
+swept1868:
 	VZEROUPPER
 	RET
 
@@ -26180,9 +26288,9 @@ TEXT ·cube64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1870
+	JGE          stepped1875
 
-step1869:
+step1874:
 	VMOVUPS    (CX)(DI*1), Y0
 	PREFETCHT0 1024(AX)(DI*1)
 	VMULPD     Y0, Y0, Y1
@@ -26203,24 +26311,24 @@ step1869:
 	VMOVUPS    Y3, 96(AX)(DI*1)
 	ADDQ       $0x00000080, DI
 	CMPQ       DI, BX
-	JL         step1869
+	JL         step1874
 
-stepped1870:
+stepped1875:
 	CMPQ DI, SI
-	JGE  stepped1872
+	JGE  stepped1877
 
-step1871:
+step1876:
 	VMOVUPS (CX)(DI*1), Y0
 	VMULPD  Y0, Y0, Y1
 	VMULPD  Y0, Y1, Y0
 	VMOVUPS Y0, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
-	JL      step1871
+	JL      step1876
 
-stepped1872:
+stepped1877:
 	CMPQ       DI, DX
-	JGE        swept1873
+	JGE        swept1878
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -26231,35 +26339,35 @@ stepped1872:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1875
+	JZ         skip1880
 	VMOVUPS    Y1, (AX)
-	JMP        stored1874
+	JMP        stored1879
 
-skip1875:
+skip1880:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1876
+	JZ           skip1881
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1876:
+skip1881:
 	TESTL   $0x00000002, CX
-	JZ      skip1877
+	JZ      skip1882
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1877:
+skip1882:
 	TESTL  $0x00000001, CX
-	JZ     skip1878
+	JZ     skip1883
 	VMOVSS X0, (AX)
 
-skip1878:
-stored1874:
-swept1873:
+skip1883:
+stored1879:
+swept1878:
 	VZEROUPPER
 	RET
 
@@ -26275,20 +26383,20 @@ TEXT ·divBy64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped1880
+	JGE          stepped1885
 
-step1879:
+step1884:
 	VMOVUPS    (CX)(SI*1), Y1
 	PREFETCHT0 1024(AX)(SI*1)
 	VDIVPD     Y0, Y1, Y1
 	VMOVUPS    Y1, (AX)(SI*1)
 	ADDQ       $0x00000020, SI
 	CMPQ       SI, BX
-	JL         step1879
+	JL         step1884
 
-stepped1880:
+stepped1885:
 	CMPQ       SI, DX
-	JGE        swept1881
+	JGE        swept1886
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -26298,35 +26406,35 @@ stepped1880:
 	VMOVMSKPS  Y1, CX
 	LEAQ       (AX)(SI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1883
+	JZ         skip1888
 	VMOVUPS    Y0, (AX)
-	JMP        stored1882
+	JMP        stored1887
 
-skip1883:
+skip1888:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1884
+	JZ           skip1889
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1884:
+skip1889:
 	TESTL   $0x00000002, CX
-	JZ      skip1885
+	JZ      skip1890
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1885:
+skip1890:
 	TESTL  $0x00000001, CX
-	JZ     skip1886
+	JZ     skip1891
 	VMOVSS X0, (AX)
 
-skip1886:
-stored1882:
-swept1881:
+skip1891:
+stored1887:
+swept1886:
 	VZEROUPPER
 	RET
 
@@ -26342,20 +26450,20 @@ TEXT ·divInto64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped1888
+	JGE          stepped1893
 
-step1887:
+step1892:
 	VMOVUPS    (CX)(SI*1), Y1
 	PREFETCHT0 1024(AX)(SI*1)
 	VDIVPD     Y1, Y0, Y1
 	VMOVUPS    Y1, (AX)(SI*1)
 	ADDQ       $0x00000020, SI
 	CMPQ       SI, BX
-	JL         step1887
+	JL         step1892
 
-stepped1888:
+stepped1893:
 	CMPQ       SI, DX
-	JGE        swept1889
+	JGE        swept1894
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -26365,35 +26473,35 @@ stepped1888:
 	VMOVMSKPS  Y1, CX
 	LEAQ       (AX)(SI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1891
+	JZ         skip1896
 	VMOVUPS    Y0, (AX)
-	JMP        stored1890
+	JMP        stored1895
 
-skip1891:
+skip1896:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1892
+	JZ           skip1897
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1892:
+skip1897:
 	TESTL   $0x00000002, CX
-	JZ      skip1893
+	JZ      skip1898
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1893:
+skip1898:
 	TESTL  $0x00000001, CX
-	JZ     skip1894
+	JZ     skip1899
 	VMOVSS X0, (AX)
 
-skip1894:
-stored1890:
-swept1889:
+skip1899:
+stored1895:
+swept1894:
 	VZEROUPPER
 	RET
 
@@ -26416,9 +26524,9 @@ TEXT ·addProduct64(SB), NOSPLIT, $96-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1896
+	JGE          stepped1901
 
-step1895:
+step1900:
 	VMOVUPS     (CX)(DI*1), Y0
 	PREFETCHT0  1024(AX)(DI*1)
 	VMOVUPS     (SP), Y1
@@ -26443,13 +26551,13 @@ step1895:
 	VMOVUPS     Y3, 96(AX)(DI*1)
 	ADDQ        $0x00000080, DI
 	CMPQ        DI, BX
-	JL          step1895
+	JL          step1900
 
-stepped1896:
+stepped1901:
 	CMPQ DI, SI
-	JGE  stepped1898
+	JGE  stepped1903
 
-step1897:
+step1902:
 	VMOVUPS     (CX)(DI*1), Y0
 	VMOVUPS     (SP), Y1
 	VMOVUPS     Y0, Y0
@@ -26457,11 +26565,11 @@ step1897:
 	VMOVUPS     Y0, (AX)(DI*1)
 	ADDQ        $0x00000020, DI
 	CMPQ        DI, SI
-	JL          step1897
+	JL          step1902
 
-stepped1898:
+stepped1903:
 	CMPQ        DI, DX
-	JGE         swept1899
+	JGE         swept1904
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -26473,35 +26581,35 @@ stepped1898:
 	VMOVMSKPS   Y0, CX
 	LEAQ        (AX)(DI*1), AX
 	TESTL       $0x00000080, CX
-	JZ          skip1901
+	JZ          skip1906
 	VMOVUPS     Y1, (AX)
-	JMP         stored1900
+	JMP         stored1905
 
-skip1901:
+skip1906:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1902
+	JZ           skip1907
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1902:
+skip1907:
 	TESTL   $0x00000002, CX
-	JZ      skip1903
+	JZ      skip1908
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1903:
+skip1908:
 	TESTL  $0x00000001, CX
-	JZ     skip1904
+	JZ     skip1909
 	VMOVSS X0, (AX)
 
-skip1904:
-stored1900:
-swept1899:
+skip1909:
+stored1905:
+swept1904:
 	VZEROUPPER
 	RET
 
@@ -26524,9 +26632,9 @@ TEXT ·affine64(SB), NOSPLIT, $96-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1906
+	JGE          stepped1911
 
-step1905:
+step1910:
 	VMOVUPS     (CX)(DI*1), Y0
 	PREFETCHT0  1024(AX)(DI*1)
 	VMOVUPS     32(SP), Y1
@@ -26547,24 +26655,24 @@ step1905:
 	VMOVUPS     Y4, 96(AX)(DI*1)
 	ADDQ        $0x00000080, DI
 	CMPQ        DI, BX
-	JL          step1905
+	JL          step1910
 
-stepped1906:
+stepped1911:
 	CMPQ DI, SI
-	JGE  stepped1908
+	JGE  stepped1913
 
-step1907:
+step1912:
 	VMOVUPS     (CX)(DI*1), Y0
 	VMOVUPS     32(SP), Y1
 	VFMADD231PD (SP), Y0, Y1
 	VMOVUPS     Y1, (AX)(DI*1)
 	ADDQ        $0x00000020, DI
 	CMPQ        DI, SI
-	JL          step1907
+	JL          step1912
 
-stepped1908:
+stepped1913:
 	CMPQ        DI, DX
-	JGE         swept1909
+	JGE         swept1914
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -26575,35 +26683,35 @@ stepped1908:
 	VMOVMSKPS   Y0, CX
 	LEAQ        (AX)(DI*1), AX
 	TESTL       $0x00000080, CX
-	JZ          skip1911
+	JZ          skip1916
 	VMOVUPS     Y2, (AX)
-	JMP         stored1910
+	JMP         stored1915
 
-skip1911:
+skip1916:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1912
+	JZ           skip1917
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1912:
+skip1917:
 	TESTL   $0x00000002, CX
-	JZ      skip1913
+	JZ      skip1918
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1913:
+skip1918:
 	TESTL  $0x00000001, CX
-	JZ     skip1914
+	JZ     skip1919
 	VMOVSS X0, (AX)
 
-skip1914:
-stored1910:
-swept1909:
+skip1919:
+stored1915:
+swept1914:
 	VZEROUPPER
 	RET
 
@@ -26622,9 +26730,9 @@ TEXT ·squaredGap64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1916
+	JGE          stepped1921
 
-step1915:
+step1920:
 	VMOVUPS    (CX)(R8*1), Y0
 	VMOVUPS    (DX)(R8*1), Y1
 	PREFETCHT0 1024(AX)(R8*1)
@@ -26638,13 +26746,13 @@ step1915:
 	VMOVUPS    Y1, 32(AX)(R8*1)
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, SI
-	JL         step1915
+	JL         step1920
 
-stepped1916:
+stepped1921:
 	CMPQ R8, DI
-	JGE  stepped1918
+	JGE  stepped1923
 
-step1917:
+step1922:
 	VMOVUPS (CX)(R8*1), Y0
 	VMOVUPS (DX)(R8*1), Y1
 	VSUBPD  Y1, Y0, Y0
@@ -26652,11 +26760,11 @@ step1917:
 	VMOVUPS Y0, (AX)(R8*1)
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JL      step1917
+	JL      step1922
 
-stepped1918:
+stepped1923:
 	CMPQ       R8, BX
-	JGE        swept1919
+	JGE        swept1924
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -26668,35 +26776,35 @@ stepped1918:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(R8*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1921
+	JZ         skip1926
 	VMOVUPS    Y1, (AX)
-	JMP        stored1920
+	JMP        stored1925
 
-skip1921:
+skip1926:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1922
+	JZ           skip1927
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1922:
+skip1927:
 	TESTL   $0x00000002, CX
-	JZ      skip1923
+	JZ      skip1928
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1923:
+skip1928:
 	TESTL  $0x00000001, CX
-	JZ     skip1924
+	JZ     skip1929
 	VMOVSS X0, (AX)
 
-skip1924:
-stored1920:
-swept1919:
+skip1929:
+stored1925:
+swept1924:
 	VZEROUPPER
 	RET
 
@@ -26714,9 +26822,9 @@ TEXT ·neg64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1926
+	JGE          stepped1931
 
-step1925:
+step1930:
 	VMOVUPS    (CX)(DI*1), Y0
 	PREFETCHT0 1024(AX)(DI*1)
 	VXORPS     bits8000000000000000<>+0(SB), Y0, Y0
@@ -26733,23 +26841,23 @@ step1925:
 	VMOVUPS    Y3, 96(AX)(DI*1)
 	ADDQ       $0x00000080, DI
 	CMPQ       DI, BX
-	JL         step1925
+	JL         step1930
 
-stepped1926:
+stepped1931:
 	CMPQ DI, SI
-	JGE  stepped1928
+	JGE  stepped1933
 
-step1927:
+step1932:
 	VMOVUPS (CX)(DI*1), Y0
 	VXORPS  bits8000000000000000<>+0(SB), Y0, Y0
 	VMOVUPS Y0, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
-	JL      step1927
+	JL      step1932
 
-stepped1928:
+stepped1933:
 	CMPQ       DI, DX
-	JGE        swept1929
+	JGE        swept1934
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -26759,35 +26867,35 @@ stepped1928:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1931
+	JZ         skip1936
 	VMOVUPS    Y1, (AX)
-	JMP        stored1930
+	JMP        stored1935
 
-skip1931:
+skip1936:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1932
+	JZ           skip1937
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1932:
+skip1937:
 	TESTL   $0x00000002, CX
-	JZ      skip1933
+	JZ      skip1938
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1933:
+skip1938:
 	TESTL  $0x00000001, CX
-	JZ     skip1934
+	JZ     skip1939
 	VMOVSS X0, (AX)
 
-skip1934:
-stored1930:
-swept1929:
+skip1939:
+stored1935:
+swept1934:
 	VZEROUPPER
 	RET
 
@@ -26805,9 +26913,9 @@ TEXT ·abs64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1936
+	JGE          stepped1941
 
-step1935:
+step1940:
 	VMOVUPS    (CX)(DI*1), Y0
 	PREFETCHT0 1024(AX)(DI*1)
 	VANDPS     bits7fffffffffffffff<>+0(SB), Y0, Y0
@@ -26824,23 +26932,23 @@ step1935:
 	VMOVUPS    Y3, 96(AX)(DI*1)
 	ADDQ       $0x00000080, DI
 	CMPQ       DI, BX
-	JL         step1935
+	JL         step1940
 
-stepped1936:
+stepped1941:
 	CMPQ DI, SI
-	JGE  stepped1938
+	JGE  stepped1943
 
-step1937:
+step1942:
 	VMOVUPS (CX)(DI*1), Y0
 	VANDPS  bits7fffffffffffffff<>+0(SB), Y0, Y0
 	VMOVUPS Y0, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
-	JL      step1937
+	JL      step1942
 
-stepped1938:
+stepped1943:
 	CMPQ       DI, DX
-	JGE        swept1939
+	JGE        swept1944
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -26850,35 +26958,35 @@ stepped1938:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1941
+	JZ         skip1946
 	VMOVUPS    Y1, (AX)
-	JMP        stored1940
+	JMP        stored1945
 
-skip1941:
+skip1946:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1942
+	JZ           skip1947
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1942:
+skip1947:
 	TESTL   $0x00000002, CX
-	JZ      skip1943
+	JZ      skip1948
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1943:
+skip1948:
 	TESTL  $0x00000001, CX
-	JZ     skip1944
+	JZ     skip1949
 	VMOVSS X0, (AX)
 
-skip1944:
-stored1940:
-swept1939:
+skip1949:
+stored1945:
+swept1944:
 	VZEROUPPER
 	RET
 
@@ -26896,9 +27004,9 @@ TEXT ·sign64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1946
+	JGE          stepped1951
 
-step1945:
+step1950:
 	VMOVUPS    (CX)(DI*1), Y0
 	PREFETCHT0 1024(AX)(DI*1)
 	VANDPS     bits8000000000000000<>+0(SB), Y0, Y1
@@ -26918,13 +27026,13 @@ step1945:
 	VMOVUPS    Y1, 32(AX)(DI*1)
 	ADDQ       $0x00000040, DI
 	CMPQ       DI, BX
-	JL         step1945
+	JL         step1950
 
-stepped1946:
+stepped1951:
 	CMPQ DI, SI
-	JGE  stepped1948
+	JGE  stepped1953
 
-step1947:
+step1952:
 	VMOVUPS (CX)(DI*1), Y0
 	VANDPS  bits8000000000000000<>+0(SB), Y0, Y1
 	VORPS   bits3ff0000000000000<>+0(SB), Y1, Y1
@@ -26935,11 +27043,11 @@ step1947:
 	VMOVUPS Y0, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
-	JL      step1947
+	JL      step1952
 
-stepped1948:
+stepped1953:
 	CMPQ       DI, DX
-	JGE        swept1949
+	JGE        swept1954
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -26954,35 +27062,35 @@ stepped1948:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1951
+	JZ         skip1956
 	VMOVUPS    Y1, (AX)
-	JMP        stored1950
+	JMP        stored1955
 
-skip1951:
+skip1956:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1952
+	JZ           skip1957
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1952:
+skip1957:
 	TESTL   $0x00000002, CX
-	JZ      skip1953
+	JZ      skip1958
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1953:
+skip1958:
 	TESTL  $0x00000001, CX
-	JZ     skip1954
+	JZ     skip1959
 	VMOVSS X0, (AX)
 
-skip1954:
-stored1950:
-swept1949:
+skip1959:
+stored1955:
+swept1954:
 	VZEROUPPER
 	RET
 
@@ -27000,9 +27108,9 @@ TEXT ·round64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1956
+	JGE          stepped1961
 
-step1955:
+step1960:
 	VMOVUPS    (CX)(DI*1), Y0
 	PREFETCHT0 1024(AX)(DI*1)
 	VROUNDPD   $0x00, Y0, Y0
@@ -27012,23 +27120,23 @@ step1955:
 	VMOVUPS    Y0, 32(AX)(DI*1)
 	ADDQ       $0x00000040, DI
 	CMPQ       DI, BX
-	JL         step1955
+	JL         step1960
 
-stepped1956:
+stepped1961:
 	CMPQ DI, SI
-	JGE  stepped1958
+	JGE  stepped1963
 
-step1957:
+step1962:
 	VMOVUPS  (CX)(DI*1), Y0
 	VROUNDPD $0x00, Y0, Y0
 	VMOVUPS  Y0, (AX)(DI*1)
 	ADDQ     $0x00000020, DI
 	CMPQ     DI, SI
-	JL       step1957
+	JL       step1962
 
-stepped1958:
+stepped1963:
 	CMPQ       DI, DX
-	JGE        swept1959
+	JGE        swept1964
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -27038,35 +27146,35 @@ stepped1958:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1961
+	JZ         skip1966
 	VMOVUPS    Y1, (AX)
-	JMP        stored1960
+	JMP        stored1965
 
-skip1961:
+skip1966:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1962
+	JZ           skip1967
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1962:
+skip1967:
 	TESTL   $0x00000002, CX
-	JZ      skip1963
+	JZ      skip1968
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1963:
+skip1968:
 	TESTL  $0x00000001, CX
-	JZ     skip1964
+	JZ     skip1969
 	VMOVSS X0, (AX)
 
-skip1964:
-stored1960:
-swept1959:
+skip1969:
+stored1965:
+swept1964:
 	VZEROUPPER
 	RET
 
@@ -27084,9 +27192,9 @@ TEXT ·floor64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1966
+	JGE          stepped1971
 
-step1965:
+step1970:
 	VMOVUPS    (CX)(DI*1), Y0
 	PREFETCHT0 1024(AX)(DI*1)
 	VROUNDPD   $0x01, Y0, Y0
@@ -27096,23 +27204,23 @@ step1965:
 	VMOVUPS    Y0, 32(AX)(DI*1)
 	ADDQ       $0x00000040, DI
 	CMPQ       DI, BX
-	JL         step1965
+	JL         step1970
 
-stepped1966:
+stepped1971:
 	CMPQ DI, SI
-	JGE  stepped1968
+	JGE  stepped1973
 
-step1967:
+step1972:
 	VMOVUPS  (CX)(DI*1), Y0
 	VROUNDPD $0x01, Y0, Y0
 	VMOVUPS  Y0, (AX)(DI*1)
 	ADDQ     $0x00000020, DI
 	CMPQ     DI, SI
-	JL       step1967
+	JL       step1972
 
-stepped1968:
+stepped1973:
 	CMPQ       DI, DX
-	JGE        swept1969
+	JGE        swept1974
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -27122,35 +27230,35 @@ stepped1968:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1971
+	JZ         skip1976
 	VMOVUPS    Y1, (AX)
-	JMP        stored1970
+	JMP        stored1975
 
-skip1971:
+skip1976:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1972
+	JZ           skip1977
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1972:
+skip1977:
 	TESTL   $0x00000002, CX
-	JZ      skip1973
+	JZ      skip1978
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1973:
+skip1978:
 	TESTL  $0x00000001, CX
-	JZ     skip1974
+	JZ     skip1979
 	VMOVSS X0, (AX)
 
-skip1974:
-stored1970:
-swept1969:
+skip1979:
+stored1975:
+swept1974:
 	VZEROUPPER
 	RET
 
@@ -27168,9 +27276,9 @@ TEXT ·ceil64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1976
+	JGE          stepped1981
 
-step1975:
+step1980:
 	VMOVUPS    (CX)(DI*1), Y0
 	PREFETCHT0 1024(AX)(DI*1)
 	VROUNDPD   $0x02, Y0, Y0
@@ -27180,23 +27288,23 @@ step1975:
 	VMOVUPS    Y0, 32(AX)(DI*1)
 	ADDQ       $0x00000040, DI
 	CMPQ       DI, BX
-	JL         step1975
+	JL         step1980
 
-stepped1976:
+stepped1981:
 	CMPQ DI, SI
-	JGE  stepped1978
+	JGE  stepped1983
 
-step1977:
+step1982:
 	VMOVUPS  (CX)(DI*1), Y0
 	VROUNDPD $0x02, Y0, Y0
 	VMOVUPS  Y0, (AX)(DI*1)
 	ADDQ     $0x00000020, DI
 	CMPQ     DI, SI
-	JL       step1977
+	JL       step1982
 
-stepped1978:
+stepped1983:
 	CMPQ       DI, DX
-	JGE        swept1979
+	JGE        swept1984
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -27206,35 +27314,35 @@ stepped1978:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1981
+	JZ         skip1986
 	VMOVUPS    Y1, (AX)
-	JMP        stored1980
+	JMP        stored1985
 
-skip1981:
+skip1986:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1982
+	JZ           skip1987
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1982:
+skip1987:
 	TESTL   $0x00000002, CX
-	JZ      skip1983
+	JZ      skip1988
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1983:
+skip1988:
 	TESTL  $0x00000001, CX
-	JZ     skip1984
+	JZ     skip1989
 	VMOVSS X0, (AX)
 
-skip1984:
-stored1980:
-swept1979:
+skip1989:
+stored1985:
+swept1984:
 	VZEROUPPER
 	RET
 
@@ -27252,9 +27360,9 @@ TEXT ·trunc64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1986
+	JGE          stepped1991
 
-step1985:
+step1990:
 	VMOVUPS    (CX)(DI*1), Y0
 	PREFETCHT0 1024(AX)(DI*1)
 	VROUNDPD   $0x03, Y0, Y0
@@ -27264,23 +27372,23 @@ step1985:
 	VMOVUPS    Y0, 32(AX)(DI*1)
 	ADDQ       $0x00000040, DI
 	CMPQ       DI, BX
-	JL         step1985
+	JL         step1990
 
-stepped1986:
+stepped1991:
 	CMPQ DI, SI
-	JGE  stepped1988
+	JGE  stepped1993
 
-step1987:
+step1992:
 	VMOVUPS  (CX)(DI*1), Y0
 	VROUNDPD $0x03, Y0, Y0
 	VMOVUPS  Y0, (AX)(DI*1)
 	ADDQ     $0x00000020, DI
 	CMPQ     DI, SI
-	JL       step1987
+	JL       step1992
 
-stepped1988:
+stepped1993:
 	CMPQ       DI, DX
-	JGE        swept1989
+	JGE        swept1994
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -27290,35 +27398,35 @@ stepped1988:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1991
+	JZ         skip1996
 	VMOVUPS    Y1, (AX)
-	JMP        stored1990
+	JMP        stored1995
 
-skip1991:
+skip1996:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1992
+	JZ           skip1997
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1992:
+skip1997:
 	TESTL   $0x00000002, CX
-	JZ      skip1993
+	JZ      skip1998
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1993:
+skip1998:
 	TESTL  $0x00000001, CX
-	JZ     skip1994
+	JZ     skip1999
 	VMOVSS X0, (AX)
 
-skip1994:
-stored1990:
-swept1989:
+skip1999:
+stored1995:
+swept1994:
 	VZEROUPPER
 	RET
 
@@ -27337,9 +27445,9 @@ TEXT ·maximum64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1996
+	JGE          stepped2001
 
-step1995:
+step2000:
 	VMOVUPS    (CX)(R8*1), Y0
 	VMOVUPS    (DX)(R8*1), Y1
 	PREFETCHT0 1024(AX)(R8*1)
@@ -27355,13 +27463,13 @@ step1995:
 	VMOVUPS    Y0, 32(AX)(R8*1)
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, SI
-	JL         step1995
+	JL         step2000
 
-stepped1996:
+stepped2001:
 	CMPQ R8, DI
-	JGE  stepped1998
+	JGE  stepped2003
 
-step1997:
+step2002:
 	VMOVUPS   (CX)(R8*1), Y0
 	VMOVUPS   (DX)(R8*1), Y1
 	VCMPPD    $0x03, Y0, Y0, Y2
@@ -27370,11 +27478,11 @@ step1997:
 	VMOVUPS   Y0, (AX)(R8*1)
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step1997
+	JL        step2002
 
-stepped1998:
+stepped2003:
 	CMPQ       R8, BX
-	JGE        swept1999
+	JGE        swept2004
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -27387,35 +27495,35 @@ stepped1998:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(R8*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip2001
+	JZ         skip2006
 	VMOVUPS    Y1, (AX)
-	JMP        stored2000
+	JMP        stored2005
 
-skip2001:
+skip2006:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2002
+	JZ           skip2007
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2002:
+skip2007:
 	TESTL   $0x00000002, CX
-	JZ      skip2003
+	JZ      skip2008
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2003:
+skip2008:
 	TESTL  $0x00000001, CX
-	JZ     skip2004
+	JZ     skip2009
 	VMOVSS X0, (AX)
 
-skip2004:
-stored2000:
-swept1999:
+skip2009:
+stored2005:
+swept2004:
 	VZEROUPPER
 	RET
 
@@ -27434,9 +27542,9 @@ TEXT ·minimum64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped2006
+	JGE          stepped2011
 
-step2005:
+step2010:
 	VMOVUPS    (CX)(R8*1), Y0
 	VMOVUPS    (DX)(R8*1), Y1
 	PREFETCHT0 1024(AX)(R8*1)
@@ -27452,13 +27560,13 @@ step2005:
 	VMOVUPS    Y0, 32(AX)(R8*1)
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, SI
-	JL         step2005
+	JL         step2010
 
-stepped2006:
+stepped2011:
 	CMPQ R8, DI
-	JGE  stepped2008
+	JGE  stepped2013
 
-step2007:
+step2012:
 	VMOVUPS   (CX)(R8*1), Y0
 	VMOVUPS   (DX)(R8*1), Y1
 	VCMPPD    $0x03, Y0, Y0, Y2
@@ -27467,11 +27575,11 @@ step2007:
 	VMOVUPS   Y0, (AX)(R8*1)
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step2007
+	JL        step2012
 
-stepped2008:
+stepped2013:
 	CMPQ       R8, BX
-	JGE        swept2009
+	JGE        swept2014
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -27484,35 +27592,35 @@ stepped2008:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(R8*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip2011
+	JZ         skip2016
 	VMOVUPS    Y1, (AX)
-	JMP        stored2010
+	JMP        stored2015
 
-skip2011:
+skip2016:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2012
+	JZ           skip2017
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2012:
+skip2017:
 	TESTL   $0x00000002, CX
-	JZ      skip2013
+	JZ      skip2018
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2013:
+skip2018:
 	TESTL  $0x00000001, CX
-	JZ     skip2014
+	JZ     skip2019
 	VMOVSS X0, (AX)
 
-skip2014:
-stored2010:
-swept2009:
+skip2019:
+stored2015:
+swept2014:
 	VZEROUPPER
 	RET
 
@@ -27535,9 +27643,9 @@ TEXT ·clamp64(SB), NOSPLIT, $96-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped2016
+	JGE          stepped2021
 
-step2015:
+step2020:
 	VMOVUPS    (CX)(DI*1), Y0
 	PREFETCHT0 1024(AX)(DI*1)
 	VCMPPD     $0x03, Y0, Y0, Y1
@@ -27557,13 +27665,13 @@ step2015:
 	VMOVUPS    Y0, 32(AX)(DI*1)
 	ADDQ       $0x00000040, DI
 	CMPQ       DI, BX
-	JL         step2015
+	JL         step2020
 
-stepped2016:
+stepped2021:
 	CMPQ DI, SI
-	JGE  stepped2018
+	JGE  stepped2023
 
-step2017:
+step2022:
 	VMOVUPS   (CX)(DI*1), Y0
 	VCMPPD    $0x03, Y0, Y0, Y1
 	VMAXPD    (SP), Y0, Y2
@@ -27574,11 +27682,11 @@ step2017:
 	VMOVUPS   Y0, (AX)(DI*1)
 	ADDQ      $0x00000020, DI
 	CMPQ      DI, SI
-	JL        step2017
+	JL        step2022
 
-stepped2018:
+stepped2023:
 	CMPQ       DI, DX
-	JGE        swept2019
+	JGE        swept2024
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -27593,35 +27701,35 @@ stepped2018:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip2021
+	JZ         skip2026
 	VMOVUPS    Y1, (AX)
-	JMP        stored2020
+	JMP        stored2025
 
-skip2021:
+skip2026:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2022
+	JZ           skip2027
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2022:
+skip2027:
 	TESTL   $0x00000002, CX
-	JZ      skip2023
+	JZ      skip2028
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2023:
+skip2028:
 	TESTL  $0x00000001, CX
-	JZ     skip2024
+	JZ     skip2029
 	VMOVSS X0, (AX)
 
-skip2024:
-stored2020:
-swept2019:
+skip2029:
+stored2025:
+swept2024:
 	VZEROUPPER
 	RET
 
@@ -27641,9 +27749,9 @@ TEXT ·choose64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped2026
+	JGE          stepped2031
 
-step2025:
+step2030:
 	VMOVUPS    (CX)(R9*1), Y0
 	VMOVUPS    (DX)(R9*1), Y1
 	VMOVUPS    (BX)(R9*1), Y2
@@ -27661,13 +27769,13 @@ step2025:
 	VMOVUPS    Y0, 32(AX)(R9*1)
 	ADDQ       $0x00000040, R9
 	CMPQ       R9, DI
-	JL         step2025
+	JL         step2030
 
-stepped2026:
+stepped2031:
 	CMPQ R9, R8
-	JGE  stepped2028
+	JGE  stepped2033
 
-step2027:
+step2032:
 	VMOVUPS   (CX)(R9*1), Y0
 	VMOVUPS   (DX)(R9*1), Y1
 	VMOVUPS   (BX)(R9*1), Y2
@@ -27677,11 +27785,11 @@ step2027:
 	VMOVUPS   Y0, (AX)(R9*1)
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
-	JL        step2027
+	JL        step2032
 
-stepped2028:
+stepped2033:
 	CMPQ       R9, SI
-	JGE        swept2029
+	JGE        swept2034
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
 	SUBQ       SI, DI
@@ -27695,35 +27803,35 @@ stepped2028:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(R9*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip2031
+	JZ         skip2036
 	VMOVUPS    Y1, (AX)
-	JMP        stored2030
+	JMP        stored2035
 
-skip2031:
+skip2036:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2032
+	JZ           skip2037
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2032:
+skip2037:
 	TESTL   $0x00000002, CX
-	JZ      skip2033
+	JZ      skip2038
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2033:
+skip2038:
 	TESTL  $0x00000001, CX
-	JZ     skip2034
+	JZ     skip2039
 	VMOVSS X0, (AX)
 
-skip2034:
-stored2030:
-swept2029:
+skip2039:
+stored2035:
+swept2034:
 	VZEROUPPER
 	RET
 
@@ -27741,9 +27849,9 @@ TEXT ·exp64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped2036
+	JGE          stepped2041
 
-step2035:
+step2040:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VMOVUPS      bitsc087700000000000<>+0(SB), Y1
@@ -27847,13 +27955,13 @@ step2035:
 	VMOVUPS      Y2, 64(AX)(DI*1)
 	ADDQ         $0x00000060, DI
 	CMPQ         DI, BX
-	JL           step2035
+	JL           step2040
 
-stepped2036:
+stepped2041:
 	CMPQ DI, SI
-	JGE  stepped2038
+	JGE  stepped2043
 
-step2037:
+step2042:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMOVUPS      bitsc087700000000000<>+0(SB), Y1
 	VMAXPD       Y0, Y1, Y0
@@ -27889,11 +27997,11 @@ step2037:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step2037
+	JL           step2042
 
-stepped2038:
+stepped2043:
 	CMPQ         DI, DX
-	JGE          swept2039
+	JGE          swept2044
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -27933,35 +28041,35 @@ stepped2038:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2041
+	JZ           skip2046
 	VMOVUPS      Y1, (AX)
-	JMP          stored2040
+	JMP          stored2045
 
-skip2041:
+skip2046:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2042
+	JZ           skip2047
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2042:
+skip2047:
 	TESTL   $0x00000002, CX
-	JZ      skip2043
+	JZ      skip2048
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2043:
+skip2048:
 	TESTL  $0x00000001, CX
-	JZ     skip2044
+	JZ     skip2049
 	VMOVSS X0, (AX)
 
-skip2044:
-stored2040:
-swept2039:
+skip2049:
+stored2045:
+swept2044:
 	VZEROUPPER
 	RET
 
@@ -28081,9 +28189,9 @@ TEXT ·expm164(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped2046
+	JGE          stepped2051
 
-step2045:
+step2050:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VMOVUPS      bitsc049000000000000<>+0(SB), Y1
@@ -28167,13 +28275,13 @@ step2045:
 	VMOVUPS      Y0, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step2045
+	JL           step2050
 
-stepped2046:
+stepped2051:
 	CMPQ DI, SI
-	JGE  stepped2048
+	JGE  stepped2053
 
-step2047:
+step2052:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMOVUPS      bitsc049000000000000<>+0(SB), Y1
 	VMAXPD       Y0, Y1, Y1
@@ -28216,11 +28324,11 @@ step2047:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step2047
+	JL           step2052
 
-stepped2048:
+stepped2053:
 	CMPQ         DI, DX
-	JGE          swept2049
+	JGE          swept2054
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -28267,35 +28375,35 @@ stepped2048:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2051
+	JZ           skip2056
 	VMOVUPS      Y1, (AX)
-	JMP          stored2050
+	JMP          stored2055
 
-skip2051:
+skip2056:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2052
+	JZ           skip2057
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2052:
+skip2057:
 	TESTL   $0x00000002, CX
-	JZ      skip2053
+	JZ      skip2058
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2053:
+skip2058:
 	TESTL  $0x00000001, CX
-	JZ     skip2054
+	JZ     skip2059
 	VMOVSS X0, (AX)
 
-skip2054:
-stored2050:
-swept2049:
+skip2059:
+stored2055:
+swept2054:
 	VZEROUPPER
 	RET
 
@@ -28343,9 +28451,9 @@ TEXT ·log64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped2056
+	JGE          stepped2061
 
-step2055:
+step2060:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y0, Y1
@@ -28431,13 +28539,13 @@ step2055:
 	VMOVUPS      Y0, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step2055
+	JL           step2060
 
-stepped2056:
+stepped2061:
 	CMPQ DI, SI
-	JGE  stepped2058
+	JGE  stepped2063
 
-step2057:
+step2062:
 	VMOVUPS      (CX)(DI*1), Y0
 	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y0, Y1
 	VMULPD       bits4330000000000000<>+0(SB), Y0, Y2
@@ -28481,11 +28589,11 @@ step2057:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step2057
+	JL           step2062
 
-stepped2058:
+stepped2063:
 	CMPQ         DI, DX
-	JGE          swept2059
+	JGE          swept2064
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -28533,35 +28641,35 @@ stepped2058:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2061
+	JZ           skip2066
 	VMOVUPS      Y1, (AX)
-	JMP          stored2060
+	JMP          stored2065
 
-skip2061:
+skip2066:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2062
+	JZ           skip2067
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2062:
+skip2067:
 	TESTL   $0x00000002, CX
-	JZ      skip2063
+	JZ      skip2068
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2063:
+skip2068:
 	TESTL  $0x00000001, CX
-	JZ     skip2064
+	JZ     skip2069
 	VMOVSS X0, (AX)
 
-skip2064:
-stored2060:
-swept2059:
+skip2069:
+stored2065:
+swept2064:
 	VZEROUPPER
 	RET
 
@@ -28705,9 +28813,9 @@ TEXT ·log1p64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped2066
+	JGE          stepped2071
 
-step2065:
+step2070:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
@@ -28799,13 +28907,13 @@ step2065:
 	VMOVUPS      Y1, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step2065
+	JL           step2070
 
-stepped2066:
+stepped2071:
 	CMPQ DI, SI
-	JGE  stepped2068
+	JGE  stepped2073
 
-step2067:
+step2072:
 	VMOVUPS      (CX)(DI*1), Y0
 	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y2
@@ -28852,11 +28960,11 @@ step2067:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step2067
+	JL           step2072
 
-stepped2068:
+stepped2073:
 	CMPQ         DI, DX
-	JGE          swept2069
+	JGE          swept2074
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -28907,35 +29015,35 @@ stepped2068:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2071
+	JZ           skip2076
 	VMOVUPS      Y1, (AX)
-	JMP          stored2070
+	JMP          stored2075
 
-skip2071:
+skip2076:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2072
+	JZ           skip2077
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2072:
+skip2077:
 	TESTL   $0x00000002, CX
-	JZ      skip2073
+	JZ      skip2078
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2073:
+skip2078:
 	TESTL  $0x00000001, CX
-	JZ     skip2074
+	JZ     skip2079
 	VMOVSS X0, (AX)
 
-skip2074:
-stored2070:
-swept2069:
+skip2079:
+stored2075:
+swept2074:
 	VZEROUPPER
 	RET
 
@@ -28953,9 +29061,9 @@ TEXT ·tanh64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped2076
+	JGE          stepped2081
 
-step2075:
+step2080:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VANDPS       bits7fffffffffffffff<>+0(SB), Y0, Y1
@@ -29049,13 +29157,13 @@ step2075:
 	VMOVUPS      Y1, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step2075
+	JL           step2080
 
-stepped2076:
+stepped2081:
 	CMPQ DI, SI
-	JGE  stepped2078
+	JGE  stepped2083
 
-step2077:
+step2082:
 	VMOVUPS      (CX)(DI*1), Y0
 	VANDPS       bits7fffffffffffffff<>+0(SB), Y0, Y1
 	VMOVUPS      bits4034000000000000<>+0(SB), Y2
@@ -29103,11 +29211,11 @@ step2077:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step2077
+	JL           step2082
 
-stepped2078:
+stepped2083:
 	CMPQ         DI, DX
-	JGE          swept2079
+	JGE          swept2084
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -29159,35 +29267,35 @@ stepped2078:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2081
+	JZ           skip2086
 	VMOVUPS      Y1, (AX)
-	JMP          stored2080
+	JMP          stored2085
 
-skip2081:
+skip2086:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2082
+	JZ           skip2087
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2082:
+skip2087:
 	TESTL   $0x00000002, CX
-	JZ      skip2083
+	JZ      skip2088
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2083:
+skip2088:
 	TESTL  $0x00000001, CX
-	JZ     skip2084
+	JZ     skip2089
 	VMOVSS X0, (AX)
 
-skip2084:
-stored2080:
-swept2079:
+skip2089:
+stored2085:
+swept2084:
 	VZEROUPPER
 	RET
 
@@ -29223,9 +29331,9 @@ TEXT ·erf64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped2086
+	JGE          stepped2091
 
-step2085:
+step2090:
 	VMOVUPS     (CX)(DI*1), Y0
 	PREFETCHT0  1024(AX)(DI*1)
 	VANDPS      bits7fffffffffffffff<>+0(SB), Y0, Y1
@@ -29359,13 +29467,13 @@ step2085:
 	VMOVUPS     Y1, 32(AX)(DI*1)
 	ADDQ        $0x00000040, DI
 	CMPQ        DI, BX
-	JL          step2085
+	JL          step2090
 
-stepped2086:
+stepped2091:
 	CMPQ DI, SI
-	JGE  stepped2088
+	JGE  stepped2093
 
-step2087:
+step2092:
 	VMOVUPS     (CX)(DI*1), Y0
 	VANDPS      bits7fffffffffffffff<>+0(SB), Y0, Y1
 	VMOVUPS     bits4018000000000000<>+0(SB), Y2
@@ -29433,11 +29541,11 @@ step2087:
 	VMOVUPS     Y0, (AX)(DI*1)
 	ADDQ        $0x00000020, DI
 	CMPQ        DI, SI
-	JL          step2087
+	JL          step2092
 
-stepped2088:
+stepped2093:
 	CMPQ        DI, DX
-	JGE         swept2089
+	JGE         swept2094
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -29509,35 +29617,35 @@ stepped2088:
 	VMOVMSKPS   Y0, CX
 	LEAQ        (AX)(DI*1), AX
 	TESTL       $0x00000080, CX
-	JZ          skip2091
+	JZ          skip2096
 	VMOVUPS     Y1, (AX)
-	JMP         stored2090
+	JMP         stored2095
 
-skip2091:
+skip2096:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2092
+	JZ           skip2097
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2092:
+skip2097:
 	TESTL   $0x00000002, CX
-	JZ      skip2093
+	JZ      skip2098
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2093:
+skip2098:
 	TESTL  $0x00000001, CX
-	JZ     skip2094
+	JZ     skip2099
 	VMOVSS X0, (AX)
 
-skip2094:
-stored2090:
-swept2089:
+skip2099:
+stored2095:
+swept2094:
 	VZEROUPPER
 	RET
 
@@ -29807,9 +29915,9 @@ TEXT ·nearSin64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped2096
+	JGE          stepped2101
 
-step2095:
+step2100:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VANDPS       bits7fffffffffffffff<>+0(SB), Y0, Y1
@@ -29911,13 +30019,13 @@ step2095:
 	VMOVUPS      Y1, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step2095
+	JL           step2100
 
-stepped2096:
+stepped2101:
 	CMPQ DI, SI
-	JGE  stepped2098
+	JGE  stepped2103
 
-step2097:
+step2102:
 	VMOVUPS      (CX)(DI*1), Y0
 	VANDPS       bits7fffffffffffffff<>+0(SB), Y0, Y1
 	VMOVUPS      bits4338000000000000<>+0(SB), Y2
@@ -29969,11 +30077,11 @@ step2097:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step2097
+	JL           step2102
 
-stepped2098:
+stepped2103:
 	CMPQ         DI, DX
-	JGE          swept2099
+	JGE          swept2104
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -30029,35 +30137,35 @@ stepped2098:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2101
+	JZ           skip2106
 	VMOVUPS      Y1, (AX)
-	JMP          stored2100
+	JMP          stored2105
 
-skip2101:
+skip2106:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2102
+	JZ           skip2107
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2102:
+skip2107:
 	TESTL   $0x00000002, CX
-	JZ      skip2103
+	JZ      skip2108
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2103:
+skip2108:
 	TESTL  $0x00000001, CX
-	JZ     skip2104
+	JZ     skip2109
 	VMOVSS X0, (AX)
 
-skip2104:
-stored2100:
-swept2099:
+skip2109:
+stored2105:
+swept2104:
 	VZEROUPPER
 	RET
 
@@ -30165,9 +30273,9 @@ TEXT ·nearCos64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped2106
+	JGE          stepped2111
 
-step2105:
+step2110:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VANDPS       bits7fffffffffffffff<>+0(SB), Y0, Y0
@@ -30265,13 +30373,13 @@ step2105:
 	VMOVUPS      Y0, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step2105
+	JL           step2110
 
-stepped2106:
+stepped2111:
 	CMPQ DI, SI
-	JGE  stepped2108
+	JGE  stepped2113
 
-step2107:
+step2112:
 	VMOVUPS      (CX)(DI*1), Y0
 	VANDPS       bits7fffffffffffffff<>+0(SB), Y0, Y0
 	VMOVUPS      bits4338000000000001<>+0(SB), Y1
@@ -30321,11 +30429,11 @@ step2107:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step2107
+	JL           step2112
 
-stepped2108:
+stepped2113:
 	CMPQ         DI, DX
-	JGE          swept2109
+	JGE          swept2114
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -30379,35 +30487,35 @@ stepped2108:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2111
+	JZ           skip2116
 	VMOVUPS      Y1, (AX)
-	JMP          stored2110
+	JMP          stored2115
 
-skip2111:
+skip2116:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2112
+	JZ           skip2117
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2112:
+skip2117:
 	TESTL   $0x00000002, CX
-	JZ      skip2113
+	JZ      skip2118
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2113:
+skip2118:
 	TESTL  $0x00000001, CX
-	JZ     skip2114
+	JZ     skip2119
 	VMOVSS X0, (AX)
 
-skip2114:
-stored2110:
-swept2109:
+skip2119:
+stored2115:
+swept2114:
 	VZEROUPPER
 	RET
 
@@ -30432,9 +30540,9 @@ TEXT ·leakyGate64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped2116
+	JGE          stepped2121
 
-step2115:
+step2120:
 	VMOVUPS    (CX)(R8*1), Y1
 	VMOVUPS    (DX)(R8*1), Y2
 	PREFETCHT0 1024(AX)(R8*1)
@@ -30452,13 +30560,13 @@ step2115:
 	VMOVUPS    Y1, 32(AX)(R8*1)
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, SI
-	JL         step2115
+	JL         step2120
 
-stepped2116:
+stepped2121:
 	CMPQ R8, DI
-	JGE  stepped2118
+	JGE  stepped2123
 
-step2117:
+step2122:
 	VMOVUPS   (CX)(R8*1), Y1
 	VMOVUPS   (DX)(R8*1), Y2
 	VXORPS    Y3, Y3, Y3
@@ -30468,11 +30576,11 @@ step2117:
 	VMOVUPS   Y1, (AX)(R8*1)
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step2117
+	JL        step2122
 
-stepped2118:
+stepped2123:
 	CMPQ       R8, BX
-	JGE        swept2119
+	JGE        swept2124
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -30486,35 +30594,35 @@ stepped2118:
 	VMOVMSKPS  Y1, CX
 	LEAQ       (AX)(R8*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip2121
+	JZ         skip2126
 	VMOVUPS    Y0, (AX)
-	JMP        stored2120
+	JMP        stored2125
 
-skip2121:
+skip2126:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2122
+	JZ           skip2127
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2122:
+skip2127:
 	TESTL   $0x00000002, CX
-	JZ      skip2123
+	JZ      skip2128
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2123:
+skip2128:
 	TESTL  $0x00000001, CX
-	JZ     skip2124
+	JZ     skip2129
 	VMOVSS X0, (AX)
 
-skip2124:
-stored2120:
-swept2119:
+skip2129:
+stored2125:
+swept2124:
 	VZEROUPPER
 	RET
 
@@ -30530,9 +30638,9 @@ TEXT ·hardSigmoid64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped2126
+	JGE          stepped2131
 
-step2125:
+step2130:
 	VMOVUPS    (CX)(SI*1), Y0
 	PREFETCHT0 1024(AX)(SI*1)
 	VADDPD     bits4008000000000000<>+0(SB), Y0, Y0
@@ -30544,11 +30652,11 @@ step2125:
 	VMOVUPS    Y0, (AX)(SI*1)
 	ADDQ       $0x00000020, SI
 	CMPQ       SI, BX
-	JL         step2125
+	JL         step2130
 
-stepped2126:
+stepped2131:
 	CMPQ       SI, DX
-	JGE        swept2127
+	JGE        swept2132
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -30563,35 +30671,35 @@ stepped2126:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(SI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip2129
+	JZ         skip2134
 	VMOVUPS    Y1, (AX)
-	JMP        stored2128
+	JMP        stored2133
 
-skip2129:
+skip2134:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2130
+	JZ           skip2135
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2130:
+skip2135:
 	TESTL   $0x00000002, CX
-	JZ      skip2131
+	JZ      skip2136
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2131:
+skip2136:
 	TESTL  $0x00000001, CX
-	JZ     skip2132
+	JZ     skip2137
 	VMOVSS X0, (AX)
 
-skip2132:
-stored2128:
-swept2127:
+skip2137:
+stored2133:
+swept2132:
 	VZEROUPPER
 	RET
 
@@ -30613,9 +30721,9 @@ TEXT ·hardSwish64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped2134
+	JGE          stepped2139
 
-step2133:
+step2138:
 	VMOVUPS    (CX)(SI*1), Y0
 	PREFETCHT0 1024(AX)(SI*1)
 	VADDPD     bits4008000000000000<>+0(SB), Y0, Y1
@@ -30628,11 +30736,11 @@ step2133:
 	VMOVUPS    Y0, (AX)(SI*1)
 	ADDQ       $0x00000020, SI
 	CMPQ       SI, BX
-	JL         step2133
+	JL         step2138
 
-stepped2134:
+stepped2139:
 	CMPQ       SI, DX
-	JGE        swept2135
+	JGE        swept2140
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -30648,35 +30756,35 @@ stepped2134:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(SI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip2137
+	JZ         skip2142
 	VMOVUPS    Y1, (AX)
-	JMP        stored2136
+	JMP        stored2141
 
-skip2137:
+skip2142:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2138
+	JZ           skip2143
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2138:
+skip2143:
 	TESTL   $0x00000002, CX
-	JZ      skip2139
+	JZ      skip2144
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2139:
+skip2144:
 	TESTL  $0x00000001, CX
-	JZ     skip2140
+	JZ     skip2145
 	VMOVSS X0, (AX)
 
-skip2140:
-stored2136:
-swept2135:
+skip2145:
+stored2141:
+swept2140:
 	VZEROUPPER
 	RET
 
@@ -30694,9 +30802,9 @@ TEXT ·sigmoid64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped2142
+	JGE          stepped2147
 
-step2141:
+step2146:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VMOVUPS      bits3ff0000000000000<>+0(SB), Y1
@@ -30812,13 +30920,13 @@ step2141:
 	VMOVUPS      Y2, 64(AX)(DI*1)
 	ADDQ         $0x00000060, DI
 	CMPQ         DI, BX
-	JL           step2141
+	JL           step2146
 
-stepped2142:
+stepped2147:
 	CMPQ DI, SI
-	JGE  stepped2144
+	JGE  stepped2149
 
-step2143:
+step2148:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMOVUPS      bits3ff0000000000000<>+0(SB), Y1
 	VXORPS       bits8000000000000000<>+0(SB), Y0, Y0
@@ -30858,11 +30966,11 @@ step2143:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step2143
+	JL           step2148
 
-stepped2144:
+stepped2149:
 	CMPQ         DI, DX
-	JGE          swept2145
+	JGE          swept2150
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -30906,35 +31014,35 @@ stepped2144:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2147
+	JZ           skip2152
 	VMOVUPS      Y1, (AX)
-	JMP          stored2146
+	JMP          stored2151
 
-skip2147:
+skip2152:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2148
+	JZ           skip2153
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2148:
+skip2153:
 	TESTL   $0x00000002, CX
-	JZ      skip2149
+	JZ      skip2154
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2149:
+skip2154:
 	TESTL  $0x00000001, CX
-	JZ     skip2150
+	JZ     skip2155
 	VMOVSS X0, (AX)
 
-skip2150:
-stored2146:
-swept2145:
+skip2155:
+stored2151:
+swept2150:
 	VZEROUPPER
 	RET
 
@@ -30953,9 +31061,9 @@ TEXT ·softGate64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped2152
+	JGE          stepped2157
 
-step2151:
+step2156:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	PREFETCHT0   1024(AX)(R8*1)
@@ -31071,13 +31179,13 @@ step2151:
 	VMOVUPS      Y2, 64(AX)(R8*1)
 	ADDQ         $0x00000060, R8
 	CMPQ         R8, SI
-	JL           step2151
+	JL           step2156
 
-stepped2152:
+stepped2157:
 	CMPQ R8, DI
-	JGE  stepped2154
+	JGE  stepped2159
 
-step2153:
+step2158:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VXORPS       bits8000000000000000<>+0(SB), Y1, Y1
@@ -31117,11 +31225,11 @@ step2153:
 	VMOVUPS      Y0, (AX)(R8*1)
 	ADDQ         $0x00000020, R8
 	CMPQ         R8, DI
-	JL           step2153
+	JL           step2158
 
-stepped2154:
+stepped2159:
 	CMPQ         R8, BX
-	JGE          swept2155
+	JGE          swept2160
 	ANDQ         $0x1f, BX
 	LEAQ         maskWindow<>+32(SB), SI
 	SUBQ         BX, SI
@@ -31165,35 +31273,35 @@ stepped2154:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(R8*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2157
+	JZ           skip2162
 	VMOVUPS      Y1, (AX)
-	JMP          stored2156
+	JMP          stored2161
 
-skip2157:
+skip2162:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2158
+	JZ           skip2163
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2158:
+skip2163:
 	TESTL   $0x00000002, CX
-	JZ      skip2159
+	JZ      skip2164
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2159:
+skip2164:
 	TESTL  $0x00000001, CX
-	JZ     skip2160
+	JZ     skip2165
 	VMOVSS X0, (AX)
 
-skip2160:
-stored2156:
-swept2155:
+skip2165:
+stored2161:
+swept2160:
 	VZEROUPPER
 	RET
 
@@ -31212,9 +31320,9 @@ TEXT ·sigmoidBackward64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped2162
+	JGE          stepped2167
 
-step2161:
+step2166:
 	VMOVUPS    (CX)(R8*1), Y0
 	VMOVUPS    (DX)(R8*1), Y1
 	PREFETCHT0 1024(AX)(R8*1)
@@ -31232,13 +31340,13 @@ step2161:
 	VMOVUPS    Y1, 32(AX)(R8*1)
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, SI
-	JL         step2161
+	JL         step2166
 
-stepped2162:
+stepped2167:
 	CMPQ R8, DI
-	JGE  stepped2164
+	JGE  stepped2169
 
-step2163:
+step2168:
 	VMOVUPS (CX)(R8*1), Y0
 	VMOVUPS (DX)(R8*1), Y1
 	VMOVUPS bits3ff0000000000000<>+0(SB), Y2
@@ -31248,11 +31356,11 @@ step2163:
 	VMOVUPS Y0, (AX)(R8*1)
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JL      step2163
+	JL      step2168
 
-stepped2164:
+stepped2169:
 	CMPQ       R8, BX
-	JGE        swept2165
+	JGE        swept2170
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -31266,35 +31374,35 @@ stepped2164:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(R8*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip2167
+	JZ         skip2172
 	VMOVUPS    Y1, (AX)
-	JMP        stored2166
+	JMP        stored2171
 
-skip2167:
+skip2172:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2168
+	JZ           skip2173
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2168:
+skip2173:
 	TESTL   $0x00000002, CX
-	JZ      skip2169
+	JZ      skip2174
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2169:
+skip2174:
 	TESTL  $0x00000001, CX
-	JZ     skip2170
+	JZ     skip2175
 	VMOVSS X0, (AX)
 
-skip2170:
-stored2166:
-swept2165:
+skip2175:
+stored2171:
+swept2170:
 	VZEROUPPER
 	RET
 
@@ -31313,9 +31421,9 @@ TEXT ·tanhBackward64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped2172
+	JGE          stepped2177
 
-step2171:
+step2176:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	PREFETCHT0   1024(AX)(R8*1)
@@ -31331,13 +31439,13 @@ step2171:
 	VMOVUPS      Y1, 32(AX)(R8*1)
 	ADDQ         $0x00000040, R8
 	CMPQ         R8, SI
-	JL           step2171
+	JL           step2176
 
-stepped2172:
+stepped2177:
 	CMPQ R8, DI
-	JGE  stepped2174
+	JGE  stepped2179
 
-step2173:
+step2178:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VMOVUPS      bits3ff0000000000000<>+0(SB), Y2
@@ -31346,11 +31454,11 @@ step2173:
 	VMOVUPS      Y0, (AX)(R8*1)
 	ADDQ         $0x00000020, R8
 	CMPQ         R8, DI
-	JL           step2173
+	JL           step2178
 
-stepped2174:
+stepped2179:
 	CMPQ         R8, BX
-	JGE          swept2175
+	JGE          swept2180
 	ANDQ         $0x1f, BX
 	LEAQ         maskWindow<>+32(SB), SI
 	SUBQ         BX, SI
@@ -31363,35 +31471,35 @@ stepped2174:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(R8*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2177
+	JZ           skip2182
 	VMOVUPS      Y1, (AX)
-	JMP          stored2176
+	JMP          stored2181
 
-skip2177:
+skip2182:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2178
+	JZ           skip2183
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2178:
+skip2183:
 	TESTL   $0x00000002, CX
-	JZ      skip2179
+	JZ      skip2184
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2179:
+skip2184:
 	TESTL  $0x00000001, CX
-	JZ     skip2180
+	JZ     skip2185
 	VMOVSS X0, (AX)
 
-skip2180:
-stored2176:
-swept2175:
+skip2185:
+stored2181:
+swept2180:
 	VZEROUPPER
 	RET
 
@@ -31410,9 +31518,9 @@ TEXT ·siluBackward64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped2182
+	JGE          stepped2187
 
-step2181:
+step2186:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	PREFETCHT0   1024(AX)(R8*1)
@@ -31504,13 +31612,13 @@ step2181:
 	VMOVUPS      Y1, 32(AX)(R8*1)
 	ADDQ         $0x00000040, R8
 	CMPQ         R8, SI
-	JL           step2181
+	JL           step2186
 
-stepped2182:
+stepped2187:
 	CMPQ R8, DI
-	JGE  stepped2184
+	JGE  stepped2189
 
-step2183:
+step2188:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VORPS        bits8000000000000000<>+0(SB), Y1, Y2
@@ -31557,11 +31665,11 @@ step2183:
 	VMOVUPS      Y0, (AX)(R8*1)
 	ADDQ         $0x00000020, R8
 	CMPQ         R8, DI
-	JL           step2183
+	JL           step2188
 
-stepped2184:
+stepped2189:
 	CMPQ         R8, BX
-	JGE          swept2185
+	JGE          swept2190
 	ANDQ         $0x1f, BX
 	LEAQ         maskWindow<>+32(SB), SI
 	SUBQ         BX, SI
@@ -31612,35 +31720,35 @@ stepped2184:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(R8*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2187
+	JZ           skip2192
 	VMOVUPS      Y1, (AX)
-	JMP          stored2186
+	JMP          stored2191
 
-skip2187:
+skip2192:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2188
+	JZ           skip2193
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2188:
+skip2193:
 	TESTL   $0x00000002, CX
-	JZ      skip2189
+	JZ      skip2194
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2189:
+skip2194:
 	TESTL  $0x00000001, CX
-	JZ     skip2190
+	JZ     skip2195
 	VMOVSS X0, (AX)
 
-skip2190:
-stored2186:
-swept2185:
+skip2195:
+stored2191:
+swept2190:
 	VZEROUPPER
 	RET
 
@@ -31658,9 +31766,9 @@ TEXT ·logSigmoid64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped2192
+	JGE          stepped2197
 
-step2191:
+step2196:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VORPS        bits8000000000000000<>+0(SB), Y0, Y1
@@ -31800,13 +31908,13 @@ step2191:
 	VMOVUPS      Y1, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step2191
+	JL           step2196
 
-stepped2192:
+stepped2197:
 	CMPQ DI, SI
-	JGE  stepped2194
+	JGE  stepped2199
 
-step2193:
+step2198:
 	VMOVUPS      (CX)(DI*1), Y0
 	VORPS        bits8000000000000000<>+0(SB), Y0, Y1
 	VMOVUPS      bitsc087700000000000<>+0(SB), Y2
@@ -31877,11 +31985,11 @@ step2193:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step2193
+	JL           step2198
 
-stepped2194:
+stepped2199:
 	CMPQ         DI, DX
-	JGE          swept2195
+	JGE          swept2200
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -31956,35 +32064,35 @@ stepped2194:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2197
+	JZ           skip2202
 	VMOVUPS      Y1, (AX)
-	JMP          stored2196
+	JMP          stored2201
 
-skip2197:
+skip2202:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2198
+	JZ           skip2203
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2198:
+skip2203:
 	TESTL   $0x00000002, CX
-	JZ      skip2199
+	JZ      skip2204
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2199:
+skip2204:
 	TESTL  $0x00000001, CX
-	JZ     skip2200
+	JZ     skip2205
 	VMOVSS X0, (AX)
 
-skip2200:
-stored2196:
-swept2195:
+skip2205:
+stored2201:
+swept2200:
 	VZEROUPPER
 	RET
 
@@ -32007,9 +32115,9 @@ TEXT ·softplus64(SB), NOSPLIT, $96-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped2202
+	JGE          stepped2207
 
-step2201:
+step2206:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VMULPD       (SP), Y0, Y1
@@ -32161,13 +32269,13 @@ step2201:
 	VMOVUPS      Y0, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step2201
+	JL           step2206
 
-stepped2202:
+stepped2207:
 	CMPQ DI, SI
-	JGE  stepped2204
+	JGE  stepped2209
 
-step2203:
+step2208:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMULPD       (SP), Y0, Y1
 	VORPS        bits8000000000000000<>+0(SB), Y1, Y1
@@ -32244,11 +32352,11 @@ step2203:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step2203
+	JL           step2208
 
-stepped2204:
+stepped2209:
 	CMPQ         DI, DX
-	JGE          swept2205
+	JGE          swept2210
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -32329,35 +32437,35 @@ stepped2204:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2207
+	JZ           skip2212
 	VMOVUPS      Y1, (AX)
-	JMP          stored2206
+	JMP          stored2211
 
-skip2207:
+skip2212:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2208
+	JZ           skip2213
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2208:
+skip2213:
 	TESTL   $0x00000002, CX
-	JZ      skip2209
+	JZ      skip2214
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2209:
+skip2214:
 	TESTL  $0x00000001, CX
-	JZ     skip2210
+	JZ     skip2215
 	VMOVSS X0, (AX)
 
-skip2210:
-stored2206:
-swept2205:
+skip2215:
+stored2211:
+swept2210:
 	VZEROUPPER
 	RET
 
@@ -32380,9 +32488,9 @@ TEXT ·elu64(SB), NOSPLIT, $96-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped2212
+	JGE          stepped2217
 
-step2211:
+step2216:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VMULPD       64(SP), Y0, Y1
@@ -32478,13 +32586,13 @@ step2211:
 	VMOVUPS      Y0, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step2211
+	JL           step2216
 
-stepped2212:
+stepped2217:
 	CMPQ DI, SI
-	JGE  stepped2214
+	JGE  stepped2219
 
-step2213:
+step2218:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMULPD       64(SP), Y0, Y1
 	VMOVUPS      bitsc049000000000000<>+0(SB), Y2
@@ -32533,11 +32641,11 @@ step2213:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step2213
+	JL           step2218
 
-stepped2214:
+stepped2219:
 	CMPQ         DI, DX
-	JGE          swept2215
+	JGE          swept2220
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -32590,35 +32698,35 @@ stepped2214:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2217
+	JZ           skip2222
 	VMOVUPS      Y1, (AX)
-	JMP          stored2216
+	JMP          stored2221
 
-skip2217:
+skip2222:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2218
+	JZ           skip2223
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2218:
+skip2223:
 	TESTL   $0x00000002, CX
-	JZ      skip2219
+	JZ      skip2224
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2219:
+skip2224:
 	TESTL  $0x00000001, CX
-	JZ     skip2220
+	JZ     skip2225
 	VMOVSS X0, (AX)
 
-skip2220:
-stored2216:
-swept2215:
+skip2225:
+stored2221:
+swept2220:
 	VZEROUPPER
 	RET
 
@@ -32641,9 +32749,9 @@ TEXT ·softplusSlope64(SB), NOSPLIT, $96-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped2222
+	JGE          stepped2227
 
-step2221:
+step2226:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VMULPD       (SP), Y0, Y0
@@ -32727,13 +32835,13 @@ step2221:
 	VMOVUPS      Y0, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step2221
+	JL           step2226
 
-stepped2222:
+stepped2227:
 	CMPQ DI, SI
-	JGE  stepped2224
+	JGE  stepped2229
 
-step2223:
+step2228:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMULPD       (SP), Y0, Y0
 	VMOVUPS      bits3ff0000000000000<>+0(SB), Y1
@@ -32776,11 +32884,11 @@ step2223:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step2223
+	JL           step2228
 
-stepped2224:
+stepped2229:
 	CMPQ         DI, DX
-	JGE          swept2225
+	JGE          swept2230
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -32827,35 +32935,35 @@ stepped2224:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2227
+	JZ           skip2232
 	VMOVUPS      Y1, (AX)
-	JMP          stored2226
+	JMP          stored2231
 
-skip2227:
+skip2232:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2228
+	JZ           skip2233
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2228:
+skip2233:
 	TESTL   $0x00000002, CX
-	JZ      skip2229
+	JZ      skip2234
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2229:
+skip2234:
 	TESTL  $0x00000001, CX
-	JZ     skip2230
+	JZ     skip2235
 	VMOVSS X0, (AX)
 
-skip2230:
-stored2226:
-swept2225:
+skip2235:
+stored2231:
+swept2230:
 	VZEROUPPER
 	RET
 
@@ -32878,9 +32986,9 @@ TEXT ·eluSlope64(SB), NOSPLIT, $96-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped2232
+	JGE          stepped2237
 
-step2231:
+step2236:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VMULPD       64(SP), Y0, Y1
@@ -32960,13 +33068,13 @@ step2231:
 	VMOVUPS      Y0, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step2231
+	JL           step2236
 
-stepped2232:
+stepped2237:
 	CMPQ DI, SI
-	JGE  stepped2234
+	JGE  stepped2239
 
-step2233:
+step2238:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMULPD       64(SP), Y0, Y1
 	VMOVUPS      bitsc087700000000000<>+0(SB), Y2
@@ -33007,11 +33115,11 @@ step2233:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step2233
+	JL           step2238
 
-stepped2234:
+stepped2239:
 	CMPQ         DI, DX
-	JGE          swept2235
+	JGE          swept2240
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -33056,35 +33164,35 @@ stepped2234:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2237
+	JZ           skip2242
 	VMOVUPS      Y1, (AX)
-	JMP          stored2236
+	JMP          stored2241
 
-skip2237:
+skip2242:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2238
+	JZ           skip2243
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2238:
+skip2243:
 	TESTL   $0x00000002, CX
-	JZ      skip2239
+	JZ      skip2244
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2239:
+skip2244:
 	TESTL  $0x00000001, CX
-	JZ     skip2240
+	JZ     skip2245
 	VMOVSS X0, (AX)
 
-skip2240:
-stored2236:
-swept2235:
+skip2245:
+stored2241:
+swept2240:
 	VZEROUPPER
 	RET
 
@@ -33102,9 +33210,9 @@ TEXT ·gelu64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped2242
+	JGE          stepped2247
 
-step2241:
+step2246:
 	VMOVUPS     (CX)(DI*1), Y0
 	PREFETCHT0  1024(AX)(DI*1)
 	VMULPD      bits3fe6a09e667f3bcd<>+0(SB), Y0, Y1
@@ -33246,13 +33354,13 @@ step2241:
 	VMOVUPS     Y1, 32(AX)(DI*1)
 	ADDQ        $0x00000040, DI
 	CMPQ        DI, BX
-	JL          step2241
+	JL          step2246
 
-stepped2242:
+stepped2247:
 	CMPQ DI, SI
-	JGE  stepped2244
+	JGE  stepped2249
 
-step2243:
+step2248:
 	VMOVUPS     (CX)(DI*1), Y0
 	VMULPD      bits3fe6a09e667f3bcd<>+0(SB), Y0, Y1
 	VANDPS      bits7fffffffffffffff<>+0(SB), Y1, Y2
@@ -33324,11 +33432,11 @@ step2243:
 	VMOVUPS     Y0, (AX)(DI*1)
 	ADDQ        $0x00000020, DI
 	CMPQ        DI, SI
-	JL          step2243
+	JL          step2248
 
-stepped2244:
+stepped2249:
 	CMPQ        DI, DX
-	JGE         swept2245
+	JGE         swept2250
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -33404,35 +33512,35 @@ stepped2244:
 	VMOVMSKPS   Y0, CX
 	LEAQ        (AX)(DI*1), AX
 	TESTL       $0x00000080, CX
-	JZ          skip2247
+	JZ          skip2252
 	VMOVUPS     Y1, (AX)
-	JMP         stored2246
+	JMP         stored2251
 
-skip2247:
+skip2252:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2248
+	JZ           skip2253
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2248:
+skip2253:
 	TESTL   $0x00000002, CX
-	JZ      skip2249
+	JZ      skip2254
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2249:
+skip2254:
 	TESTL  $0x00000001, CX
-	JZ     skip2250
+	JZ     skip2255
 	VMOVSS X0, (AX)
 
-skip2250:
-stored2246:
-swept2245:
+skip2255:
+stored2251:
+swept2250:
 	VZEROUPPER
 	RET
 
@@ -33449,9 +33557,9 @@ TEXT ·geluBackward64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, SI
-	JGE          stepped2252
+	JGE          stepped2257
 
-step2251:
+step2256:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMOVUPS      (DX)(DI*1), Y1
 	PREFETCHT0   1024(AX)(DI*1)
@@ -33561,11 +33669,11 @@ step2251:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step2251
+	JL           step2256
 
-stepped2252:
+stepped2257:
 	CMPQ         DI, BX
-	JGE          swept2253
+	JGE          swept2258
 	ANDQ         $0x1f, BX
 	LEAQ         maskWindow<>+32(SB), SI
 	SUBQ         BX, SI
@@ -33678,35 +33786,35 @@ stepped2252:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2255
+	JZ           skip2260
 	VMOVUPS      Y1, (AX)
-	JMP          stored2254
+	JMP          stored2259
 
-skip2255:
+skip2260:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2256
+	JZ           skip2261
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2256:
+skip2261:
 	TESTL   $0x00000002, CX
-	JZ      skip2257
+	JZ      skip2262
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2257:
+skip2262:
 	TESTL  $0x00000001, CX
-	JZ     skip2258
+	JZ     skip2263
 	VMOVSS X0, (AX)
 
-skip2258:
-stored2254:
-swept2253:
+skip2263:
+stored2259:
+swept2258:
 	VZEROUPPER
 	RET
 
@@ -33730,9 +33838,9 @@ TEXT ·geluTanh64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped2260
+	JGE          stepped2265
 
-step2259:
+step2264:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VMULPD       Y0, Y0, Y1
@@ -33857,13 +33965,13 @@ step2259:
 	VMOVUPS      Y2, 64(AX)(DI*1)
 	ADDQ         $0x00000060, DI
 	CMPQ         DI, BX
-	JL           step2259
+	JL           step2264
 
-stepped2260:
+stepped2265:
 	CMPQ DI, SI
-	JGE  stepped2262
+	JGE  stepped2267
 
-step2261:
+step2266:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMULPD       Y0, Y0, Y1
 	VMOVUPS      bits3fb2444f2a4d8b4b<>+0(SB), Y2
@@ -33906,11 +34014,11 @@ step2261:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step2261
+	JL           step2266
 
-stepped2262:
+stepped2267:
 	CMPQ         DI, DX
-	JGE          swept2263
+	JGE          swept2268
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -33957,35 +34065,35 @@ stepped2262:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2265
+	JZ           skip2270
 	VMOVUPS      Y1, (AX)
-	JMP          stored2264
+	JMP          stored2269
 
-skip2265:
+skip2270:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2266
+	JZ           skip2271
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2266:
+skip2271:
 	TESTL   $0x00000002, CX
-	JZ      skip2267
+	JZ      skip2272
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2267:
+skip2272:
 	TESTL  $0x00000001, CX
-	JZ     skip2268
+	JZ     skip2273
 	VMOVSS X0, (AX)
 
-skip2268:
-stored2264:
-swept2263:
+skip2273:
+stored2269:
+swept2268:
 	VZEROUPPER
 	RET
 
@@ -34016,9 +34124,9 @@ TEXT ·geluTanhBackward64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped2270
+	JGE          stepped2275
 
-step2269:
+step2274:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	PREFETCHT0   1024(AX)(R8*1)
@@ -34126,13 +34234,13 @@ step2269:
 	VMOVUPS      Y1, 32(AX)(R8*1)
 	ADDQ         $0x00000040, R8
 	CMPQ         R8, SI
-	JL           step2269
+	JL           step2274
 
-stepped2270:
+stepped2275:
 	CMPQ R8, DI
-	JGE  stepped2272
+	JGE  stepped2277
 
-step2271:
+step2276:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VMULPD       Y1, Y1, Y2
@@ -34187,11 +34295,11 @@ step2271:
 	VMOVUPS      Y0, (AX)(R8*1)
 	ADDQ         $0x00000020, R8
 	CMPQ         R8, DI
-	JL           step2271
+	JL           step2276
 
-stepped2272:
+stepped2277:
 	CMPQ         R8, BX
-	JGE          swept2273
+	JGE          swept2278
 	ANDQ         $0x1f, BX
 	LEAQ         maskWindow<>+32(SB), SI
 	SUBQ         BX, SI
@@ -34250,35 +34358,35 @@ stepped2272:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(R8*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2275
+	JZ           skip2280
 	VMOVUPS      Y1, (AX)
-	JMP          stored2274
+	JMP          stored2279
 
-skip2275:
+skip2280:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2276
+	JZ           skip2281
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2276:
+skip2281:
 	TESTL   $0x00000002, CX
-	JZ      skip2277
+	JZ      skip2282
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2277:
+skip2282:
 	TESTL  $0x00000001, CX
-	JZ     skip2278
+	JZ     skip2283
 	VMOVSS X0, (AX)
 
-skip2278:
-stored2274:
-swept2273:
+skip2283:
+stored2279:
+swept2278:
 	VZEROUPPER
 	RET
 
@@ -34307,9 +34415,9 @@ TEXT ·powers64(SB), NOSPLIT, $32-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped2280
+	JGE          stepped2285
 
-step2279:
+step2284:
 	PREFETCHT0   (DX)(R8*1)
 	VMOVUPS      (CX)(R8*1), Y1
 	VSUBPD       (SP), Y1, Y1
@@ -34419,13 +34527,13 @@ step2279:
 	VADDPD       Y1, Y0, Y0
 	ADDQ         $0x00000060, R8
 	CMPQ         R8, SI
-	JL           step2279
+	JL           step2284
 
-stepped2280:
+stepped2285:
 	CMPQ R8, DI
-	JGE  stepped2282
+	JGE  stepped2287
 
-step2281:
+step2286:
 	PREFETCHT0   (DX)(R8*1)
 	VMOVUPS      (CX)(R8*1), Y1
 	VSUBPD       (SP), Y1, Y1
@@ -34464,11 +34572,11 @@ step2281:
 	VADDPD       Y1, Y0, Y0
 	ADDQ         $0x00000020, R8
 	CMPQ         R8, DI
-	JL           step2281
+	JL           step2286
 
-stepped2282:
+stepped2287:
 	CMPQ         R8, BX
-	JGE          swept2283
+	JGE          swept2288
 	ANDQ         $0x1f, BX
 	LEAQ         maskWindow<>+32(SB), SI
 	SUBQ         BX, SI
@@ -34511,37 +34619,37 @@ stepped2282:
 	VMOVMSKPS    Y1, CX
 	LEAQ         (AX)(R8*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2285
+	JZ           skip2290
 	VMOVUPS      Y2, (AX)
-	JMP          stored2284
+	JMP          stored2289
 
-skip2285:
+skip2290:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, CX
-	JZ           skip2286
+	JZ           skip2291
 	VMOVUPS      X1, (AX)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2286:
+skip2291:
 	TESTL   $0x00000002, CX
-	JZ      skip2287
+	JZ      skip2292
 	VMOVQ   X1, (AX)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2287:
+skip2292:
 	TESTL  $0x00000001, CX
-	JZ     skip2288
+	JZ     skip2293
 	VMOVSS X1, (AX)
 
-skip2288:
-stored2284:
+skip2293:
+stored2289:
 	VADDPD Y2, Y0, Y0
 
-swept2283:
+swept2288:
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VADDPD     Y1, Y0, Y0
 	VPERMILPS  $0x4e, Y0, Y1
@@ -34567,9 +34675,9 @@ TEXT ·spread64(SB), NOSPLIT, $0-32
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, DX
-	JGE          stepped2290
+	JGE          stepped2295
 
-step2289:
+step2294:
 	VMOVUPS     (AX)(SI*1), Y5
 	VSUBPD      Y0, Y5, Y5
 	VFMADD231PD Y5, Y5, Y1
@@ -34584,23 +34692,23 @@ step2289:
 	VFMADD231PD Y5, Y5, Y4
 	ADDQ        $0x00000080, SI
 	CMPQ        SI, DX
-	JL          step2289
+	JL          step2294
 
-stepped2290:
+stepped2295:
 	CMPQ SI, BX
-	JGE  stepped2292
+	JGE  stepped2297
 
-step2291:
+step2296:
 	VMOVUPS     (AX)(SI*1), Y5
 	VSUBPD      Y0, Y5, Y5
 	VFMADD231PD Y5, Y5, Y1
 	ADDQ        $0x00000020, SI
 	CMPQ        SI, BX
-	JL          step2291
+	JL          step2296
 
-stepped2292:
+stepped2297:
 	CMPQ        SI, CX
-	JGE         swept2293
+	JGE         swept2298
 	ANDQ        $0x1f, CX
 	LEAQ        maskWindow<>+32(SB), DX
 	SUBQ        CX, DX
@@ -34610,7 +34718,7 @@ stepped2292:
 	VANDPS      Y5, Y0, Y0
 	VFMADD231PD Y0, Y0, Y1
 
-swept2293:
+swept2298:
 	VADDPD     Y2, Y1, Y0
 	VADDPD     Y4, Y3, Y1
 	VADDPD     Y1, Y0, Y0
@@ -34644,9 +34752,9 @@ TEXT ·moments64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped2295
+	JGE          stepped2300
 
-step2294:
+step2299:
 	VMOVUPS     (AX)(DI*1), Y9
 	VADDPD      Y9, Y1, Y1
 	VMOVUPS     (CX)(DI*1), Y10
@@ -34669,13 +34777,13 @@ step2294:
 	VFMADD231PD Y10, Y9, Y8
 	ADDQ        $0x00000080, DI
 	CMPQ        DI, BX
-	JL          step2294
+	JL          step2299
 
-stepped2295:
+stepped2300:
 	CMPQ DI, SI
-	JGE  stepped2297
+	JGE  stepped2302
 
-step2296:
+step2301:
 	VMOVUPS     (AX)(DI*1), Y9
 	VADDPD      Y9, Y1, Y1
 	VMOVUPS     (CX)(DI*1), Y10
@@ -34683,11 +34791,11 @@ step2296:
 	VFMADD231PD Y10, Y9, Y5
 	ADDQ        $0x00000020, DI
 	CMPQ        DI, SI
-	JL          step2296
+	JL          step2301
 
-stepped2297:
+stepped2302:
 	CMPQ        DI, DX
-	JGE         swept2298
+	JGE         swept2303
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -34699,7 +34807,7 @@ stepped2297:
 	VANDPS      Y9, Y0, Y0
 	VFMADD231PD Y0, Y10, Y5
 
-swept2298:
+swept2303:
 	VADDPD     Y2, Y1, Y0
 	VADDPD     Y4, Y3, Y1
 	VADDPD     Y1, Y0, Y0
@@ -34736,9 +34844,9 @@ TEXT ·tally64(SB), NOSPLIT, $0-56
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped2300
+	JGE          stepped2305
 
-step2299:
+step2304:
 	VMOVUPS     (DX)(R9*1), Y2
 	VMOVUPS     (AX)(R9*1), Y3
 	VADDPD      Y3, Y2, Y3
@@ -34763,13 +34871,13 @@ step2299:
 	VMOVUPS     Y3, 32(CX)(R9*1)
 	ADDQ        $0x00000040, R9
 	CMPQ        R9, DI
-	JL          step2299
+	JL          step2304
 
-stepped2300:
+stepped2305:
 	CMPQ R9, R8
-	JGE  stepped2302
+	JGE  stepped2307
 
-step2301:
+step2306:
 	VMOVUPS     (DX)(R9*1), Y2
 	VMOVUPS     (AX)(R9*1), Y3
 	VADDPD      Y3, Y2, Y3
@@ -34783,11 +34891,11 @@ step2301:
 	VMOVUPS     Y3, (CX)(R9*1)
 	ADDQ        $0x00000020, R9
 	CMPQ        R9, R8
-	JL          step2301
+	JL          step2306
 
-stepped2302:
+stepped2307:
 	CMPQ       R9, SI
-	JGE        swept2303
+	JGE        swept2308
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
 	SUBQ       SI, DI
@@ -34798,34 +34906,34 @@ stepped2302:
 	VMOVMSKPS  Y2, DX
 	LEAQ       (AX)(R9*1), AX
 	TESTL      $0x00000080, DX
-	JZ         skip2305
+	JZ         skip2310
 	VMOVUPS    Y4, (AX)
-	JMP        stored2304
+	JMP        stored2309
 
-skip2305:
+skip2310:
 	VMOVUPS      Y4, Y4
 	TESTL        $0x00000008, DX
-	JZ           skip2306
+	JZ           skip2311
 	VMOVUPS      X4, (AX)
 	VEXTRACTF128 $0x01, Y4, X4
 	ADDQ         $0x10, AX
 	SHRL         $0x04, DX
 
-skip2306:
+skip2311:
 	TESTL   $0x00000002, DX
-	JZ      skip2307
+	JZ      skip2312
 	VMOVQ   X4, (AX)
 	VPSRLDQ $0x08, X4, X4
 	ADDQ    $0x08, AX
 	SHRL    $0x02, DX
 
-skip2307:
+skip2312:
 	TESTL  $0x00000001, DX
-	JZ     skip2308
+	JZ     skip2313
 	VMOVSS X4, (AX)
 
-skip2308:
-stored2304:
+skip2313:
+stored2309:
 	VMASKMOVPS  (CX)(R9*1), Y2, Y4
 	VMASKMOVPS  (BX)(R9*1), Y2, Y5
 	VSUBPD      Y0, Y5, Y0
@@ -34835,35 +34943,35 @@ stored2304:
 	VMOVMSKPS   Y2, AX
 	LEAQ        (CX)(R9*1), CX
 	TESTL       $0x00000080, AX
-	JZ          skip2310
+	JZ          skip2315
 	VMOVUPS     Y1, (CX)
-	JMP         stored2309
+	JMP         stored2314
 
-skip2310:
+skip2315:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, AX
-	JZ           skip2311
+	JZ           skip2316
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, AX
 
-skip2311:
+skip2316:
 	TESTL   $0x00000002, AX
-	JZ      skip2312
+	JZ      skip2317
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, AX
 
-skip2312:
+skip2317:
 	TESTL  $0x00000001, AX
-	JZ     skip2313
+	JZ     skip2318
 	VMOVSS X0, (CX)
 
-skip2313:
-stored2309:
-swept2303:
+skip2318:
+stored2314:
+swept2308:
 	VZEROUPPER
 	RET
 
@@ -34886,9 +34994,9 @@ TEXT ·rescale64(SB), NOSPLIT, $96-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped2315
+	JGE          stepped2320
 
-step2314:
+step2319:
 	VMOVUPS     (CX)(DI*1), Y0
 	PREFETCHT0  1024(AX)(DI*1)
 	VSUBPD      (SP), Y0, Y0
@@ -34913,13 +35021,13 @@ step2314:
 	VMOVUPS     Y2, 96(AX)(DI*1)
 	ADDQ        $0x00000080, DI
 	CMPQ        DI, BX
-	JL          step2314
+	JL          step2319
 
-stepped2315:
+stepped2320:
 	CMPQ DI, SI
-	JGE  stepped2317
+	JGE  stepped2322
 
-step2316:
+step2321:
 	VMOVUPS     (CX)(DI*1), Y0
 	VSUBPD      (SP), Y0, Y0
 	VMOVUPS     64(SP), Y1
@@ -34927,11 +35035,11 @@ step2316:
 	VMOVUPS     Y1, (AX)(DI*1)
 	ADDQ        $0x00000020, DI
 	CMPQ        DI, SI
-	JL          step2316
+	JL          step2321
 
-stepped2317:
+stepped2322:
 	CMPQ        DI, DX
-	JGE         swept2318
+	JGE         swept2323
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -34943,35 +35051,35 @@ stepped2317:
 	VMOVMSKPS   Y0, CX
 	LEAQ        (AX)(DI*1), AX
 	TESTL       $0x00000080, CX
-	JZ          skip2320
+	JZ          skip2325
 	VMOVUPS     Y2, (AX)
-	JMP         stored2319
+	JMP         stored2324
 
-skip2320:
+skip2325:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2321
+	JZ           skip2326
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2321:
+skip2326:
 	TESTL   $0x00000002, CX
-	JZ      skip2322
+	JZ      skip2327
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2322:
+skip2327:
 	TESTL  $0x00000001, CX
-	JZ     skip2323
+	JZ     skip2328
 	VMOVSS X0, (AX)
 
-skip2323:
-stored2319:
-swept2318:
+skip2328:
+stored2324:
+swept2323:
 	VZEROUPPER
 	RET
 
@@ -34991,9 +35099,9 @@ TEXT ·rescaleEach64(SB), NOSPLIT, $0-48
 	SUBQ $0x0000001f, R9
 	XORQ R10, R10
 	CMPQ R10, R8
-	JGE  stepped2325
+	JGE  stepped2330
 
-step2324:
+step2329:
 	VMOVUPS     (SI)(R10*1), Y0
 	VMOVUPS     (CX)(R10*1), Y1
 	VMOVUPS     (DX)(R10*1), Y2
@@ -35012,13 +35120,13 @@ step2324:
 	VMOVUPS     Y0, 32(AX)(R10*1)
 	ADDQ        $0x00000040, R10
 	CMPQ        R10, R8
-	JL          step2324
+	JL          step2329
 
-stepped2325:
+stepped2330:
 	CMPQ R10, R9
-	JGE  stepped2327
+	JGE  stepped2332
 
-step2326:
+step2331:
 	VMOVUPS     (SI)(R10*1), Y0
 	VMOVUPS     (CX)(R10*1), Y1
 	VMOVUPS     (DX)(R10*1), Y2
@@ -35029,11 +35137,11 @@ step2326:
 	VMOVUPS     Y0, (AX)(R10*1)
 	ADDQ        $0x00000020, R10
 	CMPQ        R10, R9
-	JL          step2326
+	JL          step2331
 
-stepped2327:
+stepped2332:
 	CMPQ        R10, DI
-	JGE         swept2328
+	JGE         swept2333
 	ANDQ        $0x1f, DI
 	LEAQ        maskWindow<>+32(SB), R8
 	SUBQ        DI, R8
@@ -35048,35 +35156,35 @@ stepped2327:
 	VMOVMSKPS   Y0, CX
 	LEAQ        (AX)(R10*1), AX
 	TESTL       $0x00000080, CX
-	JZ          skip2330
+	JZ          skip2335
 	VMOVUPS     Y1, (AX)
-	JMP         stored2329
+	JMP         stored2334
 
-skip2330:
+skip2335:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2331
+	JZ           skip2336
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2331:
+skip2336:
 	TESTL   $0x00000002, CX
-	JZ      skip2332
+	JZ      skip2337
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2332:
+skip2337:
 	TESTL  $0x00000001, CX
-	JZ     skip2333
+	JZ     skip2338
 	VMOVSS X0, (AX)
 
-skip2333:
-stored2329:
-swept2328:
+skip2338:
+stored2334:
+swept2333:
 	VZEROUPPER
 	RET
 
@@ -35100,9 +35208,9 @@ TEXT ·standardize64(SB), NOSPLIT, $0-64
 	SUBQ         $0x0000001f, R9
 	XORQ         R10, R10
 	CMPQ         R10, R8
-	JGE          stepped2335
+	JGE          stepped2340
 
-step2334:
+step2339:
 	PREFETCHT0  (SI)(R10*1)
 	VMOVUPS     (BX)(R10*1), Y2
 	VMOVUPS     (CX)(R10*1), Y3
@@ -35122,13 +35230,13 @@ step2334:
 	VMOVUPS     Y2, 32(AX)(R10*1)
 	ADDQ        $0x00000040, R10
 	CMPQ        R10, R8
-	JL          step2334
+	JL          step2339
 
-stepped2335:
+stepped2340:
 	CMPQ R10, R9
-	JGE  stepped2337
+	JGE  stepped2342
 
-step2336:
+step2341:
 	PREFETCHT0  (SI)(R10*1)
 	VMOVUPS     (BX)(R10*1), Y2
 	VMOVUPS     (CX)(R10*1), Y3
@@ -35140,11 +35248,11 @@ step2336:
 	VMOVUPS     Y2, (AX)(R10*1)
 	ADDQ        $0x00000020, R10
 	CMPQ        R10, R9
-	JL          step2336
+	JL          step2341
 
-stepped2337:
+stepped2342:
 	CMPQ        R10, DI
-	JGE         swept2338
+	JGE         swept2343
 	ANDQ        $0x1f, DI
 	LEAQ        maskWindow<>+32(SB), R8
 	SUBQ        DI, R8
@@ -35160,35 +35268,35 @@ stepped2337:
 	VMOVMSKPS   Y2, CX
 	LEAQ        (AX)(R10*1), AX
 	TESTL       $0x00000080, CX
-	JZ          skip2340
+	JZ          skip2345
 	VMOVUPS     Y3, (AX)
-	JMP         stored2339
+	JMP         stored2344
 
-skip2340:
+skip2345:
 	VMOVUPS      Y3, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2341
+	JZ           skip2346
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2341:
+skip2346:
 	TESTL   $0x00000002, CX
-	JZ      skip2342
+	JZ      skip2347
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2342:
+skip2347:
 	TESTL  $0x00000001, CX
-	JZ     skip2343
+	JZ     skip2348
 	VMOVSS X0, (AX)
 
-skip2343:
-stored2339:
-swept2338:
+skip2348:
+stored2344:
+swept2343:
 	VZEROUPPER
 	RET
 
@@ -35210,9 +35318,9 @@ TEXT ·recentre64(SB), NOSPLIT, $0-64
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped2345
+	JGE          stepped2350
 
-step2344:
+step2349:
 	VMOVUPS     (DX)(R8*1), Y4
 	VSUBPD      Y1, Y4, Y4
 	VMOVUPS     Y3, Y5
@@ -35231,13 +35339,13 @@ step2344:
 	VMOVUPS     Y5, 32(AX)(R8*1)
 	ADDQ        $0x00000040, R8
 	CMPQ        R8, SI
-	JL          step2344
+	JL          step2349
 
-stepped2345:
+stepped2350:
 	CMPQ R8, DI
-	JGE  stepped2347
+	JGE  stepped2352
 
-step2346:
+step2351:
 	VMOVUPS     (DX)(R8*1), Y4
 	VSUBPD      Y1, Y4, Y4
 	VMOVUPS     Y3, Y5
@@ -35248,11 +35356,11 @@ step2346:
 	VMOVUPS     Y5, (AX)(R8*1)
 	ADDQ        $0x00000020, R8
 	CMPQ        R8, DI
-	JL          step2346
+	JL          step2351
 
-stepped2347:
+stepped2352:
 	CMPQ        R8, BX
-	JGE         swept2348
+	JGE         swept2353
 	ANDQ        $0x1f, BX
 	LEAQ        maskWindow<>+32(SB), SI
 	SUBQ        BX, SI
@@ -35267,35 +35375,35 @@ stepped2347:
 	VMOVMSKPS   Y4, CX
 	LEAQ        (AX)(R8*1), AX
 	TESTL       $0x00000080, CX
-	JZ          skip2350
+	JZ          skip2355
 	VMOVUPS     Y2, (AX)
-	JMP         stored2349
+	JMP         stored2354
 
-skip2350:
+skip2355:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2351
+	JZ           skip2356
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2351:
+skip2356:
 	TESTL   $0x00000002, CX
-	JZ      skip2352
+	JZ      skip2357
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2352:
+skip2357:
 	TESTL  $0x00000001, CX
-	JZ     skip2353
+	JZ     skip2358
 	VMOVSS X0, (AX)
 
-skip2353:
-stored2349:
-swept2348:
+skip2358:
+stored2354:
+swept2353:
 	VZEROUPPER
 	RET
 
@@ -35319,9 +35427,9 @@ TEXT ·adam64(SB), NOSPLIT, $0-96
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, DI
-	JGE          stepped2355
+	JGE          stepped2360
 
-step2354:
+step2359:
 	VMOVUPS     (BX)(R8*1), Y7
 	VMOVUPS     (CX)(R8*1), Y8
 	VANDPS      bits7fffffffffffffff<>+0(SB), Y1, Y9
@@ -35350,11 +35458,11 @@ step2354:
 	VMOVUPS     Y7, (AX)(R8*1)
 	ADDQ        $0x00000020, R8
 	CMPQ        R8, DI
-	JL          step2354
+	JL          step2359
 
-stepped2355:
+stepped2360:
 	CMPQ        R8, SI
-	JGE         swept2356
+	JGE         swept2361
 	ANDQ        $0x1f, SI
 	LEAQ        maskWindow<>+32(SB), DI
 	SUBQ        SI, DI
@@ -35377,65 +35485,65 @@ stepped2355:
 	VMOVMSKPS   Y7, BX
 	LEAQ        (CX)(R8*1), CX
 	TESTL       $0x00000080, BX
-	JZ          skip2358
+	JZ          skip2363
 	VMOVUPS     Y10, (CX)
-	JMP         stored2357
+	JMP         stored2362
 
-skip2358:
+skip2363:
 	VMOVUPS      Y10, Y2
 	TESTL        $0x00000008, BX
-	JZ           skip2359
+	JZ           skip2364
 	VMOVUPS      X2, (CX)
 	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2359:
+skip2364:
 	TESTL   $0x00000002, BX
-	JZ      skip2360
+	JZ      skip2365
 	VMOVQ   X2, (CX)
 	VPSRLDQ $0x08, X2, X2
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2360:
+skip2365:
 	TESTL  $0x00000001, BX
-	JZ     skip2361
+	JZ     skip2366
 	VMOVSS X2, (CX)
 
-skip2361:
-stored2357:
+skip2366:
+stored2362:
 	VMOVMSKPS Y7, CX
 	LEAQ      (DX)(R8*1), DX
 	TESTL     $0x00000080, CX
-	JZ        skip2363
+	JZ        skip2368
 	VMOVUPS   Y1, (DX)
-	JMP       stored2362
+	JMP       stored2367
 
-skip2363:
+skip2368:
 	VMOVUPS      Y1, Y2
 	TESTL        $0x00000008, CX
-	JZ           skip2364
+	JZ           skip2369
 	VMOVUPS      X2, (DX)
 	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $0x10, DX
 	SHRL         $0x04, CX
 
-skip2364:
+skip2369:
 	TESTL   $0x00000002, CX
-	JZ      skip2365
+	JZ      skip2370
 	VMOVQ   X2, (DX)
 	VPSRLDQ $0x08, X2, X2
 	ADDQ    $0x08, DX
 	SHRL    $0x02, CX
 
-skip2365:
+skip2370:
 	TESTL  $0x00000001, CX
-	JZ     skip2366
+	JZ     skip2371
 	VMOVSS X2, (DX)
 
-skip2366:
-stored2362:
+skip2371:
+stored2367:
 	VSQRTPD    Y1, Y1
 	VDIVPD     Y4, Y1, Y1
 	VADDPD     Y5, Y1, Y1
@@ -35447,35 +35555,35 @@ stored2362:
 	VMOVMSKPS  Y7, CX
 	LEAQ       (AX)(R8*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip2368
+	JZ         skip2373
 	VMOVUPS    Y0, (AX)
-	JMP        stored2367
+	JMP        stored2372
 
-skip2368:
+skip2373:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2369
+	JZ           skip2374
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2369:
+skip2374:
 	TESTL   $0x00000002, CX
-	JZ      skip2370
+	JZ      skip2375
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2370:
+skip2375:
 	TESTL  $0x00000001, CX
-	JZ     skip2371
+	JZ     skip2376
 	VMOVSS X0, (AX)
 
-skip2371:
-stored2367:
-swept2356:
+skip2376:
+stored2372:
+swept2361:
 	VZEROUPPER
 	RET
 
@@ -35494,9 +35602,9 @@ TEXT ·expGap64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped2373
+	JGE          stepped2378
 
-step2372:
+step2377:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	PREFETCHT0   1024(AX)(R8*1)
@@ -35606,13 +35714,13 @@ step2372:
 	VMOVUPS      Y2, 64(AX)(R8*1)
 	ADDQ         $0x00000060, R8
 	CMPQ         R8, SI
-	JL           step2372
+	JL           step2377
 
-stepped2373:
+stepped2378:
 	CMPQ R8, DI
-	JGE  stepped2375
+	JGE  stepped2380
 
-step2374:
+step2379:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VSUBPD       Y1, Y0, Y0
@@ -35650,11 +35758,11 @@ step2374:
 	VMOVUPS      Y0, (AX)(R8*1)
 	ADDQ         $0x00000020, R8
 	CMPQ         R8, DI
-	JL           step2374
+	JL           step2379
 
-stepped2375:
+stepped2380:
 	CMPQ         R8, BX
-	JGE          swept2376
+	JGE          swept2381
 	ANDQ         $0x1f, BX
 	LEAQ         maskWindow<>+32(SB), SI
 	SUBQ         BX, SI
@@ -35696,35 +35804,35 @@ stepped2375:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(R8*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2378
+	JZ           skip2383
 	VMOVUPS      Y1, (AX)
-	JMP          stored2377
+	JMP          stored2382
 
-skip2378:
+skip2383:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2379
+	JZ           skip2384
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2379:
+skip2384:
 	TESTL   $0x00000002, CX
-	JZ      skip2380
+	JZ      skip2385
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2380:
+skip2385:
 	TESTL  $0x00000001, CX
-	JZ     skip2381
+	JZ     skip2386
 	VMOVSS X0, (AX)
 
-skip2381:
-stored2377:
-swept2376:
+skip2386:
+stored2382:
+swept2381:
 	VZEROUPPER
 	RET
 
@@ -35743,9 +35851,9 @@ TEXT ·mulScaled64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped2383
+	JGE          stepped2388
 
-step2382:
+step2387:
 	VMOVUPS    (CX)(R8*1), Y1
 	VMOVUPS    (DX)(R8*1), Y2
 	PREFETCHT0 1024(AX)(R8*1)
@@ -35770,13 +35878,13 @@ step2382:
 	VMOVUPS    Y4, 96(AX)(R8*1)
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, SI
-	JL         step2382
+	JL         step2387
 
-stepped2383:
+stepped2388:
 	CMPQ R8, DI
-	JGE  stepped2385
+	JGE  stepped2390
 
-step2384:
+step2389:
 	VMOVUPS (CX)(R8*1), Y1
 	VMOVUPS (DX)(R8*1), Y2
 	VMULPD  Y0, Y2, Y2
@@ -35784,11 +35892,11 @@ step2384:
 	VMOVUPS Y1, (AX)(R8*1)
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JL      step2384
+	JL      step2389
 
-stepped2385:
+stepped2390:
 	CMPQ       R8, BX
-	JGE        swept2386
+	JGE        swept2391
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -35800,35 +35908,35 @@ stepped2385:
 	VMOVMSKPS  Y1, CX
 	LEAQ       (AX)(R8*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip2388
+	JZ         skip2393
 	VMOVUPS    Y0, (AX)
-	JMP        stored2387
+	JMP        stored2392
 
-skip2388:
+skip2393:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2389
+	JZ           skip2394
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2389:
+skip2394:
 	TESTL   $0x00000002, CX
-	JZ      skip2390
+	JZ      skip2395
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2390:
+skip2395:
 	TESTL  $0x00000001, CX
-	JZ     skip2391
+	JZ     skip2396
 	VMOVSS X0, (AX)
 
-skip2391:
-stored2387:
-swept2386:
+skip2396:
+stored2392:
+swept2391:
 	VZEROUPPER
 	RET
 
@@ -35847,9 +35955,9 @@ TEXT ·mulShifted64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped2393
+	JGE          stepped2398
 
-step2392:
+step2397:
 	VMOVUPS    (CX)(R8*1), Y1
 	VMOVUPS    (DX)(R8*1), Y2
 	PREFETCHT0 1024(AX)(R8*1)
@@ -35874,13 +35982,13 @@ step2392:
 	VMOVUPS    Y4, 96(AX)(R8*1)
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, SI
-	JL         step2392
+	JL         step2397
 
-stepped2393:
+stepped2398:
 	CMPQ R8, DI
-	JGE  stepped2395
+	JGE  stepped2400
 
-step2394:
+step2399:
 	VMOVUPS (CX)(R8*1), Y1
 	VMOVUPS (DX)(R8*1), Y2
 	VADDPD  Y0, Y2, Y2
@@ -35888,11 +35996,11 @@ step2394:
 	VMOVUPS Y1, (AX)(R8*1)
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JL      step2394
+	JL      step2399
 
-stepped2395:
+stepped2400:
 	CMPQ       R8, BX
-	JGE        swept2396
+	JGE        swept2401
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -35904,35 +36012,35 @@ stepped2395:
 	VMOVMSKPS  Y1, CX
 	LEAQ       (AX)(R8*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip2398
+	JZ         skip2403
 	VMOVUPS    Y0, (AX)
-	JMP        stored2397
+	JMP        stored2402
 
-skip2398:
+skip2403:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2399
+	JZ           skip2404
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2399:
+skip2404:
 	TESTL   $0x00000002, CX
-	JZ      skip2400
+	JZ      skip2405
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2400:
+skip2405:
 	TESTL  $0x00000001, CX
-	JZ     skip2401
+	JZ     skip2406
 	VMOVSS X0, (AX)
 
-skip2401:
-stored2397:
-swept2396:
+skip2406:
+stored2402:
+swept2401:
 	VZEROUPPER
 	RET
 
@@ -35952,9 +36060,9 @@ TEXT ·gapSlope64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped2403
+	JGE          stepped2408
 
-step2402:
+step2407:
 	VMOVUPS    (CX)(R9*1), Y0
 	VMOVUPS    (DX)(R9*1), Y1
 	VMOVUPS    (BX)(R9*1), Y2
@@ -35972,13 +36080,13 @@ step2402:
 	VMOVUPS    Y1, 32(AX)(R9*1)
 	ADDQ       $0x00000040, R9
 	CMPQ       R9, DI
-	JL         step2402
+	JL         step2407
 
-stepped2403:
+stepped2408:
 	CMPQ R9, R8
-	JGE  stepped2405
+	JGE  stepped2410
 
-step2404:
+step2409:
 	VMOVUPS (CX)(R9*1), Y0
 	VMOVUPS (DX)(R9*1), Y1
 	VMOVUPS (BX)(R9*1), Y2
@@ -35988,11 +36096,11 @@ step2404:
 	VMOVUPS Y0, (AX)(R9*1)
 	ADDQ    $0x00000020, R9
 	CMPQ    R9, R8
-	JL      step2404
+	JL      step2409
 
-stepped2405:
+stepped2410:
 	CMPQ       R9, SI
-	JGE        swept2406
+	JGE        swept2411
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
 	SUBQ       SI, DI
@@ -36006,35 +36114,35 @@ stepped2405:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(R9*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip2408
+	JZ         skip2413
 	VMOVUPS    Y1, (AX)
-	JMP        stored2407
+	JMP        stored2412
 
-skip2408:
+skip2413:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2409
+	JZ           skip2414
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2409:
+skip2414:
 	TESTL   $0x00000002, CX
-	JZ      skip2410
+	JZ      skip2415
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2410:
+skip2415:
 	TESTL  $0x00000001, CX
-	JZ     skip2411
+	JZ     skip2416
 	VMOVSS X0, (AX)
 
-skip2411:
-stored2407:
-swept2406:
+skip2416:
+stored2412:
+swept2411:
 	VZEROUPPER
 	RET
 
@@ -36053,9 +36161,9 @@ TEXT ·addExp64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped2413
+	JGE          stepped2418
 
-step2412:
+step2417:
 	VMOVUPS      (CX)(R8*1), Y1
 	VMOVUPS      (DX)(R8*1), Y2
 	PREFETCHT0   1024(AX)(R8*1)
@@ -36168,13 +36276,13 @@ step2412:
 	VMOVUPS      Y3, 64(AX)(R8*1)
 	ADDQ         $0x00000060, R8
 	CMPQ         R8, SI
-	JL           step2412
+	JL           step2417
 
-stepped2413:
+stepped2418:
 	CMPQ R8, DI
-	JGE  stepped2415
+	JGE  stepped2420
 
-step2414:
+step2419:
 	VMOVUPS      (CX)(R8*1), Y1
 	VMOVUPS      (DX)(R8*1), Y2
 	VMOVUPS      bitsc087700000000000<>+0(SB), Y3
@@ -36213,11 +36321,11 @@ step2414:
 	VMOVUPS      Y1, (AX)(R8*1)
 	ADDQ         $0x00000020, R8
 	CMPQ         R8, DI
-	JL           step2414
+	JL           step2419
 
-stepped2415:
+stepped2420:
 	CMPQ         R8, BX
-	JGE          swept2416
+	JGE          swept2421
 	ANDQ         $0x1f, BX
 	LEAQ         maskWindow<>+32(SB), SI
 	SUBQ         BX, SI
@@ -36260,35 +36368,35 @@ stepped2415:
 	VMOVMSKPS    Y1, CX
 	LEAQ         (AX)(R8*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2418
+	JZ           skip2423
 	VMOVUPS      Y2, (AX)
-	JMP          stored2417
+	JMP          stored2422
 
-skip2418:
+skip2423:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2419
+	JZ           skip2424
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2419:
+skip2424:
 	TESTL   $0x00000002, CX
-	JZ      skip2420
+	JZ      skip2425
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2420:
+skip2425:
 	TESTL  $0x00000001, CX
-	JZ     skip2421
+	JZ     skip2426
 	VMOVSS X0, (AX)
 
-skip2421:
-stored2417:
-swept2416:
+skip2426:
+stored2422:
+swept2421:
 	VZEROUPPER
 	RET
 
@@ -36308,9 +36416,9 @@ TEXT ·equal64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped2423
+	JGE          stepped2428
 
-step2422:
+step2427:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x00, Y0, Y1, Y0
@@ -36327,13 +36435,13 @@ step2422:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R9
 	CMPQ      R9, DI
-	JL        step2422
+	JL        step2427
 
-stepped2423:
+stepped2428:
 	CMPQ R9, R8
-	JGE  stepped2425
+	JGE  stepped2430
 
-step2424:
+step2429:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x00, Y0, Y1, Y0
@@ -36343,11 +36451,11 @@ step2424:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
-	JL        step2424
+	JL        step2429
 
-stepped2425:
+stepped2430:
 	CMPQ       R9, BX
-	JGE        swept2426
+	JGE        swept2431
 	MOVQ       BX, DI
 	ANDQ       $0x1f, DI
 	LEAQ       maskWindow<>+32(SB), R8
@@ -36360,14 +36468,14 @@ stepped2425:
 	MOVQ       (SI)(CX*8), CX
 	SUBQ       R9, BX
 
-repeat2427:
+repeat2432:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, BX
-	JG   repeat2427
+	JG   repeat2432
 
-swept2426:
+swept2431:
 	VZEROUPPER
 	RET
 
@@ -36387,9 +36495,9 @@ TEXT ·equalNumber64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped2429
+	JGE          stepped2434
 
-step2428:
+step2433:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x00, Y0, Y1, Y1
 	VMOVMSKPD Y1, R9
@@ -36404,13 +36512,13 @@ step2428:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step2428
+	JL        step2433
 
-stepped2429:
+stepped2434:
 	CMPQ R8, DI
-	JGE  stepped2431
+	JGE  stepped2436
 
-step2430:
+step2435:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x00, Y0, Y1, Y1
 	VMOVMSKPD Y1, SI
@@ -36419,11 +36527,11 @@ step2430:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step2430
+	JL        step2435
 
-stepped2431:
+stepped2436:
 	CMPQ       R8, DX
-	JGE        swept2432
+	JGE        swept2437
 	MOVQ       DX, SI
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
@@ -36435,14 +36543,14 @@ stepped2431:
 	MOVQ       (BX)(CX*8), CX
 	SUBQ       R8, DX
 
-repeat2433:
+repeat2438:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, DX
-	JG   repeat2433
+	JG   repeat2438
 
-swept2432:
+swept2437:
 	VZEROUPPER
 	RET
 
@@ -36462,9 +36570,9 @@ TEXT ·notEqual64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped2435
+	JGE          stepped2440
 
-step2434:
+step2439:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x04, Y0, Y1, Y0
@@ -36481,13 +36589,13 @@ step2434:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R9
 	CMPQ      R9, DI
-	JL        step2434
+	JL        step2439
 
-stepped2435:
+stepped2440:
 	CMPQ R9, R8
-	JGE  stepped2437
+	JGE  stepped2442
 
-step2436:
+step2441:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x04, Y0, Y1, Y0
@@ -36497,11 +36605,11 @@ step2436:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
-	JL        step2436
+	JL        step2441
 
-stepped2437:
+stepped2442:
 	CMPQ       R9, BX
-	JGE        swept2438
+	JGE        swept2443
 	MOVQ       BX, DI
 	ANDQ       $0x1f, DI
 	LEAQ       maskWindow<>+32(SB), R8
@@ -36514,14 +36622,14 @@ stepped2437:
 	MOVQ       (SI)(CX*8), CX
 	SUBQ       R9, BX
 
-repeat2439:
+repeat2444:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, BX
-	JG   repeat2439
+	JG   repeat2444
 
-swept2438:
+swept2443:
 	VZEROUPPER
 	RET
 
@@ -36541,9 +36649,9 @@ TEXT ·notEqualNumber64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped2441
+	JGE          stepped2446
 
-step2440:
+step2445:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x04, Y0, Y1, Y1
 	VMOVMSKPD Y1, R9
@@ -36558,13 +36666,13 @@ step2440:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step2440
+	JL        step2445
 
-stepped2441:
+stepped2446:
 	CMPQ R8, DI
-	JGE  stepped2443
+	JGE  stepped2448
 
-step2442:
+step2447:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x04, Y0, Y1, Y1
 	VMOVMSKPD Y1, SI
@@ -36573,11 +36681,11 @@ step2442:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step2442
+	JL        step2447
 
-stepped2443:
+stepped2448:
 	CMPQ       R8, DX
-	JGE        swept2444
+	JGE        swept2449
 	MOVQ       DX, SI
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
@@ -36589,14 +36697,14 @@ stepped2443:
 	MOVQ       (BX)(CX*8), CX
 	SUBQ       R8, DX
 
-repeat2445:
+repeat2450:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, DX
-	JG   repeat2445
+	JG   repeat2450
 
-swept2444:
+swept2449:
 	VZEROUPPER
 	RET
 
@@ -36616,9 +36724,9 @@ TEXT ·less64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped2447
+	JGE          stepped2452
 
-step2446:
+step2451:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x11, Y0, Y1, Y0
@@ -36635,13 +36743,13 @@ step2446:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R9
 	CMPQ      R9, DI
-	JL        step2446
+	JL        step2451
 
-stepped2447:
+stepped2452:
 	CMPQ R9, R8
-	JGE  stepped2449
+	JGE  stepped2454
 
-step2448:
+step2453:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x11, Y0, Y1, Y0
@@ -36651,11 +36759,11 @@ step2448:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
-	JL        step2448
+	JL        step2453
 
-stepped2449:
+stepped2454:
 	CMPQ       R9, BX
-	JGE        swept2450
+	JGE        swept2455
 	MOVQ       BX, DI
 	ANDQ       $0x1f, DI
 	LEAQ       maskWindow<>+32(SB), R8
@@ -36668,14 +36776,14 @@ stepped2449:
 	MOVQ       (SI)(CX*8), CX
 	SUBQ       R9, BX
 
-repeat2451:
+repeat2456:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, BX
-	JG   repeat2451
+	JG   repeat2456
 
-swept2450:
+swept2455:
 	VZEROUPPER
 	RET
 
@@ -36695,9 +36803,9 @@ TEXT ·lessNumber64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped2453
+	JGE          stepped2458
 
-step2452:
+step2457:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x11, Y0, Y1, Y1
 	VMOVMSKPD Y1, R9
@@ -36712,13 +36820,13 @@ step2452:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step2452
+	JL        step2457
 
-stepped2453:
+stepped2458:
 	CMPQ R8, DI
-	JGE  stepped2455
+	JGE  stepped2460
 
-step2454:
+step2459:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x11, Y0, Y1, Y1
 	VMOVMSKPD Y1, SI
@@ -36727,11 +36835,11 @@ step2454:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step2454
+	JL        step2459
 
-stepped2455:
+stepped2460:
 	CMPQ       R8, DX
-	JGE        swept2456
+	JGE        swept2461
 	MOVQ       DX, SI
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
@@ -36743,14 +36851,14 @@ stepped2455:
 	MOVQ       (BX)(CX*8), CX
 	SUBQ       R8, DX
 
-repeat2457:
+repeat2462:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, DX
-	JG   repeat2457
+	JG   repeat2462
 
-swept2456:
+swept2461:
 	VZEROUPPER
 	RET
 
@@ -36770,9 +36878,9 @@ TEXT ·lessEqual64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped2459
+	JGE          stepped2464
 
-step2458:
+step2463:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x12, Y0, Y1, Y0
@@ -36789,13 +36897,13 @@ step2458:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R9
 	CMPQ      R9, DI
-	JL        step2458
+	JL        step2463
 
-stepped2459:
+stepped2464:
 	CMPQ R9, R8
-	JGE  stepped2461
+	JGE  stepped2466
 
-step2460:
+step2465:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x12, Y0, Y1, Y0
@@ -36805,11 +36913,11 @@ step2460:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
-	JL        step2460
+	JL        step2465
 
-stepped2461:
+stepped2466:
 	CMPQ       R9, BX
-	JGE        swept2462
+	JGE        swept2467
 	MOVQ       BX, DI
 	ANDQ       $0x1f, DI
 	LEAQ       maskWindow<>+32(SB), R8
@@ -36822,14 +36930,14 @@ stepped2461:
 	MOVQ       (SI)(CX*8), CX
 	SUBQ       R9, BX
 
-repeat2463:
+repeat2468:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, BX
-	JG   repeat2463
+	JG   repeat2468
 
-swept2462:
+swept2467:
 	VZEROUPPER
 	RET
 
@@ -36849,9 +36957,9 @@ TEXT ·lessEqualNumber64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped2465
+	JGE          stepped2470
 
-step2464:
+step2469:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x12, Y0, Y1, Y1
 	VMOVMSKPD Y1, R9
@@ -36866,13 +36974,13 @@ step2464:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step2464
+	JL        step2469
 
-stepped2465:
+stepped2470:
 	CMPQ R8, DI
-	JGE  stepped2467
+	JGE  stepped2472
 
-step2466:
+step2471:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x12, Y0, Y1, Y1
 	VMOVMSKPD Y1, SI
@@ -36881,11 +36989,11 @@ step2466:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step2466
+	JL        step2471
 
-stepped2467:
+stepped2472:
 	CMPQ       R8, DX
-	JGE        swept2468
+	JGE        swept2473
 	MOVQ       DX, SI
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
@@ -36897,14 +37005,14 @@ stepped2467:
 	MOVQ       (BX)(CX*8), CX
 	SUBQ       R8, DX
 
-repeat2469:
+repeat2474:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, DX
-	JG   repeat2469
+	JG   repeat2474
 
-swept2468:
+swept2473:
 	VZEROUPPER
 	RET
 
@@ -36924,9 +37032,9 @@ TEXT ·greater64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped2471
+	JGE          stepped2476
 
-step2470:
+step2475:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x1e, Y0, Y1, Y0
@@ -36943,13 +37051,13 @@ step2470:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R9
 	CMPQ      R9, DI
-	JL        step2470
+	JL        step2475
 
-stepped2471:
+stepped2476:
 	CMPQ R9, R8
-	JGE  stepped2473
+	JGE  stepped2478
 
-step2472:
+step2477:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x1e, Y0, Y1, Y0
@@ -36959,11 +37067,11 @@ step2472:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
-	JL        step2472
+	JL        step2477
 
-stepped2473:
+stepped2478:
 	CMPQ       R9, BX
-	JGE        swept2474
+	JGE        swept2479
 	MOVQ       BX, DI
 	ANDQ       $0x1f, DI
 	LEAQ       maskWindow<>+32(SB), R8
@@ -36976,14 +37084,14 @@ stepped2473:
 	MOVQ       (SI)(CX*8), CX
 	SUBQ       R9, BX
 
-repeat2475:
+repeat2480:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, BX
-	JG   repeat2475
+	JG   repeat2480
 
-swept2474:
+swept2479:
 	VZEROUPPER
 	RET
 
@@ -37003,9 +37111,9 @@ TEXT ·greaterNumber64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped2477
+	JGE          stepped2482
 
-step2476:
+step2481:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x1e, Y0, Y1, Y1
 	VMOVMSKPD Y1, R9
@@ -37020,13 +37128,13 @@ step2476:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step2476
+	JL        step2481
 
-stepped2477:
+stepped2482:
 	CMPQ R8, DI
-	JGE  stepped2479
+	JGE  stepped2484
 
-step2478:
+step2483:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x1e, Y0, Y1, Y1
 	VMOVMSKPD Y1, SI
@@ -37035,11 +37143,11 @@ step2478:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step2478
+	JL        step2483
 
-stepped2479:
+stepped2484:
 	CMPQ       R8, DX
-	JGE        swept2480
+	JGE        swept2485
 	MOVQ       DX, SI
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
@@ -37051,14 +37159,14 @@ stepped2479:
 	MOVQ       (BX)(CX*8), CX
 	SUBQ       R8, DX
 
-repeat2481:
+repeat2486:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, DX
-	JG   repeat2481
+	JG   repeat2486
 
-swept2480:
+swept2485:
 	VZEROUPPER
 	RET
 
@@ -37078,9 +37186,9 @@ TEXT ·greaterEqual64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped2483
+	JGE          stepped2488
 
-step2482:
+step2487:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x1d, Y0, Y1, Y0
@@ -37097,13 +37205,13 @@ step2482:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R9
 	CMPQ      R9, DI
-	JL        step2482
+	JL        step2487
 
-stepped2483:
+stepped2488:
 	CMPQ R9, R8
-	JGE  stepped2485
+	JGE  stepped2490
 
-step2484:
+step2489:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x1d, Y0, Y1, Y0
@@ -37113,11 +37221,11 @@ step2484:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
-	JL        step2484
+	JL        step2489
 
-stepped2485:
+stepped2490:
 	CMPQ       R9, BX
-	JGE        swept2486
+	JGE        swept2491
 	MOVQ       BX, DI
 	ANDQ       $0x1f, DI
 	LEAQ       maskWindow<>+32(SB), R8
@@ -37130,14 +37238,14 @@ stepped2485:
 	MOVQ       (SI)(CX*8), CX
 	SUBQ       R9, BX
 
-repeat2487:
+repeat2492:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, BX
-	JG   repeat2487
+	JG   repeat2492
 
-swept2486:
+swept2491:
 	VZEROUPPER
 	RET
 
@@ -37157,9 +37265,9 @@ TEXT ·greaterEqualNumber64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped2489
+	JGE          stepped2494
 
-step2488:
+step2493:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x1d, Y0, Y1, Y1
 	VMOVMSKPD Y1, R9
@@ -37174,13 +37282,13 @@ step2488:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step2488
+	JL        step2493
 
-stepped2489:
+stepped2494:
 	CMPQ R8, DI
-	JGE  stepped2491
+	JGE  stepped2496
 
-step2490:
+step2495:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x1d, Y0, Y1, Y1
 	VMOVMSKPD Y1, SI
@@ -37189,11 +37297,11 @@ step2490:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step2490
+	JL        step2495
 
-stepped2491:
+stepped2496:
 	CMPQ       R8, DX
-	JGE        swept2492
+	JGE        swept2497
 	MOVQ       DX, SI
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
@@ -37205,14 +37313,14 @@ stepped2491:
 	MOVQ       (BX)(CX*8), CX
 	SUBQ       R8, DX
 
-repeat2493:
+repeat2498:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, DX
-	JG   repeat2493
+	JG   repeat2498
 
-swept2492:
+swept2497:
 	VZEROUPPER
 	RET
 
@@ -37237,9 +37345,9 @@ TEXT ·sum64(SB), NOSPLIT, $0-24
 	VMOVUPS (DI), Y4
 	XORQ    SI, SI
 	CMPQ    SI, DX
-	JGE     stepped2495
+	JGE     stepped2500
 
-step2494:
+step2499:
 	VMOVUPS (AX)(SI*1), Y5
 	VADDPD  Y5, Y0, Y0
 	VMOVUPS 32(AX)(SI*1), Y5
@@ -37250,26 +37358,26 @@ step2494:
 	VADDPD  Y5, Y3, Y3
 	ADDQ    $0x00000080, SI
 	CMPQ    SI, DX
-	JL      step2494
+	JL      step2499
 
-stepped2495:
+stepped2500:
 	CMPQ SI, BX
-	JGE  stepped2497
+	JGE  stepped2502
 
-step2496:
+step2501:
 	VMOVUPS (AX)(SI*1), Y5
 	VADDPD  Y5, Y0, Y0
 	ADDQ    $0x00000020, SI
 	CMPQ    SI, BX
-	JL      step2496
+	JL      step2501
 
-stepped2497:
+stepped2502:
 	CMPQ       SI, CX
-	JGE        swept2498
+	JGE        swept2503
 	VMASKMOVPS (AX)(SI*1), Y4, Y4
 	VADDPD     Y4, Y0, Y0
 
-swept2498:
+swept2503:
 	VADDPD     Y1, Y0, Y0
 	VADDPD     Y3, Y2, Y1
 	VADDPD     Y1, Y0, Y0
@@ -37303,9 +37411,9 @@ TEXT ·dot64(SB), NOSPLIT, $0-32
 	VMOVUPS (R8), Y4
 	XORQ    DI, DI
 	CMPQ    DI, BX
-	JGE     stepped2500
+	JGE     stepped2505
 
-step2499:
+step2504:
 	VMOVUPS     (AX)(DI*1), Y5
 	VMOVUPS     (CX)(DI*1), Y6
 	VFMADD231PD Y5, Y6, Y0
@@ -37320,28 +37428,28 @@ step2499:
 	VFMADD231PD Y5, Y6, Y3
 	ADDQ        $0x00000080, DI
 	CMPQ        DI, BX
-	JL          step2499
+	JL          step2504
 
-stepped2500:
+stepped2505:
 	CMPQ DI, SI
-	JGE  stepped2502
+	JGE  stepped2507
 
-step2501:
+step2506:
 	VMOVUPS     (AX)(DI*1), Y5
 	VMOVUPS     (CX)(DI*1), Y6
 	VFMADD231PD Y5, Y6, Y0
 	ADDQ        $0x00000020, DI
 	CMPQ        DI, SI
-	JL          step2501
+	JL          step2506
 
-stepped2502:
+stepped2507:
 	CMPQ        DI, DX
-	JGE         swept2503
+	JGE         swept2508
 	VMASKMOVPS  (AX)(DI*1), Y4, Y5
 	VMASKMOVPS  (CX)(DI*1), Y4, Y4
 	VFMADD231PD Y5, Y4, Y0
 
-swept2503:
+swept2508:
 	VADDPD     Y1, Y0, Y0
 	VADDPD     Y3, Y2, Y1
 	VADDPD     Y1, Y0, Y0
@@ -37374,9 +37482,9 @@ TEXT ·max64(SB), NOSPLIT, $0-24
 	VMOVUPS      (DI), Y4
 	XORQ         SI, SI
 	CMPQ         SI, DX
-	JGE          stepped2505
+	JGE          stepped2510
 
-step2504:
+step2509:
 	VMOVUPS (AX)(SI*1), Y5
 	VMAXPD  Y5, Y2, Y2
 	VCMPPD  $0x03, Y5, Y5, Y5
@@ -37387,31 +37495,31 @@ step2504:
 	VORPS   Y5, Y1, Y1
 	ADDQ    $0x00000040, SI
 	CMPQ    SI, DX
-	JL      step2504
+	JL      step2509
 
-stepped2505:
+stepped2510:
 	CMPQ SI, BX
-	JGE  stepped2507
+	JGE  stepped2512
 
-step2506:
+step2511:
 	VMOVUPS (AX)(SI*1), Y5
 	VMAXPD  Y5, Y2, Y2
 	VCMPPD  $0x03, Y5, Y5, Y5
 	VORPS   Y5, Y1, Y1
 	ADDQ    $0x00000020, SI
 	CMPQ    SI, BX
-	JL      step2506
+	JL      step2511
 
-stepped2507:
+stepped2512:
 	CMPQ       SI, CX
-	JGE        swept2508
+	JGE        swept2513
 	VMASKMOVPS (AX)(SI*1), Y4, Y5
 	VBLENDVPS  Y4, Y5, Y0, Y0
 	VMAXPD     Y0, Y2, Y2
 	VCMPPD     $0x03, Y0, Y0, Y0
 	VORPS      Y0, Y1, Y1
 
-swept2508:
+swept2513:
 	VPERM2F128 $0x01, Y1, Y1, Y0
 	VORPS      Y0, Y1, Y0
 	VPERMILPS  $0x4e, Y0, Y1
@@ -37448,9 +37556,9 @@ TEXT ·min64(SB), NOSPLIT, $0-24
 	VMOVUPS      (DI), Y4
 	XORQ         SI, SI
 	CMPQ         SI, DX
-	JGE          stepped2510
+	JGE          stepped2515
 
-step2509:
+step2514:
 	VMOVUPS (AX)(SI*1), Y5
 	VMINPD  Y5, Y2, Y2
 	VCMPPD  $0x03, Y5, Y5, Y5
@@ -37461,31 +37569,31 @@ step2509:
 	VORPS   Y5, Y1, Y1
 	ADDQ    $0x00000040, SI
 	CMPQ    SI, DX
-	JL      step2509
+	JL      step2514
 
-stepped2510:
+stepped2515:
 	CMPQ SI, BX
-	JGE  stepped2512
+	JGE  stepped2517
 
-step2511:
+step2516:
 	VMOVUPS (AX)(SI*1), Y5
 	VMINPD  Y5, Y2, Y2
 	VCMPPD  $0x03, Y5, Y5, Y5
 	VORPS   Y5, Y1, Y1
 	ADDQ    $0x00000020, SI
 	CMPQ    SI, BX
-	JL      step2511
+	JL      step2516
 
-stepped2512:
+stepped2517:
 	CMPQ       SI, CX
-	JGE        swept2513
+	JGE        swept2518
 	VMASKMOVPS (AX)(SI*1), Y4, Y5
 	VBLENDVPS  Y4, Y5, Y0, Y0
 	VMINPD     Y0, Y2, Y2
 	VCMPPD     $0x03, Y0, Y0, Y0
 	VORPS      Y0, Y1, Y1
 
-swept2513:
+swept2518:
 	VPERM2F128 $0x01, Y1, Y1, Y0
 	VORPS      Y0, Y1, Y0
 	VPERMILPS  $0x4e, Y0, Y1
@@ -37521,58 +37629,58 @@ TEXT ·copyRows64(SB), NOSPLIT, $0-48
 	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat2514:
+repeat2519:
 	XORQ R9, R9
 	CMPQ R9, DI
-	JGE  stepped2516
+	JGE  stepped2521
 
-step2515:
+step2520:
 	VMOVUPS (DX)(R9*1), Y1
 	VMOVUPS Y1, (AX)(R9*1)
 	ADDQ    $0x00000020, R9
 	CMPQ    R9, DI
-	JL      step2515
+	JL      step2520
 
-stepped2516:
+stepped2521:
 	CMPQ       R9, SI
-	JGE        swept2517
+	JGE        swept2522
 	VMASKMOVPS (DX)(R9*1), Y0, Y1
 	VMOVMSKPS  Y0, R10
 	LEAQ       (AX)(R9*1), R9
 	TESTL      $0x00000080, R10
-	JZ         skip2519
+	JZ         skip2524
 	VMOVUPS    Y1, (R9)
-	JMP        stored2518
+	JMP        stored2523
 
-skip2519:
+skip2524:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R10
-	JZ           skip2520
+	JZ           skip2525
 	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R9
 	SHRL         $0x04, R10
 
-skip2520:
+skip2525:
 	TESTL   $0x00000002, R10
-	JZ      skip2521
+	JZ      skip2526
 	VMOVQ   X1, (R9)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R9
 	SHRL    $0x02, R10
 
-skip2521:
+skip2526:
 	TESTL  $0x00000001, R10
-	JZ     skip2522
+	JZ     skip2527
 	VMOVSS X1, (R9)
 
-skip2522:
-stored2518:
-swept2517:
+skip2527:
+stored2523:
+swept2522:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat2514
+	JG   repeat2519
 	VZEROUPPER
 	RET
 
@@ -37596,62 +37704,62 @@ TEXT ·addRows64(SB), NOSPLIT, $0-48
 	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat2523:
+repeat2528:
 	XORQ R9, R9
 	CMPQ R9, DI
-	JGE  stepped2525
+	JGE  stepped2530
 
-step2524:
+step2529:
 	VMOVUPS (AX)(R9*1), Y1
 	VMOVUPS (DX)(R9*1), Y2
 	VADDPD  Y2, Y1, Y1
 	VMOVUPS Y1, (AX)(R9*1)
 	ADDQ    $0x00000020, R9
 	CMPQ    R9, DI
-	JL      step2524
+	JL      step2529
 
-stepped2525:
+stepped2530:
 	CMPQ       R9, SI
-	JGE        swept2526
+	JGE        swept2531
 	VMASKMOVPS (AX)(R9*1), Y0, Y1
 	VMASKMOVPS (DX)(R9*1), Y0, Y2
 	VADDPD     Y2, Y1, Y1
 	VMOVMSKPS  Y0, R10
 	LEAQ       (AX)(R9*1), R9
 	TESTL      $0x00000080, R10
-	JZ         skip2528
+	JZ         skip2533
 	VMOVUPS    Y1, (R9)
-	JMP        stored2527
+	JMP        stored2532
 
-skip2528:
+skip2533:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R10
-	JZ           skip2529
+	JZ           skip2534
 	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R9
 	SHRL         $0x04, R10
 
-skip2529:
+skip2534:
 	TESTL   $0x00000002, R10
-	JZ      skip2530
+	JZ      skip2535
 	VMOVQ   X1, (R9)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R9
 	SHRL    $0x02, R10
 
-skip2530:
+skip2535:
 	TESTL  $0x00000001, R10
-	JZ     skip2531
+	JZ     skip2536
 	VMOVSS X1, (R9)
 
-skip2531:
-stored2527:
-swept2526:
+skip2536:
+stored2532:
+swept2531:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat2523
+	JG   repeat2528
 	VZEROUPPER
 	RET
 
@@ -37675,12 +37783,12 @@ TEXT ·maxRows64(SB), NOSPLIT, $0-48
 	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat2532:
+repeat2537:
 	XORQ R9, R9
 	CMPQ R9, DI
-	JGE  stepped2534
+	JGE  stepped2539
 
-step2533:
+step2538:
 	VMOVUPS   (DX)(R9*1), Y1
 	VCMPPD    $0x03, Y1, Y1, Y2
 	VMOVUPS   (AX)(R9*1), Y3
@@ -37689,11 +37797,11 @@ step2533:
 	VMOVUPS   Y1, (AX)(R9*1)
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, DI
-	JL        step2533
+	JL        step2538
 
-stepped2534:
+stepped2539:
 	CMPQ       R9, SI
-	JGE        swept2535
+	JGE        swept2540
 	VMASKMOVPS (DX)(R9*1), Y0, Y1
 	VCMPPD     $0x03, Y1, Y1, Y2
 	VMASKMOVPS (AX)(R9*1), Y0, Y3
@@ -37702,39 +37810,39 @@ stepped2534:
 	VMOVMSKPS  Y0, R10
 	LEAQ       (AX)(R9*1), R9
 	TESTL      $0x00000080, R10
-	JZ         skip2537
+	JZ         skip2542
 	VMOVUPS    Y1, (R9)
-	JMP        stored2536
+	JMP        stored2541
 
-skip2537:
+skip2542:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R10
-	JZ           skip2538
+	JZ           skip2543
 	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R9
 	SHRL         $0x04, R10
 
-skip2538:
+skip2543:
 	TESTL   $0x00000002, R10
-	JZ      skip2539
+	JZ      skip2544
 	VMOVQ   X1, (R9)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R9
 	SHRL    $0x02, R10
 
-skip2539:
+skip2544:
 	TESTL  $0x00000001, R10
-	JZ     skip2540
+	JZ     skip2545
 	VMOVSS X1, (R9)
 
-skip2540:
-stored2536:
-swept2535:
+skip2545:
+stored2541:
+swept2540:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat2532
+	JG   repeat2537
 	VZEROUPPER
 	RET
 
@@ -37758,12 +37866,12 @@ TEXT ·minRows64(SB), NOSPLIT, $0-48
 	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat2541:
+repeat2546:
 	XORQ R9, R9
 	CMPQ R9, DI
-	JGE  stepped2543
+	JGE  stepped2548
 
-step2542:
+step2547:
 	VMOVUPS   (DX)(R9*1), Y1
 	VCMPPD    $0x03, Y1, Y1, Y2
 	VMOVUPS   (AX)(R9*1), Y3
@@ -37772,11 +37880,11 @@ step2542:
 	VMOVUPS   Y1, (AX)(R9*1)
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, DI
-	JL        step2542
+	JL        step2547
 
-stepped2543:
+stepped2548:
 	CMPQ       R9, SI
-	JGE        swept2544
+	JGE        swept2549
 	VMASKMOVPS (DX)(R9*1), Y0, Y1
 	VCMPPD     $0x03, Y1, Y1, Y2
 	VMASKMOVPS (AX)(R9*1), Y0, Y3
@@ -37785,39 +37893,39 @@ stepped2543:
 	VMOVMSKPS  Y0, R10
 	LEAQ       (AX)(R9*1), R9
 	TESTL      $0x00000080, R10
-	JZ         skip2546
+	JZ         skip2551
 	VMOVUPS    Y1, (R9)
-	JMP        stored2545
+	JMP        stored2550
 
-skip2546:
+skip2551:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R10
-	JZ           skip2547
+	JZ           skip2552
 	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R9
 	SHRL         $0x04, R10
 
-skip2547:
+skip2552:
 	TESTL   $0x00000002, R10
-	JZ      skip2548
+	JZ      skip2553
 	VMOVQ   X1, (R9)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R9
 	SHRL    $0x02, R10
 
-skip2548:
+skip2553:
 	TESTL  $0x00000001, R10
-	JZ     skip2549
+	JZ     skip2554
 	VMOVSS X1, (R9)
 
-skip2549:
-stored2545:
-swept2544:
+skip2554:
+stored2550:
+swept2549:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat2541
+	JG   repeat2546
 	VZEROUPPER
 	RET
 
@@ -37841,57 +37949,57 @@ TEXT ·fillRows64(SB), NOSPLIT, $0-48
 	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat2550:
+repeat2555:
 	VBROADCASTSD (DX), Y1
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped2552
+	JGE          stepped2557
 
-step2551:
+step2556:
 	VMOVUPS Y1, (AX)(R9*1)
 	ADDQ    $0x00000020, R9
 	CMPQ    R9, DI
-	JL      step2551
+	JL      step2556
 
-stepped2552:
+stepped2557:
 	CMPQ      R9, SI
-	JGE       swept2553
+	JGE       swept2558
 	VMOVMSKPS Y0, R10
 	LEAQ      (AX)(R9*1), R9
 	TESTL     $0x00000080, R10
-	JZ        skip2555
+	JZ        skip2560
 	VMOVUPS   Y1, (R9)
-	JMP       stored2554
+	JMP       stored2559
 
-skip2555:
+skip2560:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R10
-	JZ           skip2556
+	JZ           skip2561
 	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R9
 	SHRL         $0x04, R10
 
-skip2556:
+skip2561:
 	TESTL   $0x00000002, R10
-	JZ      skip2557
+	JZ      skip2562
 	VMOVQ   X1, (R9)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R9
 	SHRL    $0x02, R10
 
-skip2557:
+skip2562:
 	TESTL  $0x00000001, R10
-	JZ     skip2558
+	JZ     skip2563
 	VMOVSS X1, (R9)
 
-skip2558:
-stored2554:
-swept2553:
+skip2563:
+stored2559:
+swept2558:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat2550
+	JG   repeat2555
 	VZEROUPPER
 	RET
 
@@ -37916,9 +38024,9 @@ TEXT ·sumRows64(SB), NOSPLIT, $0-40
 	VMOVUPS (R10), Y0
 	XORQ    R9, R9
 	CMPQ    R9, DI
-	JGE     stepped2560
+	JGE     stepped2565
 
-step2559:
+step2564:
 	MOVQ   CX, R10
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -37926,7 +38034,7 @@ step2559:
 	VXORPS Y4, Y4, Y4
 	MOVQ   BX, R11
 
-repeat2561:
+repeat2566:
 	VMOVUPS (R10)(R9*1), Y5
 	VADDPD  Y5, Y1, Y1
 	VMOVUPS 32(R10)(R9*1), Y5
@@ -37937,78 +38045,78 @@ repeat2561:
 	VADDPD  Y5, Y4, Y4
 	ADDQ    DX, R10
 	SUBQ    $0x01, R11
-	JG      repeat2561
+	JG      repeat2566
 	VMOVUPS Y1, (AX)(R9*1)
 	VMOVUPS Y2, 32(AX)(R9*1)
 	VMOVUPS Y3, 64(AX)(R9*1)
 	VMOVUPS Y4, 96(AX)(R9*1)
 	ADDQ    $0x00000080, R9
 	CMPQ    R9, DI
-	JL      step2559
+	JL      step2564
 
-stepped2560:
+stepped2565:
 	CMPQ R9, R8
-	JGE  stepped2563
+	JGE  stepped2568
 
-step2562:
+step2567:
 	MOVQ   CX, DI
 	VXORPS Y1, Y1, Y1
 	MOVQ   BX, R10
 
-repeat2564:
+repeat2569:
 	VMOVUPS (DI)(R9*1), Y2
 	VADDPD  Y2, Y1, Y1
 	ADDQ    DX, DI
 	SUBQ    $0x01, R10
-	JG      repeat2564
+	JG      repeat2569
 	VMOVUPS Y1, (AX)(R9*1)
 	ADDQ    $0x00000020, R9
 	CMPQ    R9, R8
-	JL      step2562
+	JL      step2567
 
-stepped2563:
+stepped2568:
 	CMPQ   R9, SI
-	JGE    swept2565
+	JGE    swept2570
 	VXORPS Y1, Y1, Y1
 
-repeat2566:
+repeat2571:
 	VMASKMOVPS (CX)(R9*1), Y0, Y2
 	VADDPD     Y2, Y1, Y1
 	ADDQ       DX, CX
 	SUBQ       $0x01, BX
-	JG         repeat2566
+	JG         repeat2571
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(R9*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip2568
+	JZ         skip2573
 	VMOVUPS    Y1, (AX)
-	JMP        stored2567
+	JMP        stored2572
 
-skip2568:
+skip2573:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2569
+	JZ           skip2574
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2569:
+skip2574:
 	TESTL   $0x00000002, CX
-	JZ      skip2570
+	JZ      skip2575
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2570:
+skip2575:
 	TESTL  $0x00000001, CX
-	JZ     skip2571
+	JZ     skip2576
 	VMOVSS X0, (AX)
 
-skip2571:
-stored2567:
-swept2565:
+skip2576:
+stored2572:
+swept2570:
 	VZEROUPPER
 	RET
 
@@ -38027,10 +38135,10 @@ TEXT ·mixRows64(SB), NOSPLIT, $0-56
 	SHLQ $0x03, R8
 	XORQ R9, R9
 
-step2573:
+step2578:
 	LEAQ   256(R9), R10
 	CMPQ   R10, R8
-	JG     stepped2574
+	JG     stepped2579
 	MOVQ   CX, R10
 	MOVQ   SI, R11
 	VXORPS Y0, Y0, Y0
@@ -38043,7 +38151,7 @@ step2573:
 	VXORPS Y7, Y7, Y7
 	MOVQ   BX, R12
 
-repeat2575:
+repeat2580:
 	VBROADCASTSD (R11), Y8
 	VMOVUPS      (R10)(R9*1), Y9
 	VFMADD231PD  Y9, Y8, Y0
@@ -38064,7 +38172,7 @@ repeat2575:
 	ADDQ         DX, R10
 	ADDQ         DI, R11
 	SUBQ         $0x01, R12
-	JG           repeat2575
+	JG           repeat2580
 	VMOVUPS      (AX)(R9*1), Y8
 	VADDPD       Y8, Y0, Y0
 	VMOVUPS      Y0, (AX)(R9*1)
@@ -38090,12 +38198,12 @@ repeat2575:
 	VADDPD       Y0, Y7, Y0
 	VMOVUPS      Y0, 224(AX)(R9*1)
 	ADDQ         $0x00000100, R9
-	JMP          step2573
+	JMP          step2578
 
-stepped2574:
+stepped2579:
 	LEAQ   128(R9), R10
 	CMPQ   R10, R8
-	JG     stepped2577
+	JG     stepped2582
 	MOVQ   CX, R10
 	MOVQ   SI, R11
 	VXORPS Y0, Y0, Y0
@@ -38104,7 +38212,7 @@ stepped2574:
 	VXORPS Y3, Y3, Y3
 	MOVQ   BX, R12
 
-repeat2578:
+repeat2583:
 	VBROADCASTSD (R11), Y4
 	VMOVUPS      (R10)(R9*1), Y5
 	VFMADD231PD  Y5, Y4, Y0
@@ -38117,7 +38225,7 @@ repeat2578:
 	ADDQ         DX, R10
 	ADDQ         DI, R11
 	SUBQ         $0x01, R12
-	JG           repeat2578
+	JG           repeat2583
 	VMOVUPS      (AX)(R9*1), Y4
 	VADDPD       Y4, Y0, Y0
 	VMOVUPS      Y0, (AX)(R9*1)
@@ -38132,17 +38240,17 @@ repeat2578:
 	VMOVUPS      Y0, 96(AX)(R9*1)
 	ADDQ         $0x00000080, R9
 
-stepped2577:
+stepped2582:
 	LEAQ   64(R9), R10
 	CMPQ   R10, R8
-	JG     stepped2580
+	JG     stepped2585
 	MOVQ   CX, R10
 	MOVQ   SI, R11
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	MOVQ   BX, R12
 
-repeat2581:
+repeat2586:
 	VBROADCASTSD (R11), Y2
 	VMOVUPS      (R10)(R9*1), Y3
 	VFMADD231PD  Y3, Y2, Y0
@@ -38151,7 +38259,7 @@ repeat2581:
 	ADDQ         DX, R10
 	ADDQ         DI, R11
 	SUBQ         $0x01, R12
-	JG           repeat2581
+	JG           repeat2586
 	VMOVUPS      (AX)(R9*1), Y2
 	VADDPD       Y2, Y0, Y0
 	VMOVUPS      Y0, (AX)(R9*1)
@@ -38160,31 +38268,31 @@ repeat2581:
 	VMOVUPS      Y0, 32(AX)(R9*1)
 	ADDQ         $0x00000040, R9
 
-stepped2580:
+stepped2585:
 	LEAQ   32(R9), R10
 	CMPQ   R10, R8
-	JG     stepped2583
+	JG     stepped2588
 	MOVQ   CX, R10
 	MOVQ   SI, R11
 	VXORPS Y0, Y0, Y0
 	MOVQ   BX, R12
 
-repeat2584:
+repeat2589:
 	VBROADCASTSD (R11), Y1
 	VMOVUPS      (R10)(R9*1), Y2
 	VFMADD231PD  Y2, Y1, Y0
 	ADDQ         DX, R10
 	ADDQ         DI, R11
 	SUBQ         $0x01, R12
-	JG           repeat2584
+	JG           repeat2589
 	VMOVUPS      (AX)(R9*1), Y1
 	VADDPD       Y1, Y0, Y0
 	VMOVUPS      Y0, (AX)(R9*1)
 	ADDQ         $0x00000020, R9
 
-stepped2583:
+stepped2588:
 	CMPQ    R9, R8
-	JGE     swept2572
+	JGE     swept2577
 	ANDQ    $0x1f, R8
 	LEAQ    maskWindow<>+32(SB), R10
 	SUBQ    R8, R10
@@ -38192,48 +38300,48 @@ stepped2583:
 	MOVQ    SI, SI
 	VXORPS  Y1, Y1, Y1
 
-repeat2585:
+repeat2590:
 	VBROADCASTSD (SI), Y2
 	VMASKMOVPS   (CX)(R9*1), Y0, Y3
 	VFMADD231PD  Y3, Y2, Y1
 	ADDQ         DX, CX
 	ADDQ         DI, SI
 	SUBQ         $0x01, BX
-	JG           repeat2585
+	JG           repeat2590
 	VMASKMOVPS   (AX)(R9*1), Y0, Y2
 	VADDPD       Y2, Y1, Y1
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(R9*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2587
+	JZ           skip2592
 	VMOVUPS      Y1, (AX)
-	JMP          stored2586
+	JMP          stored2591
 
-skip2587:
+skip2592:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2588
+	JZ           skip2593
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2588:
+skip2593:
 	TESTL   $0x00000002, CX
-	JZ      skip2589
+	JZ      skip2594
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2589:
+skip2594:
 	TESTL  $0x00000001, CX
-	JZ     skip2590
+	JZ     skip2595
 	VMOVSS X0, (AX)
 
-skip2590:
-stored2586:
-swept2572:
+skip2595:
+stored2591:
+swept2577:
 	VZEROUPPER
 	RET
 
@@ -38252,10 +38360,10 @@ TEXT ·countDifferences64(SB), NOSPLIT, $0-56
 	SHLQ $0x03, R8
 	XORQ R9, R9
 
-step2592:
+step2597:
 	LEAQ   256(R9), R10
 	CMPQ   R10, R8
-	JG     stepped2593
+	JG     stepped2598
 	MOVQ   CX, R10
 	MOVQ   SI, R11
 	VXORPS Y0, Y0, Y0
@@ -38268,7 +38376,7 @@ step2592:
 	VXORPS Y7, Y7, Y7
 	MOVQ   BX, R12
 
-repeat2594:
+repeat2599:
 	VBROADCASTSD (R11), Y8
 	VMOVUPS      (R10)(R9*1), Y9
 	VSUBPD       Y8, Y9, Y9
@@ -38313,7 +38421,7 @@ repeat2594:
 	ADDQ         DX, R10
 	ADDQ         DI, R11
 	SUBQ         $0x01, R12
-	JG           repeat2594
+	JG           repeat2599
 	VMOVUPS      (AX)(R9*1), Y8
 	VADDPD       Y8, Y0, Y0
 	VMOVUPS      Y0, (AX)(R9*1)
@@ -38339,12 +38447,12 @@ repeat2594:
 	VADDPD       Y0, Y7, Y0
 	VMOVUPS      Y0, 224(AX)(R9*1)
 	ADDQ         $0x00000100, R9
-	JMP          step2592
+	JMP          step2597
 
-stepped2593:
+stepped2598:
 	LEAQ   128(R9), R10
 	CMPQ   R10, R8
-	JG     stepped2596
+	JG     stepped2601
 	MOVQ   CX, R10
 	MOVQ   SI, R11
 	VXORPS Y0, Y0, Y0
@@ -38353,7 +38461,7 @@ stepped2593:
 	VXORPS Y3, Y3, Y3
 	MOVQ   BX, R12
 
-repeat2597:
+repeat2602:
 	VBROADCASTSD (R11), Y4
 	VMOVUPS      (R10)(R9*1), Y5
 	VSUBPD       Y4, Y5, Y5
@@ -38378,7 +38486,7 @@ repeat2597:
 	ADDQ         DX, R10
 	ADDQ         DI, R11
 	SUBQ         $0x01, R12
-	JG           repeat2597
+	JG           repeat2602
 	VMOVUPS      (AX)(R9*1), Y4
 	VADDPD       Y4, Y0, Y0
 	VMOVUPS      Y0, (AX)(R9*1)
@@ -38393,17 +38501,17 @@ repeat2597:
 	VMOVUPS      Y0, 96(AX)(R9*1)
 	ADDQ         $0x00000080, R9
 
-stepped2596:
+stepped2601:
 	LEAQ   64(R9), R10
 	CMPQ   R10, R8
-	JG     stepped2599
+	JG     stepped2604
 	MOVQ   CX, R10
 	MOVQ   SI, R11
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	MOVQ   BX, R12
 
-repeat2600:
+repeat2605:
 	VBROADCASTSD (R11), Y2
 	VMOVUPS      (R10)(R9*1), Y3
 	VSUBPD       Y2, Y3, Y3
@@ -38418,7 +38526,7 @@ repeat2600:
 	ADDQ         DX, R10
 	ADDQ         DI, R11
 	SUBQ         $0x01, R12
-	JG           repeat2600
+	JG           repeat2605
 	VMOVUPS      (AX)(R9*1), Y2
 	VADDPD       Y2, Y0, Y0
 	VMOVUPS      Y0, (AX)(R9*1)
@@ -38427,16 +38535,16 @@ repeat2600:
 	VMOVUPS      Y0, 32(AX)(R9*1)
 	ADDQ         $0x00000040, R9
 
-stepped2599:
+stepped2604:
 	LEAQ   32(R9), R10
 	CMPQ   R10, R8
-	JG     stepped2602
+	JG     stepped2607
 	MOVQ   CX, R10
 	MOVQ   SI, R11
 	VXORPS Y0, Y0, Y0
 	MOVQ   BX, R12
 
-repeat2603:
+repeat2608:
 	VBROADCASTSD (R11), Y1
 	VMOVUPS      (R10)(R9*1), Y2
 	VSUBPD       Y1, Y2, Y1
@@ -38446,15 +38554,15 @@ repeat2603:
 	ADDQ         DX, R10
 	ADDQ         DI, R11
 	SUBQ         $0x01, R12
-	JG           repeat2603
+	JG           repeat2608
 	VMOVUPS      (AX)(R9*1), Y1
 	VADDPD       Y1, Y0, Y0
 	VMOVUPS      Y0, (AX)(R9*1)
 	ADDQ         $0x00000020, R9
 
-stepped2602:
+stepped2607:
 	CMPQ    R9, R8
-	JGE     swept2591
+	JGE     swept2596
 	ANDQ    $0x1f, R8
 	LEAQ    maskWindow<>+32(SB), R10
 	SUBQ    R8, R10
@@ -38462,7 +38570,7 @@ stepped2602:
 	MOVQ    SI, SI
 	VXORPS  Y1, Y1, Y1
 
-repeat2604:
+repeat2609:
 	VBROADCASTSD (SI), Y2
 	VMASKMOVPS   (CX)(R9*1), Y0, Y3
 	VSUBPD       Y2, Y3, Y2
@@ -38472,41 +38580,41 @@ repeat2604:
 	ADDQ         DX, CX
 	ADDQ         DI, SI
 	SUBQ         $0x01, BX
-	JG           repeat2604
+	JG           repeat2609
 	VMASKMOVPS   (AX)(R9*1), Y0, Y2
 	VADDPD       Y2, Y1, Y1
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(R9*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2606
+	JZ           skip2611
 	VMOVUPS      Y1, (AX)
-	JMP          stored2605
+	JMP          stored2610
 
-skip2606:
+skip2611:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2607
+	JZ           skip2612
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2607:
+skip2612:
 	TESTL   $0x00000002, CX
-	JZ      skip2608
+	JZ      skip2613
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2608:
+skip2613:
 	TESTL  $0x00000001, CX
-	JZ     skip2609
+	JZ     skip2614
 	VMOVSS X0, (AX)
 
-skip2609:
-stored2605:
-swept2591:
+skip2614:
+stored2610:
+swept2596:
 	VZEROUPPER
 	RET
 
@@ -38525,10 +38633,10 @@ TEXT ·addDifferences64(SB), NOSPLIT, $0-56
 	SHLQ $0x03, R8
 	XORQ R9, R9
 
-step2611:
+step2616:
 	LEAQ   256(R9), R10
 	CMPQ   R10, R8
-	JG     stepped2612
+	JG     stepped2617
 	MOVQ   CX, R10
 	MOVQ   SI, R11
 	VXORPS Y0, Y0, Y0
@@ -38541,7 +38649,7 @@ step2611:
 	VXORPS Y7, Y7, Y7
 	MOVQ   BX, R12
 
-repeat2613:
+repeat2618:
 	VBROADCASTSD (R11), Y8
 	VMOVUPS      (R10)(R9*1), Y9
 	VSUBPD       Y8, Y9, Y9
@@ -38578,7 +38686,7 @@ repeat2613:
 	ADDQ         DX, R10
 	ADDQ         DI, R11
 	SUBQ         $0x01, R12
-	JG           repeat2613
+	JG           repeat2618
 	VMOVUPS      (AX)(R9*1), Y8
 	VADDPD       Y8, Y0, Y0
 	VMOVUPS      Y0, (AX)(R9*1)
@@ -38604,12 +38712,12 @@ repeat2613:
 	VADDPD       Y0, Y7, Y0
 	VMOVUPS      Y0, 224(AX)(R9*1)
 	ADDQ         $0x00000100, R9
-	JMP          step2611
+	JMP          step2616
 
-stepped2612:
+stepped2617:
 	LEAQ   128(R9), R10
 	CMPQ   R10, R8
-	JG     stepped2615
+	JG     stepped2620
 	MOVQ   CX, R10
 	MOVQ   SI, R11
 	VXORPS Y0, Y0, Y0
@@ -38618,7 +38726,7 @@ stepped2612:
 	VXORPS Y3, Y3, Y3
 	MOVQ   BX, R12
 
-repeat2616:
+repeat2621:
 	VBROADCASTSD (R11), Y4
 	VMOVUPS      (R10)(R9*1), Y5
 	VSUBPD       Y4, Y5, Y5
@@ -38639,7 +38747,7 @@ repeat2616:
 	ADDQ         DX, R10
 	ADDQ         DI, R11
 	SUBQ         $0x01, R12
-	JG           repeat2616
+	JG           repeat2621
 	VMOVUPS      (AX)(R9*1), Y4
 	VADDPD       Y4, Y0, Y0
 	VMOVUPS      Y0, (AX)(R9*1)
@@ -38654,17 +38762,17 @@ repeat2616:
 	VMOVUPS      Y0, 96(AX)(R9*1)
 	ADDQ         $0x00000080, R9
 
-stepped2615:
+stepped2620:
 	LEAQ   64(R9), R10
 	CMPQ   R10, R8
-	JG     stepped2618
+	JG     stepped2623
 	MOVQ   CX, R10
 	MOVQ   SI, R11
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	MOVQ   BX, R12
 
-repeat2619:
+repeat2624:
 	VBROADCASTSD (R11), Y2
 	VMOVUPS      (R10)(R9*1), Y3
 	VSUBPD       Y2, Y3, Y3
@@ -38677,7 +38785,7 @@ repeat2619:
 	ADDQ         DX, R10
 	ADDQ         DI, R11
 	SUBQ         $0x01, R12
-	JG           repeat2619
+	JG           repeat2624
 	VMOVUPS      (AX)(R9*1), Y2
 	VADDPD       Y2, Y0, Y0
 	VMOVUPS      Y0, (AX)(R9*1)
@@ -38686,16 +38794,16 @@ repeat2619:
 	VMOVUPS      Y0, 32(AX)(R9*1)
 	ADDQ         $0x00000040, R9
 
-stepped2618:
+stepped2623:
 	LEAQ   32(R9), R10
 	CMPQ   R10, R8
-	JG     stepped2621
+	JG     stepped2626
 	MOVQ   CX, R10
 	MOVQ   SI, R11
 	VXORPS Y0, Y0, Y0
 	MOVQ   BX, R12
 
-repeat2622:
+repeat2627:
 	VBROADCASTSD (R11), Y1
 	VMOVUPS      (R10)(R9*1), Y2
 	VSUBPD       Y1, Y2, Y1
@@ -38704,15 +38812,15 @@ repeat2622:
 	ADDQ         DX, R10
 	ADDQ         DI, R11
 	SUBQ         $0x01, R12
-	JG           repeat2622
+	JG           repeat2627
 	VMOVUPS      (AX)(R9*1), Y1
 	VADDPD       Y1, Y0, Y0
 	VMOVUPS      Y0, (AX)(R9*1)
 	ADDQ         $0x00000020, R9
 
-stepped2621:
+stepped2626:
 	CMPQ    R9, R8
-	JGE     swept2610
+	JGE     swept2615
 	ANDQ    $0x1f, R8
 	LEAQ    maskWindow<>+32(SB), R10
 	SUBQ    R8, R10
@@ -38720,7 +38828,7 @@ stepped2621:
 	MOVQ    SI, SI
 	VXORPS  Y1, Y1, Y1
 
-repeat2623:
+repeat2628:
 	VBROADCASTSD (SI), Y2
 	VMASKMOVPS   (CX)(R9*1), Y0, Y3
 	VSUBPD       Y2, Y3, Y2
@@ -38729,41 +38837,41 @@ repeat2623:
 	ADDQ         DX, CX
 	ADDQ         DI, SI
 	SUBQ         $0x01, BX
-	JG           repeat2623
+	JG           repeat2628
 	VMASKMOVPS   (AX)(R9*1), Y0, Y2
 	VADDPD       Y2, Y1, Y1
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(R9*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2625
+	JZ           skip2630
 	VMOVUPS      Y1, (AX)
-	JMP          stored2624
+	JMP          stored2629
 
-skip2625:
+skip2630:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2626
+	JZ           skip2631
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2626:
+skip2631:
 	TESTL   $0x00000002, CX
-	JZ      skip2627
+	JZ      skip2632
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2627:
+skip2632:
 	TESTL  $0x00000001, CX
-	JZ     skip2628
+	JZ     skip2633
 	VMOVSS X0, (AX)
 
-skip2628:
-stored2624:
-swept2610:
+skip2633:
+stored2629:
+swept2615:
 	VZEROUPPER
 	RET
 
@@ -38782,10 +38890,10 @@ TEXT ·addSquaredDifferences64(SB), NOSPLIT, $0-56
 	SHLQ $0x03, R8
 	XORQ R9, R9
 
-step2630:
+step2635:
 	LEAQ   256(R9), R10
 	CMPQ   R10, R8
-	JG     stepped2631
+	JG     stepped2636
 	MOVQ   CX, R10
 	MOVQ   SI, R11
 	VXORPS Y0, Y0, Y0
@@ -38798,7 +38906,7 @@ step2630:
 	VXORPS Y7, Y7, Y7
 	MOVQ   BX, R12
 
-repeat2632:
+repeat2637:
 	VBROADCASTSD (R11), Y8
 	VMOVUPS      (R10)(R9*1), Y9
 	VSUBPD       Y8, Y9, Y9
@@ -38827,7 +38935,7 @@ repeat2632:
 	ADDQ         DX, R10
 	ADDQ         DI, R11
 	SUBQ         $0x01, R12
-	JG           repeat2632
+	JG           repeat2637
 	VMOVUPS      (AX)(R9*1), Y8
 	VADDPD       Y8, Y0, Y0
 	VMOVUPS      Y0, (AX)(R9*1)
@@ -38853,12 +38961,12 @@ repeat2632:
 	VADDPD       Y0, Y7, Y0
 	VMOVUPS      Y0, 224(AX)(R9*1)
 	ADDQ         $0x00000100, R9
-	JMP          step2630
+	JMP          step2635
 
-stepped2631:
+stepped2636:
 	LEAQ   128(R9), R10
 	CMPQ   R10, R8
-	JG     stepped2634
+	JG     stepped2639
 	MOVQ   CX, R10
 	MOVQ   SI, R11
 	VXORPS Y0, Y0, Y0
@@ -38867,7 +38975,7 @@ stepped2631:
 	VXORPS Y3, Y3, Y3
 	MOVQ   BX, R12
 
-repeat2635:
+repeat2640:
 	VBROADCASTSD (R11), Y4
 	VMOVUPS      (R10)(R9*1), Y5
 	VSUBPD       Y4, Y5, Y5
@@ -38884,7 +38992,7 @@ repeat2635:
 	ADDQ         DX, R10
 	ADDQ         DI, R11
 	SUBQ         $0x01, R12
-	JG           repeat2635
+	JG           repeat2640
 	VMOVUPS      (AX)(R9*1), Y4
 	VADDPD       Y4, Y0, Y0
 	VMOVUPS      Y0, (AX)(R9*1)
@@ -38899,17 +39007,17 @@ repeat2635:
 	VMOVUPS      Y0, 96(AX)(R9*1)
 	ADDQ         $0x00000080, R9
 
-stepped2634:
+stepped2639:
 	LEAQ   64(R9), R10
 	CMPQ   R10, R8
-	JG     stepped2637
+	JG     stepped2642
 	MOVQ   CX, R10
 	MOVQ   SI, R11
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	MOVQ   BX, R12
 
-repeat2638:
+repeat2643:
 	VBROADCASTSD (R11), Y2
 	VMOVUPS      (R10)(R9*1), Y3
 	VSUBPD       Y2, Y3, Y3
@@ -38920,7 +39028,7 @@ repeat2638:
 	ADDQ         DX, R10
 	ADDQ         DI, R11
 	SUBQ         $0x01, R12
-	JG           repeat2638
+	JG           repeat2643
 	VMOVUPS      (AX)(R9*1), Y2
 	VADDPD       Y2, Y0, Y0
 	VMOVUPS      Y0, (AX)(R9*1)
@@ -38929,16 +39037,16 @@ repeat2638:
 	VMOVUPS      Y0, 32(AX)(R9*1)
 	ADDQ         $0x00000040, R9
 
-stepped2637:
+stepped2642:
 	LEAQ   32(R9), R10
 	CMPQ   R10, R8
-	JG     stepped2640
+	JG     stepped2645
 	MOVQ   CX, R10
 	MOVQ   SI, R11
 	VXORPS Y0, Y0, Y0
 	MOVQ   BX, R12
 
-repeat2641:
+repeat2646:
 	VBROADCASTSD (R11), Y1
 	VMOVUPS      (R10)(R9*1), Y2
 	VSUBPD       Y1, Y2, Y1
@@ -38946,15 +39054,15 @@ repeat2641:
 	ADDQ         DX, R10
 	ADDQ         DI, R11
 	SUBQ         $0x01, R12
-	JG           repeat2641
+	JG           repeat2646
 	VMOVUPS      (AX)(R9*1), Y1
 	VADDPD       Y1, Y0, Y0
 	VMOVUPS      Y0, (AX)(R9*1)
 	ADDQ         $0x00000020, R9
 
-stepped2640:
+stepped2645:
 	CMPQ    R9, R8
-	JGE     swept2629
+	JGE     swept2634
 	ANDQ    $0x1f, R8
 	LEAQ    maskWindow<>+32(SB), R10
 	SUBQ    R8, R10
@@ -38962,7 +39070,7 @@ stepped2640:
 	MOVQ    SI, SI
 	VXORPS  Y1, Y1, Y1
 
-repeat2642:
+repeat2647:
 	VBROADCASTSD (SI), Y2
 	VMASKMOVPS   (CX)(R9*1), Y0, Y3
 	VSUBPD       Y2, Y3, Y2
@@ -38970,41 +39078,41 @@ repeat2642:
 	ADDQ         DX, CX
 	ADDQ         DI, SI
 	SUBQ         $0x01, BX
-	JG           repeat2642
+	JG           repeat2647
 	VMASKMOVPS   (AX)(R9*1), Y0, Y2
 	VADDPD       Y2, Y1, Y1
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(R9*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2644
+	JZ           skip2649
 	VMOVUPS      Y1, (AX)
-	JMP          stored2643
+	JMP          stored2648
 
-skip2644:
+skip2649:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2645
+	JZ           skip2650
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2645:
+skip2650:
 	TESTL   $0x00000002, CX
-	JZ      skip2646
+	JZ      skip2651
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2646:
+skip2651:
 	TESTL  $0x00000001, CX
-	JZ     skip2647
+	JZ     skip2652
 	VMOVSS X0, (AX)
 
-skip2647:
-stored2643:
-swept2629:
+skip2652:
+stored2648:
+swept2634:
 	VZEROUPPER
 	RET
 
@@ -39023,10 +39131,10 @@ TEXT ·greatestDifferences64(SB), NOSPLIT, $0-56
 	SHLQ $0x03, R8
 	XORQ R9, R9
 
-step2649:
+step2654:
 	LEAQ   256(R9), R10
 	CMPQ   R10, R8
-	JG     stepped2650
+	JG     stepped2655
 	MOVQ   CX, R10
 	MOVQ   SI, R11
 	VXORPS Y0, Y0, Y0
@@ -39039,7 +39147,7 @@ step2649:
 	VXORPS Y7, Y7, Y7
 	MOVQ   BX, R12
 
-repeat2651:
+repeat2656:
 	VBROADCASTSD (R11), Y8
 	VMOVUPS      (R10)(R9*1), Y9
 	VSUBPD       Y8, Y9, Y9
@@ -39100,7 +39208,7 @@ repeat2651:
 	ADDQ         DX, R10
 	ADDQ         DI, R11
 	SUBQ         $0x01, R12
-	JG           repeat2651
+	JG           repeat2656
 	VMOVUPS      (AX)(R9*1), Y8
 	VMAXPD       Y8, Y0, Y8
 	VCMPPD       $0x03, Y0, Y0, Y0
@@ -39142,12 +39250,12 @@ repeat2651:
 	VORPS        Y1, Y0, Y0
 	VMOVUPS      Y0, 224(AX)(R9*1)
 	ADDQ         $0x00000100, R9
-	JMP          step2649
+	JMP          step2654
 
-stepped2650:
+stepped2655:
 	LEAQ   128(R9), R10
 	CMPQ   R10, R8
-	JG     stepped2653
+	JG     stepped2658
 	MOVQ   CX, R10
 	MOVQ   SI, R11
 	VXORPS Y0, Y0, Y0
@@ -39156,7 +39264,7 @@ stepped2650:
 	VXORPS Y3, Y3, Y3
 	MOVQ   BX, R12
 
-repeat2654:
+repeat2659:
 	VBROADCASTSD (R11), Y4
 	VMOVUPS      (R10)(R9*1), Y5
 	VSUBPD       Y4, Y5, Y5
@@ -39189,7 +39297,7 @@ repeat2654:
 	ADDQ         DX, R10
 	ADDQ         DI, R11
 	SUBQ         $0x01, R12
-	JG           repeat2654
+	JG           repeat2659
 	VMOVUPS      (AX)(R9*1), Y4
 	VMAXPD       Y4, Y0, Y4
 	VCMPPD       $0x03, Y0, Y0, Y0
@@ -39212,17 +39320,17 @@ repeat2654:
 	VMOVUPS      Y0, 96(AX)(R9*1)
 	ADDQ         $0x00000080, R9
 
-stepped2653:
+stepped2658:
 	LEAQ   64(R9), R10
 	CMPQ   R10, R8
-	JG     stepped2656
+	JG     stepped2661
 	MOVQ   CX, R10
 	MOVQ   SI, R11
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	MOVQ   BX, R12
 
-repeat2657:
+repeat2662:
 	VBROADCASTSD (R11), Y2
 	VMOVUPS      (R10)(R9*1), Y3
 	VSUBPD       Y2, Y3, Y3
@@ -39241,7 +39349,7 @@ repeat2657:
 	ADDQ         DX, R10
 	ADDQ         DI, R11
 	SUBQ         $0x01, R12
-	JG           repeat2657
+	JG           repeat2662
 	VMOVUPS      (AX)(R9*1), Y2
 	VMAXPD       Y2, Y0, Y2
 	VCMPPD       $0x03, Y0, Y0, Y0
@@ -39254,16 +39362,16 @@ repeat2657:
 	VMOVUPS      Y0, 32(AX)(R9*1)
 	ADDQ         $0x00000040, R9
 
-stepped2656:
+stepped2661:
 	LEAQ   32(R9), R10
 	CMPQ   R10, R8
-	JG     stepped2659
+	JG     stepped2664
 	MOVQ   CX, R10
 	MOVQ   SI, R11
 	VXORPS Y0, Y0, Y0
 	MOVQ   BX, R12
 
-repeat2660:
+repeat2665:
 	VBROADCASTSD (R11), Y1
 	VMOVUPS      (R10)(R9*1), Y2
 	VSUBPD       Y1, Y2, Y1
@@ -39275,7 +39383,7 @@ repeat2660:
 	ADDQ         DX, R10
 	ADDQ         DI, R11
 	SUBQ         $0x01, R12
-	JG           repeat2660
+	JG           repeat2665
 	VMOVUPS      (AX)(R9*1), Y1
 	VMAXPD       Y1, Y0, Y1
 	VCMPPD       $0x03, Y0, Y0, Y0
@@ -39283,9 +39391,9 @@ repeat2660:
 	VMOVUPS      Y0, (AX)(R9*1)
 	ADDQ         $0x00000020, R9
 
-stepped2659:
+stepped2664:
 	CMPQ    R9, R8
-	JGE     swept2648
+	JGE     swept2653
 	ANDQ    $0x1f, R8
 	LEAQ    maskWindow<>+32(SB), R10
 	SUBQ    R8, R10
@@ -39293,7 +39401,7 @@ stepped2659:
 	MOVQ    SI, SI
 	VXORPS  Y1, Y1, Y1
 
-repeat2661:
+repeat2666:
 	VBROADCASTSD (SI), Y2
 	VMASKMOVPS   (CX)(R9*1), Y0, Y3
 	VSUBPD       Y2, Y3, Y2
@@ -39305,7 +39413,7 @@ repeat2661:
 	ADDQ         DX, CX
 	ADDQ         DI, SI
 	SUBQ         $0x01, BX
-	JG           repeat2661
+	JG           repeat2666
 	VMASKMOVPS   (AX)(R9*1), Y0, Y2
 	VMAXPD       Y2, Y1, Y2
 	VCMPPD       $0x03, Y1, Y1, Y1
@@ -39313,35 +39421,35 @@ repeat2661:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(R9*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2663
+	JZ           skip2668
 	VMOVUPS      Y1, (AX)
-	JMP          stored2662
+	JMP          stored2667
 
-skip2663:
+skip2668:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2664
+	JZ           skip2669
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2664:
+skip2669:
 	TESTL   $0x00000002, CX
-	JZ      skip2665
+	JZ      skip2670
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2665:
+skip2670:
 	TESTL  $0x00000001, CX
-	JZ     skip2666
+	JZ     skip2671
 	VMOVSS X0, (AX)
 
-skip2666:
-stored2662:
-swept2648:
+skip2671:
+stored2667:
+swept2653:
 	VZEROUPPER
 	RET
 
@@ -39357,10 +39465,10 @@ TEXT ·addTaxicabSlopes64(SB), NOSPLIT, $0-64
 	SHLQ $0x03, SI
 	XORQ DI, DI
 
-step2668:
+step2673:
 	LEAQ    128(DI), R8
 	CMPQ    R8, SI
-	JG      stepped2669
+	JG      stepped2674
 	MOVQ    x+8(FP), R8
 	MOVQ    in+16(FP), R9
 	VMOVUPS (R8)(DI*1), Y0
@@ -39373,7 +39481,7 @@ step2668:
 	VXORPS  Y7, Y7, Y7
 	XORQ    R8, R8
 
-row2670:
+row2675:
 	VBROADCASTSD (DX)(R8*8), Y8
 	VBROADCASTSD (BX)(R8*8), Y9
 	VMOVUPS      (R9)(DI*1), Y9
@@ -39407,7 +39515,7 @@ row2670:
 	ADDQ         AX, R9
 	INCQ         R8
 	CMPQ         R8, CX
-	JL           row2670
+	JL           row2675
 	MOVQ         out+0(FP), R8
 	VMOVUPS      (R8)(DI*1), Y0
 	VADDPD       Y0, Y1, Y0
@@ -39422,12 +39530,12 @@ row2670:
 	VADDPD       Y0, Y7, Y0
 	VMOVUPS      Y0, 96(R8)(DI*1)
 	ADDQ         $0x00000080, DI
-	JMP          step2668
+	JMP          step2673
 
-stepped2669:
+stepped2674:
 	LEAQ    64(DI), R8
 	CMPQ    R8, SI
-	JG      stepped2672
+	JG      stepped2677
 	MOVQ    x+8(FP), R8
 	MOVQ    in+16(FP), R9
 	VMOVUPS (R8)(DI*1), Y0
@@ -39436,7 +39544,7 @@ stepped2669:
 	VXORPS  Y3, Y3, Y3
 	XORQ    R8, R8
 
-row2673:
+row2678:
 	VBROADCASTSD (DX)(R8*8), Y4
 	VBROADCASTSD (BX)(R8*8), Y5
 	VMOVUPS      (R9)(DI*1), Y5
@@ -39456,7 +39564,7 @@ row2673:
 	ADDQ         AX, R9
 	INCQ         R8
 	CMPQ         R8, CX
-	JL           row2673
+	JL           row2678
 	MOVQ         out+0(FP), R8
 	VMOVUPS      (R8)(DI*1), Y0
 	VADDPD       Y0, Y1, Y0
@@ -39466,17 +39574,17 @@ row2673:
 	VMOVUPS      Y0, 32(R8)(DI*1)
 	ADDQ         $0x00000040, DI
 
-stepped2672:
+stepped2677:
 	LEAQ    32(DI), R8
 	CMPQ    R8, SI
-	JG      stepped2675
+	JG      stepped2680
 	MOVQ    x+8(FP), R8
 	MOVQ    in+16(FP), R9
 	VMOVUPS (R8)(DI*1), Y0
 	VXORPS  Y1, Y1, Y1
 	XORQ    R8, R8
 
-row2676:
+row2681:
 	VBROADCASTSD (DX)(R8*8), Y2
 	VBROADCASTSD (BX)(R8*8), Y3
 	VMOVUPS      (R9)(DI*1), Y3
@@ -39489,16 +39597,16 @@ row2676:
 	ADDQ         AX, R9
 	INCQ         R8
 	CMPQ         R8, CX
-	JL           row2676
+	JL           row2681
 	MOVQ         out+0(FP), R8
 	VMOVUPS      (R8)(DI*1), Y0
 	VADDPD       Y0, Y1, Y0
 	VMOVUPS      Y0, (R8)(DI*1)
 	ADDQ         $0x00000020, DI
 
-stepped2675:
+stepped2680:
 	CMPQ       DI, SI
-	JGE        swept2667
+	JGE        swept2672
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), R8
 	SUBQ       SI, R8
@@ -39509,7 +39617,7 @@ stepped2675:
 	VXORPS     Y2, Y2, Y2
 	XORQ       SI, SI
 
-row2677:
+row2682:
 	VBROADCASTSD (DX)(SI*8), Y3
 	VBROADCASTSD (BX)(SI*8), Y4
 	VMASKMOVPS   (R8)(DI*1), Y0, Y4
@@ -39522,42 +39630,42 @@ row2677:
 	ADDQ         AX, R8
 	INCQ         SI
 	CMPQ         SI, CX
-	JL           row2677
+	JL           row2682
 	MOVQ         out+0(FP), AX
 	VMASKMOVPS   (AX)(DI*1), Y0, Y1
 	VADDPD       Y1, Y2, Y1
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2679
+	JZ           skip2684
 	VMOVUPS      Y1, (AX)
-	JMP          stored2678
+	JMP          stored2683
 
-skip2679:
+skip2684:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2680
+	JZ           skip2685
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2680:
+skip2685:
 	TESTL   $0x00000002, CX
-	JZ      skip2681
+	JZ      skip2686
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2681:
+skip2686:
 	TESTL  $0x00000001, CX
-	JZ     skip2682
+	JZ     skip2687
 	VMOVSS X0, (AX)
 
-skip2682:
-stored2678:
-swept2667:
+skip2687:
+stored2683:
+swept2672:
 	VZEROUPPER
 	RET
 
@@ -39573,10 +39681,10 @@ TEXT ·addEuclideanSlopes64(SB), NOSPLIT, $0-64
 	SHLQ $0x03, SI
 	XORQ DI, DI
 
-step2684:
+step2689:
 	LEAQ    128(DI), R8
 	CMPQ    R8, SI
-	JG      stepped2685
+	JG      stepped2690
 	MOVQ    x+8(FP), R8
 	MOVQ    in+16(FP), R9
 	VMOVUPS (R8)(DI*1), Y0
@@ -39589,7 +39697,7 @@ step2684:
 	VXORPS  Y7, Y7, Y7
 	XORQ    R8, R8
 
-row2686:
+row2691:
 	VBROADCASTSD (DX)(R8*8), Y8
 	VBROADCASTSD (BX)(R8*8), Y9
 	VMOVUPS      bits3ff0000000000000<>+0(SB), Y10
@@ -39615,7 +39723,7 @@ row2686:
 	ADDQ         AX, R9
 	INCQ         R8
 	CMPQ         R8, CX
-	JL           row2686
+	JL           row2691
 	MOVQ         out+0(FP), R8
 	VMOVUPS      (R8)(DI*1), Y0
 	VADDPD       Y0, Y1, Y0
@@ -39630,12 +39738,12 @@ row2686:
 	VADDPD       Y0, Y7, Y0
 	VMOVUPS      Y0, 96(R8)(DI*1)
 	ADDQ         $0x00000080, DI
-	JMP          step2684
+	JMP          step2689
 
-stepped2685:
+stepped2690:
 	LEAQ    64(DI), R8
 	CMPQ    R8, SI
-	JG      stepped2688
+	JG      stepped2693
 	MOVQ    x+8(FP), R8
 	MOVQ    in+16(FP), R9
 	VMOVUPS (R8)(DI*1), Y0
@@ -39644,7 +39752,7 @@ stepped2685:
 	VXORPS  Y3, Y3, Y3
 	XORQ    R8, R8
 
-row2689:
+row2694:
 	VBROADCASTSD (DX)(R8*8), Y4
 	VBROADCASTSD (BX)(R8*8), Y5
 	VMOVUPS      bits3ff0000000000000<>+0(SB), Y6
@@ -39662,7 +39770,7 @@ row2689:
 	ADDQ         AX, R9
 	INCQ         R8
 	CMPQ         R8, CX
-	JL           row2689
+	JL           row2694
 	MOVQ         out+0(FP), R8
 	VMOVUPS      (R8)(DI*1), Y0
 	VADDPD       Y0, Y1, Y0
@@ -39672,17 +39780,17 @@ row2689:
 	VMOVUPS      Y0, 32(R8)(DI*1)
 	ADDQ         $0x00000040, DI
 
-stepped2688:
+stepped2693:
 	LEAQ    32(DI), R8
 	CMPQ    R8, SI
-	JG      stepped2691
+	JG      stepped2696
 	MOVQ    x+8(FP), R8
 	MOVQ    in+16(FP), R9
 	VMOVUPS (R8)(DI*1), Y0
 	VXORPS  Y1, Y1, Y1
 	XORQ    R8, R8
 
-row2692:
+row2697:
 	VBROADCASTSD (DX)(R8*8), Y2
 	VBROADCASTSD (BX)(R8*8), Y3
 	VMOVUPS      bits3ff0000000000000<>+0(SB), Y4
@@ -39696,16 +39804,16 @@ row2692:
 	ADDQ         AX, R9
 	INCQ         R8
 	CMPQ         R8, CX
-	JL           row2692
+	JL           row2697
 	MOVQ         out+0(FP), R8
 	VMOVUPS      (R8)(DI*1), Y0
 	VADDPD       Y0, Y1, Y0
 	VMOVUPS      Y0, (R8)(DI*1)
 	ADDQ         $0x00000020, DI
 
-stepped2691:
+stepped2696:
 	CMPQ       DI, SI
-	JGE        swept2683
+	JGE        swept2688
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), R8
 	SUBQ       SI, R8
@@ -39716,7 +39824,7 @@ stepped2691:
 	VXORPS     Y2, Y2, Y2
 	XORQ       SI, SI
 
-row2693:
+row2698:
 	VBROADCASTSD (DX)(SI*8), Y3
 	VBROADCASTSD (BX)(SI*8), Y4
 	VMOVUPS      bits3ff0000000000000<>+0(SB), Y5
@@ -39730,42 +39838,42 @@ row2693:
 	ADDQ         AX, R8
 	INCQ         SI
 	CMPQ         SI, CX
-	JL           row2693
+	JL           row2698
 	MOVQ         out+0(FP), AX
 	VMASKMOVPS   (AX)(DI*1), Y0, Y1
 	VADDPD       Y1, Y2, Y1
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2695
+	JZ           skip2700
 	VMOVUPS      Y1, (AX)
-	JMP          stored2694
+	JMP          stored2699
 
-skip2695:
+skip2700:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2696
+	JZ           skip2701
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2696:
+skip2701:
 	TESTL   $0x00000002, CX
-	JZ      skip2697
+	JZ      skip2702
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2697:
+skip2702:
 	TESTL  $0x00000001, CX
-	JZ     skip2698
+	JZ     skip2703
 	VMOVSS X0, (AX)
 
-skip2698:
-stored2694:
-swept2683:
+skip2703:
+stored2699:
+swept2688:
 	VZEROUPPER
 	RET
 
@@ -39781,10 +39889,10 @@ TEXT ·addGreatestSlopes64(SB), NOSPLIT, $0-64
 	SHLQ $0x03, SI
 	XORQ DI, DI
 
-step2700:
+step2705:
 	LEAQ    128(DI), R8
 	CMPQ    R8, SI
-	JG      stepped2701
+	JG      stepped2706
 	MOVQ    x+8(FP), R8
 	MOVQ    in+16(FP), R9
 	VMOVUPS (R8)(DI*1), Y0
@@ -39797,7 +39905,7 @@ step2700:
 	VXORPS  Y7, Y7, Y7
 	XORQ    R8, R8
 
-row2702:
+row2707:
 	VBROADCASTSD (DX)(R8*8), Y8
 	VBROADCASTSD (BX)(R8*8), Y9
 	VMOVUPS      (R9)(DI*1), Y10
@@ -39843,7 +39951,7 @@ row2702:
 	ADDQ         AX, R9
 	INCQ         R8
 	CMPQ         R8, CX
-	JL           row2702
+	JL           row2707
 	MOVQ         out+0(FP), R8
 	VMOVUPS      (R8)(DI*1), Y0
 	VADDPD       Y0, Y1, Y0
@@ -39858,12 +39966,12 @@ row2702:
 	VADDPD       Y0, Y7, Y0
 	VMOVUPS      Y0, 96(R8)(DI*1)
 	ADDQ         $0x00000080, DI
-	JMP          step2700
+	JMP          step2705
 
-stepped2701:
+stepped2706:
 	LEAQ    64(DI), R8
 	CMPQ    R8, SI
-	JG      stepped2704
+	JG      stepped2709
 	MOVQ    x+8(FP), R8
 	MOVQ    in+16(FP), R9
 	VMOVUPS (R8)(DI*1), Y0
@@ -39872,7 +39980,7 @@ stepped2701:
 	VXORPS  Y3, Y3, Y3
 	XORQ    R8, R8
 
-row2705:
+row2710:
 	VBROADCASTSD (DX)(R8*8), Y4
 	VBROADCASTSD (BX)(R8*8), Y5
 	VMOVUPS      (R9)(DI*1), Y6
@@ -39898,7 +40006,7 @@ row2705:
 	ADDQ         AX, R9
 	INCQ         R8
 	CMPQ         R8, CX
-	JL           row2705
+	JL           row2710
 	MOVQ         out+0(FP), R8
 	VMOVUPS      (R8)(DI*1), Y0
 	VADDPD       Y0, Y1, Y0
@@ -39908,17 +40016,17 @@ row2705:
 	VMOVUPS      Y0, 32(R8)(DI*1)
 	ADDQ         $0x00000040, DI
 
-stepped2704:
+stepped2709:
 	LEAQ    32(DI), R8
 	CMPQ    R8, SI
-	JG      stepped2707
+	JG      stepped2712
 	MOVQ    x+8(FP), R8
 	MOVQ    in+16(FP), R9
 	VMOVUPS (R8)(DI*1), Y0
 	VXORPS  Y1, Y1, Y1
 	XORQ    R8, R8
 
-row2708:
+row2713:
 	VBROADCASTSD (DX)(R8*8), Y2
 	VBROADCASTSD (BX)(R8*8), Y3
 	VMOVUPS      (R9)(DI*1), Y4
@@ -39934,16 +40042,16 @@ row2708:
 	ADDQ         AX, R9
 	INCQ         R8
 	CMPQ         R8, CX
-	JL           row2708
+	JL           row2713
 	MOVQ         out+0(FP), R8
 	VMOVUPS      (R8)(DI*1), Y0
 	VADDPD       Y0, Y1, Y0
 	VMOVUPS      Y0, (R8)(DI*1)
 	ADDQ         $0x00000020, DI
 
-stepped2707:
+stepped2712:
 	CMPQ       DI, SI
-	JGE        swept2699
+	JGE        swept2704
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), R8
 	SUBQ       SI, R8
@@ -39954,7 +40062,7 @@ stepped2707:
 	VXORPS     Y2, Y2, Y2
 	XORQ       SI, SI
 
-row2709:
+row2714:
 	VBROADCASTSD (DX)(SI*8), Y3
 	VBROADCASTSD (BX)(SI*8), Y4
 	VMASKMOVPS   (R8)(DI*1), Y0, Y5
@@ -39970,42 +40078,42 @@ row2709:
 	ADDQ         AX, R8
 	INCQ         SI
 	CMPQ         SI, CX
-	JL           row2709
+	JL           row2714
 	MOVQ         out+0(FP), AX
 	VMASKMOVPS   (AX)(DI*1), Y0, Y1
 	VADDPD       Y1, Y2, Y1
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2711
+	JZ           skip2716
 	VMOVUPS      Y1, (AX)
-	JMP          stored2710
+	JMP          stored2715
 
-skip2711:
+skip2716:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2712
+	JZ           skip2717
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2712:
+skip2717:
 	TESTL   $0x00000002, CX
-	JZ      skip2713
+	JZ      skip2718
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2713:
+skip2718:
 	TESTL  $0x00000001, CX
-	JZ     skip2714
+	JZ     skip2719
 	VMOVSS X0, (AX)
 
-skip2714:
-stored2710:
-swept2699:
+skip2719:
+stored2715:
+swept2704:
 	VZEROUPPER
 	RET
 
@@ -40022,7 +40130,7 @@ TEXT ·transposeSquares64(SB), NOSPLIT, $0-48
 	SUBQ $0x04, SI
 	MOVQ $-4, DI
 
-square2715:
+square2720:
 	ADDQ    $0x04, DI
 	CMPQ    DI, SI
 	CMOVQGT SI, DI
@@ -40030,7 +40138,7 @@ square2715:
 	SUBQ    $0x04, R8
 	MOVQ    $-4, R9
 
-square2716:
+square2721:
 	ADDQ        $0x04, R9
 	CMPQ        R9, R8
 	CMOVQGT     R8, R9
@@ -40066,9 +40174,9 @@ square2716:
 	VMOVUPS     Y5, (R10)
 	ADDQ        CX, R10
 	CMPQ        R9, R8
-	JL          square2716
+	JL          square2721
 	CMPQ        DI, SI
-	JL          square2715
+	JL          square2720
 	VZEROUPPER
 	RET
 
@@ -40085,7 +40193,7 @@ TEXT ·transposeSmallSquares64(SB), NOSPLIT, $0-48
 	SUBQ $0x02, SI
 	MOVQ $-2, DI
 
-square2717:
+square2722:
 	ADDQ    $0x02, DI
 	CMPQ    DI, SI
 	CMOVQGT SI, DI
@@ -40093,7 +40201,7 @@ square2717:
 	SUBQ    $0x02, R8
 	MOVQ    $-2, R9
 
-square2718:
+square2723:
 	ADDQ      $0x02, R9
 	CMPQ      R9, R8
 	CMOVQGT   R8, R9
@@ -40116,9 +40224,9 @@ square2718:
 	VMOVUPS   X3, (R10)
 	ADDQ      CX, R10
 	CMPQ      R9, R8
-	JL        square2718
+	JL        square2723
 	CMPQ      DI, SI
-	JL        square2717
+	JL        square2722
 	VZEROUPPER
 	RET
 
@@ -40142,9 +40250,9 @@ TEXT ·maxPool64(SB), NOSPLIT, $0-56
 	VMOVUPS (R11), Y0
 	XORQ    R10, R10
 	CMPQ    R10, R9
-	JGE     stepped2720
+	JGE     stepped2725
 
-step2719:
+step2724:
 	MOVQ         SI, R11
 	MOVQ         BX, R12
 	ADDQ         (R11), R12
@@ -40156,7 +40264,7 @@ step2719:
 	VMOVUPS      Y1, Y3
 	MOVQ         DI, R12
 
-repeat2721:
+repeat2726:
 	MOVQ         BX, R13
 	ADDQ         (R11), R13
 	VMOVQ        R13, X3
@@ -40171,18 +40279,18 @@ repeat2721:
 	VBLENDVPS    Y5, Y3, Y1, Y1
 	ADDQ         $0x08, R11
 	SUBQ         $0x01, R12
-	JG           repeat2721
+	JG           repeat2726
 	VMOVUPS      Y2, (AX)(R10*1)
 	LEAQ         (CX)(R10*1), R11
 	SUBQ         R10, R11
 	VMOVUPS      Y1, (R11)(R10*1)
 	ADDQ         $0x00000020, R10
 	CMPQ         R10, R9
-	JL           step2719
+	JL           step2724
 
-stepped2720:
+stepped2725:
 	CMPQ         R10, R8
-	JGE          swept2722
+	JGE          swept2727
 	MOVQ         BX, R9
 	ADDQ         (SI), R9
 	VMOVQ        R9, X1
@@ -40192,7 +40300,7 @@ stepped2720:
 	VPBROADCASTQ X1, Y1
 	VMOVUPS      Y1, Y3
 
-repeat2723:
+repeat2728:
 	MOVQ         BX, R9
 	ADDQ         (SI), R9
 	VMOVQ        R9, X3
@@ -40207,72 +40315,72 @@ repeat2723:
 	VBLENDVPS    Y5, Y3, Y1, Y1
 	ADDQ         $0x08, SI
 	SUBQ         $0x01, DI
-	JG           repeat2723
+	JG           repeat2728
 	VMOVMSKPS    Y0, DX
 	LEAQ         (AX)(R10*1), AX
 	TESTL        $0x00000080, DX
-	JZ           skip2725
+	JZ           skip2730
 	VMOVUPS      Y2, (AX)
-	JMP          stored2724
+	JMP          stored2729
 
-skip2725:
+skip2730:
 	VMOVUPS      Y2, Y2
 	TESTL        $0x00000008, DX
-	JZ           skip2726
+	JZ           skip2731
 	VMOVUPS      X2, (AX)
 	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $0x10, AX
 	SHRL         $0x04, DX
 
-skip2726:
+skip2731:
 	TESTL   $0x00000002, DX
-	JZ      skip2727
+	JZ      skip2732
 	VMOVQ   X2, (AX)
 	VPSRLDQ $0x08, X2, X2
 	ADDQ    $0x08, AX
 	SHRL    $0x02, DX
 
-skip2727:
+skip2732:
 	TESTL  $0x00000001, DX
-	JZ     skip2728
+	JZ     skip2733
 	VMOVSS X2, (AX)
 
-skip2728:
-stored2724:
+skip2733:
+stored2729:
 	LEAQ      (CX)(R10*1), AX
 	SUBQ      R10, AX
 	VMOVMSKPS Y0, CX
 	LEAQ      (AX)(R10*1), AX
 	TESTL     $0x00000080, CX
-	JZ        skip2730
+	JZ        skip2735
 	VMOVUPS   Y1, (AX)
-	JMP       stored2729
+	JMP       stored2734
 
-skip2730:
+skip2735:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2731
+	JZ           skip2736
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2731:
+skip2736:
 	TESTL   $0x00000002, CX
-	JZ      skip2732
+	JZ      skip2737
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2732:
+skip2737:
 	TESTL  $0x00000001, CX
-	JZ     skip2733
+	JZ     skip2738
 	VMOVSS X0, (AX)
 
-skip2733:
-stored2729:
-swept2722:
+skip2738:
+stored2734:
+swept2727:
 	VZEROUPPER
 	RET
 
@@ -40286,14 +40394,14 @@ TEXT ·strip64(SB), NOSPLIT, $0-112
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain2734
+	JZ    plain2739
 
-packing2738:
+packing2743:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x03, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge2735
+	JL         edge2740
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x03, SI
@@ -40334,7 +40442,7 @@ packing2738:
 	ADDQ       DI, R11
 	PCALIGN    $0x20
 
-repeat2739:
+repeat2744:
 	VMOVUPS      (BX), Y12
 	VMOVUPS      32(BX), Y13
 	PREFETCHT0   127(BX)
@@ -40363,11 +40471,11 @@ repeat2739:
 	ADDQ         R8, R11
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat2739
+	JG           repeat2744
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store2740
+	JZ           store2745
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x03, DI
 	VMOVUPS      (BX)(CX*1), Y12
@@ -40401,7 +40509,7 @@ repeat2739:
 	VADDPD       Y12, Y11, Y11
 	ADDQ         DI, BX
 
-store2740:
+store2745:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -40426,14 +40534,14 @@ store2740:
 	SHLQ    $0x03, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing2738
+	JMP     packing2743
 
-plain2734:
+plain2739:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge2735
+	JL         edge2740
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -40474,7 +40582,7 @@ plain2734:
 	ADDQ       SI, R10
 	PCALIGN    $0x20
 
-repeat2741:
+repeat2746:
 	VMOVUPS      (DX), Y12
 	VMOVUPS      32(DX), Y13
 	VBROADCASTSD (R8), Y14
@@ -40499,11 +40607,11 @@ repeat2741:
 	ADDQ         DI, R10
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat2741
+	JG           repeat2746
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store2742
+	JZ           store2747
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x03, SI
 	VMOVUPS      (DX)(CX*1), Y12
@@ -40537,7 +40645,7 @@ repeat2741:
 	VADDPD       Y12, Y11, Y11
 	ADDQ         SI, DX
 
-store2742:
+store2747:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x03, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -40562,20 +40670,20 @@ store2742:
 	SHLQ    $0x03, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain2734
+	JMP     plain2739
 
-edge2735:
+edge2740:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
-	JZ         end2737
+	JZ         end2742
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow2736
+	JLE        narrow2741
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -40615,7 +40723,7 @@ edge2735:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat2743:
+repeat2748:
 	VMOVUPS      (AX), Y13
 	VMASKMOVPS   32(AX), Y0, Y14
 	VBROADCASTSD (DI), Y15
@@ -40640,11 +40748,11 @@ repeat2743:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat2743
+	JG           repeat2748
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2744
+	JZ           store2749
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMOVUPS      (AX)(CX*1), Y13
@@ -40678,52 +40786,19 @@ repeat2743:
 	VADDPD       Y13, Y12, Y12
 	ADDQ         BX, AX
 
-store2744:
+store2749:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2746
-	VMOVUPS   Y2, (SI)
-	JMP       stored2745
-
-skip2746:
-	VMOVUPS      Y2, Y1
-	TESTL        $0x00000008, BX
-	JZ           skip2747
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, SI
-	SHRL         $0x04, BX
-
-skip2747:
-	TESTL   $0x00000002, BX
-	JZ      skip2748
-	VMOVQ   X1, (SI)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $0x08, SI
-	SHRL    $0x02, BX
-
-skip2748:
-	TESTL  $0x00000001, BX
-	JZ     skip2749
-	VMOVSS X1, (SI)
-
-skip2749:
-stored2745:
-	ADDQ      AX, DX
-	VMOVUPS   Y3, (DX)(CX*1)
-	VMOVMSKPS Y0, BX
-	LEAQ      32(DX)(CX*1), SI
-	TESTL     $0x00000080, BX
 	JZ        skip2751
-	VMOVUPS   Y4, (SI)
+	VMOVUPS   Y2, (SI)
 	JMP       stored2750
 
 skip2751:
-	VMOVUPS      Y4, Y1
+	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
 	JZ           skip2752
 	VMOVUPS      X1, (SI)
@@ -40747,16 +40822,16 @@ skip2753:
 skip2754:
 stored2750:
 	ADDQ      AX, DX
-	VMOVUPS   Y5, (DX)(CX*1)
+	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
 	JZ        skip2756
-	VMOVUPS   Y6, (SI)
+	VMOVUPS   Y4, (SI)
 	JMP       stored2755
 
 skip2756:
-	VMOVUPS      Y6, Y1
+	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
 	JZ           skip2757
 	VMOVUPS      X1, (SI)
@@ -40780,16 +40855,16 @@ skip2758:
 skip2759:
 stored2755:
 	ADDQ      AX, DX
-	VMOVUPS   Y7, (DX)(CX*1)
+	VMOVUPS   Y5, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
 	JZ        skip2761
-	VMOVUPS   Y8, (SI)
+	VMOVUPS   Y6, (SI)
 	JMP       stored2760
 
 skip2761:
-	VMOVUPS      Y8, Y1
+	VMOVUPS      Y6, Y1
 	TESTL        $0x00000008, BX
 	JZ           skip2762
 	VMOVUPS      X1, (SI)
@@ -40813,16 +40888,16 @@ skip2763:
 skip2764:
 stored2760:
 	ADDQ      AX, DX
-	VMOVUPS   Y9, (DX)(CX*1)
+	VMOVUPS   Y7, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
 	JZ        skip2766
-	VMOVUPS   Y10, (SI)
+	VMOVUPS   Y8, (SI)
 	JMP       stored2765
 
 skip2766:
-	VMOVUPS      Y10, Y1
+	VMOVUPS      Y8, Y1
 	TESTL        $0x00000008, BX
 	JZ           skip2767
 	VMOVUPS      X1, (SI)
@@ -40846,46 +40921,79 @@ skip2768:
 skip2769:
 stored2765:
 	ADDQ      AX, DX
-	VMOVUPS   Y11, (DX)(CX*1)
+	VMOVUPS   Y9, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
-	LEAQ      32(DX)(CX*1), CX
+	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
 	JZ        skip2771
-	VMOVUPS   Y12, (CX)
+	VMOVUPS   Y10, (SI)
 	JMP       stored2770
 
 skip2771:
-	VMOVUPS      Y12, Y0
+	VMOVUPS      Y10, Y1
 	TESTL        $0x00000008, BX
 	JZ           skip2772
-	VMOVUPS      X0, (CX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, CX
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
 skip2772:
 	TESTL   $0x00000002, BX
 	JZ      skip2773
-	VMOVQ   X0, (CX)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $0x08, CX
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
 skip2773:
 	TESTL  $0x00000001, BX
 	JZ     skip2774
-	VMOVSS X0, (CX)
+	VMOVSS X1, (SI)
 
 skip2774:
 stored2770:
-	ADDQ AX, DX
-	JMP  end2737
+	ADDQ      AX, DX
+	VMOVUPS   Y11, (DX)(CX*1)
+	VMOVMSKPS Y0, BX
+	LEAQ      32(DX)(CX*1), CX
+	TESTL     $0x00000080, BX
+	JZ        skip2776
+	VMOVUPS   Y12, (CX)
+	JMP       stored2775
 
-narrow2736:
-	JL       masked2775
+skip2776:
+	VMOVUPS      Y12, Y0
+	TESTL        $0x00000008, BX
+	JZ           skip2777
+	VMOVUPS      X0, (CX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, CX
+	SHRL         $0x04, BX
+
+skip2777:
+	TESTL   $0x00000002, BX
+	JZ      skip2778
+	VMOVQ   X0, (CX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, CX
+	SHRL    $0x02, BX
+
+skip2778:
+	TESTL  $0x00000001, BX
+	JZ     skip2779
+	VMOVSS X0, (CX)
+
+skip2779:
+stored2775:
+	ADDQ AX, DX
+	JMP  end2742
+
+narrow2741:
+	JL       masked2780
 	VPCMPEQD Y0, Y0, Y0
 
-masked2775:
+masked2780:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -40919,7 +41027,7 @@ masked2775:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat2776:
+repeat2781:
 	VMASKMOVPS   (AX), Y0, Y7
 	VBROADCASTSD (DI), Y8
 	VFMADD231PD  Y7, Y8, Y1
@@ -40937,11 +41045,11 @@ repeat2776:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat2776
+	JG           repeat2781
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2777
+	JZ           store2782
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y7
@@ -40963,50 +41071,18 @@ repeat2776:
 	VADDPD       Y7, Y6, Y6
 	ADDQ         BX, AX
 
-store2777:
+store2782:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2779
-	VMOVUPS   Y1, (SI)
-	JMP       stored2778
-
-skip2779:
-	VMOVUPS      Y1, Y1
-	TESTL        $0x00000008, BX
-	JZ           skip2780
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, SI
-	SHRL         $0x04, BX
-
-skip2780:
-	TESTL   $0x00000002, BX
-	JZ      skip2781
-	VMOVQ   X1, (SI)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $0x08, SI
-	SHRL    $0x02, BX
-
-skip2781:
-	TESTL  $0x00000001, BX
-	JZ     skip2782
-	VMOVSS X1, (SI)
-
-skip2782:
-stored2778:
-	ADDQ      AX, DX
-	VMOVMSKPS Y0, BX
-	LEAQ      (DX)(CX*1), SI
-	TESTL     $0x00000080, BX
 	JZ        skip2784
-	VMOVUPS   Y2, (SI)
+	VMOVUPS   Y1, (SI)
 	JMP       stored2783
 
 skip2784:
-	VMOVUPS      Y2, Y1
+	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
 	JZ           skip2785
 	VMOVUPS      X1, (SI)
@@ -41034,11 +41110,11 @@ stored2783:
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
 	JZ        skip2789
-	VMOVUPS   Y3, (SI)
+	VMOVUPS   Y2, (SI)
 	JMP       stored2788
 
 skip2789:
-	VMOVUPS      Y3, Y1
+	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
 	JZ           skip2790
 	VMOVUPS      X1, (SI)
@@ -41066,11 +41142,11 @@ stored2788:
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
 	JZ        skip2794
-	VMOVUPS   Y4, (SI)
+	VMOVUPS   Y3, (SI)
 	JMP       stored2793
 
 skip2794:
-	VMOVUPS      Y4, Y1
+	VMOVUPS      Y3, Y1
 	TESTL        $0x00000008, BX
 	JZ           skip2795
 	VMOVUPS      X1, (SI)
@@ -41098,11 +41174,11 @@ stored2793:
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
 	JZ        skip2799
-	VMOVUPS   Y5, (SI)
+	VMOVUPS   Y4, (SI)
 	JMP       stored2798
 
 skip2799:
-	VMOVUPS      Y5, Y1
+	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
 	JZ           skip2800
 	VMOVUPS      X1, (SI)
@@ -41127,39 +41203,71 @@ skip2802:
 stored2798:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
-	LEAQ      (DX)(CX*1), CX
+	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
 	JZ        skip2804
-	VMOVUPS   Y6, (CX)
+	VMOVUPS   Y5, (SI)
 	JMP       stored2803
 
 skip2804:
-	VMOVUPS      Y6, Y0
+	VMOVUPS      Y5, Y1
 	TESTL        $0x00000008, BX
 	JZ           skip2805
-	VMOVUPS      X0, (CX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, CX
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
 skip2805:
 	TESTL   $0x00000002, BX
 	JZ      skip2806
-	VMOVQ   X0, (CX)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $0x08, CX
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
 skip2806:
 	TESTL  $0x00000001, BX
 	JZ     skip2807
-	VMOVSS X0, (CX)
+	VMOVSS X1, (SI)
 
 skip2807:
 stored2803:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), CX
+	TESTL     $0x00000080, BX
+	JZ        skip2809
+	VMOVUPS   Y6, (CX)
+	JMP       stored2808
+
+skip2809:
+	VMOVUPS      Y6, Y0
+	TESTL        $0x00000008, BX
+	JZ           skip2810
+	VMOVUPS      X0, (CX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, CX
+	SHRL         $0x04, BX
+
+skip2810:
+	TESTL   $0x00000002, BX
+	JZ      skip2811
+	VMOVQ   X0, (CX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, CX
+	SHRL    $0x02, BX
+
+skip2811:
+	TESTL  $0x00000001, BX
+	JZ     skip2812
+	VMOVSS X0, (CX)
+
+skip2812:
+stored2808:
 	ADDQ AX, DX
 
-end2737:
+end2742:
 	VZEROUPPER
 	RET
 
@@ -41170,14 +41278,14 @@ fewerThan6:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain2808
+	JZ    plain2813
 
-packing2812:
+packing2817:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x03, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge2809
+	JL         edge2814
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x03, SI
@@ -41214,7 +41322,7 @@ packing2812:
 	ADDQ       DI, R11
 	PCALIGN    $0x20
 
-repeat2813:
+repeat2818:
 	VMOVUPS      (BX), Y10
 	VMOVUPS      32(BX), Y11
 	PREFETCHT0   127(BX)
@@ -41240,11 +41348,11 @@ repeat2813:
 	ADDQ         R8, R11
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat2813
+	JG           repeat2818
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store2814
+	JZ           store2819
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x03, DI
 	VMOVUPS      (BX)(CX*1), Y10
@@ -41273,7 +41381,7 @@ repeat2813:
 	VADDPD       Y10, Y9, Y9
 	ADDQ         DI, BX
 
-store2814:
+store2819:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -41295,14 +41403,14 @@ store2814:
 	SHLQ    $0x03, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing2812
+	JMP     packing2817
 
-plain2808:
+plain2813:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge2809
+	JL         edge2814
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -41339,7 +41447,7 @@ plain2808:
 	ADDQ       SI, R10
 	PCALIGN    $0x20
 
-repeat2815:
+repeat2820:
 	VMOVUPS      (DX), Y10
 	VMOVUPS      32(DX), Y11
 	VBROADCASTSD (R8), Y12
@@ -41361,11 +41469,11 @@ repeat2815:
 	ADDQ         DI, R10
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat2815
+	JG           repeat2820
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store2816
+	JZ           store2821
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x03, SI
 	VMOVUPS      (DX)(CX*1), Y10
@@ -41394,7 +41502,7 @@ repeat2815:
 	VADDPD       Y10, Y9, Y9
 	ADDQ         SI, DX
 
-store2816:
+store2821:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x03, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -41416,20 +41524,20 @@ store2816:
 	SHLQ    $0x03, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain2808
+	JMP     plain2813
 
-edge2809:
+edge2814:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
-	JZ         end2811
+	JZ         end2816
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow2810
+	JLE        narrow2815
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -41465,7 +41573,7 @@ edge2809:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat2817:
+repeat2822:
 	VMOVUPS      (AX), Y11
 	VMASKMOVPS   32(AX), Y0, Y12
 	VBROADCASTSD (DI), Y13
@@ -41487,11 +41595,11 @@ repeat2817:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat2817
+	JG           repeat2822
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2818
+	JZ           store2823
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMOVUPS      (AX)(CX*1), Y11
@@ -41520,52 +41628,19 @@ repeat2817:
 	VADDPD       Y11, Y10, Y10
 	ADDQ         BX, AX
 
-store2818:
+store2823:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2820
-	VMOVUPS   Y2, (SI)
-	JMP       stored2819
-
-skip2820:
-	VMOVUPS      Y2, Y1
-	TESTL        $0x00000008, BX
-	JZ           skip2821
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, SI
-	SHRL         $0x04, BX
-
-skip2821:
-	TESTL   $0x00000002, BX
-	JZ      skip2822
-	VMOVQ   X1, (SI)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $0x08, SI
-	SHRL    $0x02, BX
-
-skip2822:
-	TESTL  $0x00000001, BX
-	JZ     skip2823
-	VMOVSS X1, (SI)
-
-skip2823:
-stored2819:
-	ADDQ      AX, DX
-	VMOVUPS   Y3, (DX)(CX*1)
-	VMOVMSKPS Y0, BX
-	LEAQ      32(DX)(CX*1), SI
-	TESTL     $0x00000080, BX
 	JZ        skip2825
-	VMOVUPS   Y4, (SI)
+	VMOVUPS   Y2, (SI)
 	JMP       stored2824
 
 skip2825:
-	VMOVUPS      Y4, Y1
+	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
 	JZ           skip2826
 	VMOVUPS      X1, (SI)
@@ -41589,16 +41664,16 @@ skip2827:
 skip2828:
 stored2824:
 	ADDQ      AX, DX
-	VMOVUPS   Y5, (DX)(CX*1)
+	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
 	JZ        skip2830
-	VMOVUPS   Y6, (SI)
+	VMOVUPS   Y4, (SI)
 	JMP       stored2829
 
 skip2830:
-	VMOVUPS      Y6, Y1
+	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
 	JZ           skip2831
 	VMOVUPS      X1, (SI)
@@ -41622,16 +41697,16 @@ skip2832:
 skip2833:
 stored2829:
 	ADDQ      AX, DX
-	VMOVUPS   Y7, (DX)(CX*1)
+	VMOVUPS   Y5, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
 	JZ        skip2835
-	VMOVUPS   Y8, (SI)
+	VMOVUPS   Y6, (SI)
 	JMP       stored2834
 
 skip2835:
-	VMOVUPS      Y8, Y1
+	VMOVUPS      Y6, Y1
 	TESTL        $0x00000008, BX
 	JZ           skip2836
 	VMOVUPS      X1, (SI)
@@ -41655,46 +41730,79 @@ skip2837:
 skip2838:
 stored2834:
 	ADDQ      AX, DX
-	VMOVUPS   Y9, (DX)(CX*1)
+	VMOVUPS   Y7, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
-	LEAQ      32(DX)(CX*1), CX
+	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
 	JZ        skip2840
-	VMOVUPS   Y10, (CX)
+	VMOVUPS   Y8, (SI)
 	JMP       stored2839
 
 skip2840:
-	VMOVUPS      Y10, Y0
+	VMOVUPS      Y8, Y1
 	TESTL        $0x00000008, BX
 	JZ           skip2841
-	VMOVUPS      X0, (CX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, CX
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
 skip2841:
 	TESTL   $0x00000002, BX
 	JZ      skip2842
-	VMOVQ   X0, (CX)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $0x08, CX
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
 skip2842:
 	TESTL  $0x00000001, BX
 	JZ     skip2843
-	VMOVSS X0, (CX)
+	VMOVSS X1, (SI)
 
 skip2843:
 stored2839:
-	ADDQ AX, DX
-	JMP  end2811
+	ADDQ      AX, DX
+	VMOVUPS   Y9, (DX)(CX*1)
+	VMOVMSKPS Y0, BX
+	LEAQ      32(DX)(CX*1), CX
+	TESTL     $0x00000080, BX
+	JZ        skip2845
+	VMOVUPS   Y10, (CX)
+	JMP       stored2844
 
-narrow2810:
-	JL       masked2844
+skip2845:
+	VMOVUPS      Y10, Y0
+	TESTL        $0x00000008, BX
+	JZ           skip2846
+	VMOVUPS      X0, (CX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, CX
+	SHRL         $0x04, BX
+
+skip2846:
+	TESTL   $0x00000002, BX
+	JZ      skip2847
+	VMOVQ   X0, (CX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, CX
+	SHRL    $0x02, BX
+
+skip2847:
+	TESTL  $0x00000001, BX
+	JZ     skip2848
+	VMOVSS X0, (CX)
+
+skip2848:
+stored2844:
+	ADDQ AX, DX
+	JMP  end2816
+
+narrow2815:
+	JL       masked2849
 	VPCMPEQD Y0, Y0, Y0
 
-masked2844:
+masked2849:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -41725,7 +41833,7 @@ masked2844:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat2845:
+repeat2850:
 	VMASKMOVPS   (AX), Y0, Y6
 	VBROADCASTSD (DI), Y7
 	VFMADD231PD  Y6, Y7, Y1
@@ -41741,11 +41849,11 @@ repeat2845:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat2845
+	JG           repeat2850
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2846
+	JZ           store2851
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y6
@@ -41764,50 +41872,18 @@ repeat2845:
 	VADDPD       Y6, Y5, Y5
 	ADDQ         BX, AX
 
-store2846:
+store2851:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2848
-	VMOVUPS   Y1, (SI)
-	JMP       stored2847
-
-skip2848:
-	VMOVUPS      Y1, Y1
-	TESTL        $0x00000008, BX
-	JZ           skip2849
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, SI
-	SHRL         $0x04, BX
-
-skip2849:
-	TESTL   $0x00000002, BX
-	JZ      skip2850
-	VMOVQ   X1, (SI)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $0x08, SI
-	SHRL    $0x02, BX
-
-skip2850:
-	TESTL  $0x00000001, BX
-	JZ     skip2851
-	VMOVSS X1, (SI)
-
-skip2851:
-stored2847:
-	ADDQ      AX, DX
-	VMOVMSKPS Y0, BX
-	LEAQ      (DX)(CX*1), SI
-	TESTL     $0x00000080, BX
 	JZ        skip2853
-	VMOVUPS   Y2, (SI)
+	VMOVUPS   Y1, (SI)
 	JMP       stored2852
 
 skip2853:
-	VMOVUPS      Y2, Y1
+	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
 	JZ           skip2854
 	VMOVUPS      X1, (SI)
@@ -41835,11 +41911,11 @@ stored2852:
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
 	JZ        skip2858
-	VMOVUPS   Y3, (SI)
+	VMOVUPS   Y2, (SI)
 	JMP       stored2857
 
 skip2858:
-	VMOVUPS      Y3, Y1
+	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
 	JZ           skip2859
 	VMOVUPS      X1, (SI)
@@ -41867,11 +41943,11 @@ stored2857:
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
 	JZ        skip2863
-	VMOVUPS   Y4, (SI)
+	VMOVUPS   Y3, (SI)
 	JMP       stored2862
 
 skip2863:
-	VMOVUPS      Y4, Y1
+	VMOVUPS      Y3, Y1
 	TESTL        $0x00000008, BX
 	JZ           skip2864
 	VMOVUPS      X1, (SI)
@@ -41896,39 +41972,71 @@ skip2866:
 stored2862:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
-	LEAQ      (DX)(CX*1), CX
+	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
 	JZ        skip2868
-	VMOVUPS   Y5, (CX)
+	VMOVUPS   Y4, (SI)
 	JMP       stored2867
 
 skip2868:
-	VMOVUPS      Y5, Y0
+	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
 	JZ           skip2869
-	VMOVUPS      X0, (CX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, CX
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
 skip2869:
 	TESTL   $0x00000002, BX
 	JZ      skip2870
-	VMOVQ   X0, (CX)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $0x08, CX
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
 skip2870:
 	TESTL  $0x00000001, BX
 	JZ     skip2871
-	VMOVSS X0, (CX)
+	VMOVSS X1, (SI)
 
 skip2871:
 stored2867:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), CX
+	TESTL     $0x00000080, BX
+	JZ        skip2873
+	VMOVUPS   Y5, (CX)
+	JMP       stored2872
+
+skip2873:
+	VMOVUPS      Y5, Y0
+	TESTL        $0x00000008, BX
+	JZ           skip2874
+	VMOVUPS      X0, (CX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, CX
+	SHRL         $0x04, BX
+
+skip2874:
+	TESTL   $0x00000002, BX
+	JZ      skip2875
+	VMOVQ   X0, (CX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, CX
+	SHRL    $0x02, BX
+
+skip2875:
+	TESTL  $0x00000001, BX
+	JZ     skip2876
+	VMOVSS X0, (CX)
+
+skip2876:
+stored2872:
 	ADDQ AX, DX
 
-end2811:
+end2816:
 	VZEROUPPER
 	RET
 
@@ -41939,14 +42047,14 @@ fewerThan5:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain2872
+	JZ    plain2877
 
-packing2876:
+packing2881:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x03, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge2873
+	JL         edge2878
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x03, SI
@@ -41979,7 +42087,7 @@ packing2876:
 	ADDQ       DI, R11
 	PCALIGN    $0x20
 
-repeat2877:
+repeat2882:
 	VMOVUPS      (BX), Y8
 	VMOVUPS      32(BX), Y9
 	PREFETCHT0   127(BX)
@@ -42002,11 +42110,11 @@ repeat2877:
 	ADDQ         R8, R11
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat2877
+	JG           repeat2882
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store2878
+	JZ           store2883
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x03, DI
 	VMOVUPS      (BX)(CX*1), Y8
@@ -42030,7 +42138,7 @@ repeat2877:
 	VADDPD       Y8, Y7, Y7
 	ADDQ         DI, BX
 
-store2878:
+store2883:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -42049,14 +42157,14 @@ store2878:
 	SHLQ    $0x03, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing2876
+	JMP     packing2881
 
-plain2872:
+plain2877:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge2873
+	JL         edge2878
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -42089,7 +42197,7 @@ plain2872:
 	ADDQ       SI, R10
 	PCALIGN    $0x20
 
-repeat2879:
+repeat2884:
 	VMOVUPS      (DX), Y8
 	VMOVUPS      32(DX), Y9
 	VBROADCASTSD (R8), Y10
@@ -42108,11 +42216,11 @@ repeat2879:
 	ADDQ         DI, R10
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat2879
+	JG           repeat2884
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store2880
+	JZ           store2885
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x03, SI
 	VMOVUPS      (DX)(CX*1), Y8
@@ -42136,7 +42244,7 @@ repeat2879:
 	VADDPD       Y8, Y7, Y7
 	ADDQ         SI, DX
 
-store2880:
+store2885:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x03, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -42155,20 +42263,20 @@ store2880:
 	SHLQ    $0x03, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain2872
+	JMP     plain2877
 
-edge2873:
+edge2878:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
-	JZ         end2875
+	JZ         end2880
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow2874
+	JLE        narrow2879
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -42200,7 +42308,7 @@ edge2873:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat2881:
+repeat2886:
 	VMOVUPS      (AX), Y9
 	VMASKMOVPS   32(AX), Y0, Y10
 	VBROADCASTSD (DI), Y11
@@ -42219,11 +42327,11 @@ repeat2881:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat2881
+	JG           repeat2886
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2882
+	JZ           store2887
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMOVUPS      (AX)(CX*1), Y9
@@ -42247,52 +42355,19 @@ repeat2881:
 	VADDPD       Y9, Y8, Y8
 	ADDQ         BX, AX
 
-store2882:
+store2887:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2884
-	VMOVUPS   Y2, (SI)
-	JMP       stored2883
-
-skip2884:
-	VMOVUPS      Y2, Y1
-	TESTL        $0x00000008, BX
-	JZ           skip2885
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, SI
-	SHRL         $0x04, BX
-
-skip2885:
-	TESTL   $0x00000002, BX
-	JZ      skip2886
-	VMOVQ   X1, (SI)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $0x08, SI
-	SHRL    $0x02, BX
-
-skip2886:
-	TESTL  $0x00000001, BX
-	JZ     skip2887
-	VMOVSS X1, (SI)
-
-skip2887:
-stored2883:
-	ADDQ      AX, DX
-	VMOVUPS   Y3, (DX)(CX*1)
-	VMOVMSKPS Y0, BX
-	LEAQ      32(DX)(CX*1), SI
-	TESTL     $0x00000080, BX
 	JZ        skip2889
-	VMOVUPS   Y4, (SI)
+	VMOVUPS   Y2, (SI)
 	JMP       stored2888
 
 skip2889:
-	VMOVUPS      Y4, Y1
+	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
 	JZ           skip2890
 	VMOVUPS      X1, (SI)
@@ -42316,16 +42391,16 @@ skip2891:
 skip2892:
 stored2888:
 	ADDQ      AX, DX
-	VMOVUPS   Y5, (DX)(CX*1)
+	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
 	JZ        skip2894
-	VMOVUPS   Y6, (SI)
+	VMOVUPS   Y4, (SI)
 	JMP       stored2893
 
 skip2894:
-	VMOVUPS      Y6, Y1
+	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
 	JZ           skip2895
 	VMOVUPS      X1, (SI)
@@ -42349,46 +42424,79 @@ skip2896:
 skip2897:
 stored2893:
 	ADDQ      AX, DX
-	VMOVUPS   Y7, (DX)(CX*1)
+	VMOVUPS   Y5, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
-	LEAQ      32(DX)(CX*1), CX
+	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
 	JZ        skip2899
-	VMOVUPS   Y8, (CX)
+	VMOVUPS   Y6, (SI)
 	JMP       stored2898
 
 skip2899:
-	VMOVUPS      Y8, Y0
+	VMOVUPS      Y6, Y1
 	TESTL        $0x00000008, BX
 	JZ           skip2900
-	VMOVUPS      X0, (CX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, CX
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
 skip2900:
 	TESTL   $0x00000002, BX
 	JZ      skip2901
-	VMOVQ   X0, (CX)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $0x08, CX
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
 skip2901:
 	TESTL  $0x00000001, BX
 	JZ     skip2902
-	VMOVSS X0, (CX)
+	VMOVSS X1, (SI)
 
 skip2902:
 stored2898:
-	ADDQ AX, DX
-	JMP  end2875
+	ADDQ      AX, DX
+	VMOVUPS   Y7, (DX)(CX*1)
+	VMOVMSKPS Y0, BX
+	LEAQ      32(DX)(CX*1), CX
+	TESTL     $0x00000080, BX
+	JZ        skip2904
+	VMOVUPS   Y8, (CX)
+	JMP       stored2903
 
-narrow2874:
-	JL       masked2903
+skip2904:
+	VMOVUPS      Y8, Y0
+	TESTL        $0x00000008, BX
+	JZ           skip2905
+	VMOVUPS      X0, (CX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, CX
+	SHRL         $0x04, BX
+
+skip2905:
+	TESTL   $0x00000002, BX
+	JZ      skip2906
+	VMOVQ   X0, (CX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, CX
+	SHRL    $0x02, BX
+
+skip2906:
+	TESTL  $0x00000001, BX
+	JZ     skip2907
+	VMOVSS X0, (CX)
+
+skip2907:
+stored2903:
+	ADDQ AX, DX
+	JMP  end2880
+
+narrow2879:
+	JL       masked2908
 	VPCMPEQD Y0, Y0, Y0
 
-masked2903:
+masked2908:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -42416,7 +42524,7 @@ masked2903:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat2904:
+repeat2909:
 	VMASKMOVPS   (AX), Y0, Y5
 	VBROADCASTSD (DI), Y6
 	VFMADD231PD  Y5, Y6, Y1
@@ -42430,11 +42538,11 @@ repeat2904:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat2904
+	JG           repeat2909
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2905
+	JZ           store2910
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y5
@@ -42450,50 +42558,18 @@ repeat2904:
 	VADDPD       Y5, Y4, Y4
 	ADDQ         BX, AX
 
-store2905:
+store2910:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2907
-	VMOVUPS   Y1, (SI)
-	JMP       stored2906
-
-skip2907:
-	VMOVUPS      Y1, Y1
-	TESTL        $0x00000008, BX
-	JZ           skip2908
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, SI
-	SHRL         $0x04, BX
-
-skip2908:
-	TESTL   $0x00000002, BX
-	JZ      skip2909
-	VMOVQ   X1, (SI)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $0x08, SI
-	SHRL    $0x02, BX
-
-skip2909:
-	TESTL  $0x00000001, BX
-	JZ     skip2910
-	VMOVSS X1, (SI)
-
-skip2910:
-stored2906:
-	ADDQ      AX, DX
-	VMOVMSKPS Y0, BX
-	LEAQ      (DX)(CX*1), SI
-	TESTL     $0x00000080, BX
 	JZ        skip2912
-	VMOVUPS   Y2, (SI)
+	VMOVUPS   Y1, (SI)
 	JMP       stored2911
 
 skip2912:
-	VMOVUPS      Y2, Y1
+	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
 	JZ           skip2913
 	VMOVUPS      X1, (SI)
@@ -42521,11 +42597,11 @@ stored2911:
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
 	JZ        skip2917
-	VMOVUPS   Y3, (SI)
+	VMOVUPS   Y2, (SI)
 	JMP       stored2916
 
 skip2917:
-	VMOVUPS      Y3, Y1
+	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
 	JZ           skip2918
 	VMOVUPS      X1, (SI)
@@ -42550,39 +42626,71 @@ skip2920:
 stored2916:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
-	LEAQ      (DX)(CX*1), CX
+	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
 	JZ        skip2922
-	VMOVUPS   Y4, (CX)
+	VMOVUPS   Y3, (SI)
 	JMP       stored2921
 
 skip2922:
-	VMOVUPS      Y4, Y0
+	VMOVUPS      Y3, Y1
 	TESTL        $0x00000008, BX
 	JZ           skip2923
-	VMOVUPS      X0, (CX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, CX
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
 skip2923:
 	TESTL   $0x00000002, BX
 	JZ      skip2924
-	VMOVQ   X0, (CX)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $0x08, CX
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
 skip2924:
 	TESTL  $0x00000001, BX
 	JZ     skip2925
-	VMOVSS X0, (CX)
+	VMOVSS X1, (SI)
 
 skip2925:
 stored2921:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), CX
+	TESTL     $0x00000080, BX
+	JZ        skip2927
+	VMOVUPS   Y4, (CX)
+	JMP       stored2926
+
+skip2927:
+	VMOVUPS      Y4, Y0
+	TESTL        $0x00000008, BX
+	JZ           skip2928
+	VMOVUPS      X0, (CX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, CX
+	SHRL         $0x04, BX
+
+skip2928:
+	TESTL   $0x00000002, BX
+	JZ      skip2929
+	VMOVQ   X0, (CX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, CX
+	SHRL    $0x02, BX
+
+skip2929:
+	TESTL  $0x00000001, BX
+	JZ     skip2930
+	VMOVSS X0, (CX)
+
+skip2930:
+stored2926:
 	ADDQ AX, DX
 
-end2875:
+end2880:
 	VZEROUPPER
 	RET
 
@@ -42593,14 +42701,14 @@ fewerThan4:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain2926
+	JZ    plain2931
 
-packing2930:
+packing2935:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x03, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge2927
+	JL         edge2932
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x03, SI
@@ -42627,7 +42735,7 @@ packing2930:
 	MOVQ       depth+16(FP), R10
 	PCALIGN    $0x20
 
-repeat2931:
+repeat2936:
 	VMOVUPS      (BX), Y6
 	VMOVUPS      32(BX), Y7
 	PREFETCHT0   127(BX)
@@ -42646,11 +42754,11 @@ repeat2931:
 	ADDQ         R8, R9
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat2931
+	JG           repeat2936
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store2932
+	JZ           store2937
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x03, DI
 	VMOVUPS      (BX)(CX*1), Y6
@@ -42669,7 +42777,7 @@ repeat2931:
 	VADDPD       Y6, Y5, Y5
 	ADDQ         DI, BX
 
-store2932:
+store2937:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -42685,14 +42793,14 @@ store2932:
 	SHLQ    $0x03, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing2930
+	JMP     packing2935
 
-plain2926:
+plain2931:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge2927
+	JL         edge2932
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -42719,7 +42827,7 @@ plain2926:
 	MOVQ       depth+16(FP), R9
 	PCALIGN    $0x20
 
-repeat2933:
+repeat2938:
 	VMOVUPS      (DX), Y6
 	VMOVUPS      32(DX), Y7
 	VBROADCASTSD (R8), Y8
@@ -42734,11 +42842,11 @@ repeat2933:
 	ADDQ         DI, R8
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat2933
+	JG           repeat2938
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store2934
+	JZ           store2939
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x03, SI
 	VMOVUPS      (DX)(CX*1), Y6
@@ -42757,7 +42865,7 @@ repeat2933:
 	VADDPD       Y6, Y5, Y5
 	ADDQ         SI, DX
 
-store2934:
+store2939:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x03, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -42773,20 +42881,20 @@ store2934:
 	SHLQ    $0x03, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain2926
+	JMP     plain2931
 
-edge2927:
+edge2932:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
-	JZ         end2929
+	JZ         end2934
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow2928
+	JLE        narrow2933
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -42812,7 +42920,7 @@ edge2927:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat2935:
+repeat2940:
 	VMOVUPS      (AX), Y7
 	VMASKMOVPS   32(AX), Y0, Y8
 	VBROADCASTSD (DI), Y9
@@ -42827,11 +42935,11 @@ repeat2935:
 	ADDQ         SI, DI
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat2935
+	JG           repeat2940
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2936
+	JZ           store2941
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMOVUPS      (AX)(CX*1), Y7
@@ -42850,52 +42958,19 @@ repeat2935:
 	VADDPD       Y7, Y6, Y6
 	ADDQ         BX, AX
 
-store2936:
+store2941:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2938
-	VMOVUPS   Y2, (SI)
-	JMP       stored2937
-
-skip2938:
-	VMOVUPS      Y2, Y1
-	TESTL        $0x00000008, BX
-	JZ           skip2939
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, SI
-	SHRL         $0x04, BX
-
-skip2939:
-	TESTL   $0x00000002, BX
-	JZ      skip2940
-	VMOVQ   X1, (SI)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $0x08, SI
-	SHRL    $0x02, BX
-
-skip2940:
-	TESTL  $0x00000001, BX
-	JZ     skip2941
-	VMOVSS X1, (SI)
-
-skip2941:
-stored2937:
-	ADDQ      AX, DX
-	VMOVUPS   Y3, (DX)(CX*1)
-	VMOVMSKPS Y0, BX
-	LEAQ      32(DX)(CX*1), SI
-	TESTL     $0x00000080, BX
 	JZ        skip2943
-	VMOVUPS   Y4, (SI)
+	VMOVUPS   Y2, (SI)
 	JMP       stored2942
 
 skip2943:
-	VMOVUPS      Y4, Y1
+	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
 	JZ           skip2944
 	VMOVUPS      X1, (SI)
@@ -42919,46 +42994,79 @@ skip2945:
 skip2946:
 stored2942:
 	ADDQ      AX, DX
-	VMOVUPS   Y5, (DX)(CX*1)
+	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
-	LEAQ      32(DX)(CX*1), CX
+	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
 	JZ        skip2948
-	VMOVUPS   Y6, (CX)
+	VMOVUPS   Y4, (SI)
 	JMP       stored2947
 
 skip2948:
-	VMOVUPS      Y6, Y0
+	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
 	JZ           skip2949
-	VMOVUPS      X0, (CX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, CX
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
 skip2949:
 	TESTL   $0x00000002, BX
 	JZ      skip2950
-	VMOVQ   X0, (CX)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $0x08, CX
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
 skip2950:
 	TESTL  $0x00000001, BX
 	JZ     skip2951
-	VMOVSS X0, (CX)
+	VMOVSS X1, (SI)
 
 skip2951:
 stored2947:
-	ADDQ AX, DX
-	JMP  end2929
+	ADDQ      AX, DX
+	VMOVUPS   Y5, (DX)(CX*1)
+	VMOVMSKPS Y0, BX
+	LEAQ      32(DX)(CX*1), CX
+	TESTL     $0x00000080, BX
+	JZ        skip2953
+	VMOVUPS   Y6, (CX)
+	JMP       stored2952
 
-narrow2928:
-	JL       masked2952
+skip2953:
+	VMOVUPS      Y6, Y0
+	TESTL        $0x00000008, BX
+	JZ           skip2954
+	VMOVUPS      X0, (CX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, CX
+	SHRL         $0x04, BX
+
+skip2954:
+	TESTL   $0x00000002, BX
+	JZ      skip2955
+	VMOVQ   X0, (CX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, CX
+	SHRL    $0x02, BX
+
+skip2955:
+	TESTL  $0x00000001, BX
+	JZ     skip2956
+	VMOVSS X0, (CX)
+
+skip2956:
+stored2952:
+	ADDQ AX, DX
+	JMP  end2934
+
+narrow2933:
+	JL       masked2957
 	VPCMPEQD Y0, Y0, Y0
 
-masked2952:
+masked2957:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -42981,7 +43089,7 @@ masked2952:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat2953:
+repeat2958:
 	VMASKMOVPS   (AX), Y0, Y4
 	VBROADCASTSD (DI), Y5
 	VFMADD231PD  Y4, Y5, Y1
@@ -42992,11 +43100,11 @@ repeat2953:
 	ADDQ         SI, DI
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat2953
+	JG           repeat2958
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2954
+	JZ           store2959
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y4
@@ -43009,50 +43117,18 @@ repeat2953:
 	VADDPD       Y4, Y3, Y3
 	ADDQ         BX, AX
 
-store2954:
+store2959:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2956
-	VMOVUPS   Y1, (SI)
-	JMP       stored2955
-
-skip2956:
-	VMOVUPS      Y1, Y1
-	TESTL        $0x00000008, BX
-	JZ           skip2957
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, SI
-	SHRL         $0x04, BX
-
-skip2957:
-	TESTL   $0x00000002, BX
-	JZ      skip2958
-	VMOVQ   X1, (SI)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $0x08, SI
-	SHRL    $0x02, BX
-
-skip2958:
-	TESTL  $0x00000001, BX
-	JZ     skip2959
-	VMOVSS X1, (SI)
-
-skip2959:
-stored2955:
-	ADDQ      AX, DX
-	VMOVMSKPS Y0, BX
-	LEAQ      (DX)(CX*1), SI
-	TESTL     $0x00000080, BX
 	JZ        skip2961
-	VMOVUPS   Y2, (SI)
+	VMOVUPS   Y1, (SI)
 	JMP       stored2960
 
 skip2961:
-	VMOVUPS      Y2, Y1
+	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
 	JZ           skip2962
 	VMOVUPS      X1, (SI)
@@ -43077,39 +43153,71 @@ skip2964:
 stored2960:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
-	LEAQ      (DX)(CX*1), CX
+	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
 	JZ        skip2966
-	VMOVUPS   Y3, (CX)
+	VMOVUPS   Y2, (SI)
 	JMP       stored2965
 
 skip2966:
-	VMOVUPS      Y3, Y0
+	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
 	JZ           skip2967
-	VMOVUPS      X0, (CX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, CX
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
 skip2967:
 	TESTL   $0x00000002, BX
 	JZ      skip2968
-	VMOVQ   X0, (CX)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $0x08, CX
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
 skip2968:
 	TESTL  $0x00000001, BX
 	JZ     skip2969
-	VMOVSS X0, (CX)
+	VMOVSS X1, (SI)
 
 skip2969:
 stored2965:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), CX
+	TESTL     $0x00000080, BX
+	JZ        skip2971
+	VMOVUPS   Y3, (CX)
+	JMP       stored2970
+
+skip2971:
+	VMOVUPS      Y3, Y0
+	TESTL        $0x00000008, BX
+	JZ           skip2972
+	VMOVUPS      X0, (CX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, CX
+	SHRL         $0x04, BX
+
+skip2972:
+	TESTL   $0x00000002, BX
+	JZ      skip2973
+	VMOVQ   X0, (CX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, CX
+	SHRL    $0x02, BX
+
+skip2973:
+	TESTL  $0x00000001, BX
+	JZ     skip2974
+	VMOVSS X0, (CX)
+
+skip2974:
+stored2970:
 	ADDQ AX, DX
 
-end2929:
+end2934:
 	VZEROUPPER
 	RET
 
@@ -43120,14 +43228,14 @@ fewerThan3:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain2970
+	JZ    plain2975
 
-packing2974:
+packing2979:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x03, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge2971
+	JL         edge2976
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x03, SI
@@ -43150,7 +43258,7 @@ packing2974:
 	MOVQ       depth+16(FP), R10
 	PCALIGN    $0x20
 
-repeat2975:
+repeat2980:
 	VMOVUPS      (BX), Y4
 	VMOVUPS      32(BX), Y5
 	PREFETCHT0   127(BX)
@@ -43166,11 +43274,11 @@ repeat2975:
 	ADDQ         R8, R9
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat2975
+	JG           repeat2980
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store2976
+	JZ           store2981
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x03, DI
 	VMOVUPS      (BX)(CX*1), Y4
@@ -43184,7 +43292,7 @@ repeat2975:
 	VADDPD       Y4, Y3, Y3
 	ADDQ         DI, BX
 
-store2976:
+store2981:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -43197,14 +43305,14 @@ store2976:
 	SHLQ    $0x03, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing2974
+	JMP     packing2979
 
-plain2970:
+plain2975:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge2971
+	JL         edge2976
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -43227,7 +43335,7 @@ plain2970:
 	MOVQ       depth+16(FP), R9
 	PCALIGN    $0x20
 
-repeat2977:
+repeat2982:
 	VMOVUPS      (DX), Y4
 	VMOVUPS      32(DX), Y5
 	VBROADCASTSD (R8), Y6
@@ -43239,11 +43347,11 @@ repeat2977:
 	ADDQ         DI, R8
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat2977
+	JG           repeat2982
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store2978
+	JZ           store2983
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x03, SI
 	VMOVUPS      (DX)(CX*1), Y4
@@ -43257,7 +43365,7 @@ repeat2977:
 	VADDPD       Y4, Y3, Y3
 	ADDQ         SI, DX
 
-store2978:
+store2983:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x03, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -43270,20 +43378,20 @@ store2978:
 	SHLQ    $0x03, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain2970
+	JMP     plain2975
 
-edge2971:
+edge2976:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
-	JZ         end2973
+	JZ         end2978
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow2972
+	JLE        narrow2977
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -43305,7 +43413,7 @@ edge2971:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat2979:
+repeat2984:
 	VMOVUPS      (AX), Y5
 	VMASKMOVPS   32(AX), Y0, Y6
 	VBROADCASTSD (DI), Y7
@@ -43317,11 +43425,11 @@ repeat2979:
 	ADDQ         SI, DI
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat2979
+	JG           repeat2984
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2980
+	JZ           store2985
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMOVUPS      (AX)(CX*1), Y5
@@ -43335,82 +43443,82 @@ repeat2979:
 	VADDPD       Y5, Y4, Y4
 	ADDQ         BX, AX
 
-store2980:
+store2985:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2982
+	JZ        skip2987
 	VMOVUPS   Y2, (SI)
-	JMP       stored2981
+	JMP       stored2986
 
-skip2982:
+skip2987:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2983
+	JZ           skip2988
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2983:
+skip2988:
 	TESTL   $0x00000002, BX
-	JZ      skip2984
+	JZ      skip2989
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2984:
+skip2989:
 	TESTL  $0x00000001, BX
-	JZ     skip2985
+	JZ     skip2990
 	VMOVSS X1, (SI)
 
-skip2985:
-stored2981:
+skip2990:
+stored2986:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip2987
+	JZ        skip2992
 	VMOVUPS   Y4, (CX)
-	JMP       stored2986
+	JMP       stored2991
 
-skip2987:
+skip2992:
 	VMOVUPS      Y4, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip2988
+	JZ           skip2993
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2988:
+skip2993:
 	TESTL   $0x00000002, BX
-	JZ      skip2989
+	JZ      skip2994
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2989:
+skip2994:
 	TESTL  $0x00000001, BX
-	JZ     skip2990
+	JZ     skip2995
 	VMOVSS X0, (CX)
 
-skip2990:
-stored2986:
+skip2995:
+stored2991:
 	ADDQ AX, DX
-	JMP  end2973
+	JMP  end2978
 
-narrow2972:
-	JL       masked2991
+narrow2977:
+	JL       masked2996
 	VPCMPEQD Y0, Y0, Y0
 
-masked2991:
+masked2996:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -43430,7 +43538,7 @@ masked2991:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat2992:
+repeat2997:
 	VMASKMOVPS   (AX), Y0, Y3
 	VBROADCASTSD (DI), Y4
 	VFMADD231PD  Y3, Y4, Y1
@@ -43439,11 +43547,11 @@ repeat2992:
 	ADDQ         SI, DI
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat2992
+	JG           repeat2997
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2993
+	JZ           store2998
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y3
@@ -43453,75 +43561,75 @@ repeat2992:
 	VADDPD       Y3, Y2, Y2
 	ADDQ         BX, AX
 
-store2993:
+store2998:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2995
+	JZ        skip3000
 	VMOVUPS   Y1, (SI)
-	JMP       stored2994
+	JMP       stored2999
 
-skip2995:
+skip3000:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2996
+	JZ           skip3001
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2996:
+skip3001:
 	TESTL   $0x00000002, BX
-	JZ      skip2997
+	JZ      skip3002
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2997:
+skip3002:
 	TESTL  $0x00000001, BX
-	JZ     skip2998
+	JZ     skip3003
 	VMOVSS X1, (SI)
 
-skip2998:
-stored2994:
+skip3003:
+stored2999:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip3000
+	JZ        skip3005
 	VMOVUPS   Y2, (CX)
-	JMP       stored2999
+	JMP       stored3004
 
-skip3000:
+skip3005:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip3001
+	JZ           skip3006
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip3001:
+skip3006:
 	TESTL   $0x00000002, BX
-	JZ      skip3002
+	JZ      skip3007
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip3002:
+skip3007:
 	TESTL  $0x00000001, BX
-	JZ     skip3003
+	JZ     skip3008
 	VMOVSS X0, (CX)
 
-skip3003:
-stored2999:
+skip3008:
+stored3004:
 	ADDQ AX, DX
 
-end2973:
+end2978:
 	VZEROUPPER
 	RET
 
@@ -43530,14 +43638,14 @@ fewerThan2:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain3004
+	JZ    plain3009
 
-packing3008:
+packing3013:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x03, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge3005
+	JL         edge3010
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x03, SI
@@ -43556,7 +43664,7 @@ packing3008:
 	MOVQ       depth+16(FP), R9
 	PCALIGN    $0x20
 
-repeat3009:
+repeat3014:
 	VMOVUPS      (BX), Y2
 	VMOVUPS      32(BX), Y3
 	PREFETCHT0   127(BX)
@@ -43569,11 +43677,11 @@ repeat3009:
 	ADDQ         DI, R8
 	ADDQ         SI, BX
 	SUBQ         $0x01, R9
-	JG           repeat3009
+	JG           repeat3014
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store3010
+	JZ           store3015
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x03, DI
 	VMOVUPS      (BX)(CX*1), Y2
@@ -43582,7 +43690,7 @@ repeat3009:
 	VADDPD       Y2, Y1, Y1
 	ADDQ         DI, BX
 
-store3010:
+store3015:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -43592,14 +43700,14 @@ store3010:
 	SHLQ    $0x03, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing3008
+	JMP     packing3013
 
-plain3004:
+plain3009:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge3005
+	JL         edge3010
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -43618,7 +43726,7 @@ plain3004:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat3011:
+repeat3016:
 	VMOVUPS      (DX), Y2
 	VMOVUPS      32(DX), Y3
 	VBROADCASTSD (DI), Y4
@@ -43627,11 +43735,11 @@ repeat3011:
 	ADDQ         SI, DI
 	ADDQ         BX, DX
 	SUBQ         $0x01, R8
-	JG           repeat3011
+	JG           repeat3016
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store3012
+	JZ           store3017
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x03, SI
 	VMOVUPS      (DX)(CX*1), Y2
@@ -43640,7 +43748,7 @@ repeat3011:
 	VADDPD       Y2, Y1, Y1
 	ADDQ         SI, DX
 
-store3012:
+store3017:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x03, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -43650,20 +43758,20 @@ store3012:
 	SHLQ    $0x03, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain3004
+	JMP     plain3009
 
-edge3005:
+edge3010:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
-	JZ         end3007
+	JZ         end3012
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow3006
+	JLE        narrow3011
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -43681,7 +43789,7 @@ edge3005:
 	MOVQ       depth+16(FP), DI
 	PCALIGN    $0x20
 
-repeat3013:
+repeat3018:
 	VMOVUPS      (AX), Y3
 	VMASKMOVPS   32(AX), Y0, Y4
 	VBROADCASTSD (SI), Y5
@@ -43690,11 +43798,11 @@ repeat3013:
 	ADDQ         BX, SI
 	ADDQ         DX, AX
 	SUBQ         $0x01, DI
-	JG           repeat3013
+	JG           repeat3018
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store3014
+	JZ           store3019
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMOVUPS      (AX)(CX*1), Y3
@@ -43703,49 +43811,49 @@ repeat3013:
 	VADDPD       Y3, Y2, Y2
 	ADDQ         BX, AX
 
-store3014:
+store3019:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip3016
+	JZ        skip3021
 	VMOVUPS   Y2, (CX)
-	JMP       stored3015
+	JMP       stored3020
 
-skip3016:
+skip3021:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip3017
+	JZ           skip3022
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip3017:
+skip3022:
 	TESTL   $0x00000002, BX
-	JZ      skip3018
+	JZ      skip3023
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip3018:
+skip3023:
 	TESTL  $0x00000001, BX
-	JZ     skip3019
+	JZ     skip3024
 	VMOVSS X0, (CX)
 
-skip3019:
-stored3015:
+skip3024:
+stored3020:
 	ADDQ AX, DX
-	JMP  end3007
+	JMP  end3012
 
-narrow3006:
-	JL       masked3020
+narrow3011:
+	JL       masked3025
 	VPCMPEQD Y0, Y0, Y0
 
-masked3020:
+masked3025:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -43762,61 +43870,61 @@ masked3020:
 	MOVQ       depth+16(FP), DI
 	PCALIGN    $0x20
 
-repeat3021:
+repeat3026:
 	VMASKMOVPS   (AX), Y0, Y2
 	VBROADCASTSD (SI), Y3
 	VFMADD231PD  Y2, Y3, Y1
 	ADDQ         BX, SI
 	ADDQ         DX, AX
 	SUBQ         $0x01, DI
-	JG           repeat3021
+	JG           repeat3026
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store3022
+	JZ           store3027
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y2
 	VADDPD       Y2, Y1, Y1
 	ADDQ         BX, AX
 
-store3022:
+store3027:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip3024
+	JZ        skip3029
 	VMOVUPS   Y1, (CX)
-	JMP       stored3023
+	JMP       stored3028
 
-skip3024:
+skip3029:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip3025
+	JZ           skip3030
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip3025:
+skip3030:
 	TESTL   $0x00000002, BX
-	JZ      skip3026
+	JZ      skip3031
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip3026:
+skip3031:
 	TESTL  $0x00000001, BX
-	JZ     skip3027
+	JZ     skip3032
 	VMOVSS X0, (CX)
 
-skip3027:
-stored3023:
+skip3032:
+stored3028:
 	ADDQ AX, DX
 
-end3007:
+end3012:
 	VZEROUPPER
 	RET
 
@@ -43830,14 +43938,14 @@ TEXT ·negatedStrip64(SB), NOSPLIT, $0-112
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain3028
+	JZ    plain3033
 
-packing3032:
+packing3037:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x03, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge3029
+	JL         edge3034
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x03, SI
@@ -43878,7 +43986,7 @@ packing3032:
 	ADDQ       DI, R11
 	PCALIGN    $0x20
 
-repeat3033:
+repeat3038:
 	VMOVUPS      (BX), Y12
 	VMOVUPS      32(BX), Y13
 	PREFETCHT0   127(BX)
@@ -43907,11 +44015,11 @@ repeat3033:
 	ADDQ         R8, R11
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat3033
+	JG           repeat3038
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store3034
+	JZ           store3039
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x03, DI
 	VMOVUPS      (BX)(CX*1), Y12
@@ -43945,7 +44053,7 @@ repeat3033:
 	VADDPD       Y12, Y11, Y11
 	ADDQ         DI, BX
 
-store3034:
+store3039:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -43970,14 +44078,14 @@ store3034:
 	SHLQ    $0x03, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing3032
+	JMP     packing3037
 
-plain3028:
+plain3033:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge3029
+	JL         edge3034
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -44018,7 +44126,7 @@ plain3028:
 	ADDQ       SI, R10
 	PCALIGN    $0x20
 
-repeat3035:
+repeat3040:
 	VMOVUPS      (DX), Y12
 	VMOVUPS      32(DX), Y13
 	VBROADCASTSD (R8), Y14
@@ -44043,11 +44151,11 @@ repeat3035:
 	ADDQ         DI, R10
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat3035
+	JG           repeat3040
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store3036
+	JZ           store3041
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x03, SI
 	VMOVUPS      (DX)(CX*1), Y12
@@ -44081,7 +44189,7 @@ repeat3035:
 	VADDPD       Y12, Y11, Y11
 	ADDQ         SI, DX
 
-store3036:
+store3041:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x03, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -44106,20 +44214,20 @@ store3036:
 	SHLQ    $0x03, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain3028
+	JMP     plain3033
 
-edge3029:
+edge3034:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
-	JZ         end3031
+	JZ         end3036
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow3030
+	JLE        narrow3035
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -44159,7 +44267,7 @@ edge3029:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat3037:
+repeat3042:
 	VMOVUPS      (AX), Y13
 	VMASKMOVPS   32(AX), Y0, Y14
 	VBROADCASTSD (DI), Y15
@@ -44184,11 +44292,11 @@ repeat3037:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat3037
+	JG           repeat3042
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store3038
+	JZ           store3043
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMOVUPS      (AX)(CX*1), Y13
@@ -44222,52 +44330,19 @@ repeat3037:
 	VADDPD       Y13, Y12, Y12
 	ADDQ         BX, AX
 
-store3038:
+store3043:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip3040
-	VMOVUPS   Y2, (SI)
-	JMP       stored3039
-
-skip3040:
-	VMOVUPS      Y2, Y1
-	TESTL        $0x00000008, BX
-	JZ           skip3041
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, SI
-	SHRL         $0x04, BX
-
-skip3041:
-	TESTL   $0x00000002, BX
-	JZ      skip3042
-	VMOVQ   X1, (SI)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $0x08, SI
-	SHRL    $0x02, BX
-
-skip3042:
-	TESTL  $0x00000001, BX
-	JZ     skip3043
-	VMOVSS X1, (SI)
-
-skip3043:
-stored3039:
-	ADDQ      AX, DX
-	VMOVUPS   Y3, (DX)(CX*1)
-	VMOVMSKPS Y0, BX
-	LEAQ      32(DX)(CX*1), SI
-	TESTL     $0x00000080, BX
 	JZ        skip3045
-	VMOVUPS   Y4, (SI)
+	VMOVUPS   Y2, (SI)
 	JMP       stored3044
 
 skip3045:
-	VMOVUPS      Y4, Y1
+	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
 	JZ           skip3046
 	VMOVUPS      X1, (SI)
@@ -44291,16 +44366,16 @@ skip3047:
 skip3048:
 stored3044:
 	ADDQ      AX, DX
-	VMOVUPS   Y5, (DX)(CX*1)
+	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
 	JZ        skip3050
-	VMOVUPS   Y6, (SI)
+	VMOVUPS   Y4, (SI)
 	JMP       stored3049
 
 skip3050:
-	VMOVUPS      Y6, Y1
+	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
 	JZ           skip3051
 	VMOVUPS      X1, (SI)
@@ -44324,16 +44399,16 @@ skip3052:
 skip3053:
 stored3049:
 	ADDQ      AX, DX
-	VMOVUPS   Y7, (DX)(CX*1)
+	VMOVUPS   Y5, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
 	JZ        skip3055
-	VMOVUPS   Y8, (SI)
+	VMOVUPS   Y6, (SI)
 	JMP       stored3054
 
 skip3055:
-	VMOVUPS      Y8, Y1
+	VMOVUPS      Y6, Y1
 	TESTL        $0x00000008, BX
 	JZ           skip3056
 	VMOVUPS      X1, (SI)
@@ -44357,16 +44432,16 @@ skip3057:
 skip3058:
 stored3054:
 	ADDQ      AX, DX
-	VMOVUPS   Y9, (DX)(CX*1)
+	VMOVUPS   Y7, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
 	JZ        skip3060
-	VMOVUPS   Y10, (SI)
+	VMOVUPS   Y8, (SI)
 	JMP       stored3059
 
 skip3060:
-	VMOVUPS      Y10, Y1
+	VMOVUPS      Y8, Y1
 	TESTL        $0x00000008, BX
 	JZ           skip3061
 	VMOVUPS      X1, (SI)
@@ -44390,46 +44465,79 @@ skip3062:
 skip3063:
 stored3059:
 	ADDQ      AX, DX
-	VMOVUPS   Y11, (DX)(CX*1)
+	VMOVUPS   Y9, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
-	LEAQ      32(DX)(CX*1), CX
+	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
 	JZ        skip3065
-	VMOVUPS   Y12, (CX)
+	VMOVUPS   Y10, (SI)
 	JMP       stored3064
 
 skip3065:
-	VMOVUPS      Y12, Y0
+	VMOVUPS      Y10, Y1
 	TESTL        $0x00000008, BX
 	JZ           skip3066
-	VMOVUPS      X0, (CX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, CX
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
 skip3066:
 	TESTL   $0x00000002, BX
 	JZ      skip3067
-	VMOVQ   X0, (CX)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $0x08, CX
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
 skip3067:
 	TESTL  $0x00000001, BX
 	JZ     skip3068
-	VMOVSS X0, (CX)
+	VMOVSS X1, (SI)
 
 skip3068:
 stored3064:
-	ADDQ AX, DX
-	JMP  end3031
+	ADDQ      AX, DX
+	VMOVUPS   Y11, (DX)(CX*1)
+	VMOVMSKPS Y0, BX
+	LEAQ      32(DX)(CX*1), CX
+	TESTL     $0x00000080, BX
+	JZ        skip3070
+	VMOVUPS   Y12, (CX)
+	JMP       stored3069
 
-narrow3030:
-	JL       masked3069
+skip3070:
+	VMOVUPS      Y12, Y0
+	TESTL        $0x00000008, BX
+	JZ           skip3071
+	VMOVUPS      X0, (CX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, CX
+	SHRL         $0x04, BX
+
+skip3071:
+	TESTL   $0x00000002, BX
+	JZ      skip3072
+	VMOVQ   X0, (CX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, CX
+	SHRL    $0x02, BX
+
+skip3072:
+	TESTL  $0x00000001, BX
+	JZ     skip3073
+	VMOVSS X0, (CX)
+
+skip3073:
+stored3069:
+	ADDQ AX, DX
+	JMP  end3036
+
+narrow3035:
+	JL       masked3074
 	VPCMPEQD Y0, Y0, Y0
 
-masked3069:
+masked3074:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -44463,7 +44571,7 @@ masked3069:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat3070:
+repeat3075:
 	VMASKMOVPS   (AX), Y0, Y7
 	VBROADCASTSD (DI), Y8
 	VFNMADD231PD Y7, Y8, Y1
@@ -44481,11 +44589,11 @@ repeat3070:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat3070
+	JG           repeat3075
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store3071
+	JZ           store3076
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y7
@@ -44507,50 +44615,18 @@ repeat3070:
 	VADDPD       Y7, Y6, Y6
 	ADDQ         BX, AX
 
-store3071:
+store3076:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip3073
-	VMOVUPS   Y1, (SI)
-	JMP       stored3072
-
-skip3073:
-	VMOVUPS      Y1, Y1
-	TESTL        $0x00000008, BX
-	JZ           skip3074
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, SI
-	SHRL         $0x04, BX
-
-skip3074:
-	TESTL   $0x00000002, BX
-	JZ      skip3075
-	VMOVQ   X1, (SI)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $0x08, SI
-	SHRL    $0x02, BX
-
-skip3075:
-	TESTL  $0x00000001, BX
-	JZ     skip3076
-	VMOVSS X1, (SI)
-
-skip3076:
-stored3072:
-	ADDQ      AX, DX
-	VMOVMSKPS Y0, BX
-	LEAQ      (DX)(CX*1), SI
-	TESTL     $0x00000080, BX
 	JZ        skip3078
-	VMOVUPS   Y2, (SI)
+	VMOVUPS   Y1, (SI)
 	JMP       stored3077
 
 skip3078:
-	VMOVUPS      Y2, Y1
+	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
 	JZ           skip3079
 	VMOVUPS      X1, (SI)
@@ -44578,11 +44654,11 @@ stored3077:
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
 	JZ        skip3083
-	VMOVUPS   Y3, (SI)
+	VMOVUPS   Y2, (SI)
 	JMP       stored3082
 
 skip3083:
-	VMOVUPS      Y3, Y1
+	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
 	JZ           skip3084
 	VMOVUPS      X1, (SI)
@@ -44610,11 +44686,11 @@ stored3082:
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
 	JZ        skip3088
-	VMOVUPS   Y4, (SI)
+	VMOVUPS   Y3, (SI)
 	JMP       stored3087
 
 skip3088:
-	VMOVUPS      Y4, Y1
+	VMOVUPS      Y3, Y1
 	TESTL        $0x00000008, BX
 	JZ           skip3089
 	VMOVUPS      X1, (SI)
@@ -44642,11 +44718,11 @@ stored3087:
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
 	JZ        skip3093
-	VMOVUPS   Y5, (SI)
+	VMOVUPS   Y4, (SI)
 	JMP       stored3092
 
 skip3093:
-	VMOVUPS      Y5, Y1
+	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
 	JZ           skip3094
 	VMOVUPS      X1, (SI)
@@ -44671,39 +44747,71 @@ skip3096:
 stored3092:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
-	LEAQ      (DX)(CX*1), CX
+	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
 	JZ        skip3098
-	VMOVUPS   Y6, (CX)
+	VMOVUPS   Y5, (SI)
 	JMP       stored3097
 
 skip3098:
-	VMOVUPS      Y6, Y0
+	VMOVUPS      Y5, Y1
 	TESTL        $0x00000008, BX
 	JZ           skip3099
-	VMOVUPS      X0, (CX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, CX
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
 skip3099:
 	TESTL   $0x00000002, BX
 	JZ      skip3100
-	VMOVQ   X0, (CX)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $0x08, CX
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
 skip3100:
 	TESTL  $0x00000001, BX
 	JZ     skip3101
-	VMOVSS X0, (CX)
+	VMOVSS X1, (SI)
 
 skip3101:
 stored3097:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), CX
+	TESTL     $0x00000080, BX
+	JZ        skip3103
+	VMOVUPS   Y6, (CX)
+	JMP       stored3102
+
+skip3103:
+	VMOVUPS      Y6, Y0
+	TESTL        $0x00000008, BX
+	JZ           skip3104
+	VMOVUPS      X0, (CX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, CX
+	SHRL         $0x04, BX
+
+skip3104:
+	TESTL   $0x00000002, BX
+	JZ      skip3105
+	VMOVQ   X0, (CX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, CX
+	SHRL    $0x02, BX
+
+skip3105:
+	TESTL  $0x00000001, BX
+	JZ     skip3106
+	VMOVSS X0, (CX)
+
+skip3106:
+stored3102:
 	ADDQ AX, DX
 
-end3031:
+end3036:
 	VZEROUPPER
 	RET
 
@@ -44714,14 +44822,14 @@ fewerThan6:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain3102
+	JZ    plain3107
 
-packing3106:
+packing3111:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x03, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge3103
+	JL         edge3108
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x03, SI
@@ -44758,7 +44866,7 @@ packing3106:
 	ADDQ       DI, R11
 	PCALIGN    $0x20
 
-repeat3107:
+repeat3112:
 	VMOVUPS      (BX), Y10
 	VMOVUPS      32(BX), Y11
 	PREFETCHT0   127(BX)
@@ -44784,11 +44892,11 @@ repeat3107:
 	ADDQ         R8, R11
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat3107
+	JG           repeat3112
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store3108
+	JZ           store3113
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x03, DI
 	VMOVUPS      (BX)(CX*1), Y10
@@ -44817,7 +44925,7 @@ repeat3107:
 	VADDPD       Y10, Y9, Y9
 	ADDQ         DI, BX
 
-store3108:
+store3113:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -44839,14 +44947,14 @@ store3108:
 	SHLQ    $0x03, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing3106
+	JMP     packing3111
 
-plain3102:
+plain3107:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge3103
+	JL         edge3108
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -44883,7 +44991,7 @@ plain3102:
 	ADDQ       SI, R10
 	PCALIGN    $0x20
 
-repeat3109:
+repeat3114:
 	VMOVUPS      (DX), Y10
 	VMOVUPS      32(DX), Y11
 	VBROADCASTSD (R8), Y12
@@ -44905,11 +45013,11 @@ repeat3109:
 	ADDQ         DI, R10
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat3109
+	JG           repeat3114
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store3110
+	JZ           store3115
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x03, SI
 	VMOVUPS      (DX)(CX*1), Y10
@@ -44938,7 +45046,7 @@ repeat3109:
 	VADDPD       Y10, Y9, Y9
 	ADDQ         SI, DX
 
-store3110:
+store3115:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x03, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -44960,20 +45068,20 @@ store3110:
 	SHLQ    $0x03, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain3102
+	JMP     plain3107
 
-edge3103:
+edge3108:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
-	JZ         end3105
+	JZ         end3110
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow3104
+	JLE        narrow3109
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -45009,7 +45117,7 @@ edge3103:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat3111:
+repeat3116:
 	VMOVUPS      (AX), Y11
 	VMASKMOVPS   32(AX), Y0, Y12
 	VBROADCASTSD (DI), Y13
@@ -45031,11 +45139,11 @@ repeat3111:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat3111
+	JG           repeat3116
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store3112
+	JZ           store3117
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMOVUPS      (AX)(CX*1), Y11
@@ -45064,52 +45172,19 @@ repeat3111:
 	VADDPD       Y11, Y10, Y10
 	ADDQ         BX, AX
 
-store3112:
+store3117:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip3114
-	VMOVUPS   Y2, (SI)
-	JMP       stored3113
-
-skip3114:
-	VMOVUPS      Y2, Y1
-	TESTL        $0x00000008, BX
-	JZ           skip3115
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, SI
-	SHRL         $0x04, BX
-
-skip3115:
-	TESTL   $0x00000002, BX
-	JZ      skip3116
-	VMOVQ   X1, (SI)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $0x08, SI
-	SHRL    $0x02, BX
-
-skip3116:
-	TESTL  $0x00000001, BX
-	JZ     skip3117
-	VMOVSS X1, (SI)
-
-skip3117:
-stored3113:
-	ADDQ      AX, DX
-	VMOVUPS   Y3, (DX)(CX*1)
-	VMOVMSKPS Y0, BX
-	LEAQ      32(DX)(CX*1), SI
-	TESTL     $0x00000080, BX
 	JZ        skip3119
-	VMOVUPS   Y4, (SI)
+	VMOVUPS   Y2, (SI)
 	JMP       stored3118
 
 skip3119:
-	VMOVUPS      Y4, Y1
+	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
 	JZ           skip3120
 	VMOVUPS      X1, (SI)
@@ -45133,16 +45208,16 @@ skip3121:
 skip3122:
 stored3118:
 	ADDQ      AX, DX
-	VMOVUPS   Y5, (DX)(CX*1)
+	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
 	JZ        skip3124
-	VMOVUPS   Y6, (SI)
+	VMOVUPS   Y4, (SI)
 	JMP       stored3123
 
 skip3124:
-	VMOVUPS      Y6, Y1
+	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
 	JZ           skip3125
 	VMOVUPS      X1, (SI)
@@ -45166,16 +45241,16 @@ skip3126:
 skip3127:
 stored3123:
 	ADDQ      AX, DX
-	VMOVUPS   Y7, (DX)(CX*1)
+	VMOVUPS   Y5, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
 	JZ        skip3129
-	VMOVUPS   Y8, (SI)
+	VMOVUPS   Y6, (SI)
 	JMP       stored3128
 
 skip3129:
-	VMOVUPS      Y8, Y1
+	VMOVUPS      Y6, Y1
 	TESTL        $0x00000008, BX
 	JZ           skip3130
 	VMOVUPS      X1, (SI)
@@ -45199,46 +45274,79 @@ skip3131:
 skip3132:
 stored3128:
 	ADDQ      AX, DX
-	VMOVUPS   Y9, (DX)(CX*1)
+	VMOVUPS   Y7, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
-	LEAQ      32(DX)(CX*1), CX
+	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
 	JZ        skip3134
-	VMOVUPS   Y10, (CX)
+	VMOVUPS   Y8, (SI)
 	JMP       stored3133
 
 skip3134:
-	VMOVUPS      Y10, Y0
+	VMOVUPS      Y8, Y1
 	TESTL        $0x00000008, BX
 	JZ           skip3135
-	VMOVUPS      X0, (CX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, CX
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
 skip3135:
 	TESTL   $0x00000002, BX
 	JZ      skip3136
-	VMOVQ   X0, (CX)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $0x08, CX
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
 skip3136:
 	TESTL  $0x00000001, BX
 	JZ     skip3137
-	VMOVSS X0, (CX)
+	VMOVSS X1, (SI)
 
 skip3137:
 stored3133:
-	ADDQ AX, DX
-	JMP  end3105
+	ADDQ      AX, DX
+	VMOVUPS   Y9, (DX)(CX*1)
+	VMOVMSKPS Y0, BX
+	LEAQ      32(DX)(CX*1), CX
+	TESTL     $0x00000080, BX
+	JZ        skip3139
+	VMOVUPS   Y10, (CX)
+	JMP       stored3138
 
-narrow3104:
-	JL       masked3138
+skip3139:
+	VMOVUPS      Y10, Y0
+	TESTL        $0x00000008, BX
+	JZ           skip3140
+	VMOVUPS      X0, (CX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, CX
+	SHRL         $0x04, BX
+
+skip3140:
+	TESTL   $0x00000002, BX
+	JZ      skip3141
+	VMOVQ   X0, (CX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, CX
+	SHRL    $0x02, BX
+
+skip3141:
+	TESTL  $0x00000001, BX
+	JZ     skip3142
+	VMOVSS X0, (CX)
+
+skip3142:
+stored3138:
+	ADDQ AX, DX
+	JMP  end3110
+
+narrow3109:
+	JL       masked3143
 	VPCMPEQD Y0, Y0, Y0
 
-masked3138:
+masked3143:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -45269,7 +45377,7 @@ masked3138:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat3139:
+repeat3144:
 	VMASKMOVPS   (AX), Y0, Y6
 	VBROADCASTSD (DI), Y7
 	VFNMADD231PD Y6, Y7, Y1
@@ -45285,11 +45393,11 @@ repeat3139:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat3139
+	JG           repeat3144
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store3140
+	JZ           store3145
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y6
@@ -45308,50 +45416,18 @@ repeat3139:
 	VADDPD       Y6, Y5, Y5
 	ADDQ         BX, AX
 
-store3140:
+store3145:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip3142
-	VMOVUPS   Y1, (SI)
-	JMP       stored3141
-
-skip3142:
-	VMOVUPS      Y1, Y1
-	TESTL        $0x00000008, BX
-	JZ           skip3143
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, SI
-	SHRL         $0x04, BX
-
-skip3143:
-	TESTL   $0x00000002, BX
-	JZ      skip3144
-	VMOVQ   X1, (SI)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $0x08, SI
-	SHRL    $0x02, BX
-
-skip3144:
-	TESTL  $0x00000001, BX
-	JZ     skip3145
-	VMOVSS X1, (SI)
-
-skip3145:
-stored3141:
-	ADDQ      AX, DX
-	VMOVMSKPS Y0, BX
-	LEAQ      (DX)(CX*1), SI
-	TESTL     $0x00000080, BX
 	JZ        skip3147
-	VMOVUPS   Y2, (SI)
+	VMOVUPS   Y1, (SI)
 	JMP       stored3146
 
 skip3147:
-	VMOVUPS      Y2, Y1
+	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
 	JZ           skip3148
 	VMOVUPS      X1, (SI)
@@ -45379,11 +45455,11 @@ stored3146:
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
 	JZ        skip3152
-	VMOVUPS   Y3, (SI)
+	VMOVUPS   Y2, (SI)
 	JMP       stored3151
 
 skip3152:
-	VMOVUPS      Y3, Y1
+	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
 	JZ           skip3153
 	VMOVUPS      X1, (SI)
@@ -45411,11 +45487,11 @@ stored3151:
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
 	JZ        skip3157
-	VMOVUPS   Y4, (SI)
+	VMOVUPS   Y3, (SI)
 	JMP       stored3156
 
 skip3157:
-	VMOVUPS      Y4, Y1
+	VMOVUPS      Y3, Y1
 	TESTL        $0x00000008, BX
 	JZ           skip3158
 	VMOVUPS      X1, (SI)
@@ -45440,39 +45516,71 @@ skip3160:
 stored3156:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
-	LEAQ      (DX)(CX*1), CX
+	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
 	JZ        skip3162
-	VMOVUPS   Y5, (CX)
+	VMOVUPS   Y4, (SI)
 	JMP       stored3161
 
 skip3162:
-	VMOVUPS      Y5, Y0
+	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
 	JZ           skip3163
-	VMOVUPS      X0, (CX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, CX
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
 skip3163:
 	TESTL   $0x00000002, BX
 	JZ      skip3164
-	VMOVQ   X0, (CX)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $0x08, CX
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
 skip3164:
 	TESTL  $0x00000001, BX
 	JZ     skip3165
-	VMOVSS X0, (CX)
+	VMOVSS X1, (SI)
 
 skip3165:
 stored3161:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), CX
+	TESTL     $0x00000080, BX
+	JZ        skip3167
+	VMOVUPS   Y5, (CX)
+	JMP       stored3166
+
+skip3167:
+	VMOVUPS      Y5, Y0
+	TESTL        $0x00000008, BX
+	JZ           skip3168
+	VMOVUPS      X0, (CX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, CX
+	SHRL         $0x04, BX
+
+skip3168:
+	TESTL   $0x00000002, BX
+	JZ      skip3169
+	VMOVQ   X0, (CX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, CX
+	SHRL    $0x02, BX
+
+skip3169:
+	TESTL  $0x00000001, BX
+	JZ     skip3170
+	VMOVSS X0, (CX)
+
+skip3170:
+stored3166:
 	ADDQ AX, DX
 
-end3105:
+end3110:
 	VZEROUPPER
 	RET
 
@@ -45483,14 +45591,14 @@ fewerThan5:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain3166
+	JZ    plain3171
 
-packing3170:
+packing3175:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x03, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge3167
+	JL         edge3172
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x03, SI
@@ -45523,7 +45631,7 @@ packing3170:
 	ADDQ       DI, R11
 	PCALIGN    $0x20
 
-repeat3171:
+repeat3176:
 	VMOVUPS      (BX), Y8
 	VMOVUPS      32(BX), Y9
 	PREFETCHT0   127(BX)
@@ -45546,11 +45654,11 @@ repeat3171:
 	ADDQ         R8, R11
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat3171
+	JG           repeat3176
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store3172
+	JZ           store3177
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x03, DI
 	VMOVUPS      (BX)(CX*1), Y8
@@ -45574,7 +45682,7 @@ repeat3171:
 	VADDPD       Y8, Y7, Y7
 	ADDQ         DI, BX
 
-store3172:
+store3177:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -45593,14 +45701,14 @@ store3172:
 	SHLQ    $0x03, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing3170
+	JMP     packing3175
 
-plain3166:
+plain3171:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge3167
+	JL         edge3172
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -45633,7 +45741,7 @@ plain3166:
 	ADDQ       SI, R10
 	PCALIGN    $0x20
 
-repeat3173:
+repeat3178:
 	VMOVUPS      (DX), Y8
 	VMOVUPS      32(DX), Y9
 	VBROADCASTSD (R8), Y10
@@ -45652,11 +45760,11 @@ repeat3173:
 	ADDQ         DI, R10
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat3173
+	JG           repeat3178
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store3174
+	JZ           store3179
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x03, SI
 	VMOVUPS      (DX)(CX*1), Y8
@@ -45680,7 +45788,7 @@ repeat3173:
 	VADDPD       Y8, Y7, Y7
 	ADDQ         SI, DX
 
-store3174:
+store3179:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x03, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -45699,20 +45807,20 @@ store3174:
 	SHLQ    $0x03, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain3166
+	JMP     plain3171
 
-edge3167:
+edge3172:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
-	JZ         end3169
+	JZ         end3174
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow3168
+	JLE        narrow3173
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -45744,7 +45852,7 @@ edge3167:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat3175:
+repeat3180:
 	VMOVUPS      (AX), Y9
 	VMASKMOVPS   32(AX), Y0, Y10
 	VBROADCASTSD (DI), Y11
@@ -45763,11 +45871,11 @@ repeat3175:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat3175
+	JG           repeat3180
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store3176
+	JZ           store3181
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMOVUPS      (AX)(CX*1), Y9
@@ -45791,52 +45899,19 @@ repeat3175:
 	VADDPD       Y9, Y8, Y8
 	ADDQ         BX, AX
 
-store3176:
+store3181:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip3178
-	VMOVUPS   Y2, (SI)
-	JMP       stored3177
-
-skip3178:
-	VMOVUPS      Y2, Y1
-	TESTL        $0x00000008, BX
-	JZ           skip3179
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, SI
-	SHRL         $0x04, BX
-
-skip3179:
-	TESTL   $0x00000002, BX
-	JZ      skip3180
-	VMOVQ   X1, (SI)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $0x08, SI
-	SHRL    $0x02, BX
-
-skip3180:
-	TESTL  $0x00000001, BX
-	JZ     skip3181
-	VMOVSS X1, (SI)
-
-skip3181:
-stored3177:
-	ADDQ      AX, DX
-	VMOVUPS   Y3, (DX)(CX*1)
-	VMOVMSKPS Y0, BX
-	LEAQ      32(DX)(CX*1), SI
-	TESTL     $0x00000080, BX
 	JZ        skip3183
-	VMOVUPS   Y4, (SI)
+	VMOVUPS   Y2, (SI)
 	JMP       stored3182
 
 skip3183:
-	VMOVUPS      Y4, Y1
+	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
 	JZ           skip3184
 	VMOVUPS      X1, (SI)
@@ -45860,16 +45935,16 @@ skip3185:
 skip3186:
 stored3182:
 	ADDQ      AX, DX
-	VMOVUPS   Y5, (DX)(CX*1)
+	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
 	JZ        skip3188
-	VMOVUPS   Y6, (SI)
+	VMOVUPS   Y4, (SI)
 	JMP       stored3187
 
 skip3188:
-	VMOVUPS      Y6, Y1
+	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
 	JZ           skip3189
 	VMOVUPS      X1, (SI)
@@ -45893,46 +45968,79 @@ skip3190:
 skip3191:
 stored3187:
 	ADDQ      AX, DX
-	VMOVUPS   Y7, (DX)(CX*1)
+	VMOVUPS   Y5, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
-	LEAQ      32(DX)(CX*1), CX
+	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
 	JZ        skip3193
-	VMOVUPS   Y8, (CX)
+	VMOVUPS   Y6, (SI)
 	JMP       stored3192
 
 skip3193:
-	VMOVUPS      Y8, Y0
+	VMOVUPS      Y6, Y1
 	TESTL        $0x00000008, BX
 	JZ           skip3194
-	VMOVUPS      X0, (CX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, CX
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
 skip3194:
 	TESTL   $0x00000002, BX
 	JZ      skip3195
-	VMOVQ   X0, (CX)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $0x08, CX
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
 skip3195:
 	TESTL  $0x00000001, BX
 	JZ     skip3196
-	VMOVSS X0, (CX)
+	VMOVSS X1, (SI)
 
 skip3196:
 stored3192:
-	ADDQ AX, DX
-	JMP  end3169
+	ADDQ      AX, DX
+	VMOVUPS   Y7, (DX)(CX*1)
+	VMOVMSKPS Y0, BX
+	LEAQ      32(DX)(CX*1), CX
+	TESTL     $0x00000080, BX
+	JZ        skip3198
+	VMOVUPS   Y8, (CX)
+	JMP       stored3197
 
-narrow3168:
-	JL       masked3197
+skip3198:
+	VMOVUPS      Y8, Y0
+	TESTL        $0x00000008, BX
+	JZ           skip3199
+	VMOVUPS      X0, (CX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, CX
+	SHRL         $0x04, BX
+
+skip3199:
+	TESTL   $0x00000002, BX
+	JZ      skip3200
+	VMOVQ   X0, (CX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, CX
+	SHRL    $0x02, BX
+
+skip3200:
+	TESTL  $0x00000001, BX
+	JZ     skip3201
+	VMOVSS X0, (CX)
+
+skip3201:
+stored3197:
+	ADDQ AX, DX
+	JMP  end3174
+
+narrow3173:
+	JL       masked3202
 	VPCMPEQD Y0, Y0, Y0
 
-masked3197:
+masked3202:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -45960,7 +46068,7 @@ masked3197:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat3198:
+repeat3203:
 	VMASKMOVPS   (AX), Y0, Y5
 	VBROADCASTSD (DI), Y6
 	VFNMADD231PD Y5, Y6, Y1
@@ -45974,11 +46082,11 @@ repeat3198:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat3198
+	JG           repeat3203
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store3199
+	JZ           store3204
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y5
@@ -45994,50 +46102,18 @@ repeat3198:
 	VADDPD       Y5, Y4, Y4
 	ADDQ         BX, AX
 
-store3199:
+store3204:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip3201
-	VMOVUPS   Y1, (SI)
-	JMP       stored3200
-
-skip3201:
-	VMOVUPS      Y1, Y1
-	TESTL        $0x00000008, BX
-	JZ           skip3202
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, SI
-	SHRL         $0x04, BX
-
-skip3202:
-	TESTL   $0x00000002, BX
-	JZ      skip3203
-	VMOVQ   X1, (SI)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $0x08, SI
-	SHRL    $0x02, BX
-
-skip3203:
-	TESTL  $0x00000001, BX
-	JZ     skip3204
-	VMOVSS X1, (SI)
-
-skip3204:
-stored3200:
-	ADDQ      AX, DX
-	VMOVMSKPS Y0, BX
-	LEAQ      (DX)(CX*1), SI
-	TESTL     $0x00000080, BX
 	JZ        skip3206
-	VMOVUPS   Y2, (SI)
+	VMOVUPS   Y1, (SI)
 	JMP       stored3205
 
 skip3206:
-	VMOVUPS      Y2, Y1
+	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
 	JZ           skip3207
 	VMOVUPS      X1, (SI)
@@ -46065,11 +46141,11 @@ stored3205:
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
 	JZ        skip3211
-	VMOVUPS   Y3, (SI)
+	VMOVUPS   Y2, (SI)
 	JMP       stored3210
 
 skip3211:
-	VMOVUPS      Y3, Y1
+	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
 	JZ           skip3212
 	VMOVUPS      X1, (SI)
@@ -46094,39 +46170,71 @@ skip3214:
 stored3210:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
-	LEAQ      (DX)(CX*1), CX
+	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
 	JZ        skip3216
-	VMOVUPS   Y4, (CX)
+	VMOVUPS   Y3, (SI)
 	JMP       stored3215
 
 skip3216:
-	VMOVUPS      Y4, Y0
+	VMOVUPS      Y3, Y1
 	TESTL        $0x00000008, BX
 	JZ           skip3217
-	VMOVUPS      X0, (CX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, CX
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
 skip3217:
 	TESTL   $0x00000002, BX
 	JZ      skip3218
-	VMOVQ   X0, (CX)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $0x08, CX
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
 skip3218:
 	TESTL  $0x00000001, BX
 	JZ     skip3219
-	VMOVSS X0, (CX)
+	VMOVSS X1, (SI)
 
 skip3219:
 stored3215:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), CX
+	TESTL     $0x00000080, BX
+	JZ        skip3221
+	VMOVUPS   Y4, (CX)
+	JMP       stored3220
+
+skip3221:
+	VMOVUPS      Y4, Y0
+	TESTL        $0x00000008, BX
+	JZ           skip3222
+	VMOVUPS      X0, (CX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, CX
+	SHRL         $0x04, BX
+
+skip3222:
+	TESTL   $0x00000002, BX
+	JZ      skip3223
+	VMOVQ   X0, (CX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, CX
+	SHRL    $0x02, BX
+
+skip3223:
+	TESTL  $0x00000001, BX
+	JZ     skip3224
+	VMOVSS X0, (CX)
+
+skip3224:
+stored3220:
 	ADDQ AX, DX
 
-end3169:
+end3174:
 	VZEROUPPER
 	RET
 
@@ -46137,14 +46245,14 @@ fewerThan4:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain3220
+	JZ    plain3225
 
-packing3224:
+packing3229:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x03, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge3221
+	JL         edge3226
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x03, SI
@@ -46171,7 +46279,7 @@ packing3224:
 	MOVQ       depth+16(FP), R10
 	PCALIGN    $0x20
 
-repeat3225:
+repeat3230:
 	VMOVUPS      (BX), Y6
 	VMOVUPS      32(BX), Y7
 	PREFETCHT0   127(BX)
@@ -46190,11 +46298,11 @@ repeat3225:
 	ADDQ         R8, R9
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat3225
+	JG           repeat3230
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store3226
+	JZ           store3231
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x03, DI
 	VMOVUPS      (BX)(CX*1), Y6
@@ -46213,7 +46321,7 @@ repeat3225:
 	VADDPD       Y6, Y5, Y5
 	ADDQ         DI, BX
 
-store3226:
+store3231:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -46229,14 +46337,14 @@ store3226:
 	SHLQ    $0x03, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing3224
+	JMP     packing3229
 
-plain3220:
+plain3225:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge3221
+	JL         edge3226
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -46263,7 +46371,7 @@ plain3220:
 	MOVQ       depth+16(FP), R9
 	PCALIGN    $0x20
 
-repeat3227:
+repeat3232:
 	VMOVUPS      (DX), Y6
 	VMOVUPS      32(DX), Y7
 	VBROADCASTSD (R8), Y8
@@ -46278,11 +46386,11 @@ repeat3227:
 	ADDQ         DI, R8
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat3227
+	JG           repeat3232
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store3228
+	JZ           store3233
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x03, SI
 	VMOVUPS      (DX)(CX*1), Y6
@@ -46301,7 +46409,7 @@ repeat3227:
 	VADDPD       Y6, Y5, Y5
 	ADDQ         SI, DX
 
-store3228:
+store3233:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x03, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -46317,20 +46425,20 @@ store3228:
 	SHLQ    $0x03, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain3220
+	JMP     plain3225
 
-edge3221:
+edge3226:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
-	JZ         end3223
+	JZ         end3228
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow3222
+	JLE        narrow3227
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -46356,7 +46464,7 @@ edge3221:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat3229:
+repeat3234:
 	VMOVUPS      (AX), Y7
 	VMASKMOVPS   32(AX), Y0, Y8
 	VBROADCASTSD (DI), Y9
@@ -46371,11 +46479,11 @@ repeat3229:
 	ADDQ         SI, DI
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat3229
+	JG           repeat3234
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store3230
+	JZ           store3235
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMOVUPS      (AX)(CX*1), Y7
@@ -46394,52 +46502,19 @@ repeat3229:
 	VADDPD       Y7, Y6, Y6
 	ADDQ         BX, AX
 
-store3230:
+store3235:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip3232
-	VMOVUPS   Y2, (SI)
-	JMP       stored3231
-
-skip3232:
-	VMOVUPS      Y2, Y1
-	TESTL        $0x00000008, BX
-	JZ           skip3233
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, SI
-	SHRL         $0x04, BX
-
-skip3233:
-	TESTL   $0x00000002, BX
-	JZ      skip3234
-	VMOVQ   X1, (SI)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $0x08, SI
-	SHRL    $0x02, BX
-
-skip3234:
-	TESTL  $0x00000001, BX
-	JZ     skip3235
-	VMOVSS X1, (SI)
-
-skip3235:
-stored3231:
-	ADDQ      AX, DX
-	VMOVUPS   Y3, (DX)(CX*1)
-	VMOVMSKPS Y0, BX
-	LEAQ      32(DX)(CX*1), SI
-	TESTL     $0x00000080, BX
 	JZ        skip3237
-	VMOVUPS   Y4, (SI)
+	VMOVUPS   Y2, (SI)
 	JMP       stored3236
 
 skip3237:
-	VMOVUPS      Y4, Y1
+	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
 	JZ           skip3238
 	VMOVUPS      X1, (SI)
@@ -46463,46 +46538,79 @@ skip3239:
 skip3240:
 stored3236:
 	ADDQ      AX, DX
-	VMOVUPS   Y5, (DX)(CX*1)
+	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
-	LEAQ      32(DX)(CX*1), CX
+	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
 	JZ        skip3242
-	VMOVUPS   Y6, (CX)
+	VMOVUPS   Y4, (SI)
 	JMP       stored3241
 
 skip3242:
-	VMOVUPS      Y6, Y0
+	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
 	JZ           skip3243
-	VMOVUPS      X0, (CX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, CX
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
 skip3243:
 	TESTL   $0x00000002, BX
 	JZ      skip3244
-	VMOVQ   X0, (CX)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $0x08, CX
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
 skip3244:
 	TESTL  $0x00000001, BX
 	JZ     skip3245
-	VMOVSS X0, (CX)
+	VMOVSS X1, (SI)
 
 skip3245:
 stored3241:
-	ADDQ AX, DX
-	JMP  end3223
+	ADDQ      AX, DX
+	VMOVUPS   Y5, (DX)(CX*1)
+	VMOVMSKPS Y0, BX
+	LEAQ      32(DX)(CX*1), CX
+	TESTL     $0x00000080, BX
+	JZ        skip3247
+	VMOVUPS   Y6, (CX)
+	JMP       stored3246
 
-narrow3222:
-	JL       masked3246
+skip3247:
+	VMOVUPS      Y6, Y0
+	TESTL        $0x00000008, BX
+	JZ           skip3248
+	VMOVUPS      X0, (CX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, CX
+	SHRL         $0x04, BX
+
+skip3248:
+	TESTL   $0x00000002, BX
+	JZ      skip3249
+	VMOVQ   X0, (CX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, CX
+	SHRL    $0x02, BX
+
+skip3249:
+	TESTL  $0x00000001, BX
+	JZ     skip3250
+	VMOVSS X0, (CX)
+
+skip3250:
+stored3246:
+	ADDQ AX, DX
+	JMP  end3228
+
+narrow3227:
+	JL       masked3251
 	VPCMPEQD Y0, Y0, Y0
 
-masked3246:
+masked3251:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -46525,7 +46633,7 @@ masked3246:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat3247:
+repeat3252:
 	VMASKMOVPS   (AX), Y0, Y4
 	VBROADCASTSD (DI), Y5
 	VFNMADD231PD Y4, Y5, Y1
@@ -46536,11 +46644,11 @@ repeat3247:
 	ADDQ         SI, DI
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat3247
+	JG           repeat3252
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store3248
+	JZ           store3253
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y4
@@ -46553,50 +46661,18 @@ repeat3247:
 	VADDPD       Y4, Y3, Y3
 	ADDQ         BX, AX
 
-store3248:
+store3253:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip3250
-	VMOVUPS   Y1, (SI)
-	JMP       stored3249
-
-skip3250:
-	VMOVUPS      Y1, Y1
-	TESTL        $0x00000008, BX
-	JZ           skip3251
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, SI
-	SHRL         $0x04, BX
-
-skip3251:
-	TESTL   $0x00000002, BX
-	JZ      skip3252
-	VMOVQ   X1, (SI)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $0x08, SI
-	SHRL    $0x02, BX
-
-skip3252:
-	TESTL  $0x00000001, BX
-	JZ     skip3253
-	VMOVSS X1, (SI)
-
-skip3253:
-stored3249:
-	ADDQ      AX, DX
-	VMOVMSKPS Y0, BX
-	LEAQ      (DX)(CX*1), SI
-	TESTL     $0x00000080, BX
 	JZ        skip3255
-	VMOVUPS   Y2, (SI)
+	VMOVUPS   Y1, (SI)
 	JMP       stored3254
 
 skip3255:
-	VMOVUPS      Y2, Y1
+	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
 	JZ           skip3256
 	VMOVUPS      X1, (SI)
@@ -46621,39 +46697,71 @@ skip3258:
 stored3254:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
-	LEAQ      (DX)(CX*1), CX
+	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
 	JZ        skip3260
-	VMOVUPS   Y3, (CX)
+	VMOVUPS   Y2, (SI)
 	JMP       stored3259
 
 skip3260:
-	VMOVUPS      Y3, Y0
+	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
 	JZ           skip3261
-	VMOVUPS      X0, (CX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, CX
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
 skip3261:
 	TESTL   $0x00000002, BX
 	JZ      skip3262
-	VMOVQ   X0, (CX)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $0x08, CX
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
 skip3262:
 	TESTL  $0x00000001, BX
 	JZ     skip3263
-	VMOVSS X0, (CX)
+	VMOVSS X1, (SI)
 
 skip3263:
 stored3259:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), CX
+	TESTL     $0x00000080, BX
+	JZ        skip3265
+	VMOVUPS   Y3, (CX)
+	JMP       stored3264
+
+skip3265:
+	VMOVUPS      Y3, Y0
+	TESTL        $0x00000008, BX
+	JZ           skip3266
+	VMOVUPS      X0, (CX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, CX
+	SHRL         $0x04, BX
+
+skip3266:
+	TESTL   $0x00000002, BX
+	JZ      skip3267
+	VMOVQ   X0, (CX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, CX
+	SHRL    $0x02, BX
+
+skip3267:
+	TESTL  $0x00000001, BX
+	JZ     skip3268
+	VMOVSS X0, (CX)
+
+skip3268:
+stored3264:
 	ADDQ AX, DX
 
-end3223:
+end3228:
 	VZEROUPPER
 	RET
 
@@ -46664,14 +46772,14 @@ fewerThan3:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain3264
+	JZ    plain3269
 
-packing3268:
+packing3273:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x03, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge3265
+	JL         edge3270
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x03, SI
@@ -46694,7 +46802,7 @@ packing3268:
 	MOVQ       depth+16(FP), R10
 	PCALIGN    $0x20
 
-repeat3269:
+repeat3274:
 	VMOVUPS      (BX), Y4
 	VMOVUPS      32(BX), Y5
 	PREFETCHT0   127(BX)
@@ -46710,11 +46818,11 @@ repeat3269:
 	ADDQ         R8, R9
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat3269
+	JG           repeat3274
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store3270
+	JZ           store3275
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x03, DI
 	VMOVUPS      (BX)(CX*1), Y4
@@ -46728,7 +46836,7 @@ repeat3269:
 	VADDPD       Y4, Y3, Y3
 	ADDQ         DI, BX
 
-store3270:
+store3275:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -46741,14 +46849,14 @@ store3270:
 	SHLQ    $0x03, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing3268
+	JMP     packing3273
 
-plain3264:
+plain3269:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge3265
+	JL         edge3270
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -46771,7 +46879,7 @@ plain3264:
 	MOVQ       depth+16(FP), R9
 	PCALIGN    $0x20
 
-repeat3271:
+repeat3276:
 	VMOVUPS      (DX), Y4
 	VMOVUPS      32(DX), Y5
 	VBROADCASTSD (R8), Y6
@@ -46783,11 +46891,11 @@ repeat3271:
 	ADDQ         DI, R8
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat3271
+	JG           repeat3276
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store3272
+	JZ           store3277
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x03, SI
 	VMOVUPS      (DX)(CX*1), Y4
@@ -46801,7 +46909,7 @@ repeat3271:
 	VADDPD       Y4, Y3, Y3
 	ADDQ         SI, DX
 
-store3272:
+store3277:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x03, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -46814,20 +46922,20 @@ store3272:
 	SHLQ    $0x03, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain3264
+	JMP     plain3269
 
-edge3265:
+edge3270:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
-	JZ         end3267
+	JZ         end3272
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow3266
+	JLE        narrow3271
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -46849,7 +46957,7 @@ edge3265:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat3273:
+repeat3278:
 	VMOVUPS      (AX), Y5
 	VMASKMOVPS   32(AX), Y0, Y6
 	VBROADCASTSD (DI), Y7
@@ -46861,11 +46969,11 @@ repeat3273:
 	ADDQ         SI, DI
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat3273
+	JG           repeat3278
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store3274
+	JZ           store3279
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMOVUPS      (AX)(CX*1), Y5
@@ -46879,82 +46987,82 @@ repeat3273:
 	VADDPD       Y5, Y4, Y4
 	ADDQ         BX, AX
 
-store3274:
+store3279:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip3276
+	JZ        skip3281
 	VMOVUPS   Y2, (SI)
-	JMP       stored3275
+	JMP       stored3280
 
-skip3276:
+skip3281:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip3277
+	JZ           skip3282
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip3277:
+skip3282:
 	TESTL   $0x00000002, BX
-	JZ      skip3278
+	JZ      skip3283
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip3278:
+skip3283:
 	TESTL  $0x00000001, BX
-	JZ     skip3279
+	JZ     skip3284
 	VMOVSS X1, (SI)
 
-skip3279:
-stored3275:
+skip3284:
+stored3280:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip3281
+	JZ        skip3286
 	VMOVUPS   Y4, (CX)
-	JMP       stored3280
+	JMP       stored3285
 
-skip3281:
+skip3286:
 	VMOVUPS      Y4, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip3282
+	JZ           skip3287
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip3282:
+skip3287:
 	TESTL   $0x00000002, BX
-	JZ      skip3283
+	JZ      skip3288
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip3283:
+skip3288:
 	TESTL  $0x00000001, BX
-	JZ     skip3284
+	JZ     skip3289
 	VMOVSS X0, (CX)
 
-skip3284:
-stored3280:
+skip3289:
+stored3285:
 	ADDQ AX, DX
-	JMP  end3267
+	JMP  end3272
 
-narrow3266:
-	JL       masked3285
+narrow3271:
+	JL       masked3290
 	VPCMPEQD Y0, Y0, Y0
 
-masked3285:
+masked3290:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -46974,7 +47082,7 @@ masked3285:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat3286:
+repeat3291:
 	VMASKMOVPS   (AX), Y0, Y3
 	VBROADCASTSD (DI), Y4
 	VFNMADD231PD Y3, Y4, Y1
@@ -46983,11 +47091,11 @@ repeat3286:
 	ADDQ         SI, DI
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat3286
+	JG           repeat3291
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store3287
+	JZ           store3292
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y3
@@ -46997,75 +47105,75 @@ repeat3286:
 	VADDPD       Y3, Y2, Y2
 	ADDQ         BX, AX
 
-store3287:
+store3292:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip3289
+	JZ        skip3294
 	VMOVUPS   Y1, (SI)
-	JMP       stored3288
+	JMP       stored3293
 
-skip3289:
+skip3294:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip3290
+	JZ           skip3295
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip3290:
+skip3295:
 	TESTL   $0x00000002, BX
-	JZ      skip3291
+	JZ      skip3296
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip3291:
+skip3296:
 	TESTL  $0x00000001, BX
-	JZ     skip3292
+	JZ     skip3297
 	VMOVSS X1, (SI)
 
-skip3292:
-stored3288:
+skip3297:
+stored3293:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip3294
+	JZ        skip3299
 	VMOVUPS   Y2, (CX)
-	JMP       stored3293
+	JMP       stored3298
 
-skip3294:
+skip3299:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip3295
+	JZ           skip3300
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip3295:
+skip3300:
 	TESTL   $0x00000002, BX
-	JZ      skip3296
+	JZ      skip3301
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip3296:
+skip3301:
 	TESTL  $0x00000001, BX
-	JZ     skip3297
+	JZ     skip3302
 	VMOVSS X0, (CX)
 
-skip3297:
-stored3293:
+skip3302:
+stored3298:
 	ADDQ AX, DX
 
-end3267:
+end3272:
 	VZEROUPPER
 	RET
 
@@ -47074,14 +47182,14 @@ fewerThan2:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain3298
+	JZ    plain3303
 
-packing3302:
+packing3307:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x03, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge3299
+	JL         edge3304
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x03, SI
@@ -47100,7 +47208,7 @@ packing3302:
 	MOVQ       depth+16(FP), R9
 	PCALIGN    $0x20
 
-repeat3303:
+repeat3308:
 	VMOVUPS      (BX), Y2
 	VMOVUPS      32(BX), Y3
 	PREFETCHT0   127(BX)
@@ -47113,11 +47221,11 @@ repeat3303:
 	ADDQ         DI, R8
 	ADDQ         SI, BX
 	SUBQ         $0x01, R9
-	JG           repeat3303
+	JG           repeat3308
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store3304
+	JZ           store3309
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x03, DI
 	VMOVUPS      (BX)(CX*1), Y2
@@ -47126,7 +47234,7 @@ repeat3303:
 	VADDPD       Y2, Y1, Y1
 	ADDQ         DI, BX
 
-store3304:
+store3309:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -47136,14 +47244,14 @@ store3304:
 	SHLQ    $0x03, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing3302
+	JMP     packing3307
 
-plain3298:
+plain3303:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge3299
+	JL         edge3304
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -47162,7 +47270,7 @@ plain3298:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat3305:
+repeat3310:
 	VMOVUPS      (DX), Y2
 	VMOVUPS      32(DX), Y3
 	VBROADCASTSD (DI), Y4
@@ -47171,11 +47279,11 @@ repeat3305:
 	ADDQ         SI, DI
 	ADDQ         BX, DX
 	SUBQ         $0x01, R8
-	JG           repeat3305
+	JG           repeat3310
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store3306
+	JZ           store3311
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x03, SI
 	VMOVUPS      (DX)(CX*1), Y2
@@ -47184,7 +47292,7 @@ repeat3305:
 	VADDPD       Y2, Y1, Y1
 	ADDQ         SI, DX
 
-store3306:
+store3311:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x03, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -47194,20 +47302,20 @@ store3306:
 	SHLQ    $0x03, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain3298
+	JMP     plain3303
 
-edge3299:
+edge3304:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
-	JZ         end3301
+	JZ         end3306
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow3300
+	JLE        narrow3305
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -47225,7 +47333,7 @@ edge3299:
 	MOVQ       depth+16(FP), DI
 	PCALIGN    $0x20
 
-repeat3307:
+repeat3312:
 	VMOVUPS      (AX), Y3
 	VMASKMOVPS   32(AX), Y0, Y4
 	VBROADCASTSD (SI), Y5
@@ -47234,11 +47342,11 @@ repeat3307:
 	ADDQ         BX, SI
 	ADDQ         DX, AX
 	SUBQ         $0x01, DI
-	JG           repeat3307
+	JG           repeat3312
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store3308
+	JZ           store3313
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMOVUPS      (AX)(CX*1), Y3
@@ -47247,49 +47355,49 @@ repeat3307:
 	VADDPD       Y3, Y2, Y2
 	ADDQ         BX, AX
 
-store3308:
+store3313:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip3310
+	JZ        skip3315
 	VMOVUPS   Y2, (CX)
-	JMP       stored3309
+	JMP       stored3314
 
-skip3310:
+skip3315:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip3311
+	JZ           skip3316
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip3311:
+skip3316:
 	TESTL   $0x00000002, BX
-	JZ      skip3312
+	JZ      skip3317
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip3312:
+skip3317:
 	TESTL  $0x00000001, BX
-	JZ     skip3313
+	JZ     skip3318
 	VMOVSS X0, (CX)
 
-skip3313:
-stored3309:
+skip3318:
+stored3314:
 	ADDQ AX, DX
-	JMP  end3301
+	JMP  end3306
 
-narrow3300:
-	JL       masked3314
+narrow3305:
+	JL       masked3319
 	VPCMPEQD Y0, Y0, Y0
 
-masked3314:
+masked3319:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -47306,212 +47414,67 @@ masked3314:
 	MOVQ       depth+16(FP), DI
 	PCALIGN    $0x20
 
-repeat3315:
+repeat3320:
 	VMASKMOVPS   (AX), Y0, Y2
 	VBROADCASTSD (SI), Y3
 	VFNMADD231PD Y2, Y3, Y1
 	ADDQ         BX, SI
 	ADDQ         DX, AX
 	SUBQ         $0x01, DI
-	JG           repeat3315
+	JG           repeat3320
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store3316
+	JZ           store3321
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y2
 	VADDPD       Y2, Y1, Y1
 	ADDQ         BX, AX
 
-store3316:
+store3321:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip3318
+	JZ        skip3323
 	VMOVUPS   Y1, (CX)
-	JMP       stored3317
+	JMP       stored3322
 
-skip3318:
+skip3323:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip3319
+	JZ           skip3324
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip3319:
+skip3324:
 	TESTL   $0x00000002, BX
-	JZ      skip3320
+	JZ      skip3325
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip3320:
+skip3325:
 	TESTL  $0x00000001, BX
-	JZ     skip3321
+	JZ     skip3326
 	VMOVSS X0, (CX)
 
-skip3321:
-stored3317:
+skip3326:
+stored3322:
 	ADDQ AX, DX
 
-end3301:
+end3306:
 	VZEROUPPER
 	RET
 
 // func gathered64(c *float64, rows int, places *[2]int, a *float64, depth int, offsets *int, b *float64, addend *float64)
 // Requires: AVX, FMA3
 TEXT ·gathered64(SB), NOSPLIT, $0-64
-	MOVQ places+16(FP), AX
-	MOVQ offsets+40(FP), CX
-	MOVQ b+48(FP), DX
-	MOVQ depth+32(FP), BX
-	SHLQ $0x03, BX
-	ADDQ BX, CX
-	LEAQ (DX)(BX*8), DX
-	NEGQ BX
-	MOVQ rows+8(FP), SI
-
-repeat3322:
-	MOVQ    a+24(FP), DI
-	VXORPS  Y0, Y0, Y0
-	VXORPS  Y1, Y1, Y1
-	MOVQ    (AX), R8
-	LEAQ    (DI)(R8*8), R8
-	VXORPS  Y2, Y2, Y2
-	VXORPS  Y3, Y3, Y3
-	MOVQ    16(AX), R9
-	LEAQ    (DI)(R9*8), R9
-	VXORPS  Y4, Y4, Y4
-	VXORPS  Y5, Y5, Y5
-	MOVQ    32(AX), R10
-	LEAQ    (DI)(R10*8), R10
-	VXORPS  Y6, Y6, Y6
-	VXORPS  Y7, Y7, Y7
-	MOVQ    48(AX), R11
-	LEAQ    (DI)(R11*8), R11
-	VXORPS  Y8, Y8, Y8
-	VXORPS  Y9, Y9, Y9
-	MOVQ    64(AX), R12
-	LEAQ    (DI)(R12*8), R12
-	VXORPS  Y10, Y10, Y10
-	VXORPS  Y11, Y11, Y11
-	MOVQ    80(AX), R13
-	LEAQ    (DI)(R13*8), R13
-	MOVQ    BX, DI
-	TESTQ   DI, DI
-	JZ      multiplied3324
-	PCALIGN $0x20
-
-term3323:
-	MOVQ         (CX)(DI*1), R14
-	VMOVUPS      (DX)(DI*8), Y12
-	VMOVUPS      32(DX)(DI*8), Y13
-	VBROADCASTSD (R8)(R14*8), Y14
-	VFMADD231PD  Y14, Y12, Y0
-	VFMADD231PD  Y14, Y13, Y1
-	VBROADCASTSD (R9)(R14*8), Y14
-	VFMADD231PD  Y14, Y12, Y2
-	VFMADD231PD  Y14, Y13, Y3
-	VBROADCASTSD (R10)(R14*8), Y14
-	VFMADD231PD  Y14, Y12, Y4
-	VFMADD231PD  Y14, Y13, Y5
-	VBROADCASTSD (R11)(R14*8), Y14
-	VFMADD231PD  Y14, Y12, Y6
-	VFMADD231PD  Y14, Y13, Y7
-	VBROADCASTSD (R12)(R14*8), Y14
-	VFMADD231PD  Y14, Y12, Y8
-	VFMADD231PD  Y14, Y13, Y9
-	VBROADCASTSD (R13)(R14*8), Y14
-	VFMADD231PD  Y14, Y12, Y10
-	VFMADD231PD  Y14, Y13, Y11
-	ADDQ         $0x08, DI
-	JNZ          term3323
-
-multiplied3324:
-	MOVQ    c+0(FP), DI
-	MOVQ    addend+56(FP), R8
-	TESTQ   R8, R8
-	JNZ     fresh3325
-	MOVQ    8(AX), R8
-	VADDPD  (DI)(R8*8), Y0, Y0
-	VMOVUPS Y0, (DI)(R8*8)
-	VADDPD  32(DI)(R8*8), Y1, Y0
-	VMOVUPS Y0, 32(DI)(R8*8)
-	MOVQ    24(AX), R8
-	VADDPD  (DI)(R8*8), Y2, Y0
-	VMOVUPS Y0, (DI)(R8*8)
-	VADDPD  32(DI)(R8*8), Y3, Y0
-	VMOVUPS Y0, 32(DI)(R8*8)
-	MOVQ    40(AX), R8
-	VADDPD  (DI)(R8*8), Y4, Y0
-	VMOVUPS Y0, (DI)(R8*8)
-	VADDPD  32(DI)(R8*8), Y5, Y0
-	VMOVUPS Y0, 32(DI)(R8*8)
-	MOVQ    56(AX), R8
-	VADDPD  (DI)(R8*8), Y6, Y0
-	VMOVUPS Y0, (DI)(R8*8)
-	VADDPD  32(DI)(R8*8), Y7, Y0
-	VMOVUPS Y0, 32(DI)(R8*8)
-	MOVQ    72(AX), R8
-	VADDPD  (DI)(R8*8), Y8, Y0
-	VMOVUPS Y0, (DI)(R8*8)
-	VADDPD  32(DI)(R8*8), Y9, Y0
-	VMOVUPS Y0, 32(DI)(R8*8)
-	MOVQ    88(AX), R8
-	VADDPD  (DI)(R8*8), Y10, Y0
-	VMOVUPS Y0, (DI)(R8*8)
-	VADDPD  32(DI)(R8*8), Y11, Y0
-	VMOVUPS Y0, 32(DI)(R8*8)
-	JMP     stored3326
-
-fresh3325:
-	MOVQ    8(AX), R9
-	VADDPD  (R8), Y0, Y0
-	VMOVUPS Y0, (DI)(R9*8)
-	VADDPD  32(R8), Y1, Y0
-	VMOVUPS Y0, 32(DI)(R9*8)
-	MOVQ    24(AX), R9
-	VADDPD  (R8), Y2, Y0
-	VMOVUPS Y0, (DI)(R9*8)
-	VADDPD  32(R8), Y3, Y0
-	VMOVUPS Y0, 32(DI)(R9*8)
-	MOVQ    40(AX), R9
-	VADDPD  (R8), Y4, Y0
-	VMOVUPS Y0, (DI)(R9*8)
-	VADDPD  32(R8), Y5, Y0
-	VMOVUPS Y0, 32(DI)(R9*8)
-	MOVQ    56(AX), R9
-	VADDPD  (R8), Y6, Y0
-	VMOVUPS Y0, (DI)(R9*8)
-	VADDPD  32(R8), Y7, Y0
-	VMOVUPS Y0, 32(DI)(R9*8)
-	MOVQ    72(AX), R9
-	VADDPD  (R8), Y8, Y0
-	VMOVUPS Y0, (DI)(R9*8)
-	VADDPD  32(R8), Y9, Y0
-	VMOVUPS Y0, 32(DI)(R9*8)
-	MOVQ    88(AX), R9
-	VADDPD  (R8), Y10, Y0
-	VMOVUPS Y0, (DI)(R9*8)
-	VADDPD  32(R8), Y11, Y0
-	VMOVUPS Y0, 32(DI)(R9*8)
-
-stored3326:
-	ADDQ $0x60, AX
-	SUBQ $0x06, SI
-	JG   repeat3322
-	VZEROUPPER
-	RET
-
-// func gatheredLanes64(c *float64, rows int, places *[2]int, a *float64, depth int, offsets *int, b *float64, addend *float64)
-// Requires: AVX, FMA3
-TEXT ·gatheredLanes64(SB), NOSPLIT, $0-64
 	MOVQ places+16(FP), AX
 	MOVQ offsets+40(FP), CX
 	MOVQ b+48(FP), DX
@@ -47554,23 +47517,29 @@ repeat3327:
 	PCALIGN $0x20
 
 term3328:
-	MOVQ        (CX)(DI*1), R14
-	VMOVUPS     (DX)(DI*8), Y12
-	VMOVUPS     32(DX)(DI*8), Y13
-	VFMADD231PD (R8)(R14*8), Y12, Y0
-	VFMADD231PD 32(R8)(R14*8), Y13, Y1
-	VFMADD231PD (R9)(R14*8), Y12, Y2
-	VFMADD231PD 32(R9)(R14*8), Y13, Y3
-	VFMADD231PD (R10)(R14*8), Y12, Y4
-	VFMADD231PD 32(R10)(R14*8), Y13, Y5
-	VFMADD231PD (R11)(R14*8), Y12, Y6
-	VFMADD231PD 32(R11)(R14*8), Y13, Y7
-	VFMADD231PD (R12)(R14*8), Y12, Y8
-	VFMADD231PD 32(R12)(R14*8), Y13, Y9
-	VFMADD231PD (R13)(R14*8), Y12, Y10
-	VFMADD231PD 32(R13)(R14*8), Y13, Y11
-	ADDQ        $0x08, DI
-	JNZ         term3328
+	MOVQ         (CX)(DI*1), R14
+	VMOVUPS      (DX)(DI*8), Y12
+	VMOVUPS      32(DX)(DI*8), Y13
+	VBROADCASTSD (R8)(R14*8), Y14
+	VFMADD231PD  Y14, Y12, Y0
+	VFMADD231PD  Y14, Y13, Y1
+	VBROADCASTSD (R9)(R14*8), Y14
+	VFMADD231PD  Y14, Y12, Y2
+	VFMADD231PD  Y14, Y13, Y3
+	VBROADCASTSD (R10)(R14*8), Y14
+	VFMADD231PD  Y14, Y12, Y4
+	VFMADD231PD  Y14, Y13, Y5
+	VBROADCASTSD (R11)(R14*8), Y14
+	VFMADD231PD  Y14, Y12, Y6
+	VFMADD231PD  Y14, Y13, Y7
+	VBROADCASTSD (R12)(R14*8), Y14
+	VFMADD231PD  Y14, Y12, Y8
+	VFMADD231PD  Y14, Y13, Y9
+	VBROADCASTSD (R13)(R14*8), Y14
+	VFMADD231PD  Y14, Y12, Y10
+	VFMADD231PD  Y14, Y13, Y11
+	ADDQ         $0x08, DI
+	JNZ          term3328
 
 multiplied3329:
 	MOVQ    c+0(FP), DI
@@ -47648,6 +47617,253 @@ stored3331:
 	VZEROUPPER
 	RET
 
+// func gatheredHalf64(c *float64, rows int, places *[2]int, a *float64, depth int, offsets *int, b *float64, addend *float64)
+// Requires: AVX, FMA3
+TEXT ·gatheredHalf64(SB), NOSPLIT, $0-64
+	MOVQ places+16(FP), AX
+	MOVQ offsets+40(FP), CX
+	MOVQ b+48(FP), DX
+	MOVQ depth+32(FP), BX
+	SHLQ $0x03, BX
+	ADDQ BX, CX
+	LEAQ (DX)(BX*8), DX
+	NEGQ BX
+	MOVQ rows+8(FP), SI
+
+repeat3332:
+	MOVQ    a+24(FP), DI
+	VXORPS  Y0, Y0, Y0
+	MOVQ    (AX), R8
+	LEAQ    (DI)(R8*8), R8
+	VXORPS  Y1, Y1, Y1
+	MOVQ    16(AX), R9
+	LEAQ    (DI)(R9*8), R9
+	VXORPS  Y2, Y2, Y2
+	MOVQ    32(AX), R10
+	LEAQ    (DI)(R10*8), R10
+	VXORPS  Y3, Y3, Y3
+	MOVQ    48(AX), R11
+	LEAQ    (DI)(R11*8), R11
+	VXORPS  Y4, Y4, Y4
+	MOVQ    64(AX), R12
+	LEAQ    (DI)(R12*8), R12
+	VXORPS  Y5, Y5, Y5
+	MOVQ    80(AX), R13
+	LEAQ    (DI)(R13*8), R13
+	MOVQ    BX, DI
+	TESTQ   DI, DI
+	JZ      multiplied3334
+	PCALIGN $0x20
+
+term3333:
+	MOVQ         (CX)(DI*1), R14
+	VMOVUPS      (DX)(DI*8), Y6
+	VBROADCASTSD (R8)(R14*8), Y7
+	VFMADD231PD  Y7, Y6, Y0
+	VBROADCASTSD (R9)(R14*8), Y7
+	VFMADD231PD  Y7, Y6, Y1
+	VBROADCASTSD (R10)(R14*8), Y7
+	VFMADD231PD  Y7, Y6, Y2
+	VBROADCASTSD (R11)(R14*8), Y7
+	VFMADD231PD  Y7, Y6, Y3
+	VBROADCASTSD (R12)(R14*8), Y7
+	VFMADD231PD  Y7, Y6, Y4
+	VBROADCASTSD (R13)(R14*8), Y7
+	VFMADD231PD  Y7, Y6, Y5
+	ADDQ         $0x08, DI
+	JNZ          term3333
+
+multiplied3334:
+	MOVQ    c+0(FP), DI
+	MOVQ    addend+56(FP), R8
+	TESTQ   R8, R8
+	JNZ     fresh3335
+	MOVQ    8(AX), R8
+	VADDPD  (DI)(R8*8), Y0, Y0
+	VMOVUPS Y0, (DI)(R8*8)
+	MOVQ    24(AX), R8
+	VADDPD  (DI)(R8*8), Y1, Y0
+	VMOVUPS Y0, (DI)(R8*8)
+	MOVQ    40(AX), R8
+	VADDPD  (DI)(R8*8), Y2, Y0
+	VMOVUPS Y0, (DI)(R8*8)
+	MOVQ    56(AX), R8
+	VADDPD  (DI)(R8*8), Y3, Y0
+	VMOVUPS Y0, (DI)(R8*8)
+	MOVQ    72(AX), R8
+	VADDPD  (DI)(R8*8), Y4, Y0
+	VMOVUPS Y0, (DI)(R8*8)
+	MOVQ    88(AX), R8
+	VADDPD  (DI)(R8*8), Y5, Y0
+	VMOVUPS Y0, (DI)(R8*8)
+	JMP     stored3336
+
+fresh3335:
+	MOVQ    8(AX), R9
+	VADDPD  (R8), Y0, Y0
+	VMOVUPS Y0, (DI)(R9*8)
+	MOVQ    24(AX), R9
+	VADDPD  (R8), Y1, Y0
+	VMOVUPS Y0, (DI)(R9*8)
+	MOVQ    40(AX), R9
+	VADDPD  (R8), Y2, Y0
+	VMOVUPS Y0, (DI)(R9*8)
+	MOVQ    56(AX), R9
+	VADDPD  (R8), Y3, Y0
+	VMOVUPS Y0, (DI)(R9*8)
+	MOVQ    72(AX), R9
+	VADDPD  (R8), Y4, Y0
+	VMOVUPS Y0, (DI)(R9*8)
+	MOVQ    88(AX), R9
+	VADDPD  (R8), Y5, Y0
+	VMOVUPS Y0, (DI)(R9*8)
+
+stored3336:
+	ADDQ $0x60, AX
+	SUBQ $0x06, SI
+	JG   repeat3332
+	VZEROUPPER
+	RET
+
+// func gatheredLanes64(c *float64, rows int, places *[2]int, a *float64, depth int, offsets *int, b *float64, addend *float64)
+// Requires: AVX, FMA3
+TEXT ·gatheredLanes64(SB), NOSPLIT, $0-64
+	MOVQ places+16(FP), AX
+	MOVQ offsets+40(FP), CX
+	MOVQ b+48(FP), DX
+	MOVQ depth+32(FP), BX
+	SHLQ $0x03, BX
+	ADDQ BX, CX
+	LEAQ (DX)(BX*8), DX
+	NEGQ BX
+	MOVQ rows+8(FP), SI
+
+repeat3337:
+	MOVQ    a+24(FP), DI
+	VXORPS  Y0, Y0, Y0
+	VXORPS  Y1, Y1, Y1
+	MOVQ    (AX), R8
+	LEAQ    (DI)(R8*8), R8
+	VXORPS  Y2, Y2, Y2
+	VXORPS  Y3, Y3, Y3
+	MOVQ    16(AX), R9
+	LEAQ    (DI)(R9*8), R9
+	VXORPS  Y4, Y4, Y4
+	VXORPS  Y5, Y5, Y5
+	MOVQ    32(AX), R10
+	LEAQ    (DI)(R10*8), R10
+	VXORPS  Y6, Y6, Y6
+	VXORPS  Y7, Y7, Y7
+	MOVQ    48(AX), R11
+	LEAQ    (DI)(R11*8), R11
+	VXORPS  Y8, Y8, Y8
+	VXORPS  Y9, Y9, Y9
+	MOVQ    64(AX), R12
+	LEAQ    (DI)(R12*8), R12
+	VXORPS  Y10, Y10, Y10
+	VXORPS  Y11, Y11, Y11
+	MOVQ    80(AX), R13
+	LEAQ    (DI)(R13*8), R13
+	MOVQ    BX, DI
+	TESTQ   DI, DI
+	JZ      multiplied3339
+	PCALIGN $0x20
+
+term3338:
+	MOVQ        (CX)(DI*1), R14
+	VMOVUPS     (DX)(DI*8), Y12
+	VMOVUPS     32(DX)(DI*8), Y13
+	VFMADD231PD (R8)(R14*8), Y12, Y0
+	VFMADD231PD 32(R8)(R14*8), Y13, Y1
+	VFMADD231PD (R9)(R14*8), Y12, Y2
+	VFMADD231PD 32(R9)(R14*8), Y13, Y3
+	VFMADD231PD (R10)(R14*8), Y12, Y4
+	VFMADD231PD 32(R10)(R14*8), Y13, Y5
+	VFMADD231PD (R11)(R14*8), Y12, Y6
+	VFMADD231PD 32(R11)(R14*8), Y13, Y7
+	VFMADD231PD (R12)(R14*8), Y12, Y8
+	VFMADD231PD 32(R12)(R14*8), Y13, Y9
+	VFMADD231PD (R13)(R14*8), Y12, Y10
+	VFMADD231PD 32(R13)(R14*8), Y13, Y11
+	ADDQ        $0x08, DI
+	JNZ         term3338
+
+multiplied3339:
+	MOVQ    c+0(FP), DI
+	MOVQ    addend+56(FP), R8
+	TESTQ   R8, R8
+	JNZ     fresh3340
+	MOVQ    8(AX), R8
+	VADDPD  (DI)(R8*8), Y0, Y0
+	VMOVUPS Y0, (DI)(R8*8)
+	VADDPD  32(DI)(R8*8), Y1, Y0
+	VMOVUPS Y0, 32(DI)(R8*8)
+	MOVQ    24(AX), R8
+	VADDPD  (DI)(R8*8), Y2, Y0
+	VMOVUPS Y0, (DI)(R8*8)
+	VADDPD  32(DI)(R8*8), Y3, Y0
+	VMOVUPS Y0, 32(DI)(R8*8)
+	MOVQ    40(AX), R8
+	VADDPD  (DI)(R8*8), Y4, Y0
+	VMOVUPS Y0, (DI)(R8*8)
+	VADDPD  32(DI)(R8*8), Y5, Y0
+	VMOVUPS Y0, 32(DI)(R8*8)
+	MOVQ    56(AX), R8
+	VADDPD  (DI)(R8*8), Y6, Y0
+	VMOVUPS Y0, (DI)(R8*8)
+	VADDPD  32(DI)(R8*8), Y7, Y0
+	VMOVUPS Y0, 32(DI)(R8*8)
+	MOVQ    72(AX), R8
+	VADDPD  (DI)(R8*8), Y8, Y0
+	VMOVUPS Y0, (DI)(R8*8)
+	VADDPD  32(DI)(R8*8), Y9, Y0
+	VMOVUPS Y0, 32(DI)(R8*8)
+	MOVQ    88(AX), R8
+	VADDPD  (DI)(R8*8), Y10, Y0
+	VMOVUPS Y0, (DI)(R8*8)
+	VADDPD  32(DI)(R8*8), Y11, Y0
+	VMOVUPS Y0, 32(DI)(R8*8)
+	JMP     stored3341
+
+fresh3340:
+	MOVQ    8(AX), R9
+	VADDPD  (R8), Y0, Y0
+	VMOVUPS Y0, (DI)(R9*8)
+	VADDPD  32(R8), Y1, Y0
+	VMOVUPS Y0, 32(DI)(R9*8)
+	MOVQ    24(AX), R9
+	VADDPD  (R8), Y2, Y0
+	VMOVUPS Y0, (DI)(R9*8)
+	VADDPD  32(R8), Y3, Y0
+	VMOVUPS Y0, 32(DI)(R9*8)
+	MOVQ    40(AX), R9
+	VADDPD  (R8), Y4, Y0
+	VMOVUPS Y0, (DI)(R9*8)
+	VADDPD  32(R8), Y5, Y0
+	VMOVUPS Y0, 32(DI)(R9*8)
+	MOVQ    56(AX), R9
+	VADDPD  (R8), Y6, Y0
+	VMOVUPS Y0, (DI)(R9*8)
+	VADDPD  32(R8), Y7, Y0
+	VMOVUPS Y0, 32(DI)(R9*8)
+	MOVQ    72(AX), R9
+	VADDPD  (R8), Y8, Y0
+	VMOVUPS Y0, (DI)(R9*8)
+	VADDPD  32(R8), Y9, Y0
+	VMOVUPS Y0, 32(DI)(R9*8)
+	MOVQ    88(AX), R9
+	VADDPD  (R8), Y10, Y0
+	VMOVUPS Y0, (DI)(R9*8)
+	VADDPD  32(R8), Y11, Y0
+	VMOVUPS Y0, 32(DI)(R9*8)
+
+stored3341:
+	ADDQ $0x60, AX
+	SUBQ $0x06, SI
+	JG   repeat3337
+	VZEROUPPER
+	RET
+
 // func sums64(n int, rows *float64, step int) [6]float64
 // Requires: AVX, MMX+
 TEXT ·sums64(SB), NOSPLIT, $0-72
@@ -47684,9 +47900,9 @@ TEXT ·sums64(SB), NOSPLIT, $0-72
 	SUBQ   $0x0000001f, R10
 	XORQ   R11, R11
 	CMPQ   R11, R9
-	JGE    stepped3333
+	JGE    stepped3343
 
-step3332:
+step3342:
 	VMOVUPS    (AX)(R11*1), Y12
 	VADDPD     Y12, Y0, Y0
 	VMOVUPS    (DX)(R11*1), Y12
@@ -47719,13 +47935,13 @@ step3332:
 	VADDPD     Y12, Y11, Y11
 	ADDQ       $0x00000040, R11
 	CMPQ       R11, R9
-	JL         step3332
+	JL         step3342
 
-stepped3333:
+stepped3343:
 	CMPQ R11, R10
-	JGE  stepped3335
+	JGE  stepped3345
 
-step3334:
+step3344:
 	VMOVUPS (AX)(R11*1), Y12
 	VADDPD  Y12, Y0, Y0
 	VMOVUPS (DX)(R11*1), Y12
@@ -47740,11 +47956,11 @@ step3334:
 	VADDPD  Y12, Y10, Y10
 	ADDQ    $0x00000020, R11
 	CMPQ    R11, R10
-	JL      step3334
+	JL      step3344
 
-stepped3335:
+stepped3345:
 	CMPQ       R11, CX
-	JGE        swept3336
+	JGE        swept3346
 	ANDQ       $0x1f, CX
 	LEAQ       maskWindow<>+32(SB), R9
 	SUBQ       CX, R9
@@ -47762,7 +47978,7 @@ stepped3335:
 	VMASKMOVPS (R8)(R11*1), Y12, Y12
 	VADDPD     Y12, Y10, Y10
 
-swept3336:
+swept3346:
 	VADDPD     Y1, Y0, Y0
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VADDPD     Y1, Y0, Y0
@@ -47839,9 +48055,9 @@ TEXT ·dots64(SB), NOSPLIT, $0-80
 	SUBQ   $0x0000001f, R11
 	XORQ   R12, R12
 	CMPQ   R12, R10
-	JGE    stepped3338
+	JGE    stepped3348
 
-step3337:
+step3347:
 	VMOVUPS     (AX)(R12*1), Y12
 	VMOVUPS     (CX)(R12*1), Y13
 	VFMADD231PD Y13, Y12, Y0
@@ -47876,13 +48092,13 @@ step3337:
 	VFMADD231PD Y13, Y12, Y11
 	ADDQ        $0x00000040, R12
 	CMPQ        R12, R10
-	JL          step3337
+	JL          step3347
 
-stepped3338:
+stepped3348:
 	CMPQ R12, R11
-	JGE  stepped3340
+	JGE  stepped3350
 
-step3339:
+step3349:
 	VMOVUPS     (AX)(R12*1), Y12
 	VMOVUPS     (CX)(R12*1), Y13
 	VFMADD231PD Y13, Y12, Y0
@@ -47898,11 +48114,11 @@ step3339:
 	VFMADD231PD Y13, Y12, Y10
 	ADDQ        $0x00000020, R12
 	CMPQ        R12, R11
-	JL          step3339
+	JL          step3349
 
-stepped3340:
+stepped3350:
 	CMPQ        R12, DX
-	JGE         swept3341
+	JGE         swept3351
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), R10
 	SUBQ        DX, R10
@@ -47921,7 +48137,7 @@ stepped3340:
 	VMASKMOVPS  (R9)(R12*1), Y12, Y12
 	VFMADD231PD Y12, Y13, Y10
 
-swept3341:
+swept3351:
 	VADDPD     Y1, Y0, Y0
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VADDPD     Y1, Y0, Y0
@@ -47973,21 +48189,21 @@ TEXT ·findAbove64(SB), NOSPLIT, $0-32
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped3344
+	JGE          stepped3354
 
-step3343:
+step3353:
 	VMOVUPS   (AX)(SI*1), Y1
 	VCMPPD    $0x16, Y0, Y1, Y1
 	VPMOVMSKB Y1, CX
 	TESTL     CX, CX
-	JNZ       found3342
+	JNZ       found3352
 	ADDQ      $0x00000020, SI
 	CMPQ      SI, BX
-	JL        step3343
+	JL        step3353
 
-stepped3344:
+stepped3354:
 	CMPQ       SI, DX
-	JGE        swept3345
+	JGE        swept3355
 	MOVQ       DX, CX
 	ANDQ       $0x1f, CX
 	LEAQ       maskWindow<>+32(SB), DX
@@ -47998,15 +48214,15 @@ stepped3344:
 	VANDPS     Y1, Y0, Y0
 	VPMOVMSKB  Y0, CX
 	TESTL      CX, CX
-	JNZ        found3342
+	JNZ        found3352
 
-swept3345:
+swept3355:
 	MOVQ n+0(FP), AX
 	MOVQ AX, ret+24(FP)
 	VZEROUPPER
 	RET
 
-found3342:
+found3352:
 	BSFL CX, CX
 	ADDQ SI, CX
 	SHRQ $0x03, CX
@@ -48026,21 +48242,21 @@ TEXT ·findBelow64(SB), NOSPLIT, $0-32
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped3348
+	JGE          stepped3358
 
-step3347:
+step3357:
 	VMOVUPS   (AX)(SI*1), Y1
 	VCMPPD    $0x19, Y0, Y1, Y1
 	VPMOVMSKB Y1, CX
 	TESTL     CX, CX
-	JNZ       found3346
+	JNZ       found3356
 	ADDQ      $0x00000020, SI
 	CMPQ      SI, BX
-	JL        step3347
+	JL        step3357
 
-stepped3348:
+stepped3358:
 	CMPQ       SI, DX
-	JGE        swept3349
+	JGE        swept3359
 	MOVQ       DX, CX
 	ANDQ       $0x1f, CX
 	LEAQ       maskWindow<>+32(SB), DX
@@ -48051,15 +48267,15 @@ stepped3348:
 	VANDPS     Y1, Y0, Y0
 	VPMOVMSKB  Y0, CX
 	TESTL      CX, CX
-	JNZ        found3346
+	JNZ        found3356
 
-swept3349:
+swept3359:
 	MOVQ n+0(FP), AX
 	MOVQ AX, ret+24(FP)
 	VZEROUPPER
 	RET
 
-found3346:
+found3356:
 	BSFL CX, CX
 	ADDQ SI, CX
 	SHRQ $0x03, CX
@@ -48079,21 +48295,21 @@ TEXT ·findEqual64(SB), NOSPLIT, $0-32
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped3352
+	JGE          stepped3362
 
-step3351:
+step3361:
 	VMOVUPS   (AX)(SI*1), Y1
 	VCMPPD    $0x00, Y0, Y1, Y1
 	VPMOVMSKB Y1, CX
 	TESTL     CX, CX
-	JNZ       found3350
+	JNZ       found3360
 	ADDQ      $0x00000020, SI
 	CMPQ      SI, BX
-	JL        step3351
+	JL        step3361
 
-stepped3352:
+stepped3362:
 	CMPQ       SI, DX
-	JGE        swept3353
+	JGE        swept3363
 	MOVQ       DX, CX
 	ANDQ       $0x1f, CX
 	LEAQ       maskWindow<>+32(SB), DX
@@ -48104,15 +48320,15 @@ stepped3352:
 	VANDPS     Y1, Y0, Y0
 	VPMOVMSKB  Y0, CX
 	TESTL      CX, CX
-	JNZ        found3350
+	JNZ        found3360
 
-swept3353:
+swept3363:
 	MOVQ n+0(FP), AX
 	MOVQ AX, ret+24(FP)
 	VZEROUPPER
 	RET
 
-found3350:
+found3360:
 	BSFL CX, CX
 	ADDQ SI, CX
 	SHRQ $0x03, CX
@@ -48137,24 +48353,24 @@ TEXT ·lastPass1x64(SB), NOSPLIT, $0-64
 	LEAQ           (BX)(BX*2), BX
 	MOVQ           blocks+0(FP), BX
 
-repeat3354:
+repeat3364:
 	MOVLQSX (CX), SI
 	IMULQ   DX, SI
 	MOVQ    out+16(FP), DI
 	ADDQ    DI, SI
 	MOVQ    DX, DI
 
-repeat3355:
+repeat3365:
 	VMOVUPS (AX), Y1
 	VMULPD  Y0, Y1, Y1
 	VMOVUPS Y1, (SI)
 	ADDQ    $0x20, AX
 	ADDQ    $0x20, SI
 	SUBQ    $0x20, DI
-	JG      repeat3355
+	JG      repeat3365
 	ADDQ    $0x04, CX
 	SUBQ    $0x01, BX
-	JG      repeat3354
+	JG      repeat3364
 	VZEROUPPER
 	RET
 
@@ -48173,14 +48389,14 @@ TEXT ·pass2x64(SB), NOSPLIT, $0-48
 	IMUL3Q         $0x01, DX, BX
 	MOVQ           blocks+0(FP), SI
 
-repeat3356:
+repeat3366:
 	MOVQ twiddles+32(FP), DI
 	MOVQ count+8(FP), R8
 
-repeat3357:
+repeat3367:
 	MOVQ CX, R9
 
-repeat3358:
+repeat3368:
 	VMOVUPS        (AX), Y0
 	VMOVUPS        (AX)(DX*1), Y1
 	VADDPD         Y1, Y0, Y2
@@ -48194,13 +48410,13 @@ repeat3358:
 	VMOVUPS        Y2, (AX)(DX*1)
 	ADDQ           $0x20, AX
 	SUBQ           $0x20, R9
-	JG             repeat3358
+	JG             repeat3368
 	ADDQ           $0x10, DI
 	SUBQ           $0x01, R8
-	JG             repeat3357
+	JG             repeat3367
 	ADDQ           BX, AX
 	SUBQ           $0x01, SI
-	JG             repeat3356
+	JG             repeat3366
 	VZEROUPPER
 	RET
 
@@ -48221,14 +48437,14 @@ TEXT ·lastPass2x64(SB), NOSPLIT, $0-64
 	LEAQ           (BX)(BX*2), SI
 	MOVQ           blocks+0(FP), SI
 
-repeat3359:
+repeat3369:
 	MOVLQSX (CX), DI
 	IMULQ   DX, DI
 	MOVQ    out+16(FP), R8
 	ADDQ    R8, DI
 	MOVQ    DX, R8
 
-repeat3360:
+repeat3370:
 	VMOVUPS (AX), Y1
 	VMOVUPS (AX)(DX*1), Y2
 	VADDPD  Y2, Y1, Y3
@@ -48240,11 +48456,11 @@ repeat3360:
 	ADDQ    $0x20, AX
 	ADDQ    $0x20, DI
 	SUBQ    $0x20, R8
-	JG      repeat3360
+	JG      repeat3370
 	ADDQ    DX, AX
 	ADDQ    $0x04, CX
 	SUBQ    $0x01, SI
-	JG      repeat3359
+	JG      repeat3369
 	VZEROUPPER
 	RET
 
@@ -48263,14 +48479,14 @@ TEXT ·pass3x64(SB), NOSPLIT, $0-48
 	IMUL3Q         $0x02, DX, BX
 	MOVQ           blocks+0(FP), SI
 
-repeat3361:
+repeat3371:
 	MOVQ twiddles+32(FP), DI
 	MOVQ count+8(FP), R8
 
-repeat3362:
+repeat3372:
 	MOVQ CX, R9
 
-repeat3363:
+repeat3373:
 	VMOVUPS        (AX), Y1
 	VMOVUPS        (AX)(DX*1), Y2
 	VMOVUPS        (AX)(DX*2), Y3
@@ -48299,13 +48515,13 @@ repeat3363:
 	VMOVUPS        Y3, (AX)(DX*2)
 	ADDQ           $0x20, AX
 	SUBQ           $0x20, R9
-	JG             repeat3363
+	JG             repeat3373
 	ADDQ           $0x20, DI
 	SUBQ           $0x01, R8
-	JG             repeat3362
+	JG             repeat3372
 	ADDQ           BX, AX
 	SUBQ           $0x01, SI
-	JG             repeat3361
+	JG             repeat3371
 	VZEROUPPER
 	RET
 
@@ -48332,14 +48548,14 @@ TEXT ·lastPass3x64(SB), NOSPLIT, $0-64
 	LEAQ           (BX)(BX*2), SI
 	MOVQ           blocks+0(FP), SI
 
-repeat3364:
+repeat3374:
 	MOVLQSX (CX), DI
 	IMULQ   DX, DI
 	MOVQ    out+16(FP), R8
 	ADDQ    R8, DI
 	MOVQ    DX, R8
 
-repeat3365:
+repeat3375:
 	VMOVUPS     (AX), Y2
 	VMOVUPS     (AX)(DX*1), Y3
 	VMOVUPS     (AX)(DX*2), Y4
@@ -48362,12 +48578,12 @@ repeat3365:
 	ADDQ        $0x20, AX
 	ADDQ        $0x20, DI
 	SUBQ        $0x20, R8
-	JG          repeat3365
+	JG          repeat3375
 	ADDQ        DX, AX
 	ADDQ        DX, AX
 	ADDQ        $0x04, CX
 	SUBQ        $0x01, SI
-	JG          repeat3364
+	JG          repeat3374
 	VZEROUPPER
 	RET
 
@@ -48386,14 +48602,14 @@ TEXT ·pass4x64(SB), NOSPLIT, $0-48
 	IMUL3Q         $0x03, DX, SI
 	MOVQ           blocks+0(FP), DI
 
-repeat3366:
+repeat3376:
 	MOVQ twiddles+32(FP), R8
 	MOVQ count+8(FP), R9
 
-repeat3367:
+repeat3377:
 	MOVQ CX, R10
 
-repeat3368:
+repeat3378:
 	VMOVUPS        (AX), Y1
 	VMOVUPS        (AX)(DX*2), Y2
 	VADDPD         Y2, Y1, Y3
@@ -48429,13 +48645,13 @@ repeat3368:
 	VMOVUPS        Y3, (AX)(BX*1)
 	ADDQ           $0x20, AX
 	SUBQ           $0x20, R10
-	JG             repeat3368
+	JG             repeat3378
 	ADDQ           $0x30, R8
 	SUBQ           $0x01, R9
-	JG             repeat3367
+	JG             repeat3377
 	ADDQ           SI, AX
 	SUBQ           $0x01, DI
-	JG             repeat3366
+	JG             repeat3376
 	VZEROUPPER
 	RET
 
@@ -48456,14 +48672,14 @@ TEXT ·lastPass4x64(SB), NOSPLIT, $0-64
 	LEAQ           (BX)(BX*2), DI
 	MOVQ           blocks+0(FP), R8
 
-repeat3369:
+repeat3379:
 	MOVLQSX (CX), R9
 	IMULQ   DX, R9
 	MOVQ    out+16(FP), R10
 	ADDQ    R10, R9
 	MOVQ    DX, R10
 
-repeat3370:
+repeat3380:
 	VMOVUPS   (AX), Y2
 	VMOVUPS   (AX)(DX*2), Y3
 	VADDPD    Y3, Y2, Y4
@@ -48489,13 +48705,13 @@ repeat3370:
 	ADDQ      $0x20, AX
 	ADDQ      $0x20, R9
 	SUBQ      $0x20, R10
-	JG        repeat3370
+	JG        repeat3380
 	ADDQ      DX, AX
 	ADDQ      DX, AX
 	ADDQ      DX, AX
 	ADDQ      $0x04, CX
 	SUBQ      $0x01, R8
-	JG        repeat3369
+	JG        repeat3379
 	VZEROUPPER
 	RET
 
@@ -48514,14 +48730,14 @@ TEXT ·pass5x64(SB), NOSPLIT, $0-48
 	IMUL3Q         $0x04, DX, SI
 	MOVQ           blocks+0(FP), DI
 
-repeat3371:
+repeat3381:
 	MOVQ twiddles+32(FP), R8
 	MOVQ count+8(FP), R9
 
-repeat3372:
+repeat3382:
 	MOVQ CX, R10
 
-repeat3373:
+repeat3383:
 	LEAQ           (AX)(DX*4), R11
 	VMOVUPS        (AX), Y1
 	VMOVUPS        (AX)(DX*1), Y2
@@ -48583,13 +48799,13 @@ repeat3373:
 	VMOVUPS        Y3, (AX)(BX*1)
 	ADDQ           $0x20, AX
 	SUBQ           $0x20, R10
-	JG             repeat3373
+	JG             repeat3383
 	ADDQ           $0x40, R8
 	SUBQ           $0x01, R9
-	JG             repeat3372
+	JG             repeat3382
 	ADDQ           SI, AX
 	SUBQ           $0x01, DI
-	JG             repeat3371
+	JG             repeat3381
 	VZEROUPPER
 	RET
 
@@ -48640,14 +48856,14 @@ TEXT ·lastPass5x64(SB), NOSPLIT, $0-64
 	LEAQ           (BX)(BX*2), DI
 	MOVQ           blocks+0(FP), R8
 
-repeat3374:
+repeat3384:
 	MOVLQSX (CX), R9
 	IMULQ   DX, R9
 	MOVQ    out+16(FP), R10
 	ADDQ    R10, R9
 	MOVQ    DX, R10
 
-repeat3375:
+repeat3385:
 	LEAQ        (AX)(DX*4), R11
 	LEAQ        (R9)(BX*4), R12
 	VMOVUPS     (AX), Y2
@@ -48696,14 +48912,14 @@ repeat3375:
 	ADDQ        $0x20, AX
 	ADDQ        $0x20, R9
 	SUBQ        $0x20, R10
-	JG          repeat3375
+	JG          repeat3385
 	ADDQ        DX, AX
 	ADDQ        DX, AX
 	ADDQ        DX, AX
 	ADDQ        DX, AX
 	ADDQ        $0x04, CX
 	SUBQ        $0x01, R8
-	JG          repeat3374
+	JG          repeat3384
 	VZEROUPPER
 	RET
 
@@ -48722,14 +48938,14 @@ TEXT ·pass7x64(SB), NOSPLIT, $0-48
 	IMUL3Q         $0x06, DX, SI
 	MOVQ           blocks+0(FP), DI
 
-repeat3376:
+repeat3386:
 	MOVQ twiddles+32(FP), R8
 	MOVQ count+8(FP), R9
 
-repeat3377:
+repeat3387:
 	MOVQ CX, R10
 
-repeat3378:
+repeat3388:
 	LEAQ           (AX)(DX*4), R11
 	VMOVUPS        (AX), Y1
 	VMOVUPS        (AX)(DX*1), Y2
@@ -48831,13 +49047,13 @@ repeat3378:
 	VMOVUPS        Y3, (R11)
 	ADDQ           $0x20, AX
 	SUBQ           $0x20, R10
-	JG             repeat3378
+	JG             repeat3388
 	ADDQ           $0x60, R8
 	SUBQ           $0x01, R9
-	JG             repeat3377
+	JG             repeat3387
 	ADDQ           SI, AX
 	SUBQ           $0x01, DI
-	JG             repeat3376
+	JG             repeat3386
 	VZEROUPPER
 	RET
 
@@ -48906,14 +49122,14 @@ TEXT ·lastPass7x64(SB), NOSPLIT, $0-64
 	LEAQ           (BX)(BX*2), DI
 	MOVQ           blocks+0(FP), R8
 
-repeat3379:
+repeat3389:
 	MOVLQSX (CX), R9
 	IMULQ   DX, R9
 	MOVQ    out+16(FP), R10
 	ADDQ    R10, R9
 	MOVQ    DX, R10
 
-repeat3380:
+repeat3390:
 	LEAQ        (AX)(DX*4), R11
 	LEAQ        (R9)(BX*4), R12
 	VMOVUPS     (AX), Y2
@@ -48994,7 +49210,7 @@ repeat3380:
 	ADDQ        $0x20, AX
 	ADDQ        $0x20, R9
 	SUBQ        $0x20, R10
-	JG          repeat3380
+	JG          repeat3390
 	ADDQ        DX, AX
 	ADDQ        DX, AX
 	ADDQ        DX, AX
@@ -49003,7 +49219,7 @@ repeat3380:
 	ADDQ        DX, AX
 	ADDQ        $0x04, CX
 	SUBQ        $0x01, R8
-	JG          repeat3379
+	JG          repeat3389
 	VZEROUPPER
 	RET
 
@@ -49022,14 +49238,14 @@ TEXT ·pass8x64(SB), NOSPLIT, $0-48
 	IMUL3Q         $0x07, DX, SI
 	MOVQ           blocks+0(FP), DI
 
-repeat3381:
+repeat3391:
 	MOVQ twiddles+32(FP), R8
 	MOVQ count+8(FP), R9
 
-repeat3382:
+repeat3392:
 	MOVQ CX, R10
 
-repeat3383:
+repeat3393:
 	LEAQ           (AX)(DX*4), R11
 	VMOVUPS        (AX), Y1
 	VMOVUPS        (R11), Y2
@@ -49122,13 +49338,13 @@ repeat3383:
 	VMOVUPS        Y3, (R11)(BX*1)
 	ADDQ           $0x20, AX
 	SUBQ           $0x20, R10
-	JG             repeat3383
+	JG             repeat3393
 	ADDQ           $0x70, R8
 	SUBQ           $0x01, R9
-	JG             repeat3382
+	JG             repeat3392
 	ADDQ           SI, AX
 	SUBQ           $0x01, DI
-	JG             repeat3381
+	JG             repeat3391
 	VZEROUPPER
 	RET
 
@@ -49149,14 +49365,14 @@ TEXT ·lastPass8x64(SB), NOSPLIT, $0-64
 	LEAQ           (BX)(BX*2), DI
 	MOVQ           blocks+0(FP), R8
 
-repeat3384:
+repeat3394:
 	MOVLQSX (CX), R9
 	IMULQ   DX, R9
 	MOVQ    out+16(FP), R10
 	ADDQ    R10, R9
 	MOVQ    DX, R10
 
-repeat3385:
+repeat3395:
 	LEAQ      (AX)(DX*4), R11
 	LEAQ      (R9)(BX*4), R12
 	VMOVUPS   (AX), Y2
@@ -49224,7 +49440,7 @@ repeat3385:
 	ADDQ      $0x20, AX
 	ADDQ      $0x20, R9
 	SUBQ      $0x20, R10
-	JG        repeat3385
+	JG        repeat3395
 	ADDQ      DX, AX
 	ADDQ      DX, AX
 	ADDQ      DX, AX
@@ -49234,7 +49450,7 @@ repeat3385:
 	ADDQ      DX, AX
 	ADDQ      $0x04, CX
 	SUBQ      $0x01, R8
-	JG        repeat3384
+	JG        repeat3394
 	VZEROUPPER
 	RET
 
@@ -49251,7 +49467,7 @@ TEXT ·oddButterflies64(SB), NOSPLIT, $0-48
 	IMULQ          CX, DX
 	MOVQ           CX, BX
 
-repeat3386:
+repeat3396:
 	VMOVUPS (AX), Y1
 	VMOVUPS (AX), Y2
 	MOVQ    spare+40(FP), SI
@@ -49259,7 +49475,7 @@ repeat3386:
 	LEAQ    (AX)(DX*2), R8
 	MOVQ    half+0(FP), R9
 
-repeat3387:
+repeat3397:
 	VMOVUPS   (DI), Y3
 	VADDPD    (R8), Y3, Y4
 	VMOVUPS   Y4, (SI)
@@ -49272,20 +49488,20 @@ repeat3387:
 	ADDQ      CX, DI
 	SUBQ      CX, R8
 	SUBQ      $0x01, R9
-	JG        repeat3387
+	JG        repeat3397
 	VMOVUPS   Y2, (AX)
 	MOVQ      roots+24(FP), SI
 	LEAQ      (AX)(CX*1), DI
 	LEAQ      (AX)(DX*2), R8
 	MOVQ      half+0(FP), R9
 
-repeat3388:
+repeat3398:
 	VMOVUPS Y1, Y2
 	VXORPS  Y3, Y3, Y3
 	MOVQ    spare+40(FP), R10
 	MOVQ    half+0(FP), R11
 
-repeat3389:
+repeat3399:
 	VBROADCASTSD (SI), Y4
 	VFMADD231PD  (R10), Y4, Y2
 	VBROADCASTSD 8(SI), Y4
@@ -49293,7 +49509,7 @@ repeat3389:
 	ADDQ         $0x40, R10
 	ADDQ         $0x10, SI
 	SUBQ         $0x01, R11
-	JG           repeat3389
+	JG           repeat3399
 	VADDPD       Y3, Y2, Y4
 	VMOVUPS      Y4, (DI)
 	VSUBPD       Y3, Y2, Y2
@@ -49301,10 +49517,10 @@ repeat3389:
 	ADDQ         CX, DI
 	SUBQ         CX, R8
 	SUBQ         $0x01, R9
-	JG           repeat3388
+	JG           repeat3398
 	ADDQ         $0x20, AX
 	SUBQ         $0x20, BX
-	JG           repeat3386
+	JG           repeat3396
 	VZEROUPPER
 	RET
 
@@ -49319,12 +49535,12 @@ TEXT ·weigh64(SB), NOSPLIT, $0-40
 	ADDQ BX, BX
 	MOVQ rows+0(FP), SI
 
-repeat3390:
+repeat3400:
 	VBROADCASTSD (DX), Y0
 	VBROADCASTSD 8(DX), Y1
 	MOVQ         BX, DI
 
-repeat3391:
+repeat3401:
 	VMOVUPS        (CX), Y2
 	VPERMILPD      $0x05, Y2, Y3
 	VMULPD         Y1, Y3, Y3
@@ -49333,10 +49549,10 @@ repeat3391:
 	ADDQ           $0x20, CX
 	ADDQ           $0x20, AX
 	SUBQ           $0x20, DI
-	JG             repeat3391
+	JG             repeat3401
 	ADDQ           $0x10, DX
 	SUBQ           $0x01, SI
-	JG             repeat3390
+	JG             repeat3400
 	VZEROUPPER
 	RET
 
@@ -49355,9 +49571,9 @@ TEXT ·multiplyComplex64(SB), NOSPLIT, $0-32
 	SUBQ $0x0000001f, DI
 	XORQ R8, R8
 	CMPQ R8, SI
-	JGE  stepped3393
+	JGE  stepped3403
 
-step3392:
+step3402:
 	VMOVUPS   (CX)(R8*1), Y0
 	VMOVUPS   (DX)(R8*1), Y1
 	VMOVDDUP  Y1, Y2
@@ -49378,13 +49594,13 @@ step3392:
 	VMOVUPS   Y0, 32(AX)(R8*1)
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step3392
+	JL        step3402
 
-stepped3393:
+stepped3403:
 	CMPQ R8, DI
-	JGE  stepped3395
+	JGE  stepped3405
 
-step3394:
+step3404:
 	VMOVUPS   (CX)(R8*1), Y0
 	VMOVUPS   (DX)(R8*1), Y1
 	VMOVDDUP  Y1, Y2
@@ -49396,11 +49612,11 @@ step3394:
 	VMOVUPS   Y0, (AX)(R8*1)
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step3394
+	JL        step3404
 
-stepped3395:
+stepped3405:
 	CMPQ       R8, BX
-	JGE        swept3396
+	JGE        swept3406
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -49416,35 +49632,35 @@ stepped3395:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(R8*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip3398
+	JZ         skip3408
 	VMOVUPS    Y1, (AX)
-	JMP        stored3397
+	JMP        stored3407
 
-skip3398:
+skip3408:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip3399
+	JZ           skip3409
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip3399:
+skip3409:
 	TESTL   $0x00000002, CX
-	JZ      skip3400
+	JZ      skip3410
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip3400:
+skip3410:
 	TESTL  $0x00000001, CX
-	JZ     skip3401
+	JZ     skip3411
 	VMOVSS X0, (AX)
 
-skip3401:
-stored3397:
-swept3396:
+skip3411:
+stored3407:
+swept3406:
 	VZEROUPPER
 	RET
 
@@ -49459,10 +49675,10 @@ TEXT ·untangleRows64(SB), NOSPLIT, $0-40
 	ADDQ BX, BX
 	MOVQ pairs+0(FP), SI
 
-repeat3402:
+repeat3412:
 	MOVQ BX, DI
 
-repeat3403:
+repeat3413:
 	VMOVUPS        (AX), Y0
 	VMOVUPS        (CX), Y1
 	VXORPS         bits8000000000000000<>+0(SB), Y1, Y2
@@ -49485,12 +49701,12 @@ repeat3403:
 	ADDQ           $0x20, AX
 	ADDQ           $0x20, CX
 	SUBQ           $0x20, DI
-	JG             repeat3403
+	JG             repeat3413
 	SUBQ           BX, CX
 	SUBQ           BX, CX
 	ADDQ           $0x10, DX
 	SUBQ           $0x01, SI
-	JG             repeat3402
+	JG             repeat3412
 	VZEROUPPER
 	RET
 
@@ -49506,7 +49722,7 @@ TEXT ·untangle64(SB), NOSPLIT, $0-48
 	SHLQ $0x03, DI
 	ADDQ DI, DI
 
-repeat3404:
+repeat3414:
 	VMOVUPS        (SI), Y0
 	VMOVDDUP       Y0, Y1
 	VUNPCKHPD      Y0, Y0, Y0
@@ -49534,7 +49750,7 @@ repeat3404:
 	SUBQ           $0x20, CX
 	SUBQ           $0x20, BX
 	SUBQ           $0x20, DI
-	JG             repeat3404
+	JG             repeat3414
 	VZEROUPPER
 	RET
 
@@ -49549,12 +49765,12 @@ TEXT ·transposePairs64(SB), NOSPLIT, $0-48
 	SHLQ $0x03, BX
 	MOVQ width+32(FP), SI
 
-squares3405:
+squares3415:
 	MOVQ AX, DI
 	MOVQ DX, R8
 	MOVQ height+40(FP), R9
 
-squares3407:
+squares3417:
 	VMOVUPS     (R8), X0
 	VINSERTF128 $0x01, (R8)(BX*1), Y0, Y0
 	VMOVUPS     Y0, (DI)
@@ -49564,25 +49780,25 @@ squares3407:
 	ADDQ        CX, DI
 	ADDQ        $0x10, R8
 	SUBQ        $0x02, R9
-	JLE         squared3408
+	JLE         squared3418
 	CMPQ        R9, $0x01
-	JE          squares3407
+	JE          squares3417
 	ADDQ        CX, DI
 	ADDQ        $0x10, R8
-	JMP         squares3407
+	JMP         squares3417
 
-squared3408:
+squared3418:
 	ADDQ $0x10, AX
 	ADDQ BX, DX
 	SUBQ $0x02, SI
-	JLE  squared3406
+	JLE  squared3416
 	CMPQ SI, $0x01
-	JE   squares3405
+	JE   squares3415
 	ADDQ $0x10, AX
 	ADDQ BX, DX
-	JMP  squares3405
+	JMP  squares3415
 
-squared3406:
+squared3416:
 	VZEROUPPER
 	RET
 
@@ -49599,9 +49815,9 @@ TEXT ·rotate64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped3410
+	JGE          stepped3420
 
-step3409:
+step3419:
 	VMOVUPS      (AX)(SI*1), Y2
 	VMOVUPS      (CX)(SI*1), Y3
 	VMULPD       Y0, Y2, Y4
@@ -49614,11 +49830,11 @@ step3409:
 	VMOVUPS      Y3, (CX)(SI*1)
 	ADDQ         $0x00000020, SI
 	CMPQ         SI, BX
-	JL           step3409
+	JL           step3419
 
-stepped3410:
+stepped3420:
 	CMPQ        SI, DX
-	JGE         swept3411
+	JGE         swept3421
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -49631,69 +49847,69 @@ stepped3410:
 	VMOVMSKPS   Y2, DX
 	LEAQ        (AX)(SI*1), AX
 	TESTL       $0x00000080, DX
-	JZ          skip3413
+	JZ          skip3423
 	VMOVUPS     Y5, (AX)
-	JMP         stored3412
+	JMP         stored3422
 
-skip3413:
+skip3423:
 	VMOVUPS      Y5, Y5
 	TESTL        $0x00000008, DX
-	JZ           skip3414
+	JZ           skip3424
 	VMOVUPS      X5, (AX)
 	VEXTRACTF128 $0x01, Y5, X5
 	ADDQ         $0x10, AX
 	SHRL         $0x04, DX
 
-skip3414:
+skip3424:
 	TESTL   $0x00000002, DX
-	JZ      skip3415
+	JZ      skip3425
 	VMOVQ   X5, (AX)
 	VPSRLDQ $0x08, X5, X5
 	ADDQ    $0x08, AX
 	SHRL    $0x02, DX
 
-skip3415:
+skip3425:
 	TESTL  $0x00000001, DX
-	JZ     skip3416
+	JZ     skip3426
 	VMOVSS X5, (AX)
 
-skip3416:
-stored3412:
+skip3426:
+stored3422:
 	VMULPD       Y0, Y4, Y0
 	VMOVUPS      Y0, Y0
 	VFNMADD231PD Y1, Y3, Y0
 	VMOVMSKPS    Y2, AX
 	LEAQ         (CX)(SI*1), CX
 	TESTL        $0x00000080, AX
-	JZ           skip3418
+	JZ           skip3428
 	VMOVUPS      Y0, (CX)
-	JMP          stored3417
+	JMP          stored3427
 
-skip3418:
+skip3428:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, AX
-	JZ           skip3419
+	JZ           skip3429
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, AX
 
-skip3419:
+skip3429:
 	TESTL   $0x00000002, AX
-	JZ      skip3420
+	JZ      skip3430
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, AX
 
-skip3420:
+skip3430:
 	TESTL  $0x00000001, AX
-	JZ     skip3421
+	JZ     skip3431
 	VMOVSS X0, (CX)
 
-skip3421:
-stored3417:
-swept3411:
+skip3431:
+stored3427:
+swept3421:
 	VZEROUPPER
 	RET
 
@@ -49712,9 +49928,9 @@ TEXT ·reflectThree64(SB), NOSPLIT, $0-56
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, SI
-	JGE          stepped3423
+	JGE          stepped3433
 
-step3422:
+step3432:
 	VMOVUPS      (AX)(DI*1), Y3
 	VMOVUPS      (CX)(DI*1), Y4
 	VMOVUPS      (DX)(DI*1), Y5
@@ -49733,11 +49949,11 @@ step3422:
 	VMOVUPS      Y3, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step3422
+	JL           step3432
 
-stepped3423:
+stepped3433:
 	CMPQ         DI, BX
-	JGE          swept3424
+	JGE          swept3434
 	ANDQ         $0x1f, BX
 	LEAQ         maskWindow<>+32(SB), SI
 	SUBQ         BX, SI
@@ -49755,100 +49971,100 @@ stepped3423:
 	VMOVMSKPS    Y3, BX
 	LEAQ         (DX)(DI*1), DX
 	TESTL        $0x00000080, BX
-	JZ           skip3426
+	JZ           skip3436
 	VMOVUPS      Y6, (DX)
-	JMP          stored3425
+	JMP          stored3435
 
-skip3426:
+skip3436:
 	VMOVUPS      Y6, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip3427
+	JZ           skip3437
 	VMOVUPS      X1, (DX)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, DX
 	SHRL         $0x04, BX
 
-skip3427:
+skip3437:
 	TESTL   $0x00000002, BX
-	JZ      skip3428
+	JZ      skip3438
 	VMOVQ   X1, (DX)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, DX
 	SHRL    $0x02, BX
 
-skip3428:
+skip3438:
 	TESTL  $0x00000001, BX
-	JZ     skip3429
+	JZ     skip3439
 	VMOVSS X1, (DX)
 
-skip3429:
-stored3425:
+skip3439:
+stored3435:
 	VMOVUPS      Y5, Y1
 	VFNMADD231PD Y0, Y2, Y1
 	VMOVMSKPS    Y3, DX
 	LEAQ         (CX)(DI*1), CX
 	TESTL        $0x00000080, DX
-	JZ           skip3431
+	JZ           skip3441
 	VMOVUPS      Y1, (CX)
-	JMP          stored3430
+	JMP          stored3440
 
-skip3431:
+skip3441:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, DX
-	JZ           skip3432
+	JZ           skip3442
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, DX
 
-skip3432:
+skip3442:
 	TESTL   $0x00000002, DX
-	JZ      skip3433
+	JZ      skip3443
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, DX
 
-skip3433:
+skip3443:
 	TESTL  $0x00000001, DX
-	JZ     skip3434
+	JZ     skip3444
 	VMOVSS X0, (CX)
 
-skip3434:
-stored3430:
+skip3444:
+stored3440:
 	VSUBPD    Y2, Y4, Y0
 	VMOVMSKPS Y3, CX
 	LEAQ      (AX)(DI*1), AX
 	TESTL     $0x00000080, CX
-	JZ        skip3436
+	JZ        skip3446
 	VMOVUPS   Y0, (AX)
-	JMP       stored3435
+	JMP       stored3445
 
-skip3436:
+skip3446:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip3437
+	JZ           skip3447
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip3437:
+skip3447:
 	TESTL   $0x00000002, CX
-	JZ      skip3438
+	JZ      skip3448
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip3438:
+skip3448:
 	TESTL  $0x00000001, CX
-	JZ     skip3439
+	JZ     skip3449
 	VMOVSS X0, (AX)
 
-skip3439:
-stored3435:
-swept3424:
+skip3449:
+stored3445:
+swept3434:
 	VZEROUPPER
 	RET
 
@@ -49868,9 +50084,9 @@ TEXT ·gaps64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped3441
+	JGE          stepped3451
 
-step3440:
+step3450:
 	VMOVUPS     (CX)(SI*1), Y4
 	VSUBPD      Y0, Y4, Y5
 	VADDPD      Y0, Y4, Y4
@@ -49881,11 +50097,11 @@ step3440:
 	VMOVUPS     Y4, (AX)(SI*1)
 	ADDQ        $0x00000020, SI
 	CMPQ        SI, BX
-	JL          step3440
+	JL          step3450
 
-stepped3441:
+stepped3451:
 	CMPQ        SI, DX
-	JGE         swept3442
+	JGE         swept3452
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -49900,35 +50116,35 @@ stepped3441:
 	VMOVMSKPS   Y4, CX
 	LEAQ        (AX)(SI*1), AX
 	TESTL       $0x00000080, CX
-	JZ          skip3444
+	JZ          skip3454
 	VMOVUPS     Y0, (AX)
-	JMP         stored3443
+	JMP         stored3453
 
-skip3444:
+skip3454:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip3445
+	JZ           skip3455
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip3445:
+skip3455:
 	TESTL   $0x00000002, CX
-	JZ      skip3446
+	JZ      skip3456
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip3446:
+skip3456:
 	TESTL  $0x00000001, CX
-	JZ     skip3447
+	JZ     skip3457
 	VMOVSS X0, (AX)
 
-skip3447:
-stored3443:
-swept3442:
+skip3457:
+stored3453:
+swept3452:
 	VZEROUPPER
 	RET
 
@@ -49947,9 +50163,9 @@ TEXT ·poleSums64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped3449
+	JGE          stepped3459
 
-step3448:
+step3458:
 	VMOVUPS     (CX)(SI*1), Y4
 	VSUBPD      Y0, Y4, Y4
 	VDIVPD      Y4, Y1, Y4
@@ -49959,11 +50175,11 @@ step3448:
 	VFMADD231PD Y5, Y4, Y3
 	ADDQ        $0x00000020, SI
 	CMPQ        SI, BX
-	JL          step3448
+	JL          step3458
 
-stepped3449:
+stepped3459:
 	CMPQ        SI, DX
-	JGE         swept3450
+	JGE         swept3460
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -49977,7 +50193,7 @@ stepped3449:
 	VADDPD      Y1, Y2, Y2
 	VFMADD231PD Y1, Y0, Y3
 
-swept3450:
+swept3460:
 	VPERM2F128 $0x01, Y2, Y2, Y0
 	VADDPD     Y0, Y2, Y0
 	VPERMILPS  $0x4e, Y0, Y1
@@ -50013,14 +50229,14 @@ TEXT ·substitute64(SB), NOSPLIT, $0-57
 	VMOVUPS (R9), Y0
 	XORQ    R8, R8
 	CMPQ    R8, SI
-	JGE     stepped3452
+	JGE     stepped3462
 
-step3451:
+step3461:
 	MOVQ x+16(FP), R9
 	MOVQ a+32(FP), R10
 	MOVQ n+0(FP), R11
 
-repeat3453:
+repeat3463:
 	VMOVUPS (R9)(R8*1), Y1
 	VMOVUPS 32(R9)(R8*1), Y2
 	VMOVUPS 64(R9)(R8*1), Y3
@@ -50030,9 +50246,9 @@ repeat3453:
 	MOVQ    x+16(FP), R12
 	MOVQ    R10, R13
 	CMPQ    R12, R9
-	JE      summed3455
+	JE      summed3465
 
-terms3454:
+terms3464:
 	VBROADCASTSD (R13), Y7
 	VMOVUPS      (R12)(R8*1), Y8
 	VFNMADD231PD Y8, Y7, Y1
@@ -50049,12 +50265,12 @@ terms3454:
 	ADDQ         DX, R13
 	ADDQ         AX, R12
 	CMPQ         R12, R9
-	JNE          terms3454
+	JNE          terms3464
 
-summed3455:
+summed3465:
 	MOVBLZX      unit+56(FP), R12
 	TESTL        R12, R12
-	JNZ          store3456
+	JNZ          store3466
 	VBROADCASTSD (R13), Y7
 	VDIVPD       Y7, Y1, Y1
 	VDIVPD       Y7, Y2, Y2
@@ -50063,7 +50279,7 @@ summed3455:
 	VDIVPD       Y7, Y5, Y5
 	VDIVPD       Y7, Y6, Y6
 
-store3456:
+store3466:
 	VMOVUPS Y1, (R9)(R8*1)
 	VMOVUPS Y2, 32(R9)(R8*1)
 	VMOVUPS Y3, 64(R9)(R8*1)
@@ -50073,121 +50289,121 @@ store3456:
 	ADDQ    AX, R9
 	ADDQ    CX, R10
 	SUBQ    $0x01, R11
-	JG      repeat3453
+	JG      repeat3463
 	ADDQ    $0x000000c0, R8
 	CMPQ    R8, SI
-	JL      step3451
+	JL      step3461
 
-stepped3452:
+stepped3462:
 	CMPQ R8, DI
-	JGE  stepped3458
+	JGE  stepped3468
 
-step3457:
+step3467:
 	MOVQ x+16(FP), SI
 	MOVQ a+32(FP), R9
 	MOVQ n+0(FP), R10
 
-repeat3459:
+repeat3469:
 	VMOVUPS (SI)(R8*1), Y1
 	MOVQ    x+16(FP), R11
 	MOVQ    R9, R12
 	CMPQ    R11, SI
-	JE      summed3461
+	JE      summed3471
 
-terms3460:
+terms3470:
 	VBROADCASTSD (R12), Y2
 	VMOVUPS      (R11)(R8*1), Y3
 	VFNMADD231PD Y3, Y2, Y1
 	ADDQ         DX, R12
 	ADDQ         AX, R11
 	CMPQ         R11, SI
-	JNE          terms3460
+	JNE          terms3470
 
-summed3461:
+summed3471:
 	MOVBLZX      unit+56(FP), R11
 	TESTL        R11, R11
-	JNZ          store3462
+	JNZ          store3472
 	VBROADCASTSD (R12), Y2
 	VDIVPD       Y2, Y1, Y1
 
-store3462:
+store3472:
 	VMOVUPS Y1, (SI)(R8*1)
 	ADDQ    AX, SI
 	ADDQ    CX, R9
 	SUBQ    $0x01, R10
-	JG      repeat3459
+	JG      repeat3469
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JL      step3457
+	JL      step3467
 
-stepped3458:
+stepped3468:
 	CMPQ R8, BX
-	JGE  swept3463
+	JGE  swept3473
 	MOVQ x+16(FP), BX
 	MOVQ a+32(FP), SI
 	MOVQ n+0(FP), DI
 
-repeat3464:
+repeat3474:
 	VMASKMOVPS (BX)(R8*1), Y0, Y1
 	MOVQ       x+16(FP), R9
 	MOVQ       SI, R10
 	CMPQ       R9, BX
-	JE         summed3466
+	JE         summed3476
 
-terms3465:
+terms3475:
 	VBROADCASTSD (R10), Y2
 	VMASKMOVPS   (R9)(R8*1), Y0, Y3
 	VFNMADD231PD Y3, Y2, Y1
 	ADDQ         DX, R10
 	ADDQ         AX, R9
 	CMPQ         R9, BX
-	JNE          terms3465
+	JNE          terms3475
 
-summed3466:
+summed3476:
 	MOVBLZX      unit+56(FP), R9
 	TESTL        R9, R9
-	JNZ          store3467
+	JNZ          store3477
 	VBROADCASTSD (R10), Y2
 	VDIVPD       Y2, Y1, Y1
 
-store3467:
+store3477:
 	VMOVMSKPS Y0, R9
 	LEAQ      (BX)(R8*1), R10
 	TESTL     $0x00000080, R9
-	JZ        skip3469
+	JZ        skip3479
 	VMOVUPS   Y1, (R10)
-	JMP       stored3468
+	JMP       stored3478
 
-skip3469:
+skip3479:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R9
-	JZ           skip3470
+	JZ           skip3480
 	VMOVUPS      X1, (R10)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R10
 	SHRL         $0x04, R9
 
-skip3470:
+skip3480:
 	TESTL   $0x00000002, R9
-	JZ      skip3471
+	JZ      skip3481
 	VMOVQ   X1, (R10)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R10
 	SHRL    $0x02, R9
 
-skip3471:
+skip3481:
 	TESTL  $0x00000001, R9
-	JZ     skip3472
+	JZ     skip3482
 	VMOVSS X1, (R10)
 
-skip3472:
-stored3468:
+skip3482:
+stored3478:
 	ADDQ AX, BX
 	ADDQ CX, SI
 	SUBQ $0x01, DI
-	JG   repeat3464
+	JG   repeat3474
 
-swept3463:
+swept3473:
 	VZEROUPPER
 	RET
 
@@ -50206,9 +50422,9 @@ TEXT ·addComplex64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped3474
+	JGE          stepped3484
 
-step3473:
+step3483:
 	VMOVUPS     (CX)(SI*1), Y2
 	VMOVUPS     (AX)(SI*1), Y3
 	VMOVUPS     Y3, Y3
@@ -50219,11 +50435,11 @@ step3473:
 	VMOVUPS     Y3, (AX)(SI*1)
 	ADDQ        $0x00000020, SI
 	CMPQ        SI, BX
-	JL          step3473
+	JL          step3483
 
-stepped3474:
+stepped3484:
 	CMPQ        SI, DX
-	JGE         swept3475
+	JGE         swept3485
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -50238,35 +50454,35 @@ stepped3474:
 	VMOVMSKPS   Y2, CX
 	LEAQ        (AX)(SI*1), AX
 	TESTL       $0x00000080, CX
-	JZ          skip3477
+	JZ          skip3487
 	VMOVUPS     Y3, (AX)
-	JMP         stored3476
+	JMP         stored3486
 
-skip3477:
+skip3487:
 	VMOVUPS      Y3, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip3478
+	JZ           skip3488
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip3478:
+skip3488:
 	TESTL   $0x00000002, CX
-	JZ      skip3479
+	JZ      skip3489
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip3479:
+skip3489:
 	TESTL  $0x00000001, CX
-	JZ     skip3480
+	JZ     skip3490
 	VMOVSS X0, (AX)
 
-skip3480:
-stored3476:
-swept3475:
+skip3490:
+stored3486:
+swept3485:
 	VZEROUPPER
 	RET
 
@@ -50286,9 +50502,9 @@ TEXT ·rotateComplex64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped3482
+	JGE          stepped3492
 
-step3481:
+step3491:
 	VMOVUPS      (AX)(SI*1), Y3
 	VMOVUPS      (CX)(SI*1), Y4
 	VMULPD       Y0, Y3, Y5
@@ -50307,11 +50523,11 @@ step3481:
 	VMOVUPS      Y4, (CX)(SI*1)
 	ADDQ         $0x00000020, SI
 	CMPQ         SI, BX
-	JL           step3481
+	JL           step3491
 
-stepped3482:
+stepped3492:
 	CMPQ        SI, DX
-	JGE         swept3483
+	JGE         swept3493
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -50327,34 +50543,34 @@ stepped3482:
 	VMOVMSKPS   Y3, DX
 	LEAQ        (AX)(SI*1), AX
 	TESTL       $0x00000080, DX
-	JZ          skip3485
+	JZ          skip3495
 	VMOVUPS     Y6, (AX)
-	JMP         stored3484
+	JMP         stored3494
 
-skip3485:
+skip3495:
 	VMOVUPS      Y6, Y6
 	TESTL        $0x00000008, DX
-	JZ           skip3486
+	JZ           skip3496
 	VMOVUPS      X6, (AX)
 	VEXTRACTF128 $0x01, Y6, X6
 	ADDQ         $0x10, AX
 	SHRL         $0x04, DX
 
-skip3486:
+skip3496:
 	TESTL   $0x00000002, DX
-	JZ      skip3487
+	JZ      skip3497
 	VMOVQ   X6, (AX)
 	VPSRLDQ $0x08, X6, X6
 	ADDQ    $0x08, AX
 	SHRL    $0x02, DX
 
-skip3487:
+skip3497:
 	TESTL  $0x00000001, DX
-	JZ     skip3488
+	JZ     skip3498
 	VMOVSS X6, (AX)
 
-skip3488:
-stored3484:
+skip3498:
+stored3494:
 	VMULPD       Y0, Y5, Y0
 	VMOVUPS      Y0, Y0
 	VFNMADD231PD Y1, Y4, Y0
@@ -50364,35 +50580,35 @@ stored3484:
 	VMOVMSKPS    Y3, AX
 	LEAQ         (CX)(SI*1), CX
 	TESTL        $0x00000080, AX
-	JZ           skip3490
+	JZ           skip3500
 	VMOVUPS      Y0, (CX)
-	JMP          stored3489
+	JMP          stored3499
 
-skip3490:
+skip3500:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, AX
-	JZ           skip3491
+	JZ           skip3501
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, AX
 
-skip3491:
+skip3501:
 	TESTL   $0x00000002, AX
-	JZ      skip3492
+	JZ      skip3502
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, AX
 
-skip3492:
+skip3502:
 	TESTL  $0x00000001, AX
-	JZ     skip3493
+	JZ     skip3503
 	VMOVSS X0, (CX)
 
-skip3493:
-stored3489:
-swept3483:
+skip3503:
+stored3499:
+swept3493:
 	VZEROUPPER
 	RET
 
@@ -50417,9 +50633,9 @@ TEXT ·dotComplex64(SB), NOSPLIT, $0-40
 	SUBQ   $0x0000001f, SI
 	XORQ   DI, DI
 	CMPQ   DI, BX
-	JGE    stepped3495
+	JGE    stepped3505
 
-step3494:
+step3504:
 	VMOVUPS     (AX)(DI*1), Y8
 	VMOVUPS     (CX)(DI*1), Y9
 	VFMADD231PD Y8, Y9, Y0
@@ -50442,13 +50658,13 @@ step3494:
 	VFMADD231PD Y8, Y9, Y7
 	ADDQ        $0x00000080, DI
 	CMPQ        DI, BX
-	JL          step3494
+	JL          step3504
 
-stepped3495:
+stepped3505:
 	CMPQ DI, SI
-	JGE  stepped3497
+	JGE  stepped3507
 
-step3496:
+step3506:
 	VMOVUPS     (AX)(DI*1), Y8
 	VMOVUPS     (CX)(DI*1), Y9
 	VFMADD231PD Y8, Y9, Y0
@@ -50456,11 +50672,11 @@ step3496:
 	VFMADD231PD Y8, Y9, Y4
 	ADDQ        $0x00000020, DI
 	CMPQ        DI, SI
-	JL          step3496
+	JL          step3506
 
-stepped3497:
+stepped3507:
 	CMPQ        DI, DX
-	JGE         swept3498
+	JGE         swept3508
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -50471,7 +50687,7 @@ stepped3497:
 	VPERMILPD   $0x05, Y8, Y8
 	VFMADD231PD Y9, Y8, Y4
 
-swept3498:
+swept3508:
 	VXORPS     Y8, Y8, Y8
 	VADDPD     Y1, Y0, Y0
 	VADDPD     Y3, Y2, Y1
@@ -50501,9 +50717,9 @@ TEXT ·boolToUint8(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3499:
+convert3509:
 	CMPQ         DX, $0x20
-	JL           converted3500
+	JL           converted3510
 	PREFETCHT0   1024(AX)
 	VPMOVZXBD    (CX), Y0
 	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
@@ -50536,12 +50752,12 @@ convert3499:
 	ADDQ         $0x00000020, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x20, DX
-	JMP          convert3499
+	JMP          convert3509
 
-converted3500:
-convert3501:
+converted3510:
+convert3511:
 	CMPQ         DX, $0x08
-	JL           converted3502
+	JL           converted3512
 	VPMOVZXBD    (CX), Y0
 	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
 	VANDPS       bits000000ff000000ff<>+0(SB), Y0, Y0
@@ -50552,9 +50768,9 @@ convert3501:
 	ADDQ         $0x00000008, AX
 	ADDQ         $0x00000008, CX
 	SUBQ         $0x08, DX
-	JMP          convert3501
+	JMP          convert3511
 
-converted3502:
+converted3512:
 	VZEROUPPER
 	RET
 
@@ -50571,9 +50787,9 @@ TEXT ·boolToInt32(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3503:
+convert3513:
 	CMPQ       DX, $0x20
-	JL         converted3504
+	JL         converted3514
 	PREFETCHT0 1024(AX)
 	PREFETCHT0 1088(AX)
 	VPMOVZXBD  (CX), Y0
@@ -50591,21 +50807,21 @@ convert3503:
 	ADDQ       $0x00000080, AX
 	ADDQ       $0x00000020, CX
 	SUBQ       $0x20, DX
-	JMP        convert3503
+	JMP        convert3513
 
-converted3504:
-convert3505:
+converted3514:
+convert3515:
 	CMPQ      DX, $0x08
-	JL        converted3506
+	JL        converted3516
 	VPMOVZXBD (CX), Y0
 	VPMINUD   bits0000000100000001<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)
 	ADDQ      $0x00000020, AX
 	ADDQ      $0x00000008, CX
 	SUBQ      $0x08, DX
-	JMP       convert3505
+	JMP       convert3515
 
-converted3506:
+converted3516:
 	VZEROUPPER
 	RET
 
@@ -50616,9 +50832,9 @@ TEXT ·boolToInt64(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3507:
+convert3517:
 	CMPQ         DX, $0x20
-	JL           converted3508
+	JL           converted3518
 	PREFETCHT0   1024(AX)
 	PREFETCHT0   1088(AX)
 	PREFETCHT0   1152(AX)
@@ -50654,12 +50870,12 @@ convert3507:
 	ADDQ         $0x00000100, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x20, DX
-	JMP          convert3507
+	JMP          convert3517
 
-converted3508:
-convert3509:
+converted3518:
+convert3519:
 	CMPQ         DX, $0x08
-	JL           converted3510
+	JL           converted3520
 	VPMOVZXBD    (CX), Y0
 	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
 	VPMOVSXDQ    X0, Y1
@@ -50670,9 +50886,9 @@ convert3509:
 	ADDQ         $0x00000040, AX
 	ADDQ         $0x00000008, CX
 	SUBQ         $0x08, DX
-	JMP          convert3509
+	JMP          convert3519
 
-converted3510:
+converted3520:
 	VZEROUPPER
 	RET
 
@@ -50683,9 +50899,9 @@ TEXT ·boolToFloat32(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3511:
+convert3521:
 	CMPQ       DX, $0x20
-	JL         converted3512
+	JL         converted3522
 	PREFETCHT0 1024(AX)
 	PREFETCHT0 1088(AX)
 	VPMOVZXBD  (CX), Y0
@@ -50707,12 +50923,12 @@ convert3511:
 	ADDQ       $0x00000080, AX
 	ADDQ       $0x00000020, CX
 	SUBQ       $0x20, DX
-	JMP        convert3511
+	JMP        convert3521
 
-converted3512:
-convert3513:
+converted3522:
+convert3523:
 	CMPQ      DX, $0x08
-	JL        converted3514
+	JL        converted3524
 	VPMOVZXBD (CX), Y0
 	VPMINUD   bits0000000100000001<>+0(SB), Y0, Y0
 	VCVTDQ2PS Y0, Y0
@@ -50720,9 +50936,9 @@ convert3513:
 	ADDQ      $0x00000020, AX
 	ADDQ      $0x00000008, CX
 	SUBQ      $0x08, DX
-	JMP       convert3513
+	JMP       convert3523
 
-converted3514:
+converted3524:
 	VZEROUPPER
 	RET
 
@@ -50733,9 +50949,9 @@ TEXT ·boolToFloat64(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3515:
+convert3525:
 	CMPQ         DX, $0x20
-	JL           converted3516
+	JL           converted3526
 	PREFETCHT0   1024(AX)
 	PREFETCHT0   1088(AX)
 	PREFETCHT0   1152(AX)
@@ -50771,12 +50987,12 @@ convert3515:
 	ADDQ         $0x00000100, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x20, DX
-	JMP          convert3515
+	JMP          convert3525
 
-converted3516:
-convert3517:
+converted3526:
+convert3527:
 	CMPQ         DX, $0x08
-	JL           converted3518
+	JL           converted3528
 	VPMOVZXBD    (CX), Y0
 	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
 	VCVTDQ2PD    X0, Y1
@@ -50787,9 +51003,9 @@ convert3517:
 	ADDQ         $0x00000040, AX
 	ADDQ         $0x00000008, CX
 	SUBQ         $0x08, DX
-	JMP          convert3517
+	JMP          convert3527
 
-converted3518:
+converted3528:
 	VZEROUPPER
 	RET
 
@@ -50800,9 +51016,9 @@ TEXT ·uint8ToBool(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3519:
+convert3529:
 	CMPQ         DX, $0x20
-	JL           converted3520
+	JL           converted3530
 	PREFETCHT0   1024(AX)
 	VPMOVZXBD    (CX), Y0
 	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
@@ -50831,12 +51047,12 @@ convert3519:
 	ADDQ         $0x00000020, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x20, DX
-	JMP          convert3519
+	JMP          convert3529
 
-converted3520:
-convert3521:
+converted3530:
+convert3531:
 	CMPQ         DX, $0x08
-	JL           converted3522
+	JL           converted3532
 	VPMOVZXBD    (CX), Y0
 	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
@@ -50846,9 +51062,9 @@ convert3521:
 	ADDQ         $0x00000008, AX
 	ADDQ         $0x00000008, CX
 	SUBQ         $0x08, DX
-	JMP          convert3521
+	JMP          convert3531
 
-converted3522:
+converted3532:
 	VZEROUPPER
 	RET
 
@@ -50859,9 +51075,9 @@ TEXT ·uint8ToInt32(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3523:
+convert3533:
 	CMPQ       DX, $0x20
-	JL         converted3524
+	JL         converted3534
 	PREFETCHT0 1024(AX)
 	PREFETCHT0 1088(AX)
 	VPMOVZXBD  (CX), Y0
@@ -50875,20 +51091,20 @@ convert3523:
 	ADDQ       $0x00000080, AX
 	ADDQ       $0x00000020, CX
 	SUBQ       $0x20, DX
-	JMP        convert3523
+	JMP        convert3533
 
-converted3524:
-convert3525:
+converted3534:
+convert3535:
 	CMPQ      DX, $0x08
-	JL        converted3526
+	JL        converted3536
 	VPMOVZXBD (CX), Y0
 	VMOVUPS   Y0, (AX)
 	ADDQ      $0x00000020, AX
 	ADDQ      $0x00000008, CX
 	SUBQ      $0x08, DX
-	JMP       convert3525
+	JMP       convert3535
 
-converted3526:
+converted3536:
 	VZEROUPPER
 	RET
 
@@ -50899,9 +51115,9 @@ TEXT ·uint8ToInt64(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3527:
+convert3537:
 	CMPQ         DX, $0x20
-	JL           converted3528
+	JL           converted3538
 	PREFETCHT0   1024(AX)
 	PREFETCHT0   1088(AX)
 	PREFETCHT0   1152(AX)
@@ -50933,12 +51149,12 @@ convert3527:
 	ADDQ         $0x00000100, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x20, DX
-	JMP          convert3527
+	JMP          convert3537
 
-converted3528:
-convert3529:
+converted3538:
+convert3539:
 	CMPQ         DX, $0x08
-	JL           converted3530
+	JL           converted3540
 	VPMOVZXBD    (CX), Y0
 	VPMOVSXDQ    X0, Y1
 	VMOVUPS      Y1, (AX)
@@ -50948,9 +51164,9 @@ convert3529:
 	ADDQ         $0x00000040, AX
 	ADDQ         $0x00000008, CX
 	SUBQ         $0x08, DX
-	JMP          convert3529
+	JMP          convert3539
 
-converted3530:
+converted3540:
 	VZEROUPPER
 	RET
 
@@ -50961,9 +51177,9 @@ TEXT ·uint8ToFloat32(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3531:
+convert3541:
 	CMPQ       DX, $0x20
-	JL         converted3532
+	JL         converted3542
 	PREFETCHT0 1024(AX)
 	PREFETCHT0 1088(AX)
 	VPMOVZXBD  (CX), Y0
@@ -50981,21 +51197,21 @@ convert3531:
 	ADDQ       $0x00000080, AX
 	ADDQ       $0x00000020, CX
 	SUBQ       $0x20, DX
-	JMP        convert3531
+	JMP        convert3541
 
-converted3532:
-convert3533:
+converted3542:
+convert3543:
 	CMPQ      DX, $0x08
-	JL        converted3534
+	JL        converted3544
 	VPMOVZXBD (CX), Y0
 	VCVTDQ2PS Y0, Y0
 	VMOVUPS   Y0, (AX)
 	ADDQ      $0x00000020, AX
 	ADDQ      $0x00000008, CX
 	SUBQ      $0x08, DX
-	JMP       convert3533
+	JMP       convert3543
 
-converted3534:
+converted3544:
 	VZEROUPPER
 	RET
 
@@ -51006,9 +51222,9 @@ TEXT ·uint8ToFloat64(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3535:
+convert3545:
 	CMPQ         DX, $0x20
-	JL           converted3536
+	JL           converted3546
 	PREFETCHT0   1024(AX)
 	PREFETCHT0   1088(AX)
 	PREFETCHT0   1152(AX)
@@ -51040,12 +51256,12 @@ convert3535:
 	ADDQ         $0x00000100, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x20, DX
-	JMP          convert3535
+	JMP          convert3545
 
-converted3536:
-convert3537:
+converted3546:
+convert3547:
 	CMPQ         DX, $0x08
-	JL           converted3538
+	JL           converted3548
 	VPMOVZXBD    (CX), Y0
 	VCVTDQ2PD    X0, Y1
 	VMOVUPS      Y1, (AX)
@@ -51055,9 +51271,9 @@ convert3537:
 	ADDQ         $0x00000040, AX
 	ADDQ         $0x00000008, CX
 	SUBQ         $0x08, DX
-	JMP          convert3537
+	JMP          convert3547
 
-converted3538:
+converted3548:
 	VZEROUPPER
 	RET
 
@@ -51068,9 +51284,9 @@ TEXT ·int8ToInt32(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3539:
+convert3549:
 	CMPQ       DX, $0x20
-	JL         converted3540
+	JL         converted3550
 	PREFETCHT0 1024(AX)
 	PREFETCHT0 1088(AX)
 	VPMOVSXBD  (CX), Y0
@@ -51084,20 +51300,20 @@ convert3539:
 	ADDQ       $0x00000080, AX
 	ADDQ       $0x00000020, CX
 	SUBQ       $0x20, DX
-	JMP        convert3539
+	JMP        convert3549
 
-converted3540:
-convert3541:
+converted3550:
+convert3551:
 	CMPQ      DX, $0x08
-	JL        converted3542
+	JL        converted3552
 	VPMOVSXBD (CX), Y0
 	VMOVUPS   Y0, (AX)
 	ADDQ      $0x00000020, AX
 	ADDQ      $0x00000008, CX
 	SUBQ      $0x08, DX
-	JMP       convert3541
+	JMP       convert3551
 
-converted3542:
+converted3552:
 	VZEROUPPER
 	RET
 
@@ -51108,9 +51324,9 @@ TEXT ·int8ToInt64(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3543:
+convert3553:
 	CMPQ         DX, $0x20
-	JL           converted3544
+	JL           converted3554
 	PREFETCHT0   1024(AX)
 	PREFETCHT0   1088(AX)
 	PREFETCHT0   1152(AX)
@@ -51142,12 +51358,12 @@ convert3543:
 	ADDQ         $0x00000100, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x20, DX
-	JMP          convert3543
+	JMP          convert3553
 
-converted3544:
-convert3545:
+converted3554:
+convert3555:
 	CMPQ         DX, $0x08
-	JL           converted3546
+	JL           converted3556
 	VPMOVSXBD    (CX), Y0
 	VPMOVSXDQ    X0, Y1
 	VMOVUPS      Y1, (AX)
@@ -51157,9 +51373,9 @@ convert3545:
 	ADDQ         $0x00000040, AX
 	ADDQ         $0x00000008, CX
 	SUBQ         $0x08, DX
-	JMP          convert3545
+	JMP          convert3555
 
-converted3546:
+converted3556:
 	VZEROUPPER
 	RET
 
@@ -51170,9 +51386,9 @@ TEXT ·int8ToFloat32(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3547:
+convert3557:
 	CMPQ       DX, $0x20
-	JL         converted3548
+	JL         converted3558
 	PREFETCHT0 1024(AX)
 	PREFETCHT0 1088(AX)
 	VPMOVSXBD  (CX), Y0
@@ -51190,21 +51406,21 @@ convert3547:
 	ADDQ       $0x00000080, AX
 	ADDQ       $0x00000020, CX
 	SUBQ       $0x20, DX
-	JMP        convert3547
+	JMP        convert3557
 
-converted3548:
-convert3549:
+converted3558:
+convert3559:
 	CMPQ      DX, $0x08
-	JL        converted3550
+	JL        converted3560
 	VPMOVSXBD (CX), Y0
 	VCVTDQ2PS Y0, Y0
 	VMOVUPS   Y0, (AX)
 	ADDQ      $0x00000020, AX
 	ADDQ      $0x00000008, CX
 	SUBQ      $0x08, DX
-	JMP       convert3549
+	JMP       convert3559
 
-converted3550:
+converted3560:
 	VZEROUPPER
 	RET
 
@@ -51215,9 +51431,9 @@ TEXT ·int16ToInt32(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3551:
+convert3561:
 	CMPQ       DX, $0x20
-	JL         converted3552
+	JL         converted3562
 	PREFETCHT0 1024(AX)
 	PREFETCHT0 1088(AX)
 	VPMOVSXWD  (CX), Y0
@@ -51231,20 +51447,20 @@ convert3551:
 	ADDQ       $0x00000080, AX
 	ADDQ       $0x00000040, CX
 	SUBQ       $0x20, DX
-	JMP        convert3551
+	JMP        convert3561
 
-converted3552:
-convert3553:
+converted3562:
+convert3563:
 	CMPQ      DX, $0x08
-	JL        converted3554
+	JL        converted3564
 	VPMOVSXWD (CX), Y0
 	VMOVUPS   Y0, (AX)
 	ADDQ      $0x00000020, AX
 	ADDQ      $0x00000010, CX
 	SUBQ      $0x08, DX
-	JMP       convert3553
+	JMP       convert3563
 
-converted3554:
+converted3564:
 	VZEROUPPER
 	RET
 
@@ -51255,9 +51471,9 @@ TEXT ·int16ToInt64(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3555:
+convert3565:
 	CMPQ         DX, $0x20
-	JL           converted3556
+	JL           converted3566
 	PREFETCHT0   1024(AX)
 	PREFETCHT0   1088(AX)
 	PREFETCHT0   1152(AX)
@@ -51289,12 +51505,12 @@ convert3555:
 	ADDQ         $0x00000100, AX
 	ADDQ         $0x00000040, CX
 	SUBQ         $0x20, DX
-	JMP          convert3555
+	JMP          convert3565
 
-converted3556:
-convert3557:
+converted3566:
+convert3567:
 	CMPQ         DX, $0x08
-	JL           converted3558
+	JL           converted3568
 	VPMOVSXWD    (CX), Y0
 	VPMOVSXDQ    X0, Y1
 	VMOVUPS      Y1, (AX)
@@ -51304,9 +51520,9 @@ convert3557:
 	ADDQ         $0x00000040, AX
 	ADDQ         $0x00000010, CX
 	SUBQ         $0x08, DX
-	JMP          convert3557
+	JMP          convert3567
 
-converted3558:
+converted3568:
 	VZEROUPPER
 	RET
 
@@ -51317,9 +51533,9 @@ TEXT ·int16ToFloat32(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3559:
+convert3569:
 	CMPQ       DX, $0x20
-	JL         converted3560
+	JL         converted3570
 	PREFETCHT0 1024(AX)
 	PREFETCHT0 1088(AX)
 	VPMOVSXWD  (CX), Y0
@@ -51337,21 +51553,21 @@ convert3559:
 	ADDQ       $0x00000080, AX
 	ADDQ       $0x00000040, CX
 	SUBQ       $0x20, DX
-	JMP        convert3559
+	JMP        convert3569
 
-converted3560:
-convert3561:
+converted3570:
+convert3571:
 	CMPQ      DX, $0x08
-	JL        converted3562
+	JL        converted3572
 	VPMOVSXWD (CX), Y0
 	VCVTDQ2PS Y0, Y0
 	VMOVUPS   Y0, (AX)
 	ADDQ      $0x00000020, AX
 	ADDQ      $0x00000010, CX
 	SUBQ      $0x08, DX
-	JMP       convert3561
+	JMP       convert3571
 
-converted3562:
+converted3572:
 	VZEROUPPER
 	RET
 
@@ -51362,9 +51578,9 @@ TEXT ·int32ToBool(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3563:
+convert3573:
 	CMPQ         DX, $0x20
-	JL           converted3564
+	JL           converted3574
 	PREFETCHT0   1024(AX)
 	VMOVUPS      (CX), Y0
 	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
@@ -51393,12 +51609,12 @@ convert3563:
 	ADDQ         $0x00000020, AX
 	ADDQ         $0x00000080, CX
 	SUBQ         $0x20, DX
-	JMP          convert3563
+	JMP          convert3573
 
-converted3564:
-convert3565:
+converted3574:
+convert3575:
 	CMPQ         DX, $0x08
-	JL           converted3566
+	JL           converted3576
 	VMOVUPS      (CX), Y0
 	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
@@ -51408,9 +51624,9 @@ convert3565:
 	ADDQ         $0x00000008, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x08, DX
-	JMP          convert3565
+	JMP          convert3575
 
-converted3566:
+converted3576:
 	VZEROUPPER
 	RET
 
@@ -51421,9 +51637,9 @@ TEXT ·int32ToUint8(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3567:
+convert3577:
 	CMPQ         DX, $0x20
-	JL           converted3568
+	JL           converted3578
 	PREFETCHT0   1024(AX)
 	VMOVUPS      (CX), Y0
 	VANDPS       bits000000ff000000ff<>+0(SB), Y0, Y0
@@ -51452,12 +51668,12 @@ convert3567:
 	ADDQ         $0x00000020, AX
 	ADDQ         $0x00000080, CX
 	SUBQ         $0x20, DX
-	JMP          convert3567
+	JMP          convert3577
 
-converted3568:
-convert3569:
+converted3578:
+convert3579:
 	CMPQ         DX, $0x08
-	JL           converted3570
+	JL           converted3580
 	VMOVUPS      (CX), Y0
 	VANDPS       bits000000ff000000ff<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
@@ -51467,9 +51683,9 @@ convert3569:
 	ADDQ         $0x00000008, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x08, DX
-	JMP          convert3569
+	JMP          convert3579
 
-converted3570:
+converted3580:
 	VZEROUPPER
 	RET
 
@@ -51480,9 +51696,9 @@ TEXT ·int32ToInt64(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3571:
+convert3581:
 	CMPQ         DX, $0x20
-	JL           converted3572
+	JL           converted3582
 	PREFETCHT0   1024(AX)
 	PREFETCHT0   1088(AX)
 	PREFETCHT0   1152(AX)
@@ -51514,12 +51730,12 @@ convert3571:
 	ADDQ         $0x00000100, AX
 	ADDQ         $0x00000080, CX
 	SUBQ         $0x20, DX
-	JMP          convert3571
+	JMP          convert3581
 
-converted3572:
-convert3573:
+converted3582:
+convert3583:
 	CMPQ         DX, $0x08
-	JL           converted3574
+	JL           converted3584
 	VMOVUPS      (CX), Y0
 	VPMOVSXDQ    X0, Y1
 	VMOVUPS      Y1, (AX)
@@ -51529,9 +51745,9 @@ convert3573:
 	ADDQ         $0x00000040, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x08, DX
-	JMP          convert3573
+	JMP          convert3583
 
-converted3574:
+converted3584:
 	VZEROUPPER
 	RET
 
@@ -51542,9 +51758,9 @@ TEXT ·int32ToFloat32(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3575:
+convert3585:
 	CMPQ       DX, $0x20
-	JL         converted3576
+	JL         converted3586
 	PREFETCHT0 1024(AX)
 	PREFETCHT0 1088(AX)
 	VMOVUPS    (CX), Y0
@@ -51562,21 +51778,21 @@ convert3575:
 	ADDQ       $0x00000080, AX
 	ADDQ       $0x00000080, CX
 	SUBQ       $0x20, DX
-	JMP        convert3575
+	JMP        convert3585
 
-converted3576:
-convert3577:
+converted3586:
+convert3587:
 	CMPQ      DX, $0x08
-	JL        converted3578
+	JL        converted3588
 	VMOVUPS   (CX), Y0
 	VCVTDQ2PS Y0, Y0
 	VMOVUPS   Y0, (AX)
 	ADDQ      $0x00000020, AX
 	ADDQ      $0x00000020, CX
 	SUBQ      $0x08, DX
-	JMP       convert3577
+	JMP       convert3587
 
-converted3578:
+converted3588:
 	VZEROUPPER
 	RET
 
@@ -51587,9 +51803,9 @@ TEXT ·int32ToFloat64(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3579:
+convert3589:
 	CMPQ         DX, $0x20
-	JL           converted3580
+	JL           converted3590
 	PREFETCHT0   1024(AX)
 	PREFETCHT0   1088(AX)
 	PREFETCHT0   1152(AX)
@@ -51621,12 +51837,12 @@ convert3579:
 	ADDQ         $0x00000100, AX
 	ADDQ         $0x00000080, CX
 	SUBQ         $0x20, DX
-	JMP          convert3579
+	JMP          convert3589
 
-converted3580:
-convert3581:
+converted3590:
+convert3591:
 	CMPQ         DX, $0x08
-	JL           converted3582
+	JL           converted3592
 	VMOVUPS      (CX), Y0
 	VCVTDQ2PD    X0, Y1
 	VMOVUPS      Y1, (AX)
@@ -51636,9 +51852,9 @@ convert3581:
 	ADDQ         $0x00000040, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x08, DX
-	JMP          convert3581
+	JMP          convert3591
 
-converted3582:
+converted3592:
 	VZEROUPPER
 	RET
 
@@ -51649,9 +51865,9 @@ TEXT ·int64ToUint8(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3583:
+convert3593:
 	CMPQ         DX, $0x20
-	JL           converted3584
+	JL           converted3594
 	PREFETCHT0   1024(AX)
 	VMOVUPS      (CX), Y0
 	VSHUFPS      $0x88, 32(CX), Y0, Y0
@@ -51688,12 +51904,12 @@ convert3583:
 	ADDQ         $0x00000020, AX
 	ADDQ         $0x00000100, CX
 	SUBQ         $0x20, DX
-	JMP          convert3583
+	JMP          convert3593
 
-converted3584:
-convert3585:
+converted3594:
+convert3595:
 	CMPQ         DX, $0x08
-	JL           converted3586
+	JL           converted3596
 	VMOVUPS      (CX), Y0
 	VSHUFPS      $0x88, 32(CX), Y0, Y0
 	VPERMPD      $0xd8, Y0, Y0
@@ -51705,9 +51921,9 @@ convert3585:
 	ADDQ         $0x00000008, AX
 	ADDQ         $0x00000040, CX
 	SUBQ         $0x08, DX
-	JMP          convert3585
+	JMP          convert3595
 
-converted3586:
+converted3596:
 	VZEROUPPER
 	RET
 
@@ -51718,9 +51934,9 @@ TEXT ·int64ToInt32(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3587:
+convert3597:
 	CMPQ       DX, $0x20
-	JL         converted3588
+	JL         converted3598
 	PREFETCHT0 1024(AX)
 	PREFETCHT0 1088(AX)
 	VMOVUPS    (CX), Y0
@@ -51742,12 +51958,12 @@ convert3587:
 	ADDQ       $0x00000080, AX
 	ADDQ       $0x00000100, CX
 	SUBQ       $0x20, DX
-	JMP        convert3587
+	JMP        convert3597
 
-converted3588:
-convert3589:
+converted3598:
+convert3599:
 	CMPQ    DX, $0x08
-	JL      converted3590
+	JL      converted3600
 	VMOVUPS (CX), Y0
 	VSHUFPS $0x88, 32(CX), Y0, Y0
 	VPERMPD $0xd8, Y0, Y0
@@ -51755,9 +51971,9 @@ convert3589:
 	ADDQ    $0x00000020, AX
 	ADDQ    $0x00000040, CX
 	SUBQ    $0x08, DX
-	JMP     convert3589
+	JMP     convert3599
 
-converted3590:
+converted3600:
 	VZEROUPPER
 	RET
 
@@ -51768,9 +51984,9 @@ TEXT ·int64ToBool(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3591:
+convert3601:
 	CMPQ         DX, $0x20
-	JL           converted3592
+	JL           converted3602
 	PREFETCHT0   1024(AX)
 	VMOVUPS      (CX), Y0
 	VSHUFPS      $0x88, 32(CX), Y0, Y0
@@ -51823,12 +52039,12 @@ convert3591:
 	ADDQ         $0x00000020, AX
 	ADDQ         $0x00000100, CX
 	SUBQ         $0x20, DX
-	JMP          convert3591
+	JMP          convert3601
 
-converted3592:
-convert3593:
+converted3602:
+convert3603:
 	CMPQ         DX, $0x08
-	JL           converted3594
+	JL           converted3604
 	VMOVUPS      (CX), Y0
 	VSHUFPS      $0x88, 32(CX), Y0, Y0
 	VPERMPD      $0xd8, Y0, Y0
@@ -51844,9 +52060,9 @@ convert3593:
 	ADDQ         $0x00000008, AX
 	ADDQ         $0x00000040, CX
 	SUBQ         $0x08, DX
-	JMP          convert3593
+	JMP          convert3603
 
-converted3594:
+converted3604:
 	VZEROUPPER
 	RET
 
@@ -51857,9 +52073,9 @@ TEXT ·float32ToBool(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3595:
+convert3605:
 	CMPQ         DX, $0x20
-	JL           converted3596
+	JL           converted3606
 	PREFETCHT0   1024(AX)
 	VMOVUPS      (CX), Y0
 	VANDPS       bits7fffffff7fffffff<>+0(SB), Y0, Y0
@@ -51892,12 +52108,12 @@ convert3595:
 	ADDQ         $0x00000020, AX
 	ADDQ         $0x00000080, CX
 	SUBQ         $0x20, DX
-	JMP          convert3595
+	JMP          convert3605
 
-converted3596:
-convert3597:
+converted3606:
+convert3607:
 	CMPQ         DX, $0x08
-	JL           converted3598
+	JL           converted3608
 	VMOVUPS      (CX), Y0
 	VANDPS       bits7fffffff7fffffff<>+0(SB), Y0, Y0
 	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
@@ -51908,9 +52124,9 @@ convert3597:
 	ADDQ         $0x00000008, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x08, DX
-	JMP          convert3597
+	JMP          convert3607
 
-converted3598:
+converted3608:
 	VZEROUPPER
 	RET
 
@@ -51921,9 +52137,9 @@ TEXT ·float32ToUint8(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3599:
+convert3609:
 	CMPQ         DX, $0x20
-	JL           converted3600
+	JL           converted3610
 	PREFETCHT0   1024(AX)
 	VMOVUPS      (CX), Y0
 	VMULPS       bits2f8000002f800000<>+0(SB), Y0, Y1
@@ -51980,12 +52196,12 @@ convert3599:
 	ADDQ         $0x00000020, AX
 	ADDQ         $0x00000080, CX
 	SUBQ         $0x20, DX
-	JMP          convert3599
+	JMP          convert3609
 
-converted3600:
-convert3601:
+converted3610:
+convert3611:
 	CMPQ         DX, $0x08
-	JL           converted3602
+	JL           converted3612
 	VMOVUPS      (CX), Y0
 	VMULPS       bits2f8000002f800000<>+0(SB), Y0, Y1
 	VROUNDPS     $0x00, Y1, Y1
@@ -52002,9 +52218,9 @@ convert3601:
 	ADDQ         $0x00000008, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x08, DX
-	JMP          convert3601
+	JMP          convert3611
 
-converted3602:
+converted3612:
 	VZEROUPPER
 	RET
 
@@ -52027,9 +52243,9 @@ TEXT ·float32ToInt32(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3603:
+convert3613:
 	CMPQ         DX, $0x20
-	JL           converted3604
+	JL           converted3614
 	PREFETCHT0   1024(AX)
 	PREFETCHT0   1088(AX)
 	VMOVUPS      (CX), Y0
@@ -52071,12 +52287,12 @@ convert3603:
 	ADDQ         $0x00000080, AX
 	ADDQ         $0x00000080, CX
 	SUBQ         $0x20, DX
-	JMP          convert3603
+	JMP          convert3613
 
-converted3604:
-convert3605:
+converted3614:
+convert3615:
 	CMPQ         DX, $0x08
-	JL           converted3606
+	JL           converted3616
 	VMOVUPS      (CX), Y0
 	VMULPS       bits2f8000002f800000<>+0(SB), Y0, Y1
 	VROUNDPS     $0x00, Y1, Y1
@@ -52089,9 +52305,9 @@ convert3605:
 	ADDQ         $0x00000020, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x08, DX
-	JMP          convert3605
+	JMP          convert3615
 
-converted3606:
+converted3616:
 	VZEROUPPER
 	RET
 
@@ -52102,9 +52318,9 @@ TEXT ·fromFloat16(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3607:
+convert3617:
 	CMPQ       DX, $0x20
-	JL         converted3608
+	JL         converted3618
 	PREFETCHT0 1024(AX)
 	PREFETCHT0 1088(AX)
 	VCVTPH2PS  (CX), Y0
@@ -52118,20 +52334,20 @@ convert3607:
 	ADDQ       $0x00000080, AX
 	ADDQ       $0x00000040, CX
 	SUBQ       $0x20, DX
-	JMP        convert3607
+	JMP        convert3617
 
-converted3608:
-convert3609:
+converted3618:
+convert3619:
 	CMPQ      DX, $0x08
-	JL        converted3610
+	JL        converted3620
 	VCVTPH2PS (CX), Y0
 	VMOVUPS   Y0, (AX)
 	ADDQ      $0x00000020, AX
 	ADDQ      $0x00000010, CX
 	SUBQ      $0x08, DX
-	JMP       convert3609
+	JMP       convert3619
 
-converted3610:
+converted3620:
 	VZEROUPPER
 	RET
 
@@ -52142,9 +52358,9 @@ TEXT ·fromBFloat16(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3611:
+convert3621:
 	CMPQ       DX, $0x20
-	JL         converted3612
+	JL         converted3622
 	PREFETCHT0 1024(AX)
 	PREFETCHT0 1088(AX)
 	VPMOVZXWD  (CX), Y0
@@ -52162,21 +52378,21 @@ convert3611:
 	ADDQ       $0x00000080, AX
 	ADDQ       $0x00000040, CX
 	SUBQ       $0x20, DX
-	JMP        convert3611
+	JMP        convert3621
 
-converted3612:
-convert3613:
+converted3622:
+convert3623:
 	CMPQ      DX, $0x08
-	JL        converted3614
+	JL        converted3624
 	VPMOVZXWD (CX), Y0
 	VPSLLD    $0x10, Y0, Y0
 	VMOVUPS   Y0, (AX)
 	ADDQ      $0x00000020, AX
 	ADDQ      $0x00000010, CX
 	SUBQ      $0x08, DX
-	JMP       convert3613
+	JMP       convert3623
 
-converted3614:
+converted3624:
 	VZEROUPPER
 	RET
 
@@ -52187,9 +52403,9 @@ TEXT ·fromFloat64(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3615:
+convert3625:
 	CMPQ       DX, $0x20
-	JL         converted3616
+	JL         converted3626
 	PREFETCHT0 1024(AX)
 	PREFETCHT0 1088(AX)
 	VCVTPD2PSY (CX), X0
@@ -52211,12 +52427,12 @@ convert3615:
 	ADDQ       $0x00000080, AX
 	ADDQ       $0x00000100, CX
 	SUBQ       $0x20, DX
-	JMP        convert3615
+	JMP        convert3625
 
-converted3616:
-convert3617:
+converted3626:
+convert3627:
 	CMPQ       DX, $0x08
-	JL         converted3618
+	JL         converted3628
 	VCVTPD2PSY (CX), X0
 	VMOVUPS    X0, (AX)
 	VCVTPD2PSY 32(CX), X0
@@ -52224,9 +52440,9 @@ convert3617:
 	ADDQ       $0x00000020, AX
 	ADDQ       $0x00000040, CX
 	SUBQ       $0x08, DX
-	JMP        convert3617
+	JMP        convert3627
 
-converted3618:
+converted3628:
 	VZEROUPPER
 	RET
 
@@ -52237,9 +52453,9 @@ TEXT ·toFloat64(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3619:
+convert3629:
 	CMPQ       DX, $0x20
-	JL         converted3620
+	JL         converted3630
 	PREFETCHT0 1024(AX)
 	PREFETCHT0 1088(AX)
 	PREFETCHT0 1152(AX)
@@ -52263,12 +52479,12 @@ convert3619:
 	ADDQ       $0x00000100, AX
 	ADDQ       $0x00000080, CX
 	SUBQ       $0x20, DX
-	JMP        convert3619
+	JMP        convert3629
 
-converted3620:
-convert3621:
+converted3630:
+convert3631:
 	CMPQ      DX, $0x08
-	JL        converted3622
+	JL        converted3632
 	VCVTPS2PD (CX), Y0
 	VMOVUPS   Y0, (AX)
 	VCVTPS2PD 16(CX), Y0
@@ -52276,9 +52492,9 @@ convert3621:
 	ADDQ      $0x00000040, AX
 	ADDQ      $0x00000020, CX
 	SUBQ      $0x08, DX
-	JMP       convert3621
+	JMP       convert3631
 
-converted3622:
+converted3632:
 	VZEROUPPER
 	RET
 
@@ -52289,9 +52505,9 @@ TEXT ·toFloat16(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3623:
+convert3633:
 	CMPQ       DX, $0x20
-	JL         converted3624
+	JL         converted3634
 	PREFETCHT0 1024(AX)
 	VMOVUPS    (CX), Y0
 	VCVTPS2PH  $0x00, Y0, (AX)
@@ -52304,20 +52520,20 @@ convert3623:
 	ADDQ       $0x00000040, AX
 	ADDQ       $0x00000080, CX
 	SUBQ       $0x20, DX
-	JMP        convert3623
+	JMP        convert3633
 
-converted3624:
-convert3625:
+converted3634:
+convert3635:
 	CMPQ      DX, $0x08
-	JL        converted3626
+	JL        converted3636
 	VMOVUPS   (CX), Y0
 	VCVTPS2PH $0x00, Y0, (AX)
 	ADDQ      $0x00000010, AX
 	ADDQ      $0x00000020, CX
 	SUBQ      $0x08, DX
-	JMP       convert3625
+	JMP       convert3635
 
-converted3626:
+converted3636:
 	VZEROUPPER
 	RET
 
@@ -52328,9 +52544,9 @@ TEXT ·toBFloat16(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3627:
+convert3637:
 	CMPQ         DX, $0x20
-	JL           converted3628
+	JL           converted3638
 	PREFETCHT0   1024(AX)
 	VMOVUPS      (CX), Y0
 	VPSRLD       $0x10, Y0, Y1
@@ -52379,12 +52595,12 @@ convert3627:
 	ADDQ         $0x00000040, AX
 	ADDQ         $0x00000080, CX
 	SUBQ         $0x20, DX
-	JMP          convert3627
+	JMP          convert3637
 
-converted3628:
-convert3629:
+converted3638:
+convert3639:
 	CMPQ         DX, $0x08
-	JL           converted3630
+	JL           converted3640
 	VMOVUPS      (CX), Y0
 	VPSRLD       $0x10, Y0, Y1
 	VANDPS       bits0000000100000001<>+0(SB), Y1, Y1
@@ -52399,9 +52615,9 @@ convert3629:
 	ADDQ         $0x00000010, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x08, DX
-	JMP          convert3629
+	JMP          convert3639
 
-converted3630:
+converted3640:
 	VZEROUPPER
 	RET
 
@@ -52423,7 +52639,7 @@ TEXT ·boxMuller32(SB), NOSPLIT, $0-16
 	MOVQ x+8(FP), AX
 	MOVQ n+0(FP), CX
 
-repeat3631:
+repeat3641:
 	VMOVUPS      bits3f8000003f800000<>+0(SB), Y0
 	VSUBPS       (AX), Y0, Y0
 	VPADDD       bits004afb0d004afb0d<>+0(SB), Y0, Y0
@@ -52498,7 +52714,7 @@ repeat3631:
 	VMOVUPS      Y0, 32(AX)
 	ADDQ         $0x40, AX
 	SUBQ         $0x10, CX
-	JG           repeat3631
+	JG           repeat3641
 	VZEROUPPER
 	RET
 
@@ -52677,9 +52893,9 @@ TEXT ·thinDotsFloat32(SB), NOSPLIT, $0-72
 	LEAQ (BX)(BX*2), R8
 	MOVQ rows+0(FP), R9
 
-group3632:
+group3642:
 	CMPQ    R9, $0x03
-	JL      fewer3633
+	JL      fewer3643
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -52696,10 +52912,10 @@ group3632:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x10
-	JL      dotted3635
+	JL      dotted3645
 	PCALIGN $0x20
 
-dots3634:
+dots3644:
 	VMOVUPS     (R10), Y12
 	VMOVUPS     (R10)(DX*1), Y13
 	VMOVUPS     (R10)(DX*2), Y14
@@ -52747,14 +52963,14 @@ dots3634:
 	ADDQ        $0x40, R11
 	SUBQ        $0x10, R12
 	CMPQ        R12, $0x10
-	JGE         dots3634
+	JGE         dots3644
 
-dotted3635:
+dotted3645:
 	CMPQ    R12, $0x08
-	JL      dotted3637
+	JL      dotted3647
 	PCALIGN $0x20
 
-dots3636:
+dots3646:
 	VMOVUPS     (R10), Y12
 	VMOVUPS     (R10)(DX*1), Y13
 	VMOVUPS     (R10)(DX*2), Y14
@@ -52783,11 +52999,11 @@ dots3636:
 	ADDQ        $0x20, R11
 	SUBQ        $0x08, R12
 	CMPQ        R12, $0x08
-	JGE         dots3636
+	JGE         dots3646
 
-dotted3637:
+dotted3647:
 	TESTQ       R12, R12
-	JZ          whole3638
+	JZ          whole3648
 	LEAQ        (R10)(R12*4), R10
 	LEAQ        (R11)(R12*4), R11
 	LEAQ        lastLanesFloat32<>+0(SB), R13
@@ -52818,7 +53034,7 @@ dotted3637:
 	VFMADD231PS Y13, Y15, Y7
 	VFMADD231PS Y14, Y15, Y11
 
-whole3638:
+whole3648:
 	VHADDPS    Y1, Y0, Y0
 	VHADDPS    Y3, Y2, Y1
 	VHADDPS    Y1, Y0, Y0
@@ -52850,12 +53066,12 @@ whole3638:
 	ADDQ       DX, CX
 	ADDQ       DX, CX
 	SUBQ       $0x03, R9
-	JMP        group3632
+	JMP        group3642
 
-fewer3633:
-group3639:
+fewer3643:
+group3649:
 	CMPQ    R9, $0x02
-	JL      fewer3640
+	JL      fewer3650
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -52868,10 +53084,10 @@ group3639:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x10
-	JL      dotted3642
+	JL      dotted3652
 	PCALIGN $0x20
 
-dots3641:
+dots3651:
 	VMOVUPS     (R10), Y8
 	VMOVUPS     (R10)(DX*1), Y9
 	VMOVUPS     (R11), Y10
@@ -52909,14 +53125,14 @@ dots3641:
 	ADDQ        $0x40, R11
 	SUBQ        $0x10, R12
 	CMPQ        R12, $0x10
-	JGE         dots3641
+	JGE         dots3651
 
-dotted3642:
+dotted3652:
 	CMPQ    R12, $0x08
-	JL      dotted3644
+	JL      dotted3654
 	PCALIGN $0x20
 
-dots3643:
+dots3653:
 	VMOVUPS     (R10), Y8
 	VMOVUPS     (R10)(DX*1), Y9
 	VMOVUPS     (R11), Y10
@@ -52940,11 +53156,11 @@ dots3643:
 	ADDQ        $0x20, R11
 	SUBQ        $0x08, R12
 	CMPQ        R12, $0x08
-	JGE         dots3643
+	JGE         dots3653
 
-dotted3644:
+dotted3654:
 	TESTQ       R12, R12
-	JZ          whole3645
+	JZ          whole3655
 	LEAQ        (R10)(R12*4), R10
 	LEAQ        (R11)(R12*4), R11
 	LEAQ        lastLanesFloat32<>+0(SB), R13
@@ -52969,7 +53185,7 @@ dotted3644:
 	VFMADD231PS Y8, Y10, Y3
 	VFMADD231PS Y9, Y10, Y7
 
-whole3645:
+whole3655:
 	VHADDPS    Y1, Y0, Y0
 	VHADDPS    Y3, Y2, Y1
 	VHADDPS    Y1, Y0, Y0
@@ -52991,12 +53207,12 @@ whole3645:
 	ADDQ       DX, CX
 	ADDQ       DX, CX
 	SUBQ       $0x02, R9
-	JMP        group3639
+	JMP        group3649
 
-fewer3640:
-group3646:
+fewer3650:
+group3656:
 	CMPQ    R9, $0x01
-	JL      fewer3647
+	JL      fewer3657
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -53005,10 +53221,10 @@ group3646:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x10
-	JL      dotted3649
+	JL      dotted3659
 	PCALIGN $0x20
 
-dots3648:
+dots3658:
 	VMOVUPS     (R10), Y4
 	VMOVUPS     (R11), Y5
 	VFMADD231PS Y4, Y5, Y0
@@ -53036,14 +53252,14 @@ dots3648:
 	ADDQ        $0x40, R11
 	SUBQ        $0x10, R12
 	CMPQ        R12, $0x10
-	JGE         dots3648
+	JGE         dots3658
 
-dotted3649:
+dotted3659:
 	CMPQ    R12, $0x08
-	JL      dotted3651
+	JL      dotted3661
 	PCALIGN $0x20
 
-dots3650:
+dots3660:
 	VMOVUPS     (R10), Y4
 	VMOVUPS     (R11), Y5
 	VFMADD231PS Y4, Y5, Y0
@@ -53062,11 +53278,11 @@ dots3650:
 	ADDQ        $0x20, R11
 	SUBQ        $0x08, R12
 	CMPQ        R12, $0x08
-	JGE         dots3650
+	JGE         dots3660
 
-dotted3651:
+dotted3661:
 	TESTQ       R12, R12
-	JZ          whole3652
+	JZ          whole3662
 	LEAQ        (R10)(R12*4), R10
 	LEAQ        (R11)(R12*4), R11
 	LEAQ        lastLanesFloat32<>+0(SB), R13
@@ -53085,7 +53301,7 @@ dotted3651:
 	VANDPS      (R13)(R12*4), Y5, Y5
 	VFMADD231PS Y4, Y5, Y3
 
-whole3652:
+whole3662:
 	VHADDPS    Y1, Y0, Y0
 	VHADDPS    Y3, Y2, Y1
 	VHADDPS    Y1, Y0, Y0
@@ -53097,9 +53313,9 @@ whole3652:
 	ADDQ       $0x10, AX
 	ADDQ       DX, CX
 	SUBQ       $0x01, R9
-	JMP        group3646
+	JMP        group3656
 
-fewer3647:
+fewer3657:
 	VZEROUPPER
 	RET
 
@@ -53123,13 +53339,13 @@ TEXT ·thinMixesFloat32(SB), NOSPLIT, $0-64
 	MOVQ bStep+56(FP), BX
 	MOVQ tiles+16(FP), SI
 
-repeat3653:
+repeat3663:
 	MOVQ a+32(FP), DI
 	MOVQ rows+0(FP), R8
 
-group3654:
+group3664:
 	CMPQ    R8, $0x03
-	JL      fewer3655
+	JL      fewer3665
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -53147,7 +53363,7 @@ group3654:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat3656:
+repeat3666:
 	VBROADCASTSS (R9), Y12
 	VBROADCASTSS (R9)(CX*1), Y13
 	VBROADCASTSS (R9)(CX*2), Y14
@@ -53172,7 +53388,7 @@ repeat3656:
 	ADDQ         $0x04, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat3656
+	JG           repeat3666
 	VADDPS       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VADDPS       32(AX), Y1, Y0
@@ -53204,12 +53420,12 @@ repeat3656:
 	ADDQ         CX, DI
 	ADDQ         CX, DI
 	SUBQ         $0x03, R8
-	JMP          group3654
+	JMP          group3664
 
-fewer3655:
-group3657:
+fewer3665:
+group3667:
 	CMPQ    R8, $0x02
-	JL      fewer3658
+	JL      fewer3668
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -53223,7 +53439,7 @@ group3657:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat3659:
+repeat3669:
 	VBROADCASTSS (R9), Y8
 	VBROADCASTSS (R9)(CX*1), Y9
 	VMOVUPS      (R10), Y10
@@ -53243,7 +53459,7 @@ repeat3659:
 	ADDQ         $0x04, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat3659
+	JG           repeat3669
 	VADDPS       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VADDPS       32(AX), Y1, Y0
@@ -53265,12 +53481,12 @@ repeat3659:
 	ADDQ         CX, DI
 	ADDQ         CX, DI
 	SUBQ         $0x02, R8
-	JMP          group3657
+	JMP          group3667
 
-fewer3658:
-group3660:
+fewer3668:
+group3670:
 	CMPQ    R8, $0x01
-	JL      fewer3661
+	JL      fewer3671
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -53280,7 +53496,7 @@ group3660:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat3662:
+repeat3672:
 	VBROADCASTSS (R9), Y4
 	VMOVUPS      (R10), Y5
 	VFMADD231PS  Y4, Y5, Y0
@@ -53295,7 +53511,7 @@ repeat3662:
 	ADDQ         $0x04, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat3662
+	JG           repeat3672
 	VADDPS       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VADDPS       32(AX), Y1, Y0
@@ -53307,12 +53523,12 @@ repeat3662:
 	ADDQ         $0x00000080, AX
 	ADDQ         CX, DI
 	SUBQ         $0x01, R8
-	JMP          group3660
+	JMP          group3670
 
-fewer3661:
+fewer3671:
 	ADDQ $0x00000080, DX
 	SUBQ $0x01, SI
-	JG   repeat3653
+	JG   repeat3663
 	VZEROUPPER
 	RET
 
@@ -53331,9 +53547,9 @@ TEXT ·thinDotsFloat64(SB), NOSPLIT, $0-72
 	LEAQ (BX)(BX*2), R8
 	MOVQ rows+0(FP), R9
 
-group3663:
+group3673:
 	CMPQ    R9, $0x03
-	JL      fewer3664
+	JL      fewer3674
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -53350,10 +53566,10 @@ group3663:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x08
-	JL      dotted3666
+	JL      dotted3676
 	PCALIGN $0x20
 
-dots3665:
+dots3675:
 	VMOVUPS     (R10), Y12
 	VMOVUPS     (R10)(DX*1), Y13
 	VMOVUPS     (R10)(DX*2), Y14
@@ -53401,14 +53617,14 @@ dots3665:
 	ADDQ        $0x40, R11
 	SUBQ        $0x08, R12
 	CMPQ        R12, $0x08
-	JGE         dots3665
+	JGE         dots3675
 
-dotted3666:
+dotted3676:
 	CMPQ    R12, $0x04
-	JL      dotted3668
+	JL      dotted3678
 	PCALIGN $0x20
 
-dots3667:
+dots3677:
 	VMOVUPS     (R10), Y12
 	VMOVUPS     (R10)(DX*1), Y13
 	VMOVUPS     (R10)(DX*2), Y14
@@ -53437,11 +53653,11 @@ dots3667:
 	ADDQ        $0x20, R11
 	SUBQ        $0x04, R12
 	CMPQ        R12, $0x04
-	JGE         dots3667
+	JGE         dots3677
 
-dotted3668:
+dotted3678:
 	TESTQ       R12, R12
-	JZ          whole3669
+	JZ          whole3679
 	LEAQ        (R10)(R12*8), R10
 	LEAQ        (R11)(R12*8), R11
 	LEAQ        lastLanesFloat64<>+0(SB), R13
@@ -53472,7 +53688,7 @@ dotted3668:
 	VFMADD231PD Y13, Y15, Y7
 	VFMADD231PD Y14, Y15, Y11
 
-whole3669:
+whole3679:
 	VHADDPD    Y1, Y0, Y0
 	VHADDPD    Y3, Y2, Y1
 	VPERM2F128 $0x20, Y1, Y0, Y2
@@ -53501,12 +53717,12 @@ whole3669:
 	ADDQ       DX, CX
 	ADDQ       DX, CX
 	SUBQ       $0x03, R9
-	JMP        group3663
+	JMP        group3673
 
-fewer3664:
-group3670:
+fewer3674:
+group3680:
 	CMPQ    R9, $0x02
-	JL      fewer3671
+	JL      fewer3681
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -53519,10 +53735,10 @@ group3670:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x08
-	JL      dotted3673
+	JL      dotted3683
 	PCALIGN $0x20
 
-dots3672:
+dots3682:
 	VMOVUPS     (R10), Y8
 	VMOVUPS     (R10)(DX*1), Y9
 	VMOVUPS     (R11), Y10
@@ -53560,14 +53776,14 @@ dots3672:
 	ADDQ        $0x40, R11
 	SUBQ        $0x08, R12
 	CMPQ        R12, $0x08
-	JGE         dots3672
+	JGE         dots3682
 
-dotted3673:
+dotted3683:
 	CMPQ    R12, $0x04
-	JL      dotted3675
+	JL      dotted3685
 	PCALIGN $0x20
 
-dots3674:
+dots3684:
 	VMOVUPS     (R10), Y8
 	VMOVUPS     (R10)(DX*1), Y9
 	VMOVUPS     (R11), Y10
@@ -53591,11 +53807,11 @@ dots3674:
 	ADDQ        $0x20, R11
 	SUBQ        $0x04, R12
 	CMPQ        R12, $0x04
-	JGE         dots3674
+	JGE         dots3684
 
-dotted3675:
+dotted3685:
 	TESTQ       R12, R12
-	JZ          whole3676
+	JZ          whole3686
 	LEAQ        (R10)(R12*8), R10
 	LEAQ        (R11)(R12*8), R11
 	LEAQ        lastLanesFloat64<>+0(SB), R13
@@ -53620,7 +53836,7 @@ dotted3675:
 	VFMADD231PD Y8, Y10, Y3
 	VFMADD231PD Y9, Y10, Y7
 
-whole3676:
+whole3686:
 	VHADDPD    Y1, Y0, Y0
 	VHADDPD    Y3, Y2, Y1
 	VPERM2F128 $0x20, Y1, Y0, Y2
@@ -53640,12 +53856,12 @@ whole3676:
 	ADDQ       DX, CX
 	ADDQ       DX, CX
 	SUBQ       $0x02, R9
-	JMP        group3670
+	JMP        group3680
 
-fewer3671:
-group3677:
+fewer3681:
+group3687:
 	CMPQ    R9, $0x01
-	JL      fewer3678
+	JL      fewer3688
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -53654,10 +53870,10 @@ group3677:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x08
-	JL      dotted3680
+	JL      dotted3690
 	PCALIGN $0x20
 
-dots3679:
+dots3689:
 	VMOVUPS     (R10), Y4
 	VMOVUPS     (R11), Y5
 	VFMADD231PD Y4, Y5, Y0
@@ -53685,14 +53901,14 @@ dots3679:
 	ADDQ        $0x40, R11
 	SUBQ        $0x08, R12
 	CMPQ        R12, $0x08
-	JGE         dots3679
+	JGE         dots3689
 
-dotted3680:
+dotted3690:
 	CMPQ    R12, $0x04
-	JL      dotted3682
+	JL      dotted3692
 	PCALIGN $0x20
 
-dots3681:
+dots3691:
 	VMOVUPS     (R10), Y4
 	VMOVUPS     (R11), Y5
 	VFMADD231PD Y4, Y5, Y0
@@ -53711,11 +53927,11 @@ dots3681:
 	ADDQ        $0x20, R11
 	SUBQ        $0x04, R12
 	CMPQ        R12, $0x04
-	JGE         dots3681
+	JGE         dots3691
 
-dotted3682:
+dotted3692:
 	TESTQ       R12, R12
-	JZ          whole3683
+	JZ          whole3693
 	LEAQ        (R10)(R12*8), R10
 	LEAQ        (R11)(R12*8), R11
 	LEAQ        lastLanesFloat64<>+0(SB), R13
@@ -53734,7 +53950,7 @@ dotted3682:
 	VANDPS      (R13)(R12*8), Y5, Y5
 	VFMADD231PD Y4, Y5, Y3
 
-whole3683:
+whole3693:
 	VHADDPD    Y1, Y0, Y0
 	VHADDPD    Y3, Y2, Y1
 	VPERM2F128 $0x20, Y1, Y0, Y2
@@ -53745,9 +53961,9 @@ whole3683:
 	ADDQ       $0x20, AX
 	ADDQ       DX, CX
 	SUBQ       $0x01, R9
-	JMP        group3677
+	JMP        group3687
 
-fewer3678:
+fewer3688:
 	VZEROUPPER
 	RET
 
@@ -53771,13 +53987,13 @@ TEXT ·thinMixesFloat64(SB), NOSPLIT, $0-64
 	MOVQ bStep+56(FP), BX
 	MOVQ tiles+16(FP), SI
 
-repeat3684:
+repeat3694:
 	MOVQ a+32(FP), DI
 	MOVQ rows+0(FP), R8
 
-group3685:
+group3695:
 	CMPQ    R8, $0x03
-	JL      fewer3686
+	JL      fewer3696
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -53795,7 +54011,7 @@ group3685:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat3687:
+repeat3697:
 	VBROADCASTSD (R9), Y12
 	VBROADCASTSD (R9)(CX*1), Y13
 	VBROADCASTSD (R9)(CX*2), Y14
@@ -53820,7 +54036,7 @@ repeat3687:
 	ADDQ         $0x08, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat3687
+	JG           repeat3697
 	VADDPD       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VADDPD       32(AX), Y1, Y0
@@ -53852,12 +54068,12 @@ repeat3687:
 	ADDQ         CX, DI
 	ADDQ         CX, DI
 	SUBQ         $0x03, R8
-	JMP          group3685
+	JMP          group3695
 
-fewer3686:
-group3688:
+fewer3696:
+group3698:
 	CMPQ    R8, $0x02
-	JL      fewer3689
+	JL      fewer3699
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -53871,7 +54087,7 @@ group3688:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat3690:
+repeat3700:
 	VBROADCASTSD (R9), Y8
 	VBROADCASTSD (R9)(CX*1), Y9
 	VMOVUPS      (R10), Y10
@@ -53891,7 +54107,7 @@ repeat3690:
 	ADDQ         $0x08, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat3690
+	JG           repeat3700
 	VADDPD       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VADDPD       32(AX), Y1, Y0
@@ -53913,12 +54129,12 @@ repeat3690:
 	ADDQ         CX, DI
 	ADDQ         CX, DI
 	SUBQ         $0x02, R8
-	JMP          group3688
+	JMP          group3698
 
-fewer3689:
-group3691:
+fewer3699:
+group3701:
 	CMPQ    R8, $0x01
-	JL      fewer3692
+	JL      fewer3702
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -53928,7 +54144,7 @@ group3691:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat3693:
+repeat3703:
 	VBROADCASTSD (R9), Y4
 	VMOVUPS      (R10), Y5
 	VFMADD231PD  Y4, Y5, Y0
@@ -53943,7 +54159,7 @@ repeat3693:
 	ADDQ         $0x08, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat3693
+	JG           repeat3703
 	VADDPD       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VADDPD       32(AX), Y1, Y0
@@ -53955,12 +54171,12 @@ repeat3693:
 	ADDQ         $0x00000080, AX
 	ADDQ         CX, DI
 	SUBQ         $0x01, R8
-	JMP          group3691
+	JMP          group3701
 
-fewer3692:
+fewer3702:
 	ADDQ $0x00000080, DX
 	SUBQ $0x01, SI
-	JG   repeat3684
+	JG   repeat3694
 	VZEROUPPER
 	RET
 
@@ -53979,9 +54195,9 @@ TEXT ·thinDotsFloat16(SB), NOSPLIT, $0-72
 	LEAQ (BX)(BX*2), R8
 	MOVQ rows+0(FP), R9
 
-group3694:
+group3704:
 	CMPQ    R9, $0x03
-	JL      fewer3695
+	JL      fewer3705
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -53998,10 +54214,10 @@ group3694:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x10
-	JL      dotted3697
+	JL      dotted3707
 	PCALIGN $0x20
 
-dots3696:
+dots3706:
 	VMOVUPS     (R10), Y12
 	VMOVUPS     (R10)(DX*1), Y13
 	VMOVUPS     (R10)(DX*2), Y14
@@ -54049,14 +54265,14 @@ dots3696:
 	ADDQ        $0x20, R11
 	SUBQ        $0x10, R12
 	CMPQ        R12, $0x10
-	JGE         dots3696
+	JGE         dots3706
 
-dotted3697:
+dotted3707:
 	CMPQ    R12, $0x08
-	JL      dotted3699
+	JL      dotted3709
 	PCALIGN $0x20
 
-dots3698:
+dots3708:
 	VMOVUPS     (R10), Y12
 	VMOVUPS     (R10)(DX*1), Y13
 	VMOVUPS     (R10)(DX*2), Y14
@@ -54085,11 +54301,11 @@ dots3698:
 	ADDQ        $0x10, R11
 	SUBQ        $0x08, R12
 	CMPQ        R12, $0x08
-	JGE         dots3698
+	JGE         dots3708
 
-dotted3699:
+dotted3709:
 	TESTQ       R12, R12
-	JZ          whole3700
+	JZ          whole3710
 	LEAQ        (R10)(R12*4), R10
 	LEAQ        (R11)(R12*2), R11
 	LEAQ        lastLanesFloat16<>+0(SB), R13
@@ -54120,7 +54336,7 @@ dotted3699:
 	VFMADD231PS Y13, Y15, Y7
 	VFMADD231PS Y14, Y15, Y11
 
-whole3700:
+whole3710:
 	VHADDPS    Y1, Y0, Y0
 	VHADDPS    Y3, Y2, Y1
 	VHADDPS    Y1, Y0, Y0
@@ -54152,12 +54368,12 @@ whole3700:
 	ADDQ       DX, CX
 	ADDQ       DX, CX
 	SUBQ       $0x03, R9
-	JMP        group3694
+	JMP        group3704
 
-fewer3695:
-group3701:
+fewer3705:
+group3711:
 	CMPQ    R9, $0x02
-	JL      fewer3702
+	JL      fewer3712
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -54170,10 +54386,10 @@ group3701:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x10
-	JL      dotted3704
+	JL      dotted3714
 	PCALIGN $0x20
 
-dots3703:
+dots3713:
 	VMOVUPS     (R10), Y8
 	VMOVUPS     (R10)(DX*1), Y9
 	VCVTPH2PS   (R11), Y10
@@ -54211,14 +54427,14 @@ dots3703:
 	ADDQ        $0x20, R11
 	SUBQ        $0x10, R12
 	CMPQ        R12, $0x10
-	JGE         dots3703
+	JGE         dots3713
 
-dotted3704:
+dotted3714:
 	CMPQ    R12, $0x08
-	JL      dotted3706
+	JL      dotted3716
 	PCALIGN $0x20
 
-dots3705:
+dots3715:
 	VMOVUPS     (R10), Y8
 	VMOVUPS     (R10)(DX*1), Y9
 	VCVTPH2PS   (R11), Y10
@@ -54242,11 +54458,11 @@ dots3705:
 	ADDQ        $0x10, R11
 	SUBQ        $0x08, R12
 	CMPQ        R12, $0x08
-	JGE         dots3705
+	JGE         dots3715
 
-dotted3706:
+dotted3716:
 	TESTQ       R12, R12
-	JZ          whole3707
+	JZ          whole3717
 	LEAQ        (R10)(R12*4), R10
 	LEAQ        (R11)(R12*2), R11
 	LEAQ        lastLanesFloat16<>+0(SB), R13
@@ -54271,7 +54487,7 @@ dotted3706:
 	VFMADD231PS Y8, Y10, Y3
 	VFMADD231PS Y9, Y10, Y7
 
-whole3707:
+whole3717:
 	VHADDPS    Y1, Y0, Y0
 	VHADDPS    Y3, Y2, Y1
 	VHADDPS    Y1, Y0, Y0
@@ -54293,12 +54509,12 @@ whole3707:
 	ADDQ       DX, CX
 	ADDQ       DX, CX
 	SUBQ       $0x02, R9
-	JMP        group3701
+	JMP        group3711
 
-fewer3702:
-group3708:
+fewer3712:
+group3718:
 	CMPQ    R9, $0x01
-	JL      fewer3709
+	JL      fewer3719
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -54307,10 +54523,10 @@ group3708:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x10
-	JL      dotted3711
+	JL      dotted3721
 	PCALIGN $0x20
 
-dots3710:
+dots3720:
 	VMOVUPS     (R10), Y4
 	VCVTPH2PS   (R11), Y5
 	VFMADD231PS Y4, Y5, Y0
@@ -54338,14 +54554,14 @@ dots3710:
 	ADDQ        $0x20, R11
 	SUBQ        $0x10, R12
 	CMPQ        R12, $0x10
-	JGE         dots3710
+	JGE         dots3720
 
-dotted3711:
+dotted3721:
 	CMPQ    R12, $0x08
-	JL      dotted3713
+	JL      dotted3723
 	PCALIGN $0x20
 
-dots3712:
+dots3722:
 	VMOVUPS     (R10), Y4
 	VCVTPH2PS   (R11), Y5
 	VFMADD231PS Y4, Y5, Y0
@@ -54364,11 +54580,11 @@ dots3712:
 	ADDQ        $0x10, R11
 	SUBQ        $0x08, R12
 	CMPQ        R12, $0x08
-	JGE         dots3712
+	JGE         dots3722
 
-dotted3713:
+dotted3723:
 	TESTQ       R12, R12
-	JZ          whole3714
+	JZ          whole3724
 	LEAQ        (R10)(R12*4), R10
 	LEAQ        (R11)(R12*2), R11
 	LEAQ        lastLanesFloat16<>+0(SB), R13
@@ -54387,7 +54603,7 @@ dotted3713:
 	VANDPS      (R13)(R12*4), Y5, Y5
 	VFMADD231PS Y4, Y5, Y3
 
-whole3714:
+whole3724:
 	VHADDPS    Y1, Y0, Y0
 	VHADDPS    Y3, Y2, Y1
 	VHADDPS    Y1, Y0, Y0
@@ -54399,9 +54615,9 @@ whole3714:
 	ADDQ       $0x10, AX
 	ADDQ       DX, CX
 	SUBQ       $0x01, R9
-	JMP        group3708
+	JMP        group3718
 
-fewer3709:
+fewer3719:
 	VZEROUPPER
 	RET
 
@@ -54425,13 +54641,13 @@ TEXT ·thinMixesFloat16(SB), NOSPLIT, $0-64
 	MOVQ bStep+56(FP), BX
 	MOVQ tiles+16(FP), SI
 
-repeat3715:
+repeat3725:
 	MOVQ a+32(FP), DI
 	MOVQ rows+0(FP), R8
 
-group3716:
+group3726:
 	CMPQ    R8, $0x03
-	JL      fewer3717
+	JL      fewer3727
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -54449,7 +54665,7 @@ group3716:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat3718:
+repeat3728:
 	VBROADCASTSS (R9), Y12
 	VBROADCASTSS (R9)(CX*1), Y13
 	VBROADCASTSS (R9)(CX*2), Y14
@@ -54473,7 +54689,7 @@ repeat3718:
 	ADDQ         $0x04, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat3718
+	JG           repeat3728
 	VADDPS       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VADDPS       32(AX), Y1, Y0
@@ -54505,12 +54721,12 @@ repeat3718:
 	ADDQ         CX, DI
 	ADDQ         CX, DI
 	SUBQ         $0x03, R8
-	JMP          group3716
+	JMP          group3726
 
-fewer3717:
-group3719:
+fewer3727:
+group3729:
 	CMPQ    R8, $0x02
-	JL      fewer3720
+	JL      fewer3730
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -54524,7 +54740,7 @@ group3719:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat3721:
+repeat3731:
 	VBROADCASTSS (R9), Y8
 	VBROADCASTSS (R9)(CX*1), Y9
 	VCVTPH2PS    (R10), Y10
@@ -54543,7 +54759,7 @@ repeat3721:
 	ADDQ         $0x04, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat3721
+	JG           repeat3731
 	VADDPS       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VADDPS       32(AX), Y1, Y0
@@ -54565,12 +54781,12 @@ repeat3721:
 	ADDQ         CX, DI
 	ADDQ         CX, DI
 	SUBQ         $0x02, R8
-	JMP          group3719
+	JMP          group3729
 
-fewer3720:
-group3722:
+fewer3730:
+group3732:
 	CMPQ    R8, $0x01
-	JL      fewer3723
+	JL      fewer3733
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -54580,7 +54796,7 @@ group3722:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat3724:
+repeat3734:
 	VBROADCASTSS (R9), Y4
 	VCVTPH2PS    (R10), Y5
 	VFMADD231PS  Y4, Y5, Y0
@@ -54594,7 +54810,7 @@ repeat3724:
 	ADDQ         $0x04, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat3724
+	JG           repeat3734
 	VADDPS       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VADDPS       32(AX), Y1, Y0
@@ -54606,12 +54822,12 @@ repeat3724:
 	ADDQ         $0x00000080, AX
 	ADDQ         CX, DI
 	SUBQ         $0x01, R8
-	JMP          group3722
+	JMP          group3732
 
-fewer3723:
+fewer3733:
 	ADDQ $0x00000040, DX
 	SUBQ $0x01, SI
-	JG   repeat3715
+	JG   repeat3725
 	VZEROUPPER
 	RET
 
@@ -54630,9 +54846,9 @@ TEXT ·thinDotsBFloat16(SB), NOSPLIT, $0-72
 	LEAQ (BX)(BX*2), R8
 	MOVQ rows+0(FP), R9
 
-group3725:
+group3735:
 	CMPQ    R9, $0x03
-	JL      fewer3726
+	JL      fewer3736
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -54649,10 +54865,10 @@ group3725:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x10
-	JL      dotted3728
+	JL      dotted3738
 	PCALIGN $0x20
 
-dots3727:
+dots3737:
 	VMOVUPS        (R10), Y12
 	VMOVUPS        (R10)(DX*1), Y13
 	VMOVUPS        (R10)(DX*2), Y14
@@ -54708,14 +54924,14 @@ dots3727:
 	ADDQ           $0x20, R11
 	SUBQ           $0x10, R12
 	CMPQ           R12, $0x10
-	JGE            dots3727
+	JGE            dots3737
 
-dotted3728:
+dotted3738:
 	CMPQ    R12, $0x08
-	JL      dotted3730
+	JL      dotted3740
 	PCALIGN $0x20
 
-dots3729:
+dots3739:
 	VMOVUPS        (R10), Y12
 	VMOVUPS        (R10)(DX*1), Y13
 	VMOVUPS        (R10)(DX*2), Y14
@@ -54748,11 +54964,11 @@ dots3729:
 	ADDQ           $0x10, R11
 	SUBQ           $0x08, R12
 	CMPQ           R12, $0x08
-	JGE            dots3729
+	JGE            dots3739
 
-dotted3730:
+dotted3740:
 	TESTQ          R12, R12
-	JZ             whole3731
+	JZ             whole3741
 	LEAQ           (R10)(R12*4), R10
 	LEAQ           (R11)(R12*2), R11
 	LEAQ           lastLanesBFloat16<>+0(SB), R13
@@ -54787,7 +55003,7 @@ dotted3730:
 	VFMADD231PS    Y13, Y15, Y7
 	VFMADD231PS    Y14, Y15, Y11
 
-whole3731:
+whole3741:
 	VHADDPS    Y1, Y0, Y0
 	VHADDPS    Y3, Y2, Y1
 	VHADDPS    Y1, Y0, Y0
@@ -54819,12 +55035,12 @@ whole3731:
 	ADDQ       DX, CX
 	ADDQ       DX, CX
 	SUBQ       $0x03, R9
-	JMP        group3725
+	JMP        group3735
 
-fewer3726:
-group3732:
+fewer3736:
+group3742:
 	CMPQ    R9, $0x02
-	JL      fewer3733
+	JL      fewer3743
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -54837,10 +55053,10 @@ group3732:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x10
-	JL      dotted3735
+	JL      dotted3745
 	PCALIGN $0x20
 
-dots3734:
+dots3744:
 	VMOVUPS        (R10), Y8
 	VMOVUPS        (R10)(DX*1), Y9
 	VBROADCASTI128 (R11), Y10
@@ -54886,14 +55102,14 @@ dots3734:
 	ADDQ           $0x20, R11
 	SUBQ           $0x10, R12
 	CMPQ           R12, $0x10
-	JGE            dots3734
+	JGE            dots3744
 
-dotted3735:
+dotted3745:
 	CMPQ    R12, $0x08
-	JL      dotted3737
+	JL      dotted3747
 	PCALIGN $0x20
 
-dots3736:
+dots3746:
 	VMOVUPS        (R10), Y8
 	VMOVUPS        (R10)(DX*1), Y9
 	VBROADCASTI128 (R11), Y10
@@ -54921,11 +55137,11 @@ dots3736:
 	ADDQ           $0x10, R11
 	SUBQ           $0x08, R12
 	CMPQ           R12, $0x08
-	JGE            dots3736
+	JGE            dots3746
 
-dotted3737:
+dotted3747:
 	TESTQ          R12, R12
-	JZ             whole3738
+	JZ             whole3748
 	LEAQ           (R10)(R12*4), R10
 	LEAQ           (R11)(R12*2), R11
 	LEAQ           lastLanesBFloat16<>+0(SB), R13
@@ -54954,7 +55170,7 @@ dotted3737:
 	VFMADD231PS    Y8, Y10, Y3
 	VFMADD231PS    Y9, Y10, Y7
 
-whole3738:
+whole3748:
 	VHADDPS    Y1, Y0, Y0
 	VHADDPS    Y3, Y2, Y1
 	VHADDPS    Y1, Y0, Y0
@@ -54976,12 +55192,12 @@ whole3738:
 	ADDQ       DX, CX
 	ADDQ       DX, CX
 	SUBQ       $0x02, R9
-	JMP        group3732
+	JMP        group3742
 
-fewer3733:
-group3739:
+fewer3743:
+group3749:
 	CMPQ    R9, $0x01
-	JL      fewer3740
+	JL      fewer3750
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -54990,10 +55206,10 @@ group3739:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x10
-	JL      dotted3742
+	JL      dotted3752
 	PCALIGN $0x20
 
-dots3741:
+dots3751:
 	VMOVUPS        (R10), Y4
 	VBROADCASTI128 (R11), Y5
 	VPSHUFB        halvesToTops<>+0(SB), Y5, Y5
@@ -55029,14 +55245,14 @@ dots3741:
 	ADDQ           $0x20, R11
 	SUBQ           $0x10, R12
 	CMPQ           R12, $0x10
-	JGE            dots3741
+	JGE            dots3751
 
-dotted3742:
+dotted3752:
 	CMPQ    R12, $0x08
-	JL      dotted3744
+	JL      dotted3754
 	PCALIGN $0x20
 
-dots3743:
+dots3753:
 	VMOVUPS        (R10), Y4
 	VBROADCASTI128 (R11), Y5
 	VPSHUFB        halvesToTops<>+0(SB), Y5, Y5
@@ -55059,11 +55275,11 @@ dots3743:
 	ADDQ           $0x10, R11
 	SUBQ           $0x08, R12
 	CMPQ           R12, $0x08
-	JGE            dots3743
+	JGE            dots3753
 
-dotted3744:
+dotted3754:
 	TESTQ          R12, R12
-	JZ             whole3745
+	JZ             whole3755
 	LEAQ           (R10)(R12*4), R10
 	LEAQ           (R11)(R12*2), R11
 	LEAQ           lastLanesBFloat16<>+0(SB), R13
@@ -55086,7 +55302,7 @@ dotted3744:
 	VANDPS         (R13)(R12*4), Y5, Y5
 	VFMADD231PS    Y4, Y5, Y3
 
-whole3745:
+whole3755:
 	VHADDPS    Y1, Y0, Y0
 	VHADDPS    Y3, Y2, Y1
 	VHADDPS    Y1, Y0, Y0
@@ -55098,9 +55314,9 @@ whole3745:
 	ADDQ       $0x10, AX
 	ADDQ       DX, CX
 	SUBQ       $0x01, R9
-	JMP        group3739
+	JMP        group3749
 
-fewer3740:
+fewer3750:
 	VZEROUPPER
 	RET
 
@@ -55124,13 +55340,13 @@ TEXT ·thinMixesBFloat16(SB), NOSPLIT, $0-64
 	MOVQ bStep+56(FP), BX
 	MOVQ tiles+16(FP), SI
 
-repeat3746:
+repeat3756:
 	MOVQ a+32(FP), DI
 	MOVQ rows+0(FP), R8
 
-group3747:
+group3757:
 	CMPQ    R8, $0x03
-	JL      fewer3748
+	JL      fewer3758
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -55148,7 +55364,7 @@ group3747:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat3749:
+repeat3759:
 	VBROADCASTSS   (R9), Y12
 	VBROADCASTSS   (R9)(CX*1), Y13
 	VBROADCASTSS   (R9)(CX*2), Y14
@@ -55176,7 +55392,7 @@ repeat3749:
 	ADDQ           $0x04, R9
 	ADDQ           BX, R10
 	SUBQ           $0x01, R11
-	JG             repeat3749
+	JG             repeat3759
 	VADDPS         (AX), Y0, Y0
 	VMOVUPS        Y0, (AX)
 	VADDPS         32(AX), Y1, Y0
@@ -55208,12 +55424,12 @@ repeat3749:
 	ADDQ           CX, DI
 	ADDQ           CX, DI
 	SUBQ           $0x03, R8
-	JMP            group3747
+	JMP            group3757
 
-fewer3748:
-group3750:
+fewer3758:
+group3760:
 	CMPQ    R8, $0x02
-	JL      fewer3751
+	JL      fewer3761
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -55227,7 +55443,7 @@ group3750:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat3752:
+repeat3762:
 	VBROADCASTSS   (R9), Y8
 	VBROADCASTSS   (R9)(CX*1), Y9
 	VBROADCASTI128 (R10), Y10
@@ -55250,7 +55466,7 @@ repeat3752:
 	ADDQ           $0x04, R9
 	ADDQ           BX, R10
 	SUBQ           $0x01, R11
-	JG             repeat3752
+	JG             repeat3762
 	VADDPS         (AX), Y0, Y0
 	VMOVUPS        Y0, (AX)
 	VADDPS         32(AX), Y1, Y0
@@ -55272,12 +55488,12 @@ repeat3752:
 	ADDQ           CX, DI
 	ADDQ           CX, DI
 	SUBQ           $0x02, R8
-	JMP            group3750
+	JMP            group3760
 
-fewer3751:
-group3753:
+fewer3761:
+group3763:
 	CMPQ    R8, $0x01
-	JL      fewer3754
+	JL      fewer3764
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -55287,7 +55503,7 @@ group3753:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat3755:
+repeat3765:
 	VBROADCASTSS   (R9), Y4
 	VBROADCASTI128 (R10), Y5
 	VPSHUFB        halvesToTops<>+0(SB), Y5, Y5
@@ -55305,7 +55521,7 @@ repeat3755:
 	ADDQ           $0x04, R9
 	ADDQ           BX, R10
 	SUBQ           $0x01, R11
-	JG             repeat3755
+	JG             repeat3765
 	VADDPS         (AX), Y0, Y0
 	VMOVUPS        Y0, (AX)
 	VADDPS         32(AX), Y1, Y0
@@ -55317,12 +55533,12 @@ repeat3755:
 	ADDQ           $0x00000080, AX
 	ADDQ           CX, DI
 	SUBQ           $0x01, R8
-	JMP            group3753
+	JMP            group3763
 
-fewer3754:
+fewer3764:
 	ADDQ $0x00000040, DX
 	SUBQ $0x01, SI
-	JG   repeat3746
+	JG   repeat3756
 	VZEROUPPER
 	RET
 
@@ -55341,9 +55557,9 @@ TEXT ·thinDotsInt32(SB), NOSPLIT, $0-72
 	LEAQ (BX)(BX*2), R8
 	MOVQ rows+0(FP), R9
 
-group3756:
+group3766:
 	CMPQ    R9, $0x02
-	JL      fewer3757
+	JL      fewer3767
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -55356,10 +55572,10 @@ group3756:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x10
-	JL      dotted3759
+	JL      dotted3769
 	PCALIGN $0x20
 
-dots3758:
+dots3768:
 	VMOVUPS    (R10), Y8
 	VMOVUPS    (R10)(DX*1), Y9
 	VMOVUPS    (R11), Y10
@@ -55413,14 +55629,14 @@ dots3758:
 	ADDQ       $0x40, R11
 	SUBQ       $0x10, R12
 	CMPQ       R12, $0x10
-	JGE        dots3758
+	JGE        dots3768
 
-dotted3759:
+dotted3769:
 	CMPQ    R12, $0x08
-	JL      dotted3761
+	JL      dotted3771
 	PCALIGN $0x20
 
-dots3760:
+dots3770:
 	VMOVUPS    (R10), Y8
 	VMOVUPS    (R10)(DX*1), Y9
 	VMOVUPS    (R11), Y10
@@ -55452,11 +55668,11 @@ dots3760:
 	ADDQ       $0x20, R11
 	SUBQ       $0x08, R12
 	CMPQ       R12, $0x08
-	JGE        dots3760
+	JGE        dots3770
 
-dotted3761:
+dotted3771:
 	TESTQ   R12, R12
-	JZ      whole3762
+	JZ      whole3772
 	LEAQ    (R10)(R12*4), R10
 	LEAQ    (R11)(R12*4), R11
 	LEAQ    lastLanesInt32<>+0(SB), R13
@@ -55489,7 +55705,7 @@ dotted3761:
 	VPMULLD Y10, Y9, Y8
 	VPADDD  Y8, Y7, Y7
 
-whole3762:
+whole3772:
 	VPHADDD    Y1, Y0, Y0
 	VPHADDD    Y3, Y2, Y1
 	VPHADDD    Y1, Y0, Y0
@@ -55511,12 +55727,12 @@ whole3762:
 	ADDQ       DX, CX
 	ADDQ       DX, CX
 	SUBQ       $0x02, R9
-	JMP        group3756
+	JMP        group3766
 
-fewer3757:
-group3763:
+fewer3767:
+group3773:
 	CMPQ    R9, $0x01
-	JL      fewer3764
+	JL      fewer3774
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -55525,10 +55741,10 @@ group3763:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x10
-	JL      dotted3766
+	JL      dotted3776
 	PCALIGN $0x20
 
-dots3765:
+dots3775:
 	VMOVUPS    (R10), Y4
 	VMOVUPS    (R11), Y5
 	VPMULLD    Y5, Y4, Y5
@@ -55564,14 +55780,14 @@ dots3765:
 	ADDQ       $0x40, R11
 	SUBQ       $0x10, R12
 	CMPQ       R12, $0x10
-	JGE        dots3765
+	JGE        dots3775
 
-dotted3766:
+dotted3776:
 	CMPQ    R12, $0x08
-	JL      dotted3768
+	JL      dotted3778
 	PCALIGN $0x20
 
-dots3767:
+dots3777:
 	VMOVUPS    (R10), Y4
 	VMOVUPS    (R11), Y5
 	VPMULLD    Y5, Y4, Y5
@@ -55594,11 +55810,11 @@ dots3767:
 	ADDQ       $0x20, R11
 	SUBQ       $0x08, R12
 	CMPQ       R12, $0x08
-	JGE        dots3767
+	JGE        dots3777
 
-dotted3768:
+dotted3778:
 	TESTQ   R12, R12
-	JZ      whole3769
+	JZ      whole3779
 	LEAQ    (R10)(R12*4), R10
 	LEAQ    (R11)(R12*4), R11
 	LEAQ    lastLanesInt32<>+0(SB), R13
@@ -55621,7 +55837,7 @@ dotted3768:
 	VPMULLD Y5, Y4, Y4
 	VPADDD  Y4, Y3, Y3
 
-whole3769:
+whole3779:
 	VPHADDD    Y1, Y0, Y0
 	VPHADDD    Y3, Y2, Y1
 	VPHADDD    Y1, Y0, Y0
@@ -55633,9 +55849,9 @@ whole3769:
 	ADDQ       $0x10, AX
 	ADDQ       DX, CX
 	SUBQ       $0x01, R9
-	JMP        group3763
+	JMP        group3773
 
-fewer3764:
+fewer3774:
 	VZEROUPPER
 	RET
 
@@ -55659,13 +55875,13 @@ TEXT ·thinMixesInt32(SB), NOSPLIT, $0-64
 	MOVQ bStep+56(FP), BX
 	MOVQ tiles+16(FP), SI
 
-repeat3770:
+repeat3780:
 	MOVQ a+32(FP), DI
 	MOVQ rows+0(FP), R8
 
-group3771:
+group3781:
 	CMPQ    R8, $0x02
-	JL      fewer3772
+	JL      fewer3782
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -55679,7 +55895,7 @@ group3771:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat3773:
+repeat3783:
 	VPBROADCASTD (R9), Y8
 	VPBROADCASTD (R9)(CX*1), Y9
 	VMOVUPS      (R10), Y10
@@ -55707,7 +55923,7 @@ repeat3773:
 	ADDQ         $0x04, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat3773
+	JG           repeat3783
 	VPADDD       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VPADDD       32(AX), Y1, Y0
@@ -55729,12 +55945,12 @@ repeat3773:
 	ADDQ         CX, DI
 	ADDQ         CX, DI
 	SUBQ         $0x02, R8
-	JMP          group3771
+	JMP          group3781
 
-fewer3772:
-group3774:
+fewer3782:
+group3784:
 	CMPQ    R8, $0x01
-	JL      fewer3775
+	JL      fewer3785
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -55744,7 +55960,7 @@ group3774:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat3776:
+repeat3786:
 	VPBROADCASTD (R9), Y4
 	VMOVUPS      (R10), Y5
 	VPMULLD      Y5, Y4, Y5
@@ -55763,7 +55979,7 @@ repeat3776:
 	ADDQ         $0x04, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat3776
+	JG           repeat3786
 	VPADDD       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VPADDD       32(AX), Y1, Y0
@@ -55775,12 +55991,12 @@ repeat3776:
 	ADDQ         $0x00000080, AX
 	ADDQ         CX, DI
 	SUBQ         $0x01, R8
-	JMP          group3774
+	JMP          group3784
 
-fewer3775:
+fewer3785:
 	ADDQ $0x00000080, DX
 	SUBQ $0x01, SI
-	JG   repeat3770
+	JG   repeat3780
 	VZEROUPPER
 	RET
 
@@ -55799,9 +56015,9 @@ TEXT ·thinDotsInt16(SB), NOSPLIT, $0-72
 	LEAQ (BX)(BX*2), R8
 	MOVQ rows+0(FP), R9
 
-group3777:
+group3787:
 	CMPQ    R9, $0x02
-	JL      fewer3778
+	JL      fewer3788
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -55814,10 +56030,10 @@ group3777:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x20
-	JL      dotted3780
+	JL      dotted3790
 	PCALIGN $0x20
 
-dots3779:
+dots3789:
 	VMOVUPS    (R10), Y8
 	VMOVUPS    (R10)(DX*1), Y9
 	VMOVUPS    (R11), Y10
@@ -55871,14 +56087,14 @@ dots3779:
 	ADDQ       $0x40, R11
 	SUBQ       $0x20, R12
 	CMPQ       R12, $0x20
-	JGE        dots3779
+	JGE        dots3789
 
-dotted3780:
+dotted3790:
 	CMPQ    R12, $0x10
-	JL      dotted3782
+	JL      dotted3792
 	PCALIGN $0x20
 
-dots3781:
+dots3791:
 	VMOVUPS    (R10), Y8
 	VMOVUPS    (R10)(DX*1), Y9
 	VMOVUPS    (R11), Y10
@@ -55910,11 +56126,11 @@ dots3781:
 	ADDQ       $0x20, R11
 	SUBQ       $0x10, R12
 	CMPQ       R12, $0x10
-	JGE        dots3781
+	JGE        dots3791
 
-dotted3782:
+dotted3792:
 	TESTQ   R12, R12
-	JZ      whole3783
+	JZ      whole3793
 	LEAQ    (R10)(R12*2), R10
 	LEAQ    (R11)(R12*2), R11
 	LEAQ    lastLanesInt16<>+0(SB), R13
@@ -55947,7 +56163,7 @@ dotted3782:
 	VPMULLW Y10, Y9, Y8
 	VPADDW  Y8, Y7, Y7
 
-whole3783:
+whole3793:
 	VPHADDW    Y1, Y0, Y0
 	VPHADDW    Y3, Y2, Y1
 	VPHADDW    Y1, Y0, Y0
@@ -55971,12 +56187,12 @@ whole3783:
 	ADDQ       DX, CX
 	ADDQ       DX, CX
 	SUBQ       $0x02, R9
-	JMP        group3777
+	JMP        group3787
 
-fewer3778:
-group3784:
+fewer3788:
+group3794:
 	CMPQ    R9, $0x01
-	JL      fewer3785
+	JL      fewer3795
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -55985,10 +56201,10 @@ group3784:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x20
-	JL      dotted3787
+	JL      dotted3797
 	PCALIGN $0x20
 
-dots3786:
+dots3796:
 	VMOVUPS    (R10), Y4
 	VMOVUPS    (R11), Y5
 	VPMULLW    Y5, Y4, Y5
@@ -56024,14 +56240,14 @@ dots3786:
 	ADDQ       $0x40, R11
 	SUBQ       $0x20, R12
 	CMPQ       R12, $0x20
-	JGE        dots3786
+	JGE        dots3796
 
-dotted3787:
+dotted3797:
 	CMPQ    R12, $0x10
-	JL      dotted3789
+	JL      dotted3799
 	PCALIGN $0x20
 
-dots3788:
+dots3798:
 	VMOVUPS    (R10), Y4
 	VMOVUPS    (R11), Y5
 	VPMULLW    Y5, Y4, Y5
@@ -56054,11 +56270,11 @@ dots3788:
 	ADDQ       $0x20, R11
 	SUBQ       $0x10, R12
 	CMPQ       R12, $0x10
-	JGE        dots3788
+	JGE        dots3798
 
-dotted3789:
+dotted3799:
 	TESTQ   R12, R12
-	JZ      whole3790
+	JZ      whole3800
 	LEAQ    (R10)(R12*2), R10
 	LEAQ    (R11)(R12*2), R11
 	LEAQ    lastLanesInt16<>+0(SB), R13
@@ -56081,7 +56297,7 @@ dotted3789:
 	VPMULLW Y5, Y4, Y4
 	VPADDW  Y4, Y3, Y3
 
-whole3790:
+whole3800:
 	VPHADDW    Y1, Y0, Y0
 	VPHADDW    Y3, Y2, Y1
 	VPHADDW    Y1, Y0, Y0
@@ -56094,9 +56310,9 @@ whole3790:
 	ADDQ       $0x08, AX
 	ADDQ       DX, CX
 	SUBQ       $0x01, R9
-	JMP        group3784
+	JMP        group3794
 
-fewer3785:
+fewer3795:
 	VZEROUPPER
 	RET
 
@@ -56120,13 +56336,13 @@ TEXT ·thinMixesInt16(SB), NOSPLIT, $0-64
 	MOVQ bStep+56(FP), BX
 	MOVQ tiles+16(FP), SI
 
-repeat3791:
+repeat3801:
 	MOVQ a+32(FP), DI
 	MOVQ rows+0(FP), R8
 
-group3792:
+group3802:
 	CMPQ    R8, $0x02
-	JL      fewer3793
+	JL      fewer3803
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -56140,7 +56356,7 @@ group3792:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat3794:
+repeat3804:
 	VPBROADCASTW (R9), Y8
 	VPBROADCASTW (R9)(CX*1), Y9
 	VMOVUPS      (R10), Y10
@@ -56168,7 +56384,7 @@ repeat3794:
 	ADDQ         $0x02, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat3794
+	JG           repeat3804
 	VPADDW       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VPADDW       32(AX), Y1, Y0
@@ -56190,12 +56406,12 @@ repeat3794:
 	ADDQ         CX, DI
 	ADDQ         CX, DI
 	SUBQ         $0x02, R8
-	JMP          group3792
+	JMP          group3802
 
-fewer3793:
-group3795:
+fewer3803:
+group3805:
 	CMPQ    R8, $0x01
-	JL      fewer3796
+	JL      fewer3806
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -56205,7 +56421,7 @@ group3795:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat3797:
+repeat3807:
 	VPBROADCASTW (R9), Y4
 	VMOVUPS      (R10), Y5
 	VPMULLW      Y5, Y4, Y5
@@ -56224,7 +56440,7 @@ repeat3797:
 	ADDQ         $0x02, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat3797
+	JG           repeat3807
 	VPADDW       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VPADDW       32(AX), Y1, Y0
@@ -56236,12 +56452,12 @@ repeat3797:
 	ADDQ         $0x00000080, AX
 	ADDQ         CX, DI
 	SUBQ         $0x01, R8
-	JMP          group3795
+	JMP          group3805
 
-fewer3796:
+fewer3806:
 	ADDQ $0x00000080, DX
 	SUBQ $0x01, SI
-	JG   repeat3791
+	JG   repeat3801
 	VZEROUPPER
 	RET
 
@@ -56260,9 +56476,9 @@ TEXT ·thinDotsInt8(SB), NOSPLIT, $0-72
 	LEAQ (BX)(BX*2), R8
 	MOVQ rows+0(FP), R9
 
-group3798:
+group3808:
 	CMPQ    R9, $0x02
-	JL      fewer3799
+	JL      fewer3809
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -56275,10 +56491,10 @@ group3798:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x20
-	JL      dotted3801
+	JL      dotted3811
 	PCALIGN $0x20
 
-dots3800:
+dots3810:
 	VMOVUPS    (R10), Y8
 	VMOVUPS    (R10)(DX*1), Y9
 	VPMOVSXBW  (R11), Y10
@@ -56332,14 +56548,14 @@ dots3800:
 	ADDQ       $0x20, R11
 	SUBQ       $0x20, R12
 	CMPQ       R12, $0x20
-	JGE        dots3800
+	JGE        dots3810
 
-dotted3801:
+dotted3811:
 	CMPQ    R12, $0x10
-	JL      dotted3803
+	JL      dotted3813
 	PCALIGN $0x20
 
-dots3802:
+dots3812:
 	VMOVUPS    (R10), Y8
 	VMOVUPS    (R10)(DX*1), Y9
 	VPMOVSXBW  (R11), Y10
@@ -56371,11 +56587,11 @@ dots3802:
 	ADDQ       $0x10, R11
 	SUBQ       $0x10, R12
 	CMPQ       R12, $0x10
-	JGE        dots3802
+	JGE        dots3812
 
-dotted3803:
+dotted3813:
 	TESTQ     R12, R12
-	JZ        whole3804
+	JZ        whole3814
 	LEAQ      (R10)(R12*2), R10
 	LEAQ      (R11)(R12*1), R11
 	LEAQ      lastLanesInt8<>+0(SB), R13
@@ -56408,7 +56624,7 @@ dotted3803:
 	VPMULLW   Y10, Y9, Y8
 	VPADDW    Y8, Y7, Y7
 
-whole3804:
+whole3814:
 	VPHADDW    Y1, Y0, Y0
 	VPHADDW    Y3, Y2, Y1
 	VPHADDW    Y1, Y0, Y0
@@ -56432,12 +56648,12 @@ whole3804:
 	ADDQ       DX, CX
 	ADDQ       DX, CX
 	SUBQ       $0x02, R9
-	JMP        group3798
+	JMP        group3808
 
-fewer3799:
-group3805:
+fewer3809:
+group3815:
 	CMPQ    R9, $0x01
-	JL      fewer3806
+	JL      fewer3816
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -56446,10 +56662,10 @@ group3805:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x20
-	JL      dotted3808
+	JL      dotted3818
 	PCALIGN $0x20
 
-dots3807:
+dots3817:
 	VMOVUPS    (R10), Y4
 	VPMOVSXBW  (R11), Y5
 	VPMULLW    Y5, Y4, Y5
@@ -56485,14 +56701,14 @@ dots3807:
 	ADDQ       $0x20, R11
 	SUBQ       $0x20, R12
 	CMPQ       R12, $0x20
-	JGE        dots3807
+	JGE        dots3817
 
-dotted3808:
+dotted3818:
 	CMPQ    R12, $0x10
-	JL      dotted3810
+	JL      dotted3820
 	PCALIGN $0x20
 
-dots3809:
+dots3819:
 	VMOVUPS    (R10), Y4
 	VPMOVSXBW  (R11), Y5
 	VPMULLW    Y5, Y4, Y5
@@ -56515,11 +56731,11 @@ dots3809:
 	ADDQ       $0x10, R11
 	SUBQ       $0x10, R12
 	CMPQ       R12, $0x10
-	JGE        dots3809
+	JGE        dots3819
 
-dotted3810:
+dotted3820:
 	TESTQ     R12, R12
-	JZ        whole3811
+	JZ        whole3821
 	LEAQ      (R10)(R12*2), R10
 	LEAQ      (R11)(R12*1), R11
 	LEAQ      lastLanesInt8<>+0(SB), R13
@@ -56542,7 +56758,7 @@ dotted3810:
 	VPMULLW   Y5, Y4, Y4
 	VPADDW    Y4, Y3, Y3
 
-whole3811:
+whole3821:
 	VPHADDW    Y1, Y0, Y0
 	VPHADDW    Y3, Y2, Y1
 	VPHADDW    Y1, Y0, Y0
@@ -56555,9 +56771,9 @@ whole3811:
 	ADDQ       $0x08, AX
 	ADDQ       DX, CX
 	SUBQ       $0x01, R9
-	JMP        group3805
+	JMP        group3815
 
-fewer3806:
+fewer3816:
 	VZEROUPPER
 	RET
 
@@ -56581,13 +56797,13 @@ TEXT ·thinMixesInt8(SB), NOSPLIT, $0-64
 	MOVQ bStep+56(FP), BX
 	MOVQ tiles+16(FP), SI
 
-repeat3812:
+repeat3822:
 	MOVQ a+32(FP), DI
 	MOVQ rows+0(FP), R8
 
-group3813:
+group3823:
 	CMPQ    R8, $0x02
-	JL      fewer3814
+	JL      fewer3824
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -56601,7 +56817,7 @@ group3813:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat3815:
+repeat3825:
 	VPBROADCASTW (R9), Y8
 	VPBROADCASTW (R9)(CX*1), Y9
 	VPMOVSXBW    (R10), Y10
@@ -56628,7 +56844,7 @@ repeat3815:
 	ADDQ         $0x02, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat3815
+	JG           repeat3825
 	VPADDW       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VPADDW       32(AX), Y1, Y0
@@ -56650,12 +56866,12 @@ repeat3815:
 	ADDQ         CX, DI
 	ADDQ         CX, DI
 	SUBQ         $0x02, R8
-	JMP          group3813
+	JMP          group3823
 
-fewer3814:
-group3816:
+fewer3824:
+group3826:
 	CMPQ    R8, $0x01
-	JL      fewer3817
+	JL      fewer3827
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -56665,7 +56881,7 @@ group3816:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat3818:
+repeat3828:
 	VPBROADCASTW (R9), Y4
 	VPMOVSXBW    (R10), Y5
 	VPMULLW      Y5, Y4, Y5
@@ -56683,7 +56899,7 @@ repeat3818:
 	ADDQ         $0x02, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat3818
+	JG           repeat3828
 	VPADDW       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VPADDW       32(AX), Y1, Y0
@@ -56695,12 +56911,12 @@ repeat3818:
 	ADDQ         $0x00000080, AX
 	ADDQ         CX, DI
 	SUBQ         $0x01, R8
-	JMP          group3816
+	JMP          group3826
 
-fewer3817:
+fewer3827:
 	ADDQ $0x00000040, DX
 	SUBQ $0x01, SI
-	JG   repeat3812
+	JG   repeat3822
 	VZEROUPPER
 	RET
 
@@ -56717,9 +56933,9 @@ TEXT ·twist32(SB), NOSPLIT, $0-24
 	SUBQ $0x0000001f, SI
 	XORQ DI, DI
 	CMPQ DI, SI
-	JGE  stepped3820
+	JGE  stepped3830
 
-step3819:
+step3829:
 	VMOVUPS (DX)(DI*1), Y0
 	VMOVUPS (AX)(DI*1), Y1
 	VANDPS  bits8000000080000000<>+0(SB), Y1, Y1
@@ -56735,11 +56951,11 @@ step3819:
 	VMOVUPS Y0, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
-	JL      step3819
+	JL      step3829
 
-stepped3820:
+stepped3830:
 	CMPQ       DI, BX
-	JGE        swept3821
+	JGE        swept3831
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -56759,35 +56975,35 @@ stepped3820:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip3823
+	JZ         skip3833
 	VMOVUPS    Y1, (AX)
-	JMP        stored3822
+	JMP        stored3832
 
-skip3823:
+skip3833:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip3824
+	JZ           skip3834
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip3824:
+skip3834:
 	TESTL   $0x00000002, CX
-	JZ      skip3825
+	JZ      skip3835
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip3825:
+skip3835:
 	TESTL  $0x00000001, CX
-	JZ     skip3826
+	JZ     skip3836
 	VMOVSS X0, (AX)
 
-skip3826:
-stored3822:
-swept3821:
+skip3836:
+stored3832:
+swept3831:
 	VZEROUPPER
 	RET
 
@@ -56810,9 +57026,9 @@ TEXT ·temper32(SB), NOSPLIT, $0-24
 	SUBQ $0x0000001f, SI
 	XORQ DI, DI
 	CMPQ DI, BX
-	JGE  stepped3828
+	JGE  stepped3838
 
-step3827:
+step3837:
 	VMOVUPS    (CX)(DI*1), Y0
 	PREFETCHT0 1024(AX)(DI*1)
 	VPSRLD     $0x0b, Y0, Y1
@@ -56865,13 +57081,13 @@ step3827:
 	VMOVUPS    Y3, 96(AX)(DI*1)
 	ADDQ       $0x00000080, DI
 	CMPQ       DI, BX
-	JL         step3827
+	JL         step3837
 
-stepped3828:
+stepped3838:
 	CMPQ DI, SI
-	JGE  stepped3830
+	JGE  stepped3840
 
-step3829:
+step3839:
 	VMOVUPS (CX)(DI*1), Y0
 	VPSRLD  $0x0b, Y0, Y1
 	VXORPS  Y1, Y0, Y0
@@ -56886,11 +57102,11 @@ step3829:
 	VMOVUPS Y0, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
-	JL      step3829
+	JL      step3839
 
-stepped3830:
+stepped3840:
 	CMPQ       DI, DX
-	JGE        swept3831
+	JGE        swept3841
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -56909,35 +57125,35 @@ stepped3830:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip3833
+	JZ         skip3843
 	VMOVUPS    Y1, (AX)
-	JMP        stored3832
+	JMP        stored3842
 
-skip3833:
+skip3843:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip3834
+	JZ           skip3844
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip3834:
+skip3844:
 	TESTL   $0x00000002, CX
-	JZ      skip3835
+	JZ      skip3845
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip3835:
+skip3845:
 	TESTL  $0x00000001, CX
-	JZ     skip3836
+	JZ     skip3846
 	VMOVSS X0, (AX)
 
-skip3836:
-stored3832:
-swept3831:
+skip3846:
+stored3842:
+swept3841:
 	VZEROUPPER
 	RET
 
@@ -56961,7 +57177,7 @@ TEXT ·hitsByEights(SB), NOSPLIT, $0-32
 	VBROADCASTSD limit+24(FP), Y0
 	MOVQ         n+0(FP), DX
 
-repeat3837:
+repeat3847:
 	VMOVUPS      (CX), Y1
 	VPSHUFD      $0xb1, Y1, Y1
 	VANDPS       bits001fffffffffffff<>+0(SB), Y1, Y1
@@ -56980,7 +57196,7 @@ repeat3837:
 	ADDQ         $0x40, CX
 	ADDQ         $0x08, AX
 	SUBQ         $0x08, DX
-	JG           repeat3837
+	JG           repeat3847
 	VZEROUPPER
 	RET
 
@@ -57005,7 +57221,7 @@ TEXT ·andVectors(SB), NOSPLIT, $0-32
 	VMOVUPS bits0101010101010101<>+0(SB), Y0
 	MOVQ    n+0(FP), BX
 
-repeat3838:
+repeat3848:
 	VPMINUB (CX), Y0, Y1
 	VPMINUB (DX), Y0, Y2
 	VANDPS  Y2, Y1, Y1
@@ -57014,7 +57230,7 @@ repeat3838:
 	ADDQ    $0x20, CX
 	ADDQ    $0x20, DX
 	SUBQ    $0x20, BX
-	JG      repeat3838
+	JG      repeat3848
 	VZEROUPPER
 	RET
 
@@ -57027,7 +57243,7 @@ TEXT ·orVectors(SB), NOSPLIT, $0-32
 	VMOVUPS bits0101010101010101<>+0(SB), Y0
 	MOVQ    n+0(FP), BX
 
-repeat3839:
+repeat3849:
 	VPMINUB (CX), Y0, Y1
 	VPMINUB (DX), Y0, Y2
 	VORPS   Y2, Y1, Y1
@@ -57036,7 +57252,7 @@ repeat3839:
 	ADDQ    $0x20, CX
 	ADDQ    $0x20, DX
 	SUBQ    $0x20, BX
-	JG      repeat3839
+	JG      repeat3849
 	VZEROUPPER
 	RET
 
@@ -57049,7 +57265,7 @@ TEXT ·xorVectors(SB), NOSPLIT, $0-32
 	VMOVUPS bits0101010101010101<>+0(SB), Y0
 	MOVQ    n+0(FP), BX
 
-repeat3840:
+repeat3850:
 	VPMINUB (CX), Y0, Y1
 	VPMINUB (DX), Y0, Y2
 	VXORPS  Y2, Y1, Y1
@@ -57058,7 +57274,7 @@ repeat3840:
 	ADDQ    $0x20, CX
 	ADDQ    $0x20, DX
 	SUBQ    $0x20, BX
-	JG      repeat3840
+	JG      repeat3850
 	VZEROUPPER
 	RET
 
@@ -57071,7 +57287,7 @@ TEXT ·norVectors(SB), NOSPLIT, $0-32
 	VMOVUPS bits0101010101010101<>+0(SB), Y0
 	MOVQ    n+0(FP), BX
 
-repeat3841:
+repeat3851:
 	VPMINUB (CX), Y0, Y1
 	VPMINUB (DX), Y0, Y2
 	VORPS   Y2, Y1, Y1
@@ -57081,7 +57297,7 @@ repeat3841:
 	ADDQ    $0x20, CX
 	ADDQ    $0x20, DX
 	SUBQ    $0x20, BX
-	JG      repeat3841
+	JG      repeat3851
 	VZEROUPPER
 	RET
 
@@ -57091,11 +57307,11 @@ TEXT ·prefetch(SB), NOSPLIT, $0-16
 	MOVQ addr+0(FP), AX
 	MOVQ bytes+8(FP), CX
 
-repeat3842:
+repeat3852:
 	PREFETCHT0 (AX)
 	ADDQ       $0x40, AX
 	SUBQ       $0x40, CX
-	JG         repeat3842
+	JG         repeat3852
 	RET
 
 // func wrapAdd8(vectors int, out *byte, a *byte, aStep int, b *byte, bStep int)
@@ -57108,7 +57324,7 @@ TEXT ·wrapAdd8(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat3843:
+repeat3853:
 	VMOVUPS (CX), Y0
 	VPADDB  (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -57116,7 +57332,7 @@ repeat3843:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat3843
+	JG      repeat3853
 	VZEROUPPER
 	RET
 
@@ -57130,7 +57346,7 @@ TEXT ·wrapAdd16(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat3844:
+repeat3854:
 	VMOVUPS (CX), Y0
 	VPADDW  (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -57138,7 +57354,7 @@ repeat3844:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat3844
+	JG      repeat3854
 	VZEROUPPER
 	RET
 
@@ -57152,7 +57368,7 @@ TEXT ·wrapAdd32(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat3845:
+repeat3855:
 	VMOVUPS (CX), Y0
 	VPADDD  (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -57160,7 +57376,7 @@ repeat3845:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat3845
+	JG      repeat3855
 	VZEROUPPER
 	RET
 
@@ -57174,7 +57390,7 @@ TEXT ·wrapAdd64(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat3846:
+repeat3856:
 	VMOVUPS (CX), Y0
 	VPADDQ  (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -57182,7 +57398,7 @@ repeat3846:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat3846
+	JG      repeat3856
 	VZEROUPPER
 	RET
 
@@ -57196,7 +57412,7 @@ TEXT ·wrapSub8(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat3847:
+repeat3857:
 	VMOVUPS (CX), Y0
 	VPSUBB  (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -57204,7 +57420,7 @@ repeat3847:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat3847
+	JG      repeat3857
 	VZEROUPPER
 	RET
 
@@ -57218,7 +57434,7 @@ TEXT ·wrapSub16(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat3848:
+repeat3858:
 	VMOVUPS (CX), Y0
 	VPSUBW  (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -57226,7 +57442,7 @@ repeat3848:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat3848
+	JG      repeat3858
 	VZEROUPPER
 	RET
 
@@ -57240,7 +57456,7 @@ TEXT ·wrapSub32(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat3849:
+repeat3859:
 	VMOVUPS (CX), Y0
 	VPSUBD  (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -57248,7 +57464,7 @@ repeat3849:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat3849
+	JG      repeat3859
 	VZEROUPPER
 	RET
 
@@ -57262,7 +57478,7 @@ TEXT ·wrapSub64(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat3850:
+repeat3860:
 	VMOVUPS (CX), Y0
 	VPSUBQ  (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -57270,7 +57486,7 @@ repeat3850:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat3850
+	JG      repeat3860
 	VZEROUPPER
 	RET
 
@@ -57284,7 +57500,7 @@ TEXT ·wrapMul16(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat3851:
+repeat3861:
 	VMOVUPS (CX), Y0
 	VPMULLW (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -57292,7 +57508,7 @@ repeat3851:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat3851
+	JG      repeat3861
 	VZEROUPPER
 	RET
 
@@ -57306,7 +57522,7 @@ TEXT ·wrapMul32(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat3852:
+repeat3862:
 	VMOVUPS (CX), Y0
 	VPMULLD (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -57314,7 +57530,7 @@ repeat3852:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat3852
+	JG      repeat3862
 	VZEROUPPER
 	RET
 
@@ -57328,7 +57544,7 @@ TEXT ·wrapAnd8(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat3853:
+repeat3863:
 	VMOVUPS (CX), Y0
 	VANDPS  (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -57336,7 +57552,7 @@ repeat3853:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat3853
+	JG      repeat3863
 	VZEROUPPER
 	RET
 
@@ -57350,7 +57566,7 @@ TEXT ·wrapOr8(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat3854:
+repeat3864:
 	VMOVUPS (CX), Y0
 	VORPS   (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -57358,7 +57574,7 @@ repeat3854:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat3854
+	JG      repeat3864
 	VZEROUPPER
 	RET
 
@@ -57372,7 +57588,7 @@ TEXT ·wrapXor8(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat3855:
+repeat3865:
 	VMOVUPS (CX), Y0
 	VXORPS  (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -57380,7 +57596,7 @@ repeat3855:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat3855
+	JG      repeat3865
 	VZEROUPPER
 	RET
 
@@ -57405,9 +57621,9 @@ TEXT ·sumIntegerRows64(SB), NOSPLIT, $0-40
 	VMOVUPS (R10), Y0
 	XORQ    R9, R9
 	CMPQ    R9, DI
-	JGE     stepped3857
+	JGE     stepped3867
 
-step3856:
+step3866:
 	MOVQ   CX, R10
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -57415,7 +57631,7 @@ step3856:
 	VXORPS Y4, Y4, Y4
 	MOVQ   BX, R11
 
-repeat3858:
+repeat3868:
 	VMOVUPS (R10)(R9*1), Y5
 	VPADDQ  Y5, Y1, Y1
 	VMOVUPS 32(R10)(R9*1), Y5
@@ -57426,78 +57642,78 @@ repeat3858:
 	VPADDQ  Y5, Y4, Y4
 	ADDQ    DX, R10
 	SUBQ    $0x01, R11
-	JG      repeat3858
+	JG      repeat3868
 	VMOVUPS Y1, (AX)(R9*1)
 	VMOVUPS Y2, 32(AX)(R9*1)
 	VMOVUPS Y3, 64(AX)(R9*1)
 	VMOVUPS Y4, 96(AX)(R9*1)
 	ADDQ    $0x00000080, R9
 	CMPQ    R9, DI
-	JL      step3856
+	JL      step3866
 
-stepped3857:
+stepped3867:
 	CMPQ R9, R8
-	JGE  stepped3860
+	JGE  stepped3870
 
-step3859:
+step3869:
 	MOVQ   CX, DI
 	VXORPS Y1, Y1, Y1
 	MOVQ   BX, R10
 
-repeat3861:
+repeat3871:
 	VMOVUPS (DI)(R9*1), Y2
 	VPADDQ  Y2, Y1, Y1
 	ADDQ    DX, DI
 	SUBQ    $0x01, R10
-	JG      repeat3861
+	JG      repeat3871
 	VMOVUPS Y1, (AX)(R9*1)
 	ADDQ    $0x00000020, R9
 	CMPQ    R9, R8
-	JL      step3859
+	JL      step3869
 
-stepped3860:
+stepped3870:
 	CMPQ   R9, SI
-	JGE    swept3862
+	JGE    swept3872
 	VXORPS Y1, Y1, Y1
 
-repeat3863:
+repeat3873:
 	VMASKMOVPS (CX)(R9*1), Y0, Y2
 	VPADDQ     Y2, Y1, Y1
 	ADDQ       DX, CX
 	SUBQ       $0x01, BX
-	JG         repeat3863
+	JG         repeat3873
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(R9*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip3865
+	JZ         skip3875
 	VMOVUPS    Y1, (AX)
-	JMP        stored3864
+	JMP        stored3874
 
-skip3865:
+skip3875:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip3866
+	JZ           skip3876
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip3866:
+skip3876:
 	TESTL   $0x00000002, CX
-	JZ      skip3867
+	JZ      skip3877
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip3867:
+skip3877:
 	TESTL  $0x00000001, CX
-	JZ     skip3868
+	JZ     skip3878
 	VMOVSS X0, (AX)
 
-skip3868:
-stored3864:
-swept3862:
+skip3878:
+stored3874:
+swept3872:
 	VZEROUPPER
 	RET
 
@@ -57521,62 +57737,62 @@ TEXT ·addIntegerRows64(SB), NOSPLIT, $0-48
 	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat3869:
+repeat3879:
 	XORQ R9, R9
 	CMPQ R9, DI
-	JGE  stepped3871
+	JGE  stepped3881
 
-step3870:
+step3880:
 	VMOVUPS (AX)(R9*1), Y1
 	VMOVUPS (DX)(R9*1), Y2
 	VPADDQ  Y2, Y1, Y1
 	VMOVUPS Y1, (AX)(R9*1)
 	ADDQ    $0x00000020, R9
 	CMPQ    R9, DI
-	JL      step3870
+	JL      step3880
 
-stepped3871:
+stepped3881:
 	CMPQ       R9, SI
-	JGE        swept3872
+	JGE        swept3882
 	VMASKMOVPS (AX)(R9*1), Y0, Y1
 	VMASKMOVPS (DX)(R9*1), Y0, Y2
 	VPADDQ     Y2, Y1, Y1
 	VMOVMSKPS  Y0, R10
 	LEAQ       (AX)(R9*1), R9
 	TESTL      $0x00000080, R10
-	JZ         skip3874
+	JZ         skip3884
 	VMOVUPS    Y1, (R9)
-	JMP        stored3873
+	JMP        stored3883
 
-skip3874:
+skip3884:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R10
-	JZ           skip3875
+	JZ           skip3885
 	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R9
 	SHRL         $0x04, R10
 
-skip3875:
+skip3885:
 	TESTL   $0x00000002, R10
-	JZ      skip3876
+	JZ      skip3886
 	VMOVQ   X1, (R9)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R9
 	SHRL    $0x02, R10
 
-skip3876:
+skip3886:
 	TESTL  $0x00000001, R10
-	JZ     skip3877
+	JZ     skip3887
 	VMOVSS X1, (R9)
 
-skip3877:
-stored3873:
-swept3872:
+skip3887:
+stored3883:
+swept3882:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat3869
+	JG   repeat3879
 	VZEROUPPER
 	RET
 
@@ -57600,12 +57816,12 @@ TEXT ·maxIntegerRows64(SB), NOSPLIT, $0-48
 	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat3878:
+repeat3888:
 	XORQ R9, R9
 	CMPQ R9, DI
-	JGE  stepped3880
+	JGE  stepped3890
 
-step3879:
+step3889:
 	VMOVUPS   (AX)(R9*1), Y1
 	VMOVUPS   (DX)(R9*1), Y2
 	VPCMPGTQ  Y1, Y2, Y3
@@ -57613,11 +57829,11 @@ step3879:
 	VMOVUPS   Y1, (AX)(R9*1)
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, DI
-	JL        step3879
+	JL        step3889
 
-stepped3880:
+stepped3890:
 	CMPQ       R9, SI
-	JGE        swept3881
+	JGE        swept3891
 	VMASKMOVPS (AX)(R9*1), Y0, Y1
 	VMASKMOVPS (DX)(R9*1), Y0, Y2
 	VPCMPGTQ   Y1, Y2, Y3
@@ -57625,39 +57841,39 @@ stepped3880:
 	VMOVMSKPS  Y0, R10
 	LEAQ       (AX)(R9*1), R9
 	TESTL      $0x00000080, R10
-	JZ         skip3883
+	JZ         skip3893
 	VMOVUPS    Y1, (R9)
-	JMP        stored3882
+	JMP        stored3892
 
-skip3883:
+skip3893:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R10
-	JZ           skip3884
+	JZ           skip3894
 	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R9
 	SHRL         $0x04, R10
 
-skip3884:
+skip3894:
 	TESTL   $0x00000002, R10
-	JZ      skip3885
+	JZ      skip3895
 	VMOVQ   X1, (R9)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R9
 	SHRL    $0x02, R10
 
-skip3885:
+skip3895:
 	TESTL  $0x00000001, R10
-	JZ     skip3886
+	JZ     skip3896
 	VMOVSS X1, (R9)
 
-skip3886:
-stored3882:
-swept3881:
+skip3896:
+stored3892:
+swept3891:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat3878
+	JG   repeat3888
 	VZEROUPPER
 	RET
 
@@ -57681,12 +57897,12 @@ TEXT ·minIntegerRows64(SB), NOSPLIT, $0-48
 	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat3887:
+repeat3897:
 	XORQ R9, R9
 	CMPQ R9, DI
-	JGE  stepped3889
+	JGE  stepped3899
 
-step3888:
+step3898:
 	VMOVUPS   (AX)(R9*1), Y1
 	VMOVUPS   (DX)(R9*1), Y2
 	VPCMPGTQ  Y2, Y1, Y3
@@ -57694,11 +57910,11 @@ step3888:
 	VMOVUPS   Y1, (AX)(R9*1)
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, DI
-	JL        step3888
+	JL        step3898
 
-stepped3889:
+stepped3899:
 	CMPQ       R9, SI
-	JGE        swept3890
+	JGE        swept3900
 	VMASKMOVPS (AX)(R9*1), Y0, Y1
 	VMASKMOVPS (DX)(R9*1), Y0, Y2
 	VPCMPGTQ   Y2, Y1, Y3
@@ -57706,39 +57922,39 @@ stepped3889:
 	VMOVMSKPS  Y0, R10
 	LEAQ       (AX)(R9*1), R9
 	TESTL      $0x00000080, R10
-	JZ         skip3892
+	JZ         skip3902
 	VMOVUPS    Y1, (R9)
-	JMP        stored3891
+	JMP        stored3901
 
-skip3892:
+skip3902:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R10
-	JZ           skip3893
+	JZ           skip3903
 	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R9
 	SHRL         $0x04, R10
 
-skip3893:
+skip3903:
 	TESTL   $0x00000002, R10
-	JZ      skip3894
+	JZ      skip3904
 	VMOVQ   X1, (R9)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R9
 	SHRL    $0x02, R10
 
-skip3894:
+skip3904:
 	TESTL  $0x00000001, R10
-	JZ     skip3895
+	JZ     skip3905
 	VMOVSS X1, (R9)
 
-skip3895:
-stored3891:
-swept3890:
+skip3905:
+stored3901:
+swept3900:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat3887
+	JG   repeat3897
 	VZEROUPPER
 	RET
 
@@ -57751,13 +57967,13 @@ TEXT ·copyVectors(SB), NOSPLIT, $0-24
 	SUBQ $0x20, DX
 	XORQ BX, BX
 
-move3896:
+move3906:
 	PREFETCHT0 1024(CX)(BX*1)
 	VMOVUPS    (AX)(BX*1), Y0
 	VMOVUPS    Y0, (CX)(BX*1)
 	ADDQ       $0x20, BX
 	CMPQ       BX, DX
-	JL         move3896
+	JL         move3906
 	MOVQ       DX, BX
 	VMOVUPS    (AX)(BX*1), Y0
 	VMOVUPS    Y0, (CX)(BX*1)
@@ -57773,7 +57989,7 @@ TEXT ·everyOtherVectors(SB), NOSPLIT, $0-24
 	SUBQ $0x20, DX
 	XORQ BX, BX
 
-move3897:
+move3907:
 	PREFETCHT0 1024(CX)(BX*1)
 	VMOVUPS    (AX)(BX*2), Y0
 	VSHUFPS    $0x88, 32(AX)(BX*2), Y0, Y0
@@ -57781,7 +57997,7 @@ move3897:
 	VMOVUPS    Y0, (CX)(BX*1)
 	ADDQ       $0x20, BX
 	CMPQ       BX, DX
-	JL         move3897
+	JL         move3907
 	MOVQ       DX, BX
 	VMOVUPS    (AX)(BX*2), Y0
 	VSHUFPS    $0x88, 32(AX)(BX*2), Y0, Y0
@@ -57803,7 +58019,7 @@ TEXT ·reverseVectors(SB), NOSPLIT, $0-32
 	SUBQ           $0x20, DX
 	XORQ           BX, BX
 
-move3898:
+move3908:
 	PREFETCHT0 1024(CX)(BX*1)
 	MOVQ       AX, SI
 	SUBQ       BX, SI
@@ -57812,7 +58028,7 @@ move3898:
 	VMOVUPS    Y1, (CX)(BX*1)
 	ADDQ       $0x20, BX
 	CMPQ       BX, DX
-	JL         move3898
+	JL         move3908
 	MOVQ       DX, BX
 	SUBQ       BX, AX
 	VPERMQ     $0x4e, -32(AX), Y1
@@ -57830,12 +58046,12 @@ TEXT ·repeatVectors(SB), NOSPLIT, $0-24
 	SUBQ         $0x20, CX
 	XORQ         DX, DX
 
-move3899:
+move3909:
 	PREFETCHT0 1024(AX)(DX*1)
 	VMOVUPS    Y0, (AX)(DX*1)
 	ADDQ       $0x20, DX
 	CMPQ       DX, CX
-	JL         move3899
+	JL         move3909
 	MOVQ       CX, DX
 	VMOVUPS    Y0, (AX)(DX*1)
 	VZEROUPPER
@@ -57864,12 +58080,12 @@ TEXT ·mixTaps32(SB), NOSPLIT, $0-68
 	VMOVUPS (R11), Y0
 	MOVQ    height+40(FP), R10
 
-repeat3900:
+repeat3910:
 	XORQ R11, R11
 	CMPQ R11, R8
-	JGE  stepped3902
+	JGE  stepped3912
 
-step3901:
+step3911:
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
@@ -57881,9 +58097,9 @@ step3901:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped3904
+	JGE    tapped3914
 
-tap3903:
+tap3913:
 	MOVQ         BX, R14
 	VBROADCASTSS 8(R12), Y5
 	IMULQ        (R12), R14
@@ -57898,22 +58114,22 @@ tap3903:
 	VFMADD231PS  Y6, Y5, Y4
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap3903
+	JL           tap3913
 
-tapped3904:
+tapped3914:
 	VMOVUPS Y1, (AX)(R11*1)
 	VMOVUPS Y2, 32(AX)(R11*1)
 	VMOVUPS Y3, 64(AX)(R11*1)
 	VMOVUPS Y4, 96(AX)(R11*1)
 	ADDQ    $0x00000080, R11
 	CMPQ    R11, R8
-	JL      step3901
+	JL      step3911
 
-stepped3902:
+stepped3912:
 	CMPQ R11, R9
-	JGE  stepped3906
+	JGE  stepped3916
 
-step3905:
+step3915:
 	VXORPS Y1, Y1, Y1
 	IMUL3Q $0x10, (SI), R12
 	MOVQ   taps+56(FP), R13
@@ -57922,9 +58138,9 @@ step3905:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped3908
+	JGE    tapped3918
 
-tap3907:
+tap3917:
 	MOVQ         BX, R14
 	VBROADCASTSS 8(R12), Y2
 	IMULQ        (R12), R14
@@ -57933,17 +58149,17 @@ tap3907:
 	VFMADD231PS  Y3, Y2, Y1
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap3907
+	JL           tap3917
 
-tapped3908:
+tapped3918:
 	VMOVUPS Y1, (AX)(R11*1)
 	ADDQ    $0x00000020, R11
 	CMPQ    R11, R9
-	JL      step3905
+	JL      step3915
 
-stepped3906:
+stepped3916:
 	CMPQ   R11, DI
-	JGE    swept3909
+	JGE    swept3919
 	VXORPS Y1, Y1, Y1
 	IMUL3Q $0x10, (SI), R12
 	MOVQ   taps+56(FP), R13
@@ -57952,9 +58168,9 @@ stepped3906:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped3911
+	JGE    tapped3921
 
-tap3910:
+tap3920:
 	MOVQ         BX, R14
 	VBROADCASTSS 8(R12), Y2
 	IMULQ        (R12), R14
@@ -57963,45 +58179,45 @@ tap3910:
 	VFMADD231PS  Y3, Y2, Y1
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap3910
+	JL           tap3920
 
-tapped3911:
+tapped3921:
 	VMOVMSKPS Y0, R12
 	LEAQ      (AX)(R11*1), R11
 	TESTL     $0x00000080, R12
-	JZ        skip3913
+	JZ        skip3923
 	VMOVUPS   Y1, (R11)
-	JMP       stored3912
+	JMP       stored3922
 
-skip3913:
+skip3923:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R12
-	JZ           skip3914
+	JZ           skip3924
 	VMOVUPS      X1, (R11)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R11
 	SHRL         $0x04, R12
 
-skip3914:
+skip3924:
 	TESTL   $0x00000002, R12
-	JZ      skip3915
+	JZ      skip3925
 	VMOVQ   X1, (R11)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R11
 	SHRL    $0x02, R12
 
-skip3915:
+skip3925:
 	TESTL  $0x00000001, R12
-	JZ     skip3916
+	JZ     skip3926
 	VMOVSS X1, (R11)
 
-skip3916:
-stored3912:
-swept3909:
+skip3926:
+stored3922:
+swept3919:
 	ADDQ CX, AX
 	ADDQ $0x08, SI
 	SUBQ $0x01, R10
-	JG   repeat3900
+	JG   repeat3910
 	VZEROUPPER
 	RET
 
@@ -58028,12 +58244,12 @@ TEXT ·mixTaps64(SB), NOSPLIT, $0-68
 	VMOVUPS (R11), Y0
 	MOVQ    height+40(FP), R10
 
-repeat3917:
+repeat3927:
 	XORQ R11, R11
 	CMPQ R11, R8
-	JGE  stepped3919
+	JGE  stepped3929
 
-step3918:
+step3928:
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
@@ -58045,9 +58261,9 @@ step3918:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped3921
+	JGE    tapped3931
 
-tap3920:
+tap3930:
 	MOVQ         BX, R14
 	VBROADCASTSD 8(R12), Y5
 	IMULQ        (R12), R14
@@ -58062,22 +58278,22 @@ tap3920:
 	VFMADD231PD  Y6, Y5, Y4
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap3920
+	JL           tap3930
 
-tapped3921:
+tapped3931:
 	VMOVUPS Y1, (AX)(R11*1)
 	VMOVUPS Y2, 32(AX)(R11*1)
 	VMOVUPS Y3, 64(AX)(R11*1)
 	VMOVUPS Y4, 96(AX)(R11*1)
 	ADDQ    $0x00000080, R11
 	CMPQ    R11, R8
-	JL      step3918
+	JL      step3928
 
-stepped3919:
+stepped3929:
 	CMPQ R11, R9
-	JGE  stepped3923
+	JGE  stepped3933
 
-step3922:
+step3932:
 	VXORPS Y1, Y1, Y1
 	IMUL3Q $0x10, (SI), R12
 	MOVQ   taps+56(FP), R13
@@ -58086,9 +58302,9 @@ step3922:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped3925
+	JGE    tapped3935
 
-tap3924:
+tap3934:
 	MOVQ         BX, R14
 	VBROADCASTSD 8(R12), Y2
 	IMULQ        (R12), R14
@@ -58097,17 +58313,17 @@ tap3924:
 	VFMADD231PD  Y3, Y2, Y1
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap3924
+	JL           tap3934
 
-tapped3925:
+tapped3935:
 	VMOVUPS Y1, (AX)(R11*1)
 	ADDQ    $0x00000020, R11
 	CMPQ    R11, R9
-	JL      step3922
+	JL      step3932
 
-stepped3923:
+stepped3933:
 	CMPQ   R11, DI
-	JGE    swept3926
+	JGE    swept3936
 	VXORPS Y1, Y1, Y1
 	IMUL3Q $0x10, (SI), R12
 	MOVQ   taps+56(FP), R13
@@ -58116,9 +58332,9 @@ stepped3923:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped3928
+	JGE    tapped3938
 
-tap3927:
+tap3937:
 	MOVQ         BX, R14
 	VBROADCASTSD 8(R12), Y2
 	IMULQ        (R12), R14
@@ -58127,45 +58343,45 @@ tap3927:
 	VFMADD231PD  Y3, Y2, Y1
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap3927
+	JL           tap3937
 
-tapped3928:
+tapped3938:
 	VMOVMSKPS Y0, R12
 	LEAQ      (AX)(R11*1), R11
 	TESTL     $0x00000080, R12
-	JZ        skip3930
+	JZ        skip3940
 	VMOVUPS   Y1, (R11)
-	JMP       stored3929
+	JMP       stored3939
 
-skip3930:
+skip3940:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R12
-	JZ           skip3931
+	JZ           skip3941
 	VMOVUPS      X1, (R11)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R11
 	SHRL         $0x04, R12
 
-skip3931:
+skip3941:
 	TESTL   $0x00000002, R12
-	JZ      skip3932
+	JZ      skip3942
 	VMOVQ   X1, (R11)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R11
 	SHRL    $0x02, R12
 
-skip3932:
+skip3942:
 	TESTL  $0x00000001, R12
-	JZ     skip3933
+	JZ     skip3943
 	VMOVSS X1, (R11)
 
-skip3933:
-stored3929:
-swept3926:
+skip3943:
+stored3939:
+swept3936:
 	ADDQ CX, AX
 	ADDQ $0x08, SI
 	SUBQ $0x01, R10
-	JG   repeat3917
+	JG   repeat3927
 	VZEROUPPER
 	RET
 
@@ -58196,12 +58412,12 @@ TEXT ·mixByteTaps32(SB), NOSPLIT, $0-68
 	VMOVUPS      (R11), Y2
 	MOVQ         height+40(FP), R10
 
-repeat3934:
+repeat3944:
 	XORQ R11, R11
 	CMPQ R11, R8
-	JGE  stepped3936
+	JGE  stepped3946
 
-step3935:
+step3945:
 	VXORPS Y3, Y3, Y3
 	VXORPS Y4, Y4, Y4
 	VXORPS Y5, Y5, Y5
@@ -58213,9 +58429,9 @@ step3935:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped3938
+	JGE    tapped3948
 
-tap3937:
+tap3947:
 	MOVQ         BX, R14
 	VBROADCASTSS 8(R12), Y7
 	IMULQ        (R12), R14
@@ -58234,9 +58450,9 @@ tap3937:
 	VPADDD       Y7, Y6, Y6
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap3937
+	JL           tap3947
 
-tapped3938:
+tapped3948:
 	VPADDD  Y1, Y3, Y3
 	VPSRAVD Y0, Y3, Y3
 	VXORPS  Y7, Y7, Y7
@@ -58263,13 +58479,13 @@ tapped3938:
 	VMOVUPS Y3, 96(AX)(R11*1)
 	ADDQ    $0x00000080, R11
 	CMPQ    R11, R8
-	JL      step3935
+	JL      step3945
 
-stepped3936:
+stepped3946:
 	CMPQ R11, R9
-	JGE  stepped3940
+	JGE  stepped3950
 
-step3939:
+step3949:
 	VXORPS Y3, Y3, Y3
 	IMUL3Q $0x10, (SI), R12
 	MOVQ   taps+56(FP), R13
@@ -58278,9 +58494,9 @@ step3939:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped3942
+	JGE    tapped3952
 
-tap3941:
+tap3951:
 	MOVQ         BX, R14
 	VBROADCASTSS 8(R12), Y4
 	IMULQ        (R12), R14
@@ -58290,9 +58506,9 @@ tap3941:
 	VPADDD       Y4, Y3, Y3
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap3941
+	JL           tap3951
 
-tapped3942:
+tapped3952:
 	VPADDD  Y1, Y3, Y3
 	VPSRAVD Y0, Y3, Y3
 	VXORPS  Y4, Y4, Y4
@@ -58301,11 +58517,11 @@ tapped3942:
 	VMOVUPS Y3, (AX)(R11*1)
 	ADDQ    $0x00000020, R11
 	CMPQ    R11, R9
-	JL      step3939
+	JL      step3949
 
-stepped3940:
+stepped3950:
 	CMPQ   R11, DI
-	JGE    swept3943
+	JGE    swept3953
 	VXORPS Y3, Y3, Y3
 	IMUL3Q $0x10, (SI), R12
 	MOVQ   taps+56(FP), R13
@@ -58314,9 +58530,9 @@ stepped3940:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped3945
+	JGE    tapped3955
 
-tap3944:
+tap3954:
 	MOVQ         BX, R14
 	VBROADCASTSS 8(R12), Y4
 	IMULQ        (R12), R14
@@ -58326,9 +58542,9 @@ tap3944:
 	VPADDD       Y4, Y3, Y3
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap3944
+	JL           tap3954
 
-tapped3945:
+tapped3955:
 	VPADDD    Y1, Y3, Y3
 	VPSRAVD   Y0, Y3, Y3
 	VXORPS    Y4, Y4, Y4
@@ -58337,39 +58553,39 @@ tapped3945:
 	VMOVMSKPS Y2, R12
 	LEAQ      (AX)(R11*1), R11
 	TESTL     $0x00000080, R12
-	JZ        skip3947
+	JZ        skip3957
 	VMOVUPS   Y3, (R11)
-	JMP       stored3946
+	JMP       stored3956
 
-skip3947:
+skip3957:
 	VMOVUPS      Y3, Y3
 	TESTL        $0x00000008, R12
-	JZ           skip3948
+	JZ           skip3958
 	VMOVUPS      X3, (R11)
 	VEXTRACTF128 $0x01, Y3, X3
 	ADDQ         $0x10, R11
 	SHRL         $0x04, R12
 
-skip3948:
+skip3958:
 	TESTL   $0x00000002, R12
-	JZ      skip3949
+	JZ      skip3959
 	VMOVQ   X3, (R11)
 	VPSRLDQ $0x08, X3, X3
 	ADDQ    $0x08, R11
 	SHRL    $0x02, R12
 
-skip3949:
+skip3959:
 	TESTL  $0x00000001, R12
-	JZ     skip3950
+	JZ     skip3960
 	VMOVSS X3, (R11)
 
-skip3950:
-stored3946:
-swept3943:
+skip3960:
+stored3956:
+swept3953:
 	ADDQ CX, AX
 	ADDQ $0x08, SI
 	SUBQ $0x01, R10
-	JG   repeat3934
+	JG   repeat3944
 	VZEROUPPER
 	RET
 
@@ -58382,7 +58598,7 @@ TEXT ·countLessOf(SB), NOSPLIT, $0-24
 	MOVQ DX, BX
 	MOVQ AX, SI
 
-repeat3951:
+repeat3961:
 	VMOVUPS (BX), Y0
 	VXORPS  Y1, Y1, Y1
 	VMOVUPS 32(BX), Y2
@@ -58394,7 +58610,7 @@ repeat3951:
 	MOVQ    DX, DI
 	MOVQ    AX, R8
 
-repeat3952:
+repeat3962:
 	VPBROADCASTQ (DI), Y8
 	VPCMPGTQ     Y8, Y0, Y9
 	VPSUBQ       Y9, Y1, Y1
@@ -58406,7 +58622,7 @@ repeat3952:
 	VPSUBQ       Y8, Y7, Y7
 	ADDQ         $0x08, DI
 	SUBQ         $0x01, R8
-	JG           repeat3952
+	JG           repeat3962
 	VMOVUPS      Y1, (CX)
 	VMOVUPS      Y3, 32(CX)
 	VMOVUPS      Y5, 64(CX)
@@ -58414,6 +58630,6 @@ repeat3952:
 	ADDQ         $0x00000080, BX
 	ADDQ         $0x00000080, CX
 	SUBQ         $0x10, SI
-	JG           repeat3951
+	JG           repeat3961
 	VZEROUPPER
 	RET

@@ -6,8 +6,15 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
-// gathered emits a simd.Gathered. With lanes, each column has its own element of a.
+// gathered emits a simd.Gathered. With lanes, each column has its own element of a. Without, it also emits one for
+// half a panel.
 func (p *precision) gathered(name string, lanes bool) {
+	if p.gatheredVectors(name, lanes, 2); !lanes {
+		p.gatheredVectors(name+"Half", false, 1)
+	}
+}
+
+func (p *precision) gatheredVectors(name string, lanes bool, width int) {
 	p.function(name, "func(c *T, rows int, places *[2]int, a *T, depth int, offsets *int, b *T, addend *T)")
 	const placeBytes = 16
 	places, size := integer("places"), uint8(p.size)
@@ -18,9 +25,12 @@ func (p *precision) gathered(name string, lanes bool) {
 	LEAQ(Mem{Base: b, Index: first, Scale: tileBytes / 8}, b)
 	NEGQ(first)
 	repeat(integer("rows"), tileRows, func() {
-		rows, totals, a := make([]reg.Register, tileRows), make([][2]vector, tileRows), integer("a")
+		rows, totals, a := make([]reg.Register, tileRows), make([][]vector, tileRows), integer("a")
 		for r := range rows {
-			rows[r], totals[r] = GP64(), [2]vector{zero(), zero()}
+			for range width {
+				totals[r] = append(totals[r], zero())
+			}
+			rows[r] = GP64()
 			MOVQ(Mem{Base: places, Disp: r * placeBytes}, rows[r])
 			LEAQ(Mem{Base: a, Index: rows[r], Scale: size}, rows[r])
 		}
@@ -31,16 +41,20 @@ func (p *precision) gathered(name string, lanes bool) {
 		Label(top)
 		offset, at := GP64(), Mem{Base: b, Index: k, Scale: tileBytes / 8}
 		MOVQ(Mem{Base: offsets, Index: k, Scale: 1}, offset)
-		left, right := value(at), value(at.Offset(vectorBytes))
+		factors := make([]vector, width)
+		for slot := range factors {
+			factors[slot] = value(at.Offset(slot * vectorBytes))
+		}
 		for r, total := range totals {
 			element := Mem{Base: rows[r], Index: offset, Scale: size}
-			var x, y Op = element, element.Offset(vectorBytes)
+			x := []Op{element, element.Offset(vectorBytes)}
 			if !lanes {
-				x = unaryOf(p.vbroadcast, element)
-				y = x
+				x[0] = unaryOf(p.vbroadcast, element)
+				x[1] = x[0]
 			}
-			p.vfmadd231(x, left, total[0])
-			p.vfmadd231(y, right, total[1])
+			for slot, factor := range factors {
+				p.vfmadd231(x[slot], factor, total[slot])
+			}
 		}
 		ADDQ(U8(8), k)
 		JNZ(LabelRef(top))
