@@ -100,6 +100,10 @@ float32: a.var(); a.std(0); T.var_mean(a, 1); T.std_mean(a, 0); a.norm(dim=1); a
 float32: a.norm(3, 1); L.vector_norm(a, T.inf); L.matrix_norm(a); L.norm(v); T.dist(a, b); F.normalize(a)
 float32: T.renorm(a, 2, 0, 1); T.cov(points); T.corrcoef(points); T.count_nonzero(a, 1); a.sum_to_size(1, 1051)
 float32: v.cumsum(0); a.cumsum(0); near_one.cumprod(1); a.cummax(1); a.cummin(0); a.logcumsumexp(1)
+int32 uint8: a.amax(0); a.amax(1); a.sum(1); T.aminmax(a); a.cumsum(0); v.sort(stable=True); a.topk(3, 0)
+float32 bfloat16: a.nansum(0); images.sum(3); volumes.amax(4); signals.cumsum(0); triples.cumsum(1)
+float32 bfloat16: a.scatter_add(0, places % 1003, b); tall.index_add(0, ids[0], tall[:80]); triples[many_ids]
+float32 bfloat16: F.embedding_bag(ids, tall, mode="sum"); F.embedding_bag(ids, tall, mode="max")
 float32: a.diff(); T.gradient(a); T.trapezoid(a); T.cumulative_trapezoid(a)
 
 float32 int64: a.sort(stable=True); v.sort(stable=True); a.argsort(stable=True)

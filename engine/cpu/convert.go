@@ -14,6 +14,10 @@ type native interface {
 
 // convert is move between different dtypes.
 func convert(to, from grid, e extent) {
+	if to.step == 1 && from.step != 1 && from.rowStep == 1 && min(e.width, e.height) > 1 && e.area() >= 64 {
+		convertTransposed(to, from, e)
+		return
+	}
 	done := e.width &^ (simd.ConverterWidth - 1)
 	if vectors := converterFor(to.dtype, from.dtype); vectors != nil && done > 0 && to.step == 1 && from.step == 1 {
 		for row := range e.height {
@@ -23,6 +27,25 @@ func convert(to, from grid, e extent) {
 	}
 	if e.width > 0 {
 		convertElements(to, from, e)
+	}
+}
+
+// convertTransposed takes two steps, so that both can go by vectors. It transposes the wider elements.
+func convertTransposed(to, from grid, e extent) {
+	memory := newScratch(8 * min(e.area(), tileArea))
+	defer memory.free()
+	width := min(e.width, max(64, tileArea/e.height))
+	height := min(e.height, tileArea/width)
+	for top := 0; top < e.height; top += height {
+		for left := 0; left < e.width; left += width {
+			part := extent{min(width, e.width-left), min(height, e.height-top)}
+			between := packed(memory.addr, from.dtype, part.width)
+			if to.dtype.Size() > from.dtype.Size() {
+				between = packed(memory.addr, to.dtype, part.height).transposed()
+			}
+			move(between, from.from(left, top), part)
+			move(to.from(left, top), between, part)
+		}
 	}
 }
 

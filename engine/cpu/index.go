@@ -2,37 +2,36 @@ package cpu
 
 import (
 	"math"
-	"unsafe"
 
 	"gotensor/engine/cpu/pool"
 	"gotensor/engine/cpu/simd"
 	"gotensor/engine/device"
 	"gotensor/engine/dtype"
 	"gotensor/engine/errs"
-	"gotensor/engine/strides"
 )
 
 func (backend) Gather(c *device.Context, x *device.Indexing) {
-	j := newIndexJob(x, gather)
+	j := newIndexJob(x, simd.Gather)
 	defer j.release()
 	pool.For(c, j, j.count(), j.tileCost())
 }
 
 func (b backend) Scatter(c *device.Context, x *device.Indexing, accumulate bool) {
-	checkIndices(c, x)
-	switch d := x.Dense.DType; {
-	case !accumulate:
-		runScatter(c, x, scatter)
-	case d.IsFloat() && d != d.Compute():
-		b.addWidened(c, x)
-	default:
-		runScatter(c, x, scatterAdd)
+	if accumulate {
+		b.ScatterFold(c, x, device.Sum)
+		return
 	}
+	checkIndices(c, x)
+	runScatter(c, x, simd.Scatter)
 }
 
-func (backend) ScatterFold(c *device.Context, x *device.Indexing, op device.Fold) {
+func (b backend) ScatterFold(c *device.Context, x *device.Indexing, op device.Fold) {
 	checkIndices(c, x)
-	runScatter(c, x, [...]indexAction{device.Product: scatterProduct, device.Max: scatterMax, device.Min: scatterMin}[op])
+	if d, action := x.Dense.DType, simd.ScatterSum+simd.IndexAction(op); d.IsFloat() && d != d.Compute() {
+		b.foldWidened(c, x, action)
+	} else {
+		runScatter(c, x, action)
+	}
 }
 
 // checkIndices comes before a scatter, so that a bad index leaves everything as it was.
@@ -40,17 +39,6 @@ func checkIndices(c *device.Context, x *device.Indexing) {
 	for k := range x.Indices {
 		checkIndex(c, x, k)
 	}
-}
-
-func runScatter(c *device.Context, x *device.Indexing, action indexAction) {
-	j := newIndexJob(x, action)
-	defer j.release()
-	if outermost := len(j.Sizes) - 1; j.count() >= pool.SharedCost/j.tileCost() && j.separates(outermost) {
-		j.tilesPerItem = j.count() / j.pieces(outermost)
-		pool.For(c, j, j.pieces(outermost), j.tilesPerItem*j.tileCost())
-		return
-	}
-	pool.InOrder(c, j, j.count(), j.tileCost())
 }
 
 // lookup turns the values of an index into offsets. It is small enough to stay in registers.
@@ -76,17 +64,13 @@ func (l lookup) offset(value int) (offset int, inRange bool) {
 }
 
 // firstBad looks for a value that is out of range.
-func (l lookup) firstBad(values *int, step, count int) (value int, found bool) {
+func (l lookup) firstBad(values uintptr, step, count int) (value int, found bool) {
 	i, span := 0, uint(l.size+l.wrap)
 	if step == 1 {
-		for rest := unsafe.Slice(values, count); len(rest) >= 4; rest, i = rest[4:], i+4 {
-			if uint(rest[0]+l.wrap) >= span || uint(rest[1]+l.wrap) >= span || uint(rest[2]+l.wrap) >= span || uint(rest[3]+l.wrap) >= span {
-				break
-			}
-		}
+		i = simd.FindOutside(count, at[int64](values), int64(-l.wrap), int64(l.size-1))
 	}
 	for ; i < count; i++ {
-		if value := *simd.Offset(values, i*step); uint(value+l.wrap) >= span {
+		if value := *simd.Offset(at[int](values), i*step); uint(value+l.wrap) >= span {
 			return value, true
 		}
 	}
@@ -104,6 +88,7 @@ func checkIndex(c *device.Context, x *device.Indexing, k int) {
 	t.add(x.Indices[k].Addr, dtype.Int64, x.Indices[k].Strides)
 	t.shape = appendDistinct(t.shape[:0], x.Dense.Shape, x.Indices[k].Strides)
 	t.planRowMajor(t.shape)
+	t.enlarge()
 	pool.For(c, indexCheck{t, x, k}, t.count(), 2*t.tile.area())
 }
 
@@ -120,7 +105,7 @@ func (j indexCheck) Run(from, to int) {
 	for tile := from; tile < to; tile++ {
 		e := j.locate(tile, grids[:])
 		for row := range e.height {
-			if value, found := l.firstBad(at[int](grids[0].from(0, row).addr), grids[0].step, e.width); found {
+			if value, found := l.firstBad(grids[0].from(0, row).addr, grids[0].step, e.width); found {
 				panic(outOfRange(j.x, j.k, value))
 			}
 		}
@@ -131,16 +116,18 @@ func (j indexCheck) Run(from, to int) {
 type indexJob struct {
 	*tiling
 	x            *device.Indexing
-	action       indexAction
+	action       simd.IndexAction
 	tilesPerItem int
 	// wholeRows means that no index changes along a row, so that a row has one offset.
 	wholeRows bool
+	// owned, unless it is empty, leaves the rows at other offsets to other threads.
+	owned offsetRange
 }
 
 // firstIndex is where the indices start among the tiling's operands.
 const firstIndex = 2
 
-func newIndexJob(x *device.Indexing, action indexAction) indexJob {
+func newIndexJob(x *device.Indexing, action simd.IndexAction) indexJob {
 	j := indexJob{tiling: newTiling(x.Dense, x.Indexed), x: x, action: action, tilesPerItem: 1, wholeRows: true}
 	for _, index := range x.Indices {
 		j.add(index.Addr, dtype.Int64, index.Strides)
@@ -149,7 +136,17 @@ func newIndexJob(x *device.Indexing, action indexAction) indexJob {
 	for _, step := range j.Steps(0)[firstIndex:] {
 		j.wholeRows = j.wholeRows && step == 0
 	}
+	if !j.needsBuffers() {
+		j.enlarge()
+	}
 	return j
+}
+
+// takesArrays reports whether it pairs whole rows without gaps.
+func (j indexJob) takesArrays() bool { return j.wholeRows && j.Steps(0)[0] == 1 && j.Steps(0)[1] == 1 }
+
+func (j indexJob) needsBuffers() bool {
+	return len(j.x.Indices) != 1 || j.x.Dense.DType != j.x.Indexed.DType
 }
 
 func (j indexJob) tileCost() int {
@@ -159,23 +156,12 @@ func (j indexJob) tileCost() int {
 	return j.tile.area() * pool.ScalarCost * len(j.x.Indices)
 }
 
-// separates reports whether different positions along an axis always reach different places.
-func (j indexJob) separates(axis int) bool {
-	var sizes, steps []int
-	for other, size := range j.Sizes {
-		if step := j.Steps(other)[1]; step != 0 || other == axis {
-			sizes, steps = append(sizes, size), append(steps, step)
-		}
-	}
-	for _, index := range j.x.Indices {
-		sizes, steps = append(sizes, index.Size), append(steps, index.Step)
-	}
-	return !strides.MayOverlap(sizes, steps)
-}
-
 func (j indexJob) Run(from, to int) {
-	memory := newScratch(8 * j.tile.area())
-	defer memory.free()
+	var memory scratch
+	if j.needsBuffers() {
+		memory = newScratch(2 * 8 * j.tile.area())
+		defer memory.free()
+	}
 	var few [firstIndex + 4]grid
 	grids := few[:]
 	if len(j.origins) > len(few) {
@@ -184,7 +170,10 @@ func (j indexJob) Run(from, to int) {
 	for tile := from * j.tilesPerItem; tile < to*j.tilesPerItem; tile++ {
 		pool.Heed()
 		e := j.locate(tile, grids)
-		t := indexTile{x: j.x, extent: e, dense: grids[0], indexed: grids[1]}
+		t := indexTile{x: j.x, extent: e, dense: grids[0], indexed: grids[1], owned: j.owned}
+		if j.action >= simd.ScatterSum && j.action != locate && t.dense.dtype != t.indexed.dtype {
+			t.dense = t.dense.readable(t.indexed.dtype, e, memory.part(1, 2))
+		}
 		if len(j.x.Indices) == 1 {
 			t.values, t.lookup = grids[firstIndex], newLookup(j.x, 0)
 		} else {

@@ -1,24 +1,15 @@
 package cpu
 
 import (
-	"unsafe"
+	"math/bits"
 
 	"gotensor/engine/cpu/simd"
 	"gotensor/engine/device"
 	"gotensor/engine/dtype"
 )
 
-type indexAction uint8
-
-const (
-	gather indexAction = iota
-	scatter
-	scatterAdd
-	scatterProduct
-	scatterMax
-	scatterMin
-	locate
-)
+// locate is one more action, which stores each partner's address.
+const locate = simd.ScatterMin + 1
 
 // indexTile is a tile of an Indexing with one index. Each value is checked as it is used, even if
 // it was checked before: another thread may have changed it since.
@@ -27,42 +18,50 @@ type indexTile struct {
 	extent
 	lookup
 	dense, indexed, values grid
+	owned                  offsetRange
 }
 
-func (t *indexTile) run(action indexAction) {
+// signedOfSize holds the signed integer type of each size.
+var signedOfSize = [...]dtype.DType{1: dtype.Int8, 2: dtype.Int16, 4: dtype.Int32, 8: dtype.Int64}
+
+func (t *indexTile) run(action simd.IndexAction) {
 	const shortRow = 8
 	d := t.dense.dtype
-	wholeRows := t.values.step == 0 && t.width >= shortRow
-	switch {
-	case action == locate:
+	if action == locate {
 		t.locate()
-	case action > scatterAdd:
-		t.fold(action)
-	case action != scatterAdd && t.values.step == 0 && t.dense.step == 1 && t.indexed.step == 1:
-		t.moveArrays(action)
-	case action != scatterAdd && wholeRows:
+		return
+	}
+	if t.values.step == 0 && t.dense.step == 1 && t.indexed.step == 1 && (t.width >= shortRow || t.owned.span > 0) {
+		if bytes := t.width * d.Size(); action == simd.Gather && simd.GatherArrays != nil && bytes >= simd.VectorBytes {
+			t.width = bytes
+			t.eachElement(simd.GatherArrays)
+			return
+		}
+		if routine := routineForRows(action, d); routine != nil {
+			t.eachArray(action, routine)
+			return
+		}
+	}
+	switch {
+	case action <= simd.Scatter && t.values.step == 0 && t.width >= shortRow:
 		t.moveRows(action)
-	case action != scatterAdd || d.IsInteger():
-		t.runAsBits(action)
-	case d == dtype.Float32:
-		addFloats[float32](t, wholeRows)
-	case d == dtype.Float64:
-		addFloats[float64](t, wholeRows)
-	default:
+	case action <= simd.Scatter, d.IsInteger() && action <= simd.ScatterProduct:
+		t.eachElement(simd.IndexerFor(action, signedOfSize[d.Size()]))
+	case d == dtype.Bool:
 		t.addBools()
+	default:
+		t.eachElement(simd.IndexerFor(action, d))
 	}
 }
 
-func (t *indexTile) runAsBits(action indexAction) {
-	switch t.dense.dtype.Size() {
-	case 1:
-		indexElements[uint8](t, action)
-	case 2:
-		indexElements[int16](t, action)
-	case 4:
-		indexElements[int32](t, action)
-	default:
-		indexElements[int64](t, action)
+func (g grid) inBytes() simd.Strided {
+	return simd.Strided{int(g.addr), g.step * g.dtype.Size(), g.rowStep * g.dtype.Size()}
+}
+
+func (t *indexTile) eachElement(routine simd.Indexer) {
+	bad, found := routine(t.dense.inBytes(), t.values.inBytes(), t.indexed.inBytes(), t.size, t.step*t.dense.dtype.Size(), t.wrap, t.width, t.height)
+	if found {
+		panic(outOfRange(t.x, 0, bad))
 	}
 }
 
@@ -78,55 +77,49 @@ func (t *indexTile) place(column, row int) grid {
 	return g
 }
 
-func (t *indexTile) moveRows(action indexAction) {
+func (t *indexTile) moveRows(action simd.IndexAction) {
 	for row := range t.height {
 		to, from := t.dense.from(0, row), t.place(0, row)
-		if action == scatter {
+		if action == simd.Scatter {
 			to, from = from, to
 		}
 		move(to, from, extent{t.width, 1})
 	}
 }
 
-// moveArrays is moveRows for rows without gaps.
-func (t *indexTile) moveArrays(action indexAction) {
-	const batch, cachedBytes, bytesAhead = 16, 256 << 10, 1024
-	size, l := t.dense.dtype.Size(), t.lookup
-	bytes, values, dense := t.width*size, at[int](t.values.addr), t.dense.addr
+// eachArray runs a routine on whole rows without gaps.
+func (t *indexTile) eachArray(action simd.IndexAction, routine rowsRoutine) {
+	const cachedBytes, bytesAhead = 256 << 10, 1024
+	size, l, owned := t.dense.dtype.Size(), t.lookup, t.owned
+	if owned.span == 0 {
+		owned.span = -1 // As an unsigned number, that covers all.
+	}
+	bytes, values := t.width*size, at[int](t.values.addr)
 	// In a large table a row's place is a surprise to the processor, so a batch is asked for at once.
-	scattered := len(t.x.Indices) > 1 || l.size*l.step*size > cachedBytes
-	var room [batch]uintptr
-	for top := 0; top < t.height; top += batch {
-		places := room[:min(batch, t.height-top)]
-		for i := range places {
-			value := *simd.Offset(values, (top+i)*t.values.rowStep)
+	// Short rows follow each other soon enough without that.
+	scattered := (len(t.x.Indices) > 1 || l.size*l.step*size > cachedBytes) && (bytes > shortBytes || action > simd.Scatter)
+	for top := 0; top < t.height; top += rowsAtOnce {
+		var dense, places rowAddresses
+		count := 0
+		for row := top; row < min(top+rowsAtOnce, t.height); row++ {
+			value := *simd.Offset(values, row*t.values.rowStep)
 			offset, inRange := l.offset(value)
 			if !inRange {
 				panic(outOfRange(t.x, 0, value))
 			}
-			if places[i] = t.indexed.addr + uintptr((offset+(top+i)*t.indexed.rowStep)*size); scattered {
-				simd.Prefetch(places[i], min(bytes, bytesAhead))
-			}
+			dense[count] = t.dense.addr + uintptr(row*t.dense.rowStep*size)
+			places[count] = t.indexed.addr + uintptr((offset+row*t.indexed.rowStep)*size)
+			_, isOwned := bits.Sub(uint(offset-owned.low), uint(owned.span), 0)
+			count += int(isOwned)
 		}
-		for _, place := range places {
-			if action == gather {
-				copy(device.Slice[byte](dense, bytes), device.Slice[byte](place, bytes))
-			} else {
-				copy(device.Slice[byte](place, bytes), device.Slice[byte](dense, bytes))
-			}
-			dense += uintptr(t.dense.rowStep * size)
+		for i := 0; scattered && i < count; i++ {
+			simd.Prefetch(places[i], min(bytes, bytesAhead))
 		}
-	}
-}
-
-func addFloats[T floating](t *indexTile, wholeRows bool) {
-	if !wholeRows || t.dense.step != 1 || t.indexed.step != 1 {
-		indexElements[T](t, scatterAdd)
-		return
-	}
-	addRows := simd.LinearOf[T]().AddRows
-	for row := range t.height {
-		addRows(at[T](t.place(0, row).addr), 0, at[T](t.dense.from(0, row).addr), 0, t.width, 1)
+		if action == simd.Gather {
+			routine(dense, places, count, bytes)
+		} else {
+			routine(places, dense, count, bytes)
+		}
 	}
 }
 
@@ -138,74 +131,4 @@ func (t *indexTile) addBools() {
 			}
 		}
 	}
-}
-
-func indexElements[T native](t *indexTile, action indexAction) {
-	for row := range t.height {
-		dense, indexed, values := rowStart[T](t.dense, row), rowStart[T](t.indexed, row), rowStart[int](t.values, row)
-		done := 0
-		if t.dense.step == 1 && t.values.step == 1 && t.indexed.step == 0 {
-			done = indexArray(action, unsafe.Slice(dense, t.width), unsafe.Slice(values, t.width), indexed, t.size, t.step)
-			dense, values = simd.Offset(dense, done), simd.Offset(values, done)
-		} else if t.dense.step == 0 && t.values.step == 1 && t.indexed.step == 0 && action == scatterAdd {
-			done = addToEach(*dense, unsafe.Slice(values, t.width), indexed, t.size, t.step)
-			values = simd.Offset(values, done)
-		}
-		for range t.width - done {
-			offset, inRange := t.offset(*values)
-			if !inRange {
-				panic(outOfRange(t.x, 0, *values))
-			}
-			switch partner := simd.Offset(indexed, offset); action {
-			case gather:
-				*dense = *partner
-			case scatter:
-				*partner = *dense
-			default:
-				*partner += *dense
-			}
-			dense, indexed, values = simd.Offset(dense, t.dense.step), simd.Offset(indexed, t.indexed.step), simd.Offset(values, t.values.step)
-		}
-	}
-}
-
-// indexArray is the commonest row, in loops small enough for the registers. It stops at a value
-// that is negative or out of range, and returns how many it has done.
-func indexArray[T native](action indexAction, dense []T, values []int, indexed *T, size, step int) int {
-	dense = dense[:len(values)]
-	switch action {
-	case gather:
-		for i, value := range values {
-			if uint(value) >= uint(size) {
-				return i
-			}
-			dense[i] = *simd.Offset(indexed, value*step)
-		}
-	case scatter:
-		for i, value := range values {
-			if uint(value) >= uint(size) {
-				return i
-			}
-			*simd.Offset(indexed, value*step) = dense[i]
-		}
-	default:
-		for i, value := range values {
-			if uint(value) >= uint(size) {
-				return i
-			}
-			*simd.Offset(indexed, value*step) += dense[i]
-		}
-	}
-	return len(values)
-}
-
-// addToEach is indexArray for adding one term everywhere, as counting does.
-func addToEach[T native](term T, values []int, indexed *T, size, step int) int {
-	for i, value := range values {
-		if uint(value) >= uint(size) {
-			return i
-		}
-		*simd.Offset(indexed, value*step) += term
-	}
-	return len(values)
 }

@@ -1,19 +1,29 @@
 package cpu
 
 import (
+	"unsafe"
+
 	"gotensor/engine/cpu/memory"
 	"gotensor/engine/cpu/pool"
+	"gotensor/engine/cpu/simd"
 	"gotensor/engine/device"
 	"gotensor/engine/dtype"
 	"gotensor/engine/strides"
 )
 
-// addWidened is an accumulating Scatter of floats narrower than Float32, which rounds each place once.
+// foldWidened is a combining scatter of floats narrower than Float32, which rounds each place once.
 // The totals are laid out as Indexed is, unless only a few of its places are named.
-func (b backend) addWidened(c *device.Context, x *device.Indexing) {
+func (b backend) foldWidened(c *device.Context, x *device.Indexing, action simd.IndexAction) {
+	const crowdedRatio, leastRatio = 4, 256
 	shape, count := x.Dense.Shape, strides.Count(x.Dense.Shape)
+	if action == simd.ScatterSum && addRowsByPlace(c, x) {
+		return
+	}
+	if count >= x.Reach()/crowdedRatio && len(shape)+len(x.Indices) <= strides.MaxRank {
+		foldAllWidened(c, x, action)
+		return
+	}
 	narrow, wide := *x, *x
-	const leastRatio = 256
 	if count < x.Reach()/leastRatio {
 		slots := newScratch(8 * count)
 		defer slots.free()
@@ -36,12 +46,74 @@ func (b backend) addWidened(c *device.Context, x *device.Indexing) {
 
 	b.Gather(c, &narrow)
 	convert(wide.Dense, narrow.Dense)
-	b.Scatter(c, &wide, false)
+	runScatter(c, &wide, simd.Scatter)
 	convert(wide.Dense, x.Dense)
-	b.Scatter(c, &wide, true)
+	runScatter(c, &wide, action)
 	b.Gather(c, &wide)
 	convert(narrow.Dense, wide.Dense)
-	b.Scatter(c, &narrow, false)
+	runScatter(c, &narrow, simd.Scatter)
+}
+
+// addRowsByPlace does a sum of a matrix's whole rows, if it is one. It lists the rows that meet in each place,
+// and adds them up in registers.
+func addRowsByPlace(c *device.Context, x *device.Indexing) bool {
+	const leastWidth, mostPlacesPerRow = 32, 64
+	j, mix := newIndexJob(x, simd.ScatterSum), simd.PickedMixerFor(x.Dense.DType)
+	defer j.release()
+	if mix == nil || len(x.Indices) != 1 || len(j.Sizes) != 2 || !j.takesArrays() || j.Steps(1)[1] != 0 ||
+		j.Sizes[0] < leastWidth || x.Indices[0].Size/mostPlacesPerRow > j.Sizes[1] || !placesAreApart(x) {
+		return false
+	}
+	e, places, l := extent{j.Sizes[0], j.Sizes[1]}, x.Indices[0].Size, newLookup(x, 0)
+	l.step = 1
+	memory := newScratch(8 * (2*places + 1 + 2*e.height))
+	defer memory.free()
+	words := device.Slice[int](memory.addr, memory.bytes/8)
+	ends, chosen, rows := words[:places+1], words[places+1:][:e.height], words[places+1+e.height:]
+	clear(ends)
+	for row := range chosen {
+		value := *rowStart[int](j.origins[firstIndex], row)
+		place, inRange := l.offset(value)
+		if !inRange {
+			panic(outOfRange(x, 0, value))
+		}
+		chosen[row] = place
+		ends[place+1]++
+	}
+	// Each place's list starts with its own row.
+	table, longest := grid{x.Indexed.Addr, x.Indexed.DType, 1, x.Indices[0].Step}, 0
+	for place, start := 0, 0; place < places; place++ {
+		count := ends[place+1] + 1
+		rows[start], ends[place+1] = int(table.from(0, place).addr), start+1
+		start, longest = start+count, max(longest, count)
+	}
+	for row, place := range chosen {
+		rows[ends[place+1]] = int(j.origins[0].from(0, row).addr)
+		ends[place+1]++
+	}
+	pool.For(c, rangeJob(func(from, to int) {
+		floats := newScratch(4 * (e.width + longest))
+		defer floats.free()
+		ones := floats.addr + uintptr(4*e.width)
+		fill(device.Slice[float32](ones, longest), 1)
+		for place := from; place < to; place++ {
+			if count := ends[place+1] - ends[place]; count > 1 {
+				mix(floats.addr, uintptr(unsafe.Pointer(&rows[ends[place]])), ones, e.width, count)
+				convert(table.from(0, place), packed(floats.addr, dtype.Float32, 0), extent{e.width, 1})
+			}
+		}
+	}), places, 1+2*e.area()/places)
+	return true
+}
+
+// foldAllWidened converts every place that could be named, there and back.
+func foldAllWidened(c *device.Context, x *device.Indexing, action simd.IndexAction) {
+	totals, wide := newScratch(4*x.Reach()), *x
+	defer totals.free()
+	wide.Indexed.Addr, wide.Indexed.DType = totals.addr, dtype.Float32
+	copyOperand(c, reached(&wide), reached(x))
+	runScatter(c, &wide, action)
+	copyOperand(c, reached(x), reached(&wide))
 }
 
 // numberPlaces stores for each of Dense's positions the row-major number of the first one with the same place.

@@ -17,26 +17,40 @@ const (
 	// Long columns come up to wideLanes side by side, so that memory is read in long runs, as long
 	// as that leaves enoughItems for the threads.
 	wideLanes, enoughItems = 4096, 8
+	// fewFactors is the most that are multiplied one after another, where the order matters.
+	fewFactors = 32
 	// segmentArea is about how many elements one item folds.
 	segmentArea = 1 << 16
 )
 
-// Reduce folds one axis at a time. An axis that is long is first folded in segments, whose
-// length depends on the shape alone, so that threads can share it.
-func (b backend) Reduce(c *device.Context, op device.Fold, out, in device.Operand) {
-	if foldFewRows(op, out, in) {
-		return
+func (backend) Reduce(c *device.Context, op device.Fold, out, in device.Operand) {
+	if !foldFewRows(op, out, in) {
+		reduce(c, op, device.Elements, out, in)
 	}
+}
+
+func (backend) SumTerms(c *device.Context, term device.Term, out, in device.Operand) {
+	reduce(c, device.Sum, term, out, in)
+}
+
+// reduce folds one axis at a time. An axis that is long is first folded in segments, whose
+// length depends on the shape alone, so that threads can share it.
+func reduce(c *device.Context, op device.Fold, term device.Term, out, in device.Operand) {
 	t := newTiling()
 	defer t.release()
 	out, in = mergeAxes(t, out, in)
 	axis, folded := longestFolded(out, in)
-	if folded == 0 {
+	if folded == 0 && term == device.Elements {
 		copyOperand(c, out, in)
 		return
 	}
+	if folded == 0 { // Each term is a lane of its own.
+		axis = len(in.Shape)
+		in.Shape, in.Strides = append(slices.Clip(in.Shape), 1), append(slices.Clip(in.Strides), 1)
+		out.Shape, out.Strides = append(slices.Clip(out.Shape), 1), append(slices.Clip(out.Strides), 1)
+	}
 	r, length := newReduction(op, out, in, axis), in.Shape[axis]
-	if folded == 1 && r.segment == length {
+	if r.term = term; folded <= 1 && r.segment == length {
 		r.foldAxis(c, out, in, axis)
 		return
 	}
@@ -45,7 +59,7 @@ func (b backend) Reduce(c *device.Context, op device.Fold, out, in device.Operan
 	partial, memory := newOperand(shape, r.compute)
 	defer memory.free()
 	r.foldAxis(c, partial, in, axis)
-	b.Reduce(c, op, out, partial)
+	backend{}.Reduce(c, op, out, partial)
 }
 
 func newReduction(op device.Fold, out, in device.Operand, axis int) reduction {
@@ -98,7 +112,10 @@ func longestFolded(out, in device.Operand) (longest, count int) {
 type reduction struct {
 	lanes
 	op      device.Fold
+	term    device.Term
 	compute dtype.DType
+	// direct and computed are a folder's.
+	direct, computed *simd.Leaf
 	// truths means that the input counts only as zero or not, as 0.5 must for "any".
 	truths     bool
 	segment    int
@@ -112,19 +129,26 @@ type reduction struct {
 func (r reduction) foldAxis(c *device.Context, out, in device.Operand, axis int) {
 	r.lanes = newLanes(axis, in, out)
 	defer r.release()
-	if r.sideBySide = r.betterSideBySide(); r.sideBySide {
+	// Nothing is wider than float64, so a few such factors keep their order, on which overflow depends.
+	if r.op != device.Product || in.DType != dtype.Float64 || r.length > fewFactors {
+		if r.computed = simd.LeafFor(r.op, r.term, r.compute, r.compute); !r.truths || in.DType == dtype.Bool {
+			r.direct = simd.LeafFor(r.op, r.term, in.DType, r.compute)
+		}
+	}
+	fillsVectors := r.direct != nil && r.along[0] == 1 && r.length >= r.direct.Lanes
+	if r.sideBySide = r.betterSideBySide() && !fillsVectors; r.sideBySide {
 		groups := strides.CeilDiv(r.Sizes[0], foldedLanes)
-		if r.interleaved() && in.DType == r.compute {
+		if r.interleaved() && r.direct != nil {
 			groups = max(strides.CeilDiv(r.Sizes[0], wideLanes), min(groups, strides.CeilDiv(enoughItems, strides.CeilDiv(r.length, r.segment))))
 		}
 		r.groupBy(strides.CeilDiv(r.Sizes[0], groups))
-	} else if r.streams = r.op == device.Sum && in.DType == r.compute && !r.truths && r.along[0] == 1; r.streams {
+	} else if r.streams = r.addsLongArraysOf(in.DType); r.streams {
 		r.groupBy(simd.Streams * max(1, min(foldedLanes, 2*segmentArea/r.segment)/simd.Streams))
 	} else {
 		r.groupBy(min(foldedLanes, max(1, 4*tileArea/r.segment)))
 	}
 	items, cost := r.count()*strides.CeilDiv(r.length, r.segment), r.groupSize()*r.segment
-	if in.DType != r.compute || r.compute == dtype.Int64 || r.op == device.Product {
+	if r.direct == nil || r.direct.Total != in.DType || r.length < shortLane {
 		cost *= pool.ScalarCost
 	}
 	switch r.compute {
@@ -137,19 +161,30 @@ func (r reduction) foldAxis(c *device.Context, out, in device.Operand, axis int)
 	}
 }
 
+func (r reduction) addsLongArraysOf(d dtype.DType) bool {
+	const longArray = 256
+	return r.op == device.Sum && r.term == device.Elements && d == r.compute && d.IsFloat() && r.along[0] == 1 && r.length >= longArray
+}
+
 // foldJob's item is a segment of a group of lanes.
 type foldJob[T number] struct{ reduction }
 
 func (j foldJob[T]) Run(from, to int) {
 	leafArea, totalsArea := min(j.segment, tileArea), j.groupSize()
 	if j.sideBySide {
-		leafArea, totalsArea = j.groupSize()*min(j.segment, leafRows), j.groupSize()*levels(j.segment)
+		leafArea = min(j.groupSize()*j.segment, max(j.groupSize(), foldedLanes)*leafRows)
+		totalsArea = j.groupSize() * levels(j.segment)
 	}
-	memory := newScratch(9*leafArea + 8*totalsArea)
+	resultsArea := max(j.groupSize(), min(leafArea, foldedLanes)) + simd.VectorBytes
+	memory := newScratch(8*(totalsArea+resultsArea) + 9*leafArea + simd.VectorBytes)
 	defer memory.free()
 	totals := packed(memory.addr, j.compute, 0)
-	f := folder[T]{Linear: simd.LinearOf[T](), op: j.op, compute: j.compute, via: j.compute}
-	f.buffer = memory.addr + uintptr(8*totalsArea)
+	f := folder[T]{
+		Linear: simd.LinearOf[T](), op: j.op, term: j.term, compute: j.compute, via: j.compute,
+		direct: j.direct, computed: j.computed,
+	}
+	f.results = memory.addr + uintptr(8*totalsArea)
+	f.buffer = f.results + uintptr(8*resultsArea)
 	if f.spare = f.buffer + uintptr(8*leafArea); j.truths {
 		f.via = dtype.Bool
 	}
@@ -163,9 +198,7 @@ func (j foldJob[T]) Run(from, to int) {
 		} else if j.streams {
 			f.sumRows(device.Slice[T](totals.addr, count), in, length, j.manyLanes)
 		} else {
-			for lane := range count {
-				*simd.Offset(at[T](totals.addr), lane) = f.row(in.from(0, lane), length)
-			}
+			f.rows(device.Slice[T](totals.addr, count), in, length)
 		}
 		move(grids[1].from(item%segments, 0).transposed(), totals, extent{count, 1})
 	}

@@ -194,3 +194,40 @@ func TestSoftmaxNormalisesTheMiddleDimension(t *testing.T) {
 		}
 	})
 }
+
+func TestSumTermsSkipsNaNOrSquares(t *testing.T) {
+	check(t, func(t trial) {
+		from, term := pick(t, dtype.Float16, dtype.BFloat16, dtype.Float32, dtype.Float64), pick(t, device.Numbers, device.Squares)
+		shape, dim := t.shapeAndDim()
+		in, out := t.input(from, shape, t.small), t.anyOutput(pick(t, from.Compute(), dtype.Float64), with(shape, dim, 1))
+		if term == device.Numbers {
+			in = t.input(from, shape, func() float64 { return pick(t, t.small(), t.small(), math.NaN()) })
+		}
+		backend{}.SumTerms(t.c, term, out.Operand, in.Operand)
+		for p := range positions(out.Shape) {
+			total := 0.0
+			for _, v := range in.lane(p, dim) {
+				if x := v.Float(); !isnan(x) {
+					total += where(term == device.Squares, x*x, x)
+				}
+			}
+			t.holds(out, p, dtype.Float(total))
+		}
+	})
+}
+
+func TestSumsToEndScansBackward(t *testing.T) {
+	check(t, func(t trial) {
+		d := pick(t, dtype.BFloat16, dtype.Float32, dtype.Float64)
+		shape, dim := t.shapeAndDim()
+		in, out := t.input(d, shape, t.small), t.anyOutput(d, shape)
+		backend{}.SumsToEnd(t.c, out.Operand, in.Operand, dim)
+		for p := range positions(with(shape, dim, 1)) {
+			total := 0.0
+			for i, v := range slices.Backward(in.lane(p, dim)) {
+				total += v.Float()
+				t.holds(out, with(p, dim, i), dtype.Float(total))
+			}
+		}
+	})
+}

@@ -1,85 +1,196 @@
 package cpu
 
 import (
+	"unsafe"
+
 	"gotensor/engine/cpu/pool"
+	"gotensor/engine/cpu/simd"
 	"gotensor/engine/device"
 	"gotensor/engine/dtype"
+	"gotensor/engine/strides"
 )
 
 func (backend) Scan(c *device.Context, op device.Fold, out, in device.Operand, dim int) {
-	l := newLanes(dim, in, out)
-	defer l.release()
-	l.groupToFit()
-	l.groupBy(max(l.groupSize(), lanesAtOnce))
-	items, cost := l.count(), l.groupSize()*l.length*pool.ScalarCost
-	switch d := in.DType; {
-	case d.IsFloat() && d != d.Compute():
-		pool.For(c, scan[float32, float32]{l, op}, items, cost)
-	case d == dtype.Float32:
-		// A running total can't be pairwise, so it is kept in float64, as PyTorch keeps it.
-		pool.For(c, scan[float32, float64]{l, op}, items, cost)
-	case d == dtype.Float64:
-		pool.For(c, scan[float64, float64]{l, op}, items, cost)
-	default:
-		pool.For(c, scan[int64, int64]{l, op}, items, cost)
-	}
+	scanner{op: op}.run(c, out, in, dim)
 }
 
-// scan is Scan's job. An item is a group of lanes.
-type scan[T, Total number] struct {
+func (backend) SumsToEnd(c *device.Context, out, in device.Operand, dim int) {
+	scanner{op: device.Sum, backward: true}.run(c, out, in, dim)
+}
+
+// scanner keeps a running total for each lane. The order within a lane is the same in any layout.
+type scanner struct {
 	lanes
-	op device.Fold
+	op       device.Fold
+	backward bool
+	// sideBySide means that a vector holds the totals of several lanes.
+	sideBySide bool
 }
 
-func (j scan[T, Total]) Run(from, to int) {
-	compute, segment := dtype.Of[T](), j.segment()
-	memory := newScratch(2 * 8 * j.groupSize() * segment)
-	defer memory.free()
-	for group := from; group < to; group++ {
-		grids, count := j.group(group)
-		totals := device.Slice[Total](memory.part(1, 2), count)
-		fill(totals, where[Total](j.op == device.Sum, 0, 1))
-		for start := 0; start < j.length; start += segment {
-			pool.Heed()
-			e, target := extent{min(segment, j.length-start), count}, grids[1].from(start, 0)
-			in, out := grids[0].from(start, 0).readable(compute, e, memory.addr), target.writable(compute, e, memory.addr)
-			lane := 0
-			for ; j.op == device.Sum && lane+lanesAtOnce <= count; lane += lanesAtOnce {
-				runningSums[T](out.from(0, lane), in.from(0, lane), e.width, (*[lanesAtOnce]Total)(totals[lane:]))
-			}
-			for ; lane < count; lane++ {
-				totals[lane] = runningTotals(j.op, rowOf[T](out, lane, e.width), rowOf[T](in, lane, e.width), totals[lane])
-			}
-			target.commit(out, e)
-		}
-	}
-}
-
-// lanesAtOnce is how many running sums it takes to hide the latency of an addition.
+// lanesAtOnce is how many running totals it takes to hide the latency of an addition.
 const lanesAtOnce = 3
 
-func runningSums[T, Total number](out, in grid, n int, totals *[lanesAtOnce]Total) {
-	a, b, c := totals[0], totals[1], totals[2]
-	x, y, z := rowOf[T](in, 0, n), rowOf[T](in, 1, n), rowOf[T](in, 2, n)
-	u, v, w := rowOf[T](out, 0, n), rowOf[T](out, 1, n), rowOf[T](out, 2, n)
-	for i := range n {
-		a, b, c = a+Total(x[i]), b+Total(y[i]), c+Total(z[i])
-		u[i], v[i], w[i] = T(a), T(b), T(c)
+func (s scanner) run(c *device.Context, out, in device.Operand, dim int) {
+	const fewestSideBySide, mostSideBySide, lineElements = 8, 512, 16
+	s.lanes = newLanes(dim, in, out)
+	defer s.release()
+	switch s.sideBySide = s.interleaved() && s.Steps(0)[1] < s.along[1] && s.Sizes[0] >= fewestSideBySide; {
+	case s.sideBySide:
+		s.groupBy(strides.CeilDiv(s.Sizes[0], strides.CeilDiv(s.Sizes[0], mostSideBySide)))
+	case s.interleaved():
+		s.groupBy(max(tileArea/s.length, lineElements))
+	default:
+		s.groupBy(max(tileArea/s.length, lanesAtOnce))
 	}
-	*totals = [lanesAtOnce]Total{a, b, c}
+	items, cost := s.count(), s.groupSize()*s.length*pool.ScalarCost
+	switch d := out.DType; {
+	case d.IsFloat() && d != d.Compute():
+		pool.For(c, scan[float32, float32]{s}, items, cost)
+	case d == dtype.Float32:
+		// A running total can't be pairwise, so it is kept in float64, as PyTorch keeps it.
+		pool.For(c, scan[float32, float64]{s}, items, cost)
+	case d == dtype.Float64:
+		pool.For(c, scan[float64, float64]{s}, items, cost)
+	default:
+		pool.For(c, scan[int64, int64]{s}, items, cost)
+	}
 }
 
-func runningTotals[T, Total number](op device.Fold, out, in []T, total Total) Total {
-	if op == device.Sum {
-		for i, v := range in {
-			total += Total(v)
-			out[i] = T(total)
+// place returns where the next count of some length's elements start, once so many are done.
+func (s *scanner) place(done, count, length int) int {
+	if s.backward {
+		return length - done - count
+	}
+	return done
+}
+
+// scan is a scanner's job. An item is a group of lanes.
+type scan[T, Total number] struct{ scanner }
+
+func (j scan[T, Total]) Run(from, to int) {
+	segment := j.segment()
+	memory := newScratch(8 * j.groupSize() * (1 + segment))
+	defer memory.free()
+	buffer := memory.addr + uintptr(8*j.groupSize())
+	for group := from; group < to; group++ {
+		grids, count := j.group(group)
+		totals := device.Slice[Total](memory.addr, count)
+		fill(totals, where[Total](j.op == device.Sum, 0, 1))
+		for done := 0; done < j.length; done += segment {
+			pool.Heed()
+			e := extent{min(segment, j.length-done), count}
+			start := j.place(done, e.width, j.length)
+			if out, in := grids[1].from(start, 0), grids[0].from(start, 0); j.sideBySide {
+				j.byVectors(totals, out.transposed(), in.transposed(), e.transposed(), buffer)
+			} else {
+				j.byElements(totals, out, in, e, buffer)
+			}
 		}
-		return total
 	}
-	for i, v := range in {
-		total *= Total(v)
-		out[i] = T(total)
+}
+
+// byVectors scans the columns of a tile.
+func (j *scan[T, Total]) byVectors(totals []Total, out, in grid, e extent, buffer uintptr) {
+	rows := packed(buffer, dtype.Of[Total](), e.width)
+	move(rows, in, e)
+	previous, linear := &totals[0], simd.LinearOf[Total]()
+	for i := range e.height {
+		row := rowStart[Total](rows, j.place(i, 1, e.height))
+		if j.op == device.Sum {
+			linear.AddRows(row, 0, previous, 0, e.width, 1)
+		} else {
+			multiplyInto(e.width, row, previous)
+		}
+		previous = row
 	}
-	return total
+	linear.CopyRows(&totals[0], 0, previous, 0, e.width, 1)
+	move(out, rows, e)
+}
+
+// byElements scans the rows of a tile, with any steps.
+func (j *scan[T, Total]) byElements(totals []Total, out, in grid, e extent, buffer uintptr) {
+	const longLane = 32
+	target, compute := out, dtype.Of[T]()
+	if in.dtype != compute || out.dtype != compute || in.step != out.step {
+		switch {
+		case out.dtype == compute:
+		case out.step > out.rowStep && e.height > 1:
+			out = packed(buffer, compute, e.height).transposed()
+		default:
+			out = packed(buffer, compute, e.width)
+		}
+		move(out, in, e)
+		in = out
+	}
+	first := j.place(0, 1, e.width)
+	step := (j.place(1, 1, e.width) - first) * max(in.step, 1) // A lane of one element may have a step of 0.
+	to, from := out.from(first, 0), in.from(first, 0)
+	// The processor overlaps short lanes by itself, and adds integers without delay.
+	for ; compute != dtype.Int64 && e.width >= longLane && len(totals) >= lanesAtOnce; totals = totals[lanesAtOnce:] {
+		scanThree(j.op, (*[lanesAtOnce]Total)(totals), at[T](to.addr), at[T](from.addr), to.rowStep, from.rowStep, step, e.width)
+		to, from = to.from(0, lanesAtOnce), from.from(0, lanesAtOnce)
+	}
+	if j.op == device.Sum {
+		sumEach(totals, at[T](to.addr), at[T](from.addr), to.rowStep, from.rowStep, step, step*e.width)
+	} else {
+		multiplyEach(totals, at[T](to.addr), at[T](from.addr), to.rowStep, from.rowStep, step, step*e.width)
+	}
+	target.commit(out, e)
+}
+
+func scanThree[T, Total number](op device.Fold, totals *[lanesAtOnce]Total, out, in *T, outApart, inApart, step, n int) {
+	a, b, c := totals[0], totals[1], totals[2]
+	x, y, z := in, simd.Offset(in, inApart), simd.Offset(in, 2*inApart)
+	u, v, w := out, simd.Offset(out, outApart), simd.Offset(out, 2*outApart)
+	for i := 0; n > 0; i, n = i+step, n-1 {
+		if p, q, r := Total(*simd.Offset(x, i)), Total(*simd.Offset(y, i)), Total(*simd.Offset(z, i)); op == device.Sum {
+			a, b, c = a+p, b+q, c+r
+		} else {
+			a, b, c = a*p, b*q, c*r
+		}
+		*simd.Offset(u, i), *simd.Offset(v, i), *simd.Offset(w, i) = T(a), T(b), T(c)
+	}
+	totals[0], totals[1], totals[2] = a, b, c
+}
+
+// sumEach and multiplyEach are apart, since together they would run out of registers.
+//
+//go:noinline
+func sumEach[T, Total number](totals []Total, out, in *T, outApart, inApart, step, end int) {
+	for lane, total := range totals {
+		i := 0
+		for ; step == 1 && i+4 <= end; i += 4 {
+			x, y := (*[4]T)(unsafe.Pointer(simd.Offset(in, i))), (*[4]T)(unsafe.Pointer(simd.Offset(out, i)))
+			a := total + Total(x[0])
+			b := a + Total(x[1])
+			c := b + Total(x[2])
+			total = c + Total(x[3])
+			y[0], y[1], y[2], y[3] = T(a), T(b), T(c), T(total)
+		}
+		for ; i != end; i += step {
+			total += Total(*simd.Offset(in, i))
+			*simd.Offset(out, i) = T(total)
+		}
+		totals[lane], out, in = total, simd.Offset(out, outApart), simd.Offset(in, inApart)
+	}
+}
+
+//go:noinline
+func multiplyEach[T, Total number](totals []Total, out, in *T, outApart, inApart, step, end int) {
+	for lane, total := range totals {
+		i := 0
+		for ; step == 1 && i+4 <= end; i += 4 {
+			x, y := (*[4]T)(unsafe.Pointer(simd.Offset(in, i))), (*[4]T)(unsafe.Pointer(simd.Offset(out, i)))
+			a := total * Total(x[0])
+			b := a * Total(x[1])
+			c := b * Total(x[2])
+			total = c * Total(x[3])
+			y[0], y[1], y[2], y[3] = T(a), T(b), T(c), T(total)
+		}
+		for ; i != end; i += step {
+			total *= Total(*simd.Offset(in, i))
+			*simd.Offset(out, i) = T(total)
+		}
+		totals[lane], out, in = total, simd.Offset(out, outApart), simd.Offset(in, inApart)
+	}
 }

@@ -61,6 +61,9 @@ func (j tracking[T]) Run(from, to int) {
 
 func (best record[T]) track(greatest bool, values []T, places []int64, row []T, start int) record[T] {
 	values, places = values[:len(row)], places[:len(row)]
+	if isInteger := T(1)/2 == 0; isInteger {
+		return best.trackIntegers(greatest, values, places, row, start)
+	}
 	for i, v := range row {
 		if behind := greatest && v < best.value || !greatest && v > best.value; !behind && (!isnan(best.value) || isnan(v)) {
 			best = record[T]{v, int64(start + i)}
@@ -68,4 +71,22 @@ func (best record[T]) track(greatest bool, values []T, places []int64, row []T, 
 		values[i], places[i] = best.value, best.place
 	}
 	return best
+}
+
+// trackIntegers has no branch on the values. Inverting their bits turns their order around.
+//
+//go:noinline
+func (best record[T]) trackIntegers(greatest bool, values []T, places []int64, row []T, start int) record[T] {
+	flip, next := where[int64](greatest, 0, -1), int64(start)
+	values, places, top, place := values[:len(row)], places[:len(row)], int64(best.value)^flip, best.place
+	for i, v := range row {
+		key := int64(v) ^ flip
+		top = max(top, key)
+		if key == top {
+			place = next
+		}
+		next++
+		values[i], places[i] = T(top^flip), place
+	}
+	return record[T]{T(top ^ flip), place}
 }

@@ -2,6 +2,7 @@ package cpu
 
 import (
 	"math"
+	"math/bits"
 
 	"gotensor/engine/cpu/pool"
 	"gotensor/engine/device"
@@ -13,13 +14,17 @@ func (backend) Sort(c *device.Context, values, indices, in device.Operand, dim i
 	defer l.release()
 	l.groupBy(max(1, tileArea/l.length))
 	items, cost := l.count(), l.groupSize()*l.length*16*pool.ScalarCost
+	threads := 1
+	if items == 1 {
+		threads = min(pool.Threads(), 1+l.length/wordsPerHeed)
+	}
 	switch in.DType.Compute() {
 	case dtype.Float32:
-		pool.For(c, sorting[float32]{l, descending}, items, cost)
+		pool.For(c, sorting[float32]{l, descending, threads}, items, cost)
 	case dtype.Float64:
-		pool.For(c, sorting[float64]{l, descending}, items, cost)
+		pool.For(c, sorting[float64]{l, descending, threads}, items, cost)
 	default:
-		pool.For(c, sorting[int64]{l, descending}, items, cost)
+		pool.For(c, sorting[int64]{l, descending, threads}, items, cost)
 	}
 }
 
@@ -27,6 +32,8 @@ func (backend) Sort(c *device.Context, values, indices, in device.Operand, dim i
 type sorting[T number] struct {
 	lanes
 	descending bool
+	// threads is how many share each lane.
+	threads int
 }
 
 // ranked is an element's place in its lane, with a key whose unsigned order is the one wanted.
@@ -37,10 +44,15 @@ type ranked struct {
 
 func (j sorting[T]) Run(from, to int) {
 	compute := dtype.Of[T]()
-	buffers, ranks := newScratch(3*8*j.groupSize()*j.length), newScratch(2*16*j.length)
+	// A long lane needs one word for each element, and a short one two entries.
+	isLong, entryCount := j.length >= manyWords && j.length <= mostWords, 2*j.length
+	if isLong {
+		entryCount = j.length/2 + 1
+	}
+	buffers, ranks := newScratch(3*8*j.groupSize()*j.length), newScratch(16*entryCount)
 	defer buffers.free()
 	defer ranks.free()
-	entries, spare := device.Slice[ranked](ranks.addr, j.length), device.Slice[ranked](ranks.part(1, 2), j.length)
+	entries, spare := device.Slice[ranked](ranks.addr, entryCount/2), device.Slice[ranked](ranks.part(1, 2), entryCount/2)
 	for group := from; group < to; group++ {
 		grids, count := j.group(group)
 		e := extent{j.length, count}
@@ -49,8 +61,8 @@ func (j sorting[T]) Run(from, to int) {
 		indices := grids[2].writable(dtype.Int64, e, buffers.part(2, 3))
 		for lane := range count {
 			row, sorted, places := rowOf[T](in, lane, e.width), rowOf[T](values, lane, e.width), rowOf[int64](indices, lane, e.width)
-			if j.length >= manyWords && j.length <= mostWords {
-				sortLong(sorted, places, row, device.Slice[uint64](ranks.addr, j.length), j.descending)
+			if isLong {
+				sortLong(team(j.threads), sorted, places, row, device.Slice[uint64](ranks.addr, j.length), j.descending)
 				continue
 			}
 			if singles, are := any(row).([]float32); are && j.length >= leastWords && j.length < manyWords {
@@ -105,22 +117,59 @@ func floatKey(bits uint64) uint64 { return bits ^ (uint64(int64(bits)>>63) | 1<<
 
 // sortRanked sorts stably by key, and returns whichever of its arguments then holds the result.
 func sortRanked(entries, spare []ranked) []ranked {
-	const fewEntries = 64
 	if len(entries) <= fewEntries {
-		insertionSort(entries)
-		return entries
+		return sortByComparingAll(spare, entries)
 	}
-	var differing uint64
+	// Counted from the least, small integers of both signs differ in few bytes.
+	least, differing := entries[0].key, uint64(0)
 	for _, entry := range entries {
-		differing |= entry.key ^ entries[0].key
+		least = min(least, entry.key)
+	}
+	for _, entry := range entries {
+		differing |= entry.key - least
 	}
 	for shift := 0; shift < 64; shift += 8 {
 		if uint8(differing>>shift) != 0 {
-			sortByByte(spare, entries, shift)
+			sortByByte(spare, entries, least, shift)
 			entries, spare = spare, entries
 		}
 	}
 	return entries
+}
+
+const fewEntries = 64
+
+// sortByComparingAll is for up to fewEntries. It has no branch that depends on the keys.
+func sortByComparingAll(to, from []ranked) []ranked {
+	// Equal keys have as many less than them, and take the places from there on in turn.
+	var taken [fewEntries]uint8
+	put := func(i int, less uint64) {
+		if i < len(from) {
+			to[less+uint64(taken[less])] = from[i]
+			taken[less]++
+		}
+	}
+	for i, last := 0, len(from)-1; i <= last; i += 4 {
+		a, b, c, d := countLessThan(from, from[i].key, from[min(i+1, last)].key, from[min(i+2, last)].key, from[min(i+3, last)].key)
+		put(i, a)
+		put(i+1, b)
+		put(i+2, c)
+		put(i+3, d)
+	}
+	return to[:len(from)]
+}
+
+func countLessThan(entries []ranked, w, x, y, z uint64) (a, b, c, d uint64) {
+	count := func(total, key, bound uint64) uint64 {
+		_, isLess := bits.Sub64(key, bound, 0)
+		total, _ = bits.Add64(total, 0, isLess)
+		return total
+	}
+	for i := range entries {
+		key := entries[i].key
+		a, b, c, d = count(a, key, w), count(b, key, x), count(c, key, y), count(d, key, z)
+	}
+	return a, b, c, d
 }
 
 func insertionSort(entries []ranked) {
@@ -133,10 +182,10 @@ func insertionSort(entries []ranked) {
 }
 
 // sortByByte is one pass of a radix sort.
-func sortByByte(to, from []ranked, shift int) {
+func sortByByte(to, from []ranked, least uint64, shift int) {
 	var next [256]int
 	for _, entry := range from {
-		next[uint8(entry.key>>shift)]++
+		next[uint8((entry.key-least)>>shift)]++
 	}
 	start := 0
 	for digit, count := range &next {
@@ -144,7 +193,7 @@ func sortByByte(to, from []ranked, shift int) {
 	}
 	for i, entry := range from {
 		heedAt(i)
-		digit := uint8(entry.key >> shift)
+		digit := uint8((entry.key - least) >> shift)
 		to[next[digit]] = entry
 		next[digit]++
 	}

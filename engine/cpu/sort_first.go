@@ -42,10 +42,13 @@ func (j selecting[T]) Run(from, to int) {
 	for group := from; group < to; group++ {
 		grids, count := j.group(group)
 		in := grids[0].readable(compute, extent{j.length, count}, copied.addr)
+		// In long lanes, ties in one make them likely in the next. Breaking them is right either way.
+		tied := false
 		for lane := range count {
 			row, first, places := rowOf[T](in, lane, j.length), rowOf[T](values, lane, j.keep), rowOf[int64](indices, lane, j.keep)
-			j.shortlist(entries, spare, row, listed)
-			if hasTies(entries[:listed]) {
+			if j.keep*heapRatio <= len(row) {
+				j.selectByHeap(entries[:j.keep], row)
+			} else if tied = tied && len(row) > fewEntries/2 || j.shortlistHasTies(entries, spare, row, listed); tied {
 				j.breakTies(entries, row)
 			}
 			for i := range first {
@@ -57,13 +60,39 @@ func (j selecting[T]) Run(from, to int) {
 	}
 }
 
+// finder returns the search for the next element that may beat a bound.
+func (j *selecting[T]) finder() func(n int, x *T, bound T) int {
+	if j.descending {
+		return simd.LinearOf[T]().FindAbove
+	}
+	return simd.LinearOf[T]().FindBelow
+}
+
+// selectByHeap takes the steps of [heapSelect], but skips by vectors what can't enter the heap.
+func (j *selecting[T]) selectByHeap(heap []ranked, row []T) {
+	rank(heap, row[:len(heap)], j.descending)
+	heapSelect(heap, len(heap))
+	var entering [1]ranked
+	for next, find := len(heap), j.finder(); next < len(row); next++ {
+		heedAt(next)
+		if next += find(len(row)-next, &row[next], row[heap[0].place]); next < len(row) {
+			if rank(entering[:], row[next:next+1], j.descending); entering[0].key < heap[0].key {
+				sink(heap, 0, ranked{entering[0].key, int64(next)})
+			}
+		}
+	}
+	sortHeap(heap)
+}
+
+func (j *selecting[T]) shortlistHasTies(entries, spare []ranked, row []T, listed int) bool {
+	j.shortlist(entries, spare, row, listed)
+	return hasTies(entries[:listed])
+}
+
 // shortlist leaves the first of a row's sorted elements at the start of entries. It collects those
 // that beat the last one kept so far, and sorts again whenever there is no more room.
 func (j *selecting[T]) shortlist(entries, spare []ranked, row []T, listed int) {
-	find := simd.LinearOf[T]().FindBelow
-	if j.descending {
-		find = simd.LinearOf[T]().FindAbove
-	}
+	find := j.finder()
 	rank(entries, row[:len(entries)], j.descending)
 	for next := len(entries); ; {
 		copy(entries, sortRanked(entries, spare[:len(entries)])[:listed])

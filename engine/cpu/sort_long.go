@@ -2,56 +2,140 @@ package cpu
 
 import (
 	"math"
+	"math/bits"
 	"unsafe"
 
 	"gotensor/engine/cpu/pool"
+	"gotensor/engine/cpu/simd"
+	"gotensor/engine/device"
 )
 
-// sortLong sorts a row stably. Its words go back and forth between the given array and places. A key of
-// 64 bits takes two rounds, the lower half first.
-func sortLong[T number](sorted []T, places []int64, row []T, words []uint64, descending bool) {
-	spare := unsafe.Slice((*uint64)(unsafe.Pointer(&places[0])), len(places))
-	if singles, are := any(row).([]float32); are {
-		makeWords(words, singles, descending)
-		words = sortByThirds(words, spare)
-	} else {
-		words = sortByHalves(words, spare, row, descending)
+// team is how many threads share the passes over a row.
+type team int
+
+// each calls work for pieces of n elements. The pieces of one part come in order, on one thread.
+func (t team) each(n int, work func(part, from, to int)) {
+	parts := func(first, end int) {
+		for part := first; part < end; part++ {
+			for from, to := n*part/int(t), n*(part+1)/int(t); from < to; from += wordsPerHeed {
+				pool.Heed()
+				work(part, from, min(from+wordsPerHeed, to))
+			}
+		}
 	}
-	for start := 0; start < len(words); start += wordsPerHeed {
-		pool.Heed()
-		placeWords(sorted[start:], places[start:], row, words[start:min(start+wordsPerHeed, len(words))])
+	if t == 1 {
+		parts(0, 1)
+		return
+	}
+	pool.For(new(device.Context), rangeJob(parts), int(t), n*pool.ScalarCost)
+}
+
+type rangeJob func(from, to int)
+
+func (job rangeJob) Run(from, to int) { job(from, to) }
+
+// sortByBits sorts words stably by count bits, from the lowest on. It returns the array that then holds them.
+func (t team) sortByBits(words, spare []uint64, lowest, count int) []uint64 {
+	const mostBits = 11
+	if t == 1 && lowest == 32 && count == 32 {
+		return sortByThirds(words, spare)
+	}
+	memory := newScratch(4 * int(t) << mostBits)
+	defer memory.free()
+	for passes := (count + mostBits - 1) / mostBits; passes > 0; passes-- {
+		width := count / passes
+		counts := device.Slice[uint32](memory.addr, int(t)<<width)
+		clear(counts)
+		from, to, shift := words, spare, lowest
+		t.each(len(words), func(part, start, end int) { countDigits(from[start:end], counts[part<<width:][:1<<width], shift) })
+		next := uint32(0)
+		for digit := range 1 << width {
+			for i := digit; i < len(counts); i += 1 << width {
+				counts[i], next = next, next+counts[i]
+			}
+		}
+		t.each(len(words), func(part, start, end int) { dealWords(to, from[start:end], counts[part<<width:][:1<<width], shift) })
+		words, spare, lowest, count = spare, words, lowest+width, count-width
+	}
+	return words
+}
+
+//go:noinline
+func countDigits(words []uint64, counts []uint32, shift int) {
+	mask := uint64(len(counts) - 1)
+	for _, word := range words {
+		counts[word>>(shift&63)&mask]++
 	}
 }
 
-func sortByHalves[T number](words, spare []uint64, row []T, descending bool) []uint64 {
+// sortLong sorts a row stably. Its words go back and forth between the given array and places. A key of
+// 64 bits takes two rounds, the lower half first.
+func sortLong[T number](t team, sorted []T, places []int64, row []T, words []uint64, descending bool) {
+	spare := unsafe.Slice((*uint64)(unsafe.Pointer(&places[0])), len(places))
+	if integers, are := any(row).([]int64); are && sortCloseIntegers(t, any(sorted).([]int64), places, integers, words, spare, descending) {
+		return
+	}
+	if singles, are := any(row).([]float32); are {
+		makeWords(words, singles, descending)
+		words = t.sortByBits(words, spare, 32, 32)
+	} else {
+		words = sortByHalves(t, words, spare, row, descending)
+	}
+	t.each(len(words), func(_, from, to int) { placeWords(sorted[from:], places[from:], row, words[from:to]) })
+}
+
+// sortCloseIntegers sorts a row if each element's distance from the first in order fits a word beside its place.
+func sortCloseIntegers(t team, sorted, places, row []int64, words, spare []uint64, descending bool) bool {
+	first, last, sign := simd.LinearOf[int64]().Min(len(row), &row[0]), simd.LinearOf[int64]().Max(len(row), &row[0]), int64(1)
+	keyBits, placeBits := bits.Len64(uint64(last-first)), bits.Len(uint(len(row)-1))
+	if keyBits+placeBits > 64 {
+		return false
+	}
+	if descending {
+		first, sign = last, -1
+	}
+	t.each(len(row), func(_, from, to int) {
+		part, first, sign, shift := words[from:to], first, sign, placeBits&63
+		for i, v := range row[from:to] {
+			part[i] = uint64((v-first)*sign)<<shift | uint64(from+i)
+		}
+	})
+	ordered := t.sortByBits(words, spare, placeBits, keyBits)
+	t.each(len(row), func(_, from, to int) {
+		sorted, places, first, sign, shift := sorted[from:to], places[from:to], first, sign, placeBits&63
+		for i, word := range ordered[from:to] {
+			sorted[i], places[i] = first+int64(word>>shift)*sign, int64(word&(1<<shift-1))
+		}
+	})
+	return true
+}
+
+func sortByHalves[T number](t team, words, spare []uint64, row []T, descending bool) []uint64 {
 	const batch = 256
-	var entries [batch]ranked
-	var first, differing uint64
-	for start := 0; start < len(row); start += batch {
-		part := row[start:min(start+batch, len(row))]
-		if rank(entries[:], part, descending); start == 0 {
-			first = entries[0].key
+	t.each(len(row), func(_, from, to int) {
+		var entries [batch]ranked
+		for start := from; start < to; start += batch {
+			part := row[start:min(start+batch, to)]
+			rank(entries[:], part, descending)
+			for i, entry := range entries[:len(part)] {
+				words[start+i] = entry.key<<32 | uint64(start+i)
+			}
 		}
-		for i, entry := range entries[:len(part)] {
-			words[start+i], differing = entry.key<<32|uint64(start+i), differing|(entry.key^first)
+	})
+	lower := t.sortByBits(words, spare, 32, 32)
+	t.each(len(row), func(_, from, to int) {
+		var entries [batch]ranked
+		var values [batch]T
+		for start := from; start < to; start += batch {
+			part := lower[start:min(start+batch, to)]
+			for i, word := range part {
+				values[i] = row[uint32(word)]
+			}
+			rank(entries[:], values[:len(part)], descending)
+			for i, word := range part {
+				words[start+i] = entries[i].key&^math.MaxUint32 | word&math.MaxUint32
+			}
 		}
-	}
-	if sorted := sortByThirds(words, spare); &sorted[0] != &words[0] {
-		words, spare = spare, words
-	}
-	if differing>>32 == 0 {
-		return words
-	}
-	var values [batch]T
-	for start := 0; start < len(row); start += batch {
-		part := words[start:min(start+batch, len(row))]
-		for i, word := range part {
-			values[i] = row[uint32(word)]
-		}
-		rank(entries[:], values[:len(part)], descending)
-		for i, word := range part {
-			part[i] = entries[i].key&^math.MaxUint32 | word&math.MaxUint32
-		}
-	}
-	return sortByThirds(words, spare)
+	})
+	return t.sortByBits(words, spare, 32, 32)
 }

@@ -54,7 +54,7 @@ func (j picking[T]) Run(from, to int) {
 			var place int64
 			if j.length == room {
 				rank(entries, rowOf[T](in, lane, room), false)
-				place = nthPlace(entries, j.place(room-countNaNs[T](entries)))
+				place = nthPlaceOfLane(entries, spare, j.place(room-countNaNs[T](entries)))
 			} else {
 				place = longLane[T]{in.from(0, lane), j.length, copied.addr, spare}.pick(entries, j.place)
 			}
@@ -74,6 +74,13 @@ func countNaNs[T number](entries []ranked) (count int) {
 		}
 	}
 	return count
+}
+
+func nthPlaceOfLane(entries, spare []ranked, nth int) int64 {
+	if len(entries) <= fewEntries/2 {
+		return sortByComparingAll(spare, entries)[nth].place
+	}
+	return nthPlace(entries, nth)
 }
 
 // nthPlace returns the place that a stable sort would leave at position nth. It spoils the entries.

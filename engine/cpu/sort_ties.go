@@ -9,13 +9,8 @@ import "math/bits"
 // heapRatio is how many times longer than the kept part a lane must be for PyTorch to use a heap.
 const heapRatio = 64
 
-// selectAsPyTorch leaves the least keep entries at the start, in order.
+// selectAsPyTorch leaves the least keep entries at the start, in order, of a lane too short for a heap.
 func selectAsPyTorch(entries []ranked, keep int) {
-	if keep*heapRatio <= len(entries) {
-		heapSelect(entries, keep)
-		sortHeap(entries[:keep])
-		return
-	}
 	quickselect(entries, keep-1)
 	quicksort(entries[:keep-1], depthLimit(keep-1))
 	insertionSort(entries[:keep-1])

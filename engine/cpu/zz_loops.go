@@ -746,6 +746,10 @@ var loops = [...]loopSet{
 		float32: specialAiryAiLoop[float32],
 		float64: specialAiryAiLoop[float64],
 	},
+	device.KernelRootBackward: {
+		float32: rootBackwardLoop[float32],
+		float64: rootBackwardLoop[float64],
+	},
 	device.KernelAbs: {
 		float32:    absLoop[float32],
 		float64:    absLoop[float64],
@@ -2607,6 +2611,17 @@ func specialAiryAiLoop[T floating](b block) {
 	self := unsafe.Slice((*T)(b.in[0]), len(out))
 	for i := range out {
 		out[i] = airyai(self[i])
+	}
+}
+
+func rootBackwardLoop[T floating](b block) {
+	out := unsafe.Slice((*T)(b.out), b.n)
+	upstream := unsafe.Slice((*T)(b.in[0]), len(out))
+	self := unsafe.Slice((*T)(b.in[1]), len(out))
+	power := unsafe.Slice((*T)(b.in[2]), len(out))
+	degree := param[T](b.params[0])
+	for i := range out {
+		out[i] = where((self[i] == T(0)) || isinf(self[i]), T(0), ((upstream[i]*power[i])/self[i])/degree)
 	}
 }
 

@@ -616,6 +616,10 @@ var expressions = [...]expression{
 	device.KernelSpecialAiryAi: {
 		name: "special_airy_ai", inputs: 1, params: 0, predicate: false,
 	},
+	device.KernelRootBackward: {
+		name: "root_backward", inputs: 3, params: 1, predicate: false,
+		floating: "gt_where((in1 == T(0)) || gt_isinf(in1), T(0), ((in0 * in2) / in1) / p0)",
+	},
 	device.KernelAbs: {
 		name: "abs", inputs: 1, params: 0, predicate: false,
 		floating: "gt_abs(in0)",

@@ -36,7 +36,8 @@ type Backend interface {
 	// ArgReduce finds the first Max or Min along dim, or the first NaN. The results have in's
 	// rank with size 1 in dim; indices is Int64.
 	ArgReduce(c *Context, op Fold, values, indices, in Operand, dim int)
-	// Scan writes the running Sum or Product along dim. The operands have one shape and dtype.
+	// Scan writes the running Sum or Product along dim. The operands have one shape and dtype,
+	// except that on the CPU an Int64 out takes narrower integers.
 	Scan(c *Context, op Fold, out, in Operand, dim int)
 	// Sort orders in along dim, stably, with NaN as the greatest value. The operands have one
 	// shape; indices is Int64.

@@ -154,6 +154,7 @@ const (
 	KernelSpecialBesselY1
 	KernelSpecialSphericalBesselJ0
 	KernelSpecialAiryAi
+	KernelRootBackward
 	KernelAbs
 	KernelNeg
 	KernelSign
@@ -335,6 +336,7 @@ var kernelNames = [...]string{
 	"special_bessel_y1",
 	"special_spherical_bessel_j0",
 	"special_airy_ai",
+	"root_backward",
 	"abs",
 	"neg",
 	"sign",

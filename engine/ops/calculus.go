@@ -1,9 +1,11 @@
 package ops
 
 import (
+	"math"
 	"slices"
 
 	"gotensor/engine"
+	"gotensor/engine/device"
 	"gotensor/engine/dtype"
 	"gotensor/engine/errs"
 	"gotensor/engine/strides"
@@ -92,7 +94,11 @@ func parabolaSlopes(s *Scope, y, spacing *Tensor, dim, edgeOrder int) *Tensor {
 	var first, inner, last *Tensor
 	if size := y.Size(dim); spacing.Rank() == 0 {
 		rises := minus(s, Narrow(s, y, dim, 2, size-2), Narrow(s, y, dim, 0, size-2))
-		inner = Div(s, Div(s, rises, spacing), number(s, 2))
+		if spacing.IsNumber() && !spacing.DType().IsComplex() && math.Abs(s.Item(spacing).Float()) < math.MaxFloat32/2 {
+			inner = Div(s, rises, number(s, 2*s.Item(spacing).Float()))
+		} else {
+			inner = Div(s, Div(s, rises, spacing), number(s, 2))
+		}
 		first, last = Div(s, minus(s, end(y, 1), end(y, 0)), spacing), Div(s, minus(s, end(y, -1), end(y, -2)), spacing)
 	} else {
 		widths := widthsAlong(s, y, spacing, dim)
@@ -112,7 +118,24 @@ func parabolaSlopes(s *Scope, y, spacing *Tensor, dim, edgeOrder int) *Tensor {
 
 func integrateEvenly(s *Scope, y *Tensor, dx dtype.Scalar, dim int, running bool) *Tensor {
 	d := integralType(s, y, s.Number(dx))
+	if !running && y.DType().IsInexact() && y.Size(dim) > 2 {
+		return s.Cast(Mul(s, unitTrapezoidsOp(s, y, dim), s.Number(dx)), d)
+	}
 	return s.Cast(sumTrapezoids(s, widened(s, y), s.Number(dx), dim, running), d)
+}
+
+func unitTrapezoidsImpl(s *Scope, y *Tensor, dim int) *Tensor {
+	d := y.DType().Compute()
+	half := func(at int) *Tensor { return Mul(s, s.Cast(Select(s, y, dim, at), d), number(s, 0.5)) }
+	return plus(s, foldAs(s, Narrow(s, y, dim, 1, y.Size(dim)-2), device.Sum, []int{dim}, false, d), plus(s, half(0), half(-1)))
+}
+
+func unitTrapezoidsGradient(s *Scope, grad *Tensor, shape []int, dim int) *Tensor {
+	dim = strides.Dim(dim, len(shape))
+	options := engine.Options{DType: grad.DType().Real(), Device: grad.Device()}
+	half := Full(s, []int{1}, dtype.Float(0.5), options)
+	weights := Cat(s, []*Tensor{half, Ones(s, []int{shape[dim] - 2}, options), half}, 0)
+	return Mul(s, Unsqueeze(s, grad, dim), View(s, weights, lineShape(len(shape), dim, -1)))
 }
 
 func integrateAt(s *Scope, y, x *Tensor, dim int, running bool) *Tensor {

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"gotensor/engine/cpu/pool"
+	"gotensor/engine/cpu/simd"
 	"gotensor/engine/dtype"
 	"gotensor/engine/errs"
 )
@@ -61,19 +62,35 @@ func greatestInOrder(s *Scope, table, indices, bags *Tensor, count int) *Tensor 
 func keepGreatest[T float32 | float64](s *Scope, t []*Tensor) {
 	winners, greatest, begun := vectorsOf[int64](t[0]), vectorsOf[T](t[1]), elementsOf[int64](t[2])
 	rows, indices, bags := vectorsOf[T](t[3]), elementsOf[int64](t[4]), elementsOf[int64](t[5])
+	// Each run of rows in one bag is pooled by vectors first.
+	const longestRun = 256
+	var offsets [longestRun]int
+	for i := range offsets {
+		offsets[i] = i
+	}
+	best, places := make([]T, rows.cols), make([]int64, rows.cols)
 	pool.InOrder(s.Internal().Context(), rangeJob(func(from, to int) {
-		for i := from; i < to; i++ {
-			bag, index := int(bags[i]), indices[i]
+		for start, end := from, from; start < to; start = end {
+			bag := int(bags[start])
 			if bag < 0 || bag >= len(begun) {
 				panic(errs.New(errs.Index, "there is no bag number %d", bag))
 			}
+			for end++; end < min(to, start+longestRun) && int(bags[end]) == bag; {
+				end++
+			}
+			simd.LinearOf[T]().MaxPool(rows.cols, &best[0], &places[0], &rows.data[0], start, &offsets[0], end-start)
 			won, kept, first := winners.item(bag), greatest.item(bag), begun[bag] == 0
-			for k, value := range rows.item(i) {
-				if first || value > kept[k] || math.IsNaN(float64(value)) && !math.IsNaN(float64(kept[k])) {
-					won[k], kept[k] = index, value
+			for k, value := range best {
+				if isNaN := math.IsNaN(float64(value)); first || value > kept[k] || isNaN && !math.IsNaN(float64(kept[k])) {
+					for i := places[k]; isNaN && i >= int64(start); i-- { // Pooling finds the last NaN.
+						if math.IsNaN(float64(rows.item(int(i))[k])) {
+							places[k] = i
+						}
+					}
+					won[k], kept[k] = indices[places[k]], value
 				}
 			}
 			begun[bag] = 1
 		}
-	}), len(bags), rows.cols*pool.ScalarCost)
+	}), len(bags), rows.cols*2)
 }

@@ -83,9 +83,17 @@ func vanderImpl(s *Scope, x *Tensor, columns *int, increasing bool) *Tensor {
 	if requireRank("x", x, 1); columns == nil {
 		columns = new(x.Numel())
 	}
-	first, step := *columns-1, -1
 	if increasing {
-		first, step = 0, 1
+		return risingPowers(s, x, *columns)
 	}
-	return Pow(s, Unsqueeze(s, x, 1), sequence(s, *columns, dtype.Int(first), dtype.Int(step), indexOptions(x)))
+	return Flip(s, risingPowers(s, x, *columns), []int{1})
+}
+
+// risingPowers returns count powers of each element, from the zeroth on, along a new last dimension.
+func risingPowers(s *Scope, x *Tensor, count int) *Tensor {
+	column := Unsqueeze(s, s.Contiguous(x), -1)
+	if count < 2 {
+		return Pow(s, column, positions(s, count, x))
+	}
+	return Cumprod(s, afterOnes(s, s.Expand(column, inserted(x.Shape(), x.Rank(), count-1)), -1), -1, dtype.None)
 }

@@ -48,7 +48,7 @@ func bincountImpl(s *Scope, self, weights *Tensor, minlength int) *Tensor {
 		return s.Zeros([]int{minlength}, indexOptions(self))
 	}
 	requireData(self)
-	least, greatest := s.Item(Min(s, self)).Int(), s.Item(Max(s, self)).Int()
+	least, greatest := integerBounds(s, self)
 	if least < 0 || greatest == math.MaxInt64 {
 		panic(errs.New(errs.Runtime, "expected numbers of bins, from 0 up, got values from %d to %d", least, greatest))
 	}

@@ -32,44 +32,16 @@ func padImpl(s *Scope, self *Tensor, pad []int, mode string, value *float64) *Te
 	if emptied == n && mode != "circular" {
 		panic(errs.New(errs.Runtime, "the padding %s crops every padded dimension of shape %s to nothing", strides.Format(pad), shapeOf(self)))
 	}
-	return inImageLayout(s, self, mode != "circular" && suggestsChannelsLast(self), func(image *Tensor) *Tensor {
-		if image.Device().OnHost() && !mayRecord(s, image) && slices.Min(pad) >= 0 && image.Numel() >= leastForEdges {
-			return padEdges(s, image, pad, places)
-		}
+	last := mode != "circular" && suggestsChannelsLast(self)
+	if self.Device().OnHost() && !mayRecord(s, self) && emptied == 0 && self.Numel() > 0 && (!last || self.Rank() == n+2) {
+		return padOnHost(s, self, pad, places, last)
+	}
+	return inImageLayout(s, self, last, func(image *Tensor) *Tensor {
 		for i, index := range places {
 			image = IndexSelect(s, image, image.Rank()-1-i, index)
 		}
 		return image
 	})
-}
-
-// leastForEdges is the size from which the several small kernels of padEdges repay their launches.
-const leastForEdges = 1 << 15
-
-// padEdges copies the image once, and then looks up only the padding, in the part that is filled so far.
-func padEdges(s *Scope, image *Tensor, pad []int, places []*Tensor) *Tensor {
-	shape := cloned(image.Shape())
-	for i, index := range places {
-		shape[len(shape)-1-i] = index.Numel()
-	}
-	// Part i is padded in its last i dimensions.
-	parts := make([]*Tensor, len(places)+1)
-	parts[len(places)] = s.Empty(shape, image.Options())
-	for i := range slices.Backward(places) {
-		parts[i] = Narrow(s, parts[i+1], -1-i, pad[2*i], image.Size(-1-i))
-	}
-	s.Internal().Copy(parts[0], image, false)
-	for i, index := range places {
-		for side, start := range []int{0, index.Numel() - pad[2*i+1]} {
-			edge := func(t *Tensor, dim int) *Tensor { return Narrow(s, t, dim, start, pad[2*i+side]) }
-			to, from, dim := edge(parts[i+1], -1-i), parts[i], -1-i
-			if i == 0 { // A few long columns are quicker to look up than many short rows.
-				to, from, dim = Movedim(s, to, []int{-1}, []int{0}), Movedim(s, from, []int{-1}, []int{0}), 0
-			}
-			s.Internal().Copy(to, IndexSelect(s, from, dim, edge(index, 0)), false)
-		}
-	}
-	return parts[len(places)]
 }
 
 // paddedPositions returns the position along a dimension that each one of the padded dimension copies.

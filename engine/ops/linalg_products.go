@@ -48,10 +48,7 @@ func linalgVanderImpl(s *Scope, x *Tensor, columns *int) *Tensor {
 	if *columns < 2 || x.DType() == dtype.Bool {
 		panic(errs.New(errs.Runtime, "expected numbers and an N of at least 2, got a %s tensor and %d", x.DType(), *columns))
 	}
-	if x.DType().IsInteger() {
-		x = s.Cast(x, dtype.Int64)
-	}
-	return Pow(s, Unsqueeze(s, s.Contiguous(x), -1), positions(s, *columns, x))
+	return risingPowers(s, x, *columns)
 }
 
 func linalgMatrixPowerImpl(s *Scope, a *Tensor, n int) *Tensor {

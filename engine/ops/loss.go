@@ -121,7 +121,8 @@ type labelled struct {
 	shape []int
 }
 
-func newLabelled(s *Scope, scores, target, weight *Tensor, ignored int) labelled {
+// checkedLabels returns a batch without its classes, and the target that has those.
+func checkedLabels(s *Scope, scores, target *Tensor) (labelled, *Tensor) {
 	requireFloat(scores.DType())
 	requireSameDevice(scores, target)
 	if d := target.DType(); d != dtype.Int64 && d != dtype.Uint8 {
@@ -141,7 +142,11 @@ func newLabelled(s *Scope, scores, target, weight *Tensor, ignored int) labelled
 	default:
 		l.shape = target.Shape()
 	}
-	target = s.Cast(target, dtype.Int64)
+	return l, s.Cast(target, dtype.Int64)
+}
+
+func newLabelled(s *Scope, scores, target, weight *Tensor, ignored int) labelled {
+	l, target := checkedLabels(s, scores, target)
 	l.counted = Ne(s, target, number(s, ignored))
 	l.classes = Mul(s, target, l.counted)
 	if weight != nil {
@@ -181,6 +186,10 @@ func (l labelled) total(s *Scope) *Tensor {
 func nllLossImpl(s *Scope, self, target, weight *Tensor, reduction string, ignored int) *Tensor {
 	if s.Tracks(self) {
 		target.Internal().RequireSavable()
+	}
+	if d := self.DType(); (d == dtype.Float32 || d == dtype.Float64) && self.Device().OnHost() && self.IsContiguous() &&
+		self.Numel() > 0 && !mayRecord(s, self, target, cmp.Or(weight, self)) {
+		return nllLossOnHost(s, self, target, weight, reduction, ignored)
 	}
 	l := newLabelled(s, self, target, weight, ignored)
 	return l.loss(s, l.picked(s), reduction)

@@ -2,18 +2,33 @@ package ops
 
 import (
 	"encoding/binary"
+	"math/bits"
 	"slices"
 
 	"gotensor/engine/cpu/pool"
 	"gotensor/engine/dtype"
+	"gotensor/engine/strides"
 )
 
 func nonzeroImpl(s *Scope, self *Tensor) *Tensor {
 	if requireData(self); self.Numel() == 0 {
 		return s.Empty([]int{0, self.Rank()}, indexOptions(self))
 	}
-	flat := truePlaces(s, Reshape(s, s.Cast(self, dtype.Bool), []int{-1}))
+	flat := truePlaces(s, Reshape(s, truthsOf(s, self), []int{-1}))
 	result := s.EmptyStrided([]int{flat.Numel(), self.Rank()}, []int{1, flat.Numel()}, indexOptions(self))
+	if shape := slices.Clone(self.Shape()); self.Device().OnHost() && result.Numel() > 0 {
+		s.Internal().WithValues("unravel", 1, func(s *Scope, t []*Tensor) {
+			coordinates, places := elementsOf[int64](t[0]), elementsOf[int64](t[1])
+			pool.For(s.Internal().Context(), rangeJob(func(from, to int) {
+				first := coordinates[from:to]
+				copy(first, places[from:to])
+				for dim := len(shape) - 1; dim > 0; dim-- {
+					divideRising(first, coordinates[dim*len(places)+from:], int64(shape[dim]))
+				}
+			}), len(places), len(shape)*pool.ScalarCost)
+		}, result, flat)
+		return result
+	}
 	for dim, size := range slices.Backward(self.Shape()) {
 		if dim == 0 {
 			s.Internal().Copy(Select(s, result, 1, 0), flat, false)
@@ -23,6 +38,19 @@ func nonzeroImpl(s *Scope, self *Tensor) *Tensor {
 		flat = truncDivideOp(s, flat, number(s, size))
 	}
 	return result
+}
+
+// divideRising replaces numbers by their quotients, which in a rising series seldom change.
+func divideRising(numbers, remainders []int64, divisor int64) {
+	var quotient, multiple int64
+	remainders = remainders[:len(numbers)]
+	for i, n := range numbers {
+		if n-multiple >= divisor {
+			quotient = int64(uint64(n) / uint64(divisor))
+			multiple = quotient * divisor
+		}
+		numbers[i], remainders[i] = quotient, n-multiple
+	}
 }
 
 // truePlaces returns where a vector of bools, which has elements, is true.
@@ -57,33 +85,57 @@ func placesByRank(s *Scope, chosen *Tensor) *Tensor {
 	return Narrow(s, slots, 0, 1, count)
 }
 
-// placesInOrder is the CPU's way, which needs no memory for the elements that are false.
+// placesInOrder is the CPU's way, which needs no memory for the elements that are false. Threads share a
+// long vector, once they know how many places come before each piece.
 func placesInOrder(s *Scope, chosen *Tensor) *Tensor {
+	const piece = 1 << 15
 	chosen = s.Contiguous(chosen)
-	count := int(s.Item(Sum(s, chosen, dtype.None)).Int())
-	slots := s.Zeros([]int{count + 1}, indexOptions(chosen))
+	whole := (chosen.Numel() - 1) / piece
+	earlier := []*Tensor{}
+	count := int(s.Item(Sum(s, Narrow(s, chosen, 0, whole*piece, chosen.Numel()-whole*piece), dtype.None)).Int())
+	if whole > 0 {
+		counts := SumDim(s, View(s, Narrow(s, chosen, 0, 0, whole*piece), []int{whole, piece}), []int{1}, false, dtype.None)
+		earlier = append(earlier, Cumsum(s, counts, 0, dtype.None))
+		count += int(s.Item(Select(s, earlier[0], 0, -1)).Int())
+	}
+	result := s.Empty([]int{count}, indexOptions(chosen))
 	s.Internal().WithValues("nonzero", 1, func(s *Scope, t []*Tensor) {
-		places, marks, found := elementsOf[int64](t[0]), elementsOf[uint8](t[1]), 0
-		pool.InOrder(s.Internal().Context(), rangeJob(func(from, to int) {
-			found = notePlaces(places, found, marks[:to], from)
-		}), len(marks), pool.ScalarCost)
-	}, slots, chosen)
-	return Narrow(s, slots, 0, 0, count)
+		places, marks, bounds := elementsOf[int64](t[0]), elementsOf[uint8](t[1]), []int64{0}
+		if len(t) > 2 {
+			bounds = append(bounds, elementsOf[int64](t[2])...)
+		}
+		bounds = append(bounds, int64(len(places)))
+		pool.For(s.Internal().Context(), rangeJob(func(from, to int) {
+			for i := from; i < to; i++ {
+				notePlaces(places[bounds[i]:bounds[i+1]], marks[:min((i+1)*piece, len(marks))], i*piece)
+			}
+		}), strides.CeilDiv(len(marks), piece), min(piece, len(marks))*pool.ScalarCost)
+	}, append([]*Tensor{result, chosen}, earlier...)...)
+	return result
 }
 
-// notePlaces appends the positions of the marks from i on to the first found of places, and returns
-// their new number. The last place is spare: it spares a branch, and takes what another thread has added.
-func notePlaces(places []int64, found int, marks []uint8, i int) int {
-	const word = 8
-	for ; i < len(marks); i += word {
-		part := marks[i:min(i+word, len(marks))]
-		if len(part) == word && binary.NativeEndian.Uint64(part) == 0 {
-			continue
-		}
-		for k, mark := range part {
-			places[found] = int64(i + k)
-			found = min(found+int(min(mark, 1)), len(places)-1)
+// notePlaces fills places with the positions of the marks from i on. Another thread may have changed their number.
+func notePlaces(places []int64, marks []uint8, i int) {
+	found := 0
+	for ; i < len(marks); i += 64 {
+		for set := markBits(marks[i:min(i+64, len(marks))]); set != 0 && found < len(places); set &= set - 1 {
+			places[found] = int64(i + bits.TrailingZeros64(set))
+			found++
 		}
 	}
-	return found
+	clear(places[found:])
+}
+
+// markBits returns a bit for each of up to 64 bytes, which is set unless that is zero.
+func markBits(marks []uint8) (set uint64) {
+	const lowBits, gatherTops = 0x7f7f7f7f7f7f7f7f, 0x0002040810204081
+	i := 0
+	for ; i+8 <= len(marks); i += 8 {
+		word := binary.LittleEndian.Uint64(marks[i:])
+		set |= ((word&lowBits + lowBits) | word) &^ lowBits * gatherTops >> 56 << (i & 63)
+	}
+	for ; i < len(marks); i++ {
+		set |= uint64(min(marks[i], 1)) << i
+	}
+	return set
 }

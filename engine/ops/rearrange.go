@@ -59,7 +59,7 @@ func repeatInterleavePositionsImpl(s *Scope, repeats *Tensor, outputSize *int) *
 	if !holds(s, Ge(s, repeats, number(s, 0))) {
 		panic(errs.New(errs.Runtime, "repeats can't be negative"))
 	}
-	run, _ := runsOf(s, s.Cast(repeats, dtype.Int64))
+	run, _ := runOfEach(s, s.Cast(repeats, dtype.Int64))
 	requireOutputSize(outputSize, run.Numel())
 	return s.Cast(run, repeats.DType())
 }

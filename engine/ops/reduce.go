@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"gotensor/engine"
+	"gotensor/engine/cpu/pool"
+	"gotensor/engine/cpu/simd"
 	"gotensor/engine/device"
 	"gotensor/engine/dtype"
 	"gotensor/engine/errs"
@@ -57,6 +59,13 @@ func fold(s *Scope, self *Tensor, name string, dims []int, keepdim bool, asked d
 }
 
 func foldAs(s *Scope, self *Tensor, op device.Fold, dims []int, keepdim bool, d dtype.DType) *Tensor {
+	result, kept := emptyTotals(s, self, dims, keepdim, d)
+	s.Internal().Reduce(op, kept, self)
+	return result
+}
+
+// emptyTotals returns a reduction's result, and a view of it with the reduced dimensions in place.
+func emptyTotals(s *Scope, self *Tensor, dims []int, keepdim bool, d dtype.DType) (result, view *Tensor) {
 	kept, reduced := cloned(self.Shape()), reducedDims(dims, self.Rank())
 	keepOnes(kept, dims)
 	shape := cloned(kept)[:0]
@@ -65,8 +74,22 @@ func foldAs(s *Scope, self *Tensor, op device.Fold, dims []int, keepdim bool, d 
 			shape = append(shape, size)
 		}
 	}
-	result := s.Empty(shape, engine.Options{DType: d, Device: self.Device()})
-	s.Internal().Reduce(op, restrided(s, result, kept, nil), self)
+	result = s.Empty(shape, engine.Options{DType: d, Device: self.Device()})
+	return result, restrided(s, result, kept, nil)
+}
+
+// sumsTerms reports whether sumTerms can take t, and would save more than the fusing of its steps could.
+func sumsTerms(t *Tensor) bool {
+	const leastElements = 1 << 14
+	_, able := operandOf(t).Storage.Backend.(device.TermSummer)
+	return able && t.DType().IsFloat() && t.Numel() >= leastElements
+}
+
+func sumTerms(s *Scope, self *Tensor, term device.Term, dims []int, keepdim bool, d dtype.DType) *Tensor {
+	result, kept := emptyTotals(s, self, dims, keepdim, d)
+	s.Internal().Launch("sum_terms", 1, func(l *graph.Launch) {
+		l.Backend.(device.TermSummer).SumTerms(l.Context, term, l.Operands[0], l.Operands[1])
+	}, operandOf(kept), operandOf(self))
 	return result
 }
 
@@ -88,7 +111,18 @@ func foldTruth(s *Scope, self *Tensor, name string, dims []int, keepdim bool) *T
 	if dims != nil && len(dims) == 0 {
 		return s.Cast(Ne(s, self, number(s, 0)), d)
 	}
-	return foldAs(s, s.Cast(self, dtype.Bool), foldNamed(name), dims, keepdim, d)
+	if d == dtype.Uint8 && self.Numel() > 0 { // No byte is less than zero.
+		return ClampMax(s, foldAs(s, self, foldNamed(name), dims, keepdim, d), number(s, 1))
+	}
+	return foldAs(s, truthsOf(s, self), foldNamed(name), dims, keepdim, d)
+}
+
+// truthsOf returns where t is not zero.
+func truthsOf(s *Scope, t *Tensor) *Tensor {
+	if t.DType() == dtype.Float64 { // This comparison goes by vectors, and the conversion doesn't.
+		return Ne(s, t, number(s, 0))
+	}
+	return s.Cast(t, dtype.Bool)
 }
 
 func meanDimImpl(s *Scope, self *Tensor, dims []int, keepdim bool, asked dtype.DType) *Tensor {
@@ -185,14 +219,45 @@ func aminmaxImpl(s *Scope, self *Tensor, dim *int, keepdim bool) (least, greates
 	if dim != nil {
 		dims = []int{*dim}
 	}
+	if dim == nil && !keepdim && !mayRecord(s, self) && boundsInOnePass(self) {
+		return boundsOf(s, self)
+	}
 	return Amin(s, self, dims, keepdim), Amax(s, self, dims, keepdim)
 }
 
-func withoutNaN(s *Scope, t *Tensor) *Tensor {
-	if !t.DType().IsInexact() {
-		return t
+const boundedPiece = 1 << 15
+
+func boundsInOnePass(t *Tensor) bool {
+	return t.Device().OnHost() && t.IsContiguous() && t.Numel() >= 4*boundedPiece && simd.BoundsFor(t.DType()).Find != nil
+}
+
+// boundsOf first finds both extremes of each piece. The last piece takes what is left over too.
+func boundsOf(s *Scope, self *Tensor) (least, greatest *Tensor) {
+	routine := simd.BoundsFor(self.DType())
+	pairs := s.Empty([]int{self.Numel() / boundedPiece, 2}, engine.Options{DType: routine.Total, Device: self.Device()})
+	s.Internal().WithValues("bounds", 1, func(s *Scope, t []*Tensor) {
+		out, in, pieces, size, total := t[0].Internal().Address(), t[1].Internal().Address(), t[0].Size(0), t[1].DType().Size(), t[1].Numel()
+		pool.For(s.Internal().Context(), rangeJob(func(from, to int) {
+			for i := from; i < to; i++ {
+				count := boundedPiece
+				if i == pieces-1 {
+					count = total - i*boundedPiece
+				}
+				routine.Find(out+uintptr(2*i*routine.Total.Size()), in+uintptr(i*boundedPiece*size), count)
+			}
+		}), pieces, boundedPiece)
+	}, pairs, self)
+	return foldAs(s, pairs, device.Min, nil, false, self.DType()), foldAs(s, pairs, device.Max, nil, false, self.DType())
+}
+
+func nansumImpl(s *Scope, self *Tensor, dims []int, keepdim bool, asked dtype.DType) *Tensor {
+	switch d := asked.Or(self.DType()); {
+	case sumsTerms(self) && (d == self.DType() || d == self.DType().Compute()):
+		return sumTerms(s, self, device.Numbers, dims, keepdim, d)
+	case self.DType().IsInexact():
+		self = Where(s, Isnan(s, self), number(s, 0), self)
 	}
-	return Where(s, Isnan(s, t), number(s, 0), t)
+	return fold(s, self, "sum", dims, keepdim, asked)
 }
 
 func nanmeanImpl(s *Scope, self *Tensor, dims []int, keepdim bool, asked dtype.DType) *Tensor {
@@ -206,4 +271,10 @@ func nanmeanImpl(s *Scope, self *Tensor, dims []int, keepdim bool, asked dtype.D
 func traceImpl(s *Scope, self *Tensor) *Tensor {
 	requireRank("the input", self, 2)
 	return Sum(s, Diagonal(s, self, 0, 0, 1), dtype.None)
+}
+
+// integerBounds returns the least and the greatest element.
+func integerBounds(s *Scope, t *Tensor) (least, greatest int64) {
+	low, high := Aminmax(s, t, nil, false)
+	return s.Item(low).Int(), s.Item(high).Int()
 }

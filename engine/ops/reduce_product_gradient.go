@@ -1,6 +1,10 @@
 package ops
 
-import "gotensor/engine/dtype"
+import (
+	"gotensor/engine/cpu/pool"
+	"gotensor/engine/dtype"
+	"gotensor/engine/strides"
+)
 
 // The gradients of prod and cumprod. A factor can be divided out of a product, unless a zero or the dtype's range
 // has lost the others.
@@ -78,7 +82,7 @@ func cumprodGradient(s *Scope, grad, self, result *Tensor, dim int) *Tensor {
 	}
 	intact := allNormal(s, result)
 	if !s.IsTracing() && presumed(s, intact) {
-		return Div(s, sumsToEnd(s, Mul(s, grad, result), dim), self)
+		return Div(s, sumsToEndOp(s, Mul(s, grad, result), dim), self)
 	}
 	divided := func() *Tensor { return cumprodGradientByDivision(s, grad, self, result, dim) }
 	mended := unlessLost(s, cumprodGradientByRuns(s, grad, self, result, dim), divided)
@@ -90,10 +94,72 @@ func cumprodGradient(s *Scope, grad, self, result *Tensor, dim int) *Tensor {
 
 // cumprodGradientByRuns never divides, so that zeros are right in every order.
 func cumprodGradientByRuns(s *Scope, grad, self, result *Tensor, dim int) *Tensor {
+	if d := self.DType(); d.IsFloat() && self.Device().OnHost() && self.Numel() > 0 && !mayRecord(s, grad, self, result) {
+		return cumprodGradientOnHost(s, grad, self, result, strides.Dim(dim, self.Rank()))
+	}
 	grad = inDouble(s, grad)
 	_, factors := neighbours(s, s.Cast(self, grad.DType()), dim)
 	before, _ := neighbours(s, result, dim)
 	return Mul(s, afterOnes(s, before, dim), discountedSums(s, grad, factors, dim))
+}
+
+func cumprodGradientOnHost(s *Scope, grad, self, result *Tensor, dim int) *Tensor {
+	options := self.Options()
+	options.DType = options.DType.Compute()
+	packed := func(t *Tensor) *Tensor { return s.Contiguous(s.Cast(t, options.DType)) }
+	out := s.Empty(self.Shape(), options)
+	s.Internal().WithValues("cumprod_backward", 1, func(s *Scope, t []*Tensor) {
+		if t[0].DType() == dtype.Float32 {
+			discountBackward[float32](s, t, dim)
+		} else {
+			discountBackward[float64](s, t, dim)
+		}
+	}, out, packed(grad), packed(self), packed(result))
+	return out
+}
+
+// discountBackward goes from the end of each lane, with the gradient of the running product there in float64.
+func discountBackward[T float32 | float64](s *Scope, t []*Tensor, dim int) {
+	const mostLanes = 256
+	out, grad, factors, products := elementsOf[T](t[0]), elementsOf[T](t[1]), elementsOf[T](t[2]), elementsOf[T](t[3])
+	length, inner := t[0].Size(dim), strides.Count(t[0].Shape()[dim+1:])
+	groups := strides.CeilDiv(inner, mostLanes)
+	pool.For(s.Internal().Context(), rangeJob(func(from, to int) {
+		var room [mostLanes]float64
+		for item := from; item < to; item++ {
+			left := item % groups * mostLanes
+			first := item/groups*length*inner + left
+			if inner == 1 {
+				discountLane(out[first:first+length], grad[first:], factors[first:], products[first:])
+				continue
+			}
+			carried := room[:min(mostLanes, inner-left)]
+			clear(carried)
+			for at := first + (length-1)*inner; at > first; at -= inner {
+				discountRow(carried, out[at:], grad[at:], factors[at:], products[at-inner:])
+			}
+			for i, later := range carried {
+				out[first+i] = T(later + float64(grad[first+i]))
+			}
+		}
+	}), len(out)/length/inner*groups, length*min(inner, mostLanes)*2*pool.ScalarCost)
+}
+
+func discountLane[T float32 | float64](out, grad, factors, products []T) {
+	grad, factors, products, later := grad[:len(out)], factors[:len(out)], products[:len(out)], 0.0
+	for i := len(out) - 1; i > 0; i-- {
+		sum := later + float64(grad[i])
+		out[i], later = T(sum*float64(products[i-1])), float64(sum*float64(factors[i]))
+	}
+	out[0] = T(later + float64(grad[0]))
+}
+
+func discountRow[T float32 | float64](carried []float64, out, grad, factors, before []T) {
+	out, grad, factors, before = out[:len(carried)], grad[:len(carried)], factors[:len(carried)], before[:len(carried)]
+	for i, later := range carried {
+		sum := later + float64(grad[i])
+		out[i], carried[i] = T(sum*float64(before[i])), sum*float64(factors[i])
+	}
 }
 
 // cumprodGradientByDivision can't divide the first zero out, so for that it multiplies again with a 1 in its place.
@@ -101,12 +167,7 @@ func cumprodGradientByDivision(s *Scope, grad, self, result *Tensor, dim int) *T
 	zeros, unit := Eq(s, self, number(s, 0)), number(s, 1)
 	passed := Cumsum(s, zeros, dim, dtype.None)
 	first := LogicalAnd(s, zeros, Eq(s, passed, unit))
-	atFirst := sumsToEnd(s, Mul(s, grad, Cumprod(s, Where(s, first, unit, self), dim, dtype.None)), dim)
+	atFirst := sumsToEndOp(s, Mul(s, grad, Cumprod(s, Where(s, first, unit, self), dim, dtype.None)), dim)
 	terms := Where(s, Eq(s, passed, number(s, 0)), Mul(s, grad, result), number(s, 0))
-	return Where(s, first, atFirst, Div(s, sumsToEnd(s, terms, dim), Where(s, zeros, unit, self)))
-}
-
-// sumsToEnd returns the sum of each element and those after it along dim.
-func sumsToEnd(s *Scope, t *Tensor, dim int) *Tensor {
-	return Flip(s, Cumsum(s, Flip(s, t, []int{dim}), dim, dtype.None), []int{dim})
+	return Where(s, first, atFirst, Div(s, sumsToEndOp(s, terms, dim), Where(s, zeros, unit, self)))
 }

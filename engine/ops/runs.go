@@ -32,11 +32,16 @@ func denseRanks(s *Scope, keys *Tensor) *Tensor {
 // runsOf describes consecutive runs of the given lengths: for each of their elements,
 // the number of its run and its place in that.
 func runsOf(s *Scope, lengths *Tensor) (run, place *Tensor) {
-	ends := Cumsum(s, lengths, 0, dtype.Int64)
+	run, ends := runOfEach(s, lengths)
+	return run, minus(s, positions(s, run.Numel(), lengths), IndexSelect(s, minus(s, ends, lengths), 0, run))
+}
+
+// runOfEach is runsOf with where each run ends, in place of the places.
+func runOfEach(s *Scope, lengths *Tensor) (run, ends *Tensor) {
+	ends = Cumsum(s, lengths, 0, dtype.Int64)
 	total := int(s.Item(Sum(s, lengths, dtype.Int64)).Int())
 	strides.Validate([]int{total})
-	run = Cumsum(s, Narrow(s, occurrences(s, ends, total+1), 0, 0, total), 0, dtype.Int64)
-	return run, minus(s, positions(s, total, lengths), IndexSelect(s, minus(s, ends, lengths), 0, run))
+	return Cumsum(s, Narrow(s, occurrences(s, ends, total+1), 0, 0, total), 0, dtype.Int64), ends
 }
 
 // occurrences counts how often index holds each number below size.

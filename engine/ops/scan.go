@@ -12,11 +12,27 @@ func scan(s *Scope, self *Tensor, name string, dim int, asked dtype.DType) *Tens
 	dim = strides.Dim(dim, self.Rank())
 	self, d := accumulator(s, self, asked)
 	result := s.Empty(self.Shape(), engine.Options{DType: d, Device: self.Device()})
+	// The CPU widens integers as it reads them.
+	if !self.Device().OnHost() || d != dtype.Int64 || self.DType() == dtype.Uint64 {
+		self = s.Cast(self, d)
+	}
 	if self.Numel() > 0 {
 		s.Internal().Launch("scan", 1, func(l *graph.Launch) {
 			l.Backend.Scan(l.Context, foldNamed(name), l.Operands[0], l.Operands[1], dim)
-		}, along(result), along(s.Cast(self, d)))
+		}, along(result), along(self))
 	}
+	return result
+}
+
+func sumsToEndImpl(s *Scope, self *Tensor, dim int) *Tensor {
+	if _, able := operandOf(self).Storage.Backend.(device.BackwardScanner); !able || !self.DType().IsFloat() || self.Numel() == 0 {
+		return Flip(s, Cumsum(s, Flip(s, self, []int{dim}), dim, dtype.None), []int{dim})
+	}
+	dim = strides.Dim(dim, self.Rank())
+	result := s.Empty(self.Shape(), self.Options())
+	s.Internal().Launch("sums_to_end", 1, func(l *graph.Launch) {
+		l.Backend.(device.BackwardScanner).SumsToEnd(l.Context, l.Operands[0], l.Operands[1], dim)
+	}, along(result), along(self))
 	return result
 }
 

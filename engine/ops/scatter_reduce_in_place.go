@@ -15,7 +15,7 @@ var scatterFolds = map[string]device.Fold{"prod": device.Product, "amax": device
 // foldsScatters reports whether t's back end is a [device.ScatterFolder] for a dtype.
 func foldsScatters(t *Tensor, d dtype.DType) bool {
 	_, able := operandOf(t).Storage.Backend.(device.ScatterFolder)
-	return able && (d == dtype.Float32 || d == dtype.Float64 || d == dtype.Int32 || d == dtype.Int64)
+	return able && (d.IsFloat() && !d.IsFloat8() || d == dtype.Uint8 || d.IsInteger() && d.IsSigned())
 }
 
 func hasCombiningKernel(t *Tensor, how string) bool {
@@ -56,7 +56,7 @@ func (p *places) combine(s *Scope, values *Tensor, how string, includeSelf bool)
 func combineRowsApart(s *Scope, current, keys, source *Tensor, how string, includeSelf bool) *Tensor {
 	slots := denseRanks(s, keys)
 	table := IndexCopyInPlace(s, s.Zeros(current.Shape(), current.Options()), 0, slots, current)
-	return IndexSelect(s, combineRows(s, table, slots, source, how, includeSelf), 0, slots)
+	return IndexSelect(s, meeting{0, slots, true}.combine(s, table, source, how, includeSelf), 0, slots)
 }
 
 func combineFewSlices(s *Scope, self *Tensor, dim int, index, source *Tensor, how string, includeSelf bool) {

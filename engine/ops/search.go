@@ -74,6 +74,9 @@ func isinImpl(s *Scope, elements, tests *Tensor, _, invert bool) *Tensor {
 // The inverse and the counts are empty unless they are asked for.
 func distinct(s *Scope, self *Tensor, dim *int, sort, withInverse, withCounts bool) (values, inverse, counts *Tensor) {
 	if requireData(self); dim == nil {
+		if values, inverse, counts = distinctByCounting(s, self, sort, withInverse, withCounts); values != nil {
+			return values, inverse, counts
+		}
 		g := groupEqual(s, Reshape(s, self, []int{-1}), sort)
 		return IndexSelect(s, g.keys, 0, g.firsts), g.inverse(s, self.Shape(), withInverse), g.counts(s, withCounts)
 	}
@@ -95,6 +98,34 @@ func distinct(s *Scope, self *Tensor, dim *int, sort, withInverse, withCounts bo
 	}
 	values = inOrder(s, IndexSelect(s, self, axis, firsts), self.DType(), inserted(without(upTo(self.Rank()), axis), 0, axis))
 	return values, g.inverse(s, keys.Shape(), withInverse), g.counts(s, withCounts)
+}
+
+// distinctByCounting is distinct for many integers that lie close together. For other tensors it returns nil.
+func distinctByCounting(s *Scope, self *Tensor, sort, withInverse, withCounts bool) (values, inverse, counts *Tensor) {
+	const leastElements = 1 << 10
+	d := self.DType()
+	if !sort || d.IsInexact() || d == dtype.Uint64 || self.Numel() < leastElements || !self.Device().OnHost() {
+		return nil, nil, nil
+	}
+	least, greatest := integerBounds(s, self)
+	if uint64(greatest-least) >= uint64(self.Numel()) {
+		return nil, nil, nil
+	}
+	bins, first := s.Cast(Reshape(s, self, []int{-1}), dtype.Int64), s.Number(dtype.Int(least))
+	if least != 0 {
+		bins = minus(s, bins, first)
+	}
+	tallies := occurrences(s, bins, int(greatest-least)+1)
+	occurs := s.Cast(tallies, dtype.Bool)
+	used := truePlaces(s, occurs)
+	inverse, counts = s.Empty([]int{0}, indexOptions(self)), s.Empty([]int{0}, indexOptions(self))
+	if withInverse {
+		inverse = View(s, IndexSelect(s, runNumbers(s, occurs), 0, bins), self.Shape())
+	}
+	if withCounts {
+		counts = IndexSelect(s, tallies, 0, used)
+	}
+	return s.Cast(plus(s, used, first), d), inverse, counts
 }
 
 // keyGroups is the runs of equal elements in a vector of keys.

@@ -1,6 +1,8 @@
 package ops
 
 import (
+	"slices"
+
 	"gotensor/engine"
 	"gotensor/engine/dtype"
 	"gotensor/engine/errs"
@@ -93,6 +95,23 @@ func columnStackImpl(s *Scope, tensors []*Tensor) *Tensor {
 	}), 1)
 }
 
+// placeBlocks is block_diag with each element written once.
+func placeBlocks(s *Scope, blocks []*Tensor, width int) *Tensor {
+	height, top, left := 0, 0, 0
+	for _, block := range blocks {
+		height += block.Size(0)
+	}
+	result := s.Empty([]int{height, width}, blocks[0].Options())
+	for _, block := range blocks {
+		strip, right := Narrow(s, result, 0, top, block.Size(0)), left+block.Size(1)
+		s.Internal().Fill(Narrow(s, strip, 1, 0, left), dtype.Int(0))
+		s.Internal().Copy(Narrow(s, strip, 1, left, block.Size(1)), block, false)
+		s.Internal().Fill(Narrow(s, strip, 1, right, width-right), dtype.Int(0))
+		top, left = top+block.Size(0), right
+	}
+	return result
+}
+
 func blockDiagImpl(s *Scope, tensors []*Tensor) *Tensor {
 	if len(tensors) == 0 {
 		return s.Empty([]int{1, 0}, engine.Options{})
@@ -101,6 +120,10 @@ func blockDiagImpl(s *Scope, tensors []*Tensor) *Tensor {
 	for _, block := range strips {
 		requireRank("a block", block, 2)
 		right += block.Size(1)
+	}
+	isOther := func(t *Tensor) bool { return t.DType() != strips[0].DType() || t.Device() != strips[0].Device() }
+	if !mayRecord(s, strips...) && !slices.ContainsFunc(strips, isOther) {
+		return placeBlocks(s, strips, right)
 	}
 	for i, block := range strips {
 		right -= block.Size(1)

@@ -4,6 +4,9 @@ import (
 	"math"
 
 	"gotensor/engine"
+	"gotensor/engine/cpu/pool"
+	"gotensor/engine/cpu/simd"
+	"gotensor/engine/device"
 	"gotensor/engine/dtype"
 	"gotensor/engine/errs"
 	"gotensor/engine/strides"
@@ -15,6 +18,13 @@ func squaredSize(s *Scope, t *Tensor) *Tensor {
 		return plus(s, squaredSize(s, Real(s, t)), squaredSize(s, Imag(s, t)))
 	}
 	return Mul(s, t, t)
+}
+
+func sumOfSquares(s *Scope, self *Tensor, dims []int, keepdim bool) *Tensor {
+	if sumsTerms(self) {
+		return sumTerms(s, self, device.Squares, dims, keepdim, self.DType())
+	}
+	return SumDim(s, squaredSize(s, self), dims, keepdim, dtype.None)
 }
 
 func normImpl(s *Scope, self *Tensor, order *float64, dims []int, keepdim bool, asked dtype.DType) *Tensor {
@@ -67,16 +77,44 @@ func renormImpl(s *Scope, self *Tensor, p float64, dim int, limit float64) *Tens
 	}
 	requireRankOfAtLeast(self, 2)
 	others := without(upTo(self.Rank()), strides.Dim(dim, self.Rank()))
-	wide := inDouble(s, s.Contiguous(self))
-	norms := Norm(s, wide, &p, others, true, dtype.None)
+	// Without a gradient, the kernels can widen the elements as they read them.
+	wide, isNarrow, direct := s.Contiguous(self), self.DType() != doubleOf(self.DType()), !mayRecord(s, self)
+	var norms *Tensor
+	if direct && isNarrow && p == 2 && sumsTerms(wide) {
+		norms = Sqrt(s, sumTerms(s, wide, device.Squares, others, true, dtype.Float64))
+	} else {
+		wide = inDouble(s, wide)
+		norms = Norm(s, wide, &p, others, true, dtype.None)
+	}
 	// The margin, which is PyTorch's, keeps a rounded result within the limit.
 	beyond := Gt(s, norms, number(s, limit))
-	if wide.DType() != self.DType() { // The factors of a narrower type stay within double precision's range.
+	if isNarrow { // The factors of a narrower type stay within double precision's range.
 		factors := Div(s, number(s, limit), Where(s, beyond, plus(s, norms, number(s, 1e-7)), number(s, 1)))
-		return s.Cast(Mul(s, wide, Where(s, beyond, factors, number(s, 1))), self.DType())
+		if factors = Where(s, beyond, factors, number(s, 1)); direct {
+			return scaleSlices(s, wide, factors, strides.Dim(dim, self.Rank()), self.DType())
+		}
+		return s.Cast(Mul(s, wide, factors), self.DType())
 	}
 	shrunk := Div(s, wide, Where(s, beyond, plus(s, norms, number(s, 1e-7)), number(s, 1)))
 	return s.Cast(Where(s, beyond, Mul(s, shrunk, number(s, limit)), wide), self.DType())
+}
+
+// scaleSlices multiplies each slice of a contiguous tensor by a float64 factor, and rounds once, to a dtype.
+func scaleSlices(s *Scope, t, factors *Tensor, dim int, d dtype.DType) *Tensor {
+	const longRow = 32
+	result, length := s.Empty(t.Shape(), engine.Options{DType: d, Device: t.Device()}), strides.Count(t.Shape()[dim+1:])
+	if !t.Device().OnHost() || t.DType() != dtype.Float32 || length < longRow || t.Numel() == 0 {
+		return MulOut(s, result, t, factors)
+	}
+	s.Internal().WithValues("scale_slices", 1, func(s *Scope, t []*Tensor) {
+		out, in, factors := elementsOf[float32](t[0]), elementsOf[float32](t[1]), elementsOf[float64](t[2])
+		pool.For(s.Internal().Context(), rangeJob(func(from, to int) {
+			for row := from; row < to; row++ {
+				simd.ScaleWidened(length, &out[row*length], &in[row*length], factors[row%len(factors)])
+			}
+		}), len(out)/length, length)
+	}, result, t, s.Contiguous(factors))
+	return result
 }
 
 func covImpl(s *Scope, self *Tensor, correction int, frequencies, importances *Tensor) *Tensor {

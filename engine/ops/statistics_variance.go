@@ -73,10 +73,14 @@ func momentsGradient(s *Scope, meanUsed bool, gradVariance, gradMean, self *Tens
 	} else {
 		rough = Div(s, foldAs(s, x, device.Sum, dims, true, dtype.Float64), count)
 	}
-	x = minus(s, x, s.Cast(rough, x.DType()))
-	shift := number(s, 0)
+	centre, factor, shift := s.Cast(rough, x.DType()), spread(Div(s, gradVariance, number(s, freedom/2))), number(s, 0)
 	if meanUsed {
 		shift = spread(Div(s, gradMean, count))
 	}
-	return centreAndScaleOp(s, x, MeanDim(s, x, dims, true, dtype.None), spread(Div(s, gradVariance, number(s, freedom/2))), shift)
+	if rough.DType() != x.DType() && !mayRecord(s, x, factor, shift) { // Then the wider mean tells that error.
+		excess := SubOut(s, s.Empty(centre.Shape(), centre.Options()), centre, rough, one)
+		return centreAndScaleOp(s, x, centre, factor, centreAndScaleOp(s, excess, number(s, 0), factor, shift))
+	}
+	x = minus(s, x, centre)
+	return centreAndScaleOp(s, x, MeanDim(s, x, dims, true, dtype.None), factor, shift)
 }

@@ -2839,6 +2839,36 @@ func Trapezoid(s *Scope, y *Tensor, dx dtype.Scalar, dim int) *Tensor {
 	return result
 }
 
+// unitTrapezoidsOp: The integral of more than two samples that lie 1 apart, in their compute type.
+func unitTrapezoidsOp(s *Scope, self *Tensor, dim int) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opUnitTrapezoids, destination{}, self, dim)[0]
+	}
+	call := s.Enter("unit_trapezoids")
+	engine.Require(self)
+	var node *engine.Node
+	if s.Tracks(self) {
+		node = recordUnitTrapezoids(s, destination{}, self, dim)
+	}
+	s.SetGradEnabled(false)
+	result := unitTrapezoidsImpl(s, self, dim)
+	node.Attach(result)
+	call.Leave(result)
+	return result
+}
+
+func recordUnitTrapezoids(s *Scope, to destination, self *Tensor, dim int) *engine.Node {
+	node := s.NewNode("UnitTrapezoidsBackward0", self)
+	node.Holomorphic = true
+	selfShape := self.Shape()
+	node.Backward = func(s *Scope, b *engine.Backward) {
+		if b.Needs(0) {
+			b.Set(0, unitTrapezoidsGradient(s, b.Grad(0), selfShape, dim))
+		}
+	}
+	return node
+}
+
 // TrapezoidX: The integrals of samples that lie at the coordinates x.
 func TrapezoidX(s *Scope, y *Tensor, x *Tensor, dim int) *Tensor {
 	if engine.InternalWatching() && s.Internal().Intercepts(false, y, x) {
@@ -5572,6 +5602,62 @@ func recordWeighEmbeddings(s *Scope, to destination, rows *Tensor, factors *Tens
 			table := b.Saved(1)
 			indices := b.Saved(2)
 			b.Set(1, factorsGradient(s, b.Grad(0), table, indices, start, factorsShape))
+		}
+	}
+	return node
+}
+
+// InternalSumBags: The sum or mean of the rows of table in each of count bags, and how many those are, on the CPU. A bag has the indices from its start up to the next, but for padding. Each row is first multiplied by its factor.
+func InternalSumBags(s *Scope, table *Tensor, indices *Tensor, starts *Tensor, count int, factors *Tensor, padding int, mean bool) (sums *Tensor, sizes *Tensor) {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, table, indices, starts, factors) {
+		r := intercept(s, opSumBags, destination{}, table, indices, starts, count, factors, padding, mean)
+		return r[0], r[1]
+	}
+	call := s.Enter("_sum_bags")
+	engine.Require(table, indices, starts)
+	var node *engine.Node
+	if s.Internal().TracksFirst(2, table, factors, indices, starts) {
+		node = recordSumBags(s, destination{}, table, indices, starts, count, factors, padding, mean)
+	}
+	s.SetGradEnabled(false)
+	sums, sizes = sumBagsImpl(s, table, indices, starts, count, factors, padding, mean)
+	node.Attach(sums, sizes)
+	if node != nil && (node.Needs(0)) {
+		node.Save(4, sizes)
+	}
+	call.Leave(sums, sizes)
+	return sums, sizes
+}
+
+func recordSumBags(s *Scope, to destination, table *Tensor, indices *Tensor, starts *Tensor, count int, factors *Tensor, padding int, mean bool) *engine.Node {
+	node := s.NewNode("SumBagsBackward0", table, factors)
+	node.Holomorphic = true
+	if node.Needs(1) {
+		node.Save(0, to.before(s, table))
+	}
+	if node.Needs(0) || node.Needs(1) {
+		node.Save(1, to.before(s, indices))
+	}
+	if node.Needs(0) || node.Needs(1) {
+		node.Internal().SaveData(2, to.before(s, starts))
+	}
+	if node.Needs(0) {
+		node.Save(3, to.before(s, factors))
+	}
+	tableShape := table.Shape()
+	node.Backward = func(s *Scope, b *engine.Backward) {
+		if b.Needs(0) {
+			indices := b.Saved(1)
+			starts := b.Saved(2)
+			factors := b.Saved(3)
+			sizes := b.Saved(4)
+			b.Set(0, bagsGradient(s, b.Grad(0), tableShape, indices, starts, factors, sizes, padding, mean))
+		}
+		if b.Needs(1) {
+			table := b.Saved(0)
+			indices := b.Saved(1)
+			starts := b.Saved(2)
+			b.Set(1, bagFactorsGradient(s, b.Grad(0), table, indices, starts, padding))
 		}
 	}
 	return node
@@ -14614,8 +14700,13 @@ func Nansum(s *Scope, self *Tensor, dim []int, keepdim bool, dtypeArg dtype.DTyp
 	}
 	call := s.Enter("nansum")
 	engine.Require(self)
-	result := SumDim(s, withoutNaN(s, self), dim, keepdim, dtypeArg)
-	call.Internal().NameNode(result, "NansumBackward0")
+	var node *engine.Node
+	if s.Tracks(self) {
+		node = recordNansum(s, destination{}, self, dim, keepdim, dtypeArg)
+	}
+	s.SetGradEnabled(false)
+	result := nansumImpl(s, self, dim, keepdim, dtypeArg)
+	node.Attach(result)
 	call.Leave(result)
 	return result
 }
@@ -14629,6 +14720,23 @@ func NansumOut(s *Scope, resultOut *Tensor, self *Tensor, dim []int, keepdim boo
 	store(s, resultOut, result)
 	call.Leave()
 	return resultOut
+}
+
+func recordNansum(s *Scope, to destination, self *Tensor, dim []int, keepdim bool, dtypeArg dtype.DType) *engine.Node {
+	node := s.NewNode("NansumBackward0", self)
+	node.Holomorphic = true
+	if node.Needs(0) {
+		node.Save(0, to.before(s, self))
+	}
+	dim = slices.Clone(dim)
+	selfShape := self.Shape()
+	node.Backward = func(s *Scope, b *engine.Backward) {
+		if b.Needs(0) {
+			self := b.Saved(0)
+			b.Set(0, Where(s, Isnan(s, self), s.Number(dtype.Int(0)), unreduce(s, b.Grad(0), selfShape, dim)))
+		}
+	}
+	return node
 }
 
 // Nanmean: The means of the elements that are not NaN, over the given dimensions.
@@ -14662,7 +14770,7 @@ func CountNonzero(s *Scope, self *Tensor, dim []int) *Tensor {
 	call := s.Enter("count_nonzero")
 	engine.Require(self)
 	s.SetGradEnabled(false)
-	result := SumDim(s, Ne(s, self, s.Number(dtype.Int(0))), dim, false, dtype.None)
+	result := SumDim(s, truthsOf(s, self), dim, false, dtype.None)
 	call.Leave(result)
 	return result
 }
@@ -14725,7 +14833,36 @@ func recordCumsum(s *Scope, to destination, self *Tensor, dim int, dtypeArg dtyp
 	node.Holomorphic = true
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
-			b.Set(0, Flip(s, Cumsum(s, Flip(s, b.Grad(0), []int{dim}), dim, dtype.None), []int{dim}))
+			b.Set(0, sumsToEndOp(s, b.Grad(0), dim))
+		}
+	}
+	return node
+}
+
+// sumsToEndOp: The sum of each floating or complex element and those after it along a dimension.
+func sumsToEndOp(s *Scope, self *Tensor, dim int) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opSumsToEnd, destination{}, self, dim)[0]
+	}
+	call := s.Enter("sums_to_end")
+	engine.Require(self)
+	var node *engine.Node
+	if s.Tracks(self) {
+		node = recordSumsToEnd(s, destination{}, self, dim)
+	}
+	s.SetGradEnabled(false)
+	result := sumsToEndImpl(s, self, dim)
+	node.Attach(result)
+	call.Leave(result)
+	return result
+}
+
+func recordSumsToEnd(s *Scope, to destination, self *Tensor, dim int) *engine.Node {
+	node := s.NewNode("SumsToEndBackward0", self)
+	node.Holomorphic = true
+	node.Backward = func(s *Scope, b *engine.Backward) {
+		if b.Needs(0) {
+			b.Set(0, Cumsum(s, b.Grad(0), dim, dtype.None))
 		}
 	}
 	return node
@@ -15139,19 +15276,19 @@ func rerunIndexReduce0(dim int, reduce string, includeSelf bool) rerun {
 	}
 }
 
-// extremeRowsOp: The "amax" or "amin" of index_reduce, along dimension 0. Ties share the gradient evenly.
-func extremeRowsOp(s *Scope, self *Tensor, index *Tensor, source *Tensor, greatest bool, includeSelf bool) *Tensor {
+// extremesMetOp: The "amax" or "amin" of scatter_reduce, or with whole_slices of index_reduce. Ties share the gradient evenly.
+func extremesMetOp(s *Scope, self *Tensor, dim int, index *Tensor, wholeSlices bool, source *Tensor, greatest bool, includeSelf bool) *Tensor {
 	if engine.InternalWatching() && s.Internal().Intercepts(false, self, index, source) {
-		return intercept(s, opExtremeRows, destination{}, self, index, source, greatest, includeSelf)[0]
+		return intercept(s, opExtremesMet, destination{}, self, dim, index, wholeSlices, source, greatest, includeSelf)[0]
 	}
-	call := s.Enter("extreme_rows")
+	call := s.Enter("extremes_met")
 	engine.Require(self, index, source)
 	var node *engine.Node
 	if s.Internal().TracksFirst(2, self, source, index) {
-		node = recordExtremeRows(s, destination{}, self, index, source, greatest, includeSelf)
+		node = recordExtremesMet(s, destination{}, self, dim, index, wholeSlices, source, greatest, includeSelf)
 	}
 	s.SetGradEnabled(false)
-	result := extremeRowsImpl(s, self, index, source, greatest, includeSelf)
+	result := extremesMetImpl(s, self, dim, index, wholeSlices, source, greatest, includeSelf)
 	node.Attach(result)
 	if node != nil && (node.Needs(0) || node.Needs(1)) {
 		node.Save(3, result)
@@ -15160,8 +15297,8 @@ func extremeRowsOp(s *Scope, self *Tensor, index *Tensor, source *Tensor, greate
 	return result
 }
 
-func recordExtremeRows(s *Scope, to destination, self *Tensor, index *Tensor, source *Tensor, greatest bool, includeSelf bool) *engine.Node {
-	node := s.NewNode("ExtremeRowsBackward0", self, source)
+func recordExtremesMet(s *Scope, to destination, self *Tensor, dim int, index *Tensor, wholeSlices bool, source *Tensor, greatest bool, includeSelf bool) *engine.Node {
+	node := s.NewNode("ExtremesMetBackward0", self, source)
 	node.Holomorphic = true
 	if node.Needs(0) || node.Needs(1) {
 		node.Save(0, to.before(s, self))
@@ -15178,14 +15315,14 @@ func recordExtremeRows(s *Scope, to destination, self *Tensor, index *Tensor, so
 			index := b.Saved(1)
 			source := b.Saved(2)
 			result := b.Saved(3)
-			b.Set(0, keptRows(s, Mul(s, tieShare(s, b.Grad(0), self, index, source, result), Eq(s, self, result)), index, includeSelf))
+			b.Set(0, keptExtremesGradient(s, b.Grad(0), self, dim, index, wholeSlices, source, result, includeSelf))
 		}
 		if b.Needs(1) {
 			self := b.Saved(0)
 			index := b.Saved(1)
 			source := b.Saved(2)
 			result := b.Saved(3)
-			b.Set(1, Mul(s, IndexSelect(s, tieShare(s, b.Grad(0), self, index, source, result), 0, index), Eq(s, source, IndexSelect(s, result, 0, index))))
+			b.Set(1, newExtremesGradient(s, b.Grad(0), self, dim, index, wholeSlices, source, result))
 		}
 	}
 	return node
@@ -17916,7 +18053,62 @@ func recordRoot(s *Scope, to destination, self *Tensor, degree float64) *engine.
 		if b.Needs(0) {
 			self := b.Saved(0)
 			result := b.Saved(1)
-			b.Set(0, Where(s, LogicalOr(s, Eq(s, self, s.Number(dtype.Int(0))), Isinf(s, self)), s.Number(dtype.Int(0)), Div(s, Div(s, Mul(s, b.Grad(0), result), Where(s, Eq(s, self, s.Number(dtype.Int(0))), s.Number(dtype.Int(1)), self)), s.Number(dtype.Float(degree)))))
+			b.Set(0, rootBackwardOp(s, b.Grad(0), self, result, degree))
+		}
+	}
+	return node
+}
+
+// rootBackwardOp: The gradient of root, whose result was power.
+func rootBackwardOp(s *Scope, upstream *Tensor, self *Tensor, power *Tensor, degree float64) *Tensor {
+	return rootBackwardTo(s, destination{}, upstream, self, power, degree)
+}
+
+func rootBackwardTo(s *Scope, to destination, upstream *Tensor, self *Tensor, power *Tensor, degree float64) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, upstream, self, power) {
+		return intercept(s, opRootBackward, to, upstream, self, power, degree)[0]
+	}
+	call := s.Enter("root_backward")
+	engine.Require(upstream, self, power)
+	var node *engine.Node
+	if s.Tracks(upstream, self, power) {
+		node = recordRootBackward(s, to, upstream, self, power, degree)
+	}
+	result := to.pointwise(s, node, device.KernelRootBackward, ruleFloatOnly|ruleExact, []*Tensor{upstream, self, power}, dtype.Float(degree))
+	if node != nil && (node.Needs(1)) {
+		node.Save(3, result)
+	}
+	call.Leave(result)
+	return result
+}
+
+func recordRootBackward(s *Scope, to destination, upstream *Tensor, self *Tensor, power *Tensor, degree float64) *engine.Node {
+	node := s.NewNode("RootBackwardBackward0", upstream, self, power)
+	node.Holomorphic = true
+	if node.Needs(2) {
+		node.Save(0, to.before(s, upstream))
+	}
+	if node.Needs(0) || node.Needs(1) || node.Needs(2) {
+		node.Save(1, to.before(s, self))
+	}
+	if node.Needs(0) {
+		node.Save(2, to.before(s, power))
+	}
+	node.Backward = func(s *Scope, b *engine.Backward) {
+		if b.Needs(0) {
+			self := b.Saved(1)
+			power := b.Saved(2)
+			b.Set(0, rootBackwardOp(s, b.Grad(0), self, power, degree))
+		}
+		if b.Needs(1) {
+			self := b.Saved(1)
+			result := b.Saved(3)
+			b.Set(1, Neg(s, rootBackwardOp(s, b.Grad(0), self, result, 1)))
+		}
+		if b.Needs(2) {
+			upstream := b.Saved(0)
+			self := b.Saved(1)
+			b.Set(2, rootBackwardOp(s, b.Grad(0), self, upstream, degree))
 		}
 	}
 	return node

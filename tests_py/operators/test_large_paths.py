@@ -308,3 +308,35 @@ def test_wide_uneven_windows(device):
             for y in (pool(x, (3, 2)), expected)
         )
         assert_close(ours, theirs)
+
+
+@pytest.mark.parametrize("dtype", [gotensor.float32, gotensor.float64])
+def test_a_product_survives_factors_that_would_overflow_a_vectors_lane(dtype):
+    factors = gotensor.tensor([2.0**100, 2.0**-100], dtype=dtype).repeat(3, 2500)
+    factors[1, 4000], factors[2, 77] = -0.0, -3
+    products = factors.prod(1)
+    assert products.tolist() == [1, 0, -3 * 2.0**100]
+    assert products.signbit().tolist() == [False, True, True]
+
+
+@pytest.mark.parametrize("dtype", [gotensor.float32, gotensor.bfloat16])
+def test_scatters_ignore_the_number_of_threads(dtype):
+    def results(threads):
+        gotensor.set_num_threads(threads)
+        gotensor.manual_seed(0)
+        found = []
+        for shape in [(4000, 48), (200, 1100)]:
+            x, y = gotensor.randn(2, *shape).to(dtype)
+            rows, places = gotensor.randint(99, shape[:1]), gotensor.randint(99, shape)
+            found += [
+                x.index_add(0, rows, y),
+                x.index_copy(0, rows, y),
+                x.scatter_add(0, places, y),
+            ]
+        return found
+
+    before = gotensor.get_num_threads()
+    try:
+        assert_close(results(3), results(1), rtol=0, atol=0)
+    finally:
+        gotensor.set_num_threads(before)

@@ -35,6 +35,8 @@ func init() {
 	installThins()
 	installFourier()
 	installIntegers()
+	installLeaves()
+	installIndexers()
 	installMoves()
 	installMath()
 	installLayers()

@@ -1051,6 +1051,24 @@ func maxIntegerRows64(out *float64, outStep int, in *float64, inStep int, width 
 func minIntegerRows64(out *float64, outStep int, in *float64, inStep int, width int, height int)
 
 //go:noescape
+func findAboveInteger(n int, x *int64, bound int64) int
+
+//go:noescape
+func findBelowInteger(n int, x *int64, bound int64) int
+
+//go:noescape
+func findEqualInteger(n int, x *int64, bound int64) int
+
+//go:noescape
+func findOutsideOf(n int, x *int64, low int64, high int64) int
+
+//go:noescape
+func maxInteger(n int, x *int64) int64
+
+//go:noescape
+func minInteger(n int, x *int64) int64
+
+//go:noescape
 func copyVectors(bytes int, out *byte, in *byte)
 
 //go:noescape
@@ -1073,3 +1091,184 @@ func mixByteTaps32(out *float32, outStep int, in *float32, inStep int, width int
 
 //go:noescape
 func countLessOf(n int, counts *int64, x *int64)
+
+func sumSingleLeaf(out uintptr, in uintptr, rowBytes int, width int, height int, down bool)
+
+func sumSingleNumbersLeaf(out uintptr, in uintptr, rowBytes int, width int, height int, down bool)
+
+func sumSingleSquaresLeaf(out uintptr, in uintptr, rowBytes int, width int, height int, down bool)
+
+func minSingleLeaf(out uintptr, in uintptr, rowBytes int, width int, height int, down bool)
+
+func maxSingleLeaf(out uintptr, in uintptr, rowBytes int, width int, height int, down bool)
+
+func boundSingle(out uintptr, in uintptr, n int)
+
+func mixPickedSingle(out uintptr, rows uintptr, weights uintptr, width int, count int)
+
+func sumHalfLeaf(out uintptr, in uintptr, rowBytes int, width int, height int, down bool)
+
+func sumHalfNumbersLeaf(out uintptr, in uintptr, rowBytes int, width int, height int, down bool)
+
+func sumHalfSquaresLeaf(out uintptr, in uintptr, rowBytes int, width int, height int, down bool)
+
+func minHalfLeaf(out uintptr, in uintptr, rowBytes int, width int, height int, down bool)
+
+func maxHalfLeaf(out uintptr, in uintptr, rowBytes int, width int, height int, down bool)
+
+func boundHalf(out uintptr, in uintptr, n int)
+
+func mixPickedHalf(out uintptr, rows uintptr, weights uintptr, width int, count int)
+
+func sumBrainLeaf(out uintptr, in uintptr, rowBytes int, width int, height int, down bool)
+
+func sumBrainNumbersLeaf(out uintptr, in uintptr, rowBytes int, width int, height int, down bool)
+
+func sumBrainSquaresLeaf(out uintptr, in uintptr, rowBytes int, width int, height int, down bool)
+
+func minBrainLeaf(out uintptr, in uintptr, rowBytes int, width int, height int, down bool)
+
+func maxBrainLeaf(out uintptr, in uintptr, rowBytes int, width int, height int, down bool)
+
+func boundBrain(out uintptr, in uintptr, n int)
+
+func mixPickedBrain(out uintptr, rows uintptr, weights uintptr, width int, count int)
+
+func sumDoubleLeaf(out uintptr, in uintptr, rowBytes int, width int, height int, down bool)
+
+func sumDoubleNumbersLeaf(out uintptr, in uintptr, rowBytes int, width int, height int, down bool)
+
+func sumDoubleSquaresLeaf(out uintptr, in uintptr, rowBytes int, width int, height int, down bool)
+
+func minDoubleLeaf(out uintptr, in uintptr, rowBytes int, width int, height int, down bool)
+
+func maxDoubleLeaf(out uintptr, in uintptr, rowBytes int, width int, height int, down bool)
+
+func boundDouble(out uintptr, in uintptr, n int)
+
+func mixPickedDouble(out uintptr, rows uintptr, weights uintptr, width int, count int)
+
+func sumWidenedLeaf(out uintptr, in uintptr, rowBytes int, width int, height int, down bool)
+
+func sumWidenedNumbersLeaf(out uintptr, in uintptr, rowBytes int, width int, height int, down bool)
+
+func sumWidenedSquaresLeaf(out uintptr, in uintptr, rowBytes int, width int, height int, down bool)
+
+func productDoubleLeaf(out uintptr, in uintptr, rowBytes int, width int, height int, down bool)
+
+func productWidenedLeaf(out uintptr, in uintptr, rowBytes int, width int, height int, down bool)
+
+func sumBoolLeaf(out uintptr, in uintptr, rowBytes int, width int, height int, down bool)
+
+func sumUint8Leaf(out uintptr, in uintptr, rowBytes int, width int, height int, down bool)
+
+func sumInt8Leaf(out uintptr, in uintptr, rowBytes int, width int, height int, down bool)
+
+func sumInt16Leaf(out uintptr, in uintptr, rowBytes int, width int, height int, down bool)
+
+func sumInt32Leaf(out uintptr, in uintptr, rowBytes int, width int, height int, down bool)
+
+func sumInt64Leaf(out uintptr, in uintptr, rowBytes int, width int, height int, down bool)
+
+func minUint8Leaf(out uintptr, in uintptr, rowBytes int, width int, height int, down bool)
+
+func maxUint8Leaf(out uintptr, in uintptr, rowBytes int, width int, height int, down bool)
+
+func boundUint8(out uintptr, in uintptr, n int)
+
+func minInt8Leaf(out uintptr, in uintptr, rowBytes int, width int, height int, down bool)
+
+func maxInt8Leaf(out uintptr, in uintptr, rowBytes int, width int, height int, down bool)
+
+func boundInt8(out uintptr, in uintptr, n int)
+
+func minInt16Leaf(out uintptr, in uintptr, rowBytes int, width int, height int, down bool)
+
+func maxInt16Leaf(out uintptr, in uintptr, rowBytes int, width int, height int, down bool)
+
+func boundInt16(out uintptr, in uintptr, n int)
+
+func minInt32Leaf(out uintptr, in uintptr, rowBytes int, width int, height int, down bool)
+
+func maxInt32Leaf(out uintptr, in uintptr, rowBytes int, width int, height int, down bool)
+
+func boundInt32(out uintptr, in uintptr, n int)
+
+func minInt64Leaf(out uintptr, in uintptr, rowBytes int, width int, height int, down bool)
+
+func maxInt64Leaf(out uintptr, in uintptr, rowBytes int, width int, height int, down bool)
+
+func boundInt64(out uintptr, in uintptr, n int)
+
+//go:noescape
+func scaleWidenedOf(n int, out *float32, in *float32, factor float64)
+
+func gatherInt8(dense [3]int, values [3]int, indexed [3]int, size int, step int, wrap int, width int, height int) (bad int, found bool)
+
+func scatterInt8(dense [3]int, values [3]int, indexed [3]int, size int, step int, wrap int, width int, height int) (bad int, found bool)
+
+func scatterSumInt8(dense [3]int, values [3]int, indexed [3]int, size int, step int, wrap int, width int, height int) (bad int, found bool)
+
+func scatterProductInt8(dense [3]int, values [3]int, indexed [3]int, size int, step int, wrap int, width int, height int) (bad int, found bool)
+
+func scatterMaxInt8(dense [3]int, values [3]int, indexed [3]int, size int, step int, wrap int, width int, height int) (bad int, found bool)
+
+func scatterMinInt8(dense [3]int, values [3]int, indexed [3]int, size int, step int, wrap int, width int, height int) (bad int, found bool)
+
+func scatterMaxUint8(dense [3]int, values [3]int, indexed [3]int, size int, step int, wrap int, width int, height int) (bad int, found bool)
+
+func scatterMinUint8(dense [3]int, values [3]int, indexed [3]int, size int, step int, wrap int, width int, height int) (bad int, found bool)
+
+func gatherInt16(dense [3]int, values [3]int, indexed [3]int, size int, step int, wrap int, width int, height int) (bad int, found bool)
+
+func scatterInt16(dense [3]int, values [3]int, indexed [3]int, size int, step int, wrap int, width int, height int) (bad int, found bool)
+
+func scatterSumInt16(dense [3]int, values [3]int, indexed [3]int, size int, step int, wrap int, width int, height int) (bad int, found bool)
+
+func scatterProductInt16(dense [3]int, values [3]int, indexed [3]int, size int, step int, wrap int, width int, height int) (bad int, found bool)
+
+func scatterMaxInt16(dense [3]int, values [3]int, indexed [3]int, size int, step int, wrap int, width int, height int) (bad int, found bool)
+
+func scatterMinInt16(dense [3]int, values [3]int, indexed [3]int, size int, step int, wrap int, width int, height int) (bad int, found bool)
+
+func gatherInt32(dense [3]int, values [3]int, indexed [3]int, size int, step int, wrap int, width int, height int) (bad int, found bool)
+
+func scatterInt32(dense [3]int, values [3]int, indexed [3]int, size int, step int, wrap int, width int, height int) (bad int, found bool)
+
+func scatterSumInt32(dense [3]int, values [3]int, indexed [3]int, size int, step int, wrap int, width int, height int) (bad int, found bool)
+
+func scatterProductInt32(dense [3]int, values [3]int, indexed [3]int, size int, step int, wrap int, width int, height int) (bad int, found bool)
+
+func scatterMaxInt32(dense [3]int, values [3]int, indexed [3]int, size int, step int, wrap int, width int, height int) (bad int, found bool)
+
+func scatterMinInt32(dense [3]int, values [3]int, indexed [3]int, size int, step int, wrap int, width int, height int) (bad int, found bool)
+
+func gatherInt64(dense [3]int, values [3]int, indexed [3]int, size int, step int, wrap int, width int, height int) (bad int, found bool)
+
+func scatterInt64(dense [3]int, values [3]int, indexed [3]int, size int, step int, wrap int, width int, height int) (bad int, found bool)
+
+func scatterSumInt64(dense [3]int, values [3]int, indexed [3]int, size int, step int, wrap int, width int, height int) (bad int, found bool)
+
+func scatterProductInt64(dense [3]int, values [3]int, indexed [3]int, size int, step int, wrap int, width int, height int) (bad int, found bool)
+
+func scatterMaxInt64(dense [3]int, values [3]int, indexed [3]int, size int, step int, wrap int, width int, height int) (bad int, found bool)
+
+func scatterMinInt64(dense [3]int, values [3]int, indexed [3]int, size int, step int, wrap int, width int, height int) (bad int, found bool)
+
+func gatherArraysOf(dense [3]int, values [3]int, indexed [3]int, size int, step int, wrap int, width int, height int) (bad int, found bool)
+
+func scatterSumFloat32(dense [3]int, values [3]int, indexed [3]int, size int, step int, wrap int, width int, height int) (bad int, found bool)
+
+func scatterProductFloat32(dense [3]int, values [3]int, indexed [3]int, size int, step int, wrap int, width int, height int) (bad int, found bool)
+
+func scatterMaxFloat32(dense [3]int, values [3]int, indexed [3]int, size int, step int, wrap int, width int, height int) (bad int, found bool)
+
+func scatterMinFloat32(dense [3]int, values [3]int, indexed [3]int, size int, step int, wrap int, width int, height int) (bad int, found bool)
+
+func scatterSumFloat64(dense [3]int, values [3]int, indexed [3]int, size int, step int, wrap int, width int, height int) (bad int, found bool)
+
+func scatterProductFloat64(dense [3]int, values [3]int, indexed [3]int, size int, step int, wrap int, width int, height int) (bad int, found bool)
+
+func scatterMaxFloat64(dense [3]int, values [3]int, indexed [3]int, size int, step int, wrap int, width int, height int) (bad int, found bool)
+
+func scatterMinFloat64(dense [3]int, values [3]int, indexed [3]int, size int, step int, wrap int, width int, height int) (bad int, found bool)

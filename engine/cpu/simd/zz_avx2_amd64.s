@@ -22730,9 +22730,9 @@ swept1612:
 // func findAbove32(n int, x *float32, bound float32) int
 // Requires: AVX, AVX2, SSE
 TEXT ·findAbove32(SB), NOSPLIT, $0-32
-	MOVQ         x+8(FP), AX
 	MOVSS        bound+16(FP), X0
 	VBROADCASTSS X0, Y0
+	MOVQ         x+8(FP), AX
 	MOVQ         n+0(FP), DX
 	SHLQ         $0x02, DX
 	MOVQ         DX, BX
@@ -22783,9 +22783,9 @@ found1613:
 // func findBelow32(n int, x *float32, bound float32) int
 // Requires: AVX, AVX2, SSE
 TEXT ·findBelow32(SB), NOSPLIT, $0-32
-	MOVQ         x+8(FP), AX
 	MOVSS        bound+16(FP), X0
 	VBROADCASTSS X0, Y0
+	MOVQ         x+8(FP), AX
 	MOVQ         n+0(FP), DX
 	SHLQ         $0x02, DX
 	MOVQ         DX, BX
@@ -22836,9 +22836,9 @@ found1617:
 // func findEqual32(n int, x *float32, bound float32) int
 // Requires: AVX, AVX2, SSE
 TEXT ·findEqual32(SB), NOSPLIT, $0-32
-	MOVQ         x+8(FP), AX
 	MOVSS        bound+16(FP), X0
 	VBROADCASTSS X0, Y0
+	MOVQ         x+8(FP), AX
 	MOVQ         n+0(FP), DX
 	SHLQ         $0x02, DX
 	MOVQ         DX, BX
@@ -48180,9 +48180,9 @@ swept3351:
 // func findAbove64(n int, x *float64, bound float64) int
 // Requires: AVX, AVX2, SSE2
 TEXT ·findAbove64(SB), NOSPLIT, $0-32
-	MOVQ         x+8(FP), AX
 	MOVSD        bound+16(FP), X0
 	VBROADCASTSD X0, Y0
+	MOVQ         x+8(FP), AX
 	MOVQ         n+0(FP), DX
 	SHLQ         $0x03, DX
 	MOVQ         DX, BX
@@ -48233,9 +48233,9 @@ found3352:
 // func findBelow64(n int, x *float64, bound float64) int
 // Requires: AVX, AVX2, SSE2
 TEXT ·findBelow64(SB), NOSPLIT, $0-32
-	MOVQ         x+8(FP), AX
 	MOVSD        bound+16(FP), X0
 	VBROADCASTSD X0, Y0
+	MOVQ         x+8(FP), AX
 	MOVQ         n+0(FP), DX
 	SHLQ         $0x03, DX
 	MOVQ         DX, BX
@@ -48286,9 +48286,9 @@ found3356:
 // func findEqual64(n int, x *float64, bound float64) int
 // Requires: AVX, AVX2, SSE2
 TEXT ·findEqual64(SB), NOSPLIT, $0-32
-	MOVQ         x+8(FP), AX
 	MOVSD        bound+16(FP), X0
 	VBROADCASTSD X0, Y0
+	MOVQ         x+8(FP), AX
 	MOVQ         n+0(FP), DX
 	SHLQ         $0x03, DX
 	MOVQ         DX, BX
@@ -57958,6 +57958,373 @@ swept3900:
 	VZEROUPPER
 	RET
 
+// func findAboveInteger(n int, x *int64, bound int64) int
+// Requires: AVX, AVX2
+TEXT ·findAboveInteger(SB), NOSPLIT, $0-32
+	VPBROADCASTQ bound+16(FP), Y0
+	MOVQ         x+8(FP), AX
+	MOVQ         n+0(FP), DX
+	SHLQ         $0x03, DX
+	MOVQ         DX, BX
+	SUBQ         $0x0000001f, BX
+	XORQ         SI, SI
+	CMPQ         SI, BX
+	JGE          stepped3908
+
+step3907:
+	VMOVUPS   (AX)(SI*1), Y1
+	VPCMPGTQ  Y0, Y1, Y1
+	VPMOVMSKB Y1, CX
+	TESTL     CX, CX
+	JNZ       found3906
+	ADDQ      $0x00000020, SI
+	CMPQ      SI, BX
+	JL        step3907
+
+stepped3908:
+	CMPQ       SI, DX
+	JGE        swept3909
+	MOVQ       DX, CX
+	ANDQ       $0x1f, CX
+	LEAQ       maskWindow<>+32(SB), DX
+	SUBQ       CX, DX
+	VMOVUPS    (DX), Y1
+	VMASKMOVPS (AX)(SI*1), Y1, Y2
+	VPCMPGTQ   Y0, Y2, Y0
+	VANDPS     Y1, Y0, Y0
+	VPMOVMSKB  Y0, CX
+	TESTL      CX, CX
+	JNZ        found3906
+
+swept3909:
+	MOVQ n+0(FP), AX
+	MOVQ AX, ret+24(FP)
+	VZEROUPPER
+	RET
+
+found3906:
+	BSFL CX, CX
+	ADDQ SI, CX
+	SHRQ $0x03, CX
+	MOVQ CX, ret+24(FP)
+	VZEROUPPER
+	RET
+
+// func findBelowInteger(n int, x *int64, bound int64) int
+// Requires: AVX, AVX2
+TEXT ·findBelowInteger(SB), NOSPLIT, $0-32
+	VPBROADCASTQ bound+16(FP), Y0
+	MOVQ         x+8(FP), AX
+	MOVQ         n+0(FP), DX
+	SHLQ         $0x03, DX
+	MOVQ         DX, BX
+	SUBQ         $0x0000001f, BX
+	XORQ         SI, SI
+	CMPQ         SI, BX
+	JGE          stepped3912
+
+step3911:
+	VMOVUPS   (AX)(SI*1), Y1
+	VPCMPGTQ  Y1, Y0, Y1
+	VPMOVMSKB Y1, CX
+	TESTL     CX, CX
+	JNZ       found3910
+	ADDQ      $0x00000020, SI
+	CMPQ      SI, BX
+	JL        step3911
+
+stepped3912:
+	CMPQ       SI, DX
+	JGE        swept3913
+	MOVQ       DX, CX
+	ANDQ       $0x1f, CX
+	LEAQ       maskWindow<>+32(SB), DX
+	SUBQ       CX, DX
+	VMOVUPS    (DX), Y1
+	VMASKMOVPS (AX)(SI*1), Y1, Y2
+	VPCMPGTQ   Y2, Y0, Y0
+	VANDPS     Y1, Y0, Y0
+	VPMOVMSKB  Y0, CX
+	TESTL      CX, CX
+	JNZ        found3910
+
+swept3913:
+	MOVQ n+0(FP), AX
+	MOVQ AX, ret+24(FP)
+	VZEROUPPER
+	RET
+
+found3910:
+	BSFL CX, CX
+	ADDQ SI, CX
+	SHRQ $0x03, CX
+	MOVQ CX, ret+24(FP)
+	VZEROUPPER
+	RET
+
+// func findEqualInteger(n int, x *int64, bound int64) int
+// Requires: AVX, AVX2
+TEXT ·findEqualInteger(SB), NOSPLIT, $0-32
+	VPBROADCASTQ bound+16(FP), Y0
+	MOVQ         x+8(FP), AX
+	MOVQ         n+0(FP), DX
+	SHLQ         $0x03, DX
+	MOVQ         DX, BX
+	SUBQ         $0x0000001f, BX
+	XORQ         SI, SI
+	CMPQ         SI, BX
+	JGE          stepped3916
+
+step3915:
+	VMOVUPS   (AX)(SI*1), Y1
+	VPCMPEQQ  Y0, Y1, Y1
+	VPMOVMSKB Y1, CX
+	TESTL     CX, CX
+	JNZ       found3914
+	ADDQ      $0x00000020, SI
+	CMPQ      SI, BX
+	JL        step3915
+
+stepped3916:
+	CMPQ       SI, DX
+	JGE        swept3917
+	MOVQ       DX, CX
+	ANDQ       $0x1f, CX
+	LEAQ       maskWindow<>+32(SB), DX
+	SUBQ       CX, DX
+	VMOVUPS    (DX), Y1
+	VMASKMOVPS (AX)(SI*1), Y1, Y2
+	VPCMPEQQ   Y0, Y2, Y0
+	VANDPS     Y1, Y0, Y0
+	VPMOVMSKB  Y0, CX
+	TESTL      CX, CX
+	JNZ        found3914
+
+swept3917:
+	MOVQ n+0(FP), AX
+	MOVQ AX, ret+24(FP)
+	VZEROUPPER
+	RET
+
+found3914:
+	BSFL CX, CX
+	ADDQ SI, CX
+	SHRQ $0x03, CX
+	MOVQ CX, ret+24(FP)
+	VZEROUPPER
+	RET
+
+// func findOutsideOf(n int, x *int64, low int64, high int64) int
+// Requires: AVX, AVX2
+TEXT ·findOutsideOf(SB), NOSPLIT, $0-40
+	VPBROADCASTQ low+16(FP), Y0
+	VPBROADCASTQ high+24(FP), Y1
+	MOVQ         x+8(FP), AX
+	MOVQ         n+0(FP), DX
+	SHLQ         $0x03, DX
+	MOVQ         DX, BX
+	SUBQ         $0x0000001f, BX
+	XORQ         SI, SI
+	CMPQ         SI, BX
+	JGE          stepped3920
+
+step3919:
+	VMOVUPS   (AX)(SI*1), Y2
+	VPCMPGTQ  Y2, Y0, Y3
+	VPCMPGTQ  Y1, Y2, Y2
+	VORPS     Y2, Y3, Y2
+	VPMOVMSKB Y2, CX
+	TESTL     CX, CX
+	JNZ       found3918
+	ADDQ      $0x00000020, SI
+	CMPQ      SI, BX
+	JL        step3919
+
+stepped3920:
+	CMPQ       SI, DX
+	JGE        swept3921
+	MOVQ       DX, CX
+	ANDQ       $0x1f, CX
+	LEAQ       maskWindow<>+32(SB), DX
+	SUBQ       CX, DX
+	VMOVUPS    (DX), Y2
+	VMASKMOVPS (AX)(SI*1), Y2, Y3
+	VPCMPGTQ   Y3, Y0, Y0
+	VPCMPGTQ   Y1, Y3, Y1
+	VORPS      Y1, Y0, Y0
+	VANDPS     Y2, Y0, Y0
+	VPMOVMSKB  Y0, CX
+	TESTL      CX, CX
+	JNZ        found3918
+
+swept3921:
+	MOVQ n+0(FP), AX
+	MOVQ AX, ret+32(FP)
+	VZEROUPPER
+	RET
+
+found3918:
+	BSFL CX, CX
+	ADDQ SI, CX
+	SHRQ $0x03, CX
+	MOVQ CX, ret+32(FP)
+	VZEROUPPER
+	RET
+
+// func maxInteger(n int, x *int64) int64
+// Requires: AVX, AVX2
+TEXT ·maxInteger(SB), NOSPLIT, $0-24
+	MOVQ         x+8(FP), AX
+	VPBROADCASTQ (AX), Y0
+	VMOVUPS      Y0, Y1
+	VMOVUPS      Y0, Y2
+	VMOVUPS      Y0, Y3
+	VMOVUPS      Y0, Y4
+	MOVQ         n+0(FP), CX
+	SHLQ         $0x03, CX
+	MOVQ         CX, DX
+	SUBQ         $0x0000007f, DX
+	MOVQ         CX, BX
+	SUBQ         $0x0000001f, BX
+	XORQ         SI, SI
+	CMPQ         SI, DX
+	JGE          stepped3923
+
+step3922:
+	VMOVUPS   (AX)(SI*1), Y5
+	VPCMPGTQ  Y1, Y5, Y6
+	VBLENDVPD Y6, Y5, Y1, Y1
+	VMOVUPS   32(AX)(SI*1), Y5
+	VPCMPGTQ  Y2, Y5, Y6
+	VBLENDVPD Y6, Y5, Y2, Y2
+	VMOVUPS   64(AX)(SI*1), Y5
+	VPCMPGTQ  Y3, Y5, Y6
+	VBLENDVPD Y6, Y5, Y3, Y3
+	VMOVUPS   96(AX)(SI*1), Y5
+	VPCMPGTQ  Y4, Y5, Y6
+	VBLENDVPD Y6, Y5, Y4, Y4
+	ADDQ      $0x00000080, SI
+	CMPQ      SI, DX
+	JL        step3922
+
+stepped3923:
+	CMPQ SI, BX
+	JGE  stepped3925
+
+step3924:
+	VMOVUPS   (AX)(SI*1), Y5
+	VPCMPGTQ  Y1, Y5, Y6
+	VBLENDVPD Y6, Y5, Y1, Y1
+	ADDQ      $0x00000020, SI
+	CMPQ      SI, BX
+	JL        step3924
+
+stepped3925:
+	CMPQ       SI, CX
+	JGE        swept3926
+	ANDQ       $0x1f, CX
+	LEAQ       maskWindow<>+32(SB), DX
+	SUBQ       CX, DX
+	VMOVUPS    (DX), Y5
+	VMASKMOVPS (AX)(SI*1), Y5, Y6
+	VBLENDVPS  Y5, Y6, Y0, Y0
+	VPCMPGTQ   Y1, Y0, Y5
+	VBLENDVPD  Y5, Y0, Y1, Y1
+
+swept3926:
+	VPCMPGTQ     Y1, Y2, Y0
+	VBLENDVPD    Y0, Y2, Y1, Y1
+	VPCMPGTQ     Y3, Y4, Y0
+	VBLENDVPD    Y0, Y4, Y3, Y3
+	VPCMPGTQ     Y1, Y3, Y0
+	VBLENDVPD    Y0, Y3, Y1, Y1
+	VEXTRACTI128 $0x01, Y1, X7
+	VPCMPGTQ     Y1, Y7, Y0
+	VBLENDVPD    Y0, Y7, Y1, Y1
+	VPSRLDQ      $0x08, Y1, Y0
+	VPCMPGTQ     Y1, Y0, Y2
+	VBLENDVPD    Y2, Y0, Y1, Y1
+	VMOVSD       X1, ret+16(FP)
+	VZEROUPPER
+	RET
+
+// func minInteger(n int, x *int64) int64
+// Requires: AVX, AVX2
+TEXT ·minInteger(SB), NOSPLIT, $0-24
+	MOVQ         x+8(FP), AX
+	VPBROADCASTQ (AX), Y0
+	VMOVUPS      Y0, Y1
+	VMOVUPS      Y0, Y2
+	VMOVUPS      Y0, Y3
+	VMOVUPS      Y0, Y4
+	MOVQ         n+0(FP), CX
+	SHLQ         $0x03, CX
+	MOVQ         CX, DX
+	SUBQ         $0x0000007f, DX
+	MOVQ         CX, BX
+	SUBQ         $0x0000001f, BX
+	XORQ         SI, SI
+	CMPQ         SI, DX
+	JGE          stepped3928
+
+step3927:
+	VMOVUPS   (AX)(SI*1), Y5
+	VPCMPGTQ  Y5, Y1, Y6
+	VBLENDVPD Y6, Y5, Y1, Y1
+	VMOVUPS   32(AX)(SI*1), Y5
+	VPCMPGTQ  Y5, Y2, Y6
+	VBLENDVPD Y6, Y5, Y2, Y2
+	VMOVUPS   64(AX)(SI*1), Y5
+	VPCMPGTQ  Y5, Y3, Y6
+	VBLENDVPD Y6, Y5, Y3, Y3
+	VMOVUPS   96(AX)(SI*1), Y5
+	VPCMPGTQ  Y5, Y4, Y6
+	VBLENDVPD Y6, Y5, Y4, Y4
+	ADDQ      $0x00000080, SI
+	CMPQ      SI, DX
+	JL        step3927
+
+stepped3928:
+	CMPQ SI, BX
+	JGE  stepped3930
+
+step3929:
+	VMOVUPS   (AX)(SI*1), Y5
+	VPCMPGTQ  Y5, Y1, Y6
+	VBLENDVPD Y6, Y5, Y1, Y1
+	ADDQ      $0x00000020, SI
+	CMPQ      SI, BX
+	JL        step3929
+
+stepped3930:
+	CMPQ       SI, CX
+	JGE        swept3931
+	ANDQ       $0x1f, CX
+	LEAQ       maskWindow<>+32(SB), DX
+	SUBQ       CX, DX
+	VMOVUPS    (DX), Y5
+	VMASKMOVPS (AX)(SI*1), Y5, Y6
+	VBLENDVPS  Y5, Y6, Y0, Y0
+	VPCMPGTQ   Y0, Y1, Y5
+	VBLENDVPD  Y5, Y0, Y1, Y1
+
+swept3931:
+	VPCMPGTQ     Y2, Y1, Y0
+	VBLENDVPD    Y0, Y2, Y1, Y1
+	VPCMPGTQ     Y4, Y3, Y0
+	VBLENDVPD    Y0, Y4, Y3, Y3
+	VPCMPGTQ     Y3, Y1, Y0
+	VBLENDVPD    Y0, Y3, Y1, Y1
+	VEXTRACTI128 $0x01, Y1, X7
+	VPCMPGTQ     Y7, Y1, Y0
+	VBLENDVPD    Y0, Y7, Y1, Y1
+	VPSRLDQ      $0x08, Y1, Y0
+	VPCMPGTQ     Y0, Y1, Y2
+	VBLENDVPD    Y2, Y0, Y1, Y1
+	VMOVSD       X1, ret+16(FP)
+	VZEROUPPER
+	RET
+
 // func copyVectors(bytes int, out *byte, in *byte)
 // Requires: AVX, MMX+
 TEXT ·copyVectors(SB), NOSPLIT, $0-24
@@ -57967,13 +58334,13 @@ TEXT ·copyVectors(SB), NOSPLIT, $0-24
 	SUBQ $0x20, DX
 	XORQ BX, BX
 
-move3906:
+move3932:
 	PREFETCHT0 1024(CX)(BX*1)
 	VMOVUPS    (AX)(BX*1), Y0
 	VMOVUPS    Y0, (CX)(BX*1)
 	ADDQ       $0x20, BX
 	CMPQ       BX, DX
-	JL         move3906
+	JL         move3932
 	MOVQ       DX, BX
 	VMOVUPS    (AX)(BX*1), Y0
 	VMOVUPS    Y0, (CX)(BX*1)
@@ -57989,7 +58356,7 @@ TEXT ·everyOtherVectors(SB), NOSPLIT, $0-24
 	SUBQ $0x20, DX
 	XORQ BX, BX
 
-move3907:
+move3933:
 	PREFETCHT0 1024(CX)(BX*1)
 	VMOVUPS    (AX)(BX*2), Y0
 	VSHUFPS    $0x88, 32(AX)(BX*2), Y0, Y0
@@ -57997,7 +58364,7 @@ move3907:
 	VMOVUPS    Y0, (CX)(BX*1)
 	ADDQ       $0x20, BX
 	CMPQ       BX, DX
-	JL         move3907
+	JL         move3933
 	MOVQ       DX, BX
 	VMOVUPS    (AX)(BX*2), Y0
 	VSHUFPS    $0x88, 32(AX)(BX*2), Y0, Y0
@@ -58019,7 +58386,7 @@ TEXT ·reverseVectors(SB), NOSPLIT, $0-32
 	SUBQ           $0x20, DX
 	XORQ           BX, BX
 
-move3908:
+move3934:
 	PREFETCHT0 1024(CX)(BX*1)
 	MOVQ       AX, SI
 	SUBQ       BX, SI
@@ -58028,7 +58395,7 @@ move3908:
 	VMOVUPS    Y1, (CX)(BX*1)
 	ADDQ       $0x20, BX
 	CMPQ       BX, DX
-	JL         move3908
+	JL         move3934
 	MOVQ       DX, BX
 	SUBQ       BX, AX
 	VPERMQ     $0x4e, -32(AX), Y1
@@ -58046,12 +58413,12 @@ TEXT ·repeatVectors(SB), NOSPLIT, $0-24
 	SUBQ         $0x20, CX
 	XORQ         DX, DX
 
-move3909:
+move3935:
 	PREFETCHT0 1024(AX)(DX*1)
 	VMOVUPS    Y0, (AX)(DX*1)
 	ADDQ       $0x20, DX
 	CMPQ       DX, CX
-	JL         move3909
+	JL         move3935
 	MOVQ       CX, DX
 	VMOVUPS    Y0, (AX)(DX*1)
 	VZEROUPPER
@@ -58080,12 +58447,12 @@ TEXT ·mixTaps32(SB), NOSPLIT, $0-68
 	VMOVUPS (R11), Y0
 	MOVQ    height+40(FP), R10
 
-repeat3910:
+repeat3936:
 	XORQ R11, R11
 	CMPQ R11, R8
-	JGE  stepped3912
+	JGE  stepped3938
 
-step3911:
+step3937:
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
@@ -58097,9 +58464,9 @@ step3911:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped3914
+	JGE    tapped3940
 
-tap3913:
+tap3939:
 	MOVQ         BX, R14
 	VBROADCASTSS 8(R12), Y5
 	IMULQ        (R12), R14
@@ -58114,22 +58481,22 @@ tap3913:
 	VFMADD231PS  Y6, Y5, Y4
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap3913
+	JL           tap3939
 
-tapped3914:
+tapped3940:
 	VMOVUPS Y1, (AX)(R11*1)
 	VMOVUPS Y2, 32(AX)(R11*1)
 	VMOVUPS Y3, 64(AX)(R11*1)
 	VMOVUPS Y4, 96(AX)(R11*1)
 	ADDQ    $0x00000080, R11
 	CMPQ    R11, R8
-	JL      step3911
+	JL      step3937
 
-stepped3912:
+stepped3938:
 	CMPQ R11, R9
-	JGE  stepped3916
+	JGE  stepped3942
 
-step3915:
+step3941:
 	VXORPS Y1, Y1, Y1
 	IMUL3Q $0x10, (SI), R12
 	MOVQ   taps+56(FP), R13
@@ -58138,9 +58505,9 @@ step3915:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped3918
+	JGE    tapped3944
 
-tap3917:
+tap3943:
 	MOVQ         BX, R14
 	VBROADCASTSS 8(R12), Y2
 	IMULQ        (R12), R14
@@ -58149,17 +58516,17 @@ tap3917:
 	VFMADD231PS  Y3, Y2, Y1
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap3917
+	JL           tap3943
 
-tapped3918:
+tapped3944:
 	VMOVUPS Y1, (AX)(R11*1)
 	ADDQ    $0x00000020, R11
 	CMPQ    R11, R9
-	JL      step3915
+	JL      step3941
 
-stepped3916:
+stepped3942:
 	CMPQ   R11, DI
-	JGE    swept3919
+	JGE    swept3945
 	VXORPS Y1, Y1, Y1
 	IMUL3Q $0x10, (SI), R12
 	MOVQ   taps+56(FP), R13
@@ -58168,9 +58535,9 @@ stepped3916:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped3921
+	JGE    tapped3947
 
-tap3920:
+tap3946:
 	MOVQ         BX, R14
 	VBROADCASTSS 8(R12), Y2
 	IMULQ        (R12), R14
@@ -58179,45 +58546,45 @@ tap3920:
 	VFMADD231PS  Y3, Y2, Y1
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap3920
+	JL           tap3946
 
-tapped3921:
+tapped3947:
 	VMOVMSKPS Y0, R12
 	LEAQ      (AX)(R11*1), R11
 	TESTL     $0x00000080, R12
-	JZ        skip3923
+	JZ        skip3949
 	VMOVUPS   Y1, (R11)
-	JMP       stored3922
+	JMP       stored3948
 
-skip3923:
+skip3949:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R12
-	JZ           skip3924
+	JZ           skip3950
 	VMOVUPS      X1, (R11)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R11
 	SHRL         $0x04, R12
 
-skip3924:
+skip3950:
 	TESTL   $0x00000002, R12
-	JZ      skip3925
+	JZ      skip3951
 	VMOVQ   X1, (R11)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R11
 	SHRL    $0x02, R12
 
-skip3925:
+skip3951:
 	TESTL  $0x00000001, R12
-	JZ     skip3926
+	JZ     skip3952
 	VMOVSS X1, (R11)
 
-skip3926:
-stored3922:
-swept3919:
+skip3952:
+stored3948:
+swept3945:
 	ADDQ CX, AX
 	ADDQ $0x08, SI
 	SUBQ $0x01, R10
-	JG   repeat3910
+	JG   repeat3936
 	VZEROUPPER
 	RET
 
@@ -58244,12 +58611,12 @@ TEXT ·mixTaps64(SB), NOSPLIT, $0-68
 	VMOVUPS (R11), Y0
 	MOVQ    height+40(FP), R10
 
-repeat3927:
+repeat3953:
 	XORQ R11, R11
 	CMPQ R11, R8
-	JGE  stepped3929
+	JGE  stepped3955
 
-step3928:
+step3954:
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
@@ -58261,9 +58628,9 @@ step3928:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped3931
+	JGE    tapped3957
 
-tap3930:
+tap3956:
 	MOVQ         BX, R14
 	VBROADCASTSD 8(R12), Y5
 	IMULQ        (R12), R14
@@ -58278,22 +58645,22 @@ tap3930:
 	VFMADD231PD  Y6, Y5, Y4
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap3930
+	JL           tap3956
 
-tapped3931:
+tapped3957:
 	VMOVUPS Y1, (AX)(R11*1)
 	VMOVUPS Y2, 32(AX)(R11*1)
 	VMOVUPS Y3, 64(AX)(R11*1)
 	VMOVUPS Y4, 96(AX)(R11*1)
 	ADDQ    $0x00000080, R11
 	CMPQ    R11, R8
-	JL      step3928
+	JL      step3954
 
-stepped3929:
+stepped3955:
 	CMPQ R11, R9
-	JGE  stepped3933
+	JGE  stepped3959
 
-step3932:
+step3958:
 	VXORPS Y1, Y1, Y1
 	IMUL3Q $0x10, (SI), R12
 	MOVQ   taps+56(FP), R13
@@ -58302,9 +58669,9 @@ step3932:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped3935
+	JGE    tapped3961
 
-tap3934:
+tap3960:
 	MOVQ         BX, R14
 	VBROADCASTSD 8(R12), Y2
 	IMULQ        (R12), R14
@@ -58313,17 +58680,17 @@ tap3934:
 	VFMADD231PD  Y3, Y2, Y1
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap3934
+	JL           tap3960
 
-tapped3935:
+tapped3961:
 	VMOVUPS Y1, (AX)(R11*1)
 	ADDQ    $0x00000020, R11
 	CMPQ    R11, R9
-	JL      step3932
+	JL      step3958
 
-stepped3933:
+stepped3959:
 	CMPQ   R11, DI
-	JGE    swept3936
+	JGE    swept3962
 	VXORPS Y1, Y1, Y1
 	IMUL3Q $0x10, (SI), R12
 	MOVQ   taps+56(FP), R13
@@ -58332,9 +58699,9 @@ stepped3933:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped3938
+	JGE    tapped3964
 
-tap3937:
+tap3963:
 	MOVQ         BX, R14
 	VBROADCASTSD 8(R12), Y2
 	IMULQ        (R12), R14
@@ -58343,45 +58710,45 @@ tap3937:
 	VFMADD231PD  Y3, Y2, Y1
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap3937
+	JL           tap3963
 
-tapped3938:
+tapped3964:
 	VMOVMSKPS Y0, R12
 	LEAQ      (AX)(R11*1), R11
 	TESTL     $0x00000080, R12
-	JZ        skip3940
+	JZ        skip3966
 	VMOVUPS   Y1, (R11)
-	JMP       stored3939
+	JMP       stored3965
 
-skip3940:
+skip3966:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R12
-	JZ           skip3941
+	JZ           skip3967
 	VMOVUPS      X1, (R11)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R11
 	SHRL         $0x04, R12
 
-skip3941:
+skip3967:
 	TESTL   $0x00000002, R12
-	JZ      skip3942
+	JZ      skip3968
 	VMOVQ   X1, (R11)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R11
 	SHRL    $0x02, R12
 
-skip3942:
+skip3968:
 	TESTL  $0x00000001, R12
-	JZ     skip3943
+	JZ     skip3969
 	VMOVSS X1, (R11)
 
-skip3943:
-stored3939:
-swept3936:
+skip3969:
+stored3965:
+swept3962:
 	ADDQ CX, AX
 	ADDQ $0x08, SI
 	SUBQ $0x01, R10
-	JG   repeat3927
+	JG   repeat3953
 	VZEROUPPER
 	RET
 
@@ -58412,12 +58779,12 @@ TEXT ·mixByteTaps32(SB), NOSPLIT, $0-68
 	VMOVUPS      (R11), Y2
 	MOVQ         height+40(FP), R10
 
-repeat3944:
+repeat3970:
 	XORQ R11, R11
 	CMPQ R11, R8
-	JGE  stepped3946
+	JGE  stepped3972
 
-step3945:
+step3971:
 	VXORPS Y3, Y3, Y3
 	VXORPS Y4, Y4, Y4
 	VXORPS Y5, Y5, Y5
@@ -58429,9 +58796,9 @@ step3945:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped3948
+	JGE    tapped3974
 
-tap3947:
+tap3973:
 	MOVQ         BX, R14
 	VBROADCASTSS 8(R12), Y7
 	IMULQ        (R12), R14
@@ -58450,9 +58817,9 @@ tap3947:
 	VPADDD       Y7, Y6, Y6
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap3947
+	JL           tap3973
 
-tapped3948:
+tapped3974:
 	VPADDD  Y1, Y3, Y3
 	VPSRAVD Y0, Y3, Y3
 	VXORPS  Y7, Y7, Y7
@@ -58479,13 +58846,13 @@ tapped3948:
 	VMOVUPS Y3, 96(AX)(R11*1)
 	ADDQ    $0x00000080, R11
 	CMPQ    R11, R8
-	JL      step3945
+	JL      step3971
 
-stepped3946:
+stepped3972:
 	CMPQ R11, R9
-	JGE  stepped3950
+	JGE  stepped3976
 
-step3949:
+step3975:
 	VXORPS Y3, Y3, Y3
 	IMUL3Q $0x10, (SI), R12
 	MOVQ   taps+56(FP), R13
@@ -58494,9 +58861,9 @@ step3949:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped3952
+	JGE    tapped3978
 
-tap3951:
+tap3977:
 	MOVQ         BX, R14
 	VBROADCASTSS 8(R12), Y4
 	IMULQ        (R12), R14
@@ -58506,9 +58873,9 @@ tap3951:
 	VPADDD       Y4, Y3, Y3
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap3951
+	JL           tap3977
 
-tapped3952:
+tapped3978:
 	VPADDD  Y1, Y3, Y3
 	VPSRAVD Y0, Y3, Y3
 	VXORPS  Y4, Y4, Y4
@@ -58517,11 +58884,11 @@ tapped3952:
 	VMOVUPS Y3, (AX)(R11*1)
 	ADDQ    $0x00000020, R11
 	CMPQ    R11, R9
-	JL      step3949
+	JL      step3975
 
-stepped3950:
+stepped3976:
 	CMPQ   R11, DI
-	JGE    swept3953
+	JGE    swept3979
 	VXORPS Y3, Y3, Y3
 	IMUL3Q $0x10, (SI), R12
 	MOVQ   taps+56(FP), R13
@@ -58530,9 +58897,9 @@ stepped3950:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped3955
+	JGE    tapped3981
 
-tap3954:
+tap3980:
 	MOVQ         BX, R14
 	VBROADCASTSS 8(R12), Y4
 	IMULQ        (R12), R14
@@ -58542,9 +58909,9 @@ tap3954:
 	VPADDD       Y4, Y3, Y3
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap3954
+	JL           tap3980
 
-tapped3955:
+tapped3981:
 	VPADDD    Y1, Y3, Y3
 	VPSRAVD   Y0, Y3, Y3
 	VXORPS    Y4, Y4, Y4
@@ -58553,39 +58920,39 @@ tapped3955:
 	VMOVMSKPS Y2, R12
 	LEAQ      (AX)(R11*1), R11
 	TESTL     $0x00000080, R12
-	JZ        skip3957
+	JZ        skip3983
 	VMOVUPS   Y3, (R11)
-	JMP       stored3956
+	JMP       stored3982
 
-skip3957:
+skip3983:
 	VMOVUPS      Y3, Y3
 	TESTL        $0x00000008, R12
-	JZ           skip3958
+	JZ           skip3984
 	VMOVUPS      X3, (R11)
 	VEXTRACTF128 $0x01, Y3, X3
 	ADDQ         $0x10, R11
 	SHRL         $0x04, R12
 
-skip3958:
+skip3984:
 	TESTL   $0x00000002, R12
-	JZ      skip3959
+	JZ      skip3985
 	VMOVQ   X3, (R11)
 	VPSRLDQ $0x08, X3, X3
 	ADDQ    $0x08, R11
 	SHRL    $0x02, R12
 
-skip3959:
+skip3985:
 	TESTL  $0x00000001, R12
-	JZ     skip3960
+	JZ     skip3986
 	VMOVSS X3, (R11)
 
-skip3960:
-stored3956:
-swept3953:
+skip3986:
+stored3982:
+swept3979:
 	ADDQ CX, AX
 	ADDQ $0x08, SI
 	SUBQ $0x01, R10
-	JG   repeat3944
+	JG   repeat3970
 	VZEROUPPER
 	RET
 
@@ -58598,7 +58965,7 @@ TEXT ·countLessOf(SB), NOSPLIT, $0-24
 	MOVQ DX, BX
 	MOVQ AX, SI
 
-repeat3961:
+repeat3987:
 	VMOVUPS (BX), Y0
 	VXORPS  Y1, Y1, Y1
 	VMOVUPS 32(BX), Y2
@@ -58610,7 +58977,7 @@ repeat3961:
 	MOVQ    DX, DI
 	MOVQ    AX, R8
 
-repeat3962:
+repeat3988:
 	VPBROADCASTQ (DI), Y8
 	VPCMPGTQ     Y8, Y0, Y9
 	VPSUBQ       Y9, Y1, Y1
@@ -58622,7 +58989,7 @@ repeat3962:
 	VPSUBQ       Y8, Y7, Y7
 	ADDQ         $0x08, DI
 	SUBQ         $0x01, R8
-	JG           repeat3962
+	JG           repeat3988
 	VMOVUPS      Y1, (CX)
 	VMOVUPS      Y3, 32(CX)
 	VMOVUPS      Y5, 64(CX)
@@ -58630,6 +58997,12647 @@ repeat3962:
 	ADDQ         $0x00000080, BX
 	ADDQ         $0x00000080, CX
 	SUBQ         $0x10, SI
-	JG           repeat3961
+	JG           repeat3987
+	VZEROUPPER
+	RET
+
+// func sumSingleLeaf(out uintptr, in uintptr, rowBytes int, width int, height int, down bool)
+// Requires: AVX, AVX2, CMOV, MMX+
+TEXT ·sumSingleLeaf(SB), NOSPLIT, $0-41
+	MOVQ    out+0(FP), AX
+	MOVQ    in+8(FP), CX
+	MOVQ    rowBytes+16(FP), DX
+	MOVQ    width+24(FP), BX
+	MOVQ    height+32(FP), SI
+	MOVB    down+40(FP), DI
+	TESTB   DI, DI
+	JNZ     columns3989
+	IMUL3Q  $-4, BX, DI
+	ANDQ    $0x1f, DI
+	LEAQ    maskWindow<>+32(SB), R8
+	SUBQ    DI, R8
+	VMOVUPS (R8), Y0
+	LEAQ    -8(BX), BX
+	SHLQ    $0x02, BX
+
+repeat3990:
+	MOVQ      CX, R8
+	LEAQ      (CX)(BX*1), DI
+	VMOVUPS   (DI), Y1
+	VBLENDVPS Y0, bits0000000000000000<>+0(SB), Y1, Y1
+	VMOVUPS   bits0000000000000000<>+0(SB), Y3
+	VMOVUPS   bits0000000000000000<>+0(SB), Y4
+	VMOVUPS   bits0000000000000000<>+0(SB), Y5
+	LEAQ      -96(DI), R9
+	CMPQ      R8, R9
+	JCC       folded3992
+
+fold3991:
+	PREFETCHT0 1024(R8)
+	VMOVUPS    (R8), Y6
+	VADDPS     Y6, Y1, Y1
+	VMOVUPS    32(R8), Y6
+	VADDPS     Y6, Y3, Y3
+	PREFETCHT0 1088(R8)
+	VMOVUPS    64(R8), Y6
+	VADDPS     Y6, Y4, Y4
+	VMOVUPS    96(R8), Y6
+	VADDPS     Y6, Y5, Y5
+	ADDQ       $0x00000080, R8
+	CMPQ       R8, R9
+	JCS        fold3991
+
+folded3992:
+	LEAQ (DI), DI
+	CMPQ R8, DI
+	JCC  folded3994
+
+fold3993:
+	VMOVUPS (R8), Y6
+	VADDPS  Y6, Y5, Y5
+	ADDQ    $0x00000020, R8
+	CMPQ    R8, DI
+	JCS     fold3993
+
+folded3994:
+	VADDPS       Y3, Y1, Y1
+	VADDPS       Y5, Y4, Y4
+	VADDPS       Y4, Y1, Y1
+	VEXTRACTI128 $0x01, Y1, X2
+	VADDPS       Y2, Y1, Y1
+	VPSRLDQ      $0x08, Y1, Y3
+	VADDPS       Y3, Y1, Y1
+	VPSRLDQ      $0x04, Y1, Y3
+	VADDPS       Y3, Y1, Y1
+	VMOVSS       X1, (AX)
+	ADDQ         $0x04, AX
+	ADDQ         DX, CX
+	SUBQ         $0x01, SI
+	JG           repeat3990
+	VZEROUPPER
+	RET
+
+columns3989:
+	XORQ DI, DI
+	LEAQ -32(BX), R8
+
+strip3996:
+	CMPQ    DI, BX
+	JGE     stripped3995
+	CMPQ    DI, R8
+	JG      narrower3997
+	LEAQ    (CX)(DI*4), R9
+	VMOVUPS bits0000000000000000<>+0(SB), Y0
+	VMOVUPS bits0000000000000000<>+0(SB), Y1
+	VMOVUPS bits0000000000000000<>+0(SB), Y2
+	VMOVUPS bits0000000000000000<>+0(SB), Y3
+	MOVQ    SI, R10
+
+repeat3998:
+	VMOVUPS (R9), Y4
+	VADDPS  Y4, Y0, Y0
+	VMOVUPS 32(R9), Y4
+	VADDPS  Y4, Y1, Y1
+	VMOVUPS 64(R9), Y4
+	VADDPS  Y4, Y2, Y2
+	VMOVUPS 96(R9), Y4
+	VADDPS  Y4, Y3, Y3
+	ADDQ    DX, R9
+	SUBQ    $0x01, R10
+	JG      repeat3998
+	VMOVUPS Y0, (AX)(DI*4)
+	VMOVUPS Y1, 32(AX)(DI*4)
+	VMOVUPS Y2, 64(AX)(DI*4)
+	VMOVUPS Y3, 96(AX)(DI*4)
+	ADDQ    $0x00000020, DI
+	JMP     strip3996
+
+narrower3997:
+	LEAQ -8(BX), R8
+
+strip3999:
+	CMPQ    DI, BX
+	JGE     stripped3995
+	CMPQ    DI, R8
+	CMOVQGT R8, DI
+	LEAQ    (CX)(DI*4), R9
+	VMOVUPS bits0000000000000000<>+0(SB), Y0
+	MOVQ    SI, R10
+
+repeat4001:
+	VMOVUPS (R9), Y1
+	VADDPS  Y1, Y0, Y0
+	ADDQ    DX, R9
+	SUBQ    $0x01, R10
+	JG      repeat4001
+	VMOVUPS Y0, (AX)(DI*4)
+	ADDQ    $0x00000008, DI
+	JMP     strip3999
+
+stripped3995:
+	VZEROUPPER
+	RET
+
+// func sumSingleNumbersLeaf(out uintptr, in uintptr, rowBytes int, width int, height int, down bool)
+// Requires: AVX, AVX2, CMOV, MMX+
+TEXT ·sumSingleNumbersLeaf(SB), NOSPLIT, $0-41
+	MOVQ    out+0(FP), AX
+	MOVQ    in+8(FP), CX
+	MOVQ    rowBytes+16(FP), DX
+	MOVQ    width+24(FP), BX
+	MOVQ    height+32(FP), SI
+	MOVB    down+40(FP), DI
+	TESTB   DI, DI
+	JNZ     columns4002
+	IMUL3Q  $-4, BX, DI
+	ANDQ    $0x1f, DI
+	LEAQ    maskWindow<>+32(SB), R8
+	SUBQ    DI, R8
+	VMOVUPS (R8), Y0
+	LEAQ    -8(BX), BX
+	SHLQ    $0x02, BX
+
+repeat4003:
+	MOVQ      CX, R8
+	LEAQ      (CX)(BX*1), DI
+	VMOVUPS   (DI), Y1
+	VCMPPS    $0x00, Y1, Y1, Y2
+	VANDPS    Y2, Y1, Y1
+	VBLENDVPS Y0, bits0000000000000000<>+0(SB), Y1, Y1
+	VMOVUPS   bits0000000000000000<>+0(SB), Y2
+	VMOVUPS   bits0000000000000000<>+0(SB), Y4
+	VMOVUPS   bits0000000000000000<>+0(SB), Y5
+	LEAQ      -96(DI), R9
+	CMPQ      R8, R9
+	JCC       folded4005
+
+fold4004:
+	PREFETCHT0 1024(R8)
+	VMOVUPS    (R8), Y6
+	VCMPPS     $0x00, Y6, Y6, Y7
+	VANDPS     Y7, Y6, Y6
+	VADDPS     Y6, Y1, Y1
+	VMOVUPS    32(R8), Y6
+	VCMPPS     $0x00, Y6, Y6, Y7
+	VANDPS     Y7, Y6, Y6
+	VADDPS     Y6, Y2, Y2
+	PREFETCHT0 1088(R8)
+	VMOVUPS    64(R8), Y6
+	VCMPPS     $0x00, Y6, Y6, Y7
+	VANDPS     Y7, Y6, Y6
+	VADDPS     Y6, Y4, Y4
+	VMOVUPS    96(R8), Y6
+	VCMPPS     $0x00, Y6, Y6, Y7
+	VANDPS     Y7, Y6, Y6
+	VADDPS     Y6, Y5, Y5
+	ADDQ       $0x00000080, R8
+	CMPQ       R8, R9
+	JCS        fold4004
+
+folded4005:
+	LEAQ (DI), DI
+	CMPQ R8, DI
+	JCC  folded4007
+
+fold4006:
+	VMOVUPS (R8), Y6
+	VCMPPS  $0x00, Y6, Y6, Y7
+	VANDPS  Y7, Y6, Y6
+	VADDPS  Y6, Y5, Y5
+	ADDQ    $0x00000020, R8
+	CMPQ    R8, DI
+	JCS     fold4006
+
+folded4007:
+	VADDPS       Y2, Y1, Y1
+	VADDPS       Y5, Y4, Y4
+	VADDPS       Y4, Y1, Y1
+	VEXTRACTI128 $0x01, Y1, X3
+	VADDPS       Y3, Y1, Y1
+	VPSRLDQ      $0x08, Y1, Y2
+	VADDPS       Y2, Y1, Y1
+	VPSRLDQ      $0x04, Y1, Y2
+	VADDPS       Y2, Y1, Y1
+	VMOVSS       X1, (AX)
+	ADDQ         $0x04, AX
+	ADDQ         DX, CX
+	SUBQ         $0x01, SI
+	JG           repeat4003
+	VZEROUPPER
+	RET
+
+columns4002:
+	XORQ DI, DI
+	LEAQ -32(BX), R8
+
+strip4009:
+	CMPQ    DI, BX
+	JGE     stripped4008
+	CMPQ    DI, R8
+	JG      narrower4010
+	LEAQ    (CX)(DI*4), R9
+	VMOVUPS bits0000000000000000<>+0(SB), Y0
+	VMOVUPS bits0000000000000000<>+0(SB), Y1
+	VMOVUPS bits0000000000000000<>+0(SB), Y2
+	VMOVUPS bits0000000000000000<>+0(SB), Y3
+	MOVQ    SI, R10
+
+repeat4011:
+	VMOVUPS (R9), Y4
+	VCMPPS  $0x00, Y4, Y4, Y5
+	VANDPS  Y5, Y4, Y4
+	VADDPS  Y4, Y0, Y0
+	VMOVUPS 32(R9), Y4
+	VCMPPS  $0x00, Y4, Y4, Y5
+	VANDPS  Y5, Y4, Y4
+	VADDPS  Y4, Y1, Y1
+	VMOVUPS 64(R9), Y4
+	VCMPPS  $0x00, Y4, Y4, Y5
+	VANDPS  Y5, Y4, Y4
+	VADDPS  Y4, Y2, Y2
+	VMOVUPS 96(R9), Y4
+	VCMPPS  $0x00, Y4, Y4, Y5
+	VANDPS  Y5, Y4, Y4
+	VADDPS  Y4, Y3, Y3
+	ADDQ    DX, R9
+	SUBQ    $0x01, R10
+	JG      repeat4011
+	VMOVUPS Y0, (AX)(DI*4)
+	VMOVUPS Y1, 32(AX)(DI*4)
+	VMOVUPS Y2, 64(AX)(DI*4)
+	VMOVUPS Y3, 96(AX)(DI*4)
+	ADDQ    $0x00000020, DI
+	JMP     strip4009
+
+narrower4010:
+	LEAQ -8(BX), R8
+
+strip4012:
+	CMPQ    DI, BX
+	JGE     stripped4008
+	CMPQ    DI, R8
+	CMOVQGT R8, DI
+	LEAQ    (CX)(DI*4), R9
+	VMOVUPS bits0000000000000000<>+0(SB), Y0
+	MOVQ    SI, R10
+
+repeat4014:
+	VMOVUPS (R9), Y1
+	VCMPPS  $0x00, Y1, Y1, Y2
+	VANDPS  Y2, Y1, Y1
+	VADDPS  Y1, Y0, Y0
+	ADDQ    DX, R9
+	SUBQ    $0x01, R10
+	JG      repeat4014
+	VMOVUPS Y0, (AX)(DI*4)
+	ADDQ    $0x00000008, DI
+	JMP     strip4012
+
+stripped4008:
+	VZEROUPPER
+	RET
+
+// func sumSingleSquaresLeaf(out uintptr, in uintptr, rowBytes int, width int, height int, down bool)
+// Requires: AVX, AVX2, CMOV, MMX+
+TEXT ·sumSingleSquaresLeaf(SB), NOSPLIT, $0-41
+	MOVQ    out+0(FP), AX
+	MOVQ    in+8(FP), CX
+	MOVQ    rowBytes+16(FP), DX
+	MOVQ    width+24(FP), BX
+	MOVQ    height+32(FP), SI
+	MOVB    down+40(FP), DI
+	TESTB   DI, DI
+	JNZ     columns4015
+	IMUL3Q  $-4, BX, DI
+	ANDQ    $0x1f, DI
+	LEAQ    maskWindow<>+32(SB), R8
+	SUBQ    DI, R8
+	VMOVUPS (R8), Y0
+	LEAQ    -8(BX), BX
+	SHLQ    $0x02, BX
+
+repeat4016:
+	MOVQ      CX, R8
+	LEAQ      (CX)(BX*1), DI
+	VMOVUPS   (DI), Y1
+	VMULPS    Y1, Y1, Y1
+	VBLENDVPS Y0, bits0000000000000000<>+0(SB), Y1, Y1
+	VMOVUPS   bits0000000000000000<>+0(SB), Y3
+	VMOVUPS   bits0000000000000000<>+0(SB), Y4
+	VMOVUPS   bits0000000000000000<>+0(SB), Y5
+	LEAQ      -96(DI), R9
+	CMPQ      R8, R9
+	JCC       folded4018
+
+fold4017:
+	PREFETCHT0 1024(R8)
+	VMOVUPS    (R8), Y6
+	VMULPS     Y6, Y6, Y6
+	VADDPS     Y6, Y1, Y1
+	VMOVUPS    32(R8), Y6
+	VMULPS     Y6, Y6, Y6
+	VADDPS     Y6, Y3, Y3
+	PREFETCHT0 1088(R8)
+	VMOVUPS    64(R8), Y6
+	VMULPS     Y6, Y6, Y6
+	VADDPS     Y6, Y4, Y4
+	VMOVUPS    96(R8), Y6
+	VMULPS     Y6, Y6, Y6
+	VADDPS     Y6, Y5, Y5
+	ADDQ       $0x00000080, R8
+	CMPQ       R8, R9
+	JCS        fold4017
+
+folded4018:
+	LEAQ (DI), DI
+	CMPQ R8, DI
+	JCC  folded4020
+
+fold4019:
+	VMOVUPS (R8), Y6
+	VMULPS  Y6, Y6, Y6
+	VADDPS  Y6, Y5, Y5
+	ADDQ    $0x00000020, R8
+	CMPQ    R8, DI
+	JCS     fold4019
+
+folded4020:
+	VADDPS       Y3, Y1, Y1
+	VADDPS       Y5, Y4, Y4
+	VADDPS       Y4, Y1, Y1
+	VEXTRACTI128 $0x01, Y1, X2
+	VADDPS       Y2, Y1, Y1
+	VPSRLDQ      $0x08, Y1, Y3
+	VADDPS       Y3, Y1, Y1
+	VPSRLDQ      $0x04, Y1, Y3
+	VADDPS       Y3, Y1, Y1
+	VMOVSS       X1, (AX)
+	ADDQ         $0x04, AX
+	ADDQ         DX, CX
+	SUBQ         $0x01, SI
+	JG           repeat4016
+	VZEROUPPER
+	RET
+
+columns4015:
+	XORQ DI, DI
+	LEAQ -32(BX), R8
+
+strip4022:
+	CMPQ    DI, BX
+	JGE     stripped4021
+	CMPQ    DI, R8
+	JG      narrower4023
+	LEAQ    (CX)(DI*4), R9
+	VMOVUPS bits0000000000000000<>+0(SB), Y0
+	VMOVUPS bits0000000000000000<>+0(SB), Y1
+	VMOVUPS bits0000000000000000<>+0(SB), Y2
+	VMOVUPS bits0000000000000000<>+0(SB), Y3
+	MOVQ    SI, R10
+
+repeat4024:
+	VMOVUPS (R9), Y4
+	VMULPS  Y4, Y4, Y4
+	VADDPS  Y4, Y0, Y0
+	VMOVUPS 32(R9), Y4
+	VMULPS  Y4, Y4, Y4
+	VADDPS  Y4, Y1, Y1
+	VMOVUPS 64(R9), Y4
+	VMULPS  Y4, Y4, Y4
+	VADDPS  Y4, Y2, Y2
+	VMOVUPS 96(R9), Y4
+	VMULPS  Y4, Y4, Y4
+	VADDPS  Y4, Y3, Y3
+	ADDQ    DX, R9
+	SUBQ    $0x01, R10
+	JG      repeat4024
+	VMOVUPS Y0, (AX)(DI*4)
+	VMOVUPS Y1, 32(AX)(DI*4)
+	VMOVUPS Y2, 64(AX)(DI*4)
+	VMOVUPS Y3, 96(AX)(DI*4)
+	ADDQ    $0x00000020, DI
+	JMP     strip4022
+
+narrower4023:
+	LEAQ -8(BX), R8
+
+strip4025:
+	CMPQ    DI, BX
+	JGE     stripped4021
+	CMPQ    DI, R8
+	CMOVQGT R8, DI
+	LEAQ    (CX)(DI*4), R9
+	VMOVUPS bits0000000000000000<>+0(SB), Y0
+	MOVQ    SI, R10
+
+repeat4027:
+	VMOVUPS (R9), Y1
+	VMULPS  Y1, Y1, Y1
+	VADDPS  Y1, Y0, Y0
+	ADDQ    DX, R9
+	SUBQ    $0x01, R10
+	JG      repeat4027
+	VMOVUPS Y0, (AX)(DI*4)
+	ADDQ    $0x00000008, DI
+	JMP     strip4025
+
+stripped4021:
+	VZEROUPPER
+	RET
+
+// func minSingleLeaf(out uintptr, in uintptr, rowBytes int, width int, height int, down bool)
+// Requires: AVX, AVX2, CMOV, MMX+
+TEXT ·minSingleLeaf(SB), NOSPLIT, $0-41
+	MOVQ  out+0(FP), AX
+	MOVQ  in+8(FP), CX
+	MOVQ  rowBytes+16(FP), DX
+	MOVQ  width+24(FP), BX
+	MOVQ  height+32(FP), SI
+	MOVB  down+40(FP), DI
+	TESTB DI, DI
+	JNZ   columns4028
+	LEAQ  -8(BX), BX
+	SHLQ  $0x02, BX
+
+repeat4029:
+	MOVQ    CX, R8
+	LEAQ    (CX)(BX*1), DI
+	VMOVUPS (DI), Y0
+	VMOVUPS Y0, Y1
+	VMOVUPS Y0, Y2
+	VMOVUPS Y0, Y3
+	LEAQ    -96(DI), R9
+	CMPQ    R8, R9
+	JCC     folded4031
+
+fold4030:
+	PREFETCHT0 1024(R8)
+	VMOVUPS    (R8), Y4
+	VMINPS     Y0, Y4, Y0
+	VCMPPS     $0x03, Y4, Y4, Y4
+	VORPS      Y4, Y0, Y0
+	VMOVUPS    32(R8), Y4
+	VMINPS     Y1, Y4, Y1
+	VCMPPS     $0x03, Y4, Y4, Y4
+	VORPS      Y4, Y1, Y1
+	PREFETCHT0 1088(R8)
+	VMOVUPS    64(R8), Y4
+	VMINPS     Y2, Y4, Y2
+	VCMPPS     $0x03, Y4, Y4, Y4
+	VORPS      Y4, Y2, Y2
+	VMOVUPS    96(R8), Y4
+	VMINPS     Y3, Y4, Y3
+	VCMPPS     $0x03, Y4, Y4, Y4
+	VORPS      Y4, Y3, Y3
+	ADDQ       $0x00000080, R8
+	CMPQ       R8, R9
+	JCS        fold4030
+
+folded4031:
+	LEAQ (DI), DI
+	CMPQ R8, DI
+	JCC  folded4033
+
+fold4032:
+	VMOVUPS (R8), Y4
+	VMINPS  Y3, Y4, Y3
+	VCMPPS  $0x03, Y4, Y4, Y4
+	VORPS   Y4, Y3, Y3
+	ADDQ    $0x00000020, R8
+	CMPQ    R8, DI
+	JCS     fold4032
+
+folded4033:
+	VMINPS       Y0, Y1, Y0
+	VCMPPS       $0x03, Y1, Y1, Y1
+	VORPS        Y1, Y0, Y0
+	VMINPS       Y2, Y3, Y2
+	VCMPPS       $0x03, Y3, Y3, Y1
+	VORPS        Y1, Y2, Y2
+	VMINPS       Y0, Y2, Y0
+	VCMPPS       $0x03, Y2, Y2, Y1
+	VORPS        Y1, Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X5
+	VMINPS       Y0, Y5, Y0
+	VCMPPS       $0x03, Y5, Y5, Y1
+	VORPS        Y1, Y0, Y0
+	VPSRLDQ      $0x08, Y0, Y1
+	VMINPS       Y0, Y1, Y0
+	VCMPPS       $0x03, Y1, Y1, Y1
+	VORPS        Y1, Y0, Y0
+	VPSRLDQ      $0x04, Y0, Y1
+	VMINPS       Y0, Y1, Y0
+	VCMPPS       $0x03, Y1, Y1, Y1
+	VORPS        Y1, Y0, Y0
+	VCMPPS       $0x03, Y0, Y0, Y1
+	VBLENDVPS    Y1, bits7fc000007fc00000<>+0(SB), Y0, Y0
+	VMOVSS       X0, (AX)
+	ADDQ         $0x04, AX
+	ADDQ         DX, CX
+	SUBQ         $0x01, SI
+	JG           repeat4029
+	VZEROUPPER
+	RET
+
+columns4028:
+	XORQ DI, DI
+	LEAQ -32(BX), R8
+
+strip4035:
+	CMPQ    DI, BX
+	JGE     stripped4034
+	CMPQ    DI, R8
+	JG      narrower4036
+	LEAQ    (CX)(DI*4), R9
+	VMOVUPS (R9), Y0
+	VMOVUPS 32(R9), Y1
+	VMOVUPS 64(R9), Y2
+	VMOVUPS 96(R9), Y3
+	MOVQ    SI, R10
+
+repeat4037:
+	VMOVUPS   (R9), Y4
+	VMINPS    Y0, Y4, Y0
+	VCMPPS    $0x03, Y4, Y4, Y4
+	VORPS     Y4, Y0, Y0
+	VMOVUPS   32(R9), Y4
+	VMINPS    Y1, Y4, Y1
+	VCMPPS    $0x03, Y4, Y4, Y4
+	VORPS     Y4, Y1, Y1
+	VMOVUPS   64(R9), Y4
+	VMINPS    Y2, Y4, Y2
+	VCMPPS    $0x03, Y4, Y4, Y4
+	VORPS     Y4, Y2, Y2
+	VMOVUPS   96(R9), Y4
+	VMINPS    Y3, Y4, Y3
+	VCMPPS    $0x03, Y4, Y4, Y4
+	VORPS     Y4, Y3, Y3
+	ADDQ      DX, R9
+	SUBQ      $0x01, R10
+	JG        repeat4037
+	VCMPPS    $0x03, Y0, Y0, Y4
+	VBLENDVPS Y4, bits7fc000007fc00000<>+0(SB), Y0, Y0
+	VMOVUPS   Y0, (AX)(DI*4)
+	VCMPPS    $0x03, Y1, Y1, Y0
+	VBLENDVPS Y0, bits7fc000007fc00000<>+0(SB), Y1, Y0
+	VMOVUPS   Y0, 32(AX)(DI*4)
+	VCMPPS    $0x03, Y2, Y2, Y0
+	VBLENDVPS Y0, bits7fc000007fc00000<>+0(SB), Y2, Y0
+	VMOVUPS   Y0, 64(AX)(DI*4)
+	VCMPPS    $0x03, Y3, Y3, Y0
+	VBLENDVPS Y0, bits7fc000007fc00000<>+0(SB), Y3, Y0
+	VMOVUPS   Y0, 96(AX)(DI*4)
+	ADDQ      $0x00000020, DI
+	JMP       strip4035
+
+narrower4036:
+	LEAQ -8(BX), R8
+
+strip4038:
+	CMPQ    DI, BX
+	JGE     stripped4034
+	CMPQ    DI, R8
+	CMOVQGT R8, DI
+	LEAQ    (CX)(DI*4), R9
+	VMOVUPS (R9), Y0
+	MOVQ    SI, R10
+
+repeat4040:
+	VMOVUPS   (R9), Y1
+	VMINPS    Y0, Y1, Y0
+	VCMPPS    $0x03, Y1, Y1, Y1
+	VORPS     Y1, Y0, Y0
+	ADDQ      DX, R9
+	SUBQ      $0x01, R10
+	JG        repeat4040
+	VCMPPS    $0x03, Y0, Y0, Y1
+	VBLENDVPS Y1, bits7fc000007fc00000<>+0(SB), Y0, Y0
+	VMOVUPS   Y0, (AX)(DI*4)
+	ADDQ      $0x00000008, DI
+	JMP       strip4038
+
+stripped4034:
+	VZEROUPPER
+	RET
+
+// func maxSingleLeaf(out uintptr, in uintptr, rowBytes int, width int, height int, down bool)
+// Requires: AVX, AVX2, CMOV, MMX+
+TEXT ·maxSingleLeaf(SB), NOSPLIT, $0-41
+	MOVQ  out+0(FP), AX
+	MOVQ  in+8(FP), CX
+	MOVQ  rowBytes+16(FP), DX
+	MOVQ  width+24(FP), BX
+	MOVQ  height+32(FP), SI
+	MOVB  down+40(FP), DI
+	TESTB DI, DI
+	JNZ   columns4041
+	LEAQ  -8(BX), BX
+	SHLQ  $0x02, BX
+
+repeat4042:
+	MOVQ    CX, R8
+	LEAQ    (CX)(BX*1), DI
+	VMOVUPS (DI), Y0
+	VMOVUPS Y0, Y1
+	VMOVUPS Y0, Y2
+	VMOVUPS Y0, Y3
+	LEAQ    -96(DI), R9
+	CMPQ    R8, R9
+	JCC     folded4044
+
+fold4043:
+	PREFETCHT0 1024(R8)
+	VMOVUPS    (R8), Y4
+	VMAXPS     Y0, Y4, Y0
+	VCMPPS     $0x03, Y4, Y4, Y4
+	VORPS      Y4, Y0, Y0
+	VMOVUPS    32(R8), Y4
+	VMAXPS     Y1, Y4, Y1
+	VCMPPS     $0x03, Y4, Y4, Y4
+	VORPS      Y4, Y1, Y1
+	PREFETCHT0 1088(R8)
+	VMOVUPS    64(R8), Y4
+	VMAXPS     Y2, Y4, Y2
+	VCMPPS     $0x03, Y4, Y4, Y4
+	VORPS      Y4, Y2, Y2
+	VMOVUPS    96(R8), Y4
+	VMAXPS     Y3, Y4, Y3
+	VCMPPS     $0x03, Y4, Y4, Y4
+	VORPS      Y4, Y3, Y3
+	ADDQ       $0x00000080, R8
+	CMPQ       R8, R9
+	JCS        fold4043
+
+folded4044:
+	LEAQ (DI), DI
+	CMPQ R8, DI
+	JCC  folded4046
+
+fold4045:
+	VMOVUPS (R8), Y4
+	VMAXPS  Y3, Y4, Y3
+	VCMPPS  $0x03, Y4, Y4, Y4
+	VORPS   Y4, Y3, Y3
+	ADDQ    $0x00000020, R8
+	CMPQ    R8, DI
+	JCS     fold4045
+
+folded4046:
+	VMAXPS       Y0, Y1, Y0
+	VCMPPS       $0x03, Y1, Y1, Y1
+	VORPS        Y1, Y0, Y0
+	VMAXPS       Y2, Y3, Y2
+	VCMPPS       $0x03, Y3, Y3, Y1
+	VORPS        Y1, Y2, Y2
+	VMAXPS       Y0, Y2, Y0
+	VCMPPS       $0x03, Y2, Y2, Y1
+	VORPS        Y1, Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X5
+	VMAXPS       Y0, Y5, Y0
+	VCMPPS       $0x03, Y5, Y5, Y1
+	VORPS        Y1, Y0, Y0
+	VPSRLDQ      $0x08, Y0, Y1
+	VMAXPS       Y0, Y1, Y0
+	VCMPPS       $0x03, Y1, Y1, Y1
+	VORPS        Y1, Y0, Y0
+	VPSRLDQ      $0x04, Y0, Y1
+	VMAXPS       Y0, Y1, Y0
+	VCMPPS       $0x03, Y1, Y1, Y1
+	VORPS        Y1, Y0, Y0
+	VCMPPS       $0x03, Y0, Y0, Y1
+	VBLENDVPS    Y1, bits7fc000007fc00000<>+0(SB), Y0, Y0
+	VMOVSS       X0, (AX)
+	ADDQ         $0x04, AX
+	ADDQ         DX, CX
+	SUBQ         $0x01, SI
+	JG           repeat4042
+	VZEROUPPER
+	RET
+
+columns4041:
+	XORQ DI, DI
+	LEAQ -32(BX), R8
+
+strip4048:
+	CMPQ    DI, BX
+	JGE     stripped4047
+	CMPQ    DI, R8
+	JG      narrower4049
+	LEAQ    (CX)(DI*4), R9
+	VMOVUPS (R9), Y0
+	VMOVUPS 32(R9), Y1
+	VMOVUPS 64(R9), Y2
+	VMOVUPS 96(R9), Y3
+	MOVQ    SI, R10
+
+repeat4050:
+	VMOVUPS   (R9), Y4
+	VMAXPS    Y0, Y4, Y0
+	VCMPPS    $0x03, Y4, Y4, Y4
+	VORPS     Y4, Y0, Y0
+	VMOVUPS   32(R9), Y4
+	VMAXPS    Y1, Y4, Y1
+	VCMPPS    $0x03, Y4, Y4, Y4
+	VORPS     Y4, Y1, Y1
+	VMOVUPS   64(R9), Y4
+	VMAXPS    Y2, Y4, Y2
+	VCMPPS    $0x03, Y4, Y4, Y4
+	VORPS     Y4, Y2, Y2
+	VMOVUPS   96(R9), Y4
+	VMAXPS    Y3, Y4, Y3
+	VCMPPS    $0x03, Y4, Y4, Y4
+	VORPS     Y4, Y3, Y3
+	ADDQ      DX, R9
+	SUBQ      $0x01, R10
+	JG        repeat4050
+	VCMPPS    $0x03, Y0, Y0, Y4
+	VBLENDVPS Y4, bits7fc000007fc00000<>+0(SB), Y0, Y0
+	VMOVUPS   Y0, (AX)(DI*4)
+	VCMPPS    $0x03, Y1, Y1, Y0
+	VBLENDVPS Y0, bits7fc000007fc00000<>+0(SB), Y1, Y0
+	VMOVUPS   Y0, 32(AX)(DI*4)
+	VCMPPS    $0x03, Y2, Y2, Y0
+	VBLENDVPS Y0, bits7fc000007fc00000<>+0(SB), Y2, Y0
+	VMOVUPS   Y0, 64(AX)(DI*4)
+	VCMPPS    $0x03, Y3, Y3, Y0
+	VBLENDVPS Y0, bits7fc000007fc00000<>+0(SB), Y3, Y0
+	VMOVUPS   Y0, 96(AX)(DI*4)
+	ADDQ      $0x00000020, DI
+	JMP       strip4048
+
+narrower4049:
+	LEAQ -8(BX), R8
+
+strip4051:
+	CMPQ    DI, BX
+	JGE     stripped4047
+	CMPQ    DI, R8
+	CMOVQGT R8, DI
+	LEAQ    (CX)(DI*4), R9
+	VMOVUPS (R9), Y0
+	MOVQ    SI, R10
+
+repeat4053:
+	VMOVUPS   (R9), Y1
+	VMAXPS    Y0, Y1, Y0
+	VCMPPS    $0x03, Y1, Y1, Y1
+	VORPS     Y1, Y0, Y0
+	ADDQ      DX, R9
+	SUBQ      $0x01, R10
+	JG        repeat4053
+	VCMPPS    $0x03, Y0, Y0, Y1
+	VBLENDVPS Y1, bits7fc000007fc00000<>+0(SB), Y0, Y0
+	VMOVUPS   Y0, (AX)(DI*4)
+	ADDQ      $0x00000008, DI
+	JMP       strip4051
+
+stripped4047:
+	VZEROUPPER
+	RET
+
+// func boundSingle(out uintptr, in uintptr, n int)
+// Requires: AVX, AVX2, CMOV, MMX+
+TEXT ·boundSingle(SB), NOSPLIT, $0-24
+	MOVQ    in+8(FP), AX
+	VMOVUPS (AX), Y0
+	VMOVUPS (AX), Y1
+	VMOVUPS (AX), Y2
+	VMOVUPS (AX), Y3
+	VMOVUPS (AX), Y4
+	VMOVUPS (AX), Y5
+	VMOVUPS (AX), Y6
+	VMOVUPS (AX), Y7
+	MOVQ    n+16(FP), CX
+	XORQ    DX, DX
+	LEAQ    -32(CX), BX
+
+strip4055:
+	CMPQ       DX, CX
+	JGE        stripped4054
+	CMPQ       DX, BX
+	JG         narrower4056
+	PREFETCHT0 1024(AX)(DX*4)
+	VMOVUPS    (AX)(DX*4), Y8
+	VMINPS     Y0, Y8, Y0
+	VCMPPS     $0x03, Y8, Y8, Y9
+	VORPS      Y9, Y0, Y0
+	VMAXPS     Y4, Y8, Y4
+	VCMPPS     $0x03, Y8, Y8, Y8
+	VORPS      Y8, Y4, Y4
+	VMOVUPS    32(AX)(DX*4), Y8
+	VMINPS     Y1, Y8, Y1
+	VCMPPS     $0x03, Y8, Y8, Y9
+	VORPS      Y9, Y1, Y1
+	VMAXPS     Y5, Y8, Y5
+	VCMPPS     $0x03, Y8, Y8, Y8
+	VORPS      Y8, Y5, Y5
+	PREFETCHT0 1088(AX)(DX*4)
+	VMOVUPS    64(AX)(DX*4), Y8
+	VMINPS     Y2, Y8, Y2
+	VCMPPS     $0x03, Y8, Y8, Y9
+	VORPS      Y9, Y2, Y2
+	VMAXPS     Y6, Y8, Y6
+	VCMPPS     $0x03, Y8, Y8, Y8
+	VORPS      Y8, Y6, Y6
+	VMOVUPS    96(AX)(DX*4), Y8
+	VMINPS     Y3, Y8, Y3
+	VCMPPS     $0x03, Y8, Y8, Y9
+	VORPS      Y9, Y3, Y3
+	VMAXPS     Y7, Y8, Y7
+	VCMPPS     $0x03, Y8, Y8, Y8
+	VORPS      Y8, Y7, Y7
+	ADDQ       $0x00000020, DX
+	JMP        strip4055
+
+narrower4056:
+	LEAQ -8(CX), BX
+
+strip4057:
+	CMPQ       DX, CX
+	JGE        stripped4054
+	CMPQ       DX, BX
+	CMOVQGT    BX, DX
+	PREFETCHT0 1024(AX)(DX*4)
+	VMOVUPS    (AX)(DX*4), Y8
+	VMINPS     Y0, Y8, Y0
+	VCMPPS     $0x03, Y8, Y8, Y9
+	VORPS      Y9, Y0, Y0
+	VMAXPS     Y4, Y8, Y4
+	VCMPPS     $0x03, Y8, Y8, Y8
+	VORPS      Y8, Y4, Y4
+	ADDQ       $0x00000008, DX
+	JMP        strip4057
+
+stripped4054:
+	MOVQ         out+0(FP), AX
+	VMINPS       Y0, Y1, Y0
+	VCMPPS       $0x03, Y1, Y1, Y1
+	VORPS        Y1, Y0, Y0
+	VMINPS       Y2, Y3, Y2
+	VCMPPS       $0x03, Y3, Y3, Y1
+	VORPS        Y1, Y2, Y2
+	VMINPS       Y0, Y2, Y0
+	VCMPPS       $0x03, Y2, Y2, Y1
+	VORPS        Y1, Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X10
+	VMINPS       Y0, Y10, Y0
+	VCMPPS       $0x03, Y10, Y10, Y1
+	VORPS        Y1, Y0, Y0
+	VPSRLDQ      $0x08, Y0, Y1
+	VMINPS       Y0, Y1, Y0
+	VCMPPS       $0x03, Y1, Y1, Y1
+	VORPS        Y1, Y0, Y0
+	VPSRLDQ      $0x04, Y0, Y1
+	VMINPS       Y0, Y1, Y0
+	VCMPPS       $0x03, Y1, Y1, Y1
+	VORPS        Y1, Y0, Y0
+	VCMPPS       $0x03, Y0, Y0, Y1
+	VBLENDVPS    Y1, bits7fc000007fc00000<>+0(SB), Y0, Y0
+	VMOVSS       X0, (AX)
+	VMAXPS       Y4, Y5, Y4
+	VCMPPS       $0x03, Y5, Y5, Y0
+	VORPS        Y0, Y4, Y4
+	VMAXPS       Y6, Y7, Y6
+	VCMPPS       $0x03, Y7, Y7, Y0
+	VORPS        Y0, Y6, Y6
+	VMAXPS       Y4, Y6, Y4
+	VCMPPS       $0x03, Y6, Y6, Y0
+	VORPS        Y0, Y4, Y4
+	VEXTRACTI128 $0x01, Y4, X10
+	VMAXPS       Y4, Y10, Y4
+	VCMPPS       $0x03, Y10, Y10, Y0
+	VORPS        Y0, Y4, Y4
+	VPSRLDQ      $0x08, Y4, Y0
+	VMAXPS       Y4, Y0, Y4
+	VCMPPS       $0x03, Y0, Y0, Y0
+	VORPS        Y0, Y4, Y4
+	VPSRLDQ      $0x04, Y4, Y0
+	VMAXPS       Y4, Y0, Y4
+	VCMPPS       $0x03, Y0, Y0, Y0
+	VORPS        Y0, Y4, Y4
+	VCMPPS       $0x03, Y4, Y4, Y0
+	VBLENDVPS    Y0, bits7fc000007fc00000<>+0(SB), Y4, Y0
+	VMOVSS       X0, 4(AX)
+	VZEROUPPER
+	RET
+
+// func mixPickedSingle(out uintptr, rows uintptr, weights uintptr, width int, count int)
+// Requires: AVX, CMOV, FMA3
+TEXT ·mixPickedSingle(SB), NOSPLIT, $0-40
+	MOVQ out+0(FP), AX
+	MOVQ rows+8(FP), CX
+	MOVQ weights+16(FP), DX
+	MOVQ width+24(FP), BX
+	MOVQ count+32(FP), SI
+	XORQ DI, DI
+	LEAQ -64(BX), R8
+
+strip4060:
+	CMPQ   DI, BX
+	JGE    stripped4059
+	CMPQ   DI, R8
+	JG     narrower4061
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	XORQ   R9, R9
+
+pick4062:
+	VBROADCASTSS (DX)(R9*4), Y8
+	MOVQ         (CX)(R9*8), R10
+	VMOVUPS      (R10)(DI*4), Y9
+	VFMADD231PS  Y9, Y8, Y0
+	VMOVUPS      32(R10)(DI*4), Y9
+	VFMADD231PS  Y9, Y8, Y1
+	VMOVUPS      64(R10)(DI*4), Y9
+	VFMADD231PS  Y9, Y8, Y2
+	VMOVUPS      96(R10)(DI*4), Y9
+	VFMADD231PS  Y9, Y8, Y3
+	VMOVUPS      128(R10)(DI*4), Y9
+	VFMADD231PS  Y9, Y8, Y4
+	VMOVUPS      160(R10)(DI*4), Y9
+	VFMADD231PS  Y9, Y8, Y5
+	VMOVUPS      192(R10)(DI*4), Y9
+	VFMADD231PS  Y9, Y8, Y6
+	VMOVUPS      224(R10)(DI*4), Y9
+	VFMADD231PS  Y9, Y8, Y7
+	INCQ         R9
+	CMPQ         R9, SI
+	JL           pick4062
+	VMOVUPS      Y0, (AX)(DI*4)
+	VMOVUPS      Y1, 32(AX)(DI*4)
+	VMOVUPS      Y2, 64(AX)(DI*4)
+	VMOVUPS      Y3, 96(AX)(DI*4)
+	VMOVUPS      Y4, 128(AX)(DI*4)
+	VMOVUPS      Y5, 160(AX)(DI*4)
+	VMOVUPS      Y6, 192(AX)(DI*4)
+	VMOVUPS      Y7, 224(AX)(DI*4)
+	ADDQ         $0x00000040, DI
+	JMP          strip4060
+
+narrower4061:
+	LEAQ -32(BX), R8
+
+strip4063:
+	CMPQ   DI, BX
+	JGE    stripped4059
+	CMPQ   DI, R8
+	JG     narrower4064
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	XORQ   R9, R9
+
+pick4065:
+	VBROADCASTSS (DX)(R9*4), Y4
+	MOVQ         (CX)(R9*8), R10
+	VMOVUPS      (R10)(DI*4), Y5
+	VFMADD231PS  Y5, Y4, Y0
+	VMOVUPS      32(R10)(DI*4), Y5
+	VFMADD231PS  Y5, Y4, Y1
+	VMOVUPS      64(R10)(DI*4), Y5
+	VFMADD231PS  Y5, Y4, Y2
+	VMOVUPS      96(R10)(DI*4), Y5
+	VFMADD231PS  Y5, Y4, Y3
+	INCQ         R9
+	CMPQ         R9, SI
+	JL           pick4065
+	VMOVUPS      Y0, (AX)(DI*4)
+	VMOVUPS      Y1, 32(AX)(DI*4)
+	VMOVUPS      Y2, 64(AX)(DI*4)
+	VMOVUPS      Y3, 96(AX)(DI*4)
+	ADDQ         $0x00000020, DI
+	JMP          strip4063
+
+narrower4064:
+	LEAQ -8(BX), R8
+
+strip4066:
+	CMPQ    DI, BX
+	JGE     stripped4059
+	CMPQ    DI, R8
+	CMOVQGT R8, DI
+	VXORPS  Y0, Y0, Y0
+	XORQ    R9, R9
+
+pick4068:
+	VBROADCASTSS (DX)(R9*4), Y1
+	MOVQ         (CX)(R9*8), R10
+	VMOVUPS      (R10)(DI*4), Y2
+	VFMADD231PS  Y2, Y1, Y0
+	INCQ         R9
+	CMPQ         R9, SI
+	JL           pick4068
+	VMOVUPS      Y0, (AX)(DI*4)
+	ADDQ         $0x00000008, DI
+	JMP          strip4066
+
+stripped4059:
+	VZEROUPPER
+	RET
+
+// func sumHalfLeaf(out uintptr, in uintptr, rowBytes int, width int, height int, down bool)
+// Requires: AVX, AVX2, CMOV, F16C, MMX+
+TEXT ·sumHalfLeaf(SB), NOSPLIT, $0-41
+	MOVQ    out+0(FP), AX
+	MOVQ    in+8(FP), CX
+	MOVQ    rowBytes+16(FP), DX
+	MOVQ    width+24(FP), BX
+	MOVQ    height+32(FP), SI
+	MOVB    down+40(FP), DI
+	TESTB   DI, DI
+	JNZ     columns4069
+	IMUL3Q  $-4, BX, DI
+	ANDQ    $0x1f, DI
+	LEAQ    maskWindow<>+32(SB), R8
+	SUBQ    DI, R8
+	VMOVUPS (R8), Y0
+	LEAQ    -8(BX), BX
+	SHLQ    $0x01, BX
+
+repeat4070:
+	MOVQ      CX, R8
+	LEAQ      (CX)(BX*1), DI
+	VCVTPH2PS (DI), Y1
+	VBLENDVPS Y0, bits0000000000000000<>+0(SB), Y1, Y1
+	VMOVUPS   bits0000000000000000<>+0(SB), Y3
+	VMOVUPS   bits0000000000000000<>+0(SB), Y4
+	VMOVUPS   bits0000000000000000<>+0(SB), Y5
+	LEAQ      -48(DI), R9
+	CMPQ      R8, R9
+	JCC       folded4072
+
+fold4071:
+	PREFETCHT0 1024(R8)
+	VCVTPH2PS  (R8), Y6
+	VADDPS     Y6, Y1, Y1
+	VCVTPH2PS  16(R8), Y6
+	VADDPS     Y6, Y3, Y3
+	VCVTPH2PS  32(R8), Y6
+	VADDPS     Y6, Y4, Y4
+	VCVTPH2PS  48(R8), Y6
+	VADDPS     Y6, Y5, Y5
+	ADDQ       $0x00000040, R8
+	CMPQ       R8, R9
+	JCS        fold4071
+
+folded4072:
+	LEAQ (DI), DI
+	CMPQ R8, DI
+	JCC  folded4074
+
+fold4073:
+	VCVTPH2PS (R8), Y6
+	VADDPS    Y6, Y5, Y5
+	ADDQ      $0x00000010, R8
+	CMPQ      R8, DI
+	JCS       fold4073
+
+folded4074:
+	VADDPS       Y3, Y1, Y1
+	VADDPS       Y5, Y4, Y4
+	VADDPS       Y4, Y1, Y1
+	VEXTRACTI128 $0x01, Y1, X2
+	VADDPS       Y2, Y1, Y1
+	VPSRLDQ      $0x08, Y1, Y3
+	VADDPS       Y3, Y1, Y1
+	VPSRLDQ      $0x04, Y1, Y3
+	VADDPS       Y3, Y1, Y1
+	VMOVSS       X1, (AX)
+	ADDQ         $0x04, AX
+	ADDQ         DX, CX
+	SUBQ         $0x01, SI
+	JG           repeat4070
+	VZEROUPPER
+	RET
+
+columns4069:
+	XORQ DI, DI
+	LEAQ -32(BX), R8
+
+strip4076:
+	CMPQ    DI, BX
+	JGE     stripped4075
+	CMPQ    DI, R8
+	JG      narrower4077
+	LEAQ    (CX)(DI*2), R9
+	VMOVUPS bits0000000000000000<>+0(SB), Y0
+	VMOVUPS bits0000000000000000<>+0(SB), Y1
+	VMOVUPS bits0000000000000000<>+0(SB), Y2
+	VMOVUPS bits0000000000000000<>+0(SB), Y3
+	MOVQ    SI, R10
+
+repeat4078:
+	VCVTPH2PS (R9), Y4
+	VADDPS    Y4, Y0, Y0
+	VCVTPH2PS 16(R9), Y4
+	VADDPS    Y4, Y1, Y1
+	VCVTPH2PS 32(R9), Y4
+	VADDPS    Y4, Y2, Y2
+	VCVTPH2PS 48(R9), Y4
+	VADDPS    Y4, Y3, Y3
+	ADDQ      DX, R9
+	SUBQ      $0x01, R10
+	JG        repeat4078
+	VMOVUPS   Y0, (AX)(DI*4)
+	VMOVUPS   Y1, 32(AX)(DI*4)
+	VMOVUPS   Y2, 64(AX)(DI*4)
+	VMOVUPS   Y3, 96(AX)(DI*4)
+	ADDQ      $0x00000020, DI
+	JMP       strip4076
+
+narrower4077:
+	LEAQ -8(BX), R8
+
+strip4079:
+	CMPQ    DI, BX
+	JGE     stripped4075
+	CMPQ    DI, R8
+	CMOVQGT R8, DI
+	LEAQ    (CX)(DI*2), R9
+	VMOVUPS bits0000000000000000<>+0(SB), Y0
+	MOVQ    SI, R10
+
+repeat4081:
+	VCVTPH2PS (R9), Y1
+	VADDPS    Y1, Y0, Y0
+	ADDQ      DX, R9
+	SUBQ      $0x01, R10
+	JG        repeat4081
+	VMOVUPS   Y0, (AX)(DI*4)
+	ADDQ      $0x00000008, DI
+	JMP       strip4079
+
+stripped4075:
+	VZEROUPPER
+	RET
+
+// func sumHalfNumbersLeaf(out uintptr, in uintptr, rowBytes int, width int, height int, down bool)
+// Requires: AVX, AVX2, CMOV, F16C, MMX+
+TEXT ·sumHalfNumbersLeaf(SB), NOSPLIT, $0-41
+	MOVQ    out+0(FP), AX
+	MOVQ    in+8(FP), CX
+	MOVQ    rowBytes+16(FP), DX
+	MOVQ    width+24(FP), BX
+	MOVQ    height+32(FP), SI
+	MOVB    down+40(FP), DI
+	TESTB   DI, DI
+	JNZ     columns4082
+	IMUL3Q  $-4, BX, DI
+	ANDQ    $0x1f, DI
+	LEAQ    maskWindow<>+32(SB), R8
+	SUBQ    DI, R8
+	VMOVUPS (R8), Y0
+	LEAQ    -8(BX), BX
+	SHLQ    $0x01, BX
+
+repeat4083:
+	MOVQ      CX, R8
+	LEAQ      (CX)(BX*1), DI
+	VCVTPH2PS (DI), Y1
+	VCMPPS    $0x00, Y1, Y1, Y2
+	VANDPS    Y2, Y1, Y1
+	VBLENDVPS Y0, bits0000000000000000<>+0(SB), Y1, Y1
+	VMOVUPS   bits0000000000000000<>+0(SB), Y2
+	VMOVUPS   bits0000000000000000<>+0(SB), Y4
+	VMOVUPS   bits0000000000000000<>+0(SB), Y5
+	LEAQ      -48(DI), R9
+	CMPQ      R8, R9
+	JCC       folded4085
+
+fold4084:
+	PREFETCHT0 1024(R8)
+	VCVTPH2PS  (R8), Y6
+	VCMPPS     $0x00, Y6, Y6, Y7
+	VANDPS     Y7, Y6, Y6
+	VADDPS     Y6, Y1, Y1
+	VCVTPH2PS  16(R8), Y6
+	VCMPPS     $0x00, Y6, Y6, Y7
+	VANDPS     Y7, Y6, Y6
+	VADDPS     Y6, Y2, Y2
+	VCVTPH2PS  32(R8), Y6
+	VCMPPS     $0x00, Y6, Y6, Y7
+	VANDPS     Y7, Y6, Y6
+	VADDPS     Y6, Y4, Y4
+	VCVTPH2PS  48(R8), Y6
+	VCMPPS     $0x00, Y6, Y6, Y7
+	VANDPS     Y7, Y6, Y6
+	VADDPS     Y6, Y5, Y5
+	ADDQ       $0x00000040, R8
+	CMPQ       R8, R9
+	JCS        fold4084
+
+folded4085:
+	LEAQ (DI), DI
+	CMPQ R8, DI
+	JCC  folded4087
+
+fold4086:
+	VCVTPH2PS (R8), Y6
+	VCMPPS    $0x00, Y6, Y6, Y7
+	VANDPS    Y7, Y6, Y6
+	VADDPS    Y6, Y5, Y5
+	ADDQ      $0x00000010, R8
+	CMPQ      R8, DI
+	JCS       fold4086
+
+folded4087:
+	VADDPS       Y2, Y1, Y1
+	VADDPS       Y5, Y4, Y4
+	VADDPS       Y4, Y1, Y1
+	VEXTRACTI128 $0x01, Y1, X3
+	VADDPS       Y3, Y1, Y1
+	VPSRLDQ      $0x08, Y1, Y2
+	VADDPS       Y2, Y1, Y1
+	VPSRLDQ      $0x04, Y1, Y2
+	VADDPS       Y2, Y1, Y1
+	VMOVSS       X1, (AX)
+	ADDQ         $0x04, AX
+	ADDQ         DX, CX
+	SUBQ         $0x01, SI
+	JG           repeat4083
+	VZEROUPPER
+	RET
+
+columns4082:
+	XORQ DI, DI
+	LEAQ -32(BX), R8
+
+strip4089:
+	CMPQ    DI, BX
+	JGE     stripped4088
+	CMPQ    DI, R8
+	JG      narrower4090
+	LEAQ    (CX)(DI*2), R9
+	VMOVUPS bits0000000000000000<>+0(SB), Y0
+	VMOVUPS bits0000000000000000<>+0(SB), Y1
+	VMOVUPS bits0000000000000000<>+0(SB), Y2
+	VMOVUPS bits0000000000000000<>+0(SB), Y3
+	MOVQ    SI, R10
+
+repeat4091:
+	VCVTPH2PS (R9), Y4
+	VCMPPS    $0x00, Y4, Y4, Y5
+	VANDPS    Y5, Y4, Y4
+	VADDPS    Y4, Y0, Y0
+	VCVTPH2PS 16(R9), Y4
+	VCMPPS    $0x00, Y4, Y4, Y5
+	VANDPS    Y5, Y4, Y4
+	VADDPS    Y4, Y1, Y1
+	VCVTPH2PS 32(R9), Y4
+	VCMPPS    $0x00, Y4, Y4, Y5
+	VANDPS    Y5, Y4, Y4
+	VADDPS    Y4, Y2, Y2
+	VCVTPH2PS 48(R9), Y4
+	VCMPPS    $0x00, Y4, Y4, Y5
+	VANDPS    Y5, Y4, Y4
+	VADDPS    Y4, Y3, Y3
+	ADDQ      DX, R9
+	SUBQ      $0x01, R10
+	JG        repeat4091
+	VMOVUPS   Y0, (AX)(DI*4)
+	VMOVUPS   Y1, 32(AX)(DI*4)
+	VMOVUPS   Y2, 64(AX)(DI*4)
+	VMOVUPS   Y3, 96(AX)(DI*4)
+	ADDQ      $0x00000020, DI
+	JMP       strip4089
+
+narrower4090:
+	LEAQ -8(BX), R8
+
+strip4092:
+	CMPQ    DI, BX
+	JGE     stripped4088
+	CMPQ    DI, R8
+	CMOVQGT R8, DI
+	LEAQ    (CX)(DI*2), R9
+	VMOVUPS bits0000000000000000<>+0(SB), Y0
+	MOVQ    SI, R10
+
+repeat4094:
+	VCVTPH2PS (R9), Y1
+	VCMPPS    $0x00, Y1, Y1, Y2
+	VANDPS    Y2, Y1, Y1
+	VADDPS    Y1, Y0, Y0
+	ADDQ      DX, R9
+	SUBQ      $0x01, R10
+	JG        repeat4094
+	VMOVUPS   Y0, (AX)(DI*4)
+	ADDQ      $0x00000008, DI
+	JMP       strip4092
+
+stripped4088:
+	VZEROUPPER
+	RET
+
+// func sumHalfSquaresLeaf(out uintptr, in uintptr, rowBytes int, width int, height int, down bool)
+// Requires: AVX, AVX2, CMOV, F16C, MMX+
+TEXT ·sumHalfSquaresLeaf(SB), NOSPLIT, $0-41
+	MOVQ    out+0(FP), AX
+	MOVQ    in+8(FP), CX
+	MOVQ    rowBytes+16(FP), DX
+	MOVQ    width+24(FP), BX
+	MOVQ    height+32(FP), SI
+	MOVB    down+40(FP), DI
+	TESTB   DI, DI
+	JNZ     columns4095
+	IMUL3Q  $-4, BX, DI
+	ANDQ    $0x1f, DI
+	LEAQ    maskWindow<>+32(SB), R8
+	SUBQ    DI, R8
+	VMOVUPS (R8), Y0
+	LEAQ    -8(BX), BX
+	SHLQ    $0x01, BX
+
+repeat4096:
+	MOVQ      CX, R8
+	LEAQ      (CX)(BX*1), DI
+	VCVTPH2PS (DI), Y1
+	VMULPS    Y1, Y1, Y1
+	VBLENDVPS Y0, bits0000000000000000<>+0(SB), Y1, Y1
+	VMOVUPS   bits0000000000000000<>+0(SB), Y3
+	VMOVUPS   bits0000000000000000<>+0(SB), Y4
+	VMOVUPS   bits0000000000000000<>+0(SB), Y5
+	LEAQ      -48(DI), R9
+	CMPQ      R8, R9
+	JCC       folded4098
+
+fold4097:
+	PREFETCHT0 1024(R8)
+	VCVTPH2PS  (R8), Y6
+	VMULPS     Y6, Y6, Y6
+	VADDPS     Y6, Y1, Y1
+	VCVTPH2PS  16(R8), Y6
+	VMULPS     Y6, Y6, Y6
+	VADDPS     Y6, Y3, Y3
+	VCVTPH2PS  32(R8), Y6
+	VMULPS     Y6, Y6, Y6
+	VADDPS     Y6, Y4, Y4
+	VCVTPH2PS  48(R8), Y6
+	VMULPS     Y6, Y6, Y6
+	VADDPS     Y6, Y5, Y5
+	ADDQ       $0x00000040, R8
+	CMPQ       R8, R9
+	JCS        fold4097
+
+folded4098:
+	LEAQ (DI), DI
+	CMPQ R8, DI
+	JCC  folded4100
+
+fold4099:
+	VCVTPH2PS (R8), Y6
+	VMULPS    Y6, Y6, Y6
+	VADDPS    Y6, Y5, Y5
+	ADDQ      $0x00000010, R8
+	CMPQ      R8, DI
+	JCS       fold4099
+
+folded4100:
+	VADDPS       Y3, Y1, Y1
+	VADDPS       Y5, Y4, Y4
+	VADDPS       Y4, Y1, Y1
+	VEXTRACTI128 $0x01, Y1, X2
+	VADDPS       Y2, Y1, Y1
+	VPSRLDQ      $0x08, Y1, Y3
+	VADDPS       Y3, Y1, Y1
+	VPSRLDQ      $0x04, Y1, Y3
+	VADDPS       Y3, Y1, Y1
+	VMOVSS       X1, (AX)
+	ADDQ         $0x04, AX
+	ADDQ         DX, CX
+	SUBQ         $0x01, SI
+	JG           repeat4096
+	VZEROUPPER
+	RET
+
+columns4095:
+	XORQ DI, DI
+	LEAQ -32(BX), R8
+
+strip4102:
+	CMPQ    DI, BX
+	JGE     stripped4101
+	CMPQ    DI, R8
+	JG      narrower4103
+	LEAQ    (CX)(DI*2), R9
+	VMOVUPS bits0000000000000000<>+0(SB), Y0
+	VMOVUPS bits0000000000000000<>+0(SB), Y1
+	VMOVUPS bits0000000000000000<>+0(SB), Y2
+	VMOVUPS bits0000000000000000<>+0(SB), Y3
+	MOVQ    SI, R10
+
+repeat4104:
+	VCVTPH2PS (R9), Y4
+	VMULPS    Y4, Y4, Y4
+	VADDPS    Y4, Y0, Y0
+	VCVTPH2PS 16(R9), Y4
+	VMULPS    Y4, Y4, Y4
+	VADDPS    Y4, Y1, Y1
+	VCVTPH2PS 32(R9), Y4
+	VMULPS    Y4, Y4, Y4
+	VADDPS    Y4, Y2, Y2
+	VCVTPH2PS 48(R9), Y4
+	VMULPS    Y4, Y4, Y4
+	VADDPS    Y4, Y3, Y3
+	ADDQ      DX, R9
+	SUBQ      $0x01, R10
+	JG        repeat4104
+	VMOVUPS   Y0, (AX)(DI*4)
+	VMOVUPS   Y1, 32(AX)(DI*4)
+	VMOVUPS   Y2, 64(AX)(DI*4)
+	VMOVUPS   Y3, 96(AX)(DI*4)
+	ADDQ      $0x00000020, DI
+	JMP       strip4102
+
+narrower4103:
+	LEAQ -8(BX), R8
+
+strip4105:
+	CMPQ    DI, BX
+	JGE     stripped4101
+	CMPQ    DI, R8
+	CMOVQGT R8, DI
+	LEAQ    (CX)(DI*2), R9
+	VMOVUPS bits0000000000000000<>+0(SB), Y0
+	MOVQ    SI, R10
+
+repeat4107:
+	VCVTPH2PS (R9), Y1
+	VMULPS    Y1, Y1, Y1
+	VADDPS    Y1, Y0, Y0
+	ADDQ      DX, R9
+	SUBQ      $0x01, R10
+	JG        repeat4107
+	VMOVUPS   Y0, (AX)(DI*4)
+	ADDQ      $0x00000008, DI
+	JMP       strip4105
+
+stripped4101:
+	VZEROUPPER
+	RET
+
+// func minHalfLeaf(out uintptr, in uintptr, rowBytes int, width int, height int, down bool)
+// Requires: AVX, AVX2, CMOV, F16C, MMX+
+TEXT ·minHalfLeaf(SB), NOSPLIT, $0-41
+	MOVQ  out+0(FP), AX
+	MOVQ  in+8(FP), CX
+	MOVQ  rowBytes+16(FP), DX
+	MOVQ  width+24(FP), BX
+	MOVQ  height+32(FP), SI
+	MOVB  down+40(FP), DI
+	TESTB DI, DI
+	JNZ   columns4108
+	LEAQ  -8(BX), BX
+	SHLQ  $0x01, BX
+
+repeat4109:
+	MOVQ      CX, R8
+	LEAQ      (CX)(BX*1), DI
+	VCVTPH2PS (DI), Y0
+	VMOVUPS   Y0, Y1
+	VMOVUPS   Y0, Y2
+	VMOVUPS   Y0, Y3
+	LEAQ      -48(DI), R9
+	CMPQ      R8, R9
+	JCC       folded4111
+
+fold4110:
+	PREFETCHT0 1024(R8)
+	VCVTPH2PS  (R8), Y4
+	VMINPS     Y0, Y4, Y0
+	VCMPPS     $0x03, Y4, Y4, Y4
+	VORPS      Y4, Y0, Y0
+	VCVTPH2PS  16(R8), Y4
+	VMINPS     Y1, Y4, Y1
+	VCMPPS     $0x03, Y4, Y4, Y4
+	VORPS      Y4, Y1, Y1
+	VCVTPH2PS  32(R8), Y4
+	VMINPS     Y2, Y4, Y2
+	VCMPPS     $0x03, Y4, Y4, Y4
+	VORPS      Y4, Y2, Y2
+	VCVTPH2PS  48(R8), Y4
+	VMINPS     Y3, Y4, Y3
+	VCMPPS     $0x03, Y4, Y4, Y4
+	VORPS      Y4, Y3, Y3
+	ADDQ       $0x00000040, R8
+	CMPQ       R8, R9
+	JCS        fold4110
+
+folded4111:
+	LEAQ (DI), DI
+	CMPQ R8, DI
+	JCC  folded4113
+
+fold4112:
+	VCVTPH2PS (R8), Y4
+	VMINPS    Y3, Y4, Y3
+	VCMPPS    $0x03, Y4, Y4, Y4
+	VORPS     Y4, Y3, Y3
+	ADDQ      $0x00000010, R8
+	CMPQ      R8, DI
+	JCS       fold4112
+
+folded4113:
+	VMINPS       Y0, Y1, Y0
+	VCMPPS       $0x03, Y1, Y1, Y1
+	VORPS        Y1, Y0, Y0
+	VMINPS       Y2, Y3, Y2
+	VCMPPS       $0x03, Y3, Y3, Y1
+	VORPS        Y1, Y2, Y2
+	VMINPS       Y0, Y2, Y0
+	VCMPPS       $0x03, Y2, Y2, Y1
+	VORPS        Y1, Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X5
+	VMINPS       Y0, Y5, Y0
+	VCMPPS       $0x03, Y5, Y5, Y1
+	VORPS        Y1, Y0, Y0
+	VPSRLDQ      $0x08, Y0, Y1
+	VMINPS       Y0, Y1, Y0
+	VCMPPS       $0x03, Y1, Y1, Y1
+	VORPS        Y1, Y0, Y0
+	VPSRLDQ      $0x04, Y0, Y1
+	VMINPS       Y0, Y1, Y0
+	VCMPPS       $0x03, Y1, Y1, Y1
+	VORPS        Y1, Y0, Y0
+	VCMPPS       $0x03, Y0, Y0, Y1
+	VBLENDVPS    Y1, bits7fc000007fc00000<>+0(SB), Y0, Y0
+	VMOVSS       X0, (AX)
+	ADDQ         $0x04, AX
+	ADDQ         DX, CX
+	SUBQ         $0x01, SI
+	JG           repeat4109
+	VZEROUPPER
+	RET
+
+columns4108:
+	XORQ DI, DI
+	LEAQ -32(BX), R8
+
+strip4115:
+	CMPQ      DI, BX
+	JGE       stripped4114
+	CMPQ      DI, R8
+	JG        narrower4116
+	LEAQ      (CX)(DI*2), R9
+	VCVTPH2PS (R9), Y0
+	VCVTPH2PS 16(R9), Y1
+	VCVTPH2PS 32(R9), Y2
+	VCVTPH2PS 48(R9), Y3
+	MOVQ      SI, R10
+
+repeat4117:
+	VCVTPH2PS (R9), Y4
+	VMINPS    Y0, Y4, Y0
+	VCMPPS    $0x03, Y4, Y4, Y4
+	VORPS     Y4, Y0, Y0
+	VCVTPH2PS 16(R9), Y4
+	VMINPS    Y1, Y4, Y1
+	VCMPPS    $0x03, Y4, Y4, Y4
+	VORPS     Y4, Y1, Y1
+	VCVTPH2PS 32(R9), Y4
+	VMINPS    Y2, Y4, Y2
+	VCMPPS    $0x03, Y4, Y4, Y4
+	VORPS     Y4, Y2, Y2
+	VCVTPH2PS 48(R9), Y4
+	VMINPS    Y3, Y4, Y3
+	VCMPPS    $0x03, Y4, Y4, Y4
+	VORPS     Y4, Y3, Y3
+	ADDQ      DX, R9
+	SUBQ      $0x01, R10
+	JG        repeat4117
+	VCMPPS    $0x03, Y0, Y0, Y4
+	VBLENDVPS Y4, bits7fc000007fc00000<>+0(SB), Y0, Y0
+	VMOVUPS   Y0, (AX)(DI*4)
+	VCMPPS    $0x03, Y1, Y1, Y0
+	VBLENDVPS Y0, bits7fc000007fc00000<>+0(SB), Y1, Y0
+	VMOVUPS   Y0, 32(AX)(DI*4)
+	VCMPPS    $0x03, Y2, Y2, Y0
+	VBLENDVPS Y0, bits7fc000007fc00000<>+0(SB), Y2, Y0
+	VMOVUPS   Y0, 64(AX)(DI*4)
+	VCMPPS    $0x03, Y3, Y3, Y0
+	VBLENDVPS Y0, bits7fc000007fc00000<>+0(SB), Y3, Y0
+	VMOVUPS   Y0, 96(AX)(DI*4)
+	ADDQ      $0x00000020, DI
+	JMP       strip4115
+
+narrower4116:
+	LEAQ -8(BX), R8
+
+strip4118:
+	CMPQ      DI, BX
+	JGE       stripped4114
+	CMPQ      DI, R8
+	CMOVQGT   R8, DI
+	LEAQ      (CX)(DI*2), R9
+	VCVTPH2PS (R9), Y0
+	MOVQ      SI, R10
+
+repeat4120:
+	VCVTPH2PS (R9), Y1
+	VMINPS    Y0, Y1, Y0
+	VCMPPS    $0x03, Y1, Y1, Y1
+	VORPS     Y1, Y0, Y0
+	ADDQ      DX, R9
+	SUBQ      $0x01, R10
+	JG        repeat4120
+	VCMPPS    $0x03, Y0, Y0, Y1
+	VBLENDVPS Y1, bits7fc000007fc00000<>+0(SB), Y0, Y0
+	VMOVUPS   Y0, (AX)(DI*4)
+	ADDQ      $0x00000008, DI
+	JMP       strip4118
+
+stripped4114:
+	VZEROUPPER
+	RET
+
+// func maxHalfLeaf(out uintptr, in uintptr, rowBytes int, width int, height int, down bool)
+// Requires: AVX, AVX2, CMOV, F16C, MMX+
+TEXT ·maxHalfLeaf(SB), NOSPLIT, $0-41
+	MOVQ  out+0(FP), AX
+	MOVQ  in+8(FP), CX
+	MOVQ  rowBytes+16(FP), DX
+	MOVQ  width+24(FP), BX
+	MOVQ  height+32(FP), SI
+	MOVB  down+40(FP), DI
+	TESTB DI, DI
+	JNZ   columns4121
+	LEAQ  -8(BX), BX
+	SHLQ  $0x01, BX
+
+repeat4122:
+	MOVQ      CX, R8
+	LEAQ      (CX)(BX*1), DI
+	VCVTPH2PS (DI), Y0
+	VMOVUPS   Y0, Y1
+	VMOVUPS   Y0, Y2
+	VMOVUPS   Y0, Y3
+	LEAQ      -48(DI), R9
+	CMPQ      R8, R9
+	JCC       folded4124
+
+fold4123:
+	PREFETCHT0 1024(R8)
+	VCVTPH2PS  (R8), Y4
+	VMAXPS     Y0, Y4, Y0
+	VCMPPS     $0x03, Y4, Y4, Y4
+	VORPS      Y4, Y0, Y0
+	VCVTPH2PS  16(R8), Y4
+	VMAXPS     Y1, Y4, Y1
+	VCMPPS     $0x03, Y4, Y4, Y4
+	VORPS      Y4, Y1, Y1
+	VCVTPH2PS  32(R8), Y4
+	VMAXPS     Y2, Y4, Y2
+	VCMPPS     $0x03, Y4, Y4, Y4
+	VORPS      Y4, Y2, Y2
+	VCVTPH2PS  48(R8), Y4
+	VMAXPS     Y3, Y4, Y3
+	VCMPPS     $0x03, Y4, Y4, Y4
+	VORPS      Y4, Y3, Y3
+	ADDQ       $0x00000040, R8
+	CMPQ       R8, R9
+	JCS        fold4123
+
+folded4124:
+	LEAQ (DI), DI
+	CMPQ R8, DI
+	JCC  folded4126
+
+fold4125:
+	VCVTPH2PS (R8), Y4
+	VMAXPS    Y3, Y4, Y3
+	VCMPPS    $0x03, Y4, Y4, Y4
+	VORPS     Y4, Y3, Y3
+	ADDQ      $0x00000010, R8
+	CMPQ      R8, DI
+	JCS       fold4125
+
+folded4126:
+	VMAXPS       Y0, Y1, Y0
+	VCMPPS       $0x03, Y1, Y1, Y1
+	VORPS        Y1, Y0, Y0
+	VMAXPS       Y2, Y3, Y2
+	VCMPPS       $0x03, Y3, Y3, Y1
+	VORPS        Y1, Y2, Y2
+	VMAXPS       Y0, Y2, Y0
+	VCMPPS       $0x03, Y2, Y2, Y1
+	VORPS        Y1, Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X5
+	VMAXPS       Y0, Y5, Y0
+	VCMPPS       $0x03, Y5, Y5, Y1
+	VORPS        Y1, Y0, Y0
+	VPSRLDQ      $0x08, Y0, Y1
+	VMAXPS       Y0, Y1, Y0
+	VCMPPS       $0x03, Y1, Y1, Y1
+	VORPS        Y1, Y0, Y0
+	VPSRLDQ      $0x04, Y0, Y1
+	VMAXPS       Y0, Y1, Y0
+	VCMPPS       $0x03, Y1, Y1, Y1
+	VORPS        Y1, Y0, Y0
+	VCMPPS       $0x03, Y0, Y0, Y1
+	VBLENDVPS    Y1, bits7fc000007fc00000<>+0(SB), Y0, Y0
+	VMOVSS       X0, (AX)
+	ADDQ         $0x04, AX
+	ADDQ         DX, CX
+	SUBQ         $0x01, SI
+	JG           repeat4122
+	VZEROUPPER
+	RET
+
+columns4121:
+	XORQ DI, DI
+	LEAQ -32(BX), R8
+
+strip4128:
+	CMPQ      DI, BX
+	JGE       stripped4127
+	CMPQ      DI, R8
+	JG        narrower4129
+	LEAQ      (CX)(DI*2), R9
+	VCVTPH2PS (R9), Y0
+	VCVTPH2PS 16(R9), Y1
+	VCVTPH2PS 32(R9), Y2
+	VCVTPH2PS 48(R9), Y3
+	MOVQ      SI, R10
+
+repeat4130:
+	VCVTPH2PS (R9), Y4
+	VMAXPS    Y0, Y4, Y0
+	VCMPPS    $0x03, Y4, Y4, Y4
+	VORPS     Y4, Y0, Y0
+	VCVTPH2PS 16(R9), Y4
+	VMAXPS    Y1, Y4, Y1
+	VCMPPS    $0x03, Y4, Y4, Y4
+	VORPS     Y4, Y1, Y1
+	VCVTPH2PS 32(R9), Y4
+	VMAXPS    Y2, Y4, Y2
+	VCMPPS    $0x03, Y4, Y4, Y4
+	VORPS     Y4, Y2, Y2
+	VCVTPH2PS 48(R9), Y4
+	VMAXPS    Y3, Y4, Y3
+	VCMPPS    $0x03, Y4, Y4, Y4
+	VORPS     Y4, Y3, Y3
+	ADDQ      DX, R9
+	SUBQ      $0x01, R10
+	JG        repeat4130
+	VCMPPS    $0x03, Y0, Y0, Y4
+	VBLENDVPS Y4, bits7fc000007fc00000<>+0(SB), Y0, Y0
+	VMOVUPS   Y0, (AX)(DI*4)
+	VCMPPS    $0x03, Y1, Y1, Y0
+	VBLENDVPS Y0, bits7fc000007fc00000<>+0(SB), Y1, Y0
+	VMOVUPS   Y0, 32(AX)(DI*4)
+	VCMPPS    $0x03, Y2, Y2, Y0
+	VBLENDVPS Y0, bits7fc000007fc00000<>+0(SB), Y2, Y0
+	VMOVUPS   Y0, 64(AX)(DI*4)
+	VCMPPS    $0x03, Y3, Y3, Y0
+	VBLENDVPS Y0, bits7fc000007fc00000<>+0(SB), Y3, Y0
+	VMOVUPS   Y0, 96(AX)(DI*4)
+	ADDQ      $0x00000020, DI
+	JMP       strip4128
+
+narrower4129:
+	LEAQ -8(BX), R8
+
+strip4131:
+	CMPQ      DI, BX
+	JGE       stripped4127
+	CMPQ      DI, R8
+	CMOVQGT   R8, DI
+	LEAQ      (CX)(DI*2), R9
+	VCVTPH2PS (R9), Y0
+	MOVQ      SI, R10
+
+repeat4133:
+	VCVTPH2PS (R9), Y1
+	VMAXPS    Y0, Y1, Y0
+	VCMPPS    $0x03, Y1, Y1, Y1
+	VORPS     Y1, Y0, Y0
+	ADDQ      DX, R9
+	SUBQ      $0x01, R10
+	JG        repeat4133
+	VCMPPS    $0x03, Y0, Y0, Y1
+	VBLENDVPS Y1, bits7fc000007fc00000<>+0(SB), Y0, Y0
+	VMOVUPS   Y0, (AX)(DI*4)
+	ADDQ      $0x00000008, DI
+	JMP       strip4131
+
+stripped4127:
+	VZEROUPPER
+	RET
+
+// func boundHalf(out uintptr, in uintptr, n int)
+// Requires: AVX, AVX2, CMOV, F16C, MMX+
+TEXT ·boundHalf(SB), NOSPLIT, $0-24
+	MOVQ      in+8(FP), AX
+	VCVTPH2PS (AX), Y0
+	VCVTPH2PS (AX), Y1
+	VCVTPH2PS (AX), Y2
+	VCVTPH2PS (AX), Y3
+	VCVTPH2PS (AX), Y4
+	VCVTPH2PS (AX), Y5
+	VCVTPH2PS (AX), Y6
+	VCVTPH2PS (AX), Y7
+	MOVQ      n+16(FP), CX
+	XORQ      DX, DX
+	LEAQ      -32(CX), BX
+
+strip4135:
+	CMPQ       DX, CX
+	JGE        stripped4134
+	CMPQ       DX, BX
+	JG         narrower4136
+	PREFETCHT0 1024(AX)(DX*2)
+	VCVTPH2PS  (AX)(DX*2), Y8
+	VMINPS     Y0, Y8, Y0
+	VCMPPS     $0x03, Y8, Y8, Y9
+	VORPS      Y9, Y0, Y0
+	VMAXPS     Y4, Y8, Y4
+	VCMPPS     $0x03, Y8, Y8, Y8
+	VORPS      Y8, Y4, Y4
+	VCVTPH2PS  16(AX)(DX*2), Y8
+	VMINPS     Y1, Y8, Y1
+	VCMPPS     $0x03, Y8, Y8, Y9
+	VORPS      Y9, Y1, Y1
+	VMAXPS     Y5, Y8, Y5
+	VCMPPS     $0x03, Y8, Y8, Y8
+	VORPS      Y8, Y5, Y5
+	PREFETCHT0 1056(AX)(DX*2)
+	VCVTPH2PS  32(AX)(DX*2), Y8
+	VMINPS     Y2, Y8, Y2
+	VCMPPS     $0x03, Y8, Y8, Y9
+	VORPS      Y9, Y2, Y2
+	VMAXPS     Y6, Y8, Y6
+	VCMPPS     $0x03, Y8, Y8, Y8
+	VORPS      Y8, Y6, Y6
+	VCVTPH2PS  48(AX)(DX*2), Y8
+	VMINPS     Y3, Y8, Y3
+	VCMPPS     $0x03, Y8, Y8, Y9
+	VORPS      Y9, Y3, Y3
+	VMAXPS     Y7, Y8, Y7
+	VCMPPS     $0x03, Y8, Y8, Y8
+	VORPS      Y8, Y7, Y7
+	ADDQ       $0x00000020, DX
+	JMP        strip4135
+
+narrower4136:
+	LEAQ -8(CX), BX
+
+strip4137:
+	CMPQ       DX, CX
+	JGE        stripped4134
+	CMPQ       DX, BX
+	CMOVQGT    BX, DX
+	PREFETCHT0 1024(AX)(DX*2)
+	VCVTPH2PS  (AX)(DX*2), Y8
+	VMINPS     Y0, Y8, Y0
+	VCMPPS     $0x03, Y8, Y8, Y9
+	VORPS      Y9, Y0, Y0
+	VMAXPS     Y4, Y8, Y4
+	VCMPPS     $0x03, Y8, Y8, Y8
+	VORPS      Y8, Y4, Y4
+	ADDQ       $0x00000008, DX
+	JMP        strip4137
+
+stripped4134:
+	MOVQ         out+0(FP), AX
+	VMINPS       Y0, Y1, Y0
+	VCMPPS       $0x03, Y1, Y1, Y1
+	VORPS        Y1, Y0, Y0
+	VMINPS       Y2, Y3, Y2
+	VCMPPS       $0x03, Y3, Y3, Y1
+	VORPS        Y1, Y2, Y2
+	VMINPS       Y0, Y2, Y0
+	VCMPPS       $0x03, Y2, Y2, Y1
+	VORPS        Y1, Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X10
+	VMINPS       Y0, Y10, Y0
+	VCMPPS       $0x03, Y10, Y10, Y1
+	VORPS        Y1, Y0, Y0
+	VPSRLDQ      $0x08, Y0, Y1
+	VMINPS       Y0, Y1, Y0
+	VCMPPS       $0x03, Y1, Y1, Y1
+	VORPS        Y1, Y0, Y0
+	VPSRLDQ      $0x04, Y0, Y1
+	VMINPS       Y0, Y1, Y0
+	VCMPPS       $0x03, Y1, Y1, Y1
+	VORPS        Y1, Y0, Y0
+	VCMPPS       $0x03, Y0, Y0, Y1
+	VBLENDVPS    Y1, bits7fc000007fc00000<>+0(SB), Y0, Y0
+	VMOVSS       X0, (AX)
+	VMAXPS       Y4, Y5, Y4
+	VCMPPS       $0x03, Y5, Y5, Y0
+	VORPS        Y0, Y4, Y4
+	VMAXPS       Y6, Y7, Y6
+	VCMPPS       $0x03, Y7, Y7, Y0
+	VORPS        Y0, Y6, Y6
+	VMAXPS       Y4, Y6, Y4
+	VCMPPS       $0x03, Y6, Y6, Y0
+	VORPS        Y0, Y4, Y4
+	VEXTRACTI128 $0x01, Y4, X10
+	VMAXPS       Y4, Y10, Y4
+	VCMPPS       $0x03, Y10, Y10, Y0
+	VORPS        Y0, Y4, Y4
+	VPSRLDQ      $0x08, Y4, Y0
+	VMAXPS       Y4, Y0, Y4
+	VCMPPS       $0x03, Y0, Y0, Y0
+	VORPS        Y0, Y4, Y4
+	VPSRLDQ      $0x04, Y4, Y0
+	VMAXPS       Y4, Y0, Y4
+	VCMPPS       $0x03, Y0, Y0, Y0
+	VORPS        Y0, Y4, Y4
+	VCMPPS       $0x03, Y4, Y4, Y0
+	VBLENDVPS    Y0, bits7fc000007fc00000<>+0(SB), Y4, Y0
+	VMOVSS       X0, 4(AX)
+	VZEROUPPER
+	RET
+
+// func mixPickedHalf(out uintptr, rows uintptr, weights uintptr, width int, count int)
+// Requires: AVX, CMOV, F16C, FMA3
+TEXT ·mixPickedHalf(SB), NOSPLIT, $0-40
+	MOVQ out+0(FP), AX
+	MOVQ rows+8(FP), CX
+	MOVQ weights+16(FP), DX
+	MOVQ width+24(FP), BX
+	MOVQ count+32(FP), SI
+	XORQ DI, DI
+	LEAQ -64(BX), R8
+
+strip4140:
+	CMPQ   DI, BX
+	JGE    stripped4139
+	CMPQ   DI, R8
+	JG     narrower4141
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	XORQ   R9, R9
+
+pick4142:
+	VBROADCASTSS (DX)(R9*4), Y8
+	MOVQ         (CX)(R9*8), R10
+	VCVTPH2PS    (R10)(DI*2), Y9
+	VFMADD231PS  Y9, Y8, Y0
+	VCVTPH2PS    16(R10)(DI*2), Y9
+	VFMADD231PS  Y9, Y8, Y1
+	VCVTPH2PS    32(R10)(DI*2), Y9
+	VFMADD231PS  Y9, Y8, Y2
+	VCVTPH2PS    48(R10)(DI*2), Y9
+	VFMADD231PS  Y9, Y8, Y3
+	VCVTPH2PS    64(R10)(DI*2), Y9
+	VFMADD231PS  Y9, Y8, Y4
+	VCVTPH2PS    80(R10)(DI*2), Y9
+	VFMADD231PS  Y9, Y8, Y5
+	VCVTPH2PS    96(R10)(DI*2), Y9
+	VFMADD231PS  Y9, Y8, Y6
+	VCVTPH2PS    112(R10)(DI*2), Y9
+	VFMADD231PS  Y9, Y8, Y7
+	INCQ         R9
+	CMPQ         R9, SI
+	JL           pick4142
+	VMOVUPS      Y0, (AX)(DI*4)
+	VMOVUPS      Y1, 32(AX)(DI*4)
+	VMOVUPS      Y2, 64(AX)(DI*4)
+	VMOVUPS      Y3, 96(AX)(DI*4)
+	VMOVUPS      Y4, 128(AX)(DI*4)
+	VMOVUPS      Y5, 160(AX)(DI*4)
+	VMOVUPS      Y6, 192(AX)(DI*4)
+	VMOVUPS      Y7, 224(AX)(DI*4)
+	ADDQ         $0x00000040, DI
+	JMP          strip4140
+
+narrower4141:
+	LEAQ -32(BX), R8
+
+strip4143:
+	CMPQ   DI, BX
+	JGE    stripped4139
+	CMPQ   DI, R8
+	JG     narrower4144
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	XORQ   R9, R9
+
+pick4145:
+	VBROADCASTSS (DX)(R9*4), Y4
+	MOVQ         (CX)(R9*8), R10
+	VCVTPH2PS    (R10)(DI*2), Y5
+	VFMADD231PS  Y5, Y4, Y0
+	VCVTPH2PS    16(R10)(DI*2), Y5
+	VFMADD231PS  Y5, Y4, Y1
+	VCVTPH2PS    32(R10)(DI*2), Y5
+	VFMADD231PS  Y5, Y4, Y2
+	VCVTPH2PS    48(R10)(DI*2), Y5
+	VFMADD231PS  Y5, Y4, Y3
+	INCQ         R9
+	CMPQ         R9, SI
+	JL           pick4145
+	VMOVUPS      Y0, (AX)(DI*4)
+	VMOVUPS      Y1, 32(AX)(DI*4)
+	VMOVUPS      Y2, 64(AX)(DI*4)
+	VMOVUPS      Y3, 96(AX)(DI*4)
+	ADDQ         $0x00000020, DI
+	JMP          strip4143
+
+narrower4144:
+	LEAQ -8(BX), R8
+
+strip4146:
+	CMPQ    DI, BX
+	JGE     stripped4139
+	CMPQ    DI, R8
+	CMOVQGT R8, DI
+	VXORPS  Y0, Y0, Y0
+	XORQ    R9, R9
+
+pick4148:
+	VBROADCASTSS (DX)(R9*4), Y1
+	MOVQ         (CX)(R9*8), R10
+	VCVTPH2PS    (R10)(DI*2), Y2
+	VFMADD231PS  Y2, Y1, Y0
+	INCQ         R9
+	CMPQ         R9, SI
+	JL           pick4148
+	VMOVUPS      Y0, (AX)(DI*4)
+	ADDQ         $0x00000008, DI
+	JMP          strip4146
+
+stripped4139:
+	VZEROUPPER
+	RET
+
+// func sumBrainLeaf(out uintptr, in uintptr, rowBytes int, width int, height int, down bool)
+// Requires: AVX, AVX2, CMOV, MMX+
+TEXT ·sumBrainLeaf(SB), NOSPLIT, $0-41
+	MOVQ    out+0(FP), AX
+	MOVQ    in+8(FP), CX
+	MOVQ    rowBytes+16(FP), DX
+	MOVQ    width+24(FP), BX
+	MOVQ    height+32(FP), SI
+	MOVB    down+40(FP), DI
+	TESTB   DI, DI
+	JNZ     columns4149
+	IMUL3Q  $-4, BX, DI
+	ANDQ    $0x1f, DI
+	LEAQ    maskWindow<>+32(SB), R8
+	SUBQ    DI, R8
+	VMOVUPS (R8), Y0
+	LEAQ    -8(BX), BX
+	SHLQ    $0x01, BX
+
+repeat4150:
+	MOVQ      CX, R8
+	LEAQ      (CX)(BX*1), DI
+	VPMOVZXWD (DI), Y1
+	VPSLLD    $0x10, Y1, Y1
+	VBLENDVPS Y0, bits0000000000000000<>+0(SB), Y1, Y1
+	VMOVUPS   bits0000000000000000<>+0(SB), Y3
+	VMOVUPS   bits0000000000000000<>+0(SB), Y4
+	VMOVUPS   bits0000000000000000<>+0(SB), Y5
+	LEAQ      -48(DI), R9
+	CMPQ      R8, R9
+	JCC       folded4152
+
+fold4151:
+	PREFETCHT0 1024(R8)
+	VPMOVZXWD  (R8), Y6
+	VPSLLD     $0x10, Y6, Y6
+	VADDPS     Y6, Y1, Y1
+	VPMOVZXWD  16(R8), Y6
+	VPSLLD     $0x10, Y6, Y6
+	VADDPS     Y6, Y3, Y3
+	VPMOVZXWD  32(R8), Y6
+	VPSLLD     $0x10, Y6, Y6
+	VADDPS     Y6, Y4, Y4
+	VPMOVZXWD  48(R8), Y6
+	VPSLLD     $0x10, Y6, Y6
+	VADDPS     Y6, Y5, Y5
+	ADDQ       $0x00000040, R8
+	CMPQ       R8, R9
+	JCS        fold4151
+
+folded4152:
+	LEAQ (DI), DI
+	CMPQ R8, DI
+	JCC  folded4154
+
+fold4153:
+	VPMOVZXWD (R8), Y6
+	VPSLLD    $0x10, Y6, Y6
+	VADDPS    Y6, Y5, Y5
+	ADDQ      $0x00000010, R8
+	CMPQ      R8, DI
+	JCS       fold4153
+
+folded4154:
+	VADDPS       Y3, Y1, Y1
+	VADDPS       Y5, Y4, Y4
+	VADDPS       Y4, Y1, Y1
+	VEXTRACTI128 $0x01, Y1, X2
+	VADDPS       Y2, Y1, Y1
+	VPSRLDQ      $0x08, Y1, Y3
+	VADDPS       Y3, Y1, Y1
+	VPSRLDQ      $0x04, Y1, Y3
+	VADDPS       Y3, Y1, Y1
+	VMOVSS       X1, (AX)
+	ADDQ         $0x04, AX
+	ADDQ         DX, CX
+	SUBQ         $0x01, SI
+	JG           repeat4150
+	VZEROUPPER
+	RET
+
+columns4149:
+	XORQ DI, DI
+	LEAQ -32(BX), R8
+
+strip4156:
+	CMPQ    DI, BX
+	JGE     stripped4155
+	CMPQ    DI, R8
+	JG      narrower4157
+	LEAQ    (CX)(DI*2), R9
+	VMOVUPS bits0000000000000000<>+0(SB), Y0
+	VMOVUPS bits0000000000000000<>+0(SB), Y1
+	VMOVUPS bits0000000000000000<>+0(SB), Y2
+	VMOVUPS bits0000000000000000<>+0(SB), Y3
+	MOVQ    SI, R10
+
+repeat4158:
+	VPMOVZXWD (R9), Y4
+	VPSLLD    $0x10, Y4, Y4
+	VADDPS    Y4, Y0, Y0
+	VPMOVZXWD 16(R9), Y4
+	VPSLLD    $0x10, Y4, Y4
+	VADDPS    Y4, Y1, Y1
+	VPMOVZXWD 32(R9), Y4
+	VPSLLD    $0x10, Y4, Y4
+	VADDPS    Y4, Y2, Y2
+	VPMOVZXWD 48(R9), Y4
+	VPSLLD    $0x10, Y4, Y4
+	VADDPS    Y4, Y3, Y3
+	ADDQ      DX, R9
+	SUBQ      $0x01, R10
+	JG        repeat4158
+	VMOVUPS   Y0, (AX)(DI*4)
+	VMOVUPS   Y1, 32(AX)(DI*4)
+	VMOVUPS   Y2, 64(AX)(DI*4)
+	VMOVUPS   Y3, 96(AX)(DI*4)
+	ADDQ      $0x00000020, DI
+	JMP       strip4156
+
+narrower4157:
+	LEAQ -8(BX), R8
+
+strip4159:
+	CMPQ    DI, BX
+	JGE     stripped4155
+	CMPQ    DI, R8
+	CMOVQGT R8, DI
+	LEAQ    (CX)(DI*2), R9
+	VMOVUPS bits0000000000000000<>+0(SB), Y0
+	MOVQ    SI, R10
+
+repeat4161:
+	VPMOVZXWD (R9), Y1
+	VPSLLD    $0x10, Y1, Y1
+	VADDPS    Y1, Y0, Y0
+	ADDQ      DX, R9
+	SUBQ      $0x01, R10
+	JG        repeat4161
+	VMOVUPS   Y0, (AX)(DI*4)
+	ADDQ      $0x00000008, DI
+	JMP       strip4159
+
+stripped4155:
+	VZEROUPPER
+	RET
+
+// func sumBrainNumbersLeaf(out uintptr, in uintptr, rowBytes int, width int, height int, down bool)
+// Requires: AVX, AVX2, CMOV, MMX+
+TEXT ·sumBrainNumbersLeaf(SB), NOSPLIT, $0-41
+	MOVQ    out+0(FP), AX
+	MOVQ    in+8(FP), CX
+	MOVQ    rowBytes+16(FP), DX
+	MOVQ    width+24(FP), BX
+	MOVQ    height+32(FP), SI
+	MOVB    down+40(FP), DI
+	TESTB   DI, DI
+	JNZ     columns4162
+	IMUL3Q  $-4, BX, DI
+	ANDQ    $0x1f, DI
+	LEAQ    maskWindow<>+32(SB), R8
+	SUBQ    DI, R8
+	VMOVUPS (R8), Y0
+	LEAQ    -8(BX), BX
+	SHLQ    $0x01, BX
+
+repeat4163:
+	MOVQ      CX, R8
+	LEAQ      (CX)(BX*1), DI
+	VPMOVZXWD (DI), Y1
+	VPSLLD    $0x10, Y1, Y1
+	VCMPPS    $0x00, Y1, Y1, Y3
+	VANDPS    Y3, Y1, Y1
+	VBLENDVPS Y0, bits0000000000000000<>+0(SB), Y1, Y1
+	VMOVUPS   bits0000000000000000<>+0(SB), Y3
+	VMOVUPS   bits0000000000000000<>+0(SB), Y4
+	VMOVUPS   bits0000000000000000<>+0(SB), Y5
+	LEAQ      -48(DI), R9
+	CMPQ      R8, R9
+	JCC       folded4165
+
+fold4164:
+	PREFETCHT0 1024(R8)
+	VPMOVZXWD  (R8), Y6
+	VPSLLD     $0x10, Y6, Y6
+	VCMPPS     $0x00, Y6, Y6, Y7
+	VANDPS     Y7, Y6, Y6
+	VADDPS     Y6, Y1, Y1
+	VPMOVZXWD  16(R8), Y6
+	VPSLLD     $0x10, Y6, Y6
+	VCMPPS     $0x00, Y6, Y6, Y7
+	VANDPS     Y7, Y6, Y6
+	VADDPS     Y6, Y3, Y3
+	VPMOVZXWD  32(R8), Y6
+	VPSLLD     $0x10, Y6, Y6
+	VCMPPS     $0x00, Y6, Y6, Y7
+	VANDPS     Y7, Y6, Y6
+	VADDPS     Y6, Y4, Y4
+	VPMOVZXWD  48(R8), Y6
+	VPSLLD     $0x10, Y6, Y6
+	VCMPPS     $0x00, Y6, Y6, Y7
+	VANDPS     Y7, Y6, Y6
+	VADDPS     Y6, Y5, Y5
+	ADDQ       $0x00000040, R8
+	CMPQ       R8, R9
+	JCS        fold4164
+
+folded4165:
+	LEAQ (DI), DI
+	CMPQ R8, DI
+	JCC  folded4167
+
+fold4166:
+	VPMOVZXWD (R8), Y6
+	VPSLLD    $0x10, Y6, Y6
+	VCMPPS    $0x00, Y6, Y6, Y7
+	VANDPS    Y7, Y6, Y6
+	VADDPS    Y6, Y5, Y5
+	ADDQ      $0x00000010, R8
+	CMPQ      R8, DI
+	JCS       fold4166
+
+folded4167:
+	VADDPS       Y3, Y1, Y1
+	VADDPS       Y5, Y4, Y4
+	VADDPS       Y4, Y1, Y1
+	VEXTRACTI128 $0x01, Y1, X2
+	VADDPS       Y2, Y1, Y1
+	VPSRLDQ      $0x08, Y1, Y3
+	VADDPS       Y3, Y1, Y1
+	VPSRLDQ      $0x04, Y1, Y3
+	VADDPS       Y3, Y1, Y1
+	VMOVSS       X1, (AX)
+	ADDQ         $0x04, AX
+	ADDQ         DX, CX
+	SUBQ         $0x01, SI
+	JG           repeat4163
+	VZEROUPPER
+	RET
+
+columns4162:
+	XORQ DI, DI
+	LEAQ -32(BX), R8
+
+strip4169:
+	CMPQ    DI, BX
+	JGE     stripped4168
+	CMPQ    DI, R8
+	JG      narrower4170
+	LEAQ    (CX)(DI*2), R9
+	VMOVUPS bits0000000000000000<>+0(SB), Y0
+	VMOVUPS bits0000000000000000<>+0(SB), Y1
+	VMOVUPS bits0000000000000000<>+0(SB), Y2
+	VMOVUPS bits0000000000000000<>+0(SB), Y3
+	MOVQ    SI, R10
+
+repeat4171:
+	VPMOVZXWD (R9), Y4
+	VPSLLD    $0x10, Y4, Y4
+	VCMPPS    $0x00, Y4, Y4, Y5
+	VANDPS    Y5, Y4, Y4
+	VADDPS    Y4, Y0, Y0
+	VPMOVZXWD 16(R9), Y4
+	VPSLLD    $0x10, Y4, Y4
+	VCMPPS    $0x00, Y4, Y4, Y5
+	VANDPS    Y5, Y4, Y4
+	VADDPS    Y4, Y1, Y1
+	VPMOVZXWD 32(R9), Y4
+	VPSLLD    $0x10, Y4, Y4
+	VCMPPS    $0x00, Y4, Y4, Y5
+	VANDPS    Y5, Y4, Y4
+	VADDPS    Y4, Y2, Y2
+	VPMOVZXWD 48(R9), Y4
+	VPSLLD    $0x10, Y4, Y4
+	VCMPPS    $0x00, Y4, Y4, Y5
+	VANDPS    Y5, Y4, Y4
+	VADDPS    Y4, Y3, Y3
+	ADDQ      DX, R9
+	SUBQ      $0x01, R10
+	JG        repeat4171
+	VMOVUPS   Y0, (AX)(DI*4)
+	VMOVUPS   Y1, 32(AX)(DI*4)
+	VMOVUPS   Y2, 64(AX)(DI*4)
+	VMOVUPS   Y3, 96(AX)(DI*4)
+	ADDQ      $0x00000020, DI
+	JMP       strip4169
+
+narrower4170:
+	LEAQ -8(BX), R8
+
+strip4172:
+	CMPQ    DI, BX
+	JGE     stripped4168
+	CMPQ    DI, R8
+	CMOVQGT R8, DI
+	LEAQ    (CX)(DI*2), R9
+	VMOVUPS bits0000000000000000<>+0(SB), Y0
+	MOVQ    SI, R10
+
+repeat4174:
+	VPMOVZXWD (R9), Y1
+	VPSLLD    $0x10, Y1, Y1
+	VCMPPS    $0x00, Y1, Y1, Y2
+	VANDPS    Y2, Y1, Y1
+	VADDPS    Y1, Y0, Y0
+	ADDQ      DX, R9
+	SUBQ      $0x01, R10
+	JG        repeat4174
+	VMOVUPS   Y0, (AX)(DI*4)
+	ADDQ      $0x00000008, DI
+	JMP       strip4172
+
+stripped4168:
+	VZEROUPPER
+	RET
+
+// func sumBrainSquaresLeaf(out uintptr, in uintptr, rowBytes int, width int, height int, down bool)
+// Requires: AVX, AVX2, CMOV, MMX+
+TEXT ·sumBrainSquaresLeaf(SB), NOSPLIT, $0-41
+	MOVQ    out+0(FP), AX
+	MOVQ    in+8(FP), CX
+	MOVQ    rowBytes+16(FP), DX
+	MOVQ    width+24(FP), BX
+	MOVQ    height+32(FP), SI
+	MOVB    down+40(FP), DI
+	TESTB   DI, DI
+	JNZ     columns4175
+	IMUL3Q  $-4, BX, DI
+	ANDQ    $0x1f, DI
+	LEAQ    maskWindow<>+32(SB), R8
+	SUBQ    DI, R8
+	VMOVUPS (R8), Y0
+	LEAQ    -8(BX), BX
+	SHLQ    $0x01, BX
+
+repeat4176:
+	MOVQ      CX, R8
+	LEAQ      (CX)(BX*1), DI
+	VPMOVZXWD (DI), Y1
+	VPSLLD    $0x10, Y1, Y1
+	VMULPS    Y1, Y1, Y1
+	VBLENDVPS Y0, bits0000000000000000<>+0(SB), Y1, Y1
+	VMOVUPS   bits0000000000000000<>+0(SB), Y3
+	VMOVUPS   bits0000000000000000<>+0(SB), Y4
+	VMOVUPS   bits0000000000000000<>+0(SB), Y5
+	LEAQ      -48(DI), R9
+	CMPQ      R8, R9
+	JCC       folded4178
+
+fold4177:
+	PREFETCHT0 1024(R8)
+	VPMOVZXWD  (R8), Y6
+	VPSLLD     $0x10, Y6, Y6
+	VMULPS     Y6, Y6, Y6
+	VADDPS     Y6, Y1, Y1
+	VPMOVZXWD  16(R8), Y6
+	VPSLLD     $0x10, Y6, Y6
+	VMULPS     Y6, Y6, Y6
+	VADDPS     Y6, Y3, Y3
+	VPMOVZXWD  32(R8), Y6
+	VPSLLD     $0x10, Y6, Y6
+	VMULPS     Y6, Y6, Y6
+	VADDPS     Y6, Y4, Y4
+	VPMOVZXWD  48(R8), Y6
+	VPSLLD     $0x10, Y6, Y6
+	VMULPS     Y6, Y6, Y6
+	VADDPS     Y6, Y5, Y5
+	ADDQ       $0x00000040, R8
+	CMPQ       R8, R9
+	JCS        fold4177
+
+folded4178:
+	LEAQ (DI), DI
+	CMPQ R8, DI
+	JCC  folded4180
+
+fold4179:
+	VPMOVZXWD (R8), Y6
+	VPSLLD    $0x10, Y6, Y6
+	VMULPS    Y6, Y6, Y6
+	VADDPS    Y6, Y5, Y5
+	ADDQ      $0x00000010, R8
+	CMPQ      R8, DI
+	JCS       fold4179
+
+folded4180:
+	VADDPS       Y3, Y1, Y1
+	VADDPS       Y5, Y4, Y4
+	VADDPS       Y4, Y1, Y1
+	VEXTRACTI128 $0x01, Y1, X2
+	VADDPS       Y2, Y1, Y1
+	VPSRLDQ      $0x08, Y1, Y3
+	VADDPS       Y3, Y1, Y1
+	VPSRLDQ      $0x04, Y1, Y3
+	VADDPS       Y3, Y1, Y1
+	VMOVSS       X1, (AX)
+	ADDQ         $0x04, AX
+	ADDQ         DX, CX
+	SUBQ         $0x01, SI
+	JG           repeat4176
+	VZEROUPPER
+	RET
+
+columns4175:
+	XORQ DI, DI
+	LEAQ -32(BX), R8
+
+strip4182:
+	CMPQ    DI, BX
+	JGE     stripped4181
+	CMPQ    DI, R8
+	JG      narrower4183
+	LEAQ    (CX)(DI*2), R9
+	VMOVUPS bits0000000000000000<>+0(SB), Y0
+	VMOVUPS bits0000000000000000<>+0(SB), Y1
+	VMOVUPS bits0000000000000000<>+0(SB), Y2
+	VMOVUPS bits0000000000000000<>+0(SB), Y3
+	MOVQ    SI, R10
+
+repeat4184:
+	VPMOVZXWD (R9), Y4
+	VPSLLD    $0x10, Y4, Y4
+	VMULPS    Y4, Y4, Y4
+	VADDPS    Y4, Y0, Y0
+	VPMOVZXWD 16(R9), Y4
+	VPSLLD    $0x10, Y4, Y4
+	VMULPS    Y4, Y4, Y4
+	VADDPS    Y4, Y1, Y1
+	VPMOVZXWD 32(R9), Y4
+	VPSLLD    $0x10, Y4, Y4
+	VMULPS    Y4, Y4, Y4
+	VADDPS    Y4, Y2, Y2
+	VPMOVZXWD 48(R9), Y4
+	VPSLLD    $0x10, Y4, Y4
+	VMULPS    Y4, Y4, Y4
+	VADDPS    Y4, Y3, Y3
+	ADDQ      DX, R9
+	SUBQ      $0x01, R10
+	JG        repeat4184
+	VMOVUPS   Y0, (AX)(DI*4)
+	VMOVUPS   Y1, 32(AX)(DI*4)
+	VMOVUPS   Y2, 64(AX)(DI*4)
+	VMOVUPS   Y3, 96(AX)(DI*4)
+	ADDQ      $0x00000020, DI
+	JMP       strip4182
+
+narrower4183:
+	LEAQ -8(BX), R8
+
+strip4185:
+	CMPQ    DI, BX
+	JGE     stripped4181
+	CMPQ    DI, R8
+	CMOVQGT R8, DI
+	LEAQ    (CX)(DI*2), R9
+	VMOVUPS bits0000000000000000<>+0(SB), Y0
+	MOVQ    SI, R10
+
+repeat4187:
+	VPMOVZXWD (R9), Y1
+	VPSLLD    $0x10, Y1, Y1
+	VMULPS    Y1, Y1, Y1
+	VADDPS    Y1, Y0, Y0
+	ADDQ      DX, R9
+	SUBQ      $0x01, R10
+	JG        repeat4187
+	VMOVUPS   Y0, (AX)(DI*4)
+	ADDQ      $0x00000008, DI
+	JMP       strip4185
+
+stripped4181:
+	VZEROUPPER
+	RET
+
+// func minBrainLeaf(out uintptr, in uintptr, rowBytes int, width int, height int, down bool)
+// Requires: AVX, AVX2, CMOV, MMX+
+TEXT ·minBrainLeaf(SB), NOSPLIT, $0-41
+	MOVQ  out+0(FP), AX
+	MOVQ  in+8(FP), CX
+	MOVQ  rowBytes+16(FP), DX
+	MOVQ  width+24(FP), BX
+	MOVQ  height+32(FP), SI
+	MOVB  down+40(FP), DI
+	TESTB DI, DI
+	JNZ   columns4188
+	LEAQ  -8(BX), BX
+	SHLQ  $0x01, BX
+
+repeat4189:
+	MOVQ      CX, R8
+	LEAQ      (CX)(BX*1), DI
+	VPMOVZXWD (DI), Y0
+	VPSLLD    $0x10, Y0, Y0
+	VMOVUPS   Y0, Y2
+	VMOVUPS   Y0, Y3
+	VMOVUPS   Y0, Y4
+	LEAQ      -48(DI), R9
+	CMPQ      R8, R9
+	JCC       folded4191
+
+fold4190:
+	PREFETCHT0 1024(R8)
+	VPMOVZXWD  (R8), Y5
+	VPSLLD     $0x10, Y5, Y5
+	VMINPS     Y0, Y5, Y0
+	VCMPPS     $0x03, Y5, Y5, Y5
+	VORPS      Y5, Y0, Y0
+	VPMOVZXWD  16(R8), Y5
+	VPSLLD     $0x10, Y5, Y5
+	VMINPS     Y2, Y5, Y2
+	VCMPPS     $0x03, Y5, Y5, Y5
+	VORPS      Y5, Y2, Y2
+	VPMOVZXWD  32(R8), Y5
+	VPSLLD     $0x10, Y5, Y5
+	VMINPS     Y3, Y5, Y3
+	VCMPPS     $0x03, Y5, Y5, Y5
+	VORPS      Y5, Y3, Y3
+	VPMOVZXWD  48(R8), Y5
+	VPSLLD     $0x10, Y5, Y5
+	VMINPS     Y4, Y5, Y4
+	VCMPPS     $0x03, Y5, Y5, Y5
+	VORPS      Y5, Y4, Y4
+	ADDQ       $0x00000040, R8
+	CMPQ       R8, R9
+	JCS        fold4190
+
+folded4191:
+	LEAQ (DI), DI
+	CMPQ R8, DI
+	JCC  folded4193
+
+fold4192:
+	VPMOVZXWD (R8), Y5
+	VPSLLD    $0x10, Y5, Y5
+	VMINPS    Y4, Y5, Y4
+	VCMPPS    $0x03, Y5, Y5, Y5
+	VORPS     Y5, Y4, Y4
+	ADDQ      $0x00000010, R8
+	CMPQ      R8, DI
+	JCS       fold4192
+
+folded4193:
+	VMINPS       Y0, Y2, Y0
+	VCMPPS       $0x03, Y2, Y2, Y2
+	VORPS        Y2, Y0, Y0
+	VMINPS       Y3, Y4, Y3
+	VCMPPS       $0x03, Y4, Y4, Y2
+	VORPS        Y2, Y3, Y3
+	VMINPS       Y0, Y3, Y0
+	VCMPPS       $0x03, Y3, Y3, Y2
+	VORPS        Y2, Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VMINPS       Y0, Y1, Y0
+	VCMPPS       $0x03, Y1, Y1, Y2
+	VORPS        Y2, Y0, Y0
+	VPSRLDQ      $0x08, Y0, Y2
+	VMINPS       Y0, Y2, Y0
+	VCMPPS       $0x03, Y2, Y2, Y2
+	VORPS        Y2, Y0, Y0
+	VPSRLDQ      $0x04, Y0, Y2
+	VMINPS       Y0, Y2, Y0
+	VCMPPS       $0x03, Y2, Y2, Y2
+	VORPS        Y2, Y0, Y0
+	VCMPPS       $0x03, Y0, Y0, Y2
+	VBLENDVPS    Y2, bits7fc000007fc00000<>+0(SB), Y0, Y0
+	VMOVSS       X0, (AX)
+	ADDQ         $0x04, AX
+	ADDQ         DX, CX
+	SUBQ         $0x01, SI
+	JG           repeat4189
+	VZEROUPPER
+	RET
+
+columns4188:
+	XORQ DI, DI
+	LEAQ -32(BX), R8
+
+strip4195:
+	CMPQ      DI, BX
+	JGE       stripped4194
+	CMPQ      DI, R8
+	JG        narrower4196
+	LEAQ      (CX)(DI*2), R9
+	VPMOVZXWD (R9), Y0
+	VPSLLD    $0x10, Y0, Y0
+	VPMOVZXWD 16(R9), Y1
+	VPSLLD    $0x10, Y1, Y1
+	VPMOVZXWD 32(R9), Y2
+	VPSLLD    $0x10, Y2, Y2
+	VPMOVZXWD 48(R9), Y3
+	VPSLLD    $0x10, Y3, Y3
+	MOVQ      SI, R10
+
+repeat4197:
+	VPMOVZXWD (R9), Y4
+	VPSLLD    $0x10, Y4, Y4
+	VMINPS    Y0, Y4, Y0
+	VCMPPS    $0x03, Y4, Y4, Y4
+	VORPS     Y4, Y0, Y0
+	VPMOVZXWD 16(R9), Y4
+	VPSLLD    $0x10, Y4, Y4
+	VMINPS    Y1, Y4, Y1
+	VCMPPS    $0x03, Y4, Y4, Y4
+	VORPS     Y4, Y1, Y1
+	VPMOVZXWD 32(R9), Y4
+	VPSLLD    $0x10, Y4, Y4
+	VMINPS    Y2, Y4, Y2
+	VCMPPS    $0x03, Y4, Y4, Y4
+	VORPS     Y4, Y2, Y2
+	VPMOVZXWD 48(R9), Y4
+	VPSLLD    $0x10, Y4, Y4
+	VMINPS    Y3, Y4, Y3
+	VCMPPS    $0x03, Y4, Y4, Y4
+	VORPS     Y4, Y3, Y3
+	ADDQ      DX, R9
+	SUBQ      $0x01, R10
+	JG        repeat4197
+	VCMPPS    $0x03, Y0, Y0, Y4
+	VBLENDVPS Y4, bits7fc000007fc00000<>+0(SB), Y0, Y0
+	VMOVUPS   Y0, (AX)(DI*4)
+	VCMPPS    $0x03, Y1, Y1, Y0
+	VBLENDVPS Y0, bits7fc000007fc00000<>+0(SB), Y1, Y0
+	VMOVUPS   Y0, 32(AX)(DI*4)
+	VCMPPS    $0x03, Y2, Y2, Y0
+	VBLENDVPS Y0, bits7fc000007fc00000<>+0(SB), Y2, Y0
+	VMOVUPS   Y0, 64(AX)(DI*4)
+	VCMPPS    $0x03, Y3, Y3, Y0
+	VBLENDVPS Y0, bits7fc000007fc00000<>+0(SB), Y3, Y0
+	VMOVUPS   Y0, 96(AX)(DI*4)
+	ADDQ      $0x00000020, DI
+	JMP       strip4195
+
+narrower4196:
+	LEAQ -8(BX), R8
+
+strip4198:
+	CMPQ      DI, BX
+	JGE       stripped4194
+	CMPQ      DI, R8
+	CMOVQGT   R8, DI
+	LEAQ      (CX)(DI*2), R9
+	VPMOVZXWD (R9), Y0
+	VPSLLD    $0x10, Y0, Y0
+	MOVQ      SI, R10
+
+repeat4200:
+	VPMOVZXWD (R9), Y1
+	VPSLLD    $0x10, Y1, Y1
+	VMINPS    Y0, Y1, Y0
+	VCMPPS    $0x03, Y1, Y1, Y1
+	VORPS     Y1, Y0, Y0
+	ADDQ      DX, R9
+	SUBQ      $0x01, R10
+	JG        repeat4200
+	VCMPPS    $0x03, Y0, Y0, Y1
+	VBLENDVPS Y1, bits7fc000007fc00000<>+0(SB), Y0, Y0
+	VMOVUPS   Y0, (AX)(DI*4)
+	ADDQ      $0x00000008, DI
+	JMP       strip4198
+
+stripped4194:
+	VZEROUPPER
+	RET
+
+// func maxBrainLeaf(out uintptr, in uintptr, rowBytes int, width int, height int, down bool)
+// Requires: AVX, AVX2, CMOV, MMX+
+TEXT ·maxBrainLeaf(SB), NOSPLIT, $0-41
+	MOVQ  out+0(FP), AX
+	MOVQ  in+8(FP), CX
+	MOVQ  rowBytes+16(FP), DX
+	MOVQ  width+24(FP), BX
+	MOVQ  height+32(FP), SI
+	MOVB  down+40(FP), DI
+	TESTB DI, DI
+	JNZ   columns4201
+	LEAQ  -8(BX), BX
+	SHLQ  $0x01, BX
+
+repeat4202:
+	MOVQ      CX, R8
+	LEAQ      (CX)(BX*1), DI
+	VPMOVZXWD (DI), Y0
+	VPSLLD    $0x10, Y0, Y0
+	VMOVUPS   Y0, Y2
+	VMOVUPS   Y0, Y3
+	VMOVUPS   Y0, Y4
+	LEAQ      -48(DI), R9
+	CMPQ      R8, R9
+	JCC       folded4204
+
+fold4203:
+	PREFETCHT0 1024(R8)
+	VPMOVZXWD  (R8), Y5
+	VPSLLD     $0x10, Y5, Y5
+	VMAXPS     Y0, Y5, Y0
+	VCMPPS     $0x03, Y5, Y5, Y5
+	VORPS      Y5, Y0, Y0
+	VPMOVZXWD  16(R8), Y5
+	VPSLLD     $0x10, Y5, Y5
+	VMAXPS     Y2, Y5, Y2
+	VCMPPS     $0x03, Y5, Y5, Y5
+	VORPS      Y5, Y2, Y2
+	VPMOVZXWD  32(R8), Y5
+	VPSLLD     $0x10, Y5, Y5
+	VMAXPS     Y3, Y5, Y3
+	VCMPPS     $0x03, Y5, Y5, Y5
+	VORPS      Y5, Y3, Y3
+	VPMOVZXWD  48(R8), Y5
+	VPSLLD     $0x10, Y5, Y5
+	VMAXPS     Y4, Y5, Y4
+	VCMPPS     $0x03, Y5, Y5, Y5
+	VORPS      Y5, Y4, Y4
+	ADDQ       $0x00000040, R8
+	CMPQ       R8, R9
+	JCS        fold4203
+
+folded4204:
+	LEAQ (DI), DI
+	CMPQ R8, DI
+	JCC  folded4206
+
+fold4205:
+	VPMOVZXWD (R8), Y5
+	VPSLLD    $0x10, Y5, Y5
+	VMAXPS    Y4, Y5, Y4
+	VCMPPS    $0x03, Y5, Y5, Y5
+	VORPS     Y5, Y4, Y4
+	ADDQ      $0x00000010, R8
+	CMPQ      R8, DI
+	JCS       fold4205
+
+folded4206:
+	VMAXPS       Y0, Y2, Y0
+	VCMPPS       $0x03, Y2, Y2, Y2
+	VORPS        Y2, Y0, Y0
+	VMAXPS       Y3, Y4, Y3
+	VCMPPS       $0x03, Y4, Y4, Y2
+	VORPS        Y2, Y3, Y3
+	VMAXPS       Y0, Y3, Y0
+	VCMPPS       $0x03, Y3, Y3, Y2
+	VORPS        Y2, Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VMAXPS       Y0, Y1, Y0
+	VCMPPS       $0x03, Y1, Y1, Y2
+	VORPS        Y2, Y0, Y0
+	VPSRLDQ      $0x08, Y0, Y2
+	VMAXPS       Y0, Y2, Y0
+	VCMPPS       $0x03, Y2, Y2, Y2
+	VORPS        Y2, Y0, Y0
+	VPSRLDQ      $0x04, Y0, Y2
+	VMAXPS       Y0, Y2, Y0
+	VCMPPS       $0x03, Y2, Y2, Y2
+	VORPS        Y2, Y0, Y0
+	VCMPPS       $0x03, Y0, Y0, Y2
+	VBLENDVPS    Y2, bits7fc000007fc00000<>+0(SB), Y0, Y0
+	VMOVSS       X0, (AX)
+	ADDQ         $0x04, AX
+	ADDQ         DX, CX
+	SUBQ         $0x01, SI
+	JG           repeat4202
+	VZEROUPPER
+	RET
+
+columns4201:
+	XORQ DI, DI
+	LEAQ -32(BX), R8
+
+strip4208:
+	CMPQ      DI, BX
+	JGE       stripped4207
+	CMPQ      DI, R8
+	JG        narrower4209
+	LEAQ      (CX)(DI*2), R9
+	VPMOVZXWD (R9), Y0
+	VPSLLD    $0x10, Y0, Y0
+	VPMOVZXWD 16(R9), Y1
+	VPSLLD    $0x10, Y1, Y1
+	VPMOVZXWD 32(R9), Y2
+	VPSLLD    $0x10, Y2, Y2
+	VPMOVZXWD 48(R9), Y3
+	VPSLLD    $0x10, Y3, Y3
+	MOVQ      SI, R10
+
+repeat4210:
+	VPMOVZXWD (R9), Y4
+	VPSLLD    $0x10, Y4, Y4
+	VMAXPS    Y0, Y4, Y0
+	VCMPPS    $0x03, Y4, Y4, Y4
+	VORPS     Y4, Y0, Y0
+	VPMOVZXWD 16(R9), Y4
+	VPSLLD    $0x10, Y4, Y4
+	VMAXPS    Y1, Y4, Y1
+	VCMPPS    $0x03, Y4, Y4, Y4
+	VORPS     Y4, Y1, Y1
+	VPMOVZXWD 32(R9), Y4
+	VPSLLD    $0x10, Y4, Y4
+	VMAXPS    Y2, Y4, Y2
+	VCMPPS    $0x03, Y4, Y4, Y4
+	VORPS     Y4, Y2, Y2
+	VPMOVZXWD 48(R9), Y4
+	VPSLLD    $0x10, Y4, Y4
+	VMAXPS    Y3, Y4, Y3
+	VCMPPS    $0x03, Y4, Y4, Y4
+	VORPS     Y4, Y3, Y3
+	ADDQ      DX, R9
+	SUBQ      $0x01, R10
+	JG        repeat4210
+	VCMPPS    $0x03, Y0, Y0, Y4
+	VBLENDVPS Y4, bits7fc000007fc00000<>+0(SB), Y0, Y0
+	VMOVUPS   Y0, (AX)(DI*4)
+	VCMPPS    $0x03, Y1, Y1, Y0
+	VBLENDVPS Y0, bits7fc000007fc00000<>+0(SB), Y1, Y0
+	VMOVUPS   Y0, 32(AX)(DI*4)
+	VCMPPS    $0x03, Y2, Y2, Y0
+	VBLENDVPS Y0, bits7fc000007fc00000<>+0(SB), Y2, Y0
+	VMOVUPS   Y0, 64(AX)(DI*4)
+	VCMPPS    $0x03, Y3, Y3, Y0
+	VBLENDVPS Y0, bits7fc000007fc00000<>+0(SB), Y3, Y0
+	VMOVUPS   Y0, 96(AX)(DI*4)
+	ADDQ      $0x00000020, DI
+	JMP       strip4208
+
+narrower4209:
+	LEAQ -8(BX), R8
+
+strip4211:
+	CMPQ      DI, BX
+	JGE       stripped4207
+	CMPQ      DI, R8
+	CMOVQGT   R8, DI
+	LEAQ      (CX)(DI*2), R9
+	VPMOVZXWD (R9), Y0
+	VPSLLD    $0x10, Y0, Y0
+	MOVQ      SI, R10
+
+repeat4213:
+	VPMOVZXWD (R9), Y1
+	VPSLLD    $0x10, Y1, Y1
+	VMAXPS    Y0, Y1, Y0
+	VCMPPS    $0x03, Y1, Y1, Y1
+	VORPS     Y1, Y0, Y0
+	ADDQ      DX, R9
+	SUBQ      $0x01, R10
+	JG        repeat4213
+	VCMPPS    $0x03, Y0, Y0, Y1
+	VBLENDVPS Y1, bits7fc000007fc00000<>+0(SB), Y0, Y0
+	VMOVUPS   Y0, (AX)(DI*4)
+	ADDQ      $0x00000008, DI
+	JMP       strip4211
+
+stripped4207:
+	VZEROUPPER
+	RET
+
+// func boundBrain(out uintptr, in uintptr, n int)
+// Requires: AVX, AVX2, CMOV, MMX+
+TEXT ·boundBrain(SB), NOSPLIT, $0-24
+	MOVQ      in+8(FP), AX
+	VPMOVZXWD (AX), Y0
+	VPSLLD    $0x10, Y0, Y0
+	VPMOVZXWD (AX), Y2
+	VPSLLD    $0x10, Y2, Y2
+	VPMOVZXWD (AX), Y3
+	VPSLLD    $0x10, Y3, Y3
+	VPMOVZXWD (AX), Y4
+	VPSLLD    $0x10, Y4, Y4
+	VPMOVZXWD (AX), Y5
+	VPSLLD    $0x10, Y5, Y5
+	VPMOVZXWD (AX), Y6
+	VPSLLD    $0x10, Y6, Y6
+	VPMOVZXWD (AX), Y7
+	VPSLLD    $0x10, Y7, Y7
+	VPMOVZXWD (AX), Y8
+	VPSLLD    $0x10, Y8, Y8
+	MOVQ      n+16(FP), CX
+	XORQ      DX, DX
+	LEAQ      -32(CX), BX
+
+strip4215:
+	CMPQ       DX, CX
+	JGE        stripped4214
+	CMPQ       DX, BX
+	JG         narrower4216
+	PREFETCHT0 1024(AX)(DX*2)
+	VPMOVZXWD  (AX)(DX*2), Y9
+	VPSLLD     $0x10, Y9, Y9
+	VMINPS     Y0, Y9, Y0
+	VCMPPS     $0x03, Y9, Y9, Y10
+	VORPS      Y10, Y0, Y0
+	VMAXPS     Y5, Y9, Y5
+	VCMPPS     $0x03, Y9, Y9, Y9
+	VORPS      Y9, Y5, Y5
+	VPMOVZXWD  16(AX)(DX*2), Y9
+	VPSLLD     $0x10, Y9, Y9
+	VMINPS     Y2, Y9, Y2
+	VCMPPS     $0x03, Y9, Y9, Y10
+	VORPS      Y10, Y2, Y2
+	VMAXPS     Y6, Y9, Y6
+	VCMPPS     $0x03, Y9, Y9, Y9
+	VORPS      Y9, Y6, Y6
+	PREFETCHT0 1056(AX)(DX*2)
+	VPMOVZXWD  32(AX)(DX*2), Y9
+	VPSLLD     $0x10, Y9, Y9
+	VMINPS     Y3, Y9, Y3
+	VCMPPS     $0x03, Y9, Y9, Y10
+	VORPS      Y10, Y3, Y3
+	VMAXPS     Y7, Y9, Y7
+	VCMPPS     $0x03, Y9, Y9, Y9
+	VORPS      Y9, Y7, Y7
+	VPMOVZXWD  48(AX)(DX*2), Y9
+	VPSLLD     $0x10, Y9, Y9
+	VMINPS     Y4, Y9, Y4
+	VCMPPS     $0x03, Y9, Y9, Y10
+	VORPS      Y10, Y4, Y4
+	VMAXPS     Y8, Y9, Y8
+	VCMPPS     $0x03, Y9, Y9, Y9
+	VORPS      Y9, Y8, Y8
+	ADDQ       $0x00000020, DX
+	JMP        strip4215
+
+narrower4216:
+	LEAQ -8(CX), BX
+
+strip4217:
+	CMPQ       DX, CX
+	JGE        stripped4214
+	CMPQ       DX, BX
+	CMOVQGT    BX, DX
+	PREFETCHT0 1024(AX)(DX*2)
+	VPMOVZXWD  (AX)(DX*2), Y9
+	VPSLLD     $0x10, Y9, Y9
+	VMINPS     Y0, Y9, Y0
+	VCMPPS     $0x03, Y9, Y9, Y10
+	VORPS      Y10, Y0, Y0
+	VMAXPS     Y5, Y9, Y5
+	VCMPPS     $0x03, Y9, Y9, Y9
+	VORPS      Y9, Y5, Y5
+	ADDQ       $0x00000008, DX
+	JMP        strip4217
+
+stripped4214:
+	MOVQ         out+0(FP), AX
+	VMINPS       Y0, Y2, Y0
+	VCMPPS       $0x03, Y2, Y2, Y2
+	VORPS        Y2, Y0, Y0
+	VMINPS       Y3, Y4, Y3
+	VCMPPS       $0x03, Y4, Y4, Y2
+	VORPS        Y2, Y3, Y3
+	VMINPS       Y0, Y3, Y0
+	VCMPPS       $0x03, Y3, Y3, Y2
+	VORPS        Y2, Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VMINPS       Y0, Y1, Y0
+	VCMPPS       $0x03, Y1, Y1, Y2
+	VORPS        Y2, Y0, Y0
+	VPSRLDQ      $0x08, Y0, Y2
+	VMINPS       Y0, Y2, Y0
+	VCMPPS       $0x03, Y2, Y2, Y2
+	VORPS        Y2, Y0, Y0
+	VPSRLDQ      $0x04, Y0, Y2
+	VMINPS       Y0, Y2, Y0
+	VCMPPS       $0x03, Y2, Y2, Y2
+	VORPS        Y2, Y0, Y0
+	VCMPPS       $0x03, Y0, Y0, Y2
+	VBLENDVPS    Y2, bits7fc000007fc00000<>+0(SB), Y0, Y0
+	VMOVSS       X0, (AX)
+	VMAXPS       Y5, Y6, Y5
+	VCMPPS       $0x03, Y6, Y6, Y0
+	VORPS        Y0, Y5, Y5
+	VMAXPS       Y7, Y8, Y7
+	VCMPPS       $0x03, Y8, Y8, Y0
+	VORPS        Y0, Y7, Y7
+	VMAXPS       Y5, Y7, Y5
+	VCMPPS       $0x03, Y7, Y7, Y0
+	VORPS        Y0, Y5, Y5
+	VEXTRACTI128 $0x01, Y5, X1
+	VMAXPS       Y5, Y1, Y5
+	VCMPPS       $0x03, Y1, Y1, Y0
+	VORPS        Y0, Y5, Y5
+	VPSRLDQ      $0x08, Y5, Y0
+	VMAXPS       Y5, Y0, Y5
+	VCMPPS       $0x03, Y0, Y0, Y0
+	VORPS        Y0, Y5, Y5
+	VPSRLDQ      $0x04, Y5, Y0
+	VMAXPS       Y5, Y0, Y5
+	VCMPPS       $0x03, Y0, Y0, Y0
+	VORPS        Y0, Y5, Y5
+	VCMPPS       $0x03, Y5, Y5, Y0
+	VBLENDVPS    Y0, bits7fc000007fc00000<>+0(SB), Y5, Y0
+	VMOVSS       X0, 4(AX)
+	VZEROUPPER
+	RET
+
+// func mixPickedBrain(out uintptr, rows uintptr, weights uintptr, width int, count int)
+// Requires: AVX, AVX2, CMOV, FMA3
+TEXT ·mixPickedBrain(SB), NOSPLIT, $0-40
+	MOVQ out+0(FP), AX
+	MOVQ rows+8(FP), CX
+	MOVQ weights+16(FP), DX
+	MOVQ width+24(FP), BX
+	MOVQ count+32(FP), SI
+	XORQ DI, DI
+	LEAQ -64(BX), R8
+
+strip4220:
+	CMPQ   DI, BX
+	JGE    stripped4219
+	CMPQ   DI, R8
+	JG     narrower4221
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	XORQ   R9, R9
+
+pick4222:
+	VBROADCASTSS (DX)(R9*4), Y8
+	MOVQ         (CX)(R9*8), R10
+	VPMOVZXWD    (R10)(DI*2), Y9
+	VPSLLD       $0x10, Y9, Y9
+	VFMADD231PS  Y9, Y8, Y0
+	VPMOVZXWD    16(R10)(DI*2), Y9
+	VPSLLD       $0x10, Y9, Y9
+	VFMADD231PS  Y9, Y8, Y1
+	VPMOVZXWD    32(R10)(DI*2), Y9
+	VPSLLD       $0x10, Y9, Y9
+	VFMADD231PS  Y9, Y8, Y2
+	VPMOVZXWD    48(R10)(DI*2), Y9
+	VPSLLD       $0x10, Y9, Y9
+	VFMADD231PS  Y9, Y8, Y3
+	VPMOVZXWD    64(R10)(DI*2), Y9
+	VPSLLD       $0x10, Y9, Y9
+	VFMADD231PS  Y9, Y8, Y4
+	VPMOVZXWD    80(R10)(DI*2), Y9
+	VPSLLD       $0x10, Y9, Y9
+	VFMADD231PS  Y9, Y8, Y5
+	VPMOVZXWD    96(R10)(DI*2), Y9
+	VPSLLD       $0x10, Y9, Y9
+	VFMADD231PS  Y9, Y8, Y6
+	VPMOVZXWD    112(R10)(DI*2), Y9
+	VPSLLD       $0x10, Y9, Y9
+	VFMADD231PS  Y9, Y8, Y7
+	INCQ         R9
+	CMPQ         R9, SI
+	JL           pick4222
+	VMOVUPS      Y0, (AX)(DI*4)
+	VMOVUPS      Y1, 32(AX)(DI*4)
+	VMOVUPS      Y2, 64(AX)(DI*4)
+	VMOVUPS      Y3, 96(AX)(DI*4)
+	VMOVUPS      Y4, 128(AX)(DI*4)
+	VMOVUPS      Y5, 160(AX)(DI*4)
+	VMOVUPS      Y6, 192(AX)(DI*4)
+	VMOVUPS      Y7, 224(AX)(DI*4)
+	ADDQ         $0x00000040, DI
+	JMP          strip4220
+
+narrower4221:
+	LEAQ -32(BX), R8
+
+strip4223:
+	CMPQ   DI, BX
+	JGE    stripped4219
+	CMPQ   DI, R8
+	JG     narrower4224
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	XORQ   R9, R9
+
+pick4225:
+	VBROADCASTSS (DX)(R9*4), Y4
+	MOVQ         (CX)(R9*8), R10
+	VPMOVZXWD    (R10)(DI*2), Y5
+	VPSLLD       $0x10, Y5, Y5
+	VFMADD231PS  Y5, Y4, Y0
+	VPMOVZXWD    16(R10)(DI*2), Y5
+	VPSLLD       $0x10, Y5, Y5
+	VFMADD231PS  Y5, Y4, Y1
+	VPMOVZXWD    32(R10)(DI*2), Y5
+	VPSLLD       $0x10, Y5, Y5
+	VFMADD231PS  Y5, Y4, Y2
+	VPMOVZXWD    48(R10)(DI*2), Y5
+	VPSLLD       $0x10, Y5, Y5
+	VFMADD231PS  Y5, Y4, Y3
+	INCQ         R9
+	CMPQ         R9, SI
+	JL           pick4225
+	VMOVUPS      Y0, (AX)(DI*4)
+	VMOVUPS      Y1, 32(AX)(DI*4)
+	VMOVUPS      Y2, 64(AX)(DI*4)
+	VMOVUPS      Y3, 96(AX)(DI*4)
+	ADDQ         $0x00000020, DI
+	JMP          strip4223
+
+narrower4224:
+	LEAQ -8(BX), R8
+
+strip4226:
+	CMPQ    DI, BX
+	JGE     stripped4219
+	CMPQ    DI, R8
+	CMOVQGT R8, DI
+	VXORPS  Y0, Y0, Y0
+	XORQ    R9, R9
+
+pick4228:
+	VBROADCASTSS (DX)(R9*4), Y1
+	MOVQ         (CX)(R9*8), R10
+	VPMOVZXWD    (R10)(DI*2), Y2
+	VPSLLD       $0x10, Y2, Y2
+	VFMADD231PS  Y2, Y1, Y0
+	INCQ         R9
+	CMPQ         R9, SI
+	JL           pick4228
+	VMOVUPS      Y0, (AX)(DI*4)
+	ADDQ         $0x00000008, DI
+	JMP          strip4226
+
+stripped4219:
+	VZEROUPPER
+	RET
+
+// func sumDoubleLeaf(out uintptr, in uintptr, rowBytes int, width int, height int, down bool)
+// Requires: AVX, AVX2, CMOV, MMX+
+TEXT ·sumDoubleLeaf(SB), NOSPLIT, $0-41
+	MOVQ    out+0(FP), AX
+	MOVQ    in+8(FP), CX
+	MOVQ    rowBytes+16(FP), DX
+	MOVQ    width+24(FP), BX
+	MOVQ    height+32(FP), SI
+	MOVB    down+40(FP), DI
+	TESTB   DI, DI
+	JNZ     columns4229
+	IMUL3Q  $-8, BX, DI
+	ANDQ    $0x1f, DI
+	LEAQ    maskWindow<>+32(SB), R8
+	SUBQ    DI, R8
+	VMOVUPS (R8), Y0
+	LEAQ    -4(BX), BX
+	SHLQ    $0x03, BX
+
+repeat4230:
+	MOVQ      CX, R8
+	LEAQ      (CX)(BX*1), DI
+	VMOVUPS   (DI), Y1
+	VBLENDVPS Y0, bits0000000000000000<>+0(SB), Y1, Y1
+	VMOVUPS   bits0000000000000000<>+0(SB), Y3
+	VMOVUPS   bits0000000000000000<>+0(SB), Y4
+	VMOVUPS   bits0000000000000000<>+0(SB), Y5
+	LEAQ      -96(DI), R9
+	CMPQ      R8, R9
+	JCC       folded4232
+
+fold4231:
+	PREFETCHT0 1024(R8)
+	VMOVUPS    (R8), Y6
+	VADDPD     Y6, Y1, Y1
+	VMOVUPS    32(R8), Y6
+	VADDPD     Y6, Y3, Y3
+	PREFETCHT0 1088(R8)
+	VMOVUPS    64(R8), Y6
+	VADDPD     Y6, Y4, Y4
+	VMOVUPS    96(R8), Y6
+	VADDPD     Y6, Y5, Y5
+	ADDQ       $0x00000080, R8
+	CMPQ       R8, R9
+	JCS        fold4231
+
+folded4232:
+	LEAQ (DI), DI
+	CMPQ R8, DI
+	JCC  folded4234
+
+fold4233:
+	VMOVUPS (R8), Y6
+	VADDPD  Y6, Y5, Y5
+	ADDQ    $0x00000020, R8
+	CMPQ    R8, DI
+	JCS     fold4233
+
+folded4234:
+	VADDPD       Y3, Y1, Y1
+	VADDPD       Y5, Y4, Y4
+	VADDPD       Y4, Y1, Y1
+	VEXTRACTI128 $0x01, Y1, X2
+	VADDPD       Y2, Y1, Y1
+	VPSRLDQ      $0x08, Y1, Y3
+	VADDPD       Y3, Y1, Y1
+	VMOVSD       X1, (AX)
+	ADDQ         $0x08, AX
+	ADDQ         DX, CX
+	SUBQ         $0x01, SI
+	JG           repeat4230
+	VZEROUPPER
+	RET
+
+columns4229:
+	XORQ DI, DI
+	LEAQ -16(BX), R8
+
+strip4236:
+	CMPQ    DI, BX
+	JGE     stripped4235
+	CMPQ    DI, R8
+	JG      narrower4237
+	LEAQ    (CX)(DI*8), R9
+	VMOVUPS bits0000000000000000<>+0(SB), Y0
+	VMOVUPS bits0000000000000000<>+0(SB), Y1
+	VMOVUPS bits0000000000000000<>+0(SB), Y2
+	VMOVUPS bits0000000000000000<>+0(SB), Y3
+	MOVQ    SI, R10
+
+repeat4238:
+	VMOVUPS (R9), Y4
+	VADDPD  Y4, Y0, Y0
+	VMOVUPS 32(R9), Y4
+	VADDPD  Y4, Y1, Y1
+	VMOVUPS 64(R9), Y4
+	VADDPD  Y4, Y2, Y2
+	VMOVUPS 96(R9), Y4
+	VADDPD  Y4, Y3, Y3
+	ADDQ    DX, R9
+	SUBQ    $0x01, R10
+	JG      repeat4238
+	VMOVUPS Y0, (AX)(DI*8)
+	VMOVUPS Y1, 32(AX)(DI*8)
+	VMOVUPS Y2, 64(AX)(DI*8)
+	VMOVUPS Y3, 96(AX)(DI*8)
+	ADDQ    $0x00000010, DI
+	JMP     strip4236
+
+narrower4237:
+	LEAQ -4(BX), R8
+
+strip4239:
+	CMPQ    DI, BX
+	JGE     stripped4235
+	CMPQ    DI, R8
+	CMOVQGT R8, DI
+	LEAQ    (CX)(DI*8), R9
+	VMOVUPS bits0000000000000000<>+0(SB), Y0
+	MOVQ    SI, R10
+
+repeat4241:
+	VMOVUPS (R9), Y1
+	VADDPD  Y1, Y0, Y0
+	ADDQ    DX, R9
+	SUBQ    $0x01, R10
+	JG      repeat4241
+	VMOVUPS Y0, (AX)(DI*8)
+	ADDQ    $0x00000004, DI
+	JMP     strip4239
+
+stripped4235:
+	VZEROUPPER
+	RET
+
+// func sumDoubleNumbersLeaf(out uintptr, in uintptr, rowBytes int, width int, height int, down bool)
+// Requires: AVX, AVX2, CMOV, MMX+
+TEXT ·sumDoubleNumbersLeaf(SB), NOSPLIT, $0-41
+	MOVQ    out+0(FP), AX
+	MOVQ    in+8(FP), CX
+	MOVQ    rowBytes+16(FP), DX
+	MOVQ    width+24(FP), BX
+	MOVQ    height+32(FP), SI
+	MOVB    down+40(FP), DI
+	TESTB   DI, DI
+	JNZ     columns4242
+	IMUL3Q  $-8, BX, DI
+	ANDQ    $0x1f, DI
+	LEAQ    maskWindow<>+32(SB), R8
+	SUBQ    DI, R8
+	VMOVUPS (R8), Y0
+	LEAQ    -4(BX), BX
+	SHLQ    $0x03, BX
+
+repeat4243:
+	MOVQ      CX, R8
+	LEAQ      (CX)(BX*1), DI
+	VMOVUPS   (DI), Y1
+	VCMPPD    $0x00, Y1, Y1, Y2
+	VANDPS    Y2, Y1, Y1
+	VBLENDVPS Y0, bits0000000000000000<>+0(SB), Y1, Y1
+	VMOVUPS   bits0000000000000000<>+0(SB), Y2
+	VMOVUPS   bits0000000000000000<>+0(SB), Y4
+	VMOVUPS   bits0000000000000000<>+0(SB), Y5
+	LEAQ      -96(DI), R9
+	CMPQ      R8, R9
+	JCC       folded4245
+
+fold4244:
+	PREFETCHT0 1024(R8)
+	VMOVUPS    (R8), Y6
+	VCMPPD     $0x00, Y6, Y6, Y7
+	VANDPS     Y7, Y6, Y6
+	VADDPD     Y6, Y1, Y1
+	VMOVUPS    32(R8), Y6
+	VCMPPD     $0x00, Y6, Y6, Y7
+	VANDPS     Y7, Y6, Y6
+	VADDPD     Y6, Y2, Y2
+	PREFETCHT0 1088(R8)
+	VMOVUPS    64(R8), Y6
+	VCMPPD     $0x00, Y6, Y6, Y7
+	VANDPS     Y7, Y6, Y6
+	VADDPD     Y6, Y4, Y4
+	VMOVUPS    96(R8), Y6
+	VCMPPD     $0x00, Y6, Y6, Y7
+	VANDPS     Y7, Y6, Y6
+	VADDPD     Y6, Y5, Y5
+	ADDQ       $0x00000080, R8
+	CMPQ       R8, R9
+	JCS        fold4244
+
+folded4245:
+	LEAQ (DI), DI
+	CMPQ R8, DI
+	JCC  folded4247
+
+fold4246:
+	VMOVUPS (R8), Y6
+	VCMPPD  $0x00, Y6, Y6, Y7
+	VANDPS  Y7, Y6, Y6
+	VADDPD  Y6, Y5, Y5
+	ADDQ    $0x00000020, R8
+	CMPQ    R8, DI
+	JCS     fold4246
+
+folded4247:
+	VADDPD       Y2, Y1, Y1
+	VADDPD       Y5, Y4, Y4
+	VADDPD       Y4, Y1, Y1
+	VEXTRACTI128 $0x01, Y1, X3
+	VADDPD       Y3, Y1, Y1
+	VPSRLDQ      $0x08, Y1, Y2
+	VADDPD       Y2, Y1, Y1
+	VMOVSD       X1, (AX)
+	ADDQ         $0x08, AX
+	ADDQ         DX, CX
+	SUBQ         $0x01, SI
+	JG           repeat4243
+	VZEROUPPER
+	RET
+
+columns4242:
+	XORQ DI, DI
+	LEAQ -16(BX), R8
+
+strip4249:
+	CMPQ    DI, BX
+	JGE     stripped4248
+	CMPQ    DI, R8
+	JG      narrower4250
+	LEAQ    (CX)(DI*8), R9
+	VMOVUPS bits0000000000000000<>+0(SB), Y0
+	VMOVUPS bits0000000000000000<>+0(SB), Y1
+	VMOVUPS bits0000000000000000<>+0(SB), Y2
+	VMOVUPS bits0000000000000000<>+0(SB), Y3
+	MOVQ    SI, R10
+
+repeat4251:
+	VMOVUPS (R9), Y4
+	VCMPPD  $0x00, Y4, Y4, Y5
+	VANDPS  Y5, Y4, Y4
+	VADDPD  Y4, Y0, Y0
+	VMOVUPS 32(R9), Y4
+	VCMPPD  $0x00, Y4, Y4, Y5
+	VANDPS  Y5, Y4, Y4
+	VADDPD  Y4, Y1, Y1
+	VMOVUPS 64(R9), Y4
+	VCMPPD  $0x00, Y4, Y4, Y5
+	VANDPS  Y5, Y4, Y4
+	VADDPD  Y4, Y2, Y2
+	VMOVUPS 96(R9), Y4
+	VCMPPD  $0x00, Y4, Y4, Y5
+	VANDPS  Y5, Y4, Y4
+	VADDPD  Y4, Y3, Y3
+	ADDQ    DX, R9
+	SUBQ    $0x01, R10
+	JG      repeat4251
+	VMOVUPS Y0, (AX)(DI*8)
+	VMOVUPS Y1, 32(AX)(DI*8)
+	VMOVUPS Y2, 64(AX)(DI*8)
+	VMOVUPS Y3, 96(AX)(DI*8)
+	ADDQ    $0x00000010, DI
+	JMP     strip4249
+
+narrower4250:
+	LEAQ -4(BX), R8
+
+strip4252:
+	CMPQ    DI, BX
+	JGE     stripped4248
+	CMPQ    DI, R8
+	CMOVQGT R8, DI
+	LEAQ    (CX)(DI*8), R9
+	VMOVUPS bits0000000000000000<>+0(SB), Y0
+	MOVQ    SI, R10
+
+repeat4254:
+	VMOVUPS (R9), Y1
+	VCMPPD  $0x00, Y1, Y1, Y2
+	VANDPS  Y2, Y1, Y1
+	VADDPD  Y1, Y0, Y0
+	ADDQ    DX, R9
+	SUBQ    $0x01, R10
+	JG      repeat4254
+	VMOVUPS Y0, (AX)(DI*8)
+	ADDQ    $0x00000004, DI
+	JMP     strip4252
+
+stripped4248:
+	VZEROUPPER
+	RET
+
+// func sumDoubleSquaresLeaf(out uintptr, in uintptr, rowBytes int, width int, height int, down bool)
+// Requires: AVX, AVX2, CMOV, MMX+
+TEXT ·sumDoubleSquaresLeaf(SB), NOSPLIT, $0-41
+	MOVQ    out+0(FP), AX
+	MOVQ    in+8(FP), CX
+	MOVQ    rowBytes+16(FP), DX
+	MOVQ    width+24(FP), BX
+	MOVQ    height+32(FP), SI
+	MOVB    down+40(FP), DI
+	TESTB   DI, DI
+	JNZ     columns4255
+	IMUL3Q  $-8, BX, DI
+	ANDQ    $0x1f, DI
+	LEAQ    maskWindow<>+32(SB), R8
+	SUBQ    DI, R8
+	VMOVUPS (R8), Y0
+	LEAQ    -4(BX), BX
+	SHLQ    $0x03, BX
+
+repeat4256:
+	MOVQ      CX, R8
+	LEAQ      (CX)(BX*1), DI
+	VMOVUPS   (DI), Y1
+	VMULPD    Y1, Y1, Y1
+	VBLENDVPS Y0, bits0000000000000000<>+0(SB), Y1, Y1
+	VMOVUPS   bits0000000000000000<>+0(SB), Y3
+	VMOVUPS   bits0000000000000000<>+0(SB), Y4
+	VMOVUPS   bits0000000000000000<>+0(SB), Y5
+	LEAQ      -96(DI), R9
+	CMPQ      R8, R9
+	JCC       folded4258
+
+fold4257:
+	PREFETCHT0 1024(R8)
+	VMOVUPS    (R8), Y6
+	VMULPD     Y6, Y6, Y6
+	VADDPD     Y6, Y1, Y1
+	VMOVUPS    32(R8), Y6
+	VMULPD     Y6, Y6, Y6
+	VADDPD     Y6, Y3, Y3
+	PREFETCHT0 1088(R8)
+	VMOVUPS    64(R8), Y6
+	VMULPD     Y6, Y6, Y6
+	VADDPD     Y6, Y4, Y4
+	VMOVUPS    96(R8), Y6
+	VMULPD     Y6, Y6, Y6
+	VADDPD     Y6, Y5, Y5
+	ADDQ       $0x00000080, R8
+	CMPQ       R8, R9
+	JCS        fold4257
+
+folded4258:
+	LEAQ (DI), DI
+	CMPQ R8, DI
+	JCC  folded4260
+
+fold4259:
+	VMOVUPS (R8), Y6
+	VMULPD  Y6, Y6, Y6
+	VADDPD  Y6, Y5, Y5
+	ADDQ    $0x00000020, R8
+	CMPQ    R8, DI
+	JCS     fold4259
+
+folded4260:
+	VADDPD       Y3, Y1, Y1
+	VADDPD       Y5, Y4, Y4
+	VADDPD       Y4, Y1, Y1
+	VEXTRACTI128 $0x01, Y1, X2
+	VADDPD       Y2, Y1, Y1
+	VPSRLDQ      $0x08, Y1, Y3
+	VADDPD       Y3, Y1, Y1
+	VMOVSD       X1, (AX)
+	ADDQ         $0x08, AX
+	ADDQ         DX, CX
+	SUBQ         $0x01, SI
+	JG           repeat4256
+	VZEROUPPER
+	RET
+
+columns4255:
+	XORQ DI, DI
+	LEAQ -16(BX), R8
+
+strip4262:
+	CMPQ    DI, BX
+	JGE     stripped4261
+	CMPQ    DI, R8
+	JG      narrower4263
+	LEAQ    (CX)(DI*8), R9
+	VMOVUPS bits0000000000000000<>+0(SB), Y0
+	VMOVUPS bits0000000000000000<>+0(SB), Y1
+	VMOVUPS bits0000000000000000<>+0(SB), Y2
+	VMOVUPS bits0000000000000000<>+0(SB), Y3
+	MOVQ    SI, R10
+
+repeat4264:
+	VMOVUPS (R9), Y4
+	VMULPD  Y4, Y4, Y4
+	VADDPD  Y4, Y0, Y0
+	VMOVUPS 32(R9), Y4
+	VMULPD  Y4, Y4, Y4
+	VADDPD  Y4, Y1, Y1
+	VMOVUPS 64(R9), Y4
+	VMULPD  Y4, Y4, Y4
+	VADDPD  Y4, Y2, Y2
+	VMOVUPS 96(R9), Y4
+	VMULPD  Y4, Y4, Y4
+	VADDPD  Y4, Y3, Y3
+	ADDQ    DX, R9
+	SUBQ    $0x01, R10
+	JG      repeat4264
+	VMOVUPS Y0, (AX)(DI*8)
+	VMOVUPS Y1, 32(AX)(DI*8)
+	VMOVUPS Y2, 64(AX)(DI*8)
+	VMOVUPS Y3, 96(AX)(DI*8)
+	ADDQ    $0x00000010, DI
+	JMP     strip4262
+
+narrower4263:
+	LEAQ -4(BX), R8
+
+strip4265:
+	CMPQ    DI, BX
+	JGE     stripped4261
+	CMPQ    DI, R8
+	CMOVQGT R8, DI
+	LEAQ    (CX)(DI*8), R9
+	VMOVUPS bits0000000000000000<>+0(SB), Y0
+	MOVQ    SI, R10
+
+repeat4267:
+	VMOVUPS (R9), Y1
+	VMULPD  Y1, Y1, Y1
+	VADDPD  Y1, Y0, Y0
+	ADDQ    DX, R9
+	SUBQ    $0x01, R10
+	JG      repeat4267
+	VMOVUPS Y0, (AX)(DI*8)
+	ADDQ    $0x00000004, DI
+	JMP     strip4265
+
+stripped4261:
+	VZEROUPPER
+	RET
+
+// func minDoubleLeaf(out uintptr, in uintptr, rowBytes int, width int, height int, down bool)
+// Requires: AVX, AVX2, CMOV, MMX+
+TEXT ·minDoubleLeaf(SB), NOSPLIT, $0-41
+	MOVQ  out+0(FP), AX
+	MOVQ  in+8(FP), CX
+	MOVQ  rowBytes+16(FP), DX
+	MOVQ  width+24(FP), BX
+	MOVQ  height+32(FP), SI
+	MOVB  down+40(FP), DI
+	TESTB DI, DI
+	JNZ   columns4268
+	LEAQ  -4(BX), BX
+	SHLQ  $0x03, BX
+
+repeat4269:
+	MOVQ    CX, R8
+	LEAQ    (CX)(BX*1), DI
+	VMOVUPS (DI), Y0
+	VMOVUPS Y0, Y1
+	VMOVUPS Y0, Y2
+	VMOVUPS Y0, Y3
+	LEAQ    -96(DI), R9
+	CMPQ    R8, R9
+	JCC     folded4271
+
+fold4270:
+	PREFETCHT0 1024(R8)
+	VMOVUPS    (R8), Y4
+	VMINPD     Y0, Y4, Y0
+	VCMPPD     $0x03, Y4, Y4, Y4
+	VORPS      Y4, Y0, Y0
+	VMOVUPS    32(R8), Y4
+	VMINPD     Y1, Y4, Y1
+	VCMPPD     $0x03, Y4, Y4, Y4
+	VORPS      Y4, Y1, Y1
+	PREFETCHT0 1088(R8)
+	VMOVUPS    64(R8), Y4
+	VMINPD     Y2, Y4, Y2
+	VCMPPD     $0x03, Y4, Y4, Y4
+	VORPS      Y4, Y2, Y2
+	VMOVUPS    96(R8), Y4
+	VMINPD     Y3, Y4, Y3
+	VCMPPD     $0x03, Y4, Y4, Y4
+	VORPS      Y4, Y3, Y3
+	ADDQ       $0x00000080, R8
+	CMPQ       R8, R9
+	JCS        fold4270
+
+folded4271:
+	LEAQ (DI), DI
+	CMPQ R8, DI
+	JCC  folded4273
+
+fold4272:
+	VMOVUPS (R8), Y4
+	VMINPD  Y3, Y4, Y3
+	VCMPPD  $0x03, Y4, Y4, Y4
+	VORPS   Y4, Y3, Y3
+	ADDQ    $0x00000020, R8
+	CMPQ    R8, DI
+	JCS     fold4272
+
+folded4273:
+	VMINPD       Y0, Y1, Y0
+	VCMPPD       $0x03, Y1, Y1, Y1
+	VORPS        Y1, Y0, Y0
+	VMINPD       Y2, Y3, Y2
+	VCMPPD       $0x03, Y3, Y3, Y1
+	VORPS        Y1, Y2, Y2
+	VMINPD       Y0, Y2, Y0
+	VCMPPD       $0x03, Y2, Y2, Y1
+	VORPS        Y1, Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X5
+	VMINPD       Y0, Y5, Y0
+	VCMPPD       $0x03, Y5, Y5, Y1
+	VORPS        Y1, Y0, Y0
+	VPSRLDQ      $0x08, Y0, Y1
+	VMINPD       Y0, Y1, Y0
+	VCMPPD       $0x03, Y1, Y1, Y1
+	VORPS        Y1, Y0, Y0
+	VCMPPD       $0x03, Y0, Y0, Y1
+	VBLENDVPS    Y1, bits7ff8000000000001<>+0(SB), Y0, Y0
+	VMOVSD       X0, (AX)
+	ADDQ         $0x08, AX
+	ADDQ         DX, CX
+	SUBQ         $0x01, SI
+	JG           repeat4269
+	VZEROUPPER
+	RET
+
+columns4268:
+	XORQ DI, DI
+	LEAQ -16(BX), R8
+
+strip4275:
+	CMPQ    DI, BX
+	JGE     stripped4274
+	CMPQ    DI, R8
+	JG      narrower4276
+	LEAQ    (CX)(DI*8), R9
+	VMOVUPS (R9), Y0
+	VMOVUPS 32(R9), Y1
+	VMOVUPS 64(R9), Y2
+	VMOVUPS 96(R9), Y3
+	MOVQ    SI, R10
+
+repeat4277:
+	VMOVUPS   (R9), Y4
+	VMINPD    Y0, Y4, Y0
+	VCMPPD    $0x03, Y4, Y4, Y4
+	VORPS     Y4, Y0, Y0
+	VMOVUPS   32(R9), Y4
+	VMINPD    Y1, Y4, Y1
+	VCMPPD    $0x03, Y4, Y4, Y4
+	VORPS     Y4, Y1, Y1
+	VMOVUPS   64(R9), Y4
+	VMINPD    Y2, Y4, Y2
+	VCMPPD    $0x03, Y4, Y4, Y4
+	VORPS     Y4, Y2, Y2
+	VMOVUPS   96(R9), Y4
+	VMINPD    Y3, Y4, Y3
+	VCMPPD    $0x03, Y4, Y4, Y4
+	VORPS     Y4, Y3, Y3
+	ADDQ      DX, R9
+	SUBQ      $0x01, R10
+	JG        repeat4277
+	VCMPPD    $0x03, Y0, Y0, Y4
+	VBLENDVPS Y4, bits7ff8000000000001<>+0(SB), Y0, Y0
+	VMOVUPS   Y0, (AX)(DI*8)
+	VCMPPD    $0x03, Y1, Y1, Y0
+	VBLENDVPS Y0, bits7ff8000000000001<>+0(SB), Y1, Y0
+	VMOVUPS   Y0, 32(AX)(DI*8)
+	VCMPPD    $0x03, Y2, Y2, Y0
+	VBLENDVPS Y0, bits7ff8000000000001<>+0(SB), Y2, Y0
+	VMOVUPS   Y0, 64(AX)(DI*8)
+	VCMPPD    $0x03, Y3, Y3, Y0
+	VBLENDVPS Y0, bits7ff8000000000001<>+0(SB), Y3, Y0
+	VMOVUPS   Y0, 96(AX)(DI*8)
+	ADDQ      $0x00000010, DI
+	JMP       strip4275
+
+narrower4276:
+	LEAQ -4(BX), R8
+
+strip4278:
+	CMPQ    DI, BX
+	JGE     stripped4274
+	CMPQ    DI, R8
+	CMOVQGT R8, DI
+	LEAQ    (CX)(DI*8), R9
+	VMOVUPS (R9), Y0
+	MOVQ    SI, R10
+
+repeat4280:
+	VMOVUPS   (R9), Y1
+	VMINPD    Y0, Y1, Y0
+	VCMPPD    $0x03, Y1, Y1, Y1
+	VORPS     Y1, Y0, Y0
+	ADDQ      DX, R9
+	SUBQ      $0x01, R10
+	JG        repeat4280
+	VCMPPD    $0x03, Y0, Y0, Y1
+	VBLENDVPS Y1, bits7ff8000000000001<>+0(SB), Y0, Y0
+	VMOVUPS   Y0, (AX)(DI*8)
+	ADDQ      $0x00000004, DI
+	JMP       strip4278
+
+stripped4274:
+	VZEROUPPER
+	RET
+
+// func maxDoubleLeaf(out uintptr, in uintptr, rowBytes int, width int, height int, down bool)
+// Requires: AVX, AVX2, CMOV, MMX+
+TEXT ·maxDoubleLeaf(SB), NOSPLIT, $0-41
+	MOVQ  out+0(FP), AX
+	MOVQ  in+8(FP), CX
+	MOVQ  rowBytes+16(FP), DX
+	MOVQ  width+24(FP), BX
+	MOVQ  height+32(FP), SI
+	MOVB  down+40(FP), DI
+	TESTB DI, DI
+	JNZ   columns4281
+	LEAQ  -4(BX), BX
+	SHLQ  $0x03, BX
+
+repeat4282:
+	MOVQ    CX, R8
+	LEAQ    (CX)(BX*1), DI
+	VMOVUPS (DI), Y0
+	VMOVUPS Y0, Y1
+	VMOVUPS Y0, Y2
+	VMOVUPS Y0, Y3
+	LEAQ    -96(DI), R9
+	CMPQ    R8, R9
+	JCC     folded4284
+
+fold4283:
+	PREFETCHT0 1024(R8)
+	VMOVUPS    (R8), Y4
+	VMAXPD     Y0, Y4, Y0
+	VCMPPD     $0x03, Y4, Y4, Y4
+	VORPS      Y4, Y0, Y0
+	VMOVUPS    32(R8), Y4
+	VMAXPD     Y1, Y4, Y1
+	VCMPPD     $0x03, Y4, Y4, Y4
+	VORPS      Y4, Y1, Y1
+	PREFETCHT0 1088(R8)
+	VMOVUPS    64(R8), Y4
+	VMAXPD     Y2, Y4, Y2
+	VCMPPD     $0x03, Y4, Y4, Y4
+	VORPS      Y4, Y2, Y2
+	VMOVUPS    96(R8), Y4
+	VMAXPD     Y3, Y4, Y3
+	VCMPPD     $0x03, Y4, Y4, Y4
+	VORPS      Y4, Y3, Y3
+	ADDQ       $0x00000080, R8
+	CMPQ       R8, R9
+	JCS        fold4283
+
+folded4284:
+	LEAQ (DI), DI
+	CMPQ R8, DI
+	JCC  folded4286
+
+fold4285:
+	VMOVUPS (R8), Y4
+	VMAXPD  Y3, Y4, Y3
+	VCMPPD  $0x03, Y4, Y4, Y4
+	VORPS   Y4, Y3, Y3
+	ADDQ    $0x00000020, R8
+	CMPQ    R8, DI
+	JCS     fold4285
+
+folded4286:
+	VMAXPD       Y0, Y1, Y0
+	VCMPPD       $0x03, Y1, Y1, Y1
+	VORPS        Y1, Y0, Y0
+	VMAXPD       Y2, Y3, Y2
+	VCMPPD       $0x03, Y3, Y3, Y1
+	VORPS        Y1, Y2, Y2
+	VMAXPD       Y0, Y2, Y0
+	VCMPPD       $0x03, Y2, Y2, Y1
+	VORPS        Y1, Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X5
+	VMAXPD       Y0, Y5, Y0
+	VCMPPD       $0x03, Y5, Y5, Y1
+	VORPS        Y1, Y0, Y0
+	VPSRLDQ      $0x08, Y0, Y1
+	VMAXPD       Y0, Y1, Y0
+	VCMPPD       $0x03, Y1, Y1, Y1
+	VORPS        Y1, Y0, Y0
+	VCMPPD       $0x03, Y0, Y0, Y1
+	VBLENDVPS    Y1, bits7ff8000000000001<>+0(SB), Y0, Y0
+	VMOVSD       X0, (AX)
+	ADDQ         $0x08, AX
+	ADDQ         DX, CX
+	SUBQ         $0x01, SI
+	JG           repeat4282
+	VZEROUPPER
+	RET
+
+columns4281:
+	XORQ DI, DI
+	LEAQ -16(BX), R8
+
+strip4288:
+	CMPQ    DI, BX
+	JGE     stripped4287
+	CMPQ    DI, R8
+	JG      narrower4289
+	LEAQ    (CX)(DI*8), R9
+	VMOVUPS (R9), Y0
+	VMOVUPS 32(R9), Y1
+	VMOVUPS 64(R9), Y2
+	VMOVUPS 96(R9), Y3
+	MOVQ    SI, R10
+
+repeat4290:
+	VMOVUPS   (R9), Y4
+	VMAXPD    Y0, Y4, Y0
+	VCMPPD    $0x03, Y4, Y4, Y4
+	VORPS     Y4, Y0, Y0
+	VMOVUPS   32(R9), Y4
+	VMAXPD    Y1, Y4, Y1
+	VCMPPD    $0x03, Y4, Y4, Y4
+	VORPS     Y4, Y1, Y1
+	VMOVUPS   64(R9), Y4
+	VMAXPD    Y2, Y4, Y2
+	VCMPPD    $0x03, Y4, Y4, Y4
+	VORPS     Y4, Y2, Y2
+	VMOVUPS   96(R9), Y4
+	VMAXPD    Y3, Y4, Y3
+	VCMPPD    $0x03, Y4, Y4, Y4
+	VORPS     Y4, Y3, Y3
+	ADDQ      DX, R9
+	SUBQ      $0x01, R10
+	JG        repeat4290
+	VCMPPD    $0x03, Y0, Y0, Y4
+	VBLENDVPS Y4, bits7ff8000000000001<>+0(SB), Y0, Y0
+	VMOVUPS   Y0, (AX)(DI*8)
+	VCMPPD    $0x03, Y1, Y1, Y0
+	VBLENDVPS Y0, bits7ff8000000000001<>+0(SB), Y1, Y0
+	VMOVUPS   Y0, 32(AX)(DI*8)
+	VCMPPD    $0x03, Y2, Y2, Y0
+	VBLENDVPS Y0, bits7ff8000000000001<>+0(SB), Y2, Y0
+	VMOVUPS   Y0, 64(AX)(DI*8)
+	VCMPPD    $0x03, Y3, Y3, Y0
+	VBLENDVPS Y0, bits7ff8000000000001<>+0(SB), Y3, Y0
+	VMOVUPS   Y0, 96(AX)(DI*8)
+	ADDQ      $0x00000010, DI
+	JMP       strip4288
+
+narrower4289:
+	LEAQ -4(BX), R8
+
+strip4291:
+	CMPQ    DI, BX
+	JGE     stripped4287
+	CMPQ    DI, R8
+	CMOVQGT R8, DI
+	LEAQ    (CX)(DI*8), R9
+	VMOVUPS (R9), Y0
+	MOVQ    SI, R10
+
+repeat4293:
+	VMOVUPS   (R9), Y1
+	VMAXPD    Y0, Y1, Y0
+	VCMPPD    $0x03, Y1, Y1, Y1
+	VORPS     Y1, Y0, Y0
+	ADDQ      DX, R9
+	SUBQ      $0x01, R10
+	JG        repeat4293
+	VCMPPD    $0x03, Y0, Y0, Y1
+	VBLENDVPS Y1, bits7ff8000000000001<>+0(SB), Y0, Y0
+	VMOVUPS   Y0, (AX)(DI*8)
+	ADDQ      $0x00000004, DI
+	JMP       strip4291
+
+stripped4287:
+	VZEROUPPER
+	RET
+
+// func boundDouble(out uintptr, in uintptr, n int)
+// Requires: AVX, AVX2, CMOV, MMX+
+TEXT ·boundDouble(SB), NOSPLIT, $0-24
+	MOVQ    in+8(FP), AX
+	VMOVUPS (AX), Y0
+	VMOVUPS (AX), Y1
+	VMOVUPS (AX), Y2
+	VMOVUPS (AX), Y3
+	VMOVUPS (AX), Y4
+	VMOVUPS (AX), Y5
+	VMOVUPS (AX), Y6
+	VMOVUPS (AX), Y7
+	MOVQ    n+16(FP), CX
+	XORQ    DX, DX
+	LEAQ    -16(CX), BX
+
+strip4295:
+	CMPQ       DX, CX
+	JGE        stripped4294
+	CMPQ       DX, BX
+	JG         narrower4296
+	PREFETCHT0 1024(AX)(DX*8)
+	VMOVUPS    (AX)(DX*8), Y8
+	VMINPD     Y0, Y8, Y0
+	VCMPPD     $0x03, Y8, Y8, Y9
+	VORPS      Y9, Y0, Y0
+	VMAXPD     Y4, Y8, Y4
+	VCMPPD     $0x03, Y8, Y8, Y8
+	VORPS      Y8, Y4, Y4
+	VMOVUPS    32(AX)(DX*8), Y8
+	VMINPD     Y1, Y8, Y1
+	VCMPPD     $0x03, Y8, Y8, Y9
+	VORPS      Y9, Y1, Y1
+	VMAXPD     Y5, Y8, Y5
+	VCMPPD     $0x03, Y8, Y8, Y8
+	VORPS      Y8, Y5, Y5
+	PREFETCHT0 1088(AX)(DX*8)
+	VMOVUPS    64(AX)(DX*8), Y8
+	VMINPD     Y2, Y8, Y2
+	VCMPPD     $0x03, Y8, Y8, Y9
+	VORPS      Y9, Y2, Y2
+	VMAXPD     Y6, Y8, Y6
+	VCMPPD     $0x03, Y8, Y8, Y8
+	VORPS      Y8, Y6, Y6
+	VMOVUPS    96(AX)(DX*8), Y8
+	VMINPD     Y3, Y8, Y3
+	VCMPPD     $0x03, Y8, Y8, Y9
+	VORPS      Y9, Y3, Y3
+	VMAXPD     Y7, Y8, Y7
+	VCMPPD     $0x03, Y8, Y8, Y8
+	VORPS      Y8, Y7, Y7
+	ADDQ       $0x00000010, DX
+	JMP        strip4295
+
+narrower4296:
+	LEAQ -4(CX), BX
+
+strip4297:
+	CMPQ       DX, CX
+	JGE        stripped4294
+	CMPQ       DX, BX
+	CMOVQGT    BX, DX
+	PREFETCHT0 1024(AX)(DX*8)
+	VMOVUPS    (AX)(DX*8), Y8
+	VMINPD     Y0, Y8, Y0
+	VCMPPD     $0x03, Y8, Y8, Y9
+	VORPS      Y9, Y0, Y0
+	VMAXPD     Y4, Y8, Y4
+	VCMPPD     $0x03, Y8, Y8, Y8
+	VORPS      Y8, Y4, Y4
+	ADDQ       $0x00000004, DX
+	JMP        strip4297
+
+stripped4294:
+	MOVQ         out+0(FP), AX
+	VMINPD       Y0, Y1, Y0
+	VCMPPD       $0x03, Y1, Y1, Y1
+	VORPS        Y1, Y0, Y0
+	VMINPD       Y2, Y3, Y2
+	VCMPPD       $0x03, Y3, Y3, Y1
+	VORPS        Y1, Y2, Y2
+	VMINPD       Y0, Y2, Y0
+	VCMPPD       $0x03, Y2, Y2, Y1
+	VORPS        Y1, Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X10
+	VMINPD       Y0, Y10, Y0
+	VCMPPD       $0x03, Y10, Y10, Y1
+	VORPS        Y1, Y0, Y0
+	VPSRLDQ      $0x08, Y0, Y1
+	VMINPD       Y0, Y1, Y0
+	VCMPPD       $0x03, Y1, Y1, Y1
+	VORPS        Y1, Y0, Y0
+	VCMPPD       $0x03, Y0, Y0, Y1
+	VBLENDVPS    Y1, bits7ff8000000000001<>+0(SB), Y0, Y0
+	VMOVSD       X0, (AX)
+	VMAXPD       Y4, Y5, Y4
+	VCMPPD       $0x03, Y5, Y5, Y0
+	VORPS        Y0, Y4, Y4
+	VMAXPD       Y6, Y7, Y6
+	VCMPPD       $0x03, Y7, Y7, Y0
+	VORPS        Y0, Y6, Y6
+	VMAXPD       Y4, Y6, Y4
+	VCMPPD       $0x03, Y6, Y6, Y0
+	VORPS        Y0, Y4, Y4
+	VEXTRACTI128 $0x01, Y4, X10
+	VMAXPD       Y4, Y10, Y4
+	VCMPPD       $0x03, Y10, Y10, Y0
+	VORPS        Y0, Y4, Y4
+	VPSRLDQ      $0x08, Y4, Y0
+	VMAXPD       Y4, Y0, Y4
+	VCMPPD       $0x03, Y0, Y0, Y0
+	VORPS        Y0, Y4, Y4
+	VCMPPD       $0x03, Y4, Y4, Y0
+	VBLENDVPS    Y0, bits7ff8000000000001<>+0(SB), Y4, Y0
+	VMOVSD       X0, 8(AX)
+	VZEROUPPER
+	RET
+
+// func mixPickedDouble(out uintptr, rows uintptr, weights uintptr, width int, count int)
+// Requires: AVX, CMOV, FMA3
+TEXT ·mixPickedDouble(SB), NOSPLIT, $0-40
+	MOVQ out+0(FP), AX
+	MOVQ rows+8(FP), CX
+	MOVQ weights+16(FP), DX
+	MOVQ width+24(FP), BX
+	MOVQ count+32(FP), SI
+	XORQ DI, DI
+	LEAQ -32(BX), R8
+
+strip4300:
+	CMPQ   DI, BX
+	JGE    stripped4299
+	CMPQ   DI, R8
+	JG     narrower4301
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	XORQ   R9, R9
+
+pick4302:
+	VBROADCASTSD (DX)(R9*8), Y8
+	MOVQ         (CX)(R9*8), R10
+	VMOVUPS      (R10)(DI*8), Y9
+	VFMADD231PD  Y9, Y8, Y0
+	VMOVUPS      32(R10)(DI*8), Y9
+	VFMADD231PD  Y9, Y8, Y1
+	VMOVUPS      64(R10)(DI*8), Y9
+	VFMADD231PD  Y9, Y8, Y2
+	VMOVUPS      96(R10)(DI*8), Y9
+	VFMADD231PD  Y9, Y8, Y3
+	VMOVUPS      128(R10)(DI*8), Y9
+	VFMADD231PD  Y9, Y8, Y4
+	VMOVUPS      160(R10)(DI*8), Y9
+	VFMADD231PD  Y9, Y8, Y5
+	VMOVUPS      192(R10)(DI*8), Y9
+	VFMADD231PD  Y9, Y8, Y6
+	VMOVUPS      224(R10)(DI*8), Y9
+	VFMADD231PD  Y9, Y8, Y7
+	INCQ         R9
+	CMPQ         R9, SI
+	JL           pick4302
+	VMOVUPS      Y0, (AX)(DI*8)
+	VMOVUPS      Y1, 32(AX)(DI*8)
+	VMOVUPS      Y2, 64(AX)(DI*8)
+	VMOVUPS      Y3, 96(AX)(DI*8)
+	VMOVUPS      Y4, 128(AX)(DI*8)
+	VMOVUPS      Y5, 160(AX)(DI*8)
+	VMOVUPS      Y6, 192(AX)(DI*8)
+	VMOVUPS      Y7, 224(AX)(DI*8)
+	ADDQ         $0x00000020, DI
+	JMP          strip4300
+
+narrower4301:
+	LEAQ -16(BX), R8
+
+strip4303:
+	CMPQ   DI, BX
+	JGE    stripped4299
+	CMPQ   DI, R8
+	JG     narrower4304
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	XORQ   R9, R9
+
+pick4305:
+	VBROADCASTSD (DX)(R9*8), Y4
+	MOVQ         (CX)(R9*8), R10
+	VMOVUPS      (R10)(DI*8), Y5
+	VFMADD231PD  Y5, Y4, Y0
+	VMOVUPS      32(R10)(DI*8), Y5
+	VFMADD231PD  Y5, Y4, Y1
+	VMOVUPS      64(R10)(DI*8), Y5
+	VFMADD231PD  Y5, Y4, Y2
+	VMOVUPS      96(R10)(DI*8), Y5
+	VFMADD231PD  Y5, Y4, Y3
+	INCQ         R9
+	CMPQ         R9, SI
+	JL           pick4305
+	VMOVUPS      Y0, (AX)(DI*8)
+	VMOVUPS      Y1, 32(AX)(DI*8)
+	VMOVUPS      Y2, 64(AX)(DI*8)
+	VMOVUPS      Y3, 96(AX)(DI*8)
+	ADDQ         $0x00000010, DI
+	JMP          strip4303
+
+narrower4304:
+	LEAQ -4(BX), R8
+
+strip4306:
+	CMPQ    DI, BX
+	JGE     stripped4299
+	CMPQ    DI, R8
+	CMOVQGT R8, DI
+	VXORPS  Y0, Y0, Y0
+	XORQ    R9, R9
+
+pick4308:
+	VBROADCASTSD (DX)(R9*8), Y1
+	MOVQ         (CX)(R9*8), R10
+	VMOVUPS      (R10)(DI*8), Y2
+	VFMADD231PD  Y2, Y1, Y0
+	INCQ         R9
+	CMPQ         R9, SI
+	JL           pick4308
+	VMOVUPS      Y0, (AX)(DI*8)
+	ADDQ         $0x00000004, DI
+	JMP          strip4306
+
+stripped4299:
+	VZEROUPPER
+	RET
+
+// func sumWidenedLeaf(out uintptr, in uintptr, rowBytes int, width int, height int, down bool)
+// Requires: AVX, AVX2, CMOV, MMX+
+TEXT ·sumWidenedLeaf(SB), NOSPLIT, $0-41
+	MOVQ    out+0(FP), AX
+	MOVQ    in+8(FP), CX
+	MOVQ    rowBytes+16(FP), DX
+	MOVQ    width+24(FP), BX
+	MOVQ    height+32(FP), SI
+	MOVB    down+40(FP), DI
+	TESTB   DI, DI
+	JNZ     columns4309
+	IMUL3Q  $-8, BX, DI
+	ANDQ    $0x1f, DI
+	LEAQ    maskWindow<>+32(SB), R8
+	SUBQ    DI, R8
+	VMOVUPS (R8), Y0
+	LEAQ    -4(BX), BX
+	SHLQ    $0x02, BX
+
+repeat4310:
+	MOVQ      CX, R8
+	LEAQ      (CX)(BX*1), DI
+	VCVTPS2PD (DI), Y1
+	VBLENDVPS Y0, bits0000000000000000<>+0(SB), Y1, Y1
+	VMOVUPS   bits0000000000000000<>+0(SB), Y3
+	VMOVUPS   bits0000000000000000<>+0(SB), Y4
+	VMOVUPS   bits0000000000000000<>+0(SB), Y5
+	LEAQ      -48(DI), R9
+	CMPQ      R8, R9
+	JCC       folded4312
+
+fold4311:
+	PREFETCHT0 1024(R8)
+	VCVTPS2PD  (R8), Y6
+	VADDPD     Y6, Y1, Y1
+	VCVTPS2PD  16(R8), Y6
+	VADDPD     Y6, Y3, Y3
+	VCVTPS2PD  32(R8), Y6
+	VADDPD     Y6, Y4, Y4
+	VCVTPS2PD  48(R8), Y6
+	VADDPD     Y6, Y5, Y5
+	ADDQ       $0x00000040, R8
+	CMPQ       R8, R9
+	JCS        fold4311
+
+folded4312:
+	LEAQ (DI), DI
+	CMPQ R8, DI
+	JCC  folded4314
+
+fold4313:
+	VCVTPS2PD (R8), Y6
+	VADDPD    Y6, Y5, Y5
+	ADDQ      $0x00000010, R8
+	CMPQ      R8, DI
+	JCS       fold4313
+
+folded4314:
+	VADDPD       Y3, Y1, Y1
+	VADDPD       Y5, Y4, Y4
+	VADDPD       Y4, Y1, Y1
+	VEXTRACTI128 $0x01, Y1, X2
+	VADDPD       Y2, Y1, Y1
+	VPSRLDQ      $0x08, Y1, Y3
+	VADDPD       Y3, Y1, Y1
+	VMOVSD       X1, (AX)
+	ADDQ         $0x08, AX
+	ADDQ         DX, CX
+	SUBQ         $0x01, SI
+	JG           repeat4310
+	VZEROUPPER
+	RET
+
+columns4309:
+	XORQ DI, DI
+	LEAQ -16(BX), R8
+
+strip4316:
+	CMPQ    DI, BX
+	JGE     stripped4315
+	CMPQ    DI, R8
+	JG      narrower4317
+	LEAQ    (CX)(DI*4), R9
+	VMOVUPS bits0000000000000000<>+0(SB), Y0
+	VMOVUPS bits0000000000000000<>+0(SB), Y1
+	VMOVUPS bits0000000000000000<>+0(SB), Y2
+	VMOVUPS bits0000000000000000<>+0(SB), Y3
+	MOVQ    SI, R10
+
+repeat4318:
+	VCVTPS2PD (R9), Y4
+	VADDPD    Y4, Y0, Y0
+	VCVTPS2PD 16(R9), Y4
+	VADDPD    Y4, Y1, Y1
+	VCVTPS2PD 32(R9), Y4
+	VADDPD    Y4, Y2, Y2
+	VCVTPS2PD 48(R9), Y4
+	VADDPD    Y4, Y3, Y3
+	ADDQ      DX, R9
+	SUBQ      $0x01, R10
+	JG        repeat4318
+	VMOVUPS   Y0, (AX)(DI*8)
+	VMOVUPS   Y1, 32(AX)(DI*8)
+	VMOVUPS   Y2, 64(AX)(DI*8)
+	VMOVUPS   Y3, 96(AX)(DI*8)
+	ADDQ      $0x00000010, DI
+	JMP       strip4316
+
+narrower4317:
+	LEAQ -4(BX), R8
+
+strip4319:
+	CMPQ    DI, BX
+	JGE     stripped4315
+	CMPQ    DI, R8
+	CMOVQGT R8, DI
+	LEAQ    (CX)(DI*4), R9
+	VMOVUPS bits0000000000000000<>+0(SB), Y0
+	MOVQ    SI, R10
+
+repeat4321:
+	VCVTPS2PD (R9), Y1
+	VADDPD    Y1, Y0, Y0
+	ADDQ      DX, R9
+	SUBQ      $0x01, R10
+	JG        repeat4321
+	VMOVUPS   Y0, (AX)(DI*8)
+	ADDQ      $0x00000004, DI
+	JMP       strip4319
+
+stripped4315:
+	VZEROUPPER
+	RET
+
+// func sumWidenedNumbersLeaf(out uintptr, in uintptr, rowBytes int, width int, height int, down bool)
+// Requires: AVX, AVX2, CMOV, MMX+
+TEXT ·sumWidenedNumbersLeaf(SB), NOSPLIT, $0-41
+	MOVQ    out+0(FP), AX
+	MOVQ    in+8(FP), CX
+	MOVQ    rowBytes+16(FP), DX
+	MOVQ    width+24(FP), BX
+	MOVQ    height+32(FP), SI
+	MOVB    down+40(FP), DI
+	TESTB   DI, DI
+	JNZ     columns4322
+	IMUL3Q  $-8, BX, DI
+	ANDQ    $0x1f, DI
+	LEAQ    maskWindow<>+32(SB), R8
+	SUBQ    DI, R8
+	VMOVUPS (R8), Y0
+	LEAQ    -4(BX), BX
+	SHLQ    $0x02, BX
+
+repeat4323:
+	MOVQ      CX, R8
+	LEAQ      (CX)(BX*1), DI
+	VCVTPS2PD (DI), Y1
+	VCMPPD    $0x00, Y1, Y1, Y2
+	VANDPS    Y2, Y1, Y1
+	VBLENDVPS Y0, bits0000000000000000<>+0(SB), Y1, Y1
+	VMOVUPS   bits0000000000000000<>+0(SB), Y2
+	VMOVUPS   bits0000000000000000<>+0(SB), Y4
+	VMOVUPS   bits0000000000000000<>+0(SB), Y5
+	LEAQ      -48(DI), R9
+	CMPQ      R8, R9
+	JCC       folded4325
+
+fold4324:
+	PREFETCHT0 1024(R8)
+	VCVTPS2PD  (R8), Y6
+	VCMPPD     $0x00, Y6, Y6, Y7
+	VANDPS     Y7, Y6, Y6
+	VADDPD     Y6, Y1, Y1
+	VCVTPS2PD  16(R8), Y6
+	VCMPPD     $0x00, Y6, Y6, Y7
+	VANDPS     Y7, Y6, Y6
+	VADDPD     Y6, Y2, Y2
+	VCVTPS2PD  32(R8), Y6
+	VCMPPD     $0x00, Y6, Y6, Y7
+	VANDPS     Y7, Y6, Y6
+	VADDPD     Y6, Y4, Y4
+	VCVTPS2PD  48(R8), Y6
+	VCMPPD     $0x00, Y6, Y6, Y7
+	VANDPS     Y7, Y6, Y6
+	VADDPD     Y6, Y5, Y5
+	ADDQ       $0x00000040, R8
+	CMPQ       R8, R9
+	JCS        fold4324
+
+folded4325:
+	LEAQ (DI), DI
+	CMPQ R8, DI
+	JCC  folded4327
+
+fold4326:
+	VCVTPS2PD (R8), Y6
+	VCMPPD    $0x00, Y6, Y6, Y7
+	VANDPS    Y7, Y6, Y6
+	VADDPD    Y6, Y5, Y5
+	ADDQ      $0x00000010, R8
+	CMPQ      R8, DI
+	JCS       fold4326
+
+folded4327:
+	VADDPD       Y2, Y1, Y1
+	VADDPD       Y5, Y4, Y4
+	VADDPD       Y4, Y1, Y1
+	VEXTRACTI128 $0x01, Y1, X3
+	VADDPD       Y3, Y1, Y1
+	VPSRLDQ      $0x08, Y1, Y2
+	VADDPD       Y2, Y1, Y1
+	VMOVSD       X1, (AX)
+	ADDQ         $0x08, AX
+	ADDQ         DX, CX
+	SUBQ         $0x01, SI
+	JG           repeat4323
+	VZEROUPPER
+	RET
+
+columns4322:
+	XORQ DI, DI
+	LEAQ -16(BX), R8
+
+strip4329:
+	CMPQ    DI, BX
+	JGE     stripped4328
+	CMPQ    DI, R8
+	JG      narrower4330
+	LEAQ    (CX)(DI*4), R9
+	VMOVUPS bits0000000000000000<>+0(SB), Y0
+	VMOVUPS bits0000000000000000<>+0(SB), Y1
+	VMOVUPS bits0000000000000000<>+0(SB), Y2
+	VMOVUPS bits0000000000000000<>+0(SB), Y3
+	MOVQ    SI, R10
+
+repeat4331:
+	VCVTPS2PD (R9), Y4
+	VCMPPD    $0x00, Y4, Y4, Y5
+	VANDPS    Y5, Y4, Y4
+	VADDPD    Y4, Y0, Y0
+	VCVTPS2PD 16(R9), Y4
+	VCMPPD    $0x00, Y4, Y4, Y5
+	VANDPS    Y5, Y4, Y4
+	VADDPD    Y4, Y1, Y1
+	VCVTPS2PD 32(R9), Y4
+	VCMPPD    $0x00, Y4, Y4, Y5
+	VANDPS    Y5, Y4, Y4
+	VADDPD    Y4, Y2, Y2
+	VCVTPS2PD 48(R9), Y4
+	VCMPPD    $0x00, Y4, Y4, Y5
+	VANDPS    Y5, Y4, Y4
+	VADDPD    Y4, Y3, Y3
+	ADDQ      DX, R9
+	SUBQ      $0x01, R10
+	JG        repeat4331
+	VMOVUPS   Y0, (AX)(DI*8)
+	VMOVUPS   Y1, 32(AX)(DI*8)
+	VMOVUPS   Y2, 64(AX)(DI*8)
+	VMOVUPS   Y3, 96(AX)(DI*8)
+	ADDQ      $0x00000010, DI
+	JMP       strip4329
+
+narrower4330:
+	LEAQ -4(BX), R8
+
+strip4332:
+	CMPQ    DI, BX
+	JGE     stripped4328
+	CMPQ    DI, R8
+	CMOVQGT R8, DI
+	LEAQ    (CX)(DI*4), R9
+	VMOVUPS bits0000000000000000<>+0(SB), Y0
+	MOVQ    SI, R10
+
+repeat4334:
+	VCVTPS2PD (R9), Y1
+	VCMPPD    $0x00, Y1, Y1, Y2
+	VANDPS    Y2, Y1, Y1
+	VADDPD    Y1, Y0, Y0
+	ADDQ      DX, R9
+	SUBQ      $0x01, R10
+	JG        repeat4334
+	VMOVUPS   Y0, (AX)(DI*8)
+	ADDQ      $0x00000004, DI
+	JMP       strip4332
+
+stripped4328:
+	VZEROUPPER
+	RET
+
+// func sumWidenedSquaresLeaf(out uintptr, in uintptr, rowBytes int, width int, height int, down bool)
+// Requires: AVX, AVX2, CMOV, MMX+
+TEXT ·sumWidenedSquaresLeaf(SB), NOSPLIT, $0-41
+	MOVQ    out+0(FP), AX
+	MOVQ    in+8(FP), CX
+	MOVQ    rowBytes+16(FP), DX
+	MOVQ    width+24(FP), BX
+	MOVQ    height+32(FP), SI
+	MOVB    down+40(FP), DI
+	TESTB   DI, DI
+	JNZ     columns4335
+	IMUL3Q  $-8, BX, DI
+	ANDQ    $0x1f, DI
+	LEAQ    maskWindow<>+32(SB), R8
+	SUBQ    DI, R8
+	VMOVUPS (R8), Y0
+	LEAQ    -4(BX), BX
+	SHLQ    $0x02, BX
+
+repeat4336:
+	MOVQ      CX, R8
+	LEAQ      (CX)(BX*1), DI
+	VCVTPS2PD (DI), Y1
+	VMULPD    Y1, Y1, Y1
+	VBLENDVPS Y0, bits0000000000000000<>+0(SB), Y1, Y1
+	VMOVUPS   bits0000000000000000<>+0(SB), Y3
+	VMOVUPS   bits0000000000000000<>+0(SB), Y4
+	VMOVUPS   bits0000000000000000<>+0(SB), Y5
+	LEAQ      -48(DI), R9
+	CMPQ      R8, R9
+	JCC       folded4338
+
+fold4337:
+	PREFETCHT0 1024(R8)
+	VCVTPS2PD  (R8), Y6
+	VMULPD     Y6, Y6, Y6
+	VADDPD     Y6, Y1, Y1
+	VCVTPS2PD  16(R8), Y6
+	VMULPD     Y6, Y6, Y6
+	VADDPD     Y6, Y3, Y3
+	VCVTPS2PD  32(R8), Y6
+	VMULPD     Y6, Y6, Y6
+	VADDPD     Y6, Y4, Y4
+	VCVTPS2PD  48(R8), Y6
+	VMULPD     Y6, Y6, Y6
+	VADDPD     Y6, Y5, Y5
+	ADDQ       $0x00000040, R8
+	CMPQ       R8, R9
+	JCS        fold4337
+
+folded4338:
+	LEAQ (DI), DI
+	CMPQ R8, DI
+	JCC  folded4340
+
+fold4339:
+	VCVTPS2PD (R8), Y6
+	VMULPD    Y6, Y6, Y6
+	VADDPD    Y6, Y5, Y5
+	ADDQ      $0x00000010, R8
+	CMPQ      R8, DI
+	JCS       fold4339
+
+folded4340:
+	VADDPD       Y3, Y1, Y1
+	VADDPD       Y5, Y4, Y4
+	VADDPD       Y4, Y1, Y1
+	VEXTRACTI128 $0x01, Y1, X2
+	VADDPD       Y2, Y1, Y1
+	VPSRLDQ      $0x08, Y1, Y3
+	VADDPD       Y3, Y1, Y1
+	VMOVSD       X1, (AX)
+	ADDQ         $0x08, AX
+	ADDQ         DX, CX
+	SUBQ         $0x01, SI
+	JG           repeat4336
+	VZEROUPPER
+	RET
+
+columns4335:
+	XORQ DI, DI
+	LEAQ -16(BX), R8
+
+strip4342:
+	CMPQ    DI, BX
+	JGE     stripped4341
+	CMPQ    DI, R8
+	JG      narrower4343
+	LEAQ    (CX)(DI*4), R9
+	VMOVUPS bits0000000000000000<>+0(SB), Y0
+	VMOVUPS bits0000000000000000<>+0(SB), Y1
+	VMOVUPS bits0000000000000000<>+0(SB), Y2
+	VMOVUPS bits0000000000000000<>+0(SB), Y3
+	MOVQ    SI, R10
+
+repeat4344:
+	VCVTPS2PD (R9), Y4
+	VMULPD    Y4, Y4, Y4
+	VADDPD    Y4, Y0, Y0
+	VCVTPS2PD 16(R9), Y4
+	VMULPD    Y4, Y4, Y4
+	VADDPD    Y4, Y1, Y1
+	VCVTPS2PD 32(R9), Y4
+	VMULPD    Y4, Y4, Y4
+	VADDPD    Y4, Y2, Y2
+	VCVTPS2PD 48(R9), Y4
+	VMULPD    Y4, Y4, Y4
+	VADDPD    Y4, Y3, Y3
+	ADDQ      DX, R9
+	SUBQ      $0x01, R10
+	JG        repeat4344
+	VMOVUPS   Y0, (AX)(DI*8)
+	VMOVUPS   Y1, 32(AX)(DI*8)
+	VMOVUPS   Y2, 64(AX)(DI*8)
+	VMOVUPS   Y3, 96(AX)(DI*8)
+	ADDQ      $0x00000010, DI
+	JMP       strip4342
+
+narrower4343:
+	LEAQ -4(BX), R8
+
+strip4345:
+	CMPQ    DI, BX
+	JGE     stripped4341
+	CMPQ    DI, R8
+	CMOVQGT R8, DI
+	LEAQ    (CX)(DI*4), R9
+	VMOVUPS bits0000000000000000<>+0(SB), Y0
+	MOVQ    SI, R10
+
+repeat4347:
+	VCVTPS2PD (R9), Y1
+	VMULPD    Y1, Y1, Y1
+	VADDPD    Y1, Y0, Y0
+	ADDQ      DX, R9
+	SUBQ      $0x01, R10
+	JG        repeat4347
+	VMOVUPS   Y0, (AX)(DI*8)
+	ADDQ      $0x00000004, DI
+	JMP       strip4345
+
+stripped4341:
+	VZEROUPPER
+	RET
+
+// func productDoubleLeaf(out uintptr, in uintptr, rowBytes int, width int, height int, down bool)
+// Requires: AVX, AVX2, CMOV, MMX+
+TEXT ·productDoubleLeaf(SB), NOSPLIT, $0-41
+	MOVQ    out+0(FP), AX
+	MOVQ    in+8(FP), CX
+	MOVQ    rowBytes+16(FP), DX
+	MOVQ    width+24(FP), BX
+	MOVQ    height+32(FP), SI
+	MOVB    down+40(FP), DI
+	TESTB   DI, DI
+	JNZ     columns4348
+	IMUL3Q  $-8, BX, DI
+	ANDQ    $0x1f, DI
+	LEAQ    maskWindow<>+32(SB), R8
+	SUBQ    DI, R8
+	VMOVUPS (R8), Y0
+	LEAQ    -4(BX), BX
+	SHLQ    $0x03, BX
+
+repeat4349:
+	MOVQ      CX, R8
+	LEAQ      (CX)(BX*1), DI
+	VMOVUPS   (DI), Y1
+	VBLENDVPS Y0, bits3ff0000000000000<>+0(SB), Y1, Y1
+	VMOVUPS   bits3ff0000000000000<>+0(SB), Y3
+	VMOVUPS   bits3ff0000000000000<>+0(SB), Y4
+	VMOVUPS   bits3ff0000000000000<>+0(SB), Y5
+	LEAQ      -96(DI), R9
+	CMPQ      R8, R9
+	JCC       folded4351
+
+fold4350:
+	PREFETCHT0 1024(R8)
+	VMOVUPS    (R8), Y6
+	VMULPD     Y6, Y1, Y1
+	VMOVUPS    32(R8), Y6
+	VMULPD     Y6, Y3, Y3
+	PREFETCHT0 1088(R8)
+	VMOVUPS    64(R8), Y6
+	VMULPD     Y6, Y4, Y4
+	VMOVUPS    96(R8), Y6
+	VMULPD     Y6, Y5, Y5
+	ADDQ       $0x00000080, R8
+	CMPQ       R8, R9
+	JCS        fold4350
+
+folded4351:
+	LEAQ (DI), DI
+	CMPQ R8, DI
+	JCC  folded4353
+
+fold4352:
+	VMOVUPS (R8), Y6
+	VMULPD  Y6, Y5, Y5
+	ADDQ    $0x00000020, R8
+	CMPQ    R8, DI
+	JCS     fold4352
+
+folded4353:
+	VMULPD       Y3, Y1, Y1
+	VMULPD       Y5, Y4, Y4
+	VMULPD       Y4, Y1, Y1
+	VEXTRACTI128 $0x01, Y1, X2
+	VMULPD       Y2, Y1, Y1
+	VPSRLDQ      $0x08, Y1, Y3
+	VMULPD       Y3, Y1, Y1
+	VMOVSD       X1, (AX)
+	ADDQ         $0x08, AX
+	ADDQ         DX, CX
+	SUBQ         $0x01, SI
+	JG           repeat4349
+	VZEROUPPER
+	RET
+
+columns4348:
+	XORQ DI, DI
+	LEAQ -16(BX), R8
+
+strip4355:
+	CMPQ    DI, BX
+	JGE     stripped4354
+	CMPQ    DI, R8
+	JG      narrower4356
+	LEAQ    (CX)(DI*8), R9
+	VMOVUPS bits3ff0000000000000<>+0(SB), Y0
+	VMOVUPS bits3ff0000000000000<>+0(SB), Y1
+	VMOVUPS bits3ff0000000000000<>+0(SB), Y2
+	VMOVUPS bits3ff0000000000000<>+0(SB), Y3
+	MOVQ    SI, R10
+
+repeat4357:
+	VMOVUPS (R9), Y4
+	VMULPD  Y4, Y0, Y0
+	VMOVUPS 32(R9), Y4
+	VMULPD  Y4, Y1, Y1
+	VMOVUPS 64(R9), Y4
+	VMULPD  Y4, Y2, Y2
+	VMOVUPS 96(R9), Y4
+	VMULPD  Y4, Y3, Y3
+	ADDQ    DX, R9
+	SUBQ    $0x01, R10
+	JG      repeat4357
+	VMOVUPS Y0, (AX)(DI*8)
+	VMOVUPS Y1, 32(AX)(DI*8)
+	VMOVUPS Y2, 64(AX)(DI*8)
+	VMOVUPS Y3, 96(AX)(DI*8)
+	ADDQ    $0x00000010, DI
+	JMP     strip4355
+
+narrower4356:
+	LEAQ -4(BX), R8
+
+strip4358:
+	CMPQ    DI, BX
+	JGE     stripped4354
+	CMPQ    DI, R8
+	CMOVQGT R8, DI
+	LEAQ    (CX)(DI*8), R9
+	VMOVUPS bits3ff0000000000000<>+0(SB), Y0
+	MOVQ    SI, R10
+
+repeat4360:
+	VMOVUPS (R9), Y1
+	VMULPD  Y1, Y0, Y0
+	ADDQ    DX, R9
+	SUBQ    $0x01, R10
+	JG      repeat4360
+	VMOVUPS Y0, (AX)(DI*8)
+	ADDQ    $0x00000004, DI
+	JMP     strip4358
+
+stripped4354:
+	VZEROUPPER
+	RET
+
+// func productWidenedLeaf(out uintptr, in uintptr, rowBytes int, width int, height int, down bool)
+// Requires: AVX, AVX2, CMOV, MMX+
+TEXT ·productWidenedLeaf(SB), NOSPLIT, $0-41
+	MOVQ    out+0(FP), AX
+	MOVQ    in+8(FP), CX
+	MOVQ    rowBytes+16(FP), DX
+	MOVQ    width+24(FP), BX
+	MOVQ    height+32(FP), SI
+	MOVB    down+40(FP), DI
+	TESTB   DI, DI
+	JNZ     columns4361
+	IMUL3Q  $-8, BX, DI
+	ANDQ    $0x1f, DI
+	LEAQ    maskWindow<>+32(SB), R8
+	SUBQ    DI, R8
+	VMOVUPS (R8), Y0
+	LEAQ    -4(BX), BX
+	SHLQ    $0x02, BX
+
+repeat4362:
+	MOVQ      CX, R8
+	LEAQ      (CX)(BX*1), DI
+	VCVTPS2PD (DI), Y1
+	VBLENDVPS Y0, bits3ff0000000000000<>+0(SB), Y1, Y1
+	VMOVUPS   bits3ff0000000000000<>+0(SB), Y3
+	VMOVUPS   bits3ff0000000000000<>+0(SB), Y4
+	VMOVUPS   bits3ff0000000000000<>+0(SB), Y5
+	LEAQ      -48(DI), R9
+	CMPQ      R8, R9
+	JCC       folded4364
+
+fold4363:
+	PREFETCHT0 1024(R8)
+	VCVTPS2PD  (R8), Y6
+	VMULPD     Y6, Y1, Y1
+	VCVTPS2PD  16(R8), Y6
+	VMULPD     Y6, Y3, Y3
+	VCVTPS2PD  32(R8), Y6
+	VMULPD     Y6, Y4, Y4
+	VCVTPS2PD  48(R8), Y6
+	VMULPD     Y6, Y5, Y5
+	ADDQ       $0x00000040, R8
+	CMPQ       R8, R9
+	JCS        fold4363
+
+folded4364:
+	LEAQ (DI), DI
+	CMPQ R8, DI
+	JCC  folded4366
+
+fold4365:
+	VCVTPS2PD (R8), Y6
+	VMULPD    Y6, Y5, Y5
+	ADDQ      $0x00000010, R8
+	CMPQ      R8, DI
+	JCS       fold4365
+
+folded4366:
+	VMULPD       Y3, Y1, Y1
+	VMULPD       Y5, Y4, Y4
+	VMULPD       Y4, Y1, Y1
+	VEXTRACTI128 $0x01, Y1, X2
+	VMULPD       Y2, Y1, Y1
+	VPSRLDQ      $0x08, Y1, Y3
+	VMULPD       Y3, Y1, Y1
+	VMOVSD       X1, (AX)
+	ADDQ         $0x08, AX
+	ADDQ         DX, CX
+	SUBQ         $0x01, SI
+	JG           repeat4362
+	VZEROUPPER
+	RET
+
+columns4361:
+	XORQ DI, DI
+	LEAQ -16(BX), R8
+
+strip4368:
+	CMPQ    DI, BX
+	JGE     stripped4367
+	CMPQ    DI, R8
+	JG      narrower4369
+	LEAQ    (CX)(DI*4), R9
+	VMOVUPS bits3ff0000000000000<>+0(SB), Y0
+	VMOVUPS bits3ff0000000000000<>+0(SB), Y1
+	VMOVUPS bits3ff0000000000000<>+0(SB), Y2
+	VMOVUPS bits3ff0000000000000<>+0(SB), Y3
+	MOVQ    SI, R10
+
+repeat4370:
+	VCVTPS2PD (R9), Y4
+	VMULPD    Y4, Y0, Y0
+	VCVTPS2PD 16(R9), Y4
+	VMULPD    Y4, Y1, Y1
+	VCVTPS2PD 32(R9), Y4
+	VMULPD    Y4, Y2, Y2
+	VCVTPS2PD 48(R9), Y4
+	VMULPD    Y4, Y3, Y3
+	ADDQ      DX, R9
+	SUBQ      $0x01, R10
+	JG        repeat4370
+	VMOVUPS   Y0, (AX)(DI*8)
+	VMOVUPS   Y1, 32(AX)(DI*8)
+	VMOVUPS   Y2, 64(AX)(DI*8)
+	VMOVUPS   Y3, 96(AX)(DI*8)
+	ADDQ      $0x00000010, DI
+	JMP       strip4368
+
+narrower4369:
+	LEAQ -4(BX), R8
+
+strip4371:
+	CMPQ    DI, BX
+	JGE     stripped4367
+	CMPQ    DI, R8
+	CMOVQGT R8, DI
+	LEAQ    (CX)(DI*4), R9
+	VMOVUPS bits3ff0000000000000<>+0(SB), Y0
+	MOVQ    SI, R10
+
+repeat4373:
+	VCVTPS2PD (R9), Y1
+	VMULPD    Y1, Y0, Y0
+	ADDQ      DX, R9
+	SUBQ      $0x01, R10
+	JG        repeat4373
+	VMOVUPS   Y0, (AX)(DI*8)
+	ADDQ      $0x00000004, DI
+	JMP       strip4371
+
+stripped4367:
+	VZEROUPPER
+	RET
+
+// func sumBoolLeaf(out uintptr, in uintptr, rowBytes int, width int, height int, down bool)
+// Requires: AVX, AVX2, CMOV, MMX+
+TEXT ·sumBoolLeaf(SB), NOSPLIT, $0-41
+	MOVQ    out+0(FP), AX
+	MOVQ    in+8(FP), CX
+	MOVQ    rowBytes+16(FP), DX
+	MOVQ    width+24(FP), BX
+	MOVQ    height+32(FP), SI
+	MOVB    down+40(FP), DI
+	TESTB   DI, DI
+	JNZ     columns4374
+	IMUL3Q  $-4, BX, DI
+	ANDQ    $0x1f, DI
+	LEAQ    maskWindow<>+32(SB), R8
+	SUBQ    DI, R8
+	VMOVUPS (R8), Y0
+	LEAQ    -8(BX), BX
+	SHLQ    $0x00, BX
+
+repeat4375:
+	MOVQ      CX, R8
+	LEAQ      (CX)(BX*1), DI
+	VPMOVZXBD (DI), Y1
+	VPMINUD   bits0000000100000001<>+0(SB), Y1, Y1
+	VBLENDVPS Y0, bits0000000000000000<>+0(SB), Y1, Y1
+	VMOVUPS   bits0000000000000000<>+0(SB), Y3
+	VMOVUPS   bits0000000000000000<>+0(SB), Y4
+	VMOVUPS   bits0000000000000000<>+0(SB), Y5
+	LEAQ      -24(DI), R9
+	CMPQ      R8, R9
+	JCC       folded4377
+
+fold4376:
+	PREFETCHT0 1024(R8)
+	VPMOVZXBD  (R8), Y6
+	VPMINUD    bits0000000100000001<>+0(SB), Y6, Y6
+	VPADDD     Y6, Y1, Y1
+	VPMOVZXBD  8(R8), Y6
+	VPMINUD    bits0000000100000001<>+0(SB), Y6, Y6
+	VPADDD     Y6, Y3, Y3
+	VPMOVZXBD  16(R8), Y6
+	VPMINUD    bits0000000100000001<>+0(SB), Y6, Y6
+	VPADDD     Y6, Y4, Y4
+	VPMOVZXBD  24(R8), Y6
+	VPMINUD    bits0000000100000001<>+0(SB), Y6, Y6
+	VPADDD     Y6, Y5, Y5
+	ADDQ       $0x00000020, R8
+	CMPQ       R8, R9
+	JCS        fold4376
+
+folded4377:
+	LEAQ (DI), DI
+	CMPQ R8, DI
+	JCC  folded4379
+
+fold4378:
+	VPMOVZXBD (R8), Y6
+	VPMINUD   bits0000000100000001<>+0(SB), Y6, Y6
+	VPADDD    Y6, Y5, Y5
+	ADDQ      $0x00000008, R8
+	CMPQ      R8, DI
+	JCS       fold4378
+
+folded4379:
+	VPADDD       Y3, Y1, Y1
+	VPADDD       Y5, Y4, Y4
+	VPADDD       Y4, Y1, Y1
+	VEXTRACTI128 $0x01, Y1, X2
+	VPADDD       Y2, Y1, Y1
+	VPSRLDQ      $0x08, Y1, Y3
+	VPADDD       Y3, Y1, Y1
+	VPSRLDQ      $0x04, Y1, Y3
+	VPADDD       Y3, Y1, Y1
+	VMOVSS       X1, (AX)
+	ADDQ         $0x04, AX
+	ADDQ         DX, CX
+	SUBQ         $0x01, SI
+	JG           repeat4375
+	VZEROUPPER
+	RET
+
+columns4374:
+	XORQ DI, DI
+	LEAQ -32(BX), R8
+
+strip4381:
+	CMPQ    DI, BX
+	JGE     stripped4380
+	CMPQ    DI, R8
+	JG      narrower4382
+	LEAQ    (CX)(DI*1), R9
+	VMOVUPS bits0000000000000000<>+0(SB), Y0
+	VMOVUPS bits0000000000000000<>+0(SB), Y1
+	VMOVUPS bits0000000000000000<>+0(SB), Y2
+	VMOVUPS bits0000000000000000<>+0(SB), Y3
+	MOVQ    SI, R10
+
+repeat4383:
+	VPMOVZXBD (R9), Y4
+	VPMINUD   bits0000000100000001<>+0(SB), Y4, Y4
+	VPADDD    Y4, Y0, Y0
+	VPMOVZXBD 8(R9), Y4
+	VPMINUD   bits0000000100000001<>+0(SB), Y4, Y4
+	VPADDD    Y4, Y1, Y1
+	VPMOVZXBD 16(R9), Y4
+	VPMINUD   bits0000000100000001<>+0(SB), Y4, Y4
+	VPADDD    Y4, Y2, Y2
+	VPMOVZXBD 24(R9), Y4
+	VPMINUD   bits0000000100000001<>+0(SB), Y4, Y4
+	VPADDD    Y4, Y3, Y3
+	ADDQ      DX, R9
+	SUBQ      $0x01, R10
+	JG        repeat4383
+	VMOVUPS   Y0, (AX)(DI*4)
+	VMOVUPS   Y1, 32(AX)(DI*4)
+	VMOVUPS   Y2, 64(AX)(DI*4)
+	VMOVUPS   Y3, 96(AX)(DI*4)
+	ADDQ      $0x00000020, DI
+	JMP       strip4381
+
+narrower4382:
+	LEAQ -8(BX), R8
+
+strip4384:
+	CMPQ    DI, BX
+	JGE     stripped4380
+	CMPQ    DI, R8
+	CMOVQGT R8, DI
+	LEAQ    (CX)(DI*1), R9
+	VMOVUPS bits0000000000000000<>+0(SB), Y0
+	MOVQ    SI, R10
+
+repeat4386:
+	VPMOVZXBD (R9), Y1
+	VPMINUD   bits0000000100000001<>+0(SB), Y1, Y1
+	VPADDD    Y1, Y0, Y0
+	ADDQ      DX, R9
+	SUBQ      $0x01, R10
+	JG        repeat4386
+	VMOVUPS   Y0, (AX)(DI*4)
+	ADDQ      $0x00000008, DI
+	JMP       strip4384
+
+stripped4380:
+	VZEROUPPER
+	RET
+
+// func sumUint8Leaf(out uintptr, in uintptr, rowBytes int, width int, height int, down bool)
+// Requires: AVX, AVX2, CMOV, MMX+
+TEXT ·sumUint8Leaf(SB), NOSPLIT, $0-41
+	MOVQ    out+0(FP), AX
+	MOVQ    in+8(FP), CX
+	MOVQ    rowBytes+16(FP), DX
+	MOVQ    width+24(FP), BX
+	MOVQ    height+32(FP), SI
+	MOVB    down+40(FP), DI
+	TESTB   DI, DI
+	JNZ     columns4387
+	IMUL3Q  $-4, BX, DI
+	ANDQ    $0x1f, DI
+	LEAQ    maskWindow<>+32(SB), R8
+	SUBQ    DI, R8
+	VMOVUPS (R8), Y0
+	LEAQ    -8(BX), BX
+	SHLQ    $0x00, BX
+
+repeat4388:
+	MOVQ      CX, R8
+	LEAQ      (CX)(BX*1), DI
+	VPMOVZXBD (DI), Y1
+	VBLENDVPS Y0, bits0000000000000000<>+0(SB), Y1, Y1
+	VMOVUPS   bits0000000000000000<>+0(SB), Y3
+	VMOVUPS   bits0000000000000000<>+0(SB), Y4
+	VMOVUPS   bits0000000000000000<>+0(SB), Y5
+	LEAQ      -24(DI), R9
+	CMPQ      R8, R9
+	JCC       folded4390
+
+fold4389:
+	PREFETCHT0 1024(R8)
+	VPMOVZXBD  (R8), Y6
+	VPADDD     Y6, Y1, Y1
+	VPMOVZXBD  8(R8), Y6
+	VPADDD     Y6, Y3, Y3
+	VPMOVZXBD  16(R8), Y6
+	VPADDD     Y6, Y4, Y4
+	VPMOVZXBD  24(R8), Y6
+	VPADDD     Y6, Y5, Y5
+	ADDQ       $0x00000020, R8
+	CMPQ       R8, R9
+	JCS        fold4389
+
+folded4390:
+	LEAQ (DI), DI
+	CMPQ R8, DI
+	JCC  folded4392
+
+fold4391:
+	VPMOVZXBD (R8), Y6
+	VPADDD    Y6, Y5, Y5
+	ADDQ      $0x00000008, R8
+	CMPQ      R8, DI
+	JCS       fold4391
+
+folded4392:
+	VPADDD       Y3, Y1, Y1
+	VPADDD       Y5, Y4, Y4
+	VPADDD       Y4, Y1, Y1
+	VEXTRACTI128 $0x01, Y1, X2
+	VPADDD       Y2, Y1, Y1
+	VPSRLDQ      $0x08, Y1, Y3
+	VPADDD       Y3, Y1, Y1
+	VPSRLDQ      $0x04, Y1, Y3
+	VPADDD       Y3, Y1, Y1
+	VMOVSS       X1, (AX)
+	ADDQ         $0x04, AX
+	ADDQ         DX, CX
+	SUBQ         $0x01, SI
+	JG           repeat4388
+	VZEROUPPER
+	RET
+
+columns4387:
+	XORQ DI, DI
+	LEAQ -32(BX), R8
+
+strip4394:
+	CMPQ    DI, BX
+	JGE     stripped4393
+	CMPQ    DI, R8
+	JG      narrower4395
+	LEAQ    (CX)(DI*1), R9
+	VMOVUPS bits0000000000000000<>+0(SB), Y0
+	VMOVUPS bits0000000000000000<>+0(SB), Y1
+	VMOVUPS bits0000000000000000<>+0(SB), Y2
+	VMOVUPS bits0000000000000000<>+0(SB), Y3
+	MOVQ    SI, R10
+
+repeat4396:
+	VPMOVZXBD (R9), Y4
+	VPADDD    Y4, Y0, Y0
+	VPMOVZXBD 8(R9), Y4
+	VPADDD    Y4, Y1, Y1
+	VPMOVZXBD 16(R9), Y4
+	VPADDD    Y4, Y2, Y2
+	VPMOVZXBD 24(R9), Y4
+	VPADDD    Y4, Y3, Y3
+	ADDQ      DX, R9
+	SUBQ      $0x01, R10
+	JG        repeat4396
+	VMOVUPS   Y0, (AX)(DI*4)
+	VMOVUPS   Y1, 32(AX)(DI*4)
+	VMOVUPS   Y2, 64(AX)(DI*4)
+	VMOVUPS   Y3, 96(AX)(DI*4)
+	ADDQ      $0x00000020, DI
+	JMP       strip4394
+
+narrower4395:
+	LEAQ -8(BX), R8
+
+strip4397:
+	CMPQ    DI, BX
+	JGE     stripped4393
+	CMPQ    DI, R8
+	CMOVQGT R8, DI
+	LEAQ    (CX)(DI*1), R9
+	VMOVUPS bits0000000000000000<>+0(SB), Y0
+	MOVQ    SI, R10
+
+repeat4399:
+	VPMOVZXBD (R9), Y1
+	VPADDD    Y1, Y0, Y0
+	ADDQ      DX, R9
+	SUBQ      $0x01, R10
+	JG        repeat4399
+	VMOVUPS   Y0, (AX)(DI*4)
+	ADDQ      $0x00000008, DI
+	JMP       strip4397
+
+stripped4393:
+	VZEROUPPER
+	RET
+
+// func sumInt8Leaf(out uintptr, in uintptr, rowBytes int, width int, height int, down bool)
+// Requires: AVX, AVX2, CMOV, MMX+
+TEXT ·sumInt8Leaf(SB), NOSPLIT, $0-41
+	MOVQ    out+0(FP), AX
+	MOVQ    in+8(FP), CX
+	MOVQ    rowBytes+16(FP), DX
+	MOVQ    width+24(FP), BX
+	MOVQ    height+32(FP), SI
+	MOVB    down+40(FP), DI
+	TESTB   DI, DI
+	JNZ     columns4400
+	IMUL3Q  $-4, BX, DI
+	ANDQ    $0x1f, DI
+	LEAQ    maskWindow<>+32(SB), R8
+	SUBQ    DI, R8
+	VMOVUPS (R8), Y0
+	LEAQ    -8(BX), BX
+	SHLQ    $0x00, BX
+
+repeat4401:
+	MOVQ      CX, R8
+	LEAQ      (CX)(BX*1), DI
+	VPMOVSXBD (DI), Y1
+	VBLENDVPS Y0, bits0000000000000000<>+0(SB), Y1, Y1
+	VMOVUPS   bits0000000000000000<>+0(SB), Y3
+	VMOVUPS   bits0000000000000000<>+0(SB), Y4
+	VMOVUPS   bits0000000000000000<>+0(SB), Y5
+	LEAQ      -24(DI), R9
+	CMPQ      R8, R9
+	JCC       folded4403
+
+fold4402:
+	PREFETCHT0 1024(R8)
+	VPMOVSXBD  (R8), Y6
+	VPADDD     Y6, Y1, Y1
+	VPMOVSXBD  8(R8), Y6
+	VPADDD     Y6, Y3, Y3
+	VPMOVSXBD  16(R8), Y6
+	VPADDD     Y6, Y4, Y4
+	VPMOVSXBD  24(R8), Y6
+	VPADDD     Y6, Y5, Y5
+	ADDQ       $0x00000020, R8
+	CMPQ       R8, R9
+	JCS        fold4402
+
+folded4403:
+	LEAQ (DI), DI
+	CMPQ R8, DI
+	JCC  folded4405
+
+fold4404:
+	VPMOVSXBD (R8), Y6
+	VPADDD    Y6, Y5, Y5
+	ADDQ      $0x00000008, R8
+	CMPQ      R8, DI
+	JCS       fold4404
+
+folded4405:
+	VPADDD       Y3, Y1, Y1
+	VPADDD       Y5, Y4, Y4
+	VPADDD       Y4, Y1, Y1
+	VEXTRACTI128 $0x01, Y1, X2
+	VPADDD       Y2, Y1, Y1
+	VPSRLDQ      $0x08, Y1, Y3
+	VPADDD       Y3, Y1, Y1
+	VPSRLDQ      $0x04, Y1, Y3
+	VPADDD       Y3, Y1, Y1
+	VMOVSS       X1, (AX)
+	ADDQ         $0x04, AX
+	ADDQ         DX, CX
+	SUBQ         $0x01, SI
+	JG           repeat4401
+	VZEROUPPER
+	RET
+
+columns4400:
+	XORQ DI, DI
+	LEAQ -32(BX), R8
+
+strip4407:
+	CMPQ    DI, BX
+	JGE     stripped4406
+	CMPQ    DI, R8
+	JG      narrower4408
+	LEAQ    (CX)(DI*1), R9
+	VMOVUPS bits0000000000000000<>+0(SB), Y0
+	VMOVUPS bits0000000000000000<>+0(SB), Y1
+	VMOVUPS bits0000000000000000<>+0(SB), Y2
+	VMOVUPS bits0000000000000000<>+0(SB), Y3
+	MOVQ    SI, R10
+
+repeat4409:
+	VPMOVSXBD (R9), Y4
+	VPADDD    Y4, Y0, Y0
+	VPMOVSXBD 8(R9), Y4
+	VPADDD    Y4, Y1, Y1
+	VPMOVSXBD 16(R9), Y4
+	VPADDD    Y4, Y2, Y2
+	VPMOVSXBD 24(R9), Y4
+	VPADDD    Y4, Y3, Y3
+	ADDQ      DX, R9
+	SUBQ      $0x01, R10
+	JG        repeat4409
+	VMOVUPS   Y0, (AX)(DI*4)
+	VMOVUPS   Y1, 32(AX)(DI*4)
+	VMOVUPS   Y2, 64(AX)(DI*4)
+	VMOVUPS   Y3, 96(AX)(DI*4)
+	ADDQ      $0x00000020, DI
+	JMP       strip4407
+
+narrower4408:
+	LEAQ -8(BX), R8
+
+strip4410:
+	CMPQ    DI, BX
+	JGE     stripped4406
+	CMPQ    DI, R8
+	CMOVQGT R8, DI
+	LEAQ    (CX)(DI*1), R9
+	VMOVUPS bits0000000000000000<>+0(SB), Y0
+	MOVQ    SI, R10
+
+repeat4412:
+	VPMOVSXBD (R9), Y1
+	VPADDD    Y1, Y0, Y0
+	ADDQ      DX, R9
+	SUBQ      $0x01, R10
+	JG        repeat4412
+	VMOVUPS   Y0, (AX)(DI*4)
+	ADDQ      $0x00000008, DI
+	JMP       strip4410
+
+stripped4406:
+	VZEROUPPER
+	RET
+
+// func sumInt16Leaf(out uintptr, in uintptr, rowBytes int, width int, height int, down bool)
+// Requires: AVX, AVX2, CMOV, MMX+
+TEXT ·sumInt16Leaf(SB), NOSPLIT, $0-41
+	MOVQ    out+0(FP), AX
+	MOVQ    in+8(FP), CX
+	MOVQ    rowBytes+16(FP), DX
+	MOVQ    width+24(FP), BX
+	MOVQ    height+32(FP), SI
+	MOVB    down+40(FP), DI
+	TESTB   DI, DI
+	JNZ     columns4413
+	IMUL3Q  $-4, BX, DI
+	ANDQ    $0x1f, DI
+	LEAQ    maskWindow<>+32(SB), R8
+	SUBQ    DI, R8
+	VMOVUPS (R8), Y0
+	LEAQ    -8(BX), BX
+	SHLQ    $0x01, BX
+
+repeat4414:
+	MOVQ      CX, R8
+	LEAQ      (CX)(BX*1), DI
+	VPMOVSXWD (DI), Y1
+	VBLENDVPS Y0, bits0000000000000000<>+0(SB), Y1, Y1
+	VMOVUPS   bits0000000000000000<>+0(SB), Y3
+	VMOVUPS   bits0000000000000000<>+0(SB), Y4
+	VMOVUPS   bits0000000000000000<>+0(SB), Y5
+	LEAQ      -48(DI), R9
+	CMPQ      R8, R9
+	JCC       folded4416
+
+fold4415:
+	PREFETCHT0 1024(R8)
+	VPMOVSXWD  (R8), Y6
+	VPADDD     Y6, Y1, Y1
+	VPMOVSXWD  16(R8), Y6
+	VPADDD     Y6, Y3, Y3
+	VPMOVSXWD  32(R8), Y6
+	VPADDD     Y6, Y4, Y4
+	VPMOVSXWD  48(R8), Y6
+	VPADDD     Y6, Y5, Y5
+	ADDQ       $0x00000040, R8
+	CMPQ       R8, R9
+	JCS        fold4415
+
+folded4416:
+	LEAQ (DI), DI
+	CMPQ R8, DI
+	JCC  folded4418
+
+fold4417:
+	VPMOVSXWD (R8), Y6
+	VPADDD    Y6, Y5, Y5
+	ADDQ      $0x00000010, R8
+	CMPQ      R8, DI
+	JCS       fold4417
+
+folded4418:
+	VPADDD       Y3, Y1, Y1
+	VPADDD       Y5, Y4, Y4
+	VPADDD       Y4, Y1, Y1
+	VEXTRACTI128 $0x01, Y1, X2
+	VPADDD       Y2, Y1, Y1
+	VPSRLDQ      $0x08, Y1, Y3
+	VPADDD       Y3, Y1, Y1
+	VPSRLDQ      $0x04, Y1, Y3
+	VPADDD       Y3, Y1, Y1
+	VMOVSS       X1, (AX)
+	ADDQ         $0x04, AX
+	ADDQ         DX, CX
+	SUBQ         $0x01, SI
+	JG           repeat4414
+	VZEROUPPER
+	RET
+
+columns4413:
+	XORQ DI, DI
+	LEAQ -32(BX), R8
+
+strip4420:
+	CMPQ    DI, BX
+	JGE     stripped4419
+	CMPQ    DI, R8
+	JG      narrower4421
+	LEAQ    (CX)(DI*2), R9
+	VMOVUPS bits0000000000000000<>+0(SB), Y0
+	VMOVUPS bits0000000000000000<>+0(SB), Y1
+	VMOVUPS bits0000000000000000<>+0(SB), Y2
+	VMOVUPS bits0000000000000000<>+0(SB), Y3
+	MOVQ    SI, R10
+
+repeat4422:
+	VPMOVSXWD (R9), Y4
+	VPADDD    Y4, Y0, Y0
+	VPMOVSXWD 16(R9), Y4
+	VPADDD    Y4, Y1, Y1
+	VPMOVSXWD 32(R9), Y4
+	VPADDD    Y4, Y2, Y2
+	VPMOVSXWD 48(R9), Y4
+	VPADDD    Y4, Y3, Y3
+	ADDQ      DX, R9
+	SUBQ      $0x01, R10
+	JG        repeat4422
+	VMOVUPS   Y0, (AX)(DI*4)
+	VMOVUPS   Y1, 32(AX)(DI*4)
+	VMOVUPS   Y2, 64(AX)(DI*4)
+	VMOVUPS   Y3, 96(AX)(DI*4)
+	ADDQ      $0x00000020, DI
+	JMP       strip4420
+
+narrower4421:
+	LEAQ -8(BX), R8
+
+strip4423:
+	CMPQ    DI, BX
+	JGE     stripped4419
+	CMPQ    DI, R8
+	CMOVQGT R8, DI
+	LEAQ    (CX)(DI*2), R9
+	VMOVUPS bits0000000000000000<>+0(SB), Y0
+	MOVQ    SI, R10
+
+repeat4425:
+	VPMOVSXWD (R9), Y1
+	VPADDD    Y1, Y0, Y0
+	ADDQ      DX, R9
+	SUBQ      $0x01, R10
+	JG        repeat4425
+	VMOVUPS   Y0, (AX)(DI*4)
+	ADDQ      $0x00000008, DI
+	JMP       strip4423
+
+stripped4419:
+	VZEROUPPER
+	RET
+
+// func sumInt32Leaf(out uintptr, in uintptr, rowBytes int, width int, height int, down bool)
+// Requires: AVX, AVX2, CMOV, MMX+
+TEXT ·sumInt32Leaf(SB), NOSPLIT, $0-41
+	MOVQ    out+0(FP), AX
+	MOVQ    in+8(FP), CX
+	MOVQ    rowBytes+16(FP), DX
+	MOVQ    width+24(FP), BX
+	MOVQ    height+32(FP), SI
+	MOVB    down+40(FP), DI
+	TESTB   DI, DI
+	JNZ     columns4426
+	IMUL3Q  $-8, BX, DI
+	ANDQ    $0x1f, DI
+	LEAQ    maskWindow<>+32(SB), R8
+	SUBQ    DI, R8
+	VMOVUPS (R8), Y0
+	LEAQ    -4(BX), BX
+	SHLQ    $0x02, BX
+
+repeat4427:
+	MOVQ      CX, R8
+	LEAQ      (CX)(BX*1), DI
+	VPMOVSXDQ (DI), Y1
+	VBLENDVPS Y0, bits0000000000000000<>+0(SB), Y1, Y1
+	VMOVUPS   bits0000000000000000<>+0(SB), Y3
+	VMOVUPS   bits0000000000000000<>+0(SB), Y4
+	VMOVUPS   bits0000000000000000<>+0(SB), Y5
+	LEAQ      -48(DI), R9
+	CMPQ      R8, R9
+	JCC       folded4429
+
+fold4428:
+	PREFETCHT0 1024(R8)
+	VPMOVSXDQ  (R8), Y6
+	VPADDQ     Y6, Y1, Y1
+	VPMOVSXDQ  16(R8), Y6
+	VPADDQ     Y6, Y3, Y3
+	VPMOVSXDQ  32(R8), Y6
+	VPADDQ     Y6, Y4, Y4
+	VPMOVSXDQ  48(R8), Y6
+	VPADDQ     Y6, Y5, Y5
+	ADDQ       $0x00000040, R8
+	CMPQ       R8, R9
+	JCS        fold4428
+
+folded4429:
+	LEAQ (DI), DI
+	CMPQ R8, DI
+	JCC  folded4431
+
+fold4430:
+	VPMOVSXDQ (R8), Y6
+	VPADDQ    Y6, Y5, Y5
+	ADDQ      $0x00000010, R8
+	CMPQ      R8, DI
+	JCS       fold4430
+
+folded4431:
+	VPADDQ       Y3, Y1, Y1
+	VPADDQ       Y5, Y4, Y4
+	VPADDQ       Y4, Y1, Y1
+	VEXTRACTI128 $0x01, Y1, X2
+	VPADDQ       Y2, Y1, Y1
+	VPSRLDQ      $0x08, Y1, Y3
+	VPADDQ       Y3, Y1, Y1
+	VMOVSD       X1, (AX)
+	ADDQ         $0x08, AX
+	ADDQ         DX, CX
+	SUBQ         $0x01, SI
+	JG           repeat4427
+	VZEROUPPER
+	RET
+
+columns4426:
+	XORQ DI, DI
+	LEAQ -16(BX), R8
+
+strip4433:
+	CMPQ    DI, BX
+	JGE     stripped4432
+	CMPQ    DI, R8
+	JG      narrower4434
+	LEAQ    (CX)(DI*4), R9
+	VMOVUPS bits0000000000000000<>+0(SB), Y0
+	VMOVUPS bits0000000000000000<>+0(SB), Y1
+	VMOVUPS bits0000000000000000<>+0(SB), Y2
+	VMOVUPS bits0000000000000000<>+0(SB), Y3
+	MOVQ    SI, R10
+
+repeat4435:
+	VPMOVSXDQ (R9), Y4
+	VPADDQ    Y4, Y0, Y0
+	VPMOVSXDQ 16(R9), Y4
+	VPADDQ    Y4, Y1, Y1
+	VPMOVSXDQ 32(R9), Y4
+	VPADDQ    Y4, Y2, Y2
+	VPMOVSXDQ 48(R9), Y4
+	VPADDQ    Y4, Y3, Y3
+	ADDQ      DX, R9
+	SUBQ      $0x01, R10
+	JG        repeat4435
+	VMOVUPS   Y0, (AX)(DI*8)
+	VMOVUPS   Y1, 32(AX)(DI*8)
+	VMOVUPS   Y2, 64(AX)(DI*8)
+	VMOVUPS   Y3, 96(AX)(DI*8)
+	ADDQ      $0x00000010, DI
+	JMP       strip4433
+
+narrower4434:
+	LEAQ -4(BX), R8
+
+strip4436:
+	CMPQ    DI, BX
+	JGE     stripped4432
+	CMPQ    DI, R8
+	CMOVQGT R8, DI
+	LEAQ    (CX)(DI*4), R9
+	VMOVUPS bits0000000000000000<>+0(SB), Y0
+	MOVQ    SI, R10
+
+repeat4438:
+	VPMOVSXDQ (R9), Y1
+	VPADDQ    Y1, Y0, Y0
+	ADDQ      DX, R9
+	SUBQ      $0x01, R10
+	JG        repeat4438
+	VMOVUPS   Y0, (AX)(DI*8)
+	ADDQ      $0x00000004, DI
+	JMP       strip4436
+
+stripped4432:
+	VZEROUPPER
+	RET
+
+// func sumInt64Leaf(out uintptr, in uintptr, rowBytes int, width int, height int, down bool)
+// Requires: AVX, AVX2, CMOV, MMX+
+TEXT ·sumInt64Leaf(SB), NOSPLIT, $0-41
+	MOVQ    out+0(FP), AX
+	MOVQ    in+8(FP), CX
+	MOVQ    rowBytes+16(FP), DX
+	MOVQ    width+24(FP), BX
+	MOVQ    height+32(FP), SI
+	MOVB    down+40(FP), DI
+	TESTB   DI, DI
+	JNZ     columns4439
+	IMUL3Q  $-8, BX, DI
+	ANDQ    $0x1f, DI
+	LEAQ    maskWindow<>+32(SB), R8
+	SUBQ    DI, R8
+	VMOVUPS (R8), Y0
+	LEAQ    -4(BX), BX
+	SHLQ    $0x03, BX
+
+repeat4440:
+	MOVQ      CX, R8
+	LEAQ      (CX)(BX*1), DI
+	VMOVUPS   (DI), Y1
+	VBLENDVPS Y0, bits0000000000000000<>+0(SB), Y1, Y1
+	VMOVUPS   bits0000000000000000<>+0(SB), Y3
+	VMOVUPS   bits0000000000000000<>+0(SB), Y4
+	VMOVUPS   bits0000000000000000<>+0(SB), Y5
+	LEAQ      -96(DI), R9
+	CMPQ      R8, R9
+	JCC       folded4442
+
+fold4441:
+	PREFETCHT0 1024(R8)
+	VMOVUPS    (R8), Y6
+	VPADDQ     Y6, Y1, Y1
+	VMOVUPS    32(R8), Y6
+	VPADDQ     Y6, Y3, Y3
+	PREFETCHT0 1088(R8)
+	VMOVUPS    64(R8), Y6
+	VPADDQ     Y6, Y4, Y4
+	VMOVUPS    96(R8), Y6
+	VPADDQ     Y6, Y5, Y5
+	ADDQ       $0x00000080, R8
+	CMPQ       R8, R9
+	JCS        fold4441
+
+folded4442:
+	LEAQ (DI), DI
+	CMPQ R8, DI
+	JCC  folded4444
+
+fold4443:
+	VMOVUPS (R8), Y6
+	VPADDQ  Y6, Y5, Y5
+	ADDQ    $0x00000020, R8
+	CMPQ    R8, DI
+	JCS     fold4443
+
+folded4444:
+	VPADDQ       Y3, Y1, Y1
+	VPADDQ       Y5, Y4, Y4
+	VPADDQ       Y4, Y1, Y1
+	VEXTRACTI128 $0x01, Y1, X2
+	VPADDQ       Y2, Y1, Y1
+	VPSRLDQ      $0x08, Y1, Y3
+	VPADDQ       Y3, Y1, Y1
+	VMOVSD       X1, (AX)
+	ADDQ         $0x08, AX
+	ADDQ         DX, CX
+	SUBQ         $0x01, SI
+	JG           repeat4440
+	VZEROUPPER
+	RET
+
+columns4439:
+	XORQ DI, DI
+	LEAQ -16(BX), R8
+
+strip4446:
+	CMPQ    DI, BX
+	JGE     stripped4445
+	CMPQ    DI, R8
+	JG      narrower4447
+	LEAQ    (CX)(DI*8), R9
+	VMOVUPS bits0000000000000000<>+0(SB), Y0
+	VMOVUPS bits0000000000000000<>+0(SB), Y1
+	VMOVUPS bits0000000000000000<>+0(SB), Y2
+	VMOVUPS bits0000000000000000<>+0(SB), Y3
+	MOVQ    SI, R10
+
+repeat4448:
+	VMOVUPS (R9), Y4
+	VPADDQ  Y4, Y0, Y0
+	VMOVUPS 32(R9), Y4
+	VPADDQ  Y4, Y1, Y1
+	VMOVUPS 64(R9), Y4
+	VPADDQ  Y4, Y2, Y2
+	VMOVUPS 96(R9), Y4
+	VPADDQ  Y4, Y3, Y3
+	ADDQ    DX, R9
+	SUBQ    $0x01, R10
+	JG      repeat4448
+	VMOVUPS Y0, (AX)(DI*8)
+	VMOVUPS Y1, 32(AX)(DI*8)
+	VMOVUPS Y2, 64(AX)(DI*8)
+	VMOVUPS Y3, 96(AX)(DI*8)
+	ADDQ    $0x00000010, DI
+	JMP     strip4446
+
+narrower4447:
+	LEAQ -4(BX), R8
+
+strip4449:
+	CMPQ    DI, BX
+	JGE     stripped4445
+	CMPQ    DI, R8
+	CMOVQGT R8, DI
+	LEAQ    (CX)(DI*8), R9
+	VMOVUPS bits0000000000000000<>+0(SB), Y0
+	MOVQ    SI, R10
+
+repeat4451:
+	VMOVUPS (R9), Y1
+	VPADDQ  Y1, Y0, Y0
+	ADDQ    DX, R9
+	SUBQ    $0x01, R10
+	JG      repeat4451
+	VMOVUPS Y0, (AX)(DI*8)
+	ADDQ    $0x00000004, DI
+	JMP     strip4449
+
+stripped4445:
+	VZEROUPPER
+	RET
+
+// func minUint8Leaf(out uintptr, in uintptr, rowBytes int, width int, height int, down bool)
+// Requires: AVX, AVX2, CMOV, MMX+
+TEXT ·minUint8Leaf(SB), NOSPLIT, $0-41
+	MOVQ  out+0(FP), AX
+	MOVQ  in+8(FP), CX
+	MOVQ  rowBytes+16(FP), DX
+	MOVQ  width+24(FP), BX
+	MOVQ  height+32(FP), SI
+	MOVB  down+40(FP), DI
+	TESTB DI, DI
+	JNZ   columns4452
+	LEAQ  -32(BX), BX
+	SHLQ  $0x00, BX
+
+repeat4453:
+	MOVQ    CX, R8
+	LEAQ    (CX)(BX*1), DI
+	VMOVUPS (DI), Y0
+	VMOVUPS Y0, Y1
+	VMOVUPS Y0, Y2
+	VMOVUPS Y0, Y3
+	LEAQ    -96(DI), R9
+	CMPQ    R8, R9
+	JCC     folded4455
+
+fold4454:
+	PREFETCHT0 1024(R8)
+	VMOVUPS    (R8), Y4
+	VPMINUB    Y4, Y0, Y0
+	VMOVUPS    32(R8), Y4
+	VPMINUB    Y4, Y1, Y1
+	PREFETCHT0 1088(R8)
+	VMOVUPS    64(R8), Y4
+	VPMINUB    Y4, Y2, Y2
+	VMOVUPS    96(R8), Y4
+	VPMINUB    Y4, Y3, Y3
+	ADDQ       $0x00000080, R8
+	CMPQ       R8, R9
+	JCS        fold4454
+
+folded4455:
+	LEAQ (DI), DI
+	CMPQ R8, DI
+	JCC  folded4457
+
+fold4456:
+	VMOVUPS (R8), Y4
+	VPMINUB Y4, Y3, Y3
+	ADDQ    $0x00000020, R8
+	CMPQ    R8, DI
+	JCS     fold4456
+
+folded4457:
+	VPMINUB      Y1, Y0, Y0
+	VPMINUB      Y3, Y2, Y2
+	VPMINUB      Y2, Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X5
+	VPMINUB      Y5, Y0, Y0
+	VPSRLDQ      $0x08, Y0, Y1
+	VPMINUB      Y1, Y0, Y0
+	VPSRLDQ      $0x04, Y0, Y1
+	VPMINUB      Y1, Y0, Y0
+	VPSRLDQ      $0x02, Y0, Y1
+	VPMINUB      Y1, Y0, Y0
+	VPSRLDQ      $0x01, Y0, Y1
+	VPMINUB      Y1, Y0, Y0
+	VPEXTRB      $0x00, X0, (AX)
+	ADDQ         $0x01, AX
+	ADDQ         DX, CX
+	SUBQ         $0x01, SI
+	JG           repeat4453
+	VZEROUPPER
+	RET
+
+columns4452:
+	XORQ DI, DI
+	LEAQ -128(BX), R8
+
+strip4459:
+	CMPQ    DI, BX
+	JGE     stripped4458
+	CMPQ    DI, R8
+	JG      narrower4460
+	LEAQ    (CX)(DI*1), R9
+	VMOVUPS (R9), Y0
+	VMOVUPS 32(R9), Y1
+	VMOVUPS 64(R9), Y2
+	VMOVUPS 96(R9), Y3
+	MOVQ    SI, R10
+
+repeat4461:
+	VMOVUPS (R9), Y4
+	VPMINUB Y4, Y0, Y0
+	VMOVUPS 32(R9), Y4
+	VPMINUB Y4, Y1, Y1
+	VMOVUPS 64(R9), Y4
+	VPMINUB Y4, Y2, Y2
+	VMOVUPS 96(R9), Y4
+	VPMINUB Y4, Y3, Y3
+	ADDQ    DX, R9
+	SUBQ    $0x01, R10
+	JG      repeat4461
+	VMOVUPS Y0, (AX)(DI*1)
+	VMOVUPS Y1, 32(AX)(DI*1)
+	VMOVUPS Y2, 64(AX)(DI*1)
+	VMOVUPS Y3, 96(AX)(DI*1)
+	ADDQ    $0x00000080, DI
+	JMP     strip4459
+
+narrower4460:
+	LEAQ -32(BX), R8
+
+strip4462:
+	CMPQ    DI, BX
+	JGE     stripped4458
+	CMPQ    DI, R8
+	CMOVQGT R8, DI
+	LEAQ    (CX)(DI*1), R9
+	VMOVUPS (R9), Y0
+	MOVQ    SI, R10
+
+repeat4464:
+	VMOVUPS (R9), Y1
+	VPMINUB Y1, Y0, Y0
+	ADDQ    DX, R9
+	SUBQ    $0x01, R10
+	JG      repeat4464
+	VMOVUPS Y0, (AX)(DI*1)
+	ADDQ    $0x00000020, DI
+	JMP     strip4462
+
+stripped4458:
+	VZEROUPPER
+	RET
+
+// func maxUint8Leaf(out uintptr, in uintptr, rowBytes int, width int, height int, down bool)
+// Requires: AVX, AVX2, CMOV, MMX+
+TEXT ·maxUint8Leaf(SB), NOSPLIT, $0-41
+	MOVQ  out+0(FP), AX
+	MOVQ  in+8(FP), CX
+	MOVQ  rowBytes+16(FP), DX
+	MOVQ  width+24(FP), BX
+	MOVQ  height+32(FP), SI
+	MOVB  down+40(FP), DI
+	TESTB DI, DI
+	JNZ   columns4465
+	LEAQ  -32(BX), BX
+	SHLQ  $0x00, BX
+
+repeat4466:
+	MOVQ    CX, R8
+	LEAQ    (CX)(BX*1), DI
+	VMOVUPS (DI), Y0
+	VMOVUPS Y0, Y1
+	VMOVUPS Y0, Y2
+	VMOVUPS Y0, Y3
+	LEAQ    -96(DI), R9
+	CMPQ    R8, R9
+	JCC     folded4468
+
+fold4467:
+	PREFETCHT0 1024(R8)
+	VMOVUPS    (R8), Y4
+	VPMAXUB    Y4, Y0, Y0
+	VMOVUPS    32(R8), Y4
+	VPMAXUB    Y4, Y1, Y1
+	PREFETCHT0 1088(R8)
+	VMOVUPS    64(R8), Y4
+	VPMAXUB    Y4, Y2, Y2
+	VMOVUPS    96(R8), Y4
+	VPMAXUB    Y4, Y3, Y3
+	ADDQ       $0x00000080, R8
+	CMPQ       R8, R9
+	JCS        fold4467
+
+folded4468:
+	LEAQ (DI), DI
+	CMPQ R8, DI
+	JCC  folded4470
+
+fold4469:
+	VMOVUPS (R8), Y4
+	VPMAXUB Y4, Y3, Y3
+	ADDQ    $0x00000020, R8
+	CMPQ    R8, DI
+	JCS     fold4469
+
+folded4470:
+	VPMAXUB      Y1, Y0, Y0
+	VPMAXUB      Y3, Y2, Y2
+	VPMAXUB      Y2, Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X5
+	VPMAXUB      Y5, Y0, Y0
+	VPSRLDQ      $0x08, Y0, Y1
+	VPMAXUB      Y1, Y0, Y0
+	VPSRLDQ      $0x04, Y0, Y1
+	VPMAXUB      Y1, Y0, Y0
+	VPSRLDQ      $0x02, Y0, Y1
+	VPMAXUB      Y1, Y0, Y0
+	VPSRLDQ      $0x01, Y0, Y1
+	VPMAXUB      Y1, Y0, Y0
+	VPEXTRB      $0x00, X0, (AX)
+	ADDQ         $0x01, AX
+	ADDQ         DX, CX
+	SUBQ         $0x01, SI
+	JG           repeat4466
+	VZEROUPPER
+	RET
+
+columns4465:
+	XORQ DI, DI
+	LEAQ -128(BX), R8
+
+strip4472:
+	CMPQ    DI, BX
+	JGE     stripped4471
+	CMPQ    DI, R8
+	JG      narrower4473
+	LEAQ    (CX)(DI*1), R9
+	VMOVUPS (R9), Y0
+	VMOVUPS 32(R9), Y1
+	VMOVUPS 64(R9), Y2
+	VMOVUPS 96(R9), Y3
+	MOVQ    SI, R10
+
+repeat4474:
+	VMOVUPS (R9), Y4
+	VPMAXUB Y4, Y0, Y0
+	VMOVUPS 32(R9), Y4
+	VPMAXUB Y4, Y1, Y1
+	VMOVUPS 64(R9), Y4
+	VPMAXUB Y4, Y2, Y2
+	VMOVUPS 96(R9), Y4
+	VPMAXUB Y4, Y3, Y3
+	ADDQ    DX, R9
+	SUBQ    $0x01, R10
+	JG      repeat4474
+	VMOVUPS Y0, (AX)(DI*1)
+	VMOVUPS Y1, 32(AX)(DI*1)
+	VMOVUPS Y2, 64(AX)(DI*1)
+	VMOVUPS Y3, 96(AX)(DI*1)
+	ADDQ    $0x00000080, DI
+	JMP     strip4472
+
+narrower4473:
+	LEAQ -32(BX), R8
+
+strip4475:
+	CMPQ    DI, BX
+	JGE     stripped4471
+	CMPQ    DI, R8
+	CMOVQGT R8, DI
+	LEAQ    (CX)(DI*1), R9
+	VMOVUPS (R9), Y0
+	MOVQ    SI, R10
+
+repeat4477:
+	VMOVUPS (R9), Y1
+	VPMAXUB Y1, Y0, Y0
+	ADDQ    DX, R9
+	SUBQ    $0x01, R10
+	JG      repeat4477
+	VMOVUPS Y0, (AX)(DI*1)
+	ADDQ    $0x00000020, DI
+	JMP     strip4475
+
+stripped4471:
+	VZEROUPPER
+	RET
+
+// func boundUint8(out uintptr, in uintptr, n int)
+// Requires: AVX, AVX2, CMOV, MMX+
+TEXT ·boundUint8(SB), NOSPLIT, $0-24
+	MOVQ    in+8(FP), AX
+	VMOVUPS (AX), Y0
+	VMOVUPS (AX), Y1
+	VMOVUPS (AX), Y2
+	VMOVUPS (AX), Y3
+	VMOVUPS (AX), Y4
+	VMOVUPS (AX), Y5
+	VMOVUPS (AX), Y6
+	VMOVUPS (AX), Y7
+	MOVQ    n+16(FP), CX
+	XORQ    DX, DX
+	LEAQ    -128(CX), BX
+
+strip4479:
+	CMPQ       DX, CX
+	JGE        stripped4478
+	CMPQ       DX, BX
+	JG         narrower4480
+	PREFETCHT0 1024(AX)(DX*1)
+	VMOVUPS    (AX)(DX*1), Y8
+	VPMINUB    Y8, Y0, Y0
+	VPMAXUB    Y8, Y4, Y4
+	VMOVUPS    32(AX)(DX*1), Y8
+	VPMINUB    Y8, Y1, Y1
+	VPMAXUB    Y8, Y5, Y5
+	PREFETCHT0 1088(AX)(DX*1)
+	VMOVUPS    64(AX)(DX*1), Y8
+	VPMINUB    Y8, Y2, Y2
+	VPMAXUB    Y8, Y6, Y6
+	VMOVUPS    96(AX)(DX*1), Y8
+	VPMINUB    Y8, Y3, Y3
+	VPMAXUB    Y8, Y7, Y7
+	ADDQ       $0x00000080, DX
+	JMP        strip4479
+
+narrower4480:
+	LEAQ -32(CX), BX
+
+strip4481:
+	CMPQ       DX, CX
+	JGE        stripped4478
+	CMPQ       DX, BX
+	CMOVQGT    BX, DX
+	PREFETCHT0 1024(AX)(DX*1)
+	VMOVUPS    (AX)(DX*1), Y8
+	VPMINUB    Y8, Y0, Y0
+	VPMAXUB    Y8, Y4, Y4
+	ADDQ       $0x00000020, DX
+	JMP        strip4481
+
+stripped4478:
+	MOVQ         out+0(FP), AX
+	VPMINUB      Y1, Y0, Y0
+	VPMINUB      Y3, Y2, Y2
+	VPMINUB      Y2, Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X9
+	VPMINUB      Y9, Y0, Y0
+	VPSRLDQ      $0x08, Y0, Y1
+	VPMINUB      Y1, Y0, Y0
+	VPSRLDQ      $0x04, Y0, Y1
+	VPMINUB      Y1, Y0, Y0
+	VPSRLDQ      $0x02, Y0, Y1
+	VPMINUB      Y1, Y0, Y0
+	VPSRLDQ      $0x01, Y0, Y1
+	VPMINUB      Y1, Y0, Y0
+	VPEXTRB      $0x00, X0, (AX)
+	VPMAXUB      Y5, Y4, Y4
+	VPMAXUB      Y7, Y6, Y6
+	VPMAXUB      Y6, Y4, Y4
+	VEXTRACTI128 $0x01, Y4, X9
+	VPMAXUB      Y9, Y4, Y4
+	VPSRLDQ      $0x08, Y4, Y0
+	VPMAXUB      Y0, Y4, Y4
+	VPSRLDQ      $0x04, Y4, Y0
+	VPMAXUB      Y0, Y4, Y4
+	VPSRLDQ      $0x02, Y4, Y0
+	VPMAXUB      Y0, Y4, Y4
+	VPSRLDQ      $0x01, Y4, Y0
+	VPMAXUB      Y0, Y4, Y4
+	VPEXTRB      $0x00, X4, 1(AX)
+	VZEROUPPER
+	RET
+
+// func minInt8Leaf(out uintptr, in uintptr, rowBytes int, width int, height int, down bool)
+// Requires: AVX, AVX2, CMOV, MMX+
+TEXT ·minInt8Leaf(SB), NOSPLIT, $0-41
+	MOVQ  out+0(FP), AX
+	MOVQ  in+8(FP), CX
+	MOVQ  rowBytes+16(FP), DX
+	MOVQ  width+24(FP), BX
+	MOVQ  height+32(FP), SI
+	MOVB  down+40(FP), DI
+	TESTB DI, DI
+	JNZ   columns4483
+	LEAQ  -32(BX), BX
+	SHLQ  $0x00, BX
+
+repeat4484:
+	MOVQ    CX, R8
+	LEAQ    (CX)(BX*1), DI
+	VMOVUPS (DI), Y0
+	VMOVUPS Y0, Y1
+	VMOVUPS Y0, Y2
+	VMOVUPS Y0, Y3
+	LEAQ    -96(DI), R9
+	CMPQ    R8, R9
+	JCC     folded4486
+
+fold4485:
+	PREFETCHT0 1024(R8)
+	VMOVUPS    (R8), Y4
+	VPMINSB    Y4, Y0, Y0
+	VMOVUPS    32(R8), Y4
+	VPMINSB    Y4, Y1, Y1
+	PREFETCHT0 1088(R8)
+	VMOVUPS    64(R8), Y4
+	VPMINSB    Y4, Y2, Y2
+	VMOVUPS    96(R8), Y4
+	VPMINSB    Y4, Y3, Y3
+	ADDQ       $0x00000080, R8
+	CMPQ       R8, R9
+	JCS        fold4485
+
+folded4486:
+	LEAQ (DI), DI
+	CMPQ R8, DI
+	JCC  folded4488
+
+fold4487:
+	VMOVUPS (R8), Y4
+	VPMINSB Y4, Y3, Y3
+	ADDQ    $0x00000020, R8
+	CMPQ    R8, DI
+	JCS     fold4487
+
+folded4488:
+	VPMINSB      Y1, Y0, Y0
+	VPMINSB      Y3, Y2, Y2
+	VPMINSB      Y2, Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X5
+	VPMINSB      Y5, Y0, Y0
+	VPSRLDQ      $0x08, Y0, Y1
+	VPMINSB      Y1, Y0, Y0
+	VPSRLDQ      $0x04, Y0, Y1
+	VPMINSB      Y1, Y0, Y0
+	VPSRLDQ      $0x02, Y0, Y1
+	VPMINSB      Y1, Y0, Y0
+	VPSRLDQ      $0x01, Y0, Y1
+	VPMINSB      Y1, Y0, Y0
+	VPEXTRB      $0x00, X0, (AX)
+	ADDQ         $0x01, AX
+	ADDQ         DX, CX
+	SUBQ         $0x01, SI
+	JG           repeat4484
+	VZEROUPPER
+	RET
+
+columns4483:
+	XORQ DI, DI
+	LEAQ -128(BX), R8
+
+strip4490:
+	CMPQ    DI, BX
+	JGE     stripped4489
+	CMPQ    DI, R8
+	JG      narrower4491
+	LEAQ    (CX)(DI*1), R9
+	VMOVUPS (R9), Y0
+	VMOVUPS 32(R9), Y1
+	VMOVUPS 64(R9), Y2
+	VMOVUPS 96(R9), Y3
+	MOVQ    SI, R10
+
+repeat4492:
+	VMOVUPS (R9), Y4
+	VPMINSB Y4, Y0, Y0
+	VMOVUPS 32(R9), Y4
+	VPMINSB Y4, Y1, Y1
+	VMOVUPS 64(R9), Y4
+	VPMINSB Y4, Y2, Y2
+	VMOVUPS 96(R9), Y4
+	VPMINSB Y4, Y3, Y3
+	ADDQ    DX, R9
+	SUBQ    $0x01, R10
+	JG      repeat4492
+	VMOVUPS Y0, (AX)(DI*1)
+	VMOVUPS Y1, 32(AX)(DI*1)
+	VMOVUPS Y2, 64(AX)(DI*1)
+	VMOVUPS Y3, 96(AX)(DI*1)
+	ADDQ    $0x00000080, DI
+	JMP     strip4490
+
+narrower4491:
+	LEAQ -32(BX), R8
+
+strip4493:
+	CMPQ    DI, BX
+	JGE     stripped4489
+	CMPQ    DI, R8
+	CMOVQGT R8, DI
+	LEAQ    (CX)(DI*1), R9
+	VMOVUPS (R9), Y0
+	MOVQ    SI, R10
+
+repeat4495:
+	VMOVUPS (R9), Y1
+	VPMINSB Y1, Y0, Y0
+	ADDQ    DX, R9
+	SUBQ    $0x01, R10
+	JG      repeat4495
+	VMOVUPS Y0, (AX)(DI*1)
+	ADDQ    $0x00000020, DI
+	JMP     strip4493
+
+stripped4489:
+	VZEROUPPER
+	RET
+
+// func maxInt8Leaf(out uintptr, in uintptr, rowBytes int, width int, height int, down bool)
+// Requires: AVX, AVX2, CMOV, MMX+
+TEXT ·maxInt8Leaf(SB), NOSPLIT, $0-41
+	MOVQ  out+0(FP), AX
+	MOVQ  in+8(FP), CX
+	MOVQ  rowBytes+16(FP), DX
+	MOVQ  width+24(FP), BX
+	MOVQ  height+32(FP), SI
+	MOVB  down+40(FP), DI
+	TESTB DI, DI
+	JNZ   columns4496
+	LEAQ  -32(BX), BX
+	SHLQ  $0x00, BX
+
+repeat4497:
+	MOVQ    CX, R8
+	LEAQ    (CX)(BX*1), DI
+	VMOVUPS (DI), Y0
+	VMOVUPS Y0, Y1
+	VMOVUPS Y0, Y2
+	VMOVUPS Y0, Y3
+	LEAQ    -96(DI), R9
+	CMPQ    R8, R9
+	JCC     folded4499
+
+fold4498:
+	PREFETCHT0 1024(R8)
+	VMOVUPS    (R8), Y4
+	VPMAXSB    Y4, Y0, Y0
+	VMOVUPS    32(R8), Y4
+	VPMAXSB    Y4, Y1, Y1
+	PREFETCHT0 1088(R8)
+	VMOVUPS    64(R8), Y4
+	VPMAXSB    Y4, Y2, Y2
+	VMOVUPS    96(R8), Y4
+	VPMAXSB    Y4, Y3, Y3
+	ADDQ       $0x00000080, R8
+	CMPQ       R8, R9
+	JCS        fold4498
+
+folded4499:
+	LEAQ (DI), DI
+	CMPQ R8, DI
+	JCC  folded4501
+
+fold4500:
+	VMOVUPS (R8), Y4
+	VPMAXSB Y4, Y3, Y3
+	ADDQ    $0x00000020, R8
+	CMPQ    R8, DI
+	JCS     fold4500
+
+folded4501:
+	VPMAXSB      Y1, Y0, Y0
+	VPMAXSB      Y3, Y2, Y2
+	VPMAXSB      Y2, Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X5
+	VPMAXSB      Y5, Y0, Y0
+	VPSRLDQ      $0x08, Y0, Y1
+	VPMAXSB      Y1, Y0, Y0
+	VPSRLDQ      $0x04, Y0, Y1
+	VPMAXSB      Y1, Y0, Y0
+	VPSRLDQ      $0x02, Y0, Y1
+	VPMAXSB      Y1, Y0, Y0
+	VPSRLDQ      $0x01, Y0, Y1
+	VPMAXSB      Y1, Y0, Y0
+	VPEXTRB      $0x00, X0, (AX)
+	ADDQ         $0x01, AX
+	ADDQ         DX, CX
+	SUBQ         $0x01, SI
+	JG           repeat4497
+	VZEROUPPER
+	RET
+
+columns4496:
+	XORQ DI, DI
+	LEAQ -128(BX), R8
+
+strip4503:
+	CMPQ    DI, BX
+	JGE     stripped4502
+	CMPQ    DI, R8
+	JG      narrower4504
+	LEAQ    (CX)(DI*1), R9
+	VMOVUPS (R9), Y0
+	VMOVUPS 32(R9), Y1
+	VMOVUPS 64(R9), Y2
+	VMOVUPS 96(R9), Y3
+	MOVQ    SI, R10
+
+repeat4505:
+	VMOVUPS (R9), Y4
+	VPMAXSB Y4, Y0, Y0
+	VMOVUPS 32(R9), Y4
+	VPMAXSB Y4, Y1, Y1
+	VMOVUPS 64(R9), Y4
+	VPMAXSB Y4, Y2, Y2
+	VMOVUPS 96(R9), Y4
+	VPMAXSB Y4, Y3, Y3
+	ADDQ    DX, R9
+	SUBQ    $0x01, R10
+	JG      repeat4505
+	VMOVUPS Y0, (AX)(DI*1)
+	VMOVUPS Y1, 32(AX)(DI*1)
+	VMOVUPS Y2, 64(AX)(DI*1)
+	VMOVUPS Y3, 96(AX)(DI*1)
+	ADDQ    $0x00000080, DI
+	JMP     strip4503
+
+narrower4504:
+	LEAQ -32(BX), R8
+
+strip4506:
+	CMPQ    DI, BX
+	JGE     stripped4502
+	CMPQ    DI, R8
+	CMOVQGT R8, DI
+	LEAQ    (CX)(DI*1), R9
+	VMOVUPS (R9), Y0
+	MOVQ    SI, R10
+
+repeat4508:
+	VMOVUPS (R9), Y1
+	VPMAXSB Y1, Y0, Y0
+	ADDQ    DX, R9
+	SUBQ    $0x01, R10
+	JG      repeat4508
+	VMOVUPS Y0, (AX)(DI*1)
+	ADDQ    $0x00000020, DI
+	JMP     strip4506
+
+stripped4502:
+	VZEROUPPER
+	RET
+
+// func boundInt8(out uintptr, in uintptr, n int)
+// Requires: AVX, AVX2, CMOV, MMX+
+TEXT ·boundInt8(SB), NOSPLIT, $0-24
+	MOVQ    in+8(FP), AX
+	VMOVUPS (AX), Y0
+	VMOVUPS (AX), Y1
+	VMOVUPS (AX), Y2
+	VMOVUPS (AX), Y3
+	VMOVUPS (AX), Y4
+	VMOVUPS (AX), Y5
+	VMOVUPS (AX), Y6
+	VMOVUPS (AX), Y7
+	MOVQ    n+16(FP), CX
+	XORQ    DX, DX
+	LEAQ    -128(CX), BX
+
+strip4510:
+	CMPQ       DX, CX
+	JGE        stripped4509
+	CMPQ       DX, BX
+	JG         narrower4511
+	PREFETCHT0 1024(AX)(DX*1)
+	VMOVUPS    (AX)(DX*1), Y8
+	VPMINSB    Y8, Y0, Y0
+	VPMAXSB    Y8, Y4, Y4
+	VMOVUPS    32(AX)(DX*1), Y8
+	VPMINSB    Y8, Y1, Y1
+	VPMAXSB    Y8, Y5, Y5
+	PREFETCHT0 1088(AX)(DX*1)
+	VMOVUPS    64(AX)(DX*1), Y8
+	VPMINSB    Y8, Y2, Y2
+	VPMAXSB    Y8, Y6, Y6
+	VMOVUPS    96(AX)(DX*1), Y8
+	VPMINSB    Y8, Y3, Y3
+	VPMAXSB    Y8, Y7, Y7
+	ADDQ       $0x00000080, DX
+	JMP        strip4510
+
+narrower4511:
+	LEAQ -32(CX), BX
+
+strip4512:
+	CMPQ       DX, CX
+	JGE        stripped4509
+	CMPQ       DX, BX
+	CMOVQGT    BX, DX
+	PREFETCHT0 1024(AX)(DX*1)
+	VMOVUPS    (AX)(DX*1), Y8
+	VPMINSB    Y8, Y0, Y0
+	VPMAXSB    Y8, Y4, Y4
+	ADDQ       $0x00000020, DX
+	JMP        strip4512
+
+stripped4509:
+	MOVQ         out+0(FP), AX
+	VPMINSB      Y1, Y0, Y0
+	VPMINSB      Y3, Y2, Y2
+	VPMINSB      Y2, Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X9
+	VPMINSB      Y9, Y0, Y0
+	VPSRLDQ      $0x08, Y0, Y1
+	VPMINSB      Y1, Y0, Y0
+	VPSRLDQ      $0x04, Y0, Y1
+	VPMINSB      Y1, Y0, Y0
+	VPSRLDQ      $0x02, Y0, Y1
+	VPMINSB      Y1, Y0, Y0
+	VPSRLDQ      $0x01, Y0, Y1
+	VPMINSB      Y1, Y0, Y0
+	VPEXTRB      $0x00, X0, (AX)
+	VPMAXSB      Y5, Y4, Y4
+	VPMAXSB      Y7, Y6, Y6
+	VPMAXSB      Y6, Y4, Y4
+	VEXTRACTI128 $0x01, Y4, X9
+	VPMAXSB      Y9, Y4, Y4
+	VPSRLDQ      $0x08, Y4, Y0
+	VPMAXSB      Y0, Y4, Y4
+	VPSRLDQ      $0x04, Y4, Y0
+	VPMAXSB      Y0, Y4, Y4
+	VPSRLDQ      $0x02, Y4, Y0
+	VPMAXSB      Y0, Y4, Y4
+	VPSRLDQ      $0x01, Y4, Y0
+	VPMAXSB      Y0, Y4, Y4
+	VPEXTRB      $0x00, X4, 1(AX)
+	VZEROUPPER
+	RET
+
+// func minInt16Leaf(out uintptr, in uintptr, rowBytes int, width int, height int, down bool)
+// Requires: AVX, AVX2, CMOV, MMX+
+TEXT ·minInt16Leaf(SB), NOSPLIT, $0-41
+	MOVQ  out+0(FP), AX
+	MOVQ  in+8(FP), CX
+	MOVQ  rowBytes+16(FP), DX
+	MOVQ  width+24(FP), BX
+	MOVQ  height+32(FP), SI
+	MOVB  down+40(FP), DI
+	TESTB DI, DI
+	JNZ   columns4514
+	LEAQ  -16(BX), BX
+	SHLQ  $0x01, BX
+
+repeat4515:
+	MOVQ    CX, R8
+	LEAQ    (CX)(BX*1), DI
+	VMOVUPS (DI), Y0
+	VMOVUPS Y0, Y1
+	VMOVUPS Y0, Y2
+	VMOVUPS Y0, Y3
+	LEAQ    -96(DI), R9
+	CMPQ    R8, R9
+	JCC     folded4517
+
+fold4516:
+	PREFETCHT0 1024(R8)
+	VMOVUPS    (R8), Y4
+	VPMINSW    Y4, Y0, Y0
+	VMOVUPS    32(R8), Y4
+	VPMINSW    Y4, Y1, Y1
+	PREFETCHT0 1088(R8)
+	VMOVUPS    64(R8), Y4
+	VPMINSW    Y4, Y2, Y2
+	VMOVUPS    96(R8), Y4
+	VPMINSW    Y4, Y3, Y3
+	ADDQ       $0x00000080, R8
+	CMPQ       R8, R9
+	JCS        fold4516
+
+folded4517:
+	LEAQ (DI), DI
+	CMPQ R8, DI
+	JCC  folded4519
+
+fold4518:
+	VMOVUPS (R8), Y4
+	VPMINSW Y4, Y3, Y3
+	ADDQ    $0x00000020, R8
+	CMPQ    R8, DI
+	JCS     fold4518
+
+folded4519:
+	VPMINSW      Y1, Y0, Y0
+	VPMINSW      Y3, Y2, Y2
+	VPMINSW      Y2, Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X5
+	VPMINSW      Y5, Y0, Y0
+	VPSRLDQ      $0x08, Y0, Y1
+	VPMINSW      Y1, Y0, Y0
+	VPSRLDQ      $0x04, Y0, Y1
+	VPMINSW      Y1, Y0, Y0
+	VPSRLDQ      $0x02, Y0, Y1
+	VPMINSW      Y1, Y0, Y0
+	VPEXTRW      $0x00, X0, (AX)
+	ADDQ         $0x02, AX
+	ADDQ         DX, CX
+	SUBQ         $0x01, SI
+	JG           repeat4515
+	VZEROUPPER
+	RET
+
+columns4514:
+	XORQ DI, DI
+	LEAQ -64(BX), R8
+
+strip4521:
+	CMPQ    DI, BX
+	JGE     stripped4520
+	CMPQ    DI, R8
+	JG      narrower4522
+	LEAQ    (CX)(DI*2), R9
+	VMOVUPS (R9), Y0
+	VMOVUPS 32(R9), Y1
+	VMOVUPS 64(R9), Y2
+	VMOVUPS 96(R9), Y3
+	MOVQ    SI, R10
+
+repeat4523:
+	VMOVUPS (R9), Y4
+	VPMINSW Y4, Y0, Y0
+	VMOVUPS 32(R9), Y4
+	VPMINSW Y4, Y1, Y1
+	VMOVUPS 64(R9), Y4
+	VPMINSW Y4, Y2, Y2
+	VMOVUPS 96(R9), Y4
+	VPMINSW Y4, Y3, Y3
+	ADDQ    DX, R9
+	SUBQ    $0x01, R10
+	JG      repeat4523
+	VMOVUPS Y0, (AX)(DI*2)
+	VMOVUPS Y1, 32(AX)(DI*2)
+	VMOVUPS Y2, 64(AX)(DI*2)
+	VMOVUPS Y3, 96(AX)(DI*2)
+	ADDQ    $0x00000040, DI
+	JMP     strip4521
+
+narrower4522:
+	LEAQ -16(BX), R8
+
+strip4524:
+	CMPQ    DI, BX
+	JGE     stripped4520
+	CMPQ    DI, R8
+	CMOVQGT R8, DI
+	LEAQ    (CX)(DI*2), R9
+	VMOVUPS (R9), Y0
+	MOVQ    SI, R10
+
+repeat4526:
+	VMOVUPS (R9), Y1
+	VPMINSW Y1, Y0, Y0
+	ADDQ    DX, R9
+	SUBQ    $0x01, R10
+	JG      repeat4526
+	VMOVUPS Y0, (AX)(DI*2)
+	ADDQ    $0x00000010, DI
+	JMP     strip4524
+
+stripped4520:
+	VZEROUPPER
+	RET
+
+// func maxInt16Leaf(out uintptr, in uintptr, rowBytes int, width int, height int, down bool)
+// Requires: AVX, AVX2, CMOV, MMX+
+TEXT ·maxInt16Leaf(SB), NOSPLIT, $0-41
+	MOVQ  out+0(FP), AX
+	MOVQ  in+8(FP), CX
+	MOVQ  rowBytes+16(FP), DX
+	MOVQ  width+24(FP), BX
+	MOVQ  height+32(FP), SI
+	MOVB  down+40(FP), DI
+	TESTB DI, DI
+	JNZ   columns4527
+	LEAQ  -16(BX), BX
+	SHLQ  $0x01, BX
+
+repeat4528:
+	MOVQ    CX, R8
+	LEAQ    (CX)(BX*1), DI
+	VMOVUPS (DI), Y0
+	VMOVUPS Y0, Y1
+	VMOVUPS Y0, Y2
+	VMOVUPS Y0, Y3
+	LEAQ    -96(DI), R9
+	CMPQ    R8, R9
+	JCC     folded4530
+
+fold4529:
+	PREFETCHT0 1024(R8)
+	VMOVUPS    (R8), Y4
+	VPMAXSW    Y4, Y0, Y0
+	VMOVUPS    32(R8), Y4
+	VPMAXSW    Y4, Y1, Y1
+	PREFETCHT0 1088(R8)
+	VMOVUPS    64(R8), Y4
+	VPMAXSW    Y4, Y2, Y2
+	VMOVUPS    96(R8), Y4
+	VPMAXSW    Y4, Y3, Y3
+	ADDQ       $0x00000080, R8
+	CMPQ       R8, R9
+	JCS        fold4529
+
+folded4530:
+	LEAQ (DI), DI
+	CMPQ R8, DI
+	JCC  folded4532
+
+fold4531:
+	VMOVUPS (R8), Y4
+	VPMAXSW Y4, Y3, Y3
+	ADDQ    $0x00000020, R8
+	CMPQ    R8, DI
+	JCS     fold4531
+
+folded4532:
+	VPMAXSW      Y1, Y0, Y0
+	VPMAXSW      Y3, Y2, Y2
+	VPMAXSW      Y2, Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X5
+	VPMAXSW      Y5, Y0, Y0
+	VPSRLDQ      $0x08, Y0, Y1
+	VPMAXSW      Y1, Y0, Y0
+	VPSRLDQ      $0x04, Y0, Y1
+	VPMAXSW      Y1, Y0, Y0
+	VPSRLDQ      $0x02, Y0, Y1
+	VPMAXSW      Y1, Y0, Y0
+	VPEXTRW      $0x00, X0, (AX)
+	ADDQ         $0x02, AX
+	ADDQ         DX, CX
+	SUBQ         $0x01, SI
+	JG           repeat4528
+	VZEROUPPER
+	RET
+
+columns4527:
+	XORQ DI, DI
+	LEAQ -64(BX), R8
+
+strip4534:
+	CMPQ    DI, BX
+	JGE     stripped4533
+	CMPQ    DI, R8
+	JG      narrower4535
+	LEAQ    (CX)(DI*2), R9
+	VMOVUPS (R9), Y0
+	VMOVUPS 32(R9), Y1
+	VMOVUPS 64(R9), Y2
+	VMOVUPS 96(R9), Y3
+	MOVQ    SI, R10
+
+repeat4536:
+	VMOVUPS (R9), Y4
+	VPMAXSW Y4, Y0, Y0
+	VMOVUPS 32(R9), Y4
+	VPMAXSW Y4, Y1, Y1
+	VMOVUPS 64(R9), Y4
+	VPMAXSW Y4, Y2, Y2
+	VMOVUPS 96(R9), Y4
+	VPMAXSW Y4, Y3, Y3
+	ADDQ    DX, R9
+	SUBQ    $0x01, R10
+	JG      repeat4536
+	VMOVUPS Y0, (AX)(DI*2)
+	VMOVUPS Y1, 32(AX)(DI*2)
+	VMOVUPS Y2, 64(AX)(DI*2)
+	VMOVUPS Y3, 96(AX)(DI*2)
+	ADDQ    $0x00000040, DI
+	JMP     strip4534
+
+narrower4535:
+	LEAQ -16(BX), R8
+
+strip4537:
+	CMPQ    DI, BX
+	JGE     stripped4533
+	CMPQ    DI, R8
+	CMOVQGT R8, DI
+	LEAQ    (CX)(DI*2), R9
+	VMOVUPS (R9), Y0
+	MOVQ    SI, R10
+
+repeat4539:
+	VMOVUPS (R9), Y1
+	VPMAXSW Y1, Y0, Y0
+	ADDQ    DX, R9
+	SUBQ    $0x01, R10
+	JG      repeat4539
+	VMOVUPS Y0, (AX)(DI*2)
+	ADDQ    $0x00000010, DI
+	JMP     strip4537
+
+stripped4533:
+	VZEROUPPER
+	RET
+
+// func boundInt16(out uintptr, in uintptr, n int)
+// Requires: AVX, AVX2, CMOV, MMX+
+TEXT ·boundInt16(SB), NOSPLIT, $0-24
+	MOVQ    in+8(FP), AX
+	VMOVUPS (AX), Y0
+	VMOVUPS (AX), Y1
+	VMOVUPS (AX), Y2
+	VMOVUPS (AX), Y3
+	VMOVUPS (AX), Y4
+	VMOVUPS (AX), Y5
+	VMOVUPS (AX), Y6
+	VMOVUPS (AX), Y7
+	MOVQ    n+16(FP), CX
+	XORQ    DX, DX
+	LEAQ    -64(CX), BX
+
+strip4541:
+	CMPQ       DX, CX
+	JGE        stripped4540
+	CMPQ       DX, BX
+	JG         narrower4542
+	PREFETCHT0 1024(AX)(DX*2)
+	VMOVUPS    (AX)(DX*2), Y8
+	VPMINSW    Y8, Y0, Y0
+	VPMAXSW    Y8, Y4, Y4
+	VMOVUPS    32(AX)(DX*2), Y8
+	VPMINSW    Y8, Y1, Y1
+	VPMAXSW    Y8, Y5, Y5
+	PREFETCHT0 1088(AX)(DX*2)
+	VMOVUPS    64(AX)(DX*2), Y8
+	VPMINSW    Y8, Y2, Y2
+	VPMAXSW    Y8, Y6, Y6
+	VMOVUPS    96(AX)(DX*2), Y8
+	VPMINSW    Y8, Y3, Y3
+	VPMAXSW    Y8, Y7, Y7
+	ADDQ       $0x00000040, DX
+	JMP        strip4541
+
+narrower4542:
+	LEAQ -16(CX), BX
+
+strip4543:
+	CMPQ       DX, CX
+	JGE        stripped4540
+	CMPQ       DX, BX
+	CMOVQGT    BX, DX
+	PREFETCHT0 1024(AX)(DX*2)
+	VMOVUPS    (AX)(DX*2), Y8
+	VPMINSW    Y8, Y0, Y0
+	VPMAXSW    Y8, Y4, Y4
+	ADDQ       $0x00000010, DX
+	JMP        strip4543
+
+stripped4540:
+	MOVQ         out+0(FP), AX
+	VPMINSW      Y1, Y0, Y0
+	VPMINSW      Y3, Y2, Y2
+	VPMINSW      Y2, Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X9
+	VPMINSW      Y9, Y0, Y0
+	VPSRLDQ      $0x08, Y0, Y1
+	VPMINSW      Y1, Y0, Y0
+	VPSRLDQ      $0x04, Y0, Y1
+	VPMINSW      Y1, Y0, Y0
+	VPSRLDQ      $0x02, Y0, Y1
+	VPMINSW      Y1, Y0, Y0
+	VPEXTRW      $0x00, X0, (AX)
+	VPMAXSW      Y5, Y4, Y4
+	VPMAXSW      Y7, Y6, Y6
+	VPMAXSW      Y6, Y4, Y4
+	VEXTRACTI128 $0x01, Y4, X9
+	VPMAXSW      Y9, Y4, Y4
+	VPSRLDQ      $0x08, Y4, Y0
+	VPMAXSW      Y0, Y4, Y4
+	VPSRLDQ      $0x04, Y4, Y0
+	VPMAXSW      Y0, Y4, Y4
+	VPSRLDQ      $0x02, Y4, Y0
+	VPMAXSW      Y0, Y4, Y4
+	VPEXTRW      $0x00, X4, 2(AX)
+	VZEROUPPER
+	RET
+
+// func minInt32Leaf(out uintptr, in uintptr, rowBytes int, width int, height int, down bool)
+// Requires: AVX, AVX2, CMOV, MMX+
+TEXT ·minInt32Leaf(SB), NOSPLIT, $0-41
+	MOVQ  out+0(FP), AX
+	MOVQ  in+8(FP), CX
+	MOVQ  rowBytes+16(FP), DX
+	MOVQ  width+24(FP), BX
+	MOVQ  height+32(FP), SI
+	MOVB  down+40(FP), DI
+	TESTB DI, DI
+	JNZ   columns4545
+	LEAQ  -8(BX), BX
+	SHLQ  $0x02, BX
+
+repeat4546:
+	MOVQ    CX, R8
+	LEAQ    (CX)(BX*1), DI
+	VMOVUPS (DI), Y0
+	VMOVUPS Y0, Y1
+	VMOVUPS Y0, Y2
+	VMOVUPS Y0, Y3
+	LEAQ    -96(DI), R9
+	CMPQ    R8, R9
+	JCC     folded4548
+
+fold4547:
+	PREFETCHT0 1024(R8)
+	VMOVUPS    (R8), Y4
+	VPMINSD    Y4, Y0, Y0
+	VMOVUPS    32(R8), Y4
+	VPMINSD    Y4, Y1, Y1
+	PREFETCHT0 1088(R8)
+	VMOVUPS    64(R8), Y4
+	VPMINSD    Y4, Y2, Y2
+	VMOVUPS    96(R8), Y4
+	VPMINSD    Y4, Y3, Y3
+	ADDQ       $0x00000080, R8
+	CMPQ       R8, R9
+	JCS        fold4547
+
+folded4548:
+	LEAQ (DI), DI
+	CMPQ R8, DI
+	JCC  folded4550
+
+fold4549:
+	VMOVUPS (R8), Y4
+	VPMINSD Y4, Y3, Y3
+	ADDQ    $0x00000020, R8
+	CMPQ    R8, DI
+	JCS     fold4549
+
+folded4550:
+	VPMINSD      Y1, Y0, Y0
+	VPMINSD      Y3, Y2, Y2
+	VPMINSD      Y2, Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X5
+	VPMINSD      Y5, Y0, Y0
+	VPSRLDQ      $0x08, Y0, Y1
+	VPMINSD      Y1, Y0, Y0
+	VPSRLDQ      $0x04, Y0, Y1
+	VPMINSD      Y1, Y0, Y0
+	VMOVSS       X0, (AX)
+	ADDQ         $0x04, AX
+	ADDQ         DX, CX
+	SUBQ         $0x01, SI
+	JG           repeat4546
+	VZEROUPPER
+	RET
+
+columns4545:
+	XORQ DI, DI
+	LEAQ -32(BX), R8
+
+strip4552:
+	CMPQ    DI, BX
+	JGE     stripped4551
+	CMPQ    DI, R8
+	JG      narrower4553
+	LEAQ    (CX)(DI*4), R9
+	VMOVUPS (R9), Y0
+	VMOVUPS 32(R9), Y1
+	VMOVUPS 64(R9), Y2
+	VMOVUPS 96(R9), Y3
+	MOVQ    SI, R10
+
+repeat4554:
+	VMOVUPS (R9), Y4
+	VPMINSD Y4, Y0, Y0
+	VMOVUPS 32(R9), Y4
+	VPMINSD Y4, Y1, Y1
+	VMOVUPS 64(R9), Y4
+	VPMINSD Y4, Y2, Y2
+	VMOVUPS 96(R9), Y4
+	VPMINSD Y4, Y3, Y3
+	ADDQ    DX, R9
+	SUBQ    $0x01, R10
+	JG      repeat4554
+	VMOVUPS Y0, (AX)(DI*4)
+	VMOVUPS Y1, 32(AX)(DI*4)
+	VMOVUPS Y2, 64(AX)(DI*4)
+	VMOVUPS Y3, 96(AX)(DI*4)
+	ADDQ    $0x00000020, DI
+	JMP     strip4552
+
+narrower4553:
+	LEAQ -8(BX), R8
+
+strip4555:
+	CMPQ    DI, BX
+	JGE     stripped4551
+	CMPQ    DI, R8
+	CMOVQGT R8, DI
+	LEAQ    (CX)(DI*4), R9
+	VMOVUPS (R9), Y0
+	MOVQ    SI, R10
+
+repeat4557:
+	VMOVUPS (R9), Y1
+	VPMINSD Y1, Y0, Y0
+	ADDQ    DX, R9
+	SUBQ    $0x01, R10
+	JG      repeat4557
+	VMOVUPS Y0, (AX)(DI*4)
+	ADDQ    $0x00000008, DI
+	JMP     strip4555
+
+stripped4551:
+	VZEROUPPER
+	RET
+
+// func maxInt32Leaf(out uintptr, in uintptr, rowBytes int, width int, height int, down bool)
+// Requires: AVX, AVX2, CMOV, MMX+
+TEXT ·maxInt32Leaf(SB), NOSPLIT, $0-41
+	MOVQ  out+0(FP), AX
+	MOVQ  in+8(FP), CX
+	MOVQ  rowBytes+16(FP), DX
+	MOVQ  width+24(FP), BX
+	MOVQ  height+32(FP), SI
+	MOVB  down+40(FP), DI
+	TESTB DI, DI
+	JNZ   columns4558
+	LEAQ  -8(BX), BX
+	SHLQ  $0x02, BX
+
+repeat4559:
+	MOVQ    CX, R8
+	LEAQ    (CX)(BX*1), DI
+	VMOVUPS (DI), Y0
+	VMOVUPS Y0, Y1
+	VMOVUPS Y0, Y2
+	VMOVUPS Y0, Y3
+	LEAQ    -96(DI), R9
+	CMPQ    R8, R9
+	JCC     folded4561
+
+fold4560:
+	PREFETCHT0 1024(R8)
+	VMOVUPS    (R8), Y4
+	VPMAXSD    Y4, Y0, Y0
+	VMOVUPS    32(R8), Y4
+	VPMAXSD    Y4, Y1, Y1
+	PREFETCHT0 1088(R8)
+	VMOVUPS    64(R8), Y4
+	VPMAXSD    Y4, Y2, Y2
+	VMOVUPS    96(R8), Y4
+	VPMAXSD    Y4, Y3, Y3
+	ADDQ       $0x00000080, R8
+	CMPQ       R8, R9
+	JCS        fold4560
+
+folded4561:
+	LEAQ (DI), DI
+	CMPQ R8, DI
+	JCC  folded4563
+
+fold4562:
+	VMOVUPS (R8), Y4
+	VPMAXSD Y4, Y3, Y3
+	ADDQ    $0x00000020, R8
+	CMPQ    R8, DI
+	JCS     fold4562
+
+folded4563:
+	VPMAXSD      Y1, Y0, Y0
+	VPMAXSD      Y3, Y2, Y2
+	VPMAXSD      Y2, Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X5
+	VPMAXSD      Y5, Y0, Y0
+	VPSRLDQ      $0x08, Y0, Y1
+	VPMAXSD      Y1, Y0, Y0
+	VPSRLDQ      $0x04, Y0, Y1
+	VPMAXSD      Y1, Y0, Y0
+	VMOVSS       X0, (AX)
+	ADDQ         $0x04, AX
+	ADDQ         DX, CX
+	SUBQ         $0x01, SI
+	JG           repeat4559
+	VZEROUPPER
+	RET
+
+columns4558:
+	XORQ DI, DI
+	LEAQ -32(BX), R8
+
+strip4565:
+	CMPQ    DI, BX
+	JGE     stripped4564
+	CMPQ    DI, R8
+	JG      narrower4566
+	LEAQ    (CX)(DI*4), R9
+	VMOVUPS (R9), Y0
+	VMOVUPS 32(R9), Y1
+	VMOVUPS 64(R9), Y2
+	VMOVUPS 96(R9), Y3
+	MOVQ    SI, R10
+
+repeat4567:
+	VMOVUPS (R9), Y4
+	VPMAXSD Y4, Y0, Y0
+	VMOVUPS 32(R9), Y4
+	VPMAXSD Y4, Y1, Y1
+	VMOVUPS 64(R9), Y4
+	VPMAXSD Y4, Y2, Y2
+	VMOVUPS 96(R9), Y4
+	VPMAXSD Y4, Y3, Y3
+	ADDQ    DX, R9
+	SUBQ    $0x01, R10
+	JG      repeat4567
+	VMOVUPS Y0, (AX)(DI*4)
+	VMOVUPS Y1, 32(AX)(DI*4)
+	VMOVUPS Y2, 64(AX)(DI*4)
+	VMOVUPS Y3, 96(AX)(DI*4)
+	ADDQ    $0x00000020, DI
+	JMP     strip4565
+
+narrower4566:
+	LEAQ -8(BX), R8
+
+strip4568:
+	CMPQ    DI, BX
+	JGE     stripped4564
+	CMPQ    DI, R8
+	CMOVQGT R8, DI
+	LEAQ    (CX)(DI*4), R9
+	VMOVUPS (R9), Y0
+	MOVQ    SI, R10
+
+repeat4570:
+	VMOVUPS (R9), Y1
+	VPMAXSD Y1, Y0, Y0
+	ADDQ    DX, R9
+	SUBQ    $0x01, R10
+	JG      repeat4570
+	VMOVUPS Y0, (AX)(DI*4)
+	ADDQ    $0x00000008, DI
+	JMP     strip4568
+
+stripped4564:
+	VZEROUPPER
+	RET
+
+// func boundInt32(out uintptr, in uintptr, n int)
+// Requires: AVX, AVX2, CMOV, MMX+
+TEXT ·boundInt32(SB), NOSPLIT, $0-24
+	MOVQ    in+8(FP), AX
+	VMOVUPS (AX), Y0
+	VMOVUPS (AX), Y1
+	VMOVUPS (AX), Y2
+	VMOVUPS (AX), Y3
+	VMOVUPS (AX), Y4
+	VMOVUPS (AX), Y5
+	VMOVUPS (AX), Y6
+	VMOVUPS (AX), Y7
+	MOVQ    n+16(FP), CX
+	XORQ    DX, DX
+	LEAQ    -32(CX), BX
+
+strip4572:
+	CMPQ       DX, CX
+	JGE        stripped4571
+	CMPQ       DX, BX
+	JG         narrower4573
+	PREFETCHT0 1024(AX)(DX*4)
+	VMOVUPS    (AX)(DX*4), Y8
+	VPMINSD    Y8, Y0, Y0
+	VPMAXSD    Y8, Y4, Y4
+	VMOVUPS    32(AX)(DX*4), Y8
+	VPMINSD    Y8, Y1, Y1
+	VPMAXSD    Y8, Y5, Y5
+	PREFETCHT0 1088(AX)(DX*4)
+	VMOVUPS    64(AX)(DX*4), Y8
+	VPMINSD    Y8, Y2, Y2
+	VPMAXSD    Y8, Y6, Y6
+	VMOVUPS    96(AX)(DX*4), Y8
+	VPMINSD    Y8, Y3, Y3
+	VPMAXSD    Y8, Y7, Y7
+	ADDQ       $0x00000020, DX
+	JMP        strip4572
+
+narrower4573:
+	LEAQ -8(CX), BX
+
+strip4574:
+	CMPQ       DX, CX
+	JGE        stripped4571
+	CMPQ       DX, BX
+	CMOVQGT    BX, DX
+	PREFETCHT0 1024(AX)(DX*4)
+	VMOVUPS    (AX)(DX*4), Y8
+	VPMINSD    Y8, Y0, Y0
+	VPMAXSD    Y8, Y4, Y4
+	ADDQ       $0x00000008, DX
+	JMP        strip4574
+
+stripped4571:
+	MOVQ         out+0(FP), AX
+	VPMINSD      Y1, Y0, Y0
+	VPMINSD      Y3, Y2, Y2
+	VPMINSD      Y2, Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X9
+	VPMINSD      Y9, Y0, Y0
+	VPSRLDQ      $0x08, Y0, Y1
+	VPMINSD      Y1, Y0, Y0
+	VPSRLDQ      $0x04, Y0, Y1
+	VPMINSD      Y1, Y0, Y0
+	VMOVSS       X0, (AX)
+	VPMAXSD      Y5, Y4, Y4
+	VPMAXSD      Y7, Y6, Y6
+	VPMAXSD      Y6, Y4, Y4
+	VEXTRACTI128 $0x01, Y4, X9
+	VPMAXSD      Y9, Y4, Y4
+	VPSRLDQ      $0x08, Y4, Y0
+	VPMAXSD      Y0, Y4, Y4
+	VPSRLDQ      $0x04, Y4, Y0
+	VPMAXSD      Y0, Y4, Y4
+	VMOVSS       X4, 4(AX)
+	VZEROUPPER
+	RET
+
+// func minInt64Leaf(out uintptr, in uintptr, rowBytes int, width int, height int, down bool)
+// Requires: AVX, AVX2, CMOV, MMX+
+TEXT ·minInt64Leaf(SB), NOSPLIT, $0-41
+	MOVQ  out+0(FP), AX
+	MOVQ  in+8(FP), CX
+	MOVQ  rowBytes+16(FP), DX
+	MOVQ  width+24(FP), BX
+	MOVQ  height+32(FP), SI
+	MOVB  down+40(FP), DI
+	TESTB DI, DI
+	JNZ   columns4576
+	LEAQ  -4(BX), BX
+	SHLQ  $0x03, BX
+
+repeat4577:
+	MOVQ    CX, R8
+	LEAQ    (CX)(BX*1), DI
+	VMOVUPS (DI), Y0
+	VMOVUPS Y0, Y1
+	VMOVUPS Y0, Y2
+	VMOVUPS Y0, Y3
+	LEAQ    -96(DI), R9
+	CMPQ    R8, R9
+	JCC     folded4579
+
+fold4578:
+	PREFETCHT0 1024(R8)
+	VMOVUPS    (R8), Y4
+	VPCMPGTQ   Y4, Y0, Y5
+	VBLENDVPD  Y5, Y4, Y0, Y0
+	VMOVUPS    32(R8), Y4
+	VPCMPGTQ   Y4, Y1, Y5
+	VBLENDVPD  Y5, Y4, Y1, Y1
+	PREFETCHT0 1088(R8)
+	VMOVUPS    64(R8), Y4
+	VPCMPGTQ   Y4, Y2, Y5
+	VBLENDVPD  Y5, Y4, Y2, Y2
+	VMOVUPS    96(R8), Y4
+	VPCMPGTQ   Y4, Y3, Y5
+	VBLENDVPD  Y5, Y4, Y3, Y3
+	ADDQ       $0x00000080, R8
+	CMPQ       R8, R9
+	JCS        fold4578
+
+folded4579:
+	LEAQ (DI), DI
+	CMPQ R8, DI
+	JCC  folded4581
+
+fold4580:
+	VMOVUPS   (R8), Y4
+	VPCMPGTQ  Y4, Y3, Y5
+	VBLENDVPD Y5, Y4, Y3, Y3
+	ADDQ      $0x00000020, R8
+	CMPQ      R8, DI
+	JCS       fold4580
+
+folded4581:
+	VPCMPGTQ     Y1, Y0, Y4
+	VBLENDVPD    Y4, Y1, Y0, Y0
+	VPCMPGTQ     Y3, Y2, Y1
+	VBLENDVPD    Y1, Y3, Y2, Y2
+	VPCMPGTQ     Y2, Y0, Y1
+	VBLENDVPD    Y1, Y2, Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X6
+	VPCMPGTQ     Y6, Y0, Y1
+	VBLENDVPD    Y1, Y6, Y0, Y0
+	VPSRLDQ      $0x08, Y0, Y1
+	VPCMPGTQ     Y1, Y0, Y2
+	VBLENDVPD    Y2, Y1, Y0, Y0
+	VMOVSD       X0, (AX)
+	ADDQ         $0x08, AX
+	ADDQ         DX, CX
+	SUBQ         $0x01, SI
+	JG           repeat4577
+	VZEROUPPER
+	RET
+
+columns4576:
+	XORQ DI, DI
+	LEAQ -16(BX), R8
+
+strip4583:
+	CMPQ    DI, BX
+	JGE     stripped4582
+	CMPQ    DI, R8
+	JG      narrower4584
+	LEAQ    (CX)(DI*8), R9
+	VMOVUPS (R9), Y0
+	VMOVUPS 32(R9), Y1
+	VMOVUPS 64(R9), Y2
+	VMOVUPS 96(R9), Y3
+	MOVQ    SI, R10
+
+repeat4585:
+	VMOVUPS   (R9), Y4
+	VPCMPGTQ  Y4, Y0, Y5
+	VBLENDVPD Y5, Y4, Y0, Y0
+	VMOVUPS   32(R9), Y4
+	VPCMPGTQ  Y4, Y1, Y5
+	VBLENDVPD Y5, Y4, Y1, Y1
+	VMOVUPS   64(R9), Y4
+	VPCMPGTQ  Y4, Y2, Y5
+	VBLENDVPD Y5, Y4, Y2, Y2
+	VMOVUPS   96(R9), Y4
+	VPCMPGTQ  Y4, Y3, Y5
+	VBLENDVPD Y5, Y4, Y3, Y3
+	ADDQ      DX, R9
+	SUBQ      $0x01, R10
+	JG        repeat4585
+	VMOVUPS   Y0, (AX)(DI*8)
+	VMOVUPS   Y1, 32(AX)(DI*8)
+	VMOVUPS   Y2, 64(AX)(DI*8)
+	VMOVUPS   Y3, 96(AX)(DI*8)
+	ADDQ      $0x00000010, DI
+	JMP       strip4583
+
+narrower4584:
+	LEAQ -4(BX), R8
+
+strip4586:
+	CMPQ    DI, BX
+	JGE     stripped4582
+	CMPQ    DI, R8
+	CMOVQGT R8, DI
+	LEAQ    (CX)(DI*8), R9
+	VMOVUPS (R9), Y0
+	MOVQ    SI, R10
+
+repeat4588:
+	VMOVUPS   (R9), Y1
+	VPCMPGTQ  Y1, Y0, Y2
+	VBLENDVPD Y2, Y1, Y0, Y0
+	ADDQ      DX, R9
+	SUBQ      $0x01, R10
+	JG        repeat4588
+	VMOVUPS   Y0, (AX)(DI*8)
+	ADDQ      $0x00000004, DI
+	JMP       strip4586
+
+stripped4582:
+	VZEROUPPER
+	RET
+
+// func maxInt64Leaf(out uintptr, in uintptr, rowBytes int, width int, height int, down bool)
+// Requires: AVX, AVX2, CMOV, MMX+
+TEXT ·maxInt64Leaf(SB), NOSPLIT, $0-41
+	MOVQ  out+0(FP), AX
+	MOVQ  in+8(FP), CX
+	MOVQ  rowBytes+16(FP), DX
+	MOVQ  width+24(FP), BX
+	MOVQ  height+32(FP), SI
+	MOVB  down+40(FP), DI
+	TESTB DI, DI
+	JNZ   columns4589
+	LEAQ  -4(BX), BX
+	SHLQ  $0x03, BX
+
+repeat4590:
+	MOVQ    CX, R8
+	LEAQ    (CX)(BX*1), DI
+	VMOVUPS (DI), Y0
+	VMOVUPS Y0, Y1
+	VMOVUPS Y0, Y2
+	VMOVUPS Y0, Y3
+	LEAQ    -96(DI), R9
+	CMPQ    R8, R9
+	JCC     folded4592
+
+fold4591:
+	PREFETCHT0 1024(R8)
+	VMOVUPS    (R8), Y4
+	VPCMPGTQ   Y0, Y4, Y5
+	VBLENDVPD  Y5, Y4, Y0, Y0
+	VMOVUPS    32(R8), Y4
+	VPCMPGTQ   Y1, Y4, Y5
+	VBLENDVPD  Y5, Y4, Y1, Y1
+	PREFETCHT0 1088(R8)
+	VMOVUPS    64(R8), Y4
+	VPCMPGTQ   Y2, Y4, Y5
+	VBLENDVPD  Y5, Y4, Y2, Y2
+	VMOVUPS    96(R8), Y4
+	VPCMPGTQ   Y3, Y4, Y5
+	VBLENDVPD  Y5, Y4, Y3, Y3
+	ADDQ       $0x00000080, R8
+	CMPQ       R8, R9
+	JCS        fold4591
+
+folded4592:
+	LEAQ (DI), DI
+	CMPQ R8, DI
+	JCC  folded4594
+
+fold4593:
+	VMOVUPS   (R8), Y4
+	VPCMPGTQ  Y3, Y4, Y5
+	VBLENDVPD Y5, Y4, Y3, Y3
+	ADDQ      $0x00000020, R8
+	CMPQ      R8, DI
+	JCS       fold4593
+
+folded4594:
+	VPCMPGTQ     Y0, Y1, Y4
+	VBLENDVPD    Y4, Y1, Y0, Y0
+	VPCMPGTQ     Y2, Y3, Y1
+	VBLENDVPD    Y1, Y3, Y2, Y2
+	VPCMPGTQ     Y0, Y2, Y1
+	VBLENDVPD    Y1, Y2, Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X6
+	VPCMPGTQ     Y0, Y6, Y1
+	VBLENDVPD    Y1, Y6, Y0, Y0
+	VPSRLDQ      $0x08, Y0, Y1
+	VPCMPGTQ     Y0, Y1, Y2
+	VBLENDVPD    Y2, Y1, Y0, Y0
+	VMOVSD       X0, (AX)
+	ADDQ         $0x08, AX
+	ADDQ         DX, CX
+	SUBQ         $0x01, SI
+	JG           repeat4590
+	VZEROUPPER
+	RET
+
+columns4589:
+	XORQ DI, DI
+	LEAQ -16(BX), R8
+
+strip4596:
+	CMPQ    DI, BX
+	JGE     stripped4595
+	CMPQ    DI, R8
+	JG      narrower4597
+	LEAQ    (CX)(DI*8), R9
+	VMOVUPS (R9), Y0
+	VMOVUPS 32(R9), Y1
+	VMOVUPS 64(R9), Y2
+	VMOVUPS 96(R9), Y3
+	MOVQ    SI, R10
+
+repeat4598:
+	VMOVUPS   (R9), Y4
+	VPCMPGTQ  Y0, Y4, Y5
+	VBLENDVPD Y5, Y4, Y0, Y0
+	VMOVUPS   32(R9), Y4
+	VPCMPGTQ  Y1, Y4, Y5
+	VBLENDVPD Y5, Y4, Y1, Y1
+	VMOVUPS   64(R9), Y4
+	VPCMPGTQ  Y2, Y4, Y5
+	VBLENDVPD Y5, Y4, Y2, Y2
+	VMOVUPS   96(R9), Y4
+	VPCMPGTQ  Y3, Y4, Y5
+	VBLENDVPD Y5, Y4, Y3, Y3
+	ADDQ      DX, R9
+	SUBQ      $0x01, R10
+	JG        repeat4598
+	VMOVUPS   Y0, (AX)(DI*8)
+	VMOVUPS   Y1, 32(AX)(DI*8)
+	VMOVUPS   Y2, 64(AX)(DI*8)
+	VMOVUPS   Y3, 96(AX)(DI*8)
+	ADDQ      $0x00000010, DI
+	JMP       strip4596
+
+narrower4597:
+	LEAQ -4(BX), R8
+
+strip4599:
+	CMPQ    DI, BX
+	JGE     stripped4595
+	CMPQ    DI, R8
+	CMOVQGT R8, DI
+	LEAQ    (CX)(DI*8), R9
+	VMOVUPS (R9), Y0
+	MOVQ    SI, R10
+
+repeat4601:
+	VMOVUPS   (R9), Y1
+	VPCMPGTQ  Y0, Y1, Y2
+	VBLENDVPD Y2, Y1, Y0, Y0
+	ADDQ      DX, R9
+	SUBQ      $0x01, R10
+	JG        repeat4601
+	VMOVUPS   Y0, (AX)(DI*8)
+	ADDQ      $0x00000004, DI
+	JMP       strip4599
+
+stripped4595:
+	VZEROUPPER
+	RET
+
+// func boundInt64(out uintptr, in uintptr, n int)
+// Requires: AVX, AVX2, CMOV, MMX+
+TEXT ·boundInt64(SB), NOSPLIT, $0-24
+	MOVQ    in+8(FP), AX
+	VMOVUPS (AX), Y0
+	VMOVUPS (AX), Y1
+	VMOVUPS (AX), Y2
+	VMOVUPS (AX), Y3
+	VMOVUPS (AX), Y4
+	VMOVUPS (AX), Y5
+	VMOVUPS (AX), Y6
+	VMOVUPS (AX), Y7
+	MOVQ    n+16(FP), CX
+	XORQ    DX, DX
+	LEAQ    -16(CX), BX
+
+strip4603:
+	CMPQ       DX, CX
+	JGE        stripped4602
+	CMPQ       DX, BX
+	JG         narrower4604
+	PREFETCHT0 1024(AX)(DX*8)
+	VMOVUPS    (AX)(DX*8), Y8
+	VPCMPGTQ   Y8, Y0, Y9
+	VBLENDVPD  Y9, Y8, Y0, Y0
+	VPCMPGTQ   Y4, Y8, Y9
+	VBLENDVPD  Y9, Y8, Y4, Y4
+	VMOVUPS    32(AX)(DX*8), Y8
+	VPCMPGTQ   Y8, Y1, Y9
+	VBLENDVPD  Y9, Y8, Y1, Y1
+	VPCMPGTQ   Y5, Y8, Y9
+	VBLENDVPD  Y9, Y8, Y5, Y5
+	PREFETCHT0 1088(AX)(DX*8)
+	VMOVUPS    64(AX)(DX*8), Y8
+	VPCMPGTQ   Y8, Y2, Y9
+	VBLENDVPD  Y9, Y8, Y2, Y2
+	VPCMPGTQ   Y6, Y8, Y9
+	VBLENDVPD  Y9, Y8, Y6, Y6
+	VMOVUPS    96(AX)(DX*8), Y8
+	VPCMPGTQ   Y8, Y3, Y9
+	VBLENDVPD  Y9, Y8, Y3, Y3
+	VPCMPGTQ   Y7, Y8, Y9
+	VBLENDVPD  Y9, Y8, Y7, Y7
+	ADDQ       $0x00000010, DX
+	JMP        strip4603
+
+narrower4604:
+	LEAQ -4(CX), BX
+
+strip4605:
+	CMPQ       DX, CX
+	JGE        stripped4602
+	CMPQ       DX, BX
+	CMOVQGT    BX, DX
+	PREFETCHT0 1024(AX)(DX*8)
+	VMOVUPS    (AX)(DX*8), Y8
+	VPCMPGTQ   Y8, Y0, Y9
+	VBLENDVPD  Y9, Y8, Y0, Y0
+	VPCMPGTQ   Y4, Y8, Y9
+	VBLENDVPD  Y9, Y8, Y4, Y4
+	ADDQ       $0x00000004, DX
+	JMP        strip4605
+
+stripped4602:
+	MOVQ         out+0(FP), AX
+	VPCMPGTQ     Y1, Y0, Y8
+	VBLENDVPD    Y8, Y1, Y0, Y0
+	VPCMPGTQ     Y3, Y2, Y1
+	VBLENDVPD    Y1, Y3, Y2, Y2
+	VPCMPGTQ     Y2, Y0, Y1
+	VBLENDVPD    Y1, Y2, Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X10
+	VPCMPGTQ     Y10, Y0, Y1
+	VBLENDVPD    Y1, Y10, Y0, Y0
+	VPSRLDQ      $0x08, Y0, Y1
+	VPCMPGTQ     Y1, Y0, Y2
+	VBLENDVPD    Y2, Y1, Y0, Y0
+	VMOVSD       X0, (AX)
+	VPCMPGTQ     Y4, Y5, Y0
+	VBLENDVPD    Y0, Y5, Y4, Y4
+	VPCMPGTQ     Y6, Y7, Y0
+	VBLENDVPD    Y0, Y7, Y6, Y6
+	VPCMPGTQ     Y4, Y6, Y0
+	VBLENDVPD    Y0, Y6, Y4, Y4
+	VEXTRACTI128 $0x01, Y4, X10
+	VPCMPGTQ     Y4, Y10, Y0
+	VBLENDVPD    Y0, Y10, Y4, Y4
+	VPSRLDQ      $0x08, Y4, Y0
+	VPCMPGTQ     Y4, Y0, Y1
+	VBLENDVPD    Y1, Y0, Y4, Y4
+	VMOVSD       X4, 8(AX)
+	VZEROUPPER
+	RET
+
+// func scaleWidenedOf(n int, out *float32, in *float32, factor float64)
+// Requires: AVX, AVX2
+TEXT ·scaleWidenedOf(SB), NOSPLIT, $0-32
+	MOVQ         out+8(FP), AX
+	MOVQ         in+16(FP), CX
+	VBROADCASTSD factor+24(FP), Y0
+	MOVQ         n+0(FP), DX
+	SHLQ         $0x02, DX
+	MOVQ         DX, BX
+	SUBQ         $0x0000003f, BX
+	MOVQ         DX, SI
+	SUBQ         $0x0000001f, SI
+	XORQ         DI, DI
+	CMPQ         DI, BX
+	JGE          stepped4608
+
+step4607:
+	VMOVUPS      (CX)(DI*1), Y1
+	VCVTPS2PD    X1, Y3
+	VMULPD       Y0, Y3, Y3
+	VCVTPD2PSY   Y3, X2
+	VMOVUPS      X2, X2
+	VEXTRACTI128 $0x01, Y1, X1
+	VCVTPS2PD    X1, Y1
+	VMULPD       Y0, Y1, Y1
+	VCVTPD2PSY   Y1, X1
+	VINSERTF128  $0x01, X1, Y2, Y2
+	VMOVUPS      Y2, (AX)(DI*1)
+	VMOVUPS      32(CX)(DI*1), Y1
+	VCVTPS2PD    X1, Y3
+	VMULPD       Y0, Y3, Y3
+	VCVTPD2PSY   Y3, X2
+	VMOVUPS      X2, X4
+	VEXTRACTI128 $0x01, Y1, X1
+	VCVTPS2PD    X1, Y1
+	VMULPD       Y0, Y1, Y1
+	VCVTPD2PSY   Y1, X1
+	VINSERTF128  $0x01, X1, Y4, Y4
+	VMOVUPS      Y4, 32(AX)(DI*1)
+	ADDQ         $0x00000040, DI
+	CMPQ         DI, BX
+	JL           step4607
+
+stepped4608:
+	CMPQ DI, SI
+	JGE  stepped4610
+
+step4609:
+	VMOVUPS      (CX)(DI*1), Y1
+	VCVTPS2PD    X1, Y2
+	VMULPD       Y0, Y2, Y2
+	VCVTPD2PSY   Y2, X2
+	VMOVUPS      X2, X5
+	VEXTRACTI128 $0x01, Y1, X1
+	VCVTPS2PD    X1, Y1
+	VMULPD       Y0, Y1, Y1
+	VCVTPD2PSY   Y1, X1
+	VINSERTF128  $0x01, X1, Y5, Y5
+	VMOVUPS      Y5, (AX)(DI*1)
+	ADDQ         $0x00000020, DI
+	CMPQ         DI, SI
+	JL           step4609
+
+stepped4610:
+	CMPQ         DI, DX
+	JGE          swept4611
+	ANDQ         $0x1f, DX
+	LEAQ         maskWindow<>+32(SB), BX
+	SUBQ         DX, BX
+	VMOVUPS      (BX), Y1
+	VMASKMOVPS   (CX)(DI*1), Y1, Y2
+	VCVTPS2PD    X2, Y3
+	VMULPD       Y0, Y3, Y3
+	VCVTPD2PSY   Y3, X3
+	VMOVUPS      X3, X6
+	VEXTRACTI128 $0x01, Y2, X2
+	VCVTPS2PD    X2, Y2
+	VMULPD       Y0, Y2, Y0
+	VCVTPD2PSY   Y0, X0
+	VINSERTF128  $0x01, X0, Y6, Y6
+	VMOVMSKPS    Y1, CX
+	LEAQ         (AX)(DI*1), AX
+	TESTL        $0x00000080, CX
+	JZ           skip4613
+	VMOVUPS      Y6, (AX)
+	JMP          stored4612
+
+skip4613:
+	VMOVUPS      Y6, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip4614
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip4614:
+	TESTL   $0x00000002, CX
+	JZ      skip4615
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip4615:
+	TESTL  $0x00000001, CX
+	JZ     skip4616
+	VMOVSS X0, (AX)
+
+skip4616:
+stored4612:
+swept4611:
+	VZEROUPPER
+	RET
+
+// func gatherInt8(dense [3]int, values [3]int, indexed [3]int, size int, step int, wrap int, width int, height int) (bad int, found bool)
+// Requires: AVX, CMOV, MMX+
+TEXT ·gatherInt8(SB), NOSPLIT, $0-121
+	MOVQ dense_1+8(FP), CX
+	MOVQ values_1+32(FP), BX
+	MOVQ indexed_1+56(FP), DI
+	MOVQ size+72(FP), R8
+	MOVQ step+80(FP), R9
+
+row4618:
+	MOVQ    dense_0+0(FP), AX
+	MOVQ    values_0+24(FP), DX
+	MOVQ    indexed_0+48(FP), SI
+	MOVQ    width+96(FP), R10
+	CMPQ    CX, $0x01
+	JNE     single4620
+	CMPQ    BX, $0x08
+	JNE     single4620
+	CMPQ    DI, $0x00
+	JNE     single4620
+	CMPQ    R10, $0x04
+	JL      single4620
+	MOVQ    indexed_2+64(FP), R12
+	MOVQ    $0x00000004, R13
+	TESTQ   R12, R12
+	CMOVQEQ R12, R13
+	ADDQ    SI, R12
+
+arrays4619:
+	PREFETCHT0 (R12)
+	MOVQ       (DX), R11
+	CMPQ       R11, R8
+	JCC        negative4622
+
+checked4623:
+	IMULQ   R9, R11
+	MOVBQZX (SI)(R11*1), R11
+	MOVB    R11, (AX)
+	MOVQ    8(DX), R11
+	CMPQ    R11, R8
+	JCC     negative4624
+
+checked4625:
+	IMULQ   R9, R11
+	MOVBQZX (SI)(R11*1), R11
+	MOVB    R11, 1(AX)
+	MOVQ    16(DX), R11
+	CMPQ    R11, R8
+	JCC     negative4626
+
+checked4627:
+	IMULQ   R9, R11
+	MOVBQZX (SI)(R11*1), R11
+	MOVB    R11, 2(AX)
+	MOVQ    24(DX), R11
+	CMPQ    R11, R8
+	JCC     negative4628
+
+checked4629:
+	IMULQ   R9, R11
+	MOVBQZX (SI)(R11*1), R11
+	MOVB    R11, 3(AX)
+	ADDQ    $0x04, AX
+	ADDQ    $0x20, DX
+	ADDQ    R13, R12
+	SUBQ    $0x04, R10
+	CMPQ    R10, $0x04
+	JGE     arrays4619
+	TESTQ   R10, R10
+	JZ      done4621
+
+single4620:
+	MOVQ (DX), R11
+	CMPQ R11, R8
+	JCC  negative4630
+
+checked4631:
+	IMULQ   R9, R11
+	MOVBQZX (SI)(R11*1), R11
+	MOVB    R11, (AX)
+	ADDQ    CX, AX
+	ADDQ    BX, DX
+	ADDQ    DI, SI
+	DECQ    R10
+	JNZ     single4620
+
+done4621:
+	MOVQ dense_2+16(FP), R10
+	ADDQ R10, dense_0+0(FP)
+	MOVQ values_2+40(FP), R10
+	ADDQ R10, values_0+24(FP)
+	MOVQ indexed_2+64(FP), R10
+	ADDQ R10, indexed_0+48(FP)
+	DECQ height+104(FP)
+	JNZ  row4618
+	MOVQ $0x00000000, bad+112(FP)
+	MOVB $0x00, found+120(FP)
+	VZEROUPPER
+	RET
+
+negative4622:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4623
+	JMP  failed4617
+
+negative4624:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4625
+	JMP  failed4617
+
+negative4626:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4627
+	JMP  failed4617
+
+negative4628:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4629
+	JMP  failed4617
+
+negative4630:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4631
+
+failed4617:
+	SUBQ wrap+88(FP), R11
+	MOVQ R11, bad+112(FP)
+	MOVB $0x01, found+120(FP)
+	VZEROUPPER
+	RET
+
+// func scatterInt8(dense [3]int, values [3]int, indexed [3]int, size int, step int, wrap int, width int, height int) (bad int, found bool)
+// Requires: AVX, CMOV, MMX+
+TEXT ·scatterInt8(SB), NOSPLIT, $0-121
+	MOVQ dense_1+8(FP), CX
+	MOVQ values_1+32(FP), BX
+	MOVQ indexed_1+56(FP), DI
+	MOVQ size+72(FP), R8
+	MOVQ step+80(FP), R9
+
+row4633:
+	MOVQ    dense_0+0(FP), AX
+	MOVQ    values_0+24(FP), DX
+	MOVQ    indexed_0+48(FP), SI
+	MOVQ    width+96(FP), R10
+	CMPQ    CX, $0x01
+	JNE     single4635
+	CMPQ    BX, $0x08
+	JNE     single4635
+	CMPQ    DI, $0x00
+	JNE     single4635
+	CMPQ    R10, $0x04
+	JL      single4635
+	MOVQ    indexed_2+64(FP), R12
+	MOVQ    $0x00000004, R13
+	TESTQ   R12, R12
+	CMOVQEQ R12, R13
+	ADDQ    SI, R12
+
+arrays4634:
+	PREFETCHT0 (R12)
+	MOVQ       (DX), R11
+	CMPQ       R11, R8
+	JCC        negative4637
+
+checked4638:
+	IMULQ   R9, R11
+	MOVBQZX (AX), R14
+	MOVB    R14, (SI)(R11*1)
+	MOVQ    8(DX), R11
+	CMPQ    R11, R8
+	JCC     negative4639
+
+checked4640:
+	IMULQ   R9, R11
+	MOVBQZX 1(AX), R14
+	MOVB    R14, (SI)(R11*1)
+	MOVQ    16(DX), R11
+	CMPQ    R11, R8
+	JCC     negative4641
+
+checked4642:
+	IMULQ   R9, R11
+	MOVBQZX 2(AX), R14
+	MOVB    R14, (SI)(R11*1)
+	MOVQ    24(DX), R11
+	CMPQ    R11, R8
+	JCC     negative4643
+
+checked4644:
+	IMULQ   R9, R11
+	MOVBQZX 3(AX), R14
+	MOVB    R14, (SI)(R11*1)
+	ADDQ    $0x04, AX
+	ADDQ    $0x20, DX
+	ADDQ    R13, R12
+	SUBQ    $0x04, R10
+	CMPQ    R10, $0x04
+	JGE     arrays4634
+	TESTQ   R10, R10
+	JZ      done4636
+
+single4635:
+	MOVQ (DX), R11
+	CMPQ R11, R8
+	JCC  negative4645
+
+checked4646:
+	IMULQ   R9, R11
+	MOVBQZX (AX), R12
+	MOVB    R12, (SI)(R11*1)
+	ADDQ    CX, AX
+	ADDQ    BX, DX
+	ADDQ    DI, SI
+	DECQ    R10
+	JNZ     single4635
+
+done4636:
+	MOVQ dense_2+16(FP), R10
+	ADDQ R10, dense_0+0(FP)
+	MOVQ values_2+40(FP), R10
+	ADDQ R10, values_0+24(FP)
+	MOVQ indexed_2+64(FP), R10
+	ADDQ R10, indexed_0+48(FP)
+	DECQ height+104(FP)
+	JNZ  row4633
+	MOVQ $0x00000000, bad+112(FP)
+	MOVB $0x00, found+120(FP)
+	VZEROUPPER
+	RET
+
+negative4637:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4638
+	JMP  failed4632
+
+negative4639:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4640
+	JMP  failed4632
+
+negative4641:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4642
+	JMP  failed4632
+
+negative4643:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4644
+	JMP  failed4632
+
+negative4645:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4646
+
+failed4632:
+	SUBQ wrap+88(FP), R11
+	MOVQ R11, bad+112(FP)
+	MOVB $0x01, found+120(FP)
+	VZEROUPPER
+	RET
+
+// func scatterSumInt8(dense [3]int, values [3]int, indexed [3]int, size int, step int, wrap int, width int, height int) (bad int, found bool)
+// Requires: AVX, CMOV, MMX+
+TEXT ·scatterSumInt8(SB), NOSPLIT, $0-121
+	MOVQ dense_1+8(FP), CX
+	MOVQ values_1+32(FP), BX
+	MOVQ indexed_1+56(FP), DI
+	MOVQ size+72(FP), R8
+	MOVQ step+80(FP), R9
+
+row4648:
+	MOVQ    dense_0+0(FP), AX
+	MOVQ    values_0+24(FP), DX
+	MOVQ    indexed_0+48(FP), SI
+	MOVQ    width+96(FP), R10
+	CMPQ    CX, $0x01
+	JNE     single4650
+	CMPQ    BX, $0x08
+	JNE     single4650
+	CMPQ    DI, $0x00
+	JNE     single4650
+	CMPQ    R10, $0x04
+	JL      single4650
+	MOVQ    indexed_2+64(FP), R12
+	MOVQ    $0x00000004, R13
+	TESTQ   R12, R12
+	CMOVQEQ R12, R13
+	ADDQ    SI, R12
+
+arrays4649:
+	PREFETCHT0 (R12)
+	MOVQ       (DX), R11
+	CMPQ       R11, R8
+	JCC        negative4652
+
+checked4653:
+	IMULQ   R9, R11
+	MOVBQZX (AX), R14
+	MOVBQZX (SI)(R11*1), R15
+	ADDQ    R14, R15
+	MOVB    R15, (SI)(R11*1)
+	MOVQ    8(DX), R11
+	CMPQ    R11, R8
+	JCC     negative4654
+
+checked4655:
+	IMULQ   R9, R11
+	MOVBQZX 1(AX), R14
+	MOVBQZX (SI)(R11*1), R15
+	ADDQ    R14, R15
+	MOVB    R15, (SI)(R11*1)
+	MOVQ    16(DX), R11
+	CMPQ    R11, R8
+	JCC     negative4656
+
+checked4657:
+	IMULQ   R9, R11
+	MOVBQZX 2(AX), R14
+	MOVBQZX (SI)(R11*1), R15
+	ADDQ    R14, R15
+	MOVB    R15, (SI)(R11*1)
+	MOVQ    24(DX), R11
+	CMPQ    R11, R8
+	JCC     negative4658
+
+checked4659:
+	IMULQ   R9, R11
+	MOVBQZX 3(AX), R14
+	MOVBQZX (SI)(R11*1), R15
+	ADDQ    R14, R15
+	MOVB    R15, (SI)(R11*1)
+	ADDQ    $0x04, AX
+	ADDQ    $0x20, DX
+	ADDQ    R13, R12
+	SUBQ    $0x04, R10
+	CMPQ    R10, $0x04
+	JGE     arrays4649
+	TESTQ   R10, R10
+	JZ      done4651
+
+single4650:
+	MOVQ (DX), R11
+	CMPQ R11, R8
+	JCC  negative4660
+
+checked4661:
+	IMULQ   R9, R11
+	MOVBQZX (AX), R12
+	MOVBQZX (SI)(R11*1), R13
+	ADDQ    R12, R13
+	MOVB    R13, (SI)(R11*1)
+	ADDQ    CX, AX
+	ADDQ    BX, DX
+	ADDQ    DI, SI
+	DECQ    R10
+	JNZ     single4650
+
+done4651:
+	MOVQ dense_2+16(FP), R10
+	ADDQ R10, dense_0+0(FP)
+	MOVQ values_2+40(FP), R10
+	ADDQ R10, values_0+24(FP)
+	MOVQ indexed_2+64(FP), R10
+	ADDQ R10, indexed_0+48(FP)
+	DECQ height+104(FP)
+	JNZ  row4648
+	MOVQ $0x00000000, bad+112(FP)
+	MOVB $0x00, found+120(FP)
+	VZEROUPPER
+	RET
+
+negative4652:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4653
+	JMP  failed4647
+
+negative4654:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4655
+	JMP  failed4647
+
+negative4656:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4657
+	JMP  failed4647
+
+negative4658:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4659
+	JMP  failed4647
+
+negative4660:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4661
+
+failed4647:
+	SUBQ wrap+88(FP), R11
+	MOVQ R11, bad+112(FP)
+	MOVB $0x01, found+120(FP)
+	VZEROUPPER
+	RET
+
+// func scatterProductInt8(dense [3]int, values [3]int, indexed [3]int, size int, step int, wrap int, width int, height int) (bad int, found bool)
+// Requires: AVX, CMOV, MMX+
+TEXT ·scatterProductInt8(SB), NOSPLIT, $0-121
+	MOVQ dense_1+8(FP), CX
+	MOVQ values_1+32(FP), BX
+	MOVQ indexed_1+56(FP), DI
+	MOVQ size+72(FP), R8
+	MOVQ step+80(FP), R9
+
+row4663:
+	MOVQ    dense_0+0(FP), AX
+	MOVQ    values_0+24(FP), DX
+	MOVQ    indexed_0+48(FP), SI
+	MOVQ    width+96(FP), R10
+	CMPQ    CX, $0x01
+	JNE     single4665
+	CMPQ    BX, $0x08
+	JNE     single4665
+	CMPQ    DI, $0x00
+	JNE     single4665
+	CMPQ    R10, $0x04
+	JL      single4665
+	MOVQ    indexed_2+64(FP), R12
+	MOVQ    $0x00000004, R13
+	TESTQ   R12, R12
+	CMOVQEQ R12, R13
+	ADDQ    SI, R12
+
+arrays4664:
+	PREFETCHT0 (R12)
+	MOVQ       (DX), R11
+	CMPQ       R11, R8
+	JCC        negative4667
+
+checked4668:
+	IMULQ   R9, R11
+	MOVBQZX (AX), R14
+	MOVBQZX (SI)(R11*1), R15
+	IMULQ   R14, R15
+	MOVB    R15, (SI)(R11*1)
+	MOVQ    8(DX), R11
+	CMPQ    R11, R8
+	JCC     negative4669
+
+checked4670:
+	IMULQ   R9, R11
+	MOVBQZX 1(AX), R14
+	MOVBQZX (SI)(R11*1), R15
+	IMULQ   R14, R15
+	MOVB    R15, (SI)(R11*1)
+	MOVQ    16(DX), R11
+	CMPQ    R11, R8
+	JCC     negative4671
+
+checked4672:
+	IMULQ   R9, R11
+	MOVBQZX 2(AX), R14
+	MOVBQZX (SI)(R11*1), R15
+	IMULQ   R14, R15
+	MOVB    R15, (SI)(R11*1)
+	MOVQ    24(DX), R11
+	CMPQ    R11, R8
+	JCC     negative4673
+
+checked4674:
+	IMULQ   R9, R11
+	MOVBQZX 3(AX), R14
+	MOVBQZX (SI)(R11*1), R15
+	IMULQ   R14, R15
+	MOVB    R15, (SI)(R11*1)
+	ADDQ    $0x04, AX
+	ADDQ    $0x20, DX
+	ADDQ    R13, R12
+	SUBQ    $0x04, R10
+	CMPQ    R10, $0x04
+	JGE     arrays4664
+	TESTQ   R10, R10
+	JZ      done4666
+
+single4665:
+	MOVQ (DX), R11
+	CMPQ R11, R8
+	JCC  negative4675
+
+checked4676:
+	IMULQ   R9, R11
+	MOVBQZX (AX), R12
+	MOVBQZX (SI)(R11*1), R13
+	IMULQ   R12, R13
+	MOVB    R13, (SI)(R11*1)
+	ADDQ    CX, AX
+	ADDQ    BX, DX
+	ADDQ    DI, SI
+	DECQ    R10
+	JNZ     single4665
+
+done4666:
+	MOVQ dense_2+16(FP), R10
+	ADDQ R10, dense_0+0(FP)
+	MOVQ values_2+40(FP), R10
+	ADDQ R10, values_0+24(FP)
+	MOVQ indexed_2+64(FP), R10
+	ADDQ R10, indexed_0+48(FP)
+	DECQ height+104(FP)
+	JNZ  row4663
+	MOVQ $0x00000000, bad+112(FP)
+	MOVB $0x00, found+120(FP)
+	VZEROUPPER
+	RET
+
+negative4667:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4668
+	JMP  failed4662
+
+negative4669:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4670
+	JMP  failed4662
+
+negative4671:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4672
+	JMP  failed4662
+
+negative4673:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4674
+	JMP  failed4662
+
+negative4675:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4676
+
+failed4662:
+	SUBQ wrap+88(FP), R11
+	MOVQ R11, bad+112(FP)
+	MOVB $0x01, found+120(FP)
+	VZEROUPPER
+	RET
+
+// func scatterMaxInt8(dense [3]int, values [3]int, indexed [3]int, size int, step int, wrap int, width int, height int) (bad int, found bool)
+// Requires: AVX, CMOV, MMX+
+TEXT ·scatterMaxInt8(SB), NOSPLIT, $0-121
+	MOVQ dense_1+8(FP), CX
+	MOVQ values_1+32(FP), BX
+	MOVQ indexed_1+56(FP), DI
+	MOVQ size+72(FP), R8
+	MOVQ step+80(FP), R9
+
+row4678:
+	MOVQ    dense_0+0(FP), AX
+	MOVQ    values_0+24(FP), DX
+	MOVQ    indexed_0+48(FP), SI
+	MOVQ    width+96(FP), R10
+	CMPQ    CX, $0x01
+	JNE     single4680
+	CMPQ    BX, $0x08
+	JNE     single4680
+	CMPQ    DI, $0x00
+	JNE     single4680
+	CMPQ    R10, $0x04
+	JL      single4680
+	MOVQ    indexed_2+64(FP), R12
+	MOVQ    $0x00000004, R13
+	TESTQ   R12, R12
+	CMOVQEQ R12, R13
+	ADDQ    SI, R12
+
+arrays4679:
+	PREFETCHT0 (R12)
+	MOVQ       (DX), R11
+	CMPQ       R11, R8
+	JCC        negative4682
+
+checked4683:
+	IMULQ   R9, R11
+	MOVBQSX (AX), R14
+	MOVBQSX (SI)(R11*1), R15
+	CMPQ    R14, R15
+	CMOVQGT R14, R15
+	MOVB    R15, (SI)(R11*1)
+	MOVQ    8(DX), R11
+	CMPQ    R11, R8
+	JCC     negative4684
+
+checked4685:
+	IMULQ   R9, R11
+	MOVBQSX 1(AX), R14
+	MOVBQSX (SI)(R11*1), R15
+	CMPQ    R14, R15
+	CMOVQGT R14, R15
+	MOVB    R15, (SI)(R11*1)
+	MOVQ    16(DX), R11
+	CMPQ    R11, R8
+	JCC     negative4686
+
+checked4687:
+	IMULQ   R9, R11
+	MOVBQSX 2(AX), R14
+	MOVBQSX (SI)(R11*1), R15
+	CMPQ    R14, R15
+	CMOVQGT R14, R15
+	MOVB    R15, (SI)(R11*1)
+	MOVQ    24(DX), R11
+	CMPQ    R11, R8
+	JCC     negative4688
+
+checked4689:
+	IMULQ   R9, R11
+	MOVBQSX 3(AX), R14
+	MOVBQSX (SI)(R11*1), R15
+	CMPQ    R14, R15
+	CMOVQGT R14, R15
+	MOVB    R15, (SI)(R11*1)
+	ADDQ    $0x04, AX
+	ADDQ    $0x20, DX
+	ADDQ    R13, R12
+	SUBQ    $0x04, R10
+	CMPQ    R10, $0x04
+	JGE     arrays4679
+	TESTQ   R10, R10
+	JZ      done4681
+
+single4680:
+	MOVQ (DX), R11
+	CMPQ R11, R8
+	JCC  negative4690
+
+checked4691:
+	IMULQ   R9, R11
+	MOVBQSX (AX), R12
+	MOVBQSX (SI)(R11*1), R13
+	CMPQ    R12, R13
+	CMOVQGT R12, R13
+	MOVB    R13, (SI)(R11*1)
+	ADDQ    CX, AX
+	ADDQ    BX, DX
+	ADDQ    DI, SI
+	DECQ    R10
+	JNZ     single4680
+
+done4681:
+	MOVQ dense_2+16(FP), R10
+	ADDQ R10, dense_0+0(FP)
+	MOVQ values_2+40(FP), R10
+	ADDQ R10, values_0+24(FP)
+	MOVQ indexed_2+64(FP), R10
+	ADDQ R10, indexed_0+48(FP)
+	DECQ height+104(FP)
+	JNZ  row4678
+	MOVQ $0x00000000, bad+112(FP)
+	MOVB $0x00, found+120(FP)
+	VZEROUPPER
+	RET
+
+negative4682:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4683
+	JMP  failed4677
+
+negative4684:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4685
+	JMP  failed4677
+
+negative4686:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4687
+	JMP  failed4677
+
+negative4688:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4689
+	JMP  failed4677
+
+negative4690:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4691
+
+failed4677:
+	SUBQ wrap+88(FP), R11
+	MOVQ R11, bad+112(FP)
+	MOVB $0x01, found+120(FP)
+	VZEROUPPER
+	RET
+
+// func scatterMinInt8(dense [3]int, values [3]int, indexed [3]int, size int, step int, wrap int, width int, height int) (bad int, found bool)
+// Requires: AVX, CMOV, MMX+
+TEXT ·scatterMinInt8(SB), NOSPLIT, $0-121
+	MOVQ dense_1+8(FP), CX
+	MOVQ values_1+32(FP), BX
+	MOVQ indexed_1+56(FP), DI
+	MOVQ size+72(FP), R8
+	MOVQ step+80(FP), R9
+
+row4693:
+	MOVQ    dense_0+0(FP), AX
+	MOVQ    values_0+24(FP), DX
+	MOVQ    indexed_0+48(FP), SI
+	MOVQ    width+96(FP), R10
+	CMPQ    CX, $0x01
+	JNE     single4695
+	CMPQ    BX, $0x08
+	JNE     single4695
+	CMPQ    DI, $0x00
+	JNE     single4695
+	CMPQ    R10, $0x04
+	JL      single4695
+	MOVQ    indexed_2+64(FP), R12
+	MOVQ    $0x00000004, R13
+	TESTQ   R12, R12
+	CMOVQEQ R12, R13
+	ADDQ    SI, R12
+
+arrays4694:
+	PREFETCHT0 (R12)
+	MOVQ       (DX), R11
+	CMPQ       R11, R8
+	JCC        negative4697
+
+checked4698:
+	IMULQ   R9, R11
+	MOVBQSX (AX), R14
+	MOVBQSX (SI)(R11*1), R15
+	CMPQ    R14, R15
+	CMOVQLT R14, R15
+	MOVB    R15, (SI)(R11*1)
+	MOVQ    8(DX), R11
+	CMPQ    R11, R8
+	JCC     negative4699
+
+checked4700:
+	IMULQ   R9, R11
+	MOVBQSX 1(AX), R14
+	MOVBQSX (SI)(R11*1), R15
+	CMPQ    R14, R15
+	CMOVQLT R14, R15
+	MOVB    R15, (SI)(R11*1)
+	MOVQ    16(DX), R11
+	CMPQ    R11, R8
+	JCC     negative4701
+
+checked4702:
+	IMULQ   R9, R11
+	MOVBQSX 2(AX), R14
+	MOVBQSX (SI)(R11*1), R15
+	CMPQ    R14, R15
+	CMOVQLT R14, R15
+	MOVB    R15, (SI)(R11*1)
+	MOVQ    24(DX), R11
+	CMPQ    R11, R8
+	JCC     negative4703
+
+checked4704:
+	IMULQ   R9, R11
+	MOVBQSX 3(AX), R14
+	MOVBQSX (SI)(R11*1), R15
+	CMPQ    R14, R15
+	CMOVQLT R14, R15
+	MOVB    R15, (SI)(R11*1)
+	ADDQ    $0x04, AX
+	ADDQ    $0x20, DX
+	ADDQ    R13, R12
+	SUBQ    $0x04, R10
+	CMPQ    R10, $0x04
+	JGE     arrays4694
+	TESTQ   R10, R10
+	JZ      done4696
+
+single4695:
+	MOVQ (DX), R11
+	CMPQ R11, R8
+	JCC  negative4705
+
+checked4706:
+	IMULQ   R9, R11
+	MOVBQSX (AX), R12
+	MOVBQSX (SI)(R11*1), R13
+	CMPQ    R12, R13
+	CMOVQLT R12, R13
+	MOVB    R13, (SI)(R11*1)
+	ADDQ    CX, AX
+	ADDQ    BX, DX
+	ADDQ    DI, SI
+	DECQ    R10
+	JNZ     single4695
+
+done4696:
+	MOVQ dense_2+16(FP), R10
+	ADDQ R10, dense_0+0(FP)
+	MOVQ values_2+40(FP), R10
+	ADDQ R10, values_0+24(FP)
+	MOVQ indexed_2+64(FP), R10
+	ADDQ R10, indexed_0+48(FP)
+	DECQ height+104(FP)
+	JNZ  row4693
+	MOVQ $0x00000000, bad+112(FP)
+	MOVB $0x00, found+120(FP)
+	VZEROUPPER
+	RET
+
+negative4697:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4698
+	JMP  failed4692
+
+negative4699:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4700
+	JMP  failed4692
+
+negative4701:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4702
+	JMP  failed4692
+
+negative4703:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4704
+	JMP  failed4692
+
+negative4705:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4706
+
+failed4692:
+	SUBQ wrap+88(FP), R11
+	MOVQ R11, bad+112(FP)
+	MOVB $0x01, found+120(FP)
+	VZEROUPPER
+	RET
+
+// func scatterMaxUint8(dense [3]int, values [3]int, indexed [3]int, size int, step int, wrap int, width int, height int) (bad int, found bool)
+// Requires: AVX, CMOV, MMX+
+TEXT ·scatterMaxUint8(SB), NOSPLIT, $0-121
+	MOVQ dense_1+8(FP), CX
+	MOVQ values_1+32(FP), BX
+	MOVQ indexed_1+56(FP), DI
+	MOVQ size+72(FP), R8
+	MOVQ step+80(FP), R9
+
+row4708:
+	MOVQ    dense_0+0(FP), AX
+	MOVQ    values_0+24(FP), DX
+	MOVQ    indexed_0+48(FP), SI
+	MOVQ    width+96(FP), R10
+	CMPQ    CX, $0x01
+	JNE     single4710
+	CMPQ    BX, $0x08
+	JNE     single4710
+	CMPQ    DI, $0x00
+	JNE     single4710
+	CMPQ    R10, $0x04
+	JL      single4710
+	MOVQ    indexed_2+64(FP), R12
+	MOVQ    $0x00000004, R13
+	TESTQ   R12, R12
+	CMOVQEQ R12, R13
+	ADDQ    SI, R12
+
+arrays4709:
+	PREFETCHT0 (R12)
+	MOVQ       (DX), R11
+	CMPQ       R11, R8
+	JCC        negative4712
+
+checked4713:
+	IMULQ   R9, R11
+	MOVBQZX (AX), R14
+	MOVBQZX (SI)(R11*1), R15
+	CMPQ    R14, R15
+	CMOVQGT R14, R15
+	MOVB    R15, (SI)(R11*1)
+	MOVQ    8(DX), R11
+	CMPQ    R11, R8
+	JCC     negative4714
+
+checked4715:
+	IMULQ   R9, R11
+	MOVBQZX 1(AX), R14
+	MOVBQZX (SI)(R11*1), R15
+	CMPQ    R14, R15
+	CMOVQGT R14, R15
+	MOVB    R15, (SI)(R11*1)
+	MOVQ    16(DX), R11
+	CMPQ    R11, R8
+	JCC     negative4716
+
+checked4717:
+	IMULQ   R9, R11
+	MOVBQZX 2(AX), R14
+	MOVBQZX (SI)(R11*1), R15
+	CMPQ    R14, R15
+	CMOVQGT R14, R15
+	MOVB    R15, (SI)(R11*1)
+	MOVQ    24(DX), R11
+	CMPQ    R11, R8
+	JCC     negative4718
+
+checked4719:
+	IMULQ   R9, R11
+	MOVBQZX 3(AX), R14
+	MOVBQZX (SI)(R11*1), R15
+	CMPQ    R14, R15
+	CMOVQGT R14, R15
+	MOVB    R15, (SI)(R11*1)
+	ADDQ    $0x04, AX
+	ADDQ    $0x20, DX
+	ADDQ    R13, R12
+	SUBQ    $0x04, R10
+	CMPQ    R10, $0x04
+	JGE     arrays4709
+	TESTQ   R10, R10
+	JZ      done4711
+
+single4710:
+	MOVQ (DX), R11
+	CMPQ R11, R8
+	JCC  negative4720
+
+checked4721:
+	IMULQ   R9, R11
+	MOVBQZX (AX), R12
+	MOVBQZX (SI)(R11*1), R13
+	CMPQ    R12, R13
+	CMOVQGT R12, R13
+	MOVB    R13, (SI)(R11*1)
+	ADDQ    CX, AX
+	ADDQ    BX, DX
+	ADDQ    DI, SI
+	DECQ    R10
+	JNZ     single4710
+
+done4711:
+	MOVQ dense_2+16(FP), R10
+	ADDQ R10, dense_0+0(FP)
+	MOVQ values_2+40(FP), R10
+	ADDQ R10, values_0+24(FP)
+	MOVQ indexed_2+64(FP), R10
+	ADDQ R10, indexed_0+48(FP)
+	DECQ height+104(FP)
+	JNZ  row4708
+	MOVQ $0x00000000, bad+112(FP)
+	MOVB $0x00, found+120(FP)
+	VZEROUPPER
+	RET
+
+negative4712:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4713
+	JMP  failed4707
+
+negative4714:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4715
+	JMP  failed4707
+
+negative4716:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4717
+	JMP  failed4707
+
+negative4718:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4719
+	JMP  failed4707
+
+negative4720:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4721
+
+failed4707:
+	SUBQ wrap+88(FP), R11
+	MOVQ R11, bad+112(FP)
+	MOVB $0x01, found+120(FP)
+	VZEROUPPER
+	RET
+
+// func scatterMinUint8(dense [3]int, values [3]int, indexed [3]int, size int, step int, wrap int, width int, height int) (bad int, found bool)
+// Requires: AVX, CMOV, MMX+
+TEXT ·scatterMinUint8(SB), NOSPLIT, $0-121
+	MOVQ dense_1+8(FP), CX
+	MOVQ values_1+32(FP), BX
+	MOVQ indexed_1+56(FP), DI
+	MOVQ size+72(FP), R8
+	MOVQ step+80(FP), R9
+
+row4723:
+	MOVQ    dense_0+0(FP), AX
+	MOVQ    values_0+24(FP), DX
+	MOVQ    indexed_0+48(FP), SI
+	MOVQ    width+96(FP), R10
+	CMPQ    CX, $0x01
+	JNE     single4725
+	CMPQ    BX, $0x08
+	JNE     single4725
+	CMPQ    DI, $0x00
+	JNE     single4725
+	CMPQ    R10, $0x04
+	JL      single4725
+	MOVQ    indexed_2+64(FP), R12
+	MOVQ    $0x00000004, R13
+	TESTQ   R12, R12
+	CMOVQEQ R12, R13
+	ADDQ    SI, R12
+
+arrays4724:
+	PREFETCHT0 (R12)
+	MOVQ       (DX), R11
+	CMPQ       R11, R8
+	JCC        negative4727
+
+checked4728:
+	IMULQ   R9, R11
+	MOVBQZX (AX), R14
+	MOVBQZX (SI)(R11*1), R15
+	CMPQ    R14, R15
+	CMOVQLT R14, R15
+	MOVB    R15, (SI)(R11*1)
+	MOVQ    8(DX), R11
+	CMPQ    R11, R8
+	JCC     negative4729
+
+checked4730:
+	IMULQ   R9, R11
+	MOVBQZX 1(AX), R14
+	MOVBQZX (SI)(R11*1), R15
+	CMPQ    R14, R15
+	CMOVQLT R14, R15
+	MOVB    R15, (SI)(R11*1)
+	MOVQ    16(DX), R11
+	CMPQ    R11, R8
+	JCC     negative4731
+
+checked4732:
+	IMULQ   R9, R11
+	MOVBQZX 2(AX), R14
+	MOVBQZX (SI)(R11*1), R15
+	CMPQ    R14, R15
+	CMOVQLT R14, R15
+	MOVB    R15, (SI)(R11*1)
+	MOVQ    24(DX), R11
+	CMPQ    R11, R8
+	JCC     negative4733
+
+checked4734:
+	IMULQ   R9, R11
+	MOVBQZX 3(AX), R14
+	MOVBQZX (SI)(R11*1), R15
+	CMPQ    R14, R15
+	CMOVQLT R14, R15
+	MOVB    R15, (SI)(R11*1)
+	ADDQ    $0x04, AX
+	ADDQ    $0x20, DX
+	ADDQ    R13, R12
+	SUBQ    $0x04, R10
+	CMPQ    R10, $0x04
+	JGE     arrays4724
+	TESTQ   R10, R10
+	JZ      done4726
+
+single4725:
+	MOVQ (DX), R11
+	CMPQ R11, R8
+	JCC  negative4735
+
+checked4736:
+	IMULQ   R9, R11
+	MOVBQZX (AX), R12
+	MOVBQZX (SI)(R11*1), R13
+	CMPQ    R12, R13
+	CMOVQLT R12, R13
+	MOVB    R13, (SI)(R11*1)
+	ADDQ    CX, AX
+	ADDQ    BX, DX
+	ADDQ    DI, SI
+	DECQ    R10
+	JNZ     single4725
+
+done4726:
+	MOVQ dense_2+16(FP), R10
+	ADDQ R10, dense_0+0(FP)
+	MOVQ values_2+40(FP), R10
+	ADDQ R10, values_0+24(FP)
+	MOVQ indexed_2+64(FP), R10
+	ADDQ R10, indexed_0+48(FP)
+	DECQ height+104(FP)
+	JNZ  row4723
+	MOVQ $0x00000000, bad+112(FP)
+	MOVB $0x00, found+120(FP)
+	VZEROUPPER
+	RET
+
+negative4727:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4728
+	JMP  failed4722
+
+negative4729:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4730
+	JMP  failed4722
+
+negative4731:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4732
+	JMP  failed4722
+
+negative4733:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4734
+	JMP  failed4722
+
+negative4735:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4736
+
+failed4722:
+	SUBQ wrap+88(FP), R11
+	MOVQ R11, bad+112(FP)
+	MOVB $0x01, found+120(FP)
+	VZEROUPPER
+	RET
+
+// func gatherInt16(dense [3]int, values [3]int, indexed [3]int, size int, step int, wrap int, width int, height int) (bad int, found bool)
+// Requires: AVX, CMOV, MMX+
+TEXT ·gatherInt16(SB), NOSPLIT, $0-121
+	MOVQ dense_1+8(FP), CX
+	MOVQ values_1+32(FP), BX
+	MOVQ indexed_1+56(FP), DI
+	MOVQ size+72(FP), R8
+	MOVQ step+80(FP), R9
+
+row4738:
+	MOVQ    dense_0+0(FP), AX
+	MOVQ    values_0+24(FP), DX
+	MOVQ    indexed_0+48(FP), SI
+	MOVQ    width+96(FP), R10
+	CMPQ    CX, $0x02
+	JNE     single4740
+	CMPQ    BX, $0x08
+	JNE     single4740
+	CMPQ    DI, $0x00
+	JNE     single4740
+	CMPQ    R10, $0x04
+	JL      single4740
+	MOVQ    indexed_2+64(FP), R12
+	MOVQ    $0x00000008, R13
+	TESTQ   R12, R12
+	CMOVQEQ R12, R13
+	ADDQ    SI, R12
+
+arrays4739:
+	PREFETCHT0 (R12)
+	MOVQ       (DX), R11
+	CMPQ       R11, R8
+	JCC        negative4742
+
+checked4743:
+	IMULQ   R9, R11
+	MOVWQZX (SI)(R11*1), R11
+	MOVW    R11, (AX)
+	MOVQ    8(DX), R11
+	CMPQ    R11, R8
+	JCC     negative4744
+
+checked4745:
+	IMULQ   R9, R11
+	MOVWQZX (SI)(R11*1), R11
+	MOVW    R11, 2(AX)
+	MOVQ    16(DX), R11
+	CMPQ    R11, R8
+	JCC     negative4746
+
+checked4747:
+	IMULQ   R9, R11
+	MOVWQZX (SI)(R11*1), R11
+	MOVW    R11, 4(AX)
+	MOVQ    24(DX), R11
+	CMPQ    R11, R8
+	JCC     negative4748
+
+checked4749:
+	IMULQ   R9, R11
+	MOVWQZX (SI)(R11*1), R11
+	MOVW    R11, 6(AX)
+	ADDQ    $0x08, AX
+	ADDQ    $0x20, DX
+	ADDQ    R13, R12
+	SUBQ    $0x04, R10
+	CMPQ    R10, $0x04
+	JGE     arrays4739
+	TESTQ   R10, R10
+	JZ      done4741
+
+single4740:
+	MOVQ (DX), R11
+	CMPQ R11, R8
+	JCC  negative4750
+
+checked4751:
+	IMULQ   R9, R11
+	MOVWQZX (SI)(R11*1), R11
+	MOVW    R11, (AX)
+	ADDQ    CX, AX
+	ADDQ    BX, DX
+	ADDQ    DI, SI
+	DECQ    R10
+	JNZ     single4740
+
+done4741:
+	MOVQ dense_2+16(FP), R10
+	ADDQ R10, dense_0+0(FP)
+	MOVQ values_2+40(FP), R10
+	ADDQ R10, values_0+24(FP)
+	MOVQ indexed_2+64(FP), R10
+	ADDQ R10, indexed_0+48(FP)
+	DECQ height+104(FP)
+	JNZ  row4738
+	MOVQ $0x00000000, bad+112(FP)
+	MOVB $0x00, found+120(FP)
+	VZEROUPPER
+	RET
+
+negative4742:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4743
+	JMP  failed4737
+
+negative4744:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4745
+	JMP  failed4737
+
+negative4746:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4747
+	JMP  failed4737
+
+negative4748:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4749
+	JMP  failed4737
+
+negative4750:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4751
+
+failed4737:
+	SUBQ wrap+88(FP), R11
+	MOVQ R11, bad+112(FP)
+	MOVB $0x01, found+120(FP)
+	VZEROUPPER
+	RET
+
+// func scatterInt16(dense [3]int, values [3]int, indexed [3]int, size int, step int, wrap int, width int, height int) (bad int, found bool)
+// Requires: AVX, CMOV, MMX+
+TEXT ·scatterInt16(SB), NOSPLIT, $0-121
+	MOVQ dense_1+8(FP), CX
+	MOVQ values_1+32(FP), BX
+	MOVQ indexed_1+56(FP), DI
+	MOVQ size+72(FP), R8
+	MOVQ step+80(FP), R9
+
+row4753:
+	MOVQ    dense_0+0(FP), AX
+	MOVQ    values_0+24(FP), DX
+	MOVQ    indexed_0+48(FP), SI
+	MOVQ    width+96(FP), R10
+	CMPQ    CX, $0x02
+	JNE     single4755
+	CMPQ    BX, $0x08
+	JNE     single4755
+	CMPQ    DI, $0x00
+	JNE     single4755
+	CMPQ    R10, $0x04
+	JL      single4755
+	MOVQ    indexed_2+64(FP), R12
+	MOVQ    $0x00000008, R13
+	TESTQ   R12, R12
+	CMOVQEQ R12, R13
+	ADDQ    SI, R12
+
+arrays4754:
+	PREFETCHT0 (R12)
+	MOVQ       (DX), R11
+	CMPQ       R11, R8
+	JCC        negative4757
+
+checked4758:
+	IMULQ   R9, R11
+	MOVWQZX (AX), R14
+	MOVW    R14, (SI)(R11*1)
+	MOVQ    8(DX), R11
+	CMPQ    R11, R8
+	JCC     negative4759
+
+checked4760:
+	IMULQ   R9, R11
+	MOVWQZX 2(AX), R14
+	MOVW    R14, (SI)(R11*1)
+	MOVQ    16(DX), R11
+	CMPQ    R11, R8
+	JCC     negative4761
+
+checked4762:
+	IMULQ   R9, R11
+	MOVWQZX 4(AX), R14
+	MOVW    R14, (SI)(R11*1)
+	MOVQ    24(DX), R11
+	CMPQ    R11, R8
+	JCC     negative4763
+
+checked4764:
+	IMULQ   R9, R11
+	MOVWQZX 6(AX), R14
+	MOVW    R14, (SI)(R11*1)
+	ADDQ    $0x08, AX
+	ADDQ    $0x20, DX
+	ADDQ    R13, R12
+	SUBQ    $0x04, R10
+	CMPQ    R10, $0x04
+	JGE     arrays4754
+	TESTQ   R10, R10
+	JZ      done4756
+
+single4755:
+	MOVQ (DX), R11
+	CMPQ R11, R8
+	JCC  negative4765
+
+checked4766:
+	IMULQ   R9, R11
+	MOVWQZX (AX), R12
+	MOVW    R12, (SI)(R11*1)
+	ADDQ    CX, AX
+	ADDQ    BX, DX
+	ADDQ    DI, SI
+	DECQ    R10
+	JNZ     single4755
+
+done4756:
+	MOVQ dense_2+16(FP), R10
+	ADDQ R10, dense_0+0(FP)
+	MOVQ values_2+40(FP), R10
+	ADDQ R10, values_0+24(FP)
+	MOVQ indexed_2+64(FP), R10
+	ADDQ R10, indexed_0+48(FP)
+	DECQ height+104(FP)
+	JNZ  row4753
+	MOVQ $0x00000000, bad+112(FP)
+	MOVB $0x00, found+120(FP)
+	VZEROUPPER
+	RET
+
+negative4757:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4758
+	JMP  failed4752
+
+negative4759:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4760
+	JMP  failed4752
+
+negative4761:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4762
+	JMP  failed4752
+
+negative4763:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4764
+	JMP  failed4752
+
+negative4765:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4766
+
+failed4752:
+	SUBQ wrap+88(FP), R11
+	MOVQ R11, bad+112(FP)
+	MOVB $0x01, found+120(FP)
+	VZEROUPPER
+	RET
+
+// func scatterSumInt16(dense [3]int, values [3]int, indexed [3]int, size int, step int, wrap int, width int, height int) (bad int, found bool)
+// Requires: AVX, CMOV, MMX+
+TEXT ·scatterSumInt16(SB), NOSPLIT, $0-121
+	MOVQ dense_1+8(FP), CX
+	MOVQ values_1+32(FP), BX
+	MOVQ indexed_1+56(FP), DI
+	MOVQ size+72(FP), R8
+	MOVQ step+80(FP), R9
+
+row4768:
+	MOVQ    dense_0+0(FP), AX
+	MOVQ    values_0+24(FP), DX
+	MOVQ    indexed_0+48(FP), SI
+	MOVQ    width+96(FP), R10
+	CMPQ    CX, $0x02
+	JNE     single4770
+	CMPQ    BX, $0x08
+	JNE     single4770
+	CMPQ    DI, $0x00
+	JNE     single4770
+	CMPQ    R10, $0x04
+	JL      single4770
+	MOVQ    indexed_2+64(FP), R12
+	MOVQ    $0x00000008, R13
+	TESTQ   R12, R12
+	CMOVQEQ R12, R13
+	ADDQ    SI, R12
+
+arrays4769:
+	PREFETCHT0 (R12)
+	MOVQ       (DX), R11
+	CMPQ       R11, R8
+	JCC        negative4772
+
+checked4773:
+	IMULQ   R9, R11
+	MOVWQZX (AX), R14
+	MOVWQZX (SI)(R11*1), R15
+	ADDQ    R14, R15
+	MOVW    R15, (SI)(R11*1)
+	MOVQ    8(DX), R11
+	CMPQ    R11, R8
+	JCC     negative4774
+
+checked4775:
+	IMULQ   R9, R11
+	MOVWQZX 2(AX), R14
+	MOVWQZX (SI)(R11*1), R15
+	ADDQ    R14, R15
+	MOVW    R15, (SI)(R11*1)
+	MOVQ    16(DX), R11
+	CMPQ    R11, R8
+	JCC     negative4776
+
+checked4777:
+	IMULQ   R9, R11
+	MOVWQZX 4(AX), R14
+	MOVWQZX (SI)(R11*1), R15
+	ADDQ    R14, R15
+	MOVW    R15, (SI)(R11*1)
+	MOVQ    24(DX), R11
+	CMPQ    R11, R8
+	JCC     negative4778
+
+checked4779:
+	IMULQ   R9, R11
+	MOVWQZX 6(AX), R14
+	MOVWQZX (SI)(R11*1), R15
+	ADDQ    R14, R15
+	MOVW    R15, (SI)(R11*1)
+	ADDQ    $0x08, AX
+	ADDQ    $0x20, DX
+	ADDQ    R13, R12
+	SUBQ    $0x04, R10
+	CMPQ    R10, $0x04
+	JGE     arrays4769
+	TESTQ   R10, R10
+	JZ      done4771
+
+single4770:
+	MOVQ (DX), R11
+	CMPQ R11, R8
+	JCC  negative4780
+
+checked4781:
+	IMULQ   R9, R11
+	MOVWQZX (AX), R12
+	MOVWQZX (SI)(R11*1), R13
+	ADDQ    R12, R13
+	MOVW    R13, (SI)(R11*1)
+	ADDQ    CX, AX
+	ADDQ    BX, DX
+	ADDQ    DI, SI
+	DECQ    R10
+	JNZ     single4770
+
+done4771:
+	MOVQ dense_2+16(FP), R10
+	ADDQ R10, dense_0+0(FP)
+	MOVQ values_2+40(FP), R10
+	ADDQ R10, values_0+24(FP)
+	MOVQ indexed_2+64(FP), R10
+	ADDQ R10, indexed_0+48(FP)
+	DECQ height+104(FP)
+	JNZ  row4768
+	MOVQ $0x00000000, bad+112(FP)
+	MOVB $0x00, found+120(FP)
+	VZEROUPPER
+	RET
+
+negative4772:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4773
+	JMP  failed4767
+
+negative4774:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4775
+	JMP  failed4767
+
+negative4776:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4777
+	JMP  failed4767
+
+negative4778:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4779
+	JMP  failed4767
+
+negative4780:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4781
+
+failed4767:
+	SUBQ wrap+88(FP), R11
+	MOVQ R11, bad+112(FP)
+	MOVB $0x01, found+120(FP)
+	VZEROUPPER
+	RET
+
+// func scatterProductInt16(dense [3]int, values [3]int, indexed [3]int, size int, step int, wrap int, width int, height int) (bad int, found bool)
+// Requires: AVX, CMOV, MMX+
+TEXT ·scatterProductInt16(SB), NOSPLIT, $0-121
+	MOVQ dense_1+8(FP), CX
+	MOVQ values_1+32(FP), BX
+	MOVQ indexed_1+56(FP), DI
+	MOVQ size+72(FP), R8
+	MOVQ step+80(FP), R9
+
+row4783:
+	MOVQ    dense_0+0(FP), AX
+	MOVQ    values_0+24(FP), DX
+	MOVQ    indexed_0+48(FP), SI
+	MOVQ    width+96(FP), R10
+	CMPQ    CX, $0x02
+	JNE     single4785
+	CMPQ    BX, $0x08
+	JNE     single4785
+	CMPQ    DI, $0x00
+	JNE     single4785
+	CMPQ    R10, $0x04
+	JL      single4785
+	MOVQ    indexed_2+64(FP), R12
+	MOVQ    $0x00000008, R13
+	TESTQ   R12, R12
+	CMOVQEQ R12, R13
+	ADDQ    SI, R12
+
+arrays4784:
+	PREFETCHT0 (R12)
+	MOVQ       (DX), R11
+	CMPQ       R11, R8
+	JCC        negative4787
+
+checked4788:
+	IMULQ   R9, R11
+	MOVWQZX (AX), R14
+	MOVWQZX (SI)(R11*1), R15
+	IMULQ   R14, R15
+	MOVW    R15, (SI)(R11*1)
+	MOVQ    8(DX), R11
+	CMPQ    R11, R8
+	JCC     negative4789
+
+checked4790:
+	IMULQ   R9, R11
+	MOVWQZX 2(AX), R14
+	MOVWQZX (SI)(R11*1), R15
+	IMULQ   R14, R15
+	MOVW    R15, (SI)(R11*1)
+	MOVQ    16(DX), R11
+	CMPQ    R11, R8
+	JCC     negative4791
+
+checked4792:
+	IMULQ   R9, R11
+	MOVWQZX 4(AX), R14
+	MOVWQZX (SI)(R11*1), R15
+	IMULQ   R14, R15
+	MOVW    R15, (SI)(R11*1)
+	MOVQ    24(DX), R11
+	CMPQ    R11, R8
+	JCC     negative4793
+
+checked4794:
+	IMULQ   R9, R11
+	MOVWQZX 6(AX), R14
+	MOVWQZX (SI)(R11*1), R15
+	IMULQ   R14, R15
+	MOVW    R15, (SI)(R11*1)
+	ADDQ    $0x08, AX
+	ADDQ    $0x20, DX
+	ADDQ    R13, R12
+	SUBQ    $0x04, R10
+	CMPQ    R10, $0x04
+	JGE     arrays4784
+	TESTQ   R10, R10
+	JZ      done4786
+
+single4785:
+	MOVQ (DX), R11
+	CMPQ R11, R8
+	JCC  negative4795
+
+checked4796:
+	IMULQ   R9, R11
+	MOVWQZX (AX), R12
+	MOVWQZX (SI)(R11*1), R13
+	IMULQ   R12, R13
+	MOVW    R13, (SI)(R11*1)
+	ADDQ    CX, AX
+	ADDQ    BX, DX
+	ADDQ    DI, SI
+	DECQ    R10
+	JNZ     single4785
+
+done4786:
+	MOVQ dense_2+16(FP), R10
+	ADDQ R10, dense_0+0(FP)
+	MOVQ values_2+40(FP), R10
+	ADDQ R10, values_0+24(FP)
+	MOVQ indexed_2+64(FP), R10
+	ADDQ R10, indexed_0+48(FP)
+	DECQ height+104(FP)
+	JNZ  row4783
+	MOVQ $0x00000000, bad+112(FP)
+	MOVB $0x00, found+120(FP)
+	VZEROUPPER
+	RET
+
+negative4787:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4788
+	JMP  failed4782
+
+negative4789:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4790
+	JMP  failed4782
+
+negative4791:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4792
+	JMP  failed4782
+
+negative4793:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4794
+	JMP  failed4782
+
+negative4795:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4796
+
+failed4782:
+	SUBQ wrap+88(FP), R11
+	MOVQ R11, bad+112(FP)
+	MOVB $0x01, found+120(FP)
+	VZEROUPPER
+	RET
+
+// func scatterMaxInt16(dense [3]int, values [3]int, indexed [3]int, size int, step int, wrap int, width int, height int) (bad int, found bool)
+// Requires: AVX, CMOV, MMX+
+TEXT ·scatterMaxInt16(SB), NOSPLIT, $0-121
+	MOVQ dense_1+8(FP), CX
+	MOVQ values_1+32(FP), BX
+	MOVQ indexed_1+56(FP), DI
+	MOVQ size+72(FP), R8
+	MOVQ step+80(FP), R9
+
+row4798:
+	MOVQ    dense_0+0(FP), AX
+	MOVQ    values_0+24(FP), DX
+	MOVQ    indexed_0+48(FP), SI
+	MOVQ    width+96(FP), R10
+	CMPQ    CX, $0x02
+	JNE     single4800
+	CMPQ    BX, $0x08
+	JNE     single4800
+	CMPQ    DI, $0x00
+	JNE     single4800
+	CMPQ    R10, $0x04
+	JL      single4800
+	MOVQ    indexed_2+64(FP), R12
+	MOVQ    $0x00000008, R13
+	TESTQ   R12, R12
+	CMOVQEQ R12, R13
+	ADDQ    SI, R12
+
+arrays4799:
+	PREFETCHT0 (R12)
+	MOVQ       (DX), R11
+	CMPQ       R11, R8
+	JCC        negative4802
+
+checked4803:
+	IMULQ   R9, R11
+	MOVWQSX (AX), R14
+	MOVWQSX (SI)(R11*1), R15
+	CMPQ    R14, R15
+	CMOVQGT R14, R15
+	MOVW    R15, (SI)(R11*1)
+	MOVQ    8(DX), R11
+	CMPQ    R11, R8
+	JCC     negative4804
+
+checked4805:
+	IMULQ   R9, R11
+	MOVWQSX 2(AX), R14
+	MOVWQSX (SI)(R11*1), R15
+	CMPQ    R14, R15
+	CMOVQGT R14, R15
+	MOVW    R15, (SI)(R11*1)
+	MOVQ    16(DX), R11
+	CMPQ    R11, R8
+	JCC     negative4806
+
+checked4807:
+	IMULQ   R9, R11
+	MOVWQSX 4(AX), R14
+	MOVWQSX (SI)(R11*1), R15
+	CMPQ    R14, R15
+	CMOVQGT R14, R15
+	MOVW    R15, (SI)(R11*1)
+	MOVQ    24(DX), R11
+	CMPQ    R11, R8
+	JCC     negative4808
+
+checked4809:
+	IMULQ   R9, R11
+	MOVWQSX 6(AX), R14
+	MOVWQSX (SI)(R11*1), R15
+	CMPQ    R14, R15
+	CMOVQGT R14, R15
+	MOVW    R15, (SI)(R11*1)
+	ADDQ    $0x08, AX
+	ADDQ    $0x20, DX
+	ADDQ    R13, R12
+	SUBQ    $0x04, R10
+	CMPQ    R10, $0x04
+	JGE     arrays4799
+	TESTQ   R10, R10
+	JZ      done4801
+
+single4800:
+	MOVQ (DX), R11
+	CMPQ R11, R8
+	JCC  negative4810
+
+checked4811:
+	IMULQ   R9, R11
+	MOVWQSX (AX), R12
+	MOVWQSX (SI)(R11*1), R13
+	CMPQ    R12, R13
+	CMOVQGT R12, R13
+	MOVW    R13, (SI)(R11*1)
+	ADDQ    CX, AX
+	ADDQ    BX, DX
+	ADDQ    DI, SI
+	DECQ    R10
+	JNZ     single4800
+
+done4801:
+	MOVQ dense_2+16(FP), R10
+	ADDQ R10, dense_0+0(FP)
+	MOVQ values_2+40(FP), R10
+	ADDQ R10, values_0+24(FP)
+	MOVQ indexed_2+64(FP), R10
+	ADDQ R10, indexed_0+48(FP)
+	DECQ height+104(FP)
+	JNZ  row4798
+	MOVQ $0x00000000, bad+112(FP)
+	MOVB $0x00, found+120(FP)
+	VZEROUPPER
+	RET
+
+negative4802:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4803
+	JMP  failed4797
+
+negative4804:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4805
+	JMP  failed4797
+
+negative4806:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4807
+	JMP  failed4797
+
+negative4808:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4809
+	JMP  failed4797
+
+negative4810:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4811
+
+failed4797:
+	SUBQ wrap+88(FP), R11
+	MOVQ R11, bad+112(FP)
+	MOVB $0x01, found+120(FP)
+	VZEROUPPER
+	RET
+
+// func scatterMinInt16(dense [3]int, values [3]int, indexed [3]int, size int, step int, wrap int, width int, height int) (bad int, found bool)
+// Requires: AVX, CMOV, MMX+
+TEXT ·scatterMinInt16(SB), NOSPLIT, $0-121
+	MOVQ dense_1+8(FP), CX
+	MOVQ values_1+32(FP), BX
+	MOVQ indexed_1+56(FP), DI
+	MOVQ size+72(FP), R8
+	MOVQ step+80(FP), R9
+
+row4813:
+	MOVQ    dense_0+0(FP), AX
+	MOVQ    values_0+24(FP), DX
+	MOVQ    indexed_0+48(FP), SI
+	MOVQ    width+96(FP), R10
+	CMPQ    CX, $0x02
+	JNE     single4815
+	CMPQ    BX, $0x08
+	JNE     single4815
+	CMPQ    DI, $0x00
+	JNE     single4815
+	CMPQ    R10, $0x04
+	JL      single4815
+	MOVQ    indexed_2+64(FP), R12
+	MOVQ    $0x00000008, R13
+	TESTQ   R12, R12
+	CMOVQEQ R12, R13
+	ADDQ    SI, R12
+
+arrays4814:
+	PREFETCHT0 (R12)
+	MOVQ       (DX), R11
+	CMPQ       R11, R8
+	JCC        negative4817
+
+checked4818:
+	IMULQ   R9, R11
+	MOVWQSX (AX), R14
+	MOVWQSX (SI)(R11*1), R15
+	CMPQ    R14, R15
+	CMOVQLT R14, R15
+	MOVW    R15, (SI)(R11*1)
+	MOVQ    8(DX), R11
+	CMPQ    R11, R8
+	JCC     negative4819
+
+checked4820:
+	IMULQ   R9, R11
+	MOVWQSX 2(AX), R14
+	MOVWQSX (SI)(R11*1), R15
+	CMPQ    R14, R15
+	CMOVQLT R14, R15
+	MOVW    R15, (SI)(R11*1)
+	MOVQ    16(DX), R11
+	CMPQ    R11, R8
+	JCC     negative4821
+
+checked4822:
+	IMULQ   R9, R11
+	MOVWQSX 4(AX), R14
+	MOVWQSX (SI)(R11*1), R15
+	CMPQ    R14, R15
+	CMOVQLT R14, R15
+	MOVW    R15, (SI)(R11*1)
+	MOVQ    24(DX), R11
+	CMPQ    R11, R8
+	JCC     negative4823
+
+checked4824:
+	IMULQ   R9, R11
+	MOVWQSX 6(AX), R14
+	MOVWQSX (SI)(R11*1), R15
+	CMPQ    R14, R15
+	CMOVQLT R14, R15
+	MOVW    R15, (SI)(R11*1)
+	ADDQ    $0x08, AX
+	ADDQ    $0x20, DX
+	ADDQ    R13, R12
+	SUBQ    $0x04, R10
+	CMPQ    R10, $0x04
+	JGE     arrays4814
+	TESTQ   R10, R10
+	JZ      done4816
+
+single4815:
+	MOVQ (DX), R11
+	CMPQ R11, R8
+	JCC  negative4825
+
+checked4826:
+	IMULQ   R9, R11
+	MOVWQSX (AX), R12
+	MOVWQSX (SI)(R11*1), R13
+	CMPQ    R12, R13
+	CMOVQLT R12, R13
+	MOVW    R13, (SI)(R11*1)
+	ADDQ    CX, AX
+	ADDQ    BX, DX
+	ADDQ    DI, SI
+	DECQ    R10
+	JNZ     single4815
+
+done4816:
+	MOVQ dense_2+16(FP), R10
+	ADDQ R10, dense_0+0(FP)
+	MOVQ values_2+40(FP), R10
+	ADDQ R10, values_0+24(FP)
+	MOVQ indexed_2+64(FP), R10
+	ADDQ R10, indexed_0+48(FP)
+	DECQ height+104(FP)
+	JNZ  row4813
+	MOVQ $0x00000000, bad+112(FP)
+	MOVB $0x00, found+120(FP)
+	VZEROUPPER
+	RET
+
+negative4817:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4818
+	JMP  failed4812
+
+negative4819:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4820
+	JMP  failed4812
+
+negative4821:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4822
+	JMP  failed4812
+
+negative4823:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4824
+	JMP  failed4812
+
+negative4825:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4826
+
+failed4812:
+	SUBQ wrap+88(FP), R11
+	MOVQ R11, bad+112(FP)
+	MOVB $0x01, found+120(FP)
+	VZEROUPPER
+	RET
+
+// func gatherInt32(dense [3]int, values [3]int, indexed [3]int, size int, step int, wrap int, width int, height int) (bad int, found bool)
+// Requires: AVX, CMOV, MMX+
+TEXT ·gatherInt32(SB), NOSPLIT, $0-121
+	MOVQ dense_1+8(FP), CX
+	MOVQ values_1+32(FP), BX
+	MOVQ indexed_1+56(FP), DI
+	MOVQ size+72(FP), R8
+	MOVQ step+80(FP), R9
+
+row4828:
+	MOVQ    dense_0+0(FP), AX
+	MOVQ    values_0+24(FP), DX
+	MOVQ    indexed_0+48(FP), SI
+	MOVQ    width+96(FP), R10
+	CMPQ    CX, $0x04
+	JNE     single4830
+	CMPQ    BX, $0x08
+	JNE     single4830
+	CMPQ    DI, $0x00
+	JNE     single4830
+	CMPQ    R10, $0x04
+	JL      single4830
+	MOVQ    indexed_2+64(FP), R12
+	MOVQ    $0x00000010, R13
+	TESTQ   R12, R12
+	CMOVQEQ R12, R13
+	ADDQ    SI, R12
+
+arrays4829:
+	PREFETCHT0 (R12)
+	MOVQ       (DX), R11
+	CMPQ       R11, R8
+	JCC        negative4832
+
+checked4833:
+	IMULQ   R9, R11
+	MOVLQZX (SI)(R11*1), R11
+	MOVL    R11, (AX)
+	MOVQ    8(DX), R11
+	CMPQ    R11, R8
+	JCC     negative4834
+
+checked4835:
+	IMULQ   R9, R11
+	MOVLQZX (SI)(R11*1), R11
+	MOVL    R11, 4(AX)
+	MOVQ    16(DX), R11
+	CMPQ    R11, R8
+	JCC     negative4836
+
+checked4837:
+	IMULQ   R9, R11
+	MOVLQZX (SI)(R11*1), R11
+	MOVL    R11, 8(AX)
+	MOVQ    24(DX), R11
+	CMPQ    R11, R8
+	JCC     negative4838
+
+checked4839:
+	IMULQ   R9, R11
+	MOVLQZX (SI)(R11*1), R11
+	MOVL    R11, 12(AX)
+	ADDQ    $0x10, AX
+	ADDQ    $0x20, DX
+	ADDQ    R13, R12
+	SUBQ    $0x04, R10
+	CMPQ    R10, $0x04
+	JGE     arrays4829
+	TESTQ   R10, R10
+	JZ      done4831
+
+single4830:
+	MOVQ (DX), R11
+	CMPQ R11, R8
+	JCC  negative4840
+
+checked4841:
+	IMULQ   R9, R11
+	MOVLQZX (SI)(R11*1), R11
+	MOVL    R11, (AX)
+	ADDQ    CX, AX
+	ADDQ    BX, DX
+	ADDQ    DI, SI
+	DECQ    R10
+	JNZ     single4830
+
+done4831:
+	MOVQ dense_2+16(FP), R10
+	ADDQ R10, dense_0+0(FP)
+	MOVQ values_2+40(FP), R10
+	ADDQ R10, values_0+24(FP)
+	MOVQ indexed_2+64(FP), R10
+	ADDQ R10, indexed_0+48(FP)
+	DECQ height+104(FP)
+	JNZ  row4828
+	MOVQ $0x00000000, bad+112(FP)
+	MOVB $0x00, found+120(FP)
+	VZEROUPPER
+	RET
+
+negative4832:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4833
+	JMP  failed4827
+
+negative4834:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4835
+	JMP  failed4827
+
+negative4836:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4837
+	JMP  failed4827
+
+negative4838:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4839
+	JMP  failed4827
+
+negative4840:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4841
+
+failed4827:
+	SUBQ wrap+88(FP), R11
+	MOVQ R11, bad+112(FP)
+	MOVB $0x01, found+120(FP)
+	VZEROUPPER
+	RET
+
+// func scatterInt32(dense [3]int, values [3]int, indexed [3]int, size int, step int, wrap int, width int, height int) (bad int, found bool)
+// Requires: AVX, CMOV, MMX+
+TEXT ·scatterInt32(SB), NOSPLIT, $0-121
+	MOVQ dense_1+8(FP), CX
+	MOVQ values_1+32(FP), BX
+	MOVQ indexed_1+56(FP), DI
+	MOVQ size+72(FP), R8
+	MOVQ step+80(FP), R9
+
+row4843:
+	MOVQ    dense_0+0(FP), AX
+	MOVQ    values_0+24(FP), DX
+	MOVQ    indexed_0+48(FP), SI
+	MOVQ    width+96(FP), R10
+	CMPQ    CX, $0x04
+	JNE     single4845
+	CMPQ    BX, $0x08
+	JNE     single4845
+	CMPQ    DI, $0x00
+	JNE     single4845
+	CMPQ    R10, $0x04
+	JL      single4845
+	MOVQ    indexed_2+64(FP), R12
+	MOVQ    $0x00000010, R13
+	TESTQ   R12, R12
+	CMOVQEQ R12, R13
+	ADDQ    SI, R12
+
+arrays4844:
+	PREFETCHT0 (R12)
+	MOVQ       (DX), R11
+	CMPQ       R11, R8
+	JCC        negative4847
+
+checked4848:
+	IMULQ   R9, R11
+	MOVLQZX (AX), R14
+	MOVL    R14, (SI)(R11*1)
+	MOVQ    8(DX), R11
+	CMPQ    R11, R8
+	JCC     negative4849
+
+checked4850:
+	IMULQ   R9, R11
+	MOVLQZX 4(AX), R14
+	MOVL    R14, (SI)(R11*1)
+	MOVQ    16(DX), R11
+	CMPQ    R11, R8
+	JCC     negative4851
+
+checked4852:
+	IMULQ   R9, R11
+	MOVLQZX 8(AX), R14
+	MOVL    R14, (SI)(R11*1)
+	MOVQ    24(DX), R11
+	CMPQ    R11, R8
+	JCC     negative4853
+
+checked4854:
+	IMULQ   R9, R11
+	MOVLQZX 12(AX), R14
+	MOVL    R14, (SI)(R11*1)
+	ADDQ    $0x10, AX
+	ADDQ    $0x20, DX
+	ADDQ    R13, R12
+	SUBQ    $0x04, R10
+	CMPQ    R10, $0x04
+	JGE     arrays4844
+	TESTQ   R10, R10
+	JZ      done4846
+
+single4845:
+	MOVQ (DX), R11
+	CMPQ R11, R8
+	JCC  negative4855
+
+checked4856:
+	IMULQ   R9, R11
+	MOVLQZX (AX), R12
+	MOVL    R12, (SI)(R11*1)
+	ADDQ    CX, AX
+	ADDQ    BX, DX
+	ADDQ    DI, SI
+	DECQ    R10
+	JNZ     single4845
+
+done4846:
+	MOVQ dense_2+16(FP), R10
+	ADDQ R10, dense_0+0(FP)
+	MOVQ values_2+40(FP), R10
+	ADDQ R10, values_0+24(FP)
+	MOVQ indexed_2+64(FP), R10
+	ADDQ R10, indexed_0+48(FP)
+	DECQ height+104(FP)
+	JNZ  row4843
+	MOVQ $0x00000000, bad+112(FP)
+	MOVB $0x00, found+120(FP)
+	VZEROUPPER
+	RET
+
+negative4847:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4848
+	JMP  failed4842
+
+negative4849:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4850
+	JMP  failed4842
+
+negative4851:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4852
+	JMP  failed4842
+
+negative4853:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4854
+	JMP  failed4842
+
+negative4855:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4856
+
+failed4842:
+	SUBQ wrap+88(FP), R11
+	MOVQ R11, bad+112(FP)
+	MOVB $0x01, found+120(FP)
+	VZEROUPPER
+	RET
+
+// func scatterSumInt32(dense [3]int, values [3]int, indexed [3]int, size int, step int, wrap int, width int, height int) (bad int, found bool)
+// Requires: AVX, CMOV, MMX+
+TEXT ·scatterSumInt32(SB), NOSPLIT, $0-121
+	MOVQ dense_1+8(FP), CX
+	MOVQ values_1+32(FP), BX
+	MOVQ indexed_1+56(FP), DI
+	MOVQ size+72(FP), R8
+	MOVQ step+80(FP), R9
+
+row4858:
+	MOVQ    dense_0+0(FP), AX
+	MOVQ    values_0+24(FP), DX
+	MOVQ    indexed_0+48(FP), SI
+	MOVQ    width+96(FP), R10
+	CMPQ    CX, $0x04
+	JNE     single4860
+	CMPQ    BX, $0x08
+	JNE     single4860
+	CMPQ    DI, $0x00
+	JNE     single4860
+	CMPQ    R10, $0x04
+	JL      single4860
+	MOVQ    indexed_2+64(FP), R12
+	MOVQ    $0x00000010, R13
+	TESTQ   R12, R12
+	CMOVQEQ R12, R13
+	ADDQ    SI, R12
+
+arrays4859:
+	PREFETCHT0 (R12)
+	MOVQ       (DX), R11
+	CMPQ       R11, R8
+	JCC        negative4862
+
+checked4863:
+	IMULQ   R9, R11
+	MOVLQZX (AX), R14
+	MOVLQZX (SI)(R11*1), R15
+	ADDQ    R14, R15
+	MOVL    R15, (SI)(R11*1)
+	MOVQ    8(DX), R11
+	CMPQ    R11, R8
+	JCC     negative4864
+
+checked4865:
+	IMULQ   R9, R11
+	MOVLQZX 4(AX), R14
+	MOVLQZX (SI)(R11*1), R15
+	ADDQ    R14, R15
+	MOVL    R15, (SI)(R11*1)
+	MOVQ    16(DX), R11
+	CMPQ    R11, R8
+	JCC     negative4866
+
+checked4867:
+	IMULQ   R9, R11
+	MOVLQZX 8(AX), R14
+	MOVLQZX (SI)(R11*1), R15
+	ADDQ    R14, R15
+	MOVL    R15, (SI)(R11*1)
+	MOVQ    24(DX), R11
+	CMPQ    R11, R8
+	JCC     negative4868
+
+checked4869:
+	IMULQ   R9, R11
+	MOVLQZX 12(AX), R14
+	MOVLQZX (SI)(R11*1), R15
+	ADDQ    R14, R15
+	MOVL    R15, (SI)(R11*1)
+	ADDQ    $0x10, AX
+	ADDQ    $0x20, DX
+	ADDQ    R13, R12
+	SUBQ    $0x04, R10
+	CMPQ    R10, $0x04
+	JGE     arrays4859
+	TESTQ   R10, R10
+	JZ      done4861
+
+single4860:
+	MOVQ (DX), R11
+	CMPQ R11, R8
+	JCC  negative4870
+
+checked4871:
+	IMULQ   R9, R11
+	MOVLQZX (AX), R12
+	MOVLQZX (SI)(R11*1), R13
+	ADDQ    R12, R13
+	MOVL    R13, (SI)(R11*1)
+	ADDQ    CX, AX
+	ADDQ    BX, DX
+	ADDQ    DI, SI
+	DECQ    R10
+	JNZ     single4860
+
+done4861:
+	MOVQ dense_2+16(FP), R10
+	ADDQ R10, dense_0+0(FP)
+	MOVQ values_2+40(FP), R10
+	ADDQ R10, values_0+24(FP)
+	MOVQ indexed_2+64(FP), R10
+	ADDQ R10, indexed_0+48(FP)
+	DECQ height+104(FP)
+	JNZ  row4858
+	MOVQ $0x00000000, bad+112(FP)
+	MOVB $0x00, found+120(FP)
+	VZEROUPPER
+	RET
+
+negative4862:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4863
+	JMP  failed4857
+
+negative4864:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4865
+	JMP  failed4857
+
+negative4866:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4867
+	JMP  failed4857
+
+negative4868:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4869
+	JMP  failed4857
+
+negative4870:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4871
+
+failed4857:
+	SUBQ wrap+88(FP), R11
+	MOVQ R11, bad+112(FP)
+	MOVB $0x01, found+120(FP)
+	VZEROUPPER
+	RET
+
+// func scatterProductInt32(dense [3]int, values [3]int, indexed [3]int, size int, step int, wrap int, width int, height int) (bad int, found bool)
+// Requires: AVX, CMOV, MMX+
+TEXT ·scatterProductInt32(SB), NOSPLIT, $0-121
+	MOVQ dense_1+8(FP), CX
+	MOVQ values_1+32(FP), BX
+	MOVQ indexed_1+56(FP), DI
+	MOVQ size+72(FP), R8
+	MOVQ step+80(FP), R9
+
+row4873:
+	MOVQ    dense_0+0(FP), AX
+	MOVQ    values_0+24(FP), DX
+	MOVQ    indexed_0+48(FP), SI
+	MOVQ    width+96(FP), R10
+	CMPQ    CX, $0x04
+	JNE     single4875
+	CMPQ    BX, $0x08
+	JNE     single4875
+	CMPQ    DI, $0x00
+	JNE     single4875
+	CMPQ    R10, $0x04
+	JL      single4875
+	MOVQ    indexed_2+64(FP), R12
+	MOVQ    $0x00000010, R13
+	TESTQ   R12, R12
+	CMOVQEQ R12, R13
+	ADDQ    SI, R12
+
+arrays4874:
+	PREFETCHT0 (R12)
+	MOVQ       (DX), R11
+	CMPQ       R11, R8
+	JCC        negative4877
+
+checked4878:
+	IMULQ   R9, R11
+	MOVLQZX (AX), R14
+	MOVLQZX (SI)(R11*1), R15
+	IMULQ   R14, R15
+	MOVL    R15, (SI)(R11*1)
+	MOVQ    8(DX), R11
+	CMPQ    R11, R8
+	JCC     negative4879
+
+checked4880:
+	IMULQ   R9, R11
+	MOVLQZX 4(AX), R14
+	MOVLQZX (SI)(R11*1), R15
+	IMULQ   R14, R15
+	MOVL    R15, (SI)(R11*1)
+	MOVQ    16(DX), R11
+	CMPQ    R11, R8
+	JCC     negative4881
+
+checked4882:
+	IMULQ   R9, R11
+	MOVLQZX 8(AX), R14
+	MOVLQZX (SI)(R11*1), R15
+	IMULQ   R14, R15
+	MOVL    R15, (SI)(R11*1)
+	MOVQ    24(DX), R11
+	CMPQ    R11, R8
+	JCC     negative4883
+
+checked4884:
+	IMULQ   R9, R11
+	MOVLQZX 12(AX), R14
+	MOVLQZX (SI)(R11*1), R15
+	IMULQ   R14, R15
+	MOVL    R15, (SI)(R11*1)
+	ADDQ    $0x10, AX
+	ADDQ    $0x20, DX
+	ADDQ    R13, R12
+	SUBQ    $0x04, R10
+	CMPQ    R10, $0x04
+	JGE     arrays4874
+	TESTQ   R10, R10
+	JZ      done4876
+
+single4875:
+	MOVQ (DX), R11
+	CMPQ R11, R8
+	JCC  negative4885
+
+checked4886:
+	IMULQ   R9, R11
+	MOVLQZX (AX), R12
+	MOVLQZX (SI)(R11*1), R13
+	IMULQ   R12, R13
+	MOVL    R13, (SI)(R11*1)
+	ADDQ    CX, AX
+	ADDQ    BX, DX
+	ADDQ    DI, SI
+	DECQ    R10
+	JNZ     single4875
+
+done4876:
+	MOVQ dense_2+16(FP), R10
+	ADDQ R10, dense_0+0(FP)
+	MOVQ values_2+40(FP), R10
+	ADDQ R10, values_0+24(FP)
+	MOVQ indexed_2+64(FP), R10
+	ADDQ R10, indexed_0+48(FP)
+	DECQ height+104(FP)
+	JNZ  row4873
+	MOVQ $0x00000000, bad+112(FP)
+	MOVB $0x00, found+120(FP)
+	VZEROUPPER
+	RET
+
+negative4877:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4878
+	JMP  failed4872
+
+negative4879:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4880
+	JMP  failed4872
+
+negative4881:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4882
+	JMP  failed4872
+
+negative4883:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4884
+	JMP  failed4872
+
+negative4885:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4886
+
+failed4872:
+	SUBQ wrap+88(FP), R11
+	MOVQ R11, bad+112(FP)
+	MOVB $0x01, found+120(FP)
+	VZEROUPPER
+	RET
+
+// func scatterMaxInt32(dense [3]int, values [3]int, indexed [3]int, size int, step int, wrap int, width int, height int) (bad int, found bool)
+// Requires: AVX, CMOV, MMX+
+TEXT ·scatterMaxInt32(SB), NOSPLIT, $0-121
+	MOVQ dense_1+8(FP), CX
+	MOVQ values_1+32(FP), BX
+	MOVQ indexed_1+56(FP), DI
+	MOVQ size+72(FP), R8
+	MOVQ step+80(FP), R9
+
+row4888:
+	MOVQ    dense_0+0(FP), AX
+	MOVQ    values_0+24(FP), DX
+	MOVQ    indexed_0+48(FP), SI
+	MOVQ    width+96(FP), R10
+	CMPQ    CX, $0x04
+	JNE     single4890
+	CMPQ    BX, $0x08
+	JNE     single4890
+	CMPQ    DI, $0x00
+	JNE     single4890
+	CMPQ    R10, $0x04
+	JL      single4890
+	MOVQ    indexed_2+64(FP), R12
+	MOVQ    $0x00000010, R13
+	TESTQ   R12, R12
+	CMOVQEQ R12, R13
+	ADDQ    SI, R12
+
+arrays4889:
+	PREFETCHT0 (R12)
+	MOVQ       (DX), R11
+	CMPQ       R11, R8
+	JCC        negative4892
+
+checked4893:
+	IMULQ   R9, R11
+	MOVLQSX (AX), R14
+	MOVLQSX (SI)(R11*1), R15
+	CMPQ    R14, R15
+	CMOVQGT R14, R15
+	MOVL    R15, (SI)(R11*1)
+	MOVQ    8(DX), R11
+	CMPQ    R11, R8
+	JCC     negative4894
+
+checked4895:
+	IMULQ   R9, R11
+	MOVLQSX 4(AX), R14
+	MOVLQSX (SI)(R11*1), R15
+	CMPQ    R14, R15
+	CMOVQGT R14, R15
+	MOVL    R15, (SI)(R11*1)
+	MOVQ    16(DX), R11
+	CMPQ    R11, R8
+	JCC     negative4896
+
+checked4897:
+	IMULQ   R9, R11
+	MOVLQSX 8(AX), R14
+	MOVLQSX (SI)(R11*1), R15
+	CMPQ    R14, R15
+	CMOVQGT R14, R15
+	MOVL    R15, (SI)(R11*1)
+	MOVQ    24(DX), R11
+	CMPQ    R11, R8
+	JCC     negative4898
+
+checked4899:
+	IMULQ   R9, R11
+	MOVLQSX 12(AX), R14
+	MOVLQSX (SI)(R11*1), R15
+	CMPQ    R14, R15
+	CMOVQGT R14, R15
+	MOVL    R15, (SI)(R11*1)
+	ADDQ    $0x10, AX
+	ADDQ    $0x20, DX
+	ADDQ    R13, R12
+	SUBQ    $0x04, R10
+	CMPQ    R10, $0x04
+	JGE     arrays4889
+	TESTQ   R10, R10
+	JZ      done4891
+
+single4890:
+	MOVQ (DX), R11
+	CMPQ R11, R8
+	JCC  negative4900
+
+checked4901:
+	IMULQ   R9, R11
+	MOVLQSX (AX), R12
+	MOVLQSX (SI)(R11*1), R13
+	CMPQ    R12, R13
+	CMOVQGT R12, R13
+	MOVL    R13, (SI)(R11*1)
+	ADDQ    CX, AX
+	ADDQ    BX, DX
+	ADDQ    DI, SI
+	DECQ    R10
+	JNZ     single4890
+
+done4891:
+	MOVQ dense_2+16(FP), R10
+	ADDQ R10, dense_0+0(FP)
+	MOVQ values_2+40(FP), R10
+	ADDQ R10, values_0+24(FP)
+	MOVQ indexed_2+64(FP), R10
+	ADDQ R10, indexed_0+48(FP)
+	DECQ height+104(FP)
+	JNZ  row4888
+	MOVQ $0x00000000, bad+112(FP)
+	MOVB $0x00, found+120(FP)
+	VZEROUPPER
+	RET
+
+negative4892:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4893
+	JMP  failed4887
+
+negative4894:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4895
+	JMP  failed4887
+
+negative4896:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4897
+	JMP  failed4887
+
+negative4898:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4899
+	JMP  failed4887
+
+negative4900:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4901
+
+failed4887:
+	SUBQ wrap+88(FP), R11
+	MOVQ R11, bad+112(FP)
+	MOVB $0x01, found+120(FP)
+	VZEROUPPER
+	RET
+
+// func scatterMinInt32(dense [3]int, values [3]int, indexed [3]int, size int, step int, wrap int, width int, height int) (bad int, found bool)
+// Requires: AVX, CMOV, MMX+
+TEXT ·scatterMinInt32(SB), NOSPLIT, $0-121
+	MOVQ dense_1+8(FP), CX
+	MOVQ values_1+32(FP), BX
+	MOVQ indexed_1+56(FP), DI
+	MOVQ size+72(FP), R8
+	MOVQ step+80(FP), R9
+
+row4903:
+	MOVQ    dense_0+0(FP), AX
+	MOVQ    values_0+24(FP), DX
+	MOVQ    indexed_0+48(FP), SI
+	MOVQ    width+96(FP), R10
+	CMPQ    CX, $0x04
+	JNE     single4905
+	CMPQ    BX, $0x08
+	JNE     single4905
+	CMPQ    DI, $0x00
+	JNE     single4905
+	CMPQ    R10, $0x04
+	JL      single4905
+	MOVQ    indexed_2+64(FP), R12
+	MOVQ    $0x00000010, R13
+	TESTQ   R12, R12
+	CMOVQEQ R12, R13
+	ADDQ    SI, R12
+
+arrays4904:
+	PREFETCHT0 (R12)
+	MOVQ       (DX), R11
+	CMPQ       R11, R8
+	JCC        negative4907
+
+checked4908:
+	IMULQ   R9, R11
+	MOVLQSX (AX), R14
+	MOVLQSX (SI)(R11*1), R15
+	CMPQ    R14, R15
+	CMOVQLT R14, R15
+	MOVL    R15, (SI)(R11*1)
+	MOVQ    8(DX), R11
+	CMPQ    R11, R8
+	JCC     negative4909
+
+checked4910:
+	IMULQ   R9, R11
+	MOVLQSX 4(AX), R14
+	MOVLQSX (SI)(R11*1), R15
+	CMPQ    R14, R15
+	CMOVQLT R14, R15
+	MOVL    R15, (SI)(R11*1)
+	MOVQ    16(DX), R11
+	CMPQ    R11, R8
+	JCC     negative4911
+
+checked4912:
+	IMULQ   R9, R11
+	MOVLQSX 8(AX), R14
+	MOVLQSX (SI)(R11*1), R15
+	CMPQ    R14, R15
+	CMOVQLT R14, R15
+	MOVL    R15, (SI)(R11*1)
+	MOVQ    24(DX), R11
+	CMPQ    R11, R8
+	JCC     negative4913
+
+checked4914:
+	IMULQ   R9, R11
+	MOVLQSX 12(AX), R14
+	MOVLQSX (SI)(R11*1), R15
+	CMPQ    R14, R15
+	CMOVQLT R14, R15
+	MOVL    R15, (SI)(R11*1)
+	ADDQ    $0x10, AX
+	ADDQ    $0x20, DX
+	ADDQ    R13, R12
+	SUBQ    $0x04, R10
+	CMPQ    R10, $0x04
+	JGE     arrays4904
+	TESTQ   R10, R10
+	JZ      done4906
+
+single4905:
+	MOVQ (DX), R11
+	CMPQ R11, R8
+	JCC  negative4915
+
+checked4916:
+	IMULQ   R9, R11
+	MOVLQSX (AX), R12
+	MOVLQSX (SI)(R11*1), R13
+	CMPQ    R12, R13
+	CMOVQLT R12, R13
+	MOVL    R13, (SI)(R11*1)
+	ADDQ    CX, AX
+	ADDQ    BX, DX
+	ADDQ    DI, SI
+	DECQ    R10
+	JNZ     single4905
+
+done4906:
+	MOVQ dense_2+16(FP), R10
+	ADDQ R10, dense_0+0(FP)
+	MOVQ values_2+40(FP), R10
+	ADDQ R10, values_0+24(FP)
+	MOVQ indexed_2+64(FP), R10
+	ADDQ R10, indexed_0+48(FP)
+	DECQ height+104(FP)
+	JNZ  row4903
+	MOVQ $0x00000000, bad+112(FP)
+	MOVB $0x00, found+120(FP)
+	VZEROUPPER
+	RET
+
+negative4907:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4908
+	JMP  failed4902
+
+negative4909:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4910
+	JMP  failed4902
+
+negative4911:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4912
+	JMP  failed4902
+
+negative4913:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4914
+	JMP  failed4902
+
+negative4915:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4916
+
+failed4902:
+	SUBQ wrap+88(FP), R11
+	MOVQ R11, bad+112(FP)
+	MOVB $0x01, found+120(FP)
+	VZEROUPPER
+	RET
+
+// func gatherInt64(dense [3]int, values [3]int, indexed [3]int, size int, step int, wrap int, width int, height int) (bad int, found bool)
+// Requires: AVX, CMOV, MMX+
+TEXT ·gatherInt64(SB), NOSPLIT, $0-121
+	MOVQ dense_1+8(FP), CX
+	MOVQ values_1+32(FP), BX
+	MOVQ indexed_1+56(FP), DI
+	MOVQ size+72(FP), R8
+	MOVQ step+80(FP), R9
+
+row4918:
+	MOVQ    dense_0+0(FP), AX
+	MOVQ    values_0+24(FP), DX
+	MOVQ    indexed_0+48(FP), SI
+	MOVQ    width+96(FP), R10
+	CMPQ    CX, $0x08
+	JNE     single4920
+	CMPQ    BX, $0x08
+	JNE     single4920
+	CMPQ    DI, $0x00
+	JNE     single4920
+	CMPQ    R10, $0x04
+	JL      single4920
+	MOVQ    indexed_2+64(FP), R12
+	MOVQ    $0x00000020, R13
+	TESTQ   R12, R12
+	CMOVQEQ R12, R13
+	ADDQ    SI, R12
+
+arrays4919:
+	PREFETCHT0 (R12)
+	MOVQ       (DX), R11
+	CMPQ       R11, R8
+	JCC        negative4922
+
+checked4923:
+	IMULQ R9, R11
+	MOVQ  (SI)(R11*1), R11
+	MOVQ  R11, (AX)
+	MOVQ  8(DX), R11
+	CMPQ  R11, R8
+	JCC   negative4924
+
+checked4925:
+	IMULQ R9, R11
+	MOVQ  (SI)(R11*1), R11
+	MOVQ  R11, 8(AX)
+	MOVQ  16(DX), R11
+	CMPQ  R11, R8
+	JCC   negative4926
+
+checked4927:
+	IMULQ R9, R11
+	MOVQ  (SI)(R11*1), R11
+	MOVQ  R11, 16(AX)
+	MOVQ  24(DX), R11
+	CMPQ  R11, R8
+	JCC   negative4928
+
+checked4929:
+	IMULQ R9, R11
+	MOVQ  (SI)(R11*1), R11
+	MOVQ  R11, 24(AX)
+	ADDQ  $0x20, AX
+	ADDQ  $0x20, DX
+	ADDQ  R13, R12
+	SUBQ  $0x04, R10
+	CMPQ  R10, $0x04
+	JGE   arrays4919
+	TESTQ R10, R10
+	JZ    done4921
+
+single4920:
+	MOVQ (DX), R11
+	CMPQ R11, R8
+	JCC  negative4930
+
+checked4931:
+	IMULQ R9, R11
+	MOVQ  (SI)(R11*1), R11
+	MOVQ  R11, (AX)
+	ADDQ  CX, AX
+	ADDQ  BX, DX
+	ADDQ  DI, SI
+	DECQ  R10
+	JNZ   single4920
+
+done4921:
+	MOVQ dense_2+16(FP), R10
+	ADDQ R10, dense_0+0(FP)
+	MOVQ values_2+40(FP), R10
+	ADDQ R10, values_0+24(FP)
+	MOVQ indexed_2+64(FP), R10
+	ADDQ R10, indexed_0+48(FP)
+	DECQ height+104(FP)
+	JNZ  row4918
+	MOVQ $0x00000000, bad+112(FP)
+	MOVB $0x00, found+120(FP)
+	VZEROUPPER
+	RET
+
+negative4922:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4923
+	JMP  failed4917
+
+negative4924:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4925
+	JMP  failed4917
+
+negative4926:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4927
+	JMP  failed4917
+
+negative4928:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4929
+	JMP  failed4917
+
+negative4930:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4931
+
+failed4917:
+	SUBQ wrap+88(FP), R11
+	MOVQ R11, bad+112(FP)
+	MOVB $0x01, found+120(FP)
+	VZEROUPPER
+	RET
+
+// func scatterInt64(dense [3]int, values [3]int, indexed [3]int, size int, step int, wrap int, width int, height int) (bad int, found bool)
+// Requires: AVX, CMOV, MMX+
+TEXT ·scatterInt64(SB), NOSPLIT, $0-121
+	MOVQ dense_1+8(FP), CX
+	MOVQ values_1+32(FP), BX
+	MOVQ indexed_1+56(FP), DI
+	MOVQ size+72(FP), R8
+	MOVQ step+80(FP), R9
+
+row4933:
+	MOVQ    dense_0+0(FP), AX
+	MOVQ    values_0+24(FP), DX
+	MOVQ    indexed_0+48(FP), SI
+	MOVQ    width+96(FP), R10
+	CMPQ    CX, $0x08
+	JNE     single4935
+	CMPQ    BX, $0x08
+	JNE     single4935
+	CMPQ    DI, $0x00
+	JNE     single4935
+	CMPQ    R10, $0x04
+	JL      single4935
+	MOVQ    indexed_2+64(FP), R12
+	MOVQ    $0x00000020, R13
+	TESTQ   R12, R12
+	CMOVQEQ R12, R13
+	ADDQ    SI, R12
+
+arrays4934:
+	PREFETCHT0 (R12)
+	MOVQ       (DX), R11
+	CMPQ       R11, R8
+	JCC        negative4937
+
+checked4938:
+	IMULQ R9, R11
+	MOVQ  (AX), R14
+	MOVQ  R14, (SI)(R11*1)
+	MOVQ  8(DX), R11
+	CMPQ  R11, R8
+	JCC   negative4939
+
+checked4940:
+	IMULQ R9, R11
+	MOVQ  8(AX), R14
+	MOVQ  R14, (SI)(R11*1)
+	MOVQ  16(DX), R11
+	CMPQ  R11, R8
+	JCC   negative4941
+
+checked4942:
+	IMULQ R9, R11
+	MOVQ  16(AX), R14
+	MOVQ  R14, (SI)(R11*1)
+	MOVQ  24(DX), R11
+	CMPQ  R11, R8
+	JCC   negative4943
+
+checked4944:
+	IMULQ R9, R11
+	MOVQ  24(AX), R14
+	MOVQ  R14, (SI)(R11*1)
+	ADDQ  $0x20, AX
+	ADDQ  $0x20, DX
+	ADDQ  R13, R12
+	SUBQ  $0x04, R10
+	CMPQ  R10, $0x04
+	JGE   arrays4934
+	TESTQ R10, R10
+	JZ    done4936
+
+single4935:
+	MOVQ (DX), R11
+	CMPQ R11, R8
+	JCC  negative4945
+
+checked4946:
+	IMULQ R9, R11
+	MOVQ  (AX), R12
+	MOVQ  R12, (SI)(R11*1)
+	ADDQ  CX, AX
+	ADDQ  BX, DX
+	ADDQ  DI, SI
+	DECQ  R10
+	JNZ   single4935
+
+done4936:
+	MOVQ dense_2+16(FP), R10
+	ADDQ R10, dense_0+0(FP)
+	MOVQ values_2+40(FP), R10
+	ADDQ R10, values_0+24(FP)
+	MOVQ indexed_2+64(FP), R10
+	ADDQ R10, indexed_0+48(FP)
+	DECQ height+104(FP)
+	JNZ  row4933
+	MOVQ $0x00000000, bad+112(FP)
+	MOVB $0x00, found+120(FP)
+	VZEROUPPER
+	RET
+
+negative4937:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4938
+	JMP  failed4932
+
+negative4939:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4940
+	JMP  failed4932
+
+negative4941:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4942
+	JMP  failed4932
+
+negative4943:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4944
+	JMP  failed4932
+
+negative4945:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4946
+
+failed4932:
+	SUBQ wrap+88(FP), R11
+	MOVQ R11, bad+112(FP)
+	MOVB $0x01, found+120(FP)
+	VZEROUPPER
+	RET
+
+// func scatterSumInt64(dense [3]int, values [3]int, indexed [3]int, size int, step int, wrap int, width int, height int) (bad int, found bool)
+// Requires: AVX, CMOV, MMX+
+TEXT ·scatterSumInt64(SB), NOSPLIT, $0-121
+	MOVQ dense_1+8(FP), CX
+	MOVQ values_1+32(FP), BX
+	MOVQ indexed_1+56(FP), DI
+	MOVQ size+72(FP), R8
+	MOVQ step+80(FP), R9
+
+row4948:
+	MOVQ    dense_0+0(FP), AX
+	MOVQ    values_0+24(FP), DX
+	MOVQ    indexed_0+48(FP), SI
+	MOVQ    width+96(FP), R10
+	CMPQ    CX, $0x08
+	JNE     single4950
+	CMPQ    BX, $0x08
+	JNE     single4950
+	CMPQ    DI, $0x00
+	JNE     single4950
+	CMPQ    R10, $0x04
+	JL      single4950
+	MOVQ    indexed_2+64(FP), R12
+	MOVQ    $0x00000020, R13
+	TESTQ   R12, R12
+	CMOVQEQ R12, R13
+	ADDQ    SI, R12
+
+arrays4949:
+	PREFETCHT0 (R12)
+	MOVQ       (DX), R11
+	CMPQ       R11, R8
+	JCC        negative4952
+
+checked4953:
+	IMULQ R9, R11
+	MOVQ  (AX), R14
+	MOVQ  (SI)(R11*1), R15
+	ADDQ  R14, R15
+	MOVQ  R15, (SI)(R11*1)
+	MOVQ  8(DX), R11
+	CMPQ  R11, R8
+	JCC   negative4954
+
+checked4955:
+	IMULQ R9, R11
+	MOVQ  8(AX), R14
+	MOVQ  (SI)(R11*1), R15
+	ADDQ  R14, R15
+	MOVQ  R15, (SI)(R11*1)
+	MOVQ  16(DX), R11
+	CMPQ  R11, R8
+	JCC   negative4956
+
+checked4957:
+	IMULQ R9, R11
+	MOVQ  16(AX), R14
+	MOVQ  (SI)(R11*1), R15
+	ADDQ  R14, R15
+	MOVQ  R15, (SI)(R11*1)
+	MOVQ  24(DX), R11
+	CMPQ  R11, R8
+	JCC   negative4958
+
+checked4959:
+	IMULQ R9, R11
+	MOVQ  24(AX), R14
+	MOVQ  (SI)(R11*1), R15
+	ADDQ  R14, R15
+	MOVQ  R15, (SI)(R11*1)
+	ADDQ  $0x20, AX
+	ADDQ  $0x20, DX
+	ADDQ  R13, R12
+	SUBQ  $0x04, R10
+	CMPQ  R10, $0x04
+	JGE   arrays4949
+	TESTQ R10, R10
+	JZ    done4951
+
+single4950:
+	MOVQ (DX), R11
+	CMPQ R11, R8
+	JCC  negative4960
+
+checked4961:
+	IMULQ R9, R11
+	MOVQ  (AX), R12
+	MOVQ  (SI)(R11*1), R13
+	ADDQ  R12, R13
+	MOVQ  R13, (SI)(R11*1)
+	ADDQ  CX, AX
+	ADDQ  BX, DX
+	ADDQ  DI, SI
+	DECQ  R10
+	JNZ   single4950
+
+done4951:
+	MOVQ dense_2+16(FP), R10
+	ADDQ R10, dense_0+0(FP)
+	MOVQ values_2+40(FP), R10
+	ADDQ R10, values_0+24(FP)
+	MOVQ indexed_2+64(FP), R10
+	ADDQ R10, indexed_0+48(FP)
+	DECQ height+104(FP)
+	JNZ  row4948
+	MOVQ $0x00000000, bad+112(FP)
+	MOVB $0x00, found+120(FP)
+	VZEROUPPER
+	RET
+
+negative4952:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4953
+	JMP  failed4947
+
+negative4954:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4955
+	JMP  failed4947
+
+negative4956:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4957
+	JMP  failed4947
+
+negative4958:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4959
+	JMP  failed4947
+
+negative4960:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4961
+
+failed4947:
+	SUBQ wrap+88(FP), R11
+	MOVQ R11, bad+112(FP)
+	MOVB $0x01, found+120(FP)
+	VZEROUPPER
+	RET
+
+// func scatterProductInt64(dense [3]int, values [3]int, indexed [3]int, size int, step int, wrap int, width int, height int) (bad int, found bool)
+// Requires: AVX, CMOV, MMX+
+TEXT ·scatterProductInt64(SB), NOSPLIT, $0-121
+	MOVQ dense_1+8(FP), CX
+	MOVQ values_1+32(FP), BX
+	MOVQ indexed_1+56(FP), DI
+	MOVQ size+72(FP), R8
+	MOVQ step+80(FP), R9
+
+row4963:
+	MOVQ    dense_0+0(FP), AX
+	MOVQ    values_0+24(FP), DX
+	MOVQ    indexed_0+48(FP), SI
+	MOVQ    width+96(FP), R10
+	CMPQ    CX, $0x08
+	JNE     single4965
+	CMPQ    BX, $0x08
+	JNE     single4965
+	CMPQ    DI, $0x00
+	JNE     single4965
+	CMPQ    R10, $0x04
+	JL      single4965
+	MOVQ    indexed_2+64(FP), R12
+	MOVQ    $0x00000020, R13
+	TESTQ   R12, R12
+	CMOVQEQ R12, R13
+	ADDQ    SI, R12
+
+arrays4964:
+	PREFETCHT0 (R12)
+	MOVQ       (DX), R11
+	CMPQ       R11, R8
+	JCC        negative4967
+
+checked4968:
+	IMULQ R9, R11
+	MOVQ  (AX), R14
+	MOVQ  (SI)(R11*1), R15
+	IMULQ R14, R15
+	MOVQ  R15, (SI)(R11*1)
+	MOVQ  8(DX), R11
+	CMPQ  R11, R8
+	JCC   negative4969
+
+checked4970:
+	IMULQ R9, R11
+	MOVQ  8(AX), R14
+	MOVQ  (SI)(R11*1), R15
+	IMULQ R14, R15
+	MOVQ  R15, (SI)(R11*1)
+	MOVQ  16(DX), R11
+	CMPQ  R11, R8
+	JCC   negative4971
+
+checked4972:
+	IMULQ R9, R11
+	MOVQ  16(AX), R14
+	MOVQ  (SI)(R11*1), R15
+	IMULQ R14, R15
+	MOVQ  R15, (SI)(R11*1)
+	MOVQ  24(DX), R11
+	CMPQ  R11, R8
+	JCC   negative4973
+
+checked4974:
+	IMULQ R9, R11
+	MOVQ  24(AX), R14
+	MOVQ  (SI)(R11*1), R15
+	IMULQ R14, R15
+	MOVQ  R15, (SI)(R11*1)
+	ADDQ  $0x20, AX
+	ADDQ  $0x20, DX
+	ADDQ  R13, R12
+	SUBQ  $0x04, R10
+	CMPQ  R10, $0x04
+	JGE   arrays4964
+	TESTQ R10, R10
+	JZ    done4966
+
+single4965:
+	MOVQ (DX), R11
+	CMPQ R11, R8
+	JCC  negative4975
+
+checked4976:
+	IMULQ R9, R11
+	MOVQ  (AX), R12
+	MOVQ  (SI)(R11*1), R13
+	IMULQ R12, R13
+	MOVQ  R13, (SI)(R11*1)
+	ADDQ  CX, AX
+	ADDQ  BX, DX
+	ADDQ  DI, SI
+	DECQ  R10
+	JNZ   single4965
+
+done4966:
+	MOVQ dense_2+16(FP), R10
+	ADDQ R10, dense_0+0(FP)
+	MOVQ values_2+40(FP), R10
+	ADDQ R10, values_0+24(FP)
+	MOVQ indexed_2+64(FP), R10
+	ADDQ R10, indexed_0+48(FP)
+	DECQ height+104(FP)
+	JNZ  row4963
+	MOVQ $0x00000000, bad+112(FP)
+	MOVB $0x00, found+120(FP)
+	VZEROUPPER
+	RET
+
+negative4967:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4968
+	JMP  failed4962
+
+negative4969:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4970
+	JMP  failed4962
+
+negative4971:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4972
+	JMP  failed4962
+
+negative4973:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4974
+	JMP  failed4962
+
+negative4975:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4976
+
+failed4962:
+	SUBQ wrap+88(FP), R11
+	MOVQ R11, bad+112(FP)
+	MOVB $0x01, found+120(FP)
+	VZEROUPPER
+	RET
+
+// func scatterMaxInt64(dense [3]int, values [3]int, indexed [3]int, size int, step int, wrap int, width int, height int) (bad int, found bool)
+// Requires: AVX, CMOV, MMX+
+TEXT ·scatterMaxInt64(SB), NOSPLIT, $0-121
+	MOVQ dense_1+8(FP), CX
+	MOVQ values_1+32(FP), BX
+	MOVQ indexed_1+56(FP), DI
+	MOVQ size+72(FP), R8
+	MOVQ step+80(FP), R9
+
+row4978:
+	MOVQ    dense_0+0(FP), AX
+	MOVQ    values_0+24(FP), DX
+	MOVQ    indexed_0+48(FP), SI
+	MOVQ    width+96(FP), R10
+	CMPQ    CX, $0x08
+	JNE     single4980
+	CMPQ    BX, $0x08
+	JNE     single4980
+	CMPQ    DI, $0x00
+	JNE     single4980
+	CMPQ    R10, $0x04
+	JL      single4980
+	MOVQ    indexed_2+64(FP), R12
+	MOVQ    $0x00000020, R13
+	TESTQ   R12, R12
+	CMOVQEQ R12, R13
+	ADDQ    SI, R12
+
+arrays4979:
+	PREFETCHT0 (R12)
+	MOVQ       (DX), R11
+	CMPQ       R11, R8
+	JCC        negative4982
+
+checked4983:
+	IMULQ   R9, R11
+	MOVQ    (AX), R14
+	MOVQ    (SI)(R11*1), R15
+	CMPQ    R14, R15
+	CMOVQGT R14, R15
+	MOVQ    R15, (SI)(R11*1)
+	MOVQ    8(DX), R11
+	CMPQ    R11, R8
+	JCC     negative4984
+
+checked4985:
+	IMULQ   R9, R11
+	MOVQ    8(AX), R14
+	MOVQ    (SI)(R11*1), R15
+	CMPQ    R14, R15
+	CMOVQGT R14, R15
+	MOVQ    R15, (SI)(R11*1)
+	MOVQ    16(DX), R11
+	CMPQ    R11, R8
+	JCC     negative4986
+
+checked4987:
+	IMULQ   R9, R11
+	MOVQ    16(AX), R14
+	MOVQ    (SI)(R11*1), R15
+	CMPQ    R14, R15
+	CMOVQGT R14, R15
+	MOVQ    R15, (SI)(R11*1)
+	MOVQ    24(DX), R11
+	CMPQ    R11, R8
+	JCC     negative4988
+
+checked4989:
+	IMULQ   R9, R11
+	MOVQ    24(AX), R14
+	MOVQ    (SI)(R11*1), R15
+	CMPQ    R14, R15
+	CMOVQGT R14, R15
+	MOVQ    R15, (SI)(R11*1)
+	ADDQ    $0x20, AX
+	ADDQ    $0x20, DX
+	ADDQ    R13, R12
+	SUBQ    $0x04, R10
+	CMPQ    R10, $0x04
+	JGE     arrays4979
+	TESTQ   R10, R10
+	JZ      done4981
+
+single4980:
+	MOVQ (DX), R11
+	CMPQ R11, R8
+	JCC  negative4990
+
+checked4991:
+	IMULQ   R9, R11
+	MOVQ    (AX), R12
+	MOVQ    (SI)(R11*1), R13
+	CMPQ    R12, R13
+	CMOVQGT R12, R13
+	MOVQ    R13, (SI)(R11*1)
+	ADDQ    CX, AX
+	ADDQ    BX, DX
+	ADDQ    DI, SI
+	DECQ    R10
+	JNZ     single4980
+
+done4981:
+	MOVQ dense_2+16(FP), R10
+	ADDQ R10, dense_0+0(FP)
+	MOVQ values_2+40(FP), R10
+	ADDQ R10, values_0+24(FP)
+	MOVQ indexed_2+64(FP), R10
+	ADDQ R10, indexed_0+48(FP)
+	DECQ height+104(FP)
+	JNZ  row4978
+	MOVQ $0x00000000, bad+112(FP)
+	MOVB $0x00, found+120(FP)
+	VZEROUPPER
+	RET
+
+negative4982:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4983
+	JMP  failed4977
+
+negative4984:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4985
+	JMP  failed4977
+
+negative4986:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4987
+	JMP  failed4977
+
+negative4988:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4989
+	JMP  failed4977
+
+negative4990:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4991
+
+failed4977:
+	SUBQ wrap+88(FP), R11
+	MOVQ R11, bad+112(FP)
+	MOVB $0x01, found+120(FP)
+	VZEROUPPER
+	RET
+
+// func scatterMinInt64(dense [3]int, values [3]int, indexed [3]int, size int, step int, wrap int, width int, height int) (bad int, found bool)
+// Requires: AVX, CMOV, MMX+
+TEXT ·scatterMinInt64(SB), NOSPLIT, $0-121
+	MOVQ dense_1+8(FP), CX
+	MOVQ values_1+32(FP), BX
+	MOVQ indexed_1+56(FP), DI
+	MOVQ size+72(FP), R8
+	MOVQ step+80(FP), R9
+
+row4993:
+	MOVQ    dense_0+0(FP), AX
+	MOVQ    values_0+24(FP), DX
+	MOVQ    indexed_0+48(FP), SI
+	MOVQ    width+96(FP), R10
+	CMPQ    CX, $0x08
+	JNE     single4995
+	CMPQ    BX, $0x08
+	JNE     single4995
+	CMPQ    DI, $0x00
+	JNE     single4995
+	CMPQ    R10, $0x04
+	JL      single4995
+	MOVQ    indexed_2+64(FP), R12
+	MOVQ    $0x00000020, R13
+	TESTQ   R12, R12
+	CMOVQEQ R12, R13
+	ADDQ    SI, R12
+
+arrays4994:
+	PREFETCHT0 (R12)
+	MOVQ       (DX), R11
+	CMPQ       R11, R8
+	JCC        negative4997
+
+checked4998:
+	IMULQ   R9, R11
+	MOVQ    (AX), R14
+	MOVQ    (SI)(R11*1), R15
+	CMPQ    R14, R15
+	CMOVQLT R14, R15
+	MOVQ    R15, (SI)(R11*1)
+	MOVQ    8(DX), R11
+	CMPQ    R11, R8
+	JCC     negative4999
+
+checked5000:
+	IMULQ   R9, R11
+	MOVQ    8(AX), R14
+	MOVQ    (SI)(R11*1), R15
+	CMPQ    R14, R15
+	CMOVQLT R14, R15
+	MOVQ    R15, (SI)(R11*1)
+	MOVQ    16(DX), R11
+	CMPQ    R11, R8
+	JCC     negative5001
+
+checked5002:
+	IMULQ   R9, R11
+	MOVQ    16(AX), R14
+	MOVQ    (SI)(R11*1), R15
+	CMPQ    R14, R15
+	CMOVQLT R14, R15
+	MOVQ    R15, (SI)(R11*1)
+	MOVQ    24(DX), R11
+	CMPQ    R11, R8
+	JCC     negative5003
+
+checked5004:
+	IMULQ   R9, R11
+	MOVQ    24(AX), R14
+	MOVQ    (SI)(R11*1), R15
+	CMPQ    R14, R15
+	CMOVQLT R14, R15
+	MOVQ    R15, (SI)(R11*1)
+	ADDQ    $0x20, AX
+	ADDQ    $0x20, DX
+	ADDQ    R13, R12
+	SUBQ    $0x04, R10
+	CMPQ    R10, $0x04
+	JGE     arrays4994
+	TESTQ   R10, R10
+	JZ      done4996
+
+single4995:
+	MOVQ (DX), R11
+	CMPQ R11, R8
+	JCC  negative5005
+
+checked5006:
+	IMULQ   R9, R11
+	MOVQ    (AX), R12
+	MOVQ    (SI)(R11*1), R13
+	CMPQ    R12, R13
+	CMOVQLT R12, R13
+	MOVQ    R13, (SI)(R11*1)
+	ADDQ    CX, AX
+	ADDQ    BX, DX
+	ADDQ    DI, SI
+	DECQ    R10
+	JNZ     single4995
+
+done4996:
+	MOVQ dense_2+16(FP), R10
+	ADDQ R10, dense_0+0(FP)
+	MOVQ values_2+40(FP), R10
+	ADDQ R10, values_0+24(FP)
+	MOVQ indexed_2+64(FP), R10
+	ADDQ R10, indexed_0+48(FP)
+	DECQ height+104(FP)
+	JNZ  row4993
+	MOVQ $0x00000000, bad+112(FP)
+	MOVB $0x00, found+120(FP)
+	VZEROUPPER
+	RET
+
+negative4997:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4998
+	JMP  failed4992
+
+negative4999:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5000
+	JMP  failed4992
+
+negative5001:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5002
+	JMP  failed4992
+
+negative5003:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5004
+	JMP  failed4992
+
+negative5005:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5006
+
+failed4992:
+	SUBQ wrap+88(FP), R11
+	MOVQ R11, bad+112(FP)
+	MOVB $0x01, found+120(FP)
+	VZEROUPPER
+	RET
+
+// func gatherArraysOf(dense [3]int, values [3]int, indexed [3]int, size int, step int, wrap int, width int, height int) (bad int, found bool)
+// Requires: AVX, CMOV, MMX+
+TEXT ·gatherArraysOf(SB), NOSPLIT, $0-121
+	MOVQ width+96(FP), SI
+	MOVQ dense_0+0(FP), AX
+	MOVQ values_0+24(FP), CX
+	MOVQ indexed_0+48(FP), DX
+	SUBQ $0x20, SI
+	MOVQ step+80(FP), R8
+	MOVQ height+104(FP), R9
+	MOVQ values_2+40(FP), DI
+
+repeat5010:
+	MOVQ    CX, R10
+	LEAQ    (CX)(DI*8), R11
+	CMPQ    R9, $0x08
+	CMOVQGT R11, R10
+	MOVQ    (R10), R10
+	IMULQ   R8, R10
+	ADDQ    DX, R10
+	MOVQ    (CX), BX
+	CMPQ    BX, size+72(FP)
+	JCC     negative5007
+
+checked5008:
+	IMULQ R8, BX
+	ADDQ  DX, BX
+	XORQ  R11, R11
+
+vectors5009:
+	PREFETCHT0 (R10)(R11*1)
+	VMOVUPS    (BX)(R11*1), Y0
+	VMOVUPS    Y0, (AX)(R11*1)
+	ADDQ       $0x20, R11
+	CMPQ       R11, SI
+	JL         vectors5009
+	PREFETCHT0 (R10)(SI*1)
+	VMOVUPS    (BX)(SI*1), Y0
+	VMOVUPS    Y0, (AX)(SI*1)
+	ADDQ       dense_2+16(FP), AX
+	ADDQ       DI, CX
+	ADDQ       indexed_2+64(FP), DX
+	SUBQ       $0x01, R9
+	JG         repeat5010
+	MOVQ       $0x00000000, bad+112(FP)
+	MOVB       $0x00, found+120(FP)
+	VZEROUPPER
+	RET
+
+negative5007:
+	ADDQ wrap+88(FP), BX
+	CMPQ BX, wrap+88(FP)
+	JCS  checked5008
+	SUBQ wrap+88(FP), BX
+	MOVQ BX, bad+112(FP)
+	MOVB $0x01, found+120(FP)
+	VZEROUPPER
+	RET
+
+// func scatterSumFloat32(dense [3]int, values [3]int, indexed [3]int, size int, step int, wrap int, width int, height int) (bad int, found bool)
+// Requires: AVX, CMOV, MMX+
+TEXT ·scatterSumFloat32(SB), NOSPLIT, $0-121
+	MOVQ dense_1+8(FP), CX
+	MOVQ values_1+32(FP), BX
+	MOVQ indexed_1+56(FP), DI
+	MOVQ size+72(FP), R8
+	MOVQ step+80(FP), R9
+
+row5012:
+	MOVQ    dense_0+0(FP), AX
+	MOVQ    values_0+24(FP), DX
+	MOVQ    indexed_0+48(FP), SI
+	MOVQ    width+96(FP), R10
+	CMPQ    CX, $0x04
+	JNE     single5014
+	CMPQ    BX, $0x08
+	JNE     single5014
+	CMPQ    DI, $0x00
+	JNE     single5014
+	CMPQ    R10, $0x04
+	JL      single5014
+	MOVQ    indexed_2+64(FP), R12
+	MOVQ    $0x00000010, R13
+	TESTQ   R12, R12
+	CMOVQEQ R12, R13
+	ADDQ    SI, R12
+
+arrays5013:
+	PREFETCHT0 (R12)
+	MOVQ       (DX), R11
+	CMPQ       R11, R8
+	JCC        negative5016
+
+checked5017:
+	IMULQ  R9, R11
+	VMOVSS (AX), X0
+	VADDSS (SI)(R11*1), X0, X0
+	VMOVSS X0, (SI)(R11*1)
+	MOVQ   8(DX), R11
+	CMPQ   R11, R8
+	JCC    negative5018
+
+checked5019:
+	IMULQ  R9, R11
+	VMOVSS 4(AX), X0
+	VADDSS (SI)(R11*1), X0, X0
+	VMOVSS X0, (SI)(R11*1)
+	MOVQ   16(DX), R11
+	CMPQ   R11, R8
+	JCC    negative5020
+
+checked5021:
+	IMULQ  R9, R11
+	VMOVSS 8(AX), X0
+	VADDSS (SI)(R11*1), X0, X0
+	VMOVSS X0, (SI)(R11*1)
+	MOVQ   24(DX), R11
+	CMPQ   R11, R8
+	JCC    negative5022
+
+checked5023:
+	IMULQ  R9, R11
+	VMOVSS 12(AX), X0
+	VADDSS (SI)(R11*1), X0, X0
+	VMOVSS X0, (SI)(R11*1)
+	ADDQ   $0x10, AX
+	ADDQ   $0x20, DX
+	ADDQ   R13, R12
+	SUBQ   $0x04, R10
+	CMPQ   R10, $0x04
+	JGE    arrays5013
+	TESTQ  R10, R10
+	JZ     done5015
+
+single5014:
+	MOVQ (DX), R11
+	CMPQ R11, R8
+	JCC  negative5024
+
+checked5025:
+	IMULQ  R9, R11
+	VMOVSS (AX), X0
+	VADDSS (SI)(R11*1), X0, X0
+	VMOVSS X0, (SI)(R11*1)
+	ADDQ   CX, AX
+	ADDQ   BX, DX
+	ADDQ   DI, SI
+	DECQ   R10
+	JNZ    single5014
+
+done5015:
+	MOVQ dense_2+16(FP), R10
+	ADDQ R10, dense_0+0(FP)
+	MOVQ values_2+40(FP), R10
+	ADDQ R10, values_0+24(FP)
+	MOVQ indexed_2+64(FP), R10
+	ADDQ R10, indexed_0+48(FP)
+	DECQ height+104(FP)
+	JNZ  row5012
+	MOVQ $0x00000000, bad+112(FP)
+	MOVB $0x00, found+120(FP)
+	VZEROUPPER
+	RET
+
+negative5016:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5017
+	JMP  failed5011
+
+negative5018:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5019
+	JMP  failed5011
+
+negative5020:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5021
+	JMP  failed5011
+
+negative5022:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5023
+	JMP  failed5011
+
+negative5024:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5025
+
+failed5011:
+	SUBQ wrap+88(FP), R11
+	MOVQ R11, bad+112(FP)
+	MOVB $0x01, found+120(FP)
+	VZEROUPPER
+	RET
+
+// func scatterProductFloat32(dense [3]int, values [3]int, indexed [3]int, size int, step int, wrap int, width int, height int) (bad int, found bool)
+// Requires: AVX, CMOV, MMX+
+TEXT ·scatterProductFloat32(SB), NOSPLIT, $0-121
+	MOVQ dense_1+8(FP), CX
+	MOVQ values_1+32(FP), BX
+	MOVQ indexed_1+56(FP), DI
+	MOVQ size+72(FP), R8
+	MOVQ step+80(FP), R9
+
+row5027:
+	MOVQ    dense_0+0(FP), AX
+	MOVQ    values_0+24(FP), DX
+	MOVQ    indexed_0+48(FP), SI
+	MOVQ    width+96(FP), R10
+	CMPQ    CX, $0x04
+	JNE     single5029
+	CMPQ    BX, $0x08
+	JNE     single5029
+	CMPQ    DI, $0x00
+	JNE     single5029
+	CMPQ    R10, $0x04
+	JL      single5029
+	MOVQ    indexed_2+64(FP), R12
+	MOVQ    $0x00000010, R13
+	TESTQ   R12, R12
+	CMOVQEQ R12, R13
+	ADDQ    SI, R12
+
+arrays5028:
+	PREFETCHT0 (R12)
+	MOVQ       (DX), R11
+	CMPQ       R11, R8
+	JCC        negative5031
+
+checked5032:
+	IMULQ  R9, R11
+	VMOVSS (AX), X0
+	VMULSS (SI)(R11*1), X0, X0
+	VMOVSS X0, (SI)(R11*1)
+	MOVQ   8(DX), R11
+	CMPQ   R11, R8
+	JCC    negative5033
+
+checked5034:
+	IMULQ  R9, R11
+	VMOVSS 4(AX), X0
+	VMULSS (SI)(R11*1), X0, X0
+	VMOVSS X0, (SI)(R11*1)
+	MOVQ   16(DX), R11
+	CMPQ   R11, R8
+	JCC    negative5035
+
+checked5036:
+	IMULQ  R9, R11
+	VMOVSS 8(AX), X0
+	VMULSS (SI)(R11*1), X0, X0
+	VMOVSS X0, (SI)(R11*1)
+	MOVQ   24(DX), R11
+	CMPQ   R11, R8
+	JCC    negative5037
+
+checked5038:
+	IMULQ  R9, R11
+	VMOVSS 12(AX), X0
+	VMULSS (SI)(R11*1), X0, X0
+	VMOVSS X0, (SI)(R11*1)
+	ADDQ   $0x10, AX
+	ADDQ   $0x20, DX
+	ADDQ   R13, R12
+	SUBQ   $0x04, R10
+	CMPQ   R10, $0x04
+	JGE    arrays5028
+	TESTQ  R10, R10
+	JZ     done5030
+
+single5029:
+	MOVQ (DX), R11
+	CMPQ R11, R8
+	JCC  negative5039
+
+checked5040:
+	IMULQ  R9, R11
+	VMOVSS (AX), X0
+	VMULSS (SI)(R11*1), X0, X0
+	VMOVSS X0, (SI)(R11*1)
+	ADDQ   CX, AX
+	ADDQ   BX, DX
+	ADDQ   DI, SI
+	DECQ   R10
+	JNZ    single5029
+
+done5030:
+	MOVQ dense_2+16(FP), R10
+	ADDQ R10, dense_0+0(FP)
+	MOVQ values_2+40(FP), R10
+	ADDQ R10, values_0+24(FP)
+	MOVQ indexed_2+64(FP), R10
+	ADDQ R10, indexed_0+48(FP)
+	DECQ height+104(FP)
+	JNZ  row5027
+	MOVQ $0x00000000, bad+112(FP)
+	MOVB $0x00, found+120(FP)
+	VZEROUPPER
+	RET
+
+negative5031:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5032
+	JMP  failed5026
+
+negative5033:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5034
+	JMP  failed5026
+
+negative5035:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5036
+	JMP  failed5026
+
+negative5037:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5038
+	JMP  failed5026
+
+negative5039:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5040
+
+failed5026:
+	SUBQ wrap+88(FP), R11
+	MOVQ R11, bad+112(FP)
+	MOVB $0x01, found+120(FP)
+	VZEROUPPER
+	RET
+
+// func scatterMaxFloat32(dense [3]int, values [3]int, indexed [3]int, size int, step int, wrap int, width int, height int) (bad int, found bool)
+// Requires: AVX, CMOV, MMX+
+TEXT ·scatterMaxFloat32(SB), NOSPLIT, $0-121
+	MOVQ dense_1+8(FP), CX
+	MOVQ values_1+32(FP), BX
+	MOVQ indexed_1+56(FP), DI
+	MOVQ size+72(FP), R8
+	MOVQ step+80(FP), R9
+
+row5042:
+	MOVQ    dense_0+0(FP), AX
+	MOVQ    values_0+24(FP), DX
+	MOVQ    indexed_0+48(FP), SI
+	MOVQ    width+96(FP), R10
+	CMPQ    CX, $0x04
+	JNE     single5044
+	CMPQ    BX, $0x08
+	JNE     single5044
+	CMPQ    DI, $0x00
+	JNE     single5044
+	CMPQ    R10, $0x04
+	JL      single5044
+	MOVQ    indexed_2+64(FP), R12
+	MOVQ    $0x00000010, R13
+	TESTQ   R12, R12
+	CMOVQEQ R12, R13
+	ADDQ    SI, R12
+
+arrays5043:
+	PREFETCHT0 (R12)
+	MOVQ       (DX), R11
+	CMPQ       R11, R8
+	JCC        negative5046
+
+checked5047:
+	IMULQ     R9, R11
+	VMOVSS    (AX), X0
+	VMAXSS    (SI)(R11*1), X0, X1
+	VCMPPS    $0x03, X0, X0, X2
+	VBLENDVPS X2, X0, X1, X1
+	VMOVSS    X1, (SI)(R11*1)
+	MOVQ      8(DX), R11
+	CMPQ      R11, R8
+	JCC       negative5048
+
+checked5049:
+	IMULQ     R9, R11
+	VMOVSS    4(AX), X0
+	VMAXSS    (SI)(R11*1), X0, X1
+	VCMPPS    $0x03, X0, X0, X2
+	VBLENDVPS X2, X0, X1, X1
+	VMOVSS    X1, (SI)(R11*1)
+	MOVQ      16(DX), R11
+	CMPQ      R11, R8
+	JCC       negative5050
+
+checked5051:
+	IMULQ     R9, R11
+	VMOVSS    8(AX), X0
+	VMAXSS    (SI)(R11*1), X0, X1
+	VCMPPS    $0x03, X0, X0, X2
+	VBLENDVPS X2, X0, X1, X1
+	VMOVSS    X1, (SI)(R11*1)
+	MOVQ      24(DX), R11
+	CMPQ      R11, R8
+	JCC       negative5052
+
+checked5053:
+	IMULQ     R9, R11
+	VMOVSS    12(AX), X0
+	VMAXSS    (SI)(R11*1), X0, X1
+	VCMPPS    $0x03, X0, X0, X2
+	VBLENDVPS X2, X0, X1, X1
+	VMOVSS    X1, (SI)(R11*1)
+	ADDQ      $0x10, AX
+	ADDQ      $0x20, DX
+	ADDQ      R13, R12
+	SUBQ      $0x04, R10
+	CMPQ      R10, $0x04
+	JGE       arrays5043
+	TESTQ     R10, R10
+	JZ        done5045
+
+single5044:
+	MOVQ (DX), R11
+	CMPQ R11, R8
+	JCC  negative5054
+
+checked5055:
+	IMULQ     R9, R11
+	VMOVSS    (AX), X0
+	VMAXSS    (SI)(R11*1), X0, X1
+	VCMPPS    $0x03, X0, X0, X2
+	VBLENDVPS X2, X0, X1, X1
+	VMOVSS    X1, (SI)(R11*1)
+	ADDQ      CX, AX
+	ADDQ      BX, DX
+	ADDQ      DI, SI
+	DECQ      R10
+	JNZ       single5044
+
+done5045:
+	MOVQ dense_2+16(FP), R10
+	ADDQ R10, dense_0+0(FP)
+	MOVQ values_2+40(FP), R10
+	ADDQ R10, values_0+24(FP)
+	MOVQ indexed_2+64(FP), R10
+	ADDQ R10, indexed_0+48(FP)
+	DECQ height+104(FP)
+	JNZ  row5042
+	MOVQ $0x00000000, bad+112(FP)
+	MOVB $0x00, found+120(FP)
+	VZEROUPPER
+	RET
+
+negative5046:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5047
+	JMP  failed5041
+
+negative5048:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5049
+	JMP  failed5041
+
+negative5050:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5051
+	JMP  failed5041
+
+negative5052:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5053
+	JMP  failed5041
+
+negative5054:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5055
+
+failed5041:
+	SUBQ wrap+88(FP), R11
+	MOVQ R11, bad+112(FP)
+	MOVB $0x01, found+120(FP)
+	VZEROUPPER
+	RET
+
+// func scatterMinFloat32(dense [3]int, values [3]int, indexed [3]int, size int, step int, wrap int, width int, height int) (bad int, found bool)
+// Requires: AVX, CMOV, MMX+
+TEXT ·scatterMinFloat32(SB), NOSPLIT, $0-121
+	MOVQ dense_1+8(FP), CX
+	MOVQ values_1+32(FP), BX
+	MOVQ indexed_1+56(FP), DI
+	MOVQ size+72(FP), R8
+	MOVQ step+80(FP), R9
+
+row5057:
+	MOVQ    dense_0+0(FP), AX
+	MOVQ    values_0+24(FP), DX
+	MOVQ    indexed_0+48(FP), SI
+	MOVQ    width+96(FP), R10
+	CMPQ    CX, $0x04
+	JNE     single5059
+	CMPQ    BX, $0x08
+	JNE     single5059
+	CMPQ    DI, $0x00
+	JNE     single5059
+	CMPQ    R10, $0x04
+	JL      single5059
+	MOVQ    indexed_2+64(FP), R12
+	MOVQ    $0x00000010, R13
+	TESTQ   R12, R12
+	CMOVQEQ R12, R13
+	ADDQ    SI, R12
+
+arrays5058:
+	PREFETCHT0 (R12)
+	MOVQ       (DX), R11
+	CMPQ       R11, R8
+	JCC        negative5061
+
+checked5062:
+	IMULQ     R9, R11
+	VMOVSS    (AX), X0
+	VMINSS    (SI)(R11*1), X0, X1
+	VCMPPS    $0x03, X0, X0, X2
+	VBLENDVPS X2, X0, X1, X1
+	VMOVSS    X1, (SI)(R11*1)
+	MOVQ      8(DX), R11
+	CMPQ      R11, R8
+	JCC       negative5063
+
+checked5064:
+	IMULQ     R9, R11
+	VMOVSS    4(AX), X0
+	VMINSS    (SI)(R11*1), X0, X1
+	VCMPPS    $0x03, X0, X0, X2
+	VBLENDVPS X2, X0, X1, X1
+	VMOVSS    X1, (SI)(R11*1)
+	MOVQ      16(DX), R11
+	CMPQ      R11, R8
+	JCC       negative5065
+
+checked5066:
+	IMULQ     R9, R11
+	VMOVSS    8(AX), X0
+	VMINSS    (SI)(R11*1), X0, X1
+	VCMPPS    $0x03, X0, X0, X2
+	VBLENDVPS X2, X0, X1, X1
+	VMOVSS    X1, (SI)(R11*1)
+	MOVQ      24(DX), R11
+	CMPQ      R11, R8
+	JCC       negative5067
+
+checked5068:
+	IMULQ     R9, R11
+	VMOVSS    12(AX), X0
+	VMINSS    (SI)(R11*1), X0, X1
+	VCMPPS    $0x03, X0, X0, X2
+	VBLENDVPS X2, X0, X1, X1
+	VMOVSS    X1, (SI)(R11*1)
+	ADDQ      $0x10, AX
+	ADDQ      $0x20, DX
+	ADDQ      R13, R12
+	SUBQ      $0x04, R10
+	CMPQ      R10, $0x04
+	JGE       arrays5058
+	TESTQ     R10, R10
+	JZ        done5060
+
+single5059:
+	MOVQ (DX), R11
+	CMPQ R11, R8
+	JCC  negative5069
+
+checked5070:
+	IMULQ     R9, R11
+	VMOVSS    (AX), X0
+	VMINSS    (SI)(R11*1), X0, X1
+	VCMPPS    $0x03, X0, X0, X2
+	VBLENDVPS X2, X0, X1, X1
+	VMOVSS    X1, (SI)(R11*1)
+	ADDQ      CX, AX
+	ADDQ      BX, DX
+	ADDQ      DI, SI
+	DECQ      R10
+	JNZ       single5059
+
+done5060:
+	MOVQ dense_2+16(FP), R10
+	ADDQ R10, dense_0+0(FP)
+	MOVQ values_2+40(FP), R10
+	ADDQ R10, values_0+24(FP)
+	MOVQ indexed_2+64(FP), R10
+	ADDQ R10, indexed_0+48(FP)
+	DECQ height+104(FP)
+	JNZ  row5057
+	MOVQ $0x00000000, bad+112(FP)
+	MOVB $0x00, found+120(FP)
+	VZEROUPPER
+	RET
+
+negative5061:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5062
+	JMP  failed5056
+
+negative5063:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5064
+	JMP  failed5056
+
+negative5065:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5066
+	JMP  failed5056
+
+negative5067:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5068
+	JMP  failed5056
+
+negative5069:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5070
+
+failed5056:
+	SUBQ wrap+88(FP), R11
+	MOVQ R11, bad+112(FP)
+	MOVB $0x01, found+120(FP)
+	VZEROUPPER
+	RET
+
+// func scatterSumFloat64(dense [3]int, values [3]int, indexed [3]int, size int, step int, wrap int, width int, height int) (bad int, found bool)
+// Requires: AVX, CMOV, MMX+
+TEXT ·scatterSumFloat64(SB), NOSPLIT, $0-121
+	MOVQ dense_1+8(FP), CX
+	MOVQ values_1+32(FP), BX
+	MOVQ indexed_1+56(FP), DI
+	MOVQ size+72(FP), R8
+	MOVQ step+80(FP), R9
+
+row5072:
+	MOVQ    dense_0+0(FP), AX
+	MOVQ    values_0+24(FP), DX
+	MOVQ    indexed_0+48(FP), SI
+	MOVQ    width+96(FP), R10
+	CMPQ    CX, $0x08
+	JNE     single5074
+	CMPQ    BX, $0x08
+	JNE     single5074
+	CMPQ    DI, $0x00
+	JNE     single5074
+	CMPQ    R10, $0x04
+	JL      single5074
+	MOVQ    indexed_2+64(FP), R12
+	MOVQ    $0x00000020, R13
+	TESTQ   R12, R12
+	CMOVQEQ R12, R13
+	ADDQ    SI, R12
+
+arrays5073:
+	PREFETCHT0 (R12)
+	MOVQ       (DX), R11
+	CMPQ       R11, R8
+	JCC        negative5076
+
+checked5077:
+	IMULQ  R9, R11
+	VMOVSD (AX), X0
+	VADDSD (SI)(R11*1), X0, X0
+	VMOVSD X0, (SI)(R11*1)
+	MOVQ   8(DX), R11
+	CMPQ   R11, R8
+	JCC    negative5078
+
+checked5079:
+	IMULQ  R9, R11
+	VMOVSD 8(AX), X0
+	VADDSD (SI)(R11*1), X0, X0
+	VMOVSD X0, (SI)(R11*1)
+	MOVQ   16(DX), R11
+	CMPQ   R11, R8
+	JCC    negative5080
+
+checked5081:
+	IMULQ  R9, R11
+	VMOVSD 16(AX), X0
+	VADDSD (SI)(R11*1), X0, X0
+	VMOVSD X0, (SI)(R11*1)
+	MOVQ   24(DX), R11
+	CMPQ   R11, R8
+	JCC    negative5082
+
+checked5083:
+	IMULQ  R9, R11
+	VMOVSD 24(AX), X0
+	VADDSD (SI)(R11*1), X0, X0
+	VMOVSD X0, (SI)(R11*1)
+	ADDQ   $0x20, AX
+	ADDQ   $0x20, DX
+	ADDQ   R13, R12
+	SUBQ   $0x04, R10
+	CMPQ   R10, $0x04
+	JGE    arrays5073
+	TESTQ  R10, R10
+	JZ     done5075
+
+single5074:
+	MOVQ (DX), R11
+	CMPQ R11, R8
+	JCC  negative5084
+
+checked5085:
+	IMULQ  R9, R11
+	VMOVSD (AX), X0
+	VADDSD (SI)(R11*1), X0, X0
+	VMOVSD X0, (SI)(R11*1)
+	ADDQ   CX, AX
+	ADDQ   BX, DX
+	ADDQ   DI, SI
+	DECQ   R10
+	JNZ    single5074
+
+done5075:
+	MOVQ dense_2+16(FP), R10
+	ADDQ R10, dense_0+0(FP)
+	MOVQ values_2+40(FP), R10
+	ADDQ R10, values_0+24(FP)
+	MOVQ indexed_2+64(FP), R10
+	ADDQ R10, indexed_0+48(FP)
+	DECQ height+104(FP)
+	JNZ  row5072
+	MOVQ $0x00000000, bad+112(FP)
+	MOVB $0x00, found+120(FP)
+	VZEROUPPER
+	RET
+
+negative5076:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5077
+	JMP  failed5071
+
+negative5078:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5079
+	JMP  failed5071
+
+negative5080:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5081
+	JMP  failed5071
+
+negative5082:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5083
+	JMP  failed5071
+
+negative5084:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5085
+
+failed5071:
+	SUBQ wrap+88(FP), R11
+	MOVQ R11, bad+112(FP)
+	MOVB $0x01, found+120(FP)
+	VZEROUPPER
+	RET
+
+// func scatterProductFloat64(dense [3]int, values [3]int, indexed [3]int, size int, step int, wrap int, width int, height int) (bad int, found bool)
+// Requires: AVX, CMOV, MMX+
+TEXT ·scatterProductFloat64(SB), NOSPLIT, $0-121
+	MOVQ dense_1+8(FP), CX
+	MOVQ values_1+32(FP), BX
+	MOVQ indexed_1+56(FP), DI
+	MOVQ size+72(FP), R8
+	MOVQ step+80(FP), R9
+
+row5087:
+	MOVQ    dense_0+0(FP), AX
+	MOVQ    values_0+24(FP), DX
+	MOVQ    indexed_0+48(FP), SI
+	MOVQ    width+96(FP), R10
+	CMPQ    CX, $0x08
+	JNE     single5089
+	CMPQ    BX, $0x08
+	JNE     single5089
+	CMPQ    DI, $0x00
+	JNE     single5089
+	CMPQ    R10, $0x04
+	JL      single5089
+	MOVQ    indexed_2+64(FP), R12
+	MOVQ    $0x00000020, R13
+	TESTQ   R12, R12
+	CMOVQEQ R12, R13
+	ADDQ    SI, R12
+
+arrays5088:
+	PREFETCHT0 (R12)
+	MOVQ       (DX), R11
+	CMPQ       R11, R8
+	JCC        negative5091
+
+checked5092:
+	IMULQ  R9, R11
+	VMOVSD (AX), X0
+	VMULSD (SI)(R11*1), X0, X0
+	VMOVSD X0, (SI)(R11*1)
+	MOVQ   8(DX), R11
+	CMPQ   R11, R8
+	JCC    negative5093
+
+checked5094:
+	IMULQ  R9, R11
+	VMOVSD 8(AX), X0
+	VMULSD (SI)(R11*1), X0, X0
+	VMOVSD X0, (SI)(R11*1)
+	MOVQ   16(DX), R11
+	CMPQ   R11, R8
+	JCC    negative5095
+
+checked5096:
+	IMULQ  R9, R11
+	VMOVSD 16(AX), X0
+	VMULSD (SI)(R11*1), X0, X0
+	VMOVSD X0, (SI)(R11*1)
+	MOVQ   24(DX), R11
+	CMPQ   R11, R8
+	JCC    negative5097
+
+checked5098:
+	IMULQ  R9, R11
+	VMOVSD 24(AX), X0
+	VMULSD (SI)(R11*1), X0, X0
+	VMOVSD X0, (SI)(R11*1)
+	ADDQ   $0x20, AX
+	ADDQ   $0x20, DX
+	ADDQ   R13, R12
+	SUBQ   $0x04, R10
+	CMPQ   R10, $0x04
+	JGE    arrays5088
+	TESTQ  R10, R10
+	JZ     done5090
+
+single5089:
+	MOVQ (DX), R11
+	CMPQ R11, R8
+	JCC  negative5099
+
+checked5100:
+	IMULQ  R9, R11
+	VMOVSD (AX), X0
+	VMULSD (SI)(R11*1), X0, X0
+	VMOVSD X0, (SI)(R11*1)
+	ADDQ   CX, AX
+	ADDQ   BX, DX
+	ADDQ   DI, SI
+	DECQ   R10
+	JNZ    single5089
+
+done5090:
+	MOVQ dense_2+16(FP), R10
+	ADDQ R10, dense_0+0(FP)
+	MOVQ values_2+40(FP), R10
+	ADDQ R10, values_0+24(FP)
+	MOVQ indexed_2+64(FP), R10
+	ADDQ R10, indexed_0+48(FP)
+	DECQ height+104(FP)
+	JNZ  row5087
+	MOVQ $0x00000000, bad+112(FP)
+	MOVB $0x00, found+120(FP)
+	VZEROUPPER
+	RET
+
+negative5091:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5092
+	JMP  failed5086
+
+negative5093:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5094
+	JMP  failed5086
+
+negative5095:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5096
+	JMP  failed5086
+
+negative5097:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5098
+	JMP  failed5086
+
+negative5099:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5100
+
+failed5086:
+	SUBQ wrap+88(FP), R11
+	MOVQ R11, bad+112(FP)
+	MOVB $0x01, found+120(FP)
+	VZEROUPPER
+	RET
+
+// func scatterMaxFloat64(dense [3]int, values [3]int, indexed [3]int, size int, step int, wrap int, width int, height int) (bad int, found bool)
+// Requires: AVX, CMOV, MMX+
+TEXT ·scatterMaxFloat64(SB), NOSPLIT, $0-121
+	MOVQ dense_1+8(FP), CX
+	MOVQ values_1+32(FP), BX
+	MOVQ indexed_1+56(FP), DI
+	MOVQ size+72(FP), R8
+	MOVQ step+80(FP), R9
+
+row5102:
+	MOVQ    dense_0+0(FP), AX
+	MOVQ    values_0+24(FP), DX
+	MOVQ    indexed_0+48(FP), SI
+	MOVQ    width+96(FP), R10
+	CMPQ    CX, $0x08
+	JNE     single5104
+	CMPQ    BX, $0x08
+	JNE     single5104
+	CMPQ    DI, $0x00
+	JNE     single5104
+	CMPQ    R10, $0x04
+	JL      single5104
+	MOVQ    indexed_2+64(FP), R12
+	MOVQ    $0x00000020, R13
+	TESTQ   R12, R12
+	CMOVQEQ R12, R13
+	ADDQ    SI, R12
+
+arrays5103:
+	PREFETCHT0 (R12)
+	MOVQ       (DX), R11
+	CMPQ       R11, R8
+	JCC        negative5106
+
+checked5107:
+	IMULQ     R9, R11
+	VMOVSD    (AX), X0
+	VMAXSD    (SI)(R11*1), X0, X1
+	VCMPPD    $0x03, X0, X0, X2
+	VBLENDVPS X2, X0, X1, X1
+	VMOVSD    X1, (SI)(R11*1)
+	MOVQ      8(DX), R11
+	CMPQ      R11, R8
+	JCC       negative5108
+
+checked5109:
+	IMULQ     R9, R11
+	VMOVSD    8(AX), X0
+	VMAXSD    (SI)(R11*1), X0, X1
+	VCMPPD    $0x03, X0, X0, X2
+	VBLENDVPS X2, X0, X1, X1
+	VMOVSD    X1, (SI)(R11*1)
+	MOVQ      16(DX), R11
+	CMPQ      R11, R8
+	JCC       negative5110
+
+checked5111:
+	IMULQ     R9, R11
+	VMOVSD    16(AX), X0
+	VMAXSD    (SI)(R11*1), X0, X1
+	VCMPPD    $0x03, X0, X0, X2
+	VBLENDVPS X2, X0, X1, X1
+	VMOVSD    X1, (SI)(R11*1)
+	MOVQ      24(DX), R11
+	CMPQ      R11, R8
+	JCC       negative5112
+
+checked5113:
+	IMULQ     R9, R11
+	VMOVSD    24(AX), X0
+	VMAXSD    (SI)(R11*1), X0, X1
+	VCMPPD    $0x03, X0, X0, X2
+	VBLENDVPS X2, X0, X1, X1
+	VMOVSD    X1, (SI)(R11*1)
+	ADDQ      $0x20, AX
+	ADDQ      $0x20, DX
+	ADDQ      R13, R12
+	SUBQ      $0x04, R10
+	CMPQ      R10, $0x04
+	JGE       arrays5103
+	TESTQ     R10, R10
+	JZ        done5105
+
+single5104:
+	MOVQ (DX), R11
+	CMPQ R11, R8
+	JCC  negative5114
+
+checked5115:
+	IMULQ     R9, R11
+	VMOVSD    (AX), X0
+	VMAXSD    (SI)(R11*1), X0, X1
+	VCMPPD    $0x03, X0, X0, X2
+	VBLENDVPS X2, X0, X1, X1
+	VMOVSD    X1, (SI)(R11*1)
+	ADDQ      CX, AX
+	ADDQ      BX, DX
+	ADDQ      DI, SI
+	DECQ      R10
+	JNZ       single5104
+
+done5105:
+	MOVQ dense_2+16(FP), R10
+	ADDQ R10, dense_0+0(FP)
+	MOVQ values_2+40(FP), R10
+	ADDQ R10, values_0+24(FP)
+	MOVQ indexed_2+64(FP), R10
+	ADDQ R10, indexed_0+48(FP)
+	DECQ height+104(FP)
+	JNZ  row5102
+	MOVQ $0x00000000, bad+112(FP)
+	MOVB $0x00, found+120(FP)
+	VZEROUPPER
+	RET
+
+negative5106:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5107
+	JMP  failed5101
+
+negative5108:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5109
+	JMP  failed5101
+
+negative5110:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5111
+	JMP  failed5101
+
+negative5112:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5113
+	JMP  failed5101
+
+negative5114:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5115
+
+failed5101:
+	SUBQ wrap+88(FP), R11
+	MOVQ R11, bad+112(FP)
+	MOVB $0x01, found+120(FP)
+	VZEROUPPER
+	RET
+
+// func scatterMinFloat64(dense [3]int, values [3]int, indexed [3]int, size int, step int, wrap int, width int, height int) (bad int, found bool)
+// Requires: AVX, CMOV, MMX+
+TEXT ·scatterMinFloat64(SB), NOSPLIT, $0-121
+	MOVQ dense_1+8(FP), CX
+	MOVQ values_1+32(FP), BX
+	MOVQ indexed_1+56(FP), DI
+	MOVQ size+72(FP), R8
+	MOVQ step+80(FP), R9
+
+row5117:
+	MOVQ    dense_0+0(FP), AX
+	MOVQ    values_0+24(FP), DX
+	MOVQ    indexed_0+48(FP), SI
+	MOVQ    width+96(FP), R10
+	CMPQ    CX, $0x08
+	JNE     single5119
+	CMPQ    BX, $0x08
+	JNE     single5119
+	CMPQ    DI, $0x00
+	JNE     single5119
+	CMPQ    R10, $0x04
+	JL      single5119
+	MOVQ    indexed_2+64(FP), R12
+	MOVQ    $0x00000020, R13
+	TESTQ   R12, R12
+	CMOVQEQ R12, R13
+	ADDQ    SI, R12
+
+arrays5118:
+	PREFETCHT0 (R12)
+	MOVQ       (DX), R11
+	CMPQ       R11, R8
+	JCC        negative5121
+
+checked5122:
+	IMULQ     R9, R11
+	VMOVSD    (AX), X0
+	VMINSD    (SI)(R11*1), X0, X1
+	VCMPPD    $0x03, X0, X0, X2
+	VBLENDVPS X2, X0, X1, X1
+	VMOVSD    X1, (SI)(R11*1)
+	MOVQ      8(DX), R11
+	CMPQ      R11, R8
+	JCC       negative5123
+
+checked5124:
+	IMULQ     R9, R11
+	VMOVSD    8(AX), X0
+	VMINSD    (SI)(R11*1), X0, X1
+	VCMPPD    $0x03, X0, X0, X2
+	VBLENDVPS X2, X0, X1, X1
+	VMOVSD    X1, (SI)(R11*1)
+	MOVQ      16(DX), R11
+	CMPQ      R11, R8
+	JCC       negative5125
+
+checked5126:
+	IMULQ     R9, R11
+	VMOVSD    16(AX), X0
+	VMINSD    (SI)(R11*1), X0, X1
+	VCMPPD    $0x03, X0, X0, X2
+	VBLENDVPS X2, X0, X1, X1
+	VMOVSD    X1, (SI)(R11*1)
+	MOVQ      24(DX), R11
+	CMPQ      R11, R8
+	JCC       negative5127
+
+checked5128:
+	IMULQ     R9, R11
+	VMOVSD    24(AX), X0
+	VMINSD    (SI)(R11*1), X0, X1
+	VCMPPD    $0x03, X0, X0, X2
+	VBLENDVPS X2, X0, X1, X1
+	VMOVSD    X1, (SI)(R11*1)
+	ADDQ      $0x20, AX
+	ADDQ      $0x20, DX
+	ADDQ      R13, R12
+	SUBQ      $0x04, R10
+	CMPQ      R10, $0x04
+	JGE       arrays5118
+	TESTQ     R10, R10
+	JZ        done5120
+
+single5119:
+	MOVQ (DX), R11
+	CMPQ R11, R8
+	JCC  negative5129
+
+checked5130:
+	IMULQ     R9, R11
+	VMOVSD    (AX), X0
+	VMINSD    (SI)(R11*1), X0, X1
+	VCMPPD    $0x03, X0, X0, X2
+	VBLENDVPS X2, X0, X1, X1
+	VMOVSD    X1, (SI)(R11*1)
+	ADDQ      CX, AX
+	ADDQ      BX, DX
+	ADDQ      DI, SI
+	DECQ      R10
+	JNZ       single5119
+
+done5120:
+	MOVQ dense_2+16(FP), R10
+	ADDQ R10, dense_0+0(FP)
+	MOVQ values_2+40(FP), R10
+	ADDQ R10, values_0+24(FP)
+	MOVQ indexed_2+64(FP), R10
+	ADDQ R10, indexed_0+48(FP)
+	DECQ height+104(FP)
+	JNZ  row5117
+	MOVQ $0x00000000, bad+112(FP)
+	MOVB $0x00, found+120(FP)
+	VZEROUPPER
+	RET
+
+negative5121:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5122
+	JMP  failed5116
+
+negative5123:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5124
+	JMP  failed5116
+
+negative5125:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5126
+	JMP  failed5116
+
+negative5127:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5128
+	JMP  failed5116
+
+negative5129:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5130
+
+failed5116:
+	SUBQ wrap+88(FP), R11
+	MOVQ R11, bad+112(FP)
+	MOVB $0x01, found+120(FP)
 	VZEROUPPER
 	RET

@@ -270,6 +270,8 @@ var compiledFormulas = []Formula{
 	{device.KernelSpecialScaledModifiedBesselK1, dtype.Float32, formulaSpecialScaledModifiedBesselK1Float32, 9, true},
 	{device.KernelSpecialSphericalBesselJ0, dtype.Float32, formulaSpecialSphericalBesselJ0Float32, 5, true},
 	{device.KernelSpecialSphericalBesselJ0, dtype.Float64, formulaSpecialSphericalBesselJ0Float64, 6, true},
+	{device.KernelRootBackward, dtype.Float32, formulaRootBackwardFloat32, 1, false},
+	{device.KernelRootBackward, dtype.Float64, formulaRootBackwardFloat64, 2, false},
 	{device.KernelAbs, dtype.Int64, formulaAbsInt64, 1, false},
 	{device.KernelAbs, dtype.Int32, formulaAbsInt32, 1, false},
 	{device.KernelAbs, dtype.Int16, formulaAbsInt16, 1, false},
@@ -1086,6 +1088,12 @@ func formulaSpecialSphericalBesselJ0Float32(n int, out, a, b, c, d *byte, s, t, 
 
 //go:noescape
 func formulaSpecialSphericalBesselJ0Float64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaRootBackwardFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaRootBackwardFloat64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
 func formulaAbsInt64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool

@@ -55,6 +55,40 @@ func integerRows() {
 	combine("addIntegerRows", func(kept, x vector) vector { return p.add(kept, x) })
 	combine("maxIntegerRows", func(kept, x vector) vector { return where(isGreater(x, kept), x, kept) })
 	combine("minIntegerRows", func(kept, x vector) vector { return where(isGreater(kept, x), x, kept) })
+
+	findInteger("findAboveInteger", isGreater)
+	findInteger("findBelowInteger", func(x, bound vector) vector { return isGreater(bound, x) })
+	findInteger("findEqualInteger", func(x, bound vector) vector { return apply(VPCMPEQQ, x, bound) })
+	findOutside()
+	extremeInteger("maxInteger", greaterInteger)
+	extremeInteger("minInteger", lesserInteger)
+}
+
+func greaterInteger(x, best vector) { VBLENDVPD(apply(VPCMPGTQ, x, best), x, best, best) }
+func lesserInteger(x, best vector)  { VBLENDVPD(apply(VPCMPGTQ, best, x), x, best, best) }
+
+func extremeInteger(name string, into func(x, best vector)) {
+	TEXT(name, NOSPLIT, "func(n int, x *int64) int64")
+	Pragma("noescape")
+	x := integer("x")
+	first := unaryOf(VPBROADCASTQ, Mem{Base: x})
+	best := []vector{value(first), value(first), value(first), value(first)}
+	singleSweep(double().bytes("n"), len(best)).each(func(c cursor) {
+		v := c.load(x)
+		if c.mask != nil {
+			v = where(c.mask, v, first)
+		}
+		into(v, best[c.slot])
+	})
+	folding{size: 8, into: into}.storeTotal(best, addressOf(ReturnIndex(0)))
+	finish()
+}
+
+func findInteger(name string, hits func(x, bound vector) vector) {
+	TEXT(name, NOSPLIT, "func(n int, x *int64, bound int64) int")
+	Pragma("noescape")
+	bound := unaryOf(VPBROADCASTQ, addressOf(Param("bound")))
+	double().search(func(x vector) vector { return hits(x, bound) })
 }
 
 func countLess() {
@@ -85,4 +119,11 @@ func countLess() {
 		ADDQ(U32(vectors*vectorBytes), counts)
 	})
 	finish()
+}
+
+func findOutside() {
+	TEXT("findOutsideOf", NOSPLIT, "func(n int, x *int64, low, high int64) int")
+	Pragma("noescape")
+	low, high := unaryOf(VPBROADCASTQ, addressOf(Param("low"))), unaryOf(VPBROADCASTQ, addressOf(Param("high")))
+	double().search(func(x vector) vector { return or(apply(VPCMPGTQ, low, x), apply(VPCMPGTQ, x, high)) })
 }

@@ -32,5 +32,7 @@ func main() {
 	moves()
 	tapMixers()
 	countLess()
+	leaves()
+	indexers()
 	Generate()
 }

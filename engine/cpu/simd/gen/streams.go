@@ -63,11 +63,16 @@ func prefetch() {
 // find emits the search for the first element that a threshold doesn't rule out.
 func (p *precision) find(name string, predicate uint8) {
 	p.function(name, "func(n int, x *T, bound T) int")
-	x, found, bits := integer("x"), newLabel("found"), GP64()
 	bound := unaryOf(p.vbroadcast, Load(Param("bound"), XMM()))
+	p.search(func(x vector) vector { return p.compare(x, predicate, bound) })
+}
+
+// search emits the body of a routine that returns the index of the first hit among the n elements of x.
+func (p *precision) search(test func(vector) vector) {
+	x, found, bits := integer("x"), newLabel("found"), GP64()
 	var offset reg.Register
 	singleSweep(p.bytes("n"), 1).each(func(c cursor) {
-		hits := p.compare(c.load(x), predicate, bound)
+		hits := test(c.load(x))
 		if offset = c.offset; c.mask != nil {
 			hits = and(hits, c.mask)
 		}

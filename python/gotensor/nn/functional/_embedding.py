@@ -7,6 +7,7 @@ from gotensor._C import (
     _frequencies,
     _greatest_in_bags,
     _nn,
+    _sum_bags,
     _weigh_embeddings,
 )
 from gotensor._tensor.overriding import is_overridden, redirect
@@ -57,8 +58,19 @@ def embedding_bag(
     if is_overridden(input, weight, offsets, per_sample_weights):
         return redirect(embedding_bag, locals())
     _check_bag_options(input, weight, mode, per_sample_weights, scale_grad_by_freq or sparse)
-    bags, count = _assign_bags(input, offsets, include_last_offset)
+    starts, count = _bag_starts(input, offsets, include_last_offset)
     indices = input.flatten()
+    tracked = weight.requires_grad and gotensor.is_grad_enabled()
+    is_plain = not (levels.running or (tracked and (sparse or scale_grad_by_freq)))
+    if mode != "max" and is_plain and weight.is_cpu and count > 0 and weight.numel() > 0:
+        padding = -1 if padding_idx is None else padding_row(padding_idx, len(weight))
+        if max_norm is not None:
+            _require_rising(starts, len(indices))
+            _limit_norms(weight.detach(), indices, max_norm, norm_type)
+        factors = None if per_sample_weights is None else per_sample_weights.flatten()
+        sums, _ = _sum_bags(weight, indices, starts, count, factors, padding, mode == "mean")
+        return gotensor._C._after_indices(sums, indices)
+    bags = _assign_bags(input, starts)
     # What belongs to no bag goes to one more, which is dropped.
     if padding_idx is not None:
         bags = bags.masked_fill(indices == padding_row(padding_idx, len(weight)), count)
@@ -69,7 +81,6 @@ def embedding_bag(
     if mode == "max" and len(indices) > 0:
         winners = _greatest_in_bags(weight.detach(), indices, bags, count)
         return weight.gather(0, winners).masked_fill(sizes == 0, 0)
-    tracked = weight.requires_grad and gotensor.is_grad_enabled()
     # A sparse gradient can't be scaled, which embedding reports.
     by_frequency = scale_grad_by_freq and tracked and not sparse
     counts = _frequencies(indices, len(weight))[:, None] if by_frequency else None
@@ -154,20 +165,31 @@ def _check_bag_options(
         )
 
 
-def _assign_bags(input: Tensor, offsets: Tensor | None, has_end: bool) -> tuple[Tensor, int]:
-    """Returns the bag of each index, and the number of bags."""
+def _bag_starts(input: Tensor, offsets: Tensor | None, has_end: bool) -> tuple[Tensor, int]:
+    """Returns where each bag starts among the indices, and the number of bags."""
     if input.dim() == 2 and offsets is None:
-        bags = gotensor.arange(len(input), device=input.device)
-        return bags[:, None].expand(input.shape).flatten(), len(input)
+        return gotensor.arange(len(input), device=input.device) * input.size(1), len(input)
     if input.dim() != 1 or offsets is None or offsets.dim() != 1:
         raise ValueError("embedding_bag: expected a matrix, or a vector and a vector of offsets")
     if offsets.is_floating_point() or offsets.is_complex():
         raise RuntimeError(f"embedding_bag: offsets must be integers, got {offsets.dtype}")
-    starts = [0] * len(offsets) if offsets.is_meta else offsets.tolist()
-    if any(starts[:1]) or sorted(starts) != starts or max(starts, default=0) > len(input):
-        raise RuntimeError(f"embedding_bag: offsets must rise from 0 to at most {len(input)}")
-    if has_end and not starts:
+    if has_end and len(offsets) == 0:
         raise RuntimeError("embedding_bag: include_last_offset needs at least one offset")
-    later = offsets[1:].long()
+    return offsets, len(offsets) - has_end
+
+
+def _require_rising(offsets: Tensor, limit: int) -> None:
+    starts = [] if offsets.is_meta else offsets.tolist()
+    if any(starts[:1]) or sorted(starts) != starts or max(starts, default=0) > limit:
+        raise RuntimeError(f"embedding_bag: offsets must rise from 0 to at most {limit}")
+
+
+def _assign_bags(input: Tensor, starts: Tensor) -> Tensor:
+    """Returns the bag of each index."""
+    if input.dim() == 2:
+        bags = gotensor.arange(len(input), device=input.device)
+        return bags[:, None].expand(input.shape).flatten()
+    _require_rising(starts, len(input))
+    later = starts[1:].long()
     steps = later.new_zeros(len(input) + 1).index_add_(0, later, gotensor.ones_like(later))
-    return steps.cumsum(0)[:-1], len(starts) - has_end
+    return steps.cumsum(0)[:-1]

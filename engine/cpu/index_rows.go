@@ -1,0 +1,86 @@
+package cpu
+
+import (
+	"unsafe"
+
+	"gotensor/engine/cpu/simd"
+	"gotensor/engine/device"
+	"gotensor/engine/dtype"
+)
+
+// A row of up to shortBytes is copied without a call.
+const rowsAtOnce, shortBytes = 16, 64
+
+type rowAddresses [rowsAtOnce]uintptr
+
+// rowsRoutine copies or combines each of count arrays of some bytes into its partner, in order.
+type rowsRoutine func(to, from rowAddresses, count, bytes int)
+
+// routineForRows returns nil if there is nothing quicker than going by elements.
+func routineForRows(action simd.IndexAction, d dtype.DType) rowsRoutine {
+	switch {
+	case action <= simd.Scatter:
+		return copyArrays
+	case d > dtype.Float64:
+		return nil
+	}
+	return arrayCombiners[d][action-simd.ScatterSum]
+}
+
+var arrayCombiners = [dtype.Float64 + 1][device.Min + 1]rowsRoutine{
+	dtype.Uint8: {addNarrowArrays[uint8]}, dtype.Int8: {addNarrowArrays[int8]},
+	dtype.Int16: {addNarrowArrays[int16]}, dtype.Int32: {addNarrowArrays[int32]},
+	dtype.Int64: combinersOf[int64](), dtype.Float32: combinersOf[float32](), dtype.Float64: combinersOf[float64](),
+}
+
+func combinersOf[T number]() (routines [device.Min + 1]rowsRoutine) {
+	for op := range device.Min + 1 {
+		routines[op] = func(to, from rowAddresses, count, bytes int) {
+			f := folder[T]{Linear: simd.LinearOf[T](), op: op}
+			for i, address := range to[:count] {
+				f.merge(at[T](address), at[T](from[i]), 0, extent{bytes / int(unsafe.Sizeof(T(0))), 1})
+			}
+		}
+	}
+	return routines
+}
+
+func addNarrowArrays[T uint8 | int8 | int16 | int32](to, from rowAddresses, count, bytes int) {
+	size, done := int(unsafe.Sizeof(T(0))), 0
+	byVectors := simd.WrappingsFor(device.KernelAdd)[size/2]
+	if byVectors != nil {
+		done = bytes &^ (simd.VectorBytes - 1)
+	}
+	for i, address := range to[:count] {
+		if done > 0 {
+			byVectors(done/simd.VectorBytes, at[byte](address), at[byte](address), simd.VectorBytes, at[byte](from[i]), simd.VectorBytes)
+		}
+		for k := uintptr(done); k < uintptr(bytes); k += uintptr(size) {
+			*at[T](address + k) += *at[T](from[i] + k)
+		}
+	}
+}
+
+func copyArrays(to, from rowAddresses, count, bytes int) {
+	switch {
+	case bytes < 8 || bytes > shortBytes:
+		for i, address := range to[:count] {
+			copy(device.Slice[byte](address, bytes), device.Slice[byte](from[i], bytes))
+		}
+	case bytes <= 16:
+		copyEnds[uint64](to[:count], from[:count], bytes)
+	case bytes <= 32:
+		copyEnds[[2]uint64](to[:count], from[:count], bytes)
+	default:
+		copyEnds[[4]uint64](to[:count], from[:count], bytes)
+	}
+}
+
+// copyEnds copies arrays that are from one to two Ts long.
+func copyEnds[T any](to, from []uintptr, bytes int) {
+	last := uintptr(bytes) - unsafe.Sizeof(*new(T))
+	for i, address := range to {
+		head, tail := *(*T)(device.Pointer(from[i])), *(*T)(device.Pointer(from[i] + last))
+		*(*T)(device.Pointer(address)), *(*T)(device.Pointer(address + last)) = head, tail
+	}
+}
