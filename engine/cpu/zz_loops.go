@@ -619,10 +619,6 @@ var loops = [...]loopSet{
 		float64: specialLegendrePolynomialPLoop[float64],
 		lengthy: true,
 	},
-	device.KernelAddScaledProduct: {
-		float32: addScaledProductLoop[float32],
-		float64: addScaledProductLoop[float64],
-	},
 	device.KernelKeepScaled: {
 		float32: keepScaledLoop[float32],
 		float64: keepScaledLoop[float64],
@@ -2351,17 +2347,6 @@ func specialLegendrePolynomialPLoop[T floating](b block) {
 	nArg := unsafe.Slice((*T)(b.in[1]), len(out))
 	for i := range out {
 		out[i] = legendre(x[i], nArg[i])
-	}
-}
-
-func addScaledProductLoop[T floating](b block) {
-	out := unsafe.Slice((*T)(b.out), b.n)
-	self := unsafe.Slice((*T)(b.in[0]), len(out))
-	left := unsafe.Slice((*T)(b.in[1]), len(out))
-	right := unsafe.Slice((*T)(b.in[2]), len(out))
-	beta := param[T](b.params[0])
-	for i := range out {
-		out[i] = (beta * self[i]) + (left[i] * right[i])
 	}
 }
 

@@ -503,10 +503,6 @@ var expressions = [...]expression{
 	device.KernelSpecialLegendrePolynomialP: {
 		name: "special_legendre_polynomial_p", inputs: 2, params: 0, predicate: false,
 	},
-	device.KernelAddScaledProduct: {
-		name: "add_scaled_product", inputs: 3, params: 1, predicate: false,
-		floating: "(p0 * in0) + (in1 * in2)",
-	},
 	device.KernelKeepScaled: {
 		name: "keep_scaled", inputs: 2, params: 1, predicate: false,
 		floating: "in0 * (in1 * p0)",

@@ -123,7 +123,6 @@ const (
 	KernelSpecialHermitePolynomialHe
 	KernelSpecialLaguerrePolynomialL
 	KernelSpecialLegendrePolynomialP
-	KernelAddScaledProduct
 	KernelKeepScaled
 	KernelSortsBefore
 	KernelLgamma
@@ -305,7 +304,6 @@ var kernelNames = [...]string{
 	"special_hermite_polynomial_he",
 	"special_laguerre_polynomial_l",
 	"special_legendre_polynomial_p",
-	"add_scaled_product",
 	"keep_scaled",
 	"sorts_before",
 	"lgamma",

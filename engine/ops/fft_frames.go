@@ -70,8 +70,18 @@ func stftImpl(s *Scope, signal *Tensor, size int, hop, windowLength *int, window
 
 // overlapAdd sums rows that each start a hop after the one before.
 func (f framing) overlapAdd(s *Scope, frames *Tensor) *Tensor {
+	const leastHop, mostOverlaps = 8, 32
 	count := frames.Size(-2)
 	signal := s.Zeros(batchShape(frames, f.size+f.hop*(count-1)), frames.Options())
+	if !mayRecord(s, frames) && f.hop >= leastHop && f.size <= mostOverlaps*f.hop {
+		// Within a hop's width, no two frames overlap. The last columns come first, so that each sum is in the frames' order.
+		targets := Unfold(s, signal, -1, f.size, f.hop)
+		for first := (f.size - 1) / f.hop * f.hop; first >= 0; first -= f.hop {
+			width := min(f.hop, f.size-first)
+			AddInPlace(s, Narrow(s, targets, -1, first, width), Narrow(s, frames, -1, first, width), one)
+		}
+		return signal
+	}
 	places := Unfold(s, positions(s, signal.Size(-1), frames), 0, f.size, f.hop)
 	return IndexAdd(s, signal, -1, Flatten(s, places, 0, 1), Flatten(s, frames, -2, -1), one)
 }

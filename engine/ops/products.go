@@ -108,9 +108,10 @@ func addrImpl(s *Scope, addend, a, b *Tensor, beta, alpha dtype.Scalar) *Tensor 
 		}
 	}
 	term := func(t *Tensor, factor dtype.Scalar) *Tensor { return scaled(s, s.Cast(t, d), factor.As(d)) }
-	if a, b = term(a, alpha), s.Cast(b, d); beta.Bool() && a.Rank() == 1 && b.Rank() == 1 && d.IsFloat() && !d.IsFloat8() {
+	a, b = term(a, alpha), s.Cast(b, d)
+	if beta.Bool() && a.Rank() == 1 && b.Rank() == 1 && d.IsFloat() && isPlainOnCPU(a, b, addend) && addend.Internal().IsRowMajor() {
 		requireAddend(addend, []int{a.Size(0), b.Size(0)})
-		return addScaledProductOp(s, s.Cast(addend, d), Unsqueeze(s, a, 1), b, beta.As(d))
+		return addOuterOnHost(s, addend, a, b, beta.Float())
 	}
 	product := Outer(s, a, b)
 	if requireAddend(addend, product.Shape()); !beta.Bool() {

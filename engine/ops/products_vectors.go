@@ -10,7 +10,7 @@ import (
 	"gotensor/engine/strides"
 )
 
-// Products of many pairs of vectors, which the CPU makes in one pass.
+// Products of vectors, which the CPU makes in one pass.
 
 // isPlainOnCPU reports whether host code can work on the tensors where they lie, in their one dtype.
 func isPlainOnCPU(tensors ...*Tensor) bool {
@@ -68,6 +68,39 @@ func pairwiseDot[T simd.Float](dot func(n int, x, y *T) T, n int, x, y *T) T {
 	pool.Heed()
 	half := n / 64 * 32
 	return pairwiseDot(dot, half, x, y) + pairwiseDot(dot, n-half, simd.Offset(x, half), simd.Offset(y, half))
+}
+
+// addOuterOnHost returns beta * addend + outer(a, b), for real tensors.
+func addOuterOnHost(s *Scope, addend, a, b *Tensor, beta float64) *Tensor {
+	d, on, work := a.DType(), s.Internal().OnHost, addOuterRows[float64]
+	if d == dtype.Float32 {
+		work = addOuterRows[float32]
+	}
+	result := s.Empty([]int{a.Size(0), b.Size(0)}, a.Options())
+	if addend.Numel() != b.Numel() || addend.Rank() == 0 || addend.Size(-1) != b.Numel() {
+		addend = s.Expand(addend, result.Shape())
+	}
+	s.Internal().WithValues("addr", 1, func(s *Scope, t []*Tensor) { work(s, t[0], t[1], t[2], t[3], beta) }, result, on(addend, d), on(a, d), on(b, d))
+	return result
+}
+
+// addOuterRows takes an addend of one row, or of them all.
+func addOuterRows[T simd.Float](s *Scope, result, addend, a, b *Tensor, beta float64) {
+	out, addends, column, row := elementsOf[T](result), elementsOf[T](addend), elementsOf[T](a), elementsOf[T](b)
+	routines, width, step := simd.MathOf[T](), len(row), 0
+	if len(addends) == len(out) {
+		step = width
+	}
+	pool.For(s.Internal().Context(), rangeJob(func(from, to int) {
+		for i := from; i < to; i++ {
+			sums, terms := &out[i*width], &addends[i*step]
+			if beta != 1 {
+				routines.Scale(width, sums, terms, nil, nil, T(beta))
+				terms = sums
+			}
+			routines.Add(width, sums, terms, &row[0], nil, column[i])
+		}
+	}), len(column), width+32)
 }
 
 func crossByRolls(s *Scope, a, b *Tensor, dim int) *Tensor {

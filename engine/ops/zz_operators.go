@@ -13069,51 +13069,6 @@ func recordCrossAlong(s *Scope, to destination, self *Tensor, other *Tensor, dim
 	return node
 }
 
-// addScaledProductOp: The sum beta * self + left * right.
-func addScaledProductOp(s *Scope, self *Tensor, left *Tensor, right *Tensor, beta dtype.Scalar) *Tensor {
-	return addScaledProductTo(s, destination{}, self, left, right, beta)
-}
-
-func addScaledProductTo(s *Scope, to destination, self *Tensor, left *Tensor, right *Tensor, beta dtype.Scalar) *Tensor {
-	if engine.InternalWatching() && s.Internal().Intercepts(false, self, left, right) {
-		return intercept(s, opAddScaledProduct, to, self, left, right, beta)[0]
-	}
-	call := s.Enter("add_scaled_product")
-	engine.Require(self, left, right)
-	var node *engine.Node
-	if s.Tracks(self, left, right) {
-		node = recordAddScaledProduct(s, to, self, left, right, beta)
-	}
-	result := to.pointwise(s, node, device.KernelAddScaledProduct, ruleFloatOnly, []*Tensor{self, left, right}, beta)
-	call.Leave(result)
-	return result
-}
-
-func recordAddScaledProduct(s *Scope, to destination, self *Tensor, left *Tensor, right *Tensor, beta dtype.Scalar) *engine.Node {
-	node := s.NewNode("AddScaledProductBackward0", self, left, right)
-	node.Holomorphic = true
-	if node.Needs(2) {
-		node.Save(0, to.before(s, left))
-	}
-	if node.Needs(1) {
-		node.Save(1, to.before(s, right))
-	}
-	node.Backward = func(s *Scope, b *engine.Backward) {
-		if b.Needs(0) {
-			b.Set(0, scaled(s, b.Grad(0), beta))
-		}
-		if b.Needs(1) {
-			right := b.Saved(1)
-			b.Set(1, Mul(s, b.Grad(0), right))
-		}
-		if b.Needs(2) {
-			left := b.Saved(0)
-			b.Set(2, Mul(s, b.Grad(0), left))
-		}
-	}
-	return node
-}
-
 // UniformInPlace: Fills self with numbers drawn evenly from [from, to).
 func UniformInPlace(s *Scope, self *Tensor, from float64, toArg float64, generator *engine.Generator) *Tensor {
 	if engine.InternalWatching() && s.Internal().Intercepts(true, self) {

@@ -108,10 +108,11 @@ def test_frequencies_agree_with_numpy(n, device):
         np.testing.assert_allclose(got.cpu().numpy(), getattr(np.fft, name)(n, 0.3), strict=True)
 
 
-def test_istft_undoes_stft():
+@pytest.mark.parametrize("hop", [5, 15, 16])
+def test_istft_undoes_stft(hop):
     signal, window = T.randn(2, 1000), T.hann_window(60)
-    spectra = signal.stft(64, 15, 60, window, return_complex=True)
-    assert T.allclose(spectra.istft(64, 15, 60, window, length=1000), signal, atol=1e-5)
+    spectra = signal.stft(64, hop, 60, window, return_complex=True)
+    assert T.allclose(spectra.istft(64, hop, 60, window, length=1000), signal, atol=1e-5)
 
 
 @pytest.mark.parametrize("transform", [fft.fftn, fft.ifftn])

@@ -63,6 +63,10 @@ func (p *Product[T]) Compute(c *device.Context) {
 	if p.B.BatchStep == 0 && p.Batch > 1 {
 		p.stackBatch()
 	}
+	if p.Batch > 1 && p.isTiny() {
+		pool.For(c, strips[T]{*p}, p.Batch, cost[T](p.M, p.N, p.K)+4*dotOverhead)
+		return
+	}
 	if p.N == 1 {
 		p.turnColumnToRow()
 	}
@@ -74,8 +78,6 @@ func (p *Product[T]) Compute(c *device.Context) {
 		fallthrough
 	case p.M == 1 && p.suitsDots():
 		pool.For(c, dots[T]{*p}, p.Batch*p.N, p.K+dotOverhead)
-	case p.Batch > 1 && p.M <= simd.TileRows && p.B.ColumnStep == 1 && p.M*p.N < tinyProduct/p.K:
-		pool.For(c, strips[T]{*p}, p.Batch, cost[T](p.M, p.N, p.K)+dotOverhead)
 	case p.M == 1 && p.B.ColumnStep == 1:
 		p.mix(c)
 	case p.hasFewRows():
@@ -88,17 +90,6 @@ func (p *Product[T]) Compute(c *device.Context) {
 func (p *Product[T]) inBlocks(c *device.Context) {
 	job := cut(p, pool.Threads())
 	pool.For(c, job, p.Batch*job.down*job.across, cost[T](job.height, job.width, p.K))
-}
-
-// strips is the job of a batch of tiny products, each of which is one call of the kernel. An item is a product.
-type strips[T simd.Number] struct{ Product[T] }
-
-func (p strips[T]) Run(from, to int) {
-	strip, a, b := simd.LinearOf[T]().Strip, &p.A, &p.B
-	for i := from; i < to; i++ {
-		strip(p.M, p.N, p.K, simd.Offset(a.Data, i*a.BatchStep), a.RowStep, a.ColumnStep, simd.Offset(b.Data, i*b.BatchStep), b.RowStep,
-			simd.TileColumns[T](), nil, simd.Offset(p.Out.Data, i*p.Out.BatchStep), p.Out.RowStep, p.Addend.from(i, 0, 0).Data, p.Addend.RowStep)
-	}
 }
 
 // turnColumnToRow transposes a product with one column, if a routine for rows can then take it.

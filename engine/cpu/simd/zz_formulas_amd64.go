@@ -241,8 +241,6 @@ var compiledFormulas = []Formula{
 	{device.KernelCentreHalvesAndScale, dtype.Float64, formulaCentreHalvesAndScaleFloat64, 2, false},
 	{device.KernelBlend, dtype.Float32, formulaBlendFloat32, 1, false},
 	{device.KernelBlend, dtype.Float64, formulaBlendFloat64, 1, false},
-	{device.KernelAddScaledProduct, dtype.Float32, formulaAddScaledProductFloat32, 1, false},
-	{device.KernelAddScaledProduct, dtype.Float64, formulaAddScaledProductFloat64, 1, false},
 	{device.KernelSortsBefore, dtype.Float32, formulaSortsBeforeFloat32, 1, false},
 	{device.KernelSortsBefore, dtype.Float64, formulaSortsBeforeFloat64, 2, false},
 	{device.KernelSortsBefore, dtype.Int64, formulaSortsBeforeInt64, 2, false},
@@ -1001,12 +999,6 @@ func formulaBlendFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
 func formulaBlendFloat64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
-
-//go:noescape
-func formulaAddScaledProductFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
-
-//go:noescape
-func formulaAddScaledProductFloat64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
 func formulaSortsBeforeFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool

@@ -77,6 +77,7 @@ def test_products_sums_and_orders(expression):
         ("T.linalg.cross(x, y, dim=1)", [(501, 3, 70), (1, 3, 70)]),
         ("T.kron(x, y)", [(2, 9, 13), (12, 11)]),
         ("T.addr(x, y, x[0], beta=0.5, alpha=3)", [(90, 70), (90,)]),
+        ("T.addr(x[0], y, x[1]) + T.addr(x[:, :1], y, x[1])", [(70, 70), (70,)]),
         ("T.dot(x, y[::2]) + T.dot(x, y[:50001])", [(50001,), (100002,)]),
         ("T.baddbmm(x[:, :, :1].expand(-1, -1, 17), x, y)", [(900, 5, 3), (900, 3, 17)]),
         ("T.mv((x + 1j * x.cos()).conj(), y + 1j).abs()", [(20, 5000), (5000,)]),

@@ -100,13 +100,20 @@ func EachSolveTriangular[T Field](r Range, x, a, b *Batch[T], upper, unit bool) 
 func EachSolveLU[T Field](r Range, x, factors *Batch[T], pivots []int32, b *Batch[T], flipped bool) {
 	n := factors.First.Rows
 	one := func(i int) { SolveLU(r.Worker, x.At(i), factors.At(i), pivots[i*n:][:n], b.At(i), flipped) }
-	each(r, factors, solvesByColumns(&b.First) && !flipped, one, func(g Range) {
-		l, lu := loadLanes(g, b), loadLanes(g, factors)
-		for j := range n {
+	each(r, factors, solvesByColumns(&b.First), one, func(g Range) {
+		l, read := loadLanes(g, b), *factors
+		if flipped {
+			read.First = read.First.transposed()
+		}
+		for j := 0; j < n && !flipped; j++ {
 			l.swapRows(j, pivots[g.From*n+j:], n)
 		}
-		l.substitute(lu, false, true)
-		l.substitute(lu, true, false)
+		lu := loadLanes(g, &read)
+		l.substitute(lu, false, !flipped)
+		l.substitute(lu, true, flipped)
+		for j := n - 1; j >= 0 && flipped; j-- {
+			l.swapRows(j, pivots[g.From*n+j:], n)
+		}
 		l.store(g, x)
 	})
 }

@@ -38,7 +38,7 @@ func checkBatch[T Field](t *testing.T, n, width int) {
 		for from := 0; from < count; from += size {
 			r := Range{worker(t), from, from + size}
 			EachLU(r, batch(lu, n), a, pivots, failures, true)
-			EachSolveLU(r, batch(x, width), batch(lu, n), pivots, b, false)
+			EachSolveLU(r, batch(x, width), batch(lu, n), pivots, b, width == 3)
 			EachCholesky(r, batch(factors, n), a, failures[count:])
 			EachSolveTriangular(r, batch(y, width), a, b, width%2 == 0, n%2 == 0)
 			EachDeterminant(r, a, width > 1, func(i int, value complex128, logarithm float64) {
