@@ -102,6 +102,7 @@ func move(to, from grid, e extent) {
 		move(to.from(1, 0), grid{to.addr, to.dtype, 0, to.rowStep}, extent{e.width - 1, e.height})
 	case to.dtype != from.dtype:
 		convert(to, from, e)
+	case to.step == 1 && from.step == 1 && e.height > narrowRow && moveShortRows(to, from, e):
 	case to.step == 1 && from.step == 1 && (size < 4 || e.width*size >= longRow):
 		for row := range e.height {
 			bytes := e.width * size
@@ -124,6 +125,27 @@ func move(to, from grid, e extent) {
 	default:
 		moveElements[uint8](to, from, e)
 	}
+}
+
+// moveShortRows moves rows of a few bytes as single elements, and other rows of narrow elements as words.
+// It reports whether the rows were such.
+func moveShortRows(to, from grid, e extent) bool {
+	size := to.dtype.Size()
+	bytes, outStep, inStep := e.width*size, uintptr(to.rowStep*size), uintptr(from.rowStep*size)
+	if bytes < len(rowMovers) && rowMovers[bytes] != nil {
+		rowMovers[bytes](to.addr, outStep, from.addr, inStep, e.height)
+		return true
+	}
+	if size >= 4 || bytes >= longRow || (uintptr(bytes)|outStep|inStep)%4 != 0 {
+		return false
+	}
+	simd.LinearOf[float32]().CopyRows(at[float32](to.addr), int(outStep/4), at[float32](from.addr), int(inStep/4), bytes/4, e.height)
+	return true
+}
+
+var rowMovers = [...]func(out, outStep, in, inStep uintptr, n int){
+	2: moveRow[[2]byte], 3: moveRow[[3]byte], 4: moveRow[[4]byte], 6: moveRow[[6]byte], 8: moveRow[[8]byte],
+	12: moveRow[[12]byte], 16: moveRow[[16]byte], 24: moveRow[[24]byte],
 }
 
 // moveVectors moves any elements of T's size, since the routines keep every bit.

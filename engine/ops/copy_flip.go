@@ -5,34 +5,44 @@ import (
 	"gotensor/engine/cpu/pool"
 	"gotensor/engine/cpu/simd"
 	"gotensor/engine/device"
+	"gotensor/engine/strides"
 )
 
-// flipRows is the CPU's single pass for a large flip that reverses the innermost dimension of a tensor without
-// gaps. Order lists the dimensions from the outermost. It returns nil for any other flip.
+// flipRows is the CPU's single pass for a large flip of a tensor without gaps, whose innermost flipped dimension
+// steps over few bytes: an element, or a pixel. Order lists the dimensions from the outermost. It returns nil
+// for any other flip.
 func flipRows(s *Scope, self *Tensor, flipped dimSet, order []int) *Tensor {
-	const leastElements, shortestRow = 1 << 12, 8
-	if !self.Device().OnHost() || self.Numel() < leastElements || self.DType().Size() > 8 {
+	const leastElements, shortestRow, largestPixel = 1 << 12, 8, 16
+	if !self.Device().OnHost() || self.Numel() < leastElements {
 		return nil
 	}
-	last, source := order[len(order)-1], Permute(s, self, order)
-	if !flipped.has(last) || self.Size(last) < shortestRow || !source.Internal().IsRowMajor() {
-		return nil
-	}
-	reversed := make([]bool, len(order))
+	source := Permute(s, self, order)
+	reversed, count, rank := make([]bool, len(order)), 0, 0
 	for place, dim := range order {
-		reversed[place] = flipped.has(dim)
+		if reversed[place] = flipped.has(dim) && self.Size(dim) > 1; reversed[place] {
+			count, rank = count+1, place+1
+		}
+	}
+	shape, pixel := source.Shape()[:rank], strides.Count(source.Shape()[rank:])*self.DType().Size()
+	if count == 0 || pixel > largestPixel || shape[rank-1] < shortestRow && count > 1 || !source.Internal().IsRowMajor() {
+		return nil
 	}
 	result := s.EmptyLike(self, engine.Options{}, engine.PreserveFormat)
 	s.Internal().WithValues("flip", 1, func(s *Scope, t []*Tensor) {
-		size := t[0].DType().Size()
-		bytesOf := func(t *Tensor) []byte { return device.Slice[byte](t.Internal().Address(), t.Numel()*size) }
-		job := flipJob{bytesOf(t[0]), bytesOf(t[1]), t[0].Shape(), reversed, size}
-		pool.For(s.Internal().Context(), job, t[0].Numel(), 1)
+		bytesOf := func(t *Tensor) []byte { return device.Slice[byte](t.Internal().Address(), strides.Count(shape)*pixel) }
+		out, in, width := bytesOf(t[0]), bytesOf(t[1]), shape[rank-1]
+		if row := width * pixel; width < shortestRow {
+			pool.For(s.Internal().Context(), rangeJob(func(from, to int) {
+				simd.ReverseGroups(out[from*row:to*row], in[from*row:to*row], pixel, width)
+			}), len(out)/row, width)
+			return
+		}
+		pool.For(s.Internal().Context(), flipJob{out, in, shape, reversed, pixel}, len(out)/pixel, 1)
 	}, Permute(s, result, order), source)
 	return result
 }
 
-// flipJob's item is an element of the result.
+// flipJob's item is an element, or a pixel, of the result.
 type flipJob struct {
 	out, in  []byte
 	shape    []int

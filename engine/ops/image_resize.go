@@ -190,12 +190,46 @@ func interpolateImpl(s *Scope, self *Tensor, size []int, scales []float64, mode 
 	}
 	strides.Validate(slices.Concat(self.Shape()[:2], size))
 	// Bytes have no gradient to lay out, and the CPU's kernel for weighted taps takes either layout.
-	if d == dtype.Uint8 || filterWidths[mode] > 1 && !antialias && mixesTaps(self, 1) && !slices.Equal(size, self.Shape()[2:]) {
+	if filterWidths[mode] > 1 && (d == dtype.Uint8 || !antialias && mixesTaps(self, 1) && !slices.Equal(size, self.Shape()[2:])) {
 		return packedImage(s, resized(s, self, size, scales, mode, aligned, antialias), suggestsChannelsLast(self))
+	}
+	if filterWidths[mode] == 1 && suggestsChannelsLast(self) {
+		return nearestPixels(s, self, size, scales, mode)
 	}
 	return inImageLayout(s, self, suggestsChannelsLast(self), func(image *Tensor) *Tensor {
 		return resized(s, image, size, scales, mode, aligned, antialias)
 	})
+}
+
+// nearestPixels picks whole pixels of a channels-last batch, along all dimensions at once.
+func nearestPixels(s *Scope, self *Tensor, size []int, scales []float64, mode string) *Tensor {
+	picked := number(s, 0)
+	for i := range size {
+		r := newResizing(self, i, size, scales, mode, false, false)
+		places, _ := r.tables(s)
+		picked = plus(s, Mul(s, picked, number(s, r.from)), View(s, places, lineShape(len(size), i, -1)))
+	}
+	pixels := Flatten(s, channelsToBack(s, packedImage(s, self, true)), 1, -2)
+	return packedImage(s, channelsToFront(s, takeTaps(s, pixels, 1, moveTo(s, picked, self.Device()))), true)
+}
+
+// newResizing describes spatial dimension i.
+func newResizing(self *Tensor, i int, size []int, scales []float64, mode string, aligned, antialias bool) resizing {
+	d, nearest := self.DType(), filterWidths[mode] == 1
+	r := resizing{from: self.Size(2 + i), to: size[i], mode: mode, aligned: aligned, antialias: antialias && !nearest}
+	r.single, r.last = nearest || d.Compute() == dtype.Float32, suggestsChannelsLast(self)
+	switch {
+	case aligned && !nearest && r.to == 1:
+		r.scale = 0
+	case aligned && !nearest:
+		r.scale = float64(r.from-1) / float64(r.to-1)
+	case len(scales) > 0 && !r.ignoresScale(size, d):
+		r.scale = 1 / scales[i]
+	default:
+		r.scale = float64(r.from) / float64(r.to)
+	}
+	r.scale = r.round(r.scale)
+	return r
 }
 
 func resized(s *Scope, self *Tensor, size []int, scales []float64, mode string, aligned, antialias bool) *Tensor {
@@ -203,20 +237,8 @@ func resized(s *Scope, self *Tensor, size []int, scales []float64, mode string, 
 	if !nearest && d.IsFloat() {
 		x = s.Cast(self, d.Compute())
 	}
-	for i, to := range slices.Backward(size) {
-		r := resizing{from: self.Size(2 + i), to: to, mode: mode, aligned: aligned, antialias: antialias && !nearest}
-		r.single, r.last = nearest || d.Compute() == dtype.Float32, suggestsChannelsLast(self)
-		switch {
-		case aligned && !nearest && to == 1:
-			r.scale = 0
-		case aligned && !nearest:
-			r.scale = float64(r.from-1) / float64(to-1)
-		case len(scales) > 0 && !r.ignoresScale(size, d):
-			r.scale = 1 / scales[i]
-		default:
-			r.scale = float64(r.from) / float64(to)
-		}
-		if r.scale = r.round(r.scale); r.from != to || r.scale != 1 {
+	for i := range slices.Backward(size) {
+		if r := newResizing(self, i, size, scales, mode, aligned, antialias); r.from != r.to || r.scale != 1 {
 			x = r.apply(s, x, 2+i)
 		}
 	}

@@ -135,3 +135,12 @@ func imageResultStrides(s *Scope, kernel device.Kernel, shape []int, inputs []*T
 	}
 	return nil
 }
+
+// channelsToBack and channelsToFront give views between (batch, channels, ...) and (batch, ..., channels).
+func channelsToBack(s *Scope, t *Tensor) *Tensor {
+	return Permute(s, t, append(without(upTo(t.Rank()), 1), 1))
+}
+
+func channelsToFront(s *Scope, t *Tensor) *Tensor {
+	return Permute(s, t, inserted(upTo(t.Rank()-1), 1, t.Rank()-1))
+}

@@ -169,10 +169,27 @@ func (z standardizer) applyFixed(s *Scope, self, mean, variance, weight, bias, g
 	return result
 }
 
+// hasGroupsInside reports whether self is a group norm's view of a batch with its channels last.
+func (z standardizer) hasGroupsInside(self *Tensor) bool {
+	return z.shape != nil && self.Size(2) > 1 && self.Size(3) > 1 && self.Strides()[2] == 1 && self.Device().OnHost()
+}
+
+// byChannel repeats a group's statistic for each of its channels if those are adjacent, so that a
+// kernel's rows are whole pixels.
+func (z standardizer) byChannel(s *Scope, statistic, self *Tensor) *Tensor {
+	if !z.hasGroupsInside(self) || statistic.IsNumber() {
+		return statistic
+	}
+	return s.Contiguous(s.Expand(statistic, withSize(self.Shape(), 3, 1)))
+}
+
 func (z standardizer) measure(s *Scope, self *Tensor) (mean, variance *Tensor) {
 	call := s.Enter("")
 	wide := self.DType().Compute()
 	average := func(t *Tensor, d dtype.DType) *Tensor {
+		if z.hasGroupsInside(self) {
+			t = foldAs(s, t, device.Sum, []int{3}, true, d)
+		}
 		return s.Cast(Div(s, foldAs(s, t, device.Sum, z.dims, true, d), number(s, z.count(self))), wide)
 	}
 	if z.uncentred {
@@ -183,7 +200,7 @@ func (z standardizer) measure(s *Scope, self *Tensor) (mean, variance *Tensor) {
 	} else {
 		mean = average(self, wide)
 	}
-	variance = average(squaredErrorOp(s, self, mean), wide)
+	variance = average(squaredErrorOp(s, self, z.byChannel(s, mean, self)), wide)
 	call.Leave(mean, variance)
 	return mean, variance
 }
@@ -196,7 +213,7 @@ func (z standardizer) inverseDeviation(s *Scope, variance *Tensor) *Tensor {
 
 func (z standardizer) rescale(s *Scope, self, mean, variance, weight, bias *Tensor) *Tensor {
 	factor, zero := s.Cast(z.inverseDeviation(s, variance), mean.DType()), number(s, 0)
-	if bias == nil {
+	if mean, factor = z.byChannel(s, mean, self), z.byChannel(s, factor, self); bias == nil {
 		bias = zero
 	}
 	switch {
@@ -217,7 +234,7 @@ func (z standardizer) backward(s *Scope, b *engine.Backward, shared []int, self,
 		// The fused kernel has left the variance in float64, and the steps below follow it there.
 		mean, wide = inDouble(s, mean), dtype.Float64
 	}
-	grad = s.Cast(grad, wide)
+	grad, mean = s.Cast(grad, wide), z.byChannel(s, mean, self)
 	sums, moments := grad, centreAndScaleOp(s, self, mean, grad, number(s, 0))
 	if len(shared) > 0 {
 		sums, moments = SumDim(s, sums, shared, true, wide), SumDim(s, moments, shared, true, wide)
@@ -249,6 +266,6 @@ func (z standardizer) backward(s *Scope, b *engine.Backward, shared []int, self,
 	if !z.uncentred {
 		shift = Div(s, minus(s, b.Grad(1), total(sums)), count)
 	}
-	ofSelf := Addcmul(s, centreAndScaleOp(s, self, mean, slope, shift), grad, weigh(factor), one)
+	ofSelf := Addcmul(s, centreAndScaleOp(s, self, mean, z.byChannel(s, slope, self), z.byChannel(s, shift, self)), grad, z.byChannel(s, weigh(factor), self), one)
 	b.Set(0, Reshape(s, ofSelf, b.Saved(0).Shape()))
 }

@@ -13,7 +13,7 @@ import (
 
 func averagePool(s *Scope, n int, self *Tensor, size, stride, padding []int, ceil, countPadding bool, override *int) *Tensor {
 	last := n < 3 && channelsLast(self, n)
-	if last && n == 2 && !mayRecord(s, self) && self.Device().OnHost() { // Only the gradient's kernel needs rows.
+	if last && n == 2 && self.Device().OnHost() && (!mayRecord(s, self) || sumsPixels(self, size)) { // windowSpread needs rows.
 		return packedImage(s, averageWindows(s, n, self, size, stride, padding, ceil, countPadding, override), true)
 	}
 	return inImageLayout(s, self, last, func(image *Tensor) *Tensor {
@@ -31,7 +31,12 @@ func averageWindows(s *Scope, n int, self *Tensor, size, stride, padding []int, 
 	if x.DType().IsFloat() && override == nil && w.Padding == [3]int{} && slices.Equal(w.Size[3-n:], x.Shape()[lead:]) {
 		return s.Cast(MeanDim(s, x, upTo(x.Rank())[lead:], true, dtype.None), self.DType())
 	}
-	sums := windowSumOp(s, x, w.Size[3-n:], w.Stride[3-n:], w.Padding[3-n:], ceil)
+	var sums *Tensor
+	if n == 2 && sumsPixels(self, size) && (mayRecord(s, self) || w.Padding != [3]int{}) {
+		sums = sumPixels(s, sumPixels(s, x, w, 2), w, 3)
+	} else {
+		sums = windowSumOp(s, x, w.Size[3-n:], w.Stride[3-n:], w.Padding[3-n:], ceil)
+	}
 	divisor := number(s, strides.Count(w.Size[:]))
 	switch {
 	case override != nil:
@@ -44,6 +49,26 @@ func averageWindows(s *Scope, n int, self *Tensor, size, stride, padding []int, 
 		return DivMode(s, sums, divisor, "trunc")
 	}
 	return s.Cast(Div(s, sums, divisor), self.DType())
+}
+
+// sumsPixels reports whether sumPixels takes an image, with windows of that size.
+func sumsPixels(image *Tensor, size []int) bool {
+	const fewChannels = 16
+	return channelsLast(image, 2) && image.DType().IsFloat() && image.Size(1) >= fewChannels && image.Numel() > 0 &&
+		len(size) > 0 && mixesTaps(image, slices.Max(size))
+}
+
+// sumPixels adds up the windows along one dimension of a channels-last batch, where it lies.
+func sumPixels(s *Scope, image *Tensor, w *device.Window, dim int) *Tensor {
+	axis, extent := dim-1, image.Size(dim)
+	places := s.Empty([]int{w.Size[axis], w.Places[axis]}, engine.Options{DType: dtype.Int64, Device: engine.CPU()})
+	at := elementsOf[int64](places)
+	for i := range at {
+		if at[i] = int64(i%w.Places[axis]*w.Stride[axis] + i/w.Places[axis] - w.Padding[axis]); at[i] >= int64(extent) {
+			at[i] = -1
+		}
+	}
+	return mixTapsOp(s, image, dim, moveTo(s, places, image.Device()), Ones(s, places.Shape(), image.Options()), extent, false, true)
 }
 
 // windowCounts returns how many elements of the image, or of the padded one, each place covers.
@@ -185,6 +210,11 @@ func maxPool1dImpl(s *Scope, self *Tensor, size, stride, padding, dilation []int
 // unpool adds each value to the element of its plane that its index names.
 func unpool(s *Scope, values, indices *Tensor, shape []int, n int) *Tensor {
 	lead := len(shape) - n
+	if channelsLast(indices, n) && lead == 2 && indices.Numel() > 0 {
+		pixels := func(t *Tensor) *Tensor { return Reshape(s, channelsToBack(s, t), []int{shape[0], -1, shape[1]}) }
+		image := scatterIntoZeros(s, pixels(values), []int{shape[0], strides.Count(shape[2:]), shape[1]}, 1, pixels(indices))
+		return packedImage(s, channelsToFront(s, View(s, image, append(without(shape, 1), shape[1]))), true)
+	}
 	planes := strides.Count(shape[:lead])
 	pooled := []int{planes, strides.Count(values.Shape()[lead:])}
 	flat := []int{planes, strides.Count(shape[lead:])}

@@ -7,20 +7,50 @@ import (
 	"unsafe"
 )
 
+// runBytes is what shuffleRuns rearranges at a time.
+const runBytes = 16
+
+// reversedRun returns the order that reverses the whole elements at the end of a run, into its start.
+func reversedRun(size int) (order [runBytes]byte) {
+	for i := range runBytes / size * size {
+		order[i] = byte(runBytes - size - i/size*size + i%size)
+	}
+	return order
+}
+
+// wholeRuns returns how many runs, a step apart, lie within some bytes.
+func wholeRuns(bytes, step int) int { return (bytes - runBytes + step) / step }
+
 func installMoves() {
-	// An order reverses the elements of a size in half a vector.
-	var orders [9][16]byte
-	for size := 1; size < len(orders); size *= 2 {
-		for i := range orders[size] {
-			orders[size][i] = byte(16 - size - i/size*size + i%size)
-		}
+	var orders [runBytes + 1][runBytes]byte
+	for size := 1; size < len(orders); size++ {
+		orders[size] = reversedRun(size)
 	}
 	Reverse = func(out, in []byte, size int) {
-		if len(out) < VectorBytes {
+		switch {
+		case len(out) < VectorBytes || size > runBytes:
 			reverse(out, in, size)
-			return
+		case runBytes%size == 0:
+			reverseVectors(len(out), &out[0], &in[0], &orders[size])
+		default:
+			step := runBytes / size * size
+			count := wholeRuns(len(out), step)
+			shuffleRuns(count, &out[0], step, &in[len(in)-runBytes], -step, &orders[size])
+			reverse(out[count*step:], in[:len(in)-count*step], size)
 		}
-		reverseVectors(len(out), &out[0], &in[0], &orders[size])
+	}
+	ReverseGroups = func(out, in []byte, size, group int) {
+		if bytes := size * group; bytes <= runBytes && len(out) >= runBytes {
+			var order [runBytes]byte
+			step := runBytes / bytes * bytes
+			for i := range step {
+				order[i] = byte(i/bytes*bytes + bytes - size - i%bytes/size*size + i%size)
+			}
+			count := wholeRuns(len(out), step)
+			shuffleRuns(count, &out[0], step, &in[0], step, &order)
+			out, in = out[count*step:], in[count*step:]
+		}
+		reverseGroups(out, in, size, group)
 	}
 	Copy = func(out, in []byte) {
 		const long = 32 << 10

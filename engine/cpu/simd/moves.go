@@ -2,8 +2,17 @@ package simd
 
 import "unsafe"
 
-// Reverse copies elements of 1, 2, 4 or 8 bytes in reverse order. The slices have one length, and don't overlap.
+// Reverse copies elements of some bytes in reverse order. The slices have one length, and don't overlap.
 var Reverse = reverse
+
+// ReverseGroups is Reverse for each group of a few elements.
+var ReverseGroups = reverseGroups
+
+func reverseGroups(out, in []byte, size, group int) {
+	for bytes := size * group; len(out) > 0; out, in = out[bytes:], in[bytes:] {
+		reverse(out[:bytes], in[:bytes], size)
+	}
+}
 
 // Copy is the built-in copy for slices of one length. It leaves a long result in
 // the cache, where the next kernel looks for it.
@@ -23,8 +32,12 @@ func reverse(out, in []byte, size int) {
 		reverseAs[uint16](out, in)
 	case 4:
 		reverseAs[uint32](out, in)
-	default:
+	case 8:
 		reverseAs[uint64](out, in)
+	default:
+		for at := 0; at < len(out); at += size {
+			copy(out[at:at+size], in[len(in)-at-size:])
+		}
 	}
 }
 

@@ -95,3 +95,30 @@ func TestIntegerFoldsMatchTheirTwins(t *testing.T) {
 		require.Equal(t, want, got)
 	}
 }
+
+func TestPixelsAndGroupsAreReversed(t *testing.T) {
+	for size := 1; size <= 18; size++ {
+		for count := range 40 {
+			in := make([]byte, count*size)
+			for i := range in {
+				in[i] = byte(i%255 + 1)
+			}
+			for _, group := range []int{count, 2, 3, 7} {
+				if count == 0 || count%group != 0 {
+					continue
+				}
+				pixels := slices.Collect(slices.Chunk(in, size))
+				for each := range slices.Chunk(pixels, group) {
+					slices.Reverse(each)
+				}
+				got, want := make([]byte, len(in)+guard), append(slices.Concat(pixels...), make([]byte, guard)...)
+				if group == count {
+					Reverse(got[:len(in)], in, size)
+				} else {
+					ReverseGroups(got[:len(in)], in, size, group)
+				}
+				require.Equal(t, want, got, "%d elements of %d bytes, in groups of %d", count, size, group)
+			}
+		}
+	}
+}

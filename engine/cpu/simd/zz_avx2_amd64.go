@@ -1069,6 +1069,9 @@ func maxInteger(n int, x *int64) int64
 func minInteger(n int, x *int64) int64
 
 //go:noescape
+func shuffleRuns(count int, out *byte, outStep int, in *byte, inStep int, order *[16]byte)
+
+//go:noescape
 func copyVectors(bytes int, out *byte, in *byte)
 
 //go:noescape

@@ -58325,6 +58325,28 @@ swept3931:
 	VZEROUPPER
 	RET
 
+// func shuffleRuns(count int, out *byte, outStep int, in *byte, inStep int, order *[16]byte)
+// Requires: AVX
+TEXT ·shuffleRuns(SB), NOSPLIT, $0-48
+	MOVQ    out+8(FP), AX
+	MOVQ    outStep+16(FP), CX
+	MOVQ    in+24(FP), DX
+	MOVQ    inStep+32(FP), BX
+	MOVQ    order+40(FP), SI
+	VMOVUPS (SI), X0
+	MOVQ    count+0(FP), SI
+
+repeat3932:
+	VMOVUPS (DX), X1
+	VPSHUFB X0, X1, X1
+	VMOVUPS X1, (AX)
+	ADDQ    BX, DX
+	ADDQ    CX, AX
+	SUBQ    $0x01, SI
+	JG      repeat3932
+	VZEROUPPER
+	RET
+
 // func copyVectors(bytes int, out *byte, in *byte)
 // Requires: AVX, MMX+
 TEXT ·copyVectors(SB), NOSPLIT, $0-24
@@ -58334,13 +58356,13 @@ TEXT ·copyVectors(SB), NOSPLIT, $0-24
 	SUBQ $0x20, DX
 	XORQ BX, BX
 
-move3932:
+move3933:
 	PREFETCHT0 1024(CX)(BX*1)
 	VMOVUPS    (AX)(BX*1), Y0
 	VMOVUPS    Y0, (CX)(BX*1)
 	ADDQ       $0x20, BX
 	CMPQ       BX, DX
-	JL         move3932
+	JL         move3933
 	MOVQ       DX, BX
 	VMOVUPS    (AX)(BX*1), Y0
 	VMOVUPS    Y0, (CX)(BX*1)
@@ -58356,7 +58378,7 @@ TEXT ·everyOtherVectors(SB), NOSPLIT, $0-24
 	SUBQ $0x20, DX
 	XORQ BX, BX
 
-move3933:
+move3934:
 	PREFETCHT0 1024(CX)(BX*1)
 	VMOVUPS    (AX)(BX*2), Y0
 	VSHUFPS    $0x88, 32(AX)(BX*2), Y0, Y0
@@ -58364,7 +58386,7 @@ move3933:
 	VMOVUPS    Y0, (CX)(BX*1)
 	ADDQ       $0x20, BX
 	CMPQ       BX, DX
-	JL         move3933
+	JL         move3934
 	MOVQ       DX, BX
 	VMOVUPS    (AX)(BX*2), Y0
 	VSHUFPS    $0x88, 32(AX)(BX*2), Y0, Y0
@@ -58386,7 +58408,7 @@ TEXT ·reverseVectors(SB), NOSPLIT, $0-32
 	SUBQ           $0x20, DX
 	XORQ           BX, BX
 
-move3934:
+move3935:
 	PREFETCHT0 1024(CX)(BX*1)
 	MOVQ       AX, SI
 	SUBQ       BX, SI
@@ -58395,7 +58417,7 @@ move3934:
 	VMOVUPS    Y1, (CX)(BX*1)
 	ADDQ       $0x20, BX
 	CMPQ       BX, DX
-	JL         move3934
+	JL         move3935
 	MOVQ       DX, BX
 	SUBQ       BX, AX
 	VPERMQ     $0x4e, -32(AX), Y1
@@ -58413,12 +58435,12 @@ TEXT ·repeatVectors(SB), NOSPLIT, $0-24
 	SUBQ         $0x20, CX
 	XORQ         DX, DX
 
-move3935:
+move3936:
 	PREFETCHT0 1024(AX)(DX*1)
 	VMOVUPS    Y0, (AX)(DX*1)
 	ADDQ       $0x20, DX
 	CMPQ       DX, CX
-	JL         move3935
+	JL         move3936
 	MOVQ       CX, DX
 	VMOVUPS    Y0, (AX)(DX*1)
 	VZEROUPPER
@@ -58447,12 +58469,12 @@ TEXT ·mixTaps32(SB), NOSPLIT, $0-68
 	VMOVUPS (R11), Y0
 	MOVQ    height+40(FP), R10
 
-repeat3936:
+repeat3937:
 	XORQ R11, R11
 	CMPQ R11, R8
-	JGE  stepped3938
+	JGE  stepped3939
 
-step3937:
+step3938:
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
@@ -58464,9 +58486,9 @@ step3937:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped3940
+	JGE    tapped3941
 
-tap3939:
+tap3940:
 	MOVQ         BX, R14
 	VBROADCASTSS 8(R12), Y5
 	IMULQ        (R12), R14
@@ -58481,22 +58503,22 @@ tap3939:
 	VFMADD231PS  Y6, Y5, Y4
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap3939
+	JL           tap3940
 
-tapped3940:
+tapped3941:
 	VMOVUPS Y1, (AX)(R11*1)
 	VMOVUPS Y2, 32(AX)(R11*1)
 	VMOVUPS Y3, 64(AX)(R11*1)
 	VMOVUPS Y4, 96(AX)(R11*1)
 	ADDQ    $0x00000080, R11
 	CMPQ    R11, R8
-	JL      step3937
+	JL      step3938
 
-stepped3938:
+stepped3939:
 	CMPQ R11, R9
-	JGE  stepped3942
+	JGE  stepped3943
 
-step3941:
+step3942:
 	VXORPS Y1, Y1, Y1
 	IMUL3Q $0x10, (SI), R12
 	MOVQ   taps+56(FP), R13
@@ -58505,9 +58527,9 @@ step3941:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped3944
+	JGE    tapped3945
 
-tap3943:
+tap3944:
 	MOVQ         BX, R14
 	VBROADCASTSS 8(R12), Y2
 	IMULQ        (R12), R14
@@ -58516,17 +58538,17 @@ tap3943:
 	VFMADD231PS  Y3, Y2, Y1
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap3943
+	JL           tap3944
 
-tapped3944:
+tapped3945:
 	VMOVUPS Y1, (AX)(R11*1)
 	ADDQ    $0x00000020, R11
 	CMPQ    R11, R9
-	JL      step3941
+	JL      step3942
 
-stepped3942:
+stepped3943:
 	CMPQ   R11, DI
-	JGE    swept3945
+	JGE    swept3946
 	VXORPS Y1, Y1, Y1
 	IMUL3Q $0x10, (SI), R12
 	MOVQ   taps+56(FP), R13
@@ -58535,9 +58557,9 @@ stepped3942:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped3947
+	JGE    tapped3948
 
-tap3946:
+tap3947:
 	MOVQ         BX, R14
 	VBROADCASTSS 8(R12), Y2
 	IMULQ        (R12), R14
@@ -58546,45 +58568,45 @@ tap3946:
 	VFMADD231PS  Y3, Y2, Y1
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap3946
+	JL           tap3947
 
-tapped3947:
+tapped3948:
 	VMOVMSKPS Y0, R12
 	LEAQ      (AX)(R11*1), R11
 	TESTL     $0x00000080, R12
-	JZ        skip3949
+	JZ        skip3950
 	VMOVUPS   Y1, (R11)
-	JMP       stored3948
+	JMP       stored3949
 
-skip3949:
+skip3950:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R12
-	JZ           skip3950
+	JZ           skip3951
 	VMOVUPS      X1, (R11)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R11
 	SHRL         $0x04, R12
 
-skip3950:
+skip3951:
 	TESTL   $0x00000002, R12
-	JZ      skip3951
+	JZ      skip3952
 	VMOVQ   X1, (R11)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R11
 	SHRL    $0x02, R12
 
-skip3951:
+skip3952:
 	TESTL  $0x00000001, R12
-	JZ     skip3952
+	JZ     skip3953
 	VMOVSS X1, (R11)
 
-skip3952:
-stored3948:
-swept3945:
+skip3953:
+stored3949:
+swept3946:
 	ADDQ CX, AX
 	ADDQ $0x08, SI
 	SUBQ $0x01, R10
-	JG   repeat3936
+	JG   repeat3937
 	VZEROUPPER
 	RET
 
@@ -58611,12 +58633,12 @@ TEXT ·mixTaps64(SB), NOSPLIT, $0-68
 	VMOVUPS (R11), Y0
 	MOVQ    height+40(FP), R10
 
-repeat3953:
+repeat3954:
 	XORQ R11, R11
 	CMPQ R11, R8
-	JGE  stepped3955
+	JGE  stepped3956
 
-step3954:
+step3955:
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
@@ -58628,9 +58650,9 @@ step3954:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped3957
+	JGE    tapped3958
 
-tap3956:
+tap3957:
 	MOVQ         BX, R14
 	VBROADCASTSD 8(R12), Y5
 	IMULQ        (R12), R14
@@ -58645,22 +58667,22 @@ tap3956:
 	VFMADD231PD  Y6, Y5, Y4
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap3956
+	JL           tap3957
 
-tapped3957:
+tapped3958:
 	VMOVUPS Y1, (AX)(R11*1)
 	VMOVUPS Y2, 32(AX)(R11*1)
 	VMOVUPS Y3, 64(AX)(R11*1)
 	VMOVUPS Y4, 96(AX)(R11*1)
 	ADDQ    $0x00000080, R11
 	CMPQ    R11, R8
-	JL      step3954
+	JL      step3955
 
-stepped3955:
+stepped3956:
 	CMPQ R11, R9
-	JGE  stepped3959
+	JGE  stepped3960
 
-step3958:
+step3959:
 	VXORPS Y1, Y1, Y1
 	IMUL3Q $0x10, (SI), R12
 	MOVQ   taps+56(FP), R13
@@ -58669,9 +58691,9 @@ step3958:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped3961
+	JGE    tapped3962
 
-tap3960:
+tap3961:
 	MOVQ         BX, R14
 	VBROADCASTSD 8(R12), Y2
 	IMULQ        (R12), R14
@@ -58680,17 +58702,17 @@ tap3960:
 	VFMADD231PD  Y3, Y2, Y1
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap3960
+	JL           tap3961
 
-tapped3961:
+tapped3962:
 	VMOVUPS Y1, (AX)(R11*1)
 	ADDQ    $0x00000020, R11
 	CMPQ    R11, R9
-	JL      step3958
+	JL      step3959
 
-stepped3959:
+stepped3960:
 	CMPQ   R11, DI
-	JGE    swept3962
+	JGE    swept3963
 	VXORPS Y1, Y1, Y1
 	IMUL3Q $0x10, (SI), R12
 	MOVQ   taps+56(FP), R13
@@ -58699,9 +58721,9 @@ stepped3959:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped3964
+	JGE    tapped3965
 
-tap3963:
+tap3964:
 	MOVQ         BX, R14
 	VBROADCASTSD 8(R12), Y2
 	IMULQ        (R12), R14
@@ -58710,45 +58732,45 @@ tap3963:
 	VFMADD231PD  Y3, Y2, Y1
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap3963
+	JL           tap3964
 
-tapped3964:
+tapped3965:
 	VMOVMSKPS Y0, R12
 	LEAQ      (AX)(R11*1), R11
 	TESTL     $0x00000080, R12
-	JZ        skip3966
+	JZ        skip3967
 	VMOVUPS   Y1, (R11)
-	JMP       stored3965
+	JMP       stored3966
 
-skip3966:
+skip3967:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R12
-	JZ           skip3967
+	JZ           skip3968
 	VMOVUPS      X1, (R11)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R11
 	SHRL         $0x04, R12
 
-skip3967:
+skip3968:
 	TESTL   $0x00000002, R12
-	JZ      skip3968
+	JZ      skip3969
 	VMOVQ   X1, (R11)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R11
 	SHRL    $0x02, R12
 
-skip3968:
+skip3969:
 	TESTL  $0x00000001, R12
-	JZ     skip3969
+	JZ     skip3970
 	VMOVSS X1, (R11)
 
-skip3969:
-stored3965:
-swept3962:
+skip3970:
+stored3966:
+swept3963:
 	ADDQ CX, AX
 	ADDQ $0x08, SI
 	SUBQ $0x01, R10
-	JG   repeat3953
+	JG   repeat3954
 	VZEROUPPER
 	RET
 
@@ -58779,12 +58801,12 @@ TEXT ·mixByteTaps32(SB), NOSPLIT, $0-68
 	VMOVUPS      (R11), Y2
 	MOVQ         height+40(FP), R10
 
-repeat3970:
+repeat3971:
 	XORQ R11, R11
 	CMPQ R11, R8
-	JGE  stepped3972
+	JGE  stepped3973
 
-step3971:
+step3972:
 	VXORPS Y3, Y3, Y3
 	VXORPS Y4, Y4, Y4
 	VXORPS Y5, Y5, Y5
@@ -58796,9 +58818,9 @@ step3971:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped3974
+	JGE    tapped3975
 
-tap3973:
+tap3974:
 	MOVQ         BX, R14
 	VBROADCASTSS 8(R12), Y7
 	IMULQ        (R12), R14
@@ -58817,9 +58839,9 @@ tap3973:
 	VPADDD       Y7, Y6, Y6
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap3973
+	JL           tap3974
 
-tapped3974:
+tapped3975:
 	VPADDD  Y1, Y3, Y3
 	VPSRAVD Y0, Y3, Y3
 	VXORPS  Y7, Y7, Y7
@@ -58846,13 +58868,13 @@ tapped3974:
 	VMOVUPS Y3, 96(AX)(R11*1)
 	ADDQ    $0x00000080, R11
 	CMPQ    R11, R8
-	JL      step3971
+	JL      step3972
 
-stepped3972:
+stepped3973:
 	CMPQ R11, R9
-	JGE  stepped3976
+	JGE  stepped3977
 
-step3975:
+step3976:
 	VXORPS Y3, Y3, Y3
 	IMUL3Q $0x10, (SI), R12
 	MOVQ   taps+56(FP), R13
@@ -58861,9 +58883,9 @@ step3975:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped3978
+	JGE    tapped3979
 
-tap3977:
+tap3978:
 	MOVQ         BX, R14
 	VBROADCASTSS 8(R12), Y4
 	IMULQ        (R12), R14
@@ -58873,9 +58895,9 @@ tap3977:
 	VPADDD       Y4, Y3, Y3
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap3977
+	JL           tap3978
 
-tapped3978:
+tapped3979:
 	VPADDD  Y1, Y3, Y3
 	VPSRAVD Y0, Y3, Y3
 	VXORPS  Y4, Y4, Y4
@@ -58884,11 +58906,11 @@ tapped3978:
 	VMOVUPS Y3, (AX)(R11*1)
 	ADDQ    $0x00000020, R11
 	CMPQ    R11, R9
-	JL      step3975
+	JL      step3976
 
-stepped3976:
+stepped3977:
 	CMPQ   R11, DI
-	JGE    swept3979
+	JGE    swept3980
 	VXORPS Y3, Y3, Y3
 	IMUL3Q $0x10, (SI), R12
 	MOVQ   taps+56(FP), R13
@@ -58897,9 +58919,9 @@ stepped3976:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped3981
+	JGE    tapped3982
 
-tap3980:
+tap3981:
 	MOVQ         BX, R14
 	VBROADCASTSS 8(R12), Y4
 	IMULQ        (R12), R14
@@ -58909,9 +58931,9 @@ tap3980:
 	VPADDD       Y4, Y3, Y3
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap3980
+	JL           tap3981
 
-tapped3981:
+tapped3982:
 	VPADDD    Y1, Y3, Y3
 	VPSRAVD   Y0, Y3, Y3
 	VXORPS    Y4, Y4, Y4
@@ -58920,39 +58942,39 @@ tapped3981:
 	VMOVMSKPS Y2, R12
 	LEAQ      (AX)(R11*1), R11
 	TESTL     $0x00000080, R12
-	JZ        skip3983
+	JZ        skip3984
 	VMOVUPS   Y3, (R11)
-	JMP       stored3982
+	JMP       stored3983
 
-skip3983:
+skip3984:
 	VMOVUPS      Y3, Y3
 	TESTL        $0x00000008, R12
-	JZ           skip3984
+	JZ           skip3985
 	VMOVUPS      X3, (R11)
 	VEXTRACTF128 $0x01, Y3, X3
 	ADDQ         $0x10, R11
 	SHRL         $0x04, R12
 
-skip3984:
+skip3985:
 	TESTL   $0x00000002, R12
-	JZ      skip3985
+	JZ      skip3986
 	VMOVQ   X3, (R11)
 	VPSRLDQ $0x08, X3, X3
 	ADDQ    $0x08, R11
 	SHRL    $0x02, R12
 
-skip3985:
+skip3986:
 	TESTL  $0x00000001, R12
-	JZ     skip3986
+	JZ     skip3987
 	VMOVSS X3, (R11)
 
-skip3986:
-stored3982:
-swept3979:
+skip3987:
+stored3983:
+swept3980:
 	ADDQ CX, AX
 	ADDQ $0x08, SI
 	SUBQ $0x01, R10
-	JG   repeat3970
+	JG   repeat3971
 	VZEROUPPER
 	RET
 
@@ -58965,7 +58987,7 @@ TEXT ·countLessOf(SB), NOSPLIT, $0-24
 	MOVQ DX, BX
 	MOVQ AX, SI
 
-repeat3987:
+repeat3988:
 	VMOVUPS (BX), Y0
 	VXORPS  Y1, Y1, Y1
 	VMOVUPS 32(BX), Y2
@@ -58977,7 +58999,7 @@ repeat3987:
 	MOVQ    DX, DI
 	MOVQ    AX, R8
 
-repeat3988:
+repeat3989:
 	VPBROADCASTQ (DI), Y8
 	VPCMPGTQ     Y8, Y0, Y9
 	VPSUBQ       Y9, Y1, Y1
@@ -58989,7 +59011,7 @@ repeat3988:
 	VPSUBQ       Y8, Y7, Y7
 	ADDQ         $0x08, DI
 	SUBQ         $0x01, R8
-	JG           repeat3988
+	JG           repeat3989
 	VMOVUPS      Y1, (CX)
 	VMOVUPS      Y3, 32(CX)
 	VMOVUPS      Y5, 64(CX)
@@ -58997,7 +59019,7 @@ repeat3988:
 	ADDQ         $0x00000080, BX
 	ADDQ         $0x00000080, CX
 	SUBQ         $0x10, SI
-	JG           repeat3987
+	JG           repeat3988
 	VZEROUPPER
 	RET
 
@@ -59011,7 +59033,7 @@ TEXT ·sumSingleLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns3989
+	JNZ     columns3990
 	IMUL3Q  $-4, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow<>+32(SB), R8
@@ -59020,7 +59042,7 @@ TEXT ·sumSingleLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -8(BX), BX
 	SHLQ    $0x02, BX
 
-repeat3990:
+repeat3991:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VMOVUPS   (DI), Y1
@@ -59030,9 +59052,9 @@ repeat3990:
 	VMOVUPS   bits0000000000000000<>+0(SB), Y5
 	LEAQ      -96(DI), R9
 	CMPQ      R8, R9
-	JCC       folded3992
+	JCC       folded3993
 
-fold3991:
+fold3992:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y6
 	VADDPS     Y6, Y1, Y1
@@ -59045,21 +59067,21 @@ fold3991:
 	VADDPS     Y6, Y5, Y5
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold3991
+	JCS        fold3992
 
-folded3992:
+folded3993:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded3994
+	JCC  folded3995
 
-fold3993:
+fold3994:
 	VMOVUPS (R8), Y6
 	VADDPS  Y6, Y5, Y5
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold3993
+	JCS     fold3994
 
-folded3994:
+folded3995:
 	VADDPS       Y3, Y1, Y1
 	VADDPS       Y5, Y4, Y4
 	VADDPS       Y4, Y1, Y1
@@ -59073,19 +59095,19 @@ folded3994:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat3990
+	JG           repeat3991
 	VZEROUPPER
 	RET
 
-columns3989:
+columns3990:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip3996:
+strip3997:
 	CMPQ    DI, BX
-	JGE     stripped3995
+	JGE     stripped3996
 	CMPQ    DI, R8
-	JG      narrower3997
+	JG      narrower3998
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	VMOVUPS bits0000000000000000<>+0(SB), Y1
@@ -59093,7 +59115,7 @@ strip3996:
 	VMOVUPS bits0000000000000000<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat3998:
+repeat3999:
 	VMOVUPS (R9), Y4
 	VADDPS  Y4, Y0, Y0
 	VMOVUPS 32(R9), Y4
@@ -59104,37 +59126,37 @@ repeat3998:
 	VADDPS  Y4, Y3, Y3
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat3998
+	JG      repeat3999
 	VMOVUPS Y0, (AX)(DI*4)
 	VMOVUPS Y1, 32(AX)(DI*4)
 	VMOVUPS Y2, 64(AX)(DI*4)
 	VMOVUPS Y3, 96(AX)(DI*4)
 	ADDQ    $0x00000020, DI
-	JMP     strip3996
+	JMP     strip3997
 
-narrower3997:
+narrower3998:
 	LEAQ -8(BX), R8
 
-strip3999:
+strip4000:
 	CMPQ    DI, BX
-	JGE     stripped3995
+	JGE     stripped3996
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat4001:
+repeat4002:
 	VMOVUPS (R9), Y1
 	VADDPS  Y1, Y0, Y0
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4001
+	JG      repeat4002
 	VMOVUPS Y0, (AX)(DI*4)
 	ADDQ    $0x00000008, DI
-	JMP     strip3999
+	JMP     strip4000
 
-stripped3995:
+stripped3996:
 	VZEROUPPER
 	RET
 
@@ -59148,7 +59170,7 @@ TEXT ·sumSingleNumbersLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns4002
+	JNZ     columns4003
 	IMUL3Q  $-4, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow<>+32(SB), R8
@@ -59157,7 +59179,7 @@ TEXT ·sumSingleNumbersLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -8(BX), BX
 	SHLQ    $0x02, BX
 
-repeat4003:
+repeat4004:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VMOVUPS   (DI), Y1
@@ -59169,9 +59191,9 @@ repeat4003:
 	VMOVUPS   bits0000000000000000<>+0(SB), Y5
 	LEAQ      -96(DI), R9
 	CMPQ      R8, R9
-	JCC       folded4005
+	JCC       folded4006
 
-fold4004:
+fold4005:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y6
 	VCMPPS     $0x00, Y6, Y6, Y7
@@ -59192,23 +59214,23 @@ fold4004:
 	VADDPS     Y6, Y5, Y5
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold4004
+	JCS        fold4005
 
-folded4005:
+folded4006:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4007
+	JCC  folded4008
 
-fold4006:
+fold4007:
 	VMOVUPS (R8), Y6
 	VCMPPS  $0x00, Y6, Y6, Y7
 	VANDPS  Y7, Y6, Y6
 	VADDPS  Y6, Y5, Y5
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold4006
+	JCS     fold4007
 
-folded4007:
+folded4008:
 	VADDPS       Y2, Y1, Y1
 	VADDPS       Y5, Y4, Y4
 	VADDPS       Y4, Y1, Y1
@@ -59222,19 +59244,19 @@ folded4007:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4003
+	JG           repeat4004
 	VZEROUPPER
 	RET
 
-columns4002:
+columns4003:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip4009:
+strip4010:
 	CMPQ    DI, BX
-	JGE     stripped4008
+	JGE     stripped4009
 	CMPQ    DI, R8
-	JG      narrower4010
+	JG      narrower4011
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	VMOVUPS bits0000000000000000<>+0(SB), Y1
@@ -59242,7 +59264,7 @@ strip4009:
 	VMOVUPS bits0000000000000000<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat4011:
+repeat4012:
 	VMOVUPS (R9), Y4
 	VCMPPS  $0x00, Y4, Y4, Y5
 	VANDPS  Y5, Y4, Y4
@@ -59261,39 +59283,39 @@ repeat4011:
 	VADDPS  Y4, Y3, Y3
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4011
+	JG      repeat4012
 	VMOVUPS Y0, (AX)(DI*4)
 	VMOVUPS Y1, 32(AX)(DI*4)
 	VMOVUPS Y2, 64(AX)(DI*4)
 	VMOVUPS Y3, 96(AX)(DI*4)
 	ADDQ    $0x00000020, DI
-	JMP     strip4009
+	JMP     strip4010
 
-narrower4010:
+narrower4011:
 	LEAQ -8(BX), R8
 
-strip4012:
+strip4013:
 	CMPQ    DI, BX
-	JGE     stripped4008
+	JGE     stripped4009
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat4014:
+repeat4015:
 	VMOVUPS (R9), Y1
 	VCMPPS  $0x00, Y1, Y1, Y2
 	VANDPS  Y2, Y1, Y1
 	VADDPS  Y1, Y0, Y0
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4014
+	JG      repeat4015
 	VMOVUPS Y0, (AX)(DI*4)
 	ADDQ    $0x00000008, DI
-	JMP     strip4012
+	JMP     strip4013
 
-stripped4008:
+stripped4009:
 	VZEROUPPER
 	RET
 
@@ -59307,7 +59329,7 @@ TEXT ·sumSingleSquaresLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns4015
+	JNZ     columns4016
 	IMUL3Q  $-4, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow<>+32(SB), R8
@@ -59316,7 +59338,7 @@ TEXT ·sumSingleSquaresLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -8(BX), BX
 	SHLQ    $0x02, BX
 
-repeat4016:
+repeat4017:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VMOVUPS   (DI), Y1
@@ -59327,9 +59349,9 @@ repeat4016:
 	VMOVUPS   bits0000000000000000<>+0(SB), Y5
 	LEAQ      -96(DI), R9
 	CMPQ      R8, R9
-	JCC       folded4018
+	JCC       folded4019
 
-fold4017:
+fold4018:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y6
 	VMULPS     Y6, Y6, Y6
@@ -59346,22 +59368,22 @@ fold4017:
 	VADDPS     Y6, Y5, Y5
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold4017
+	JCS        fold4018
 
-folded4018:
+folded4019:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4020
+	JCC  folded4021
 
-fold4019:
+fold4020:
 	VMOVUPS (R8), Y6
 	VMULPS  Y6, Y6, Y6
 	VADDPS  Y6, Y5, Y5
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold4019
+	JCS     fold4020
 
-folded4020:
+folded4021:
 	VADDPS       Y3, Y1, Y1
 	VADDPS       Y5, Y4, Y4
 	VADDPS       Y4, Y1, Y1
@@ -59375,19 +59397,19 @@ folded4020:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4016
+	JG           repeat4017
 	VZEROUPPER
 	RET
 
-columns4015:
+columns4016:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip4022:
+strip4023:
 	CMPQ    DI, BX
-	JGE     stripped4021
+	JGE     stripped4022
 	CMPQ    DI, R8
-	JG      narrower4023
+	JG      narrower4024
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	VMOVUPS bits0000000000000000<>+0(SB), Y1
@@ -59395,7 +59417,7 @@ strip4022:
 	VMOVUPS bits0000000000000000<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat4024:
+repeat4025:
 	VMOVUPS (R9), Y4
 	VMULPS  Y4, Y4, Y4
 	VADDPS  Y4, Y0, Y0
@@ -59410,38 +59432,38 @@ repeat4024:
 	VADDPS  Y4, Y3, Y3
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4024
+	JG      repeat4025
 	VMOVUPS Y0, (AX)(DI*4)
 	VMOVUPS Y1, 32(AX)(DI*4)
 	VMOVUPS Y2, 64(AX)(DI*4)
 	VMOVUPS Y3, 96(AX)(DI*4)
 	ADDQ    $0x00000020, DI
-	JMP     strip4022
+	JMP     strip4023
 
-narrower4023:
+narrower4024:
 	LEAQ -8(BX), R8
 
-strip4025:
+strip4026:
 	CMPQ    DI, BX
-	JGE     stripped4021
+	JGE     stripped4022
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat4027:
+repeat4028:
 	VMOVUPS (R9), Y1
 	VMULPS  Y1, Y1, Y1
 	VADDPS  Y1, Y0, Y0
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4027
+	JG      repeat4028
 	VMOVUPS Y0, (AX)(DI*4)
 	ADDQ    $0x00000008, DI
-	JMP     strip4025
+	JMP     strip4026
 
-stripped4021:
+stripped4022:
 	VZEROUPPER
 	RET
 
@@ -59455,11 +59477,11 @@ TEXT ·minSingleLeaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns4028
+	JNZ   columns4029
 	LEAQ  -8(BX), BX
 	SHLQ  $0x02, BX
 
-repeat4029:
+repeat4030:
 	MOVQ    CX, R8
 	LEAQ    (CX)(BX*1), DI
 	VMOVUPS (DI), Y0
@@ -59468,9 +59490,9 @@ repeat4029:
 	VMOVUPS Y0, Y3
 	LEAQ    -96(DI), R9
 	CMPQ    R8, R9
-	JCC     folded4031
+	JCC     folded4032
 
-fold4030:
+fold4031:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y4
 	VMINPS     Y0, Y4, Y0
@@ -59491,23 +59513,23 @@ fold4030:
 	VORPS      Y4, Y3, Y3
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold4030
+	JCS        fold4031
 
-folded4031:
+folded4032:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4033
+	JCC  folded4034
 
-fold4032:
+fold4033:
 	VMOVUPS (R8), Y4
 	VMINPS  Y3, Y4, Y3
 	VCMPPS  $0x03, Y4, Y4, Y4
 	VORPS   Y4, Y3, Y3
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold4032
+	JCS     fold4033
 
-folded4033:
+folded4034:
 	VMINPS       Y0, Y1, Y0
 	VCMPPS       $0x03, Y1, Y1, Y1
 	VORPS        Y1, Y0, Y0
@@ -59535,19 +59557,19 @@ folded4033:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4029
+	JG           repeat4030
 	VZEROUPPER
 	RET
 
-columns4028:
+columns4029:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip4035:
+strip4036:
 	CMPQ    DI, BX
-	JGE     stripped4034
+	JGE     stripped4035
 	CMPQ    DI, R8
-	JG      narrower4036
+	JG      narrower4037
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS (R9), Y0
 	VMOVUPS 32(R9), Y1
@@ -59555,7 +59577,7 @@ strip4035:
 	VMOVUPS 96(R9), Y3
 	MOVQ    SI, R10
 
-repeat4037:
+repeat4038:
 	VMOVUPS   (R9), Y4
 	VMINPS    Y0, Y4, Y0
 	VCMPPS    $0x03, Y4, Y4, Y4
@@ -59574,7 +59596,7 @@ repeat4037:
 	VORPS     Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4037
+	JG        repeat4038
 	VCMPPS    $0x03, Y0, Y0, Y4
 	VBLENDVPS Y4, bits7fc000007fc00000<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)(DI*4)
@@ -59588,35 +59610,35 @@ repeat4037:
 	VBLENDVPS Y0, bits7fc000007fc00000<>+0(SB), Y3, Y0
 	VMOVUPS   Y0, 96(AX)(DI*4)
 	ADDQ      $0x00000020, DI
-	JMP       strip4035
+	JMP       strip4036
 
-narrower4036:
+narrower4037:
 	LEAQ -8(BX), R8
 
-strip4038:
+strip4039:
 	CMPQ    DI, BX
-	JGE     stripped4034
+	JGE     stripped4035
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS (R9), Y0
 	MOVQ    SI, R10
 
-repeat4040:
+repeat4041:
 	VMOVUPS   (R9), Y1
 	VMINPS    Y0, Y1, Y0
 	VCMPPS    $0x03, Y1, Y1, Y1
 	VORPS     Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4040
+	JG        repeat4041
 	VCMPPS    $0x03, Y0, Y0, Y1
 	VBLENDVPS Y1, bits7fc000007fc00000<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)(DI*4)
 	ADDQ      $0x00000008, DI
-	JMP       strip4038
+	JMP       strip4039
 
-stripped4034:
+stripped4035:
 	VZEROUPPER
 	RET
 
@@ -59630,11 +59652,11 @@ TEXT ·maxSingleLeaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns4041
+	JNZ   columns4042
 	LEAQ  -8(BX), BX
 	SHLQ  $0x02, BX
 
-repeat4042:
+repeat4043:
 	MOVQ    CX, R8
 	LEAQ    (CX)(BX*1), DI
 	VMOVUPS (DI), Y0
@@ -59643,9 +59665,9 @@ repeat4042:
 	VMOVUPS Y0, Y3
 	LEAQ    -96(DI), R9
 	CMPQ    R8, R9
-	JCC     folded4044
+	JCC     folded4045
 
-fold4043:
+fold4044:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y4
 	VMAXPS     Y0, Y4, Y0
@@ -59666,23 +59688,23 @@ fold4043:
 	VORPS      Y4, Y3, Y3
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold4043
+	JCS        fold4044
 
-folded4044:
+folded4045:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4046
+	JCC  folded4047
 
-fold4045:
+fold4046:
 	VMOVUPS (R8), Y4
 	VMAXPS  Y3, Y4, Y3
 	VCMPPS  $0x03, Y4, Y4, Y4
 	VORPS   Y4, Y3, Y3
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold4045
+	JCS     fold4046
 
-folded4046:
+folded4047:
 	VMAXPS       Y0, Y1, Y0
 	VCMPPS       $0x03, Y1, Y1, Y1
 	VORPS        Y1, Y0, Y0
@@ -59710,19 +59732,19 @@ folded4046:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4042
+	JG           repeat4043
 	VZEROUPPER
 	RET
 
-columns4041:
+columns4042:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip4048:
+strip4049:
 	CMPQ    DI, BX
-	JGE     stripped4047
+	JGE     stripped4048
 	CMPQ    DI, R8
-	JG      narrower4049
+	JG      narrower4050
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS (R9), Y0
 	VMOVUPS 32(R9), Y1
@@ -59730,7 +59752,7 @@ strip4048:
 	VMOVUPS 96(R9), Y3
 	MOVQ    SI, R10
 
-repeat4050:
+repeat4051:
 	VMOVUPS   (R9), Y4
 	VMAXPS    Y0, Y4, Y0
 	VCMPPS    $0x03, Y4, Y4, Y4
@@ -59749,7 +59771,7 @@ repeat4050:
 	VORPS     Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4050
+	JG        repeat4051
 	VCMPPS    $0x03, Y0, Y0, Y4
 	VBLENDVPS Y4, bits7fc000007fc00000<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)(DI*4)
@@ -59763,35 +59785,35 @@ repeat4050:
 	VBLENDVPS Y0, bits7fc000007fc00000<>+0(SB), Y3, Y0
 	VMOVUPS   Y0, 96(AX)(DI*4)
 	ADDQ      $0x00000020, DI
-	JMP       strip4048
+	JMP       strip4049
 
-narrower4049:
+narrower4050:
 	LEAQ -8(BX), R8
 
-strip4051:
+strip4052:
 	CMPQ    DI, BX
-	JGE     stripped4047
+	JGE     stripped4048
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS (R9), Y0
 	MOVQ    SI, R10
 
-repeat4053:
+repeat4054:
 	VMOVUPS   (R9), Y1
 	VMAXPS    Y0, Y1, Y0
 	VCMPPS    $0x03, Y1, Y1, Y1
 	VORPS     Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4053
+	JG        repeat4054
 	VCMPPS    $0x03, Y0, Y0, Y1
 	VBLENDVPS Y1, bits7fc000007fc00000<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)(DI*4)
 	ADDQ      $0x00000008, DI
-	JMP       strip4051
+	JMP       strip4052
 
-stripped4047:
+stripped4048:
 	VZEROUPPER
 	RET
 
@@ -59811,11 +59833,11 @@ TEXT ·boundSingle(SB), NOSPLIT, $0-24
 	XORQ    DX, DX
 	LEAQ    -32(CX), BX
 
-strip4055:
+strip4056:
 	CMPQ       DX, CX
-	JGE        stripped4054
+	JGE        stripped4055
 	CMPQ       DX, BX
-	JG         narrower4056
+	JG         narrower4057
 	PREFETCHT0 1024(AX)(DX*4)
 	VMOVUPS    (AX)(DX*4), Y8
 	VMINPS     Y0, Y8, Y0
@@ -59847,14 +59869,14 @@ strip4055:
 	VCMPPS     $0x03, Y8, Y8, Y8
 	VORPS      Y8, Y7, Y7
 	ADDQ       $0x00000020, DX
-	JMP        strip4055
+	JMP        strip4056
 
-narrower4056:
+narrower4057:
 	LEAQ -8(CX), BX
 
-strip4057:
+strip4058:
 	CMPQ       DX, CX
-	JGE        stripped4054
+	JGE        stripped4055
 	CMPQ       DX, BX
 	CMOVQGT    BX, DX
 	PREFETCHT0 1024(AX)(DX*4)
@@ -59866,9 +59888,9 @@ strip4057:
 	VCMPPS     $0x03, Y8, Y8, Y8
 	VORPS      Y8, Y4, Y4
 	ADDQ       $0x00000008, DX
-	JMP        strip4057
+	JMP        strip4058
 
-stripped4054:
+stripped4055:
 	MOVQ         out+0(FP), AX
 	VMINPS       Y0, Y1, Y0
 	VCMPPS       $0x03, Y1, Y1, Y1
@@ -59932,11 +59954,11 @@ TEXT ·mixPickedSingle(SB), NOSPLIT, $0-40
 	XORQ DI, DI
 	LEAQ -64(BX), R8
 
-strip4060:
+strip4061:
 	CMPQ   DI, BX
-	JGE    stripped4059
+	JGE    stripped4060
 	CMPQ   DI, R8
-	JG     narrower4061
+	JG     narrower4062
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -59947,7 +59969,7 @@ strip4060:
 	VXORPS Y7, Y7, Y7
 	XORQ   R9, R9
 
-pick4062:
+pick4063:
 	VBROADCASTSS (DX)(R9*4), Y8
 	MOVQ         (CX)(R9*8), R10
 	VMOVUPS      (R10)(DI*4), Y9
@@ -59968,7 +59990,7 @@ pick4062:
 	VFMADD231PS  Y9, Y8, Y7
 	INCQ         R9
 	CMPQ         R9, SI
-	JL           pick4062
+	JL           pick4063
 	VMOVUPS      Y0, (AX)(DI*4)
 	VMOVUPS      Y1, 32(AX)(DI*4)
 	VMOVUPS      Y2, 64(AX)(DI*4)
@@ -59978,23 +60000,23 @@ pick4062:
 	VMOVUPS      Y6, 192(AX)(DI*4)
 	VMOVUPS      Y7, 224(AX)(DI*4)
 	ADDQ         $0x00000040, DI
-	JMP          strip4060
+	JMP          strip4061
 
-narrower4061:
+narrower4062:
 	LEAQ -32(BX), R8
 
-strip4063:
+strip4064:
 	CMPQ   DI, BX
-	JGE    stripped4059
+	JGE    stripped4060
 	CMPQ   DI, R8
-	JG     narrower4064
+	JG     narrower4065
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
 	XORQ   R9, R9
 
-pick4065:
+pick4066:
 	VBROADCASTSS (DX)(R9*4), Y4
 	MOVQ         (CX)(R9*8), R10
 	VMOVUPS      (R10)(DI*4), Y5
@@ -60007,38 +60029,38 @@ pick4065:
 	VFMADD231PS  Y5, Y4, Y3
 	INCQ         R9
 	CMPQ         R9, SI
-	JL           pick4065
+	JL           pick4066
 	VMOVUPS      Y0, (AX)(DI*4)
 	VMOVUPS      Y1, 32(AX)(DI*4)
 	VMOVUPS      Y2, 64(AX)(DI*4)
 	VMOVUPS      Y3, 96(AX)(DI*4)
 	ADDQ         $0x00000020, DI
-	JMP          strip4063
+	JMP          strip4064
 
-narrower4064:
+narrower4065:
 	LEAQ -8(BX), R8
 
-strip4066:
+strip4067:
 	CMPQ    DI, BX
-	JGE     stripped4059
+	JGE     stripped4060
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	VXORPS  Y0, Y0, Y0
 	XORQ    R9, R9
 
-pick4068:
+pick4069:
 	VBROADCASTSS (DX)(R9*4), Y1
 	MOVQ         (CX)(R9*8), R10
 	VMOVUPS      (R10)(DI*4), Y2
 	VFMADD231PS  Y2, Y1, Y0
 	INCQ         R9
 	CMPQ         R9, SI
-	JL           pick4068
+	JL           pick4069
 	VMOVUPS      Y0, (AX)(DI*4)
 	ADDQ         $0x00000008, DI
-	JMP          strip4066
+	JMP          strip4067
 
-stripped4059:
+stripped4060:
 	VZEROUPPER
 	RET
 
@@ -60052,7 +60074,7 @@ TEXT ·sumHalfLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns4069
+	JNZ     columns4070
 	IMUL3Q  $-4, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow<>+32(SB), R8
@@ -60061,7 +60083,7 @@ TEXT ·sumHalfLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -8(BX), BX
 	SHLQ    $0x01, BX
 
-repeat4070:
+repeat4071:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VCVTPH2PS (DI), Y1
@@ -60071,9 +60093,9 @@ repeat4070:
 	VMOVUPS   bits0000000000000000<>+0(SB), Y5
 	LEAQ      -48(DI), R9
 	CMPQ      R8, R9
-	JCC       folded4072
+	JCC       folded4073
 
-fold4071:
+fold4072:
 	PREFETCHT0 1024(R8)
 	VCVTPH2PS  (R8), Y6
 	VADDPS     Y6, Y1, Y1
@@ -60085,21 +60107,21 @@ fold4071:
 	VADDPS     Y6, Y5, Y5
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, R9
-	JCS        fold4071
+	JCS        fold4072
 
-folded4072:
+folded4073:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4074
+	JCC  folded4075
 
-fold4073:
+fold4074:
 	VCVTPH2PS (R8), Y6
 	VADDPS    Y6, Y5, Y5
 	ADDQ      $0x00000010, R8
 	CMPQ      R8, DI
-	JCS       fold4073
+	JCS       fold4074
 
-folded4074:
+folded4075:
 	VADDPS       Y3, Y1, Y1
 	VADDPS       Y5, Y4, Y4
 	VADDPS       Y4, Y1, Y1
@@ -60113,19 +60135,19 @@ folded4074:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4070
+	JG           repeat4071
 	VZEROUPPER
 	RET
 
-columns4069:
+columns4070:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip4076:
+strip4077:
 	CMPQ    DI, BX
-	JGE     stripped4075
+	JGE     stripped4076
 	CMPQ    DI, R8
-	JG      narrower4077
+	JG      narrower4078
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	VMOVUPS bits0000000000000000<>+0(SB), Y1
@@ -60133,7 +60155,7 @@ strip4076:
 	VMOVUPS bits0000000000000000<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat4078:
+repeat4079:
 	VCVTPH2PS (R9), Y4
 	VADDPS    Y4, Y0, Y0
 	VCVTPH2PS 16(R9), Y4
@@ -60144,37 +60166,37 @@ repeat4078:
 	VADDPS    Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4078
+	JG        repeat4079
 	VMOVUPS   Y0, (AX)(DI*4)
 	VMOVUPS   Y1, 32(AX)(DI*4)
 	VMOVUPS   Y2, 64(AX)(DI*4)
 	VMOVUPS   Y3, 96(AX)(DI*4)
 	ADDQ      $0x00000020, DI
-	JMP       strip4076
+	JMP       strip4077
 
-narrower4077:
+narrower4078:
 	LEAQ -8(BX), R8
 
-strip4079:
+strip4080:
 	CMPQ    DI, BX
-	JGE     stripped4075
+	JGE     stripped4076
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat4081:
+repeat4082:
 	VCVTPH2PS (R9), Y1
 	VADDPS    Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4081
+	JG        repeat4082
 	VMOVUPS   Y0, (AX)(DI*4)
 	ADDQ      $0x00000008, DI
-	JMP       strip4079
+	JMP       strip4080
 
-stripped4075:
+stripped4076:
 	VZEROUPPER
 	RET
 
@@ -60188,7 +60210,7 @@ TEXT ·sumHalfNumbersLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns4082
+	JNZ     columns4083
 	IMUL3Q  $-4, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow<>+32(SB), R8
@@ -60197,7 +60219,7 @@ TEXT ·sumHalfNumbersLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -8(BX), BX
 	SHLQ    $0x01, BX
 
-repeat4083:
+repeat4084:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VCVTPH2PS (DI), Y1
@@ -60209,9 +60231,9 @@ repeat4083:
 	VMOVUPS   bits0000000000000000<>+0(SB), Y5
 	LEAQ      -48(DI), R9
 	CMPQ      R8, R9
-	JCC       folded4085
+	JCC       folded4086
 
-fold4084:
+fold4085:
 	PREFETCHT0 1024(R8)
 	VCVTPH2PS  (R8), Y6
 	VCMPPS     $0x00, Y6, Y6, Y7
@@ -60231,23 +60253,23 @@ fold4084:
 	VADDPS     Y6, Y5, Y5
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, R9
-	JCS        fold4084
+	JCS        fold4085
 
-folded4085:
+folded4086:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4087
+	JCC  folded4088
 
-fold4086:
+fold4087:
 	VCVTPH2PS (R8), Y6
 	VCMPPS    $0x00, Y6, Y6, Y7
 	VANDPS    Y7, Y6, Y6
 	VADDPS    Y6, Y5, Y5
 	ADDQ      $0x00000010, R8
 	CMPQ      R8, DI
-	JCS       fold4086
+	JCS       fold4087
 
-folded4087:
+folded4088:
 	VADDPS       Y2, Y1, Y1
 	VADDPS       Y5, Y4, Y4
 	VADDPS       Y4, Y1, Y1
@@ -60261,19 +60283,19 @@ folded4087:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4083
+	JG           repeat4084
 	VZEROUPPER
 	RET
 
-columns4082:
+columns4083:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip4089:
+strip4090:
 	CMPQ    DI, BX
-	JGE     stripped4088
+	JGE     stripped4089
 	CMPQ    DI, R8
-	JG      narrower4090
+	JG      narrower4091
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	VMOVUPS bits0000000000000000<>+0(SB), Y1
@@ -60281,7 +60303,7 @@ strip4089:
 	VMOVUPS bits0000000000000000<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat4091:
+repeat4092:
 	VCVTPH2PS (R9), Y4
 	VCMPPS    $0x00, Y4, Y4, Y5
 	VANDPS    Y5, Y4, Y4
@@ -60300,39 +60322,39 @@ repeat4091:
 	VADDPS    Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4091
+	JG        repeat4092
 	VMOVUPS   Y0, (AX)(DI*4)
 	VMOVUPS   Y1, 32(AX)(DI*4)
 	VMOVUPS   Y2, 64(AX)(DI*4)
 	VMOVUPS   Y3, 96(AX)(DI*4)
 	ADDQ      $0x00000020, DI
-	JMP       strip4089
+	JMP       strip4090
 
-narrower4090:
+narrower4091:
 	LEAQ -8(BX), R8
 
-strip4092:
+strip4093:
 	CMPQ    DI, BX
-	JGE     stripped4088
+	JGE     stripped4089
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat4094:
+repeat4095:
 	VCVTPH2PS (R9), Y1
 	VCMPPS    $0x00, Y1, Y1, Y2
 	VANDPS    Y2, Y1, Y1
 	VADDPS    Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4094
+	JG        repeat4095
 	VMOVUPS   Y0, (AX)(DI*4)
 	ADDQ      $0x00000008, DI
-	JMP       strip4092
+	JMP       strip4093
 
-stripped4088:
+stripped4089:
 	VZEROUPPER
 	RET
 
@@ -60346,7 +60368,7 @@ TEXT ·sumHalfSquaresLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns4095
+	JNZ     columns4096
 	IMUL3Q  $-4, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow<>+32(SB), R8
@@ -60355,7 +60377,7 @@ TEXT ·sumHalfSquaresLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -8(BX), BX
 	SHLQ    $0x01, BX
 
-repeat4096:
+repeat4097:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VCVTPH2PS (DI), Y1
@@ -60366,9 +60388,9 @@ repeat4096:
 	VMOVUPS   bits0000000000000000<>+0(SB), Y5
 	LEAQ      -48(DI), R9
 	CMPQ      R8, R9
-	JCC       folded4098
+	JCC       folded4099
 
-fold4097:
+fold4098:
 	PREFETCHT0 1024(R8)
 	VCVTPH2PS  (R8), Y6
 	VMULPS     Y6, Y6, Y6
@@ -60384,22 +60406,22 @@ fold4097:
 	VADDPS     Y6, Y5, Y5
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, R9
-	JCS        fold4097
+	JCS        fold4098
 
-folded4098:
+folded4099:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4100
+	JCC  folded4101
 
-fold4099:
+fold4100:
 	VCVTPH2PS (R8), Y6
 	VMULPS    Y6, Y6, Y6
 	VADDPS    Y6, Y5, Y5
 	ADDQ      $0x00000010, R8
 	CMPQ      R8, DI
-	JCS       fold4099
+	JCS       fold4100
 
-folded4100:
+folded4101:
 	VADDPS       Y3, Y1, Y1
 	VADDPS       Y5, Y4, Y4
 	VADDPS       Y4, Y1, Y1
@@ -60413,19 +60435,19 @@ folded4100:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4096
+	JG           repeat4097
 	VZEROUPPER
 	RET
 
-columns4095:
+columns4096:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip4102:
+strip4103:
 	CMPQ    DI, BX
-	JGE     stripped4101
+	JGE     stripped4102
 	CMPQ    DI, R8
-	JG      narrower4103
+	JG      narrower4104
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	VMOVUPS bits0000000000000000<>+0(SB), Y1
@@ -60433,7 +60455,7 @@ strip4102:
 	VMOVUPS bits0000000000000000<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat4104:
+repeat4105:
 	VCVTPH2PS (R9), Y4
 	VMULPS    Y4, Y4, Y4
 	VADDPS    Y4, Y0, Y0
@@ -60448,38 +60470,38 @@ repeat4104:
 	VADDPS    Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4104
+	JG        repeat4105
 	VMOVUPS   Y0, (AX)(DI*4)
 	VMOVUPS   Y1, 32(AX)(DI*4)
 	VMOVUPS   Y2, 64(AX)(DI*4)
 	VMOVUPS   Y3, 96(AX)(DI*4)
 	ADDQ      $0x00000020, DI
-	JMP       strip4102
+	JMP       strip4103
 
-narrower4103:
+narrower4104:
 	LEAQ -8(BX), R8
 
-strip4105:
+strip4106:
 	CMPQ    DI, BX
-	JGE     stripped4101
+	JGE     stripped4102
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat4107:
+repeat4108:
 	VCVTPH2PS (R9), Y1
 	VMULPS    Y1, Y1, Y1
 	VADDPS    Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4107
+	JG        repeat4108
 	VMOVUPS   Y0, (AX)(DI*4)
 	ADDQ      $0x00000008, DI
-	JMP       strip4105
+	JMP       strip4106
 
-stripped4101:
+stripped4102:
 	VZEROUPPER
 	RET
 
@@ -60493,11 +60515,11 @@ TEXT ·minHalfLeaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns4108
+	JNZ   columns4109
 	LEAQ  -8(BX), BX
 	SHLQ  $0x01, BX
 
-repeat4109:
+repeat4110:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VCVTPH2PS (DI), Y0
@@ -60506,9 +60528,9 @@ repeat4109:
 	VMOVUPS   Y0, Y3
 	LEAQ      -48(DI), R9
 	CMPQ      R8, R9
-	JCC       folded4111
+	JCC       folded4112
 
-fold4110:
+fold4111:
 	PREFETCHT0 1024(R8)
 	VCVTPH2PS  (R8), Y4
 	VMINPS     Y0, Y4, Y0
@@ -60528,23 +60550,23 @@ fold4110:
 	VORPS      Y4, Y3, Y3
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, R9
-	JCS        fold4110
+	JCS        fold4111
 
-folded4111:
+folded4112:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4113
+	JCC  folded4114
 
-fold4112:
+fold4113:
 	VCVTPH2PS (R8), Y4
 	VMINPS    Y3, Y4, Y3
 	VCMPPS    $0x03, Y4, Y4, Y4
 	VORPS     Y4, Y3, Y3
 	ADDQ      $0x00000010, R8
 	CMPQ      R8, DI
-	JCS       fold4112
+	JCS       fold4113
 
-folded4113:
+folded4114:
 	VMINPS       Y0, Y1, Y0
 	VCMPPS       $0x03, Y1, Y1, Y1
 	VORPS        Y1, Y0, Y0
@@ -60572,19 +60594,19 @@ folded4113:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4109
+	JG           repeat4110
 	VZEROUPPER
 	RET
 
-columns4108:
+columns4109:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip4115:
+strip4116:
 	CMPQ      DI, BX
-	JGE       stripped4114
+	JGE       stripped4115
 	CMPQ      DI, R8
-	JG        narrower4116
+	JG        narrower4117
 	LEAQ      (CX)(DI*2), R9
 	VCVTPH2PS (R9), Y0
 	VCVTPH2PS 16(R9), Y1
@@ -60592,7 +60614,7 @@ strip4115:
 	VCVTPH2PS 48(R9), Y3
 	MOVQ      SI, R10
 
-repeat4117:
+repeat4118:
 	VCVTPH2PS (R9), Y4
 	VMINPS    Y0, Y4, Y0
 	VCMPPS    $0x03, Y4, Y4, Y4
@@ -60611,7 +60633,7 @@ repeat4117:
 	VORPS     Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4117
+	JG        repeat4118
 	VCMPPS    $0x03, Y0, Y0, Y4
 	VBLENDVPS Y4, bits7fc000007fc00000<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)(DI*4)
@@ -60625,35 +60647,35 @@ repeat4117:
 	VBLENDVPS Y0, bits7fc000007fc00000<>+0(SB), Y3, Y0
 	VMOVUPS   Y0, 96(AX)(DI*4)
 	ADDQ      $0x00000020, DI
-	JMP       strip4115
+	JMP       strip4116
 
-narrower4116:
+narrower4117:
 	LEAQ -8(BX), R8
 
-strip4118:
+strip4119:
 	CMPQ      DI, BX
-	JGE       stripped4114
+	JGE       stripped4115
 	CMPQ      DI, R8
 	CMOVQGT   R8, DI
 	LEAQ      (CX)(DI*2), R9
 	VCVTPH2PS (R9), Y0
 	MOVQ      SI, R10
 
-repeat4120:
+repeat4121:
 	VCVTPH2PS (R9), Y1
 	VMINPS    Y0, Y1, Y0
 	VCMPPS    $0x03, Y1, Y1, Y1
 	VORPS     Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4120
+	JG        repeat4121
 	VCMPPS    $0x03, Y0, Y0, Y1
 	VBLENDVPS Y1, bits7fc000007fc00000<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)(DI*4)
 	ADDQ      $0x00000008, DI
-	JMP       strip4118
+	JMP       strip4119
 
-stripped4114:
+stripped4115:
 	VZEROUPPER
 	RET
 
@@ -60667,11 +60689,11 @@ TEXT ·maxHalfLeaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns4121
+	JNZ   columns4122
 	LEAQ  -8(BX), BX
 	SHLQ  $0x01, BX
 
-repeat4122:
+repeat4123:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VCVTPH2PS (DI), Y0
@@ -60680,9 +60702,9 @@ repeat4122:
 	VMOVUPS   Y0, Y3
 	LEAQ      -48(DI), R9
 	CMPQ      R8, R9
-	JCC       folded4124
+	JCC       folded4125
 
-fold4123:
+fold4124:
 	PREFETCHT0 1024(R8)
 	VCVTPH2PS  (R8), Y4
 	VMAXPS     Y0, Y4, Y0
@@ -60702,23 +60724,23 @@ fold4123:
 	VORPS      Y4, Y3, Y3
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, R9
-	JCS        fold4123
+	JCS        fold4124
 
-folded4124:
+folded4125:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4126
+	JCC  folded4127
 
-fold4125:
+fold4126:
 	VCVTPH2PS (R8), Y4
 	VMAXPS    Y3, Y4, Y3
 	VCMPPS    $0x03, Y4, Y4, Y4
 	VORPS     Y4, Y3, Y3
 	ADDQ      $0x00000010, R8
 	CMPQ      R8, DI
-	JCS       fold4125
+	JCS       fold4126
 
-folded4126:
+folded4127:
 	VMAXPS       Y0, Y1, Y0
 	VCMPPS       $0x03, Y1, Y1, Y1
 	VORPS        Y1, Y0, Y0
@@ -60746,19 +60768,19 @@ folded4126:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4122
+	JG           repeat4123
 	VZEROUPPER
 	RET
 
-columns4121:
+columns4122:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip4128:
+strip4129:
 	CMPQ      DI, BX
-	JGE       stripped4127
+	JGE       stripped4128
 	CMPQ      DI, R8
-	JG        narrower4129
+	JG        narrower4130
 	LEAQ      (CX)(DI*2), R9
 	VCVTPH2PS (R9), Y0
 	VCVTPH2PS 16(R9), Y1
@@ -60766,7 +60788,7 @@ strip4128:
 	VCVTPH2PS 48(R9), Y3
 	MOVQ      SI, R10
 
-repeat4130:
+repeat4131:
 	VCVTPH2PS (R9), Y4
 	VMAXPS    Y0, Y4, Y0
 	VCMPPS    $0x03, Y4, Y4, Y4
@@ -60785,7 +60807,7 @@ repeat4130:
 	VORPS     Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4130
+	JG        repeat4131
 	VCMPPS    $0x03, Y0, Y0, Y4
 	VBLENDVPS Y4, bits7fc000007fc00000<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)(DI*4)
@@ -60799,35 +60821,35 @@ repeat4130:
 	VBLENDVPS Y0, bits7fc000007fc00000<>+0(SB), Y3, Y0
 	VMOVUPS   Y0, 96(AX)(DI*4)
 	ADDQ      $0x00000020, DI
-	JMP       strip4128
+	JMP       strip4129
 
-narrower4129:
+narrower4130:
 	LEAQ -8(BX), R8
 
-strip4131:
+strip4132:
 	CMPQ      DI, BX
-	JGE       stripped4127
+	JGE       stripped4128
 	CMPQ      DI, R8
 	CMOVQGT   R8, DI
 	LEAQ      (CX)(DI*2), R9
 	VCVTPH2PS (R9), Y0
 	MOVQ      SI, R10
 
-repeat4133:
+repeat4134:
 	VCVTPH2PS (R9), Y1
 	VMAXPS    Y0, Y1, Y0
 	VCMPPS    $0x03, Y1, Y1, Y1
 	VORPS     Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4133
+	JG        repeat4134
 	VCMPPS    $0x03, Y0, Y0, Y1
 	VBLENDVPS Y1, bits7fc000007fc00000<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)(DI*4)
 	ADDQ      $0x00000008, DI
-	JMP       strip4131
+	JMP       strip4132
 
-stripped4127:
+stripped4128:
 	VZEROUPPER
 	RET
 
@@ -60847,11 +60869,11 @@ TEXT ·boundHalf(SB), NOSPLIT, $0-24
 	XORQ      DX, DX
 	LEAQ      -32(CX), BX
 
-strip4135:
+strip4136:
 	CMPQ       DX, CX
-	JGE        stripped4134
+	JGE        stripped4135
 	CMPQ       DX, BX
-	JG         narrower4136
+	JG         narrower4137
 	PREFETCHT0 1024(AX)(DX*2)
 	VCVTPH2PS  (AX)(DX*2), Y8
 	VMINPS     Y0, Y8, Y0
@@ -60883,14 +60905,14 @@ strip4135:
 	VCMPPS     $0x03, Y8, Y8, Y8
 	VORPS      Y8, Y7, Y7
 	ADDQ       $0x00000020, DX
-	JMP        strip4135
+	JMP        strip4136
 
-narrower4136:
+narrower4137:
 	LEAQ -8(CX), BX
 
-strip4137:
+strip4138:
 	CMPQ       DX, CX
-	JGE        stripped4134
+	JGE        stripped4135
 	CMPQ       DX, BX
 	CMOVQGT    BX, DX
 	PREFETCHT0 1024(AX)(DX*2)
@@ -60902,9 +60924,9 @@ strip4137:
 	VCMPPS     $0x03, Y8, Y8, Y8
 	VORPS      Y8, Y4, Y4
 	ADDQ       $0x00000008, DX
-	JMP        strip4137
+	JMP        strip4138
 
-stripped4134:
+stripped4135:
 	MOVQ         out+0(FP), AX
 	VMINPS       Y0, Y1, Y0
 	VCMPPS       $0x03, Y1, Y1, Y1
@@ -60968,11 +60990,11 @@ TEXT ·mixPickedHalf(SB), NOSPLIT, $0-40
 	XORQ DI, DI
 	LEAQ -64(BX), R8
 
-strip4140:
+strip4141:
 	CMPQ   DI, BX
-	JGE    stripped4139
+	JGE    stripped4140
 	CMPQ   DI, R8
-	JG     narrower4141
+	JG     narrower4142
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -60983,7 +61005,7 @@ strip4140:
 	VXORPS Y7, Y7, Y7
 	XORQ   R9, R9
 
-pick4142:
+pick4143:
 	VBROADCASTSS (DX)(R9*4), Y8
 	MOVQ         (CX)(R9*8), R10
 	VCVTPH2PS    (R10)(DI*2), Y9
@@ -61004,7 +61026,7 @@ pick4142:
 	VFMADD231PS  Y9, Y8, Y7
 	INCQ         R9
 	CMPQ         R9, SI
-	JL           pick4142
+	JL           pick4143
 	VMOVUPS      Y0, (AX)(DI*4)
 	VMOVUPS      Y1, 32(AX)(DI*4)
 	VMOVUPS      Y2, 64(AX)(DI*4)
@@ -61014,23 +61036,23 @@ pick4142:
 	VMOVUPS      Y6, 192(AX)(DI*4)
 	VMOVUPS      Y7, 224(AX)(DI*4)
 	ADDQ         $0x00000040, DI
-	JMP          strip4140
+	JMP          strip4141
 
-narrower4141:
+narrower4142:
 	LEAQ -32(BX), R8
 
-strip4143:
+strip4144:
 	CMPQ   DI, BX
-	JGE    stripped4139
+	JGE    stripped4140
 	CMPQ   DI, R8
-	JG     narrower4144
+	JG     narrower4145
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
 	XORQ   R9, R9
 
-pick4145:
+pick4146:
 	VBROADCASTSS (DX)(R9*4), Y4
 	MOVQ         (CX)(R9*8), R10
 	VCVTPH2PS    (R10)(DI*2), Y5
@@ -61043,38 +61065,38 @@ pick4145:
 	VFMADD231PS  Y5, Y4, Y3
 	INCQ         R9
 	CMPQ         R9, SI
-	JL           pick4145
+	JL           pick4146
 	VMOVUPS      Y0, (AX)(DI*4)
 	VMOVUPS      Y1, 32(AX)(DI*4)
 	VMOVUPS      Y2, 64(AX)(DI*4)
 	VMOVUPS      Y3, 96(AX)(DI*4)
 	ADDQ         $0x00000020, DI
-	JMP          strip4143
+	JMP          strip4144
 
-narrower4144:
+narrower4145:
 	LEAQ -8(BX), R8
 
-strip4146:
+strip4147:
 	CMPQ    DI, BX
-	JGE     stripped4139
+	JGE     stripped4140
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	VXORPS  Y0, Y0, Y0
 	XORQ    R9, R9
 
-pick4148:
+pick4149:
 	VBROADCASTSS (DX)(R9*4), Y1
 	MOVQ         (CX)(R9*8), R10
 	VCVTPH2PS    (R10)(DI*2), Y2
 	VFMADD231PS  Y2, Y1, Y0
 	INCQ         R9
 	CMPQ         R9, SI
-	JL           pick4148
+	JL           pick4149
 	VMOVUPS      Y0, (AX)(DI*4)
 	ADDQ         $0x00000008, DI
-	JMP          strip4146
+	JMP          strip4147
 
-stripped4139:
+stripped4140:
 	VZEROUPPER
 	RET
 
@@ -61088,7 +61110,7 @@ TEXT ·sumBrainLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns4149
+	JNZ     columns4150
 	IMUL3Q  $-4, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow<>+32(SB), R8
@@ -61097,7 +61119,7 @@ TEXT ·sumBrainLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -8(BX), BX
 	SHLQ    $0x01, BX
 
-repeat4150:
+repeat4151:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VPMOVZXWD (DI), Y1
@@ -61108,9 +61130,9 @@ repeat4150:
 	VMOVUPS   bits0000000000000000<>+0(SB), Y5
 	LEAQ      -48(DI), R9
 	CMPQ      R8, R9
-	JCC       folded4152
+	JCC       folded4153
 
-fold4151:
+fold4152:
 	PREFETCHT0 1024(R8)
 	VPMOVZXWD  (R8), Y6
 	VPSLLD     $0x10, Y6, Y6
@@ -61126,22 +61148,22 @@ fold4151:
 	VADDPS     Y6, Y5, Y5
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, R9
-	JCS        fold4151
+	JCS        fold4152
 
-folded4152:
+folded4153:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4154
+	JCC  folded4155
 
-fold4153:
+fold4154:
 	VPMOVZXWD (R8), Y6
 	VPSLLD    $0x10, Y6, Y6
 	VADDPS    Y6, Y5, Y5
 	ADDQ      $0x00000010, R8
 	CMPQ      R8, DI
-	JCS       fold4153
+	JCS       fold4154
 
-folded4154:
+folded4155:
 	VADDPS       Y3, Y1, Y1
 	VADDPS       Y5, Y4, Y4
 	VADDPS       Y4, Y1, Y1
@@ -61155,19 +61177,19 @@ folded4154:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4150
+	JG           repeat4151
 	VZEROUPPER
 	RET
 
-columns4149:
+columns4150:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip4156:
+strip4157:
 	CMPQ    DI, BX
-	JGE     stripped4155
+	JGE     stripped4156
 	CMPQ    DI, R8
-	JG      narrower4157
+	JG      narrower4158
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	VMOVUPS bits0000000000000000<>+0(SB), Y1
@@ -61175,7 +61197,7 @@ strip4156:
 	VMOVUPS bits0000000000000000<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat4158:
+repeat4159:
 	VPMOVZXWD (R9), Y4
 	VPSLLD    $0x10, Y4, Y4
 	VADDPS    Y4, Y0, Y0
@@ -61190,38 +61212,38 @@ repeat4158:
 	VADDPS    Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4158
+	JG        repeat4159
 	VMOVUPS   Y0, (AX)(DI*4)
 	VMOVUPS   Y1, 32(AX)(DI*4)
 	VMOVUPS   Y2, 64(AX)(DI*4)
 	VMOVUPS   Y3, 96(AX)(DI*4)
 	ADDQ      $0x00000020, DI
-	JMP       strip4156
+	JMP       strip4157
 
-narrower4157:
+narrower4158:
 	LEAQ -8(BX), R8
 
-strip4159:
+strip4160:
 	CMPQ    DI, BX
-	JGE     stripped4155
+	JGE     stripped4156
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat4161:
+repeat4162:
 	VPMOVZXWD (R9), Y1
 	VPSLLD    $0x10, Y1, Y1
 	VADDPS    Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4161
+	JG        repeat4162
 	VMOVUPS   Y0, (AX)(DI*4)
 	ADDQ      $0x00000008, DI
-	JMP       strip4159
+	JMP       strip4160
 
-stripped4155:
+stripped4156:
 	VZEROUPPER
 	RET
 
@@ -61235,7 +61257,7 @@ TEXT ·sumBrainNumbersLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns4162
+	JNZ     columns4163
 	IMUL3Q  $-4, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow<>+32(SB), R8
@@ -61244,7 +61266,7 @@ TEXT ·sumBrainNumbersLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -8(BX), BX
 	SHLQ    $0x01, BX
 
-repeat4163:
+repeat4164:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VPMOVZXWD (DI), Y1
@@ -61257,9 +61279,9 @@ repeat4163:
 	VMOVUPS   bits0000000000000000<>+0(SB), Y5
 	LEAQ      -48(DI), R9
 	CMPQ      R8, R9
-	JCC       folded4165
+	JCC       folded4166
 
-fold4164:
+fold4165:
 	PREFETCHT0 1024(R8)
 	VPMOVZXWD  (R8), Y6
 	VPSLLD     $0x10, Y6, Y6
@@ -61283,14 +61305,14 @@ fold4164:
 	VADDPS     Y6, Y5, Y5
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, R9
-	JCS        fold4164
+	JCS        fold4165
 
-folded4165:
+folded4166:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4167
+	JCC  folded4168
 
-fold4166:
+fold4167:
 	VPMOVZXWD (R8), Y6
 	VPSLLD    $0x10, Y6, Y6
 	VCMPPS    $0x00, Y6, Y6, Y7
@@ -61298,9 +61320,9 @@ fold4166:
 	VADDPS    Y6, Y5, Y5
 	ADDQ      $0x00000010, R8
 	CMPQ      R8, DI
-	JCS       fold4166
+	JCS       fold4167
 
-folded4167:
+folded4168:
 	VADDPS       Y3, Y1, Y1
 	VADDPS       Y5, Y4, Y4
 	VADDPS       Y4, Y1, Y1
@@ -61314,19 +61336,19 @@ folded4167:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4163
+	JG           repeat4164
 	VZEROUPPER
 	RET
 
-columns4162:
+columns4163:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip4169:
+strip4170:
 	CMPQ    DI, BX
-	JGE     stripped4168
+	JGE     stripped4169
 	CMPQ    DI, R8
-	JG      narrower4170
+	JG      narrower4171
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	VMOVUPS bits0000000000000000<>+0(SB), Y1
@@ -61334,7 +61356,7 @@ strip4169:
 	VMOVUPS bits0000000000000000<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat4171:
+repeat4172:
 	VPMOVZXWD (R9), Y4
 	VPSLLD    $0x10, Y4, Y4
 	VCMPPS    $0x00, Y4, Y4, Y5
@@ -61357,27 +61379,27 @@ repeat4171:
 	VADDPS    Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4171
+	JG        repeat4172
 	VMOVUPS   Y0, (AX)(DI*4)
 	VMOVUPS   Y1, 32(AX)(DI*4)
 	VMOVUPS   Y2, 64(AX)(DI*4)
 	VMOVUPS   Y3, 96(AX)(DI*4)
 	ADDQ      $0x00000020, DI
-	JMP       strip4169
+	JMP       strip4170
 
-narrower4170:
+narrower4171:
 	LEAQ -8(BX), R8
 
-strip4172:
+strip4173:
 	CMPQ    DI, BX
-	JGE     stripped4168
+	JGE     stripped4169
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat4174:
+repeat4175:
 	VPMOVZXWD (R9), Y1
 	VPSLLD    $0x10, Y1, Y1
 	VCMPPS    $0x00, Y1, Y1, Y2
@@ -61385,12 +61407,12 @@ repeat4174:
 	VADDPS    Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4174
+	JG        repeat4175
 	VMOVUPS   Y0, (AX)(DI*4)
 	ADDQ      $0x00000008, DI
-	JMP       strip4172
+	JMP       strip4173
 
-stripped4168:
+stripped4169:
 	VZEROUPPER
 	RET
 
@@ -61404,7 +61426,7 @@ TEXT ·sumBrainSquaresLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns4175
+	JNZ     columns4176
 	IMUL3Q  $-4, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow<>+32(SB), R8
@@ -61413,7 +61435,7 @@ TEXT ·sumBrainSquaresLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -8(BX), BX
 	SHLQ    $0x01, BX
 
-repeat4176:
+repeat4177:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VPMOVZXWD (DI), Y1
@@ -61425,9 +61447,9 @@ repeat4176:
 	VMOVUPS   bits0000000000000000<>+0(SB), Y5
 	LEAQ      -48(DI), R9
 	CMPQ      R8, R9
-	JCC       folded4178
+	JCC       folded4179
 
-fold4177:
+fold4178:
 	PREFETCHT0 1024(R8)
 	VPMOVZXWD  (R8), Y6
 	VPSLLD     $0x10, Y6, Y6
@@ -61447,23 +61469,23 @@ fold4177:
 	VADDPS     Y6, Y5, Y5
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, R9
-	JCS        fold4177
+	JCS        fold4178
 
-folded4178:
+folded4179:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4180
+	JCC  folded4181
 
-fold4179:
+fold4180:
 	VPMOVZXWD (R8), Y6
 	VPSLLD    $0x10, Y6, Y6
 	VMULPS    Y6, Y6, Y6
 	VADDPS    Y6, Y5, Y5
 	ADDQ      $0x00000010, R8
 	CMPQ      R8, DI
-	JCS       fold4179
+	JCS       fold4180
 
-folded4180:
+folded4181:
 	VADDPS       Y3, Y1, Y1
 	VADDPS       Y5, Y4, Y4
 	VADDPS       Y4, Y1, Y1
@@ -61477,19 +61499,19 @@ folded4180:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4176
+	JG           repeat4177
 	VZEROUPPER
 	RET
 
-columns4175:
+columns4176:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip4182:
+strip4183:
 	CMPQ    DI, BX
-	JGE     stripped4181
+	JGE     stripped4182
 	CMPQ    DI, R8
-	JG      narrower4183
+	JG      narrower4184
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	VMOVUPS bits0000000000000000<>+0(SB), Y1
@@ -61497,7 +61519,7 @@ strip4182:
 	VMOVUPS bits0000000000000000<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat4184:
+repeat4185:
 	VPMOVZXWD (R9), Y4
 	VPSLLD    $0x10, Y4, Y4
 	VMULPS    Y4, Y4, Y4
@@ -61516,39 +61538,39 @@ repeat4184:
 	VADDPS    Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4184
+	JG        repeat4185
 	VMOVUPS   Y0, (AX)(DI*4)
 	VMOVUPS   Y1, 32(AX)(DI*4)
 	VMOVUPS   Y2, 64(AX)(DI*4)
 	VMOVUPS   Y3, 96(AX)(DI*4)
 	ADDQ      $0x00000020, DI
-	JMP       strip4182
+	JMP       strip4183
 
-narrower4183:
+narrower4184:
 	LEAQ -8(BX), R8
 
-strip4185:
+strip4186:
 	CMPQ    DI, BX
-	JGE     stripped4181
+	JGE     stripped4182
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat4187:
+repeat4188:
 	VPMOVZXWD (R9), Y1
 	VPSLLD    $0x10, Y1, Y1
 	VMULPS    Y1, Y1, Y1
 	VADDPS    Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4187
+	JG        repeat4188
 	VMOVUPS   Y0, (AX)(DI*4)
 	ADDQ      $0x00000008, DI
-	JMP       strip4185
+	JMP       strip4186
 
-stripped4181:
+stripped4182:
 	VZEROUPPER
 	RET
 
@@ -61562,11 +61584,11 @@ TEXT ·minBrainLeaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns4188
+	JNZ   columns4189
 	LEAQ  -8(BX), BX
 	SHLQ  $0x01, BX
 
-repeat4189:
+repeat4190:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VPMOVZXWD (DI), Y0
@@ -61576,9 +61598,9 @@ repeat4189:
 	VMOVUPS   Y0, Y4
 	LEAQ      -48(DI), R9
 	CMPQ      R8, R9
-	JCC       folded4191
+	JCC       folded4192
 
-fold4190:
+fold4191:
 	PREFETCHT0 1024(R8)
 	VPMOVZXWD  (R8), Y5
 	VPSLLD     $0x10, Y5, Y5
@@ -61602,14 +61624,14 @@ fold4190:
 	VORPS      Y5, Y4, Y4
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, R9
-	JCS        fold4190
+	JCS        fold4191
 
-folded4191:
+folded4192:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4193
+	JCC  folded4194
 
-fold4192:
+fold4193:
 	VPMOVZXWD (R8), Y5
 	VPSLLD    $0x10, Y5, Y5
 	VMINPS    Y4, Y5, Y4
@@ -61617,9 +61639,9 @@ fold4192:
 	VORPS     Y5, Y4, Y4
 	ADDQ      $0x00000010, R8
 	CMPQ      R8, DI
-	JCS       fold4192
+	JCS       fold4193
 
-folded4193:
+folded4194:
 	VMINPS       Y0, Y2, Y0
 	VCMPPS       $0x03, Y2, Y2, Y2
 	VORPS        Y2, Y0, Y0
@@ -61647,19 +61669,19 @@ folded4193:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4189
+	JG           repeat4190
 	VZEROUPPER
 	RET
 
-columns4188:
+columns4189:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip4195:
+strip4196:
 	CMPQ      DI, BX
-	JGE       stripped4194
+	JGE       stripped4195
 	CMPQ      DI, R8
-	JG        narrower4196
+	JG        narrower4197
 	LEAQ      (CX)(DI*2), R9
 	VPMOVZXWD (R9), Y0
 	VPSLLD    $0x10, Y0, Y0
@@ -61671,7 +61693,7 @@ strip4195:
 	VPSLLD    $0x10, Y3, Y3
 	MOVQ      SI, R10
 
-repeat4197:
+repeat4198:
 	VPMOVZXWD (R9), Y4
 	VPSLLD    $0x10, Y4, Y4
 	VMINPS    Y0, Y4, Y0
@@ -61694,7 +61716,7 @@ repeat4197:
 	VORPS     Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4197
+	JG        repeat4198
 	VCMPPS    $0x03, Y0, Y0, Y4
 	VBLENDVPS Y4, bits7fc000007fc00000<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)(DI*4)
@@ -61708,14 +61730,14 @@ repeat4197:
 	VBLENDVPS Y0, bits7fc000007fc00000<>+0(SB), Y3, Y0
 	VMOVUPS   Y0, 96(AX)(DI*4)
 	ADDQ      $0x00000020, DI
-	JMP       strip4195
+	JMP       strip4196
 
-narrower4196:
+narrower4197:
 	LEAQ -8(BX), R8
 
-strip4198:
+strip4199:
 	CMPQ      DI, BX
-	JGE       stripped4194
+	JGE       stripped4195
 	CMPQ      DI, R8
 	CMOVQGT   R8, DI
 	LEAQ      (CX)(DI*2), R9
@@ -61723,7 +61745,7 @@ strip4198:
 	VPSLLD    $0x10, Y0, Y0
 	MOVQ      SI, R10
 
-repeat4200:
+repeat4201:
 	VPMOVZXWD (R9), Y1
 	VPSLLD    $0x10, Y1, Y1
 	VMINPS    Y0, Y1, Y0
@@ -61731,14 +61753,14 @@ repeat4200:
 	VORPS     Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4200
+	JG        repeat4201
 	VCMPPS    $0x03, Y0, Y0, Y1
 	VBLENDVPS Y1, bits7fc000007fc00000<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)(DI*4)
 	ADDQ      $0x00000008, DI
-	JMP       strip4198
+	JMP       strip4199
 
-stripped4194:
+stripped4195:
 	VZEROUPPER
 	RET
 
@@ -61752,11 +61774,11 @@ TEXT ·maxBrainLeaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns4201
+	JNZ   columns4202
 	LEAQ  -8(BX), BX
 	SHLQ  $0x01, BX
 
-repeat4202:
+repeat4203:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VPMOVZXWD (DI), Y0
@@ -61766,9 +61788,9 @@ repeat4202:
 	VMOVUPS   Y0, Y4
 	LEAQ      -48(DI), R9
 	CMPQ      R8, R9
-	JCC       folded4204
+	JCC       folded4205
 
-fold4203:
+fold4204:
 	PREFETCHT0 1024(R8)
 	VPMOVZXWD  (R8), Y5
 	VPSLLD     $0x10, Y5, Y5
@@ -61792,14 +61814,14 @@ fold4203:
 	VORPS      Y5, Y4, Y4
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, R9
-	JCS        fold4203
+	JCS        fold4204
 
-folded4204:
+folded4205:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4206
+	JCC  folded4207
 
-fold4205:
+fold4206:
 	VPMOVZXWD (R8), Y5
 	VPSLLD    $0x10, Y5, Y5
 	VMAXPS    Y4, Y5, Y4
@@ -61807,9 +61829,9 @@ fold4205:
 	VORPS     Y5, Y4, Y4
 	ADDQ      $0x00000010, R8
 	CMPQ      R8, DI
-	JCS       fold4205
+	JCS       fold4206
 
-folded4206:
+folded4207:
 	VMAXPS       Y0, Y2, Y0
 	VCMPPS       $0x03, Y2, Y2, Y2
 	VORPS        Y2, Y0, Y0
@@ -61837,19 +61859,19 @@ folded4206:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4202
+	JG           repeat4203
 	VZEROUPPER
 	RET
 
-columns4201:
+columns4202:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip4208:
+strip4209:
 	CMPQ      DI, BX
-	JGE       stripped4207
+	JGE       stripped4208
 	CMPQ      DI, R8
-	JG        narrower4209
+	JG        narrower4210
 	LEAQ      (CX)(DI*2), R9
 	VPMOVZXWD (R9), Y0
 	VPSLLD    $0x10, Y0, Y0
@@ -61861,7 +61883,7 @@ strip4208:
 	VPSLLD    $0x10, Y3, Y3
 	MOVQ      SI, R10
 
-repeat4210:
+repeat4211:
 	VPMOVZXWD (R9), Y4
 	VPSLLD    $0x10, Y4, Y4
 	VMAXPS    Y0, Y4, Y0
@@ -61884,7 +61906,7 @@ repeat4210:
 	VORPS     Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4210
+	JG        repeat4211
 	VCMPPS    $0x03, Y0, Y0, Y4
 	VBLENDVPS Y4, bits7fc000007fc00000<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)(DI*4)
@@ -61898,14 +61920,14 @@ repeat4210:
 	VBLENDVPS Y0, bits7fc000007fc00000<>+0(SB), Y3, Y0
 	VMOVUPS   Y0, 96(AX)(DI*4)
 	ADDQ      $0x00000020, DI
-	JMP       strip4208
+	JMP       strip4209
 
-narrower4209:
+narrower4210:
 	LEAQ -8(BX), R8
 
-strip4211:
+strip4212:
 	CMPQ      DI, BX
-	JGE       stripped4207
+	JGE       stripped4208
 	CMPQ      DI, R8
 	CMOVQGT   R8, DI
 	LEAQ      (CX)(DI*2), R9
@@ -61913,7 +61935,7 @@ strip4211:
 	VPSLLD    $0x10, Y0, Y0
 	MOVQ      SI, R10
 
-repeat4213:
+repeat4214:
 	VPMOVZXWD (R9), Y1
 	VPSLLD    $0x10, Y1, Y1
 	VMAXPS    Y0, Y1, Y0
@@ -61921,14 +61943,14 @@ repeat4213:
 	VORPS     Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4213
+	JG        repeat4214
 	VCMPPS    $0x03, Y0, Y0, Y1
 	VBLENDVPS Y1, bits7fc000007fc00000<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)(DI*4)
 	ADDQ      $0x00000008, DI
-	JMP       strip4211
+	JMP       strip4212
 
-stripped4207:
+stripped4208:
 	VZEROUPPER
 	RET
 
@@ -61956,11 +61978,11 @@ TEXT ·boundBrain(SB), NOSPLIT, $0-24
 	XORQ      DX, DX
 	LEAQ      -32(CX), BX
 
-strip4215:
+strip4216:
 	CMPQ       DX, CX
-	JGE        stripped4214
+	JGE        stripped4215
 	CMPQ       DX, BX
-	JG         narrower4216
+	JG         narrower4217
 	PREFETCHT0 1024(AX)(DX*2)
 	VPMOVZXWD  (AX)(DX*2), Y9
 	VPSLLD     $0x10, Y9, Y9
@@ -61996,14 +62018,14 @@ strip4215:
 	VCMPPS     $0x03, Y9, Y9, Y9
 	VORPS      Y9, Y8, Y8
 	ADDQ       $0x00000020, DX
-	JMP        strip4215
+	JMP        strip4216
 
-narrower4216:
+narrower4217:
 	LEAQ -8(CX), BX
 
-strip4217:
+strip4218:
 	CMPQ       DX, CX
-	JGE        stripped4214
+	JGE        stripped4215
 	CMPQ       DX, BX
 	CMOVQGT    BX, DX
 	PREFETCHT0 1024(AX)(DX*2)
@@ -62016,9 +62038,9 @@ strip4217:
 	VCMPPS     $0x03, Y9, Y9, Y9
 	VORPS      Y9, Y5, Y5
 	ADDQ       $0x00000008, DX
-	JMP        strip4217
+	JMP        strip4218
 
-stripped4214:
+stripped4215:
 	MOVQ         out+0(FP), AX
 	VMINPS       Y0, Y2, Y0
 	VCMPPS       $0x03, Y2, Y2, Y2
@@ -62082,11 +62104,11 @@ TEXT ·mixPickedBrain(SB), NOSPLIT, $0-40
 	XORQ DI, DI
 	LEAQ -64(BX), R8
 
-strip4220:
+strip4221:
 	CMPQ   DI, BX
-	JGE    stripped4219
+	JGE    stripped4220
 	CMPQ   DI, R8
-	JG     narrower4221
+	JG     narrower4222
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -62097,7 +62119,7 @@ strip4220:
 	VXORPS Y7, Y7, Y7
 	XORQ   R9, R9
 
-pick4222:
+pick4223:
 	VBROADCASTSS (DX)(R9*4), Y8
 	MOVQ         (CX)(R9*8), R10
 	VPMOVZXWD    (R10)(DI*2), Y9
@@ -62126,7 +62148,7 @@ pick4222:
 	VFMADD231PS  Y9, Y8, Y7
 	INCQ         R9
 	CMPQ         R9, SI
-	JL           pick4222
+	JL           pick4223
 	VMOVUPS      Y0, (AX)(DI*4)
 	VMOVUPS      Y1, 32(AX)(DI*4)
 	VMOVUPS      Y2, 64(AX)(DI*4)
@@ -62136,23 +62158,23 @@ pick4222:
 	VMOVUPS      Y6, 192(AX)(DI*4)
 	VMOVUPS      Y7, 224(AX)(DI*4)
 	ADDQ         $0x00000040, DI
-	JMP          strip4220
+	JMP          strip4221
 
-narrower4221:
+narrower4222:
 	LEAQ -32(BX), R8
 
-strip4223:
+strip4224:
 	CMPQ   DI, BX
-	JGE    stripped4219
+	JGE    stripped4220
 	CMPQ   DI, R8
-	JG     narrower4224
+	JG     narrower4225
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
 	XORQ   R9, R9
 
-pick4225:
+pick4226:
 	VBROADCASTSS (DX)(R9*4), Y4
 	MOVQ         (CX)(R9*8), R10
 	VPMOVZXWD    (R10)(DI*2), Y5
@@ -62169,26 +62191,26 @@ pick4225:
 	VFMADD231PS  Y5, Y4, Y3
 	INCQ         R9
 	CMPQ         R9, SI
-	JL           pick4225
+	JL           pick4226
 	VMOVUPS      Y0, (AX)(DI*4)
 	VMOVUPS      Y1, 32(AX)(DI*4)
 	VMOVUPS      Y2, 64(AX)(DI*4)
 	VMOVUPS      Y3, 96(AX)(DI*4)
 	ADDQ         $0x00000020, DI
-	JMP          strip4223
+	JMP          strip4224
 
-narrower4224:
+narrower4225:
 	LEAQ -8(BX), R8
 
-strip4226:
+strip4227:
 	CMPQ    DI, BX
-	JGE     stripped4219
+	JGE     stripped4220
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	VXORPS  Y0, Y0, Y0
 	XORQ    R9, R9
 
-pick4228:
+pick4229:
 	VBROADCASTSS (DX)(R9*4), Y1
 	MOVQ         (CX)(R9*8), R10
 	VPMOVZXWD    (R10)(DI*2), Y2
@@ -62196,12 +62218,12 @@ pick4228:
 	VFMADD231PS  Y2, Y1, Y0
 	INCQ         R9
 	CMPQ         R9, SI
-	JL           pick4228
+	JL           pick4229
 	VMOVUPS      Y0, (AX)(DI*4)
 	ADDQ         $0x00000008, DI
-	JMP          strip4226
+	JMP          strip4227
 
-stripped4219:
+stripped4220:
 	VZEROUPPER
 	RET
 
@@ -62215,7 +62237,7 @@ TEXT ·sumDoubleLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns4229
+	JNZ     columns4230
 	IMUL3Q  $-8, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow<>+32(SB), R8
@@ -62224,7 +62246,7 @@ TEXT ·sumDoubleLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -4(BX), BX
 	SHLQ    $0x03, BX
 
-repeat4230:
+repeat4231:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VMOVUPS   (DI), Y1
@@ -62234,9 +62256,9 @@ repeat4230:
 	VMOVUPS   bits0000000000000000<>+0(SB), Y5
 	LEAQ      -96(DI), R9
 	CMPQ      R8, R9
-	JCC       folded4232
+	JCC       folded4233
 
-fold4231:
+fold4232:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y6
 	VADDPD     Y6, Y1, Y1
@@ -62249,21 +62271,21 @@ fold4231:
 	VADDPD     Y6, Y5, Y5
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold4231
+	JCS        fold4232
 
-folded4232:
+folded4233:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4234
+	JCC  folded4235
 
-fold4233:
+fold4234:
 	VMOVUPS (R8), Y6
 	VADDPD  Y6, Y5, Y5
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold4233
+	JCS     fold4234
 
-folded4234:
+folded4235:
 	VADDPD       Y3, Y1, Y1
 	VADDPD       Y5, Y4, Y4
 	VADDPD       Y4, Y1, Y1
@@ -62275,19 +62297,19 @@ folded4234:
 	ADDQ         $0x08, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4230
+	JG           repeat4231
 	VZEROUPPER
 	RET
 
-columns4229:
+columns4230:
 	XORQ DI, DI
 	LEAQ -16(BX), R8
 
-strip4236:
+strip4237:
 	CMPQ    DI, BX
-	JGE     stripped4235
+	JGE     stripped4236
 	CMPQ    DI, R8
-	JG      narrower4237
+	JG      narrower4238
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	VMOVUPS bits0000000000000000<>+0(SB), Y1
@@ -62295,7 +62317,7 @@ strip4236:
 	VMOVUPS bits0000000000000000<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat4238:
+repeat4239:
 	VMOVUPS (R9), Y4
 	VADDPD  Y4, Y0, Y0
 	VMOVUPS 32(R9), Y4
@@ -62306,37 +62328,37 @@ repeat4238:
 	VADDPD  Y4, Y3, Y3
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4238
+	JG      repeat4239
 	VMOVUPS Y0, (AX)(DI*8)
 	VMOVUPS Y1, 32(AX)(DI*8)
 	VMOVUPS Y2, 64(AX)(DI*8)
 	VMOVUPS Y3, 96(AX)(DI*8)
 	ADDQ    $0x00000010, DI
-	JMP     strip4236
+	JMP     strip4237
 
-narrower4237:
+narrower4238:
 	LEAQ -4(BX), R8
 
-strip4239:
+strip4240:
 	CMPQ    DI, BX
-	JGE     stripped4235
+	JGE     stripped4236
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat4241:
+repeat4242:
 	VMOVUPS (R9), Y1
 	VADDPD  Y1, Y0, Y0
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4241
+	JG      repeat4242
 	VMOVUPS Y0, (AX)(DI*8)
 	ADDQ    $0x00000004, DI
-	JMP     strip4239
+	JMP     strip4240
 
-stripped4235:
+stripped4236:
 	VZEROUPPER
 	RET
 
@@ -62350,7 +62372,7 @@ TEXT ·sumDoubleNumbersLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns4242
+	JNZ     columns4243
 	IMUL3Q  $-8, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow<>+32(SB), R8
@@ -62359,7 +62381,7 @@ TEXT ·sumDoubleNumbersLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -4(BX), BX
 	SHLQ    $0x03, BX
 
-repeat4243:
+repeat4244:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VMOVUPS   (DI), Y1
@@ -62371,9 +62393,9 @@ repeat4243:
 	VMOVUPS   bits0000000000000000<>+0(SB), Y5
 	LEAQ      -96(DI), R9
 	CMPQ      R8, R9
-	JCC       folded4245
+	JCC       folded4246
 
-fold4244:
+fold4245:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y6
 	VCMPPD     $0x00, Y6, Y6, Y7
@@ -62394,23 +62416,23 @@ fold4244:
 	VADDPD     Y6, Y5, Y5
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold4244
+	JCS        fold4245
 
-folded4245:
+folded4246:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4247
+	JCC  folded4248
 
-fold4246:
+fold4247:
 	VMOVUPS (R8), Y6
 	VCMPPD  $0x00, Y6, Y6, Y7
 	VANDPS  Y7, Y6, Y6
 	VADDPD  Y6, Y5, Y5
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold4246
+	JCS     fold4247
 
-folded4247:
+folded4248:
 	VADDPD       Y2, Y1, Y1
 	VADDPD       Y5, Y4, Y4
 	VADDPD       Y4, Y1, Y1
@@ -62422,19 +62444,19 @@ folded4247:
 	ADDQ         $0x08, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4243
+	JG           repeat4244
 	VZEROUPPER
 	RET
 
-columns4242:
+columns4243:
 	XORQ DI, DI
 	LEAQ -16(BX), R8
 
-strip4249:
+strip4250:
 	CMPQ    DI, BX
-	JGE     stripped4248
+	JGE     stripped4249
 	CMPQ    DI, R8
-	JG      narrower4250
+	JG      narrower4251
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	VMOVUPS bits0000000000000000<>+0(SB), Y1
@@ -62442,7 +62464,7 @@ strip4249:
 	VMOVUPS bits0000000000000000<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat4251:
+repeat4252:
 	VMOVUPS (R9), Y4
 	VCMPPD  $0x00, Y4, Y4, Y5
 	VANDPS  Y5, Y4, Y4
@@ -62461,39 +62483,39 @@ repeat4251:
 	VADDPD  Y4, Y3, Y3
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4251
+	JG      repeat4252
 	VMOVUPS Y0, (AX)(DI*8)
 	VMOVUPS Y1, 32(AX)(DI*8)
 	VMOVUPS Y2, 64(AX)(DI*8)
 	VMOVUPS Y3, 96(AX)(DI*8)
 	ADDQ    $0x00000010, DI
-	JMP     strip4249
+	JMP     strip4250
 
-narrower4250:
+narrower4251:
 	LEAQ -4(BX), R8
 
-strip4252:
+strip4253:
 	CMPQ    DI, BX
-	JGE     stripped4248
+	JGE     stripped4249
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat4254:
+repeat4255:
 	VMOVUPS (R9), Y1
 	VCMPPD  $0x00, Y1, Y1, Y2
 	VANDPS  Y2, Y1, Y1
 	VADDPD  Y1, Y0, Y0
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4254
+	JG      repeat4255
 	VMOVUPS Y0, (AX)(DI*8)
 	ADDQ    $0x00000004, DI
-	JMP     strip4252
+	JMP     strip4253
 
-stripped4248:
+stripped4249:
 	VZEROUPPER
 	RET
 
@@ -62507,7 +62529,7 @@ TEXT ·sumDoubleSquaresLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns4255
+	JNZ     columns4256
 	IMUL3Q  $-8, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow<>+32(SB), R8
@@ -62516,7 +62538,7 @@ TEXT ·sumDoubleSquaresLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -4(BX), BX
 	SHLQ    $0x03, BX
 
-repeat4256:
+repeat4257:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VMOVUPS   (DI), Y1
@@ -62527,9 +62549,9 @@ repeat4256:
 	VMOVUPS   bits0000000000000000<>+0(SB), Y5
 	LEAQ      -96(DI), R9
 	CMPQ      R8, R9
-	JCC       folded4258
+	JCC       folded4259
 
-fold4257:
+fold4258:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y6
 	VMULPD     Y6, Y6, Y6
@@ -62546,22 +62568,22 @@ fold4257:
 	VADDPD     Y6, Y5, Y5
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold4257
+	JCS        fold4258
 
-folded4258:
+folded4259:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4260
+	JCC  folded4261
 
-fold4259:
+fold4260:
 	VMOVUPS (R8), Y6
 	VMULPD  Y6, Y6, Y6
 	VADDPD  Y6, Y5, Y5
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold4259
+	JCS     fold4260
 
-folded4260:
+folded4261:
 	VADDPD       Y3, Y1, Y1
 	VADDPD       Y5, Y4, Y4
 	VADDPD       Y4, Y1, Y1
@@ -62573,19 +62595,19 @@ folded4260:
 	ADDQ         $0x08, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4256
+	JG           repeat4257
 	VZEROUPPER
 	RET
 
-columns4255:
+columns4256:
 	XORQ DI, DI
 	LEAQ -16(BX), R8
 
-strip4262:
+strip4263:
 	CMPQ    DI, BX
-	JGE     stripped4261
+	JGE     stripped4262
 	CMPQ    DI, R8
-	JG      narrower4263
+	JG      narrower4264
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	VMOVUPS bits0000000000000000<>+0(SB), Y1
@@ -62593,7 +62615,7 @@ strip4262:
 	VMOVUPS bits0000000000000000<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat4264:
+repeat4265:
 	VMOVUPS (R9), Y4
 	VMULPD  Y4, Y4, Y4
 	VADDPD  Y4, Y0, Y0
@@ -62608,38 +62630,38 @@ repeat4264:
 	VADDPD  Y4, Y3, Y3
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4264
+	JG      repeat4265
 	VMOVUPS Y0, (AX)(DI*8)
 	VMOVUPS Y1, 32(AX)(DI*8)
 	VMOVUPS Y2, 64(AX)(DI*8)
 	VMOVUPS Y3, 96(AX)(DI*8)
 	ADDQ    $0x00000010, DI
-	JMP     strip4262
+	JMP     strip4263
 
-narrower4263:
+narrower4264:
 	LEAQ -4(BX), R8
 
-strip4265:
+strip4266:
 	CMPQ    DI, BX
-	JGE     stripped4261
+	JGE     stripped4262
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat4267:
+repeat4268:
 	VMOVUPS (R9), Y1
 	VMULPD  Y1, Y1, Y1
 	VADDPD  Y1, Y0, Y0
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4267
+	JG      repeat4268
 	VMOVUPS Y0, (AX)(DI*8)
 	ADDQ    $0x00000004, DI
-	JMP     strip4265
+	JMP     strip4266
 
-stripped4261:
+stripped4262:
 	VZEROUPPER
 	RET
 
@@ -62653,11 +62675,11 @@ TEXT ·minDoubleLeaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns4268
+	JNZ   columns4269
 	LEAQ  -4(BX), BX
 	SHLQ  $0x03, BX
 
-repeat4269:
+repeat4270:
 	MOVQ    CX, R8
 	LEAQ    (CX)(BX*1), DI
 	VMOVUPS (DI), Y0
@@ -62666,9 +62688,9 @@ repeat4269:
 	VMOVUPS Y0, Y3
 	LEAQ    -96(DI), R9
 	CMPQ    R8, R9
-	JCC     folded4271
+	JCC     folded4272
 
-fold4270:
+fold4271:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y4
 	VMINPD     Y0, Y4, Y0
@@ -62689,23 +62711,23 @@ fold4270:
 	VORPS      Y4, Y3, Y3
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold4270
+	JCS        fold4271
 
-folded4271:
+folded4272:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4273
+	JCC  folded4274
 
-fold4272:
+fold4273:
 	VMOVUPS (R8), Y4
 	VMINPD  Y3, Y4, Y3
 	VCMPPD  $0x03, Y4, Y4, Y4
 	VORPS   Y4, Y3, Y3
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold4272
+	JCS     fold4273
 
-folded4273:
+folded4274:
 	VMINPD       Y0, Y1, Y0
 	VCMPPD       $0x03, Y1, Y1, Y1
 	VORPS        Y1, Y0, Y0
@@ -62729,19 +62751,19 @@ folded4273:
 	ADDQ         $0x08, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4269
+	JG           repeat4270
 	VZEROUPPER
 	RET
 
-columns4268:
+columns4269:
 	XORQ DI, DI
 	LEAQ -16(BX), R8
 
-strip4275:
+strip4276:
 	CMPQ    DI, BX
-	JGE     stripped4274
+	JGE     stripped4275
 	CMPQ    DI, R8
-	JG      narrower4276
+	JG      narrower4277
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS (R9), Y0
 	VMOVUPS 32(R9), Y1
@@ -62749,7 +62771,7 @@ strip4275:
 	VMOVUPS 96(R9), Y3
 	MOVQ    SI, R10
 
-repeat4277:
+repeat4278:
 	VMOVUPS   (R9), Y4
 	VMINPD    Y0, Y4, Y0
 	VCMPPD    $0x03, Y4, Y4, Y4
@@ -62768,7 +62790,7 @@ repeat4277:
 	VORPS     Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4277
+	JG        repeat4278
 	VCMPPD    $0x03, Y0, Y0, Y4
 	VBLENDVPS Y4, bits7ff8000000000001<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)(DI*8)
@@ -62782,35 +62804,35 @@ repeat4277:
 	VBLENDVPS Y0, bits7ff8000000000001<>+0(SB), Y3, Y0
 	VMOVUPS   Y0, 96(AX)(DI*8)
 	ADDQ      $0x00000010, DI
-	JMP       strip4275
+	JMP       strip4276
 
-narrower4276:
+narrower4277:
 	LEAQ -4(BX), R8
 
-strip4278:
+strip4279:
 	CMPQ    DI, BX
-	JGE     stripped4274
+	JGE     stripped4275
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS (R9), Y0
 	MOVQ    SI, R10
 
-repeat4280:
+repeat4281:
 	VMOVUPS   (R9), Y1
 	VMINPD    Y0, Y1, Y0
 	VCMPPD    $0x03, Y1, Y1, Y1
 	VORPS     Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4280
+	JG        repeat4281
 	VCMPPD    $0x03, Y0, Y0, Y1
 	VBLENDVPS Y1, bits7ff8000000000001<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)(DI*8)
 	ADDQ      $0x00000004, DI
-	JMP       strip4278
+	JMP       strip4279
 
-stripped4274:
+stripped4275:
 	VZEROUPPER
 	RET
 
@@ -62824,11 +62846,11 @@ TEXT ·maxDoubleLeaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns4281
+	JNZ   columns4282
 	LEAQ  -4(BX), BX
 	SHLQ  $0x03, BX
 
-repeat4282:
+repeat4283:
 	MOVQ    CX, R8
 	LEAQ    (CX)(BX*1), DI
 	VMOVUPS (DI), Y0
@@ -62837,9 +62859,9 @@ repeat4282:
 	VMOVUPS Y0, Y3
 	LEAQ    -96(DI), R9
 	CMPQ    R8, R9
-	JCC     folded4284
+	JCC     folded4285
 
-fold4283:
+fold4284:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y4
 	VMAXPD     Y0, Y4, Y0
@@ -62860,23 +62882,23 @@ fold4283:
 	VORPS      Y4, Y3, Y3
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold4283
+	JCS        fold4284
 
-folded4284:
+folded4285:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4286
+	JCC  folded4287
 
-fold4285:
+fold4286:
 	VMOVUPS (R8), Y4
 	VMAXPD  Y3, Y4, Y3
 	VCMPPD  $0x03, Y4, Y4, Y4
 	VORPS   Y4, Y3, Y3
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold4285
+	JCS     fold4286
 
-folded4286:
+folded4287:
 	VMAXPD       Y0, Y1, Y0
 	VCMPPD       $0x03, Y1, Y1, Y1
 	VORPS        Y1, Y0, Y0
@@ -62900,19 +62922,19 @@ folded4286:
 	ADDQ         $0x08, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4282
+	JG           repeat4283
 	VZEROUPPER
 	RET
 
-columns4281:
+columns4282:
 	XORQ DI, DI
 	LEAQ -16(BX), R8
 
-strip4288:
+strip4289:
 	CMPQ    DI, BX
-	JGE     stripped4287
+	JGE     stripped4288
 	CMPQ    DI, R8
-	JG      narrower4289
+	JG      narrower4290
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS (R9), Y0
 	VMOVUPS 32(R9), Y1
@@ -62920,7 +62942,7 @@ strip4288:
 	VMOVUPS 96(R9), Y3
 	MOVQ    SI, R10
 
-repeat4290:
+repeat4291:
 	VMOVUPS   (R9), Y4
 	VMAXPD    Y0, Y4, Y0
 	VCMPPD    $0x03, Y4, Y4, Y4
@@ -62939,7 +62961,7 @@ repeat4290:
 	VORPS     Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4290
+	JG        repeat4291
 	VCMPPD    $0x03, Y0, Y0, Y4
 	VBLENDVPS Y4, bits7ff8000000000001<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)(DI*8)
@@ -62953,35 +62975,35 @@ repeat4290:
 	VBLENDVPS Y0, bits7ff8000000000001<>+0(SB), Y3, Y0
 	VMOVUPS   Y0, 96(AX)(DI*8)
 	ADDQ      $0x00000010, DI
-	JMP       strip4288
+	JMP       strip4289
 
-narrower4289:
+narrower4290:
 	LEAQ -4(BX), R8
 
-strip4291:
+strip4292:
 	CMPQ    DI, BX
-	JGE     stripped4287
+	JGE     stripped4288
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS (R9), Y0
 	MOVQ    SI, R10
 
-repeat4293:
+repeat4294:
 	VMOVUPS   (R9), Y1
 	VMAXPD    Y0, Y1, Y0
 	VCMPPD    $0x03, Y1, Y1, Y1
 	VORPS     Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4293
+	JG        repeat4294
 	VCMPPD    $0x03, Y0, Y0, Y1
 	VBLENDVPS Y1, bits7ff8000000000001<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)(DI*8)
 	ADDQ      $0x00000004, DI
-	JMP       strip4291
+	JMP       strip4292
 
-stripped4287:
+stripped4288:
 	VZEROUPPER
 	RET
 
@@ -63001,11 +63023,11 @@ TEXT ·boundDouble(SB), NOSPLIT, $0-24
 	XORQ    DX, DX
 	LEAQ    -16(CX), BX
 
-strip4295:
+strip4296:
 	CMPQ       DX, CX
-	JGE        stripped4294
+	JGE        stripped4295
 	CMPQ       DX, BX
-	JG         narrower4296
+	JG         narrower4297
 	PREFETCHT0 1024(AX)(DX*8)
 	VMOVUPS    (AX)(DX*8), Y8
 	VMINPD     Y0, Y8, Y0
@@ -63037,14 +63059,14 @@ strip4295:
 	VCMPPD     $0x03, Y8, Y8, Y8
 	VORPS      Y8, Y7, Y7
 	ADDQ       $0x00000010, DX
-	JMP        strip4295
+	JMP        strip4296
 
-narrower4296:
+narrower4297:
 	LEAQ -4(CX), BX
 
-strip4297:
+strip4298:
 	CMPQ       DX, CX
-	JGE        stripped4294
+	JGE        stripped4295
 	CMPQ       DX, BX
 	CMOVQGT    BX, DX
 	PREFETCHT0 1024(AX)(DX*8)
@@ -63056,9 +63078,9 @@ strip4297:
 	VCMPPD     $0x03, Y8, Y8, Y8
 	VORPS      Y8, Y4, Y4
 	ADDQ       $0x00000004, DX
-	JMP        strip4297
+	JMP        strip4298
 
-stripped4294:
+stripped4295:
 	MOVQ         out+0(FP), AX
 	VMINPD       Y0, Y1, Y0
 	VCMPPD       $0x03, Y1, Y1, Y1
@@ -63114,11 +63136,11 @@ TEXT ·mixPickedDouble(SB), NOSPLIT, $0-40
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip4300:
+strip4301:
 	CMPQ   DI, BX
-	JGE    stripped4299
+	JGE    stripped4300
 	CMPQ   DI, R8
-	JG     narrower4301
+	JG     narrower4302
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -63129,7 +63151,7 @@ strip4300:
 	VXORPS Y7, Y7, Y7
 	XORQ   R9, R9
 
-pick4302:
+pick4303:
 	VBROADCASTSD (DX)(R9*8), Y8
 	MOVQ         (CX)(R9*8), R10
 	VMOVUPS      (R10)(DI*8), Y9
@@ -63150,7 +63172,7 @@ pick4302:
 	VFMADD231PD  Y9, Y8, Y7
 	INCQ         R9
 	CMPQ         R9, SI
-	JL           pick4302
+	JL           pick4303
 	VMOVUPS      Y0, (AX)(DI*8)
 	VMOVUPS      Y1, 32(AX)(DI*8)
 	VMOVUPS      Y2, 64(AX)(DI*8)
@@ -63160,23 +63182,23 @@ pick4302:
 	VMOVUPS      Y6, 192(AX)(DI*8)
 	VMOVUPS      Y7, 224(AX)(DI*8)
 	ADDQ         $0x00000020, DI
-	JMP          strip4300
+	JMP          strip4301
 
-narrower4301:
+narrower4302:
 	LEAQ -16(BX), R8
 
-strip4303:
+strip4304:
 	CMPQ   DI, BX
-	JGE    stripped4299
+	JGE    stripped4300
 	CMPQ   DI, R8
-	JG     narrower4304
+	JG     narrower4305
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
 	XORQ   R9, R9
 
-pick4305:
+pick4306:
 	VBROADCASTSD (DX)(R9*8), Y4
 	MOVQ         (CX)(R9*8), R10
 	VMOVUPS      (R10)(DI*8), Y5
@@ -63189,38 +63211,38 @@ pick4305:
 	VFMADD231PD  Y5, Y4, Y3
 	INCQ         R9
 	CMPQ         R9, SI
-	JL           pick4305
+	JL           pick4306
 	VMOVUPS      Y0, (AX)(DI*8)
 	VMOVUPS      Y1, 32(AX)(DI*8)
 	VMOVUPS      Y2, 64(AX)(DI*8)
 	VMOVUPS      Y3, 96(AX)(DI*8)
 	ADDQ         $0x00000010, DI
-	JMP          strip4303
+	JMP          strip4304
 
-narrower4304:
+narrower4305:
 	LEAQ -4(BX), R8
 
-strip4306:
+strip4307:
 	CMPQ    DI, BX
-	JGE     stripped4299
+	JGE     stripped4300
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	VXORPS  Y0, Y0, Y0
 	XORQ    R9, R9
 
-pick4308:
+pick4309:
 	VBROADCASTSD (DX)(R9*8), Y1
 	MOVQ         (CX)(R9*8), R10
 	VMOVUPS      (R10)(DI*8), Y2
 	VFMADD231PD  Y2, Y1, Y0
 	INCQ         R9
 	CMPQ         R9, SI
-	JL           pick4308
+	JL           pick4309
 	VMOVUPS      Y0, (AX)(DI*8)
 	ADDQ         $0x00000004, DI
-	JMP          strip4306
+	JMP          strip4307
 
-stripped4299:
+stripped4300:
 	VZEROUPPER
 	RET
 
@@ -63234,7 +63256,7 @@ TEXT ·sumWidenedLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns4309
+	JNZ     columns4310
 	IMUL3Q  $-8, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow<>+32(SB), R8
@@ -63243,7 +63265,7 @@ TEXT ·sumWidenedLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -4(BX), BX
 	SHLQ    $0x02, BX
 
-repeat4310:
+repeat4311:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VCVTPS2PD (DI), Y1
@@ -63253,9 +63275,9 @@ repeat4310:
 	VMOVUPS   bits0000000000000000<>+0(SB), Y5
 	LEAQ      -48(DI), R9
 	CMPQ      R8, R9
-	JCC       folded4312
+	JCC       folded4313
 
-fold4311:
+fold4312:
 	PREFETCHT0 1024(R8)
 	VCVTPS2PD  (R8), Y6
 	VADDPD     Y6, Y1, Y1
@@ -63267,21 +63289,21 @@ fold4311:
 	VADDPD     Y6, Y5, Y5
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, R9
-	JCS        fold4311
+	JCS        fold4312
 
-folded4312:
+folded4313:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4314
+	JCC  folded4315
 
-fold4313:
+fold4314:
 	VCVTPS2PD (R8), Y6
 	VADDPD    Y6, Y5, Y5
 	ADDQ      $0x00000010, R8
 	CMPQ      R8, DI
-	JCS       fold4313
+	JCS       fold4314
 
-folded4314:
+folded4315:
 	VADDPD       Y3, Y1, Y1
 	VADDPD       Y5, Y4, Y4
 	VADDPD       Y4, Y1, Y1
@@ -63293,19 +63315,19 @@ folded4314:
 	ADDQ         $0x08, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4310
+	JG           repeat4311
 	VZEROUPPER
 	RET
 
-columns4309:
+columns4310:
 	XORQ DI, DI
 	LEAQ -16(BX), R8
 
-strip4316:
+strip4317:
 	CMPQ    DI, BX
-	JGE     stripped4315
+	JGE     stripped4316
 	CMPQ    DI, R8
-	JG      narrower4317
+	JG      narrower4318
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	VMOVUPS bits0000000000000000<>+0(SB), Y1
@@ -63313,7 +63335,7 @@ strip4316:
 	VMOVUPS bits0000000000000000<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat4318:
+repeat4319:
 	VCVTPS2PD (R9), Y4
 	VADDPD    Y4, Y0, Y0
 	VCVTPS2PD 16(R9), Y4
@@ -63324,37 +63346,37 @@ repeat4318:
 	VADDPD    Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4318
+	JG        repeat4319
 	VMOVUPS   Y0, (AX)(DI*8)
 	VMOVUPS   Y1, 32(AX)(DI*8)
 	VMOVUPS   Y2, 64(AX)(DI*8)
 	VMOVUPS   Y3, 96(AX)(DI*8)
 	ADDQ      $0x00000010, DI
-	JMP       strip4316
+	JMP       strip4317
 
-narrower4317:
+narrower4318:
 	LEAQ -4(BX), R8
 
-strip4319:
+strip4320:
 	CMPQ    DI, BX
-	JGE     stripped4315
+	JGE     stripped4316
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat4321:
+repeat4322:
 	VCVTPS2PD (R9), Y1
 	VADDPD    Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4321
+	JG        repeat4322
 	VMOVUPS   Y0, (AX)(DI*8)
 	ADDQ      $0x00000004, DI
-	JMP       strip4319
+	JMP       strip4320
 
-stripped4315:
+stripped4316:
 	VZEROUPPER
 	RET
 
@@ -63368,7 +63390,7 @@ TEXT ·sumWidenedNumbersLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns4322
+	JNZ     columns4323
 	IMUL3Q  $-8, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow<>+32(SB), R8
@@ -63377,7 +63399,7 @@ TEXT ·sumWidenedNumbersLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -4(BX), BX
 	SHLQ    $0x02, BX
 
-repeat4323:
+repeat4324:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VCVTPS2PD (DI), Y1
@@ -63389,9 +63411,9 @@ repeat4323:
 	VMOVUPS   bits0000000000000000<>+0(SB), Y5
 	LEAQ      -48(DI), R9
 	CMPQ      R8, R9
-	JCC       folded4325
+	JCC       folded4326
 
-fold4324:
+fold4325:
 	PREFETCHT0 1024(R8)
 	VCVTPS2PD  (R8), Y6
 	VCMPPD     $0x00, Y6, Y6, Y7
@@ -63411,23 +63433,23 @@ fold4324:
 	VADDPD     Y6, Y5, Y5
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, R9
-	JCS        fold4324
+	JCS        fold4325
 
-folded4325:
+folded4326:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4327
+	JCC  folded4328
 
-fold4326:
+fold4327:
 	VCVTPS2PD (R8), Y6
 	VCMPPD    $0x00, Y6, Y6, Y7
 	VANDPS    Y7, Y6, Y6
 	VADDPD    Y6, Y5, Y5
 	ADDQ      $0x00000010, R8
 	CMPQ      R8, DI
-	JCS       fold4326
+	JCS       fold4327
 
-folded4327:
+folded4328:
 	VADDPD       Y2, Y1, Y1
 	VADDPD       Y5, Y4, Y4
 	VADDPD       Y4, Y1, Y1
@@ -63439,19 +63461,19 @@ folded4327:
 	ADDQ         $0x08, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4323
+	JG           repeat4324
 	VZEROUPPER
 	RET
 
-columns4322:
+columns4323:
 	XORQ DI, DI
 	LEAQ -16(BX), R8
 
-strip4329:
+strip4330:
 	CMPQ    DI, BX
-	JGE     stripped4328
+	JGE     stripped4329
 	CMPQ    DI, R8
-	JG      narrower4330
+	JG      narrower4331
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	VMOVUPS bits0000000000000000<>+0(SB), Y1
@@ -63459,7 +63481,7 @@ strip4329:
 	VMOVUPS bits0000000000000000<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat4331:
+repeat4332:
 	VCVTPS2PD (R9), Y4
 	VCMPPD    $0x00, Y4, Y4, Y5
 	VANDPS    Y5, Y4, Y4
@@ -63478,39 +63500,39 @@ repeat4331:
 	VADDPD    Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4331
+	JG        repeat4332
 	VMOVUPS   Y0, (AX)(DI*8)
 	VMOVUPS   Y1, 32(AX)(DI*8)
 	VMOVUPS   Y2, 64(AX)(DI*8)
 	VMOVUPS   Y3, 96(AX)(DI*8)
 	ADDQ      $0x00000010, DI
-	JMP       strip4329
+	JMP       strip4330
 
-narrower4330:
+narrower4331:
 	LEAQ -4(BX), R8
 
-strip4332:
+strip4333:
 	CMPQ    DI, BX
-	JGE     stripped4328
+	JGE     stripped4329
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat4334:
+repeat4335:
 	VCVTPS2PD (R9), Y1
 	VCMPPD    $0x00, Y1, Y1, Y2
 	VANDPS    Y2, Y1, Y1
 	VADDPD    Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4334
+	JG        repeat4335
 	VMOVUPS   Y0, (AX)(DI*8)
 	ADDQ      $0x00000004, DI
-	JMP       strip4332
+	JMP       strip4333
 
-stripped4328:
+stripped4329:
 	VZEROUPPER
 	RET
 
@@ -63524,7 +63546,7 @@ TEXT ·sumWidenedSquaresLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns4335
+	JNZ     columns4336
 	IMUL3Q  $-8, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow<>+32(SB), R8
@@ -63533,7 +63555,7 @@ TEXT ·sumWidenedSquaresLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -4(BX), BX
 	SHLQ    $0x02, BX
 
-repeat4336:
+repeat4337:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VCVTPS2PD (DI), Y1
@@ -63544,9 +63566,9 @@ repeat4336:
 	VMOVUPS   bits0000000000000000<>+0(SB), Y5
 	LEAQ      -48(DI), R9
 	CMPQ      R8, R9
-	JCC       folded4338
+	JCC       folded4339
 
-fold4337:
+fold4338:
 	PREFETCHT0 1024(R8)
 	VCVTPS2PD  (R8), Y6
 	VMULPD     Y6, Y6, Y6
@@ -63562,22 +63584,22 @@ fold4337:
 	VADDPD     Y6, Y5, Y5
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, R9
-	JCS        fold4337
+	JCS        fold4338
 
-folded4338:
+folded4339:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4340
+	JCC  folded4341
 
-fold4339:
+fold4340:
 	VCVTPS2PD (R8), Y6
 	VMULPD    Y6, Y6, Y6
 	VADDPD    Y6, Y5, Y5
 	ADDQ      $0x00000010, R8
 	CMPQ      R8, DI
-	JCS       fold4339
+	JCS       fold4340
 
-folded4340:
+folded4341:
 	VADDPD       Y3, Y1, Y1
 	VADDPD       Y5, Y4, Y4
 	VADDPD       Y4, Y1, Y1
@@ -63589,19 +63611,19 @@ folded4340:
 	ADDQ         $0x08, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4336
+	JG           repeat4337
 	VZEROUPPER
 	RET
 
-columns4335:
+columns4336:
 	XORQ DI, DI
 	LEAQ -16(BX), R8
 
-strip4342:
+strip4343:
 	CMPQ    DI, BX
-	JGE     stripped4341
+	JGE     stripped4342
 	CMPQ    DI, R8
-	JG      narrower4343
+	JG      narrower4344
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	VMOVUPS bits0000000000000000<>+0(SB), Y1
@@ -63609,7 +63631,7 @@ strip4342:
 	VMOVUPS bits0000000000000000<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat4344:
+repeat4345:
 	VCVTPS2PD (R9), Y4
 	VMULPD    Y4, Y4, Y4
 	VADDPD    Y4, Y0, Y0
@@ -63624,38 +63646,38 @@ repeat4344:
 	VADDPD    Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4344
+	JG        repeat4345
 	VMOVUPS   Y0, (AX)(DI*8)
 	VMOVUPS   Y1, 32(AX)(DI*8)
 	VMOVUPS   Y2, 64(AX)(DI*8)
 	VMOVUPS   Y3, 96(AX)(DI*8)
 	ADDQ      $0x00000010, DI
-	JMP       strip4342
+	JMP       strip4343
 
-narrower4343:
+narrower4344:
 	LEAQ -4(BX), R8
 
-strip4345:
+strip4346:
 	CMPQ    DI, BX
-	JGE     stripped4341
+	JGE     stripped4342
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat4347:
+repeat4348:
 	VCVTPS2PD (R9), Y1
 	VMULPD    Y1, Y1, Y1
 	VADDPD    Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4347
+	JG        repeat4348
 	VMOVUPS   Y0, (AX)(DI*8)
 	ADDQ      $0x00000004, DI
-	JMP       strip4345
+	JMP       strip4346
 
-stripped4341:
+stripped4342:
 	VZEROUPPER
 	RET
 
@@ -63669,7 +63691,7 @@ TEXT ·productDoubleLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns4348
+	JNZ     columns4349
 	IMUL3Q  $-8, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow<>+32(SB), R8
@@ -63678,7 +63700,7 @@ TEXT ·productDoubleLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -4(BX), BX
 	SHLQ    $0x03, BX
 
-repeat4349:
+repeat4350:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VMOVUPS   (DI), Y1
@@ -63688,9 +63710,9 @@ repeat4349:
 	VMOVUPS   bits3ff0000000000000<>+0(SB), Y5
 	LEAQ      -96(DI), R9
 	CMPQ      R8, R9
-	JCC       folded4351
+	JCC       folded4352
 
-fold4350:
+fold4351:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y6
 	VMULPD     Y6, Y1, Y1
@@ -63703,21 +63725,21 @@ fold4350:
 	VMULPD     Y6, Y5, Y5
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold4350
+	JCS        fold4351
 
-folded4351:
+folded4352:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4353
+	JCC  folded4354
 
-fold4352:
+fold4353:
 	VMOVUPS (R8), Y6
 	VMULPD  Y6, Y5, Y5
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold4352
+	JCS     fold4353
 
-folded4353:
+folded4354:
 	VMULPD       Y3, Y1, Y1
 	VMULPD       Y5, Y4, Y4
 	VMULPD       Y4, Y1, Y1
@@ -63729,19 +63751,19 @@ folded4353:
 	ADDQ         $0x08, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4349
+	JG           repeat4350
 	VZEROUPPER
 	RET
 
-columns4348:
+columns4349:
 	XORQ DI, DI
 	LEAQ -16(BX), R8
 
-strip4355:
+strip4356:
 	CMPQ    DI, BX
-	JGE     stripped4354
+	JGE     stripped4355
 	CMPQ    DI, R8
-	JG      narrower4356
+	JG      narrower4357
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS bits3ff0000000000000<>+0(SB), Y0
 	VMOVUPS bits3ff0000000000000<>+0(SB), Y1
@@ -63749,7 +63771,7 @@ strip4355:
 	VMOVUPS bits3ff0000000000000<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat4357:
+repeat4358:
 	VMOVUPS (R9), Y4
 	VMULPD  Y4, Y0, Y0
 	VMOVUPS 32(R9), Y4
@@ -63760,37 +63782,37 @@ repeat4357:
 	VMULPD  Y4, Y3, Y3
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4357
+	JG      repeat4358
 	VMOVUPS Y0, (AX)(DI*8)
 	VMOVUPS Y1, 32(AX)(DI*8)
 	VMOVUPS Y2, 64(AX)(DI*8)
 	VMOVUPS Y3, 96(AX)(DI*8)
 	ADDQ    $0x00000010, DI
-	JMP     strip4355
+	JMP     strip4356
 
-narrower4356:
+narrower4357:
 	LEAQ -4(BX), R8
 
-strip4358:
+strip4359:
 	CMPQ    DI, BX
-	JGE     stripped4354
+	JGE     stripped4355
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS bits3ff0000000000000<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat4360:
+repeat4361:
 	VMOVUPS (R9), Y1
 	VMULPD  Y1, Y0, Y0
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4360
+	JG      repeat4361
 	VMOVUPS Y0, (AX)(DI*8)
 	ADDQ    $0x00000004, DI
-	JMP     strip4358
+	JMP     strip4359
 
-stripped4354:
+stripped4355:
 	VZEROUPPER
 	RET
 
@@ -63804,7 +63826,7 @@ TEXT ·productWidenedLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns4361
+	JNZ     columns4362
 	IMUL3Q  $-8, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow<>+32(SB), R8
@@ -63813,7 +63835,7 @@ TEXT ·productWidenedLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -4(BX), BX
 	SHLQ    $0x02, BX
 
-repeat4362:
+repeat4363:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VCVTPS2PD (DI), Y1
@@ -63823,9 +63845,9 @@ repeat4362:
 	VMOVUPS   bits3ff0000000000000<>+0(SB), Y5
 	LEAQ      -48(DI), R9
 	CMPQ      R8, R9
-	JCC       folded4364
+	JCC       folded4365
 
-fold4363:
+fold4364:
 	PREFETCHT0 1024(R8)
 	VCVTPS2PD  (R8), Y6
 	VMULPD     Y6, Y1, Y1
@@ -63837,21 +63859,21 @@ fold4363:
 	VMULPD     Y6, Y5, Y5
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, R9
-	JCS        fold4363
+	JCS        fold4364
 
-folded4364:
+folded4365:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4366
+	JCC  folded4367
 
-fold4365:
+fold4366:
 	VCVTPS2PD (R8), Y6
 	VMULPD    Y6, Y5, Y5
 	ADDQ      $0x00000010, R8
 	CMPQ      R8, DI
-	JCS       fold4365
+	JCS       fold4366
 
-folded4366:
+folded4367:
 	VMULPD       Y3, Y1, Y1
 	VMULPD       Y5, Y4, Y4
 	VMULPD       Y4, Y1, Y1
@@ -63863,19 +63885,19 @@ folded4366:
 	ADDQ         $0x08, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4362
+	JG           repeat4363
 	VZEROUPPER
 	RET
 
-columns4361:
+columns4362:
 	XORQ DI, DI
 	LEAQ -16(BX), R8
 
-strip4368:
+strip4369:
 	CMPQ    DI, BX
-	JGE     stripped4367
+	JGE     stripped4368
 	CMPQ    DI, R8
-	JG      narrower4369
+	JG      narrower4370
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS bits3ff0000000000000<>+0(SB), Y0
 	VMOVUPS bits3ff0000000000000<>+0(SB), Y1
@@ -63883,7 +63905,7 @@ strip4368:
 	VMOVUPS bits3ff0000000000000<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat4370:
+repeat4371:
 	VCVTPS2PD (R9), Y4
 	VMULPD    Y4, Y0, Y0
 	VCVTPS2PD 16(R9), Y4
@@ -63894,37 +63916,37 @@ repeat4370:
 	VMULPD    Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4370
+	JG        repeat4371
 	VMOVUPS   Y0, (AX)(DI*8)
 	VMOVUPS   Y1, 32(AX)(DI*8)
 	VMOVUPS   Y2, 64(AX)(DI*8)
 	VMOVUPS   Y3, 96(AX)(DI*8)
 	ADDQ      $0x00000010, DI
-	JMP       strip4368
+	JMP       strip4369
 
-narrower4369:
+narrower4370:
 	LEAQ -4(BX), R8
 
-strip4371:
+strip4372:
 	CMPQ    DI, BX
-	JGE     stripped4367
+	JGE     stripped4368
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS bits3ff0000000000000<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat4373:
+repeat4374:
 	VCVTPS2PD (R9), Y1
 	VMULPD    Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4373
+	JG        repeat4374
 	VMOVUPS   Y0, (AX)(DI*8)
 	ADDQ      $0x00000004, DI
-	JMP       strip4371
+	JMP       strip4372
 
-stripped4367:
+stripped4368:
 	VZEROUPPER
 	RET
 
@@ -63938,7 +63960,7 @@ TEXT ·sumBoolLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns4374
+	JNZ     columns4375
 	IMUL3Q  $-4, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow<>+32(SB), R8
@@ -63947,7 +63969,7 @@ TEXT ·sumBoolLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -8(BX), BX
 	SHLQ    $0x00, BX
 
-repeat4375:
+repeat4376:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VPMOVZXBD (DI), Y1
@@ -63958,9 +63980,9 @@ repeat4375:
 	VMOVUPS   bits0000000000000000<>+0(SB), Y5
 	LEAQ      -24(DI), R9
 	CMPQ      R8, R9
-	JCC       folded4377
+	JCC       folded4378
 
-fold4376:
+fold4377:
 	PREFETCHT0 1024(R8)
 	VPMOVZXBD  (R8), Y6
 	VPMINUD    bits0000000100000001<>+0(SB), Y6, Y6
@@ -63976,22 +63998,22 @@ fold4376:
 	VPADDD     Y6, Y5, Y5
 	ADDQ       $0x00000020, R8
 	CMPQ       R8, R9
-	JCS        fold4376
+	JCS        fold4377
 
-folded4377:
+folded4378:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4379
+	JCC  folded4380
 
-fold4378:
+fold4379:
 	VPMOVZXBD (R8), Y6
 	VPMINUD   bits0000000100000001<>+0(SB), Y6, Y6
 	VPADDD    Y6, Y5, Y5
 	ADDQ      $0x00000008, R8
 	CMPQ      R8, DI
-	JCS       fold4378
+	JCS       fold4379
 
-folded4379:
+folded4380:
 	VPADDD       Y3, Y1, Y1
 	VPADDD       Y5, Y4, Y4
 	VPADDD       Y4, Y1, Y1
@@ -64005,19 +64027,19 @@ folded4379:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4375
+	JG           repeat4376
 	VZEROUPPER
 	RET
 
-columns4374:
+columns4375:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip4381:
+strip4382:
 	CMPQ    DI, BX
-	JGE     stripped4380
+	JGE     stripped4381
 	CMPQ    DI, R8
-	JG      narrower4382
+	JG      narrower4383
 	LEAQ    (CX)(DI*1), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	VMOVUPS bits0000000000000000<>+0(SB), Y1
@@ -64025,7 +64047,7 @@ strip4381:
 	VMOVUPS bits0000000000000000<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat4383:
+repeat4384:
 	VPMOVZXBD (R9), Y4
 	VPMINUD   bits0000000100000001<>+0(SB), Y4, Y4
 	VPADDD    Y4, Y0, Y0
@@ -64040,38 +64062,38 @@ repeat4383:
 	VPADDD    Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4383
+	JG        repeat4384
 	VMOVUPS   Y0, (AX)(DI*4)
 	VMOVUPS   Y1, 32(AX)(DI*4)
 	VMOVUPS   Y2, 64(AX)(DI*4)
 	VMOVUPS   Y3, 96(AX)(DI*4)
 	ADDQ      $0x00000020, DI
-	JMP       strip4381
+	JMP       strip4382
 
-narrower4382:
+narrower4383:
 	LEAQ -8(BX), R8
 
-strip4384:
+strip4385:
 	CMPQ    DI, BX
-	JGE     stripped4380
+	JGE     stripped4381
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*1), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat4386:
+repeat4387:
 	VPMOVZXBD (R9), Y1
 	VPMINUD   bits0000000100000001<>+0(SB), Y1, Y1
 	VPADDD    Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4386
+	JG        repeat4387
 	VMOVUPS   Y0, (AX)(DI*4)
 	ADDQ      $0x00000008, DI
-	JMP       strip4384
+	JMP       strip4385
 
-stripped4380:
+stripped4381:
 	VZEROUPPER
 	RET
 
@@ -64085,7 +64107,7 @@ TEXT ·sumUint8Leaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns4387
+	JNZ     columns4388
 	IMUL3Q  $-4, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow<>+32(SB), R8
@@ -64094,7 +64116,7 @@ TEXT ·sumUint8Leaf(SB), NOSPLIT, $0-41
 	LEAQ    -8(BX), BX
 	SHLQ    $0x00, BX
 
-repeat4388:
+repeat4389:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VPMOVZXBD (DI), Y1
@@ -64104,9 +64126,9 @@ repeat4388:
 	VMOVUPS   bits0000000000000000<>+0(SB), Y5
 	LEAQ      -24(DI), R9
 	CMPQ      R8, R9
-	JCC       folded4390
+	JCC       folded4391
 
-fold4389:
+fold4390:
 	PREFETCHT0 1024(R8)
 	VPMOVZXBD  (R8), Y6
 	VPADDD     Y6, Y1, Y1
@@ -64118,21 +64140,21 @@ fold4389:
 	VPADDD     Y6, Y5, Y5
 	ADDQ       $0x00000020, R8
 	CMPQ       R8, R9
-	JCS        fold4389
+	JCS        fold4390
 
-folded4390:
+folded4391:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4392
+	JCC  folded4393
 
-fold4391:
+fold4392:
 	VPMOVZXBD (R8), Y6
 	VPADDD    Y6, Y5, Y5
 	ADDQ      $0x00000008, R8
 	CMPQ      R8, DI
-	JCS       fold4391
+	JCS       fold4392
 
-folded4392:
+folded4393:
 	VPADDD       Y3, Y1, Y1
 	VPADDD       Y5, Y4, Y4
 	VPADDD       Y4, Y1, Y1
@@ -64146,19 +64168,19 @@ folded4392:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4388
+	JG           repeat4389
 	VZEROUPPER
 	RET
 
-columns4387:
+columns4388:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip4394:
+strip4395:
 	CMPQ    DI, BX
-	JGE     stripped4393
+	JGE     stripped4394
 	CMPQ    DI, R8
-	JG      narrower4395
+	JG      narrower4396
 	LEAQ    (CX)(DI*1), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	VMOVUPS bits0000000000000000<>+0(SB), Y1
@@ -64166,7 +64188,7 @@ strip4394:
 	VMOVUPS bits0000000000000000<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat4396:
+repeat4397:
 	VPMOVZXBD (R9), Y4
 	VPADDD    Y4, Y0, Y0
 	VPMOVZXBD 8(R9), Y4
@@ -64177,37 +64199,37 @@ repeat4396:
 	VPADDD    Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4396
+	JG        repeat4397
 	VMOVUPS   Y0, (AX)(DI*4)
 	VMOVUPS   Y1, 32(AX)(DI*4)
 	VMOVUPS   Y2, 64(AX)(DI*4)
 	VMOVUPS   Y3, 96(AX)(DI*4)
 	ADDQ      $0x00000020, DI
-	JMP       strip4394
+	JMP       strip4395
 
-narrower4395:
+narrower4396:
 	LEAQ -8(BX), R8
 
-strip4397:
+strip4398:
 	CMPQ    DI, BX
-	JGE     stripped4393
+	JGE     stripped4394
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*1), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat4399:
+repeat4400:
 	VPMOVZXBD (R9), Y1
 	VPADDD    Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4399
+	JG        repeat4400
 	VMOVUPS   Y0, (AX)(DI*4)
 	ADDQ      $0x00000008, DI
-	JMP       strip4397
+	JMP       strip4398
 
-stripped4393:
+stripped4394:
 	VZEROUPPER
 	RET
 
@@ -64221,7 +64243,7 @@ TEXT ·sumInt8Leaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns4400
+	JNZ     columns4401
 	IMUL3Q  $-4, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow<>+32(SB), R8
@@ -64230,7 +64252,7 @@ TEXT ·sumInt8Leaf(SB), NOSPLIT, $0-41
 	LEAQ    -8(BX), BX
 	SHLQ    $0x00, BX
 
-repeat4401:
+repeat4402:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VPMOVSXBD (DI), Y1
@@ -64240,9 +64262,9 @@ repeat4401:
 	VMOVUPS   bits0000000000000000<>+0(SB), Y5
 	LEAQ      -24(DI), R9
 	CMPQ      R8, R9
-	JCC       folded4403
+	JCC       folded4404
 
-fold4402:
+fold4403:
 	PREFETCHT0 1024(R8)
 	VPMOVSXBD  (R8), Y6
 	VPADDD     Y6, Y1, Y1
@@ -64254,21 +64276,21 @@ fold4402:
 	VPADDD     Y6, Y5, Y5
 	ADDQ       $0x00000020, R8
 	CMPQ       R8, R9
-	JCS        fold4402
+	JCS        fold4403
 
-folded4403:
+folded4404:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4405
+	JCC  folded4406
 
-fold4404:
+fold4405:
 	VPMOVSXBD (R8), Y6
 	VPADDD    Y6, Y5, Y5
 	ADDQ      $0x00000008, R8
 	CMPQ      R8, DI
-	JCS       fold4404
+	JCS       fold4405
 
-folded4405:
+folded4406:
 	VPADDD       Y3, Y1, Y1
 	VPADDD       Y5, Y4, Y4
 	VPADDD       Y4, Y1, Y1
@@ -64282,19 +64304,19 @@ folded4405:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4401
+	JG           repeat4402
 	VZEROUPPER
 	RET
 
-columns4400:
+columns4401:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip4407:
+strip4408:
 	CMPQ    DI, BX
-	JGE     stripped4406
+	JGE     stripped4407
 	CMPQ    DI, R8
-	JG      narrower4408
+	JG      narrower4409
 	LEAQ    (CX)(DI*1), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	VMOVUPS bits0000000000000000<>+0(SB), Y1
@@ -64302,7 +64324,7 @@ strip4407:
 	VMOVUPS bits0000000000000000<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat4409:
+repeat4410:
 	VPMOVSXBD (R9), Y4
 	VPADDD    Y4, Y0, Y0
 	VPMOVSXBD 8(R9), Y4
@@ -64313,37 +64335,37 @@ repeat4409:
 	VPADDD    Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4409
+	JG        repeat4410
 	VMOVUPS   Y0, (AX)(DI*4)
 	VMOVUPS   Y1, 32(AX)(DI*4)
 	VMOVUPS   Y2, 64(AX)(DI*4)
 	VMOVUPS   Y3, 96(AX)(DI*4)
 	ADDQ      $0x00000020, DI
-	JMP       strip4407
+	JMP       strip4408
 
-narrower4408:
+narrower4409:
 	LEAQ -8(BX), R8
 
-strip4410:
+strip4411:
 	CMPQ    DI, BX
-	JGE     stripped4406
+	JGE     stripped4407
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*1), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat4412:
+repeat4413:
 	VPMOVSXBD (R9), Y1
 	VPADDD    Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4412
+	JG        repeat4413
 	VMOVUPS   Y0, (AX)(DI*4)
 	ADDQ      $0x00000008, DI
-	JMP       strip4410
+	JMP       strip4411
 
-stripped4406:
+stripped4407:
 	VZEROUPPER
 	RET
 
@@ -64357,7 +64379,7 @@ TEXT ·sumInt16Leaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns4413
+	JNZ     columns4414
 	IMUL3Q  $-4, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow<>+32(SB), R8
@@ -64366,7 +64388,7 @@ TEXT ·sumInt16Leaf(SB), NOSPLIT, $0-41
 	LEAQ    -8(BX), BX
 	SHLQ    $0x01, BX
 
-repeat4414:
+repeat4415:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VPMOVSXWD (DI), Y1
@@ -64376,9 +64398,9 @@ repeat4414:
 	VMOVUPS   bits0000000000000000<>+0(SB), Y5
 	LEAQ      -48(DI), R9
 	CMPQ      R8, R9
-	JCC       folded4416
+	JCC       folded4417
 
-fold4415:
+fold4416:
 	PREFETCHT0 1024(R8)
 	VPMOVSXWD  (R8), Y6
 	VPADDD     Y6, Y1, Y1
@@ -64390,21 +64412,21 @@ fold4415:
 	VPADDD     Y6, Y5, Y5
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, R9
-	JCS        fold4415
+	JCS        fold4416
 
-folded4416:
+folded4417:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4418
+	JCC  folded4419
 
-fold4417:
+fold4418:
 	VPMOVSXWD (R8), Y6
 	VPADDD    Y6, Y5, Y5
 	ADDQ      $0x00000010, R8
 	CMPQ      R8, DI
-	JCS       fold4417
+	JCS       fold4418
 
-folded4418:
+folded4419:
 	VPADDD       Y3, Y1, Y1
 	VPADDD       Y5, Y4, Y4
 	VPADDD       Y4, Y1, Y1
@@ -64418,19 +64440,19 @@ folded4418:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4414
+	JG           repeat4415
 	VZEROUPPER
 	RET
 
-columns4413:
+columns4414:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip4420:
+strip4421:
 	CMPQ    DI, BX
-	JGE     stripped4419
+	JGE     stripped4420
 	CMPQ    DI, R8
-	JG      narrower4421
+	JG      narrower4422
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	VMOVUPS bits0000000000000000<>+0(SB), Y1
@@ -64438,7 +64460,7 @@ strip4420:
 	VMOVUPS bits0000000000000000<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat4422:
+repeat4423:
 	VPMOVSXWD (R9), Y4
 	VPADDD    Y4, Y0, Y0
 	VPMOVSXWD 16(R9), Y4
@@ -64449,37 +64471,37 @@ repeat4422:
 	VPADDD    Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4422
+	JG        repeat4423
 	VMOVUPS   Y0, (AX)(DI*4)
 	VMOVUPS   Y1, 32(AX)(DI*4)
 	VMOVUPS   Y2, 64(AX)(DI*4)
 	VMOVUPS   Y3, 96(AX)(DI*4)
 	ADDQ      $0x00000020, DI
-	JMP       strip4420
+	JMP       strip4421
 
-narrower4421:
+narrower4422:
 	LEAQ -8(BX), R8
 
-strip4423:
+strip4424:
 	CMPQ    DI, BX
-	JGE     stripped4419
+	JGE     stripped4420
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat4425:
+repeat4426:
 	VPMOVSXWD (R9), Y1
 	VPADDD    Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4425
+	JG        repeat4426
 	VMOVUPS   Y0, (AX)(DI*4)
 	ADDQ      $0x00000008, DI
-	JMP       strip4423
+	JMP       strip4424
 
-stripped4419:
+stripped4420:
 	VZEROUPPER
 	RET
 
@@ -64493,7 +64515,7 @@ TEXT ·sumInt32Leaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns4426
+	JNZ     columns4427
 	IMUL3Q  $-8, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow<>+32(SB), R8
@@ -64502,7 +64524,7 @@ TEXT ·sumInt32Leaf(SB), NOSPLIT, $0-41
 	LEAQ    -4(BX), BX
 	SHLQ    $0x02, BX
 
-repeat4427:
+repeat4428:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VPMOVSXDQ (DI), Y1
@@ -64512,9 +64534,9 @@ repeat4427:
 	VMOVUPS   bits0000000000000000<>+0(SB), Y5
 	LEAQ      -48(DI), R9
 	CMPQ      R8, R9
-	JCC       folded4429
+	JCC       folded4430
 
-fold4428:
+fold4429:
 	PREFETCHT0 1024(R8)
 	VPMOVSXDQ  (R8), Y6
 	VPADDQ     Y6, Y1, Y1
@@ -64526,21 +64548,21 @@ fold4428:
 	VPADDQ     Y6, Y5, Y5
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, R9
-	JCS        fold4428
+	JCS        fold4429
 
-folded4429:
+folded4430:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4431
+	JCC  folded4432
 
-fold4430:
+fold4431:
 	VPMOVSXDQ (R8), Y6
 	VPADDQ    Y6, Y5, Y5
 	ADDQ      $0x00000010, R8
 	CMPQ      R8, DI
-	JCS       fold4430
+	JCS       fold4431
 
-folded4431:
+folded4432:
 	VPADDQ       Y3, Y1, Y1
 	VPADDQ       Y5, Y4, Y4
 	VPADDQ       Y4, Y1, Y1
@@ -64552,19 +64574,19 @@ folded4431:
 	ADDQ         $0x08, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4427
+	JG           repeat4428
 	VZEROUPPER
 	RET
 
-columns4426:
+columns4427:
 	XORQ DI, DI
 	LEAQ -16(BX), R8
 
-strip4433:
+strip4434:
 	CMPQ    DI, BX
-	JGE     stripped4432
+	JGE     stripped4433
 	CMPQ    DI, R8
-	JG      narrower4434
+	JG      narrower4435
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	VMOVUPS bits0000000000000000<>+0(SB), Y1
@@ -64572,7 +64594,7 @@ strip4433:
 	VMOVUPS bits0000000000000000<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat4435:
+repeat4436:
 	VPMOVSXDQ (R9), Y4
 	VPADDQ    Y4, Y0, Y0
 	VPMOVSXDQ 16(R9), Y4
@@ -64583,37 +64605,37 @@ repeat4435:
 	VPADDQ    Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4435
+	JG        repeat4436
 	VMOVUPS   Y0, (AX)(DI*8)
 	VMOVUPS   Y1, 32(AX)(DI*8)
 	VMOVUPS   Y2, 64(AX)(DI*8)
 	VMOVUPS   Y3, 96(AX)(DI*8)
 	ADDQ      $0x00000010, DI
-	JMP       strip4433
+	JMP       strip4434
 
-narrower4434:
+narrower4435:
 	LEAQ -4(BX), R8
 
-strip4436:
+strip4437:
 	CMPQ    DI, BX
-	JGE     stripped4432
+	JGE     stripped4433
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat4438:
+repeat4439:
 	VPMOVSXDQ (R9), Y1
 	VPADDQ    Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4438
+	JG        repeat4439
 	VMOVUPS   Y0, (AX)(DI*8)
 	ADDQ      $0x00000004, DI
-	JMP       strip4436
+	JMP       strip4437
 
-stripped4432:
+stripped4433:
 	VZEROUPPER
 	RET
 
@@ -64627,7 +64649,7 @@ TEXT ·sumInt64Leaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns4439
+	JNZ     columns4440
 	IMUL3Q  $-8, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow<>+32(SB), R8
@@ -64636,7 +64658,7 @@ TEXT ·sumInt64Leaf(SB), NOSPLIT, $0-41
 	LEAQ    -4(BX), BX
 	SHLQ    $0x03, BX
 
-repeat4440:
+repeat4441:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VMOVUPS   (DI), Y1
@@ -64646,9 +64668,9 @@ repeat4440:
 	VMOVUPS   bits0000000000000000<>+0(SB), Y5
 	LEAQ      -96(DI), R9
 	CMPQ      R8, R9
-	JCC       folded4442
+	JCC       folded4443
 
-fold4441:
+fold4442:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y6
 	VPADDQ     Y6, Y1, Y1
@@ -64661,21 +64683,21 @@ fold4441:
 	VPADDQ     Y6, Y5, Y5
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold4441
+	JCS        fold4442
 
-folded4442:
+folded4443:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4444
+	JCC  folded4445
 
-fold4443:
+fold4444:
 	VMOVUPS (R8), Y6
 	VPADDQ  Y6, Y5, Y5
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold4443
+	JCS     fold4444
 
-folded4444:
+folded4445:
 	VPADDQ       Y3, Y1, Y1
 	VPADDQ       Y5, Y4, Y4
 	VPADDQ       Y4, Y1, Y1
@@ -64687,19 +64709,19 @@ folded4444:
 	ADDQ         $0x08, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4440
+	JG           repeat4441
 	VZEROUPPER
 	RET
 
-columns4439:
+columns4440:
 	XORQ DI, DI
 	LEAQ -16(BX), R8
 
-strip4446:
+strip4447:
 	CMPQ    DI, BX
-	JGE     stripped4445
+	JGE     stripped4446
 	CMPQ    DI, R8
-	JG      narrower4447
+	JG      narrower4448
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	VMOVUPS bits0000000000000000<>+0(SB), Y1
@@ -64707,7 +64729,7 @@ strip4446:
 	VMOVUPS bits0000000000000000<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat4448:
+repeat4449:
 	VMOVUPS (R9), Y4
 	VPADDQ  Y4, Y0, Y0
 	VMOVUPS 32(R9), Y4
@@ -64718,37 +64740,37 @@ repeat4448:
 	VPADDQ  Y4, Y3, Y3
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4448
+	JG      repeat4449
 	VMOVUPS Y0, (AX)(DI*8)
 	VMOVUPS Y1, 32(AX)(DI*8)
 	VMOVUPS Y2, 64(AX)(DI*8)
 	VMOVUPS Y3, 96(AX)(DI*8)
 	ADDQ    $0x00000010, DI
-	JMP     strip4446
+	JMP     strip4447
 
-narrower4447:
+narrower4448:
 	LEAQ -4(BX), R8
 
-strip4449:
+strip4450:
 	CMPQ    DI, BX
-	JGE     stripped4445
+	JGE     stripped4446
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat4451:
+repeat4452:
 	VMOVUPS (R9), Y1
 	VPADDQ  Y1, Y0, Y0
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4451
+	JG      repeat4452
 	VMOVUPS Y0, (AX)(DI*8)
 	ADDQ    $0x00000004, DI
-	JMP     strip4449
+	JMP     strip4450
 
-stripped4445:
+stripped4446:
 	VZEROUPPER
 	RET
 
@@ -64762,11 +64784,11 @@ TEXT ·minUint8Leaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns4452
+	JNZ   columns4453
 	LEAQ  -32(BX), BX
 	SHLQ  $0x00, BX
 
-repeat4453:
+repeat4454:
 	MOVQ    CX, R8
 	LEAQ    (CX)(BX*1), DI
 	VMOVUPS (DI), Y0
@@ -64775,9 +64797,9 @@ repeat4453:
 	VMOVUPS Y0, Y3
 	LEAQ    -96(DI), R9
 	CMPQ    R8, R9
-	JCC     folded4455
+	JCC     folded4456
 
-fold4454:
+fold4455:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y4
 	VPMINUB    Y4, Y0, Y0
@@ -64790,21 +64812,21 @@ fold4454:
 	VPMINUB    Y4, Y3, Y3
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold4454
+	JCS        fold4455
 
-folded4455:
+folded4456:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4457
+	JCC  folded4458
 
-fold4456:
+fold4457:
 	VMOVUPS (R8), Y4
 	VPMINUB Y4, Y3, Y3
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold4456
+	JCS     fold4457
 
-folded4457:
+folded4458:
 	VPMINUB      Y1, Y0, Y0
 	VPMINUB      Y3, Y2, Y2
 	VPMINUB      Y2, Y0, Y0
@@ -64822,19 +64844,19 @@ folded4457:
 	ADDQ         $0x01, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4453
+	JG           repeat4454
 	VZEROUPPER
 	RET
 
-columns4452:
+columns4453:
 	XORQ DI, DI
 	LEAQ -128(BX), R8
 
-strip4459:
+strip4460:
 	CMPQ    DI, BX
-	JGE     stripped4458
+	JGE     stripped4459
 	CMPQ    DI, R8
-	JG      narrower4460
+	JG      narrower4461
 	LEAQ    (CX)(DI*1), R9
 	VMOVUPS (R9), Y0
 	VMOVUPS 32(R9), Y1
@@ -64842,7 +64864,7 @@ strip4459:
 	VMOVUPS 96(R9), Y3
 	MOVQ    SI, R10
 
-repeat4461:
+repeat4462:
 	VMOVUPS (R9), Y4
 	VPMINUB Y4, Y0, Y0
 	VMOVUPS 32(R9), Y4
@@ -64853,37 +64875,37 @@ repeat4461:
 	VPMINUB Y4, Y3, Y3
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4461
+	JG      repeat4462
 	VMOVUPS Y0, (AX)(DI*1)
 	VMOVUPS Y1, 32(AX)(DI*1)
 	VMOVUPS Y2, 64(AX)(DI*1)
 	VMOVUPS Y3, 96(AX)(DI*1)
 	ADDQ    $0x00000080, DI
-	JMP     strip4459
+	JMP     strip4460
 
-narrower4460:
+narrower4461:
 	LEAQ -32(BX), R8
 
-strip4462:
+strip4463:
 	CMPQ    DI, BX
-	JGE     stripped4458
+	JGE     stripped4459
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*1), R9
 	VMOVUPS (R9), Y0
 	MOVQ    SI, R10
 
-repeat4464:
+repeat4465:
 	VMOVUPS (R9), Y1
 	VPMINUB Y1, Y0, Y0
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4464
+	JG      repeat4465
 	VMOVUPS Y0, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
-	JMP     strip4462
+	JMP     strip4463
 
-stripped4458:
+stripped4459:
 	VZEROUPPER
 	RET
 
@@ -64897,11 +64919,11 @@ TEXT ·maxUint8Leaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns4465
+	JNZ   columns4466
 	LEAQ  -32(BX), BX
 	SHLQ  $0x00, BX
 
-repeat4466:
+repeat4467:
 	MOVQ    CX, R8
 	LEAQ    (CX)(BX*1), DI
 	VMOVUPS (DI), Y0
@@ -64910,9 +64932,9 @@ repeat4466:
 	VMOVUPS Y0, Y3
 	LEAQ    -96(DI), R9
 	CMPQ    R8, R9
-	JCC     folded4468
+	JCC     folded4469
 
-fold4467:
+fold4468:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y4
 	VPMAXUB    Y4, Y0, Y0
@@ -64925,21 +64947,21 @@ fold4467:
 	VPMAXUB    Y4, Y3, Y3
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold4467
+	JCS        fold4468
 
-folded4468:
+folded4469:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4470
+	JCC  folded4471
 
-fold4469:
+fold4470:
 	VMOVUPS (R8), Y4
 	VPMAXUB Y4, Y3, Y3
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold4469
+	JCS     fold4470
 
-folded4470:
+folded4471:
 	VPMAXUB      Y1, Y0, Y0
 	VPMAXUB      Y3, Y2, Y2
 	VPMAXUB      Y2, Y0, Y0
@@ -64957,19 +64979,19 @@ folded4470:
 	ADDQ         $0x01, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4466
+	JG           repeat4467
 	VZEROUPPER
 	RET
 
-columns4465:
+columns4466:
 	XORQ DI, DI
 	LEAQ -128(BX), R8
 
-strip4472:
+strip4473:
 	CMPQ    DI, BX
-	JGE     stripped4471
+	JGE     stripped4472
 	CMPQ    DI, R8
-	JG      narrower4473
+	JG      narrower4474
 	LEAQ    (CX)(DI*1), R9
 	VMOVUPS (R9), Y0
 	VMOVUPS 32(R9), Y1
@@ -64977,7 +64999,7 @@ strip4472:
 	VMOVUPS 96(R9), Y3
 	MOVQ    SI, R10
 
-repeat4474:
+repeat4475:
 	VMOVUPS (R9), Y4
 	VPMAXUB Y4, Y0, Y0
 	VMOVUPS 32(R9), Y4
@@ -64988,37 +65010,37 @@ repeat4474:
 	VPMAXUB Y4, Y3, Y3
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4474
+	JG      repeat4475
 	VMOVUPS Y0, (AX)(DI*1)
 	VMOVUPS Y1, 32(AX)(DI*1)
 	VMOVUPS Y2, 64(AX)(DI*1)
 	VMOVUPS Y3, 96(AX)(DI*1)
 	ADDQ    $0x00000080, DI
-	JMP     strip4472
+	JMP     strip4473
 
-narrower4473:
+narrower4474:
 	LEAQ -32(BX), R8
 
-strip4475:
+strip4476:
 	CMPQ    DI, BX
-	JGE     stripped4471
+	JGE     stripped4472
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*1), R9
 	VMOVUPS (R9), Y0
 	MOVQ    SI, R10
 
-repeat4477:
+repeat4478:
 	VMOVUPS (R9), Y1
 	VPMAXUB Y1, Y0, Y0
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4477
+	JG      repeat4478
 	VMOVUPS Y0, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
-	JMP     strip4475
+	JMP     strip4476
 
-stripped4471:
+stripped4472:
 	VZEROUPPER
 	RET
 
@@ -65038,11 +65060,11 @@ TEXT ·boundUint8(SB), NOSPLIT, $0-24
 	XORQ    DX, DX
 	LEAQ    -128(CX), BX
 
-strip4479:
+strip4480:
 	CMPQ       DX, CX
-	JGE        stripped4478
+	JGE        stripped4479
 	CMPQ       DX, BX
-	JG         narrower4480
+	JG         narrower4481
 	PREFETCHT0 1024(AX)(DX*1)
 	VMOVUPS    (AX)(DX*1), Y8
 	VPMINUB    Y8, Y0, Y0
@@ -65058,14 +65080,14 @@ strip4479:
 	VPMINUB    Y8, Y3, Y3
 	VPMAXUB    Y8, Y7, Y7
 	ADDQ       $0x00000080, DX
-	JMP        strip4479
+	JMP        strip4480
 
-narrower4480:
+narrower4481:
 	LEAQ -32(CX), BX
 
-strip4481:
+strip4482:
 	CMPQ       DX, CX
-	JGE        stripped4478
+	JGE        stripped4479
 	CMPQ       DX, BX
 	CMOVQGT    BX, DX
 	PREFETCHT0 1024(AX)(DX*1)
@@ -65073,9 +65095,9 @@ strip4481:
 	VPMINUB    Y8, Y0, Y0
 	VPMAXUB    Y8, Y4, Y4
 	ADDQ       $0x00000020, DX
-	JMP        strip4481
+	JMP        strip4482
 
-stripped4478:
+stripped4479:
 	MOVQ         out+0(FP), AX
 	VPMINUB      Y1, Y0, Y0
 	VPMINUB      Y3, Y2, Y2
@@ -65118,11 +65140,11 @@ TEXT ·minInt8Leaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns4483
+	JNZ   columns4484
 	LEAQ  -32(BX), BX
 	SHLQ  $0x00, BX
 
-repeat4484:
+repeat4485:
 	MOVQ    CX, R8
 	LEAQ    (CX)(BX*1), DI
 	VMOVUPS (DI), Y0
@@ -65131,9 +65153,9 @@ repeat4484:
 	VMOVUPS Y0, Y3
 	LEAQ    -96(DI), R9
 	CMPQ    R8, R9
-	JCC     folded4486
+	JCC     folded4487
 
-fold4485:
+fold4486:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y4
 	VPMINSB    Y4, Y0, Y0
@@ -65146,21 +65168,21 @@ fold4485:
 	VPMINSB    Y4, Y3, Y3
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold4485
+	JCS        fold4486
 
-folded4486:
+folded4487:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4488
+	JCC  folded4489
 
-fold4487:
+fold4488:
 	VMOVUPS (R8), Y4
 	VPMINSB Y4, Y3, Y3
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold4487
+	JCS     fold4488
 
-folded4488:
+folded4489:
 	VPMINSB      Y1, Y0, Y0
 	VPMINSB      Y3, Y2, Y2
 	VPMINSB      Y2, Y0, Y0
@@ -65178,19 +65200,19 @@ folded4488:
 	ADDQ         $0x01, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4484
+	JG           repeat4485
 	VZEROUPPER
 	RET
 
-columns4483:
+columns4484:
 	XORQ DI, DI
 	LEAQ -128(BX), R8
 
-strip4490:
+strip4491:
 	CMPQ    DI, BX
-	JGE     stripped4489
+	JGE     stripped4490
 	CMPQ    DI, R8
-	JG      narrower4491
+	JG      narrower4492
 	LEAQ    (CX)(DI*1), R9
 	VMOVUPS (R9), Y0
 	VMOVUPS 32(R9), Y1
@@ -65198,7 +65220,7 @@ strip4490:
 	VMOVUPS 96(R9), Y3
 	MOVQ    SI, R10
 
-repeat4492:
+repeat4493:
 	VMOVUPS (R9), Y4
 	VPMINSB Y4, Y0, Y0
 	VMOVUPS 32(R9), Y4
@@ -65209,37 +65231,37 @@ repeat4492:
 	VPMINSB Y4, Y3, Y3
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4492
+	JG      repeat4493
 	VMOVUPS Y0, (AX)(DI*1)
 	VMOVUPS Y1, 32(AX)(DI*1)
 	VMOVUPS Y2, 64(AX)(DI*1)
 	VMOVUPS Y3, 96(AX)(DI*1)
 	ADDQ    $0x00000080, DI
-	JMP     strip4490
+	JMP     strip4491
 
-narrower4491:
+narrower4492:
 	LEAQ -32(BX), R8
 
-strip4493:
+strip4494:
 	CMPQ    DI, BX
-	JGE     stripped4489
+	JGE     stripped4490
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*1), R9
 	VMOVUPS (R9), Y0
 	MOVQ    SI, R10
 
-repeat4495:
+repeat4496:
 	VMOVUPS (R9), Y1
 	VPMINSB Y1, Y0, Y0
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4495
+	JG      repeat4496
 	VMOVUPS Y0, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
-	JMP     strip4493
+	JMP     strip4494
 
-stripped4489:
+stripped4490:
 	VZEROUPPER
 	RET
 
@@ -65253,11 +65275,11 @@ TEXT ·maxInt8Leaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns4496
+	JNZ   columns4497
 	LEAQ  -32(BX), BX
 	SHLQ  $0x00, BX
 
-repeat4497:
+repeat4498:
 	MOVQ    CX, R8
 	LEAQ    (CX)(BX*1), DI
 	VMOVUPS (DI), Y0
@@ -65266,9 +65288,9 @@ repeat4497:
 	VMOVUPS Y0, Y3
 	LEAQ    -96(DI), R9
 	CMPQ    R8, R9
-	JCC     folded4499
+	JCC     folded4500
 
-fold4498:
+fold4499:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y4
 	VPMAXSB    Y4, Y0, Y0
@@ -65281,21 +65303,21 @@ fold4498:
 	VPMAXSB    Y4, Y3, Y3
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold4498
+	JCS        fold4499
 
-folded4499:
+folded4500:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4501
+	JCC  folded4502
 
-fold4500:
+fold4501:
 	VMOVUPS (R8), Y4
 	VPMAXSB Y4, Y3, Y3
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold4500
+	JCS     fold4501
 
-folded4501:
+folded4502:
 	VPMAXSB      Y1, Y0, Y0
 	VPMAXSB      Y3, Y2, Y2
 	VPMAXSB      Y2, Y0, Y0
@@ -65313,19 +65335,19 @@ folded4501:
 	ADDQ         $0x01, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4497
+	JG           repeat4498
 	VZEROUPPER
 	RET
 
-columns4496:
+columns4497:
 	XORQ DI, DI
 	LEAQ -128(BX), R8
 
-strip4503:
+strip4504:
 	CMPQ    DI, BX
-	JGE     stripped4502
+	JGE     stripped4503
 	CMPQ    DI, R8
-	JG      narrower4504
+	JG      narrower4505
 	LEAQ    (CX)(DI*1), R9
 	VMOVUPS (R9), Y0
 	VMOVUPS 32(R9), Y1
@@ -65333,7 +65355,7 @@ strip4503:
 	VMOVUPS 96(R9), Y3
 	MOVQ    SI, R10
 
-repeat4505:
+repeat4506:
 	VMOVUPS (R9), Y4
 	VPMAXSB Y4, Y0, Y0
 	VMOVUPS 32(R9), Y4
@@ -65344,37 +65366,37 @@ repeat4505:
 	VPMAXSB Y4, Y3, Y3
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4505
+	JG      repeat4506
 	VMOVUPS Y0, (AX)(DI*1)
 	VMOVUPS Y1, 32(AX)(DI*1)
 	VMOVUPS Y2, 64(AX)(DI*1)
 	VMOVUPS Y3, 96(AX)(DI*1)
 	ADDQ    $0x00000080, DI
-	JMP     strip4503
+	JMP     strip4504
 
-narrower4504:
+narrower4505:
 	LEAQ -32(BX), R8
 
-strip4506:
+strip4507:
 	CMPQ    DI, BX
-	JGE     stripped4502
+	JGE     stripped4503
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*1), R9
 	VMOVUPS (R9), Y0
 	MOVQ    SI, R10
 
-repeat4508:
+repeat4509:
 	VMOVUPS (R9), Y1
 	VPMAXSB Y1, Y0, Y0
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4508
+	JG      repeat4509
 	VMOVUPS Y0, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
-	JMP     strip4506
+	JMP     strip4507
 
-stripped4502:
+stripped4503:
 	VZEROUPPER
 	RET
 
@@ -65394,11 +65416,11 @@ TEXT ·boundInt8(SB), NOSPLIT, $0-24
 	XORQ    DX, DX
 	LEAQ    -128(CX), BX
 
-strip4510:
+strip4511:
 	CMPQ       DX, CX
-	JGE        stripped4509
+	JGE        stripped4510
 	CMPQ       DX, BX
-	JG         narrower4511
+	JG         narrower4512
 	PREFETCHT0 1024(AX)(DX*1)
 	VMOVUPS    (AX)(DX*1), Y8
 	VPMINSB    Y8, Y0, Y0
@@ -65414,14 +65436,14 @@ strip4510:
 	VPMINSB    Y8, Y3, Y3
 	VPMAXSB    Y8, Y7, Y7
 	ADDQ       $0x00000080, DX
-	JMP        strip4510
+	JMP        strip4511
 
-narrower4511:
+narrower4512:
 	LEAQ -32(CX), BX
 
-strip4512:
+strip4513:
 	CMPQ       DX, CX
-	JGE        stripped4509
+	JGE        stripped4510
 	CMPQ       DX, BX
 	CMOVQGT    BX, DX
 	PREFETCHT0 1024(AX)(DX*1)
@@ -65429,9 +65451,9 @@ strip4512:
 	VPMINSB    Y8, Y0, Y0
 	VPMAXSB    Y8, Y4, Y4
 	ADDQ       $0x00000020, DX
-	JMP        strip4512
+	JMP        strip4513
 
-stripped4509:
+stripped4510:
 	MOVQ         out+0(FP), AX
 	VPMINSB      Y1, Y0, Y0
 	VPMINSB      Y3, Y2, Y2
@@ -65474,11 +65496,11 @@ TEXT ·minInt16Leaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns4514
+	JNZ   columns4515
 	LEAQ  -16(BX), BX
 	SHLQ  $0x01, BX
 
-repeat4515:
+repeat4516:
 	MOVQ    CX, R8
 	LEAQ    (CX)(BX*1), DI
 	VMOVUPS (DI), Y0
@@ -65487,9 +65509,9 @@ repeat4515:
 	VMOVUPS Y0, Y3
 	LEAQ    -96(DI), R9
 	CMPQ    R8, R9
-	JCC     folded4517
+	JCC     folded4518
 
-fold4516:
+fold4517:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y4
 	VPMINSW    Y4, Y0, Y0
@@ -65502,21 +65524,21 @@ fold4516:
 	VPMINSW    Y4, Y3, Y3
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold4516
+	JCS        fold4517
 
-folded4517:
+folded4518:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4519
+	JCC  folded4520
 
-fold4518:
+fold4519:
 	VMOVUPS (R8), Y4
 	VPMINSW Y4, Y3, Y3
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold4518
+	JCS     fold4519
 
-folded4519:
+folded4520:
 	VPMINSW      Y1, Y0, Y0
 	VPMINSW      Y3, Y2, Y2
 	VPMINSW      Y2, Y0, Y0
@@ -65532,19 +65554,19 @@ folded4519:
 	ADDQ         $0x02, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4515
+	JG           repeat4516
 	VZEROUPPER
 	RET
 
-columns4514:
+columns4515:
 	XORQ DI, DI
 	LEAQ -64(BX), R8
 
-strip4521:
+strip4522:
 	CMPQ    DI, BX
-	JGE     stripped4520
+	JGE     stripped4521
 	CMPQ    DI, R8
-	JG      narrower4522
+	JG      narrower4523
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS (R9), Y0
 	VMOVUPS 32(R9), Y1
@@ -65552,7 +65574,7 @@ strip4521:
 	VMOVUPS 96(R9), Y3
 	MOVQ    SI, R10
 
-repeat4523:
+repeat4524:
 	VMOVUPS (R9), Y4
 	VPMINSW Y4, Y0, Y0
 	VMOVUPS 32(R9), Y4
@@ -65563,37 +65585,37 @@ repeat4523:
 	VPMINSW Y4, Y3, Y3
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4523
+	JG      repeat4524
 	VMOVUPS Y0, (AX)(DI*2)
 	VMOVUPS Y1, 32(AX)(DI*2)
 	VMOVUPS Y2, 64(AX)(DI*2)
 	VMOVUPS Y3, 96(AX)(DI*2)
 	ADDQ    $0x00000040, DI
-	JMP     strip4521
+	JMP     strip4522
 
-narrower4522:
+narrower4523:
 	LEAQ -16(BX), R8
 
-strip4524:
+strip4525:
 	CMPQ    DI, BX
-	JGE     stripped4520
+	JGE     stripped4521
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS (R9), Y0
 	MOVQ    SI, R10
 
-repeat4526:
+repeat4527:
 	VMOVUPS (R9), Y1
 	VPMINSW Y1, Y0, Y0
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4526
+	JG      repeat4527
 	VMOVUPS Y0, (AX)(DI*2)
 	ADDQ    $0x00000010, DI
-	JMP     strip4524
+	JMP     strip4525
 
-stripped4520:
+stripped4521:
 	VZEROUPPER
 	RET
 
@@ -65607,11 +65629,11 @@ TEXT ·maxInt16Leaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns4527
+	JNZ   columns4528
 	LEAQ  -16(BX), BX
 	SHLQ  $0x01, BX
 
-repeat4528:
+repeat4529:
 	MOVQ    CX, R8
 	LEAQ    (CX)(BX*1), DI
 	VMOVUPS (DI), Y0
@@ -65620,9 +65642,9 @@ repeat4528:
 	VMOVUPS Y0, Y3
 	LEAQ    -96(DI), R9
 	CMPQ    R8, R9
-	JCC     folded4530
+	JCC     folded4531
 
-fold4529:
+fold4530:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y4
 	VPMAXSW    Y4, Y0, Y0
@@ -65635,21 +65657,21 @@ fold4529:
 	VPMAXSW    Y4, Y3, Y3
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold4529
+	JCS        fold4530
 
-folded4530:
+folded4531:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4532
+	JCC  folded4533
 
-fold4531:
+fold4532:
 	VMOVUPS (R8), Y4
 	VPMAXSW Y4, Y3, Y3
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold4531
+	JCS     fold4532
 
-folded4532:
+folded4533:
 	VPMAXSW      Y1, Y0, Y0
 	VPMAXSW      Y3, Y2, Y2
 	VPMAXSW      Y2, Y0, Y0
@@ -65665,19 +65687,19 @@ folded4532:
 	ADDQ         $0x02, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4528
+	JG           repeat4529
 	VZEROUPPER
 	RET
 
-columns4527:
+columns4528:
 	XORQ DI, DI
 	LEAQ -64(BX), R8
 
-strip4534:
+strip4535:
 	CMPQ    DI, BX
-	JGE     stripped4533
+	JGE     stripped4534
 	CMPQ    DI, R8
-	JG      narrower4535
+	JG      narrower4536
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS (R9), Y0
 	VMOVUPS 32(R9), Y1
@@ -65685,7 +65707,7 @@ strip4534:
 	VMOVUPS 96(R9), Y3
 	MOVQ    SI, R10
 
-repeat4536:
+repeat4537:
 	VMOVUPS (R9), Y4
 	VPMAXSW Y4, Y0, Y0
 	VMOVUPS 32(R9), Y4
@@ -65696,37 +65718,37 @@ repeat4536:
 	VPMAXSW Y4, Y3, Y3
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4536
+	JG      repeat4537
 	VMOVUPS Y0, (AX)(DI*2)
 	VMOVUPS Y1, 32(AX)(DI*2)
 	VMOVUPS Y2, 64(AX)(DI*2)
 	VMOVUPS Y3, 96(AX)(DI*2)
 	ADDQ    $0x00000040, DI
-	JMP     strip4534
+	JMP     strip4535
 
-narrower4535:
+narrower4536:
 	LEAQ -16(BX), R8
 
-strip4537:
+strip4538:
 	CMPQ    DI, BX
-	JGE     stripped4533
+	JGE     stripped4534
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS (R9), Y0
 	MOVQ    SI, R10
 
-repeat4539:
+repeat4540:
 	VMOVUPS (R9), Y1
 	VPMAXSW Y1, Y0, Y0
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4539
+	JG      repeat4540
 	VMOVUPS Y0, (AX)(DI*2)
 	ADDQ    $0x00000010, DI
-	JMP     strip4537
+	JMP     strip4538
 
-stripped4533:
+stripped4534:
 	VZEROUPPER
 	RET
 
@@ -65746,11 +65768,11 @@ TEXT ·boundInt16(SB), NOSPLIT, $0-24
 	XORQ    DX, DX
 	LEAQ    -64(CX), BX
 
-strip4541:
+strip4542:
 	CMPQ       DX, CX
-	JGE        stripped4540
+	JGE        stripped4541
 	CMPQ       DX, BX
-	JG         narrower4542
+	JG         narrower4543
 	PREFETCHT0 1024(AX)(DX*2)
 	VMOVUPS    (AX)(DX*2), Y8
 	VPMINSW    Y8, Y0, Y0
@@ -65766,14 +65788,14 @@ strip4541:
 	VPMINSW    Y8, Y3, Y3
 	VPMAXSW    Y8, Y7, Y7
 	ADDQ       $0x00000040, DX
-	JMP        strip4541
+	JMP        strip4542
 
-narrower4542:
+narrower4543:
 	LEAQ -16(CX), BX
 
-strip4543:
+strip4544:
 	CMPQ       DX, CX
-	JGE        stripped4540
+	JGE        stripped4541
 	CMPQ       DX, BX
 	CMOVQGT    BX, DX
 	PREFETCHT0 1024(AX)(DX*2)
@@ -65781,9 +65803,9 @@ strip4543:
 	VPMINSW    Y8, Y0, Y0
 	VPMAXSW    Y8, Y4, Y4
 	ADDQ       $0x00000010, DX
-	JMP        strip4543
+	JMP        strip4544
 
-stripped4540:
+stripped4541:
 	MOVQ         out+0(FP), AX
 	VPMINSW      Y1, Y0, Y0
 	VPMINSW      Y3, Y2, Y2
@@ -65822,11 +65844,11 @@ TEXT ·minInt32Leaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns4545
+	JNZ   columns4546
 	LEAQ  -8(BX), BX
 	SHLQ  $0x02, BX
 
-repeat4546:
+repeat4547:
 	MOVQ    CX, R8
 	LEAQ    (CX)(BX*1), DI
 	VMOVUPS (DI), Y0
@@ -65835,9 +65857,9 @@ repeat4546:
 	VMOVUPS Y0, Y3
 	LEAQ    -96(DI), R9
 	CMPQ    R8, R9
-	JCC     folded4548
+	JCC     folded4549
 
-fold4547:
+fold4548:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y4
 	VPMINSD    Y4, Y0, Y0
@@ -65850,21 +65872,21 @@ fold4547:
 	VPMINSD    Y4, Y3, Y3
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold4547
+	JCS        fold4548
 
-folded4548:
+folded4549:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4550
+	JCC  folded4551
 
-fold4549:
+fold4550:
 	VMOVUPS (R8), Y4
 	VPMINSD Y4, Y3, Y3
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold4549
+	JCS     fold4550
 
-folded4550:
+folded4551:
 	VPMINSD      Y1, Y0, Y0
 	VPMINSD      Y3, Y2, Y2
 	VPMINSD      Y2, Y0, Y0
@@ -65878,19 +65900,19 @@ folded4550:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4546
+	JG           repeat4547
 	VZEROUPPER
 	RET
 
-columns4545:
+columns4546:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip4552:
+strip4553:
 	CMPQ    DI, BX
-	JGE     stripped4551
+	JGE     stripped4552
 	CMPQ    DI, R8
-	JG      narrower4553
+	JG      narrower4554
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS (R9), Y0
 	VMOVUPS 32(R9), Y1
@@ -65898,7 +65920,7 @@ strip4552:
 	VMOVUPS 96(R9), Y3
 	MOVQ    SI, R10
 
-repeat4554:
+repeat4555:
 	VMOVUPS (R9), Y4
 	VPMINSD Y4, Y0, Y0
 	VMOVUPS 32(R9), Y4
@@ -65909,37 +65931,37 @@ repeat4554:
 	VPMINSD Y4, Y3, Y3
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4554
+	JG      repeat4555
 	VMOVUPS Y0, (AX)(DI*4)
 	VMOVUPS Y1, 32(AX)(DI*4)
 	VMOVUPS Y2, 64(AX)(DI*4)
 	VMOVUPS Y3, 96(AX)(DI*4)
 	ADDQ    $0x00000020, DI
-	JMP     strip4552
+	JMP     strip4553
 
-narrower4553:
+narrower4554:
 	LEAQ -8(BX), R8
 
-strip4555:
+strip4556:
 	CMPQ    DI, BX
-	JGE     stripped4551
+	JGE     stripped4552
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS (R9), Y0
 	MOVQ    SI, R10
 
-repeat4557:
+repeat4558:
 	VMOVUPS (R9), Y1
 	VPMINSD Y1, Y0, Y0
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4557
+	JG      repeat4558
 	VMOVUPS Y0, (AX)(DI*4)
 	ADDQ    $0x00000008, DI
-	JMP     strip4555
+	JMP     strip4556
 
-stripped4551:
+stripped4552:
 	VZEROUPPER
 	RET
 
@@ -65953,11 +65975,11 @@ TEXT ·maxInt32Leaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns4558
+	JNZ   columns4559
 	LEAQ  -8(BX), BX
 	SHLQ  $0x02, BX
 
-repeat4559:
+repeat4560:
 	MOVQ    CX, R8
 	LEAQ    (CX)(BX*1), DI
 	VMOVUPS (DI), Y0
@@ -65966,9 +65988,9 @@ repeat4559:
 	VMOVUPS Y0, Y3
 	LEAQ    -96(DI), R9
 	CMPQ    R8, R9
-	JCC     folded4561
+	JCC     folded4562
 
-fold4560:
+fold4561:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y4
 	VPMAXSD    Y4, Y0, Y0
@@ -65981,21 +66003,21 @@ fold4560:
 	VPMAXSD    Y4, Y3, Y3
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold4560
+	JCS        fold4561
 
-folded4561:
+folded4562:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4563
+	JCC  folded4564
 
-fold4562:
+fold4563:
 	VMOVUPS (R8), Y4
 	VPMAXSD Y4, Y3, Y3
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold4562
+	JCS     fold4563
 
-folded4563:
+folded4564:
 	VPMAXSD      Y1, Y0, Y0
 	VPMAXSD      Y3, Y2, Y2
 	VPMAXSD      Y2, Y0, Y0
@@ -66009,19 +66031,19 @@ folded4563:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4559
+	JG           repeat4560
 	VZEROUPPER
 	RET
 
-columns4558:
+columns4559:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip4565:
+strip4566:
 	CMPQ    DI, BX
-	JGE     stripped4564
+	JGE     stripped4565
 	CMPQ    DI, R8
-	JG      narrower4566
+	JG      narrower4567
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS (R9), Y0
 	VMOVUPS 32(R9), Y1
@@ -66029,7 +66051,7 @@ strip4565:
 	VMOVUPS 96(R9), Y3
 	MOVQ    SI, R10
 
-repeat4567:
+repeat4568:
 	VMOVUPS (R9), Y4
 	VPMAXSD Y4, Y0, Y0
 	VMOVUPS 32(R9), Y4
@@ -66040,37 +66062,37 @@ repeat4567:
 	VPMAXSD Y4, Y3, Y3
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4567
+	JG      repeat4568
 	VMOVUPS Y0, (AX)(DI*4)
 	VMOVUPS Y1, 32(AX)(DI*4)
 	VMOVUPS Y2, 64(AX)(DI*4)
 	VMOVUPS Y3, 96(AX)(DI*4)
 	ADDQ    $0x00000020, DI
-	JMP     strip4565
+	JMP     strip4566
 
-narrower4566:
+narrower4567:
 	LEAQ -8(BX), R8
 
-strip4568:
+strip4569:
 	CMPQ    DI, BX
-	JGE     stripped4564
+	JGE     stripped4565
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS (R9), Y0
 	MOVQ    SI, R10
 
-repeat4570:
+repeat4571:
 	VMOVUPS (R9), Y1
 	VPMAXSD Y1, Y0, Y0
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4570
+	JG      repeat4571
 	VMOVUPS Y0, (AX)(DI*4)
 	ADDQ    $0x00000008, DI
-	JMP     strip4568
+	JMP     strip4569
 
-stripped4564:
+stripped4565:
 	VZEROUPPER
 	RET
 
@@ -66090,11 +66112,11 @@ TEXT ·boundInt32(SB), NOSPLIT, $0-24
 	XORQ    DX, DX
 	LEAQ    -32(CX), BX
 
-strip4572:
+strip4573:
 	CMPQ       DX, CX
-	JGE        stripped4571
+	JGE        stripped4572
 	CMPQ       DX, BX
-	JG         narrower4573
+	JG         narrower4574
 	PREFETCHT0 1024(AX)(DX*4)
 	VMOVUPS    (AX)(DX*4), Y8
 	VPMINSD    Y8, Y0, Y0
@@ -66110,14 +66132,14 @@ strip4572:
 	VPMINSD    Y8, Y3, Y3
 	VPMAXSD    Y8, Y7, Y7
 	ADDQ       $0x00000020, DX
-	JMP        strip4572
+	JMP        strip4573
 
-narrower4573:
+narrower4574:
 	LEAQ -8(CX), BX
 
-strip4574:
+strip4575:
 	CMPQ       DX, CX
-	JGE        stripped4571
+	JGE        stripped4572
 	CMPQ       DX, BX
 	CMOVQGT    BX, DX
 	PREFETCHT0 1024(AX)(DX*4)
@@ -66125,9 +66147,9 @@ strip4574:
 	VPMINSD    Y8, Y0, Y0
 	VPMAXSD    Y8, Y4, Y4
 	ADDQ       $0x00000008, DX
-	JMP        strip4574
+	JMP        strip4575
 
-stripped4571:
+stripped4572:
 	MOVQ         out+0(FP), AX
 	VPMINSD      Y1, Y0, Y0
 	VPMINSD      Y3, Y2, Y2
@@ -66162,11 +66184,11 @@ TEXT ·minInt64Leaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns4576
+	JNZ   columns4577
 	LEAQ  -4(BX), BX
 	SHLQ  $0x03, BX
 
-repeat4577:
+repeat4578:
 	MOVQ    CX, R8
 	LEAQ    (CX)(BX*1), DI
 	VMOVUPS (DI), Y0
@@ -66175,9 +66197,9 @@ repeat4577:
 	VMOVUPS Y0, Y3
 	LEAQ    -96(DI), R9
 	CMPQ    R8, R9
-	JCC     folded4579
+	JCC     folded4580
 
-fold4578:
+fold4579:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y4
 	VPCMPGTQ   Y4, Y0, Y5
@@ -66194,22 +66216,22 @@ fold4578:
 	VBLENDVPD  Y5, Y4, Y3, Y3
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold4578
+	JCS        fold4579
 
-folded4579:
+folded4580:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4581
+	JCC  folded4582
 
-fold4580:
+fold4581:
 	VMOVUPS   (R8), Y4
 	VPCMPGTQ  Y4, Y3, Y5
 	VBLENDVPD Y5, Y4, Y3, Y3
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JCS       fold4580
+	JCS       fold4581
 
-folded4581:
+folded4582:
 	VPCMPGTQ     Y1, Y0, Y4
 	VBLENDVPD    Y4, Y1, Y0, Y0
 	VPCMPGTQ     Y3, Y2, Y1
@@ -66226,19 +66248,19 @@ folded4581:
 	ADDQ         $0x08, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4577
+	JG           repeat4578
 	VZEROUPPER
 	RET
 
-columns4576:
+columns4577:
 	XORQ DI, DI
 	LEAQ -16(BX), R8
 
-strip4583:
+strip4584:
 	CMPQ    DI, BX
-	JGE     stripped4582
+	JGE     stripped4583
 	CMPQ    DI, R8
-	JG      narrower4584
+	JG      narrower4585
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS (R9), Y0
 	VMOVUPS 32(R9), Y1
@@ -66246,7 +66268,7 @@ strip4583:
 	VMOVUPS 96(R9), Y3
 	MOVQ    SI, R10
 
-repeat4585:
+repeat4586:
 	VMOVUPS   (R9), Y4
 	VPCMPGTQ  Y4, Y0, Y5
 	VBLENDVPD Y5, Y4, Y0, Y0
@@ -66261,38 +66283,38 @@ repeat4585:
 	VBLENDVPD Y5, Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4585
+	JG        repeat4586
 	VMOVUPS   Y0, (AX)(DI*8)
 	VMOVUPS   Y1, 32(AX)(DI*8)
 	VMOVUPS   Y2, 64(AX)(DI*8)
 	VMOVUPS   Y3, 96(AX)(DI*8)
 	ADDQ      $0x00000010, DI
-	JMP       strip4583
+	JMP       strip4584
 
-narrower4584:
+narrower4585:
 	LEAQ -4(BX), R8
 
-strip4586:
+strip4587:
 	CMPQ    DI, BX
-	JGE     stripped4582
+	JGE     stripped4583
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS (R9), Y0
 	MOVQ    SI, R10
 
-repeat4588:
+repeat4589:
 	VMOVUPS   (R9), Y1
 	VPCMPGTQ  Y1, Y0, Y2
 	VBLENDVPD Y2, Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4588
+	JG        repeat4589
 	VMOVUPS   Y0, (AX)(DI*8)
 	ADDQ      $0x00000004, DI
-	JMP       strip4586
+	JMP       strip4587
 
-stripped4582:
+stripped4583:
 	VZEROUPPER
 	RET
 
@@ -66306,11 +66328,11 @@ TEXT ·maxInt64Leaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns4589
+	JNZ   columns4590
 	LEAQ  -4(BX), BX
 	SHLQ  $0x03, BX
 
-repeat4590:
+repeat4591:
 	MOVQ    CX, R8
 	LEAQ    (CX)(BX*1), DI
 	VMOVUPS (DI), Y0
@@ -66319,9 +66341,9 @@ repeat4590:
 	VMOVUPS Y0, Y3
 	LEAQ    -96(DI), R9
 	CMPQ    R8, R9
-	JCC     folded4592
+	JCC     folded4593
 
-fold4591:
+fold4592:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y4
 	VPCMPGTQ   Y0, Y4, Y5
@@ -66338,22 +66360,22 @@ fold4591:
 	VBLENDVPD  Y5, Y4, Y3, Y3
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold4591
+	JCS        fold4592
 
-folded4592:
+folded4593:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4594
+	JCC  folded4595
 
-fold4593:
+fold4594:
 	VMOVUPS   (R8), Y4
 	VPCMPGTQ  Y3, Y4, Y5
 	VBLENDVPD Y5, Y4, Y3, Y3
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JCS       fold4593
+	JCS       fold4594
 
-folded4594:
+folded4595:
 	VPCMPGTQ     Y0, Y1, Y4
 	VBLENDVPD    Y4, Y1, Y0, Y0
 	VPCMPGTQ     Y2, Y3, Y1
@@ -66370,19 +66392,19 @@ folded4594:
 	ADDQ         $0x08, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4590
+	JG           repeat4591
 	VZEROUPPER
 	RET
 
-columns4589:
+columns4590:
 	XORQ DI, DI
 	LEAQ -16(BX), R8
 
-strip4596:
+strip4597:
 	CMPQ    DI, BX
-	JGE     stripped4595
+	JGE     stripped4596
 	CMPQ    DI, R8
-	JG      narrower4597
+	JG      narrower4598
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS (R9), Y0
 	VMOVUPS 32(R9), Y1
@@ -66390,7 +66412,7 @@ strip4596:
 	VMOVUPS 96(R9), Y3
 	MOVQ    SI, R10
 
-repeat4598:
+repeat4599:
 	VMOVUPS   (R9), Y4
 	VPCMPGTQ  Y0, Y4, Y5
 	VBLENDVPD Y5, Y4, Y0, Y0
@@ -66405,38 +66427,38 @@ repeat4598:
 	VBLENDVPD Y5, Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4598
+	JG        repeat4599
 	VMOVUPS   Y0, (AX)(DI*8)
 	VMOVUPS   Y1, 32(AX)(DI*8)
 	VMOVUPS   Y2, 64(AX)(DI*8)
 	VMOVUPS   Y3, 96(AX)(DI*8)
 	ADDQ      $0x00000010, DI
-	JMP       strip4596
+	JMP       strip4597
 
-narrower4597:
+narrower4598:
 	LEAQ -4(BX), R8
 
-strip4599:
+strip4600:
 	CMPQ    DI, BX
-	JGE     stripped4595
+	JGE     stripped4596
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS (R9), Y0
 	MOVQ    SI, R10
 
-repeat4601:
+repeat4602:
 	VMOVUPS   (R9), Y1
 	VPCMPGTQ  Y0, Y1, Y2
 	VBLENDVPD Y2, Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4601
+	JG        repeat4602
 	VMOVUPS   Y0, (AX)(DI*8)
 	ADDQ      $0x00000004, DI
-	JMP       strip4599
+	JMP       strip4600
 
-stripped4595:
+stripped4596:
 	VZEROUPPER
 	RET
 
@@ -66456,11 +66478,11 @@ TEXT ·boundInt64(SB), NOSPLIT, $0-24
 	XORQ    DX, DX
 	LEAQ    -16(CX), BX
 
-strip4603:
+strip4604:
 	CMPQ       DX, CX
-	JGE        stripped4602
+	JGE        stripped4603
 	CMPQ       DX, BX
-	JG         narrower4604
+	JG         narrower4605
 	PREFETCHT0 1024(AX)(DX*8)
 	VMOVUPS    (AX)(DX*8), Y8
 	VPCMPGTQ   Y8, Y0, Y9
@@ -66484,14 +66506,14 @@ strip4603:
 	VPCMPGTQ   Y7, Y8, Y9
 	VBLENDVPD  Y9, Y8, Y7, Y7
 	ADDQ       $0x00000010, DX
-	JMP        strip4603
+	JMP        strip4604
 
-narrower4604:
+narrower4605:
 	LEAQ -4(CX), BX
 
-strip4605:
+strip4606:
 	CMPQ       DX, CX
-	JGE        stripped4602
+	JGE        stripped4603
 	CMPQ       DX, BX
 	CMOVQGT    BX, DX
 	PREFETCHT0 1024(AX)(DX*8)
@@ -66501,9 +66523,9 @@ strip4605:
 	VPCMPGTQ   Y4, Y8, Y9
 	VBLENDVPD  Y9, Y8, Y4, Y4
 	ADDQ       $0x00000004, DX
-	JMP        strip4605
+	JMP        strip4606
 
-stripped4602:
+stripped4603:
 	MOVQ         out+0(FP), AX
 	VPCMPGTQ     Y1, Y0, Y8
 	VBLENDVPD    Y8, Y1, Y0, Y0
@@ -66548,9 +66570,9 @@ TEXT ·scaleWidenedOf(SB), NOSPLIT, $0-32
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped4608
+	JGE          stepped4609
 
-step4607:
+step4608:
 	VMOVUPS      (CX)(DI*1), Y1
 	VCVTPS2PD    X1, Y3
 	VMULPD       Y0, Y3, Y3
@@ -66575,13 +66597,13 @@ step4607:
 	VMOVUPS      Y4, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step4607
+	JL           step4608
 
-stepped4608:
+stepped4609:
 	CMPQ DI, SI
-	JGE  stepped4610
+	JGE  stepped4611
 
-step4609:
+step4610:
 	VMOVUPS      (CX)(DI*1), Y1
 	VCVTPS2PD    X1, Y2
 	VMULPD       Y0, Y2, Y2
@@ -66595,11 +66617,11 @@ step4609:
 	VMOVUPS      Y5, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step4609
+	JL           step4610
 
-stepped4610:
+stepped4611:
 	CMPQ         DI, DX
-	JGE          swept4611
+	JGE          swept4612
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -66617,35 +66639,35 @@ stepped4610:
 	VMOVMSKPS    Y1, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip4613
+	JZ           skip4614
 	VMOVUPS      Y6, (AX)
-	JMP          stored4612
+	JMP          stored4613
 
-skip4613:
+skip4614:
 	VMOVUPS      Y6, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip4614
+	JZ           skip4615
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip4614:
+skip4615:
 	TESTL   $0x00000002, CX
-	JZ      skip4615
+	JZ      skip4616
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip4615:
+skip4616:
 	TESTL  $0x00000001, CX
-	JZ     skip4616
+	JZ     skip4617
 	VMOVSS X0, (AX)
 
-skip4616:
-stored4612:
-swept4611:
+skip4617:
+stored4613:
+swept4612:
 	VZEROUPPER
 	RET
 
@@ -66658,56 +66680,56 @@ TEXT ·gatherInt8(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row4618:
+row4619:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x01
-	JNE     single4620
+	JNE     single4621
 	CMPQ    BX, $0x08
-	JNE     single4620
+	JNE     single4621
 	CMPQ    DI, $0x00
-	JNE     single4620
+	JNE     single4621
 	CMPQ    R10, $0x04
-	JL      single4620
+	JL      single4621
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000004, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays4619:
+arrays4620:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative4622
+	JCC        negative4623
 
-checked4623:
+checked4624:
 	IMULQ   R9, R11
 	MOVBQZX (SI)(R11*1), R11
 	MOVB    R11, (AX)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4624
+	JCC     negative4625
 
-checked4625:
+checked4626:
 	IMULQ   R9, R11
 	MOVBQZX (SI)(R11*1), R11
 	MOVB    R11, 1(AX)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4626
+	JCC     negative4627
 
-checked4627:
+checked4628:
 	IMULQ   R9, R11
 	MOVBQZX (SI)(R11*1), R11
 	MOVB    R11, 2(AX)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4628
+	JCC     negative4629
 
-checked4629:
+checked4630:
 	IMULQ   R9, R11
 	MOVBQZX (SI)(R11*1), R11
 	MOVB    R11, 3(AX)
@@ -66716,16 +66738,16 @@ checked4629:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays4619
+	JGE     arrays4620
 	TESTQ   R10, R10
-	JZ      done4621
+	JZ      done4622
 
-single4620:
+single4621:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative4630
+	JCC  negative4631
 
-checked4631:
+checked4632:
 	IMULQ   R9, R11
 	MOVBQZX (SI)(R11*1), R11
 	MOVB    R11, (AX)
@@ -66733,9 +66755,9 @@ checked4631:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single4620
+	JNZ     single4621
 
-done4621:
+done4622:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -66743,42 +66765,42 @@ done4621:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row4618
+	JNZ  row4619
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative4622:
+negative4623:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4623
-	JMP  failed4617
+	JCS  checked4624
+	JMP  failed4618
 
-negative4624:
+negative4625:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4625
-	JMP  failed4617
+	JCS  checked4626
+	JMP  failed4618
 
-negative4626:
+negative4627:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4627
-	JMP  failed4617
+	JCS  checked4628
+	JMP  failed4618
 
-negative4628:
+negative4629:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4629
-	JMP  failed4617
+	JCS  checked4630
+	JMP  failed4618
 
-negative4630:
+negative4631:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4631
+	JCS  checked4632
 
-failed4617:
+failed4618:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -66794,56 +66816,56 @@ TEXT ·scatterInt8(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row4633:
+row4634:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x01
-	JNE     single4635
+	JNE     single4636
 	CMPQ    BX, $0x08
-	JNE     single4635
+	JNE     single4636
 	CMPQ    DI, $0x00
-	JNE     single4635
+	JNE     single4636
 	CMPQ    R10, $0x04
-	JL      single4635
+	JL      single4636
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000004, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays4634:
+arrays4635:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative4637
+	JCC        negative4638
 
-checked4638:
+checked4639:
 	IMULQ   R9, R11
 	MOVBQZX (AX), R14
 	MOVB    R14, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4639
+	JCC     negative4640
 
-checked4640:
+checked4641:
 	IMULQ   R9, R11
 	MOVBQZX 1(AX), R14
 	MOVB    R14, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4641
+	JCC     negative4642
 
-checked4642:
+checked4643:
 	IMULQ   R9, R11
 	MOVBQZX 2(AX), R14
 	MOVB    R14, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4643
+	JCC     negative4644
 
-checked4644:
+checked4645:
 	IMULQ   R9, R11
 	MOVBQZX 3(AX), R14
 	MOVB    R14, (SI)(R11*1)
@@ -66852,16 +66874,16 @@ checked4644:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays4634
+	JGE     arrays4635
 	TESTQ   R10, R10
-	JZ      done4636
+	JZ      done4637
 
-single4635:
+single4636:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative4645
+	JCC  negative4646
 
-checked4646:
+checked4647:
 	IMULQ   R9, R11
 	MOVBQZX (AX), R12
 	MOVB    R12, (SI)(R11*1)
@@ -66869,9 +66891,9 @@ checked4646:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single4635
+	JNZ     single4636
 
-done4636:
+done4637:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -66879,42 +66901,42 @@ done4636:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row4633
+	JNZ  row4634
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative4637:
+negative4638:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4638
-	JMP  failed4632
+	JCS  checked4639
+	JMP  failed4633
 
-negative4639:
+negative4640:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4640
-	JMP  failed4632
+	JCS  checked4641
+	JMP  failed4633
 
-negative4641:
+negative4642:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4642
-	JMP  failed4632
+	JCS  checked4643
+	JMP  failed4633
 
-negative4643:
+negative4644:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4644
-	JMP  failed4632
+	JCS  checked4645
+	JMP  failed4633
 
-negative4645:
+negative4646:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4646
+	JCS  checked4647
 
-failed4632:
+failed4633:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -66930,32 +66952,32 @@ TEXT ·scatterSumInt8(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row4648:
+row4649:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x01
-	JNE     single4650
+	JNE     single4651
 	CMPQ    BX, $0x08
-	JNE     single4650
+	JNE     single4651
 	CMPQ    DI, $0x00
-	JNE     single4650
+	JNE     single4651
 	CMPQ    R10, $0x04
-	JL      single4650
+	JL      single4651
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000004, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays4649:
+arrays4650:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative4652
+	JCC        negative4653
 
-checked4653:
+checked4654:
 	IMULQ   R9, R11
 	MOVBQZX (AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -66963,9 +66985,9 @@ checked4653:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4654
+	JCC     negative4655
 
-checked4655:
+checked4656:
 	IMULQ   R9, R11
 	MOVBQZX 1(AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -66973,9 +66995,9 @@ checked4655:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4656
+	JCC     negative4657
 
-checked4657:
+checked4658:
 	IMULQ   R9, R11
 	MOVBQZX 2(AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -66983,9 +67005,9 @@ checked4657:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4658
+	JCC     negative4659
 
-checked4659:
+checked4660:
 	IMULQ   R9, R11
 	MOVBQZX 3(AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -66996,16 +67018,16 @@ checked4659:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays4649
+	JGE     arrays4650
 	TESTQ   R10, R10
-	JZ      done4651
+	JZ      done4652
 
-single4650:
+single4651:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative4660
+	JCC  negative4661
 
-checked4661:
+checked4662:
 	IMULQ   R9, R11
 	MOVBQZX (AX), R12
 	MOVBQZX (SI)(R11*1), R13
@@ -67015,9 +67037,9 @@ checked4661:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single4650
+	JNZ     single4651
 
-done4651:
+done4652:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -67025,42 +67047,42 @@ done4651:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row4648
+	JNZ  row4649
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative4652:
+negative4653:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4653
-	JMP  failed4647
+	JCS  checked4654
+	JMP  failed4648
 
-negative4654:
+negative4655:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4655
-	JMP  failed4647
+	JCS  checked4656
+	JMP  failed4648
 
-negative4656:
+negative4657:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4657
-	JMP  failed4647
+	JCS  checked4658
+	JMP  failed4648
 
-negative4658:
+negative4659:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4659
-	JMP  failed4647
+	JCS  checked4660
+	JMP  failed4648
 
-negative4660:
+negative4661:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4661
+	JCS  checked4662
 
-failed4647:
+failed4648:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -67076,32 +67098,32 @@ TEXT ·scatterProductInt8(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row4663:
+row4664:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x01
-	JNE     single4665
+	JNE     single4666
 	CMPQ    BX, $0x08
-	JNE     single4665
+	JNE     single4666
 	CMPQ    DI, $0x00
-	JNE     single4665
+	JNE     single4666
 	CMPQ    R10, $0x04
-	JL      single4665
+	JL      single4666
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000004, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays4664:
+arrays4665:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative4667
+	JCC        negative4668
 
-checked4668:
+checked4669:
 	IMULQ   R9, R11
 	MOVBQZX (AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -67109,9 +67131,9 @@ checked4668:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4669
+	JCC     negative4670
 
-checked4670:
+checked4671:
 	IMULQ   R9, R11
 	MOVBQZX 1(AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -67119,9 +67141,9 @@ checked4670:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4671
+	JCC     negative4672
 
-checked4672:
+checked4673:
 	IMULQ   R9, R11
 	MOVBQZX 2(AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -67129,9 +67151,9 @@ checked4672:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4673
+	JCC     negative4674
 
-checked4674:
+checked4675:
 	IMULQ   R9, R11
 	MOVBQZX 3(AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -67142,16 +67164,16 @@ checked4674:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays4664
+	JGE     arrays4665
 	TESTQ   R10, R10
-	JZ      done4666
+	JZ      done4667
 
-single4665:
+single4666:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative4675
+	JCC  negative4676
 
-checked4676:
+checked4677:
 	IMULQ   R9, R11
 	MOVBQZX (AX), R12
 	MOVBQZX (SI)(R11*1), R13
@@ -67161,9 +67183,9 @@ checked4676:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single4665
+	JNZ     single4666
 
-done4666:
+done4667:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -67171,42 +67193,42 @@ done4666:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row4663
+	JNZ  row4664
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative4667:
+negative4668:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4668
-	JMP  failed4662
+	JCS  checked4669
+	JMP  failed4663
 
-negative4669:
+negative4670:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4670
-	JMP  failed4662
+	JCS  checked4671
+	JMP  failed4663
 
-negative4671:
+negative4672:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4672
-	JMP  failed4662
+	JCS  checked4673
+	JMP  failed4663
 
-negative4673:
+negative4674:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4674
-	JMP  failed4662
+	JCS  checked4675
+	JMP  failed4663
 
-negative4675:
+negative4676:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4676
+	JCS  checked4677
 
-failed4662:
+failed4663:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -67222,32 +67244,32 @@ TEXT ·scatterMaxInt8(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row4678:
+row4679:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x01
-	JNE     single4680
+	JNE     single4681
 	CMPQ    BX, $0x08
-	JNE     single4680
+	JNE     single4681
 	CMPQ    DI, $0x00
-	JNE     single4680
+	JNE     single4681
 	CMPQ    R10, $0x04
-	JL      single4680
+	JL      single4681
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000004, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays4679:
+arrays4680:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative4682
+	JCC        negative4683
 
-checked4683:
+checked4684:
 	IMULQ   R9, R11
 	MOVBQSX (AX), R14
 	MOVBQSX (SI)(R11*1), R15
@@ -67256,9 +67278,9 @@ checked4683:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4684
+	JCC     negative4685
 
-checked4685:
+checked4686:
 	IMULQ   R9, R11
 	MOVBQSX 1(AX), R14
 	MOVBQSX (SI)(R11*1), R15
@@ -67267,9 +67289,9 @@ checked4685:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4686
+	JCC     negative4687
 
-checked4687:
+checked4688:
 	IMULQ   R9, R11
 	MOVBQSX 2(AX), R14
 	MOVBQSX (SI)(R11*1), R15
@@ -67278,9 +67300,9 @@ checked4687:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4688
+	JCC     negative4689
 
-checked4689:
+checked4690:
 	IMULQ   R9, R11
 	MOVBQSX 3(AX), R14
 	MOVBQSX (SI)(R11*1), R15
@@ -67292,16 +67314,16 @@ checked4689:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays4679
+	JGE     arrays4680
 	TESTQ   R10, R10
-	JZ      done4681
+	JZ      done4682
 
-single4680:
+single4681:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative4690
+	JCC  negative4691
 
-checked4691:
+checked4692:
 	IMULQ   R9, R11
 	MOVBQSX (AX), R12
 	MOVBQSX (SI)(R11*1), R13
@@ -67312,9 +67334,9 @@ checked4691:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single4680
+	JNZ     single4681
 
-done4681:
+done4682:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -67322,42 +67344,42 @@ done4681:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row4678
+	JNZ  row4679
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative4682:
+negative4683:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4683
-	JMP  failed4677
+	JCS  checked4684
+	JMP  failed4678
 
-negative4684:
+negative4685:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4685
-	JMP  failed4677
+	JCS  checked4686
+	JMP  failed4678
 
-negative4686:
+negative4687:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4687
-	JMP  failed4677
+	JCS  checked4688
+	JMP  failed4678
 
-negative4688:
+negative4689:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4689
-	JMP  failed4677
+	JCS  checked4690
+	JMP  failed4678
 
-negative4690:
+negative4691:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4691
+	JCS  checked4692
 
-failed4677:
+failed4678:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -67373,32 +67395,32 @@ TEXT ·scatterMinInt8(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row4693:
+row4694:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x01
-	JNE     single4695
+	JNE     single4696
 	CMPQ    BX, $0x08
-	JNE     single4695
+	JNE     single4696
 	CMPQ    DI, $0x00
-	JNE     single4695
+	JNE     single4696
 	CMPQ    R10, $0x04
-	JL      single4695
+	JL      single4696
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000004, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays4694:
+arrays4695:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative4697
+	JCC        negative4698
 
-checked4698:
+checked4699:
 	IMULQ   R9, R11
 	MOVBQSX (AX), R14
 	MOVBQSX (SI)(R11*1), R15
@@ -67407,9 +67429,9 @@ checked4698:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4699
+	JCC     negative4700
 
-checked4700:
+checked4701:
 	IMULQ   R9, R11
 	MOVBQSX 1(AX), R14
 	MOVBQSX (SI)(R11*1), R15
@@ -67418,9 +67440,9 @@ checked4700:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4701
+	JCC     negative4702
 
-checked4702:
+checked4703:
 	IMULQ   R9, R11
 	MOVBQSX 2(AX), R14
 	MOVBQSX (SI)(R11*1), R15
@@ -67429,9 +67451,9 @@ checked4702:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4703
+	JCC     negative4704
 
-checked4704:
+checked4705:
 	IMULQ   R9, R11
 	MOVBQSX 3(AX), R14
 	MOVBQSX (SI)(R11*1), R15
@@ -67443,16 +67465,16 @@ checked4704:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays4694
+	JGE     arrays4695
 	TESTQ   R10, R10
-	JZ      done4696
+	JZ      done4697
 
-single4695:
+single4696:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative4705
+	JCC  negative4706
 
-checked4706:
+checked4707:
 	IMULQ   R9, R11
 	MOVBQSX (AX), R12
 	MOVBQSX (SI)(R11*1), R13
@@ -67463,9 +67485,9 @@ checked4706:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single4695
+	JNZ     single4696
 
-done4696:
+done4697:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -67473,42 +67495,42 @@ done4696:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row4693
+	JNZ  row4694
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative4697:
+negative4698:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4698
-	JMP  failed4692
+	JCS  checked4699
+	JMP  failed4693
 
-negative4699:
+negative4700:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4700
-	JMP  failed4692
+	JCS  checked4701
+	JMP  failed4693
 
-negative4701:
+negative4702:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4702
-	JMP  failed4692
+	JCS  checked4703
+	JMP  failed4693
 
-negative4703:
+negative4704:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4704
-	JMP  failed4692
+	JCS  checked4705
+	JMP  failed4693
 
-negative4705:
+negative4706:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4706
+	JCS  checked4707
 
-failed4692:
+failed4693:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -67524,32 +67546,32 @@ TEXT ·scatterMaxUint8(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row4708:
+row4709:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x01
-	JNE     single4710
+	JNE     single4711
 	CMPQ    BX, $0x08
-	JNE     single4710
+	JNE     single4711
 	CMPQ    DI, $0x00
-	JNE     single4710
+	JNE     single4711
 	CMPQ    R10, $0x04
-	JL      single4710
+	JL      single4711
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000004, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays4709:
+arrays4710:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative4712
+	JCC        negative4713
 
-checked4713:
+checked4714:
 	IMULQ   R9, R11
 	MOVBQZX (AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -67558,9 +67580,9 @@ checked4713:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4714
+	JCC     negative4715
 
-checked4715:
+checked4716:
 	IMULQ   R9, R11
 	MOVBQZX 1(AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -67569,9 +67591,9 @@ checked4715:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4716
+	JCC     negative4717
 
-checked4717:
+checked4718:
 	IMULQ   R9, R11
 	MOVBQZX 2(AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -67580,9 +67602,9 @@ checked4717:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4718
+	JCC     negative4719
 
-checked4719:
+checked4720:
 	IMULQ   R9, R11
 	MOVBQZX 3(AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -67594,16 +67616,16 @@ checked4719:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays4709
+	JGE     arrays4710
 	TESTQ   R10, R10
-	JZ      done4711
+	JZ      done4712
 
-single4710:
+single4711:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative4720
+	JCC  negative4721
 
-checked4721:
+checked4722:
 	IMULQ   R9, R11
 	MOVBQZX (AX), R12
 	MOVBQZX (SI)(R11*1), R13
@@ -67614,9 +67636,9 @@ checked4721:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single4710
+	JNZ     single4711
 
-done4711:
+done4712:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -67624,42 +67646,42 @@ done4711:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row4708
+	JNZ  row4709
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative4712:
+negative4713:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4713
-	JMP  failed4707
+	JCS  checked4714
+	JMP  failed4708
 
-negative4714:
+negative4715:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4715
-	JMP  failed4707
+	JCS  checked4716
+	JMP  failed4708
 
-negative4716:
+negative4717:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4717
-	JMP  failed4707
+	JCS  checked4718
+	JMP  failed4708
 
-negative4718:
+negative4719:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4719
-	JMP  failed4707
+	JCS  checked4720
+	JMP  failed4708
 
-negative4720:
+negative4721:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4721
+	JCS  checked4722
 
-failed4707:
+failed4708:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -67675,32 +67697,32 @@ TEXT ·scatterMinUint8(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row4723:
+row4724:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x01
-	JNE     single4725
+	JNE     single4726
 	CMPQ    BX, $0x08
-	JNE     single4725
+	JNE     single4726
 	CMPQ    DI, $0x00
-	JNE     single4725
+	JNE     single4726
 	CMPQ    R10, $0x04
-	JL      single4725
+	JL      single4726
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000004, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays4724:
+arrays4725:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative4727
+	JCC        negative4728
 
-checked4728:
+checked4729:
 	IMULQ   R9, R11
 	MOVBQZX (AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -67709,9 +67731,9 @@ checked4728:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4729
+	JCC     negative4730
 
-checked4730:
+checked4731:
 	IMULQ   R9, R11
 	MOVBQZX 1(AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -67720,9 +67742,9 @@ checked4730:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4731
+	JCC     negative4732
 
-checked4732:
+checked4733:
 	IMULQ   R9, R11
 	MOVBQZX 2(AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -67731,9 +67753,9 @@ checked4732:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4733
+	JCC     negative4734
 
-checked4734:
+checked4735:
 	IMULQ   R9, R11
 	MOVBQZX 3(AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -67745,16 +67767,16 @@ checked4734:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays4724
+	JGE     arrays4725
 	TESTQ   R10, R10
-	JZ      done4726
+	JZ      done4727
 
-single4725:
+single4726:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative4735
+	JCC  negative4736
 
-checked4736:
+checked4737:
 	IMULQ   R9, R11
 	MOVBQZX (AX), R12
 	MOVBQZX (SI)(R11*1), R13
@@ -67765,9 +67787,9 @@ checked4736:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single4725
+	JNZ     single4726
 
-done4726:
+done4727:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -67775,42 +67797,42 @@ done4726:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row4723
+	JNZ  row4724
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative4727:
+negative4728:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4728
-	JMP  failed4722
+	JCS  checked4729
+	JMP  failed4723
 
-negative4729:
+negative4730:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4730
-	JMP  failed4722
+	JCS  checked4731
+	JMP  failed4723
 
-negative4731:
+negative4732:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4732
-	JMP  failed4722
+	JCS  checked4733
+	JMP  failed4723
 
-negative4733:
+negative4734:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4734
-	JMP  failed4722
+	JCS  checked4735
+	JMP  failed4723
 
-negative4735:
+negative4736:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4736
+	JCS  checked4737
 
-failed4722:
+failed4723:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -67826,56 +67848,56 @@ TEXT ·gatherInt16(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row4738:
+row4739:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x02
-	JNE     single4740
+	JNE     single4741
 	CMPQ    BX, $0x08
-	JNE     single4740
+	JNE     single4741
 	CMPQ    DI, $0x00
-	JNE     single4740
+	JNE     single4741
 	CMPQ    R10, $0x04
-	JL      single4740
+	JL      single4741
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000008, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays4739:
+arrays4740:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative4742
+	JCC        negative4743
 
-checked4743:
+checked4744:
 	IMULQ   R9, R11
 	MOVWQZX (SI)(R11*1), R11
 	MOVW    R11, (AX)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4744
+	JCC     negative4745
 
-checked4745:
+checked4746:
 	IMULQ   R9, R11
 	MOVWQZX (SI)(R11*1), R11
 	MOVW    R11, 2(AX)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4746
+	JCC     negative4747
 
-checked4747:
+checked4748:
 	IMULQ   R9, R11
 	MOVWQZX (SI)(R11*1), R11
 	MOVW    R11, 4(AX)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4748
+	JCC     negative4749
 
-checked4749:
+checked4750:
 	IMULQ   R9, R11
 	MOVWQZX (SI)(R11*1), R11
 	MOVW    R11, 6(AX)
@@ -67884,16 +67906,16 @@ checked4749:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays4739
+	JGE     arrays4740
 	TESTQ   R10, R10
-	JZ      done4741
+	JZ      done4742
 
-single4740:
+single4741:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative4750
+	JCC  negative4751
 
-checked4751:
+checked4752:
 	IMULQ   R9, R11
 	MOVWQZX (SI)(R11*1), R11
 	MOVW    R11, (AX)
@@ -67901,9 +67923,9 @@ checked4751:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single4740
+	JNZ     single4741
 
-done4741:
+done4742:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -67911,42 +67933,42 @@ done4741:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row4738
+	JNZ  row4739
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative4742:
+negative4743:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4743
-	JMP  failed4737
+	JCS  checked4744
+	JMP  failed4738
 
-negative4744:
+negative4745:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4745
-	JMP  failed4737
+	JCS  checked4746
+	JMP  failed4738
 
-negative4746:
+negative4747:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4747
-	JMP  failed4737
+	JCS  checked4748
+	JMP  failed4738
 
-negative4748:
+negative4749:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4749
-	JMP  failed4737
+	JCS  checked4750
+	JMP  failed4738
 
-negative4750:
+negative4751:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4751
+	JCS  checked4752
 
-failed4737:
+failed4738:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -67962,56 +67984,56 @@ TEXT ·scatterInt16(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row4753:
+row4754:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x02
-	JNE     single4755
+	JNE     single4756
 	CMPQ    BX, $0x08
-	JNE     single4755
+	JNE     single4756
 	CMPQ    DI, $0x00
-	JNE     single4755
+	JNE     single4756
 	CMPQ    R10, $0x04
-	JL      single4755
+	JL      single4756
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000008, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays4754:
+arrays4755:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative4757
+	JCC        negative4758
 
-checked4758:
+checked4759:
 	IMULQ   R9, R11
 	MOVWQZX (AX), R14
 	MOVW    R14, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4759
+	JCC     negative4760
 
-checked4760:
+checked4761:
 	IMULQ   R9, R11
 	MOVWQZX 2(AX), R14
 	MOVW    R14, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4761
+	JCC     negative4762
 
-checked4762:
+checked4763:
 	IMULQ   R9, R11
 	MOVWQZX 4(AX), R14
 	MOVW    R14, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4763
+	JCC     negative4764
 
-checked4764:
+checked4765:
 	IMULQ   R9, R11
 	MOVWQZX 6(AX), R14
 	MOVW    R14, (SI)(R11*1)
@@ -68020,16 +68042,16 @@ checked4764:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays4754
+	JGE     arrays4755
 	TESTQ   R10, R10
-	JZ      done4756
+	JZ      done4757
 
-single4755:
+single4756:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative4765
+	JCC  negative4766
 
-checked4766:
+checked4767:
 	IMULQ   R9, R11
 	MOVWQZX (AX), R12
 	MOVW    R12, (SI)(R11*1)
@@ -68037,9 +68059,9 @@ checked4766:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single4755
+	JNZ     single4756
 
-done4756:
+done4757:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -68047,42 +68069,42 @@ done4756:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row4753
+	JNZ  row4754
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative4757:
+negative4758:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4758
-	JMP  failed4752
+	JCS  checked4759
+	JMP  failed4753
 
-negative4759:
+negative4760:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4760
-	JMP  failed4752
+	JCS  checked4761
+	JMP  failed4753
 
-negative4761:
+negative4762:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4762
-	JMP  failed4752
+	JCS  checked4763
+	JMP  failed4753
 
-negative4763:
+negative4764:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4764
-	JMP  failed4752
+	JCS  checked4765
+	JMP  failed4753
 
-negative4765:
+negative4766:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4766
+	JCS  checked4767
 
-failed4752:
+failed4753:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -68098,32 +68120,32 @@ TEXT ·scatterSumInt16(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row4768:
+row4769:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x02
-	JNE     single4770
+	JNE     single4771
 	CMPQ    BX, $0x08
-	JNE     single4770
+	JNE     single4771
 	CMPQ    DI, $0x00
-	JNE     single4770
+	JNE     single4771
 	CMPQ    R10, $0x04
-	JL      single4770
+	JL      single4771
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000008, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays4769:
+arrays4770:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative4772
+	JCC        negative4773
 
-checked4773:
+checked4774:
 	IMULQ   R9, R11
 	MOVWQZX (AX), R14
 	MOVWQZX (SI)(R11*1), R15
@@ -68131,9 +68153,9 @@ checked4773:
 	MOVW    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4774
+	JCC     negative4775
 
-checked4775:
+checked4776:
 	IMULQ   R9, R11
 	MOVWQZX 2(AX), R14
 	MOVWQZX (SI)(R11*1), R15
@@ -68141,9 +68163,9 @@ checked4775:
 	MOVW    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4776
+	JCC     negative4777
 
-checked4777:
+checked4778:
 	IMULQ   R9, R11
 	MOVWQZX 4(AX), R14
 	MOVWQZX (SI)(R11*1), R15
@@ -68151,9 +68173,9 @@ checked4777:
 	MOVW    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4778
+	JCC     negative4779
 
-checked4779:
+checked4780:
 	IMULQ   R9, R11
 	MOVWQZX 6(AX), R14
 	MOVWQZX (SI)(R11*1), R15
@@ -68164,16 +68186,16 @@ checked4779:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays4769
+	JGE     arrays4770
 	TESTQ   R10, R10
-	JZ      done4771
+	JZ      done4772
 
-single4770:
+single4771:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative4780
+	JCC  negative4781
 
-checked4781:
+checked4782:
 	IMULQ   R9, R11
 	MOVWQZX (AX), R12
 	MOVWQZX (SI)(R11*1), R13
@@ -68183,9 +68205,9 @@ checked4781:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single4770
+	JNZ     single4771
 
-done4771:
+done4772:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -68193,42 +68215,42 @@ done4771:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row4768
+	JNZ  row4769
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative4772:
+negative4773:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4773
-	JMP  failed4767
+	JCS  checked4774
+	JMP  failed4768
 
-negative4774:
+negative4775:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4775
-	JMP  failed4767
+	JCS  checked4776
+	JMP  failed4768
 
-negative4776:
+negative4777:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4777
-	JMP  failed4767
+	JCS  checked4778
+	JMP  failed4768
 
-negative4778:
+negative4779:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4779
-	JMP  failed4767
+	JCS  checked4780
+	JMP  failed4768
 
-negative4780:
+negative4781:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4781
+	JCS  checked4782
 
-failed4767:
+failed4768:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -68244,32 +68266,32 @@ TEXT ·scatterProductInt16(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row4783:
+row4784:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x02
-	JNE     single4785
+	JNE     single4786
 	CMPQ    BX, $0x08
-	JNE     single4785
+	JNE     single4786
 	CMPQ    DI, $0x00
-	JNE     single4785
+	JNE     single4786
 	CMPQ    R10, $0x04
-	JL      single4785
+	JL      single4786
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000008, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays4784:
+arrays4785:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative4787
+	JCC        negative4788
 
-checked4788:
+checked4789:
 	IMULQ   R9, R11
 	MOVWQZX (AX), R14
 	MOVWQZX (SI)(R11*1), R15
@@ -68277,9 +68299,9 @@ checked4788:
 	MOVW    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4789
+	JCC     negative4790
 
-checked4790:
+checked4791:
 	IMULQ   R9, R11
 	MOVWQZX 2(AX), R14
 	MOVWQZX (SI)(R11*1), R15
@@ -68287,9 +68309,9 @@ checked4790:
 	MOVW    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4791
+	JCC     negative4792
 
-checked4792:
+checked4793:
 	IMULQ   R9, R11
 	MOVWQZX 4(AX), R14
 	MOVWQZX (SI)(R11*1), R15
@@ -68297,9 +68319,9 @@ checked4792:
 	MOVW    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4793
+	JCC     negative4794
 
-checked4794:
+checked4795:
 	IMULQ   R9, R11
 	MOVWQZX 6(AX), R14
 	MOVWQZX (SI)(R11*1), R15
@@ -68310,16 +68332,16 @@ checked4794:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays4784
+	JGE     arrays4785
 	TESTQ   R10, R10
-	JZ      done4786
+	JZ      done4787
 
-single4785:
+single4786:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative4795
+	JCC  negative4796
 
-checked4796:
+checked4797:
 	IMULQ   R9, R11
 	MOVWQZX (AX), R12
 	MOVWQZX (SI)(R11*1), R13
@@ -68329,9 +68351,9 @@ checked4796:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single4785
+	JNZ     single4786
 
-done4786:
+done4787:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -68339,42 +68361,42 @@ done4786:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row4783
+	JNZ  row4784
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative4787:
+negative4788:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4788
-	JMP  failed4782
+	JCS  checked4789
+	JMP  failed4783
 
-negative4789:
+negative4790:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4790
-	JMP  failed4782
+	JCS  checked4791
+	JMP  failed4783
 
-negative4791:
+negative4792:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4792
-	JMP  failed4782
+	JCS  checked4793
+	JMP  failed4783
 
-negative4793:
+negative4794:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4794
-	JMP  failed4782
+	JCS  checked4795
+	JMP  failed4783
 
-negative4795:
+negative4796:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4796
+	JCS  checked4797
 
-failed4782:
+failed4783:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -68390,32 +68412,32 @@ TEXT ·scatterMaxInt16(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row4798:
+row4799:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x02
-	JNE     single4800
+	JNE     single4801
 	CMPQ    BX, $0x08
-	JNE     single4800
+	JNE     single4801
 	CMPQ    DI, $0x00
-	JNE     single4800
+	JNE     single4801
 	CMPQ    R10, $0x04
-	JL      single4800
+	JL      single4801
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000008, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays4799:
+arrays4800:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative4802
+	JCC        negative4803
 
-checked4803:
+checked4804:
 	IMULQ   R9, R11
 	MOVWQSX (AX), R14
 	MOVWQSX (SI)(R11*1), R15
@@ -68424,9 +68446,9 @@ checked4803:
 	MOVW    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4804
+	JCC     negative4805
 
-checked4805:
+checked4806:
 	IMULQ   R9, R11
 	MOVWQSX 2(AX), R14
 	MOVWQSX (SI)(R11*1), R15
@@ -68435,9 +68457,9 @@ checked4805:
 	MOVW    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4806
+	JCC     negative4807
 
-checked4807:
+checked4808:
 	IMULQ   R9, R11
 	MOVWQSX 4(AX), R14
 	MOVWQSX (SI)(R11*1), R15
@@ -68446,9 +68468,9 @@ checked4807:
 	MOVW    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4808
+	JCC     negative4809
 
-checked4809:
+checked4810:
 	IMULQ   R9, R11
 	MOVWQSX 6(AX), R14
 	MOVWQSX (SI)(R11*1), R15
@@ -68460,16 +68482,16 @@ checked4809:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays4799
+	JGE     arrays4800
 	TESTQ   R10, R10
-	JZ      done4801
+	JZ      done4802
 
-single4800:
+single4801:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative4810
+	JCC  negative4811
 
-checked4811:
+checked4812:
 	IMULQ   R9, R11
 	MOVWQSX (AX), R12
 	MOVWQSX (SI)(R11*1), R13
@@ -68480,9 +68502,9 @@ checked4811:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single4800
+	JNZ     single4801
 
-done4801:
+done4802:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -68490,42 +68512,42 @@ done4801:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row4798
+	JNZ  row4799
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative4802:
+negative4803:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4803
-	JMP  failed4797
+	JCS  checked4804
+	JMP  failed4798
 
-negative4804:
+negative4805:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4805
-	JMP  failed4797
+	JCS  checked4806
+	JMP  failed4798
 
-negative4806:
+negative4807:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4807
-	JMP  failed4797
+	JCS  checked4808
+	JMP  failed4798
 
-negative4808:
+negative4809:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4809
-	JMP  failed4797
+	JCS  checked4810
+	JMP  failed4798
 
-negative4810:
+negative4811:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4811
+	JCS  checked4812
 
-failed4797:
+failed4798:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -68541,32 +68563,32 @@ TEXT ·scatterMinInt16(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row4813:
+row4814:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x02
-	JNE     single4815
+	JNE     single4816
 	CMPQ    BX, $0x08
-	JNE     single4815
+	JNE     single4816
 	CMPQ    DI, $0x00
-	JNE     single4815
+	JNE     single4816
 	CMPQ    R10, $0x04
-	JL      single4815
+	JL      single4816
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000008, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays4814:
+arrays4815:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative4817
+	JCC        negative4818
 
-checked4818:
+checked4819:
 	IMULQ   R9, R11
 	MOVWQSX (AX), R14
 	MOVWQSX (SI)(R11*1), R15
@@ -68575,9 +68597,9 @@ checked4818:
 	MOVW    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4819
+	JCC     negative4820
 
-checked4820:
+checked4821:
 	IMULQ   R9, R11
 	MOVWQSX 2(AX), R14
 	MOVWQSX (SI)(R11*1), R15
@@ -68586,9 +68608,9 @@ checked4820:
 	MOVW    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4821
+	JCC     negative4822
 
-checked4822:
+checked4823:
 	IMULQ   R9, R11
 	MOVWQSX 4(AX), R14
 	MOVWQSX (SI)(R11*1), R15
@@ -68597,9 +68619,9 @@ checked4822:
 	MOVW    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4823
+	JCC     negative4824
 
-checked4824:
+checked4825:
 	IMULQ   R9, R11
 	MOVWQSX 6(AX), R14
 	MOVWQSX (SI)(R11*1), R15
@@ -68611,16 +68633,16 @@ checked4824:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays4814
+	JGE     arrays4815
 	TESTQ   R10, R10
-	JZ      done4816
+	JZ      done4817
 
-single4815:
+single4816:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative4825
+	JCC  negative4826
 
-checked4826:
+checked4827:
 	IMULQ   R9, R11
 	MOVWQSX (AX), R12
 	MOVWQSX (SI)(R11*1), R13
@@ -68631,9 +68653,9 @@ checked4826:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single4815
+	JNZ     single4816
 
-done4816:
+done4817:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -68641,42 +68663,42 @@ done4816:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row4813
+	JNZ  row4814
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative4817:
+negative4818:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4818
-	JMP  failed4812
+	JCS  checked4819
+	JMP  failed4813
 
-negative4819:
+negative4820:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4820
-	JMP  failed4812
+	JCS  checked4821
+	JMP  failed4813
 
-negative4821:
+negative4822:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4822
-	JMP  failed4812
+	JCS  checked4823
+	JMP  failed4813
 
-negative4823:
+negative4824:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4824
-	JMP  failed4812
+	JCS  checked4825
+	JMP  failed4813
 
-negative4825:
+negative4826:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4826
+	JCS  checked4827
 
-failed4812:
+failed4813:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -68692,56 +68714,56 @@ TEXT ·gatherInt32(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row4828:
+row4829:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x04
-	JNE     single4830
+	JNE     single4831
 	CMPQ    BX, $0x08
-	JNE     single4830
+	JNE     single4831
 	CMPQ    DI, $0x00
-	JNE     single4830
+	JNE     single4831
 	CMPQ    R10, $0x04
-	JL      single4830
+	JL      single4831
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000010, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays4829:
+arrays4830:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative4832
+	JCC        negative4833
 
-checked4833:
+checked4834:
 	IMULQ   R9, R11
 	MOVLQZX (SI)(R11*1), R11
 	MOVL    R11, (AX)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4834
+	JCC     negative4835
 
-checked4835:
+checked4836:
 	IMULQ   R9, R11
 	MOVLQZX (SI)(R11*1), R11
 	MOVL    R11, 4(AX)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4836
+	JCC     negative4837
 
-checked4837:
+checked4838:
 	IMULQ   R9, R11
 	MOVLQZX (SI)(R11*1), R11
 	MOVL    R11, 8(AX)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4838
+	JCC     negative4839
 
-checked4839:
+checked4840:
 	IMULQ   R9, R11
 	MOVLQZX (SI)(R11*1), R11
 	MOVL    R11, 12(AX)
@@ -68750,16 +68772,16 @@ checked4839:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays4829
+	JGE     arrays4830
 	TESTQ   R10, R10
-	JZ      done4831
+	JZ      done4832
 
-single4830:
+single4831:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative4840
+	JCC  negative4841
 
-checked4841:
+checked4842:
 	IMULQ   R9, R11
 	MOVLQZX (SI)(R11*1), R11
 	MOVL    R11, (AX)
@@ -68767,9 +68789,9 @@ checked4841:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single4830
+	JNZ     single4831
 
-done4831:
+done4832:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -68777,42 +68799,42 @@ done4831:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row4828
+	JNZ  row4829
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative4832:
+negative4833:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4833
-	JMP  failed4827
+	JCS  checked4834
+	JMP  failed4828
 
-negative4834:
+negative4835:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4835
-	JMP  failed4827
+	JCS  checked4836
+	JMP  failed4828
 
-negative4836:
+negative4837:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4837
-	JMP  failed4827
+	JCS  checked4838
+	JMP  failed4828
 
-negative4838:
+negative4839:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4839
-	JMP  failed4827
+	JCS  checked4840
+	JMP  failed4828
 
-negative4840:
+negative4841:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4841
+	JCS  checked4842
 
-failed4827:
+failed4828:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -68828,56 +68850,56 @@ TEXT ·scatterInt32(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row4843:
+row4844:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x04
-	JNE     single4845
+	JNE     single4846
 	CMPQ    BX, $0x08
-	JNE     single4845
+	JNE     single4846
 	CMPQ    DI, $0x00
-	JNE     single4845
+	JNE     single4846
 	CMPQ    R10, $0x04
-	JL      single4845
+	JL      single4846
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000010, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays4844:
+arrays4845:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative4847
+	JCC        negative4848
 
-checked4848:
+checked4849:
 	IMULQ   R9, R11
 	MOVLQZX (AX), R14
 	MOVL    R14, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4849
+	JCC     negative4850
 
-checked4850:
+checked4851:
 	IMULQ   R9, R11
 	MOVLQZX 4(AX), R14
 	MOVL    R14, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4851
+	JCC     negative4852
 
-checked4852:
+checked4853:
 	IMULQ   R9, R11
 	MOVLQZX 8(AX), R14
 	MOVL    R14, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4853
+	JCC     negative4854
 
-checked4854:
+checked4855:
 	IMULQ   R9, R11
 	MOVLQZX 12(AX), R14
 	MOVL    R14, (SI)(R11*1)
@@ -68886,16 +68908,16 @@ checked4854:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays4844
+	JGE     arrays4845
 	TESTQ   R10, R10
-	JZ      done4846
+	JZ      done4847
 
-single4845:
+single4846:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative4855
+	JCC  negative4856
 
-checked4856:
+checked4857:
 	IMULQ   R9, R11
 	MOVLQZX (AX), R12
 	MOVL    R12, (SI)(R11*1)
@@ -68903,9 +68925,9 @@ checked4856:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single4845
+	JNZ     single4846
 
-done4846:
+done4847:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -68913,42 +68935,42 @@ done4846:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row4843
+	JNZ  row4844
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative4847:
+negative4848:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4848
-	JMP  failed4842
+	JCS  checked4849
+	JMP  failed4843
 
-negative4849:
+negative4850:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4850
-	JMP  failed4842
+	JCS  checked4851
+	JMP  failed4843
 
-negative4851:
+negative4852:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4852
-	JMP  failed4842
+	JCS  checked4853
+	JMP  failed4843
 
-negative4853:
+negative4854:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4854
-	JMP  failed4842
+	JCS  checked4855
+	JMP  failed4843
 
-negative4855:
+negative4856:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4856
+	JCS  checked4857
 
-failed4842:
+failed4843:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -68964,32 +68986,32 @@ TEXT ·scatterSumInt32(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row4858:
+row4859:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x04
-	JNE     single4860
+	JNE     single4861
 	CMPQ    BX, $0x08
-	JNE     single4860
+	JNE     single4861
 	CMPQ    DI, $0x00
-	JNE     single4860
+	JNE     single4861
 	CMPQ    R10, $0x04
-	JL      single4860
+	JL      single4861
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000010, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays4859:
+arrays4860:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative4862
+	JCC        negative4863
 
-checked4863:
+checked4864:
 	IMULQ   R9, R11
 	MOVLQZX (AX), R14
 	MOVLQZX (SI)(R11*1), R15
@@ -68997,9 +69019,9 @@ checked4863:
 	MOVL    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4864
+	JCC     negative4865
 
-checked4865:
+checked4866:
 	IMULQ   R9, R11
 	MOVLQZX 4(AX), R14
 	MOVLQZX (SI)(R11*1), R15
@@ -69007,9 +69029,9 @@ checked4865:
 	MOVL    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4866
+	JCC     negative4867
 
-checked4867:
+checked4868:
 	IMULQ   R9, R11
 	MOVLQZX 8(AX), R14
 	MOVLQZX (SI)(R11*1), R15
@@ -69017,9 +69039,9 @@ checked4867:
 	MOVL    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4868
+	JCC     negative4869
 
-checked4869:
+checked4870:
 	IMULQ   R9, R11
 	MOVLQZX 12(AX), R14
 	MOVLQZX (SI)(R11*1), R15
@@ -69030,16 +69052,16 @@ checked4869:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays4859
+	JGE     arrays4860
 	TESTQ   R10, R10
-	JZ      done4861
+	JZ      done4862
 
-single4860:
+single4861:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative4870
+	JCC  negative4871
 
-checked4871:
+checked4872:
 	IMULQ   R9, R11
 	MOVLQZX (AX), R12
 	MOVLQZX (SI)(R11*1), R13
@@ -69049,9 +69071,9 @@ checked4871:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single4860
+	JNZ     single4861
 
-done4861:
+done4862:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -69059,42 +69081,42 @@ done4861:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row4858
+	JNZ  row4859
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative4862:
+negative4863:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4863
-	JMP  failed4857
+	JCS  checked4864
+	JMP  failed4858
 
-negative4864:
+negative4865:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4865
-	JMP  failed4857
+	JCS  checked4866
+	JMP  failed4858
 
-negative4866:
+negative4867:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4867
-	JMP  failed4857
+	JCS  checked4868
+	JMP  failed4858
 
-negative4868:
+negative4869:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4869
-	JMP  failed4857
+	JCS  checked4870
+	JMP  failed4858
 
-negative4870:
+negative4871:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4871
+	JCS  checked4872
 
-failed4857:
+failed4858:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -69110,32 +69132,32 @@ TEXT ·scatterProductInt32(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row4873:
+row4874:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x04
-	JNE     single4875
+	JNE     single4876
 	CMPQ    BX, $0x08
-	JNE     single4875
+	JNE     single4876
 	CMPQ    DI, $0x00
-	JNE     single4875
+	JNE     single4876
 	CMPQ    R10, $0x04
-	JL      single4875
+	JL      single4876
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000010, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays4874:
+arrays4875:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative4877
+	JCC        negative4878
 
-checked4878:
+checked4879:
 	IMULQ   R9, R11
 	MOVLQZX (AX), R14
 	MOVLQZX (SI)(R11*1), R15
@@ -69143,9 +69165,9 @@ checked4878:
 	MOVL    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4879
+	JCC     negative4880
 
-checked4880:
+checked4881:
 	IMULQ   R9, R11
 	MOVLQZX 4(AX), R14
 	MOVLQZX (SI)(R11*1), R15
@@ -69153,9 +69175,9 @@ checked4880:
 	MOVL    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4881
+	JCC     negative4882
 
-checked4882:
+checked4883:
 	IMULQ   R9, R11
 	MOVLQZX 8(AX), R14
 	MOVLQZX (SI)(R11*1), R15
@@ -69163,9 +69185,9 @@ checked4882:
 	MOVL    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4883
+	JCC     negative4884
 
-checked4884:
+checked4885:
 	IMULQ   R9, R11
 	MOVLQZX 12(AX), R14
 	MOVLQZX (SI)(R11*1), R15
@@ -69176,16 +69198,16 @@ checked4884:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays4874
+	JGE     arrays4875
 	TESTQ   R10, R10
-	JZ      done4876
+	JZ      done4877
 
-single4875:
+single4876:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative4885
+	JCC  negative4886
 
-checked4886:
+checked4887:
 	IMULQ   R9, R11
 	MOVLQZX (AX), R12
 	MOVLQZX (SI)(R11*1), R13
@@ -69195,9 +69217,9 @@ checked4886:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single4875
+	JNZ     single4876
 
-done4876:
+done4877:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -69205,42 +69227,42 @@ done4876:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row4873
+	JNZ  row4874
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative4877:
+negative4878:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4878
-	JMP  failed4872
+	JCS  checked4879
+	JMP  failed4873
 
-negative4879:
+negative4880:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4880
-	JMP  failed4872
+	JCS  checked4881
+	JMP  failed4873
 
-negative4881:
+negative4882:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4882
-	JMP  failed4872
+	JCS  checked4883
+	JMP  failed4873
 
-negative4883:
+negative4884:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4884
-	JMP  failed4872
+	JCS  checked4885
+	JMP  failed4873
 
-negative4885:
+negative4886:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4886
+	JCS  checked4887
 
-failed4872:
+failed4873:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -69256,32 +69278,32 @@ TEXT ·scatterMaxInt32(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row4888:
+row4889:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x04
-	JNE     single4890
+	JNE     single4891
 	CMPQ    BX, $0x08
-	JNE     single4890
+	JNE     single4891
 	CMPQ    DI, $0x00
-	JNE     single4890
+	JNE     single4891
 	CMPQ    R10, $0x04
-	JL      single4890
+	JL      single4891
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000010, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays4889:
+arrays4890:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative4892
+	JCC        negative4893
 
-checked4893:
+checked4894:
 	IMULQ   R9, R11
 	MOVLQSX (AX), R14
 	MOVLQSX (SI)(R11*1), R15
@@ -69290,9 +69312,9 @@ checked4893:
 	MOVL    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4894
+	JCC     negative4895
 
-checked4895:
+checked4896:
 	IMULQ   R9, R11
 	MOVLQSX 4(AX), R14
 	MOVLQSX (SI)(R11*1), R15
@@ -69301,9 +69323,9 @@ checked4895:
 	MOVL    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4896
+	JCC     negative4897
 
-checked4897:
+checked4898:
 	IMULQ   R9, R11
 	MOVLQSX 8(AX), R14
 	MOVLQSX (SI)(R11*1), R15
@@ -69312,9 +69334,9 @@ checked4897:
 	MOVL    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4898
+	JCC     negative4899
 
-checked4899:
+checked4900:
 	IMULQ   R9, R11
 	MOVLQSX 12(AX), R14
 	MOVLQSX (SI)(R11*1), R15
@@ -69326,16 +69348,16 @@ checked4899:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays4889
+	JGE     arrays4890
 	TESTQ   R10, R10
-	JZ      done4891
+	JZ      done4892
 
-single4890:
+single4891:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative4900
+	JCC  negative4901
 
-checked4901:
+checked4902:
 	IMULQ   R9, R11
 	MOVLQSX (AX), R12
 	MOVLQSX (SI)(R11*1), R13
@@ -69346,9 +69368,9 @@ checked4901:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single4890
+	JNZ     single4891
 
-done4891:
+done4892:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -69356,42 +69378,42 @@ done4891:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row4888
+	JNZ  row4889
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative4892:
+negative4893:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4893
-	JMP  failed4887
+	JCS  checked4894
+	JMP  failed4888
 
-negative4894:
+negative4895:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4895
-	JMP  failed4887
+	JCS  checked4896
+	JMP  failed4888
 
-negative4896:
+negative4897:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4897
-	JMP  failed4887
+	JCS  checked4898
+	JMP  failed4888
 
-negative4898:
+negative4899:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4899
-	JMP  failed4887
+	JCS  checked4900
+	JMP  failed4888
 
-negative4900:
+negative4901:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4901
+	JCS  checked4902
 
-failed4887:
+failed4888:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -69407,32 +69429,32 @@ TEXT ·scatterMinInt32(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row4903:
+row4904:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x04
-	JNE     single4905
+	JNE     single4906
 	CMPQ    BX, $0x08
-	JNE     single4905
+	JNE     single4906
 	CMPQ    DI, $0x00
-	JNE     single4905
+	JNE     single4906
 	CMPQ    R10, $0x04
-	JL      single4905
+	JL      single4906
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000010, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays4904:
+arrays4905:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative4907
+	JCC        negative4908
 
-checked4908:
+checked4909:
 	IMULQ   R9, R11
 	MOVLQSX (AX), R14
 	MOVLQSX (SI)(R11*1), R15
@@ -69441,9 +69463,9 @@ checked4908:
 	MOVL    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4909
+	JCC     negative4910
 
-checked4910:
+checked4911:
 	IMULQ   R9, R11
 	MOVLQSX 4(AX), R14
 	MOVLQSX (SI)(R11*1), R15
@@ -69452,9 +69474,9 @@ checked4910:
 	MOVL    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4911
+	JCC     negative4912
 
-checked4912:
+checked4913:
 	IMULQ   R9, R11
 	MOVLQSX 8(AX), R14
 	MOVLQSX (SI)(R11*1), R15
@@ -69463,9 +69485,9 @@ checked4912:
 	MOVL    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4913
+	JCC     negative4914
 
-checked4914:
+checked4915:
 	IMULQ   R9, R11
 	MOVLQSX 12(AX), R14
 	MOVLQSX (SI)(R11*1), R15
@@ -69477,16 +69499,16 @@ checked4914:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays4904
+	JGE     arrays4905
 	TESTQ   R10, R10
-	JZ      done4906
+	JZ      done4907
 
-single4905:
+single4906:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative4915
+	JCC  negative4916
 
-checked4916:
+checked4917:
 	IMULQ   R9, R11
 	MOVLQSX (AX), R12
 	MOVLQSX (SI)(R11*1), R13
@@ -69497,9 +69519,9 @@ checked4916:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single4905
+	JNZ     single4906
 
-done4906:
+done4907:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -69507,42 +69529,42 @@ done4906:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row4903
+	JNZ  row4904
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative4907:
+negative4908:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4908
-	JMP  failed4902
+	JCS  checked4909
+	JMP  failed4903
 
-negative4909:
+negative4910:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4910
-	JMP  failed4902
+	JCS  checked4911
+	JMP  failed4903
 
-negative4911:
+negative4912:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4912
-	JMP  failed4902
+	JCS  checked4913
+	JMP  failed4903
 
-negative4913:
+negative4914:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4914
-	JMP  failed4902
+	JCS  checked4915
+	JMP  failed4903
 
-negative4915:
+negative4916:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4916
+	JCS  checked4917
 
-failed4902:
+failed4903:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -69558,56 +69580,56 @@ TEXT ·gatherInt64(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row4918:
+row4919:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x08
-	JNE     single4920
+	JNE     single4921
 	CMPQ    BX, $0x08
-	JNE     single4920
+	JNE     single4921
 	CMPQ    DI, $0x00
-	JNE     single4920
+	JNE     single4921
 	CMPQ    R10, $0x04
-	JL      single4920
+	JL      single4921
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000020, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays4919:
+arrays4920:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative4922
+	JCC        negative4923
 
-checked4923:
+checked4924:
 	IMULQ R9, R11
 	MOVQ  (SI)(R11*1), R11
 	MOVQ  R11, (AX)
 	MOVQ  8(DX), R11
 	CMPQ  R11, R8
-	JCC   negative4924
+	JCC   negative4925
 
-checked4925:
+checked4926:
 	IMULQ R9, R11
 	MOVQ  (SI)(R11*1), R11
 	MOVQ  R11, 8(AX)
 	MOVQ  16(DX), R11
 	CMPQ  R11, R8
-	JCC   negative4926
+	JCC   negative4927
 
-checked4927:
+checked4928:
 	IMULQ R9, R11
 	MOVQ  (SI)(R11*1), R11
 	MOVQ  R11, 16(AX)
 	MOVQ  24(DX), R11
 	CMPQ  R11, R8
-	JCC   negative4928
+	JCC   negative4929
 
-checked4929:
+checked4930:
 	IMULQ R9, R11
 	MOVQ  (SI)(R11*1), R11
 	MOVQ  R11, 24(AX)
@@ -69616,16 +69638,16 @@ checked4929:
 	ADDQ  R13, R12
 	SUBQ  $0x04, R10
 	CMPQ  R10, $0x04
-	JGE   arrays4919
+	JGE   arrays4920
 	TESTQ R10, R10
-	JZ    done4921
+	JZ    done4922
 
-single4920:
+single4921:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative4930
+	JCC  negative4931
 
-checked4931:
+checked4932:
 	IMULQ R9, R11
 	MOVQ  (SI)(R11*1), R11
 	MOVQ  R11, (AX)
@@ -69633,9 +69655,9 @@ checked4931:
 	ADDQ  BX, DX
 	ADDQ  DI, SI
 	DECQ  R10
-	JNZ   single4920
+	JNZ   single4921
 
-done4921:
+done4922:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -69643,42 +69665,42 @@ done4921:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row4918
+	JNZ  row4919
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative4922:
+negative4923:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4923
-	JMP  failed4917
+	JCS  checked4924
+	JMP  failed4918
 
-negative4924:
+negative4925:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4925
-	JMP  failed4917
+	JCS  checked4926
+	JMP  failed4918
 
-negative4926:
+negative4927:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4927
-	JMP  failed4917
+	JCS  checked4928
+	JMP  failed4918
 
-negative4928:
+negative4929:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4929
-	JMP  failed4917
+	JCS  checked4930
+	JMP  failed4918
 
-negative4930:
+negative4931:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4931
+	JCS  checked4932
 
-failed4917:
+failed4918:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -69694,56 +69716,56 @@ TEXT ·scatterInt64(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row4933:
+row4934:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x08
-	JNE     single4935
+	JNE     single4936
 	CMPQ    BX, $0x08
-	JNE     single4935
+	JNE     single4936
 	CMPQ    DI, $0x00
-	JNE     single4935
+	JNE     single4936
 	CMPQ    R10, $0x04
-	JL      single4935
+	JL      single4936
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000020, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays4934:
+arrays4935:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative4937
+	JCC        negative4938
 
-checked4938:
+checked4939:
 	IMULQ R9, R11
 	MOVQ  (AX), R14
 	MOVQ  R14, (SI)(R11*1)
 	MOVQ  8(DX), R11
 	CMPQ  R11, R8
-	JCC   negative4939
+	JCC   negative4940
 
-checked4940:
+checked4941:
 	IMULQ R9, R11
 	MOVQ  8(AX), R14
 	MOVQ  R14, (SI)(R11*1)
 	MOVQ  16(DX), R11
 	CMPQ  R11, R8
-	JCC   negative4941
+	JCC   negative4942
 
-checked4942:
+checked4943:
 	IMULQ R9, R11
 	MOVQ  16(AX), R14
 	MOVQ  R14, (SI)(R11*1)
 	MOVQ  24(DX), R11
 	CMPQ  R11, R8
-	JCC   negative4943
+	JCC   negative4944
 
-checked4944:
+checked4945:
 	IMULQ R9, R11
 	MOVQ  24(AX), R14
 	MOVQ  R14, (SI)(R11*1)
@@ -69752,16 +69774,16 @@ checked4944:
 	ADDQ  R13, R12
 	SUBQ  $0x04, R10
 	CMPQ  R10, $0x04
-	JGE   arrays4934
+	JGE   arrays4935
 	TESTQ R10, R10
-	JZ    done4936
+	JZ    done4937
 
-single4935:
+single4936:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative4945
+	JCC  negative4946
 
-checked4946:
+checked4947:
 	IMULQ R9, R11
 	MOVQ  (AX), R12
 	MOVQ  R12, (SI)(R11*1)
@@ -69769,9 +69791,9 @@ checked4946:
 	ADDQ  BX, DX
 	ADDQ  DI, SI
 	DECQ  R10
-	JNZ   single4935
+	JNZ   single4936
 
-done4936:
+done4937:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -69779,42 +69801,42 @@ done4936:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row4933
+	JNZ  row4934
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative4937:
+negative4938:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4938
-	JMP  failed4932
+	JCS  checked4939
+	JMP  failed4933
 
-negative4939:
+negative4940:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4940
-	JMP  failed4932
+	JCS  checked4941
+	JMP  failed4933
 
-negative4941:
+negative4942:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4942
-	JMP  failed4932
+	JCS  checked4943
+	JMP  failed4933
 
-negative4943:
+negative4944:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4944
-	JMP  failed4932
+	JCS  checked4945
+	JMP  failed4933
 
-negative4945:
+negative4946:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4946
+	JCS  checked4947
 
-failed4932:
+failed4933:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -69830,32 +69852,32 @@ TEXT ·scatterSumInt64(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row4948:
+row4949:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x08
-	JNE     single4950
+	JNE     single4951
 	CMPQ    BX, $0x08
-	JNE     single4950
+	JNE     single4951
 	CMPQ    DI, $0x00
-	JNE     single4950
+	JNE     single4951
 	CMPQ    R10, $0x04
-	JL      single4950
+	JL      single4951
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000020, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays4949:
+arrays4950:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative4952
+	JCC        negative4953
 
-checked4953:
+checked4954:
 	IMULQ R9, R11
 	MOVQ  (AX), R14
 	MOVQ  (SI)(R11*1), R15
@@ -69863,9 +69885,9 @@ checked4953:
 	MOVQ  R15, (SI)(R11*1)
 	MOVQ  8(DX), R11
 	CMPQ  R11, R8
-	JCC   negative4954
+	JCC   negative4955
 
-checked4955:
+checked4956:
 	IMULQ R9, R11
 	MOVQ  8(AX), R14
 	MOVQ  (SI)(R11*1), R15
@@ -69873,9 +69895,9 @@ checked4955:
 	MOVQ  R15, (SI)(R11*1)
 	MOVQ  16(DX), R11
 	CMPQ  R11, R8
-	JCC   negative4956
+	JCC   negative4957
 
-checked4957:
+checked4958:
 	IMULQ R9, R11
 	MOVQ  16(AX), R14
 	MOVQ  (SI)(R11*1), R15
@@ -69883,9 +69905,9 @@ checked4957:
 	MOVQ  R15, (SI)(R11*1)
 	MOVQ  24(DX), R11
 	CMPQ  R11, R8
-	JCC   negative4958
+	JCC   negative4959
 
-checked4959:
+checked4960:
 	IMULQ R9, R11
 	MOVQ  24(AX), R14
 	MOVQ  (SI)(R11*1), R15
@@ -69896,16 +69918,16 @@ checked4959:
 	ADDQ  R13, R12
 	SUBQ  $0x04, R10
 	CMPQ  R10, $0x04
-	JGE   arrays4949
+	JGE   arrays4950
 	TESTQ R10, R10
-	JZ    done4951
+	JZ    done4952
 
-single4950:
+single4951:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative4960
+	JCC  negative4961
 
-checked4961:
+checked4962:
 	IMULQ R9, R11
 	MOVQ  (AX), R12
 	MOVQ  (SI)(R11*1), R13
@@ -69915,9 +69937,9 @@ checked4961:
 	ADDQ  BX, DX
 	ADDQ  DI, SI
 	DECQ  R10
-	JNZ   single4950
+	JNZ   single4951
 
-done4951:
+done4952:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -69925,42 +69947,42 @@ done4951:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row4948
+	JNZ  row4949
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative4952:
+negative4953:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4953
-	JMP  failed4947
+	JCS  checked4954
+	JMP  failed4948
 
-negative4954:
+negative4955:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4955
-	JMP  failed4947
+	JCS  checked4956
+	JMP  failed4948
 
-negative4956:
+negative4957:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4957
-	JMP  failed4947
+	JCS  checked4958
+	JMP  failed4948
 
-negative4958:
+negative4959:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4959
-	JMP  failed4947
+	JCS  checked4960
+	JMP  failed4948
 
-negative4960:
+negative4961:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4961
+	JCS  checked4962
 
-failed4947:
+failed4948:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -69976,32 +69998,32 @@ TEXT ·scatterProductInt64(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row4963:
+row4964:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x08
-	JNE     single4965
+	JNE     single4966
 	CMPQ    BX, $0x08
-	JNE     single4965
+	JNE     single4966
 	CMPQ    DI, $0x00
-	JNE     single4965
+	JNE     single4966
 	CMPQ    R10, $0x04
-	JL      single4965
+	JL      single4966
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000020, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays4964:
+arrays4965:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative4967
+	JCC        negative4968
 
-checked4968:
+checked4969:
 	IMULQ R9, R11
 	MOVQ  (AX), R14
 	MOVQ  (SI)(R11*1), R15
@@ -70009,9 +70031,9 @@ checked4968:
 	MOVQ  R15, (SI)(R11*1)
 	MOVQ  8(DX), R11
 	CMPQ  R11, R8
-	JCC   negative4969
+	JCC   negative4970
 
-checked4970:
+checked4971:
 	IMULQ R9, R11
 	MOVQ  8(AX), R14
 	MOVQ  (SI)(R11*1), R15
@@ -70019,9 +70041,9 @@ checked4970:
 	MOVQ  R15, (SI)(R11*1)
 	MOVQ  16(DX), R11
 	CMPQ  R11, R8
-	JCC   negative4971
+	JCC   negative4972
 
-checked4972:
+checked4973:
 	IMULQ R9, R11
 	MOVQ  16(AX), R14
 	MOVQ  (SI)(R11*1), R15
@@ -70029,9 +70051,9 @@ checked4972:
 	MOVQ  R15, (SI)(R11*1)
 	MOVQ  24(DX), R11
 	CMPQ  R11, R8
-	JCC   negative4973
+	JCC   negative4974
 
-checked4974:
+checked4975:
 	IMULQ R9, R11
 	MOVQ  24(AX), R14
 	MOVQ  (SI)(R11*1), R15
@@ -70042,16 +70064,16 @@ checked4974:
 	ADDQ  R13, R12
 	SUBQ  $0x04, R10
 	CMPQ  R10, $0x04
-	JGE   arrays4964
+	JGE   arrays4965
 	TESTQ R10, R10
-	JZ    done4966
+	JZ    done4967
 
-single4965:
+single4966:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative4975
+	JCC  negative4976
 
-checked4976:
+checked4977:
 	IMULQ R9, R11
 	MOVQ  (AX), R12
 	MOVQ  (SI)(R11*1), R13
@@ -70061,9 +70083,9 @@ checked4976:
 	ADDQ  BX, DX
 	ADDQ  DI, SI
 	DECQ  R10
-	JNZ   single4965
+	JNZ   single4966
 
-done4966:
+done4967:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -70071,42 +70093,42 @@ done4966:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row4963
+	JNZ  row4964
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative4967:
+negative4968:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4968
-	JMP  failed4962
+	JCS  checked4969
+	JMP  failed4963
 
-negative4969:
+negative4970:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4970
-	JMP  failed4962
+	JCS  checked4971
+	JMP  failed4963
 
-negative4971:
+negative4972:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4972
-	JMP  failed4962
+	JCS  checked4973
+	JMP  failed4963
 
-negative4973:
+negative4974:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4974
-	JMP  failed4962
+	JCS  checked4975
+	JMP  failed4963
 
-negative4975:
+negative4976:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4976
+	JCS  checked4977
 
-failed4962:
+failed4963:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -70122,32 +70144,32 @@ TEXT ·scatterMaxInt64(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row4978:
+row4979:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x08
-	JNE     single4980
+	JNE     single4981
 	CMPQ    BX, $0x08
-	JNE     single4980
+	JNE     single4981
 	CMPQ    DI, $0x00
-	JNE     single4980
+	JNE     single4981
 	CMPQ    R10, $0x04
-	JL      single4980
+	JL      single4981
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000020, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays4979:
+arrays4980:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative4982
+	JCC        negative4983
 
-checked4983:
+checked4984:
 	IMULQ   R9, R11
 	MOVQ    (AX), R14
 	MOVQ    (SI)(R11*1), R15
@@ -70156,9 +70178,9 @@ checked4983:
 	MOVQ    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4984
+	JCC     negative4985
 
-checked4985:
+checked4986:
 	IMULQ   R9, R11
 	MOVQ    8(AX), R14
 	MOVQ    (SI)(R11*1), R15
@@ -70167,9 +70189,9 @@ checked4985:
 	MOVQ    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4986
+	JCC     negative4987
 
-checked4987:
+checked4988:
 	IMULQ   R9, R11
 	MOVQ    16(AX), R14
 	MOVQ    (SI)(R11*1), R15
@@ -70178,9 +70200,9 @@ checked4987:
 	MOVQ    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4988
+	JCC     negative4989
 
-checked4989:
+checked4990:
 	IMULQ   R9, R11
 	MOVQ    24(AX), R14
 	MOVQ    (SI)(R11*1), R15
@@ -70192,16 +70214,16 @@ checked4989:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays4979
+	JGE     arrays4980
 	TESTQ   R10, R10
-	JZ      done4981
+	JZ      done4982
 
-single4980:
+single4981:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative4990
+	JCC  negative4991
 
-checked4991:
+checked4992:
 	IMULQ   R9, R11
 	MOVQ    (AX), R12
 	MOVQ    (SI)(R11*1), R13
@@ -70212,9 +70234,9 @@ checked4991:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single4980
+	JNZ     single4981
 
-done4981:
+done4982:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -70222,42 +70244,42 @@ done4981:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row4978
+	JNZ  row4979
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative4982:
+negative4983:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4983
-	JMP  failed4977
+	JCS  checked4984
+	JMP  failed4978
 
-negative4984:
+negative4985:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4985
-	JMP  failed4977
+	JCS  checked4986
+	JMP  failed4978
 
-negative4986:
+negative4987:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4987
-	JMP  failed4977
+	JCS  checked4988
+	JMP  failed4978
 
-negative4988:
+negative4989:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4989
-	JMP  failed4977
+	JCS  checked4990
+	JMP  failed4978
 
-negative4990:
+negative4991:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4991
+	JCS  checked4992
 
-failed4977:
+failed4978:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -70273,32 +70295,32 @@ TEXT ·scatterMinInt64(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row4993:
+row4994:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x08
-	JNE     single4995
+	JNE     single4996
 	CMPQ    BX, $0x08
-	JNE     single4995
+	JNE     single4996
 	CMPQ    DI, $0x00
-	JNE     single4995
+	JNE     single4996
 	CMPQ    R10, $0x04
-	JL      single4995
+	JL      single4996
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000020, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays4994:
+arrays4995:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative4997
+	JCC        negative4998
 
-checked4998:
+checked4999:
 	IMULQ   R9, R11
 	MOVQ    (AX), R14
 	MOVQ    (SI)(R11*1), R15
@@ -70307,9 +70329,9 @@ checked4998:
 	MOVQ    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4999
+	JCC     negative5000
 
-checked5000:
+checked5001:
 	IMULQ   R9, R11
 	MOVQ    8(AX), R14
 	MOVQ    (SI)(R11*1), R15
@@ -70318,9 +70340,9 @@ checked5000:
 	MOVQ    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5001
+	JCC     negative5002
 
-checked5002:
+checked5003:
 	IMULQ   R9, R11
 	MOVQ    16(AX), R14
 	MOVQ    (SI)(R11*1), R15
@@ -70329,9 +70351,9 @@ checked5002:
 	MOVQ    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5003
+	JCC     negative5004
 
-checked5004:
+checked5005:
 	IMULQ   R9, R11
 	MOVQ    24(AX), R14
 	MOVQ    (SI)(R11*1), R15
@@ -70343,16 +70365,16 @@ checked5004:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays4994
+	JGE     arrays4995
 	TESTQ   R10, R10
-	JZ      done4996
+	JZ      done4997
 
-single4995:
+single4996:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5005
+	JCC  negative5006
 
-checked5006:
+checked5007:
 	IMULQ   R9, R11
 	MOVQ    (AX), R12
 	MOVQ    (SI)(R11*1), R13
@@ -70363,9 +70385,9 @@ checked5006:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single4995
+	JNZ     single4996
 
-done4996:
+done4997:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -70373,42 +70395,42 @@ done4996:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row4993
+	JNZ  row4994
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative4997:
+negative4998:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4998
-	JMP  failed4992
+	JCS  checked4999
+	JMP  failed4993
 
-negative4999:
+negative5000:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5000
-	JMP  failed4992
+	JCS  checked5001
+	JMP  failed4993
 
-negative5001:
+negative5002:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5002
-	JMP  failed4992
+	JCS  checked5003
+	JMP  failed4993
 
-negative5003:
+negative5004:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5004
-	JMP  failed4992
+	JCS  checked5005
+	JMP  failed4993
 
-negative5005:
+negative5006:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5006
+	JCS  checked5007
 
-failed4992:
+failed4993:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -70427,7 +70449,7 @@ TEXT ·gatherArraysOf(SB), NOSPLIT, $0-121
 	MOVQ height+104(FP), R9
 	MOVQ values_2+40(FP), DI
 
-repeat5010:
+repeat5011:
 	MOVQ    CX, R10
 	LEAQ    (CX)(DI*8), R11
 	CMPQ    R9, $0x08
@@ -70437,20 +70459,20 @@ repeat5010:
 	ADDQ    DX, R10
 	MOVQ    (CX), BX
 	CMPQ    BX, size+72(FP)
-	JCC     negative5007
+	JCC     negative5008
 
-checked5008:
+checked5009:
 	IMULQ R8, BX
 	ADDQ  DX, BX
 	XORQ  R11, R11
 
-vectors5009:
+vectors5010:
 	PREFETCHT0 (R10)(R11*1)
 	VMOVUPS    (BX)(R11*1), Y0
 	VMOVUPS    Y0, (AX)(R11*1)
 	ADDQ       $0x20, R11
 	CMPQ       R11, SI
-	JL         vectors5009
+	JL         vectors5010
 	PREFETCHT0 (R10)(SI*1)
 	VMOVUPS    (BX)(SI*1), Y0
 	VMOVUPS    Y0, (AX)(SI*1)
@@ -70458,16 +70480,16 @@ vectors5009:
 	ADDQ       DI, CX
 	ADDQ       indexed_2+64(FP), DX
 	SUBQ       $0x01, R9
-	JG         repeat5010
+	JG         repeat5011
 	MOVQ       $0x00000000, bad+112(FP)
 	MOVB       $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5007:
+negative5008:
 	ADDQ wrap+88(FP), BX
 	CMPQ BX, wrap+88(FP)
-	JCS  checked5008
+	JCS  checked5009
 	SUBQ wrap+88(FP), BX
 	MOVQ BX, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -70483,59 +70505,59 @@ TEXT ·scatterSumFloat32(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5012:
+row5013:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x04
-	JNE     single5014
+	JNE     single5015
 	CMPQ    BX, $0x08
-	JNE     single5014
+	JNE     single5015
 	CMPQ    DI, $0x00
-	JNE     single5014
+	JNE     single5015
 	CMPQ    R10, $0x04
-	JL      single5014
+	JL      single5015
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000010, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5013:
+arrays5014:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5016
+	JCC        negative5017
 
-checked5017:
+checked5018:
 	IMULQ  R9, R11
 	VMOVSS (AX), X0
 	VADDSS (SI)(R11*1), X0, X0
 	VMOVSS X0, (SI)(R11*1)
 	MOVQ   8(DX), R11
 	CMPQ   R11, R8
-	JCC    negative5018
+	JCC    negative5019
 
-checked5019:
+checked5020:
 	IMULQ  R9, R11
 	VMOVSS 4(AX), X0
 	VADDSS (SI)(R11*1), X0, X0
 	VMOVSS X0, (SI)(R11*1)
 	MOVQ   16(DX), R11
 	CMPQ   R11, R8
-	JCC    negative5020
+	JCC    negative5021
 
-checked5021:
+checked5022:
 	IMULQ  R9, R11
 	VMOVSS 8(AX), X0
 	VADDSS (SI)(R11*1), X0, X0
 	VMOVSS X0, (SI)(R11*1)
 	MOVQ   24(DX), R11
 	CMPQ   R11, R8
-	JCC    negative5022
+	JCC    negative5023
 
-checked5023:
+checked5024:
 	IMULQ  R9, R11
 	VMOVSS 12(AX), X0
 	VADDSS (SI)(R11*1), X0, X0
@@ -70545,16 +70567,16 @@ checked5023:
 	ADDQ   R13, R12
 	SUBQ   $0x04, R10
 	CMPQ   R10, $0x04
-	JGE    arrays5013
+	JGE    arrays5014
 	TESTQ  R10, R10
-	JZ     done5015
+	JZ     done5016
 
-single5014:
+single5015:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5024
+	JCC  negative5025
 
-checked5025:
+checked5026:
 	IMULQ  R9, R11
 	VMOVSS (AX), X0
 	VADDSS (SI)(R11*1), X0, X0
@@ -70563,9 +70585,9 @@ checked5025:
 	ADDQ   BX, DX
 	ADDQ   DI, SI
 	DECQ   R10
-	JNZ    single5014
+	JNZ    single5015
 
-done5015:
+done5016:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -70573,42 +70595,42 @@ done5015:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5012
+	JNZ  row5013
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5016:
+negative5017:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5017
-	JMP  failed5011
+	JCS  checked5018
+	JMP  failed5012
 
-negative5018:
+negative5019:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5019
-	JMP  failed5011
+	JCS  checked5020
+	JMP  failed5012
 
-negative5020:
+negative5021:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5021
-	JMP  failed5011
+	JCS  checked5022
+	JMP  failed5012
 
-negative5022:
+negative5023:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5023
-	JMP  failed5011
+	JCS  checked5024
+	JMP  failed5012
 
-negative5024:
+negative5025:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5025
+	JCS  checked5026
 
-failed5011:
+failed5012:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -70624,59 +70646,59 @@ TEXT ·scatterProductFloat32(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5027:
+row5028:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x04
-	JNE     single5029
+	JNE     single5030
 	CMPQ    BX, $0x08
-	JNE     single5029
+	JNE     single5030
 	CMPQ    DI, $0x00
-	JNE     single5029
+	JNE     single5030
 	CMPQ    R10, $0x04
-	JL      single5029
+	JL      single5030
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000010, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5028:
+arrays5029:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5031
+	JCC        negative5032
 
-checked5032:
+checked5033:
 	IMULQ  R9, R11
 	VMOVSS (AX), X0
 	VMULSS (SI)(R11*1), X0, X0
 	VMOVSS X0, (SI)(R11*1)
 	MOVQ   8(DX), R11
 	CMPQ   R11, R8
-	JCC    negative5033
+	JCC    negative5034
 
-checked5034:
+checked5035:
 	IMULQ  R9, R11
 	VMOVSS 4(AX), X0
 	VMULSS (SI)(R11*1), X0, X0
 	VMOVSS X0, (SI)(R11*1)
 	MOVQ   16(DX), R11
 	CMPQ   R11, R8
-	JCC    negative5035
+	JCC    negative5036
 
-checked5036:
+checked5037:
 	IMULQ  R9, R11
 	VMOVSS 8(AX), X0
 	VMULSS (SI)(R11*1), X0, X0
 	VMOVSS X0, (SI)(R11*1)
 	MOVQ   24(DX), R11
 	CMPQ   R11, R8
-	JCC    negative5037
+	JCC    negative5038
 
-checked5038:
+checked5039:
 	IMULQ  R9, R11
 	VMOVSS 12(AX), X0
 	VMULSS (SI)(R11*1), X0, X0
@@ -70686,16 +70708,16 @@ checked5038:
 	ADDQ   R13, R12
 	SUBQ   $0x04, R10
 	CMPQ   R10, $0x04
-	JGE    arrays5028
+	JGE    arrays5029
 	TESTQ  R10, R10
-	JZ     done5030
+	JZ     done5031
 
-single5029:
+single5030:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5039
+	JCC  negative5040
 
-checked5040:
+checked5041:
 	IMULQ  R9, R11
 	VMOVSS (AX), X0
 	VMULSS (SI)(R11*1), X0, X0
@@ -70704,9 +70726,9 @@ checked5040:
 	ADDQ   BX, DX
 	ADDQ   DI, SI
 	DECQ   R10
-	JNZ    single5029
+	JNZ    single5030
 
-done5030:
+done5031:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -70714,42 +70736,42 @@ done5030:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5027
+	JNZ  row5028
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5031:
+negative5032:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5032
-	JMP  failed5026
+	JCS  checked5033
+	JMP  failed5027
 
-negative5033:
+negative5034:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5034
-	JMP  failed5026
+	JCS  checked5035
+	JMP  failed5027
 
-negative5035:
+negative5036:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5036
-	JMP  failed5026
+	JCS  checked5037
+	JMP  failed5027
 
-negative5037:
+negative5038:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5038
-	JMP  failed5026
+	JCS  checked5039
+	JMP  failed5027
 
-negative5039:
+negative5040:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5040
+	JCS  checked5041
 
-failed5026:
+failed5027:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -70765,32 +70787,32 @@ TEXT ·scatterMaxFloat32(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5042:
+row5043:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x04
-	JNE     single5044
+	JNE     single5045
 	CMPQ    BX, $0x08
-	JNE     single5044
+	JNE     single5045
 	CMPQ    DI, $0x00
-	JNE     single5044
+	JNE     single5045
 	CMPQ    R10, $0x04
-	JL      single5044
+	JL      single5045
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000010, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5043:
+arrays5044:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5046
+	JCC        negative5047
 
-checked5047:
+checked5048:
 	IMULQ     R9, R11
 	VMOVSS    (AX), X0
 	VMAXSS    (SI)(R11*1), X0, X1
@@ -70799,9 +70821,9 @@ checked5047:
 	VMOVSS    X1, (SI)(R11*1)
 	MOVQ      8(DX), R11
 	CMPQ      R11, R8
-	JCC       negative5048
+	JCC       negative5049
 
-checked5049:
+checked5050:
 	IMULQ     R9, R11
 	VMOVSS    4(AX), X0
 	VMAXSS    (SI)(R11*1), X0, X1
@@ -70810,9 +70832,9 @@ checked5049:
 	VMOVSS    X1, (SI)(R11*1)
 	MOVQ      16(DX), R11
 	CMPQ      R11, R8
-	JCC       negative5050
+	JCC       negative5051
 
-checked5051:
+checked5052:
 	IMULQ     R9, R11
 	VMOVSS    8(AX), X0
 	VMAXSS    (SI)(R11*1), X0, X1
@@ -70821,9 +70843,9 @@ checked5051:
 	VMOVSS    X1, (SI)(R11*1)
 	MOVQ      24(DX), R11
 	CMPQ      R11, R8
-	JCC       negative5052
+	JCC       negative5053
 
-checked5053:
+checked5054:
 	IMULQ     R9, R11
 	VMOVSS    12(AX), X0
 	VMAXSS    (SI)(R11*1), X0, X1
@@ -70835,16 +70857,16 @@ checked5053:
 	ADDQ      R13, R12
 	SUBQ      $0x04, R10
 	CMPQ      R10, $0x04
-	JGE       arrays5043
+	JGE       arrays5044
 	TESTQ     R10, R10
-	JZ        done5045
+	JZ        done5046
 
-single5044:
+single5045:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5054
+	JCC  negative5055
 
-checked5055:
+checked5056:
 	IMULQ     R9, R11
 	VMOVSS    (AX), X0
 	VMAXSS    (SI)(R11*1), X0, X1
@@ -70855,9 +70877,9 @@ checked5055:
 	ADDQ      BX, DX
 	ADDQ      DI, SI
 	DECQ      R10
-	JNZ       single5044
+	JNZ       single5045
 
-done5045:
+done5046:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -70865,42 +70887,42 @@ done5045:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5042
+	JNZ  row5043
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5046:
+negative5047:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5047
-	JMP  failed5041
+	JCS  checked5048
+	JMP  failed5042
 
-negative5048:
+negative5049:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5049
-	JMP  failed5041
+	JCS  checked5050
+	JMP  failed5042
 
-negative5050:
+negative5051:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5051
-	JMP  failed5041
+	JCS  checked5052
+	JMP  failed5042
 
-negative5052:
+negative5053:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5053
-	JMP  failed5041
+	JCS  checked5054
+	JMP  failed5042
 
-negative5054:
+negative5055:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5055
+	JCS  checked5056
 
-failed5041:
+failed5042:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -70916,32 +70938,32 @@ TEXT ·scatterMinFloat32(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5057:
+row5058:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x04
-	JNE     single5059
+	JNE     single5060
 	CMPQ    BX, $0x08
-	JNE     single5059
+	JNE     single5060
 	CMPQ    DI, $0x00
-	JNE     single5059
+	JNE     single5060
 	CMPQ    R10, $0x04
-	JL      single5059
+	JL      single5060
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000010, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5058:
+arrays5059:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5061
+	JCC        negative5062
 
-checked5062:
+checked5063:
 	IMULQ     R9, R11
 	VMOVSS    (AX), X0
 	VMINSS    (SI)(R11*1), X0, X1
@@ -70950,9 +70972,9 @@ checked5062:
 	VMOVSS    X1, (SI)(R11*1)
 	MOVQ      8(DX), R11
 	CMPQ      R11, R8
-	JCC       negative5063
+	JCC       negative5064
 
-checked5064:
+checked5065:
 	IMULQ     R9, R11
 	VMOVSS    4(AX), X0
 	VMINSS    (SI)(R11*1), X0, X1
@@ -70961,9 +70983,9 @@ checked5064:
 	VMOVSS    X1, (SI)(R11*1)
 	MOVQ      16(DX), R11
 	CMPQ      R11, R8
-	JCC       negative5065
+	JCC       negative5066
 
-checked5066:
+checked5067:
 	IMULQ     R9, R11
 	VMOVSS    8(AX), X0
 	VMINSS    (SI)(R11*1), X0, X1
@@ -70972,9 +70994,9 @@ checked5066:
 	VMOVSS    X1, (SI)(R11*1)
 	MOVQ      24(DX), R11
 	CMPQ      R11, R8
-	JCC       negative5067
+	JCC       negative5068
 
-checked5068:
+checked5069:
 	IMULQ     R9, R11
 	VMOVSS    12(AX), X0
 	VMINSS    (SI)(R11*1), X0, X1
@@ -70986,16 +71008,16 @@ checked5068:
 	ADDQ      R13, R12
 	SUBQ      $0x04, R10
 	CMPQ      R10, $0x04
-	JGE       arrays5058
+	JGE       arrays5059
 	TESTQ     R10, R10
-	JZ        done5060
+	JZ        done5061
 
-single5059:
+single5060:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5069
+	JCC  negative5070
 
-checked5070:
+checked5071:
 	IMULQ     R9, R11
 	VMOVSS    (AX), X0
 	VMINSS    (SI)(R11*1), X0, X1
@@ -71006,9 +71028,9 @@ checked5070:
 	ADDQ      BX, DX
 	ADDQ      DI, SI
 	DECQ      R10
-	JNZ       single5059
+	JNZ       single5060
 
-done5060:
+done5061:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -71016,42 +71038,42 @@ done5060:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5057
+	JNZ  row5058
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5061:
+negative5062:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5062
-	JMP  failed5056
+	JCS  checked5063
+	JMP  failed5057
 
-negative5063:
+negative5064:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5064
-	JMP  failed5056
+	JCS  checked5065
+	JMP  failed5057
 
-negative5065:
+negative5066:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5066
-	JMP  failed5056
+	JCS  checked5067
+	JMP  failed5057
 
-negative5067:
+negative5068:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5068
-	JMP  failed5056
+	JCS  checked5069
+	JMP  failed5057
 
-negative5069:
+negative5070:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5070
+	JCS  checked5071
 
-failed5056:
+failed5057:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -71067,59 +71089,59 @@ TEXT ·scatterSumFloat64(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5072:
+row5073:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x08
-	JNE     single5074
+	JNE     single5075
 	CMPQ    BX, $0x08
-	JNE     single5074
+	JNE     single5075
 	CMPQ    DI, $0x00
-	JNE     single5074
+	JNE     single5075
 	CMPQ    R10, $0x04
-	JL      single5074
+	JL      single5075
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000020, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5073:
+arrays5074:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5076
+	JCC        negative5077
 
-checked5077:
+checked5078:
 	IMULQ  R9, R11
 	VMOVSD (AX), X0
 	VADDSD (SI)(R11*1), X0, X0
 	VMOVSD X0, (SI)(R11*1)
 	MOVQ   8(DX), R11
 	CMPQ   R11, R8
-	JCC    negative5078
+	JCC    negative5079
 
-checked5079:
+checked5080:
 	IMULQ  R9, R11
 	VMOVSD 8(AX), X0
 	VADDSD (SI)(R11*1), X0, X0
 	VMOVSD X0, (SI)(R11*1)
 	MOVQ   16(DX), R11
 	CMPQ   R11, R8
-	JCC    negative5080
+	JCC    negative5081
 
-checked5081:
+checked5082:
 	IMULQ  R9, R11
 	VMOVSD 16(AX), X0
 	VADDSD (SI)(R11*1), X0, X0
 	VMOVSD X0, (SI)(R11*1)
 	MOVQ   24(DX), R11
 	CMPQ   R11, R8
-	JCC    negative5082
+	JCC    negative5083
 
-checked5083:
+checked5084:
 	IMULQ  R9, R11
 	VMOVSD 24(AX), X0
 	VADDSD (SI)(R11*1), X0, X0
@@ -71129,16 +71151,16 @@ checked5083:
 	ADDQ   R13, R12
 	SUBQ   $0x04, R10
 	CMPQ   R10, $0x04
-	JGE    arrays5073
+	JGE    arrays5074
 	TESTQ  R10, R10
-	JZ     done5075
+	JZ     done5076
 
-single5074:
+single5075:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5084
+	JCC  negative5085
 
-checked5085:
+checked5086:
 	IMULQ  R9, R11
 	VMOVSD (AX), X0
 	VADDSD (SI)(R11*1), X0, X0
@@ -71147,9 +71169,9 @@ checked5085:
 	ADDQ   BX, DX
 	ADDQ   DI, SI
 	DECQ   R10
-	JNZ    single5074
+	JNZ    single5075
 
-done5075:
+done5076:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -71157,42 +71179,42 @@ done5075:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5072
+	JNZ  row5073
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5076:
+negative5077:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5077
-	JMP  failed5071
+	JCS  checked5078
+	JMP  failed5072
 
-negative5078:
+negative5079:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5079
-	JMP  failed5071
+	JCS  checked5080
+	JMP  failed5072
 
-negative5080:
+negative5081:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5081
-	JMP  failed5071
+	JCS  checked5082
+	JMP  failed5072
 
-negative5082:
+negative5083:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5083
-	JMP  failed5071
+	JCS  checked5084
+	JMP  failed5072
 
-negative5084:
+negative5085:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5085
+	JCS  checked5086
 
-failed5071:
+failed5072:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -71208,59 +71230,59 @@ TEXT ·scatterProductFloat64(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5087:
+row5088:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x08
-	JNE     single5089
+	JNE     single5090
 	CMPQ    BX, $0x08
-	JNE     single5089
+	JNE     single5090
 	CMPQ    DI, $0x00
-	JNE     single5089
+	JNE     single5090
 	CMPQ    R10, $0x04
-	JL      single5089
+	JL      single5090
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000020, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5088:
+arrays5089:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5091
+	JCC        negative5092
 
-checked5092:
+checked5093:
 	IMULQ  R9, R11
 	VMOVSD (AX), X0
 	VMULSD (SI)(R11*1), X0, X0
 	VMOVSD X0, (SI)(R11*1)
 	MOVQ   8(DX), R11
 	CMPQ   R11, R8
-	JCC    negative5093
+	JCC    negative5094
 
-checked5094:
+checked5095:
 	IMULQ  R9, R11
 	VMOVSD 8(AX), X0
 	VMULSD (SI)(R11*1), X0, X0
 	VMOVSD X0, (SI)(R11*1)
 	MOVQ   16(DX), R11
 	CMPQ   R11, R8
-	JCC    negative5095
+	JCC    negative5096
 
-checked5096:
+checked5097:
 	IMULQ  R9, R11
 	VMOVSD 16(AX), X0
 	VMULSD (SI)(R11*1), X0, X0
 	VMOVSD X0, (SI)(R11*1)
 	MOVQ   24(DX), R11
 	CMPQ   R11, R8
-	JCC    negative5097
+	JCC    negative5098
 
-checked5098:
+checked5099:
 	IMULQ  R9, R11
 	VMOVSD 24(AX), X0
 	VMULSD (SI)(R11*1), X0, X0
@@ -71270,16 +71292,16 @@ checked5098:
 	ADDQ   R13, R12
 	SUBQ   $0x04, R10
 	CMPQ   R10, $0x04
-	JGE    arrays5088
+	JGE    arrays5089
 	TESTQ  R10, R10
-	JZ     done5090
+	JZ     done5091
 
-single5089:
+single5090:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5099
+	JCC  negative5100
 
-checked5100:
+checked5101:
 	IMULQ  R9, R11
 	VMOVSD (AX), X0
 	VMULSD (SI)(R11*1), X0, X0
@@ -71288,9 +71310,9 @@ checked5100:
 	ADDQ   BX, DX
 	ADDQ   DI, SI
 	DECQ   R10
-	JNZ    single5089
+	JNZ    single5090
 
-done5090:
+done5091:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -71298,42 +71320,42 @@ done5090:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5087
+	JNZ  row5088
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5091:
+negative5092:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5092
-	JMP  failed5086
+	JCS  checked5093
+	JMP  failed5087
 
-negative5093:
+negative5094:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5094
-	JMP  failed5086
+	JCS  checked5095
+	JMP  failed5087
 
-negative5095:
+negative5096:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5096
-	JMP  failed5086
+	JCS  checked5097
+	JMP  failed5087
 
-negative5097:
+negative5098:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5098
-	JMP  failed5086
+	JCS  checked5099
+	JMP  failed5087
 
-negative5099:
+negative5100:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5100
+	JCS  checked5101
 
-failed5086:
+failed5087:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -71349,32 +71371,32 @@ TEXT ·scatterMaxFloat64(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5102:
+row5103:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x08
-	JNE     single5104
+	JNE     single5105
 	CMPQ    BX, $0x08
-	JNE     single5104
+	JNE     single5105
 	CMPQ    DI, $0x00
-	JNE     single5104
+	JNE     single5105
 	CMPQ    R10, $0x04
-	JL      single5104
+	JL      single5105
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000020, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5103:
+arrays5104:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5106
+	JCC        negative5107
 
-checked5107:
+checked5108:
 	IMULQ     R9, R11
 	VMOVSD    (AX), X0
 	VMAXSD    (SI)(R11*1), X0, X1
@@ -71383,9 +71405,9 @@ checked5107:
 	VMOVSD    X1, (SI)(R11*1)
 	MOVQ      8(DX), R11
 	CMPQ      R11, R8
-	JCC       negative5108
+	JCC       negative5109
 
-checked5109:
+checked5110:
 	IMULQ     R9, R11
 	VMOVSD    8(AX), X0
 	VMAXSD    (SI)(R11*1), X0, X1
@@ -71394,9 +71416,9 @@ checked5109:
 	VMOVSD    X1, (SI)(R11*1)
 	MOVQ      16(DX), R11
 	CMPQ      R11, R8
-	JCC       negative5110
+	JCC       negative5111
 
-checked5111:
+checked5112:
 	IMULQ     R9, R11
 	VMOVSD    16(AX), X0
 	VMAXSD    (SI)(R11*1), X0, X1
@@ -71405,9 +71427,9 @@ checked5111:
 	VMOVSD    X1, (SI)(R11*1)
 	MOVQ      24(DX), R11
 	CMPQ      R11, R8
-	JCC       negative5112
+	JCC       negative5113
 
-checked5113:
+checked5114:
 	IMULQ     R9, R11
 	VMOVSD    24(AX), X0
 	VMAXSD    (SI)(R11*1), X0, X1
@@ -71419,16 +71441,16 @@ checked5113:
 	ADDQ      R13, R12
 	SUBQ      $0x04, R10
 	CMPQ      R10, $0x04
-	JGE       arrays5103
+	JGE       arrays5104
 	TESTQ     R10, R10
-	JZ        done5105
+	JZ        done5106
 
-single5104:
+single5105:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5114
+	JCC  negative5115
 
-checked5115:
+checked5116:
 	IMULQ     R9, R11
 	VMOVSD    (AX), X0
 	VMAXSD    (SI)(R11*1), X0, X1
@@ -71439,9 +71461,9 @@ checked5115:
 	ADDQ      BX, DX
 	ADDQ      DI, SI
 	DECQ      R10
-	JNZ       single5104
+	JNZ       single5105
 
-done5105:
+done5106:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -71449,42 +71471,42 @@ done5105:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5102
+	JNZ  row5103
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5106:
+negative5107:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5107
-	JMP  failed5101
+	JCS  checked5108
+	JMP  failed5102
 
-negative5108:
+negative5109:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5109
-	JMP  failed5101
+	JCS  checked5110
+	JMP  failed5102
 
-negative5110:
+negative5111:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5111
-	JMP  failed5101
+	JCS  checked5112
+	JMP  failed5102
 
-negative5112:
+negative5113:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5113
-	JMP  failed5101
+	JCS  checked5114
+	JMP  failed5102
 
-negative5114:
+negative5115:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5115
+	JCS  checked5116
 
-failed5101:
+failed5102:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -71500,32 +71522,32 @@ TEXT ·scatterMinFloat64(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5117:
+row5118:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x08
-	JNE     single5119
+	JNE     single5120
 	CMPQ    BX, $0x08
-	JNE     single5119
+	JNE     single5120
 	CMPQ    DI, $0x00
-	JNE     single5119
+	JNE     single5120
 	CMPQ    R10, $0x04
-	JL      single5119
+	JL      single5120
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000020, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5118:
+arrays5119:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5121
+	JCC        negative5122
 
-checked5122:
+checked5123:
 	IMULQ     R9, R11
 	VMOVSD    (AX), X0
 	VMINSD    (SI)(R11*1), X0, X1
@@ -71534,9 +71556,9 @@ checked5122:
 	VMOVSD    X1, (SI)(R11*1)
 	MOVQ      8(DX), R11
 	CMPQ      R11, R8
-	JCC       negative5123
+	JCC       negative5124
 
-checked5124:
+checked5125:
 	IMULQ     R9, R11
 	VMOVSD    8(AX), X0
 	VMINSD    (SI)(R11*1), X0, X1
@@ -71545,9 +71567,9 @@ checked5124:
 	VMOVSD    X1, (SI)(R11*1)
 	MOVQ      16(DX), R11
 	CMPQ      R11, R8
-	JCC       negative5125
+	JCC       negative5126
 
-checked5126:
+checked5127:
 	IMULQ     R9, R11
 	VMOVSD    16(AX), X0
 	VMINSD    (SI)(R11*1), X0, X1
@@ -71556,9 +71578,9 @@ checked5126:
 	VMOVSD    X1, (SI)(R11*1)
 	MOVQ      24(DX), R11
 	CMPQ      R11, R8
-	JCC       negative5127
+	JCC       negative5128
 
-checked5128:
+checked5129:
 	IMULQ     R9, R11
 	VMOVSD    24(AX), X0
 	VMINSD    (SI)(R11*1), X0, X1
@@ -71570,16 +71592,16 @@ checked5128:
 	ADDQ      R13, R12
 	SUBQ      $0x04, R10
 	CMPQ      R10, $0x04
-	JGE       arrays5118
+	JGE       arrays5119
 	TESTQ     R10, R10
-	JZ        done5120
+	JZ        done5121
 
-single5119:
+single5120:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5129
+	JCC  negative5130
 
-checked5130:
+checked5131:
 	IMULQ     R9, R11
 	VMOVSD    (AX), X0
 	VMINSD    (SI)(R11*1), X0, X1
@@ -71590,9 +71612,9 @@ checked5130:
 	ADDQ      BX, DX
 	ADDQ      DI, SI
 	DECQ      R10
-	JNZ       single5119
+	JNZ       single5120
 
-done5120:
+done5121:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -71600,42 +71622,42 @@ done5120:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5117
+	JNZ  row5118
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5121:
+negative5122:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5122
-	JMP  failed5116
+	JCS  checked5123
+	JMP  failed5117
 
-negative5123:
+negative5124:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5124
-	JMP  failed5116
+	JCS  checked5125
+	JMP  failed5117
 
-negative5125:
+negative5126:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5126
-	JMP  failed5116
+	JCS  checked5127
+	JMP  failed5117
 
-negative5127:
+negative5128:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5128
-	JMP  failed5116
+	JCS  checked5129
+	JMP  failed5117
 
-negative5129:
+negative5130:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5130
+	JCS  checked5131
 
-failed5116:
+failed5117:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)

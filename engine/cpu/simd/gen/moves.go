@@ -8,6 +8,7 @@ import (
 // moves emits routines for elements of any size. They take at least a vector's bytes, and their
 // last vector overlaps the one before.
 func moves() {
+	shuffleRuns()
 	overlapping := func(body func(offset Mem)) {
 		out, last, offset, top := integer("out"), integer("bytes"), GP64(), newLabel("move")
 		to := Mem{Base: out, Index: offset, Scale: 1}
@@ -51,4 +52,20 @@ func moves() {
 	Pragma("noescape")
 	word := double().number("word")
 	overlapping(func(to Mem) { VMOVUPS(word, to) })
+}
+
+// shuffleRuns emits a loop that rearranges 16 bytes at a time. The steps may be shorter, or negative.
+func shuffleRuns() {
+	TEXT("shuffleRuns", NOSPLIT, "func(count int, out *byte, outStep int, in *byte, inStep int, order *[16]byte)")
+	Pragma("noescape")
+	out, outStep, in, inStep, order, run := integer("out"), integer("outStep"), integer("in"), integer("inStep"), XMM(), XMM()
+	VMOVUPS(Mem{Base: integer("order")}, order)
+	repeat(integer("count"), 1, func() {
+		VMOVUPS(Mem{Base: in}, run)
+		VPSHUFB(order, run, run)
+		VMOVUPS(run, Mem{Base: out})
+		ADDQ(inStep, in)
+		ADDQ(outStep, out)
+	})
+	finish()
 }
