@@ -2,12 +2,7 @@
 
 package simd
 
-import "golang.org/x/sys/cpu"
-
-func init() {
-	if !cpu.X86.HasAVX2 || !cpu.X86.HasFMA {
-		return
-	}
+func installAlgebra() {
 	gatheredHalves = [...]any{Gathered[float32](gatheredHalf32), Gathered[float64](gatheredHalf64)}
 	Complex32 = ComplexFactors[float32]{addComplex32, rotateComplex32, dotComplex32}
 	distances32 = [...]Distance[float32]{

@@ -19,7 +19,6 @@ func init() {
 		MaxRows: maxRows32, MinRows: minRows32, Transpose: anySize(transposeSquares32, transposeSmallSquares32),
 		Gathered: gathered32, GatheredLanes: gatheredLanes32, Sums: sums32, Dots: dots32,
 		FindAbove: findAbove32, FindBelow: findBelow32, FindEqual: findEqual32,
-		AddDifferences: addDifferences32, AddSquaredDifferences: addSquaredDifferences32,
 	}
 	linear64 = Linear[float64]{
 		Sum: sum64, Max: max64, Min: min64, Dot: dot64, SumRows: sumRows64, Strip: strip64, NegatedStrip: negatedStrip64, MaxPool: maxPool64,
@@ -27,11 +26,11 @@ func init() {
 		MaxRows: maxRows64, MinRows: minRows64, Transpose: anySize(transposeSquares64, transposeSmallSquares64),
 		Gathered: gathered64, GatheredLanes: gatheredLanes64, Sums: sums64, Dots: dots64,
 		FindAbove: findAbove64, FindBelow: findBelow64, FindEqual: findEqual64,
-		AddDifferences: addDifferences64, AddSquaredDifferences: addSquaredDifferences64,
 	}
 	Prefetch = prefetch
 	factors32 = Factors[float32]{rotate32, reflectThree32, substitute32, gaps32, poleSums32}
 	factors64 = Factors[float64]{rotate64, reflectThree64, substitute64, gaps64, poleSums64}
+	installAlgebra()
 	installThins()
 	installFourier()
 	installIntegers()

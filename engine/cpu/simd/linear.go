@@ -21,9 +21,6 @@ type Linear[T Number] struct {
 	SumRows func(out, in *T, inStep, width, height int)
 	// MixRows adds in's rows, each times its weight, to the one row of out.
 	MixRows func(out, in *T, inStep, width, height int, weights *T, weightStep int)
-	// AddDifferences and AddSquaredDifferences are MixRows with each element's distance from its
-	// row's value, or the square of that, in place of the product.
-	AddDifferences, AddSquaredDifferences func(out, in *T, inStep, width, height int, values *T, valueStep int)
 
 	// CopyRows copies in to out, and AddRows adds it.
 	CopyRows, AddRows Rows[T]
@@ -60,7 +57,6 @@ func portableLinear[T Number]() Linear[T] {
 		MaxRows: maxRows[T], MinRows: minRows[T], MaxPool: maxPool[T], Strip: strip[T](1), NegatedStrip: strip[T](-1),
 		Sums: sums[T], Dots: dots[T], Gathered: gathered[T](0), GatheredLanes: gathered[T](1),
 		FindAbove: findAbove[T], FindBelow: findBelow[T], FindEqual: findEqual[T],
-		AddDifferences: addDifferences[T](false), AddSquaredDifferences: addDifferences[T](true),
 	}
 }
 
@@ -123,22 +119,6 @@ func mixRows[T Number](out, in *T, inStep, width, height int, weights *T, weight
 		weight := *Offset(weights, r*weightStep)
 		for i, v := range row(in, r*inStep, width) {
 			totals[i] += weight * v
-		}
-	}
-}
-
-func addDifferences[T Number](squared bool) func(out, in *T, inStep, width, height int, values *T, valueStep int) {
-	return func(out, in *T, inStep, width, height int, values *T, valueStep int) {
-		totals := unsafe.Slice(out, width)
-		for r := range height {
-			value := *Offset(values, r*valueStep)
-			for i, v := range row(in, r*inStep, width) {
-				if v -= value; squared {
-					totals[i] += v * v
-				} else {
-					totals[i] += max(v, -v)
-				}
-			}
 		}
 	}
 }

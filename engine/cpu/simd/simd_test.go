@@ -58,8 +58,6 @@ func testRows[T Float](t *testing.T, r *rand.Rand) {
 			func(out *T, _ int, in *T, inStep, width, height int) { l.SumRows(out, in, inStep, width, height) },
 			func(out *T, _ int, in *T, inStep, width, height int) {
 				l.MixRows(out, in, inStep, width, height, in, inStep)
-				l.AddDifferences(out, in, inStep, width, height, in, 1)
-				l.AddSquaredDifferences(out, in, inStep, width, height, in, 1)
 			},
 		}
 	}

@@ -281,27 +281,6 @@ func sumRows32(out *float32, in *float32, inStep int, width int, height int)
 func mixRows32(out *float32, in *float32, inStep int, width int, height int, weights *float32, weightStep int)
 
 //go:noescape
-func countDifferences32(out *float32, in *float32, inStep int, width int, height int, weights *float32, weightStep int)
-
-//go:noescape
-func addDifferences32(out *float32, in *float32, inStep int, width int, height int, weights *float32, weightStep int)
-
-//go:noescape
-func addSquaredDifferences32(out *float32, in *float32, inStep int, width int, height int, weights *float32, weightStep int)
-
-//go:noescape
-func greatestDifferences32(out *float32, in *float32, inStep int, width int, height int, weights *float32, weightStep int)
-
-//go:noescape
-func addTaxicabSlopes32(out *float32, x *float32, in *float32, inStep int, width int, height int, weights *float32, lengths *float32)
-
-//go:noescape
-func addEuclideanSlopes32(out *float32, x *float32, in *float32, inStep int, width int, height int, weights *float32, lengths *float32)
-
-//go:noescape
-func addGreatestSlopes32(out *float32, x *float32, in *float32, inStep int, width int, height int, weights *float32, lengths *float32)
-
-//go:noescape
 func transposeSquares32(out *float32, outStep int, in *float32, inStep int, width int, height int)
 
 //go:noescape
@@ -417,6 +396,27 @@ func rotateComplex32(n int, x *float32, y *float32, c float32, re float32, im fl
 
 //go:noescape
 func dotComplex32(n int, x *float32, y *float32) (re float32, im float32)
+
+//go:noescape
+func countDifferences32(out *float32, in *float32, inStep int, width int, height int, weights *float32, weightStep int)
+
+//go:noescape
+func addDifferences32(out *float32, in *float32, inStep int, width int, height int, weights *float32, weightStep int)
+
+//go:noescape
+func addSquaredDifferences32(out *float32, in *float32, inStep int, width int, height int, weights *float32, weightStep int)
+
+//go:noescape
+func greatestDifferences32(out *float32, in *float32, inStep int, width int, height int, weights *float32, weightStep int)
+
+//go:noescape
+func addTaxicabSlopes32(out *float32, x *float32, in *float32, inStep int, width int, height int, weights *float32, lengths *float32)
+
+//go:noescape
+func addEuclideanSlopes32(out *float32, x *float32, in *float32, inStep int, width int, height int, weights *float32, lengths *float32)
+
+//go:noescape
+func addGreatestSlopes32(out *float32, x *float32, in *float32, inStep int, width int, height int, weights *float32, lengths *float32)
 
 //go:noescape
 func add64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
@@ -692,27 +692,6 @@ func sumRows64(out *float64, in *float64, inStep int, width int, height int)
 func mixRows64(out *float64, in *float64, inStep int, width int, height int, weights *float64, weightStep int)
 
 //go:noescape
-func countDifferences64(out *float64, in *float64, inStep int, width int, height int, weights *float64, weightStep int)
-
-//go:noescape
-func addDifferences64(out *float64, in *float64, inStep int, width int, height int, weights *float64, weightStep int)
-
-//go:noescape
-func addSquaredDifferences64(out *float64, in *float64, inStep int, width int, height int, weights *float64, weightStep int)
-
-//go:noescape
-func greatestDifferences64(out *float64, in *float64, inStep int, width int, height int, weights *float64, weightStep int)
-
-//go:noescape
-func addTaxicabSlopes64(out *float64, x *float64, in *float64, inStep int, width int, height int, weights *float64, lengths *float64)
-
-//go:noescape
-func addEuclideanSlopes64(out *float64, x *float64, in *float64, inStep int, width int, height int, weights *float64, lengths *float64)
-
-//go:noescape
-func addGreatestSlopes64(out *float64, x *float64, in *float64, inStep int, width int, height int, weights *float64, lengths *float64)
-
-//go:noescape
 func transposeSquares64(out *float64, outStep int, in *float64, inStep int, width int, height int)
 
 //go:noescape
@@ -831,6 +810,27 @@ func rotateComplex64(n int, x *float64, y *float64, c float64, re float64, im fl
 
 //go:noescape
 func dotComplex64(n int, x *float64, y *float64) (re float64, im float64)
+
+//go:noescape
+func countDifferences64(out *float64, in *float64, inStep int, width int, height int, weights *float64, weightStep int)
+
+//go:noescape
+func addDifferences64(out *float64, in *float64, inStep int, width int, height int, weights *float64, weightStep int)
+
+//go:noescape
+func addSquaredDifferences64(out *float64, in *float64, inStep int, width int, height int, weights *float64, weightStep int)
+
+//go:noescape
+func greatestDifferences64(out *float64, in *float64, inStep int, width int, height int, weights *float64, weightStep int)
+
+//go:noescape
+func addTaxicabSlopes64(out *float64, x *float64, in *float64, inStep int, width int, height int, weights *float64, lengths *float64)
+
+//go:noescape
+func addEuclideanSlopes64(out *float64, x *float64, in *float64, inStep int, width int, height int, weights *float64, lengths *float64)
+
+//go:noescape
+func addGreatestSlopes64(out *float64, x *float64, in *float64, inStep int, width int, height int, weights *float64, lengths *float64)
 
 //go:noescape
 func boolToUint8(n int, out *byte, in *byte)

@@ -12784,1778 +12784,6 @@ swept833:
 	VZEROUPPER
 	RET
 
-// func countDifferences32(out *float32, in *float32, inStep int, width int, height int, weights *float32, weightStep int)
-// Requires: AVX
-TEXT ·countDifferences32(SB), NOSPLIT, $0-56
-	MOVQ out+0(FP), AX
-	MOVQ in+8(FP), CX
-	MOVQ inStep+16(FP), DX
-	SHLQ $0x02, DX
-	MOVQ height+32(FP), BX
-	MOVQ weights+40(FP), SI
-	MOVQ weightStep+48(FP), DI
-	SHLQ $0x02, DI
-	MOVQ width+24(FP), R8
-	SHLQ $0x02, R8
-	XORQ R9, R9
-
-step853:
-	LEAQ   256(R9), R10
-	CMPQ   R10, R8
-	JG     stepped854
-	MOVQ   CX, R10
-	MOVQ   SI, R11
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	VXORPS Y2, Y2, Y2
-	VXORPS Y3, Y3, Y3
-	VXORPS Y4, Y4, Y4
-	VXORPS Y5, Y5, Y5
-	VXORPS Y6, Y6, Y6
-	VXORPS Y7, Y7, Y7
-	MOVQ   BX, R12
-
-repeat855:
-	VBROADCASTSS (R11), Y8
-	VMOVUPS      (R10)(R9*1), Y9
-	VSUBPS       Y8, Y9, Y9
-	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y9, Y9
-	VANDPS       bits3f8000003f800000<>+0(SB), Y9, Y9
-	VADDPS       Y9, Y0, Y0
-	VMOVUPS      32(R10)(R9*1), Y9
-	VSUBPS       Y8, Y9, Y9
-	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y9, Y9
-	VANDPS       bits3f8000003f800000<>+0(SB), Y9, Y9
-	VADDPS       Y9, Y1, Y1
-	VMOVUPS      64(R10)(R9*1), Y9
-	VSUBPS       Y8, Y9, Y9
-	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y9, Y9
-	VANDPS       bits3f8000003f800000<>+0(SB), Y9, Y9
-	VADDPS       Y9, Y2, Y2
-	VMOVUPS      96(R10)(R9*1), Y9
-	VSUBPS       Y8, Y9, Y9
-	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y9, Y9
-	VANDPS       bits3f8000003f800000<>+0(SB), Y9, Y9
-	VADDPS       Y9, Y3, Y3
-	VMOVUPS      128(R10)(R9*1), Y9
-	VSUBPS       Y8, Y9, Y9
-	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y9, Y9
-	VANDPS       bits3f8000003f800000<>+0(SB), Y9, Y9
-	VADDPS       Y9, Y4, Y4
-	VMOVUPS      160(R10)(R9*1), Y9
-	VSUBPS       Y8, Y9, Y9
-	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y9, Y9
-	VANDPS       bits3f8000003f800000<>+0(SB), Y9, Y9
-	VADDPS       Y9, Y5, Y5
-	VMOVUPS      192(R10)(R9*1), Y9
-	VSUBPS       Y8, Y9, Y9
-	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y9, Y9
-	VANDPS       bits3f8000003f800000<>+0(SB), Y9, Y9
-	VADDPS       Y9, Y6, Y6
-	VMOVUPS      224(R10)(R9*1), Y9
-	VSUBPS       Y8, Y9, Y8
-	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y8, Y8
-	VANDPS       bits3f8000003f800000<>+0(SB), Y8, Y8
-	VADDPS       Y8, Y7, Y7
-	ADDQ         DX, R10
-	ADDQ         DI, R11
-	SUBQ         $0x01, R12
-	JG           repeat855
-	VMOVUPS      (AX)(R9*1), Y8
-	VADDPS       Y8, Y0, Y0
-	VMOVUPS      Y0, (AX)(R9*1)
-	VMOVUPS      32(AX)(R9*1), Y0
-	VADDPS       Y0, Y1, Y0
-	VMOVUPS      Y0, 32(AX)(R9*1)
-	VMOVUPS      64(AX)(R9*1), Y0
-	VADDPS       Y0, Y2, Y0
-	VMOVUPS      Y0, 64(AX)(R9*1)
-	VMOVUPS      96(AX)(R9*1), Y0
-	VADDPS       Y0, Y3, Y0
-	VMOVUPS      Y0, 96(AX)(R9*1)
-	VMOVUPS      128(AX)(R9*1), Y0
-	VADDPS       Y0, Y4, Y0
-	VMOVUPS      Y0, 128(AX)(R9*1)
-	VMOVUPS      160(AX)(R9*1), Y0
-	VADDPS       Y0, Y5, Y0
-	VMOVUPS      Y0, 160(AX)(R9*1)
-	VMOVUPS      192(AX)(R9*1), Y0
-	VADDPS       Y0, Y6, Y0
-	VMOVUPS      Y0, 192(AX)(R9*1)
-	VMOVUPS      224(AX)(R9*1), Y0
-	VADDPS       Y0, Y7, Y0
-	VMOVUPS      Y0, 224(AX)(R9*1)
-	ADDQ         $0x00000100, R9
-	JMP          step853
-
-stepped854:
-	LEAQ   128(R9), R10
-	CMPQ   R10, R8
-	JG     stepped857
-	MOVQ   CX, R10
-	MOVQ   SI, R11
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	VXORPS Y2, Y2, Y2
-	VXORPS Y3, Y3, Y3
-	MOVQ   BX, R12
-
-repeat858:
-	VBROADCASTSS (R11), Y4
-	VMOVUPS      (R10)(R9*1), Y5
-	VSUBPS       Y4, Y5, Y5
-	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y5, Y5
-	VANDPS       bits3f8000003f800000<>+0(SB), Y5, Y5
-	VADDPS       Y5, Y0, Y0
-	VMOVUPS      32(R10)(R9*1), Y5
-	VSUBPS       Y4, Y5, Y5
-	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y5, Y5
-	VANDPS       bits3f8000003f800000<>+0(SB), Y5, Y5
-	VADDPS       Y5, Y1, Y1
-	VMOVUPS      64(R10)(R9*1), Y5
-	VSUBPS       Y4, Y5, Y5
-	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y5, Y5
-	VANDPS       bits3f8000003f800000<>+0(SB), Y5, Y5
-	VADDPS       Y5, Y2, Y2
-	VMOVUPS      96(R10)(R9*1), Y5
-	VSUBPS       Y4, Y5, Y4
-	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y4, Y4
-	VANDPS       bits3f8000003f800000<>+0(SB), Y4, Y4
-	VADDPS       Y4, Y3, Y3
-	ADDQ         DX, R10
-	ADDQ         DI, R11
-	SUBQ         $0x01, R12
-	JG           repeat858
-	VMOVUPS      (AX)(R9*1), Y4
-	VADDPS       Y4, Y0, Y0
-	VMOVUPS      Y0, (AX)(R9*1)
-	VMOVUPS      32(AX)(R9*1), Y0
-	VADDPS       Y0, Y1, Y0
-	VMOVUPS      Y0, 32(AX)(R9*1)
-	VMOVUPS      64(AX)(R9*1), Y0
-	VADDPS       Y0, Y2, Y0
-	VMOVUPS      Y0, 64(AX)(R9*1)
-	VMOVUPS      96(AX)(R9*1), Y0
-	VADDPS       Y0, Y3, Y0
-	VMOVUPS      Y0, 96(AX)(R9*1)
-	ADDQ         $0x00000080, R9
-
-stepped857:
-	LEAQ   64(R9), R10
-	CMPQ   R10, R8
-	JG     stepped860
-	MOVQ   CX, R10
-	MOVQ   SI, R11
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	MOVQ   BX, R12
-
-repeat861:
-	VBROADCASTSS (R11), Y2
-	VMOVUPS      (R10)(R9*1), Y3
-	VSUBPS       Y2, Y3, Y3
-	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y3, Y3
-	VANDPS       bits3f8000003f800000<>+0(SB), Y3, Y3
-	VADDPS       Y3, Y0, Y0
-	VMOVUPS      32(R10)(R9*1), Y3
-	VSUBPS       Y2, Y3, Y2
-	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y2, Y2
-	VANDPS       bits3f8000003f800000<>+0(SB), Y2, Y2
-	VADDPS       Y2, Y1, Y1
-	ADDQ         DX, R10
-	ADDQ         DI, R11
-	SUBQ         $0x01, R12
-	JG           repeat861
-	VMOVUPS      (AX)(R9*1), Y2
-	VADDPS       Y2, Y0, Y0
-	VMOVUPS      Y0, (AX)(R9*1)
-	VMOVUPS      32(AX)(R9*1), Y0
-	VADDPS       Y0, Y1, Y0
-	VMOVUPS      Y0, 32(AX)(R9*1)
-	ADDQ         $0x00000040, R9
-
-stepped860:
-	LEAQ   32(R9), R10
-	CMPQ   R10, R8
-	JG     stepped863
-	MOVQ   CX, R10
-	MOVQ   SI, R11
-	VXORPS Y0, Y0, Y0
-	MOVQ   BX, R12
-
-repeat864:
-	VBROADCASTSS (R11), Y1
-	VMOVUPS      (R10)(R9*1), Y2
-	VSUBPS       Y1, Y2, Y1
-	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y1, Y1
-	VANDPS       bits3f8000003f800000<>+0(SB), Y1, Y1
-	VADDPS       Y1, Y0, Y0
-	ADDQ         DX, R10
-	ADDQ         DI, R11
-	SUBQ         $0x01, R12
-	JG           repeat864
-	VMOVUPS      (AX)(R9*1), Y1
-	VADDPS       Y1, Y0, Y0
-	VMOVUPS      Y0, (AX)(R9*1)
-	ADDQ         $0x00000020, R9
-
-stepped863:
-	CMPQ    R9, R8
-	JGE     swept852
-	ANDQ    $0x1f, R8
-	LEAQ    maskWindow<>+32(SB), R10
-	SUBQ    R8, R10
-	VMOVUPS (R10), Y0
-	MOVQ    SI, SI
-	VXORPS  Y1, Y1, Y1
-
-repeat865:
-	VBROADCASTSS (SI), Y2
-	VMASKMOVPS   (CX)(R9*1), Y0, Y3
-	VSUBPS       Y2, Y3, Y2
-	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y2, Y2
-	VANDPS       bits3f8000003f800000<>+0(SB), Y2, Y2
-	VADDPS       Y2, Y1, Y1
-	ADDQ         DX, CX
-	ADDQ         DI, SI
-	SUBQ         $0x01, BX
-	JG           repeat865
-	VMASKMOVPS   (AX)(R9*1), Y0, Y2
-	VADDPS       Y2, Y1, Y1
-	VMOVMSKPS    Y0, CX
-	LEAQ         (AX)(R9*1), AX
-	TESTL        $0x00000080, CX
-	JZ           skip867
-	VMOVUPS      Y1, (AX)
-	JMP          stored866
-
-skip867:
-	VMOVUPS      Y1, Y0
-	TESTL        $0x00000008, CX
-	JZ           skip868
-	VMOVUPS      X0, (AX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, AX
-	SHRL         $0x04, CX
-
-skip868:
-	TESTL   $0x00000002, CX
-	JZ      skip869
-	VMOVQ   X0, (AX)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $0x08, AX
-	SHRL    $0x02, CX
-
-skip869:
-	TESTL  $0x00000001, CX
-	JZ     skip870
-	VMOVSS X0, (AX)
-
-skip870:
-stored866:
-swept852:
-	VZEROUPPER
-	RET
-
-// func addDifferences32(out *float32, in *float32, inStep int, width int, height int, weights *float32, weightStep int)
-// Requires: AVX
-TEXT ·addDifferences32(SB), NOSPLIT, $0-56
-	MOVQ out+0(FP), AX
-	MOVQ in+8(FP), CX
-	MOVQ inStep+16(FP), DX
-	SHLQ $0x02, DX
-	MOVQ height+32(FP), BX
-	MOVQ weights+40(FP), SI
-	MOVQ weightStep+48(FP), DI
-	SHLQ $0x02, DI
-	MOVQ width+24(FP), R8
-	SHLQ $0x02, R8
-	XORQ R9, R9
-
-step872:
-	LEAQ   256(R9), R10
-	CMPQ   R10, R8
-	JG     stepped873
-	MOVQ   CX, R10
-	MOVQ   SI, R11
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	VXORPS Y2, Y2, Y2
-	VXORPS Y3, Y3, Y3
-	VXORPS Y4, Y4, Y4
-	VXORPS Y5, Y5, Y5
-	VXORPS Y6, Y6, Y6
-	VXORPS Y7, Y7, Y7
-	MOVQ   BX, R12
-
-repeat874:
-	VBROADCASTSS (R11), Y8
-	VMOVUPS      (R10)(R9*1), Y9
-	VSUBPS       Y8, Y9, Y9
-	VANDPS       bits7fffffff7fffffff<>+0(SB), Y9, Y9
-	VADDPS       Y9, Y0, Y0
-	VMOVUPS      32(R10)(R9*1), Y9
-	VSUBPS       Y8, Y9, Y9
-	VANDPS       bits7fffffff7fffffff<>+0(SB), Y9, Y9
-	VADDPS       Y9, Y1, Y1
-	VMOVUPS      64(R10)(R9*1), Y9
-	VSUBPS       Y8, Y9, Y9
-	VANDPS       bits7fffffff7fffffff<>+0(SB), Y9, Y9
-	VADDPS       Y9, Y2, Y2
-	VMOVUPS      96(R10)(R9*1), Y9
-	VSUBPS       Y8, Y9, Y9
-	VANDPS       bits7fffffff7fffffff<>+0(SB), Y9, Y9
-	VADDPS       Y9, Y3, Y3
-	VMOVUPS      128(R10)(R9*1), Y9
-	VSUBPS       Y8, Y9, Y9
-	VANDPS       bits7fffffff7fffffff<>+0(SB), Y9, Y9
-	VADDPS       Y9, Y4, Y4
-	VMOVUPS      160(R10)(R9*1), Y9
-	VSUBPS       Y8, Y9, Y9
-	VANDPS       bits7fffffff7fffffff<>+0(SB), Y9, Y9
-	VADDPS       Y9, Y5, Y5
-	VMOVUPS      192(R10)(R9*1), Y9
-	VSUBPS       Y8, Y9, Y9
-	VANDPS       bits7fffffff7fffffff<>+0(SB), Y9, Y9
-	VADDPS       Y9, Y6, Y6
-	VMOVUPS      224(R10)(R9*1), Y9
-	VSUBPS       Y8, Y9, Y8
-	VANDPS       bits7fffffff7fffffff<>+0(SB), Y8, Y8
-	VADDPS       Y8, Y7, Y7
-	ADDQ         DX, R10
-	ADDQ         DI, R11
-	SUBQ         $0x01, R12
-	JG           repeat874
-	VMOVUPS      (AX)(R9*1), Y8
-	VADDPS       Y8, Y0, Y0
-	VMOVUPS      Y0, (AX)(R9*1)
-	VMOVUPS      32(AX)(R9*1), Y0
-	VADDPS       Y0, Y1, Y0
-	VMOVUPS      Y0, 32(AX)(R9*1)
-	VMOVUPS      64(AX)(R9*1), Y0
-	VADDPS       Y0, Y2, Y0
-	VMOVUPS      Y0, 64(AX)(R9*1)
-	VMOVUPS      96(AX)(R9*1), Y0
-	VADDPS       Y0, Y3, Y0
-	VMOVUPS      Y0, 96(AX)(R9*1)
-	VMOVUPS      128(AX)(R9*1), Y0
-	VADDPS       Y0, Y4, Y0
-	VMOVUPS      Y0, 128(AX)(R9*1)
-	VMOVUPS      160(AX)(R9*1), Y0
-	VADDPS       Y0, Y5, Y0
-	VMOVUPS      Y0, 160(AX)(R9*1)
-	VMOVUPS      192(AX)(R9*1), Y0
-	VADDPS       Y0, Y6, Y0
-	VMOVUPS      Y0, 192(AX)(R9*1)
-	VMOVUPS      224(AX)(R9*1), Y0
-	VADDPS       Y0, Y7, Y0
-	VMOVUPS      Y0, 224(AX)(R9*1)
-	ADDQ         $0x00000100, R9
-	JMP          step872
-
-stepped873:
-	LEAQ   128(R9), R10
-	CMPQ   R10, R8
-	JG     stepped876
-	MOVQ   CX, R10
-	MOVQ   SI, R11
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	VXORPS Y2, Y2, Y2
-	VXORPS Y3, Y3, Y3
-	MOVQ   BX, R12
-
-repeat877:
-	VBROADCASTSS (R11), Y4
-	VMOVUPS      (R10)(R9*1), Y5
-	VSUBPS       Y4, Y5, Y5
-	VANDPS       bits7fffffff7fffffff<>+0(SB), Y5, Y5
-	VADDPS       Y5, Y0, Y0
-	VMOVUPS      32(R10)(R9*1), Y5
-	VSUBPS       Y4, Y5, Y5
-	VANDPS       bits7fffffff7fffffff<>+0(SB), Y5, Y5
-	VADDPS       Y5, Y1, Y1
-	VMOVUPS      64(R10)(R9*1), Y5
-	VSUBPS       Y4, Y5, Y5
-	VANDPS       bits7fffffff7fffffff<>+0(SB), Y5, Y5
-	VADDPS       Y5, Y2, Y2
-	VMOVUPS      96(R10)(R9*1), Y5
-	VSUBPS       Y4, Y5, Y4
-	VANDPS       bits7fffffff7fffffff<>+0(SB), Y4, Y4
-	VADDPS       Y4, Y3, Y3
-	ADDQ         DX, R10
-	ADDQ         DI, R11
-	SUBQ         $0x01, R12
-	JG           repeat877
-	VMOVUPS      (AX)(R9*1), Y4
-	VADDPS       Y4, Y0, Y0
-	VMOVUPS      Y0, (AX)(R9*1)
-	VMOVUPS      32(AX)(R9*1), Y0
-	VADDPS       Y0, Y1, Y0
-	VMOVUPS      Y0, 32(AX)(R9*1)
-	VMOVUPS      64(AX)(R9*1), Y0
-	VADDPS       Y0, Y2, Y0
-	VMOVUPS      Y0, 64(AX)(R9*1)
-	VMOVUPS      96(AX)(R9*1), Y0
-	VADDPS       Y0, Y3, Y0
-	VMOVUPS      Y0, 96(AX)(R9*1)
-	ADDQ         $0x00000080, R9
-
-stepped876:
-	LEAQ   64(R9), R10
-	CMPQ   R10, R8
-	JG     stepped879
-	MOVQ   CX, R10
-	MOVQ   SI, R11
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	MOVQ   BX, R12
-
-repeat880:
-	VBROADCASTSS (R11), Y2
-	VMOVUPS      (R10)(R9*1), Y3
-	VSUBPS       Y2, Y3, Y3
-	VANDPS       bits7fffffff7fffffff<>+0(SB), Y3, Y3
-	VADDPS       Y3, Y0, Y0
-	VMOVUPS      32(R10)(R9*1), Y3
-	VSUBPS       Y2, Y3, Y2
-	VANDPS       bits7fffffff7fffffff<>+0(SB), Y2, Y2
-	VADDPS       Y2, Y1, Y1
-	ADDQ         DX, R10
-	ADDQ         DI, R11
-	SUBQ         $0x01, R12
-	JG           repeat880
-	VMOVUPS      (AX)(R9*1), Y2
-	VADDPS       Y2, Y0, Y0
-	VMOVUPS      Y0, (AX)(R9*1)
-	VMOVUPS      32(AX)(R9*1), Y0
-	VADDPS       Y0, Y1, Y0
-	VMOVUPS      Y0, 32(AX)(R9*1)
-	ADDQ         $0x00000040, R9
-
-stepped879:
-	LEAQ   32(R9), R10
-	CMPQ   R10, R8
-	JG     stepped882
-	MOVQ   CX, R10
-	MOVQ   SI, R11
-	VXORPS Y0, Y0, Y0
-	MOVQ   BX, R12
-
-repeat883:
-	VBROADCASTSS (R11), Y1
-	VMOVUPS      (R10)(R9*1), Y2
-	VSUBPS       Y1, Y2, Y1
-	VANDPS       bits7fffffff7fffffff<>+0(SB), Y1, Y1
-	VADDPS       Y1, Y0, Y0
-	ADDQ         DX, R10
-	ADDQ         DI, R11
-	SUBQ         $0x01, R12
-	JG           repeat883
-	VMOVUPS      (AX)(R9*1), Y1
-	VADDPS       Y1, Y0, Y0
-	VMOVUPS      Y0, (AX)(R9*1)
-	ADDQ         $0x00000020, R9
-
-stepped882:
-	CMPQ    R9, R8
-	JGE     swept871
-	ANDQ    $0x1f, R8
-	LEAQ    maskWindow<>+32(SB), R10
-	SUBQ    R8, R10
-	VMOVUPS (R10), Y0
-	MOVQ    SI, SI
-	VXORPS  Y1, Y1, Y1
-
-repeat884:
-	VBROADCASTSS (SI), Y2
-	VMASKMOVPS   (CX)(R9*1), Y0, Y3
-	VSUBPS       Y2, Y3, Y2
-	VANDPS       bits7fffffff7fffffff<>+0(SB), Y2, Y2
-	VADDPS       Y2, Y1, Y1
-	ADDQ         DX, CX
-	ADDQ         DI, SI
-	SUBQ         $0x01, BX
-	JG           repeat884
-	VMASKMOVPS   (AX)(R9*1), Y0, Y2
-	VADDPS       Y2, Y1, Y1
-	VMOVMSKPS    Y0, CX
-	LEAQ         (AX)(R9*1), AX
-	TESTL        $0x00000080, CX
-	JZ           skip886
-	VMOVUPS      Y1, (AX)
-	JMP          stored885
-
-skip886:
-	VMOVUPS      Y1, Y0
-	TESTL        $0x00000008, CX
-	JZ           skip887
-	VMOVUPS      X0, (AX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, AX
-	SHRL         $0x04, CX
-
-skip887:
-	TESTL   $0x00000002, CX
-	JZ      skip888
-	VMOVQ   X0, (AX)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $0x08, AX
-	SHRL    $0x02, CX
-
-skip888:
-	TESTL  $0x00000001, CX
-	JZ     skip889
-	VMOVSS X0, (AX)
-
-skip889:
-stored885:
-swept871:
-	VZEROUPPER
-	RET
-
-// func addSquaredDifferences32(out *float32, in *float32, inStep int, width int, height int, weights *float32, weightStep int)
-// Requires: AVX, FMA3
-TEXT ·addSquaredDifferences32(SB), NOSPLIT, $0-56
-	MOVQ out+0(FP), AX
-	MOVQ in+8(FP), CX
-	MOVQ inStep+16(FP), DX
-	SHLQ $0x02, DX
-	MOVQ height+32(FP), BX
-	MOVQ weights+40(FP), SI
-	MOVQ weightStep+48(FP), DI
-	SHLQ $0x02, DI
-	MOVQ width+24(FP), R8
-	SHLQ $0x02, R8
-	XORQ R9, R9
-
-step891:
-	LEAQ   256(R9), R10
-	CMPQ   R10, R8
-	JG     stepped892
-	MOVQ   CX, R10
-	MOVQ   SI, R11
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	VXORPS Y2, Y2, Y2
-	VXORPS Y3, Y3, Y3
-	VXORPS Y4, Y4, Y4
-	VXORPS Y5, Y5, Y5
-	VXORPS Y6, Y6, Y6
-	VXORPS Y7, Y7, Y7
-	MOVQ   BX, R12
-
-repeat893:
-	VBROADCASTSS (R11), Y8
-	VMOVUPS      (R10)(R9*1), Y9
-	VSUBPS       Y8, Y9, Y9
-	VFMADD231PS  Y9, Y9, Y0
-	VMOVUPS      32(R10)(R9*1), Y9
-	VSUBPS       Y8, Y9, Y9
-	VFMADD231PS  Y9, Y9, Y1
-	VMOVUPS      64(R10)(R9*1), Y9
-	VSUBPS       Y8, Y9, Y9
-	VFMADD231PS  Y9, Y9, Y2
-	VMOVUPS      96(R10)(R9*1), Y9
-	VSUBPS       Y8, Y9, Y9
-	VFMADD231PS  Y9, Y9, Y3
-	VMOVUPS      128(R10)(R9*1), Y9
-	VSUBPS       Y8, Y9, Y9
-	VFMADD231PS  Y9, Y9, Y4
-	VMOVUPS      160(R10)(R9*1), Y9
-	VSUBPS       Y8, Y9, Y9
-	VFMADD231PS  Y9, Y9, Y5
-	VMOVUPS      192(R10)(R9*1), Y9
-	VSUBPS       Y8, Y9, Y9
-	VFMADD231PS  Y9, Y9, Y6
-	VMOVUPS      224(R10)(R9*1), Y9
-	VSUBPS       Y8, Y9, Y8
-	VFMADD231PS  Y8, Y8, Y7
-	ADDQ         DX, R10
-	ADDQ         DI, R11
-	SUBQ         $0x01, R12
-	JG           repeat893
-	VMOVUPS      (AX)(R9*1), Y8
-	VADDPS       Y8, Y0, Y0
-	VMOVUPS      Y0, (AX)(R9*1)
-	VMOVUPS      32(AX)(R9*1), Y0
-	VADDPS       Y0, Y1, Y0
-	VMOVUPS      Y0, 32(AX)(R9*1)
-	VMOVUPS      64(AX)(R9*1), Y0
-	VADDPS       Y0, Y2, Y0
-	VMOVUPS      Y0, 64(AX)(R9*1)
-	VMOVUPS      96(AX)(R9*1), Y0
-	VADDPS       Y0, Y3, Y0
-	VMOVUPS      Y0, 96(AX)(R9*1)
-	VMOVUPS      128(AX)(R9*1), Y0
-	VADDPS       Y0, Y4, Y0
-	VMOVUPS      Y0, 128(AX)(R9*1)
-	VMOVUPS      160(AX)(R9*1), Y0
-	VADDPS       Y0, Y5, Y0
-	VMOVUPS      Y0, 160(AX)(R9*1)
-	VMOVUPS      192(AX)(R9*1), Y0
-	VADDPS       Y0, Y6, Y0
-	VMOVUPS      Y0, 192(AX)(R9*1)
-	VMOVUPS      224(AX)(R9*1), Y0
-	VADDPS       Y0, Y7, Y0
-	VMOVUPS      Y0, 224(AX)(R9*1)
-	ADDQ         $0x00000100, R9
-	JMP          step891
-
-stepped892:
-	LEAQ   128(R9), R10
-	CMPQ   R10, R8
-	JG     stepped895
-	MOVQ   CX, R10
-	MOVQ   SI, R11
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	VXORPS Y2, Y2, Y2
-	VXORPS Y3, Y3, Y3
-	MOVQ   BX, R12
-
-repeat896:
-	VBROADCASTSS (R11), Y4
-	VMOVUPS      (R10)(R9*1), Y5
-	VSUBPS       Y4, Y5, Y5
-	VFMADD231PS  Y5, Y5, Y0
-	VMOVUPS      32(R10)(R9*1), Y5
-	VSUBPS       Y4, Y5, Y5
-	VFMADD231PS  Y5, Y5, Y1
-	VMOVUPS      64(R10)(R9*1), Y5
-	VSUBPS       Y4, Y5, Y5
-	VFMADD231PS  Y5, Y5, Y2
-	VMOVUPS      96(R10)(R9*1), Y5
-	VSUBPS       Y4, Y5, Y4
-	VFMADD231PS  Y4, Y4, Y3
-	ADDQ         DX, R10
-	ADDQ         DI, R11
-	SUBQ         $0x01, R12
-	JG           repeat896
-	VMOVUPS      (AX)(R9*1), Y4
-	VADDPS       Y4, Y0, Y0
-	VMOVUPS      Y0, (AX)(R9*1)
-	VMOVUPS      32(AX)(R9*1), Y0
-	VADDPS       Y0, Y1, Y0
-	VMOVUPS      Y0, 32(AX)(R9*1)
-	VMOVUPS      64(AX)(R9*1), Y0
-	VADDPS       Y0, Y2, Y0
-	VMOVUPS      Y0, 64(AX)(R9*1)
-	VMOVUPS      96(AX)(R9*1), Y0
-	VADDPS       Y0, Y3, Y0
-	VMOVUPS      Y0, 96(AX)(R9*1)
-	ADDQ         $0x00000080, R9
-
-stepped895:
-	LEAQ   64(R9), R10
-	CMPQ   R10, R8
-	JG     stepped898
-	MOVQ   CX, R10
-	MOVQ   SI, R11
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	MOVQ   BX, R12
-
-repeat899:
-	VBROADCASTSS (R11), Y2
-	VMOVUPS      (R10)(R9*1), Y3
-	VSUBPS       Y2, Y3, Y3
-	VFMADD231PS  Y3, Y3, Y0
-	VMOVUPS      32(R10)(R9*1), Y3
-	VSUBPS       Y2, Y3, Y2
-	VFMADD231PS  Y2, Y2, Y1
-	ADDQ         DX, R10
-	ADDQ         DI, R11
-	SUBQ         $0x01, R12
-	JG           repeat899
-	VMOVUPS      (AX)(R9*1), Y2
-	VADDPS       Y2, Y0, Y0
-	VMOVUPS      Y0, (AX)(R9*1)
-	VMOVUPS      32(AX)(R9*1), Y0
-	VADDPS       Y0, Y1, Y0
-	VMOVUPS      Y0, 32(AX)(R9*1)
-	ADDQ         $0x00000040, R9
-
-stepped898:
-	LEAQ   32(R9), R10
-	CMPQ   R10, R8
-	JG     stepped901
-	MOVQ   CX, R10
-	MOVQ   SI, R11
-	VXORPS Y0, Y0, Y0
-	MOVQ   BX, R12
-
-repeat902:
-	VBROADCASTSS (R11), Y1
-	VMOVUPS      (R10)(R9*1), Y2
-	VSUBPS       Y1, Y2, Y1
-	VFMADD231PS  Y1, Y1, Y0
-	ADDQ         DX, R10
-	ADDQ         DI, R11
-	SUBQ         $0x01, R12
-	JG           repeat902
-	VMOVUPS      (AX)(R9*1), Y1
-	VADDPS       Y1, Y0, Y0
-	VMOVUPS      Y0, (AX)(R9*1)
-	ADDQ         $0x00000020, R9
-
-stepped901:
-	CMPQ    R9, R8
-	JGE     swept890
-	ANDQ    $0x1f, R8
-	LEAQ    maskWindow<>+32(SB), R10
-	SUBQ    R8, R10
-	VMOVUPS (R10), Y0
-	MOVQ    SI, SI
-	VXORPS  Y1, Y1, Y1
-
-repeat903:
-	VBROADCASTSS (SI), Y2
-	VMASKMOVPS   (CX)(R9*1), Y0, Y3
-	VSUBPS       Y2, Y3, Y2
-	VFMADD231PS  Y2, Y2, Y1
-	ADDQ         DX, CX
-	ADDQ         DI, SI
-	SUBQ         $0x01, BX
-	JG           repeat903
-	VMASKMOVPS   (AX)(R9*1), Y0, Y2
-	VADDPS       Y2, Y1, Y1
-	VMOVMSKPS    Y0, CX
-	LEAQ         (AX)(R9*1), AX
-	TESTL        $0x00000080, CX
-	JZ           skip905
-	VMOVUPS      Y1, (AX)
-	JMP          stored904
-
-skip905:
-	VMOVUPS      Y1, Y0
-	TESTL        $0x00000008, CX
-	JZ           skip906
-	VMOVUPS      X0, (AX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, AX
-	SHRL         $0x04, CX
-
-skip906:
-	TESTL   $0x00000002, CX
-	JZ      skip907
-	VMOVQ   X0, (AX)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $0x08, AX
-	SHRL    $0x02, CX
-
-skip907:
-	TESTL  $0x00000001, CX
-	JZ     skip908
-	VMOVSS X0, (AX)
-
-skip908:
-stored904:
-swept890:
-	VZEROUPPER
-	RET
-
-// func greatestDifferences32(out *float32, in *float32, inStep int, width int, height int, weights *float32, weightStep int)
-// Requires: AVX
-TEXT ·greatestDifferences32(SB), NOSPLIT, $0-56
-	MOVQ out+0(FP), AX
-	MOVQ in+8(FP), CX
-	MOVQ inStep+16(FP), DX
-	SHLQ $0x02, DX
-	MOVQ height+32(FP), BX
-	MOVQ weights+40(FP), SI
-	MOVQ weightStep+48(FP), DI
-	SHLQ $0x02, DI
-	MOVQ width+24(FP), R8
-	SHLQ $0x02, R8
-	XORQ R9, R9
-
-step910:
-	LEAQ   256(R9), R10
-	CMPQ   R10, R8
-	JG     stepped911
-	MOVQ   CX, R10
-	MOVQ   SI, R11
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	VXORPS Y2, Y2, Y2
-	VXORPS Y3, Y3, Y3
-	VXORPS Y4, Y4, Y4
-	VXORPS Y5, Y5, Y5
-	VXORPS Y6, Y6, Y6
-	VXORPS Y7, Y7, Y7
-	MOVQ   BX, R12
-
-repeat912:
-	VBROADCASTSS (R11), Y8
-	VMOVUPS      (R10)(R9*1), Y9
-	VSUBPS       Y8, Y9, Y9
-	VANDPS       bits7fffffff7fffffff<>+0(SB), Y9, Y9
-	VMAXPS       Y0, Y9, Y0
-	VCMPPS       $0x03, Y9, Y9, Y9
-	VORPS        Y9, Y0, Y0
-	VMOVUPS      Y0, Y0
-	VMOVUPS      32(R10)(R9*1), Y9
-	VSUBPS       Y8, Y9, Y9
-	VANDPS       bits7fffffff7fffffff<>+0(SB), Y9, Y9
-	VMAXPS       Y1, Y9, Y1
-	VCMPPS       $0x03, Y9, Y9, Y9
-	VORPS        Y9, Y1, Y1
-	VMOVUPS      Y1, Y1
-	VMOVUPS      64(R10)(R9*1), Y9
-	VSUBPS       Y8, Y9, Y9
-	VANDPS       bits7fffffff7fffffff<>+0(SB), Y9, Y9
-	VMAXPS       Y2, Y9, Y2
-	VCMPPS       $0x03, Y9, Y9, Y9
-	VORPS        Y9, Y2, Y2
-	VMOVUPS      Y2, Y2
-	VMOVUPS      96(R10)(R9*1), Y9
-	VSUBPS       Y8, Y9, Y9
-	VANDPS       bits7fffffff7fffffff<>+0(SB), Y9, Y9
-	VMAXPS       Y3, Y9, Y3
-	VCMPPS       $0x03, Y9, Y9, Y9
-	VORPS        Y9, Y3, Y3
-	VMOVUPS      Y3, Y3
-	VMOVUPS      128(R10)(R9*1), Y9
-	VSUBPS       Y8, Y9, Y9
-	VANDPS       bits7fffffff7fffffff<>+0(SB), Y9, Y9
-	VMAXPS       Y4, Y9, Y4
-	VCMPPS       $0x03, Y9, Y9, Y9
-	VORPS        Y9, Y4, Y4
-	VMOVUPS      Y4, Y4
-	VMOVUPS      160(R10)(R9*1), Y9
-	VSUBPS       Y8, Y9, Y9
-	VANDPS       bits7fffffff7fffffff<>+0(SB), Y9, Y9
-	VMAXPS       Y5, Y9, Y5
-	VCMPPS       $0x03, Y9, Y9, Y9
-	VORPS        Y9, Y5, Y5
-	VMOVUPS      Y5, Y5
-	VMOVUPS      192(R10)(R9*1), Y9
-	VSUBPS       Y8, Y9, Y9
-	VANDPS       bits7fffffff7fffffff<>+0(SB), Y9, Y9
-	VMAXPS       Y6, Y9, Y6
-	VCMPPS       $0x03, Y9, Y9, Y9
-	VORPS        Y9, Y6, Y6
-	VMOVUPS      Y6, Y6
-	VMOVUPS      224(R10)(R9*1), Y9
-	VSUBPS       Y8, Y9, Y8
-	VANDPS       bits7fffffff7fffffff<>+0(SB), Y8, Y8
-	VMAXPS       Y7, Y8, Y7
-	VCMPPS       $0x03, Y8, Y8, Y8
-	VORPS        Y8, Y7, Y7
-	VMOVUPS      Y7, Y7
-	ADDQ         DX, R10
-	ADDQ         DI, R11
-	SUBQ         $0x01, R12
-	JG           repeat912
-	VMOVUPS      (AX)(R9*1), Y8
-	VMAXPS       Y8, Y0, Y8
-	VCMPPS       $0x03, Y0, Y0, Y0
-	VORPS        Y0, Y8, Y0
-	VMOVUPS      Y0, (AX)(R9*1)
-	VMOVUPS      32(AX)(R9*1), Y0
-	VMAXPS       Y0, Y1, Y0
-	VCMPPS       $0x03, Y1, Y1, Y1
-	VORPS        Y1, Y0, Y0
-	VMOVUPS      Y0, 32(AX)(R9*1)
-	VMOVUPS      64(AX)(R9*1), Y0
-	VMAXPS       Y0, Y2, Y0
-	VCMPPS       $0x03, Y2, Y2, Y1
-	VORPS        Y1, Y0, Y0
-	VMOVUPS      Y0, 64(AX)(R9*1)
-	VMOVUPS      96(AX)(R9*1), Y0
-	VMAXPS       Y0, Y3, Y0
-	VCMPPS       $0x03, Y3, Y3, Y1
-	VORPS        Y1, Y0, Y0
-	VMOVUPS      Y0, 96(AX)(R9*1)
-	VMOVUPS      128(AX)(R9*1), Y0
-	VMAXPS       Y0, Y4, Y0
-	VCMPPS       $0x03, Y4, Y4, Y1
-	VORPS        Y1, Y0, Y0
-	VMOVUPS      Y0, 128(AX)(R9*1)
-	VMOVUPS      160(AX)(R9*1), Y0
-	VMAXPS       Y0, Y5, Y0
-	VCMPPS       $0x03, Y5, Y5, Y1
-	VORPS        Y1, Y0, Y0
-	VMOVUPS      Y0, 160(AX)(R9*1)
-	VMOVUPS      192(AX)(R9*1), Y0
-	VMAXPS       Y0, Y6, Y0
-	VCMPPS       $0x03, Y6, Y6, Y1
-	VORPS        Y1, Y0, Y0
-	VMOVUPS      Y0, 192(AX)(R9*1)
-	VMOVUPS      224(AX)(R9*1), Y0
-	VMAXPS       Y0, Y7, Y0
-	VCMPPS       $0x03, Y7, Y7, Y1
-	VORPS        Y1, Y0, Y0
-	VMOVUPS      Y0, 224(AX)(R9*1)
-	ADDQ         $0x00000100, R9
-	JMP          step910
-
-stepped911:
-	LEAQ   128(R9), R10
-	CMPQ   R10, R8
-	JG     stepped914
-	MOVQ   CX, R10
-	MOVQ   SI, R11
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	VXORPS Y2, Y2, Y2
-	VXORPS Y3, Y3, Y3
-	MOVQ   BX, R12
-
-repeat915:
-	VBROADCASTSS (R11), Y4
-	VMOVUPS      (R10)(R9*1), Y5
-	VSUBPS       Y4, Y5, Y5
-	VANDPS       bits7fffffff7fffffff<>+0(SB), Y5, Y5
-	VMAXPS       Y0, Y5, Y0
-	VCMPPS       $0x03, Y5, Y5, Y5
-	VORPS        Y5, Y0, Y0
-	VMOVUPS      Y0, Y0
-	VMOVUPS      32(R10)(R9*1), Y5
-	VSUBPS       Y4, Y5, Y5
-	VANDPS       bits7fffffff7fffffff<>+0(SB), Y5, Y5
-	VMAXPS       Y1, Y5, Y1
-	VCMPPS       $0x03, Y5, Y5, Y5
-	VORPS        Y5, Y1, Y1
-	VMOVUPS      Y1, Y1
-	VMOVUPS      64(R10)(R9*1), Y5
-	VSUBPS       Y4, Y5, Y5
-	VANDPS       bits7fffffff7fffffff<>+0(SB), Y5, Y5
-	VMAXPS       Y2, Y5, Y2
-	VCMPPS       $0x03, Y5, Y5, Y5
-	VORPS        Y5, Y2, Y2
-	VMOVUPS      Y2, Y2
-	VMOVUPS      96(R10)(R9*1), Y5
-	VSUBPS       Y4, Y5, Y4
-	VANDPS       bits7fffffff7fffffff<>+0(SB), Y4, Y4
-	VMAXPS       Y3, Y4, Y3
-	VCMPPS       $0x03, Y4, Y4, Y4
-	VORPS        Y4, Y3, Y3
-	VMOVUPS      Y3, Y3
-	ADDQ         DX, R10
-	ADDQ         DI, R11
-	SUBQ         $0x01, R12
-	JG           repeat915
-	VMOVUPS      (AX)(R9*1), Y4
-	VMAXPS       Y4, Y0, Y4
-	VCMPPS       $0x03, Y0, Y0, Y0
-	VORPS        Y0, Y4, Y0
-	VMOVUPS      Y0, (AX)(R9*1)
-	VMOVUPS      32(AX)(R9*1), Y0
-	VMAXPS       Y0, Y1, Y0
-	VCMPPS       $0x03, Y1, Y1, Y1
-	VORPS        Y1, Y0, Y0
-	VMOVUPS      Y0, 32(AX)(R9*1)
-	VMOVUPS      64(AX)(R9*1), Y0
-	VMAXPS       Y0, Y2, Y0
-	VCMPPS       $0x03, Y2, Y2, Y1
-	VORPS        Y1, Y0, Y0
-	VMOVUPS      Y0, 64(AX)(R9*1)
-	VMOVUPS      96(AX)(R9*1), Y0
-	VMAXPS       Y0, Y3, Y0
-	VCMPPS       $0x03, Y3, Y3, Y1
-	VORPS        Y1, Y0, Y0
-	VMOVUPS      Y0, 96(AX)(R9*1)
-	ADDQ         $0x00000080, R9
-
-stepped914:
-	LEAQ   64(R9), R10
-	CMPQ   R10, R8
-	JG     stepped917
-	MOVQ   CX, R10
-	MOVQ   SI, R11
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	MOVQ   BX, R12
-
-repeat918:
-	VBROADCASTSS (R11), Y2
-	VMOVUPS      (R10)(R9*1), Y3
-	VSUBPS       Y2, Y3, Y3
-	VANDPS       bits7fffffff7fffffff<>+0(SB), Y3, Y3
-	VMAXPS       Y0, Y3, Y0
-	VCMPPS       $0x03, Y3, Y3, Y3
-	VORPS        Y3, Y0, Y0
-	VMOVUPS      Y0, Y0
-	VMOVUPS      32(R10)(R9*1), Y3
-	VSUBPS       Y2, Y3, Y2
-	VANDPS       bits7fffffff7fffffff<>+0(SB), Y2, Y2
-	VMAXPS       Y1, Y2, Y1
-	VCMPPS       $0x03, Y2, Y2, Y2
-	VORPS        Y2, Y1, Y1
-	VMOVUPS      Y1, Y1
-	ADDQ         DX, R10
-	ADDQ         DI, R11
-	SUBQ         $0x01, R12
-	JG           repeat918
-	VMOVUPS      (AX)(R9*1), Y2
-	VMAXPS       Y2, Y0, Y2
-	VCMPPS       $0x03, Y0, Y0, Y0
-	VORPS        Y0, Y2, Y0
-	VMOVUPS      Y0, (AX)(R9*1)
-	VMOVUPS      32(AX)(R9*1), Y0
-	VMAXPS       Y0, Y1, Y0
-	VCMPPS       $0x03, Y1, Y1, Y1
-	VORPS        Y1, Y0, Y0
-	VMOVUPS      Y0, 32(AX)(R9*1)
-	ADDQ         $0x00000040, R9
-
-stepped917:
-	LEAQ   32(R9), R10
-	CMPQ   R10, R8
-	JG     stepped920
-	MOVQ   CX, R10
-	MOVQ   SI, R11
-	VXORPS Y0, Y0, Y0
-	MOVQ   BX, R12
-
-repeat921:
-	VBROADCASTSS (R11), Y1
-	VMOVUPS      (R10)(R9*1), Y2
-	VSUBPS       Y1, Y2, Y1
-	VANDPS       bits7fffffff7fffffff<>+0(SB), Y1, Y1
-	VMAXPS       Y0, Y1, Y0
-	VCMPPS       $0x03, Y1, Y1, Y1
-	VORPS        Y1, Y0, Y0
-	VMOVUPS      Y0, Y0
-	ADDQ         DX, R10
-	ADDQ         DI, R11
-	SUBQ         $0x01, R12
-	JG           repeat921
-	VMOVUPS      (AX)(R9*1), Y1
-	VMAXPS       Y1, Y0, Y1
-	VCMPPS       $0x03, Y0, Y0, Y0
-	VORPS        Y0, Y1, Y0
-	VMOVUPS      Y0, (AX)(R9*1)
-	ADDQ         $0x00000020, R9
-
-stepped920:
-	CMPQ    R9, R8
-	JGE     swept909
-	ANDQ    $0x1f, R8
-	LEAQ    maskWindow<>+32(SB), R10
-	SUBQ    R8, R10
-	VMOVUPS (R10), Y0
-	MOVQ    SI, SI
-	VXORPS  Y1, Y1, Y1
-
-repeat922:
-	VBROADCASTSS (SI), Y2
-	VMASKMOVPS   (CX)(R9*1), Y0, Y3
-	VSUBPS       Y2, Y3, Y2
-	VANDPS       bits7fffffff7fffffff<>+0(SB), Y2, Y2
-	VMAXPS       Y1, Y2, Y1
-	VCMPPS       $0x03, Y2, Y2, Y2
-	VORPS        Y2, Y1, Y1
-	VMOVUPS      Y1, Y1
-	ADDQ         DX, CX
-	ADDQ         DI, SI
-	SUBQ         $0x01, BX
-	JG           repeat922
-	VMASKMOVPS   (AX)(R9*1), Y0, Y2
-	VMAXPS       Y2, Y1, Y2
-	VCMPPS       $0x03, Y1, Y1, Y1
-	VORPS        Y1, Y2, Y1
-	VMOVMSKPS    Y0, CX
-	LEAQ         (AX)(R9*1), AX
-	TESTL        $0x00000080, CX
-	JZ           skip924
-	VMOVUPS      Y1, (AX)
-	JMP          stored923
-
-skip924:
-	VMOVUPS      Y1, Y0
-	TESTL        $0x00000008, CX
-	JZ           skip925
-	VMOVUPS      X0, (AX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, AX
-	SHRL         $0x04, CX
-
-skip925:
-	TESTL   $0x00000002, CX
-	JZ      skip926
-	VMOVQ   X0, (AX)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $0x08, AX
-	SHRL    $0x02, CX
-
-skip926:
-	TESTL  $0x00000001, CX
-	JZ     skip927
-	VMOVSS X0, (AX)
-
-skip927:
-stored923:
-swept909:
-	VZEROUPPER
-	RET
-
-// func addTaxicabSlopes32(out *float32, x *float32, in *float32, inStep int, width int, height int, weights *float32, lengths *float32)
-// Requires: AVX, FMA3
-TEXT ·addTaxicabSlopes32(SB), NOSPLIT, $0-64
-	MOVQ inStep+24(FP), AX
-	SHLQ $0x02, AX
-	MOVQ height+40(FP), CX
-	MOVQ weights+48(FP), DX
-	MOVQ lengths+56(FP), BX
-	MOVQ width+32(FP), SI
-	SHLQ $0x02, SI
-	XORQ DI, DI
-
-step929:
-	LEAQ    128(DI), R8
-	CMPQ    R8, SI
-	JG      stepped930
-	MOVQ    x+8(FP), R8
-	MOVQ    in+16(FP), R9
-	VMOVUPS (R8)(DI*1), Y0
-	VXORPS  Y1, Y1, Y1
-	VMOVUPS 32(R8)(DI*1), Y2
-	VXORPS  Y3, Y3, Y3
-	VMOVUPS 64(R8)(DI*1), Y4
-	VXORPS  Y5, Y5, Y5
-	VMOVUPS 96(R8)(DI*1), Y6
-	VXORPS  Y7, Y7, Y7
-	XORQ    R8, R8
-
-row931:
-	VBROADCASTSS (DX)(R8*4), Y8
-	VBROADCASTSS (BX)(R8*4), Y9
-	VMOVUPS      (R9)(DI*1), Y9
-	VSUBPS       Y9, Y0, Y9
-	VANDPS       bits8000000080000000<>+0(SB), Y9, Y10
-	VORPS        bits3f8000003f800000<>+0(SB), Y10, Y10
-	VCMPPS       $0x0c, bits0000000000000000<>+0(SB), Y9, Y9
-	VANDPS       Y9, Y10, Y9
-	VFMADD231PS  Y9, Y8, Y1
-	VMOVUPS      32(R9)(DI*1), Y9
-	VSUBPS       Y9, Y2, Y9
-	VANDPS       bits8000000080000000<>+0(SB), Y9, Y10
-	VORPS        bits3f8000003f800000<>+0(SB), Y10, Y10
-	VCMPPS       $0x0c, bits0000000000000000<>+0(SB), Y9, Y9
-	VANDPS       Y9, Y10, Y9
-	VFMADD231PS  Y9, Y8, Y3
-	VMOVUPS      64(R9)(DI*1), Y9
-	VSUBPS       Y9, Y4, Y9
-	VANDPS       bits8000000080000000<>+0(SB), Y9, Y10
-	VORPS        bits3f8000003f800000<>+0(SB), Y10, Y10
-	VCMPPS       $0x0c, bits0000000000000000<>+0(SB), Y9, Y9
-	VANDPS       Y9, Y10, Y9
-	VFMADD231PS  Y9, Y8, Y5
-	VMOVUPS      96(R9)(DI*1), Y9
-	VSUBPS       Y9, Y6, Y9
-	VANDPS       bits8000000080000000<>+0(SB), Y9, Y10
-	VORPS        bits3f8000003f800000<>+0(SB), Y10, Y10
-	VCMPPS       $0x0c, bits0000000000000000<>+0(SB), Y9, Y9
-	VANDPS       Y9, Y10, Y9
-	VFMADD231PS  Y9, Y8, Y7
-	ADDQ         AX, R9
-	INCQ         R8
-	CMPQ         R8, CX
-	JL           row931
-	MOVQ         out+0(FP), R8
-	VMOVUPS      (R8)(DI*1), Y0
-	VADDPS       Y0, Y1, Y0
-	VMOVUPS      Y0, (R8)(DI*1)
-	VMOVUPS      32(R8)(DI*1), Y0
-	VADDPS       Y0, Y3, Y0
-	VMOVUPS      Y0, 32(R8)(DI*1)
-	VMOVUPS      64(R8)(DI*1), Y0
-	VADDPS       Y0, Y5, Y0
-	VMOVUPS      Y0, 64(R8)(DI*1)
-	VMOVUPS      96(R8)(DI*1), Y0
-	VADDPS       Y0, Y7, Y0
-	VMOVUPS      Y0, 96(R8)(DI*1)
-	ADDQ         $0x00000080, DI
-	JMP          step929
-
-stepped930:
-	LEAQ    64(DI), R8
-	CMPQ    R8, SI
-	JG      stepped933
-	MOVQ    x+8(FP), R8
-	MOVQ    in+16(FP), R9
-	VMOVUPS (R8)(DI*1), Y0
-	VXORPS  Y1, Y1, Y1
-	VMOVUPS 32(R8)(DI*1), Y2
-	VXORPS  Y3, Y3, Y3
-	XORQ    R8, R8
-
-row934:
-	VBROADCASTSS (DX)(R8*4), Y4
-	VBROADCASTSS (BX)(R8*4), Y5
-	VMOVUPS      (R9)(DI*1), Y5
-	VSUBPS       Y5, Y0, Y5
-	VANDPS       bits8000000080000000<>+0(SB), Y5, Y6
-	VORPS        bits3f8000003f800000<>+0(SB), Y6, Y6
-	VCMPPS       $0x0c, bits0000000000000000<>+0(SB), Y5, Y5
-	VANDPS       Y5, Y6, Y5
-	VFMADD231PS  Y5, Y4, Y1
-	VMOVUPS      32(R9)(DI*1), Y5
-	VSUBPS       Y5, Y2, Y5
-	VANDPS       bits8000000080000000<>+0(SB), Y5, Y6
-	VORPS        bits3f8000003f800000<>+0(SB), Y6, Y6
-	VCMPPS       $0x0c, bits0000000000000000<>+0(SB), Y5, Y5
-	VANDPS       Y5, Y6, Y5
-	VFMADD231PS  Y5, Y4, Y3
-	ADDQ         AX, R9
-	INCQ         R8
-	CMPQ         R8, CX
-	JL           row934
-	MOVQ         out+0(FP), R8
-	VMOVUPS      (R8)(DI*1), Y0
-	VADDPS       Y0, Y1, Y0
-	VMOVUPS      Y0, (R8)(DI*1)
-	VMOVUPS      32(R8)(DI*1), Y0
-	VADDPS       Y0, Y3, Y0
-	VMOVUPS      Y0, 32(R8)(DI*1)
-	ADDQ         $0x00000040, DI
-
-stepped933:
-	LEAQ    32(DI), R8
-	CMPQ    R8, SI
-	JG      stepped936
-	MOVQ    x+8(FP), R8
-	MOVQ    in+16(FP), R9
-	VMOVUPS (R8)(DI*1), Y0
-	VXORPS  Y1, Y1, Y1
-	XORQ    R8, R8
-
-row937:
-	VBROADCASTSS (DX)(R8*4), Y2
-	VBROADCASTSS (BX)(R8*4), Y3
-	VMOVUPS      (R9)(DI*1), Y3
-	VSUBPS       Y3, Y0, Y3
-	VANDPS       bits8000000080000000<>+0(SB), Y3, Y4
-	VORPS        bits3f8000003f800000<>+0(SB), Y4, Y4
-	VCMPPS       $0x0c, bits0000000000000000<>+0(SB), Y3, Y3
-	VANDPS       Y3, Y4, Y3
-	VFMADD231PS  Y3, Y2, Y1
-	ADDQ         AX, R9
-	INCQ         R8
-	CMPQ         R8, CX
-	JL           row937
-	MOVQ         out+0(FP), R8
-	VMOVUPS      (R8)(DI*1), Y0
-	VADDPS       Y0, Y1, Y0
-	VMOVUPS      Y0, (R8)(DI*1)
-	ADDQ         $0x00000020, DI
-
-stepped936:
-	CMPQ       DI, SI
-	JGE        swept928
-	ANDQ       $0x1f, SI
-	LEAQ       maskWindow<>+32(SB), R8
-	SUBQ       SI, R8
-	VMOVUPS    (R8), Y0
-	MOVQ       x+8(FP), SI
-	MOVQ       in+16(FP), R8
-	VMASKMOVPS (SI)(DI*1), Y0, Y1
-	VXORPS     Y2, Y2, Y2
-	XORQ       SI, SI
-
-row938:
-	VBROADCASTSS (DX)(SI*4), Y3
-	VBROADCASTSS (BX)(SI*4), Y4
-	VMASKMOVPS   (R8)(DI*1), Y0, Y4
-	VSUBPS       Y4, Y1, Y4
-	VANDPS       bits8000000080000000<>+0(SB), Y4, Y5
-	VORPS        bits3f8000003f800000<>+0(SB), Y5, Y5
-	VCMPPS       $0x0c, bits0000000000000000<>+0(SB), Y4, Y4
-	VANDPS       Y4, Y5, Y4
-	VFMADD231PS  Y4, Y3, Y2
-	ADDQ         AX, R8
-	INCQ         SI
-	CMPQ         SI, CX
-	JL           row938
-	MOVQ         out+0(FP), AX
-	VMASKMOVPS   (AX)(DI*1), Y0, Y1
-	VADDPS       Y1, Y2, Y1
-	VMOVMSKPS    Y0, CX
-	LEAQ         (AX)(DI*1), AX
-	TESTL        $0x00000080, CX
-	JZ           skip940
-	VMOVUPS      Y1, (AX)
-	JMP          stored939
-
-skip940:
-	VMOVUPS      Y1, Y0
-	TESTL        $0x00000008, CX
-	JZ           skip941
-	VMOVUPS      X0, (AX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, AX
-	SHRL         $0x04, CX
-
-skip941:
-	TESTL   $0x00000002, CX
-	JZ      skip942
-	VMOVQ   X0, (AX)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $0x08, AX
-	SHRL    $0x02, CX
-
-skip942:
-	TESTL  $0x00000001, CX
-	JZ     skip943
-	VMOVSS X0, (AX)
-
-skip943:
-stored939:
-swept928:
-	VZEROUPPER
-	RET
-
-// func addEuclideanSlopes32(out *float32, x *float32, in *float32, inStep int, width int, height int, weights *float32, lengths *float32)
-// Requires: AVX, FMA3
-TEXT ·addEuclideanSlopes32(SB), NOSPLIT, $0-64
-	MOVQ inStep+24(FP), AX
-	SHLQ $0x02, AX
-	MOVQ height+40(FP), CX
-	MOVQ weights+48(FP), DX
-	MOVQ lengths+56(FP), BX
-	MOVQ width+32(FP), SI
-	SHLQ $0x02, SI
-	XORQ DI, DI
-
-step945:
-	LEAQ    128(DI), R8
-	CMPQ    R8, SI
-	JG      stepped946
-	MOVQ    x+8(FP), R8
-	MOVQ    in+16(FP), R9
-	VMOVUPS (R8)(DI*1), Y0
-	VXORPS  Y1, Y1, Y1
-	VMOVUPS 32(R8)(DI*1), Y2
-	VXORPS  Y3, Y3, Y3
-	VMOVUPS 64(R8)(DI*1), Y4
-	VXORPS  Y5, Y5, Y5
-	VMOVUPS 96(R8)(DI*1), Y6
-	VXORPS  Y7, Y7, Y7
-	XORQ    R8, R8
-
-row947:
-	VBROADCASTSS (DX)(R8*4), Y8
-	VBROADCASTSS (BX)(R8*4), Y9
-	VMOVUPS      bits3f8000003f800000<>+0(SB), Y10
-	VDIVPS       Y9, Y10, Y10
-	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y9, Y9
-	VANDPS       Y9, Y10, Y9
-	VMOVUPS      (R9)(DI*1), Y10
-	VSUBPS       Y10, Y0, Y10
-	VMULPS       Y9, Y10, Y10
-	VFMADD231PS  Y10, Y8, Y1
-	VMOVUPS      32(R9)(DI*1), Y10
-	VSUBPS       Y10, Y2, Y10
-	VMULPS       Y9, Y10, Y10
-	VFMADD231PS  Y10, Y8, Y3
-	VMOVUPS      64(R9)(DI*1), Y10
-	VSUBPS       Y10, Y4, Y10
-	VMULPS       Y9, Y10, Y10
-	VFMADD231PS  Y10, Y8, Y5
-	VMOVUPS      96(R9)(DI*1), Y10
-	VSUBPS       Y10, Y6, Y10
-	VMULPS       Y9, Y10, Y9
-	VFMADD231PS  Y9, Y8, Y7
-	ADDQ         AX, R9
-	INCQ         R8
-	CMPQ         R8, CX
-	JL           row947
-	MOVQ         out+0(FP), R8
-	VMOVUPS      (R8)(DI*1), Y0
-	VADDPS       Y0, Y1, Y0
-	VMOVUPS      Y0, (R8)(DI*1)
-	VMOVUPS      32(R8)(DI*1), Y0
-	VADDPS       Y0, Y3, Y0
-	VMOVUPS      Y0, 32(R8)(DI*1)
-	VMOVUPS      64(R8)(DI*1), Y0
-	VADDPS       Y0, Y5, Y0
-	VMOVUPS      Y0, 64(R8)(DI*1)
-	VMOVUPS      96(R8)(DI*1), Y0
-	VADDPS       Y0, Y7, Y0
-	VMOVUPS      Y0, 96(R8)(DI*1)
-	ADDQ         $0x00000080, DI
-	JMP          step945
-
-stepped946:
-	LEAQ    64(DI), R8
-	CMPQ    R8, SI
-	JG      stepped949
-	MOVQ    x+8(FP), R8
-	MOVQ    in+16(FP), R9
-	VMOVUPS (R8)(DI*1), Y0
-	VXORPS  Y1, Y1, Y1
-	VMOVUPS 32(R8)(DI*1), Y2
-	VXORPS  Y3, Y3, Y3
-	XORQ    R8, R8
-
-row950:
-	VBROADCASTSS (DX)(R8*4), Y4
-	VBROADCASTSS (BX)(R8*4), Y5
-	VMOVUPS      bits3f8000003f800000<>+0(SB), Y6
-	VDIVPS       Y5, Y6, Y6
-	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y5, Y5
-	VANDPS       Y5, Y6, Y5
-	VMOVUPS      (R9)(DI*1), Y6
-	VSUBPS       Y6, Y0, Y6
-	VMULPS       Y5, Y6, Y6
-	VFMADD231PS  Y6, Y4, Y1
-	VMOVUPS      32(R9)(DI*1), Y6
-	VSUBPS       Y6, Y2, Y6
-	VMULPS       Y5, Y6, Y5
-	VFMADD231PS  Y5, Y4, Y3
-	ADDQ         AX, R9
-	INCQ         R8
-	CMPQ         R8, CX
-	JL           row950
-	MOVQ         out+0(FP), R8
-	VMOVUPS      (R8)(DI*1), Y0
-	VADDPS       Y0, Y1, Y0
-	VMOVUPS      Y0, (R8)(DI*1)
-	VMOVUPS      32(R8)(DI*1), Y0
-	VADDPS       Y0, Y3, Y0
-	VMOVUPS      Y0, 32(R8)(DI*1)
-	ADDQ         $0x00000040, DI
-
-stepped949:
-	LEAQ    32(DI), R8
-	CMPQ    R8, SI
-	JG      stepped952
-	MOVQ    x+8(FP), R8
-	MOVQ    in+16(FP), R9
-	VMOVUPS (R8)(DI*1), Y0
-	VXORPS  Y1, Y1, Y1
-	XORQ    R8, R8
-
-row953:
-	VBROADCASTSS (DX)(R8*4), Y2
-	VBROADCASTSS (BX)(R8*4), Y3
-	VMOVUPS      bits3f8000003f800000<>+0(SB), Y4
-	VDIVPS       Y3, Y4, Y4
-	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y3, Y3
-	VANDPS       Y3, Y4, Y3
-	VMOVUPS      (R9)(DI*1), Y4
-	VSUBPS       Y4, Y0, Y4
-	VMULPS       Y3, Y4, Y3
-	VFMADD231PS  Y3, Y2, Y1
-	ADDQ         AX, R9
-	INCQ         R8
-	CMPQ         R8, CX
-	JL           row953
-	MOVQ         out+0(FP), R8
-	VMOVUPS      (R8)(DI*1), Y0
-	VADDPS       Y0, Y1, Y0
-	VMOVUPS      Y0, (R8)(DI*1)
-	ADDQ         $0x00000020, DI
-
-stepped952:
-	CMPQ       DI, SI
-	JGE        swept944
-	ANDQ       $0x1f, SI
-	LEAQ       maskWindow<>+32(SB), R8
-	SUBQ       SI, R8
-	VMOVUPS    (R8), Y0
-	MOVQ       x+8(FP), SI
-	MOVQ       in+16(FP), R8
-	VMASKMOVPS (SI)(DI*1), Y0, Y1
-	VXORPS     Y2, Y2, Y2
-	XORQ       SI, SI
-
-row954:
-	VBROADCASTSS (DX)(SI*4), Y3
-	VBROADCASTSS (BX)(SI*4), Y4
-	VMOVUPS      bits3f8000003f800000<>+0(SB), Y5
-	VDIVPS       Y4, Y5, Y5
-	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y4, Y4
-	VANDPS       Y4, Y5, Y4
-	VMASKMOVPS   (R8)(DI*1), Y0, Y5
-	VSUBPS       Y5, Y1, Y5
-	VMULPS       Y4, Y5, Y4
-	VFMADD231PS  Y4, Y3, Y2
-	ADDQ         AX, R8
-	INCQ         SI
-	CMPQ         SI, CX
-	JL           row954
-	MOVQ         out+0(FP), AX
-	VMASKMOVPS   (AX)(DI*1), Y0, Y1
-	VADDPS       Y1, Y2, Y1
-	VMOVMSKPS    Y0, CX
-	LEAQ         (AX)(DI*1), AX
-	TESTL        $0x00000080, CX
-	JZ           skip956
-	VMOVUPS      Y1, (AX)
-	JMP          stored955
-
-skip956:
-	VMOVUPS      Y1, Y0
-	TESTL        $0x00000008, CX
-	JZ           skip957
-	VMOVUPS      X0, (AX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, AX
-	SHRL         $0x04, CX
-
-skip957:
-	TESTL   $0x00000002, CX
-	JZ      skip958
-	VMOVQ   X0, (AX)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $0x08, AX
-	SHRL    $0x02, CX
-
-skip958:
-	TESTL  $0x00000001, CX
-	JZ     skip959
-	VMOVSS X0, (AX)
-
-skip959:
-stored955:
-swept944:
-	VZEROUPPER
-	RET
-
-// func addGreatestSlopes32(out *float32, x *float32, in *float32, inStep int, width int, height int, weights *float32, lengths *float32)
-// Requires: AVX, FMA3
-TEXT ·addGreatestSlopes32(SB), NOSPLIT, $0-64
-	MOVQ inStep+24(FP), AX
-	SHLQ $0x02, AX
-	MOVQ height+40(FP), CX
-	MOVQ weights+48(FP), DX
-	MOVQ lengths+56(FP), BX
-	MOVQ width+32(FP), SI
-	SHLQ $0x02, SI
-	XORQ DI, DI
-
-step961:
-	LEAQ    128(DI), R8
-	CMPQ    R8, SI
-	JG      stepped962
-	MOVQ    x+8(FP), R8
-	MOVQ    in+16(FP), R9
-	VMOVUPS (R8)(DI*1), Y0
-	VXORPS  Y1, Y1, Y1
-	VMOVUPS 32(R8)(DI*1), Y2
-	VXORPS  Y3, Y3, Y3
-	VMOVUPS 64(R8)(DI*1), Y4
-	VXORPS  Y5, Y5, Y5
-	VMOVUPS 96(R8)(DI*1), Y6
-	VXORPS  Y7, Y7, Y7
-	XORQ    R8, R8
-
-row963:
-	VBROADCASTSS (DX)(R8*4), Y8
-	VBROADCASTSS (BX)(R8*4), Y9
-	VMOVUPS      (R9)(DI*1), Y10
-	VSUBPS       Y10, Y0, Y10
-	VANDPS       bits8000000080000000<>+0(SB), Y10, Y11
-	VORPS        bits3f8000003f800000<>+0(SB), Y11, Y11
-	VCMPPS       $0x0c, bits0000000000000000<>+0(SB), Y10, Y12
-	VANDPS       Y12, Y11, Y11
-	VANDPS       bits7fffffff7fffffff<>+0(SB), Y10, Y10
-	VCMPPS       $0x00, Y9, Y10, Y10
-	VANDPS       Y10, Y11, Y10
-	VFMADD231PS  Y10, Y8, Y1
-	VMOVUPS      32(R9)(DI*1), Y10
-	VSUBPS       Y10, Y2, Y10
-	VANDPS       bits8000000080000000<>+0(SB), Y10, Y11
-	VORPS        bits3f8000003f800000<>+0(SB), Y11, Y11
-	VCMPPS       $0x0c, bits0000000000000000<>+0(SB), Y10, Y12
-	VANDPS       Y12, Y11, Y11
-	VANDPS       bits7fffffff7fffffff<>+0(SB), Y10, Y10
-	VCMPPS       $0x00, Y9, Y10, Y10
-	VANDPS       Y10, Y11, Y10
-	VFMADD231PS  Y10, Y8, Y3
-	VMOVUPS      64(R9)(DI*1), Y10
-	VSUBPS       Y10, Y4, Y10
-	VANDPS       bits8000000080000000<>+0(SB), Y10, Y11
-	VORPS        bits3f8000003f800000<>+0(SB), Y11, Y11
-	VCMPPS       $0x0c, bits0000000000000000<>+0(SB), Y10, Y12
-	VANDPS       Y12, Y11, Y11
-	VANDPS       bits7fffffff7fffffff<>+0(SB), Y10, Y10
-	VCMPPS       $0x00, Y9, Y10, Y10
-	VANDPS       Y10, Y11, Y10
-	VFMADD231PS  Y10, Y8, Y5
-	VMOVUPS      96(R9)(DI*1), Y10
-	VSUBPS       Y10, Y6, Y10
-	VANDPS       bits8000000080000000<>+0(SB), Y10, Y11
-	VORPS        bits3f8000003f800000<>+0(SB), Y11, Y11
-	VCMPPS       $0x0c, bits0000000000000000<>+0(SB), Y10, Y12
-	VANDPS       Y12, Y11, Y11
-	VANDPS       bits7fffffff7fffffff<>+0(SB), Y10, Y10
-	VCMPPS       $0x00, Y9, Y10, Y9
-	VANDPS       Y9, Y11, Y9
-	VFMADD231PS  Y9, Y8, Y7
-	ADDQ         AX, R9
-	INCQ         R8
-	CMPQ         R8, CX
-	JL           row963
-	MOVQ         out+0(FP), R8
-	VMOVUPS      (R8)(DI*1), Y0
-	VADDPS       Y0, Y1, Y0
-	VMOVUPS      Y0, (R8)(DI*1)
-	VMOVUPS      32(R8)(DI*1), Y0
-	VADDPS       Y0, Y3, Y0
-	VMOVUPS      Y0, 32(R8)(DI*1)
-	VMOVUPS      64(R8)(DI*1), Y0
-	VADDPS       Y0, Y5, Y0
-	VMOVUPS      Y0, 64(R8)(DI*1)
-	VMOVUPS      96(R8)(DI*1), Y0
-	VADDPS       Y0, Y7, Y0
-	VMOVUPS      Y0, 96(R8)(DI*1)
-	ADDQ         $0x00000080, DI
-	JMP          step961
-
-stepped962:
-	LEAQ    64(DI), R8
-	CMPQ    R8, SI
-	JG      stepped965
-	MOVQ    x+8(FP), R8
-	MOVQ    in+16(FP), R9
-	VMOVUPS (R8)(DI*1), Y0
-	VXORPS  Y1, Y1, Y1
-	VMOVUPS 32(R8)(DI*1), Y2
-	VXORPS  Y3, Y3, Y3
-	XORQ    R8, R8
-
-row966:
-	VBROADCASTSS (DX)(R8*4), Y4
-	VBROADCASTSS (BX)(R8*4), Y5
-	VMOVUPS      (R9)(DI*1), Y6
-	VSUBPS       Y6, Y0, Y6
-	VANDPS       bits8000000080000000<>+0(SB), Y6, Y7
-	VORPS        bits3f8000003f800000<>+0(SB), Y7, Y7
-	VCMPPS       $0x0c, bits0000000000000000<>+0(SB), Y6, Y8
-	VANDPS       Y8, Y7, Y7
-	VANDPS       bits7fffffff7fffffff<>+0(SB), Y6, Y6
-	VCMPPS       $0x00, Y5, Y6, Y6
-	VANDPS       Y6, Y7, Y6
-	VFMADD231PS  Y6, Y4, Y1
-	VMOVUPS      32(R9)(DI*1), Y6
-	VSUBPS       Y6, Y2, Y6
-	VANDPS       bits8000000080000000<>+0(SB), Y6, Y7
-	VORPS        bits3f8000003f800000<>+0(SB), Y7, Y7
-	VCMPPS       $0x0c, bits0000000000000000<>+0(SB), Y6, Y8
-	VANDPS       Y8, Y7, Y7
-	VANDPS       bits7fffffff7fffffff<>+0(SB), Y6, Y6
-	VCMPPS       $0x00, Y5, Y6, Y5
-	VANDPS       Y5, Y7, Y5
-	VFMADD231PS  Y5, Y4, Y3
-	ADDQ         AX, R9
-	INCQ         R8
-	CMPQ         R8, CX
-	JL           row966
-	MOVQ         out+0(FP), R8
-	VMOVUPS      (R8)(DI*1), Y0
-	VADDPS       Y0, Y1, Y0
-	VMOVUPS      Y0, (R8)(DI*1)
-	VMOVUPS      32(R8)(DI*1), Y0
-	VADDPS       Y0, Y3, Y0
-	VMOVUPS      Y0, 32(R8)(DI*1)
-	ADDQ         $0x00000040, DI
-
-stepped965:
-	LEAQ    32(DI), R8
-	CMPQ    R8, SI
-	JG      stepped968
-	MOVQ    x+8(FP), R8
-	MOVQ    in+16(FP), R9
-	VMOVUPS (R8)(DI*1), Y0
-	VXORPS  Y1, Y1, Y1
-	XORQ    R8, R8
-
-row969:
-	VBROADCASTSS (DX)(R8*4), Y2
-	VBROADCASTSS (BX)(R8*4), Y3
-	VMOVUPS      (R9)(DI*1), Y4
-	VSUBPS       Y4, Y0, Y4
-	VANDPS       bits8000000080000000<>+0(SB), Y4, Y5
-	VORPS        bits3f8000003f800000<>+0(SB), Y5, Y5
-	VCMPPS       $0x0c, bits0000000000000000<>+0(SB), Y4, Y6
-	VANDPS       Y6, Y5, Y5
-	VANDPS       bits7fffffff7fffffff<>+0(SB), Y4, Y4
-	VCMPPS       $0x00, Y3, Y4, Y3
-	VANDPS       Y3, Y5, Y3
-	VFMADD231PS  Y3, Y2, Y1
-	ADDQ         AX, R9
-	INCQ         R8
-	CMPQ         R8, CX
-	JL           row969
-	MOVQ         out+0(FP), R8
-	VMOVUPS      (R8)(DI*1), Y0
-	VADDPS       Y0, Y1, Y0
-	VMOVUPS      Y0, (R8)(DI*1)
-	ADDQ         $0x00000020, DI
-
-stepped968:
-	CMPQ       DI, SI
-	JGE        swept960
-	ANDQ       $0x1f, SI
-	LEAQ       maskWindow<>+32(SB), R8
-	SUBQ       SI, R8
-	VMOVUPS    (R8), Y0
-	MOVQ       x+8(FP), SI
-	MOVQ       in+16(FP), R8
-	VMASKMOVPS (SI)(DI*1), Y0, Y1
-	VXORPS     Y2, Y2, Y2
-	XORQ       SI, SI
-
-row970:
-	VBROADCASTSS (DX)(SI*4), Y3
-	VBROADCASTSS (BX)(SI*4), Y4
-	VMASKMOVPS   (R8)(DI*1), Y0, Y5
-	VSUBPS       Y5, Y1, Y5
-	VANDPS       bits8000000080000000<>+0(SB), Y5, Y6
-	VORPS        bits3f8000003f800000<>+0(SB), Y6, Y6
-	VCMPPS       $0x0c, bits0000000000000000<>+0(SB), Y5, Y7
-	VANDPS       Y7, Y6, Y6
-	VANDPS       bits7fffffff7fffffff<>+0(SB), Y5, Y5
-	VCMPPS       $0x00, Y4, Y5, Y4
-	VANDPS       Y4, Y6, Y4
-	VFMADD231PS  Y4, Y3, Y2
-	ADDQ         AX, R8
-	INCQ         SI
-	CMPQ         SI, CX
-	JL           row970
-	MOVQ         out+0(FP), AX
-	VMASKMOVPS   (AX)(DI*1), Y0, Y1
-	VADDPS       Y1, Y2, Y1
-	VMOVMSKPS    Y0, CX
-	LEAQ         (AX)(DI*1), AX
-	TESTL        $0x00000080, CX
-	JZ           skip972
-	VMOVUPS      Y1, (AX)
-	JMP          stored971
-
-skip972:
-	VMOVUPS      Y1, Y0
-	TESTL        $0x00000008, CX
-	JZ           skip973
-	VMOVUPS      X0, (AX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, AX
-	SHRL         $0x04, CX
-
-skip973:
-	TESTL   $0x00000002, CX
-	JZ      skip974
-	VMOVQ   X0, (AX)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $0x08, AX
-	SHRL    $0x02, CX
-
-skip974:
-	TESTL  $0x00000001, CX
-	JZ     skip975
-	VMOVSS X0, (AX)
-
-skip975:
-stored971:
-swept960:
-	VZEROUPPER
-	RET
-
 // func transposeSquares32(out *float32, outStep int, in *float32, inStep int, width int, height int)
 // Requires: AVX, CMOV
 TEXT ·transposeSquares32(SB), NOSPLIT, $0-48
@@ -14569,7 +12797,7 @@ TEXT ·transposeSquares32(SB), NOSPLIT, $0-48
 	SUBQ $0x08, SI
 	MOVQ $-8, DI
 
-square976:
+square852:
 	ADDQ    $0x08, DI
 	CMPQ    DI, SI
 	CMOVQGT SI, DI
@@ -14577,7 +12805,7 @@ square976:
 	SUBQ    $0x08, R8
 	MOVQ    $-8, R9
 
-square977:
+square853:
 	ADDQ        $0x08, R9
 	CMPQ        R9, R8
 	CMOVQGT     R8, R9
@@ -14643,9 +12871,9 @@ square977:
 	VMOVUPS     Y9, (R10)
 	ADDQ        CX, R10
 	CMPQ        R9, R8
-	JL          square977
+	JL          square853
 	CMPQ        DI, SI
-	JL          square976
+	JL          square852
 	VZEROUPPER
 	RET
 
@@ -14662,7 +12890,7 @@ TEXT ·transposeSmallSquares32(SB), NOSPLIT, $0-48
 	SUBQ $0x04, SI
 	MOVQ $-4, DI
 
-square978:
+square854:
 	ADDQ    $0x04, DI
 	CMPQ    DI, SI
 	CMOVQGT SI, DI
@@ -14670,7 +12898,7 @@ square978:
 	SUBQ    $0x04, R8
 	MOVQ    $-4, R9
 
-square979:
+square855:
 	ADDQ      $0x04, R9
 	CMPQ      R9, R8
 	CMOVQGT   R8, R9
@@ -14707,9 +12935,9 @@ square979:
 	VMOVUPS   X5, (R10)
 	ADDQ      CX, R10
 	CMPQ      R9, R8
-	JL        square979
+	JL        square855
 	CMPQ      DI, SI
-	JL        square978
+	JL        square854
 	VZEROUPPER
 	RET
 
@@ -14733,9 +12961,9 @@ TEXT ·maxPool32(SB), NOSPLIT, $0-56
 	VMOVUPS (R11), Y0
 	XORQ    R10, R10
 	CMPQ    R10, R9
-	JGE     stepped981
+	JGE     stepped857
 
-step980:
+step856:
 	MOVQ         SI, R11
 	MOVQ         BX, R12
 	ADDQ         (R11), R12
@@ -14747,7 +12975,7 @@ step980:
 	VMOVUPS      Y1, Y3
 	MOVQ         DI, R12
 
-repeat982:
+repeat858:
 	MOVQ         BX, R13
 	ADDQ         (R11), R13
 	VMOVQ        R13, X4
@@ -14766,7 +12994,7 @@ repeat982:
 	VBLENDVPS    Y5, Y4, Y3, Y3
 	ADDQ         $0x08, R11
 	SUBQ         $0x01, R12
-	JG           repeat982
+	JG           repeat858
 	VMOVUPS      Y2, (AX)(R10*1)
 	LEAQ         (CX)(R10*2), R11
 	SUBQ         R10, R11
@@ -14774,11 +13002,11 @@ repeat982:
 	VMOVUPS      Y3, 32(R11)(R10*1)
 	ADDQ         $0x00000020, R10
 	CMPQ         R10, R9
-	JL           step980
+	JL           step856
 
-stepped981:
+stepped857:
 	CMPQ         R10, R8
-	JGE          swept983
+	JGE          swept859
 	MOVQ         BX, R9
 	ADDQ         (SI), R9
 	VMOVQ        R9, X1
@@ -14788,7 +13016,7 @@ stepped981:
 	VPBROADCASTQ X1, Y1
 	VMOVUPS      Y1, Y3
 
-repeat984:
+repeat860:
 	MOVQ         BX, R9
 	ADDQ         (SI), R9
 	VMOVQ        R9, X4
@@ -14807,38 +13035,38 @@ repeat984:
 	VBLENDVPS    Y5, Y4, Y3, Y3
 	ADDQ         $0x08, SI
 	SUBQ         $0x01, DI
-	JG           repeat984
+	JG           repeat860
 	VMOVMSKPS    Y0, DX
 	LEAQ         (AX)(R10*1), AX
 	TESTL        $0x00000080, DX
-	JZ           skip986
+	JZ           skip862
 	VMOVUPS      Y2, (AX)
-	JMP          stored985
+	JMP          stored861
 
-skip986:
+skip862:
 	VMOVUPS      Y2, Y2
 	TESTL        $0x00000008, DX
-	JZ           skip987
+	JZ           skip863
 	VMOVUPS      X2, (AX)
 	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $0x10, AX
 	SHRL         $0x04, DX
 
-skip987:
+skip863:
 	TESTL   $0x00000002, DX
-	JZ      skip988
+	JZ      skip864
 	VMOVQ   X2, (AX)
 	VPSRLDQ $0x08, X2, X2
 	ADDQ    $0x08, AX
 	SHRL    $0x02, DX
 
-skip988:
+skip864:
 	TESTL  $0x00000001, DX
-	JZ     skip989
+	JZ     skip865
 	VMOVSS X2, (AX)
 
-skip989:
-stored985:
+skip865:
+stored861:
 	VEXTRACTF128 $0x01, Y0, X2
 	VPMOVSXDQ    X0, Y0
 	VPMOVSXDQ    X2, Y2
@@ -14847,66 +13075,66 @@ stored985:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(R10*1), DX
 	TESTL        $0x00000080, CX
-	JZ           skip991
+	JZ           skip867
 	VMOVUPS      Y1, (DX)
-	JMP          stored990
+	JMP          stored866
 
-skip991:
+skip867:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip992
+	JZ           skip868
 	VMOVUPS      X0, (DX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, DX
 	SHRL         $0x04, CX
 
-skip992:
+skip868:
 	TESTL   $0x00000002, CX
-	JZ      skip993
+	JZ      skip869
 	VMOVQ   X0, (DX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, DX
 	SHRL    $0x02, CX
 
-skip993:
+skip869:
 	TESTL  $0x00000001, CX
-	JZ     skip994
+	JZ     skip870
 	VMOVSS X0, (DX)
 
-skip994:
-stored990:
+skip870:
+stored866:
 	VMOVMSKPS Y2, CX
 	LEAQ      32(AX)(R10*1), AX
 	TESTL     $0x00000080, CX
-	JZ        skip996
+	JZ        skip872
 	VMOVUPS   Y3, (AX)
-	JMP       stored995
+	JMP       stored871
 
-skip996:
+skip872:
 	VMOVUPS      Y3, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip997
+	JZ           skip873
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip997:
+skip873:
 	TESTL   $0x00000002, CX
-	JZ      skip998
+	JZ      skip874
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip998:
+skip874:
 	TESTL  $0x00000001, CX
-	JZ     skip999
+	JZ     skip875
 	VMOVSS X0, (AX)
 
-skip999:
-stored995:
-swept983:
+skip875:
+stored871:
+swept859:
 	VZEROUPPER
 	RET
 
@@ -14920,14 +13148,14 @@ TEXT ·strip32(SB), NOSPLIT, $0-112
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain1000
+	JZ    plain876
 
-packing1004:
+packing880:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x02, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge1001
+	JL         edge877
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x02, SI
@@ -14968,7 +13196,7 @@ packing1004:
 	ADDQ       DI, R11
 	PCALIGN    $0x20
 
-repeat1005:
+repeat881:
 	VMOVUPS      (BX), Y12
 	VMOVUPS      32(BX), Y13
 	PREFETCHT0   127(BX)
@@ -14997,11 +13225,11 @@ repeat1005:
 	ADDQ         R8, R11
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat1005
+	JG           repeat881
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store1006
+	JZ           store882
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x02, DI
 	VMOVUPS      (BX)(CX*1), Y12
@@ -15035,7 +13263,7 @@ repeat1005:
 	VADDPS       Y12, Y11, Y11
 	ADDQ         DI, BX
 
-store1006:
+store882:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x02, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -15060,14 +13288,14 @@ store1006:
 	SHLQ    $0x02, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing1004
+	JMP     packing880
 
-plain1000:
+plain876:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge1001
+	JL         edge877
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -15108,7 +13336,7 @@ plain1000:
 	ADDQ       SI, R10
 	PCALIGN    $0x20
 
-repeat1007:
+repeat883:
 	VMOVUPS      (DX), Y12
 	VMOVUPS      32(DX), Y13
 	VBROADCASTSS (R8), Y14
@@ -15133,11 +13361,11 @@ repeat1007:
 	ADDQ         DI, R10
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat1007
+	JG           repeat883
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store1008
+	JZ           store884
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x02, SI
 	VMOVUPS      (DX)(CX*1), Y12
@@ -15171,7 +13399,7 @@ repeat1007:
 	VADDPS       Y12, Y11, Y11
 	ADDQ         SI, DX
 
-store1008:
+store884:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x02, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -15196,20 +13424,20 @@ store1008:
 	SHLQ    $0x02, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain1000
+	JMP     plain876
 
-edge1001:
+edge877:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
-	JZ         end1003
+	JZ         end879
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow1002
+	JLE        narrow878
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -15249,7 +13477,7 @@ edge1001:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat1009:
+repeat885:
 	VMOVUPS      (AX), Y13
 	VMASKMOVPS   32(AX), Y0, Y14
 	VBROADCASTSS (DI), Y15
@@ -15274,11 +13502,11 @@ repeat1009:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat1009
+	JG           repeat885
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store1010
+	JZ           store886
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMOVUPS      (AX)(CX*1), Y13
@@ -15312,214 +13540,214 @@ repeat1009:
 	VADDPS       Y13, Y12, Y12
 	ADDQ         BX, AX
 
-store1010:
+store886:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1012
+	JZ        skip888
 	VMOVUPS   Y2, (SI)
-	JMP       stored1011
+	JMP       stored887
 
-skip1012:
+skip888:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1013
+	JZ           skip889
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1013:
+skip889:
 	TESTL   $0x00000002, BX
-	JZ      skip1014
+	JZ      skip890
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1014:
+skip890:
 	TESTL  $0x00000001, BX
-	JZ     skip1015
+	JZ     skip891
 	VMOVSS X1, (SI)
 
-skip1015:
-stored1011:
+skip891:
+stored887:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1017
+	JZ        skip893
 	VMOVUPS   Y4, (SI)
-	JMP       stored1016
+	JMP       stored892
 
-skip1017:
+skip893:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1018
+	JZ           skip894
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1018:
+skip894:
 	TESTL   $0x00000002, BX
-	JZ      skip1019
+	JZ      skip895
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1019:
+skip895:
 	TESTL  $0x00000001, BX
-	JZ     skip1020
+	JZ     skip896
 	VMOVSS X1, (SI)
 
-skip1020:
-stored1016:
+skip896:
+stored892:
 	ADDQ      AX, DX
 	VMOVUPS   Y5, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1022
+	JZ        skip898
 	VMOVUPS   Y6, (SI)
-	JMP       stored1021
+	JMP       stored897
 
-skip1022:
+skip898:
 	VMOVUPS      Y6, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1023
+	JZ           skip899
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1023:
+skip899:
 	TESTL   $0x00000002, BX
-	JZ      skip1024
+	JZ      skip900
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1024:
+skip900:
 	TESTL  $0x00000001, BX
-	JZ     skip1025
+	JZ     skip901
 	VMOVSS X1, (SI)
 
-skip1025:
-stored1021:
+skip901:
+stored897:
 	ADDQ      AX, DX
 	VMOVUPS   Y7, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1027
+	JZ        skip903
 	VMOVUPS   Y8, (SI)
-	JMP       stored1026
+	JMP       stored902
 
-skip1027:
+skip903:
 	VMOVUPS      Y8, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1028
+	JZ           skip904
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1028:
+skip904:
 	TESTL   $0x00000002, BX
-	JZ      skip1029
+	JZ      skip905
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1029:
+skip905:
 	TESTL  $0x00000001, BX
-	JZ     skip1030
+	JZ     skip906
 	VMOVSS X1, (SI)
 
-skip1030:
-stored1026:
+skip906:
+stored902:
 	ADDQ      AX, DX
 	VMOVUPS   Y9, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1032
+	JZ        skip908
 	VMOVUPS   Y10, (SI)
-	JMP       stored1031
+	JMP       stored907
 
-skip1032:
+skip908:
 	VMOVUPS      Y10, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1033
+	JZ           skip909
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1033:
+skip909:
 	TESTL   $0x00000002, BX
-	JZ      skip1034
+	JZ      skip910
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1034:
+skip910:
 	TESTL  $0x00000001, BX
-	JZ     skip1035
+	JZ     skip911
 	VMOVSS X1, (SI)
 
-skip1035:
-stored1031:
+skip911:
+stored907:
 	ADDQ      AX, DX
 	VMOVUPS   Y11, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip1037
+	JZ        skip913
 	VMOVUPS   Y12, (CX)
-	JMP       stored1036
+	JMP       stored912
 
-skip1037:
+skip913:
 	VMOVUPS      Y12, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip1038
+	JZ           skip914
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip1038:
+skip914:
 	TESTL   $0x00000002, BX
-	JZ      skip1039
+	JZ      skip915
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip1039:
+skip915:
 	TESTL  $0x00000001, BX
-	JZ     skip1040
+	JZ     skip916
 	VMOVSS X0, (CX)
 
-skip1040:
-stored1036:
+skip916:
+stored912:
 	ADDQ AX, DX
-	JMP  end1003
+	JMP  end879
 
-narrow1002:
-	JL       masked1041
+narrow878:
+	JL       masked917
 	VPCMPEQD Y0, Y0, Y0
 
-masked1041:
+masked917:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -15553,7 +13781,7 @@ masked1041:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat1042:
+repeat918:
 	VMASKMOVPS   (AX), Y0, Y7
 	VBROADCASTSS (DI), Y8
 	VFMADD231PS  Y7, Y8, Y1
@@ -15571,11 +13799,11 @@ repeat1042:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat1042
+	JG           repeat918
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store1043
+	JZ           store919
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y7
@@ -15597,203 +13825,203 @@ repeat1042:
 	VADDPS       Y7, Y6, Y6
 	ADDQ         BX, AX
 
-store1043:
+store919:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1045
+	JZ        skip921
 	VMOVUPS   Y1, (SI)
-	JMP       stored1044
+	JMP       stored920
 
-skip1045:
+skip921:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1046
+	JZ           skip922
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1046:
+skip922:
 	TESTL   $0x00000002, BX
-	JZ      skip1047
+	JZ      skip923
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1047:
+skip923:
 	TESTL  $0x00000001, BX
-	JZ     skip1048
+	JZ     skip924
 	VMOVSS X1, (SI)
 
-skip1048:
-stored1044:
+skip924:
+stored920:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1050
+	JZ        skip926
 	VMOVUPS   Y2, (SI)
-	JMP       stored1049
+	JMP       stored925
 
-skip1050:
+skip926:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1051
+	JZ           skip927
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1051:
+skip927:
 	TESTL   $0x00000002, BX
-	JZ      skip1052
+	JZ      skip928
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1052:
+skip928:
 	TESTL  $0x00000001, BX
-	JZ     skip1053
+	JZ     skip929
 	VMOVSS X1, (SI)
 
-skip1053:
-stored1049:
+skip929:
+stored925:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1055
+	JZ        skip931
 	VMOVUPS   Y3, (SI)
-	JMP       stored1054
+	JMP       stored930
 
-skip1055:
+skip931:
 	VMOVUPS      Y3, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1056
+	JZ           skip932
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1056:
+skip932:
 	TESTL   $0x00000002, BX
-	JZ      skip1057
+	JZ      skip933
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1057:
+skip933:
 	TESTL  $0x00000001, BX
-	JZ     skip1058
+	JZ     skip934
 	VMOVSS X1, (SI)
 
-skip1058:
-stored1054:
+skip934:
+stored930:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1060
+	JZ        skip936
 	VMOVUPS   Y4, (SI)
-	JMP       stored1059
+	JMP       stored935
 
-skip1060:
+skip936:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1061
+	JZ           skip937
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1061:
+skip937:
 	TESTL   $0x00000002, BX
-	JZ      skip1062
+	JZ      skip938
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1062:
+skip938:
 	TESTL  $0x00000001, BX
-	JZ     skip1063
+	JZ     skip939
 	VMOVSS X1, (SI)
 
-skip1063:
-stored1059:
+skip939:
+stored935:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1065
+	JZ        skip941
 	VMOVUPS   Y5, (SI)
-	JMP       stored1064
+	JMP       stored940
 
-skip1065:
+skip941:
 	VMOVUPS      Y5, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1066
+	JZ           skip942
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1066:
+skip942:
 	TESTL   $0x00000002, BX
-	JZ      skip1067
+	JZ      skip943
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1067:
+skip943:
 	TESTL  $0x00000001, BX
-	JZ     skip1068
+	JZ     skip944
 	VMOVSS X1, (SI)
 
-skip1068:
-stored1064:
+skip944:
+stored940:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip1070
+	JZ        skip946
 	VMOVUPS   Y6, (CX)
-	JMP       stored1069
+	JMP       stored945
 
-skip1070:
+skip946:
 	VMOVUPS      Y6, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip1071
+	JZ           skip947
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip1071:
+skip947:
 	TESTL   $0x00000002, BX
-	JZ      skip1072
+	JZ      skip948
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip1072:
+skip948:
 	TESTL  $0x00000001, BX
-	JZ     skip1073
+	JZ     skip949
 	VMOVSS X0, (CX)
 
-skip1073:
-stored1069:
+skip949:
+stored945:
 	ADDQ AX, DX
 
-end1003:
+end879:
 	VZEROUPPER
 	RET
 
@@ -15804,14 +14032,14 @@ fewerThan6:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain1074
+	JZ    plain950
 
-packing1078:
+packing954:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x02, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge1075
+	JL         edge951
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x02, SI
@@ -15848,7 +14076,7 @@ packing1078:
 	ADDQ       DI, R11
 	PCALIGN    $0x20
 
-repeat1079:
+repeat955:
 	VMOVUPS      (BX), Y10
 	VMOVUPS      32(BX), Y11
 	PREFETCHT0   127(BX)
@@ -15874,11 +14102,11 @@ repeat1079:
 	ADDQ         R8, R11
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat1079
+	JG           repeat955
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store1080
+	JZ           store956
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x02, DI
 	VMOVUPS      (BX)(CX*1), Y10
@@ -15907,7 +14135,7 @@ repeat1079:
 	VADDPS       Y10, Y9, Y9
 	ADDQ         DI, BX
 
-store1080:
+store956:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x02, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -15929,14 +14157,14 @@ store1080:
 	SHLQ    $0x02, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing1078
+	JMP     packing954
 
-plain1074:
+plain950:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge1075
+	JL         edge951
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -15973,7 +14201,7 @@ plain1074:
 	ADDQ       SI, R10
 	PCALIGN    $0x20
 
-repeat1081:
+repeat957:
 	VMOVUPS      (DX), Y10
 	VMOVUPS      32(DX), Y11
 	VBROADCASTSS (R8), Y12
@@ -15995,11 +14223,11 @@ repeat1081:
 	ADDQ         DI, R10
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat1081
+	JG           repeat957
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store1082
+	JZ           store958
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x02, SI
 	VMOVUPS      (DX)(CX*1), Y10
@@ -16028,7 +14256,7 @@ repeat1081:
 	VADDPS       Y10, Y9, Y9
 	ADDQ         SI, DX
 
-store1082:
+store958:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x02, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -16050,20 +14278,20 @@ store1082:
 	SHLQ    $0x02, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain1074
+	JMP     plain950
 
-edge1075:
+edge951:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
-	JZ         end1077
+	JZ         end953
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow1076
+	JLE        narrow952
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -16099,7 +14327,7 @@ edge1075:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat1083:
+repeat959:
 	VMOVUPS      (AX), Y11
 	VMASKMOVPS   32(AX), Y0, Y12
 	VBROADCASTSS (DI), Y13
@@ -16121,11 +14349,11 @@ repeat1083:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat1083
+	JG           repeat959
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store1084
+	JZ           store960
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMOVUPS      (AX)(CX*1), Y11
@@ -16154,181 +14382,181 @@ repeat1083:
 	VADDPS       Y11, Y10, Y10
 	ADDQ         BX, AX
 
-store1084:
+store960:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1086
+	JZ        skip962
 	VMOVUPS   Y2, (SI)
-	JMP       stored1085
+	JMP       stored961
 
-skip1086:
+skip962:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1087
+	JZ           skip963
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1087:
+skip963:
 	TESTL   $0x00000002, BX
-	JZ      skip1088
+	JZ      skip964
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1088:
+skip964:
 	TESTL  $0x00000001, BX
-	JZ     skip1089
+	JZ     skip965
 	VMOVSS X1, (SI)
 
-skip1089:
-stored1085:
+skip965:
+stored961:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1091
+	JZ        skip967
 	VMOVUPS   Y4, (SI)
-	JMP       stored1090
+	JMP       stored966
 
-skip1091:
+skip967:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1092
+	JZ           skip968
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1092:
+skip968:
 	TESTL   $0x00000002, BX
-	JZ      skip1093
+	JZ      skip969
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1093:
+skip969:
 	TESTL  $0x00000001, BX
-	JZ     skip1094
+	JZ     skip970
 	VMOVSS X1, (SI)
 
-skip1094:
-stored1090:
+skip970:
+stored966:
 	ADDQ      AX, DX
 	VMOVUPS   Y5, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1096
+	JZ        skip972
 	VMOVUPS   Y6, (SI)
-	JMP       stored1095
+	JMP       stored971
 
-skip1096:
+skip972:
 	VMOVUPS      Y6, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1097
+	JZ           skip973
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1097:
+skip973:
 	TESTL   $0x00000002, BX
-	JZ      skip1098
+	JZ      skip974
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1098:
+skip974:
 	TESTL  $0x00000001, BX
-	JZ     skip1099
+	JZ     skip975
 	VMOVSS X1, (SI)
 
-skip1099:
-stored1095:
+skip975:
+stored971:
 	ADDQ      AX, DX
 	VMOVUPS   Y7, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1101
+	JZ        skip977
 	VMOVUPS   Y8, (SI)
-	JMP       stored1100
+	JMP       stored976
 
-skip1101:
+skip977:
 	VMOVUPS      Y8, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1102
+	JZ           skip978
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1102:
+skip978:
 	TESTL   $0x00000002, BX
-	JZ      skip1103
+	JZ      skip979
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1103:
+skip979:
 	TESTL  $0x00000001, BX
-	JZ     skip1104
+	JZ     skip980
 	VMOVSS X1, (SI)
 
-skip1104:
-stored1100:
+skip980:
+stored976:
 	ADDQ      AX, DX
 	VMOVUPS   Y9, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip1106
+	JZ        skip982
 	VMOVUPS   Y10, (CX)
-	JMP       stored1105
+	JMP       stored981
 
-skip1106:
+skip982:
 	VMOVUPS      Y10, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip1107
+	JZ           skip983
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip1107:
+skip983:
 	TESTL   $0x00000002, BX
-	JZ      skip1108
+	JZ      skip984
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip1108:
+skip984:
 	TESTL  $0x00000001, BX
-	JZ     skip1109
+	JZ     skip985
 	VMOVSS X0, (CX)
 
-skip1109:
-stored1105:
+skip985:
+stored981:
 	ADDQ AX, DX
-	JMP  end1077
+	JMP  end953
 
-narrow1076:
-	JL       masked1110
+narrow952:
+	JL       masked986
 	VPCMPEQD Y0, Y0, Y0
 
-masked1110:
+masked986:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -16359,7 +14587,7 @@ masked1110:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat1111:
+repeat987:
 	VMASKMOVPS   (AX), Y0, Y6
 	VBROADCASTSS (DI), Y7
 	VFMADD231PS  Y6, Y7, Y1
@@ -16375,11 +14603,11 @@ repeat1111:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat1111
+	JG           repeat987
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store1112
+	JZ           store988
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y6
@@ -16398,171 +14626,171 @@ repeat1111:
 	VADDPS       Y6, Y5, Y5
 	ADDQ         BX, AX
 
-store1112:
+store988:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1114
+	JZ        skip990
 	VMOVUPS   Y1, (SI)
-	JMP       stored1113
+	JMP       stored989
 
-skip1114:
+skip990:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1115
+	JZ           skip991
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1115:
+skip991:
 	TESTL   $0x00000002, BX
-	JZ      skip1116
+	JZ      skip992
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1116:
+skip992:
 	TESTL  $0x00000001, BX
-	JZ     skip1117
+	JZ     skip993
 	VMOVSS X1, (SI)
 
-skip1117:
-stored1113:
+skip993:
+stored989:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1119
+	JZ        skip995
 	VMOVUPS   Y2, (SI)
-	JMP       stored1118
+	JMP       stored994
 
-skip1119:
+skip995:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1120
+	JZ           skip996
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1120:
+skip996:
 	TESTL   $0x00000002, BX
-	JZ      skip1121
+	JZ      skip997
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1121:
+skip997:
 	TESTL  $0x00000001, BX
-	JZ     skip1122
+	JZ     skip998
 	VMOVSS X1, (SI)
 
-skip1122:
-stored1118:
+skip998:
+stored994:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1124
+	JZ        skip1000
 	VMOVUPS   Y3, (SI)
-	JMP       stored1123
+	JMP       stored999
 
-skip1124:
+skip1000:
 	VMOVUPS      Y3, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1125
+	JZ           skip1001
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1125:
+skip1001:
 	TESTL   $0x00000002, BX
-	JZ      skip1126
+	JZ      skip1002
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1126:
+skip1002:
 	TESTL  $0x00000001, BX
-	JZ     skip1127
+	JZ     skip1003
 	VMOVSS X1, (SI)
 
-skip1127:
-stored1123:
+skip1003:
+stored999:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1129
+	JZ        skip1005
 	VMOVUPS   Y4, (SI)
-	JMP       stored1128
+	JMP       stored1004
 
-skip1129:
+skip1005:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1130
+	JZ           skip1006
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1130:
+skip1006:
 	TESTL   $0x00000002, BX
-	JZ      skip1131
+	JZ      skip1007
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1131:
+skip1007:
 	TESTL  $0x00000001, BX
-	JZ     skip1132
+	JZ     skip1008
 	VMOVSS X1, (SI)
 
-skip1132:
-stored1128:
+skip1008:
+stored1004:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip1134
+	JZ        skip1010
 	VMOVUPS   Y5, (CX)
-	JMP       stored1133
+	JMP       stored1009
 
-skip1134:
+skip1010:
 	VMOVUPS      Y5, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip1135
+	JZ           skip1011
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip1135:
+skip1011:
 	TESTL   $0x00000002, BX
-	JZ      skip1136
+	JZ      skip1012
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip1136:
+skip1012:
 	TESTL  $0x00000001, BX
-	JZ     skip1137
+	JZ     skip1013
 	VMOVSS X0, (CX)
 
-skip1137:
-stored1133:
+skip1013:
+stored1009:
 	ADDQ AX, DX
 
-end1077:
+end953:
 	VZEROUPPER
 	RET
 
@@ -16573,14 +14801,14 @@ fewerThan5:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain1138
+	JZ    plain1014
 
-packing1142:
+packing1018:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x02, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge1139
+	JL         edge1015
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x02, SI
@@ -16613,7 +14841,7 @@ packing1142:
 	ADDQ       DI, R11
 	PCALIGN    $0x20
 
-repeat1143:
+repeat1019:
 	VMOVUPS      (BX), Y8
 	VMOVUPS      32(BX), Y9
 	PREFETCHT0   127(BX)
@@ -16636,11 +14864,11 @@ repeat1143:
 	ADDQ         R8, R11
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat1143
+	JG           repeat1019
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store1144
+	JZ           store1020
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x02, DI
 	VMOVUPS      (BX)(CX*1), Y8
@@ -16664,7 +14892,7 @@ repeat1143:
 	VADDPS       Y8, Y7, Y7
 	ADDQ         DI, BX
 
-store1144:
+store1020:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x02, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -16683,14 +14911,14 @@ store1144:
 	SHLQ    $0x02, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing1142
+	JMP     packing1018
 
-plain1138:
+plain1014:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge1139
+	JL         edge1015
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -16723,7 +14951,7 @@ plain1138:
 	ADDQ       SI, R10
 	PCALIGN    $0x20
 
-repeat1145:
+repeat1021:
 	VMOVUPS      (DX), Y8
 	VMOVUPS      32(DX), Y9
 	VBROADCASTSS (R8), Y10
@@ -16742,11 +14970,11 @@ repeat1145:
 	ADDQ         DI, R10
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat1145
+	JG           repeat1021
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store1146
+	JZ           store1022
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x02, SI
 	VMOVUPS      (DX)(CX*1), Y8
@@ -16770,7 +14998,7 @@ repeat1145:
 	VADDPS       Y8, Y7, Y7
 	ADDQ         SI, DX
 
-store1146:
+store1022:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x02, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -16789,20 +15017,20 @@ store1146:
 	SHLQ    $0x02, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain1138
+	JMP     plain1014
 
-edge1139:
+edge1015:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
-	JZ         end1141
+	JZ         end1017
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow1140
+	JLE        narrow1016
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -16834,7 +15062,7 @@ edge1139:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat1147:
+repeat1023:
 	VMOVUPS      (AX), Y9
 	VMASKMOVPS   32(AX), Y0, Y10
 	VBROADCASTSS (DI), Y11
@@ -16853,11 +15081,11 @@ repeat1147:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat1147
+	JG           repeat1023
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store1148
+	JZ           store1024
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMOVUPS      (AX)(CX*1), Y9
@@ -16881,148 +15109,148 @@ repeat1147:
 	VADDPS       Y9, Y8, Y8
 	ADDQ         BX, AX
 
-store1148:
+store1024:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1150
+	JZ        skip1026
 	VMOVUPS   Y2, (SI)
-	JMP       stored1149
+	JMP       stored1025
 
-skip1150:
+skip1026:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1151
+	JZ           skip1027
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1151:
+skip1027:
 	TESTL   $0x00000002, BX
-	JZ      skip1152
+	JZ      skip1028
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1152:
+skip1028:
 	TESTL  $0x00000001, BX
-	JZ     skip1153
+	JZ     skip1029
 	VMOVSS X1, (SI)
 
-skip1153:
-stored1149:
+skip1029:
+stored1025:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1155
+	JZ        skip1031
 	VMOVUPS   Y4, (SI)
-	JMP       stored1154
+	JMP       stored1030
 
-skip1155:
+skip1031:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1156
+	JZ           skip1032
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1156:
+skip1032:
 	TESTL   $0x00000002, BX
-	JZ      skip1157
+	JZ      skip1033
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1157:
+skip1033:
 	TESTL  $0x00000001, BX
-	JZ     skip1158
+	JZ     skip1034
 	VMOVSS X1, (SI)
 
-skip1158:
-stored1154:
+skip1034:
+stored1030:
 	ADDQ      AX, DX
 	VMOVUPS   Y5, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1160
+	JZ        skip1036
 	VMOVUPS   Y6, (SI)
-	JMP       stored1159
+	JMP       stored1035
 
-skip1160:
+skip1036:
 	VMOVUPS      Y6, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1161
+	JZ           skip1037
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1161:
+skip1037:
 	TESTL   $0x00000002, BX
-	JZ      skip1162
+	JZ      skip1038
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1162:
+skip1038:
 	TESTL  $0x00000001, BX
-	JZ     skip1163
+	JZ     skip1039
 	VMOVSS X1, (SI)
 
-skip1163:
-stored1159:
+skip1039:
+stored1035:
 	ADDQ      AX, DX
 	VMOVUPS   Y7, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip1165
+	JZ        skip1041
 	VMOVUPS   Y8, (CX)
-	JMP       stored1164
+	JMP       stored1040
 
-skip1165:
+skip1041:
 	VMOVUPS      Y8, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip1166
+	JZ           skip1042
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip1166:
+skip1042:
 	TESTL   $0x00000002, BX
-	JZ      skip1167
+	JZ      skip1043
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip1167:
+skip1043:
 	TESTL  $0x00000001, BX
-	JZ     skip1168
+	JZ     skip1044
 	VMOVSS X0, (CX)
 
-skip1168:
-stored1164:
+skip1044:
+stored1040:
 	ADDQ AX, DX
-	JMP  end1141
+	JMP  end1017
 
-narrow1140:
-	JL       masked1169
+narrow1016:
+	JL       masked1045
 	VPCMPEQD Y0, Y0, Y0
 
-masked1169:
+masked1045:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -17050,7 +15278,7 @@ masked1169:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat1170:
+repeat1046:
 	VMASKMOVPS   (AX), Y0, Y5
 	VBROADCASTSS (DI), Y6
 	VFMADD231PS  Y5, Y6, Y1
@@ -17064,11 +15292,11 @@ repeat1170:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat1170
+	JG           repeat1046
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store1171
+	JZ           store1047
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y5
@@ -17084,139 +15312,139 @@ repeat1170:
 	VADDPS       Y5, Y4, Y4
 	ADDQ         BX, AX
 
-store1171:
+store1047:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1173
+	JZ        skip1049
 	VMOVUPS   Y1, (SI)
-	JMP       stored1172
+	JMP       stored1048
 
-skip1173:
+skip1049:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1174
+	JZ           skip1050
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1174:
+skip1050:
 	TESTL   $0x00000002, BX
-	JZ      skip1175
+	JZ      skip1051
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1175:
+skip1051:
 	TESTL  $0x00000001, BX
-	JZ     skip1176
+	JZ     skip1052
 	VMOVSS X1, (SI)
 
-skip1176:
-stored1172:
+skip1052:
+stored1048:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1178
+	JZ        skip1054
 	VMOVUPS   Y2, (SI)
-	JMP       stored1177
+	JMP       stored1053
 
-skip1178:
+skip1054:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1179
+	JZ           skip1055
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1179:
+skip1055:
 	TESTL   $0x00000002, BX
-	JZ      skip1180
+	JZ      skip1056
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1180:
+skip1056:
 	TESTL  $0x00000001, BX
-	JZ     skip1181
+	JZ     skip1057
 	VMOVSS X1, (SI)
 
-skip1181:
-stored1177:
+skip1057:
+stored1053:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1183
+	JZ        skip1059
 	VMOVUPS   Y3, (SI)
-	JMP       stored1182
+	JMP       stored1058
 
-skip1183:
+skip1059:
 	VMOVUPS      Y3, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1184
+	JZ           skip1060
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1184:
+skip1060:
 	TESTL   $0x00000002, BX
-	JZ      skip1185
+	JZ      skip1061
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1185:
+skip1061:
 	TESTL  $0x00000001, BX
-	JZ     skip1186
+	JZ     skip1062
 	VMOVSS X1, (SI)
 
-skip1186:
-stored1182:
+skip1062:
+stored1058:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip1188
+	JZ        skip1064
 	VMOVUPS   Y4, (CX)
-	JMP       stored1187
+	JMP       stored1063
 
-skip1188:
+skip1064:
 	VMOVUPS      Y4, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip1189
+	JZ           skip1065
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip1189:
+skip1065:
 	TESTL   $0x00000002, BX
-	JZ      skip1190
+	JZ      skip1066
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip1190:
+skip1066:
 	TESTL  $0x00000001, BX
-	JZ     skip1191
+	JZ     skip1067
 	VMOVSS X0, (CX)
 
-skip1191:
-stored1187:
+skip1067:
+stored1063:
 	ADDQ AX, DX
 
-end1141:
+end1017:
 	VZEROUPPER
 	RET
 
@@ -17227,14 +15455,14 @@ fewerThan4:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain1192
+	JZ    plain1068
 
-packing1196:
+packing1072:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x02, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge1193
+	JL         edge1069
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x02, SI
@@ -17261,7 +15489,7 @@ packing1196:
 	MOVQ       depth+16(FP), R10
 	PCALIGN    $0x20
 
-repeat1197:
+repeat1073:
 	VMOVUPS      (BX), Y6
 	VMOVUPS      32(BX), Y7
 	PREFETCHT0   127(BX)
@@ -17280,11 +15508,11 @@ repeat1197:
 	ADDQ         R8, R9
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat1197
+	JG           repeat1073
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store1198
+	JZ           store1074
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x02, DI
 	VMOVUPS      (BX)(CX*1), Y6
@@ -17303,7 +15531,7 @@ repeat1197:
 	VADDPS       Y6, Y5, Y5
 	ADDQ         DI, BX
 
-store1198:
+store1074:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x02, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -17319,14 +15547,14 @@ store1198:
 	SHLQ    $0x02, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing1196
+	JMP     packing1072
 
-plain1192:
+plain1068:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge1193
+	JL         edge1069
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -17353,7 +15581,7 @@ plain1192:
 	MOVQ       depth+16(FP), R9
 	PCALIGN    $0x20
 
-repeat1199:
+repeat1075:
 	VMOVUPS      (DX), Y6
 	VMOVUPS      32(DX), Y7
 	VBROADCASTSS (R8), Y8
@@ -17368,11 +15596,11 @@ repeat1199:
 	ADDQ         DI, R8
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat1199
+	JG           repeat1075
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store1200
+	JZ           store1076
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x02, SI
 	VMOVUPS      (DX)(CX*1), Y6
@@ -17391,7 +15619,7 @@ repeat1199:
 	VADDPS       Y6, Y5, Y5
 	ADDQ         SI, DX
 
-store1200:
+store1076:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x02, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -17407,20 +15635,20 @@ store1200:
 	SHLQ    $0x02, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain1192
+	JMP     plain1068
 
-edge1193:
+edge1069:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
-	JZ         end1195
+	JZ         end1071
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow1194
+	JLE        narrow1070
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -17446,7 +15674,7 @@ edge1193:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat1201:
+repeat1077:
 	VMOVUPS      (AX), Y7
 	VMASKMOVPS   32(AX), Y0, Y8
 	VBROADCASTSS (DI), Y9
@@ -17461,11 +15689,11 @@ repeat1201:
 	ADDQ         SI, DI
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat1201
+	JG           repeat1077
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store1202
+	JZ           store1078
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMOVUPS      (AX)(CX*1), Y7
@@ -17484,115 +15712,115 @@ repeat1201:
 	VADDPS       Y7, Y6, Y6
 	ADDQ         BX, AX
 
-store1202:
+store1078:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1204
+	JZ        skip1080
 	VMOVUPS   Y2, (SI)
-	JMP       stored1203
+	JMP       stored1079
 
-skip1204:
+skip1080:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1205
+	JZ           skip1081
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1205:
+skip1081:
 	TESTL   $0x00000002, BX
-	JZ      skip1206
+	JZ      skip1082
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1206:
+skip1082:
 	TESTL  $0x00000001, BX
-	JZ     skip1207
+	JZ     skip1083
 	VMOVSS X1, (SI)
 
-skip1207:
-stored1203:
+skip1083:
+stored1079:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1209
+	JZ        skip1085
 	VMOVUPS   Y4, (SI)
-	JMP       stored1208
+	JMP       stored1084
 
-skip1209:
+skip1085:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1210
+	JZ           skip1086
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1210:
+skip1086:
 	TESTL   $0x00000002, BX
-	JZ      skip1211
+	JZ      skip1087
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1211:
+skip1087:
 	TESTL  $0x00000001, BX
-	JZ     skip1212
+	JZ     skip1088
 	VMOVSS X1, (SI)
 
-skip1212:
-stored1208:
+skip1088:
+stored1084:
 	ADDQ      AX, DX
 	VMOVUPS   Y5, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip1214
+	JZ        skip1090
 	VMOVUPS   Y6, (CX)
-	JMP       stored1213
+	JMP       stored1089
 
-skip1214:
+skip1090:
 	VMOVUPS      Y6, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip1215
+	JZ           skip1091
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip1215:
+skip1091:
 	TESTL   $0x00000002, BX
-	JZ      skip1216
+	JZ      skip1092
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip1216:
+skip1092:
 	TESTL  $0x00000001, BX
-	JZ     skip1217
+	JZ     skip1093
 	VMOVSS X0, (CX)
 
-skip1217:
-stored1213:
+skip1093:
+stored1089:
 	ADDQ AX, DX
-	JMP  end1195
+	JMP  end1071
 
-narrow1194:
-	JL       masked1218
+narrow1070:
+	JL       masked1094
 	VPCMPEQD Y0, Y0, Y0
 
-masked1218:
+masked1094:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -17615,7 +15843,7 @@ masked1218:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat1219:
+repeat1095:
 	VMASKMOVPS   (AX), Y0, Y4
 	VBROADCASTSS (DI), Y5
 	VFMADD231PS  Y4, Y5, Y1
@@ -17626,11 +15854,11 @@ repeat1219:
 	ADDQ         SI, DI
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat1219
+	JG           repeat1095
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store1220
+	JZ           store1096
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y4
@@ -17643,107 +15871,107 @@ repeat1219:
 	VADDPS       Y4, Y3, Y3
 	ADDQ         BX, AX
 
-store1220:
+store1096:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1222
+	JZ        skip1098
 	VMOVUPS   Y1, (SI)
-	JMP       stored1221
+	JMP       stored1097
 
-skip1222:
+skip1098:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1223
+	JZ           skip1099
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1223:
+skip1099:
 	TESTL   $0x00000002, BX
-	JZ      skip1224
+	JZ      skip1100
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1224:
+skip1100:
 	TESTL  $0x00000001, BX
-	JZ     skip1225
+	JZ     skip1101
 	VMOVSS X1, (SI)
 
-skip1225:
-stored1221:
+skip1101:
+stored1097:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1227
+	JZ        skip1103
 	VMOVUPS   Y2, (SI)
-	JMP       stored1226
+	JMP       stored1102
 
-skip1227:
+skip1103:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1228
+	JZ           skip1104
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1228:
+skip1104:
 	TESTL   $0x00000002, BX
-	JZ      skip1229
+	JZ      skip1105
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1229:
+skip1105:
 	TESTL  $0x00000001, BX
-	JZ     skip1230
+	JZ     skip1106
 	VMOVSS X1, (SI)
 
-skip1230:
-stored1226:
+skip1106:
+stored1102:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip1232
+	JZ        skip1108
 	VMOVUPS   Y3, (CX)
-	JMP       stored1231
+	JMP       stored1107
 
-skip1232:
+skip1108:
 	VMOVUPS      Y3, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip1233
+	JZ           skip1109
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip1233:
+skip1109:
 	TESTL   $0x00000002, BX
-	JZ      skip1234
+	JZ      skip1110
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip1234:
+skip1110:
 	TESTL  $0x00000001, BX
-	JZ     skip1235
+	JZ     skip1111
 	VMOVSS X0, (CX)
 
-skip1235:
-stored1231:
+skip1111:
+stored1107:
 	ADDQ AX, DX
 
-end1195:
+end1071:
 	VZEROUPPER
 	RET
 
@@ -17754,14 +15982,14 @@ fewerThan3:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain1236
+	JZ    plain1112
 
-packing1240:
+packing1116:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x02, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge1237
+	JL         edge1113
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x02, SI
@@ -17784,7 +16012,7 @@ packing1240:
 	MOVQ       depth+16(FP), R10
 	PCALIGN    $0x20
 
-repeat1241:
+repeat1117:
 	VMOVUPS      (BX), Y4
 	VMOVUPS      32(BX), Y5
 	PREFETCHT0   127(BX)
@@ -17800,11 +16028,11 @@ repeat1241:
 	ADDQ         R8, R9
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat1241
+	JG           repeat1117
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store1242
+	JZ           store1118
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x02, DI
 	VMOVUPS      (BX)(CX*1), Y4
@@ -17818,7 +16046,7 @@ repeat1241:
 	VADDPS       Y4, Y3, Y3
 	ADDQ         DI, BX
 
-store1242:
+store1118:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x02, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -17831,14 +16059,14 @@ store1242:
 	SHLQ    $0x02, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing1240
+	JMP     packing1116
 
-plain1236:
+plain1112:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge1237
+	JL         edge1113
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -17861,7 +16089,7 @@ plain1236:
 	MOVQ       depth+16(FP), R9
 	PCALIGN    $0x20
 
-repeat1243:
+repeat1119:
 	VMOVUPS      (DX), Y4
 	VMOVUPS      32(DX), Y5
 	VBROADCASTSS (R8), Y6
@@ -17873,11 +16101,11 @@ repeat1243:
 	ADDQ         DI, R8
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat1243
+	JG           repeat1119
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store1244
+	JZ           store1120
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x02, SI
 	VMOVUPS      (DX)(CX*1), Y4
@@ -17891,7 +16119,7 @@ repeat1243:
 	VADDPS       Y4, Y3, Y3
 	ADDQ         SI, DX
 
-store1244:
+store1120:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x02, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -17904,20 +16132,20 @@ store1244:
 	SHLQ    $0x02, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain1236
+	JMP     plain1112
 
-edge1237:
+edge1113:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
-	JZ         end1239
+	JZ         end1115
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow1238
+	JLE        narrow1114
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -17939,7 +16167,7 @@ edge1237:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat1245:
+repeat1121:
 	VMOVUPS      (AX), Y5
 	VMASKMOVPS   32(AX), Y0, Y6
 	VBROADCASTSS (DI), Y7
@@ -17951,11 +16179,11 @@ repeat1245:
 	ADDQ         SI, DI
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat1245
+	JG           repeat1121
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store1246
+	JZ           store1122
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMOVUPS      (AX)(CX*1), Y5
@@ -17969,82 +16197,82 @@ repeat1245:
 	VADDPS       Y5, Y4, Y4
 	ADDQ         BX, AX
 
-store1246:
+store1122:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1248
+	JZ        skip1124
 	VMOVUPS   Y2, (SI)
-	JMP       stored1247
+	JMP       stored1123
 
-skip1248:
+skip1124:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1249
+	JZ           skip1125
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1249:
+skip1125:
 	TESTL   $0x00000002, BX
-	JZ      skip1250
+	JZ      skip1126
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1250:
+skip1126:
 	TESTL  $0x00000001, BX
-	JZ     skip1251
+	JZ     skip1127
 	VMOVSS X1, (SI)
 
-skip1251:
-stored1247:
+skip1127:
+stored1123:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip1253
+	JZ        skip1129
 	VMOVUPS   Y4, (CX)
-	JMP       stored1252
+	JMP       stored1128
 
-skip1253:
+skip1129:
 	VMOVUPS      Y4, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip1254
+	JZ           skip1130
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip1254:
+skip1130:
 	TESTL   $0x00000002, BX
-	JZ      skip1255
+	JZ      skip1131
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip1255:
+skip1131:
 	TESTL  $0x00000001, BX
-	JZ     skip1256
+	JZ     skip1132
 	VMOVSS X0, (CX)
 
-skip1256:
-stored1252:
+skip1132:
+stored1128:
 	ADDQ AX, DX
-	JMP  end1239
+	JMP  end1115
 
-narrow1238:
-	JL       masked1257
+narrow1114:
+	JL       masked1133
 	VPCMPEQD Y0, Y0, Y0
 
-masked1257:
+masked1133:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -18064,7 +16292,7 @@ masked1257:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat1258:
+repeat1134:
 	VMASKMOVPS   (AX), Y0, Y3
 	VBROADCASTSS (DI), Y4
 	VFMADD231PS  Y3, Y4, Y1
@@ -18073,11 +16301,11 @@ repeat1258:
 	ADDQ         SI, DI
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat1258
+	JG           repeat1134
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store1259
+	JZ           store1135
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y3
@@ -18087,75 +16315,75 @@ repeat1258:
 	VADDPS       Y3, Y2, Y2
 	ADDQ         BX, AX
 
-store1259:
+store1135:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1261
+	JZ        skip1137
 	VMOVUPS   Y1, (SI)
-	JMP       stored1260
+	JMP       stored1136
 
-skip1261:
+skip1137:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1262
+	JZ           skip1138
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1262:
+skip1138:
 	TESTL   $0x00000002, BX
-	JZ      skip1263
+	JZ      skip1139
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1263:
+skip1139:
 	TESTL  $0x00000001, BX
-	JZ     skip1264
+	JZ     skip1140
 	VMOVSS X1, (SI)
 
-skip1264:
-stored1260:
+skip1140:
+stored1136:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip1266
+	JZ        skip1142
 	VMOVUPS   Y2, (CX)
-	JMP       stored1265
+	JMP       stored1141
 
-skip1266:
+skip1142:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip1267
+	JZ           skip1143
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip1267:
+skip1143:
 	TESTL   $0x00000002, BX
-	JZ      skip1268
+	JZ      skip1144
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip1268:
+skip1144:
 	TESTL  $0x00000001, BX
-	JZ     skip1269
+	JZ     skip1145
 	VMOVSS X0, (CX)
 
-skip1269:
-stored1265:
+skip1145:
+stored1141:
 	ADDQ AX, DX
 
-end1239:
+end1115:
 	VZEROUPPER
 	RET
 
@@ -18164,14 +16392,14 @@ fewerThan2:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain1270
+	JZ    plain1146
 
-packing1274:
+packing1150:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x02, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge1271
+	JL         edge1147
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x02, SI
@@ -18190,7 +16418,7 @@ packing1274:
 	MOVQ       depth+16(FP), R9
 	PCALIGN    $0x20
 
-repeat1275:
+repeat1151:
 	VMOVUPS      (BX), Y2
 	VMOVUPS      32(BX), Y3
 	PREFETCHT0   127(BX)
@@ -18203,11 +16431,11 @@ repeat1275:
 	ADDQ         DI, R8
 	ADDQ         SI, BX
 	SUBQ         $0x01, R9
-	JG           repeat1275
+	JG           repeat1151
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store1276
+	JZ           store1152
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x02, DI
 	VMOVUPS      (BX)(CX*1), Y2
@@ -18216,7 +16444,7 @@ repeat1275:
 	VADDPS       Y2, Y1, Y1
 	ADDQ         DI, BX
 
-store1276:
+store1152:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x02, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -18226,14 +16454,14 @@ store1276:
 	SHLQ    $0x02, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing1274
+	JMP     packing1150
 
-plain1270:
+plain1146:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge1271
+	JL         edge1147
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -18252,7 +16480,7 @@ plain1270:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat1277:
+repeat1153:
 	VMOVUPS      (DX), Y2
 	VMOVUPS      32(DX), Y3
 	VBROADCASTSS (DI), Y4
@@ -18261,11 +16489,11 @@ repeat1277:
 	ADDQ         SI, DI
 	ADDQ         BX, DX
 	SUBQ         $0x01, R8
-	JG           repeat1277
+	JG           repeat1153
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store1278
+	JZ           store1154
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x02, SI
 	VMOVUPS      (DX)(CX*1), Y2
@@ -18274,7 +16502,7 @@ repeat1277:
 	VADDPS       Y2, Y1, Y1
 	ADDQ         SI, DX
 
-store1278:
+store1154:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x02, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -18284,20 +16512,20 @@ store1278:
 	SHLQ    $0x02, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain1270
+	JMP     plain1146
 
-edge1271:
+edge1147:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
-	JZ         end1273
+	JZ         end1149
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow1272
+	JLE        narrow1148
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -18315,7 +16543,7 @@ edge1271:
 	MOVQ       depth+16(FP), DI
 	PCALIGN    $0x20
 
-repeat1279:
+repeat1155:
 	VMOVUPS      (AX), Y3
 	VMASKMOVPS   32(AX), Y0, Y4
 	VBROADCASTSS (SI), Y5
@@ -18324,11 +16552,11 @@ repeat1279:
 	ADDQ         BX, SI
 	ADDQ         DX, AX
 	SUBQ         $0x01, DI
-	JG           repeat1279
+	JG           repeat1155
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store1280
+	JZ           store1156
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMOVUPS      (AX)(CX*1), Y3
@@ -18337,49 +16565,49 @@ repeat1279:
 	VADDPS       Y3, Y2, Y2
 	ADDQ         BX, AX
 
-store1280:
+store1156:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip1282
+	JZ        skip1158
 	VMOVUPS   Y2, (CX)
-	JMP       stored1281
+	JMP       stored1157
 
-skip1282:
+skip1158:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip1283
+	JZ           skip1159
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip1283:
+skip1159:
 	TESTL   $0x00000002, BX
-	JZ      skip1284
+	JZ      skip1160
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip1284:
+skip1160:
 	TESTL  $0x00000001, BX
-	JZ     skip1285
+	JZ     skip1161
 	VMOVSS X0, (CX)
 
-skip1285:
-stored1281:
+skip1161:
+stored1157:
 	ADDQ AX, DX
-	JMP  end1273
+	JMP  end1149
 
-narrow1272:
-	JL       masked1286
+narrow1148:
+	JL       masked1162
 	VPCMPEQD Y0, Y0, Y0
 
-masked1286:
+masked1162:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -18396,61 +16624,61 @@ masked1286:
 	MOVQ       depth+16(FP), DI
 	PCALIGN    $0x20
 
-repeat1287:
+repeat1163:
 	VMASKMOVPS   (AX), Y0, Y2
 	VBROADCASTSS (SI), Y3
 	VFMADD231PS  Y2, Y3, Y1
 	ADDQ         BX, SI
 	ADDQ         DX, AX
 	SUBQ         $0x01, DI
-	JG           repeat1287
+	JG           repeat1163
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store1288
+	JZ           store1164
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y2
 	VADDPS       Y2, Y1, Y1
 	ADDQ         BX, AX
 
-store1288:
+store1164:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip1290
+	JZ        skip1166
 	VMOVUPS   Y1, (CX)
-	JMP       stored1289
+	JMP       stored1165
 
-skip1290:
+skip1166:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip1291
+	JZ           skip1167
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip1291:
+skip1167:
 	TESTL   $0x00000002, BX
-	JZ      skip1292
+	JZ      skip1168
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip1292:
+skip1168:
 	TESTL  $0x00000001, BX
-	JZ     skip1293
+	JZ     skip1169
 	VMOVSS X0, (CX)
 
-skip1293:
-stored1289:
+skip1169:
+stored1165:
 	ADDQ AX, DX
 
-end1273:
+end1149:
 	VZEROUPPER
 	RET
 
@@ -18464,14 +16692,14 @@ TEXT ·negatedStrip32(SB), NOSPLIT, $0-112
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain1294
+	JZ    plain1170
 
-packing1298:
+packing1174:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x02, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge1295
+	JL         edge1171
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x02, SI
@@ -18512,7 +16740,7 @@ packing1298:
 	ADDQ       DI, R11
 	PCALIGN    $0x20
 
-repeat1299:
+repeat1175:
 	VMOVUPS      (BX), Y12
 	VMOVUPS      32(BX), Y13
 	PREFETCHT0   127(BX)
@@ -18541,11 +16769,11 @@ repeat1299:
 	ADDQ         R8, R11
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat1299
+	JG           repeat1175
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store1300
+	JZ           store1176
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x02, DI
 	VMOVUPS      (BX)(CX*1), Y12
@@ -18579,7 +16807,7 @@ repeat1299:
 	VADDPS       Y12, Y11, Y11
 	ADDQ         DI, BX
 
-store1300:
+store1176:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x02, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -18604,14 +16832,14 @@ store1300:
 	SHLQ    $0x02, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing1298
+	JMP     packing1174
 
-plain1294:
+plain1170:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge1295
+	JL         edge1171
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -18652,7 +16880,7 @@ plain1294:
 	ADDQ       SI, R10
 	PCALIGN    $0x20
 
-repeat1301:
+repeat1177:
 	VMOVUPS      (DX), Y12
 	VMOVUPS      32(DX), Y13
 	VBROADCASTSS (R8), Y14
@@ -18677,11 +16905,11 @@ repeat1301:
 	ADDQ         DI, R10
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat1301
+	JG           repeat1177
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store1302
+	JZ           store1178
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x02, SI
 	VMOVUPS      (DX)(CX*1), Y12
@@ -18715,7 +16943,7 @@ repeat1301:
 	VADDPS       Y12, Y11, Y11
 	ADDQ         SI, DX
 
-store1302:
+store1178:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x02, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -18740,20 +16968,20 @@ store1302:
 	SHLQ    $0x02, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain1294
+	JMP     plain1170
 
-edge1295:
+edge1171:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
-	JZ         end1297
+	JZ         end1173
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow1296
+	JLE        narrow1172
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -18793,7 +17021,7 @@ edge1295:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat1303:
+repeat1179:
 	VMOVUPS      (AX), Y13
 	VMASKMOVPS   32(AX), Y0, Y14
 	VBROADCASTSS (DI), Y15
@@ -18818,11 +17046,11 @@ repeat1303:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat1303
+	JG           repeat1179
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store1304
+	JZ           store1180
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMOVUPS      (AX)(CX*1), Y13
@@ -18856,214 +17084,214 @@ repeat1303:
 	VADDPS       Y13, Y12, Y12
 	ADDQ         BX, AX
 
-store1304:
+store1180:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1306
+	JZ        skip1182
 	VMOVUPS   Y2, (SI)
-	JMP       stored1305
+	JMP       stored1181
 
-skip1306:
+skip1182:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1307
+	JZ           skip1183
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1307:
+skip1183:
 	TESTL   $0x00000002, BX
-	JZ      skip1308
+	JZ      skip1184
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1308:
+skip1184:
 	TESTL  $0x00000001, BX
-	JZ     skip1309
+	JZ     skip1185
 	VMOVSS X1, (SI)
 
-skip1309:
-stored1305:
+skip1185:
+stored1181:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1311
+	JZ        skip1187
 	VMOVUPS   Y4, (SI)
-	JMP       stored1310
+	JMP       stored1186
 
-skip1311:
+skip1187:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1312
+	JZ           skip1188
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1312:
+skip1188:
 	TESTL   $0x00000002, BX
-	JZ      skip1313
+	JZ      skip1189
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1313:
+skip1189:
 	TESTL  $0x00000001, BX
-	JZ     skip1314
+	JZ     skip1190
 	VMOVSS X1, (SI)
 
-skip1314:
-stored1310:
+skip1190:
+stored1186:
 	ADDQ      AX, DX
 	VMOVUPS   Y5, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1316
+	JZ        skip1192
 	VMOVUPS   Y6, (SI)
-	JMP       stored1315
+	JMP       stored1191
 
-skip1316:
+skip1192:
 	VMOVUPS      Y6, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1317
+	JZ           skip1193
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1317:
+skip1193:
 	TESTL   $0x00000002, BX
-	JZ      skip1318
+	JZ      skip1194
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1318:
+skip1194:
 	TESTL  $0x00000001, BX
-	JZ     skip1319
+	JZ     skip1195
 	VMOVSS X1, (SI)
 
-skip1319:
-stored1315:
+skip1195:
+stored1191:
 	ADDQ      AX, DX
 	VMOVUPS   Y7, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1321
+	JZ        skip1197
 	VMOVUPS   Y8, (SI)
-	JMP       stored1320
+	JMP       stored1196
 
-skip1321:
+skip1197:
 	VMOVUPS      Y8, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1322
+	JZ           skip1198
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1322:
+skip1198:
 	TESTL   $0x00000002, BX
-	JZ      skip1323
+	JZ      skip1199
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1323:
+skip1199:
 	TESTL  $0x00000001, BX
-	JZ     skip1324
+	JZ     skip1200
 	VMOVSS X1, (SI)
 
-skip1324:
-stored1320:
+skip1200:
+stored1196:
 	ADDQ      AX, DX
 	VMOVUPS   Y9, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1326
+	JZ        skip1202
 	VMOVUPS   Y10, (SI)
-	JMP       stored1325
+	JMP       stored1201
 
-skip1326:
+skip1202:
 	VMOVUPS      Y10, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1327
+	JZ           skip1203
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1327:
+skip1203:
 	TESTL   $0x00000002, BX
-	JZ      skip1328
+	JZ      skip1204
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1328:
+skip1204:
 	TESTL  $0x00000001, BX
-	JZ     skip1329
+	JZ     skip1205
 	VMOVSS X1, (SI)
 
-skip1329:
-stored1325:
+skip1205:
+stored1201:
 	ADDQ      AX, DX
 	VMOVUPS   Y11, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip1331
+	JZ        skip1207
 	VMOVUPS   Y12, (CX)
-	JMP       stored1330
+	JMP       stored1206
 
-skip1331:
+skip1207:
 	VMOVUPS      Y12, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip1332
+	JZ           skip1208
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip1332:
+skip1208:
 	TESTL   $0x00000002, BX
-	JZ      skip1333
+	JZ      skip1209
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip1333:
+skip1209:
 	TESTL  $0x00000001, BX
-	JZ     skip1334
+	JZ     skip1210
 	VMOVSS X0, (CX)
 
-skip1334:
-stored1330:
+skip1210:
+stored1206:
 	ADDQ AX, DX
-	JMP  end1297
+	JMP  end1173
 
-narrow1296:
-	JL       masked1335
+narrow1172:
+	JL       masked1211
 	VPCMPEQD Y0, Y0, Y0
 
-masked1335:
+masked1211:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -19097,7 +17325,7 @@ masked1335:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat1336:
+repeat1212:
 	VMASKMOVPS   (AX), Y0, Y7
 	VBROADCASTSS (DI), Y8
 	VFNMADD231PS Y7, Y8, Y1
@@ -19115,11 +17343,11 @@ repeat1336:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat1336
+	JG           repeat1212
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store1337
+	JZ           store1213
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y7
@@ -19141,203 +17369,203 @@ repeat1336:
 	VADDPS       Y7, Y6, Y6
 	ADDQ         BX, AX
 
-store1337:
+store1213:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1339
+	JZ        skip1215
 	VMOVUPS   Y1, (SI)
-	JMP       stored1338
+	JMP       stored1214
 
-skip1339:
+skip1215:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1340
+	JZ           skip1216
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1340:
+skip1216:
 	TESTL   $0x00000002, BX
-	JZ      skip1341
+	JZ      skip1217
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1341:
+skip1217:
 	TESTL  $0x00000001, BX
-	JZ     skip1342
+	JZ     skip1218
 	VMOVSS X1, (SI)
 
-skip1342:
-stored1338:
+skip1218:
+stored1214:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1344
+	JZ        skip1220
 	VMOVUPS   Y2, (SI)
-	JMP       stored1343
+	JMP       stored1219
 
-skip1344:
+skip1220:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1345
+	JZ           skip1221
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1345:
+skip1221:
 	TESTL   $0x00000002, BX
-	JZ      skip1346
+	JZ      skip1222
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1346:
+skip1222:
 	TESTL  $0x00000001, BX
-	JZ     skip1347
+	JZ     skip1223
 	VMOVSS X1, (SI)
 
-skip1347:
-stored1343:
+skip1223:
+stored1219:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1349
+	JZ        skip1225
 	VMOVUPS   Y3, (SI)
-	JMP       stored1348
+	JMP       stored1224
 
-skip1349:
+skip1225:
 	VMOVUPS      Y3, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1350
+	JZ           skip1226
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1350:
+skip1226:
 	TESTL   $0x00000002, BX
-	JZ      skip1351
+	JZ      skip1227
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1351:
+skip1227:
 	TESTL  $0x00000001, BX
-	JZ     skip1352
+	JZ     skip1228
 	VMOVSS X1, (SI)
 
-skip1352:
-stored1348:
+skip1228:
+stored1224:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1354
+	JZ        skip1230
 	VMOVUPS   Y4, (SI)
-	JMP       stored1353
+	JMP       stored1229
 
-skip1354:
+skip1230:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1355
+	JZ           skip1231
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1355:
+skip1231:
 	TESTL   $0x00000002, BX
-	JZ      skip1356
+	JZ      skip1232
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1356:
+skip1232:
 	TESTL  $0x00000001, BX
-	JZ     skip1357
+	JZ     skip1233
 	VMOVSS X1, (SI)
 
-skip1357:
-stored1353:
+skip1233:
+stored1229:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1359
+	JZ        skip1235
 	VMOVUPS   Y5, (SI)
-	JMP       stored1358
+	JMP       stored1234
 
-skip1359:
+skip1235:
 	VMOVUPS      Y5, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1360
+	JZ           skip1236
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1360:
+skip1236:
 	TESTL   $0x00000002, BX
-	JZ      skip1361
+	JZ      skip1237
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1361:
+skip1237:
 	TESTL  $0x00000001, BX
-	JZ     skip1362
+	JZ     skip1238
 	VMOVSS X1, (SI)
 
-skip1362:
-stored1358:
+skip1238:
+stored1234:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip1364
+	JZ        skip1240
 	VMOVUPS   Y6, (CX)
-	JMP       stored1363
+	JMP       stored1239
 
-skip1364:
+skip1240:
 	VMOVUPS      Y6, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip1365
+	JZ           skip1241
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip1365:
+skip1241:
 	TESTL   $0x00000002, BX
-	JZ      skip1366
+	JZ      skip1242
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip1366:
+skip1242:
 	TESTL  $0x00000001, BX
-	JZ     skip1367
+	JZ     skip1243
 	VMOVSS X0, (CX)
 
-skip1367:
-stored1363:
+skip1243:
+stored1239:
 	ADDQ AX, DX
 
-end1297:
+end1173:
 	VZEROUPPER
 	RET
 
@@ -19348,14 +17576,14 @@ fewerThan6:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain1368
+	JZ    plain1244
 
-packing1372:
+packing1248:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x02, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge1369
+	JL         edge1245
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x02, SI
@@ -19392,7 +17620,7 @@ packing1372:
 	ADDQ       DI, R11
 	PCALIGN    $0x20
 
-repeat1373:
+repeat1249:
 	VMOVUPS      (BX), Y10
 	VMOVUPS      32(BX), Y11
 	PREFETCHT0   127(BX)
@@ -19418,11 +17646,11 @@ repeat1373:
 	ADDQ         R8, R11
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat1373
+	JG           repeat1249
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store1374
+	JZ           store1250
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x02, DI
 	VMOVUPS      (BX)(CX*1), Y10
@@ -19451,7 +17679,7 @@ repeat1373:
 	VADDPS       Y10, Y9, Y9
 	ADDQ         DI, BX
 
-store1374:
+store1250:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x02, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -19473,14 +17701,14 @@ store1374:
 	SHLQ    $0x02, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing1372
+	JMP     packing1248
 
-plain1368:
+plain1244:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge1369
+	JL         edge1245
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -19517,7 +17745,7 @@ plain1368:
 	ADDQ       SI, R10
 	PCALIGN    $0x20
 
-repeat1375:
+repeat1251:
 	VMOVUPS      (DX), Y10
 	VMOVUPS      32(DX), Y11
 	VBROADCASTSS (R8), Y12
@@ -19539,11 +17767,11 @@ repeat1375:
 	ADDQ         DI, R10
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat1375
+	JG           repeat1251
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store1376
+	JZ           store1252
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x02, SI
 	VMOVUPS      (DX)(CX*1), Y10
@@ -19572,7 +17800,7 @@ repeat1375:
 	VADDPS       Y10, Y9, Y9
 	ADDQ         SI, DX
 
-store1376:
+store1252:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x02, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -19594,20 +17822,20 @@ store1376:
 	SHLQ    $0x02, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain1368
+	JMP     plain1244
 
-edge1369:
+edge1245:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
-	JZ         end1371
+	JZ         end1247
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow1370
+	JLE        narrow1246
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -19643,7 +17871,7 @@ edge1369:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat1377:
+repeat1253:
 	VMOVUPS      (AX), Y11
 	VMASKMOVPS   32(AX), Y0, Y12
 	VBROADCASTSS (DI), Y13
@@ -19665,11 +17893,11 @@ repeat1377:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat1377
+	JG           repeat1253
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store1378
+	JZ           store1254
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMOVUPS      (AX)(CX*1), Y11
@@ -19698,181 +17926,181 @@ repeat1377:
 	VADDPS       Y11, Y10, Y10
 	ADDQ         BX, AX
 
-store1378:
+store1254:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1380
+	JZ        skip1256
 	VMOVUPS   Y2, (SI)
-	JMP       stored1379
+	JMP       stored1255
 
-skip1380:
+skip1256:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1381
+	JZ           skip1257
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1381:
+skip1257:
 	TESTL   $0x00000002, BX
-	JZ      skip1382
+	JZ      skip1258
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1382:
+skip1258:
 	TESTL  $0x00000001, BX
-	JZ     skip1383
+	JZ     skip1259
 	VMOVSS X1, (SI)
 
-skip1383:
-stored1379:
+skip1259:
+stored1255:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1385
+	JZ        skip1261
 	VMOVUPS   Y4, (SI)
-	JMP       stored1384
+	JMP       stored1260
 
-skip1385:
+skip1261:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1386
+	JZ           skip1262
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1386:
+skip1262:
 	TESTL   $0x00000002, BX
-	JZ      skip1387
+	JZ      skip1263
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1387:
+skip1263:
 	TESTL  $0x00000001, BX
-	JZ     skip1388
+	JZ     skip1264
 	VMOVSS X1, (SI)
 
-skip1388:
-stored1384:
+skip1264:
+stored1260:
 	ADDQ      AX, DX
 	VMOVUPS   Y5, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1390
+	JZ        skip1266
 	VMOVUPS   Y6, (SI)
-	JMP       stored1389
+	JMP       stored1265
 
-skip1390:
+skip1266:
 	VMOVUPS      Y6, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1391
+	JZ           skip1267
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1391:
+skip1267:
 	TESTL   $0x00000002, BX
-	JZ      skip1392
+	JZ      skip1268
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1392:
+skip1268:
 	TESTL  $0x00000001, BX
-	JZ     skip1393
+	JZ     skip1269
 	VMOVSS X1, (SI)
 
-skip1393:
-stored1389:
+skip1269:
+stored1265:
 	ADDQ      AX, DX
 	VMOVUPS   Y7, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1395
+	JZ        skip1271
 	VMOVUPS   Y8, (SI)
-	JMP       stored1394
+	JMP       stored1270
 
-skip1395:
+skip1271:
 	VMOVUPS      Y8, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1396
+	JZ           skip1272
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1396:
+skip1272:
 	TESTL   $0x00000002, BX
-	JZ      skip1397
+	JZ      skip1273
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1397:
+skip1273:
 	TESTL  $0x00000001, BX
-	JZ     skip1398
+	JZ     skip1274
 	VMOVSS X1, (SI)
 
-skip1398:
-stored1394:
+skip1274:
+stored1270:
 	ADDQ      AX, DX
 	VMOVUPS   Y9, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip1400
+	JZ        skip1276
 	VMOVUPS   Y10, (CX)
-	JMP       stored1399
+	JMP       stored1275
 
-skip1400:
+skip1276:
 	VMOVUPS      Y10, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip1401
+	JZ           skip1277
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip1401:
+skip1277:
 	TESTL   $0x00000002, BX
-	JZ      skip1402
+	JZ      skip1278
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip1402:
+skip1278:
 	TESTL  $0x00000001, BX
-	JZ     skip1403
+	JZ     skip1279
 	VMOVSS X0, (CX)
 
-skip1403:
-stored1399:
+skip1279:
+stored1275:
 	ADDQ AX, DX
-	JMP  end1371
+	JMP  end1247
 
-narrow1370:
-	JL       masked1404
+narrow1246:
+	JL       masked1280
 	VPCMPEQD Y0, Y0, Y0
 
-masked1404:
+masked1280:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -19903,7 +18131,7 @@ masked1404:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat1405:
+repeat1281:
 	VMASKMOVPS   (AX), Y0, Y6
 	VBROADCASTSS (DI), Y7
 	VFNMADD231PS Y6, Y7, Y1
@@ -19919,11 +18147,11 @@ repeat1405:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat1405
+	JG           repeat1281
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store1406
+	JZ           store1282
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y6
@@ -19942,171 +18170,171 @@ repeat1405:
 	VADDPS       Y6, Y5, Y5
 	ADDQ         BX, AX
 
-store1406:
+store1282:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1408
+	JZ        skip1284
 	VMOVUPS   Y1, (SI)
-	JMP       stored1407
+	JMP       stored1283
 
-skip1408:
+skip1284:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1409
+	JZ           skip1285
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1409:
+skip1285:
 	TESTL   $0x00000002, BX
-	JZ      skip1410
+	JZ      skip1286
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1410:
+skip1286:
 	TESTL  $0x00000001, BX
-	JZ     skip1411
+	JZ     skip1287
 	VMOVSS X1, (SI)
 
-skip1411:
-stored1407:
+skip1287:
+stored1283:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1413
+	JZ        skip1289
 	VMOVUPS   Y2, (SI)
-	JMP       stored1412
+	JMP       stored1288
 
-skip1413:
+skip1289:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1414
+	JZ           skip1290
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1414:
+skip1290:
 	TESTL   $0x00000002, BX
-	JZ      skip1415
+	JZ      skip1291
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1415:
+skip1291:
 	TESTL  $0x00000001, BX
-	JZ     skip1416
+	JZ     skip1292
 	VMOVSS X1, (SI)
 
-skip1416:
-stored1412:
+skip1292:
+stored1288:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1418
+	JZ        skip1294
 	VMOVUPS   Y3, (SI)
-	JMP       stored1417
+	JMP       stored1293
 
-skip1418:
+skip1294:
 	VMOVUPS      Y3, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1419
+	JZ           skip1295
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1419:
+skip1295:
 	TESTL   $0x00000002, BX
-	JZ      skip1420
+	JZ      skip1296
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1420:
+skip1296:
 	TESTL  $0x00000001, BX
-	JZ     skip1421
+	JZ     skip1297
 	VMOVSS X1, (SI)
 
-skip1421:
-stored1417:
+skip1297:
+stored1293:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1423
+	JZ        skip1299
 	VMOVUPS   Y4, (SI)
-	JMP       stored1422
+	JMP       stored1298
 
-skip1423:
+skip1299:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1424
+	JZ           skip1300
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1424:
+skip1300:
 	TESTL   $0x00000002, BX
-	JZ      skip1425
+	JZ      skip1301
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1425:
+skip1301:
 	TESTL  $0x00000001, BX
-	JZ     skip1426
+	JZ     skip1302
 	VMOVSS X1, (SI)
 
-skip1426:
-stored1422:
+skip1302:
+stored1298:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip1428
+	JZ        skip1304
 	VMOVUPS   Y5, (CX)
-	JMP       stored1427
+	JMP       stored1303
 
-skip1428:
+skip1304:
 	VMOVUPS      Y5, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip1429
+	JZ           skip1305
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip1429:
+skip1305:
 	TESTL   $0x00000002, BX
-	JZ      skip1430
+	JZ      skip1306
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip1430:
+skip1306:
 	TESTL  $0x00000001, BX
-	JZ     skip1431
+	JZ     skip1307
 	VMOVSS X0, (CX)
 
-skip1431:
-stored1427:
+skip1307:
+stored1303:
 	ADDQ AX, DX
 
-end1371:
+end1247:
 	VZEROUPPER
 	RET
 
@@ -20117,14 +18345,14 @@ fewerThan5:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain1432
+	JZ    plain1308
 
-packing1436:
+packing1312:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x02, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge1433
+	JL         edge1309
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x02, SI
@@ -20157,7 +18385,7 @@ packing1436:
 	ADDQ       DI, R11
 	PCALIGN    $0x20
 
-repeat1437:
+repeat1313:
 	VMOVUPS      (BX), Y8
 	VMOVUPS      32(BX), Y9
 	PREFETCHT0   127(BX)
@@ -20180,11 +18408,11 @@ repeat1437:
 	ADDQ         R8, R11
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat1437
+	JG           repeat1313
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store1438
+	JZ           store1314
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x02, DI
 	VMOVUPS      (BX)(CX*1), Y8
@@ -20208,7 +18436,7 @@ repeat1437:
 	VADDPS       Y8, Y7, Y7
 	ADDQ         DI, BX
 
-store1438:
+store1314:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x02, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -20227,14 +18455,14 @@ store1438:
 	SHLQ    $0x02, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing1436
+	JMP     packing1312
 
-plain1432:
+plain1308:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge1433
+	JL         edge1309
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -20267,7 +18495,7 @@ plain1432:
 	ADDQ       SI, R10
 	PCALIGN    $0x20
 
-repeat1439:
+repeat1315:
 	VMOVUPS      (DX), Y8
 	VMOVUPS      32(DX), Y9
 	VBROADCASTSS (R8), Y10
@@ -20286,11 +18514,11 @@ repeat1439:
 	ADDQ         DI, R10
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat1439
+	JG           repeat1315
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store1440
+	JZ           store1316
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x02, SI
 	VMOVUPS      (DX)(CX*1), Y8
@@ -20314,7 +18542,7 @@ repeat1439:
 	VADDPS       Y8, Y7, Y7
 	ADDQ         SI, DX
 
-store1440:
+store1316:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x02, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -20333,20 +18561,20 @@ store1440:
 	SHLQ    $0x02, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain1432
+	JMP     plain1308
 
-edge1433:
+edge1309:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
-	JZ         end1435
+	JZ         end1311
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow1434
+	JLE        narrow1310
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -20378,7 +18606,7 @@ edge1433:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat1441:
+repeat1317:
 	VMOVUPS      (AX), Y9
 	VMASKMOVPS   32(AX), Y0, Y10
 	VBROADCASTSS (DI), Y11
@@ -20397,11 +18625,11 @@ repeat1441:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat1441
+	JG           repeat1317
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store1442
+	JZ           store1318
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMOVUPS      (AX)(CX*1), Y9
@@ -20425,148 +18653,148 @@ repeat1441:
 	VADDPS       Y9, Y8, Y8
 	ADDQ         BX, AX
 
-store1442:
+store1318:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1444
+	JZ        skip1320
 	VMOVUPS   Y2, (SI)
-	JMP       stored1443
+	JMP       stored1319
 
-skip1444:
+skip1320:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1445
+	JZ           skip1321
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1445:
+skip1321:
 	TESTL   $0x00000002, BX
-	JZ      skip1446
+	JZ      skip1322
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1446:
+skip1322:
 	TESTL  $0x00000001, BX
-	JZ     skip1447
+	JZ     skip1323
 	VMOVSS X1, (SI)
 
-skip1447:
-stored1443:
+skip1323:
+stored1319:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1449
+	JZ        skip1325
 	VMOVUPS   Y4, (SI)
-	JMP       stored1448
+	JMP       stored1324
 
-skip1449:
+skip1325:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1450
+	JZ           skip1326
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1450:
+skip1326:
 	TESTL   $0x00000002, BX
-	JZ      skip1451
+	JZ      skip1327
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1451:
+skip1327:
 	TESTL  $0x00000001, BX
-	JZ     skip1452
+	JZ     skip1328
 	VMOVSS X1, (SI)
 
-skip1452:
-stored1448:
+skip1328:
+stored1324:
 	ADDQ      AX, DX
 	VMOVUPS   Y5, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1454
+	JZ        skip1330
 	VMOVUPS   Y6, (SI)
-	JMP       stored1453
+	JMP       stored1329
 
-skip1454:
+skip1330:
 	VMOVUPS      Y6, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1455
+	JZ           skip1331
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1455:
+skip1331:
 	TESTL   $0x00000002, BX
-	JZ      skip1456
+	JZ      skip1332
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1456:
+skip1332:
 	TESTL  $0x00000001, BX
-	JZ     skip1457
+	JZ     skip1333
 	VMOVSS X1, (SI)
 
-skip1457:
-stored1453:
+skip1333:
+stored1329:
 	ADDQ      AX, DX
 	VMOVUPS   Y7, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip1459
+	JZ        skip1335
 	VMOVUPS   Y8, (CX)
-	JMP       stored1458
+	JMP       stored1334
 
-skip1459:
+skip1335:
 	VMOVUPS      Y8, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip1460
+	JZ           skip1336
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip1460:
+skip1336:
 	TESTL   $0x00000002, BX
-	JZ      skip1461
+	JZ      skip1337
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip1461:
+skip1337:
 	TESTL  $0x00000001, BX
-	JZ     skip1462
+	JZ     skip1338
 	VMOVSS X0, (CX)
 
-skip1462:
-stored1458:
+skip1338:
+stored1334:
 	ADDQ AX, DX
-	JMP  end1435
+	JMP  end1311
 
-narrow1434:
-	JL       masked1463
+narrow1310:
+	JL       masked1339
 	VPCMPEQD Y0, Y0, Y0
 
-masked1463:
+masked1339:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -20594,7 +18822,7 @@ masked1463:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat1464:
+repeat1340:
 	VMASKMOVPS   (AX), Y0, Y5
 	VBROADCASTSS (DI), Y6
 	VFNMADD231PS Y5, Y6, Y1
@@ -20608,11 +18836,11 @@ repeat1464:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat1464
+	JG           repeat1340
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store1465
+	JZ           store1341
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y5
@@ -20628,139 +18856,139 @@ repeat1464:
 	VADDPS       Y5, Y4, Y4
 	ADDQ         BX, AX
 
-store1465:
+store1341:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1467
+	JZ        skip1343
 	VMOVUPS   Y1, (SI)
-	JMP       stored1466
+	JMP       stored1342
 
-skip1467:
+skip1343:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1468
+	JZ           skip1344
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1468:
+skip1344:
 	TESTL   $0x00000002, BX
-	JZ      skip1469
+	JZ      skip1345
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1469:
+skip1345:
 	TESTL  $0x00000001, BX
-	JZ     skip1470
+	JZ     skip1346
 	VMOVSS X1, (SI)
 
-skip1470:
-stored1466:
+skip1346:
+stored1342:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1472
+	JZ        skip1348
 	VMOVUPS   Y2, (SI)
-	JMP       stored1471
+	JMP       stored1347
 
-skip1472:
+skip1348:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1473
+	JZ           skip1349
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1473:
+skip1349:
 	TESTL   $0x00000002, BX
-	JZ      skip1474
+	JZ      skip1350
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1474:
+skip1350:
 	TESTL  $0x00000001, BX
-	JZ     skip1475
+	JZ     skip1351
 	VMOVSS X1, (SI)
 
-skip1475:
-stored1471:
+skip1351:
+stored1347:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1477
+	JZ        skip1353
 	VMOVUPS   Y3, (SI)
-	JMP       stored1476
+	JMP       stored1352
 
-skip1477:
+skip1353:
 	VMOVUPS      Y3, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1478
+	JZ           skip1354
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1478:
+skip1354:
 	TESTL   $0x00000002, BX
-	JZ      skip1479
+	JZ      skip1355
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1479:
+skip1355:
 	TESTL  $0x00000001, BX
-	JZ     skip1480
+	JZ     skip1356
 	VMOVSS X1, (SI)
 
-skip1480:
-stored1476:
+skip1356:
+stored1352:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip1482
+	JZ        skip1358
 	VMOVUPS   Y4, (CX)
-	JMP       stored1481
+	JMP       stored1357
 
-skip1482:
+skip1358:
 	VMOVUPS      Y4, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip1483
+	JZ           skip1359
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip1483:
+skip1359:
 	TESTL   $0x00000002, BX
-	JZ      skip1484
+	JZ      skip1360
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip1484:
+skip1360:
 	TESTL  $0x00000001, BX
-	JZ     skip1485
+	JZ     skip1361
 	VMOVSS X0, (CX)
 
-skip1485:
-stored1481:
+skip1361:
+stored1357:
 	ADDQ AX, DX
 
-end1435:
+end1311:
 	VZEROUPPER
 	RET
 
@@ -20771,14 +18999,14 @@ fewerThan4:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain1486
+	JZ    plain1362
 
-packing1490:
+packing1366:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x02, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge1487
+	JL         edge1363
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x02, SI
@@ -20805,7 +19033,7 @@ packing1490:
 	MOVQ       depth+16(FP), R10
 	PCALIGN    $0x20
 
-repeat1491:
+repeat1367:
 	VMOVUPS      (BX), Y6
 	VMOVUPS      32(BX), Y7
 	PREFETCHT0   127(BX)
@@ -20824,11 +19052,11 @@ repeat1491:
 	ADDQ         R8, R9
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat1491
+	JG           repeat1367
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store1492
+	JZ           store1368
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x02, DI
 	VMOVUPS      (BX)(CX*1), Y6
@@ -20847,7 +19075,7 @@ repeat1491:
 	VADDPS       Y6, Y5, Y5
 	ADDQ         DI, BX
 
-store1492:
+store1368:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x02, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -20863,14 +19091,14 @@ store1492:
 	SHLQ    $0x02, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing1490
+	JMP     packing1366
 
-plain1486:
+plain1362:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge1487
+	JL         edge1363
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -20897,7 +19125,7 @@ plain1486:
 	MOVQ       depth+16(FP), R9
 	PCALIGN    $0x20
 
-repeat1493:
+repeat1369:
 	VMOVUPS      (DX), Y6
 	VMOVUPS      32(DX), Y7
 	VBROADCASTSS (R8), Y8
@@ -20912,11 +19140,11 @@ repeat1493:
 	ADDQ         DI, R8
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat1493
+	JG           repeat1369
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store1494
+	JZ           store1370
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x02, SI
 	VMOVUPS      (DX)(CX*1), Y6
@@ -20935,7 +19163,7 @@ repeat1493:
 	VADDPS       Y6, Y5, Y5
 	ADDQ         SI, DX
 
-store1494:
+store1370:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x02, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -20951,20 +19179,20 @@ store1494:
 	SHLQ    $0x02, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain1486
+	JMP     plain1362
 
-edge1487:
+edge1363:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
-	JZ         end1489
+	JZ         end1365
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow1488
+	JLE        narrow1364
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -20990,7 +19218,7 @@ edge1487:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat1495:
+repeat1371:
 	VMOVUPS      (AX), Y7
 	VMASKMOVPS   32(AX), Y0, Y8
 	VBROADCASTSS (DI), Y9
@@ -21005,11 +19233,11 @@ repeat1495:
 	ADDQ         SI, DI
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat1495
+	JG           repeat1371
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store1496
+	JZ           store1372
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMOVUPS      (AX)(CX*1), Y7
@@ -21028,115 +19256,115 @@ repeat1495:
 	VADDPS       Y7, Y6, Y6
 	ADDQ         BX, AX
 
-store1496:
+store1372:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1498
+	JZ        skip1374
 	VMOVUPS   Y2, (SI)
-	JMP       stored1497
+	JMP       stored1373
 
-skip1498:
+skip1374:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1499
+	JZ           skip1375
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1499:
+skip1375:
 	TESTL   $0x00000002, BX
-	JZ      skip1500
+	JZ      skip1376
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1500:
+skip1376:
 	TESTL  $0x00000001, BX
-	JZ     skip1501
+	JZ     skip1377
 	VMOVSS X1, (SI)
 
-skip1501:
-stored1497:
+skip1377:
+stored1373:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1503
+	JZ        skip1379
 	VMOVUPS   Y4, (SI)
-	JMP       stored1502
+	JMP       stored1378
 
-skip1503:
+skip1379:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1504
+	JZ           skip1380
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1504:
+skip1380:
 	TESTL   $0x00000002, BX
-	JZ      skip1505
+	JZ      skip1381
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1505:
+skip1381:
 	TESTL  $0x00000001, BX
-	JZ     skip1506
+	JZ     skip1382
 	VMOVSS X1, (SI)
 
-skip1506:
-stored1502:
+skip1382:
+stored1378:
 	ADDQ      AX, DX
 	VMOVUPS   Y5, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip1508
+	JZ        skip1384
 	VMOVUPS   Y6, (CX)
-	JMP       stored1507
+	JMP       stored1383
 
-skip1508:
+skip1384:
 	VMOVUPS      Y6, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip1509
+	JZ           skip1385
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip1509:
+skip1385:
 	TESTL   $0x00000002, BX
-	JZ      skip1510
+	JZ      skip1386
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip1510:
+skip1386:
 	TESTL  $0x00000001, BX
-	JZ     skip1511
+	JZ     skip1387
 	VMOVSS X0, (CX)
 
-skip1511:
-stored1507:
+skip1387:
+stored1383:
 	ADDQ AX, DX
-	JMP  end1489
+	JMP  end1365
 
-narrow1488:
-	JL       masked1512
+narrow1364:
+	JL       masked1388
 	VPCMPEQD Y0, Y0, Y0
 
-masked1512:
+masked1388:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -21159,7 +19387,7 @@ masked1512:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat1513:
+repeat1389:
 	VMASKMOVPS   (AX), Y0, Y4
 	VBROADCASTSS (DI), Y5
 	VFNMADD231PS Y4, Y5, Y1
@@ -21170,11 +19398,11 @@ repeat1513:
 	ADDQ         SI, DI
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat1513
+	JG           repeat1389
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store1514
+	JZ           store1390
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y4
@@ -21187,107 +19415,107 @@ repeat1513:
 	VADDPS       Y4, Y3, Y3
 	ADDQ         BX, AX
 
-store1514:
+store1390:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1516
+	JZ        skip1392
 	VMOVUPS   Y1, (SI)
-	JMP       stored1515
+	JMP       stored1391
 
-skip1516:
+skip1392:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1517
+	JZ           skip1393
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1517:
+skip1393:
 	TESTL   $0x00000002, BX
-	JZ      skip1518
+	JZ      skip1394
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1518:
+skip1394:
 	TESTL  $0x00000001, BX
-	JZ     skip1519
+	JZ     skip1395
 	VMOVSS X1, (SI)
 
-skip1519:
-stored1515:
+skip1395:
+stored1391:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1521
+	JZ        skip1397
 	VMOVUPS   Y2, (SI)
-	JMP       stored1520
+	JMP       stored1396
 
-skip1521:
+skip1397:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1522
+	JZ           skip1398
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1522:
+skip1398:
 	TESTL   $0x00000002, BX
-	JZ      skip1523
+	JZ      skip1399
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1523:
+skip1399:
 	TESTL  $0x00000001, BX
-	JZ     skip1524
+	JZ     skip1400
 	VMOVSS X1, (SI)
 
-skip1524:
-stored1520:
+skip1400:
+stored1396:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip1526
+	JZ        skip1402
 	VMOVUPS   Y3, (CX)
-	JMP       stored1525
+	JMP       stored1401
 
-skip1526:
+skip1402:
 	VMOVUPS      Y3, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip1527
+	JZ           skip1403
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip1527:
+skip1403:
 	TESTL   $0x00000002, BX
-	JZ      skip1528
+	JZ      skip1404
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip1528:
+skip1404:
 	TESTL  $0x00000001, BX
-	JZ     skip1529
+	JZ     skip1405
 	VMOVSS X0, (CX)
 
-skip1529:
-stored1525:
+skip1405:
+stored1401:
 	ADDQ AX, DX
 
-end1489:
+end1365:
 	VZEROUPPER
 	RET
 
@@ -21298,14 +19526,14 @@ fewerThan3:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain1530
+	JZ    plain1406
 
-packing1534:
+packing1410:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x02, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge1531
+	JL         edge1407
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x02, SI
@@ -21328,7 +19556,7 @@ packing1534:
 	MOVQ       depth+16(FP), R10
 	PCALIGN    $0x20
 
-repeat1535:
+repeat1411:
 	VMOVUPS      (BX), Y4
 	VMOVUPS      32(BX), Y5
 	PREFETCHT0   127(BX)
@@ -21344,11 +19572,11 @@ repeat1535:
 	ADDQ         R8, R9
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat1535
+	JG           repeat1411
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store1536
+	JZ           store1412
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x02, DI
 	VMOVUPS      (BX)(CX*1), Y4
@@ -21362,7 +19590,7 @@ repeat1535:
 	VADDPS       Y4, Y3, Y3
 	ADDQ         DI, BX
 
-store1536:
+store1412:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x02, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -21375,14 +19603,14 @@ store1536:
 	SHLQ    $0x02, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing1534
+	JMP     packing1410
 
-plain1530:
+plain1406:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge1531
+	JL         edge1407
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -21405,7 +19633,7 @@ plain1530:
 	MOVQ       depth+16(FP), R9
 	PCALIGN    $0x20
 
-repeat1537:
+repeat1413:
 	VMOVUPS      (DX), Y4
 	VMOVUPS      32(DX), Y5
 	VBROADCASTSS (R8), Y6
@@ -21417,11 +19645,11 @@ repeat1537:
 	ADDQ         DI, R8
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat1537
+	JG           repeat1413
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store1538
+	JZ           store1414
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x02, SI
 	VMOVUPS      (DX)(CX*1), Y4
@@ -21435,7 +19663,7 @@ repeat1537:
 	VADDPS       Y4, Y3, Y3
 	ADDQ         SI, DX
 
-store1538:
+store1414:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x02, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -21448,20 +19676,20 @@ store1538:
 	SHLQ    $0x02, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain1530
+	JMP     plain1406
 
-edge1531:
+edge1407:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
-	JZ         end1533
+	JZ         end1409
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow1532
+	JLE        narrow1408
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -21483,7 +19711,7 @@ edge1531:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat1539:
+repeat1415:
 	VMOVUPS      (AX), Y5
 	VMASKMOVPS   32(AX), Y0, Y6
 	VBROADCASTSS (DI), Y7
@@ -21495,11 +19723,11 @@ repeat1539:
 	ADDQ         SI, DI
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat1539
+	JG           repeat1415
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store1540
+	JZ           store1416
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMOVUPS      (AX)(CX*1), Y5
@@ -21513,82 +19741,82 @@ repeat1539:
 	VADDPS       Y5, Y4, Y4
 	ADDQ         BX, AX
 
-store1540:
+store1416:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1542
+	JZ        skip1418
 	VMOVUPS   Y2, (SI)
-	JMP       stored1541
+	JMP       stored1417
 
-skip1542:
+skip1418:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1543
+	JZ           skip1419
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1543:
+skip1419:
 	TESTL   $0x00000002, BX
-	JZ      skip1544
+	JZ      skip1420
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1544:
+skip1420:
 	TESTL  $0x00000001, BX
-	JZ     skip1545
+	JZ     skip1421
 	VMOVSS X1, (SI)
 
-skip1545:
-stored1541:
+skip1421:
+stored1417:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip1547
+	JZ        skip1423
 	VMOVUPS   Y4, (CX)
-	JMP       stored1546
+	JMP       stored1422
 
-skip1547:
+skip1423:
 	VMOVUPS      Y4, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip1548
+	JZ           skip1424
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip1548:
+skip1424:
 	TESTL   $0x00000002, BX
-	JZ      skip1549
+	JZ      skip1425
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip1549:
+skip1425:
 	TESTL  $0x00000001, BX
-	JZ     skip1550
+	JZ     skip1426
 	VMOVSS X0, (CX)
 
-skip1550:
-stored1546:
+skip1426:
+stored1422:
 	ADDQ AX, DX
-	JMP  end1533
+	JMP  end1409
 
-narrow1532:
-	JL       masked1551
+narrow1408:
+	JL       masked1427
 	VPCMPEQD Y0, Y0, Y0
 
-masked1551:
+masked1427:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -21608,7 +19836,7 @@ masked1551:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat1552:
+repeat1428:
 	VMASKMOVPS   (AX), Y0, Y3
 	VBROADCASTSS (DI), Y4
 	VFNMADD231PS Y3, Y4, Y1
@@ -21617,11 +19845,11 @@ repeat1552:
 	ADDQ         SI, DI
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat1552
+	JG           repeat1428
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store1553
+	JZ           store1429
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y3
@@ -21631,75 +19859,75 @@ repeat1552:
 	VADDPS       Y3, Y2, Y2
 	ADDQ         BX, AX
 
-store1553:
+store1429:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1555
+	JZ        skip1431
 	VMOVUPS   Y1, (SI)
-	JMP       stored1554
+	JMP       stored1430
 
-skip1555:
+skip1431:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1556
+	JZ           skip1432
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1556:
+skip1432:
 	TESTL   $0x00000002, BX
-	JZ      skip1557
+	JZ      skip1433
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1557:
+skip1433:
 	TESTL  $0x00000001, BX
-	JZ     skip1558
+	JZ     skip1434
 	VMOVSS X1, (SI)
 
-skip1558:
-stored1554:
+skip1434:
+stored1430:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip1560
+	JZ        skip1436
 	VMOVUPS   Y2, (CX)
-	JMP       stored1559
+	JMP       stored1435
 
-skip1560:
+skip1436:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip1561
+	JZ           skip1437
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip1561:
+skip1437:
 	TESTL   $0x00000002, BX
-	JZ      skip1562
+	JZ      skip1438
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip1562:
+skip1438:
 	TESTL  $0x00000001, BX
-	JZ     skip1563
+	JZ     skip1439
 	VMOVSS X0, (CX)
 
-skip1563:
-stored1559:
+skip1439:
+stored1435:
 	ADDQ AX, DX
 
-end1533:
+end1409:
 	VZEROUPPER
 	RET
 
@@ -21708,14 +19936,14 @@ fewerThan2:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain1564
+	JZ    plain1440
 
-packing1568:
+packing1444:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x02, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge1565
+	JL         edge1441
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x02, SI
@@ -21734,7 +19962,7 @@ packing1568:
 	MOVQ       depth+16(FP), R9
 	PCALIGN    $0x20
 
-repeat1569:
+repeat1445:
 	VMOVUPS      (BX), Y2
 	VMOVUPS      32(BX), Y3
 	PREFETCHT0   127(BX)
@@ -21747,11 +19975,11 @@ repeat1569:
 	ADDQ         DI, R8
 	ADDQ         SI, BX
 	SUBQ         $0x01, R9
-	JG           repeat1569
+	JG           repeat1445
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store1570
+	JZ           store1446
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x02, DI
 	VMOVUPS      (BX)(CX*1), Y2
@@ -21760,7 +19988,7 @@ repeat1569:
 	VADDPS       Y2, Y1, Y1
 	ADDQ         DI, BX
 
-store1570:
+store1446:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x02, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -21770,14 +19998,14 @@ store1570:
 	SHLQ    $0x02, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing1568
+	JMP     packing1444
 
-plain1564:
+plain1440:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge1565
+	JL         edge1441
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -21796,7 +20024,7 @@ plain1564:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat1571:
+repeat1447:
 	VMOVUPS      (DX), Y2
 	VMOVUPS      32(DX), Y3
 	VBROADCASTSS (DI), Y4
@@ -21805,11 +20033,11 @@ repeat1571:
 	ADDQ         SI, DI
 	ADDQ         BX, DX
 	SUBQ         $0x01, R8
-	JG           repeat1571
+	JG           repeat1447
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store1572
+	JZ           store1448
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x02, SI
 	VMOVUPS      (DX)(CX*1), Y2
@@ -21818,7 +20046,7 @@ repeat1571:
 	VADDPS       Y2, Y1, Y1
 	ADDQ         SI, DX
 
-store1572:
+store1448:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x02, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -21828,20 +20056,20 @@ store1572:
 	SHLQ    $0x02, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain1564
+	JMP     plain1440
 
-edge1565:
+edge1441:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
-	JZ         end1567
+	JZ         end1443
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow1566
+	JLE        narrow1442
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -21859,7 +20087,7 @@ edge1565:
 	MOVQ       depth+16(FP), DI
 	PCALIGN    $0x20
 
-repeat1573:
+repeat1449:
 	VMOVUPS      (AX), Y3
 	VMASKMOVPS   32(AX), Y0, Y4
 	VBROADCASTSS (SI), Y5
@@ -21868,11 +20096,11 @@ repeat1573:
 	ADDQ         BX, SI
 	ADDQ         DX, AX
 	SUBQ         $0x01, DI
-	JG           repeat1573
+	JG           repeat1449
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store1574
+	JZ           store1450
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMOVUPS      (AX)(CX*1), Y3
@@ -21881,49 +20109,49 @@ repeat1573:
 	VADDPS       Y3, Y2, Y2
 	ADDQ         BX, AX
 
-store1574:
+store1450:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip1576
+	JZ        skip1452
 	VMOVUPS   Y2, (CX)
-	JMP       stored1575
+	JMP       stored1451
 
-skip1576:
+skip1452:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip1577
+	JZ           skip1453
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip1577:
+skip1453:
 	TESTL   $0x00000002, BX
-	JZ      skip1578
+	JZ      skip1454
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip1578:
+skip1454:
 	TESTL  $0x00000001, BX
-	JZ     skip1579
+	JZ     skip1455
 	VMOVSS X0, (CX)
 
-skip1579:
-stored1575:
+skip1455:
+stored1451:
 	ADDQ AX, DX
-	JMP  end1567
+	JMP  end1443
 
-narrow1566:
-	JL       masked1580
+narrow1442:
+	JL       masked1456
 	VPCMPEQD Y0, Y0, Y0
 
-masked1580:
+masked1456:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -21940,61 +20168,61 @@ masked1580:
 	MOVQ       depth+16(FP), DI
 	PCALIGN    $0x20
 
-repeat1581:
+repeat1457:
 	VMASKMOVPS   (AX), Y0, Y2
 	VBROADCASTSS (SI), Y3
 	VFNMADD231PS Y2, Y3, Y1
 	ADDQ         BX, SI
 	ADDQ         DX, AX
 	SUBQ         $0x01, DI
-	JG           repeat1581
+	JG           repeat1457
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store1582
+	JZ           store1458
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y2
 	VADDPS       Y2, Y1, Y1
 	ADDQ         BX, AX
 
-store1582:
+store1458:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip1584
+	JZ        skip1460
 	VMOVUPS   Y1, (CX)
-	JMP       stored1583
+	JMP       stored1459
 
-skip1584:
+skip1460:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip1585
+	JZ           skip1461
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip1585:
+skip1461:
 	TESTL   $0x00000002, BX
-	JZ      skip1586
+	JZ      skip1462
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip1586:
+skip1462:
 	TESTL  $0x00000001, BX
-	JZ     skip1587
+	JZ     skip1463
 	VMOVSS X0, (CX)
 
-skip1587:
-stored1583:
+skip1463:
+stored1459:
 	ADDQ AX, DX
 
-end1567:
+end1443:
 	VZEROUPPER
 	RET
 
@@ -22011,7 +20239,7 @@ TEXT ·gathered32(SB), NOSPLIT, $0-64
 	NEGQ BX
 	MOVQ rows+8(FP), SI
 
-repeat1588:
+repeat1464:
 	MOVQ    a+24(FP), DI
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
@@ -22039,10 +20267,10 @@ repeat1588:
 	LEAQ    (DI)(R13*4), R13
 	MOVQ    BX, DI
 	TESTQ   DI, DI
-	JZ      multiplied1590
+	JZ      multiplied1466
 	PCALIGN $0x20
 
-term1589:
+term1465:
 	MOVQ         (CX)(DI*1), R14
 	VMOVUPS      (DX)(DI*8), Y12
 	VMOVUPS      32(DX)(DI*8), Y13
@@ -22065,13 +20293,13 @@ term1589:
 	VFMADD231PS  Y14, Y12, Y10
 	VFMADD231PS  Y14, Y13, Y11
 	ADDQ         $0x08, DI
-	JNZ          term1589
+	JNZ          term1465
 
-multiplied1590:
+multiplied1466:
 	MOVQ    c+0(FP), DI
 	MOVQ    addend+56(FP), R8
 	TESTQ   R8, R8
-	JNZ     fresh1591
+	JNZ     fresh1467
 	MOVQ    8(AX), R8
 	VADDPS  (DI)(R8*4), Y0, Y0
 	VMOVUPS Y0, (DI)(R8*4)
@@ -22102,9 +20330,9 @@ multiplied1590:
 	VMOVUPS Y0, (DI)(R8*4)
 	VADDPS  32(DI)(R8*4), Y11, Y0
 	VMOVUPS Y0, 32(DI)(R8*4)
-	JMP     stored1592
+	JMP     stored1468
 
-fresh1591:
+fresh1467:
 	MOVQ    8(AX), R9
 	VADDPS  (R8), Y0, Y0
 	VMOVUPS Y0, (DI)(R9*4)
@@ -22136,10 +20364,10 @@ fresh1591:
 	VADDPS  32(R8), Y11, Y0
 	VMOVUPS Y0, 32(DI)(R9*4)
 
-stored1592:
+stored1468:
 	ADDQ $0x60, AX
 	SUBQ $0x06, SI
-	JG   repeat1588
+	JG   repeat1464
 	VZEROUPPER
 	RET
 
@@ -22156,7 +20384,7 @@ TEXT ·gatheredHalf32(SB), NOSPLIT, $0-64
 	NEGQ BX
 	MOVQ rows+8(FP), SI
 
-repeat1593:
+repeat1469:
 	MOVQ    a+24(FP), DI
 	VXORPS  Y0, Y0, Y0
 	MOVQ    (AX), R8
@@ -22178,10 +20406,10 @@ repeat1593:
 	LEAQ    (DI)(R13*4), R13
 	MOVQ    BX, DI
 	TESTQ   DI, DI
-	JZ      multiplied1595
+	JZ      multiplied1471
 	PCALIGN $0x20
 
-term1594:
+term1470:
 	MOVQ         (CX)(DI*1), R14
 	VMOVUPS      (DX)(DI*8), Y6
 	VBROADCASTSS (R8)(R14*4), Y7
@@ -22197,13 +20425,13 @@ term1594:
 	VBROADCASTSS (R13)(R14*4), Y7
 	VFMADD231PS  Y7, Y6, Y5
 	ADDQ         $0x08, DI
-	JNZ          term1594
+	JNZ          term1470
 
-multiplied1595:
+multiplied1471:
 	MOVQ    c+0(FP), DI
 	MOVQ    addend+56(FP), R8
 	TESTQ   R8, R8
-	JNZ     fresh1596
+	JNZ     fresh1472
 	MOVQ    8(AX), R8
 	VADDPS  (DI)(R8*4), Y0, Y0
 	VMOVUPS Y0, (DI)(R8*4)
@@ -22222,9 +20450,9 @@ multiplied1595:
 	MOVQ    88(AX), R8
 	VADDPS  (DI)(R8*4), Y5, Y0
 	VMOVUPS Y0, (DI)(R8*4)
-	JMP     stored1597
+	JMP     stored1473
 
-fresh1596:
+fresh1472:
 	MOVQ    8(AX), R9
 	VADDPS  (R8), Y0, Y0
 	VMOVUPS Y0, (DI)(R9*4)
@@ -22244,10 +20472,10 @@ fresh1596:
 	VADDPS  (R8), Y5, Y0
 	VMOVUPS Y0, (DI)(R9*4)
 
-stored1597:
+stored1473:
 	ADDQ $0x60, AX
 	SUBQ $0x06, SI
-	JG   repeat1593
+	JG   repeat1469
 	VZEROUPPER
 	RET
 
@@ -22264,7 +20492,7 @@ TEXT ·gatheredLanes32(SB), NOSPLIT, $0-64
 	NEGQ BX
 	MOVQ rows+8(FP), SI
 
-repeat1598:
+repeat1474:
 	MOVQ    a+24(FP), DI
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
@@ -22292,10 +20520,10 @@ repeat1598:
 	LEAQ    (DI)(R13*4), R13
 	MOVQ    BX, DI
 	TESTQ   DI, DI
-	JZ      multiplied1600
+	JZ      multiplied1476
 	PCALIGN $0x20
 
-term1599:
+term1475:
 	MOVQ        (CX)(DI*1), R14
 	VMOVUPS     (DX)(DI*8), Y12
 	VMOVUPS     32(DX)(DI*8), Y13
@@ -22312,13 +20540,13 @@ term1599:
 	VFMADD231PS (R13)(R14*4), Y12, Y10
 	VFMADD231PS 32(R13)(R14*4), Y13, Y11
 	ADDQ        $0x08, DI
-	JNZ         term1599
+	JNZ         term1475
 
-multiplied1600:
+multiplied1476:
 	MOVQ    c+0(FP), DI
 	MOVQ    addend+56(FP), R8
 	TESTQ   R8, R8
-	JNZ     fresh1601
+	JNZ     fresh1477
 	MOVQ    8(AX), R8
 	VADDPS  (DI)(R8*4), Y0, Y0
 	VMOVUPS Y0, (DI)(R8*4)
@@ -22349,9 +20577,9 @@ multiplied1600:
 	VMOVUPS Y0, (DI)(R8*4)
 	VADDPS  32(DI)(R8*4), Y11, Y0
 	VMOVUPS Y0, 32(DI)(R8*4)
-	JMP     stored1602
+	JMP     stored1478
 
-fresh1601:
+fresh1477:
 	MOVQ    8(AX), R9
 	VADDPS  (R8), Y0, Y0
 	VMOVUPS Y0, (DI)(R9*4)
@@ -22383,10 +20611,10 @@ fresh1601:
 	VADDPS  32(R8), Y11, Y0
 	VMOVUPS Y0, 32(DI)(R9*4)
 
-stored1602:
+stored1478:
 	ADDQ $0x60, AX
 	SUBQ $0x06, SI
-	JG   repeat1598
+	JG   repeat1474
 	VZEROUPPER
 	RET
 
@@ -22426,9 +20654,9 @@ TEXT ·sums32(SB), NOSPLIT, $0-48
 	SUBQ   $0x0000001f, R10
 	XORQ   R11, R11
 	CMPQ   R11, R9
-	JGE    stepped1604
+	JGE    stepped1480
 
-step1603:
+step1479:
 	VMOVUPS    (AX)(R11*1), Y12
 	VADDPS     Y12, Y0, Y0
 	VMOVUPS    (DX)(R11*1), Y12
@@ -22461,13 +20689,13 @@ step1603:
 	VADDPS     Y12, Y11, Y11
 	ADDQ       $0x00000040, R11
 	CMPQ       R11, R9
-	JL         step1603
+	JL         step1479
 
-stepped1604:
+stepped1480:
 	CMPQ R11, R10
-	JGE  stepped1606
+	JGE  stepped1482
 
-step1605:
+step1481:
 	VMOVUPS (AX)(R11*1), Y12
 	VADDPS  Y12, Y0, Y0
 	VMOVUPS (DX)(R11*1), Y12
@@ -22482,11 +20710,11 @@ step1605:
 	VADDPS  Y12, Y10, Y10
 	ADDQ    $0x00000020, R11
 	CMPQ    R11, R10
-	JL      step1605
+	JL      step1481
 
-stepped1606:
+stepped1482:
 	CMPQ       R11, CX
-	JGE        swept1607
+	JGE        swept1483
 	ANDQ       $0x1f, CX
 	LEAQ       maskWindow<>+32(SB), R9
 	SUBQ       CX, R9
@@ -22504,7 +20732,7 @@ stepped1606:
 	VMASKMOVPS (R8)(R11*1), Y12, Y12
 	VADDPS     Y12, Y10, Y10
 
-swept1607:
+swept1483:
 	VADDPS     Y1, Y0, Y0
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VADDPS     Y1, Y0, Y0
@@ -22593,9 +20821,9 @@ TEXT ·dots32(SB), NOSPLIT, $0-56
 	SUBQ   $0x0000001f, R11
 	XORQ   R12, R12
 	CMPQ   R12, R10
-	JGE    stepped1609
+	JGE    stepped1485
 
-step1608:
+step1484:
 	VMOVUPS     (AX)(R12*1), Y12
 	VMOVUPS     (CX)(R12*1), Y13
 	VFMADD231PS Y13, Y12, Y0
@@ -22630,13 +20858,13 @@ step1608:
 	VFMADD231PS Y13, Y12, Y11
 	ADDQ        $0x00000040, R12
 	CMPQ        R12, R10
-	JL          step1608
+	JL          step1484
 
-stepped1609:
+stepped1485:
 	CMPQ R12, R11
-	JGE  stepped1611
+	JGE  stepped1487
 
-step1610:
+step1486:
 	VMOVUPS     (AX)(R12*1), Y12
 	VMOVUPS     (CX)(R12*1), Y13
 	VFMADD231PS Y13, Y12, Y0
@@ -22652,11 +20880,11 @@ step1610:
 	VFMADD231PS Y13, Y12, Y10
 	ADDQ        $0x00000020, R12
 	CMPQ        R12, R11
-	JL          step1610
+	JL          step1486
 
-stepped1611:
+stepped1487:
 	CMPQ        R12, DX
-	JGE         swept1612
+	JGE         swept1488
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), R10
 	SUBQ        DX, R10
@@ -22675,7 +20903,7 @@ stepped1611:
 	VMASKMOVPS  (R9)(R12*1), Y12, Y12
 	VFMADD231PS Y12, Y13, Y10
 
-swept1612:
+swept1488:
 	VADDPS     Y1, Y0, Y0
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VADDPS     Y1, Y0, Y0
@@ -22739,21 +20967,21 @@ TEXT ·findAbove32(SB), NOSPLIT, $0-32
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped1615
+	JGE          stepped1491
 
-step1614:
+step1490:
 	VMOVUPS   (AX)(SI*1), Y1
 	VCMPPS    $0x16, Y0, Y1, Y1
 	VPMOVMSKB Y1, CX
 	TESTL     CX, CX
-	JNZ       found1613
+	JNZ       found1489
 	ADDQ      $0x00000020, SI
 	CMPQ      SI, BX
-	JL        step1614
+	JL        step1490
 
-stepped1615:
+stepped1491:
 	CMPQ       SI, DX
-	JGE        swept1616
+	JGE        swept1492
 	MOVQ       DX, CX
 	ANDQ       $0x1f, CX
 	LEAQ       maskWindow<>+32(SB), DX
@@ -22764,15 +20992,15 @@ stepped1615:
 	VANDPS     Y1, Y0, Y0
 	VPMOVMSKB  Y0, CX
 	TESTL      CX, CX
-	JNZ        found1613
+	JNZ        found1489
 
-swept1616:
+swept1492:
 	MOVQ n+0(FP), AX
 	MOVQ AX, ret+24(FP)
 	VZEROUPPER
 	RET
 
-found1613:
+found1489:
 	BSFL CX, CX
 	ADDQ SI, CX
 	SHRQ $0x02, CX
@@ -22792,21 +21020,21 @@ TEXT ·findBelow32(SB), NOSPLIT, $0-32
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped1619
+	JGE          stepped1495
 
-step1618:
+step1494:
 	VMOVUPS   (AX)(SI*1), Y1
 	VCMPPS    $0x19, Y0, Y1, Y1
 	VPMOVMSKB Y1, CX
 	TESTL     CX, CX
-	JNZ       found1617
+	JNZ       found1493
 	ADDQ      $0x00000020, SI
 	CMPQ      SI, BX
-	JL        step1618
+	JL        step1494
 
-stepped1619:
+stepped1495:
 	CMPQ       SI, DX
-	JGE        swept1620
+	JGE        swept1496
 	MOVQ       DX, CX
 	ANDQ       $0x1f, CX
 	LEAQ       maskWindow<>+32(SB), DX
@@ -22817,15 +21045,15 @@ stepped1619:
 	VANDPS     Y1, Y0, Y0
 	VPMOVMSKB  Y0, CX
 	TESTL      CX, CX
-	JNZ        found1617
+	JNZ        found1493
 
-swept1620:
+swept1496:
 	MOVQ n+0(FP), AX
 	MOVQ AX, ret+24(FP)
 	VZEROUPPER
 	RET
 
-found1617:
+found1493:
 	BSFL CX, CX
 	ADDQ SI, CX
 	SHRQ $0x02, CX
@@ -22845,21 +21073,21 @@ TEXT ·findEqual32(SB), NOSPLIT, $0-32
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped1623
+	JGE          stepped1499
 
-step1622:
+step1498:
 	VMOVUPS   (AX)(SI*1), Y1
 	VCMPPS    $0x00, Y0, Y1, Y1
 	VPMOVMSKB Y1, CX
 	TESTL     CX, CX
-	JNZ       found1621
+	JNZ       found1497
 	ADDQ      $0x00000020, SI
 	CMPQ      SI, BX
-	JL        step1622
+	JL        step1498
 
-stepped1623:
+stepped1499:
 	CMPQ       SI, DX
-	JGE        swept1624
+	JGE        swept1500
 	MOVQ       DX, CX
 	ANDQ       $0x1f, CX
 	LEAQ       maskWindow<>+32(SB), DX
@@ -22870,15 +21098,15 @@ stepped1623:
 	VANDPS     Y1, Y0, Y0
 	VPMOVMSKB  Y0, CX
 	TESTL      CX, CX
-	JNZ        found1621
+	JNZ        found1497
 
-swept1624:
+swept1500:
 	MOVQ n+0(FP), AX
 	MOVQ AX, ret+24(FP)
 	VZEROUPPER
 	RET
 
-found1621:
+found1497:
 	BSFL CX, CX
 	ADDQ SI, CX
 	SHRQ $0x02, CX
@@ -22903,24 +21131,24 @@ TEXT ·lastPass1x32(SB), NOSPLIT, $0-60
 	LEAQ         (BX)(BX*2), BX
 	MOVQ         blocks+0(FP), BX
 
-repeat1625:
+repeat1501:
 	MOVLQSX (CX), SI
 	IMULQ   DX, SI
 	MOVQ    out+16(FP), DI
 	ADDQ    DI, SI
 	MOVQ    DX, DI
 
-repeat1626:
+repeat1502:
 	VMOVUPS (AX), Y1
 	VMULPS  Y0, Y1, Y1
 	VMOVUPS Y1, (SI)
 	ADDQ    $0x20, AX
 	ADDQ    $0x20, SI
 	SUBQ    $0x20, DI
-	JG      repeat1626
+	JG      repeat1502
 	ADDQ    $0x04, CX
 	SUBQ    $0x01, BX
-	JG      repeat1625
+	JG      repeat1501
 	VZEROUPPER
 	RET
 
@@ -22939,14 +21167,14 @@ TEXT ·pass2x32(SB), NOSPLIT, $0-48
 	IMUL3Q       $0x01, DX, BX
 	MOVQ         blocks+0(FP), SI
 
-repeat1627:
+repeat1503:
 	MOVQ twiddles+32(FP), DI
 	MOVQ count+8(FP), R8
 
-repeat1628:
+repeat1504:
 	MOVQ CX, R9
 
-repeat1629:
+repeat1505:
 	VMOVUPS        (AX), Y0
 	VMOVUPS        (AX)(DX*1), Y1
 	VADDPS         Y1, Y0, Y2
@@ -22960,13 +21188,13 @@ repeat1629:
 	VMOVUPS        Y2, (AX)(DX*1)
 	ADDQ           $0x20, AX
 	SUBQ           $0x20, R9
-	JG             repeat1629
+	JG             repeat1505
 	ADDQ           $0x08, DI
 	SUBQ           $0x01, R8
-	JG             repeat1628
+	JG             repeat1504
 	ADDQ           BX, AX
 	SUBQ           $0x01, SI
-	JG             repeat1627
+	JG             repeat1503
 	VZEROUPPER
 	RET
 
@@ -22987,14 +21215,14 @@ TEXT ·lastPass2x32(SB), NOSPLIT, $0-60
 	LEAQ         (BX)(BX*2), SI
 	MOVQ         blocks+0(FP), SI
 
-repeat1630:
+repeat1506:
 	MOVLQSX (CX), DI
 	IMULQ   DX, DI
 	MOVQ    out+16(FP), R8
 	ADDQ    R8, DI
 	MOVQ    DX, R8
 
-repeat1631:
+repeat1507:
 	VMOVUPS (AX), Y1
 	VMOVUPS (AX)(DX*1), Y2
 	VADDPS  Y2, Y1, Y3
@@ -23006,11 +21234,11 @@ repeat1631:
 	ADDQ    $0x20, AX
 	ADDQ    $0x20, DI
 	SUBQ    $0x20, R8
-	JG      repeat1631
+	JG      repeat1507
 	ADDQ    DX, AX
 	ADDQ    $0x04, CX
 	SUBQ    $0x01, SI
-	JG      repeat1630
+	JG      repeat1506
 	VZEROUPPER
 	RET
 
@@ -23029,14 +21257,14 @@ TEXT ·pass3x32(SB), NOSPLIT, $0-48
 	IMUL3Q       $0x02, DX, BX
 	MOVQ         blocks+0(FP), SI
 
-repeat1632:
+repeat1508:
 	MOVQ twiddles+32(FP), DI
 	MOVQ count+8(FP), R8
 
-repeat1633:
+repeat1509:
 	MOVQ CX, R9
 
-repeat1634:
+repeat1510:
 	VMOVUPS        (AX), Y1
 	VMOVUPS        (AX)(DX*1), Y2
 	VMOVUPS        (AX)(DX*2), Y3
@@ -23065,13 +21293,13 @@ repeat1634:
 	VMOVUPS        Y3, (AX)(DX*2)
 	ADDQ           $0x20, AX
 	SUBQ           $0x20, R9
-	JG             repeat1634
+	JG             repeat1510
 	ADDQ           $0x10, DI
 	SUBQ           $0x01, R8
-	JG             repeat1633
+	JG             repeat1509
 	ADDQ           BX, AX
 	SUBQ           $0x01, SI
-	JG             repeat1632
+	JG             repeat1508
 	VZEROUPPER
 	RET
 
@@ -23098,14 +21326,14 @@ TEXT ·lastPass3x32(SB), NOSPLIT, $0-60
 	LEAQ         (BX)(BX*2), SI
 	MOVQ         blocks+0(FP), SI
 
-repeat1635:
+repeat1511:
 	MOVLQSX (CX), DI
 	IMULQ   DX, DI
 	MOVQ    out+16(FP), R8
 	ADDQ    R8, DI
 	MOVQ    DX, R8
 
-repeat1636:
+repeat1512:
 	VMOVUPS     (AX), Y2
 	VMOVUPS     (AX)(DX*1), Y3
 	VMOVUPS     (AX)(DX*2), Y4
@@ -23128,12 +21356,12 @@ repeat1636:
 	ADDQ        $0x20, AX
 	ADDQ        $0x20, DI
 	SUBQ        $0x20, R8
-	JG          repeat1636
+	JG          repeat1512
 	ADDQ        DX, AX
 	ADDQ        DX, AX
 	ADDQ        $0x04, CX
 	SUBQ        $0x01, SI
-	JG          repeat1635
+	JG          repeat1511
 	VZEROUPPER
 	RET
 
@@ -23152,14 +21380,14 @@ TEXT ·pass4x32(SB), NOSPLIT, $0-48
 	IMUL3Q       $0x03, DX, SI
 	MOVQ         blocks+0(FP), DI
 
-repeat1637:
+repeat1513:
 	MOVQ twiddles+32(FP), R8
 	MOVQ count+8(FP), R9
 
-repeat1638:
+repeat1514:
 	MOVQ CX, R10
 
-repeat1639:
+repeat1515:
 	VMOVUPS        (AX), Y1
 	VMOVUPS        (AX)(DX*2), Y2
 	VADDPS         Y2, Y1, Y3
@@ -23195,13 +21423,13 @@ repeat1639:
 	VMOVUPS        Y3, (AX)(BX*1)
 	ADDQ           $0x20, AX
 	SUBQ           $0x20, R10
-	JG             repeat1639
+	JG             repeat1515
 	ADDQ           $0x18, R8
 	SUBQ           $0x01, R9
-	JG             repeat1638
+	JG             repeat1514
 	ADDQ           SI, AX
 	SUBQ           $0x01, DI
-	JG             repeat1637
+	JG             repeat1513
 	VZEROUPPER
 	RET
 
@@ -23222,14 +21450,14 @@ TEXT ·lastPass4x32(SB), NOSPLIT, $0-60
 	LEAQ         (BX)(BX*2), DI
 	MOVQ         blocks+0(FP), R8
 
-repeat1640:
+repeat1516:
 	MOVLQSX (CX), R9
 	IMULQ   DX, R9
 	MOVQ    out+16(FP), R10
 	ADDQ    R10, R9
 	MOVQ    DX, R10
 
-repeat1641:
+repeat1517:
 	VMOVUPS   (AX), Y2
 	VMOVUPS   (AX)(DX*2), Y3
 	VADDPS    Y3, Y2, Y4
@@ -23255,13 +21483,13 @@ repeat1641:
 	ADDQ      $0x20, AX
 	ADDQ      $0x20, R9
 	SUBQ      $0x20, R10
-	JG        repeat1641
+	JG        repeat1517
 	ADDQ      DX, AX
 	ADDQ      DX, AX
 	ADDQ      DX, AX
 	ADDQ      $0x04, CX
 	SUBQ      $0x01, R8
-	JG        repeat1640
+	JG        repeat1516
 	VZEROUPPER
 	RET
 
@@ -23280,14 +21508,14 @@ TEXT ·pass5x32(SB), NOSPLIT, $0-48
 	IMUL3Q       $0x04, DX, SI
 	MOVQ         blocks+0(FP), DI
 
-repeat1642:
+repeat1518:
 	MOVQ twiddles+32(FP), R8
 	MOVQ count+8(FP), R9
 
-repeat1643:
+repeat1519:
 	MOVQ CX, R10
 
-repeat1644:
+repeat1520:
 	LEAQ           (AX)(DX*4), R11
 	VMOVUPS        (AX), Y1
 	VMOVUPS        (AX)(DX*1), Y2
@@ -23349,13 +21577,13 @@ repeat1644:
 	VMOVUPS        Y3, (AX)(BX*1)
 	ADDQ           $0x20, AX
 	SUBQ           $0x20, R10
-	JG             repeat1644
+	JG             repeat1520
 	ADDQ           $0x20, R8
 	SUBQ           $0x01, R9
-	JG             repeat1643
+	JG             repeat1519
 	ADDQ           SI, AX
 	SUBQ           $0x01, DI
-	JG             repeat1642
+	JG             repeat1518
 	VZEROUPPER
 	RET
 
@@ -23406,14 +21634,14 @@ TEXT ·lastPass5x32(SB), NOSPLIT, $0-60
 	LEAQ         (BX)(BX*2), DI
 	MOVQ         blocks+0(FP), R8
 
-repeat1645:
+repeat1521:
 	MOVLQSX (CX), R9
 	IMULQ   DX, R9
 	MOVQ    out+16(FP), R10
 	ADDQ    R10, R9
 	MOVQ    DX, R10
 
-repeat1646:
+repeat1522:
 	LEAQ        (AX)(DX*4), R11
 	LEAQ        (R9)(BX*4), R12
 	VMOVUPS     (AX), Y2
@@ -23462,14 +21690,14 @@ repeat1646:
 	ADDQ        $0x20, AX
 	ADDQ        $0x20, R9
 	SUBQ        $0x20, R10
-	JG          repeat1646
+	JG          repeat1522
 	ADDQ        DX, AX
 	ADDQ        DX, AX
 	ADDQ        DX, AX
 	ADDQ        DX, AX
 	ADDQ        $0x04, CX
 	SUBQ        $0x01, R8
-	JG          repeat1645
+	JG          repeat1521
 	VZEROUPPER
 	RET
 
@@ -23488,14 +21716,14 @@ TEXT ·pass7x32(SB), NOSPLIT, $0-48
 	IMUL3Q       $0x06, DX, SI
 	MOVQ         blocks+0(FP), DI
 
-repeat1647:
+repeat1523:
 	MOVQ twiddles+32(FP), R8
 	MOVQ count+8(FP), R9
 
-repeat1648:
+repeat1524:
 	MOVQ CX, R10
 
-repeat1649:
+repeat1525:
 	LEAQ           (AX)(DX*4), R11
 	VMOVUPS        (AX), Y1
 	VMOVUPS        (AX)(DX*1), Y2
@@ -23597,13 +21825,13 @@ repeat1649:
 	VMOVUPS        Y3, (R11)
 	ADDQ           $0x20, AX
 	SUBQ           $0x20, R10
-	JG             repeat1649
+	JG             repeat1525
 	ADDQ           $0x30, R8
 	SUBQ           $0x01, R9
-	JG             repeat1648
+	JG             repeat1524
 	ADDQ           SI, AX
 	SUBQ           $0x01, DI
-	JG             repeat1647
+	JG             repeat1523
 	VZEROUPPER
 	RET
 
@@ -23672,14 +21900,14 @@ TEXT ·lastPass7x32(SB), NOSPLIT, $0-60
 	LEAQ         (BX)(BX*2), DI
 	MOVQ         blocks+0(FP), R8
 
-repeat1650:
+repeat1526:
 	MOVLQSX (CX), R9
 	IMULQ   DX, R9
 	MOVQ    out+16(FP), R10
 	ADDQ    R10, R9
 	MOVQ    DX, R10
 
-repeat1651:
+repeat1527:
 	LEAQ        (AX)(DX*4), R11
 	LEAQ        (R9)(BX*4), R12
 	VMOVUPS     (AX), Y2
@@ -23760,7 +21988,7 @@ repeat1651:
 	ADDQ        $0x20, AX
 	ADDQ        $0x20, R9
 	SUBQ        $0x20, R10
-	JG          repeat1651
+	JG          repeat1527
 	ADDQ        DX, AX
 	ADDQ        DX, AX
 	ADDQ        DX, AX
@@ -23769,7 +21997,7 @@ repeat1651:
 	ADDQ        DX, AX
 	ADDQ        $0x04, CX
 	SUBQ        $0x01, R8
-	JG          repeat1650
+	JG          repeat1526
 	VZEROUPPER
 	RET
 
@@ -23788,14 +22016,14 @@ TEXT ·pass8x32(SB), NOSPLIT, $0-48
 	IMUL3Q       $0x07, DX, SI
 	MOVQ         blocks+0(FP), DI
 
-repeat1652:
+repeat1528:
 	MOVQ twiddles+32(FP), R8
 	MOVQ count+8(FP), R9
 
-repeat1653:
+repeat1529:
 	MOVQ CX, R10
 
-repeat1654:
+repeat1530:
 	LEAQ           (AX)(DX*4), R11
 	VMOVUPS        (AX), Y1
 	VMOVUPS        (R11), Y2
@@ -23888,13 +22116,13 @@ repeat1654:
 	VMOVUPS        Y3, (R11)(BX*1)
 	ADDQ           $0x20, AX
 	SUBQ           $0x20, R10
-	JG             repeat1654
+	JG             repeat1530
 	ADDQ           $0x38, R8
 	SUBQ           $0x01, R9
-	JG             repeat1653
+	JG             repeat1529
 	ADDQ           SI, AX
 	SUBQ           $0x01, DI
-	JG             repeat1652
+	JG             repeat1528
 	VZEROUPPER
 	RET
 
@@ -23915,14 +22143,14 @@ TEXT ·lastPass8x32(SB), NOSPLIT, $0-60
 	LEAQ         (BX)(BX*2), DI
 	MOVQ         blocks+0(FP), R8
 
-repeat1655:
+repeat1531:
 	MOVLQSX (CX), R9
 	IMULQ   DX, R9
 	MOVQ    out+16(FP), R10
 	ADDQ    R10, R9
 	MOVQ    DX, R10
 
-repeat1656:
+repeat1532:
 	LEAQ      (AX)(DX*4), R11
 	LEAQ      (R9)(BX*4), R12
 	VMOVUPS   (AX), Y2
@@ -23990,7 +22218,7 @@ repeat1656:
 	ADDQ      $0x20, AX
 	ADDQ      $0x20, R9
 	SUBQ      $0x20, R10
-	JG        repeat1656
+	JG        repeat1532
 	ADDQ      DX, AX
 	ADDQ      DX, AX
 	ADDQ      DX, AX
@@ -24000,7 +22228,7 @@ repeat1656:
 	ADDQ      DX, AX
 	ADDQ      $0x04, CX
 	SUBQ      $0x01, R8
-	JG        repeat1655
+	JG        repeat1531
 	VZEROUPPER
 	RET
 
@@ -24017,7 +22245,7 @@ TEXT ·oddButterflies32(SB), NOSPLIT, $0-48
 	IMULQ        CX, DX
 	MOVQ         CX, BX
 
-repeat1657:
+repeat1533:
 	VMOVUPS (AX), Y1
 	VMOVUPS (AX), Y2
 	MOVQ    spare+40(FP), SI
@@ -24025,7 +22253,7 @@ repeat1657:
 	LEAQ    (AX)(DX*2), R8
 	MOVQ    half+0(FP), R9
 
-repeat1658:
+repeat1534:
 	VMOVUPS   (DI), Y3
 	VADDPS    (R8), Y3, Y4
 	VMOVUPS   Y4, (SI)
@@ -24038,20 +22266,20 @@ repeat1658:
 	ADDQ      CX, DI
 	SUBQ      CX, R8
 	SUBQ      $0x01, R9
-	JG        repeat1658
+	JG        repeat1534
 	VMOVUPS   Y2, (AX)
 	MOVQ      roots+24(FP), SI
 	LEAQ      (AX)(CX*1), DI
 	LEAQ      (AX)(DX*2), R8
 	MOVQ      half+0(FP), R9
 
-repeat1659:
+repeat1535:
 	VMOVUPS Y1, Y2
 	VXORPS  Y3, Y3, Y3
 	MOVQ    spare+40(FP), R10
 	MOVQ    half+0(FP), R11
 
-repeat1660:
+repeat1536:
 	VBROADCASTSS (SI), Y4
 	VFMADD231PS  (R10), Y4, Y2
 	VBROADCASTSS 4(SI), Y4
@@ -24059,7 +22287,7 @@ repeat1660:
 	ADDQ         $0x40, R10
 	ADDQ         $0x08, SI
 	SUBQ         $0x01, R11
-	JG           repeat1660
+	JG           repeat1536
 	VADDPS       Y3, Y2, Y4
 	VMOVUPS      Y4, (DI)
 	VSUBPS       Y3, Y2, Y2
@@ -24067,10 +22295,10 @@ repeat1660:
 	ADDQ         CX, DI
 	SUBQ         CX, R8
 	SUBQ         $0x01, R9
-	JG           repeat1659
+	JG           repeat1535
 	ADDQ         $0x20, AX
 	SUBQ         $0x20, BX
-	JG           repeat1657
+	JG           repeat1533
 	VZEROUPPER
 	RET
 
@@ -24085,12 +22313,12 @@ TEXT ·weigh32(SB), NOSPLIT, $0-40
 	ADDQ BX, BX
 	MOVQ rows+0(FP), SI
 
-repeat1661:
+repeat1537:
 	VBROADCASTSS (DX), Y0
 	VBROADCASTSS 4(DX), Y1
 	MOVQ         BX, DI
 
-repeat1662:
+repeat1538:
 	VMOVUPS        (CX), Y2
 	VPERMILPS      $0xb1, Y2, Y3
 	VMULPS         Y1, Y3, Y3
@@ -24099,10 +22327,10 @@ repeat1662:
 	ADDQ           $0x20, CX
 	ADDQ           $0x20, AX
 	SUBQ           $0x20, DI
-	JG             repeat1662
+	JG             repeat1538
 	ADDQ           $0x08, DX
 	SUBQ           $0x01, SI
-	JG             repeat1661
+	JG             repeat1537
 	VZEROUPPER
 	RET
 
@@ -24121,9 +22349,9 @@ TEXT ·multiplyComplex32(SB), NOSPLIT, $0-32
 	SUBQ $0x0000001f, DI
 	XORQ R8, R8
 	CMPQ R8, SI
-	JGE  stepped1664
+	JGE  stepped1540
 
-step1663:
+step1539:
 	VMOVUPS   (CX)(R8*1), Y0
 	VMOVUPS   (DX)(R8*1), Y1
 	VMOVSLDUP Y1, Y2
@@ -24144,13 +22372,13 @@ step1663:
 	VMOVUPS   Y0, 32(AX)(R8*1)
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step1663
+	JL        step1539
 
-stepped1664:
+stepped1540:
 	CMPQ R8, DI
-	JGE  stepped1666
+	JGE  stepped1542
 
-step1665:
+step1541:
 	VMOVUPS   (CX)(R8*1), Y0
 	VMOVUPS   (DX)(R8*1), Y1
 	VMOVSLDUP Y1, Y2
@@ -24162,11 +22390,11 @@ step1665:
 	VMOVUPS   Y0, (AX)(R8*1)
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step1665
+	JL        step1541
 
-stepped1666:
+stepped1542:
 	CMPQ       R8, BX
-	JGE        swept1667
+	JGE        swept1543
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -24182,35 +22410,35 @@ stepped1666:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(R8*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1669
+	JZ         skip1545
 	VMOVUPS    Y1, (AX)
-	JMP        stored1668
+	JMP        stored1544
 
-skip1669:
+skip1545:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1670
+	JZ           skip1546
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1670:
+skip1546:
 	TESTL   $0x00000002, CX
-	JZ      skip1671
+	JZ      skip1547
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1671:
+skip1547:
 	TESTL  $0x00000001, CX
-	JZ     skip1672
+	JZ     skip1548
 	VMOVSS X0, (AX)
 
-skip1672:
-stored1668:
-swept1667:
+skip1548:
+stored1544:
+swept1543:
 	VZEROUPPER
 	RET
 
@@ -24225,10 +22453,10 @@ TEXT ·untangleRows32(SB), NOSPLIT, $0-40
 	ADDQ BX, BX
 	MOVQ pairs+0(FP), SI
 
-repeat1673:
+repeat1549:
 	MOVQ BX, DI
 
-repeat1674:
+repeat1550:
 	VMOVUPS        (AX), Y0
 	VMOVUPS        (CX), Y1
 	VXORPS         bits8000000000000000<>+0(SB), Y1, Y1
@@ -24249,12 +22477,12 @@ repeat1674:
 	ADDQ           $0x20, AX
 	ADDQ           $0x20, CX
 	SUBQ           $0x20, DI
-	JG             repeat1674
+	JG             repeat1550
 	SUBQ           BX, CX
 	SUBQ           BX, CX
 	ADDQ           $0x08, DX
 	SUBQ           $0x01, SI
-	JG             repeat1673
+	JG             repeat1549
 	VZEROUPPER
 	RET
 
@@ -24276,7 +22504,7 @@ TEXT ·untangle32(SB), NOSPLIT, $0-48
 	SHLQ $0x02, DI
 	ADDQ DI, DI
 
-repeat1675:
+repeat1551:
 	VMOVUPS        (SI), Y0
 	VMOVSLDUP      Y0, Y1
 	VMOVSHDUP      Y0, Y0
@@ -24302,7 +22530,7 @@ repeat1675:
 	SUBQ           $0x20, CX
 	SUBQ           $0x20, BX
 	SUBQ           $0x20, DI
-	JG             repeat1675
+	JG             repeat1551
 	VZEROUPPER
 	RET
 
@@ -24319,9 +22547,9 @@ TEXT ·rotate32(SB), NOSPLIT, $0-32
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped1677
+	JGE          stepped1553
 
-step1676:
+step1552:
 	VMOVUPS      (AX)(SI*1), Y2
 	VMOVUPS      (CX)(SI*1), Y3
 	VMULPS       Y0, Y2, Y4
@@ -24334,11 +22562,11 @@ step1676:
 	VMOVUPS      Y3, (CX)(SI*1)
 	ADDQ         $0x00000020, SI
 	CMPQ         SI, BX
-	JL           step1676
+	JL           step1552
 
-stepped1677:
+stepped1553:
 	CMPQ        SI, DX
-	JGE         swept1678
+	JGE         swept1554
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -24351,69 +22579,69 @@ stepped1677:
 	VMOVMSKPS   Y2, DX
 	LEAQ        (AX)(SI*1), AX
 	TESTL       $0x00000080, DX
-	JZ          skip1680
+	JZ          skip1556
 	VMOVUPS     Y5, (AX)
-	JMP         stored1679
+	JMP         stored1555
 
-skip1680:
+skip1556:
 	VMOVUPS      Y5, Y5
 	TESTL        $0x00000008, DX
-	JZ           skip1681
+	JZ           skip1557
 	VMOVUPS      X5, (AX)
 	VEXTRACTF128 $0x01, Y5, X5
 	ADDQ         $0x10, AX
 	SHRL         $0x04, DX
 
-skip1681:
+skip1557:
 	TESTL   $0x00000002, DX
-	JZ      skip1682
+	JZ      skip1558
 	VMOVQ   X5, (AX)
 	VPSRLDQ $0x08, X5, X5
 	ADDQ    $0x08, AX
 	SHRL    $0x02, DX
 
-skip1682:
+skip1558:
 	TESTL  $0x00000001, DX
-	JZ     skip1683
+	JZ     skip1559
 	VMOVSS X5, (AX)
 
-skip1683:
-stored1679:
+skip1559:
+stored1555:
 	VMULPS       Y0, Y4, Y0
 	VMOVUPS      Y0, Y0
 	VFNMADD231PS Y1, Y3, Y0
 	VMOVMSKPS    Y2, AX
 	LEAQ         (CX)(SI*1), CX
 	TESTL        $0x00000080, AX
-	JZ           skip1685
+	JZ           skip1561
 	VMOVUPS      Y0, (CX)
-	JMP          stored1684
+	JMP          stored1560
 
-skip1685:
+skip1561:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, AX
-	JZ           skip1686
+	JZ           skip1562
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, AX
 
-skip1686:
+skip1562:
 	TESTL   $0x00000002, AX
-	JZ      skip1687
+	JZ      skip1563
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, AX
 
-skip1687:
+skip1563:
 	TESTL  $0x00000001, AX
-	JZ     skip1688
+	JZ     skip1564
 	VMOVSS X0, (CX)
 
-skip1688:
-stored1684:
-swept1678:
+skip1564:
+stored1560:
+swept1554:
 	VZEROUPPER
 	RET
 
@@ -24432,9 +22660,9 @@ TEXT ·reflectThree32(SB), NOSPLIT, $0-44
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, SI
-	JGE          stepped1690
+	JGE          stepped1566
 
-step1689:
+step1565:
 	VMOVUPS      (AX)(DI*1), Y3
 	VMOVUPS      (CX)(DI*1), Y4
 	VMOVUPS      (DX)(DI*1), Y5
@@ -24453,11 +22681,11 @@ step1689:
 	VMOVUPS      Y3, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step1689
+	JL           step1565
 
-stepped1690:
+stepped1566:
 	CMPQ         DI, BX
-	JGE          swept1691
+	JGE          swept1567
 	ANDQ         $0x1f, BX
 	LEAQ         maskWindow<>+32(SB), SI
 	SUBQ         BX, SI
@@ -24475,100 +22703,100 @@ stepped1690:
 	VMOVMSKPS    Y3, BX
 	LEAQ         (DX)(DI*1), DX
 	TESTL        $0x00000080, BX
-	JZ           skip1693
+	JZ           skip1569
 	VMOVUPS      Y6, (DX)
-	JMP          stored1692
+	JMP          stored1568
 
-skip1693:
+skip1569:
 	VMOVUPS      Y6, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1694
+	JZ           skip1570
 	VMOVUPS      X1, (DX)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, DX
 	SHRL         $0x04, BX
 
-skip1694:
+skip1570:
 	TESTL   $0x00000002, BX
-	JZ      skip1695
+	JZ      skip1571
 	VMOVQ   X1, (DX)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, DX
 	SHRL    $0x02, BX
 
-skip1695:
+skip1571:
 	TESTL  $0x00000001, BX
-	JZ     skip1696
+	JZ     skip1572
 	VMOVSS X1, (DX)
 
-skip1696:
-stored1692:
+skip1572:
+stored1568:
 	VMOVUPS      Y5, Y1
 	VFNMADD231PS Y0, Y2, Y1
 	VMOVMSKPS    Y3, DX
 	LEAQ         (CX)(DI*1), CX
 	TESTL        $0x00000080, DX
-	JZ           skip1698
+	JZ           skip1574
 	VMOVUPS      Y1, (CX)
-	JMP          stored1697
+	JMP          stored1573
 
-skip1698:
+skip1574:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, DX
-	JZ           skip1699
+	JZ           skip1575
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, DX
 
-skip1699:
+skip1575:
 	TESTL   $0x00000002, DX
-	JZ      skip1700
+	JZ      skip1576
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, DX
 
-skip1700:
+skip1576:
 	TESTL  $0x00000001, DX
-	JZ     skip1701
+	JZ     skip1577
 	VMOVSS X0, (CX)
 
-skip1701:
-stored1697:
+skip1577:
+stored1573:
 	VSUBPS    Y2, Y4, Y0
 	VMOVMSKPS Y3, CX
 	LEAQ      (AX)(DI*1), AX
 	TESTL     $0x00000080, CX
-	JZ        skip1703
+	JZ        skip1579
 	VMOVUPS   Y0, (AX)
-	JMP       stored1702
+	JMP       stored1578
 
-skip1703:
+skip1579:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1704
+	JZ           skip1580
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1704:
+skip1580:
 	TESTL   $0x00000002, CX
-	JZ      skip1705
+	JZ      skip1581
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1705:
+skip1581:
 	TESTL  $0x00000001, CX
-	JZ     skip1706
+	JZ     skip1582
 	VMOVSS X0, (AX)
 
-skip1706:
-stored1702:
-swept1691:
+skip1582:
+stored1578:
+swept1567:
 	VZEROUPPER
 	RET
 
@@ -24588,9 +22816,9 @@ TEXT ·gaps32(SB), NOSPLIT, $0-36
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped1708
+	JGE          stepped1584
 
-step1707:
+step1583:
 	VMOVUPS     (CX)(SI*1), Y4
 	VSUBPS      Y0, Y4, Y5
 	VADDPS      Y0, Y4, Y4
@@ -24601,11 +22829,11 @@ step1707:
 	VMOVUPS     Y4, (AX)(SI*1)
 	ADDQ        $0x00000020, SI
 	CMPQ        SI, BX
-	JL          step1707
+	JL          step1583
 
-stepped1708:
+stepped1584:
 	CMPQ        SI, DX
-	JGE         swept1709
+	JGE         swept1585
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -24620,35 +22848,35 @@ stepped1708:
 	VMOVMSKPS   Y4, CX
 	LEAQ        (AX)(SI*1), AX
 	TESTL       $0x00000080, CX
-	JZ          skip1711
+	JZ          skip1587
 	VMOVUPS     Y0, (AX)
-	JMP         stored1710
+	JMP         stored1586
 
-skip1711:
+skip1587:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1712
+	JZ           skip1588
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1712:
+skip1588:
 	TESTL   $0x00000002, CX
-	JZ      skip1713
+	JZ      skip1589
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1713:
+skip1589:
 	TESTL  $0x00000001, CX
-	JZ     skip1714
+	JZ     skip1590
 	VMOVSS X0, (AX)
 
-skip1714:
-stored1710:
-swept1709:
+skip1590:
+stored1586:
+swept1585:
 	VZEROUPPER
 	RET
 
@@ -24667,9 +22895,9 @@ TEXT ·poleSums32(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped1716
+	JGE          stepped1592
 
-step1715:
+step1591:
 	VMOVUPS     (CX)(SI*1), Y4
 	VSUBPS      Y0, Y4, Y4
 	VDIVPS      Y4, Y1, Y4
@@ -24679,11 +22907,11 @@ step1715:
 	VFMADD231PS Y5, Y4, Y3
 	ADDQ        $0x00000020, SI
 	CMPQ        SI, BX
-	JL          step1715
+	JL          step1591
 
-stepped1716:
+stepped1592:
 	CMPQ        SI, DX
-	JGE         swept1717
+	JGE         swept1593
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -24697,7 +22925,7 @@ stepped1716:
 	VADDPS      Y1, Y2, Y2
 	VFMADD231PS Y1, Y0, Y3
 
-swept1717:
+swept1593:
 	VPERM2F128 $0x01, Y2, Y2, Y0
 	VADDPS     Y0, Y2, Y0
 	VPERMILPS  $0x4e, Y0, Y1
@@ -24737,14 +22965,14 @@ TEXT ·substitute32(SB), NOSPLIT, $0-57
 	VMOVUPS (R9), Y0
 	XORQ    R8, R8
 	CMPQ    R8, SI
-	JGE     stepped1719
+	JGE     stepped1595
 
-step1718:
+step1594:
 	MOVQ x+16(FP), R9
 	MOVQ a+32(FP), R10
 	MOVQ n+0(FP), R11
 
-repeat1720:
+repeat1596:
 	VMOVUPS (R9)(R8*1), Y1
 	VMOVUPS 32(R9)(R8*1), Y2
 	VMOVUPS 64(R9)(R8*1), Y3
@@ -24754,9 +22982,9 @@ repeat1720:
 	MOVQ    x+16(FP), R12
 	MOVQ    R10, R13
 	CMPQ    R12, R9
-	JE      summed1722
+	JE      summed1598
 
-terms1721:
+terms1597:
 	VBROADCASTSS (R13), Y7
 	VMOVUPS      (R12)(R8*1), Y8
 	VFNMADD231PS Y8, Y7, Y1
@@ -24773,12 +23001,12 @@ terms1721:
 	ADDQ         DX, R13
 	ADDQ         AX, R12
 	CMPQ         R12, R9
-	JNE          terms1721
+	JNE          terms1597
 
-summed1722:
+summed1598:
 	MOVBLZX      unit+56(FP), R12
 	TESTL        R12, R12
-	JNZ          store1723
+	JNZ          store1599
 	VBROADCASTSS (R13), Y7
 	VDIVPS       Y7, Y1, Y1
 	VDIVPS       Y7, Y2, Y2
@@ -24787,7 +23015,7 @@ summed1722:
 	VDIVPS       Y7, Y5, Y5
 	VDIVPS       Y7, Y6, Y6
 
-store1723:
+store1599:
 	VMOVUPS Y1, (R9)(R8*1)
 	VMOVUPS Y2, 32(R9)(R8*1)
 	VMOVUPS Y3, 64(R9)(R8*1)
@@ -24797,121 +23025,121 @@ store1723:
 	ADDQ    AX, R9
 	ADDQ    CX, R10
 	SUBQ    $0x01, R11
-	JG      repeat1720
+	JG      repeat1596
 	ADDQ    $0x000000c0, R8
 	CMPQ    R8, SI
-	JL      step1718
+	JL      step1594
 
-stepped1719:
+stepped1595:
 	CMPQ R8, DI
-	JGE  stepped1725
+	JGE  stepped1601
 
-step1724:
+step1600:
 	MOVQ x+16(FP), SI
 	MOVQ a+32(FP), R9
 	MOVQ n+0(FP), R10
 
-repeat1726:
+repeat1602:
 	VMOVUPS (SI)(R8*1), Y1
 	MOVQ    x+16(FP), R11
 	MOVQ    R9, R12
 	CMPQ    R11, SI
-	JE      summed1728
+	JE      summed1604
 
-terms1727:
+terms1603:
 	VBROADCASTSS (R12), Y2
 	VMOVUPS      (R11)(R8*1), Y3
 	VFNMADD231PS Y3, Y2, Y1
 	ADDQ         DX, R12
 	ADDQ         AX, R11
 	CMPQ         R11, SI
-	JNE          terms1727
+	JNE          terms1603
 
-summed1728:
+summed1604:
 	MOVBLZX      unit+56(FP), R11
 	TESTL        R11, R11
-	JNZ          store1729
+	JNZ          store1605
 	VBROADCASTSS (R12), Y2
 	VDIVPS       Y2, Y1, Y1
 
-store1729:
+store1605:
 	VMOVUPS Y1, (SI)(R8*1)
 	ADDQ    AX, SI
 	ADDQ    CX, R9
 	SUBQ    $0x01, R10
-	JG      repeat1726
+	JG      repeat1602
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JL      step1724
+	JL      step1600
 
-stepped1725:
+stepped1601:
 	CMPQ R8, BX
-	JGE  swept1730
+	JGE  swept1606
 	MOVQ x+16(FP), BX
 	MOVQ a+32(FP), SI
 	MOVQ n+0(FP), DI
 
-repeat1731:
+repeat1607:
 	VMASKMOVPS (BX)(R8*1), Y0, Y1
 	MOVQ       x+16(FP), R9
 	MOVQ       SI, R10
 	CMPQ       R9, BX
-	JE         summed1733
+	JE         summed1609
 
-terms1732:
+terms1608:
 	VBROADCASTSS (R10), Y2
 	VMASKMOVPS   (R9)(R8*1), Y0, Y3
 	VFNMADD231PS Y3, Y2, Y1
 	ADDQ         DX, R10
 	ADDQ         AX, R9
 	CMPQ         R9, BX
-	JNE          terms1732
+	JNE          terms1608
 
-summed1733:
+summed1609:
 	MOVBLZX      unit+56(FP), R9
 	TESTL        R9, R9
-	JNZ          store1734
+	JNZ          store1610
 	VBROADCASTSS (R10), Y2
 	VDIVPS       Y2, Y1, Y1
 
-store1734:
+store1610:
 	VMOVMSKPS Y0, R9
 	LEAQ      (BX)(R8*1), R10
 	TESTL     $0x00000080, R9
-	JZ        skip1736
+	JZ        skip1612
 	VMOVUPS   Y1, (R10)
-	JMP       stored1735
+	JMP       stored1611
 
-skip1736:
+skip1612:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R9
-	JZ           skip1737
+	JZ           skip1613
 	VMOVUPS      X1, (R10)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R10
 	SHRL         $0x04, R9
 
-skip1737:
+skip1613:
 	TESTL   $0x00000002, R9
-	JZ      skip1738
+	JZ      skip1614
 	VMOVQ   X1, (R10)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R10
 	SHRL    $0x02, R9
 
-skip1738:
+skip1614:
 	TESTL  $0x00000001, R9
-	JZ     skip1739
+	JZ     skip1615
 	VMOVSS X1, (R10)
 
-skip1739:
-stored1735:
+skip1615:
+stored1611:
 	ADDQ AX, BX
 	ADDQ CX, SI
 	SUBQ $0x01, DI
-	JG   repeat1731
+	JG   repeat1607
 
-swept1730:
+swept1606:
 	VZEROUPPER
 	RET
 
@@ -24930,9 +23158,9 @@ TEXT ·addComplex32(SB), NOSPLIT, $0-32
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped1741
+	JGE          stepped1617
 
-step1740:
+step1616:
 	VMOVUPS     (CX)(SI*1), Y2
 	VMOVUPS     (AX)(SI*1), Y3
 	VMOVUPS     Y3, Y3
@@ -24943,11 +23171,11 @@ step1740:
 	VMOVUPS     Y3, (AX)(SI*1)
 	ADDQ        $0x00000020, SI
 	CMPQ        SI, BX
-	JL          step1740
+	JL          step1616
 
-stepped1741:
+stepped1617:
 	CMPQ        SI, DX
-	JGE         swept1742
+	JGE         swept1618
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -24962,35 +23190,35 @@ stepped1741:
 	VMOVMSKPS   Y2, CX
 	LEAQ        (AX)(SI*1), AX
 	TESTL       $0x00000080, CX
-	JZ          skip1744
+	JZ          skip1620
 	VMOVUPS     Y3, (AX)
-	JMP         stored1743
+	JMP         stored1619
 
-skip1744:
+skip1620:
 	VMOVUPS      Y3, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1745
+	JZ           skip1621
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1745:
+skip1621:
 	TESTL   $0x00000002, CX
-	JZ      skip1746
+	JZ      skip1622
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1746:
+skip1622:
 	TESTL  $0x00000001, CX
-	JZ     skip1747
+	JZ     skip1623
 	VMOVSS X0, (AX)
 
-skip1747:
-stored1743:
-swept1742:
+skip1623:
+stored1619:
+swept1618:
 	VZEROUPPER
 	RET
 
@@ -25010,9 +23238,9 @@ TEXT ·rotateComplex32(SB), NOSPLIT, $0-36
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped1749
+	JGE          stepped1625
 
-step1748:
+step1624:
 	VMOVUPS      (AX)(SI*1), Y3
 	VMOVUPS      (CX)(SI*1), Y4
 	VMULPS       Y0, Y3, Y5
@@ -25031,11 +23259,11 @@ step1748:
 	VMOVUPS      Y4, (CX)(SI*1)
 	ADDQ         $0x00000020, SI
 	CMPQ         SI, BX
-	JL           step1748
+	JL           step1624
 
-stepped1749:
+stepped1625:
 	CMPQ        SI, DX
-	JGE         swept1750
+	JGE         swept1626
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -25051,34 +23279,34 @@ stepped1749:
 	VMOVMSKPS   Y3, DX
 	LEAQ        (AX)(SI*1), AX
 	TESTL       $0x00000080, DX
-	JZ          skip1752
+	JZ          skip1628
 	VMOVUPS     Y6, (AX)
-	JMP         stored1751
+	JMP         stored1627
 
-skip1752:
+skip1628:
 	VMOVUPS      Y6, Y6
 	TESTL        $0x00000008, DX
-	JZ           skip1753
+	JZ           skip1629
 	VMOVUPS      X6, (AX)
 	VEXTRACTF128 $0x01, Y6, X6
 	ADDQ         $0x10, AX
 	SHRL         $0x04, DX
 
-skip1753:
+skip1629:
 	TESTL   $0x00000002, DX
-	JZ      skip1754
+	JZ      skip1630
 	VMOVQ   X6, (AX)
 	VPSRLDQ $0x08, X6, X6
 	ADDQ    $0x08, AX
 	SHRL    $0x02, DX
 
-skip1754:
+skip1630:
 	TESTL  $0x00000001, DX
-	JZ     skip1755
+	JZ     skip1631
 	VMOVSS X6, (AX)
 
-skip1755:
-stored1751:
+skip1631:
+stored1627:
 	VMULPS       Y0, Y5, Y0
 	VMOVUPS      Y0, Y0
 	VFNMADD231PS Y1, Y4, Y0
@@ -25088,35 +23316,35 @@ stored1751:
 	VMOVMSKPS    Y3, AX
 	LEAQ         (CX)(SI*1), CX
 	TESTL        $0x00000080, AX
-	JZ           skip1757
+	JZ           skip1633
 	VMOVUPS      Y0, (CX)
-	JMP          stored1756
+	JMP          stored1632
 
-skip1757:
+skip1633:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, AX
-	JZ           skip1758
+	JZ           skip1634
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, AX
 
-skip1758:
+skip1634:
 	TESTL   $0x00000002, AX
-	JZ      skip1759
+	JZ      skip1635
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, AX
 
-skip1759:
+skip1635:
 	TESTL  $0x00000001, AX
-	JZ     skip1760
+	JZ     skip1636
 	VMOVSS X0, (CX)
 
-skip1760:
-stored1756:
-swept1750:
+skip1636:
+stored1632:
+swept1626:
 	VZEROUPPER
 	RET
 
@@ -25141,9 +23369,9 @@ TEXT ·dotComplex32(SB), NOSPLIT, $0-32
 	SUBQ   $0x0000001f, SI
 	XORQ   DI, DI
 	CMPQ   DI, BX
-	JGE    stepped1762
+	JGE    stepped1638
 
-step1761:
+step1637:
 	VMOVUPS     (AX)(DI*1), Y8
 	VMOVUPS     (CX)(DI*1), Y9
 	VFMADD231PS Y8, Y9, Y0
@@ -25166,13 +23394,13 @@ step1761:
 	VFMADD231PS Y8, Y9, Y7
 	ADDQ        $0x00000080, DI
 	CMPQ        DI, BX
-	JL          step1761
+	JL          step1637
 
-stepped1762:
+stepped1638:
 	CMPQ DI, SI
-	JGE  stepped1764
+	JGE  stepped1640
 
-step1763:
+step1639:
 	VMOVUPS     (AX)(DI*1), Y8
 	VMOVUPS     (CX)(DI*1), Y9
 	VFMADD231PS Y8, Y9, Y0
@@ -25180,11 +23408,11 @@ step1763:
 	VFMADD231PS Y8, Y9, Y4
 	ADDQ        $0x00000020, DI
 	CMPQ        DI, SI
-	JL          step1763
+	JL          step1639
 
-stepped1764:
+stepped1640:
 	CMPQ        DI, DX
-	JGE         swept1765
+	JGE         swept1641
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -25195,7 +23423,7 @@ stepped1764:
 	VPERMILPS   $0xb1, Y8, Y8
 	VFMADD231PS Y9, Y8, Y4
 
-swept1765:
+swept1641:
 	VXORPS     Y8, Y8, Y8
 	VADDPS     Y1, Y0, Y0
 	VADDPS     Y3, Y2, Y1
@@ -25219,6 +23447,1778 @@ swept1765:
 	VPERMILPS  $0xb1, Y0, Y1
 	VADDPS     Y1, Y0, Y0
 	VMOVSS     X0, im+28(FP)
+	VZEROUPPER
+	RET
+
+// func countDifferences32(out *float32, in *float32, inStep int, width int, height int, weights *float32, weightStep int)
+// Requires: AVX
+TEXT ·countDifferences32(SB), NOSPLIT, $0-56
+	MOVQ out+0(FP), AX
+	MOVQ in+8(FP), CX
+	MOVQ inStep+16(FP), DX
+	SHLQ $0x02, DX
+	MOVQ height+32(FP), BX
+	MOVQ weights+40(FP), SI
+	MOVQ weightStep+48(FP), DI
+	SHLQ $0x02, DI
+	MOVQ width+24(FP), R8
+	SHLQ $0x02, R8
+	XORQ R9, R9
+
+step1643:
+	LEAQ   256(R9), R10
+	CMPQ   R10, R8
+	JG     stepped1644
+	MOVQ   CX, R10
+	MOVQ   SI, R11
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	MOVQ   BX, R12
+
+repeat1645:
+	VBROADCASTSS (R11), Y8
+	VMOVUPS      (R10)(R9*1), Y9
+	VSUBPS       Y8, Y9, Y9
+	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y9, Y9
+	VANDPS       bits3f8000003f800000<>+0(SB), Y9, Y9
+	VADDPS       Y9, Y0, Y0
+	VMOVUPS      32(R10)(R9*1), Y9
+	VSUBPS       Y8, Y9, Y9
+	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y9, Y9
+	VANDPS       bits3f8000003f800000<>+0(SB), Y9, Y9
+	VADDPS       Y9, Y1, Y1
+	VMOVUPS      64(R10)(R9*1), Y9
+	VSUBPS       Y8, Y9, Y9
+	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y9, Y9
+	VANDPS       bits3f8000003f800000<>+0(SB), Y9, Y9
+	VADDPS       Y9, Y2, Y2
+	VMOVUPS      96(R10)(R9*1), Y9
+	VSUBPS       Y8, Y9, Y9
+	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y9, Y9
+	VANDPS       bits3f8000003f800000<>+0(SB), Y9, Y9
+	VADDPS       Y9, Y3, Y3
+	VMOVUPS      128(R10)(R9*1), Y9
+	VSUBPS       Y8, Y9, Y9
+	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y9, Y9
+	VANDPS       bits3f8000003f800000<>+0(SB), Y9, Y9
+	VADDPS       Y9, Y4, Y4
+	VMOVUPS      160(R10)(R9*1), Y9
+	VSUBPS       Y8, Y9, Y9
+	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y9, Y9
+	VANDPS       bits3f8000003f800000<>+0(SB), Y9, Y9
+	VADDPS       Y9, Y5, Y5
+	VMOVUPS      192(R10)(R9*1), Y9
+	VSUBPS       Y8, Y9, Y9
+	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y9, Y9
+	VANDPS       bits3f8000003f800000<>+0(SB), Y9, Y9
+	VADDPS       Y9, Y6, Y6
+	VMOVUPS      224(R10)(R9*1), Y9
+	VSUBPS       Y8, Y9, Y8
+	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y8, Y8
+	VANDPS       bits3f8000003f800000<>+0(SB), Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	ADDQ         DX, R10
+	ADDQ         DI, R11
+	SUBQ         $0x01, R12
+	JG           repeat1645
+	VMOVUPS      (AX)(R9*1), Y8
+	VADDPS       Y8, Y0, Y0
+	VMOVUPS      Y0, (AX)(R9*1)
+	VMOVUPS      32(AX)(R9*1), Y0
+	VADDPS       Y0, Y1, Y0
+	VMOVUPS      Y0, 32(AX)(R9*1)
+	VMOVUPS      64(AX)(R9*1), Y0
+	VADDPS       Y0, Y2, Y0
+	VMOVUPS      Y0, 64(AX)(R9*1)
+	VMOVUPS      96(AX)(R9*1), Y0
+	VADDPS       Y0, Y3, Y0
+	VMOVUPS      Y0, 96(AX)(R9*1)
+	VMOVUPS      128(AX)(R9*1), Y0
+	VADDPS       Y0, Y4, Y0
+	VMOVUPS      Y0, 128(AX)(R9*1)
+	VMOVUPS      160(AX)(R9*1), Y0
+	VADDPS       Y0, Y5, Y0
+	VMOVUPS      Y0, 160(AX)(R9*1)
+	VMOVUPS      192(AX)(R9*1), Y0
+	VADDPS       Y0, Y6, Y0
+	VMOVUPS      Y0, 192(AX)(R9*1)
+	VMOVUPS      224(AX)(R9*1), Y0
+	VADDPS       Y0, Y7, Y0
+	VMOVUPS      Y0, 224(AX)(R9*1)
+	ADDQ         $0x00000100, R9
+	JMP          step1643
+
+stepped1644:
+	LEAQ   128(R9), R10
+	CMPQ   R10, R8
+	JG     stepped1647
+	MOVQ   CX, R10
+	MOVQ   SI, R11
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	MOVQ   BX, R12
+
+repeat1648:
+	VBROADCASTSS (R11), Y4
+	VMOVUPS      (R10)(R9*1), Y5
+	VSUBPS       Y4, Y5, Y5
+	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y5, Y5
+	VANDPS       bits3f8000003f800000<>+0(SB), Y5, Y5
+	VADDPS       Y5, Y0, Y0
+	VMOVUPS      32(R10)(R9*1), Y5
+	VSUBPS       Y4, Y5, Y5
+	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y5, Y5
+	VANDPS       bits3f8000003f800000<>+0(SB), Y5, Y5
+	VADDPS       Y5, Y1, Y1
+	VMOVUPS      64(R10)(R9*1), Y5
+	VSUBPS       Y4, Y5, Y5
+	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y5, Y5
+	VANDPS       bits3f8000003f800000<>+0(SB), Y5, Y5
+	VADDPS       Y5, Y2, Y2
+	VMOVUPS      96(R10)(R9*1), Y5
+	VSUBPS       Y4, Y5, Y4
+	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y4, Y4
+	VANDPS       bits3f8000003f800000<>+0(SB), Y4, Y4
+	VADDPS       Y4, Y3, Y3
+	ADDQ         DX, R10
+	ADDQ         DI, R11
+	SUBQ         $0x01, R12
+	JG           repeat1648
+	VMOVUPS      (AX)(R9*1), Y4
+	VADDPS       Y4, Y0, Y0
+	VMOVUPS      Y0, (AX)(R9*1)
+	VMOVUPS      32(AX)(R9*1), Y0
+	VADDPS       Y0, Y1, Y0
+	VMOVUPS      Y0, 32(AX)(R9*1)
+	VMOVUPS      64(AX)(R9*1), Y0
+	VADDPS       Y0, Y2, Y0
+	VMOVUPS      Y0, 64(AX)(R9*1)
+	VMOVUPS      96(AX)(R9*1), Y0
+	VADDPS       Y0, Y3, Y0
+	VMOVUPS      Y0, 96(AX)(R9*1)
+	ADDQ         $0x00000080, R9
+
+stepped1647:
+	LEAQ   64(R9), R10
+	CMPQ   R10, R8
+	JG     stepped1650
+	MOVQ   CX, R10
+	MOVQ   SI, R11
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	MOVQ   BX, R12
+
+repeat1651:
+	VBROADCASTSS (R11), Y2
+	VMOVUPS      (R10)(R9*1), Y3
+	VSUBPS       Y2, Y3, Y3
+	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y3, Y3
+	VANDPS       bits3f8000003f800000<>+0(SB), Y3, Y3
+	VADDPS       Y3, Y0, Y0
+	VMOVUPS      32(R10)(R9*1), Y3
+	VSUBPS       Y2, Y3, Y2
+	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y2, Y2
+	VANDPS       bits3f8000003f800000<>+0(SB), Y2, Y2
+	VADDPS       Y2, Y1, Y1
+	ADDQ         DX, R10
+	ADDQ         DI, R11
+	SUBQ         $0x01, R12
+	JG           repeat1651
+	VMOVUPS      (AX)(R9*1), Y2
+	VADDPS       Y2, Y0, Y0
+	VMOVUPS      Y0, (AX)(R9*1)
+	VMOVUPS      32(AX)(R9*1), Y0
+	VADDPS       Y0, Y1, Y0
+	VMOVUPS      Y0, 32(AX)(R9*1)
+	ADDQ         $0x00000040, R9
+
+stepped1650:
+	LEAQ   32(R9), R10
+	CMPQ   R10, R8
+	JG     stepped1653
+	MOVQ   CX, R10
+	MOVQ   SI, R11
+	VXORPS Y0, Y0, Y0
+	MOVQ   BX, R12
+
+repeat1654:
+	VBROADCASTSS (R11), Y1
+	VMOVUPS      (R10)(R9*1), Y2
+	VSUBPS       Y1, Y2, Y1
+	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y1, Y1
+	VANDPS       bits3f8000003f800000<>+0(SB), Y1, Y1
+	VADDPS       Y1, Y0, Y0
+	ADDQ         DX, R10
+	ADDQ         DI, R11
+	SUBQ         $0x01, R12
+	JG           repeat1654
+	VMOVUPS      (AX)(R9*1), Y1
+	VADDPS       Y1, Y0, Y0
+	VMOVUPS      Y0, (AX)(R9*1)
+	ADDQ         $0x00000020, R9
+
+stepped1653:
+	CMPQ    R9, R8
+	JGE     swept1642
+	ANDQ    $0x1f, R8
+	LEAQ    maskWindow<>+32(SB), R10
+	SUBQ    R8, R10
+	VMOVUPS (R10), Y0
+	MOVQ    SI, SI
+	VXORPS  Y1, Y1, Y1
+
+repeat1655:
+	VBROADCASTSS (SI), Y2
+	VMASKMOVPS   (CX)(R9*1), Y0, Y3
+	VSUBPS       Y2, Y3, Y2
+	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y2, Y2
+	VANDPS       bits3f8000003f800000<>+0(SB), Y2, Y2
+	VADDPS       Y2, Y1, Y1
+	ADDQ         DX, CX
+	ADDQ         DI, SI
+	SUBQ         $0x01, BX
+	JG           repeat1655
+	VMASKMOVPS   (AX)(R9*1), Y0, Y2
+	VADDPS       Y2, Y1, Y1
+	VMOVMSKPS    Y0, CX
+	LEAQ         (AX)(R9*1), AX
+	TESTL        $0x00000080, CX
+	JZ           skip1657
+	VMOVUPS      Y1, (AX)
+	JMP          stored1656
+
+skip1657:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip1658
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip1658:
+	TESTL   $0x00000002, CX
+	JZ      skip1659
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip1659:
+	TESTL  $0x00000001, CX
+	JZ     skip1660
+	VMOVSS X0, (AX)
+
+skip1660:
+stored1656:
+swept1642:
+	VZEROUPPER
+	RET
+
+// func addDifferences32(out *float32, in *float32, inStep int, width int, height int, weights *float32, weightStep int)
+// Requires: AVX
+TEXT ·addDifferences32(SB), NOSPLIT, $0-56
+	MOVQ out+0(FP), AX
+	MOVQ in+8(FP), CX
+	MOVQ inStep+16(FP), DX
+	SHLQ $0x02, DX
+	MOVQ height+32(FP), BX
+	MOVQ weights+40(FP), SI
+	MOVQ weightStep+48(FP), DI
+	SHLQ $0x02, DI
+	MOVQ width+24(FP), R8
+	SHLQ $0x02, R8
+	XORQ R9, R9
+
+step1662:
+	LEAQ   256(R9), R10
+	CMPQ   R10, R8
+	JG     stepped1663
+	MOVQ   CX, R10
+	MOVQ   SI, R11
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	MOVQ   BX, R12
+
+repeat1664:
+	VBROADCASTSS (R11), Y8
+	VMOVUPS      (R10)(R9*1), Y9
+	VSUBPS       Y8, Y9, Y9
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y9, Y9
+	VADDPS       Y9, Y0, Y0
+	VMOVUPS      32(R10)(R9*1), Y9
+	VSUBPS       Y8, Y9, Y9
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y9, Y9
+	VADDPS       Y9, Y1, Y1
+	VMOVUPS      64(R10)(R9*1), Y9
+	VSUBPS       Y8, Y9, Y9
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y9, Y9
+	VADDPS       Y9, Y2, Y2
+	VMOVUPS      96(R10)(R9*1), Y9
+	VSUBPS       Y8, Y9, Y9
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y9, Y9
+	VADDPS       Y9, Y3, Y3
+	VMOVUPS      128(R10)(R9*1), Y9
+	VSUBPS       Y8, Y9, Y9
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y9, Y9
+	VADDPS       Y9, Y4, Y4
+	VMOVUPS      160(R10)(R9*1), Y9
+	VSUBPS       Y8, Y9, Y9
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y9, Y9
+	VADDPS       Y9, Y5, Y5
+	VMOVUPS      192(R10)(R9*1), Y9
+	VSUBPS       Y8, Y9, Y9
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y9, Y9
+	VADDPS       Y9, Y6, Y6
+	VMOVUPS      224(R10)(R9*1), Y9
+	VSUBPS       Y8, Y9, Y8
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	ADDQ         DX, R10
+	ADDQ         DI, R11
+	SUBQ         $0x01, R12
+	JG           repeat1664
+	VMOVUPS      (AX)(R9*1), Y8
+	VADDPS       Y8, Y0, Y0
+	VMOVUPS      Y0, (AX)(R9*1)
+	VMOVUPS      32(AX)(R9*1), Y0
+	VADDPS       Y0, Y1, Y0
+	VMOVUPS      Y0, 32(AX)(R9*1)
+	VMOVUPS      64(AX)(R9*1), Y0
+	VADDPS       Y0, Y2, Y0
+	VMOVUPS      Y0, 64(AX)(R9*1)
+	VMOVUPS      96(AX)(R9*1), Y0
+	VADDPS       Y0, Y3, Y0
+	VMOVUPS      Y0, 96(AX)(R9*1)
+	VMOVUPS      128(AX)(R9*1), Y0
+	VADDPS       Y0, Y4, Y0
+	VMOVUPS      Y0, 128(AX)(R9*1)
+	VMOVUPS      160(AX)(R9*1), Y0
+	VADDPS       Y0, Y5, Y0
+	VMOVUPS      Y0, 160(AX)(R9*1)
+	VMOVUPS      192(AX)(R9*1), Y0
+	VADDPS       Y0, Y6, Y0
+	VMOVUPS      Y0, 192(AX)(R9*1)
+	VMOVUPS      224(AX)(R9*1), Y0
+	VADDPS       Y0, Y7, Y0
+	VMOVUPS      Y0, 224(AX)(R9*1)
+	ADDQ         $0x00000100, R9
+	JMP          step1662
+
+stepped1663:
+	LEAQ   128(R9), R10
+	CMPQ   R10, R8
+	JG     stepped1666
+	MOVQ   CX, R10
+	MOVQ   SI, R11
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	MOVQ   BX, R12
+
+repeat1667:
+	VBROADCASTSS (R11), Y4
+	VMOVUPS      (R10)(R9*1), Y5
+	VSUBPS       Y4, Y5, Y5
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y5, Y5
+	VADDPS       Y5, Y0, Y0
+	VMOVUPS      32(R10)(R9*1), Y5
+	VSUBPS       Y4, Y5, Y5
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y5, Y5
+	VADDPS       Y5, Y1, Y1
+	VMOVUPS      64(R10)(R9*1), Y5
+	VSUBPS       Y4, Y5, Y5
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y5, Y5
+	VADDPS       Y5, Y2, Y2
+	VMOVUPS      96(R10)(R9*1), Y5
+	VSUBPS       Y4, Y5, Y4
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y4, Y4
+	VADDPS       Y4, Y3, Y3
+	ADDQ         DX, R10
+	ADDQ         DI, R11
+	SUBQ         $0x01, R12
+	JG           repeat1667
+	VMOVUPS      (AX)(R9*1), Y4
+	VADDPS       Y4, Y0, Y0
+	VMOVUPS      Y0, (AX)(R9*1)
+	VMOVUPS      32(AX)(R9*1), Y0
+	VADDPS       Y0, Y1, Y0
+	VMOVUPS      Y0, 32(AX)(R9*1)
+	VMOVUPS      64(AX)(R9*1), Y0
+	VADDPS       Y0, Y2, Y0
+	VMOVUPS      Y0, 64(AX)(R9*1)
+	VMOVUPS      96(AX)(R9*1), Y0
+	VADDPS       Y0, Y3, Y0
+	VMOVUPS      Y0, 96(AX)(R9*1)
+	ADDQ         $0x00000080, R9
+
+stepped1666:
+	LEAQ   64(R9), R10
+	CMPQ   R10, R8
+	JG     stepped1669
+	MOVQ   CX, R10
+	MOVQ   SI, R11
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	MOVQ   BX, R12
+
+repeat1670:
+	VBROADCASTSS (R11), Y2
+	VMOVUPS      (R10)(R9*1), Y3
+	VSUBPS       Y2, Y3, Y3
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y3, Y3
+	VADDPS       Y3, Y0, Y0
+	VMOVUPS      32(R10)(R9*1), Y3
+	VSUBPS       Y2, Y3, Y2
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y2, Y2
+	VADDPS       Y2, Y1, Y1
+	ADDQ         DX, R10
+	ADDQ         DI, R11
+	SUBQ         $0x01, R12
+	JG           repeat1670
+	VMOVUPS      (AX)(R9*1), Y2
+	VADDPS       Y2, Y0, Y0
+	VMOVUPS      Y0, (AX)(R9*1)
+	VMOVUPS      32(AX)(R9*1), Y0
+	VADDPS       Y0, Y1, Y0
+	VMOVUPS      Y0, 32(AX)(R9*1)
+	ADDQ         $0x00000040, R9
+
+stepped1669:
+	LEAQ   32(R9), R10
+	CMPQ   R10, R8
+	JG     stepped1672
+	MOVQ   CX, R10
+	MOVQ   SI, R11
+	VXORPS Y0, Y0, Y0
+	MOVQ   BX, R12
+
+repeat1673:
+	VBROADCASTSS (R11), Y1
+	VMOVUPS      (R10)(R9*1), Y2
+	VSUBPS       Y1, Y2, Y1
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y1, Y1
+	VADDPS       Y1, Y0, Y0
+	ADDQ         DX, R10
+	ADDQ         DI, R11
+	SUBQ         $0x01, R12
+	JG           repeat1673
+	VMOVUPS      (AX)(R9*1), Y1
+	VADDPS       Y1, Y0, Y0
+	VMOVUPS      Y0, (AX)(R9*1)
+	ADDQ         $0x00000020, R9
+
+stepped1672:
+	CMPQ    R9, R8
+	JGE     swept1661
+	ANDQ    $0x1f, R8
+	LEAQ    maskWindow<>+32(SB), R10
+	SUBQ    R8, R10
+	VMOVUPS (R10), Y0
+	MOVQ    SI, SI
+	VXORPS  Y1, Y1, Y1
+
+repeat1674:
+	VBROADCASTSS (SI), Y2
+	VMASKMOVPS   (CX)(R9*1), Y0, Y3
+	VSUBPS       Y2, Y3, Y2
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y2, Y2
+	VADDPS       Y2, Y1, Y1
+	ADDQ         DX, CX
+	ADDQ         DI, SI
+	SUBQ         $0x01, BX
+	JG           repeat1674
+	VMASKMOVPS   (AX)(R9*1), Y0, Y2
+	VADDPS       Y2, Y1, Y1
+	VMOVMSKPS    Y0, CX
+	LEAQ         (AX)(R9*1), AX
+	TESTL        $0x00000080, CX
+	JZ           skip1676
+	VMOVUPS      Y1, (AX)
+	JMP          stored1675
+
+skip1676:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip1677
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip1677:
+	TESTL   $0x00000002, CX
+	JZ      skip1678
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip1678:
+	TESTL  $0x00000001, CX
+	JZ     skip1679
+	VMOVSS X0, (AX)
+
+skip1679:
+stored1675:
+swept1661:
+	VZEROUPPER
+	RET
+
+// func addSquaredDifferences32(out *float32, in *float32, inStep int, width int, height int, weights *float32, weightStep int)
+// Requires: AVX, FMA3
+TEXT ·addSquaredDifferences32(SB), NOSPLIT, $0-56
+	MOVQ out+0(FP), AX
+	MOVQ in+8(FP), CX
+	MOVQ inStep+16(FP), DX
+	SHLQ $0x02, DX
+	MOVQ height+32(FP), BX
+	MOVQ weights+40(FP), SI
+	MOVQ weightStep+48(FP), DI
+	SHLQ $0x02, DI
+	MOVQ width+24(FP), R8
+	SHLQ $0x02, R8
+	XORQ R9, R9
+
+step1681:
+	LEAQ   256(R9), R10
+	CMPQ   R10, R8
+	JG     stepped1682
+	MOVQ   CX, R10
+	MOVQ   SI, R11
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	MOVQ   BX, R12
+
+repeat1683:
+	VBROADCASTSS (R11), Y8
+	VMOVUPS      (R10)(R9*1), Y9
+	VSUBPS       Y8, Y9, Y9
+	VFMADD231PS  Y9, Y9, Y0
+	VMOVUPS      32(R10)(R9*1), Y9
+	VSUBPS       Y8, Y9, Y9
+	VFMADD231PS  Y9, Y9, Y1
+	VMOVUPS      64(R10)(R9*1), Y9
+	VSUBPS       Y8, Y9, Y9
+	VFMADD231PS  Y9, Y9, Y2
+	VMOVUPS      96(R10)(R9*1), Y9
+	VSUBPS       Y8, Y9, Y9
+	VFMADD231PS  Y9, Y9, Y3
+	VMOVUPS      128(R10)(R9*1), Y9
+	VSUBPS       Y8, Y9, Y9
+	VFMADD231PS  Y9, Y9, Y4
+	VMOVUPS      160(R10)(R9*1), Y9
+	VSUBPS       Y8, Y9, Y9
+	VFMADD231PS  Y9, Y9, Y5
+	VMOVUPS      192(R10)(R9*1), Y9
+	VSUBPS       Y8, Y9, Y9
+	VFMADD231PS  Y9, Y9, Y6
+	VMOVUPS      224(R10)(R9*1), Y9
+	VSUBPS       Y8, Y9, Y8
+	VFMADD231PS  Y8, Y8, Y7
+	ADDQ         DX, R10
+	ADDQ         DI, R11
+	SUBQ         $0x01, R12
+	JG           repeat1683
+	VMOVUPS      (AX)(R9*1), Y8
+	VADDPS       Y8, Y0, Y0
+	VMOVUPS      Y0, (AX)(R9*1)
+	VMOVUPS      32(AX)(R9*1), Y0
+	VADDPS       Y0, Y1, Y0
+	VMOVUPS      Y0, 32(AX)(R9*1)
+	VMOVUPS      64(AX)(R9*1), Y0
+	VADDPS       Y0, Y2, Y0
+	VMOVUPS      Y0, 64(AX)(R9*1)
+	VMOVUPS      96(AX)(R9*1), Y0
+	VADDPS       Y0, Y3, Y0
+	VMOVUPS      Y0, 96(AX)(R9*1)
+	VMOVUPS      128(AX)(R9*1), Y0
+	VADDPS       Y0, Y4, Y0
+	VMOVUPS      Y0, 128(AX)(R9*1)
+	VMOVUPS      160(AX)(R9*1), Y0
+	VADDPS       Y0, Y5, Y0
+	VMOVUPS      Y0, 160(AX)(R9*1)
+	VMOVUPS      192(AX)(R9*1), Y0
+	VADDPS       Y0, Y6, Y0
+	VMOVUPS      Y0, 192(AX)(R9*1)
+	VMOVUPS      224(AX)(R9*1), Y0
+	VADDPS       Y0, Y7, Y0
+	VMOVUPS      Y0, 224(AX)(R9*1)
+	ADDQ         $0x00000100, R9
+	JMP          step1681
+
+stepped1682:
+	LEAQ   128(R9), R10
+	CMPQ   R10, R8
+	JG     stepped1685
+	MOVQ   CX, R10
+	MOVQ   SI, R11
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	MOVQ   BX, R12
+
+repeat1686:
+	VBROADCASTSS (R11), Y4
+	VMOVUPS      (R10)(R9*1), Y5
+	VSUBPS       Y4, Y5, Y5
+	VFMADD231PS  Y5, Y5, Y0
+	VMOVUPS      32(R10)(R9*1), Y5
+	VSUBPS       Y4, Y5, Y5
+	VFMADD231PS  Y5, Y5, Y1
+	VMOVUPS      64(R10)(R9*1), Y5
+	VSUBPS       Y4, Y5, Y5
+	VFMADD231PS  Y5, Y5, Y2
+	VMOVUPS      96(R10)(R9*1), Y5
+	VSUBPS       Y4, Y5, Y4
+	VFMADD231PS  Y4, Y4, Y3
+	ADDQ         DX, R10
+	ADDQ         DI, R11
+	SUBQ         $0x01, R12
+	JG           repeat1686
+	VMOVUPS      (AX)(R9*1), Y4
+	VADDPS       Y4, Y0, Y0
+	VMOVUPS      Y0, (AX)(R9*1)
+	VMOVUPS      32(AX)(R9*1), Y0
+	VADDPS       Y0, Y1, Y0
+	VMOVUPS      Y0, 32(AX)(R9*1)
+	VMOVUPS      64(AX)(R9*1), Y0
+	VADDPS       Y0, Y2, Y0
+	VMOVUPS      Y0, 64(AX)(R9*1)
+	VMOVUPS      96(AX)(R9*1), Y0
+	VADDPS       Y0, Y3, Y0
+	VMOVUPS      Y0, 96(AX)(R9*1)
+	ADDQ         $0x00000080, R9
+
+stepped1685:
+	LEAQ   64(R9), R10
+	CMPQ   R10, R8
+	JG     stepped1688
+	MOVQ   CX, R10
+	MOVQ   SI, R11
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	MOVQ   BX, R12
+
+repeat1689:
+	VBROADCASTSS (R11), Y2
+	VMOVUPS      (R10)(R9*1), Y3
+	VSUBPS       Y2, Y3, Y3
+	VFMADD231PS  Y3, Y3, Y0
+	VMOVUPS      32(R10)(R9*1), Y3
+	VSUBPS       Y2, Y3, Y2
+	VFMADD231PS  Y2, Y2, Y1
+	ADDQ         DX, R10
+	ADDQ         DI, R11
+	SUBQ         $0x01, R12
+	JG           repeat1689
+	VMOVUPS      (AX)(R9*1), Y2
+	VADDPS       Y2, Y0, Y0
+	VMOVUPS      Y0, (AX)(R9*1)
+	VMOVUPS      32(AX)(R9*1), Y0
+	VADDPS       Y0, Y1, Y0
+	VMOVUPS      Y0, 32(AX)(R9*1)
+	ADDQ         $0x00000040, R9
+
+stepped1688:
+	LEAQ   32(R9), R10
+	CMPQ   R10, R8
+	JG     stepped1691
+	MOVQ   CX, R10
+	MOVQ   SI, R11
+	VXORPS Y0, Y0, Y0
+	MOVQ   BX, R12
+
+repeat1692:
+	VBROADCASTSS (R11), Y1
+	VMOVUPS      (R10)(R9*1), Y2
+	VSUBPS       Y1, Y2, Y1
+	VFMADD231PS  Y1, Y1, Y0
+	ADDQ         DX, R10
+	ADDQ         DI, R11
+	SUBQ         $0x01, R12
+	JG           repeat1692
+	VMOVUPS      (AX)(R9*1), Y1
+	VADDPS       Y1, Y0, Y0
+	VMOVUPS      Y0, (AX)(R9*1)
+	ADDQ         $0x00000020, R9
+
+stepped1691:
+	CMPQ    R9, R8
+	JGE     swept1680
+	ANDQ    $0x1f, R8
+	LEAQ    maskWindow<>+32(SB), R10
+	SUBQ    R8, R10
+	VMOVUPS (R10), Y0
+	MOVQ    SI, SI
+	VXORPS  Y1, Y1, Y1
+
+repeat1693:
+	VBROADCASTSS (SI), Y2
+	VMASKMOVPS   (CX)(R9*1), Y0, Y3
+	VSUBPS       Y2, Y3, Y2
+	VFMADD231PS  Y2, Y2, Y1
+	ADDQ         DX, CX
+	ADDQ         DI, SI
+	SUBQ         $0x01, BX
+	JG           repeat1693
+	VMASKMOVPS   (AX)(R9*1), Y0, Y2
+	VADDPS       Y2, Y1, Y1
+	VMOVMSKPS    Y0, CX
+	LEAQ         (AX)(R9*1), AX
+	TESTL        $0x00000080, CX
+	JZ           skip1695
+	VMOVUPS      Y1, (AX)
+	JMP          stored1694
+
+skip1695:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip1696
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip1696:
+	TESTL   $0x00000002, CX
+	JZ      skip1697
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip1697:
+	TESTL  $0x00000001, CX
+	JZ     skip1698
+	VMOVSS X0, (AX)
+
+skip1698:
+stored1694:
+swept1680:
+	VZEROUPPER
+	RET
+
+// func greatestDifferences32(out *float32, in *float32, inStep int, width int, height int, weights *float32, weightStep int)
+// Requires: AVX
+TEXT ·greatestDifferences32(SB), NOSPLIT, $0-56
+	MOVQ out+0(FP), AX
+	MOVQ in+8(FP), CX
+	MOVQ inStep+16(FP), DX
+	SHLQ $0x02, DX
+	MOVQ height+32(FP), BX
+	MOVQ weights+40(FP), SI
+	MOVQ weightStep+48(FP), DI
+	SHLQ $0x02, DI
+	MOVQ width+24(FP), R8
+	SHLQ $0x02, R8
+	XORQ R9, R9
+
+step1700:
+	LEAQ   256(R9), R10
+	CMPQ   R10, R8
+	JG     stepped1701
+	MOVQ   CX, R10
+	MOVQ   SI, R11
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	MOVQ   BX, R12
+
+repeat1702:
+	VBROADCASTSS (R11), Y8
+	VMOVUPS      (R10)(R9*1), Y9
+	VSUBPS       Y8, Y9, Y9
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y9, Y9
+	VMAXPS       Y0, Y9, Y0
+	VCMPPS       $0x03, Y9, Y9, Y9
+	VORPS        Y9, Y0, Y0
+	VMOVUPS      Y0, Y0
+	VMOVUPS      32(R10)(R9*1), Y9
+	VSUBPS       Y8, Y9, Y9
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y9, Y9
+	VMAXPS       Y1, Y9, Y1
+	VCMPPS       $0x03, Y9, Y9, Y9
+	VORPS        Y9, Y1, Y1
+	VMOVUPS      Y1, Y1
+	VMOVUPS      64(R10)(R9*1), Y9
+	VSUBPS       Y8, Y9, Y9
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y9, Y9
+	VMAXPS       Y2, Y9, Y2
+	VCMPPS       $0x03, Y9, Y9, Y9
+	VORPS        Y9, Y2, Y2
+	VMOVUPS      Y2, Y2
+	VMOVUPS      96(R10)(R9*1), Y9
+	VSUBPS       Y8, Y9, Y9
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y9, Y9
+	VMAXPS       Y3, Y9, Y3
+	VCMPPS       $0x03, Y9, Y9, Y9
+	VORPS        Y9, Y3, Y3
+	VMOVUPS      Y3, Y3
+	VMOVUPS      128(R10)(R9*1), Y9
+	VSUBPS       Y8, Y9, Y9
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y9, Y9
+	VMAXPS       Y4, Y9, Y4
+	VCMPPS       $0x03, Y9, Y9, Y9
+	VORPS        Y9, Y4, Y4
+	VMOVUPS      Y4, Y4
+	VMOVUPS      160(R10)(R9*1), Y9
+	VSUBPS       Y8, Y9, Y9
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y9, Y9
+	VMAXPS       Y5, Y9, Y5
+	VCMPPS       $0x03, Y9, Y9, Y9
+	VORPS        Y9, Y5, Y5
+	VMOVUPS      Y5, Y5
+	VMOVUPS      192(R10)(R9*1), Y9
+	VSUBPS       Y8, Y9, Y9
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y9, Y9
+	VMAXPS       Y6, Y9, Y6
+	VCMPPS       $0x03, Y9, Y9, Y9
+	VORPS        Y9, Y6, Y6
+	VMOVUPS      Y6, Y6
+	VMOVUPS      224(R10)(R9*1), Y9
+	VSUBPS       Y8, Y9, Y8
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y8, Y8
+	VMAXPS       Y7, Y8, Y7
+	VCMPPS       $0x03, Y8, Y8, Y8
+	VORPS        Y8, Y7, Y7
+	VMOVUPS      Y7, Y7
+	ADDQ         DX, R10
+	ADDQ         DI, R11
+	SUBQ         $0x01, R12
+	JG           repeat1702
+	VMOVUPS      (AX)(R9*1), Y8
+	VMAXPS       Y8, Y0, Y8
+	VCMPPS       $0x03, Y0, Y0, Y0
+	VORPS        Y0, Y8, Y0
+	VMOVUPS      Y0, (AX)(R9*1)
+	VMOVUPS      32(AX)(R9*1), Y0
+	VMAXPS       Y0, Y1, Y0
+	VCMPPS       $0x03, Y1, Y1, Y1
+	VORPS        Y1, Y0, Y0
+	VMOVUPS      Y0, 32(AX)(R9*1)
+	VMOVUPS      64(AX)(R9*1), Y0
+	VMAXPS       Y0, Y2, Y0
+	VCMPPS       $0x03, Y2, Y2, Y1
+	VORPS        Y1, Y0, Y0
+	VMOVUPS      Y0, 64(AX)(R9*1)
+	VMOVUPS      96(AX)(R9*1), Y0
+	VMAXPS       Y0, Y3, Y0
+	VCMPPS       $0x03, Y3, Y3, Y1
+	VORPS        Y1, Y0, Y0
+	VMOVUPS      Y0, 96(AX)(R9*1)
+	VMOVUPS      128(AX)(R9*1), Y0
+	VMAXPS       Y0, Y4, Y0
+	VCMPPS       $0x03, Y4, Y4, Y1
+	VORPS        Y1, Y0, Y0
+	VMOVUPS      Y0, 128(AX)(R9*1)
+	VMOVUPS      160(AX)(R9*1), Y0
+	VMAXPS       Y0, Y5, Y0
+	VCMPPS       $0x03, Y5, Y5, Y1
+	VORPS        Y1, Y0, Y0
+	VMOVUPS      Y0, 160(AX)(R9*1)
+	VMOVUPS      192(AX)(R9*1), Y0
+	VMAXPS       Y0, Y6, Y0
+	VCMPPS       $0x03, Y6, Y6, Y1
+	VORPS        Y1, Y0, Y0
+	VMOVUPS      Y0, 192(AX)(R9*1)
+	VMOVUPS      224(AX)(R9*1), Y0
+	VMAXPS       Y0, Y7, Y0
+	VCMPPS       $0x03, Y7, Y7, Y1
+	VORPS        Y1, Y0, Y0
+	VMOVUPS      Y0, 224(AX)(R9*1)
+	ADDQ         $0x00000100, R9
+	JMP          step1700
+
+stepped1701:
+	LEAQ   128(R9), R10
+	CMPQ   R10, R8
+	JG     stepped1704
+	MOVQ   CX, R10
+	MOVQ   SI, R11
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	MOVQ   BX, R12
+
+repeat1705:
+	VBROADCASTSS (R11), Y4
+	VMOVUPS      (R10)(R9*1), Y5
+	VSUBPS       Y4, Y5, Y5
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y5, Y5
+	VMAXPS       Y0, Y5, Y0
+	VCMPPS       $0x03, Y5, Y5, Y5
+	VORPS        Y5, Y0, Y0
+	VMOVUPS      Y0, Y0
+	VMOVUPS      32(R10)(R9*1), Y5
+	VSUBPS       Y4, Y5, Y5
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y5, Y5
+	VMAXPS       Y1, Y5, Y1
+	VCMPPS       $0x03, Y5, Y5, Y5
+	VORPS        Y5, Y1, Y1
+	VMOVUPS      Y1, Y1
+	VMOVUPS      64(R10)(R9*1), Y5
+	VSUBPS       Y4, Y5, Y5
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y5, Y5
+	VMAXPS       Y2, Y5, Y2
+	VCMPPS       $0x03, Y5, Y5, Y5
+	VORPS        Y5, Y2, Y2
+	VMOVUPS      Y2, Y2
+	VMOVUPS      96(R10)(R9*1), Y5
+	VSUBPS       Y4, Y5, Y4
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y4, Y4
+	VMAXPS       Y3, Y4, Y3
+	VCMPPS       $0x03, Y4, Y4, Y4
+	VORPS        Y4, Y3, Y3
+	VMOVUPS      Y3, Y3
+	ADDQ         DX, R10
+	ADDQ         DI, R11
+	SUBQ         $0x01, R12
+	JG           repeat1705
+	VMOVUPS      (AX)(R9*1), Y4
+	VMAXPS       Y4, Y0, Y4
+	VCMPPS       $0x03, Y0, Y0, Y0
+	VORPS        Y0, Y4, Y0
+	VMOVUPS      Y0, (AX)(R9*1)
+	VMOVUPS      32(AX)(R9*1), Y0
+	VMAXPS       Y0, Y1, Y0
+	VCMPPS       $0x03, Y1, Y1, Y1
+	VORPS        Y1, Y0, Y0
+	VMOVUPS      Y0, 32(AX)(R9*1)
+	VMOVUPS      64(AX)(R9*1), Y0
+	VMAXPS       Y0, Y2, Y0
+	VCMPPS       $0x03, Y2, Y2, Y1
+	VORPS        Y1, Y0, Y0
+	VMOVUPS      Y0, 64(AX)(R9*1)
+	VMOVUPS      96(AX)(R9*1), Y0
+	VMAXPS       Y0, Y3, Y0
+	VCMPPS       $0x03, Y3, Y3, Y1
+	VORPS        Y1, Y0, Y0
+	VMOVUPS      Y0, 96(AX)(R9*1)
+	ADDQ         $0x00000080, R9
+
+stepped1704:
+	LEAQ   64(R9), R10
+	CMPQ   R10, R8
+	JG     stepped1707
+	MOVQ   CX, R10
+	MOVQ   SI, R11
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	MOVQ   BX, R12
+
+repeat1708:
+	VBROADCASTSS (R11), Y2
+	VMOVUPS      (R10)(R9*1), Y3
+	VSUBPS       Y2, Y3, Y3
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y3, Y3
+	VMAXPS       Y0, Y3, Y0
+	VCMPPS       $0x03, Y3, Y3, Y3
+	VORPS        Y3, Y0, Y0
+	VMOVUPS      Y0, Y0
+	VMOVUPS      32(R10)(R9*1), Y3
+	VSUBPS       Y2, Y3, Y2
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y2, Y2
+	VMAXPS       Y1, Y2, Y1
+	VCMPPS       $0x03, Y2, Y2, Y2
+	VORPS        Y2, Y1, Y1
+	VMOVUPS      Y1, Y1
+	ADDQ         DX, R10
+	ADDQ         DI, R11
+	SUBQ         $0x01, R12
+	JG           repeat1708
+	VMOVUPS      (AX)(R9*1), Y2
+	VMAXPS       Y2, Y0, Y2
+	VCMPPS       $0x03, Y0, Y0, Y0
+	VORPS        Y0, Y2, Y0
+	VMOVUPS      Y0, (AX)(R9*1)
+	VMOVUPS      32(AX)(R9*1), Y0
+	VMAXPS       Y0, Y1, Y0
+	VCMPPS       $0x03, Y1, Y1, Y1
+	VORPS        Y1, Y0, Y0
+	VMOVUPS      Y0, 32(AX)(R9*1)
+	ADDQ         $0x00000040, R9
+
+stepped1707:
+	LEAQ   32(R9), R10
+	CMPQ   R10, R8
+	JG     stepped1710
+	MOVQ   CX, R10
+	MOVQ   SI, R11
+	VXORPS Y0, Y0, Y0
+	MOVQ   BX, R12
+
+repeat1711:
+	VBROADCASTSS (R11), Y1
+	VMOVUPS      (R10)(R9*1), Y2
+	VSUBPS       Y1, Y2, Y1
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y1, Y1
+	VMAXPS       Y0, Y1, Y0
+	VCMPPS       $0x03, Y1, Y1, Y1
+	VORPS        Y1, Y0, Y0
+	VMOVUPS      Y0, Y0
+	ADDQ         DX, R10
+	ADDQ         DI, R11
+	SUBQ         $0x01, R12
+	JG           repeat1711
+	VMOVUPS      (AX)(R9*1), Y1
+	VMAXPS       Y1, Y0, Y1
+	VCMPPS       $0x03, Y0, Y0, Y0
+	VORPS        Y0, Y1, Y0
+	VMOVUPS      Y0, (AX)(R9*1)
+	ADDQ         $0x00000020, R9
+
+stepped1710:
+	CMPQ    R9, R8
+	JGE     swept1699
+	ANDQ    $0x1f, R8
+	LEAQ    maskWindow<>+32(SB), R10
+	SUBQ    R8, R10
+	VMOVUPS (R10), Y0
+	MOVQ    SI, SI
+	VXORPS  Y1, Y1, Y1
+
+repeat1712:
+	VBROADCASTSS (SI), Y2
+	VMASKMOVPS   (CX)(R9*1), Y0, Y3
+	VSUBPS       Y2, Y3, Y2
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y2, Y2
+	VMAXPS       Y1, Y2, Y1
+	VCMPPS       $0x03, Y2, Y2, Y2
+	VORPS        Y2, Y1, Y1
+	VMOVUPS      Y1, Y1
+	ADDQ         DX, CX
+	ADDQ         DI, SI
+	SUBQ         $0x01, BX
+	JG           repeat1712
+	VMASKMOVPS   (AX)(R9*1), Y0, Y2
+	VMAXPS       Y2, Y1, Y2
+	VCMPPS       $0x03, Y1, Y1, Y1
+	VORPS        Y1, Y2, Y1
+	VMOVMSKPS    Y0, CX
+	LEAQ         (AX)(R9*1), AX
+	TESTL        $0x00000080, CX
+	JZ           skip1714
+	VMOVUPS      Y1, (AX)
+	JMP          stored1713
+
+skip1714:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip1715
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip1715:
+	TESTL   $0x00000002, CX
+	JZ      skip1716
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip1716:
+	TESTL  $0x00000001, CX
+	JZ     skip1717
+	VMOVSS X0, (AX)
+
+skip1717:
+stored1713:
+swept1699:
+	VZEROUPPER
+	RET
+
+// func addTaxicabSlopes32(out *float32, x *float32, in *float32, inStep int, width int, height int, weights *float32, lengths *float32)
+// Requires: AVX, FMA3
+TEXT ·addTaxicabSlopes32(SB), NOSPLIT, $0-64
+	MOVQ inStep+24(FP), AX
+	SHLQ $0x02, AX
+	MOVQ height+40(FP), CX
+	MOVQ weights+48(FP), DX
+	MOVQ lengths+56(FP), BX
+	MOVQ width+32(FP), SI
+	SHLQ $0x02, SI
+	XORQ DI, DI
+
+step1719:
+	LEAQ    128(DI), R8
+	CMPQ    R8, SI
+	JG      stepped1720
+	MOVQ    x+8(FP), R8
+	MOVQ    in+16(FP), R9
+	VMOVUPS (R8)(DI*1), Y0
+	VXORPS  Y1, Y1, Y1
+	VMOVUPS 32(R8)(DI*1), Y2
+	VXORPS  Y3, Y3, Y3
+	VMOVUPS 64(R8)(DI*1), Y4
+	VXORPS  Y5, Y5, Y5
+	VMOVUPS 96(R8)(DI*1), Y6
+	VXORPS  Y7, Y7, Y7
+	XORQ    R8, R8
+
+row1721:
+	VBROADCASTSS (DX)(R8*4), Y8
+	VBROADCASTSS (BX)(R8*4), Y9
+	VMOVUPS      (R9)(DI*1), Y9
+	VSUBPS       Y9, Y0, Y9
+	VANDPS       bits8000000080000000<>+0(SB), Y9, Y10
+	VORPS        bits3f8000003f800000<>+0(SB), Y10, Y10
+	VCMPPS       $0x0c, bits0000000000000000<>+0(SB), Y9, Y9
+	VANDPS       Y9, Y10, Y9
+	VFMADD231PS  Y9, Y8, Y1
+	VMOVUPS      32(R9)(DI*1), Y9
+	VSUBPS       Y9, Y2, Y9
+	VANDPS       bits8000000080000000<>+0(SB), Y9, Y10
+	VORPS        bits3f8000003f800000<>+0(SB), Y10, Y10
+	VCMPPS       $0x0c, bits0000000000000000<>+0(SB), Y9, Y9
+	VANDPS       Y9, Y10, Y9
+	VFMADD231PS  Y9, Y8, Y3
+	VMOVUPS      64(R9)(DI*1), Y9
+	VSUBPS       Y9, Y4, Y9
+	VANDPS       bits8000000080000000<>+0(SB), Y9, Y10
+	VORPS        bits3f8000003f800000<>+0(SB), Y10, Y10
+	VCMPPS       $0x0c, bits0000000000000000<>+0(SB), Y9, Y9
+	VANDPS       Y9, Y10, Y9
+	VFMADD231PS  Y9, Y8, Y5
+	VMOVUPS      96(R9)(DI*1), Y9
+	VSUBPS       Y9, Y6, Y9
+	VANDPS       bits8000000080000000<>+0(SB), Y9, Y10
+	VORPS        bits3f8000003f800000<>+0(SB), Y10, Y10
+	VCMPPS       $0x0c, bits0000000000000000<>+0(SB), Y9, Y9
+	VANDPS       Y9, Y10, Y9
+	VFMADD231PS  Y9, Y8, Y7
+	ADDQ         AX, R9
+	INCQ         R8
+	CMPQ         R8, CX
+	JL           row1721
+	MOVQ         out+0(FP), R8
+	VMOVUPS      (R8)(DI*1), Y0
+	VADDPS       Y0, Y1, Y0
+	VMOVUPS      Y0, (R8)(DI*1)
+	VMOVUPS      32(R8)(DI*1), Y0
+	VADDPS       Y0, Y3, Y0
+	VMOVUPS      Y0, 32(R8)(DI*1)
+	VMOVUPS      64(R8)(DI*1), Y0
+	VADDPS       Y0, Y5, Y0
+	VMOVUPS      Y0, 64(R8)(DI*1)
+	VMOVUPS      96(R8)(DI*1), Y0
+	VADDPS       Y0, Y7, Y0
+	VMOVUPS      Y0, 96(R8)(DI*1)
+	ADDQ         $0x00000080, DI
+	JMP          step1719
+
+stepped1720:
+	LEAQ    64(DI), R8
+	CMPQ    R8, SI
+	JG      stepped1723
+	MOVQ    x+8(FP), R8
+	MOVQ    in+16(FP), R9
+	VMOVUPS (R8)(DI*1), Y0
+	VXORPS  Y1, Y1, Y1
+	VMOVUPS 32(R8)(DI*1), Y2
+	VXORPS  Y3, Y3, Y3
+	XORQ    R8, R8
+
+row1724:
+	VBROADCASTSS (DX)(R8*4), Y4
+	VBROADCASTSS (BX)(R8*4), Y5
+	VMOVUPS      (R9)(DI*1), Y5
+	VSUBPS       Y5, Y0, Y5
+	VANDPS       bits8000000080000000<>+0(SB), Y5, Y6
+	VORPS        bits3f8000003f800000<>+0(SB), Y6, Y6
+	VCMPPS       $0x0c, bits0000000000000000<>+0(SB), Y5, Y5
+	VANDPS       Y5, Y6, Y5
+	VFMADD231PS  Y5, Y4, Y1
+	VMOVUPS      32(R9)(DI*1), Y5
+	VSUBPS       Y5, Y2, Y5
+	VANDPS       bits8000000080000000<>+0(SB), Y5, Y6
+	VORPS        bits3f8000003f800000<>+0(SB), Y6, Y6
+	VCMPPS       $0x0c, bits0000000000000000<>+0(SB), Y5, Y5
+	VANDPS       Y5, Y6, Y5
+	VFMADD231PS  Y5, Y4, Y3
+	ADDQ         AX, R9
+	INCQ         R8
+	CMPQ         R8, CX
+	JL           row1724
+	MOVQ         out+0(FP), R8
+	VMOVUPS      (R8)(DI*1), Y0
+	VADDPS       Y0, Y1, Y0
+	VMOVUPS      Y0, (R8)(DI*1)
+	VMOVUPS      32(R8)(DI*1), Y0
+	VADDPS       Y0, Y3, Y0
+	VMOVUPS      Y0, 32(R8)(DI*1)
+	ADDQ         $0x00000040, DI
+
+stepped1723:
+	LEAQ    32(DI), R8
+	CMPQ    R8, SI
+	JG      stepped1726
+	MOVQ    x+8(FP), R8
+	MOVQ    in+16(FP), R9
+	VMOVUPS (R8)(DI*1), Y0
+	VXORPS  Y1, Y1, Y1
+	XORQ    R8, R8
+
+row1727:
+	VBROADCASTSS (DX)(R8*4), Y2
+	VBROADCASTSS (BX)(R8*4), Y3
+	VMOVUPS      (R9)(DI*1), Y3
+	VSUBPS       Y3, Y0, Y3
+	VANDPS       bits8000000080000000<>+0(SB), Y3, Y4
+	VORPS        bits3f8000003f800000<>+0(SB), Y4, Y4
+	VCMPPS       $0x0c, bits0000000000000000<>+0(SB), Y3, Y3
+	VANDPS       Y3, Y4, Y3
+	VFMADD231PS  Y3, Y2, Y1
+	ADDQ         AX, R9
+	INCQ         R8
+	CMPQ         R8, CX
+	JL           row1727
+	MOVQ         out+0(FP), R8
+	VMOVUPS      (R8)(DI*1), Y0
+	VADDPS       Y0, Y1, Y0
+	VMOVUPS      Y0, (R8)(DI*1)
+	ADDQ         $0x00000020, DI
+
+stepped1726:
+	CMPQ       DI, SI
+	JGE        swept1718
+	ANDQ       $0x1f, SI
+	LEAQ       maskWindow<>+32(SB), R8
+	SUBQ       SI, R8
+	VMOVUPS    (R8), Y0
+	MOVQ       x+8(FP), SI
+	MOVQ       in+16(FP), R8
+	VMASKMOVPS (SI)(DI*1), Y0, Y1
+	VXORPS     Y2, Y2, Y2
+	XORQ       SI, SI
+
+row1728:
+	VBROADCASTSS (DX)(SI*4), Y3
+	VBROADCASTSS (BX)(SI*4), Y4
+	VMASKMOVPS   (R8)(DI*1), Y0, Y4
+	VSUBPS       Y4, Y1, Y4
+	VANDPS       bits8000000080000000<>+0(SB), Y4, Y5
+	VORPS        bits3f8000003f800000<>+0(SB), Y5, Y5
+	VCMPPS       $0x0c, bits0000000000000000<>+0(SB), Y4, Y4
+	VANDPS       Y4, Y5, Y4
+	VFMADD231PS  Y4, Y3, Y2
+	ADDQ         AX, R8
+	INCQ         SI
+	CMPQ         SI, CX
+	JL           row1728
+	MOVQ         out+0(FP), AX
+	VMASKMOVPS   (AX)(DI*1), Y0, Y1
+	VADDPS       Y1, Y2, Y1
+	VMOVMSKPS    Y0, CX
+	LEAQ         (AX)(DI*1), AX
+	TESTL        $0x00000080, CX
+	JZ           skip1730
+	VMOVUPS      Y1, (AX)
+	JMP          stored1729
+
+skip1730:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip1731
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip1731:
+	TESTL   $0x00000002, CX
+	JZ      skip1732
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip1732:
+	TESTL  $0x00000001, CX
+	JZ     skip1733
+	VMOVSS X0, (AX)
+
+skip1733:
+stored1729:
+swept1718:
+	VZEROUPPER
+	RET
+
+// func addEuclideanSlopes32(out *float32, x *float32, in *float32, inStep int, width int, height int, weights *float32, lengths *float32)
+// Requires: AVX, FMA3
+TEXT ·addEuclideanSlopes32(SB), NOSPLIT, $0-64
+	MOVQ inStep+24(FP), AX
+	SHLQ $0x02, AX
+	MOVQ height+40(FP), CX
+	MOVQ weights+48(FP), DX
+	MOVQ lengths+56(FP), BX
+	MOVQ width+32(FP), SI
+	SHLQ $0x02, SI
+	XORQ DI, DI
+
+step1735:
+	LEAQ    128(DI), R8
+	CMPQ    R8, SI
+	JG      stepped1736
+	MOVQ    x+8(FP), R8
+	MOVQ    in+16(FP), R9
+	VMOVUPS (R8)(DI*1), Y0
+	VXORPS  Y1, Y1, Y1
+	VMOVUPS 32(R8)(DI*1), Y2
+	VXORPS  Y3, Y3, Y3
+	VMOVUPS 64(R8)(DI*1), Y4
+	VXORPS  Y5, Y5, Y5
+	VMOVUPS 96(R8)(DI*1), Y6
+	VXORPS  Y7, Y7, Y7
+	XORQ    R8, R8
+
+row1737:
+	VBROADCASTSS (DX)(R8*4), Y8
+	VBROADCASTSS (BX)(R8*4), Y9
+	VMOVUPS      bits3f8000003f800000<>+0(SB), Y10
+	VDIVPS       Y9, Y10, Y10
+	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y9, Y9
+	VANDPS       Y9, Y10, Y9
+	VMOVUPS      (R9)(DI*1), Y10
+	VSUBPS       Y10, Y0, Y10
+	VMULPS       Y9, Y10, Y10
+	VFMADD231PS  Y10, Y8, Y1
+	VMOVUPS      32(R9)(DI*1), Y10
+	VSUBPS       Y10, Y2, Y10
+	VMULPS       Y9, Y10, Y10
+	VFMADD231PS  Y10, Y8, Y3
+	VMOVUPS      64(R9)(DI*1), Y10
+	VSUBPS       Y10, Y4, Y10
+	VMULPS       Y9, Y10, Y10
+	VFMADD231PS  Y10, Y8, Y5
+	VMOVUPS      96(R9)(DI*1), Y10
+	VSUBPS       Y10, Y6, Y10
+	VMULPS       Y9, Y10, Y9
+	VFMADD231PS  Y9, Y8, Y7
+	ADDQ         AX, R9
+	INCQ         R8
+	CMPQ         R8, CX
+	JL           row1737
+	MOVQ         out+0(FP), R8
+	VMOVUPS      (R8)(DI*1), Y0
+	VADDPS       Y0, Y1, Y0
+	VMOVUPS      Y0, (R8)(DI*1)
+	VMOVUPS      32(R8)(DI*1), Y0
+	VADDPS       Y0, Y3, Y0
+	VMOVUPS      Y0, 32(R8)(DI*1)
+	VMOVUPS      64(R8)(DI*1), Y0
+	VADDPS       Y0, Y5, Y0
+	VMOVUPS      Y0, 64(R8)(DI*1)
+	VMOVUPS      96(R8)(DI*1), Y0
+	VADDPS       Y0, Y7, Y0
+	VMOVUPS      Y0, 96(R8)(DI*1)
+	ADDQ         $0x00000080, DI
+	JMP          step1735
+
+stepped1736:
+	LEAQ    64(DI), R8
+	CMPQ    R8, SI
+	JG      stepped1739
+	MOVQ    x+8(FP), R8
+	MOVQ    in+16(FP), R9
+	VMOVUPS (R8)(DI*1), Y0
+	VXORPS  Y1, Y1, Y1
+	VMOVUPS 32(R8)(DI*1), Y2
+	VXORPS  Y3, Y3, Y3
+	XORQ    R8, R8
+
+row1740:
+	VBROADCASTSS (DX)(R8*4), Y4
+	VBROADCASTSS (BX)(R8*4), Y5
+	VMOVUPS      bits3f8000003f800000<>+0(SB), Y6
+	VDIVPS       Y5, Y6, Y6
+	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y5, Y5
+	VANDPS       Y5, Y6, Y5
+	VMOVUPS      (R9)(DI*1), Y6
+	VSUBPS       Y6, Y0, Y6
+	VMULPS       Y5, Y6, Y6
+	VFMADD231PS  Y6, Y4, Y1
+	VMOVUPS      32(R9)(DI*1), Y6
+	VSUBPS       Y6, Y2, Y6
+	VMULPS       Y5, Y6, Y5
+	VFMADD231PS  Y5, Y4, Y3
+	ADDQ         AX, R9
+	INCQ         R8
+	CMPQ         R8, CX
+	JL           row1740
+	MOVQ         out+0(FP), R8
+	VMOVUPS      (R8)(DI*1), Y0
+	VADDPS       Y0, Y1, Y0
+	VMOVUPS      Y0, (R8)(DI*1)
+	VMOVUPS      32(R8)(DI*1), Y0
+	VADDPS       Y0, Y3, Y0
+	VMOVUPS      Y0, 32(R8)(DI*1)
+	ADDQ         $0x00000040, DI
+
+stepped1739:
+	LEAQ    32(DI), R8
+	CMPQ    R8, SI
+	JG      stepped1742
+	MOVQ    x+8(FP), R8
+	MOVQ    in+16(FP), R9
+	VMOVUPS (R8)(DI*1), Y0
+	VXORPS  Y1, Y1, Y1
+	XORQ    R8, R8
+
+row1743:
+	VBROADCASTSS (DX)(R8*4), Y2
+	VBROADCASTSS (BX)(R8*4), Y3
+	VMOVUPS      bits3f8000003f800000<>+0(SB), Y4
+	VDIVPS       Y3, Y4, Y4
+	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y3, Y3
+	VANDPS       Y3, Y4, Y3
+	VMOVUPS      (R9)(DI*1), Y4
+	VSUBPS       Y4, Y0, Y4
+	VMULPS       Y3, Y4, Y3
+	VFMADD231PS  Y3, Y2, Y1
+	ADDQ         AX, R9
+	INCQ         R8
+	CMPQ         R8, CX
+	JL           row1743
+	MOVQ         out+0(FP), R8
+	VMOVUPS      (R8)(DI*1), Y0
+	VADDPS       Y0, Y1, Y0
+	VMOVUPS      Y0, (R8)(DI*1)
+	ADDQ         $0x00000020, DI
+
+stepped1742:
+	CMPQ       DI, SI
+	JGE        swept1734
+	ANDQ       $0x1f, SI
+	LEAQ       maskWindow<>+32(SB), R8
+	SUBQ       SI, R8
+	VMOVUPS    (R8), Y0
+	MOVQ       x+8(FP), SI
+	MOVQ       in+16(FP), R8
+	VMASKMOVPS (SI)(DI*1), Y0, Y1
+	VXORPS     Y2, Y2, Y2
+	XORQ       SI, SI
+
+row1744:
+	VBROADCASTSS (DX)(SI*4), Y3
+	VBROADCASTSS (BX)(SI*4), Y4
+	VMOVUPS      bits3f8000003f800000<>+0(SB), Y5
+	VDIVPS       Y4, Y5, Y5
+	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y4, Y4
+	VANDPS       Y4, Y5, Y4
+	VMASKMOVPS   (R8)(DI*1), Y0, Y5
+	VSUBPS       Y5, Y1, Y5
+	VMULPS       Y4, Y5, Y4
+	VFMADD231PS  Y4, Y3, Y2
+	ADDQ         AX, R8
+	INCQ         SI
+	CMPQ         SI, CX
+	JL           row1744
+	MOVQ         out+0(FP), AX
+	VMASKMOVPS   (AX)(DI*1), Y0, Y1
+	VADDPS       Y1, Y2, Y1
+	VMOVMSKPS    Y0, CX
+	LEAQ         (AX)(DI*1), AX
+	TESTL        $0x00000080, CX
+	JZ           skip1746
+	VMOVUPS      Y1, (AX)
+	JMP          stored1745
+
+skip1746:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip1747
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip1747:
+	TESTL   $0x00000002, CX
+	JZ      skip1748
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip1748:
+	TESTL  $0x00000001, CX
+	JZ     skip1749
+	VMOVSS X0, (AX)
+
+skip1749:
+stored1745:
+swept1734:
+	VZEROUPPER
+	RET
+
+// func addGreatestSlopes32(out *float32, x *float32, in *float32, inStep int, width int, height int, weights *float32, lengths *float32)
+// Requires: AVX, FMA3
+TEXT ·addGreatestSlopes32(SB), NOSPLIT, $0-64
+	MOVQ inStep+24(FP), AX
+	SHLQ $0x02, AX
+	MOVQ height+40(FP), CX
+	MOVQ weights+48(FP), DX
+	MOVQ lengths+56(FP), BX
+	MOVQ width+32(FP), SI
+	SHLQ $0x02, SI
+	XORQ DI, DI
+
+step1751:
+	LEAQ    128(DI), R8
+	CMPQ    R8, SI
+	JG      stepped1752
+	MOVQ    x+8(FP), R8
+	MOVQ    in+16(FP), R9
+	VMOVUPS (R8)(DI*1), Y0
+	VXORPS  Y1, Y1, Y1
+	VMOVUPS 32(R8)(DI*1), Y2
+	VXORPS  Y3, Y3, Y3
+	VMOVUPS 64(R8)(DI*1), Y4
+	VXORPS  Y5, Y5, Y5
+	VMOVUPS 96(R8)(DI*1), Y6
+	VXORPS  Y7, Y7, Y7
+	XORQ    R8, R8
+
+row1753:
+	VBROADCASTSS (DX)(R8*4), Y8
+	VBROADCASTSS (BX)(R8*4), Y9
+	VMOVUPS      (R9)(DI*1), Y10
+	VSUBPS       Y10, Y0, Y10
+	VANDPS       bits8000000080000000<>+0(SB), Y10, Y11
+	VORPS        bits3f8000003f800000<>+0(SB), Y11, Y11
+	VCMPPS       $0x0c, bits0000000000000000<>+0(SB), Y10, Y12
+	VANDPS       Y12, Y11, Y11
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y10, Y10
+	VCMPPS       $0x00, Y9, Y10, Y10
+	VANDPS       Y10, Y11, Y10
+	VFMADD231PS  Y10, Y8, Y1
+	VMOVUPS      32(R9)(DI*1), Y10
+	VSUBPS       Y10, Y2, Y10
+	VANDPS       bits8000000080000000<>+0(SB), Y10, Y11
+	VORPS        bits3f8000003f800000<>+0(SB), Y11, Y11
+	VCMPPS       $0x0c, bits0000000000000000<>+0(SB), Y10, Y12
+	VANDPS       Y12, Y11, Y11
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y10, Y10
+	VCMPPS       $0x00, Y9, Y10, Y10
+	VANDPS       Y10, Y11, Y10
+	VFMADD231PS  Y10, Y8, Y3
+	VMOVUPS      64(R9)(DI*1), Y10
+	VSUBPS       Y10, Y4, Y10
+	VANDPS       bits8000000080000000<>+0(SB), Y10, Y11
+	VORPS        bits3f8000003f800000<>+0(SB), Y11, Y11
+	VCMPPS       $0x0c, bits0000000000000000<>+0(SB), Y10, Y12
+	VANDPS       Y12, Y11, Y11
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y10, Y10
+	VCMPPS       $0x00, Y9, Y10, Y10
+	VANDPS       Y10, Y11, Y10
+	VFMADD231PS  Y10, Y8, Y5
+	VMOVUPS      96(R9)(DI*1), Y10
+	VSUBPS       Y10, Y6, Y10
+	VANDPS       bits8000000080000000<>+0(SB), Y10, Y11
+	VORPS        bits3f8000003f800000<>+0(SB), Y11, Y11
+	VCMPPS       $0x0c, bits0000000000000000<>+0(SB), Y10, Y12
+	VANDPS       Y12, Y11, Y11
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y10, Y10
+	VCMPPS       $0x00, Y9, Y10, Y9
+	VANDPS       Y9, Y11, Y9
+	VFMADD231PS  Y9, Y8, Y7
+	ADDQ         AX, R9
+	INCQ         R8
+	CMPQ         R8, CX
+	JL           row1753
+	MOVQ         out+0(FP), R8
+	VMOVUPS      (R8)(DI*1), Y0
+	VADDPS       Y0, Y1, Y0
+	VMOVUPS      Y0, (R8)(DI*1)
+	VMOVUPS      32(R8)(DI*1), Y0
+	VADDPS       Y0, Y3, Y0
+	VMOVUPS      Y0, 32(R8)(DI*1)
+	VMOVUPS      64(R8)(DI*1), Y0
+	VADDPS       Y0, Y5, Y0
+	VMOVUPS      Y0, 64(R8)(DI*1)
+	VMOVUPS      96(R8)(DI*1), Y0
+	VADDPS       Y0, Y7, Y0
+	VMOVUPS      Y0, 96(R8)(DI*1)
+	ADDQ         $0x00000080, DI
+	JMP          step1751
+
+stepped1752:
+	LEAQ    64(DI), R8
+	CMPQ    R8, SI
+	JG      stepped1755
+	MOVQ    x+8(FP), R8
+	MOVQ    in+16(FP), R9
+	VMOVUPS (R8)(DI*1), Y0
+	VXORPS  Y1, Y1, Y1
+	VMOVUPS 32(R8)(DI*1), Y2
+	VXORPS  Y3, Y3, Y3
+	XORQ    R8, R8
+
+row1756:
+	VBROADCASTSS (DX)(R8*4), Y4
+	VBROADCASTSS (BX)(R8*4), Y5
+	VMOVUPS      (R9)(DI*1), Y6
+	VSUBPS       Y6, Y0, Y6
+	VANDPS       bits8000000080000000<>+0(SB), Y6, Y7
+	VORPS        bits3f8000003f800000<>+0(SB), Y7, Y7
+	VCMPPS       $0x0c, bits0000000000000000<>+0(SB), Y6, Y8
+	VANDPS       Y8, Y7, Y7
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y6, Y6
+	VCMPPS       $0x00, Y5, Y6, Y6
+	VANDPS       Y6, Y7, Y6
+	VFMADD231PS  Y6, Y4, Y1
+	VMOVUPS      32(R9)(DI*1), Y6
+	VSUBPS       Y6, Y2, Y6
+	VANDPS       bits8000000080000000<>+0(SB), Y6, Y7
+	VORPS        bits3f8000003f800000<>+0(SB), Y7, Y7
+	VCMPPS       $0x0c, bits0000000000000000<>+0(SB), Y6, Y8
+	VANDPS       Y8, Y7, Y7
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y6, Y6
+	VCMPPS       $0x00, Y5, Y6, Y5
+	VANDPS       Y5, Y7, Y5
+	VFMADD231PS  Y5, Y4, Y3
+	ADDQ         AX, R9
+	INCQ         R8
+	CMPQ         R8, CX
+	JL           row1756
+	MOVQ         out+0(FP), R8
+	VMOVUPS      (R8)(DI*1), Y0
+	VADDPS       Y0, Y1, Y0
+	VMOVUPS      Y0, (R8)(DI*1)
+	VMOVUPS      32(R8)(DI*1), Y0
+	VADDPS       Y0, Y3, Y0
+	VMOVUPS      Y0, 32(R8)(DI*1)
+	ADDQ         $0x00000040, DI
+
+stepped1755:
+	LEAQ    32(DI), R8
+	CMPQ    R8, SI
+	JG      stepped1758
+	MOVQ    x+8(FP), R8
+	MOVQ    in+16(FP), R9
+	VMOVUPS (R8)(DI*1), Y0
+	VXORPS  Y1, Y1, Y1
+	XORQ    R8, R8
+
+row1759:
+	VBROADCASTSS (DX)(R8*4), Y2
+	VBROADCASTSS (BX)(R8*4), Y3
+	VMOVUPS      (R9)(DI*1), Y4
+	VSUBPS       Y4, Y0, Y4
+	VANDPS       bits8000000080000000<>+0(SB), Y4, Y5
+	VORPS        bits3f8000003f800000<>+0(SB), Y5, Y5
+	VCMPPS       $0x0c, bits0000000000000000<>+0(SB), Y4, Y6
+	VANDPS       Y6, Y5, Y5
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y4, Y4
+	VCMPPS       $0x00, Y3, Y4, Y3
+	VANDPS       Y3, Y5, Y3
+	VFMADD231PS  Y3, Y2, Y1
+	ADDQ         AX, R9
+	INCQ         R8
+	CMPQ         R8, CX
+	JL           row1759
+	MOVQ         out+0(FP), R8
+	VMOVUPS      (R8)(DI*1), Y0
+	VADDPS       Y0, Y1, Y0
+	VMOVUPS      Y0, (R8)(DI*1)
+	ADDQ         $0x00000020, DI
+
+stepped1758:
+	CMPQ       DI, SI
+	JGE        swept1750
+	ANDQ       $0x1f, SI
+	LEAQ       maskWindow<>+32(SB), R8
+	SUBQ       SI, R8
+	VMOVUPS    (R8), Y0
+	MOVQ       x+8(FP), SI
+	MOVQ       in+16(FP), R8
+	VMASKMOVPS (SI)(DI*1), Y0, Y1
+	VXORPS     Y2, Y2, Y2
+	XORQ       SI, SI
+
+row1760:
+	VBROADCASTSS (DX)(SI*4), Y3
+	VBROADCASTSS (BX)(SI*4), Y4
+	VMASKMOVPS   (R8)(DI*1), Y0, Y5
+	VSUBPS       Y5, Y1, Y5
+	VANDPS       bits8000000080000000<>+0(SB), Y5, Y6
+	VORPS        bits3f8000003f800000<>+0(SB), Y6, Y6
+	VCMPPS       $0x0c, bits0000000000000000<>+0(SB), Y5, Y7
+	VANDPS       Y7, Y6, Y6
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y5, Y5
+	VCMPPS       $0x00, Y4, Y5, Y4
+	VANDPS       Y4, Y6, Y4
+	VFMADD231PS  Y4, Y3, Y2
+	ADDQ         AX, R8
+	INCQ         SI
+	CMPQ         SI, CX
+	JL           row1760
+	MOVQ         out+0(FP), AX
+	VMASKMOVPS   (AX)(DI*1), Y0, Y1
+	VADDPS       Y1, Y2, Y1
+	VMOVMSKPS    Y0, CX
+	LEAQ         (AX)(DI*1), AX
+	TESTL        $0x00000080, CX
+	JZ           skip1762
+	VMOVUPS      Y1, (AX)
+	JMP          stored1761
+
+skip1762:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip1763
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip1763:
+	TESTL   $0x00000002, CX
+	JZ      skip1764
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip1764:
+	TESTL  $0x00000001, CX
+	JZ     skip1765
+	VMOVSS X0, (AX)
+
+skip1765:
+stored1761:
+swept1750:
 	VZEROUPPER
 	RET
 
@@ -38345,1778 +38345,6 @@ swept2577:
 	VZEROUPPER
 	RET
 
-// func countDifferences64(out *float64, in *float64, inStep int, width int, height int, weights *float64, weightStep int)
-// Requires: AVX
-TEXT ·countDifferences64(SB), NOSPLIT, $0-56
-	MOVQ out+0(FP), AX
-	MOVQ in+8(FP), CX
-	MOVQ inStep+16(FP), DX
-	SHLQ $0x03, DX
-	MOVQ height+32(FP), BX
-	MOVQ weights+40(FP), SI
-	MOVQ weightStep+48(FP), DI
-	SHLQ $0x03, DI
-	MOVQ width+24(FP), R8
-	SHLQ $0x03, R8
-	XORQ R9, R9
-
-step2597:
-	LEAQ   256(R9), R10
-	CMPQ   R10, R8
-	JG     stepped2598
-	MOVQ   CX, R10
-	MOVQ   SI, R11
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	VXORPS Y2, Y2, Y2
-	VXORPS Y3, Y3, Y3
-	VXORPS Y4, Y4, Y4
-	VXORPS Y5, Y5, Y5
-	VXORPS Y6, Y6, Y6
-	VXORPS Y7, Y7, Y7
-	MOVQ   BX, R12
-
-repeat2599:
-	VBROADCASTSD (R11), Y8
-	VMOVUPS      (R10)(R9*1), Y9
-	VSUBPD       Y8, Y9, Y9
-	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y9, Y9
-	VANDPS       bits3ff0000000000000<>+0(SB), Y9, Y9
-	VADDPD       Y9, Y0, Y0
-	VMOVUPS      32(R10)(R9*1), Y9
-	VSUBPD       Y8, Y9, Y9
-	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y9, Y9
-	VANDPS       bits3ff0000000000000<>+0(SB), Y9, Y9
-	VADDPD       Y9, Y1, Y1
-	VMOVUPS      64(R10)(R9*1), Y9
-	VSUBPD       Y8, Y9, Y9
-	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y9, Y9
-	VANDPS       bits3ff0000000000000<>+0(SB), Y9, Y9
-	VADDPD       Y9, Y2, Y2
-	VMOVUPS      96(R10)(R9*1), Y9
-	VSUBPD       Y8, Y9, Y9
-	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y9, Y9
-	VANDPS       bits3ff0000000000000<>+0(SB), Y9, Y9
-	VADDPD       Y9, Y3, Y3
-	VMOVUPS      128(R10)(R9*1), Y9
-	VSUBPD       Y8, Y9, Y9
-	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y9, Y9
-	VANDPS       bits3ff0000000000000<>+0(SB), Y9, Y9
-	VADDPD       Y9, Y4, Y4
-	VMOVUPS      160(R10)(R9*1), Y9
-	VSUBPD       Y8, Y9, Y9
-	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y9, Y9
-	VANDPS       bits3ff0000000000000<>+0(SB), Y9, Y9
-	VADDPD       Y9, Y5, Y5
-	VMOVUPS      192(R10)(R9*1), Y9
-	VSUBPD       Y8, Y9, Y9
-	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y9, Y9
-	VANDPS       bits3ff0000000000000<>+0(SB), Y9, Y9
-	VADDPD       Y9, Y6, Y6
-	VMOVUPS      224(R10)(R9*1), Y9
-	VSUBPD       Y8, Y9, Y8
-	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y8, Y8
-	VANDPS       bits3ff0000000000000<>+0(SB), Y8, Y8
-	VADDPD       Y8, Y7, Y7
-	ADDQ         DX, R10
-	ADDQ         DI, R11
-	SUBQ         $0x01, R12
-	JG           repeat2599
-	VMOVUPS      (AX)(R9*1), Y8
-	VADDPD       Y8, Y0, Y0
-	VMOVUPS      Y0, (AX)(R9*1)
-	VMOVUPS      32(AX)(R9*1), Y0
-	VADDPD       Y0, Y1, Y0
-	VMOVUPS      Y0, 32(AX)(R9*1)
-	VMOVUPS      64(AX)(R9*1), Y0
-	VADDPD       Y0, Y2, Y0
-	VMOVUPS      Y0, 64(AX)(R9*1)
-	VMOVUPS      96(AX)(R9*1), Y0
-	VADDPD       Y0, Y3, Y0
-	VMOVUPS      Y0, 96(AX)(R9*1)
-	VMOVUPS      128(AX)(R9*1), Y0
-	VADDPD       Y0, Y4, Y0
-	VMOVUPS      Y0, 128(AX)(R9*1)
-	VMOVUPS      160(AX)(R9*1), Y0
-	VADDPD       Y0, Y5, Y0
-	VMOVUPS      Y0, 160(AX)(R9*1)
-	VMOVUPS      192(AX)(R9*1), Y0
-	VADDPD       Y0, Y6, Y0
-	VMOVUPS      Y0, 192(AX)(R9*1)
-	VMOVUPS      224(AX)(R9*1), Y0
-	VADDPD       Y0, Y7, Y0
-	VMOVUPS      Y0, 224(AX)(R9*1)
-	ADDQ         $0x00000100, R9
-	JMP          step2597
-
-stepped2598:
-	LEAQ   128(R9), R10
-	CMPQ   R10, R8
-	JG     stepped2601
-	MOVQ   CX, R10
-	MOVQ   SI, R11
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	VXORPS Y2, Y2, Y2
-	VXORPS Y3, Y3, Y3
-	MOVQ   BX, R12
-
-repeat2602:
-	VBROADCASTSD (R11), Y4
-	VMOVUPS      (R10)(R9*1), Y5
-	VSUBPD       Y4, Y5, Y5
-	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y5, Y5
-	VANDPS       bits3ff0000000000000<>+0(SB), Y5, Y5
-	VADDPD       Y5, Y0, Y0
-	VMOVUPS      32(R10)(R9*1), Y5
-	VSUBPD       Y4, Y5, Y5
-	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y5, Y5
-	VANDPS       bits3ff0000000000000<>+0(SB), Y5, Y5
-	VADDPD       Y5, Y1, Y1
-	VMOVUPS      64(R10)(R9*1), Y5
-	VSUBPD       Y4, Y5, Y5
-	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y5, Y5
-	VANDPS       bits3ff0000000000000<>+0(SB), Y5, Y5
-	VADDPD       Y5, Y2, Y2
-	VMOVUPS      96(R10)(R9*1), Y5
-	VSUBPD       Y4, Y5, Y4
-	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y4, Y4
-	VANDPS       bits3ff0000000000000<>+0(SB), Y4, Y4
-	VADDPD       Y4, Y3, Y3
-	ADDQ         DX, R10
-	ADDQ         DI, R11
-	SUBQ         $0x01, R12
-	JG           repeat2602
-	VMOVUPS      (AX)(R9*1), Y4
-	VADDPD       Y4, Y0, Y0
-	VMOVUPS      Y0, (AX)(R9*1)
-	VMOVUPS      32(AX)(R9*1), Y0
-	VADDPD       Y0, Y1, Y0
-	VMOVUPS      Y0, 32(AX)(R9*1)
-	VMOVUPS      64(AX)(R9*1), Y0
-	VADDPD       Y0, Y2, Y0
-	VMOVUPS      Y0, 64(AX)(R9*1)
-	VMOVUPS      96(AX)(R9*1), Y0
-	VADDPD       Y0, Y3, Y0
-	VMOVUPS      Y0, 96(AX)(R9*1)
-	ADDQ         $0x00000080, R9
-
-stepped2601:
-	LEAQ   64(R9), R10
-	CMPQ   R10, R8
-	JG     stepped2604
-	MOVQ   CX, R10
-	MOVQ   SI, R11
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	MOVQ   BX, R12
-
-repeat2605:
-	VBROADCASTSD (R11), Y2
-	VMOVUPS      (R10)(R9*1), Y3
-	VSUBPD       Y2, Y3, Y3
-	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y3, Y3
-	VANDPS       bits3ff0000000000000<>+0(SB), Y3, Y3
-	VADDPD       Y3, Y0, Y0
-	VMOVUPS      32(R10)(R9*1), Y3
-	VSUBPD       Y2, Y3, Y2
-	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y2, Y2
-	VANDPS       bits3ff0000000000000<>+0(SB), Y2, Y2
-	VADDPD       Y2, Y1, Y1
-	ADDQ         DX, R10
-	ADDQ         DI, R11
-	SUBQ         $0x01, R12
-	JG           repeat2605
-	VMOVUPS      (AX)(R9*1), Y2
-	VADDPD       Y2, Y0, Y0
-	VMOVUPS      Y0, (AX)(R9*1)
-	VMOVUPS      32(AX)(R9*1), Y0
-	VADDPD       Y0, Y1, Y0
-	VMOVUPS      Y0, 32(AX)(R9*1)
-	ADDQ         $0x00000040, R9
-
-stepped2604:
-	LEAQ   32(R9), R10
-	CMPQ   R10, R8
-	JG     stepped2607
-	MOVQ   CX, R10
-	MOVQ   SI, R11
-	VXORPS Y0, Y0, Y0
-	MOVQ   BX, R12
-
-repeat2608:
-	VBROADCASTSD (R11), Y1
-	VMOVUPS      (R10)(R9*1), Y2
-	VSUBPD       Y1, Y2, Y1
-	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y1, Y1
-	VANDPS       bits3ff0000000000000<>+0(SB), Y1, Y1
-	VADDPD       Y1, Y0, Y0
-	ADDQ         DX, R10
-	ADDQ         DI, R11
-	SUBQ         $0x01, R12
-	JG           repeat2608
-	VMOVUPS      (AX)(R9*1), Y1
-	VADDPD       Y1, Y0, Y0
-	VMOVUPS      Y0, (AX)(R9*1)
-	ADDQ         $0x00000020, R9
-
-stepped2607:
-	CMPQ    R9, R8
-	JGE     swept2596
-	ANDQ    $0x1f, R8
-	LEAQ    maskWindow<>+32(SB), R10
-	SUBQ    R8, R10
-	VMOVUPS (R10), Y0
-	MOVQ    SI, SI
-	VXORPS  Y1, Y1, Y1
-
-repeat2609:
-	VBROADCASTSD (SI), Y2
-	VMASKMOVPS   (CX)(R9*1), Y0, Y3
-	VSUBPD       Y2, Y3, Y2
-	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y2, Y2
-	VANDPS       bits3ff0000000000000<>+0(SB), Y2, Y2
-	VADDPD       Y2, Y1, Y1
-	ADDQ         DX, CX
-	ADDQ         DI, SI
-	SUBQ         $0x01, BX
-	JG           repeat2609
-	VMASKMOVPS   (AX)(R9*1), Y0, Y2
-	VADDPD       Y2, Y1, Y1
-	VMOVMSKPS    Y0, CX
-	LEAQ         (AX)(R9*1), AX
-	TESTL        $0x00000080, CX
-	JZ           skip2611
-	VMOVUPS      Y1, (AX)
-	JMP          stored2610
-
-skip2611:
-	VMOVUPS      Y1, Y0
-	TESTL        $0x00000008, CX
-	JZ           skip2612
-	VMOVUPS      X0, (AX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, AX
-	SHRL         $0x04, CX
-
-skip2612:
-	TESTL   $0x00000002, CX
-	JZ      skip2613
-	VMOVQ   X0, (AX)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $0x08, AX
-	SHRL    $0x02, CX
-
-skip2613:
-	TESTL  $0x00000001, CX
-	JZ     skip2614
-	VMOVSS X0, (AX)
-
-skip2614:
-stored2610:
-swept2596:
-	VZEROUPPER
-	RET
-
-// func addDifferences64(out *float64, in *float64, inStep int, width int, height int, weights *float64, weightStep int)
-// Requires: AVX
-TEXT ·addDifferences64(SB), NOSPLIT, $0-56
-	MOVQ out+0(FP), AX
-	MOVQ in+8(FP), CX
-	MOVQ inStep+16(FP), DX
-	SHLQ $0x03, DX
-	MOVQ height+32(FP), BX
-	MOVQ weights+40(FP), SI
-	MOVQ weightStep+48(FP), DI
-	SHLQ $0x03, DI
-	MOVQ width+24(FP), R8
-	SHLQ $0x03, R8
-	XORQ R9, R9
-
-step2616:
-	LEAQ   256(R9), R10
-	CMPQ   R10, R8
-	JG     stepped2617
-	MOVQ   CX, R10
-	MOVQ   SI, R11
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	VXORPS Y2, Y2, Y2
-	VXORPS Y3, Y3, Y3
-	VXORPS Y4, Y4, Y4
-	VXORPS Y5, Y5, Y5
-	VXORPS Y6, Y6, Y6
-	VXORPS Y7, Y7, Y7
-	MOVQ   BX, R12
-
-repeat2618:
-	VBROADCASTSD (R11), Y8
-	VMOVUPS      (R10)(R9*1), Y9
-	VSUBPD       Y8, Y9, Y9
-	VANDPS       bits7fffffffffffffff<>+0(SB), Y9, Y9
-	VADDPD       Y9, Y0, Y0
-	VMOVUPS      32(R10)(R9*1), Y9
-	VSUBPD       Y8, Y9, Y9
-	VANDPS       bits7fffffffffffffff<>+0(SB), Y9, Y9
-	VADDPD       Y9, Y1, Y1
-	VMOVUPS      64(R10)(R9*1), Y9
-	VSUBPD       Y8, Y9, Y9
-	VANDPS       bits7fffffffffffffff<>+0(SB), Y9, Y9
-	VADDPD       Y9, Y2, Y2
-	VMOVUPS      96(R10)(R9*1), Y9
-	VSUBPD       Y8, Y9, Y9
-	VANDPS       bits7fffffffffffffff<>+0(SB), Y9, Y9
-	VADDPD       Y9, Y3, Y3
-	VMOVUPS      128(R10)(R9*1), Y9
-	VSUBPD       Y8, Y9, Y9
-	VANDPS       bits7fffffffffffffff<>+0(SB), Y9, Y9
-	VADDPD       Y9, Y4, Y4
-	VMOVUPS      160(R10)(R9*1), Y9
-	VSUBPD       Y8, Y9, Y9
-	VANDPS       bits7fffffffffffffff<>+0(SB), Y9, Y9
-	VADDPD       Y9, Y5, Y5
-	VMOVUPS      192(R10)(R9*1), Y9
-	VSUBPD       Y8, Y9, Y9
-	VANDPS       bits7fffffffffffffff<>+0(SB), Y9, Y9
-	VADDPD       Y9, Y6, Y6
-	VMOVUPS      224(R10)(R9*1), Y9
-	VSUBPD       Y8, Y9, Y8
-	VANDPS       bits7fffffffffffffff<>+0(SB), Y8, Y8
-	VADDPD       Y8, Y7, Y7
-	ADDQ         DX, R10
-	ADDQ         DI, R11
-	SUBQ         $0x01, R12
-	JG           repeat2618
-	VMOVUPS      (AX)(R9*1), Y8
-	VADDPD       Y8, Y0, Y0
-	VMOVUPS      Y0, (AX)(R9*1)
-	VMOVUPS      32(AX)(R9*1), Y0
-	VADDPD       Y0, Y1, Y0
-	VMOVUPS      Y0, 32(AX)(R9*1)
-	VMOVUPS      64(AX)(R9*1), Y0
-	VADDPD       Y0, Y2, Y0
-	VMOVUPS      Y0, 64(AX)(R9*1)
-	VMOVUPS      96(AX)(R9*1), Y0
-	VADDPD       Y0, Y3, Y0
-	VMOVUPS      Y0, 96(AX)(R9*1)
-	VMOVUPS      128(AX)(R9*1), Y0
-	VADDPD       Y0, Y4, Y0
-	VMOVUPS      Y0, 128(AX)(R9*1)
-	VMOVUPS      160(AX)(R9*1), Y0
-	VADDPD       Y0, Y5, Y0
-	VMOVUPS      Y0, 160(AX)(R9*1)
-	VMOVUPS      192(AX)(R9*1), Y0
-	VADDPD       Y0, Y6, Y0
-	VMOVUPS      Y0, 192(AX)(R9*1)
-	VMOVUPS      224(AX)(R9*1), Y0
-	VADDPD       Y0, Y7, Y0
-	VMOVUPS      Y0, 224(AX)(R9*1)
-	ADDQ         $0x00000100, R9
-	JMP          step2616
-
-stepped2617:
-	LEAQ   128(R9), R10
-	CMPQ   R10, R8
-	JG     stepped2620
-	MOVQ   CX, R10
-	MOVQ   SI, R11
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	VXORPS Y2, Y2, Y2
-	VXORPS Y3, Y3, Y3
-	MOVQ   BX, R12
-
-repeat2621:
-	VBROADCASTSD (R11), Y4
-	VMOVUPS      (R10)(R9*1), Y5
-	VSUBPD       Y4, Y5, Y5
-	VANDPS       bits7fffffffffffffff<>+0(SB), Y5, Y5
-	VADDPD       Y5, Y0, Y0
-	VMOVUPS      32(R10)(R9*1), Y5
-	VSUBPD       Y4, Y5, Y5
-	VANDPS       bits7fffffffffffffff<>+0(SB), Y5, Y5
-	VADDPD       Y5, Y1, Y1
-	VMOVUPS      64(R10)(R9*1), Y5
-	VSUBPD       Y4, Y5, Y5
-	VANDPS       bits7fffffffffffffff<>+0(SB), Y5, Y5
-	VADDPD       Y5, Y2, Y2
-	VMOVUPS      96(R10)(R9*1), Y5
-	VSUBPD       Y4, Y5, Y4
-	VANDPS       bits7fffffffffffffff<>+0(SB), Y4, Y4
-	VADDPD       Y4, Y3, Y3
-	ADDQ         DX, R10
-	ADDQ         DI, R11
-	SUBQ         $0x01, R12
-	JG           repeat2621
-	VMOVUPS      (AX)(R9*1), Y4
-	VADDPD       Y4, Y0, Y0
-	VMOVUPS      Y0, (AX)(R9*1)
-	VMOVUPS      32(AX)(R9*1), Y0
-	VADDPD       Y0, Y1, Y0
-	VMOVUPS      Y0, 32(AX)(R9*1)
-	VMOVUPS      64(AX)(R9*1), Y0
-	VADDPD       Y0, Y2, Y0
-	VMOVUPS      Y0, 64(AX)(R9*1)
-	VMOVUPS      96(AX)(R9*1), Y0
-	VADDPD       Y0, Y3, Y0
-	VMOVUPS      Y0, 96(AX)(R9*1)
-	ADDQ         $0x00000080, R9
-
-stepped2620:
-	LEAQ   64(R9), R10
-	CMPQ   R10, R8
-	JG     stepped2623
-	MOVQ   CX, R10
-	MOVQ   SI, R11
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	MOVQ   BX, R12
-
-repeat2624:
-	VBROADCASTSD (R11), Y2
-	VMOVUPS      (R10)(R9*1), Y3
-	VSUBPD       Y2, Y3, Y3
-	VANDPS       bits7fffffffffffffff<>+0(SB), Y3, Y3
-	VADDPD       Y3, Y0, Y0
-	VMOVUPS      32(R10)(R9*1), Y3
-	VSUBPD       Y2, Y3, Y2
-	VANDPS       bits7fffffffffffffff<>+0(SB), Y2, Y2
-	VADDPD       Y2, Y1, Y1
-	ADDQ         DX, R10
-	ADDQ         DI, R11
-	SUBQ         $0x01, R12
-	JG           repeat2624
-	VMOVUPS      (AX)(R9*1), Y2
-	VADDPD       Y2, Y0, Y0
-	VMOVUPS      Y0, (AX)(R9*1)
-	VMOVUPS      32(AX)(R9*1), Y0
-	VADDPD       Y0, Y1, Y0
-	VMOVUPS      Y0, 32(AX)(R9*1)
-	ADDQ         $0x00000040, R9
-
-stepped2623:
-	LEAQ   32(R9), R10
-	CMPQ   R10, R8
-	JG     stepped2626
-	MOVQ   CX, R10
-	MOVQ   SI, R11
-	VXORPS Y0, Y0, Y0
-	MOVQ   BX, R12
-
-repeat2627:
-	VBROADCASTSD (R11), Y1
-	VMOVUPS      (R10)(R9*1), Y2
-	VSUBPD       Y1, Y2, Y1
-	VANDPS       bits7fffffffffffffff<>+0(SB), Y1, Y1
-	VADDPD       Y1, Y0, Y0
-	ADDQ         DX, R10
-	ADDQ         DI, R11
-	SUBQ         $0x01, R12
-	JG           repeat2627
-	VMOVUPS      (AX)(R9*1), Y1
-	VADDPD       Y1, Y0, Y0
-	VMOVUPS      Y0, (AX)(R9*1)
-	ADDQ         $0x00000020, R9
-
-stepped2626:
-	CMPQ    R9, R8
-	JGE     swept2615
-	ANDQ    $0x1f, R8
-	LEAQ    maskWindow<>+32(SB), R10
-	SUBQ    R8, R10
-	VMOVUPS (R10), Y0
-	MOVQ    SI, SI
-	VXORPS  Y1, Y1, Y1
-
-repeat2628:
-	VBROADCASTSD (SI), Y2
-	VMASKMOVPS   (CX)(R9*1), Y0, Y3
-	VSUBPD       Y2, Y3, Y2
-	VANDPS       bits7fffffffffffffff<>+0(SB), Y2, Y2
-	VADDPD       Y2, Y1, Y1
-	ADDQ         DX, CX
-	ADDQ         DI, SI
-	SUBQ         $0x01, BX
-	JG           repeat2628
-	VMASKMOVPS   (AX)(R9*1), Y0, Y2
-	VADDPD       Y2, Y1, Y1
-	VMOVMSKPS    Y0, CX
-	LEAQ         (AX)(R9*1), AX
-	TESTL        $0x00000080, CX
-	JZ           skip2630
-	VMOVUPS      Y1, (AX)
-	JMP          stored2629
-
-skip2630:
-	VMOVUPS      Y1, Y0
-	TESTL        $0x00000008, CX
-	JZ           skip2631
-	VMOVUPS      X0, (AX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, AX
-	SHRL         $0x04, CX
-
-skip2631:
-	TESTL   $0x00000002, CX
-	JZ      skip2632
-	VMOVQ   X0, (AX)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $0x08, AX
-	SHRL    $0x02, CX
-
-skip2632:
-	TESTL  $0x00000001, CX
-	JZ     skip2633
-	VMOVSS X0, (AX)
-
-skip2633:
-stored2629:
-swept2615:
-	VZEROUPPER
-	RET
-
-// func addSquaredDifferences64(out *float64, in *float64, inStep int, width int, height int, weights *float64, weightStep int)
-// Requires: AVX, FMA3
-TEXT ·addSquaredDifferences64(SB), NOSPLIT, $0-56
-	MOVQ out+0(FP), AX
-	MOVQ in+8(FP), CX
-	MOVQ inStep+16(FP), DX
-	SHLQ $0x03, DX
-	MOVQ height+32(FP), BX
-	MOVQ weights+40(FP), SI
-	MOVQ weightStep+48(FP), DI
-	SHLQ $0x03, DI
-	MOVQ width+24(FP), R8
-	SHLQ $0x03, R8
-	XORQ R9, R9
-
-step2635:
-	LEAQ   256(R9), R10
-	CMPQ   R10, R8
-	JG     stepped2636
-	MOVQ   CX, R10
-	MOVQ   SI, R11
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	VXORPS Y2, Y2, Y2
-	VXORPS Y3, Y3, Y3
-	VXORPS Y4, Y4, Y4
-	VXORPS Y5, Y5, Y5
-	VXORPS Y6, Y6, Y6
-	VXORPS Y7, Y7, Y7
-	MOVQ   BX, R12
-
-repeat2637:
-	VBROADCASTSD (R11), Y8
-	VMOVUPS      (R10)(R9*1), Y9
-	VSUBPD       Y8, Y9, Y9
-	VFMADD231PD  Y9, Y9, Y0
-	VMOVUPS      32(R10)(R9*1), Y9
-	VSUBPD       Y8, Y9, Y9
-	VFMADD231PD  Y9, Y9, Y1
-	VMOVUPS      64(R10)(R9*1), Y9
-	VSUBPD       Y8, Y9, Y9
-	VFMADD231PD  Y9, Y9, Y2
-	VMOVUPS      96(R10)(R9*1), Y9
-	VSUBPD       Y8, Y9, Y9
-	VFMADD231PD  Y9, Y9, Y3
-	VMOVUPS      128(R10)(R9*1), Y9
-	VSUBPD       Y8, Y9, Y9
-	VFMADD231PD  Y9, Y9, Y4
-	VMOVUPS      160(R10)(R9*1), Y9
-	VSUBPD       Y8, Y9, Y9
-	VFMADD231PD  Y9, Y9, Y5
-	VMOVUPS      192(R10)(R9*1), Y9
-	VSUBPD       Y8, Y9, Y9
-	VFMADD231PD  Y9, Y9, Y6
-	VMOVUPS      224(R10)(R9*1), Y9
-	VSUBPD       Y8, Y9, Y8
-	VFMADD231PD  Y8, Y8, Y7
-	ADDQ         DX, R10
-	ADDQ         DI, R11
-	SUBQ         $0x01, R12
-	JG           repeat2637
-	VMOVUPS      (AX)(R9*1), Y8
-	VADDPD       Y8, Y0, Y0
-	VMOVUPS      Y0, (AX)(R9*1)
-	VMOVUPS      32(AX)(R9*1), Y0
-	VADDPD       Y0, Y1, Y0
-	VMOVUPS      Y0, 32(AX)(R9*1)
-	VMOVUPS      64(AX)(R9*1), Y0
-	VADDPD       Y0, Y2, Y0
-	VMOVUPS      Y0, 64(AX)(R9*1)
-	VMOVUPS      96(AX)(R9*1), Y0
-	VADDPD       Y0, Y3, Y0
-	VMOVUPS      Y0, 96(AX)(R9*1)
-	VMOVUPS      128(AX)(R9*1), Y0
-	VADDPD       Y0, Y4, Y0
-	VMOVUPS      Y0, 128(AX)(R9*1)
-	VMOVUPS      160(AX)(R9*1), Y0
-	VADDPD       Y0, Y5, Y0
-	VMOVUPS      Y0, 160(AX)(R9*1)
-	VMOVUPS      192(AX)(R9*1), Y0
-	VADDPD       Y0, Y6, Y0
-	VMOVUPS      Y0, 192(AX)(R9*1)
-	VMOVUPS      224(AX)(R9*1), Y0
-	VADDPD       Y0, Y7, Y0
-	VMOVUPS      Y0, 224(AX)(R9*1)
-	ADDQ         $0x00000100, R9
-	JMP          step2635
-
-stepped2636:
-	LEAQ   128(R9), R10
-	CMPQ   R10, R8
-	JG     stepped2639
-	MOVQ   CX, R10
-	MOVQ   SI, R11
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	VXORPS Y2, Y2, Y2
-	VXORPS Y3, Y3, Y3
-	MOVQ   BX, R12
-
-repeat2640:
-	VBROADCASTSD (R11), Y4
-	VMOVUPS      (R10)(R9*1), Y5
-	VSUBPD       Y4, Y5, Y5
-	VFMADD231PD  Y5, Y5, Y0
-	VMOVUPS      32(R10)(R9*1), Y5
-	VSUBPD       Y4, Y5, Y5
-	VFMADD231PD  Y5, Y5, Y1
-	VMOVUPS      64(R10)(R9*1), Y5
-	VSUBPD       Y4, Y5, Y5
-	VFMADD231PD  Y5, Y5, Y2
-	VMOVUPS      96(R10)(R9*1), Y5
-	VSUBPD       Y4, Y5, Y4
-	VFMADD231PD  Y4, Y4, Y3
-	ADDQ         DX, R10
-	ADDQ         DI, R11
-	SUBQ         $0x01, R12
-	JG           repeat2640
-	VMOVUPS      (AX)(R9*1), Y4
-	VADDPD       Y4, Y0, Y0
-	VMOVUPS      Y0, (AX)(R9*1)
-	VMOVUPS      32(AX)(R9*1), Y0
-	VADDPD       Y0, Y1, Y0
-	VMOVUPS      Y0, 32(AX)(R9*1)
-	VMOVUPS      64(AX)(R9*1), Y0
-	VADDPD       Y0, Y2, Y0
-	VMOVUPS      Y0, 64(AX)(R9*1)
-	VMOVUPS      96(AX)(R9*1), Y0
-	VADDPD       Y0, Y3, Y0
-	VMOVUPS      Y0, 96(AX)(R9*1)
-	ADDQ         $0x00000080, R9
-
-stepped2639:
-	LEAQ   64(R9), R10
-	CMPQ   R10, R8
-	JG     stepped2642
-	MOVQ   CX, R10
-	MOVQ   SI, R11
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	MOVQ   BX, R12
-
-repeat2643:
-	VBROADCASTSD (R11), Y2
-	VMOVUPS      (R10)(R9*1), Y3
-	VSUBPD       Y2, Y3, Y3
-	VFMADD231PD  Y3, Y3, Y0
-	VMOVUPS      32(R10)(R9*1), Y3
-	VSUBPD       Y2, Y3, Y2
-	VFMADD231PD  Y2, Y2, Y1
-	ADDQ         DX, R10
-	ADDQ         DI, R11
-	SUBQ         $0x01, R12
-	JG           repeat2643
-	VMOVUPS      (AX)(R9*1), Y2
-	VADDPD       Y2, Y0, Y0
-	VMOVUPS      Y0, (AX)(R9*1)
-	VMOVUPS      32(AX)(R9*1), Y0
-	VADDPD       Y0, Y1, Y0
-	VMOVUPS      Y0, 32(AX)(R9*1)
-	ADDQ         $0x00000040, R9
-
-stepped2642:
-	LEAQ   32(R9), R10
-	CMPQ   R10, R8
-	JG     stepped2645
-	MOVQ   CX, R10
-	MOVQ   SI, R11
-	VXORPS Y0, Y0, Y0
-	MOVQ   BX, R12
-
-repeat2646:
-	VBROADCASTSD (R11), Y1
-	VMOVUPS      (R10)(R9*1), Y2
-	VSUBPD       Y1, Y2, Y1
-	VFMADD231PD  Y1, Y1, Y0
-	ADDQ         DX, R10
-	ADDQ         DI, R11
-	SUBQ         $0x01, R12
-	JG           repeat2646
-	VMOVUPS      (AX)(R9*1), Y1
-	VADDPD       Y1, Y0, Y0
-	VMOVUPS      Y0, (AX)(R9*1)
-	ADDQ         $0x00000020, R9
-
-stepped2645:
-	CMPQ    R9, R8
-	JGE     swept2634
-	ANDQ    $0x1f, R8
-	LEAQ    maskWindow<>+32(SB), R10
-	SUBQ    R8, R10
-	VMOVUPS (R10), Y0
-	MOVQ    SI, SI
-	VXORPS  Y1, Y1, Y1
-
-repeat2647:
-	VBROADCASTSD (SI), Y2
-	VMASKMOVPS   (CX)(R9*1), Y0, Y3
-	VSUBPD       Y2, Y3, Y2
-	VFMADD231PD  Y2, Y2, Y1
-	ADDQ         DX, CX
-	ADDQ         DI, SI
-	SUBQ         $0x01, BX
-	JG           repeat2647
-	VMASKMOVPS   (AX)(R9*1), Y0, Y2
-	VADDPD       Y2, Y1, Y1
-	VMOVMSKPS    Y0, CX
-	LEAQ         (AX)(R9*1), AX
-	TESTL        $0x00000080, CX
-	JZ           skip2649
-	VMOVUPS      Y1, (AX)
-	JMP          stored2648
-
-skip2649:
-	VMOVUPS      Y1, Y0
-	TESTL        $0x00000008, CX
-	JZ           skip2650
-	VMOVUPS      X0, (AX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, AX
-	SHRL         $0x04, CX
-
-skip2650:
-	TESTL   $0x00000002, CX
-	JZ      skip2651
-	VMOVQ   X0, (AX)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $0x08, AX
-	SHRL    $0x02, CX
-
-skip2651:
-	TESTL  $0x00000001, CX
-	JZ     skip2652
-	VMOVSS X0, (AX)
-
-skip2652:
-stored2648:
-swept2634:
-	VZEROUPPER
-	RET
-
-// func greatestDifferences64(out *float64, in *float64, inStep int, width int, height int, weights *float64, weightStep int)
-// Requires: AVX
-TEXT ·greatestDifferences64(SB), NOSPLIT, $0-56
-	MOVQ out+0(FP), AX
-	MOVQ in+8(FP), CX
-	MOVQ inStep+16(FP), DX
-	SHLQ $0x03, DX
-	MOVQ height+32(FP), BX
-	MOVQ weights+40(FP), SI
-	MOVQ weightStep+48(FP), DI
-	SHLQ $0x03, DI
-	MOVQ width+24(FP), R8
-	SHLQ $0x03, R8
-	XORQ R9, R9
-
-step2654:
-	LEAQ   256(R9), R10
-	CMPQ   R10, R8
-	JG     stepped2655
-	MOVQ   CX, R10
-	MOVQ   SI, R11
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	VXORPS Y2, Y2, Y2
-	VXORPS Y3, Y3, Y3
-	VXORPS Y4, Y4, Y4
-	VXORPS Y5, Y5, Y5
-	VXORPS Y6, Y6, Y6
-	VXORPS Y7, Y7, Y7
-	MOVQ   BX, R12
-
-repeat2656:
-	VBROADCASTSD (R11), Y8
-	VMOVUPS      (R10)(R9*1), Y9
-	VSUBPD       Y8, Y9, Y9
-	VANDPS       bits7fffffffffffffff<>+0(SB), Y9, Y9
-	VMAXPD       Y0, Y9, Y0
-	VCMPPD       $0x03, Y9, Y9, Y9
-	VORPS        Y9, Y0, Y0
-	VMOVUPS      Y0, Y0
-	VMOVUPS      32(R10)(R9*1), Y9
-	VSUBPD       Y8, Y9, Y9
-	VANDPS       bits7fffffffffffffff<>+0(SB), Y9, Y9
-	VMAXPD       Y1, Y9, Y1
-	VCMPPD       $0x03, Y9, Y9, Y9
-	VORPS        Y9, Y1, Y1
-	VMOVUPS      Y1, Y1
-	VMOVUPS      64(R10)(R9*1), Y9
-	VSUBPD       Y8, Y9, Y9
-	VANDPS       bits7fffffffffffffff<>+0(SB), Y9, Y9
-	VMAXPD       Y2, Y9, Y2
-	VCMPPD       $0x03, Y9, Y9, Y9
-	VORPS        Y9, Y2, Y2
-	VMOVUPS      Y2, Y2
-	VMOVUPS      96(R10)(R9*1), Y9
-	VSUBPD       Y8, Y9, Y9
-	VANDPS       bits7fffffffffffffff<>+0(SB), Y9, Y9
-	VMAXPD       Y3, Y9, Y3
-	VCMPPD       $0x03, Y9, Y9, Y9
-	VORPS        Y9, Y3, Y3
-	VMOVUPS      Y3, Y3
-	VMOVUPS      128(R10)(R9*1), Y9
-	VSUBPD       Y8, Y9, Y9
-	VANDPS       bits7fffffffffffffff<>+0(SB), Y9, Y9
-	VMAXPD       Y4, Y9, Y4
-	VCMPPD       $0x03, Y9, Y9, Y9
-	VORPS        Y9, Y4, Y4
-	VMOVUPS      Y4, Y4
-	VMOVUPS      160(R10)(R9*1), Y9
-	VSUBPD       Y8, Y9, Y9
-	VANDPS       bits7fffffffffffffff<>+0(SB), Y9, Y9
-	VMAXPD       Y5, Y9, Y5
-	VCMPPD       $0x03, Y9, Y9, Y9
-	VORPS        Y9, Y5, Y5
-	VMOVUPS      Y5, Y5
-	VMOVUPS      192(R10)(R9*1), Y9
-	VSUBPD       Y8, Y9, Y9
-	VANDPS       bits7fffffffffffffff<>+0(SB), Y9, Y9
-	VMAXPD       Y6, Y9, Y6
-	VCMPPD       $0x03, Y9, Y9, Y9
-	VORPS        Y9, Y6, Y6
-	VMOVUPS      Y6, Y6
-	VMOVUPS      224(R10)(R9*1), Y9
-	VSUBPD       Y8, Y9, Y8
-	VANDPS       bits7fffffffffffffff<>+0(SB), Y8, Y8
-	VMAXPD       Y7, Y8, Y7
-	VCMPPD       $0x03, Y8, Y8, Y8
-	VORPS        Y8, Y7, Y7
-	VMOVUPS      Y7, Y7
-	ADDQ         DX, R10
-	ADDQ         DI, R11
-	SUBQ         $0x01, R12
-	JG           repeat2656
-	VMOVUPS      (AX)(R9*1), Y8
-	VMAXPD       Y8, Y0, Y8
-	VCMPPD       $0x03, Y0, Y0, Y0
-	VORPS        Y0, Y8, Y0
-	VMOVUPS      Y0, (AX)(R9*1)
-	VMOVUPS      32(AX)(R9*1), Y0
-	VMAXPD       Y0, Y1, Y0
-	VCMPPD       $0x03, Y1, Y1, Y1
-	VORPS        Y1, Y0, Y0
-	VMOVUPS      Y0, 32(AX)(R9*1)
-	VMOVUPS      64(AX)(R9*1), Y0
-	VMAXPD       Y0, Y2, Y0
-	VCMPPD       $0x03, Y2, Y2, Y1
-	VORPS        Y1, Y0, Y0
-	VMOVUPS      Y0, 64(AX)(R9*1)
-	VMOVUPS      96(AX)(R9*1), Y0
-	VMAXPD       Y0, Y3, Y0
-	VCMPPD       $0x03, Y3, Y3, Y1
-	VORPS        Y1, Y0, Y0
-	VMOVUPS      Y0, 96(AX)(R9*1)
-	VMOVUPS      128(AX)(R9*1), Y0
-	VMAXPD       Y0, Y4, Y0
-	VCMPPD       $0x03, Y4, Y4, Y1
-	VORPS        Y1, Y0, Y0
-	VMOVUPS      Y0, 128(AX)(R9*1)
-	VMOVUPS      160(AX)(R9*1), Y0
-	VMAXPD       Y0, Y5, Y0
-	VCMPPD       $0x03, Y5, Y5, Y1
-	VORPS        Y1, Y0, Y0
-	VMOVUPS      Y0, 160(AX)(R9*1)
-	VMOVUPS      192(AX)(R9*1), Y0
-	VMAXPD       Y0, Y6, Y0
-	VCMPPD       $0x03, Y6, Y6, Y1
-	VORPS        Y1, Y0, Y0
-	VMOVUPS      Y0, 192(AX)(R9*1)
-	VMOVUPS      224(AX)(R9*1), Y0
-	VMAXPD       Y0, Y7, Y0
-	VCMPPD       $0x03, Y7, Y7, Y1
-	VORPS        Y1, Y0, Y0
-	VMOVUPS      Y0, 224(AX)(R9*1)
-	ADDQ         $0x00000100, R9
-	JMP          step2654
-
-stepped2655:
-	LEAQ   128(R9), R10
-	CMPQ   R10, R8
-	JG     stepped2658
-	MOVQ   CX, R10
-	MOVQ   SI, R11
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	VXORPS Y2, Y2, Y2
-	VXORPS Y3, Y3, Y3
-	MOVQ   BX, R12
-
-repeat2659:
-	VBROADCASTSD (R11), Y4
-	VMOVUPS      (R10)(R9*1), Y5
-	VSUBPD       Y4, Y5, Y5
-	VANDPS       bits7fffffffffffffff<>+0(SB), Y5, Y5
-	VMAXPD       Y0, Y5, Y0
-	VCMPPD       $0x03, Y5, Y5, Y5
-	VORPS        Y5, Y0, Y0
-	VMOVUPS      Y0, Y0
-	VMOVUPS      32(R10)(R9*1), Y5
-	VSUBPD       Y4, Y5, Y5
-	VANDPS       bits7fffffffffffffff<>+0(SB), Y5, Y5
-	VMAXPD       Y1, Y5, Y1
-	VCMPPD       $0x03, Y5, Y5, Y5
-	VORPS        Y5, Y1, Y1
-	VMOVUPS      Y1, Y1
-	VMOVUPS      64(R10)(R9*1), Y5
-	VSUBPD       Y4, Y5, Y5
-	VANDPS       bits7fffffffffffffff<>+0(SB), Y5, Y5
-	VMAXPD       Y2, Y5, Y2
-	VCMPPD       $0x03, Y5, Y5, Y5
-	VORPS        Y5, Y2, Y2
-	VMOVUPS      Y2, Y2
-	VMOVUPS      96(R10)(R9*1), Y5
-	VSUBPD       Y4, Y5, Y4
-	VANDPS       bits7fffffffffffffff<>+0(SB), Y4, Y4
-	VMAXPD       Y3, Y4, Y3
-	VCMPPD       $0x03, Y4, Y4, Y4
-	VORPS        Y4, Y3, Y3
-	VMOVUPS      Y3, Y3
-	ADDQ         DX, R10
-	ADDQ         DI, R11
-	SUBQ         $0x01, R12
-	JG           repeat2659
-	VMOVUPS      (AX)(R9*1), Y4
-	VMAXPD       Y4, Y0, Y4
-	VCMPPD       $0x03, Y0, Y0, Y0
-	VORPS        Y0, Y4, Y0
-	VMOVUPS      Y0, (AX)(R9*1)
-	VMOVUPS      32(AX)(R9*1), Y0
-	VMAXPD       Y0, Y1, Y0
-	VCMPPD       $0x03, Y1, Y1, Y1
-	VORPS        Y1, Y0, Y0
-	VMOVUPS      Y0, 32(AX)(R9*1)
-	VMOVUPS      64(AX)(R9*1), Y0
-	VMAXPD       Y0, Y2, Y0
-	VCMPPD       $0x03, Y2, Y2, Y1
-	VORPS        Y1, Y0, Y0
-	VMOVUPS      Y0, 64(AX)(R9*1)
-	VMOVUPS      96(AX)(R9*1), Y0
-	VMAXPD       Y0, Y3, Y0
-	VCMPPD       $0x03, Y3, Y3, Y1
-	VORPS        Y1, Y0, Y0
-	VMOVUPS      Y0, 96(AX)(R9*1)
-	ADDQ         $0x00000080, R9
-
-stepped2658:
-	LEAQ   64(R9), R10
-	CMPQ   R10, R8
-	JG     stepped2661
-	MOVQ   CX, R10
-	MOVQ   SI, R11
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	MOVQ   BX, R12
-
-repeat2662:
-	VBROADCASTSD (R11), Y2
-	VMOVUPS      (R10)(R9*1), Y3
-	VSUBPD       Y2, Y3, Y3
-	VANDPS       bits7fffffffffffffff<>+0(SB), Y3, Y3
-	VMAXPD       Y0, Y3, Y0
-	VCMPPD       $0x03, Y3, Y3, Y3
-	VORPS        Y3, Y0, Y0
-	VMOVUPS      Y0, Y0
-	VMOVUPS      32(R10)(R9*1), Y3
-	VSUBPD       Y2, Y3, Y2
-	VANDPS       bits7fffffffffffffff<>+0(SB), Y2, Y2
-	VMAXPD       Y1, Y2, Y1
-	VCMPPD       $0x03, Y2, Y2, Y2
-	VORPS        Y2, Y1, Y1
-	VMOVUPS      Y1, Y1
-	ADDQ         DX, R10
-	ADDQ         DI, R11
-	SUBQ         $0x01, R12
-	JG           repeat2662
-	VMOVUPS      (AX)(R9*1), Y2
-	VMAXPD       Y2, Y0, Y2
-	VCMPPD       $0x03, Y0, Y0, Y0
-	VORPS        Y0, Y2, Y0
-	VMOVUPS      Y0, (AX)(R9*1)
-	VMOVUPS      32(AX)(R9*1), Y0
-	VMAXPD       Y0, Y1, Y0
-	VCMPPD       $0x03, Y1, Y1, Y1
-	VORPS        Y1, Y0, Y0
-	VMOVUPS      Y0, 32(AX)(R9*1)
-	ADDQ         $0x00000040, R9
-
-stepped2661:
-	LEAQ   32(R9), R10
-	CMPQ   R10, R8
-	JG     stepped2664
-	MOVQ   CX, R10
-	MOVQ   SI, R11
-	VXORPS Y0, Y0, Y0
-	MOVQ   BX, R12
-
-repeat2665:
-	VBROADCASTSD (R11), Y1
-	VMOVUPS      (R10)(R9*1), Y2
-	VSUBPD       Y1, Y2, Y1
-	VANDPS       bits7fffffffffffffff<>+0(SB), Y1, Y1
-	VMAXPD       Y0, Y1, Y0
-	VCMPPD       $0x03, Y1, Y1, Y1
-	VORPS        Y1, Y0, Y0
-	VMOVUPS      Y0, Y0
-	ADDQ         DX, R10
-	ADDQ         DI, R11
-	SUBQ         $0x01, R12
-	JG           repeat2665
-	VMOVUPS      (AX)(R9*1), Y1
-	VMAXPD       Y1, Y0, Y1
-	VCMPPD       $0x03, Y0, Y0, Y0
-	VORPS        Y0, Y1, Y0
-	VMOVUPS      Y0, (AX)(R9*1)
-	ADDQ         $0x00000020, R9
-
-stepped2664:
-	CMPQ    R9, R8
-	JGE     swept2653
-	ANDQ    $0x1f, R8
-	LEAQ    maskWindow<>+32(SB), R10
-	SUBQ    R8, R10
-	VMOVUPS (R10), Y0
-	MOVQ    SI, SI
-	VXORPS  Y1, Y1, Y1
-
-repeat2666:
-	VBROADCASTSD (SI), Y2
-	VMASKMOVPS   (CX)(R9*1), Y0, Y3
-	VSUBPD       Y2, Y3, Y2
-	VANDPS       bits7fffffffffffffff<>+0(SB), Y2, Y2
-	VMAXPD       Y1, Y2, Y1
-	VCMPPD       $0x03, Y2, Y2, Y2
-	VORPS        Y2, Y1, Y1
-	VMOVUPS      Y1, Y1
-	ADDQ         DX, CX
-	ADDQ         DI, SI
-	SUBQ         $0x01, BX
-	JG           repeat2666
-	VMASKMOVPS   (AX)(R9*1), Y0, Y2
-	VMAXPD       Y2, Y1, Y2
-	VCMPPD       $0x03, Y1, Y1, Y1
-	VORPS        Y1, Y2, Y1
-	VMOVMSKPS    Y0, CX
-	LEAQ         (AX)(R9*1), AX
-	TESTL        $0x00000080, CX
-	JZ           skip2668
-	VMOVUPS      Y1, (AX)
-	JMP          stored2667
-
-skip2668:
-	VMOVUPS      Y1, Y0
-	TESTL        $0x00000008, CX
-	JZ           skip2669
-	VMOVUPS      X0, (AX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, AX
-	SHRL         $0x04, CX
-
-skip2669:
-	TESTL   $0x00000002, CX
-	JZ      skip2670
-	VMOVQ   X0, (AX)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $0x08, AX
-	SHRL    $0x02, CX
-
-skip2670:
-	TESTL  $0x00000001, CX
-	JZ     skip2671
-	VMOVSS X0, (AX)
-
-skip2671:
-stored2667:
-swept2653:
-	VZEROUPPER
-	RET
-
-// func addTaxicabSlopes64(out *float64, x *float64, in *float64, inStep int, width int, height int, weights *float64, lengths *float64)
-// Requires: AVX, FMA3
-TEXT ·addTaxicabSlopes64(SB), NOSPLIT, $0-64
-	MOVQ inStep+24(FP), AX
-	SHLQ $0x03, AX
-	MOVQ height+40(FP), CX
-	MOVQ weights+48(FP), DX
-	MOVQ lengths+56(FP), BX
-	MOVQ width+32(FP), SI
-	SHLQ $0x03, SI
-	XORQ DI, DI
-
-step2673:
-	LEAQ    128(DI), R8
-	CMPQ    R8, SI
-	JG      stepped2674
-	MOVQ    x+8(FP), R8
-	MOVQ    in+16(FP), R9
-	VMOVUPS (R8)(DI*1), Y0
-	VXORPS  Y1, Y1, Y1
-	VMOVUPS 32(R8)(DI*1), Y2
-	VXORPS  Y3, Y3, Y3
-	VMOVUPS 64(R8)(DI*1), Y4
-	VXORPS  Y5, Y5, Y5
-	VMOVUPS 96(R8)(DI*1), Y6
-	VXORPS  Y7, Y7, Y7
-	XORQ    R8, R8
-
-row2675:
-	VBROADCASTSD (DX)(R8*8), Y8
-	VBROADCASTSD (BX)(R8*8), Y9
-	VMOVUPS      (R9)(DI*1), Y9
-	VSUBPD       Y9, Y0, Y9
-	VANDPS       bits8000000000000000<>+0(SB), Y9, Y10
-	VORPS        bits3ff0000000000000<>+0(SB), Y10, Y10
-	VCMPPD       $0x0c, bits0000000000000000<>+0(SB), Y9, Y9
-	VANDPS       Y9, Y10, Y9
-	VFMADD231PD  Y9, Y8, Y1
-	VMOVUPS      32(R9)(DI*1), Y9
-	VSUBPD       Y9, Y2, Y9
-	VANDPS       bits8000000000000000<>+0(SB), Y9, Y10
-	VORPS        bits3ff0000000000000<>+0(SB), Y10, Y10
-	VCMPPD       $0x0c, bits0000000000000000<>+0(SB), Y9, Y9
-	VANDPS       Y9, Y10, Y9
-	VFMADD231PD  Y9, Y8, Y3
-	VMOVUPS      64(R9)(DI*1), Y9
-	VSUBPD       Y9, Y4, Y9
-	VANDPS       bits8000000000000000<>+0(SB), Y9, Y10
-	VORPS        bits3ff0000000000000<>+0(SB), Y10, Y10
-	VCMPPD       $0x0c, bits0000000000000000<>+0(SB), Y9, Y9
-	VANDPS       Y9, Y10, Y9
-	VFMADD231PD  Y9, Y8, Y5
-	VMOVUPS      96(R9)(DI*1), Y9
-	VSUBPD       Y9, Y6, Y9
-	VANDPS       bits8000000000000000<>+0(SB), Y9, Y10
-	VORPS        bits3ff0000000000000<>+0(SB), Y10, Y10
-	VCMPPD       $0x0c, bits0000000000000000<>+0(SB), Y9, Y9
-	VANDPS       Y9, Y10, Y9
-	VFMADD231PD  Y9, Y8, Y7
-	ADDQ         AX, R9
-	INCQ         R8
-	CMPQ         R8, CX
-	JL           row2675
-	MOVQ         out+0(FP), R8
-	VMOVUPS      (R8)(DI*1), Y0
-	VADDPD       Y0, Y1, Y0
-	VMOVUPS      Y0, (R8)(DI*1)
-	VMOVUPS      32(R8)(DI*1), Y0
-	VADDPD       Y0, Y3, Y0
-	VMOVUPS      Y0, 32(R8)(DI*1)
-	VMOVUPS      64(R8)(DI*1), Y0
-	VADDPD       Y0, Y5, Y0
-	VMOVUPS      Y0, 64(R8)(DI*1)
-	VMOVUPS      96(R8)(DI*1), Y0
-	VADDPD       Y0, Y7, Y0
-	VMOVUPS      Y0, 96(R8)(DI*1)
-	ADDQ         $0x00000080, DI
-	JMP          step2673
-
-stepped2674:
-	LEAQ    64(DI), R8
-	CMPQ    R8, SI
-	JG      stepped2677
-	MOVQ    x+8(FP), R8
-	MOVQ    in+16(FP), R9
-	VMOVUPS (R8)(DI*1), Y0
-	VXORPS  Y1, Y1, Y1
-	VMOVUPS 32(R8)(DI*1), Y2
-	VXORPS  Y3, Y3, Y3
-	XORQ    R8, R8
-
-row2678:
-	VBROADCASTSD (DX)(R8*8), Y4
-	VBROADCASTSD (BX)(R8*8), Y5
-	VMOVUPS      (R9)(DI*1), Y5
-	VSUBPD       Y5, Y0, Y5
-	VANDPS       bits8000000000000000<>+0(SB), Y5, Y6
-	VORPS        bits3ff0000000000000<>+0(SB), Y6, Y6
-	VCMPPD       $0x0c, bits0000000000000000<>+0(SB), Y5, Y5
-	VANDPS       Y5, Y6, Y5
-	VFMADD231PD  Y5, Y4, Y1
-	VMOVUPS      32(R9)(DI*1), Y5
-	VSUBPD       Y5, Y2, Y5
-	VANDPS       bits8000000000000000<>+0(SB), Y5, Y6
-	VORPS        bits3ff0000000000000<>+0(SB), Y6, Y6
-	VCMPPD       $0x0c, bits0000000000000000<>+0(SB), Y5, Y5
-	VANDPS       Y5, Y6, Y5
-	VFMADD231PD  Y5, Y4, Y3
-	ADDQ         AX, R9
-	INCQ         R8
-	CMPQ         R8, CX
-	JL           row2678
-	MOVQ         out+0(FP), R8
-	VMOVUPS      (R8)(DI*1), Y0
-	VADDPD       Y0, Y1, Y0
-	VMOVUPS      Y0, (R8)(DI*1)
-	VMOVUPS      32(R8)(DI*1), Y0
-	VADDPD       Y0, Y3, Y0
-	VMOVUPS      Y0, 32(R8)(DI*1)
-	ADDQ         $0x00000040, DI
-
-stepped2677:
-	LEAQ    32(DI), R8
-	CMPQ    R8, SI
-	JG      stepped2680
-	MOVQ    x+8(FP), R8
-	MOVQ    in+16(FP), R9
-	VMOVUPS (R8)(DI*1), Y0
-	VXORPS  Y1, Y1, Y1
-	XORQ    R8, R8
-
-row2681:
-	VBROADCASTSD (DX)(R8*8), Y2
-	VBROADCASTSD (BX)(R8*8), Y3
-	VMOVUPS      (R9)(DI*1), Y3
-	VSUBPD       Y3, Y0, Y3
-	VANDPS       bits8000000000000000<>+0(SB), Y3, Y4
-	VORPS        bits3ff0000000000000<>+0(SB), Y4, Y4
-	VCMPPD       $0x0c, bits0000000000000000<>+0(SB), Y3, Y3
-	VANDPS       Y3, Y4, Y3
-	VFMADD231PD  Y3, Y2, Y1
-	ADDQ         AX, R9
-	INCQ         R8
-	CMPQ         R8, CX
-	JL           row2681
-	MOVQ         out+0(FP), R8
-	VMOVUPS      (R8)(DI*1), Y0
-	VADDPD       Y0, Y1, Y0
-	VMOVUPS      Y0, (R8)(DI*1)
-	ADDQ         $0x00000020, DI
-
-stepped2680:
-	CMPQ       DI, SI
-	JGE        swept2672
-	ANDQ       $0x1f, SI
-	LEAQ       maskWindow<>+32(SB), R8
-	SUBQ       SI, R8
-	VMOVUPS    (R8), Y0
-	MOVQ       x+8(FP), SI
-	MOVQ       in+16(FP), R8
-	VMASKMOVPS (SI)(DI*1), Y0, Y1
-	VXORPS     Y2, Y2, Y2
-	XORQ       SI, SI
-
-row2682:
-	VBROADCASTSD (DX)(SI*8), Y3
-	VBROADCASTSD (BX)(SI*8), Y4
-	VMASKMOVPS   (R8)(DI*1), Y0, Y4
-	VSUBPD       Y4, Y1, Y4
-	VANDPS       bits8000000000000000<>+0(SB), Y4, Y5
-	VORPS        bits3ff0000000000000<>+0(SB), Y5, Y5
-	VCMPPD       $0x0c, bits0000000000000000<>+0(SB), Y4, Y4
-	VANDPS       Y4, Y5, Y4
-	VFMADD231PD  Y4, Y3, Y2
-	ADDQ         AX, R8
-	INCQ         SI
-	CMPQ         SI, CX
-	JL           row2682
-	MOVQ         out+0(FP), AX
-	VMASKMOVPS   (AX)(DI*1), Y0, Y1
-	VADDPD       Y1, Y2, Y1
-	VMOVMSKPS    Y0, CX
-	LEAQ         (AX)(DI*1), AX
-	TESTL        $0x00000080, CX
-	JZ           skip2684
-	VMOVUPS      Y1, (AX)
-	JMP          stored2683
-
-skip2684:
-	VMOVUPS      Y1, Y0
-	TESTL        $0x00000008, CX
-	JZ           skip2685
-	VMOVUPS      X0, (AX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, AX
-	SHRL         $0x04, CX
-
-skip2685:
-	TESTL   $0x00000002, CX
-	JZ      skip2686
-	VMOVQ   X0, (AX)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $0x08, AX
-	SHRL    $0x02, CX
-
-skip2686:
-	TESTL  $0x00000001, CX
-	JZ     skip2687
-	VMOVSS X0, (AX)
-
-skip2687:
-stored2683:
-swept2672:
-	VZEROUPPER
-	RET
-
-// func addEuclideanSlopes64(out *float64, x *float64, in *float64, inStep int, width int, height int, weights *float64, lengths *float64)
-// Requires: AVX, FMA3
-TEXT ·addEuclideanSlopes64(SB), NOSPLIT, $0-64
-	MOVQ inStep+24(FP), AX
-	SHLQ $0x03, AX
-	MOVQ height+40(FP), CX
-	MOVQ weights+48(FP), DX
-	MOVQ lengths+56(FP), BX
-	MOVQ width+32(FP), SI
-	SHLQ $0x03, SI
-	XORQ DI, DI
-
-step2689:
-	LEAQ    128(DI), R8
-	CMPQ    R8, SI
-	JG      stepped2690
-	MOVQ    x+8(FP), R8
-	MOVQ    in+16(FP), R9
-	VMOVUPS (R8)(DI*1), Y0
-	VXORPS  Y1, Y1, Y1
-	VMOVUPS 32(R8)(DI*1), Y2
-	VXORPS  Y3, Y3, Y3
-	VMOVUPS 64(R8)(DI*1), Y4
-	VXORPS  Y5, Y5, Y5
-	VMOVUPS 96(R8)(DI*1), Y6
-	VXORPS  Y7, Y7, Y7
-	XORQ    R8, R8
-
-row2691:
-	VBROADCASTSD (DX)(R8*8), Y8
-	VBROADCASTSD (BX)(R8*8), Y9
-	VMOVUPS      bits3ff0000000000000<>+0(SB), Y10
-	VDIVPD       Y9, Y10, Y10
-	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y9, Y9
-	VANDPS       Y9, Y10, Y9
-	VMOVUPS      (R9)(DI*1), Y10
-	VSUBPD       Y10, Y0, Y10
-	VMULPD       Y9, Y10, Y10
-	VFMADD231PD  Y10, Y8, Y1
-	VMOVUPS      32(R9)(DI*1), Y10
-	VSUBPD       Y10, Y2, Y10
-	VMULPD       Y9, Y10, Y10
-	VFMADD231PD  Y10, Y8, Y3
-	VMOVUPS      64(R9)(DI*1), Y10
-	VSUBPD       Y10, Y4, Y10
-	VMULPD       Y9, Y10, Y10
-	VFMADD231PD  Y10, Y8, Y5
-	VMOVUPS      96(R9)(DI*1), Y10
-	VSUBPD       Y10, Y6, Y10
-	VMULPD       Y9, Y10, Y9
-	VFMADD231PD  Y9, Y8, Y7
-	ADDQ         AX, R9
-	INCQ         R8
-	CMPQ         R8, CX
-	JL           row2691
-	MOVQ         out+0(FP), R8
-	VMOVUPS      (R8)(DI*1), Y0
-	VADDPD       Y0, Y1, Y0
-	VMOVUPS      Y0, (R8)(DI*1)
-	VMOVUPS      32(R8)(DI*1), Y0
-	VADDPD       Y0, Y3, Y0
-	VMOVUPS      Y0, 32(R8)(DI*1)
-	VMOVUPS      64(R8)(DI*1), Y0
-	VADDPD       Y0, Y5, Y0
-	VMOVUPS      Y0, 64(R8)(DI*1)
-	VMOVUPS      96(R8)(DI*1), Y0
-	VADDPD       Y0, Y7, Y0
-	VMOVUPS      Y0, 96(R8)(DI*1)
-	ADDQ         $0x00000080, DI
-	JMP          step2689
-
-stepped2690:
-	LEAQ    64(DI), R8
-	CMPQ    R8, SI
-	JG      stepped2693
-	MOVQ    x+8(FP), R8
-	MOVQ    in+16(FP), R9
-	VMOVUPS (R8)(DI*1), Y0
-	VXORPS  Y1, Y1, Y1
-	VMOVUPS 32(R8)(DI*1), Y2
-	VXORPS  Y3, Y3, Y3
-	XORQ    R8, R8
-
-row2694:
-	VBROADCASTSD (DX)(R8*8), Y4
-	VBROADCASTSD (BX)(R8*8), Y5
-	VMOVUPS      bits3ff0000000000000<>+0(SB), Y6
-	VDIVPD       Y5, Y6, Y6
-	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y5, Y5
-	VANDPS       Y5, Y6, Y5
-	VMOVUPS      (R9)(DI*1), Y6
-	VSUBPD       Y6, Y0, Y6
-	VMULPD       Y5, Y6, Y6
-	VFMADD231PD  Y6, Y4, Y1
-	VMOVUPS      32(R9)(DI*1), Y6
-	VSUBPD       Y6, Y2, Y6
-	VMULPD       Y5, Y6, Y5
-	VFMADD231PD  Y5, Y4, Y3
-	ADDQ         AX, R9
-	INCQ         R8
-	CMPQ         R8, CX
-	JL           row2694
-	MOVQ         out+0(FP), R8
-	VMOVUPS      (R8)(DI*1), Y0
-	VADDPD       Y0, Y1, Y0
-	VMOVUPS      Y0, (R8)(DI*1)
-	VMOVUPS      32(R8)(DI*1), Y0
-	VADDPD       Y0, Y3, Y0
-	VMOVUPS      Y0, 32(R8)(DI*1)
-	ADDQ         $0x00000040, DI
-
-stepped2693:
-	LEAQ    32(DI), R8
-	CMPQ    R8, SI
-	JG      stepped2696
-	MOVQ    x+8(FP), R8
-	MOVQ    in+16(FP), R9
-	VMOVUPS (R8)(DI*1), Y0
-	VXORPS  Y1, Y1, Y1
-	XORQ    R8, R8
-
-row2697:
-	VBROADCASTSD (DX)(R8*8), Y2
-	VBROADCASTSD (BX)(R8*8), Y3
-	VMOVUPS      bits3ff0000000000000<>+0(SB), Y4
-	VDIVPD       Y3, Y4, Y4
-	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y3, Y3
-	VANDPS       Y3, Y4, Y3
-	VMOVUPS      (R9)(DI*1), Y4
-	VSUBPD       Y4, Y0, Y4
-	VMULPD       Y3, Y4, Y3
-	VFMADD231PD  Y3, Y2, Y1
-	ADDQ         AX, R9
-	INCQ         R8
-	CMPQ         R8, CX
-	JL           row2697
-	MOVQ         out+0(FP), R8
-	VMOVUPS      (R8)(DI*1), Y0
-	VADDPD       Y0, Y1, Y0
-	VMOVUPS      Y0, (R8)(DI*1)
-	ADDQ         $0x00000020, DI
-
-stepped2696:
-	CMPQ       DI, SI
-	JGE        swept2688
-	ANDQ       $0x1f, SI
-	LEAQ       maskWindow<>+32(SB), R8
-	SUBQ       SI, R8
-	VMOVUPS    (R8), Y0
-	MOVQ       x+8(FP), SI
-	MOVQ       in+16(FP), R8
-	VMASKMOVPS (SI)(DI*1), Y0, Y1
-	VXORPS     Y2, Y2, Y2
-	XORQ       SI, SI
-
-row2698:
-	VBROADCASTSD (DX)(SI*8), Y3
-	VBROADCASTSD (BX)(SI*8), Y4
-	VMOVUPS      bits3ff0000000000000<>+0(SB), Y5
-	VDIVPD       Y4, Y5, Y5
-	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y4, Y4
-	VANDPS       Y4, Y5, Y4
-	VMASKMOVPS   (R8)(DI*1), Y0, Y5
-	VSUBPD       Y5, Y1, Y5
-	VMULPD       Y4, Y5, Y4
-	VFMADD231PD  Y4, Y3, Y2
-	ADDQ         AX, R8
-	INCQ         SI
-	CMPQ         SI, CX
-	JL           row2698
-	MOVQ         out+0(FP), AX
-	VMASKMOVPS   (AX)(DI*1), Y0, Y1
-	VADDPD       Y1, Y2, Y1
-	VMOVMSKPS    Y0, CX
-	LEAQ         (AX)(DI*1), AX
-	TESTL        $0x00000080, CX
-	JZ           skip2700
-	VMOVUPS      Y1, (AX)
-	JMP          stored2699
-
-skip2700:
-	VMOVUPS      Y1, Y0
-	TESTL        $0x00000008, CX
-	JZ           skip2701
-	VMOVUPS      X0, (AX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, AX
-	SHRL         $0x04, CX
-
-skip2701:
-	TESTL   $0x00000002, CX
-	JZ      skip2702
-	VMOVQ   X0, (AX)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $0x08, AX
-	SHRL    $0x02, CX
-
-skip2702:
-	TESTL  $0x00000001, CX
-	JZ     skip2703
-	VMOVSS X0, (AX)
-
-skip2703:
-stored2699:
-swept2688:
-	VZEROUPPER
-	RET
-
-// func addGreatestSlopes64(out *float64, x *float64, in *float64, inStep int, width int, height int, weights *float64, lengths *float64)
-// Requires: AVX, FMA3
-TEXT ·addGreatestSlopes64(SB), NOSPLIT, $0-64
-	MOVQ inStep+24(FP), AX
-	SHLQ $0x03, AX
-	MOVQ height+40(FP), CX
-	MOVQ weights+48(FP), DX
-	MOVQ lengths+56(FP), BX
-	MOVQ width+32(FP), SI
-	SHLQ $0x03, SI
-	XORQ DI, DI
-
-step2705:
-	LEAQ    128(DI), R8
-	CMPQ    R8, SI
-	JG      stepped2706
-	MOVQ    x+8(FP), R8
-	MOVQ    in+16(FP), R9
-	VMOVUPS (R8)(DI*1), Y0
-	VXORPS  Y1, Y1, Y1
-	VMOVUPS 32(R8)(DI*1), Y2
-	VXORPS  Y3, Y3, Y3
-	VMOVUPS 64(R8)(DI*1), Y4
-	VXORPS  Y5, Y5, Y5
-	VMOVUPS 96(R8)(DI*1), Y6
-	VXORPS  Y7, Y7, Y7
-	XORQ    R8, R8
-
-row2707:
-	VBROADCASTSD (DX)(R8*8), Y8
-	VBROADCASTSD (BX)(R8*8), Y9
-	VMOVUPS      (R9)(DI*1), Y10
-	VSUBPD       Y10, Y0, Y10
-	VANDPS       bits8000000000000000<>+0(SB), Y10, Y11
-	VORPS        bits3ff0000000000000<>+0(SB), Y11, Y11
-	VCMPPD       $0x0c, bits0000000000000000<>+0(SB), Y10, Y12
-	VANDPS       Y12, Y11, Y11
-	VANDPS       bits7fffffffffffffff<>+0(SB), Y10, Y10
-	VCMPPD       $0x00, Y9, Y10, Y10
-	VANDPS       Y10, Y11, Y10
-	VFMADD231PD  Y10, Y8, Y1
-	VMOVUPS      32(R9)(DI*1), Y10
-	VSUBPD       Y10, Y2, Y10
-	VANDPS       bits8000000000000000<>+0(SB), Y10, Y11
-	VORPS        bits3ff0000000000000<>+0(SB), Y11, Y11
-	VCMPPD       $0x0c, bits0000000000000000<>+0(SB), Y10, Y12
-	VANDPS       Y12, Y11, Y11
-	VANDPS       bits7fffffffffffffff<>+0(SB), Y10, Y10
-	VCMPPD       $0x00, Y9, Y10, Y10
-	VANDPS       Y10, Y11, Y10
-	VFMADD231PD  Y10, Y8, Y3
-	VMOVUPS      64(R9)(DI*1), Y10
-	VSUBPD       Y10, Y4, Y10
-	VANDPS       bits8000000000000000<>+0(SB), Y10, Y11
-	VORPS        bits3ff0000000000000<>+0(SB), Y11, Y11
-	VCMPPD       $0x0c, bits0000000000000000<>+0(SB), Y10, Y12
-	VANDPS       Y12, Y11, Y11
-	VANDPS       bits7fffffffffffffff<>+0(SB), Y10, Y10
-	VCMPPD       $0x00, Y9, Y10, Y10
-	VANDPS       Y10, Y11, Y10
-	VFMADD231PD  Y10, Y8, Y5
-	VMOVUPS      96(R9)(DI*1), Y10
-	VSUBPD       Y10, Y6, Y10
-	VANDPS       bits8000000000000000<>+0(SB), Y10, Y11
-	VORPS        bits3ff0000000000000<>+0(SB), Y11, Y11
-	VCMPPD       $0x0c, bits0000000000000000<>+0(SB), Y10, Y12
-	VANDPS       Y12, Y11, Y11
-	VANDPS       bits7fffffffffffffff<>+0(SB), Y10, Y10
-	VCMPPD       $0x00, Y9, Y10, Y9
-	VANDPS       Y9, Y11, Y9
-	VFMADD231PD  Y9, Y8, Y7
-	ADDQ         AX, R9
-	INCQ         R8
-	CMPQ         R8, CX
-	JL           row2707
-	MOVQ         out+0(FP), R8
-	VMOVUPS      (R8)(DI*1), Y0
-	VADDPD       Y0, Y1, Y0
-	VMOVUPS      Y0, (R8)(DI*1)
-	VMOVUPS      32(R8)(DI*1), Y0
-	VADDPD       Y0, Y3, Y0
-	VMOVUPS      Y0, 32(R8)(DI*1)
-	VMOVUPS      64(R8)(DI*1), Y0
-	VADDPD       Y0, Y5, Y0
-	VMOVUPS      Y0, 64(R8)(DI*1)
-	VMOVUPS      96(R8)(DI*1), Y0
-	VADDPD       Y0, Y7, Y0
-	VMOVUPS      Y0, 96(R8)(DI*1)
-	ADDQ         $0x00000080, DI
-	JMP          step2705
-
-stepped2706:
-	LEAQ    64(DI), R8
-	CMPQ    R8, SI
-	JG      stepped2709
-	MOVQ    x+8(FP), R8
-	MOVQ    in+16(FP), R9
-	VMOVUPS (R8)(DI*1), Y0
-	VXORPS  Y1, Y1, Y1
-	VMOVUPS 32(R8)(DI*1), Y2
-	VXORPS  Y3, Y3, Y3
-	XORQ    R8, R8
-
-row2710:
-	VBROADCASTSD (DX)(R8*8), Y4
-	VBROADCASTSD (BX)(R8*8), Y5
-	VMOVUPS      (R9)(DI*1), Y6
-	VSUBPD       Y6, Y0, Y6
-	VANDPS       bits8000000000000000<>+0(SB), Y6, Y7
-	VORPS        bits3ff0000000000000<>+0(SB), Y7, Y7
-	VCMPPD       $0x0c, bits0000000000000000<>+0(SB), Y6, Y8
-	VANDPS       Y8, Y7, Y7
-	VANDPS       bits7fffffffffffffff<>+0(SB), Y6, Y6
-	VCMPPD       $0x00, Y5, Y6, Y6
-	VANDPS       Y6, Y7, Y6
-	VFMADD231PD  Y6, Y4, Y1
-	VMOVUPS      32(R9)(DI*1), Y6
-	VSUBPD       Y6, Y2, Y6
-	VANDPS       bits8000000000000000<>+0(SB), Y6, Y7
-	VORPS        bits3ff0000000000000<>+0(SB), Y7, Y7
-	VCMPPD       $0x0c, bits0000000000000000<>+0(SB), Y6, Y8
-	VANDPS       Y8, Y7, Y7
-	VANDPS       bits7fffffffffffffff<>+0(SB), Y6, Y6
-	VCMPPD       $0x00, Y5, Y6, Y5
-	VANDPS       Y5, Y7, Y5
-	VFMADD231PD  Y5, Y4, Y3
-	ADDQ         AX, R9
-	INCQ         R8
-	CMPQ         R8, CX
-	JL           row2710
-	MOVQ         out+0(FP), R8
-	VMOVUPS      (R8)(DI*1), Y0
-	VADDPD       Y0, Y1, Y0
-	VMOVUPS      Y0, (R8)(DI*1)
-	VMOVUPS      32(R8)(DI*1), Y0
-	VADDPD       Y0, Y3, Y0
-	VMOVUPS      Y0, 32(R8)(DI*1)
-	ADDQ         $0x00000040, DI
-
-stepped2709:
-	LEAQ    32(DI), R8
-	CMPQ    R8, SI
-	JG      stepped2712
-	MOVQ    x+8(FP), R8
-	MOVQ    in+16(FP), R9
-	VMOVUPS (R8)(DI*1), Y0
-	VXORPS  Y1, Y1, Y1
-	XORQ    R8, R8
-
-row2713:
-	VBROADCASTSD (DX)(R8*8), Y2
-	VBROADCASTSD (BX)(R8*8), Y3
-	VMOVUPS      (R9)(DI*1), Y4
-	VSUBPD       Y4, Y0, Y4
-	VANDPS       bits8000000000000000<>+0(SB), Y4, Y5
-	VORPS        bits3ff0000000000000<>+0(SB), Y5, Y5
-	VCMPPD       $0x0c, bits0000000000000000<>+0(SB), Y4, Y6
-	VANDPS       Y6, Y5, Y5
-	VANDPS       bits7fffffffffffffff<>+0(SB), Y4, Y4
-	VCMPPD       $0x00, Y3, Y4, Y3
-	VANDPS       Y3, Y5, Y3
-	VFMADD231PD  Y3, Y2, Y1
-	ADDQ         AX, R9
-	INCQ         R8
-	CMPQ         R8, CX
-	JL           row2713
-	MOVQ         out+0(FP), R8
-	VMOVUPS      (R8)(DI*1), Y0
-	VADDPD       Y0, Y1, Y0
-	VMOVUPS      Y0, (R8)(DI*1)
-	ADDQ         $0x00000020, DI
-
-stepped2712:
-	CMPQ       DI, SI
-	JGE        swept2704
-	ANDQ       $0x1f, SI
-	LEAQ       maskWindow<>+32(SB), R8
-	SUBQ       SI, R8
-	VMOVUPS    (R8), Y0
-	MOVQ       x+8(FP), SI
-	MOVQ       in+16(FP), R8
-	VMASKMOVPS (SI)(DI*1), Y0, Y1
-	VXORPS     Y2, Y2, Y2
-	XORQ       SI, SI
-
-row2714:
-	VBROADCASTSD (DX)(SI*8), Y3
-	VBROADCASTSD (BX)(SI*8), Y4
-	VMASKMOVPS   (R8)(DI*1), Y0, Y5
-	VSUBPD       Y5, Y1, Y5
-	VANDPS       bits8000000000000000<>+0(SB), Y5, Y6
-	VORPS        bits3ff0000000000000<>+0(SB), Y6, Y6
-	VCMPPD       $0x0c, bits0000000000000000<>+0(SB), Y5, Y7
-	VANDPS       Y7, Y6, Y6
-	VANDPS       bits7fffffffffffffff<>+0(SB), Y5, Y5
-	VCMPPD       $0x00, Y4, Y5, Y4
-	VANDPS       Y4, Y6, Y4
-	VFMADD231PD  Y4, Y3, Y2
-	ADDQ         AX, R8
-	INCQ         SI
-	CMPQ         SI, CX
-	JL           row2714
-	MOVQ         out+0(FP), AX
-	VMASKMOVPS   (AX)(DI*1), Y0, Y1
-	VADDPD       Y1, Y2, Y1
-	VMOVMSKPS    Y0, CX
-	LEAQ         (AX)(DI*1), AX
-	TESTL        $0x00000080, CX
-	JZ           skip2716
-	VMOVUPS      Y1, (AX)
-	JMP          stored2715
-
-skip2716:
-	VMOVUPS      Y1, Y0
-	TESTL        $0x00000008, CX
-	JZ           skip2717
-	VMOVUPS      X0, (AX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, AX
-	SHRL         $0x04, CX
-
-skip2717:
-	TESTL   $0x00000002, CX
-	JZ      skip2718
-	VMOVQ   X0, (AX)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $0x08, AX
-	SHRL    $0x02, CX
-
-skip2718:
-	TESTL  $0x00000001, CX
-	JZ     skip2719
-	VMOVSS X0, (AX)
-
-skip2719:
-stored2715:
-swept2704:
-	VZEROUPPER
-	RET
-
 // func transposeSquares64(out *float64, outStep int, in *float64, inStep int, width int, height int)
 // Requires: AVX, CMOV
 TEXT ·transposeSquares64(SB), NOSPLIT, $0-48
@@ -40130,7 +38358,7 @@ TEXT ·transposeSquares64(SB), NOSPLIT, $0-48
 	SUBQ $0x04, SI
 	MOVQ $-4, DI
 
-square2720:
+square2596:
 	ADDQ    $0x04, DI
 	CMPQ    DI, SI
 	CMOVQGT SI, DI
@@ -40138,7 +38366,7 @@ square2720:
 	SUBQ    $0x04, R8
 	MOVQ    $-4, R9
 
-square2721:
+square2597:
 	ADDQ        $0x04, R9
 	CMPQ        R9, R8
 	CMOVQGT     R8, R9
@@ -40174,9 +38402,9 @@ square2721:
 	VMOVUPS     Y5, (R10)
 	ADDQ        CX, R10
 	CMPQ        R9, R8
-	JL          square2721
+	JL          square2597
 	CMPQ        DI, SI
-	JL          square2720
+	JL          square2596
 	VZEROUPPER
 	RET
 
@@ -40193,7 +38421,7 @@ TEXT ·transposeSmallSquares64(SB), NOSPLIT, $0-48
 	SUBQ $0x02, SI
 	MOVQ $-2, DI
 
-square2722:
+square2598:
 	ADDQ    $0x02, DI
 	CMPQ    DI, SI
 	CMOVQGT SI, DI
@@ -40201,7 +38429,7 @@ square2722:
 	SUBQ    $0x02, R8
 	MOVQ    $-2, R9
 
-square2723:
+square2599:
 	ADDQ      $0x02, R9
 	CMPQ      R9, R8
 	CMOVQGT   R8, R9
@@ -40224,9 +38452,9 @@ square2723:
 	VMOVUPS   X3, (R10)
 	ADDQ      CX, R10
 	CMPQ      R9, R8
-	JL        square2723
+	JL        square2599
 	CMPQ      DI, SI
-	JL        square2722
+	JL        square2598
 	VZEROUPPER
 	RET
 
@@ -40250,9 +38478,9 @@ TEXT ·maxPool64(SB), NOSPLIT, $0-56
 	VMOVUPS (R11), Y0
 	XORQ    R10, R10
 	CMPQ    R10, R9
-	JGE     stepped2725
+	JGE     stepped2601
 
-step2724:
+step2600:
 	MOVQ         SI, R11
 	MOVQ         BX, R12
 	ADDQ         (R11), R12
@@ -40264,7 +38492,7 @@ step2724:
 	VMOVUPS      Y1, Y3
 	MOVQ         DI, R12
 
-repeat2726:
+repeat2602:
 	MOVQ         BX, R13
 	ADDQ         (R11), R13
 	VMOVQ        R13, X3
@@ -40279,18 +38507,18 @@ repeat2726:
 	VBLENDVPS    Y5, Y3, Y1, Y1
 	ADDQ         $0x08, R11
 	SUBQ         $0x01, R12
-	JG           repeat2726
+	JG           repeat2602
 	VMOVUPS      Y2, (AX)(R10*1)
 	LEAQ         (CX)(R10*1), R11
 	SUBQ         R10, R11
 	VMOVUPS      Y1, (R11)(R10*1)
 	ADDQ         $0x00000020, R10
 	CMPQ         R10, R9
-	JL           step2724
+	JL           step2600
 
-stepped2725:
+stepped2601:
 	CMPQ         R10, R8
-	JGE          swept2727
+	JGE          swept2603
 	MOVQ         BX, R9
 	ADDQ         (SI), R9
 	VMOVQ        R9, X1
@@ -40300,7 +38528,7 @@ stepped2725:
 	VPBROADCASTQ X1, Y1
 	VMOVUPS      Y1, Y3
 
-repeat2728:
+repeat2604:
 	MOVQ         BX, R9
 	ADDQ         (SI), R9
 	VMOVQ        R9, X3
@@ -40315,72 +38543,72 @@ repeat2728:
 	VBLENDVPS    Y5, Y3, Y1, Y1
 	ADDQ         $0x08, SI
 	SUBQ         $0x01, DI
-	JG           repeat2728
+	JG           repeat2604
 	VMOVMSKPS    Y0, DX
 	LEAQ         (AX)(R10*1), AX
 	TESTL        $0x00000080, DX
-	JZ           skip2730
+	JZ           skip2606
 	VMOVUPS      Y2, (AX)
-	JMP          stored2729
+	JMP          stored2605
 
-skip2730:
+skip2606:
 	VMOVUPS      Y2, Y2
 	TESTL        $0x00000008, DX
-	JZ           skip2731
+	JZ           skip2607
 	VMOVUPS      X2, (AX)
 	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $0x10, AX
 	SHRL         $0x04, DX
 
-skip2731:
+skip2607:
 	TESTL   $0x00000002, DX
-	JZ      skip2732
+	JZ      skip2608
 	VMOVQ   X2, (AX)
 	VPSRLDQ $0x08, X2, X2
 	ADDQ    $0x08, AX
 	SHRL    $0x02, DX
 
-skip2732:
+skip2608:
 	TESTL  $0x00000001, DX
-	JZ     skip2733
+	JZ     skip2609
 	VMOVSS X2, (AX)
 
-skip2733:
-stored2729:
+skip2609:
+stored2605:
 	LEAQ      (CX)(R10*1), AX
 	SUBQ      R10, AX
 	VMOVMSKPS Y0, CX
 	LEAQ      (AX)(R10*1), AX
 	TESTL     $0x00000080, CX
-	JZ        skip2735
+	JZ        skip2611
 	VMOVUPS   Y1, (AX)
-	JMP       stored2734
+	JMP       stored2610
 
-skip2735:
+skip2611:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2736
+	JZ           skip2612
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2736:
+skip2612:
 	TESTL   $0x00000002, CX
-	JZ      skip2737
+	JZ      skip2613
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2737:
+skip2613:
 	TESTL  $0x00000001, CX
-	JZ     skip2738
+	JZ     skip2614
 	VMOVSS X0, (AX)
 
-skip2738:
-stored2734:
-swept2727:
+skip2614:
+stored2610:
+swept2603:
 	VZEROUPPER
 	RET
 
@@ -40394,14 +38622,14 @@ TEXT ·strip64(SB), NOSPLIT, $0-112
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain2739
+	JZ    plain2615
 
-packing2743:
+packing2619:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x03, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge2740
+	JL         edge2616
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x03, SI
@@ -40442,7 +38670,7 @@ packing2743:
 	ADDQ       DI, R11
 	PCALIGN    $0x20
 
-repeat2744:
+repeat2620:
 	VMOVUPS      (BX), Y12
 	VMOVUPS      32(BX), Y13
 	PREFETCHT0   127(BX)
@@ -40471,11 +38699,11 @@ repeat2744:
 	ADDQ         R8, R11
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat2744
+	JG           repeat2620
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store2745
+	JZ           store2621
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x03, DI
 	VMOVUPS      (BX)(CX*1), Y12
@@ -40509,7 +38737,7 @@ repeat2744:
 	VADDPD       Y12, Y11, Y11
 	ADDQ         DI, BX
 
-store2745:
+store2621:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -40534,14 +38762,14 @@ store2745:
 	SHLQ    $0x03, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing2743
+	JMP     packing2619
 
-plain2739:
+plain2615:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge2740
+	JL         edge2616
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -40582,7 +38810,7 @@ plain2739:
 	ADDQ       SI, R10
 	PCALIGN    $0x20
 
-repeat2746:
+repeat2622:
 	VMOVUPS      (DX), Y12
 	VMOVUPS      32(DX), Y13
 	VBROADCASTSD (R8), Y14
@@ -40607,11 +38835,11 @@ repeat2746:
 	ADDQ         DI, R10
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat2746
+	JG           repeat2622
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store2747
+	JZ           store2623
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x03, SI
 	VMOVUPS      (DX)(CX*1), Y12
@@ -40645,7 +38873,7 @@ repeat2746:
 	VADDPD       Y12, Y11, Y11
 	ADDQ         SI, DX
 
-store2747:
+store2623:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x03, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -40670,20 +38898,20 @@ store2747:
 	SHLQ    $0x03, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain2739
+	JMP     plain2615
 
-edge2740:
+edge2616:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
-	JZ         end2742
+	JZ         end2618
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow2741
+	JLE        narrow2617
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -40723,7 +38951,7 @@ edge2740:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat2748:
+repeat2624:
 	VMOVUPS      (AX), Y13
 	VMASKMOVPS   32(AX), Y0, Y14
 	VBROADCASTSD (DI), Y15
@@ -40748,11 +38976,11 @@ repeat2748:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat2748
+	JG           repeat2624
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2749
+	JZ           store2625
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMOVUPS      (AX)(CX*1), Y13
@@ -40786,214 +39014,214 @@ repeat2748:
 	VADDPD       Y13, Y12, Y12
 	ADDQ         BX, AX
 
-store2749:
+store2625:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2751
+	JZ        skip2627
 	VMOVUPS   Y2, (SI)
-	JMP       stored2750
+	JMP       stored2626
 
-skip2751:
+skip2627:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2752
+	JZ           skip2628
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2752:
+skip2628:
 	TESTL   $0x00000002, BX
-	JZ      skip2753
+	JZ      skip2629
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2753:
+skip2629:
 	TESTL  $0x00000001, BX
-	JZ     skip2754
+	JZ     skip2630
 	VMOVSS X1, (SI)
 
-skip2754:
-stored2750:
+skip2630:
+stored2626:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2756
+	JZ        skip2632
 	VMOVUPS   Y4, (SI)
-	JMP       stored2755
+	JMP       stored2631
 
-skip2756:
+skip2632:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2757
+	JZ           skip2633
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2757:
+skip2633:
 	TESTL   $0x00000002, BX
-	JZ      skip2758
+	JZ      skip2634
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2758:
+skip2634:
 	TESTL  $0x00000001, BX
-	JZ     skip2759
+	JZ     skip2635
 	VMOVSS X1, (SI)
 
-skip2759:
-stored2755:
+skip2635:
+stored2631:
 	ADDQ      AX, DX
 	VMOVUPS   Y5, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2761
+	JZ        skip2637
 	VMOVUPS   Y6, (SI)
-	JMP       stored2760
+	JMP       stored2636
 
-skip2761:
+skip2637:
 	VMOVUPS      Y6, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2762
+	JZ           skip2638
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2762:
+skip2638:
 	TESTL   $0x00000002, BX
-	JZ      skip2763
+	JZ      skip2639
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2763:
+skip2639:
 	TESTL  $0x00000001, BX
-	JZ     skip2764
+	JZ     skip2640
 	VMOVSS X1, (SI)
 
-skip2764:
-stored2760:
+skip2640:
+stored2636:
 	ADDQ      AX, DX
 	VMOVUPS   Y7, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2766
+	JZ        skip2642
 	VMOVUPS   Y8, (SI)
-	JMP       stored2765
+	JMP       stored2641
 
-skip2766:
+skip2642:
 	VMOVUPS      Y8, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2767
+	JZ           skip2643
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2767:
+skip2643:
 	TESTL   $0x00000002, BX
-	JZ      skip2768
+	JZ      skip2644
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2768:
+skip2644:
 	TESTL  $0x00000001, BX
-	JZ     skip2769
+	JZ     skip2645
 	VMOVSS X1, (SI)
 
-skip2769:
-stored2765:
+skip2645:
+stored2641:
 	ADDQ      AX, DX
 	VMOVUPS   Y9, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2771
+	JZ        skip2647
 	VMOVUPS   Y10, (SI)
-	JMP       stored2770
+	JMP       stored2646
 
-skip2771:
+skip2647:
 	VMOVUPS      Y10, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2772
+	JZ           skip2648
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2772:
+skip2648:
 	TESTL   $0x00000002, BX
-	JZ      skip2773
+	JZ      skip2649
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2773:
+skip2649:
 	TESTL  $0x00000001, BX
-	JZ     skip2774
+	JZ     skip2650
 	VMOVSS X1, (SI)
 
-skip2774:
-stored2770:
+skip2650:
+stored2646:
 	ADDQ      AX, DX
 	VMOVUPS   Y11, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip2776
+	JZ        skip2652
 	VMOVUPS   Y12, (CX)
-	JMP       stored2775
+	JMP       stored2651
 
-skip2776:
+skip2652:
 	VMOVUPS      Y12, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip2777
+	JZ           skip2653
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2777:
+skip2653:
 	TESTL   $0x00000002, BX
-	JZ      skip2778
+	JZ      skip2654
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2778:
+skip2654:
 	TESTL  $0x00000001, BX
-	JZ     skip2779
+	JZ     skip2655
 	VMOVSS X0, (CX)
 
-skip2779:
-stored2775:
+skip2655:
+stored2651:
 	ADDQ AX, DX
-	JMP  end2742
+	JMP  end2618
 
-narrow2741:
-	JL       masked2780
+narrow2617:
+	JL       masked2656
 	VPCMPEQD Y0, Y0, Y0
 
-masked2780:
+masked2656:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -41027,7 +39255,7 @@ masked2780:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat2781:
+repeat2657:
 	VMASKMOVPS   (AX), Y0, Y7
 	VBROADCASTSD (DI), Y8
 	VFMADD231PD  Y7, Y8, Y1
@@ -41045,11 +39273,11 @@ repeat2781:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat2781
+	JG           repeat2657
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2782
+	JZ           store2658
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y7
@@ -41071,203 +39299,203 @@ repeat2781:
 	VADDPD       Y7, Y6, Y6
 	ADDQ         BX, AX
 
-store2782:
+store2658:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2784
+	JZ        skip2660
 	VMOVUPS   Y1, (SI)
-	JMP       stored2783
+	JMP       stored2659
 
-skip2784:
+skip2660:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2785
+	JZ           skip2661
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2785:
+skip2661:
 	TESTL   $0x00000002, BX
-	JZ      skip2786
+	JZ      skip2662
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2786:
+skip2662:
 	TESTL  $0x00000001, BX
-	JZ     skip2787
+	JZ     skip2663
 	VMOVSS X1, (SI)
 
-skip2787:
-stored2783:
+skip2663:
+stored2659:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2789
+	JZ        skip2665
 	VMOVUPS   Y2, (SI)
-	JMP       stored2788
+	JMP       stored2664
 
-skip2789:
+skip2665:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2790
+	JZ           skip2666
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2790:
+skip2666:
 	TESTL   $0x00000002, BX
-	JZ      skip2791
+	JZ      skip2667
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2791:
+skip2667:
 	TESTL  $0x00000001, BX
-	JZ     skip2792
+	JZ     skip2668
 	VMOVSS X1, (SI)
 
-skip2792:
-stored2788:
+skip2668:
+stored2664:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2794
+	JZ        skip2670
 	VMOVUPS   Y3, (SI)
-	JMP       stored2793
+	JMP       stored2669
 
-skip2794:
+skip2670:
 	VMOVUPS      Y3, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2795
+	JZ           skip2671
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2795:
+skip2671:
 	TESTL   $0x00000002, BX
-	JZ      skip2796
+	JZ      skip2672
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2796:
+skip2672:
 	TESTL  $0x00000001, BX
-	JZ     skip2797
+	JZ     skip2673
 	VMOVSS X1, (SI)
 
-skip2797:
-stored2793:
+skip2673:
+stored2669:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2799
+	JZ        skip2675
 	VMOVUPS   Y4, (SI)
-	JMP       stored2798
+	JMP       stored2674
 
-skip2799:
+skip2675:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2800
+	JZ           skip2676
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2800:
+skip2676:
 	TESTL   $0x00000002, BX
-	JZ      skip2801
+	JZ      skip2677
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2801:
+skip2677:
 	TESTL  $0x00000001, BX
-	JZ     skip2802
+	JZ     skip2678
 	VMOVSS X1, (SI)
 
-skip2802:
-stored2798:
+skip2678:
+stored2674:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2804
+	JZ        skip2680
 	VMOVUPS   Y5, (SI)
-	JMP       stored2803
+	JMP       stored2679
 
-skip2804:
+skip2680:
 	VMOVUPS      Y5, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2805
+	JZ           skip2681
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2805:
+skip2681:
 	TESTL   $0x00000002, BX
-	JZ      skip2806
+	JZ      skip2682
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2806:
+skip2682:
 	TESTL  $0x00000001, BX
-	JZ     skip2807
+	JZ     skip2683
 	VMOVSS X1, (SI)
 
-skip2807:
-stored2803:
+skip2683:
+stored2679:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip2809
+	JZ        skip2685
 	VMOVUPS   Y6, (CX)
-	JMP       stored2808
+	JMP       stored2684
 
-skip2809:
+skip2685:
 	VMOVUPS      Y6, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip2810
+	JZ           skip2686
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2810:
+skip2686:
 	TESTL   $0x00000002, BX
-	JZ      skip2811
+	JZ      skip2687
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2811:
+skip2687:
 	TESTL  $0x00000001, BX
-	JZ     skip2812
+	JZ     skip2688
 	VMOVSS X0, (CX)
 
-skip2812:
-stored2808:
+skip2688:
+stored2684:
 	ADDQ AX, DX
 
-end2742:
+end2618:
 	VZEROUPPER
 	RET
 
@@ -41278,14 +39506,14 @@ fewerThan6:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain2813
+	JZ    plain2689
 
-packing2817:
+packing2693:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x03, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge2814
+	JL         edge2690
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x03, SI
@@ -41322,7 +39550,7 @@ packing2817:
 	ADDQ       DI, R11
 	PCALIGN    $0x20
 
-repeat2818:
+repeat2694:
 	VMOVUPS      (BX), Y10
 	VMOVUPS      32(BX), Y11
 	PREFETCHT0   127(BX)
@@ -41348,11 +39576,11 @@ repeat2818:
 	ADDQ         R8, R11
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat2818
+	JG           repeat2694
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store2819
+	JZ           store2695
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x03, DI
 	VMOVUPS      (BX)(CX*1), Y10
@@ -41381,7 +39609,7 @@ repeat2818:
 	VADDPD       Y10, Y9, Y9
 	ADDQ         DI, BX
 
-store2819:
+store2695:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -41403,14 +39631,14 @@ store2819:
 	SHLQ    $0x03, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing2817
+	JMP     packing2693
 
-plain2813:
+plain2689:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge2814
+	JL         edge2690
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -41447,7 +39675,7 @@ plain2813:
 	ADDQ       SI, R10
 	PCALIGN    $0x20
 
-repeat2820:
+repeat2696:
 	VMOVUPS      (DX), Y10
 	VMOVUPS      32(DX), Y11
 	VBROADCASTSD (R8), Y12
@@ -41469,11 +39697,11 @@ repeat2820:
 	ADDQ         DI, R10
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat2820
+	JG           repeat2696
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store2821
+	JZ           store2697
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x03, SI
 	VMOVUPS      (DX)(CX*1), Y10
@@ -41502,7 +39730,7 @@ repeat2820:
 	VADDPD       Y10, Y9, Y9
 	ADDQ         SI, DX
 
-store2821:
+store2697:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x03, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -41524,20 +39752,20 @@ store2821:
 	SHLQ    $0x03, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain2813
+	JMP     plain2689
 
-edge2814:
+edge2690:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
-	JZ         end2816
+	JZ         end2692
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow2815
+	JLE        narrow2691
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -41573,7 +39801,7 @@ edge2814:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat2822:
+repeat2698:
 	VMOVUPS      (AX), Y11
 	VMASKMOVPS   32(AX), Y0, Y12
 	VBROADCASTSD (DI), Y13
@@ -41595,11 +39823,11 @@ repeat2822:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat2822
+	JG           repeat2698
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2823
+	JZ           store2699
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMOVUPS      (AX)(CX*1), Y11
@@ -41628,181 +39856,181 @@ repeat2822:
 	VADDPD       Y11, Y10, Y10
 	ADDQ         BX, AX
 
-store2823:
+store2699:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2825
+	JZ        skip2701
 	VMOVUPS   Y2, (SI)
-	JMP       stored2824
+	JMP       stored2700
 
-skip2825:
+skip2701:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2826
+	JZ           skip2702
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2826:
+skip2702:
 	TESTL   $0x00000002, BX
-	JZ      skip2827
+	JZ      skip2703
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2827:
+skip2703:
 	TESTL  $0x00000001, BX
-	JZ     skip2828
+	JZ     skip2704
 	VMOVSS X1, (SI)
 
-skip2828:
-stored2824:
+skip2704:
+stored2700:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2830
+	JZ        skip2706
 	VMOVUPS   Y4, (SI)
-	JMP       stored2829
+	JMP       stored2705
 
-skip2830:
+skip2706:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2831
+	JZ           skip2707
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2831:
+skip2707:
 	TESTL   $0x00000002, BX
-	JZ      skip2832
+	JZ      skip2708
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2832:
+skip2708:
 	TESTL  $0x00000001, BX
-	JZ     skip2833
+	JZ     skip2709
 	VMOVSS X1, (SI)
 
-skip2833:
-stored2829:
+skip2709:
+stored2705:
 	ADDQ      AX, DX
 	VMOVUPS   Y5, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2835
+	JZ        skip2711
 	VMOVUPS   Y6, (SI)
-	JMP       stored2834
+	JMP       stored2710
 
-skip2835:
+skip2711:
 	VMOVUPS      Y6, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2836
+	JZ           skip2712
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2836:
+skip2712:
 	TESTL   $0x00000002, BX
-	JZ      skip2837
+	JZ      skip2713
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2837:
+skip2713:
 	TESTL  $0x00000001, BX
-	JZ     skip2838
+	JZ     skip2714
 	VMOVSS X1, (SI)
 
-skip2838:
-stored2834:
+skip2714:
+stored2710:
 	ADDQ      AX, DX
 	VMOVUPS   Y7, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2840
+	JZ        skip2716
 	VMOVUPS   Y8, (SI)
-	JMP       stored2839
+	JMP       stored2715
 
-skip2840:
+skip2716:
 	VMOVUPS      Y8, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2841
+	JZ           skip2717
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2841:
+skip2717:
 	TESTL   $0x00000002, BX
-	JZ      skip2842
+	JZ      skip2718
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2842:
+skip2718:
 	TESTL  $0x00000001, BX
-	JZ     skip2843
+	JZ     skip2719
 	VMOVSS X1, (SI)
 
-skip2843:
-stored2839:
+skip2719:
+stored2715:
 	ADDQ      AX, DX
 	VMOVUPS   Y9, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip2845
+	JZ        skip2721
 	VMOVUPS   Y10, (CX)
-	JMP       stored2844
+	JMP       stored2720
 
-skip2845:
+skip2721:
 	VMOVUPS      Y10, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip2846
+	JZ           skip2722
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2846:
+skip2722:
 	TESTL   $0x00000002, BX
-	JZ      skip2847
+	JZ      skip2723
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2847:
+skip2723:
 	TESTL  $0x00000001, BX
-	JZ     skip2848
+	JZ     skip2724
 	VMOVSS X0, (CX)
 
-skip2848:
-stored2844:
+skip2724:
+stored2720:
 	ADDQ AX, DX
-	JMP  end2816
+	JMP  end2692
 
-narrow2815:
-	JL       masked2849
+narrow2691:
+	JL       masked2725
 	VPCMPEQD Y0, Y0, Y0
 
-masked2849:
+masked2725:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -41833,7 +40061,7 @@ masked2849:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat2850:
+repeat2726:
 	VMASKMOVPS   (AX), Y0, Y6
 	VBROADCASTSD (DI), Y7
 	VFMADD231PD  Y6, Y7, Y1
@@ -41849,11 +40077,11 @@ repeat2850:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat2850
+	JG           repeat2726
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2851
+	JZ           store2727
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y6
@@ -41872,171 +40100,171 @@ repeat2850:
 	VADDPD       Y6, Y5, Y5
 	ADDQ         BX, AX
 
-store2851:
+store2727:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2853
+	JZ        skip2729
 	VMOVUPS   Y1, (SI)
-	JMP       stored2852
+	JMP       stored2728
 
-skip2853:
+skip2729:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2854
+	JZ           skip2730
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2854:
+skip2730:
 	TESTL   $0x00000002, BX
-	JZ      skip2855
+	JZ      skip2731
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2855:
+skip2731:
 	TESTL  $0x00000001, BX
-	JZ     skip2856
+	JZ     skip2732
 	VMOVSS X1, (SI)
 
-skip2856:
-stored2852:
+skip2732:
+stored2728:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2858
+	JZ        skip2734
 	VMOVUPS   Y2, (SI)
-	JMP       stored2857
+	JMP       stored2733
 
-skip2858:
+skip2734:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2859
+	JZ           skip2735
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2859:
+skip2735:
 	TESTL   $0x00000002, BX
-	JZ      skip2860
+	JZ      skip2736
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2860:
+skip2736:
 	TESTL  $0x00000001, BX
-	JZ     skip2861
+	JZ     skip2737
 	VMOVSS X1, (SI)
 
-skip2861:
-stored2857:
+skip2737:
+stored2733:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2863
+	JZ        skip2739
 	VMOVUPS   Y3, (SI)
-	JMP       stored2862
+	JMP       stored2738
 
-skip2863:
+skip2739:
 	VMOVUPS      Y3, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2864
+	JZ           skip2740
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2864:
+skip2740:
 	TESTL   $0x00000002, BX
-	JZ      skip2865
+	JZ      skip2741
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2865:
+skip2741:
 	TESTL  $0x00000001, BX
-	JZ     skip2866
+	JZ     skip2742
 	VMOVSS X1, (SI)
 
-skip2866:
-stored2862:
+skip2742:
+stored2738:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2868
+	JZ        skip2744
 	VMOVUPS   Y4, (SI)
-	JMP       stored2867
+	JMP       stored2743
 
-skip2868:
+skip2744:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2869
+	JZ           skip2745
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2869:
+skip2745:
 	TESTL   $0x00000002, BX
-	JZ      skip2870
+	JZ      skip2746
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2870:
+skip2746:
 	TESTL  $0x00000001, BX
-	JZ     skip2871
+	JZ     skip2747
 	VMOVSS X1, (SI)
 
-skip2871:
-stored2867:
+skip2747:
+stored2743:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip2873
+	JZ        skip2749
 	VMOVUPS   Y5, (CX)
-	JMP       stored2872
+	JMP       stored2748
 
-skip2873:
+skip2749:
 	VMOVUPS      Y5, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip2874
+	JZ           skip2750
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2874:
+skip2750:
 	TESTL   $0x00000002, BX
-	JZ      skip2875
+	JZ      skip2751
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2875:
+skip2751:
 	TESTL  $0x00000001, BX
-	JZ     skip2876
+	JZ     skip2752
 	VMOVSS X0, (CX)
 
-skip2876:
-stored2872:
+skip2752:
+stored2748:
 	ADDQ AX, DX
 
-end2816:
+end2692:
 	VZEROUPPER
 	RET
 
@@ -42047,14 +40275,14 @@ fewerThan5:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain2877
+	JZ    plain2753
 
-packing2881:
+packing2757:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x03, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge2878
+	JL         edge2754
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x03, SI
@@ -42087,7 +40315,7 @@ packing2881:
 	ADDQ       DI, R11
 	PCALIGN    $0x20
 
-repeat2882:
+repeat2758:
 	VMOVUPS      (BX), Y8
 	VMOVUPS      32(BX), Y9
 	PREFETCHT0   127(BX)
@@ -42110,11 +40338,11 @@ repeat2882:
 	ADDQ         R8, R11
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat2882
+	JG           repeat2758
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store2883
+	JZ           store2759
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x03, DI
 	VMOVUPS      (BX)(CX*1), Y8
@@ -42138,7 +40366,7 @@ repeat2882:
 	VADDPD       Y8, Y7, Y7
 	ADDQ         DI, BX
 
-store2883:
+store2759:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -42157,14 +40385,14 @@ store2883:
 	SHLQ    $0x03, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing2881
+	JMP     packing2757
 
-plain2877:
+plain2753:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge2878
+	JL         edge2754
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -42197,7 +40425,7 @@ plain2877:
 	ADDQ       SI, R10
 	PCALIGN    $0x20
 
-repeat2884:
+repeat2760:
 	VMOVUPS      (DX), Y8
 	VMOVUPS      32(DX), Y9
 	VBROADCASTSD (R8), Y10
@@ -42216,11 +40444,11 @@ repeat2884:
 	ADDQ         DI, R10
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat2884
+	JG           repeat2760
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store2885
+	JZ           store2761
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x03, SI
 	VMOVUPS      (DX)(CX*1), Y8
@@ -42244,7 +40472,7 @@ repeat2884:
 	VADDPD       Y8, Y7, Y7
 	ADDQ         SI, DX
 
-store2885:
+store2761:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x03, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -42263,20 +40491,20 @@ store2885:
 	SHLQ    $0x03, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain2877
+	JMP     plain2753
 
-edge2878:
+edge2754:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
-	JZ         end2880
+	JZ         end2756
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow2879
+	JLE        narrow2755
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -42308,7 +40536,7 @@ edge2878:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat2886:
+repeat2762:
 	VMOVUPS      (AX), Y9
 	VMASKMOVPS   32(AX), Y0, Y10
 	VBROADCASTSD (DI), Y11
@@ -42327,11 +40555,11 @@ repeat2886:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat2886
+	JG           repeat2762
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2887
+	JZ           store2763
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMOVUPS      (AX)(CX*1), Y9
@@ -42355,148 +40583,148 @@ repeat2886:
 	VADDPD       Y9, Y8, Y8
 	ADDQ         BX, AX
 
-store2887:
+store2763:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2889
+	JZ        skip2765
 	VMOVUPS   Y2, (SI)
-	JMP       stored2888
+	JMP       stored2764
 
-skip2889:
+skip2765:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2890
+	JZ           skip2766
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2890:
+skip2766:
 	TESTL   $0x00000002, BX
-	JZ      skip2891
+	JZ      skip2767
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2891:
+skip2767:
 	TESTL  $0x00000001, BX
-	JZ     skip2892
+	JZ     skip2768
 	VMOVSS X1, (SI)
 
-skip2892:
-stored2888:
+skip2768:
+stored2764:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2894
+	JZ        skip2770
 	VMOVUPS   Y4, (SI)
-	JMP       stored2893
+	JMP       stored2769
 
-skip2894:
+skip2770:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2895
+	JZ           skip2771
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2895:
+skip2771:
 	TESTL   $0x00000002, BX
-	JZ      skip2896
+	JZ      skip2772
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2896:
+skip2772:
 	TESTL  $0x00000001, BX
-	JZ     skip2897
+	JZ     skip2773
 	VMOVSS X1, (SI)
 
-skip2897:
-stored2893:
+skip2773:
+stored2769:
 	ADDQ      AX, DX
 	VMOVUPS   Y5, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2899
+	JZ        skip2775
 	VMOVUPS   Y6, (SI)
-	JMP       stored2898
+	JMP       stored2774
 
-skip2899:
+skip2775:
 	VMOVUPS      Y6, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2900
+	JZ           skip2776
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2900:
+skip2776:
 	TESTL   $0x00000002, BX
-	JZ      skip2901
+	JZ      skip2777
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2901:
+skip2777:
 	TESTL  $0x00000001, BX
-	JZ     skip2902
+	JZ     skip2778
 	VMOVSS X1, (SI)
 
-skip2902:
-stored2898:
+skip2778:
+stored2774:
 	ADDQ      AX, DX
 	VMOVUPS   Y7, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip2904
+	JZ        skip2780
 	VMOVUPS   Y8, (CX)
-	JMP       stored2903
+	JMP       stored2779
 
-skip2904:
+skip2780:
 	VMOVUPS      Y8, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip2905
+	JZ           skip2781
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2905:
+skip2781:
 	TESTL   $0x00000002, BX
-	JZ      skip2906
+	JZ      skip2782
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2906:
+skip2782:
 	TESTL  $0x00000001, BX
-	JZ     skip2907
+	JZ     skip2783
 	VMOVSS X0, (CX)
 
-skip2907:
-stored2903:
+skip2783:
+stored2779:
 	ADDQ AX, DX
-	JMP  end2880
+	JMP  end2756
 
-narrow2879:
-	JL       masked2908
+narrow2755:
+	JL       masked2784
 	VPCMPEQD Y0, Y0, Y0
 
-masked2908:
+masked2784:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -42524,7 +40752,7 @@ masked2908:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat2909:
+repeat2785:
 	VMASKMOVPS   (AX), Y0, Y5
 	VBROADCASTSD (DI), Y6
 	VFMADD231PD  Y5, Y6, Y1
@@ -42538,11 +40766,11 @@ repeat2909:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat2909
+	JG           repeat2785
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2910
+	JZ           store2786
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y5
@@ -42558,139 +40786,139 @@ repeat2909:
 	VADDPD       Y5, Y4, Y4
 	ADDQ         BX, AX
 
-store2910:
+store2786:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2912
+	JZ        skip2788
 	VMOVUPS   Y1, (SI)
-	JMP       stored2911
+	JMP       stored2787
 
-skip2912:
+skip2788:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2913
+	JZ           skip2789
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2913:
+skip2789:
 	TESTL   $0x00000002, BX
-	JZ      skip2914
+	JZ      skip2790
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2914:
+skip2790:
 	TESTL  $0x00000001, BX
-	JZ     skip2915
+	JZ     skip2791
 	VMOVSS X1, (SI)
 
-skip2915:
-stored2911:
+skip2791:
+stored2787:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2917
+	JZ        skip2793
 	VMOVUPS   Y2, (SI)
-	JMP       stored2916
+	JMP       stored2792
 
-skip2917:
+skip2793:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2918
+	JZ           skip2794
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2918:
+skip2794:
 	TESTL   $0x00000002, BX
-	JZ      skip2919
+	JZ      skip2795
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2919:
+skip2795:
 	TESTL  $0x00000001, BX
-	JZ     skip2920
+	JZ     skip2796
 	VMOVSS X1, (SI)
 
-skip2920:
-stored2916:
+skip2796:
+stored2792:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2922
+	JZ        skip2798
 	VMOVUPS   Y3, (SI)
-	JMP       stored2921
+	JMP       stored2797
 
-skip2922:
+skip2798:
 	VMOVUPS      Y3, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2923
+	JZ           skip2799
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2923:
+skip2799:
 	TESTL   $0x00000002, BX
-	JZ      skip2924
+	JZ      skip2800
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2924:
+skip2800:
 	TESTL  $0x00000001, BX
-	JZ     skip2925
+	JZ     skip2801
 	VMOVSS X1, (SI)
 
-skip2925:
-stored2921:
+skip2801:
+stored2797:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip2927
+	JZ        skip2803
 	VMOVUPS   Y4, (CX)
-	JMP       stored2926
+	JMP       stored2802
 
-skip2927:
+skip2803:
 	VMOVUPS      Y4, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip2928
+	JZ           skip2804
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2928:
+skip2804:
 	TESTL   $0x00000002, BX
-	JZ      skip2929
+	JZ      skip2805
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2929:
+skip2805:
 	TESTL  $0x00000001, BX
-	JZ     skip2930
+	JZ     skip2806
 	VMOVSS X0, (CX)
 
-skip2930:
-stored2926:
+skip2806:
+stored2802:
 	ADDQ AX, DX
 
-end2880:
+end2756:
 	VZEROUPPER
 	RET
 
@@ -42701,14 +40929,14 @@ fewerThan4:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain2931
+	JZ    plain2807
 
-packing2935:
+packing2811:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x03, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge2932
+	JL         edge2808
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x03, SI
@@ -42735,7 +40963,7 @@ packing2935:
 	MOVQ       depth+16(FP), R10
 	PCALIGN    $0x20
 
-repeat2936:
+repeat2812:
 	VMOVUPS      (BX), Y6
 	VMOVUPS      32(BX), Y7
 	PREFETCHT0   127(BX)
@@ -42754,11 +40982,11 @@ repeat2936:
 	ADDQ         R8, R9
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat2936
+	JG           repeat2812
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store2937
+	JZ           store2813
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x03, DI
 	VMOVUPS      (BX)(CX*1), Y6
@@ -42777,7 +41005,7 @@ repeat2936:
 	VADDPD       Y6, Y5, Y5
 	ADDQ         DI, BX
 
-store2937:
+store2813:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -42793,14 +41021,14 @@ store2937:
 	SHLQ    $0x03, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing2935
+	JMP     packing2811
 
-plain2931:
+plain2807:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge2932
+	JL         edge2808
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -42827,7 +41055,7 @@ plain2931:
 	MOVQ       depth+16(FP), R9
 	PCALIGN    $0x20
 
-repeat2938:
+repeat2814:
 	VMOVUPS      (DX), Y6
 	VMOVUPS      32(DX), Y7
 	VBROADCASTSD (R8), Y8
@@ -42842,11 +41070,11 @@ repeat2938:
 	ADDQ         DI, R8
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat2938
+	JG           repeat2814
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store2939
+	JZ           store2815
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x03, SI
 	VMOVUPS      (DX)(CX*1), Y6
@@ -42865,7 +41093,7 @@ repeat2938:
 	VADDPD       Y6, Y5, Y5
 	ADDQ         SI, DX
 
-store2939:
+store2815:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x03, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -42881,20 +41109,20 @@ store2939:
 	SHLQ    $0x03, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain2931
+	JMP     plain2807
 
-edge2932:
+edge2808:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
-	JZ         end2934
+	JZ         end2810
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow2933
+	JLE        narrow2809
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -42920,7 +41148,7 @@ edge2932:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat2940:
+repeat2816:
 	VMOVUPS      (AX), Y7
 	VMASKMOVPS   32(AX), Y0, Y8
 	VBROADCASTSD (DI), Y9
@@ -42935,11 +41163,11 @@ repeat2940:
 	ADDQ         SI, DI
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat2940
+	JG           repeat2816
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2941
+	JZ           store2817
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMOVUPS      (AX)(CX*1), Y7
@@ -42958,115 +41186,115 @@ repeat2940:
 	VADDPD       Y7, Y6, Y6
 	ADDQ         BX, AX
 
-store2941:
+store2817:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2943
+	JZ        skip2819
 	VMOVUPS   Y2, (SI)
-	JMP       stored2942
+	JMP       stored2818
 
-skip2943:
+skip2819:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2944
+	JZ           skip2820
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2944:
+skip2820:
 	TESTL   $0x00000002, BX
-	JZ      skip2945
+	JZ      skip2821
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2945:
+skip2821:
 	TESTL  $0x00000001, BX
-	JZ     skip2946
+	JZ     skip2822
 	VMOVSS X1, (SI)
 
-skip2946:
-stored2942:
+skip2822:
+stored2818:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2948
+	JZ        skip2824
 	VMOVUPS   Y4, (SI)
-	JMP       stored2947
+	JMP       stored2823
 
-skip2948:
+skip2824:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2949
+	JZ           skip2825
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2949:
+skip2825:
 	TESTL   $0x00000002, BX
-	JZ      skip2950
+	JZ      skip2826
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2950:
+skip2826:
 	TESTL  $0x00000001, BX
-	JZ     skip2951
+	JZ     skip2827
 	VMOVSS X1, (SI)
 
-skip2951:
-stored2947:
+skip2827:
+stored2823:
 	ADDQ      AX, DX
 	VMOVUPS   Y5, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip2953
+	JZ        skip2829
 	VMOVUPS   Y6, (CX)
-	JMP       stored2952
+	JMP       stored2828
 
-skip2953:
+skip2829:
 	VMOVUPS      Y6, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip2954
+	JZ           skip2830
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2954:
+skip2830:
 	TESTL   $0x00000002, BX
-	JZ      skip2955
+	JZ      skip2831
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2955:
+skip2831:
 	TESTL  $0x00000001, BX
-	JZ     skip2956
+	JZ     skip2832
 	VMOVSS X0, (CX)
 
-skip2956:
-stored2952:
+skip2832:
+stored2828:
 	ADDQ AX, DX
-	JMP  end2934
+	JMP  end2810
 
-narrow2933:
-	JL       masked2957
+narrow2809:
+	JL       masked2833
 	VPCMPEQD Y0, Y0, Y0
 
-masked2957:
+masked2833:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -43089,7 +41317,7 @@ masked2957:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat2958:
+repeat2834:
 	VMASKMOVPS   (AX), Y0, Y4
 	VBROADCASTSD (DI), Y5
 	VFMADD231PD  Y4, Y5, Y1
@@ -43100,11 +41328,11 @@ repeat2958:
 	ADDQ         SI, DI
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat2958
+	JG           repeat2834
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2959
+	JZ           store2835
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y4
@@ -43117,107 +41345,107 @@ repeat2958:
 	VADDPD       Y4, Y3, Y3
 	ADDQ         BX, AX
 
-store2959:
+store2835:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2961
+	JZ        skip2837
 	VMOVUPS   Y1, (SI)
-	JMP       stored2960
+	JMP       stored2836
 
-skip2961:
+skip2837:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2962
+	JZ           skip2838
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2962:
+skip2838:
 	TESTL   $0x00000002, BX
-	JZ      skip2963
+	JZ      skip2839
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2963:
+skip2839:
 	TESTL  $0x00000001, BX
-	JZ     skip2964
+	JZ     skip2840
 	VMOVSS X1, (SI)
 
-skip2964:
-stored2960:
+skip2840:
+stored2836:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2966
+	JZ        skip2842
 	VMOVUPS   Y2, (SI)
-	JMP       stored2965
+	JMP       stored2841
 
-skip2966:
+skip2842:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2967
+	JZ           skip2843
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2967:
+skip2843:
 	TESTL   $0x00000002, BX
-	JZ      skip2968
+	JZ      skip2844
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2968:
+skip2844:
 	TESTL  $0x00000001, BX
-	JZ     skip2969
+	JZ     skip2845
 	VMOVSS X1, (SI)
 
-skip2969:
-stored2965:
+skip2845:
+stored2841:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip2971
+	JZ        skip2847
 	VMOVUPS   Y3, (CX)
-	JMP       stored2970
+	JMP       stored2846
 
-skip2971:
+skip2847:
 	VMOVUPS      Y3, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip2972
+	JZ           skip2848
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2972:
+skip2848:
 	TESTL   $0x00000002, BX
-	JZ      skip2973
+	JZ      skip2849
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2973:
+skip2849:
 	TESTL  $0x00000001, BX
-	JZ     skip2974
+	JZ     skip2850
 	VMOVSS X0, (CX)
 
-skip2974:
-stored2970:
+skip2850:
+stored2846:
 	ADDQ AX, DX
 
-end2934:
+end2810:
 	VZEROUPPER
 	RET
 
@@ -43228,14 +41456,14 @@ fewerThan3:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain2975
+	JZ    plain2851
 
-packing2979:
+packing2855:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x03, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge2976
+	JL         edge2852
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x03, SI
@@ -43258,7 +41486,7 @@ packing2979:
 	MOVQ       depth+16(FP), R10
 	PCALIGN    $0x20
 
-repeat2980:
+repeat2856:
 	VMOVUPS      (BX), Y4
 	VMOVUPS      32(BX), Y5
 	PREFETCHT0   127(BX)
@@ -43274,11 +41502,11 @@ repeat2980:
 	ADDQ         R8, R9
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat2980
+	JG           repeat2856
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store2981
+	JZ           store2857
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x03, DI
 	VMOVUPS      (BX)(CX*1), Y4
@@ -43292,7 +41520,7 @@ repeat2980:
 	VADDPD       Y4, Y3, Y3
 	ADDQ         DI, BX
 
-store2981:
+store2857:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -43305,14 +41533,14 @@ store2981:
 	SHLQ    $0x03, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing2979
+	JMP     packing2855
 
-plain2975:
+plain2851:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge2976
+	JL         edge2852
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -43335,7 +41563,7 @@ plain2975:
 	MOVQ       depth+16(FP), R9
 	PCALIGN    $0x20
 
-repeat2982:
+repeat2858:
 	VMOVUPS      (DX), Y4
 	VMOVUPS      32(DX), Y5
 	VBROADCASTSD (R8), Y6
@@ -43347,11 +41575,11 @@ repeat2982:
 	ADDQ         DI, R8
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat2982
+	JG           repeat2858
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store2983
+	JZ           store2859
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x03, SI
 	VMOVUPS      (DX)(CX*1), Y4
@@ -43365,7 +41593,7 @@ repeat2982:
 	VADDPD       Y4, Y3, Y3
 	ADDQ         SI, DX
 
-store2983:
+store2859:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x03, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -43378,20 +41606,20 @@ store2983:
 	SHLQ    $0x03, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain2975
+	JMP     plain2851
 
-edge2976:
+edge2852:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
-	JZ         end2978
+	JZ         end2854
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow2977
+	JLE        narrow2853
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -43413,7 +41641,7 @@ edge2976:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat2984:
+repeat2860:
 	VMOVUPS      (AX), Y5
 	VMASKMOVPS   32(AX), Y0, Y6
 	VBROADCASTSD (DI), Y7
@@ -43425,11 +41653,11 @@ repeat2984:
 	ADDQ         SI, DI
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat2984
+	JG           repeat2860
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2985
+	JZ           store2861
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMOVUPS      (AX)(CX*1), Y5
@@ -43443,82 +41671,82 @@ repeat2984:
 	VADDPD       Y5, Y4, Y4
 	ADDQ         BX, AX
 
-store2985:
+store2861:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2987
+	JZ        skip2863
 	VMOVUPS   Y2, (SI)
-	JMP       stored2986
+	JMP       stored2862
 
-skip2987:
+skip2863:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2988
+	JZ           skip2864
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2988:
+skip2864:
 	TESTL   $0x00000002, BX
-	JZ      skip2989
+	JZ      skip2865
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2989:
+skip2865:
 	TESTL  $0x00000001, BX
-	JZ     skip2990
+	JZ     skip2866
 	VMOVSS X1, (SI)
 
-skip2990:
-stored2986:
+skip2866:
+stored2862:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip2992
+	JZ        skip2868
 	VMOVUPS   Y4, (CX)
-	JMP       stored2991
+	JMP       stored2867
 
-skip2992:
+skip2868:
 	VMOVUPS      Y4, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip2993
+	JZ           skip2869
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2993:
+skip2869:
 	TESTL   $0x00000002, BX
-	JZ      skip2994
+	JZ      skip2870
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2994:
+skip2870:
 	TESTL  $0x00000001, BX
-	JZ     skip2995
+	JZ     skip2871
 	VMOVSS X0, (CX)
 
-skip2995:
-stored2991:
+skip2871:
+stored2867:
 	ADDQ AX, DX
-	JMP  end2978
+	JMP  end2854
 
-narrow2977:
-	JL       masked2996
+narrow2853:
+	JL       masked2872
 	VPCMPEQD Y0, Y0, Y0
 
-masked2996:
+masked2872:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -43538,7 +41766,7 @@ masked2996:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat2997:
+repeat2873:
 	VMASKMOVPS   (AX), Y0, Y3
 	VBROADCASTSD (DI), Y4
 	VFMADD231PD  Y3, Y4, Y1
@@ -43547,11 +41775,11 @@ repeat2997:
 	ADDQ         SI, DI
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat2997
+	JG           repeat2873
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2998
+	JZ           store2874
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y3
@@ -43561,75 +41789,75 @@ repeat2997:
 	VADDPD       Y3, Y2, Y2
 	ADDQ         BX, AX
 
-store2998:
+store2874:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip3000
+	JZ        skip2876
 	VMOVUPS   Y1, (SI)
-	JMP       stored2999
+	JMP       stored2875
 
-skip3000:
+skip2876:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip3001
+	JZ           skip2877
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip3001:
+skip2877:
 	TESTL   $0x00000002, BX
-	JZ      skip3002
+	JZ      skip2878
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip3002:
+skip2878:
 	TESTL  $0x00000001, BX
-	JZ     skip3003
+	JZ     skip2879
 	VMOVSS X1, (SI)
 
-skip3003:
-stored2999:
+skip2879:
+stored2875:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip3005
+	JZ        skip2881
 	VMOVUPS   Y2, (CX)
-	JMP       stored3004
+	JMP       stored2880
 
-skip3005:
+skip2881:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip3006
+	JZ           skip2882
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip3006:
+skip2882:
 	TESTL   $0x00000002, BX
-	JZ      skip3007
+	JZ      skip2883
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip3007:
+skip2883:
 	TESTL  $0x00000001, BX
-	JZ     skip3008
+	JZ     skip2884
 	VMOVSS X0, (CX)
 
-skip3008:
-stored3004:
+skip2884:
+stored2880:
 	ADDQ AX, DX
 
-end2978:
+end2854:
 	VZEROUPPER
 	RET
 
@@ -43638,14 +41866,14 @@ fewerThan2:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain3009
+	JZ    plain2885
 
-packing3013:
+packing2889:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x03, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge3010
+	JL         edge2886
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x03, SI
@@ -43664,7 +41892,7 @@ packing3013:
 	MOVQ       depth+16(FP), R9
 	PCALIGN    $0x20
 
-repeat3014:
+repeat2890:
 	VMOVUPS      (BX), Y2
 	VMOVUPS      32(BX), Y3
 	PREFETCHT0   127(BX)
@@ -43677,11 +41905,11 @@ repeat3014:
 	ADDQ         DI, R8
 	ADDQ         SI, BX
 	SUBQ         $0x01, R9
-	JG           repeat3014
+	JG           repeat2890
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store3015
+	JZ           store2891
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x03, DI
 	VMOVUPS      (BX)(CX*1), Y2
@@ -43690,7 +41918,7 @@ repeat3014:
 	VADDPD       Y2, Y1, Y1
 	ADDQ         DI, BX
 
-store3015:
+store2891:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -43700,14 +41928,14 @@ store3015:
 	SHLQ    $0x03, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing3013
+	JMP     packing2889
 
-plain3009:
+plain2885:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge3010
+	JL         edge2886
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -43726,7 +41954,7 @@ plain3009:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat3016:
+repeat2892:
 	VMOVUPS      (DX), Y2
 	VMOVUPS      32(DX), Y3
 	VBROADCASTSD (DI), Y4
@@ -43735,11 +41963,11 @@ repeat3016:
 	ADDQ         SI, DI
 	ADDQ         BX, DX
 	SUBQ         $0x01, R8
-	JG           repeat3016
+	JG           repeat2892
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store3017
+	JZ           store2893
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x03, SI
 	VMOVUPS      (DX)(CX*1), Y2
@@ -43748,7 +41976,7 @@ repeat3016:
 	VADDPD       Y2, Y1, Y1
 	ADDQ         SI, DX
 
-store3017:
+store2893:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x03, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -43758,20 +41986,20 @@ store3017:
 	SHLQ    $0x03, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain3009
+	JMP     plain2885
 
-edge3010:
+edge2886:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
-	JZ         end3012
+	JZ         end2888
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow3011
+	JLE        narrow2887
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -43789,7 +42017,7 @@ edge3010:
 	MOVQ       depth+16(FP), DI
 	PCALIGN    $0x20
 
-repeat3018:
+repeat2894:
 	VMOVUPS      (AX), Y3
 	VMASKMOVPS   32(AX), Y0, Y4
 	VBROADCASTSD (SI), Y5
@@ -43798,11 +42026,11 @@ repeat3018:
 	ADDQ         BX, SI
 	ADDQ         DX, AX
 	SUBQ         $0x01, DI
-	JG           repeat3018
+	JG           repeat2894
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store3019
+	JZ           store2895
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMOVUPS      (AX)(CX*1), Y3
@@ -43811,49 +42039,49 @@ repeat3018:
 	VADDPD       Y3, Y2, Y2
 	ADDQ         BX, AX
 
-store3019:
+store2895:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip3021
+	JZ        skip2897
 	VMOVUPS   Y2, (CX)
-	JMP       stored3020
+	JMP       stored2896
 
-skip3021:
+skip2897:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip3022
+	JZ           skip2898
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip3022:
+skip2898:
 	TESTL   $0x00000002, BX
-	JZ      skip3023
+	JZ      skip2899
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip3023:
+skip2899:
 	TESTL  $0x00000001, BX
-	JZ     skip3024
+	JZ     skip2900
 	VMOVSS X0, (CX)
 
-skip3024:
-stored3020:
+skip2900:
+stored2896:
 	ADDQ AX, DX
-	JMP  end3012
+	JMP  end2888
 
-narrow3011:
-	JL       masked3025
+narrow2887:
+	JL       masked2901
 	VPCMPEQD Y0, Y0, Y0
 
-masked3025:
+masked2901:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -43870,61 +42098,61 @@ masked3025:
 	MOVQ       depth+16(FP), DI
 	PCALIGN    $0x20
 
-repeat3026:
+repeat2902:
 	VMASKMOVPS   (AX), Y0, Y2
 	VBROADCASTSD (SI), Y3
 	VFMADD231PD  Y2, Y3, Y1
 	ADDQ         BX, SI
 	ADDQ         DX, AX
 	SUBQ         $0x01, DI
-	JG           repeat3026
+	JG           repeat2902
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store3027
+	JZ           store2903
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y2
 	VADDPD       Y2, Y1, Y1
 	ADDQ         BX, AX
 
-store3027:
+store2903:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip3029
+	JZ        skip2905
 	VMOVUPS   Y1, (CX)
-	JMP       stored3028
+	JMP       stored2904
 
-skip3029:
+skip2905:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip3030
+	JZ           skip2906
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip3030:
+skip2906:
 	TESTL   $0x00000002, BX
-	JZ      skip3031
+	JZ      skip2907
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip3031:
+skip2907:
 	TESTL  $0x00000001, BX
-	JZ     skip3032
+	JZ     skip2908
 	VMOVSS X0, (CX)
 
-skip3032:
-stored3028:
+skip2908:
+stored2904:
 	ADDQ AX, DX
 
-end3012:
+end2888:
 	VZEROUPPER
 	RET
 
@@ -43938,14 +42166,14 @@ TEXT ·negatedStrip64(SB), NOSPLIT, $0-112
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain3033
+	JZ    plain2909
 
-packing3037:
+packing2913:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x03, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge3034
+	JL         edge2910
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x03, SI
@@ -43986,7 +42214,7 @@ packing3037:
 	ADDQ       DI, R11
 	PCALIGN    $0x20
 
-repeat3038:
+repeat2914:
 	VMOVUPS      (BX), Y12
 	VMOVUPS      32(BX), Y13
 	PREFETCHT0   127(BX)
@@ -44015,11 +42243,11 @@ repeat3038:
 	ADDQ         R8, R11
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat3038
+	JG           repeat2914
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store3039
+	JZ           store2915
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x03, DI
 	VMOVUPS      (BX)(CX*1), Y12
@@ -44053,7 +42281,7 @@ repeat3038:
 	VADDPD       Y12, Y11, Y11
 	ADDQ         DI, BX
 
-store3039:
+store2915:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -44078,14 +42306,14 @@ store3039:
 	SHLQ    $0x03, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing3037
+	JMP     packing2913
 
-plain3033:
+plain2909:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge3034
+	JL         edge2910
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -44126,7 +42354,7 @@ plain3033:
 	ADDQ       SI, R10
 	PCALIGN    $0x20
 
-repeat3040:
+repeat2916:
 	VMOVUPS      (DX), Y12
 	VMOVUPS      32(DX), Y13
 	VBROADCASTSD (R8), Y14
@@ -44151,11 +42379,11 @@ repeat3040:
 	ADDQ         DI, R10
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat3040
+	JG           repeat2916
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store3041
+	JZ           store2917
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x03, SI
 	VMOVUPS      (DX)(CX*1), Y12
@@ -44189,7 +42417,7 @@ repeat3040:
 	VADDPD       Y12, Y11, Y11
 	ADDQ         SI, DX
 
-store3041:
+store2917:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x03, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -44214,20 +42442,20 @@ store3041:
 	SHLQ    $0x03, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain3033
+	JMP     plain2909
 
-edge3034:
+edge2910:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
-	JZ         end3036
+	JZ         end2912
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow3035
+	JLE        narrow2911
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -44267,7 +42495,7 @@ edge3034:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat3042:
+repeat2918:
 	VMOVUPS      (AX), Y13
 	VMASKMOVPS   32(AX), Y0, Y14
 	VBROADCASTSD (DI), Y15
@@ -44292,11 +42520,11 @@ repeat3042:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat3042
+	JG           repeat2918
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store3043
+	JZ           store2919
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMOVUPS      (AX)(CX*1), Y13
@@ -44330,214 +42558,214 @@ repeat3042:
 	VADDPD       Y13, Y12, Y12
 	ADDQ         BX, AX
 
-store3043:
+store2919:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip3045
+	JZ        skip2921
 	VMOVUPS   Y2, (SI)
-	JMP       stored3044
+	JMP       stored2920
 
-skip3045:
+skip2921:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip3046
+	JZ           skip2922
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip3046:
+skip2922:
 	TESTL   $0x00000002, BX
-	JZ      skip3047
+	JZ      skip2923
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip3047:
+skip2923:
 	TESTL  $0x00000001, BX
-	JZ     skip3048
+	JZ     skip2924
 	VMOVSS X1, (SI)
 
-skip3048:
-stored3044:
+skip2924:
+stored2920:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip3050
+	JZ        skip2926
 	VMOVUPS   Y4, (SI)
-	JMP       stored3049
+	JMP       stored2925
 
-skip3050:
+skip2926:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip3051
+	JZ           skip2927
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip3051:
+skip2927:
 	TESTL   $0x00000002, BX
-	JZ      skip3052
+	JZ      skip2928
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip3052:
+skip2928:
 	TESTL  $0x00000001, BX
-	JZ     skip3053
+	JZ     skip2929
 	VMOVSS X1, (SI)
 
-skip3053:
-stored3049:
+skip2929:
+stored2925:
 	ADDQ      AX, DX
 	VMOVUPS   Y5, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip3055
+	JZ        skip2931
 	VMOVUPS   Y6, (SI)
-	JMP       stored3054
+	JMP       stored2930
 
-skip3055:
+skip2931:
 	VMOVUPS      Y6, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip3056
+	JZ           skip2932
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip3056:
+skip2932:
 	TESTL   $0x00000002, BX
-	JZ      skip3057
+	JZ      skip2933
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip3057:
+skip2933:
 	TESTL  $0x00000001, BX
-	JZ     skip3058
+	JZ     skip2934
 	VMOVSS X1, (SI)
 
-skip3058:
-stored3054:
+skip2934:
+stored2930:
 	ADDQ      AX, DX
 	VMOVUPS   Y7, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip3060
+	JZ        skip2936
 	VMOVUPS   Y8, (SI)
-	JMP       stored3059
+	JMP       stored2935
 
-skip3060:
+skip2936:
 	VMOVUPS      Y8, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip3061
+	JZ           skip2937
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip3061:
+skip2937:
 	TESTL   $0x00000002, BX
-	JZ      skip3062
+	JZ      skip2938
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip3062:
+skip2938:
 	TESTL  $0x00000001, BX
-	JZ     skip3063
+	JZ     skip2939
 	VMOVSS X1, (SI)
 
-skip3063:
-stored3059:
+skip2939:
+stored2935:
 	ADDQ      AX, DX
 	VMOVUPS   Y9, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip3065
+	JZ        skip2941
 	VMOVUPS   Y10, (SI)
-	JMP       stored3064
+	JMP       stored2940
 
-skip3065:
+skip2941:
 	VMOVUPS      Y10, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip3066
+	JZ           skip2942
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip3066:
+skip2942:
 	TESTL   $0x00000002, BX
-	JZ      skip3067
+	JZ      skip2943
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip3067:
+skip2943:
 	TESTL  $0x00000001, BX
-	JZ     skip3068
+	JZ     skip2944
 	VMOVSS X1, (SI)
 
-skip3068:
-stored3064:
+skip2944:
+stored2940:
 	ADDQ      AX, DX
 	VMOVUPS   Y11, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip3070
+	JZ        skip2946
 	VMOVUPS   Y12, (CX)
-	JMP       stored3069
+	JMP       stored2945
 
-skip3070:
+skip2946:
 	VMOVUPS      Y12, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip3071
+	JZ           skip2947
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip3071:
+skip2947:
 	TESTL   $0x00000002, BX
-	JZ      skip3072
+	JZ      skip2948
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip3072:
+skip2948:
 	TESTL  $0x00000001, BX
-	JZ     skip3073
+	JZ     skip2949
 	VMOVSS X0, (CX)
 
-skip3073:
-stored3069:
+skip2949:
+stored2945:
 	ADDQ AX, DX
-	JMP  end3036
+	JMP  end2912
 
-narrow3035:
-	JL       masked3074
+narrow2911:
+	JL       masked2950
 	VPCMPEQD Y0, Y0, Y0
 
-masked3074:
+masked2950:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -44571,7 +42799,7 @@ masked3074:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat3075:
+repeat2951:
 	VMASKMOVPS   (AX), Y0, Y7
 	VBROADCASTSD (DI), Y8
 	VFNMADD231PD Y7, Y8, Y1
@@ -44589,11 +42817,11 @@ repeat3075:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat3075
+	JG           repeat2951
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store3076
+	JZ           store2952
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y7
@@ -44615,203 +42843,203 @@ repeat3075:
 	VADDPD       Y7, Y6, Y6
 	ADDQ         BX, AX
 
-store3076:
+store2952:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip3078
+	JZ        skip2954
 	VMOVUPS   Y1, (SI)
-	JMP       stored3077
+	JMP       stored2953
 
-skip3078:
+skip2954:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip3079
+	JZ           skip2955
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip3079:
+skip2955:
 	TESTL   $0x00000002, BX
-	JZ      skip3080
+	JZ      skip2956
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip3080:
+skip2956:
 	TESTL  $0x00000001, BX
-	JZ     skip3081
+	JZ     skip2957
 	VMOVSS X1, (SI)
 
-skip3081:
-stored3077:
+skip2957:
+stored2953:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip3083
+	JZ        skip2959
 	VMOVUPS   Y2, (SI)
-	JMP       stored3082
+	JMP       stored2958
 
-skip3083:
+skip2959:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip3084
+	JZ           skip2960
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip3084:
+skip2960:
 	TESTL   $0x00000002, BX
-	JZ      skip3085
+	JZ      skip2961
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip3085:
+skip2961:
 	TESTL  $0x00000001, BX
-	JZ     skip3086
+	JZ     skip2962
 	VMOVSS X1, (SI)
 
-skip3086:
-stored3082:
+skip2962:
+stored2958:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip3088
+	JZ        skip2964
 	VMOVUPS   Y3, (SI)
-	JMP       stored3087
+	JMP       stored2963
 
-skip3088:
+skip2964:
 	VMOVUPS      Y3, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip3089
+	JZ           skip2965
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip3089:
+skip2965:
 	TESTL   $0x00000002, BX
-	JZ      skip3090
+	JZ      skip2966
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip3090:
+skip2966:
 	TESTL  $0x00000001, BX
-	JZ     skip3091
+	JZ     skip2967
 	VMOVSS X1, (SI)
 
-skip3091:
-stored3087:
+skip2967:
+stored2963:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip3093
+	JZ        skip2969
 	VMOVUPS   Y4, (SI)
-	JMP       stored3092
+	JMP       stored2968
 
-skip3093:
+skip2969:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip3094
+	JZ           skip2970
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip3094:
+skip2970:
 	TESTL   $0x00000002, BX
-	JZ      skip3095
+	JZ      skip2971
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip3095:
+skip2971:
 	TESTL  $0x00000001, BX
-	JZ     skip3096
+	JZ     skip2972
 	VMOVSS X1, (SI)
 
-skip3096:
-stored3092:
+skip2972:
+stored2968:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip3098
+	JZ        skip2974
 	VMOVUPS   Y5, (SI)
-	JMP       stored3097
+	JMP       stored2973
 
-skip3098:
+skip2974:
 	VMOVUPS      Y5, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip3099
+	JZ           skip2975
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip3099:
+skip2975:
 	TESTL   $0x00000002, BX
-	JZ      skip3100
+	JZ      skip2976
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip3100:
+skip2976:
 	TESTL  $0x00000001, BX
-	JZ     skip3101
+	JZ     skip2977
 	VMOVSS X1, (SI)
 
-skip3101:
-stored3097:
+skip2977:
+stored2973:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip3103
+	JZ        skip2979
 	VMOVUPS   Y6, (CX)
-	JMP       stored3102
+	JMP       stored2978
 
-skip3103:
+skip2979:
 	VMOVUPS      Y6, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip3104
+	JZ           skip2980
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip3104:
+skip2980:
 	TESTL   $0x00000002, BX
-	JZ      skip3105
+	JZ      skip2981
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip3105:
+skip2981:
 	TESTL  $0x00000001, BX
-	JZ     skip3106
+	JZ     skip2982
 	VMOVSS X0, (CX)
 
-skip3106:
-stored3102:
+skip2982:
+stored2978:
 	ADDQ AX, DX
 
-end3036:
+end2912:
 	VZEROUPPER
 	RET
 
@@ -44822,14 +43050,14 @@ fewerThan6:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain3107
+	JZ    plain2983
 
-packing3111:
+packing2987:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x03, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge3108
+	JL         edge2984
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x03, SI
@@ -44866,7 +43094,7 @@ packing3111:
 	ADDQ       DI, R11
 	PCALIGN    $0x20
 
-repeat3112:
+repeat2988:
 	VMOVUPS      (BX), Y10
 	VMOVUPS      32(BX), Y11
 	PREFETCHT0   127(BX)
@@ -44892,11 +43120,11 @@ repeat3112:
 	ADDQ         R8, R11
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat3112
+	JG           repeat2988
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store3113
+	JZ           store2989
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x03, DI
 	VMOVUPS      (BX)(CX*1), Y10
@@ -44925,7 +43153,7 @@ repeat3112:
 	VADDPD       Y10, Y9, Y9
 	ADDQ         DI, BX
 
-store3113:
+store2989:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -44947,14 +43175,14 @@ store3113:
 	SHLQ    $0x03, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing3111
+	JMP     packing2987
 
-plain3107:
+plain2983:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge3108
+	JL         edge2984
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -44991,7 +43219,7 @@ plain3107:
 	ADDQ       SI, R10
 	PCALIGN    $0x20
 
-repeat3114:
+repeat2990:
 	VMOVUPS      (DX), Y10
 	VMOVUPS      32(DX), Y11
 	VBROADCASTSD (R8), Y12
@@ -45013,11 +43241,11 @@ repeat3114:
 	ADDQ         DI, R10
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat3114
+	JG           repeat2990
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store3115
+	JZ           store2991
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x03, SI
 	VMOVUPS      (DX)(CX*1), Y10
@@ -45046,7 +43274,7 @@ repeat3114:
 	VADDPD       Y10, Y9, Y9
 	ADDQ         SI, DX
 
-store3115:
+store2991:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x03, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -45068,20 +43296,20 @@ store3115:
 	SHLQ    $0x03, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain3107
+	JMP     plain2983
 
-edge3108:
+edge2984:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
-	JZ         end3110
+	JZ         end2986
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow3109
+	JLE        narrow2985
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -45117,7 +43345,7 @@ edge3108:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat3116:
+repeat2992:
 	VMOVUPS      (AX), Y11
 	VMASKMOVPS   32(AX), Y0, Y12
 	VBROADCASTSD (DI), Y13
@@ -45139,11 +43367,11 @@ repeat3116:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat3116
+	JG           repeat2992
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store3117
+	JZ           store2993
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMOVUPS      (AX)(CX*1), Y11
@@ -45172,181 +43400,181 @@ repeat3116:
 	VADDPD       Y11, Y10, Y10
 	ADDQ         BX, AX
 
-store3117:
+store2993:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip3119
+	JZ        skip2995
 	VMOVUPS   Y2, (SI)
-	JMP       stored3118
+	JMP       stored2994
 
-skip3119:
+skip2995:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip3120
+	JZ           skip2996
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip3120:
+skip2996:
 	TESTL   $0x00000002, BX
-	JZ      skip3121
+	JZ      skip2997
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip3121:
+skip2997:
 	TESTL  $0x00000001, BX
-	JZ     skip3122
+	JZ     skip2998
 	VMOVSS X1, (SI)
 
-skip3122:
-stored3118:
+skip2998:
+stored2994:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip3124
+	JZ        skip3000
 	VMOVUPS   Y4, (SI)
-	JMP       stored3123
+	JMP       stored2999
 
-skip3124:
+skip3000:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip3125
+	JZ           skip3001
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip3125:
+skip3001:
 	TESTL   $0x00000002, BX
-	JZ      skip3126
+	JZ      skip3002
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip3126:
+skip3002:
 	TESTL  $0x00000001, BX
-	JZ     skip3127
+	JZ     skip3003
 	VMOVSS X1, (SI)
 
-skip3127:
-stored3123:
+skip3003:
+stored2999:
 	ADDQ      AX, DX
 	VMOVUPS   Y5, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip3129
+	JZ        skip3005
 	VMOVUPS   Y6, (SI)
-	JMP       stored3128
+	JMP       stored3004
 
-skip3129:
+skip3005:
 	VMOVUPS      Y6, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip3130
+	JZ           skip3006
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip3130:
+skip3006:
 	TESTL   $0x00000002, BX
-	JZ      skip3131
+	JZ      skip3007
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip3131:
+skip3007:
 	TESTL  $0x00000001, BX
-	JZ     skip3132
+	JZ     skip3008
 	VMOVSS X1, (SI)
 
-skip3132:
-stored3128:
+skip3008:
+stored3004:
 	ADDQ      AX, DX
 	VMOVUPS   Y7, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip3134
+	JZ        skip3010
 	VMOVUPS   Y8, (SI)
-	JMP       stored3133
+	JMP       stored3009
 
-skip3134:
+skip3010:
 	VMOVUPS      Y8, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip3135
+	JZ           skip3011
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip3135:
+skip3011:
 	TESTL   $0x00000002, BX
-	JZ      skip3136
+	JZ      skip3012
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip3136:
+skip3012:
 	TESTL  $0x00000001, BX
-	JZ     skip3137
+	JZ     skip3013
 	VMOVSS X1, (SI)
 
-skip3137:
-stored3133:
+skip3013:
+stored3009:
 	ADDQ      AX, DX
 	VMOVUPS   Y9, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip3139
+	JZ        skip3015
 	VMOVUPS   Y10, (CX)
-	JMP       stored3138
+	JMP       stored3014
 
-skip3139:
+skip3015:
 	VMOVUPS      Y10, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip3140
+	JZ           skip3016
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip3140:
+skip3016:
 	TESTL   $0x00000002, BX
-	JZ      skip3141
+	JZ      skip3017
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip3141:
+skip3017:
 	TESTL  $0x00000001, BX
-	JZ     skip3142
+	JZ     skip3018
 	VMOVSS X0, (CX)
 
-skip3142:
-stored3138:
+skip3018:
+stored3014:
 	ADDQ AX, DX
-	JMP  end3110
+	JMP  end2986
 
-narrow3109:
-	JL       masked3143
+narrow2985:
+	JL       masked3019
 	VPCMPEQD Y0, Y0, Y0
 
-masked3143:
+masked3019:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -45377,7 +43605,7 @@ masked3143:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat3144:
+repeat3020:
 	VMASKMOVPS   (AX), Y0, Y6
 	VBROADCASTSD (DI), Y7
 	VFNMADD231PD Y6, Y7, Y1
@@ -45393,11 +43621,11 @@ repeat3144:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat3144
+	JG           repeat3020
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store3145
+	JZ           store3021
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y6
@@ -45416,171 +43644,171 @@ repeat3144:
 	VADDPD       Y6, Y5, Y5
 	ADDQ         BX, AX
 
-store3145:
+store3021:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip3147
+	JZ        skip3023
 	VMOVUPS   Y1, (SI)
-	JMP       stored3146
+	JMP       stored3022
 
-skip3147:
+skip3023:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip3148
+	JZ           skip3024
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip3148:
+skip3024:
 	TESTL   $0x00000002, BX
-	JZ      skip3149
+	JZ      skip3025
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip3149:
+skip3025:
 	TESTL  $0x00000001, BX
-	JZ     skip3150
+	JZ     skip3026
 	VMOVSS X1, (SI)
 
-skip3150:
-stored3146:
+skip3026:
+stored3022:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip3152
+	JZ        skip3028
 	VMOVUPS   Y2, (SI)
-	JMP       stored3151
+	JMP       stored3027
 
-skip3152:
+skip3028:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip3153
+	JZ           skip3029
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip3153:
+skip3029:
 	TESTL   $0x00000002, BX
-	JZ      skip3154
+	JZ      skip3030
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip3154:
+skip3030:
 	TESTL  $0x00000001, BX
-	JZ     skip3155
+	JZ     skip3031
 	VMOVSS X1, (SI)
 
-skip3155:
-stored3151:
+skip3031:
+stored3027:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip3157
+	JZ        skip3033
 	VMOVUPS   Y3, (SI)
-	JMP       stored3156
+	JMP       stored3032
 
-skip3157:
+skip3033:
 	VMOVUPS      Y3, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip3158
+	JZ           skip3034
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip3158:
+skip3034:
 	TESTL   $0x00000002, BX
-	JZ      skip3159
+	JZ      skip3035
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip3159:
+skip3035:
 	TESTL  $0x00000001, BX
-	JZ     skip3160
+	JZ     skip3036
 	VMOVSS X1, (SI)
 
-skip3160:
-stored3156:
+skip3036:
+stored3032:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip3162
+	JZ        skip3038
 	VMOVUPS   Y4, (SI)
-	JMP       stored3161
+	JMP       stored3037
 
-skip3162:
+skip3038:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip3163
+	JZ           skip3039
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip3163:
+skip3039:
 	TESTL   $0x00000002, BX
-	JZ      skip3164
+	JZ      skip3040
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip3164:
+skip3040:
 	TESTL  $0x00000001, BX
-	JZ     skip3165
+	JZ     skip3041
 	VMOVSS X1, (SI)
 
-skip3165:
-stored3161:
+skip3041:
+stored3037:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip3167
+	JZ        skip3043
 	VMOVUPS   Y5, (CX)
-	JMP       stored3166
+	JMP       stored3042
 
-skip3167:
+skip3043:
 	VMOVUPS      Y5, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip3168
+	JZ           skip3044
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip3168:
+skip3044:
 	TESTL   $0x00000002, BX
-	JZ      skip3169
+	JZ      skip3045
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip3169:
+skip3045:
 	TESTL  $0x00000001, BX
-	JZ     skip3170
+	JZ     skip3046
 	VMOVSS X0, (CX)
 
-skip3170:
-stored3166:
+skip3046:
+stored3042:
 	ADDQ AX, DX
 
-end3110:
+end2986:
 	VZEROUPPER
 	RET
 
@@ -45591,14 +43819,14 @@ fewerThan5:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain3171
+	JZ    plain3047
 
-packing3175:
+packing3051:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x03, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge3172
+	JL         edge3048
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x03, SI
@@ -45631,7 +43859,7 @@ packing3175:
 	ADDQ       DI, R11
 	PCALIGN    $0x20
 
-repeat3176:
+repeat3052:
 	VMOVUPS      (BX), Y8
 	VMOVUPS      32(BX), Y9
 	PREFETCHT0   127(BX)
@@ -45654,11 +43882,11 @@ repeat3176:
 	ADDQ         R8, R11
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat3176
+	JG           repeat3052
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store3177
+	JZ           store3053
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x03, DI
 	VMOVUPS      (BX)(CX*1), Y8
@@ -45682,7 +43910,7 @@ repeat3176:
 	VADDPD       Y8, Y7, Y7
 	ADDQ         DI, BX
 
-store3177:
+store3053:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -45701,14 +43929,14 @@ store3177:
 	SHLQ    $0x03, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing3175
+	JMP     packing3051
 
-plain3171:
+plain3047:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge3172
+	JL         edge3048
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -45741,7 +43969,7 @@ plain3171:
 	ADDQ       SI, R10
 	PCALIGN    $0x20
 
-repeat3178:
+repeat3054:
 	VMOVUPS      (DX), Y8
 	VMOVUPS      32(DX), Y9
 	VBROADCASTSD (R8), Y10
@@ -45760,11 +43988,11 @@ repeat3178:
 	ADDQ         DI, R10
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat3178
+	JG           repeat3054
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store3179
+	JZ           store3055
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x03, SI
 	VMOVUPS      (DX)(CX*1), Y8
@@ -45788,7 +44016,7 @@ repeat3178:
 	VADDPD       Y8, Y7, Y7
 	ADDQ         SI, DX
 
-store3179:
+store3055:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x03, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -45807,20 +44035,20 @@ store3179:
 	SHLQ    $0x03, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain3171
+	JMP     plain3047
 
-edge3172:
+edge3048:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
-	JZ         end3174
+	JZ         end3050
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow3173
+	JLE        narrow3049
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -45852,7 +44080,7 @@ edge3172:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat3180:
+repeat3056:
 	VMOVUPS      (AX), Y9
 	VMASKMOVPS   32(AX), Y0, Y10
 	VBROADCASTSD (DI), Y11
@@ -45871,11 +44099,11 @@ repeat3180:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat3180
+	JG           repeat3056
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store3181
+	JZ           store3057
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMOVUPS      (AX)(CX*1), Y9
@@ -45899,148 +44127,148 @@ repeat3180:
 	VADDPD       Y9, Y8, Y8
 	ADDQ         BX, AX
 
-store3181:
+store3057:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip3183
+	JZ        skip3059
 	VMOVUPS   Y2, (SI)
-	JMP       stored3182
+	JMP       stored3058
 
-skip3183:
+skip3059:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip3184
+	JZ           skip3060
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip3184:
+skip3060:
 	TESTL   $0x00000002, BX
-	JZ      skip3185
+	JZ      skip3061
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip3185:
+skip3061:
 	TESTL  $0x00000001, BX
-	JZ     skip3186
+	JZ     skip3062
 	VMOVSS X1, (SI)
 
-skip3186:
-stored3182:
+skip3062:
+stored3058:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip3188
+	JZ        skip3064
 	VMOVUPS   Y4, (SI)
-	JMP       stored3187
+	JMP       stored3063
 
-skip3188:
+skip3064:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip3189
+	JZ           skip3065
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip3189:
+skip3065:
 	TESTL   $0x00000002, BX
-	JZ      skip3190
+	JZ      skip3066
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip3190:
+skip3066:
 	TESTL  $0x00000001, BX
-	JZ     skip3191
+	JZ     skip3067
 	VMOVSS X1, (SI)
 
-skip3191:
-stored3187:
+skip3067:
+stored3063:
 	ADDQ      AX, DX
 	VMOVUPS   Y5, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip3193
+	JZ        skip3069
 	VMOVUPS   Y6, (SI)
-	JMP       stored3192
+	JMP       stored3068
 
-skip3193:
+skip3069:
 	VMOVUPS      Y6, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip3194
+	JZ           skip3070
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip3194:
+skip3070:
 	TESTL   $0x00000002, BX
-	JZ      skip3195
+	JZ      skip3071
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip3195:
+skip3071:
 	TESTL  $0x00000001, BX
-	JZ     skip3196
+	JZ     skip3072
 	VMOVSS X1, (SI)
 
-skip3196:
-stored3192:
+skip3072:
+stored3068:
 	ADDQ      AX, DX
 	VMOVUPS   Y7, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip3198
+	JZ        skip3074
 	VMOVUPS   Y8, (CX)
-	JMP       stored3197
+	JMP       stored3073
 
-skip3198:
+skip3074:
 	VMOVUPS      Y8, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip3199
+	JZ           skip3075
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip3199:
+skip3075:
 	TESTL   $0x00000002, BX
-	JZ      skip3200
+	JZ      skip3076
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip3200:
+skip3076:
 	TESTL  $0x00000001, BX
-	JZ     skip3201
+	JZ     skip3077
 	VMOVSS X0, (CX)
 
-skip3201:
-stored3197:
+skip3077:
+stored3073:
 	ADDQ AX, DX
-	JMP  end3174
+	JMP  end3050
 
-narrow3173:
-	JL       masked3202
+narrow3049:
+	JL       masked3078
 	VPCMPEQD Y0, Y0, Y0
 
-masked3202:
+masked3078:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -46068,7 +44296,7 @@ masked3202:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat3203:
+repeat3079:
 	VMASKMOVPS   (AX), Y0, Y5
 	VBROADCASTSD (DI), Y6
 	VFNMADD231PD Y5, Y6, Y1
@@ -46082,11 +44310,11 @@ repeat3203:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat3203
+	JG           repeat3079
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store3204
+	JZ           store3080
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y5
@@ -46102,139 +44330,139 @@ repeat3203:
 	VADDPD       Y5, Y4, Y4
 	ADDQ         BX, AX
 
-store3204:
+store3080:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip3206
+	JZ        skip3082
 	VMOVUPS   Y1, (SI)
-	JMP       stored3205
+	JMP       stored3081
 
-skip3206:
+skip3082:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip3207
+	JZ           skip3083
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip3207:
+skip3083:
 	TESTL   $0x00000002, BX
-	JZ      skip3208
+	JZ      skip3084
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip3208:
+skip3084:
 	TESTL  $0x00000001, BX
-	JZ     skip3209
+	JZ     skip3085
 	VMOVSS X1, (SI)
 
-skip3209:
-stored3205:
+skip3085:
+stored3081:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip3211
+	JZ        skip3087
 	VMOVUPS   Y2, (SI)
-	JMP       stored3210
+	JMP       stored3086
 
-skip3211:
+skip3087:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip3212
+	JZ           skip3088
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip3212:
+skip3088:
 	TESTL   $0x00000002, BX
-	JZ      skip3213
+	JZ      skip3089
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip3213:
+skip3089:
 	TESTL  $0x00000001, BX
-	JZ     skip3214
+	JZ     skip3090
 	VMOVSS X1, (SI)
 
-skip3214:
-stored3210:
+skip3090:
+stored3086:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip3216
+	JZ        skip3092
 	VMOVUPS   Y3, (SI)
-	JMP       stored3215
+	JMP       stored3091
 
-skip3216:
+skip3092:
 	VMOVUPS      Y3, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip3217
+	JZ           skip3093
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip3217:
+skip3093:
 	TESTL   $0x00000002, BX
-	JZ      skip3218
+	JZ      skip3094
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip3218:
+skip3094:
 	TESTL  $0x00000001, BX
-	JZ     skip3219
+	JZ     skip3095
 	VMOVSS X1, (SI)
 
-skip3219:
-stored3215:
+skip3095:
+stored3091:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip3221
+	JZ        skip3097
 	VMOVUPS   Y4, (CX)
-	JMP       stored3220
+	JMP       stored3096
 
-skip3221:
+skip3097:
 	VMOVUPS      Y4, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip3222
+	JZ           skip3098
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip3222:
+skip3098:
 	TESTL   $0x00000002, BX
-	JZ      skip3223
+	JZ      skip3099
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip3223:
+skip3099:
 	TESTL  $0x00000001, BX
-	JZ     skip3224
+	JZ     skip3100
 	VMOVSS X0, (CX)
 
-skip3224:
-stored3220:
+skip3100:
+stored3096:
 	ADDQ AX, DX
 
-end3174:
+end3050:
 	VZEROUPPER
 	RET
 
@@ -46245,14 +44473,14 @@ fewerThan4:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain3225
+	JZ    plain3101
 
-packing3229:
+packing3105:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x03, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge3226
+	JL         edge3102
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x03, SI
@@ -46279,7 +44507,7 @@ packing3229:
 	MOVQ       depth+16(FP), R10
 	PCALIGN    $0x20
 
-repeat3230:
+repeat3106:
 	VMOVUPS      (BX), Y6
 	VMOVUPS      32(BX), Y7
 	PREFETCHT0   127(BX)
@@ -46298,11 +44526,11 @@ repeat3230:
 	ADDQ         R8, R9
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat3230
+	JG           repeat3106
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store3231
+	JZ           store3107
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x03, DI
 	VMOVUPS      (BX)(CX*1), Y6
@@ -46321,7 +44549,7 @@ repeat3230:
 	VADDPD       Y6, Y5, Y5
 	ADDQ         DI, BX
 
-store3231:
+store3107:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -46337,14 +44565,14 @@ store3231:
 	SHLQ    $0x03, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing3229
+	JMP     packing3105
 
-plain3225:
+plain3101:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge3226
+	JL         edge3102
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -46371,7 +44599,7 @@ plain3225:
 	MOVQ       depth+16(FP), R9
 	PCALIGN    $0x20
 
-repeat3232:
+repeat3108:
 	VMOVUPS      (DX), Y6
 	VMOVUPS      32(DX), Y7
 	VBROADCASTSD (R8), Y8
@@ -46386,11 +44614,11 @@ repeat3232:
 	ADDQ         DI, R8
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat3232
+	JG           repeat3108
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store3233
+	JZ           store3109
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x03, SI
 	VMOVUPS      (DX)(CX*1), Y6
@@ -46409,7 +44637,7 @@ repeat3232:
 	VADDPD       Y6, Y5, Y5
 	ADDQ         SI, DX
 
-store3233:
+store3109:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x03, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -46425,20 +44653,20 @@ store3233:
 	SHLQ    $0x03, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain3225
+	JMP     plain3101
 
-edge3226:
+edge3102:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
-	JZ         end3228
+	JZ         end3104
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow3227
+	JLE        narrow3103
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -46464,7 +44692,7 @@ edge3226:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat3234:
+repeat3110:
 	VMOVUPS      (AX), Y7
 	VMASKMOVPS   32(AX), Y0, Y8
 	VBROADCASTSD (DI), Y9
@@ -46479,11 +44707,11 @@ repeat3234:
 	ADDQ         SI, DI
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat3234
+	JG           repeat3110
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store3235
+	JZ           store3111
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMOVUPS      (AX)(CX*1), Y7
@@ -46502,115 +44730,115 @@ repeat3234:
 	VADDPD       Y7, Y6, Y6
 	ADDQ         BX, AX
 
-store3235:
+store3111:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip3237
+	JZ        skip3113
 	VMOVUPS   Y2, (SI)
-	JMP       stored3236
+	JMP       stored3112
 
-skip3237:
+skip3113:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip3238
+	JZ           skip3114
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip3238:
+skip3114:
 	TESTL   $0x00000002, BX
-	JZ      skip3239
+	JZ      skip3115
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip3239:
+skip3115:
 	TESTL  $0x00000001, BX
-	JZ     skip3240
+	JZ     skip3116
 	VMOVSS X1, (SI)
 
-skip3240:
-stored3236:
+skip3116:
+stored3112:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip3242
+	JZ        skip3118
 	VMOVUPS   Y4, (SI)
-	JMP       stored3241
+	JMP       stored3117
 
-skip3242:
+skip3118:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip3243
+	JZ           skip3119
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip3243:
+skip3119:
 	TESTL   $0x00000002, BX
-	JZ      skip3244
+	JZ      skip3120
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip3244:
+skip3120:
 	TESTL  $0x00000001, BX
-	JZ     skip3245
+	JZ     skip3121
 	VMOVSS X1, (SI)
 
-skip3245:
-stored3241:
+skip3121:
+stored3117:
 	ADDQ      AX, DX
 	VMOVUPS   Y5, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip3247
+	JZ        skip3123
 	VMOVUPS   Y6, (CX)
-	JMP       stored3246
+	JMP       stored3122
 
-skip3247:
+skip3123:
 	VMOVUPS      Y6, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip3248
+	JZ           skip3124
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip3248:
+skip3124:
 	TESTL   $0x00000002, BX
-	JZ      skip3249
+	JZ      skip3125
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip3249:
+skip3125:
 	TESTL  $0x00000001, BX
-	JZ     skip3250
+	JZ     skip3126
 	VMOVSS X0, (CX)
 
-skip3250:
-stored3246:
+skip3126:
+stored3122:
 	ADDQ AX, DX
-	JMP  end3228
+	JMP  end3104
 
-narrow3227:
-	JL       masked3251
+narrow3103:
+	JL       masked3127
 	VPCMPEQD Y0, Y0, Y0
 
-masked3251:
+masked3127:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -46633,7 +44861,7 @@ masked3251:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat3252:
+repeat3128:
 	VMASKMOVPS   (AX), Y0, Y4
 	VBROADCASTSD (DI), Y5
 	VFNMADD231PD Y4, Y5, Y1
@@ -46644,11 +44872,11 @@ repeat3252:
 	ADDQ         SI, DI
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat3252
+	JG           repeat3128
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store3253
+	JZ           store3129
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y4
@@ -46661,107 +44889,107 @@ repeat3252:
 	VADDPD       Y4, Y3, Y3
 	ADDQ         BX, AX
 
-store3253:
+store3129:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip3255
+	JZ        skip3131
 	VMOVUPS   Y1, (SI)
-	JMP       stored3254
+	JMP       stored3130
 
-skip3255:
+skip3131:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip3256
+	JZ           skip3132
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip3256:
+skip3132:
 	TESTL   $0x00000002, BX
-	JZ      skip3257
+	JZ      skip3133
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip3257:
+skip3133:
 	TESTL  $0x00000001, BX
-	JZ     skip3258
+	JZ     skip3134
 	VMOVSS X1, (SI)
 
-skip3258:
-stored3254:
+skip3134:
+stored3130:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip3260
+	JZ        skip3136
 	VMOVUPS   Y2, (SI)
-	JMP       stored3259
+	JMP       stored3135
 
-skip3260:
+skip3136:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip3261
+	JZ           skip3137
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip3261:
+skip3137:
 	TESTL   $0x00000002, BX
-	JZ      skip3262
+	JZ      skip3138
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip3262:
+skip3138:
 	TESTL  $0x00000001, BX
-	JZ     skip3263
+	JZ     skip3139
 	VMOVSS X1, (SI)
 
-skip3263:
-stored3259:
+skip3139:
+stored3135:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip3265
+	JZ        skip3141
 	VMOVUPS   Y3, (CX)
-	JMP       stored3264
+	JMP       stored3140
 
-skip3265:
+skip3141:
 	VMOVUPS      Y3, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip3266
+	JZ           skip3142
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip3266:
+skip3142:
 	TESTL   $0x00000002, BX
-	JZ      skip3267
+	JZ      skip3143
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip3267:
+skip3143:
 	TESTL  $0x00000001, BX
-	JZ     skip3268
+	JZ     skip3144
 	VMOVSS X0, (CX)
 
-skip3268:
-stored3264:
+skip3144:
+stored3140:
 	ADDQ AX, DX
 
-end3228:
+end3104:
 	VZEROUPPER
 	RET
 
@@ -46772,14 +45000,14 @@ fewerThan3:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain3269
+	JZ    plain3145
 
-packing3273:
+packing3149:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x03, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge3270
+	JL         edge3146
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x03, SI
@@ -46802,7 +45030,7 @@ packing3273:
 	MOVQ       depth+16(FP), R10
 	PCALIGN    $0x20
 
-repeat3274:
+repeat3150:
 	VMOVUPS      (BX), Y4
 	VMOVUPS      32(BX), Y5
 	PREFETCHT0   127(BX)
@@ -46818,11 +45046,11 @@ repeat3274:
 	ADDQ         R8, R9
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat3274
+	JG           repeat3150
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store3275
+	JZ           store3151
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x03, DI
 	VMOVUPS      (BX)(CX*1), Y4
@@ -46836,7 +45064,7 @@ repeat3274:
 	VADDPD       Y4, Y3, Y3
 	ADDQ         DI, BX
 
-store3275:
+store3151:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -46849,14 +45077,14 @@ store3275:
 	SHLQ    $0x03, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing3273
+	JMP     packing3149
 
-plain3269:
+plain3145:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge3270
+	JL         edge3146
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -46879,7 +45107,7 @@ plain3269:
 	MOVQ       depth+16(FP), R9
 	PCALIGN    $0x20
 
-repeat3276:
+repeat3152:
 	VMOVUPS      (DX), Y4
 	VMOVUPS      32(DX), Y5
 	VBROADCASTSD (R8), Y6
@@ -46891,11 +45119,11 @@ repeat3276:
 	ADDQ         DI, R8
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat3276
+	JG           repeat3152
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store3277
+	JZ           store3153
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x03, SI
 	VMOVUPS      (DX)(CX*1), Y4
@@ -46909,7 +45137,7 @@ repeat3276:
 	VADDPD       Y4, Y3, Y3
 	ADDQ         SI, DX
 
-store3277:
+store3153:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x03, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -46922,20 +45150,20 @@ store3277:
 	SHLQ    $0x03, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain3269
+	JMP     plain3145
 
-edge3270:
+edge3146:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
-	JZ         end3272
+	JZ         end3148
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow3271
+	JLE        narrow3147
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -46957,7 +45185,7 @@ edge3270:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat3278:
+repeat3154:
 	VMOVUPS      (AX), Y5
 	VMASKMOVPS   32(AX), Y0, Y6
 	VBROADCASTSD (DI), Y7
@@ -46969,11 +45197,11 @@ repeat3278:
 	ADDQ         SI, DI
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat3278
+	JG           repeat3154
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store3279
+	JZ           store3155
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMOVUPS      (AX)(CX*1), Y5
@@ -46987,82 +45215,82 @@ repeat3278:
 	VADDPD       Y5, Y4, Y4
 	ADDQ         BX, AX
 
-store3279:
+store3155:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip3281
+	JZ        skip3157
 	VMOVUPS   Y2, (SI)
-	JMP       stored3280
+	JMP       stored3156
 
-skip3281:
+skip3157:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip3282
+	JZ           skip3158
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip3282:
+skip3158:
 	TESTL   $0x00000002, BX
-	JZ      skip3283
+	JZ      skip3159
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip3283:
+skip3159:
 	TESTL  $0x00000001, BX
-	JZ     skip3284
+	JZ     skip3160
 	VMOVSS X1, (SI)
 
-skip3284:
-stored3280:
+skip3160:
+stored3156:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip3286
+	JZ        skip3162
 	VMOVUPS   Y4, (CX)
-	JMP       stored3285
+	JMP       stored3161
 
-skip3286:
+skip3162:
 	VMOVUPS      Y4, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip3287
+	JZ           skip3163
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip3287:
+skip3163:
 	TESTL   $0x00000002, BX
-	JZ      skip3288
+	JZ      skip3164
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip3288:
+skip3164:
 	TESTL  $0x00000001, BX
-	JZ     skip3289
+	JZ     skip3165
 	VMOVSS X0, (CX)
 
-skip3289:
-stored3285:
+skip3165:
+stored3161:
 	ADDQ AX, DX
-	JMP  end3272
+	JMP  end3148
 
-narrow3271:
-	JL       masked3290
+narrow3147:
+	JL       masked3166
 	VPCMPEQD Y0, Y0, Y0
 
-masked3290:
+masked3166:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -47082,7 +45310,7 @@ masked3290:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat3291:
+repeat3167:
 	VMASKMOVPS   (AX), Y0, Y3
 	VBROADCASTSD (DI), Y4
 	VFNMADD231PD Y3, Y4, Y1
@@ -47091,11 +45319,11 @@ repeat3291:
 	ADDQ         SI, DI
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat3291
+	JG           repeat3167
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store3292
+	JZ           store3168
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y3
@@ -47105,75 +45333,75 @@ repeat3291:
 	VADDPD       Y3, Y2, Y2
 	ADDQ         BX, AX
 
-store3292:
+store3168:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip3294
+	JZ        skip3170
 	VMOVUPS   Y1, (SI)
-	JMP       stored3293
+	JMP       stored3169
 
-skip3294:
+skip3170:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip3295
+	JZ           skip3171
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip3295:
+skip3171:
 	TESTL   $0x00000002, BX
-	JZ      skip3296
+	JZ      skip3172
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip3296:
+skip3172:
 	TESTL  $0x00000001, BX
-	JZ     skip3297
+	JZ     skip3173
 	VMOVSS X1, (SI)
 
-skip3297:
-stored3293:
+skip3173:
+stored3169:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip3299
+	JZ        skip3175
 	VMOVUPS   Y2, (CX)
-	JMP       stored3298
+	JMP       stored3174
 
-skip3299:
+skip3175:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip3300
+	JZ           skip3176
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip3300:
+skip3176:
 	TESTL   $0x00000002, BX
-	JZ      skip3301
+	JZ      skip3177
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip3301:
+skip3177:
 	TESTL  $0x00000001, BX
-	JZ     skip3302
+	JZ     skip3178
 	VMOVSS X0, (CX)
 
-skip3302:
-stored3298:
+skip3178:
+stored3174:
 	ADDQ AX, DX
 
-end3272:
+end3148:
 	VZEROUPPER
 	RET
 
@@ -47182,14 +45410,14 @@ fewerThan2:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain3303
+	JZ    plain3179
 
-packing3307:
+packing3183:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x03, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge3304
+	JL         edge3180
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x03, SI
@@ -47208,7 +45436,7 @@ packing3307:
 	MOVQ       depth+16(FP), R9
 	PCALIGN    $0x20
 
-repeat3308:
+repeat3184:
 	VMOVUPS      (BX), Y2
 	VMOVUPS      32(BX), Y3
 	PREFETCHT0   127(BX)
@@ -47221,11 +45449,11 @@ repeat3308:
 	ADDQ         DI, R8
 	ADDQ         SI, BX
 	SUBQ         $0x01, R9
-	JG           repeat3308
+	JG           repeat3184
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store3309
+	JZ           store3185
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x03, DI
 	VMOVUPS      (BX)(CX*1), Y2
@@ -47234,7 +45462,7 @@ repeat3308:
 	VADDPD       Y2, Y1, Y1
 	ADDQ         DI, BX
 
-store3309:
+store3185:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -47244,14 +45472,14 @@ store3309:
 	SHLQ    $0x03, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing3307
+	JMP     packing3183
 
-plain3303:
+plain3179:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge3304
+	JL         edge3180
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -47270,7 +45498,7 @@ plain3303:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat3310:
+repeat3186:
 	VMOVUPS      (DX), Y2
 	VMOVUPS      32(DX), Y3
 	VBROADCASTSD (DI), Y4
@@ -47279,11 +45507,11 @@ repeat3310:
 	ADDQ         SI, DI
 	ADDQ         BX, DX
 	SUBQ         $0x01, R8
-	JG           repeat3310
+	JG           repeat3186
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store3311
+	JZ           store3187
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x03, SI
 	VMOVUPS      (DX)(CX*1), Y2
@@ -47292,7 +45520,7 @@ repeat3310:
 	VADDPD       Y2, Y1, Y1
 	ADDQ         SI, DX
 
-store3311:
+store3187:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x03, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -47302,20 +45530,20 @@ store3311:
 	SHLQ    $0x03, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain3303
+	JMP     plain3179
 
-edge3304:
+edge3180:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
-	JZ         end3306
+	JZ         end3182
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow3305
+	JLE        narrow3181
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -47333,7 +45561,7 @@ edge3304:
 	MOVQ       depth+16(FP), DI
 	PCALIGN    $0x20
 
-repeat3312:
+repeat3188:
 	VMOVUPS      (AX), Y3
 	VMASKMOVPS   32(AX), Y0, Y4
 	VBROADCASTSD (SI), Y5
@@ -47342,11 +45570,11 @@ repeat3312:
 	ADDQ         BX, SI
 	ADDQ         DX, AX
 	SUBQ         $0x01, DI
-	JG           repeat3312
+	JG           repeat3188
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store3313
+	JZ           store3189
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMOVUPS      (AX)(CX*1), Y3
@@ -47355,49 +45583,49 @@ repeat3312:
 	VADDPD       Y3, Y2, Y2
 	ADDQ         BX, AX
 
-store3313:
+store3189:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip3315
+	JZ        skip3191
 	VMOVUPS   Y2, (CX)
-	JMP       stored3314
+	JMP       stored3190
 
-skip3315:
+skip3191:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip3316
+	JZ           skip3192
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip3316:
+skip3192:
 	TESTL   $0x00000002, BX
-	JZ      skip3317
+	JZ      skip3193
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip3317:
+skip3193:
 	TESTL  $0x00000001, BX
-	JZ     skip3318
+	JZ     skip3194
 	VMOVSS X0, (CX)
 
-skip3318:
-stored3314:
+skip3194:
+stored3190:
 	ADDQ AX, DX
-	JMP  end3306
+	JMP  end3182
 
-narrow3305:
-	JL       masked3319
+narrow3181:
+	JL       masked3195
 	VPCMPEQD Y0, Y0, Y0
 
-masked3319:
+masked3195:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -47414,61 +45642,61 @@ masked3319:
 	MOVQ       depth+16(FP), DI
 	PCALIGN    $0x20
 
-repeat3320:
+repeat3196:
 	VMASKMOVPS   (AX), Y0, Y2
 	VBROADCASTSD (SI), Y3
 	VFNMADD231PD Y2, Y3, Y1
 	ADDQ         BX, SI
 	ADDQ         DX, AX
 	SUBQ         $0x01, DI
-	JG           repeat3320
+	JG           repeat3196
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store3321
+	JZ           store3197
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y2
 	VADDPD       Y2, Y1, Y1
 	ADDQ         BX, AX
 
-store3321:
+store3197:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip3323
+	JZ        skip3199
 	VMOVUPS   Y1, (CX)
-	JMP       stored3322
+	JMP       stored3198
 
-skip3323:
+skip3199:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip3324
+	JZ           skip3200
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip3324:
+skip3200:
 	TESTL   $0x00000002, BX
-	JZ      skip3325
+	JZ      skip3201
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip3325:
+skip3201:
 	TESTL  $0x00000001, BX
-	JZ     skip3326
+	JZ     skip3202
 	VMOVSS X0, (CX)
 
-skip3326:
-stored3322:
+skip3202:
+stored3198:
 	ADDQ AX, DX
 
-end3306:
+end3182:
 	VZEROUPPER
 	RET
 
@@ -47485,7 +45713,7 @@ TEXT ·gathered64(SB), NOSPLIT, $0-64
 	NEGQ BX
 	MOVQ rows+8(FP), SI
 
-repeat3327:
+repeat3203:
 	MOVQ    a+24(FP), DI
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
@@ -47513,10 +45741,10 @@ repeat3327:
 	LEAQ    (DI)(R13*8), R13
 	MOVQ    BX, DI
 	TESTQ   DI, DI
-	JZ      multiplied3329
+	JZ      multiplied3205
 	PCALIGN $0x20
 
-term3328:
+term3204:
 	MOVQ         (CX)(DI*1), R14
 	VMOVUPS      (DX)(DI*8), Y12
 	VMOVUPS      32(DX)(DI*8), Y13
@@ -47539,13 +45767,13 @@ term3328:
 	VFMADD231PD  Y14, Y12, Y10
 	VFMADD231PD  Y14, Y13, Y11
 	ADDQ         $0x08, DI
-	JNZ          term3328
+	JNZ          term3204
 
-multiplied3329:
+multiplied3205:
 	MOVQ    c+0(FP), DI
 	MOVQ    addend+56(FP), R8
 	TESTQ   R8, R8
-	JNZ     fresh3330
+	JNZ     fresh3206
 	MOVQ    8(AX), R8
 	VADDPD  (DI)(R8*8), Y0, Y0
 	VMOVUPS Y0, (DI)(R8*8)
@@ -47576,9 +45804,9 @@ multiplied3329:
 	VMOVUPS Y0, (DI)(R8*8)
 	VADDPD  32(DI)(R8*8), Y11, Y0
 	VMOVUPS Y0, 32(DI)(R8*8)
-	JMP     stored3331
+	JMP     stored3207
 
-fresh3330:
+fresh3206:
 	MOVQ    8(AX), R9
 	VADDPD  (R8), Y0, Y0
 	VMOVUPS Y0, (DI)(R9*8)
@@ -47610,10 +45838,10 @@ fresh3330:
 	VADDPD  32(R8), Y11, Y0
 	VMOVUPS Y0, 32(DI)(R9*8)
 
-stored3331:
+stored3207:
 	ADDQ $0x60, AX
 	SUBQ $0x06, SI
-	JG   repeat3327
+	JG   repeat3203
 	VZEROUPPER
 	RET
 
@@ -47630,7 +45858,7 @@ TEXT ·gatheredHalf64(SB), NOSPLIT, $0-64
 	NEGQ BX
 	MOVQ rows+8(FP), SI
 
-repeat3332:
+repeat3208:
 	MOVQ    a+24(FP), DI
 	VXORPS  Y0, Y0, Y0
 	MOVQ    (AX), R8
@@ -47652,10 +45880,10 @@ repeat3332:
 	LEAQ    (DI)(R13*8), R13
 	MOVQ    BX, DI
 	TESTQ   DI, DI
-	JZ      multiplied3334
+	JZ      multiplied3210
 	PCALIGN $0x20
 
-term3333:
+term3209:
 	MOVQ         (CX)(DI*1), R14
 	VMOVUPS      (DX)(DI*8), Y6
 	VBROADCASTSD (R8)(R14*8), Y7
@@ -47671,13 +45899,13 @@ term3333:
 	VBROADCASTSD (R13)(R14*8), Y7
 	VFMADD231PD  Y7, Y6, Y5
 	ADDQ         $0x08, DI
-	JNZ          term3333
+	JNZ          term3209
 
-multiplied3334:
+multiplied3210:
 	MOVQ    c+0(FP), DI
 	MOVQ    addend+56(FP), R8
 	TESTQ   R8, R8
-	JNZ     fresh3335
+	JNZ     fresh3211
 	MOVQ    8(AX), R8
 	VADDPD  (DI)(R8*8), Y0, Y0
 	VMOVUPS Y0, (DI)(R8*8)
@@ -47696,9 +45924,9 @@ multiplied3334:
 	MOVQ    88(AX), R8
 	VADDPD  (DI)(R8*8), Y5, Y0
 	VMOVUPS Y0, (DI)(R8*8)
-	JMP     stored3336
+	JMP     stored3212
 
-fresh3335:
+fresh3211:
 	MOVQ    8(AX), R9
 	VADDPD  (R8), Y0, Y0
 	VMOVUPS Y0, (DI)(R9*8)
@@ -47718,10 +45946,10 @@ fresh3335:
 	VADDPD  (R8), Y5, Y0
 	VMOVUPS Y0, (DI)(R9*8)
 
-stored3336:
+stored3212:
 	ADDQ $0x60, AX
 	SUBQ $0x06, SI
-	JG   repeat3332
+	JG   repeat3208
 	VZEROUPPER
 	RET
 
@@ -47738,7 +45966,7 @@ TEXT ·gatheredLanes64(SB), NOSPLIT, $0-64
 	NEGQ BX
 	MOVQ rows+8(FP), SI
 
-repeat3337:
+repeat3213:
 	MOVQ    a+24(FP), DI
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
@@ -47766,10 +45994,10 @@ repeat3337:
 	LEAQ    (DI)(R13*8), R13
 	MOVQ    BX, DI
 	TESTQ   DI, DI
-	JZ      multiplied3339
+	JZ      multiplied3215
 	PCALIGN $0x20
 
-term3338:
+term3214:
 	MOVQ        (CX)(DI*1), R14
 	VMOVUPS     (DX)(DI*8), Y12
 	VMOVUPS     32(DX)(DI*8), Y13
@@ -47786,13 +46014,13 @@ term3338:
 	VFMADD231PD (R13)(R14*8), Y12, Y10
 	VFMADD231PD 32(R13)(R14*8), Y13, Y11
 	ADDQ        $0x08, DI
-	JNZ         term3338
+	JNZ         term3214
 
-multiplied3339:
+multiplied3215:
 	MOVQ    c+0(FP), DI
 	MOVQ    addend+56(FP), R8
 	TESTQ   R8, R8
-	JNZ     fresh3340
+	JNZ     fresh3216
 	MOVQ    8(AX), R8
 	VADDPD  (DI)(R8*8), Y0, Y0
 	VMOVUPS Y0, (DI)(R8*8)
@@ -47823,9 +46051,9 @@ multiplied3339:
 	VMOVUPS Y0, (DI)(R8*8)
 	VADDPD  32(DI)(R8*8), Y11, Y0
 	VMOVUPS Y0, 32(DI)(R8*8)
-	JMP     stored3341
+	JMP     stored3217
 
-fresh3340:
+fresh3216:
 	MOVQ    8(AX), R9
 	VADDPD  (R8), Y0, Y0
 	VMOVUPS Y0, (DI)(R9*8)
@@ -47857,10 +46085,10 @@ fresh3340:
 	VADDPD  32(R8), Y11, Y0
 	VMOVUPS Y0, 32(DI)(R9*8)
 
-stored3341:
+stored3217:
 	ADDQ $0x60, AX
 	SUBQ $0x06, SI
-	JG   repeat3337
+	JG   repeat3213
 	VZEROUPPER
 	RET
 
@@ -47900,9 +46128,9 @@ TEXT ·sums64(SB), NOSPLIT, $0-72
 	SUBQ   $0x0000001f, R10
 	XORQ   R11, R11
 	CMPQ   R11, R9
-	JGE    stepped3343
+	JGE    stepped3219
 
-step3342:
+step3218:
 	VMOVUPS    (AX)(R11*1), Y12
 	VADDPD     Y12, Y0, Y0
 	VMOVUPS    (DX)(R11*1), Y12
@@ -47935,13 +46163,13 @@ step3342:
 	VADDPD     Y12, Y11, Y11
 	ADDQ       $0x00000040, R11
 	CMPQ       R11, R9
-	JL         step3342
+	JL         step3218
 
-stepped3343:
+stepped3219:
 	CMPQ R11, R10
-	JGE  stepped3345
+	JGE  stepped3221
 
-step3344:
+step3220:
 	VMOVUPS (AX)(R11*1), Y12
 	VADDPD  Y12, Y0, Y0
 	VMOVUPS (DX)(R11*1), Y12
@@ -47956,11 +46184,11 @@ step3344:
 	VADDPD  Y12, Y10, Y10
 	ADDQ    $0x00000020, R11
 	CMPQ    R11, R10
-	JL      step3344
+	JL      step3220
 
-stepped3345:
+stepped3221:
 	CMPQ       R11, CX
-	JGE        swept3346
+	JGE        swept3222
 	ANDQ       $0x1f, CX
 	LEAQ       maskWindow<>+32(SB), R9
 	SUBQ       CX, R9
@@ -47978,7 +46206,7 @@ stepped3345:
 	VMASKMOVPS (R8)(R11*1), Y12, Y12
 	VADDPD     Y12, Y10, Y10
 
-swept3346:
+swept3222:
 	VADDPD     Y1, Y0, Y0
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VADDPD     Y1, Y0, Y0
@@ -48055,9 +46283,9 @@ TEXT ·dots64(SB), NOSPLIT, $0-80
 	SUBQ   $0x0000001f, R11
 	XORQ   R12, R12
 	CMPQ   R12, R10
-	JGE    stepped3348
+	JGE    stepped3224
 
-step3347:
+step3223:
 	VMOVUPS     (AX)(R12*1), Y12
 	VMOVUPS     (CX)(R12*1), Y13
 	VFMADD231PD Y13, Y12, Y0
@@ -48092,13 +46320,13 @@ step3347:
 	VFMADD231PD Y13, Y12, Y11
 	ADDQ        $0x00000040, R12
 	CMPQ        R12, R10
-	JL          step3347
+	JL          step3223
 
-stepped3348:
+stepped3224:
 	CMPQ R12, R11
-	JGE  stepped3350
+	JGE  stepped3226
 
-step3349:
+step3225:
 	VMOVUPS     (AX)(R12*1), Y12
 	VMOVUPS     (CX)(R12*1), Y13
 	VFMADD231PD Y13, Y12, Y0
@@ -48114,11 +46342,11 @@ step3349:
 	VFMADD231PD Y13, Y12, Y10
 	ADDQ        $0x00000020, R12
 	CMPQ        R12, R11
-	JL          step3349
+	JL          step3225
 
-stepped3350:
+stepped3226:
 	CMPQ        R12, DX
-	JGE         swept3351
+	JGE         swept3227
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), R10
 	SUBQ        DX, R10
@@ -48137,7 +46365,7 @@ stepped3350:
 	VMASKMOVPS  (R9)(R12*1), Y12, Y12
 	VFMADD231PD Y12, Y13, Y10
 
-swept3351:
+swept3227:
 	VADDPD     Y1, Y0, Y0
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VADDPD     Y1, Y0, Y0
@@ -48189,21 +46417,21 @@ TEXT ·findAbove64(SB), NOSPLIT, $0-32
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped3354
+	JGE          stepped3230
 
-step3353:
+step3229:
 	VMOVUPS   (AX)(SI*1), Y1
 	VCMPPD    $0x16, Y0, Y1, Y1
 	VPMOVMSKB Y1, CX
 	TESTL     CX, CX
-	JNZ       found3352
+	JNZ       found3228
 	ADDQ      $0x00000020, SI
 	CMPQ      SI, BX
-	JL        step3353
+	JL        step3229
 
-stepped3354:
+stepped3230:
 	CMPQ       SI, DX
-	JGE        swept3355
+	JGE        swept3231
 	MOVQ       DX, CX
 	ANDQ       $0x1f, CX
 	LEAQ       maskWindow<>+32(SB), DX
@@ -48214,15 +46442,15 @@ stepped3354:
 	VANDPS     Y1, Y0, Y0
 	VPMOVMSKB  Y0, CX
 	TESTL      CX, CX
-	JNZ        found3352
+	JNZ        found3228
 
-swept3355:
+swept3231:
 	MOVQ n+0(FP), AX
 	MOVQ AX, ret+24(FP)
 	VZEROUPPER
 	RET
 
-found3352:
+found3228:
 	BSFL CX, CX
 	ADDQ SI, CX
 	SHRQ $0x03, CX
@@ -48242,21 +46470,21 @@ TEXT ·findBelow64(SB), NOSPLIT, $0-32
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped3358
+	JGE          stepped3234
 
-step3357:
+step3233:
 	VMOVUPS   (AX)(SI*1), Y1
 	VCMPPD    $0x19, Y0, Y1, Y1
 	VPMOVMSKB Y1, CX
 	TESTL     CX, CX
-	JNZ       found3356
+	JNZ       found3232
 	ADDQ      $0x00000020, SI
 	CMPQ      SI, BX
-	JL        step3357
+	JL        step3233
 
-stepped3358:
+stepped3234:
 	CMPQ       SI, DX
-	JGE        swept3359
+	JGE        swept3235
 	MOVQ       DX, CX
 	ANDQ       $0x1f, CX
 	LEAQ       maskWindow<>+32(SB), DX
@@ -48267,15 +46495,15 @@ stepped3358:
 	VANDPS     Y1, Y0, Y0
 	VPMOVMSKB  Y0, CX
 	TESTL      CX, CX
-	JNZ        found3356
+	JNZ        found3232
 
-swept3359:
+swept3235:
 	MOVQ n+0(FP), AX
 	MOVQ AX, ret+24(FP)
 	VZEROUPPER
 	RET
 
-found3356:
+found3232:
 	BSFL CX, CX
 	ADDQ SI, CX
 	SHRQ $0x03, CX
@@ -48295,21 +46523,21 @@ TEXT ·findEqual64(SB), NOSPLIT, $0-32
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped3362
+	JGE          stepped3238
 
-step3361:
+step3237:
 	VMOVUPS   (AX)(SI*1), Y1
 	VCMPPD    $0x00, Y0, Y1, Y1
 	VPMOVMSKB Y1, CX
 	TESTL     CX, CX
-	JNZ       found3360
+	JNZ       found3236
 	ADDQ      $0x00000020, SI
 	CMPQ      SI, BX
-	JL        step3361
+	JL        step3237
 
-stepped3362:
+stepped3238:
 	CMPQ       SI, DX
-	JGE        swept3363
+	JGE        swept3239
 	MOVQ       DX, CX
 	ANDQ       $0x1f, CX
 	LEAQ       maskWindow<>+32(SB), DX
@@ -48320,15 +46548,15 @@ stepped3362:
 	VANDPS     Y1, Y0, Y0
 	VPMOVMSKB  Y0, CX
 	TESTL      CX, CX
-	JNZ        found3360
+	JNZ        found3236
 
-swept3363:
+swept3239:
 	MOVQ n+0(FP), AX
 	MOVQ AX, ret+24(FP)
 	VZEROUPPER
 	RET
 
-found3360:
+found3236:
 	BSFL CX, CX
 	ADDQ SI, CX
 	SHRQ $0x03, CX
@@ -48353,24 +46581,24 @@ TEXT ·lastPass1x64(SB), NOSPLIT, $0-64
 	LEAQ           (BX)(BX*2), BX
 	MOVQ           blocks+0(FP), BX
 
-repeat3364:
+repeat3240:
 	MOVLQSX (CX), SI
 	IMULQ   DX, SI
 	MOVQ    out+16(FP), DI
 	ADDQ    DI, SI
 	MOVQ    DX, DI
 
-repeat3365:
+repeat3241:
 	VMOVUPS (AX), Y1
 	VMULPD  Y0, Y1, Y1
 	VMOVUPS Y1, (SI)
 	ADDQ    $0x20, AX
 	ADDQ    $0x20, SI
 	SUBQ    $0x20, DI
-	JG      repeat3365
+	JG      repeat3241
 	ADDQ    $0x04, CX
 	SUBQ    $0x01, BX
-	JG      repeat3364
+	JG      repeat3240
 	VZEROUPPER
 	RET
 
@@ -48389,14 +46617,14 @@ TEXT ·pass2x64(SB), NOSPLIT, $0-48
 	IMUL3Q         $0x01, DX, BX
 	MOVQ           blocks+0(FP), SI
 
-repeat3366:
+repeat3242:
 	MOVQ twiddles+32(FP), DI
 	MOVQ count+8(FP), R8
 
-repeat3367:
+repeat3243:
 	MOVQ CX, R9
 
-repeat3368:
+repeat3244:
 	VMOVUPS        (AX), Y0
 	VMOVUPS        (AX)(DX*1), Y1
 	VADDPD         Y1, Y0, Y2
@@ -48410,13 +46638,13 @@ repeat3368:
 	VMOVUPS        Y2, (AX)(DX*1)
 	ADDQ           $0x20, AX
 	SUBQ           $0x20, R9
-	JG             repeat3368
+	JG             repeat3244
 	ADDQ           $0x10, DI
 	SUBQ           $0x01, R8
-	JG             repeat3367
+	JG             repeat3243
 	ADDQ           BX, AX
 	SUBQ           $0x01, SI
-	JG             repeat3366
+	JG             repeat3242
 	VZEROUPPER
 	RET
 
@@ -48437,14 +46665,14 @@ TEXT ·lastPass2x64(SB), NOSPLIT, $0-64
 	LEAQ           (BX)(BX*2), SI
 	MOVQ           blocks+0(FP), SI
 
-repeat3369:
+repeat3245:
 	MOVLQSX (CX), DI
 	IMULQ   DX, DI
 	MOVQ    out+16(FP), R8
 	ADDQ    R8, DI
 	MOVQ    DX, R8
 
-repeat3370:
+repeat3246:
 	VMOVUPS (AX), Y1
 	VMOVUPS (AX)(DX*1), Y2
 	VADDPD  Y2, Y1, Y3
@@ -48456,11 +46684,11 @@ repeat3370:
 	ADDQ    $0x20, AX
 	ADDQ    $0x20, DI
 	SUBQ    $0x20, R8
-	JG      repeat3370
+	JG      repeat3246
 	ADDQ    DX, AX
 	ADDQ    $0x04, CX
 	SUBQ    $0x01, SI
-	JG      repeat3369
+	JG      repeat3245
 	VZEROUPPER
 	RET
 
@@ -48479,14 +46707,14 @@ TEXT ·pass3x64(SB), NOSPLIT, $0-48
 	IMUL3Q         $0x02, DX, BX
 	MOVQ           blocks+0(FP), SI
 
-repeat3371:
+repeat3247:
 	MOVQ twiddles+32(FP), DI
 	MOVQ count+8(FP), R8
 
-repeat3372:
+repeat3248:
 	MOVQ CX, R9
 
-repeat3373:
+repeat3249:
 	VMOVUPS        (AX), Y1
 	VMOVUPS        (AX)(DX*1), Y2
 	VMOVUPS        (AX)(DX*2), Y3
@@ -48515,13 +46743,13 @@ repeat3373:
 	VMOVUPS        Y3, (AX)(DX*2)
 	ADDQ           $0x20, AX
 	SUBQ           $0x20, R9
-	JG             repeat3373
+	JG             repeat3249
 	ADDQ           $0x20, DI
 	SUBQ           $0x01, R8
-	JG             repeat3372
+	JG             repeat3248
 	ADDQ           BX, AX
 	SUBQ           $0x01, SI
-	JG             repeat3371
+	JG             repeat3247
 	VZEROUPPER
 	RET
 
@@ -48548,14 +46776,14 @@ TEXT ·lastPass3x64(SB), NOSPLIT, $0-64
 	LEAQ           (BX)(BX*2), SI
 	MOVQ           blocks+0(FP), SI
 
-repeat3374:
+repeat3250:
 	MOVLQSX (CX), DI
 	IMULQ   DX, DI
 	MOVQ    out+16(FP), R8
 	ADDQ    R8, DI
 	MOVQ    DX, R8
 
-repeat3375:
+repeat3251:
 	VMOVUPS     (AX), Y2
 	VMOVUPS     (AX)(DX*1), Y3
 	VMOVUPS     (AX)(DX*2), Y4
@@ -48578,12 +46806,12 @@ repeat3375:
 	ADDQ        $0x20, AX
 	ADDQ        $0x20, DI
 	SUBQ        $0x20, R8
-	JG          repeat3375
+	JG          repeat3251
 	ADDQ        DX, AX
 	ADDQ        DX, AX
 	ADDQ        $0x04, CX
 	SUBQ        $0x01, SI
-	JG          repeat3374
+	JG          repeat3250
 	VZEROUPPER
 	RET
 
@@ -48602,14 +46830,14 @@ TEXT ·pass4x64(SB), NOSPLIT, $0-48
 	IMUL3Q         $0x03, DX, SI
 	MOVQ           blocks+0(FP), DI
 
-repeat3376:
+repeat3252:
 	MOVQ twiddles+32(FP), R8
 	MOVQ count+8(FP), R9
 
-repeat3377:
+repeat3253:
 	MOVQ CX, R10
 
-repeat3378:
+repeat3254:
 	VMOVUPS        (AX), Y1
 	VMOVUPS        (AX)(DX*2), Y2
 	VADDPD         Y2, Y1, Y3
@@ -48645,13 +46873,13 @@ repeat3378:
 	VMOVUPS        Y3, (AX)(BX*1)
 	ADDQ           $0x20, AX
 	SUBQ           $0x20, R10
-	JG             repeat3378
+	JG             repeat3254
 	ADDQ           $0x30, R8
 	SUBQ           $0x01, R9
-	JG             repeat3377
+	JG             repeat3253
 	ADDQ           SI, AX
 	SUBQ           $0x01, DI
-	JG             repeat3376
+	JG             repeat3252
 	VZEROUPPER
 	RET
 
@@ -48672,14 +46900,14 @@ TEXT ·lastPass4x64(SB), NOSPLIT, $0-64
 	LEAQ           (BX)(BX*2), DI
 	MOVQ           blocks+0(FP), R8
 
-repeat3379:
+repeat3255:
 	MOVLQSX (CX), R9
 	IMULQ   DX, R9
 	MOVQ    out+16(FP), R10
 	ADDQ    R10, R9
 	MOVQ    DX, R10
 
-repeat3380:
+repeat3256:
 	VMOVUPS   (AX), Y2
 	VMOVUPS   (AX)(DX*2), Y3
 	VADDPD    Y3, Y2, Y4
@@ -48705,13 +46933,13 @@ repeat3380:
 	ADDQ      $0x20, AX
 	ADDQ      $0x20, R9
 	SUBQ      $0x20, R10
-	JG        repeat3380
+	JG        repeat3256
 	ADDQ      DX, AX
 	ADDQ      DX, AX
 	ADDQ      DX, AX
 	ADDQ      $0x04, CX
 	SUBQ      $0x01, R8
-	JG        repeat3379
+	JG        repeat3255
 	VZEROUPPER
 	RET
 
@@ -48730,14 +46958,14 @@ TEXT ·pass5x64(SB), NOSPLIT, $0-48
 	IMUL3Q         $0x04, DX, SI
 	MOVQ           blocks+0(FP), DI
 
-repeat3381:
+repeat3257:
 	MOVQ twiddles+32(FP), R8
 	MOVQ count+8(FP), R9
 
-repeat3382:
+repeat3258:
 	MOVQ CX, R10
 
-repeat3383:
+repeat3259:
 	LEAQ           (AX)(DX*4), R11
 	VMOVUPS        (AX), Y1
 	VMOVUPS        (AX)(DX*1), Y2
@@ -48799,13 +47027,13 @@ repeat3383:
 	VMOVUPS        Y3, (AX)(BX*1)
 	ADDQ           $0x20, AX
 	SUBQ           $0x20, R10
-	JG             repeat3383
+	JG             repeat3259
 	ADDQ           $0x40, R8
 	SUBQ           $0x01, R9
-	JG             repeat3382
+	JG             repeat3258
 	ADDQ           SI, AX
 	SUBQ           $0x01, DI
-	JG             repeat3381
+	JG             repeat3257
 	VZEROUPPER
 	RET
 
@@ -48856,14 +47084,14 @@ TEXT ·lastPass5x64(SB), NOSPLIT, $0-64
 	LEAQ           (BX)(BX*2), DI
 	MOVQ           blocks+0(FP), R8
 
-repeat3384:
+repeat3260:
 	MOVLQSX (CX), R9
 	IMULQ   DX, R9
 	MOVQ    out+16(FP), R10
 	ADDQ    R10, R9
 	MOVQ    DX, R10
 
-repeat3385:
+repeat3261:
 	LEAQ        (AX)(DX*4), R11
 	LEAQ        (R9)(BX*4), R12
 	VMOVUPS     (AX), Y2
@@ -48912,14 +47140,14 @@ repeat3385:
 	ADDQ        $0x20, AX
 	ADDQ        $0x20, R9
 	SUBQ        $0x20, R10
-	JG          repeat3385
+	JG          repeat3261
 	ADDQ        DX, AX
 	ADDQ        DX, AX
 	ADDQ        DX, AX
 	ADDQ        DX, AX
 	ADDQ        $0x04, CX
 	SUBQ        $0x01, R8
-	JG          repeat3384
+	JG          repeat3260
 	VZEROUPPER
 	RET
 
@@ -48938,14 +47166,14 @@ TEXT ·pass7x64(SB), NOSPLIT, $0-48
 	IMUL3Q         $0x06, DX, SI
 	MOVQ           blocks+0(FP), DI
 
-repeat3386:
+repeat3262:
 	MOVQ twiddles+32(FP), R8
 	MOVQ count+8(FP), R9
 
-repeat3387:
+repeat3263:
 	MOVQ CX, R10
 
-repeat3388:
+repeat3264:
 	LEAQ           (AX)(DX*4), R11
 	VMOVUPS        (AX), Y1
 	VMOVUPS        (AX)(DX*1), Y2
@@ -49047,13 +47275,13 @@ repeat3388:
 	VMOVUPS        Y3, (R11)
 	ADDQ           $0x20, AX
 	SUBQ           $0x20, R10
-	JG             repeat3388
+	JG             repeat3264
 	ADDQ           $0x60, R8
 	SUBQ           $0x01, R9
-	JG             repeat3387
+	JG             repeat3263
 	ADDQ           SI, AX
 	SUBQ           $0x01, DI
-	JG             repeat3386
+	JG             repeat3262
 	VZEROUPPER
 	RET
 
@@ -49122,14 +47350,14 @@ TEXT ·lastPass7x64(SB), NOSPLIT, $0-64
 	LEAQ           (BX)(BX*2), DI
 	MOVQ           blocks+0(FP), R8
 
-repeat3389:
+repeat3265:
 	MOVLQSX (CX), R9
 	IMULQ   DX, R9
 	MOVQ    out+16(FP), R10
 	ADDQ    R10, R9
 	MOVQ    DX, R10
 
-repeat3390:
+repeat3266:
 	LEAQ        (AX)(DX*4), R11
 	LEAQ        (R9)(BX*4), R12
 	VMOVUPS     (AX), Y2
@@ -49210,7 +47438,7 @@ repeat3390:
 	ADDQ        $0x20, AX
 	ADDQ        $0x20, R9
 	SUBQ        $0x20, R10
-	JG          repeat3390
+	JG          repeat3266
 	ADDQ        DX, AX
 	ADDQ        DX, AX
 	ADDQ        DX, AX
@@ -49219,7 +47447,7 @@ repeat3390:
 	ADDQ        DX, AX
 	ADDQ        $0x04, CX
 	SUBQ        $0x01, R8
-	JG          repeat3389
+	JG          repeat3265
 	VZEROUPPER
 	RET
 
@@ -49238,14 +47466,14 @@ TEXT ·pass8x64(SB), NOSPLIT, $0-48
 	IMUL3Q         $0x07, DX, SI
 	MOVQ           blocks+0(FP), DI
 
-repeat3391:
+repeat3267:
 	MOVQ twiddles+32(FP), R8
 	MOVQ count+8(FP), R9
 
-repeat3392:
+repeat3268:
 	MOVQ CX, R10
 
-repeat3393:
+repeat3269:
 	LEAQ           (AX)(DX*4), R11
 	VMOVUPS        (AX), Y1
 	VMOVUPS        (R11), Y2
@@ -49338,13 +47566,13 @@ repeat3393:
 	VMOVUPS        Y3, (R11)(BX*1)
 	ADDQ           $0x20, AX
 	SUBQ           $0x20, R10
-	JG             repeat3393
+	JG             repeat3269
 	ADDQ           $0x70, R8
 	SUBQ           $0x01, R9
-	JG             repeat3392
+	JG             repeat3268
 	ADDQ           SI, AX
 	SUBQ           $0x01, DI
-	JG             repeat3391
+	JG             repeat3267
 	VZEROUPPER
 	RET
 
@@ -49365,14 +47593,14 @@ TEXT ·lastPass8x64(SB), NOSPLIT, $0-64
 	LEAQ           (BX)(BX*2), DI
 	MOVQ           blocks+0(FP), R8
 
-repeat3394:
+repeat3270:
 	MOVLQSX (CX), R9
 	IMULQ   DX, R9
 	MOVQ    out+16(FP), R10
 	ADDQ    R10, R9
 	MOVQ    DX, R10
 
-repeat3395:
+repeat3271:
 	LEAQ      (AX)(DX*4), R11
 	LEAQ      (R9)(BX*4), R12
 	VMOVUPS   (AX), Y2
@@ -49440,7 +47668,7 @@ repeat3395:
 	ADDQ      $0x20, AX
 	ADDQ      $0x20, R9
 	SUBQ      $0x20, R10
-	JG        repeat3395
+	JG        repeat3271
 	ADDQ      DX, AX
 	ADDQ      DX, AX
 	ADDQ      DX, AX
@@ -49450,7 +47678,7 @@ repeat3395:
 	ADDQ      DX, AX
 	ADDQ      $0x04, CX
 	SUBQ      $0x01, R8
-	JG        repeat3394
+	JG        repeat3270
 	VZEROUPPER
 	RET
 
@@ -49467,7 +47695,7 @@ TEXT ·oddButterflies64(SB), NOSPLIT, $0-48
 	IMULQ          CX, DX
 	MOVQ           CX, BX
 
-repeat3396:
+repeat3272:
 	VMOVUPS (AX), Y1
 	VMOVUPS (AX), Y2
 	MOVQ    spare+40(FP), SI
@@ -49475,7 +47703,7 @@ repeat3396:
 	LEAQ    (AX)(DX*2), R8
 	MOVQ    half+0(FP), R9
 
-repeat3397:
+repeat3273:
 	VMOVUPS   (DI), Y3
 	VADDPD    (R8), Y3, Y4
 	VMOVUPS   Y4, (SI)
@@ -49488,20 +47716,20 @@ repeat3397:
 	ADDQ      CX, DI
 	SUBQ      CX, R8
 	SUBQ      $0x01, R9
-	JG        repeat3397
+	JG        repeat3273
 	VMOVUPS   Y2, (AX)
 	MOVQ      roots+24(FP), SI
 	LEAQ      (AX)(CX*1), DI
 	LEAQ      (AX)(DX*2), R8
 	MOVQ      half+0(FP), R9
 
-repeat3398:
+repeat3274:
 	VMOVUPS Y1, Y2
 	VXORPS  Y3, Y3, Y3
 	MOVQ    spare+40(FP), R10
 	MOVQ    half+0(FP), R11
 
-repeat3399:
+repeat3275:
 	VBROADCASTSD (SI), Y4
 	VFMADD231PD  (R10), Y4, Y2
 	VBROADCASTSD 8(SI), Y4
@@ -49509,7 +47737,7 @@ repeat3399:
 	ADDQ         $0x40, R10
 	ADDQ         $0x10, SI
 	SUBQ         $0x01, R11
-	JG           repeat3399
+	JG           repeat3275
 	VADDPD       Y3, Y2, Y4
 	VMOVUPS      Y4, (DI)
 	VSUBPD       Y3, Y2, Y2
@@ -49517,10 +47745,10 @@ repeat3399:
 	ADDQ         CX, DI
 	SUBQ         CX, R8
 	SUBQ         $0x01, R9
-	JG           repeat3398
+	JG           repeat3274
 	ADDQ         $0x20, AX
 	SUBQ         $0x20, BX
-	JG           repeat3396
+	JG           repeat3272
 	VZEROUPPER
 	RET
 
@@ -49535,12 +47763,12 @@ TEXT ·weigh64(SB), NOSPLIT, $0-40
 	ADDQ BX, BX
 	MOVQ rows+0(FP), SI
 
-repeat3400:
+repeat3276:
 	VBROADCASTSD (DX), Y0
 	VBROADCASTSD 8(DX), Y1
 	MOVQ         BX, DI
 
-repeat3401:
+repeat3277:
 	VMOVUPS        (CX), Y2
 	VPERMILPD      $0x05, Y2, Y3
 	VMULPD         Y1, Y3, Y3
@@ -49549,10 +47777,10 @@ repeat3401:
 	ADDQ           $0x20, CX
 	ADDQ           $0x20, AX
 	SUBQ           $0x20, DI
-	JG             repeat3401
+	JG             repeat3277
 	ADDQ           $0x10, DX
 	SUBQ           $0x01, SI
-	JG             repeat3400
+	JG             repeat3276
 	VZEROUPPER
 	RET
 
@@ -49571,9 +47799,9 @@ TEXT ·multiplyComplex64(SB), NOSPLIT, $0-32
 	SUBQ $0x0000001f, DI
 	XORQ R8, R8
 	CMPQ R8, SI
-	JGE  stepped3403
+	JGE  stepped3279
 
-step3402:
+step3278:
 	VMOVUPS   (CX)(R8*1), Y0
 	VMOVUPS   (DX)(R8*1), Y1
 	VMOVDDUP  Y1, Y2
@@ -49594,13 +47822,13 @@ step3402:
 	VMOVUPS   Y0, 32(AX)(R8*1)
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step3402
+	JL        step3278
 
-stepped3403:
+stepped3279:
 	CMPQ R8, DI
-	JGE  stepped3405
+	JGE  stepped3281
 
-step3404:
+step3280:
 	VMOVUPS   (CX)(R8*1), Y0
 	VMOVUPS   (DX)(R8*1), Y1
 	VMOVDDUP  Y1, Y2
@@ -49612,11 +47840,11 @@ step3404:
 	VMOVUPS   Y0, (AX)(R8*1)
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step3404
+	JL        step3280
 
-stepped3405:
+stepped3281:
 	CMPQ       R8, BX
-	JGE        swept3406
+	JGE        swept3282
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -49632,35 +47860,35 @@ stepped3405:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(R8*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip3408
+	JZ         skip3284
 	VMOVUPS    Y1, (AX)
-	JMP        stored3407
+	JMP        stored3283
 
-skip3408:
+skip3284:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip3409
+	JZ           skip3285
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip3409:
+skip3285:
 	TESTL   $0x00000002, CX
-	JZ      skip3410
+	JZ      skip3286
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip3410:
+skip3286:
 	TESTL  $0x00000001, CX
-	JZ     skip3411
+	JZ     skip3287
 	VMOVSS X0, (AX)
 
-skip3411:
-stored3407:
-swept3406:
+skip3287:
+stored3283:
+swept3282:
 	VZEROUPPER
 	RET
 
@@ -49675,10 +47903,10 @@ TEXT ·untangleRows64(SB), NOSPLIT, $0-40
 	ADDQ BX, BX
 	MOVQ pairs+0(FP), SI
 
-repeat3412:
+repeat3288:
 	MOVQ BX, DI
 
-repeat3413:
+repeat3289:
 	VMOVUPS        (AX), Y0
 	VMOVUPS        (CX), Y1
 	VXORPS         bits8000000000000000<>+0(SB), Y1, Y2
@@ -49701,12 +47929,12 @@ repeat3413:
 	ADDQ           $0x20, AX
 	ADDQ           $0x20, CX
 	SUBQ           $0x20, DI
-	JG             repeat3413
+	JG             repeat3289
 	SUBQ           BX, CX
 	SUBQ           BX, CX
 	ADDQ           $0x10, DX
 	SUBQ           $0x01, SI
-	JG             repeat3412
+	JG             repeat3288
 	VZEROUPPER
 	RET
 
@@ -49722,7 +47950,7 @@ TEXT ·untangle64(SB), NOSPLIT, $0-48
 	SHLQ $0x03, DI
 	ADDQ DI, DI
 
-repeat3414:
+repeat3290:
 	VMOVUPS        (SI), Y0
 	VMOVDDUP       Y0, Y1
 	VUNPCKHPD      Y0, Y0, Y0
@@ -49750,7 +47978,7 @@ repeat3414:
 	SUBQ           $0x20, CX
 	SUBQ           $0x20, BX
 	SUBQ           $0x20, DI
-	JG             repeat3414
+	JG             repeat3290
 	VZEROUPPER
 	RET
 
@@ -49765,12 +47993,12 @@ TEXT ·transposePairs64(SB), NOSPLIT, $0-48
 	SHLQ $0x03, BX
 	MOVQ width+32(FP), SI
 
-squares3415:
+squares3291:
 	MOVQ AX, DI
 	MOVQ DX, R8
 	MOVQ height+40(FP), R9
 
-squares3417:
+squares3293:
 	VMOVUPS     (R8), X0
 	VINSERTF128 $0x01, (R8)(BX*1), Y0, Y0
 	VMOVUPS     Y0, (DI)
@@ -49780,25 +48008,25 @@ squares3417:
 	ADDQ        CX, DI
 	ADDQ        $0x10, R8
 	SUBQ        $0x02, R9
-	JLE         squared3418
+	JLE         squared3294
 	CMPQ        R9, $0x01
-	JE          squares3417
+	JE          squares3293
 	ADDQ        CX, DI
 	ADDQ        $0x10, R8
-	JMP         squares3417
+	JMP         squares3293
 
-squared3418:
+squared3294:
 	ADDQ $0x10, AX
 	ADDQ BX, DX
 	SUBQ $0x02, SI
-	JLE  squared3416
+	JLE  squared3292
 	CMPQ SI, $0x01
-	JE   squares3415
+	JE   squares3291
 	ADDQ $0x10, AX
 	ADDQ BX, DX
-	JMP  squares3415
+	JMP  squares3291
 
-squared3416:
+squared3292:
 	VZEROUPPER
 	RET
 
@@ -49815,9 +48043,9 @@ TEXT ·rotate64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped3420
+	JGE          stepped3296
 
-step3419:
+step3295:
 	VMOVUPS      (AX)(SI*1), Y2
 	VMOVUPS      (CX)(SI*1), Y3
 	VMULPD       Y0, Y2, Y4
@@ -49830,11 +48058,11 @@ step3419:
 	VMOVUPS      Y3, (CX)(SI*1)
 	ADDQ         $0x00000020, SI
 	CMPQ         SI, BX
-	JL           step3419
+	JL           step3295
 
-stepped3420:
+stepped3296:
 	CMPQ        SI, DX
-	JGE         swept3421
+	JGE         swept3297
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -49847,69 +48075,69 @@ stepped3420:
 	VMOVMSKPS   Y2, DX
 	LEAQ        (AX)(SI*1), AX
 	TESTL       $0x00000080, DX
-	JZ          skip3423
+	JZ          skip3299
 	VMOVUPS     Y5, (AX)
-	JMP         stored3422
+	JMP         stored3298
 
-skip3423:
+skip3299:
 	VMOVUPS      Y5, Y5
 	TESTL        $0x00000008, DX
-	JZ           skip3424
+	JZ           skip3300
 	VMOVUPS      X5, (AX)
 	VEXTRACTF128 $0x01, Y5, X5
 	ADDQ         $0x10, AX
 	SHRL         $0x04, DX
 
-skip3424:
+skip3300:
 	TESTL   $0x00000002, DX
-	JZ      skip3425
+	JZ      skip3301
 	VMOVQ   X5, (AX)
 	VPSRLDQ $0x08, X5, X5
 	ADDQ    $0x08, AX
 	SHRL    $0x02, DX
 
-skip3425:
+skip3301:
 	TESTL  $0x00000001, DX
-	JZ     skip3426
+	JZ     skip3302
 	VMOVSS X5, (AX)
 
-skip3426:
-stored3422:
+skip3302:
+stored3298:
 	VMULPD       Y0, Y4, Y0
 	VMOVUPS      Y0, Y0
 	VFNMADD231PD Y1, Y3, Y0
 	VMOVMSKPS    Y2, AX
 	LEAQ         (CX)(SI*1), CX
 	TESTL        $0x00000080, AX
-	JZ           skip3428
+	JZ           skip3304
 	VMOVUPS      Y0, (CX)
-	JMP          stored3427
+	JMP          stored3303
 
-skip3428:
+skip3304:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, AX
-	JZ           skip3429
+	JZ           skip3305
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, AX
 
-skip3429:
+skip3305:
 	TESTL   $0x00000002, AX
-	JZ      skip3430
+	JZ      skip3306
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, AX
 
-skip3430:
+skip3306:
 	TESTL  $0x00000001, AX
-	JZ     skip3431
+	JZ     skip3307
 	VMOVSS X0, (CX)
 
-skip3431:
-stored3427:
-swept3421:
+skip3307:
+stored3303:
+swept3297:
 	VZEROUPPER
 	RET
 
@@ -49928,9 +48156,9 @@ TEXT ·reflectThree64(SB), NOSPLIT, $0-56
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, SI
-	JGE          stepped3433
+	JGE          stepped3309
 
-step3432:
+step3308:
 	VMOVUPS      (AX)(DI*1), Y3
 	VMOVUPS      (CX)(DI*1), Y4
 	VMOVUPS      (DX)(DI*1), Y5
@@ -49949,11 +48177,11 @@ step3432:
 	VMOVUPS      Y3, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step3432
+	JL           step3308
 
-stepped3433:
+stepped3309:
 	CMPQ         DI, BX
-	JGE          swept3434
+	JGE          swept3310
 	ANDQ         $0x1f, BX
 	LEAQ         maskWindow<>+32(SB), SI
 	SUBQ         BX, SI
@@ -49971,100 +48199,100 @@ stepped3433:
 	VMOVMSKPS    Y3, BX
 	LEAQ         (DX)(DI*1), DX
 	TESTL        $0x00000080, BX
-	JZ           skip3436
+	JZ           skip3312
 	VMOVUPS      Y6, (DX)
-	JMP          stored3435
+	JMP          stored3311
 
-skip3436:
+skip3312:
 	VMOVUPS      Y6, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip3437
+	JZ           skip3313
 	VMOVUPS      X1, (DX)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, DX
 	SHRL         $0x04, BX
 
-skip3437:
+skip3313:
 	TESTL   $0x00000002, BX
-	JZ      skip3438
+	JZ      skip3314
 	VMOVQ   X1, (DX)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, DX
 	SHRL    $0x02, BX
 
-skip3438:
+skip3314:
 	TESTL  $0x00000001, BX
-	JZ     skip3439
+	JZ     skip3315
 	VMOVSS X1, (DX)
 
-skip3439:
-stored3435:
+skip3315:
+stored3311:
 	VMOVUPS      Y5, Y1
 	VFNMADD231PD Y0, Y2, Y1
 	VMOVMSKPS    Y3, DX
 	LEAQ         (CX)(DI*1), CX
 	TESTL        $0x00000080, DX
-	JZ           skip3441
+	JZ           skip3317
 	VMOVUPS      Y1, (CX)
-	JMP          stored3440
+	JMP          stored3316
 
-skip3441:
+skip3317:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, DX
-	JZ           skip3442
+	JZ           skip3318
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, DX
 
-skip3442:
+skip3318:
 	TESTL   $0x00000002, DX
-	JZ      skip3443
+	JZ      skip3319
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, DX
 
-skip3443:
+skip3319:
 	TESTL  $0x00000001, DX
-	JZ     skip3444
+	JZ     skip3320
 	VMOVSS X0, (CX)
 
-skip3444:
-stored3440:
+skip3320:
+stored3316:
 	VSUBPD    Y2, Y4, Y0
 	VMOVMSKPS Y3, CX
 	LEAQ      (AX)(DI*1), AX
 	TESTL     $0x00000080, CX
-	JZ        skip3446
+	JZ        skip3322
 	VMOVUPS   Y0, (AX)
-	JMP       stored3445
+	JMP       stored3321
 
-skip3446:
+skip3322:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip3447
+	JZ           skip3323
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip3447:
+skip3323:
 	TESTL   $0x00000002, CX
-	JZ      skip3448
+	JZ      skip3324
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip3448:
+skip3324:
 	TESTL  $0x00000001, CX
-	JZ     skip3449
+	JZ     skip3325
 	VMOVSS X0, (AX)
 
-skip3449:
-stored3445:
-swept3434:
+skip3325:
+stored3321:
+swept3310:
 	VZEROUPPER
 	RET
 
@@ -50084,9 +48312,9 @@ TEXT ·gaps64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped3451
+	JGE          stepped3327
 
-step3450:
+step3326:
 	VMOVUPS     (CX)(SI*1), Y4
 	VSUBPD      Y0, Y4, Y5
 	VADDPD      Y0, Y4, Y4
@@ -50097,11 +48325,11 @@ step3450:
 	VMOVUPS     Y4, (AX)(SI*1)
 	ADDQ        $0x00000020, SI
 	CMPQ        SI, BX
-	JL          step3450
+	JL          step3326
 
-stepped3451:
+stepped3327:
 	CMPQ        SI, DX
-	JGE         swept3452
+	JGE         swept3328
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -50116,35 +48344,35 @@ stepped3451:
 	VMOVMSKPS   Y4, CX
 	LEAQ        (AX)(SI*1), AX
 	TESTL       $0x00000080, CX
-	JZ          skip3454
+	JZ          skip3330
 	VMOVUPS     Y0, (AX)
-	JMP         stored3453
+	JMP         stored3329
 
-skip3454:
+skip3330:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip3455
+	JZ           skip3331
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip3455:
+skip3331:
 	TESTL   $0x00000002, CX
-	JZ      skip3456
+	JZ      skip3332
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip3456:
+skip3332:
 	TESTL  $0x00000001, CX
-	JZ     skip3457
+	JZ     skip3333
 	VMOVSS X0, (AX)
 
-skip3457:
-stored3453:
-swept3452:
+skip3333:
+stored3329:
+swept3328:
 	VZEROUPPER
 	RET
 
@@ -50163,9 +48391,9 @@ TEXT ·poleSums64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped3459
+	JGE          stepped3335
 
-step3458:
+step3334:
 	VMOVUPS     (CX)(SI*1), Y4
 	VSUBPD      Y0, Y4, Y4
 	VDIVPD      Y4, Y1, Y4
@@ -50175,11 +48403,11 @@ step3458:
 	VFMADD231PD Y5, Y4, Y3
 	ADDQ        $0x00000020, SI
 	CMPQ        SI, BX
-	JL          step3458
+	JL          step3334
 
-stepped3459:
+stepped3335:
 	CMPQ        SI, DX
-	JGE         swept3460
+	JGE         swept3336
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -50193,7 +48421,7 @@ stepped3459:
 	VADDPD      Y1, Y2, Y2
 	VFMADD231PD Y1, Y0, Y3
 
-swept3460:
+swept3336:
 	VPERM2F128 $0x01, Y2, Y2, Y0
 	VADDPD     Y0, Y2, Y0
 	VPERMILPS  $0x4e, Y0, Y1
@@ -50229,14 +48457,14 @@ TEXT ·substitute64(SB), NOSPLIT, $0-57
 	VMOVUPS (R9), Y0
 	XORQ    R8, R8
 	CMPQ    R8, SI
-	JGE     stepped3462
+	JGE     stepped3338
 
-step3461:
+step3337:
 	MOVQ x+16(FP), R9
 	MOVQ a+32(FP), R10
 	MOVQ n+0(FP), R11
 
-repeat3463:
+repeat3339:
 	VMOVUPS (R9)(R8*1), Y1
 	VMOVUPS 32(R9)(R8*1), Y2
 	VMOVUPS 64(R9)(R8*1), Y3
@@ -50246,9 +48474,9 @@ repeat3463:
 	MOVQ    x+16(FP), R12
 	MOVQ    R10, R13
 	CMPQ    R12, R9
-	JE      summed3465
+	JE      summed3341
 
-terms3464:
+terms3340:
 	VBROADCASTSD (R13), Y7
 	VMOVUPS      (R12)(R8*1), Y8
 	VFNMADD231PD Y8, Y7, Y1
@@ -50265,12 +48493,12 @@ terms3464:
 	ADDQ         DX, R13
 	ADDQ         AX, R12
 	CMPQ         R12, R9
-	JNE          terms3464
+	JNE          terms3340
 
-summed3465:
+summed3341:
 	MOVBLZX      unit+56(FP), R12
 	TESTL        R12, R12
-	JNZ          store3466
+	JNZ          store3342
 	VBROADCASTSD (R13), Y7
 	VDIVPD       Y7, Y1, Y1
 	VDIVPD       Y7, Y2, Y2
@@ -50279,7 +48507,7 @@ summed3465:
 	VDIVPD       Y7, Y5, Y5
 	VDIVPD       Y7, Y6, Y6
 
-store3466:
+store3342:
 	VMOVUPS Y1, (R9)(R8*1)
 	VMOVUPS Y2, 32(R9)(R8*1)
 	VMOVUPS Y3, 64(R9)(R8*1)
@@ -50289,121 +48517,121 @@ store3466:
 	ADDQ    AX, R9
 	ADDQ    CX, R10
 	SUBQ    $0x01, R11
-	JG      repeat3463
+	JG      repeat3339
 	ADDQ    $0x000000c0, R8
 	CMPQ    R8, SI
-	JL      step3461
+	JL      step3337
 
-stepped3462:
+stepped3338:
 	CMPQ R8, DI
-	JGE  stepped3468
+	JGE  stepped3344
 
-step3467:
+step3343:
 	MOVQ x+16(FP), SI
 	MOVQ a+32(FP), R9
 	MOVQ n+0(FP), R10
 
-repeat3469:
+repeat3345:
 	VMOVUPS (SI)(R8*1), Y1
 	MOVQ    x+16(FP), R11
 	MOVQ    R9, R12
 	CMPQ    R11, SI
-	JE      summed3471
+	JE      summed3347
 
-terms3470:
+terms3346:
 	VBROADCASTSD (R12), Y2
 	VMOVUPS      (R11)(R8*1), Y3
 	VFNMADD231PD Y3, Y2, Y1
 	ADDQ         DX, R12
 	ADDQ         AX, R11
 	CMPQ         R11, SI
-	JNE          terms3470
+	JNE          terms3346
 
-summed3471:
+summed3347:
 	MOVBLZX      unit+56(FP), R11
 	TESTL        R11, R11
-	JNZ          store3472
+	JNZ          store3348
 	VBROADCASTSD (R12), Y2
 	VDIVPD       Y2, Y1, Y1
 
-store3472:
+store3348:
 	VMOVUPS Y1, (SI)(R8*1)
 	ADDQ    AX, SI
 	ADDQ    CX, R9
 	SUBQ    $0x01, R10
-	JG      repeat3469
+	JG      repeat3345
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JL      step3467
+	JL      step3343
 
-stepped3468:
+stepped3344:
 	CMPQ R8, BX
-	JGE  swept3473
+	JGE  swept3349
 	MOVQ x+16(FP), BX
 	MOVQ a+32(FP), SI
 	MOVQ n+0(FP), DI
 
-repeat3474:
+repeat3350:
 	VMASKMOVPS (BX)(R8*1), Y0, Y1
 	MOVQ       x+16(FP), R9
 	MOVQ       SI, R10
 	CMPQ       R9, BX
-	JE         summed3476
+	JE         summed3352
 
-terms3475:
+terms3351:
 	VBROADCASTSD (R10), Y2
 	VMASKMOVPS   (R9)(R8*1), Y0, Y3
 	VFNMADD231PD Y3, Y2, Y1
 	ADDQ         DX, R10
 	ADDQ         AX, R9
 	CMPQ         R9, BX
-	JNE          terms3475
+	JNE          terms3351
 
-summed3476:
+summed3352:
 	MOVBLZX      unit+56(FP), R9
 	TESTL        R9, R9
-	JNZ          store3477
+	JNZ          store3353
 	VBROADCASTSD (R10), Y2
 	VDIVPD       Y2, Y1, Y1
 
-store3477:
+store3353:
 	VMOVMSKPS Y0, R9
 	LEAQ      (BX)(R8*1), R10
 	TESTL     $0x00000080, R9
-	JZ        skip3479
+	JZ        skip3355
 	VMOVUPS   Y1, (R10)
-	JMP       stored3478
+	JMP       stored3354
 
-skip3479:
+skip3355:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R9
-	JZ           skip3480
+	JZ           skip3356
 	VMOVUPS      X1, (R10)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R10
 	SHRL         $0x04, R9
 
-skip3480:
+skip3356:
 	TESTL   $0x00000002, R9
-	JZ      skip3481
+	JZ      skip3357
 	VMOVQ   X1, (R10)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R10
 	SHRL    $0x02, R9
 
-skip3481:
+skip3357:
 	TESTL  $0x00000001, R9
-	JZ     skip3482
+	JZ     skip3358
 	VMOVSS X1, (R10)
 
-skip3482:
-stored3478:
+skip3358:
+stored3354:
 	ADDQ AX, BX
 	ADDQ CX, SI
 	SUBQ $0x01, DI
-	JG   repeat3474
+	JG   repeat3350
 
-swept3473:
+swept3349:
 	VZEROUPPER
 	RET
 
@@ -50422,9 +48650,9 @@ TEXT ·addComplex64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped3484
+	JGE          stepped3360
 
-step3483:
+step3359:
 	VMOVUPS     (CX)(SI*1), Y2
 	VMOVUPS     (AX)(SI*1), Y3
 	VMOVUPS     Y3, Y3
@@ -50435,11 +48663,11 @@ step3483:
 	VMOVUPS     Y3, (AX)(SI*1)
 	ADDQ        $0x00000020, SI
 	CMPQ        SI, BX
-	JL          step3483
+	JL          step3359
 
-stepped3484:
+stepped3360:
 	CMPQ        SI, DX
-	JGE         swept3485
+	JGE         swept3361
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -50454,35 +48682,35 @@ stepped3484:
 	VMOVMSKPS   Y2, CX
 	LEAQ        (AX)(SI*1), AX
 	TESTL       $0x00000080, CX
-	JZ          skip3487
+	JZ          skip3363
 	VMOVUPS     Y3, (AX)
-	JMP         stored3486
+	JMP         stored3362
 
-skip3487:
+skip3363:
 	VMOVUPS      Y3, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip3488
+	JZ           skip3364
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip3488:
+skip3364:
 	TESTL   $0x00000002, CX
-	JZ      skip3489
+	JZ      skip3365
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip3489:
+skip3365:
 	TESTL  $0x00000001, CX
-	JZ     skip3490
+	JZ     skip3366
 	VMOVSS X0, (AX)
 
-skip3490:
-stored3486:
-swept3485:
+skip3366:
+stored3362:
+swept3361:
 	VZEROUPPER
 	RET
 
@@ -50502,9 +48730,9 @@ TEXT ·rotateComplex64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped3492
+	JGE          stepped3368
 
-step3491:
+step3367:
 	VMOVUPS      (AX)(SI*1), Y3
 	VMOVUPS      (CX)(SI*1), Y4
 	VMULPD       Y0, Y3, Y5
@@ -50523,11 +48751,11 @@ step3491:
 	VMOVUPS      Y4, (CX)(SI*1)
 	ADDQ         $0x00000020, SI
 	CMPQ         SI, BX
-	JL           step3491
+	JL           step3367
 
-stepped3492:
+stepped3368:
 	CMPQ        SI, DX
-	JGE         swept3493
+	JGE         swept3369
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -50543,34 +48771,34 @@ stepped3492:
 	VMOVMSKPS   Y3, DX
 	LEAQ        (AX)(SI*1), AX
 	TESTL       $0x00000080, DX
-	JZ          skip3495
+	JZ          skip3371
 	VMOVUPS     Y6, (AX)
-	JMP         stored3494
+	JMP         stored3370
 
-skip3495:
+skip3371:
 	VMOVUPS      Y6, Y6
 	TESTL        $0x00000008, DX
-	JZ           skip3496
+	JZ           skip3372
 	VMOVUPS      X6, (AX)
 	VEXTRACTF128 $0x01, Y6, X6
 	ADDQ         $0x10, AX
 	SHRL         $0x04, DX
 
-skip3496:
+skip3372:
 	TESTL   $0x00000002, DX
-	JZ      skip3497
+	JZ      skip3373
 	VMOVQ   X6, (AX)
 	VPSRLDQ $0x08, X6, X6
 	ADDQ    $0x08, AX
 	SHRL    $0x02, DX
 
-skip3497:
+skip3373:
 	TESTL  $0x00000001, DX
-	JZ     skip3498
+	JZ     skip3374
 	VMOVSS X6, (AX)
 
-skip3498:
-stored3494:
+skip3374:
+stored3370:
 	VMULPD       Y0, Y5, Y0
 	VMOVUPS      Y0, Y0
 	VFNMADD231PD Y1, Y4, Y0
@@ -50580,35 +48808,35 @@ stored3494:
 	VMOVMSKPS    Y3, AX
 	LEAQ         (CX)(SI*1), CX
 	TESTL        $0x00000080, AX
-	JZ           skip3500
+	JZ           skip3376
 	VMOVUPS      Y0, (CX)
-	JMP          stored3499
+	JMP          stored3375
 
-skip3500:
+skip3376:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, AX
-	JZ           skip3501
+	JZ           skip3377
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, AX
 
-skip3501:
+skip3377:
 	TESTL   $0x00000002, AX
-	JZ      skip3502
+	JZ      skip3378
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, AX
 
-skip3502:
+skip3378:
 	TESTL  $0x00000001, AX
-	JZ     skip3503
+	JZ     skip3379
 	VMOVSS X0, (CX)
 
-skip3503:
-stored3499:
-swept3493:
+skip3379:
+stored3375:
+swept3369:
 	VZEROUPPER
 	RET
 
@@ -50633,9 +48861,9 @@ TEXT ·dotComplex64(SB), NOSPLIT, $0-40
 	SUBQ   $0x0000001f, SI
 	XORQ   DI, DI
 	CMPQ   DI, BX
-	JGE    stepped3505
+	JGE    stepped3381
 
-step3504:
+step3380:
 	VMOVUPS     (AX)(DI*1), Y8
 	VMOVUPS     (CX)(DI*1), Y9
 	VFMADD231PD Y8, Y9, Y0
@@ -50658,13 +48886,13 @@ step3504:
 	VFMADD231PD Y8, Y9, Y7
 	ADDQ        $0x00000080, DI
 	CMPQ        DI, BX
-	JL          step3504
+	JL          step3380
 
-stepped3505:
+stepped3381:
 	CMPQ DI, SI
-	JGE  stepped3507
+	JGE  stepped3383
 
-step3506:
+step3382:
 	VMOVUPS     (AX)(DI*1), Y8
 	VMOVUPS     (CX)(DI*1), Y9
 	VFMADD231PD Y8, Y9, Y0
@@ -50672,11 +48900,11 @@ step3506:
 	VFMADD231PD Y8, Y9, Y4
 	ADDQ        $0x00000020, DI
 	CMPQ        DI, SI
-	JL          step3506
+	JL          step3382
 
-stepped3507:
+stepped3383:
 	CMPQ        DI, DX
-	JGE         swept3508
+	JGE         swept3384
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -50687,7 +48915,7 @@ stepped3507:
 	VPERMILPD   $0x05, Y8, Y8
 	VFMADD231PD Y9, Y8, Y4
 
-swept3508:
+swept3384:
 	VXORPS     Y8, Y8, Y8
 	VADDPD     Y1, Y0, Y0
 	VADDPD     Y3, Y2, Y1
@@ -50707,6 +48935,1778 @@ swept3508:
 	VPERMILPS  $0x4e, Y0, Y1
 	VADDPD     Y1, Y0, Y0
 	VMOVSD     X0, im+32(FP)
+	VZEROUPPER
+	RET
+
+// func countDifferences64(out *float64, in *float64, inStep int, width int, height int, weights *float64, weightStep int)
+// Requires: AVX
+TEXT ·countDifferences64(SB), NOSPLIT, $0-56
+	MOVQ out+0(FP), AX
+	MOVQ in+8(FP), CX
+	MOVQ inStep+16(FP), DX
+	SHLQ $0x03, DX
+	MOVQ height+32(FP), BX
+	MOVQ weights+40(FP), SI
+	MOVQ weightStep+48(FP), DI
+	SHLQ $0x03, DI
+	MOVQ width+24(FP), R8
+	SHLQ $0x03, R8
+	XORQ R9, R9
+
+step3386:
+	LEAQ   256(R9), R10
+	CMPQ   R10, R8
+	JG     stepped3387
+	MOVQ   CX, R10
+	MOVQ   SI, R11
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	MOVQ   BX, R12
+
+repeat3388:
+	VBROADCASTSD (R11), Y8
+	VMOVUPS      (R10)(R9*1), Y9
+	VSUBPD       Y8, Y9, Y9
+	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y9, Y9
+	VANDPS       bits3ff0000000000000<>+0(SB), Y9, Y9
+	VADDPD       Y9, Y0, Y0
+	VMOVUPS      32(R10)(R9*1), Y9
+	VSUBPD       Y8, Y9, Y9
+	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y9, Y9
+	VANDPS       bits3ff0000000000000<>+0(SB), Y9, Y9
+	VADDPD       Y9, Y1, Y1
+	VMOVUPS      64(R10)(R9*1), Y9
+	VSUBPD       Y8, Y9, Y9
+	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y9, Y9
+	VANDPS       bits3ff0000000000000<>+0(SB), Y9, Y9
+	VADDPD       Y9, Y2, Y2
+	VMOVUPS      96(R10)(R9*1), Y9
+	VSUBPD       Y8, Y9, Y9
+	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y9, Y9
+	VANDPS       bits3ff0000000000000<>+0(SB), Y9, Y9
+	VADDPD       Y9, Y3, Y3
+	VMOVUPS      128(R10)(R9*1), Y9
+	VSUBPD       Y8, Y9, Y9
+	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y9, Y9
+	VANDPS       bits3ff0000000000000<>+0(SB), Y9, Y9
+	VADDPD       Y9, Y4, Y4
+	VMOVUPS      160(R10)(R9*1), Y9
+	VSUBPD       Y8, Y9, Y9
+	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y9, Y9
+	VANDPS       bits3ff0000000000000<>+0(SB), Y9, Y9
+	VADDPD       Y9, Y5, Y5
+	VMOVUPS      192(R10)(R9*1), Y9
+	VSUBPD       Y8, Y9, Y9
+	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y9, Y9
+	VANDPS       bits3ff0000000000000<>+0(SB), Y9, Y9
+	VADDPD       Y9, Y6, Y6
+	VMOVUPS      224(R10)(R9*1), Y9
+	VSUBPD       Y8, Y9, Y8
+	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y8, Y8
+	VANDPS       bits3ff0000000000000<>+0(SB), Y8, Y8
+	VADDPD       Y8, Y7, Y7
+	ADDQ         DX, R10
+	ADDQ         DI, R11
+	SUBQ         $0x01, R12
+	JG           repeat3388
+	VMOVUPS      (AX)(R9*1), Y8
+	VADDPD       Y8, Y0, Y0
+	VMOVUPS      Y0, (AX)(R9*1)
+	VMOVUPS      32(AX)(R9*1), Y0
+	VADDPD       Y0, Y1, Y0
+	VMOVUPS      Y0, 32(AX)(R9*1)
+	VMOVUPS      64(AX)(R9*1), Y0
+	VADDPD       Y0, Y2, Y0
+	VMOVUPS      Y0, 64(AX)(R9*1)
+	VMOVUPS      96(AX)(R9*1), Y0
+	VADDPD       Y0, Y3, Y0
+	VMOVUPS      Y0, 96(AX)(R9*1)
+	VMOVUPS      128(AX)(R9*1), Y0
+	VADDPD       Y0, Y4, Y0
+	VMOVUPS      Y0, 128(AX)(R9*1)
+	VMOVUPS      160(AX)(R9*1), Y0
+	VADDPD       Y0, Y5, Y0
+	VMOVUPS      Y0, 160(AX)(R9*1)
+	VMOVUPS      192(AX)(R9*1), Y0
+	VADDPD       Y0, Y6, Y0
+	VMOVUPS      Y0, 192(AX)(R9*1)
+	VMOVUPS      224(AX)(R9*1), Y0
+	VADDPD       Y0, Y7, Y0
+	VMOVUPS      Y0, 224(AX)(R9*1)
+	ADDQ         $0x00000100, R9
+	JMP          step3386
+
+stepped3387:
+	LEAQ   128(R9), R10
+	CMPQ   R10, R8
+	JG     stepped3390
+	MOVQ   CX, R10
+	MOVQ   SI, R11
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	MOVQ   BX, R12
+
+repeat3391:
+	VBROADCASTSD (R11), Y4
+	VMOVUPS      (R10)(R9*1), Y5
+	VSUBPD       Y4, Y5, Y5
+	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y5, Y5
+	VANDPS       bits3ff0000000000000<>+0(SB), Y5, Y5
+	VADDPD       Y5, Y0, Y0
+	VMOVUPS      32(R10)(R9*1), Y5
+	VSUBPD       Y4, Y5, Y5
+	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y5, Y5
+	VANDPS       bits3ff0000000000000<>+0(SB), Y5, Y5
+	VADDPD       Y5, Y1, Y1
+	VMOVUPS      64(R10)(R9*1), Y5
+	VSUBPD       Y4, Y5, Y5
+	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y5, Y5
+	VANDPS       bits3ff0000000000000<>+0(SB), Y5, Y5
+	VADDPD       Y5, Y2, Y2
+	VMOVUPS      96(R10)(R9*1), Y5
+	VSUBPD       Y4, Y5, Y4
+	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y4, Y4
+	VANDPS       bits3ff0000000000000<>+0(SB), Y4, Y4
+	VADDPD       Y4, Y3, Y3
+	ADDQ         DX, R10
+	ADDQ         DI, R11
+	SUBQ         $0x01, R12
+	JG           repeat3391
+	VMOVUPS      (AX)(R9*1), Y4
+	VADDPD       Y4, Y0, Y0
+	VMOVUPS      Y0, (AX)(R9*1)
+	VMOVUPS      32(AX)(R9*1), Y0
+	VADDPD       Y0, Y1, Y0
+	VMOVUPS      Y0, 32(AX)(R9*1)
+	VMOVUPS      64(AX)(R9*1), Y0
+	VADDPD       Y0, Y2, Y0
+	VMOVUPS      Y0, 64(AX)(R9*1)
+	VMOVUPS      96(AX)(R9*1), Y0
+	VADDPD       Y0, Y3, Y0
+	VMOVUPS      Y0, 96(AX)(R9*1)
+	ADDQ         $0x00000080, R9
+
+stepped3390:
+	LEAQ   64(R9), R10
+	CMPQ   R10, R8
+	JG     stepped3393
+	MOVQ   CX, R10
+	MOVQ   SI, R11
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	MOVQ   BX, R12
+
+repeat3394:
+	VBROADCASTSD (R11), Y2
+	VMOVUPS      (R10)(R9*1), Y3
+	VSUBPD       Y2, Y3, Y3
+	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y3, Y3
+	VANDPS       bits3ff0000000000000<>+0(SB), Y3, Y3
+	VADDPD       Y3, Y0, Y0
+	VMOVUPS      32(R10)(R9*1), Y3
+	VSUBPD       Y2, Y3, Y2
+	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y2, Y2
+	VANDPS       bits3ff0000000000000<>+0(SB), Y2, Y2
+	VADDPD       Y2, Y1, Y1
+	ADDQ         DX, R10
+	ADDQ         DI, R11
+	SUBQ         $0x01, R12
+	JG           repeat3394
+	VMOVUPS      (AX)(R9*1), Y2
+	VADDPD       Y2, Y0, Y0
+	VMOVUPS      Y0, (AX)(R9*1)
+	VMOVUPS      32(AX)(R9*1), Y0
+	VADDPD       Y0, Y1, Y0
+	VMOVUPS      Y0, 32(AX)(R9*1)
+	ADDQ         $0x00000040, R9
+
+stepped3393:
+	LEAQ   32(R9), R10
+	CMPQ   R10, R8
+	JG     stepped3396
+	MOVQ   CX, R10
+	MOVQ   SI, R11
+	VXORPS Y0, Y0, Y0
+	MOVQ   BX, R12
+
+repeat3397:
+	VBROADCASTSD (R11), Y1
+	VMOVUPS      (R10)(R9*1), Y2
+	VSUBPD       Y1, Y2, Y1
+	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y1, Y1
+	VANDPS       bits3ff0000000000000<>+0(SB), Y1, Y1
+	VADDPD       Y1, Y0, Y0
+	ADDQ         DX, R10
+	ADDQ         DI, R11
+	SUBQ         $0x01, R12
+	JG           repeat3397
+	VMOVUPS      (AX)(R9*1), Y1
+	VADDPD       Y1, Y0, Y0
+	VMOVUPS      Y0, (AX)(R9*1)
+	ADDQ         $0x00000020, R9
+
+stepped3396:
+	CMPQ    R9, R8
+	JGE     swept3385
+	ANDQ    $0x1f, R8
+	LEAQ    maskWindow<>+32(SB), R10
+	SUBQ    R8, R10
+	VMOVUPS (R10), Y0
+	MOVQ    SI, SI
+	VXORPS  Y1, Y1, Y1
+
+repeat3398:
+	VBROADCASTSD (SI), Y2
+	VMASKMOVPS   (CX)(R9*1), Y0, Y3
+	VSUBPD       Y2, Y3, Y2
+	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y2, Y2
+	VANDPS       bits3ff0000000000000<>+0(SB), Y2, Y2
+	VADDPD       Y2, Y1, Y1
+	ADDQ         DX, CX
+	ADDQ         DI, SI
+	SUBQ         $0x01, BX
+	JG           repeat3398
+	VMASKMOVPS   (AX)(R9*1), Y0, Y2
+	VADDPD       Y2, Y1, Y1
+	VMOVMSKPS    Y0, CX
+	LEAQ         (AX)(R9*1), AX
+	TESTL        $0x00000080, CX
+	JZ           skip3400
+	VMOVUPS      Y1, (AX)
+	JMP          stored3399
+
+skip3400:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip3401
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip3401:
+	TESTL   $0x00000002, CX
+	JZ      skip3402
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip3402:
+	TESTL  $0x00000001, CX
+	JZ     skip3403
+	VMOVSS X0, (AX)
+
+skip3403:
+stored3399:
+swept3385:
+	VZEROUPPER
+	RET
+
+// func addDifferences64(out *float64, in *float64, inStep int, width int, height int, weights *float64, weightStep int)
+// Requires: AVX
+TEXT ·addDifferences64(SB), NOSPLIT, $0-56
+	MOVQ out+0(FP), AX
+	MOVQ in+8(FP), CX
+	MOVQ inStep+16(FP), DX
+	SHLQ $0x03, DX
+	MOVQ height+32(FP), BX
+	MOVQ weights+40(FP), SI
+	MOVQ weightStep+48(FP), DI
+	SHLQ $0x03, DI
+	MOVQ width+24(FP), R8
+	SHLQ $0x03, R8
+	XORQ R9, R9
+
+step3405:
+	LEAQ   256(R9), R10
+	CMPQ   R10, R8
+	JG     stepped3406
+	MOVQ   CX, R10
+	MOVQ   SI, R11
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	MOVQ   BX, R12
+
+repeat3407:
+	VBROADCASTSD (R11), Y8
+	VMOVUPS      (R10)(R9*1), Y9
+	VSUBPD       Y8, Y9, Y9
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y9, Y9
+	VADDPD       Y9, Y0, Y0
+	VMOVUPS      32(R10)(R9*1), Y9
+	VSUBPD       Y8, Y9, Y9
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y9, Y9
+	VADDPD       Y9, Y1, Y1
+	VMOVUPS      64(R10)(R9*1), Y9
+	VSUBPD       Y8, Y9, Y9
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y9, Y9
+	VADDPD       Y9, Y2, Y2
+	VMOVUPS      96(R10)(R9*1), Y9
+	VSUBPD       Y8, Y9, Y9
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y9, Y9
+	VADDPD       Y9, Y3, Y3
+	VMOVUPS      128(R10)(R9*1), Y9
+	VSUBPD       Y8, Y9, Y9
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y9, Y9
+	VADDPD       Y9, Y4, Y4
+	VMOVUPS      160(R10)(R9*1), Y9
+	VSUBPD       Y8, Y9, Y9
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y9, Y9
+	VADDPD       Y9, Y5, Y5
+	VMOVUPS      192(R10)(R9*1), Y9
+	VSUBPD       Y8, Y9, Y9
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y9, Y9
+	VADDPD       Y9, Y6, Y6
+	VMOVUPS      224(R10)(R9*1), Y9
+	VSUBPD       Y8, Y9, Y8
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y8, Y8
+	VADDPD       Y8, Y7, Y7
+	ADDQ         DX, R10
+	ADDQ         DI, R11
+	SUBQ         $0x01, R12
+	JG           repeat3407
+	VMOVUPS      (AX)(R9*1), Y8
+	VADDPD       Y8, Y0, Y0
+	VMOVUPS      Y0, (AX)(R9*1)
+	VMOVUPS      32(AX)(R9*1), Y0
+	VADDPD       Y0, Y1, Y0
+	VMOVUPS      Y0, 32(AX)(R9*1)
+	VMOVUPS      64(AX)(R9*1), Y0
+	VADDPD       Y0, Y2, Y0
+	VMOVUPS      Y0, 64(AX)(R9*1)
+	VMOVUPS      96(AX)(R9*1), Y0
+	VADDPD       Y0, Y3, Y0
+	VMOVUPS      Y0, 96(AX)(R9*1)
+	VMOVUPS      128(AX)(R9*1), Y0
+	VADDPD       Y0, Y4, Y0
+	VMOVUPS      Y0, 128(AX)(R9*1)
+	VMOVUPS      160(AX)(R9*1), Y0
+	VADDPD       Y0, Y5, Y0
+	VMOVUPS      Y0, 160(AX)(R9*1)
+	VMOVUPS      192(AX)(R9*1), Y0
+	VADDPD       Y0, Y6, Y0
+	VMOVUPS      Y0, 192(AX)(R9*1)
+	VMOVUPS      224(AX)(R9*1), Y0
+	VADDPD       Y0, Y7, Y0
+	VMOVUPS      Y0, 224(AX)(R9*1)
+	ADDQ         $0x00000100, R9
+	JMP          step3405
+
+stepped3406:
+	LEAQ   128(R9), R10
+	CMPQ   R10, R8
+	JG     stepped3409
+	MOVQ   CX, R10
+	MOVQ   SI, R11
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	MOVQ   BX, R12
+
+repeat3410:
+	VBROADCASTSD (R11), Y4
+	VMOVUPS      (R10)(R9*1), Y5
+	VSUBPD       Y4, Y5, Y5
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y5, Y5
+	VADDPD       Y5, Y0, Y0
+	VMOVUPS      32(R10)(R9*1), Y5
+	VSUBPD       Y4, Y5, Y5
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y5, Y5
+	VADDPD       Y5, Y1, Y1
+	VMOVUPS      64(R10)(R9*1), Y5
+	VSUBPD       Y4, Y5, Y5
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y5, Y5
+	VADDPD       Y5, Y2, Y2
+	VMOVUPS      96(R10)(R9*1), Y5
+	VSUBPD       Y4, Y5, Y4
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y4, Y4
+	VADDPD       Y4, Y3, Y3
+	ADDQ         DX, R10
+	ADDQ         DI, R11
+	SUBQ         $0x01, R12
+	JG           repeat3410
+	VMOVUPS      (AX)(R9*1), Y4
+	VADDPD       Y4, Y0, Y0
+	VMOVUPS      Y0, (AX)(R9*1)
+	VMOVUPS      32(AX)(R9*1), Y0
+	VADDPD       Y0, Y1, Y0
+	VMOVUPS      Y0, 32(AX)(R9*1)
+	VMOVUPS      64(AX)(R9*1), Y0
+	VADDPD       Y0, Y2, Y0
+	VMOVUPS      Y0, 64(AX)(R9*1)
+	VMOVUPS      96(AX)(R9*1), Y0
+	VADDPD       Y0, Y3, Y0
+	VMOVUPS      Y0, 96(AX)(R9*1)
+	ADDQ         $0x00000080, R9
+
+stepped3409:
+	LEAQ   64(R9), R10
+	CMPQ   R10, R8
+	JG     stepped3412
+	MOVQ   CX, R10
+	MOVQ   SI, R11
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	MOVQ   BX, R12
+
+repeat3413:
+	VBROADCASTSD (R11), Y2
+	VMOVUPS      (R10)(R9*1), Y3
+	VSUBPD       Y2, Y3, Y3
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y3, Y3
+	VADDPD       Y3, Y0, Y0
+	VMOVUPS      32(R10)(R9*1), Y3
+	VSUBPD       Y2, Y3, Y2
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y2, Y2
+	VADDPD       Y2, Y1, Y1
+	ADDQ         DX, R10
+	ADDQ         DI, R11
+	SUBQ         $0x01, R12
+	JG           repeat3413
+	VMOVUPS      (AX)(R9*1), Y2
+	VADDPD       Y2, Y0, Y0
+	VMOVUPS      Y0, (AX)(R9*1)
+	VMOVUPS      32(AX)(R9*1), Y0
+	VADDPD       Y0, Y1, Y0
+	VMOVUPS      Y0, 32(AX)(R9*1)
+	ADDQ         $0x00000040, R9
+
+stepped3412:
+	LEAQ   32(R9), R10
+	CMPQ   R10, R8
+	JG     stepped3415
+	MOVQ   CX, R10
+	MOVQ   SI, R11
+	VXORPS Y0, Y0, Y0
+	MOVQ   BX, R12
+
+repeat3416:
+	VBROADCASTSD (R11), Y1
+	VMOVUPS      (R10)(R9*1), Y2
+	VSUBPD       Y1, Y2, Y1
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y1, Y1
+	VADDPD       Y1, Y0, Y0
+	ADDQ         DX, R10
+	ADDQ         DI, R11
+	SUBQ         $0x01, R12
+	JG           repeat3416
+	VMOVUPS      (AX)(R9*1), Y1
+	VADDPD       Y1, Y0, Y0
+	VMOVUPS      Y0, (AX)(R9*1)
+	ADDQ         $0x00000020, R9
+
+stepped3415:
+	CMPQ    R9, R8
+	JGE     swept3404
+	ANDQ    $0x1f, R8
+	LEAQ    maskWindow<>+32(SB), R10
+	SUBQ    R8, R10
+	VMOVUPS (R10), Y0
+	MOVQ    SI, SI
+	VXORPS  Y1, Y1, Y1
+
+repeat3417:
+	VBROADCASTSD (SI), Y2
+	VMASKMOVPS   (CX)(R9*1), Y0, Y3
+	VSUBPD       Y2, Y3, Y2
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y2, Y2
+	VADDPD       Y2, Y1, Y1
+	ADDQ         DX, CX
+	ADDQ         DI, SI
+	SUBQ         $0x01, BX
+	JG           repeat3417
+	VMASKMOVPS   (AX)(R9*1), Y0, Y2
+	VADDPD       Y2, Y1, Y1
+	VMOVMSKPS    Y0, CX
+	LEAQ         (AX)(R9*1), AX
+	TESTL        $0x00000080, CX
+	JZ           skip3419
+	VMOVUPS      Y1, (AX)
+	JMP          stored3418
+
+skip3419:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip3420
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip3420:
+	TESTL   $0x00000002, CX
+	JZ      skip3421
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip3421:
+	TESTL  $0x00000001, CX
+	JZ     skip3422
+	VMOVSS X0, (AX)
+
+skip3422:
+stored3418:
+swept3404:
+	VZEROUPPER
+	RET
+
+// func addSquaredDifferences64(out *float64, in *float64, inStep int, width int, height int, weights *float64, weightStep int)
+// Requires: AVX, FMA3
+TEXT ·addSquaredDifferences64(SB), NOSPLIT, $0-56
+	MOVQ out+0(FP), AX
+	MOVQ in+8(FP), CX
+	MOVQ inStep+16(FP), DX
+	SHLQ $0x03, DX
+	MOVQ height+32(FP), BX
+	MOVQ weights+40(FP), SI
+	MOVQ weightStep+48(FP), DI
+	SHLQ $0x03, DI
+	MOVQ width+24(FP), R8
+	SHLQ $0x03, R8
+	XORQ R9, R9
+
+step3424:
+	LEAQ   256(R9), R10
+	CMPQ   R10, R8
+	JG     stepped3425
+	MOVQ   CX, R10
+	MOVQ   SI, R11
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	MOVQ   BX, R12
+
+repeat3426:
+	VBROADCASTSD (R11), Y8
+	VMOVUPS      (R10)(R9*1), Y9
+	VSUBPD       Y8, Y9, Y9
+	VFMADD231PD  Y9, Y9, Y0
+	VMOVUPS      32(R10)(R9*1), Y9
+	VSUBPD       Y8, Y9, Y9
+	VFMADD231PD  Y9, Y9, Y1
+	VMOVUPS      64(R10)(R9*1), Y9
+	VSUBPD       Y8, Y9, Y9
+	VFMADD231PD  Y9, Y9, Y2
+	VMOVUPS      96(R10)(R9*1), Y9
+	VSUBPD       Y8, Y9, Y9
+	VFMADD231PD  Y9, Y9, Y3
+	VMOVUPS      128(R10)(R9*1), Y9
+	VSUBPD       Y8, Y9, Y9
+	VFMADD231PD  Y9, Y9, Y4
+	VMOVUPS      160(R10)(R9*1), Y9
+	VSUBPD       Y8, Y9, Y9
+	VFMADD231PD  Y9, Y9, Y5
+	VMOVUPS      192(R10)(R9*1), Y9
+	VSUBPD       Y8, Y9, Y9
+	VFMADD231PD  Y9, Y9, Y6
+	VMOVUPS      224(R10)(R9*1), Y9
+	VSUBPD       Y8, Y9, Y8
+	VFMADD231PD  Y8, Y8, Y7
+	ADDQ         DX, R10
+	ADDQ         DI, R11
+	SUBQ         $0x01, R12
+	JG           repeat3426
+	VMOVUPS      (AX)(R9*1), Y8
+	VADDPD       Y8, Y0, Y0
+	VMOVUPS      Y0, (AX)(R9*1)
+	VMOVUPS      32(AX)(R9*1), Y0
+	VADDPD       Y0, Y1, Y0
+	VMOVUPS      Y0, 32(AX)(R9*1)
+	VMOVUPS      64(AX)(R9*1), Y0
+	VADDPD       Y0, Y2, Y0
+	VMOVUPS      Y0, 64(AX)(R9*1)
+	VMOVUPS      96(AX)(R9*1), Y0
+	VADDPD       Y0, Y3, Y0
+	VMOVUPS      Y0, 96(AX)(R9*1)
+	VMOVUPS      128(AX)(R9*1), Y0
+	VADDPD       Y0, Y4, Y0
+	VMOVUPS      Y0, 128(AX)(R9*1)
+	VMOVUPS      160(AX)(R9*1), Y0
+	VADDPD       Y0, Y5, Y0
+	VMOVUPS      Y0, 160(AX)(R9*1)
+	VMOVUPS      192(AX)(R9*1), Y0
+	VADDPD       Y0, Y6, Y0
+	VMOVUPS      Y0, 192(AX)(R9*1)
+	VMOVUPS      224(AX)(R9*1), Y0
+	VADDPD       Y0, Y7, Y0
+	VMOVUPS      Y0, 224(AX)(R9*1)
+	ADDQ         $0x00000100, R9
+	JMP          step3424
+
+stepped3425:
+	LEAQ   128(R9), R10
+	CMPQ   R10, R8
+	JG     stepped3428
+	MOVQ   CX, R10
+	MOVQ   SI, R11
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	MOVQ   BX, R12
+
+repeat3429:
+	VBROADCASTSD (R11), Y4
+	VMOVUPS      (R10)(R9*1), Y5
+	VSUBPD       Y4, Y5, Y5
+	VFMADD231PD  Y5, Y5, Y0
+	VMOVUPS      32(R10)(R9*1), Y5
+	VSUBPD       Y4, Y5, Y5
+	VFMADD231PD  Y5, Y5, Y1
+	VMOVUPS      64(R10)(R9*1), Y5
+	VSUBPD       Y4, Y5, Y5
+	VFMADD231PD  Y5, Y5, Y2
+	VMOVUPS      96(R10)(R9*1), Y5
+	VSUBPD       Y4, Y5, Y4
+	VFMADD231PD  Y4, Y4, Y3
+	ADDQ         DX, R10
+	ADDQ         DI, R11
+	SUBQ         $0x01, R12
+	JG           repeat3429
+	VMOVUPS      (AX)(R9*1), Y4
+	VADDPD       Y4, Y0, Y0
+	VMOVUPS      Y0, (AX)(R9*1)
+	VMOVUPS      32(AX)(R9*1), Y0
+	VADDPD       Y0, Y1, Y0
+	VMOVUPS      Y0, 32(AX)(R9*1)
+	VMOVUPS      64(AX)(R9*1), Y0
+	VADDPD       Y0, Y2, Y0
+	VMOVUPS      Y0, 64(AX)(R9*1)
+	VMOVUPS      96(AX)(R9*1), Y0
+	VADDPD       Y0, Y3, Y0
+	VMOVUPS      Y0, 96(AX)(R9*1)
+	ADDQ         $0x00000080, R9
+
+stepped3428:
+	LEAQ   64(R9), R10
+	CMPQ   R10, R8
+	JG     stepped3431
+	MOVQ   CX, R10
+	MOVQ   SI, R11
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	MOVQ   BX, R12
+
+repeat3432:
+	VBROADCASTSD (R11), Y2
+	VMOVUPS      (R10)(R9*1), Y3
+	VSUBPD       Y2, Y3, Y3
+	VFMADD231PD  Y3, Y3, Y0
+	VMOVUPS      32(R10)(R9*1), Y3
+	VSUBPD       Y2, Y3, Y2
+	VFMADD231PD  Y2, Y2, Y1
+	ADDQ         DX, R10
+	ADDQ         DI, R11
+	SUBQ         $0x01, R12
+	JG           repeat3432
+	VMOVUPS      (AX)(R9*1), Y2
+	VADDPD       Y2, Y0, Y0
+	VMOVUPS      Y0, (AX)(R9*1)
+	VMOVUPS      32(AX)(R9*1), Y0
+	VADDPD       Y0, Y1, Y0
+	VMOVUPS      Y0, 32(AX)(R9*1)
+	ADDQ         $0x00000040, R9
+
+stepped3431:
+	LEAQ   32(R9), R10
+	CMPQ   R10, R8
+	JG     stepped3434
+	MOVQ   CX, R10
+	MOVQ   SI, R11
+	VXORPS Y0, Y0, Y0
+	MOVQ   BX, R12
+
+repeat3435:
+	VBROADCASTSD (R11), Y1
+	VMOVUPS      (R10)(R9*1), Y2
+	VSUBPD       Y1, Y2, Y1
+	VFMADD231PD  Y1, Y1, Y0
+	ADDQ         DX, R10
+	ADDQ         DI, R11
+	SUBQ         $0x01, R12
+	JG           repeat3435
+	VMOVUPS      (AX)(R9*1), Y1
+	VADDPD       Y1, Y0, Y0
+	VMOVUPS      Y0, (AX)(R9*1)
+	ADDQ         $0x00000020, R9
+
+stepped3434:
+	CMPQ    R9, R8
+	JGE     swept3423
+	ANDQ    $0x1f, R8
+	LEAQ    maskWindow<>+32(SB), R10
+	SUBQ    R8, R10
+	VMOVUPS (R10), Y0
+	MOVQ    SI, SI
+	VXORPS  Y1, Y1, Y1
+
+repeat3436:
+	VBROADCASTSD (SI), Y2
+	VMASKMOVPS   (CX)(R9*1), Y0, Y3
+	VSUBPD       Y2, Y3, Y2
+	VFMADD231PD  Y2, Y2, Y1
+	ADDQ         DX, CX
+	ADDQ         DI, SI
+	SUBQ         $0x01, BX
+	JG           repeat3436
+	VMASKMOVPS   (AX)(R9*1), Y0, Y2
+	VADDPD       Y2, Y1, Y1
+	VMOVMSKPS    Y0, CX
+	LEAQ         (AX)(R9*1), AX
+	TESTL        $0x00000080, CX
+	JZ           skip3438
+	VMOVUPS      Y1, (AX)
+	JMP          stored3437
+
+skip3438:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip3439
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip3439:
+	TESTL   $0x00000002, CX
+	JZ      skip3440
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip3440:
+	TESTL  $0x00000001, CX
+	JZ     skip3441
+	VMOVSS X0, (AX)
+
+skip3441:
+stored3437:
+swept3423:
+	VZEROUPPER
+	RET
+
+// func greatestDifferences64(out *float64, in *float64, inStep int, width int, height int, weights *float64, weightStep int)
+// Requires: AVX
+TEXT ·greatestDifferences64(SB), NOSPLIT, $0-56
+	MOVQ out+0(FP), AX
+	MOVQ in+8(FP), CX
+	MOVQ inStep+16(FP), DX
+	SHLQ $0x03, DX
+	MOVQ height+32(FP), BX
+	MOVQ weights+40(FP), SI
+	MOVQ weightStep+48(FP), DI
+	SHLQ $0x03, DI
+	MOVQ width+24(FP), R8
+	SHLQ $0x03, R8
+	XORQ R9, R9
+
+step3443:
+	LEAQ   256(R9), R10
+	CMPQ   R10, R8
+	JG     stepped3444
+	MOVQ   CX, R10
+	MOVQ   SI, R11
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	MOVQ   BX, R12
+
+repeat3445:
+	VBROADCASTSD (R11), Y8
+	VMOVUPS      (R10)(R9*1), Y9
+	VSUBPD       Y8, Y9, Y9
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y9, Y9
+	VMAXPD       Y0, Y9, Y0
+	VCMPPD       $0x03, Y9, Y9, Y9
+	VORPS        Y9, Y0, Y0
+	VMOVUPS      Y0, Y0
+	VMOVUPS      32(R10)(R9*1), Y9
+	VSUBPD       Y8, Y9, Y9
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y9, Y9
+	VMAXPD       Y1, Y9, Y1
+	VCMPPD       $0x03, Y9, Y9, Y9
+	VORPS        Y9, Y1, Y1
+	VMOVUPS      Y1, Y1
+	VMOVUPS      64(R10)(R9*1), Y9
+	VSUBPD       Y8, Y9, Y9
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y9, Y9
+	VMAXPD       Y2, Y9, Y2
+	VCMPPD       $0x03, Y9, Y9, Y9
+	VORPS        Y9, Y2, Y2
+	VMOVUPS      Y2, Y2
+	VMOVUPS      96(R10)(R9*1), Y9
+	VSUBPD       Y8, Y9, Y9
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y9, Y9
+	VMAXPD       Y3, Y9, Y3
+	VCMPPD       $0x03, Y9, Y9, Y9
+	VORPS        Y9, Y3, Y3
+	VMOVUPS      Y3, Y3
+	VMOVUPS      128(R10)(R9*1), Y9
+	VSUBPD       Y8, Y9, Y9
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y9, Y9
+	VMAXPD       Y4, Y9, Y4
+	VCMPPD       $0x03, Y9, Y9, Y9
+	VORPS        Y9, Y4, Y4
+	VMOVUPS      Y4, Y4
+	VMOVUPS      160(R10)(R9*1), Y9
+	VSUBPD       Y8, Y9, Y9
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y9, Y9
+	VMAXPD       Y5, Y9, Y5
+	VCMPPD       $0x03, Y9, Y9, Y9
+	VORPS        Y9, Y5, Y5
+	VMOVUPS      Y5, Y5
+	VMOVUPS      192(R10)(R9*1), Y9
+	VSUBPD       Y8, Y9, Y9
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y9, Y9
+	VMAXPD       Y6, Y9, Y6
+	VCMPPD       $0x03, Y9, Y9, Y9
+	VORPS        Y9, Y6, Y6
+	VMOVUPS      Y6, Y6
+	VMOVUPS      224(R10)(R9*1), Y9
+	VSUBPD       Y8, Y9, Y8
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y8, Y8
+	VMAXPD       Y7, Y8, Y7
+	VCMPPD       $0x03, Y8, Y8, Y8
+	VORPS        Y8, Y7, Y7
+	VMOVUPS      Y7, Y7
+	ADDQ         DX, R10
+	ADDQ         DI, R11
+	SUBQ         $0x01, R12
+	JG           repeat3445
+	VMOVUPS      (AX)(R9*1), Y8
+	VMAXPD       Y8, Y0, Y8
+	VCMPPD       $0x03, Y0, Y0, Y0
+	VORPS        Y0, Y8, Y0
+	VMOVUPS      Y0, (AX)(R9*1)
+	VMOVUPS      32(AX)(R9*1), Y0
+	VMAXPD       Y0, Y1, Y0
+	VCMPPD       $0x03, Y1, Y1, Y1
+	VORPS        Y1, Y0, Y0
+	VMOVUPS      Y0, 32(AX)(R9*1)
+	VMOVUPS      64(AX)(R9*1), Y0
+	VMAXPD       Y0, Y2, Y0
+	VCMPPD       $0x03, Y2, Y2, Y1
+	VORPS        Y1, Y0, Y0
+	VMOVUPS      Y0, 64(AX)(R9*1)
+	VMOVUPS      96(AX)(R9*1), Y0
+	VMAXPD       Y0, Y3, Y0
+	VCMPPD       $0x03, Y3, Y3, Y1
+	VORPS        Y1, Y0, Y0
+	VMOVUPS      Y0, 96(AX)(R9*1)
+	VMOVUPS      128(AX)(R9*1), Y0
+	VMAXPD       Y0, Y4, Y0
+	VCMPPD       $0x03, Y4, Y4, Y1
+	VORPS        Y1, Y0, Y0
+	VMOVUPS      Y0, 128(AX)(R9*1)
+	VMOVUPS      160(AX)(R9*1), Y0
+	VMAXPD       Y0, Y5, Y0
+	VCMPPD       $0x03, Y5, Y5, Y1
+	VORPS        Y1, Y0, Y0
+	VMOVUPS      Y0, 160(AX)(R9*1)
+	VMOVUPS      192(AX)(R9*1), Y0
+	VMAXPD       Y0, Y6, Y0
+	VCMPPD       $0x03, Y6, Y6, Y1
+	VORPS        Y1, Y0, Y0
+	VMOVUPS      Y0, 192(AX)(R9*1)
+	VMOVUPS      224(AX)(R9*1), Y0
+	VMAXPD       Y0, Y7, Y0
+	VCMPPD       $0x03, Y7, Y7, Y1
+	VORPS        Y1, Y0, Y0
+	VMOVUPS      Y0, 224(AX)(R9*1)
+	ADDQ         $0x00000100, R9
+	JMP          step3443
+
+stepped3444:
+	LEAQ   128(R9), R10
+	CMPQ   R10, R8
+	JG     stepped3447
+	MOVQ   CX, R10
+	MOVQ   SI, R11
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	MOVQ   BX, R12
+
+repeat3448:
+	VBROADCASTSD (R11), Y4
+	VMOVUPS      (R10)(R9*1), Y5
+	VSUBPD       Y4, Y5, Y5
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y5, Y5
+	VMAXPD       Y0, Y5, Y0
+	VCMPPD       $0x03, Y5, Y5, Y5
+	VORPS        Y5, Y0, Y0
+	VMOVUPS      Y0, Y0
+	VMOVUPS      32(R10)(R9*1), Y5
+	VSUBPD       Y4, Y5, Y5
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y5, Y5
+	VMAXPD       Y1, Y5, Y1
+	VCMPPD       $0x03, Y5, Y5, Y5
+	VORPS        Y5, Y1, Y1
+	VMOVUPS      Y1, Y1
+	VMOVUPS      64(R10)(R9*1), Y5
+	VSUBPD       Y4, Y5, Y5
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y5, Y5
+	VMAXPD       Y2, Y5, Y2
+	VCMPPD       $0x03, Y5, Y5, Y5
+	VORPS        Y5, Y2, Y2
+	VMOVUPS      Y2, Y2
+	VMOVUPS      96(R10)(R9*1), Y5
+	VSUBPD       Y4, Y5, Y4
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y4, Y4
+	VMAXPD       Y3, Y4, Y3
+	VCMPPD       $0x03, Y4, Y4, Y4
+	VORPS        Y4, Y3, Y3
+	VMOVUPS      Y3, Y3
+	ADDQ         DX, R10
+	ADDQ         DI, R11
+	SUBQ         $0x01, R12
+	JG           repeat3448
+	VMOVUPS      (AX)(R9*1), Y4
+	VMAXPD       Y4, Y0, Y4
+	VCMPPD       $0x03, Y0, Y0, Y0
+	VORPS        Y0, Y4, Y0
+	VMOVUPS      Y0, (AX)(R9*1)
+	VMOVUPS      32(AX)(R9*1), Y0
+	VMAXPD       Y0, Y1, Y0
+	VCMPPD       $0x03, Y1, Y1, Y1
+	VORPS        Y1, Y0, Y0
+	VMOVUPS      Y0, 32(AX)(R9*1)
+	VMOVUPS      64(AX)(R9*1), Y0
+	VMAXPD       Y0, Y2, Y0
+	VCMPPD       $0x03, Y2, Y2, Y1
+	VORPS        Y1, Y0, Y0
+	VMOVUPS      Y0, 64(AX)(R9*1)
+	VMOVUPS      96(AX)(R9*1), Y0
+	VMAXPD       Y0, Y3, Y0
+	VCMPPD       $0x03, Y3, Y3, Y1
+	VORPS        Y1, Y0, Y0
+	VMOVUPS      Y0, 96(AX)(R9*1)
+	ADDQ         $0x00000080, R9
+
+stepped3447:
+	LEAQ   64(R9), R10
+	CMPQ   R10, R8
+	JG     stepped3450
+	MOVQ   CX, R10
+	MOVQ   SI, R11
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	MOVQ   BX, R12
+
+repeat3451:
+	VBROADCASTSD (R11), Y2
+	VMOVUPS      (R10)(R9*1), Y3
+	VSUBPD       Y2, Y3, Y3
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y3, Y3
+	VMAXPD       Y0, Y3, Y0
+	VCMPPD       $0x03, Y3, Y3, Y3
+	VORPS        Y3, Y0, Y0
+	VMOVUPS      Y0, Y0
+	VMOVUPS      32(R10)(R9*1), Y3
+	VSUBPD       Y2, Y3, Y2
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y2, Y2
+	VMAXPD       Y1, Y2, Y1
+	VCMPPD       $0x03, Y2, Y2, Y2
+	VORPS        Y2, Y1, Y1
+	VMOVUPS      Y1, Y1
+	ADDQ         DX, R10
+	ADDQ         DI, R11
+	SUBQ         $0x01, R12
+	JG           repeat3451
+	VMOVUPS      (AX)(R9*1), Y2
+	VMAXPD       Y2, Y0, Y2
+	VCMPPD       $0x03, Y0, Y0, Y0
+	VORPS        Y0, Y2, Y0
+	VMOVUPS      Y0, (AX)(R9*1)
+	VMOVUPS      32(AX)(R9*1), Y0
+	VMAXPD       Y0, Y1, Y0
+	VCMPPD       $0x03, Y1, Y1, Y1
+	VORPS        Y1, Y0, Y0
+	VMOVUPS      Y0, 32(AX)(R9*1)
+	ADDQ         $0x00000040, R9
+
+stepped3450:
+	LEAQ   32(R9), R10
+	CMPQ   R10, R8
+	JG     stepped3453
+	MOVQ   CX, R10
+	MOVQ   SI, R11
+	VXORPS Y0, Y0, Y0
+	MOVQ   BX, R12
+
+repeat3454:
+	VBROADCASTSD (R11), Y1
+	VMOVUPS      (R10)(R9*1), Y2
+	VSUBPD       Y1, Y2, Y1
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y1, Y1
+	VMAXPD       Y0, Y1, Y0
+	VCMPPD       $0x03, Y1, Y1, Y1
+	VORPS        Y1, Y0, Y0
+	VMOVUPS      Y0, Y0
+	ADDQ         DX, R10
+	ADDQ         DI, R11
+	SUBQ         $0x01, R12
+	JG           repeat3454
+	VMOVUPS      (AX)(R9*1), Y1
+	VMAXPD       Y1, Y0, Y1
+	VCMPPD       $0x03, Y0, Y0, Y0
+	VORPS        Y0, Y1, Y0
+	VMOVUPS      Y0, (AX)(R9*1)
+	ADDQ         $0x00000020, R9
+
+stepped3453:
+	CMPQ    R9, R8
+	JGE     swept3442
+	ANDQ    $0x1f, R8
+	LEAQ    maskWindow<>+32(SB), R10
+	SUBQ    R8, R10
+	VMOVUPS (R10), Y0
+	MOVQ    SI, SI
+	VXORPS  Y1, Y1, Y1
+
+repeat3455:
+	VBROADCASTSD (SI), Y2
+	VMASKMOVPS   (CX)(R9*1), Y0, Y3
+	VSUBPD       Y2, Y3, Y2
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y2, Y2
+	VMAXPD       Y1, Y2, Y1
+	VCMPPD       $0x03, Y2, Y2, Y2
+	VORPS        Y2, Y1, Y1
+	VMOVUPS      Y1, Y1
+	ADDQ         DX, CX
+	ADDQ         DI, SI
+	SUBQ         $0x01, BX
+	JG           repeat3455
+	VMASKMOVPS   (AX)(R9*1), Y0, Y2
+	VMAXPD       Y2, Y1, Y2
+	VCMPPD       $0x03, Y1, Y1, Y1
+	VORPS        Y1, Y2, Y1
+	VMOVMSKPS    Y0, CX
+	LEAQ         (AX)(R9*1), AX
+	TESTL        $0x00000080, CX
+	JZ           skip3457
+	VMOVUPS      Y1, (AX)
+	JMP          stored3456
+
+skip3457:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip3458
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip3458:
+	TESTL   $0x00000002, CX
+	JZ      skip3459
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip3459:
+	TESTL  $0x00000001, CX
+	JZ     skip3460
+	VMOVSS X0, (AX)
+
+skip3460:
+stored3456:
+swept3442:
+	VZEROUPPER
+	RET
+
+// func addTaxicabSlopes64(out *float64, x *float64, in *float64, inStep int, width int, height int, weights *float64, lengths *float64)
+// Requires: AVX, FMA3
+TEXT ·addTaxicabSlopes64(SB), NOSPLIT, $0-64
+	MOVQ inStep+24(FP), AX
+	SHLQ $0x03, AX
+	MOVQ height+40(FP), CX
+	MOVQ weights+48(FP), DX
+	MOVQ lengths+56(FP), BX
+	MOVQ width+32(FP), SI
+	SHLQ $0x03, SI
+	XORQ DI, DI
+
+step3462:
+	LEAQ    128(DI), R8
+	CMPQ    R8, SI
+	JG      stepped3463
+	MOVQ    x+8(FP), R8
+	MOVQ    in+16(FP), R9
+	VMOVUPS (R8)(DI*1), Y0
+	VXORPS  Y1, Y1, Y1
+	VMOVUPS 32(R8)(DI*1), Y2
+	VXORPS  Y3, Y3, Y3
+	VMOVUPS 64(R8)(DI*1), Y4
+	VXORPS  Y5, Y5, Y5
+	VMOVUPS 96(R8)(DI*1), Y6
+	VXORPS  Y7, Y7, Y7
+	XORQ    R8, R8
+
+row3464:
+	VBROADCASTSD (DX)(R8*8), Y8
+	VBROADCASTSD (BX)(R8*8), Y9
+	VMOVUPS      (R9)(DI*1), Y9
+	VSUBPD       Y9, Y0, Y9
+	VANDPS       bits8000000000000000<>+0(SB), Y9, Y10
+	VORPS        bits3ff0000000000000<>+0(SB), Y10, Y10
+	VCMPPD       $0x0c, bits0000000000000000<>+0(SB), Y9, Y9
+	VANDPS       Y9, Y10, Y9
+	VFMADD231PD  Y9, Y8, Y1
+	VMOVUPS      32(R9)(DI*1), Y9
+	VSUBPD       Y9, Y2, Y9
+	VANDPS       bits8000000000000000<>+0(SB), Y9, Y10
+	VORPS        bits3ff0000000000000<>+0(SB), Y10, Y10
+	VCMPPD       $0x0c, bits0000000000000000<>+0(SB), Y9, Y9
+	VANDPS       Y9, Y10, Y9
+	VFMADD231PD  Y9, Y8, Y3
+	VMOVUPS      64(R9)(DI*1), Y9
+	VSUBPD       Y9, Y4, Y9
+	VANDPS       bits8000000000000000<>+0(SB), Y9, Y10
+	VORPS        bits3ff0000000000000<>+0(SB), Y10, Y10
+	VCMPPD       $0x0c, bits0000000000000000<>+0(SB), Y9, Y9
+	VANDPS       Y9, Y10, Y9
+	VFMADD231PD  Y9, Y8, Y5
+	VMOVUPS      96(R9)(DI*1), Y9
+	VSUBPD       Y9, Y6, Y9
+	VANDPS       bits8000000000000000<>+0(SB), Y9, Y10
+	VORPS        bits3ff0000000000000<>+0(SB), Y10, Y10
+	VCMPPD       $0x0c, bits0000000000000000<>+0(SB), Y9, Y9
+	VANDPS       Y9, Y10, Y9
+	VFMADD231PD  Y9, Y8, Y7
+	ADDQ         AX, R9
+	INCQ         R8
+	CMPQ         R8, CX
+	JL           row3464
+	MOVQ         out+0(FP), R8
+	VMOVUPS      (R8)(DI*1), Y0
+	VADDPD       Y0, Y1, Y0
+	VMOVUPS      Y0, (R8)(DI*1)
+	VMOVUPS      32(R8)(DI*1), Y0
+	VADDPD       Y0, Y3, Y0
+	VMOVUPS      Y0, 32(R8)(DI*1)
+	VMOVUPS      64(R8)(DI*1), Y0
+	VADDPD       Y0, Y5, Y0
+	VMOVUPS      Y0, 64(R8)(DI*1)
+	VMOVUPS      96(R8)(DI*1), Y0
+	VADDPD       Y0, Y7, Y0
+	VMOVUPS      Y0, 96(R8)(DI*1)
+	ADDQ         $0x00000080, DI
+	JMP          step3462
+
+stepped3463:
+	LEAQ    64(DI), R8
+	CMPQ    R8, SI
+	JG      stepped3466
+	MOVQ    x+8(FP), R8
+	MOVQ    in+16(FP), R9
+	VMOVUPS (R8)(DI*1), Y0
+	VXORPS  Y1, Y1, Y1
+	VMOVUPS 32(R8)(DI*1), Y2
+	VXORPS  Y3, Y3, Y3
+	XORQ    R8, R8
+
+row3467:
+	VBROADCASTSD (DX)(R8*8), Y4
+	VBROADCASTSD (BX)(R8*8), Y5
+	VMOVUPS      (R9)(DI*1), Y5
+	VSUBPD       Y5, Y0, Y5
+	VANDPS       bits8000000000000000<>+0(SB), Y5, Y6
+	VORPS        bits3ff0000000000000<>+0(SB), Y6, Y6
+	VCMPPD       $0x0c, bits0000000000000000<>+0(SB), Y5, Y5
+	VANDPS       Y5, Y6, Y5
+	VFMADD231PD  Y5, Y4, Y1
+	VMOVUPS      32(R9)(DI*1), Y5
+	VSUBPD       Y5, Y2, Y5
+	VANDPS       bits8000000000000000<>+0(SB), Y5, Y6
+	VORPS        bits3ff0000000000000<>+0(SB), Y6, Y6
+	VCMPPD       $0x0c, bits0000000000000000<>+0(SB), Y5, Y5
+	VANDPS       Y5, Y6, Y5
+	VFMADD231PD  Y5, Y4, Y3
+	ADDQ         AX, R9
+	INCQ         R8
+	CMPQ         R8, CX
+	JL           row3467
+	MOVQ         out+0(FP), R8
+	VMOVUPS      (R8)(DI*1), Y0
+	VADDPD       Y0, Y1, Y0
+	VMOVUPS      Y0, (R8)(DI*1)
+	VMOVUPS      32(R8)(DI*1), Y0
+	VADDPD       Y0, Y3, Y0
+	VMOVUPS      Y0, 32(R8)(DI*1)
+	ADDQ         $0x00000040, DI
+
+stepped3466:
+	LEAQ    32(DI), R8
+	CMPQ    R8, SI
+	JG      stepped3469
+	MOVQ    x+8(FP), R8
+	MOVQ    in+16(FP), R9
+	VMOVUPS (R8)(DI*1), Y0
+	VXORPS  Y1, Y1, Y1
+	XORQ    R8, R8
+
+row3470:
+	VBROADCASTSD (DX)(R8*8), Y2
+	VBROADCASTSD (BX)(R8*8), Y3
+	VMOVUPS      (R9)(DI*1), Y3
+	VSUBPD       Y3, Y0, Y3
+	VANDPS       bits8000000000000000<>+0(SB), Y3, Y4
+	VORPS        bits3ff0000000000000<>+0(SB), Y4, Y4
+	VCMPPD       $0x0c, bits0000000000000000<>+0(SB), Y3, Y3
+	VANDPS       Y3, Y4, Y3
+	VFMADD231PD  Y3, Y2, Y1
+	ADDQ         AX, R9
+	INCQ         R8
+	CMPQ         R8, CX
+	JL           row3470
+	MOVQ         out+0(FP), R8
+	VMOVUPS      (R8)(DI*1), Y0
+	VADDPD       Y0, Y1, Y0
+	VMOVUPS      Y0, (R8)(DI*1)
+	ADDQ         $0x00000020, DI
+
+stepped3469:
+	CMPQ       DI, SI
+	JGE        swept3461
+	ANDQ       $0x1f, SI
+	LEAQ       maskWindow<>+32(SB), R8
+	SUBQ       SI, R8
+	VMOVUPS    (R8), Y0
+	MOVQ       x+8(FP), SI
+	MOVQ       in+16(FP), R8
+	VMASKMOVPS (SI)(DI*1), Y0, Y1
+	VXORPS     Y2, Y2, Y2
+	XORQ       SI, SI
+
+row3471:
+	VBROADCASTSD (DX)(SI*8), Y3
+	VBROADCASTSD (BX)(SI*8), Y4
+	VMASKMOVPS   (R8)(DI*1), Y0, Y4
+	VSUBPD       Y4, Y1, Y4
+	VANDPS       bits8000000000000000<>+0(SB), Y4, Y5
+	VORPS        bits3ff0000000000000<>+0(SB), Y5, Y5
+	VCMPPD       $0x0c, bits0000000000000000<>+0(SB), Y4, Y4
+	VANDPS       Y4, Y5, Y4
+	VFMADD231PD  Y4, Y3, Y2
+	ADDQ         AX, R8
+	INCQ         SI
+	CMPQ         SI, CX
+	JL           row3471
+	MOVQ         out+0(FP), AX
+	VMASKMOVPS   (AX)(DI*1), Y0, Y1
+	VADDPD       Y1, Y2, Y1
+	VMOVMSKPS    Y0, CX
+	LEAQ         (AX)(DI*1), AX
+	TESTL        $0x00000080, CX
+	JZ           skip3473
+	VMOVUPS      Y1, (AX)
+	JMP          stored3472
+
+skip3473:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip3474
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip3474:
+	TESTL   $0x00000002, CX
+	JZ      skip3475
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip3475:
+	TESTL  $0x00000001, CX
+	JZ     skip3476
+	VMOVSS X0, (AX)
+
+skip3476:
+stored3472:
+swept3461:
+	VZEROUPPER
+	RET
+
+// func addEuclideanSlopes64(out *float64, x *float64, in *float64, inStep int, width int, height int, weights *float64, lengths *float64)
+// Requires: AVX, FMA3
+TEXT ·addEuclideanSlopes64(SB), NOSPLIT, $0-64
+	MOVQ inStep+24(FP), AX
+	SHLQ $0x03, AX
+	MOVQ height+40(FP), CX
+	MOVQ weights+48(FP), DX
+	MOVQ lengths+56(FP), BX
+	MOVQ width+32(FP), SI
+	SHLQ $0x03, SI
+	XORQ DI, DI
+
+step3478:
+	LEAQ    128(DI), R8
+	CMPQ    R8, SI
+	JG      stepped3479
+	MOVQ    x+8(FP), R8
+	MOVQ    in+16(FP), R9
+	VMOVUPS (R8)(DI*1), Y0
+	VXORPS  Y1, Y1, Y1
+	VMOVUPS 32(R8)(DI*1), Y2
+	VXORPS  Y3, Y3, Y3
+	VMOVUPS 64(R8)(DI*1), Y4
+	VXORPS  Y5, Y5, Y5
+	VMOVUPS 96(R8)(DI*1), Y6
+	VXORPS  Y7, Y7, Y7
+	XORQ    R8, R8
+
+row3480:
+	VBROADCASTSD (DX)(R8*8), Y8
+	VBROADCASTSD (BX)(R8*8), Y9
+	VMOVUPS      bits3ff0000000000000<>+0(SB), Y10
+	VDIVPD       Y9, Y10, Y10
+	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y9, Y9
+	VANDPS       Y9, Y10, Y9
+	VMOVUPS      (R9)(DI*1), Y10
+	VSUBPD       Y10, Y0, Y10
+	VMULPD       Y9, Y10, Y10
+	VFMADD231PD  Y10, Y8, Y1
+	VMOVUPS      32(R9)(DI*1), Y10
+	VSUBPD       Y10, Y2, Y10
+	VMULPD       Y9, Y10, Y10
+	VFMADD231PD  Y10, Y8, Y3
+	VMOVUPS      64(R9)(DI*1), Y10
+	VSUBPD       Y10, Y4, Y10
+	VMULPD       Y9, Y10, Y10
+	VFMADD231PD  Y10, Y8, Y5
+	VMOVUPS      96(R9)(DI*1), Y10
+	VSUBPD       Y10, Y6, Y10
+	VMULPD       Y9, Y10, Y9
+	VFMADD231PD  Y9, Y8, Y7
+	ADDQ         AX, R9
+	INCQ         R8
+	CMPQ         R8, CX
+	JL           row3480
+	MOVQ         out+0(FP), R8
+	VMOVUPS      (R8)(DI*1), Y0
+	VADDPD       Y0, Y1, Y0
+	VMOVUPS      Y0, (R8)(DI*1)
+	VMOVUPS      32(R8)(DI*1), Y0
+	VADDPD       Y0, Y3, Y0
+	VMOVUPS      Y0, 32(R8)(DI*1)
+	VMOVUPS      64(R8)(DI*1), Y0
+	VADDPD       Y0, Y5, Y0
+	VMOVUPS      Y0, 64(R8)(DI*1)
+	VMOVUPS      96(R8)(DI*1), Y0
+	VADDPD       Y0, Y7, Y0
+	VMOVUPS      Y0, 96(R8)(DI*1)
+	ADDQ         $0x00000080, DI
+	JMP          step3478
+
+stepped3479:
+	LEAQ    64(DI), R8
+	CMPQ    R8, SI
+	JG      stepped3482
+	MOVQ    x+8(FP), R8
+	MOVQ    in+16(FP), R9
+	VMOVUPS (R8)(DI*1), Y0
+	VXORPS  Y1, Y1, Y1
+	VMOVUPS 32(R8)(DI*1), Y2
+	VXORPS  Y3, Y3, Y3
+	XORQ    R8, R8
+
+row3483:
+	VBROADCASTSD (DX)(R8*8), Y4
+	VBROADCASTSD (BX)(R8*8), Y5
+	VMOVUPS      bits3ff0000000000000<>+0(SB), Y6
+	VDIVPD       Y5, Y6, Y6
+	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y5, Y5
+	VANDPS       Y5, Y6, Y5
+	VMOVUPS      (R9)(DI*1), Y6
+	VSUBPD       Y6, Y0, Y6
+	VMULPD       Y5, Y6, Y6
+	VFMADD231PD  Y6, Y4, Y1
+	VMOVUPS      32(R9)(DI*1), Y6
+	VSUBPD       Y6, Y2, Y6
+	VMULPD       Y5, Y6, Y5
+	VFMADD231PD  Y5, Y4, Y3
+	ADDQ         AX, R9
+	INCQ         R8
+	CMPQ         R8, CX
+	JL           row3483
+	MOVQ         out+0(FP), R8
+	VMOVUPS      (R8)(DI*1), Y0
+	VADDPD       Y0, Y1, Y0
+	VMOVUPS      Y0, (R8)(DI*1)
+	VMOVUPS      32(R8)(DI*1), Y0
+	VADDPD       Y0, Y3, Y0
+	VMOVUPS      Y0, 32(R8)(DI*1)
+	ADDQ         $0x00000040, DI
+
+stepped3482:
+	LEAQ    32(DI), R8
+	CMPQ    R8, SI
+	JG      stepped3485
+	MOVQ    x+8(FP), R8
+	MOVQ    in+16(FP), R9
+	VMOVUPS (R8)(DI*1), Y0
+	VXORPS  Y1, Y1, Y1
+	XORQ    R8, R8
+
+row3486:
+	VBROADCASTSD (DX)(R8*8), Y2
+	VBROADCASTSD (BX)(R8*8), Y3
+	VMOVUPS      bits3ff0000000000000<>+0(SB), Y4
+	VDIVPD       Y3, Y4, Y4
+	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y3, Y3
+	VANDPS       Y3, Y4, Y3
+	VMOVUPS      (R9)(DI*1), Y4
+	VSUBPD       Y4, Y0, Y4
+	VMULPD       Y3, Y4, Y3
+	VFMADD231PD  Y3, Y2, Y1
+	ADDQ         AX, R9
+	INCQ         R8
+	CMPQ         R8, CX
+	JL           row3486
+	MOVQ         out+0(FP), R8
+	VMOVUPS      (R8)(DI*1), Y0
+	VADDPD       Y0, Y1, Y0
+	VMOVUPS      Y0, (R8)(DI*1)
+	ADDQ         $0x00000020, DI
+
+stepped3485:
+	CMPQ       DI, SI
+	JGE        swept3477
+	ANDQ       $0x1f, SI
+	LEAQ       maskWindow<>+32(SB), R8
+	SUBQ       SI, R8
+	VMOVUPS    (R8), Y0
+	MOVQ       x+8(FP), SI
+	MOVQ       in+16(FP), R8
+	VMASKMOVPS (SI)(DI*1), Y0, Y1
+	VXORPS     Y2, Y2, Y2
+	XORQ       SI, SI
+
+row3487:
+	VBROADCASTSD (DX)(SI*8), Y3
+	VBROADCASTSD (BX)(SI*8), Y4
+	VMOVUPS      bits3ff0000000000000<>+0(SB), Y5
+	VDIVPD       Y4, Y5, Y5
+	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y4, Y4
+	VANDPS       Y4, Y5, Y4
+	VMASKMOVPS   (R8)(DI*1), Y0, Y5
+	VSUBPD       Y5, Y1, Y5
+	VMULPD       Y4, Y5, Y4
+	VFMADD231PD  Y4, Y3, Y2
+	ADDQ         AX, R8
+	INCQ         SI
+	CMPQ         SI, CX
+	JL           row3487
+	MOVQ         out+0(FP), AX
+	VMASKMOVPS   (AX)(DI*1), Y0, Y1
+	VADDPD       Y1, Y2, Y1
+	VMOVMSKPS    Y0, CX
+	LEAQ         (AX)(DI*1), AX
+	TESTL        $0x00000080, CX
+	JZ           skip3489
+	VMOVUPS      Y1, (AX)
+	JMP          stored3488
+
+skip3489:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip3490
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip3490:
+	TESTL   $0x00000002, CX
+	JZ      skip3491
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip3491:
+	TESTL  $0x00000001, CX
+	JZ     skip3492
+	VMOVSS X0, (AX)
+
+skip3492:
+stored3488:
+swept3477:
+	VZEROUPPER
+	RET
+
+// func addGreatestSlopes64(out *float64, x *float64, in *float64, inStep int, width int, height int, weights *float64, lengths *float64)
+// Requires: AVX, FMA3
+TEXT ·addGreatestSlopes64(SB), NOSPLIT, $0-64
+	MOVQ inStep+24(FP), AX
+	SHLQ $0x03, AX
+	MOVQ height+40(FP), CX
+	MOVQ weights+48(FP), DX
+	MOVQ lengths+56(FP), BX
+	MOVQ width+32(FP), SI
+	SHLQ $0x03, SI
+	XORQ DI, DI
+
+step3494:
+	LEAQ    128(DI), R8
+	CMPQ    R8, SI
+	JG      stepped3495
+	MOVQ    x+8(FP), R8
+	MOVQ    in+16(FP), R9
+	VMOVUPS (R8)(DI*1), Y0
+	VXORPS  Y1, Y1, Y1
+	VMOVUPS 32(R8)(DI*1), Y2
+	VXORPS  Y3, Y3, Y3
+	VMOVUPS 64(R8)(DI*1), Y4
+	VXORPS  Y5, Y5, Y5
+	VMOVUPS 96(R8)(DI*1), Y6
+	VXORPS  Y7, Y7, Y7
+	XORQ    R8, R8
+
+row3496:
+	VBROADCASTSD (DX)(R8*8), Y8
+	VBROADCASTSD (BX)(R8*8), Y9
+	VMOVUPS      (R9)(DI*1), Y10
+	VSUBPD       Y10, Y0, Y10
+	VANDPS       bits8000000000000000<>+0(SB), Y10, Y11
+	VORPS        bits3ff0000000000000<>+0(SB), Y11, Y11
+	VCMPPD       $0x0c, bits0000000000000000<>+0(SB), Y10, Y12
+	VANDPS       Y12, Y11, Y11
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y10, Y10
+	VCMPPD       $0x00, Y9, Y10, Y10
+	VANDPS       Y10, Y11, Y10
+	VFMADD231PD  Y10, Y8, Y1
+	VMOVUPS      32(R9)(DI*1), Y10
+	VSUBPD       Y10, Y2, Y10
+	VANDPS       bits8000000000000000<>+0(SB), Y10, Y11
+	VORPS        bits3ff0000000000000<>+0(SB), Y11, Y11
+	VCMPPD       $0x0c, bits0000000000000000<>+0(SB), Y10, Y12
+	VANDPS       Y12, Y11, Y11
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y10, Y10
+	VCMPPD       $0x00, Y9, Y10, Y10
+	VANDPS       Y10, Y11, Y10
+	VFMADD231PD  Y10, Y8, Y3
+	VMOVUPS      64(R9)(DI*1), Y10
+	VSUBPD       Y10, Y4, Y10
+	VANDPS       bits8000000000000000<>+0(SB), Y10, Y11
+	VORPS        bits3ff0000000000000<>+0(SB), Y11, Y11
+	VCMPPD       $0x0c, bits0000000000000000<>+0(SB), Y10, Y12
+	VANDPS       Y12, Y11, Y11
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y10, Y10
+	VCMPPD       $0x00, Y9, Y10, Y10
+	VANDPS       Y10, Y11, Y10
+	VFMADD231PD  Y10, Y8, Y5
+	VMOVUPS      96(R9)(DI*1), Y10
+	VSUBPD       Y10, Y6, Y10
+	VANDPS       bits8000000000000000<>+0(SB), Y10, Y11
+	VORPS        bits3ff0000000000000<>+0(SB), Y11, Y11
+	VCMPPD       $0x0c, bits0000000000000000<>+0(SB), Y10, Y12
+	VANDPS       Y12, Y11, Y11
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y10, Y10
+	VCMPPD       $0x00, Y9, Y10, Y9
+	VANDPS       Y9, Y11, Y9
+	VFMADD231PD  Y9, Y8, Y7
+	ADDQ         AX, R9
+	INCQ         R8
+	CMPQ         R8, CX
+	JL           row3496
+	MOVQ         out+0(FP), R8
+	VMOVUPS      (R8)(DI*1), Y0
+	VADDPD       Y0, Y1, Y0
+	VMOVUPS      Y0, (R8)(DI*1)
+	VMOVUPS      32(R8)(DI*1), Y0
+	VADDPD       Y0, Y3, Y0
+	VMOVUPS      Y0, 32(R8)(DI*1)
+	VMOVUPS      64(R8)(DI*1), Y0
+	VADDPD       Y0, Y5, Y0
+	VMOVUPS      Y0, 64(R8)(DI*1)
+	VMOVUPS      96(R8)(DI*1), Y0
+	VADDPD       Y0, Y7, Y0
+	VMOVUPS      Y0, 96(R8)(DI*1)
+	ADDQ         $0x00000080, DI
+	JMP          step3494
+
+stepped3495:
+	LEAQ    64(DI), R8
+	CMPQ    R8, SI
+	JG      stepped3498
+	MOVQ    x+8(FP), R8
+	MOVQ    in+16(FP), R9
+	VMOVUPS (R8)(DI*1), Y0
+	VXORPS  Y1, Y1, Y1
+	VMOVUPS 32(R8)(DI*1), Y2
+	VXORPS  Y3, Y3, Y3
+	XORQ    R8, R8
+
+row3499:
+	VBROADCASTSD (DX)(R8*8), Y4
+	VBROADCASTSD (BX)(R8*8), Y5
+	VMOVUPS      (R9)(DI*1), Y6
+	VSUBPD       Y6, Y0, Y6
+	VANDPS       bits8000000000000000<>+0(SB), Y6, Y7
+	VORPS        bits3ff0000000000000<>+0(SB), Y7, Y7
+	VCMPPD       $0x0c, bits0000000000000000<>+0(SB), Y6, Y8
+	VANDPS       Y8, Y7, Y7
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y6, Y6
+	VCMPPD       $0x00, Y5, Y6, Y6
+	VANDPS       Y6, Y7, Y6
+	VFMADD231PD  Y6, Y4, Y1
+	VMOVUPS      32(R9)(DI*1), Y6
+	VSUBPD       Y6, Y2, Y6
+	VANDPS       bits8000000000000000<>+0(SB), Y6, Y7
+	VORPS        bits3ff0000000000000<>+0(SB), Y7, Y7
+	VCMPPD       $0x0c, bits0000000000000000<>+0(SB), Y6, Y8
+	VANDPS       Y8, Y7, Y7
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y6, Y6
+	VCMPPD       $0x00, Y5, Y6, Y5
+	VANDPS       Y5, Y7, Y5
+	VFMADD231PD  Y5, Y4, Y3
+	ADDQ         AX, R9
+	INCQ         R8
+	CMPQ         R8, CX
+	JL           row3499
+	MOVQ         out+0(FP), R8
+	VMOVUPS      (R8)(DI*1), Y0
+	VADDPD       Y0, Y1, Y0
+	VMOVUPS      Y0, (R8)(DI*1)
+	VMOVUPS      32(R8)(DI*1), Y0
+	VADDPD       Y0, Y3, Y0
+	VMOVUPS      Y0, 32(R8)(DI*1)
+	ADDQ         $0x00000040, DI
+
+stepped3498:
+	LEAQ    32(DI), R8
+	CMPQ    R8, SI
+	JG      stepped3501
+	MOVQ    x+8(FP), R8
+	MOVQ    in+16(FP), R9
+	VMOVUPS (R8)(DI*1), Y0
+	VXORPS  Y1, Y1, Y1
+	XORQ    R8, R8
+
+row3502:
+	VBROADCASTSD (DX)(R8*8), Y2
+	VBROADCASTSD (BX)(R8*8), Y3
+	VMOVUPS      (R9)(DI*1), Y4
+	VSUBPD       Y4, Y0, Y4
+	VANDPS       bits8000000000000000<>+0(SB), Y4, Y5
+	VORPS        bits3ff0000000000000<>+0(SB), Y5, Y5
+	VCMPPD       $0x0c, bits0000000000000000<>+0(SB), Y4, Y6
+	VANDPS       Y6, Y5, Y5
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y4, Y4
+	VCMPPD       $0x00, Y3, Y4, Y3
+	VANDPS       Y3, Y5, Y3
+	VFMADD231PD  Y3, Y2, Y1
+	ADDQ         AX, R9
+	INCQ         R8
+	CMPQ         R8, CX
+	JL           row3502
+	MOVQ         out+0(FP), R8
+	VMOVUPS      (R8)(DI*1), Y0
+	VADDPD       Y0, Y1, Y0
+	VMOVUPS      Y0, (R8)(DI*1)
+	ADDQ         $0x00000020, DI
+
+stepped3501:
+	CMPQ       DI, SI
+	JGE        swept3493
+	ANDQ       $0x1f, SI
+	LEAQ       maskWindow<>+32(SB), R8
+	SUBQ       SI, R8
+	VMOVUPS    (R8), Y0
+	MOVQ       x+8(FP), SI
+	MOVQ       in+16(FP), R8
+	VMASKMOVPS (SI)(DI*1), Y0, Y1
+	VXORPS     Y2, Y2, Y2
+	XORQ       SI, SI
+
+row3503:
+	VBROADCASTSD (DX)(SI*8), Y3
+	VBROADCASTSD (BX)(SI*8), Y4
+	VMASKMOVPS   (R8)(DI*1), Y0, Y5
+	VSUBPD       Y5, Y1, Y5
+	VANDPS       bits8000000000000000<>+0(SB), Y5, Y6
+	VORPS        bits3ff0000000000000<>+0(SB), Y6, Y6
+	VCMPPD       $0x0c, bits0000000000000000<>+0(SB), Y5, Y7
+	VANDPS       Y7, Y6, Y6
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y5, Y5
+	VCMPPD       $0x00, Y4, Y5, Y4
+	VANDPS       Y4, Y6, Y4
+	VFMADD231PD  Y4, Y3, Y2
+	ADDQ         AX, R8
+	INCQ         SI
+	CMPQ         SI, CX
+	JL           row3503
+	MOVQ         out+0(FP), AX
+	VMASKMOVPS   (AX)(DI*1), Y0, Y1
+	VADDPD       Y1, Y2, Y1
+	VMOVMSKPS    Y0, CX
+	LEAQ         (AX)(DI*1), AX
+	TESTL        $0x00000080, CX
+	JZ           skip3505
+	VMOVUPS      Y1, (AX)
+	JMP          stored3504
+
+skip3505:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip3506
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip3506:
+	TESTL   $0x00000002, CX
+	JZ      skip3507
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip3507:
+	TESTL  $0x00000001, CX
+	JZ     skip3508
+	VMOVSS X0, (AX)
+
+skip3508:
+stored3504:
+swept3493:
 	VZEROUPPER
 	RET
 

@@ -20,6 +20,7 @@ func main() {
 		p.products()
 		p.fourier()
 		p.factors()
+		p.distances()
 	}
 	single().converters()
 	single().boxMuller()

@@ -47,7 +47,6 @@ func (p *precision) rowRoutines() {
 	})
 	p.sumRows("sumRows")
 	p.mixRows("mixRows", p.add, func(x, weight, total vector) { p.vfmadd231(x, weight, total) })
-	p.distances()
 }
 
 func (p *precision) sumRows(name string) {
