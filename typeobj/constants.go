@@ -65,6 +65,7 @@ func defineConstants(c *cpy.Call, module *cpy.Object) {
 	for layout := engine.Strided; layout <= engine.SparseCSC; layout++ {
 		layoutObjects[layout] = constant(layoutClass, cpy.Layout, int(layout), layout.String())
 	}
+	cpy.NoteStrided(layoutObjects[engine.Strided])
 	formatClass := class("memory_format", "The order in which a tensor's dimensions lie in memory.")
 	for format := engine.PreserveFormat; format <= engine.ChannelsLast3d; format++ {
 		constant(formatClass, cpy.MemoryFormat, int(format), format.String())

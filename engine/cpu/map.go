@@ -12,7 +12,7 @@ func (backend) Map(c *device.Context, m *device.Map) {
 		copyMap(c, m)
 		return
 	}
-	if m.Dense > fewElements && mapWrapping(c, m) {
+	if m.Common.IsInteger() && mapWrapping(c, m) {
 		return
 	}
 	var constants inputSet

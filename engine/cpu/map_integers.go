@@ -7,59 +7,104 @@ import (
 	"gotensor/engine/cpu/pool"
 	"gotensor/engine/cpu/simd"
 	"gotensor/engine/device"
+	"gotensor/engine/dtype"
 	"gotensor/engine/strides"
 )
 
-// mapWrapping does a dense launch on integers of one dtype without widening them, if its
-// kernel is one whose low bits don't depend on the high ones.
+// mapWrapping does a launch on integers of one dtype without widening them, if its kernel is one whose
+// low bits don't depend on the high ones. Along a row, each input is an array or one value.
 func mapWrapping(c *device.Context, m *device.Map) bool {
-	if !m.Common.IsInteger() || m.Out.DType != m.Common || len(m.Params) > 0 && m.Params[0].Float() != 1 {
+	if m.Out.DType != m.Common || len(m.Params) > 0 && m.Params[0].Float() != 1 || max(m.Dense, strides.Count(m.Out.Shape)) <= fewElements {
 		return false
 	}
 	size := m.Common.Size()
-	j := wrappingMap{m, simd.WrappingsFor(m.Kernel)[bits.TrailingZeros(uint(size))]}
-	if j.routine == nil {
+	routine := simd.WrappingsFor(m.Kernel)[bits.TrailingZeros(uint(size))]
+	if routine == nil {
 		return false
 	}
-	for _, in := range m.In {
-		if in.DType != m.Common && !in.Constant.Given() {
+	t := tileMap(m)
+	defer t.release()
+	if t.origins[0].step != 1 || t.tile.width*size < 4*simd.VectorBytes {
+		return false
+	}
+	for _, g := range t.origins[1:] {
+		if g.dtype != dtype.None && (g.dtype != m.Common || g.step > 1) {
 			return false
 		}
 	}
-	pool.For(c, j, strides.CeilDiv(m.Dense*size, simd.VectorBytes), simd.VectorBytes/4)
+	t.enlarge()
+	pool.For(c, wrappingMap{m, routine, t}, t.count(), t.tile.area()*size/4)
 	return true
 }
 
-// wrappingMap is mapWrapping's job. An item is a vector.
+// wrappingMap is mapWrapping's job. An item is a tile.
 type wrappingMap struct {
 	*device.Map
 	routine simd.Wrapping
+	tiles   *tiling
+}
+
+// vector is a vector's bytes, as words.
+type vector [simd.VectorBytes / 8]uint64
+
+func (v *vector) start() *byte { return (*byte)(unsafe.Pointer(v)) }
+
+// repeat fills v with an element of some bytes.
+func (v *vector) repeat(element uintptr, size int) {
+	var word uint64
+	switch size {
+	case 1:
+		word = uint64(*at[uint8](element)) * 0x0101010101010101
+	case 2:
+		word = uint64(*at[uint16](element)) * 0x0001000100010001
+	case 4:
+		word = uint64(*at[uint32](element)) * 0x0000000100000001
+	default:
+		word = *at[uint64](element)
+	}
+	for i := range v {
+		v[i] = word
+	}
 }
 
 func (j wrappingMap) Run(from, to int) {
-	size, start := j.Common.Size(), uintptr(from*simd.VectorBytes)
-	bytes := min(to*simd.VectorBytes, j.Dense*size) - from*simd.VectorBytes
-	whole, rest := bytes/simd.VectorBytes, bytes%simd.VectorBytes
-	// A constant fills a spare vector. So do the last elements, if they are too few for one.
-	spare := newScratch(3 * simd.VectorBytes)
-	defer spare.free()
-	var in [2]*byte
-	var steps [2]int
+	// The first two are for inputs that have one value along a row, and the last is for a short result.
+	memory := newScratch(3 * simd.VectorBytes)
+	defer memory.free()
+	size, spare := j.Common.Size(), at[[3]vector](memory.addr)
 	for i, input := range j.In {
 		if input.Constant.Given() {
-			in[i] = at[byte](spare.part(i, 3))
-			spread(input.Constant.As(j.Common.Compute()), j.Common, spare.part(i, 3), simd.VectorBytes/size)
-			continue
+			spread(input.Constant.As(j.Common.Compute()), j.Common, memory.part(i, 3), simd.VectorBytes/size)
 		}
-		in[i], steps[i] = at[byte](input.Addr+start), simd.VectorBytes
-		copy(device.Slice[byte](spare.part(i, 3), rest), unsafe.Slice(in[i], bytes)[bytes-rest:])
 	}
-	out := device.Slice[byte](j.Out.Addr+start, bytes)
-	if whole > 0 {
-		j.routine(whole, &out[0], in[0], steps[0], in[1], steps[1])
+	var grids [1 + device.MaxInputs]grid
+	for tile := from; tile < to; tile++ {
+		e := j.tiles.locate(tile, grids[:])
+		bytes := e.width * size
+		for row := range e.height {
+			out := at[byte](grids[0].addr + uintptr(row*grids[0].rowStep*size))
+			a, aStep := spare[0].orRow(&grids[1], row, size, bytes)
+			b, bStep := spare[1].orRow(&grids[2], row, size, bytes)
+			if bytes >= simd.VectorBytes {
+				j.routine(bytes, out, a, aStep, b, bStep)
+				continue
+			}
+			j.routine(simd.VectorBytes, spare[2].start(), a, aStep, b, bStep)
+			copy(unsafe.Slice(out, bytes), unsafe.Slice(spare[2].start(), bytes))
+		}
 	}
-	if rest > 0 {
-		j.routine(1, at[byte](spare.part(2, 3)), at[byte](spare.part(0, 3)), 0, at[byte](spare.part(1, 3)), 0)
-		copy(out[bytes-rest:], device.Slice[byte](spare.part(2, 3), rest))
+}
+
+// orRow returns a row of some bytes as an input of a [simd.Wrapping]: where it lies, or else in v.
+func (v *vector) orRow(g *grid, row, size, bytes int) (start *byte, step int) {
+	switch first := g.addr + uintptr(row*g.rowStep*size); {
+	case g.dtype == dtype.None:
+	case g.step == 0:
+		v.repeat(first, size)
+	case bytes >= simd.VectorBytes:
+		return at[byte](first), simd.VectorBytes
+	default:
+		copy(unsafe.Slice(v.start(), bytes), device.Slice[byte](first, bytes))
 	}
+	return v.start(), 0
 }

@@ -47,3 +47,23 @@ func TestDenseIntegerArithmeticWrapsAround(t *testing.T) {
 		}
 	})
 }
+
+func TestBroadcastIntegerArithmeticWrapsAround(t *testing.T) {
+	check(t, func(t trial) {
+		d, rows, columns := pick(t, dtype.Uint8, dtype.Int8, dtype.Int16, dtype.Int32), 4+t.IntN(4), 128+t.IntN(pick(t, 70, 17000))
+		out, line, column := t.contiguous(d, rows, columns), t.contiguous(d, columns), t.contiguous(d, rows)
+		values := map[*tensor][]int64{}
+		for _, in := range []*tensor{&line, &column} {
+			for p := range positions(in.Shape) {
+				values[in] = append(values[in], t.Int64())
+				in.set(p, dtype.Int(values[in][p[0]]))
+			}
+		}
+		Backend.Map(t.c, &device.Map{Kernel: device.KernelMul, Common: d, Out: out.Operand, In: []device.Input{
+			{Addr: line.Addr, Strides: []int{0, 1}, DType: d}, {Addr: column.Addr, Strides: []int{1, 0}, DType: d},
+		}})
+		for p := range positions(out.Shape) {
+			t.holds(out, p, dtype.Int(values[&column][p[0]]*values[&line][p[1]]))
+		}
+	})
+}

@@ -187,8 +187,7 @@ func nllLossImpl(s *Scope, self, target, weight *Tensor, reduction string, ignor
 	if s.Tracks(self) {
 		target.Internal().RequireSavable()
 	}
-	if d := self.DType(); (d == dtype.Float32 || d == dtype.Float64) && self.Device().OnHost() && self.IsContiguous() &&
-		self.Numel() > 0 && !mayRecord(s, self, target, cmp.Or(weight, self)) {
+	if picksOnHost(s, self, target, weight) {
 		return nllLossOnHost(s, self, target, weight, reduction, ignored)
 	}
 	l := newLabelled(s, self, target, weight, ignored)

@@ -178,7 +178,9 @@ typedef struct {
     // As engine.InternalFields has them.
     struct {
         size_t shape, strides, base, storage, dtype, flags, device_kind, device_index, sparse, contiguous, requires_grad;
+        size_t offset, node, peer, leaf;
     } at;
+    PyObject *strided;
     gt_dtype dtypes[256];
     PyObject *devices[GT_META + 1][256];
 } gt_field_table;

@@ -105,6 +105,22 @@ static PyObject *requires_grad(uintptr_t t) {
     return base && needs_grad(base) ? NULL : Py_NewRef(Py_False);
 }
 
+static PyObject *layout(uintptr_t t) { return is_sparse(t) ? NULL : Py_XNewRef(gt_fields.strided); }
+static PyObject *storage_offset(uintptr_t t) { return PyLong_FromLongLong(FIELD(int64_t, t, offset)); }
+
+// A view may be about to get a node from its base.
+static int is_surely_leaf(uintptr_t t) {
+    uintptr_t base = FIELD(uintptr_t, t, base), node = FIELD(uintptr_t, t, node);
+    return !(base && needs_grad(base)) && (node == 0 || FIELD(uintptr_t, node, leaf) == t);
+}
+
+static PyObject *is_leaf(uintptr_t t) { return is_surely_leaf(t) ? Py_NewRef(Py_True) : NULL; }
+static PyObject *grad_fn(uintptr_t t) { return is_surely_leaf(t) ? Py_NewRef(Py_None) : NULL; }
+
+static PyObject *contiguous(uintptr_t t) {
+    return !is_sparse(t) && FIELD(uint16_t, t, flags) & gt_fields.at.contiguous ? Py_NewRef((PyObject *)FIELD(uintptr_t, t, peer)) : NULL;
+}
+
 static const gt_reader readers[] = {
     {"shape", shape},
     {"size", shape, size_along},
@@ -126,6 +142,11 @@ static const gt_reader readers[] = {
     {"is_sparse", is_coo},
     {"is_contiguous", is_contiguous},
     {"requires_grad", requires_grad},
+    {"layout", layout},
+    {"storage_offset", storage_offset},
+    {"is_leaf", is_leaf},
+    {"grad_fn", grad_fn},
+    {"contiguous", contiguous},
 };
 
 const gt_reader *gt_reader_of(PyObject *owner, const char *name) {

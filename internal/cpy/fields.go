@@ -25,6 +25,7 @@ func DefineFields(module *Object) {
 	at.storage, at.dtype, at.flags = C.size_t(f.Storage), C.size_t(f.DType), C.size_t(f.Flags)
 	at.device_kind, at.device_index, at.sparse = C.size_t(f.DeviceKind), C.size_t(f.DeviceIndex), C.size_t(f.Sparse)
 	at.contiguous, at.requires_grad = C.size_t(f.Contiguous), C.size_t(f.RequiresGrad)
+	at.offset, at.node, at.peer, at.leaf = C.size_t(f.Offset), C.size_t(f.Node), C.size_t(f.Peer), C.size_t(f.Leaf)
 	check(C.gt_define_fields(module.c()))
 }
 
@@ -34,6 +35,9 @@ func NoteDType(d dtype.DType, object *Object) {
 		object: object.c(), size: C.int(d.Size()), is_float: flag(d.IsFloat()), is_complex: flag(d.IsComplex()),
 	}
 }
+
+// NoteStrided is NoteDType for the usual layout.
+func NoteStrided(object *Object) { C.gt_fields.strided = object.c() }
 
 // NoteDevice is NoteDType for a device. It ignores the kinds that no tensor can be on, such as mps.
 func NoteDevice(d engine.Device, object *Object) {

@@ -8,7 +8,9 @@ import gotensor as torch
 from gotensor.overrides import TorchFunctionMode
 
 PROPERTIES = "shape ndim dtype device is_cpu is_cuda is_meta is_sparse requires_grad"
+PROPERTIES += " layout is_leaf grad_fn"
 METHODS = "size stride dim numel element_size is_floating_point is_complex is_contiguous __len__"
+METHODS += " storage_offset"
 
 
 class Passing(TorchFunctionMode):
@@ -112,3 +114,19 @@ def test_sizes_that_are_given_out_again_are_the_tensors_own():
         assert [t.shape for t in tensors] == shapes
     before = tensors[-1].shape
     assert (tensors[-1].resize_(5).shape, before) == ((5,), (299, 2))
+
+
+def test_contiguous_gives_the_tensor_itself_only_if_it_is_so():
+    x = torch.ones(2, 3, 4, 5)
+    assert x.contiguous() is x
+    assert x.mT.contiguous().stride() == (60, 20, 4, 1)
+    assert x.contiguous(memory_format=torch.channels_last).stride() == (60, 1, 15, 3)
+
+
+def test_a_view_is_no_leaf_once_its_base_has_a_history():
+    base = torch.ones(3)
+    view = base[1:]
+    assert (view.is_leaf, view.grad_fn) == (True, None)
+    base.mul_(torch.ones(3, requires_grad=True))
+    assert not view.is_leaf
+    assert view.grad_fn is not None

@@ -9,9 +9,9 @@ import (
 // VectorBytes is the size of a vector.
 const VectorBytes = 32
 
-// Wrapping does integer arithmetic in the elements' own size, on whole vectors. The inputs'
-// vectors start some bytes apart. Out may be the very same elements as an input.
-type Wrapping func(vectors int, out, a *byte, aStep int, b *byte, bStep int)
+// Wrapping does integer arithmetic in the elements' own size, on at least a vector's bytes. An input's step is
+// VectorBytes, or 0 if it is one vector that repeats an element. Out may be the very same elements as an input.
+type Wrapping func(bytes int, out, a *byte, aStep int, b *byte, bStep int)
 
 // wrappings is indexed by the binary logarithm of the size. The twins are the generated int64 loops.
 var wrappings map[device.Kernel][4]Wrapping

@@ -1000,43 +1000,46 @@ func norVectors(n int, out *byte, a *byte, b *byte)
 func prefetch(addr uintptr, bytes int)
 
 //go:noescape
-func wrapAdd8(vectors int, out *byte, a *byte, aStep int, b *byte, bStep int)
+func wrapAdd8(bytes int, out *byte, a *byte, aStep int, b *byte, bStep int)
 
 //go:noescape
-func wrapAdd16(vectors int, out *byte, a *byte, aStep int, b *byte, bStep int)
+func wrapAdd16(bytes int, out *byte, a *byte, aStep int, b *byte, bStep int)
 
 //go:noescape
-func wrapAdd32(vectors int, out *byte, a *byte, aStep int, b *byte, bStep int)
+func wrapAdd32(bytes int, out *byte, a *byte, aStep int, b *byte, bStep int)
 
 //go:noescape
-func wrapAdd64(vectors int, out *byte, a *byte, aStep int, b *byte, bStep int)
+func wrapAdd64(bytes int, out *byte, a *byte, aStep int, b *byte, bStep int)
 
 //go:noescape
-func wrapSub8(vectors int, out *byte, a *byte, aStep int, b *byte, bStep int)
+func wrapSub8(bytes int, out *byte, a *byte, aStep int, b *byte, bStep int)
 
 //go:noescape
-func wrapSub16(vectors int, out *byte, a *byte, aStep int, b *byte, bStep int)
+func wrapSub16(bytes int, out *byte, a *byte, aStep int, b *byte, bStep int)
 
 //go:noescape
-func wrapSub32(vectors int, out *byte, a *byte, aStep int, b *byte, bStep int)
+func wrapSub32(bytes int, out *byte, a *byte, aStep int, b *byte, bStep int)
 
 //go:noescape
-func wrapSub64(vectors int, out *byte, a *byte, aStep int, b *byte, bStep int)
+func wrapSub64(bytes int, out *byte, a *byte, aStep int, b *byte, bStep int)
 
 //go:noescape
-func wrapMul16(vectors int, out *byte, a *byte, aStep int, b *byte, bStep int)
+func wrapMul8(bytes int, out *byte, a *byte, aStep int, b *byte, bStep int)
 
 //go:noescape
-func wrapMul32(vectors int, out *byte, a *byte, aStep int, b *byte, bStep int)
+func wrapMul16(bytes int, out *byte, a *byte, aStep int, b *byte, bStep int)
 
 //go:noescape
-func wrapAnd8(vectors int, out *byte, a *byte, aStep int, b *byte, bStep int)
+func wrapMul32(bytes int, out *byte, a *byte, aStep int, b *byte, bStep int)
 
 //go:noescape
-func wrapOr8(vectors int, out *byte, a *byte, aStep int, b *byte, bStep int)
+func wrapAnd8(bytes int, out *byte, a *byte, aStep int, b *byte, bStep int)
 
 //go:noescape
-func wrapXor8(vectors int, out *byte, a *byte, aStep int, b *byte, bStep int)
+func wrapOr8(bytes int, out *byte, a *byte, aStep int, b *byte, bStep int)
+
+//go:noescape
+func wrapXor8(bytes int, out *byte, a *byte, aStep int, b *byte, bStep int)
 
 //go:noescape
 func sumIntegerRows64(out *float64, in *float64, inStep int, width int, height int)

@@ -57314,289 +57314,487 @@ repeat3852:
 	JG         repeat3852
 	RET
 
-// func wrapAdd8(vectors int, out *byte, a *byte, aStep int, b *byte, bStep int)
-// Requires: AVX, AVX2
+// func wrapAdd8(bytes int, out *byte, a *byte, aStep int, b *byte, bStep int)
+// Requires: AVX, AVX2, CMOV
 TEXT ·wrapAdd8(SB), NOSPLIT, $0-48
-	MOVQ out+8(FP), AX
-	MOVQ a+16(FP), CX
-	MOVQ aStep+24(FP), DX
-	MOVQ b+32(FP), BX
-	MOVQ bStep+40(FP), SI
-	MOVQ vectors+0(FP), DI
+	MOVQ    out+8(FP), AX
+	MOVQ    a+16(FP), CX
+	MOVQ    aStep+24(FP), DX
+	MOVQ    b+32(FP), BX
+	MOVQ    bStep+40(FP), SI
+	MOVQ    bytes+0(FP), DI
+	SUBQ    $0x20, DI
+	MOVQ    DI, R8
+	TESTQ   DX, DX
+	CMOVQEQ DX, R8
+	VMOVUPS (CX)(R8*1), Y0
+	MOVQ    DI, R8
+	TESTQ   SI, SI
+	CMOVQEQ SI, R8
+	VPADDB  (BX)(R8*1), Y0, Y0
+	LEAQ    (AX)(DI*1), R8
 
 repeat3853:
-	VMOVUPS (CX), Y0
-	VPADDB  (BX), Y0, Y0
-	VMOVUPS Y0, (AX)
+	VMOVUPS (CX), Y1
+	VPADDB  (BX), Y1, Y1
+	VMOVUPS Y1, (AX)
 	ADDQ    $0x20, AX
 	ADDQ    DX, CX
 	ADDQ    SI, BX
-	SUBQ    $0x01, DI
+	SUBQ    $0x20, DI
 	JG      repeat3853
+	VMOVUPS Y0, (R8)
 	VZEROUPPER
 	RET
 
-// func wrapAdd16(vectors int, out *byte, a *byte, aStep int, b *byte, bStep int)
-// Requires: AVX, AVX2
+// func wrapAdd16(bytes int, out *byte, a *byte, aStep int, b *byte, bStep int)
+// Requires: AVX, AVX2, CMOV
 TEXT ·wrapAdd16(SB), NOSPLIT, $0-48
-	MOVQ out+8(FP), AX
-	MOVQ a+16(FP), CX
-	MOVQ aStep+24(FP), DX
-	MOVQ b+32(FP), BX
-	MOVQ bStep+40(FP), SI
-	MOVQ vectors+0(FP), DI
+	MOVQ    out+8(FP), AX
+	MOVQ    a+16(FP), CX
+	MOVQ    aStep+24(FP), DX
+	MOVQ    b+32(FP), BX
+	MOVQ    bStep+40(FP), SI
+	MOVQ    bytes+0(FP), DI
+	SUBQ    $0x20, DI
+	MOVQ    DI, R8
+	TESTQ   DX, DX
+	CMOVQEQ DX, R8
+	VMOVUPS (CX)(R8*1), Y0
+	MOVQ    DI, R8
+	TESTQ   SI, SI
+	CMOVQEQ SI, R8
+	VPADDW  (BX)(R8*1), Y0, Y0
+	LEAQ    (AX)(DI*1), R8
 
 repeat3854:
-	VMOVUPS (CX), Y0
-	VPADDW  (BX), Y0, Y0
-	VMOVUPS Y0, (AX)
+	VMOVUPS (CX), Y1
+	VPADDW  (BX), Y1, Y1
+	VMOVUPS Y1, (AX)
 	ADDQ    $0x20, AX
 	ADDQ    DX, CX
 	ADDQ    SI, BX
-	SUBQ    $0x01, DI
+	SUBQ    $0x20, DI
 	JG      repeat3854
+	VMOVUPS Y0, (R8)
 	VZEROUPPER
 	RET
 
-// func wrapAdd32(vectors int, out *byte, a *byte, aStep int, b *byte, bStep int)
-// Requires: AVX, AVX2
+// func wrapAdd32(bytes int, out *byte, a *byte, aStep int, b *byte, bStep int)
+// Requires: AVX, AVX2, CMOV
 TEXT ·wrapAdd32(SB), NOSPLIT, $0-48
-	MOVQ out+8(FP), AX
-	MOVQ a+16(FP), CX
-	MOVQ aStep+24(FP), DX
-	MOVQ b+32(FP), BX
-	MOVQ bStep+40(FP), SI
-	MOVQ vectors+0(FP), DI
+	MOVQ    out+8(FP), AX
+	MOVQ    a+16(FP), CX
+	MOVQ    aStep+24(FP), DX
+	MOVQ    b+32(FP), BX
+	MOVQ    bStep+40(FP), SI
+	MOVQ    bytes+0(FP), DI
+	SUBQ    $0x20, DI
+	MOVQ    DI, R8
+	TESTQ   DX, DX
+	CMOVQEQ DX, R8
+	VMOVUPS (CX)(R8*1), Y0
+	MOVQ    DI, R8
+	TESTQ   SI, SI
+	CMOVQEQ SI, R8
+	VPADDD  (BX)(R8*1), Y0, Y0
+	LEAQ    (AX)(DI*1), R8
 
 repeat3855:
-	VMOVUPS (CX), Y0
-	VPADDD  (BX), Y0, Y0
-	VMOVUPS Y0, (AX)
+	VMOVUPS (CX), Y1
+	VPADDD  (BX), Y1, Y1
+	VMOVUPS Y1, (AX)
 	ADDQ    $0x20, AX
 	ADDQ    DX, CX
 	ADDQ    SI, BX
-	SUBQ    $0x01, DI
+	SUBQ    $0x20, DI
 	JG      repeat3855
+	VMOVUPS Y0, (R8)
 	VZEROUPPER
 	RET
 
-// func wrapAdd64(vectors int, out *byte, a *byte, aStep int, b *byte, bStep int)
-// Requires: AVX, AVX2
+// func wrapAdd64(bytes int, out *byte, a *byte, aStep int, b *byte, bStep int)
+// Requires: AVX, AVX2, CMOV
 TEXT ·wrapAdd64(SB), NOSPLIT, $0-48
-	MOVQ out+8(FP), AX
-	MOVQ a+16(FP), CX
-	MOVQ aStep+24(FP), DX
-	MOVQ b+32(FP), BX
-	MOVQ bStep+40(FP), SI
-	MOVQ vectors+0(FP), DI
+	MOVQ    out+8(FP), AX
+	MOVQ    a+16(FP), CX
+	MOVQ    aStep+24(FP), DX
+	MOVQ    b+32(FP), BX
+	MOVQ    bStep+40(FP), SI
+	MOVQ    bytes+0(FP), DI
+	SUBQ    $0x20, DI
+	MOVQ    DI, R8
+	TESTQ   DX, DX
+	CMOVQEQ DX, R8
+	VMOVUPS (CX)(R8*1), Y0
+	MOVQ    DI, R8
+	TESTQ   SI, SI
+	CMOVQEQ SI, R8
+	VPADDQ  (BX)(R8*1), Y0, Y0
+	LEAQ    (AX)(DI*1), R8
 
 repeat3856:
-	VMOVUPS (CX), Y0
-	VPADDQ  (BX), Y0, Y0
-	VMOVUPS Y0, (AX)
+	VMOVUPS (CX), Y1
+	VPADDQ  (BX), Y1, Y1
+	VMOVUPS Y1, (AX)
 	ADDQ    $0x20, AX
 	ADDQ    DX, CX
 	ADDQ    SI, BX
-	SUBQ    $0x01, DI
+	SUBQ    $0x20, DI
 	JG      repeat3856
+	VMOVUPS Y0, (R8)
 	VZEROUPPER
 	RET
 
-// func wrapSub8(vectors int, out *byte, a *byte, aStep int, b *byte, bStep int)
-// Requires: AVX, AVX2
+// func wrapSub8(bytes int, out *byte, a *byte, aStep int, b *byte, bStep int)
+// Requires: AVX, AVX2, CMOV
 TEXT ·wrapSub8(SB), NOSPLIT, $0-48
-	MOVQ out+8(FP), AX
-	MOVQ a+16(FP), CX
-	MOVQ aStep+24(FP), DX
-	MOVQ b+32(FP), BX
-	MOVQ bStep+40(FP), SI
-	MOVQ vectors+0(FP), DI
+	MOVQ    out+8(FP), AX
+	MOVQ    a+16(FP), CX
+	MOVQ    aStep+24(FP), DX
+	MOVQ    b+32(FP), BX
+	MOVQ    bStep+40(FP), SI
+	MOVQ    bytes+0(FP), DI
+	SUBQ    $0x20, DI
+	MOVQ    DI, R8
+	TESTQ   DX, DX
+	CMOVQEQ DX, R8
+	VMOVUPS (CX)(R8*1), Y0
+	MOVQ    DI, R8
+	TESTQ   SI, SI
+	CMOVQEQ SI, R8
+	VPSUBB  (BX)(R8*1), Y0, Y0
+	LEAQ    (AX)(DI*1), R8
 
 repeat3857:
-	VMOVUPS (CX), Y0
-	VPSUBB  (BX), Y0, Y0
-	VMOVUPS Y0, (AX)
+	VMOVUPS (CX), Y1
+	VPSUBB  (BX), Y1, Y1
+	VMOVUPS Y1, (AX)
 	ADDQ    $0x20, AX
 	ADDQ    DX, CX
 	ADDQ    SI, BX
-	SUBQ    $0x01, DI
+	SUBQ    $0x20, DI
 	JG      repeat3857
+	VMOVUPS Y0, (R8)
 	VZEROUPPER
 	RET
 
-// func wrapSub16(vectors int, out *byte, a *byte, aStep int, b *byte, bStep int)
-// Requires: AVX, AVX2
+// func wrapSub16(bytes int, out *byte, a *byte, aStep int, b *byte, bStep int)
+// Requires: AVX, AVX2, CMOV
 TEXT ·wrapSub16(SB), NOSPLIT, $0-48
-	MOVQ out+8(FP), AX
-	MOVQ a+16(FP), CX
-	MOVQ aStep+24(FP), DX
-	MOVQ b+32(FP), BX
-	MOVQ bStep+40(FP), SI
-	MOVQ vectors+0(FP), DI
+	MOVQ    out+8(FP), AX
+	MOVQ    a+16(FP), CX
+	MOVQ    aStep+24(FP), DX
+	MOVQ    b+32(FP), BX
+	MOVQ    bStep+40(FP), SI
+	MOVQ    bytes+0(FP), DI
+	SUBQ    $0x20, DI
+	MOVQ    DI, R8
+	TESTQ   DX, DX
+	CMOVQEQ DX, R8
+	VMOVUPS (CX)(R8*1), Y0
+	MOVQ    DI, R8
+	TESTQ   SI, SI
+	CMOVQEQ SI, R8
+	VPSUBW  (BX)(R8*1), Y0, Y0
+	LEAQ    (AX)(DI*1), R8
 
 repeat3858:
-	VMOVUPS (CX), Y0
-	VPSUBW  (BX), Y0, Y0
-	VMOVUPS Y0, (AX)
+	VMOVUPS (CX), Y1
+	VPSUBW  (BX), Y1, Y1
+	VMOVUPS Y1, (AX)
 	ADDQ    $0x20, AX
 	ADDQ    DX, CX
 	ADDQ    SI, BX
-	SUBQ    $0x01, DI
+	SUBQ    $0x20, DI
 	JG      repeat3858
+	VMOVUPS Y0, (R8)
 	VZEROUPPER
 	RET
 
-// func wrapSub32(vectors int, out *byte, a *byte, aStep int, b *byte, bStep int)
-// Requires: AVX, AVX2
+// func wrapSub32(bytes int, out *byte, a *byte, aStep int, b *byte, bStep int)
+// Requires: AVX, AVX2, CMOV
 TEXT ·wrapSub32(SB), NOSPLIT, $0-48
-	MOVQ out+8(FP), AX
-	MOVQ a+16(FP), CX
-	MOVQ aStep+24(FP), DX
-	MOVQ b+32(FP), BX
-	MOVQ bStep+40(FP), SI
-	MOVQ vectors+0(FP), DI
+	MOVQ    out+8(FP), AX
+	MOVQ    a+16(FP), CX
+	MOVQ    aStep+24(FP), DX
+	MOVQ    b+32(FP), BX
+	MOVQ    bStep+40(FP), SI
+	MOVQ    bytes+0(FP), DI
+	SUBQ    $0x20, DI
+	MOVQ    DI, R8
+	TESTQ   DX, DX
+	CMOVQEQ DX, R8
+	VMOVUPS (CX)(R8*1), Y0
+	MOVQ    DI, R8
+	TESTQ   SI, SI
+	CMOVQEQ SI, R8
+	VPSUBD  (BX)(R8*1), Y0, Y0
+	LEAQ    (AX)(DI*1), R8
 
 repeat3859:
-	VMOVUPS (CX), Y0
-	VPSUBD  (BX), Y0, Y0
-	VMOVUPS Y0, (AX)
+	VMOVUPS (CX), Y1
+	VPSUBD  (BX), Y1, Y1
+	VMOVUPS Y1, (AX)
 	ADDQ    $0x20, AX
 	ADDQ    DX, CX
 	ADDQ    SI, BX
-	SUBQ    $0x01, DI
+	SUBQ    $0x20, DI
 	JG      repeat3859
+	VMOVUPS Y0, (R8)
 	VZEROUPPER
 	RET
 
-// func wrapSub64(vectors int, out *byte, a *byte, aStep int, b *byte, bStep int)
-// Requires: AVX, AVX2
+// func wrapSub64(bytes int, out *byte, a *byte, aStep int, b *byte, bStep int)
+// Requires: AVX, AVX2, CMOV
 TEXT ·wrapSub64(SB), NOSPLIT, $0-48
-	MOVQ out+8(FP), AX
-	MOVQ a+16(FP), CX
-	MOVQ aStep+24(FP), DX
-	MOVQ b+32(FP), BX
-	MOVQ bStep+40(FP), SI
-	MOVQ vectors+0(FP), DI
+	MOVQ    out+8(FP), AX
+	MOVQ    a+16(FP), CX
+	MOVQ    aStep+24(FP), DX
+	MOVQ    b+32(FP), BX
+	MOVQ    bStep+40(FP), SI
+	MOVQ    bytes+0(FP), DI
+	SUBQ    $0x20, DI
+	MOVQ    DI, R8
+	TESTQ   DX, DX
+	CMOVQEQ DX, R8
+	VMOVUPS (CX)(R8*1), Y0
+	MOVQ    DI, R8
+	TESTQ   SI, SI
+	CMOVQEQ SI, R8
+	VPSUBQ  (BX)(R8*1), Y0, Y0
+	LEAQ    (AX)(DI*1), R8
 
 repeat3860:
-	VMOVUPS (CX), Y0
-	VPSUBQ  (BX), Y0, Y0
-	VMOVUPS Y0, (AX)
+	VMOVUPS (CX), Y1
+	VPSUBQ  (BX), Y1, Y1
+	VMOVUPS Y1, (AX)
 	ADDQ    $0x20, AX
 	ADDQ    DX, CX
 	ADDQ    SI, BX
-	SUBQ    $0x01, DI
+	SUBQ    $0x20, DI
 	JG      repeat3860
+	VMOVUPS Y0, (R8)
 	VZEROUPPER
 	RET
 
-// func wrapMul16(vectors int, out *byte, a *byte, aStep int, b *byte, bStep int)
-// Requires: AVX, AVX2
-TEXT ·wrapMul16(SB), NOSPLIT, $0-48
-	MOVQ out+8(FP), AX
-	MOVQ a+16(FP), CX
-	MOVQ aStep+24(FP), DX
-	MOVQ b+32(FP), BX
-	MOVQ bStep+40(FP), SI
-	MOVQ vectors+0(FP), DI
+// func wrapMul8(bytes int, out *byte, a *byte, aStep int, b *byte, bStep int)
+// Requires: AVX, AVX2, CMOV
+TEXT ·wrapMul8(SB), NOSPLIT, $0-48
+	MOVQ    out+8(FP), AX
+	MOVQ    a+16(FP), CX
+	MOVQ    aStep+24(FP), DX
+	MOVQ    b+32(FP), BX
+	MOVQ    bStep+40(FP), SI
+	MOVQ    bytes+0(FP), DI
+	SUBQ    $0x20, DI
+	MOVQ    DI, R8
+	TESTQ   DX, DX
+	CMOVQEQ DX, R8
+	VMOVUPS (CX)(R8*1), Y0
+	MOVQ    DI, R8
+	TESTQ   SI, SI
+	CMOVQEQ SI, R8
+	VMOVUPS Y0, Y0
+	VMOVUPS (BX)(R8*1), Y1
+	VPSRLW  $0x08, Y0, Y2
+	VMOVUPS bits00ff00ff00ff00ff<>+0(SB), Y3
+	VANDNPS Y1, Y3, Y3
+	VPMULLW Y3, Y2, Y2
+	VPMULLW Y1, Y0, Y0
+	VANDPS  bits00ff00ff00ff00ff<>+0(SB), Y0, Y0
+	VORPS   Y0, Y2, Y0
+	LEAQ    (AX)(DI*1), R8
 
 repeat3861:
-	VMOVUPS (CX), Y0
-	VPMULLW (BX), Y0, Y0
-	VMOVUPS Y0, (AX)
+	VMOVUPS (CX), Y1
+	VMOVUPS Y1, Y1
+	VMOVUPS (BX), Y2
+	VPSRLW  $0x08, Y1, Y3
+	VMOVUPS bits00ff00ff00ff00ff<>+0(SB), Y4
+	VANDNPS Y2, Y4, Y4
+	VPMULLW Y4, Y3, Y3
+	VPMULLW Y2, Y1, Y1
+	VANDPS  bits00ff00ff00ff00ff<>+0(SB), Y1, Y1
+	VORPS   Y1, Y3, Y1
+	VMOVUPS Y1, (AX)
 	ADDQ    $0x20, AX
 	ADDQ    DX, CX
 	ADDQ    SI, BX
-	SUBQ    $0x01, DI
+	SUBQ    $0x20, DI
 	JG      repeat3861
+	VMOVUPS Y0, (R8)
 	VZEROUPPER
 	RET
 
-// func wrapMul32(vectors int, out *byte, a *byte, aStep int, b *byte, bStep int)
-// Requires: AVX, AVX2
-TEXT ·wrapMul32(SB), NOSPLIT, $0-48
-	MOVQ out+8(FP), AX
-	MOVQ a+16(FP), CX
-	MOVQ aStep+24(FP), DX
-	MOVQ b+32(FP), BX
-	MOVQ bStep+40(FP), SI
-	MOVQ vectors+0(FP), DI
+DATA bits00ff00ff00ff00ff<>+0(SB)/8, $0x00ff00ff00ff00ff
+DATA bits00ff00ff00ff00ff<>+8(SB)/8, $0x00ff00ff00ff00ff
+DATA bits00ff00ff00ff00ff<>+16(SB)/8, $0x00ff00ff00ff00ff
+DATA bits00ff00ff00ff00ff<>+24(SB)/8, $0x00ff00ff00ff00ff
+GLOBL bits00ff00ff00ff00ff<>(SB), RODATA|NOPTR, $32
+
+// func wrapMul16(bytes int, out *byte, a *byte, aStep int, b *byte, bStep int)
+// Requires: AVX, AVX2, CMOV
+TEXT ·wrapMul16(SB), NOSPLIT, $0-48
+	MOVQ    out+8(FP), AX
+	MOVQ    a+16(FP), CX
+	MOVQ    aStep+24(FP), DX
+	MOVQ    b+32(FP), BX
+	MOVQ    bStep+40(FP), SI
+	MOVQ    bytes+0(FP), DI
+	SUBQ    $0x20, DI
+	MOVQ    DI, R8
+	TESTQ   DX, DX
+	CMOVQEQ DX, R8
+	VMOVUPS (CX)(R8*1), Y0
+	MOVQ    DI, R8
+	TESTQ   SI, SI
+	CMOVQEQ SI, R8
+	VPMULLW (BX)(R8*1), Y0, Y0
+	LEAQ    (AX)(DI*1), R8
 
 repeat3862:
-	VMOVUPS (CX), Y0
-	VPMULLD (BX), Y0, Y0
-	VMOVUPS Y0, (AX)
+	VMOVUPS (CX), Y1
+	VPMULLW (BX), Y1, Y1
+	VMOVUPS Y1, (AX)
 	ADDQ    $0x20, AX
 	ADDQ    DX, CX
 	ADDQ    SI, BX
-	SUBQ    $0x01, DI
+	SUBQ    $0x20, DI
 	JG      repeat3862
+	VMOVUPS Y0, (R8)
 	VZEROUPPER
 	RET
 
-// func wrapAnd8(vectors int, out *byte, a *byte, aStep int, b *byte, bStep int)
-// Requires: AVX
-TEXT ·wrapAnd8(SB), NOSPLIT, $0-48
-	MOVQ out+8(FP), AX
-	MOVQ a+16(FP), CX
-	MOVQ aStep+24(FP), DX
-	MOVQ b+32(FP), BX
-	MOVQ bStep+40(FP), SI
-	MOVQ vectors+0(FP), DI
+// func wrapMul32(bytes int, out *byte, a *byte, aStep int, b *byte, bStep int)
+// Requires: AVX, AVX2, CMOV
+TEXT ·wrapMul32(SB), NOSPLIT, $0-48
+	MOVQ    out+8(FP), AX
+	MOVQ    a+16(FP), CX
+	MOVQ    aStep+24(FP), DX
+	MOVQ    b+32(FP), BX
+	MOVQ    bStep+40(FP), SI
+	MOVQ    bytes+0(FP), DI
+	SUBQ    $0x20, DI
+	MOVQ    DI, R8
+	TESTQ   DX, DX
+	CMOVQEQ DX, R8
+	VMOVUPS (CX)(R8*1), Y0
+	MOVQ    DI, R8
+	TESTQ   SI, SI
+	CMOVQEQ SI, R8
+	VPMULLD (BX)(R8*1), Y0, Y0
+	LEAQ    (AX)(DI*1), R8
 
 repeat3863:
-	VMOVUPS (CX), Y0
-	VANDPS  (BX), Y0, Y0
-	VMOVUPS Y0, (AX)
+	VMOVUPS (CX), Y1
+	VPMULLD (BX), Y1, Y1
+	VMOVUPS Y1, (AX)
 	ADDQ    $0x20, AX
 	ADDQ    DX, CX
 	ADDQ    SI, BX
-	SUBQ    $0x01, DI
+	SUBQ    $0x20, DI
 	JG      repeat3863
+	VMOVUPS Y0, (R8)
 	VZEROUPPER
 	RET
 
-// func wrapOr8(vectors int, out *byte, a *byte, aStep int, b *byte, bStep int)
-// Requires: AVX
-TEXT ·wrapOr8(SB), NOSPLIT, $0-48
-	MOVQ out+8(FP), AX
-	MOVQ a+16(FP), CX
-	MOVQ aStep+24(FP), DX
-	MOVQ b+32(FP), BX
-	MOVQ bStep+40(FP), SI
-	MOVQ vectors+0(FP), DI
+// func wrapAnd8(bytes int, out *byte, a *byte, aStep int, b *byte, bStep int)
+// Requires: AVX, CMOV
+TEXT ·wrapAnd8(SB), NOSPLIT, $0-48
+	MOVQ    out+8(FP), AX
+	MOVQ    a+16(FP), CX
+	MOVQ    aStep+24(FP), DX
+	MOVQ    b+32(FP), BX
+	MOVQ    bStep+40(FP), SI
+	MOVQ    bytes+0(FP), DI
+	SUBQ    $0x20, DI
+	MOVQ    DI, R8
+	TESTQ   DX, DX
+	CMOVQEQ DX, R8
+	VMOVUPS (CX)(R8*1), Y0
+	MOVQ    DI, R8
+	TESTQ   SI, SI
+	CMOVQEQ SI, R8
+	VANDPS  (BX)(R8*1), Y0, Y0
+	LEAQ    (AX)(DI*1), R8
 
 repeat3864:
-	VMOVUPS (CX), Y0
-	VORPS   (BX), Y0, Y0
-	VMOVUPS Y0, (AX)
+	VMOVUPS (CX), Y1
+	VANDPS  (BX), Y1, Y1
+	VMOVUPS Y1, (AX)
 	ADDQ    $0x20, AX
 	ADDQ    DX, CX
 	ADDQ    SI, BX
-	SUBQ    $0x01, DI
+	SUBQ    $0x20, DI
 	JG      repeat3864
+	VMOVUPS Y0, (R8)
 	VZEROUPPER
 	RET
 
-// func wrapXor8(vectors int, out *byte, a *byte, aStep int, b *byte, bStep int)
-// Requires: AVX
-TEXT ·wrapXor8(SB), NOSPLIT, $0-48
-	MOVQ out+8(FP), AX
-	MOVQ a+16(FP), CX
-	MOVQ aStep+24(FP), DX
-	MOVQ b+32(FP), BX
-	MOVQ bStep+40(FP), SI
-	MOVQ vectors+0(FP), DI
+// func wrapOr8(bytes int, out *byte, a *byte, aStep int, b *byte, bStep int)
+// Requires: AVX, CMOV
+TEXT ·wrapOr8(SB), NOSPLIT, $0-48
+	MOVQ    out+8(FP), AX
+	MOVQ    a+16(FP), CX
+	MOVQ    aStep+24(FP), DX
+	MOVQ    b+32(FP), BX
+	MOVQ    bStep+40(FP), SI
+	MOVQ    bytes+0(FP), DI
+	SUBQ    $0x20, DI
+	MOVQ    DI, R8
+	TESTQ   DX, DX
+	CMOVQEQ DX, R8
+	VMOVUPS (CX)(R8*1), Y0
+	MOVQ    DI, R8
+	TESTQ   SI, SI
+	CMOVQEQ SI, R8
+	VORPS   (BX)(R8*1), Y0, Y0
+	LEAQ    (AX)(DI*1), R8
 
 repeat3865:
-	VMOVUPS (CX), Y0
-	VXORPS  (BX), Y0, Y0
-	VMOVUPS Y0, (AX)
+	VMOVUPS (CX), Y1
+	VORPS   (BX), Y1, Y1
+	VMOVUPS Y1, (AX)
 	ADDQ    $0x20, AX
 	ADDQ    DX, CX
 	ADDQ    SI, BX
-	SUBQ    $0x01, DI
+	SUBQ    $0x20, DI
 	JG      repeat3865
+	VMOVUPS Y0, (R8)
+	VZEROUPPER
+	RET
+
+// func wrapXor8(bytes int, out *byte, a *byte, aStep int, b *byte, bStep int)
+// Requires: AVX, CMOV
+TEXT ·wrapXor8(SB), NOSPLIT, $0-48
+	MOVQ    out+8(FP), AX
+	MOVQ    a+16(FP), CX
+	MOVQ    aStep+24(FP), DX
+	MOVQ    b+32(FP), BX
+	MOVQ    bStep+40(FP), SI
+	MOVQ    bytes+0(FP), DI
+	SUBQ    $0x20, DI
+	MOVQ    DI, R8
+	TESTQ   DX, DX
+	CMOVQEQ DX, R8
+	VMOVUPS (CX)(R8*1), Y0
+	MOVQ    DI, R8
+	TESTQ   SI, SI
+	CMOVQEQ SI, R8
+	VXORPS  (BX)(R8*1), Y0, Y0
+	LEAQ    (AX)(DI*1), R8
+
+repeat3866:
+	VMOVUPS (CX), Y1
+	VXORPS  (BX), Y1, Y1
+	VMOVUPS Y1, (AX)
+	ADDQ    $0x20, AX
+	ADDQ    DX, CX
+	ADDQ    SI, BX
+	SUBQ    $0x20, DI
+	JG      repeat3866
+	VMOVUPS Y0, (R8)
 	VZEROUPPER
 	RET
 
@@ -57621,9 +57819,9 @@ TEXT ·sumIntegerRows64(SB), NOSPLIT, $0-40
 	VMOVUPS (R10), Y0
 	XORQ    R9, R9
 	CMPQ    R9, DI
-	JGE     stepped3867
+	JGE     stepped3868
 
-step3866:
+step3867:
 	MOVQ   CX, R10
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -57631,7 +57829,7 @@ step3866:
 	VXORPS Y4, Y4, Y4
 	MOVQ   BX, R11
 
-repeat3868:
+repeat3869:
 	VMOVUPS (R10)(R9*1), Y5
 	VPADDQ  Y5, Y1, Y1
 	VMOVUPS 32(R10)(R9*1), Y5
@@ -57642,78 +57840,78 @@ repeat3868:
 	VPADDQ  Y5, Y4, Y4
 	ADDQ    DX, R10
 	SUBQ    $0x01, R11
-	JG      repeat3868
+	JG      repeat3869
 	VMOVUPS Y1, (AX)(R9*1)
 	VMOVUPS Y2, 32(AX)(R9*1)
 	VMOVUPS Y3, 64(AX)(R9*1)
 	VMOVUPS Y4, 96(AX)(R9*1)
 	ADDQ    $0x00000080, R9
 	CMPQ    R9, DI
-	JL      step3866
+	JL      step3867
 
-stepped3867:
+stepped3868:
 	CMPQ R9, R8
-	JGE  stepped3870
+	JGE  stepped3871
 
-step3869:
+step3870:
 	MOVQ   CX, DI
 	VXORPS Y1, Y1, Y1
 	MOVQ   BX, R10
 
-repeat3871:
+repeat3872:
 	VMOVUPS (DI)(R9*1), Y2
 	VPADDQ  Y2, Y1, Y1
 	ADDQ    DX, DI
 	SUBQ    $0x01, R10
-	JG      repeat3871
+	JG      repeat3872
 	VMOVUPS Y1, (AX)(R9*1)
 	ADDQ    $0x00000020, R9
 	CMPQ    R9, R8
-	JL      step3869
+	JL      step3870
 
-stepped3870:
+stepped3871:
 	CMPQ   R9, SI
-	JGE    swept3872
+	JGE    swept3873
 	VXORPS Y1, Y1, Y1
 
-repeat3873:
+repeat3874:
 	VMASKMOVPS (CX)(R9*1), Y0, Y2
 	VPADDQ     Y2, Y1, Y1
 	ADDQ       DX, CX
 	SUBQ       $0x01, BX
-	JG         repeat3873
+	JG         repeat3874
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(R9*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip3875
+	JZ         skip3876
 	VMOVUPS    Y1, (AX)
-	JMP        stored3874
+	JMP        stored3875
 
-skip3875:
+skip3876:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip3876
+	JZ           skip3877
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip3876:
+skip3877:
 	TESTL   $0x00000002, CX
-	JZ      skip3877
+	JZ      skip3878
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip3877:
+skip3878:
 	TESTL  $0x00000001, CX
-	JZ     skip3878
+	JZ     skip3879
 	VMOVSS X0, (AX)
 
-skip3878:
-stored3874:
-swept3872:
+skip3879:
+stored3875:
+swept3873:
 	VZEROUPPER
 	RET
 
@@ -57737,62 +57935,62 @@ TEXT ·addIntegerRows64(SB), NOSPLIT, $0-48
 	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat3879:
+repeat3880:
 	XORQ R9, R9
 	CMPQ R9, DI
-	JGE  stepped3881
+	JGE  stepped3882
 
-step3880:
+step3881:
 	VMOVUPS (AX)(R9*1), Y1
 	VMOVUPS (DX)(R9*1), Y2
 	VPADDQ  Y2, Y1, Y1
 	VMOVUPS Y1, (AX)(R9*1)
 	ADDQ    $0x00000020, R9
 	CMPQ    R9, DI
-	JL      step3880
+	JL      step3881
 
-stepped3881:
+stepped3882:
 	CMPQ       R9, SI
-	JGE        swept3882
+	JGE        swept3883
 	VMASKMOVPS (AX)(R9*1), Y0, Y1
 	VMASKMOVPS (DX)(R9*1), Y0, Y2
 	VPADDQ     Y2, Y1, Y1
 	VMOVMSKPS  Y0, R10
 	LEAQ       (AX)(R9*1), R9
 	TESTL      $0x00000080, R10
-	JZ         skip3884
+	JZ         skip3885
 	VMOVUPS    Y1, (R9)
-	JMP        stored3883
+	JMP        stored3884
 
-skip3884:
+skip3885:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R10
-	JZ           skip3885
+	JZ           skip3886
 	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R9
 	SHRL         $0x04, R10
 
-skip3885:
+skip3886:
 	TESTL   $0x00000002, R10
-	JZ      skip3886
+	JZ      skip3887
 	VMOVQ   X1, (R9)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R9
 	SHRL    $0x02, R10
 
-skip3886:
+skip3887:
 	TESTL  $0x00000001, R10
-	JZ     skip3887
+	JZ     skip3888
 	VMOVSS X1, (R9)
 
-skip3887:
-stored3883:
-swept3882:
+skip3888:
+stored3884:
+swept3883:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat3879
+	JG   repeat3880
 	VZEROUPPER
 	RET
 
@@ -57816,12 +58014,12 @@ TEXT ·maxIntegerRows64(SB), NOSPLIT, $0-48
 	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat3888:
+repeat3889:
 	XORQ R9, R9
 	CMPQ R9, DI
-	JGE  stepped3890
+	JGE  stepped3891
 
-step3889:
+step3890:
 	VMOVUPS   (AX)(R9*1), Y1
 	VMOVUPS   (DX)(R9*1), Y2
 	VPCMPGTQ  Y1, Y2, Y3
@@ -57829,11 +58027,11 @@ step3889:
 	VMOVUPS   Y1, (AX)(R9*1)
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, DI
-	JL        step3889
+	JL        step3890
 
-stepped3890:
+stepped3891:
 	CMPQ       R9, SI
-	JGE        swept3891
+	JGE        swept3892
 	VMASKMOVPS (AX)(R9*1), Y0, Y1
 	VMASKMOVPS (DX)(R9*1), Y0, Y2
 	VPCMPGTQ   Y1, Y2, Y3
@@ -57841,39 +58039,39 @@ stepped3890:
 	VMOVMSKPS  Y0, R10
 	LEAQ       (AX)(R9*1), R9
 	TESTL      $0x00000080, R10
-	JZ         skip3893
+	JZ         skip3894
 	VMOVUPS    Y1, (R9)
-	JMP        stored3892
+	JMP        stored3893
 
-skip3893:
+skip3894:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R10
-	JZ           skip3894
+	JZ           skip3895
 	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R9
 	SHRL         $0x04, R10
 
-skip3894:
+skip3895:
 	TESTL   $0x00000002, R10
-	JZ      skip3895
+	JZ      skip3896
 	VMOVQ   X1, (R9)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R9
 	SHRL    $0x02, R10
 
-skip3895:
+skip3896:
 	TESTL  $0x00000001, R10
-	JZ     skip3896
+	JZ     skip3897
 	VMOVSS X1, (R9)
 
-skip3896:
-stored3892:
-swept3891:
+skip3897:
+stored3893:
+swept3892:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat3888
+	JG   repeat3889
 	VZEROUPPER
 	RET
 
@@ -57897,12 +58095,12 @@ TEXT ·minIntegerRows64(SB), NOSPLIT, $0-48
 	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat3897:
+repeat3898:
 	XORQ R9, R9
 	CMPQ R9, DI
-	JGE  stepped3899
+	JGE  stepped3900
 
-step3898:
+step3899:
 	VMOVUPS   (AX)(R9*1), Y1
 	VMOVUPS   (DX)(R9*1), Y2
 	VPCMPGTQ  Y2, Y1, Y3
@@ -57910,11 +58108,11 @@ step3898:
 	VMOVUPS   Y1, (AX)(R9*1)
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, DI
-	JL        step3898
+	JL        step3899
 
-stepped3899:
+stepped3900:
 	CMPQ       R9, SI
-	JGE        swept3900
+	JGE        swept3901
 	VMASKMOVPS (AX)(R9*1), Y0, Y1
 	VMASKMOVPS (DX)(R9*1), Y0, Y2
 	VPCMPGTQ   Y2, Y1, Y3
@@ -57922,39 +58120,39 @@ stepped3899:
 	VMOVMSKPS  Y0, R10
 	LEAQ       (AX)(R9*1), R9
 	TESTL      $0x00000080, R10
-	JZ         skip3902
+	JZ         skip3903
 	VMOVUPS    Y1, (R9)
-	JMP        stored3901
+	JMP        stored3902
 
-skip3902:
+skip3903:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R10
-	JZ           skip3903
+	JZ           skip3904
 	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R9
 	SHRL         $0x04, R10
 
-skip3903:
+skip3904:
 	TESTL   $0x00000002, R10
-	JZ      skip3904
+	JZ      skip3905
 	VMOVQ   X1, (R9)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R9
 	SHRL    $0x02, R10
 
-skip3904:
+skip3905:
 	TESTL  $0x00000001, R10
-	JZ     skip3905
+	JZ     skip3906
 	VMOVSS X1, (R9)
 
-skip3905:
-stored3901:
-swept3900:
+skip3906:
+stored3902:
+swept3901:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat3897
+	JG   repeat3898
 	VZEROUPPER
 	RET
 
@@ -57969,21 +58167,21 @@ TEXT ·findAboveInteger(SB), NOSPLIT, $0-32
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped3908
+	JGE          stepped3909
 
-step3907:
+step3908:
 	VMOVUPS   (AX)(SI*1), Y1
 	VPCMPGTQ  Y0, Y1, Y1
 	VPMOVMSKB Y1, CX
 	TESTL     CX, CX
-	JNZ       found3906
+	JNZ       found3907
 	ADDQ      $0x00000020, SI
 	CMPQ      SI, BX
-	JL        step3907
+	JL        step3908
 
-stepped3908:
+stepped3909:
 	CMPQ       SI, DX
-	JGE        swept3909
+	JGE        swept3910
 	MOVQ       DX, CX
 	ANDQ       $0x1f, CX
 	LEAQ       maskWindow<>+32(SB), DX
@@ -57994,15 +58192,15 @@ stepped3908:
 	VANDPS     Y1, Y0, Y0
 	VPMOVMSKB  Y0, CX
 	TESTL      CX, CX
-	JNZ        found3906
+	JNZ        found3907
 
-swept3909:
+swept3910:
 	MOVQ n+0(FP), AX
 	MOVQ AX, ret+24(FP)
 	VZEROUPPER
 	RET
 
-found3906:
+found3907:
 	BSFL CX, CX
 	ADDQ SI, CX
 	SHRQ $0x03, CX
@@ -58021,21 +58219,21 @@ TEXT ·findBelowInteger(SB), NOSPLIT, $0-32
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped3912
+	JGE          stepped3913
 
-step3911:
+step3912:
 	VMOVUPS   (AX)(SI*1), Y1
 	VPCMPGTQ  Y1, Y0, Y1
 	VPMOVMSKB Y1, CX
 	TESTL     CX, CX
-	JNZ       found3910
+	JNZ       found3911
 	ADDQ      $0x00000020, SI
 	CMPQ      SI, BX
-	JL        step3911
+	JL        step3912
 
-stepped3912:
+stepped3913:
 	CMPQ       SI, DX
-	JGE        swept3913
+	JGE        swept3914
 	MOVQ       DX, CX
 	ANDQ       $0x1f, CX
 	LEAQ       maskWindow<>+32(SB), DX
@@ -58046,15 +58244,15 @@ stepped3912:
 	VANDPS     Y1, Y0, Y0
 	VPMOVMSKB  Y0, CX
 	TESTL      CX, CX
-	JNZ        found3910
+	JNZ        found3911
 
-swept3913:
+swept3914:
 	MOVQ n+0(FP), AX
 	MOVQ AX, ret+24(FP)
 	VZEROUPPER
 	RET
 
-found3910:
+found3911:
 	BSFL CX, CX
 	ADDQ SI, CX
 	SHRQ $0x03, CX
@@ -58073,21 +58271,21 @@ TEXT ·findEqualInteger(SB), NOSPLIT, $0-32
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped3916
+	JGE          stepped3917
 
-step3915:
+step3916:
 	VMOVUPS   (AX)(SI*1), Y1
 	VPCMPEQQ  Y0, Y1, Y1
 	VPMOVMSKB Y1, CX
 	TESTL     CX, CX
-	JNZ       found3914
+	JNZ       found3915
 	ADDQ      $0x00000020, SI
 	CMPQ      SI, BX
-	JL        step3915
+	JL        step3916
 
-stepped3916:
+stepped3917:
 	CMPQ       SI, DX
-	JGE        swept3917
+	JGE        swept3918
 	MOVQ       DX, CX
 	ANDQ       $0x1f, CX
 	LEAQ       maskWindow<>+32(SB), DX
@@ -58098,15 +58296,15 @@ stepped3916:
 	VANDPS     Y1, Y0, Y0
 	VPMOVMSKB  Y0, CX
 	TESTL      CX, CX
-	JNZ        found3914
+	JNZ        found3915
 
-swept3917:
+swept3918:
 	MOVQ n+0(FP), AX
 	MOVQ AX, ret+24(FP)
 	VZEROUPPER
 	RET
 
-found3914:
+found3915:
 	BSFL CX, CX
 	ADDQ SI, CX
 	SHRQ $0x03, CX
@@ -58126,23 +58324,23 @@ TEXT ·findOutsideOf(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped3920
+	JGE          stepped3921
 
-step3919:
+step3920:
 	VMOVUPS   (AX)(SI*1), Y2
 	VPCMPGTQ  Y2, Y0, Y3
 	VPCMPGTQ  Y1, Y2, Y2
 	VORPS     Y2, Y3, Y2
 	VPMOVMSKB Y2, CX
 	TESTL     CX, CX
-	JNZ       found3918
+	JNZ       found3919
 	ADDQ      $0x00000020, SI
 	CMPQ      SI, BX
-	JL        step3919
+	JL        step3920
 
-stepped3920:
+stepped3921:
 	CMPQ       SI, DX
-	JGE        swept3921
+	JGE        swept3922
 	MOVQ       DX, CX
 	ANDQ       $0x1f, CX
 	LEAQ       maskWindow<>+32(SB), DX
@@ -58155,15 +58353,15 @@ stepped3920:
 	VANDPS     Y2, Y0, Y0
 	VPMOVMSKB  Y0, CX
 	TESTL      CX, CX
-	JNZ        found3918
+	JNZ        found3919
 
-swept3921:
+swept3922:
 	MOVQ n+0(FP), AX
 	MOVQ AX, ret+32(FP)
 	VZEROUPPER
 	RET
 
-found3918:
+found3919:
 	BSFL CX, CX
 	ADDQ SI, CX
 	SHRQ $0x03, CX
@@ -58188,9 +58386,9 @@ TEXT ·maxInteger(SB), NOSPLIT, $0-24
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, DX
-	JGE          stepped3923
+	JGE          stepped3924
 
-step3922:
+step3923:
 	VMOVUPS   (AX)(SI*1), Y5
 	VPCMPGTQ  Y1, Y5, Y6
 	VBLENDVPD Y6, Y5, Y1, Y1
@@ -58205,23 +58403,23 @@ step3922:
 	VBLENDVPD Y6, Y5, Y4, Y4
 	ADDQ      $0x00000080, SI
 	CMPQ      SI, DX
-	JL        step3922
+	JL        step3923
 
-stepped3923:
+stepped3924:
 	CMPQ SI, BX
-	JGE  stepped3925
+	JGE  stepped3926
 
-step3924:
+step3925:
 	VMOVUPS   (AX)(SI*1), Y5
 	VPCMPGTQ  Y1, Y5, Y6
 	VBLENDVPD Y6, Y5, Y1, Y1
 	ADDQ      $0x00000020, SI
 	CMPQ      SI, BX
-	JL        step3924
+	JL        step3925
 
-stepped3925:
+stepped3926:
 	CMPQ       SI, CX
-	JGE        swept3926
+	JGE        swept3927
 	ANDQ       $0x1f, CX
 	LEAQ       maskWindow<>+32(SB), DX
 	SUBQ       CX, DX
@@ -58231,7 +58429,7 @@ stepped3925:
 	VPCMPGTQ   Y1, Y0, Y5
 	VBLENDVPD  Y5, Y0, Y1, Y1
 
-swept3926:
+swept3927:
 	VPCMPGTQ     Y1, Y2, Y0
 	VBLENDVPD    Y0, Y2, Y1, Y1
 	VPCMPGTQ     Y3, Y4, Y0
@@ -58265,9 +58463,9 @@ TEXT ·minInteger(SB), NOSPLIT, $0-24
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, DX
-	JGE          stepped3928
+	JGE          stepped3929
 
-step3927:
+step3928:
 	VMOVUPS   (AX)(SI*1), Y5
 	VPCMPGTQ  Y5, Y1, Y6
 	VBLENDVPD Y6, Y5, Y1, Y1
@@ -58282,23 +58480,23 @@ step3927:
 	VBLENDVPD Y6, Y5, Y4, Y4
 	ADDQ      $0x00000080, SI
 	CMPQ      SI, DX
-	JL        step3927
+	JL        step3928
 
-stepped3928:
+stepped3929:
 	CMPQ SI, BX
-	JGE  stepped3930
+	JGE  stepped3931
 
-step3929:
+step3930:
 	VMOVUPS   (AX)(SI*1), Y5
 	VPCMPGTQ  Y5, Y1, Y6
 	VBLENDVPD Y6, Y5, Y1, Y1
 	ADDQ      $0x00000020, SI
 	CMPQ      SI, BX
-	JL        step3929
+	JL        step3930
 
-stepped3930:
+stepped3931:
 	CMPQ       SI, CX
-	JGE        swept3931
+	JGE        swept3932
 	ANDQ       $0x1f, CX
 	LEAQ       maskWindow<>+32(SB), DX
 	SUBQ       CX, DX
@@ -58308,7 +58506,7 @@ stepped3930:
 	VPCMPGTQ   Y0, Y1, Y5
 	VBLENDVPD  Y5, Y0, Y1, Y1
 
-swept3931:
+swept3932:
 	VPCMPGTQ     Y2, Y1, Y0
 	VBLENDVPD    Y0, Y2, Y1, Y1
 	VPCMPGTQ     Y4, Y3, Y0
@@ -58336,14 +58534,14 @@ TEXT ·shuffleRuns(SB), NOSPLIT, $0-48
 	VMOVUPS (SI), X0
 	MOVQ    count+0(FP), SI
 
-repeat3932:
+repeat3933:
 	VMOVUPS (DX), X1
 	VPSHUFB X0, X1, X1
 	VMOVUPS X1, (AX)
 	ADDQ    BX, DX
 	ADDQ    CX, AX
 	SUBQ    $0x01, SI
-	JG      repeat3932
+	JG      repeat3933
 	VZEROUPPER
 	RET
 
@@ -58356,13 +58554,13 @@ TEXT ·copyVectors(SB), NOSPLIT, $0-24
 	SUBQ $0x20, DX
 	XORQ BX, BX
 
-move3933:
+move3934:
 	PREFETCHT0 1024(CX)(BX*1)
 	VMOVUPS    (AX)(BX*1), Y0
 	VMOVUPS    Y0, (CX)(BX*1)
 	ADDQ       $0x20, BX
 	CMPQ       BX, DX
-	JL         move3933
+	JL         move3934
 	MOVQ       DX, BX
 	VMOVUPS    (AX)(BX*1), Y0
 	VMOVUPS    Y0, (CX)(BX*1)
@@ -58378,7 +58576,7 @@ TEXT ·everyOtherVectors(SB), NOSPLIT, $0-24
 	SUBQ $0x20, DX
 	XORQ BX, BX
 
-move3934:
+move3935:
 	PREFETCHT0 1024(CX)(BX*1)
 	VMOVUPS    (AX)(BX*2), Y0
 	VSHUFPS    $0x88, 32(AX)(BX*2), Y0, Y0
@@ -58386,7 +58584,7 @@ move3934:
 	VMOVUPS    Y0, (CX)(BX*1)
 	ADDQ       $0x20, BX
 	CMPQ       BX, DX
-	JL         move3934
+	JL         move3935
 	MOVQ       DX, BX
 	VMOVUPS    (AX)(BX*2), Y0
 	VSHUFPS    $0x88, 32(AX)(BX*2), Y0, Y0
@@ -58408,7 +58606,7 @@ TEXT ·reverseVectors(SB), NOSPLIT, $0-32
 	SUBQ           $0x20, DX
 	XORQ           BX, BX
 
-move3935:
+move3936:
 	PREFETCHT0 1024(CX)(BX*1)
 	MOVQ       AX, SI
 	SUBQ       BX, SI
@@ -58417,7 +58615,7 @@ move3935:
 	VMOVUPS    Y1, (CX)(BX*1)
 	ADDQ       $0x20, BX
 	CMPQ       BX, DX
-	JL         move3935
+	JL         move3936
 	MOVQ       DX, BX
 	SUBQ       BX, AX
 	VPERMQ     $0x4e, -32(AX), Y1
@@ -58435,12 +58633,12 @@ TEXT ·repeatVectors(SB), NOSPLIT, $0-24
 	SUBQ         $0x20, CX
 	XORQ         DX, DX
 
-move3936:
+move3937:
 	PREFETCHT0 1024(AX)(DX*1)
 	VMOVUPS    Y0, (AX)(DX*1)
 	ADDQ       $0x20, DX
 	CMPQ       DX, CX
-	JL         move3936
+	JL         move3937
 	MOVQ       CX, DX
 	VMOVUPS    Y0, (AX)(DX*1)
 	VZEROUPPER
@@ -58469,12 +58667,12 @@ TEXT ·mixTaps32(SB), NOSPLIT, $0-68
 	VMOVUPS (R11), Y0
 	MOVQ    height+40(FP), R10
 
-repeat3937:
+repeat3938:
 	XORQ R11, R11
 	CMPQ R11, R8
-	JGE  stepped3939
+	JGE  stepped3940
 
-step3938:
+step3939:
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
@@ -58486,9 +58684,9 @@ step3938:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped3941
+	JGE    tapped3942
 
-tap3940:
+tap3941:
 	MOVQ         BX, R14
 	VBROADCASTSS 8(R12), Y5
 	IMULQ        (R12), R14
@@ -58503,22 +58701,22 @@ tap3940:
 	VFMADD231PS  Y6, Y5, Y4
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap3940
+	JL           tap3941
 
-tapped3941:
+tapped3942:
 	VMOVUPS Y1, (AX)(R11*1)
 	VMOVUPS Y2, 32(AX)(R11*1)
 	VMOVUPS Y3, 64(AX)(R11*1)
 	VMOVUPS Y4, 96(AX)(R11*1)
 	ADDQ    $0x00000080, R11
 	CMPQ    R11, R8
-	JL      step3938
+	JL      step3939
 
-stepped3939:
+stepped3940:
 	CMPQ R11, R9
-	JGE  stepped3943
+	JGE  stepped3944
 
-step3942:
+step3943:
 	VXORPS Y1, Y1, Y1
 	IMUL3Q $0x10, (SI), R12
 	MOVQ   taps+56(FP), R13
@@ -58527,9 +58725,9 @@ step3942:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped3945
+	JGE    tapped3946
 
-tap3944:
+tap3945:
 	MOVQ         BX, R14
 	VBROADCASTSS 8(R12), Y2
 	IMULQ        (R12), R14
@@ -58538,17 +58736,17 @@ tap3944:
 	VFMADD231PS  Y3, Y2, Y1
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap3944
+	JL           tap3945
 
-tapped3945:
+tapped3946:
 	VMOVUPS Y1, (AX)(R11*1)
 	ADDQ    $0x00000020, R11
 	CMPQ    R11, R9
-	JL      step3942
+	JL      step3943
 
-stepped3943:
+stepped3944:
 	CMPQ   R11, DI
-	JGE    swept3946
+	JGE    swept3947
 	VXORPS Y1, Y1, Y1
 	IMUL3Q $0x10, (SI), R12
 	MOVQ   taps+56(FP), R13
@@ -58557,9 +58755,9 @@ stepped3943:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped3948
+	JGE    tapped3949
 
-tap3947:
+tap3948:
 	MOVQ         BX, R14
 	VBROADCASTSS 8(R12), Y2
 	IMULQ        (R12), R14
@@ -58568,45 +58766,45 @@ tap3947:
 	VFMADD231PS  Y3, Y2, Y1
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap3947
+	JL           tap3948
 
-tapped3948:
+tapped3949:
 	VMOVMSKPS Y0, R12
 	LEAQ      (AX)(R11*1), R11
 	TESTL     $0x00000080, R12
-	JZ        skip3950
+	JZ        skip3951
 	VMOVUPS   Y1, (R11)
-	JMP       stored3949
+	JMP       stored3950
 
-skip3950:
+skip3951:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R12
-	JZ           skip3951
+	JZ           skip3952
 	VMOVUPS      X1, (R11)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R11
 	SHRL         $0x04, R12
 
-skip3951:
+skip3952:
 	TESTL   $0x00000002, R12
-	JZ      skip3952
+	JZ      skip3953
 	VMOVQ   X1, (R11)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R11
 	SHRL    $0x02, R12
 
-skip3952:
+skip3953:
 	TESTL  $0x00000001, R12
-	JZ     skip3953
+	JZ     skip3954
 	VMOVSS X1, (R11)
 
-skip3953:
-stored3949:
-swept3946:
+skip3954:
+stored3950:
+swept3947:
 	ADDQ CX, AX
 	ADDQ $0x08, SI
 	SUBQ $0x01, R10
-	JG   repeat3937
+	JG   repeat3938
 	VZEROUPPER
 	RET
 
@@ -58633,12 +58831,12 @@ TEXT ·mixTaps64(SB), NOSPLIT, $0-68
 	VMOVUPS (R11), Y0
 	MOVQ    height+40(FP), R10
 
-repeat3954:
+repeat3955:
 	XORQ R11, R11
 	CMPQ R11, R8
-	JGE  stepped3956
+	JGE  stepped3957
 
-step3955:
+step3956:
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
@@ -58650,9 +58848,9 @@ step3955:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped3958
+	JGE    tapped3959
 
-tap3957:
+tap3958:
 	MOVQ         BX, R14
 	VBROADCASTSD 8(R12), Y5
 	IMULQ        (R12), R14
@@ -58667,22 +58865,22 @@ tap3957:
 	VFMADD231PD  Y6, Y5, Y4
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap3957
+	JL           tap3958
 
-tapped3958:
+tapped3959:
 	VMOVUPS Y1, (AX)(R11*1)
 	VMOVUPS Y2, 32(AX)(R11*1)
 	VMOVUPS Y3, 64(AX)(R11*1)
 	VMOVUPS Y4, 96(AX)(R11*1)
 	ADDQ    $0x00000080, R11
 	CMPQ    R11, R8
-	JL      step3955
+	JL      step3956
 
-stepped3956:
+stepped3957:
 	CMPQ R11, R9
-	JGE  stepped3960
+	JGE  stepped3961
 
-step3959:
+step3960:
 	VXORPS Y1, Y1, Y1
 	IMUL3Q $0x10, (SI), R12
 	MOVQ   taps+56(FP), R13
@@ -58691,9 +58889,9 @@ step3959:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped3962
+	JGE    tapped3963
 
-tap3961:
+tap3962:
 	MOVQ         BX, R14
 	VBROADCASTSD 8(R12), Y2
 	IMULQ        (R12), R14
@@ -58702,17 +58900,17 @@ tap3961:
 	VFMADD231PD  Y3, Y2, Y1
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap3961
+	JL           tap3962
 
-tapped3962:
+tapped3963:
 	VMOVUPS Y1, (AX)(R11*1)
 	ADDQ    $0x00000020, R11
 	CMPQ    R11, R9
-	JL      step3959
+	JL      step3960
 
-stepped3960:
+stepped3961:
 	CMPQ   R11, DI
-	JGE    swept3963
+	JGE    swept3964
 	VXORPS Y1, Y1, Y1
 	IMUL3Q $0x10, (SI), R12
 	MOVQ   taps+56(FP), R13
@@ -58721,9 +58919,9 @@ stepped3960:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped3965
+	JGE    tapped3966
 
-tap3964:
+tap3965:
 	MOVQ         BX, R14
 	VBROADCASTSD 8(R12), Y2
 	IMULQ        (R12), R14
@@ -58732,45 +58930,45 @@ tap3964:
 	VFMADD231PD  Y3, Y2, Y1
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap3964
+	JL           tap3965
 
-tapped3965:
+tapped3966:
 	VMOVMSKPS Y0, R12
 	LEAQ      (AX)(R11*1), R11
 	TESTL     $0x00000080, R12
-	JZ        skip3967
+	JZ        skip3968
 	VMOVUPS   Y1, (R11)
-	JMP       stored3966
+	JMP       stored3967
 
-skip3967:
+skip3968:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R12
-	JZ           skip3968
+	JZ           skip3969
 	VMOVUPS      X1, (R11)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R11
 	SHRL         $0x04, R12
 
-skip3968:
+skip3969:
 	TESTL   $0x00000002, R12
-	JZ      skip3969
+	JZ      skip3970
 	VMOVQ   X1, (R11)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R11
 	SHRL    $0x02, R12
 
-skip3969:
+skip3970:
 	TESTL  $0x00000001, R12
-	JZ     skip3970
+	JZ     skip3971
 	VMOVSS X1, (R11)
 
-skip3970:
-stored3966:
-swept3963:
+skip3971:
+stored3967:
+swept3964:
 	ADDQ CX, AX
 	ADDQ $0x08, SI
 	SUBQ $0x01, R10
-	JG   repeat3954
+	JG   repeat3955
 	VZEROUPPER
 	RET
 
@@ -58801,12 +58999,12 @@ TEXT ·mixByteTaps32(SB), NOSPLIT, $0-68
 	VMOVUPS      (R11), Y2
 	MOVQ         height+40(FP), R10
 
-repeat3971:
+repeat3972:
 	XORQ R11, R11
 	CMPQ R11, R8
-	JGE  stepped3973
+	JGE  stepped3974
 
-step3972:
+step3973:
 	VXORPS Y3, Y3, Y3
 	VXORPS Y4, Y4, Y4
 	VXORPS Y5, Y5, Y5
@@ -58818,9 +59016,9 @@ step3972:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped3975
+	JGE    tapped3976
 
-tap3974:
+tap3975:
 	MOVQ         BX, R14
 	VBROADCASTSS 8(R12), Y7
 	IMULQ        (R12), R14
@@ -58839,9 +59037,9 @@ tap3974:
 	VPADDD       Y7, Y6, Y6
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap3974
+	JL           tap3975
 
-tapped3975:
+tapped3976:
 	VPADDD  Y1, Y3, Y3
 	VPSRAVD Y0, Y3, Y3
 	VXORPS  Y7, Y7, Y7
@@ -58868,13 +59066,13 @@ tapped3975:
 	VMOVUPS Y3, 96(AX)(R11*1)
 	ADDQ    $0x00000080, R11
 	CMPQ    R11, R8
-	JL      step3972
+	JL      step3973
 
-stepped3973:
+stepped3974:
 	CMPQ R11, R9
-	JGE  stepped3977
+	JGE  stepped3978
 
-step3976:
+step3977:
 	VXORPS Y3, Y3, Y3
 	IMUL3Q $0x10, (SI), R12
 	MOVQ   taps+56(FP), R13
@@ -58883,9 +59081,9 @@ step3976:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped3979
+	JGE    tapped3980
 
-tap3978:
+tap3979:
 	MOVQ         BX, R14
 	VBROADCASTSS 8(R12), Y4
 	IMULQ        (R12), R14
@@ -58895,9 +59093,9 @@ tap3978:
 	VPADDD       Y4, Y3, Y3
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap3978
+	JL           tap3979
 
-tapped3979:
+tapped3980:
 	VPADDD  Y1, Y3, Y3
 	VPSRAVD Y0, Y3, Y3
 	VXORPS  Y4, Y4, Y4
@@ -58906,11 +59104,11 @@ tapped3979:
 	VMOVUPS Y3, (AX)(R11*1)
 	ADDQ    $0x00000020, R11
 	CMPQ    R11, R9
-	JL      step3976
+	JL      step3977
 
-stepped3977:
+stepped3978:
 	CMPQ   R11, DI
-	JGE    swept3980
+	JGE    swept3981
 	VXORPS Y3, Y3, Y3
 	IMUL3Q $0x10, (SI), R12
 	MOVQ   taps+56(FP), R13
@@ -58919,9 +59117,9 @@ stepped3977:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped3982
+	JGE    tapped3983
 
-tap3981:
+tap3982:
 	MOVQ         BX, R14
 	VBROADCASTSS 8(R12), Y4
 	IMULQ        (R12), R14
@@ -58931,9 +59129,9 @@ tap3981:
 	VPADDD       Y4, Y3, Y3
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap3981
+	JL           tap3982
 
-tapped3982:
+tapped3983:
 	VPADDD    Y1, Y3, Y3
 	VPSRAVD   Y0, Y3, Y3
 	VXORPS    Y4, Y4, Y4
@@ -58942,39 +59140,39 @@ tapped3982:
 	VMOVMSKPS Y2, R12
 	LEAQ      (AX)(R11*1), R11
 	TESTL     $0x00000080, R12
-	JZ        skip3984
+	JZ        skip3985
 	VMOVUPS   Y3, (R11)
-	JMP       stored3983
+	JMP       stored3984
 
-skip3984:
+skip3985:
 	VMOVUPS      Y3, Y3
 	TESTL        $0x00000008, R12
-	JZ           skip3985
+	JZ           skip3986
 	VMOVUPS      X3, (R11)
 	VEXTRACTF128 $0x01, Y3, X3
 	ADDQ         $0x10, R11
 	SHRL         $0x04, R12
 
-skip3985:
+skip3986:
 	TESTL   $0x00000002, R12
-	JZ      skip3986
+	JZ      skip3987
 	VMOVQ   X3, (R11)
 	VPSRLDQ $0x08, X3, X3
 	ADDQ    $0x08, R11
 	SHRL    $0x02, R12
 
-skip3986:
+skip3987:
 	TESTL  $0x00000001, R12
-	JZ     skip3987
+	JZ     skip3988
 	VMOVSS X3, (R11)
 
-skip3987:
-stored3983:
-swept3980:
+skip3988:
+stored3984:
+swept3981:
 	ADDQ CX, AX
 	ADDQ $0x08, SI
 	SUBQ $0x01, R10
-	JG   repeat3971
+	JG   repeat3972
 	VZEROUPPER
 	RET
 
@@ -58987,7 +59185,7 @@ TEXT ·countLessOf(SB), NOSPLIT, $0-24
 	MOVQ DX, BX
 	MOVQ AX, SI
 
-repeat3988:
+repeat3989:
 	VMOVUPS (BX), Y0
 	VXORPS  Y1, Y1, Y1
 	VMOVUPS 32(BX), Y2
@@ -58999,7 +59197,7 @@ repeat3988:
 	MOVQ    DX, DI
 	MOVQ    AX, R8
 
-repeat3989:
+repeat3990:
 	VPBROADCASTQ (DI), Y8
 	VPCMPGTQ     Y8, Y0, Y9
 	VPSUBQ       Y9, Y1, Y1
@@ -59011,7 +59209,7 @@ repeat3989:
 	VPSUBQ       Y8, Y7, Y7
 	ADDQ         $0x08, DI
 	SUBQ         $0x01, R8
-	JG           repeat3989
+	JG           repeat3990
 	VMOVUPS      Y1, (CX)
 	VMOVUPS      Y3, 32(CX)
 	VMOVUPS      Y5, 64(CX)
@@ -59019,7 +59217,7 @@ repeat3989:
 	ADDQ         $0x00000080, BX
 	ADDQ         $0x00000080, CX
 	SUBQ         $0x10, SI
-	JG           repeat3988
+	JG           repeat3989
 	VZEROUPPER
 	RET
 
@@ -59033,7 +59231,7 @@ TEXT ·sumSingleLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns3990
+	JNZ     columns3991
 	IMUL3Q  $-4, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow<>+32(SB), R8
@@ -59042,7 +59240,7 @@ TEXT ·sumSingleLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -8(BX), BX
 	SHLQ    $0x02, BX
 
-repeat3991:
+repeat3992:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VMOVUPS   (DI), Y1
@@ -59052,9 +59250,9 @@ repeat3991:
 	VMOVUPS   bits0000000000000000<>+0(SB), Y5
 	LEAQ      -96(DI), R9
 	CMPQ      R8, R9
-	JCC       folded3993
+	JCC       folded3994
 
-fold3992:
+fold3993:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y6
 	VADDPS     Y6, Y1, Y1
@@ -59067,21 +59265,21 @@ fold3992:
 	VADDPS     Y6, Y5, Y5
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold3992
+	JCS        fold3993
 
-folded3993:
+folded3994:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded3995
+	JCC  folded3996
 
-fold3994:
+fold3995:
 	VMOVUPS (R8), Y6
 	VADDPS  Y6, Y5, Y5
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold3994
+	JCS     fold3995
 
-folded3995:
+folded3996:
 	VADDPS       Y3, Y1, Y1
 	VADDPS       Y5, Y4, Y4
 	VADDPS       Y4, Y1, Y1
@@ -59095,19 +59293,19 @@ folded3995:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat3991
+	JG           repeat3992
 	VZEROUPPER
 	RET
 
-columns3990:
+columns3991:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip3997:
+strip3998:
 	CMPQ    DI, BX
-	JGE     stripped3996
+	JGE     stripped3997
 	CMPQ    DI, R8
-	JG      narrower3998
+	JG      narrower3999
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	VMOVUPS bits0000000000000000<>+0(SB), Y1
@@ -59115,7 +59313,7 @@ strip3997:
 	VMOVUPS bits0000000000000000<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat3999:
+repeat4000:
 	VMOVUPS (R9), Y4
 	VADDPS  Y4, Y0, Y0
 	VMOVUPS 32(R9), Y4
@@ -59126,37 +59324,37 @@ repeat3999:
 	VADDPS  Y4, Y3, Y3
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat3999
+	JG      repeat4000
 	VMOVUPS Y0, (AX)(DI*4)
 	VMOVUPS Y1, 32(AX)(DI*4)
 	VMOVUPS Y2, 64(AX)(DI*4)
 	VMOVUPS Y3, 96(AX)(DI*4)
 	ADDQ    $0x00000020, DI
-	JMP     strip3997
+	JMP     strip3998
 
-narrower3998:
+narrower3999:
 	LEAQ -8(BX), R8
 
-strip4000:
+strip4001:
 	CMPQ    DI, BX
-	JGE     stripped3996
+	JGE     stripped3997
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat4002:
+repeat4003:
 	VMOVUPS (R9), Y1
 	VADDPS  Y1, Y0, Y0
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4002
+	JG      repeat4003
 	VMOVUPS Y0, (AX)(DI*4)
 	ADDQ    $0x00000008, DI
-	JMP     strip4000
+	JMP     strip4001
 
-stripped3996:
+stripped3997:
 	VZEROUPPER
 	RET
 
@@ -59170,7 +59368,7 @@ TEXT ·sumSingleNumbersLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns4003
+	JNZ     columns4004
 	IMUL3Q  $-4, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow<>+32(SB), R8
@@ -59179,7 +59377,7 @@ TEXT ·sumSingleNumbersLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -8(BX), BX
 	SHLQ    $0x02, BX
 
-repeat4004:
+repeat4005:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VMOVUPS   (DI), Y1
@@ -59191,9 +59389,9 @@ repeat4004:
 	VMOVUPS   bits0000000000000000<>+0(SB), Y5
 	LEAQ      -96(DI), R9
 	CMPQ      R8, R9
-	JCC       folded4006
+	JCC       folded4007
 
-fold4005:
+fold4006:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y6
 	VCMPPS     $0x00, Y6, Y6, Y7
@@ -59214,23 +59412,23 @@ fold4005:
 	VADDPS     Y6, Y5, Y5
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold4005
+	JCS        fold4006
 
-folded4006:
+folded4007:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4008
+	JCC  folded4009
 
-fold4007:
+fold4008:
 	VMOVUPS (R8), Y6
 	VCMPPS  $0x00, Y6, Y6, Y7
 	VANDPS  Y7, Y6, Y6
 	VADDPS  Y6, Y5, Y5
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold4007
+	JCS     fold4008
 
-folded4008:
+folded4009:
 	VADDPS       Y2, Y1, Y1
 	VADDPS       Y5, Y4, Y4
 	VADDPS       Y4, Y1, Y1
@@ -59244,19 +59442,19 @@ folded4008:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4004
+	JG           repeat4005
 	VZEROUPPER
 	RET
 
-columns4003:
+columns4004:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip4010:
+strip4011:
 	CMPQ    DI, BX
-	JGE     stripped4009
+	JGE     stripped4010
 	CMPQ    DI, R8
-	JG      narrower4011
+	JG      narrower4012
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	VMOVUPS bits0000000000000000<>+0(SB), Y1
@@ -59264,7 +59462,7 @@ strip4010:
 	VMOVUPS bits0000000000000000<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat4012:
+repeat4013:
 	VMOVUPS (R9), Y4
 	VCMPPS  $0x00, Y4, Y4, Y5
 	VANDPS  Y5, Y4, Y4
@@ -59283,39 +59481,39 @@ repeat4012:
 	VADDPS  Y4, Y3, Y3
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4012
+	JG      repeat4013
 	VMOVUPS Y0, (AX)(DI*4)
 	VMOVUPS Y1, 32(AX)(DI*4)
 	VMOVUPS Y2, 64(AX)(DI*4)
 	VMOVUPS Y3, 96(AX)(DI*4)
 	ADDQ    $0x00000020, DI
-	JMP     strip4010
+	JMP     strip4011
 
-narrower4011:
+narrower4012:
 	LEAQ -8(BX), R8
 
-strip4013:
+strip4014:
 	CMPQ    DI, BX
-	JGE     stripped4009
+	JGE     stripped4010
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat4015:
+repeat4016:
 	VMOVUPS (R9), Y1
 	VCMPPS  $0x00, Y1, Y1, Y2
 	VANDPS  Y2, Y1, Y1
 	VADDPS  Y1, Y0, Y0
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4015
+	JG      repeat4016
 	VMOVUPS Y0, (AX)(DI*4)
 	ADDQ    $0x00000008, DI
-	JMP     strip4013
+	JMP     strip4014
 
-stripped4009:
+stripped4010:
 	VZEROUPPER
 	RET
 
@@ -59329,7 +59527,7 @@ TEXT ·sumSingleSquaresLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns4016
+	JNZ     columns4017
 	IMUL3Q  $-4, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow<>+32(SB), R8
@@ -59338,7 +59536,7 @@ TEXT ·sumSingleSquaresLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -8(BX), BX
 	SHLQ    $0x02, BX
 
-repeat4017:
+repeat4018:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VMOVUPS   (DI), Y1
@@ -59349,9 +59547,9 @@ repeat4017:
 	VMOVUPS   bits0000000000000000<>+0(SB), Y5
 	LEAQ      -96(DI), R9
 	CMPQ      R8, R9
-	JCC       folded4019
+	JCC       folded4020
 
-fold4018:
+fold4019:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y6
 	VMULPS     Y6, Y6, Y6
@@ -59368,22 +59566,22 @@ fold4018:
 	VADDPS     Y6, Y5, Y5
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold4018
+	JCS        fold4019
 
-folded4019:
+folded4020:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4021
+	JCC  folded4022
 
-fold4020:
+fold4021:
 	VMOVUPS (R8), Y6
 	VMULPS  Y6, Y6, Y6
 	VADDPS  Y6, Y5, Y5
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold4020
+	JCS     fold4021
 
-folded4021:
+folded4022:
 	VADDPS       Y3, Y1, Y1
 	VADDPS       Y5, Y4, Y4
 	VADDPS       Y4, Y1, Y1
@@ -59397,19 +59595,19 @@ folded4021:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4017
+	JG           repeat4018
 	VZEROUPPER
 	RET
 
-columns4016:
+columns4017:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip4023:
+strip4024:
 	CMPQ    DI, BX
-	JGE     stripped4022
+	JGE     stripped4023
 	CMPQ    DI, R8
-	JG      narrower4024
+	JG      narrower4025
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	VMOVUPS bits0000000000000000<>+0(SB), Y1
@@ -59417,7 +59615,7 @@ strip4023:
 	VMOVUPS bits0000000000000000<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat4025:
+repeat4026:
 	VMOVUPS (R9), Y4
 	VMULPS  Y4, Y4, Y4
 	VADDPS  Y4, Y0, Y0
@@ -59432,38 +59630,38 @@ repeat4025:
 	VADDPS  Y4, Y3, Y3
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4025
+	JG      repeat4026
 	VMOVUPS Y0, (AX)(DI*4)
 	VMOVUPS Y1, 32(AX)(DI*4)
 	VMOVUPS Y2, 64(AX)(DI*4)
 	VMOVUPS Y3, 96(AX)(DI*4)
 	ADDQ    $0x00000020, DI
-	JMP     strip4023
+	JMP     strip4024
 
-narrower4024:
+narrower4025:
 	LEAQ -8(BX), R8
 
-strip4026:
+strip4027:
 	CMPQ    DI, BX
-	JGE     stripped4022
+	JGE     stripped4023
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat4028:
+repeat4029:
 	VMOVUPS (R9), Y1
 	VMULPS  Y1, Y1, Y1
 	VADDPS  Y1, Y0, Y0
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4028
+	JG      repeat4029
 	VMOVUPS Y0, (AX)(DI*4)
 	ADDQ    $0x00000008, DI
-	JMP     strip4026
+	JMP     strip4027
 
-stripped4022:
+stripped4023:
 	VZEROUPPER
 	RET
 
@@ -59477,11 +59675,11 @@ TEXT ·minSingleLeaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns4029
+	JNZ   columns4030
 	LEAQ  -8(BX), BX
 	SHLQ  $0x02, BX
 
-repeat4030:
+repeat4031:
 	MOVQ    CX, R8
 	LEAQ    (CX)(BX*1), DI
 	VMOVUPS (DI), Y0
@@ -59490,9 +59688,9 @@ repeat4030:
 	VMOVUPS Y0, Y3
 	LEAQ    -96(DI), R9
 	CMPQ    R8, R9
-	JCC     folded4032
+	JCC     folded4033
 
-fold4031:
+fold4032:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y4
 	VMINPS     Y0, Y4, Y0
@@ -59513,23 +59711,23 @@ fold4031:
 	VORPS      Y4, Y3, Y3
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold4031
+	JCS        fold4032
 
-folded4032:
+folded4033:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4034
+	JCC  folded4035
 
-fold4033:
+fold4034:
 	VMOVUPS (R8), Y4
 	VMINPS  Y3, Y4, Y3
 	VCMPPS  $0x03, Y4, Y4, Y4
 	VORPS   Y4, Y3, Y3
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold4033
+	JCS     fold4034
 
-folded4034:
+folded4035:
 	VMINPS       Y0, Y1, Y0
 	VCMPPS       $0x03, Y1, Y1, Y1
 	VORPS        Y1, Y0, Y0
@@ -59557,19 +59755,19 @@ folded4034:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4030
+	JG           repeat4031
 	VZEROUPPER
 	RET
 
-columns4029:
+columns4030:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip4036:
+strip4037:
 	CMPQ    DI, BX
-	JGE     stripped4035
+	JGE     stripped4036
 	CMPQ    DI, R8
-	JG      narrower4037
+	JG      narrower4038
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS (R9), Y0
 	VMOVUPS 32(R9), Y1
@@ -59577,7 +59775,7 @@ strip4036:
 	VMOVUPS 96(R9), Y3
 	MOVQ    SI, R10
 
-repeat4038:
+repeat4039:
 	VMOVUPS   (R9), Y4
 	VMINPS    Y0, Y4, Y0
 	VCMPPS    $0x03, Y4, Y4, Y4
@@ -59596,7 +59794,7 @@ repeat4038:
 	VORPS     Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4038
+	JG        repeat4039
 	VCMPPS    $0x03, Y0, Y0, Y4
 	VBLENDVPS Y4, bits7fc000007fc00000<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)(DI*4)
@@ -59610,35 +59808,35 @@ repeat4038:
 	VBLENDVPS Y0, bits7fc000007fc00000<>+0(SB), Y3, Y0
 	VMOVUPS   Y0, 96(AX)(DI*4)
 	ADDQ      $0x00000020, DI
-	JMP       strip4036
+	JMP       strip4037
 
-narrower4037:
+narrower4038:
 	LEAQ -8(BX), R8
 
-strip4039:
+strip4040:
 	CMPQ    DI, BX
-	JGE     stripped4035
+	JGE     stripped4036
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS (R9), Y0
 	MOVQ    SI, R10
 
-repeat4041:
+repeat4042:
 	VMOVUPS   (R9), Y1
 	VMINPS    Y0, Y1, Y0
 	VCMPPS    $0x03, Y1, Y1, Y1
 	VORPS     Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4041
+	JG        repeat4042
 	VCMPPS    $0x03, Y0, Y0, Y1
 	VBLENDVPS Y1, bits7fc000007fc00000<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)(DI*4)
 	ADDQ      $0x00000008, DI
-	JMP       strip4039
+	JMP       strip4040
 
-stripped4035:
+stripped4036:
 	VZEROUPPER
 	RET
 
@@ -59652,11 +59850,11 @@ TEXT ·maxSingleLeaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns4042
+	JNZ   columns4043
 	LEAQ  -8(BX), BX
 	SHLQ  $0x02, BX
 
-repeat4043:
+repeat4044:
 	MOVQ    CX, R8
 	LEAQ    (CX)(BX*1), DI
 	VMOVUPS (DI), Y0
@@ -59665,9 +59863,9 @@ repeat4043:
 	VMOVUPS Y0, Y3
 	LEAQ    -96(DI), R9
 	CMPQ    R8, R9
-	JCC     folded4045
+	JCC     folded4046
 
-fold4044:
+fold4045:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y4
 	VMAXPS     Y0, Y4, Y0
@@ -59688,23 +59886,23 @@ fold4044:
 	VORPS      Y4, Y3, Y3
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold4044
+	JCS        fold4045
 
-folded4045:
+folded4046:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4047
+	JCC  folded4048
 
-fold4046:
+fold4047:
 	VMOVUPS (R8), Y4
 	VMAXPS  Y3, Y4, Y3
 	VCMPPS  $0x03, Y4, Y4, Y4
 	VORPS   Y4, Y3, Y3
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold4046
+	JCS     fold4047
 
-folded4047:
+folded4048:
 	VMAXPS       Y0, Y1, Y0
 	VCMPPS       $0x03, Y1, Y1, Y1
 	VORPS        Y1, Y0, Y0
@@ -59732,19 +59930,19 @@ folded4047:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4043
+	JG           repeat4044
 	VZEROUPPER
 	RET
 
-columns4042:
+columns4043:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip4049:
+strip4050:
 	CMPQ    DI, BX
-	JGE     stripped4048
+	JGE     stripped4049
 	CMPQ    DI, R8
-	JG      narrower4050
+	JG      narrower4051
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS (R9), Y0
 	VMOVUPS 32(R9), Y1
@@ -59752,7 +59950,7 @@ strip4049:
 	VMOVUPS 96(R9), Y3
 	MOVQ    SI, R10
 
-repeat4051:
+repeat4052:
 	VMOVUPS   (R9), Y4
 	VMAXPS    Y0, Y4, Y0
 	VCMPPS    $0x03, Y4, Y4, Y4
@@ -59771,7 +59969,7 @@ repeat4051:
 	VORPS     Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4051
+	JG        repeat4052
 	VCMPPS    $0x03, Y0, Y0, Y4
 	VBLENDVPS Y4, bits7fc000007fc00000<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)(DI*4)
@@ -59785,35 +59983,35 @@ repeat4051:
 	VBLENDVPS Y0, bits7fc000007fc00000<>+0(SB), Y3, Y0
 	VMOVUPS   Y0, 96(AX)(DI*4)
 	ADDQ      $0x00000020, DI
-	JMP       strip4049
+	JMP       strip4050
 
-narrower4050:
+narrower4051:
 	LEAQ -8(BX), R8
 
-strip4052:
+strip4053:
 	CMPQ    DI, BX
-	JGE     stripped4048
+	JGE     stripped4049
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS (R9), Y0
 	MOVQ    SI, R10
 
-repeat4054:
+repeat4055:
 	VMOVUPS   (R9), Y1
 	VMAXPS    Y0, Y1, Y0
 	VCMPPS    $0x03, Y1, Y1, Y1
 	VORPS     Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4054
+	JG        repeat4055
 	VCMPPS    $0x03, Y0, Y0, Y1
 	VBLENDVPS Y1, bits7fc000007fc00000<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)(DI*4)
 	ADDQ      $0x00000008, DI
-	JMP       strip4052
+	JMP       strip4053
 
-stripped4048:
+stripped4049:
 	VZEROUPPER
 	RET
 
@@ -59833,11 +60031,11 @@ TEXT ·boundSingle(SB), NOSPLIT, $0-24
 	XORQ    DX, DX
 	LEAQ    -32(CX), BX
 
-strip4056:
+strip4057:
 	CMPQ       DX, CX
-	JGE        stripped4055
+	JGE        stripped4056
 	CMPQ       DX, BX
-	JG         narrower4057
+	JG         narrower4058
 	PREFETCHT0 1024(AX)(DX*4)
 	VMOVUPS    (AX)(DX*4), Y8
 	VMINPS     Y0, Y8, Y0
@@ -59869,14 +60067,14 @@ strip4056:
 	VCMPPS     $0x03, Y8, Y8, Y8
 	VORPS      Y8, Y7, Y7
 	ADDQ       $0x00000020, DX
-	JMP        strip4056
+	JMP        strip4057
 
-narrower4057:
+narrower4058:
 	LEAQ -8(CX), BX
 
-strip4058:
+strip4059:
 	CMPQ       DX, CX
-	JGE        stripped4055
+	JGE        stripped4056
 	CMPQ       DX, BX
 	CMOVQGT    BX, DX
 	PREFETCHT0 1024(AX)(DX*4)
@@ -59888,9 +60086,9 @@ strip4058:
 	VCMPPS     $0x03, Y8, Y8, Y8
 	VORPS      Y8, Y4, Y4
 	ADDQ       $0x00000008, DX
-	JMP        strip4058
+	JMP        strip4059
 
-stripped4055:
+stripped4056:
 	MOVQ         out+0(FP), AX
 	VMINPS       Y0, Y1, Y0
 	VCMPPS       $0x03, Y1, Y1, Y1
@@ -59954,11 +60152,11 @@ TEXT ·mixPickedSingle(SB), NOSPLIT, $0-40
 	XORQ DI, DI
 	LEAQ -64(BX), R8
 
-strip4061:
+strip4062:
 	CMPQ   DI, BX
-	JGE    stripped4060
+	JGE    stripped4061
 	CMPQ   DI, R8
-	JG     narrower4062
+	JG     narrower4063
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -59969,7 +60167,7 @@ strip4061:
 	VXORPS Y7, Y7, Y7
 	XORQ   R9, R9
 
-pick4063:
+pick4064:
 	VBROADCASTSS (DX)(R9*4), Y8
 	MOVQ         (CX)(R9*8), R10
 	VMOVUPS      (R10)(DI*4), Y9
@@ -59990,7 +60188,7 @@ pick4063:
 	VFMADD231PS  Y9, Y8, Y7
 	INCQ         R9
 	CMPQ         R9, SI
-	JL           pick4063
+	JL           pick4064
 	VMOVUPS      Y0, (AX)(DI*4)
 	VMOVUPS      Y1, 32(AX)(DI*4)
 	VMOVUPS      Y2, 64(AX)(DI*4)
@@ -60000,23 +60198,23 @@ pick4063:
 	VMOVUPS      Y6, 192(AX)(DI*4)
 	VMOVUPS      Y7, 224(AX)(DI*4)
 	ADDQ         $0x00000040, DI
-	JMP          strip4061
+	JMP          strip4062
 
-narrower4062:
+narrower4063:
 	LEAQ -32(BX), R8
 
-strip4064:
+strip4065:
 	CMPQ   DI, BX
-	JGE    stripped4060
+	JGE    stripped4061
 	CMPQ   DI, R8
-	JG     narrower4065
+	JG     narrower4066
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
 	XORQ   R9, R9
 
-pick4066:
+pick4067:
 	VBROADCASTSS (DX)(R9*4), Y4
 	MOVQ         (CX)(R9*8), R10
 	VMOVUPS      (R10)(DI*4), Y5
@@ -60029,38 +60227,38 @@ pick4066:
 	VFMADD231PS  Y5, Y4, Y3
 	INCQ         R9
 	CMPQ         R9, SI
-	JL           pick4066
+	JL           pick4067
 	VMOVUPS      Y0, (AX)(DI*4)
 	VMOVUPS      Y1, 32(AX)(DI*4)
 	VMOVUPS      Y2, 64(AX)(DI*4)
 	VMOVUPS      Y3, 96(AX)(DI*4)
 	ADDQ         $0x00000020, DI
-	JMP          strip4064
+	JMP          strip4065
 
-narrower4065:
+narrower4066:
 	LEAQ -8(BX), R8
 
-strip4067:
+strip4068:
 	CMPQ    DI, BX
-	JGE     stripped4060
+	JGE     stripped4061
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	VXORPS  Y0, Y0, Y0
 	XORQ    R9, R9
 
-pick4069:
+pick4070:
 	VBROADCASTSS (DX)(R9*4), Y1
 	MOVQ         (CX)(R9*8), R10
 	VMOVUPS      (R10)(DI*4), Y2
 	VFMADD231PS  Y2, Y1, Y0
 	INCQ         R9
 	CMPQ         R9, SI
-	JL           pick4069
+	JL           pick4070
 	VMOVUPS      Y0, (AX)(DI*4)
 	ADDQ         $0x00000008, DI
-	JMP          strip4067
+	JMP          strip4068
 
-stripped4060:
+stripped4061:
 	VZEROUPPER
 	RET
 
@@ -60074,7 +60272,7 @@ TEXT ·sumHalfLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns4070
+	JNZ     columns4071
 	IMUL3Q  $-4, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow<>+32(SB), R8
@@ -60083,7 +60281,7 @@ TEXT ·sumHalfLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -8(BX), BX
 	SHLQ    $0x01, BX
 
-repeat4071:
+repeat4072:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VCVTPH2PS (DI), Y1
@@ -60093,9 +60291,9 @@ repeat4071:
 	VMOVUPS   bits0000000000000000<>+0(SB), Y5
 	LEAQ      -48(DI), R9
 	CMPQ      R8, R9
-	JCC       folded4073
+	JCC       folded4074
 
-fold4072:
+fold4073:
 	PREFETCHT0 1024(R8)
 	VCVTPH2PS  (R8), Y6
 	VADDPS     Y6, Y1, Y1
@@ -60107,21 +60305,21 @@ fold4072:
 	VADDPS     Y6, Y5, Y5
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, R9
-	JCS        fold4072
+	JCS        fold4073
 
-folded4073:
+folded4074:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4075
+	JCC  folded4076
 
-fold4074:
+fold4075:
 	VCVTPH2PS (R8), Y6
 	VADDPS    Y6, Y5, Y5
 	ADDQ      $0x00000010, R8
 	CMPQ      R8, DI
-	JCS       fold4074
+	JCS       fold4075
 
-folded4075:
+folded4076:
 	VADDPS       Y3, Y1, Y1
 	VADDPS       Y5, Y4, Y4
 	VADDPS       Y4, Y1, Y1
@@ -60135,19 +60333,19 @@ folded4075:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4071
+	JG           repeat4072
 	VZEROUPPER
 	RET
 
-columns4070:
+columns4071:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip4077:
+strip4078:
 	CMPQ    DI, BX
-	JGE     stripped4076
+	JGE     stripped4077
 	CMPQ    DI, R8
-	JG      narrower4078
+	JG      narrower4079
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	VMOVUPS bits0000000000000000<>+0(SB), Y1
@@ -60155,7 +60353,7 @@ strip4077:
 	VMOVUPS bits0000000000000000<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat4079:
+repeat4080:
 	VCVTPH2PS (R9), Y4
 	VADDPS    Y4, Y0, Y0
 	VCVTPH2PS 16(R9), Y4
@@ -60166,37 +60364,37 @@ repeat4079:
 	VADDPS    Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4079
+	JG        repeat4080
 	VMOVUPS   Y0, (AX)(DI*4)
 	VMOVUPS   Y1, 32(AX)(DI*4)
 	VMOVUPS   Y2, 64(AX)(DI*4)
 	VMOVUPS   Y3, 96(AX)(DI*4)
 	ADDQ      $0x00000020, DI
-	JMP       strip4077
+	JMP       strip4078
 
-narrower4078:
+narrower4079:
 	LEAQ -8(BX), R8
 
-strip4080:
+strip4081:
 	CMPQ    DI, BX
-	JGE     stripped4076
+	JGE     stripped4077
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat4082:
+repeat4083:
 	VCVTPH2PS (R9), Y1
 	VADDPS    Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4082
+	JG        repeat4083
 	VMOVUPS   Y0, (AX)(DI*4)
 	ADDQ      $0x00000008, DI
-	JMP       strip4080
+	JMP       strip4081
 
-stripped4076:
+stripped4077:
 	VZEROUPPER
 	RET
 
@@ -60210,7 +60408,7 @@ TEXT ·sumHalfNumbersLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns4083
+	JNZ     columns4084
 	IMUL3Q  $-4, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow<>+32(SB), R8
@@ -60219,7 +60417,7 @@ TEXT ·sumHalfNumbersLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -8(BX), BX
 	SHLQ    $0x01, BX
 
-repeat4084:
+repeat4085:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VCVTPH2PS (DI), Y1
@@ -60231,9 +60429,9 @@ repeat4084:
 	VMOVUPS   bits0000000000000000<>+0(SB), Y5
 	LEAQ      -48(DI), R9
 	CMPQ      R8, R9
-	JCC       folded4086
+	JCC       folded4087
 
-fold4085:
+fold4086:
 	PREFETCHT0 1024(R8)
 	VCVTPH2PS  (R8), Y6
 	VCMPPS     $0x00, Y6, Y6, Y7
@@ -60253,23 +60451,23 @@ fold4085:
 	VADDPS     Y6, Y5, Y5
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, R9
-	JCS        fold4085
+	JCS        fold4086
 
-folded4086:
+folded4087:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4088
+	JCC  folded4089
 
-fold4087:
+fold4088:
 	VCVTPH2PS (R8), Y6
 	VCMPPS    $0x00, Y6, Y6, Y7
 	VANDPS    Y7, Y6, Y6
 	VADDPS    Y6, Y5, Y5
 	ADDQ      $0x00000010, R8
 	CMPQ      R8, DI
-	JCS       fold4087
+	JCS       fold4088
 
-folded4088:
+folded4089:
 	VADDPS       Y2, Y1, Y1
 	VADDPS       Y5, Y4, Y4
 	VADDPS       Y4, Y1, Y1
@@ -60283,19 +60481,19 @@ folded4088:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4084
+	JG           repeat4085
 	VZEROUPPER
 	RET
 
-columns4083:
+columns4084:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip4090:
+strip4091:
 	CMPQ    DI, BX
-	JGE     stripped4089
+	JGE     stripped4090
 	CMPQ    DI, R8
-	JG      narrower4091
+	JG      narrower4092
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	VMOVUPS bits0000000000000000<>+0(SB), Y1
@@ -60303,7 +60501,7 @@ strip4090:
 	VMOVUPS bits0000000000000000<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat4092:
+repeat4093:
 	VCVTPH2PS (R9), Y4
 	VCMPPS    $0x00, Y4, Y4, Y5
 	VANDPS    Y5, Y4, Y4
@@ -60322,39 +60520,39 @@ repeat4092:
 	VADDPS    Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4092
+	JG        repeat4093
 	VMOVUPS   Y0, (AX)(DI*4)
 	VMOVUPS   Y1, 32(AX)(DI*4)
 	VMOVUPS   Y2, 64(AX)(DI*4)
 	VMOVUPS   Y3, 96(AX)(DI*4)
 	ADDQ      $0x00000020, DI
-	JMP       strip4090
+	JMP       strip4091
 
-narrower4091:
+narrower4092:
 	LEAQ -8(BX), R8
 
-strip4093:
+strip4094:
 	CMPQ    DI, BX
-	JGE     stripped4089
+	JGE     stripped4090
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat4095:
+repeat4096:
 	VCVTPH2PS (R9), Y1
 	VCMPPS    $0x00, Y1, Y1, Y2
 	VANDPS    Y2, Y1, Y1
 	VADDPS    Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4095
+	JG        repeat4096
 	VMOVUPS   Y0, (AX)(DI*4)
 	ADDQ      $0x00000008, DI
-	JMP       strip4093
+	JMP       strip4094
 
-stripped4089:
+stripped4090:
 	VZEROUPPER
 	RET
 
@@ -60368,7 +60566,7 @@ TEXT ·sumHalfSquaresLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns4096
+	JNZ     columns4097
 	IMUL3Q  $-4, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow<>+32(SB), R8
@@ -60377,7 +60575,7 @@ TEXT ·sumHalfSquaresLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -8(BX), BX
 	SHLQ    $0x01, BX
 
-repeat4097:
+repeat4098:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VCVTPH2PS (DI), Y1
@@ -60388,9 +60586,9 @@ repeat4097:
 	VMOVUPS   bits0000000000000000<>+0(SB), Y5
 	LEAQ      -48(DI), R9
 	CMPQ      R8, R9
-	JCC       folded4099
+	JCC       folded4100
 
-fold4098:
+fold4099:
 	PREFETCHT0 1024(R8)
 	VCVTPH2PS  (R8), Y6
 	VMULPS     Y6, Y6, Y6
@@ -60406,22 +60604,22 @@ fold4098:
 	VADDPS     Y6, Y5, Y5
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, R9
-	JCS        fold4098
+	JCS        fold4099
 
-folded4099:
+folded4100:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4101
+	JCC  folded4102
 
-fold4100:
+fold4101:
 	VCVTPH2PS (R8), Y6
 	VMULPS    Y6, Y6, Y6
 	VADDPS    Y6, Y5, Y5
 	ADDQ      $0x00000010, R8
 	CMPQ      R8, DI
-	JCS       fold4100
+	JCS       fold4101
 
-folded4101:
+folded4102:
 	VADDPS       Y3, Y1, Y1
 	VADDPS       Y5, Y4, Y4
 	VADDPS       Y4, Y1, Y1
@@ -60435,19 +60633,19 @@ folded4101:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4097
+	JG           repeat4098
 	VZEROUPPER
 	RET
 
-columns4096:
+columns4097:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip4103:
+strip4104:
 	CMPQ    DI, BX
-	JGE     stripped4102
+	JGE     stripped4103
 	CMPQ    DI, R8
-	JG      narrower4104
+	JG      narrower4105
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	VMOVUPS bits0000000000000000<>+0(SB), Y1
@@ -60455,7 +60653,7 @@ strip4103:
 	VMOVUPS bits0000000000000000<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat4105:
+repeat4106:
 	VCVTPH2PS (R9), Y4
 	VMULPS    Y4, Y4, Y4
 	VADDPS    Y4, Y0, Y0
@@ -60470,38 +60668,38 @@ repeat4105:
 	VADDPS    Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4105
+	JG        repeat4106
 	VMOVUPS   Y0, (AX)(DI*4)
 	VMOVUPS   Y1, 32(AX)(DI*4)
 	VMOVUPS   Y2, 64(AX)(DI*4)
 	VMOVUPS   Y3, 96(AX)(DI*4)
 	ADDQ      $0x00000020, DI
-	JMP       strip4103
+	JMP       strip4104
 
-narrower4104:
+narrower4105:
 	LEAQ -8(BX), R8
 
-strip4106:
+strip4107:
 	CMPQ    DI, BX
-	JGE     stripped4102
+	JGE     stripped4103
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat4108:
+repeat4109:
 	VCVTPH2PS (R9), Y1
 	VMULPS    Y1, Y1, Y1
 	VADDPS    Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4108
+	JG        repeat4109
 	VMOVUPS   Y0, (AX)(DI*4)
 	ADDQ      $0x00000008, DI
-	JMP       strip4106
+	JMP       strip4107
 
-stripped4102:
+stripped4103:
 	VZEROUPPER
 	RET
 
@@ -60515,11 +60713,11 @@ TEXT ·minHalfLeaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns4109
+	JNZ   columns4110
 	LEAQ  -8(BX), BX
 	SHLQ  $0x01, BX
 
-repeat4110:
+repeat4111:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VCVTPH2PS (DI), Y0
@@ -60528,9 +60726,9 @@ repeat4110:
 	VMOVUPS   Y0, Y3
 	LEAQ      -48(DI), R9
 	CMPQ      R8, R9
-	JCC       folded4112
+	JCC       folded4113
 
-fold4111:
+fold4112:
 	PREFETCHT0 1024(R8)
 	VCVTPH2PS  (R8), Y4
 	VMINPS     Y0, Y4, Y0
@@ -60550,23 +60748,23 @@ fold4111:
 	VORPS      Y4, Y3, Y3
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, R9
-	JCS        fold4111
+	JCS        fold4112
 
-folded4112:
+folded4113:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4114
+	JCC  folded4115
 
-fold4113:
+fold4114:
 	VCVTPH2PS (R8), Y4
 	VMINPS    Y3, Y4, Y3
 	VCMPPS    $0x03, Y4, Y4, Y4
 	VORPS     Y4, Y3, Y3
 	ADDQ      $0x00000010, R8
 	CMPQ      R8, DI
-	JCS       fold4113
+	JCS       fold4114
 
-folded4114:
+folded4115:
 	VMINPS       Y0, Y1, Y0
 	VCMPPS       $0x03, Y1, Y1, Y1
 	VORPS        Y1, Y0, Y0
@@ -60594,19 +60792,19 @@ folded4114:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4110
+	JG           repeat4111
 	VZEROUPPER
 	RET
 
-columns4109:
+columns4110:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip4116:
+strip4117:
 	CMPQ      DI, BX
-	JGE       stripped4115
+	JGE       stripped4116
 	CMPQ      DI, R8
-	JG        narrower4117
+	JG        narrower4118
 	LEAQ      (CX)(DI*2), R9
 	VCVTPH2PS (R9), Y0
 	VCVTPH2PS 16(R9), Y1
@@ -60614,7 +60812,7 @@ strip4116:
 	VCVTPH2PS 48(R9), Y3
 	MOVQ      SI, R10
 
-repeat4118:
+repeat4119:
 	VCVTPH2PS (R9), Y4
 	VMINPS    Y0, Y4, Y0
 	VCMPPS    $0x03, Y4, Y4, Y4
@@ -60633,7 +60831,7 @@ repeat4118:
 	VORPS     Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4118
+	JG        repeat4119
 	VCMPPS    $0x03, Y0, Y0, Y4
 	VBLENDVPS Y4, bits7fc000007fc00000<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)(DI*4)
@@ -60647,35 +60845,35 @@ repeat4118:
 	VBLENDVPS Y0, bits7fc000007fc00000<>+0(SB), Y3, Y0
 	VMOVUPS   Y0, 96(AX)(DI*4)
 	ADDQ      $0x00000020, DI
-	JMP       strip4116
+	JMP       strip4117
 
-narrower4117:
+narrower4118:
 	LEAQ -8(BX), R8
 
-strip4119:
+strip4120:
 	CMPQ      DI, BX
-	JGE       stripped4115
+	JGE       stripped4116
 	CMPQ      DI, R8
 	CMOVQGT   R8, DI
 	LEAQ      (CX)(DI*2), R9
 	VCVTPH2PS (R9), Y0
 	MOVQ      SI, R10
 
-repeat4121:
+repeat4122:
 	VCVTPH2PS (R9), Y1
 	VMINPS    Y0, Y1, Y0
 	VCMPPS    $0x03, Y1, Y1, Y1
 	VORPS     Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4121
+	JG        repeat4122
 	VCMPPS    $0x03, Y0, Y0, Y1
 	VBLENDVPS Y1, bits7fc000007fc00000<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)(DI*4)
 	ADDQ      $0x00000008, DI
-	JMP       strip4119
+	JMP       strip4120
 
-stripped4115:
+stripped4116:
 	VZEROUPPER
 	RET
 
@@ -60689,11 +60887,11 @@ TEXT ·maxHalfLeaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns4122
+	JNZ   columns4123
 	LEAQ  -8(BX), BX
 	SHLQ  $0x01, BX
 
-repeat4123:
+repeat4124:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VCVTPH2PS (DI), Y0
@@ -60702,9 +60900,9 @@ repeat4123:
 	VMOVUPS   Y0, Y3
 	LEAQ      -48(DI), R9
 	CMPQ      R8, R9
-	JCC       folded4125
+	JCC       folded4126
 
-fold4124:
+fold4125:
 	PREFETCHT0 1024(R8)
 	VCVTPH2PS  (R8), Y4
 	VMAXPS     Y0, Y4, Y0
@@ -60724,23 +60922,23 @@ fold4124:
 	VORPS      Y4, Y3, Y3
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, R9
-	JCS        fold4124
+	JCS        fold4125
 
-folded4125:
+folded4126:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4127
+	JCC  folded4128
 
-fold4126:
+fold4127:
 	VCVTPH2PS (R8), Y4
 	VMAXPS    Y3, Y4, Y3
 	VCMPPS    $0x03, Y4, Y4, Y4
 	VORPS     Y4, Y3, Y3
 	ADDQ      $0x00000010, R8
 	CMPQ      R8, DI
-	JCS       fold4126
+	JCS       fold4127
 
-folded4127:
+folded4128:
 	VMAXPS       Y0, Y1, Y0
 	VCMPPS       $0x03, Y1, Y1, Y1
 	VORPS        Y1, Y0, Y0
@@ -60768,19 +60966,19 @@ folded4127:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4123
+	JG           repeat4124
 	VZEROUPPER
 	RET
 
-columns4122:
+columns4123:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip4129:
+strip4130:
 	CMPQ      DI, BX
-	JGE       stripped4128
+	JGE       stripped4129
 	CMPQ      DI, R8
-	JG        narrower4130
+	JG        narrower4131
 	LEAQ      (CX)(DI*2), R9
 	VCVTPH2PS (R9), Y0
 	VCVTPH2PS 16(R9), Y1
@@ -60788,7 +60986,7 @@ strip4129:
 	VCVTPH2PS 48(R9), Y3
 	MOVQ      SI, R10
 
-repeat4131:
+repeat4132:
 	VCVTPH2PS (R9), Y4
 	VMAXPS    Y0, Y4, Y0
 	VCMPPS    $0x03, Y4, Y4, Y4
@@ -60807,7 +61005,7 @@ repeat4131:
 	VORPS     Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4131
+	JG        repeat4132
 	VCMPPS    $0x03, Y0, Y0, Y4
 	VBLENDVPS Y4, bits7fc000007fc00000<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)(DI*4)
@@ -60821,35 +61019,35 @@ repeat4131:
 	VBLENDVPS Y0, bits7fc000007fc00000<>+0(SB), Y3, Y0
 	VMOVUPS   Y0, 96(AX)(DI*4)
 	ADDQ      $0x00000020, DI
-	JMP       strip4129
+	JMP       strip4130
 
-narrower4130:
+narrower4131:
 	LEAQ -8(BX), R8
 
-strip4132:
+strip4133:
 	CMPQ      DI, BX
-	JGE       stripped4128
+	JGE       stripped4129
 	CMPQ      DI, R8
 	CMOVQGT   R8, DI
 	LEAQ      (CX)(DI*2), R9
 	VCVTPH2PS (R9), Y0
 	MOVQ      SI, R10
 
-repeat4134:
+repeat4135:
 	VCVTPH2PS (R9), Y1
 	VMAXPS    Y0, Y1, Y0
 	VCMPPS    $0x03, Y1, Y1, Y1
 	VORPS     Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4134
+	JG        repeat4135
 	VCMPPS    $0x03, Y0, Y0, Y1
 	VBLENDVPS Y1, bits7fc000007fc00000<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)(DI*4)
 	ADDQ      $0x00000008, DI
-	JMP       strip4132
+	JMP       strip4133
 
-stripped4128:
+stripped4129:
 	VZEROUPPER
 	RET
 
@@ -60869,11 +61067,11 @@ TEXT ·boundHalf(SB), NOSPLIT, $0-24
 	XORQ      DX, DX
 	LEAQ      -32(CX), BX
 
-strip4136:
+strip4137:
 	CMPQ       DX, CX
-	JGE        stripped4135
+	JGE        stripped4136
 	CMPQ       DX, BX
-	JG         narrower4137
+	JG         narrower4138
 	PREFETCHT0 1024(AX)(DX*2)
 	VCVTPH2PS  (AX)(DX*2), Y8
 	VMINPS     Y0, Y8, Y0
@@ -60905,14 +61103,14 @@ strip4136:
 	VCMPPS     $0x03, Y8, Y8, Y8
 	VORPS      Y8, Y7, Y7
 	ADDQ       $0x00000020, DX
-	JMP        strip4136
+	JMP        strip4137
 
-narrower4137:
+narrower4138:
 	LEAQ -8(CX), BX
 
-strip4138:
+strip4139:
 	CMPQ       DX, CX
-	JGE        stripped4135
+	JGE        stripped4136
 	CMPQ       DX, BX
 	CMOVQGT    BX, DX
 	PREFETCHT0 1024(AX)(DX*2)
@@ -60924,9 +61122,9 @@ strip4138:
 	VCMPPS     $0x03, Y8, Y8, Y8
 	VORPS      Y8, Y4, Y4
 	ADDQ       $0x00000008, DX
-	JMP        strip4138
+	JMP        strip4139
 
-stripped4135:
+stripped4136:
 	MOVQ         out+0(FP), AX
 	VMINPS       Y0, Y1, Y0
 	VCMPPS       $0x03, Y1, Y1, Y1
@@ -60990,11 +61188,11 @@ TEXT ·mixPickedHalf(SB), NOSPLIT, $0-40
 	XORQ DI, DI
 	LEAQ -64(BX), R8
 
-strip4141:
+strip4142:
 	CMPQ   DI, BX
-	JGE    stripped4140
+	JGE    stripped4141
 	CMPQ   DI, R8
-	JG     narrower4142
+	JG     narrower4143
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -61005,7 +61203,7 @@ strip4141:
 	VXORPS Y7, Y7, Y7
 	XORQ   R9, R9
 
-pick4143:
+pick4144:
 	VBROADCASTSS (DX)(R9*4), Y8
 	MOVQ         (CX)(R9*8), R10
 	VCVTPH2PS    (R10)(DI*2), Y9
@@ -61026,7 +61224,7 @@ pick4143:
 	VFMADD231PS  Y9, Y8, Y7
 	INCQ         R9
 	CMPQ         R9, SI
-	JL           pick4143
+	JL           pick4144
 	VMOVUPS      Y0, (AX)(DI*4)
 	VMOVUPS      Y1, 32(AX)(DI*4)
 	VMOVUPS      Y2, 64(AX)(DI*4)
@@ -61036,23 +61234,23 @@ pick4143:
 	VMOVUPS      Y6, 192(AX)(DI*4)
 	VMOVUPS      Y7, 224(AX)(DI*4)
 	ADDQ         $0x00000040, DI
-	JMP          strip4141
+	JMP          strip4142
 
-narrower4142:
+narrower4143:
 	LEAQ -32(BX), R8
 
-strip4144:
+strip4145:
 	CMPQ   DI, BX
-	JGE    stripped4140
+	JGE    stripped4141
 	CMPQ   DI, R8
-	JG     narrower4145
+	JG     narrower4146
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
 	XORQ   R9, R9
 
-pick4146:
+pick4147:
 	VBROADCASTSS (DX)(R9*4), Y4
 	MOVQ         (CX)(R9*8), R10
 	VCVTPH2PS    (R10)(DI*2), Y5
@@ -61065,38 +61263,38 @@ pick4146:
 	VFMADD231PS  Y5, Y4, Y3
 	INCQ         R9
 	CMPQ         R9, SI
-	JL           pick4146
+	JL           pick4147
 	VMOVUPS      Y0, (AX)(DI*4)
 	VMOVUPS      Y1, 32(AX)(DI*4)
 	VMOVUPS      Y2, 64(AX)(DI*4)
 	VMOVUPS      Y3, 96(AX)(DI*4)
 	ADDQ         $0x00000020, DI
-	JMP          strip4144
+	JMP          strip4145
 
-narrower4145:
+narrower4146:
 	LEAQ -8(BX), R8
 
-strip4147:
+strip4148:
 	CMPQ    DI, BX
-	JGE     stripped4140
+	JGE     stripped4141
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	VXORPS  Y0, Y0, Y0
 	XORQ    R9, R9
 
-pick4149:
+pick4150:
 	VBROADCASTSS (DX)(R9*4), Y1
 	MOVQ         (CX)(R9*8), R10
 	VCVTPH2PS    (R10)(DI*2), Y2
 	VFMADD231PS  Y2, Y1, Y0
 	INCQ         R9
 	CMPQ         R9, SI
-	JL           pick4149
+	JL           pick4150
 	VMOVUPS      Y0, (AX)(DI*4)
 	ADDQ         $0x00000008, DI
-	JMP          strip4147
+	JMP          strip4148
 
-stripped4140:
+stripped4141:
 	VZEROUPPER
 	RET
 
@@ -61110,7 +61308,7 @@ TEXT ·sumBrainLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns4150
+	JNZ     columns4151
 	IMUL3Q  $-4, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow<>+32(SB), R8
@@ -61119,7 +61317,7 @@ TEXT ·sumBrainLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -8(BX), BX
 	SHLQ    $0x01, BX
 
-repeat4151:
+repeat4152:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VPMOVZXWD (DI), Y1
@@ -61130,9 +61328,9 @@ repeat4151:
 	VMOVUPS   bits0000000000000000<>+0(SB), Y5
 	LEAQ      -48(DI), R9
 	CMPQ      R8, R9
-	JCC       folded4153
+	JCC       folded4154
 
-fold4152:
+fold4153:
 	PREFETCHT0 1024(R8)
 	VPMOVZXWD  (R8), Y6
 	VPSLLD     $0x10, Y6, Y6
@@ -61148,22 +61346,22 @@ fold4152:
 	VADDPS     Y6, Y5, Y5
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, R9
-	JCS        fold4152
+	JCS        fold4153
 
-folded4153:
+folded4154:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4155
+	JCC  folded4156
 
-fold4154:
+fold4155:
 	VPMOVZXWD (R8), Y6
 	VPSLLD    $0x10, Y6, Y6
 	VADDPS    Y6, Y5, Y5
 	ADDQ      $0x00000010, R8
 	CMPQ      R8, DI
-	JCS       fold4154
+	JCS       fold4155
 
-folded4155:
+folded4156:
 	VADDPS       Y3, Y1, Y1
 	VADDPS       Y5, Y4, Y4
 	VADDPS       Y4, Y1, Y1
@@ -61177,19 +61375,19 @@ folded4155:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4151
+	JG           repeat4152
 	VZEROUPPER
 	RET
 
-columns4150:
+columns4151:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip4157:
+strip4158:
 	CMPQ    DI, BX
-	JGE     stripped4156
+	JGE     stripped4157
 	CMPQ    DI, R8
-	JG      narrower4158
+	JG      narrower4159
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	VMOVUPS bits0000000000000000<>+0(SB), Y1
@@ -61197,7 +61395,7 @@ strip4157:
 	VMOVUPS bits0000000000000000<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat4159:
+repeat4160:
 	VPMOVZXWD (R9), Y4
 	VPSLLD    $0x10, Y4, Y4
 	VADDPS    Y4, Y0, Y0
@@ -61212,38 +61410,38 @@ repeat4159:
 	VADDPS    Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4159
+	JG        repeat4160
 	VMOVUPS   Y0, (AX)(DI*4)
 	VMOVUPS   Y1, 32(AX)(DI*4)
 	VMOVUPS   Y2, 64(AX)(DI*4)
 	VMOVUPS   Y3, 96(AX)(DI*4)
 	ADDQ      $0x00000020, DI
-	JMP       strip4157
+	JMP       strip4158
 
-narrower4158:
+narrower4159:
 	LEAQ -8(BX), R8
 
-strip4160:
+strip4161:
 	CMPQ    DI, BX
-	JGE     stripped4156
+	JGE     stripped4157
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat4162:
+repeat4163:
 	VPMOVZXWD (R9), Y1
 	VPSLLD    $0x10, Y1, Y1
 	VADDPS    Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4162
+	JG        repeat4163
 	VMOVUPS   Y0, (AX)(DI*4)
 	ADDQ      $0x00000008, DI
-	JMP       strip4160
+	JMP       strip4161
 
-stripped4156:
+stripped4157:
 	VZEROUPPER
 	RET
 
@@ -61257,7 +61455,7 @@ TEXT ·sumBrainNumbersLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns4163
+	JNZ     columns4164
 	IMUL3Q  $-4, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow<>+32(SB), R8
@@ -61266,7 +61464,7 @@ TEXT ·sumBrainNumbersLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -8(BX), BX
 	SHLQ    $0x01, BX
 
-repeat4164:
+repeat4165:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VPMOVZXWD (DI), Y1
@@ -61279,9 +61477,9 @@ repeat4164:
 	VMOVUPS   bits0000000000000000<>+0(SB), Y5
 	LEAQ      -48(DI), R9
 	CMPQ      R8, R9
-	JCC       folded4166
+	JCC       folded4167
 
-fold4165:
+fold4166:
 	PREFETCHT0 1024(R8)
 	VPMOVZXWD  (R8), Y6
 	VPSLLD     $0x10, Y6, Y6
@@ -61305,14 +61503,14 @@ fold4165:
 	VADDPS     Y6, Y5, Y5
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, R9
-	JCS        fold4165
+	JCS        fold4166
 
-folded4166:
+folded4167:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4168
+	JCC  folded4169
 
-fold4167:
+fold4168:
 	VPMOVZXWD (R8), Y6
 	VPSLLD    $0x10, Y6, Y6
 	VCMPPS    $0x00, Y6, Y6, Y7
@@ -61320,9 +61518,9 @@ fold4167:
 	VADDPS    Y6, Y5, Y5
 	ADDQ      $0x00000010, R8
 	CMPQ      R8, DI
-	JCS       fold4167
+	JCS       fold4168
 
-folded4168:
+folded4169:
 	VADDPS       Y3, Y1, Y1
 	VADDPS       Y5, Y4, Y4
 	VADDPS       Y4, Y1, Y1
@@ -61336,19 +61534,19 @@ folded4168:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4164
+	JG           repeat4165
 	VZEROUPPER
 	RET
 
-columns4163:
+columns4164:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip4170:
+strip4171:
 	CMPQ    DI, BX
-	JGE     stripped4169
+	JGE     stripped4170
 	CMPQ    DI, R8
-	JG      narrower4171
+	JG      narrower4172
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	VMOVUPS bits0000000000000000<>+0(SB), Y1
@@ -61356,7 +61554,7 @@ strip4170:
 	VMOVUPS bits0000000000000000<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat4172:
+repeat4173:
 	VPMOVZXWD (R9), Y4
 	VPSLLD    $0x10, Y4, Y4
 	VCMPPS    $0x00, Y4, Y4, Y5
@@ -61379,27 +61577,27 @@ repeat4172:
 	VADDPS    Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4172
+	JG        repeat4173
 	VMOVUPS   Y0, (AX)(DI*4)
 	VMOVUPS   Y1, 32(AX)(DI*4)
 	VMOVUPS   Y2, 64(AX)(DI*4)
 	VMOVUPS   Y3, 96(AX)(DI*4)
 	ADDQ      $0x00000020, DI
-	JMP       strip4170
+	JMP       strip4171
 
-narrower4171:
+narrower4172:
 	LEAQ -8(BX), R8
 
-strip4173:
+strip4174:
 	CMPQ    DI, BX
-	JGE     stripped4169
+	JGE     stripped4170
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat4175:
+repeat4176:
 	VPMOVZXWD (R9), Y1
 	VPSLLD    $0x10, Y1, Y1
 	VCMPPS    $0x00, Y1, Y1, Y2
@@ -61407,12 +61605,12 @@ repeat4175:
 	VADDPS    Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4175
+	JG        repeat4176
 	VMOVUPS   Y0, (AX)(DI*4)
 	ADDQ      $0x00000008, DI
-	JMP       strip4173
+	JMP       strip4174
 
-stripped4169:
+stripped4170:
 	VZEROUPPER
 	RET
 
@@ -61426,7 +61624,7 @@ TEXT ·sumBrainSquaresLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns4176
+	JNZ     columns4177
 	IMUL3Q  $-4, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow<>+32(SB), R8
@@ -61435,7 +61633,7 @@ TEXT ·sumBrainSquaresLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -8(BX), BX
 	SHLQ    $0x01, BX
 
-repeat4177:
+repeat4178:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VPMOVZXWD (DI), Y1
@@ -61447,9 +61645,9 @@ repeat4177:
 	VMOVUPS   bits0000000000000000<>+0(SB), Y5
 	LEAQ      -48(DI), R9
 	CMPQ      R8, R9
-	JCC       folded4179
+	JCC       folded4180
 
-fold4178:
+fold4179:
 	PREFETCHT0 1024(R8)
 	VPMOVZXWD  (R8), Y6
 	VPSLLD     $0x10, Y6, Y6
@@ -61469,23 +61667,23 @@ fold4178:
 	VADDPS     Y6, Y5, Y5
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, R9
-	JCS        fold4178
+	JCS        fold4179
 
-folded4179:
+folded4180:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4181
+	JCC  folded4182
 
-fold4180:
+fold4181:
 	VPMOVZXWD (R8), Y6
 	VPSLLD    $0x10, Y6, Y6
 	VMULPS    Y6, Y6, Y6
 	VADDPS    Y6, Y5, Y5
 	ADDQ      $0x00000010, R8
 	CMPQ      R8, DI
-	JCS       fold4180
+	JCS       fold4181
 
-folded4181:
+folded4182:
 	VADDPS       Y3, Y1, Y1
 	VADDPS       Y5, Y4, Y4
 	VADDPS       Y4, Y1, Y1
@@ -61499,19 +61697,19 @@ folded4181:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4177
+	JG           repeat4178
 	VZEROUPPER
 	RET
 
-columns4176:
+columns4177:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip4183:
+strip4184:
 	CMPQ    DI, BX
-	JGE     stripped4182
+	JGE     stripped4183
 	CMPQ    DI, R8
-	JG      narrower4184
+	JG      narrower4185
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	VMOVUPS bits0000000000000000<>+0(SB), Y1
@@ -61519,7 +61717,7 @@ strip4183:
 	VMOVUPS bits0000000000000000<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat4185:
+repeat4186:
 	VPMOVZXWD (R9), Y4
 	VPSLLD    $0x10, Y4, Y4
 	VMULPS    Y4, Y4, Y4
@@ -61538,39 +61736,39 @@ repeat4185:
 	VADDPS    Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4185
+	JG        repeat4186
 	VMOVUPS   Y0, (AX)(DI*4)
 	VMOVUPS   Y1, 32(AX)(DI*4)
 	VMOVUPS   Y2, 64(AX)(DI*4)
 	VMOVUPS   Y3, 96(AX)(DI*4)
 	ADDQ      $0x00000020, DI
-	JMP       strip4183
+	JMP       strip4184
 
-narrower4184:
+narrower4185:
 	LEAQ -8(BX), R8
 
-strip4186:
+strip4187:
 	CMPQ    DI, BX
-	JGE     stripped4182
+	JGE     stripped4183
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat4188:
+repeat4189:
 	VPMOVZXWD (R9), Y1
 	VPSLLD    $0x10, Y1, Y1
 	VMULPS    Y1, Y1, Y1
 	VADDPS    Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4188
+	JG        repeat4189
 	VMOVUPS   Y0, (AX)(DI*4)
 	ADDQ      $0x00000008, DI
-	JMP       strip4186
+	JMP       strip4187
 
-stripped4182:
+stripped4183:
 	VZEROUPPER
 	RET
 
@@ -61584,11 +61782,11 @@ TEXT ·minBrainLeaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns4189
+	JNZ   columns4190
 	LEAQ  -8(BX), BX
 	SHLQ  $0x01, BX
 
-repeat4190:
+repeat4191:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VPMOVZXWD (DI), Y0
@@ -61598,9 +61796,9 @@ repeat4190:
 	VMOVUPS   Y0, Y4
 	LEAQ      -48(DI), R9
 	CMPQ      R8, R9
-	JCC       folded4192
+	JCC       folded4193
 
-fold4191:
+fold4192:
 	PREFETCHT0 1024(R8)
 	VPMOVZXWD  (R8), Y5
 	VPSLLD     $0x10, Y5, Y5
@@ -61624,14 +61822,14 @@ fold4191:
 	VORPS      Y5, Y4, Y4
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, R9
-	JCS        fold4191
+	JCS        fold4192
 
-folded4192:
+folded4193:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4194
+	JCC  folded4195
 
-fold4193:
+fold4194:
 	VPMOVZXWD (R8), Y5
 	VPSLLD    $0x10, Y5, Y5
 	VMINPS    Y4, Y5, Y4
@@ -61639,9 +61837,9 @@ fold4193:
 	VORPS     Y5, Y4, Y4
 	ADDQ      $0x00000010, R8
 	CMPQ      R8, DI
-	JCS       fold4193
+	JCS       fold4194
 
-folded4194:
+folded4195:
 	VMINPS       Y0, Y2, Y0
 	VCMPPS       $0x03, Y2, Y2, Y2
 	VORPS        Y2, Y0, Y0
@@ -61669,19 +61867,19 @@ folded4194:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4190
+	JG           repeat4191
 	VZEROUPPER
 	RET
 
-columns4189:
+columns4190:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip4196:
+strip4197:
 	CMPQ      DI, BX
-	JGE       stripped4195
+	JGE       stripped4196
 	CMPQ      DI, R8
-	JG        narrower4197
+	JG        narrower4198
 	LEAQ      (CX)(DI*2), R9
 	VPMOVZXWD (R9), Y0
 	VPSLLD    $0x10, Y0, Y0
@@ -61693,7 +61891,7 @@ strip4196:
 	VPSLLD    $0x10, Y3, Y3
 	MOVQ      SI, R10
 
-repeat4198:
+repeat4199:
 	VPMOVZXWD (R9), Y4
 	VPSLLD    $0x10, Y4, Y4
 	VMINPS    Y0, Y4, Y0
@@ -61716,7 +61914,7 @@ repeat4198:
 	VORPS     Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4198
+	JG        repeat4199
 	VCMPPS    $0x03, Y0, Y0, Y4
 	VBLENDVPS Y4, bits7fc000007fc00000<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)(DI*4)
@@ -61730,14 +61928,14 @@ repeat4198:
 	VBLENDVPS Y0, bits7fc000007fc00000<>+0(SB), Y3, Y0
 	VMOVUPS   Y0, 96(AX)(DI*4)
 	ADDQ      $0x00000020, DI
-	JMP       strip4196
+	JMP       strip4197
 
-narrower4197:
+narrower4198:
 	LEAQ -8(BX), R8
 
-strip4199:
+strip4200:
 	CMPQ      DI, BX
-	JGE       stripped4195
+	JGE       stripped4196
 	CMPQ      DI, R8
 	CMOVQGT   R8, DI
 	LEAQ      (CX)(DI*2), R9
@@ -61745,7 +61943,7 @@ strip4199:
 	VPSLLD    $0x10, Y0, Y0
 	MOVQ      SI, R10
 
-repeat4201:
+repeat4202:
 	VPMOVZXWD (R9), Y1
 	VPSLLD    $0x10, Y1, Y1
 	VMINPS    Y0, Y1, Y0
@@ -61753,14 +61951,14 @@ repeat4201:
 	VORPS     Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4201
+	JG        repeat4202
 	VCMPPS    $0x03, Y0, Y0, Y1
 	VBLENDVPS Y1, bits7fc000007fc00000<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)(DI*4)
 	ADDQ      $0x00000008, DI
-	JMP       strip4199
+	JMP       strip4200
 
-stripped4195:
+stripped4196:
 	VZEROUPPER
 	RET
 
@@ -61774,11 +61972,11 @@ TEXT ·maxBrainLeaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns4202
+	JNZ   columns4203
 	LEAQ  -8(BX), BX
 	SHLQ  $0x01, BX
 
-repeat4203:
+repeat4204:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VPMOVZXWD (DI), Y0
@@ -61788,9 +61986,9 @@ repeat4203:
 	VMOVUPS   Y0, Y4
 	LEAQ      -48(DI), R9
 	CMPQ      R8, R9
-	JCC       folded4205
+	JCC       folded4206
 
-fold4204:
+fold4205:
 	PREFETCHT0 1024(R8)
 	VPMOVZXWD  (R8), Y5
 	VPSLLD     $0x10, Y5, Y5
@@ -61814,14 +62012,14 @@ fold4204:
 	VORPS      Y5, Y4, Y4
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, R9
-	JCS        fold4204
+	JCS        fold4205
 
-folded4205:
+folded4206:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4207
+	JCC  folded4208
 
-fold4206:
+fold4207:
 	VPMOVZXWD (R8), Y5
 	VPSLLD    $0x10, Y5, Y5
 	VMAXPS    Y4, Y5, Y4
@@ -61829,9 +62027,9 @@ fold4206:
 	VORPS     Y5, Y4, Y4
 	ADDQ      $0x00000010, R8
 	CMPQ      R8, DI
-	JCS       fold4206
+	JCS       fold4207
 
-folded4207:
+folded4208:
 	VMAXPS       Y0, Y2, Y0
 	VCMPPS       $0x03, Y2, Y2, Y2
 	VORPS        Y2, Y0, Y0
@@ -61859,19 +62057,19 @@ folded4207:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4203
+	JG           repeat4204
 	VZEROUPPER
 	RET
 
-columns4202:
+columns4203:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip4209:
+strip4210:
 	CMPQ      DI, BX
-	JGE       stripped4208
+	JGE       stripped4209
 	CMPQ      DI, R8
-	JG        narrower4210
+	JG        narrower4211
 	LEAQ      (CX)(DI*2), R9
 	VPMOVZXWD (R9), Y0
 	VPSLLD    $0x10, Y0, Y0
@@ -61883,7 +62081,7 @@ strip4209:
 	VPSLLD    $0x10, Y3, Y3
 	MOVQ      SI, R10
 
-repeat4211:
+repeat4212:
 	VPMOVZXWD (R9), Y4
 	VPSLLD    $0x10, Y4, Y4
 	VMAXPS    Y0, Y4, Y0
@@ -61906,7 +62104,7 @@ repeat4211:
 	VORPS     Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4211
+	JG        repeat4212
 	VCMPPS    $0x03, Y0, Y0, Y4
 	VBLENDVPS Y4, bits7fc000007fc00000<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)(DI*4)
@@ -61920,14 +62118,14 @@ repeat4211:
 	VBLENDVPS Y0, bits7fc000007fc00000<>+0(SB), Y3, Y0
 	VMOVUPS   Y0, 96(AX)(DI*4)
 	ADDQ      $0x00000020, DI
-	JMP       strip4209
+	JMP       strip4210
 
-narrower4210:
+narrower4211:
 	LEAQ -8(BX), R8
 
-strip4212:
+strip4213:
 	CMPQ      DI, BX
-	JGE       stripped4208
+	JGE       stripped4209
 	CMPQ      DI, R8
 	CMOVQGT   R8, DI
 	LEAQ      (CX)(DI*2), R9
@@ -61935,7 +62133,7 @@ strip4212:
 	VPSLLD    $0x10, Y0, Y0
 	MOVQ      SI, R10
 
-repeat4214:
+repeat4215:
 	VPMOVZXWD (R9), Y1
 	VPSLLD    $0x10, Y1, Y1
 	VMAXPS    Y0, Y1, Y0
@@ -61943,14 +62141,14 @@ repeat4214:
 	VORPS     Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4214
+	JG        repeat4215
 	VCMPPS    $0x03, Y0, Y0, Y1
 	VBLENDVPS Y1, bits7fc000007fc00000<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)(DI*4)
 	ADDQ      $0x00000008, DI
-	JMP       strip4212
+	JMP       strip4213
 
-stripped4208:
+stripped4209:
 	VZEROUPPER
 	RET
 
@@ -61978,11 +62176,11 @@ TEXT ·boundBrain(SB), NOSPLIT, $0-24
 	XORQ      DX, DX
 	LEAQ      -32(CX), BX
 
-strip4216:
+strip4217:
 	CMPQ       DX, CX
-	JGE        stripped4215
+	JGE        stripped4216
 	CMPQ       DX, BX
-	JG         narrower4217
+	JG         narrower4218
 	PREFETCHT0 1024(AX)(DX*2)
 	VPMOVZXWD  (AX)(DX*2), Y9
 	VPSLLD     $0x10, Y9, Y9
@@ -62018,14 +62216,14 @@ strip4216:
 	VCMPPS     $0x03, Y9, Y9, Y9
 	VORPS      Y9, Y8, Y8
 	ADDQ       $0x00000020, DX
-	JMP        strip4216
+	JMP        strip4217
 
-narrower4217:
+narrower4218:
 	LEAQ -8(CX), BX
 
-strip4218:
+strip4219:
 	CMPQ       DX, CX
-	JGE        stripped4215
+	JGE        stripped4216
 	CMPQ       DX, BX
 	CMOVQGT    BX, DX
 	PREFETCHT0 1024(AX)(DX*2)
@@ -62038,9 +62236,9 @@ strip4218:
 	VCMPPS     $0x03, Y9, Y9, Y9
 	VORPS      Y9, Y5, Y5
 	ADDQ       $0x00000008, DX
-	JMP        strip4218
+	JMP        strip4219
 
-stripped4215:
+stripped4216:
 	MOVQ         out+0(FP), AX
 	VMINPS       Y0, Y2, Y0
 	VCMPPS       $0x03, Y2, Y2, Y2
@@ -62104,11 +62302,11 @@ TEXT ·mixPickedBrain(SB), NOSPLIT, $0-40
 	XORQ DI, DI
 	LEAQ -64(BX), R8
 
-strip4221:
+strip4222:
 	CMPQ   DI, BX
-	JGE    stripped4220
+	JGE    stripped4221
 	CMPQ   DI, R8
-	JG     narrower4222
+	JG     narrower4223
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -62119,7 +62317,7 @@ strip4221:
 	VXORPS Y7, Y7, Y7
 	XORQ   R9, R9
 
-pick4223:
+pick4224:
 	VBROADCASTSS (DX)(R9*4), Y8
 	MOVQ         (CX)(R9*8), R10
 	VPMOVZXWD    (R10)(DI*2), Y9
@@ -62148,7 +62346,7 @@ pick4223:
 	VFMADD231PS  Y9, Y8, Y7
 	INCQ         R9
 	CMPQ         R9, SI
-	JL           pick4223
+	JL           pick4224
 	VMOVUPS      Y0, (AX)(DI*4)
 	VMOVUPS      Y1, 32(AX)(DI*4)
 	VMOVUPS      Y2, 64(AX)(DI*4)
@@ -62158,23 +62356,23 @@ pick4223:
 	VMOVUPS      Y6, 192(AX)(DI*4)
 	VMOVUPS      Y7, 224(AX)(DI*4)
 	ADDQ         $0x00000040, DI
-	JMP          strip4221
+	JMP          strip4222
 
-narrower4222:
+narrower4223:
 	LEAQ -32(BX), R8
 
-strip4224:
+strip4225:
 	CMPQ   DI, BX
-	JGE    stripped4220
+	JGE    stripped4221
 	CMPQ   DI, R8
-	JG     narrower4225
+	JG     narrower4226
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
 	XORQ   R9, R9
 
-pick4226:
+pick4227:
 	VBROADCASTSS (DX)(R9*4), Y4
 	MOVQ         (CX)(R9*8), R10
 	VPMOVZXWD    (R10)(DI*2), Y5
@@ -62191,26 +62389,26 @@ pick4226:
 	VFMADD231PS  Y5, Y4, Y3
 	INCQ         R9
 	CMPQ         R9, SI
-	JL           pick4226
+	JL           pick4227
 	VMOVUPS      Y0, (AX)(DI*4)
 	VMOVUPS      Y1, 32(AX)(DI*4)
 	VMOVUPS      Y2, 64(AX)(DI*4)
 	VMOVUPS      Y3, 96(AX)(DI*4)
 	ADDQ         $0x00000020, DI
-	JMP          strip4224
+	JMP          strip4225
 
-narrower4225:
+narrower4226:
 	LEAQ -8(BX), R8
 
-strip4227:
+strip4228:
 	CMPQ    DI, BX
-	JGE     stripped4220
+	JGE     stripped4221
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	VXORPS  Y0, Y0, Y0
 	XORQ    R9, R9
 
-pick4229:
+pick4230:
 	VBROADCASTSS (DX)(R9*4), Y1
 	MOVQ         (CX)(R9*8), R10
 	VPMOVZXWD    (R10)(DI*2), Y2
@@ -62218,12 +62416,12 @@ pick4229:
 	VFMADD231PS  Y2, Y1, Y0
 	INCQ         R9
 	CMPQ         R9, SI
-	JL           pick4229
+	JL           pick4230
 	VMOVUPS      Y0, (AX)(DI*4)
 	ADDQ         $0x00000008, DI
-	JMP          strip4227
+	JMP          strip4228
 
-stripped4220:
+stripped4221:
 	VZEROUPPER
 	RET
 
@@ -62237,7 +62435,7 @@ TEXT ·sumDoubleLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns4230
+	JNZ     columns4231
 	IMUL3Q  $-8, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow<>+32(SB), R8
@@ -62246,7 +62444,7 @@ TEXT ·sumDoubleLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -4(BX), BX
 	SHLQ    $0x03, BX
 
-repeat4231:
+repeat4232:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VMOVUPS   (DI), Y1
@@ -62256,9 +62454,9 @@ repeat4231:
 	VMOVUPS   bits0000000000000000<>+0(SB), Y5
 	LEAQ      -96(DI), R9
 	CMPQ      R8, R9
-	JCC       folded4233
+	JCC       folded4234
 
-fold4232:
+fold4233:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y6
 	VADDPD     Y6, Y1, Y1
@@ -62271,21 +62469,21 @@ fold4232:
 	VADDPD     Y6, Y5, Y5
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold4232
+	JCS        fold4233
 
-folded4233:
+folded4234:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4235
+	JCC  folded4236
 
-fold4234:
+fold4235:
 	VMOVUPS (R8), Y6
 	VADDPD  Y6, Y5, Y5
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold4234
+	JCS     fold4235
 
-folded4235:
+folded4236:
 	VADDPD       Y3, Y1, Y1
 	VADDPD       Y5, Y4, Y4
 	VADDPD       Y4, Y1, Y1
@@ -62297,19 +62495,19 @@ folded4235:
 	ADDQ         $0x08, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4231
+	JG           repeat4232
 	VZEROUPPER
 	RET
 
-columns4230:
+columns4231:
 	XORQ DI, DI
 	LEAQ -16(BX), R8
 
-strip4237:
+strip4238:
 	CMPQ    DI, BX
-	JGE     stripped4236
+	JGE     stripped4237
 	CMPQ    DI, R8
-	JG      narrower4238
+	JG      narrower4239
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	VMOVUPS bits0000000000000000<>+0(SB), Y1
@@ -62317,7 +62515,7 @@ strip4237:
 	VMOVUPS bits0000000000000000<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat4239:
+repeat4240:
 	VMOVUPS (R9), Y4
 	VADDPD  Y4, Y0, Y0
 	VMOVUPS 32(R9), Y4
@@ -62328,37 +62526,37 @@ repeat4239:
 	VADDPD  Y4, Y3, Y3
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4239
+	JG      repeat4240
 	VMOVUPS Y0, (AX)(DI*8)
 	VMOVUPS Y1, 32(AX)(DI*8)
 	VMOVUPS Y2, 64(AX)(DI*8)
 	VMOVUPS Y3, 96(AX)(DI*8)
 	ADDQ    $0x00000010, DI
-	JMP     strip4237
+	JMP     strip4238
 
-narrower4238:
+narrower4239:
 	LEAQ -4(BX), R8
 
-strip4240:
+strip4241:
 	CMPQ    DI, BX
-	JGE     stripped4236
+	JGE     stripped4237
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat4242:
+repeat4243:
 	VMOVUPS (R9), Y1
 	VADDPD  Y1, Y0, Y0
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4242
+	JG      repeat4243
 	VMOVUPS Y0, (AX)(DI*8)
 	ADDQ    $0x00000004, DI
-	JMP     strip4240
+	JMP     strip4241
 
-stripped4236:
+stripped4237:
 	VZEROUPPER
 	RET
 
@@ -62372,7 +62570,7 @@ TEXT ·sumDoubleNumbersLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns4243
+	JNZ     columns4244
 	IMUL3Q  $-8, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow<>+32(SB), R8
@@ -62381,7 +62579,7 @@ TEXT ·sumDoubleNumbersLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -4(BX), BX
 	SHLQ    $0x03, BX
 
-repeat4244:
+repeat4245:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VMOVUPS   (DI), Y1
@@ -62393,9 +62591,9 @@ repeat4244:
 	VMOVUPS   bits0000000000000000<>+0(SB), Y5
 	LEAQ      -96(DI), R9
 	CMPQ      R8, R9
-	JCC       folded4246
+	JCC       folded4247
 
-fold4245:
+fold4246:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y6
 	VCMPPD     $0x00, Y6, Y6, Y7
@@ -62416,23 +62614,23 @@ fold4245:
 	VADDPD     Y6, Y5, Y5
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold4245
+	JCS        fold4246
 
-folded4246:
+folded4247:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4248
+	JCC  folded4249
 
-fold4247:
+fold4248:
 	VMOVUPS (R8), Y6
 	VCMPPD  $0x00, Y6, Y6, Y7
 	VANDPS  Y7, Y6, Y6
 	VADDPD  Y6, Y5, Y5
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold4247
+	JCS     fold4248
 
-folded4248:
+folded4249:
 	VADDPD       Y2, Y1, Y1
 	VADDPD       Y5, Y4, Y4
 	VADDPD       Y4, Y1, Y1
@@ -62444,19 +62642,19 @@ folded4248:
 	ADDQ         $0x08, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4244
+	JG           repeat4245
 	VZEROUPPER
 	RET
 
-columns4243:
+columns4244:
 	XORQ DI, DI
 	LEAQ -16(BX), R8
 
-strip4250:
+strip4251:
 	CMPQ    DI, BX
-	JGE     stripped4249
+	JGE     stripped4250
 	CMPQ    DI, R8
-	JG      narrower4251
+	JG      narrower4252
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	VMOVUPS bits0000000000000000<>+0(SB), Y1
@@ -62464,7 +62662,7 @@ strip4250:
 	VMOVUPS bits0000000000000000<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat4252:
+repeat4253:
 	VMOVUPS (R9), Y4
 	VCMPPD  $0x00, Y4, Y4, Y5
 	VANDPS  Y5, Y4, Y4
@@ -62483,39 +62681,39 @@ repeat4252:
 	VADDPD  Y4, Y3, Y3
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4252
+	JG      repeat4253
 	VMOVUPS Y0, (AX)(DI*8)
 	VMOVUPS Y1, 32(AX)(DI*8)
 	VMOVUPS Y2, 64(AX)(DI*8)
 	VMOVUPS Y3, 96(AX)(DI*8)
 	ADDQ    $0x00000010, DI
-	JMP     strip4250
+	JMP     strip4251
 
-narrower4251:
+narrower4252:
 	LEAQ -4(BX), R8
 
-strip4253:
+strip4254:
 	CMPQ    DI, BX
-	JGE     stripped4249
+	JGE     stripped4250
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat4255:
+repeat4256:
 	VMOVUPS (R9), Y1
 	VCMPPD  $0x00, Y1, Y1, Y2
 	VANDPS  Y2, Y1, Y1
 	VADDPD  Y1, Y0, Y0
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4255
+	JG      repeat4256
 	VMOVUPS Y0, (AX)(DI*8)
 	ADDQ    $0x00000004, DI
-	JMP     strip4253
+	JMP     strip4254
 
-stripped4249:
+stripped4250:
 	VZEROUPPER
 	RET
 
@@ -62529,7 +62727,7 @@ TEXT ·sumDoubleSquaresLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns4256
+	JNZ     columns4257
 	IMUL3Q  $-8, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow<>+32(SB), R8
@@ -62538,7 +62736,7 @@ TEXT ·sumDoubleSquaresLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -4(BX), BX
 	SHLQ    $0x03, BX
 
-repeat4257:
+repeat4258:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VMOVUPS   (DI), Y1
@@ -62549,9 +62747,9 @@ repeat4257:
 	VMOVUPS   bits0000000000000000<>+0(SB), Y5
 	LEAQ      -96(DI), R9
 	CMPQ      R8, R9
-	JCC       folded4259
+	JCC       folded4260
 
-fold4258:
+fold4259:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y6
 	VMULPD     Y6, Y6, Y6
@@ -62568,22 +62766,22 @@ fold4258:
 	VADDPD     Y6, Y5, Y5
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold4258
+	JCS        fold4259
 
-folded4259:
+folded4260:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4261
+	JCC  folded4262
 
-fold4260:
+fold4261:
 	VMOVUPS (R8), Y6
 	VMULPD  Y6, Y6, Y6
 	VADDPD  Y6, Y5, Y5
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold4260
+	JCS     fold4261
 
-folded4261:
+folded4262:
 	VADDPD       Y3, Y1, Y1
 	VADDPD       Y5, Y4, Y4
 	VADDPD       Y4, Y1, Y1
@@ -62595,19 +62793,19 @@ folded4261:
 	ADDQ         $0x08, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4257
+	JG           repeat4258
 	VZEROUPPER
 	RET
 
-columns4256:
+columns4257:
 	XORQ DI, DI
 	LEAQ -16(BX), R8
 
-strip4263:
+strip4264:
 	CMPQ    DI, BX
-	JGE     stripped4262
+	JGE     stripped4263
 	CMPQ    DI, R8
-	JG      narrower4264
+	JG      narrower4265
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	VMOVUPS bits0000000000000000<>+0(SB), Y1
@@ -62615,7 +62813,7 @@ strip4263:
 	VMOVUPS bits0000000000000000<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat4265:
+repeat4266:
 	VMOVUPS (R9), Y4
 	VMULPD  Y4, Y4, Y4
 	VADDPD  Y4, Y0, Y0
@@ -62630,38 +62828,38 @@ repeat4265:
 	VADDPD  Y4, Y3, Y3
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4265
+	JG      repeat4266
 	VMOVUPS Y0, (AX)(DI*8)
 	VMOVUPS Y1, 32(AX)(DI*8)
 	VMOVUPS Y2, 64(AX)(DI*8)
 	VMOVUPS Y3, 96(AX)(DI*8)
 	ADDQ    $0x00000010, DI
-	JMP     strip4263
+	JMP     strip4264
 
-narrower4264:
+narrower4265:
 	LEAQ -4(BX), R8
 
-strip4266:
+strip4267:
 	CMPQ    DI, BX
-	JGE     stripped4262
+	JGE     stripped4263
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat4268:
+repeat4269:
 	VMOVUPS (R9), Y1
 	VMULPD  Y1, Y1, Y1
 	VADDPD  Y1, Y0, Y0
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4268
+	JG      repeat4269
 	VMOVUPS Y0, (AX)(DI*8)
 	ADDQ    $0x00000004, DI
-	JMP     strip4266
+	JMP     strip4267
 
-stripped4262:
+stripped4263:
 	VZEROUPPER
 	RET
 
@@ -62675,11 +62873,11 @@ TEXT ·minDoubleLeaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns4269
+	JNZ   columns4270
 	LEAQ  -4(BX), BX
 	SHLQ  $0x03, BX
 
-repeat4270:
+repeat4271:
 	MOVQ    CX, R8
 	LEAQ    (CX)(BX*1), DI
 	VMOVUPS (DI), Y0
@@ -62688,9 +62886,9 @@ repeat4270:
 	VMOVUPS Y0, Y3
 	LEAQ    -96(DI), R9
 	CMPQ    R8, R9
-	JCC     folded4272
+	JCC     folded4273
 
-fold4271:
+fold4272:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y4
 	VMINPD     Y0, Y4, Y0
@@ -62711,23 +62909,23 @@ fold4271:
 	VORPS      Y4, Y3, Y3
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold4271
+	JCS        fold4272
 
-folded4272:
+folded4273:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4274
+	JCC  folded4275
 
-fold4273:
+fold4274:
 	VMOVUPS (R8), Y4
 	VMINPD  Y3, Y4, Y3
 	VCMPPD  $0x03, Y4, Y4, Y4
 	VORPS   Y4, Y3, Y3
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold4273
+	JCS     fold4274
 
-folded4274:
+folded4275:
 	VMINPD       Y0, Y1, Y0
 	VCMPPD       $0x03, Y1, Y1, Y1
 	VORPS        Y1, Y0, Y0
@@ -62751,19 +62949,19 @@ folded4274:
 	ADDQ         $0x08, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4270
+	JG           repeat4271
 	VZEROUPPER
 	RET
 
-columns4269:
+columns4270:
 	XORQ DI, DI
 	LEAQ -16(BX), R8
 
-strip4276:
+strip4277:
 	CMPQ    DI, BX
-	JGE     stripped4275
+	JGE     stripped4276
 	CMPQ    DI, R8
-	JG      narrower4277
+	JG      narrower4278
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS (R9), Y0
 	VMOVUPS 32(R9), Y1
@@ -62771,7 +62969,7 @@ strip4276:
 	VMOVUPS 96(R9), Y3
 	MOVQ    SI, R10
 
-repeat4278:
+repeat4279:
 	VMOVUPS   (R9), Y4
 	VMINPD    Y0, Y4, Y0
 	VCMPPD    $0x03, Y4, Y4, Y4
@@ -62790,7 +62988,7 @@ repeat4278:
 	VORPS     Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4278
+	JG        repeat4279
 	VCMPPD    $0x03, Y0, Y0, Y4
 	VBLENDVPS Y4, bits7ff8000000000001<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)(DI*8)
@@ -62804,35 +63002,35 @@ repeat4278:
 	VBLENDVPS Y0, bits7ff8000000000001<>+0(SB), Y3, Y0
 	VMOVUPS   Y0, 96(AX)(DI*8)
 	ADDQ      $0x00000010, DI
-	JMP       strip4276
+	JMP       strip4277
 
-narrower4277:
+narrower4278:
 	LEAQ -4(BX), R8
 
-strip4279:
+strip4280:
 	CMPQ    DI, BX
-	JGE     stripped4275
+	JGE     stripped4276
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS (R9), Y0
 	MOVQ    SI, R10
 
-repeat4281:
+repeat4282:
 	VMOVUPS   (R9), Y1
 	VMINPD    Y0, Y1, Y0
 	VCMPPD    $0x03, Y1, Y1, Y1
 	VORPS     Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4281
+	JG        repeat4282
 	VCMPPD    $0x03, Y0, Y0, Y1
 	VBLENDVPS Y1, bits7ff8000000000001<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)(DI*8)
 	ADDQ      $0x00000004, DI
-	JMP       strip4279
+	JMP       strip4280
 
-stripped4275:
+stripped4276:
 	VZEROUPPER
 	RET
 
@@ -62846,11 +63044,11 @@ TEXT ·maxDoubleLeaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns4282
+	JNZ   columns4283
 	LEAQ  -4(BX), BX
 	SHLQ  $0x03, BX
 
-repeat4283:
+repeat4284:
 	MOVQ    CX, R8
 	LEAQ    (CX)(BX*1), DI
 	VMOVUPS (DI), Y0
@@ -62859,9 +63057,9 @@ repeat4283:
 	VMOVUPS Y0, Y3
 	LEAQ    -96(DI), R9
 	CMPQ    R8, R9
-	JCC     folded4285
+	JCC     folded4286
 
-fold4284:
+fold4285:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y4
 	VMAXPD     Y0, Y4, Y0
@@ -62882,23 +63080,23 @@ fold4284:
 	VORPS      Y4, Y3, Y3
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold4284
+	JCS        fold4285
 
-folded4285:
+folded4286:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4287
+	JCC  folded4288
 
-fold4286:
+fold4287:
 	VMOVUPS (R8), Y4
 	VMAXPD  Y3, Y4, Y3
 	VCMPPD  $0x03, Y4, Y4, Y4
 	VORPS   Y4, Y3, Y3
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold4286
+	JCS     fold4287
 
-folded4287:
+folded4288:
 	VMAXPD       Y0, Y1, Y0
 	VCMPPD       $0x03, Y1, Y1, Y1
 	VORPS        Y1, Y0, Y0
@@ -62922,19 +63120,19 @@ folded4287:
 	ADDQ         $0x08, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4283
+	JG           repeat4284
 	VZEROUPPER
 	RET
 
-columns4282:
+columns4283:
 	XORQ DI, DI
 	LEAQ -16(BX), R8
 
-strip4289:
+strip4290:
 	CMPQ    DI, BX
-	JGE     stripped4288
+	JGE     stripped4289
 	CMPQ    DI, R8
-	JG      narrower4290
+	JG      narrower4291
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS (R9), Y0
 	VMOVUPS 32(R9), Y1
@@ -62942,7 +63140,7 @@ strip4289:
 	VMOVUPS 96(R9), Y3
 	MOVQ    SI, R10
 
-repeat4291:
+repeat4292:
 	VMOVUPS   (R9), Y4
 	VMAXPD    Y0, Y4, Y0
 	VCMPPD    $0x03, Y4, Y4, Y4
@@ -62961,7 +63159,7 @@ repeat4291:
 	VORPS     Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4291
+	JG        repeat4292
 	VCMPPD    $0x03, Y0, Y0, Y4
 	VBLENDVPS Y4, bits7ff8000000000001<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)(DI*8)
@@ -62975,35 +63173,35 @@ repeat4291:
 	VBLENDVPS Y0, bits7ff8000000000001<>+0(SB), Y3, Y0
 	VMOVUPS   Y0, 96(AX)(DI*8)
 	ADDQ      $0x00000010, DI
-	JMP       strip4289
+	JMP       strip4290
 
-narrower4290:
+narrower4291:
 	LEAQ -4(BX), R8
 
-strip4292:
+strip4293:
 	CMPQ    DI, BX
-	JGE     stripped4288
+	JGE     stripped4289
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS (R9), Y0
 	MOVQ    SI, R10
 
-repeat4294:
+repeat4295:
 	VMOVUPS   (R9), Y1
 	VMAXPD    Y0, Y1, Y0
 	VCMPPD    $0x03, Y1, Y1, Y1
 	VORPS     Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4294
+	JG        repeat4295
 	VCMPPD    $0x03, Y0, Y0, Y1
 	VBLENDVPS Y1, bits7ff8000000000001<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)(DI*8)
 	ADDQ      $0x00000004, DI
-	JMP       strip4292
+	JMP       strip4293
 
-stripped4288:
+stripped4289:
 	VZEROUPPER
 	RET
 
@@ -63023,11 +63221,11 @@ TEXT ·boundDouble(SB), NOSPLIT, $0-24
 	XORQ    DX, DX
 	LEAQ    -16(CX), BX
 
-strip4296:
+strip4297:
 	CMPQ       DX, CX
-	JGE        stripped4295
+	JGE        stripped4296
 	CMPQ       DX, BX
-	JG         narrower4297
+	JG         narrower4298
 	PREFETCHT0 1024(AX)(DX*8)
 	VMOVUPS    (AX)(DX*8), Y8
 	VMINPD     Y0, Y8, Y0
@@ -63059,14 +63257,14 @@ strip4296:
 	VCMPPD     $0x03, Y8, Y8, Y8
 	VORPS      Y8, Y7, Y7
 	ADDQ       $0x00000010, DX
-	JMP        strip4296
+	JMP        strip4297
 
-narrower4297:
+narrower4298:
 	LEAQ -4(CX), BX
 
-strip4298:
+strip4299:
 	CMPQ       DX, CX
-	JGE        stripped4295
+	JGE        stripped4296
 	CMPQ       DX, BX
 	CMOVQGT    BX, DX
 	PREFETCHT0 1024(AX)(DX*8)
@@ -63078,9 +63276,9 @@ strip4298:
 	VCMPPD     $0x03, Y8, Y8, Y8
 	VORPS      Y8, Y4, Y4
 	ADDQ       $0x00000004, DX
-	JMP        strip4298
+	JMP        strip4299
 
-stripped4295:
+stripped4296:
 	MOVQ         out+0(FP), AX
 	VMINPD       Y0, Y1, Y0
 	VCMPPD       $0x03, Y1, Y1, Y1
@@ -63136,11 +63334,11 @@ TEXT ·mixPickedDouble(SB), NOSPLIT, $0-40
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip4301:
+strip4302:
 	CMPQ   DI, BX
-	JGE    stripped4300
+	JGE    stripped4301
 	CMPQ   DI, R8
-	JG     narrower4302
+	JG     narrower4303
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -63151,7 +63349,7 @@ strip4301:
 	VXORPS Y7, Y7, Y7
 	XORQ   R9, R9
 
-pick4303:
+pick4304:
 	VBROADCASTSD (DX)(R9*8), Y8
 	MOVQ         (CX)(R9*8), R10
 	VMOVUPS      (R10)(DI*8), Y9
@@ -63172,7 +63370,7 @@ pick4303:
 	VFMADD231PD  Y9, Y8, Y7
 	INCQ         R9
 	CMPQ         R9, SI
-	JL           pick4303
+	JL           pick4304
 	VMOVUPS      Y0, (AX)(DI*8)
 	VMOVUPS      Y1, 32(AX)(DI*8)
 	VMOVUPS      Y2, 64(AX)(DI*8)
@@ -63182,23 +63380,23 @@ pick4303:
 	VMOVUPS      Y6, 192(AX)(DI*8)
 	VMOVUPS      Y7, 224(AX)(DI*8)
 	ADDQ         $0x00000020, DI
-	JMP          strip4301
+	JMP          strip4302
 
-narrower4302:
+narrower4303:
 	LEAQ -16(BX), R8
 
-strip4304:
+strip4305:
 	CMPQ   DI, BX
-	JGE    stripped4300
+	JGE    stripped4301
 	CMPQ   DI, R8
-	JG     narrower4305
+	JG     narrower4306
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
 	XORQ   R9, R9
 
-pick4306:
+pick4307:
 	VBROADCASTSD (DX)(R9*8), Y4
 	MOVQ         (CX)(R9*8), R10
 	VMOVUPS      (R10)(DI*8), Y5
@@ -63211,38 +63409,38 @@ pick4306:
 	VFMADD231PD  Y5, Y4, Y3
 	INCQ         R9
 	CMPQ         R9, SI
-	JL           pick4306
+	JL           pick4307
 	VMOVUPS      Y0, (AX)(DI*8)
 	VMOVUPS      Y1, 32(AX)(DI*8)
 	VMOVUPS      Y2, 64(AX)(DI*8)
 	VMOVUPS      Y3, 96(AX)(DI*8)
 	ADDQ         $0x00000010, DI
-	JMP          strip4304
+	JMP          strip4305
 
-narrower4305:
+narrower4306:
 	LEAQ -4(BX), R8
 
-strip4307:
+strip4308:
 	CMPQ    DI, BX
-	JGE     stripped4300
+	JGE     stripped4301
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	VXORPS  Y0, Y0, Y0
 	XORQ    R9, R9
 
-pick4309:
+pick4310:
 	VBROADCASTSD (DX)(R9*8), Y1
 	MOVQ         (CX)(R9*8), R10
 	VMOVUPS      (R10)(DI*8), Y2
 	VFMADD231PD  Y2, Y1, Y0
 	INCQ         R9
 	CMPQ         R9, SI
-	JL           pick4309
+	JL           pick4310
 	VMOVUPS      Y0, (AX)(DI*8)
 	ADDQ         $0x00000004, DI
-	JMP          strip4307
+	JMP          strip4308
 
-stripped4300:
+stripped4301:
 	VZEROUPPER
 	RET
 
@@ -63256,7 +63454,7 @@ TEXT ·sumWidenedLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns4310
+	JNZ     columns4311
 	IMUL3Q  $-8, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow<>+32(SB), R8
@@ -63265,7 +63463,7 @@ TEXT ·sumWidenedLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -4(BX), BX
 	SHLQ    $0x02, BX
 
-repeat4311:
+repeat4312:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VCVTPS2PD (DI), Y1
@@ -63275,9 +63473,9 @@ repeat4311:
 	VMOVUPS   bits0000000000000000<>+0(SB), Y5
 	LEAQ      -48(DI), R9
 	CMPQ      R8, R9
-	JCC       folded4313
+	JCC       folded4314
 
-fold4312:
+fold4313:
 	PREFETCHT0 1024(R8)
 	VCVTPS2PD  (R8), Y6
 	VADDPD     Y6, Y1, Y1
@@ -63289,21 +63487,21 @@ fold4312:
 	VADDPD     Y6, Y5, Y5
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, R9
-	JCS        fold4312
+	JCS        fold4313
 
-folded4313:
+folded4314:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4315
+	JCC  folded4316
 
-fold4314:
+fold4315:
 	VCVTPS2PD (R8), Y6
 	VADDPD    Y6, Y5, Y5
 	ADDQ      $0x00000010, R8
 	CMPQ      R8, DI
-	JCS       fold4314
+	JCS       fold4315
 
-folded4315:
+folded4316:
 	VADDPD       Y3, Y1, Y1
 	VADDPD       Y5, Y4, Y4
 	VADDPD       Y4, Y1, Y1
@@ -63315,19 +63513,19 @@ folded4315:
 	ADDQ         $0x08, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4311
+	JG           repeat4312
 	VZEROUPPER
 	RET
 
-columns4310:
+columns4311:
 	XORQ DI, DI
 	LEAQ -16(BX), R8
 
-strip4317:
+strip4318:
 	CMPQ    DI, BX
-	JGE     stripped4316
+	JGE     stripped4317
 	CMPQ    DI, R8
-	JG      narrower4318
+	JG      narrower4319
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	VMOVUPS bits0000000000000000<>+0(SB), Y1
@@ -63335,7 +63533,7 @@ strip4317:
 	VMOVUPS bits0000000000000000<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat4319:
+repeat4320:
 	VCVTPS2PD (R9), Y4
 	VADDPD    Y4, Y0, Y0
 	VCVTPS2PD 16(R9), Y4
@@ -63346,37 +63544,37 @@ repeat4319:
 	VADDPD    Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4319
+	JG        repeat4320
 	VMOVUPS   Y0, (AX)(DI*8)
 	VMOVUPS   Y1, 32(AX)(DI*8)
 	VMOVUPS   Y2, 64(AX)(DI*8)
 	VMOVUPS   Y3, 96(AX)(DI*8)
 	ADDQ      $0x00000010, DI
-	JMP       strip4317
+	JMP       strip4318
 
-narrower4318:
+narrower4319:
 	LEAQ -4(BX), R8
 
-strip4320:
+strip4321:
 	CMPQ    DI, BX
-	JGE     stripped4316
+	JGE     stripped4317
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat4322:
+repeat4323:
 	VCVTPS2PD (R9), Y1
 	VADDPD    Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4322
+	JG        repeat4323
 	VMOVUPS   Y0, (AX)(DI*8)
 	ADDQ      $0x00000004, DI
-	JMP       strip4320
+	JMP       strip4321
 
-stripped4316:
+stripped4317:
 	VZEROUPPER
 	RET
 
@@ -63390,7 +63588,7 @@ TEXT ·sumWidenedNumbersLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns4323
+	JNZ     columns4324
 	IMUL3Q  $-8, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow<>+32(SB), R8
@@ -63399,7 +63597,7 @@ TEXT ·sumWidenedNumbersLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -4(BX), BX
 	SHLQ    $0x02, BX
 
-repeat4324:
+repeat4325:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VCVTPS2PD (DI), Y1
@@ -63411,9 +63609,9 @@ repeat4324:
 	VMOVUPS   bits0000000000000000<>+0(SB), Y5
 	LEAQ      -48(DI), R9
 	CMPQ      R8, R9
-	JCC       folded4326
+	JCC       folded4327
 
-fold4325:
+fold4326:
 	PREFETCHT0 1024(R8)
 	VCVTPS2PD  (R8), Y6
 	VCMPPD     $0x00, Y6, Y6, Y7
@@ -63433,23 +63631,23 @@ fold4325:
 	VADDPD     Y6, Y5, Y5
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, R9
-	JCS        fold4325
+	JCS        fold4326
 
-folded4326:
+folded4327:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4328
+	JCC  folded4329
 
-fold4327:
+fold4328:
 	VCVTPS2PD (R8), Y6
 	VCMPPD    $0x00, Y6, Y6, Y7
 	VANDPS    Y7, Y6, Y6
 	VADDPD    Y6, Y5, Y5
 	ADDQ      $0x00000010, R8
 	CMPQ      R8, DI
-	JCS       fold4327
+	JCS       fold4328
 
-folded4328:
+folded4329:
 	VADDPD       Y2, Y1, Y1
 	VADDPD       Y5, Y4, Y4
 	VADDPD       Y4, Y1, Y1
@@ -63461,19 +63659,19 @@ folded4328:
 	ADDQ         $0x08, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4324
+	JG           repeat4325
 	VZEROUPPER
 	RET
 
-columns4323:
+columns4324:
 	XORQ DI, DI
 	LEAQ -16(BX), R8
 
-strip4330:
+strip4331:
 	CMPQ    DI, BX
-	JGE     stripped4329
+	JGE     stripped4330
 	CMPQ    DI, R8
-	JG      narrower4331
+	JG      narrower4332
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	VMOVUPS bits0000000000000000<>+0(SB), Y1
@@ -63481,7 +63679,7 @@ strip4330:
 	VMOVUPS bits0000000000000000<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat4332:
+repeat4333:
 	VCVTPS2PD (R9), Y4
 	VCMPPD    $0x00, Y4, Y4, Y5
 	VANDPS    Y5, Y4, Y4
@@ -63500,39 +63698,39 @@ repeat4332:
 	VADDPD    Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4332
+	JG        repeat4333
 	VMOVUPS   Y0, (AX)(DI*8)
 	VMOVUPS   Y1, 32(AX)(DI*8)
 	VMOVUPS   Y2, 64(AX)(DI*8)
 	VMOVUPS   Y3, 96(AX)(DI*8)
 	ADDQ      $0x00000010, DI
-	JMP       strip4330
+	JMP       strip4331
 
-narrower4331:
+narrower4332:
 	LEAQ -4(BX), R8
 
-strip4333:
+strip4334:
 	CMPQ    DI, BX
-	JGE     stripped4329
+	JGE     stripped4330
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat4335:
+repeat4336:
 	VCVTPS2PD (R9), Y1
 	VCMPPD    $0x00, Y1, Y1, Y2
 	VANDPS    Y2, Y1, Y1
 	VADDPD    Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4335
+	JG        repeat4336
 	VMOVUPS   Y0, (AX)(DI*8)
 	ADDQ      $0x00000004, DI
-	JMP       strip4333
+	JMP       strip4334
 
-stripped4329:
+stripped4330:
 	VZEROUPPER
 	RET
 
@@ -63546,7 +63744,7 @@ TEXT ·sumWidenedSquaresLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns4336
+	JNZ     columns4337
 	IMUL3Q  $-8, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow<>+32(SB), R8
@@ -63555,7 +63753,7 @@ TEXT ·sumWidenedSquaresLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -4(BX), BX
 	SHLQ    $0x02, BX
 
-repeat4337:
+repeat4338:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VCVTPS2PD (DI), Y1
@@ -63566,9 +63764,9 @@ repeat4337:
 	VMOVUPS   bits0000000000000000<>+0(SB), Y5
 	LEAQ      -48(DI), R9
 	CMPQ      R8, R9
-	JCC       folded4339
+	JCC       folded4340
 
-fold4338:
+fold4339:
 	PREFETCHT0 1024(R8)
 	VCVTPS2PD  (R8), Y6
 	VMULPD     Y6, Y6, Y6
@@ -63584,22 +63782,22 @@ fold4338:
 	VADDPD     Y6, Y5, Y5
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, R9
-	JCS        fold4338
+	JCS        fold4339
 
-folded4339:
+folded4340:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4341
+	JCC  folded4342
 
-fold4340:
+fold4341:
 	VCVTPS2PD (R8), Y6
 	VMULPD    Y6, Y6, Y6
 	VADDPD    Y6, Y5, Y5
 	ADDQ      $0x00000010, R8
 	CMPQ      R8, DI
-	JCS       fold4340
+	JCS       fold4341
 
-folded4341:
+folded4342:
 	VADDPD       Y3, Y1, Y1
 	VADDPD       Y5, Y4, Y4
 	VADDPD       Y4, Y1, Y1
@@ -63611,19 +63809,19 @@ folded4341:
 	ADDQ         $0x08, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4337
+	JG           repeat4338
 	VZEROUPPER
 	RET
 
-columns4336:
+columns4337:
 	XORQ DI, DI
 	LEAQ -16(BX), R8
 
-strip4343:
+strip4344:
 	CMPQ    DI, BX
-	JGE     stripped4342
+	JGE     stripped4343
 	CMPQ    DI, R8
-	JG      narrower4344
+	JG      narrower4345
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	VMOVUPS bits0000000000000000<>+0(SB), Y1
@@ -63631,7 +63829,7 @@ strip4343:
 	VMOVUPS bits0000000000000000<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat4345:
+repeat4346:
 	VCVTPS2PD (R9), Y4
 	VMULPD    Y4, Y4, Y4
 	VADDPD    Y4, Y0, Y0
@@ -63646,38 +63844,38 @@ repeat4345:
 	VADDPD    Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4345
+	JG        repeat4346
 	VMOVUPS   Y0, (AX)(DI*8)
 	VMOVUPS   Y1, 32(AX)(DI*8)
 	VMOVUPS   Y2, 64(AX)(DI*8)
 	VMOVUPS   Y3, 96(AX)(DI*8)
 	ADDQ      $0x00000010, DI
-	JMP       strip4343
+	JMP       strip4344
 
-narrower4344:
+narrower4345:
 	LEAQ -4(BX), R8
 
-strip4346:
+strip4347:
 	CMPQ    DI, BX
-	JGE     stripped4342
+	JGE     stripped4343
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat4348:
+repeat4349:
 	VCVTPS2PD (R9), Y1
 	VMULPD    Y1, Y1, Y1
 	VADDPD    Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4348
+	JG        repeat4349
 	VMOVUPS   Y0, (AX)(DI*8)
 	ADDQ      $0x00000004, DI
-	JMP       strip4346
+	JMP       strip4347
 
-stripped4342:
+stripped4343:
 	VZEROUPPER
 	RET
 
@@ -63691,7 +63889,7 @@ TEXT ·productDoubleLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns4349
+	JNZ     columns4350
 	IMUL3Q  $-8, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow<>+32(SB), R8
@@ -63700,7 +63898,7 @@ TEXT ·productDoubleLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -4(BX), BX
 	SHLQ    $0x03, BX
 
-repeat4350:
+repeat4351:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VMOVUPS   (DI), Y1
@@ -63710,9 +63908,9 @@ repeat4350:
 	VMOVUPS   bits3ff0000000000000<>+0(SB), Y5
 	LEAQ      -96(DI), R9
 	CMPQ      R8, R9
-	JCC       folded4352
+	JCC       folded4353
 
-fold4351:
+fold4352:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y6
 	VMULPD     Y6, Y1, Y1
@@ -63725,21 +63923,21 @@ fold4351:
 	VMULPD     Y6, Y5, Y5
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold4351
+	JCS        fold4352
 
-folded4352:
+folded4353:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4354
+	JCC  folded4355
 
-fold4353:
+fold4354:
 	VMOVUPS (R8), Y6
 	VMULPD  Y6, Y5, Y5
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold4353
+	JCS     fold4354
 
-folded4354:
+folded4355:
 	VMULPD       Y3, Y1, Y1
 	VMULPD       Y5, Y4, Y4
 	VMULPD       Y4, Y1, Y1
@@ -63751,19 +63949,19 @@ folded4354:
 	ADDQ         $0x08, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4350
+	JG           repeat4351
 	VZEROUPPER
 	RET
 
-columns4349:
+columns4350:
 	XORQ DI, DI
 	LEAQ -16(BX), R8
 
-strip4356:
+strip4357:
 	CMPQ    DI, BX
-	JGE     stripped4355
+	JGE     stripped4356
 	CMPQ    DI, R8
-	JG      narrower4357
+	JG      narrower4358
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS bits3ff0000000000000<>+0(SB), Y0
 	VMOVUPS bits3ff0000000000000<>+0(SB), Y1
@@ -63771,7 +63969,7 @@ strip4356:
 	VMOVUPS bits3ff0000000000000<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat4358:
+repeat4359:
 	VMOVUPS (R9), Y4
 	VMULPD  Y4, Y0, Y0
 	VMOVUPS 32(R9), Y4
@@ -63782,37 +63980,37 @@ repeat4358:
 	VMULPD  Y4, Y3, Y3
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4358
+	JG      repeat4359
 	VMOVUPS Y0, (AX)(DI*8)
 	VMOVUPS Y1, 32(AX)(DI*8)
 	VMOVUPS Y2, 64(AX)(DI*8)
 	VMOVUPS Y3, 96(AX)(DI*8)
 	ADDQ    $0x00000010, DI
-	JMP     strip4356
+	JMP     strip4357
 
-narrower4357:
+narrower4358:
 	LEAQ -4(BX), R8
 
-strip4359:
+strip4360:
 	CMPQ    DI, BX
-	JGE     stripped4355
+	JGE     stripped4356
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS bits3ff0000000000000<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat4361:
+repeat4362:
 	VMOVUPS (R9), Y1
 	VMULPD  Y1, Y0, Y0
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4361
+	JG      repeat4362
 	VMOVUPS Y0, (AX)(DI*8)
 	ADDQ    $0x00000004, DI
-	JMP     strip4359
+	JMP     strip4360
 
-stripped4355:
+stripped4356:
 	VZEROUPPER
 	RET
 
@@ -63826,7 +64024,7 @@ TEXT ·productWidenedLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns4362
+	JNZ     columns4363
 	IMUL3Q  $-8, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow<>+32(SB), R8
@@ -63835,7 +64033,7 @@ TEXT ·productWidenedLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -4(BX), BX
 	SHLQ    $0x02, BX
 
-repeat4363:
+repeat4364:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VCVTPS2PD (DI), Y1
@@ -63845,9 +64043,9 @@ repeat4363:
 	VMOVUPS   bits3ff0000000000000<>+0(SB), Y5
 	LEAQ      -48(DI), R9
 	CMPQ      R8, R9
-	JCC       folded4365
+	JCC       folded4366
 
-fold4364:
+fold4365:
 	PREFETCHT0 1024(R8)
 	VCVTPS2PD  (R8), Y6
 	VMULPD     Y6, Y1, Y1
@@ -63859,21 +64057,21 @@ fold4364:
 	VMULPD     Y6, Y5, Y5
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, R9
-	JCS        fold4364
+	JCS        fold4365
 
-folded4365:
+folded4366:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4367
+	JCC  folded4368
 
-fold4366:
+fold4367:
 	VCVTPS2PD (R8), Y6
 	VMULPD    Y6, Y5, Y5
 	ADDQ      $0x00000010, R8
 	CMPQ      R8, DI
-	JCS       fold4366
+	JCS       fold4367
 
-folded4367:
+folded4368:
 	VMULPD       Y3, Y1, Y1
 	VMULPD       Y5, Y4, Y4
 	VMULPD       Y4, Y1, Y1
@@ -63885,19 +64083,19 @@ folded4367:
 	ADDQ         $0x08, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4363
+	JG           repeat4364
 	VZEROUPPER
 	RET
 
-columns4362:
+columns4363:
 	XORQ DI, DI
 	LEAQ -16(BX), R8
 
-strip4369:
+strip4370:
 	CMPQ    DI, BX
-	JGE     stripped4368
+	JGE     stripped4369
 	CMPQ    DI, R8
-	JG      narrower4370
+	JG      narrower4371
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS bits3ff0000000000000<>+0(SB), Y0
 	VMOVUPS bits3ff0000000000000<>+0(SB), Y1
@@ -63905,7 +64103,7 @@ strip4369:
 	VMOVUPS bits3ff0000000000000<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat4371:
+repeat4372:
 	VCVTPS2PD (R9), Y4
 	VMULPD    Y4, Y0, Y0
 	VCVTPS2PD 16(R9), Y4
@@ -63916,37 +64114,37 @@ repeat4371:
 	VMULPD    Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4371
+	JG        repeat4372
 	VMOVUPS   Y0, (AX)(DI*8)
 	VMOVUPS   Y1, 32(AX)(DI*8)
 	VMOVUPS   Y2, 64(AX)(DI*8)
 	VMOVUPS   Y3, 96(AX)(DI*8)
 	ADDQ      $0x00000010, DI
-	JMP       strip4369
+	JMP       strip4370
 
-narrower4370:
+narrower4371:
 	LEAQ -4(BX), R8
 
-strip4372:
+strip4373:
 	CMPQ    DI, BX
-	JGE     stripped4368
+	JGE     stripped4369
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS bits3ff0000000000000<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat4374:
+repeat4375:
 	VCVTPS2PD (R9), Y1
 	VMULPD    Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4374
+	JG        repeat4375
 	VMOVUPS   Y0, (AX)(DI*8)
 	ADDQ      $0x00000004, DI
-	JMP       strip4372
+	JMP       strip4373
 
-stripped4368:
+stripped4369:
 	VZEROUPPER
 	RET
 
@@ -63960,7 +64158,7 @@ TEXT ·sumBoolLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns4375
+	JNZ     columns4376
 	IMUL3Q  $-4, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow<>+32(SB), R8
@@ -63969,7 +64167,7 @@ TEXT ·sumBoolLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -8(BX), BX
 	SHLQ    $0x00, BX
 
-repeat4376:
+repeat4377:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VPMOVZXBD (DI), Y1
@@ -63980,9 +64178,9 @@ repeat4376:
 	VMOVUPS   bits0000000000000000<>+0(SB), Y5
 	LEAQ      -24(DI), R9
 	CMPQ      R8, R9
-	JCC       folded4378
+	JCC       folded4379
 
-fold4377:
+fold4378:
 	PREFETCHT0 1024(R8)
 	VPMOVZXBD  (R8), Y6
 	VPMINUD    bits0000000100000001<>+0(SB), Y6, Y6
@@ -63998,22 +64196,22 @@ fold4377:
 	VPADDD     Y6, Y5, Y5
 	ADDQ       $0x00000020, R8
 	CMPQ       R8, R9
-	JCS        fold4377
+	JCS        fold4378
 
-folded4378:
+folded4379:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4380
+	JCC  folded4381
 
-fold4379:
+fold4380:
 	VPMOVZXBD (R8), Y6
 	VPMINUD   bits0000000100000001<>+0(SB), Y6, Y6
 	VPADDD    Y6, Y5, Y5
 	ADDQ      $0x00000008, R8
 	CMPQ      R8, DI
-	JCS       fold4379
+	JCS       fold4380
 
-folded4380:
+folded4381:
 	VPADDD       Y3, Y1, Y1
 	VPADDD       Y5, Y4, Y4
 	VPADDD       Y4, Y1, Y1
@@ -64027,19 +64225,19 @@ folded4380:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4376
+	JG           repeat4377
 	VZEROUPPER
 	RET
 
-columns4375:
+columns4376:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip4382:
+strip4383:
 	CMPQ    DI, BX
-	JGE     stripped4381
+	JGE     stripped4382
 	CMPQ    DI, R8
-	JG      narrower4383
+	JG      narrower4384
 	LEAQ    (CX)(DI*1), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	VMOVUPS bits0000000000000000<>+0(SB), Y1
@@ -64047,7 +64245,7 @@ strip4382:
 	VMOVUPS bits0000000000000000<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat4384:
+repeat4385:
 	VPMOVZXBD (R9), Y4
 	VPMINUD   bits0000000100000001<>+0(SB), Y4, Y4
 	VPADDD    Y4, Y0, Y0
@@ -64062,38 +64260,38 @@ repeat4384:
 	VPADDD    Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4384
+	JG        repeat4385
 	VMOVUPS   Y0, (AX)(DI*4)
 	VMOVUPS   Y1, 32(AX)(DI*4)
 	VMOVUPS   Y2, 64(AX)(DI*4)
 	VMOVUPS   Y3, 96(AX)(DI*4)
 	ADDQ      $0x00000020, DI
-	JMP       strip4382
+	JMP       strip4383
 
-narrower4383:
+narrower4384:
 	LEAQ -8(BX), R8
 
-strip4385:
+strip4386:
 	CMPQ    DI, BX
-	JGE     stripped4381
+	JGE     stripped4382
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*1), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat4387:
+repeat4388:
 	VPMOVZXBD (R9), Y1
 	VPMINUD   bits0000000100000001<>+0(SB), Y1, Y1
 	VPADDD    Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4387
+	JG        repeat4388
 	VMOVUPS   Y0, (AX)(DI*4)
 	ADDQ      $0x00000008, DI
-	JMP       strip4385
+	JMP       strip4386
 
-stripped4381:
+stripped4382:
 	VZEROUPPER
 	RET
 
@@ -64107,7 +64305,7 @@ TEXT ·sumUint8Leaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns4388
+	JNZ     columns4389
 	IMUL3Q  $-4, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow<>+32(SB), R8
@@ -64116,7 +64314,7 @@ TEXT ·sumUint8Leaf(SB), NOSPLIT, $0-41
 	LEAQ    -8(BX), BX
 	SHLQ    $0x00, BX
 
-repeat4389:
+repeat4390:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VPMOVZXBD (DI), Y1
@@ -64126,9 +64324,9 @@ repeat4389:
 	VMOVUPS   bits0000000000000000<>+0(SB), Y5
 	LEAQ      -24(DI), R9
 	CMPQ      R8, R9
-	JCC       folded4391
+	JCC       folded4392
 
-fold4390:
+fold4391:
 	PREFETCHT0 1024(R8)
 	VPMOVZXBD  (R8), Y6
 	VPADDD     Y6, Y1, Y1
@@ -64140,21 +64338,21 @@ fold4390:
 	VPADDD     Y6, Y5, Y5
 	ADDQ       $0x00000020, R8
 	CMPQ       R8, R9
-	JCS        fold4390
+	JCS        fold4391
 
-folded4391:
+folded4392:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4393
+	JCC  folded4394
 
-fold4392:
+fold4393:
 	VPMOVZXBD (R8), Y6
 	VPADDD    Y6, Y5, Y5
 	ADDQ      $0x00000008, R8
 	CMPQ      R8, DI
-	JCS       fold4392
+	JCS       fold4393
 
-folded4393:
+folded4394:
 	VPADDD       Y3, Y1, Y1
 	VPADDD       Y5, Y4, Y4
 	VPADDD       Y4, Y1, Y1
@@ -64168,19 +64366,19 @@ folded4393:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4389
+	JG           repeat4390
 	VZEROUPPER
 	RET
 
-columns4388:
+columns4389:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip4395:
+strip4396:
 	CMPQ    DI, BX
-	JGE     stripped4394
+	JGE     stripped4395
 	CMPQ    DI, R8
-	JG      narrower4396
+	JG      narrower4397
 	LEAQ    (CX)(DI*1), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	VMOVUPS bits0000000000000000<>+0(SB), Y1
@@ -64188,7 +64386,7 @@ strip4395:
 	VMOVUPS bits0000000000000000<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat4397:
+repeat4398:
 	VPMOVZXBD (R9), Y4
 	VPADDD    Y4, Y0, Y0
 	VPMOVZXBD 8(R9), Y4
@@ -64199,37 +64397,37 @@ repeat4397:
 	VPADDD    Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4397
+	JG        repeat4398
 	VMOVUPS   Y0, (AX)(DI*4)
 	VMOVUPS   Y1, 32(AX)(DI*4)
 	VMOVUPS   Y2, 64(AX)(DI*4)
 	VMOVUPS   Y3, 96(AX)(DI*4)
 	ADDQ      $0x00000020, DI
-	JMP       strip4395
+	JMP       strip4396
 
-narrower4396:
+narrower4397:
 	LEAQ -8(BX), R8
 
-strip4398:
+strip4399:
 	CMPQ    DI, BX
-	JGE     stripped4394
+	JGE     stripped4395
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*1), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat4400:
+repeat4401:
 	VPMOVZXBD (R9), Y1
 	VPADDD    Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4400
+	JG        repeat4401
 	VMOVUPS   Y0, (AX)(DI*4)
 	ADDQ      $0x00000008, DI
-	JMP       strip4398
+	JMP       strip4399
 
-stripped4394:
+stripped4395:
 	VZEROUPPER
 	RET
 
@@ -64243,7 +64441,7 @@ TEXT ·sumInt8Leaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns4401
+	JNZ     columns4402
 	IMUL3Q  $-4, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow<>+32(SB), R8
@@ -64252,7 +64450,7 @@ TEXT ·sumInt8Leaf(SB), NOSPLIT, $0-41
 	LEAQ    -8(BX), BX
 	SHLQ    $0x00, BX
 
-repeat4402:
+repeat4403:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VPMOVSXBD (DI), Y1
@@ -64262,9 +64460,9 @@ repeat4402:
 	VMOVUPS   bits0000000000000000<>+0(SB), Y5
 	LEAQ      -24(DI), R9
 	CMPQ      R8, R9
-	JCC       folded4404
+	JCC       folded4405
 
-fold4403:
+fold4404:
 	PREFETCHT0 1024(R8)
 	VPMOVSXBD  (R8), Y6
 	VPADDD     Y6, Y1, Y1
@@ -64276,21 +64474,21 @@ fold4403:
 	VPADDD     Y6, Y5, Y5
 	ADDQ       $0x00000020, R8
 	CMPQ       R8, R9
-	JCS        fold4403
+	JCS        fold4404
 
-folded4404:
+folded4405:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4406
+	JCC  folded4407
 
-fold4405:
+fold4406:
 	VPMOVSXBD (R8), Y6
 	VPADDD    Y6, Y5, Y5
 	ADDQ      $0x00000008, R8
 	CMPQ      R8, DI
-	JCS       fold4405
+	JCS       fold4406
 
-folded4406:
+folded4407:
 	VPADDD       Y3, Y1, Y1
 	VPADDD       Y5, Y4, Y4
 	VPADDD       Y4, Y1, Y1
@@ -64304,19 +64502,19 @@ folded4406:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4402
+	JG           repeat4403
 	VZEROUPPER
 	RET
 
-columns4401:
+columns4402:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip4408:
+strip4409:
 	CMPQ    DI, BX
-	JGE     stripped4407
+	JGE     stripped4408
 	CMPQ    DI, R8
-	JG      narrower4409
+	JG      narrower4410
 	LEAQ    (CX)(DI*1), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	VMOVUPS bits0000000000000000<>+0(SB), Y1
@@ -64324,7 +64522,7 @@ strip4408:
 	VMOVUPS bits0000000000000000<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat4410:
+repeat4411:
 	VPMOVSXBD (R9), Y4
 	VPADDD    Y4, Y0, Y0
 	VPMOVSXBD 8(R9), Y4
@@ -64335,37 +64533,37 @@ repeat4410:
 	VPADDD    Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4410
+	JG        repeat4411
 	VMOVUPS   Y0, (AX)(DI*4)
 	VMOVUPS   Y1, 32(AX)(DI*4)
 	VMOVUPS   Y2, 64(AX)(DI*4)
 	VMOVUPS   Y3, 96(AX)(DI*4)
 	ADDQ      $0x00000020, DI
-	JMP       strip4408
+	JMP       strip4409
 
-narrower4409:
+narrower4410:
 	LEAQ -8(BX), R8
 
-strip4411:
+strip4412:
 	CMPQ    DI, BX
-	JGE     stripped4407
+	JGE     stripped4408
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*1), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat4413:
+repeat4414:
 	VPMOVSXBD (R9), Y1
 	VPADDD    Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4413
+	JG        repeat4414
 	VMOVUPS   Y0, (AX)(DI*4)
 	ADDQ      $0x00000008, DI
-	JMP       strip4411
+	JMP       strip4412
 
-stripped4407:
+stripped4408:
 	VZEROUPPER
 	RET
 
@@ -64379,7 +64577,7 @@ TEXT ·sumInt16Leaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns4414
+	JNZ     columns4415
 	IMUL3Q  $-4, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow<>+32(SB), R8
@@ -64388,7 +64586,7 @@ TEXT ·sumInt16Leaf(SB), NOSPLIT, $0-41
 	LEAQ    -8(BX), BX
 	SHLQ    $0x01, BX
 
-repeat4415:
+repeat4416:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VPMOVSXWD (DI), Y1
@@ -64398,9 +64596,9 @@ repeat4415:
 	VMOVUPS   bits0000000000000000<>+0(SB), Y5
 	LEAQ      -48(DI), R9
 	CMPQ      R8, R9
-	JCC       folded4417
+	JCC       folded4418
 
-fold4416:
+fold4417:
 	PREFETCHT0 1024(R8)
 	VPMOVSXWD  (R8), Y6
 	VPADDD     Y6, Y1, Y1
@@ -64412,21 +64610,21 @@ fold4416:
 	VPADDD     Y6, Y5, Y5
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, R9
-	JCS        fold4416
+	JCS        fold4417
 
-folded4417:
+folded4418:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4419
+	JCC  folded4420
 
-fold4418:
+fold4419:
 	VPMOVSXWD (R8), Y6
 	VPADDD    Y6, Y5, Y5
 	ADDQ      $0x00000010, R8
 	CMPQ      R8, DI
-	JCS       fold4418
+	JCS       fold4419
 
-folded4419:
+folded4420:
 	VPADDD       Y3, Y1, Y1
 	VPADDD       Y5, Y4, Y4
 	VPADDD       Y4, Y1, Y1
@@ -64440,19 +64638,19 @@ folded4419:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4415
+	JG           repeat4416
 	VZEROUPPER
 	RET
 
-columns4414:
+columns4415:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip4421:
+strip4422:
 	CMPQ    DI, BX
-	JGE     stripped4420
+	JGE     stripped4421
 	CMPQ    DI, R8
-	JG      narrower4422
+	JG      narrower4423
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	VMOVUPS bits0000000000000000<>+0(SB), Y1
@@ -64460,7 +64658,7 @@ strip4421:
 	VMOVUPS bits0000000000000000<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat4423:
+repeat4424:
 	VPMOVSXWD (R9), Y4
 	VPADDD    Y4, Y0, Y0
 	VPMOVSXWD 16(R9), Y4
@@ -64471,37 +64669,37 @@ repeat4423:
 	VPADDD    Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4423
+	JG        repeat4424
 	VMOVUPS   Y0, (AX)(DI*4)
 	VMOVUPS   Y1, 32(AX)(DI*4)
 	VMOVUPS   Y2, 64(AX)(DI*4)
 	VMOVUPS   Y3, 96(AX)(DI*4)
 	ADDQ      $0x00000020, DI
-	JMP       strip4421
+	JMP       strip4422
 
-narrower4422:
+narrower4423:
 	LEAQ -8(BX), R8
 
-strip4424:
+strip4425:
 	CMPQ    DI, BX
-	JGE     stripped4420
+	JGE     stripped4421
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat4426:
+repeat4427:
 	VPMOVSXWD (R9), Y1
 	VPADDD    Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4426
+	JG        repeat4427
 	VMOVUPS   Y0, (AX)(DI*4)
 	ADDQ      $0x00000008, DI
-	JMP       strip4424
+	JMP       strip4425
 
-stripped4420:
+stripped4421:
 	VZEROUPPER
 	RET
 
@@ -64515,7 +64713,7 @@ TEXT ·sumInt32Leaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns4427
+	JNZ     columns4428
 	IMUL3Q  $-8, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow<>+32(SB), R8
@@ -64524,7 +64722,7 @@ TEXT ·sumInt32Leaf(SB), NOSPLIT, $0-41
 	LEAQ    -4(BX), BX
 	SHLQ    $0x02, BX
 
-repeat4428:
+repeat4429:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VPMOVSXDQ (DI), Y1
@@ -64534,9 +64732,9 @@ repeat4428:
 	VMOVUPS   bits0000000000000000<>+0(SB), Y5
 	LEAQ      -48(DI), R9
 	CMPQ      R8, R9
-	JCC       folded4430
+	JCC       folded4431
 
-fold4429:
+fold4430:
 	PREFETCHT0 1024(R8)
 	VPMOVSXDQ  (R8), Y6
 	VPADDQ     Y6, Y1, Y1
@@ -64548,21 +64746,21 @@ fold4429:
 	VPADDQ     Y6, Y5, Y5
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, R9
-	JCS        fold4429
+	JCS        fold4430
 
-folded4430:
+folded4431:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4432
+	JCC  folded4433
 
-fold4431:
+fold4432:
 	VPMOVSXDQ (R8), Y6
 	VPADDQ    Y6, Y5, Y5
 	ADDQ      $0x00000010, R8
 	CMPQ      R8, DI
-	JCS       fold4431
+	JCS       fold4432
 
-folded4432:
+folded4433:
 	VPADDQ       Y3, Y1, Y1
 	VPADDQ       Y5, Y4, Y4
 	VPADDQ       Y4, Y1, Y1
@@ -64574,19 +64772,19 @@ folded4432:
 	ADDQ         $0x08, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4428
+	JG           repeat4429
 	VZEROUPPER
 	RET
 
-columns4427:
+columns4428:
 	XORQ DI, DI
 	LEAQ -16(BX), R8
 
-strip4434:
+strip4435:
 	CMPQ    DI, BX
-	JGE     stripped4433
+	JGE     stripped4434
 	CMPQ    DI, R8
-	JG      narrower4435
+	JG      narrower4436
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	VMOVUPS bits0000000000000000<>+0(SB), Y1
@@ -64594,7 +64792,7 @@ strip4434:
 	VMOVUPS bits0000000000000000<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat4436:
+repeat4437:
 	VPMOVSXDQ (R9), Y4
 	VPADDQ    Y4, Y0, Y0
 	VPMOVSXDQ 16(R9), Y4
@@ -64605,37 +64803,37 @@ repeat4436:
 	VPADDQ    Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4436
+	JG        repeat4437
 	VMOVUPS   Y0, (AX)(DI*8)
 	VMOVUPS   Y1, 32(AX)(DI*8)
 	VMOVUPS   Y2, 64(AX)(DI*8)
 	VMOVUPS   Y3, 96(AX)(DI*8)
 	ADDQ      $0x00000010, DI
-	JMP       strip4434
+	JMP       strip4435
 
-narrower4435:
+narrower4436:
 	LEAQ -4(BX), R8
 
-strip4437:
+strip4438:
 	CMPQ    DI, BX
-	JGE     stripped4433
+	JGE     stripped4434
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat4439:
+repeat4440:
 	VPMOVSXDQ (R9), Y1
 	VPADDQ    Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4439
+	JG        repeat4440
 	VMOVUPS   Y0, (AX)(DI*8)
 	ADDQ      $0x00000004, DI
-	JMP       strip4437
+	JMP       strip4438
 
-stripped4433:
+stripped4434:
 	VZEROUPPER
 	RET
 
@@ -64649,7 +64847,7 @@ TEXT ·sumInt64Leaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns4440
+	JNZ     columns4441
 	IMUL3Q  $-8, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow<>+32(SB), R8
@@ -64658,7 +64856,7 @@ TEXT ·sumInt64Leaf(SB), NOSPLIT, $0-41
 	LEAQ    -4(BX), BX
 	SHLQ    $0x03, BX
 
-repeat4441:
+repeat4442:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VMOVUPS   (DI), Y1
@@ -64668,9 +64866,9 @@ repeat4441:
 	VMOVUPS   bits0000000000000000<>+0(SB), Y5
 	LEAQ      -96(DI), R9
 	CMPQ      R8, R9
-	JCC       folded4443
+	JCC       folded4444
 
-fold4442:
+fold4443:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y6
 	VPADDQ     Y6, Y1, Y1
@@ -64683,21 +64881,21 @@ fold4442:
 	VPADDQ     Y6, Y5, Y5
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold4442
+	JCS        fold4443
 
-folded4443:
+folded4444:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4445
+	JCC  folded4446
 
-fold4444:
+fold4445:
 	VMOVUPS (R8), Y6
 	VPADDQ  Y6, Y5, Y5
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold4444
+	JCS     fold4445
 
-folded4445:
+folded4446:
 	VPADDQ       Y3, Y1, Y1
 	VPADDQ       Y5, Y4, Y4
 	VPADDQ       Y4, Y1, Y1
@@ -64709,19 +64907,19 @@ folded4445:
 	ADDQ         $0x08, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4441
+	JG           repeat4442
 	VZEROUPPER
 	RET
 
-columns4440:
+columns4441:
 	XORQ DI, DI
 	LEAQ -16(BX), R8
 
-strip4447:
+strip4448:
 	CMPQ    DI, BX
-	JGE     stripped4446
+	JGE     stripped4447
 	CMPQ    DI, R8
-	JG      narrower4448
+	JG      narrower4449
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	VMOVUPS bits0000000000000000<>+0(SB), Y1
@@ -64729,7 +64927,7 @@ strip4447:
 	VMOVUPS bits0000000000000000<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat4449:
+repeat4450:
 	VMOVUPS (R9), Y4
 	VPADDQ  Y4, Y0, Y0
 	VMOVUPS 32(R9), Y4
@@ -64740,37 +64938,37 @@ repeat4449:
 	VPADDQ  Y4, Y3, Y3
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4449
+	JG      repeat4450
 	VMOVUPS Y0, (AX)(DI*8)
 	VMOVUPS Y1, 32(AX)(DI*8)
 	VMOVUPS Y2, 64(AX)(DI*8)
 	VMOVUPS Y3, 96(AX)(DI*8)
 	ADDQ    $0x00000010, DI
-	JMP     strip4447
+	JMP     strip4448
 
-narrower4448:
+narrower4449:
 	LEAQ -4(BX), R8
 
-strip4450:
+strip4451:
 	CMPQ    DI, BX
-	JGE     stripped4446
+	JGE     stripped4447
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat4452:
+repeat4453:
 	VMOVUPS (R9), Y1
 	VPADDQ  Y1, Y0, Y0
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4452
+	JG      repeat4453
 	VMOVUPS Y0, (AX)(DI*8)
 	ADDQ    $0x00000004, DI
-	JMP     strip4450
+	JMP     strip4451
 
-stripped4446:
+stripped4447:
 	VZEROUPPER
 	RET
 
@@ -64784,11 +64982,11 @@ TEXT ·minUint8Leaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns4453
+	JNZ   columns4454
 	LEAQ  -32(BX), BX
 	SHLQ  $0x00, BX
 
-repeat4454:
+repeat4455:
 	MOVQ    CX, R8
 	LEAQ    (CX)(BX*1), DI
 	VMOVUPS (DI), Y0
@@ -64797,9 +64995,9 @@ repeat4454:
 	VMOVUPS Y0, Y3
 	LEAQ    -96(DI), R9
 	CMPQ    R8, R9
-	JCC     folded4456
+	JCC     folded4457
 
-fold4455:
+fold4456:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y4
 	VPMINUB    Y4, Y0, Y0
@@ -64812,21 +65010,21 @@ fold4455:
 	VPMINUB    Y4, Y3, Y3
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold4455
+	JCS        fold4456
 
-folded4456:
+folded4457:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4458
+	JCC  folded4459
 
-fold4457:
+fold4458:
 	VMOVUPS (R8), Y4
 	VPMINUB Y4, Y3, Y3
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold4457
+	JCS     fold4458
 
-folded4458:
+folded4459:
 	VPMINUB      Y1, Y0, Y0
 	VPMINUB      Y3, Y2, Y2
 	VPMINUB      Y2, Y0, Y0
@@ -64844,19 +65042,19 @@ folded4458:
 	ADDQ         $0x01, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4454
+	JG           repeat4455
 	VZEROUPPER
 	RET
 
-columns4453:
+columns4454:
 	XORQ DI, DI
 	LEAQ -128(BX), R8
 
-strip4460:
+strip4461:
 	CMPQ    DI, BX
-	JGE     stripped4459
+	JGE     stripped4460
 	CMPQ    DI, R8
-	JG      narrower4461
+	JG      narrower4462
 	LEAQ    (CX)(DI*1), R9
 	VMOVUPS (R9), Y0
 	VMOVUPS 32(R9), Y1
@@ -64864,7 +65062,7 @@ strip4460:
 	VMOVUPS 96(R9), Y3
 	MOVQ    SI, R10
 
-repeat4462:
+repeat4463:
 	VMOVUPS (R9), Y4
 	VPMINUB Y4, Y0, Y0
 	VMOVUPS 32(R9), Y4
@@ -64875,37 +65073,37 @@ repeat4462:
 	VPMINUB Y4, Y3, Y3
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4462
+	JG      repeat4463
 	VMOVUPS Y0, (AX)(DI*1)
 	VMOVUPS Y1, 32(AX)(DI*1)
 	VMOVUPS Y2, 64(AX)(DI*1)
 	VMOVUPS Y3, 96(AX)(DI*1)
 	ADDQ    $0x00000080, DI
-	JMP     strip4460
+	JMP     strip4461
 
-narrower4461:
+narrower4462:
 	LEAQ -32(BX), R8
 
-strip4463:
+strip4464:
 	CMPQ    DI, BX
-	JGE     stripped4459
+	JGE     stripped4460
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*1), R9
 	VMOVUPS (R9), Y0
 	MOVQ    SI, R10
 
-repeat4465:
+repeat4466:
 	VMOVUPS (R9), Y1
 	VPMINUB Y1, Y0, Y0
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4465
+	JG      repeat4466
 	VMOVUPS Y0, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
-	JMP     strip4463
+	JMP     strip4464
 
-stripped4459:
+stripped4460:
 	VZEROUPPER
 	RET
 
@@ -64919,11 +65117,11 @@ TEXT ·maxUint8Leaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns4466
+	JNZ   columns4467
 	LEAQ  -32(BX), BX
 	SHLQ  $0x00, BX
 
-repeat4467:
+repeat4468:
 	MOVQ    CX, R8
 	LEAQ    (CX)(BX*1), DI
 	VMOVUPS (DI), Y0
@@ -64932,9 +65130,9 @@ repeat4467:
 	VMOVUPS Y0, Y3
 	LEAQ    -96(DI), R9
 	CMPQ    R8, R9
-	JCC     folded4469
+	JCC     folded4470
 
-fold4468:
+fold4469:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y4
 	VPMAXUB    Y4, Y0, Y0
@@ -64947,21 +65145,21 @@ fold4468:
 	VPMAXUB    Y4, Y3, Y3
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold4468
+	JCS        fold4469
 
-folded4469:
+folded4470:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4471
+	JCC  folded4472
 
-fold4470:
+fold4471:
 	VMOVUPS (R8), Y4
 	VPMAXUB Y4, Y3, Y3
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold4470
+	JCS     fold4471
 
-folded4471:
+folded4472:
 	VPMAXUB      Y1, Y0, Y0
 	VPMAXUB      Y3, Y2, Y2
 	VPMAXUB      Y2, Y0, Y0
@@ -64979,19 +65177,19 @@ folded4471:
 	ADDQ         $0x01, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4467
+	JG           repeat4468
 	VZEROUPPER
 	RET
 
-columns4466:
+columns4467:
 	XORQ DI, DI
 	LEAQ -128(BX), R8
 
-strip4473:
+strip4474:
 	CMPQ    DI, BX
-	JGE     stripped4472
+	JGE     stripped4473
 	CMPQ    DI, R8
-	JG      narrower4474
+	JG      narrower4475
 	LEAQ    (CX)(DI*1), R9
 	VMOVUPS (R9), Y0
 	VMOVUPS 32(R9), Y1
@@ -64999,7 +65197,7 @@ strip4473:
 	VMOVUPS 96(R9), Y3
 	MOVQ    SI, R10
 
-repeat4475:
+repeat4476:
 	VMOVUPS (R9), Y4
 	VPMAXUB Y4, Y0, Y0
 	VMOVUPS 32(R9), Y4
@@ -65010,37 +65208,37 @@ repeat4475:
 	VPMAXUB Y4, Y3, Y3
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4475
+	JG      repeat4476
 	VMOVUPS Y0, (AX)(DI*1)
 	VMOVUPS Y1, 32(AX)(DI*1)
 	VMOVUPS Y2, 64(AX)(DI*1)
 	VMOVUPS Y3, 96(AX)(DI*1)
 	ADDQ    $0x00000080, DI
-	JMP     strip4473
+	JMP     strip4474
 
-narrower4474:
+narrower4475:
 	LEAQ -32(BX), R8
 
-strip4476:
+strip4477:
 	CMPQ    DI, BX
-	JGE     stripped4472
+	JGE     stripped4473
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*1), R9
 	VMOVUPS (R9), Y0
 	MOVQ    SI, R10
 
-repeat4478:
+repeat4479:
 	VMOVUPS (R9), Y1
 	VPMAXUB Y1, Y0, Y0
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4478
+	JG      repeat4479
 	VMOVUPS Y0, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
-	JMP     strip4476
+	JMP     strip4477
 
-stripped4472:
+stripped4473:
 	VZEROUPPER
 	RET
 
@@ -65060,11 +65258,11 @@ TEXT ·boundUint8(SB), NOSPLIT, $0-24
 	XORQ    DX, DX
 	LEAQ    -128(CX), BX
 
-strip4480:
+strip4481:
 	CMPQ       DX, CX
-	JGE        stripped4479
+	JGE        stripped4480
 	CMPQ       DX, BX
-	JG         narrower4481
+	JG         narrower4482
 	PREFETCHT0 1024(AX)(DX*1)
 	VMOVUPS    (AX)(DX*1), Y8
 	VPMINUB    Y8, Y0, Y0
@@ -65080,14 +65278,14 @@ strip4480:
 	VPMINUB    Y8, Y3, Y3
 	VPMAXUB    Y8, Y7, Y7
 	ADDQ       $0x00000080, DX
-	JMP        strip4480
+	JMP        strip4481
 
-narrower4481:
+narrower4482:
 	LEAQ -32(CX), BX
 
-strip4482:
+strip4483:
 	CMPQ       DX, CX
-	JGE        stripped4479
+	JGE        stripped4480
 	CMPQ       DX, BX
 	CMOVQGT    BX, DX
 	PREFETCHT0 1024(AX)(DX*1)
@@ -65095,9 +65293,9 @@ strip4482:
 	VPMINUB    Y8, Y0, Y0
 	VPMAXUB    Y8, Y4, Y4
 	ADDQ       $0x00000020, DX
-	JMP        strip4482
+	JMP        strip4483
 
-stripped4479:
+stripped4480:
 	MOVQ         out+0(FP), AX
 	VPMINUB      Y1, Y0, Y0
 	VPMINUB      Y3, Y2, Y2
@@ -65140,11 +65338,11 @@ TEXT ·minInt8Leaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns4484
+	JNZ   columns4485
 	LEAQ  -32(BX), BX
 	SHLQ  $0x00, BX
 
-repeat4485:
+repeat4486:
 	MOVQ    CX, R8
 	LEAQ    (CX)(BX*1), DI
 	VMOVUPS (DI), Y0
@@ -65153,9 +65351,9 @@ repeat4485:
 	VMOVUPS Y0, Y3
 	LEAQ    -96(DI), R9
 	CMPQ    R8, R9
-	JCC     folded4487
+	JCC     folded4488
 
-fold4486:
+fold4487:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y4
 	VPMINSB    Y4, Y0, Y0
@@ -65168,21 +65366,21 @@ fold4486:
 	VPMINSB    Y4, Y3, Y3
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold4486
+	JCS        fold4487
 
-folded4487:
+folded4488:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4489
+	JCC  folded4490
 
-fold4488:
+fold4489:
 	VMOVUPS (R8), Y4
 	VPMINSB Y4, Y3, Y3
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold4488
+	JCS     fold4489
 
-folded4489:
+folded4490:
 	VPMINSB      Y1, Y0, Y0
 	VPMINSB      Y3, Y2, Y2
 	VPMINSB      Y2, Y0, Y0
@@ -65200,19 +65398,19 @@ folded4489:
 	ADDQ         $0x01, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4485
+	JG           repeat4486
 	VZEROUPPER
 	RET
 
-columns4484:
+columns4485:
 	XORQ DI, DI
 	LEAQ -128(BX), R8
 
-strip4491:
+strip4492:
 	CMPQ    DI, BX
-	JGE     stripped4490
+	JGE     stripped4491
 	CMPQ    DI, R8
-	JG      narrower4492
+	JG      narrower4493
 	LEAQ    (CX)(DI*1), R9
 	VMOVUPS (R9), Y0
 	VMOVUPS 32(R9), Y1
@@ -65220,7 +65418,7 @@ strip4491:
 	VMOVUPS 96(R9), Y3
 	MOVQ    SI, R10
 
-repeat4493:
+repeat4494:
 	VMOVUPS (R9), Y4
 	VPMINSB Y4, Y0, Y0
 	VMOVUPS 32(R9), Y4
@@ -65231,37 +65429,37 @@ repeat4493:
 	VPMINSB Y4, Y3, Y3
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4493
+	JG      repeat4494
 	VMOVUPS Y0, (AX)(DI*1)
 	VMOVUPS Y1, 32(AX)(DI*1)
 	VMOVUPS Y2, 64(AX)(DI*1)
 	VMOVUPS Y3, 96(AX)(DI*1)
 	ADDQ    $0x00000080, DI
-	JMP     strip4491
+	JMP     strip4492
 
-narrower4492:
+narrower4493:
 	LEAQ -32(BX), R8
 
-strip4494:
+strip4495:
 	CMPQ    DI, BX
-	JGE     stripped4490
+	JGE     stripped4491
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*1), R9
 	VMOVUPS (R9), Y0
 	MOVQ    SI, R10
 
-repeat4496:
+repeat4497:
 	VMOVUPS (R9), Y1
 	VPMINSB Y1, Y0, Y0
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4496
+	JG      repeat4497
 	VMOVUPS Y0, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
-	JMP     strip4494
+	JMP     strip4495
 
-stripped4490:
+stripped4491:
 	VZEROUPPER
 	RET
 
@@ -65275,11 +65473,11 @@ TEXT ·maxInt8Leaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns4497
+	JNZ   columns4498
 	LEAQ  -32(BX), BX
 	SHLQ  $0x00, BX
 
-repeat4498:
+repeat4499:
 	MOVQ    CX, R8
 	LEAQ    (CX)(BX*1), DI
 	VMOVUPS (DI), Y0
@@ -65288,9 +65486,9 @@ repeat4498:
 	VMOVUPS Y0, Y3
 	LEAQ    -96(DI), R9
 	CMPQ    R8, R9
-	JCC     folded4500
+	JCC     folded4501
 
-fold4499:
+fold4500:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y4
 	VPMAXSB    Y4, Y0, Y0
@@ -65303,21 +65501,21 @@ fold4499:
 	VPMAXSB    Y4, Y3, Y3
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold4499
+	JCS        fold4500
 
-folded4500:
+folded4501:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4502
+	JCC  folded4503
 
-fold4501:
+fold4502:
 	VMOVUPS (R8), Y4
 	VPMAXSB Y4, Y3, Y3
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold4501
+	JCS     fold4502
 
-folded4502:
+folded4503:
 	VPMAXSB      Y1, Y0, Y0
 	VPMAXSB      Y3, Y2, Y2
 	VPMAXSB      Y2, Y0, Y0
@@ -65335,19 +65533,19 @@ folded4502:
 	ADDQ         $0x01, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4498
+	JG           repeat4499
 	VZEROUPPER
 	RET
 
-columns4497:
+columns4498:
 	XORQ DI, DI
 	LEAQ -128(BX), R8
 
-strip4504:
+strip4505:
 	CMPQ    DI, BX
-	JGE     stripped4503
+	JGE     stripped4504
 	CMPQ    DI, R8
-	JG      narrower4505
+	JG      narrower4506
 	LEAQ    (CX)(DI*1), R9
 	VMOVUPS (R9), Y0
 	VMOVUPS 32(R9), Y1
@@ -65355,7 +65553,7 @@ strip4504:
 	VMOVUPS 96(R9), Y3
 	MOVQ    SI, R10
 
-repeat4506:
+repeat4507:
 	VMOVUPS (R9), Y4
 	VPMAXSB Y4, Y0, Y0
 	VMOVUPS 32(R9), Y4
@@ -65366,37 +65564,37 @@ repeat4506:
 	VPMAXSB Y4, Y3, Y3
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4506
+	JG      repeat4507
 	VMOVUPS Y0, (AX)(DI*1)
 	VMOVUPS Y1, 32(AX)(DI*1)
 	VMOVUPS Y2, 64(AX)(DI*1)
 	VMOVUPS Y3, 96(AX)(DI*1)
 	ADDQ    $0x00000080, DI
-	JMP     strip4504
+	JMP     strip4505
 
-narrower4505:
+narrower4506:
 	LEAQ -32(BX), R8
 
-strip4507:
+strip4508:
 	CMPQ    DI, BX
-	JGE     stripped4503
+	JGE     stripped4504
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*1), R9
 	VMOVUPS (R9), Y0
 	MOVQ    SI, R10
 
-repeat4509:
+repeat4510:
 	VMOVUPS (R9), Y1
 	VPMAXSB Y1, Y0, Y0
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4509
+	JG      repeat4510
 	VMOVUPS Y0, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
-	JMP     strip4507
+	JMP     strip4508
 
-stripped4503:
+stripped4504:
 	VZEROUPPER
 	RET
 
@@ -65416,11 +65614,11 @@ TEXT ·boundInt8(SB), NOSPLIT, $0-24
 	XORQ    DX, DX
 	LEAQ    -128(CX), BX
 
-strip4511:
+strip4512:
 	CMPQ       DX, CX
-	JGE        stripped4510
+	JGE        stripped4511
 	CMPQ       DX, BX
-	JG         narrower4512
+	JG         narrower4513
 	PREFETCHT0 1024(AX)(DX*1)
 	VMOVUPS    (AX)(DX*1), Y8
 	VPMINSB    Y8, Y0, Y0
@@ -65436,14 +65634,14 @@ strip4511:
 	VPMINSB    Y8, Y3, Y3
 	VPMAXSB    Y8, Y7, Y7
 	ADDQ       $0x00000080, DX
-	JMP        strip4511
+	JMP        strip4512
 
-narrower4512:
+narrower4513:
 	LEAQ -32(CX), BX
 
-strip4513:
+strip4514:
 	CMPQ       DX, CX
-	JGE        stripped4510
+	JGE        stripped4511
 	CMPQ       DX, BX
 	CMOVQGT    BX, DX
 	PREFETCHT0 1024(AX)(DX*1)
@@ -65451,9 +65649,9 @@ strip4513:
 	VPMINSB    Y8, Y0, Y0
 	VPMAXSB    Y8, Y4, Y4
 	ADDQ       $0x00000020, DX
-	JMP        strip4513
+	JMP        strip4514
 
-stripped4510:
+stripped4511:
 	MOVQ         out+0(FP), AX
 	VPMINSB      Y1, Y0, Y0
 	VPMINSB      Y3, Y2, Y2
@@ -65496,11 +65694,11 @@ TEXT ·minInt16Leaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns4515
+	JNZ   columns4516
 	LEAQ  -16(BX), BX
 	SHLQ  $0x01, BX
 
-repeat4516:
+repeat4517:
 	MOVQ    CX, R8
 	LEAQ    (CX)(BX*1), DI
 	VMOVUPS (DI), Y0
@@ -65509,9 +65707,9 @@ repeat4516:
 	VMOVUPS Y0, Y3
 	LEAQ    -96(DI), R9
 	CMPQ    R8, R9
-	JCC     folded4518
+	JCC     folded4519
 
-fold4517:
+fold4518:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y4
 	VPMINSW    Y4, Y0, Y0
@@ -65524,21 +65722,21 @@ fold4517:
 	VPMINSW    Y4, Y3, Y3
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold4517
+	JCS        fold4518
 
-folded4518:
+folded4519:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4520
+	JCC  folded4521
 
-fold4519:
+fold4520:
 	VMOVUPS (R8), Y4
 	VPMINSW Y4, Y3, Y3
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold4519
+	JCS     fold4520
 
-folded4520:
+folded4521:
 	VPMINSW      Y1, Y0, Y0
 	VPMINSW      Y3, Y2, Y2
 	VPMINSW      Y2, Y0, Y0
@@ -65554,19 +65752,19 @@ folded4520:
 	ADDQ         $0x02, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4516
+	JG           repeat4517
 	VZEROUPPER
 	RET
 
-columns4515:
+columns4516:
 	XORQ DI, DI
 	LEAQ -64(BX), R8
 
-strip4522:
+strip4523:
 	CMPQ    DI, BX
-	JGE     stripped4521
+	JGE     stripped4522
 	CMPQ    DI, R8
-	JG      narrower4523
+	JG      narrower4524
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS (R9), Y0
 	VMOVUPS 32(R9), Y1
@@ -65574,7 +65772,7 @@ strip4522:
 	VMOVUPS 96(R9), Y3
 	MOVQ    SI, R10
 
-repeat4524:
+repeat4525:
 	VMOVUPS (R9), Y4
 	VPMINSW Y4, Y0, Y0
 	VMOVUPS 32(R9), Y4
@@ -65585,37 +65783,37 @@ repeat4524:
 	VPMINSW Y4, Y3, Y3
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4524
+	JG      repeat4525
 	VMOVUPS Y0, (AX)(DI*2)
 	VMOVUPS Y1, 32(AX)(DI*2)
 	VMOVUPS Y2, 64(AX)(DI*2)
 	VMOVUPS Y3, 96(AX)(DI*2)
 	ADDQ    $0x00000040, DI
-	JMP     strip4522
+	JMP     strip4523
 
-narrower4523:
+narrower4524:
 	LEAQ -16(BX), R8
 
-strip4525:
+strip4526:
 	CMPQ    DI, BX
-	JGE     stripped4521
+	JGE     stripped4522
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS (R9), Y0
 	MOVQ    SI, R10
 
-repeat4527:
+repeat4528:
 	VMOVUPS (R9), Y1
 	VPMINSW Y1, Y0, Y0
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4527
+	JG      repeat4528
 	VMOVUPS Y0, (AX)(DI*2)
 	ADDQ    $0x00000010, DI
-	JMP     strip4525
+	JMP     strip4526
 
-stripped4521:
+stripped4522:
 	VZEROUPPER
 	RET
 
@@ -65629,11 +65827,11 @@ TEXT ·maxInt16Leaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns4528
+	JNZ   columns4529
 	LEAQ  -16(BX), BX
 	SHLQ  $0x01, BX
 
-repeat4529:
+repeat4530:
 	MOVQ    CX, R8
 	LEAQ    (CX)(BX*1), DI
 	VMOVUPS (DI), Y0
@@ -65642,9 +65840,9 @@ repeat4529:
 	VMOVUPS Y0, Y3
 	LEAQ    -96(DI), R9
 	CMPQ    R8, R9
-	JCC     folded4531
+	JCC     folded4532
 
-fold4530:
+fold4531:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y4
 	VPMAXSW    Y4, Y0, Y0
@@ -65657,21 +65855,21 @@ fold4530:
 	VPMAXSW    Y4, Y3, Y3
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold4530
+	JCS        fold4531
 
-folded4531:
+folded4532:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4533
+	JCC  folded4534
 
-fold4532:
+fold4533:
 	VMOVUPS (R8), Y4
 	VPMAXSW Y4, Y3, Y3
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold4532
+	JCS     fold4533
 
-folded4533:
+folded4534:
 	VPMAXSW      Y1, Y0, Y0
 	VPMAXSW      Y3, Y2, Y2
 	VPMAXSW      Y2, Y0, Y0
@@ -65687,19 +65885,19 @@ folded4533:
 	ADDQ         $0x02, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4529
+	JG           repeat4530
 	VZEROUPPER
 	RET
 
-columns4528:
+columns4529:
 	XORQ DI, DI
 	LEAQ -64(BX), R8
 
-strip4535:
+strip4536:
 	CMPQ    DI, BX
-	JGE     stripped4534
+	JGE     stripped4535
 	CMPQ    DI, R8
-	JG      narrower4536
+	JG      narrower4537
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS (R9), Y0
 	VMOVUPS 32(R9), Y1
@@ -65707,7 +65905,7 @@ strip4535:
 	VMOVUPS 96(R9), Y3
 	MOVQ    SI, R10
 
-repeat4537:
+repeat4538:
 	VMOVUPS (R9), Y4
 	VPMAXSW Y4, Y0, Y0
 	VMOVUPS 32(R9), Y4
@@ -65718,37 +65916,37 @@ repeat4537:
 	VPMAXSW Y4, Y3, Y3
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4537
+	JG      repeat4538
 	VMOVUPS Y0, (AX)(DI*2)
 	VMOVUPS Y1, 32(AX)(DI*2)
 	VMOVUPS Y2, 64(AX)(DI*2)
 	VMOVUPS Y3, 96(AX)(DI*2)
 	ADDQ    $0x00000040, DI
-	JMP     strip4535
+	JMP     strip4536
 
-narrower4536:
+narrower4537:
 	LEAQ -16(BX), R8
 
-strip4538:
+strip4539:
 	CMPQ    DI, BX
-	JGE     stripped4534
+	JGE     stripped4535
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS (R9), Y0
 	MOVQ    SI, R10
 
-repeat4540:
+repeat4541:
 	VMOVUPS (R9), Y1
 	VPMAXSW Y1, Y0, Y0
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4540
+	JG      repeat4541
 	VMOVUPS Y0, (AX)(DI*2)
 	ADDQ    $0x00000010, DI
-	JMP     strip4538
+	JMP     strip4539
 
-stripped4534:
+stripped4535:
 	VZEROUPPER
 	RET
 
@@ -65768,11 +65966,11 @@ TEXT ·boundInt16(SB), NOSPLIT, $0-24
 	XORQ    DX, DX
 	LEAQ    -64(CX), BX
 
-strip4542:
+strip4543:
 	CMPQ       DX, CX
-	JGE        stripped4541
+	JGE        stripped4542
 	CMPQ       DX, BX
-	JG         narrower4543
+	JG         narrower4544
 	PREFETCHT0 1024(AX)(DX*2)
 	VMOVUPS    (AX)(DX*2), Y8
 	VPMINSW    Y8, Y0, Y0
@@ -65788,14 +65986,14 @@ strip4542:
 	VPMINSW    Y8, Y3, Y3
 	VPMAXSW    Y8, Y7, Y7
 	ADDQ       $0x00000040, DX
-	JMP        strip4542
+	JMP        strip4543
 
-narrower4543:
+narrower4544:
 	LEAQ -16(CX), BX
 
-strip4544:
+strip4545:
 	CMPQ       DX, CX
-	JGE        stripped4541
+	JGE        stripped4542
 	CMPQ       DX, BX
 	CMOVQGT    BX, DX
 	PREFETCHT0 1024(AX)(DX*2)
@@ -65803,9 +66001,9 @@ strip4544:
 	VPMINSW    Y8, Y0, Y0
 	VPMAXSW    Y8, Y4, Y4
 	ADDQ       $0x00000010, DX
-	JMP        strip4544
+	JMP        strip4545
 
-stripped4541:
+stripped4542:
 	MOVQ         out+0(FP), AX
 	VPMINSW      Y1, Y0, Y0
 	VPMINSW      Y3, Y2, Y2
@@ -65844,11 +66042,11 @@ TEXT ·minInt32Leaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns4546
+	JNZ   columns4547
 	LEAQ  -8(BX), BX
 	SHLQ  $0x02, BX
 
-repeat4547:
+repeat4548:
 	MOVQ    CX, R8
 	LEAQ    (CX)(BX*1), DI
 	VMOVUPS (DI), Y0
@@ -65857,9 +66055,9 @@ repeat4547:
 	VMOVUPS Y0, Y3
 	LEAQ    -96(DI), R9
 	CMPQ    R8, R9
-	JCC     folded4549
+	JCC     folded4550
 
-fold4548:
+fold4549:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y4
 	VPMINSD    Y4, Y0, Y0
@@ -65872,21 +66070,21 @@ fold4548:
 	VPMINSD    Y4, Y3, Y3
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold4548
+	JCS        fold4549
 
-folded4549:
+folded4550:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4551
+	JCC  folded4552
 
-fold4550:
+fold4551:
 	VMOVUPS (R8), Y4
 	VPMINSD Y4, Y3, Y3
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold4550
+	JCS     fold4551
 
-folded4551:
+folded4552:
 	VPMINSD      Y1, Y0, Y0
 	VPMINSD      Y3, Y2, Y2
 	VPMINSD      Y2, Y0, Y0
@@ -65900,19 +66098,19 @@ folded4551:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4547
+	JG           repeat4548
 	VZEROUPPER
 	RET
 
-columns4546:
+columns4547:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip4553:
+strip4554:
 	CMPQ    DI, BX
-	JGE     stripped4552
+	JGE     stripped4553
 	CMPQ    DI, R8
-	JG      narrower4554
+	JG      narrower4555
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS (R9), Y0
 	VMOVUPS 32(R9), Y1
@@ -65920,7 +66118,7 @@ strip4553:
 	VMOVUPS 96(R9), Y3
 	MOVQ    SI, R10
 
-repeat4555:
+repeat4556:
 	VMOVUPS (R9), Y4
 	VPMINSD Y4, Y0, Y0
 	VMOVUPS 32(R9), Y4
@@ -65931,37 +66129,37 @@ repeat4555:
 	VPMINSD Y4, Y3, Y3
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4555
+	JG      repeat4556
 	VMOVUPS Y0, (AX)(DI*4)
 	VMOVUPS Y1, 32(AX)(DI*4)
 	VMOVUPS Y2, 64(AX)(DI*4)
 	VMOVUPS Y3, 96(AX)(DI*4)
 	ADDQ    $0x00000020, DI
-	JMP     strip4553
+	JMP     strip4554
 
-narrower4554:
+narrower4555:
 	LEAQ -8(BX), R8
 
-strip4556:
+strip4557:
 	CMPQ    DI, BX
-	JGE     stripped4552
+	JGE     stripped4553
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS (R9), Y0
 	MOVQ    SI, R10
 
-repeat4558:
+repeat4559:
 	VMOVUPS (R9), Y1
 	VPMINSD Y1, Y0, Y0
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4558
+	JG      repeat4559
 	VMOVUPS Y0, (AX)(DI*4)
 	ADDQ    $0x00000008, DI
-	JMP     strip4556
+	JMP     strip4557
 
-stripped4552:
+stripped4553:
 	VZEROUPPER
 	RET
 
@@ -65975,11 +66173,11 @@ TEXT ·maxInt32Leaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns4559
+	JNZ   columns4560
 	LEAQ  -8(BX), BX
 	SHLQ  $0x02, BX
 
-repeat4560:
+repeat4561:
 	MOVQ    CX, R8
 	LEAQ    (CX)(BX*1), DI
 	VMOVUPS (DI), Y0
@@ -65988,9 +66186,9 @@ repeat4560:
 	VMOVUPS Y0, Y3
 	LEAQ    -96(DI), R9
 	CMPQ    R8, R9
-	JCC     folded4562
+	JCC     folded4563
 
-fold4561:
+fold4562:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y4
 	VPMAXSD    Y4, Y0, Y0
@@ -66003,21 +66201,21 @@ fold4561:
 	VPMAXSD    Y4, Y3, Y3
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold4561
+	JCS        fold4562
 
-folded4562:
+folded4563:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4564
+	JCC  folded4565
 
-fold4563:
+fold4564:
 	VMOVUPS (R8), Y4
 	VPMAXSD Y4, Y3, Y3
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold4563
+	JCS     fold4564
 
-folded4564:
+folded4565:
 	VPMAXSD      Y1, Y0, Y0
 	VPMAXSD      Y3, Y2, Y2
 	VPMAXSD      Y2, Y0, Y0
@@ -66031,19 +66229,19 @@ folded4564:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4560
+	JG           repeat4561
 	VZEROUPPER
 	RET
 
-columns4559:
+columns4560:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip4566:
+strip4567:
 	CMPQ    DI, BX
-	JGE     stripped4565
+	JGE     stripped4566
 	CMPQ    DI, R8
-	JG      narrower4567
+	JG      narrower4568
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS (R9), Y0
 	VMOVUPS 32(R9), Y1
@@ -66051,7 +66249,7 @@ strip4566:
 	VMOVUPS 96(R9), Y3
 	MOVQ    SI, R10
 
-repeat4568:
+repeat4569:
 	VMOVUPS (R9), Y4
 	VPMAXSD Y4, Y0, Y0
 	VMOVUPS 32(R9), Y4
@@ -66062,37 +66260,37 @@ repeat4568:
 	VPMAXSD Y4, Y3, Y3
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4568
+	JG      repeat4569
 	VMOVUPS Y0, (AX)(DI*4)
 	VMOVUPS Y1, 32(AX)(DI*4)
 	VMOVUPS Y2, 64(AX)(DI*4)
 	VMOVUPS Y3, 96(AX)(DI*4)
 	ADDQ    $0x00000020, DI
-	JMP     strip4566
+	JMP     strip4567
 
-narrower4567:
+narrower4568:
 	LEAQ -8(BX), R8
 
-strip4569:
+strip4570:
 	CMPQ    DI, BX
-	JGE     stripped4565
+	JGE     stripped4566
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS (R9), Y0
 	MOVQ    SI, R10
 
-repeat4571:
+repeat4572:
 	VMOVUPS (R9), Y1
 	VPMAXSD Y1, Y0, Y0
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4571
+	JG      repeat4572
 	VMOVUPS Y0, (AX)(DI*4)
 	ADDQ    $0x00000008, DI
-	JMP     strip4569
+	JMP     strip4570
 
-stripped4565:
+stripped4566:
 	VZEROUPPER
 	RET
 
@@ -66112,11 +66310,11 @@ TEXT ·boundInt32(SB), NOSPLIT, $0-24
 	XORQ    DX, DX
 	LEAQ    -32(CX), BX
 
-strip4573:
+strip4574:
 	CMPQ       DX, CX
-	JGE        stripped4572
+	JGE        stripped4573
 	CMPQ       DX, BX
-	JG         narrower4574
+	JG         narrower4575
 	PREFETCHT0 1024(AX)(DX*4)
 	VMOVUPS    (AX)(DX*4), Y8
 	VPMINSD    Y8, Y0, Y0
@@ -66132,14 +66330,14 @@ strip4573:
 	VPMINSD    Y8, Y3, Y3
 	VPMAXSD    Y8, Y7, Y7
 	ADDQ       $0x00000020, DX
-	JMP        strip4573
+	JMP        strip4574
 
-narrower4574:
+narrower4575:
 	LEAQ -8(CX), BX
 
-strip4575:
+strip4576:
 	CMPQ       DX, CX
-	JGE        stripped4572
+	JGE        stripped4573
 	CMPQ       DX, BX
 	CMOVQGT    BX, DX
 	PREFETCHT0 1024(AX)(DX*4)
@@ -66147,9 +66345,9 @@ strip4575:
 	VPMINSD    Y8, Y0, Y0
 	VPMAXSD    Y8, Y4, Y4
 	ADDQ       $0x00000008, DX
-	JMP        strip4575
+	JMP        strip4576
 
-stripped4572:
+stripped4573:
 	MOVQ         out+0(FP), AX
 	VPMINSD      Y1, Y0, Y0
 	VPMINSD      Y3, Y2, Y2
@@ -66184,11 +66382,11 @@ TEXT ·minInt64Leaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns4577
+	JNZ   columns4578
 	LEAQ  -4(BX), BX
 	SHLQ  $0x03, BX
 
-repeat4578:
+repeat4579:
 	MOVQ    CX, R8
 	LEAQ    (CX)(BX*1), DI
 	VMOVUPS (DI), Y0
@@ -66197,9 +66395,9 @@ repeat4578:
 	VMOVUPS Y0, Y3
 	LEAQ    -96(DI), R9
 	CMPQ    R8, R9
-	JCC     folded4580
+	JCC     folded4581
 
-fold4579:
+fold4580:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y4
 	VPCMPGTQ   Y4, Y0, Y5
@@ -66216,22 +66414,22 @@ fold4579:
 	VBLENDVPD  Y5, Y4, Y3, Y3
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold4579
+	JCS        fold4580
 
-folded4580:
+folded4581:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4582
+	JCC  folded4583
 
-fold4581:
+fold4582:
 	VMOVUPS   (R8), Y4
 	VPCMPGTQ  Y4, Y3, Y5
 	VBLENDVPD Y5, Y4, Y3, Y3
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JCS       fold4581
+	JCS       fold4582
 
-folded4582:
+folded4583:
 	VPCMPGTQ     Y1, Y0, Y4
 	VBLENDVPD    Y4, Y1, Y0, Y0
 	VPCMPGTQ     Y3, Y2, Y1
@@ -66248,19 +66446,19 @@ folded4582:
 	ADDQ         $0x08, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4578
+	JG           repeat4579
 	VZEROUPPER
 	RET
 
-columns4577:
+columns4578:
 	XORQ DI, DI
 	LEAQ -16(BX), R8
 
-strip4584:
+strip4585:
 	CMPQ    DI, BX
-	JGE     stripped4583
+	JGE     stripped4584
 	CMPQ    DI, R8
-	JG      narrower4585
+	JG      narrower4586
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS (R9), Y0
 	VMOVUPS 32(R9), Y1
@@ -66268,7 +66466,7 @@ strip4584:
 	VMOVUPS 96(R9), Y3
 	MOVQ    SI, R10
 
-repeat4586:
+repeat4587:
 	VMOVUPS   (R9), Y4
 	VPCMPGTQ  Y4, Y0, Y5
 	VBLENDVPD Y5, Y4, Y0, Y0
@@ -66283,38 +66481,38 @@ repeat4586:
 	VBLENDVPD Y5, Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4586
+	JG        repeat4587
 	VMOVUPS   Y0, (AX)(DI*8)
 	VMOVUPS   Y1, 32(AX)(DI*8)
 	VMOVUPS   Y2, 64(AX)(DI*8)
 	VMOVUPS   Y3, 96(AX)(DI*8)
 	ADDQ      $0x00000010, DI
-	JMP       strip4584
+	JMP       strip4585
 
-narrower4585:
+narrower4586:
 	LEAQ -4(BX), R8
 
-strip4587:
+strip4588:
 	CMPQ    DI, BX
-	JGE     stripped4583
+	JGE     stripped4584
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS (R9), Y0
 	MOVQ    SI, R10
 
-repeat4589:
+repeat4590:
 	VMOVUPS   (R9), Y1
 	VPCMPGTQ  Y1, Y0, Y2
 	VBLENDVPD Y2, Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4589
+	JG        repeat4590
 	VMOVUPS   Y0, (AX)(DI*8)
 	ADDQ      $0x00000004, DI
-	JMP       strip4587
+	JMP       strip4588
 
-stripped4583:
+stripped4584:
 	VZEROUPPER
 	RET
 
@@ -66328,11 +66526,11 @@ TEXT ·maxInt64Leaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns4590
+	JNZ   columns4591
 	LEAQ  -4(BX), BX
 	SHLQ  $0x03, BX
 
-repeat4591:
+repeat4592:
 	MOVQ    CX, R8
 	LEAQ    (CX)(BX*1), DI
 	VMOVUPS (DI), Y0
@@ -66341,9 +66539,9 @@ repeat4591:
 	VMOVUPS Y0, Y3
 	LEAQ    -96(DI), R9
 	CMPQ    R8, R9
-	JCC     folded4593
+	JCC     folded4594
 
-fold4592:
+fold4593:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y4
 	VPCMPGTQ   Y0, Y4, Y5
@@ -66360,22 +66558,22 @@ fold4592:
 	VBLENDVPD  Y5, Y4, Y3, Y3
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold4592
+	JCS        fold4593
 
-folded4593:
+folded4594:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4595
+	JCC  folded4596
 
-fold4594:
+fold4595:
 	VMOVUPS   (R8), Y4
 	VPCMPGTQ  Y3, Y4, Y5
 	VBLENDVPD Y5, Y4, Y3, Y3
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JCS       fold4594
+	JCS       fold4595
 
-folded4595:
+folded4596:
 	VPCMPGTQ     Y0, Y1, Y4
 	VBLENDVPD    Y4, Y1, Y0, Y0
 	VPCMPGTQ     Y2, Y3, Y1
@@ -66392,19 +66590,19 @@ folded4595:
 	ADDQ         $0x08, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4591
+	JG           repeat4592
 	VZEROUPPER
 	RET
 
-columns4590:
+columns4591:
 	XORQ DI, DI
 	LEAQ -16(BX), R8
 
-strip4597:
+strip4598:
 	CMPQ    DI, BX
-	JGE     stripped4596
+	JGE     stripped4597
 	CMPQ    DI, R8
-	JG      narrower4598
+	JG      narrower4599
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS (R9), Y0
 	VMOVUPS 32(R9), Y1
@@ -66412,7 +66610,7 @@ strip4597:
 	VMOVUPS 96(R9), Y3
 	MOVQ    SI, R10
 
-repeat4599:
+repeat4600:
 	VMOVUPS   (R9), Y4
 	VPCMPGTQ  Y0, Y4, Y5
 	VBLENDVPD Y5, Y4, Y0, Y0
@@ -66427,38 +66625,38 @@ repeat4599:
 	VBLENDVPD Y5, Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4599
+	JG        repeat4600
 	VMOVUPS   Y0, (AX)(DI*8)
 	VMOVUPS   Y1, 32(AX)(DI*8)
 	VMOVUPS   Y2, 64(AX)(DI*8)
 	VMOVUPS   Y3, 96(AX)(DI*8)
 	ADDQ      $0x00000010, DI
-	JMP       strip4597
+	JMP       strip4598
 
-narrower4598:
+narrower4599:
 	LEAQ -4(BX), R8
 
-strip4600:
+strip4601:
 	CMPQ    DI, BX
-	JGE     stripped4596
+	JGE     stripped4597
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS (R9), Y0
 	MOVQ    SI, R10
 
-repeat4602:
+repeat4603:
 	VMOVUPS   (R9), Y1
 	VPCMPGTQ  Y0, Y1, Y2
 	VBLENDVPD Y2, Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4602
+	JG        repeat4603
 	VMOVUPS   Y0, (AX)(DI*8)
 	ADDQ      $0x00000004, DI
-	JMP       strip4600
+	JMP       strip4601
 
-stripped4596:
+stripped4597:
 	VZEROUPPER
 	RET
 
@@ -66478,11 +66676,11 @@ TEXT ·boundInt64(SB), NOSPLIT, $0-24
 	XORQ    DX, DX
 	LEAQ    -16(CX), BX
 
-strip4604:
+strip4605:
 	CMPQ       DX, CX
-	JGE        stripped4603
+	JGE        stripped4604
 	CMPQ       DX, BX
-	JG         narrower4605
+	JG         narrower4606
 	PREFETCHT0 1024(AX)(DX*8)
 	VMOVUPS    (AX)(DX*8), Y8
 	VPCMPGTQ   Y8, Y0, Y9
@@ -66506,14 +66704,14 @@ strip4604:
 	VPCMPGTQ   Y7, Y8, Y9
 	VBLENDVPD  Y9, Y8, Y7, Y7
 	ADDQ       $0x00000010, DX
-	JMP        strip4604
+	JMP        strip4605
 
-narrower4605:
+narrower4606:
 	LEAQ -4(CX), BX
 
-strip4606:
+strip4607:
 	CMPQ       DX, CX
-	JGE        stripped4603
+	JGE        stripped4604
 	CMPQ       DX, BX
 	CMOVQGT    BX, DX
 	PREFETCHT0 1024(AX)(DX*8)
@@ -66523,9 +66721,9 @@ strip4606:
 	VPCMPGTQ   Y4, Y8, Y9
 	VBLENDVPD  Y9, Y8, Y4, Y4
 	ADDQ       $0x00000004, DX
-	JMP        strip4606
+	JMP        strip4607
 
-stripped4603:
+stripped4604:
 	MOVQ         out+0(FP), AX
 	VPCMPGTQ     Y1, Y0, Y8
 	VBLENDVPD    Y8, Y1, Y0, Y0
@@ -66570,9 +66768,9 @@ TEXT ·scaleWidenedOf(SB), NOSPLIT, $0-32
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped4609
+	JGE          stepped4610
 
-step4608:
+step4609:
 	VMOVUPS      (CX)(DI*1), Y1
 	VCVTPS2PD    X1, Y3
 	VMULPD       Y0, Y3, Y3
@@ -66597,13 +66795,13 @@ step4608:
 	VMOVUPS      Y4, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step4608
+	JL           step4609
 
-stepped4609:
+stepped4610:
 	CMPQ DI, SI
-	JGE  stepped4611
+	JGE  stepped4612
 
-step4610:
+step4611:
 	VMOVUPS      (CX)(DI*1), Y1
 	VCVTPS2PD    X1, Y2
 	VMULPD       Y0, Y2, Y2
@@ -66617,11 +66815,11 @@ step4610:
 	VMOVUPS      Y5, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step4610
+	JL           step4611
 
-stepped4611:
+stepped4612:
 	CMPQ         DI, DX
-	JGE          swept4612
+	JGE          swept4613
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -66639,35 +66837,35 @@ stepped4611:
 	VMOVMSKPS    Y1, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip4614
+	JZ           skip4615
 	VMOVUPS      Y6, (AX)
-	JMP          stored4613
+	JMP          stored4614
 
-skip4614:
+skip4615:
 	VMOVUPS      Y6, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip4615
+	JZ           skip4616
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip4615:
+skip4616:
 	TESTL   $0x00000002, CX
-	JZ      skip4616
+	JZ      skip4617
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip4616:
+skip4617:
 	TESTL  $0x00000001, CX
-	JZ     skip4617
+	JZ     skip4618
 	VMOVSS X0, (AX)
 
-skip4617:
-stored4613:
-swept4612:
+skip4618:
+stored4614:
+swept4613:
 	VZEROUPPER
 	RET
 
@@ -66680,56 +66878,56 @@ TEXT ·gatherInt8(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row4619:
+row4620:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x01
-	JNE     single4621
+	JNE     single4622
 	CMPQ    BX, $0x08
-	JNE     single4621
+	JNE     single4622
 	CMPQ    DI, $0x00
-	JNE     single4621
+	JNE     single4622
 	CMPQ    R10, $0x04
-	JL      single4621
+	JL      single4622
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000004, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays4620:
+arrays4621:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative4623
+	JCC        negative4624
 
-checked4624:
+checked4625:
 	IMULQ   R9, R11
 	MOVBQZX (SI)(R11*1), R11
 	MOVB    R11, (AX)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4625
+	JCC     negative4626
 
-checked4626:
+checked4627:
 	IMULQ   R9, R11
 	MOVBQZX (SI)(R11*1), R11
 	MOVB    R11, 1(AX)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4627
+	JCC     negative4628
 
-checked4628:
+checked4629:
 	IMULQ   R9, R11
 	MOVBQZX (SI)(R11*1), R11
 	MOVB    R11, 2(AX)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4629
+	JCC     negative4630
 
-checked4630:
+checked4631:
 	IMULQ   R9, R11
 	MOVBQZX (SI)(R11*1), R11
 	MOVB    R11, 3(AX)
@@ -66738,16 +66936,16 @@ checked4630:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays4620
+	JGE     arrays4621
 	TESTQ   R10, R10
-	JZ      done4622
+	JZ      done4623
 
-single4621:
+single4622:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative4631
+	JCC  negative4632
 
-checked4632:
+checked4633:
 	IMULQ   R9, R11
 	MOVBQZX (SI)(R11*1), R11
 	MOVB    R11, (AX)
@@ -66755,9 +66953,9 @@ checked4632:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single4621
+	JNZ     single4622
 
-done4622:
+done4623:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -66765,42 +66963,42 @@ done4622:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row4619
+	JNZ  row4620
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative4623:
+negative4624:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4624
-	JMP  failed4618
+	JCS  checked4625
+	JMP  failed4619
 
-negative4625:
+negative4626:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4626
-	JMP  failed4618
+	JCS  checked4627
+	JMP  failed4619
 
-negative4627:
+negative4628:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4628
-	JMP  failed4618
+	JCS  checked4629
+	JMP  failed4619
 
-negative4629:
+negative4630:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4630
-	JMP  failed4618
+	JCS  checked4631
+	JMP  failed4619
 
-negative4631:
+negative4632:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4632
+	JCS  checked4633
 
-failed4618:
+failed4619:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -66816,56 +67014,56 @@ TEXT ·scatterInt8(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row4634:
+row4635:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x01
-	JNE     single4636
+	JNE     single4637
 	CMPQ    BX, $0x08
-	JNE     single4636
+	JNE     single4637
 	CMPQ    DI, $0x00
-	JNE     single4636
+	JNE     single4637
 	CMPQ    R10, $0x04
-	JL      single4636
+	JL      single4637
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000004, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays4635:
+arrays4636:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative4638
+	JCC        negative4639
 
-checked4639:
+checked4640:
 	IMULQ   R9, R11
 	MOVBQZX (AX), R14
 	MOVB    R14, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4640
+	JCC     negative4641
 
-checked4641:
+checked4642:
 	IMULQ   R9, R11
 	MOVBQZX 1(AX), R14
 	MOVB    R14, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4642
+	JCC     negative4643
 
-checked4643:
+checked4644:
 	IMULQ   R9, R11
 	MOVBQZX 2(AX), R14
 	MOVB    R14, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4644
+	JCC     negative4645
 
-checked4645:
+checked4646:
 	IMULQ   R9, R11
 	MOVBQZX 3(AX), R14
 	MOVB    R14, (SI)(R11*1)
@@ -66874,16 +67072,16 @@ checked4645:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays4635
+	JGE     arrays4636
 	TESTQ   R10, R10
-	JZ      done4637
+	JZ      done4638
 
-single4636:
+single4637:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative4646
+	JCC  negative4647
 
-checked4647:
+checked4648:
 	IMULQ   R9, R11
 	MOVBQZX (AX), R12
 	MOVB    R12, (SI)(R11*1)
@@ -66891,9 +67089,9 @@ checked4647:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single4636
+	JNZ     single4637
 
-done4637:
+done4638:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -66901,42 +67099,42 @@ done4637:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row4634
+	JNZ  row4635
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative4638:
+negative4639:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4639
-	JMP  failed4633
+	JCS  checked4640
+	JMP  failed4634
 
-negative4640:
+negative4641:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4641
-	JMP  failed4633
+	JCS  checked4642
+	JMP  failed4634
 
-negative4642:
+negative4643:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4643
-	JMP  failed4633
+	JCS  checked4644
+	JMP  failed4634
 
-negative4644:
+negative4645:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4645
-	JMP  failed4633
+	JCS  checked4646
+	JMP  failed4634
 
-negative4646:
+negative4647:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4647
+	JCS  checked4648
 
-failed4633:
+failed4634:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -66952,32 +67150,32 @@ TEXT ·scatterSumInt8(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row4649:
+row4650:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x01
-	JNE     single4651
+	JNE     single4652
 	CMPQ    BX, $0x08
-	JNE     single4651
+	JNE     single4652
 	CMPQ    DI, $0x00
-	JNE     single4651
+	JNE     single4652
 	CMPQ    R10, $0x04
-	JL      single4651
+	JL      single4652
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000004, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays4650:
+arrays4651:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative4653
+	JCC        negative4654
 
-checked4654:
+checked4655:
 	IMULQ   R9, R11
 	MOVBQZX (AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -66985,9 +67183,9 @@ checked4654:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4655
+	JCC     negative4656
 
-checked4656:
+checked4657:
 	IMULQ   R9, R11
 	MOVBQZX 1(AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -66995,9 +67193,9 @@ checked4656:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4657
+	JCC     negative4658
 
-checked4658:
+checked4659:
 	IMULQ   R9, R11
 	MOVBQZX 2(AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -67005,9 +67203,9 @@ checked4658:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4659
+	JCC     negative4660
 
-checked4660:
+checked4661:
 	IMULQ   R9, R11
 	MOVBQZX 3(AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -67018,16 +67216,16 @@ checked4660:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays4650
+	JGE     arrays4651
 	TESTQ   R10, R10
-	JZ      done4652
+	JZ      done4653
 
-single4651:
+single4652:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative4661
+	JCC  negative4662
 
-checked4662:
+checked4663:
 	IMULQ   R9, R11
 	MOVBQZX (AX), R12
 	MOVBQZX (SI)(R11*1), R13
@@ -67037,9 +67235,9 @@ checked4662:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single4651
+	JNZ     single4652
 
-done4652:
+done4653:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -67047,42 +67245,42 @@ done4652:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row4649
+	JNZ  row4650
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative4653:
+negative4654:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4654
-	JMP  failed4648
+	JCS  checked4655
+	JMP  failed4649
 
-negative4655:
+negative4656:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4656
-	JMP  failed4648
+	JCS  checked4657
+	JMP  failed4649
 
-negative4657:
+negative4658:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4658
-	JMP  failed4648
+	JCS  checked4659
+	JMP  failed4649
 
-negative4659:
+negative4660:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4660
-	JMP  failed4648
+	JCS  checked4661
+	JMP  failed4649
 
-negative4661:
+negative4662:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4662
+	JCS  checked4663
 
-failed4648:
+failed4649:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -67098,32 +67296,32 @@ TEXT ·scatterProductInt8(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row4664:
+row4665:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x01
-	JNE     single4666
+	JNE     single4667
 	CMPQ    BX, $0x08
-	JNE     single4666
+	JNE     single4667
 	CMPQ    DI, $0x00
-	JNE     single4666
+	JNE     single4667
 	CMPQ    R10, $0x04
-	JL      single4666
+	JL      single4667
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000004, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays4665:
+arrays4666:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative4668
+	JCC        negative4669
 
-checked4669:
+checked4670:
 	IMULQ   R9, R11
 	MOVBQZX (AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -67131,9 +67329,9 @@ checked4669:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4670
+	JCC     negative4671
 
-checked4671:
+checked4672:
 	IMULQ   R9, R11
 	MOVBQZX 1(AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -67141,9 +67339,9 @@ checked4671:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4672
+	JCC     negative4673
 
-checked4673:
+checked4674:
 	IMULQ   R9, R11
 	MOVBQZX 2(AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -67151,9 +67349,9 @@ checked4673:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4674
+	JCC     negative4675
 
-checked4675:
+checked4676:
 	IMULQ   R9, R11
 	MOVBQZX 3(AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -67164,16 +67362,16 @@ checked4675:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays4665
+	JGE     arrays4666
 	TESTQ   R10, R10
-	JZ      done4667
+	JZ      done4668
 
-single4666:
+single4667:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative4676
+	JCC  negative4677
 
-checked4677:
+checked4678:
 	IMULQ   R9, R11
 	MOVBQZX (AX), R12
 	MOVBQZX (SI)(R11*1), R13
@@ -67183,9 +67381,9 @@ checked4677:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single4666
+	JNZ     single4667
 
-done4667:
+done4668:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -67193,42 +67391,42 @@ done4667:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row4664
+	JNZ  row4665
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative4668:
+negative4669:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4669
-	JMP  failed4663
+	JCS  checked4670
+	JMP  failed4664
 
-negative4670:
+negative4671:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4671
-	JMP  failed4663
+	JCS  checked4672
+	JMP  failed4664
 
-negative4672:
+negative4673:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4673
-	JMP  failed4663
+	JCS  checked4674
+	JMP  failed4664
 
-negative4674:
+negative4675:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4675
-	JMP  failed4663
+	JCS  checked4676
+	JMP  failed4664
 
-negative4676:
+negative4677:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4677
+	JCS  checked4678
 
-failed4663:
+failed4664:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -67244,32 +67442,32 @@ TEXT ·scatterMaxInt8(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row4679:
+row4680:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x01
-	JNE     single4681
+	JNE     single4682
 	CMPQ    BX, $0x08
-	JNE     single4681
+	JNE     single4682
 	CMPQ    DI, $0x00
-	JNE     single4681
+	JNE     single4682
 	CMPQ    R10, $0x04
-	JL      single4681
+	JL      single4682
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000004, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays4680:
+arrays4681:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative4683
+	JCC        negative4684
 
-checked4684:
+checked4685:
 	IMULQ   R9, R11
 	MOVBQSX (AX), R14
 	MOVBQSX (SI)(R11*1), R15
@@ -67278,9 +67476,9 @@ checked4684:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4685
+	JCC     negative4686
 
-checked4686:
+checked4687:
 	IMULQ   R9, R11
 	MOVBQSX 1(AX), R14
 	MOVBQSX (SI)(R11*1), R15
@@ -67289,9 +67487,9 @@ checked4686:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4687
+	JCC     negative4688
 
-checked4688:
+checked4689:
 	IMULQ   R9, R11
 	MOVBQSX 2(AX), R14
 	MOVBQSX (SI)(R11*1), R15
@@ -67300,9 +67498,9 @@ checked4688:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4689
+	JCC     negative4690
 
-checked4690:
+checked4691:
 	IMULQ   R9, R11
 	MOVBQSX 3(AX), R14
 	MOVBQSX (SI)(R11*1), R15
@@ -67314,16 +67512,16 @@ checked4690:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays4680
+	JGE     arrays4681
 	TESTQ   R10, R10
-	JZ      done4682
+	JZ      done4683
 
-single4681:
+single4682:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative4691
+	JCC  negative4692
 
-checked4692:
+checked4693:
 	IMULQ   R9, R11
 	MOVBQSX (AX), R12
 	MOVBQSX (SI)(R11*1), R13
@@ -67334,9 +67532,9 @@ checked4692:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single4681
+	JNZ     single4682
 
-done4682:
+done4683:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -67344,42 +67542,42 @@ done4682:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row4679
+	JNZ  row4680
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative4683:
+negative4684:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4684
-	JMP  failed4678
+	JCS  checked4685
+	JMP  failed4679
 
-negative4685:
+negative4686:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4686
-	JMP  failed4678
+	JCS  checked4687
+	JMP  failed4679
 
-negative4687:
+negative4688:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4688
-	JMP  failed4678
+	JCS  checked4689
+	JMP  failed4679
 
-negative4689:
+negative4690:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4690
-	JMP  failed4678
+	JCS  checked4691
+	JMP  failed4679
 
-negative4691:
+negative4692:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4692
+	JCS  checked4693
 
-failed4678:
+failed4679:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -67395,32 +67593,32 @@ TEXT ·scatterMinInt8(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row4694:
+row4695:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x01
-	JNE     single4696
+	JNE     single4697
 	CMPQ    BX, $0x08
-	JNE     single4696
+	JNE     single4697
 	CMPQ    DI, $0x00
-	JNE     single4696
+	JNE     single4697
 	CMPQ    R10, $0x04
-	JL      single4696
+	JL      single4697
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000004, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays4695:
+arrays4696:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative4698
+	JCC        negative4699
 
-checked4699:
+checked4700:
 	IMULQ   R9, R11
 	MOVBQSX (AX), R14
 	MOVBQSX (SI)(R11*1), R15
@@ -67429,9 +67627,9 @@ checked4699:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4700
+	JCC     negative4701
 
-checked4701:
+checked4702:
 	IMULQ   R9, R11
 	MOVBQSX 1(AX), R14
 	MOVBQSX (SI)(R11*1), R15
@@ -67440,9 +67638,9 @@ checked4701:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4702
+	JCC     negative4703
 
-checked4703:
+checked4704:
 	IMULQ   R9, R11
 	MOVBQSX 2(AX), R14
 	MOVBQSX (SI)(R11*1), R15
@@ -67451,9 +67649,9 @@ checked4703:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4704
+	JCC     negative4705
 
-checked4705:
+checked4706:
 	IMULQ   R9, R11
 	MOVBQSX 3(AX), R14
 	MOVBQSX (SI)(R11*1), R15
@@ -67465,16 +67663,16 @@ checked4705:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays4695
+	JGE     arrays4696
 	TESTQ   R10, R10
-	JZ      done4697
+	JZ      done4698
 
-single4696:
+single4697:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative4706
+	JCC  negative4707
 
-checked4707:
+checked4708:
 	IMULQ   R9, R11
 	MOVBQSX (AX), R12
 	MOVBQSX (SI)(R11*1), R13
@@ -67485,9 +67683,9 @@ checked4707:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single4696
+	JNZ     single4697
 
-done4697:
+done4698:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -67495,42 +67693,42 @@ done4697:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row4694
+	JNZ  row4695
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative4698:
+negative4699:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4699
-	JMP  failed4693
+	JCS  checked4700
+	JMP  failed4694
 
-negative4700:
+negative4701:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4701
-	JMP  failed4693
+	JCS  checked4702
+	JMP  failed4694
 
-negative4702:
+negative4703:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4703
-	JMP  failed4693
+	JCS  checked4704
+	JMP  failed4694
 
-negative4704:
+negative4705:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4705
-	JMP  failed4693
+	JCS  checked4706
+	JMP  failed4694
 
-negative4706:
+negative4707:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4707
+	JCS  checked4708
 
-failed4693:
+failed4694:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -67546,32 +67744,32 @@ TEXT ·scatterMaxUint8(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row4709:
+row4710:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x01
-	JNE     single4711
+	JNE     single4712
 	CMPQ    BX, $0x08
-	JNE     single4711
+	JNE     single4712
 	CMPQ    DI, $0x00
-	JNE     single4711
+	JNE     single4712
 	CMPQ    R10, $0x04
-	JL      single4711
+	JL      single4712
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000004, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays4710:
+arrays4711:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative4713
+	JCC        negative4714
 
-checked4714:
+checked4715:
 	IMULQ   R9, R11
 	MOVBQZX (AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -67580,9 +67778,9 @@ checked4714:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4715
+	JCC     negative4716
 
-checked4716:
+checked4717:
 	IMULQ   R9, R11
 	MOVBQZX 1(AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -67591,9 +67789,9 @@ checked4716:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4717
+	JCC     negative4718
 
-checked4718:
+checked4719:
 	IMULQ   R9, R11
 	MOVBQZX 2(AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -67602,9 +67800,9 @@ checked4718:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4719
+	JCC     negative4720
 
-checked4720:
+checked4721:
 	IMULQ   R9, R11
 	MOVBQZX 3(AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -67616,16 +67814,16 @@ checked4720:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays4710
+	JGE     arrays4711
 	TESTQ   R10, R10
-	JZ      done4712
+	JZ      done4713
 
-single4711:
+single4712:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative4721
+	JCC  negative4722
 
-checked4722:
+checked4723:
 	IMULQ   R9, R11
 	MOVBQZX (AX), R12
 	MOVBQZX (SI)(R11*1), R13
@@ -67636,9 +67834,9 @@ checked4722:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single4711
+	JNZ     single4712
 
-done4712:
+done4713:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -67646,42 +67844,42 @@ done4712:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row4709
+	JNZ  row4710
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative4713:
+negative4714:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4714
-	JMP  failed4708
+	JCS  checked4715
+	JMP  failed4709
 
-negative4715:
+negative4716:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4716
-	JMP  failed4708
+	JCS  checked4717
+	JMP  failed4709
 
-negative4717:
+negative4718:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4718
-	JMP  failed4708
+	JCS  checked4719
+	JMP  failed4709
 
-negative4719:
+negative4720:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4720
-	JMP  failed4708
+	JCS  checked4721
+	JMP  failed4709
 
-negative4721:
+negative4722:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4722
+	JCS  checked4723
 
-failed4708:
+failed4709:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -67697,32 +67895,32 @@ TEXT ·scatterMinUint8(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row4724:
+row4725:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x01
-	JNE     single4726
+	JNE     single4727
 	CMPQ    BX, $0x08
-	JNE     single4726
+	JNE     single4727
 	CMPQ    DI, $0x00
-	JNE     single4726
+	JNE     single4727
 	CMPQ    R10, $0x04
-	JL      single4726
+	JL      single4727
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000004, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays4725:
+arrays4726:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative4728
+	JCC        negative4729
 
-checked4729:
+checked4730:
 	IMULQ   R9, R11
 	MOVBQZX (AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -67731,9 +67929,9 @@ checked4729:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4730
+	JCC     negative4731
 
-checked4731:
+checked4732:
 	IMULQ   R9, R11
 	MOVBQZX 1(AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -67742,9 +67940,9 @@ checked4731:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4732
+	JCC     negative4733
 
-checked4733:
+checked4734:
 	IMULQ   R9, R11
 	MOVBQZX 2(AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -67753,9 +67951,9 @@ checked4733:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4734
+	JCC     negative4735
 
-checked4735:
+checked4736:
 	IMULQ   R9, R11
 	MOVBQZX 3(AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -67767,16 +67965,16 @@ checked4735:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays4725
+	JGE     arrays4726
 	TESTQ   R10, R10
-	JZ      done4727
+	JZ      done4728
 
-single4726:
+single4727:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative4736
+	JCC  negative4737
 
-checked4737:
+checked4738:
 	IMULQ   R9, R11
 	MOVBQZX (AX), R12
 	MOVBQZX (SI)(R11*1), R13
@@ -67787,9 +67985,9 @@ checked4737:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single4726
+	JNZ     single4727
 
-done4727:
+done4728:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -67797,42 +67995,42 @@ done4727:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row4724
+	JNZ  row4725
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative4728:
+negative4729:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4729
-	JMP  failed4723
+	JCS  checked4730
+	JMP  failed4724
 
-negative4730:
+negative4731:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4731
-	JMP  failed4723
+	JCS  checked4732
+	JMP  failed4724
 
-negative4732:
+negative4733:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4733
-	JMP  failed4723
+	JCS  checked4734
+	JMP  failed4724
 
-negative4734:
+negative4735:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4735
-	JMP  failed4723
+	JCS  checked4736
+	JMP  failed4724
 
-negative4736:
+negative4737:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4737
+	JCS  checked4738
 
-failed4723:
+failed4724:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -67848,56 +68046,56 @@ TEXT ·gatherInt16(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row4739:
+row4740:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x02
-	JNE     single4741
+	JNE     single4742
 	CMPQ    BX, $0x08
-	JNE     single4741
+	JNE     single4742
 	CMPQ    DI, $0x00
-	JNE     single4741
+	JNE     single4742
 	CMPQ    R10, $0x04
-	JL      single4741
+	JL      single4742
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000008, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays4740:
+arrays4741:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative4743
+	JCC        negative4744
 
-checked4744:
+checked4745:
 	IMULQ   R9, R11
 	MOVWQZX (SI)(R11*1), R11
 	MOVW    R11, (AX)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4745
+	JCC     negative4746
 
-checked4746:
+checked4747:
 	IMULQ   R9, R11
 	MOVWQZX (SI)(R11*1), R11
 	MOVW    R11, 2(AX)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4747
+	JCC     negative4748
 
-checked4748:
+checked4749:
 	IMULQ   R9, R11
 	MOVWQZX (SI)(R11*1), R11
 	MOVW    R11, 4(AX)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4749
+	JCC     negative4750
 
-checked4750:
+checked4751:
 	IMULQ   R9, R11
 	MOVWQZX (SI)(R11*1), R11
 	MOVW    R11, 6(AX)
@@ -67906,16 +68104,16 @@ checked4750:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays4740
+	JGE     arrays4741
 	TESTQ   R10, R10
-	JZ      done4742
+	JZ      done4743
 
-single4741:
+single4742:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative4751
+	JCC  negative4752
 
-checked4752:
+checked4753:
 	IMULQ   R9, R11
 	MOVWQZX (SI)(R11*1), R11
 	MOVW    R11, (AX)
@@ -67923,9 +68121,9 @@ checked4752:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single4741
+	JNZ     single4742
 
-done4742:
+done4743:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -67933,42 +68131,42 @@ done4742:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row4739
+	JNZ  row4740
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative4743:
+negative4744:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4744
-	JMP  failed4738
+	JCS  checked4745
+	JMP  failed4739
 
-negative4745:
+negative4746:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4746
-	JMP  failed4738
+	JCS  checked4747
+	JMP  failed4739
 
-negative4747:
+negative4748:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4748
-	JMP  failed4738
+	JCS  checked4749
+	JMP  failed4739
 
-negative4749:
+negative4750:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4750
-	JMP  failed4738
+	JCS  checked4751
+	JMP  failed4739
 
-negative4751:
+negative4752:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4752
+	JCS  checked4753
 
-failed4738:
+failed4739:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -67984,56 +68182,56 @@ TEXT ·scatterInt16(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row4754:
+row4755:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x02
-	JNE     single4756
+	JNE     single4757
 	CMPQ    BX, $0x08
-	JNE     single4756
+	JNE     single4757
 	CMPQ    DI, $0x00
-	JNE     single4756
+	JNE     single4757
 	CMPQ    R10, $0x04
-	JL      single4756
+	JL      single4757
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000008, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays4755:
+arrays4756:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative4758
+	JCC        negative4759
 
-checked4759:
+checked4760:
 	IMULQ   R9, R11
 	MOVWQZX (AX), R14
 	MOVW    R14, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4760
+	JCC     negative4761
 
-checked4761:
+checked4762:
 	IMULQ   R9, R11
 	MOVWQZX 2(AX), R14
 	MOVW    R14, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4762
+	JCC     negative4763
 
-checked4763:
+checked4764:
 	IMULQ   R9, R11
 	MOVWQZX 4(AX), R14
 	MOVW    R14, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4764
+	JCC     negative4765
 
-checked4765:
+checked4766:
 	IMULQ   R9, R11
 	MOVWQZX 6(AX), R14
 	MOVW    R14, (SI)(R11*1)
@@ -68042,16 +68240,16 @@ checked4765:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays4755
+	JGE     arrays4756
 	TESTQ   R10, R10
-	JZ      done4757
+	JZ      done4758
 
-single4756:
+single4757:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative4766
+	JCC  negative4767
 
-checked4767:
+checked4768:
 	IMULQ   R9, R11
 	MOVWQZX (AX), R12
 	MOVW    R12, (SI)(R11*1)
@@ -68059,9 +68257,9 @@ checked4767:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single4756
+	JNZ     single4757
 
-done4757:
+done4758:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -68069,42 +68267,42 @@ done4757:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row4754
+	JNZ  row4755
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative4758:
+negative4759:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4759
-	JMP  failed4753
+	JCS  checked4760
+	JMP  failed4754
 
-negative4760:
+negative4761:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4761
-	JMP  failed4753
+	JCS  checked4762
+	JMP  failed4754
 
-negative4762:
+negative4763:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4763
-	JMP  failed4753
+	JCS  checked4764
+	JMP  failed4754
 
-negative4764:
+negative4765:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4765
-	JMP  failed4753
+	JCS  checked4766
+	JMP  failed4754
 
-negative4766:
+negative4767:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4767
+	JCS  checked4768
 
-failed4753:
+failed4754:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -68120,32 +68318,32 @@ TEXT ·scatterSumInt16(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row4769:
+row4770:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x02
-	JNE     single4771
+	JNE     single4772
 	CMPQ    BX, $0x08
-	JNE     single4771
+	JNE     single4772
 	CMPQ    DI, $0x00
-	JNE     single4771
+	JNE     single4772
 	CMPQ    R10, $0x04
-	JL      single4771
+	JL      single4772
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000008, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays4770:
+arrays4771:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative4773
+	JCC        negative4774
 
-checked4774:
+checked4775:
 	IMULQ   R9, R11
 	MOVWQZX (AX), R14
 	MOVWQZX (SI)(R11*1), R15
@@ -68153,9 +68351,9 @@ checked4774:
 	MOVW    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4775
+	JCC     negative4776
 
-checked4776:
+checked4777:
 	IMULQ   R9, R11
 	MOVWQZX 2(AX), R14
 	MOVWQZX (SI)(R11*1), R15
@@ -68163,9 +68361,9 @@ checked4776:
 	MOVW    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4777
+	JCC     negative4778
 
-checked4778:
+checked4779:
 	IMULQ   R9, R11
 	MOVWQZX 4(AX), R14
 	MOVWQZX (SI)(R11*1), R15
@@ -68173,9 +68371,9 @@ checked4778:
 	MOVW    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4779
+	JCC     negative4780
 
-checked4780:
+checked4781:
 	IMULQ   R9, R11
 	MOVWQZX 6(AX), R14
 	MOVWQZX (SI)(R11*1), R15
@@ -68186,16 +68384,16 @@ checked4780:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays4770
+	JGE     arrays4771
 	TESTQ   R10, R10
-	JZ      done4772
+	JZ      done4773
 
-single4771:
+single4772:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative4781
+	JCC  negative4782
 
-checked4782:
+checked4783:
 	IMULQ   R9, R11
 	MOVWQZX (AX), R12
 	MOVWQZX (SI)(R11*1), R13
@@ -68205,9 +68403,9 @@ checked4782:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single4771
+	JNZ     single4772
 
-done4772:
+done4773:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -68215,42 +68413,42 @@ done4772:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row4769
+	JNZ  row4770
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative4773:
+negative4774:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4774
-	JMP  failed4768
+	JCS  checked4775
+	JMP  failed4769
 
-negative4775:
+negative4776:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4776
-	JMP  failed4768
+	JCS  checked4777
+	JMP  failed4769
 
-negative4777:
+negative4778:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4778
-	JMP  failed4768
+	JCS  checked4779
+	JMP  failed4769
 
-negative4779:
+negative4780:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4780
-	JMP  failed4768
+	JCS  checked4781
+	JMP  failed4769
 
-negative4781:
+negative4782:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4782
+	JCS  checked4783
 
-failed4768:
+failed4769:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -68266,32 +68464,32 @@ TEXT ·scatterProductInt16(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row4784:
+row4785:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x02
-	JNE     single4786
+	JNE     single4787
 	CMPQ    BX, $0x08
-	JNE     single4786
+	JNE     single4787
 	CMPQ    DI, $0x00
-	JNE     single4786
+	JNE     single4787
 	CMPQ    R10, $0x04
-	JL      single4786
+	JL      single4787
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000008, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays4785:
+arrays4786:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative4788
+	JCC        negative4789
 
-checked4789:
+checked4790:
 	IMULQ   R9, R11
 	MOVWQZX (AX), R14
 	MOVWQZX (SI)(R11*1), R15
@@ -68299,9 +68497,9 @@ checked4789:
 	MOVW    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4790
+	JCC     negative4791
 
-checked4791:
+checked4792:
 	IMULQ   R9, R11
 	MOVWQZX 2(AX), R14
 	MOVWQZX (SI)(R11*1), R15
@@ -68309,9 +68507,9 @@ checked4791:
 	MOVW    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4792
+	JCC     negative4793
 
-checked4793:
+checked4794:
 	IMULQ   R9, R11
 	MOVWQZX 4(AX), R14
 	MOVWQZX (SI)(R11*1), R15
@@ -68319,9 +68517,9 @@ checked4793:
 	MOVW    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4794
+	JCC     negative4795
 
-checked4795:
+checked4796:
 	IMULQ   R9, R11
 	MOVWQZX 6(AX), R14
 	MOVWQZX (SI)(R11*1), R15
@@ -68332,16 +68530,16 @@ checked4795:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays4785
+	JGE     arrays4786
 	TESTQ   R10, R10
-	JZ      done4787
+	JZ      done4788
 
-single4786:
+single4787:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative4796
+	JCC  negative4797
 
-checked4797:
+checked4798:
 	IMULQ   R9, R11
 	MOVWQZX (AX), R12
 	MOVWQZX (SI)(R11*1), R13
@@ -68351,9 +68549,9 @@ checked4797:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single4786
+	JNZ     single4787
 
-done4787:
+done4788:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -68361,42 +68559,42 @@ done4787:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row4784
+	JNZ  row4785
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative4788:
+negative4789:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4789
-	JMP  failed4783
+	JCS  checked4790
+	JMP  failed4784
 
-negative4790:
+negative4791:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4791
-	JMP  failed4783
+	JCS  checked4792
+	JMP  failed4784
 
-negative4792:
+negative4793:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4793
-	JMP  failed4783
+	JCS  checked4794
+	JMP  failed4784
 
-negative4794:
+negative4795:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4795
-	JMP  failed4783
+	JCS  checked4796
+	JMP  failed4784
 
-negative4796:
+negative4797:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4797
+	JCS  checked4798
 
-failed4783:
+failed4784:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -68412,32 +68610,32 @@ TEXT ·scatterMaxInt16(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row4799:
+row4800:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x02
-	JNE     single4801
+	JNE     single4802
 	CMPQ    BX, $0x08
-	JNE     single4801
+	JNE     single4802
 	CMPQ    DI, $0x00
-	JNE     single4801
+	JNE     single4802
 	CMPQ    R10, $0x04
-	JL      single4801
+	JL      single4802
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000008, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays4800:
+arrays4801:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative4803
+	JCC        negative4804
 
-checked4804:
+checked4805:
 	IMULQ   R9, R11
 	MOVWQSX (AX), R14
 	MOVWQSX (SI)(R11*1), R15
@@ -68446,9 +68644,9 @@ checked4804:
 	MOVW    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4805
+	JCC     negative4806
 
-checked4806:
+checked4807:
 	IMULQ   R9, R11
 	MOVWQSX 2(AX), R14
 	MOVWQSX (SI)(R11*1), R15
@@ -68457,9 +68655,9 @@ checked4806:
 	MOVW    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4807
+	JCC     negative4808
 
-checked4808:
+checked4809:
 	IMULQ   R9, R11
 	MOVWQSX 4(AX), R14
 	MOVWQSX (SI)(R11*1), R15
@@ -68468,9 +68666,9 @@ checked4808:
 	MOVW    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4809
+	JCC     negative4810
 
-checked4810:
+checked4811:
 	IMULQ   R9, R11
 	MOVWQSX 6(AX), R14
 	MOVWQSX (SI)(R11*1), R15
@@ -68482,16 +68680,16 @@ checked4810:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays4800
+	JGE     arrays4801
 	TESTQ   R10, R10
-	JZ      done4802
+	JZ      done4803
 
-single4801:
+single4802:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative4811
+	JCC  negative4812
 
-checked4812:
+checked4813:
 	IMULQ   R9, R11
 	MOVWQSX (AX), R12
 	MOVWQSX (SI)(R11*1), R13
@@ -68502,9 +68700,9 @@ checked4812:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single4801
+	JNZ     single4802
 
-done4802:
+done4803:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -68512,42 +68710,42 @@ done4802:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row4799
+	JNZ  row4800
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative4803:
+negative4804:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4804
-	JMP  failed4798
+	JCS  checked4805
+	JMP  failed4799
 
-negative4805:
+negative4806:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4806
-	JMP  failed4798
+	JCS  checked4807
+	JMP  failed4799
 
-negative4807:
+negative4808:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4808
-	JMP  failed4798
+	JCS  checked4809
+	JMP  failed4799
 
-negative4809:
+negative4810:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4810
-	JMP  failed4798
+	JCS  checked4811
+	JMP  failed4799
 
-negative4811:
+negative4812:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4812
+	JCS  checked4813
 
-failed4798:
+failed4799:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -68563,32 +68761,32 @@ TEXT ·scatterMinInt16(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row4814:
+row4815:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x02
-	JNE     single4816
+	JNE     single4817
 	CMPQ    BX, $0x08
-	JNE     single4816
+	JNE     single4817
 	CMPQ    DI, $0x00
-	JNE     single4816
+	JNE     single4817
 	CMPQ    R10, $0x04
-	JL      single4816
+	JL      single4817
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000008, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays4815:
+arrays4816:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative4818
+	JCC        negative4819
 
-checked4819:
+checked4820:
 	IMULQ   R9, R11
 	MOVWQSX (AX), R14
 	MOVWQSX (SI)(R11*1), R15
@@ -68597,9 +68795,9 @@ checked4819:
 	MOVW    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4820
+	JCC     negative4821
 
-checked4821:
+checked4822:
 	IMULQ   R9, R11
 	MOVWQSX 2(AX), R14
 	MOVWQSX (SI)(R11*1), R15
@@ -68608,9 +68806,9 @@ checked4821:
 	MOVW    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4822
+	JCC     negative4823
 
-checked4823:
+checked4824:
 	IMULQ   R9, R11
 	MOVWQSX 4(AX), R14
 	MOVWQSX (SI)(R11*1), R15
@@ -68619,9 +68817,9 @@ checked4823:
 	MOVW    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4824
+	JCC     negative4825
 
-checked4825:
+checked4826:
 	IMULQ   R9, R11
 	MOVWQSX 6(AX), R14
 	MOVWQSX (SI)(R11*1), R15
@@ -68633,16 +68831,16 @@ checked4825:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays4815
+	JGE     arrays4816
 	TESTQ   R10, R10
-	JZ      done4817
+	JZ      done4818
 
-single4816:
+single4817:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative4826
+	JCC  negative4827
 
-checked4827:
+checked4828:
 	IMULQ   R9, R11
 	MOVWQSX (AX), R12
 	MOVWQSX (SI)(R11*1), R13
@@ -68653,9 +68851,9 @@ checked4827:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single4816
+	JNZ     single4817
 
-done4817:
+done4818:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -68663,42 +68861,42 @@ done4817:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row4814
+	JNZ  row4815
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative4818:
+negative4819:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4819
-	JMP  failed4813
+	JCS  checked4820
+	JMP  failed4814
 
-negative4820:
+negative4821:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4821
-	JMP  failed4813
+	JCS  checked4822
+	JMP  failed4814
 
-negative4822:
+negative4823:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4823
-	JMP  failed4813
+	JCS  checked4824
+	JMP  failed4814
 
-negative4824:
+negative4825:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4825
-	JMP  failed4813
+	JCS  checked4826
+	JMP  failed4814
 
-negative4826:
+negative4827:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4827
+	JCS  checked4828
 
-failed4813:
+failed4814:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -68714,56 +68912,56 @@ TEXT ·gatherInt32(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row4829:
+row4830:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x04
-	JNE     single4831
+	JNE     single4832
 	CMPQ    BX, $0x08
-	JNE     single4831
+	JNE     single4832
 	CMPQ    DI, $0x00
-	JNE     single4831
+	JNE     single4832
 	CMPQ    R10, $0x04
-	JL      single4831
+	JL      single4832
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000010, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays4830:
+arrays4831:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative4833
+	JCC        negative4834
 
-checked4834:
+checked4835:
 	IMULQ   R9, R11
 	MOVLQZX (SI)(R11*1), R11
 	MOVL    R11, (AX)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4835
+	JCC     negative4836
 
-checked4836:
+checked4837:
 	IMULQ   R9, R11
 	MOVLQZX (SI)(R11*1), R11
 	MOVL    R11, 4(AX)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4837
+	JCC     negative4838
 
-checked4838:
+checked4839:
 	IMULQ   R9, R11
 	MOVLQZX (SI)(R11*1), R11
 	MOVL    R11, 8(AX)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4839
+	JCC     negative4840
 
-checked4840:
+checked4841:
 	IMULQ   R9, R11
 	MOVLQZX (SI)(R11*1), R11
 	MOVL    R11, 12(AX)
@@ -68772,16 +68970,16 @@ checked4840:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays4830
+	JGE     arrays4831
 	TESTQ   R10, R10
-	JZ      done4832
+	JZ      done4833
 
-single4831:
+single4832:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative4841
+	JCC  negative4842
 
-checked4842:
+checked4843:
 	IMULQ   R9, R11
 	MOVLQZX (SI)(R11*1), R11
 	MOVL    R11, (AX)
@@ -68789,9 +68987,9 @@ checked4842:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single4831
+	JNZ     single4832
 
-done4832:
+done4833:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -68799,42 +68997,42 @@ done4832:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row4829
+	JNZ  row4830
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative4833:
+negative4834:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4834
-	JMP  failed4828
+	JCS  checked4835
+	JMP  failed4829
 
-negative4835:
+negative4836:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4836
-	JMP  failed4828
+	JCS  checked4837
+	JMP  failed4829
 
-negative4837:
+negative4838:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4838
-	JMP  failed4828
+	JCS  checked4839
+	JMP  failed4829
 
-negative4839:
+negative4840:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4840
-	JMP  failed4828
+	JCS  checked4841
+	JMP  failed4829
 
-negative4841:
+negative4842:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4842
+	JCS  checked4843
 
-failed4828:
+failed4829:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -68850,56 +69048,56 @@ TEXT ·scatterInt32(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row4844:
+row4845:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x04
-	JNE     single4846
+	JNE     single4847
 	CMPQ    BX, $0x08
-	JNE     single4846
+	JNE     single4847
 	CMPQ    DI, $0x00
-	JNE     single4846
+	JNE     single4847
 	CMPQ    R10, $0x04
-	JL      single4846
+	JL      single4847
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000010, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays4845:
+arrays4846:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative4848
+	JCC        negative4849
 
-checked4849:
+checked4850:
 	IMULQ   R9, R11
 	MOVLQZX (AX), R14
 	MOVL    R14, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4850
+	JCC     negative4851
 
-checked4851:
+checked4852:
 	IMULQ   R9, R11
 	MOVLQZX 4(AX), R14
 	MOVL    R14, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4852
+	JCC     negative4853
 
-checked4853:
+checked4854:
 	IMULQ   R9, R11
 	MOVLQZX 8(AX), R14
 	MOVL    R14, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4854
+	JCC     negative4855
 
-checked4855:
+checked4856:
 	IMULQ   R9, R11
 	MOVLQZX 12(AX), R14
 	MOVL    R14, (SI)(R11*1)
@@ -68908,16 +69106,16 @@ checked4855:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays4845
+	JGE     arrays4846
 	TESTQ   R10, R10
-	JZ      done4847
+	JZ      done4848
 
-single4846:
+single4847:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative4856
+	JCC  negative4857
 
-checked4857:
+checked4858:
 	IMULQ   R9, R11
 	MOVLQZX (AX), R12
 	MOVL    R12, (SI)(R11*1)
@@ -68925,9 +69123,9 @@ checked4857:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single4846
+	JNZ     single4847
 
-done4847:
+done4848:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -68935,42 +69133,42 @@ done4847:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row4844
+	JNZ  row4845
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative4848:
+negative4849:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4849
-	JMP  failed4843
+	JCS  checked4850
+	JMP  failed4844
 
-negative4850:
+negative4851:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4851
-	JMP  failed4843
+	JCS  checked4852
+	JMP  failed4844
 
-negative4852:
+negative4853:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4853
-	JMP  failed4843
+	JCS  checked4854
+	JMP  failed4844
 
-negative4854:
+negative4855:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4855
-	JMP  failed4843
+	JCS  checked4856
+	JMP  failed4844
 
-negative4856:
+negative4857:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4857
+	JCS  checked4858
 
-failed4843:
+failed4844:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -68986,32 +69184,32 @@ TEXT ·scatterSumInt32(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row4859:
+row4860:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x04
-	JNE     single4861
+	JNE     single4862
 	CMPQ    BX, $0x08
-	JNE     single4861
+	JNE     single4862
 	CMPQ    DI, $0x00
-	JNE     single4861
+	JNE     single4862
 	CMPQ    R10, $0x04
-	JL      single4861
+	JL      single4862
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000010, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays4860:
+arrays4861:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative4863
+	JCC        negative4864
 
-checked4864:
+checked4865:
 	IMULQ   R9, R11
 	MOVLQZX (AX), R14
 	MOVLQZX (SI)(R11*1), R15
@@ -69019,9 +69217,9 @@ checked4864:
 	MOVL    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4865
+	JCC     negative4866
 
-checked4866:
+checked4867:
 	IMULQ   R9, R11
 	MOVLQZX 4(AX), R14
 	MOVLQZX (SI)(R11*1), R15
@@ -69029,9 +69227,9 @@ checked4866:
 	MOVL    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4867
+	JCC     negative4868
 
-checked4868:
+checked4869:
 	IMULQ   R9, R11
 	MOVLQZX 8(AX), R14
 	MOVLQZX (SI)(R11*1), R15
@@ -69039,9 +69237,9 @@ checked4868:
 	MOVL    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4869
+	JCC     negative4870
 
-checked4870:
+checked4871:
 	IMULQ   R9, R11
 	MOVLQZX 12(AX), R14
 	MOVLQZX (SI)(R11*1), R15
@@ -69052,16 +69250,16 @@ checked4870:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays4860
+	JGE     arrays4861
 	TESTQ   R10, R10
-	JZ      done4862
+	JZ      done4863
 
-single4861:
+single4862:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative4871
+	JCC  negative4872
 
-checked4872:
+checked4873:
 	IMULQ   R9, R11
 	MOVLQZX (AX), R12
 	MOVLQZX (SI)(R11*1), R13
@@ -69071,9 +69269,9 @@ checked4872:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single4861
+	JNZ     single4862
 
-done4862:
+done4863:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -69081,42 +69279,42 @@ done4862:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row4859
+	JNZ  row4860
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative4863:
+negative4864:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4864
-	JMP  failed4858
+	JCS  checked4865
+	JMP  failed4859
 
-negative4865:
+negative4866:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4866
-	JMP  failed4858
+	JCS  checked4867
+	JMP  failed4859
 
-negative4867:
+negative4868:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4868
-	JMP  failed4858
+	JCS  checked4869
+	JMP  failed4859
 
-negative4869:
+negative4870:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4870
-	JMP  failed4858
+	JCS  checked4871
+	JMP  failed4859
 
-negative4871:
+negative4872:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4872
+	JCS  checked4873
 
-failed4858:
+failed4859:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -69132,32 +69330,32 @@ TEXT ·scatterProductInt32(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row4874:
+row4875:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x04
-	JNE     single4876
+	JNE     single4877
 	CMPQ    BX, $0x08
-	JNE     single4876
+	JNE     single4877
 	CMPQ    DI, $0x00
-	JNE     single4876
+	JNE     single4877
 	CMPQ    R10, $0x04
-	JL      single4876
+	JL      single4877
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000010, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays4875:
+arrays4876:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative4878
+	JCC        negative4879
 
-checked4879:
+checked4880:
 	IMULQ   R9, R11
 	MOVLQZX (AX), R14
 	MOVLQZX (SI)(R11*1), R15
@@ -69165,9 +69363,9 @@ checked4879:
 	MOVL    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4880
+	JCC     negative4881
 
-checked4881:
+checked4882:
 	IMULQ   R9, R11
 	MOVLQZX 4(AX), R14
 	MOVLQZX (SI)(R11*1), R15
@@ -69175,9 +69373,9 @@ checked4881:
 	MOVL    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4882
+	JCC     negative4883
 
-checked4883:
+checked4884:
 	IMULQ   R9, R11
 	MOVLQZX 8(AX), R14
 	MOVLQZX (SI)(R11*1), R15
@@ -69185,9 +69383,9 @@ checked4883:
 	MOVL    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4884
+	JCC     negative4885
 
-checked4885:
+checked4886:
 	IMULQ   R9, R11
 	MOVLQZX 12(AX), R14
 	MOVLQZX (SI)(R11*1), R15
@@ -69198,16 +69396,16 @@ checked4885:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays4875
+	JGE     arrays4876
 	TESTQ   R10, R10
-	JZ      done4877
+	JZ      done4878
 
-single4876:
+single4877:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative4886
+	JCC  negative4887
 
-checked4887:
+checked4888:
 	IMULQ   R9, R11
 	MOVLQZX (AX), R12
 	MOVLQZX (SI)(R11*1), R13
@@ -69217,9 +69415,9 @@ checked4887:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single4876
+	JNZ     single4877
 
-done4877:
+done4878:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -69227,42 +69425,42 @@ done4877:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row4874
+	JNZ  row4875
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative4878:
+negative4879:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4879
-	JMP  failed4873
+	JCS  checked4880
+	JMP  failed4874
 
-negative4880:
+negative4881:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4881
-	JMP  failed4873
+	JCS  checked4882
+	JMP  failed4874
 
-negative4882:
+negative4883:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4883
-	JMP  failed4873
+	JCS  checked4884
+	JMP  failed4874
 
-negative4884:
+negative4885:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4885
-	JMP  failed4873
+	JCS  checked4886
+	JMP  failed4874
 
-negative4886:
+negative4887:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4887
+	JCS  checked4888
 
-failed4873:
+failed4874:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -69278,32 +69476,32 @@ TEXT ·scatterMaxInt32(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row4889:
+row4890:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x04
-	JNE     single4891
+	JNE     single4892
 	CMPQ    BX, $0x08
-	JNE     single4891
+	JNE     single4892
 	CMPQ    DI, $0x00
-	JNE     single4891
+	JNE     single4892
 	CMPQ    R10, $0x04
-	JL      single4891
+	JL      single4892
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000010, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays4890:
+arrays4891:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative4893
+	JCC        negative4894
 
-checked4894:
+checked4895:
 	IMULQ   R9, R11
 	MOVLQSX (AX), R14
 	MOVLQSX (SI)(R11*1), R15
@@ -69312,9 +69510,9 @@ checked4894:
 	MOVL    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4895
+	JCC     negative4896
 
-checked4896:
+checked4897:
 	IMULQ   R9, R11
 	MOVLQSX 4(AX), R14
 	MOVLQSX (SI)(R11*1), R15
@@ -69323,9 +69521,9 @@ checked4896:
 	MOVL    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4897
+	JCC     negative4898
 
-checked4898:
+checked4899:
 	IMULQ   R9, R11
 	MOVLQSX 8(AX), R14
 	MOVLQSX (SI)(R11*1), R15
@@ -69334,9 +69532,9 @@ checked4898:
 	MOVL    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4899
+	JCC     negative4900
 
-checked4900:
+checked4901:
 	IMULQ   R9, R11
 	MOVLQSX 12(AX), R14
 	MOVLQSX (SI)(R11*1), R15
@@ -69348,16 +69546,16 @@ checked4900:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays4890
+	JGE     arrays4891
 	TESTQ   R10, R10
-	JZ      done4892
+	JZ      done4893
 
-single4891:
+single4892:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative4901
+	JCC  negative4902
 
-checked4902:
+checked4903:
 	IMULQ   R9, R11
 	MOVLQSX (AX), R12
 	MOVLQSX (SI)(R11*1), R13
@@ -69368,9 +69566,9 @@ checked4902:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single4891
+	JNZ     single4892
 
-done4892:
+done4893:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -69378,42 +69576,42 @@ done4892:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row4889
+	JNZ  row4890
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative4893:
+negative4894:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4894
-	JMP  failed4888
+	JCS  checked4895
+	JMP  failed4889
 
-negative4895:
+negative4896:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4896
-	JMP  failed4888
+	JCS  checked4897
+	JMP  failed4889
 
-negative4897:
+negative4898:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4898
-	JMP  failed4888
+	JCS  checked4899
+	JMP  failed4889
 
-negative4899:
+negative4900:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4900
-	JMP  failed4888
+	JCS  checked4901
+	JMP  failed4889
 
-negative4901:
+negative4902:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4902
+	JCS  checked4903
 
-failed4888:
+failed4889:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -69429,32 +69627,32 @@ TEXT ·scatterMinInt32(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row4904:
+row4905:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x04
-	JNE     single4906
+	JNE     single4907
 	CMPQ    BX, $0x08
-	JNE     single4906
+	JNE     single4907
 	CMPQ    DI, $0x00
-	JNE     single4906
+	JNE     single4907
 	CMPQ    R10, $0x04
-	JL      single4906
+	JL      single4907
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000010, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays4905:
+arrays4906:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative4908
+	JCC        negative4909
 
-checked4909:
+checked4910:
 	IMULQ   R9, R11
 	MOVLQSX (AX), R14
 	MOVLQSX (SI)(R11*1), R15
@@ -69463,9 +69661,9 @@ checked4909:
 	MOVL    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4910
+	JCC     negative4911
 
-checked4911:
+checked4912:
 	IMULQ   R9, R11
 	MOVLQSX 4(AX), R14
 	MOVLQSX (SI)(R11*1), R15
@@ -69474,9 +69672,9 @@ checked4911:
 	MOVL    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4912
+	JCC     negative4913
 
-checked4913:
+checked4914:
 	IMULQ   R9, R11
 	MOVLQSX 8(AX), R14
 	MOVLQSX (SI)(R11*1), R15
@@ -69485,9 +69683,9 @@ checked4913:
 	MOVL    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4914
+	JCC     negative4915
 
-checked4915:
+checked4916:
 	IMULQ   R9, R11
 	MOVLQSX 12(AX), R14
 	MOVLQSX (SI)(R11*1), R15
@@ -69499,16 +69697,16 @@ checked4915:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays4905
+	JGE     arrays4906
 	TESTQ   R10, R10
-	JZ      done4907
+	JZ      done4908
 
-single4906:
+single4907:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative4916
+	JCC  negative4917
 
-checked4917:
+checked4918:
 	IMULQ   R9, R11
 	MOVLQSX (AX), R12
 	MOVLQSX (SI)(R11*1), R13
@@ -69519,9 +69717,9 @@ checked4917:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single4906
+	JNZ     single4907
 
-done4907:
+done4908:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -69529,42 +69727,42 @@ done4907:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row4904
+	JNZ  row4905
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative4908:
+negative4909:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4909
-	JMP  failed4903
+	JCS  checked4910
+	JMP  failed4904
 
-negative4910:
+negative4911:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4911
-	JMP  failed4903
+	JCS  checked4912
+	JMP  failed4904
 
-negative4912:
+negative4913:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4913
-	JMP  failed4903
+	JCS  checked4914
+	JMP  failed4904
 
-negative4914:
+negative4915:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4915
-	JMP  failed4903
+	JCS  checked4916
+	JMP  failed4904
 
-negative4916:
+negative4917:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4917
+	JCS  checked4918
 
-failed4903:
+failed4904:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -69580,56 +69778,56 @@ TEXT ·gatherInt64(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row4919:
+row4920:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x08
-	JNE     single4921
+	JNE     single4922
 	CMPQ    BX, $0x08
-	JNE     single4921
+	JNE     single4922
 	CMPQ    DI, $0x00
-	JNE     single4921
+	JNE     single4922
 	CMPQ    R10, $0x04
-	JL      single4921
+	JL      single4922
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000020, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays4920:
+arrays4921:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative4923
+	JCC        negative4924
 
-checked4924:
+checked4925:
 	IMULQ R9, R11
 	MOVQ  (SI)(R11*1), R11
 	MOVQ  R11, (AX)
 	MOVQ  8(DX), R11
 	CMPQ  R11, R8
-	JCC   negative4925
+	JCC   negative4926
 
-checked4926:
+checked4927:
 	IMULQ R9, R11
 	MOVQ  (SI)(R11*1), R11
 	MOVQ  R11, 8(AX)
 	MOVQ  16(DX), R11
 	CMPQ  R11, R8
-	JCC   negative4927
+	JCC   negative4928
 
-checked4928:
+checked4929:
 	IMULQ R9, R11
 	MOVQ  (SI)(R11*1), R11
 	MOVQ  R11, 16(AX)
 	MOVQ  24(DX), R11
 	CMPQ  R11, R8
-	JCC   negative4929
+	JCC   negative4930
 
-checked4930:
+checked4931:
 	IMULQ R9, R11
 	MOVQ  (SI)(R11*1), R11
 	MOVQ  R11, 24(AX)
@@ -69638,16 +69836,16 @@ checked4930:
 	ADDQ  R13, R12
 	SUBQ  $0x04, R10
 	CMPQ  R10, $0x04
-	JGE   arrays4920
+	JGE   arrays4921
 	TESTQ R10, R10
-	JZ    done4922
+	JZ    done4923
 
-single4921:
+single4922:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative4931
+	JCC  negative4932
 
-checked4932:
+checked4933:
 	IMULQ R9, R11
 	MOVQ  (SI)(R11*1), R11
 	MOVQ  R11, (AX)
@@ -69655,9 +69853,9 @@ checked4932:
 	ADDQ  BX, DX
 	ADDQ  DI, SI
 	DECQ  R10
-	JNZ   single4921
+	JNZ   single4922
 
-done4922:
+done4923:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -69665,42 +69863,42 @@ done4922:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row4919
+	JNZ  row4920
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative4923:
+negative4924:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4924
-	JMP  failed4918
+	JCS  checked4925
+	JMP  failed4919
 
-negative4925:
+negative4926:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4926
-	JMP  failed4918
+	JCS  checked4927
+	JMP  failed4919
 
-negative4927:
+negative4928:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4928
-	JMP  failed4918
+	JCS  checked4929
+	JMP  failed4919
 
-negative4929:
+negative4930:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4930
-	JMP  failed4918
+	JCS  checked4931
+	JMP  failed4919
 
-negative4931:
+negative4932:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4932
+	JCS  checked4933
 
-failed4918:
+failed4919:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -69716,56 +69914,56 @@ TEXT ·scatterInt64(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row4934:
+row4935:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x08
-	JNE     single4936
+	JNE     single4937
 	CMPQ    BX, $0x08
-	JNE     single4936
+	JNE     single4937
 	CMPQ    DI, $0x00
-	JNE     single4936
+	JNE     single4937
 	CMPQ    R10, $0x04
-	JL      single4936
+	JL      single4937
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000020, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays4935:
+arrays4936:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative4938
+	JCC        negative4939
 
-checked4939:
+checked4940:
 	IMULQ R9, R11
 	MOVQ  (AX), R14
 	MOVQ  R14, (SI)(R11*1)
 	MOVQ  8(DX), R11
 	CMPQ  R11, R8
-	JCC   negative4940
+	JCC   negative4941
 
-checked4941:
+checked4942:
 	IMULQ R9, R11
 	MOVQ  8(AX), R14
 	MOVQ  R14, (SI)(R11*1)
 	MOVQ  16(DX), R11
 	CMPQ  R11, R8
-	JCC   negative4942
+	JCC   negative4943
 
-checked4943:
+checked4944:
 	IMULQ R9, R11
 	MOVQ  16(AX), R14
 	MOVQ  R14, (SI)(R11*1)
 	MOVQ  24(DX), R11
 	CMPQ  R11, R8
-	JCC   negative4944
+	JCC   negative4945
 
-checked4945:
+checked4946:
 	IMULQ R9, R11
 	MOVQ  24(AX), R14
 	MOVQ  R14, (SI)(R11*1)
@@ -69774,16 +69972,16 @@ checked4945:
 	ADDQ  R13, R12
 	SUBQ  $0x04, R10
 	CMPQ  R10, $0x04
-	JGE   arrays4935
+	JGE   arrays4936
 	TESTQ R10, R10
-	JZ    done4937
+	JZ    done4938
 
-single4936:
+single4937:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative4946
+	JCC  negative4947
 
-checked4947:
+checked4948:
 	IMULQ R9, R11
 	MOVQ  (AX), R12
 	MOVQ  R12, (SI)(R11*1)
@@ -69791,9 +69989,9 @@ checked4947:
 	ADDQ  BX, DX
 	ADDQ  DI, SI
 	DECQ  R10
-	JNZ   single4936
+	JNZ   single4937
 
-done4937:
+done4938:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -69801,42 +69999,42 @@ done4937:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row4934
+	JNZ  row4935
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative4938:
+negative4939:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4939
-	JMP  failed4933
+	JCS  checked4940
+	JMP  failed4934
 
-negative4940:
+negative4941:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4941
-	JMP  failed4933
+	JCS  checked4942
+	JMP  failed4934
 
-negative4942:
+negative4943:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4943
-	JMP  failed4933
+	JCS  checked4944
+	JMP  failed4934
 
-negative4944:
+negative4945:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4945
-	JMP  failed4933
+	JCS  checked4946
+	JMP  failed4934
 
-negative4946:
+negative4947:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4947
+	JCS  checked4948
 
-failed4933:
+failed4934:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -69852,32 +70050,32 @@ TEXT ·scatterSumInt64(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row4949:
+row4950:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x08
-	JNE     single4951
+	JNE     single4952
 	CMPQ    BX, $0x08
-	JNE     single4951
+	JNE     single4952
 	CMPQ    DI, $0x00
-	JNE     single4951
+	JNE     single4952
 	CMPQ    R10, $0x04
-	JL      single4951
+	JL      single4952
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000020, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays4950:
+arrays4951:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative4953
+	JCC        negative4954
 
-checked4954:
+checked4955:
 	IMULQ R9, R11
 	MOVQ  (AX), R14
 	MOVQ  (SI)(R11*1), R15
@@ -69885,9 +70083,9 @@ checked4954:
 	MOVQ  R15, (SI)(R11*1)
 	MOVQ  8(DX), R11
 	CMPQ  R11, R8
-	JCC   negative4955
+	JCC   negative4956
 
-checked4956:
+checked4957:
 	IMULQ R9, R11
 	MOVQ  8(AX), R14
 	MOVQ  (SI)(R11*1), R15
@@ -69895,9 +70093,9 @@ checked4956:
 	MOVQ  R15, (SI)(R11*1)
 	MOVQ  16(DX), R11
 	CMPQ  R11, R8
-	JCC   negative4957
+	JCC   negative4958
 
-checked4958:
+checked4959:
 	IMULQ R9, R11
 	MOVQ  16(AX), R14
 	MOVQ  (SI)(R11*1), R15
@@ -69905,9 +70103,9 @@ checked4958:
 	MOVQ  R15, (SI)(R11*1)
 	MOVQ  24(DX), R11
 	CMPQ  R11, R8
-	JCC   negative4959
+	JCC   negative4960
 
-checked4960:
+checked4961:
 	IMULQ R9, R11
 	MOVQ  24(AX), R14
 	MOVQ  (SI)(R11*1), R15
@@ -69918,16 +70116,16 @@ checked4960:
 	ADDQ  R13, R12
 	SUBQ  $0x04, R10
 	CMPQ  R10, $0x04
-	JGE   arrays4950
+	JGE   arrays4951
 	TESTQ R10, R10
-	JZ    done4952
+	JZ    done4953
 
-single4951:
+single4952:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative4961
+	JCC  negative4962
 
-checked4962:
+checked4963:
 	IMULQ R9, R11
 	MOVQ  (AX), R12
 	MOVQ  (SI)(R11*1), R13
@@ -69937,9 +70135,9 @@ checked4962:
 	ADDQ  BX, DX
 	ADDQ  DI, SI
 	DECQ  R10
-	JNZ   single4951
+	JNZ   single4952
 
-done4952:
+done4953:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -69947,42 +70145,42 @@ done4952:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row4949
+	JNZ  row4950
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative4953:
+negative4954:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4954
-	JMP  failed4948
+	JCS  checked4955
+	JMP  failed4949
 
-negative4955:
+negative4956:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4956
-	JMP  failed4948
+	JCS  checked4957
+	JMP  failed4949
 
-negative4957:
+negative4958:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4958
-	JMP  failed4948
+	JCS  checked4959
+	JMP  failed4949
 
-negative4959:
+negative4960:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4960
-	JMP  failed4948
+	JCS  checked4961
+	JMP  failed4949
 
-negative4961:
+negative4962:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4962
+	JCS  checked4963
 
-failed4948:
+failed4949:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -69998,32 +70196,32 @@ TEXT ·scatterProductInt64(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row4964:
+row4965:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x08
-	JNE     single4966
+	JNE     single4967
 	CMPQ    BX, $0x08
-	JNE     single4966
+	JNE     single4967
 	CMPQ    DI, $0x00
-	JNE     single4966
+	JNE     single4967
 	CMPQ    R10, $0x04
-	JL      single4966
+	JL      single4967
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000020, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays4965:
+arrays4966:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative4968
+	JCC        negative4969
 
-checked4969:
+checked4970:
 	IMULQ R9, R11
 	MOVQ  (AX), R14
 	MOVQ  (SI)(R11*1), R15
@@ -70031,9 +70229,9 @@ checked4969:
 	MOVQ  R15, (SI)(R11*1)
 	MOVQ  8(DX), R11
 	CMPQ  R11, R8
-	JCC   negative4970
+	JCC   negative4971
 
-checked4971:
+checked4972:
 	IMULQ R9, R11
 	MOVQ  8(AX), R14
 	MOVQ  (SI)(R11*1), R15
@@ -70041,9 +70239,9 @@ checked4971:
 	MOVQ  R15, (SI)(R11*1)
 	MOVQ  16(DX), R11
 	CMPQ  R11, R8
-	JCC   negative4972
+	JCC   negative4973
 
-checked4973:
+checked4974:
 	IMULQ R9, R11
 	MOVQ  16(AX), R14
 	MOVQ  (SI)(R11*1), R15
@@ -70051,9 +70249,9 @@ checked4973:
 	MOVQ  R15, (SI)(R11*1)
 	MOVQ  24(DX), R11
 	CMPQ  R11, R8
-	JCC   negative4974
+	JCC   negative4975
 
-checked4975:
+checked4976:
 	IMULQ R9, R11
 	MOVQ  24(AX), R14
 	MOVQ  (SI)(R11*1), R15
@@ -70064,16 +70262,16 @@ checked4975:
 	ADDQ  R13, R12
 	SUBQ  $0x04, R10
 	CMPQ  R10, $0x04
-	JGE   arrays4965
+	JGE   arrays4966
 	TESTQ R10, R10
-	JZ    done4967
+	JZ    done4968
 
-single4966:
+single4967:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative4976
+	JCC  negative4977
 
-checked4977:
+checked4978:
 	IMULQ R9, R11
 	MOVQ  (AX), R12
 	MOVQ  (SI)(R11*1), R13
@@ -70083,9 +70281,9 @@ checked4977:
 	ADDQ  BX, DX
 	ADDQ  DI, SI
 	DECQ  R10
-	JNZ   single4966
+	JNZ   single4967
 
-done4967:
+done4968:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -70093,42 +70291,42 @@ done4967:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row4964
+	JNZ  row4965
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative4968:
+negative4969:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4969
-	JMP  failed4963
+	JCS  checked4970
+	JMP  failed4964
 
-negative4970:
+negative4971:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4971
-	JMP  failed4963
+	JCS  checked4972
+	JMP  failed4964
 
-negative4972:
+negative4973:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4973
-	JMP  failed4963
+	JCS  checked4974
+	JMP  failed4964
 
-negative4974:
+negative4975:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4975
-	JMP  failed4963
+	JCS  checked4976
+	JMP  failed4964
 
-negative4976:
+negative4977:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4977
+	JCS  checked4978
 
-failed4963:
+failed4964:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -70144,32 +70342,32 @@ TEXT ·scatterMaxInt64(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row4979:
+row4980:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x08
-	JNE     single4981
+	JNE     single4982
 	CMPQ    BX, $0x08
-	JNE     single4981
+	JNE     single4982
 	CMPQ    DI, $0x00
-	JNE     single4981
+	JNE     single4982
 	CMPQ    R10, $0x04
-	JL      single4981
+	JL      single4982
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000020, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays4980:
+arrays4981:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative4983
+	JCC        negative4984
 
-checked4984:
+checked4985:
 	IMULQ   R9, R11
 	MOVQ    (AX), R14
 	MOVQ    (SI)(R11*1), R15
@@ -70178,9 +70376,9 @@ checked4984:
 	MOVQ    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4985
+	JCC     negative4986
 
-checked4986:
+checked4987:
 	IMULQ   R9, R11
 	MOVQ    8(AX), R14
 	MOVQ    (SI)(R11*1), R15
@@ -70189,9 +70387,9 @@ checked4986:
 	MOVQ    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4987
+	JCC     negative4988
 
-checked4988:
+checked4989:
 	IMULQ   R9, R11
 	MOVQ    16(AX), R14
 	MOVQ    (SI)(R11*1), R15
@@ -70200,9 +70398,9 @@ checked4988:
 	MOVQ    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4989
+	JCC     negative4990
 
-checked4990:
+checked4991:
 	IMULQ   R9, R11
 	MOVQ    24(AX), R14
 	MOVQ    (SI)(R11*1), R15
@@ -70214,16 +70412,16 @@ checked4990:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays4980
+	JGE     arrays4981
 	TESTQ   R10, R10
-	JZ      done4982
+	JZ      done4983
 
-single4981:
+single4982:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative4991
+	JCC  negative4992
 
-checked4992:
+checked4993:
 	IMULQ   R9, R11
 	MOVQ    (AX), R12
 	MOVQ    (SI)(R11*1), R13
@@ -70234,9 +70432,9 @@ checked4992:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single4981
+	JNZ     single4982
 
-done4982:
+done4983:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -70244,42 +70442,42 @@ done4982:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row4979
+	JNZ  row4980
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative4983:
+negative4984:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4984
-	JMP  failed4978
+	JCS  checked4985
+	JMP  failed4979
 
-negative4985:
+negative4986:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4986
-	JMP  failed4978
+	JCS  checked4987
+	JMP  failed4979
 
-negative4987:
+negative4988:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4988
-	JMP  failed4978
+	JCS  checked4989
+	JMP  failed4979
 
-negative4989:
+negative4990:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4990
-	JMP  failed4978
+	JCS  checked4991
+	JMP  failed4979
 
-negative4991:
+negative4992:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4992
+	JCS  checked4993
 
-failed4978:
+failed4979:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -70295,32 +70493,32 @@ TEXT ·scatterMinInt64(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row4994:
+row4995:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x08
-	JNE     single4996
+	JNE     single4997
 	CMPQ    BX, $0x08
-	JNE     single4996
+	JNE     single4997
 	CMPQ    DI, $0x00
-	JNE     single4996
+	JNE     single4997
 	CMPQ    R10, $0x04
-	JL      single4996
+	JL      single4997
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000020, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays4995:
+arrays4996:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative4998
+	JCC        negative4999
 
-checked4999:
+checked5000:
 	IMULQ   R9, R11
 	MOVQ    (AX), R14
 	MOVQ    (SI)(R11*1), R15
@@ -70329,9 +70527,9 @@ checked4999:
 	MOVQ    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5000
+	JCC     negative5001
 
-checked5001:
+checked5002:
 	IMULQ   R9, R11
 	MOVQ    8(AX), R14
 	MOVQ    (SI)(R11*1), R15
@@ -70340,9 +70538,9 @@ checked5001:
 	MOVQ    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5002
+	JCC     negative5003
 
-checked5003:
+checked5004:
 	IMULQ   R9, R11
 	MOVQ    16(AX), R14
 	MOVQ    (SI)(R11*1), R15
@@ -70351,9 +70549,9 @@ checked5003:
 	MOVQ    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5004
+	JCC     negative5005
 
-checked5005:
+checked5006:
 	IMULQ   R9, R11
 	MOVQ    24(AX), R14
 	MOVQ    (SI)(R11*1), R15
@@ -70365,16 +70563,16 @@ checked5005:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays4995
+	JGE     arrays4996
 	TESTQ   R10, R10
-	JZ      done4997
+	JZ      done4998
 
-single4996:
+single4997:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5006
+	JCC  negative5007
 
-checked5007:
+checked5008:
 	IMULQ   R9, R11
 	MOVQ    (AX), R12
 	MOVQ    (SI)(R11*1), R13
@@ -70385,9 +70583,9 @@ checked5007:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single4996
+	JNZ     single4997
 
-done4997:
+done4998:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -70395,42 +70593,42 @@ done4997:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row4994
+	JNZ  row4995
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative4998:
+negative4999:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4999
-	JMP  failed4993
+	JCS  checked5000
+	JMP  failed4994
 
-negative5000:
+negative5001:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5001
-	JMP  failed4993
+	JCS  checked5002
+	JMP  failed4994
 
-negative5002:
+negative5003:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5003
-	JMP  failed4993
+	JCS  checked5004
+	JMP  failed4994
 
-negative5004:
+negative5005:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5005
-	JMP  failed4993
+	JCS  checked5006
+	JMP  failed4994
 
-negative5006:
+negative5007:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5007
+	JCS  checked5008
 
-failed4993:
+failed4994:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -70449,7 +70647,7 @@ TEXT ·gatherArraysOf(SB), NOSPLIT, $0-121
 	MOVQ height+104(FP), R9
 	MOVQ values_2+40(FP), DI
 
-repeat5011:
+repeat5012:
 	MOVQ    CX, R10
 	LEAQ    (CX)(DI*8), R11
 	CMPQ    R9, $0x08
@@ -70459,20 +70657,20 @@ repeat5011:
 	ADDQ    DX, R10
 	MOVQ    (CX), BX
 	CMPQ    BX, size+72(FP)
-	JCC     negative5008
+	JCC     negative5009
 
-checked5009:
+checked5010:
 	IMULQ R8, BX
 	ADDQ  DX, BX
 	XORQ  R11, R11
 
-vectors5010:
+vectors5011:
 	PREFETCHT0 (R10)(R11*1)
 	VMOVUPS    (BX)(R11*1), Y0
 	VMOVUPS    Y0, (AX)(R11*1)
 	ADDQ       $0x20, R11
 	CMPQ       R11, SI
-	JL         vectors5010
+	JL         vectors5011
 	PREFETCHT0 (R10)(SI*1)
 	VMOVUPS    (BX)(SI*1), Y0
 	VMOVUPS    Y0, (AX)(SI*1)
@@ -70480,16 +70678,16 @@ vectors5010:
 	ADDQ       DI, CX
 	ADDQ       indexed_2+64(FP), DX
 	SUBQ       $0x01, R9
-	JG         repeat5011
+	JG         repeat5012
 	MOVQ       $0x00000000, bad+112(FP)
 	MOVB       $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5008:
+negative5009:
 	ADDQ wrap+88(FP), BX
 	CMPQ BX, wrap+88(FP)
-	JCS  checked5009
+	JCS  checked5010
 	SUBQ wrap+88(FP), BX
 	MOVQ BX, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -70505,59 +70703,59 @@ TEXT ·scatterSumFloat32(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5013:
+row5014:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x04
-	JNE     single5015
+	JNE     single5016
 	CMPQ    BX, $0x08
-	JNE     single5015
+	JNE     single5016
 	CMPQ    DI, $0x00
-	JNE     single5015
+	JNE     single5016
 	CMPQ    R10, $0x04
-	JL      single5015
+	JL      single5016
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000010, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5014:
+arrays5015:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5017
+	JCC        negative5018
 
-checked5018:
+checked5019:
 	IMULQ  R9, R11
 	VMOVSS (AX), X0
 	VADDSS (SI)(R11*1), X0, X0
 	VMOVSS X0, (SI)(R11*1)
 	MOVQ   8(DX), R11
 	CMPQ   R11, R8
-	JCC    negative5019
+	JCC    negative5020
 
-checked5020:
+checked5021:
 	IMULQ  R9, R11
 	VMOVSS 4(AX), X0
 	VADDSS (SI)(R11*1), X0, X0
 	VMOVSS X0, (SI)(R11*1)
 	MOVQ   16(DX), R11
 	CMPQ   R11, R8
-	JCC    negative5021
+	JCC    negative5022
 
-checked5022:
+checked5023:
 	IMULQ  R9, R11
 	VMOVSS 8(AX), X0
 	VADDSS (SI)(R11*1), X0, X0
 	VMOVSS X0, (SI)(R11*1)
 	MOVQ   24(DX), R11
 	CMPQ   R11, R8
-	JCC    negative5023
+	JCC    negative5024
 
-checked5024:
+checked5025:
 	IMULQ  R9, R11
 	VMOVSS 12(AX), X0
 	VADDSS (SI)(R11*1), X0, X0
@@ -70567,16 +70765,16 @@ checked5024:
 	ADDQ   R13, R12
 	SUBQ   $0x04, R10
 	CMPQ   R10, $0x04
-	JGE    arrays5014
+	JGE    arrays5015
 	TESTQ  R10, R10
-	JZ     done5016
+	JZ     done5017
 
-single5015:
+single5016:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5025
+	JCC  negative5026
 
-checked5026:
+checked5027:
 	IMULQ  R9, R11
 	VMOVSS (AX), X0
 	VADDSS (SI)(R11*1), X0, X0
@@ -70585,9 +70783,9 @@ checked5026:
 	ADDQ   BX, DX
 	ADDQ   DI, SI
 	DECQ   R10
-	JNZ    single5015
+	JNZ    single5016
 
-done5016:
+done5017:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -70595,42 +70793,42 @@ done5016:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5013
+	JNZ  row5014
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5017:
+negative5018:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5018
-	JMP  failed5012
+	JCS  checked5019
+	JMP  failed5013
 
-negative5019:
+negative5020:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5020
-	JMP  failed5012
+	JCS  checked5021
+	JMP  failed5013
 
-negative5021:
+negative5022:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5022
-	JMP  failed5012
+	JCS  checked5023
+	JMP  failed5013
 
-negative5023:
+negative5024:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5024
-	JMP  failed5012
+	JCS  checked5025
+	JMP  failed5013
 
-negative5025:
+negative5026:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5026
+	JCS  checked5027
 
-failed5012:
+failed5013:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -70646,59 +70844,59 @@ TEXT ·scatterProductFloat32(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5028:
+row5029:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x04
-	JNE     single5030
+	JNE     single5031
 	CMPQ    BX, $0x08
-	JNE     single5030
+	JNE     single5031
 	CMPQ    DI, $0x00
-	JNE     single5030
+	JNE     single5031
 	CMPQ    R10, $0x04
-	JL      single5030
+	JL      single5031
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000010, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5029:
+arrays5030:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5032
+	JCC        negative5033
 
-checked5033:
+checked5034:
 	IMULQ  R9, R11
 	VMOVSS (AX), X0
 	VMULSS (SI)(R11*1), X0, X0
 	VMOVSS X0, (SI)(R11*1)
 	MOVQ   8(DX), R11
 	CMPQ   R11, R8
-	JCC    negative5034
+	JCC    negative5035
 
-checked5035:
+checked5036:
 	IMULQ  R9, R11
 	VMOVSS 4(AX), X0
 	VMULSS (SI)(R11*1), X0, X0
 	VMOVSS X0, (SI)(R11*1)
 	MOVQ   16(DX), R11
 	CMPQ   R11, R8
-	JCC    negative5036
+	JCC    negative5037
 
-checked5037:
+checked5038:
 	IMULQ  R9, R11
 	VMOVSS 8(AX), X0
 	VMULSS (SI)(R11*1), X0, X0
 	VMOVSS X0, (SI)(R11*1)
 	MOVQ   24(DX), R11
 	CMPQ   R11, R8
-	JCC    negative5038
+	JCC    negative5039
 
-checked5039:
+checked5040:
 	IMULQ  R9, R11
 	VMOVSS 12(AX), X0
 	VMULSS (SI)(R11*1), X0, X0
@@ -70708,16 +70906,16 @@ checked5039:
 	ADDQ   R13, R12
 	SUBQ   $0x04, R10
 	CMPQ   R10, $0x04
-	JGE    arrays5029
+	JGE    arrays5030
 	TESTQ  R10, R10
-	JZ     done5031
+	JZ     done5032
 
-single5030:
+single5031:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5040
+	JCC  negative5041
 
-checked5041:
+checked5042:
 	IMULQ  R9, R11
 	VMOVSS (AX), X0
 	VMULSS (SI)(R11*1), X0, X0
@@ -70726,9 +70924,9 @@ checked5041:
 	ADDQ   BX, DX
 	ADDQ   DI, SI
 	DECQ   R10
-	JNZ    single5030
+	JNZ    single5031
 
-done5031:
+done5032:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -70736,42 +70934,42 @@ done5031:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5028
+	JNZ  row5029
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5032:
+negative5033:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5033
-	JMP  failed5027
+	JCS  checked5034
+	JMP  failed5028
 
-negative5034:
+negative5035:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5035
-	JMP  failed5027
+	JCS  checked5036
+	JMP  failed5028
 
-negative5036:
+negative5037:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5037
-	JMP  failed5027
+	JCS  checked5038
+	JMP  failed5028
 
-negative5038:
+negative5039:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5039
-	JMP  failed5027
+	JCS  checked5040
+	JMP  failed5028
 
-negative5040:
+negative5041:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5041
+	JCS  checked5042
 
-failed5027:
+failed5028:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -70787,32 +70985,32 @@ TEXT ·scatterMaxFloat32(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5043:
+row5044:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x04
-	JNE     single5045
+	JNE     single5046
 	CMPQ    BX, $0x08
-	JNE     single5045
+	JNE     single5046
 	CMPQ    DI, $0x00
-	JNE     single5045
+	JNE     single5046
 	CMPQ    R10, $0x04
-	JL      single5045
+	JL      single5046
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000010, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5044:
+arrays5045:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5047
+	JCC        negative5048
 
-checked5048:
+checked5049:
 	IMULQ     R9, R11
 	VMOVSS    (AX), X0
 	VMAXSS    (SI)(R11*1), X0, X1
@@ -70821,9 +71019,9 @@ checked5048:
 	VMOVSS    X1, (SI)(R11*1)
 	MOVQ      8(DX), R11
 	CMPQ      R11, R8
-	JCC       negative5049
+	JCC       negative5050
 
-checked5050:
+checked5051:
 	IMULQ     R9, R11
 	VMOVSS    4(AX), X0
 	VMAXSS    (SI)(R11*1), X0, X1
@@ -70832,9 +71030,9 @@ checked5050:
 	VMOVSS    X1, (SI)(R11*1)
 	MOVQ      16(DX), R11
 	CMPQ      R11, R8
-	JCC       negative5051
+	JCC       negative5052
 
-checked5052:
+checked5053:
 	IMULQ     R9, R11
 	VMOVSS    8(AX), X0
 	VMAXSS    (SI)(R11*1), X0, X1
@@ -70843,9 +71041,9 @@ checked5052:
 	VMOVSS    X1, (SI)(R11*1)
 	MOVQ      24(DX), R11
 	CMPQ      R11, R8
-	JCC       negative5053
+	JCC       negative5054
 
-checked5054:
+checked5055:
 	IMULQ     R9, R11
 	VMOVSS    12(AX), X0
 	VMAXSS    (SI)(R11*1), X0, X1
@@ -70857,16 +71055,16 @@ checked5054:
 	ADDQ      R13, R12
 	SUBQ      $0x04, R10
 	CMPQ      R10, $0x04
-	JGE       arrays5044
+	JGE       arrays5045
 	TESTQ     R10, R10
-	JZ        done5046
+	JZ        done5047
 
-single5045:
+single5046:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5055
+	JCC  negative5056
 
-checked5056:
+checked5057:
 	IMULQ     R9, R11
 	VMOVSS    (AX), X0
 	VMAXSS    (SI)(R11*1), X0, X1
@@ -70877,9 +71075,9 @@ checked5056:
 	ADDQ      BX, DX
 	ADDQ      DI, SI
 	DECQ      R10
-	JNZ       single5045
+	JNZ       single5046
 
-done5046:
+done5047:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -70887,42 +71085,42 @@ done5046:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5043
+	JNZ  row5044
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5047:
+negative5048:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5048
-	JMP  failed5042
+	JCS  checked5049
+	JMP  failed5043
 
-negative5049:
+negative5050:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5050
-	JMP  failed5042
+	JCS  checked5051
+	JMP  failed5043
 
-negative5051:
+negative5052:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5052
-	JMP  failed5042
+	JCS  checked5053
+	JMP  failed5043
 
-negative5053:
+negative5054:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5054
-	JMP  failed5042
+	JCS  checked5055
+	JMP  failed5043
 
-negative5055:
+negative5056:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5056
+	JCS  checked5057
 
-failed5042:
+failed5043:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -70938,32 +71136,32 @@ TEXT ·scatterMinFloat32(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5058:
+row5059:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x04
-	JNE     single5060
+	JNE     single5061
 	CMPQ    BX, $0x08
-	JNE     single5060
+	JNE     single5061
 	CMPQ    DI, $0x00
-	JNE     single5060
+	JNE     single5061
 	CMPQ    R10, $0x04
-	JL      single5060
+	JL      single5061
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000010, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5059:
+arrays5060:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5062
+	JCC        negative5063
 
-checked5063:
+checked5064:
 	IMULQ     R9, R11
 	VMOVSS    (AX), X0
 	VMINSS    (SI)(R11*1), X0, X1
@@ -70972,9 +71170,9 @@ checked5063:
 	VMOVSS    X1, (SI)(R11*1)
 	MOVQ      8(DX), R11
 	CMPQ      R11, R8
-	JCC       negative5064
+	JCC       negative5065
 
-checked5065:
+checked5066:
 	IMULQ     R9, R11
 	VMOVSS    4(AX), X0
 	VMINSS    (SI)(R11*1), X0, X1
@@ -70983,9 +71181,9 @@ checked5065:
 	VMOVSS    X1, (SI)(R11*1)
 	MOVQ      16(DX), R11
 	CMPQ      R11, R8
-	JCC       negative5066
+	JCC       negative5067
 
-checked5067:
+checked5068:
 	IMULQ     R9, R11
 	VMOVSS    8(AX), X0
 	VMINSS    (SI)(R11*1), X0, X1
@@ -70994,9 +71192,9 @@ checked5067:
 	VMOVSS    X1, (SI)(R11*1)
 	MOVQ      24(DX), R11
 	CMPQ      R11, R8
-	JCC       negative5068
+	JCC       negative5069
 
-checked5069:
+checked5070:
 	IMULQ     R9, R11
 	VMOVSS    12(AX), X0
 	VMINSS    (SI)(R11*1), X0, X1
@@ -71008,16 +71206,16 @@ checked5069:
 	ADDQ      R13, R12
 	SUBQ      $0x04, R10
 	CMPQ      R10, $0x04
-	JGE       arrays5059
+	JGE       arrays5060
 	TESTQ     R10, R10
-	JZ        done5061
+	JZ        done5062
 
-single5060:
+single5061:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5070
+	JCC  negative5071
 
-checked5071:
+checked5072:
 	IMULQ     R9, R11
 	VMOVSS    (AX), X0
 	VMINSS    (SI)(R11*1), X0, X1
@@ -71028,9 +71226,9 @@ checked5071:
 	ADDQ      BX, DX
 	ADDQ      DI, SI
 	DECQ      R10
-	JNZ       single5060
+	JNZ       single5061
 
-done5061:
+done5062:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -71038,42 +71236,42 @@ done5061:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5058
+	JNZ  row5059
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5062:
+negative5063:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5063
-	JMP  failed5057
+	JCS  checked5064
+	JMP  failed5058
 
-negative5064:
+negative5065:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5065
-	JMP  failed5057
+	JCS  checked5066
+	JMP  failed5058
 
-negative5066:
+negative5067:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5067
-	JMP  failed5057
+	JCS  checked5068
+	JMP  failed5058
 
-negative5068:
+negative5069:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5069
-	JMP  failed5057
+	JCS  checked5070
+	JMP  failed5058
 
-negative5070:
+negative5071:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5071
+	JCS  checked5072
 
-failed5057:
+failed5058:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -71089,59 +71287,59 @@ TEXT ·scatterSumFloat64(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5073:
+row5074:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x08
-	JNE     single5075
+	JNE     single5076
 	CMPQ    BX, $0x08
-	JNE     single5075
+	JNE     single5076
 	CMPQ    DI, $0x00
-	JNE     single5075
+	JNE     single5076
 	CMPQ    R10, $0x04
-	JL      single5075
+	JL      single5076
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000020, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5074:
+arrays5075:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5077
+	JCC        negative5078
 
-checked5078:
+checked5079:
 	IMULQ  R9, R11
 	VMOVSD (AX), X0
 	VADDSD (SI)(R11*1), X0, X0
 	VMOVSD X0, (SI)(R11*1)
 	MOVQ   8(DX), R11
 	CMPQ   R11, R8
-	JCC    negative5079
+	JCC    negative5080
 
-checked5080:
+checked5081:
 	IMULQ  R9, R11
 	VMOVSD 8(AX), X0
 	VADDSD (SI)(R11*1), X0, X0
 	VMOVSD X0, (SI)(R11*1)
 	MOVQ   16(DX), R11
 	CMPQ   R11, R8
-	JCC    negative5081
+	JCC    negative5082
 
-checked5082:
+checked5083:
 	IMULQ  R9, R11
 	VMOVSD 16(AX), X0
 	VADDSD (SI)(R11*1), X0, X0
 	VMOVSD X0, (SI)(R11*1)
 	MOVQ   24(DX), R11
 	CMPQ   R11, R8
-	JCC    negative5083
+	JCC    negative5084
 
-checked5084:
+checked5085:
 	IMULQ  R9, R11
 	VMOVSD 24(AX), X0
 	VADDSD (SI)(R11*1), X0, X0
@@ -71151,16 +71349,16 @@ checked5084:
 	ADDQ   R13, R12
 	SUBQ   $0x04, R10
 	CMPQ   R10, $0x04
-	JGE    arrays5074
+	JGE    arrays5075
 	TESTQ  R10, R10
-	JZ     done5076
+	JZ     done5077
 
-single5075:
+single5076:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5085
+	JCC  negative5086
 
-checked5086:
+checked5087:
 	IMULQ  R9, R11
 	VMOVSD (AX), X0
 	VADDSD (SI)(R11*1), X0, X0
@@ -71169,9 +71367,9 @@ checked5086:
 	ADDQ   BX, DX
 	ADDQ   DI, SI
 	DECQ   R10
-	JNZ    single5075
+	JNZ    single5076
 
-done5076:
+done5077:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -71179,42 +71377,42 @@ done5076:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5073
+	JNZ  row5074
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5077:
+negative5078:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5078
-	JMP  failed5072
+	JCS  checked5079
+	JMP  failed5073
 
-negative5079:
+negative5080:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5080
-	JMP  failed5072
+	JCS  checked5081
+	JMP  failed5073
 
-negative5081:
+negative5082:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5082
-	JMP  failed5072
+	JCS  checked5083
+	JMP  failed5073
 
-negative5083:
+negative5084:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5084
-	JMP  failed5072
+	JCS  checked5085
+	JMP  failed5073
 
-negative5085:
+negative5086:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5086
+	JCS  checked5087
 
-failed5072:
+failed5073:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -71230,59 +71428,59 @@ TEXT ·scatterProductFloat64(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5088:
+row5089:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x08
-	JNE     single5090
+	JNE     single5091
 	CMPQ    BX, $0x08
-	JNE     single5090
+	JNE     single5091
 	CMPQ    DI, $0x00
-	JNE     single5090
+	JNE     single5091
 	CMPQ    R10, $0x04
-	JL      single5090
+	JL      single5091
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000020, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5089:
+arrays5090:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5092
+	JCC        negative5093
 
-checked5093:
+checked5094:
 	IMULQ  R9, R11
 	VMOVSD (AX), X0
 	VMULSD (SI)(R11*1), X0, X0
 	VMOVSD X0, (SI)(R11*1)
 	MOVQ   8(DX), R11
 	CMPQ   R11, R8
-	JCC    negative5094
+	JCC    negative5095
 
-checked5095:
+checked5096:
 	IMULQ  R9, R11
 	VMOVSD 8(AX), X0
 	VMULSD (SI)(R11*1), X0, X0
 	VMOVSD X0, (SI)(R11*1)
 	MOVQ   16(DX), R11
 	CMPQ   R11, R8
-	JCC    negative5096
+	JCC    negative5097
 
-checked5097:
+checked5098:
 	IMULQ  R9, R11
 	VMOVSD 16(AX), X0
 	VMULSD (SI)(R11*1), X0, X0
 	VMOVSD X0, (SI)(R11*1)
 	MOVQ   24(DX), R11
 	CMPQ   R11, R8
-	JCC    negative5098
+	JCC    negative5099
 
-checked5099:
+checked5100:
 	IMULQ  R9, R11
 	VMOVSD 24(AX), X0
 	VMULSD (SI)(R11*1), X0, X0
@@ -71292,16 +71490,16 @@ checked5099:
 	ADDQ   R13, R12
 	SUBQ   $0x04, R10
 	CMPQ   R10, $0x04
-	JGE    arrays5089
+	JGE    arrays5090
 	TESTQ  R10, R10
-	JZ     done5091
+	JZ     done5092
 
-single5090:
+single5091:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5100
+	JCC  negative5101
 
-checked5101:
+checked5102:
 	IMULQ  R9, R11
 	VMOVSD (AX), X0
 	VMULSD (SI)(R11*1), X0, X0
@@ -71310,9 +71508,9 @@ checked5101:
 	ADDQ   BX, DX
 	ADDQ   DI, SI
 	DECQ   R10
-	JNZ    single5090
+	JNZ    single5091
 
-done5091:
+done5092:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -71320,42 +71518,42 @@ done5091:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5088
+	JNZ  row5089
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5092:
+negative5093:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5093
-	JMP  failed5087
+	JCS  checked5094
+	JMP  failed5088
 
-negative5094:
+negative5095:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5095
-	JMP  failed5087
+	JCS  checked5096
+	JMP  failed5088
 
-negative5096:
+negative5097:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5097
-	JMP  failed5087
+	JCS  checked5098
+	JMP  failed5088
 
-negative5098:
+negative5099:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5099
-	JMP  failed5087
+	JCS  checked5100
+	JMP  failed5088
 
-negative5100:
+negative5101:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5101
+	JCS  checked5102
 
-failed5087:
+failed5088:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -71371,32 +71569,32 @@ TEXT ·scatterMaxFloat64(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5103:
+row5104:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x08
-	JNE     single5105
+	JNE     single5106
 	CMPQ    BX, $0x08
-	JNE     single5105
+	JNE     single5106
 	CMPQ    DI, $0x00
-	JNE     single5105
+	JNE     single5106
 	CMPQ    R10, $0x04
-	JL      single5105
+	JL      single5106
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000020, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5104:
+arrays5105:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5107
+	JCC        negative5108
 
-checked5108:
+checked5109:
 	IMULQ     R9, R11
 	VMOVSD    (AX), X0
 	VMAXSD    (SI)(R11*1), X0, X1
@@ -71405,9 +71603,9 @@ checked5108:
 	VMOVSD    X1, (SI)(R11*1)
 	MOVQ      8(DX), R11
 	CMPQ      R11, R8
-	JCC       negative5109
+	JCC       negative5110
 
-checked5110:
+checked5111:
 	IMULQ     R9, R11
 	VMOVSD    8(AX), X0
 	VMAXSD    (SI)(R11*1), X0, X1
@@ -71416,9 +71614,9 @@ checked5110:
 	VMOVSD    X1, (SI)(R11*1)
 	MOVQ      16(DX), R11
 	CMPQ      R11, R8
-	JCC       negative5111
+	JCC       negative5112
 
-checked5112:
+checked5113:
 	IMULQ     R9, R11
 	VMOVSD    16(AX), X0
 	VMAXSD    (SI)(R11*1), X0, X1
@@ -71427,9 +71625,9 @@ checked5112:
 	VMOVSD    X1, (SI)(R11*1)
 	MOVQ      24(DX), R11
 	CMPQ      R11, R8
-	JCC       negative5113
+	JCC       negative5114
 
-checked5114:
+checked5115:
 	IMULQ     R9, R11
 	VMOVSD    24(AX), X0
 	VMAXSD    (SI)(R11*1), X0, X1
@@ -71441,16 +71639,16 @@ checked5114:
 	ADDQ      R13, R12
 	SUBQ      $0x04, R10
 	CMPQ      R10, $0x04
-	JGE       arrays5104
+	JGE       arrays5105
 	TESTQ     R10, R10
-	JZ        done5106
+	JZ        done5107
 
-single5105:
+single5106:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5115
+	JCC  negative5116
 
-checked5116:
+checked5117:
 	IMULQ     R9, R11
 	VMOVSD    (AX), X0
 	VMAXSD    (SI)(R11*1), X0, X1
@@ -71461,9 +71659,9 @@ checked5116:
 	ADDQ      BX, DX
 	ADDQ      DI, SI
 	DECQ      R10
-	JNZ       single5105
+	JNZ       single5106
 
-done5106:
+done5107:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -71471,42 +71669,42 @@ done5106:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5103
+	JNZ  row5104
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5107:
+negative5108:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5108
-	JMP  failed5102
+	JCS  checked5109
+	JMP  failed5103
 
-negative5109:
+negative5110:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5110
-	JMP  failed5102
+	JCS  checked5111
+	JMP  failed5103
 
-negative5111:
+negative5112:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5112
-	JMP  failed5102
+	JCS  checked5113
+	JMP  failed5103
 
-negative5113:
+negative5114:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5114
-	JMP  failed5102
+	JCS  checked5115
+	JMP  failed5103
 
-negative5115:
+negative5116:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5116
+	JCS  checked5117
 
-failed5102:
+failed5103:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -71522,32 +71720,32 @@ TEXT ·scatterMinFloat64(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5118:
+row5119:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x08
-	JNE     single5120
+	JNE     single5121
 	CMPQ    BX, $0x08
-	JNE     single5120
+	JNE     single5121
 	CMPQ    DI, $0x00
-	JNE     single5120
+	JNE     single5121
 	CMPQ    R10, $0x04
-	JL      single5120
+	JL      single5121
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000020, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5119:
+arrays5120:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5122
+	JCC        negative5123
 
-checked5123:
+checked5124:
 	IMULQ     R9, R11
 	VMOVSD    (AX), X0
 	VMINSD    (SI)(R11*1), X0, X1
@@ -71556,9 +71754,9 @@ checked5123:
 	VMOVSD    X1, (SI)(R11*1)
 	MOVQ      8(DX), R11
 	CMPQ      R11, R8
-	JCC       negative5124
+	JCC       negative5125
 
-checked5125:
+checked5126:
 	IMULQ     R9, R11
 	VMOVSD    8(AX), X0
 	VMINSD    (SI)(R11*1), X0, X1
@@ -71567,9 +71765,9 @@ checked5125:
 	VMOVSD    X1, (SI)(R11*1)
 	MOVQ      16(DX), R11
 	CMPQ      R11, R8
-	JCC       negative5126
+	JCC       negative5127
 
-checked5127:
+checked5128:
 	IMULQ     R9, R11
 	VMOVSD    16(AX), X0
 	VMINSD    (SI)(R11*1), X0, X1
@@ -71578,9 +71776,9 @@ checked5127:
 	VMOVSD    X1, (SI)(R11*1)
 	MOVQ      24(DX), R11
 	CMPQ      R11, R8
-	JCC       negative5128
+	JCC       negative5129
 
-checked5129:
+checked5130:
 	IMULQ     R9, R11
 	VMOVSD    24(AX), X0
 	VMINSD    (SI)(R11*1), X0, X1
@@ -71592,16 +71790,16 @@ checked5129:
 	ADDQ      R13, R12
 	SUBQ      $0x04, R10
 	CMPQ      R10, $0x04
-	JGE       arrays5119
+	JGE       arrays5120
 	TESTQ     R10, R10
-	JZ        done5121
+	JZ        done5122
 
-single5120:
+single5121:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5130
+	JCC  negative5131
 
-checked5131:
+checked5132:
 	IMULQ     R9, R11
 	VMOVSD    (AX), X0
 	VMINSD    (SI)(R11*1), X0, X1
@@ -71612,9 +71810,9 @@ checked5131:
 	ADDQ      BX, DX
 	ADDQ      DI, SI
 	DECQ      R10
-	JNZ       single5120
+	JNZ       single5121
 
-done5121:
+done5122:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -71622,42 +71820,42 @@ done5121:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5118
+	JNZ  row5119
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5122:
+negative5123:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5123
-	JMP  failed5117
+	JCS  checked5124
+	JMP  failed5118
 
-negative5124:
+negative5125:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5125
-	JMP  failed5117
+	JCS  checked5126
+	JMP  failed5118
 
-negative5126:
+negative5127:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5127
-	JMP  failed5117
+	JCS  checked5128
+	JMP  failed5118
 
-negative5128:
+negative5129:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5129
-	JMP  failed5117
+	JCS  checked5130
+	JMP  failed5118
 
-negative5130:
+negative5131:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5131
+	JCS  checked5132
 
-failed5117:
+failed5118:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)

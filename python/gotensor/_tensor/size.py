@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from _operator import index
+
 from gotensor._C import _fields
 
 TYPE_CHECKING = False
@@ -17,9 +19,7 @@ class Size(tuple[int, ...]):
     __module__ = "gotensor"
 
     def __new__(cls, sizes: Iterable[SupportsIndex] = ()) -> Size:
-        from operator import index
-
-        return super().__new__(cls, map(index, tuple(sizes)))
+        return tuple.__new__(cls, map(index, tuple(sizes)))
 
     def __repr__(self) -> str:
         return f"torch.Size({list(self)})"

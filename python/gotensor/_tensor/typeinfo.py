@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 from gotensor import _C
@@ -31,6 +32,26 @@ def _as_dtype(kind: Any) -> _C.dtype:
     return kind if isinstance(kind, _C.dtype) else _C.promote_types(kind, kind)
 
 
+@cache
+def _limits(dtype: _C.dtype) -> dict[str, Any]:
+    """A finfo's attributes. Models ask for them in each step."""
+    dtype = dtype.to_real()
+    if dtype not in _FLOAT_FORMATS:
+        raise TypeError(f"finfo needs a floating-point dtype, got {dtype}: use iinfo")
+    fraction, exponent, greatest = _FLOAT_FORMATS[dtype]
+    tiny = 2.0**exponent
+    return {
+        "dtype": dtype._name,
+        "bits": 8 * dtype.itemsize,
+        "eps": 2.0**-fraction,
+        "tiny": tiny,
+        "smallest_normal": tiny,
+        "min": -greatest if dtype.is_signed else tiny,
+        "max": greatest,
+        "resolution": 10.0 ** -(len(str(2**fraction)) - 1),
+    }
+
+
 @dataclass(init=False, repr=False)
 class finfo:
     """The limits of a floating-point dtype, by default the default one."""
@@ -38,18 +59,17 @@ class finfo:
     __module__ = "gotensor"
 
     dtype: str
+    bits: int
+    eps: float
+    tiny: float
+    smallest_normal: float
+    min: float
+    max: float
+    resolution: float
 
     def __init__(self, type: _C.dtype | None = None) -> None:
         dtype = _C.get_default_dtype() if type is None else _as_dtype(type)
-        dtype = dtype.to_real()
-        if dtype not in _FLOAT_FORMATS:
-            raise TypeError(f"finfo needs a floating-point dtype, got {dtype}: use iinfo")
-        fraction, exponent, self.max = _FLOAT_FORMATS[dtype]
-        self.dtype, self.bits = dtype._name, 8 * dtype.itemsize
-        self.eps = 2.0**-fraction
-        self.tiny = self.smallest_normal = 2.0**exponent
-        self.min = -self.max if dtype.is_signed else self.tiny
-        self.resolution = 10.0 ** -(len(str(2**fraction)) - 1)
+        vars(self).update(_limits(dtype))
 
     def __repr__(self) -> str:
         names = ("resolution", "min", "max", "eps", "smallest_normal", "tiny")
