@@ -53,7 +53,13 @@ func (b *batch) unclaimed(thread int) iter.Seq[int] {
 	return func(yield func(int) bool) {
 		for i := range b.stretches {
 			s := &b.stretches[(thread+i)%len(b.stretches)]
-			for next := s.next.Add(1) - 1; next < min(s.end, b.end.Load()); next = s.next.Add(1) - 1 {
+			for {
+				// The end is read first: once the last chunk is claimed, the leader may move it to 0.
+				end := min(s.end, b.end.Load())
+				next := s.next.Add(1) - 1
+				if next >= end {
+					break
+				}
 				if !yield(int(next)) {
 					return
 				}

@@ -173,3 +173,15 @@ func TestEachThreadStartsOnItsOwnStretch(t *testing.T) {
 	}
 	assert.Equal(t, []int{5, 6, 7, 9, 10, 11, 1, 2, 3}, slices.Collect(b.unclaimed(1)))
 }
+
+// The leader often ends such a short batch just as a helper claims its last chunk.
+func TestAClaimedChunkRunsThoughTheLeaderIsDone(t *testing.T) {
+	useThreads(t, 2)
+	c, lost := new(device.Context), 0
+	for range 300_000 {
+		var runs atomic.Int32
+		For(c, eachItem(func(int) { runs.Add(1) }), 8, SharedCost/8)
+		lost += 8 - int(runs.Load())
+	}
+	assert.Zero(t, lost)
+}
