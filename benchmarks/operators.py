@@ -90,6 +90,11 @@ float32: T.logit(p); T.nan_to_num(a); T.nextafter(a, b); T.frexp(a); T.isclose(a
 float32: T.allclose(a, a); T.equal(a, a); T.mvlgamma(above_one, 2); T.polygamma(1, p); T.round(a, decimals=2)
 complex64: a + b; a * b; a / b; a.abs(); a.exp(); a.angle(); T.conj_physical(a); a.conj().resolve_conj(); m @ n
 float32: T.complex(a, b); T.polar(p, a)
+complex64 complex128: a.sqrt(); a.log(); a.tanh(); a.asin(); a ** b; T.where(mask, a, b); T.addcmul(a, b, c)
+float64: a.erfc(); p.erfinv(); a.lgamma(); a.digamma(); a.i0(); S.modified_bessel_k0(p); S.zeta(above_one, positive)
+bfloat16 float16 int32 int8: a.relu(); -a; T.maximum(a, b); a.clone().clamp_(0, 1); a.long()
+int32 int8: a >> positive; T.logical_and(a, b); T.gcd(a, b)
+float32: p ** -2; a.cfloat(); T.polygamma(2, a); S.legendre_polynomial_p(p, 30); T.igamma(positive * 99, above_one * 99)
 
 float32 float64 bfloat16 int64: a.sum(); a.sum(0); a.sum(1); a.amax(1); a.argmax(1); a.cumsum(1)
 float32 bfloat16: a.mean(1); a.var(1); a.norm(); a.softmax(1); a.log_softmax(1)

@@ -14,6 +14,11 @@ import (
 func (s *Scope) mapComplex(k device.Pointwise, out *Tensor, inputs []*Tensor, params []dtype.Scalar) {
 	call := s.Enter("")
 	switch {
+	case k.ID == device.KernelCopy && copiesInOnePass(out, inputs):
+		s.runComplex(k, out, inputs, nil)
+	case k.ID == device.KernelCopy && len(inputs) == 2:
+		s.Internal().Copy(s.part(out, 0), inputs[0], false)
+		s.Internal().Copy(s.part(out, 1), inputs[1], false)
 	case k.ID == device.KernelCopy:
 		s.copyComplex(out, inputs[0])
 	case k.ID == device.KernelAngle && k.Common.IsComplex() && inputs[0].dtype.IsComplex():
@@ -26,6 +31,33 @@ func (s *Scope) mapComplex(k device.Pointwise, out *Tensor, inputs []*Tensor, pa
 		s.Internal().Copy(out, result, false)
 	}
 	call.Leave()
+}
+
+// copiesInOnePass reports whether a copy that would go part by part can be a cpu.ComplexMap. Two inputs are the parts.
+func copiesInOnePass(out *Tensor, inputs []*Tensor) bool {
+	if out.dtype != dtype.Complex64 && out.dtype != dtype.Complex128 || !out.Device().IsCPU() || !out.IsDense() {
+		return false
+	}
+	for _, t := range inputs {
+		isAwkward := len(inputs) == 2 && (t.Numel() != out.Numel() || t.dtype != out.dtype.Real()) ||
+			t.dtype.IsComplex() && t.Rank() > 0 && !t.is(conjugated)
+		if isAwkward || !t.Device().IsCPU() || !cyclesThrough(t, out) {
+			return false
+		}
+	}
+	return true
+}
+
+// LaunchesAtOnce reports whether kernels are neither recorded nor deferred.
+func (s InternalScope) LaunchesAtOnce() bool { return s.recorder == nil && !s.defers }
+
+// conjugatesAsItReads reports whether a launch can take its conjugate views as they are.
+func (s *Scope) conjugatesAsItReads(k device.Pointwise, out *Tensor, inputs []*Tensor) bool {
+	if !s.Internal().LaunchesAtOnce() || out.is(pending) || !k.Common.IsComplex() || k.ID == device.KernelAngle {
+		return false
+	}
+	isAwkward := func(t *Tensor) bool { return t.is(negated) || t.is(conjugated) && !t.dtype.IsComplex() }
+	return !slices.ContainsFunc(inputs, isAwkward) && (k.ID != device.KernelCopy || copiesInOnePass(out, inputs))
 }
 
 func (s *Scope) copyComplex(out, src *Tensor) {
@@ -64,10 +96,10 @@ func (s *Scope) runComplex(k device.Pointwise, out *Tensor, inputs []*Tensor, pa
 		result = s.Empty(out.shape, Options{DType: d, Device: device.CPU})
 	}
 	for _, t := range inputs {
-		if t.dtype != k.Common && t.dtype.Real() == dtype.Float64 {
+		if k.ID != device.KernelCopy && t.dtype != k.Common && t.dtype.Real() == dtype.Float64 {
 			t = s.Internal().OnHost(t, k.Common)
 		}
-		if !t.Device().IsCPU() || t.dtype.Real() != m.Common.Real() || !cyclesThrough(t, result) {
+		if !t.Device().IsCPU() || !cyclesThrough(t, result) {
 			like := result
 			if t.Numel() == 1 {
 				like = t
@@ -76,7 +108,11 @@ func (s *Scope) runComplex(k device.Pointwise, out *Tensor, inputs []*Tensor, pa
 			s.Internal().Copy(laidOut, t, false)
 			t = laidOut
 		}
-		m.In = append(m.In, cpu.Cycle{Addr: t.Internal().Address(), DType: t.dtype, Length: t.Numel()})
+		isConjugate := t.is(conjugated)
+		if isConjugate {
+			t = s.Internal().Stored(t)
+		}
+		m.In = append(m.In, cpu.Cycle{Addr: t.Internal().Address(), DType: t.dtype, Length: t.Numel(), Conjugate: isConjugate})
 	}
 	m.Out = cpu.Cycle{Addr: result.Internal().Address(), DType: d, Length: result.Numel()}
 	result.storage.CountWrite()

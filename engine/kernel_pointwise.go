@@ -33,7 +33,7 @@ func (s InternalScope) Map(k device.Pointwise, out *Tensor, inputs []*Tensor, pa
 	for _, t := range inputs {
 		all |= t.flags
 	}
-	if all&pending != 0 {
+	if all&pending != 0 && !s.conjugatesAsItReads(k, out, inputs) {
 		s.mapPending(k, out, inputs, params)
 		return
 	}

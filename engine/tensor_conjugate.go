@@ -9,9 +9,9 @@ import (
 )
 
 // A view can have a conjugation or a negation pending: a flag says that its elements are the conjugates
-// or negatives of the values in memory. To resolve it is to make a copy with that applied. Kernels
-// never see such a view. Map, Launch and WithValues hand them a resolved copy, and store back what they
-// wrote.
+// or negatives of the values in memory. To resolve it is to make a copy with that applied. Only the
+// CPU's complex arithmetic reads such a view. For other kernels Map, Launch and WithValues make a resolved
+// copy, and store back what was written.
 
 // IsConj reports whether t's elements are the conjugates of those in its memory.
 func (t *Tensor) IsConj() bool { return t.is(conjugated) }
@@ -101,8 +101,13 @@ func (s InternalScope) Stored(t *Tensor) *Tensor {
 // changed returns a resolved copy of t with no history, further conjugated or negated as change says.
 func (s *Scope) changed(t *Tensor, change flags) *Tensor {
 	call := s.Enter("")
-	result := s.snapshot(s.Internal().Stored(t))
-	s.change(result, t.flags&pending^change)
+	stored, result := s.Internal().Stored(t), s.EmptyLike(t, Options{}, PreserveFormat)
+	change ^= t.flags & pending
+	if stored.flags |= change; !s.conjugatesAsItReads(device.Pointwise{ID: device.KernelCopy, Common: t.dtype}, result, []*Tensor{stored}) {
+		stored.flags &^= pending
+	}
+	s.Internal().Copy(result, stored, false)
+	s.change(result, change&^stored.flags)
 	call.Leave(result)
 	return result
 }

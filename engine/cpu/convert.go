@@ -19,7 +19,12 @@ func convert(to, from grid, e extent) {
 		return
 	}
 	done := e.width &^ (simd.ConverterWidth - 1)
-	if vectors := converterFor(to.dtype, from.dtype); vectors != nil && done > 0 && to.step == 1 && from.step == 1 {
+	switch vectors := converterFor(to.dtype, from.dtype); {
+	case vectors == nil || done == 0 || to.step != 1:
+	case from.step > 1 && e.width >= leastGathered:
+		convertGathered(to, from, e)
+		return
+	case from.step == 1:
 		for row := range e.height {
 			vectors(done, at[byte](to.from(0, row).addr), at[byte](from.from(0, row).addr))
 		}
@@ -45,6 +50,22 @@ func convertTransposed(to, from grid, e extent) {
 			}
 			move(between, from.from(left, top), part)
 			move(to.from(left, top), between, part)
+		}
+	}
+}
+
+// leastGathered is the length from which it pays to gather a row's elements for a vector routine.
+const leastGathered = 128
+
+func convertGathered(to, from grid, e extent) {
+	buffer := newScratch(8 * min(e.width, tileArea))
+	defer buffer.free()
+	gathered := packed(buffer.addr, from.dtype, 0)
+	for row := range e.height {
+		for start := 0; start < e.width; start += tileArea {
+			piece := extent{min(tileArea, e.width-start), 1}
+			move(gathered, from.from(start, row), piece)
+			convert(to.from(start, row), gathered, piece)
 		}
 	}
 }

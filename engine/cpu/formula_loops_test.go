@@ -3,6 +3,8 @@ package cpu
 import (
 	"math"
 	"math/rand/v2"
+	"regexp"
+	"strings"
 	"testing"
 	"unsafe"
 
@@ -55,6 +57,8 @@ type formulaTrial struct {
 	vector, twin block
 }
 
+func routineOf(f *simd.Formula) routine { return routineFor(f.Kernel, f.DType, inputSet(f.Numbers)) }
+
 func newArray(t *testing.T, n int) unsafe.Pointer {
 	memory := newScratch(8 * n)
 	t.Cleanup(memory.free)
@@ -67,7 +71,12 @@ func elementOf(d dtype.DType, array unsafe.Pointer, i int) unsafe.Pointer {
 
 func newFormulaTrial(t *testing.T, f *simd.Formula, n int) formulaTrial {
 	r, params := rand.New(rand.NewPCG(uint64(f.Kernel), 1)), []dtype.Scalar{dtype.Int(1), dtype.Int(3), dtype.Int(-2), dtype.Int(5)}
-	trial := formulaTrial{f, routineFor(f.Kernel, f.DType, 0).result, block{n: n, params: params}, block{n: n, params: params}}
+	if f.Numbers != 0 {
+		// The numbers follow the kernel's own parameters.
+		_, count := arity(f.Kernel)
+		params = params[:count]
+	}
+	trial := formulaTrial{f, routineOf(f).result, block{n: n, params: params}, block{n: n, params: params}}
 	for input := range device.MaxInputs {
 		trial.vector.in[input], trial.twin.in[input] = newArray(t, n), newArray(t, n)
 		for i := range n {
@@ -75,8 +84,14 @@ func newFormulaTrial(t *testing.T, f *simd.Formula, n int) formulaTrial {
 			if f.DType.IsFloat() {
 				x = dtype.Float(anyFloat(r))
 			}
+			if loops[f.Kernel].lengthy && input == 1 && x.Float() > 200 && !isinf(x.Float()) {
+				x = dtype.Int(r.Int64N(200)) // A degree has a limit.
+			}
 			x.Store(f.DType, elementOf(f.DType, trial.vector.in[input], i))
-			x.As(f.DType).Store(f.DType.Compute(), elementOf(f.DType.Compute(), trial.twin.in[input], i))
+			if x = x.As(f.DType); f.Numbers>>input&1 != 0 {
+				x, trial.vector.numbers[input] = dtype.Float(0.3), 0.3
+			}
+			x.Store(f.DType.Compute(), elementOf(f.DType.Compute(), trial.twin.in[input], i))
 		}
 	}
 	trial.vector.out, trial.twin.out = newArray(t, n), newArray(t, n)
@@ -88,10 +103,18 @@ func TestFormulasMatchTheirTwins(t *testing.T) {
 	const n = 20000
 	for i := range simd.Formulas {
 		f := &simd.Formulas[i]
+		if f.DType.IsComplex() {
+			continue
+		}
 		t.Run(f.Kernel.String()+"/"+f.DType.String(), func(t *testing.T) {
 			trial, differing := newFormulaTrial(t, f, n), 0
-			routineFor(f.Kernel, f.DType, 0).loop(trial.vector)
-			loops[f.Kernel].forCommon(f.DType)(trial.twin)
+			routineOf(f).loop(trial.vector)
+			if f.DType.IsFloat() && f.DType != f.DType.Compute() {
+				// A fused chain uses float32's loop for a half type, and must give the same bits.
+				routineFor(f.Kernel, dtype.Float32, 0).loop(trial.twin)
+			} else {
+				loops[f.Kernel].forCommon(f.DType)(trial.twin)
+			}
 			twinResult := trial.result
 			if twinResult != dtype.Bool {
 				twinResult = twinResult.Compute()
@@ -110,7 +133,7 @@ func TestFormulasMatchTheirTwins(t *testing.T) {
 				if off > 0 && math.Abs(want.Float()) > 1e-37 {
 					differing++
 				}
-				if off > where(f.DType == dtype.Float32, 2.0, 4) && !isExplained(f.Kernel, got.Float(), want.Float()) {
+				if off > where(f.DType == dtype.Float32, 2.0, 4) && !isExplained(f, got.Float(), want.Float(), input(0), input(1)) {
 					t.Fatalf("at %v, %v: %v, not %v", input(0), input(1), got.Float(), want.Float())
 				}
 			}
@@ -121,9 +144,29 @@ func TestFormulasMatchTheirTwins(t *testing.T) {
 	}
 }
 
+// twinErrors has the special functions whose twins use other methods, which are off by more than a few places.
+// One whose terms cancel at its zeros has a least size. The Python tests compare the vector code with mpmath.
+var twinErrors = map[string]struct{ relative, least float64 }{
+	"(scaled_)?modified_bessel_..|i[01]e?|erfinv|erfcx?|ndtr": {4e-15, 1e-308},
+	"bessel_[jy][01]|lgamma|digamma":                          {8e-15, 1},
+	"sinc_slope|polygamma|zeta|log_ndtr|.*chebyshev.*|ndtri":  {1e-12, 1},
+	"airy_ai":  {1e-9, 1},
+	"igammac?": {1e-11, 1e-300},
+}
+
 // isExplained reports whether two float64 results differ only as the twin's own error allows.
-func isExplained(kernel device.Kernel, got, want float64) bool {
-	switch kernel {
+func isExplained(f *simd.Formula, got, want, x, y float64) bool {
+	for names, e := range twinErrors {
+		if matches, _ := regexp.MatchString("^(special_)?("+names+")$", f.Kernel.String()); matches {
+			// Gonum takes the logarithm of a subnormal number wrongly.
+			isSubnormal := func(x float64) bool { return x > 0 && x < 0x1p-1022 }
+			if strings.Contains(names, "igamma") && isSubnormal(y) || (strings.Contains(names, "igamma") || f.Kernel == device.KernelSpecialNdtri) && isSubnormal(x) {
+				return true
+			}
+			return math.Abs(got-want) <= e.relative*max(math.Abs(want), e.least)
+		}
+	}
+	switch f.Kernel {
 	case device.KernelLogaddexp, device.KernelLogaddexp2, device.KernelLogLoss, device.KernelCtcStep:
 		// A sum that cancels magnifies the last places of its terms.
 		return math.Abs(got-want) < 1e-14
@@ -138,7 +181,10 @@ func TestAFormulasResultDoesNotDependOnWhereItLies(t *testing.T) {
 	const n = 70
 	for i := range simd.Formulas {
 		f := &simd.Formulas[i]
-		trial, run := newFormulaTrial(t, f, n), routineFor(f.Kernel, f.DType, 0).loop
+		if f.DType.IsComplex() {
+			continue
+		}
+		trial, run := newFormulaTrial(t, f, n), routineOf(f).loop
 		run(trial.vector)
 		size := trial.result.Size()
 		whole := unsafe.Slice((*byte)(trial.vector.out), n*size)
@@ -171,11 +217,12 @@ func TestEachKernelHasOneVectorLoop(t *testing.T) {
 	}
 	var scalar []string
 	for kernel, set := range loops {
-		if set.float32 != nil && !set.lengthy && fastLoops[kernel].vectors[dtype.Float32].loop == nil {
+		lacks := func(scalar loop, d dtype.DType) bool {
+			return scalar != nil && fastLoops[kernel].vectors[d].loop == nil
+		}
+		if lacks(set.float32, dtype.Float32) || lacks(set.float64, dtype.Float64) || lacks(set.int64, dtype.Int64) {
 			scalar = append(scalar, device.Kernel(kernel).String())
 		}
 	}
-	assert.ElementsMatch(t, scalar, []string{
-		"igamma", "igammac", "special_airy_ai", "special_bessel_j0", "special_bessel_j1", "special_bessel_y0", "special_bessel_y1",
-	})
+	assert.ElementsMatch(t, scalar, []string{"_gamma_sensitivity", "_beta_sensitivity"})
 }

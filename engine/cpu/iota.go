@@ -2,44 +2,80 @@ package cpu
 
 import (
 	"math"
+	"math/bits"
 
 	"gotensor/engine/cpu/pool"
+	"gotensor/engine/cpu/simd"
 	"gotensor/engine/device"
 	"gotensor/engine/dtype"
 )
 
 func (backend) Iota(c *device.Context, out device.Operand, start, step dtype.Scalar) {
-	to := grid{addr: out.Addr, dtype: out.DType, step: out.Strides[0]}
-	if start.DType() == dtype.Float64 || step.DType() == dtype.Float64 {
-		pool.For(c, progression[float64]{to, start.Float(), step.Float()}, out.Shape[0], pool.ScalarCost)
-		return
+	to, n := grid{addr: out.Addr, dtype: out.DType, step: out.Strides[0]}, out.Shape[0]
+	isExactAsFloats := math.Abs(start.Float())+math.Abs(step.Float())*float64(n) < 0x1p53
+	switch {
+	case start.DType() != dtype.Float64 && step.DType() != dtype.Float64 && (!out.DType.IsFloat() || !isExactAsFloats):
+		pool.For(c, integerProgression{to, start.Int(), step.Int()}, n, 2)
+	case to.step < 0:
+		// Counting up to 0 by the opposite step gives the same products, in the order of memory.
+		pool.For(c, progression{grid{addr: to.from(n-1, 0).addr, dtype: to.dtype, step: -to.step}, 1 - n, start.Float(), -step.Float()}, n, 2)
+	default:
+		pool.For(c, progression{to, 0, start.Float(), step.Float()}, n, 2)
 	}
-	pool.For(c, progression[int64]{to, start.Int(), step.Int()}, out.Shape[0], pool.ScalarCost)
 }
 
-// progression is Iota's job. An item is an element.
-type progression[T int64 | float64] struct {
+const iotaPiece = 512
+
+// progression is the job of setting element i to start + (first+i)*step. An item is an element.
+type progression struct {
 	out         grid
-	start, step T
+	first       int
+	start, step float64
 }
 
-func (j progression[T]) Run(from, to int) {
-	const piece = 1024
-	buffer := newScratch(8 * min(piece, to-from))
+func (j progression) Run(from, to int) {
+	buffer := newScratch(8 * min(iotaPiece, to-from))
 	defer buffer.free()
-	for ; from < to; from += piece {
-		e, target := extent{min(piece, to-from), 1}, j.out.from(from, 0)
-		written := target.writable(dtype.Of[T](), e, buffer.addr)
-		values, start, step := rowOf[T](written, 0, e.width), j.start, j.step
-		if isFloat := T(1)/2 != 0; isFloat {
-			for i := range values {
-				values[i] = T(math.FMA(float64(from+i), float64(step), float64(start)))
-			}
-		} else {
-			next := start + T(from)*step
-			for i := range values {
-				values[i], next = next, next+step
-			}
+	for ; from < to; from += iotaPiece {
+		e, target := extent{min(iotaPiece, to-from), 1}, j.out.from(from, 0)
+		written := target.writable(dtype.Float64, e, buffer.addr)
+		simd.Ramp(e.width, at[float64](written.addr), float64(j.first+from), j.step, j.start)
+		target.commit(written, e)
+	}
+}
+
+// integerProgression is progression in int64.
+type integerProgression struct {
+	out         grid
+	start, step int64
+}
+
+func (j integerProgression) Run(from, to int) {
+	size := j.out.dtype.Size()
+	add := simd.WrappingsFor(device.KernelAdd)[bits.TrailingZeros(uint(size))%4]
+	if to-from >= 2*iotaPiece && add != nil && j.out.dtype.IsInteger() && j.out.step == 1 {
+		// After the first piece, each element follows from the one a piece before it.
+		j.write(from, from+iotaPiece)
+		gap := newScratch(simd.VectorBytes)
+		defer gap.free()
+		spread(dtype.Int(iotaPiece*j.step), j.out.dtype, gap.addr, simd.VectorBytes/size)
+		for from += iotaPiece; from+iotaPiece <= to; from += iotaPiece {
+			piece, before := j.out.from(from, 0).addr, j.out.from(from-iotaPiece, 0).addr
+			add(iotaPiece*size, at[byte](piece), at[byte](before), simd.VectorBytes, at[byte](gap.addr), 0)
+		}
+	}
+	j.write(from, to)
+}
+
+func (j integerProgression) write(from, to int) {
+	buffer := newScratch(8 * min(iotaPiece, to-from+1))
+	defer buffer.free()
+	for ; from < to; from += iotaPiece {
+		e, target := extent{min(iotaPiece, to-from), 1}, j.out.from(from, 0)
+		written := target.writable(dtype.Int64, e, buffer.addr)
+		values, next := rowOf[int64](written, 0, e.width), j.start+int64(from)*j.step
+		for i := range values {
+			values[i], next = next, next+j.step
 		}
 		target.commit(written, e)
 	}

@@ -73,6 +73,8 @@ func (j rowMap) Run(from, to int) {
 					b.numbers[i] = float64(*(*float32)(b.in[i]))
 				case in.dtype == dtype.Float64:
 					b.numbers[i] = *(*float64)(b.in[i])
+				case in.dtype != dtype.None:
+					b.numbers[i] = dtype.Load(in.dtype, b.in[i]).Float()
 				}
 			}
 			j.loop(b)

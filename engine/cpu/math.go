@@ -54,6 +54,15 @@ func logodds[T floating](p T) T { return log(p / (1 - p)) }
 // sinc is sin(x)/x, with its limit at 0.
 func sinc[T floating](x T) T { return where(x == 0, 1, sin(x)/x) }
 
+// sincslope is the derivative of sinc(πx). It takes a series near 0, where the closed form cancels.
+func sincslope[T floating](at T) T {
+	x, angle := float64(at), math.Pi*float64(at)
+	if u := angle * angle; math.Abs(x) < 0.03 {
+		return T(-math.Pi * angle * (1./3 - u*(1./30-u*(1./840-u*(1./45360-u/3991680)))))
+	}
+	return T((math.Cos(angle) - math.Sin(angle)/angle) / x)
+}
+
 // ldexp is x * 2**exponent, with no overflow on the way for a whole exponent.
 func ldexp[T floating](x, exponent T) T {
 	if exponent != trunc(exponent) {

@@ -9,9 +9,11 @@ import (
 // Bessel functions, whose order is 0 or 1, and Airy's.
 
 func besselj0[T floating](x T) T { return T(math.J0(float64(x))) }
-func besselj1[T floating](x T) T { return T(math.J1(float64(x))) }
 func bessely0[T floating](x T) T { return T(math.Y0(float64(x))) }
 func bessely1[T floating](x T) T { return T(math.Y1(float64(x))) }
+
+// besselj1 mends the sign, which math.J1 loses for a tiny argument.
+func besselj1[T floating](x T) T { return T(math.J1(math.Abs(float64(x)))) * copysign(1, x) }
 
 // besselie is I times exp(-|x|), by the series of DLMF 10.25.2, or for a large argument 10.40.1.
 func besselie[T floating](order, x T) T {

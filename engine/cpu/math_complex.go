@@ -18,9 +18,6 @@ func cisnan(z complex128) bool { return math.IsNaN(real(z)) || math.IsNaN(imag(z
 func cisinf(z complex128) bool { return cmplx.IsInf(z) }
 
 func cangle(z complex128) complex128 { return complex(cmplx.Phase(z), 0) }
-func cacos(z complex128) complex128  { return cmplx.Acos(z) }
-func casin(z complex128) complex128  { return cmplx.Asin(z) }
-func catan(z complex128) complex128  { return cmplx.Atan(z) }
 func ccos(z complex128) complex128   { return cmplx.Cos(z) }
 func ccosh(z complex128) complex128  { return cmplx.Cosh(z) }
 func cexp(z complex128) complex128   { return cmplx.Exp(z) }
@@ -76,7 +73,7 @@ func clog1p(z complex128) complex128 {
 	if x, y := real(z), imag(z); cmplx.Abs(z) < 0.5 {
 		return complex(math.Log1p(x*(2+x)+y*y)/2, math.Atan2(y, 1+x))
 	}
-	return cmplx.Log(1 + z)
+	return cmplx.Log(complex(1+real(z), imag(z)))
 }
 
 func cpow(base, exponent complex128) complex128 {
@@ -89,6 +86,21 @@ func cpow(base, exponent complex128) complex128 {
 		return base * base
 	case base == 0 && real(exponent) > 0:
 		return 0
+	case !isModerate(real(base)*real(base) + imag(base)*imag(base)):
+	case exponent == 3:
+		return base * base * base
+	case exponent == 0.5:
+		return csqrt(base)
+	case exponent == -0.5 || exponent == -1 || exponent == -2:
+		return cquotient(1, cpow(base, -exponent))
 	}
 	return cmplx.Exp(exponent * cmplx.Log(base))
+}
+
+func csincslope(z complex128) complex128 {
+	angle := math.Pi * z
+	if u := angle * angle; cmplx.Abs(z) < 0.03 {
+		return -math.Pi * angle * (1./3 - u*(1./30-u*(1./840-u*(1./45360-u/3991680))))
+	}
+	return (cmplx.Cos(angle) - cmplx.Sin(angle)/angle) / z
 }

@@ -5,7 +5,7 @@ import (
 	"math/cmplx"
 )
 
-// Inverse hyperbolic functions and logaddexp of complex numbers. Package cmplx's cancel in the left
+// Inverse functions and logaddexp of complex numbers. Package cmplx's cancel in the left
 // half plane and ignore the sign of a zero on a branch cut, so these follow Kahan's "Branch cuts
 // for complex elementary functions".
 
@@ -26,6 +26,26 @@ func catanh(z complex128) complex128 {
 	size := math.Abs(x)
 	distance := math.Hypot(1-size, y)
 	return complex(math.Copysign(math.Log1p(size/distance*4/distance)/4, x), math.Atan2(2*y, (1-x)*(1+x)-y*y)/2)
+}
+
+func cacos(z complex128) complex128 {
+	if cisinf(z) || cisnan(z) {
+		return cmplx.Acos(z)
+	}
+	w := cacosh(z)
+	return complex(math.Abs(imag(w)), math.Copysign(real(w), -imag(z)))
+}
+
+func casin(z complex128) complex128 { return turned(z, casinh, cmplx.Asin) }
+func catan(z complex128) complex128 { return turned(z, catanh, cmplx.Atan) }
+
+// turned is hyperbolic(iz) / i. The other function knows the limits.
+func turned(z complex128, hyperbolic, circular func(complex128) complex128) complex128 {
+	if cisinf(z) || cisnan(z) {
+		return circular(z)
+	}
+	w := hyperbolic(complex(-imag(z), real(z)))
+	return complex(imag(w), -real(w))
 }
 
 func clogaddexp(a, b complex128) complex128 {

@@ -13,6 +13,9 @@ func lgamma[T floating](x T) T {
 	if isinf(x) {
 		return abs(x)
 	}
+	if math.Abs(float64(x)) < 0x1p-1022 {
+		return -log(abs(x)) // math.Lgamma is wrong for a subnormal number.
+	}
 	// In these two ranges math.Lgamma uses a polynomial beyond where it fits, and loses two digits.
 	if size := abs(x); !isSingle[T]() && (0.19 < size && size < 0.232 || 1.19 < size && size < 1.232) {
 		return lgamma(x+1) - log(size)

@@ -37,7 +37,11 @@ func chebyshev[T floating](at, degree, slope, intercept T) T {
 		if math.Abs(x) == 1 {
 			return T(pow(x, n) * (1 + n*(first*x-1)))
 		}
-		sine, cosine := math.Sincos(n * acos(x))
+		// An angle near π would lose its last digits, so a negative x is mirrored.
+		sine, cosine := math.Sincos(n * acos(math.Abs(x)))
+		if sign := pow(-1, n); x < 0 {
+			sine, cosine = -sign*sine, sign*cosine
+		}
 		return T(cosine + (first-x)*sine/otherLeg(x))
 	}
 	return recurrence(degree, first, func(_, current, previous float64) float64 { return 2*x*current - previous })

@@ -17,7 +17,7 @@ func (backend) Random(c *device.Context, out device.Operand, draw device.Draw, g
 	const drawCost = 4 * pool.ScalarCost
 	j := sampling{draw, packed(out.Addr, out.DType, 0), strides.Count(out.Shape), g}
 	if draw.Distribution == device.Permutation {
-		pool.For(c, progression[int64]{j.out, 0, 1}, j.count, pool.ScalarCost)
+		pool.For(c, integerProgression{j.out, 0, 1}, j.count, pool.ScalarCost)
 	}
 	pool.InOrder(c, j, strides.CeilDiv(j.count, drawBatch), min(j.count, drawBatch)*drawCost)
 }
@@ -123,9 +123,10 @@ func uniforms[T floating](s *sampler, start, n int) {
 			}
 		}
 	} else {
-		bound := dtype.Float(s.B).As(d)
+		// Nothing below near rounds up that far.
+		bound, near := dtype.Float(s.B).As(d), T(s.B-math.Ldexp(math.Abs(s.B)+1, 2-d.Digits()))
 		for i, v := range values {
-			if dtype.Float(float64(v)).As(d).Float() == bound.Float() {
+			if v >= near && dtype.Float(float64(v)).As(d).Float() == bound.Float() {
 				values[i] = low
 			}
 		}

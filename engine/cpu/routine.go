@@ -31,14 +31,28 @@ var fastLoops [len(loops)]struct {
 	// vectors is indexed by the type of the elements that a loop reads.
 	vectors [dtype.Float64 + 1]vectorLoop
 	logic   loop
-	// withNumbers is indexed by an inputSet, and then by 0 for float32 or 1 for float64.
-	withNumbers *[1 << device.MaxInputs][2]loop
+	// withNumbers is indexed by an inputSet, and then as vectors is.
+	withNumbers *[1 << device.MaxInputs][dtype.Float64 + 1]loop
+}
+
+func addNumberLoop(key numbered, d dtype.DType, l loop) {
+	fast := &fastLoops[key.kernel]
+	if fast.withNumbers == nil {
+		fast.withNumbers = new([1 << device.MaxInputs][dtype.Float64 + 1]loop)
+	}
+	fast.withNumbers[key.numbers][d] = l
 }
 
 func init() {
 	for i := range simd.Formulas {
 		f := &simd.Formulas[i]
-		fastLoops[f.Kernel].vectors[f.DType] = vectorLoop{formulaLoop(f, loops[f.Kernel].forCommon(f.DType)), f.Cost}
+		if f.DType.IsComplex() {
+			complexFormulas[complexKey{f.Kernel, f.DType}] = vectorLoop{complexFormulaLoop(f), f.Cost}
+		} else if l := formulaLoop(f, loops[f.Kernel].forCommon(f.DType)); f.Numbers != 0 {
+			addNumberLoop(numbered{f.Kernel, inputSet(f.Numbers)}, f.DType, l)
+		} else {
+			fastLoops[f.Kernel].vectors[f.DType] = vectorLoop{l, f.Cost}
+		}
 	}
 	for kernel, v := range vectorLoops[float32]() {
 		fastLoops[kernel].vectors[dtype.Float32] = v
@@ -49,14 +63,11 @@ func init() {
 	for kernel, logic := range logicLoops() {
 		fastLoops[kernel].logic = logic
 	}
-	for precision, all := range []map[numbered]loop{numberLoops[float32](), numberLoops[float64]()} {
-		for key, withNumbers := range all {
-			fast := &fastLoops[key.kernel]
-			if fast.withNumbers == nil {
-				fast.withNumbers = new([1 << device.MaxInputs][2]loop)
-			}
-			fast.withNumbers[key.numbers][precision] = withNumbers
-		}
+	for key, withNumbers := range numberLoops[float32]() {
+		addNumberLoop(key, dtype.Float32, withNumbers)
+	}
+	for key, withNumbers := range numberLoops[float64]() {
+		addNumberLoop(key, dtype.Float64, withNumbers)
 	}
 	for kernel := range device.Kernel(len(loops)) {
 		for numbers := range inputSet(len(usualRoutines[kernel])) {
@@ -86,8 +97,9 @@ func chooseRoutine(kernel device.Kernel, common dtype.DType, numbers inputSet) r
 	}
 	// Many of the generated loops call a function for each element.
 	r := routine{loop: set.forCommon(common), compute: common.Compute(), cost: 2 * pool.ScalarCost}
+	takesNumbers := func(d dtype.DType) bool { return fast.withNumbers != nil && fast.withNumbers[numbers][d] != nil }
 	// A number is not rounded to a half type.
-	if int(common) < len(fast.vectors) && fast.vectors[common].loop != nil && (numbers == 0 || !common.IsFloat()) {
+	if int(common) < len(fast.vectors) && fast.vectors[common].loop != nil && (numbers == 0 || !common.IsFloat() || takesNumbers(common)) {
 		r.compute = common
 	}
 	if r.result = r.compute; set.predicate {
@@ -99,8 +111,8 @@ func chooseRoutine(kernel device.Kernel, common dtype.DType, numbers inputSet) r
 	if v := fast.vectors[r.compute]; v.loop != nil {
 		r.loop, r.cost = v.loop, v.cost
 	}
-	if precision := r.compute.Size() / 8; r.compute == common.Compute() && common.IsFloat() && fast.withNumbers != nil && fast.withNumbers[numbers][precision] != nil {
-		r.loop, r.takesNumbers = fast.withNumbers[numbers][precision], true
+	if takesNumbers(r.compute) {
+		r.loop, r.takesNumbers = fast.withNumbers[numbers][r.compute], true
 		r.cost = min(r.cost, pool.ScalarCost)
 	}
 	return r

@@ -59,18 +59,20 @@ func vectorLoops[T floating]() map[device.Kernel]vectorLoop {
 		device.KernelTanh:  {plain(m.Tanh), 4},
 		device.KernelErf:   {plain(m.Erf), 4},
 
-		device.KernelRelu:        {plain(m.Relu), 1},
-		device.KernelLeakyRelu:   {selfGated(scaledBy(1, m.LeakyGate)), 1},
-		device.KernelHardsigmoid: {plain(m.HardSigmoid), 1},
-		device.KernelHardswish:   {plain(m.HardSwish), 1},
-		device.KernelSigmoid:     {plain(m.Sigmoid), 4},
-		device.KernelGate:        {plain(m.SoftGate), 4},
-		device.KernelSilu:        {selfGated(plain(m.SoftGate)), 4},
-		device.KernelLogLogistic: {plain(m.LogSigmoid), 7},
-		device.KernelGeluExact:   {plain(m.Gelu), 4},
-		device.KernelGeluTanh:    {plain(m.GeluTanh), 4},
-		device.KernelHardtanh:    {withTwoParams(m.Clamp), 1},
-		device.KernelSoftplus:    {withTwoParams(m.Softplus), 8},
+		device.KernelRelu:         {plain(m.Relu), 1},
+		device.KernelLeakyRelu:    {selfGated(scaledBy(1, m.LeakyGate)), 1},
+		device.KernelHardsigmoid:  {plain(m.HardSigmoid), 1},
+		device.KernelHardswish:    {plain(m.HardSwish), 1},
+		device.KernelSigmoid:      {plain(m.Sigmoid), 4},
+		device.KernelGate:         {plain(m.SoftGate), 4},
+		device.KernelOppositeGate: {plain(m.OppositeGate), 4},
+		device.KernelGateBackward: {plain(m.GateBackward), 5},
+		device.KernelSilu:         {selfGated(plain(m.SoftGate)), 4},
+		device.KernelLogLogistic:  {plain(m.LogSigmoid), 7},
+		device.KernelGeluExact:    {plain(m.Gelu), 4},
+		device.KernelGeluTanh:     {plain(m.GeluTanh), 4},
+		device.KernelHardtanh:     {withTwoParams(m.Clamp), 1},
+		device.KernelSoftplus:     {withTwoParams(m.Softplus), 8},
 		device.KernelElu: {func(b block) {
 			alpha, scale := param[T](b.params[0]), param[T](b.params[1])
 			m.Elu(b.n, (*T)(b.out), (*T)(b.in[0]), alpha*scale, scale, param[T](b.params[2]))
@@ -183,6 +185,8 @@ func raise[T floating](m *simd.Math[T], n int, out, in *T, exponent T) {
 		m.Sqrt(n, out, in, nil, nil, 0)
 	case -0.5:
 		m.Rsqrt(n, out, in, nil, nil, 0)
+	case -2:
+		m.InverseSquare(n, out, in, nil, nil, 0)
 	default:
 		const piece = 512
 		exponents := newScratch(8 * min(n, piece))

@@ -19,6 +19,12 @@ var loops = [...]loopSet{
 		float32: thresholdBackwardLoop[float32],
 		float64: thresholdBackwardLoop[float64],
 	},
+	device.KernelReplaceLow: {
+		float32: replaceLowLoop[float32],
+		float64: replaceLowLoop[float64],
+		int64:   replaceLowLoop[int64],
+		uint64:  replaceLowLoop[uint64],
+	},
 	device.KernelSigmoid: {
 		float32:    sigmoidLoop[float32],
 		float64:    sigmoidLoop[float64],
@@ -139,6 +145,14 @@ var loops = [...]loopSet{
 		float32: gateLoop[float32],
 		float64: gateLoop[float64],
 	},
+	device.KernelOppositeGate: {
+		float32: oppositeGateLoop[float32],
+		float64: oppositeGateLoop[float64],
+	},
+	device.KernelGateBackward: {
+		float32: gateBackwardLoop[float32],
+		float64: gateBackwardLoop[float64],
+	},
 	device.KernelAdd: {
 		float32:    addLoop[float32],
 		float64:    addLoop[float64],
@@ -247,6 +261,10 @@ var loops = [...]loopSet{
 		float32: atan2Loop[float32],
 		float64: atan2Loop[float64],
 	},
+	device.KernelAtan2Backward: {
+		float32: atan2BackwardLoop[float32],
+		float64: atan2BackwardLoop[float64],
+	},
 	device.KernelHypot: {
 		float32: hypotLoop[float32],
 		float64: hypotLoop[float64],
@@ -283,6 +301,11 @@ var loops = [...]loopSet{
 		float64:    acoshLoop[float64],
 		complex128: acoshComplexLoop,
 	},
+	device.KernelAcoshBackward: {
+		float32:    acoshBackwardLoop[float32],
+		float64:    acoshBackwardLoop[float64],
+		complex128: acoshBackwardComplexLoop,
+	},
 	device.KernelAtanh: {
 		float32:    atanhLoop[float32],
 		float64:    atanhLoop[float64],
@@ -310,10 +333,19 @@ var loops = [...]loopSet{
 		float32: logOddsLoop[float32],
 		float64: logOddsLoop[float64],
 	},
+	device.KernelLogOddsBackward: {
+		float32: logOddsBackwardLoop[float32],
+		float64: logOddsBackwardLoop[float64],
+	},
 	device.KernelSinc: {
 		float32:    sincLoop[float32],
 		float64:    sincLoop[float64],
 		complex128: sincComplexLoop,
+	},
+	device.KernelSincSlope: {
+		float32:    sincSlopeLoop[float32],
+		float64:    sincSlopeLoop[float64],
+		complex128: sincSlopeComplexLoop,
 	},
 	device.KernelDeg2rad: {
 		float32: deg2radLoop[float32],
@@ -377,6 +409,10 @@ var loops = [...]loopSet{
 	device.KernelReplaceNonfinite: {
 		float32: replaceNonfiniteLoop[float32],
 		float64: replaceNonfiniteLoop[float64],
+	},
+	device.KernelNextBits: {
+		int64:  nextBitsIntegerLoop[int64],
+		uint64: nextBitsIntegerLoop[uint64],
 	},
 	device.KernelLdexp: {
 		float32:    ldexpLoop[float32],
@@ -534,6 +570,10 @@ var loops = [...]loopSet{
 	device.KernelLogLoss: {
 		float32: logLossLoop[float32],
 		float64: logLossLoop[float64],
+	},
+	device.KernelLogLossBackward: {
+		float32: logLossBackwardLoop[float32],
+		float64: logLossBackwardLoop[float64],
 	},
 	device.KernelHuber: {
 		float32: huberLoop[float32],
@@ -887,6 +927,14 @@ var loops = [...]loopSet{
 		int64:   roundIntegerLoop[int64],
 		uint64:  roundIntegerLoop[uint64],
 	},
+	device.KernelRoundScaledUp: {
+		float32: roundScaledUpLoop[float32],
+		float64: roundScaledUpLoop[float64],
+	},
+	device.KernelRoundScaledDown: {
+		float32: roundScaledDownLoop[float32],
+		float64: roundScaledDownLoop[float64],
+	},
 	device.KernelFrac: {
 		float32: fracLoop[float32],
 		float64: fracLoop[float64],
@@ -908,6 +956,16 @@ func thresholdBackwardLoop[T floating](b block) {
 	threshold := param[T](b.params[0])
 	for i := range out {
 		out[i] = where(self[i] <= threshold, T(0), upstream[i])
+	}
+}
+
+func replaceLowLoop[T element](b block) {
+	out := unsafe.Slice((*T)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	threshold := param[T](b.params[0])
+	value := param[T](b.params[1])
+	for i := range out {
+		out[i] = where(self[i] <= threshold, value, self[i])
 	}
 }
 
@@ -1223,6 +1281,25 @@ func gateLoop[T floating](b block) {
 	}
 }
 
+func oppositeGateLoop[T floating](b block) {
+	out := unsafe.Slice((*T)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	logit := unsafe.Slice((*T)(b.in[1]), len(out))
+	for i := range out {
+		out[i] = self[i] / (T(1) + exp(logit[i]))
+	}
+}
+
+func gateBackwardLoop[T floating](b block) {
+	out := unsafe.Slice((*T)(b.out), b.n)
+	upstream := unsafe.Slice((*T)(b.in[0]), len(out))
+	self := unsafe.Slice((*T)(b.in[1]), len(out))
+	logit := unsafe.Slice((*T)(b.in[2]), len(out))
+	for i := range out {
+		out[i] = ((upstream[i] * self[i]) / (T(1) + exp(-logit[i]))) / (T(1) + exp(logit[i]))
+	}
+}
+
 func addLoop[T element](b block) {
 	out := unsafe.Slice((*T)(b.out), b.n)
 	self := unsafe.Slice((*T)(b.in[0]), len(out))
@@ -1525,6 +1602,17 @@ func atan2Loop[T floating](b block) {
 	}
 }
 
+func atan2BackwardLoop[T floating](b block) {
+	out := unsafe.Slice((*T)(b.out), b.n)
+	upstream := unsafe.Slice((*T)(b.in[0]), len(out))
+	x := unsafe.Slice((*T)(b.in[1]), len(out))
+	y := unsafe.Slice((*T)(b.in[2]), len(out))
+	sign := param[T](b.params[0])
+	for i := range out {
+		out[i] = ((sign * upstream[i]) * x[i]) * where(((x[i]*x[i])+(y[i]*y[i])) == T(0), T(0), T(1)/((x[i]*x[i])+(y[i]*y[i])))
+	}
+}
+
 func hypotLoop[T floating](b block) {
 	out := unsafe.Slice((*T)(b.out), b.n)
 	self := unsafe.Slice((*T)(b.in[0]), len(out))
@@ -1621,6 +1709,25 @@ func acoshComplexLoop(b block) {
 	}
 }
 
+func acoshBackwardLoop[T floating](b block) {
+	out := unsafe.Slice((*T)(b.out), b.n)
+	upstream := unsafe.Slice((*T)(b.in[0]), len(out))
+	self := unsafe.Slice((*T)(b.in[1]), len(out))
+	for i := range out {
+		out[i] = upstream[i] / (sqrt(self[i]-T(1)) * sqrt(self[i]+T(1)))
+	}
+}
+
+func acoshBackwardComplexLoop(b block) {
+	type T = complex128
+	out := unsafe.Slice((*T)(b.out), b.n)
+	upstream := unsafe.Slice((*T)(b.in[0]), len(out))
+	self := unsafe.Slice((*T)(b.in[1]), len(out))
+	for i := range out {
+		out[i] = upstream[i] / (csqrt(self[i]-T(1)) * csqrt(self[i]+T(1)))
+	}
+}
+
 func atanhLoop[T floating](b block) {
 	out := unsafe.Slice((*T)(b.out), b.n)
 	self := unsafe.Slice((*T)(b.in[0]), len(out))
@@ -1701,6 +1808,18 @@ func logOddsLoop[T floating](b block) {
 	}
 }
 
+func logOddsBackwardLoop[T floating](b block) {
+	out := unsafe.Slice((*T)(b.out), b.n)
+	upstream := unsafe.Slice((*T)(b.in[0]), len(out))
+	self := unsafe.Slice((*T)(b.in[1]), len(out))
+	low := param[T](b.params[0])
+	high := param[T](b.params[1])
+	outside := param[T](b.params[2])
+	for i := range out {
+		out[i] = where((self[i] >= low) && (self[i] <= high), upstream[i]/(self[i]*(T(1)-self[i])), outside)
+	}
+}
+
 func sincLoop[T floating](b block) {
 	out := unsafe.Slice((*T)(b.out), b.n)
 	self := unsafe.Slice((*T)(b.in[0]), len(out))
@@ -1715,6 +1834,23 @@ func sincComplexLoop(b block) {
 	self := unsafe.Slice((*T)(b.in[0]), len(out))
 	for i := range out {
 		out[i] = cwhere(self[i] == T(0), T(1), csin(T(3.141592653589793)*self[i])/(T(3.141592653589793)*self[i]))
+	}
+}
+
+func sincSlopeLoop[T floating](b block) {
+	out := unsafe.Slice((*T)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	for i := range out {
+		out[i] = sincslope(self[i])
+	}
+}
+
+func sincSlopeComplexLoop(b block) {
+	type T = complex128
+	out := unsafe.Slice((*T)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	for i := range out {
+		out[i] = csincslope(self[i])
 	}
 }
 
@@ -1828,6 +1964,17 @@ func replaceNonfiniteLoop[T floating](b block) {
 	neginf := param[T](b.params[2])
 	for i := range out {
 		out[i] = where(isnan(self[i]), nan, where(isinf(self[i]), where(self[i] > T(0), posinf, neginf), self[i]))
+	}
+}
+
+func nextBitsIntegerLoop[T integer](b block) {
+	out := unsafe.Slice((*T)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	other := unsafe.Slice((*T)(b.in[1]), len(out))
+	sizes := param[T](b.params[0])
+	infinity := param[T](b.params[1])
+	for i := range out {
+		out[i] = where(((self[i]&sizes) > infinity) || ((other[i]&sizes) > infinity), sizes, where((self[i] == other[i]) || (((self[i]|other[i])&sizes) == T(0)), other[i], where((self[i]&sizes) == T(0), (other[i] & ^sizes)|T(1), self[i]+where(((self[i]^other[i]) < T(0)) || ((self[i]&sizes) > (other[i]&sizes)), ^T(0), T(1)))))
 	}
 }
 
@@ -2174,6 +2321,16 @@ func logLossLoop[T floating](b block) {
 	target := unsafe.Slice((*T)(b.in[1]), len(out))
 	for i := range out {
 		out[i] = ((target[i] - T(1)) * maximum(log1p(-self[i]), -T(100))) - (target[i] * maximum(log(self[i]), -T(100)))
+	}
+}
+
+func logLossBackwardLoop[T floating](b block) {
+	out := unsafe.Slice((*T)(b.out), b.n)
+	upstream := unsafe.Slice((*T)(b.in[0]), len(out))
+	self := unsafe.Slice((*T)(b.in[1]), len(out))
+	target := unsafe.Slice((*T)(b.in[2]), len(out))
+	for i := range out {
+		out[i] = (upstream[i] * (self[i] - target[i])) / maximum((T(1)-self[i])*self[i], T(1e-12))
 	}
 }
 
@@ -3034,6 +3191,24 @@ func roundIntegerLoop[T integer](b block) {
 	self := unsafe.Slice((*T)(b.in[0]), len(out))
 	for i := range out {
 		out[i] = self[i]
+	}
+}
+
+func roundScaledUpLoop[T floating](b block) {
+	out := unsafe.Slice((*T)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	scale := param[T](b.params[0])
+	for i := range out {
+		out[i] = rint(self[i]*scale) / scale
+	}
+}
+
+func roundScaledDownLoop[T floating](b block) {
+	out := unsafe.Slice((*T)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	scale := param[T](b.params[0])
+	for i := range out {
+		out[i] = rint(self[i]/scale) * scale
 	}
 }
 

@@ -16,6 +16,11 @@ var expressions = [...]expression{
 		name: "threshold_backward", inputs: 2, params: 1, predicate: false,
 		floating: "gt_where(in1 <= p0, T(0), in0)",
 	},
+	device.KernelReplaceLow: {
+		name: "replace_low", inputs: 1, params: 2, predicate: false,
+		floating: "gt_where(in0 <= p0, p1, in0)",
+		integer:  "gt_where(in0 <= p0, p1, in0)",
+	},
 	device.KernelSigmoid: {
 		name: "sigmoid", inputs: 1, params: 0, predicate: false,
 		floating: "T(1) / (T(1) + gt_exp(-in0))",
@@ -129,6 +134,14 @@ var expressions = [...]expression{
 		name: "gate", inputs: 2, params: 0, predicate: false,
 		floating: "in0 / (T(1) + gt_exp(-in1))",
 	},
+	device.KernelOppositeGate: {
+		name: "opposite_gate", inputs: 2, params: 0, predicate: false,
+		floating: "in0 / (T(1) + gt_exp(in1))",
+	},
+	device.KernelGateBackward: {
+		name: "gate_backward", inputs: 3, params: 0, predicate: false,
+		floating: "((in0 * in1) / (T(1) + gt_exp(-in2))) / (T(1) + gt_exp(in2))",
+	},
 	device.KernelAdd: {
 		name: "add", inputs: 2, params: 1, predicate: false,
 		floating: "in0 + (p0 * in1)",
@@ -215,6 +228,10 @@ var expressions = [...]expression{
 		name: "atan2", inputs: 2, params: 0, predicate: false,
 		floating: "gt_atan2(in0, in1)",
 	},
+	device.KernelAtan2Backward: {
+		name: "atan2_backward", inputs: 3, params: 1, predicate: false,
+		floating: "((p0 * in0) * in1) * gt_where(((in1 * in1) + (in2 * in2)) == T(0), T(0), T(1) / ((in1 * in1) + (in2 * in2)))",
+	},
 	device.KernelHypot: {
 		name: "hypot", inputs: 2, params: 0, predicate: false,
 		floating: "gt_hypot(in0, in1)",
@@ -242,6 +259,10 @@ var expressions = [...]expression{
 		name: "acosh", inputs: 1, params: 0, predicate: false,
 		floating: "gt_acosh(in0)",
 	},
+	device.KernelAcoshBackward: {
+		name: "acosh_backward", inputs: 2, params: 0, predicate: false,
+		floating: "in0 / (gt_sqrt(in1 - T(1)) * gt_sqrt(in1 + T(1)))",
+	},
 	device.KernelAtanh: {
 		name: "atanh", inputs: 1, params: 0, predicate: false,
 		floating: "gt_atanh(in0)",
@@ -266,9 +287,17 @@ var expressions = [...]expression{
 		name: "log_odds", inputs: 1, params: 1, predicate: false,
 		floating: "gt_logodds(gt_where(p0 < T(0), in0, gt_where(in0 < p0, p0, gt_minimum(in0, T(1) - p0))))",
 	},
+	device.KernelLogOddsBackward: {
+		name: "log_odds_backward", inputs: 2, params: 3, predicate: false,
+		floating: "gt_where((in1 >= p0) && (in1 <= p1), in0 / (in1 * (T(1) - in1)), p2)",
+	},
 	device.KernelSinc: {
 		name: "sinc", inputs: 1, params: 0, predicate: false,
 		floating: "gt_sinc(T(3.141592653589793) * in0)",
+	},
+	device.KernelSincSlope: {
+		name: "sinc_slope", inputs: 1, params: 0, predicate: false,
+		floating: "gt_sincslope(in0)",
 	},
 	device.KernelDeg2rad: {
 		name: "deg2rad", inputs: 1, params: 0, predicate: false,
@@ -323,6 +352,10 @@ var expressions = [...]expression{
 	device.KernelReplaceNonfinite: {
 		name: "replace_nonfinite", inputs: 1, params: 3, predicate: false,
 		floating: "gt_where(gt_isnan(in0), p0, gt_where(gt_isinf(in0), gt_where(in0 > T(0), p1, p2), in0))",
+	},
+	device.KernelNextBits: {
+		name: "next_bits", inputs: 2, params: 2, predicate: false,
+		integer: "gt_where(((in0 & p0) > p1) || ((in1 & p0) > p1), p0, gt_where((in0 == in1) || (((in0 | in1) & p0) == T(0)), in1, gt_where((in0 & p0) == T(0), (in1 & ~p0) | T(1), in0 + gt_where(((in0 ^ in1) < T(0)) || ((in0 & p0) > (in1 & p0)), ~T(0), T(1)))))",
 	},
 	device.KernelLdexp: {
 		name: "ldexp", inputs: 2, params: 0, predicate: false,
@@ -442,6 +475,10 @@ var expressions = [...]expression{
 	device.KernelLogLoss: {
 		name: "log_loss", inputs: 2, params: 0, predicate: false,
 		floating: "((in1 - T(1)) * gt_maximum(gt_log1p(-in0), -T(100))) - (in1 * gt_maximum(gt_log(in0), -T(100)))",
+	},
+	device.KernelLogLossBackward: {
+		name: "log_loss_backward", inputs: 3, params: 0, predicate: false,
+		floating: "(in0 * (in1 - in2)) / gt_maximum((T(1) - in1) * in1, T(1e-12))",
 	},
 	device.KernelHuber: {
 		name: "huber", inputs: 2, params: 1, predicate: false,
@@ -730,6 +767,14 @@ var expressions = [...]expression{
 		name: "round", inputs: 1, params: 0, predicate: false,
 		floating: "gt_rint(in0)",
 		integer:  "in0",
+	},
+	device.KernelRoundScaledUp: {
+		name: "round_scaled_up", inputs: 1, params: 1, predicate: false,
+		floating: "gt_rint(in0 * p0) / p0",
+	},
+	device.KernelRoundScaledDown: {
+		name: "round_scaled_down", inputs: 1, params: 1, predicate: false,
+		floating: "gt_rint(in0 / p0) * p0",
 	},
 	device.KernelFrac: {
 		name: "frac", inputs: 1, params: 0, predicate: false,

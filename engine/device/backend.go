@@ -25,7 +25,7 @@ type Backend interface {
 	// Map runs a pointwise kernel. Out may be the very same elements as an input.
 	Map(c *Context, m *Map)
 	// Iota sets element i of a vector to start + i*step, calculated in int64 if both are
-	// integers and otherwise in float64, with one rounding.
+	// integers and otherwise in float64, with one rounding. The stride may be negative.
 	Iota(c *Context, out Operand, start, step dtype.Scalar)
 	// Random fills out, which is contiguous, and advances a generator of this kind of device.
 	Random(c *Context, out Operand, draw Draw, g *random.Generator)

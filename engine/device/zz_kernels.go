@@ -7,6 +7,7 @@ const (
 	_ Kernel = KernelCopy + iota
 	KernelRelu
 	KernelThresholdBackward
+	KernelReplaceLow
 	KernelSigmoid
 	KernelSigmoidBackward
 	KernelTanh
@@ -35,6 +36,8 @@ const (
 	KernelShrinkBackward
 	KernelSoftshrink
 	KernelGate
+	KernelOppositeGate
+	KernelGateBackward
 	KernelAdd
 	KernelSub
 	KernelMul
@@ -53,6 +56,7 @@ const (
 	KernelClampMax
 	KernelClampBetween
 	KernelAtan2
+	KernelAtan2Backward
 	KernelHypot
 	KernelAngle
 	KernelSgn
@@ -60,13 +64,16 @@ const (
 	KernelBetaSensitivity
 	KernelAsinh
 	KernelAcosh
+	KernelAcoshBackward
 	KernelAtanh
 	KernelExp2
 	KernelLogaddexp
 	KernelLogaddexp2
 	KernelXlogy
 	KernelLogOdds
+	KernelLogOddsBackward
 	KernelSinc
+	KernelSincSlope
 	KernelDeg2rad
 	KernelRad2deg
 	KernelFmax
@@ -79,6 +86,7 @@ const (
 	KernelIsposinf
 	KernelIsneginf
 	KernelReplaceNonfinite
+	KernelNextBits
 	KernelLdexp
 	KernelBinaryExponent
 	KernelEq
@@ -105,6 +113,7 @@ const (
 	KernelSquaredErrorBackward
 	KernelSmoothAbs
 	KernelLogLoss
+	KernelLogLossBackward
 	KernelHuber
 	KernelHuberBackward
 	KernelCtcStep
@@ -181,6 +190,8 @@ const (
 	KernelCeil
 	KernelTrunc
 	KernelRound
+	KernelRoundScaledUp
+	KernelRoundScaledDown
 	KernelFrac
 )
 
@@ -188,6 +199,7 @@ var kernelNames = [...]string{
 	"copy",
 	"relu",
 	"threshold_backward",
+	"replace_low",
 	"sigmoid",
 	"sigmoid_backward",
 	"tanh",
@@ -216,6 +228,8 @@ var kernelNames = [...]string{
 	"shrink_backward",
 	"softshrink",
 	"gate",
+	"opposite_gate",
+	"gate_backward",
 	"add",
 	"sub",
 	"mul",
@@ -234,6 +248,7 @@ var kernelNames = [...]string{
 	"clamp_max",
 	"clamp_between",
 	"atan2",
+	"atan2_backward",
 	"hypot",
 	"angle",
 	"sgn",
@@ -241,13 +256,16 @@ var kernelNames = [...]string{
 	"_beta_sensitivity",
 	"asinh",
 	"acosh",
+	"acosh_backward",
 	"atanh",
 	"exp2",
 	"logaddexp",
 	"logaddexp2",
 	"xlogy",
 	"log_odds",
+	"log_odds_backward",
 	"sinc",
+	"sinc_slope",
 	"deg2rad",
 	"rad2deg",
 	"fmax",
@@ -260,6 +278,7 @@ var kernelNames = [...]string{
 	"isposinf",
 	"isneginf",
 	"replace_nonfinite",
+	"next_bits",
 	"ldexp",
 	"binary_exponent",
 	"eq",
@@ -286,6 +305,7 @@ var kernelNames = [...]string{
 	"squared_error_backward",
 	"smooth_abs",
 	"log_loss",
+	"log_loss_backward",
 	"huber",
 	"huber_backward",
 	"ctc_step",
@@ -362,5 +382,7 @@ var kernelNames = [...]string{
 	"ceil",
 	"trunc",
 	"round",
+	"round_scaled_up",
+	"round_scaled_down",
 	"frac",
 }

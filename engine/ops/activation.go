@@ -72,13 +72,22 @@ func gluImpl(s *Scope, self *Tensor, dim int) *Tensor {
 	return gateOp(s, halves[0], halves[1])
 }
 
-func thresholdImpl(s *Scope, self *Tensor, threshold, value dtype.Scalar) *Tensor {
-	result := replacedWhere(s, self, Le(s, self, s.Number(threshold)), s.Number(value))
-	// The numbers are settings here, so they have no say in the strides of an image.
-	if self.IsContiguous() || self.HasFormat(engine.ChannelsLast) {
-		return packedImage(s, result, !self.IsContiguous())
+func thresholdImpl(s *Scope, to destination, self *Tensor, threshold, value dtype.Scalar) *Tensor {
+	d := self.DType()
+	if requireFits(value, d); d.IsInteger() {
+		requireFits(threshold, d)
+		threshold = threshold.As(d)
 	}
-	return result
+	return replaceLowTo(s, to, self, threshold, value.As(d))
+}
+
+func seluImpl(s *Scope, to destination, self *Tensor) *Tensor {
+	return eluTo(s, to, self, dtype.Float(1.6732632423543772), dtype.Float(1.0507009873554805), one)
+}
+
+func celuImpl(s *Scope, to destination, self *Tensor, alpha float64) *Tensor {
+	requireNonZero(s, "alpha", alpha)
+	return eluTo(s, to, self, dtype.Float(alpha), one, dtype.Float(1/alpha))
 }
 
 func rreluImpl(s *Scope, self *Tensor, lower, upper float64, training bool, g *engine.Generator) *Tensor {

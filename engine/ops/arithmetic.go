@@ -8,40 +8,42 @@ import (
 	"gotensor/engine/errs"
 )
 
-func divModeImpl(s *Scope, self, other *Tensor, mode string) *Tensor {
+func divModeImpl(s *Scope, to destination, self, other *Tensor, mode string) *Tensor {
 	switch mode {
 	case "":
-		return Div(s, self, other)
+		return divTo(s, to, self, other)
 	case "trunc":
-		return truncDivideOp(s, self, other)
+		return truncDivideTo(s, to, self, other)
 	case "floor":
-		return FloorDivide(s, self, other)
+		return floorDivideTo(s, to, self, other)
 	}
 	panic(errs.New(errs.Runtime, `rounding_mode must be None, "trunc" or "floor", got %q`, mode))
 }
 
-func clampImpl(s *Scope, self, low, high *Tensor) *Tensor {
+func clampImpl(s *Scope, to destination, self, low, high *Tensor) *Tensor {
 	switch {
 	case low == nil && high == nil:
 		panic(errs.New(errs.Runtime, "at least one of min and max must be given"))
 	case high == nil:
-		return ClampMin(s, self, low)
+		return clampMinTo(s, to, self, low)
 	case low == nil:
-		return ClampMax(s, self, high)
+		return clampMaxTo(s, to, self, high)
 	}
-	return clampBetweenOp(s, self, low, high)
+	return clampBetweenTo(s, to, self, low, high)
 }
 
-func roundDecimalsImpl(s *Scope, self *Tensor, decimals int) *Tensor {
-	if decimals == 0 {
-		return Round(s, self)
+func squareImpl(s *Scope, to destination, self *Tensor) *Tensor {
+	return powTo(s, to, self, number(s, 2))
+}
+
+func roundDecimalsImpl(s *Scope, to destination, self *Tensor, decimals int) *Tensor {
+	switch {
+	case decimals == 0:
+		return roundTo(s, to, self)
+	case decimals < 0:
+		return roundScaledDownTo(s, to, self, math.Pow(10, -float64(decimals)))
 	}
-	requireFloat(self.DType())
-	wide, scale := s.Cast(self, self.DType().Compute()), number(s, math.Pow(10, math.Abs(float64(decimals))))
-	if decimals < 0 {
-		return s.Cast(Mul(s, Round(s, Div(s, wide, scale)), scale), self.DType())
-	}
-	return s.Cast(Div(s, Round(s, Mul(s, wide, scale)), scale), self.DType())
+	return roundScaledUpTo(s, to, self, math.Pow(10, float64(decimals)))
 }
 
 func rejectNegativeIntegerPower(s *Scope, base, exponent *Tensor) {
@@ -63,8 +65,14 @@ func powBaseGradient(s *Scope, grad, base, exponent *Tensor) *Tensor {
 	return Mul(s, grad, Mul(s, number(s, power), Pow(s, base, number(s, power-1))))
 }
 
-// logAs returns the logarithm of t, calculated in like's dtype.
-func logAs(s *Scope, t, like *Tensor) *Tensor { return Log(s, s.Cast(t, like.DType())) }
+// powExponentSlope is the derivative of a power, which is result, by its exponent.
+func powExponentSlope(s *Scope, base, exponent, result *Tensor) *Tensor {
+	slope := Mul(s, result, Log(s, s.Cast(base, result.DType())))
+	if base.IsNumber() && s.Item(base).Bool() {
+		return slope
+	}
+	return Where(s, LogicalAnd(s, Eq(s, base, number(s, 0)), Ge(s, Real(s, exponent), number(s, 0))), number(s, 0), slope)
+}
 
 // asCondition returns a mask as bools. It lets in the byte masks of old programs.
 func asCondition(s *Scope, mask *Tensor) *Tensor {

@@ -1,6 +1,8 @@
 package ops
 
 import (
+	"math/cmplx"
+
 	"gotensor/engine"
 	"gotensor/engine/device"
 	"gotensor/engine/dtype"
@@ -18,9 +20,33 @@ func complexImpl(s *Scope, re, im *Tensor) *Tensor {
 	requireParts(s, re, im)
 	shape, d := strides.Broadcast(re.Shape(), im.Shape()), re.DType().Complex()
 	result := emptyPointwise(s, device.KernelAdd, shape, d, re, []*Tensor{re, im})
-	s.Internal().Copy(Real(s, result), re, false)
-	s.Internal().Copy(Imag(s, result), im, false)
+	setParts(s, result, re, im)
 	return result
+}
+
+// setParts fills a complex tensor. A deferred or recorded launch, like one on a GPU, has to copy each part.
+func setParts(s *Scope, t, re, im *Tensor) {
+	if t.Device().IsCPU() && s.Internal().LaunchesAtOnce() {
+		s.Internal().Map(device.Pointwise{ID: device.KernelCopy, Common: t.DType()}, t, []*Tensor{re, im})
+		return
+	}
+	s.Internal().Copy(Real(s, t), re, false)
+	s.Internal().Copy(Imag(s, t), im, false)
+}
+
+// conjugated is Conj for a saved tensor, which is seldom complex.
+func conjugated(s *Scope, t *Tensor) *Tensor {
+	if t == nil || !t.DType().IsComplex() {
+		return t
+	}
+	return s.Conj(t)
+}
+
+func conjugatedScalar(x dtype.Scalar) dtype.Scalar {
+	if !x.DType().IsComplex() {
+		return x
+	}
+	return dtype.Complex(cmplx.Conj(x.Complex()))
 }
 
 func viewAsRealImpl(s *Scope, self *Tensor) *Tensor    { return s.ViewAsReal(self) }

@@ -41,6 +41,27 @@ func stable(s *Scope, self *Tensor, others ...*Tensor) *Tensor {
 	return self
 }
 
+// toOverwrite returns a row-major tensor like self for an operator to fill. Only a gradient needs it to be a clone.
+func toOverwrite(s *Scope, self *Tensor) *Tensor {
+	if self.IsSparse() || mayRecord(s, self) {
+		return s.Clone(self, engine.ContiguousFormat)
+	}
+	return s.Empty(self.Shape(), self.Options())
+}
+
+// finish writes a result that no kernel has written to the destination.
+func (to destination) finish(s *Scope, result *Tensor) *Tensor {
+	switch {
+	case to.tensor == nil:
+		return result
+	case to.isOut:
+		store(s, to.tensor, result)
+	default:
+		assign(s, to.tensor, result)
+	}
+	return to.tensor
+}
+
 // assign is the in-place form of an operator that has none of its own: it stores value in self.
 func assign(s *Scope, self, value *Tensor) {
 	requireInPlaceShape(value.Shape(), self)

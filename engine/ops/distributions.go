@@ -5,6 +5,7 @@ import (
 
 	"gotensor/engine"
 	"gotensor/engine/cpu/pool"
+	"gotensor/engine/cpu/simd"
 	"gotensor/engine/device"
 	"gotensor/engine/dtype"
 	"gotensor/engine/errs"
@@ -88,11 +89,11 @@ func drawOnHost(s *Scope, operator string, g *engine.Generator, sample func(*ran
 func poissonImpl(s *Scope, rates *Tensor, g *engine.Generator) *Tensor {
 	requireFloat(rates.DType())
 	requireAll(s, Ge(s, rates, number(s, 0)), "a rate is negative or NaN")
-	return drawOnHost(s, "poisson", g, func(bits *random.Generator, values [][]float64) { bits.Poisson(values[0]) }, rates)
+	return drawOnHost(s, "poisson", g, func(bits *random.Generator, values [][]float64) { bits.Poisson(simd.Twister, values[0]) }, rates)
 }
 
 func binomialImpl(s *Scope, count, prob *Tensor, g *engine.Generator) *Tensor {
-	return drawOnHost(s, "binomial", g, func(bits *random.Generator, values [][]float64) { bits.Binomial(values[0], values[1]) }, count, prob)
+	return drawOnHost(s, "binomial", g, func(bits *random.Generator, values [][]float64) { bits.Binomial(simd.Twister, values[0], values[1]) }, count, prob)
 }
 
 func standardGammaImpl(s *Scope, shapes *Tensor, g *engine.Generator) *Tensor {

@@ -7,32 +7,22 @@ import (
 	"gotensor/engine/errs"
 )
 
-func logitImpl(s *Scope, self *Tensor, eps *float64) *Tensor {
-	return logOddsOp(s, self, valueOr(eps, -1))
+func logitImpl(s *Scope, to destination, self *Tensor, eps *float64) *Tensor {
+	return logOddsTo(s, to, self, valueOr(eps, -1))
 }
 
 func logitGradient(s *Scope, grad, self *Tensor, eps float64) *Tensor {
-	outside := 0.0
 	if eps < 0 {
-		eps, outside = 0, math.NaN()
+		return logOddsBackwardOp(s, grad, self, 0, 1, math.NaN())
 	}
-	p := widened(s, self)
-	inside := between(s, p, eps, 1-eps)
-	p = Where(s, inside, p, number(s, 0.5))
-	return Where(s, inside, Div(s, grad, Mul(s, p, oneMinus(s, p))), number(s, outside))
+	return logOddsBackwardOp(s, grad, self, eps, 1-eps, 0)
 }
 
-// sincSlope takes a series near 0, where the closed form cancels.
-func sincSlope(s *Scope, self *Tensor) *Tensor {
-	x := widened(s, self)
-	near := Lt(s, Abs(s, x), number(s, 0.03))
-	far, angle := Where(s, near, number(s, 1), x), Mul(s, Where(s, near, x, number(s, 0)), number(s, math.Pi))
-	closed := Div(s, minus(s, Cos(s, Mul(s, far, number(s, math.Pi))), Sinc(s, far)), far)
-	square, series := Mul(s, angle, angle), number(s, 0)
-	for _, divisor := range []float64{-3991680, 45360, -840, 30, -3} {
-		series = plus(s, Mul(s, series, square), number(s, math.Pi/divisor))
-	}
-	return Where(s, near, Mul(s, series, angle), closed)
+// sincCurvature is the second derivative of sinc, given the first.
+func sincCurvature(s *Scope, x, slope *Tensor) *Tensor {
+	atZero := Eq(s, x, number(s, 0))
+	ratio := Where(s, atZero, number(s, -math.Pi*math.Pi/3), Div(s, slope, Where(s, atZero, number(s, 1), x)))
+	return Add(s, Mul(s, ratio, number(s, -2)), Sinc(s, x), dtype.Float(-math.Pi*math.Pi))
 }
 
 func floatPowerImpl(s *Scope, self, exponent *Tensor) *Tensor {

@@ -12,12 +12,23 @@ import (
 // sequence returns count numbers from start, a step apart.
 func sequence(s *Scope, count int, start, step dtype.Scalar, options engine.Options) *Tensor {
 	result := s.Empty([]int{count}, options)
-	if count > 0 {
-		s.Internal().Launch("iota", 1, func(l *graph.Launch) {
-			l.Backend.Iota(l.Context, l.Operands[0], start, step)
-		}, operandOf(result))
-	}
+	writeSequence(s, result, start, step, false)
 	return result
+}
+
+// writeSequence fills a vector with numbers a step apart, from its first element on or from its last.
+func writeSequence(s *Scope, vector *Tensor, start, step dtype.Scalar, fromLast bool) {
+	if vector.Numel() == 0 {
+		return
+	}
+	s.Internal().Launch("iota", 1, func(l *graph.Launch) {
+		out := l.Operands[0]
+		if fromLast {
+			out.Addr += uintptr((out.Shape[0] - 1) * out.Strides[0] * out.DType.Size())
+			out.Strides = []int{-out.Strides[0]}
+		}
+		l.Backend.Iota(l.Context, out, start, step)
+	}, operandOf(vector))
 }
 
 // requireOrdered checks that a range of a dtype can run between the numbers.
@@ -102,9 +113,9 @@ func linspaceImpl(s *Scope, start, end dtype.Scalar, steps int, options engine.O
 	}
 	if options.DType = spacedDType(s, start, end, options.DType); options.DType.IsComplex() {
 		result, parts := s.Empty([]int{steps}, options), engine.Options{DType: options.DType.Real(), Device: options.Device}
-		s.Internal().Copy(Real(s, result), linspaceImpl(s, dtype.Float(start.Float()), dtype.Float(end.Float()), steps, parts), false)
+		re := linspaceImpl(s, dtype.Float(start.Float()), dtype.Float(end.Float()), steps, parts)
 		start, end = dtype.Float(imag(start.Complex())), dtype.Float(imag(end.Complex()))
-		s.Internal().Copy(Imag(s, result), linspaceImpl(s, start, end, steps, parts), false)
+		setParts(s, result, re, linspaceImpl(s, start, end, steps, parts))
 		return result
 	}
 	first, last := start.As(options.DType).Float(), end.As(options.DType).Float()
@@ -118,15 +129,17 @@ func linspaceImpl(s *Scope, start, end dtype.Scalar, steps int, options engine.O
 	// PyTorch's numbers go inward from both ends, and are calculated in their own dtype.
 	rounded := func(value float64) float64 { return dtype.Float(value).As(d).Float() }
 	step := rounded(rounded(last-first) / rounded(float64(steps-1)))
-	from := func(origin, step float64, count int) *Tensor {
-		if d == halfWidened(d) {
-			return sequence(s, count, dtype.Float(origin), dtype.Float(step), options)
-		}
-		return plus(s, Mul(s, sequence(s, count, dtype.Int(0), one, options), number(s, step)), number(s, origin))
-	}
 	result, half := s.Empty([]int{steps}, options), steps/2
-	s.Internal().Copy(Narrow(s, result, 0, 0, half), from(first, step, half), false)
-	s.Internal().Copy(Narrow(s, result, 0, half, steps-half), Flip(s, from(last, -step, steps-half), []int{0}), false)
+	fill := func(part *Tensor, origin, step float64, fromLast bool) {
+		if d == halfWidened(d) {
+			writeSequence(s, part, dtype.Float(origin), dtype.Float(step), fromLast)
+			return
+		}
+		writeSequence(s, part, dtype.Int(0), one, fromLast)
+		AddInPlace(s, MulInPlace(s, part, number(s, step)), number(s, origin), one)
+	}
+	fill(Narrow(s, result, 0, 0, half), first, step, false)
+	fill(Narrow(s, result, 0, half, steps-half), last, -step, true)
 	return result
 }
 

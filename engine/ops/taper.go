@@ -8,7 +8,8 @@ import (
 	"gotensor/engine/errs"
 )
 
-// taper samples a window's profile, a function of float64 places from -1 to 1.
+// taper samples a window's profile, a function of float64 places from 0, at an end, to 1, in the middle.
+// The profile may overwrite them.
 func taper(s *Scope, length int, periodic bool, options engine.Options, profile func(x *Tensor) *Tensor) *Tensor {
 	options.DType = options.DType.Or(s.FloatDType())
 	if length < 0 || !options.DType.IsFloat() {
@@ -21,17 +22,21 @@ func taper(s *Scope, length int, periodic bool, options engine.Options, profile 
 	if periodic {
 		span++
 	}
-	doubled := sequence(s, length, dtype.Int(-span), dtype.Int(2), engine.Options{DType: dtype.Float64, Device: result.Device()})
-	s.Internal().Copy(result, profile(Div(s, doubled, number(s, span))), false)
+	rising := span/2 + 1
+	places := sequence(s, rising, dtype.Int(0), dtype.Int(2), engine.Options{DType: dtype.Float64, Device: result.Device()})
+	s.Internal().Copy(Narrow(s, result, 0, 0, rising), profile(DivInPlace(s, places, number(s, span))), false)
+	mirrored := Narrow(s, result, 0, span+1-length, length-rising)
+	s.Internal().Copy(Narrow(s, result, 0, rising, length-rising), Flip(s, mirrored, []int{0}), false)
 	return result
 }
 
-// cosineSum returns the profile that weights cos(k pi x), for k from 0 up.
+// cosineSum returns the profile that weights cos(k pi (1-x)), for k from 0 up.
 func cosineSum(s *Scope, weights ...float64) func(x *Tensor) *Tensor {
 	return func(x *Tensor) *Tensor {
 		sum := number(s, weights[0])
 		for k := 1; k < len(weights); k++ {
-			sum = Add(s, sum, Cos(s, Mul(s, x, number(s, float64(k)*math.Pi))), dtype.Float(weights[k]))
+			wave := CosInPlace(s, Mul(s, x, number(s, float64(k)*math.Pi)))
+			sum = AddOut(s, wave, sum, wave, dtype.Float(weights[k]*math.Pow(-1, float64(k))))
 		}
 		return sum
 	}
@@ -46,14 +51,14 @@ func blackmanWindowImpl(s *Scope, length int, periodic bool, options engine.Opti
 }
 
 func bartlettWindowImpl(s *Scope, length int, periodic bool, options engine.Options) *Tensor {
-	return taper(s, length, periodic, options, func(x *Tensor) *Tensor { return oneMinus(s, Abs(s, x)) })
+	return taper(s, length, periodic, options, func(x *Tensor) *Tensor { return x })
 }
 
 func kaiserWindowImpl(s *Scope, length int, periodic bool, beta float64, options engine.Options) *Tensor {
 	return taper(s, length, periodic, options, func(x *Tensor) *Tensor {
 		// The scaled Bessel function keeps a large beta from overflowing.
 		peak := Full(s, nil, dtype.Float(math.Abs(beta)), x.Options())
-		heights := Mul(s, peak, Sqrt(s, oneMinus(s, Mul(s, x, x))))
+		heights := Mul(s, peak, Sqrt(s, Mul(s, x, minus(s, number(s, 2), x))))
 		return Mul(s, Div(s, SpecialI0e(s, heights), SpecialI0e(s, peak)), Exp(s, minus(s, heights, peak)))
 	})
 }

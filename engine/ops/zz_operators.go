@@ -104,7 +104,7 @@ func Threshold(s *Scope, self *Tensor, threshold dtype.Scalar, value dtype.Scala
 	if s.Internal().WholeNodes() {
 		whole = s.Internal().BeginWhole(&self)
 	}
-	result := thresholdImpl(s, self, threshold, value)
+	result := thresholdImpl(s, destination{}, self, threshold, value)
 	call.Internal().NameNode(result, "ThresholdBackward0")
 	if whole != nil {
 		result = whole.End(s, "ThresholdBackward0", 1, result)
@@ -116,12 +116,52 @@ func Threshold(s *Scope, self *Tensor, threshold dtype.Scalar, value dtype.Scala
 // ThresholdInPlace is [Threshold] with the result stored in self.
 func ThresholdInPlace(s *Scope, self *Tensor, threshold dtype.Scalar, value dtype.Scalar) *Tensor {
 	call := s.Enter("threshold_")
+	if engine.Require(self); !mayRecord(s, self, self) {
+		thresholdImpl(s, inPlace(self), self, threshold, value)
+		call.Leave()
+		return self
+	}
 	unchanged := stable(s, self)
 	if result := Threshold(s, unchanged, threshold, value); result != unchanged {
 		assign(s, self, result)
 	}
 	call.Leave()
 	return self
+}
+
+// replaceLowOp: Threshold, with numbers that fit the dtype.
+func replaceLowOp(s *Scope, self *Tensor, threshold dtype.Scalar, value dtype.Scalar) *Tensor {
+	return replaceLowTo(s, destination{}, self, threshold, value)
+}
+
+func replaceLowTo(s *Scope, to destination, self *Tensor, threshold dtype.Scalar, value dtype.Scalar) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opReplaceLow, to, self, threshold, value)[0]
+	}
+	call := s.Enter("replace_low")
+	engine.Require(self)
+	var node *engine.Node
+	if s.Tracks(self) {
+		node = recordReplaceLow(s, to, self, threshold, value)
+	}
+	result := to.pointwise(s, node, device.KernelReplaceLow, ruleNoBool, []*Tensor{self}, threshold, value)
+	call.Leave(result)
+	return result
+}
+
+func recordReplaceLow(s *Scope, to destination, self *Tensor, threshold dtype.Scalar, value dtype.Scalar) *engine.Node {
+	node := s.NewNode("ReplaceLowBackward0", self)
+	node.Holomorphic = true
+	if node.Needs(0) {
+		node.Save(0, to.before(s, self))
+	}
+	node.Backward = func(s *Scope, b *engine.Backward) {
+		if b.Needs(0) {
+			self := b.Saved(0)
+			b.Set(0, thresholdBackwardOp(s, b.Grad(0), self, threshold))
+		}
+	}
+	return node
 }
 
 // Sigmoid: The logistic function 1 / (1 + exp(-self)).
@@ -159,10 +199,9 @@ func sigmoidTo(s *Scope, to destination, self *Tensor) *Tensor {
 
 func recordSigmoid(s *Scope, to destination, self *Tensor) *engine.Node {
 	node := s.NewNode("SigmoidBackward0", self)
-	node.Holomorphic = true
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
-			result := b.Saved(0)
+			result := conjugated(s, b.Saved(0))
 			b.Set(0, sigmoidBackwardOp(s, b.Grad(0), result))
 		}
 	}
@@ -191,7 +230,6 @@ func sigmoidBackwardTo(s *Scope, to destination, upstream *Tensor, output *Tenso
 
 func recordSigmoidBackward(s *Scope, to destination, upstream *Tensor, output *Tensor) *engine.Node {
 	node := s.NewNode("SigmoidBackwardBackward0", upstream, output)
-	node.Holomorphic = true
 	if node.Needs(1) {
 		node.Save(0, to.before(s, upstream))
 	}
@@ -200,12 +238,12 @@ func recordSigmoidBackward(s *Scope, to destination, upstream *Tensor, output *T
 	}
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
-			output := b.Saved(1)
+			output := conjugated(s, b.Saved(1))
 			b.Set(0, sigmoidBackwardOp(s, b.Grad(0), output))
 		}
 		if b.Needs(1) {
-			upstream := b.Saved(0)
-			output := b.Saved(1)
+			upstream := conjugated(s, b.Saved(0))
+			output := conjugated(s, b.Saved(1))
 			b.Set(1, Mul(s, Mul(s, b.Grad(0), upstream), Sub(s, s.Number(dtype.Int(1)), Mul(s, s.Number(dtype.Int(2)), output), dtype.Int(1))))
 		}
 	}
@@ -251,10 +289,9 @@ func tanhTo(s *Scope, to destination, self *Tensor) *Tensor {
 
 func recordTanh(s *Scope, to destination, self *Tensor) *engine.Node {
 	node := s.NewNode("TanhBackward0", self)
-	node.Holomorphic = true
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
-			result := b.Saved(0)
+			result := conjugated(s, b.Saved(0))
 			b.Set(0, tanhBackwardOp(s, b.Grad(0), result))
 		}
 	}
@@ -283,7 +320,6 @@ func tanhBackwardTo(s *Scope, to destination, upstream *Tensor, output *Tensor) 
 
 func recordTanhBackward(s *Scope, to destination, upstream *Tensor, output *Tensor) *engine.Node {
 	node := s.NewNode("TanhBackwardBackward0", upstream, output)
-	node.Holomorphic = true
 	if node.Needs(1) {
 		node.Save(0, to.before(s, upstream))
 	}
@@ -292,12 +328,12 @@ func recordTanhBackward(s *Scope, to destination, upstream *Tensor, output *Tens
 	}
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
-			output := b.Saved(1)
+			output := conjugated(s, b.Saved(1))
 			b.Set(0, tanhBackwardOp(s, b.Grad(0), output))
 		}
 		if b.Needs(1) {
-			upstream := b.Saved(0)
-			output := b.Saved(1)
+			upstream := conjugated(s, b.Saved(0))
+			output := conjugated(s, b.Saved(1))
 			b.Set(1, Mul(s, Mul(s, Mul(s, s.Number(dtype.Int(-2)), b.Grad(0)), upstream), output))
 		}
 	}
@@ -468,7 +504,7 @@ func Selu(s *Scope, self *Tensor) *Tensor {
 	}
 	call := s.Enter("selu")
 	engine.Require(self)
-	result := Elu(s, self, dtype.Float(1.6732632423543772), dtype.Float(1.0507009873554805), dtype.Int(1))
+	result := seluImpl(s, destination{}, self)
 	call.Leave(result)
 	return result
 }
@@ -476,6 +512,11 @@ func Selu(s *Scope, self *Tensor) *Tensor {
 // SeluInPlace is [Selu] with the result stored in self.
 func SeluInPlace(s *Scope, self *Tensor) *Tensor {
 	call := s.Enter("selu_")
+	if engine.Require(self); !mayRecord(s, self, self) {
+		seluImpl(s, inPlace(self), self)
+		call.Leave()
+		return self
+	}
 	unchanged := stable(s, self)
 	if result := Selu(s, unchanged); result != unchanged {
 		assign(s, self, result)
@@ -491,8 +532,7 @@ func Celu(s *Scope, self *Tensor, alpha float64) *Tensor {
 	}
 	call := s.Enter("celu")
 	engine.Require(self)
-	requireNonZero(s, "alpha", alpha)
-	result := Elu(s, self, dtype.Float(alpha), dtype.Int(1), dtype.Float((1 / alpha)))
+	result := celuImpl(s, destination{}, self, alpha)
 	call.Internal().NameNode(result, "CeluBackward0")
 	call.Leave(result)
 	return result
@@ -501,6 +541,11 @@ func Celu(s *Scope, self *Tensor, alpha float64) *Tensor {
 // CeluInPlace is [Celu] with the result stored in self.
 func CeluInPlace(s *Scope, self *Tensor, alpha float64) *Tensor {
 	call := s.Enter("celu_")
+	if engine.Require(self); !mayRecord(s, self, self) {
+		celuImpl(s, inPlace(self), self, alpha)
+		call.Leave()
+		return self
+	}
 	unchanged := stable(s, self)
 	if result := Celu(s, unchanged, alpha); result != unchanged {
 		assign(s, self, result)
@@ -775,13 +820,12 @@ func siluTo(s *Scope, to destination, self *Tensor) *Tensor {
 
 func recordSilu(s *Scope, to destination, self *Tensor) *engine.Node {
 	node := s.NewNode("SiluBackward0", self)
-	node.Holomorphic = true
 	if node.Needs(0) {
 		node.Save(0, to.before(s, self))
 	}
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
-			self := b.Saved(0)
+			self := conjugated(s, b.Saved(0))
 			b.Set(0, siluBackwardOp(s, b.Grad(0), self))
 		}
 	}
@@ -810,7 +854,6 @@ func siluBackwardTo(s *Scope, to destination, upstream *Tensor, self *Tensor) *T
 
 func recordSiluBackward(s *Scope, to destination, upstream *Tensor, self *Tensor) *engine.Node {
 	node := s.NewNode("SiluBackwardBackward0", upstream, self)
-	node.Holomorphic = true
 	if node.Needs(1) {
 		node.Save(0, to.before(s, upstream))
 	}
@@ -819,12 +862,12 @@ func recordSiluBackward(s *Scope, to destination, upstream *Tensor, self *Tensor
 	}
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
-			self := b.Saved(1)
+			self := conjugated(s, b.Saved(1))
 			b.Set(0, siluBackwardOp(s, b.Grad(0), self))
 		}
 		if b.Needs(1) {
-			upstream := b.Saved(0)
-			self := b.Saved(1)
+			upstream := conjugated(s, b.Saved(0))
+			self := conjugated(s, b.Saved(1))
 			b.Set(1, Mul(s, sigmoidBackwardOp(s, Mul(s, b.Grad(0), upstream), Sigmoid(s, self)), Sub(s, s.Number(dtype.Int(2)), Mul(s, self, Tanh(s, Mul(s, s.Number(dtype.Float(0.5)), self))), dtype.Int(1))))
 		}
 	}
@@ -1017,7 +1060,7 @@ func recordLogLogistic(s *Scope, to destination, self *Tensor) *engine.Node {
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
 			self := b.Saved(0)
-			b.Set(0, gateOp(s, b.Grad(0), Neg(s, self)))
+			b.Set(0, oppositeGateOp(s, b.Grad(0), self))
 		}
 	}
 	return node
@@ -1591,7 +1634,105 @@ func recordGate(s *Scope, to destination, self *Tensor, logit *Tensor) *engine.N
 		if b.Needs(1) {
 			self := b.Saved(0)
 			logit := b.Saved(1)
-			b.Set(1, gateOp(s, gateOp(s, Mul(s, b.Grad(0), self), logit), Neg(s, logit)))
+			b.Set(1, gateBackwardOp(s, b.Grad(0), self, logit))
+		}
+	}
+	return node
+}
+
+// oppositeGateOp: Self times the sigmoid of -logit.
+func oppositeGateOp(s *Scope, self *Tensor, logit *Tensor) *Tensor {
+	return oppositeGateTo(s, destination{}, self, logit)
+}
+
+func oppositeGateTo(s *Scope, to destination, self *Tensor, logit *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, logit) {
+		return intercept(s, opOppositeGate, to, self, logit)[0]
+	}
+	call := s.Enter("opposite_gate")
+	engine.Require(self, logit)
+	var node *engine.Node
+	if s.Tracks(self, logit) {
+		node = recordOppositeGate(s, to, self, logit)
+	}
+	result := to.pointwise(s, node, device.KernelOppositeGate, ruleFloatOnly, []*Tensor{self, logit})
+	call.Leave(result)
+	return result
+}
+
+func recordOppositeGate(s *Scope, to destination, self *Tensor, logit *Tensor) *engine.Node {
+	node := s.NewNode("OppositeGateBackward0", self, logit)
+	node.Holomorphic = true
+	if node.Needs(1) {
+		node.Save(0, to.before(s, self))
+	}
+	if node.Needs(0) || node.Needs(1) {
+		node.Save(1, to.before(s, logit))
+	}
+	node.Backward = func(s *Scope, b *engine.Backward) {
+		if b.Needs(0) {
+			logit := b.Saved(1)
+			b.Set(0, oppositeGateOp(s, b.Grad(0), logit))
+		}
+		if b.Needs(1) {
+			self := b.Saved(0)
+			logit := b.Saved(1)
+			b.Set(1, Neg(s, gateBackwardOp(s, b.Grad(0), self, logit)))
+		}
+	}
+	return node
+}
+
+// gateBackwardOp: The gradient of gate by its logit.
+func gateBackwardOp(s *Scope, upstream *Tensor, self *Tensor, logit *Tensor) *Tensor {
+	return gateBackwardTo(s, destination{}, upstream, self, logit)
+}
+
+func gateBackwardTo(s *Scope, to destination, upstream *Tensor, self *Tensor, logit *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, upstream, self, logit) {
+		return intercept(s, opGateBackward, to, upstream, self, logit)[0]
+	}
+	call := s.Enter("gate_backward")
+	engine.Require(upstream, self, logit)
+	var node *engine.Node
+	if s.Tracks(upstream, self, logit) {
+		node = recordGateBackward(s, to, upstream, self, logit)
+	}
+	result := to.pointwise(s, node, device.KernelGateBackward, ruleFloatOnly, []*Tensor{upstream, self, logit})
+	if node != nil && (node.Needs(2)) {
+		node.Save(3, result)
+	}
+	call.Leave(result)
+	return result
+}
+
+func recordGateBackward(s *Scope, to destination, upstream *Tensor, self *Tensor, logit *Tensor) *engine.Node {
+	node := s.NewNode("GateBackwardBackward0", upstream, self, logit)
+	node.Holomorphic = true
+	if node.Needs(1) {
+		node.Save(0, to.before(s, upstream))
+	}
+	if node.Needs(0) {
+		node.Save(1, to.before(s, self))
+	}
+	if node.Needs(0) || node.Needs(1) || node.Needs(2) {
+		node.Save(2, to.before(s, logit))
+	}
+	node.Backward = func(s *Scope, b *engine.Backward) {
+		if b.Needs(0) {
+			self := b.Saved(1)
+			logit := b.Saved(2)
+			b.Set(0, gateBackwardOp(s, b.Grad(0), self, logit))
+		}
+		if b.Needs(1) {
+			upstream := b.Saved(0)
+			logit := b.Saved(2)
+			b.Set(1, gateBackwardOp(s, b.Grad(0), upstream, logit))
+		}
+		if b.Needs(2) {
+			logit := b.Saved(2)
+			result := b.Saved(3)
+			b.Set(2, Mul(s, Mul(s, Neg(s, b.Grad(0)), result), Tanh(s, Mul(s, s.Number(dtype.Float(0.5)), logit))))
 		}
 	}
 	return node
@@ -1711,7 +1852,7 @@ func addTo(s *Scope, to destination, self *Tensor, other *Tensor, alpha dtype.Sc
 
 func recordAdd(s *Scope, to destination, self *Tensor, other *Tensor, alpha dtype.Scalar) *engine.Node {
 	node := s.NewNode("AddBackward0", self, other)
-	node.Holomorphic = true
+	alpha = conjugatedScalar(alpha)
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
 			b.Set(0, b.Grad(0))
@@ -1760,7 +1901,7 @@ func subTo(s *Scope, to destination, self *Tensor, other *Tensor, alpha dtype.Sc
 
 func recordSub(s *Scope, to destination, self *Tensor, other *Tensor, alpha dtype.Scalar) *engine.Node {
 	node := s.NewNode("SubBackward0", self, other)
-	node.Holomorphic = true
+	alpha = conjugatedScalar(alpha)
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
 			b.Set(0, b.Grad(0))
@@ -1821,7 +1962,6 @@ func mulTo(s *Scope, to destination, self *Tensor, other *Tensor) *Tensor {
 
 func recordMul(s *Scope, to destination, self *Tensor, other *Tensor) *engine.Node {
 	node := s.NewNode("MulBackward0", self, other)
-	node.Holomorphic = true
 	if node.Needs(1) {
 		node.Save(0, to.before(s, self))
 	}
@@ -1830,11 +1970,11 @@ func recordMul(s *Scope, to destination, self *Tensor, other *Tensor) *engine.No
 	}
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
-			other := b.Saved(1)
+			other := conjugated(s, b.Saved(1))
 			b.Set(0, Mul(s, b.Grad(0), other))
 		}
 		if b.Needs(1) {
-			self := b.Saved(0)
+			self := conjugated(s, b.Saved(0))
 			b.Set(1, Mul(s, b.Grad(0), self))
 		}
 	}
@@ -1877,7 +2017,6 @@ func divTo(s *Scope, to destination, self *Tensor, other *Tensor) *Tensor {
 
 func recordDiv(s *Scope, to destination, self *Tensor, other *Tensor) *engine.Node {
 	node := s.NewNode("DivBackward0", self, other)
-	node.Holomorphic = true
 	if node.Needs(1) {
 		node.Save(0, to.before(s, self))
 	}
@@ -1886,12 +2025,12 @@ func recordDiv(s *Scope, to destination, self *Tensor, other *Tensor) *engine.No
 	}
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
-			other := b.Saved(1)
+			other := conjugated(s, b.Saved(1))
 			b.Set(0, Div(s, b.Grad(0), other))
 		}
 		if b.Needs(1) {
-			self := b.Saved(0)
-			other := b.Saved(1)
+			self := conjugated(s, b.Saved(0))
+			other := conjugated(s, b.Saved(1))
 			b.Set(1, Mul(s, Neg(s, b.Grad(0)), Div(s, Div(s, self, other), other)))
 		}
 	}
@@ -1905,7 +2044,7 @@ func DivMode(s *Scope, self *Tensor, other *Tensor, roundingMode string) *Tensor
 	}
 	call := s.Enter("div")
 	engine.Require(self, other)
-	result := divModeImpl(s, self, other, roundingMode)
+	result := divModeImpl(s, destination{}, self, other, roundingMode)
 	call.Internal().NameNode(result, "DivBackward2")
 	call.Leave(result)
 	return result
@@ -1914,6 +2053,11 @@ func DivMode(s *Scope, self *Tensor, other *Tensor, roundingMode string) *Tensor
 // DivModeInPlace is [DivMode] with the result stored in self.
 func DivModeInPlace(s *Scope, self *Tensor, other *Tensor, roundingMode string) *Tensor {
 	call := s.Enter("div_")
+	if engine.Require(self); !mayRecord(s, self, self, other) {
+		divModeImpl(s, inPlace(self), self, other, roundingMode)
+		call.Leave()
+		return self
+	}
 	unchanged := stable(s, self, other)
 	if result := DivMode(s, unchanged, other, roundingMode); result != unchanged {
 		assign(s, self, result)
@@ -1926,6 +2070,11 @@ func DivModeInPlace(s *Scope, self *Tensor, other *Tensor, roundingMode string) 
 func DivModeOut(s *Scope, resultOut *Tensor, self *Tensor, other *Tensor, roundingMode string) *Tensor {
 	call := s.Enter("div")
 	engine.Require(resultOut)
+	if engine.Require(self); !mayRecord(s, resultOut, self, other) {
+		divModeImpl(s, outOf(resultOut), self, other, roundingMode)
+		call.Leave()
+		return resultOut
+	}
 	result := DivMode(s, self, other, roundingMode)
 	store(s, resultOut, result)
 	call.Leave()
@@ -2171,7 +2320,7 @@ func recordPow(s *Scope, to destination, self *Tensor, exponent *Tensor) *engine
 			self := b.Saved(0)
 			exponent := b.Saved(1)
 			result := b.Saved(2)
-			b.Set(1, Mul(s, b.Grad(0), Where(s, LogicalAnd(s, Eq(s, self, s.Number(dtype.Int(0))), Ge(s, Real(s, exponent), s.Number(dtype.Int(0)))), s.Number(dtype.Int(0)), Mul(s, result, logAs(s, self, result)))))
+			b.Set(1, Mul(s, b.Grad(0), powExponentSlope(s, self, exponent, result)))
 		}
 	}
 	return node
@@ -2209,23 +2358,23 @@ func addcmulTo(s *Scope, to destination, self *Tensor, tensor1 *Tensor, tensor2 
 
 func recordAddcmul(s *Scope, to destination, self *Tensor, tensor1 *Tensor, tensor2 *Tensor, value dtype.Scalar) *engine.Node {
 	node := s.NewNode("AddcmulBackward0", self, tensor1, tensor2)
-	node.Holomorphic = true
 	if node.Needs(2) {
 		node.Save(0, to.before(s, tensor1))
 	}
 	if node.Needs(1) {
 		node.Save(1, to.before(s, tensor2))
 	}
+	value = conjugatedScalar(value)
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
 			b.Set(0, b.Grad(0))
 		}
 		if b.Needs(1) {
-			tensor2 := b.Saved(1)
+			tensor2 := conjugated(s, b.Saved(1))
 			b.Set(1, Mul(s, b.Grad(0), scaled(s, tensor2, value)))
 		}
 		if b.Needs(2) {
-			tensor1 := b.Saved(0)
+			tensor1 := conjugated(s, b.Saved(0))
 			b.Set(2, Mul(s, b.Grad(0), scaled(s, tensor1, value)))
 		}
 	}
@@ -2264,24 +2413,24 @@ func addcdivTo(s *Scope, to destination, self *Tensor, tensor1 *Tensor, tensor2 
 
 func recordAddcdiv(s *Scope, to destination, self *Tensor, tensor1 *Tensor, tensor2 *Tensor, value dtype.Scalar) *engine.Node {
 	node := s.NewNode("AddcdivBackward0", self, tensor1, tensor2)
-	node.Holomorphic = true
 	if node.Needs(2) {
 		node.Save(0, to.before(s, tensor1))
 	}
 	if node.Needs(1) || node.Needs(2) {
 		node.Save(1, to.before(s, tensor2))
 	}
+	value = conjugatedScalar(value)
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
 			b.Set(0, b.Grad(0))
 		}
 		if b.Needs(1) {
-			tensor2 := b.Saved(1)
+			tensor2 := conjugated(s, b.Saved(1))
 			b.Set(1, Mul(s, b.Grad(0), Div(s, s.Number(value), tensor2)))
 		}
 		if b.Needs(2) {
-			tensor1 := b.Saved(0)
-			tensor2 := b.Saved(1)
+			tensor1 := conjugated(s, b.Saved(0))
+			tensor2 := conjugated(s, b.Saved(1))
 			b.Set(2, Mul(s, Neg(s, b.Grad(0)), scaled(s, Div(s, tensor1, Mul(s, tensor2, tensor2)), value)))
 		}
 	}
@@ -2320,7 +2469,6 @@ func lerpTo(s *Scope, to destination, self *Tensor, end *Tensor, weight *Tensor)
 
 func recordLerp(s *Scope, to destination, self *Tensor, end *Tensor, weight *Tensor) *engine.Node {
 	node := s.NewNode("LerpBackward0", self, end, weight)
-	node.Holomorphic = true
 	if node.Needs(2) {
 		node.Save(0, to.before(s, self))
 	}
@@ -2332,16 +2480,16 @@ func recordLerp(s *Scope, to destination, self *Tensor, end *Tensor, weight *Ten
 	}
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
-			weight := b.Saved(2)
+			weight := conjugated(s, b.Saved(2))
 			b.Set(0, Mul(s, b.Grad(0), oneMinus(s, weight)))
 		}
 		if b.Needs(1) {
-			weight := b.Saved(2)
+			weight := conjugated(s, b.Saved(2))
 			b.Set(1, Mul(s, b.Grad(0), weight))
 		}
 		if b.Needs(2) {
-			self := b.Saved(0)
-			end := b.Saved(1)
+			self := conjugated(s, b.Saved(0))
+			end := conjugated(s, b.Saved(1))
 			b.Set(2, Mul(s, b.Grad(0), Sub(s, end, self, dtype.Int(1))))
 		}
 	}
@@ -2619,7 +2767,7 @@ func Clamp(s *Scope, self *Tensor, minArg *Tensor, maxArg *Tensor) *Tensor {
 	}
 	call := s.Enter("clamp")
 	engine.Require(self)
-	result := clampImpl(s, self, minArg, maxArg)
+	result := clampImpl(s, destination{}, self, minArg, maxArg)
 	call.Internal().NameNode(result, "ClampBackward1")
 	call.Leave(result)
 	return result
@@ -2628,6 +2776,11 @@ func Clamp(s *Scope, self *Tensor, minArg *Tensor, maxArg *Tensor) *Tensor {
 // ClampInPlace is [Clamp] with the result stored in self.
 func ClampInPlace(s *Scope, self *Tensor, minArg *Tensor, maxArg *Tensor) *Tensor {
 	call := s.Enter("clamp_")
+	if engine.Require(self); !mayRecord(s, self, self, minArg, maxArg) {
+		clampImpl(s, inPlace(self), self, minArg, maxArg)
+		call.Leave()
+		return self
+	}
 	unchanged := stable(s, self, minArg, maxArg)
 	if result := Clamp(s, unchanged, minArg, maxArg); result != unchanged {
 		assign(s, self, result)
@@ -2640,6 +2793,11 @@ func ClampInPlace(s *Scope, self *Tensor, minArg *Tensor, maxArg *Tensor) *Tenso
 func ClampOut(s *Scope, resultOut *Tensor, self *Tensor, minArg *Tensor, maxArg *Tensor) *Tensor {
 	call := s.Enter("clamp")
 	engine.Require(resultOut)
+	if engine.Require(self); !mayRecord(s, resultOut, self, minArg, maxArg) {
+		clampImpl(s, outOf(resultOut), self, minArg, maxArg)
+		call.Leave()
+		return resultOut
+	}
 	result := Clamp(s, self, minArg, maxArg)
 	store(s, resultOut, result)
 	call.Leave()
@@ -2689,12 +2847,70 @@ func recordAtan2(s *Scope, to destination, self *Tensor, other *Tensor) *engine.
 		if b.Needs(0) {
 			self := b.Saved(0)
 			other := b.Saved(1)
-			b.Set(0, Mul(s, Mul(s, b.Grad(0), other), safeReciprocal(s, Add(s, Mul(s, self, self), Mul(s, other, other), dtype.Int(1)))))
+			b.Set(0, atan2BackwardOp(s, b.Grad(0), other, self, 1))
 		}
 		if b.Needs(1) {
 			self := b.Saved(0)
 			other := b.Saved(1)
-			b.Set(1, Mul(s, Mul(s, Neg(s, b.Grad(0)), self), safeReciprocal(s, Add(s, Mul(s, self, self), Mul(s, other, other), dtype.Int(1)))))
+			b.Set(1, atan2BackwardOp(s, b.Grad(0), self, other, -1))
+		}
+	}
+	return node
+}
+
+// atan2BackwardOp: The gradient of atan2(y, x) by y, times a sign.
+func atan2BackwardOp(s *Scope, upstream *Tensor, x *Tensor, y *Tensor, sign float64) *Tensor {
+	return atan2BackwardTo(s, destination{}, upstream, x, y, sign)
+}
+
+func atan2BackwardTo(s *Scope, to destination, upstream *Tensor, x *Tensor, y *Tensor, sign float64) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, upstream, x, y) {
+		return intercept(s, opAtan2Backward, to, upstream, x, y, sign)[0]
+	}
+	call := s.Enter("atan2_backward")
+	engine.Require(upstream, x, y)
+	var node *engine.Node
+	if s.Tracks(upstream, x, y) {
+		node = recordAtan2Backward(s, to, upstream, x, y, sign)
+	}
+	result := to.pointwise(s, node, device.KernelAtan2Backward, ruleFloating, []*Tensor{upstream, x, y}, dtype.Float(sign))
+	if node != nil && (node.Needs(1) || node.Needs(2)) {
+		node.Save(3, result)
+	}
+	call.Leave(result)
+	return result
+}
+
+func recordAtan2Backward(s *Scope, to destination, upstream *Tensor, x *Tensor, y *Tensor, sign float64) *engine.Node {
+	node := s.NewNode("Atan2BackwardBackward0", upstream, x, y)
+	node.Holomorphic = true
+	if node.Needs(1) {
+		node.Save(0, to.before(s, upstream))
+	}
+	if node.Needs(0) || node.Needs(1) || node.Needs(2) {
+		node.Save(1, to.before(s, x))
+	}
+	if node.Needs(0) || node.Needs(1) || node.Needs(2) {
+		node.Save(2, to.before(s, y))
+	}
+	node.Backward = func(s *Scope, b *engine.Backward) {
+		if b.Needs(0) {
+			x := b.Saved(1)
+			y := b.Saved(2)
+			b.Set(0, atan2BackwardOp(s, b.Grad(0), x, y, sign))
+		}
+		if b.Needs(1) {
+			upstream := b.Saved(0)
+			x := b.Saved(1)
+			y := b.Saved(2)
+			result := b.Saved(3)
+			b.Set(1, Mul(s, Mul(s, Sub(s, Mul(s, s.Number(dtype.Float(sign)), upstream), Mul(s, Mul(s, s.Number(dtype.Int(2)), x), result), dtype.Int(1)), b.Grad(0)), safeReciprocal(s, Add(s, Mul(s, x, x), Mul(s, y, y), dtype.Int(1)))))
+		}
+		if b.Needs(2) {
+			x := b.Saved(1)
+			y := b.Saved(2)
+			result := b.Saved(3)
+			b.Set(2, atan2BackwardOp(s, Mul(s, Mul(s, s.Number(dtype.Int(2)), b.Grad(0)), result), y, x, -1))
 		}
 	}
 	return node
@@ -3685,14 +3901,13 @@ func FillInPlace(s *Scope, self *Tensor, value *Tensor) *Tensor {
 func Fill(s *Scope, self *Tensor, value *Tensor) *Tensor {
 	call := s.Enter("fill")
 	engine.Require(self)
-	result := FillInPlace(s, s.Clone(self, engine.ContiguousFormat), value)
+	result := FillInPlace(s, toOverwrite(s, self), value)
 	call.Leave(result)
 	return result
 }
 
 func recordFill(s *Scope, to destination, self *Tensor, value *Tensor) *engine.Node {
 	node := s.NewNode("FillBackward2", self, value)
-	node.Holomorphic = true
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
 			b.Set(0, ZerosLike(s, b.Grad(0), engine.Options{}, engine.PreserveFormat))
@@ -4773,7 +4988,50 @@ func recordAcosh(s *Scope, to destination, self *Tensor) *engine.Node {
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
 			self := b.Saved(0)
-			b.Set(0, Mul(s, b.Grad(0), Mul(s, Rsqrt(s, Sub(s, self, s.Number(dtype.Int(1)), dtype.Int(1))), Rsqrt(s, Add(s, self, s.Number(dtype.Int(1)), dtype.Int(1))))))
+			b.Set(0, acoshBackwardOp(s, b.Grad(0), self))
+		}
+	}
+	return node
+}
+
+// acoshBackwardOp: The gradient of acosh.
+func acoshBackwardOp(s *Scope, upstream *Tensor, self *Tensor) *Tensor {
+	return acoshBackwardTo(s, destination{}, upstream, self)
+}
+
+func acoshBackwardTo(s *Scope, to destination, upstream *Tensor, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, upstream, self) {
+		return intercept(s, opAcoshBackward, to, upstream, self)[0]
+	}
+	call := s.Enter("acosh_backward")
+	engine.Require(upstream, self)
+	var node *engine.Node
+	if s.Tracks(upstream, self) {
+		node = recordAcoshBackward(s, to, upstream, self)
+	}
+	result := to.pointwise(s, node, device.KernelAcoshBackward, ruleFloating, []*Tensor{upstream, self})
+	if node != nil && (node.Needs(1)) {
+		node.Save(1, result)
+	}
+	call.Leave(result)
+	return result
+}
+
+func recordAcoshBackward(s *Scope, to destination, upstream *Tensor, self *Tensor) *engine.Node {
+	node := s.NewNode("AcoshBackwardBackward0", upstream, self)
+	node.Holomorphic = true
+	if node.Needs(0) || node.Needs(1) {
+		node.Save(0, to.before(s, self))
+	}
+	node.Backward = func(s *Scope, b *engine.Backward) {
+		if b.Needs(0) {
+			self := b.Saved(0)
+			b.Set(0, acoshBackwardOp(s, b.Grad(0), self))
+		}
+		if b.Needs(1) {
+			self := b.Saved(0)
+			result := b.Saved(1)
+			b.Set(1, Div(s, Mul(s, Mul(s, Neg(s, b.Grad(0)), result), self), Mul(s, Sub(s, self, s.Number(dtype.Int(1)), dtype.Int(1)), Add(s, self, s.Number(dtype.Int(1)), dtype.Int(1)))))
 		}
 	}
 	return node
@@ -4811,13 +5069,12 @@ func atanhTo(s *Scope, to destination, self *Tensor) *Tensor {
 
 func recordAtanh(s *Scope, to destination, self *Tensor) *engine.Node {
 	node := s.NewNode("AtanhBackward0", self)
-	node.Holomorphic = true
 	if node.Needs(0) {
 		node.Save(0, to.before(s, self))
 	}
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
-			self := b.Saved(0)
+			self := conjugated(s, b.Saved(0))
 			b.Set(0, Div(s, b.Grad(0), Sub(s, s.Number(dtype.Int(1)), Mul(s, self, self), dtype.Int(1))))
 		}
 	}
@@ -4859,10 +5116,9 @@ func exp2To(s *Scope, to destination, self *Tensor) *Tensor {
 
 func recordExp2(s *Scope, to destination, self *Tensor) *engine.Node {
 	node := s.NewNode("Exp2Backward0", self)
-	node.Holomorphic = true
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
-			result := b.Saved(0)
+			result := conjugated(s, b.Saved(0))
 			b.Set(0, Mul(s, Mul(s, b.Grad(0), result), s.Number(dtype.Float(0.6931471805599453))))
 		}
 	}
@@ -4896,7 +5152,6 @@ func logaddexpTo(s *Scope, to destination, self *Tensor, other *Tensor) *Tensor 
 
 func recordLogaddexp(s *Scope, to destination, self *Tensor, other *Tensor) *engine.Node {
 	node := s.NewNode("LogaddexpBackward0", self, other)
-	node.Holomorphic = true
 	if node.Needs(0) || node.Needs(1) {
 		node.Save(0, to.before(s, self))
 	}
@@ -4905,13 +5160,13 @@ func recordLogaddexp(s *Scope, to destination, self *Tensor, other *Tensor) *eng
 	}
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
-			self := b.Saved(0)
-			other := b.Saved(1)
+			self := conjugated(s, b.Saved(0))
+			other := conjugated(s, b.Saved(1))
 			b.Set(0, Mul(s, b.Grad(0), Sigmoid(s, Sub(s, self, other, dtype.Int(1)))))
 		}
 		if b.Needs(1) {
-			self := b.Saved(0)
-			other := b.Saved(1)
+			self := conjugated(s, b.Saved(0))
+			other := conjugated(s, b.Saved(1))
 			b.Set(1, Mul(s, b.Grad(0), Sigmoid(s, Sub(s, other, self, dtype.Int(1)))))
 		}
 	}
@@ -5028,7 +5283,7 @@ func Logit(s *Scope, self *Tensor, eps *float64) *Tensor {
 	}
 	call := s.Enter("logit")
 	engine.Require(self)
-	result := logitImpl(s, self, eps)
+	result := logitImpl(s, destination{}, self, eps)
 	call.Leave(result)
 	return result
 }
@@ -5036,6 +5291,11 @@ func Logit(s *Scope, self *Tensor, eps *float64) *Tensor {
 // LogitInPlace is [Logit] with the result stored in self.
 func LogitInPlace(s *Scope, self *Tensor, eps *float64) *Tensor {
 	call := s.Enter("logit_")
+	if engine.Require(self); !mayRecord(s, self, self) {
+		logitImpl(s, inPlace(self), self, eps)
+		call.Leave()
+		return self
+	}
 	unchanged := stable(s, self)
 	if result := Logit(s, unchanged, eps); result != unchanged {
 		assign(s, self, result)
@@ -5048,6 +5308,11 @@ func LogitInPlace(s *Scope, self *Tensor, eps *float64) *Tensor {
 func LogitOut(s *Scope, resultOut *Tensor, self *Tensor, eps *float64) *Tensor {
 	call := s.Enter("logit")
 	engine.Require(resultOut)
+	if engine.Require(self); !mayRecord(s, resultOut, self) {
+		logitImpl(s, outOf(resultOut), self, eps)
+		call.Leave()
+		return resultOut
+	}
 	result := Logit(s, self, eps)
 	store(s, resultOut, result)
 	call.Leave()
@@ -5089,6 +5354,49 @@ func recordLogOdds(s *Scope, to destination, self *Tensor, eps float64) *engine.
 	return node
 }
 
+// logOddsBackwardOp: The gradient of log_odds where self is from low to high, and elsewhere the last number.
+func logOddsBackwardOp(s *Scope, upstream *Tensor, self *Tensor, low float64, high float64, outside float64) *Tensor {
+	return logOddsBackwardTo(s, destination{}, upstream, self, low, high, outside)
+}
+
+func logOddsBackwardTo(s *Scope, to destination, upstream *Tensor, self *Tensor, low float64, high float64, outside float64) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, upstream, self) {
+		return intercept(s, opLogOddsBackward, to, upstream, self, low, high, outside)[0]
+	}
+	call := s.Enter("log_odds_backward")
+	engine.Require(upstream, self)
+	var node *engine.Node
+	if s.Tracks(upstream, self) {
+		node = recordLogOddsBackward(s, to, upstream, self, low, high, outside)
+	}
+	result := to.pointwise(s, node, device.KernelLogOddsBackward, ruleFloating, []*Tensor{upstream, self}, dtype.Float(low), dtype.Float(high), dtype.Float(outside))
+	if node != nil && (node.Needs(1)) {
+		node.Save(1, result)
+	}
+	call.Leave(result)
+	return result
+}
+
+func recordLogOddsBackward(s *Scope, to destination, upstream *Tensor, self *Tensor, low float64, high float64, outside float64) *engine.Node {
+	node := s.NewNode("LogOddsBackwardBackward0", upstream, self)
+	node.Holomorphic = true
+	if node.Needs(0) || node.Needs(1) {
+		node.Save(0, to.before(s, self))
+	}
+	node.Backward = func(s *Scope, b *engine.Backward) {
+		if b.Needs(0) {
+			self := b.Saved(0)
+			b.Set(0, logOddsBackwardOp(s, b.Grad(0), self, low, high, 0))
+		}
+		if b.Needs(1) {
+			self := b.Saved(0)
+			result := b.Saved(1)
+			b.Set(1, logOddsBackwardOp(s, Mul(s, Mul(s, b.Grad(0), result), Sub(s, Mul(s, s.Number(dtype.Int(2)), self), s.Number(dtype.Int(1)), dtype.Int(1))), self, low, high, 0))
+		}
+	}
+	return node
+}
+
 // Sinc: sin(pi * self) / (pi * self), which is 1 at 0.
 func Sinc(s *Scope, self *Tensor) *Tensor {
 	return sincTo(s, destination{}, self)
@@ -5121,14 +5429,51 @@ func sincTo(s *Scope, to destination, self *Tensor) *Tensor {
 
 func recordSinc(s *Scope, to destination, self *Tensor) *engine.Node {
 	node := s.NewNode("SincBackward0", self)
-	node.Holomorphic = true
 	if node.Needs(0) {
 		node.Save(0, to.before(s, self))
 	}
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
-			self := b.Saved(0)
-			b.Set(0, Mul(s, b.Grad(0), sincSlope(s, self)))
+			self := conjugated(s, b.Saved(0))
+			b.Set(0, Mul(s, b.Grad(0), sincSlopeOp(s, self)))
+		}
+	}
+	return node
+}
+
+// sincSlopeOp: The derivative of sinc.
+func sincSlopeOp(s *Scope, self *Tensor) *Tensor {
+	return sincSlopeTo(s, destination{}, self)
+}
+
+func sincSlopeTo(s *Scope, to destination, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opSincSlope, to, self)[0]
+	}
+	call := s.Enter("sinc_slope")
+	engine.Require(self)
+	var node *engine.Node
+	if s.Tracks(self) {
+		node = recordSincSlope(s, to, self)
+	}
+	result := to.pointwise(s, node, device.KernelSincSlope, ruleFloating, []*Tensor{self})
+	if node != nil && (node.Needs(0)) {
+		node.Save(1, result)
+	}
+	call.Leave(result)
+	return result
+}
+
+func recordSincSlope(s *Scope, to destination, self *Tensor) *engine.Node {
+	node := s.NewNode("SincSlopeBackward0", self)
+	if node.Needs(0) {
+		node.Save(0, to.before(s, self))
+	}
+	node.Backward = func(s *Scope, b *engine.Backward) {
+		if b.Needs(0) {
+			self := conjugated(s, b.Saved(0))
+			result := conjugated(s, b.Saved(1))
+			b.Set(0, Mul(s, b.Grad(0), sincCurvature(s, self, result)))
 		}
 	}
 	return node
@@ -6901,7 +7246,7 @@ func NanToNum(s *Scope, self *Tensor, nan *float64, posinf *float64, neginf *flo
 	}
 	call := s.Enter("nan_to_num")
 	engine.Require(self)
-	result := nanToNumImpl(s, self, nan, posinf, neginf)
+	result := nanToNumImpl(s, destination{}, self, nan, posinf, neginf)
 	call.Leave(result)
 	return result
 }
@@ -6909,6 +7254,11 @@ func NanToNum(s *Scope, self *Tensor, nan *float64, posinf *float64, neginf *flo
 // NanToNumInPlace is [NanToNum] with the result stored in self.
 func NanToNumInPlace(s *Scope, self *Tensor, nan *float64, posinf *float64, neginf *float64) *Tensor {
 	call := s.Enter("nan_to_num_")
+	if engine.Require(self); !mayRecord(s, self, self) {
+		nanToNumImpl(s, inPlace(self), self, nan, posinf, neginf)
+		call.Leave()
+		return self
+	}
 	unchanged := stable(s, self)
 	if result := NanToNum(s, unchanged, nan, posinf, neginf); result != unchanged {
 		assign(s, self, result)
@@ -6921,6 +7271,11 @@ func NanToNumInPlace(s *Scope, self *Tensor, nan *float64, posinf *float64, negi
 func NanToNumOut(s *Scope, resultOut *Tensor, self *Tensor, nan *float64, posinf *float64, neginf *float64) *Tensor {
 	call := s.Enter("nan_to_num")
 	engine.Require(resultOut)
+	if engine.Require(self); !mayRecord(s, resultOut, self) {
+		nanToNumImpl(s, outOf(resultOut), self, nan, posinf, neginf)
+		call.Leave()
+		return resultOut
+	}
 	result := NanToNum(s, self, nan, posinf, neginf)
 	store(s, resultOut, result)
 	call.Leave()
@@ -6983,6 +7338,13 @@ func Nextafter(s *Scope, self *Tensor, other *Tensor) *Tensor {
 // NextafterInPlace is [Nextafter] with the result stored in self.
 func NextafterInPlace(s *Scope, self *Tensor, other *Tensor) *Tensor {
 	call := s.Enter("nextafter_")
+	if engine.Require(self, other); !mayRecord(s, self, other) {
+		s.BeginWrite(self, nil)
+		nextafterDirectly(s, self, other)
+		s.EndWrite(self, nil)
+		call.Leave()
+		return self
+	}
 	unchanged := stable(s, self, other)
 	if result := Nextafter(s, unchanged, other); result != unchanged {
 		assign(s, self, result)
@@ -7023,6 +7385,22 @@ func recordNextafter(s *Scope, to destination, self *Tensor, other *Tensor) *eng
 	return node
 }
 
+// nextBitsOp: Nextafter on floats viewed as integers, given the mask of all bits but the sign, and infinity's bits.
+func nextBitsOp(s *Scope, self *Tensor, other *Tensor, sizes int, infinity int) *Tensor {
+	return nextBitsTo(s, destination{}, self, other, sizes, infinity)
+}
+
+func nextBitsTo(s *Scope, to destination, self *Tensor, other *Tensor, sizes int, infinity int) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, other) {
+		return intercept(s, opNextBits, to, self, other, sizes, infinity)[0]
+	}
+	call := s.Enter("next_bits")
+	engine.Require(self, other)
+	result := to.pointwise(s, nil, device.KernelNextBits, ruleIntegerOnly|ruleNoBool, []*Tensor{self, other}, dtype.Int(sizes), dtype.Int(infinity))
+	call.Leave(result)
+	return result
+}
+
 // Ldexp: self * 2 ** other.
 func Ldexp(s *Scope, self *Tensor, other *Tensor) *Tensor {
 	return ldexpTo(s, destination{}, self, other)
@@ -7058,17 +7436,16 @@ func ldexpTo(s *Scope, to destination, self *Tensor, other *Tensor) *Tensor {
 
 func recordLdexp(s *Scope, to destination, self *Tensor, other *Tensor) *engine.Node {
 	node := s.NewNode("LdexpBackward0", self, other)
-	node.Holomorphic = true
 	if node.Needs(0) {
 		node.Save(0, to.before(s, other))
 	}
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
-			other := b.Saved(0)
+			other := conjugated(s, b.Saved(0))
 			b.Set(0, Ldexp(s, b.Grad(0), other))
 		}
 		if b.Needs(1) {
-			result := b.Saved(1)
+			result := conjugated(s, b.Saved(1))
 			b.Set(1, Mul(s, Mul(s, b.Grad(0), result), s.Number(dtype.Float(0.6931471805599453))))
 		}
 	}
@@ -10689,17 +11066,16 @@ func chooseTo(s *Scope, to destination, condition *Tensor, self *Tensor, other *
 
 func recordChoose(s *Scope, to destination, condition *Tensor, self *Tensor, other *Tensor) *engine.Node {
 	node := s.NewNode("WhereBackward0", self, other)
-	node.Holomorphic = true
 	if node.Needs(0) || node.Needs(1) {
 		node.Save(0, to.before(s, condition))
 	}
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
-			condition := b.Saved(0)
+			condition := conjugated(s, b.Saved(0))
 			b.Set(0, chooseOp(s, condition, b.Grad(0), s.Number(dtype.Int(0))))
 		}
 		if b.Needs(1) {
-			condition := b.Saved(0)
+			condition := conjugated(s, b.Saved(0))
 			b.Set(1, chooseOp(s, condition, s.Number(dtype.Int(0)), b.Grad(0)))
 		}
 	}
@@ -11001,11 +11377,67 @@ func recordLogLoss(s *Scope, to destination, self *Tensor, target *Tensor) *engi
 		if b.Needs(0) {
 			self := b.Saved(0)
 			target := b.Saved(1)
-			b.Set(0, Div(s, Mul(s, b.Grad(0), Sub(s, self, target, dtype.Int(1))), ClampMin(s, Mul(s, Sub(s, s.Number(dtype.Int(1)), self, dtype.Int(1)), self), s.Number(dtype.Float(1e-12)))))
+			b.Set(0, logLossBackwardOp(s, b.Grad(0), self, target))
 		}
 		if b.Needs(1) {
 			self := b.Saved(0)
 			b.Set(1, Mul(s, b.Grad(0), Sub(s, Log1p(s, Neg(s, self)), Log(s, self), dtype.Int(1))))
+		}
+	}
+	return node
+}
+
+// logLossBackwardOp: The gradient of log_loss by the probability.
+func logLossBackwardOp(s *Scope, upstream *Tensor, self *Tensor, target *Tensor) *Tensor {
+	return logLossBackwardTo(s, destination{}, upstream, self, target)
+}
+
+func logLossBackwardTo(s *Scope, to destination, upstream *Tensor, self *Tensor, target *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, upstream, self, target) {
+		return intercept(s, opLogLossBackward, to, upstream, self, target)[0]
+	}
+	call := s.Enter("log_loss_backward")
+	engine.Require(upstream, self, target)
+	var node *engine.Node
+	if s.Tracks(upstream, self, target) {
+		node = recordLogLossBackward(s, to, upstream, self, target)
+	}
+	result := to.pointwise(s, node, device.KernelLogLossBackward, ruleFloatOnly, []*Tensor{upstream, self, target})
+	if node != nil && (node.Needs(1)) {
+		node.Save(3, result)
+	}
+	call.Leave(result)
+	return result
+}
+
+func recordLogLossBackward(s *Scope, to destination, upstream *Tensor, self *Tensor, target *Tensor) *engine.Node {
+	node := s.NewNode("LogLossBackwardBackward0", upstream, self, target)
+	node.Holomorphic = true
+	if node.Needs(1) || node.Needs(2) {
+		node.Save(0, to.before(s, upstream))
+	}
+	if node.Needs(0) || node.Needs(1) || node.Needs(2) {
+		node.Save(1, to.before(s, self))
+	}
+	if node.Needs(0) {
+		node.Save(2, to.before(s, target))
+	}
+	node.Backward = func(s *Scope, b *engine.Backward) {
+		if b.Needs(0) {
+			self := b.Saved(1)
+			target := b.Saved(2)
+			b.Set(0, logLossBackwardOp(s, b.Grad(0), self, target))
+		}
+		if b.Needs(1) {
+			upstream := b.Saved(0)
+			self := b.Saved(1)
+			result := b.Saved(3)
+			b.Set(1, Div(s, Mul(s, b.Grad(0), Sub(s, upstream, Where(s, Ge(s, Mul(s, Sub(s, s.Number(dtype.Int(1)), self, dtype.Int(1)), self), s.Number(dtype.Float(1e-12))), Mul(s, result, Sub(s, s.Number(dtype.Int(1)), Mul(s, s.Number(dtype.Int(2)), self), dtype.Int(1))), s.Number(dtype.Int(0))), dtype.Int(1))), ClampMin(s, Mul(s, Sub(s, s.Number(dtype.Int(1)), self, dtype.Int(1)), self), s.Number(dtype.Float(1e-12)))))
+		}
+		if b.Needs(2) {
+			upstream := b.Saved(0)
+			self := b.Saved(1)
+			b.Set(2, Div(s, Mul(s, Neg(s, b.Grad(0)), upstream), ClampMin(s, Mul(s, Sub(s, s.Number(dtype.Int(1)), self, dtype.Int(1)), self), s.Number(dtype.Float(1e-12)))))
 		}
 	}
 	return node
@@ -18698,7 +19130,6 @@ func negTo(s *Scope, to destination, self *Tensor) *Tensor {
 
 func recordNeg(s *Scope, to destination, self *Tensor) *engine.Node {
 	node := s.NewNode("NegBackward0", self)
-	node.Holomorphic = true
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
 			b.Set(0, Neg(s, b.Grad(0)))
@@ -18787,10 +19218,9 @@ func reciprocalTo(s *Scope, to destination, self *Tensor) *Tensor {
 
 func recordReciprocal(s *Scope, to destination, self *Tensor) *engine.Node {
 	node := s.NewNode("ReciprocalBackward0", self)
-	node.Holomorphic = true
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
-			result := b.Saved(0)
+			result := conjugated(s, b.Saved(0))
 			b.Set(0, Mul(s, Neg(s, b.Grad(0)), Mul(s, result, result)))
 		}
 	}
@@ -18836,10 +19266,9 @@ func sqrtTo(s *Scope, to destination, self *Tensor) *Tensor {
 
 func recordSqrt(s *Scope, to destination, self *Tensor) *engine.Node {
 	node := s.NewNode("SqrtBackward0", self)
-	node.Holomorphic = true
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
-			result := b.Saved(0)
+			result := conjugated(s, b.Saved(0))
 			b.Set(0, Div(s, b.Grad(0), Mul(s, s.Number(dtype.Int(2)), result)))
 		}
 	}
@@ -18881,10 +19310,9 @@ func rsqrtTo(s *Scope, to destination, self *Tensor) *Tensor {
 
 func recordRsqrt(s *Scope, to destination, self *Tensor) *engine.Node {
 	node := s.NewNode("RsqrtBackward0", self)
-	node.Holomorphic = true
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
-			result := b.Saved(0)
+			result := conjugated(s, b.Saved(0))
 			b.Set(0, Mul(s, Mul(s, s.Number(dtype.Float(-0.5)), b.Grad(0)), Pow(s, result, s.Number(dtype.Int(3)))))
 		}
 	}
@@ -18902,7 +19330,7 @@ func Square(s *Scope, self *Tensor) *Tensor {
 		call.Leave(result)
 		return result
 	}
-	result := Pow(s, self, s.Number(dtype.Int(2)))
+	result := squareImpl(s, destination{}, self)
 	call.Leave(result)
 	return result
 }
@@ -18910,6 +19338,11 @@ func Square(s *Scope, self *Tensor) *Tensor {
 // SquareInPlace is [Square] with the result stored in self.
 func SquareInPlace(s *Scope, self *Tensor) *Tensor {
 	call := s.Enter("square_")
+	if engine.Require(self); !mayRecord(s, self, self) {
+		squareImpl(s, inPlace(self), self)
+		call.Leave()
+		return self
+	}
 	unchanged := stable(s, self)
 	if result := Square(s, unchanged); result != unchanged {
 		assign(s, self, result)
@@ -18922,6 +19355,11 @@ func SquareInPlace(s *Scope, self *Tensor) *Tensor {
 func SquareOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 	call := s.Enter("square")
 	engine.Require(resultOut)
+	if engine.Require(self); !mayRecord(s, resultOut, self) {
+		squareImpl(s, outOf(resultOut), self)
+		call.Leave()
+		return resultOut
+	}
 	result := Square(s, self)
 	store(s, resultOut, result)
 	call.Leave()
@@ -18963,10 +19401,9 @@ func expTo(s *Scope, to destination, self *Tensor) *Tensor {
 
 func recordExp(s *Scope, to destination, self *Tensor) *engine.Node {
 	node := s.NewNode("ExpBackward0", self)
-	node.Holomorphic = true
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
-			result := b.Saved(0)
+			result := conjugated(s, b.Saved(0))
 			b.Set(0, Mul(s, b.Grad(0), result))
 		}
 	}
@@ -19012,10 +19449,9 @@ func expm1To(s *Scope, to destination, self *Tensor) *Tensor {
 
 func recordExpm1(s *Scope, to destination, self *Tensor) *engine.Node {
 	node := s.NewNode("Expm1Backward0", self)
-	node.Holomorphic = true
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
-			result := b.Saved(0)
+			result := conjugated(s, b.Saved(0))
 			b.Set(0, Mul(s, b.Grad(0), Add(s, result, s.Number(dtype.Int(1)), dtype.Int(1))))
 		}
 	}
@@ -19054,13 +19490,12 @@ func logTo(s *Scope, to destination, self *Tensor) *Tensor {
 
 func recordLog(s *Scope, to destination, self *Tensor) *engine.Node {
 	node := s.NewNode("LogBackward0", self)
-	node.Holomorphic = true
 	if node.Needs(0) {
 		node.Save(0, to.before(s, self))
 	}
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
-			self := b.Saved(0)
+			self := conjugated(s, b.Saved(0))
 			b.Set(0, Div(s, b.Grad(0), self))
 		}
 	}
@@ -19099,13 +19534,12 @@ func log2To(s *Scope, to destination, self *Tensor) *Tensor {
 
 func recordLog2(s *Scope, to destination, self *Tensor) *engine.Node {
 	node := s.NewNode("Log2Backward0", self)
-	node.Holomorphic = true
 	if node.Needs(0) {
 		node.Save(0, to.before(s, self))
 	}
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
-			self := b.Saved(0)
+			self := conjugated(s, b.Saved(0))
 			b.Set(0, Div(s, b.Grad(0), Mul(s, self, s.Number(dtype.Float(0.6931471805599453)))))
 		}
 	}
@@ -19144,13 +19578,12 @@ func log10To(s *Scope, to destination, self *Tensor) *Tensor {
 
 func recordLog10(s *Scope, to destination, self *Tensor) *engine.Node {
 	node := s.NewNode("Log10Backward0", self)
-	node.Holomorphic = true
 	if node.Needs(0) {
 		node.Save(0, to.before(s, self))
 	}
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
-			self := b.Saved(0)
+			self := conjugated(s, b.Saved(0))
 			b.Set(0, Div(s, b.Grad(0), Mul(s, self, s.Number(dtype.Float(2.302585092994046)))))
 		}
 	}
@@ -19193,13 +19626,12 @@ func log1pTo(s *Scope, to destination, self *Tensor) *Tensor {
 
 func recordLog1p(s *Scope, to destination, self *Tensor) *engine.Node {
 	node := s.NewNode("Log1pBackward0", self)
-	node.Holomorphic = true
 	if node.Needs(0) {
 		node.Save(0, to.before(s, self))
 	}
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
-			self := b.Saved(0)
+			self := conjugated(s, b.Saved(0))
 			b.Set(0, Div(s, b.Grad(0), Add(s, self, s.Number(dtype.Int(1)), dtype.Int(1))))
 		}
 	}
@@ -19242,13 +19674,12 @@ func sinTo(s *Scope, to destination, self *Tensor) *Tensor {
 
 func recordSin(s *Scope, to destination, self *Tensor) *engine.Node {
 	node := s.NewNode("SinBackward0", self)
-	node.Holomorphic = true
 	if node.Needs(0) {
 		node.Save(0, to.before(s, self))
 	}
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
-			self := b.Saved(0)
+			self := conjugated(s, b.Saved(0))
 			b.Set(0, Mul(s, b.Grad(0), Cos(s, self)))
 		}
 	}
@@ -19287,13 +19718,12 @@ func cosTo(s *Scope, to destination, self *Tensor) *Tensor {
 
 func recordCos(s *Scope, to destination, self *Tensor) *engine.Node {
 	node := s.NewNode("CosBackward0", self)
-	node.Holomorphic = true
 	if node.Needs(0) {
 		node.Save(0, to.before(s, self))
 	}
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
-			self := b.Saved(0)
+			self := conjugated(s, b.Saved(0))
 			b.Set(0, Mul(s, b.Grad(0), Neg(s, Sin(s, self))))
 		}
 	}
@@ -19339,10 +19769,9 @@ func tanTo(s *Scope, to destination, self *Tensor) *Tensor {
 
 func recordTan(s *Scope, to destination, self *Tensor) *engine.Node {
 	node := s.NewNode("TanBackward0", self)
-	node.Holomorphic = true
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
-			result := b.Saved(0)
+			result := conjugated(s, b.Saved(0))
 			b.Set(0, Mul(s, b.Grad(0), Add(s, s.Number(dtype.Int(1)), Mul(s, result, result), dtype.Int(1))))
 		}
 	}
@@ -19479,13 +19908,12 @@ func atanTo(s *Scope, to destination, self *Tensor) *Tensor {
 
 func recordAtan(s *Scope, to destination, self *Tensor) *engine.Node {
 	node := s.NewNode("AtanBackward0", self)
-	node.Holomorphic = true
 	if node.Needs(0) {
 		node.Save(0, to.before(s, self))
 	}
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
-			self := b.Saved(0)
+			self := conjugated(s, b.Saved(0))
 			b.Set(0, Div(s, b.Grad(0), Add(s, Mul(s, self, self), s.Number(dtype.Int(1)), dtype.Int(1))))
 		}
 	}
@@ -19528,13 +19956,12 @@ func sinhTo(s *Scope, to destination, self *Tensor) *Tensor {
 
 func recordSinh(s *Scope, to destination, self *Tensor) *engine.Node {
 	node := s.NewNode("SinhBackward0", self)
-	node.Holomorphic = true
 	if node.Needs(0) {
 		node.Save(0, to.before(s, self))
 	}
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
-			self := b.Saved(0)
+			self := conjugated(s, b.Saved(0))
 			b.Set(0, Mul(s, b.Grad(0), Cosh(s, self)))
 		}
 	}
@@ -19573,13 +20000,12 @@ func coshTo(s *Scope, to destination, self *Tensor) *Tensor {
 
 func recordCosh(s *Scope, to destination, self *Tensor) *engine.Node {
 	node := s.NewNode("CoshBackward0", self)
-	node.Holomorphic = true
 	if node.Needs(0) {
 		node.Save(0, to.before(s, self))
 	}
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
-			self := b.Saved(0)
+			self := conjugated(s, b.Saved(0))
 			b.Set(0, Mul(s, b.Grad(0), Sinh(s, self)))
 		}
 	}
@@ -19916,7 +20342,7 @@ func RoundDecimals(s *Scope, self *Tensor, decimals int) *Tensor {
 	}
 	call := s.Enter("round")
 	engine.Require(self)
-	result := roundDecimalsImpl(s, self, decimals)
+	result := roundDecimalsImpl(s, destination{}, self, decimals)
 	call.Internal().NameNode(result, "RoundBackward1")
 	call.Leave(result)
 	return result
@@ -19925,6 +20351,11 @@ func RoundDecimals(s *Scope, self *Tensor, decimals int) *Tensor {
 // RoundDecimalsInPlace is [RoundDecimals] with the result stored in self.
 func RoundDecimalsInPlace(s *Scope, self *Tensor, decimals int) *Tensor {
 	call := s.Enter("round_")
+	if engine.Require(self); !mayRecord(s, self, self) {
+		roundDecimalsImpl(s, inPlace(self), self, decimals)
+		call.Leave()
+		return self
+	}
 	unchanged := stable(s, self)
 	if result := RoundDecimals(s, unchanged, decimals); result != unchanged {
 		assign(s, self, result)
@@ -19937,10 +20368,77 @@ func RoundDecimalsInPlace(s *Scope, self *Tensor, decimals int) *Tensor {
 func RoundDecimalsOut(s *Scope, resultOut *Tensor, self *Tensor, decimals int) *Tensor {
 	call := s.Enter("round")
 	engine.Require(resultOut)
+	if engine.Require(self); !mayRecord(s, resultOut, self) {
+		roundDecimalsImpl(s, outOf(resultOut), self, decimals)
+		call.Leave()
+		return resultOut
+	}
 	result := RoundDecimals(s, self, decimals)
 	store(s, resultOut, result)
 	call.Leave()
 	return resultOut
+}
+
+// roundScaledUpOp: The nearest multiple of 1 / scale.
+func roundScaledUpOp(s *Scope, self *Tensor, scale float64) *Tensor {
+	return roundScaledUpTo(s, destination{}, self, scale)
+}
+
+func roundScaledUpTo(s *Scope, to destination, self *Tensor, scale float64) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opRoundScaledUp, to, self, scale)[0]
+	}
+	call := s.Enter("round_scaled_up")
+	engine.Require(self)
+	var node *engine.Node
+	if s.Tracks(self) {
+		node = recordRoundScaledUp(s, to, self, scale)
+	}
+	result := to.pointwise(s, node, device.KernelRoundScaledUp, ruleFloatOnly, []*Tensor{self}, dtype.Float(scale))
+	call.Leave(result)
+	return result
+}
+
+func recordRoundScaledUp(s *Scope, to destination, self *Tensor, scale float64) *engine.Node {
+	node := s.NewNode("RoundScaledUpBackward0", self)
+	node.Holomorphic = true
+	node.Backward = func(s *Scope, b *engine.Backward) {
+		if b.Needs(0) {
+			b.Set(0, ZerosLike(s, b.Grad(0), engine.Options{}, engine.PreserveFormat))
+		}
+	}
+	return node
+}
+
+// roundScaledDownOp: The nearest multiple of scale.
+func roundScaledDownOp(s *Scope, self *Tensor, scale float64) *Tensor {
+	return roundScaledDownTo(s, destination{}, self, scale)
+}
+
+func roundScaledDownTo(s *Scope, to destination, self *Tensor, scale float64) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opRoundScaledDown, to, self, scale)[0]
+	}
+	call := s.Enter("round_scaled_down")
+	engine.Require(self)
+	var node *engine.Node
+	if s.Tracks(self) {
+		node = recordRoundScaledDown(s, to, self, scale)
+	}
+	result := to.pointwise(s, node, device.KernelRoundScaledDown, ruleFloatOnly, []*Tensor{self}, dtype.Float(scale))
+	call.Leave(result)
+	return result
+}
+
+func recordRoundScaledDown(s *Scope, to destination, self *Tensor, scale float64) *engine.Node {
+	node := s.NewNode("RoundScaledDownBackward0", self)
+	node.Holomorphic = true
+	node.Backward = func(s *Scope, b *engine.Backward) {
+		if b.Needs(0) {
+			b.Set(0, ZerosLike(s, b.Grad(0), engine.Options{}, engine.PreserveFormat))
+		}
+	}
+	return node
 }
 
 // Frac: What is left after the whole part, with the element's sign.

@@ -12,764 +12,775 @@ const (
 	opRelu                                 = 0
 	opThresholdBackward                    = 1
 	opThreshold                            = 2
-	opSigmoid                              = 3
-	opSigmoidBackward                      = 4
-	opTanh                                 = 5
-	opTanhBackward                         = 6
-	opLeakyRelu                            = 7
-	opLeakyReluBackward                    = 8
-	opElu                                  = 9
-	opEluSlope                             = 10
-	opSelu                                 = 11
-	opCelu                                 = 12
-	opHardtanh                             = 13
-	opHardtanhBackward                     = 14
-	opHardsigmoid                          = 15
-	opHardsigmoidBackward                  = 16
-	opHardswish                            = 17
-	opHardswishBackward                    = 18
-	opSilu                                 = 19
-	opSiluBackward                         = 20
-	opMish                                 = 21
-	opSoftplus                             = 22
-	opSoftplusSlope                        = 23
-	opLogsigmoid                           = 24
-	opLogLogistic                          = 25
-	opGelu                                 = 26
-	opGeluExact                            = 27
-	opGeluExactBackward                    = 28
-	opGeluTanh                             = 29
-	opGeluTanhBackward                     = 30
-	opPrelu                                = 31
-	opSlopeNegatives                       = 32
-	opSoftmax                              = 33
-	opSoftmaxAlong                         = 34
-	opLogSoftmax                           = 35
-	opLogSoftmaxAlong                      = 36
-	opHardshrink                           = 37
-	opShrinkBackward                       = 38
-	opSoftshrink                           = 39
-	opGlu                                  = 40
-	opGate                                 = 41
-	opRrelu                                = 42
-	opAlphaDropout                         = 43
-	opFeatureAlphaDropout                  = 44
-	opAdd                                  = 45
-	opSub                                  = 46
-	opRsub                                 = 47
-	opMul                                  = 48
-	opDiv                                  = 49
-	opDivMode                              = 50
-	opTruncDivide                          = 51
-	opFloorDivide                          = 52
-	opRemainder                            = 53
-	opFmod                                 = 54
-	opPow                                  = 55
-	opAddcmul                              = 56
-	opAddcdiv                              = 57
-	opLerp                                 = 58
-	opMaximum                              = 59
-	opMinimum                              = 60
-	opClampMin                             = 61
-	opClampMax                             = 62
-	opClampBetween                         = 63
-	opClamp                                = 64
-	opAtan2                                = 65
-	opHypot                                = 66
-	opScaledDotProductAttention            = 67
-	opDiff                                 = 68
-	opGradient                             = 69
-	opGradientSpacings                     = 70
-	opGradientCoordinates                  = 71
-	opTrapezoid                            = 72
-	opUnitTrapezoids                       = 73
-	opTrapezoidX                           = 74
-	opCumulativeTrapezoid                  = 75
-	opCumulativeTrapezoidX                 = 76
-	opComplex                              = 77
-	opPolar                                = 78
-	opViewAsReal                           = 79
-	opViewAsComplex                        = 80
-	opReal                                 = 81
-	opImag                                 = 82
-	opConj                                 = 83
-	opConjPhysical                         = 84
-	opResolveConj                          = 85
-	opResolveNeg                           = 86
-	opAdjoint                              = 87
-	opMH                                   = 88
-	opH                                    = 89
-	opAngle                                = 90
-	opSgn                                  = 91
-	opIsreal                               = 92
-	opConv1d                               = 93
-	opConv1dPadded                         = 94
-	opConv2d                               = 95
-	opConv2dPadded                         = 96
-	opConv3d                               = 97
-	opConv3dPadded                         = 98
-	opConvTranspose1d                      = 99
-	opConvTranspose2d                      = 100
-	opConvTranspose3d                      = 101
-	opConvolution                          = 102
-	opConvTbc                              = 103
-	opCorrelation                          = 104
-	opConvolutionInput                     = 105
-	opConvolutionWeight                    = 106
-	opClone                                = 107
-	opContiguous                           = 108
-	opLayOut                               = 109
-	opFill                                 = 110
-	opZero                                 = 111
-	opCat                                  = 112
-	opStack                                = 113
-	opRepeat                               = 114
-	opFlip                                 = 115
-	opTril                                 = 116
-	opTriu                                 = 117
-	opDiag                                 = 118
-	opConstantPadNd                        = 119
-	opAdam                                 = 120
-	opNorms                                = 121
-	opSuppressBoxes                        = 122
-	opRotatedOverlaps                      = 123
-	opAverageRegions                       = 124
-	opSpreadRegions                        = 125
-	opMaxRegions                           = 126
-	opSpreadMaxima                         = 127
-	opSamplePoints                         = 128
-	opSamplePointsBackward                 = 129
-	opCosineSimilarity                     = 130
-	opPairwiseDistance                     = 131
-	opPdist                                = 132
-	opCdist                                = 133
-	opEuclideanByProduct                   = 134
-	opRowDistances                         = 135
-	opPairDistances                        = 136
-	opCauchy                               = 137
-	opLogNormal                            = 138
-	opGeometric                            = 139
-	opPoisson                              = 140
-	opBinomial                             = 141
-	opStandardGamma                        = 142
-	opGammaSensitivity                     = 143
-	opBetaSensitivity                      = 144
-	opAsinh                                = 145
-	opAcosh                                = 146
-	opAtanh                                = 147
-	opExp2                                 = 148
-	opLogaddexp                            = 149
-	opLogaddexp2                           = 150
-	opXlogy                                = 151
-	opLogit                                = 152
-	opLogOdds                              = 153
-	opSinc                                 = 154
-	opDeg2rad                              = 155
-	opRad2deg                              = 156
-	opFloatPower                           = 157
-	opPositive                             = 158
-	opFmax                                 = 159
-	opFmin                                 = 160
-	opGcd                                  = 161
-	opLcm                                  = 162
-	opHeaviside                            = 163
-	opEmbeddingGeneral                     = 164
-	opDivideGradient                       = 165
-	opStopGradient                         = 166
-	opFrequencies                          = 167
-	opGreatestInBags                       = 168
-	opWeighEmbeddings                      = 169
-	opSumBags                              = 170
-	opEmpty                                = 171
-	opEmptyStrided                         = 172
-	opZeros                                = 173
-	opOnes                                 = 174
-	opFull                                 = 175
-	opEmptyLike                            = 176
-	opZerosLike                            = 177
-	opOnesLike                             = 178
-	opFullLike                             = 179
-	opNewEmpty                             = 180
-	opNewEmptyStrided                      = 181
-	opNewZeros                             = 182
-	opNewOnes                              = 183
-	opNewFull                              = 184
-	opArangeTo                             = 185
-	opArange                               = 186
-	opLinspaceTensors                      = 187
-	opEye                                  = 188
-	opLinspace                             = 189
-	opLogspaceTensors                      = 190
-	opLogspace                             = 191
-	opRangeInclusive                       = 192
-	opScalarTensor                         = 193
-	opEmptyPermuted                        = 194
-	opVander                               = 195
-	opFftFft                               = 196
-	opFftFft2                              = 197
-	opFftFftn                              = 198
-	opFftIfft                              = 199
-	opFftIfft2                             = 200
-	opFftIfftn                             = 201
-	opFftRfft                              = 202
-	opFftRfft2                             = 203
-	opFftRfftn                             = 204
-	opFftIrfft                             = 205
-	opFftIrfft2                            = 206
-	opFftIrfftn                            = 207
-	opFftHfft                              = 208
-	opFftHfft2                             = 209
-	opFftHfftn                             = 210
-	opFftIhfft                             = 211
-	opFftIhfft2                            = 212
-	opFftIhfftn                            = 213
-	opDft                                  = 214
-	opHalfDft                              = 215
-	opRealDft                              = 216
-	opFftFftfreq                           = 217
-	opFftRfftfreq                          = 218
-	opFftFftshift                          = 219
-	opFftIfftshift                         = 220
-	opStft                                 = 221
-	opIstft                                = 222
-	opCopysign                             = 223
-	opSignbit                              = 224
-	opIsposinf                             = 225
-	opIsneginf                             = 226
-	opNanToNum                             = 227
-	opReplaceNonfinite                     = 228
-	opNextafter                            = 229
-	opLdexp                                = 230
-	opFrexp                                = 231
-	opBinaryExponent                       = 232
-	opPad                                  = 233
-	opInterpolate                          = 234
-	opMixTaps                              = 235
-	opGridSample                           = 236
-	opGridSampler                          = 237
-	opAffineGridGenerator                  = 238
-	opPixelShuffle                         = 239
-	opPixelUnshuffle                       = 240
-	opChannelShuffle                       = 241
-	opGather                               = 242
-	opGatherClasses                        = 243
-	opScatter                              = 244
-	opScatterValue                         = 245
-	opScatterAdd                           = 246
-	opIndexSelect                          = 247
-	opIndexAdd                             = 248
-	opIndexCopy                            = 249
-	opIndexFill                            = 250
-	opIndex                                = 251
-	opIndexPut                             = 252
-	opMaskedSelect                         = 253
-	opNonzero                              = 254
-	opWherePositions                       = 255
-	opEmbedding                            = 256
-	opOneHot                               = 257
-	opAfterIndices                         = 258
-	opLinalgQr                             = 259
-	opQr                                   = 260
-	opOrthogonalFactors                    = 261
-	opGeqrf                                = 262
-	opReflected                            = 263
-	opLinalgHouseholderProduct             = 264
-	opOrgqr                                = 265
-	opOrmqr                                = 266
-	opLinalgSvd                            = 267
-	opLinalgSvdvals                        = 268
-	opSvd                                  = 269
-	opSingularTriple                       = 270
-	opSvdLowrank                           = 271
-	opPcaLowrank                           = 272
-	opLinalgPinv                           = 273
-	opLinalgPinvRcond                      = 274
-	opPinverse                             = 275
-	opPseudoinverse                        = 276
-	opLinalgMatrixRank                     = 277
-	opLinalgMatrixRankTol                  = 278
-	opLeastSquares                         = 279
-	opLinalgLstsq                          = 280
-	opLinalgEigh                           = 281
-	opLinalgEigvalsh                       = 282
-	opHermitianEigenpairs                  = 283
-	opLinalgEig                            = 284
-	opLinalgEigvals                        = 285
-	opEigenpairs                           = 286
-	opLinalgVectorNorm                     = 287
-	opLinalgMatrixNorm                     = 288
-	opLinalgMatrixNormNamed                = 289
-	opLinalgNorm                           = 290
-	opLinalgNormNamed                      = 291
-	opLinalgCond                           = 292
-	opLinalgCondNamed                      = 293
-	opLinalgMatmul                         = 294
-	opLinalgVecdot                         = 295
-	opLinalgCross                          = 296
-	opLinalgVander                         = 297
-	opLinalgMultiDot                       = 298
-	opLinalgDiagonal                       = 299
-	opLinalgMatrixPower                    = 300
-	opMatrixPower                          = 301
-	opLinalgMatrixExp                      = 302
-	opMatrixExp                            = 303
-	opLinalgSolveTriangular                = 304
-	opTriangularSolve                      = 305
-	opSubstitute                           = 306
-	opLinalgCholeskyEx                     = 307
-	opLinalgCholesky                       = 308
-	opCholesky                             = 309
-	opLowerCholesky                        = 310
-	opCholeskySolve                        = 311
-	opCholeskyInverse                      = 312
-	opSubstituteTwice                      = 313
-	opLinalgLuFactorEx                     = 314
-	opLinalgLuFactor                       = 315
-	opLinalgLu                             = 316
-	opLuUnpack                             = 317
-	opPackedLu                             = 318
-	opLinalgLuSolve                        = 319
-	opLuSolve                              = 320
-	opLinalgSolveEx                        = 321
-	opLinalgSolve                          = 322
-	opSolveFactored                        = 323
-	opLinalgInvEx                          = 324
-	opLinalgInv                            = 325
-	opInverse                              = 326
-	opInvert                               = 327
-	opLinalgTensorinv                      = 328
-	opLinalgTensorsolve                    = 329
-	opLinalgDet                            = 330
-	opDet                                  = 331
-	opDeterminant                          = 332
-	opLinalgSlogdet                        = 333
-	opSlogdet                              = 334
-	opLogdet                               = 335
-	opLogDeterminant                       = 336
-	opLinalgLdlFactorEx                    = 337
-	opLinalgLdlFactor                      = 338
-	opLinalgLdlSolve                       = 339
-	opEq                                   = 340
-	opNe                                   = 341
-	opLt                                   = 342
-	opLe                                   = 343
-	opGt                                   = 344
-	opGe                                   = 345
-	opIsnan                                = 346
-	opIsinf                                = 347
-	opIsfinite                             = 348
-	opLogicalNot                           = 349
-	opLogicalAnd                           = 350
-	opLogicalOr                            = 351
-	opLogicalXor                           = 352
-	opBitwiseNot                           = 353
-	opBitwiseAnd                           = 354
-	opBitwiseOr                            = 355
-	opBitwiseXor                           = 356
-	opBitwiseLeftShift                     = 357
-	opBitwiseRightShift                    = 358
-	opWhere                                = 359
-	opChoose                               = 360
-	opMaskedFill                           = 361
-	opIsclose                              = 362
-	opMseLoss                              = 363
-	opSquaredError                         = 364
-	opSquaredErrorBackward                 = 365
-	opL1Loss                               = 366
-	opSmoothL1Loss                         = 367
-	opSmoothAbs                            = 368
-	opBinaryCrossEntropy                   = 369
-	opLogLoss                              = 370
-	opBinaryCrossEntropyWithLogits         = 371
-	opNllLoss                              = 372
-	opCrossEntropy                         = 373
-	opHuberLoss                            = 374
-	opHuber                                = 375
-	opHuberBackward                        = 376
-	opPoissonNllLoss                       = 377
-	opKlDiv                                = 378
-	opCtcLoss                              = 379
-	opCtcStep                              = 380
-	opBinaryCrossEntropyWithLogitsNumbered = 381
-	opPoissonNllLossNumbered               = 382
-	opKlDivNumbered                        = 383
-	opCtcLossNumbered                      = 384
-	opMarginRankingLossNumbered            = 385
-	opHingeEmbeddingLossNumbered           = 386
-	opCosineEmbeddingLossNumbered          = 387
-	opTripletMarginLossNumbered            = 388
-	opCtcLossTensors                       = 389
-	opSoftMarginLoss                       = 390
-	opMarginRankingLoss                    = 391
-	opHingeEmbeddingLoss                   = 392
-	opCosineEmbeddingLoss                  = 393
-	opTripletMarginLoss                    = 394
-	opMultiMarginLoss                      = 395
-	opMultilabelMarginLoss                 = 396
-	opMm                                   = 397
-	opBmm                                  = 398
-	opAddmm                                = 399
-	opBaddbmm                              = 400
-	opMv                                   = 401
-	opDot                                  = 402
-	opOuter                                = 403
-	opMatmul                               = 404
-	opWeighRows                            = 405
-	opLinear                               = 406
-	opAffine                               = 407
-	opBatchNorm                            = 408
-	opInstanceNorm                         = 409
-	opLayerNorm                            = 410
-	opRmsNorm                              = 411
-	opGroupNorm                            = 412
-	opLocalResponseNorm                    = 413
-	opWeightNormSlices                     = 414
-	opCentreAndScale                       = 415
-	opCentreHalvesAndScale                 = 416
-	opBlend                                = 417
-	opSpecialChebyshevPolynomialT          = 418
-	opSpecialShiftedChebyshevPolynomialT   = 419
-	opSpecialChebyshevPolynomialU          = 420
-	opSpecialShiftedChebyshevPolynomialU   = 421
-	opSpecialChebyshevPolynomialV          = 422
-	opSpecialShiftedChebyshevPolynomialV   = 423
-	opSpecialChebyshevPolynomialW          = 424
-	opSpecialShiftedChebyshevPolynomialW   = 425
-	opSpecialHermitePolynomialH            = 426
-	opSpecialHermitePolynomialHe           = 427
-	opSpecialLaguerrePolynomialL           = 428
-	opSpecialLegendrePolynomialP           = 429
-	opEinsum                               = 430
-	opTensordot                            = 431
-	opInner                                = 432
-	opVdot                                 = 433
-	opKron                                 = 434
-	opCross                                = 435
-	opChainMatmul                          = 436
-	opAddmv                                = 437
-	opAddr                                 = 438
-	opAddbmm                               = 439
-	opBilinear                             = 440
-	opRowDots                              = 441
-	opCrossAlong                           = 442
-	opUniform                              = 443
-	opNormalFill                           = 444
-	opExponential                          = 445
-	opBernoulliEach                        = 446
-	opBernoulli                            = 447
-	opBernoulliFill                        = 448
-	opRandom                               = 449
-	opRandomBelow                          = 450
-	opRand                                 = 451
-	opRandLike                             = 452
-	opRandn                                = 453
-	opRandnLike                            = 454
-	opRandint                              = 455
-	opRandintBelow                         = 456
-	opRandintLike                          = 457
-	opRandintLikeBelow                     = 458
-	opRandperm                             = 459
-	opNormal                               = 460
-	opNormalSized                          = 461
-	opMultinomial                          = 462
-	opDropout                              = 463
-	opKeepScaled                           = 464
-	opFeatureDropout                       = 465
-	opRavel                                = 466
-	opTile                                 = 467
-	opRepeatInterleaveEach                 = 468
-	opRepeatInterleave                     = 469
-	opRepeatInterleavePositions            = 470
-	opRoll                                 = 471
-	opRot90                                = 472
-	opFliplr                               = 473
-	opFlipud                               = 474
-	opUnfold                               = 475
-	opSumToSize                            = 476
-	opDiagEmbed                            = 477
-	opDiagflat                             = 478
-	opFillDiagonal                         = 479
-	opMeshgrid                             = 480
-	opCartesianProd                        = 481
-	opCombinations                         = 482
-	opRecur                                = 483
-	opSum                                  = 484
-	opSumDim                               = 485
-	opMean                                 = 486
-	opMeanDim                              = 487
-	opMeanLoss                             = 488
-	opProd                                 = 489
-	opProdDim                              = 490
-	opAmax                                 = 491
-	opAmin                                 = 492
-	opMax                                  = 493
-	opMaxDim                               = 494
-	opMin                                  = 495
-	opMinDim                               = 496
-	opArgmax                               = 497
-	opArgmin                               = 498
-	opAll                                  = 499
-	opAny                                  = 500
-	opLogsumexp                            = 501
-	opAminmax                              = 502
-	opNansum                               = 503
-	opNanmean                              = 504
-	opCountNonzero                         = 505
-	opTrace                                = 506
-	opCumsum                               = 507
-	opSumsToEnd                            = 508
-	opCumprod                              = 509
-	opCummax                               = 510
-	opCummin                               = 511
-	opLogcumsumexp                         = 512
-	opScatterReduce                        = 513
-	opScatterCombining                     = 514
-	opScatterCombiningValue                = 515
-	opIndexReduce                          = 516
-	opExtremesMet                          = 517
-	opSegmentReduce                        = 518
-	opSortsBefore                          = 519
-	opSearchsorted                         = 520
-	opBucketize                            = 521
-	opIsin                                 = 522
-	opUnique                               = 523
-	opUniqueConsecutive                    = 524
-	opUniqueParts                          = 525
-	opUniqueConsecutiveParts               = 526
-	opBincount                             = 527
-	opHistc                                = 528
-	opHistogramEdges                       = 529
-	opHistogram                            = 530
-	opHistogramdd                          = 531
-	opHistogramddEdges                     = 532
-	opSort                                 = 533
-	opArgsort                              = 534
-	opTopk                                 = 535
-	opMsort                                = 536
-	opKthvalue                             = 537
-	opMedian                               = 538
-	opMedianDim                            = 539
-	opNanmedian                            = 540
-	opNanmedianDim                         = 541
-	opMode                                 = 542
-	opQuantile                             = 543
-	opNanquantile                          = 544
-	opSparseCooTensor                      = 545
-	opSparseCsrTensor                      = 546
-	opSparseCscTensor                      = 547
-	opToSparse                             = 548
-	opToSparseCsr                          = 549
-	opToSparseCsc                          = 550
-	opToDense                              = 551
-	opCoalesce                             = 552
-	opIndices                              = 553
-	opValues                               = 554
-	opCrowIndices                          = 555
-	opColIndices                           = 556
-	opCcolIndices                          = 557
-	opRowIndices                           = 558
-	opConvertIndicesFromCooToCsr           = 559
-	opConvertIndicesFromCsrToCoo           = 560
-	opSparseMask                           = 561
-	opSpmm                                 = 562
-	opEmbeddingSparse                      = 563
-	opSparseSoftmax                        = 564
-	opSparseMasked                         = 565
-	opUnmaskedProduct                      = 566
-	opUnmaskedBatchProduct                 = 567
-	opScatterProducts                      = 568
-	opSumPairs                             = 569
-	opSampleProducts                       = 570
-	opLgamma                               = 571
-	opDigamma                              = 572
-	opPolygamma                            = 573
-	opMvlgamma                             = 574
-	opIgamma                               = 575
-	opIgammac                              = 576
-	opSpecialZeta                          = 577
-	opSpecialEntr                          = 578
-	opSpecialXlog1py                       = 579
-	opSpecialErfcx                         = 580
-	opSpecialNdtr                          = 581
-	opSpecialLogNdtr                       = 582
-	opSpecialNdtri                         = 583
-	opI0                                   = 584
-	opSpecialI0e                           = 585
-	opSpecialI1                            = 586
-	opSpecialI1e                           = 587
-	opSpecialModifiedBesselI0              = 588
-	opSpecialModifiedBesselK0              = 589
-	opSpecialScaledModifiedBesselK0        = 590
-	opSpecialBesselJ0                      = 591
-	opSpecialBesselY0                      = 592
-	opSpecialModifiedBesselI1              = 593
-	opSpecialModifiedBesselK1              = 594
-	opSpecialScaledModifiedBesselK1        = 595
-	opSpecialBesselJ1                      = 596
-	opSpecialBesselY1                      = 597
-	opSpecialSphericalBesselJ0             = 598
-	opSpecialAiryAi                        = 599
-	opSplitWithSizes                       = 600
-	opTensorSplitBy                        = 601
-	opTensorSplit                          = 602
-	opTensorSplitAt                        = 603
-	opHsplit                               = 604
-	opHsplitAt                             = 605
-	opVsplit                               = 606
-	opVsplitAt                             = 607
-	opDsplit                               = 608
-	opDsplitAt                             = 609
-	opAtleast1d                            = 610
-	opAtleast2d                            = 611
-	opAtleast3d                            = 612
-	opHstack                               = 613
-	opVstack                               = 614
-	opDstack                               = 615
-	opColumnStack                          = 616
-	opBlockDiag                            = 617
-	opVarWhole                             = 618
-	opVar                                  = 619
-	opStdWhole                             = 620
-	opStd                                  = 621
-	opRoot                                 = 622
-	opRootBackward                         = 623
-	opMoments                              = 624
-	opEuclideanNorm                        = 625
-	opNorm                                 = 626
-	opNormNamed                            = 627
-	opDist                                 = 628
-	opRenorm                               = 629
-	opVarMean                              = 630
-	opStdMean                              = 631
-	opCov                                  = 632
-	opCorrcoef                             = 633
-	opTake                                 = 634
-	opTakeAlongDim                         = 635
-	opPut                                  = 636
-	opMaskedScatter                        = 637
-	opArgwhere                             = 638
-	opNonzeroStatic                        = 639
-	opUnravelIndex                         = 640
-	opTrilIndices                          = 641
-	opTriuIndices                          = 642
-	opHannWindow                           = 643
-	opHammingWindow                        = 644
-	opBlackmanWindow                       = 645
-	opBartlettWindow                       = 646
-	opKaiserWindow                         = 647
-	opAbs                                  = 648
-	opNeg                                  = 649
-	opSign                                 = 650
-	opReciprocal                           = 651
-	opSqrt                                 = 652
-	opRsqrt                                = 653
-	opSquare                               = 654
-	opExp                                  = 655
-	opExpm1                                = 656
-	opLog                                  = 657
-	opLog2                                 = 658
-	opLog10                                = 659
-	opLog1p                                = 660
-	opSin                                  = 661
-	opCos                                  = 662
-	opTan                                  = 663
-	opAsin                                 = 664
-	opAcos                                 = 665
-	opAtan                                 = 666
-	opSinh                                 = 667
-	opCosh                                 = 668
-	opErf                                  = 669
-	opErfc                                 = 670
-	opErfinv                               = 671
-	opFloor                                = 672
-	opCeil                                 = 673
-	opTrunc                                = 674
-	opRound                                = 675
-	opRoundDecimals                        = 676
-	opFrac                                 = 677
-	opView                                 = 678
-	opViewDtype                            = 679
-	opViewAs                               = 680
-	opReshape                              = 681
-	opReshapeAs                            = 682
-	opResize                               = 683
-	opResizeAs                             = 684
-	opFlatten                              = 685
-	opUnflatten                            = 686
-	opSqueeze                              = 687
-	opSqueezeDims                          = 688
-	opUnsqueeze                            = 689
-	opPermute                              = 690
-	opTranspose                            = 691
-	opT                                    = 692
-	opTReversed                            = 693
-	opMT                                   = 694
-	opMovedim                              = 695
-	opExpand                               = 696
-	opExpandAs                             = 697
-	opBroadcastTo                          = 698
-	opBroadcastTensors                     = 699
-	opSelect                               = 700
-	opSlice                                = 701
-	opNarrow                               = 702
-	opAlias                                = 703
-	opDiagonal                             = 704
-	opAsStrided                            = 705
-	opSplit                                = 706
-	opSplitSizes                           = 707
-	opChunk                                = 708
-	opUnbind                               = 709
-	opDetach                               = 710
-	opMainDiagonal                         = 711
-	opAliasCopy                            = 712
-	opDetachCopy                           = 713
-	opTCopy                                = 714
-	opViewCopy                             = 715
-	opViewCopyDtype                        = 716
-	opViewAsRealCopy                       = 717
-	opViewAsComplexCopy                    = 718
-	opExpandCopy                           = 719
-	opPermuteCopy                          = 720
-	opTransposeCopy                        = 721
-	opSqueezeCopy                          = 722
-	opSqueezeCopyDims                      = 723
-	opUnsqueezeCopy                        = 724
-	opSelectCopy                           = 725
-	opSliceCopy                            = 726
-	opNarrowCopy                           = 727
-	opDiagonalCopy                         = 728
-	opUnfoldCopy                           = 729
-	opAsStridedCopy                        = 730
-	opSplitCopy                            = 731
-	opSplitWithSizesCopy                   = 732
-	opUnbindCopy                           = 733
-	opSelectScatter                        = 734
-	opSliceScatter                         = 735
-	opDiagonalScatter                      = 736
-	opAsStridedScatter                     = 737
-	opMaxPool1d                            = 738
-	opMaxPool1dWithIndices                 = 739
-	opMaxPool2d                            = 740
-	opMaxPool2dWithIndices                 = 741
-	opMaxPool3d                            = 742
-	opMaxPool3dWithIndices                 = 743
-	opAvgPool1d                            = 744
-	opAvgPool2d                            = 745
-	opAvgPool3d                            = 746
-	opWindowSum                            = 747
-	opWindowSpread                         = 748
-	opAdaptiveAvgPool1d                    = 749
-	opAdaptiveMaxPool1d                    = 750
-	opAdaptiveAvgPool2d                    = 751
-	opAdaptiveMaxPool2d                    = 752
-	opAdaptiveAvgPool3d                    = 753
-	opAdaptiveMaxPool3d                    = 754
-	opFractionalMaxPool2d                  = 755
-	opFractionalMaxPool3d                  = 756
-	opMaxUnpool                            = 757
-	opIm2col                               = 758
-	opCol2im                               = 759
-	opAverageWindows                       = 760
+	opReplaceLow                           = 3
+	opSigmoid                              = 4
+	opSigmoidBackward                      = 5
+	opTanh                                 = 6
+	opTanhBackward                         = 7
+	opLeakyRelu                            = 8
+	opLeakyReluBackward                    = 9
+	opElu                                  = 10
+	opEluSlope                             = 11
+	opSelu                                 = 12
+	opCelu                                 = 13
+	opHardtanh                             = 14
+	opHardtanhBackward                     = 15
+	opHardsigmoid                          = 16
+	opHardsigmoidBackward                  = 17
+	opHardswish                            = 18
+	opHardswishBackward                    = 19
+	opSilu                                 = 20
+	opSiluBackward                         = 21
+	opMish                                 = 22
+	opSoftplus                             = 23
+	opSoftplusSlope                        = 24
+	opLogsigmoid                           = 25
+	opLogLogistic                          = 26
+	opGelu                                 = 27
+	opGeluExact                            = 28
+	opGeluExactBackward                    = 29
+	opGeluTanh                             = 30
+	opGeluTanhBackward                     = 31
+	opPrelu                                = 32
+	opSlopeNegatives                       = 33
+	opSoftmax                              = 34
+	opSoftmaxAlong                         = 35
+	opLogSoftmax                           = 36
+	opLogSoftmaxAlong                      = 37
+	opHardshrink                           = 38
+	opShrinkBackward                       = 39
+	opSoftshrink                           = 40
+	opGlu                                  = 41
+	opGate                                 = 42
+	opOppositeGate                         = 43
+	opGateBackward                         = 44
+	opRrelu                                = 45
+	opAlphaDropout                         = 46
+	opFeatureAlphaDropout                  = 47
+	opAdd                                  = 48
+	opSub                                  = 49
+	opRsub                                 = 50
+	opMul                                  = 51
+	opDiv                                  = 52
+	opDivMode                              = 53
+	opTruncDivide                          = 54
+	opFloorDivide                          = 55
+	opRemainder                            = 56
+	opFmod                                 = 57
+	opPow                                  = 58
+	opAddcmul                              = 59
+	opAddcdiv                              = 60
+	opLerp                                 = 61
+	opMaximum                              = 62
+	opMinimum                              = 63
+	opClampMin                             = 64
+	opClampMax                             = 65
+	opClampBetween                         = 66
+	opClamp                                = 67
+	opAtan2                                = 68
+	opAtan2Backward                        = 69
+	opHypot                                = 70
+	opScaledDotProductAttention            = 71
+	opDiff                                 = 72
+	opGradient                             = 73
+	opGradientSpacings                     = 74
+	opGradientCoordinates                  = 75
+	opTrapezoid                            = 76
+	opUnitTrapezoids                       = 77
+	opTrapezoidX                           = 78
+	opCumulativeTrapezoid                  = 79
+	opCumulativeTrapezoidX                 = 80
+	opComplex                              = 81
+	opPolar                                = 82
+	opViewAsReal                           = 83
+	opViewAsComplex                        = 84
+	opReal                                 = 85
+	opImag                                 = 86
+	opConj                                 = 87
+	opConjPhysical                         = 88
+	opResolveConj                          = 89
+	opResolveNeg                           = 90
+	opAdjoint                              = 91
+	opMH                                   = 92
+	opH                                    = 93
+	opAngle                                = 94
+	opSgn                                  = 95
+	opIsreal                               = 96
+	opConv1d                               = 97
+	opConv1dPadded                         = 98
+	opConv2d                               = 99
+	opConv2dPadded                         = 100
+	opConv3d                               = 101
+	opConv3dPadded                         = 102
+	opConvTranspose1d                      = 103
+	opConvTranspose2d                      = 104
+	opConvTranspose3d                      = 105
+	opConvolution                          = 106
+	opConvTbc                              = 107
+	opCorrelation                          = 108
+	opConvolutionInput                     = 109
+	opConvolutionWeight                    = 110
+	opClone                                = 111
+	opContiguous                           = 112
+	opLayOut                               = 113
+	opFill                                 = 114
+	opZero                                 = 115
+	opCat                                  = 116
+	opStack                                = 117
+	opRepeat                               = 118
+	opFlip                                 = 119
+	opTril                                 = 120
+	opTriu                                 = 121
+	opDiag                                 = 122
+	opConstantPadNd                        = 123
+	opAdam                                 = 124
+	opNorms                                = 125
+	opSuppressBoxes                        = 126
+	opRotatedOverlaps                      = 127
+	opAverageRegions                       = 128
+	opSpreadRegions                        = 129
+	opMaxRegions                           = 130
+	opSpreadMaxima                         = 131
+	opSamplePoints                         = 132
+	opSamplePointsBackward                 = 133
+	opCosineSimilarity                     = 134
+	opPairwiseDistance                     = 135
+	opPdist                                = 136
+	opCdist                                = 137
+	opEuclideanByProduct                   = 138
+	opRowDistances                         = 139
+	opPairDistances                        = 140
+	opCauchy                               = 141
+	opLogNormal                            = 142
+	opGeometric                            = 143
+	opPoisson                              = 144
+	opBinomial                             = 145
+	opStandardGamma                        = 146
+	opGammaSensitivity                     = 147
+	opBetaSensitivity                      = 148
+	opAsinh                                = 149
+	opAcosh                                = 150
+	opAcoshBackward                        = 151
+	opAtanh                                = 152
+	opExp2                                 = 153
+	opLogaddexp                            = 154
+	opLogaddexp2                           = 155
+	opXlogy                                = 156
+	opLogit                                = 157
+	opLogOdds                              = 158
+	opLogOddsBackward                      = 159
+	opSinc                                 = 160
+	opSincSlope                            = 161
+	opDeg2rad                              = 162
+	opRad2deg                              = 163
+	opFloatPower                           = 164
+	opPositive                             = 165
+	opFmax                                 = 166
+	opFmin                                 = 167
+	opGcd                                  = 168
+	opLcm                                  = 169
+	opHeaviside                            = 170
+	opEmbeddingGeneral                     = 171
+	opDivideGradient                       = 172
+	opStopGradient                         = 173
+	opFrequencies                          = 174
+	opGreatestInBags                       = 175
+	opWeighEmbeddings                      = 176
+	opSumBags                              = 177
+	opEmpty                                = 178
+	opEmptyStrided                         = 179
+	opZeros                                = 180
+	opOnes                                 = 181
+	opFull                                 = 182
+	opEmptyLike                            = 183
+	opZerosLike                            = 184
+	opOnesLike                             = 185
+	opFullLike                             = 186
+	opNewEmpty                             = 187
+	opNewEmptyStrided                      = 188
+	opNewZeros                             = 189
+	opNewOnes                              = 190
+	opNewFull                              = 191
+	opArangeTo                             = 192
+	opArange                               = 193
+	opLinspaceTensors                      = 194
+	opEye                                  = 195
+	opLinspace                             = 196
+	opLogspaceTensors                      = 197
+	opLogspace                             = 198
+	opRangeInclusive                       = 199
+	opScalarTensor                         = 200
+	opEmptyPermuted                        = 201
+	opVander                               = 202
+	opFftFft                               = 203
+	opFftFft2                              = 204
+	opFftFftn                              = 205
+	opFftIfft                              = 206
+	opFftIfft2                             = 207
+	opFftIfftn                             = 208
+	opFftRfft                              = 209
+	opFftRfft2                             = 210
+	opFftRfftn                             = 211
+	opFftIrfft                             = 212
+	opFftIrfft2                            = 213
+	opFftIrfftn                            = 214
+	opFftHfft                              = 215
+	opFftHfft2                             = 216
+	opFftHfftn                             = 217
+	opFftIhfft                             = 218
+	opFftIhfft2                            = 219
+	opFftIhfftn                            = 220
+	opDft                                  = 221
+	opHalfDft                              = 222
+	opRealDft                              = 223
+	opFftFftfreq                           = 224
+	opFftRfftfreq                          = 225
+	opFftFftshift                          = 226
+	opFftIfftshift                         = 227
+	opStft                                 = 228
+	opIstft                                = 229
+	opCopysign                             = 230
+	opSignbit                              = 231
+	opIsposinf                             = 232
+	opIsneginf                             = 233
+	opNanToNum                             = 234
+	opReplaceNonfinite                     = 235
+	opNextafter                            = 236
+	opNextBits                             = 237
+	opLdexp                                = 238
+	opFrexp                                = 239
+	opBinaryExponent                       = 240
+	opPad                                  = 241
+	opInterpolate                          = 242
+	opMixTaps                              = 243
+	opGridSample                           = 244
+	opGridSampler                          = 245
+	opAffineGridGenerator                  = 246
+	opPixelShuffle                         = 247
+	opPixelUnshuffle                       = 248
+	opChannelShuffle                       = 249
+	opGather                               = 250
+	opGatherClasses                        = 251
+	opScatter                              = 252
+	opScatterValue                         = 253
+	opScatterAdd                           = 254
+	opIndexSelect                          = 255
+	opIndexAdd                             = 256
+	opIndexCopy                            = 257
+	opIndexFill                            = 258
+	opIndex                                = 259
+	opIndexPut                             = 260
+	opMaskedSelect                         = 261
+	opNonzero                              = 262
+	opWherePositions                       = 263
+	opEmbedding                            = 264
+	opOneHot                               = 265
+	opAfterIndices                         = 266
+	opLinalgQr                             = 267
+	opQr                                   = 268
+	opOrthogonalFactors                    = 269
+	opGeqrf                                = 270
+	opReflected                            = 271
+	opLinalgHouseholderProduct             = 272
+	opOrgqr                                = 273
+	opOrmqr                                = 274
+	opLinalgSvd                            = 275
+	opLinalgSvdvals                        = 276
+	opSvd                                  = 277
+	opSingularTriple                       = 278
+	opSvdLowrank                           = 279
+	opPcaLowrank                           = 280
+	opLinalgPinv                           = 281
+	opLinalgPinvRcond                      = 282
+	opPinverse                             = 283
+	opPseudoinverse                        = 284
+	opLinalgMatrixRank                     = 285
+	opLinalgMatrixRankTol                  = 286
+	opLeastSquares                         = 287
+	opLinalgLstsq                          = 288
+	opLinalgEigh                           = 289
+	opLinalgEigvalsh                       = 290
+	opHermitianEigenpairs                  = 291
+	opLinalgEig                            = 292
+	opLinalgEigvals                        = 293
+	opEigenpairs                           = 294
+	opLinalgVectorNorm                     = 295
+	opLinalgMatrixNorm                     = 296
+	opLinalgMatrixNormNamed                = 297
+	opLinalgNorm                           = 298
+	opLinalgNormNamed                      = 299
+	opLinalgCond                           = 300
+	opLinalgCondNamed                      = 301
+	opLinalgMatmul                         = 302
+	opLinalgVecdot                         = 303
+	opLinalgCross                          = 304
+	opLinalgVander                         = 305
+	opLinalgMultiDot                       = 306
+	opLinalgDiagonal                       = 307
+	opLinalgMatrixPower                    = 308
+	opMatrixPower                          = 309
+	opLinalgMatrixExp                      = 310
+	opMatrixExp                            = 311
+	opLinalgSolveTriangular                = 312
+	opTriangularSolve                      = 313
+	opSubstitute                           = 314
+	opLinalgCholeskyEx                     = 315
+	opLinalgCholesky                       = 316
+	opCholesky                             = 317
+	opLowerCholesky                        = 318
+	opCholeskySolve                        = 319
+	opCholeskyInverse                      = 320
+	opSubstituteTwice                      = 321
+	opLinalgLuFactorEx                     = 322
+	opLinalgLuFactor                       = 323
+	opLinalgLu                             = 324
+	opLuUnpack                             = 325
+	opPackedLu                             = 326
+	opLinalgLuSolve                        = 327
+	opLuSolve                              = 328
+	opLinalgSolveEx                        = 329
+	opLinalgSolve                          = 330
+	opSolveFactored                        = 331
+	opLinalgInvEx                          = 332
+	opLinalgInv                            = 333
+	opInverse                              = 334
+	opInvert                               = 335
+	opLinalgTensorinv                      = 336
+	opLinalgTensorsolve                    = 337
+	opLinalgDet                            = 338
+	opDet                                  = 339
+	opDeterminant                          = 340
+	opLinalgSlogdet                        = 341
+	opSlogdet                              = 342
+	opLogdet                               = 343
+	opLogDeterminant                       = 344
+	opLinalgLdlFactorEx                    = 345
+	opLinalgLdlFactor                      = 346
+	opLinalgLdlSolve                       = 347
+	opEq                                   = 348
+	opNe                                   = 349
+	opLt                                   = 350
+	opLe                                   = 351
+	opGt                                   = 352
+	opGe                                   = 353
+	opIsnan                                = 354
+	opIsinf                                = 355
+	opIsfinite                             = 356
+	opLogicalNot                           = 357
+	opLogicalAnd                           = 358
+	opLogicalOr                            = 359
+	opLogicalXor                           = 360
+	opBitwiseNot                           = 361
+	opBitwiseAnd                           = 362
+	opBitwiseOr                            = 363
+	opBitwiseXor                           = 364
+	opBitwiseLeftShift                     = 365
+	opBitwiseRightShift                    = 366
+	opWhere                                = 367
+	opChoose                               = 368
+	opMaskedFill                           = 369
+	opIsclose                              = 370
+	opMseLoss                              = 371
+	opSquaredError                         = 372
+	opSquaredErrorBackward                 = 373
+	opL1Loss                               = 374
+	opSmoothL1Loss                         = 375
+	opSmoothAbs                            = 376
+	opBinaryCrossEntropy                   = 377
+	opLogLoss                              = 378
+	opLogLossBackward                      = 379
+	opBinaryCrossEntropyWithLogits         = 380
+	opNllLoss                              = 381
+	opCrossEntropy                         = 382
+	opHuberLoss                            = 383
+	opHuber                                = 384
+	opHuberBackward                        = 385
+	opPoissonNllLoss                       = 386
+	opKlDiv                                = 387
+	opCtcLoss                              = 388
+	opCtcStep                              = 389
+	opBinaryCrossEntropyWithLogitsNumbered = 390
+	opPoissonNllLossNumbered               = 391
+	opKlDivNumbered                        = 392
+	opCtcLossNumbered                      = 393
+	opMarginRankingLossNumbered            = 394
+	opHingeEmbeddingLossNumbered           = 395
+	opCosineEmbeddingLossNumbered          = 396
+	opTripletMarginLossNumbered            = 397
+	opCtcLossTensors                       = 398
+	opSoftMarginLoss                       = 399
+	opMarginRankingLoss                    = 400
+	opHingeEmbeddingLoss                   = 401
+	opCosineEmbeddingLoss                  = 402
+	opTripletMarginLoss                    = 403
+	opMultiMarginLoss                      = 404
+	opMultilabelMarginLoss                 = 405
+	opMm                                   = 406
+	opBmm                                  = 407
+	opAddmm                                = 408
+	opBaddbmm                              = 409
+	opMv                                   = 410
+	opDot                                  = 411
+	opOuter                                = 412
+	opMatmul                               = 413
+	opWeighRows                            = 414
+	opLinear                               = 415
+	opAffine                               = 416
+	opBatchNorm                            = 417
+	opInstanceNorm                         = 418
+	opLayerNorm                            = 419
+	opRmsNorm                              = 420
+	opGroupNorm                            = 421
+	opLocalResponseNorm                    = 422
+	opWeightNormSlices                     = 423
+	opCentreAndScale                       = 424
+	opCentreHalvesAndScale                 = 425
+	opBlend                                = 426
+	opSpecialChebyshevPolynomialT          = 427
+	opSpecialShiftedChebyshevPolynomialT   = 428
+	opSpecialChebyshevPolynomialU          = 429
+	opSpecialShiftedChebyshevPolynomialU   = 430
+	opSpecialChebyshevPolynomialV          = 431
+	opSpecialShiftedChebyshevPolynomialV   = 432
+	opSpecialChebyshevPolynomialW          = 433
+	opSpecialShiftedChebyshevPolynomialW   = 434
+	opSpecialHermitePolynomialH            = 435
+	opSpecialHermitePolynomialHe           = 436
+	opSpecialLaguerrePolynomialL           = 437
+	opSpecialLegendrePolynomialP           = 438
+	opEinsum                               = 439
+	opTensordot                            = 440
+	opInner                                = 441
+	opVdot                                 = 442
+	opKron                                 = 443
+	opCross                                = 444
+	opChainMatmul                          = 445
+	opAddmv                                = 446
+	opAddr                                 = 447
+	opAddbmm                               = 448
+	opBilinear                             = 449
+	opRowDots                              = 450
+	opCrossAlong                           = 451
+	opUniform                              = 452
+	opNormalFill                           = 453
+	opExponential                          = 454
+	opBernoulliEach                        = 455
+	opBernoulli                            = 456
+	opBernoulliFill                        = 457
+	opRandom                               = 458
+	opRandomBelow                          = 459
+	opRand                                 = 460
+	opRandLike                             = 461
+	opRandn                                = 462
+	opRandnLike                            = 463
+	opRandint                              = 464
+	opRandintBelow                         = 465
+	opRandintLike                          = 466
+	opRandintLikeBelow                     = 467
+	opRandperm                             = 468
+	opNormal                               = 469
+	opNormalSized                          = 470
+	opMultinomial                          = 471
+	opDropout                              = 472
+	opKeepScaled                           = 473
+	opFeatureDropout                       = 474
+	opRavel                                = 475
+	opTile                                 = 476
+	opRepeatInterleaveEach                 = 477
+	opRepeatInterleave                     = 478
+	opRepeatInterleavePositions            = 479
+	opRoll                                 = 480
+	opRot90                                = 481
+	opFliplr                               = 482
+	opFlipud                               = 483
+	opUnfold                               = 484
+	opSumToSize                            = 485
+	opDiagEmbed                            = 486
+	opDiagflat                             = 487
+	opFillDiagonal                         = 488
+	opMeshgrid                             = 489
+	opCartesianProd                        = 490
+	opCombinations                         = 491
+	opRecur                                = 492
+	opSum                                  = 493
+	opSumDim                               = 494
+	opMean                                 = 495
+	opMeanDim                              = 496
+	opMeanLoss                             = 497
+	opProd                                 = 498
+	opProdDim                              = 499
+	opAmax                                 = 500
+	opAmin                                 = 501
+	opMax                                  = 502
+	opMaxDim                               = 503
+	opMin                                  = 504
+	opMinDim                               = 505
+	opArgmax                               = 506
+	opArgmin                               = 507
+	opAll                                  = 508
+	opAny                                  = 509
+	opLogsumexp                            = 510
+	opAminmax                              = 511
+	opNansum                               = 512
+	opNanmean                              = 513
+	opCountNonzero                         = 514
+	opTrace                                = 515
+	opCumsum                               = 516
+	opSumsToEnd                            = 517
+	opCumprod                              = 518
+	opCummax                               = 519
+	opCummin                               = 520
+	opLogcumsumexp                         = 521
+	opScatterReduce                        = 522
+	opScatterCombining                     = 523
+	opScatterCombiningValue                = 524
+	opIndexReduce                          = 525
+	opExtremesMet                          = 526
+	opSegmentReduce                        = 527
+	opSortsBefore                          = 528
+	opSearchsorted                         = 529
+	opBucketize                            = 530
+	opIsin                                 = 531
+	opUnique                               = 532
+	opUniqueConsecutive                    = 533
+	opUniqueParts                          = 534
+	opUniqueConsecutiveParts               = 535
+	opBincount                             = 536
+	opHistc                                = 537
+	opHistogramEdges                       = 538
+	opHistogram                            = 539
+	opHistogramdd                          = 540
+	opHistogramddEdges                     = 541
+	opSort                                 = 542
+	opArgsort                              = 543
+	opTopk                                 = 544
+	opMsort                                = 545
+	opKthvalue                             = 546
+	opMedian                               = 547
+	opMedianDim                            = 548
+	opNanmedian                            = 549
+	opNanmedianDim                         = 550
+	opMode                                 = 551
+	opQuantile                             = 552
+	opNanquantile                          = 553
+	opSparseCooTensor                      = 554
+	opSparseCsrTensor                      = 555
+	opSparseCscTensor                      = 556
+	opToSparse                             = 557
+	opToSparseCsr                          = 558
+	opToSparseCsc                          = 559
+	opToDense                              = 560
+	opCoalesce                             = 561
+	opIndices                              = 562
+	opValues                               = 563
+	opCrowIndices                          = 564
+	opColIndices                           = 565
+	opCcolIndices                          = 566
+	opRowIndices                           = 567
+	opConvertIndicesFromCooToCsr           = 568
+	opConvertIndicesFromCsrToCoo           = 569
+	opSparseMask                           = 570
+	opSpmm                                 = 571
+	opEmbeddingSparse                      = 572
+	opSparseSoftmax                        = 573
+	opSparseMasked                         = 574
+	opUnmaskedProduct                      = 575
+	opUnmaskedBatchProduct                 = 576
+	opScatterProducts                      = 577
+	opSumPairs                             = 578
+	opSampleProducts                       = 579
+	opLgamma                               = 580
+	opDigamma                              = 581
+	opPolygamma                            = 582
+	opMvlgamma                             = 583
+	opIgamma                               = 584
+	opIgammac                              = 585
+	opSpecialZeta                          = 586
+	opSpecialEntr                          = 587
+	opSpecialXlog1py                       = 588
+	opSpecialErfcx                         = 589
+	opSpecialNdtr                          = 590
+	opSpecialLogNdtr                       = 591
+	opSpecialNdtri                         = 592
+	opI0                                   = 593
+	opSpecialI0e                           = 594
+	opSpecialI1                            = 595
+	opSpecialI1e                           = 596
+	opSpecialModifiedBesselI0              = 597
+	opSpecialModifiedBesselK0              = 598
+	opSpecialScaledModifiedBesselK0        = 599
+	opSpecialBesselJ0                      = 600
+	opSpecialBesselY0                      = 601
+	opSpecialModifiedBesselI1              = 602
+	opSpecialModifiedBesselK1              = 603
+	opSpecialScaledModifiedBesselK1        = 604
+	opSpecialBesselJ1                      = 605
+	opSpecialBesselY1                      = 606
+	opSpecialSphericalBesselJ0             = 607
+	opSpecialAiryAi                        = 608
+	opSplitWithSizes                       = 609
+	opTensorSplitBy                        = 610
+	opTensorSplit                          = 611
+	opTensorSplitAt                        = 612
+	opHsplit                               = 613
+	opHsplitAt                             = 614
+	opVsplit                               = 615
+	opVsplitAt                             = 616
+	opDsplit                               = 617
+	opDsplitAt                             = 618
+	opAtleast1d                            = 619
+	opAtleast2d                            = 620
+	opAtleast3d                            = 621
+	opHstack                               = 622
+	opVstack                               = 623
+	opDstack                               = 624
+	opColumnStack                          = 625
+	opBlockDiag                            = 626
+	opVarWhole                             = 627
+	opVar                                  = 628
+	opStdWhole                             = 629
+	opStd                                  = 630
+	opRoot                                 = 631
+	opRootBackward                         = 632
+	opMoments                              = 633
+	opEuclideanNorm                        = 634
+	opNorm                                 = 635
+	opNormNamed                            = 636
+	opDist                                 = 637
+	opRenorm                               = 638
+	opVarMean                              = 639
+	opStdMean                              = 640
+	opCov                                  = 641
+	opCorrcoef                             = 642
+	opTake                                 = 643
+	opTakeAlongDim                         = 644
+	opPut                                  = 645
+	opMaskedScatter                        = 646
+	opArgwhere                             = 647
+	opNonzeroStatic                        = 648
+	opUnravelIndex                         = 649
+	opTrilIndices                          = 650
+	opTriuIndices                          = 651
+	opHannWindow                           = 652
+	opHammingWindow                        = 653
+	opBlackmanWindow                       = 654
+	opBartlettWindow                       = 655
+	opKaiserWindow                         = 656
+	opAbs                                  = 657
+	opNeg                                  = 658
+	opSign                                 = 659
+	opReciprocal                           = 660
+	opSqrt                                 = 661
+	opRsqrt                                = 662
+	opSquare                               = 663
+	opExp                                  = 664
+	opExpm1                                = 665
+	opLog                                  = 666
+	opLog2                                 = 667
+	opLog10                                = 668
+	opLog1p                                = 669
+	opSin                                  = 670
+	opCos                                  = 671
+	opTan                                  = 672
+	opAsin                                 = 673
+	opAcos                                 = 674
+	opAtan                                 = 675
+	opSinh                                 = 676
+	opCosh                                 = 677
+	opErf                                  = 678
+	opErfc                                 = 679
+	opErfinv                               = 680
+	opFloor                                = 681
+	opCeil                                 = 682
+	opTrunc                                = 683
+	opRound                                = 684
+	opRoundDecimals                        = 685
+	opRoundScaledUp                        = 686
+	opRoundScaledDown                      = 687
+	opFrac                                 = 688
+	opView                                 = 689
+	opViewDtype                            = 690
+	opViewAs                               = 691
+	opReshape                              = 692
+	opReshapeAs                            = 693
+	opResize                               = 694
+	opResizeAs                             = 695
+	opFlatten                              = 696
+	opUnflatten                            = 697
+	opSqueeze                              = 698
+	opSqueezeDims                          = 699
+	opUnsqueeze                            = 700
+	opPermute                              = 701
+	opTranspose                            = 702
+	opT                                    = 703
+	opTReversed                            = 704
+	opMT                                   = 705
+	opMovedim                              = 706
+	opExpand                               = 707
+	opExpandAs                             = 708
+	opBroadcastTo                          = 709
+	opBroadcastTensors                     = 710
+	opSelect                               = 711
+	opSlice                                = 712
+	opNarrow                               = 713
+	opAlias                                = 714
+	opDiagonal                             = 715
+	opAsStrided                            = 716
+	opSplit                                = 717
+	opSplitSizes                           = 718
+	opChunk                                = 719
+	opUnbind                               = 720
+	opDetach                               = 721
+	opMainDiagonal                         = 722
+	opAliasCopy                            = 723
+	opDetachCopy                           = 724
+	opTCopy                                = 725
+	opViewCopy                             = 726
+	opViewCopyDtype                        = 727
+	opViewAsRealCopy                       = 728
+	opViewAsComplexCopy                    = 729
+	opExpandCopy                           = 730
+	opPermuteCopy                          = 731
+	opTransposeCopy                        = 732
+	opSqueezeCopy                          = 733
+	opSqueezeCopyDims                      = 734
+	opUnsqueezeCopy                        = 735
+	opSelectCopy                           = 736
+	opSliceCopy                            = 737
+	opNarrowCopy                           = 738
+	opDiagonalCopy                         = 739
+	opUnfoldCopy                           = 740
+	opAsStridedCopy                        = 741
+	opSplitCopy                            = 742
+	opSplitWithSizesCopy                   = 743
+	opUnbindCopy                           = 744
+	opSelectScatter                        = 745
+	opSliceScatter                         = 746
+	opDiagonalScatter                      = 747
+	opAsStridedScatter                     = 748
+	opMaxPool1d                            = 749
+	opMaxPool1dWithIndices                 = 750
+	opMaxPool2d                            = 751
+	opMaxPool2dWithIndices                 = 752
+	opMaxPool3d                            = 753
+	opMaxPool3dWithIndices                 = 754
+	opAvgPool1d                            = 755
+	opAvgPool2d                            = 756
+	opAvgPool3d                            = 757
+	opWindowSum                            = 758
+	opWindowSpread                         = 759
+	opAdaptiveAvgPool1d                    = 760
+	opAdaptiveMaxPool1d                    = 761
+	opAdaptiveAvgPool2d                    = 762
+	opAdaptiveMaxPool2d                    = 763
+	opAdaptiveAvgPool3d                    = 764
+	opAdaptiveMaxPool3d                    = 765
+	opFractionalMaxPool2d                  = 766
+	opFractionalMaxPool3d                  = 767
+	opMaxUnpool                            = 768
+	opIm2col                               = 769
+	opCol2im                               = 770
+	opAverageWindows                       = 771
 )
 
 var operatorTable = [...]operator{
@@ -818,6 +829,26 @@ var operatorTable = [...]operator{
 		profiled: "threshold",
 		run: func(s *Scope, to destination, a []any) []*Tensor {
 			return listOf(Threshold(s, a[0].(*Tensor), a[1].(dtype.Scalar), a[2].(dtype.Scalar)))
+		},
+	},
+	{
+		name: "replace_low", kind: kindPointwise, params: "self, threshold, value",
+		run: func(s *Scope, to destination, a []any) []*Tensor {
+			return listOf(replaceLowTo(s, to, a[0].(*Tensor), a[1].(dtype.Scalar), a[2].(dtype.Scalar)))
+		},
+		batch:          batchPointwise,
+		differentiable: 1,
+		record: func(s *Scope, a []any) *engine.Node {
+			return recordReplaceLow(s, destination{}, a[0].(*Tensor), a[1].(dtype.Scalar), a[2].(dtype.Scalar))
+		},
+		tangent: func(s *Scope, a []any, r []*Tensor, param int, tangent *Tensor) *Tensor {
+			switch param {
+			case 0:
+				self := a[0].(*Tensor)
+				threshold := a[1].(dtype.Scalar)
+				return thresholdBackwardOp(s, tangent, self, threshold)
+			}
+			return nil
 		},
 	},
 	{
@@ -1225,7 +1256,7 @@ var operatorTable = [...]operator{
 			switch param {
 			case 0:
 				self := a[0].(*Tensor)
-				return gateOp(s, tangent, Neg(s, self))
+				return oppositeGateOp(s, tangent, self)
 			}
 			return nil
 		},
@@ -1488,7 +1519,59 @@ var operatorTable = [...]operator{
 			case 1:
 				self := a[0].(*Tensor)
 				logit := a[1].(*Tensor)
-				return gateOp(s, gateOp(s, Mul(s, tangent, self), logit), Neg(s, logit))
+				return gateBackwardOp(s, tangent, self, logit)
+			}
+			return nil
+		},
+	},
+	{
+		name: "opposite_gate", kind: kindPointwise, params: "self, logit",
+		run: func(s *Scope, to destination, a []any) []*Tensor {
+			return listOf(oppositeGateTo(s, to, a[0].(*Tensor), a[1].(*Tensor)))
+		},
+		batch:          batchPointwise,
+		differentiable: 3,
+		record: func(s *Scope, a []any) *engine.Node {
+			return recordOppositeGate(s, destination{}, a[0].(*Tensor), a[1].(*Tensor))
+		},
+		tangent: func(s *Scope, a []any, r []*Tensor, param int, tangent *Tensor) *Tensor {
+			switch param {
+			case 0:
+				logit := a[1].(*Tensor)
+				return oppositeGateOp(s, tangent, logit)
+			case 1:
+				self := a[0].(*Tensor)
+				logit := a[1].(*Tensor)
+				return Neg(s, gateBackwardOp(s, tangent, self, logit))
+			}
+			return nil
+		},
+	},
+	{
+		name: "gate_backward", kind: kindPointwise, params: "upstream, self, logit",
+		run: func(s *Scope, to destination, a []any) []*Tensor {
+			return listOf(gateBackwardTo(s, to, a[0].(*Tensor), a[1].(*Tensor), a[2].(*Tensor)))
+		},
+		batch:          batchPointwise,
+		differentiable: 7,
+		record: func(s *Scope, a []any) *engine.Node {
+			return recordGateBackward(s, destination{}, a[0].(*Tensor), a[1].(*Tensor), a[2].(*Tensor))
+		},
+		savedResults: []savedResult{{3, 0}},
+		tangent: func(s *Scope, a []any, r []*Tensor, param int, tangent *Tensor) *Tensor {
+			switch param {
+			case 0:
+				self := a[1].(*Tensor)
+				logit := a[2].(*Tensor)
+				return gateBackwardOp(s, tangent, self, logit)
+			case 1:
+				upstream := a[0].(*Tensor)
+				logit := a[2].(*Tensor)
+				return gateBackwardOp(s, tangent, upstream, logit)
+			case 2:
+				logit := a[2].(*Tensor)
+				result := r[0]
+				return Mul(s, Mul(s, Neg(s, tangent), result), Tanh(s, Mul(s, s.Number(dtype.Float(0.5)), logit)))
 			}
 			return nil
 		},
@@ -1728,7 +1811,7 @@ var operatorTable = [...]operator{
 				self := a[0].(*Tensor)
 				exponent := a[1].(*Tensor)
 				result := r[0]
-				return Mul(s, tangent, Where(s, LogicalAnd(s, Eq(s, self, s.Number(dtype.Int(0))), Ge(s, Real(s, exponent), s.Number(dtype.Int(0)))), s.Number(dtype.Int(0)), Mul(s, result, logAs(s, self, result))))
+				return Mul(s, tangent, powExponentSlope(s, self, exponent, result))
 			}
 			return nil
 		},
@@ -1969,11 +2052,45 @@ var operatorTable = [...]operator{
 			case 0:
 				self := a[0].(*Tensor)
 				other := a[1].(*Tensor)
-				return Mul(s, Mul(s, tangent, other), safeReciprocal(s, Add(s, Mul(s, self, self), Mul(s, other, other), dtype.Int(1))))
+				return atan2BackwardOp(s, tangent, other, self, 1)
 			case 1:
 				self := a[0].(*Tensor)
 				other := a[1].(*Tensor)
-				return Mul(s, Mul(s, Neg(s, tangent), self), safeReciprocal(s, Add(s, Mul(s, self, self), Mul(s, other, other), dtype.Int(1))))
+				return atan2BackwardOp(s, tangent, self, other, -1)
+			}
+			return nil
+		},
+	},
+	{
+		name: "atan2_backward", kind: kindPointwise, params: "upstream, x, y, sign",
+		run: func(s *Scope, to destination, a []any) []*Tensor {
+			return listOf(atan2BackwardTo(s, to, a[0].(*Tensor), a[1].(*Tensor), a[2].(*Tensor), a[3].(float64)))
+		},
+		batch:          batchPointwise,
+		differentiable: 7,
+		record: func(s *Scope, a []any) *engine.Node {
+			return recordAtan2Backward(s, destination{}, a[0].(*Tensor), a[1].(*Tensor), a[2].(*Tensor), a[3].(float64))
+		},
+		savedResults: []savedResult{{3, 0}},
+		tangent: func(s *Scope, a []any, r []*Tensor, param int, tangent *Tensor) *Tensor {
+			switch param {
+			case 0:
+				x := a[1].(*Tensor)
+				y := a[2].(*Tensor)
+				sign := a[3].(float64)
+				return atan2BackwardOp(s, tangent, x, y, sign)
+			case 1:
+				upstream := a[0].(*Tensor)
+				x := a[1].(*Tensor)
+				y := a[2].(*Tensor)
+				sign := a[3].(float64)
+				result := r[0]
+				return Mul(s, Mul(s, Sub(s, Mul(s, s.Number(dtype.Float(sign)), upstream), Mul(s, Mul(s, s.Number(dtype.Int(2)), x), result), dtype.Int(1)), tangent), safeReciprocal(s, Add(s, Mul(s, x, x), Mul(s, y, y), dtype.Int(1))))
+			case 2:
+				x := a[1].(*Tensor)
+				y := a[2].(*Tensor)
+				result := r[0]
+				return atan2BackwardOp(s, Mul(s, Mul(s, s.Number(dtype.Int(2)), tangent), result), y, x, -1)
 			}
 			return nil
 		},
@@ -2418,7 +2535,8 @@ var operatorTable = [...]operator{
 		run: func(s *Scope, to destination, a []any) []*Tensor {
 			return listOf(FillInPlace(s, a[0].(*Tensor), a[1].(*Tensor)))
 		},
-		linear: true,
+		linear:    true,
+		wirtinger: true,
 		batchAs: func(s *Scope, a []any) *Tensor {
 			self := a[0].(*Tensor)
 			value := a[1].(*Tensor)
@@ -2810,7 +2928,31 @@ var operatorTable = [...]operator{
 			switch param {
 			case 0:
 				self := a[0].(*Tensor)
-				return Mul(s, tangent, Mul(s, Rsqrt(s, Sub(s, self, s.Number(dtype.Int(1)), dtype.Int(1))), Rsqrt(s, Add(s, self, s.Number(dtype.Int(1)), dtype.Int(1)))))
+				return acoshBackwardOp(s, tangent, self)
+			}
+			return nil
+		},
+	},
+	{
+		name: "acosh_backward", kind: kindPointwise, params: "upstream, self",
+		run: func(s *Scope, to destination, a []any) []*Tensor {
+			return listOf(acoshBackwardTo(s, to, a[0].(*Tensor), a[1].(*Tensor)))
+		},
+		batch:          batchPointwise,
+		differentiable: 3,
+		record: func(s *Scope, a []any) *engine.Node {
+			return recordAcoshBackward(s, destination{}, a[0].(*Tensor), a[1].(*Tensor))
+		},
+		savedResults: []savedResult{{1, 0}},
+		tangent: func(s *Scope, a []any, r []*Tensor, param int, tangent *Tensor) *Tensor {
+			switch param {
+			case 0:
+				self := a[1].(*Tensor)
+				return acoshBackwardOp(s, tangent, self)
+			case 1:
+				self := a[1].(*Tensor)
+				result := r[0]
+				return Div(s, Mul(s, Mul(s, Neg(s, tangent), result), self), Mul(s, Sub(s, self, s.Number(dtype.Int(1)), dtype.Int(1)), Add(s, self, s.Number(dtype.Int(1)), dtype.Int(1))))
 			}
 			return nil
 		},
@@ -2951,6 +3093,34 @@ var operatorTable = [...]operator{
 		},
 	},
 	{
+		name: "log_odds_backward", kind: kindPointwise, params: "upstream, self, low, high, outside",
+		run: func(s *Scope, to destination, a []any) []*Tensor {
+			return listOf(logOddsBackwardTo(s, to, a[0].(*Tensor), a[1].(*Tensor), a[2].(float64), a[3].(float64), a[4].(float64)))
+		},
+		batch:          batchPointwise,
+		differentiable: 3,
+		record: func(s *Scope, a []any) *engine.Node {
+			return recordLogOddsBackward(s, destination{}, a[0].(*Tensor), a[1].(*Tensor), a[2].(float64), a[3].(float64), a[4].(float64))
+		},
+		savedResults: []savedResult{{1, 0}},
+		tangent: func(s *Scope, a []any, r []*Tensor, param int, tangent *Tensor) *Tensor {
+			switch param {
+			case 0:
+				self := a[1].(*Tensor)
+				low := a[2].(float64)
+				high := a[3].(float64)
+				return logOddsBackwardOp(s, tangent, self, low, high, 0)
+			case 1:
+				self := a[1].(*Tensor)
+				low := a[2].(float64)
+				high := a[3].(float64)
+				result := r[0]
+				return logOddsBackwardOp(s, Mul(s, Mul(s, tangent, result), Sub(s, Mul(s, s.Number(dtype.Int(2)), self), s.Number(dtype.Int(1)), dtype.Int(1))), self, low, high, 0)
+			}
+			return nil
+		},
+	},
+	{
 		name: "sinc", kind: kindPointwise, params: "self",
 		profiled:       "sinc",
 		run:            func(s *Scope, to destination, a []any) []*Tensor { return listOf(sincTo(s, to, a[0].(*Tensor))) },
@@ -2961,7 +3131,24 @@ var operatorTable = [...]operator{
 			switch param {
 			case 0:
 				self := a[0].(*Tensor)
-				return Mul(s, tangent, sincSlope(s, self))
+				return Mul(s, tangent, sincSlopeOp(s, self))
+			}
+			return nil
+		},
+	},
+	{
+		name: "sinc_slope", kind: kindPointwise, params: "self",
+		run:            func(s *Scope, to destination, a []any) []*Tensor { return listOf(sincSlopeTo(s, to, a[0].(*Tensor))) },
+		batch:          batchPointwise,
+		differentiable: 1,
+		record:         func(s *Scope, a []any) *engine.Node { return recordSincSlope(s, destination{}, a[0].(*Tensor)) },
+		savedResults:   []savedResult{{1, 0}},
+		tangent: func(s *Scope, a []any, r []*Tensor, param int, tangent *Tensor) *Tensor {
+			switch param {
+			case 0:
+				self := a[0].(*Tensor)
+				result := r[0]
+				return Mul(s, tangent, sincCurvature(s, self, result))
 			}
 			return nil
 		},
@@ -3629,6 +3816,13 @@ var operatorTable = [...]operator{
 		record: func(s *Scope, a []any) *engine.Node {
 			return recordNextafter(s, destination{}, a[0].(*Tensor), a[1].(*Tensor))
 		},
+	},
+	{
+		name: "next_bits", kind: kindPointwise, params: "self, other, sizes, infinity",
+		run: func(s *Scope, to destination, a []any) []*Tensor {
+			return listOf(nextBitsTo(s, to, a[0].(*Tensor), a[1].(*Tensor), a[2].(int), a[3].(int)))
+		},
+		batch: batchPointwise,
 	},
 	{
 		name: "ldexp", kind: kindPointwise, params: "self, other",
@@ -4854,10 +5048,40 @@ var operatorTable = [...]operator{
 			case 0:
 				self := a[0].(*Tensor)
 				target := a[1].(*Tensor)
-				return Div(s, Mul(s, tangent, Sub(s, self, target, dtype.Int(1))), ClampMin(s, Mul(s, Sub(s, s.Number(dtype.Int(1)), self, dtype.Int(1)), self), s.Number(dtype.Float(1e-12))))
+				return logLossBackwardOp(s, tangent, self, target)
 			case 1:
 				self := a[0].(*Tensor)
 				return Mul(s, tangent, Sub(s, Log1p(s, Neg(s, self)), Log(s, self), dtype.Int(1)))
+			}
+			return nil
+		},
+	},
+	{
+		name: "log_loss_backward", kind: kindPointwise, params: "upstream, self, target",
+		run: func(s *Scope, to destination, a []any) []*Tensor {
+			return listOf(logLossBackwardTo(s, to, a[0].(*Tensor), a[1].(*Tensor), a[2].(*Tensor)))
+		},
+		batch:          batchPointwise,
+		differentiable: 7,
+		record: func(s *Scope, a []any) *engine.Node {
+			return recordLogLossBackward(s, destination{}, a[0].(*Tensor), a[1].(*Tensor), a[2].(*Tensor))
+		},
+		savedResults: []savedResult{{3, 0}},
+		tangent: func(s *Scope, a []any, r []*Tensor, param int, tangent *Tensor) *Tensor {
+			switch param {
+			case 0:
+				self := a[1].(*Tensor)
+				target := a[2].(*Tensor)
+				return logLossBackwardOp(s, tangent, self, target)
+			case 1:
+				upstream := a[0].(*Tensor)
+				self := a[1].(*Tensor)
+				result := r[0]
+				return Div(s, Mul(s, tangent, Sub(s, upstream, Where(s, Ge(s, Mul(s, Sub(s, s.Number(dtype.Int(1)), self, dtype.Int(1)), self), s.Number(dtype.Float(1e-12))), Mul(s, result, Sub(s, s.Number(dtype.Int(1)), Mul(s, s.Number(dtype.Int(2)), self), dtype.Int(1))), s.Number(dtype.Int(0))), dtype.Int(1))), ClampMin(s, Mul(s, Sub(s, s.Number(dtype.Int(1)), self, dtype.Int(1)), self), s.Number(dtype.Float(1e-12))))
+			case 2:
+				upstream := a[0].(*Tensor)
+				self := a[1].(*Tensor)
+				return Div(s, Mul(s, Neg(s, tangent), upstream), ClampMin(s, Mul(s, Sub(s, s.Number(dtype.Int(1)), self, dtype.Int(1)), self), s.Number(dtype.Float(1e-12))))
 			}
 			return nil
 		},
@@ -8060,6 +8284,42 @@ var operatorTable = [...]operator{
 		profiled: "round",
 		run: func(s *Scope, to destination, a []any) []*Tensor {
 			return listOf(RoundDecimals(s, a[0].(*Tensor), a[1].(int)))
+		},
+	},
+	{
+		name: "round_scaled_up", kind: kindPointwise, params: "self, scale",
+		run: func(s *Scope, to destination, a []any) []*Tensor {
+			return listOf(roundScaledUpTo(s, to, a[0].(*Tensor), a[1].(float64)))
+		},
+		batch:          batchPointwise,
+		differentiable: 1,
+		record: func(s *Scope, a []any) *engine.Node {
+			return recordRoundScaledUp(s, destination{}, a[0].(*Tensor), a[1].(float64))
+		},
+		tangent: func(s *Scope, a []any, r []*Tensor, param int, tangent *Tensor) *Tensor {
+			switch param {
+			case 0:
+				return ZerosLike(s, tangent, engine.Options{}, engine.PreserveFormat)
+			}
+			return nil
+		},
+	},
+	{
+		name: "round_scaled_down", kind: kindPointwise, params: "self, scale",
+		run: func(s *Scope, to destination, a []any) []*Tensor {
+			return listOf(roundScaledDownTo(s, to, a[0].(*Tensor), a[1].(float64)))
+		},
+		batch:          batchPointwise,
+		differentiable: 1,
+		record: func(s *Scope, a []any) *engine.Node {
+			return recordRoundScaledDown(s, destination{}, a[0].(*Tensor), a[1].(float64))
+		},
+		tangent: func(s *Scope, a []any, r []*Tensor, param int, tangent *Tensor) *Tensor {
+			switch param {
+			case 0:
+				return ZerosLike(s, tangent, engine.Options{}, engine.PreserveFormat)
+			}
+			return nil
 		},
 	},
 	{

@@ -38,3 +38,5 @@ func (s *Stream) gammaByRejection(shape float64) float64 {
 		}
 	}
 }
+
+func (s *Stream) unit() float64 { return Unit64(s.word(), s.word()) }

@@ -1,11 +1,14 @@
 package random
 
-import "math"
+import (
+	"math"
+	"sync"
+)
 
 // Poisson replaces each rate, which must not be negative or NaN, with a draw at that rate.
-func (g *Generator) Poisson(rates []float64) {
-	stream := g.Lock()
-	defer g.Unlock()
+func (g *Generator) Poisson(loops Loops, rates []float64) {
+	stream := g.lockUnits(loops)
+	defer g.unlockUnits(stream)
 	for i, rate := range rates {
 		switch {
 		case rate == 0 || math.IsInf(rate, 1):
@@ -17,22 +20,20 @@ func (g *Generator) Poisson(rates []float64) {
 	}
 }
 
-func (s *Stream) unit() float64 { return Unit64(s.word(), s.word()) }
-
 // poissonByProducts counts the uniform factors that keep a product above exp(-rate).
-func (s *Stream) poissonByProducts(rate float64) (count float64) {
-	for product, limit := s.unit(), math.Exp(-rate); product > limit; product *= s.unit() {
+func (s *units) poissonByProducts(rate float64) (count float64) {
+	for product, limit := s.next(), math.Exp(-rate); product > limit; product *= s.next() {
 		count++
 	}
 	return count
 }
 
 // poissonByRejection is transformed rejection with squeeze (Hörmann, 1993, algorithm PTRS).
-func (s *Stream) poissonByRejection(rate float64) float64 {
+func (s *units) poissonByRejection(rate float64) float64 {
 	b := 0.931 + 2.53*math.Sqrt(rate)
 	a, scale, squeeze := -0.059+0.02483*b, 1.1239+1.1328/(b-3.4), 0.9277-3.6224/(b-2)
 	for {
-		u, v := s.unit()-0.5, s.unit()
+		u, v := s.next()-0.5, s.next()
 		margin := 0.5 - math.Abs(u)
 		count := math.Floor((2*a/margin+b)*u + rate + 0.43)
 		if margin >= 0.07 && v <= squeeze {
@@ -41,9 +42,24 @@ func (s *Stream) poissonByRejection(rate float64) float64 {
 		if count < 0 || margin < 0.013 && v > margin {
 			continue
 		}
-		logFactorial, _ := math.Lgamma(count + 1)
-		if math.Log(v*scale/(a/(margin*margin)+b)) <= count*math.Log(rate)-rate-logFactorial {
+		if math.Log(v*scale/(a/(margin*margin)+b)) <= count*math.Log(rate)-rate-logFactorial(count) {
 			return count
 		}
 	}
+}
+
+var logFactorials = sync.OnceValue(func() (table []float64) {
+	for n := range 1024 {
+		value, _ := math.Lgamma(float64(n + 1))
+		table = append(table, value)
+	}
+	return table
+})
+
+func logFactorial(n float64) float64 {
+	if table := logFactorials(); n >= 0 && n < float64(len(table)) && n == float64(int(n)) {
+		return table[int(n)]
+	}
+	value, _ := math.Lgamma(n + 1)
+	return value
 }

@@ -55,7 +55,9 @@ func (b *backward) saved() []string {
 func (b *backward) writeRecorder(w *source) {
 	w.line("func %s(s *Scope, to destination, %s) *engine.Node {", b.recorder(), goParams(b.op.Params))
 	w.line("node := s.NewNode(%q, %s)", b.op.nodeName(), variables(b.inputs))
-	if b.op.kind != view && !b.op.is("wirtinger") {
+	// Conjugate views of what was saved cost nothing, unlike conjugating the gradient on its way in and out.
+	conjugatesSaved := b.op.complex != "" && !b.op.is("wirtinger") && !b.op.is("branch-cut")
+	if b.op.kind != view && !b.op.is("wirtinger") && !conjugatesSaved {
 		w.line("node.Holomorphic = true")
 	}
 	for slot, name := range b.saved() {
@@ -71,6 +73,9 @@ func (b *backward) writeRecorder(w *source) {
 		if b.neededIf(p.Name) != "" {
 			w.keepParam(p)
 		}
+		if conjugatesSaved && p.Type == signature.Scalar {
+			w.line("%s = conjugatedScalar(%[1]s)", variable(p.Name))
+		}
 	}
 	var captures []string
 	for _, f := range b.formulas {
@@ -84,7 +89,9 @@ func (b *backward) writeRecorder(w *source) {
 	for i, f := range b.formulas {
 		w.line("if b.Needs(%d) {", i)
 		for slot, name := range b.saved() {
-			if slices.Contains(f.names, name) {
+			if slices.Contains(f.names, name) && conjugatesSaved {
+				w.line("%s := conjugated(s, b.Saved(%d))", variable(name), slot)
+			} else if slices.Contains(f.names, name) {
 				w.line("%s := b.Saved(%d)", variable(name), slot)
 			}
 		}

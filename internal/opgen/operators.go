@@ -110,7 +110,23 @@ func (g operator) body() string {
 	if g.value != "" {
 		return g.formula(g.value)
 	}
+	if g.is("one-kernel") {
+		return g.oneKernel("destination{}")
+	}
 	return g.invoke(g.implementation(), "")
+}
+
+// oneKernel returns the call of a composite's Go function that hands a destination on to a pointwise operator.
+func (g operator) oneKernel(target string) string {
+	return fmt.Sprintf("%s(s, %s, %s)", g.implementation(), target, variables(g.Params))
+}
+
+// writeOneKernelShortcut spares an in-place or out= form its copy, where no gradient is recorded.
+func (g operator) writeOneKernelShortcut(target, written string) {
+	if g.is("one-kernel") {
+		g.line("if engine.Require(self); !mayRecord(s, %s, %s) {", written, variables(g.tensors()))
+		g.line("%s\ncall.Leave()\nreturn %s\n}", g.oneKernel(target), written)
+	}
 }
 
 // leave returns the results, releasing all else that the call made.
@@ -210,6 +226,8 @@ func (g operator) writeMutating() {
 		clone := "s.Clone(self, engine.ContiguousFormat)"
 		if g.is("keeps-strides") {
 			clone = "s.Clone(self, engine.PreserveFormat)"
+		} else if g.is("overwrites") {
+			clone = "toOverwrite(s, self)"
 		}
 		g.assignResults(g.invoke(g.goName()+"InPlace", clone))
 		g.leave()
@@ -262,6 +280,7 @@ func (g operator) writeInPlaceByAssignment() {
 			g.line("s.BeginWrite(self, nil)\n%s\ns.EndWrite(self, nil)", g.invoke(lowerCamel(g.key())+"Directly", ""))
 			g.line("call.Leave()\nreturn self\n}")
 		}
+		g.writeOneKernelShortcut("inPlace(self)", "self")
 		// An operator that returns its input has nothing to write.
 		g.line("unchanged := stable(s, %s)", variables(g.tensors()))
 		g.line("if result := %s; result != unchanged {\nassign(s, self, result)\n}", g.invoke(g.goName(), "unchanged"))
@@ -275,6 +294,7 @@ func (g operator) writeOutByAssignment() {
 	}
 	g.open("Out")
 	g.line("call := s.Enter(%q)\nengine.Require(%s)", g.Name, variables(g.outs()))
+	g.writeOneKernelShortcut("outOf(resultOut)", "resultOut")
 	if g.param("options").Type == signature.Options {
 		g.line("asked := options\noptions = optionsOf(resultOut, options)")
 	} else if p := g.param("dtype"); p.Optional {

@@ -28,7 +28,7 @@ var (
 	knownForms  = slices.Concat(pythonForms, []string{"inplace", "inplace-function", "out", "go"})
 	// driverRules are those that the driver of pointwise operators is told of.
 	driverRules = []string{"floating", "float-only", "integer-only", "no-bool", "predicate", "exact", "host", "real-valued"}
-	knownRules  = slices.Concat(driverRules, []string{"fill", "wirtinger", "any-layout", "lengthy", "keeps-strides", "writes-directly", "internal"})
+	knownRules  = slices.Concat(driverRules, []string{"fill", "wirtinger", "branch-cut", "any-layout", "lengthy", "keeps-strides", "overwrites", "writes-directly", "one-kernel", "internal"})
 )
 
 func isPointwiseRule(rule string) bool {

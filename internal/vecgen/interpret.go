@@ -1,24 +1,34 @@
 package vecgen
 
 import (
+	"cmp"
 	"fmt"
 	"go/ast"
 	"go/constant"
 	"go/token"
 	"math"
+	"slices"
 	"strings"
 )
 
 // scope holds the variables of a call.
 type scope map[string]value
 
-// translate returns the body of a kernel's loop. Two vectors go through it together: more would
+// translate returns the body of a kernel's loop. As a rule two vectors go through it together: more would
 // add much code, and spill registers.
 func (c *Compiler) translate(k Kernel) *program {
+	if strings.HasPrefix(k.DType, "Complex") {
+		callComplexFunctions(k.Value)
+	}
 	p := c.translateFor(k, vectorBytes)
 	switch {
 	case p.outSize < p.lane.size:
 		return p // Its narrow results fill whole vectors.
+	case p.isComplex():
+		return c.translateFor(k, vectorBytes/f64.size)
+	case p.widens && p.labels <= 2 && len(p.needed()) < 110*p.step/4:
+		// A short formula in float64 would spend its time waiting for each link of the chain.
+		return c.translateFor(k, 4*vectorBytes/f64.size)
 	case p.widens:
 		return c.translateFor(k, 2*vectorBytes/f64.size)
 	}
@@ -27,24 +37,10 @@ func (c *Compiler) translate(k Kernel) *program {
 
 func (c *Compiler) translateFor(k Kernel, step int) *program {
 	l := lanes[k.DType]
-	p := &program{Compiler: c, kernel: k, lane: l, step: step, known: map[node]*node{}, left: truth(false)}
-	if p.inSize = l.size; strings.HasSuffix(k.DType, "Float16") {
-		p.inSize = halfSize
-	}
+	p := &program{Compiler: c, kernel: k, lane: l, step: step, known: map[node]*node{}, left: truth(false), active: truth(true), single: l == f32}
+	p.inSize = cmp.Or(storedSizes[k.DType], l.size)
 	p.outSize = p.inSize
-	names := scope{}
-	for i, name := range k.Inputs {
-		input := value{lane: l}
-		for element := 0; element < step; element += vectorBytes / l.size {
-			input.parts = append(input.parts, p.load(inputRegisters[i], element))
-		}
-		names[name] = input
-	}
-	for i, name := range k.Params {
-		suffix := lane{size: l.size}.suffix()
-		names[name] = p.spread(l, fmt.Sprintf("VPBROADCAST%s %d(SP), {r}", suffix, 8*i))
-	}
-	result := p.evaluate(k.Value, names)
+	result := p.evaluate(k.Value, p.operands())
 	switch {
 	case result.isMask:
 		p.results, p.outSize = p.bools(result), 1
@@ -56,6 +52,29 @@ func (c *Compiler) translateFor(k Kernel, step int) *program {
 	}
 	p.results = p.stored(result)
 	return p
+}
+
+// operands returns the kernel's parameters and inputs.
+func (p *program) operands() scope {
+	names, words := scope{}, 0
+	nextNumber := func() value {
+		words++
+		return p.spread(p.lane, fmt.Sprintf("VPBROADCAST%s %d(SP), {r}", lane{size: p.lane.size}.suffix(), 8*words-8))
+	}
+	for _, name := range p.kernel.Params {
+		if names[name] = nextNumber(); p.isComplex() {
+			names[name] = complexOf(names[name], nextNumber())
+		}
+	}
+	for i, name := range p.kernel.Inputs {
+		if p.kernel.Numbers>>i&1 != 0 {
+			names[name] = nextNumber()
+		} else {
+			names[name] = p.load(inputRegisters[i])
+		}
+	}
+	p.paramWords = words
+	return names
 }
 
 func (p *program) evaluate(e ast.Expr, names scope) value {
@@ -94,7 +113,7 @@ func (p *program) lookUp(name string, names scope) value {
 		return v
 	}
 	builtIn := scope{
-		"single": truth(p.lane == f32), "true": truth(true), "false": truth(false),
+		"single": truth(p.single), "true": truth(true), "false": truth(false),
 		"inf": number(math.Inf(1)), "nan": number(math.NaN()),
 	}
 	if v, ok := builtIn[name]; ok {
@@ -112,7 +131,10 @@ func (p *program) call(e *ast.CallExpr, names scope) []value {
 	for _, arg := range e.Args {
 		args = append(args, p.evaluate(arg, names))
 	}
-	name := strings.ToLower(callee.(*ast.Ident).Name)
+	return p.invoke(strings.ToLower(callee.(*ast.Ident).Name), args)
+}
+
+func (p *program) invoke(name string, args []value) []value {
 	if result, ok := p.intrinsic(name, args); ok {
 		return []value{result}
 	}
@@ -127,6 +149,8 @@ func (p *program) call(e *ast.CallExpr, names scope) []value {
 			switch field.Type.(*ast.Ident).Name {
 			case "float64":
 				wasWidened, arg = wasWidened || arg.lane == f32, p.convert(arg, f64)
+			case "complex128":
+				arg = asComplex(arg)
 			case "int64":
 				if p.lane.size < i64.size && !p.lane.isFloat {
 					panic(noVectorForm{})
@@ -135,35 +159,47 @@ func (p *program) call(e *ast.CallExpr, names scope) []value {
 			locals[parameter.Name] = arg
 		}
 	}
+	single := p.single
 	results := p.run(function.Body.List, locals)
-	if wasWidened {
+	if p.single = single; wasWidened {
 		results[0] = p.convert(results[0], f32)
 	}
 	return results
 }
 
+// compound has the operator of each assignment that has one.
+var compound = map[token.Token]token.Token{token.ADD_ASSIGN: token.ADD, token.SUB_ASSIGN: token.SUB, token.MUL_ASSIGN: token.MUL}
+
 // run returns nil if the statements don't return.
 func (p *program) run(statements []ast.Stmt, names scope) []value {
-	for _, statement := range statements {
+	for place, statement := range statements {
 		switch s := statement.(type) {
 		case *ast.ReturnStmt:
 			return p.evaluateAll(s.Results, names)
 		case *ast.AssignStmt:
-			if s.Tok != token.ASSIGN && s.Tok != token.DEFINE {
-				panic(fmt.Sprintf("%s can't be compiled", s.Tok))
-			}
 			for i, v := range p.evaluateAll(s.Rhs, names) {
-				names[s.Lhs[i].(*ast.Ident).Name] = v
+				name := s.Lhs[i].(*ast.Ident).Name
+				if s.Tok != token.ASSIGN && s.Tok != token.DEFINE {
+					v = p.operate(compound[s.Tok], names[name], v)
+				}
+				names[name] = v
 			}
-		case *ast.ExprStmt: // Only scalarOnly has no result.
-			panic(noVectorForm{})
+		case *ast.ExprStmt: // Only precisely has no result.
+			p.single = false
 		case *ast.IfStmt:
-			if p.constantOf(s.Cond, names) == 0 {
-				continue
+			_, returns := s.Body.List[len(s.Body.List)-1].(*ast.ReturnStmt)
+			switch condition := p.evaluate(s.Cond, names); {
+			case s.Else != nil || s.Init != nil:
+				panic("only a plain if can be compiled")
+			case !condition.isConstant() && returns:
+				return p.either(condition, s.Body.List, statements[place+1:], names)
+			case !condition.isConstant():
+				p.branch(condition, s.Body, names)
+			case condition.bits != 0:
+				return p.run(slices.Concat(s.Body.List, statements[place+1:]), names)
 			}
-			if results := p.run(s.Body.List, names); results != nil {
-				return results
-			}
+		case *ast.ForStmt:
+			p.loop(s, names)
 		case *ast.RangeStmt:
 			for i := range int(p.constantOf(s.X, names)) {
 				if s.Key != nil {
@@ -181,7 +217,7 @@ func (p *program) run(statements []ast.Stmt, names scope) []value {
 func (p *program) constantOf(e ast.Expr, names scope) float64 {
 	v := p.evaluate(e, names)
 	if !v.isConstant() {
-		panic("a branch or a loop depends on the elements")
+		panic("a range depends on the elements")
 	}
 	return v.constant
 }

@@ -15,6 +15,8 @@ func asMask(v value) value {
 
 func (p *program) unary(op token.Token, x value) value {
 	switch {
+	case x.pair != nil:
+		return complexOf(p.unary(op, x.pair[0]), p.unary(op, x.pair[1]))
 	case op == token.NOT:
 		return p.operate(token.NEQ, x, truth(true))
 	case op == token.XOR:
@@ -40,6 +42,8 @@ var (
 func (p *program) operate(op token.Token, a, b value) value {
 	l := p.laneOf(a, b)
 	switch {
+	case a.pair != nil || b.pair != nil:
+		return p.operateOnComplex(op, asComplex(a), asComplex(b))
 	case a.isMask:
 		return p.logic(op, a, b)
 	case a.isConstant() && b.isConstant():
@@ -134,6 +138,10 @@ func (p *program) where(condition, yes, no value) value {
 	if condition.isConstant() {
 		return map[bool]value{true: yes, false: no}[condition.bits != 0]
 	}
+	if yes.pair != nil || no.pair != nil {
+		yes, no = asComplex(yes), asComplex(no)
+		return complexOf(p.where(condition, yes.pair[0], no.pair[0]), p.where(condition, yes.pair[1], no.pair[1]))
+	}
 	l, blend := p.laneOf(yes, no, condition), "VBLENDVPS"
 	switch {
 	case no.isConstant() && math.Float64bits(no.constant) == 0:
@@ -147,6 +155,9 @@ func (p *program) where(condition, yes, no value) value {
 }
 
 func (p *program) isNaN(x value) value {
+	if x.pair != nil {
+		return asMask(p.binary("VCMPPD $3,", x.pair[0], x.pair[1]))
+	}
 	if l := p.laneOf(x); l.isFloat {
 		return asMask(p.binary(fmt.Sprintf("VCMP%s $3,", l.suffix()), x, x))
 	}
@@ -162,7 +173,7 @@ func (p *program) fma(a, b, c value) value {
 
 // polynomial takes the even and the odd powers of a long one apart, which halves the wait for it.
 func (p *program) polynomial(x value, fit *ast.CompositeLit) value {
-	index := map[bool]int{true: 0, false: 1}[p.lane == f32]
+	index := map[bool]int{true: 0, false: 1}[p.single]
 	var coefficients []value
 	for _, e := range element(fit, index).(*ast.CompositeLit).Elts {
 		coefficients = append(coefficients, p.evaluate(e, nil))
@@ -190,7 +201,11 @@ func (p *program) intrinsic(name string, args []value) (result value, ok bool) {
 		return p.convert(x, f64), true
 	case "int64":
 		return integer(x.bits), true
-	case "where":
+	case "complex":
+		return complexOf(x, args[1]), true
+	case "real", "imag":
+		return x.pair[map[string]int{"imag": 1}[name]], true
+	case "where", "cwhere":
 		return p.where(x, args[1], args[2]), true
 	case "leave":
 		if p.leaves = true; p.lane.isFloat {
@@ -209,7 +224,7 @@ func (p *program) intrinsic(name string, args []value) (result value, ok bool) {
 		return p.apply(l, "VSQRT"+l.suffix()+" {0}, {r}", x), true
 	case "rint", "floor", "ceil", "trunc":
 		return p.apply(l, fmt.Sprintf("VROUND%s $%d, {0}, {r}", l.suffix(), roundings[name]), x), true
-	case "isnan":
+	case "isnan", "cisnan":
 		return p.isNaN(x), true
 	case "isinf":
 		if !l.isFloat {
@@ -234,13 +249,20 @@ func (p *program) intrinsic(name string, args []value) (result value, ok bool) {
 }
 
 func (p *program) shift(instruction string, x, count value) value {
+	l := x.lane
 	switch {
-	case x.lane != i64:
-		panic(noVectorForm{})
-	case count.isConstant():
-		return p.apply(i64, fmt.Sprintf("%sQ $%d, {0}, {r}", instruction, count.bits), x)
+	case l.size >= 2 && count.isConstant():
+		return p.apply(l, fmt.Sprintf("%s%s $%d, {0}, {r}", instruction, l.suffix(), count.bits), x)
+	case l.size >= 4:
+		return p.binary(instruction+"V"+l.suffix(), x, count)
 	}
-	return p.binary(instruction+"VQ", x, count)
+	// The smaller sizes have no instruction, so their even and odd elements go apart as wider ones.
+	wide, width := lane{size: 2 * l.size}, number(float64(8*l.size))
+	even := func(v value) value { return p.binary("VPAND", p.pattern(wide, 1<<width.bits-1), v) }
+	odd := func(v value) value { return p.shift("VPSRL", value{lane: wide, parts: v.parts}, width) }
+	count = p.in(l, count)
+	evens, odds := p.shift(instruction, even(x), even(count)), p.shift(instruction, odd(x), odd(count))
+	return value{lane: l, parts: p.binary("VPOR", even(evens), p.shift("VPSLL", odds, width)).parts}
 }
 
 func (p *program) extreme(isMaximum bool, a, b value) value {

@@ -18,7 +18,7 @@ type lane struct {
 var (
 	f32, f64, i64 = lane{size: 4, isFloat: true}, lane{size: 8, isFloat: true}, lane{size: 8}
 	lanes         = map[string]lane{
-		"Float32": f32, "Float64": f64, "Int64": i64, "Float16": f32, "BFloat16": f32,
+		"Float32": f32, "Float64": f64, "Int64": i64, "Float16": f32, "BFloat16": f32, "Complex64": f64, "Complex128": f64,
 		"Int32": {size: 4}, "Int16": {size: 2}, "Int8": {size: 1}, "Uint8": {size: 1, unsigned: true},
 	}
 )
@@ -32,11 +32,15 @@ func (l lane) suffix() string {
 }
 
 // node is one vector, and the instruction that makes it. In text, {0} stands for the register of the first
-// argument, {x0} for its lower half, and {r} for the result's. A node without arguments is a load.
+// argument, {x0} for its lower half, and {r} for the result's.
 type node struct {
 	text string
 	args [3]*node
+	role role
 }
+
+// isLoad reports whether a node reads what never changes, and so can run wherever its result is wanted.
+func (n *node) isLoad() bool { return n.args[0] == nil && n.role == pure }
 
 // value is what an expression gives for all the elements of one step of the loop.
 type value struct {
@@ -48,9 +52,11 @@ type value struct {
 	// bits is an int64 constant, and table a fit.
 	bits  int64
 	table *ast.CompositeLit
+	// pair has the parts of a complex number.
+	pair []value
 }
 
-func (v value) isConstant() bool { return v.parts == nil }
+func (v value) isConstant() bool { return v.parts == nil && v.pair == nil }
 
 func number(x float64) value { return value{constant: x, bits: int64(x)} }
 
@@ -75,11 +81,18 @@ type program struct {
 	results []*node
 	// inSize and outSize are the sizes of an input's element and of a result's.
 	inSize, outSize int
+	// paramWords counts the numbers that the routine takes.
+	paramWords int
 	// widens means that some of its float32 values become float64.
 	widens bool
 	// leaves means that some elements may be left to the scalar loop. left is the mask of those.
 	leaves bool
 	left   value
+	// single is the library's constant of that name.
+	single bool
+	// active is the mask of the elements that have taken the branches so far.
+	active        value
+	cells, labels int
 }
 
 func (p *program) node(text string, args ...*node) *node {
@@ -134,8 +147,14 @@ func (p *program) laneOf(operands ...value) lane {
 
 // apply runs an instruction on each part of the operands.
 func (p *program) apply(l lane, text string, operands ...value) value {
-	result := value{lane: l}
-	for part := range p.step * l.size / vectorBytes {
+	result, count := value{lane: l}, p.step*l.size/vectorBytes
+	for _, v := range operands {
+		if !v.isConstant() {
+			// A value that is viewed in a wider lane has no more vectors than before.
+			count = min(count, len(v.parts))
+		}
+	}
+	for part := range count {
 		var args []*node
 		for _, v := range operands {
 			args = append(args, p.in(l, v).parts[part])
@@ -161,7 +180,11 @@ func (p *program) convert(v value, to lane) value {
 	p.widens = true
 	result := value{lane: to}
 	for i, part := range v.parts {
-		if to == f64 {
+		if offset, register := 0, ""; to == f64 && isPlainLoad(part, &offset, &register) {
+			for _, at := range []int{offset, offset + vectorBytes/2} {
+				result.parts = append(result.parts, p.node(fmt.Sprintf("VCVTPS2PD %d%s {r}", at, register)))
+			}
+		} else if to == f64 {
 			const widen = "VCVTPS2PD {x0}, {r}"
 			result.parts = append(result.parts, p.node(widen, part), p.node(widen, p.node("VEXTRACTF128 $1, {0}, {xr}", part)))
 		} else if i%2 == 1 {
@@ -172,9 +195,17 @@ func (p *program) convert(v value, to lane) value {
 	return result
 }
 
+func isPlainLoad(n *node, offset *int, register *string) bool {
+	_, err := fmt.Sscanf(n.text, "VMOVUPS %d%s {r}", offset, register)
+	return n.isLoad() && err == nil
+}
+
 // bools packs a mask into a byte of 0 or 1 for each element.
 func (p *program) bools(mask value) []*node {
-	parts := p.in(p.lane, mask).parts
+	if mask = p.in(p.lane, mask); p.isComplex() {
+		mask = p.apply(p.lane, "VPERMQ $0xd8, {0}, {r}", mask)
+	}
+	parts := mask.parts
 	for size := p.lane.size; size > 1; size /= 2 {
 		var packed []*node
 		for pair := range slices.Chunk(parts, 2) {
@@ -192,12 +223,20 @@ func (p *program) needed() []*node {
 		live[n] = true
 	}
 	for _, n := range slices.Backward(p.nodes) {
+		live[n] = live[n] || n.role != pure
 		for _, arg := range n.args {
 			live[arg] = live[arg] || live[n]
 		}
 	}
-	return slices.DeleteFunc(slices.Clone(p.nodes), func(n *node) bool { return !live[n] || n.args[0] == nil })
+	return slices.DeleteFunc(slices.Clone(p.nodes), func(n *node) bool { return !live[n] || n.isLoad() })
 }
 
 // cost is an element's cost in the units of package pool: about two instructions take a cycle.
 func (p *program) cost() int { return 1 + len(p.needed())*2/(3*p.step) }
+
+func (p *program) isCheap() bool {
+	if p.isComplex() {
+		return len(p.needed()) <= 16*p.step
+	}
+	return !p.leaves && !p.widens && p.outSize == p.inSize && len(p.needed()) <= 3*p.step
+}

@@ -1,7 +1,7 @@
 // Package vecgen compiles the expressions of pointwise operators to AVX2 assembly, for opgen.
 //
 // It interprets an expression, and the functions of package library that it calls, on symbolic values.
-// That gives a list of instructions without branches, which emit.go puts in registers and in a loop.
+// That gives a list of instructions, which emit.go puts in registers and in a loop.
 package vecgen
 
 import (
@@ -22,6 +22,10 @@ type Kernel struct {
 	Name, DType    string
 	Value          ast.Expr
 	Inputs, Params []string
+	// Numbers has a bit for each input that comes as one number, after the parameters.
+	Numbers int
+	// CheapOnly leaves the kernel out unless it is so short that converting its operands apart would show.
+	CheapOnly bool
 }
 
 // Compiler gathers routines.
@@ -78,10 +82,16 @@ func (c *Compiler) Add(k Kernel) {
 		}
 	}()
 	p := c.translate(k)
+	if k.CheapOnly && !p.isCheap() {
+		return
+	}
 	name := "formula" + strings.TrimPrefix(k.Name, "Kernel") + k.DType
+	if k.Numbers != 0 {
+		name += fmt.Sprint("Numbers", k.Numbers)
+	}
 	c.emit(name, p)
 	fmt.Fprintf(&c.stubs, "//go:noescape\nfunc %s(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool\n\n", name)
-	fmt.Fprintf(&c.rows, "{device.%s, dtype.%s, %s, %d, %t},\n", k.Name, k.DType, name, p.cost(), p.leaves)
+	fmt.Fprintf(&c.rows, "{device.%s, dtype.%s, %d, %s, %d, %t},\n", k.Name, k.DType, k.Numbers, name, p.cost(), p.leaves)
 }
 
 // Assembly returns the routines.

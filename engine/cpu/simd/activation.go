@@ -4,8 +4,10 @@ import "math"
 
 // Activations holds activation functions and their gradients. In the gradients, a is the upstream one.
 type Activations[T Float] struct {
-	LeakyGate Pointwise[T] // a if b > 0, otherwise a * s
-	SoftGate  Pointwise[T] // a * sigmoid(b)
+	LeakyGate    Pointwise[T] // a if b > 0, otherwise a * s
+	SoftGate     Pointwise[T] // a * sigmoid(b)
+	OppositeGate Pointwise[T] // a * sigmoid(-b)
+	GateBackward Pointwise[T] // a * b * sigmoid(c) * sigmoid(-c)
 
 	Softplus Parametric[T] // a if a*s > t, otherwise log(1 + exp(a*s)) / s
 	Elu      Parametric[T] // a*t if a > 0, otherwise (exp(a*u) - 1) * s
@@ -30,8 +32,16 @@ func portableActivations[T Float]() Activations[T] {
 		return binary(func(a, b, _ T) T { return T(float64(a) * slope(float64(b))) })
 	}
 	return Activations[T]{
-		LeakyGate: binary(func(a, b, s T) T { return where(b > 0, a, a*s) }),
-		SoftGate:  binary(func(a, b, _ T) T { return a / (1 + T(Exp(float64(-b)))) }),
+		LeakyGate:    binary(func(a, b, s T) T { return where(b > 0, a, a*s) }),
+		OppositeGate: binary(func(a, b, _ T) T { return a / (1 + T(Exp(float64(b)))) }),
+		GateBackward: func(n int, out, a, b, c *T, _ T) {
+			for i := range n {
+				e := T(Exp(-math.Abs(float64(*Offset(c, i)))))
+				major := 1 / (1 + e)
+				*Offset(out, i) = *Offset(a, i) * *Offset(b, i) * (e * major * major)
+			}
+		},
+		SoftGate: binary(func(a, b, _ T) T { return a / (1 + T(Exp(float64(-b)))) }),
 		Softplus: parametric(func(a, s, t, _ T) T {
 			return where(a*s > t, a, (maximum(a*s, 0)+T(math.Log1p(Exp(-math.Abs(float64(a*s))))))/s)
 		}),

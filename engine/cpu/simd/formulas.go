@@ -10,6 +10,8 @@ import (
 type Formula struct {
 	Kernel device.Kernel
 	DType  dtype.DType
+	// Numbers has a bit for each input that Run takes as one number, after the parameters.
+	Numbers uint8
 	// Run sets n elements of out from those of the inputs, and from the bits of the parameters. Out may be
 	// the very same elements as an input. It returns false if it has left no element to the twin.
 	Run func(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool

@@ -31,6 +31,11 @@ type Math[T Float] struct {
 	AddProduct Parametric[T] // a + s*t
 	Affine     Parametric[T] // t + s*a
 
+	InverseSquare Pointwise[T] // 1 / a², nearly always correctly rounded
+	// Conjugate negates every second element, and Pair takes n elements from a and from b in turn, 2n in all.
+	Conjugate func(n int, out, a, _, _ *T, _ T)
+	Pair      func(n int, out, a, b, _ *T, _ T)
+
 	Choose  Pointwise[T]  // b if a != 0, otherwise c
 	Maximum Pointwise[T]  // a if it is greater or NaN, otherwise b
 	Minimum Pointwise[T]  // a if it is less or NaN, otherwise b
@@ -63,10 +68,12 @@ func portableMath[T Float]() Math[T] {
 		Sigmoid: each[T](sigmoid), Erf: each[T](math.Erf), Sin: each[T](math.Sin), Cos: each[T](math.Cos),
 		Expm1: each[T](math.Expm1), Log1p: each[T](math.Log1p), Abs: each[T](math.Abs),
 		Round: each[T](math.RoundToEven), Floor: each[T](math.Floor), Ceil: each[T](math.Ceil), Trunc: each[T](math.Trunc),
-		Neg:        unary(func(a, _ T) T { return -a }),
-		Sign:       unary(func(a, _ T) T { return where(a > 0, 1, where[T](a < 0, -1, 0)) }),
-		Rsqrt:      unary(func(a, _ T) T { return 1 / T(math.Sqrt(float64(a))) }),
-		Cube:       unary(func(a, _ T) T { return a * a * a }),
+		Neg:           unary(func(a, _ T) T { return -a }),
+		Sign:          unary(func(a, _ T) T { return where(a > 0, 1, where[T](a < 0, -1, 0)) }),
+		Rsqrt:         unary(func(a, _ T) T { return 1 / T(math.Sqrt(float64(a))) }),
+		Cube:          unary(func(a, _ T) T { return a * a * a }),
+		InverseSquare: each[T](inverseSquare),
+		Conjugate:     conjugate[T], Pair: pair[T],
 		DivBy:      unary(func(a, s T) T { return a / s }),
 		DivInto:    unary(func(a, s T) T { return s / a }),
 		SquaredGap: binary(func(a, b, _ T) T { return (a - b) * (a - b) }),
@@ -241,4 +248,10 @@ func Log(x float64) float64 {
 		return math.Log(x*0x1p54) - 54*math.Ln2
 	}
 	return math.Log(x)
+}
+
+func inverseSquare(x float64) float64 {
+	r := 1 / x
+	lost := math.FMA(-r, x, 1) * (r * (r + r))
+	return math.FMA(r, r, where(math.Abs(lost) < math.Inf(1), lost, 0))
 }

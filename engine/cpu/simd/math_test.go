@@ -41,11 +41,11 @@ func testActivations[T Float](t *testing.T, r *rand.Rand) {
 	for field, value := range reflect.ValueOf(MathOf[T]().Activations).Fields() {
 		worst := 0.0
 		for n := 1; n < 100; n++ {
-			a, b := samples[T](r, n, specials[:10]), samples[T](r, n, specials[:10])
+			a, b, c := samples[T](r, n, specials[:10]), samples[T](r, n, specials[:10]), samples[T](r, n, []float64{0, 30, -30})
 			run := func(routine any) []T {
 				out := slices.Repeat([]T{1e30}, len(a))
 				if pointwise, ok := routine.(Pointwise[T]); ok {
-					pointwise(n, &out[guard], &a[guard], &b[guard], nil, 0.3)
+					pointwise(n, &out[guard], &a[guard], &b[guard], &c[guard], 0.3)
 				} else {
 					routine.(Parametric[T])(n, &out[guard], &a[guard], 1.5, 7, 0.5)
 				}

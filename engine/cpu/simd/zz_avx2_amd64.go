@@ -44,6 +44,15 @@ func rsqrt32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
 func cube32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
 
 //go:noescape
+func inverseSquare32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
+
+//go:noescape
+func conjugate32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
+
+//go:noescape
+func pairVectors32(bytes int, out *float32, a *float32, b *float32)
+
+//go:noescape
 func divBy32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
 
 //go:noescape
@@ -129,6 +138,12 @@ func sigmoid32(n int, out *float32, a *float32, b *float32, c *float32, s float3
 
 //go:noescape
 func softGate32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
+
+//go:noescape
+func oppositeGate32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
+
+//go:noescape
+func gateBackward32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
 
 //go:noescape
 func sigmoidBackward32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
@@ -458,6 +473,15 @@ func rsqrt64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
 func cube64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
 
 //go:noescape
+func inverseSquare64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+
+//go:noescape
+func conjugate64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+
+//go:noescape
+func pairVectors64(bytes int, out *float64, a *float64, b *float64)
+
+//go:noescape
 func divBy64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
 
 //go:noescape
@@ -543,6 +567,12 @@ func sigmoid64(n int, out *float64, a *float64, b *float64, c *float64, s float6
 
 //go:noescape
 func softGate64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+
+//go:noescape
+func oppositeGate64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+
+//go:noescape
+func gateBackward64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
 
 //go:noescape
 func sigmoidBackward64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
@@ -836,6 +866,9 @@ func addGreatestSlopes64(out *float64, x *float64, in *float64, inStep int, widt
 func boolToUint8(n int, out *byte, in *byte)
 
 //go:noescape
+func boolToInt16(n int, out *byte, in *byte)
+
+//go:noescape
 func boolToInt32(n int, out *byte, in *byte)
 
 //go:noescape
@@ -851,6 +884,9 @@ func boolToFloat64(n int, out *byte, in *byte)
 func uint8ToBool(n int, out *byte, in *byte)
 
 //go:noescape
+func uint8ToInt16(n int, out *byte, in *byte)
+
+//go:noescape
 func uint8ToInt32(n int, out *byte, in *byte)
 
 //go:noescape
@@ -863,6 +899,9 @@ func uint8ToFloat32(n int, out *byte, in *byte)
 func uint8ToFloat64(n int, out *byte, in *byte)
 
 //go:noescape
+func int8ToInt16(n int, out *byte, in *byte)
+
+//go:noescape
 func int8ToInt32(n int, out *byte, in *byte)
 
 //go:noescape
@@ -870,6 +909,15 @@ func int8ToInt64(n int, out *byte, in *byte)
 
 //go:noescape
 func int8ToFloat32(n int, out *byte, in *byte)
+
+//go:noescape
+func int8ToFloat64(n int, out *byte, in *byte)
+
+//go:noescape
+func int16ToBool(n int, out *byte, in *byte)
+
+//go:noescape
+func int16ToUint8(n int, out *byte, in *byte)
 
 //go:noescape
 func int16ToInt32(n int, out *byte, in *byte)
@@ -881,10 +929,16 @@ func int16ToInt64(n int, out *byte, in *byte)
 func int16ToFloat32(n int, out *byte, in *byte)
 
 //go:noescape
+func int16ToFloat64(n int, out *byte, in *byte)
+
+//go:noescape
 func int32ToBool(n int, out *byte, in *byte)
 
 //go:noescape
 func int32ToUint8(n int, out *byte, in *byte)
+
+//go:noescape
+func int32ToInt16(n int, out *byte, in *byte)
 
 //go:noescape
 func int32ToInt64(n int, out *byte, in *byte)
@@ -899,6 +953,9 @@ func int32ToFloat64(n int, out *byte, in *byte)
 func int64ToUint8(n int, out *byte, in *byte)
 
 //go:noescape
+func int64ToInt16(n int, out *byte, in *byte)
+
+//go:noescape
 func int64ToInt32(n int, out *byte, in *byte)
 
 //go:noescape
@@ -911,7 +968,37 @@ func float32ToBool(n int, out *byte, in *byte)
 func float32ToUint8(n int, out *byte, in *byte)
 
 //go:noescape
+func float32ToInt16(n int, out *byte, in *byte)
+
+//go:noescape
 func float32ToInt32(n int, out *byte, in *byte)
+
+//go:noescape
+func float64ToBool(n int, out *byte, in *byte)
+
+//go:noescape
+func float64ToUint8(n int, out *byte, in *byte)
+
+//go:noescape
+func float64ToInt16(n int, out *byte, in *byte)
+
+//go:noescape
+func float64ToInt32(n int, out *byte, in *byte)
+
+//go:noescape
+func int64ToFloat32(n int, out *byte, in *byte)
+
+//go:noescape
+func int64ToFloat64(n int, out *byte, in *byte)
+
+//go:noescape
+func float32ToInt64(n int, out *byte, in *byte)
+
+//go:noescape
+func float64ToInt64(n int, out *byte, in *byte)
+
+//go:noescape
+func rampVectors(n int, out *float64, first float64, step float64, start float64)
 
 //go:noescape
 func fromFloat16(n int, out *byte, in *byte)

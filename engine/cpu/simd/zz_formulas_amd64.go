@@ -10,308 +10,823 @@ import (
 )
 
 var compiledFormulas = []Formula{
-	{device.KernelRelu, dtype.Int64, formulaReluInt64, 1, false},
-	{device.KernelHardtanh, dtype.Int64, formulaHardtanhInt64, 1, false},
-	{device.KernelHardtanhBackward, dtype.Float32, formulaHardtanhBackwardFloat32, 1, false},
-	{device.KernelHardtanhBackward, dtype.Float64, formulaHardtanhBackwardFloat64, 1, false},
-	{device.KernelHardsigmoidBackward, dtype.Float32, formulaHardsigmoidBackwardFloat32, 1, false},
-	{device.KernelHardsigmoidBackward, dtype.Float64, formulaHardsigmoidBackwardFloat64, 1, false},
-	{device.KernelHardswishBackward, dtype.Float32, formulaHardswishBackwardFloat32, 1, false},
-	{device.KernelHardswishBackward, dtype.Float64, formulaHardswishBackwardFloat64, 2, false},
-	{device.KernelSlopeNegatives, dtype.Float32, formulaSlopeNegativesFloat32, 1, false},
-	{device.KernelSlopeNegatives, dtype.Float64, formulaSlopeNegativesFloat64, 1, false},
-	{device.KernelHardshrink, dtype.Float32, formulaHardshrinkFloat32, 1, false},
-	{device.KernelHardshrink, dtype.Float64, formulaHardshrinkFloat64, 1, false},
-	{device.KernelShrinkBackward, dtype.Float32, formulaShrinkBackwardFloat32, 1, false},
-	{device.KernelShrinkBackward, dtype.Float64, formulaShrinkBackwardFloat64, 1, false},
-	{device.KernelSoftshrink, dtype.Float32, formulaSoftshrinkFloat32, 1, false},
-	{device.KernelSoftshrink, dtype.Float64, formulaSoftshrinkFloat64, 2, false},
-	{device.KernelAdd, dtype.Float16, formulaAddFloat16, 1, false},
-	{device.KernelAdd, dtype.BFloat16, formulaAddBFloat16, 1, false},
-	{device.KernelAdd, dtype.Int64, formulaAddInt64, 2, false},
-	{device.KernelAdd, dtype.Int32, formulaAddInt32, 1, false},
-	{device.KernelAdd, dtype.Int16, formulaAddInt16, 1, false},
-	{device.KernelAdd, dtype.Int8, formulaAddInt8, 1, false},
-	{device.KernelAdd, dtype.Uint8, formulaAddUint8, 1, false},
-	{device.KernelSub, dtype.Float16, formulaSubFloat16, 1, false},
-	{device.KernelSub, dtype.BFloat16, formulaSubBFloat16, 1, false},
-	{device.KernelSub, dtype.Int64, formulaSubInt64, 2, false},
-	{device.KernelSub, dtype.Int32, formulaSubInt32, 1, false},
-	{device.KernelSub, dtype.Int16, formulaSubInt16, 1, false},
-	{device.KernelSub, dtype.Int8, formulaSubInt8, 1, false},
-	{device.KernelSub, dtype.Uint8, formulaSubUint8, 1, false},
-	{device.KernelMul, dtype.Float16, formulaMulFloat16, 1, false},
-	{device.KernelMul, dtype.BFloat16, formulaMulBFloat16, 1, false},
-	{device.KernelMul, dtype.Int64, formulaMulInt64, 2, false},
-	{device.KernelMul, dtype.Int32, formulaMulInt32, 1, false},
-	{device.KernelMul, dtype.Int16, formulaMulInt16, 1, false},
-	{device.KernelMul, dtype.Int8, formulaMulInt8, 1, false},
-	{device.KernelMul, dtype.Uint8, formulaMulUint8, 1, false},
-	{device.KernelDiv, dtype.Float16, formulaDivFloat16, 1, false},
-	{device.KernelDiv, dtype.BFloat16, formulaDivBFloat16, 1, false},
-	{device.KernelTruncDivide, dtype.Float32, formulaTruncDivideFloat32, 1, false},
-	{device.KernelTruncDivide, dtype.Float64, formulaTruncDivideFloat64, 1, false},
-	{device.KernelTruncDivide, dtype.Int64, formulaTruncDivideInt64, 3, true},
-	{device.KernelFloorDivide, dtype.Float32, formulaFloorDivideFloat32, 5, true},
-	{device.KernelFloorDivide, dtype.Float64, formulaFloorDivideFloat64, 6, true},
-	{device.KernelFloorDivide, dtype.Int64, formulaFloorDivideInt64, 6, true},
-	{device.KernelRemainder, dtype.Float32, formulaRemainderFloat32, 4, true},
-	{device.KernelRemainder, dtype.Float64, formulaRemainderFloat64, 4, true},
-	{device.KernelRemainder, dtype.Int64, formulaRemainderInt64, 5, true},
-	{device.KernelFmod, dtype.Float32, formulaFmodFloat32, 4, true},
-	{device.KernelFmod, dtype.Float64, formulaFmodFloat64, 3, true},
-	{device.KernelFmod, dtype.Int64, formulaFmodInt64, 4, true},
-	{device.KernelPow, dtype.Float32, formulaPowFloat32, 12, true},
-	{device.KernelPow, dtype.Float64, formulaPowFloat64, 34, true},
-	{device.KernelPow, dtype.Int64, formulaPowInt64, 12, true},
-	{device.KernelAddcmul, dtype.Int64, formulaAddcmulInt64, 3, false},
-	{device.KernelMaximum, dtype.Int64, formulaMaximumInt64, 1, false},
-	{device.KernelMaximum, dtype.Int32, formulaMaximumInt32, 1, false},
-	{device.KernelMaximum, dtype.Int16, formulaMaximumInt16, 1, false},
-	{device.KernelMaximum, dtype.Int8, formulaMaximumInt8, 1, false},
-	{device.KernelMaximum, dtype.Uint8, formulaMaximumUint8, 1, false},
-	{device.KernelMinimum, dtype.Int64, formulaMinimumInt64, 1, false},
-	{device.KernelMinimum, dtype.Int32, formulaMinimumInt32, 1, false},
-	{device.KernelMinimum, dtype.Int16, formulaMinimumInt16, 1, false},
-	{device.KernelMinimum, dtype.Int8, formulaMinimumInt8, 1, false},
-	{device.KernelMinimum, dtype.Uint8, formulaMinimumUint8, 1, false},
-	{device.KernelClampMin, dtype.Int64, formulaClampMinInt64, 1, false},
-	{device.KernelClampMin, dtype.Int32, formulaClampMinInt32, 1, false},
-	{device.KernelClampMin, dtype.Int16, formulaClampMinInt16, 1, false},
-	{device.KernelClampMin, dtype.Int8, formulaClampMinInt8, 1, false},
-	{device.KernelClampMin, dtype.Uint8, formulaClampMinUint8, 1, false},
-	{device.KernelClampMax, dtype.Int64, formulaClampMaxInt64, 1, false},
-	{device.KernelClampMax, dtype.Int32, formulaClampMaxInt32, 1, false},
-	{device.KernelClampMax, dtype.Int16, formulaClampMaxInt16, 1, false},
-	{device.KernelClampMax, dtype.Int8, formulaClampMaxInt8, 1, false},
-	{device.KernelClampMax, dtype.Uint8, formulaClampMaxUint8, 1, false},
-	{device.KernelClampBetween, dtype.Float32, formulaClampBetweenFloat32, 1, false},
-	{device.KernelClampBetween, dtype.Float64, formulaClampBetweenFloat64, 2, false},
-	{device.KernelClampBetween, dtype.Int64, formulaClampBetweenInt64, 1, false},
-	{device.KernelClampBetween, dtype.Int32, formulaClampBetweenInt32, 1, false},
-	{device.KernelClampBetween, dtype.Int16, formulaClampBetweenInt16, 1, false},
-	{device.KernelClampBetween, dtype.Int8, formulaClampBetweenInt8, 1, false},
-	{device.KernelClampBetween, dtype.Uint8, formulaClampBetweenUint8, 1, false},
-	{device.KernelAtan2, dtype.Float32, formulaAtan2Float32, 7, true},
-	{device.KernelAtan2, dtype.Float64, formulaAtan2Float64, 8, true},
-	{device.KernelHypot, dtype.Float32, formulaHypotFloat32, 3, true},
-	{device.KernelHypot, dtype.Float64, formulaHypotFloat64, 3, true},
-	{device.KernelAngle, dtype.Float32, formulaAngleFloat32, 1, false},
-	{device.KernelAngle, dtype.Float64, formulaAngleFloat64, 1, false},
-	{device.KernelSgn, dtype.Float32, formulaSgnFloat32, 1, false},
-	{device.KernelSgn, dtype.Float64, formulaSgnFloat64, 1, false},
-	{device.KernelSgn, dtype.Int64, formulaSgnInt64, 1, false},
-	{device.KernelAsinh, dtype.Float32, formulaAsinhFloat32, 7, true},
-	{device.KernelAsinh, dtype.Float64, formulaAsinhFloat64, 10, true},
-	{device.KernelAcosh, dtype.Float32, formulaAcoshFloat32, 8, true},
-	{device.KernelAcosh, dtype.Float64, formulaAcoshFloat64, 10, true},
-	{device.KernelAtanh, dtype.Float32, formulaAtanhFloat32, 8, false},
-	{device.KernelAtanh, dtype.Float64, formulaAtanhFloat64, 9, false},
-	{device.KernelExp2, dtype.Float32, formulaExp2Float32, 4, false},
-	{device.KernelExp2, dtype.Float64, formulaExp2Float64, 5, false},
-	{device.KernelLogaddexp, dtype.Float32, formulaLogaddexpFloat32, 10, false},
-	{device.KernelLogaddexp, dtype.Float64, formulaLogaddexpFloat64, 14, false},
-	{device.KernelLogaddexp2, dtype.Float32, formulaLogaddexp2Float32, 10, false},
-	{device.KernelLogaddexp2, dtype.Float64, formulaLogaddexp2Float64, 14, false},
-	{device.KernelXlogy, dtype.Float32, formulaXlogyFloat32, 6, false},
-	{device.KernelXlogy, dtype.Float64, formulaXlogyFloat64, 8, false},
-	{device.KernelLogOdds, dtype.Float32, formulaLogOddsFloat32, 6, false},
-	{device.KernelLogOdds, dtype.Float64, formulaLogOddsFloat64, 8, false},
-	{device.KernelSinc, dtype.Float32, formulaSincFloat32, 5, true},
-	{device.KernelSinc, dtype.Float64, formulaSincFloat64, 5, true},
-	{device.KernelDeg2rad, dtype.Float32, formulaDeg2radFloat32, 1, false},
-	{device.KernelDeg2rad, dtype.Float64, formulaDeg2radFloat64, 1, false},
-	{device.KernelRad2deg, dtype.Float32, formulaRad2degFloat32, 1, false},
-	{device.KernelRad2deg, dtype.Float64, formulaRad2degFloat64, 1, false},
-	{device.KernelFmax, dtype.Float32, formulaFmaxFloat32, 1, false},
-	{device.KernelFmax, dtype.Float64, formulaFmaxFloat64, 1, false},
-	{device.KernelFmax, dtype.Int64, formulaFmaxInt64, 1, false},
-	{device.KernelFmin, dtype.Float32, formulaFminFloat32, 1, false},
-	{device.KernelFmin, dtype.Float64, formulaFminFloat64, 1, false},
-	{device.KernelFmin, dtype.Int64, formulaFminInt64, 1, false},
-	{device.KernelHeaviside, dtype.Float32, formulaHeavisideFloat32, 1, false},
-	{device.KernelHeaviside, dtype.Float64, formulaHeavisideFloat64, 1, false},
-	{device.KernelHeaviside, dtype.Int64, formulaHeavisideInt64, 1, false},
-	{device.KernelCopysign, dtype.Float32, formulaCopysignFloat32, 1, false},
-	{device.KernelCopysign, dtype.Float64, formulaCopysignFloat64, 1, false},
-	{device.KernelSignbit, dtype.Float32, formulaSignbitFloat32, 1, false},
-	{device.KernelSignbit, dtype.Float64, formulaSignbitFloat64, 1, false},
-	{device.KernelSignbit, dtype.Int64, formulaSignbitInt64, 1, false},
-	{device.KernelIsposinf, dtype.Float32, formulaIsposinfFloat32, 1, false},
-	{device.KernelIsposinf, dtype.Float64, formulaIsposinfFloat64, 1, false},
-	{device.KernelIsposinf, dtype.Int64, formulaIsposinfInt64, 1, false},
-	{device.KernelIsneginf, dtype.Float32, formulaIsneginfFloat32, 1, false},
-	{device.KernelIsneginf, dtype.Float64, formulaIsneginfFloat64, 1, false},
-	{device.KernelIsneginf, dtype.Int64, formulaIsneginfInt64, 1, false},
-	{device.KernelReplaceNonfinite, dtype.Float32, formulaReplaceNonfiniteFloat32, 1, false},
-	{device.KernelReplaceNonfinite, dtype.Float64, formulaReplaceNonfiniteFloat64, 2, false},
-	{device.KernelLdexp, dtype.Float32, formulaLdexpFloat32, 5, true},
-	{device.KernelLdexp, dtype.Float64, formulaLdexpFloat64, 7, true},
-	{device.KernelBinaryExponent, dtype.Float32, formulaBinaryExponentFloat32, 3, true},
-	{device.KernelBinaryExponent, dtype.Float64, formulaBinaryExponentFloat64, 3, true},
-	{device.KernelEq, dtype.Int64, formulaEqInt64, 1, false},
-	{device.KernelEq, dtype.Int32, formulaEqInt32, 1, false},
-	{device.KernelEq, dtype.Int16, formulaEqInt16, 1, false},
-	{device.KernelEq, dtype.Int8, formulaEqInt8, 1, false},
-	{device.KernelEq, dtype.Uint8, formulaEqUint8, 1, false},
-	{device.KernelNe, dtype.Int64, formulaNeInt64, 1, false},
-	{device.KernelNe, dtype.Int32, formulaNeInt32, 1, false},
-	{device.KernelNe, dtype.Int16, formulaNeInt16, 1, false},
-	{device.KernelNe, dtype.Int8, formulaNeInt8, 1, false},
-	{device.KernelNe, dtype.Uint8, formulaNeUint8, 1, false},
-	{device.KernelLt, dtype.Int64, formulaLtInt64, 1, false},
-	{device.KernelLt, dtype.Int32, formulaLtInt32, 1, false},
-	{device.KernelLt, dtype.Int16, formulaLtInt16, 1, false},
-	{device.KernelLt, dtype.Int8, formulaLtInt8, 1, false},
-	{device.KernelLt, dtype.Uint8, formulaLtUint8, 1, false},
-	{device.KernelLe, dtype.Int64, formulaLeInt64, 1, false},
-	{device.KernelLe, dtype.Int32, formulaLeInt32, 1, false},
-	{device.KernelLe, dtype.Int16, formulaLeInt16, 1, false},
-	{device.KernelLe, dtype.Int8, formulaLeInt8, 1, false},
-	{device.KernelLe, dtype.Uint8, formulaLeUint8, 1, false},
-	{device.KernelGt, dtype.Int64, formulaGtInt64, 1, false},
-	{device.KernelGt, dtype.Int32, formulaGtInt32, 1, false},
-	{device.KernelGt, dtype.Int16, formulaGtInt16, 1, false},
-	{device.KernelGt, dtype.Int8, formulaGtInt8, 1, false},
-	{device.KernelGt, dtype.Uint8, formulaGtUint8, 1, false},
-	{device.KernelGe, dtype.Int64, formulaGeInt64, 1, false},
-	{device.KernelGe, dtype.Int32, formulaGeInt32, 1, false},
-	{device.KernelGe, dtype.Int16, formulaGeInt16, 1, false},
-	{device.KernelGe, dtype.Int8, formulaGeInt8, 1, false},
-	{device.KernelGe, dtype.Uint8, formulaGeUint8, 1, false},
-	{device.KernelIsnan, dtype.Float32, formulaIsnanFloat32, 1, false},
-	{device.KernelIsnan, dtype.Float64, formulaIsnanFloat64, 1, false},
-	{device.KernelIsnan, dtype.Int64, formulaIsnanInt64, 1, false},
-	{device.KernelIsinf, dtype.Float32, formulaIsinfFloat32, 1, false},
-	{device.KernelIsinf, dtype.Float64, formulaIsinfFloat64, 1, false},
-	{device.KernelIsinf, dtype.Int64, formulaIsinfInt64, 1, false},
-	{device.KernelIsfinite, dtype.Float32, formulaIsfiniteFloat32, 1, false},
-	{device.KernelIsfinite, dtype.Float64, formulaIsfiniteFloat64, 2, false},
-	{device.KernelIsfinite, dtype.Int64, formulaIsfiniteInt64, 1, false},
-	{device.KernelLogicalNot, dtype.Float32, formulaLogicalNotFloat32, 1, false},
-	{device.KernelLogicalNot, dtype.Float64, formulaLogicalNotFloat64, 1, false},
-	{device.KernelLogicalNot, dtype.Int64, formulaLogicalNotInt64, 1, false},
-	{device.KernelLogicalAnd, dtype.Float32, formulaLogicalAndFloat32, 1, false},
-	{device.KernelLogicalAnd, dtype.Float64, formulaLogicalAndFloat64, 1, false},
-	{device.KernelLogicalAnd, dtype.Int64, formulaLogicalAndInt64, 2, false},
-	{device.KernelLogicalOr, dtype.Float32, formulaLogicalOrFloat32, 1, false},
-	{device.KernelLogicalOr, dtype.Float64, formulaLogicalOrFloat64, 1, false},
-	{device.KernelLogicalOr, dtype.Int64, formulaLogicalOrInt64, 2, false},
-	{device.KernelLogicalXor, dtype.Float32, formulaLogicalXorFloat32, 1, false},
-	{device.KernelLogicalXor, dtype.Float64, formulaLogicalXorFloat64, 1, false},
-	{device.KernelLogicalXor, dtype.Int64, formulaLogicalXorInt64, 2, false},
-	{device.KernelBitwiseNot, dtype.Int64, formulaBitwiseNotInt64, 1, false},
-	{device.KernelBitwiseNot, dtype.Int32, formulaBitwiseNotInt32, 1, false},
-	{device.KernelBitwiseNot, dtype.Int16, formulaBitwiseNotInt16, 1, false},
-	{device.KernelBitwiseNot, dtype.Int8, formulaBitwiseNotInt8, 1, false},
-	{device.KernelBitwiseNot, dtype.Uint8, formulaBitwiseNotUint8, 1, false},
-	{device.KernelBitwiseAnd, dtype.Int64, formulaBitwiseAndInt64, 1, false},
-	{device.KernelBitwiseAnd, dtype.Int32, formulaBitwiseAndInt32, 1, false},
-	{device.KernelBitwiseAnd, dtype.Int16, formulaBitwiseAndInt16, 1, false},
-	{device.KernelBitwiseAnd, dtype.Int8, formulaBitwiseAndInt8, 1, false},
-	{device.KernelBitwiseAnd, dtype.Uint8, formulaBitwiseAndUint8, 1, false},
-	{device.KernelBitwiseOr, dtype.Int64, formulaBitwiseOrInt64, 1, false},
-	{device.KernelBitwiseOr, dtype.Int32, formulaBitwiseOrInt32, 1, false},
-	{device.KernelBitwiseOr, dtype.Int16, formulaBitwiseOrInt16, 1, false},
-	{device.KernelBitwiseOr, dtype.Int8, formulaBitwiseOrInt8, 1, false},
-	{device.KernelBitwiseOr, dtype.Uint8, formulaBitwiseOrUint8, 1, false},
-	{device.KernelBitwiseXor, dtype.Int64, formulaBitwiseXorInt64, 1, false},
-	{device.KernelBitwiseXor, dtype.Int32, formulaBitwiseXorInt32, 1, false},
-	{device.KernelBitwiseXor, dtype.Int16, formulaBitwiseXorInt16, 1, false},
-	{device.KernelBitwiseXor, dtype.Int8, formulaBitwiseXorInt8, 1, false},
-	{device.KernelBitwiseXor, dtype.Uint8, formulaBitwiseXorUint8, 1, false},
-	{device.KernelBitwiseLeftShift, dtype.Int64, formulaBitwiseLeftShiftInt64, 1, false},
-	{device.KernelBitwiseRightShift, dtype.Int64, formulaBitwiseRightShiftInt64, 1, false},
-	{device.KernelChoose, dtype.Int64, formulaChooseInt64, 1, false},
-	{device.KernelChoose, dtype.Int32, formulaChooseInt32, 1, false},
-	{device.KernelChoose, dtype.Int16, formulaChooseInt16, 1, false},
-	{device.KernelChoose, dtype.Int8, formulaChooseInt8, 1, false},
-	{device.KernelChoose, dtype.Uint8, formulaChooseUint8, 1, false},
-	{device.KernelSmoothAbs, dtype.Float32, formulaSmoothAbsFloat32, 1, false},
-	{device.KernelSmoothAbs, dtype.Float64, formulaSmoothAbsFloat64, 2, false},
-	{device.KernelLogLoss, dtype.Float32, formulaLogLossFloat32, 12, false},
-	{device.KernelLogLoss, dtype.Float64, formulaLogLossFloat64, 16, false},
-	{device.KernelHuber, dtype.Float32, formulaHuberFloat32, 1, false},
-	{device.KernelHuber, dtype.Float64, formulaHuberFloat64, 2, false},
-	{device.KernelHuberBackward, dtype.Float32, formulaHuberBackwardFloat32, 1, false},
-	{device.KernelHuberBackward, dtype.Float64, formulaHuberBackwardFloat64, 2, false},
-	{device.KernelCtcStep, dtype.Float32, formulaCtcStepFloat32, 14, false},
-	{device.KernelCtcStep, dtype.Float64, formulaCtcStepFloat64, 20, false},
-	{device.KernelCentreHalvesAndScale, dtype.Float32, formulaCentreHalvesAndScaleFloat32, 1, false},
-	{device.KernelCentreHalvesAndScale, dtype.Float64, formulaCentreHalvesAndScaleFloat64, 2, false},
-	{device.KernelBlend, dtype.Float32, formulaBlendFloat32, 1, false},
-	{device.KernelBlend, dtype.Float64, formulaBlendFloat64, 1, false},
-	{device.KernelSortsBefore, dtype.Float32, formulaSortsBeforeFloat32, 1, false},
-	{device.KernelSortsBefore, dtype.Float64, formulaSortsBeforeFloat64, 2, false},
-	{device.KernelSortsBefore, dtype.Int64, formulaSortsBeforeInt64, 2, false},
-	{device.KernelLgamma, dtype.Float32, formulaLgammaFloat32, 12, true},
-	{device.KernelDigamma, dtype.Float32, formulaDigammaFloat32, 11, true},
-	{device.KernelPolygamma, dtype.Float32, formulaPolygammaFloat32, 9, true},
-	{device.KernelSpecialZeta, dtype.Float32, formulaSpecialZetaFloat32, 52, true},
-	{device.KernelSpecialEntr, dtype.Float32, formulaSpecialEntrFloat32, 6, false},
-	{device.KernelSpecialEntr, dtype.Float64, formulaSpecialEntrFloat64, 7, false},
-	{device.KernelSpecialXlog1py, dtype.Float32, formulaSpecialXlog1pyFloat32, 7, false},
-	{device.KernelSpecialXlog1py, dtype.Float64, formulaSpecialXlog1pyFloat64, 9, false},
-	{device.KernelSpecialErfcx, dtype.Float32, formulaSpecialErfcxFloat32, 8, false},
-	{device.KernelSpecialNdtr, dtype.Float32, formulaSpecialNdtrFloat32, 8, false},
-	{device.KernelSpecialLogNdtr, dtype.Float32, formulaSpecialLogNdtrFloat32, 18, false},
-	{device.KernelSpecialNdtri, dtype.Float32, formulaSpecialNdtriFloat32, 10, true},
-	{device.KernelI0, dtype.Float32, formulaI0Float32, 9, true},
-	{device.KernelSpecialI0e, dtype.Float32, formulaSpecialI0eFloat32, 7, true},
-	{device.KernelSpecialI1, dtype.Float32, formulaSpecialI1Float32, 10, true},
-	{device.KernelSpecialI1e, dtype.Float32, formulaSpecialI1eFloat32, 7, true},
-	{device.KernelSpecialModifiedBesselI0, dtype.Float32, formulaSpecialModifiedBesselI0Float32, 9, true},
-	{device.KernelSpecialModifiedBesselK0, dtype.Float32, formulaSpecialModifiedBesselK0Float32, 10, true},
-	{device.KernelSpecialScaledModifiedBesselK0, dtype.Float32, formulaSpecialScaledModifiedBesselK0Float32, 7, true},
-	{device.KernelSpecialModifiedBesselI1, dtype.Float32, formulaSpecialModifiedBesselI1Float32, 10, true},
-	{device.KernelSpecialModifiedBesselK1, dtype.Float32, formulaSpecialModifiedBesselK1Float32, 13, true},
-	{device.KernelSpecialScaledModifiedBesselK1, dtype.Float32, formulaSpecialScaledModifiedBesselK1Float32, 9, true},
-	{device.KernelSpecialSphericalBesselJ0, dtype.Float32, formulaSpecialSphericalBesselJ0Float32, 5, true},
-	{device.KernelSpecialSphericalBesselJ0, dtype.Float64, formulaSpecialSphericalBesselJ0Float64, 6, true},
-	{device.KernelRootBackward, dtype.Float32, formulaRootBackwardFloat32, 1, false},
-	{device.KernelRootBackward, dtype.Float64, formulaRootBackwardFloat64, 2, false},
-	{device.KernelAbs, dtype.Int64, formulaAbsInt64, 1, false},
-	{device.KernelAbs, dtype.Int32, formulaAbsInt32, 1, false},
-	{device.KernelAbs, dtype.Int16, formulaAbsInt16, 1, false},
-	{device.KernelAbs, dtype.Int8, formulaAbsInt8, 1, false},
-	{device.KernelAbs, dtype.Uint8, formulaAbsUint8, 1, false},
-	{device.KernelNeg, dtype.Int64, formulaNegInt64, 1, false},
-	{device.KernelNeg, dtype.Int32, formulaNegInt32, 1, false},
-	{device.KernelNeg, dtype.Int16, formulaNegInt16, 1, false},
-	{device.KernelNeg, dtype.Int8, formulaNegInt8, 1, false},
-	{device.KernelNeg, dtype.Uint8, formulaNegUint8, 1, false},
-	{device.KernelSign, dtype.Int64, formulaSignInt64, 1, false},
-	{device.KernelLog2, dtype.Float32, formulaLog2Float32, 5, false},
-	{device.KernelLog2, dtype.Float64, formulaLog2Float64, 7, false},
-	{device.KernelLog10, dtype.Float32, formulaLog10Float32, 6, false},
-	{device.KernelLog10, dtype.Float64, formulaLog10Float64, 8, true},
-	{device.KernelTan, dtype.Float32, formulaTanFloat32, 5, true},
-	{device.KernelTan, dtype.Float64, formulaTanFloat64, 6, true},
-	{device.KernelAsin, dtype.Float32, formulaAsinFloat32, 5, false},
-	{device.KernelAsin, dtype.Float64, formulaAsinFloat64, 5, false},
-	{device.KernelAcos, dtype.Float32, formulaAcosFloat32, 6, false},
-	{device.KernelAcos, dtype.Float64, formulaAcosFloat64, 6, false},
-	{device.KernelAtan, dtype.Float32, formulaAtanFloat32, 5, false},
-	{device.KernelAtan, dtype.Float64, formulaAtanFloat64, 7, false},
-	{device.KernelSinh, dtype.Float32, formulaSinhFloat32, 5, false},
-	{device.KernelSinh, dtype.Float64, formulaSinhFloat64, 6, true},
-	{device.KernelCosh, dtype.Float32, formulaCoshFloat32, 4, false},
-	{device.KernelCosh, dtype.Float64, formulaCoshFloat64, 5, true},
-	{device.KernelErfc, dtype.Float32, formulaErfcFloat32, 8, false},
-	{device.KernelErfinv, dtype.Float32, formulaErfinvFloat32, 9, true},
-	{device.KernelFloor, dtype.Int64, formulaFloorInt64, 1, false},
-	{device.KernelCeil, dtype.Int64, formulaCeilInt64, 1, false},
-	{device.KernelTrunc, dtype.Int64, formulaTruncInt64, 1, false},
-	{device.KernelRound, dtype.Int64, formulaRoundInt64, 1, false},
-	{device.KernelFrac, dtype.Float32, formulaFracFloat32, 1, false},
-	{device.KernelFrac, dtype.Float64, formulaFracFloat64, 1, false},
+	{device.KernelRelu, dtype.Float16, 0, formulaReluFloat16, 1, false},
+	{device.KernelRelu, dtype.BFloat16, 0, formulaReluBFloat16, 1, false},
+	{device.KernelRelu, dtype.Int64, 0, formulaReluInt64, 1, false},
+	{device.KernelRelu, dtype.Int32, 0, formulaReluInt32, 1, false},
+	{device.KernelRelu, dtype.Int16, 0, formulaReluInt16, 1, false},
+	{device.KernelRelu, dtype.Int8, 0, formulaReluInt8, 1, false},
+	{device.KernelRelu, dtype.Uint8, 0, formulaReluUint8, 1, false},
+	{device.KernelThresholdBackward, dtype.Float16, 0, formulaThresholdBackwardFloat16, 1, false},
+	{device.KernelThresholdBackward, dtype.BFloat16, 0, formulaThresholdBackwardBFloat16, 1, false},
+	{device.KernelReplaceLow, dtype.Float32, 0, formulaReplaceLowFloat32, 1, false},
+	{device.KernelReplaceLow, dtype.Float64, 0, formulaReplaceLowFloat64, 1, false},
+	{device.KernelReplaceLow, dtype.Float16, 0, formulaReplaceLowFloat16, 1, false},
+	{device.KernelReplaceLow, dtype.BFloat16, 0, formulaReplaceLowBFloat16, 1, false},
+	{device.KernelReplaceLow, dtype.Int64, 0, formulaReplaceLowInt64, 1, false},
+	{device.KernelReplaceLow, dtype.Int32, 0, formulaReplaceLowInt32, 1, false},
+	{device.KernelReplaceLow, dtype.Int16, 0, formulaReplaceLowInt16, 1, false},
+	{device.KernelReplaceLow, dtype.Int8, 0, formulaReplaceLowInt8, 1, false},
+	{device.KernelReplaceLow, dtype.Uint8, 0, formulaReplaceLowUint8, 1, false},
+	{device.KernelSigmoid, dtype.Complex128, 0, formulaSigmoidComplex128, 17, true},
+	{device.KernelSigmoidBackward, dtype.Float16, 0, formulaSigmoidBackwardFloat16, 1, false},
+	{device.KernelSigmoidBackward, dtype.BFloat16, 0, formulaSigmoidBackwardBFloat16, 2, false},
+	{device.KernelSigmoidBackward, dtype.Complex128, 0, formulaSigmoidBackwardComplex128, 4, false},
+	{device.KernelSigmoidBackward, dtype.Complex64, 0, formulaSigmoidBackwardComplex64, 4, false},
+	{device.KernelTanh, dtype.Complex128, 0, formulaTanhComplex128, 15, true},
+	{device.KernelTanhBackward, dtype.Float16, 0, formulaTanhBackwardFloat16, 1, false},
+	{device.KernelTanhBackward, dtype.BFloat16, 0, formulaTanhBackwardBFloat16, 2, false},
+	{device.KernelTanhBackward, dtype.Complex128, 0, formulaTanhBackwardComplex128, 4, false},
+	{device.KernelTanhBackward, dtype.Complex64, 0, formulaTanhBackwardComplex64, 4, false},
+	{device.KernelLeakyRelu, dtype.Float16, 0, formulaLeakyReluFloat16, 1, false},
+	{device.KernelLeakyRelu, dtype.BFloat16, 0, formulaLeakyReluBFloat16, 2, false},
+	{device.KernelLeakyReluBackward, dtype.Float16, 0, formulaLeakyReluBackwardFloat16, 1, false},
+	{device.KernelLeakyReluBackward, dtype.BFloat16, 0, formulaLeakyReluBackwardBFloat16, 2, false},
+	{device.KernelHardtanh, dtype.Float16, 0, formulaHardtanhFloat16, 1, false},
+	{device.KernelHardtanh, dtype.BFloat16, 0, formulaHardtanhBFloat16, 2, false},
+	{device.KernelHardtanh, dtype.Int64, 0, formulaHardtanhInt64, 1, false},
+	{device.KernelHardtanh, dtype.Int32, 0, formulaHardtanhInt32, 1, false},
+	{device.KernelHardtanh, dtype.Int16, 0, formulaHardtanhInt16, 1, false},
+	{device.KernelHardtanh, dtype.Int8, 0, formulaHardtanhInt8, 1, false},
+	{device.KernelHardtanh, dtype.Uint8, 0, formulaHardtanhUint8, 1, false},
+	{device.KernelHardtanhBackward, dtype.Float32, 0, formulaHardtanhBackwardFloat32, 1, false},
+	{device.KernelHardtanhBackward, dtype.Float64, 0, formulaHardtanhBackwardFloat64, 1, false},
+	{device.KernelHardtanhBackward, dtype.Float16, 0, formulaHardtanhBackwardFloat16, 1, false},
+	{device.KernelHardtanhBackward, dtype.BFloat16, 0, formulaHardtanhBackwardBFloat16, 1, false},
+	{device.KernelHardsigmoid, dtype.Float16, 0, formulaHardsigmoidFloat16, 1, false},
+	{device.KernelHardsigmoid, dtype.BFloat16, 0, formulaHardsigmoidBFloat16, 2, false},
+	{device.KernelHardsigmoidBackward, dtype.Float32, 0, formulaHardsigmoidBackwardFloat32, 1, false},
+	{device.KernelHardsigmoidBackward, dtype.Float64, 0, formulaHardsigmoidBackwardFloat64, 1, false},
+	{device.KernelHardsigmoidBackward, dtype.Float16, 0, formulaHardsigmoidBackwardFloat16, 1, false},
+	{device.KernelHardsigmoidBackward, dtype.BFloat16, 0, formulaHardsigmoidBackwardBFloat16, 2, false},
+	{device.KernelHardswish, dtype.Float16, 0, formulaHardswishFloat16, 1, false},
+	{device.KernelHardswish, dtype.BFloat16, 0, formulaHardswishBFloat16, 2, false},
+	{device.KernelHardswishBackward, dtype.Float32, 0, formulaHardswishBackwardFloat32, 1, false},
+	{device.KernelHardswishBackward, dtype.Float64, 0, formulaHardswishBackwardFloat64, 2, false},
+	{device.KernelHardswishBackward, dtype.Float16, 0, formulaHardswishBackwardFloat16, 1, false},
+	{device.KernelHardswishBackward, dtype.BFloat16, 0, formulaHardswishBackwardBFloat16, 2, false},
+	{device.KernelSilu, dtype.Complex128, 0, formulaSiluComplex128, 18, true},
+	{device.KernelSiluBackward, dtype.Complex128, 0, formulaSiluBackwardComplex128, 21, true},
+	{device.KernelSlopeNegatives, dtype.Float32, 0, formulaSlopeNegativesFloat32, 1, false},
+	{device.KernelSlopeNegatives, dtype.Float64, 0, formulaSlopeNegativesFloat64, 1, false},
+	{device.KernelSlopeNegatives, dtype.Float16, 0, formulaSlopeNegativesFloat16, 1, false},
+	{device.KernelSlopeNegatives, dtype.BFloat16, 0, formulaSlopeNegativesBFloat16, 2, false},
+	{device.KernelSlopeNegatives, dtype.Float32, 2, formulaSlopeNegativesFloat32Numbers2, 1, false},
+	{device.KernelSlopeNegatives, dtype.Float64, 2, formulaSlopeNegativesFloat64Numbers2, 1, false},
+	{device.KernelSlopeNegatives, dtype.Float16, 2, formulaSlopeNegativesFloat16Numbers2, 1, false},
+	{device.KernelSlopeNegatives, dtype.BFloat16, 2, formulaSlopeNegativesBFloat16Numbers2, 2, false},
+	{device.KernelHardshrink, dtype.Float32, 0, formulaHardshrinkFloat32, 1, false},
+	{device.KernelHardshrink, dtype.Float64, 0, formulaHardshrinkFloat64, 1, false},
+	{device.KernelHardshrink, dtype.Float16, 0, formulaHardshrinkFloat16, 1, false},
+	{device.KernelHardshrink, dtype.BFloat16, 0, formulaHardshrinkBFloat16, 1, false},
+	{device.KernelShrinkBackward, dtype.Float32, 0, formulaShrinkBackwardFloat32, 1, false},
+	{device.KernelShrinkBackward, dtype.Float64, 0, formulaShrinkBackwardFloat64, 1, false},
+	{device.KernelShrinkBackward, dtype.Float16, 0, formulaShrinkBackwardFloat16, 1, false},
+	{device.KernelShrinkBackward, dtype.BFloat16, 0, formulaShrinkBackwardBFloat16, 1, false},
+	{device.KernelSoftshrink, dtype.Float32, 0, formulaSoftshrinkFloat32, 1, false},
+	{device.KernelSoftshrink, dtype.Float64, 0, formulaSoftshrinkFloat64, 2, false},
+	{device.KernelSoftshrink, dtype.Float16, 0, formulaSoftshrinkFloat16, 1, false},
+	{device.KernelSoftshrink, dtype.BFloat16, 0, formulaSoftshrinkBFloat16, 2, false},
+	{device.KernelAdd, dtype.Float16, 0, formulaAddFloat16, 1, false},
+	{device.KernelAdd, dtype.BFloat16, 0, formulaAddBFloat16, 1, false},
+	{device.KernelAdd, dtype.Float16, 1, formulaAddFloat16Numbers1, 1, false},
+	{device.KernelAdd, dtype.BFloat16, 1, formulaAddBFloat16Numbers1, 1, false},
+	{device.KernelAdd, dtype.Float16, 2, formulaAddFloat16Numbers2, 1, false},
+	{device.KernelAdd, dtype.BFloat16, 2, formulaAddBFloat16Numbers2, 1, false},
+	{device.KernelAdd, dtype.Complex128, 0, formulaAddComplex128, 4, false},
+	{device.KernelAdd, dtype.Complex64, 0, formulaAddComplex64, 4, false},
+	{device.KernelAdd, dtype.Int64, 0, formulaAddInt64, 2, false},
+	{device.KernelAdd, dtype.Int32, 0, formulaAddInt32, 1, false},
+	{device.KernelAdd, dtype.Int16, 0, formulaAddInt16, 1, false},
+	{device.KernelAdd, dtype.Int8, 0, formulaAddInt8, 1, false},
+	{device.KernelAdd, dtype.Uint8, 0, formulaAddUint8, 1, false},
+	{device.KernelSub, dtype.Float16, 0, formulaSubFloat16, 1, false},
+	{device.KernelSub, dtype.BFloat16, 0, formulaSubBFloat16, 1, false},
+	{device.KernelSub, dtype.Float16, 1, formulaSubFloat16Numbers1, 1, false},
+	{device.KernelSub, dtype.BFloat16, 1, formulaSubBFloat16Numbers1, 1, false},
+	{device.KernelSub, dtype.Float16, 2, formulaSubFloat16Numbers2, 1, false},
+	{device.KernelSub, dtype.BFloat16, 2, formulaSubBFloat16Numbers2, 1, false},
+	{device.KernelSub, dtype.Complex128, 0, formulaSubComplex128, 4, false},
+	{device.KernelSub, dtype.Complex64, 0, formulaSubComplex64, 4, false},
+	{device.KernelSub, dtype.Int64, 0, formulaSubInt64, 2, false},
+	{device.KernelSub, dtype.Int32, 0, formulaSubInt32, 1, false},
+	{device.KernelSub, dtype.Int16, 0, formulaSubInt16, 1, false},
+	{device.KernelSub, dtype.Int8, 0, formulaSubInt8, 1, false},
+	{device.KernelSub, dtype.Uint8, 0, formulaSubUint8, 1, false},
+	{device.KernelMul, dtype.Float16, 0, formulaMulFloat16, 1, false},
+	{device.KernelMul, dtype.BFloat16, 0, formulaMulBFloat16, 1, false},
+	{device.KernelMul, dtype.Float16, 1, formulaMulFloat16Numbers1, 1, false},
+	{device.KernelMul, dtype.BFloat16, 1, formulaMulBFloat16Numbers1, 1, false},
+	{device.KernelMul, dtype.Float16, 2, formulaMulFloat16Numbers2, 1, false},
+	{device.KernelMul, dtype.BFloat16, 2, formulaMulBFloat16Numbers2, 1, false},
+	{device.KernelMul, dtype.Int64, 0, formulaMulInt64, 2, false},
+	{device.KernelMul, dtype.Int32, 0, formulaMulInt32, 1, false},
+	{device.KernelMul, dtype.Int16, 0, formulaMulInt16, 1, false},
+	{device.KernelMul, dtype.Int8, 0, formulaMulInt8, 1, false},
+	{device.KernelMul, dtype.Uint8, 0, formulaMulUint8, 1, false},
+	{device.KernelDiv, dtype.Float16, 0, formulaDivFloat16, 1, false},
+	{device.KernelDiv, dtype.BFloat16, 0, formulaDivBFloat16, 1, false},
+	{device.KernelDiv, dtype.Float16, 1, formulaDivFloat16Numbers1, 1, false},
+	{device.KernelDiv, dtype.BFloat16, 1, formulaDivBFloat16Numbers1, 1, false},
+	{device.KernelDiv, dtype.Float16, 2, formulaDivFloat16Numbers2, 1, false},
+	{device.KernelDiv, dtype.BFloat16, 2, formulaDivBFloat16Numbers2, 1, false},
+	{device.KernelDiv, dtype.Complex128, 0, formulaDivComplex128, 7, true},
+	{device.KernelDiv, dtype.Complex64, 0, formulaDivComplex64, 7, true},
+	{device.KernelTruncDivide, dtype.Float32, 0, formulaTruncDivideFloat32, 1, false},
+	{device.KernelTruncDivide, dtype.Float64, 0, formulaTruncDivideFloat64, 1, false},
+	{device.KernelTruncDivide, dtype.Float16, 0, formulaTruncDivideFloat16, 1, false},
+	{device.KernelTruncDivide, dtype.BFloat16, 0, formulaTruncDivideBFloat16, 2, false},
+	{device.KernelTruncDivide, dtype.Int64, 0, formulaTruncDivideInt64, 3, true},
+	{device.KernelFloorDivide, dtype.Float32, 0, formulaFloorDivideFloat32, 5, true},
+	{device.KernelFloorDivide, dtype.Float64, 0, formulaFloorDivideFloat64, 6, true},
+	{device.KernelFloorDivide, dtype.Int64, 0, formulaFloorDivideInt64, 6, true},
+	{device.KernelRemainder, dtype.Float32, 0, formulaRemainderFloat32, 4, true},
+	{device.KernelRemainder, dtype.Float64, 0, formulaRemainderFloat64, 4, true},
+	{device.KernelRemainder, dtype.Int64, 0, formulaRemainderInt64, 5, true},
+	{device.KernelFmod, dtype.Float32, 0, formulaFmodFloat32, 3, true},
+	{device.KernelFmod, dtype.Float64, 0, formulaFmodFloat64, 3, true},
+	{device.KernelFmod, dtype.Int64, 0, formulaFmodInt64, 4, true},
+	{device.KernelPow, dtype.Float32, 0, formulaPowFloat32, 13, true},
+	{device.KernelPow, dtype.Float64, 0, formulaPowFloat64, 37, true},
+	{device.KernelPow, dtype.Complex128, 0, formulaPowComplex128, 48, true},
+	{device.KernelPow, dtype.Int64, 0, formulaPowInt64, 12, true},
+	{device.KernelAddcmul, dtype.Float16, 0, formulaAddcmulFloat16, 1, false},
+	{device.KernelAddcmul, dtype.BFloat16, 0, formulaAddcmulBFloat16, 2, false},
+	{device.KernelAddcmul, dtype.Complex128, 0, formulaAddcmulComplex128, 4, false},
+	{device.KernelAddcmul, dtype.Complex64, 0, formulaAddcmulComplex64, 5, false},
+	{device.KernelAddcmul, dtype.Int64, 0, formulaAddcmulInt64, 3, false},
+	{device.KernelAddcmul, dtype.Int32, 0, formulaAddcmulInt32, 1, false},
+	{device.KernelAddcmul, dtype.Int16, 0, formulaAddcmulInt16, 1, false},
+	{device.KernelAddcmul, dtype.Int8, 0, formulaAddcmulInt8, 1, false},
+	{device.KernelAddcmul, dtype.Uint8, 0, formulaAddcmulUint8, 1, false},
+	{device.KernelAddcdiv, dtype.Float16, 0, formulaAddcdivFloat16, 1, false},
+	{device.KernelAddcdiv, dtype.BFloat16, 0, formulaAddcdivBFloat16, 2, false},
+	{device.KernelAddcdiv, dtype.Complex128, 0, formulaAddcdivComplex128, 8, true},
+	{device.KernelAddcdiv, dtype.Complex64, 0, formulaAddcdivComplex64, 9, true},
+	{device.KernelLerp, dtype.Float16, 0, formulaLerpFloat16, 1, false},
+	{device.KernelLerp, dtype.BFloat16, 0, formulaLerpBFloat16, 2, false},
+	{device.KernelLerp, dtype.Float16, 4, formulaLerpFloat16Numbers4, 1, false},
+	{device.KernelLerp, dtype.BFloat16, 4, formulaLerpBFloat16Numbers4, 2, false},
+	{device.KernelLerp, dtype.Complex128, 0, formulaLerpComplex128, 4, false},
+	{device.KernelLerp, dtype.Complex64, 0, formulaLerpComplex64, 4, false},
+	{device.KernelMaximum, dtype.Float16, 0, formulaMaximumFloat16, 1, false},
+	{device.KernelMaximum, dtype.BFloat16, 0, formulaMaximumBFloat16, 1, false},
+	{device.KernelMaximum, dtype.Int64, 0, formulaMaximumInt64, 1, false},
+	{device.KernelMaximum, dtype.Int32, 0, formulaMaximumInt32, 1, false},
+	{device.KernelMaximum, dtype.Int16, 0, formulaMaximumInt16, 1, false},
+	{device.KernelMaximum, dtype.Int8, 0, formulaMaximumInt8, 1, false},
+	{device.KernelMaximum, dtype.Uint8, 0, formulaMaximumUint8, 1, false},
+	{device.KernelMinimum, dtype.Float16, 0, formulaMinimumFloat16, 1, false},
+	{device.KernelMinimum, dtype.BFloat16, 0, formulaMinimumBFloat16, 1, false},
+	{device.KernelMinimum, dtype.Int64, 0, formulaMinimumInt64, 1, false},
+	{device.KernelMinimum, dtype.Int32, 0, formulaMinimumInt32, 1, false},
+	{device.KernelMinimum, dtype.Int16, 0, formulaMinimumInt16, 1, false},
+	{device.KernelMinimum, dtype.Int8, 0, formulaMinimumInt8, 1, false},
+	{device.KernelMinimum, dtype.Uint8, 0, formulaMinimumUint8, 1, false},
+	{device.KernelClampMin, dtype.Float16, 0, formulaClampMinFloat16, 1, false},
+	{device.KernelClampMin, dtype.BFloat16, 0, formulaClampMinBFloat16, 1, false},
+	{device.KernelClampMin, dtype.Float16, 2, formulaClampMinFloat16Numbers2, 1, false},
+	{device.KernelClampMin, dtype.BFloat16, 2, formulaClampMinBFloat16Numbers2, 2, false},
+	{device.KernelClampMin, dtype.Int64, 0, formulaClampMinInt64, 1, false},
+	{device.KernelClampMin, dtype.Int32, 0, formulaClampMinInt32, 1, false},
+	{device.KernelClampMin, dtype.Int16, 0, formulaClampMinInt16, 1, false},
+	{device.KernelClampMin, dtype.Int8, 0, formulaClampMinInt8, 1, false},
+	{device.KernelClampMin, dtype.Uint8, 0, formulaClampMinUint8, 1, false},
+	{device.KernelClampMax, dtype.Float16, 0, formulaClampMaxFloat16, 1, false},
+	{device.KernelClampMax, dtype.BFloat16, 0, formulaClampMaxBFloat16, 1, false},
+	{device.KernelClampMax, dtype.Float16, 2, formulaClampMaxFloat16Numbers2, 1, false},
+	{device.KernelClampMax, dtype.BFloat16, 2, formulaClampMaxBFloat16Numbers2, 2, false},
+	{device.KernelClampMax, dtype.Int64, 0, formulaClampMaxInt64, 1, false},
+	{device.KernelClampMax, dtype.Int32, 0, formulaClampMaxInt32, 1, false},
+	{device.KernelClampMax, dtype.Int16, 0, formulaClampMaxInt16, 1, false},
+	{device.KernelClampMax, dtype.Int8, 0, formulaClampMaxInt8, 1, false},
+	{device.KernelClampMax, dtype.Uint8, 0, formulaClampMaxUint8, 1, false},
+	{device.KernelClampBetween, dtype.Float32, 0, formulaClampBetweenFloat32, 1, false},
+	{device.KernelClampBetween, dtype.Float64, 0, formulaClampBetweenFloat64, 2, false},
+	{device.KernelClampBetween, dtype.Float16, 0, formulaClampBetweenFloat16, 1, false},
+	{device.KernelClampBetween, dtype.BFloat16, 0, formulaClampBetweenBFloat16, 1, false},
+	{device.KernelClampBetween, dtype.Float32, 6, formulaClampBetweenFloat32Numbers6, 1, false},
+	{device.KernelClampBetween, dtype.Float64, 6, formulaClampBetweenFloat64Numbers6, 2, false},
+	{device.KernelClampBetween, dtype.Float16, 6, formulaClampBetweenFloat16Numbers6, 1, false},
+	{device.KernelClampBetween, dtype.BFloat16, 6, formulaClampBetweenBFloat16Numbers6, 2, false},
+	{device.KernelClampBetween, dtype.Int64, 0, formulaClampBetweenInt64, 1, false},
+	{device.KernelClampBetween, dtype.Int32, 0, formulaClampBetweenInt32, 1, false},
+	{device.KernelClampBetween, dtype.Int16, 0, formulaClampBetweenInt16, 1, false},
+	{device.KernelClampBetween, dtype.Int8, 0, formulaClampBetweenInt8, 1, false},
+	{device.KernelClampBetween, dtype.Uint8, 0, formulaClampBetweenUint8, 1, false},
+	{device.KernelAtan2, dtype.Float32, 0, formulaAtan2Float32, 7, true},
+	{device.KernelAtan2, dtype.Float64, 0, formulaAtan2Float64, 8, true},
+	{device.KernelAtan2Backward, dtype.Float32, 0, formulaAtan2BackwardFloat32, 1, false},
+	{device.KernelAtan2Backward, dtype.Float64, 0, formulaAtan2BackwardFloat64, 2, false},
+	{device.KernelAtan2Backward, dtype.Float16, 0, formulaAtan2BackwardFloat16, 1, false},
+	{device.KernelAtan2Backward, dtype.BFloat16, 0, formulaAtan2BackwardBFloat16, 2, false},
+	{device.KernelHypot, dtype.Float32, 0, formulaHypotFloat32, 3, true},
+	{device.KernelHypot, dtype.Float64, 0, formulaHypotFloat64, 3, true},
+	{device.KernelAngle, dtype.Float32, 0, formulaAngleFloat32, 1, false},
+	{device.KernelAngle, dtype.Float64, 0, formulaAngleFloat64, 1, false},
+	{device.KernelAngle, dtype.Float16, 0, formulaAngleFloat16, 1, false},
+	{device.KernelAngle, dtype.BFloat16, 0, formulaAngleBFloat16, 2, false},
+	{device.KernelSgn, dtype.Float32, 0, formulaSgnFloat32, 1, false},
+	{device.KernelSgn, dtype.Float64, 0, formulaSgnFloat64, 1, false},
+	{device.KernelSgn, dtype.Float16, 0, formulaSgnFloat16, 1, false},
+	{device.KernelSgn, dtype.BFloat16, 0, formulaSgnBFloat16, 1, false},
+	{device.KernelSgn, dtype.Complex128, 0, formulaSgnComplex128, 7, true},
+	{device.KernelSgn, dtype.Complex64, 0, formulaSgnComplex64, 7, true},
+	{device.KernelSgn, dtype.Int64, 0, formulaSgnInt64, 1, false},
+	{device.KernelSgn, dtype.Int32, 0, formulaSgnInt32, 1, false},
+	{device.KernelSgn, dtype.Int16, 0, formulaSgnInt16, 1, false},
+	{device.KernelSgn, dtype.Int8, 0, formulaSgnInt8, 1, false},
+	{device.KernelSgn, dtype.Uint8, 0, formulaSgnUint8, 1, false},
+	{device.KernelAsinh, dtype.Float32, 0, formulaAsinhFloat32, 7, true},
+	{device.KernelAsinh, dtype.Float64, 0, formulaAsinhFloat64, 10, true},
+	{device.KernelAsinh, dtype.Complex128, 0, formulaAsinhComplex128, 28, true},
+	{device.KernelAcosh, dtype.Float32, 0, formulaAcoshFloat32, 8, true},
+	{device.KernelAcosh, dtype.Float64, 0, formulaAcoshFloat64, 10, true},
+	{device.KernelAcosh, dtype.Complex128, 0, formulaAcoshComplex128, 27, true},
+	{device.KernelAcoshBackward, dtype.Float32, 0, formulaAcoshBackwardFloat32, 1, false},
+	{device.KernelAcoshBackward, dtype.Float64, 0, formulaAcoshBackwardFloat64, 2, false},
+	{device.KernelAcoshBackward, dtype.Float16, 0, formulaAcoshBackwardFloat16, 1, false},
+	{device.KernelAcoshBackward, dtype.BFloat16, 0, formulaAcoshBackwardBFloat16, 2, false},
+	{device.KernelAcoshBackward, dtype.Complex128, 0, formulaAcoshBackwardComplex128, 17, true},
+	{device.KernelAtanh, dtype.Float32, 0, formulaAtanhFloat32, 7, false},
+	{device.KernelAtanh, dtype.Float64, 0, formulaAtanhFloat64, 9, false},
+	{device.KernelAtanh, dtype.Complex128, 0, formulaAtanhComplex128, 20, true},
+	{device.KernelExp2, dtype.Float32, 0, formulaExp2Float32, 3, false},
+	{device.KernelExp2, dtype.Float64, 0, formulaExp2Float64, 5, false},
+	{device.KernelExp2, dtype.Complex128, 0, formulaExp2Complex128, 14, true},
+	{device.KernelLogaddexp, dtype.Float32, 0, formulaLogaddexpFloat32, 10, false},
+	{device.KernelLogaddexp, dtype.Float64, 0, formulaLogaddexpFloat64, 14, false},
+	{device.KernelLogaddexp, dtype.Complex128, 0, formulaLogaddexpComplex128, 39, true},
+	{device.KernelLogaddexp2, dtype.Float32, 0, formulaLogaddexp2Float32, 10, false},
+	{device.KernelLogaddexp2, dtype.Float64, 0, formulaLogaddexp2Float64, 14, false},
+	{device.KernelXlogy, dtype.Float32, 0, formulaXlogyFloat32, 6, false},
+	{device.KernelXlogy, dtype.Float64, 0, formulaXlogyFloat64, 8, false},
+	{device.KernelLogOdds, dtype.Float32, 0, formulaLogOddsFloat32, 6, false},
+	{device.KernelLogOdds, dtype.Float64, 0, formulaLogOddsFloat64, 8, false},
+	{device.KernelLogOddsBackward, dtype.Float32, 0, formulaLogOddsBackwardFloat32, 1, false},
+	{device.KernelLogOddsBackward, dtype.Float64, 0, formulaLogOddsBackwardFloat64, 2, false},
+	{device.KernelLogOddsBackward, dtype.Float16, 0, formulaLogOddsBackwardFloat16, 1, false},
+	{device.KernelLogOddsBackward, dtype.BFloat16, 0, formulaLogOddsBackwardBFloat16, 2, false},
+	{device.KernelSinc, dtype.Float32, 0, formulaSincFloat32, 5, true},
+	{device.KernelSinc, dtype.Float64, 0, formulaSincFloat64, 5, true},
+	{device.KernelSinc, dtype.Complex128, 0, formulaSincComplex128, 21, true},
+	{device.KernelSincSlope, dtype.Float32, 0, formulaSincSlopeFloat32, 10, true},
+	{device.KernelSincSlope, dtype.Float64, 0, formulaSincSlopeFloat64, 10, true},
+	{device.KernelSincSlope, dtype.Complex128, 0, formulaSincSlopeComplex128, 32, true},
+	{device.KernelDeg2rad, dtype.Float32, 0, formulaDeg2radFloat32, 1, false},
+	{device.KernelDeg2rad, dtype.Float64, 0, formulaDeg2radFloat64, 1, false},
+	{device.KernelDeg2rad, dtype.Float16, 0, formulaDeg2radFloat16, 1, false},
+	{device.KernelDeg2rad, dtype.BFloat16, 0, formulaDeg2radBFloat16, 1, false},
+	{device.KernelRad2deg, dtype.Float32, 0, formulaRad2degFloat32, 1, false},
+	{device.KernelRad2deg, dtype.Float64, 0, formulaRad2degFloat64, 1, false},
+	{device.KernelRad2deg, dtype.Float16, 0, formulaRad2degFloat16, 1, false},
+	{device.KernelRad2deg, dtype.BFloat16, 0, formulaRad2degBFloat16, 1, false},
+	{device.KernelFmax, dtype.Float32, 0, formulaFmaxFloat32, 1, false},
+	{device.KernelFmax, dtype.Float64, 0, formulaFmaxFloat64, 1, false},
+	{device.KernelFmax, dtype.Float16, 0, formulaFmaxFloat16, 1, false},
+	{device.KernelFmax, dtype.BFloat16, 0, formulaFmaxBFloat16, 1, false},
+	{device.KernelFmax, dtype.Int64, 0, formulaFmaxInt64, 1, false},
+	{device.KernelFmax, dtype.Int32, 0, formulaFmaxInt32, 1, false},
+	{device.KernelFmax, dtype.Int16, 0, formulaFmaxInt16, 1, false},
+	{device.KernelFmax, dtype.Int8, 0, formulaFmaxInt8, 1, false},
+	{device.KernelFmax, dtype.Uint8, 0, formulaFmaxUint8, 1, false},
+	{device.KernelFmin, dtype.Float32, 0, formulaFminFloat32, 1, false},
+	{device.KernelFmin, dtype.Float64, 0, formulaFminFloat64, 1, false},
+	{device.KernelFmin, dtype.Float16, 0, formulaFminFloat16, 1, false},
+	{device.KernelFmin, dtype.BFloat16, 0, formulaFminBFloat16, 1, false},
+	{device.KernelFmin, dtype.Int64, 0, formulaFminInt64, 1, false},
+	{device.KernelFmin, dtype.Int32, 0, formulaFminInt32, 1, false},
+	{device.KernelFmin, dtype.Int16, 0, formulaFminInt16, 1, false},
+	{device.KernelFmin, dtype.Int8, 0, formulaFminInt8, 1, false},
+	{device.KernelFmin, dtype.Uint8, 0, formulaFminUint8, 1, false},
+	{device.KernelGcd, dtype.Int64, 0, formulaGcdInt64, 6, true},
+	{device.KernelLcm, dtype.Int64, 0, formulaLcmInt64, 9, true},
+	{device.KernelHeaviside, dtype.Float32, 0, formulaHeavisideFloat32, 1, false},
+	{device.KernelHeaviside, dtype.Float64, 0, formulaHeavisideFloat64, 1, false},
+	{device.KernelHeaviside, dtype.Float16, 0, formulaHeavisideFloat16, 1, false},
+	{device.KernelHeaviside, dtype.BFloat16, 0, formulaHeavisideBFloat16, 1, false},
+	{device.KernelHeaviside, dtype.Int64, 0, formulaHeavisideInt64, 1, false},
+	{device.KernelHeaviside, dtype.Int32, 0, formulaHeavisideInt32, 1, false},
+	{device.KernelHeaviside, dtype.Int16, 0, formulaHeavisideInt16, 1, false},
+	{device.KernelHeaviside, dtype.Int8, 0, formulaHeavisideInt8, 1, false},
+	{device.KernelHeaviside, dtype.Uint8, 0, formulaHeavisideUint8, 1, false},
+	{device.KernelCopysign, dtype.Float32, 0, formulaCopysignFloat32, 1, false},
+	{device.KernelCopysign, dtype.Float64, 0, formulaCopysignFloat64, 1, false},
+	{device.KernelCopysign, dtype.Float16, 0, formulaCopysignFloat16, 1, false},
+	{device.KernelCopysign, dtype.BFloat16, 0, formulaCopysignBFloat16, 1, false},
+	{device.KernelSignbit, dtype.Float32, 0, formulaSignbitFloat32, 1, false},
+	{device.KernelSignbit, dtype.Float64, 0, formulaSignbitFloat64, 1, false},
+	{device.KernelSignbit, dtype.Int64, 0, formulaSignbitInt64, 1, false},
+	{device.KernelSignbit, dtype.Int32, 0, formulaSignbitInt32, 1, false},
+	{device.KernelSignbit, dtype.Int16, 0, formulaSignbitInt16, 1, false},
+	{device.KernelSignbit, dtype.Int8, 0, formulaSignbitInt8, 1, false},
+	{device.KernelSignbit, dtype.Uint8, 0, formulaSignbitUint8, 1, false},
+	{device.KernelIsposinf, dtype.Float32, 0, formulaIsposinfFloat32, 1, false},
+	{device.KernelIsposinf, dtype.Float64, 0, formulaIsposinfFloat64, 1, false},
+	{device.KernelIsposinf, dtype.Int64, 0, formulaIsposinfInt64, 1, false},
+	{device.KernelIsposinf, dtype.Int32, 0, formulaIsposinfInt32, 1, false},
+	{device.KernelIsposinf, dtype.Int16, 0, formulaIsposinfInt16, 1, false},
+	{device.KernelIsposinf, dtype.Int8, 0, formulaIsposinfInt8, 1, false},
+	{device.KernelIsposinf, dtype.Uint8, 0, formulaIsposinfUint8, 1, false},
+	{device.KernelIsneginf, dtype.Float32, 0, formulaIsneginfFloat32, 1, false},
+	{device.KernelIsneginf, dtype.Float64, 0, formulaIsneginfFloat64, 1, false},
+	{device.KernelIsneginf, dtype.Int64, 0, formulaIsneginfInt64, 1, false},
+	{device.KernelIsneginf, dtype.Int32, 0, formulaIsneginfInt32, 1, false},
+	{device.KernelIsneginf, dtype.Int16, 0, formulaIsneginfInt16, 1, false},
+	{device.KernelIsneginf, dtype.Int8, 0, formulaIsneginfInt8, 1, false},
+	{device.KernelIsneginf, dtype.Uint8, 0, formulaIsneginfUint8, 1, false},
+	{device.KernelReplaceNonfinite, dtype.Float32, 0, formulaReplaceNonfiniteFloat32, 1, false},
+	{device.KernelReplaceNonfinite, dtype.Float64, 0, formulaReplaceNonfiniteFloat64, 2, false},
+	{device.KernelReplaceNonfinite, dtype.Float16, 0, formulaReplaceNonfiniteFloat16, 1, false},
+	{device.KernelReplaceNonfinite, dtype.BFloat16, 0, formulaReplaceNonfiniteBFloat16, 2, false},
+	{device.KernelNextBits, dtype.Int64, 0, formulaNextBitsInt64, 4, false},
+	{device.KernelNextBits, dtype.Int32, 0, formulaNextBitsInt32, 2, false},
+	{device.KernelNextBits, dtype.Int16, 0, formulaNextBitsInt16, 1, false},
+	{device.KernelNextBits, dtype.Int8, 0, formulaNextBitsInt8, 1, false},
+	{device.KernelNextBits, dtype.Uint8, 0, formulaNextBitsUint8, 1, false},
+	{device.KernelLdexp, dtype.Float32, 0, formulaLdexpFloat32, 5, true},
+	{device.KernelLdexp, dtype.Float64, 0, formulaLdexpFloat64, 7, true},
+	{device.KernelLdexp, dtype.Complex128, 0, formulaLdexpComplex128, 15, true},
+	{device.KernelBinaryExponent, dtype.Float32, 0, formulaBinaryExponentFloat32, 3, true},
+	{device.KernelBinaryExponent, dtype.Float64, 0, formulaBinaryExponentFloat64, 3, true},
+	{device.KernelEq, dtype.Complex128, 0, formulaEqComplex128, 2, false},
+	{device.KernelEq, dtype.Complex64, 0, formulaEqComplex64, 2, false},
+	{device.KernelEq, dtype.Int64, 0, formulaEqInt64, 1, false},
+	{device.KernelEq, dtype.Int32, 0, formulaEqInt32, 1, false},
+	{device.KernelEq, dtype.Int16, 0, formulaEqInt16, 1, false},
+	{device.KernelEq, dtype.Int8, 0, formulaEqInt8, 1, false},
+	{device.KernelEq, dtype.Uint8, 0, formulaEqUint8, 1, false},
+	{device.KernelNe, dtype.Complex128, 0, formulaNeComplex128, 2, false},
+	{device.KernelNe, dtype.Complex64, 0, formulaNeComplex64, 2, false},
+	{device.KernelNe, dtype.Int64, 0, formulaNeInt64, 1, false},
+	{device.KernelNe, dtype.Int32, 0, formulaNeInt32, 1, false},
+	{device.KernelNe, dtype.Int16, 0, formulaNeInt16, 1, false},
+	{device.KernelNe, dtype.Int8, 0, formulaNeInt8, 1, false},
+	{device.KernelNe, dtype.Uint8, 0, formulaNeUint8, 1, false},
+	{device.KernelLt, dtype.Int64, 0, formulaLtInt64, 1, false},
+	{device.KernelLt, dtype.Int32, 0, formulaLtInt32, 1, false},
+	{device.KernelLt, dtype.Int16, 0, formulaLtInt16, 1, false},
+	{device.KernelLt, dtype.Int8, 0, formulaLtInt8, 1, false},
+	{device.KernelLt, dtype.Uint8, 0, formulaLtUint8, 1, false},
+	{device.KernelLe, dtype.Int64, 0, formulaLeInt64, 1, false},
+	{device.KernelLe, dtype.Int32, 0, formulaLeInt32, 1, false},
+	{device.KernelLe, dtype.Int16, 0, formulaLeInt16, 1, false},
+	{device.KernelLe, dtype.Int8, 0, formulaLeInt8, 1, false},
+	{device.KernelLe, dtype.Uint8, 0, formulaLeUint8, 1, false},
+	{device.KernelGt, dtype.Int64, 0, formulaGtInt64, 1, false},
+	{device.KernelGt, dtype.Int32, 0, formulaGtInt32, 1, false},
+	{device.KernelGt, dtype.Int16, 0, formulaGtInt16, 1, false},
+	{device.KernelGt, dtype.Int8, 0, formulaGtInt8, 1, false},
+	{device.KernelGt, dtype.Uint8, 0, formulaGtUint8, 1, false},
+	{device.KernelGe, dtype.Int64, 0, formulaGeInt64, 1, false},
+	{device.KernelGe, dtype.Int32, 0, formulaGeInt32, 1, false},
+	{device.KernelGe, dtype.Int16, 0, formulaGeInt16, 1, false},
+	{device.KernelGe, dtype.Int8, 0, formulaGeInt8, 1, false},
+	{device.KernelGe, dtype.Uint8, 0, formulaGeUint8, 1, false},
+	{device.KernelIsnan, dtype.Float32, 0, formulaIsnanFloat32, 1, false},
+	{device.KernelIsnan, dtype.Float64, 0, formulaIsnanFloat64, 1, false},
+	{device.KernelIsnan, dtype.Complex128, 0, formulaIsnanComplex128, 1, false},
+	{device.KernelIsnan, dtype.Complex64, 0, formulaIsnanComplex64, 1, false},
+	{device.KernelIsnan, dtype.Int64, 0, formulaIsnanInt64, 1, false},
+	{device.KernelIsnan, dtype.Int32, 0, formulaIsnanInt32, 1, false},
+	{device.KernelIsnan, dtype.Int16, 0, formulaIsnanInt16, 1, false},
+	{device.KernelIsnan, dtype.Int8, 0, formulaIsnanInt8, 1, false},
+	{device.KernelIsnan, dtype.Uint8, 0, formulaIsnanUint8, 1, false},
+	{device.KernelIsinf, dtype.Float32, 0, formulaIsinfFloat32, 1, false},
+	{device.KernelIsinf, dtype.Float64, 0, formulaIsinfFloat64, 1, false},
+	{device.KernelIsinf, dtype.Complex128, 0, formulaIsinfComplex128, 2, false},
+	{device.KernelIsinf, dtype.Complex64, 0, formulaIsinfComplex64, 2, false},
+	{device.KernelIsinf, dtype.Int64, 0, formulaIsinfInt64, 1, false},
+	{device.KernelIsinf, dtype.Int32, 0, formulaIsinfInt32, 1, false},
+	{device.KernelIsinf, dtype.Int16, 0, formulaIsinfInt16, 1, false},
+	{device.KernelIsinf, dtype.Int8, 0, formulaIsinfInt8, 1, false},
+	{device.KernelIsinf, dtype.Uint8, 0, formulaIsinfUint8, 1, false},
+	{device.KernelIsfinite, dtype.Float32, 0, formulaIsfiniteFloat32, 1, false},
+	{device.KernelIsfinite, dtype.Float64, 0, formulaIsfiniteFloat64, 2, false},
+	{device.KernelIsfinite, dtype.Complex128, 0, formulaIsfiniteComplex128, 3, false},
+	{device.KernelIsfinite, dtype.Complex64, 0, formulaIsfiniteComplex64, 3, false},
+	{device.KernelIsfinite, dtype.Int64, 0, formulaIsfiniteInt64, 1, false},
+	{device.KernelIsfinite, dtype.Int32, 0, formulaIsfiniteInt32, 1, false},
+	{device.KernelIsfinite, dtype.Int16, 0, formulaIsfiniteInt16, 1, false},
+	{device.KernelIsfinite, dtype.Int8, 0, formulaIsfiniteInt8, 1, false},
+	{device.KernelIsfinite, dtype.Uint8, 0, formulaIsfiniteUint8, 1, false},
+	{device.KernelLogicalNot, dtype.Float32, 0, formulaLogicalNotFloat32, 1, false},
+	{device.KernelLogicalNot, dtype.Float64, 0, formulaLogicalNotFloat64, 1, false},
+	{device.KernelLogicalNot, dtype.Complex128, 0, formulaLogicalNotComplex128, 2, false},
+	{device.KernelLogicalNot, dtype.Complex64, 0, formulaLogicalNotComplex64, 2, false},
+	{device.KernelLogicalNot, dtype.Int64, 0, formulaLogicalNotInt64, 1, false},
+	{device.KernelLogicalNot, dtype.Int32, 0, formulaLogicalNotInt32, 1, false},
+	{device.KernelLogicalNot, dtype.Int16, 0, formulaLogicalNotInt16, 1, false},
+	{device.KernelLogicalNot, dtype.Int8, 0, formulaLogicalNotInt8, 1, false},
+	{device.KernelLogicalNot, dtype.Uint8, 0, formulaLogicalNotUint8, 1, false},
+	{device.KernelLogicalAnd, dtype.Float32, 0, formulaLogicalAndFloat32, 1, false},
+	{device.KernelLogicalAnd, dtype.Float64, 0, formulaLogicalAndFloat64, 1, false},
+	{device.KernelLogicalAnd, dtype.Complex128, 0, formulaLogicalAndComplex128, 3, false},
+	{device.KernelLogicalAnd, dtype.Complex64, 0, formulaLogicalAndComplex64, 3, false},
+	{device.KernelLogicalAnd, dtype.Int64, 0, formulaLogicalAndInt64, 2, false},
+	{device.KernelLogicalAnd, dtype.Int32, 0, formulaLogicalAndInt32, 1, false},
+	{device.KernelLogicalAnd, dtype.Int16, 0, formulaLogicalAndInt16, 1, false},
+	{device.KernelLogicalAnd, dtype.Int8, 0, formulaLogicalAndInt8, 1, false},
+	{device.KernelLogicalAnd, dtype.Uint8, 0, formulaLogicalAndUint8, 1, false},
+	{device.KernelLogicalOr, dtype.Float32, 0, formulaLogicalOrFloat32, 1, false},
+	{device.KernelLogicalOr, dtype.Float64, 0, formulaLogicalOrFloat64, 1, false},
+	{device.KernelLogicalOr, dtype.Complex128, 0, formulaLogicalOrComplex128, 3, false},
+	{device.KernelLogicalOr, dtype.Complex64, 0, formulaLogicalOrComplex64, 3, false},
+	{device.KernelLogicalOr, dtype.Int64, 0, formulaLogicalOrInt64, 2, false},
+	{device.KernelLogicalOr, dtype.Int32, 0, formulaLogicalOrInt32, 1, false},
+	{device.KernelLogicalOr, dtype.Int16, 0, formulaLogicalOrInt16, 1, false},
+	{device.KernelLogicalOr, dtype.Int8, 0, formulaLogicalOrInt8, 1, false},
+	{device.KernelLogicalOr, dtype.Uint8, 0, formulaLogicalOrUint8, 1, false},
+	{device.KernelLogicalXor, dtype.Float32, 0, formulaLogicalXorFloat32, 1, false},
+	{device.KernelLogicalXor, dtype.Float64, 0, formulaLogicalXorFloat64, 1, false},
+	{device.KernelLogicalXor, dtype.Complex128, 0, formulaLogicalXorComplex128, 3, false},
+	{device.KernelLogicalXor, dtype.Complex64, 0, formulaLogicalXorComplex64, 3, false},
+	{device.KernelLogicalXor, dtype.Int64, 0, formulaLogicalXorInt64, 2, false},
+	{device.KernelLogicalXor, dtype.Int32, 0, formulaLogicalXorInt32, 1, false},
+	{device.KernelLogicalXor, dtype.Int16, 0, formulaLogicalXorInt16, 1, false},
+	{device.KernelLogicalXor, dtype.Int8, 0, formulaLogicalXorInt8, 1, false},
+	{device.KernelLogicalXor, dtype.Uint8, 0, formulaLogicalXorUint8, 1, false},
+	{device.KernelBitwiseNot, dtype.Int64, 0, formulaBitwiseNotInt64, 1, false},
+	{device.KernelBitwiseNot, dtype.Int32, 0, formulaBitwiseNotInt32, 1, false},
+	{device.KernelBitwiseNot, dtype.Int16, 0, formulaBitwiseNotInt16, 1, false},
+	{device.KernelBitwiseNot, dtype.Int8, 0, formulaBitwiseNotInt8, 1, false},
+	{device.KernelBitwiseNot, dtype.Uint8, 0, formulaBitwiseNotUint8, 1, false},
+	{device.KernelBitwiseAnd, dtype.Int64, 0, formulaBitwiseAndInt64, 1, false},
+	{device.KernelBitwiseAnd, dtype.Int32, 0, formulaBitwiseAndInt32, 1, false},
+	{device.KernelBitwiseAnd, dtype.Int16, 0, formulaBitwiseAndInt16, 1, false},
+	{device.KernelBitwiseAnd, dtype.Int8, 0, formulaBitwiseAndInt8, 1, false},
+	{device.KernelBitwiseAnd, dtype.Uint8, 0, formulaBitwiseAndUint8, 1, false},
+	{device.KernelBitwiseOr, dtype.Int64, 0, formulaBitwiseOrInt64, 1, false},
+	{device.KernelBitwiseOr, dtype.Int32, 0, formulaBitwiseOrInt32, 1, false},
+	{device.KernelBitwiseOr, dtype.Int16, 0, formulaBitwiseOrInt16, 1, false},
+	{device.KernelBitwiseOr, dtype.Int8, 0, formulaBitwiseOrInt8, 1, false},
+	{device.KernelBitwiseOr, dtype.Uint8, 0, formulaBitwiseOrUint8, 1, false},
+	{device.KernelBitwiseXor, dtype.Int64, 0, formulaBitwiseXorInt64, 1, false},
+	{device.KernelBitwiseXor, dtype.Int32, 0, formulaBitwiseXorInt32, 1, false},
+	{device.KernelBitwiseXor, dtype.Int16, 0, formulaBitwiseXorInt16, 1, false},
+	{device.KernelBitwiseXor, dtype.Int8, 0, formulaBitwiseXorInt8, 1, false},
+	{device.KernelBitwiseXor, dtype.Uint8, 0, formulaBitwiseXorUint8, 1, false},
+	{device.KernelBitwiseLeftShift, dtype.Int64, 0, formulaBitwiseLeftShiftInt64, 1, false},
+	{device.KernelBitwiseLeftShift, dtype.Int32, 0, formulaBitwiseLeftShiftInt32, 1, false},
+	{device.KernelBitwiseLeftShift, dtype.Int16, 0, formulaBitwiseLeftShiftInt16, 1, false},
+	{device.KernelBitwiseLeftShift, dtype.Int8, 0, formulaBitwiseLeftShiftInt8, 1, false},
+	{device.KernelBitwiseLeftShift, dtype.Uint8, 0, formulaBitwiseLeftShiftUint8, 1, false},
+	{device.KernelBitwiseRightShift, dtype.Int64, 0, formulaBitwiseRightShiftInt64, 1, false},
+	{device.KernelBitwiseRightShift, dtype.Int32, 0, formulaBitwiseRightShiftInt32, 1, false},
+	{device.KernelBitwiseRightShift, dtype.Int16, 0, formulaBitwiseRightShiftInt16, 1, false},
+	{device.KernelBitwiseRightShift, dtype.Int8, 0, formulaBitwiseRightShiftInt8, 1, false},
+	{device.KernelBitwiseRightShift, dtype.Uint8, 0, formulaBitwiseRightShiftUint8, 1, false},
+	{device.KernelChoose, dtype.Complex128, 0, formulaChooseComplex128, 3, false},
+	{device.KernelChoose, dtype.Complex64, 0, formulaChooseComplex64, 3, false},
+	{device.KernelChoose, dtype.Int64, 0, formulaChooseInt64, 1, false},
+	{device.KernelChoose, dtype.Int32, 0, formulaChooseInt32, 1, false},
+	{device.KernelChoose, dtype.Int16, 0, formulaChooseInt16, 1, false},
+	{device.KernelChoose, dtype.Int8, 0, formulaChooseInt8, 1, false},
+	{device.KernelChoose, dtype.Uint8, 0, formulaChooseUint8, 1, false},
+	{device.KernelSquaredError, dtype.Float16, 0, formulaSquaredErrorFloat16, 1, false},
+	{device.KernelSquaredError, dtype.BFloat16, 0, formulaSquaredErrorBFloat16, 2, false},
+	{device.KernelSmoothAbs, dtype.Float32, 0, formulaSmoothAbsFloat32, 1, false},
+	{device.KernelSmoothAbs, dtype.Float64, 0, formulaSmoothAbsFloat64, 2, false},
+	{device.KernelSmoothAbs, dtype.Float16, 0, formulaSmoothAbsFloat16, 1, false},
+	{device.KernelSmoothAbs, dtype.BFloat16, 0, formulaSmoothAbsBFloat16, 2, false},
+	{device.KernelLogLoss, dtype.Float32, 0, formulaLogLossFloat32, 12, false},
+	{device.KernelLogLoss, dtype.Float64, 0, formulaLogLossFloat64, 16, false},
+	{device.KernelLogLossBackward, dtype.Float32, 0, formulaLogLossBackwardFloat32, 1, false},
+	{device.KernelLogLossBackward, dtype.Float64, 0, formulaLogLossBackwardFloat64, 2, false},
+	{device.KernelLogLossBackward, dtype.Float16, 0, formulaLogLossBackwardFloat16, 1, false},
+	{device.KernelLogLossBackward, dtype.BFloat16, 0, formulaLogLossBackwardBFloat16, 2, false},
+	{device.KernelHuber, dtype.Float32, 0, formulaHuberFloat32, 1, false},
+	{device.KernelHuber, dtype.Float64, 0, formulaHuberFloat64, 2, false},
+	{device.KernelHuber, dtype.Float16, 0, formulaHuberFloat16, 1, false},
+	{device.KernelHuber, dtype.BFloat16, 0, formulaHuberBFloat16, 2, false},
+	{device.KernelHuberBackward, dtype.Float32, 0, formulaHuberBackwardFloat32, 1, false},
+	{device.KernelHuberBackward, dtype.Float64, 0, formulaHuberBackwardFloat64, 2, false},
+	{device.KernelHuberBackward, dtype.Float16, 0, formulaHuberBackwardFloat16, 1, false},
+	{device.KernelHuberBackward, dtype.BFloat16, 0, formulaHuberBackwardBFloat16, 2, false},
+	{device.KernelCtcStep, dtype.Float32, 0, formulaCtcStepFloat32, 14, false},
+	{device.KernelCtcStep, dtype.Float64, 0, formulaCtcStepFloat64, 20, false},
+	{device.KernelCentreHalvesAndScale, dtype.Float32, 0, formulaCentreHalvesAndScaleFloat32, 1, false},
+	{device.KernelCentreHalvesAndScale, dtype.Float64, 0, formulaCentreHalvesAndScaleFloat64, 2, false},
+	{device.KernelCentreHalvesAndScale, dtype.Float16, 0, formulaCentreHalvesAndScaleFloat16, 1, false},
+	{device.KernelCentreHalvesAndScale, dtype.BFloat16, 0, formulaCentreHalvesAndScaleBFloat16, 2, false},
+	{device.KernelBlend, dtype.Float32, 0, formulaBlendFloat32, 1, false},
+	{device.KernelBlend, dtype.Float64, 0, formulaBlendFloat64, 1, false},
+	{device.KernelBlend, dtype.Float16, 0, formulaBlendFloat16, 1, false},
+	{device.KernelBlend, dtype.BFloat16, 0, formulaBlendBFloat16, 2, false},
+	{device.KernelSpecialChebyshevPolynomialT, dtype.Float32, 0, formulaSpecialChebyshevPolynomialTFloat32, 24, true},
+	{device.KernelSpecialChebyshevPolynomialT, dtype.Float64, 0, formulaSpecialChebyshevPolynomialTFloat64, 24, true},
+	{device.KernelSpecialShiftedChebyshevPolynomialT, dtype.Float32, 0, formulaSpecialShiftedChebyshevPolynomialTFloat32, 24, true},
+	{device.KernelSpecialShiftedChebyshevPolynomialT, dtype.Float64, 0, formulaSpecialShiftedChebyshevPolynomialTFloat64, 24, true},
+	{device.KernelSpecialChebyshevPolynomialU, dtype.Float32, 0, formulaSpecialChebyshevPolynomialUFloat32, 24, true},
+	{device.KernelSpecialChebyshevPolynomialU, dtype.Float64, 0, formulaSpecialChebyshevPolynomialUFloat64, 24, true},
+	{device.KernelSpecialShiftedChebyshevPolynomialU, dtype.Float32, 0, formulaSpecialShiftedChebyshevPolynomialUFloat32, 24, true},
+	{device.KernelSpecialShiftedChebyshevPolynomialU, dtype.Float64, 0, formulaSpecialShiftedChebyshevPolynomialUFloat64, 24, true},
+	{device.KernelSpecialChebyshevPolynomialV, dtype.Float32, 0, formulaSpecialChebyshevPolynomialVFloat32, 24, true},
+	{device.KernelSpecialChebyshevPolynomialV, dtype.Float64, 0, formulaSpecialChebyshevPolynomialVFloat64, 24, true},
+	{device.KernelSpecialShiftedChebyshevPolynomialV, dtype.Float32, 0, formulaSpecialShiftedChebyshevPolynomialVFloat32, 24, true},
+	{device.KernelSpecialShiftedChebyshevPolynomialV, dtype.Float64, 0, formulaSpecialShiftedChebyshevPolynomialVFloat64, 24, true},
+	{device.KernelSpecialChebyshevPolynomialW, dtype.Float32, 0, formulaSpecialChebyshevPolynomialWFloat32, 24, true},
+	{device.KernelSpecialChebyshevPolynomialW, dtype.Float64, 0, formulaSpecialChebyshevPolynomialWFloat64, 24, true},
+	{device.KernelSpecialShiftedChebyshevPolynomialW, dtype.Float32, 0, formulaSpecialShiftedChebyshevPolynomialWFloat32, 24, true},
+	{device.KernelSpecialShiftedChebyshevPolynomialW, dtype.Float64, 0, formulaSpecialShiftedChebyshevPolynomialWFloat64, 24, true},
+	{device.KernelSpecialHermitePolynomialH, dtype.Float32, 0, formulaSpecialHermitePolynomialHFloat32, 6, true},
+	{device.KernelSpecialHermitePolynomialH, dtype.Float64, 0, formulaSpecialHermitePolynomialHFloat64, 6, true},
+	{device.KernelSpecialHermitePolynomialHe, dtype.Float32, 0, formulaSpecialHermitePolynomialHeFloat32, 6, true},
+	{device.KernelSpecialHermitePolynomialHe, dtype.Float64, 0, formulaSpecialHermitePolynomialHeFloat64, 6, true},
+	{device.KernelSpecialLaguerrePolynomialL, dtype.Float32, 0, formulaSpecialLaguerrePolynomialLFloat32, 7, true},
+	{device.KernelSpecialLaguerrePolynomialL, dtype.Float64, 0, formulaSpecialLaguerrePolynomialLFloat64, 7, true},
+	{device.KernelSpecialLegendrePolynomialP, dtype.Float32, 0, formulaSpecialLegendrePolynomialPFloat32, 7, true},
+	{device.KernelSpecialLegendrePolynomialP, dtype.Float64, 0, formulaSpecialLegendrePolynomialPFloat64, 7, true},
+	{device.KernelSortsBefore, dtype.Float32, 0, formulaSortsBeforeFloat32, 1, false},
+	{device.KernelSortsBefore, dtype.Float64, 0, formulaSortsBeforeFloat64, 2, false},
+	{device.KernelSortsBefore, dtype.Int64, 0, formulaSortsBeforeInt64, 2, false},
+	{device.KernelLgamma, dtype.Float32, 0, formulaLgammaFloat32, 42, true},
+	{device.KernelLgamma, dtype.Float64, 0, formulaLgammaFloat64, 51, true},
+	{device.KernelDigamma, dtype.Float32, 0, formulaDigammaFloat32, 37, true},
+	{device.KernelDigamma, dtype.Float64, 0, formulaDigammaFloat64, 43, true},
+	{device.KernelPolygamma, dtype.Float32, 0, formulaPolygammaFloat32, 88, true},
+	{device.KernelPolygamma, dtype.Float64, 0, formulaPolygammaFloat64, 110, true},
+	{device.KernelIgamma, dtype.Float32, 0, formulaIgammaFloat32, 95, true},
+	{device.KernelIgamma, dtype.Float64, 0, formulaIgammaFloat64, 95, true},
+	{device.KernelIgammac, dtype.Float32, 0, formulaIgammacFloat32, 95, true},
+	{device.KernelIgammac, dtype.Float64, 0, formulaIgammacFloat64, 95, true},
+	{device.KernelSpecialZeta, dtype.Float32, 0, formulaSpecialZetaFloat32, 33, true},
+	{device.KernelSpecialZeta, dtype.Float64, 0, formulaSpecialZetaFloat64, 54, true},
+	{device.KernelSpecialEntr, dtype.Float32, 0, formulaSpecialEntrFloat32, 6, false},
+	{device.KernelSpecialEntr, dtype.Float64, 0, formulaSpecialEntrFloat64, 7, false},
+	{device.KernelSpecialXlog1py, dtype.Float32, 0, formulaSpecialXlog1pyFloat32, 7, false},
+	{device.KernelSpecialXlog1py, dtype.Float64, 0, formulaSpecialXlog1pyFloat64, 9, false},
+	{device.KernelSpecialErfcx, dtype.Float32, 0, formulaSpecialErfcxFloat32, 8, false},
+	{device.KernelSpecialErfcx, dtype.Float64, 0, formulaSpecialErfcxFloat64, 15, true},
+	{device.KernelSpecialNdtr, dtype.Float32, 0, formulaSpecialNdtrFloat32, 8, false},
+	{device.KernelSpecialNdtr, dtype.Float64, 0, formulaSpecialNdtrFloat64, 15, true},
+	{device.KernelSpecialLogNdtr, dtype.Float32, 0, formulaSpecialLogNdtrFloat32, 18, false},
+	{device.KernelSpecialLogNdtr, dtype.Float64, 0, formulaSpecialLogNdtrFloat64, 29, true},
+	{device.KernelSpecialNdtri, dtype.Float32, 0, formulaSpecialNdtriFloat32, 18, true},
+	{device.KernelSpecialNdtri, dtype.Float64, 0, formulaSpecialNdtriFloat64, 28, true},
+	{device.KernelI0, dtype.Float32, 0, formulaI0Float32, 10, true},
+	{device.KernelI0, dtype.Float64, 0, formulaI0Float64, 16, true},
+	{device.KernelSpecialI0e, dtype.Float32, 0, formulaSpecialI0eFloat32, 10, false},
+	{device.KernelSpecialI0e, dtype.Float64, 0, formulaSpecialI0eFloat64, 15, false},
+	{device.KernelSpecialI1, dtype.Float32, 0, formulaSpecialI1Float32, 11, true},
+	{device.KernelSpecialI1, dtype.Float64, 0, formulaSpecialI1Float64, 16, true},
+	{device.KernelSpecialI1e, dtype.Float32, 0, formulaSpecialI1eFloat32, 10, false},
+	{device.KernelSpecialI1e, dtype.Float64, 0, formulaSpecialI1eFloat64, 16, false},
+	{device.KernelSpecialModifiedBesselI0, dtype.Float32, 0, formulaSpecialModifiedBesselI0Float32, 10, true},
+	{device.KernelSpecialModifiedBesselI0, dtype.Float64, 0, formulaSpecialModifiedBesselI0Float64, 16, true},
+	{device.KernelSpecialModifiedBesselK0, dtype.Float32, 0, formulaSpecialModifiedBesselK0Float32, 18, true},
+	{device.KernelSpecialModifiedBesselK0, dtype.Float64, 0, formulaSpecialModifiedBesselK0Float64, 27, true},
+	{device.KernelSpecialScaledModifiedBesselK0, dtype.Float32, 0, formulaSpecialScaledModifiedBesselK0Float32, 15, true},
+	{device.KernelSpecialScaledModifiedBesselK0, dtype.Float64, 0, formulaSpecialScaledModifiedBesselK0Float64, 22, true},
+	{device.KernelSpecialBesselJ0, dtype.Float32, 0, formulaSpecialBesselJ0Float32, 22, true},
+	{device.KernelSpecialBesselJ0, dtype.Float64, 0, formulaSpecialBesselJ0Float64, 22, true},
+	{device.KernelSpecialBesselY0, dtype.Float32, 0, formulaSpecialBesselY0Float32, 30, true},
+	{device.KernelSpecialBesselY0, dtype.Float64, 0, formulaSpecialBesselY0Float64, 29, true},
+	{device.KernelSpecialModifiedBesselI1, dtype.Float32, 0, formulaSpecialModifiedBesselI1Float32, 11, true},
+	{device.KernelSpecialModifiedBesselI1, dtype.Float64, 0, formulaSpecialModifiedBesselI1Float64, 16, true},
+	{device.KernelSpecialModifiedBesselK1, dtype.Float32, 0, formulaSpecialModifiedBesselK1Float32, 18, true},
+	{device.KernelSpecialModifiedBesselK1, dtype.Float64, 0, formulaSpecialModifiedBesselK1Float64, 27, true},
+	{device.KernelSpecialScaledModifiedBesselK1, dtype.Float32, 0, formulaSpecialScaledModifiedBesselK1Float32, 15, true},
+	{device.KernelSpecialScaledModifiedBesselK1, dtype.Float64, 0, formulaSpecialScaledModifiedBesselK1Float64, 22, true},
+	{device.KernelSpecialBesselJ1, dtype.Float32, 0, formulaSpecialBesselJ1Float32, 23, true},
+	{device.KernelSpecialBesselJ1, dtype.Float64, 0, formulaSpecialBesselJ1Float64, 23, true},
+	{device.KernelSpecialBesselY1, dtype.Float32, 0, formulaSpecialBesselY1Float32, 30, true},
+	{device.KernelSpecialBesselY1, dtype.Float64, 0, formulaSpecialBesselY1Float64, 30, true},
+	{device.KernelSpecialSphericalBesselJ0, dtype.Float32, 0, formulaSpecialSphericalBesselJ0Float32, 5, true},
+	{device.KernelSpecialSphericalBesselJ0, dtype.Float64, 0, formulaSpecialSphericalBesselJ0Float64, 6, true},
+	{device.KernelSpecialAiryAi, dtype.Float32, 0, formulaSpecialAiryAiFloat32, 41, true},
+	{device.KernelSpecialAiryAi, dtype.Float64, 0, formulaSpecialAiryAiFloat64, 40, true},
+	{device.KernelRootBackward, dtype.Float32, 0, formulaRootBackwardFloat32, 1, false},
+	{device.KernelRootBackward, dtype.Float64, 0, formulaRootBackwardFloat64, 2, false},
+	{device.KernelRootBackward, dtype.Float16, 0, formulaRootBackwardFloat16, 1, false},
+	{device.KernelRootBackward, dtype.BFloat16, 0, formulaRootBackwardBFloat16, 2, false},
+	{device.KernelAbs, dtype.Float16, 0, formulaAbsFloat16, 1, false},
+	{device.KernelAbs, dtype.BFloat16, 0, formulaAbsBFloat16, 1, false},
+	{device.KernelAbs, dtype.Complex128, 0, formulaAbsComplex128, 3, true},
+	{device.KernelAbs, dtype.Complex64, 0, formulaAbsComplex64, 4, true},
+	{device.KernelAbs, dtype.Int64, 0, formulaAbsInt64, 1, false},
+	{device.KernelAbs, dtype.Int32, 0, formulaAbsInt32, 1, false},
+	{device.KernelAbs, dtype.Int16, 0, formulaAbsInt16, 1, false},
+	{device.KernelAbs, dtype.Int8, 0, formulaAbsInt8, 1, false},
+	{device.KernelAbs, dtype.Uint8, 0, formulaAbsUint8, 1, false},
+	{device.KernelNeg, dtype.Float16, 0, formulaNegFloat16, 1, false},
+	{device.KernelNeg, dtype.BFloat16, 0, formulaNegBFloat16, 1, false},
+	{device.KernelNeg, dtype.Int64, 0, formulaNegInt64, 1, false},
+	{device.KernelNeg, dtype.Int32, 0, formulaNegInt32, 1, false},
+	{device.KernelNeg, dtype.Int16, 0, formulaNegInt16, 1, false},
+	{device.KernelNeg, dtype.Int8, 0, formulaNegInt8, 1, false},
+	{device.KernelNeg, dtype.Uint8, 0, formulaNegUint8, 1, false},
+	{device.KernelSign, dtype.Float16, 0, formulaSignFloat16, 1, false},
+	{device.KernelSign, dtype.BFloat16, 0, formulaSignBFloat16, 1, false},
+	{device.KernelSign, dtype.Int64, 0, formulaSignInt64, 1, false},
+	{device.KernelSign, dtype.Int32, 0, formulaSignInt32, 1, false},
+	{device.KernelSign, dtype.Int16, 0, formulaSignInt16, 1, false},
+	{device.KernelSign, dtype.Int8, 0, formulaSignInt8, 1, false},
+	{device.KernelSign, dtype.Uint8, 0, formulaSignUint8, 1, false},
+	{device.KernelReciprocal, dtype.Float16, 0, formulaReciprocalFloat16, 1, false},
+	{device.KernelReciprocal, dtype.BFloat16, 0, formulaReciprocalBFloat16, 1, false},
+	{device.KernelReciprocal, dtype.Complex128, 0, formulaReciprocalComplex128, 5, true},
+	{device.KernelReciprocal, dtype.Complex64, 0, formulaReciprocalComplex64, 6, true},
+	{device.KernelSqrt, dtype.Float16, 0, formulaSqrtFloat16, 1, false},
+	{device.KernelSqrt, dtype.BFloat16, 0, formulaSqrtBFloat16, 1, false},
+	{device.KernelSqrt, dtype.Complex128, 0, formulaSqrtComplex128, 6, true},
+	{device.KernelSqrt, dtype.Complex64, 0, formulaSqrtComplex64, 6, true},
+	{device.KernelRsqrt, dtype.Float16, 0, formulaRsqrtFloat16, 1, false},
+	{device.KernelRsqrt, dtype.BFloat16, 0, formulaRsqrtBFloat16, 1, false},
+	{device.KernelRsqrt, dtype.Complex128, 0, formulaRsqrtComplex128, 10, true},
+	{device.KernelRsqrt, dtype.Complex64, 0, formulaRsqrtComplex64, 10, true},
+	{device.KernelExp, dtype.Complex128, 0, formulaExpComplex128, 13, true},
+	{device.KernelExpm1, dtype.Complex128, 0, formulaExpm1Complex128, 18, true},
+	{device.KernelLog, dtype.Complex128, 0, formulaLogComplex128, 15, true},
+	{device.KernelLog2, dtype.Float32, 0, formulaLog2Float32, 5, false},
+	{device.KernelLog2, dtype.Float64, 0, formulaLog2Float64, 7, false},
+	{device.KernelLog2, dtype.Complex128, 0, formulaLog2Complex128, 15, true},
+	{device.KernelLog10, dtype.Float32, 0, formulaLog10Float32, 5, false},
+	{device.KernelLog10, dtype.Float64, 0, formulaLog10Float64, 8, true},
+	{device.KernelLog10, dtype.Complex128, 0, formulaLog10Complex128, 15, true},
+	{device.KernelLog1p, dtype.Complex128, 0, formulaLog1pComplex128, 24, true},
+	{device.KernelSin, dtype.Complex128, 0, formulaSinComplex128, 14, true},
+	{device.KernelCos, dtype.Complex128, 0, formulaCosComplex128, 14, true},
+	{device.KernelTan, dtype.Float32, 0, formulaTanFloat32, 5, true},
+	{device.KernelTan, dtype.Float64, 0, formulaTanFloat64, 6, true},
+	{device.KernelTan, dtype.Complex128, 0, formulaTanComplex128, 15, true},
+	{device.KernelAsin, dtype.Float32, 0, formulaAsinFloat32, 4, false},
+	{device.KernelAsin, dtype.Float64, 0, formulaAsinFloat64, 5, false},
+	{device.KernelAsin, dtype.Complex128, 0, formulaAsinComplex128, 29, true},
+	{device.KernelAcos, dtype.Float32, 0, formulaAcosFloat32, 5, false},
+	{device.KernelAcos, dtype.Float64, 0, formulaAcosFloat64, 6, false},
+	{device.KernelAcos, dtype.Complex128, 0, formulaAcosComplex128, 28, true},
+	{device.KernelAtan, dtype.Float32, 0, formulaAtanFloat32, 5, false},
+	{device.KernelAtan, dtype.Float64, 0, formulaAtanFloat64, 7, false},
+	{device.KernelAtan, dtype.Complex128, 0, formulaAtanComplex128, 20, true},
+	{device.KernelSinh, dtype.Float32, 0, formulaSinhFloat32, 5, false},
+	{device.KernelSinh, dtype.Float64, 0, formulaSinhFloat64, 6, true},
+	{device.KernelSinh, dtype.Complex128, 0, formulaSinhComplex128, 14, true},
+	{device.KernelCosh, dtype.Float32, 0, formulaCoshFloat32, 4, false},
+	{device.KernelCosh, dtype.Float64, 0, formulaCoshFloat64, 5, true},
+	{device.KernelCosh, dtype.Complex128, 0, formulaCoshComplex128, 14, true},
+	{device.KernelErfc, dtype.Float32, 0, formulaErfcFloat32, 8, false},
+	{device.KernelErfc, dtype.Float64, 0, formulaErfcFloat64, 15, true},
+	{device.KernelErfinv, dtype.Float32, 0, formulaErfinvFloat32, 17, true},
+	{device.KernelErfinv, dtype.Float64, 0, formulaErfinvFloat64, 27, true},
+	{device.KernelFloor, dtype.Float16, 0, formulaFloorFloat16, 1, false},
+	{device.KernelFloor, dtype.BFloat16, 0, formulaFloorBFloat16, 1, false},
+	{device.KernelFloor, dtype.Int64, 0, formulaFloorInt64, 1, false},
+	{device.KernelFloor, dtype.Int32, 0, formulaFloorInt32, 1, false},
+	{device.KernelFloor, dtype.Int16, 0, formulaFloorInt16, 1, false},
+	{device.KernelFloor, dtype.Int8, 0, formulaFloorInt8, 1, false},
+	{device.KernelFloor, dtype.Uint8, 0, formulaFloorUint8, 1, false},
+	{device.KernelCeil, dtype.Float16, 0, formulaCeilFloat16, 1, false},
+	{device.KernelCeil, dtype.BFloat16, 0, formulaCeilBFloat16, 1, false},
+	{device.KernelCeil, dtype.Int64, 0, formulaCeilInt64, 1, false},
+	{device.KernelCeil, dtype.Int32, 0, formulaCeilInt32, 1, false},
+	{device.KernelCeil, dtype.Int16, 0, formulaCeilInt16, 1, false},
+	{device.KernelCeil, dtype.Int8, 0, formulaCeilInt8, 1, false},
+	{device.KernelCeil, dtype.Uint8, 0, formulaCeilUint8, 1, false},
+	{device.KernelTrunc, dtype.Float16, 0, formulaTruncFloat16, 1, false},
+	{device.KernelTrunc, dtype.BFloat16, 0, formulaTruncBFloat16, 1, false},
+	{device.KernelTrunc, dtype.Int64, 0, formulaTruncInt64, 1, false},
+	{device.KernelTrunc, dtype.Int32, 0, formulaTruncInt32, 1, false},
+	{device.KernelTrunc, dtype.Int16, 0, formulaTruncInt16, 1, false},
+	{device.KernelTrunc, dtype.Int8, 0, formulaTruncInt8, 1, false},
+	{device.KernelTrunc, dtype.Uint8, 0, formulaTruncUint8, 1, false},
+	{device.KernelRound, dtype.Float16, 0, formulaRoundFloat16, 1, false},
+	{device.KernelRound, dtype.BFloat16, 0, formulaRoundBFloat16, 1, false},
+	{device.KernelRound, dtype.Int64, 0, formulaRoundInt64, 1, false},
+	{device.KernelRound, dtype.Int32, 0, formulaRoundInt32, 1, false},
+	{device.KernelRound, dtype.Int16, 0, formulaRoundInt16, 1, false},
+	{device.KernelRound, dtype.Int8, 0, formulaRoundInt8, 1, false},
+	{device.KernelRound, dtype.Uint8, 0, formulaRoundUint8, 1, false},
+	{device.KernelRoundScaledUp, dtype.Float32, 0, formulaRoundScaledUpFloat32, 1, false},
+	{device.KernelRoundScaledUp, dtype.Float64, 0, formulaRoundScaledUpFloat64, 1, false},
+	{device.KernelRoundScaledUp, dtype.Float16, 0, formulaRoundScaledUpFloat16, 1, false},
+	{device.KernelRoundScaledUp, dtype.BFloat16, 0, formulaRoundScaledUpBFloat16, 2, false},
+	{device.KernelRoundScaledDown, dtype.Float32, 0, formulaRoundScaledDownFloat32, 1, false},
+	{device.KernelRoundScaledDown, dtype.Float64, 0, formulaRoundScaledDownFloat64, 1, false},
+	{device.KernelRoundScaledDown, dtype.Float16, 0, formulaRoundScaledDownFloat16, 1, false},
+	{device.KernelRoundScaledDown, dtype.BFloat16, 0, formulaRoundScaledDownBFloat16, 2, false},
+	{device.KernelFrac, dtype.Float32, 0, formulaFracFloat32, 1, false},
+	{device.KernelFrac, dtype.Float64, 0, formulaFracFloat64, 1, false},
+	{device.KernelFrac, dtype.Float16, 0, formulaFracFloat16, 1, false},
+	{device.KernelFrac, dtype.BFloat16, 0, formulaFracBFloat16, 1, false},
 }
+
+//go:noescape
+func formulaReluFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaReluBFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
 func formulaReluInt64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
+func formulaReluInt32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaReluInt16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaReluInt8(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaReluUint8(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaThresholdBackwardFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaThresholdBackwardBFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaReplaceLowFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaReplaceLowFloat64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaReplaceLowFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaReplaceLowBFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaReplaceLowInt64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaReplaceLowInt32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaReplaceLowInt16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaReplaceLowInt8(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaReplaceLowUint8(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaSigmoidComplex128(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaSigmoidBackwardFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaSigmoidBackwardBFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaSigmoidBackwardComplex128(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaSigmoidBackwardComplex64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaTanhComplex128(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaTanhBackwardFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaTanhBackwardBFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaTanhBackwardComplex128(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaTanhBackwardComplex64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaLeakyReluFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaLeakyReluBFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaLeakyReluBackwardFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaLeakyReluBackwardBFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaHardtanhFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaHardtanhBFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
 func formulaHardtanhInt64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaHardtanhInt32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaHardtanhInt16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaHardtanhInt8(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaHardtanhUint8(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
 func formulaHardtanhBackwardFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
@@ -320,10 +835,34 @@ func formulaHardtanhBackwardFloat32(n int, out, a, b, c, d *byte, s, t, u, v uin
 func formulaHardtanhBackwardFloat64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
+func formulaHardtanhBackwardFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaHardtanhBackwardBFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaHardsigmoidFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaHardsigmoidBFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
 func formulaHardsigmoidBackwardFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
 func formulaHardsigmoidBackwardFloat64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaHardsigmoidBackwardFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaHardsigmoidBackwardBFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaHardswishFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaHardswishBFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
 func formulaHardswishBackwardFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
@@ -332,10 +871,40 @@ func formulaHardswishBackwardFloat32(n int, out, a, b, c, d *byte, s, t, u, v ui
 func formulaHardswishBackwardFloat64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
+func formulaHardswishBackwardFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaHardswishBackwardBFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaSiluComplex128(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaSiluBackwardComplex128(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
 func formulaSlopeNegativesFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
 func formulaSlopeNegativesFloat64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaSlopeNegativesFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaSlopeNegativesBFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaSlopeNegativesFloat32Numbers2(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaSlopeNegativesFloat64Numbers2(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaSlopeNegativesFloat16Numbers2(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaSlopeNegativesBFloat16Numbers2(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
 func formulaHardshrinkFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
@@ -344,10 +913,22 @@ func formulaHardshrinkFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) b
 func formulaHardshrinkFloat64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
+func formulaHardshrinkFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaHardshrinkBFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
 func formulaShrinkBackwardFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
 func formulaShrinkBackwardFloat64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaShrinkBackwardFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaShrinkBackwardBFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
 func formulaSoftshrinkFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
@@ -356,10 +937,34 @@ func formulaSoftshrinkFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) b
 func formulaSoftshrinkFloat64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
+func formulaSoftshrinkFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaSoftshrinkBFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
 func formulaAddFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
 func formulaAddBFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaAddFloat16Numbers1(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaAddBFloat16Numbers1(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaAddFloat16Numbers2(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaAddBFloat16Numbers2(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaAddComplex128(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaAddComplex64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
 func formulaAddInt64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
@@ -383,6 +988,24 @@ func formulaSubFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 func formulaSubBFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
+func formulaSubFloat16Numbers1(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaSubBFloat16Numbers1(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaSubFloat16Numbers2(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaSubBFloat16Numbers2(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaSubComplex128(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaSubComplex64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
 func formulaSubInt64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
@@ -402,6 +1025,18 @@ func formulaMulFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
 func formulaMulBFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaMulFloat16Numbers1(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaMulBFloat16Numbers1(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaMulFloat16Numbers2(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaMulBFloat16Numbers2(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
 func formulaMulInt64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
@@ -425,10 +1060,34 @@ func formulaDivFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 func formulaDivBFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
+func formulaDivFloat16Numbers1(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaDivBFloat16Numbers1(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaDivFloat16Numbers2(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaDivBFloat16Numbers2(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaDivComplex128(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaDivComplex64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
 func formulaTruncDivideFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
 func formulaTruncDivideFloat64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaTruncDivideFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaTruncDivideBFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
 func formulaTruncDivideInt64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
@@ -467,10 +1126,73 @@ func formulaPowFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 func formulaPowFloat64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
+func formulaPowComplex128(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
 func formulaPowInt64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
+func formulaAddcmulFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaAddcmulBFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaAddcmulComplex128(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaAddcmulComplex64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
 func formulaAddcmulInt64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaAddcmulInt32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaAddcmulInt16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaAddcmulInt8(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaAddcmulUint8(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaAddcdivFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaAddcdivBFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaAddcdivComplex128(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaAddcdivComplex64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaLerpFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaLerpBFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaLerpFloat16Numbers4(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaLerpBFloat16Numbers4(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaLerpComplex128(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaLerpComplex64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaMaximumFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaMaximumBFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
 func formulaMaximumInt64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
@@ -488,6 +1210,12 @@ func formulaMaximumInt8(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 func formulaMaximumUint8(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
+func formulaMinimumFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaMinimumBFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
 func formulaMinimumInt64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
@@ -503,6 +1231,18 @@ func formulaMinimumInt8(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 func formulaMinimumUint8(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
+func formulaClampMinFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaClampMinBFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaClampMinFloat16Numbers2(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaClampMinBFloat16Numbers2(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
 func formulaClampMinInt64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
@@ -516,6 +1256,18 @@ func formulaClampMinInt8(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
 func formulaClampMinUint8(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaClampMaxFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaClampMaxBFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaClampMaxFloat16Numbers2(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaClampMaxBFloat16Numbers2(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
 func formulaClampMaxInt64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
@@ -539,6 +1291,24 @@ func formulaClampBetweenFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64)
 func formulaClampBetweenFloat64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
+func formulaClampBetweenFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaClampBetweenBFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaClampBetweenFloat32Numbers6(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaClampBetweenFloat64Numbers6(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaClampBetweenFloat16Numbers6(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaClampBetweenBFloat16Numbers6(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
 func formulaClampBetweenInt64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
@@ -560,6 +1330,18 @@ func formulaAtan2Float32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 func formulaAtan2Float64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
+func formulaAtan2BackwardFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaAtan2BackwardFloat64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaAtan2BackwardFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaAtan2BackwardBFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
 func formulaHypotFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
@@ -572,13 +1354,43 @@ func formulaAngleFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 func formulaAngleFloat64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
+func formulaAngleFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaAngleBFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
 func formulaSgnFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
 func formulaSgnFloat64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
+func formulaSgnFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaSgnBFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaSgnComplex128(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaSgnComplex64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
 func formulaSgnInt64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaSgnInt32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaSgnInt16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaSgnInt8(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaSgnUint8(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
 func formulaAsinhFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
@@ -587,10 +1399,31 @@ func formulaAsinhFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 func formulaAsinhFloat64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
+func formulaAsinhComplex128(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
 func formulaAcoshFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
 func formulaAcoshFloat64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaAcoshComplex128(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaAcoshBackwardFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaAcoshBackwardFloat64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaAcoshBackwardFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaAcoshBackwardBFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaAcoshBackwardComplex128(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
 func formulaAtanhFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
@@ -599,16 +1432,25 @@ func formulaAtanhFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 func formulaAtanhFloat64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
+func formulaAtanhComplex128(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
 func formulaExp2Float32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
 func formulaExp2Float64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
+func formulaExp2Complex128(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
 func formulaLogaddexpFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
 func formulaLogaddexpFloat64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaLogaddexpComplex128(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
 func formulaLogaddexp2Float32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
@@ -629,10 +1471,34 @@ func formulaLogOddsFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 func formulaLogOddsFloat64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
+func formulaLogOddsBackwardFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaLogOddsBackwardFloat64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaLogOddsBackwardFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaLogOddsBackwardBFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
 func formulaSincFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
 func formulaSincFloat64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaSincComplex128(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaSincSlopeFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaSincSlopeFloat64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaSincSlopeComplex128(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
 func formulaDeg2radFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
@@ -641,10 +1507,22 @@ func formulaDeg2radFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 func formulaDeg2radFloat64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
+func formulaDeg2radFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaDeg2radBFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
 func formulaRad2degFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
 func formulaRad2degFloat64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaRad2degFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaRad2degBFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
 func formulaFmaxFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
@@ -653,7 +1531,25 @@ func formulaFmaxFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 func formulaFmaxFloat64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
+func formulaFmaxFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaFmaxBFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
 func formulaFmaxInt64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaFmaxInt32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaFmaxInt16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaFmaxInt8(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaFmaxUint8(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
 func formulaFminFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
@@ -662,7 +1558,31 @@ func formulaFminFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 func formulaFminFloat64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
+func formulaFminFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaFminBFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
 func formulaFminInt64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaFminInt32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaFminInt16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaFminInt8(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaFminUint8(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaGcdInt64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaLcmInt64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
 func formulaHeavisideFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
@@ -671,13 +1591,37 @@ func formulaHeavisideFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bo
 func formulaHeavisideFloat64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
+func formulaHeavisideFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaHeavisideBFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
 func formulaHeavisideInt64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaHeavisideInt32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaHeavisideInt16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaHeavisideInt8(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaHeavisideUint8(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
 func formulaCopysignFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
 func formulaCopysignFloat64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaCopysignFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaCopysignBFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
 func formulaSignbitFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
@@ -689,6 +1633,18 @@ func formulaSignbitFloat64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 func formulaSignbitInt64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
+func formulaSignbitInt32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaSignbitInt16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaSignbitInt8(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaSignbitUint8(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
 func formulaIsposinfFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
@@ -696,6 +1652,18 @@ func formulaIsposinfFloat64(n int, out, a, b, c, d *byte, s, t, u, v uint64) boo
 
 //go:noescape
 func formulaIsposinfInt64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaIsposinfInt32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaIsposinfInt16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaIsposinfInt8(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaIsposinfUint8(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
 func formulaIsneginfFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
@@ -707,10 +1675,43 @@ func formulaIsneginfFloat64(n int, out, a, b, c, d *byte, s, t, u, v uint64) boo
 func formulaIsneginfInt64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
+func formulaIsneginfInt32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaIsneginfInt16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaIsneginfInt8(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaIsneginfUint8(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
 func formulaReplaceNonfiniteFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
 func formulaReplaceNonfiniteFloat64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaReplaceNonfiniteFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaReplaceNonfiniteBFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaNextBitsInt64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaNextBitsInt32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaNextBitsInt16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaNextBitsInt8(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaNextBitsUint8(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
 func formulaLdexpFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
@@ -719,10 +1720,19 @@ func formulaLdexpFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 func formulaLdexpFloat64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
+func formulaLdexpComplex128(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
 func formulaBinaryExponentFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
 func formulaBinaryExponentFloat64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaEqComplex128(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaEqComplex64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
 func formulaEqInt64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
@@ -738,6 +1748,12 @@ func formulaEqInt8(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
 func formulaEqUint8(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaNeComplex128(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaNeComplex64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
 func formulaNeInt64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
@@ -821,7 +1837,25 @@ func formulaIsnanFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 func formulaIsnanFloat64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
+func formulaIsnanComplex128(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaIsnanComplex64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
 func formulaIsnanInt64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaIsnanInt32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaIsnanInt16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaIsnanInt8(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaIsnanUint8(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
 func formulaIsinfFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
@@ -830,7 +1864,25 @@ func formulaIsinfFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 func formulaIsinfFloat64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
+func formulaIsinfComplex128(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaIsinfComplex64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
 func formulaIsinfInt64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaIsinfInt32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaIsinfInt16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaIsinfInt8(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaIsinfUint8(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
 func formulaIsfiniteFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
@@ -839,7 +1891,25 @@ func formulaIsfiniteFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) boo
 func formulaIsfiniteFloat64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
+func formulaIsfiniteComplex128(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaIsfiniteComplex64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
 func formulaIsfiniteInt64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaIsfiniteInt32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaIsfiniteInt16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaIsfiniteInt8(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaIsfiniteUint8(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
 func formulaLogicalNotFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
@@ -848,7 +1918,25 @@ func formulaLogicalNotFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) b
 func formulaLogicalNotFloat64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
+func formulaLogicalNotComplex128(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaLogicalNotComplex64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
 func formulaLogicalNotInt64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaLogicalNotInt32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaLogicalNotInt16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaLogicalNotInt8(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaLogicalNotUint8(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
 func formulaLogicalAndFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
@@ -857,7 +1945,25 @@ func formulaLogicalAndFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) b
 func formulaLogicalAndFloat64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
+func formulaLogicalAndComplex128(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaLogicalAndComplex64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
 func formulaLogicalAndInt64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaLogicalAndInt32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaLogicalAndInt16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaLogicalAndInt8(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaLogicalAndUint8(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
 func formulaLogicalOrFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
@@ -866,7 +1972,25 @@ func formulaLogicalOrFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bo
 func formulaLogicalOrFloat64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
+func formulaLogicalOrComplex128(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaLogicalOrComplex64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
 func formulaLogicalOrInt64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaLogicalOrInt32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaLogicalOrInt16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaLogicalOrInt8(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaLogicalOrUint8(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
 func formulaLogicalXorFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
@@ -875,7 +1999,25 @@ func formulaLogicalXorFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) b
 func formulaLogicalXorFloat64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
+func formulaLogicalXorComplex128(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaLogicalXorComplex64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
 func formulaLogicalXorInt64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaLogicalXorInt32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaLogicalXorInt16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaLogicalXorInt8(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaLogicalXorUint8(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
 func formulaBitwiseNotInt64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
@@ -941,7 +2083,37 @@ func formulaBitwiseXorUint8(n int, out, a, b, c, d *byte, s, t, u, v uint64) boo
 func formulaBitwiseLeftShiftInt64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
+func formulaBitwiseLeftShiftInt32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaBitwiseLeftShiftInt16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaBitwiseLeftShiftInt8(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaBitwiseLeftShiftUint8(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
 func formulaBitwiseRightShiftInt64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaBitwiseRightShiftInt32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaBitwiseRightShiftInt16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaBitwiseRightShiftInt8(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaBitwiseRightShiftUint8(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaChooseComplex128(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaChooseComplex64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
 func formulaChooseInt64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
@@ -959,10 +2131,22 @@ func formulaChooseInt8(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 func formulaChooseUint8(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
+func formulaSquaredErrorFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaSquaredErrorBFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
 func formulaSmoothAbsFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
 func formulaSmoothAbsFloat64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaSmoothAbsFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaSmoothAbsBFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
 func formulaLogLossFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
@@ -971,16 +2155,40 @@ func formulaLogLossFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 func formulaLogLossFloat64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
+func formulaLogLossBackwardFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaLogLossBackwardFloat64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaLogLossBackwardFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaLogLossBackwardBFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
 func formulaHuberFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
 func formulaHuberFloat64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
+func formulaHuberFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaHuberBFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
 func formulaHuberBackwardFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
 func formulaHuberBackwardFloat64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaHuberBackwardFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaHuberBackwardBFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
 func formulaCtcStepFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
@@ -995,10 +2203,94 @@ func formulaCentreHalvesAndScaleFloat32(n int, out, a, b, c, d *byte, s, t, u, v
 func formulaCentreHalvesAndScaleFloat64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
+func formulaCentreHalvesAndScaleFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaCentreHalvesAndScaleBFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
 func formulaBlendFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
 func formulaBlendFloat64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaBlendFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaBlendBFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaSpecialChebyshevPolynomialTFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaSpecialChebyshevPolynomialTFloat64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaSpecialShiftedChebyshevPolynomialTFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaSpecialShiftedChebyshevPolynomialTFloat64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaSpecialChebyshevPolynomialUFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaSpecialChebyshevPolynomialUFloat64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaSpecialShiftedChebyshevPolynomialUFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaSpecialShiftedChebyshevPolynomialUFloat64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaSpecialChebyshevPolynomialVFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaSpecialChebyshevPolynomialVFloat64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaSpecialShiftedChebyshevPolynomialVFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaSpecialShiftedChebyshevPolynomialVFloat64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaSpecialChebyshevPolynomialWFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaSpecialChebyshevPolynomialWFloat64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaSpecialShiftedChebyshevPolynomialWFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaSpecialShiftedChebyshevPolynomialWFloat64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaSpecialHermitePolynomialHFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaSpecialHermitePolynomialHFloat64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaSpecialHermitePolynomialHeFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaSpecialHermitePolynomialHeFloat64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaSpecialLaguerrePolynomialLFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaSpecialLaguerrePolynomialLFloat64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaSpecialLegendrePolynomialPFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaSpecialLegendrePolynomialPFloat64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
 func formulaSortsBeforeFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
@@ -1013,13 +2305,37 @@ func formulaSortsBeforeInt64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bo
 func formulaLgammaFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
+func formulaLgammaFloat64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
 func formulaDigammaFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaDigammaFloat64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
 func formulaPolygammaFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
+func formulaPolygammaFloat64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaIgammaFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaIgammaFloat64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaIgammacFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaIgammacFloat64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
 func formulaSpecialZetaFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaSpecialZetaFloat64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
 func formulaSpecialEntrFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
@@ -1037,43 +2353,109 @@ func formulaSpecialXlog1pyFloat64(n int, out, a, b, c, d *byte, s, t, u, v uint6
 func formulaSpecialErfcxFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
+func formulaSpecialErfcxFloat64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
 func formulaSpecialNdtrFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaSpecialNdtrFloat64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
 func formulaSpecialLogNdtrFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
+func formulaSpecialLogNdtrFloat64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
 func formulaSpecialNdtriFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaSpecialNdtriFloat64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
 func formulaI0Float32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
+func formulaI0Float64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
 func formulaSpecialI0eFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaSpecialI0eFloat64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
 func formulaSpecialI1Float32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
+func formulaSpecialI1Float64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
 func formulaSpecialI1eFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaSpecialI1eFloat64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
 func formulaSpecialModifiedBesselI0Float32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
+func formulaSpecialModifiedBesselI0Float64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
 func formulaSpecialModifiedBesselK0Float32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaSpecialModifiedBesselK0Float64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
 func formulaSpecialScaledModifiedBesselK0Float32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
+func formulaSpecialScaledModifiedBesselK0Float64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaSpecialBesselJ0Float32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaSpecialBesselJ0Float64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaSpecialBesselY0Float32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaSpecialBesselY0Float64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
 func formulaSpecialModifiedBesselI1Float32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaSpecialModifiedBesselI1Float64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
 func formulaSpecialModifiedBesselK1Float32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
+func formulaSpecialModifiedBesselK1Float64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
 func formulaSpecialScaledModifiedBesselK1Float32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaSpecialScaledModifiedBesselK1Float64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaSpecialBesselJ1Float32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaSpecialBesselJ1Float64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaSpecialBesselY1Float32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaSpecialBesselY1Float64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
 func formulaSpecialSphericalBesselJ0Float32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
@@ -1082,10 +2464,34 @@ func formulaSpecialSphericalBesselJ0Float32(n int, out, a, b, c, d *byte, s, t, 
 func formulaSpecialSphericalBesselJ0Float64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
+func formulaSpecialAiryAiFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaSpecialAiryAiFloat64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
 func formulaRootBackwardFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
 func formulaRootBackwardFloat64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaRootBackwardFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaRootBackwardBFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaAbsFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaAbsBFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaAbsComplex128(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaAbsComplex64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
 func formulaAbsInt64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
@@ -1103,6 +2509,12 @@ func formulaAbsInt8(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 func formulaAbsUint8(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
+func formulaNegFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaNegBFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
 func formulaNegInt64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
@@ -1118,7 +2530,70 @@ func formulaNegInt8(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 func formulaNegUint8(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
+func formulaSignFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaSignBFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
 func formulaSignInt64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaSignInt32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaSignInt16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaSignInt8(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaSignUint8(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaReciprocalFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaReciprocalBFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaReciprocalComplex128(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaReciprocalComplex64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaSqrtFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaSqrtBFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaSqrtComplex128(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaSqrtComplex64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaRsqrtFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaRsqrtBFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaRsqrtComplex128(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaRsqrtComplex64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaExpComplex128(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaExpm1Complex128(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaLogComplex128(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
 func formulaLog2Float32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
@@ -1127,10 +2602,25 @@ func formulaLog2Float32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 func formulaLog2Float64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
+func formulaLog2Complex128(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
 func formulaLog10Float32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
 func formulaLog10Float64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaLog10Complex128(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaLog1pComplex128(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaSinComplex128(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaCosComplex128(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
 func formulaTanFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
@@ -1139,10 +2629,16 @@ func formulaTanFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 func formulaTanFloat64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
+func formulaTanComplex128(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
 func formulaAsinFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
 func formulaAsinFloat64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaAsinComplex128(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
 func formulaAcosFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
@@ -1151,10 +2647,16 @@ func formulaAcosFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 func formulaAcosFloat64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
+func formulaAcosComplex128(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
 func formulaAtanFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
 func formulaAtanFloat64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaAtanComplex128(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
 func formulaSinhFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
@@ -1163,31 +2665,145 @@ func formulaSinhFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 func formulaSinhFloat64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
+func formulaSinhComplex128(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
 func formulaCoshFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
 func formulaCoshFloat64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
+func formulaCoshComplex128(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
 func formulaErfcFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaErfcFloat64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
 func formulaErfinvFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
+func formulaErfinvFloat64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaFloorFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaFloorBFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
 func formulaFloorInt64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaFloorInt32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaFloorInt16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaFloorInt8(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaFloorUint8(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaCeilFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaCeilBFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
 func formulaCeilInt64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
+func formulaCeilInt32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaCeilInt16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaCeilInt8(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaCeilUint8(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaTruncFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaTruncBFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
 func formulaTruncInt64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
+func formulaTruncInt32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaTruncInt16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaTruncInt8(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaTruncUint8(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaRoundFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaRoundBFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
 func formulaRoundInt64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaRoundInt32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaRoundInt16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaRoundInt8(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaRoundUint8(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaRoundScaledUpFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaRoundScaledUpFloat64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaRoundScaledUpFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaRoundScaledUpBFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaRoundScaledDownFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaRoundScaledDownFloat64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaRoundScaledDownFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaRoundScaledDownBFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
 func formulaFracFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
 func formulaFracFloat64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaFracFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaFracBFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool

@@ -9,7 +9,7 @@ struct IotaArgs {
 
 KERNEL(iota, IotaArgs) {
   FOR_EACH(i, a.count) {
-    a.out[i * Index(a.stride)] =
+    a.out[i64(i) * i64(a.stride)] =
         a.whole ? to<E>(i64(u64(a.start) + u64(i) * u64(a.step)))
                 : to<E>(fma(double(i), __longlong_as_double(a.step), __longlong_as_double(a.start)));
   }

@@ -91,6 +91,12 @@ DEVICE i64 gt_lcm(i64 x, i64 y) { return x == 0 ? 0 : i64(unsigned_size(i64(u64(
 template <class T> DEVICE T gt_logodds(T p) { return log(p / (1 - p)); }
 template <class T> DEVICE T gt_sinc(T x) { return x == 0 ? T(1) : sin(x) / x; }
 
+template <class T> DEVICE T gt_sincslope(T at) {
+  double x = at, angle = 3.141592653589793 * x, u = angle * angle;
+  if (!(fabs(x) < 0.03)) return T((cos(angle) - sin(angle) / angle) / x);
+  return T(-3.141592653589793 * angle * (1.0 / 3 - u * (1.0 / 30 - u * (1.0 / 840 - u * (1.0 / 45360 - u / 3991680)))));
+}
+
 DEVICE double two_to(i64 exponent) { return __longlong_as_double((exponent + 1023) << 52); }
 
 template <class T> DEVICE T gt_ldexp(T x, T exponent) {

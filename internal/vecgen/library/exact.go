@@ -56,8 +56,8 @@ func Ipow(base, exponent int64) int64 {
 	return leave(shiftDown(exponent, 4) != 0, power)
 }
 
-func Shr(x, count int64) int64 {
-	sign := Where[int64](x < 0, -1, 0)
+func Shr[T int64](x, count T) T {
+	sign := Where[T](x < 0, -1, 0)
 	return shiftDown(x^sign, count) ^ sign
 }
 
@@ -67,11 +67,32 @@ func twoTo(n float64) float64 { return fromBits(Shl(bits(n+(rounder+1023)), 52))
 func timesTwoTo(x, n float64) float64 { return leave(Abs(n) > 1000, x*twoTo(n)) }
 
 func Ldexp[T float](x, exponent T) T {
-	whole := T(timesTwoTo(float64(x), float64(exponent)))
-	return Where(exponent == Trunc(exponent), whole, x*T(Exp2(float64(exponent))))
+	result := T(timesTwoTo(float64(x), float64(exponent)))
+	if exponent != Trunc(exponent) {
+		result = x * T(Exp2(float64(exponent)))
+	}
+	return result
 }
 
 func Binaryexponent(x float64) float64 {
 	exponent := toFloat(shiftDown(bits(Abs(x)), 52)) - 1022
 	return Where(x == 0, 0, leave(exponent == -1022 || exponent == 1025, exponent))
+}
+
+// euclid takes the remainder that is least in size. That is exact even if the quotient is a little off.
+func euclid(a, b float64) float64 {
+	for b != 0 {
+		a, b = b, fma(-Rint(a/b), b, a)
+	}
+	return Abs(a)
+}
+
+func Gcd(x, y int64) int64 {
+	hard := shiftDown((x+0x1p50)|(y+0x1p50), 51) != 0
+	return leave(hard, toInteger(euclid(toFloat(Where(hard, 0, x)), toFloat(Where(hard, 0, y)))))
+}
+
+func Lcm(x, y int64) int64 {
+	product := toInteger(toFloat(x)/greater(toFloat(Gcd(x, y)), 1)) * y
+	return Where(product < 0, -product, product)
 }

@@ -36,6 +36,10 @@ func Exp(x float64) float64 {
 
 func Exp2(x float64) float64 {
 	x = within(x, Where(single, 1000.0, 1100))
+	if single {
+		r := x - (x + rounder - rounder)
+		return fromBits(bits(fma(r, polynomial(r, exp2Fit), 1)) + Shl(bits(x+rounder), 52))
+	}
 	r := (x - Rint(x)) * ln2
 	return scaled(fma(r*r, polynomial(r, expFit), r), Rint(x))
 }
@@ -48,9 +52,14 @@ func sizeToRaise(x float64) float64 {
 	return leave(Abs(x) > 700, Abs(x))
 }
 
+// lessOne is exp(x) - 1, for x within 700 of 0.
+func lessOne(x float64) float64 {
+	n, rest := reduced(x)
+	return fma(rest, twoTo(n), twoTo(n)-1)
+}
+
 func Sinh(x float64) float64 {
-	n, rest := reduced(sizeToRaise(x))
-	less1 := fma(rest, twoTo(n), twoTo(n)-1)
+	less1 := lessOne(sizeToRaise(x))
 	return Copysign(0.5*(less1+less1/(less1+1)), x)
 }
 

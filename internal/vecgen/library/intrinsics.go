@@ -1,9 +1,11 @@
-// Package library has the functions of the schema's expressions, written without branches so that
+// Package library has the functions of the schema's expressions, written so that
 // package vecgen can compile them to vector code. Only its source is used: nothing calls it.
 //
 // The schema's function name is Name here. One that takes a float64 serves float32 too: its arguments
 // are widened and its result is rounded once. A generic one calculates in the kernel's own type.
-// A body may assign and return, loop a constant number of times, and branch on a constant.
+// A body may assign and return, range over a constant, and use an if or a for that has only a condition.
+// Those take as long as the slowest element of a step needs, so Where is quicker for a short choice.
+// A loop must end for any element, NaN included.
 package library
 
 import "math"
@@ -19,7 +21,7 @@ type (
 var single bool
 
 // Where evaluates both sides.
-func Where[T number](condition bool, yes, no T) T {
+func Where[T number | complex128](condition bool, yes, no T) T {
 	if condition {
 		return yes
 	}
@@ -30,8 +32,8 @@ func Where[T number](condition bool, yes, no T) T {
 // In a kernel that calls it, so is each element whose result is NaN.
 func leave[T number](condition bool, x T) T { return Where(condition, 0, x) }
 
-// scalarOnly leaves the whole kernel to its scalar loop.
-func scalarOnly() {}
+// precisely makes single false for the rest of the function, or of the branch, that calls it.
+func precisely() {}
 
 // greater and lesser give b if either is NaN.
 func greater[T number](a, b T) T { return Where(a > b, a, b) }
@@ -52,10 +54,10 @@ func bits(x float64) int64        { return int64(math.Float64bits(x)) }
 func fromBits(x int64) float64    { return math.Float64frombits(uint64(x)) }
 
 // Shl and shiftDown fill with zeros, and take the count as unsigned.
-func Shl(x, count int64) int64       { return x << uint64(count) }
-func shiftDown(x, count int64) int64 { return int64(uint64(x) >> uint64(count)) }
+func Shl[T int64](x, count T) T       { return x << uint64(count) }
+func shiftDown[T int64](x, count T) T { return T(uint64(x) >> uint64(count)) }
 
-// polynomial evaluates a fit. If that has no coefficients for the kernel's type, it is scalarOnly.
+// polynomial evaluates a fit. If that has no coefficients for the kernel's type, the kernel has no vector form.
 func polynomial(x float64, f fit) (sum float64) {
 	for power, coefficient := range f[Where[int64](single, 0, 1)] {
 		sum += coefficient * math.Pow(x, float64(power))

@@ -1,9 +1,16 @@
 package library
 
 func Power[T float](x, y T) T {
-	general := T(pow(float64(x), float64(y)))
-	general = Where(y == 0.5, Sqrt(x), Where(y == -0.5 || y == -1, 1/Where(y == -1, x, Sqrt(x)), general))
-	return Where(y == 1, x, Where(y == 2, x*x, Where(y == 3, x*x*x, general)))
+	result := Where(y == 1, x, Where(y == 2, x*x, x*x*x))
+	isRoot, isInverse := Abs(y) == 0.5, y == -1 || y == -0.5
+	if isRoot || isInverse {
+		base := Where(isRoot, Sqrt(x), x)
+		result = Where(isInverse, 1/base, base)
+	}
+	if y != 1 && y != 2 && y != 3 && !isRoot && !isInverse {
+		result = T(pow(float64(x), float64(y)))
+	}
+	return result
 }
 
 func pow(x, y float64) float64 {
@@ -11,8 +18,7 @@ func pow(x, y float64) float64 {
 	if !single {
 		size = Where(x == 0, Where(y > 0, 0, nan), precisePow(Abs(x), y))
 	}
-	isOdd := y == Trunc(y) && y*0.5 != Trunc(y*0.5)
-	return leave(x < 0 && y != Trunc(y), Where(isOdd, Copysign(size, x), size))
+	return leave(x < 0 && y != Trunc(y), Where(y == Trunc(y) && isOdd(y), Copysign(size, x), size))
 }
 
 // precisePow keeps numbers as a sum of two, as the scalar pow does, and so is nearly always correctly rounded.

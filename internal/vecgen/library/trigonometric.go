@@ -3,30 +3,52 @@ package library
 // Each part of π is what those before it round away.
 const pi, piRest, piLast = 3.141592653589793, 1.2246467991473532e-16, -2.9947698097183397e-33
 
-// turns writes x as n times a share of π, plus r. It also says whether n is odd.
-func turns(x, share float64) (r float64, isOdd bool) {
-	n := Rint(leave(Abs(x) > 0x1p30, x) * (1 / (share * pi)))
+// turns writes x as n times a share of π, plus r.
+func turns(x, share float64) (r, n float64) {
+	n = Rint(leave(Abs(x) > 0x1p30, x) * (1 / (share * pi)))
 	r = fma(n, -share*piRest, fma(n, -share*pi, x))
 	if !single {
 		r = fma(n, -share*piLast, r)
 	}
-	return r, n*0.5 != Floor(n*0.5)
+	return r, n
 }
+
+func isOdd(n float64) bool { return n*0.5 != Floor(n*0.5) }
 
 // oddSeries is x + x³ f(x²).
 func oddSeries(x float64, f fit) float64 { return fma(x*(x*x), polynomial(x*x, f), x) }
 
 func sine(x float64) float64 {
-	r, isOdd := turns(x, 1)
-	return Where(isOdd, -oddSeries(r, sinFit), oddSeries(r, sinFit))
+	r, n := turns(x, 1)
+	return Where(isOdd(n), -oddSeries(r, sinFit), oddSeries(r, sinFit))
 }
+
+func sincos(x float64) (s, c float64) {
+	r, n := turns(x, 0.5)
+	s, c = Where(x == 0, x, oddSeries(r, sinFit)), fma(r*r, fma(r*r, polynomial(r*r, cosFit), -0.5), 1)
+	s, c = Where(isOdd(n), c, s), Where(isOdd(n), -s, c)
+	isOpposite := isOdd(Floor(n * 0.5))
+	return Where(isOpposite, -s, s), Where(isOpposite, -c, c)
+}
+
+// sineOfTurns is sin(πx), but for its sign.
+func sineOfTurns(x float64) float64 { return oddSeries(pi*(x-Rint(x)), sinFit) }
+
+func Sincslope(x float64) float64 {
+	precisely()
+	angle := pi * x
+	s, c := sincos(angle)
+	return Where(Abs(x) < 0.03, -pi*angle*polynomial(angle*angle, sincSlopeSeries), (c-s/angle)/x)
+}
+
+var sincSlopeSeries = fit{{}, {1.0 / 3, -1.0 / 30, 1.0 / 840, -1.0 / 45360, 1.0 / 3991680}}
 
 func Sinc[T float](x T) T { return Where(x == 0, 1, T(sine(float64(x)))/x) }
 
 func Tan(x float64) float64 {
-	r, isOdd := turns(x, 0.5)
+	r, n := turns(x, 0.5)
 	t := oddSeries(r, tanFit)
-	return Where(x == 0, x, Where(isOdd, -1/t, t))
+	return Where(x == 0, x, Where(isOdd(n), -1/t, t))
 }
 
 // octant is atan(low / high), where 0 <= low <= high and high > 0.

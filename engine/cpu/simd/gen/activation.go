@@ -13,6 +13,12 @@ func (p *precision) activations() {
 	p.rectifiers()
 	p.unary("sigmoid", 3, func(x vector) vector { return p.softGate(p.one(), x) })
 	p.binary("softGate", 3, p.softGate)
+	p.binary("oppositeGate", 3, func(x, logit vector) vector { return p.div(x, p.add(p.exp(logit), p.constant(1))) })
+	p.pointwise("gateBackward", 3, 2, func(x []vector, _ vector) vector {
+		scale := p.mul(x[0], x[1])
+		_, slope := p.sigmoidAndSlope(x[2])
+		return p.mul(scale, slope)
+	})
 	p.binary("sigmoidBackward", 2, func(upstream, y vector) vector { return p.mul(p.mul(upstream, p.sub(p.one(), y)), y) })
 	p.binary("tanhBackward", 2, func(upstream, y vector) vector { return p.mul(upstream, p.minusProduct(p.constant(1), y, y)) })
 	p.binary("siluBackward", 2, func(upstream, x vector) vector {

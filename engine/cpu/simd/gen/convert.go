@@ -34,6 +34,8 @@ func converter(name string, outSize, inSize int, body func(out, in Mem)) {
 // converters emits the conversions to and from p, which is float32.
 func (p *precision) converters() {
 	p.integerConverters()
+	longConverters()
+	ramp()
 	converter("fromFloat16", 4, 2, func(out, in Mem) { VMOVUPS(unaryOf(VCVTPH2PS, in), out) })
 	converter("fromBFloat16", 4, 2, func(out, in Mem) { VMOVUPS(apply(p.vpsll, unaryOf(VPMOVZXWD, in), U8(16)), out) })
 	converter("fromFloat64", 4, 8, func(out, in Mem) {
@@ -80,12 +82,6 @@ func (p *precision) integerConverters() {
 			converter(from.name+"To"+to.name, to.size, from.size, func(out, in Mem) { to.write(out, from.read(in)) })
 		}
 	}
-	widened := func(op instruction) func(Mem, vector) {
-		return func(out Mem, x vector) {
-			VMOVUPS(unaryOf(op, x.AsX()), out)
-			VMOVUPS(unaryOf(op, upperHalf(x).AsX()), out.Offset(vectorBytes))
-		}
-	}
 	storeBytes := func(out Mem, x vector) {
 		packed := XMM()
 		VPACKUSDW(upperHalf(x).AsX(), x.AsX(), packed)
@@ -94,18 +90,23 @@ func (p *precision) integerConverters() {
 	}
 	toBool := writer{"Bool", 1, func(out Mem, x vector) { storeBytes(out, apply(VPMINUD, x, p.pattern(1))) }}
 	toUint8 := writer{"Uint8", 1, func(out Mem, x vector) { storeBytes(out, and(x, p.pattern(0xff))) }}
+	toInt16 := writer{"Int16", 2, func(out Mem, x vector) {
+		low, packed := and(x, p.pattern(0xffff)), XMM()
+		VPACKUSDW(upperHalf(low).AsX(), low.AsX(), packed)
+		VMOVUPS(packed, out)
+	}}
 	toInt32 := writer{"Int32", 4, func(out Mem, x vector) { VMOVUPS(x, out) }}
 	toInt64 := writer{"Int64", 8, widened(VPMOVSXDQ)}
 	toFloat32 := writer{"Float32", 4, func(out Mem, x vector) { VMOVUPS(unaryOf(VCVTDQ2PS, x), out) }}
 	toFloat64 := writer{"Float64", 8, widened(VCVTDQ2PD)}
 
 	link(reader{"bool", 1, func(in Mem) vector { return apply(VPMINUD, unaryOf(VPMOVZXBD, in), p.pattern(1)) }},
-		toUint8, toInt32, toInt64, toFloat32, toFloat64)
-	link(reader{"uint8", 1, func(in Mem) vector { return unaryOf(VPMOVZXBD, in) }}, toBool, toInt32, toInt64, toFloat32, toFloat64)
-	link(reader{"int8", 1, func(in Mem) vector { return unaryOf(VPMOVSXBD, in) }}, toInt32, toInt64, toFloat32)
-	link(reader{"int16", 2, func(in Mem) vector { return unaryOf(VPMOVSXWD, in) }}, toInt32, toInt64, toFloat32)
-	link(reader{"int32", 4, func(in Mem) vector { return value(in) }}, toBool, toUint8, toInt64, toFloat32, toFloat64)
-	link(reader{"int64", 8, func(in Mem) vector { return words(in, 0) }}, toUint8, toInt32)
+		toUint8, toInt16, toInt32, toInt64, toFloat32, toFloat64)
+	link(reader{"uint8", 1, func(in Mem) vector { return unaryOf(VPMOVZXBD, in) }}, toBool, toInt16, toInt32, toInt64, toFloat32, toFloat64)
+	link(reader{"int8", 1, func(in Mem) vector { return unaryOf(VPMOVSXBD, in) }}, toInt16, toInt32, toInt64, toFloat32, toFloat64)
+	link(reader{"int16", 2, func(in Mem) vector { return unaryOf(VPMOVSXWD, in) }}, toBool, toUint8, toInt32, toInt64, toFloat32, toFloat64)
+	link(reader{"int32", 4, func(in Mem) vector { return value(in) }}, toBool, toUint8, toInt16, toInt64, toFloat32, toFloat64)
+	link(reader{"int64", 8, func(in Mem) vector { return words(in, 0) }}, toUint8, toInt16, toInt32)
 	link(reader{"int64", 8, func(in Mem) vector { return or(words(in, 0), words(in, 1)) }}, toBool)
 	link(reader{"float32", 4, func(in Mem) vector { return p.abs(value(in)) }}, toBool)
 	link(reader{"float32", 4, func(in Mem) vector {
@@ -113,7 +114,81 @@ func (p *precision) integerConverters() {
 		x := value(in)
 		x = p.minusProduct(x, p.round(p.mul(x, p.constant(0x1p-32)), toNearestEven), p.constant(0x1p32))
 		return andNot(p.compare(x, unordered, x), unaryOf(VCVTTPS2DQ, x))
-	}}, toUint8, toInt32)
+	}}, toUint8, toInt16, toInt32)
+	link(reader{"float64", 8, func(in Mem) vector { return or(words(in, 0), and(words(in, 1), p.pattern(1<<31-1))) }}, toBool)
+	link(reader{"float64", 8, func(in Mem) vector {
+		d := double()
+		wrapped := func(x vector) vector {
+			x = and(d.round(x, towardZero), d.compare(d.abs(x), less, d.constant(0x1p63)))
+			x = d.minusProduct(x, d.round(d.mul(x, d.constant(0x1p-32)), toNearestEven), d.constant(0x1p32))
+			v := YMM()
+			VCVTTPD2DQY(x, v.AsX())
+			return v
+		}
+		low, high := wrapped(value(in)), wrapped(value(in.Offset(vectorBytes)))
+		VINSERTI128(U8(1), high.AsX(), low, low)
+		return low
+	}}, toUint8, toInt16, toInt32)
+}
+
+// longConverters emits the conversions between int64 and the floats. Those have no vector instruction, so
+// eight elements go by way of int32 if they all fit, and otherwise one by one.
+func longConverters() {
+	emit := func(name string, outSize, inSize int, misfits func(in Mem) (narrow, bad vector), write func(out Mem, narrow vector), one func(out, in Mem)) {
+		converter(name, outSize, inSize, func(out, in Mem) {
+			slow, done := newLabel("wide"), newLabel("written")
+			narrow, bad := misfits(in)
+			VPTEST(bad, bad)
+			JNZ(LabelRef(slow))
+			write(out, narrow)
+			JMP(LabelRef(done))
+			Label(slow)
+			for i := range 8 {
+				one(out.Offset(i*outSize), in.Offset(i*inSize))
+			}
+			Label(done)
+		})
+	}
+	fromLong := func(in Mem) (narrow, bad vector) {
+		narrow = words(in, 0)
+		return narrow, xor(words(in, 1), apply(VPSRAD, narrow, U8(31)))
+	}
+	toFloat := func(convert, store instruction) func(out, in Mem) {
+		return func(out, in Mem) {
+			v := zero().AsX()
+			convert(in, v, v)
+			store(v, out)
+		}
+	}
+	emit("int64ToFloat32", 4, 8, fromLong, func(out Mem, x vector) { VMOVUPS(unaryOf(VCVTDQ2PS, x), out) },
+		toFloat(func(o ...Op) { VCVTSI2SSQ(o[0], o[1], o[2]) }, VMOVSS))
+	emit("int64ToFloat64", 8, 8, fromLong, widened(VCVTDQ2PD), toFloat(func(o ...Op) { VCVTSI2SDQ(o[0], o[1], o[2]) }, VMOVSD))
+
+	// What doesn't fit becomes the least int32.
+	overflowed := func(x vector) (narrow, bad vector) { return x, apply(VPCMPEQD, x, single().signBit()) }
+	toLong := func(convert func(in, out Op)) func(out, in Mem) {
+		return func(out, in Mem) {
+			whole := GP64()
+			convert(in, whole)
+			MOVQ(whole, out)
+		}
+	}
+	emit("float32ToInt64", 8, 4, func(in Mem) (_, _ vector) { return overflowed(unaryOf(VCVTTPS2DQ, in)) }, widened(VPMOVSXDQ), toLong(VCVTTSS2SIQ))
+	emit("float64ToInt64", 8, 8, func(in Mem) (_, _ vector) {
+		low, high := YMM(), XMM()
+		VCVTTPD2DQY(in, low.AsX())
+		VCVTTPD2DQY(in.Offset(vectorBytes), high)
+		VINSERTI128(U8(1), high, low, low)
+		return overflowed(low)
+	}, widened(VPMOVSXDQ), toLong(VCVTTSD2SIQ))
+}
+
+// widened stores eight int32s, converted to a type of twice their size.
+func widened(op instruction) func(Mem, vector) {
+	return func(out Mem, x vector) {
+		VMOVUPS(unaryOf(op, x.AsX()), out)
+		VMOVUPS(unaryOf(op, upperHalf(x).AsX()), out.Offset(vectorBytes))
+	}
 }
 
 // words returns the lower (0) or upper (1) halves of eight int64s.

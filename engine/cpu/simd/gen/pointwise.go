@@ -1,6 +1,8 @@
 package main
 
 import (
+	"math"
+
 	. "github.com/mmcloughlin/avo/build"
 	. "github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
@@ -100,6 +102,13 @@ func (p *precision) arithmetic() {
 	p.unary("sqrt", 1, func(x vector) vector { return unaryOf(p.vsqrt, x) })
 	p.unary("rsqrt", 1, func(x vector) vector { return p.div(p.one(), unaryOf(p.vsqrt, x)) })
 	p.unary("cube", 4, func(x vector) vector { return p.mul(p.mul(x, x), x) })
+	p.unary("inverseSquare", 1, func(x vector) vector {
+		// The quotient's residual makes up for its rounding, unless the square is not finite.
+		r := p.div(p.one(), x)
+		lost := p.mul(p.minusProduct(p.constant(1), r, x), p.mul(r, p.add(r, r)))
+		return p.plusProduct(and(lost, p.compare(p.abs(lost), less, p.constant(math.Inf(1)))), r, r)
+	})
+	p.pairs()
 	p.pointwise("divBy", 1, 1, func(x []vector, s vector) vector { return p.div(x[0], s) })
 	p.pointwise("divInto", 1, 1, func(x []vector, s vector) vector { return p.div(s, x[0]) })
 	p.parametric("addProduct", 4, func(a vector, s, t, _ Mem) vector { return p.plusProduct(a, value(s), t) })

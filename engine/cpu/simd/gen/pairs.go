@@ -1,0 +1,35 @@
+package main
+
+import (
+	. "github.com/mmcloughlin/avo/build"
+	. "github.com/mmcloughlin/avo/operand"
+)
+
+// pairs emits the routines that treat the parts of complex numbers differently.
+func (p *precision) pairs() {
+	low, high := choose(p, VUNPCKLPS, VUNPCKLPD), choose(p, VUNPCKHPS, VUNPCKHPD)
+	p.unary("conjugate", 4, func(x vector) vector {
+		signs := YMM()
+		low(p.signBit(), zero(), signs)
+		return xor(x, signs)
+	})
+
+	p.function("pairVectors", "func(bytes int, out, a, b *T)")
+	out, a, b, bytes, offset, top := integer("out"), integer("a"), integer("b"), integer("bytes"), GP64(), newLabel("pair")
+	XORQ(offset, offset)
+	Label(top)
+	to := Mem{Base: out, Index: offset, Scale: 2}
+	PREFETCHT0(to.Offset(1024))
+	re, im, first, second := value(Mem{Base: a, Index: offset, Scale: 1}), value(Mem{Base: b, Index: offset, Scale: 1}), YMM(), YMM()
+	low(im, re, first)
+	high(im, re, second)
+	for half, choice := range []uint8{0x20, 0x31} {
+		v := YMM()
+		VPERM2F128(U8(choice), second, first, v)
+		VMOVUPS(v, to.Offset(half*vectorBytes))
+	}
+	ADDQ(U8(vectorBytes), offset)
+	CMPQ(offset, bytes)
+	JL(LabelRef(top))
+	finish()
+}
