@@ -12,8 +12,8 @@ import (
 func matMulNarrow(c *device.Context, out, a, b, addend *device.Operand) bool {
 	switch out.DType {
 	case dtype.Float16, dtype.BFloat16:
-		// With more rows, the general product's speed repays the copy.
-		return min(out.Shape[1], out.Shape[2]) <= gemm.ThinRows && matMulThin[float32](c, dtype.Float32, out, a, b, addend)
+		// With more rows, the general product's speed repays the copy. So does its sharing of a lone dot product.
+		return out.Shape[0]*out.Shape[1]*out.Shape[2] > 1 && min(out.Shape[1], out.Shape[2]) <= gemm.ThinRows && matMulThin[float32](c, dtype.Float32, out, a, b, addend)
 	case dtype.Int32:
 		return matMulThin[int32](c, dtype.Int32, out, a, b, addend)
 	case dtype.Int16, dtype.Int8, dtype.Uint8:

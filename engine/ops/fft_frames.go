@@ -48,6 +48,10 @@ func stftImpl(s *Scope, signal *Tensor, size int, hop, windowLength *int, window
 		panic(errs.New(errs.Runtime, "a real signal needs return_complex: pass True, or False for pairs of parts"))
 	case center && alignToWindow:
 		panic(errs.New(errs.Runtime, "align_to_window needs center=False"))
+	case center && padMode == "reflect" && size/2 < signal.Size(-1):
+		// Pad would list the place of each element, which for one long row is more work than the copy.
+		mirrored := func(start int) *Tensor { return Flip(s, Narrow(s, signal, -1, start, size/2), []int{-1}) }
+		signal = Cat(s, []*Tensor{mirrored(1), signal, mirrored(signal.Size(-1) - 1 - size/2)}, -1)
 	case center:
 		signal = Select(s, Pad(s, Unsqueeze(s, signal, 0), []int{size / 2, size / 2}, padMode, nil), 0, 0)
 	}
