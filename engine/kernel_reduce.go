@@ -34,3 +34,15 @@ func (s InternalScope) Reduce(op device.Fold, out, in *Tensor) {
 		s.Fill(out, dtype.Int(0))
 	}
 }
+
+// ReduceAs is Reduce into a row-major tensor, seen in a shape that has in's rank.
+func (s InternalScope) ReduceAs(op device.Fold, out *Tensor, shape []int, in *Tensor) {
+	if out.dtype != in.dtype || !in.dtype.IsFloat() || in.Numel() == 0 || s.recorder != nil {
+		s.Reduce(op, s.View(out, Geometry{Shape: shape, Offset: out.offset}), in)
+		return
+	}
+	l := s.layoutOf(shape, nil)
+	operands := [2]InternalOperand{out.Internal().Operand(), in.Internal().Operand()}
+	operands[0].Shape, operands[0].Strides = l.shape, l.strides
+	s.launchAs(graph.Reduction, op, "reduce", 1, reductions[op], operands[:])
+}

@@ -12,7 +12,7 @@ func (backend) Map(c *device.Context, m *device.Map) {
 		copyMap(c, m)
 		return
 	}
-	if m.Common.IsInteger() && mapWrapping(c, m) {
+	if m.Common == dtype.Float32 && m.Dense > 0 && m.Dense <= fewElements && mapUsual(m) || m.Common.IsInteger() && mapWrapping(c, m) {
 		return
 	}
 	var constants inputSet
@@ -41,6 +41,32 @@ func (backend) Map(c *device.Context, m *device.Map) {
 		return
 	}
 	pool.For(c, tiledMap{p, t}, t.count(), t.tile.area()*(p.cost+1))
+}
+
+// mapUsual is a short way through Map for a few dense float32 elements. It reports whether it could take m.
+func mapUsual(m *device.Map) bool {
+	var b block
+	var constants inputSet
+	for i := range m.In {
+		switch in := &m.In[i]; {
+		case in.Constant.Given():
+			b.numbers[i], constants = in.Constant.Float(), constants|1<<i
+		case in.DType == dtype.Float32:
+			b.in[i] = device.Pointer(in.Addr)
+		default:
+			return false
+		}
+	}
+	if int(constants) >= len(usualRoutines[0]) || loops[m.Kernel].lengthy {
+		return false
+	}
+	r := &usualRoutines[m.Kernel][constants]
+	if r.loop == nil || r.result != m.Out.DType || constants != 0 && !r.takesNumbers {
+		return false
+	}
+	b.n, b.out, b.params = m.Dense, device.Pointer(m.Out.Addr), m.Params
+	r.loop(b)
+	return true
 }
 
 // fewLengthy is how many elements of a lengthy kernel end soon enough, whatever they are.

@@ -164,6 +164,8 @@ func matmulImpl(s *Scope, a, b *Tensor) *Tensor {
 		return Dot(s, a, b)
 	case a.Rank() == 2 && b.Rank() == 1:
 		return Mv(s, a, b)
+	case a.Rank() == 2 && b.Rank() == 2 && !s.Tracks(a, b) && !engine.InternalWatching():
+		return multiply(s, a, b, 2)
 	case a.Rank() == 2 && b.Rank() == 2:
 		return Mm(s, a, b)
 	// Where PyTorch folds a batch into one matrix, it saves the other factor itself. Elsewhere it saves a view.

@@ -59,23 +59,29 @@ func fold(s *Scope, self *Tensor, name string, dims []int, keepdim bool, asked d
 }
 
 func foldAs(s *Scope, self *Tensor, op device.Fold, dims []int, keepdim bool, d dtype.DType) *Tensor {
-	result, kept := emptyTotals(s, self, dims, keepdim, d)
-	s.Internal().Reduce(op, kept, self)
+	result, kept := emptyResultOf(s, self, dims, keepdim, d), cloned(self.Shape())
+	keepOnes(kept, dims)
+	s.Internal().ReduceAs(op, result, kept, self)
 	return result
 }
 
 // emptyTotals returns a reduction's result, and a view of it with the reduced dimensions in place.
 func emptyTotals(s *Scope, self *Tensor, dims []int, keepdim bool, d dtype.DType) (result, view *Tensor) {
-	kept, reduced := cloned(self.Shape()), reducedDims(dims, self.Rank())
+	result, kept := emptyResultOf(s, self, dims, keepdim, d), cloned(self.Shape())
 	keepOnes(kept, dims)
-	shape := cloned(kept)[:0]
-	for dim, size := range kept {
-		if keepdim || !reduced.has(dim) {
+	return result, restrided(s, result, kept, nil)
+}
+
+func emptyResultOf(s *Scope, self *Tensor, dims []int, keepdim bool, d dtype.DType) *Tensor {
+	shape, reduced := cloned(self.Shape())[:0], reducedDims(dims, self.Rank())
+	for dim, size := range self.Shape() {
+		if !reduced.has(dim) {
 			shape = append(shape, size)
+		} else if keepdim {
+			shape = append(shape, 1)
 		}
 	}
-	result = s.Empty(shape, engine.Options{DType: d, Device: self.Device()})
-	return result, restrided(s, result, kept, nil)
+	return s.Empty(shape, engine.Options{DType: d, Device: self.Device()})
 }
 
 // sumsTerms reports whether sumTerms can take t, and would save more than the fusing of its steps could.

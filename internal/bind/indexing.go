@@ -81,6 +81,9 @@ func setItem(c *call) {
 // subscripts appends the items of the index, which is the second argument.
 func (c *call) subscripts(list []ops.Subscript) []ops.Subscript {
 	index := c.args[1]
+	if index.Tag == cpy.Int {
+		return append(list, ops.At(int(index.Int())))
+	}
 	if !c.listsSubscripts(index) {
 		return append(list, c.subscript(index))
 	}

@@ -91,10 +91,12 @@ def backward(
         return redirect(backward, locals())
     if grad_variables is not None and grad_tensors is not None:
         raise RuntimeError("grad_variables is the old name of grad_tensors: pass only one")
-    outputs, wanted = _ends(tensors), () if inputs is None else _ends(inputs)
+    outputs = (tensors,) if type(tensors) is Tensor else _ends(tensors)
+    wanted = () if inputs is None else _ends(inputs)
     if inputs is not None and not wanted:
         raise RuntimeError("inputs can't be empty")
-    seeds = _seeds(grad_variables if grad_tensors is None else grad_tensors, outputs)
+    given = grad_variables if grad_tensors is None else grad_tensors
+    seeds = () if given is None else _seeds(given, outputs)
     retain = create_graph if retain_graph is None else retain_graph
     _passes.run(_run, _C._backward, outputs, seeds, wanted, bool(retain), bool(create_graph))
 
