@@ -31,6 +31,13 @@ func (t *indexTile) run(action simd.IndexAction) {
 		t.locate()
 		return
 	}
+	if action == simd.Scatter && t.values.step == 0 && t.dense.step == 0 && t.dense.rowStep == 0 && t.height > rowsAtOnce {
+		// One value fills all the rows, so they copy one row of it.
+		memory := newScratch(t.width * d.Size())
+		defer memory.free()
+		move(packed(memory.addr, d, 0), t.dense, extent{t.width, 1})
+		t.dense = packed(memory.addr, d, 0)
+	}
 	if t.values.step == 0 && t.dense.step == 1 && t.indexed.step == 1 && (t.width >= shortRow || t.owned.span > 0) {
 		if bytes := t.width * d.Size(); action == simd.Gather && simd.GatherArrays != nil && bytes >= simd.VectorBytes {
 			t.width = bytes
@@ -43,7 +50,7 @@ func (t *indexTile) run(action simd.IndexAction) {
 		}
 	}
 	switch {
-	case action <= simd.Scatter && t.values.step == 0 && t.width >= shortRow:
+	case action <= simd.Scatter && t.values.step == 0 && t.width >= 4*shortRow:
 		t.moveRows(action)
 	case action <= simd.Scatter, d.IsInteger() && action <= simd.ScatterProduct:
 		t.eachElement(simd.IndexerFor(action, signedOfSize[d.Size()]))
@@ -96,8 +103,7 @@ func (t *indexTile) eachArray(action simd.IndexAction, routine rowsRoutine) {
 	}
 	bytes, values := t.width*size, at[int](t.values.addr)
 	// In a large table a row's place is a surprise to the processor, so a batch is asked for at once.
-	// Short rows follow each other soon enough without that.
-	scattered := (len(t.x.Indices) > 1 || l.size*l.step*size > cachedBytes) && (bytes > shortBytes || action > simd.Scatter)
+	scattered := (len(t.x.Indices) > 1 || l.size*l.step*size > cachedBytes) && (action != simd.Gather || bytes > shortBytes)
 	for top := 0; top < t.height; top += rowsAtOnce {
 		var dense, places rowAddresses
 		count := 0

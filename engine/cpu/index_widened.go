@@ -16,7 +16,7 @@ import (
 func (b backend) foldWidened(c *device.Context, x *device.Indexing, action simd.IndexAction) {
 	const crowdedRatio, leastRatio = 4, 256
 	shape, count := x.Dense.Shape, strides.Count(x.Dense.Shape)
-	if action == simd.ScatterSum && addRowsByPlace(c, x) {
+	if foldRowsByPlace(c, x, action) {
 		return
 	}
 	if count >= x.Reach()/crowdedRatio && len(shape)+len(x.Indices) <= strides.MaxRank {
@@ -54,11 +54,11 @@ func (b backend) foldWidened(c *device.Context, x *device.Indexing, action simd.
 	runScatter(c, &narrow, simd.Scatter)
 }
 
-// addRowsByPlace does a sum of a matrix's whole rows, if it is one. It lists the rows that meet in each place,
-// and adds them up in registers.
-func addRowsByPlace(c *device.Context, x *device.Indexing) bool {
+// foldRowsByPlace does a scatter of a matrix's whole rows, if it is one. It lists the rows that meet in each place,
+// so that it needs only one row of totals.
+func foldRowsByPlace(c *device.Context, x *device.Indexing, action simd.IndexAction) bool {
 	const leastWidth, mostPlacesPerRow = 32, 64
-	j, mix := newIndexJob(x, simd.ScatterSum), simd.PickedMixerFor(x.Dense.DType)
+	j, mix := newIndexJob(x, action), simd.PickedMixerFor(x.Dense.DType)
 	defer j.release()
 	if mix == nil || len(x.Indices) != 1 || len(j.Sizes) != 2 || !j.takesArrays() || j.Steps(1)[1] != 0 ||
 		j.Sizes[0] < leastWidth || x.Indices[0].Size/mostPlacesPerRow > j.Sizes[1] || !placesAreApart(x) {
@@ -92,15 +92,27 @@ func addRowsByPlace(c *device.Context, x *device.Indexing) bool {
 		ends[place+1]++
 	}
 	pool.For(c, rangeJob(func(from, to int) {
-		floats := newScratch(4 * (e.width + longest))
+		floats, row := newScratch(4*(e.width+max(longest, e.width))), extent{e.width, 1}
 		defer floats.free()
-		ones := floats.addr + uintptr(4*e.width)
-		fill(device.Slice[float32](ones, longest), 1)
+		// After the totals come a sum's weights, or else the next row.
+		totals, f := packed(floats.addr, dtype.Float32, e.width), folder[float32]{Linear: simd.LinearOf[float32](), op: device.Fold(action - simd.ScatterSum)}
+		extra := totals.from(0, 1)
+		fill(device.Slice[float32](extra.addr, longest), 1)
 		for place := from; place < to; place++ {
-			if count := ends[place+1] - ends[place]; count > 1 {
-				mix(floats.addr, uintptr(unsafe.Pointer(&rows[ends[place]])), ones, e.width, count)
-				convert(table.from(0, place), packed(floats.addr, dtype.Float32, 0), extent{e.width, 1})
+			met := rows[ends[place]:ends[place+1]]
+			switch {
+			case len(met) == 1:
+				continue
+			case f.op == device.Sum:
+				mix(totals.addr, uintptr(unsafe.Pointer(&met[0])), extra.addr, e.width, len(met))
+			default:
+				convert(totals, table.from(0, place), row)
+				for _, address := range met[1:] {
+					convert(extra, packed(uintptr(address), table.dtype, 0), row)
+					f.merge(at[float32](totals.addr), at[float32](extra.addr), 0, row)
+				}
 			}
+			convert(table.from(0, place), totals, row)
 		}
 	}), places, 1+2*e.area()/places)
 	return true

@@ -101,6 +101,12 @@ func (f *folder[T]) row(g grid, n int) T {
 		return combine(f.op, f.row(g, half), f.row(g.from(half, 0), n-half))
 	}
 	routine, leaf, e := f.direct, g, extent{n, 1}
+	if g.step != 1 && g.dtype != f.compute && f.op != device.Product && routine != nil && n >= routine.Lanes {
+		// Gathering narrow elements as they are is quicker than converting them one by one.
+		g = packed(f.buffer, g.dtype, n)
+		move(g, leaf, e)
+		leaf = g
+	}
 	if !f.readsDirectly(g, n) {
 		if routine = f.computed; routine == nil || n < routine.Lanes {
 			return f.array(n, at[T](f.terms(g, e).addr))

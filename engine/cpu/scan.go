@@ -1,8 +1,6 @@
 package cpu
 
 import (
-	"unsafe"
-
 	"gotensor/engine/cpu/pool"
 	"gotensor/engine/cpu/simd"
 	"gotensor/engine/device"
@@ -36,7 +34,11 @@ func (s scanner) run(c *device.Context, out, in device.Operand, dim int) {
 	defer s.release()
 	switch s.sideBySide = s.interleaved() && s.Steps(0)[1] < s.along[1] && s.Sizes[0] >= fewestSideBySide; {
 	case s.sideBySide:
-		s.groupBy(strides.CeilDiv(s.Sizes[0], strides.CeilDiv(s.Sizes[0], mostSideBySide)))
+		groups := strides.CeilDiv(s.Sizes[0], mostSideBySide)
+		if len(s.Sizes) == 1 { // Each thread gets as many.
+			groups = min(strides.CeilDiv(groups, pool.Threads())*pool.Threads(), strides.CeilDiv(s.Sizes[0], 4*lineElements))
+		}
+		s.groupBy(strides.CeilDiv(s.Sizes[0], groups))
 	case s.interleaved():
 		s.groupBy(max(tileArea/s.length, lineElements))
 	default:
@@ -45,14 +47,14 @@ func (s scanner) run(c *device.Context, out, in device.Operand, dim int) {
 	items, cost := s.count(), s.groupSize()*s.length*pool.ScalarCost
 	switch d := out.DType; {
 	case d.IsFloat() && d != d.Compute():
-		pool.For(c, scan[float32, float32]{s}, items, cost)
+		pool.For(c, newScan[float32, float32](s), items, cost)
 	case d == dtype.Float32:
 		// A running total can't be pairwise, so it is kept in float64, as PyTorch keeps it.
-		pool.For(c, scan[float32, float64]{s}, items, cost)
+		pool.For(c, newScan[float32, float64](s), items, cost)
 	case d == dtype.Float64:
-		pool.For(c, scan[float64, float64]{s}, items, cost)
+		pool.For(c, newScan[float64, float64](s), items, cost)
 	default:
-		pool.For(c, scan[int64, int64]{s}, items, cost)
+		pool.For(c, newScan[int64, int64](s), items, cost)
 	}
 }
 
@@ -65,7 +67,14 @@ func (s *scanner) place(done, count, length int) int {
 }
 
 // scan is a scanner's job. An item is a group of lanes.
-type scan[T, Total number] struct{ scanner }
+type scan[T, Total number] struct {
+	scanner
+	each simd.Scanner[T, Total]
+}
+
+func newScan[T, Total number](s scanner) scan[T, Total] {
+	return scan[T, Total]{s, simd.ScannerFor[T, Total](s.op)}
+}
 
 func (j scan[T, Total]) Run(from, to int) {
 	segment := j.segment()
@@ -109,7 +118,7 @@ func (j *scan[T, Total]) byVectors(totals []Total, out, in grid, e extent, buffe
 
 // byElements scans the rows of a tile, with any steps.
 func (j *scan[T, Total]) byElements(totals []Total, out, in grid, e extent, buffer uintptr) {
-	const longLane = 32
+	const lengthyLane = 32
 	target, compute := out, dtype.Of[T]()
 	if in.dtype != compute || out.dtype != compute || in.step != out.step {
 		switch {
@@ -126,15 +135,11 @@ func (j *scan[T, Total]) byElements(totals []Total, out, in grid, e extent, buff
 	step := (j.place(1, 1, e.width) - first) * max(in.step, 1) // A lane of one element may have a step of 0.
 	to, from := out.from(first, 0), in.from(first, 0)
 	// The processor overlaps short lanes by itself, and adds integers without delay.
-	for ; compute != dtype.Int64 && e.width >= longLane && len(totals) >= lanesAtOnce; totals = totals[lanesAtOnce:] {
+	for ; compute != dtype.Int64 && e.width >= lengthyLane && len(totals) >= lanesAtOnce; totals = totals[lanesAtOnce:] {
 		scanThree(j.op, (*[lanesAtOnce]Total)(totals), at[T](to.addr), at[T](from.addr), to.rowStep, from.rowStep, step, e.width)
 		to, from = to.from(0, lanesAtOnce), from.from(0, lanesAtOnce)
 	}
-	if j.op == device.Sum {
-		sumEach(totals, at[T](to.addr), at[T](from.addr), to.rowStep, from.rowStep, step, step*e.width)
-	} else {
-		multiplyEach(totals, at[T](to.addr), at[T](from.addr), to.rowStep, from.rowStep, step, step*e.width)
-	}
+	j.each(totals, at[T](to.addr), at[T](from.addr), to.rowStep, from.rowStep, step, step*e.width)
 	target.commit(out, e)
 }
 
@@ -153,44 +158,3 @@ func scanThree[T, Total number](op device.Fold, totals *[lanesAtOnce]Total, out,
 	totals[0], totals[1], totals[2] = a, b, c
 }
 
-// sumEach and multiplyEach are apart, since together they would run out of registers.
-//
-//go:noinline
-func sumEach[T, Total number](totals []Total, out, in *T, outApart, inApart, step, end int) {
-	for lane, total := range totals {
-		i := 0
-		for ; step == 1 && i+4 <= end; i += 4 {
-			x, y := (*[4]T)(unsafe.Pointer(simd.Offset(in, i))), (*[4]T)(unsafe.Pointer(simd.Offset(out, i)))
-			a := total + Total(x[0])
-			b := a + Total(x[1])
-			c := b + Total(x[2])
-			total = c + Total(x[3])
-			y[0], y[1], y[2], y[3] = T(a), T(b), T(c), T(total)
-		}
-		for ; i != end; i += step {
-			total += Total(*simd.Offset(in, i))
-			*simd.Offset(out, i) = T(total)
-		}
-		totals[lane], out, in = total, simd.Offset(out, outApart), simd.Offset(in, inApart)
-	}
-}
-
-//go:noinline
-func multiplyEach[T, Total number](totals []Total, out, in *T, outApart, inApart, step, end int) {
-	for lane, total := range totals {
-		i := 0
-		for ; step == 1 && i+4 <= end; i += 4 {
-			x, y := (*[4]T)(unsafe.Pointer(simd.Offset(in, i))), (*[4]T)(unsafe.Pointer(simd.Offset(out, i)))
-			a := total * Total(x[0])
-			b := a * Total(x[1])
-			c := b * Total(x[2])
-			total = c * Total(x[3])
-			y[0], y[1], y[2], y[3] = T(a), T(b), T(c), T(total)
-		}
-		for ; i != end; i += step {
-			total *= Total(*simd.Offset(in, i))
-			*simd.Offset(out, i) = T(total)
-		}
-		totals[lane], out, in = total, simd.Offset(out, outApart), simd.Offset(in, inApart)
-	}
-}

@@ -2,6 +2,7 @@ package cpu
 
 import (
 	"gotensor/engine/cpu/pool"
+	"gotensor/engine/cpu/simd"
 	"gotensor/engine/device"
 	"gotensor/engine/dtype"
 )
@@ -11,24 +12,26 @@ func (backend) ScanExtremes(c *device.Context, op device.Fold, values, indices, 
 	defer l.release()
 	l.groupToFit()
 	items, cost := l.count(), l.groupSize()*l.length*pool.ScalarCost
-	switch in.DType.Compute() {
-	case dtype.Float32:
+	switch d := in.DType; {
+	case d.Compute() == dtype.Float32:
 		pool.For(c, tracking[float32]{l, op}, items, cost)
-	case dtype.Float64:
+	case d == dtype.Float64:
 		pool.For(c, tracking[float64]{l, op}, items, cost)
+	case d == dtype.Int32, d == dtype.Uint8:
+		pool.For(c, tracking[int32]{l, op}, items, cost)
 	default:
 		pool.For(c, tracking[int64]{l, op}, items, cost)
 	}
 }
 
 // tracking is ScanExtremes' job. An item is a group of lanes.
-type tracking[T number] struct {
+type tracking[T number | int32] struct {
 	lanes
 	op device.Fold
 }
 
 // record is the extreme so far, and its place.
-type record[T number] struct {
+type record[T number | int32] struct {
 	value T
 	place int64
 }
@@ -43,15 +46,31 @@ func (j tracking[T]) Run(from, to int) {
 		records := device.Slice[record[T]](state.addr, count)
 		for start := 0; start < j.length; start += segment {
 			pool.Heed()
-			e, toValues, toIndices := extent{min(segment, j.length-start), count}, grids[1].from(start, 0), grids[2].from(start, 0)
-			in := grids[0].from(start, 0).readable(compute, e, buffers.addr)
-			values, indices := toValues.writable(compute, e, buffers.addr), toIndices.writable(dtype.Int64, e, buffers.part(1, 2))
+			e := extent{min(segment, j.length-start), count}
+			in, toValues, toIndices := grids[0].from(start, 0), grids[1].from(start, 0), grids[2].from(start, 0)
+			values, indices := toValues, toIndices
+			// A few lanes with one layout are walked where they lie.
+			switch few := count < shortLane && in.step == values.step && in.step == indices.step; {
+			case few && in.dtype == compute:
+			case few && in.step == count && in.rowStep == 1:
+				values = packed(buffers.addr, compute, count).transposed()
+				move(values, in, e)
+				in = values
+			default:
+				in = in.readable(compute, e, buffers.addr)
+				values, indices = toValues.writable(compute, e, buffers.addr), toIndices.writable(dtype.Int64, e, buffers.part(1, 2))
+			}
 			for lane, best := range records {
-				row := rowOf[T](in, lane, e.width)
+				row, step := rowStart[T](in, lane), max(in.step, 1)
 				if start == 0 {
-					best = record[T]{row[0], 0}
+					best = record[T]{*row, 0}
 				}
-				records[lane] = best.track(j.op == device.Max, rowOf[T](values, lane, e.width), rowOf[int64](indices, lane, e.width), row, start)
+				kept, places, first := rowStart[T](values, lane), rowStart[int64](indices, lane), int64(start)
+				if j.op == device.Max {
+					records[lane] = best.trackGreatest(kept, places, row, step, first, first+int64(e.width))
+				} else {
+					records[lane] = best.trackLeast(kept, places, row, step, first, first+int64(e.width))
+				}
 			}
 			toValues.commit(values, e)
 			toIndices.commit(indices, e)
@@ -59,34 +78,40 @@ func (j tracking[T]) Run(from, to int) {
 	}
 }
 
-func (best record[T]) track(greatest bool, values []T, places []int64, row []T, start int) record[T] {
-	values, places = values[:len(row)], places[:len(row)]
-	if isInteger := T(1)/2 == 0; isInteger {
-		return best.trackIntegers(greatest, values, places, row, start)
-	}
-	for i, v := range row {
-		if behind := greatest && v < best.value || !greatest && v > best.value; !behind && (!isnan(best.value) || isnan(v)) {
-			best = record[T]{v, int64(start + i)}
+// trackGreatest and trackLeast take the places from place up to end. They are apart, so that an element
+// that is behind costs one comparison.
+func (best record[T]) trackGreatest(values *T, places *int64, row *T, step int, place, end int64) record[T] {
+	for i := 0; place < end; i, place = i+step, place+1 {
+		for ; *simd.Offset(row, i) < best.value; i += step {
+			*simd.Offset(values, i), *simd.Offset(places, i) = best.value, best.place
+			if place++; place == end {
+				return best
+			}
 		}
-		values[i], places[i] = best.value, best.place
+		best = best.unlessNaN(*simd.Offset(row, i), place)
+		*simd.Offset(values, i), *simd.Offset(places, i) = best.value, best.place
 	}
 	return best
 }
 
-// trackIntegers has no branch on the values. Inverting their bits turns their order around.
-//
-//go:noinline
-func (best record[T]) trackIntegers(greatest bool, values []T, places []int64, row []T, start int) record[T] {
-	flip, next := where[int64](greatest, 0, -1), int64(start)
-	values, places, top, place := values[:len(row)], places[:len(row)], int64(best.value)^flip, best.place
-	for i, v := range row {
-		key := int64(v) ^ flip
-		top = max(top, key)
-		if key == top {
-			place = next
+func (best record[T]) trackLeast(values *T, places *int64, row *T, step int, place, end int64) record[T] {
+	for i := 0; place < end; i, place = i+step, place+1 {
+		for ; *simd.Offset(row, i) > best.value; i += step {
+			*simd.Offset(values, i), *simd.Offset(places, i) = best.value, best.place
+			if place++; place == end {
+				return best
+			}
 		}
-		next++
-		values[i], places[i] = T(top^flip), place
+		best = best.unlessNaN(*simd.Offset(row, i), place)
+		*simd.Offset(values, i), *simd.Offset(places, i) = best.value, best.place
 	}
-	return record[T]{T(top ^ flip), place}
+	return best
+}
+
+// unlessNaN returns a new record, unless only the old one is NaN.
+func (best record[T]) unlessNaN(v T, place int64) record[T] {
+	if best.value != best.value && v == v {
+		return best
+	}
+	return record[T]{v, place}
 }

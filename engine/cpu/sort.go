@@ -128,10 +128,21 @@ func sortRanked(entries, spare []ranked) []ranked {
 	for _, entry := range entries {
 		differing |= entry.key - least
 	}
-	for shift := 0; shift < 64; shift += 8 {
+	// The leading bytes tell most keys apart. The others matter only within runs that share those.
+	leading := 3 + bits.Len(uint(len(entries)))/12
+	lowest := max(bits.Len64(differing)-8*leading, 0)
+	for shift := lowest; shift < 64; shift += 8 {
 		if uint8(differing>>shift) != 0 {
 			sortByByte(spare, entries, least, shift)
 			entries, spare = spare, entries
+		}
+	}
+	for start, end := 0, 1; differing&(1<<lowest-1) != 0 && end < len(entries); start, end = end, end+1 {
+		for end < len(entries) && (entries[end].key-least)>>lowest == (entries[start].key-least)>>lowest {
+			end++
+		}
+		if end-start > 1 {
+			copy(entries[start:], sortRanked(entries[start:end], spare[start:end]))
 		}
 	}
 	return entries

@@ -3,6 +3,7 @@ package cpu
 import (
 	"math"
 	"math/bits"
+	"slices"
 	"unsafe"
 
 	"gotensor/engine/cpu/pool"
@@ -34,9 +35,11 @@ type rangeJob func(from, to int)
 
 func (job rangeJob) Run(from, to int) { job(from, to) }
 
+// mostBits is the width of a digit.
+const mostBits = 11
+
 // sortByBits sorts words stably by count bits, from the lowest on. It returns the array that then holds them.
 func (t team) sortByBits(words, spare []uint64, lowest, count int) []uint64 {
-	const mostBits = 11
 	if t == 1 && lowest == 32 && count == 32 {
 		return sortByThirds(words, spare)
 	}
@@ -48,16 +51,21 @@ func (t team) sortByBits(words, spare []uint64, lowest, count int) []uint64 {
 		clear(counts)
 		from, to, shift := words, spare, lowest
 		t.each(len(words), func(part, start, end int) { countDigits(from[start:end], counts[part<<width:][:1<<width], shift) })
-		next := uint32(0)
-		for digit := range 1 << width {
-			for i := digit; i < len(counts); i += 1 << width {
-				counts[i], next = next, next+counts[i]
-			}
-		}
+		countsToPlaces(counts, 1<<width)
 		t.each(len(words), func(part, start, end int) { dealWords(to, from[start:end], counts[part<<width:][:1<<width], shift) })
 		words, spare, lowest, count = spare, words, lowest+width, count-width
 	}
 	return words
+}
+
+// countsToPlaces turns each part's counts of some digits into where its first word of each goes.
+func countsToPlaces(counts []uint32, digits int) {
+	next := uint32(0)
+	for digit := range digits {
+		for i := digit; i < len(counts); i += digits {
+			counts[i], next = next, next+counts[i]
+		}
+	}
 }
 
 //go:noinline
@@ -94,6 +102,10 @@ func sortCloseIntegers(t team, sorted, places, row []int64, words, spare []uint6
 	if descending {
 		first, sign = last, -1
 	}
+	if keyBits <= mostBits {
+		sortByOneDigit(t, sorted, places, row, device.Slice[uint16](uintptr(unsafe.Pointer(&words[0])), len(row)), first, sign, 1<<keyBits)
+		return true
+	}
 	t.each(len(row), func(_, from, to int) {
 		part, first, sign, shift := words[from:to], first, sign, placeBits&63
 		for i, v := range row[from:to] {
@@ -108,6 +120,38 @@ func sortCloseIntegers(t team, sorted, places, row []int64, words, spare []uint6
 		}
 	})
 	return true
+}
+
+// sortByOneDigit moves only places: the values follow from the counts.
+func sortByOneDigit(t team, sorted, places, row []int64, keys []uint16, first, sign int64, digits int) {
+	memory := newScratch(4 * int(t) * digits)
+	defer memory.free()
+	all := device.Slice[uint32](memory.addr, int(t)*digits)
+	clear(all)
+	t.each(len(row), func(part, from, to int) {
+		counts, keys, first, sign := all[part*digits:][:digits], keys[from:to], first, sign
+		for i, v := range row[from:to] {
+			key := int((v-first)*sign) & (len(counts) - 1)
+			keys[i] = uint16(key)
+			counts[key]++
+		}
+	})
+	countsToPlaces(all, digits)
+	t.each(len(row), func(part, from, to int) {
+		next, places := all[part*digits:][:digits], places
+		for i, key := range keys[from:to] {
+			places[next[key]] = int64(from + i)
+			next[key]++
+		}
+	})
+	ends := all[len(all)-digits:]
+	t.each(len(row), func(_, from, to int) {
+		for key, _ := slices.BinarySearch(ends, uint32(from+1)); from < to; key++ {
+			end := min(int(ends[key]), to)
+			fill(sorted[from:end], first+int64(key)*sign)
+			from = end
+		}
+	})
 }
 
 func sortByHalves[T number](t team, words, spare []uint64, row []T, descending bool) []uint64 {

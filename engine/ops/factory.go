@@ -92,7 +92,7 @@ func vanderImpl(s *Scope, x *Tensor, columns *int, increasing bool) *Tensor {
 // risingPowers returns count powers of each element, from the zeroth on, along a new last dimension.
 func risingPowers(s *Scope, x *Tensor, count int) *Tensor {
 	column := Unsqueeze(s, s.Contiguous(x), -1)
-	if count < 2 {
+	if count < 2 || x.DType().IsComplex() && !x.Device().OnHost() { // A GPU has no running product of complex numbers.
 		return Pow(s, column, positions(s, count, x))
 	}
 	return Cumprod(s, afterOnes(s, s.Expand(column, inserted(x.Shape(), x.Rank(), count-1)), -1), -1, dtype.None)

@@ -2,8 +2,10 @@ package ops
 
 import (
 	"slices"
+	"unsafe"
 
 	"gotensor/engine/cpu/pool"
+	"gotensor/engine/cpu/simd"
 	"gotensor/engine/device"
 )
 
@@ -24,7 +26,7 @@ func padOnHost(s *Scope, image *Tensor, pad []int, places []*Tensor, channelsLas
 		case p.pixel%8 == 0:
 			padRows[uint64](s, p, 8, t)
 		case p.pixel%4 == 0:
-			padRows[uint32](s, p, 4, t)
+			padRows[float32](s, p, 4, t)
 		case p.pixel%2 == 0:
 			padRows[uint16](s, p, 2, t)
 		default:
@@ -56,31 +58,54 @@ func padRows[T any](s *Scope, p padding, word int, t []*Tensor) {
 		for row := from; row < to; {
 			plane, y := row/len(rows), row%len(rows)
 			source := in[(plane/len(layers)*p.sizes[2]+layers[plane%len(layers)])*p.sizes[1]*p.sizes[0]*pixel:]
-			for ; y < len(rows) && row < to; y, row = y+1, row+1 {
-				padRow(out[row*width:], source[rows[y]*p.sizes[0]*pixel:], columns, first, end, pixel)
+			// Rows that follow each other in the image go together, as many as stay in the cache.
+			for y < len(rows) && row < to {
+				count := 1
+				for count*width < cachedWords && y+count < len(rows) && row+count < to && rows[y+count] == rows[y]+count {
+					count++
+				}
+				b := rowBand[T]{out[row*width:], source[rows[y]*p.sizes[0]*pixel:], width, p.sizes[0] * pixel, count}
+				if first < end {
+					b.copyColumns(first*pixel, columns[first]*pixel, (end-first)*pixel)
+				}
+				for x, column := range columns[:first] {
+					b.copyColumns(x*pixel, column*pixel, pixel)
+				}
+				for x, column := range columns[end:] {
+					b.copyColumns((end+x)*pixel, column*pixel, pixel)
+				}
+				y, row = y+count, row+count
 			}
 		}
 	}), len(out)/width, width+16*pool.ScalarCost)
 }
 
-// padRow copies the columns from first up to end in one piece.
-func padRow[T any](out, in []T, columns []int, first, end, pixel int) {
-	if first < end {
-		copy(out[first*pixel:end*pixel], in[columns[first]*pixel:])
-	}
-	if pixel == 1 {
-		for x, column := range columns[:first] {
-			out[x] = in[column]
+const cachedWords = 2048
+
+// rowBand is some rows of the result, and those of the image that they copy.
+type rowBand[T any] struct {
+	out, in                   []T
+	outWidth, inWidth, height int
+}
+
+func (b *rowBand[T]) copyColumns(to, from, count int) {
+	const longRow = 256
+	out, in, outWidth, inWidth := &b.out[to], &b.in[from], b.outWidth, b.inWidth
+	singles, areSingles := any(out).(*float32)
+	switch {
+	case count == 1:
+		for row := range b.height {
+			*simd.Offset(out, row*outWidth) = *simd.Offset(in, row*inWidth)
 		}
-		for x, column := range columns[end:] {
-			out[end+x] = in[column]
+	case areSingles && count < longRow:
+		simd.LinearOf[float32]().CopyRows(singles, outWidth, any(in).(*float32), inWidth, count, b.height)
+	default:
+		for row := range b.height {
+			simd.Copy(asBytes(b.out[to+row*outWidth:][:count]), asBytes(b.in[from+row*inWidth:][:count]))
 		}
-		return
 	}
-	for x, column := range columns[:first] {
-		copy(out[x*pixel:][:pixel], in[column*pixel:])
-	}
-	for x, column := range columns[end:] {
-		copy(out[(end+x)*pixel:][:pixel], in[column*pixel:])
-	}
+}
+
+func asBytes[T any](words []T) []byte {
+	return unsafe.Slice((*byte)(unsafe.Pointer(&words[0])), len(words)*int(unsafe.Sizeof(words[0])))
 }

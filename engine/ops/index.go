@@ -103,6 +103,9 @@ func indexFillImpl(s *Scope, self *Tensor, dim int, index, value *Tensor) {
 func maskedSelectImpl(s *Scope, self, mask *Tensor) *Tensor {
 	requireMask(s, mask)
 	both := BroadcastTensors(s, []*Tensor{atLeastVector(s, self), mask})
+	if keepsMarked(s, both[0]) && !wrapped(mask) && mask.DType() == dtype.Bool && mask.Device() == self.Device() {
+		return keepMarked(s, Reshape(s, both[1], []int{-1}), Reshape(s, both[0], []int{-1}))
+	}
 	return Index(s, both[0], both[1:])
 }
 

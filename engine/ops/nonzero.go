@@ -2,12 +2,13 @@ package ops
 
 import (
 	"encoding/binary"
+	"math"
 	"math/bits"
 	"slices"
 
 	"gotensor/engine/cpu/pool"
+	"gotensor/engine/device"
 	"gotensor/engine/dtype"
-	"gotensor/engine/strides"
 )
 
 func nonzeroImpl(s *Scope, self *Tensor) *Tensor {
@@ -56,7 +57,7 @@ func divideRising(numbers, remainders []int64, divisor int64) {
 // truePlaces returns where a vector of bools, which has elements, is true.
 func truePlaces(s *Scope, chosen *Tensor) *Tensor {
 	if chosen.Device().OnHost() {
-		return placesInOrder(s, chosen)
+		return keepMarked(s, chosen, nil)
 	}
 	return placesByRank(s, chosen)
 }
@@ -85,41 +86,70 @@ func placesByRank(s *Scope, chosen *Tensor) *Tensor {
 	return Narrow(s, slots, 0, 1, count)
 }
 
-// placesInOrder is the CPU's way, which needs no memory for the elements that are false. Threads share a
-// long vector, once they know how many places come before each piece.
-func placesInOrder(s *Scope, chosen *Tensor) *Tensor {
+// keepsMarked reports whether keepMarked can take the elements of t.
+func keepsMarked(s *Scope, t *Tensor) bool {
+	return t.Device().OnHost() && t.Numel() > 0 && t.DType().Size() <= 8 && !mayRecord(s, t)
+}
+
+// keepMarked returns the elements of a vector, or if that is nil their places, where a vector of bools is true.
+// It is the CPU's way, which needs no memory for the others. Threads share a long vector, once they know how
+// many come before each piece.
+func keepMarked(s *Scope, chosen, elements *Tensor) *Tensor {
 	const piece = 1 << 15
 	chosen = s.Contiguous(chosen)
-	whole := (chosen.Numel() - 1) / piece
-	earlier := []*Tensor{}
+	whole, options, tensors, keep := (chosen.Numel()-1)/piece, indexOptions(chosen), []*Tensor{nil, chosen}, notePlaces
 	count := int(s.Item(Sum(s, Narrow(s, chosen, 0, whole*piece, chosen.Numel()-whole*piece), dtype.None)).Int())
 	if whole > 0 {
 		counts := SumDim(s, View(s, Narrow(s, chosen, 0, 0, whole*piece), []int{whole, piece}), []int{1}, false, dtype.None)
-		earlier = append(earlier, Cumsum(s, counts, 0, dtype.None))
-		count += int(s.Item(Select(s, earlier[0], 0, -1)).Int())
+		tensors = append(tensors, Cumsum(s, counts, 0, dtype.None))
+		count += int(s.Item(Select(s, tensors[2], 0, -1)).Int())
 	}
-	result := s.Empty([]int{count}, indexOptions(chosen))
+	if elements != nil {
+		options, tensors = elements.Options(), append(tensors, s.Contiguous(elements))
+		keep = [...]keeper{1: copyMarked[uint8], 2: copyMarked[uint16], 4: copyMarked[uint32], 8: copyMarked[uint64]}[elements.DType().Size()]
+	}
+	result := s.Empty([]int{count}, options)
+	tensors[0] = result
 	s.Internal().WithValues("nonzero", 1, func(s *Scope, t []*Tensor) {
-		places, marks, bounds := elementsOf[int64](t[0]), elementsOf[uint8](t[1]), []int64{0}
-		if len(t) > 2 {
-			bounds = append(bounds, elementsOf[int64](t[2])...)
+		marks, bounds := elementsOf[uint8](t[1]), []int{0}
+		if whole > 0 {
+			bounds = append(bounds, elementsOf[int](t[2])...)
 		}
-		bounds = append(bounds, int64(len(places)))
+		bounds = append(bounds, count)
+		out, in := t[0].Internal().Address(), t[len(t)-1].Internal().Address()
 		pool.For(s.Internal().Context(), rangeJob(func(from, to int) {
 			for i := from; i < to; i++ {
-				notePlaces(places[bounds[i]:bounds[i+1]], marks[:min((i+1)*piece, len(marks))], i*piece)
+				keep(out, in, marks[:min((i+1)*piece, len(marks))], i*piece, bounds[i], bounds[i+1])
 			}
-		}), strides.CeilDiv(len(marks), piece), min(piece, len(marks))*pool.ScalarCost)
-	}, append([]*Tensor{result, chosen}, earlier...)...)
+		}), whole+1, min(piece, len(marks))*pool.ScalarCost)
+	}, tensors...)
 	return result
 }
 
-// notePlaces fills places with the positions of the marks from i on. Another thread may have changed their number.
-func notePlaces(places []int64, marks []uint8, i int) {
-	found := 0
-	for ; i < len(marks); i += 64 {
+// keeper fills a range of out for the marks from start on. Another thread may have changed their number.
+type keeper = func(out, in uintptr, marks []uint8, start, from, to int)
+
+func copyMarked[T any](out, in uintptr, marks []uint8, start, from, to int) {
+	kept, elements, found := device.Slice[T](out, to)[from:], device.Slice[T](in, len(marks)), 0
+	for i := start; i < len(marks); i += 64 {
+		set := markBits(marks[i:min(i+64, len(marks))])
+		if set == math.MaxUint64 {
+			found += copy(kept[found:], elements[i:i+64])
+			continue
+		}
+		for ; set != 0 && found < len(kept); set &= set - 1 {
+			kept[found] = elements[i+bits.TrailingZeros64(set)]
+			found++
+		}
+	}
+	clear(kept[found:])
+}
+
+func notePlaces(out, _ uintptr, marks []uint8, start, from, to int) {
+	places, found := device.Slice[int](out, to)[from:], 0
+	for i := start; i < len(marks); i += 64 {
 		for set := markBits(marks[i:min(i+64, len(marks))]); set != 0 && found < len(places); set &= set - 1 {
-			places[found] = int64(i + bits.TrailingZeros64(set))
+			places[found] = i + bits.TrailingZeros64(set)
 			found++
 		}
 	}

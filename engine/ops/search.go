@@ -77,7 +77,12 @@ func distinct(s *Scope, self *Tensor, dim *int, sort, withInverse, withCounts bo
 		if values, inverse, counts = distinctByCounting(s, self, sort, withInverse, withCounts); values != nil {
 			return values, inverse, counts
 		}
-		g := groupEqual(s, Reshape(s, self, []int{-1}), sort)
+		flat := Reshape(s, self, []int{-1})
+		if !sort && !withCounts && keepsMarked(s, flat) {
+			g := keyGroups{keys: flat, starts: runStarts(s, flat, 0)}
+			return keepMarked(s, g.starts, flat), g.inverse(s, self.Shape(), withInverse), s.Empty([]int{0}, indexOptions(self))
+		}
+		g := groupEqual(s, flat, sort)
 		return IndexSelect(s, g.keys, 0, g.firsts), g.inverse(s, self.Shape(), withInverse), g.counts(s, withCounts)
 	}
 	size := self.Size(*dim)

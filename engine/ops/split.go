@@ -127,7 +127,8 @@ func blockDiagImpl(s *Scope, tensors []*Tensor) *Tensor {
 	}
 	for i, block := range strips {
 		right -= block.Size(1)
-		strips[i] = ConstantPadNd(s, block, []int{left, right}, dtype.Int(0))
+		zeros := func(width int) *Tensor { return s.Expand(s.Zeros(nil, block.Options()), []int{block.Size(0), width}) }
+		strips[i] = Cat(s, []*Tensor{zeros(left), block, zeros(right)}, 1)
 		left += block.Size(1)
 	}
 	return Cat(s, strips, 0)

@@ -81,6 +81,7 @@ func renormImpl(s *Scope, self *Tensor, p float64, dim int, limit float64) *Tens
 	wide, isNarrow, direct := s.Contiguous(self), self.DType() != doubleOf(self.DType()), !mayRecord(s, self)
 	var norms *Tensor
 	if direct && isNarrow && p == 2 && sumsTerms(wide) {
+		wide = widened(s, wide)
 		norms = Sqrt(s, sumTerms(s, wide, device.Squares, others, true, dtype.Float64))
 	} else {
 		wide = inDouble(s, wide)
@@ -96,16 +97,21 @@ func renormImpl(s *Scope, self *Tensor, p float64, dim int, limit float64) *Tens
 		return s.Cast(Mul(s, wide, factors), self.DType())
 	}
 	shrunk := Div(s, wide, Where(s, beyond, plus(s, norms, number(s, 1e-7)), number(s, 1)))
-	return s.Cast(Where(s, beyond, Mul(s, shrunk, number(s, limit)), wide), self.DType())
+	limits := Where(s, beyond, Full(s, nil, dtype.Float(limit), norms.Options()), number(s, 1))
+	if direct {
+		return MulInPlace(s, shrunk, limits)
+	}
+	return Mul(s, shrunk, limits)
 }
 
 // scaleSlices multiplies each slice of a contiguous tensor by a float64 factor, and rounds once, to a dtype.
 func scaleSlices(s *Scope, t, factors *Tensor, dim int, d dtype.DType) *Tensor {
 	const longRow = 32
-	result, length := s.Empty(t.Shape(), engine.Options{DType: d, Device: t.Device()}), strides.Count(t.Shape()[dim+1:])
+	length := strides.Count(t.Shape()[dim+1:])
 	if !t.Device().OnHost() || t.DType() != dtype.Float32 || length < longRow || t.Numel() == 0 {
-		return MulOut(s, result, t, factors)
+		return MulOut(s, s.Empty(t.Shape(), engine.Options{DType: d, Device: t.Device()}), t, factors)
 	}
+	result := s.Empty(t.Shape(), t.Options())
 	s.Internal().WithValues("scale_slices", 1, func(s *Scope, t []*Tensor) {
 		out, in, factors := elementsOf[float32](t[0]), elementsOf[float32](t[1]), elementsOf[float64](t[2])
 		pool.For(s.Internal().Context(), rangeJob(func(from, to int) {
@@ -114,7 +120,7 @@ func scaleSlices(s *Scope, t, factors *Tensor, dim int, d dtype.DType) *Tensor {
 			}
 		}), len(out)/length, length)
 	}, result, t, s.Contiguous(factors))
-	return result
+	return s.Cast(result, d)
 }
 
 func covImpl(s *Scope, self *Tensor, correction int, frequencies, importances *Tensor) *Tensor {

@@ -54,6 +54,7 @@ func installLeaves() {
 	extremes(dtype.Int32, dtype.Int32, maxInt32Leaf, minInt32Leaf, boundInt32)
 	extremes(dtype.Int64, dtype.Int64, maxInt64Leaf, minInt64Leaf, boundInt64)
 
+	singleScanners = [2]Scanner[float32, float64]{runningSingleSums, runningSingleProducts}
 	ScaleWidened = scaleWidenedOf
 	pickedMixers = map[dtype.DType]PickedMixer{
 		dtype.Float16: mixPickedHalf, dtype.BFloat16: mixPickedBrain, dtype.Float32: mixPickedSingle, dtype.Float64: mixPickedDouble,

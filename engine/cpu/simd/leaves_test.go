@@ -102,3 +102,19 @@ func TestIntegerSearchesAndScalingMatchTheirTwins(t *testing.T) {
 		require.Equal(t, want, got)
 	}
 }
+
+func TestScannersMatchTheirTwins(t *testing.T) {
+	const length, lanes = 9, 3
+	r := rand.New(rand.NewPCG(1, 2))
+	for op, twin := range portableScanners[float32, float64]() {
+		for step, first := range map[int]int{1: guard, -1: guard + length - 1} {
+			in, blank := guarded[float32](r, length*lanes), guarded[float32](r, length*lanes)
+			run := func(routine Scanner[float32, float64]) []any {
+				totals, out := []float64{0.1, 2, 3}, slices.Clone(blank)
+				routine(totals, &out[first], &in[first], length, length, step, step*length)
+				return []any{totals, out}
+			}
+			require.Equal(t, run(twin), run(ScannerFor[float32, float64](device.Fold(op))))
+		}
+	}
+}

@@ -1296,6 +1296,12 @@ func boundInt64(out uintptr, in uintptr, n int)
 //go:noescape
 func scaleWidenedOf(n int, out *float32, in *float32, factor float64)
 
+//go:noescape
+func runningSingleSums(totals []float64, out *float32, in *float32, outApart int, inApart int, step int, end int)
+
+//go:noescape
+func runningSingleProducts(totals []float64, out *float32, in *float32, outApart int, inApart int, step int, end int)
+
 func gatherInt8(dense [3]int, values [3]int, indexed [3]int, size int, step int, wrap int, width int, height int) (bad int, found bool)
 
 func scatterInt8(dense [3]int, values [3]int, indexed [3]int, size int, step int, wrap int, width int, height int) (bad int, found bool)

@@ -70305,7 +70305,7 @@ stripped4804:
 	RET
 
 // func scaleWidenedOf(n int, out *float32, in *float32, factor float64)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·scaleWidenedOf(SB), NOSPLIT, $0-32
 	MOVQ         out+8(FP), AX
 	MOVQ         in+16(FP), CX
@@ -70321,51 +70321,45 @@ TEXT ·scaleWidenedOf(SB), NOSPLIT, $0-32
 	JGE          stepped4810
 
 step4809:
-	VMOVUPS      (CX)(DI*1), Y1
-	VCVTPS2PD    X1, Y3
-	VMULPD       Y0, Y3, Y3
-	VCVTPD2PSY   Y3, X2
-	VMOVUPS      X2, X2
-	VEXTRACTI128 $0x01, Y1, X1
-	VCVTPS2PD    X1, Y1
-	VMULPD       Y0, Y1, Y1
-	VCVTPD2PSY   Y1, X1
-	VINSERTF128  $0x01, X1, Y2, Y2
-	VMOVUPS      Y2, (AX)(DI*1)
-	VMOVUPS      32(CX)(DI*1), Y1
-	VCVTPS2PD    X1, Y3
-	VMULPD       Y0, Y3, Y3
-	VCVTPD2PSY   Y3, X2
-	VMOVUPS      X2, X4
-	VEXTRACTI128 $0x01, Y1, X1
-	VCVTPS2PD    X1, Y1
-	VMULPD       Y0, Y1, Y1
-	VCVTPD2PSY   Y1, X1
-	VINSERTF128  $0x01, X1, Y4, Y4
-	VMOVUPS      Y4, 32(AX)(DI*1)
-	ADDQ         $0x00000040, DI
-	CMPQ         DI, BX
-	JL           step4809
+	PREFETCHT0 1024(AX)(DI*1)
+	VCVTPS2PD  (CX)(DI*1), Y1
+	VMULPD     Y0, Y1, Y1
+	VCVTPD2PSY Y1, X1
+	VMOVUPS    X1, (AX)(DI*1)
+	VCVTPS2PD  16(CX)(DI*1), Y1
+	VMULPD     Y0, Y1, Y1
+	VCVTPD2PSY Y1, X1
+	VMOVUPS    X1, 16(AX)(DI*1)
+	PREFETCHT0 1056(AX)(DI*1)
+	VCVTPS2PD  32(CX)(DI*1), Y1
+	VMULPD     Y0, Y1, Y1
+	VCVTPD2PSY Y1, X1
+	VMOVUPS    X1, 32(AX)(DI*1)
+	VCVTPS2PD  48(CX)(DI*1), Y1
+	VMULPD     Y0, Y1, Y1
+	VCVTPD2PSY Y1, X1
+	VMOVUPS    X1, 48(AX)(DI*1)
+	ADDQ       $0x00000040, DI
+	CMPQ       DI, BX
+	JL         step4809
 
 stepped4810:
 	CMPQ DI, SI
 	JGE  stepped4812
 
 step4811:
-	VMOVUPS      (CX)(DI*1), Y1
-	VCVTPS2PD    X1, Y2
-	VMULPD       Y0, Y2, Y2
-	VCVTPD2PSY   Y2, X2
-	VMOVUPS      X2, X5
-	VEXTRACTI128 $0x01, Y1, X1
-	VCVTPS2PD    X1, Y1
-	VMULPD       Y0, Y1, Y1
-	VCVTPD2PSY   Y1, X1
-	VINSERTF128  $0x01, X1, Y5, Y5
-	VMOVUPS      Y5, (AX)(DI*1)
-	ADDQ         $0x00000020, DI
-	CMPQ         DI, SI
-	JL           step4811
+	PREFETCHT0 1024(AX)(DI*1)
+	VCVTPS2PD  (CX)(DI*1), Y1
+	VMULPD     Y0, Y1, Y1
+	VCVTPD2PSY Y1, X1
+	VMOVUPS    X1, (AX)(DI*1)
+	VCVTPS2PD  16(CX)(DI*1), Y1
+	VMULPD     Y0, Y1, Y1
+	VCVTPD2PSY Y1, X1
+	VMOVUPS    X1, 16(AX)(DI*1)
+	ADDQ       $0x00000020, DI
+	CMPQ       DI, SI
+	JL         step4811
 
 stepped4812:
 	CMPQ         DI, DX
@@ -70374,25 +70368,25 @@ stepped4812:
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
 	VMOVUPS      (BX), Y1
-	VMASKMOVPS   (CX)(DI*1), Y1, Y2
-	VCVTPS2PD    X2, Y3
-	VMULPD       Y0, Y3, Y3
-	VCVTPD2PSY   Y3, X3
-	VMOVUPS      X3, X6
-	VEXTRACTI128 $0x01, Y2, X2
-	VCVTPS2PD    X2, Y2
-	VMULPD       Y0, Y2, Y0
+	VMASKMOVPS   (CX)(DI*1), Y1, Y3
+	VCVTPS2PD    X3, Y4
+	VMULPD       Y0, Y4, Y4
+	VCVTPD2PSY   Y4, X2
+	VMOVUPS      X2, X2
+	VEXTRACTI128 $0x01, Y3, X3
+	VCVTPS2PD    X3, Y3
+	VMULPD       Y0, Y3, Y0
 	VCVTPD2PSY   Y0, X0
-	VINSERTF128  $0x01, X0, Y6, Y6
+	VINSERTF128  $0x01, X0, Y2, Y2
 	VMOVMSKPS    Y1, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
 	JZ           skip4815
-	VMOVUPS      Y6, (AX)
+	VMOVUPS      Y2, (AX)
 	JMP          stored4814
 
 skip4815:
-	VMOVUPS      Y6, Y0
+	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, CX
 	JZ           skip4816
 	VMOVUPS      X0, (AX)
@@ -70419,6 +70413,194 @@ swept4813:
 	VZEROUPPER
 	RET
 
+// func runningSingleSums(totals []float64, out *float32, in *float32, outApart int, inApart int, step int, end int)
+// Requires: AVX
+TEXT ·runningSingleSums(SB), NOSPLIT, $0-72
+	MOVQ   totals_base+0(FP), AX
+	MOVQ   totals_len+8(FP), CX
+	MOVQ   out+24(FP), DX
+	MOVQ   in+32(FP), BX
+	MOVQ   outApart+40(FP), SI
+	SHLQ   $0x02, SI
+	MOVQ   inApart+48(FP), DI
+	SHLQ   $0x02, DI
+	MOVQ   step+56(FP), R8
+	SHLQ   $0x02, R8
+	MOVQ   end+64(FP), R9
+	SHLQ   $0x02, R9
+	VXORPS Y0, Y0, Y0
+	TESTQ  CX, CX
+	JZ     scanned4819
+
+repeat4820:
+	VMOVSD (AX), X1
+	XORQ   R10, R10
+
+element4821:
+	VCVTSS2SD (BX)(R10*1), X0, X2
+	VADDSD    X2, X1, X1
+	VCVTSD2SS X1, X0, X2
+	VMOVSS    X2, (DX)(R10*1)
+	ADDQ      R8, R10
+	CMPQ      R10, R9
+	JE        ended4822
+	VCVTSS2SD (BX)(R10*1), X0, X2
+	VADDSD    X2, X1, X1
+	VCVTSD2SS X1, X0, X2
+	VMOVSS    X2, (DX)(R10*1)
+	ADDQ      R8, R10
+	CMPQ      R10, R9
+	JE        ended4822
+	VCVTSS2SD (BX)(R10*1), X0, X2
+	VADDSD    X2, X1, X1
+	VCVTSD2SS X1, X0, X2
+	VMOVSS    X2, (DX)(R10*1)
+	ADDQ      R8, R10
+	CMPQ      R10, R9
+	JE        ended4822
+	VCVTSS2SD (BX)(R10*1), X0, X2
+	VADDSD    X2, X1, X1
+	VCVTSD2SS X1, X0, X2
+	VMOVSS    X2, (DX)(R10*1)
+	ADDQ      R8, R10
+	CMPQ      R10, R9
+	JE        ended4822
+	VCVTSS2SD (BX)(R10*1), X0, X2
+	VADDSD    X2, X1, X1
+	VCVTSD2SS X1, X0, X2
+	VMOVSS    X2, (DX)(R10*1)
+	ADDQ      R8, R10
+	CMPQ      R10, R9
+	JE        ended4822
+	VCVTSS2SD (BX)(R10*1), X0, X2
+	VADDSD    X2, X1, X1
+	VCVTSD2SS X1, X0, X2
+	VMOVSS    X2, (DX)(R10*1)
+	ADDQ      R8, R10
+	CMPQ      R10, R9
+	JE        ended4822
+	VCVTSS2SD (BX)(R10*1), X0, X2
+	VADDSD    X2, X1, X1
+	VCVTSD2SS X1, X0, X2
+	VMOVSS    X2, (DX)(R10*1)
+	ADDQ      R8, R10
+	CMPQ      R10, R9
+	JE        ended4822
+	VCVTSS2SD (BX)(R10*1), X0, X2
+	VADDSD    X2, X1, X1
+	VCVTSD2SS X1, X0, X2
+	VMOVSS    X2, (DX)(R10*1)
+	ADDQ      R8, R10
+	CMPQ      R10, R9
+	JE        ended4822
+	JMP       element4821
+
+ended4822:
+	VMOVSD X1, (AX)
+	ADDQ   $0x08, AX
+	ADDQ   DI, BX
+	ADDQ   SI, DX
+	SUBQ   $0x01, CX
+	JG     repeat4820
+
+scanned4819:
+	VZEROUPPER
+	RET
+
+// func runningSingleProducts(totals []float64, out *float32, in *float32, outApart int, inApart int, step int, end int)
+// Requires: AVX
+TEXT ·runningSingleProducts(SB), NOSPLIT, $0-72
+	MOVQ   totals_base+0(FP), AX
+	MOVQ   totals_len+8(FP), CX
+	MOVQ   out+24(FP), DX
+	MOVQ   in+32(FP), BX
+	MOVQ   outApart+40(FP), SI
+	SHLQ   $0x02, SI
+	MOVQ   inApart+48(FP), DI
+	SHLQ   $0x02, DI
+	MOVQ   step+56(FP), R8
+	SHLQ   $0x02, R8
+	MOVQ   end+64(FP), R9
+	SHLQ   $0x02, R9
+	VXORPS Y0, Y0, Y0
+	TESTQ  CX, CX
+	JZ     scanned4823
+
+repeat4824:
+	VMOVSD (AX), X1
+	XORQ   R10, R10
+
+element4825:
+	VCVTSS2SD (BX)(R10*1), X0, X2
+	VMULSD    X2, X1, X1
+	VCVTSD2SS X1, X0, X2
+	VMOVSS    X2, (DX)(R10*1)
+	ADDQ      R8, R10
+	CMPQ      R10, R9
+	JE        ended4826
+	VCVTSS2SD (BX)(R10*1), X0, X2
+	VMULSD    X2, X1, X1
+	VCVTSD2SS X1, X0, X2
+	VMOVSS    X2, (DX)(R10*1)
+	ADDQ      R8, R10
+	CMPQ      R10, R9
+	JE        ended4826
+	VCVTSS2SD (BX)(R10*1), X0, X2
+	VMULSD    X2, X1, X1
+	VCVTSD2SS X1, X0, X2
+	VMOVSS    X2, (DX)(R10*1)
+	ADDQ      R8, R10
+	CMPQ      R10, R9
+	JE        ended4826
+	VCVTSS2SD (BX)(R10*1), X0, X2
+	VMULSD    X2, X1, X1
+	VCVTSD2SS X1, X0, X2
+	VMOVSS    X2, (DX)(R10*1)
+	ADDQ      R8, R10
+	CMPQ      R10, R9
+	JE        ended4826
+	VCVTSS2SD (BX)(R10*1), X0, X2
+	VMULSD    X2, X1, X1
+	VCVTSD2SS X1, X0, X2
+	VMOVSS    X2, (DX)(R10*1)
+	ADDQ      R8, R10
+	CMPQ      R10, R9
+	JE        ended4826
+	VCVTSS2SD (BX)(R10*1), X0, X2
+	VMULSD    X2, X1, X1
+	VCVTSD2SS X1, X0, X2
+	VMOVSS    X2, (DX)(R10*1)
+	ADDQ      R8, R10
+	CMPQ      R10, R9
+	JE        ended4826
+	VCVTSS2SD (BX)(R10*1), X0, X2
+	VMULSD    X2, X1, X1
+	VCVTSD2SS X1, X0, X2
+	VMOVSS    X2, (DX)(R10*1)
+	ADDQ      R8, R10
+	CMPQ      R10, R9
+	JE        ended4826
+	VCVTSS2SD (BX)(R10*1), X0, X2
+	VMULSD    X2, X1, X1
+	VCVTSD2SS X1, X0, X2
+	VMOVSS    X2, (DX)(R10*1)
+	ADDQ      R8, R10
+	CMPQ      R10, R9
+	JE        ended4826
+	JMP       element4825
+
+ended4826:
+	VMOVSD X1, (AX)
+	ADDQ   $0x08, AX
+	ADDQ   DI, BX
+	ADDQ   SI, DX
+	SUBQ   $0x01, CX
+	JG     repeat4824
+
+scanned4823:
+	VZEROUPPER
+	RET
+
 // func gatherInt8(dense [3]int, values [3]int, indexed [3]int, size int, step int, wrap int, width int, height int) (bad int, found bool)
 // Requires: AVX, CMOV, MMX+
 TEXT ·gatherInt8(SB), NOSPLIT, $0-121
@@ -70428,56 +70610,56 @@ TEXT ·gatherInt8(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row4820:
+row4828:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x01
-	JNE     single4822
+	JNE     single4830
 	CMPQ    BX, $0x08
-	JNE     single4822
+	JNE     single4830
 	CMPQ    DI, $0x00
-	JNE     single4822
+	JNE     single4830
 	CMPQ    R10, $0x04
-	JL      single4822
+	JL      single4830
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000004, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays4821:
+arrays4829:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative4824
+	JCC        negative4832
 
-checked4825:
+checked4833:
 	IMULQ   R9, R11
 	MOVBQZX (SI)(R11*1), R11
 	MOVB    R11, (AX)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4826
+	JCC     negative4834
 
-checked4827:
+checked4835:
 	IMULQ   R9, R11
 	MOVBQZX (SI)(R11*1), R11
 	MOVB    R11, 1(AX)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4828
+	JCC     negative4836
 
-checked4829:
+checked4837:
 	IMULQ   R9, R11
 	MOVBQZX (SI)(R11*1), R11
 	MOVB    R11, 2(AX)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4830
+	JCC     negative4838
 
-checked4831:
+checked4839:
 	IMULQ   R9, R11
 	MOVBQZX (SI)(R11*1), R11
 	MOVB    R11, 3(AX)
@@ -70486,16 +70668,16 @@ checked4831:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays4821
+	JGE     arrays4829
 	TESTQ   R10, R10
-	JZ      done4823
+	JZ      done4831
 
-single4822:
+single4830:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative4832
+	JCC  negative4840
 
-checked4833:
+checked4841:
 	IMULQ   R9, R11
 	MOVBQZX (SI)(R11*1), R11
 	MOVB    R11, (AX)
@@ -70503,9 +70685,9 @@ checked4833:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single4822
+	JNZ     single4830
 
-done4823:
+done4831:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -70513,42 +70695,42 @@ done4823:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row4820
+	JNZ  row4828
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative4824:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked4825
-	JMP  failed4819
-
-negative4826:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked4827
-	JMP  failed4819
-
-negative4828:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked4829
-	JMP  failed4819
-
-negative4830:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked4831
-	JMP  failed4819
-
 negative4832:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked4833
+	JMP  failed4827
 
-failed4819:
+negative4834:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4835
+	JMP  failed4827
+
+negative4836:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4837
+	JMP  failed4827
+
+negative4838:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4839
+	JMP  failed4827
+
+negative4840:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4841
+
+failed4827:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -70564,56 +70746,56 @@ TEXT ·scatterInt8(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row4835:
+row4843:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x01
-	JNE     single4837
+	JNE     single4845
 	CMPQ    BX, $0x08
-	JNE     single4837
+	JNE     single4845
 	CMPQ    DI, $0x00
-	JNE     single4837
+	JNE     single4845
 	CMPQ    R10, $0x04
-	JL      single4837
+	JL      single4845
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000004, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays4836:
+arrays4844:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative4839
+	JCC        negative4847
 
-checked4840:
+checked4848:
 	IMULQ   R9, R11
 	MOVBQZX (AX), R14
 	MOVB    R14, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4841
+	JCC     negative4849
 
-checked4842:
+checked4850:
 	IMULQ   R9, R11
 	MOVBQZX 1(AX), R14
 	MOVB    R14, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4843
+	JCC     negative4851
 
-checked4844:
+checked4852:
 	IMULQ   R9, R11
 	MOVBQZX 2(AX), R14
 	MOVB    R14, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4845
+	JCC     negative4853
 
-checked4846:
+checked4854:
 	IMULQ   R9, R11
 	MOVBQZX 3(AX), R14
 	MOVB    R14, (SI)(R11*1)
@@ -70622,16 +70804,16 @@ checked4846:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays4836
+	JGE     arrays4844
 	TESTQ   R10, R10
-	JZ      done4838
+	JZ      done4846
 
-single4837:
+single4845:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative4847
+	JCC  negative4855
 
-checked4848:
+checked4856:
 	IMULQ   R9, R11
 	MOVBQZX (AX), R12
 	MOVB    R12, (SI)(R11*1)
@@ -70639,9 +70821,9 @@ checked4848:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single4837
+	JNZ     single4845
 
-done4838:
+done4846:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -70649,42 +70831,42 @@ done4838:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row4835
+	JNZ  row4843
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative4839:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked4840
-	JMP  failed4834
-
-negative4841:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked4842
-	JMP  failed4834
-
-negative4843:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked4844
-	JMP  failed4834
-
-negative4845:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked4846
-	JMP  failed4834
-
 negative4847:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked4848
+	JMP  failed4842
 
-failed4834:
+negative4849:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4850
+	JMP  failed4842
+
+negative4851:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4852
+	JMP  failed4842
+
+negative4853:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4854
+	JMP  failed4842
+
+negative4855:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4856
+
+failed4842:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -70700,32 +70882,32 @@ TEXT ·scatterSumInt8(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row4850:
+row4858:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x01
-	JNE     single4852
+	JNE     single4860
 	CMPQ    BX, $0x08
-	JNE     single4852
+	JNE     single4860
 	CMPQ    DI, $0x00
-	JNE     single4852
+	JNE     single4860
 	CMPQ    R10, $0x04
-	JL      single4852
+	JL      single4860
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000004, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays4851:
+arrays4859:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative4854
+	JCC        negative4862
 
-checked4855:
+checked4863:
 	IMULQ   R9, R11
 	MOVBQZX (AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -70733,9 +70915,9 @@ checked4855:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4856
+	JCC     negative4864
 
-checked4857:
+checked4865:
 	IMULQ   R9, R11
 	MOVBQZX 1(AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -70743,9 +70925,9 @@ checked4857:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4858
+	JCC     negative4866
 
-checked4859:
+checked4867:
 	IMULQ   R9, R11
 	MOVBQZX 2(AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -70753,9 +70935,9 @@ checked4859:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4860
+	JCC     negative4868
 
-checked4861:
+checked4869:
 	IMULQ   R9, R11
 	MOVBQZX 3(AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -70766,16 +70948,16 @@ checked4861:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays4851
+	JGE     arrays4859
 	TESTQ   R10, R10
-	JZ      done4853
+	JZ      done4861
 
-single4852:
+single4860:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative4862
+	JCC  negative4870
 
-checked4863:
+checked4871:
 	IMULQ   R9, R11
 	MOVBQZX (AX), R12
 	MOVBQZX (SI)(R11*1), R13
@@ -70785,9 +70967,9 @@ checked4863:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single4852
+	JNZ     single4860
 
-done4853:
+done4861:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -70795,42 +70977,42 @@ done4853:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row4850
+	JNZ  row4858
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative4854:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked4855
-	JMP  failed4849
-
-negative4856:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked4857
-	JMP  failed4849
-
-negative4858:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked4859
-	JMP  failed4849
-
-negative4860:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked4861
-	JMP  failed4849
-
 negative4862:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked4863
+	JMP  failed4857
 
-failed4849:
+negative4864:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4865
+	JMP  failed4857
+
+negative4866:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4867
+	JMP  failed4857
+
+negative4868:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4869
+	JMP  failed4857
+
+negative4870:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4871
+
+failed4857:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -70846,32 +71028,32 @@ TEXT ·scatterProductInt8(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row4865:
+row4873:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x01
-	JNE     single4867
+	JNE     single4875
 	CMPQ    BX, $0x08
-	JNE     single4867
+	JNE     single4875
 	CMPQ    DI, $0x00
-	JNE     single4867
+	JNE     single4875
 	CMPQ    R10, $0x04
-	JL      single4867
+	JL      single4875
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000004, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays4866:
+arrays4874:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative4869
+	JCC        negative4877
 
-checked4870:
+checked4878:
 	IMULQ   R9, R11
 	MOVBQZX (AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -70879,9 +71061,9 @@ checked4870:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4871
+	JCC     negative4879
 
-checked4872:
+checked4880:
 	IMULQ   R9, R11
 	MOVBQZX 1(AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -70889,9 +71071,9 @@ checked4872:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4873
+	JCC     negative4881
 
-checked4874:
+checked4882:
 	IMULQ   R9, R11
 	MOVBQZX 2(AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -70899,9 +71081,9 @@ checked4874:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4875
+	JCC     negative4883
 
-checked4876:
+checked4884:
 	IMULQ   R9, R11
 	MOVBQZX 3(AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -70912,16 +71094,16 @@ checked4876:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays4866
+	JGE     arrays4874
 	TESTQ   R10, R10
-	JZ      done4868
+	JZ      done4876
 
-single4867:
+single4875:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative4877
+	JCC  negative4885
 
-checked4878:
+checked4886:
 	IMULQ   R9, R11
 	MOVBQZX (AX), R12
 	MOVBQZX (SI)(R11*1), R13
@@ -70931,9 +71113,9 @@ checked4878:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single4867
+	JNZ     single4875
 
-done4868:
+done4876:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -70941,42 +71123,42 @@ done4868:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row4865
+	JNZ  row4873
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative4869:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked4870
-	JMP  failed4864
-
-negative4871:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked4872
-	JMP  failed4864
-
-negative4873:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked4874
-	JMP  failed4864
-
-negative4875:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked4876
-	JMP  failed4864
-
 negative4877:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked4878
+	JMP  failed4872
 
-failed4864:
+negative4879:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4880
+	JMP  failed4872
+
+negative4881:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4882
+	JMP  failed4872
+
+negative4883:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4884
+	JMP  failed4872
+
+negative4885:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4886
+
+failed4872:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -70992,32 +71174,32 @@ TEXT ·scatterMaxInt8(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row4880:
+row4888:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x01
-	JNE     single4882
+	JNE     single4890
 	CMPQ    BX, $0x08
-	JNE     single4882
+	JNE     single4890
 	CMPQ    DI, $0x00
-	JNE     single4882
+	JNE     single4890
 	CMPQ    R10, $0x04
-	JL      single4882
+	JL      single4890
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000004, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays4881:
+arrays4889:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative4884
+	JCC        negative4892
 
-checked4885:
+checked4893:
 	IMULQ   R9, R11
 	MOVBQSX (AX), R14
 	MOVBQSX (SI)(R11*1), R15
@@ -71026,9 +71208,9 @@ checked4885:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4886
+	JCC     negative4894
 
-checked4887:
+checked4895:
 	IMULQ   R9, R11
 	MOVBQSX 1(AX), R14
 	MOVBQSX (SI)(R11*1), R15
@@ -71037,9 +71219,9 @@ checked4887:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4888
+	JCC     negative4896
 
-checked4889:
+checked4897:
 	IMULQ   R9, R11
 	MOVBQSX 2(AX), R14
 	MOVBQSX (SI)(R11*1), R15
@@ -71048,9 +71230,9 @@ checked4889:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4890
+	JCC     negative4898
 
-checked4891:
+checked4899:
 	IMULQ   R9, R11
 	MOVBQSX 3(AX), R14
 	MOVBQSX (SI)(R11*1), R15
@@ -71062,16 +71244,16 @@ checked4891:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays4881
+	JGE     arrays4889
 	TESTQ   R10, R10
-	JZ      done4883
+	JZ      done4891
 
-single4882:
+single4890:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative4892
+	JCC  negative4900
 
-checked4893:
+checked4901:
 	IMULQ   R9, R11
 	MOVBQSX (AX), R12
 	MOVBQSX (SI)(R11*1), R13
@@ -71082,9 +71264,9 @@ checked4893:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single4882
+	JNZ     single4890
 
-done4883:
+done4891:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -71092,42 +71274,42 @@ done4883:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row4880
+	JNZ  row4888
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative4884:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked4885
-	JMP  failed4879
-
-negative4886:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked4887
-	JMP  failed4879
-
-negative4888:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked4889
-	JMP  failed4879
-
-negative4890:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked4891
-	JMP  failed4879
-
 negative4892:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked4893
+	JMP  failed4887
 
-failed4879:
+negative4894:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4895
+	JMP  failed4887
+
+negative4896:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4897
+	JMP  failed4887
+
+negative4898:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4899
+	JMP  failed4887
+
+negative4900:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4901
+
+failed4887:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -71143,32 +71325,32 @@ TEXT ·scatterMinInt8(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row4895:
+row4903:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x01
-	JNE     single4897
+	JNE     single4905
 	CMPQ    BX, $0x08
-	JNE     single4897
+	JNE     single4905
 	CMPQ    DI, $0x00
-	JNE     single4897
+	JNE     single4905
 	CMPQ    R10, $0x04
-	JL      single4897
+	JL      single4905
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000004, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays4896:
+arrays4904:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative4899
+	JCC        negative4907
 
-checked4900:
+checked4908:
 	IMULQ   R9, R11
 	MOVBQSX (AX), R14
 	MOVBQSX (SI)(R11*1), R15
@@ -71177,9 +71359,9 @@ checked4900:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4901
+	JCC     negative4909
 
-checked4902:
+checked4910:
 	IMULQ   R9, R11
 	MOVBQSX 1(AX), R14
 	MOVBQSX (SI)(R11*1), R15
@@ -71188,9 +71370,9 @@ checked4902:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4903
+	JCC     negative4911
 
-checked4904:
+checked4912:
 	IMULQ   R9, R11
 	MOVBQSX 2(AX), R14
 	MOVBQSX (SI)(R11*1), R15
@@ -71199,9 +71381,9 @@ checked4904:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4905
+	JCC     negative4913
 
-checked4906:
+checked4914:
 	IMULQ   R9, R11
 	MOVBQSX 3(AX), R14
 	MOVBQSX (SI)(R11*1), R15
@@ -71213,16 +71395,16 @@ checked4906:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays4896
+	JGE     arrays4904
 	TESTQ   R10, R10
-	JZ      done4898
+	JZ      done4906
 
-single4897:
+single4905:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative4907
+	JCC  negative4915
 
-checked4908:
+checked4916:
 	IMULQ   R9, R11
 	MOVBQSX (AX), R12
 	MOVBQSX (SI)(R11*1), R13
@@ -71233,9 +71415,9 @@ checked4908:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single4897
+	JNZ     single4905
 
-done4898:
+done4906:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -71243,42 +71425,42 @@ done4898:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row4895
+	JNZ  row4903
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative4899:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked4900
-	JMP  failed4894
-
-negative4901:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked4902
-	JMP  failed4894
-
-negative4903:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked4904
-	JMP  failed4894
-
-negative4905:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked4906
-	JMP  failed4894
-
 negative4907:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked4908
+	JMP  failed4902
 
-failed4894:
+negative4909:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4910
+	JMP  failed4902
+
+negative4911:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4912
+	JMP  failed4902
+
+negative4913:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4914
+	JMP  failed4902
+
+negative4915:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4916
+
+failed4902:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -71294,32 +71476,32 @@ TEXT ·scatterMaxUint8(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row4910:
+row4918:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x01
-	JNE     single4912
+	JNE     single4920
 	CMPQ    BX, $0x08
-	JNE     single4912
+	JNE     single4920
 	CMPQ    DI, $0x00
-	JNE     single4912
+	JNE     single4920
 	CMPQ    R10, $0x04
-	JL      single4912
+	JL      single4920
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000004, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays4911:
+arrays4919:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative4914
+	JCC        negative4922
 
-checked4915:
+checked4923:
 	IMULQ   R9, R11
 	MOVBQZX (AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -71328,9 +71510,9 @@ checked4915:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4916
+	JCC     negative4924
 
-checked4917:
+checked4925:
 	IMULQ   R9, R11
 	MOVBQZX 1(AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -71339,9 +71521,9 @@ checked4917:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4918
+	JCC     negative4926
 
-checked4919:
+checked4927:
 	IMULQ   R9, R11
 	MOVBQZX 2(AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -71350,9 +71532,9 @@ checked4919:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4920
+	JCC     negative4928
 
-checked4921:
+checked4929:
 	IMULQ   R9, R11
 	MOVBQZX 3(AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -71364,16 +71546,16 @@ checked4921:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays4911
+	JGE     arrays4919
 	TESTQ   R10, R10
-	JZ      done4913
+	JZ      done4921
 
-single4912:
+single4920:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative4922
+	JCC  negative4930
 
-checked4923:
+checked4931:
 	IMULQ   R9, R11
 	MOVBQZX (AX), R12
 	MOVBQZX (SI)(R11*1), R13
@@ -71384,9 +71566,9 @@ checked4923:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single4912
+	JNZ     single4920
 
-done4913:
+done4921:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -71394,42 +71576,42 @@ done4913:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row4910
+	JNZ  row4918
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative4914:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked4915
-	JMP  failed4909
-
-negative4916:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked4917
-	JMP  failed4909
-
-negative4918:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked4919
-	JMP  failed4909
-
-negative4920:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked4921
-	JMP  failed4909
-
 negative4922:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked4923
+	JMP  failed4917
 
-failed4909:
+negative4924:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4925
+	JMP  failed4917
+
+negative4926:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4927
+	JMP  failed4917
+
+negative4928:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4929
+	JMP  failed4917
+
+negative4930:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4931
+
+failed4917:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -71445,32 +71627,32 @@ TEXT ·scatterMinUint8(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row4925:
+row4933:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x01
-	JNE     single4927
+	JNE     single4935
 	CMPQ    BX, $0x08
-	JNE     single4927
+	JNE     single4935
 	CMPQ    DI, $0x00
-	JNE     single4927
+	JNE     single4935
 	CMPQ    R10, $0x04
-	JL      single4927
+	JL      single4935
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000004, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays4926:
+arrays4934:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative4929
+	JCC        negative4937
 
-checked4930:
+checked4938:
 	IMULQ   R9, R11
 	MOVBQZX (AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -71479,9 +71661,9 @@ checked4930:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4931
+	JCC     negative4939
 
-checked4932:
+checked4940:
 	IMULQ   R9, R11
 	MOVBQZX 1(AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -71490,9 +71672,9 @@ checked4932:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4933
+	JCC     negative4941
 
-checked4934:
+checked4942:
 	IMULQ   R9, R11
 	MOVBQZX 2(AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -71501,9 +71683,9 @@ checked4934:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4935
+	JCC     negative4943
 
-checked4936:
+checked4944:
 	IMULQ   R9, R11
 	MOVBQZX 3(AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -71515,16 +71697,16 @@ checked4936:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays4926
+	JGE     arrays4934
 	TESTQ   R10, R10
-	JZ      done4928
+	JZ      done4936
 
-single4927:
+single4935:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative4937
+	JCC  negative4945
 
-checked4938:
+checked4946:
 	IMULQ   R9, R11
 	MOVBQZX (AX), R12
 	MOVBQZX (SI)(R11*1), R13
@@ -71535,9 +71717,9 @@ checked4938:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single4927
+	JNZ     single4935
 
-done4928:
+done4936:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -71545,42 +71727,42 @@ done4928:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row4925
+	JNZ  row4933
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative4929:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked4930
-	JMP  failed4924
-
-negative4931:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked4932
-	JMP  failed4924
-
-negative4933:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked4934
-	JMP  failed4924
-
-negative4935:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked4936
-	JMP  failed4924
-
 negative4937:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked4938
+	JMP  failed4932
 
-failed4924:
+negative4939:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4940
+	JMP  failed4932
+
+negative4941:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4942
+	JMP  failed4932
+
+negative4943:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4944
+	JMP  failed4932
+
+negative4945:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4946
+
+failed4932:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -71596,56 +71778,56 @@ TEXT ·gatherInt16(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row4940:
+row4948:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x02
-	JNE     single4942
+	JNE     single4950
 	CMPQ    BX, $0x08
-	JNE     single4942
+	JNE     single4950
 	CMPQ    DI, $0x00
-	JNE     single4942
+	JNE     single4950
 	CMPQ    R10, $0x04
-	JL      single4942
+	JL      single4950
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000008, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays4941:
+arrays4949:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative4944
+	JCC        negative4952
 
-checked4945:
+checked4953:
 	IMULQ   R9, R11
 	MOVWQZX (SI)(R11*1), R11
 	MOVW    R11, (AX)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4946
+	JCC     negative4954
 
-checked4947:
+checked4955:
 	IMULQ   R9, R11
 	MOVWQZX (SI)(R11*1), R11
 	MOVW    R11, 2(AX)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4948
+	JCC     negative4956
 
-checked4949:
+checked4957:
 	IMULQ   R9, R11
 	MOVWQZX (SI)(R11*1), R11
 	MOVW    R11, 4(AX)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4950
+	JCC     negative4958
 
-checked4951:
+checked4959:
 	IMULQ   R9, R11
 	MOVWQZX (SI)(R11*1), R11
 	MOVW    R11, 6(AX)
@@ -71654,16 +71836,16 @@ checked4951:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays4941
+	JGE     arrays4949
 	TESTQ   R10, R10
-	JZ      done4943
+	JZ      done4951
 
-single4942:
+single4950:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative4952
+	JCC  negative4960
 
-checked4953:
+checked4961:
 	IMULQ   R9, R11
 	MOVWQZX (SI)(R11*1), R11
 	MOVW    R11, (AX)
@@ -71671,9 +71853,9 @@ checked4953:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single4942
+	JNZ     single4950
 
-done4943:
+done4951:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -71681,42 +71863,42 @@ done4943:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row4940
+	JNZ  row4948
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative4944:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked4945
-	JMP  failed4939
-
-negative4946:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked4947
-	JMP  failed4939
-
-negative4948:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked4949
-	JMP  failed4939
-
-negative4950:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked4951
-	JMP  failed4939
-
 negative4952:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked4953
+	JMP  failed4947
 
-failed4939:
+negative4954:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4955
+	JMP  failed4947
+
+negative4956:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4957
+	JMP  failed4947
+
+negative4958:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4959
+	JMP  failed4947
+
+negative4960:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4961
+
+failed4947:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -71732,56 +71914,56 @@ TEXT ·scatterInt16(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row4955:
+row4963:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x02
-	JNE     single4957
+	JNE     single4965
 	CMPQ    BX, $0x08
-	JNE     single4957
+	JNE     single4965
 	CMPQ    DI, $0x00
-	JNE     single4957
+	JNE     single4965
 	CMPQ    R10, $0x04
-	JL      single4957
+	JL      single4965
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000008, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays4956:
+arrays4964:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative4959
+	JCC        negative4967
 
-checked4960:
+checked4968:
 	IMULQ   R9, R11
 	MOVWQZX (AX), R14
 	MOVW    R14, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4961
+	JCC     negative4969
 
-checked4962:
+checked4970:
 	IMULQ   R9, R11
 	MOVWQZX 2(AX), R14
 	MOVW    R14, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4963
+	JCC     negative4971
 
-checked4964:
+checked4972:
 	IMULQ   R9, R11
 	MOVWQZX 4(AX), R14
 	MOVW    R14, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4965
+	JCC     negative4973
 
-checked4966:
+checked4974:
 	IMULQ   R9, R11
 	MOVWQZX 6(AX), R14
 	MOVW    R14, (SI)(R11*1)
@@ -71790,16 +71972,16 @@ checked4966:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays4956
+	JGE     arrays4964
 	TESTQ   R10, R10
-	JZ      done4958
+	JZ      done4966
 
-single4957:
+single4965:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative4967
+	JCC  negative4975
 
-checked4968:
+checked4976:
 	IMULQ   R9, R11
 	MOVWQZX (AX), R12
 	MOVW    R12, (SI)(R11*1)
@@ -71807,9 +71989,9 @@ checked4968:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single4957
+	JNZ     single4965
 
-done4958:
+done4966:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -71817,42 +71999,42 @@ done4958:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row4955
+	JNZ  row4963
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative4959:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked4960
-	JMP  failed4954
-
-negative4961:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked4962
-	JMP  failed4954
-
-negative4963:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked4964
-	JMP  failed4954
-
-negative4965:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked4966
-	JMP  failed4954
-
 negative4967:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked4968
+	JMP  failed4962
 
-failed4954:
+negative4969:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4970
+	JMP  failed4962
+
+negative4971:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4972
+	JMP  failed4962
+
+negative4973:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4974
+	JMP  failed4962
+
+negative4975:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4976
+
+failed4962:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -71868,32 +72050,32 @@ TEXT ·scatterSumInt16(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row4970:
+row4978:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x02
-	JNE     single4972
+	JNE     single4980
 	CMPQ    BX, $0x08
-	JNE     single4972
+	JNE     single4980
 	CMPQ    DI, $0x00
-	JNE     single4972
+	JNE     single4980
 	CMPQ    R10, $0x04
-	JL      single4972
+	JL      single4980
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000008, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays4971:
+arrays4979:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative4974
+	JCC        negative4982
 
-checked4975:
+checked4983:
 	IMULQ   R9, R11
 	MOVWQZX (AX), R14
 	MOVWQZX (SI)(R11*1), R15
@@ -71901,9 +72083,9 @@ checked4975:
 	MOVW    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4976
+	JCC     negative4984
 
-checked4977:
+checked4985:
 	IMULQ   R9, R11
 	MOVWQZX 2(AX), R14
 	MOVWQZX (SI)(R11*1), R15
@@ -71911,9 +72093,9 @@ checked4977:
 	MOVW    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4978
+	JCC     negative4986
 
-checked4979:
+checked4987:
 	IMULQ   R9, R11
 	MOVWQZX 4(AX), R14
 	MOVWQZX (SI)(R11*1), R15
@@ -71921,9 +72103,9 @@ checked4979:
 	MOVW    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4980
+	JCC     negative4988
 
-checked4981:
+checked4989:
 	IMULQ   R9, R11
 	MOVWQZX 6(AX), R14
 	MOVWQZX (SI)(R11*1), R15
@@ -71934,16 +72116,16 @@ checked4981:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays4971
+	JGE     arrays4979
 	TESTQ   R10, R10
-	JZ      done4973
+	JZ      done4981
 
-single4972:
+single4980:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative4982
+	JCC  negative4990
 
-checked4983:
+checked4991:
 	IMULQ   R9, R11
 	MOVWQZX (AX), R12
 	MOVWQZX (SI)(R11*1), R13
@@ -71953,9 +72135,9 @@ checked4983:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single4972
+	JNZ     single4980
 
-done4973:
+done4981:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -71963,42 +72145,42 @@ done4973:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row4970
+	JNZ  row4978
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative4974:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked4975
-	JMP  failed4969
-
-negative4976:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked4977
-	JMP  failed4969
-
-negative4978:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked4979
-	JMP  failed4969
-
-negative4980:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked4981
-	JMP  failed4969
-
 negative4982:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked4983
+	JMP  failed4977
 
-failed4969:
+negative4984:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4985
+	JMP  failed4977
+
+negative4986:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4987
+	JMP  failed4977
+
+negative4988:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4989
+	JMP  failed4977
+
+negative4990:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked4991
+
+failed4977:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -72014,32 +72196,32 @@ TEXT ·scatterProductInt16(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row4985:
+row4993:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x02
-	JNE     single4987
+	JNE     single4995
 	CMPQ    BX, $0x08
-	JNE     single4987
+	JNE     single4995
 	CMPQ    DI, $0x00
-	JNE     single4987
+	JNE     single4995
 	CMPQ    R10, $0x04
-	JL      single4987
+	JL      single4995
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000008, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays4986:
+arrays4994:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative4989
+	JCC        negative4997
 
-checked4990:
+checked4998:
 	IMULQ   R9, R11
 	MOVWQZX (AX), R14
 	MOVWQZX (SI)(R11*1), R15
@@ -72047,9 +72229,9 @@ checked4990:
 	MOVW    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4991
+	JCC     negative4999
 
-checked4992:
+checked5000:
 	IMULQ   R9, R11
 	MOVWQZX 2(AX), R14
 	MOVWQZX (SI)(R11*1), R15
@@ -72057,9 +72239,9 @@ checked4992:
 	MOVW    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4993
+	JCC     negative5001
 
-checked4994:
+checked5002:
 	IMULQ   R9, R11
 	MOVWQZX 4(AX), R14
 	MOVWQZX (SI)(R11*1), R15
@@ -72067,9 +72249,9 @@ checked4994:
 	MOVW    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4995
+	JCC     negative5003
 
-checked4996:
+checked5004:
 	IMULQ   R9, R11
 	MOVWQZX 6(AX), R14
 	MOVWQZX (SI)(R11*1), R15
@@ -72080,16 +72262,16 @@ checked4996:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays4986
+	JGE     arrays4994
 	TESTQ   R10, R10
-	JZ      done4988
+	JZ      done4996
 
-single4987:
+single4995:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative4997
+	JCC  negative5005
 
-checked4998:
+checked5006:
 	IMULQ   R9, R11
 	MOVWQZX (AX), R12
 	MOVWQZX (SI)(R11*1), R13
@@ -72099,9 +72281,9 @@ checked4998:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single4987
+	JNZ     single4995
 
-done4988:
+done4996:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -72109,42 +72291,42 @@ done4988:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row4985
+	JNZ  row4993
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative4989:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked4990
-	JMP  failed4984
-
-negative4991:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked4992
-	JMP  failed4984
-
-negative4993:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked4994
-	JMP  failed4984
-
-negative4995:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked4996
-	JMP  failed4984
-
 negative4997:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked4998
+	JMP  failed4992
 
-failed4984:
+negative4999:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5000
+	JMP  failed4992
+
+negative5001:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5002
+	JMP  failed4992
+
+negative5003:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5004
+	JMP  failed4992
+
+negative5005:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5006
+
+failed4992:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -72160,32 +72342,32 @@ TEXT ·scatterMaxInt16(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5000:
+row5008:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x02
-	JNE     single5002
+	JNE     single5010
 	CMPQ    BX, $0x08
-	JNE     single5002
+	JNE     single5010
 	CMPQ    DI, $0x00
-	JNE     single5002
+	JNE     single5010
 	CMPQ    R10, $0x04
-	JL      single5002
+	JL      single5010
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000008, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5001:
+arrays5009:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5004
+	JCC        negative5012
 
-checked5005:
+checked5013:
 	IMULQ   R9, R11
 	MOVWQSX (AX), R14
 	MOVWQSX (SI)(R11*1), R15
@@ -72194,9 +72376,9 @@ checked5005:
 	MOVW    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5006
+	JCC     negative5014
 
-checked5007:
+checked5015:
 	IMULQ   R9, R11
 	MOVWQSX 2(AX), R14
 	MOVWQSX (SI)(R11*1), R15
@@ -72205,9 +72387,9 @@ checked5007:
 	MOVW    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5008
+	JCC     negative5016
 
-checked5009:
+checked5017:
 	IMULQ   R9, R11
 	MOVWQSX 4(AX), R14
 	MOVWQSX (SI)(R11*1), R15
@@ -72216,9 +72398,9 @@ checked5009:
 	MOVW    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5010
+	JCC     negative5018
 
-checked5011:
+checked5019:
 	IMULQ   R9, R11
 	MOVWQSX 6(AX), R14
 	MOVWQSX (SI)(R11*1), R15
@@ -72230,16 +72412,16 @@ checked5011:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays5001
+	JGE     arrays5009
 	TESTQ   R10, R10
-	JZ      done5003
+	JZ      done5011
 
-single5002:
+single5010:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5012
+	JCC  negative5020
 
-checked5013:
+checked5021:
 	IMULQ   R9, R11
 	MOVWQSX (AX), R12
 	MOVWQSX (SI)(R11*1), R13
@@ -72250,9 +72432,9 @@ checked5013:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single5002
+	JNZ     single5010
 
-done5003:
+done5011:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -72260,42 +72442,42 @@ done5003:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5000
+	JNZ  row5008
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5004:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked5005
-	JMP  failed4999
-
-negative5006:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked5007
-	JMP  failed4999
-
-negative5008:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked5009
-	JMP  failed4999
-
-negative5010:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked5011
-	JMP  failed4999
-
 negative5012:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked5013
+	JMP  failed5007
 
-failed4999:
+negative5014:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5015
+	JMP  failed5007
+
+negative5016:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5017
+	JMP  failed5007
+
+negative5018:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5019
+	JMP  failed5007
+
+negative5020:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5021
+
+failed5007:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -72311,32 +72493,32 @@ TEXT ·scatterMinInt16(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5015:
+row5023:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x02
-	JNE     single5017
+	JNE     single5025
 	CMPQ    BX, $0x08
-	JNE     single5017
+	JNE     single5025
 	CMPQ    DI, $0x00
-	JNE     single5017
+	JNE     single5025
 	CMPQ    R10, $0x04
-	JL      single5017
+	JL      single5025
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000008, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5016:
+arrays5024:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5019
+	JCC        negative5027
 
-checked5020:
+checked5028:
 	IMULQ   R9, R11
 	MOVWQSX (AX), R14
 	MOVWQSX (SI)(R11*1), R15
@@ -72345,9 +72527,9 @@ checked5020:
 	MOVW    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5021
+	JCC     negative5029
 
-checked5022:
+checked5030:
 	IMULQ   R9, R11
 	MOVWQSX 2(AX), R14
 	MOVWQSX (SI)(R11*1), R15
@@ -72356,9 +72538,9 @@ checked5022:
 	MOVW    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5023
+	JCC     negative5031
 
-checked5024:
+checked5032:
 	IMULQ   R9, R11
 	MOVWQSX 4(AX), R14
 	MOVWQSX (SI)(R11*1), R15
@@ -72367,9 +72549,9 @@ checked5024:
 	MOVW    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5025
+	JCC     negative5033
 
-checked5026:
+checked5034:
 	IMULQ   R9, R11
 	MOVWQSX 6(AX), R14
 	MOVWQSX (SI)(R11*1), R15
@@ -72381,16 +72563,16 @@ checked5026:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays5016
+	JGE     arrays5024
 	TESTQ   R10, R10
-	JZ      done5018
+	JZ      done5026
 
-single5017:
+single5025:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5027
+	JCC  negative5035
 
-checked5028:
+checked5036:
 	IMULQ   R9, R11
 	MOVWQSX (AX), R12
 	MOVWQSX (SI)(R11*1), R13
@@ -72401,9 +72583,9 @@ checked5028:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single5017
+	JNZ     single5025
 
-done5018:
+done5026:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -72411,42 +72593,42 @@ done5018:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5015
+	JNZ  row5023
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5019:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked5020
-	JMP  failed5014
-
-negative5021:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked5022
-	JMP  failed5014
-
-negative5023:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked5024
-	JMP  failed5014
-
-negative5025:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked5026
-	JMP  failed5014
-
 negative5027:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked5028
+	JMP  failed5022
 
-failed5014:
+negative5029:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5030
+	JMP  failed5022
+
+negative5031:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5032
+	JMP  failed5022
+
+negative5033:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5034
+	JMP  failed5022
+
+negative5035:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5036
+
+failed5022:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -72462,56 +72644,56 @@ TEXT ·gatherInt32(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5030:
+row5038:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x04
-	JNE     single5032
+	JNE     single5040
 	CMPQ    BX, $0x08
-	JNE     single5032
+	JNE     single5040
 	CMPQ    DI, $0x00
-	JNE     single5032
+	JNE     single5040
 	CMPQ    R10, $0x04
-	JL      single5032
+	JL      single5040
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000010, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5031:
+arrays5039:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5034
+	JCC        negative5042
 
-checked5035:
+checked5043:
 	IMULQ   R9, R11
 	MOVLQZX (SI)(R11*1), R11
 	MOVL    R11, (AX)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5036
+	JCC     negative5044
 
-checked5037:
+checked5045:
 	IMULQ   R9, R11
 	MOVLQZX (SI)(R11*1), R11
 	MOVL    R11, 4(AX)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5038
+	JCC     negative5046
 
-checked5039:
+checked5047:
 	IMULQ   R9, R11
 	MOVLQZX (SI)(R11*1), R11
 	MOVL    R11, 8(AX)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5040
+	JCC     negative5048
 
-checked5041:
+checked5049:
 	IMULQ   R9, R11
 	MOVLQZX (SI)(R11*1), R11
 	MOVL    R11, 12(AX)
@@ -72520,16 +72702,16 @@ checked5041:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays5031
+	JGE     arrays5039
 	TESTQ   R10, R10
-	JZ      done5033
+	JZ      done5041
 
-single5032:
+single5040:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5042
+	JCC  negative5050
 
-checked5043:
+checked5051:
 	IMULQ   R9, R11
 	MOVLQZX (SI)(R11*1), R11
 	MOVL    R11, (AX)
@@ -72537,9 +72719,9 @@ checked5043:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single5032
+	JNZ     single5040
 
-done5033:
+done5041:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -72547,42 +72729,42 @@ done5033:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5030
+	JNZ  row5038
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5034:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked5035
-	JMP  failed5029
-
-negative5036:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked5037
-	JMP  failed5029
-
-negative5038:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked5039
-	JMP  failed5029
-
-negative5040:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked5041
-	JMP  failed5029
-
 negative5042:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked5043
+	JMP  failed5037
 
-failed5029:
+negative5044:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5045
+	JMP  failed5037
+
+negative5046:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5047
+	JMP  failed5037
+
+negative5048:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5049
+	JMP  failed5037
+
+negative5050:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5051
+
+failed5037:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -72598,56 +72780,56 @@ TEXT ·scatterInt32(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5045:
+row5053:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x04
-	JNE     single5047
+	JNE     single5055
 	CMPQ    BX, $0x08
-	JNE     single5047
+	JNE     single5055
 	CMPQ    DI, $0x00
-	JNE     single5047
+	JNE     single5055
 	CMPQ    R10, $0x04
-	JL      single5047
+	JL      single5055
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000010, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5046:
+arrays5054:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5049
+	JCC        negative5057
 
-checked5050:
+checked5058:
 	IMULQ   R9, R11
 	MOVLQZX (AX), R14
 	MOVL    R14, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5051
+	JCC     negative5059
 
-checked5052:
+checked5060:
 	IMULQ   R9, R11
 	MOVLQZX 4(AX), R14
 	MOVL    R14, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5053
+	JCC     negative5061
 
-checked5054:
+checked5062:
 	IMULQ   R9, R11
 	MOVLQZX 8(AX), R14
 	MOVL    R14, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5055
+	JCC     negative5063
 
-checked5056:
+checked5064:
 	IMULQ   R9, R11
 	MOVLQZX 12(AX), R14
 	MOVL    R14, (SI)(R11*1)
@@ -72656,16 +72838,16 @@ checked5056:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays5046
+	JGE     arrays5054
 	TESTQ   R10, R10
-	JZ      done5048
+	JZ      done5056
 
-single5047:
+single5055:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5057
+	JCC  negative5065
 
-checked5058:
+checked5066:
 	IMULQ   R9, R11
 	MOVLQZX (AX), R12
 	MOVL    R12, (SI)(R11*1)
@@ -72673,9 +72855,9 @@ checked5058:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single5047
+	JNZ     single5055
 
-done5048:
+done5056:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -72683,42 +72865,42 @@ done5048:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5045
+	JNZ  row5053
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5049:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked5050
-	JMP  failed5044
-
-negative5051:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked5052
-	JMP  failed5044
-
-negative5053:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked5054
-	JMP  failed5044
-
-negative5055:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked5056
-	JMP  failed5044
-
 negative5057:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked5058
+	JMP  failed5052
 
-failed5044:
+negative5059:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5060
+	JMP  failed5052
+
+negative5061:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5062
+	JMP  failed5052
+
+negative5063:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5064
+	JMP  failed5052
+
+negative5065:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5066
+
+failed5052:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -72734,32 +72916,32 @@ TEXT ·scatterSumInt32(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5060:
+row5068:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x04
-	JNE     single5062
+	JNE     single5070
 	CMPQ    BX, $0x08
-	JNE     single5062
+	JNE     single5070
 	CMPQ    DI, $0x00
-	JNE     single5062
+	JNE     single5070
 	CMPQ    R10, $0x04
-	JL      single5062
+	JL      single5070
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000010, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5061:
+arrays5069:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5064
+	JCC        negative5072
 
-checked5065:
+checked5073:
 	IMULQ   R9, R11
 	MOVLQZX (AX), R14
 	MOVLQZX (SI)(R11*1), R15
@@ -72767,9 +72949,9 @@ checked5065:
 	MOVL    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5066
+	JCC     negative5074
 
-checked5067:
+checked5075:
 	IMULQ   R9, R11
 	MOVLQZX 4(AX), R14
 	MOVLQZX (SI)(R11*1), R15
@@ -72777,9 +72959,9 @@ checked5067:
 	MOVL    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5068
+	JCC     negative5076
 
-checked5069:
+checked5077:
 	IMULQ   R9, R11
 	MOVLQZX 8(AX), R14
 	MOVLQZX (SI)(R11*1), R15
@@ -72787,9 +72969,9 @@ checked5069:
 	MOVL    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5070
+	JCC     negative5078
 
-checked5071:
+checked5079:
 	IMULQ   R9, R11
 	MOVLQZX 12(AX), R14
 	MOVLQZX (SI)(R11*1), R15
@@ -72800,16 +72982,16 @@ checked5071:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays5061
+	JGE     arrays5069
 	TESTQ   R10, R10
-	JZ      done5063
+	JZ      done5071
 
-single5062:
+single5070:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5072
+	JCC  negative5080
 
-checked5073:
+checked5081:
 	IMULQ   R9, R11
 	MOVLQZX (AX), R12
 	MOVLQZX (SI)(R11*1), R13
@@ -72819,9 +73001,9 @@ checked5073:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single5062
+	JNZ     single5070
 
-done5063:
+done5071:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -72829,42 +73011,42 @@ done5063:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5060
+	JNZ  row5068
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5064:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked5065
-	JMP  failed5059
-
-negative5066:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked5067
-	JMP  failed5059
-
-negative5068:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked5069
-	JMP  failed5059
-
-negative5070:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked5071
-	JMP  failed5059
-
 negative5072:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked5073
+	JMP  failed5067
 
-failed5059:
+negative5074:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5075
+	JMP  failed5067
+
+negative5076:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5077
+	JMP  failed5067
+
+negative5078:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5079
+	JMP  failed5067
+
+negative5080:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5081
+
+failed5067:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -72880,32 +73062,32 @@ TEXT ·scatterProductInt32(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5075:
+row5083:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x04
-	JNE     single5077
+	JNE     single5085
 	CMPQ    BX, $0x08
-	JNE     single5077
+	JNE     single5085
 	CMPQ    DI, $0x00
-	JNE     single5077
+	JNE     single5085
 	CMPQ    R10, $0x04
-	JL      single5077
+	JL      single5085
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000010, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5076:
+arrays5084:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5079
+	JCC        negative5087
 
-checked5080:
+checked5088:
 	IMULQ   R9, R11
 	MOVLQZX (AX), R14
 	MOVLQZX (SI)(R11*1), R15
@@ -72913,9 +73095,9 @@ checked5080:
 	MOVL    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5081
+	JCC     negative5089
 
-checked5082:
+checked5090:
 	IMULQ   R9, R11
 	MOVLQZX 4(AX), R14
 	MOVLQZX (SI)(R11*1), R15
@@ -72923,9 +73105,9 @@ checked5082:
 	MOVL    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5083
+	JCC     negative5091
 
-checked5084:
+checked5092:
 	IMULQ   R9, R11
 	MOVLQZX 8(AX), R14
 	MOVLQZX (SI)(R11*1), R15
@@ -72933,9 +73115,9 @@ checked5084:
 	MOVL    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5085
+	JCC     negative5093
 
-checked5086:
+checked5094:
 	IMULQ   R9, R11
 	MOVLQZX 12(AX), R14
 	MOVLQZX (SI)(R11*1), R15
@@ -72946,16 +73128,16 @@ checked5086:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays5076
+	JGE     arrays5084
 	TESTQ   R10, R10
-	JZ      done5078
+	JZ      done5086
 
-single5077:
+single5085:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5087
+	JCC  negative5095
 
-checked5088:
+checked5096:
 	IMULQ   R9, R11
 	MOVLQZX (AX), R12
 	MOVLQZX (SI)(R11*1), R13
@@ -72965,9 +73147,9 @@ checked5088:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single5077
+	JNZ     single5085
 
-done5078:
+done5086:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -72975,42 +73157,42 @@ done5078:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5075
+	JNZ  row5083
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5079:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked5080
-	JMP  failed5074
-
-negative5081:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked5082
-	JMP  failed5074
-
-negative5083:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked5084
-	JMP  failed5074
-
-negative5085:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked5086
-	JMP  failed5074
-
 negative5087:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked5088
+	JMP  failed5082
 
-failed5074:
+negative5089:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5090
+	JMP  failed5082
+
+negative5091:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5092
+	JMP  failed5082
+
+negative5093:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5094
+	JMP  failed5082
+
+negative5095:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5096
+
+failed5082:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -73026,32 +73208,32 @@ TEXT ·scatterMaxInt32(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5090:
+row5098:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x04
-	JNE     single5092
+	JNE     single5100
 	CMPQ    BX, $0x08
-	JNE     single5092
+	JNE     single5100
 	CMPQ    DI, $0x00
-	JNE     single5092
+	JNE     single5100
 	CMPQ    R10, $0x04
-	JL      single5092
+	JL      single5100
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000010, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5091:
+arrays5099:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5094
+	JCC        negative5102
 
-checked5095:
+checked5103:
 	IMULQ   R9, R11
 	MOVLQSX (AX), R14
 	MOVLQSX (SI)(R11*1), R15
@@ -73060,9 +73242,9 @@ checked5095:
 	MOVL    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5096
+	JCC     negative5104
 
-checked5097:
+checked5105:
 	IMULQ   R9, R11
 	MOVLQSX 4(AX), R14
 	MOVLQSX (SI)(R11*1), R15
@@ -73071,9 +73253,9 @@ checked5097:
 	MOVL    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5098
+	JCC     negative5106
 
-checked5099:
+checked5107:
 	IMULQ   R9, R11
 	MOVLQSX 8(AX), R14
 	MOVLQSX (SI)(R11*1), R15
@@ -73082,9 +73264,9 @@ checked5099:
 	MOVL    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5100
+	JCC     negative5108
 
-checked5101:
+checked5109:
 	IMULQ   R9, R11
 	MOVLQSX 12(AX), R14
 	MOVLQSX (SI)(R11*1), R15
@@ -73096,16 +73278,16 @@ checked5101:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays5091
+	JGE     arrays5099
 	TESTQ   R10, R10
-	JZ      done5093
+	JZ      done5101
 
-single5092:
+single5100:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5102
+	JCC  negative5110
 
-checked5103:
+checked5111:
 	IMULQ   R9, R11
 	MOVLQSX (AX), R12
 	MOVLQSX (SI)(R11*1), R13
@@ -73116,9 +73298,9 @@ checked5103:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single5092
+	JNZ     single5100
 
-done5093:
+done5101:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -73126,42 +73308,42 @@ done5093:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5090
+	JNZ  row5098
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5094:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked5095
-	JMP  failed5089
-
-negative5096:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked5097
-	JMP  failed5089
-
-negative5098:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked5099
-	JMP  failed5089
-
-negative5100:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked5101
-	JMP  failed5089
-
 negative5102:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked5103
+	JMP  failed5097
 
-failed5089:
+negative5104:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5105
+	JMP  failed5097
+
+negative5106:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5107
+	JMP  failed5097
+
+negative5108:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5109
+	JMP  failed5097
+
+negative5110:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5111
+
+failed5097:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -73177,32 +73359,32 @@ TEXT ·scatterMinInt32(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5105:
+row5113:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x04
-	JNE     single5107
+	JNE     single5115
 	CMPQ    BX, $0x08
-	JNE     single5107
+	JNE     single5115
 	CMPQ    DI, $0x00
-	JNE     single5107
+	JNE     single5115
 	CMPQ    R10, $0x04
-	JL      single5107
+	JL      single5115
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000010, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5106:
+arrays5114:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5109
+	JCC        negative5117
 
-checked5110:
+checked5118:
 	IMULQ   R9, R11
 	MOVLQSX (AX), R14
 	MOVLQSX (SI)(R11*1), R15
@@ -73211,9 +73393,9 @@ checked5110:
 	MOVL    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5111
+	JCC     negative5119
 
-checked5112:
+checked5120:
 	IMULQ   R9, R11
 	MOVLQSX 4(AX), R14
 	MOVLQSX (SI)(R11*1), R15
@@ -73222,9 +73404,9 @@ checked5112:
 	MOVL    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5113
+	JCC     negative5121
 
-checked5114:
+checked5122:
 	IMULQ   R9, R11
 	MOVLQSX 8(AX), R14
 	MOVLQSX (SI)(R11*1), R15
@@ -73233,9 +73415,9 @@ checked5114:
 	MOVL    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5115
+	JCC     negative5123
 
-checked5116:
+checked5124:
 	IMULQ   R9, R11
 	MOVLQSX 12(AX), R14
 	MOVLQSX (SI)(R11*1), R15
@@ -73247,16 +73429,16 @@ checked5116:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays5106
+	JGE     arrays5114
 	TESTQ   R10, R10
-	JZ      done5108
+	JZ      done5116
 
-single5107:
+single5115:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5117
+	JCC  negative5125
 
-checked5118:
+checked5126:
 	IMULQ   R9, R11
 	MOVLQSX (AX), R12
 	MOVLQSX (SI)(R11*1), R13
@@ -73267,9 +73449,9 @@ checked5118:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single5107
+	JNZ     single5115
 
-done5108:
+done5116:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -73277,42 +73459,42 @@ done5108:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5105
+	JNZ  row5113
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5109:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked5110
-	JMP  failed5104
-
-negative5111:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked5112
-	JMP  failed5104
-
-negative5113:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked5114
-	JMP  failed5104
-
-negative5115:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked5116
-	JMP  failed5104
-
 negative5117:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked5118
+	JMP  failed5112
 
-failed5104:
+negative5119:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5120
+	JMP  failed5112
+
+negative5121:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5122
+	JMP  failed5112
+
+negative5123:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5124
+	JMP  failed5112
+
+negative5125:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5126
+
+failed5112:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -73328,56 +73510,56 @@ TEXT ·gatherInt64(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5120:
+row5128:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x08
-	JNE     single5122
+	JNE     single5130
 	CMPQ    BX, $0x08
-	JNE     single5122
+	JNE     single5130
 	CMPQ    DI, $0x00
-	JNE     single5122
+	JNE     single5130
 	CMPQ    R10, $0x04
-	JL      single5122
+	JL      single5130
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000020, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5121:
+arrays5129:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5124
+	JCC        negative5132
 
-checked5125:
+checked5133:
 	IMULQ R9, R11
 	MOVQ  (SI)(R11*1), R11
 	MOVQ  R11, (AX)
 	MOVQ  8(DX), R11
 	CMPQ  R11, R8
-	JCC   negative5126
+	JCC   negative5134
 
-checked5127:
+checked5135:
 	IMULQ R9, R11
 	MOVQ  (SI)(R11*1), R11
 	MOVQ  R11, 8(AX)
 	MOVQ  16(DX), R11
 	CMPQ  R11, R8
-	JCC   negative5128
+	JCC   negative5136
 
-checked5129:
+checked5137:
 	IMULQ R9, R11
 	MOVQ  (SI)(R11*1), R11
 	MOVQ  R11, 16(AX)
 	MOVQ  24(DX), R11
 	CMPQ  R11, R8
-	JCC   negative5130
+	JCC   negative5138
 
-checked5131:
+checked5139:
 	IMULQ R9, R11
 	MOVQ  (SI)(R11*1), R11
 	MOVQ  R11, 24(AX)
@@ -73386,16 +73568,16 @@ checked5131:
 	ADDQ  R13, R12
 	SUBQ  $0x04, R10
 	CMPQ  R10, $0x04
-	JGE   arrays5121
+	JGE   arrays5129
 	TESTQ R10, R10
-	JZ    done5123
+	JZ    done5131
 
-single5122:
+single5130:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5132
+	JCC  negative5140
 
-checked5133:
+checked5141:
 	IMULQ R9, R11
 	MOVQ  (SI)(R11*1), R11
 	MOVQ  R11, (AX)
@@ -73403,9 +73585,9 @@ checked5133:
 	ADDQ  BX, DX
 	ADDQ  DI, SI
 	DECQ  R10
-	JNZ   single5122
+	JNZ   single5130
 
-done5123:
+done5131:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -73413,42 +73595,42 @@ done5123:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5120
+	JNZ  row5128
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5124:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked5125
-	JMP  failed5119
-
-negative5126:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked5127
-	JMP  failed5119
-
-negative5128:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked5129
-	JMP  failed5119
-
-negative5130:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked5131
-	JMP  failed5119
-
 negative5132:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked5133
+	JMP  failed5127
 
-failed5119:
+negative5134:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5135
+	JMP  failed5127
+
+negative5136:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5137
+	JMP  failed5127
+
+negative5138:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5139
+	JMP  failed5127
+
+negative5140:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5141
+
+failed5127:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -73464,56 +73646,56 @@ TEXT ·scatterInt64(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5135:
+row5143:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x08
-	JNE     single5137
+	JNE     single5145
 	CMPQ    BX, $0x08
-	JNE     single5137
+	JNE     single5145
 	CMPQ    DI, $0x00
-	JNE     single5137
+	JNE     single5145
 	CMPQ    R10, $0x04
-	JL      single5137
+	JL      single5145
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000020, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5136:
+arrays5144:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5139
+	JCC        negative5147
 
-checked5140:
+checked5148:
 	IMULQ R9, R11
 	MOVQ  (AX), R14
 	MOVQ  R14, (SI)(R11*1)
 	MOVQ  8(DX), R11
 	CMPQ  R11, R8
-	JCC   negative5141
+	JCC   negative5149
 
-checked5142:
+checked5150:
 	IMULQ R9, R11
 	MOVQ  8(AX), R14
 	MOVQ  R14, (SI)(R11*1)
 	MOVQ  16(DX), R11
 	CMPQ  R11, R8
-	JCC   negative5143
+	JCC   negative5151
 
-checked5144:
+checked5152:
 	IMULQ R9, R11
 	MOVQ  16(AX), R14
 	MOVQ  R14, (SI)(R11*1)
 	MOVQ  24(DX), R11
 	CMPQ  R11, R8
-	JCC   negative5145
+	JCC   negative5153
 
-checked5146:
+checked5154:
 	IMULQ R9, R11
 	MOVQ  24(AX), R14
 	MOVQ  R14, (SI)(R11*1)
@@ -73522,16 +73704,16 @@ checked5146:
 	ADDQ  R13, R12
 	SUBQ  $0x04, R10
 	CMPQ  R10, $0x04
-	JGE   arrays5136
+	JGE   arrays5144
 	TESTQ R10, R10
-	JZ    done5138
+	JZ    done5146
 
-single5137:
+single5145:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5147
+	JCC  negative5155
 
-checked5148:
+checked5156:
 	IMULQ R9, R11
 	MOVQ  (AX), R12
 	MOVQ  R12, (SI)(R11*1)
@@ -73539,9 +73721,9 @@ checked5148:
 	ADDQ  BX, DX
 	ADDQ  DI, SI
 	DECQ  R10
-	JNZ   single5137
+	JNZ   single5145
 
-done5138:
+done5146:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -73549,42 +73731,42 @@ done5138:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5135
+	JNZ  row5143
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5139:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked5140
-	JMP  failed5134
-
-negative5141:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked5142
-	JMP  failed5134
-
-negative5143:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked5144
-	JMP  failed5134
-
-negative5145:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked5146
-	JMP  failed5134
-
 negative5147:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked5148
+	JMP  failed5142
 
-failed5134:
+negative5149:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5150
+	JMP  failed5142
+
+negative5151:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5152
+	JMP  failed5142
+
+negative5153:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5154
+	JMP  failed5142
+
+negative5155:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5156
+
+failed5142:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -73600,32 +73782,32 @@ TEXT ·scatterSumInt64(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5150:
+row5158:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x08
-	JNE     single5152
+	JNE     single5160
 	CMPQ    BX, $0x08
-	JNE     single5152
+	JNE     single5160
 	CMPQ    DI, $0x00
-	JNE     single5152
+	JNE     single5160
 	CMPQ    R10, $0x04
-	JL      single5152
+	JL      single5160
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000020, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5151:
+arrays5159:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5154
+	JCC        negative5162
 
-checked5155:
+checked5163:
 	IMULQ R9, R11
 	MOVQ  (AX), R14
 	MOVQ  (SI)(R11*1), R15
@@ -73633,9 +73815,9 @@ checked5155:
 	MOVQ  R15, (SI)(R11*1)
 	MOVQ  8(DX), R11
 	CMPQ  R11, R8
-	JCC   negative5156
+	JCC   negative5164
 
-checked5157:
+checked5165:
 	IMULQ R9, R11
 	MOVQ  8(AX), R14
 	MOVQ  (SI)(R11*1), R15
@@ -73643,9 +73825,9 @@ checked5157:
 	MOVQ  R15, (SI)(R11*1)
 	MOVQ  16(DX), R11
 	CMPQ  R11, R8
-	JCC   negative5158
+	JCC   negative5166
 
-checked5159:
+checked5167:
 	IMULQ R9, R11
 	MOVQ  16(AX), R14
 	MOVQ  (SI)(R11*1), R15
@@ -73653,9 +73835,9 @@ checked5159:
 	MOVQ  R15, (SI)(R11*1)
 	MOVQ  24(DX), R11
 	CMPQ  R11, R8
-	JCC   negative5160
+	JCC   negative5168
 
-checked5161:
+checked5169:
 	IMULQ R9, R11
 	MOVQ  24(AX), R14
 	MOVQ  (SI)(R11*1), R15
@@ -73666,16 +73848,16 @@ checked5161:
 	ADDQ  R13, R12
 	SUBQ  $0x04, R10
 	CMPQ  R10, $0x04
-	JGE   arrays5151
+	JGE   arrays5159
 	TESTQ R10, R10
-	JZ    done5153
+	JZ    done5161
 
-single5152:
+single5160:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5162
+	JCC  negative5170
 
-checked5163:
+checked5171:
 	IMULQ R9, R11
 	MOVQ  (AX), R12
 	MOVQ  (SI)(R11*1), R13
@@ -73685,9 +73867,9 @@ checked5163:
 	ADDQ  BX, DX
 	ADDQ  DI, SI
 	DECQ  R10
-	JNZ   single5152
+	JNZ   single5160
 
-done5153:
+done5161:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -73695,42 +73877,42 @@ done5153:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5150
+	JNZ  row5158
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5154:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked5155
-	JMP  failed5149
-
-negative5156:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked5157
-	JMP  failed5149
-
-negative5158:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked5159
-	JMP  failed5149
-
-negative5160:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked5161
-	JMP  failed5149
-
 negative5162:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked5163
+	JMP  failed5157
 
-failed5149:
+negative5164:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5165
+	JMP  failed5157
+
+negative5166:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5167
+	JMP  failed5157
+
+negative5168:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5169
+	JMP  failed5157
+
+negative5170:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5171
+
+failed5157:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -73746,32 +73928,32 @@ TEXT ·scatterProductInt64(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5165:
+row5173:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x08
-	JNE     single5167
+	JNE     single5175
 	CMPQ    BX, $0x08
-	JNE     single5167
+	JNE     single5175
 	CMPQ    DI, $0x00
-	JNE     single5167
+	JNE     single5175
 	CMPQ    R10, $0x04
-	JL      single5167
+	JL      single5175
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000020, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5166:
+arrays5174:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5169
+	JCC        negative5177
 
-checked5170:
+checked5178:
 	IMULQ R9, R11
 	MOVQ  (AX), R14
 	MOVQ  (SI)(R11*1), R15
@@ -73779,9 +73961,9 @@ checked5170:
 	MOVQ  R15, (SI)(R11*1)
 	MOVQ  8(DX), R11
 	CMPQ  R11, R8
-	JCC   negative5171
+	JCC   negative5179
 
-checked5172:
+checked5180:
 	IMULQ R9, R11
 	MOVQ  8(AX), R14
 	MOVQ  (SI)(R11*1), R15
@@ -73789,9 +73971,9 @@ checked5172:
 	MOVQ  R15, (SI)(R11*1)
 	MOVQ  16(DX), R11
 	CMPQ  R11, R8
-	JCC   negative5173
+	JCC   negative5181
 
-checked5174:
+checked5182:
 	IMULQ R9, R11
 	MOVQ  16(AX), R14
 	MOVQ  (SI)(R11*1), R15
@@ -73799,9 +73981,9 @@ checked5174:
 	MOVQ  R15, (SI)(R11*1)
 	MOVQ  24(DX), R11
 	CMPQ  R11, R8
-	JCC   negative5175
+	JCC   negative5183
 
-checked5176:
+checked5184:
 	IMULQ R9, R11
 	MOVQ  24(AX), R14
 	MOVQ  (SI)(R11*1), R15
@@ -73812,16 +73994,16 @@ checked5176:
 	ADDQ  R13, R12
 	SUBQ  $0x04, R10
 	CMPQ  R10, $0x04
-	JGE   arrays5166
+	JGE   arrays5174
 	TESTQ R10, R10
-	JZ    done5168
+	JZ    done5176
 
-single5167:
+single5175:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5177
+	JCC  negative5185
 
-checked5178:
+checked5186:
 	IMULQ R9, R11
 	MOVQ  (AX), R12
 	MOVQ  (SI)(R11*1), R13
@@ -73831,9 +74013,9 @@ checked5178:
 	ADDQ  BX, DX
 	ADDQ  DI, SI
 	DECQ  R10
-	JNZ   single5167
+	JNZ   single5175
 
-done5168:
+done5176:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -73841,42 +74023,42 @@ done5168:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5165
+	JNZ  row5173
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5169:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked5170
-	JMP  failed5164
-
-negative5171:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked5172
-	JMP  failed5164
-
-negative5173:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked5174
-	JMP  failed5164
-
-negative5175:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked5176
-	JMP  failed5164
-
 negative5177:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked5178
+	JMP  failed5172
 
-failed5164:
+negative5179:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5180
+	JMP  failed5172
+
+negative5181:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5182
+	JMP  failed5172
+
+negative5183:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5184
+	JMP  failed5172
+
+negative5185:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5186
+
+failed5172:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -73892,32 +74074,32 @@ TEXT ·scatterMaxInt64(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5180:
+row5188:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x08
-	JNE     single5182
+	JNE     single5190
 	CMPQ    BX, $0x08
-	JNE     single5182
+	JNE     single5190
 	CMPQ    DI, $0x00
-	JNE     single5182
+	JNE     single5190
 	CMPQ    R10, $0x04
-	JL      single5182
+	JL      single5190
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000020, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5181:
+arrays5189:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5184
+	JCC        negative5192
 
-checked5185:
+checked5193:
 	IMULQ   R9, R11
 	MOVQ    (AX), R14
 	MOVQ    (SI)(R11*1), R15
@@ -73926,9 +74108,9 @@ checked5185:
 	MOVQ    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5186
+	JCC     negative5194
 
-checked5187:
+checked5195:
 	IMULQ   R9, R11
 	MOVQ    8(AX), R14
 	MOVQ    (SI)(R11*1), R15
@@ -73937,9 +74119,9 @@ checked5187:
 	MOVQ    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5188
+	JCC     negative5196
 
-checked5189:
+checked5197:
 	IMULQ   R9, R11
 	MOVQ    16(AX), R14
 	MOVQ    (SI)(R11*1), R15
@@ -73948,9 +74130,9 @@ checked5189:
 	MOVQ    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5190
+	JCC     negative5198
 
-checked5191:
+checked5199:
 	IMULQ   R9, R11
 	MOVQ    24(AX), R14
 	MOVQ    (SI)(R11*1), R15
@@ -73962,16 +74144,16 @@ checked5191:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays5181
+	JGE     arrays5189
 	TESTQ   R10, R10
-	JZ      done5183
+	JZ      done5191
 
-single5182:
+single5190:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5192
+	JCC  negative5200
 
-checked5193:
+checked5201:
 	IMULQ   R9, R11
 	MOVQ    (AX), R12
 	MOVQ    (SI)(R11*1), R13
@@ -73982,9 +74164,9 @@ checked5193:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single5182
+	JNZ     single5190
 
-done5183:
+done5191:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -73992,42 +74174,42 @@ done5183:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5180
+	JNZ  row5188
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5184:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked5185
-	JMP  failed5179
-
-negative5186:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked5187
-	JMP  failed5179
-
-negative5188:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked5189
-	JMP  failed5179
-
-negative5190:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked5191
-	JMP  failed5179
-
 negative5192:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked5193
+	JMP  failed5187
 
-failed5179:
+negative5194:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5195
+	JMP  failed5187
+
+negative5196:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5197
+	JMP  failed5187
+
+negative5198:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5199
+	JMP  failed5187
+
+negative5200:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5201
+
+failed5187:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -74043,32 +74225,32 @@ TEXT ·scatterMinInt64(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5195:
+row5203:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x08
-	JNE     single5197
+	JNE     single5205
 	CMPQ    BX, $0x08
-	JNE     single5197
+	JNE     single5205
 	CMPQ    DI, $0x00
-	JNE     single5197
+	JNE     single5205
 	CMPQ    R10, $0x04
-	JL      single5197
+	JL      single5205
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000020, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5196:
+arrays5204:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5199
+	JCC        negative5207
 
-checked5200:
+checked5208:
 	IMULQ   R9, R11
 	MOVQ    (AX), R14
 	MOVQ    (SI)(R11*1), R15
@@ -74077,9 +74259,9 @@ checked5200:
 	MOVQ    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5201
+	JCC     negative5209
 
-checked5202:
+checked5210:
 	IMULQ   R9, R11
 	MOVQ    8(AX), R14
 	MOVQ    (SI)(R11*1), R15
@@ -74088,9 +74270,9 @@ checked5202:
 	MOVQ    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5203
+	JCC     negative5211
 
-checked5204:
+checked5212:
 	IMULQ   R9, R11
 	MOVQ    16(AX), R14
 	MOVQ    (SI)(R11*1), R15
@@ -74099,9 +74281,9 @@ checked5204:
 	MOVQ    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5205
+	JCC     negative5213
 
-checked5206:
+checked5214:
 	IMULQ   R9, R11
 	MOVQ    24(AX), R14
 	MOVQ    (SI)(R11*1), R15
@@ -74113,16 +74295,16 @@ checked5206:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays5196
+	JGE     arrays5204
 	TESTQ   R10, R10
-	JZ      done5198
+	JZ      done5206
 
-single5197:
+single5205:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5207
+	JCC  negative5215
 
-checked5208:
+checked5216:
 	IMULQ   R9, R11
 	MOVQ    (AX), R12
 	MOVQ    (SI)(R11*1), R13
@@ -74133,9 +74315,9 @@ checked5208:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single5197
+	JNZ     single5205
 
-done5198:
+done5206:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -74143,42 +74325,42 @@ done5198:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5195
+	JNZ  row5203
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5199:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked5200
-	JMP  failed5194
-
-negative5201:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked5202
-	JMP  failed5194
-
-negative5203:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked5204
-	JMP  failed5194
-
-negative5205:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked5206
-	JMP  failed5194
-
 negative5207:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked5208
+	JMP  failed5202
 
-failed5194:
+negative5209:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5210
+	JMP  failed5202
+
+negative5211:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5212
+	JMP  failed5202
+
+negative5213:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5214
+	JMP  failed5202
+
+negative5215:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5216
+
+failed5202:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -74197,7 +74379,7 @@ TEXT ·gatherArraysOf(SB), NOSPLIT, $0-121
 	MOVQ height+104(FP), R9
 	MOVQ values_2+40(FP), DI
 
-repeat5212:
+repeat5220:
 	MOVQ    CX, R10
 	LEAQ    (CX)(DI*8), R11
 	CMPQ    R9, $0x08
@@ -74207,20 +74389,20 @@ repeat5212:
 	ADDQ    DX, R10
 	MOVQ    (CX), BX
 	CMPQ    BX, size+72(FP)
-	JCC     negative5209
+	JCC     negative5217
 
-checked5210:
+checked5218:
 	IMULQ R8, BX
 	ADDQ  DX, BX
 	XORQ  R11, R11
 
-vectors5211:
+vectors5219:
 	PREFETCHT0 (R10)(R11*1)
 	VMOVUPS    (BX)(R11*1), Y0
 	VMOVUPS    Y0, (AX)(R11*1)
 	ADDQ       $0x20, R11
 	CMPQ       R11, SI
-	JL         vectors5211
+	JL         vectors5219
 	PREFETCHT0 (R10)(SI*1)
 	VMOVUPS    (BX)(SI*1), Y0
 	VMOVUPS    Y0, (AX)(SI*1)
@@ -74228,16 +74410,16 @@ vectors5211:
 	ADDQ       DI, CX
 	ADDQ       indexed_2+64(FP), DX
 	SUBQ       $0x01, R9
-	JG         repeat5212
+	JG         repeat5220
 	MOVQ       $0x00000000, bad+112(FP)
 	MOVB       $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5209:
+negative5217:
 	ADDQ wrap+88(FP), BX
 	CMPQ BX, wrap+88(FP)
-	JCS  checked5210
+	JCS  checked5218
 	SUBQ wrap+88(FP), BX
 	MOVQ BX, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -74253,59 +74435,59 @@ TEXT ·scatterSumFloat32(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5214:
+row5222:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x04
-	JNE     single5216
+	JNE     single5224
 	CMPQ    BX, $0x08
-	JNE     single5216
+	JNE     single5224
 	CMPQ    DI, $0x00
-	JNE     single5216
+	JNE     single5224
 	CMPQ    R10, $0x04
-	JL      single5216
+	JL      single5224
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000010, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5215:
+arrays5223:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5218
+	JCC        negative5226
 
-checked5219:
+checked5227:
 	IMULQ  R9, R11
 	VMOVSS (AX), X0
 	VADDSS (SI)(R11*1), X0, X0
 	VMOVSS X0, (SI)(R11*1)
 	MOVQ   8(DX), R11
 	CMPQ   R11, R8
-	JCC    negative5220
+	JCC    negative5228
 
-checked5221:
+checked5229:
 	IMULQ  R9, R11
 	VMOVSS 4(AX), X0
 	VADDSS (SI)(R11*1), X0, X0
 	VMOVSS X0, (SI)(R11*1)
 	MOVQ   16(DX), R11
 	CMPQ   R11, R8
-	JCC    negative5222
+	JCC    negative5230
 
-checked5223:
+checked5231:
 	IMULQ  R9, R11
 	VMOVSS 8(AX), X0
 	VADDSS (SI)(R11*1), X0, X0
 	VMOVSS X0, (SI)(R11*1)
 	MOVQ   24(DX), R11
 	CMPQ   R11, R8
-	JCC    negative5224
+	JCC    negative5232
 
-checked5225:
+checked5233:
 	IMULQ  R9, R11
 	VMOVSS 12(AX), X0
 	VADDSS (SI)(R11*1), X0, X0
@@ -74315,16 +74497,16 @@ checked5225:
 	ADDQ   R13, R12
 	SUBQ   $0x04, R10
 	CMPQ   R10, $0x04
-	JGE    arrays5215
+	JGE    arrays5223
 	TESTQ  R10, R10
-	JZ     done5217
+	JZ     done5225
 
-single5216:
+single5224:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5226
+	JCC  negative5234
 
-checked5227:
+checked5235:
 	IMULQ  R9, R11
 	VMOVSS (AX), X0
 	VADDSS (SI)(R11*1), X0, X0
@@ -74333,9 +74515,9 @@ checked5227:
 	ADDQ   BX, DX
 	ADDQ   DI, SI
 	DECQ   R10
-	JNZ    single5216
+	JNZ    single5224
 
-done5217:
+done5225:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -74343,42 +74525,42 @@ done5217:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5214
+	JNZ  row5222
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5218:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked5219
-	JMP  failed5213
-
-negative5220:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked5221
-	JMP  failed5213
-
-negative5222:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked5223
-	JMP  failed5213
-
-negative5224:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked5225
-	JMP  failed5213
-
 negative5226:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked5227
+	JMP  failed5221
 
-failed5213:
+negative5228:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5229
+	JMP  failed5221
+
+negative5230:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5231
+	JMP  failed5221
+
+negative5232:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5233
+	JMP  failed5221
+
+negative5234:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5235
+
+failed5221:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -74394,59 +74576,59 @@ TEXT ·scatterProductFloat32(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5229:
+row5237:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x04
-	JNE     single5231
+	JNE     single5239
 	CMPQ    BX, $0x08
-	JNE     single5231
+	JNE     single5239
 	CMPQ    DI, $0x00
-	JNE     single5231
+	JNE     single5239
 	CMPQ    R10, $0x04
-	JL      single5231
+	JL      single5239
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000010, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5230:
+arrays5238:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5233
+	JCC        negative5241
 
-checked5234:
+checked5242:
 	IMULQ  R9, R11
 	VMOVSS (AX), X0
 	VMULSS (SI)(R11*1), X0, X0
 	VMOVSS X0, (SI)(R11*1)
 	MOVQ   8(DX), R11
 	CMPQ   R11, R8
-	JCC    negative5235
+	JCC    negative5243
 
-checked5236:
+checked5244:
 	IMULQ  R9, R11
 	VMOVSS 4(AX), X0
 	VMULSS (SI)(R11*1), X0, X0
 	VMOVSS X0, (SI)(R11*1)
 	MOVQ   16(DX), R11
 	CMPQ   R11, R8
-	JCC    negative5237
+	JCC    negative5245
 
-checked5238:
+checked5246:
 	IMULQ  R9, R11
 	VMOVSS 8(AX), X0
 	VMULSS (SI)(R11*1), X0, X0
 	VMOVSS X0, (SI)(R11*1)
 	MOVQ   24(DX), R11
 	CMPQ   R11, R8
-	JCC    negative5239
+	JCC    negative5247
 
-checked5240:
+checked5248:
 	IMULQ  R9, R11
 	VMOVSS 12(AX), X0
 	VMULSS (SI)(R11*1), X0, X0
@@ -74456,16 +74638,16 @@ checked5240:
 	ADDQ   R13, R12
 	SUBQ   $0x04, R10
 	CMPQ   R10, $0x04
-	JGE    arrays5230
+	JGE    arrays5238
 	TESTQ  R10, R10
-	JZ     done5232
+	JZ     done5240
 
-single5231:
+single5239:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5241
+	JCC  negative5249
 
-checked5242:
+checked5250:
 	IMULQ  R9, R11
 	VMOVSS (AX), X0
 	VMULSS (SI)(R11*1), X0, X0
@@ -74474,9 +74656,9 @@ checked5242:
 	ADDQ   BX, DX
 	ADDQ   DI, SI
 	DECQ   R10
-	JNZ    single5231
+	JNZ    single5239
 
-done5232:
+done5240:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -74484,42 +74666,42 @@ done5232:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5229
+	JNZ  row5237
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5233:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked5234
-	JMP  failed5228
-
-negative5235:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked5236
-	JMP  failed5228
-
-negative5237:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked5238
-	JMP  failed5228
-
-negative5239:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked5240
-	JMP  failed5228
-
 negative5241:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked5242
+	JMP  failed5236
 
-failed5228:
+negative5243:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5244
+	JMP  failed5236
+
+negative5245:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5246
+	JMP  failed5236
+
+negative5247:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5248
+	JMP  failed5236
+
+negative5249:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5250
+
+failed5236:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -74535,32 +74717,32 @@ TEXT ·scatterMaxFloat32(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5244:
+row5252:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x04
-	JNE     single5246
+	JNE     single5254
 	CMPQ    BX, $0x08
-	JNE     single5246
+	JNE     single5254
 	CMPQ    DI, $0x00
-	JNE     single5246
+	JNE     single5254
 	CMPQ    R10, $0x04
-	JL      single5246
+	JL      single5254
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000010, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5245:
+arrays5253:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5248
+	JCC        negative5256
 
-checked5249:
+checked5257:
 	IMULQ     R9, R11
 	VMOVSS    (AX), X0
 	VMAXSS    (SI)(R11*1), X0, X1
@@ -74569,9 +74751,9 @@ checked5249:
 	VMOVSS    X1, (SI)(R11*1)
 	MOVQ      8(DX), R11
 	CMPQ      R11, R8
-	JCC       negative5250
+	JCC       negative5258
 
-checked5251:
+checked5259:
 	IMULQ     R9, R11
 	VMOVSS    4(AX), X0
 	VMAXSS    (SI)(R11*1), X0, X1
@@ -74580,9 +74762,9 @@ checked5251:
 	VMOVSS    X1, (SI)(R11*1)
 	MOVQ      16(DX), R11
 	CMPQ      R11, R8
-	JCC       negative5252
+	JCC       negative5260
 
-checked5253:
+checked5261:
 	IMULQ     R9, R11
 	VMOVSS    8(AX), X0
 	VMAXSS    (SI)(R11*1), X0, X1
@@ -74591,9 +74773,9 @@ checked5253:
 	VMOVSS    X1, (SI)(R11*1)
 	MOVQ      24(DX), R11
 	CMPQ      R11, R8
-	JCC       negative5254
+	JCC       negative5262
 
-checked5255:
+checked5263:
 	IMULQ     R9, R11
 	VMOVSS    12(AX), X0
 	VMAXSS    (SI)(R11*1), X0, X1
@@ -74605,16 +74787,16 @@ checked5255:
 	ADDQ      R13, R12
 	SUBQ      $0x04, R10
 	CMPQ      R10, $0x04
-	JGE       arrays5245
+	JGE       arrays5253
 	TESTQ     R10, R10
-	JZ        done5247
+	JZ        done5255
 
-single5246:
+single5254:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5256
+	JCC  negative5264
 
-checked5257:
+checked5265:
 	IMULQ     R9, R11
 	VMOVSS    (AX), X0
 	VMAXSS    (SI)(R11*1), X0, X1
@@ -74625,9 +74807,9 @@ checked5257:
 	ADDQ      BX, DX
 	ADDQ      DI, SI
 	DECQ      R10
-	JNZ       single5246
+	JNZ       single5254
 
-done5247:
+done5255:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -74635,42 +74817,42 @@ done5247:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5244
+	JNZ  row5252
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5248:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked5249
-	JMP  failed5243
-
-negative5250:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked5251
-	JMP  failed5243
-
-negative5252:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked5253
-	JMP  failed5243
-
-negative5254:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked5255
-	JMP  failed5243
-
 negative5256:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked5257
+	JMP  failed5251
 
-failed5243:
+negative5258:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5259
+	JMP  failed5251
+
+negative5260:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5261
+	JMP  failed5251
+
+negative5262:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5263
+	JMP  failed5251
+
+negative5264:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5265
+
+failed5251:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -74686,32 +74868,32 @@ TEXT ·scatterMinFloat32(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5259:
+row5267:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x04
-	JNE     single5261
+	JNE     single5269
 	CMPQ    BX, $0x08
-	JNE     single5261
+	JNE     single5269
 	CMPQ    DI, $0x00
-	JNE     single5261
+	JNE     single5269
 	CMPQ    R10, $0x04
-	JL      single5261
+	JL      single5269
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000010, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5260:
+arrays5268:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5263
+	JCC        negative5271
 
-checked5264:
+checked5272:
 	IMULQ     R9, R11
 	VMOVSS    (AX), X0
 	VMINSS    (SI)(R11*1), X0, X1
@@ -74720,9 +74902,9 @@ checked5264:
 	VMOVSS    X1, (SI)(R11*1)
 	MOVQ      8(DX), R11
 	CMPQ      R11, R8
-	JCC       negative5265
+	JCC       negative5273
 
-checked5266:
+checked5274:
 	IMULQ     R9, R11
 	VMOVSS    4(AX), X0
 	VMINSS    (SI)(R11*1), X0, X1
@@ -74731,9 +74913,9 @@ checked5266:
 	VMOVSS    X1, (SI)(R11*1)
 	MOVQ      16(DX), R11
 	CMPQ      R11, R8
-	JCC       negative5267
+	JCC       negative5275
 
-checked5268:
+checked5276:
 	IMULQ     R9, R11
 	VMOVSS    8(AX), X0
 	VMINSS    (SI)(R11*1), X0, X1
@@ -74742,9 +74924,9 @@ checked5268:
 	VMOVSS    X1, (SI)(R11*1)
 	MOVQ      24(DX), R11
 	CMPQ      R11, R8
-	JCC       negative5269
+	JCC       negative5277
 
-checked5270:
+checked5278:
 	IMULQ     R9, R11
 	VMOVSS    12(AX), X0
 	VMINSS    (SI)(R11*1), X0, X1
@@ -74756,16 +74938,16 @@ checked5270:
 	ADDQ      R13, R12
 	SUBQ      $0x04, R10
 	CMPQ      R10, $0x04
-	JGE       arrays5260
+	JGE       arrays5268
 	TESTQ     R10, R10
-	JZ        done5262
+	JZ        done5270
 
-single5261:
+single5269:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5271
+	JCC  negative5279
 
-checked5272:
+checked5280:
 	IMULQ     R9, R11
 	VMOVSS    (AX), X0
 	VMINSS    (SI)(R11*1), X0, X1
@@ -74776,9 +74958,9 @@ checked5272:
 	ADDQ      BX, DX
 	ADDQ      DI, SI
 	DECQ      R10
-	JNZ       single5261
+	JNZ       single5269
 
-done5262:
+done5270:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -74786,42 +74968,42 @@ done5262:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5259
+	JNZ  row5267
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5263:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked5264
-	JMP  failed5258
-
-negative5265:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked5266
-	JMP  failed5258
-
-negative5267:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked5268
-	JMP  failed5258
-
-negative5269:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked5270
-	JMP  failed5258
-
 negative5271:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked5272
+	JMP  failed5266
 
-failed5258:
+negative5273:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5274
+	JMP  failed5266
+
+negative5275:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5276
+	JMP  failed5266
+
+negative5277:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5278
+	JMP  failed5266
+
+negative5279:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5280
+
+failed5266:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -74837,59 +75019,59 @@ TEXT ·scatterSumFloat64(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5274:
+row5282:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x08
-	JNE     single5276
+	JNE     single5284
 	CMPQ    BX, $0x08
-	JNE     single5276
+	JNE     single5284
 	CMPQ    DI, $0x00
-	JNE     single5276
+	JNE     single5284
 	CMPQ    R10, $0x04
-	JL      single5276
+	JL      single5284
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000020, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5275:
+arrays5283:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5278
+	JCC        negative5286
 
-checked5279:
+checked5287:
 	IMULQ  R9, R11
 	VMOVSD (AX), X0
 	VADDSD (SI)(R11*1), X0, X0
 	VMOVSD X0, (SI)(R11*1)
 	MOVQ   8(DX), R11
 	CMPQ   R11, R8
-	JCC    negative5280
+	JCC    negative5288
 
-checked5281:
+checked5289:
 	IMULQ  R9, R11
 	VMOVSD 8(AX), X0
 	VADDSD (SI)(R11*1), X0, X0
 	VMOVSD X0, (SI)(R11*1)
 	MOVQ   16(DX), R11
 	CMPQ   R11, R8
-	JCC    negative5282
+	JCC    negative5290
 
-checked5283:
+checked5291:
 	IMULQ  R9, R11
 	VMOVSD 16(AX), X0
 	VADDSD (SI)(R11*1), X0, X0
 	VMOVSD X0, (SI)(R11*1)
 	MOVQ   24(DX), R11
 	CMPQ   R11, R8
-	JCC    negative5284
+	JCC    negative5292
 
-checked5285:
+checked5293:
 	IMULQ  R9, R11
 	VMOVSD 24(AX), X0
 	VADDSD (SI)(R11*1), X0, X0
@@ -74899,16 +75081,16 @@ checked5285:
 	ADDQ   R13, R12
 	SUBQ   $0x04, R10
 	CMPQ   R10, $0x04
-	JGE    arrays5275
+	JGE    arrays5283
 	TESTQ  R10, R10
-	JZ     done5277
+	JZ     done5285
 
-single5276:
+single5284:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5286
+	JCC  negative5294
 
-checked5287:
+checked5295:
 	IMULQ  R9, R11
 	VMOVSD (AX), X0
 	VADDSD (SI)(R11*1), X0, X0
@@ -74917,9 +75099,9 @@ checked5287:
 	ADDQ   BX, DX
 	ADDQ   DI, SI
 	DECQ   R10
-	JNZ    single5276
+	JNZ    single5284
 
-done5277:
+done5285:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -74927,42 +75109,42 @@ done5277:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5274
+	JNZ  row5282
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5278:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked5279
-	JMP  failed5273
-
-negative5280:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked5281
-	JMP  failed5273
-
-negative5282:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked5283
-	JMP  failed5273
-
-negative5284:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked5285
-	JMP  failed5273
-
 negative5286:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked5287
+	JMP  failed5281
 
-failed5273:
+negative5288:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5289
+	JMP  failed5281
+
+negative5290:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5291
+	JMP  failed5281
+
+negative5292:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5293
+	JMP  failed5281
+
+negative5294:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5295
+
+failed5281:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -74978,59 +75160,59 @@ TEXT ·scatterProductFloat64(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5289:
+row5297:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x08
-	JNE     single5291
+	JNE     single5299
 	CMPQ    BX, $0x08
-	JNE     single5291
+	JNE     single5299
 	CMPQ    DI, $0x00
-	JNE     single5291
+	JNE     single5299
 	CMPQ    R10, $0x04
-	JL      single5291
+	JL      single5299
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000020, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5290:
+arrays5298:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5293
+	JCC        negative5301
 
-checked5294:
+checked5302:
 	IMULQ  R9, R11
 	VMOVSD (AX), X0
 	VMULSD (SI)(R11*1), X0, X0
 	VMOVSD X0, (SI)(R11*1)
 	MOVQ   8(DX), R11
 	CMPQ   R11, R8
-	JCC    negative5295
+	JCC    negative5303
 
-checked5296:
+checked5304:
 	IMULQ  R9, R11
 	VMOVSD 8(AX), X0
 	VMULSD (SI)(R11*1), X0, X0
 	VMOVSD X0, (SI)(R11*1)
 	MOVQ   16(DX), R11
 	CMPQ   R11, R8
-	JCC    negative5297
+	JCC    negative5305
 
-checked5298:
+checked5306:
 	IMULQ  R9, R11
 	VMOVSD 16(AX), X0
 	VMULSD (SI)(R11*1), X0, X0
 	VMOVSD X0, (SI)(R11*1)
 	MOVQ   24(DX), R11
 	CMPQ   R11, R8
-	JCC    negative5299
+	JCC    negative5307
 
-checked5300:
+checked5308:
 	IMULQ  R9, R11
 	VMOVSD 24(AX), X0
 	VMULSD (SI)(R11*1), X0, X0
@@ -75040,16 +75222,16 @@ checked5300:
 	ADDQ   R13, R12
 	SUBQ   $0x04, R10
 	CMPQ   R10, $0x04
-	JGE    arrays5290
+	JGE    arrays5298
 	TESTQ  R10, R10
-	JZ     done5292
+	JZ     done5300
 
-single5291:
+single5299:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5301
+	JCC  negative5309
 
-checked5302:
+checked5310:
 	IMULQ  R9, R11
 	VMOVSD (AX), X0
 	VMULSD (SI)(R11*1), X0, X0
@@ -75058,9 +75240,9 @@ checked5302:
 	ADDQ   BX, DX
 	ADDQ   DI, SI
 	DECQ   R10
-	JNZ    single5291
+	JNZ    single5299
 
-done5292:
+done5300:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -75068,42 +75250,42 @@ done5292:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5289
+	JNZ  row5297
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5293:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked5294
-	JMP  failed5288
-
-negative5295:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked5296
-	JMP  failed5288
-
-negative5297:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked5298
-	JMP  failed5288
-
-negative5299:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked5300
-	JMP  failed5288
-
 negative5301:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked5302
+	JMP  failed5296
 
-failed5288:
+negative5303:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5304
+	JMP  failed5296
+
+negative5305:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5306
+	JMP  failed5296
+
+negative5307:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5308
+	JMP  failed5296
+
+negative5309:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5310
+
+failed5296:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -75119,32 +75301,32 @@ TEXT ·scatterMaxFloat64(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5304:
+row5312:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x08
-	JNE     single5306
+	JNE     single5314
 	CMPQ    BX, $0x08
-	JNE     single5306
+	JNE     single5314
 	CMPQ    DI, $0x00
-	JNE     single5306
+	JNE     single5314
 	CMPQ    R10, $0x04
-	JL      single5306
+	JL      single5314
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000020, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5305:
+arrays5313:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5308
+	JCC        negative5316
 
-checked5309:
+checked5317:
 	IMULQ     R9, R11
 	VMOVSD    (AX), X0
 	VMAXSD    (SI)(R11*1), X0, X1
@@ -75153,9 +75335,9 @@ checked5309:
 	VMOVSD    X1, (SI)(R11*1)
 	MOVQ      8(DX), R11
 	CMPQ      R11, R8
-	JCC       negative5310
+	JCC       negative5318
 
-checked5311:
+checked5319:
 	IMULQ     R9, R11
 	VMOVSD    8(AX), X0
 	VMAXSD    (SI)(R11*1), X0, X1
@@ -75164,9 +75346,9 @@ checked5311:
 	VMOVSD    X1, (SI)(R11*1)
 	MOVQ      16(DX), R11
 	CMPQ      R11, R8
-	JCC       negative5312
+	JCC       negative5320
 
-checked5313:
+checked5321:
 	IMULQ     R9, R11
 	VMOVSD    16(AX), X0
 	VMAXSD    (SI)(R11*1), X0, X1
@@ -75175,9 +75357,9 @@ checked5313:
 	VMOVSD    X1, (SI)(R11*1)
 	MOVQ      24(DX), R11
 	CMPQ      R11, R8
-	JCC       negative5314
+	JCC       negative5322
 
-checked5315:
+checked5323:
 	IMULQ     R9, R11
 	VMOVSD    24(AX), X0
 	VMAXSD    (SI)(R11*1), X0, X1
@@ -75189,16 +75371,16 @@ checked5315:
 	ADDQ      R13, R12
 	SUBQ      $0x04, R10
 	CMPQ      R10, $0x04
-	JGE       arrays5305
+	JGE       arrays5313
 	TESTQ     R10, R10
-	JZ        done5307
+	JZ        done5315
 
-single5306:
+single5314:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5316
+	JCC  negative5324
 
-checked5317:
+checked5325:
 	IMULQ     R9, R11
 	VMOVSD    (AX), X0
 	VMAXSD    (SI)(R11*1), X0, X1
@@ -75209,9 +75391,9 @@ checked5317:
 	ADDQ      BX, DX
 	ADDQ      DI, SI
 	DECQ      R10
-	JNZ       single5306
+	JNZ       single5314
 
-done5307:
+done5315:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -75219,42 +75401,42 @@ done5307:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5304
+	JNZ  row5312
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5308:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked5309
-	JMP  failed5303
-
-negative5310:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked5311
-	JMP  failed5303
-
-negative5312:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked5313
-	JMP  failed5303
-
-negative5314:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked5315
-	JMP  failed5303
-
 negative5316:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked5317
+	JMP  failed5311
 
-failed5303:
+negative5318:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5319
+	JMP  failed5311
+
+negative5320:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5321
+	JMP  failed5311
+
+negative5322:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5323
+	JMP  failed5311
+
+negative5324:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5325
+
+failed5311:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -75270,32 +75452,32 @@ TEXT ·scatterMinFloat64(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5319:
+row5327:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x08
-	JNE     single5321
+	JNE     single5329
 	CMPQ    BX, $0x08
-	JNE     single5321
+	JNE     single5329
 	CMPQ    DI, $0x00
-	JNE     single5321
+	JNE     single5329
 	CMPQ    R10, $0x04
-	JL      single5321
+	JL      single5329
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000020, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5320:
+arrays5328:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5323
+	JCC        negative5331
 
-checked5324:
+checked5332:
 	IMULQ     R9, R11
 	VMOVSD    (AX), X0
 	VMINSD    (SI)(R11*1), X0, X1
@@ -75304,9 +75486,9 @@ checked5324:
 	VMOVSD    X1, (SI)(R11*1)
 	MOVQ      8(DX), R11
 	CMPQ      R11, R8
-	JCC       negative5325
+	JCC       negative5333
 
-checked5326:
+checked5334:
 	IMULQ     R9, R11
 	VMOVSD    8(AX), X0
 	VMINSD    (SI)(R11*1), X0, X1
@@ -75315,9 +75497,9 @@ checked5326:
 	VMOVSD    X1, (SI)(R11*1)
 	MOVQ      16(DX), R11
 	CMPQ      R11, R8
-	JCC       negative5327
+	JCC       negative5335
 
-checked5328:
+checked5336:
 	IMULQ     R9, R11
 	VMOVSD    16(AX), X0
 	VMINSD    (SI)(R11*1), X0, X1
@@ -75326,9 +75508,9 @@ checked5328:
 	VMOVSD    X1, (SI)(R11*1)
 	MOVQ      24(DX), R11
 	CMPQ      R11, R8
-	JCC       negative5329
+	JCC       negative5337
 
-checked5330:
+checked5338:
 	IMULQ     R9, R11
 	VMOVSD    24(AX), X0
 	VMINSD    (SI)(R11*1), X0, X1
@@ -75340,16 +75522,16 @@ checked5330:
 	ADDQ      R13, R12
 	SUBQ      $0x04, R10
 	CMPQ      R10, $0x04
-	JGE       arrays5320
+	JGE       arrays5328
 	TESTQ     R10, R10
-	JZ        done5322
+	JZ        done5330
 
-single5321:
+single5329:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5331
+	JCC  negative5339
 
-checked5332:
+checked5340:
 	IMULQ     R9, R11
 	VMOVSD    (AX), X0
 	VMINSD    (SI)(R11*1), X0, X1
@@ -75360,9 +75542,9 @@ checked5332:
 	ADDQ      BX, DX
 	ADDQ      DI, SI
 	DECQ      R10
-	JNZ       single5321
+	JNZ       single5329
 
-done5322:
+done5330:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -75370,42 +75552,42 @@ done5322:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5319
+	JNZ  row5327
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5323:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked5324
-	JMP  failed5318
-
-negative5325:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked5326
-	JMP  failed5318
-
-negative5327:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked5328
-	JMP  failed5318
-
-negative5329:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked5330
-	JMP  failed5318
-
 negative5331:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked5332
+	JMP  failed5326
 
-failed5318:
+negative5333:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5334
+	JMP  failed5326
+
+negative5335:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5336
+	JMP  failed5326
+
+negative5337:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5338
+	JMP  failed5326
+
+negative5339:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked5340
+
+failed5326:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)

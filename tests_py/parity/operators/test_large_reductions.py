@@ -10,6 +10,7 @@ LAYOUTS = [
     ((301, 523), 1, False),
     ((301, 523), 1, True),
     ((9001, 7), 1, False),
+    ((9001, 3), 1, False),
     ((9001, 19), 0, False),
     ((150, 117, 3), 1, False),
     ((40, 5, 333), 1, False),
@@ -21,6 +22,7 @@ FOR_ALL = """
 x.sum(d); x.amax(d); x.amin(d); x.max(d); x.aminmax(); x.any(d); x.all(d); x.count_nonzero(d)
 x.nonzero(); x.cummax(d); x.cummin(d); x.sort(dim=d, stable=True); x.topk(2, d); x.unique()
 x.flatten().sort(stable=True, descending=True); x.unique(return_inverse=True, return_counts=True)
+x.unique_consecutive(); x.masked_select(y > 0); x.masked_select(y >= 0); x[..., ::2].sum(d)
 signs.prod(d); signs.cumprod(d); x.cumsum(d); x.gather(d, i); x.index_select(d, j)
 x.scatter(d, i, y); x.scatter_add(d, i, y); x.index_add(d, j, y); x.index_fill(d, j, 1)
 x.scatter_reduce(d, i, y, "amax"); x.scatter_reduce(d, i, y, "amin", include_self=False)

@@ -42,6 +42,8 @@ func leaves() {
 	floatLeaves()
 	integerLeaves()
 	scaleWidened()
+	scanner("runningSingleSums", VADDSD)
+	scanner("runningSingleProducts", VMULSD)
 }
 
 func floatLeaves() {
@@ -138,15 +140,21 @@ func scaleWidened() {
 	TEXT("scaleWidenedOf", NOSPLIT, "func(n int, out, in *float32, factor float64)")
 	Pragma("noescape")
 	out, in, factor := integer("out"), integer("in"), unaryOf(VBROADCASTSD, addressOf(Param("factor")))
-	scaled := func(x vector) reg.Register {
+	scaled := func(x Op) reg.Register {
 		narrow := XMM()
-		VCVTPD2PSY(apply(VMULPD, unaryOf(VCVTPS2PD, x.AsX()), factor), narrow)
+		VCVTPD2PSY(apply(VMULPD, unaryOf(VCVTPS2PD, x), factor), narrow)
 		return narrow
 	}
 	singleSweep(single().bytes("n"), 2).each(func(c cursor) {
+		if c.mask == nil {
+			PREFETCHT0(c.at(out).Offset(1024))
+			VMOVUPS(scaled(c.at(in)), c.at(out))
+			VMOVUPS(scaled(c.at(in).Offset(vectorBytes/2)), c.at(out).Offset(vectorBytes/2))
+			return
+		}
 		x, result := c.load(in), YMM()
-		VMOVUPS(scaled(x), result.AsX())
-		VINSERTF128(U8(1), scaled(upperHalf(x)), result, result)
+		VMOVUPS(scaled(x.AsX()), result.AsX())
+		VINSERTF128(U8(1), scaled(upperHalf(x).AsX()), result, result)
 		c.store(out, result)
 	})
 	finish()
