@@ -46,16 +46,14 @@ func combinersOf[T number]() (routines [device.Min + 1]rowsRoutine) {
 }
 
 func addNarrowArrays[T uint8 | int8 | int16 | int32](to, from rowAddresses, count, bytes int) {
-	size, done := int(unsafe.Sizeof(T(0))), 0
+	size := int(unsafe.Sizeof(T(0)))
 	byVectors := simd.WrappingsFor(device.KernelAdd)[size/2]
-	if byVectors != nil {
-		done = bytes &^ (simd.VectorBytes - 1)
-	}
 	for i, address := range to[:count] {
-		if done > 0 {
-			byVectors(done/simd.VectorBytes, at[byte](address), at[byte](address), simd.VectorBytes, at[byte](from[i]), simd.VectorBytes)
+		if byVectors != nil && bytes >= simd.VectorBytes {
+			byVectors(bytes, at[byte](address), at[byte](address), simd.VectorBytes, at[byte](from[i]), simd.VectorBytes)
+			continue
 		}
-		for k := uintptr(done); k < uintptr(bytes); k += uintptr(size) {
+		for k := uintptr(0); k < uintptr(bytes); k += uintptr(size) {
 			*at[T](address + k) += *at[T](from[i] + k)
 		}
 	}
