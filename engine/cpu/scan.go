@@ -157,4 +157,3 @@ func scanThree[T, Total number](op device.Fold, totals *[lanesAtOnce]Total, out,
 	}
 	totals[0], totals[1], totals[2] = a, b, c
 }
-
