@@ -79,6 +79,7 @@ type attentionSpace[T floating] struct {
 	scratch
 	context              *device.Context
 	weights, grads, kept gemm.Matrix[T]
+	spare                *T
 }
 
 func (j *attention[T]) newSpace() attentionSpace[T] {
@@ -87,11 +88,11 @@ func (j *attention[T]) newSpace() attentionSpace[T] {
 	if step%256 == 0 {
 		step += 16
 	}
-	memory := newScratch(3 * rows * step * dtype.Of[T]().Size())
+	memory := newScratch((3*step + 1) * rows * dtype.Of[T]().Size())
 	weights := gemm.Matrix[T]{Data: at[T](memory.addr), RowStep: step, ColumnStep: 1}
 	grads, kept := weights, weights
 	grads.Data, kept.Data = rowAt(weights, rows), rowAt(weights, 2*rows)
-	return attentionSpace[T]{memory, new(device.Context), weights, grads, kept}
+	return attentionSpace[T]{memory, new(device.Context), weights, grads, kept, rowAt(weights, 3*rows)}
 }
 
 // update runs a routine in place on a block's rows of x: in one call, if they have no gaps.
@@ -109,35 +110,39 @@ func update[T floating](routine simd.Pointwise[T], q queries, x, other gemm.Matr
 func (j *attention[T]) weigh(w *attentionSpace[T], q queries) {
 	query, key := headRows[T](j.Query, q.head, q.first), headRows[T](j.Key, q.head, 0)
 	product(w.context, w.weights, gemm.Matrix[T]{}, query, key.Transposed(), q.count, q.keys, j.Key.Shape[3])
-	var peaks [queryBlock]T
-	seen := func(row int) int {
+	var bias gemm.Matrix[T]
+	if j.Bias.DType != dtype.None {
+		bias = headRows[T](j.Bias, q.head, q.first)
+	}
+	if !j.Causal && q.keys <= tileArea {
+		j.WeighRows(q.count, q.keys, w.weights.Data, w.weights.RowStep, bias.Data, bias.RowStep, w.spare, T(j.Factor))
+		return
+	}
+	for row := range q.count {
+		x, seen := rowAt(w.weights, row), q.keys
 		if j.Causal {
-			return min(q.keys, q.first+row+1)
+			seen = min(q.keys, q.first+row+1)
 		}
-		return q.keys
-	}
-	if j.Bias.DType == dtype.None {
-		update(j.Scale, q, w.weights, gemm.Matrix[T]{}, j.Factor)
-	}
-	// Each stage takes all the rows, so that their latencies overlap.
-	for row := range q.count {
-		x, n := rowAt(w.weights, row), seen(row)
-		if j.Bias.DType != dtype.None {
-			j.Add(n, x, at[T](headRow(j.Bias, q.head, q.first+row)), x, nil, T(j.Factor))
-		}
-		peaks[row] = j.Max(n, x)
-	}
-	for row := range q.count {
-		x, n := rowAt(w.weights, row), seen(row)
-		if math.IsInf(float64(peaks[row]), -1) {
-			n, peaks[row] = 0, 0
+		if seen <= tileArea {
+			j.WeighRows(1, seen, x, 0, rowAt(bias, row), 0, w.spare, T(j.Factor))
 		} else {
-			peaks[row] = T(1 / j.powers(n, x, x, peaks[row]))
+			j.weighLongRow(seen, x, rowAt(bias, row))
 		}
-		clear(unsafe.Slice(x, q.keys)[n:])
+		clear(unsafe.Slice(x, q.keys)[seen:])
 	}
-	for row := range q.count {
-		j.Scale(q.keys, rowAt(w.weights, row), rowAt(w.weights, row), nil, nil, peaks[row])
+}
+
+// weighLongRow is WeighRows for one row whose sum needs more than T's precision.
+func (j *attention[T]) weighLongRow(n int, x, bias *T) {
+	if bias == nil {
+		j.Scale(n, x, x, nil, nil, T(j.Factor))
+	} else {
+		j.Add(n, x, bias, x, nil, T(j.Factor))
+	}
+	if peak := j.Max(n, x); math.IsInf(float64(peak), -1) {
+		clear(unsafe.Slice(x, n))
+	} else {
+		j.Scale(n, x, x, nil, nil, T(1/j.powers(n, x, x, peak)))
 	}
 }
 

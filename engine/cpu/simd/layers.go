@@ -2,6 +2,7 @@ package simd
 
 import (
 	"math"
+	"slices"
 	"unsafe"
 )
 
@@ -18,6 +19,9 @@ type Layers[T Float] struct {
 
 	// Powers sets out to exp(x - peak), and returns their sum.
 	Powers func(n int, out, x *T, next int, peak T) T
+	// WeighRows replaces each row with the softmax of factor*x + bias, or with zeros if all of that is -Inf.
+	// Bias may be nil, and spare has room for an element of each row.
+	WeighRows func(rows, n int, x *T, step int, bias *T, biasStep int, spare *T, factor T)
 	// Spread adds up (x - centre)².
 	Spread func(n int, x *T, centre T) T
 	// Moments adds up grad, and grad * (x - centre).
@@ -53,7 +57,7 @@ func portableLayers[T Float]() Layers[T] {
 		MulShifted: binary(func(a, b, s T) T { return a * (b + s) }),
 		Rescale:    parametric(func(a, s, t, u T) T { return (a-s)*t + u }),
 		GapSlope:   gapSlope[T], Powers: powers[T], Spread: spread[T], Moments: moments[T], Tally: tally[T],
-		RescaleEach: rescaleEach[T], Standardize: standardize[T], Recentre: recentre[T], Adam: adam[T],
+		RescaleEach: rescaleEach[T], Standardize: standardize[T], Recentre: recentre[T], Adam: adam[T], WeighRows: weighRows[T],
 	}
 }
 
@@ -68,6 +72,22 @@ func powers[T Float](n int, out, x *T, _ int, peak T) T {
 		*Offset(out, i) = T(Exp(float64(v - peak)))
 	}
 	return sum(n, out)
+}
+
+func weighRows[T Float](rows, n int, x *T, step int, bias *T, biasStep int, _ *T, factor T) {
+	for r := range rows {
+		row := unsafe.Slice(Offset(x, r*step), n)
+		for i := range row {
+			if row[i] *= factor; bias != nil {
+				row[i] += *Offset(bias, r*biasStep+i)
+			}
+		}
+		if peak := slices.Max(row); math.IsInf(float64(peak), -1) {
+			clear(row)
+		} else {
+			scale(n, &row[0], &row[0], nil, nil, 1/powers(n, &row[0], &row[0], 0, peak))
+		}
+	}
 }
 
 func spread[T Float](n int, x *T, centre T) T {

@@ -1,6 +1,7 @@
 package simd
 
 import (
+	"math"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -61,6 +62,28 @@ func TestTheTwisterMatchesItsTwin(t *testing.T) {
 			Hits(n, &found[0], &got[0], limit)
 			hits(n, &expected[0], &got[0], limit)
 			require.Equal(t, expected, found)
+		}
+	}
+}
+
+func TestWeighRowsMatchesItsTwin(t *testing.T) {
+	forBoth(t, testWeighRows[float32], testWeighRows[float64])
+}
+
+func testWeighRows[T Float](t *testing.T, r *rand.Rand) {
+	const rows, step = 4, 90
+	for n := 1; n < 80; n++ {
+		biases := guarded[T](r, rows*step)[guard:]
+		for i := range step {
+			biases[step+i], biases[2*step+i] = T(math.Inf(-1)), T(math.Inf(-1))
+		}
+		biases[2*step+r.IntN(n)] = T(math.NaN())
+		for _, bias := range []*T{nil, &biases[0]} {
+			got, spare := guarded[T](r, rows*step), make([]T, rows)
+			want := slices.Clone(got)
+			LayersOf[T]().WeighRows(rows, n, &got[guard], step, bias, step, &spare[0], 0.25)
+			weighRows(rows, n, &want[guard], step, bias, step, nil, 0.25)
+			require.InDeltaSlice(t, want, got, 1e-6, "%d elements", n)
 		}
 	}
 }

@@ -185,6 +185,9 @@ func geluTanhBackward32(n int, out *float32, a *float32, b *float32, c *float32,
 func powers32(n int, out *float32, x *float32, next int, peak float32) float32
 
 //go:noescape
+func weighRows32(rows int, n int, x *float32, step int, bias *float32, biasStep int, spare *float32, factor float32)
+
+//go:noescape
 func spread32(n int, x *float32, centre float32) float32
 
 //go:noescape
@@ -612,6 +615,9 @@ func geluTanhBackward64(n int, out *float64, a *float64, b *float64, c *float64,
 
 //go:noescape
 func powers64(n int, out *float64, x *float64, next int, peak float64) float64
+
+//go:noescape
+func weighRows64(rows int, n int, x *float64, step int, bias *float64, biasStep int, spare *float64, factor float64)
 
 //go:noescape
 func spread64(n int, x *float64, centre float64) float64

@@ -9,6 +9,7 @@ import (
 // layers emits simd.Layers.
 func (p *precision) layers() {
 	p.powers()
+	p.weighRows()
 	p.deviations()
 	p.rescalings()
 	p.adam()
@@ -49,13 +50,21 @@ func (p *precision) ahead(base reg.Register) reg.Register {
 
 func (p *precision) powers() {
 	p.function("powers", "func(n int, out, x *T, next int, peak T) T")
-	out, x, total := integer("out"), integer("x"), zero()
+	out, x := integer("out"), integer("x")
 	next, peak := p.ahead(x), AllocLocal(vectorBytes)
 	VMOVUPS(p.number("peak"), peak)
+	result(p.across(p.vadd, p.sumOfPowers(out, x, next, peak)))
+}
+
+// sumOfPowers sets the n elements of out to exp(x - peak), and adds them up in each lane. Next may be nil.
+func (p *precision) sumOfPowers(out, x, next reg.Register, peak Mem) vector {
+	total := zero()
 	singleSweep(p.bytes("n"), 3).steps(func(step []cursor) {
 		powers := make([]vector, len(step))
 		interleave(len(step), func(i int) {
-			step[i].prefetch(next)
+			if next != nil {
+				step[i].prefetch(next)
+			}
 			powers[i] = step[i].kept(p.exp(p.sub(step[i].load(x), peak)))
 			step[i].store(out, powers[i])
 		})
@@ -64,7 +73,7 @@ func (p *precision) powers() {
 		}
 		p.vadd(powers[0], total, total)
 	})
-	result(p.across(p.vadd, total))
+	return total
 }
 
 func (p *precision) deviations() {
