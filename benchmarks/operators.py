@@ -73,6 +73,9 @@ OPERANDS = {
     "lengths": "T.full((59,), 17)",
     "pooled": "F.max_pool2d(T.randn(8, 48, 108, 108), 2, return_indices=True)[1]",
     "sparse": "(T.randn(1003, 1051) * (T.rand(1003, 1051) < 0.02)).to_sparse()",
+    "compressed": "(T.randn(1003, 1051) * (T.rand(1003, 1051) < 0.02)).to_sparse_csr()",
+    "tiny_matrices": "draw(5000, 3, 3) / 2 + 4 * T.eye(3)",
+    "small_matrices": "draw(200, 24, 24) + 12 * T.eye(24)",
 }
 
 # A line has dtypes, and then calls. With "?" the results are not compared: they are not unique.
@@ -165,11 +168,18 @@ float32: L.lu_factor(definite); L.lu(definite)[2]; L.svdvals(m); L.eigvalsh(sepa
 float32: L.lu_solve(definite, T.arange(1, 385, dtype=T.int32), n); L.lstsq(definite, n); L.ldl_factor(definite.detach())
 float32 float64 ?: L.qr(m); L.svd(m)[1]; L.eigh(definite)[0]
 float32 ?: L.cond(definite); T.geqrf(m.detach()); L.householder_product(lower, row[:384] / 9); T.ormqr(lower, row[:384] / 9, n); L.eig(m)[0]; T.svd_lowrank(a)[1]
+float32: L.inv(tiny_matrices); L.det(tiny_matrices); L.matrix_exp(tiny_matrices); T.bmm(tiny_matrices, tiny_matrices.mT)
+float32: L.solve(small_matrices, small_matrices.mT); L.svdvals(tiny_matrices); L.lstsq(tall, bias)
+float32: L.ldl_solve(lower.detach(), T.arange(1, 385, dtype=T.int32), n.detach())
+float32: F.pdist(points, 1); T.cdist(points, points + 1, T.inf); T.mm(compressed, tall)
+float32 ?: L.qr(small_matrices); L.qr(tall); L.eigh(small_matrices)[0]; L.svd(tall, False)[1]
+complex64: L.solve(m + 50 * T.eye(384), n); L.svdvals(m); T.mv(a, row)
 
 float32 float64: T.fft.rfft(a[:, :1024]); T.fft.fft(v[:2**19])
 complex64: T.fft.fft(a); T.fft.ifft(a[:, :1000]); T.fft.fft2(a[:512, :1024]); T.fft.irfft(a[:, :513]); T.fft.hfft(a[:, :513])
 complex64: T.fft.irfft2(images); T.fft.ifft2(images)
 float32: T.fft.rfftn(volumes, dim=(2, 3, 4)); T.fft.rfft2(images); T.fft.fftn(volumes, dim=(2, 3, 4)); T.fft.fftshift(a); T.fft.ihfft(a[:, :1024])
+float32: T.fft.rfft(a[:, :999]); T.fft.rfft(a[:1000], dim=0)
 float32: T.stft(v, 400, 160, window=window, return_complex=True); T.istft(spectra, 400, 160, window=window)
 
 float32 bfloat16: F.layer_norm(a, (1051,), row, bias); F.rms_norm(a, (1051,), row); F.scaled_dot_product_attention(queries, keys, values)
