@@ -124,11 +124,12 @@ func viewAtOnce(s *Scope, self *Tensor, subscripts []Subscript) *Tensor {
 	for dim, size := range sizes {
 		count, gap := size, 1
 		if dim < len(subscripts) {
-			sub, first := &subscripts[dim], 0
+			sub := &subscripts[dim]
 			if sub.kind == atIndex {
 				offset += positionIn(size, rank, sub.start) * steps[dim]
 				continue
 			}
+			var first int
 			first, count, gap = rangeIn(size, sub.start, sub.end, sub.step)
 			offset += first * steps[dim]
 		}
