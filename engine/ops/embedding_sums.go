@@ -8,7 +8,7 @@ import (
 	"gotensor/engine/graph"
 )
 
-func sumBagsImpl(s *Scope, table, indices, starts *Tensor, count int, factors *Tensor, padding int, mean bool) (sums, sizes *Tensor) {
+func embeddingBagSumsImpl(s *Scope, table, indices, starts *Tensor, count int, factors *Tensor, padding int, mean bool) (sums, sizes *Tensor) {
 	requireRank("the table", table, 2)
 	requireRank("the indices", indices, 1)
 	requireRank("the starts", starts, 1)

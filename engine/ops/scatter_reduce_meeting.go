@@ -81,6 +81,9 @@ func (m meeting) means(s *Scope, self, source *Tensor, includeSelf bool) *Tensor
 	}
 	counts := m.exclude(s, Ones(s, shape, options), includeSelf)
 	counts = m.addInto(s, counts, s.Expand(Ones(s, nil, options), counted))
+	if m.slices && d.IsFloat() { // A few counts are converted once, and not for each element.
+		counts = s.Cast(counts, wide)
+	}
 	switch {
 	case d.IsInteger():
 		return s.Cast(FloorDivide(s, sums, s.Cast(counts, dtype.Int64)), d)

@@ -5952,20 +5952,20 @@ func recordWeighEmbeddings(s *Scope, to destination, rows *Tensor, factors *Tens
 	return node
 }
 
-// InternalSumBags: The sum or mean of the rows of table in each of count bags, and how many those are, on the CPU. A bag has the indices from its start up to the next, but for padding. Each row is first multiplied by its factor.
-func InternalSumBags(s *Scope, table *Tensor, indices *Tensor, starts *Tensor, count int, factors *Tensor, padding int, mean bool) (sums *Tensor, sizes *Tensor) {
+// InternalEmbeddingBagSums: The sum or mean of the rows of table in each of count bags, and how many those are, on the CPU. A bag has the indices from its start up to the next, but for padding. Each row is first multiplied by its factor.
+func InternalEmbeddingBagSums(s *Scope, table *Tensor, indices *Tensor, starts *Tensor, count int, factors *Tensor, padding int, mean bool) (sums *Tensor, sizes *Tensor) {
 	if engine.InternalWatching() && s.Internal().Intercepts(false, table, indices, starts, factors) {
-		r := intercept(s, opSumBags, destination{}, table, indices, starts, count, factors, padding, mean)
+		r := intercept(s, opEmbeddingBagSums, destination{}, table, indices, starts, count, factors, padding, mean)
 		return r[0], r[1]
 	}
-	call := s.Enter("_sum_bags")
+	call := s.Enter("_embedding_bag_sums")
 	engine.Require(table, indices, starts)
 	var node *engine.Node
 	if s.Internal().TracksFirst(2, table, factors, indices, starts) {
-		node = recordSumBags(s, destination{}, table, indices, starts, count, factors, padding, mean)
+		node = recordEmbeddingBagSums(s, destination{}, table, indices, starts, count, factors, padding, mean)
 	}
 	s.SetGradEnabled(false)
-	sums, sizes = sumBagsImpl(s, table, indices, starts, count, factors, padding, mean)
+	sums, sizes = embeddingBagSumsImpl(s, table, indices, starts, count, factors, padding, mean)
 	node.Attach(sums, sizes)
 	if node != nil && (node.Needs(0)) {
 		node.Save(4, sizes)
@@ -5974,8 +5974,8 @@ func InternalSumBags(s *Scope, table *Tensor, indices *Tensor, starts *Tensor, c
 	return sums, sizes
 }
 
-func recordSumBags(s *Scope, to destination, table *Tensor, indices *Tensor, starts *Tensor, count int, factors *Tensor, padding int, mean bool) *engine.Node {
-	node := s.NewNode("SumBagsBackward0", table, factors)
+func recordEmbeddingBagSums(s *Scope, to destination, table *Tensor, indices *Tensor, starts *Tensor, count int, factors *Tensor, padding int, mean bool) *engine.Node {
+	node := s.NewNode("EmbeddingBagSumsBackward0", table, factors)
 	node.Holomorphic = true
 	if node.Needs(1) {
 		node.Save(0, to.before(s, table))

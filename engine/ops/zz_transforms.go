@@ -186,7 +186,7 @@ const (
 	opFrequencies                          = 174
 	opGreatestInBags                       = 175
 	opWeighEmbeddings                      = 176
-	opSumBags                              = 177
+	opEmbeddingBagSums                     = 177
 	opEmpty                                = 178
 	opEmptyStrided                         = 179
 	opZeros                                = 180
@@ -3336,13 +3336,13 @@ var operatorTable = [...]operator{
 		},
 	},
 	{
-		name: "_sum_bags", kind: kindPrimitive, params: "table, indices, starts, count, factors, padding, mean",
+		name: "_embedding_bag_sums", kind: kindPrimitive, params: "table, indices, starts, count, factors, padding, mean",
 		run: func(s *Scope, to destination, a []any) []*Tensor {
-			return listOf(InternalSumBags(s, a[0].(*Tensor), a[1].(*Tensor), a[2].(*Tensor), a[3].(int), a[4].(*Tensor), a[5].(int), a[6].(bool)))
+			return listOf(InternalEmbeddingBagSums(s, a[0].(*Tensor), a[1].(*Tensor), a[2].(*Tensor), a[3].(int), a[4].(*Tensor), a[5].(int), a[6].(bool)))
 		},
 		differentiable: 17,
 		record: func(s *Scope, a []any) *engine.Node {
-			return recordSumBags(s, destination{}, a[0].(*Tensor), a[1].(*Tensor), a[2].(*Tensor), a[3].(int), a[4].(*Tensor), a[5].(int), a[6].(bool))
+			return recordEmbeddingBagSums(s, destination{}, a[0].(*Tensor), a[1].(*Tensor), a[2].(*Tensor), a[3].(int), a[4].(*Tensor), a[5].(int), a[6].(bool))
 		},
 		savedResults: []savedResult{{4, 1}},
 	},

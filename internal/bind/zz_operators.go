@@ -1398,10 +1398,10 @@ var operatorEntries = []entry{
 	},
 	{
 		forms:     function,
-		signature: "_sum_bags(Tensor table, Tensor indices, Tensor starts, int count, Tensor? factors, int padding, bool mean) -> (Tensor sums, Tensor sizes)",
+		signature: "_embedding_bag_sums(Tensor table, Tensor indices, Tensor starts, int count, Tensor? factors, int padding, bool mean) -> (Tensor sums, Tensor sizes)",
 		doc:       "The sum or mean of the rows of table in each of count bags, and how many those are, on the CPU. A bag has the indices from its start up to the next, but for padding. Each row is first multiplied by its factor.",
 		run: func(c *call) {
-			c.returnNamed(ops.InternalSumBags(c.scope, c.tensor(0), c.tensor(1), c.tensor(2), c.int(3), c.tensor(4), c.int(5), c.bool(6)))
+			c.returnNamed(ops.InternalEmbeddingBagSums(c.scope, c.tensor(0), c.tensor(1), c.tensor(2), c.int(3), c.tensor(4), c.int(5), c.bool(6)))
 		},
 	},
 	{

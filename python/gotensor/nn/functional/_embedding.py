@@ -4,10 +4,10 @@ import gotensor
 from gotensor._C import (
     Tensor,
     _divide_gradient,
+    _embedding_bag_sums,
     _frequencies,
     _greatest_in_bags,
     _nn,
-    _sum_bags,
     _weigh_embeddings,
 )
 from gotensor._tensor.overriding import is_overridden, redirect
@@ -68,7 +68,8 @@ def embedding_bag(
             _require_rising(starts, len(indices))
             _limit_norms(weight.detach(), indices, max_norm, norm_type)
         factors = None if per_sample_weights is None else per_sample_weights.flatten()
-        sums, _ = _sum_bags(weight, indices, starts, count, factors, padding, mode == "mean")
+        is_mean = mode == "mean"
+        sums, _ = _embedding_bag_sums(weight, indices, starts, count, factors, padding, is_mean)
         return gotensor._C._after_indices(sums, indices)
     bags = _assign_bags(input, starts)
     # What belongs to no bag goes to one more, which is dropped.
