@@ -170,5 +170,8 @@ func (s *Scope) fit(grad *Tensor, want output, i int, anyDevice bool) *Tensor {
 	if grad.Device() != want.device && !anyDevice && grad.Rank() > 0 {
 		panic(errs.New(errs.Runtime, "gradient %d is on %s, but its tensor is on %s", i, grad.Device(), want.device))
 	}
+	if grad.dtype.IsComplex() && grad.dtype.Real() == want.dtype && s.NoGrad && !grad.is(isNumber|pending) && !grad.IsSparse() && !grad.mayWrap() {
+		grad = s.part(grad, 0)
+	}
 	return s.Convert(grad, Conversion{DType: want.dtype, Device: want.device, Copy: grad.is(isNumber | pending)})
 }

@@ -21,11 +21,19 @@ func (g *Generator) Poisson(loops Loops, rates []float64) {
 }
 
 // poissonByProducts counts the uniform factors that keep a product above exp(-rate).
-func (s *units) poissonByProducts(rate float64) (count float64) {
-	for product, limit := s.next(), math.Exp(-rate); product > limit; product *= s.next() {
-		count++
+func (s *units) poissonByProducts(rate float64) float64 {
+	limit, product := math.Exp(-rate), 1.0
+	for count := 0; ; count++ {
+		// A call of next would put the product in memory.
+		if used := s.used; used+2 <= s.ready {
+			product, s.used = product*Unit64(s.words[used], s.words[used+1]), used+2
+		} else {
+			product *= s.refill()
+		}
+		if product <= limit {
+			return float64(count)
+		}
 	}
-	return count
 }
 
 // poissonByRejection is transformed rejection with squeeze (Hörmann, 1993, algorithm PTRS).

@@ -13,7 +13,7 @@ func (p *precision) activations() {
 	p.rectifiers()
 	p.unary("sigmoid", 3, func(x vector) vector { return p.softGate(p.one(), x) })
 	p.binary("softGate", 3, p.softGate)
-	p.binary("oppositeGate", 3, func(x, logit vector) vector { return p.div(x, p.add(p.exp(logit), p.constant(1))) })
+	p.binary("oppositeGate", 3, func(x, logit vector) vector { return p.div(x, p.expPlusOne(logit)) })
 	p.pointwise("gateBackward", 3, 2, func(x []vector, _ vector) vector {
 		scale := p.mul(x[0], x[1])
 		_, slope := p.sigmoidAndSlope(x[2])

@@ -56,6 +56,20 @@ func (p *precision) exp(x vector) vector {
 	return p.mul(p.mul(y, first), second)
 }
 
+// expPlusOne is quicker than exp, as a tiny exponential doesn't matter. It scales twice exp(r) by half of 2^n,
+// which can't overflow.
+func (p *precision) expPlusOne(x vector) vector {
+	x = p.atMost(p.atLeast(x, -50), choose(p, 89.0, 710.0))
+	high, low := p.ln2()
+	n, exponent := p.nearestPower(x, p.bias-1)
+	r := p.minusProduct(p.minusProduct(x, n, p.constant(high)), n, p.constant(low))
+	doubled := inverseFactorials(0, choose(p, 7, 13))
+	for i := range doubled {
+		doubled[i] *= 2
+	}
+	return p.plusProduct(p.constant(1), p.polynomial(r, doubled), apply(p.vpsll, exponent, U8(p.mantissa)))
+}
+
 // expm1 works on half the result, since 2^n alone can overflow where the result doesn't.
 func (p *precision) expm1(x vector) vector {
 	half := p.scaledExpm1(p.atMost(p.atLeast(x, -50), choose(p, 89.0, 710.0)), -1)
