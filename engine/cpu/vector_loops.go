@@ -207,7 +207,13 @@ func logicLoops() map[device.Kernel]loop {
 		return func(b block) { routine(b.n, (*byte)(b.out), (*byte)(b.in[0]), (*byte)(b.in[1])) }
 	}
 	and, or, xor, not := on(simd.And), on(simd.Or), on(simd.Xor), selfGated(on(simd.Nor))
+	same := func(b block) {
+		xor(b)
+		b.in[0] = b.out
+		not(b)
+	}
 	return map[device.Kernel]loop{
+		device.KernelEq: same, device.KernelMinimum: and, device.KernelMaximum: or,
 		device.KernelLogicalAnd: and, device.KernelBitwiseAnd: and, device.KernelMul: and,
 		device.KernelLogicalOr: or, device.KernelBitwiseOr: or,
 		device.KernelLogicalXor: xor, device.KernelBitwiseXor: xor, device.KernelNe: xor,

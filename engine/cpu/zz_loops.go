@@ -45,6 +45,11 @@ var loops = [...]loopSet{
 		float64:    tanhBackwardLoop[float64],
 		complex128: tanhBackwardComplexLoop,
 	},
+	device.KernelScaledProduct: {
+		float32:    scaledProductLoop[float32],
+		float64:    scaledProductLoop[float64],
+		complex128: scaledProductComplexLoop,
+	},
 	device.KernelLeakyRelu: {
 		float32: leakyReluLoop[float32],
 		float64: leakyReluLoop[float64],
@@ -1038,6 +1043,29 @@ func tanhBackwardComplexLoop(b block) {
 	output := unsafe.Slice((*T)(b.in[1]), len(out))
 	for i := range out {
 		out[i] = upstream[i] * (T(1) - (output[i] * output[i]))
+	}
+}
+
+func scaledProductLoop[T floating](b block) {
+	out := unsafe.Slice((*T)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	second := unsafe.Slice((*T)(b.in[1]), len(out))
+	third := unsafe.Slice((*T)(b.in[2]), len(out))
+	factor := param[T](b.params[0])
+	for i := range out {
+		out[i] = ((factor * self[i]) * second[i]) * third[i]
+	}
+}
+
+func scaledProductComplexLoop(b block) {
+	type T = complex128
+	out := unsafe.Slice((*T)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	second := unsafe.Slice((*T)(b.in[1]), len(out))
+	third := unsafe.Slice((*T)(b.in[2]), len(out))
+	factor := b.params[0].Complex()
+	for i := range out {
+		out[i] = ((factor * self[i]) * second[i]) * third[i]
 	}
 }
 

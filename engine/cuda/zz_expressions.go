@@ -37,6 +37,10 @@ var expressions = [...]expression{
 		name: "tanh_backward", inputs: 2, params: 0, predicate: false,
 		floating: "in0 * (T(1) - (in1 * in1))",
 	},
+	device.KernelScaledProduct: {
+		name: "scaled_product", inputs: 3, params: 1, predicate: false,
+		floating: "((p0 * in0) * in1) * in2",
+	},
 	device.KernelLeakyRelu: {
 		name: "leaky_relu", inputs: 1, params: 1, predicate: false,
 		floating: "gt_where(in0 > T(0), in0, in0 * p0)",

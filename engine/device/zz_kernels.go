@@ -12,6 +12,7 @@ const (
 	KernelSigmoidBackward
 	KernelTanh
 	KernelTanhBackward
+	KernelScaledProduct
 	KernelLeakyRelu
 	KernelLeakyReluBackward
 	KernelElu
@@ -204,6 +205,7 @@ var kernelNames = [...]string{
 	"sigmoid_backward",
 	"tanh",
 	"tanh_backward",
+	"scaled_product",
 	"leaky_relu",
 	"leaky_relu_backward",
 	"elu",

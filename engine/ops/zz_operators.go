@@ -334,7 +334,59 @@ func recordTanhBackward(s *Scope, to destination, upstream *Tensor, output *Tens
 		if b.Needs(1) {
 			upstream := conjugated(s, b.Saved(0))
 			output := conjugated(s, b.Saved(1))
-			b.Set(1, Mul(s, Mul(s, Mul(s, s.Number(dtype.Int(-2)), b.Grad(0)), upstream), output))
+			b.Set(1, scaledProductOp(s, b.Grad(0), upstream, output, dtype.Int(-2)))
+		}
+	}
+	return node
+}
+
+// scaledProductOp: The product of a number and three tensors, in one pass.
+func scaledProductOp(s *Scope, self *Tensor, second *Tensor, third *Tensor, factor dtype.Scalar) *Tensor {
+	return scaledProductTo(s, destination{}, self, second, third, factor)
+}
+
+func scaledProductTo(s *Scope, to destination, self *Tensor, second *Tensor, third *Tensor, factor dtype.Scalar) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, second, third) {
+		return intercept(s, opScaledProduct, to, self, second, third, factor)[0]
+	}
+	call := s.Enter("scaled_product")
+	engine.Require(self, second, third)
+	var node *engine.Node
+	if s.Tracks(self, second, third) {
+		node = recordScaledProduct(s, to, self, second, third, factor)
+	}
+	result := to.pointwise(s, node, device.KernelScaledProduct, ruleFloating, []*Tensor{self, second, third}, factor)
+	call.Leave(result)
+	return result
+}
+
+func recordScaledProduct(s *Scope, to destination, self *Tensor, second *Tensor, third *Tensor, factor dtype.Scalar) *engine.Node {
+	node := s.NewNode("ScaledProductBackward0", self, second, third)
+	if node.Needs(1) || node.Needs(2) {
+		node.Save(0, to.before(s, self))
+	}
+	if node.Needs(0) || node.Needs(2) {
+		node.Save(1, to.before(s, second))
+	}
+	if node.Needs(0) || node.Needs(1) {
+		node.Save(2, to.before(s, third))
+	}
+	factor = conjugatedScalar(factor)
+	node.Backward = func(s *Scope, b *engine.Backward) {
+		if b.Needs(0) {
+			second := conjugated(s, b.Saved(1))
+			third := conjugated(s, b.Saved(2))
+			b.Set(0, scaledProductOp(s, b.Grad(0), second, third, factor))
+		}
+		if b.Needs(1) {
+			self := conjugated(s, b.Saved(0))
+			third := conjugated(s, b.Saved(2))
+			b.Set(1, scaledProductOp(s, b.Grad(0), self, third, factor))
+		}
+		if b.Needs(2) {
+			self := conjugated(s, b.Saved(0))
+			second := conjugated(s, b.Saved(1))
+			b.Set(2, scaledProductOp(s, b.Grad(0), self, second, factor))
 		}
 	}
 	return node

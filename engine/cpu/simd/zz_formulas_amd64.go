@@ -38,6 +38,12 @@ var compiledFormulas = []Formula{
 	{device.KernelTanhBackward, dtype.BFloat16, 0, formulaTanhBackwardBFloat16, 2, false},
 	{device.KernelTanhBackward, dtype.Complex128, 0, formulaTanhBackwardComplex128, 4, false},
 	{device.KernelTanhBackward, dtype.Complex64, 0, formulaTanhBackwardComplex64, 4, false},
+	{device.KernelScaledProduct, dtype.Float32, 0, formulaScaledProductFloat32, 1, false},
+	{device.KernelScaledProduct, dtype.Float64, 0, formulaScaledProductFloat64, 1, false},
+	{device.KernelScaledProduct, dtype.Float16, 0, formulaScaledProductFloat16, 1, false},
+	{device.KernelScaledProduct, dtype.BFloat16, 0, formulaScaledProductBFloat16, 2, false},
+	{device.KernelScaledProduct, dtype.Complex128, 0, formulaScaledProductComplex128, 5, false},
+	{device.KernelScaledProduct, dtype.Complex64, 0, formulaScaledProductComplex64, 5, false},
 	{device.KernelLeakyRelu, dtype.Float16, 0, formulaLeakyReluFloat16, 1, false},
 	{device.KernelLeakyRelu, dtype.BFloat16, 0, formulaLeakyReluBFloat16, 2, false},
 	{device.KernelLeakyReluBackward, dtype.Float16, 0, formulaLeakyReluBackwardFloat16, 1, false},
@@ -794,6 +800,24 @@ func formulaTanhBackwardComplex128(n int, out, a, b, c, d *byte, s, t, u, v uint
 
 //go:noescape
 func formulaTanhBackwardComplex64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaScaledProductFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaScaledProductFloat64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaScaledProductFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaScaledProductBFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaScaledProductComplex128(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaScaledProductComplex64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
 func formulaLeakyReluFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
