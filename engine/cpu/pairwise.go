@@ -3,6 +3,7 @@ package cpu
 import (
 	"math"
 	"math/bits"
+	"slices"
 	"unsafe"
 
 	"gotensor/engine/cpu/simd"
@@ -278,6 +279,17 @@ func (f *folder[T]) narrowColumns(totals *T, g grid, e extent, stack int) {
 	}
 	ofTotals.direct = ofTotals.computed
 	ofTotals.tree(totals, partial, extent{e.width, stack + rest})
+	if f.op == device.Product && f.compute != dtype.Int64 &&
+		mayBeLost(unsafe.Slice(totals, e.width), device.Slice[T](partial.addr, (stack+rest)*e.width)) {
+		f.tree(totals, g, e)
+	}
+}
+
+// mayBeLost reports whether a product could have overflowed or underflowed only because of how its factors were
+// grouped into partial products. If none of those is above 1, any order would have underflowed.
+func mayBeLost[T number](products, partial []T) bool {
+	return slices.ContainsFunc(products, func(x T) bool { return !isNormal(x) }) &&
+		slices.ContainsFunc(partial, func(x T) bool { return math.Abs(float64(x)) > 1 })
 }
 
 // merge combines each total with its column of a grid whose rows are arrays of T.

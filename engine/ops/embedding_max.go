@@ -3,6 +3,7 @@ package ops
 import (
 	"math"
 
+	"gotensor/engine/cpu/memory"
 	"gotensor/engine/cpu/pool"
 	"gotensor/engine/cpu/simd"
 	"gotensor/engine/dtype"
@@ -62,12 +63,13 @@ func greatestInOrder(s *Scope, table, indices, bags *Tensor, count int) *Tensor 
 func keepGreatest[T float32 | float64](s *Scope, t []*Tensor) {
 	winners, greatest, begun := vectorsOf[int64](t[0]), vectorsOf[T](t[1]), elementsOf[int64](t[2])
 	rows, indices, bags := vectorsOf[T](t[3]), elementsOf[int64](t[4]), elementsOf[int64](t[5])
-	// Each run of rows in one bag is pooled by vectors first.
+	// A vector routine finds the greatest in each run of one bag's rows, and those then meet the bag's best so far.
 	const longestRun = 256
 	var offsets [longestRun]int
 	for i := range offsets {
 		offsets[i] = i
 	}
+	memory.Require(rows.cols, 2*8)
 	best, places := make([]T, rows.cols), make([]int64, rows.cols)
 	pool.InOrder(s.Internal().Context(), rangeJob(func(from, to int) {
 		for start, end := from, from; start < to; start = end {
@@ -82,7 +84,7 @@ func keepGreatest[T float32 | float64](s *Scope, t []*Tensor) {
 			won, kept, first := winners.item(bag), greatest.item(bag), begun[bag] == 0
 			for k, value := range best {
 				if isNaN := math.IsNaN(float64(value)); first || value > kept[k] || isNaN && !math.IsNaN(float64(kept[k])) {
-					for i := places[k]; isNaN && i >= int64(start); i-- { // Pooling finds the last NaN.
+					for i := places[k]; isNaN && i >= int64(start); i-- { // MaxPool gives the last NaN, and the first is wanted.
 						if math.IsNaN(float64(rows.item(int(i))[k])) {
 							places[k] = i
 						}

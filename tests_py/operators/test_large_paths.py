@@ -319,6 +319,15 @@ def test_a_product_survives_factors_that_would_overflow_a_vectors_lane(dtype):
     assert products.signbit().tolist() == [False, True, True]
 
 
+@pytest.mark.parametrize("dtype", [gotensor.float32, gotensor.float64])
+@pytest.mark.parametrize("width", [2, 3, 16])
+@pytest.mark.parametrize("pairs", [400, 40_000])
+def test_so_does_the_product_of_a_narrow_matrixs_columns(dtype, width, pairs):
+    factors = gotensor.tensor([[2.0**100], [2.0**-100]], dtype=dtype).repeat(pairs, width)
+    factors[500, 1] = 0
+    assert factors.prod(0).tolist() == [1, 0] + [1] * (width - 2)
+
+
 @pytest.mark.parametrize("dtype", [gotensor.float32, gotensor.bfloat16])
 def test_scatters_ignore_the_number_of_threads(dtype):
     def results(threads):

@@ -58,6 +58,19 @@ def test_extreme_scales_neither_overflow_nor_vanish(scale, dtype):
         assert T.allclose(function(a * scale) / scale, function(a), rtol=1e-10)
 
 
+def test_each_right_hand_side_of_lstsq_keeps_its_own_scale():
+    T.manual_seed(0)
+    a, b, scales = T.randn(30, 20), T.randn(30, 2), T.tensor([1e30, 1e-30])
+    solution = linalg.lstsq(a, b * scales).solution
+    T.testing.assert_close(solution / scales, linalg.lstsq(a, b).solution)
+
+
+@pytest.mark.parametrize("dtype", [T.float64, T.complex128])
+def test_slogdet_takes_a_subnormal_pivot(dtype):
+    sign, logarithm = linalg.slogdet(T.tensor([[1, 0], [0, 2.0**-1060]], dtype=dtype))
+    assert (sign.item(), logarithm.item()) == (1, pytest.approx(-1060 * np.log(2)))
+
+
 def test_a_singular_matrix_has_its_cofactors_as_the_determinants_gradient():
     a = T.tensor([SINGULAR, [[1, 2], [3, 4]]], requires_grad=True)
     linalg.det(a).sum().backward()

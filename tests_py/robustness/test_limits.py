@@ -38,6 +38,7 @@ def test_the_stated_limits_hold():
         (lambda: gotensor.empty(2**26 + 1, 0).unbind(), "pieces"),
         (lambda: gotensor.empty(2**25, 2**25, 0).tolist(), "not enough memory"),
         (lambda: gotensor.ones(1).expand(2**50).debug_string(2**40), "not enough memory"),
+        (lambda: gotensor.dot(*gotensor.ones(1).expand(2, 2**56)), "not enough memory"),
         (lambda: gotensor.fft.fft(gotensor.ones(1), 2**26 + 1), "longer than"),
         (lambda: gotensor.special.legendre_polynomial_p(gotensor.zeros(1), 2**40), "degree"),
     ]:

@@ -84,8 +84,12 @@ type partialDots[T simd.Number] struct {
 }
 
 func (p *Product[T]) longDot(c *device.Context) {
-	j := partialDots[T]{*p, make([]T, strides.CeilDiv(p.K, dotPart))}
-	pool.For(c, j, len(j.sums), dotPart)
+	parts := strides.CeilDiv(p.K, dotPart)
+	bytes := parts * int(unsafe.Sizeof(T(0)))
+	addr := memory.AllocateScratch(bytes)
+	defer memory.FreeScratch(addr, bytes)
+	j := partialDots[T]{*p, device.Slice[T](addr, parts)}
+	pool.For(c, j, parts, dotPart)
 	start(p.Out.Data, p.Addend, 1)
 	*p.Out.Data += simd.LinearOf[T]().Sum(len(j.sums), &j.sums[0])
 }
@@ -97,6 +101,7 @@ func (p partialDots[T]) Run(from, to int) {
 	if xStep != 1 || yStep != 1 {
 		run, dot = stridedRun, func(n int, x, y *T) T { return stridedDot(n, x, xStep, y, yStep) }
 	}
+	clear(p.sums[from:to])
 	for k := from * dotPart; k < min(to*dotPart, p.K); k += run {
 		p.sums[k/dotPart] += dot(min(run, p.K-k), p.A.at(0, k), p.B.at(k, 0))
 	}

@@ -74,6 +74,22 @@ def test_decompositions(name, dtype, count, n):
     )
 
 
+@pytest.mark.parametrize("dtype", ["f4", "c8"])
+@pytest.mark.parametrize("left", [False, True])
+@pytest.mark.parametrize("transpose", [False, True])
+@pytest.mark.parametrize(("m", "k", "n"), [(30, 20, 3), (131, 90, 40), (500, 450, 9)])
+def test_ormqr(dtype, left, transpose, m, k, n):
+    def matrices(*shape, seed):
+        imaginary = 1j * noise(3, *shape, seed=seed + 1) if dtype == "c8" else 0
+        return noise(3, *shape, seed=seed) + imaginary
+
+    packed, tau = torch.geqrf(torch.from_numpy(matrices(m, k, seed=0)))
+    other = matrices(m, n, seed=2) if left else matrices(n, m, seed=2)
+    assert_as_accurate(
+        lambda lib, *x: lib.ormqr(*x, left, transpose), packed.numpy(), tau.numpy(), other, slack=2
+    )
+
+
 @pytest.mark.parametrize("hermitian", [False, True])
 @pytest.mark.parametrize("n", [7, 100])
 def test_ldl_takes_the_same_pivots(n, hermitian):

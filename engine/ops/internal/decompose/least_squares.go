@@ -15,7 +15,11 @@ func LeastSquares[T Field](w *Worker, x, a, b Matrix[T], rcond float64) (rank in
 	if !isFinite {
 		return 0, ErrNotFinite
 	}
-	exponentOfB, _ := b.normalise()
+	// Each column of b is a problem of its own, with its own scale.
+	exponentsOfB := newVector[int](w, b.Cols)
+	for j := range exponentsOfB {
+		exponentsOfB[j], _ = b.block(0, j, b.Rows, 1).transposed().normalise()
+	}
 	tau, order := newVector[T](w, min(a.Rows, n)), newVector[int](w, n)
 	// Without pivoting, QR is mostly matrix products. So that takes away a tall matrix's spare rows first.
 	if n >= leastShrunk && 2*a.Rows >= 3*n {
@@ -32,7 +36,7 @@ func LeastSquares[T Field](w *Worker, x, a, b Matrix[T], rcond float64) (rank in
 		solveTrapezoid(w, solution, a.block(0, 0, rank, n), b.block(0, 0, rank, b.Cols))
 	}
 	for j := range x.Cols {
-		shift(solution.col(j), exponentOfB-exponent)
+		shift(solution.col(j), exponentsOfB[j]-exponent)
 		for i, v := range solution.col(j) {
 			x.set(order[i], j, v)
 		}

@@ -151,7 +151,7 @@ func multiplyDiagonal[T Field](diagonal *T, step int, pivots []int32, asLogarith
 			if product*size > 0x1p-500 && product*size < 0x1p500 {
 				product *= size
 			} else {
-				product, logarithm = 1, logarithm+math.Log(product)+math.Log(size)
+				product, logarithm = 1, logarithm+math.Log(product)+simd.Log(size)
 			}
 			switch {
 			case size == 0:
