@@ -60,7 +60,8 @@ func (f *folder[T]) readsDirectly(g grid, width int) bool {
 	return f.direct != nil && g.step == 1 && width >= f.direct.Lanes
 }
 
-// foldBy sets totals, which isn't on a stack, to those of a grid's rows, or of its columns if down is set.
+// foldBy folds each row of a grid into totals, or each column if down is set. Totals must not be on a
+// goroutine's stack, which can move.
 func (f *folder[T]) foldBy(routine *simd.Leaf, totals *T, g grid, e extent, down bool) {
 	out := packed(uintptr(unsafe.Pointer(totals)), f.compute, 0)
 	if routine.Total == f.compute {

@@ -9,9 +9,9 @@ import (
 	"gotensor/engine/device"
 )
 
-// A timeStep is some sequences' share of one time step: so many rows, from one of the states and one of the gates.
+// A timeStep is one time step of size sequences. Their rows start at sequence in the states, and at first in the gates.
 type timeStep[T floating] struct {
-	// context is nil if the rows are all that one thread does.
+	// context is nil if one thread has these sequences to itself.
 	context               *device.Context
 	sequence, first, size int
 	// multiply takes the rows' product with the weight.

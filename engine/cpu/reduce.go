@@ -114,7 +114,7 @@ type reduction struct {
 	op      device.Fold
 	term    device.Term
 	compute dtype.DType
-	// direct and computed are a folder's.
+	// direct and computed are the vector routines that each [folder] gets.
 	direct, computed *simd.Leaf
 	// truths means that the input counts only as zero or not, as 0.5 must for "any".
 	truths     bool

@@ -58,7 +58,7 @@ func (s scanner) run(c *device.Context, out, in device.Operand, dim int) {
 	}
 }
 
-// place returns where the next count of some length's elements start, once so many are done.
+// place returns the lowest index of the next count elements of a lane, after done of them have been scanned.
 func (s *scanner) place(done, count, length int) int {
 	if s.backward {
 		return length - done - count

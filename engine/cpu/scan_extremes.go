@@ -78,8 +78,8 @@ func (j tracking[T]) Run(from, to int) {
 	}
 }
 
-// trackGreatest and trackLeast take the places from place up to end. They are apart, so that an element
-// that is behind costs one comparison.
+// trackGreatest and trackLeast take the places from place up to end. They are two functions so that
+// an element that sets no record costs one comparison.
 func (best record[T]) trackGreatest(values *T, places *int64, row *T, step int, place, end int64) record[T] {
 	for i := 0; place < end; i, place = i+step, place+1 {
 		for ; *simd.Offset(row, i) < best.value; i += step {

@@ -42,7 +42,7 @@ func (j selecting[T]) Run(from, to int) {
 	for group := from; group < to; group++ {
 		grids, count := j.group(group)
 		in := grids[0].readable(compute, extent{j.length, count}, copied.addr)
-		// In long lanes, ties in one make them likely in the next. Breaking them is right either way.
+		// After a long lane with ties, the next is assumed to have some too. breakTies is right even if it has none.
 		tied := false
 		for lane := range count {
 			row, first, places := rowOf[T](in, lane, j.length), rowOf[T](values, lane, j.keep), rowOf[int64](indices, lane, j.keep)

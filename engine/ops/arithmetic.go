@@ -65,7 +65,7 @@ func powBaseGradient(s *Scope, grad, base, exponent *Tensor) *Tensor {
 	return Mul(s, grad, Mul(s, number(s, power), Pow(s, base, number(s, power-1))))
 }
 
-// powExponentSlope is the derivative of a power, which is result, by its exponent.
+// powExponentSlope is the derivative of result, which is base ** exponent, by the exponent.
 func powExponentSlope(s *Scope, base, exponent, result *Tensor) *Tensor {
 	slope := Mul(s, result, Log(s, s.Cast(base, result.DType())))
 	if base.IsNumber() && s.Item(base).Bool() {

@@ -37,7 +37,7 @@ func padOnHost(s *Scope, image *Tensor, pad []int, places []*Tensor, channelsLas
 }
 
 type padding struct {
-	// sizes are the image's width, height and depth. A pixel has so many bytes.
+	// sizes are the image's width, height and depth. pixel is a pixel's size in bytes.
 	sizes [3]int
 	pixel int
 	// before and after count the pixels that a row gains.

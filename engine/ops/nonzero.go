@@ -91,9 +91,8 @@ func keepsMarked(s *Scope, t *Tensor) bool {
 	return t.Device().OnHost() && t.Numel() > 0 && t.DType().Size() <= 8 && !mayRecord(s, t)
 }
 
-// keepMarked returns the elements of a vector, or if that is nil their places, where a vector of bools is true.
-// It is the CPU's way, which needs no memory for the others. Threads share a long vector, once they know how
-// many come before each piece.
+// keepMarked returns elements[chosen] on the CPU, for two vectors. If elements is nil, it returns the indices
+// where chosen is true. It first counts the true ones in each piece, so that threads know where to write.
 func keepMarked(s *Scope, chosen, elements *Tensor) *Tensor {
 	const piece = 1 << 15
 	chosen = s.Contiguous(chosen)

@@ -13,7 +13,8 @@ import (
 
 func averagePool(s *Scope, n int, self *Tensor, size, stride, padding []int, ceil, countPadding bool, override *int) *Tensor {
 	last := n < 3 && channelsLast(self, n)
-	if last && n == 2 && self.Device().OnHost() && (!mayRecord(s, self) || sumsPixels(self, size)) { // windowSpread needs rows.
+	// windowSum's gradient is for row-major images, so with a gradient only sumPixels keeps the channels last.
+	if last && n == 2 && self.Device().OnHost() && (!mayRecord(s, self) || sumsPixels(self, size)) {
 		return packedImage(s, averageWindows(s, n, self, size, stride, padding, ceil, countPadding, override), true)
 	}
 	return inImageLayout(s, self, last, func(image *Tensor) *Tensor {

@@ -36,7 +36,7 @@ func runsOf(s *Scope, lengths *Tensor) (run, place *Tensor) {
 	return run, minus(s, positions(s, run.Numel(), lengths), IndexSelect(s, minus(s, ends, lengths), 0, run))
 }
 
-// runOfEach is runsOf with where each run ends, in place of the places.
+// runOfEach returns the number of each element's run, and where each run ends.
 func runOfEach(s *Scope, lengths *Tensor) (run, ends *Tensor) {
 	ends = Cumsum(s, lengths, 0, dtype.Int64)
 	total := int(s.Item(Sum(s, lengths, dtype.Int64)).Int())

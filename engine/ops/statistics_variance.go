@@ -77,7 +77,8 @@ func momentsGradient(s *Scope, meanUsed bool, gradVariance, gradMean, self *Tens
 	if meanUsed {
 		shift = spread(Div(s, gradMean, count))
 	}
-	if rough.DType() != x.DType() && !mayRecord(s, x, factor, shift) { // Then the wider mean tells that error.
+	if rough.DType() != x.DType() && !mayRecord(s, x, factor, shift) {
+		// The mean is in float64, so its rounding error needs no second pass.
 		excess := SubOut(s, s.Empty(centre.Shape(), centre.Options()), centre, rough, one)
 		return centreAndScaleOp(s, x, centre, factor, centreAndScaleOp(s, excess, number(s, 0), factor, shift))
 	}

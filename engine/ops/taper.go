@@ -8,8 +8,8 @@ import (
 	"gotensor/engine/errs"
 )
 
-// taper samples a window's profile, a function of float64 places from 0, at an end, to 1, in the middle.
-// The profile may overwrite them.
+// taper samples a window's profile, a function of float64 positions: 0 is an end of the window, and 1 its middle.
+// The profile may overwrite its argument.
 func taper(s *Scope, length int, periodic bool, options engine.Options, profile func(x *Tensor) *Tensor) *Tensor {
 	options.DType = options.DType.Or(s.FloatDType())
 	if length < 0 || !options.DType.IsFloat() {

@@ -43,7 +43,7 @@ func cost[T simd.Number](rows, columns, depth int) int {
 	if _, isScalarLoop := any(T(0)).(int64); isScalarLoop {
 		return 2 * products
 	}
-	// This is twice the time. A product moves little memory, so it repays other threads sooner than a loop does.
+	// The cost is doubled on purpose: a product moves little memory, so threads pay off sooner than for other loops.
 	return products / 4
 }
 

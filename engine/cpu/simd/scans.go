@@ -29,7 +29,7 @@ func ScannerFor[T, Total Number](op device.Fold) Scanner[T, Total] {
 	return nil
 }
 
-// runningSums and runningProducts are apart, since together they would run out of registers.
+// runningSums and runningProducts are two functions, since one for both would run out of registers.
 func runningSums[T, Total Number](totals []Total, out, in *T, outApart, inApart, step, end int) {
 	for lane, total := range totals {
 		i := 0
