@@ -25,7 +25,12 @@ func catanh(z complex128) complex128 {
 	x, y := real(z), imag(z)
 	size := math.Abs(x)
 	distance := math.Hypot(1-size, y)
-	return complex(math.Copysign(math.Log1p(size/distance*4/distance)/4, x), math.Atan2(2*y, (1-x)*(1+x)-y*y)/2)
+	angle := math.Atan2(2*y, (1-x)*(1+x)-y*y) / 2
+	if distance > 0x1p500 && !math.IsNaN(angle) { // The squares may have overflowed.
+		angle = math.Pi / 2
+	}
+	// math.Atan2 loses y's sign where the ratio of its arguments underflows.
+	return complex(math.Copysign(math.Log1p(size/distance*4/distance)/4, x), math.Copysign(angle, y))
 }
 
 func cacos(z complex128) complex128 {

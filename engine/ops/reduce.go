@@ -124,12 +124,7 @@ func foldTruth(s *Scope, self *Tensor, name string, dims []int, keepdim bool) *T
 }
 
 // truthsOf returns where t is not zero.
-func truthsOf(s *Scope, t *Tensor) *Tensor {
-	if t.DType() == dtype.Float64 { // This comparison goes by vectors, and the conversion doesn't.
-		return Ne(s, t, number(s, 0))
-	}
-	return s.Cast(t, dtype.Bool)
-}
+func truthsOf(s *Scope, t *Tensor) *Tensor { return s.Cast(t, dtype.Bool) }
 
 func meanDimImpl(s *Scope, self *Tensor, dims []int, keepdim bool, asked dtype.DType) *Tensor {
 	d := asked.Or(self.DType())

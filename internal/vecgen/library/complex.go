@@ -45,8 +45,14 @@ func Cexpm1(z complex128) complex128 {
 	return complex(lessOne(x)*c-Where(c > 0, s*s/(1+c), 1-c), Exp(x)*s)
 }
 
+// Clog adds back the rounding error of |z|², which matters where that is near 1. There 2 - square is about 1 / square.
 func Clog(z complex128) complex128 {
-	return complex(leave(!isModerate(norm(z)), 0.5*ordinaryLog(norm(z))), Atan2(imag(z), real(z)))
+	major, minor := greater(Abs(real(z)), Abs(imag(z))), lesser(Abs(imag(z)), Abs(real(z)))
+	first := major * major
+	square := fma(minor, minor, first)
+	lost := fma(major, major, -first) + fma(minor, minor, first-square)
+	size := ordinaryLog(square) + lost*greater(2-square, 0)
+	return complex(leave(!isModerate(norm(z)), 0.5*size), Atan2(imag(z), real(z)))
 }
 
 // Clog1p takes the excess of |1+z|² over 1 if z is small, and else all of it.

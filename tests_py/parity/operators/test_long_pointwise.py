@@ -85,3 +85,18 @@ def test_the_values_are_close_to_pytorchs(code, dtype):
     tolerance = 1e-5 if dtype in ("float32", "complex64") else 1e-12
     assert our_dtype == their_dtype
     np.testing.assert_allclose(ours, theirs, rtol=tolerance, atol=tolerance / 10)
+
+
+HUGE = [1.7e308, -1.7e308j, -1e-93 - 7e138j, 7e138 - 1e-200j, 1e200 + 1e200j]
+NEAR_ONE = [1.0000001431074732, -0.9999999999142446, 1e-9 + 1.00000001j, 1 + 1e-9j]
+
+
+@pytest.mark.parametrize(
+    ("name", "values"), [("atan", HUGE), ("atanh", HUGE), ("log", NEAR_ONE), ("log2", NEAR_ONE)]
+)
+def test_each_part_of_a_complex_result_is_accurate(name, values):
+    theirs, ours = (
+        T.view_as_real(getattr(T, name)(T.tensor(values * 9, dtype=T.complex128))).numpy()
+        for T in (torch, gotensor)
+    )
+    np.testing.assert_allclose(ours, theirs, rtol=1e-14, atol=1e-300)
