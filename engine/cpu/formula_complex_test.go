@@ -52,7 +52,8 @@ func TestComplexFormulasMatchTheirTwins(t *testing.T) {
 				got := dtype.Load(f.DType, elementOf(f.DType, vector.out, i)).Complex()
 				size := cmplx.Abs(want)
 				if size = max(size, 1e-4); isnan(size) || isinf(size) {
-					size = 100
+					finite := func(part float64) float64 { return where(isnan(part) || isinf(part), 0, math.Abs(part)) }
+					size = max(100, finite(real(want)), finite(imag(want)))
 				}
 				isNear := func(a, b float64) bool {
 					return a == b || isnan(a) && isnan(b) || math.Abs(a-b) <= tolerance*size

@@ -167,7 +167,10 @@ func isExplained(f *simd.Formula, got, want, x, y float64) bool {
 		}
 	}
 	switch f.Kernel {
-	case device.KernelLogaddexp, device.KernelLogaddexp2, device.KernelLogLoss, device.KernelCtcStep:
+	case device.KernelLogLoss:
+		// The two terms cancel for a target outside [0, 1], and grow with it.
+		return math.Abs(got-want) < max(1e-14, 0x1p-50*math.Abs(y*(math.Log(x)+math.Log1p(-x))))
+	case device.KernelLogaddexp, device.KernelLogaddexp2, device.KernelCtcStep:
 		// A sum that cancels magnifies the last places of its terms.
 		return math.Abs(got-want) < 1e-14
 	case device.KernelTan, device.KernelSinc, device.KernelSpecialSphericalBesselJ0:
