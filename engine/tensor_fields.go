@@ -15,7 +15,7 @@ type InternalFields struct {
 	// Leaf is an offset in its node.
 	Leaf uintptr
 	// These are offsets in its storage.
-	DeviceKind, DeviceIndex, Sparse uintptr
+	DeviceKind, DeviceIndex, Sparse, Outlived uintptr
 	// These are masks for Flags. A view also requires grad if its base does.
 	Contiguous, RequiresGrad uintptr
 }
@@ -32,6 +32,6 @@ func InternalTensorFields() InternalFields {
 		Storage: unsafe.Offsetof(t.storage), DType: unsafe.Offsetof(t.dtype), Flags: unsafe.Offsetof(t.flags),
 		Offset: unsafe.Offsetof(t.offset), Node: unsafe.Offsetof(t.node), Peer: unsafe.Offsetof(t.peer), Leaf: unsafe.Offsetof(t.node.leaf),
 		DeviceKind: on + unsafe.Offsetof(st.Device.Kind), DeviceIndex: on + unsafe.Offsetof(st.Device.Index),
-		Sparse: unsafe.Offsetof(st.Sparse), Contiguous: uintptr(contiguous), RequiresGrad: uintptr(requiresGrad),
+		Sparse: unsafe.Offsetof(st.Sparse), Outlived: unsafe.Offsetof(st.Outlived), Contiguous: uintptr(contiguous), RequiresGrad: uintptr(requiresGrad),
 	}
 }

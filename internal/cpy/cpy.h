@@ -178,7 +178,7 @@ typedef struct {
     // As engine.InternalFields has them.
     struct {
         size_t shape, strides, base, storage, dtype, flags, device_kind, device_index, sparse, contiguous, requires_grad;
-        size_t offset, node, peer, leaf;
+        size_t offset, node, peer, leaf, outlived;
     } at;
     PyObject *strided;
     gt_dtype dtypes[256];

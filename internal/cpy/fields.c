@@ -161,7 +161,9 @@ static int is_plain(PyObject *object) {
     const gt_object *self = (gt_object *)object;
     if (Py_TYPE(object) != gt.tensor_class && Py_TYPE(object) != gt.parameter_class) return 0;
     if (self->handle == 0 || self->parked || gt_go == GT_GO_LOST) return 0;
-    return !gt_overrides.has_modes && gt_own_settings()->tracer == 0 && storage_of(self->tensor);
+    // Go has to look at what may be a transform's wrapper: one that has outlived it becomes an ordinary tensor.
+    uintptr_t storage = storage_of(self->tensor);
+    return !gt_overrides.has_modes && gt_own_settings()->tracer == 0 && storage && !FIELD(uint8_t, storage, outlived);
 }
 
 PyObject *gt_read(const gt_reader *reader, int entry, PyObject *self, PyObject *const *args, Py_ssize_t count) {

@@ -26,6 +26,7 @@ func DefineFields(module *Object) {
 	at.device_kind, at.device_index, at.sparse = C.size_t(f.DeviceKind), C.size_t(f.DeviceIndex), C.size_t(f.Sparse)
 	at.contiguous, at.requires_grad = C.size_t(f.Contiguous), C.size_t(f.RequiresGrad)
 	at.offset, at.node, at.peer, at.leaf = C.size_t(f.Offset), C.size_t(f.Node), C.size_t(f.Peer), C.size_t(f.Leaf)
+	at.outlived = C.size_t(f.Outlived)
 	check(C.gt_define_fields(module.c()))
 }
 

@@ -24,7 +24,7 @@ var rows = [][]string{
 	{"internal/cpy", "internal/signature"},
 	{"engine/ops", "engine/ops/"},
 	{"engine"},
-	{"engine/cpu", "engine/cpu/", "engine/cuda", "engine/cuda/"},
+	{"engine/cpu", "engine/cpu/", "engine/cuda", "engine/cuda/", "engine/paired"},
 	{"engine/"},
 }
 

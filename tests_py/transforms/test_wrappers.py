@@ -28,7 +28,7 @@ def test_a_view_made_before_a_write_sees_its_derivative(jacobian):
 def test_a_captured_tensor_keeps_what_was_written_and_becomes_plain():
     buffer = T.zeros(2)
     assert grad(lambda x: buffer.copy_(x * x).sum())(T.tensor([1.0, 3.0])).tolist() == [2, 6]
-    assert buffer.numpy().tolist() == [1, 9] and not buffer.requires_grad
+    assert not buffer.requires_grad and buffer.numpy().tolist() == [1, 9]
 
 
 def test_a_refused_write_leaves_its_target_alone():
