@@ -30,12 +30,17 @@ func (j adam[T]) Run(from, to int) {
 	}
 	for start := from; start < to; start += tileArea {
 		n, piece := min(tileArea, to-start), func(addr uintptr) *T { return simd.Offset(at[T](addr), start) }
-		grad := piece(j.grad)
+		grad, shrink := piece(j.grad), T(j.Shrink)
 		if j.Decay != 0 {
+			// The decay is that of the parameter once it has shrunk.
+			if shrink != 1 {
+				simd.MathOf[T]().Scale(n, piece(j.parameter), piece(j.parameter), nil, nil, shrink)
+				shrink = 1
+			}
 			simd.MathOf[T]().Add(n, at[T](decayed.addr), grad, piece(j.parameter), nil, T(j.Decay))
 			grad = at[T](decayed.addr)
 		}
 		simd.LayersOf[T]().Adam(n, piece(j.parameter), piece(j.mean), piece(j.square), grad,
-			T(j.Shrink), T(1-j.Beta1), T(j.Beta2), T(1-j.Beta2), T(j.Correction), T(j.Eps), T(-j.Rate))
+			shrink, T(1-j.Beta1), T(j.Beta2), T(1-j.Beta2), T(j.Correction), T(j.Eps), T(-j.Rate))
 	}
 }

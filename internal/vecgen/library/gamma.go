@@ -143,8 +143,9 @@ func inversePower(x, power float64) float64 {
 }
 
 // Zeta sums terms until DLMF 25.11.43 gives the rest well enough. Those below 0 can cancel, and so need more.
+// In float64 their rounding errors would show, so the Go loop takes them.
 func Zeta(power, offset float64) float64 {
-	isNegative := offset < 0 && offset > -30 && isSmallWhole(power) && offset != Floor(offset)
+	isNegative := single && offset < 0 && offset > -30 && isSmallWhole(power) && offset != Floor(offset)
 	x := leave(!(power > 1) || !isNegative && !(offset > 0), offset)
 	tolerance := Where(single && !isNegative, 0x1p-31, 0x1p-56)
 	sum, term, ratio, goesOn := 0.0, 0.0, 0.0, true
