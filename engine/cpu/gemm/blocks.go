@@ -150,9 +150,7 @@ func (j *blocks[T]) packsMostlyA() bool { return j.packsA() && 2*j.height >= j.w
 
 // packsB reports whether B's rows aren't contiguous, or are read often enough to repay a copy.
 func (j *blocks[T]) packsB() bool {
-	// Rows that are no whole vectors apart make every other load straddle two cache lines.
-	straddles := j.B.RowStep*int(unsafe.Sizeof(T(0)))%simd.VectorBytes != 0 && j.M > 4*simd.TileRows && j.K >= 32 && j.N > simd.TileColumns[T]()
-	return j.B.ColumnStep != 1 || straddles || j.M > simd.TileRows && !fitsCache[T](j.depth, j.B.RowStep)
+	return j.B.ColumnStep != 1 || j.M > simd.TileRows && !fitsCache[T](j.depth, j.B.RowStep)
 }
 
 // multiply computes one block to one depth.
