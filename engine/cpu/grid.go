@@ -110,10 +110,7 @@ func move(to, from grid, e extent) {
 		}
 	case to.step == 1 && from.step == 0 && size < 4 && e.width > narrowRow:
 		for row := range e.height {
-			word := uint64(*at[uint8](from.from(0, row).addr)) * 0x0101010101010101
-			if size == 2 {
-				word = uint64(*at[uint16](from.from(0, row).addr)) * 0x0001000100010001
-			}
+			word := repeatedInWord(from.from(0, row).addr, size)
 			simd.Repeat(device.Slice[byte](to.from(0, row).addr, e.width*size), word)
 		}
 	case size == 8:
@@ -125,6 +122,19 @@ func move(to, from grid, e extent) {
 	default:
 		moveElements[uint8](to, from, e)
 	}
+}
+
+// repeatedInWord returns a word that is filled with an element of 1, 2, 4 or 8 bytes.
+func repeatedInWord(element uintptr, size int) uint64 {
+	switch size {
+	case 1:
+		return uint64(*at[uint8](element)) * 0x0101010101010101
+	case 2:
+		return uint64(*at[uint16](element)) * 0x0001000100010001
+	case 4:
+		return uint64(*at[uint32](element)) * 0x0000000100000001
+	}
+	return *at[uint64](element)
 }
 
 // moveShortRows moves rows of a few bytes as single elements, and other rows of narrow elements as words.

@@ -51,17 +51,7 @@ func (v *vector) start() *byte { return (*byte)(unsafe.Pointer(v)) }
 
 // repeat fills v with an element of some bytes.
 func (v *vector) repeat(element uintptr, size int) {
-	var word uint64
-	switch size {
-	case 1:
-		word = uint64(*at[uint8](element)) * 0x0101010101010101
-	case 2:
-		word = uint64(*at[uint16](element)) * 0x0001000100010001
-	case 4:
-		word = uint64(*at[uint32](element)) * 0x0000000100000001
-	default:
-		word = *at[uint64](element)
-	}
+	word := repeatedInWord(element, size)
 	for i := range v {
 		v[i] = word
 	}
