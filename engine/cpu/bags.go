@@ -80,7 +80,7 @@ func (j *bagJob[T]) list(rows []uintptr, weights []T, bag int) (count int, highe
 		rows[i], greatest = first+uintptr(index*step), max(greatest, uint(index))
 	}
 	if greatest >= uint(size) {
-		panic(errs.New(errs.Index, "index %d is out of range for dimension 0 of size %d", int(greatest), size))
+		panic(errs.New(errs.Runtime, "index %d is out of range for a table of %d rows", int(greatest), size))
 	}
 	if j.Factors.Addr != 0 {
 		copy(weights, device.Slice[T](j.Factors.Addr, j.bounds[bag+1])[start:])

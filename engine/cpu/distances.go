@@ -17,6 +17,9 @@ func (backend) Distances(c *device.Context, out, a, b device.Operand, p float64)
 	const cachedElements, unit = 1 << 15, 64
 	depth, columns := b.Shape[1], b.Shape[2]
 	j := differencing{out, a, b, int(min(p, simd.GreatestNorm)), min(columns, max(2, cachedElements/depth/unit)*unit)}
+	if j.norm == simd.GreatestNorm && len(out.Shape) == 3 {
+		j.norm = simd.GreatestKnownNorm // PyTorch's cdist passes over a NaN, and its pdist doesn't.
+	}
 	items, cost := a.Shape[0]*strides.CeilDiv(columns, j.width)*a.Shape[1], j.width*depth/2+16
 	if out.DType == dtype.Float32 {
 		pool.For(c, differences[float32]{j}, items, cost)
@@ -96,7 +99,18 @@ func (j slopes[T]) Run(from, to int) {
 				if gatherPairs(weights, &j.grad, rows, batch, row, first); j.norm != simd.TaxicabNorm {
 					gatherPairs(lengths, &j.distances, rows, batch, row, first)
 				}
-				add(&out[item*depth], &a[item*depth], cellOf[T](&j.b, batch, first, 0), depth, depth, count, &weights[0], &lengths[0])
+				addRows := func(start, end int) {
+					if start < end {
+						add(&out[item*depth], &a[item*depth], cellOf[T](&j.b, batch, first+start, 0), depth, depth, end-start, &weights[start], &lengths[start])
+					}
+				}
+				// A row is no pair with itself: an infinite one's difference would be NaN.
+				if own := row - first; len(j.grad.Shape) == 1 && own >= 0 && own < count {
+					addRows(0, own)
+					addRows(own+1, count)
+				} else {
+					addRows(0, count)
+				}
 			}
 		}
 	}

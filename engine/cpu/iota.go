@@ -19,6 +19,8 @@ func (backend) Iota(c *device.Context, out device.Operand, start, step dtype.Sca
 	case to.step < 0:
 		// Counting up to 0 by the opposite step gives the same products, in the order of memory.
 		pool.For(c, progression{grid{addr: to.from(n-1, 0).addr, dtype: to.dtype, step: -to.step}, 1 - n, start.Float(), -step.Float()}, n, 2)
+		// All but the first: it is a zero of the other sign.
+		progression{to, 0, start.Float(), step.Float()}.Run(0, 1)
 	default:
 		pool.For(c, progression{to, 0, start.Float(), step.Float()}, n, 2)
 	}

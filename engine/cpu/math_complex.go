@@ -63,6 +63,26 @@ func ctanh(z complex128) complex128 {
 	return cmplx.Tanh(z)
 }
 
+// csigmoid divides by |1 + exp(-|x| + iy)|², in terms that can't cancel.
+func csigmoid(z complex128) complex128 {
+	s, c := math.Sincos(imag(z))
+	e, gap, raised := math.Exp(-math.Abs(real(z))), -math.Expm1(-math.Abs(real(z))), 1+c
+	if c < 0 {
+		raised = s * s / (1 - c)
+	}
+	above := e*raised + gap
+	switch {
+	case e == 0:
+		return cwhere(real(z) < 0, 0, 1)
+	case real(z) < 0 && c < -0.5:
+		above = e * (raised - gap)
+	case real(z) < 0:
+		above = e * (c + e)
+	}
+	below := gap*gap + 2*e*raised
+	return complex(above/below, e*s/below)
+}
+
 func cexpm1(z complex128) complex128 {
 	x, y := real(z), imag(z)
 	half := math.Sin(y / 2)

@@ -987,7 +987,7 @@ func sigmoidComplexLoop(b block) {
 	out := unsafe.Slice((*T)(b.out), b.n)
 	self := unsafe.Slice((*T)(b.in[0]), len(out))
 	for i := range out {
-		out[i] = T(0.5) + (T(0.5) * ctanh(T(0.5)*self[i]))
+		out[i] = csigmoid(self[i])
 	}
 }
 
@@ -1178,7 +1178,7 @@ func siluComplexLoop(b block) {
 	out := unsafe.Slice((*T)(b.out), b.n)
 	self := unsafe.Slice((*T)(b.in[0]), len(out))
 	for i := range out {
-		out[i] = self[i] * (T(0.5) + (T(0.5) * ctanh(T(0.5)*self[i])))
+		out[i] = self[i] * csigmoid(self[i])
 	}
 }
 
@@ -1197,7 +1197,7 @@ func siluBackwardComplexLoop(b block) {
 	upstream := unsafe.Slice((*T)(b.in[0]), len(out))
 	self := unsafe.Slice((*T)(b.in[1]), len(out))
 	for i := range out {
-		out[i] = (upstream[i] * (T(0.5) + (T(0.5) * ctanh(T(0.5)*self[i])))) * (T(1) + (self[i] * (T(0.5) - (T(0.5) * ctanh(T(0.5)*self[i])))))
+		out[i] = (upstream[i] * csigmoid(self[i])) * (T(1) + (self[i] * csigmoid(-self[i])))
 	}
 }
 

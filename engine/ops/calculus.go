@@ -118,23 +118,23 @@ func parabolaSlopes(s *Scope, y, spacing *Tensor, dim, edgeOrder int) *Tensor {
 
 func integrateEvenly(s *Scope, y *Tensor, dx dtype.Scalar, dim int, running bool) *Tensor {
 	d := integralType(s, y, s.Number(dx))
-	if !running && y.DType().IsInexact() && y.Size(dim) > 2 {
+	if !running && y.DType().IsInexact() && y.Size(dim) > 0 {
 		return s.Cast(Mul(s, unitTrapezoidsOp(s, y, dim), s.Number(dx)), d)
 	}
 	return s.Cast(sumTrapezoids(s, widened(s, y), s.Number(dx), dim, running), d)
 }
 
+// unitTrapezoidsImpl takes half of each end back out of the sum, as PyTorch does. So an infinite end gives NaN.
 func unitTrapezoidsImpl(s *Scope, y *Tensor, dim int) *Tensor {
 	d := y.DType().Compute()
 	half := func(at int) *Tensor { return Mul(s, s.Cast(Select(s, y, dim, at), d), number(s, 0.5)) }
-	return plus(s, foldAs(s, Narrow(s, y, dim, 1, y.Size(dim)-2), device.Sum, []int{dim}, false, d), plus(s, half(0), half(-1)))
+	return minus(s, foldAs(s, y, device.Sum, []int{dim}, false, d), plus(s, half(0), half(-1)))
 }
 
 func unitTrapezoidsGradient(s *Scope, grad *Tensor, shape []int, dim int) *Tensor {
 	dim = strides.Dim(dim, len(shape))
-	options := engine.Options{DType: grad.DType().Real(), Device: grad.Device()}
-	half := Full(s, []int{1}, dtype.Float(0.5), options)
-	weights := Cat(s, []*Tensor{half, Ones(s, []int{shape[dim] - 2}, options), half}, 0)
+	halves := Full(s, []int{shape[dim] - 1}, dtype.Float(0.5), engine.Options{DType: grad.DType().Real(), Device: grad.Device()})
+	weights := plus(s, ConstantPadNd(s, halves, []int{1, 0}, dtype.Int(0)), ConstantPadNd(s, halves, []int{0, 1}, dtype.Int(0)))
 	return Mul(s, Unsqueeze(s, grad, dim), View(s, weights, lineShape(len(shape), dim, -1)))
 }
 

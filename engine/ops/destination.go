@@ -44,9 +44,9 @@ func stable(s *Scope, self *Tensor, others ...*Tensor) *Tensor {
 // toOverwrite returns a row-major tensor like self for an operator to fill. Only a gradient needs it to be a clone.
 func toOverwrite(s *Scope, self *Tensor) *Tensor {
 	if self.IsSparse() || mayRecord(s, self) {
-		return s.Clone(self, engine.ContiguousFormat)
+		return s.Clone(self, engine.PreserveFormat)
 	}
-	return s.Empty(self.Shape(), self.Options())
+	return s.EmptyLike(self, self.Options(), engine.PreserveFormat)
 }
 
 // finish writes a result that no kernel has written to the destination.

@@ -26,7 +26,7 @@ func cosineSimilarityImpl(s *Scope, a, b *Tensor, dim int, eps float64) *Tensor 
 		}
 		length := Norm(s, t, nil, []int{dim}, true, dtype.None)
 		// The lengths are held above eps unseen by autograd.
-		shortfall := s.Detach(minus(s, ClampMin(s, length, number(s, eps)), length))
+		shortfall := s.Detach(Relu(s, minus(s, number(s, eps), length)))
 		return Div(s, t, plus(s, length, shortfall))
 	}
 	return s.Cast(dotsAlong(s, direction(a), direction(b), dim), d)
@@ -146,6 +146,13 @@ func rowDistancesImpl(s *Scope, a, b *Tensor, p float64) *Tensor {
 		return measureInto(s, distances, asBatch(s, distances), a, b, p)
 	}
 	return overDifferences(s, a, b, func(differences *Tensor, _ func(*Tensor) *Tensor) *Tensor {
+		// As in PyTorch, a NaN spoils a count, and is not the greatest.
+		switch p {
+		case 0:
+			return SumDim(s, Ceil(s, ClampMax(s, Abs(s, differences), number(s, 1))), []int{-1}, false, dtype.None)
+		case math.Inf(1):
+			differences = MaskedFill(s, differences, Isnan(s, differences), number(s, 0))
+		}
 		return Norm(s, differences, &p, []int{-1}, false, dtype.None)
 	})
 }
@@ -163,11 +170,12 @@ func rowDistancesGradient(s *Scope, grad, a, b, distances *Tensor, p float64) *T
 		var slope *Tensor
 		switch lengths := Unsqueeze(s, nonZero(rows(distances)), -1); p {
 		case 1:
-			slope = Sign(s, differences)
+			slope = Where(s, Isnan(s, differences), s.Detach(differences), Sign(s, differences))
 		case 2:
 			slope = Div(s, differences, lengths)
 		case math.Inf(1):
-			slope = Mul(s, Sign(s, differences), Eq(s, Abs(s, differences), lengths))
+			gaps := s.Detach(minus(s, Abs(s, differences), lengths))
+			slope = Where(s, Isnan(s, gaps), gaps, Mul(s, Sign(s, differences), LogicalNot(s, gaps)))
 		default:
 			slope = Mul(s, Sign(s, differences), Pow(s, nonZero(Div(s, Abs(s, differences), lengths)), number(s, p-1)))
 		}

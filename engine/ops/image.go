@@ -60,8 +60,8 @@ func paddedPositions(s *Scope, like *Tensor, size, before, after int, mode strin
 	// Negative padding crops first, and what is left wraps around.
 	start := max(-before, 0)
 	kept := size - start - max(-after, 0)
-	if kept < max(before, after, 0) {
-		panic(errs.New(errs.Runtime, "the padding (%d, %d) wraps around a dimension of size %d more than once", before, after, size))
+	if kept <= 0 && at.Numel() > 0 {
+		panic(errs.New(errs.Runtime, "the padding (%d, %d) leaves nothing of a dimension of size %d to wrap around", before, after, size))
 	}
 	return plus(s, Remainder(s, minus(s, at, number(s, start)), number(s, max(kept, 1))), number(s, start))
 }

@@ -120,7 +120,7 @@ func linspaceImpl(s *Scope, start, end dtype.Scalar, steps int, options engine.O
 	}
 	first, last := start.As(options.DType).Float(), end.As(options.DType).Float()
 	if steps < 2 {
-		return sequence(s, steps, dtype.Float(first), dtype.Float(0), options)
+		return sequence(s, steps, dtype.Float(first), dtype.Float(math.Copysign(0, first)), options)
 	}
 	d := options.DType
 	if !d.IsFloat() || max(float64(steps), math.Abs(last-first)) > d.Largest() {
@@ -181,7 +181,7 @@ func rangeInclusiveImpl(s *Scope, start, end, step dtype.Scalar, options engine.
 	result := sequence(s, int(steps+1), start, step, options)
 	if result.DType().IsFloat() {
 		// PyTorch rounds the product before it adds, unlike in arange.
-		offsets := sequence(s, result.Numel(), dtype.Float(0), step, engine.Options{DType: dtype.Float64, Device: result.Device()})
+		offsets := sequence(s, result.Numel(), dtype.Float(math.Copysign(0, -1)), step, engine.Options{DType: dtype.Float64, Device: result.Device()})
 		s.Internal().Copy(result, plus(s, offsets, number(s, start.Float())), false)
 	}
 	return result

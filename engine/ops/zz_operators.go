@@ -3107,7 +3107,7 @@ func Trapezoid(s *Scope, y *Tensor, dx dtype.Scalar, dim int) *Tensor {
 	return result
 }
 
-// unitTrapezoidsOp: The integral of more than two samples that lie 1 apart, in their compute type.
+// unitTrapezoidsOp: The integral of one or more samples that lie 1 apart, in their compute type.
 func unitTrapezoidsOp(s *Scope, self *Tensor, dim int) *Tensor {
 	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
 		return intercept(s, opUnitTrapezoids, destination{}, self, dim)[0]

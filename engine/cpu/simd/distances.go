@@ -18,31 +18,41 @@ const (
 	TaxicabNorm
 	EuclideanNorm
 	GreatestNorm
+	// GreatestKnownNorm passes over NaN, and has no slopes either.
+	GreatestKnownNorm
 )
 
 var distances32, distances64 = portableDistances[float32](), portableDistances[float64]()
 
 // DistancesOf returns the fastest routines for each norm.
-func DistancesOf[T Float]() *[4]Distance[T] {
-	if routines, ok := any(&distances32).(*[4]Distance[T]); ok {
+func DistancesOf[T Float]() *[5]Distance[T] {
+	if routines, ok := any(&distances32).(*[5]Distance[T]); ok {
 		return routines
 	}
-	return any(&distances64).(*[4]Distance[T])
+	return any(&distances64).(*[5]Distance[T])
 }
 
-func portableDistances[T Float]() [4]Distance[T] {
+func portableDistances[T Float]() [5]Distance[T] {
 	indicator := func(condition bool) T {
 		if condition {
 			return 1
 		}
 		return 0
 	}
-	sign := func(x T) T { return indicator(x > 0) - indicator(x < 0) }
-	return [4]Distance[T]{
-		{foldDifferences(func(total, x T) T { return total + indicator(x != 0) }), nil},
+	// Unlike a comparison, these keep a NaN.
+	isNonZero := func(x T) T { return min(max(x, -x)+indicator(x != 0), 1) }
+	sign := func(x T) T { return isNonZero(x) - 2*indicator(x < 0) }
+	return [5]Distance[T]{
+		{foldDifferences(func(total, x T) T { return total + isNonZero(x) }), nil},
 		{foldDifferences(func(total, x T) T { return total + max(x, -x) }), addSlopes(func(x, _ T) T { return sign(x) })},
 		{foldDifferences(func(total, x T) T { return total + x*x }), addSlopes(func(x, length T) T { return x * (indicator(length != 0) / (length + indicator(length == 0))) })},
-		{foldDifferences(func(total, x T) T { return max(total, x, -x) }), addSlopes(func(x, length T) T { return sign(x) * indicator(max(x, -x) == length) })},
+		{foldDifferences(func(total, x T) T { return max(total, x, -x) }), addSlopes(func(x, length T) T { return sign(x) * (1 - isNonZero(max(x, -x)-length)) })},
+		{foldDifferences(func(total, x T) T {
+			if size := max(x, -x); size > total {
+				return size
+			}
+			return total
+		}), nil},
 	}
 }
 

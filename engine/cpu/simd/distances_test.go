@@ -34,7 +34,7 @@ func testDistances[T Float](t *testing.T, r *rand.Rand) {
 			in[r.IntN(height)*(width+1)] = T(math.NaN())
 			fast.Add(&got[guard], &in[0], width+1, width, height, &numbers[0], 2)
 			fast.Add(&got[guard], &x[0], 0, width, 1, &numbers[0], 2)
-			require.Equal(t, norm != CountingNorm, math.IsNaN(float64(got[guard])))
+			require.Equal(t, norm != GreatestKnownNorm, math.IsNaN(float64(got[guard])))
 		}
 	}
 }

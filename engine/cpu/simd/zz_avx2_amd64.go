@@ -428,6 +428,9 @@ func addSquaredDifferences32(out *float32, in *float32, inStep int, width int, h
 func greatestDifferences32(out *float32, in *float32, inStep int, width int, height int, weights *float32, weightStep int)
 
 //go:noescape
+func greatestKnownDifferences32(out *float32, in *float32, inStep int, width int, height int, weights *float32, weightStep int)
+
+//go:noescape
 func addTaxicabSlopes32(out *float32, x *float32, in *float32, inStep int, width int, height int, weights *float32, lengths *float32)
 
 //go:noescape
@@ -858,6 +861,9 @@ func addSquaredDifferences64(out *float64, in *float64, inStep int, width int, h
 
 //go:noescape
 func greatestDifferences64(out *float64, in *float64, inStep int, width int, height int, weights *float64, weightStep int)
+
+//go:noescape
+func greatestKnownDifferences64(out *float64, in *float64, inStep int, width int, height int, weights *float64, weightStep int)
 
 //go:noescape
 func addTaxicabSlopes64(out *float64, x *float64, in *float64, inStep int, width int, height int, weights *float64, lengths *float64)

@@ -24717,43 +24717,59 @@ repeat1730:
 	VBROADCASTSS (R11), Y8
 	VMOVUPS      (R10)(R9*1), Y9
 	VSUBPS       Y8, Y9, Y9
-	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y9, Y9
-	VANDPS       bits3f8000003f800000<>+0(SB), Y9, Y9
+	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y9, Y10
+	VANDPS       bits3f8000003f800000<>+0(SB), Y10, Y10
+	VCMPPS       $0x03, Y9, Y9, Y9
+	VORPS        Y9, Y10, Y9
 	VADDPS       Y9, Y0, Y0
 	VMOVUPS      32(R10)(R9*1), Y9
 	VSUBPS       Y8, Y9, Y9
-	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y9, Y9
-	VANDPS       bits3f8000003f800000<>+0(SB), Y9, Y9
+	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y9, Y10
+	VANDPS       bits3f8000003f800000<>+0(SB), Y10, Y10
+	VCMPPS       $0x03, Y9, Y9, Y9
+	VORPS        Y9, Y10, Y9
 	VADDPS       Y9, Y1, Y1
 	VMOVUPS      64(R10)(R9*1), Y9
 	VSUBPS       Y8, Y9, Y9
-	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y9, Y9
-	VANDPS       bits3f8000003f800000<>+0(SB), Y9, Y9
+	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y9, Y10
+	VANDPS       bits3f8000003f800000<>+0(SB), Y10, Y10
+	VCMPPS       $0x03, Y9, Y9, Y9
+	VORPS        Y9, Y10, Y9
 	VADDPS       Y9, Y2, Y2
 	VMOVUPS      96(R10)(R9*1), Y9
 	VSUBPS       Y8, Y9, Y9
-	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y9, Y9
-	VANDPS       bits3f8000003f800000<>+0(SB), Y9, Y9
+	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y9, Y10
+	VANDPS       bits3f8000003f800000<>+0(SB), Y10, Y10
+	VCMPPS       $0x03, Y9, Y9, Y9
+	VORPS        Y9, Y10, Y9
 	VADDPS       Y9, Y3, Y3
 	VMOVUPS      128(R10)(R9*1), Y9
 	VSUBPS       Y8, Y9, Y9
-	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y9, Y9
-	VANDPS       bits3f8000003f800000<>+0(SB), Y9, Y9
+	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y9, Y10
+	VANDPS       bits3f8000003f800000<>+0(SB), Y10, Y10
+	VCMPPS       $0x03, Y9, Y9, Y9
+	VORPS        Y9, Y10, Y9
 	VADDPS       Y9, Y4, Y4
 	VMOVUPS      160(R10)(R9*1), Y9
 	VSUBPS       Y8, Y9, Y9
-	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y9, Y9
-	VANDPS       bits3f8000003f800000<>+0(SB), Y9, Y9
+	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y9, Y10
+	VANDPS       bits3f8000003f800000<>+0(SB), Y10, Y10
+	VCMPPS       $0x03, Y9, Y9, Y9
+	VORPS        Y9, Y10, Y9
 	VADDPS       Y9, Y5, Y5
 	VMOVUPS      192(R10)(R9*1), Y9
 	VSUBPS       Y8, Y9, Y9
-	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y9, Y9
-	VANDPS       bits3f8000003f800000<>+0(SB), Y9, Y9
+	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y9, Y10
+	VANDPS       bits3f8000003f800000<>+0(SB), Y10, Y10
+	VCMPPS       $0x03, Y9, Y9, Y9
+	VORPS        Y9, Y10, Y9
 	VADDPS       Y9, Y6, Y6
 	VMOVUPS      224(R10)(R9*1), Y9
 	VSUBPS       Y8, Y9, Y8
-	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y8, Y8
-	VANDPS       bits3f8000003f800000<>+0(SB), Y8, Y8
+	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y8, Y9
+	VANDPS       bits3f8000003f800000<>+0(SB), Y9, Y9
+	VCMPPS       $0x03, Y8, Y8, Y8
+	VORPS        Y8, Y9, Y8
 	VADDPS       Y8, Y7, Y7
 	ADDQ         DX, R10
 	ADDQ         DI, R11
@@ -24802,23 +24818,31 @@ repeat1733:
 	VBROADCASTSS (R11), Y4
 	VMOVUPS      (R10)(R9*1), Y5
 	VSUBPS       Y4, Y5, Y5
-	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y5, Y5
-	VANDPS       bits3f8000003f800000<>+0(SB), Y5, Y5
+	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y5, Y6
+	VANDPS       bits3f8000003f800000<>+0(SB), Y6, Y6
+	VCMPPS       $0x03, Y5, Y5, Y5
+	VORPS        Y5, Y6, Y5
 	VADDPS       Y5, Y0, Y0
 	VMOVUPS      32(R10)(R9*1), Y5
 	VSUBPS       Y4, Y5, Y5
-	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y5, Y5
-	VANDPS       bits3f8000003f800000<>+0(SB), Y5, Y5
+	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y5, Y6
+	VANDPS       bits3f8000003f800000<>+0(SB), Y6, Y6
+	VCMPPS       $0x03, Y5, Y5, Y5
+	VORPS        Y5, Y6, Y5
 	VADDPS       Y5, Y1, Y1
 	VMOVUPS      64(R10)(R9*1), Y5
 	VSUBPS       Y4, Y5, Y5
-	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y5, Y5
-	VANDPS       bits3f8000003f800000<>+0(SB), Y5, Y5
+	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y5, Y6
+	VANDPS       bits3f8000003f800000<>+0(SB), Y6, Y6
+	VCMPPS       $0x03, Y5, Y5, Y5
+	VORPS        Y5, Y6, Y5
 	VADDPS       Y5, Y2, Y2
 	VMOVUPS      96(R10)(R9*1), Y5
 	VSUBPS       Y4, Y5, Y4
-	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y4, Y4
-	VANDPS       bits3f8000003f800000<>+0(SB), Y4, Y4
+	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y4, Y5
+	VANDPS       bits3f8000003f800000<>+0(SB), Y5, Y5
+	VCMPPS       $0x03, Y4, Y4, Y4
+	VORPS        Y4, Y5, Y4
 	VADDPS       Y4, Y3, Y3
 	ADDQ         DX, R10
 	ADDQ         DI, R11
@@ -24852,13 +24876,17 @@ repeat1736:
 	VBROADCASTSS (R11), Y2
 	VMOVUPS      (R10)(R9*1), Y3
 	VSUBPS       Y2, Y3, Y3
-	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y3, Y3
-	VANDPS       bits3f8000003f800000<>+0(SB), Y3, Y3
+	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y3, Y4
+	VANDPS       bits3f8000003f800000<>+0(SB), Y4, Y4
+	VCMPPS       $0x03, Y3, Y3, Y3
+	VORPS        Y3, Y4, Y3
 	VADDPS       Y3, Y0, Y0
 	VMOVUPS      32(R10)(R9*1), Y3
 	VSUBPS       Y2, Y3, Y2
-	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y2, Y2
-	VANDPS       bits3f8000003f800000<>+0(SB), Y2, Y2
+	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y2, Y3
+	VANDPS       bits3f8000003f800000<>+0(SB), Y3, Y3
+	VCMPPS       $0x03, Y2, Y2, Y2
+	VORPS        Y2, Y3, Y2
 	VADDPS       Y2, Y1, Y1
 	ADDQ         DX, R10
 	ADDQ         DI, R11
@@ -24885,8 +24913,10 @@ repeat1739:
 	VBROADCASTSS (R11), Y1
 	VMOVUPS      (R10)(R9*1), Y2
 	VSUBPS       Y1, Y2, Y1
-	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y1, Y1
-	VANDPS       bits3f8000003f800000<>+0(SB), Y1, Y1
+	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y1, Y2
+	VANDPS       bits3f8000003f800000<>+0(SB), Y2, Y2
+	VCMPPS       $0x03, Y1, Y1, Y1
+	VORPS        Y1, Y2, Y1
 	VADDPS       Y1, Y0, Y0
 	ADDQ         DX, R10
 	ADDQ         DI, R11
@@ -24911,8 +24941,10 @@ repeat1740:
 	VBROADCASTSS (SI), Y2
 	VMASKMOVPS   (CX)(R9*1), Y0, Y3
 	VSUBPS       Y2, Y3, Y2
-	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y2, Y2
-	VANDPS       bits3f8000003f800000<>+0(SB), Y2, Y2
+	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y2, Y3
+	VANDPS       bits3f8000003f800000<>+0(SB), Y3, Y3
+	VCMPPS       $0x03, Y2, Y2, Y2
+	VORPS        Y2, Y3, Y2
 	VADDPS       Y2, Y1, Y1
 	ADDQ         DX, CX
 	ADDQ         DI, SI
@@ -25790,6 +25822,295 @@ swept1784:
 	VZEROUPPER
 	RET
 
+// func greatestKnownDifferences32(out *float32, in *float32, inStep int, width int, height int, weights *float32, weightStep int)
+// Requires: AVX
+TEXT ·greatestKnownDifferences32(SB), NOSPLIT, $0-56
+	MOVQ out+0(FP), AX
+	MOVQ in+8(FP), CX
+	MOVQ inStep+16(FP), DX
+	SHLQ $0x02, DX
+	MOVQ height+32(FP), BX
+	MOVQ weights+40(FP), SI
+	MOVQ weightStep+48(FP), DI
+	SHLQ $0x02, DI
+	MOVQ width+24(FP), R8
+	SHLQ $0x02, R8
+	XORQ R9, R9
+
+step1804:
+	LEAQ   256(R9), R10
+	CMPQ   R10, R8
+	JG     stepped1805
+	MOVQ   CX, R10
+	MOVQ   SI, R11
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	MOVQ   BX, R12
+
+repeat1806:
+	VBROADCASTSS (R11), Y8
+	VMOVUPS      (R10)(R9*1), Y9
+	VSUBPS       Y8, Y9, Y9
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y9, Y9
+	VMAXPS       Y0, Y9, Y0
+	VMOVUPS      32(R10)(R9*1), Y9
+	VSUBPS       Y8, Y9, Y9
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y9, Y9
+	VMAXPS       Y1, Y9, Y1
+	VMOVUPS      64(R10)(R9*1), Y9
+	VSUBPS       Y8, Y9, Y9
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y9, Y9
+	VMAXPS       Y2, Y9, Y2
+	VMOVUPS      96(R10)(R9*1), Y9
+	VSUBPS       Y8, Y9, Y9
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y9, Y9
+	VMAXPS       Y3, Y9, Y3
+	VMOVUPS      128(R10)(R9*1), Y9
+	VSUBPS       Y8, Y9, Y9
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y9, Y9
+	VMAXPS       Y4, Y9, Y4
+	VMOVUPS      160(R10)(R9*1), Y9
+	VSUBPS       Y8, Y9, Y9
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y9, Y9
+	VMAXPS       Y5, Y9, Y5
+	VMOVUPS      192(R10)(R9*1), Y9
+	VSUBPS       Y8, Y9, Y9
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y9, Y9
+	VMAXPS       Y6, Y9, Y6
+	VMOVUPS      224(R10)(R9*1), Y9
+	VSUBPS       Y8, Y9, Y8
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y8, Y8
+	VMAXPS       Y7, Y8, Y7
+	ADDQ         DX, R10
+	ADDQ         DI, R11
+	SUBQ         $0x01, R12
+	JG           repeat1806
+	VMOVUPS      (AX)(R9*1), Y8
+	VMAXPS       Y8, Y0, Y8
+	VCMPPS       $0x03, Y0, Y0, Y0
+	VORPS        Y0, Y8, Y0
+	VMOVUPS      Y0, (AX)(R9*1)
+	VMOVUPS      32(AX)(R9*1), Y0
+	VMAXPS       Y0, Y1, Y0
+	VCMPPS       $0x03, Y1, Y1, Y1
+	VORPS        Y1, Y0, Y0
+	VMOVUPS      Y0, 32(AX)(R9*1)
+	VMOVUPS      64(AX)(R9*1), Y0
+	VMAXPS       Y0, Y2, Y0
+	VCMPPS       $0x03, Y2, Y2, Y1
+	VORPS        Y1, Y0, Y0
+	VMOVUPS      Y0, 64(AX)(R9*1)
+	VMOVUPS      96(AX)(R9*1), Y0
+	VMAXPS       Y0, Y3, Y0
+	VCMPPS       $0x03, Y3, Y3, Y1
+	VORPS        Y1, Y0, Y0
+	VMOVUPS      Y0, 96(AX)(R9*1)
+	VMOVUPS      128(AX)(R9*1), Y0
+	VMAXPS       Y0, Y4, Y0
+	VCMPPS       $0x03, Y4, Y4, Y1
+	VORPS        Y1, Y0, Y0
+	VMOVUPS      Y0, 128(AX)(R9*1)
+	VMOVUPS      160(AX)(R9*1), Y0
+	VMAXPS       Y0, Y5, Y0
+	VCMPPS       $0x03, Y5, Y5, Y1
+	VORPS        Y1, Y0, Y0
+	VMOVUPS      Y0, 160(AX)(R9*1)
+	VMOVUPS      192(AX)(R9*1), Y0
+	VMAXPS       Y0, Y6, Y0
+	VCMPPS       $0x03, Y6, Y6, Y1
+	VORPS        Y1, Y0, Y0
+	VMOVUPS      Y0, 192(AX)(R9*1)
+	VMOVUPS      224(AX)(R9*1), Y0
+	VMAXPS       Y0, Y7, Y0
+	VCMPPS       $0x03, Y7, Y7, Y1
+	VORPS        Y1, Y0, Y0
+	VMOVUPS      Y0, 224(AX)(R9*1)
+	ADDQ         $0x00000100, R9
+	JMP          step1804
+
+stepped1805:
+	LEAQ   128(R9), R10
+	CMPQ   R10, R8
+	JG     stepped1808
+	MOVQ   CX, R10
+	MOVQ   SI, R11
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	MOVQ   BX, R12
+
+repeat1809:
+	VBROADCASTSS (R11), Y4
+	VMOVUPS      (R10)(R9*1), Y5
+	VSUBPS       Y4, Y5, Y5
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y5, Y5
+	VMAXPS       Y0, Y5, Y0
+	VMOVUPS      32(R10)(R9*1), Y5
+	VSUBPS       Y4, Y5, Y5
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y5, Y5
+	VMAXPS       Y1, Y5, Y1
+	VMOVUPS      64(R10)(R9*1), Y5
+	VSUBPS       Y4, Y5, Y5
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y5, Y5
+	VMAXPS       Y2, Y5, Y2
+	VMOVUPS      96(R10)(R9*1), Y5
+	VSUBPS       Y4, Y5, Y4
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y4, Y4
+	VMAXPS       Y3, Y4, Y3
+	ADDQ         DX, R10
+	ADDQ         DI, R11
+	SUBQ         $0x01, R12
+	JG           repeat1809
+	VMOVUPS      (AX)(R9*1), Y4
+	VMAXPS       Y4, Y0, Y4
+	VCMPPS       $0x03, Y0, Y0, Y0
+	VORPS        Y0, Y4, Y0
+	VMOVUPS      Y0, (AX)(R9*1)
+	VMOVUPS      32(AX)(R9*1), Y0
+	VMAXPS       Y0, Y1, Y0
+	VCMPPS       $0x03, Y1, Y1, Y1
+	VORPS        Y1, Y0, Y0
+	VMOVUPS      Y0, 32(AX)(R9*1)
+	VMOVUPS      64(AX)(R9*1), Y0
+	VMAXPS       Y0, Y2, Y0
+	VCMPPS       $0x03, Y2, Y2, Y1
+	VORPS        Y1, Y0, Y0
+	VMOVUPS      Y0, 64(AX)(R9*1)
+	VMOVUPS      96(AX)(R9*1), Y0
+	VMAXPS       Y0, Y3, Y0
+	VCMPPS       $0x03, Y3, Y3, Y1
+	VORPS        Y1, Y0, Y0
+	VMOVUPS      Y0, 96(AX)(R9*1)
+	ADDQ         $0x00000080, R9
+
+stepped1808:
+	LEAQ   64(R9), R10
+	CMPQ   R10, R8
+	JG     stepped1811
+	MOVQ   CX, R10
+	MOVQ   SI, R11
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	MOVQ   BX, R12
+
+repeat1812:
+	VBROADCASTSS (R11), Y2
+	VMOVUPS      (R10)(R9*1), Y3
+	VSUBPS       Y2, Y3, Y3
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y3, Y3
+	VMAXPS       Y0, Y3, Y0
+	VMOVUPS      32(R10)(R9*1), Y3
+	VSUBPS       Y2, Y3, Y2
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y2, Y2
+	VMAXPS       Y1, Y2, Y1
+	ADDQ         DX, R10
+	ADDQ         DI, R11
+	SUBQ         $0x01, R12
+	JG           repeat1812
+	VMOVUPS      (AX)(R9*1), Y2
+	VMAXPS       Y2, Y0, Y2
+	VCMPPS       $0x03, Y0, Y0, Y0
+	VORPS        Y0, Y2, Y0
+	VMOVUPS      Y0, (AX)(R9*1)
+	VMOVUPS      32(AX)(R9*1), Y0
+	VMAXPS       Y0, Y1, Y0
+	VCMPPS       $0x03, Y1, Y1, Y1
+	VORPS        Y1, Y0, Y0
+	VMOVUPS      Y0, 32(AX)(R9*1)
+	ADDQ         $0x00000040, R9
+
+stepped1811:
+	LEAQ   32(R9), R10
+	CMPQ   R10, R8
+	JG     stepped1814
+	MOVQ   CX, R10
+	MOVQ   SI, R11
+	VXORPS Y0, Y0, Y0
+	MOVQ   BX, R12
+
+repeat1815:
+	VBROADCASTSS (R11), Y1
+	VMOVUPS      (R10)(R9*1), Y2
+	VSUBPS       Y1, Y2, Y1
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y1, Y1
+	VMAXPS       Y0, Y1, Y0
+	ADDQ         DX, R10
+	ADDQ         DI, R11
+	SUBQ         $0x01, R12
+	JG           repeat1815
+	VMOVUPS      (AX)(R9*1), Y1
+	VMAXPS       Y1, Y0, Y1
+	VCMPPS       $0x03, Y0, Y0, Y0
+	VORPS        Y0, Y1, Y0
+	VMOVUPS      Y0, (AX)(R9*1)
+	ADDQ         $0x00000020, R9
+
+stepped1814:
+	CMPQ    R9, R8
+	JGE     swept1803
+	ANDQ    $0x1f, R8
+	LEAQ    maskWindow<>+32(SB), R10
+	SUBQ    R8, R10
+	VMOVUPS (R10), Y0
+	MOVQ    SI, SI
+	VXORPS  Y1, Y1, Y1
+
+repeat1816:
+	VBROADCASTSS (SI), Y2
+	VMASKMOVPS   (CX)(R9*1), Y0, Y3
+	VSUBPS       Y2, Y3, Y2
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y2, Y2
+	VMAXPS       Y1, Y2, Y1
+	ADDQ         DX, CX
+	ADDQ         DI, SI
+	SUBQ         $0x01, BX
+	JG           repeat1816
+	VMASKMOVPS   (AX)(R9*1), Y0, Y2
+	VMAXPS       Y2, Y1, Y2
+	VCMPPS       $0x03, Y1, Y1, Y1
+	VORPS        Y1, Y2, Y1
+	VMOVMSKPS    Y0, CX
+	LEAQ         (AX)(R9*1), AX
+	TESTL        $0x00000080, CX
+	JZ           skip1818
+	VMOVUPS      Y1, (AX)
+	JMP          stored1817
+
+skip1818:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip1819
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip1819:
+	TESTL   $0x00000002, CX
+	JZ      skip1820
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip1820:
+	TESTL  $0x00000001, CX
+	JZ     skip1821
+	VMOVSS X0, (AX)
+
+skip1821:
+stored1817:
+swept1803:
+	VZEROUPPER
+	RET
+
 // func addTaxicabSlopes32(out *float32, x *float32, in *float32, inStep int, width int, height int, weights *float32, lengths *float32)
 // Requires: AVX, FMA3
 TEXT ·addTaxicabSlopes32(SB), NOSPLIT, $0-64
@@ -25802,10 +26123,10 @@ TEXT ·addTaxicabSlopes32(SB), NOSPLIT, $0-64
 	SHLQ $0x02, SI
 	XORQ DI, DI
 
-step1804:
+step1823:
 	LEAQ    128(DI), R8
 	CMPQ    R8, SI
-	JG      stepped1805
+	JG      stepped1824
 	MOVQ    x+8(FP), R8
 	MOVQ    in+16(FP), R9
 	VMOVUPS (R8)(DI*1), Y0
@@ -25818,41 +26139,49 @@ step1804:
 	VXORPS  Y7, Y7, Y7
 	XORQ    R8, R8
 
-row1806:
+row1825:
 	VBROADCASTSS (DX)(R8*4), Y8
 	VBROADCASTSS (BX)(R8*4), Y9
 	VMOVUPS      (R9)(DI*1), Y9
 	VSUBPS       Y9, Y0, Y9
 	VANDPS       bits8000000080000000<>+0(SB), Y9, Y10
 	VORPS        bits3f8000003f800000<>+0(SB), Y10, Y10
-	VCMPPS       $0x0c, bits0000000000000000<>+0(SB), Y9, Y9
-	VANDPS       Y9, Y10, Y9
+	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y9, Y11
+	VANDPS       Y11, Y10, Y10
+	VCMPPS       $0x03, Y9, Y9, Y9
+	VORPS        Y9, Y10, Y9
 	VFMADD231PS  Y9, Y8, Y1
 	VMOVUPS      32(R9)(DI*1), Y9
 	VSUBPS       Y9, Y2, Y9
 	VANDPS       bits8000000080000000<>+0(SB), Y9, Y10
 	VORPS        bits3f8000003f800000<>+0(SB), Y10, Y10
-	VCMPPS       $0x0c, bits0000000000000000<>+0(SB), Y9, Y9
-	VANDPS       Y9, Y10, Y9
+	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y9, Y11
+	VANDPS       Y11, Y10, Y10
+	VCMPPS       $0x03, Y9, Y9, Y9
+	VORPS        Y9, Y10, Y9
 	VFMADD231PS  Y9, Y8, Y3
 	VMOVUPS      64(R9)(DI*1), Y9
 	VSUBPS       Y9, Y4, Y9
 	VANDPS       bits8000000080000000<>+0(SB), Y9, Y10
 	VORPS        bits3f8000003f800000<>+0(SB), Y10, Y10
-	VCMPPS       $0x0c, bits0000000000000000<>+0(SB), Y9, Y9
-	VANDPS       Y9, Y10, Y9
+	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y9, Y11
+	VANDPS       Y11, Y10, Y10
+	VCMPPS       $0x03, Y9, Y9, Y9
+	VORPS        Y9, Y10, Y9
 	VFMADD231PS  Y9, Y8, Y5
 	VMOVUPS      96(R9)(DI*1), Y9
 	VSUBPS       Y9, Y6, Y9
 	VANDPS       bits8000000080000000<>+0(SB), Y9, Y10
 	VORPS        bits3f8000003f800000<>+0(SB), Y10, Y10
-	VCMPPS       $0x0c, bits0000000000000000<>+0(SB), Y9, Y9
-	VANDPS       Y9, Y10, Y9
+	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y9, Y11
+	VANDPS       Y11, Y10, Y10
+	VCMPPS       $0x03, Y9, Y9, Y9
+	VORPS        Y9, Y10, Y9
 	VFMADD231PS  Y9, Y8, Y7
 	ADDQ         AX, R9
 	INCQ         R8
 	CMPQ         R8, CX
-	JL           row1806
+	JL           row1825
 	MOVQ         out+0(FP), R8
 	VMOVUPS      (R8)(DI*1), Y0
 	VADDPS       Y0, Y1, Y0
@@ -25867,12 +26196,12 @@ row1806:
 	VADDPS       Y0, Y7, Y0
 	VMOVUPS      Y0, 96(R8)(DI*1)
 	ADDQ         $0x00000080, DI
-	JMP          step1804
+	JMP          step1823
 
-stepped1805:
+stepped1824:
 	LEAQ    64(DI), R8
 	CMPQ    R8, SI
-	JG      stepped1808
+	JG      stepped1827
 	MOVQ    x+8(FP), R8
 	MOVQ    in+16(FP), R9
 	VMOVUPS (R8)(DI*1), Y0
@@ -25881,27 +26210,31 @@ stepped1805:
 	VXORPS  Y3, Y3, Y3
 	XORQ    R8, R8
 
-row1809:
+row1828:
 	VBROADCASTSS (DX)(R8*4), Y4
 	VBROADCASTSS (BX)(R8*4), Y5
 	VMOVUPS      (R9)(DI*1), Y5
 	VSUBPS       Y5, Y0, Y5
 	VANDPS       bits8000000080000000<>+0(SB), Y5, Y6
 	VORPS        bits3f8000003f800000<>+0(SB), Y6, Y6
-	VCMPPS       $0x0c, bits0000000000000000<>+0(SB), Y5, Y5
-	VANDPS       Y5, Y6, Y5
+	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y5, Y7
+	VANDPS       Y7, Y6, Y6
+	VCMPPS       $0x03, Y5, Y5, Y5
+	VORPS        Y5, Y6, Y5
 	VFMADD231PS  Y5, Y4, Y1
 	VMOVUPS      32(R9)(DI*1), Y5
 	VSUBPS       Y5, Y2, Y5
 	VANDPS       bits8000000080000000<>+0(SB), Y5, Y6
 	VORPS        bits3f8000003f800000<>+0(SB), Y6, Y6
-	VCMPPS       $0x0c, bits0000000000000000<>+0(SB), Y5, Y5
-	VANDPS       Y5, Y6, Y5
+	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y5, Y7
+	VANDPS       Y7, Y6, Y6
+	VCMPPS       $0x03, Y5, Y5, Y5
+	VORPS        Y5, Y6, Y5
 	VFMADD231PS  Y5, Y4, Y3
 	ADDQ         AX, R9
 	INCQ         R8
 	CMPQ         R8, CX
-	JL           row1809
+	JL           row1828
 	MOVQ         out+0(FP), R8
 	VMOVUPS      (R8)(DI*1), Y0
 	VADDPS       Y0, Y1, Y0
@@ -25911,39 +26244,41 @@ row1809:
 	VMOVUPS      Y0, 32(R8)(DI*1)
 	ADDQ         $0x00000040, DI
 
-stepped1808:
+stepped1827:
 	LEAQ    32(DI), R8
 	CMPQ    R8, SI
-	JG      stepped1811
+	JG      stepped1830
 	MOVQ    x+8(FP), R8
 	MOVQ    in+16(FP), R9
 	VMOVUPS (R8)(DI*1), Y0
 	VXORPS  Y1, Y1, Y1
 	XORQ    R8, R8
 
-row1812:
+row1831:
 	VBROADCASTSS (DX)(R8*4), Y2
 	VBROADCASTSS (BX)(R8*4), Y3
 	VMOVUPS      (R9)(DI*1), Y3
 	VSUBPS       Y3, Y0, Y3
 	VANDPS       bits8000000080000000<>+0(SB), Y3, Y4
 	VORPS        bits3f8000003f800000<>+0(SB), Y4, Y4
-	VCMPPS       $0x0c, bits0000000000000000<>+0(SB), Y3, Y3
-	VANDPS       Y3, Y4, Y3
+	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y3, Y5
+	VANDPS       Y5, Y4, Y4
+	VCMPPS       $0x03, Y3, Y3, Y3
+	VORPS        Y3, Y4, Y3
 	VFMADD231PS  Y3, Y2, Y1
 	ADDQ         AX, R9
 	INCQ         R8
 	CMPQ         R8, CX
-	JL           row1812
+	JL           row1831
 	MOVQ         out+0(FP), R8
 	VMOVUPS      (R8)(DI*1), Y0
 	VADDPS       Y0, Y1, Y0
 	VMOVUPS      Y0, (R8)(DI*1)
 	ADDQ         $0x00000020, DI
 
-stepped1811:
+stepped1830:
 	CMPQ       DI, SI
-	JGE        swept1803
+	JGE        swept1822
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), R8
 	SUBQ       SI, R8
@@ -25954,55 +26289,57 @@ stepped1811:
 	VXORPS     Y2, Y2, Y2
 	XORQ       SI, SI
 
-row1813:
+row1832:
 	VBROADCASTSS (DX)(SI*4), Y3
 	VBROADCASTSS (BX)(SI*4), Y4
 	VMASKMOVPS   (R8)(DI*1), Y0, Y4
 	VSUBPS       Y4, Y1, Y4
 	VANDPS       bits8000000080000000<>+0(SB), Y4, Y5
 	VORPS        bits3f8000003f800000<>+0(SB), Y5, Y5
-	VCMPPS       $0x0c, bits0000000000000000<>+0(SB), Y4, Y4
-	VANDPS       Y4, Y5, Y4
+	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y4, Y6
+	VANDPS       Y6, Y5, Y5
+	VCMPPS       $0x03, Y4, Y4, Y4
+	VORPS        Y4, Y5, Y4
 	VFMADD231PS  Y4, Y3, Y2
 	ADDQ         AX, R8
 	INCQ         SI
 	CMPQ         SI, CX
-	JL           row1813
+	JL           row1832
 	MOVQ         out+0(FP), AX
 	VMASKMOVPS   (AX)(DI*1), Y0, Y1
 	VADDPS       Y1, Y2, Y1
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1815
+	JZ           skip1834
 	VMOVUPS      Y1, (AX)
-	JMP          stored1814
+	JMP          stored1833
 
-skip1815:
+skip1834:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1816
+	JZ           skip1835
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1816:
+skip1835:
 	TESTL   $0x00000002, CX
-	JZ      skip1817
+	JZ      skip1836
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1817:
+skip1836:
 	TESTL  $0x00000001, CX
-	JZ     skip1818
+	JZ     skip1837
 	VMOVSS X0, (AX)
 
-skip1818:
-stored1814:
-swept1803:
+skip1837:
+stored1833:
+swept1822:
 	VZEROUPPER
 	RET
 
@@ -26018,10 +26355,10 @@ TEXT ·addEuclideanSlopes32(SB), NOSPLIT, $0-64
 	SHLQ $0x02, SI
 	XORQ DI, DI
 
-step1820:
+step1839:
 	LEAQ    128(DI), R8
 	CMPQ    R8, SI
-	JG      stepped1821
+	JG      stepped1840
 	MOVQ    x+8(FP), R8
 	MOVQ    in+16(FP), R9
 	VMOVUPS (R8)(DI*1), Y0
@@ -26034,7 +26371,7 @@ step1820:
 	VXORPS  Y7, Y7, Y7
 	XORQ    R8, R8
 
-row1822:
+row1841:
 	VBROADCASTSS (DX)(R8*4), Y8
 	VBROADCASTSS (BX)(R8*4), Y9
 	VMOVUPS      bits3f8000003f800000<>+0(SB), Y10
@@ -26060,7 +26397,7 @@ row1822:
 	ADDQ         AX, R9
 	INCQ         R8
 	CMPQ         R8, CX
-	JL           row1822
+	JL           row1841
 	MOVQ         out+0(FP), R8
 	VMOVUPS      (R8)(DI*1), Y0
 	VADDPS       Y0, Y1, Y0
@@ -26075,12 +26412,12 @@ row1822:
 	VADDPS       Y0, Y7, Y0
 	VMOVUPS      Y0, 96(R8)(DI*1)
 	ADDQ         $0x00000080, DI
-	JMP          step1820
+	JMP          step1839
 
-stepped1821:
+stepped1840:
 	LEAQ    64(DI), R8
 	CMPQ    R8, SI
-	JG      stepped1824
+	JG      stepped1843
 	MOVQ    x+8(FP), R8
 	MOVQ    in+16(FP), R9
 	VMOVUPS (R8)(DI*1), Y0
@@ -26089,7 +26426,7 @@ stepped1821:
 	VXORPS  Y3, Y3, Y3
 	XORQ    R8, R8
 
-row1825:
+row1844:
 	VBROADCASTSS (DX)(R8*4), Y4
 	VBROADCASTSS (BX)(R8*4), Y5
 	VMOVUPS      bits3f8000003f800000<>+0(SB), Y6
@@ -26107,7 +26444,7 @@ row1825:
 	ADDQ         AX, R9
 	INCQ         R8
 	CMPQ         R8, CX
-	JL           row1825
+	JL           row1844
 	MOVQ         out+0(FP), R8
 	VMOVUPS      (R8)(DI*1), Y0
 	VADDPS       Y0, Y1, Y0
@@ -26117,17 +26454,17 @@ row1825:
 	VMOVUPS      Y0, 32(R8)(DI*1)
 	ADDQ         $0x00000040, DI
 
-stepped1824:
+stepped1843:
 	LEAQ    32(DI), R8
 	CMPQ    R8, SI
-	JG      stepped1827
+	JG      stepped1846
 	MOVQ    x+8(FP), R8
 	MOVQ    in+16(FP), R9
 	VMOVUPS (R8)(DI*1), Y0
 	VXORPS  Y1, Y1, Y1
 	XORQ    R8, R8
 
-row1828:
+row1847:
 	VBROADCASTSS (DX)(R8*4), Y2
 	VBROADCASTSS (BX)(R8*4), Y3
 	VMOVUPS      bits3f8000003f800000<>+0(SB), Y4
@@ -26141,16 +26478,16 @@ row1828:
 	ADDQ         AX, R9
 	INCQ         R8
 	CMPQ         R8, CX
-	JL           row1828
+	JL           row1847
 	MOVQ         out+0(FP), R8
 	VMOVUPS      (R8)(DI*1), Y0
 	VADDPS       Y0, Y1, Y0
 	VMOVUPS      Y0, (R8)(DI*1)
 	ADDQ         $0x00000020, DI
 
-stepped1827:
+stepped1846:
 	CMPQ       DI, SI
-	JGE        swept1819
+	JGE        swept1838
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), R8
 	SUBQ       SI, R8
@@ -26161,7 +26498,7 @@ stepped1827:
 	VXORPS     Y2, Y2, Y2
 	XORQ       SI, SI
 
-row1829:
+row1848:
 	VBROADCASTSS (DX)(SI*4), Y3
 	VBROADCASTSS (BX)(SI*4), Y4
 	VMOVUPS      bits3f8000003f800000<>+0(SB), Y5
@@ -26175,42 +26512,42 @@ row1829:
 	ADDQ         AX, R8
 	INCQ         SI
 	CMPQ         SI, CX
-	JL           row1829
+	JL           row1848
 	MOVQ         out+0(FP), AX
 	VMASKMOVPS   (AX)(DI*1), Y0, Y1
 	VADDPS       Y1, Y2, Y1
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1831
+	JZ           skip1850
 	VMOVUPS      Y1, (AX)
-	JMP          stored1830
+	JMP          stored1849
 
-skip1831:
+skip1850:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1832
+	JZ           skip1851
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1832:
+skip1851:
 	TESTL   $0x00000002, CX
-	JZ      skip1833
+	JZ      skip1852
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1833:
+skip1852:
 	TESTL  $0x00000001, CX
-	JZ     skip1834
+	JZ     skip1853
 	VMOVSS X0, (AX)
 
-skip1834:
-stored1830:
-swept1819:
+skip1853:
+stored1849:
+swept1838:
 	VZEROUPPER
 	RET
 
@@ -26226,10 +26563,10 @@ TEXT ·addGreatestSlopes32(SB), NOSPLIT, $0-64
 	SHLQ $0x02, SI
 	XORQ DI, DI
 
-step1836:
+step1855:
 	LEAQ    128(DI), R8
 	CMPQ    R8, SI
-	JG      stepped1837
+	JG      stepped1856
 	MOVQ    x+8(FP), R8
 	MOVQ    in+16(FP), R9
 	VMOVUPS (R8)(DI*1), Y0
@@ -26242,53 +26579,65 @@ step1836:
 	VXORPS  Y7, Y7, Y7
 	XORQ    R8, R8
 
-row1838:
+row1857:
 	VBROADCASTSS (DX)(R8*4), Y8
 	VBROADCASTSS (BX)(R8*4), Y9
 	VMOVUPS      (R9)(DI*1), Y10
 	VSUBPS       Y10, Y0, Y10
-	VANDPS       bits8000000080000000<>+0(SB), Y10, Y11
-	VORPS        bits3f8000003f800000<>+0(SB), Y11, Y11
-	VCMPPS       $0x0c, bits0000000000000000<>+0(SB), Y10, Y12
-	VANDPS       Y12, Y11, Y11
-	VANDPS       bits7fffffff7fffffff<>+0(SB), Y10, Y10
-	VCMPPS       $0x00, Y9, Y10, Y10
-	VANDPS       Y10, Y11, Y10
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y10, Y11
+	VSUBPS       Y9, Y11, Y11
+	VANDPS       bits8000000080000000<>+0(SB), Y10, Y12
+	VORPS        bits3f8000003f800000<>+0(SB), Y12, Y12
+	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y10, Y10
+	VANDPS       Y10, Y12, Y10
+	VCMPPS       $0x00, bits0000000000000000<>+0(SB), Y11, Y12
+	VANDPS       Y12, Y10, Y10
+	VCMPPS       $0x03, Y11, Y11, Y11
+	VORPS        Y11, Y10, Y10
 	VFMADD231PS  Y10, Y8, Y1
 	VMOVUPS      32(R9)(DI*1), Y10
 	VSUBPS       Y10, Y2, Y10
-	VANDPS       bits8000000080000000<>+0(SB), Y10, Y11
-	VORPS        bits3f8000003f800000<>+0(SB), Y11, Y11
-	VCMPPS       $0x0c, bits0000000000000000<>+0(SB), Y10, Y12
-	VANDPS       Y12, Y11, Y11
-	VANDPS       bits7fffffff7fffffff<>+0(SB), Y10, Y10
-	VCMPPS       $0x00, Y9, Y10, Y10
-	VANDPS       Y10, Y11, Y10
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y10, Y11
+	VSUBPS       Y9, Y11, Y11
+	VANDPS       bits8000000080000000<>+0(SB), Y10, Y12
+	VORPS        bits3f8000003f800000<>+0(SB), Y12, Y12
+	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y10, Y10
+	VANDPS       Y10, Y12, Y10
+	VCMPPS       $0x00, bits0000000000000000<>+0(SB), Y11, Y12
+	VANDPS       Y12, Y10, Y10
+	VCMPPS       $0x03, Y11, Y11, Y11
+	VORPS        Y11, Y10, Y10
 	VFMADD231PS  Y10, Y8, Y3
 	VMOVUPS      64(R9)(DI*1), Y10
 	VSUBPS       Y10, Y4, Y10
-	VANDPS       bits8000000080000000<>+0(SB), Y10, Y11
-	VORPS        bits3f8000003f800000<>+0(SB), Y11, Y11
-	VCMPPS       $0x0c, bits0000000000000000<>+0(SB), Y10, Y12
-	VANDPS       Y12, Y11, Y11
-	VANDPS       bits7fffffff7fffffff<>+0(SB), Y10, Y10
-	VCMPPS       $0x00, Y9, Y10, Y10
-	VANDPS       Y10, Y11, Y10
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y10, Y11
+	VSUBPS       Y9, Y11, Y11
+	VANDPS       bits8000000080000000<>+0(SB), Y10, Y12
+	VORPS        bits3f8000003f800000<>+0(SB), Y12, Y12
+	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y10, Y10
+	VANDPS       Y10, Y12, Y10
+	VCMPPS       $0x00, bits0000000000000000<>+0(SB), Y11, Y12
+	VANDPS       Y12, Y10, Y10
+	VCMPPS       $0x03, Y11, Y11, Y11
+	VORPS        Y11, Y10, Y10
 	VFMADD231PS  Y10, Y8, Y5
 	VMOVUPS      96(R9)(DI*1), Y10
 	VSUBPS       Y10, Y6, Y10
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y10, Y11
+	VSUBPS       Y9, Y11, Y9
 	VANDPS       bits8000000080000000<>+0(SB), Y10, Y11
 	VORPS        bits3f8000003f800000<>+0(SB), Y11, Y11
-	VCMPPS       $0x0c, bits0000000000000000<>+0(SB), Y10, Y12
-	VANDPS       Y12, Y11, Y11
-	VANDPS       bits7fffffff7fffffff<>+0(SB), Y10, Y10
-	VCMPPS       $0x00, Y9, Y10, Y9
-	VANDPS       Y9, Y11, Y9
+	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y10, Y10
+	VANDPS       Y10, Y11, Y10
+	VCMPPS       $0x00, bits0000000000000000<>+0(SB), Y9, Y11
+	VANDPS       Y11, Y10, Y10
+	VCMPPS       $0x03, Y9, Y9, Y9
+	VORPS        Y9, Y10, Y9
 	VFMADD231PS  Y9, Y8, Y7
 	ADDQ         AX, R9
 	INCQ         R8
 	CMPQ         R8, CX
-	JL           row1838
+	JL           row1857
 	MOVQ         out+0(FP), R8
 	VMOVUPS      (R8)(DI*1), Y0
 	VADDPS       Y0, Y1, Y0
@@ -26303,12 +26652,12 @@ row1838:
 	VADDPS       Y0, Y7, Y0
 	VMOVUPS      Y0, 96(R8)(DI*1)
 	ADDQ         $0x00000080, DI
-	JMP          step1836
+	JMP          step1855
 
-stepped1837:
+stepped1856:
 	LEAQ    64(DI), R8
 	CMPQ    R8, SI
-	JG      stepped1840
+	JG      stepped1859
 	MOVQ    x+8(FP), R8
 	MOVQ    in+16(FP), R9
 	VMOVUPS (R8)(DI*1), Y0
@@ -26317,33 +26666,39 @@ stepped1837:
 	VXORPS  Y3, Y3, Y3
 	XORQ    R8, R8
 
-row1841:
+row1860:
 	VBROADCASTSS (DX)(R8*4), Y4
 	VBROADCASTSS (BX)(R8*4), Y5
 	VMOVUPS      (R9)(DI*1), Y6
 	VSUBPS       Y6, Y0, Y6
-	VANDPS       bits8000000080000000<>+0(SB), Y6, Y7
-	VORPS        bits3f8000003f800000<>+0(SB), Y7, Y7
-	VCMPPS       $0x0c, bits0000000000000000<>+0(SB), Y6, Y8
-	VANDPS       Y8, Y7, Y7
-	VANDPS       bits7fffffff7fffffff<>+0(SB), Y6, Y6
-	VCMPPS       $0x00, Y5, Y6, Y6
-	VANDPS       Y6, Y7, Y6
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y6, Y7
+	VSUBPS       Y5, Y7, Y7
+	VANDPS       bits8000000080000000<>+0(SB), Y6, Y8
+	VORPS        bits3f8000003f800000<>+0(SB), Y8, Y8
+	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y6, Y6
+	VANDPS       Y6, Y8, Y6
+	VCMPPS       $0x00, bits0000000000000000<>+0(SB), Y7, Y8
+	VANDPS       Y8, Y6, Y6
+	VCMPPS       $0x03, Y7, Y7, Y7
+	VORPS        Y7, Y6, Y6
 	VFMADD231PS  Y6, Y4, Y1
 	VMOVUPS      32(R9)(DI*1), Y6
 	VSUBPS       Y6, Y2, Y6
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y6, Y7
+	VSUBPS       Y5, Y7, Y5
 	VANDPS       bits8000000080000000<>+0(SB), Y6, Y7
 	VORPS        bits3f8000003f800000<>+0(SB), Y7, Y7
-	VCMPPS       $0x0c, bits0000000000000000<>+0(SB), Y6, Y8
-	VANDPS       Y8, Y7, Y7
-	VANDPS       bits7fffffff7fffffff<>+0(SB), Y6, Y6
-	VCMPPS       $0x00, Y5, Y6, Y5
-	VANDPS       Y5, Y7, Y5
+	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y6, Y6
+	VANDPS       Y6, Y7, Y6
+	VCMPPS       $0x00, bits0000000000000000<>+0(SB), Y5, Y7
+	VANDPS       Y7, Y6, Y6
+	VCMPPS       $0x03, Y5, Y5, Y5
+	VORPS        Y5, Y6, Y5
 	VFMADD231PS  Y5, Y4, Y3
 	ADDQ         AX, R9
 	INCQ         R8
 	CMPQ         R8, CX
-	JL           row1841
+	JL           row1860
 	MOVQ         out+0(FP), R8
 	VMOVUPS      (R8)(DI*1), Y0
 	VADDPS       Y0, Y1, Y0
@@ -26353,42 +26708,45 @@ row1841:
 	VMOVUPS      Y0, 32(R8)(DI*1)
 	ADDQ         $0x00000040, DI
 
-stepped1840:
+stepped1859:
 	LEAQ    32(DI), R8
 	CMPQ    R8, SI
-	JG      stepped1843
+	JG      stepped1862
 	MOVQ    x+8(FP), R8
 	MOVQ    in+16(FP), R9
 	VMOVUPS (R8)(DI*1), Y0
 	VXORPS  Y1, Y1, Y1
 	XORQ    R8, R8
 
-row1844:
+row1863:
 	VBROADCASTSS (DX)(R8*4), Y2
 	VBROADCASTSS (BX)(R8*4), Y3
 	VMOVUPS      (R9)(DI*1), Y4
 	VSUBPS       Y4, Y0, Y4
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y4, Y5
+	VSUBPS       Y3, Y5, Y3
 	VANDPS       bits8000000080000000<>+0(SB), Y4, Y5
 	VORPS        bits3f8000003f800000<>+0(SB), Y5, Y5
-	VCMPPS       $0x0c, bits0000000000000000<>+0(SB), Y4, Y6
-	VANDPS       Y6, Y5, Y5
-	VANDPS       bits7fffffff7fffffff<>+0(SB), Y4, Y4
-	VCMPPS       $0x00, Y3, Y4, Y3
-	VANDPS       Y3, Y5, Y3
+	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y4, Y4
+	VANDPS       Y4, Y5, Y4
+	VCMPPS       $0x00, bits0000000000000000<>+0(SB), Y3, Y5
+	VANDPS       Y5, Y4, Y4
+	VCMPPS       $0x03, Y3, Y3, Y3
+	VORPS        Y3, Y4, Y3
 	VFMADD231PS  Y3, Y2, Y1
 	ADDQ         AX, R9
 	INCQ         R8
 	CMPQ         R8, CX
-	JL           row1844
+	JL           row1863
 	MOVQ         out+0(FP), R8
 	VMOVUPS      (R8)(DI*1), Y0
 	VADDPS       Y0, Y1, Y0
 	VMOVUPS      Y0, (R8)(DI*1)
 	ADDQ         $0x00000020, DI
 
-stepped1843:
+stepped1862:
 	CMPQ       DI, SI
-	JGE        swept1835
+	JGE        swept1854
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), R8
 	SUBQ       SI, R8
@@ -26399,58 +26757,61 @@ stepped1843:
 	VXORPS     Y2, Y2, Y2
 	XORQ       SI, SI
 
-row1845:
+row1864:
 	VBROADCASTSS (DX)(SI*4), Y3
 	VBROADCASTSS (BX)(SI*4), Y4
 	VMASKMOVPS   (R8)(DI*1), Y0, Y5
 	VSUBPS       Y5, Y1, Y5
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y5, Y6
+	VSUBPS       Y4, Y6, Y4
 	VANDPS       bits8000000080000000<>+0(SB), Y5, Y6
 	VORPS        bits3f8000003f800000<>+0(SB), Y6, Y6
-	VCMPPS       $0x0c, bits0000000000000000<>+0(SB), Y5, Y7
-	VANDPS       Y7, Y6, Y6
-	VANDPS       bits7fffffff7fffffff<>+0(SB), Y5, Y5
-	VCMPPS       $0x00, Y4, Y5, Y4
-	VANDPS       Y4, Y6, Y4
+	VCMPPS       $0x04, bits0000000000000000<>+0(SB), Y5, Y5
+	VANDPS       Y5, Y6, Y5
+	VCMPPS       $0x00, bits0000000000000000<>+0(SB), Y4, Y6
+	VANDPS       Y6, Y5, Y5
+	VCMPPS       $0x03, Y4, Y4, Y4
+	VORPS        Y4, Y5, Y4
 	VFMADD231PS  Y4, Y3, Y2
 	ADDQ         AX, R8
 	INCQ         SI
 	CMPQ         SI, CX
-	JL           row1845
+	JL           row1864
 	MOVQ         out+0(FP), AX
 	VMASKMOVPS   (AX)(DI*1), Y0, Y1
 	VADDPS       Y1, Y2, Y1
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1847
+	JZ           skip1866
 	VMOVUPS      Y1, (AX)
-	JMP          stored1846
+	JMP          stored1865
 
-skip1847:
+skip1866:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1848
+	JZ           skip1867
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1848:
+skip1867:
 	TESTL   $0x00000002, CX
-	JZ      skip1849
+	JZ      skip1868
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1849:
+skip1868:
 	TESTL  $0x00000001, CX
-	JZ     skip1850
+	JZ     skip1869
 	VMOVSS X0, (AX)
 
-skip1850:
-stored1846:
-swept1835:
+skip1869:
+stored1865:
+swept1854:
 	VZEROUPPER
 	RET
 
@@ -26469,9 +26830,9 @@ TEXT ·add64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1852
+	JGE          stepped1871
 
-step1851:
+step1870:
 	VMOVUPS     (CX)(R8*1), Y1
 	VMOVUPS     (DX)(R8*1), Y2
 	PREFETCHT0  1024(AX)(R8*1)
@@ -26496,13 +26857,13 @@ step1851:
 	VMOVUPS     Y4, 96(AX)(R8*1)
 	ADDQ        $0x00000080, R8
 	CMPQ        R8, SI
-	JL          step1851
+	JL          step1870
 
-stepped1852:
+stepped1871:
 	CMPQ R8, DI
-	JGE  stepped1854
+	JGE  stepped1873
 
-step1853:
+step1872:
 	VMOVUPS     (CX)(R8*1), Y1
 	VMOVUPS     (DX)(R8*1), Y2
 	VMOVUPS     Y1, Y1
@@ -26510,11 +26871,11 @@ step1853:
 	VMOVUPS     Y1, (AX)(R8*1)
 	ADDQ        $0x00000020, R8
 	CMPQ        R8, DI
-	JL          step1853
+	JL          step1872
 
-stepped1854:
+stepped1873:
 	CMPQ        R8, BX
-	JGE         swept1855
+	JGE         swept1874
 	ANDQ        $0x1f, BX
 	LEAQ        maskWindow<>+32(SB), SI
 	SUBQ        BX, SI
@@ -26526,35 +26887,35 @@ stepped1854:
 	VMOVMSKPS   Y1, CX
 	LEAQ        (AX)(R8*1), AX
 	TESTL       $0x00000080, CX
-	JZ          skip1857
+	JZ          skip1876
 	VMOVUPS     Y2, (AX)
-	JMP         stored1856
+	JMP         stored1875
 
-skip1857:
+skip1876:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1858
+	JZ           skip1877
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1858:
+skip1877:
 	TESTL   $0x00000002, CX
-	JZ      skip1859
+	JZ      skip1878
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1859:
+skip1878:
 	TESTL  $0x00000001, CX
-	JZ     skip1860
+	JZ     skip1879
 	VMOVSS X0, (AX)
 
-skip1860:
-stored1856:
-swept1855:
+skip1879:
+stored1875:
+swept1874:
 	VZEROUPPER
 	RET
 
@@ -26573,9 +26934,9 @@ TEXT ·mul64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1862
+	JGE          stepped1881
 
-step1861:
+step1880:
 	VMOVUPS    (CX)(R8*1), Y0
 	VMOVUPS    (DX)(R8*1), Y1
 	PREFETCHT0 1024(AX)(R8*1)
@@ -26596,24 +26957,24 @@ step1861:
 	VMOVUPS    Y3, 96(AX)(R8*1)
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, SI
-	JL         step1861
+	JL         step1880
 
-stepped1862:
+stepped1881:
 	CMPQ R8, DI
-	JGE  stepped1864
+	JGE  stepped1883
 
-step1863:
+step1882:
 	VMOVUPS (CX)(R8*1), Y0
 	VMOVUPS (DX)(R8*1), Y1
 	VMULPD  Y1, Y0, Y0
 	VMOVUPS Y0, (AX)(R8*1)
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JL      step1863
+	JL      step1882
 
-stepped1864:
+stepped1883:
 	CMPQ       R8, BX
-	JGE        swept1865
+	JGE        swept1884
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -26624,35 +26985,35 @@ stepped1864:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(R8*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1867
+	JZ         skip1886
 	VMOVUPS    Y1, (AX)
-	JMP        stored1866
+	JMP        stored1885
 
-skip1867:
+skip1886:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1868
+	JZ           skip1887
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1868:
+skip1887:
 	TESTL   $0x00000002, CX
-	JZ      skip1869
+	JZ      skip1888
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1869:
+skip1888:
 	TESTL  $0x00000001, CX
-	JZ     skip1870
+	JZ     skip1889
 	VMOVSS X0, (AX)
 
-skip1870:
-stored1866:
-swept1865:
+skip1889:
+stored1885:
+swept1884:
 	VZEROUPPER
 	RET
 
@@ -26669,9 +27030,9 @@ TEXT ·div64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, SI
-	JGE          stepped1872
+	JGE          stepped1891
 
-step1871:
+step1890:
 	VMOVUPS    (CX)(DI*1), Y0
 	VMOVUPS    (DX)(DI*1), Y1
 	PREFETCHT0 1024(AX)(DI*1)
@@ -26679,11 +27040,11 @@ step1871:
 	VMOVUPS    Y0, (AX)(DI*1)
 	ADDQ       $0x00000020, DI
 	CMPQ       DI, SI
-	JL         step1871
+	JL         step1890
 
-stepped1872:
+stepped1891:
 	CMPQ       DI, BX
-	JGE        swept1873
+	JGE        swept1892
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -26694,35 +27055,35 @@ stepped1872:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1875
+	JZ         skip1894
 	VMOVUPS    Y1, (AX)
-	JMP        stored1874
+	JMP        stored1893
 
-skip1875:
+skip1894:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1876
+	JZ           skip1895
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1876:
+skip1895:
 	TESTL   $0x00000002, CX
-	JZ      skip1877
+	JZ      skip1896
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1877:
+skip1896:
 	TESTL  $0x00000001, CX
-	JZ     skip1878
+	JZ     skip1897
 	VMOVSS X0, (AX)
 
-skip1878:
-stored1874:
-swept1873:
+skip1897:
+stored1893:
+swept1892:
 	VZEROUPPER
 	RET
 
@@ -26740,9 +27101,9 @@ TEXT ·shift64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1880
+	JGE          stepped1899
 
-step1879:
+step1898:
 	VMOVUPS    (CX)(DI*1), Y1
 	PREFETCHT0 1024(AX)(DI*1)
 	VADDPD     Y0, Y1, Y1
@@ -26759,23 +27120,23 @@ step1879:
 	VMOVUPS    Y4, 96(AX)(DI*1)
 	ADDQ       $0x00000080, DI
 	CMPQ       DI, BX
-	JL         step1879
+	JL         step1898
 
-stepped1880:
+stepped1899:
 	CMPQ DI, SI
-	JGE  stepped1882
+	JGE  stepped1901
 
-step1881:
+step1900:
 	VMOVUPS (CX)(DI*1), Y1
 	VADDPD  Y0, Y1, Y1
 	VMOVUPS Y1, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
-	JL      step1881
+	JL      step1900
 
-stepped1882:
+stepped1901:
 	CMPQ       DI, DX
-	JGE        swept1883
+	JGE        swept1902
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -26785,35 +27146,35 @@ stepped1882:
 	VMOVMSKPS  Y1, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1885
+	JZ         skip1904
 	VMOVUPS    Y0, (AX)
-	JMP        stored1884
+	JMP        stored1903
 
-skip1885:
+skip1904:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1886
+	JZ           skip1905
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1886:
+skip1905:
 	TESTL   $0x00000002, CX
-	JZ      skip1887
+	JZ      skip1906
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1887:
+skip1906:
 	TESTL  $0x00000001, CX
-	JZ     skip1888
+	JZ     skip1907
 	VMOVSS X0, (AX)
 
-skip1888:
-stored1884:
-swept1883:
+skip1907:
+stored1903:
+swept1902:
 	VZEROUPPER
 	RET
 
@@ -26831,9 +27192,9 @@ TEXT ·scale64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1890
+	JGE          stepped1909
 
-step1889:
+step1908:
 	VMOVUPS    (CX)(DI*1), Y1
 	PREFETCHT0 1024(AX)(DI*1)
 	VMULPD     Y0, Y1, Y1
@@ -26850,23 +27211,23 @@ step1889:
 	VMOVUPS    Y4, 96(AX)(DI*1)
 	ADDQ       $0x00000080, DI
 	CMPQ       DI, BX
-	JL         step1889
+	JL         step1908
 
-stepped1890:
+stepped1909:
 	CMPQ DI, SI
-	JGE  stepped1892
+	JGE  stepped1911
 
-step1891:
+step1910:
 	VMOVUPS (CX)(DI*1), Y1
 	VMULPD  Y0, Y1, Y1
 	VMOVUPS Y1, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
-	JL      step1891
+	JL      step1910
 
-stepped1892:
+stepped1911:
 	CMPQ       DI, DX
-	JGE        swept1893
+	JGE        swept1912
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -26876,35 +27237,35 @@ stepped1892:
 	VMOVMSKPS  Y1, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1895
+	JZ         skip1914
 	VMOVUPS    Y0, (AX)
-	JMP        stored1894
+	JMP        stored1913
 
-skip1895:
+skip1914:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1896
+	JZ           skip1915
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1896:
+skip1915:
 	TESTL   $0x00000002, CX
-	JZ      skip1897
+	JZ      skip1916
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1897:
+skip1916:
 	TESTL  $0x00000001, CX
-	JZ     skip1898
+	JZ     skip1917
 	VMOVSS X0, (AX)
 
-skip1898:
-stored1894:
-swept1893:
+skip1917:
+stored1913:
+swept1912:
 	VZEROUPPER
 	RET
 
@@ -26922,9 +27283,9 @@ TEXT ·addCMul64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, DI
-	JGE          stepped1900
+	JGE          stepped1919
 
-step1899:
+step1918:
 	VMOVUPS     (CX)(R8*1), Y1
 	VMOVUPS     (DX)(R8*1), Y2
 	VMOVUPS     (BX)(R8*1), Y3
@@ -26935,11 +27296,11 @@ step1899:
 	VMOVUPS     Y1, (AX)(R8*1)
 	ADDQ        $0x00000020, R8
 	CMPQ        R8, DI
-	JL          step1899
+	JL          step1918
 
-stepped1900:
+stepped1919:
 	CMPQ        R8, SI
-	JGE         swept1901
+	JGE         swept1920
 	ANDQ        $0x1f, SI
 	LEAQ        maskWindow<>+32(SB), DI
 	SUBQ        SI, DI
@@ -26953,35 +27314,35 @@ stepped1900:
 	VMOVMSKPS   Y1, CX
 	LEAQ        (AX)(R8*1), AX
 	TESTL       $0x00000080, CX
-	JZ          skip1903
+	JZ          skip1922
 	VMOVUPS     Y2, (AX)
-	JMP         stored1902
+	JMP         stored1921
 
-skip1903:
+skip1922:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1904
+	JZ           skip1923
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1904:
+skip1923:
 	TESTL   $0x00000002, CX
-	JZ      skip1905
+	JZ      skip1924
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1905:
+skip1924:
 	TESTL  $0x00000001, CX
-	JZ     skip1906
+	JZ     skip1925
 	VMOVSS X0, (AX)
 
-skip1906:
-stored1902:
-swept1901:
+skip1925:
+stored1921:
+swept1920:
 	VZEROUPPER
 	RET
 
@@ -26999,9 +27360,9 @@ TEXT ·addCDiv64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, DI
-	JGE          stepped1908
+	JGE          stepped1927
 
-step1907:
+step1926:
 	VMOVUPS    (CX)(R8*1), Y1
 	VMOVUPS    (DX)(R8*1), Y2
 	VMOVUPS    (BX)(R8*1), Y3
@@ -27012,11 +27373,11 @@ step1907:
 	VMOVUPS    Y1, (AX)(R8*1)
 	ADDQ       $0x00000020, R8
 	CMPQ       R8, DI
-	JL         step1907
+	JL         step1926
 
-stepped1908:
+stepped1927:
 	CMPQ       R8, SI
-	JGE        swept1909
+	JGE        swept1928
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
 	SUBQ       SI, DI
@@ -27030,35 +27391,35 @@ stepped1908:
 	VMOVMSKPS  Y1, CX
 	LEAQ       (AX)(R8*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1911
+	JZ         skip1930
 	VMOVUPS    Y0, (AX)
-	JMP        stored1910
+	JMP        stored1929
 
-skip1911:
+skip1930:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1912
+	JZ           skip1931
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1912:
+skip1931:
 	TESTL   $0x00000002, CX
-	JZ      skip1913
+	JZ      skip1932
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1913:
+skip1932:
 	TESTL  $0x00000001, CX
-	JZ     skip1914
+	JZ     skip1933
 	VMOVSS X0, (AX)
 
-skip1914:
-stored1910:
-swept1909:
+skip1933:
+stored1929:
+swept1928:
 	VZEROUPPER
 	RET
 
@@ -27076,9 +27437,9 @@ TEXT ·lerp64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, DI
-	JGE          stepped1916
+	JGE          stepped1935
 
-step1915:
+step1934:
 	VMOVUPS     (CX)(R8*1), Y0
 	VMOVUPS     (DX)(R8*1), Y1
 	VMOVUPS     (BX)(R8*1), Y2
@@ -27094,11 +27455,11 @@ step1915:
 	VMOVUPS     Y1, (AX)(R8*1)
 	ADDQ        $0x00000020, R8
 	CMPQ        R8, DI
-	JL          step1915
+	JL          step1934
 
-stepped1916:
+stepped1935:
 	CMPQ        R8, SI
-	JGE         swept1917
+	JGE         swept1936
 	ANDQ        $0x1f, SI
 	LEAQ        maskWindow<>+32(SB), DI
 	SUBQ        SI, DI
@@ -27117,35 +27478,35 @@ stepped1916:
 	VMOVMSKPS   Y0, CX
 	LEAQ        (AX)(R8*1), AX
 	TESTL       $0x00000080, CX
-	JZ          skip1919
+	JZ          skip1938
 	VMOVUPS     Y2, (AX)
-	JMP         stored1918
+	JMP         stored1937
 
-skip1919:
+skip1938:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1920
+	JZ           skip1939
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1920:
+skip1939:
 	TESTL   $0x00000002, CX
-	JZ      skip1921
+	JZ      skip1940
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1921:
+skip1940:
 	TESTL  $0x00000001, CX
-	JZ     skip1922
+	JZ     skip1941
 	VMOVSS X0, (AX)
 
-skip1922:
-stored1918:
-swept1917:
+skip1941:
+stored1937:
+swept1936:
 	VZEROUPPER
 	RET
 
@@ -27181,9 +27542,9 @@ TEXT ·relu64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1924
+	JGE          stepped1943
 
-step1923:
+step1942:
 	VMOVUPS    (CX)(DI*1), Y0
 	PREFETCHT0 1024(AX)(DI*1)
 	VXORPS     Y1, Y1, Y1
@@ -27204,24 +27565,24 @@ step1923:
 	VMOVUPS    Y3, 96(AX)(DI*1)
 	ADDQ       $0x00000080, DI
 	CMPQ       DI, BX
-	JL         step1923
+	JL         step1942
 
-stepped1924:
+stepped1943:
 	CMPQ DI, SI
-	JGE  stepped1926
+	JGE  stepped1945
 
-step1925:
+step1944:
 	VMOVUPS (CX)(DI*1), Y0
 	VXORPS  Y1, Y1, Y1
 	VMAXPD  Y0, Y1, Y0
 	VMOVUPS Y0, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
-	JL      step1925
+	JL      step1944
 
-stepped1926:
+stepped1945:
 	CMPQ       DI, DX
-	JGE        swept1927
+	JGE        swept1946
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -27232,35 +27593,35 @@ stepped1926:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1929
+	JZ         skip1948
 	VMOVUPS    Y1, (AX)
-	JMP        stored1928
+	JMP        stored1947
 
-skip1929:
+skip1948:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1930
+	JZ           skip1949
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1930:
+skip1949:
 	TESTL   $0x00000002, CX
-	JZ      skip1931
+	JZ      skip1950
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1931:
+skip1950:
 	TESTL  $0x00000001, CX
-	JZ     skip1932
+	JZ     skip1951
 	VMOVSS X0, (AX)
 
-skip1932:
-stored1928:
-swept1927:
+skip1951:
+stored1947:
+swept1946:
 	VZEROUPPER
 	RET
 
@@ -27279,9 +27640,9 @@ TEXT ·gate64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1934
+	JGE          stepped1953
 
-step1933:
+step1952:
 	VMOVUPS    (CX)(R8*1), Y1
 	VMOVUPS    (DX)(R8*1), Y2
 	PREFETCHT0 1024(AX)(R8*1)
@@ -27306,13 +27667,13 @@ step1933:
 	VMOVUPS    Y4, 96(AX)(R8*1)
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, SI
-	JL         step1933
+	JL         step1952
 
-stepped1934:
+stepped1953:
 	CMPQ R8, DI
-	JGE  stepped1936
+	JGE  stepped1955
 
-step1935:
+step1954:
 	VMOVUPS (CX)(R8*1), Y1
 	VMOVUPS (DX)(R8*1), Y2
 	VCMPPD  $0x12, Y0, Y2, Y2
@@ -27320,11 +27681,11 @@ step1935:
 	VMOVUPS Y1, (AX)(R8*1)
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JL      step1935
+	JL      step1954
 
-stepped1936:
+stepped1955:
 	CMPQ       R8, BX
-	JGE        swept1937
+	JGE        swept1956
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -27336,35 +27697,35 @@ stepped1936:
 	VMOVMSKPS  Y1, CX
 	LEAQ       (AX)(R8*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1939
+	JZ         skip1958
 	VMOVUPS    Y0, (AX)
-	JMP        stored1938
+	JMP        stored1957
 
-skip1939:
+skip1958:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1940
+	JZ           skip1959
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1940:
+skip1959:
 	TESTL   $0x00000002, CX
-	JZ      skip1941
+	JZ      skip1960
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1941:
+skip1960:
 	TESTL  $0x00000001, CX
-	JZ     skip1942
+	JZ     skip1961
 	VMOVSS X0, (AX)
 
-skip1942:
-stored1938:
-swept1937:
+skip1961:
+stored1957:
+swept1956:
 	VZEROUPPER
 	RET
 
@@ -27380,20 +27741,20 @@ TEXT ·sqrt64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped1944
+	JGE          stepped1963
 
-step1943:
+step1962:
 	VMOVUPS    (CX)(SI*1), Y0
 	PREFETCHT0 1024(AX)(SI*1)
 	VSQRTPD    Y0, Y0
 	VMOVUPS    Y0, (AX)(SI*1)
 	ADDQ       $0x00000020, SI
 	CMPQ       SI, BX
-	JL         step1943
+	JL         step1962
 
-stepped1944:
+stepped1963:
 	CMPQ       SI, DX
-	JGE        swept1945
+	JGE        swept1964
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -27403,35 +27764,35 @@ stepped1944:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(SI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1947
+	JZ         skip1966
 	VMOVUPS    Y1, (AX)
-	JMP        stored1946
+	JMP        stored1965
 
-skip1947:
+skip1966:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1948
+	JZ           skip1967
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1948:
+skip1967:
 	TESTL   $0x00000002, CX
-	JZ      skip1949
+	JZ      skip1968
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1949:
+skip1968:
 	TESTL  $0x00000001, CX
-	JZ     skip1950
+	JZ     skip1969
 	VMOVSS X0, (AX)
 
-skip1950:
-stored1946:
-swept1945:
+skip1969:
+stored1965:
+swept1964:
 	VZEROUPPER
 	RET
 
@@ -27447,9 +27808,9 @@ TEXT ·rsqrt64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped1952
+	JGE          stepped1971
 
-step1951:
+step1970:
 	VMOVUPS    (CX)(SI*1), Y0
 	PREFETCHT0 1024(AX)(SI*1)
 	VMOVUPS    bits3ff0000000000000<>+0(SB), Y1
@@ -27458,11 +27819,11 @@ step1951:
 	VMOVUPS    Y0, (AX)(SI*1)
 	ADDQ       $0x00000020, SI
 	CMPQ       SI, BX
-	JL         step1951
+	JL         step1970
 
-stepped1952:
+stepped1971:
 	CMPQ       SI, DX
-	JGE        swept1953
+	JGE        swept1972
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -27474,35 +27835,35 @@ stepped1952:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(SI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1955
+	JZ         skip1974
 	VMOVUPS    Y1, (AX)
-	JMP        stored1954
+	JMP        stored1973
 
-skip1955:
+skip1974:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1956
+	JZ           skip1975
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1956:
+skip1975:
 	TESTL   $0x00000002, CX
-	JZ      skip1957
+	JZ      skip1976
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1957:
+skip1976:
 	TESTL  $0x00000001, CX
-	JZ     skip1958
+	JZ     skip1977
 	VMOVSS X0, (AX)
 
-skip1958:
-stored1954:
-swept1953:
+skip1977:
+stored1973:
+swept1972:
 	VZEROUPPER
 	RET
 
@@ -27520,9 +27881,9 @@ TEXT ·cube64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1960
+	JGE          stepped1979
 
-step1959:
+step1978:
 	VMOVUPS    (CX)(DI*1), Y0
 	PREFETCHT0 1024(AX)(DI*1)
 	VMULPD     Y0, Y0, Y1
@@ -27543,24 +27904,24 @@ step1959:
 	VMOVUPS    Y3, 96(AX)(DI*1)
 	ADDQ       $0x00000080, DI
 	CMPQ       DI, BX
-	JL         step1959
+	JL         step1978
 
-stepped1960:
+stepped1979:
 	CMPQ DI, SI
-	JGE  stepped1962
+	JGE  stepped1981
 
-step1961:
+step1980:
 	VMOVUPS (CX)(DI*1), Y0
 	VMULPD  Y0, Y0, Y1
 	VMULPD  Y0, Y1, Y0
 	VMOVUPS Y0, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
-	JL      step1961
+	JL      step1980
 
-stepped1962:
+stepped1981:
 	CMPQ       DI, DX
-	JGE        swept1963
+	JGE        swept1982
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -27571,35 +27932,35 @@ stepped1962:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1965
+	JZ         skip1984
 	VMOVUPS    Y1, (AX)
-	JMP        stored1964
+	JMP        stored1983
 
-skip1965:
+skip1984:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1966
+	JZ           skip1985
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1966:
+skip1985:
 	TESTL   $0x00000002, CX
-	JZ      skip1967
+	JZ      skip1986
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1967:
+skip1986:
 	TESTL  $0x00000001, CX
-	JZ     skip1968
+	JZ     skip1987
 	VMOVSS X0, (AX)
 
-skip1968:
-stored1964:
-swept1963:
+skip1987:
+stored1983:
+swept1982:
 	VZEROUPPER
 	RET
 
@@ -27615,9 +27976,9 @@ TEXT ·inverseSquare64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped1970
+	JGE          stepped1989
 
-step1969:
+step1988:
 	VMOVUPS      (CX)(SI*1), Y0
 	PREFETCHT0   1024(AX)(SI*1)
 	VMOVUPS      bits3ff0000000000000<>+0(SB), Y1
@@ -27635,11 +27996,11 @@ step1969:
 	VMOVUPS      Y0, (AX)(SI*1)
 	ADDQ         $0x00000020, SI
 	CMPQ         SI, BX
-	JL           step1969
+	JL           step1988
 
-stepped1970:
+stepped1989:
 	CMPQ         SI, DX
-	JGE          swept1971
+	JGE          swept1990
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -27660,213 +28021,12 @@ stepped1970:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(SI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1973
+	JZ           skip1992
 	VMOVUPS      Y1, (AX)
-	JMP          stored1972
-
-skip1973:
-	VMOVUPS      Y1, Y0
-	TESTL        $0x00000008, CX
-	JZ           skip1974
-	VMOVUPS      X0, (AX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, AX
-	SHRL         $0x04, CX
-
-skip1974:
-	TESTL   $0x00000002, CX
-	JZ      skip1975
-	VMOVQ   X0, (AX)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $0x08, AX
-	SHRL    $0x02, CX
-
-skip1975:
-	TESTL  $0x00000001, CX
-	JZ     skip1976
-	VMOVSS X0, (AX)
-
-skip1976:
-stored1972:
-swept1971:
-	VZEROUPPER
-	RET
-
-DATA bits7ff0000000000000<>+0(SB)/8, $0x7ff0000000000000
-DATA bits7ff0000000000000<>+8(SB)/8, $0x7ff0000000000000
-DATA bits7ff0000000000000<>+16(SB)/8, $0x7ff0000000000000
-DATA bits7ff0000000000000<>+24(SB)/8, $0x7ff0000000000000
-GLOBL bits7ff0000000000000<>(SB), RODATA|NOPTR, $32
-
-// func conjugate64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX, MMX+
-TEXT ·conjugate64(SB), NOSPLIT, $0-48
-	VBROADCASTSD s+40(FP), Y0
-	MOVQ         out+8(FP), AX
-	MOVQ         a+16(FP), CX
-	MOVQ         n+0(FP), DX
-	SHLQ         $0x03, DX
-	MOVQ         DX, BX
-	SUBQ         $0x0000007f, BX
-	MOVQ         DX, SI
-	SUBQ         $0x0000001f, SI
-	XORQ         DI, DI
-	CMPQ         DI, BX
-	JGE          stepped1978
-
-step1977:
-	VMOVUPS    (CX)(DI*1), Y0
-	PREFETCHT0 1024(AX)(DI*1)
-	VXORPS     Y1, Y1, Y1
-	VUNPCKLPD  bits8000000000000000<>+0(SB), Y1, Y1
-	VXORPS     Y1, Y0, Y0
-	VMOVUPS    32(CX)(DI*1), Y1
-	VXORPS     Y2, Y2, Y2
-	VUNPCKLPD  bits8000000000000000<>+0(SB), Y2, Y2
-	VXORPS     Y2, Y1, Y1
-	VMOVUPS    64(CX)(DI*1), Y2
-	PREFETCHT0 1088(AX)(DI*1)
-	VXORPS     Y3, Y3, Y3
-	VUNPCKLPD  bits8000000000000000<>+0(SB), Y3, Y3
-	VXORPS     Y3, Y2, Y2
-	VMOVUPS    96(CX)(DI*1), Y3
-	VXORPS     Y4, Y4, Y4
-	VUNPCKLPD  bits8000000000000000<>+0(SB), Y4, Y4
-	VXORPS     Y4, Y3, Y3
-	VMOVUPS    Y0, (AX)(DI*1)
-	VMOVUPS    Y1, 32(AX)(DI*1)
-	VMOVUPS    Y2, 64(AX)(DI*1)
-	VMOVUPS    Y3, 96(AX)(DI*1)
-	ADDQ       $0x00000080, DI
-	CMPQ       DI, BX
-	JL         step1977
-
-stepped1978:
-	CMPQ DI, SI
-	JGE  stepped1980
-
-step1979:
-	VMOVUPS   (CX)(DI*1), Y0
-	VXORPS    Y1, Y1, Y1
-	VUNPCKLPD bits8000000000000000<>+0(SB), Y1, Y1
-	VXORPS    Y1, Y0, Y0
-	VMOVUPS   Y0, (AX)(DI*1)
-	ADDQ      $0x00000020, DI
-	CMPQ      DI, SI
-	JL        step1979
-
-stepped1980:
-	CMPQ       DI, DX
-	JGE        swept1981
-	ANDQ       $0x1f, DX
-	LEAQ       maskWindow<>+32(SB), BX
-	SUBQ       DX, BX
-	VMOVUPS    (BX), Y0
-	VMASKMOVPS (CX)(DI*1), Y0, Y1
-	VXORPS     Y2, Y2, Y2
-	VUNPCKLPD  bits8000000000000000<>+0(SB), Y2, Y2
-	VXORPS     Y2, Y1, Y1
-	VMOVMSKPS  Y0, CX
-	LEAQ       (AX)(DI*1), AX
-	TESTL      $0x00000080, CX
-	JZ         skip1983
-	VMOVUPS    Y1, (AX)
-	JMP        stored1982
-
-skip1983:
-	VMOVUPS      Y1, Y0
-	TESTL        $0x00000008, CX
-	JZ           skip1984
-	VMOVUPS      X0, (AX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, AX
-	SHRL         $0x04, CX
-
-skip1984:
-	TESTL   $0x00000002, CX
-	JZ      skip1985
-	VMOVQ   X0, (AX)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $0x08, AX
-	SHRL    $0x02, CX
-
-skip1985:
-	TESTL  $0x00000001, CX
-	JZ     skip1986
-	VMOVSS X0, (AX)
-
-skip1986:
-stored1982:
-swept1981:
-	VZEROUPPER
-	RET
-
-// func pairVectors64(bytes int, out *float64, a *float64, b *float64)
-// Requires: AVX, MMX+
-TEXT ·pairVectors64(SB), NOSPLIT, $0-32
-	MOVQ out+8(FP), AX
-	MOVQ a+16(FP), CX
-	MOVQ b+24(FP), DX
-	MOVQ bytes+0(FP), BX
-	XORQ SI, SI
-
-pair1987:
-	PREFETCHT0 1024(AX)(SI*2)
-	VMOVUPS    (CX)(SI*1), Y0
-	VMOVUPS    (DX)(SI*1), Y1
-	VUNPCKLPD  Y1, Y0, Y2
-	VUNPCKHPD  Y1, Y0, Y0
-	VPERM2F128 $0x20, Y0, Y2, Y1
-	VMOVUPS    Y1, (AX)(SI*2)
-	VPERM2F128 $0x31, Y0, Y2, Y0
-	VMOVUPS    Y0, 32(AX)(SI*2)
-	ADDQ       $0x20, SI
-	CMPQ       SI, BX
-	JL         pair1987
-	VZEROUPPER
-	RET
-
-// func divBy64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX, MMX+
-TEXT ·divBy64(SB), NOSPLIT, $0-48
-	VBROADCASTSD s+40(FP), Y0
-	MOVQ         out+8(FP), AX
-	MOVQ         a+16(FP), CX
-	MOVQ         n+0(FP), DX
-	SHLQ         $0x03, DX
-	MOVQ         DX, BX
-	SUBQ         $0x0000001f, BX
-	XORQ         SI, SI
-	CMPQ         SI, BX
-	JGE          stepped1989
-
-step1988:
-	VMOVUPS    (CX)(SI*1), Y1
-	PREFETCHT0 1024(AX)(SI*1)
-	VDIVPD     Y0, Y1, Y1
-	VMOVUPS    Y1, (AX)(SI*1)
-	ADDQ       $0x00000020, SI
-	CMPQ       SI, BX
-	JL         step1988
-
-stepped1989:
-	CMPQ       SI, DX
-	JGE        swept1990
-	ANDQ       $0x1f, DX
-	LEAQ       maskWindow<>+32(SB), BX
-	SUBQ       DX, BX
-	VMOVUPS    (BX), Y1
-	VMASKMOVPS (CX)(SI*1), Y1, Y2
-	VDIVPD     Y0, Y2, Y0
-	VMOVMSKPS  Y1, CX
-	LEAQ       (AX)(SI*1), AX
-	TESTL      $0x00000080, CX
-	JZ         skip1992
-	VMOVUPS    Y0, (AX)
-	JMP        stored1991
+	JMP          stored1991
 
 skip1992:
-	VMOVUPS      Y0, Y0
+	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
 	JZ           skip1993
 	VMOVUPS      X0, (AX)
@@ -27893,6 +28053,207 @@ swept1990:
 	VZEROUPPER
 	RET
 
+DATA bits7ff0000000000000<>+0(SB)/8, $0x7ff0000000000000
+DATA bits7ff0000000000000<>+8(SB)/8, $0x7ff0000000000000
+DATA bits7ff0000000000000<>+16(SB)/8, $0x7ff0000000000000
+DATA bits7ff0000000000000<>+24(SB)/8, $0x7ff0000000000000
+GLOBL bits7ff0000000000000<>(SB), RODATA|NOPTR, $32
+
+// func conjugate64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+// Requires: AVX, MMX+
+TEXT ·conjugate64(SB), NOSPLIT, $0-48
+	VBROADCASTSD s+40(FP), Y0
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         n+0(FP), DX
+	SHLQ         $0x03, DX
+	MOVQ         DX, BX
+	SUBQ         $0x0000007f, BX
+	MOVQ         DX, SI
+	SUBQ         $0x0000001f, SI
+	XORQ         DI, DI
+	CMPQ         DI, BX
+	JGE          stepped1997
+
+step1996:
+	VMOVUPS    (CX)(DI*1), Y0
+	PREFETCHT0 1024(AX)(DI*1)
+	VXORPS     Y1, Y1, Y1
+	VUNPCKLPD  bits8000000000000000<>+0(SB), Y1, Y1
+	VXORPS     Y1, Y0, Y0
+	VMOVUPS    32(CX)(DI*1), Y1
+	VXORPS     Y2, Y2, Y2
+	VUNPCKLPD  bits8000000000000000<>+0(SB), Y2, Y2
+	VXORPS     Y2, Y1, Y1
+	VMOVUPS    64(CX)(DI*1), Y2
+	PREFETCHT0 1088(AX)(DI*1)
+	VXORPS     Y3, Y3, Y3
+	VUNPCKLPD  bits8000000000000000<>+0(SB), Y3, Y3
+	VXORPS     Y3, Y2, Y2
+	VMOVUPS    96(CX)(DI*1), Y3
+	VXORPS     Y4, Y4, Y4
+	VUNPCKLPD  bits8000000000000000<>+0(SB), Y4, Y4
+	VXORPS     Y4, Y3, Y3
+	VMOVUPS    Y0, (AX)(DI*1)
+	VMOVUPS    Y1, 32(AX)(DI*1)
+	VMOVUPS    Y2, 64(AX)(DI*1)
+	VMOVUPS    Y3, 96(AX)(DI*1)
+	ADDQ       $0x00000080, DI
+	CMPQ       DI, BX
+	JL         step1996
+
+stepped1997:
+	CMPQ DI, SI
+	JGE  stepped1999
+
+step1998:
+	VMOVUPS   (CX)(DI*1), Y0
+	VXORPS    Y1, Y1, Y1
+	VUNPCKLPD bits8000000000000000<>+0(SB), Y1, Y1
+	VXORPS    Y1, Y0, Y0
+	VMOVUPS   Y0, (AX)(DI*1)
+	ADDQ      $0x00000020, DI
+	CMPQ      DI, SI
+	JL        step1998
+
+stepped1999:
+	CMPQ       DI, DX
+	JGE        swept2000
+	ANDQ       $0x1f, DX
+	LEAQ       maskWindow<>+32(SB), BX
+	SUBQ       DX, BX
+	VMOVUPS    (BX), Y0
+	VMASKMOVPS (CX)(DI*1), Y0, Y1
+	VXORPS     Y2, Y2, Y2
+	VUNPCKLPD  bits8000000000000000<>+0(SB), Y2, Y2
+	VXORPS     Y2, Y1, Y1
+	VMOVMSKPS  Y0, CX
+	LEAQ       (AX)(DI*1), AX
+	TESTL      $0x00000080, CX
+	JZ         skip2002
+	VMOVUPS    Y1, (AX)
+	JMP        stored2001
+
+skip2002:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip2003
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip2003:
+	TESTL   $0x00000002, CX
+	JZ      skip2004
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip2004:
+	TESTL  $0x00000001, CX
+	JZ     skip2005
+	VMOVSS X0, (AX)
+
+skip2005:
+stored2001:
+swept2000:
+	VZEROUPPER
+	RET
+
+// func pairVectors64(bytes int, out *float64, a *float64, b *float64)
+// Requires: AVX, MMX+
+TEXT ·pairVectors64(SB), NOSPLIT, $0-32
+	MOVQ out+8(FP), AX
+	MOVQ a+16(FP), CX
+	MOVQ b+24(FP), DX
+	MOVQ bytes+0(FP), BX
+	XORQ SI, SI
+
+pair2006:
+	PREFETCHT0 1024(AX)(SI*2)
+	VMOVUPS    (CX)(SI*1), Y0
+	VMOVUPS    (DX)(SI*1), Y1
+	VUNPCKLPD  Y1, Y0, Y2
+	VUNPCKHPD  Y1, Y0, Y0
+	VPERM2F128 $0x20, Y0, Y2, Y1
+	VMOVUPS    Y1, (AX)(SI*2)
+	VPERM2F128 $0x31, Y0, Y2, Y0
+	VMOVUPS    Y0, 32(AX)(SI*2)
+	ADDQ       $0x20, SI
+	CMPQ       SI, BX
+	JL         pair2006
+	VZEROUPPER
+	RET
+
+// func divBy64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+// Requires: AVX, MMX+
+TEXT ·divBy64(SB), NOSPLIT, $0-48
+	VBROADCASTSD s+40(FP), Y0
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         n+0(FP), DX
+	SHLQ         $0x03, DX
+	MOVQ         DX, BX
+	SUBQ         $0x0000001f, BX
+	XORQ         SI, SI
+	CMPQ         SI, BX
+	JGE          stepped2008
+
+step2007:
+	VMOVUPS    (CX)(SI*1), Y1
+	PREFETCHT0 1024(AX)(SI*1)
+	VDIVPD     Y0, Y1, Y1
+	VMOVUPS    Y1, (AX)(SI*1)
+	ADDQ       $0x00000020, SI
+	CMPQ       SI, BX
+	JL         step2007
+
+stepped2008:
+	CMPQ       SI, DX
+	JGE        swept2009
+	ANDQ       $0x1f, DX
+	LEAQ       maskWindow<>+32(SB), BX
+	SUBQ       DX, BX
+	VMOVUPS    (BX), Y1
+	VMASKMOVPS (CX)(SI*1), Y1, Y2
+	VDIVPD     Y0, Y2, Y0
+	VMOVMSKPS  Y1, CX
+	LEAQ       (AX)(SI*1), AX
+	TESTL      $0x00000080, CX
+	JZ         skip2011
+	VMOVUPS    Y0, (AX)
+	JMP        stored2010
+
+skip2011:
+	VMOVUPS      Y0, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip2012
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip2012:
+	TESTL   $0x00000002, CX
+	JZ      skip2013
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip2013:
+	TESTL  $0x00000001, CX
+	JZ     skip2014
+	VMOVSS X0, (AX)
+
+skip2014:
+stored2010:
+swept2009:
+	VZEROUPPER
+	RET
+
 // func divInto64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
 // Requires: AVX, MMX+
 TEXT ·divInto64(SB), NOSPLIT, $0-48
@@ -27905,20 +28266,20 @@ TEXT ·divInto64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped1997
+	JGE          stepped2016
 
-step1996:
+step2015:
 	VMOVUPS    (CX)(SI*1), Y1
 	PREFETCHT0 1024(AX)(SI*1)
 	VDIVPD     Y1, Y0, Y1
 	VMOVUPS    Y1, (AX)(SI*1)
 	ADDQ       $0x00000020, SI
 	CMPQ       SI, BX
-	JL         step1996
+	JL         step2015
 
-stepped1997:
+stepped2016:
 	CMPQ       SI, DX
-	JGE        swept1998
+	JGE        swept2017
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -27928,35 +28289,35 @@ stepped1997:
 	VMOVMSKPS  Y1, CX
 	LEAQ       (AX)(SI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip2000
+	JZ         skip2019
 	VMOVUPS    Y0, (AX)
-	JMP        stored1999
+	JMP        stored2018
 
-skip2000:
+skip2019:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2001
+	JZ           skip2020
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2001:
+skip2020:
 	TESTL   $0x00000002, CX
-	JZ      skip2002
+	JZ      skip2021
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2002:
+skip2021:
 	TESTL  $0x00000001, CX
-	JZ     skip2003
+	JZ     skip2022
 	VMOVSS X0, (AX)
 
-skip2003:
-stored1999:
-swept1998:
+skip2022:
+stored2018:
+swept2017:
 	VZEROUPPER
 	RET
 
@@ -27979,9 +28340,9 @@ TEXT ·addProduct64(SB), NOSPLIT, $96-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped2005
+	JGE          stepped2024
 
-step2004:
+step2023:
 	VMOVUPS     (CX)(DI*1), Y0
 	PREFETCHT0  1024(AX)(DI*1)
 	VMOVUPS     (SP), Y1
@@ -28006,13 +28367,13 @@ step2004:
 	VMOVUPS     Y3, 96(AX)(DI*1)
 	ADDQ        $0x00000080, DI
 	CMPQ        DI, BX
-	JL          step2004
+	JL          step2023
 
-stepped2005:
+stepped2024:
 	CMPQ DI, SI
-	JGE  stepped2007
+	JGE  stepped2026
 
-step2006:
+step2025:
 	VMOVUPS     (CX)(DI*1), Y0
 	VMOVUPS     (SP), Y1
 	VMOVUPS     Y0, Y0
@@ -28020,11 +28381,11 @@ step2006:
 	VMOVUPS     Y0, (AX)(DI*1)
 	ADDQ        $0x00000020, DI
 	CMPQ        DI, SI
-	JL          step2006
+	JL          step2025
 
-stepped2007:
+stepped2026:
 	CMPQ        DI, DX
-	JGE         swept2008
+	JGE         swept2027
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -28036,35 +28397,35 @@ stepped2007:
 	VMOVMSKPS   Y0, CX
 	LEAQ        (AX)(DI*1), AX
 	TESTL       $0x00000080, CX
-	JZ          skip2010
+	JZ          skip2029
 	VMOVUPS     Y1, (AX)
-	JMP         stored2009
+	JMP         stored2028
 
-skip2010:
+skip2029:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2011
+	JZ           skip2030
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2011:
+skip2030:
 	TESTL   $0x00000002, CX
-	JZ      skip2012
+	JZ      skip2031
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2012:
+skip2031:
 	TESTL  $0x00000001, CX
-	JZ     skip2013
+	JZ     skip2032
 	VMOVSS X0, (AX)
 
-skip2013:
-stored2009:
-swept2008:
+skip2032:
+stored2028:
+swept2027:
 	VZEROUPPER
 	RET
 
@@ -28087,9 +28448,9 @@ TEXT ·affine64(SB), NOSPLIT, $96-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped2015
+	JGE          stepped2034
 
-step2014:
+step2033:
 	VMOVUPS     (CX)(DI*1), Y0
 	PREFETCHT0  1024(AX)(DI*1)
 	VMOVUPS     32(SP), Y1
@@ -28110,24 +28471,24 @@ step2014:
 	VMOVUPS     Y4, 96(AX)(DI*1)
 	ADDQ        $0x00000080, DI
 	CMPQ        DI, BX
-	JL          step2014
+	JL          step2033
 
-stepped2015:
+stepped2034:
 	CMPQ DI, SI
-	JGE  stepped2017
+	JGE  stepped2036
 
-step2016:
+step2035:
 	VMOVUPS     (CX)(DI*1), Y0
 	VMOVUPS     32(SP), Y1
 	VFMADD231PD (SP), Y0, Y1
 	VMOVUPS     Y1, (AX)(DI*1)
 	ADDQ        $0x00000020, DI
 	CMPQ        DI, SI
-	JL          step2016
+	JL          step2035
 
-stepped2017:
+stepped2036:
 	CMPQ        DI, DX
-	JGE         swept2018
+	JGE         swept2037
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -28138,35 +28499,35 @@ stepped2017:
 	VMOVMSKPS   Y0, CX
 	LEAQ        (AX)(DI*1), AX
 	TESTL       $0x00000080, CX
-	JZ          skip2020
+	JZ          skip2039
 	VMOVUPS     Y2, (AX)
-	JMP         stored2019
+	JMP         stored2038
 
-skip2020:
+skip2039:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2021
+	JZ           skip2040
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2021:
+skip2040:
 	TESTL   $0x00000002, CX
-	JZ      skip2022
+	JZ      skip2041
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2022:
+skip2041:
 	TESTL  $0x00000001, CX
-	JZ     skip2023
+	JZ     skip2042
 	VMOVSS X0, (AX)
 
-skip2023:
-stored2019:
-swept2018:
+skip2042:
+stored2038:
+swept2037:
 	VZEROUPPER
 	RET
 
@@ -28185,9 +28546,9 @@ TEXT ·squaredGap64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped2025
+	JGE          stepped2044
 
-step2024:
+step2043:
 	VMOVUPS    (CX)(R8*1), Y0
 	VMOVUPS    (DX)(R8*1), Y1
 	PREFETCHT0 1024(AX)(R8*1)
@@ -28201,13 +28562,13 @@ step2024:
 	VMOVUPS    Y1, 32(AX)(R8*1)
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, SI
-	JL         step2024
+	JL         step2043
 
-stepped2025:
+stepped2044:
 	CMPQ R8, DI
-	JGE  stepped2027
+	JGE  stepped2046
 
-step2026:
+step2045:
 	VMOVUPS (CX)(R8*1), Y0
 	VMOVUPS (DX)(R8*1), Y1
 	VSUBPD  Y1, Y0, Y0
@@ -28215,11 +28576,11 @@ step2026:
 	VMOVUPS Y0, (AX)(R8*1)
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JL      step2026
+	JL      step2045
 
-stepped2027:
+stepped2046:
 	CMPQ       R8, BX
-	JGE        swept2028
+	JGE        swept2047
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -28231,35 +28592,35 @@ stepped2027:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(R8*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip2030
+	JZ         skip2049
 	VMOVUPS    Y1, (AX)
-	JMP        stored2029
+	JMP        stored2048
 
-skip2030:
+skip2049:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2031
+	JZ           skip2050
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2031:
+skip2050:
 	TESTL   $0x00000002, CX
-	JZ      skip2032
+	JZ      skip2051
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2032:
+skip2051:
 	TESTL  $0x00000001, CX
-	JZ     skip2033
+	JZ     skip2052
 	VMOVSS X0, (AX)
 
-skip2033:
-stored2029:
-swept2028:
+skip2052:
+stored2048:
+swept2047:
 	VZEROUPPER
 	RET
 
@@ -28277,9 +28638,9 @@ TEXT ·neg64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped2035
+	JGE          stepped2054
 
-step2034:
+step2053:
 	VMOVUPS    (CX)(DI*1), Y0
 	PREFETCHT0 1024(AX)(DI*1)
 	VXORPS     bits8000000000000000<>+0(SB), Y0, Y0
@@ -28296,23 +28657,23 @@ step2034:
 	VMOVUPS    Y3, 96(AX)(DI*1)
 	ADDQ       $0x00000080, DI
 	CMPQ       DI, BX
-	JL         step2034
+	JL         step2053
 
-stepped2035:
+stepped2054:
 	CMPQ DI, SI
-	JGE  stepped2037
+	JGE  stepped2056
 
-step2036:
+step2055:
 	VMOVUPS (CX)(DI*1), Y0
 	VXORPS  bits8000000000000000<>+0(SB), Y0, Y0
 	VMOVUPS Y0, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
-	JL      step2036
+	JL      step2055
 
-stepped2037:
+stepped2056:
 	CMPQ       DI, DX
-	JGE        swept2038
+	JGE        swept2057
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -28322,35 +28683,35 @@ stepped2037:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip2040
+	JZ         skip2059
 	VMOVUPS    Y1, (AX)
-	JMP        stored2039
+	JMP        stored2058
 
-skip2040:
+skip2059:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2041
+	JZ           skip2060
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2041:
+skip2060:
 	TESTL   $0x00000002, CX
-	JZ      skip2042
+	JZ      skip2061
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2042:
+skip2061:
 	TESTL  $0x00000001, CX
-	JZ     skip2043
+	JZ     skip2062
 	VMOVSS X0, (AX)
 
-skip2043:
-stored2039:
-swept2038:
+skip2062:
+stored2058:
+swept2057:
 	VZEROUPPER
 	RET
 
@@ -28368,9 +28729,9 @@ TEXT ·abs64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped2045
+	JGE          stepped2064
 
-step2044:
+step2063:
 	VMOVUPS    (CX)(DI*1), Y0
 	PREFETCHT0 1024(AX)(DI*1)
 	VANDPS     bits7fffffffffffffff<>+0(SB), Y0, Y0
@@ -28387,23 +28748,23 @@ step2044:
 	VMOVUPS    Y3, 96(AX)(DI*1)
 	ADDQ       $0x00000080, DI
 	CMPQ       DI, BX
-	JL         step2044
+	JL         step2063
 
-stepped2045:
+stepped2064:
 	CMPQ DI, SI
-	JGE  stepped2047
+	JGE  stepped2066
 
-step2046:
+step2065:
 	VMOVUPS (CX)(DI*1), Y0
 	VANDPS  bits7fffffffffffffff<>+0(SB), Y0, Y0
 	VMOVUPS Y0, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
-	JL      step2046
+	JL      step2065
 
-stepped2047:
+stepped2066:
 	CMPQ       DI, DX
-	JGE        swept2048
+	JGE        swept2067
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -28413,35 +28774,35 @@ stepped2047:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip2050
+	JZ         skip2069
 	VMOVUPS    Y1, (AX)
-	JMP        stored2049
+	JMP        stored2068
 
-skip2050:
+skip2069:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2051
+	JZ           skip2070
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2051:
+skip2070:
 	TESTL   $0x00000002, CX
-	JZ      skip2052
+	JZ      skip2071
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2052:
+skip2071:
 	TESTL  $0x00000001, CX
-	JZ     skip2053
+	JZ     skip2072
 	VMOVSS X0, (AX)
 
-skip2053:
-stored2049:
-swept2048:
+skip2072:
+stored2068:
+swept2067:
 	VZEROUPPER
 	RET
 
@@ -28459,9 +28820,9 @@ TEXT ·sign64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped2055
+	JGE          stepped2074
 
-step2054:
+step2073:
 	VMOVUPS    (CX)(DI*1), Y0
 	PREFETCHT0 1024(AX)(DI*1)
 	VANDPS     bits8000000000000000<>+0(SB), Y0, Y1
@@ -28481,13 +28842,13 @@ step2054:
 	VMOVUPS    Y1, 32(AX)(DI*1)
 	ADDQ       $0x00000040, DI
 	CMPQ       DI, BX
-	JL         step2054
+	JL         step2073
 
-stepped2055:
+stepped2074:
 	CMPQ DI, SI
-	JGE  stepped2057
+	JGE  stepped2076
 
-step2056:
+step2075:
 	VMOVUPS (CX)(DI*1), Y0
 	VANDPS  bits8000000000000000<>+0(SB), Y0, Y1
 	VORPS   bits3ff0000000000000<>+0(SB), Y1, Y1
@@ -28498,11 +28859,11 @@ step2056:
 	VMOVUPS Y0, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
-	JL      step2056
+	JL      step2075
 
-stepped2057:
+stepped2076:
 	CMPQ       DI, DX
-	JGE        swept2058
+	JGE        swept2077
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -28517,35 +28878,35 @@ stepped2057:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip2060
+	JZ         skip2079
 	VMOVUPS    Y1, (AX)
-	JMP        stored2059
+	JMP        stored2078
 
-skip2060:
+skip2079:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2061
+	JZ           skip2080
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2061:
+skip2080:
 	TESTL   $0x00000002, CX
-	JZ      skip2062
+	JZ      skip2081
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2062:
+skip2081:
 	TESTL  $0x00000001, CX
-	JZ     skip2063
+	JZ     skip2082
 	VMOVSS X0, (AX)
 
-skip2063:
-stored2059:
-swept2058:
+skip2082:
+stored2078:
+swept2077:
 	VZEROUPPER
 	RET
 
@@ -28563,9 +28924,9 @@ TEXT ·round64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped2065
+	JGE          stepped2084
 
-step2064:
+step2083:
 	VMOVUPS    (CX)(DI*1), Y0
 	PREFETCHT0 1024(AX)(DI*1)
 	VROUNDPD   $0x00, Y0, Y0
@@ -28575,23 +28936,23 @@ step2064:
 	VMOVUPS    Y0, 32(AX)(DI*1)
 	ADDQ       $0x00000040, DI
 	CMPQ       DI, BX
-	JL         step2064
+	JL         step2083
 
-stepped2065:
+stepped2084:
 	CMPQ DI, SI
-	JGE  stepped2067
+	JGE  stepped2086
 
-step2066:
+step2085:
 	VMOVUPS  (CX)(DI*1), Y0
 	VROUNDPD $0x00, Y0, Y0
 	VMOVUPS  Y0, (AX)(DI*1)
 	ADDQ     $0x00000020, DI
 	CMPQ     DI, SI
-	JL       step2066
+	JL       step2085
 
-stepped2067:
+stepped2086:
 	CMPQ       DI, DX
-	JGE        swept2068
+	JGE        swept2087
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -28601,35 +28962,35 @@ stepped2067:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip2070
+	JZ         skip2089
 	VMOVUPS    Y1, (AX)
-	JMP        stored2069
+	JMP        stored2088
 
-skip2070:
+skip2089:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2071
+	JZ           skip2090
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2071:
+skip2090:
 	TESTL   $0x00000002, CX
-	JZ      skip2072
+	JZ      skip2091
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2072:
+skip2091:
 	TESTL  $0x00000001, CX
-	JZ     skip2073
+	JZ     skip2092
 	VMOVSS X0, (AX)
 
-skip2073:
-stored2069:
-swept2068:
+skip2092:
+stored2088:
+swept2087:
 	VZEROUPPER
 	RET
 
@@ -28647,9 +29008,9 @@ TEXT ·floor64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped2075
+	JGE          stepped2094
 
-step2074:
+step2093:
 	VMOVUPS    (CX)(DI*1), Y0
 	PREFETCHT0 1024(AX)(DI*1)
 	VROUNDPD   $0x01, Y0, Y0
@@ -28659,23 +29020,23 @@ step2074:
 	VMOVUPS    Y0, 32(AX)(DI*1)
 	ADDQ       $0x00000040, DI
 	CMPQ       DI, BX
-	JL         step2074
+	JL         step2093
 
-stepped2075:
+stepped2094:
 	CMPQ DI, SI
-	JGE  stepped2077
+	JGE  stepped2096
 
-step2076:
+step2095:
 	VMOVUPS  (CX)(DI*1), Y0
 	VROUNDPD $0x01, Y0, Y0
 	VMOVUPS  Y0, (AX)(DI*1)
 	ADDQ     $0x00000020, DI
 	CMPQ     DI, SI
-	JL       step2076
+	JL       step2095
 
-stepped2077:
+stepped2096:
 	CMPQ       DI, DX
-	JGE        swept2078
+	JGE        swept2097
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -28685,35 +29046,35 @@ stepped2077:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip2080
+	JZ         skip2099
 	VMOVUPS    Y1, (AX)
-	JMP        stored2079
+	JMP        stored2098
 
-skip2080:
+skip2099:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2081
+	JZ           skip2100
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2081:
+skip2100:
 	TESTL   $0x00000002, CX
-	JZ      skip2082
+	JZ      skip2101
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2082:
+skip2101:
 	TESTL  $0x00000001, CX
-	JZ     skip2083
+	JZ     skip2102
 	VMOVSS X0, (AX)
 
-skip2083:
-stored2079:
-swept2078:
+skip2102:
+stored2098:
+swept2097:
 	VZEROUPPER
 	RET
 
@@ -28731,9 +29092,9 @@ TEXT ·ceil64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped2085
+	JGE          stepped2104
 
-step2084:
+step2103:
 	VMOVUPS    (CX)(DI*1), Y0
 	PREFETCHT0 1024(AX)(DI*1)
 	VROUNDPD   $0x02, Y0, Y0
@@ -28743,23 +29104,23 @@ step2084:
 	VMOVUPS    Y0, 32(AX)(DI*1)
 	ADDQ       $0x00000040, DI
 	CMPQ       DI, BX
-	JL         step2084
+	JL         step2103
 
-stepped2085:
+stepped2104:
 	CMPQ DI, SI
-	JGE  stepped2087
+	JGE  stepped2106
 
-step2086:
+step2105:
 	VMOVUPS  (CX)(DI*1), Y0
 	VROUNDPD $0x02, Y0, Y0
 	VMOVUPS  Y0, (AX)(DI*1)
 	ADDQ     $0x00000020, DI
 	CMPQ     DI, SI
-	JL       step2086
+	JL       step2105
 
-stepped2087:
+stepped2106:
 	CMPQ       DI, DX
-	JGE        swept2088
+	JGE        swept2107
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -28769,35 +29130,35 @@ stepped2087:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip2090
+	JZ         skip2109
 	VMOVUPS    Y1, (AX)
-	JMP        stored2089
+	JMP        stored2108
 
-skip2090:
+skip2109:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2091
+	JZ           skip2110
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2091:
+skip2110:
 	TESTL   $0x00000002, CX
-	JZ      skip2092
+	JZ      skip2111
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2092:
+skip2111:
 	TESTL  $0x00000001, CX
-	JZ     skip2093
+	JZ     skip2112
 	VMOVSS X0, (AX)
 
-skip2093:
-stored2089:
-swept2088:
+skip2112:
+stored2108:
+swept2107:
 	VZEROUPPER
 	RET
 
@@ -28815,9 +29176,9 @@ TEXT ·trunc64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped2095
+	JGE          stepped2114
 
-step2094:
+step2113:
 	VMOVUPS    (CX)(DI*1), Y0
 	PREFETCHT0 1024(AX)(DI*1)
 	VROUNDPD   $0x03, Y0, Y0
@@ -28827,23 +29188,23 @@ step2094:
 	VMOVUPS    Y0, 32(AX)(DI*1)
 	ADDQ       $0x00000040, DI
 	CMPQ       DI, BX
-	JL         step2094
+	JL         step2113
 
-stepped2095:
+stepped2114:
 	CMPQ DI, SI
-	JGE  stepped2097
+	JGE  stepped2116
 
-step2096:
+step2115:
 	VMOVUPS  (CX)(DI*1), Y0
 	VROUNDPD $0x03, Y0, Y0
 	VMOVUPS  Y0, (AX)(DI*1)
 	ADDQ     $0x00000020, DI
 	CMPQ     DI, SI
-	JL       step2096
+	JL       step2115
 
-stepped2097:
+stepped2116:
 	CMPQ       DI, DX
-	JGE        swept2098
+	JGE        swept2117
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -28853,35 +29214,35 @@ stepped2097:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip2100
+	JZ         skip2119
 	VMOVUPS    Y1, (AX)
-	JMP        stored2099
+	JMP        stored2118
 
-skip2100:
+skip2119:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2101
+	JZ           skip2120
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2101:
+skip2120:
 	TESTL   $0x00000002, CX
-	JZ      skip2102
+	JZ      skip2121
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2102:
+skip2121:
 	TESTL  $0x00000001, CX
-	JZ     skip2103
+	JZ     skip2122
 	VMOVSS X0, (AX)
 
-skip2103:
-stored2099:
-swept2098:
+skip2122:
+stored2118:
+swept2117:
 	VZEROUPPER
 	RET
 
@@ -28900,9 +29261,9 @@ TEXT ·maximum64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped2105
+	JGE          stepped2124
 
-step2104:
+step2123:
 	VMOVUPS    (CX)(R8*1), Y0
 	VMOVUPS    (DX)(R8*1), Y1
 	PREFETCHT0 1024(AX)(R8*1)
@@ -28918,13 +29279,13 @@ step2104:
 	VMOVUPS    Y0, 32(AX)(R8*1)
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, SI
-	JL         step2104
+	JL         step2123
 
-stepped2105:
+stepped2124:
 	CMPQ R8, DI
-	JGE  stepped2107
+	JGE  stepped2126
 
-step2106:
+step2125:
 	VMOVUPS   (CX)(R8*1), Y0
 	VMOVUPS   (DX)(R8*1), Y1
 	VCMPPD    $0x03, Y0, Y0, Y2
@@ -28933,11 +29294,11 @@ step2106:
 	VMOVUPS   Y0, (AX)(R8*1)
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step2106
+	JL        step2125
 
-stepped2107:
+stepped2126:
 	CMPQ       R8, BX
-	JGE        swept2108
+	JGE        swept2127
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -28950,35 +29311,35 @@ stepped2107:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(R8*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip2110
+	JZ         skip2129
 	VMOVUPS    Y1, (AX)
-	JMP        stored2109
+	JMP        stored2128
 
-skip2110:
+skip2129:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2111
+	JZ           skip2130
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2111:
+skip2130:
 	TESTL   $0x00000002, CX
-	JZ      skip2112
+	JZ      skip2131
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2112:
+skip2131:
 	TESTL  $0x00000001, CX
-	JZ     skip2113
+	JZ     skip2132
 	VMOVSS X0, (AX)
 
-skip2113:
-stored2109:
-swept2108:
+skip2132:
+stored2128:
+swept2127:
 	VZEROUPPER
 	RET
 
@@ -28997,9 +29358,9 @@ TEXT ·minimum64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped2115
+	JGE          stepped2134
 
-step2114:
+step2133:
 	VMOVUPS    (CX)(R8*1), Y0
 	VMOVUPS    (DX)(R8*1), Y1
 	PREFETCHT0 1024(AX)(R8*1)
@@ -29015,13 +29376,13 @@ step2114:
 	VMOVUPS    Y0, 32(AX)(R8*1)
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, SI
-	JL         step2114
+	JL         step2133
 
-stepped2115:
+stepped2134:
 	CMPQ R8, DI
-	JGE  stepped2117
+	JGE  stepped2136
 
-step2116:
+step2135:
 	VMOVUPS   (CX)(R8*1), Y0
 	VMOVUPS   (DX)(R8*1), Y1
 	VCMPPD    $0x03, Y0, Y0, Y2
@@ -29030,11 +29391,11 @@ step2116:
 	VMOVUPS   Y0, (AX)(R8*1)
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step2116
+	JL        step2135
 
-stepped2117:
+stepped2136:
 	CMPQ       R8, BX
-	JGE        swept2118
+	JGE        swept2137
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -29047,35 +29408,35 @@ stepped2117:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(R8*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip2120
+	JZ         skip2139
 	VMOVUPS    Y1, (AX)
-	JMP        stored2119
+	JMP        stored2138
 
-skip2120:
+skip2139:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2121
+	JZ           skip2140
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2121:
+skip2140:
 	TESTL   $0x00000002, CX
-	JZ      skip2122
+	JZ      skip2141
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2122:
+skip2141:
 	TESTL  $0x00000001, CX
-	JZ     skip2123
+	JZ     skip2142
 	VMOVSS X0, (AX)
 
-skip2123:
-stored2119:
-swept2118:
+skip2142:
+stored2138:
+swept2137:
 	VZEROUPPER
 	RET
 
@@ -29098,9 +29459,9 @@ TEXT ·clamp64(SB), NOSPLIT, $96-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped2125
+	JGE          stepped2144
 
-step2124:
+step2143:
 	VMOVUPS    (CX)(DI*1), Y0
 	PREFETCHT0 1024(AX)(DI*1)
 	VCMPPD     $0x03, Y0, Y0, Y1
@@ -29120,13 +29481,13 @@ step2124:
 	VMOVUPS    Y0, 32(AX)(DI*1)
 	ADDQ       $0x00000040, DI
 	CMPQ       DI, BX
-	JL         step2124
+	JL         step2143
 
-stepped2125:
+stepped2144:
 	CMPQ DI, SI
-	JGE  stepped2127
+	JGE  stepped2146
 
-step2126:
+step2145:
 	VMOVUPS   (CX)(DI*1), Y0
 	VCMPPD    $0x03, Y0, Y0, Y1
 	VMAXPD    (SP), Y0, Y2
@@ -29137,11 +29498,11 @@ step2126:
 	VMOVUPS   Y0, (AX)(DI*1)
 	ADDQ      $0x00000020, DI
 	CMPQ      DI, SI
-	JL        step2126
+	JL        step2145
 
-stepped2127:
+stepped2146:
 	CMPQ       DI, DX
-	JGE        swept2128
+	JGE        swept2147
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -29156,35 +29517,35 @@ stepped2127:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip2130
+	JZ         skip2149
 	VMOVUPS    Y1, (AX)
-	JMP        stored2129
+	JMP        stored2148
 
-skip2130:
+skip2149:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2131
+	JZ           skip2150
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2131:
+skip2150:
 	TESTL   $0x00000002, CX
-	JZ      skip2132
+	JZ      skip2151
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2132:
+skip2151:
 	TESTL  $0x00000001, CX
-	JZ     skip2133
+	JZ     skip2152
 	VMOVSS X0, (AX)
 
-skip2133:
-stored2129:
-swept2128:
+skip2152:
+stored2148:
+swept2147:
 	VZEROUPPER
 	RET
 
@@ -29204,9 +29565,9 @@ TEXT ·choose64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped2135
+	JGE          stepped2154
 
-step2134:
+step2153:
 	VMOVUPS    (CX)(R9*1), Y0
 	VMOVUPS    (DX)(R9*1), Y1
 	VMOVUPS    (BX)(R9*1), Y2
@@ -29224,13 +29585,13 @@ step2134:
 	VMOVUPS    Y0, 32(AX)(R9*1)
 	ADDQ       $0x00000040, R9
 	CMPQ       R9, DI
-	JL         step2134
+	JL         step2153
 
-stepped2135:
+stepped2154:
 	CMPQ R9, R8
-	JGE  stepped2137
+	JGE  stepped2156
 
-step2136:
+step2155:
 	VMOVUPS   (CX)(R9*1), Y0
 	VMOVUPS   (DX)(R9*1), Y1
 	VMOVUPS   (BX)(R9*1), Y2
@@ -29240,11 +29601,11 @@ step2136:
 	VMOVUPS   Y0, (AX)(R9*1)
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
-	JL        step2136
+	JL        step2155
 
-stepped2137:
+stepped2156:
 	CMPQ       R9, SI
-	JGE        swept2138
+	JGE        swept2157
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
 	SUBQ       SI, DI
@@ -29258,35 +29619,35 @@ stepped2137:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(R9*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip2140
+	JZ         skip2159
 	VMOVUPS    Y1, (AX)
-	JMP        stored2139
+	JMP        stored2158
 
-skip2140:
+skip2159:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2141
+	JZ           skip2160
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2141:
+skip2160:
 	TESTL   $0x00000002, CX
-	JZ      skip2142
+	JZ      skip2161
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2142:
+skip2161:
 	TESTL  $0x00000001, CX
-	JZ     skip2143
+	JZ     skip2162
 	VMOVSS X0, (AX)
 
-skip2143:
-stored2139:
-swept2138:
+skip2162:
+stored2158:
+swept2157:
 	VZEROUPPER
 	RET
 
@@ -29304,9 +29665,9 @@ TEXT ·exp64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped2145
+	JGE          stepped2164
 
-step2144:
+step2163:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VMOVUPS      bitsc087700000000000<>+0(SB), Y1
@@ -29410,13 +29771,13 @@ step2144:
 	VMOVUPS      Y2, 64(AX)(DI*1)
 	ADDQ         $0x00000060, DI
 	CMPQ         DI, BX
-	JL           step2144
+	JL           step2163
 
-stepped2145:
+stepped2164:
 	CMPQ DI, SI
-	JGE  stepped2147
+	JGE  stepped2166
 
-step2146:
+step2165:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMOVUPS      bitsc087700000000000<>+0(SB), Y1
 	VMAXPD       Y0, Y1, Y0
@@ -29452,11 +29813,11 @@ step2146:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step2146
+	JL           step2165
 
-stepped2147:
+stepped2166:
 	CMPQ         DI, DX
-	JGE          swept2148
+	JGE          swept2167
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -29496,35 +29857,35 @@ stepped2147:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2150
+	JZ           skip2169
 	VMOVUPS      Y1, (AX)
-	JMP          stored2149
+	JMP          stored2168
 
-skip2150:
+skip2169:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2151
+	JZ           skip2170
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2151:
+skip2170:
 	TESTL   $0x00000002, CX
-	JZ      skip2152
+	JZ      skip2171
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2152:
+skip2171:
 	TESTL  $0x00000001, CX
-	JZ     skip2153
+	JZ     skip2172
 	VMOVSS X0, (AX)
 
-skip2153:
-stored2149:
-swept2148:
+skip2172:
+stored2168:
+swept2167:
 	VZEROUPPER
 	RET
 
@@ -29644,9 +30005,9 @@ TEXT ·expm164(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped2155
+	JGE          stepped2174
 
-step2154:
+step2173:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VMOVUPS      bitsc049000000000000<>+0(SB), Y1
@@ -29730,13 +30091,13 @@ step2154:
 	VMOVUPS      Y0, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step2154
+	JL           step2173
 
-stepped2155:
+stepped2174:
 	CMPQ DI, SI
-	JGE  stepped2157
+	JGE  stepped2176
 
-step2156:
+step2175:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMOVUPS      bitsc049000000000000<>+0(SB), Y1
 	VMAXPD       Y0, Y1, Y1
@@ -29779,11 +30140,11 @@ step2156:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step2156
+	JL           step2175
 
-stepped2157:
+stepped2176:
 	CMPQ         DI, DX
-	JGE          swept2158
+	JGE          swept2177
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -29830,35 +30191,35 @@ stepped2157:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2160
+	JZ           skip2179
 	VMOVUPS      Y1, (AX)
-	JMP          stored2159
+	JMP          stored2178
 
-skip2160:
+skip2179:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2161
+	JZ           skip2180
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2161:
+skip2180:
 	TESTL   $0x00000002, CX
-	JZ      skip2162
+	JZ      skip2181
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2162:
+skip2181:
 	TESTL  $0x00000001, CX
-	JZ     skip2163
+	JZ     skip2182
 	VMOVSS X0, (AX)
 
-skip2163:
-stored2159:
-swept2158:
+skip2182:
+stored2178:
+swept2177:
 	VZEROUPPER
 	RET
 
@@ -29906,9 +30267,9 @@ TEXT ·log64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped2165
+	JGE          stepped2184
 
-step2164:
+step2183:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y0, Y1
@@ -29994,13 +30355,13 @@ step2164:
 	VMOVUPS      Y0, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step2164
+	JL           step2183
 
-stepped2165:
+stepped2184:
 	CMPQ DI, SI
-	JGE  stepped2167
+	JGE  stepped2186
 
-step2166:
+step2185:
 	VMOVUPS      (CX)(DI*1), Y0
 	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y0, Y1
 	VMULPD       bits4330000000000000<>+0(SB), Y0, Y2
@@ -30044,11 +30405,11 @@ step2166:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step2166
+	JL           step2185
 
-stepped2167:
+stepped2186:
 	CMPQ         DI, DX
-	JGE          swept2168
+	JGE          swept2187
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -30096,35 +30457,35 @@ stepped2167:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2170
+	JZ           skip2189
 	VMOVUPS      Y1, (AX)
-	JMP          stored2169
+	JMP          stored2188
 
-skip2170:
+skip2189:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2171
+	JZ           skip2190
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2171:
+skip2190:
 	TESTL   $0x00000002, CX
-	JZ      skip2172
+	JZ      skip2191
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2172:
+skip2191:
 	TESTL  $0x00000001, CX
-	JZ     skip2173
+	JZ     skip2192
 	VMOVSS X0, (AX)
 
-skip2173:
-stored2169:
-swept2168:
+skip2192:
+stored2188:
+swept2187:
 	VZEROUPPER
 	RET
 
@@ -30262,9 +30623,9 @@ TEXT ·log1p64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped2175
+	JGE          stepped2194
 
-step2174:
+step2193:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
@@ -30356,13 +30717,13 @@ step2174:
 	VMOVUPS      Y1, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step2174
+	JL           step2193
 
-stepped2175:
+stepped2194:
 	CMPQ DI, SI
-	JGE  stepped2177
+	JGE  stepped2196
 
-step2176:
+step2195:
 	VMOVUPS      (CX)(DI*1), Y0
 	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y2
@@ -30409,11 +30770,11 @@ step2176:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step2176
+	JL           step2195
 
-stepped2177:
+stepped2196:
 	CMPQ         DI, DX
-	JGE          swept2178
+	JGE          swept2197
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -30464,35 +30825,35 @@ stepped2177:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2180
+	JZ           skip2199
 	VMOVUPS      Y1, (AX)
-	JMP          stored2179
+	JMP          stored2198
 
-skip2180:
+skip2199:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2181
+	JZ           skip2200
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2181:
+skip2200:
 	TESTL   $0x00000002, CX
-	JZ      skip2182
+	JZ      skip2201
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2182:
+skip2201:
 	TESTL  $0x00000001, CX
-	JZ     skip2183
+	JZ     skip2202
 	VMOVSS X0, (AX)
 
-skip2183:
-stored2179:
-swept2178:
+skip2202:
+stored2198:
+swept2197:
 	VZEROUPPER
 	RET
 
@@ -30510,9 +30871,9 @@ TEXT ·tanh64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped2185
+	JGE          stepped2204
 
-step2184:
+step2203:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VANDPS       bits7fffffffffffffff<>+0(SB), Y0, Y1
@@ -30606,13 +30967,13 @@ step2184:
 	VMOVUPS      Y1, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step2184
+	JL           step2203
 
-stepped2185:
+stepped2204:
 	CMPQ DI, SI
-	JGE  stepped2187
+	JGE  stepped2206
 
-step2186:
+step2205:
 	VMOVUPS      (CX)(DI*1), Y0
 	VANDPS       bits7fffffffffffffff<>+0(SB), Y0, Y1
 	VMOVUPS      bits4034000000000000<>+0(SB), Y2
@@ -30660,11 +31021,11 @@ step2186:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step2186
+	JL           step2205
 
-stepped2187:
+stepped2206:
 	CMPQ         DI, DX
-	JGE          swept2188
+	JGE          swept2207
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -30716,35 +31077,35 @@ stepped2187:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2190
+	JZ           skip2209
 	VMOVUPS      Y1, (AX)
-	JMP          stored2189
+	JMP          stored2208
 
-skip2190:
+skip2209:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2191
+	JZ           skip2210
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2191:
+skip2210:
 	TESTL   $0x00000002, CX
-	JZ      skip2192
+	JZ      skip2211
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2192:
+skip2211:
 	TESTL  $0x00000001, CX
-	JZ     skip2193
+	JZ     skip2212
 	VMOVSS X0, (AX)
 
-skip2193:
-stored2189:
-swept2188:
+skip2212:
+stored2208:
+swept2207:
 	VZEROUPPER
 	RET
 
@@ -30780,9 +31141,9 @@ TEXT ·erf64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped2195
+	JGE          stepped2214
 
-step2194:
+step2213:
 	VMOVUPS     (CX)(DI*1), Y0
 	PREFETCHT0  1024(AX)(DI*1)
 	VANDPS      bits7fffffffffffffff<>+0(SB), Y0, Y1
@@ -30916,13 +31277,13 @@ step2194:
 	VMOVUPS     Y1, 32(AX)(DI*1)
 	ADDQ        $0x00000040, DI
 	CMPQ        DI, BX
-	JL          step2194
+	JL          step2213
 
-stepped2195:
+stepped2214:
 	CMPQ DI, SI
-	JGE  stepped2197
+	JGE  stepped2216
 
-step2196:
+step2215:
 	VMOVUPS     (CX)(DI*1), Y0
 	VANDPS      bits7fffffffffffffff<>+0(SB), Y0, Y1
 	VMOVUPS     bits4018000000000000<>+0(SB), Y2
@@ -30990,11 +31351,11 @@ step2196:
 	VMOVUPS     Y0, (AX)(DI*1)
 	ADDQ        $0x00000020, DI
 	CMPQ        DI, SI
-	JL          step2196
+	JL          step2215
 
-stepped2197:
+stepped2216:
 	CMPQ        DI, DX
-	JGE         swept2198
+	JGE         swept2217
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -31066,35 +31427,35 @@ stepped2197:
 	VMOVMSKPS   Y0, CX
 	LEAQ        (AX)(DI*1), AX
 	TESTL       $0x00000080, CX
-	JZ          skip2200
+	JZ          skip2219
 	VMOVUPS     Y1, (AX)
-	JMP         stored2199
+	JMP         stored2218
 
-skip2200:
+skip2219:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2201
+	JZ           skip2220
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2201:
+skip2220:
 	TESTL   $0x00000002, CX
-	JZ      skip2202
+	JZ      skip2221
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2202:
+skip2221:
 	TESTL  $0x00000001, CX
-	JZ     skip2203
+	JZ     skip2222
 	VMOVSS X0, (AX)
 
-skip2203:
-stored2199:
-swept2198:
+skip2222:
+stored2218:
+swept2217:
 	VZEROUPPER
 	RET
 
@@ -31364,9 +31725,9 @@ TEXT ·nearSin64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped2205
+	JGE          stepped2224
 
-step2204:
+step2223:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VANDPS       bits7fffffffffffffff<>+0(SB), Y0, Y1
@@ -31468,13 +31829,13 @@ step2204:
 	VMOVUPS      Y1, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step2204
+	JL           step2223
 
-stepped2205:
+stepped2224:
 	CMPQ DI, SI
-	JGE  stepped2207
+	JGE  stepped2226
 
-step2206:
+step2225:
 	VMOVUPS      (CX)(DI*1), Y0
 	VANDPS       bits7fffffffffffffff<>+0(SB), Y0, Y1
 	VMOVUPS      bits4338000000000000<>+0(SB), Y2
@@ -31526,11 +31887,11 @@ step2206:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step2206
+	JL           step2225
 
-stepped2207:
+stepped2226:
 	CMPQ         DI, DX
-	JGE          swept2208
+	JGE          swept2227
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -31586,35 +31947,35 @@ stepped2207:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2210
+	JZ           skip2229
 	VMOVUPS      Y1, (AX)
-	JMP          stored2209
+	JMP          stored2228
 
-skip2210:
+skip2229:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2211
+	JZ           skip2230
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2211:
+skip2230:
 	TESTL   $0x00000002, CX
-	JZ      skip2212
+	JZ      skip2231
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2212:
+skip2231:
 	TESTL  $0x00000001, CX
-	JZ     skip2213
+	JZ     skip2232
 	VMOVSS X0, (AX)
 
-skip2213:
-stored2209:
-swept2208:
+skip2232:
+stored2228:
+swept2227:
 	VZEROUPPER
 	RET
 
@@ -31722,9 +32083,9 @@ TEXT ·nearCos64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped2215
+	JGE          stepped2234
 
-step2214:
+step2233:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VANDPS       bits7fffffffffffffff<>+0(SB), Y0, Y0
@@ -31822,13 +32183,13 @@ step2214:
 	VMOVUPS      Y0, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step2214
+	JL           step2233
 
-stepped2215:
+stepped2234:
 	CMPQ DI, SI
-	JGE  stepped2217
+	JGE  stepped2236
 
-step2216:
+step2235:
 	VMOVUPS      (CX)(DI*1), Y0
 	VANDPS       bits7fffffffffffffff<>+0(SB), Y0, Y0
 	VMOVUPS      bits4338000000000001<>+0(SB), Y1
@@ -31878,11 +32239,11 @@ step2216:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step2216
+	JL           step2235
 
-stepped2217:
+stepped2236:
 	CMPQ         DI, DX
-	JGE          swept2218
+	JGE          swept2237
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -31936,35 +32297,35 @@ stepped2217:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2220
+	JZ           skip2239
 	VMOVUPS      Y1, (AX)
-	JMP          stored2219
+	JMP          stored2238
 
-skip2220:
+skip2239:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2221
+	JZ           skip2240
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2221:
+skip2240:
 	TESTL   $0x00000002, CX
-	JZ      skip2222
+	JZ      skip2241
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2222:
+skip2241:
 	TESTL  $0x00000001, CX
-	JZ     skip2223
+	JZ     skip2242
 	VMOVSS X0, (AX)
 
-skip2223:
-stored2219:
-swept2218:
+skip2242:
+stored2238:
+swept2237:
 	VZEROUPPER
 	RET
 
@@ -31989,9 +32350,9 @@ TEXT ·leakyGate64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped2225
+	JGE          stepped2244
 
-step2224:
+step2243:
 	VMOVUPS    (CX)(R8*1), Y1
 	VMOVUPS    (DX)(R8*1), Y2
 	PREFETCHT0 1024(AX)(R8*1)
@@ -32009,13 +32370,13 @@ step2224:
 	VMOVUPS    Y1, 32(AX)(R8*1)
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, SI
-	JL         step2224
+	JL         step2243
 
-stepped2225:
+stepped2244:
 	CMPQ R8, DI
-	JGE  stepped2227
+	JGE  stepped2246
 
-step2226:
+step2245:
 	VMOVUPS   (CX)(R8*1), Y1
 	VMOVUPS   (DX)(R8*1), Y2
 	VXORPS    Y3, Y3, Y3
@@ -32025,11 +32386,11 @@ step2226:
 	VMOVUPS   Y1, (AX)(R8*1)
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step2226
+	JL        step2245
 
-stepped2227:
+stepped2246:
 	CMPQ       R8, BX
-	JGE        swept2228
+	JGE        swept2247
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -32043,35 +32404,35 @@ stepped2227:
 	VMOVMSKPS  Y1, CX
 	LEAQ       (AX)(R8*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip2230
+	JZ         skip2249
 	VMOVUPS    Y0, (AX)
-	JMP        stored2229
+	JMP        stored2248
 
-skip2230:
+skip2249:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2231
+	JZ           skip2250
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2231:
+skip2250:
 	TESTL   $0x00000002, CX
-	JZ      skip2232
+	JZ      skip2251
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2232:
+skip2251:
 	TESTL  $0x00000001, CX
-	JZ     skip2233
+	JZ     skip2252
 	VMOVSS X0, (AX)
 
-skip2233:
-stored2229:
-swept2228:
+skip2252:
+stored2248:
+swept2247:
 	VZEROUPPER
 	RET
 
@@ -32087,9 +32448,9 @@ TEXT ·hardSigmoid64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped2235
+	JGE          stepped2254
 
-step2234:
+step2253:
 	VMOVUPS    (CX)(SI*1), Y0
 	PREFETCHT0 1024(AX)(SI*1)
 	VADDPD     bits4008000000000000<>+0(SB), Y0, Y0
@@ -32101,11 +32462,11 @@ step2234:
 	VMOVUPS    Y0, (AX)(SI*1)
 	ADDQ       $0x00000020, SI
 	CMPQ       SI, BX
-	JL         step2234
+	JL         step2253
 
-stepped2235:
+stepped2254:
 	CMPQ       SI, DX
-	JGE        swept2236
+	JGE        swept2255
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -32120,35 +32481,35 @@ stepped2235:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(SI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip2238
+	JZ         skip2257
 	VMOVUPS    Y1, (AX)
-	JMP        stored2237
+	JMP        stored2256
 
-skip2238:
+skip2257:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2239
+	JZ           skip2258
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2239:
+skip2258:
 	TESTL   $0x00000002, CX
-	JZ      skip2240
+	JZ      skip2259
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2240:
+skip2259:
 	TESTL  $0x00000001, CX
-	JZ     skip2241
+	JZ     skip2260
 	VMOVSS X0, (AX)
 
-skip2241:
-stored2237:
-swept2236:
+skip2260:
+stored2256:
+swept2255:
 	VZEROUPPER
 	RET
 
@@ -32170,9 +32531,9 @@ TEXT ·hardSwish64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped2243
+	JGE          stepped2262
 
-step2242:
+step2261:
 	VMOVUPS    (CX)(SI*1), Y0
 	PREFETCHT0 1024(AX)(SI*1)
 	VADDPD     bits4008000000000000<>+0(SB), Y0, Y1
@@ -32185,11 +32546,11 @@ step2242:
 	VMOVUPS    Y0, (AX)(SI*1)
 	ADDQ       $0x00000020, SI
 	CMPQ       SI, BX
-	JL         step2242
+	JL         step2261
 
-stepped2243:
+stepped2262:
 	CMPQ       SI, DX
-	JGE        swept2244
+	JGE        swept2263
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -32205,35 +32566,35 @@ stepped2243:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(SI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip2246
+	JZ         skip2265
 	VMOVUPS    Y1, (AX)
-	JMP        stored2245
+	JMP        stored2264
 
-skip2246:
+skip2265:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2247
+	JZ           skip2266
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2247:
+skip2266:
 	TESTL   $0x00000002, CX
-	JZ      skip2248
+	JZ      skip2267
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2248:
+skip2267:
 	TESTL  $0x00000001, CX
-	JZ     skip2249
+	JZ     skip2268
 	VMOVSS X0, (AX)
 
-skip2249:
-stored2245:
-swept2244:
+skip2268:
+stored2264:
+swept2263:
 	VZEROUPPER
 	RET
 
@@ -32251,9 +32612,9 @@ TEXT ·sigmoid64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped2251
+	JGE          stepped2270
 
-step2250:
+step2269:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VMOVUPS      bits3ff0000000000000<>+0(SB), Y1
@@ -32369,13 +32730,13 @@ step2250:
 	VMOVUPS      Y2, 64(AX)(DI*1)
 	ADDQ         $0x00000060, DI
 	CMPQ         DI, BX
-	JL           step2250
+	JL           step2269
 
-stepped2251:
+stepped2270:
 	CMPQ DI, SI
-	JGE  stepped2253
+	JGE  stepped2272
 
-step2252:
+step2271:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMOVUPS      bits3ff0000000000000<>+0(SB), Y1
 	VXORPS       bits8000000000000000<>+0(SB), Y0, Y0
@@ -32415,11 +32776,11 @@ step2252:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step2252
+	JL           step2271
 
-stepped2253:
+stepped2272:
 	CMPQ         DI, DX
-	JGE          swept2254
+	JGE          swept2273
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -32463,35 +32824,35 @@ stepped2253:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2256
+	JZ           skip2275
 	VMOVUPS      Y1, (AX)
-	JMP          stored2255
+	JMP          stored2274
 
-skip2256:
+skip2275:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2257
+	JZ           skip2276
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2257:
+skip2276:
 	TESTL   $0x00000002, CX
-	JZ      skip2258
+	JZ      skip2277
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2258:
+skip2277:
 	TESTL  $0x00000001, CX
-	JZ     skip2259
+	JZ     skip2278
 	VMOVSS X0, (AX)
 
-skip2259:
-stored2255:
-swept2254:
+skip2278:
+stored2274:
+swept2273:
 	VZEROUPPER
 	RET
 
@@ -32510,9 +32871,9 @@ TEXT ·softGate64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped2261
+	JGE          stepped2280
 
-step2260:
+step2279:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	PREFETCHT0   1024(AX)(R8*1)
@@ -32628,13 +32989,13 @@ step2260:
 	VMOVUPS      Y2, 64(AX)(R8*1)
 	ADDQ         $0x00000060, R8
 	CMPQ         R8, SI
-	JL           step2260
+	JL           step2279
 
-stepped2261:
+stepped2280:
 	CMPQ R8, DI
-	JGE  stepped2263
+	JGE  stepped2282
 
-step2262:
+step2281:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VXORPS       bits8000000000000000<>+0(SB), Y1, Y1
@@ -32674,11 +33035,11 @@ step2262:
 	VMOVUPS      Y0, (AX)(R8*1)
 	ADDQ         $0x00000020, R8
 	CMPQ         R8, DI
-	JL           step2262
+	JL           step2281
 
-stepped2263:
+stepped2282:
 	CMPQ         R8, BX
-	JGE          swept2264
+	JGE          swept2283
 	ANDQ         $0x1f, BX
 	LEAQ         maskWindow<>+32(SB), SI
 	SUBQ         BX, SI
@@ -32722,35 +33083,35 @@ stepped2263:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(R8*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2266
+	JZ           skip2285
 	VMOVUPS      Y1, (AX)
-	JMP          stored2265
+	JMP          stored2284
 
-skip2266:
+skip2285:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2267
+	JZ           skip2286
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2267:
+skip2286:
 	TESTL   $0x00000002, CX
-	JZ      skip2268
+	JZ      skip2287
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2268:
+skip2287:
 	TESTL  $0x00000001, CX
-	JZ     skip2269
+	JZ     skip2288
 	VMOVSS X0, (AX)
 
-skip2269:
-stored2265:
-swept2264:
+skip2288:
+stored2284:
+swept2283:
 	VZEROUPPER
 	RET
 
@@ -32769,9 +33130,9 @@ TEXT ·oppositeGate64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped2271
+	JGE          stepped2290
 
-step2270:
+step2289:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	PREFETCHT0   1024(AX)(R8*1)
@@ -32872,13 +33233,13 @@ step2270:
 	VMOVUPS      Y2, 64(AX)(R8*1)
 	ADDQ         $0x00000060, R8
 	CMPQ         R8, SI
-	JL           step2270
+	JL           step2289
 
-stepped2271:
+stepped2290:
 	CMPQ R8, DI
-	JGE  stepped2273
+	JGE  stepped2292
 
-step2272:
+step2291:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VMOVUPS      bitsc049000000000000<>+0(SB), Y2
@@ -32913,11 +33274,11 @@ step2272:
 	VMOVUPS      Y0, (AX)(R8*1)
 	ADDQ         $0x00000020, R8
 	CMPQ         R8, DI
-	JL           step2272
+	JL           step2291
 
-stepped2273:
+stepped2292:
 	CMPQ         R8, BX
-	JGE          swept2274
+	JGE          swept2293
 	ANDQ         $0x1f, BX
 	LEAQ         maskWindow<>+32(SB), SI
 	SUBQ         BX, SI
@@ -32956,35 +33317,35 @@ stepped2273:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(R8*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2276
+	JZ           skip2295
 	VMOVUPS      Y1, (AX)
-	JMP          stored2275
+	JMP          stored2294
 
-skip2276:
+skip2295:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2277
+	JZ           skip2296
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2277:
+skip2296:
 	TESTL   $0x00000002, CX
-	JZ      skip2278
+	JZ      skip2297
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2278:
+skip2297:
 	TESTL  $0x00000001, CX
-	JZ     skip2279
+	JZ     skip2298
 	VMOVSS X0, (AX)
 
-skip2279:
-stored2275:
-swept2274:
+skip2298:
+stored2294:
+swept2293:
 	VZEROUPPER
 	RET
 
@@ -33070,9 +33431,9 @@ TEXT ·gateBackward64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped2281
+	JGE          stepped2300
 
-step2280:
+step2299:
 	VMOVUPS      (CX)(R9*1), Y0
 	VMOVUPS      (DX)(R9*1), Y1
 	VMOVUPS      (BX)(R9*1), Y2
@@ -33164,13 +33525,13 @@ step2280:
 	VMOVUPS      Y1, 32(AX)(R9*1)
 	ADDQ         $0x00000040, R9
 	CMPQ         R9, DI
-	JL           step2280
+	JL           step2299
 
-stepped2281:
+stepped2300:
 	CMPQ R9, R8
-	JGE  stepped2283
+	JGE  stepped2302
 
-step2282:
+step2301:
 	VMOVUPS      (CX)(R9*1), Y0
 	VMOVUPS      (DX)(R9*1), Y1
 	VMOVUPS      (BX)(R9*1), Y2
@@ -33217,11 +33578,11 @@ step2282:
 	VMOVUPS      Y0, (AX)(R9*1)
 	ADDQ         $0x00000020, R9
 	CMPQ         R9, R8
-	JL           step2282
+	JL           step2301
 
-stepped2283:
+stepped2302:
 	CMPQ         R9, SI
-	JGE          swept2284
+	JGE          swept2303
 	ANDQ         $0x1f, SI
 	LEAQ         maskWindow<>+32(SB), DI
 	SUBQ         SI, DI
@@ -33272,35 +33633,35 @@ stepped2283:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(R9*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2286
+	JZ           skip2305
 	VMOVUPS      Y1, (AX)
-	JMP          stored2285
+	JMP          stored2304
 
-skip2286:
+skip2305:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2287
+	JZ           skip2306
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2287:
+skip2306:
 	TESTL   $0x00000002, CX
-	JZ      skip2288
+	JZ      skip2307
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2288:
+skip2307:
 	TESTL  $0x00000001, CX
-	JZ     skip2289
+	JZ     skip2308
 	VMOVSS X0, (AX)
 
-skip2289:
-stored2285:
-swept2284:
+skip2308:
+stored2304:
+swept2303:
 	VZEROUPPER
 	RET
 
@@ -33319,9 +33680,9 @@ TEXT ·sigmoidBackward64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped2291
+	JGE          stepped2310
 
-step2290:
+step2309:
 	VMOVUPS    (CX)(R8*1), Y0
 	VMOVUPS    (DX)(R8*1), Y1
 	PREFETCHT0 1024(AX)(R8*1)
@@ -33339,13 +33700,13 @@ step2290:
 	VMOVUPS    Y1, 32(AX)(R8*1)
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, SI
-	JL         step2290
+	JL         step2309
 
-stepped2291:
+stepped2310:
 	CMPQ R8, DI
-	JGE  stepped2293
+	JGE  stepped2312
 
-step2292:
+step2311:
 	VMOVUPS (CX)(R8*1), Y0
 	VMOVUPS (DX)(R8*1), Y1
 	VMOVUPS bits3ff0000000000000<>+0(SB), Y2
@@ -33355,11 +33716,11 @@ step2292:
 	VMOVUPS Y0, (AX)(R8*1)
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JL      step2292
+	JL      step2311
 
-stepped2293:
+stepped2312:
 	CMPQ       R8, BX
-	JGE        swept2294
+	JGE        swept2313
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -33373,35 +33734,35 @@ stepped2293:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(R8*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip2296
+	JZ         skip2315
 	VMOVUPS    Y1, (AX)
-	JMP        stored2295
+	JMP        stored2314
 
-skip2296:
+skip2315:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2297
+	JZ           skip2316
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2297:
+skip2316:
 	TESTL   $0x00000002, CX
-	JZ      skip2298
+	JZ      skip2317
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2298:
+skip2317:
 	TESTL  $0x00000001, CX
-	JZ     skip2299
+	JZ     skip2318
 	VMOVSS X0, (AX)
 
-skip2299:
-stored2295:
-swept2294:
+skip2318:
+stored2314:
+swept2313:
 	VZEROUPPER
 	RET
 
@@ -33420,9 +33781,9 @@ TEXT ·tanhBackward64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped2301
+	JGE          stepped2320
 
-step2300:
+step2319:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	PREFETCHT0   1024(AX)(R8*1)
@@ -33438,13 +33799,13 @@ step2300:
 	VMOVUPS      Y1, 32(AX)(R8*1)
 	ADDQ         $0x00000040, R8
 	CMPQ         R8, SI
-	JL           step2300
+	JL           step2319
 
-stepped2301:
+stepped2320:
 	CMPQ R8, DI
-	JGE  stepped2303
+	JGE  stepped2322
 
-step2302:
+step2321:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VMOVUPS      bits3ff0000000000000<>+0(SB), Y2
@@ -33453,11 +33814,11 @@ step2302:
 	VMOVUPS      Y0, (AX)(R8*1)
 	ADDQ         $0x00000020, R8
 	CMPQ         R8, DI
-	JL           step2302
+	JL           step2321
 
-stepped2303:
+stepped2322:
 	CMPQ         R8, BX
-	JGE          swept2304
+	JGE          swept2323
 	ANDQ         $0x1f, BX
 	LEAQ         maskWindow<>+32(SB), SI
 	SUBQ         BX, SI
@@ -33470,35 +33831,35 @@ stepped2303:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(R8*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2306
+	JZ           skip2325
 	VMOVUPS      Y1, (AX)
-	JMP          stored2305
+	JMP          stored2324
 
-skip2306:
+skip2325:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2307
+	JZ           skip2326
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2307:
+skip2326:
 	TESTL   $0x00000002, CX
-	JZ      skip2308
+	JZ      skip2327
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2308:
+skip2327:
 	TESTL  $0x00000001, CX
-	JZ     skip2309
+	JZ     skip2328
 	VMOVSS X0, (AX)
 
-skip2309:
-stored2305:
-swept2304:
+skip2328:
+stored2324:
+swept2323:
 	VZEROUPPER
 	RET
 
@@ -33517,9 +33878,9 @@ TEXT ·siluBackward64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped2311
+	JGE          stepped2330
 
-step2310:
+step2329:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	PREFETCHT0   1024(AX)(R8*1)
@@ -33611,13 +33972,13 @@ step2310:
 	VMOVUPS      Y1, 32(AX)(R8*1)
 	ADDQ         $0x00000040, R8
 	CMPQ         R8, SI
-	JL           step2310
+	JL           step2329
 
-stepped2311:
+stepped2330:
 	CMPQ R8, DI
-	JGE  stepped2313
+	JGE  stepped2332
 
-step2312:
+step2331:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VORPS        bits8000000000000000<>+0(SB), Y1, Y2
@@ -33664,11 +34025,11 @@ step2312:
 	VMOVUPS      Y0, (AX)(R8*1)
 	ADDQ         $0x00000020, R8
 	CMPQ         R8, DI
-	JL           step2312
+	JL           step2331
 
-stepped2313:
+stepped2332:
 	CMPQ         R8, BX
-	JGE          swept2314
+	JGE          swept2333
 	ANDQ         $0x1f, BX
 	LEAQ         maskWindow<>+32(SB), SI
 	SUBQ         BX, SI
@@ -33719,35 +34080,35 @@ stepped2313:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(R8*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2316
+	JZ           skip2335
 	VMOVUPS      Y1, (AX)
-	JMP          stored2315
+	JMP          stored2334
 
-skip2316:
+skip2335:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2317
+	JZ           skip2336
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2317:
+skip2336:
 	TESTL   $0x00000002, CX
-	JZ      skip2318
+	JZ      skip2337
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2318:
+skip2337:
 	TESTL  $0x00000001, CX
-	JZ     skip2319
+	JZ     skip2338
 	VMOVSS X0, (AX)
 
-skip2319:
-stored2315:
-swept2314:
+skip2338:
+stored2334:
+swept2333:
 	VZEROUPPER
 	RET
 
@@ -33765,9 +34126,9 @@ TEXT ·logSigmoid64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped2321
+	JGE          stepped2340
 
-step2320:
+step2339:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VORPS        bits8000000000000000<>+0(SB), Y0, Y1
@@ -33907,13 +34268,13 @@ step2320:
 	VMOVUPS      Y1, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step2320
+	JL           step2339
 
-stepped2321:
+stepped2340:
 	CMPQ DI, SI
-	JGE  stepped2323
+	JGE  stepped2342
 
-step2322:
+step2341:
 	VMOVUPS      (CX)(DI*1), Y0
 	VORPS        bits8000000000000000<>+0(SB), Y0, Y1
 	VMOVUPS      bitsc087700000000000<>+0(SB), Y2
@@ -33984,11 +34345,11 @@ step2322:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step2322
+	JL           step2341
 
-stepped2323:
+stepped2342:
 	CMPQ         DI, DX
-	JGE          swept2324
+	JGE          swept2343
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -34063,35 +34424,35 @@ stepped2323:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2326
+	JZ           skip2345
 	VMOVUPS      Y1, (AX)
-	JMP          stored2325
+	JMP          stored2344
 
-skip2326:
+skip2345:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2327
+	JZ           skip2346
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2327:
+skip2346:
 	TESTL   $0x00000002, CX
-	JZ      skip2328
+	JZ      skip2347
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2328:
+skip2347:
 	TESTL  $0x00000001, CX
-	JZ     skip2329
+	JZ     skip2348
 	VMOVSS X0, (AX)
 
-skip2329:
-stored2325:
-swept2324:
+skip2348:
+stored2344:
+swept2343:
 	VZEROUPPER
 	RET
 
@@ -34114,9 +34475,9 @@ TEXT ·softplus64(SB), NOSPLIT, $96-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped2331
+	JGE          stepped2350
 
-step2330:
+step2349:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VMULPD       (SP), Y0, Y1
@@ -34268,13 +34629,13 @@ step2330:
 	VMOVUPS      Y0, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step2330
+	JL           step2349
 
-stepped2331:
+stepped2350:
 	CMPQ DI, SI
-	JGE  stepped2333
+	JGE  stepped2352
 
-step2332:
+step2351:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMULPD       (SP), Y0, Y1
 	VORPS        bits8000000000000000<>+0(SB), Y1, Y1
@@ -34351,11 +34712,11 @@ step2332:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step2332
+	JL           step2351
 
-stepped2333:
+stepped2352:
 	CMPQ         DI, DX
-	JGE          swept2334
+	JGE          swept2353
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -34436,35 +34797,35 @@ stepped2333:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2336
+	JZ           skip2355
 	VMOVUPS      Y1, (AX)
-	JMP          stored2335
+	JMP          stored2354
 
-skip2336:
+skip2355:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2337
+	JZ           skip2356
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2337:
+skip2356:
 	TESTL   $0x00000002, CX
-	JZ      skip2338
+	JZ      skip2357
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2338:
+skip2357:
 	TESTL  $0x00000001, CX
-	JZ     skip2339
+	JZ     skip2358
 	VMOVSS X0, (AX)
 
-skip2339:
-stored2335:
-swept2334:
+skip2358:
+stored2354:
+swept2353:
 	VZEROUPPER
 	RET
 
@@ -34487,9 +34848,9 @@ TEXT ·elu64(SB), NOSPLIT, $96-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped2341
+	JGE          stepped2360
 
-step2340:
+step2359:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VMULPD       64(SP), Y0, Y1
@@ -34585,13 +34946,13 @@ step2340:
 	VMOVUPS      Y0, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step2340
+	JL           step2359
 
-stepped2341:
+stepped2360:
 	CMPQ DI, SI
-	JGE  stepped2343
+	JGE  stepped2362
 
-step2342:
+step2361:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMULPD       64(SP), Y0, Y1
 	VMOVUPS      bitsc049000000000000<>+0(SB), Y2
@@ -34640,11 +35001,11 @@ step2342:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step2342
+	JL           step2361
 
-stepped2343:
+stepped2362:
 	CMPQ         DI, DX
-	JGE          swept2344
+	JGE          swept2363
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -34697,35 +35058,35 @@ stepped2343:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2346
+	JZ           skip2365
 	VMOVUPS      Y1, (AX)
-	JMP          stored2345
+	JMP          stored2364
 
-skip2346:
+skip2365:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2347
+	JZ           skip2366
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2347:
+skip2366:
 	TESTL   $0x00000002, CX
-	JZ      skip2348
+	JZ      skip2367
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2348:
+skip2367:
 	TESTL  $0x00000001, CX
-	JZ     skip2349
+	JZ     skip2368
 	VMOVSS X0, (AX)
 
-skip2349:
-stored2345:
-swept2344:
+skip2368:
+stored2364:
+swept2363:
 	VZEROUPPER
 	RET
 
@@ -34748,9 +35109,9 @@ TEXT ·softplusSlope64(SB), NOSPLIT, $96-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped2351
+	JGE          stepped2370
 
-step2350:
+step2369:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VMULPD       (SP), Y0, Y0
@@ -34834,13 +35195,13 @@ step2350:
 	VMOVUPS      Y0, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step2350
+	JL           step2369
 
-stepped2351:
+stepped2370:
 	CMPQ DI, SI
-	JGE  stepped2353
+	JGE  stepped2372
 
-step2352:
+step2371:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMULPD       (SP), Y0, Y0
 	VMOVUPS      bits3ff0000000000000<>+0(SB), Y1
@@ -34883,11 +35244,11 @@ step2352:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step2352
+	JL           step2371
 
-stepped2353:
+stepped2372:
 	CMPQ         DI, DX
-	JGE          swept2354
+	JGE          swept2373
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -34934,35 +35295,35 @@ stepped2353:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2356
+	JZ           skip2375
 	VMOVUPS      Y1, (AX)
-	JMP          stored2355
+	JMP          stored2374
 
-skip2356:
+skip2375:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2357
+	JZ           skip2376
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2357:
+skip2376:
 	TESTL   $0x00000002, CX
-	JZ      skip2358
+	JZ      skip2377
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2358:
+skip2377:
 	TESTL  $0x00000001, CX
-	JZ     skip2359
+	JZ     skip2378
 	VMOVSS X0, (AX)
 
-skip2359:
-stored2355:
-swept2354:
+skip2378:
+stored2374:
+swept2373:
 	VZEROUPPER
 	RET
 
@@ -34985,9 +35346,9 @@ TEXT ·eluSlope64(SB), NOSPLIT, $96-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped2361
+	JGE          stepped2380
 
-step2360:
+step2379:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VMULPD       64(SP), Y0, Y1
@@ -35067,13 +35428,13 @@ step2360:
 	VMOVUPS      Y0, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step2360
+	JL           step2379
 
-stepped2361:
+stepped2380:
 	CMPQ DI, SI
-	JGE  stepped2363
+	JGE  stepped2382
 
-step2362:
+step2381:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMULPD       64(SP), Y0, Y1
 	VMOVUPS      bitsc087700000000000<>+0(SB), Y2
@@ -35114,11 +35475,11 @@ step2362:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step2362
+	JL           step2381
 
-stepped2363:
+stepped2382:
 	CMPQ         DI, DX
-	JGE          swept2364
+	JGE          swept2383
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -35163,35 +35524,35 @@ stepped2363:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2366
+	JZ           skip2385
 	VMOVUPS      Y1, (AX)
-	JMP          stored2365
+	JMP          stored2384
 
-skip2366:
+skip2385:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2367
+	JZ           skip2386
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2367:
+skip2386:
 	TESTL   $0x00000002, CX
-	JZ      skip2368
+	JZ      skip2387
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2368:
+skip2387:
 	TESTL  $0x00000001, CX
-	JZ     skip2369
+	JZ     skip2388
 	VMOVSS X0, (AX)
 
-skip2369:
-stored2365:
-swept2364:
+skip2388:
+stored2384:
+swept2383:
 	VZEROUPPER
 	RET
 
@@ -35209,9 +35570,9 @@ TEXT ·gelu64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped2371
+	JGE          stepped2390
 
-step2370:
+step2389:
 	VMOVUPS     (CX)(DI*1), Y0
 	PREFETCHT0  1024(AX)(DI*1)
 	VMULPD      bits3fe6a09e667f3bcd<>+0(SB), Y0, Y1
@@ -35353,13 +35714,13 @@ step2370:
 	VMOVUPS     Y1, 32(AX)(DI*1)
 	ADDQ        $0x00000040, DI
 	CMPQ        DI, BX
-	JL          step2370
+	JL          step2389
 
-stepped2371:
+stepped2390:
 	CMPQ DI, SI
-	JGE  stepped2373
+	JGE  stepped2392
 
-step2372:
+step2391:
 	VMOVUPS     (CX)(DI*1), Y0
 	VMULPD      bits3fe6a09e667f3bcd<>+0(SB), Y0, Y1
 	VANDPS      bits7fffffffffffffff<>+0(SB), Y1, Y2
@@ -35431,11 +35792,11 @@ step2372:
 	VMOVUPS     Y0, (AX)(DI*1)
 	ADDQ        $0x00000020, DI
 	CMPQ        DI, SI
-	JL          step2372
+	JL          step2391
 
-stepped2373:
+stepped2392:
 	CMPQ        DI, DX
-	JGE         swept2374
+	JGE         swept2393
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -35511,35 +35872,35 @@ stepped2373:
 	VMOVMSKPS   Y0, CX
 	LEAQ        (AX)(DI*1), AX
 	TESTL       $0x00000080, CX
-	JZ          skip2376
+	JZ          skip2395
 	VMOVUPS     Y1, (AX)
-	JMP         stored2375
+	JMP         stored2394
 
-skip2376:
+skip2395:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2377
+	JZ           skip2396
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2377:
+skip2396:
 	TESTL   $0x00000002, CX
-	JZ      skip2378
+	JZ      skip2397
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2378:
+skip2397:
 	TESTL  $0x00000001, CX
-	JZ     skip2379
+	JZ     skip2398
 	VMOVSS X0, (AX)
 
-skip2379:
-stored2375:
-swept2374:
+skip2398:
+stored2394:
+swept2393:
 	VZEROUPPER
 	RET
 
@@ -35556,9 +35917,9 @@ TEXT ·geluBackward64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, SI
-	JGE          stepped2381
+	JGE          stepped2400
 
-step2380:
+step2399:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMOVUPS      (DX)(DI*1), Y1
 	PREFETCHT0   1024(AX)(DI*1)
@@ -35668,11 +36029,11 @@ step2380:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step2380
+	JL           step2399
 
-stepped2381:
+stepped2400:
 	CMPQ         DI, BX
-	JGE          swept2382
+	JGE          swept2401
 	ANDQ         $0x1f, BX
 	LEAQ         maskWindow<>+32(SB), SI
 	SUBQ         BX, SI
@@ -35785,35 +36146,35 @@ stepped2381:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2384
+	JZ           skip2403
 	VMOVUPS      Y1, (AX)
-	JMP          stored2383
+	JMP          stored2402
 
-skip2384:
+skip2403:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2385
+	JZ           skip2404
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2385:
+skip2404:
 	TESTL   $0x00000002, CX
-	JZ      skip2386
+	JZ      skip2405
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2386:
+skip2405:
 	TESTL  $0x00000001, CX
-	JZ     skip2387
+	JZ     skip2406
 	VMOVSS X0, (AX)
 
-skip2387:
-stored2383:
-swept2382:
+skip2406:
+stored2402:
+swept2401:
 	VZEROUPPER
 	RET
 
@@ -35837,9 +36198,9 @@ TEXT ·geluTanh64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped2389
+	JGE          stepped2408
 
-step2388:
+step2407:
 	VMOVUPS      (CX)(DI*1), Y0
 	PREFETCHT0   1024(AX)(DI*1)
 	VMULPD       Y0, Y0, Y1
@@ -35964,13 +36325,13 @@ step2388:
 	VMOVUPS      Y2, 64(AX)(DI*1)
 	ADDQ         $0x00000060, DI
 	CMPQ         DI, BX
-	JL           step2388
+	JL           step2407
 
-stepped2389:
+stepped2408:
 	CMPQ DI, SI
-	JGE  stepped2391
+	JGE  stepped2410
 
-step2390:
+step2409:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMULPD       Y0, Y0, Y1
 	VMOVUPS      bits3fb2444f2a4d8b4b<>+0(SB), Y2
@@ -36013,11 +36374,11 @@ step2390:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step2390
+	JL           step2409
 
-stepped2391:
+stepped2410:
 	CMPQ         DI, DX
-	JGE          swept2392
+	JGE          swept2411
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -36064,35 +36425,35 @@ stepped2391:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2394
+	JZ           skip2413
 	VMOVUPS      Y1, (AX)
-	JMP          stored2393
+	JMP          stored2412
 
-skip2394:
+skip2413:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2395
+	JZ           skip2414
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2395:
+skip2414:
 	TESTL   $0x00000002, CX
-	JZ      skip2396
+	JZ      skip2415
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2396:
+skip2415:
 	TESTL  $0x00000001, CX
-	JZ     skip2397
+	JZ     skip2416
 	VMOVSS X0, (AX)
 
-skip2397:
-stored2393:
-swept2392:
+skip2416:
+stored2412:
+swept2411:
 	VZEROUPPER
 	RET
 
@@ -36123,9 +36484,9 @@ TEXT ·geluTanhBackward64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped2399
+	JGE          stepped2418
 
-step2398:
+step2417:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	PREFETCHT0   1024(AX)(R8*1)
@@ -36233,13 +36594,13 @@ step2398:
 	VMOVUPS      Y1, 32(AX)(R8*1)
 	ADDQ         $0x00000040, R8
 	CMPQ         R8, SI
-	JL           step2398
+	JL           step2417
 
-stepped2399:
+stepped2418:
 	CMPQ R8, DI
-	JGE  stepped2401
+	JGE  stepped2420
 
-step2400:
+step2419:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VMULPD       Y1, Y1, Y2
@@ -36294,11 +36655,11 @@ step2400:
 	VMOVUPS      Y0, (AX)(R8*1)
 	ADDQ         $0x00000020, R8
 	CMPQ         R8, DI
-	JL           step2400
+	JL           step2419
 
-stepped2401:
+stepped2420:
 	CMPQ         R8, BX
-	JGE          swept2402
+	JGE          swept2421
 	ANDQ         $0x1f, BX
 	LEAQ         maskWindow<>+32(SB), SI
 	SUBQ         BX, SI
@@ -36357,35 +36718,35 @@ stepped2401:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(R8*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2404
+	JZ           skip2423
 	VMOVUPS      Y1, (AX)
-	JMP          stored2403
+	JMP          stored2422
 
-skip2404:
+skip2423:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2405
+	JZ           skip2424
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2405:
+skip2424:
 	TESTL   $0x00000002, CX
-	JZ      skip2406
+	JZ      skip2425
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2406:
+skip2425:
 	TESTL  $0x00000001, CX
-	JZ     skip2407
+	JZ     skip2426
 	VMOVSS X0, (AX)
 
-skip2407:
-stored2403:
-swept2402:
+skip2426:
+stored2422:
+swept2421:
 	VZEROUPPER
 	RET
 
@@ -36414,9 +36775,9 @@ TEXT ·powers64(SB), NOSPLIT, $32-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped2409
+	JGE          stepped2428
 
-step2408:
+step2427:
 	PREFETCHT0   (DX)(R8*1)
 	VMOVUPS      (CX)(R8*1), Y1
 	VSUBPD       (SP), Y1, Y1
@@ -36526,13 +36887,13 @@ step2408:
 	VADDPD       Y1, Y0, Y0
 	ADDQ         $0x00000060, R8
 	CMPQ         R8, SI
-	JL           step2408
+	JL           step2427
 
-stepped2409:
+stepped2428:
 	CMPQ R8, DI
-	JGE  stepped2411
+	JGE  stepped2430
 
-step2410:
+step2429:
 	PREFETCHT0   (DX)(R8*1)
 	VMOVUPS      (CX)(R8*1), Y1
 	VSUBPD       (SP), Y1, Y1
@@ -36571,11 +36932,11 @@ step2410:
 	VADDPD       Y1, Y0, Y0
 	ADDQ         $0x00000020, R8
 	CMPQ         R8, DI
-	JL           step2410
+	JL           step2429
 
-stepped2411:
+stepped2430:
 	CMPQ         R8, BX
-	JGE          swept2412
+	JGE          swept2431
 	ANDQ         $0x1f, BX
 	LEAQ         maskWindow<>+32(SB), SI
 	SUBQ         BX, SI
@@ -36618,37 +36979,37 @@ stepped2411:
 	VMOVMSKPS    Y1, CX
 	LEAQ         (AX)(R8*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2414
+	JZ           skip2433
 	VMOVUPS      Y2, (AX)
-	JMP          stored2413
+	JMP          stored2432
 
-skip2414:
+skip2433:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, CX
-	JZ           skip2415
+	JZ           skip2434
 	VMOVUPS      X1, (AX)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2415:
+skip2434:
 	TESTL   $0x00000002, CX
-	JZ      skip2416
+	JZ      skip2435
 	VMOVQ   X1, (AX)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2416:
+skip2435:
 	TESTL  $0x00000001, CX
-	JZ     skip2417
+	JZ     skip2436
 	VMOVSS X1, (AX)
 
-skip2417:
-stored2413:
+skip2436:
+stored2432:
 	VADDPD Y2, Y0, Y0
 
-swept2412:
+swept2431:
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VADDPD     Y1, Y0, Y0
 	VPERMILPS  $0x4e, Y0, Y1
@@ -36663,12 +37024,12 @@ TEXT ·weighRows64(SB), NOSPLIT, $32-64
 	MOVQ         bias+32(FP), AX
 	VBROADCASTSD factor+56(FP), Y0
 	TESTQ        AX, AX
-	JNZ          biased2418
+	JNZ          biased2437
 	MOVQ         x+16(FP), AX
 	MOVQ         spare+48(FP), CX
 	MOVQ         rows+0(FP), DX
 
-repeat2420:
+repeat2439:
 	VMOVUPS bitsfff0000000000000<>+0(SB), Y1
 	VMOVUPS bitsfff0000000000000<>+0(SB), Y2
 	MOVQ    n+8(FP), BX
@@ -36679,9 +37040,9 @@ repeat2420:
 	SUBQ    $0x0000001f, DI
 	XORQ    R8, R8
 	CMPQ    R8, SI
-	JGE     stepped2422
+	JGE     stepped2441
 
-step2421:
+step2440:
 	VMOVUPS (AX)(R8*1), Y3
 	VMULPD  Y0, Y3, Y3
 	VMOVUPS Y3, (AX)(R8*1)
@@ -36692,24 +37053,24 @@ step2421:
 	VMAXPD  Y3, Y2, Y2
 	ADDQ    $0x00000040, R8
 	CMPQ    R8, SI
-	JL      step2421
+	JL      step2440
 
-stepped2422:
+stepped2441:
 	CMPQ R8, DI
-	JGE  stepped2424
+	JGE  stepped2443
 
-step2423:
+step2442:
 	VMOVUPS (AX)(R8*1), Y3
 	VMULPD  Y0, Y3, Y3
 	VMOVUPS Y3, (AX)(R8*1)
 	VMAXPD  Y3, Y1, Y1
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JL      step2423
+	JL      step2442
 
-stepped2424:
+stepped2443:
 	CMPQ       R8, BX
-	JGE        swept2425
+	JGE        swept2444
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -36719,39 +37080,39 @@ stepped2424:
 	VMOVMSKPS  Y3, BX
 	LEAQ       (AX)(R8*1), SI
 	TESTL      $0x00000080, BX
-	JZ         skip2427
+	JZ         skip2446
 	VMOVUPS    Y4, (SI)
-	JMP        stored2426
+	JMP        stored2445
 
-skip2427:
+skip2446:
 	VMOVUPS      Y4, Y5
 	TESTL        $0x00000008, BX
-	JZ           skip2428
+	JZ           skip2447
 	VMOVUPS      X5, (SI)
 	VEXTRACTF128 $0x01, Y5, X5
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2428:
+skip2447:
 	TESTL   $0x00000002, BX
-	JZ      skip2429
+	JZ      skip2448
 	VMOVQ   X5, (SI)
 	VPSRLDQ $0x08, X5, X5
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2429:
+skip2448:
 	TESTL  $0x00000001, BX
-	JZ     skip2430
+	JZ     skip2449
 	VMOVSS X5, (SI)
 
-skip2430:
-stored2426:
+skip2449:
+stored2445:
 	VMOVUPS   bitsfff0000000000000<>+0(SB), Y5
 	VBLENDVPS Y3, Y4, Y5, Y3
 	VMAXPD    Y3, Y1, Y1
 
-swept2425:
+swept2444:
 	VMAXPD     Y2, Y1, Y1
 	VPERM2F128 $0x01, Y1, Y1, Y2
 	VMAXPD     Y2, Y1, Y1
@@ -36765,15 +37126,15 @@ swept2425:
 	ADDQ       BX, AX
 	ADDQ       $0x08, CX
 	SUBQ       $0x01, DX
-	JG         repeat2420
-	JMP        found2419
+	JG         repeat2439
+	JMP        found2438
 
-biased2418:
+biased2437:
 	MOVQ x+16(FP), CX
 	MOVQ spare+48(FP), DX
 	MOVQ rows+0(FP), BX
 
-repeat2431:
+repeat2450:
 	VMOVUPS bitsfff0000000000000<>+0(SB), Y1
 	VMOVUPS bitsfff0000000000000<>+0(SB), Y2
 	MOVQ    n+8(FP), SI
@@ -36784,9 +37145,9 @@ repeat2431:
 	SUBQ    $0x0000001f, R8
 	XORQ    R9, R9
 	CMPQ    R9, DI
-	JGE     stepped2433
+	JGE     stepped2452
 
-step2432:
+step2451:
 	VMOVUPS     (CX)(R9*1), Y3
 	VMOVUPS     (AX)(R9*1), Y4
 	VMOVUPS     Y4, Y4
@@ -36801,13 +37162,13 @@ step2432:
 	VMAXPD      Y4, Y2, Y2
 	ADDQ        $0x00000040, R9
 	CMPQ        R9, DI
-	JL          step2432
+	JL          step2451
 
-stepped2433:
+stepped2452:
 	CMPQ R9, R8
-	JGE  stepped2435
+	JGE  stepped2454
 
-step2434:
+step2453:
 	VMOVUPS     (CX)(R9*1), Y3
 	VMOVUPS     (AX)(R9*1), Y4
 	VMOVUPS     Y4, Y4
@@ -36816,11 +37177,11 @@ step2434:
 	VMAXPD      Y4, Y1, Y1
 	ADDQ        $0x00000020, R9
 	CMPQ        R9, R8
-	JL          step2434
+	JL          step2453
 
-stepped2435:
+stepped2454:
 	CMPQ        R9, SI
-	JGE         swept2436
+	JGE         swept2455
 	ANDQ        $0x1f, SI
 	LEAQ        maskWindow<>+32(SB), DI
 	SUBQ        SI, DI
@@ -36832,39 +37193,39 @@ stepped2435:
 	VMOVMSKPS   Y3, SI
 	LEAQ        (CX)(R9*1), DI
 	TESTL       $0x00000080, SI
-	JZ          skip2438
+	JZ          skip2457
 	VMOVUPS     Y5, (DI)
-	JMP         stored2437
+	JMP         stored2456
 
-skip2438:
+skip2457:
 	VMOVUPS      Y5, Y4
 	TESTL        $0x00000008, SI
-	JZ           skip2439
+	JZ           skip2458
 	VMOVUPS      X4, (DI)
 	VEXTRACTF128 $0x01, Y4, X4
 	ADDQ         $0x10, DI
 	SHRL         $0x04, SI
 
-skip2439:
+skip2458:
 	TESTL   $0x00000002, SI
-	JZ      skip2440
+	JZ      skip2459
 	VMOVQ   X4, (DI)
 	VPSRLDQ $0x08, X4, X4
 	ADDQ    $0x08, DI
 	SHRL    $0x02, SI
 
-skip2440:
+skip2459:
 	TESTL  $0x00000001, SI
-	JZ     skip2441
+	JZ     skip2460
 	VMOVSS X4, (DI)
 
-skip2441:
-stored2437:
+skip2460:
+stored2456:
 	VMOVUPS   bitsfff0000000000000<>+0(SB), Y4
 	VBLENDVPS Y3, Y5, Y4, Y3
 	VMAXPD    Y3, Y1, Y1
 
-swept2436:
+swept2455:
 	VMAXPD     Y2, Y1, Y1
 	VPERM2F128 $0x01, Y1, Y1, Y2
 	VMAXPD     Y2, Y1, Y1
@@ -36881,14 +37242,14 @@ swept2436:
 	ADDQ       SI, CX
 	ADDQ       $0x08, DX
 	SUBQ       $0x01, BX
-	JG         repeat2431
+	JG         repeat2450
 
-found2419:
+found2438:
 	MOVQ x+16(FP), AX
 	MOVQ spare+48(FP), CX
 	MOVQ rows+0(FP), DX
 
-repeat2442:
+repeat2461:
 	VBROADCASTSD (CX), Y0
 	VMOVUPS      Y0, (SP)
 	VXORPS       Y0, Y0, Y0
@@ -36900,9 +37261,9 @@ repeat2442:
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped2444
+	JGE          stepped2463
 
-step2443:
+step2462:
 	VMOVUPS      (AX)(R8*1), Y1
 	VSUBPD       (SP), Y1, Y1
 	VMOVUPS      32(AX)(R8*1), Y2
@@ -37010,13 +37371,13 @@ step2443:
 	VADDPD       Y1, Y0, Y0
 	ADDQ         $0x00000060, R8
 	CMPQ         R8, SI
-	JL           step2443
+	JL           step2462
 
-stepped2444:
+stepped2463:
 	CMPQ R8, DI
-	JGE  stepped2446
+	JGE  stepped2465
 
-step2445:
+step2464:
 	VMOVUPS      (AX)(R8*1), Y1
 	VSUBPD       (SP), Y1, Y1
 	VMOVUPS      bitsc087700000000000<>+0(SB), Y2
@@ -37054,11 +37415,11 @@ step2445:
 	VADDPD       Y1, Y0, Y0
 	ADDQ         $0x00000020, R8
 	CMPQ         R8, DI
-	JL           step2445
+	JL           step2464
 
-stepped2446:
+stepped2465:
 	CMPQ         R8, BX
-	JGE          swept2447
+	JGE          swept2466
 	ANDQ         $0x1f, BX
 	LEAQ         maskWindow<>+32(SB), SI
 	SUBQ         BX, SI
@@ -37100,37 +37461,37 @@ stepped2446:
 	VMOVMSKPS    Y1, BX
 	LEAQ         (AX)(R8*1), SI
 	TESTL        $0x00000080, BX
-	JZ           skip2449
+	JZ           skip2468
 	VMOVUPS      Y2, (SI)
-	JMP          stored2448
+	JMP          stored2467
 
-skip2449:
+skip2468:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2450
+	JZ           skip2469
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2450:
+skip2469:
 	TESTL   $0x00000002, BX
-	JZ      skip2451
+	JZ      skip2470
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2451:
+skip2470:
 	TESTL  $0x00000001, BX
-	JZ     skip2452
+	JZ     skip2471
 	VMOVSS X1, (SI)
 
-skip2452:
-stored2448:
+skip2471:
+stored2467:
 	VADDPD Y2, Y0, Y0
 
-swept2447:
+swept2466:
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VADDPD     Y1, Y0, Y0
 	VPERMILPS  $0x4e, Y0, Y1
@@ -37141,12 +37502,12 @@ swept2447:
 	ADDQ       BX, AX
 	ADDQ       $0x08, CX
 	SUBQ       $0x01, DX
-	JG         repeat2442
+	JG         repeat2461
 	MOVQ       x+16(FP), AX
 	MOVQ       spare+48(FP), CX
 	MOVQ       rows+0(FP), DX
 
-repeat2453:
+repeat2472:
 	VBROADCASTSD (CX), Y0
 	VXORPS       Y1, Y1, Y1
 	VCMPPD       $0x00, Y1, Y0, Y1
@@ -37161,9 +37522,9 @@ repeat2453:
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped2455
+	JGE          stepped2474
 
-step2454:
+step2473:
 	VMOVUPS (AX)(R8*1), Y1
 	VMULPD  Y0, Y1, Y1
 	VMOVUPS Y1, (AX)(R8*1)
@@ -37172,23 +37533,23 @@ step2454:
 	VMOVUPS Y1, 32(AX)(R8*1)
 	ADDQ    $0x00000040, R8
 	CMPQ    R8, SI
-	JL      step2454
+	JL      step2473
 
-stepped2455:
+stepped2474:
 	CMPQ R8, DI
-	JGE  stepped2457
+	JGE  stepped2476
 
-step2456:
+step2475:
 	VMOVUPS (AX)(R8*1), Y1
 	VMULPD  Y0, Y1, Y1
 	VMOVUPS Y1, (AX)(R8*1)
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JL      step2456
+	JL      step2475
 
-stepped2457:
+stepped2476:
 	CMPQ       R8, BX
-	JGE        swept2458
+	JGE        swept2477
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -37198,41 +37559,41 @@ stepped2457:
 	VMOVMSKPS  Y1, BX
 	LEAQ       (AX)(R8*1), SI
 	TESTL      $0x00000080, BX
-	JZ         skip2460
+	JZ         skip2479
 	VMOVUPS    Y0, (SI)
-	JMP        stored2459
+	JMP        stored2478
 
-skip2460:
+skip2479:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip2461
+	JZ           skip2480
 	VMOVUPS      X0, (SI)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2461:
+skip2480:
 	TESTL   $0x00000002, BX
-	JZ      skip2462
+	JZ      skip2481
 	VMOVQ   X0, (SI)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2462:
+skip2481:
 	TESTL  $0x00000001, BX
-	JZ     skip2463
+	JZ     skip2482
 	VMOVSS X0, (SI)
 
-skip2463:
-stored2459:
-swept2458:
+skip2482:
+stored2478:
+swept2477:
 	MOVQ step+24(FP), BX
 	SHLQ $0x03, BX
 	ADDQ BX, AX
 	ADDQ $0x08, CX
 	SUBQ $0x01, DX
-	JG   repeat2453
+	JG   repeat2472
 	VZEROUPPER
 	RET
 
@@ -37253,9 +37614,9 @@ TEXT ·spread64(SB), NOSPLIT, $0-32
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, DX
-	JGE          stepped2465
+	JGE          stepped2484
 
-step2464:
+step2483:
 	VMOVUPS     (AX)(SI*1), Y5
 	VSUBPD      Y0, Y5, Y5
 	VFMADD231PD Y5, Y5, Y1
@@ -37270,23 +37631,23 @@ step2464:
 	VFMADD231PD Y5, Y5, Y4
 	ADDQ        $0x00000080, SI
 	CMPQ        SI, DX
-	JL          step2464
+	JL          step2483
 
-stepped2465:
+stepped2484:
 	CMPQ SI, BX
-	JGE  stepped2467
+	JGE  stepped2486
 
-step2466:
+step2485:
 	VMOVUPS     (AX)(SI*1), Y5
 	VSUBPD      Y0, Y5, Y5
 	VFMADD231PD Y5, Y5, Y1
 	ADDQ        $0x00000020, SI
 	CMPQ        SI, BX
-	JL          step2466
+	JL          step2485
 
-stepped2467:
+stepped2486:
 	CMPQ        SI, CX
-	JGE         swept2468
+	JGE         swept2487
 	ANDQ        $0x1f, CX
 	LEAQ        maskWindow<>+32(SB), DX
 	SUBQ        CX, DX
@@ -37296,7 +37657,7 @@ stepped2467:
 	VANDPS      Y5, Y0, Y0
 	VFMADD231PD Y0, Y0, Y1
 
-swept2468:
+swept2487:
 	VADDPD     Y2, Y1, Y0
 	VADDPD     Y4, Y3, Y1
 	VADDPD     Y1, Y0, Y0
@@ -37330,9 +37691,9 @@ TEXT ·moments64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped2470
+	JGE          stepped2489
 
-step2469:
+step2488:
 	VMOVUPS     (AX)(DI*1), Y9
 	VADDPD      Y9, Y1, Y1
 	VMOVUPS     (CX)(DI*1), Y10
@@ -37355,13 +37716,13 @@ step2469:
 	VFMADD231PD Y10, Y9, Y8
 	ADDQ        $0x00000080, DI
 	CMPQ        DI, BX
-	JL          step2469
+	JL          step2488
 
-stepped2470:
+stepped2489:
 	CMPQ DI, SI
-	JGE  stepped2472
+	JGE  stepped2491
 
-step2471:
+step2490:
 	VMOVUPS     (AX)(DI*1), Y9
 	VADDPD      Y9, Y1, Y1
 	VMOVUPS     (CX)(DI*1), Y10
@@ -37369,11 +37730,11 @@ step2471:
 	VFMADD231PD Y10, Y9, Y5
 	ADDQ        $0x00000020, DI
 	CMPQ        DI, SI
-	JL          step2471
+	JL          step2490
 
-stepped2472:
+stepped2491:
 	CMPQ        DI, DX
-	JGE         swept2473
+	JGE         swept2492
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -37385,7 +37746,7 @@ stepped2472:
 	VANDPS      Y9, Y0, Y0
 	VFMADD231PD Y0, Y10, Y5
 
-swept2473:
+swept2492:
 	VADDPD     Y2, Y1, Y0
 	VADDPD     Y4, Y3, Y1
 	VADDPD     Y1, Y0, Y0
@@ -37422,9 +37783,9 @@ TEXT ·tally64(SB), NOSPLIT, $0-56
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped2475
+	JGE          stepped2494
 
-step2474:
+step2493:
 	VMOVUPS     (DX)(R9*1), Y2
 	VMOVUPS     (AX)(R9*1), Y3
 	VADDPD      Y3, Y2, Y3
@@ -37449,13 +37810,13 @@ step2474:
 	VMOVUPS     Y3, 32(CX)(R9*1)
 	ADDQ        $0x00000040, R9
 	CMPQ        R9, DI
-	JL          step2474
+	JL          step2493
 
-stepped2475:
+stepped2494:
 	CMPQ R9, R8
-	JGE  stepped2477
+	JGE  stepped2496
 
-step2476:
+step2495:
 	VMOVUPS     (DX)(R9*1), Y2
 	VMOVUPS     (AX)(R9*1), Y3
 	VADDPD      Y3, Y2, Y3
@@ -37469,11 +37830,11 @@ step2476:
 	VMOVUPS     Y3, (CX)(R9*1)
 	ADDQ        $0x00000020, R9
 	CMPQ        R9, R8
-	JL          step2476
+	JL          step2495
 
-stepped2477:
+stepped2496:
 	CMPQ       R9, SI
-	JGE        swept2478
+	JGE        swept2497
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
 	SUBQ       SI, DI
@@ -37484,34 +37845,34 @@ stepped2477:
 	VMOVMSKPS  Y2, DX
 	LEAQ       (AX)(R9*1), AX
 	TESTL      $0x00000080, DX
-	JZ         skip2480
+	JZ         skip2499
 	VMOVUPS    Y4, (AX)
-	JMP        stored2479
+	JMP        stored2498
 
-skip2480:
+skip2499:
 	VMOVUPS      Y4, Y4
 	TESTL        $0x00000008, DX
-	JZ           skip2481
+	JZ           skip2500
 	VMOVUPS      X4, (AX)
 	VEXTRACTF128 $0x01, Y4, X4
 	ADDQ         $0x10, AX
 	SHRL         $0x04, DX
 
-skip2481:
+skip2500:
 	TESTL   $0x00000002, DX
-	JZ      skip2482
+	JZ      skip2501
 	VMOVQ   X4, (AX)
 	VPSRLDQ $0x08, X4, X4
 	ADDQ    $0x08, AX
 	SHRL    $0x02, DX
 
-skip2482:
+skip2501:
 	TESTL  $0x00000001, DX
-	JZ     skip2483
+	JZ     skip2502
 	VMOVSS X4, (AX)
 
-skip2483:
-stored2479:
+skip2502:
+stored2498:
 	VMASKMOVPS  (CX)(R9*1), Y2, Y4
 	VMASKMOVPS  (BX)(R9*1), Y2, Y5
 	VSUBPD      Y0, Y5, Y0
@@ -37521,35 +37882,35 @@ stored2479:
 	VMOVMSKPS   Y2, AX
 	LEAQ        (CX)(R9*1), CX
 	TESTL       $0x00000080, AX
-	JZ          skip2485
+	JZ          skip2504
 	VMOVUPS     Y1, (CX)
-	JMP         stored2484
+	JMP         stored2503
 
-skip2485:
+skip2504:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, AX
-	JZ           skip2486
+	JZ           skip2505
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, AX
 
-skip2486:
+skip2505:
 	TESTL   $0x00000002, AX
-	JZ      skip2487
+	JZ      skip2506
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, AX
 
-skip2487:
+skip2506:
 	TESTL  $0x00000001, AX
-	JZ     skip2488
+	JZ     skip2507
 	VMOVSS X0, (CX)
 
-skip2488:
-stored2484:
-swept2478:
+skip2507:
+stored2503:
+swept2497:
 	VZEROUPPER
 	RET
 
@@ -37572,9 +37933,9 @@ TEXT ·rescale64(SB), NOSPLIT, $96-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped2490
+	JGE          stepped2509
 
-step2489:
+step2508:
 	VMOVUPS     (CX)(DI*1), Y0
 	PREFETCHT0  1024(AX)(DI*1)
 	VSUBPD      (SP), Y0, Y0
@@ -37599,13 +37960,13 @@ step2489:
 	VMOVUPS     Y2, 96(AX)(DI*1)
 	ADDQ        $0x00000080, DI
 	CMPQ        DI, BX
-	JL          step2489
+	JL          step2508
 
-stepped2490:
+stepped2509:
 	CMPQ DI, SI
-	JGE  stepped2492
+	JGE  stepped2511
 
-step2491:
+step2510:
 	VMOVUPS     (CX)(DI*1), Y0
 	VSUBPD      (SP), Y0, Y0
 	VMOVUPS     64(SP), Y1
@@ -37613,11 +37974,11 @@ step2491:
 	VMOVUPS     Y1, (AX)(DI*1)
 	ADDQ        $0x00000020, DI
 	CMPQ        DI, SI
-	JL          step2491
+	JL          step2510
 
-stepped2492:
+stepped2511:
 	CMPQ        DI, DX
-	JGE         swept2493
+	JGE         swept2512
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -37629,35 +37990,35 @@ stepped2492:
 	VMOVMSKPS   Y0, CX
 	LEAQ        (AX)(DI*1), AX
 	TESTL       $0x00000080, CX
-	JZ          skip2495
+	JZ          skip2514
 	VMOVUPS     Y2, (AX)
-	JMP         stored2494
+	JMP         stored2513
 
-skip2495:
+skip2514:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2496
+	JZ           skip2515
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2496:
+skip2515:
 	TESTL   $0x00000002, CX
-	JZ      skip2497
+	JZ      skip2516
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2497:
+skip2516:
 	TESTL  $0x00000001, CX
-	JZ     skip2498
+	JZ     skip2517
 	VMOVSS X0, (AX)
 
-skip2498:
-stored2494:
-swept2493:
+skip2517:
+stored2513:
+swept2512:
 	VZEROUPPER
 	RET
 
@@ -37677,9 +38038,9 @@ TEXT ·rescaleEach64(SB), NOSPLIT, $0-48
 	SUBQ $0x0000001f, R9
 	XORQ R10, R10
 	CMPQ R10, R8
-	JGE  stepped2500
+	JGE  stepped2519
 
-step2499:
+step2518:
 	VMOVUPS     (SI)(R10*1), Y0
 	VMOVUPS     (CX)(R10*1), Y1
 	VMOVUPS     (DX)(R10*1), Y2
@@ -37698,13 +38059,13 @@ step2499:
 	VMOVUPS     Y0, 32(AX)(R10*1)
 	ADDQ        $0x00000040, R10
 	CMPQ        R10, R8
-	JL          step2499
+	JL          step2518
 
-stepped2500:
+stepped2519:
 	CMPQ R10, R9
-	JGE  stepped2502
+	JGE  stepped2521
 
-step2501:
+step2520:
 	VMOVUPS     (SI)(R10*1), Y0
 	VMOVUPS     (CX)(R10*1), Y1
 	VMOVUPS     (DX)(R10*1), Y2
@@ -37715,11 +38076,11 @@ step2501:
 	VMOVUPS     Y0, (AX)(R10*1)
 	ADDQ        $0x00000020, R10
 	CMPQ        R10, R9
-	JL          step2501
+	JL          step2520
 
-stepped2502:
+stepped2521:
 	CMPQ        R10, DI
-	JGE         swept2503
+	JGE         swept2522
 	ANDQ        $0x1f, DI
 	LEAQ        maskWindow<>+32(SB), R8
 	SUBQ        DI, R8
@@ -37734,35 +38095,35 @@ stepped2502:
 	VMOVMSKPS   Y0, CX
 	LEAQ        (AX)(R10*1), AX
 	TESTL       $0x00000080, CX
-	JZ          skip2505
+	JZ          skip2524
 	VMOVUPS     Y1, (AX)
-	JMP         stored2504
+	JMP         stored2523
 
-skip2505:
+skip2524:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2506
+	JZ           skip2525
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2506:
+skip2525:
 	TESTL   $0x00000002, CX
-	JZ      skip2507
+	JZ      skip2526
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2507:
+skip2526:
 	TESTL  $0x00000001, CX
-	JZ     skip2508
+	JZ     skip2527
 	VMOVSS X0, (AX)
 
-skip2508:
-stored2504:
-swept2503:
+skip2527:
+stored2523:
+swept2522:
 	VZEROUPPER
 	RET
 
@@ -37786,9 +38147,9 @@ TEXT ·standardize64(SB), NOSPLIT, $0-64
 	SUBQ         $0x0000001f, R9
 	XORQ         R10, R10
 	CMPQ         R10, R8
-	JGE          stepped2510
+	JGE          stepped2529
 
-step2509:
+step2528:
 	PREFETCHT0  (SI)(R10*1)
 	VMOVUPS     (BX)(R10*1), Y2
 	VMOVUPS     (CX)(R10*1), Y3
@@ -37808,13 +38169,13 @@ step2509:
 	VMOVUPS     Y2, 32(AX)(R10*1)
 	ADDQ        $0x00000040, R10
 	CMPQ        R10, R8
-	JL          step2509
+	JL          step2528
 
-stepped2510:
+stepped2529:
 	CMPQ R10, R9
-	JGE  stepped2512
+	JGE  stepped2531
 
-step2511:
+step2530:
 	PREFETCHT0  (SI)(R10*1)
 	VMOVUPS     (BX)(R10*1), Y2
 	VMOVUPS     (CX)(R10*1), Y3
@@ -37826,11 +38187,11 @@ step2511:
 	VMOVUPS     Y2, (AX)(R10*1)
 	ADDQ        $0x00000020, R10
 	CMPQ        R10, R9
-	JL          step2511
+	JL          step2530
 
-stepped2512:
+stepped2531:
 	CMPQ        R10, DI
-	JGE         swept2513
+	JGE         swept2532
 	ANDQ        $0x1f, DI
 	LEAQ        maskWindow<>+32(SB), R8
 	SUBQ        DI, R8
@@ -37846,35 +38207,35 @@ stepped2512:
 	VMOVMSKPS   Y2, CX
 	LEAQ        (AX)(R10*1), AX
 	TESTL       $0x00000080, CX
-	JZ          skip2515
+	JZ          skip2534
 	VMOVUPS     Y3, (AX)
-	JMP         stored2514
+	JMP         stored2533
 
-skip2515:
+skip2534:
 	VMOVUPS      Y3, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2516
+	JZ           skip2535
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2516:
+skip2535:
 	TESTL   $0x00000002, CX
-	JZ      skip2517
+	JZ      skip2536
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2517:
+skip2536:
 	TESTL  $0x00000001, CX
-	JZ     skip2518
+	JZ     skip2537
 	VMOVSS X0, (AX)
 
-skip2518:
-stored2514:
-swept2513:
+skip2537:
+stored2533:
+swept2532:
 	VZEROUPPER
 	RET
 
@@ -37896,9 +38257,9 @@ TEXT ·recentre64(SB), NOSPLIT, $0-64
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped2520
+	JGE          stepped2539
 
-step2519:
+step2538:
 	VMOVUPS     (DX)(R8*1), Y4
 	VSUBPD      Y1, Y4, Y4
 	VMOVUPS     Y3, Y5
@@ -37917,13 +38278,13 @@ step2519:
 	VMOVUPS     Y5, 32(AX)(R8*1)
 	ADDQ        $0x00000040, R8
 	CMPQ        R8, SI
-	JL          step2519
+	JL          step2538
 
-stepped2520:
+stepped2539:
 	CMPQ R8, DI
-	JGE  stepped2522
+	JGE  stepped2541
 
-step2521:
+step2540:
 	VMOVUPS     (DX)(R8*1), Y4
 	VSUBPD      Y1, Y4, Y4
 	VMOVUPS     Y3, Y5
@@ -37934,11 +38295,11 @@ step2521:
 	VMOVUPS     Y5, (AX)(R8*1)
 	ADDQ        $0x00000020, R8
 	CMPQ        R8, DI
-	JL          step2521
+	JL          step2540
 
-stepped2522:
+stepped2541:
 	CMPQ        R8, BX
-	JGE         swept2523
+	JGE         swept2542
 	ANDQ        $0x1f, BX
 	LEAQ        maskWindow<>+32(SB), SI
 	SUBQ        BX, SI
@@ -37953,35 +38314,35 @@ stepped2522:
 	VMOVMSKPS   Y4, CX
 	LEAQ        (AX)(R8*1), AX
 	TESTL       $0x00000080, CX
-	JZ          skip2525
+	JZ          skip2544
 	VMOVUPS     Y2, (AX)
-	JMP         stored2524
+	JMP         stored2543
 
-skip2525:
+skip2544:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2526
+	JZ           skip2545
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2526:
+skip2545:
 	TESTL   $0x00000002, CX
-	JZ      skip2527
+	JZ      skip2546
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2527:
+skip2546:
 	TESTL  $0x00000001, CX
-	JZ     skip2528
+	JZ     skip2547
 	VMOVSS X0, (AX)
 
-skip2528:
-stored2524:
-swept2523:
+skip2547:
+stored2543:
+swept2542:
 	VZEROUPPER
 	RET
 
@@ -38005,9 +38366,9 @@ TEXT ·adam64(SB), NOSPLIT, $0-96
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, DI
-	JGE          stepped2530
+	JGE          stepped2549
 
-step2529:
+step2548:
 	VMOVUPS     (BX)(R8*1), Y7
 	VMOVUPS     (CX)(R8*1), Y8
 	VANDPS      bits7fffffffffffffff<>+0(SB), Y1, Y9
@@ -38036,11 +38397,11 @@ step2529:
 	VMOVUPS     Y7, (AX)(R8*1)
 	ADDQ        $0x00000020, R8
 	CMPQ        R8, DI
-	JL          step2529
+	JL          step2548
 
-stepped2530:
+stepped2549:
 	CMPQ        R8, SI
-	JGE         swept2531
+	JGE         swept2550
 	ANDQ        $0x1f, SI
 	LEAQ        maskWindow<>+32(SB), DI
 	SUBQ        SI, DI
@@ -38063,65 +38424,65 @@ stepped2530:
 	VMOVMSKPS   Y7, BX
 	LEAQ        (CX)(R8*1), CX
 	TESTL       $0x00000080, BX
-	JZ          skip2533
+	JZ          skip2552
 	VMOVUPS     Y10, (CX)
-	JMP         stored2532
+	JMP         stored2551
 
-skip2533:
+skip2552:
 	VMOVUPS      Y10, Y2
 	TESTL        $0x00000008, BX
-	JZ           skip2534
+	JZ           skip2553
 	VMOVUPS      X2, (CX)
 	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2534:
+skip2553:
 	TESTL   $0x00000002, BX
-	JZ      skip2535
+	JZ      skip2554
 	VMOVQ   X2, (CX)
 	VPSRLDQ $0x08, X2, X2
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2535:
+skip2554:
 	TESTL  $0x00000001, BX
-	JZ     skip2536
+	JZ     skip2555
 	VMOVSS X2, (CX)
 
-skip2536:
-stored2532:
+skip2555:
+stored2551:
 	VMOVMSKPS Y7, CX
 	LEAQ      (DX)(R8*1), DX
 	TESTL     $0x00000080, CX
-	JZ        skip2538
+	JZ        skip2557
 	VMOVUPS   Y1, (DX)
-	JMP       stored2537
+	JMP       stored2556
 
-skip2538:
+skip2557:
 	VMOVUPS      Y1, Y2
 	TESTL        $0x00000008, CX
-	JZ           skip2539
+	JZ           skip2558
 	VMOVUPS      X2, (DX)
 	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $0x10, DX
 	SHRL         $0x04, CX
 
-skip2539:
+skip2558:
 	TESTL   $0x00000002, CX
-	JZ      skip2540
+	JZ      skip2559
 	VMOVQ   X2, (DX)
 	VPSRLDQ $0x08, X2, X2
 	ADDQ    $0x08, DX
 	SHRL    $0x02, CX
 
-skip2540:
+skip2559:
 	TESTL  $0x00000001, CX
-	JZ     skip2541
+	JZ     skip2560
 	VMOVSS X2, (DX)
 
-skip2541:
-stored2537:
+skip2560:
+stored2556:
 	VSQRTPD    Y1, Y1
 	VDIVPD     Y4, Y1, Y1
 	VADDPD     Y5, Y1, Y1
@@ -38133,35 +38494,35 @@ stored2537:
 	VMOVMSKPS  Y7, CX
 	LEAQ       (AX)(R8*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip2543
+	JZ         skip2562
 	VMOVUPS    Y0, (AX)
-	JMP        stored2542
+	JMP        stored2561
 
-skip2543:
+skip2562:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2544
+	JZ           skip2563
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2544:
+skip2563:
 	TESTL   $0x00000002, CX
-	JZ      skip2545
+	JZ      skip2564
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2545:
+skip2564:
 	TESTL  $0x00000001, CX
-	JZ     skip2546
+	JZ     skip2565
 	VMOVSS X0, (AX)
 
-skip2546:
-stored2542:
-swept2531:
+skip2565:
+stored2561:
+swept2550:
 	VZEROUPPER
 	RET
 
@@ -38180,9 +38541,9 @@ TEXT ·expGap64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped2548
+	JGE          stepped2567
 
-step2547:
+step2566:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	PREFETCHT0   1024(AX)(R8*1)
@@ -38292,13 +38653,13 @@ step2547:
 	VMOVUPS      Y2, 64(AX)(R8*1)
 	ADDQ         $0x00000060, R8
 	CMPQ         R8, SI
-	JL           step2547
+	JL           step2566
 
-stepped2548:
+stepped2567:
 	CMPQ R8, DI
-	JGE  stepped2550
+	JGE  stepped2569
 
-step2549:
+step2568:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VSUBPD       Y1, Y0, Y0
@@ -38336,11 +38697,11 @@ step2549:
 	VMOVUPS      Y0, (AX)(R8*1)
 	ADDQ         $0x00000020, R8
 	CMPQ         R8, DI
-	JL           step2549
+	JL           step2568
 
-stepped2550:
+stepped2569:
 	CMPQ         R8, BX
-	JGE          swept2551
+	JGE          swept2570
 	ANDQ         $0x1f, BX
 	LEAQ         maskWindow<>+32(SB), SI
 	SUBQ         BX, SI
@@ -38382,35 +38743,35 @@ stepped2550:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(R8*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2553
+	JZ           skip2572
 	VMOVUPS      Y1, (AX)
-	JMP          stored2552
+	JMP          stored2571
 
-skip2553:
+skip2572:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2554
+	JZ           skip2573
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2554:
+skip2573:
 	TESTL   $0x00000002, CX
-	JZ      skip2555
+	JZ      skip2574
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2555:
+skip2574:
 	TESTL  $0x00000001, CX
-	JZ     skip2556
+	JZ     skip2575
 	VMOVSS X0, (AX)
 
-skip2556:
-stored2552:
-swept2551:
+skip2575:
+stored2571:
+swept2570:
 	VZEROUPPER
 	RET
 
@@ -38429,9 +38790,9 @@ TEXT ·mulScaled64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped2558
+	JGE          stepped2577
 
-step2557:
+step2576:
 	VMOVUPS    (CX)(R8*1), Y1
 	VMOVUPS    (DX)(R8*1), Y2
 	PREFETCHT0 1024(AX)(R8*1)
@@ -38456,13 +38817,13 @@ step2557:
 	VMOVUPS    Y4, 96(AX)(R8*1)
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, SI
-	JL         step2557
+	JL         step2576
 
-stepped2558:
+stepped2577:
 	CMPQ R8, DI
-	JGE  stepped2560
+	JGE  stepped2579
 
-step2559:
+step2578:
 	VMOVUPS (CX)(R8*1), Y1
 	VMOVUPS (DX)(R8*1), Y2
 	VMULPD  Y0, Y2, Y2
@@ -38470,11 +38831,11 @@ step2559:
 	VMOVUPS Y1, (AX)(R8*1)
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JL      step2559
+	JL      step2578
 
-stepped2560:
+stepped2579:
 	CMPQ       R8, BX
-	JGE        swept2561
+	JGE        swept2580
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -38486,35 +38847,35 @@ stepped2560:
 	VMOVMSKPS  Y1, CX
 	LEAQ       (AX)(R8*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip2563
+	JZ         skip2582
 	VMOVUPS    Y0, (AX)
-	JMP        stored2562
+	JMP        stored2581
 
-skip2563:
+skip2582:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2564
+	JZ           skip2583
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2564:
+skip2583:
 	TESTL   $0x00000002, CX
-	JZ      skip2565
+	JZ      skip2584
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2565:
+skip2584:
 	TESTL  $0x00000001, CX
-	JZ     skip2566
+	JZ     skip2585
 	VMOVSS X0, (AX)
 
-skip2566:
-stored2562:
-swept2561:
+skip2585:
+stored2581:
+swept2580:
 	VZEROUPPER
 	RET
 
@@ -38533,9 +38894,9 @@ TEXT ·mulShifted64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped2568
+	JGE          stepped2587
 
-step2567:
+step2586:
 	VMOVUPS    (CX)(R8*1), Y1
 	VMOVUPS    (DX)(R8*1), Y2
 	PREFETCHT0 1024(AX)(R8*1)
@@ -38560,13 +38921,13 @@ step2567:
 	VMOVUPS    Y4, 96(AX)(R8*1)
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, SI
-	JL         step2567
+	JL         step2586
 
-stepped2568:
+stepped2587:
 	CMPQ R8, DI
-	JGE  stepped2570
+	JGE  stepped2589
 
-step2569:
+step2588:
 	VMOVUPS (CX)(R8*1), Y1
 	VMOVUPS (DX)(R8*1), Y2
 	VADDPD  Y0, Y2, Y2
@@ -38574,11 +38935,11 @@ step2569:
 	VMOVUPS Y1, (AX)(R8*1)
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JL      step2569
+	JL      step2588
 
-stepped2570:
+stepped2589:
 	CMPQ       R8, BX
-	JGE        swept2571
+	JGE        swept2590
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -38590,35 +38951,35 @@ stepped2570:
 	VMOVMSKPS  Y1, CX
 	LEAQ       (AX)(R8*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip2573
+	JZ         skip2592
 	VMOVUPS    Y0, (AX)
-	JMP        stored2572
+	JMP        stored2591
 
-skip2573:
+skip2592:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2574
+	JZ           skip2593
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2574:
+skip2593:
 	TESTL   $0x00000002, CX
-	JZ      skip2575
+	JZ      skip2594
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2575:
+skip2594:
 	TESTL  $0x00000001, CX
-	JZ     skip2576
+	JZ     skip2595
 	VMOVSS X0, (AX)
 
-skip2576:
-stored2572:
-swept2571:
+skip2595:
+stored2591:
+swept2590:
 	VZEROUPPER
 	RET
 
@@ -38638,9 +38999,9 @@ TEXT ·gapSlope64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped2578
+	JGE          stepped2597
 
-step2577:
+step2596:
 	VMOVUPS    (CX)(R9*1), Y0
 	VMOVUPS    (DX)(R9*1), Y1
 	VMOVUPS    (BX)(R9*1), Y2
@@ -38658,13 +39019,13 @@ step2577:
 	VMOVUPS    Y1, 32(AX)(R9*1)
 	ADDQ       $0x00000040, R9
 	CMPQ       R9, DI
-	JL         step2577
+	JL         step2596
 
-stepped2578:
+stepped2597:
 	CMPQ R9, R8
-	JGE  stepped2580
+	JGE  stepped2599
 
-step2579:
+step2598:
 	VMOVUPS (CX)(R9*1), Y0
 	VMOVUPS (DX)(R9*1), Y1
 	VMOVUPS (BX)(R9*1), Y2
@@ -38674,11 +39035,11 @@ step2579:
 	VMOVUPS Y0, (AX)(R9*1)
 	ADDQ    $0x00000020, R9
 	CMPQ    R9, R8
-	JL      step2579
+	JL      step2598
 
-stepped2580:
+stepped2599:
 	CMPQ       R9, SI
-	JGE        swept2581
+	JGE        swept2600
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
 	SUBQ       SI, DI
@@ -38692,35 +39053,35 @@ stepped2580:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(R9*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip2583
+	JZ         skip2602
 	VMOVUPS    Y1, (AX)
-	JMP        stored2582
+	JMP        stored2601
 
-skip2583:
+skip2602:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2584
+	JZ           skip2603
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2584:
+skip2603:
 	TESTL   $0x00000002, CX
-	JZ      skip2585
+	JZ      skip2604
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2585:
+skip2604:
 	TESTL  $0x00000001, CX
-	JZ     skip2586
+	JZ     skip2605
 	VMOVSS X0, (AX)
 
-skip2586:
-stored2582:
-swept2581:
+skip2605:
+stored2601:
+swept2600:
 	VZEROUPPER
 	RET
 
@@ -38739,9 +39100,9 @@ TEXT ·addExp64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped2588
+	JGE          stepped2607
 
-step2587:
+step2606:
 	VMOVUPS      (CX)(R8*1), Y1
 	VMOVUPS      (DX)(R8*1), Y2
 	PREFETCHT0   1024(AX)(R8*1)
@@ -38854,13 +39215,13 @@ step2587:
 	VMOVUPS      Y3, 64(AX)(R8*1)
 	ADDQ         $0x00000060, R8
 	CMPQ         R8, SI
-	JL           step2587
+	JL           step2606
 
-stepped2588:
+stepped2607:
 	CMPQ R8, DI
-	JGE  stepped2590
+	JGE  stepped2609
 
-step2589:
+step2608:
 	VMOVUPS      (CX)(R8*1), Y1
 	VMOVUPS      (DX)(R8*1), Y2
 	VMOVUPS      bitsc087700000000000<>+0(SB), Y3
@@ -38899,11 +39260,11 @@ step2589:
 	VMOVUPS      Y1, (AX)(R8*1)
 	ADDQ         $0x00000020, R8
 	CMPQ         R8, DI
-	JL           step2589
+	JL           step2608
 
-stepped2590:
+stepped2609:
 	CMPQ         R8, BX
-	JGE          swept2591
+	JGE          swept2610
 	ANDQ         $0x1f, BX
 	LEAQ         maskWindow<>+32(SB), SI
 	SUBQ         BX, SI
@@ -38946,35 +39307,35 @@ stepped2590:
 	VMOVMSKPS    Y1, CX
 	LEAQ         (AX)(R8*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2593
+	JZ           skip2612
 	VMOVUPS      Y2, (AX)
-	JMP          stored2592
+	JMP          stored2611
 
-skip2593:
+skip2612:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2594
+	JZ           skip2613
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2594:
+skip2613:
 	TESTL   $0x00000002, CX
-	JZ      skip2595
+	JZ      skip2614
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2595:
+skip2614:
 	TESTL  $0x00000001, CX
-	JZ     skip2596
+	JZ     skip2615
 	VMOVSS X0, (AX)
 
-skip2596:
-stored2592:
-swept2591:
+skip2615:
+stored2611:
+swept2610:
 	VZEROUPPER
 	RET
 
@@ -38994,9 +39355,9 @@ TEXT ·equal64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped2598
+	JGE          stepped2617
 
-step2597:
+step2616:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x00, Y0, Y1, Y0
@@ -39013,13 +39374,13 @@ step2597:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R9
 	CMPQ      R9, DI
-	JL        step2597
+	JL        step2616
 
-stepped2598:
+stepped2617:
 	CMPQ R9, R8
-	JGE  stepped2600
+	JGE  stepped2619
 
-step2599:
+step2618:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x00, Y0, Y1, Y0
@@ -39029,11 +39390,11 @@ step2599:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
-	JL        step2599
+	JL        step2618
 
-stepped2600:
+stepped2619:
 	CMPQ       R9, BX
-	JGE        swept2601
+	JGE        swept2620
 	MOVQ       BX, DI
 	ANDQ       $0x1f, DI
 	LEAQ       maskWindow<>+32(SB), R8
@@ -39046,14 +39407,14 @@ stepped2600:
 	MOVQ       (SI)(CX*8), CX
 	SUBQ       R9, BX
 
-repeat2602:
+repeat2621:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, BX
-	JG   repeat2602
+	JG   repeat2621
 
-swept2601:
+swept2620:
 	VZEROUPPER
 	RET
 
@@ -39073,9 +39434,9 @@ TEXT ·equalNumber64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped2604
+	JGE          stepped2623
 
-step2603:
+step2622:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x00, Y0, Y1, Y1
 	VMOVMSKPD Y1, R9
@@ -39090,13 +39451,13 @@ step2603:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step2603
+	JL        step2622
 
-stepped2604:
+stepped2623:
 	CMPQ R8, DI
-	JGE  stepped2606
+	JGE  stepped2625
 
-step2605:
+step2624:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x00, Y0, Y1, Y1
 	VMOVMSKPD Y1, SI
@@ -39105,11 +39466,11 @@ step2605:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step2605
+	JL        step2624
 
-stepped2606:
+stepped2625:
 	CMPQ       R8, DX
-	JGE        swept2607
+	JGE        swept2626
 	MOVQ       DX, SI
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
@@ -39121,14 +39482,14 @@ stepped2606:
 	MOVQ       (BX)(CX*8), CX
 	SUBQ       R8, DX
 
-repeat2608:
+repeat2627:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, DX
-	JG   repeat2608
+	JG   repeat2627
 
-swept2607:
+swept2626:
 	VZEROUPPER
 	RET
 
@@ -39148,9 +39509,9 @@ TEXT ·notEqual64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped2610
+	JGE          stepped2629
 
-step2609:
+step2628:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x04, Y0, Y1, Y0
@@ -39167,13 +39528,13 @@ step2609:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R9
 	CMPQ      R9, DI
-	JL        step2609
+	JL        step2628
 
-stepped2610:
+stepped2629:
 	CMPQ R9, R8
-	JGE  stepped2612
+	JGE  stepped2631
 
-step2611:
+step2630:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x04, Y0, Y1, Y0
@@ -39183,11 +39544,11 @@ step2611:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
-	JL        step2611
+	JL        step2630
 
-stepped2612:
+stepped2631:
 	CMPQ       R9, BX
-	JGE        swept2613
+	JGE        swept2632
 	MOVQ       BX, DI
 	ANDQ       $0x1f, DI
 	LEAQ       maskWindow<>+32(SB), R8
@@ -39200,14 +39561,14 @@ stepped2612:
 	MOVQ       (SI)(CX*8), CX
 	SUBQ       R9, BX
 
-repeat2614:
+repeat2633:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, BX
-	JG   repeat2614
+	JG   repeat2633
 
-swept2613:
+swept2632:
 	VZEROUPPER
 	RET
 
@@ -39227,9 +39588,9 @@ TEXT ·notEqualNumber64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped2616
+	JGE          stepped2635
 
-step2615:
+step2634:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x04, Y0, Y1, Y1
 	VMOVMSKPD Y1, R9
@@ -39244,13 +39605,13 @@ step2615:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step2615
+	JL        step2634
 
-stepped2616:
+stepped2635:
 	CMPQ R8, DI
-	JGE  stepped2618
+	JGE  stepped2637
 
-step2617:
+step2636:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x04, Y0, Y1, Y1
 	VMOVMSKPD Y1, SI
@@ -39259,11 +39620,11 @@ step2617:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step2617
+	JL        step2636
 
-stepped2618:
+stepped2637:
 	CMPQ       R8, DX
-	JGE        swept2619
+	JGE        swept2638
 	MOVQ       DX, SI
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
@@ -39275,14 +39636,14 @@ stepped2618:
 	MOVQ       (BX)(CX*8), CX
 	SUBQ       R8, DX
 
-repeat2620:
+repeat2639:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, DX
-	JG   repeat2620
+	JG   repeat2639
 
-swept2619:
+swept2638:
 	VZEROUPPER
 	RET
 
@@ -39302,9 +39663,9 @@ TEXT ·less64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped2622
+	JGE          stepped2641
 
-step2621:
+step2640:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x11, Y0, Y1, Y0
@@ -39321,13 +39682,13 @@ step2621:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R9
 	CMPQ      R9, DI
-	JL        step2621
+	JL        step2640
 
-stepped2622:
+stepped2641:
 	CMPQ R9, R8
-	JGE  stepped2624
+	JGE  stepped2643
 
-step2623:
+step2642:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x11, Y0, Y1, Y0
@@ -39337,11 +39698,11 @@ step2623:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
-	JL        step2623
+	JL        step2642
 
-stepped2624:
+stepped2643:
 	CMPQ       R9, BX
-	JGE        swept2625
+	JGE        swept2644
 	MOVQ       BX, DI
 	ANDQ       $0x1f, DI
 	LEAQ       maskWindow<>+32(SB), R8
@@ -39354,14 +39715,14 @@ stepped2624:
 	MOVQ       (SI)(CX*8), CX
 	SUBQ       R9, BX
 
-repeat2626:
+repeat2645:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, BX
-	JG   repeat2626
+	JG   repeat2645
 
-swept2625:
+swept2644:
 	VZEROUPPER
 	RET
 
@@ -39381,9 +39742,9 @@ TEXT ·lessNumber64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped2628
+	JGE          stepped2647
 
-step2627:
+step2646:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x11, Y0, Y1, Y1
 	VMOVMSKPD Y1, R9
@@ -39398,13 +39759,13 @@ step2627:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step2627
+	JL        step2646
 
-stepped2628:
+stepped2647:
 	CMPQ R8, DI
-	JGE  stepped2630
+	JGE  stepped2649
 
-step2629:
+step2648:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x11, Y0, Y1, Y1
 	VMOVMSKPD Y1, SI
@@ -39413,11 +39774,11 @@ step2629:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step2629
+	JL        step2648
 
-stepped2630:
+stepped2649:
 	CMPQ       R8, DX
-	JGE        swept2631
+	JGE        swept2650
 	MOVQ       DX, SI
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
@@ -39429,14 +39790,14 @@ stepped2630:
 	MOVQ       (BX)(CX*8), CX
 	SUBQ       R8, DX
 
-repeat2632:
+repeat2651:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, DX
-	JG   repeat2632
+	JG   repeat2651
 
-swept2631:
+swept2650:
 	VZEROUPPER
 	RET
 
@@ -39456,9 +39817,9 @@ TEXT ·lessEqual64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped2634
+	JGE          stepped2653
 
-step2633:
+step2652:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x12, Y0, Y1, Y0
@@ -39475,13 +39836,13 @@ step2633:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R9
 	CMPQ      R9, DI
-	JL        step2633
+	JL        step2652
 
-stepped2634:
+stepped2653:
 	CMPQ R9, R8
-	JGE  stepped2636
+	JGE  stepped2655
 
-step2635:
+step2654:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x12, Y0, Y1, Y0
@@ -39491,11 +39852,11 @@ step2635:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
-	JL        step2635
+	JL        step2654
 
-stepped2636:
+stepped2655:
 	CMPQ       R9, BX
-	JGE        swept2637
+	JGE        swept2656
 	MOVQ       BX, DI
 	ANDQ       $0x1f, DI
 	LEAQ       maskWindow<>+32(SB), R8
@@ -39508,14 +39869,14 @@ stepped2636:
 	MOVQ       (SI)(CX*8), CX
 	SUBQ       R9, BX
 
-repeat2638:
+repeat2657:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, BX
-	JG   repeat2638
+	JG   repeat2657
 
-swept2637:
+swept2656:
 	VZEROUPPER
 	RET
 
@@ -39535,9 +39896,9 @@ TEXT ·lessEqualNumber64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped2640
+	JGE          stepped2659
 
-step2639:
+step2658:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x12, Y0, Y1, Y1
 	VMOVMSKPD Y1, R9
@@ -39552,13 +39913,13 @@ step2639:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step2639
+	JL        step2658
 
-stepped2640:
+stepped2659:
 	CMPQ R8, DI
-	JGE  stepped2642
+	JGE  stepped2661
 
-step2641:
+step2660:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x12, Y0, Y1, Y1
 	VMOVMSKPD Y1, SI
@@ -39567,11 +39928,11 @@ step2641:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step2641
+	JL        step2660
 
-stepped2642:
+stepped2661:
 	CMPQ       R8, DX
-	JGE        swept2643
+	JGE        swept2662
 	MOVQ       DX, SI
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
@@ -39583,14 +39944,14 @@ stepped2642:
 	MOVQ       (BX)(CX*8), CX
 	SUBQ       R8, DX
 
-repeat2644:
+repeat2663:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, DX
-	JG   repeat2644
+	JG   repeat2663
 
-swept2643:
+swept2662:
 	VZEROUPPER
 	RET
 
@@ -39610,9 +39971,9 @@ TEXT ·greater64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped2646
+	JGE          stepped2665
 
-step2645:
+step2664:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x1e, Y0, Y1, Y0
@@ -39629,13 +39990,13 @@ step2645:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R9
 	CMPQ      R9, DI
-	JL        step2645
+	JL        step2664
 
-stepped2646:
+stepped2665:
 	CMPQ R9, R8
-	JGE  stepped2648
+	JGE  stepped2667
 
-step2647:
+step2666:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x1e, Y0, Y1, Y0
@@ -39645,11 +40006,11 @@ step2647:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
-	JL        step2647
+	JL        step2666
 
-stepped2648:
+stepped2667:
 	CMPQ       R9, BX
-	JGE        swept2649
+	JGE        swept2668
 	MOVQ       BX, DI
 	ANDQ       $0x1f, DI
 	LEAQ       maskWindow<>+32(SB), R8
@@ -39662,14 +40023,14 @@ stepped2648:
 	MOVQ       (SI)(CX*8), CX
 	SUBQ       R9, BX
 
-repeat2650:
+repeat2669:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, BX
-	JG   repeat2650
+	JG   repeat2669
 
-swept2649:
+swept2668:
 	VZEROUPPER
 	RET
 
@@ -39689,9 +40050,9 @@ TEXT ·greaterNumber64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped2652
+	JGE          stepped2671
 
-step2651:
+step2670:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x1e, Y0, Y1, Y1
 	VMOVMSKPD Y1, R9
@@ -39706,13 +40067,13 @@ step2651:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step2651
+	JL        step2670
 
-stepped2652:
+stepped2671:
 	CMPQ R8, DI
-	JGE  stepped2654
+	JGE  stepped2673
 
-step2653:
+step2672:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x1e, Y0, Y1, Y1
 	VMOVMSKPD Y1, SI
@@ -39721,11 +40082,11 @@ step2653:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step2653
+	JL        step2672
 
-stepped2654:
+stepped2673:
 	CMPQ       R8, DX
-	JGE        swept2655
+	JGE        swept2674
 	MOVQ       DX, SI
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
@@ -39737,14 +40098,14 @@ stepped2654:
 	MOVQ       (BX)(CX*8), CX
 	SUBQ       R8, DX
 
-repeat2656:
+repeat2675:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, DX
-	JG   repeat2656
+	JG   repeat2675
 
-swept2655:
+swept2674:
 	VZEROUPPER
 	RET
 
@@ -39764,9 +40125,9 @@ TEXT ·greaterEqual64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped2658
+	JGE          stepped2677
 
-step2657:
+step2676:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x1d, Y0, Y1, Y0
@@ -39783,13 +40144,13 @@ step2657:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R9
 	CMPQ      R9, DI
-	JL        step2657
+	JL        step2676
 
-stepped2658:
+stepped2677:
 	CMPQ R9, R8
-	JGE  stepped2660
+	JGE  stepped2679
 
-step2659:
+step2678:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x1d, Y0, Y1, Y0
@@ -39799,11 +40160,11 @@ step2659:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
-	JL        step2659
+	JL        step2678
 
-stepped2660:
+stepped2679:
 	CMPQ       R9, BX
-	JGE        swept2661
+	JGE        swept2680
 	MOVQ       BX, DI
 	ANDQ       $0x1f, DI
 	LEAQ       maskWindow<>+32(SB), R8
@@ -39816,14 +40177,14 @@ stepped2660:
 	MOVQ       (SI)(CX*8), CX
 	SUBQ       R9, BX
 
-repeat2662:
+repeat2681:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, BX
-	JG   repeat2662
+	JG   repeat2681
 
-swept2661:
+swept2680:
 	VZEROUPPER
 	RET
 
@@ -39843,9 +40204,9 @@ TEXT ·greaterEqualNumber64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped2664
+	JGE          stepped2683
 
-step2663:
+step2682:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x1d, Y0, Y1, Y1
 	VMOVMSKPD Y1, R9
@@ -39860,13 +40221,13 @@ step2663:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step2663
+	JL        step2682
 
-stepped2664:
+stepped2683:
 	CMPQ R8, DI
-	JGE  stepped2666
+	JGE  stepped2685
 
-step2665:
+step2684:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x1d, Y0, Y1, Y1
 	VMOVMSKPD Y1, SI
@@ -39875,11 +40236,11 @@ step2665:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step2665
+	JL        step2684
 
-stepped2666:
+stepped2685:
 	CMPQ       R8, DX
-	JGE        swept2667
+	JGE        swept2686
 	MOVQ       DX, SI
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
@@ -39891,14 +40252,14 @@ stepped2666:
 	MOVQ       (BX)(CX*8), CX
 	SUBQ       R8, DX
 
-repeat2668:
+repeat2687:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, DX
-	JG   repeat2668
+	JG   repeat2687
 
-swept2667:
+swept2686:
 	VZEROUPPER
 	RET
 
@@ -39923,9 +40284,9 @@ TEXT ·sum64(SB), NOSPLIT, $0-24
 	VMOVUPS (DI), Y4
 	XORQ    SI, SI
 	CMPQ    SI, DX
-	JGE     stepped2670
+	JGE     stepped2689
 
-step2669:
+step2688:
 	VMOVUPS (AX)(SI*1), Y5
 	VADDPD  Y5, Y0, Y0
 	VMOVUPS 32(AX)(SI*1), Y5
@@ -39936,26 +40297,26 @@ step2669:
 	VADDPD  Y5, Y3, Y3
 	ADDQ    $0x00000080, SI
 	CMPQ    SI, DX
-	JL      step2669
+	JL      step2688
 
-stepped2670:
+stepped2689:
 	CMPQ SI, BX
-	JGE  stepped2672
+	JGE  stepped2691
 
-step2671:
+step2690:
 	VMOVUPS (AX)(SI*1), Y5
 	VADDPD  Y5, Y0, Y0
 	ADDQ    $0x00000020, SI
 	CMPQ    SI, BX
-	JL      step2671
+	JL      step2690
 
-stepped2672:
+stepped2691:
 	CMPQ       SI, CX
-	JGE        swept2673
+	JGE        swept2692
 	VMASKMOVPS (AX)(SI*1), Y4, Y4
 	VADDPD     Y4, Y0, Y0
 
-swept2673:
+swept2692:
 	VADDPD     Y1, Y0, Y0
 	VADDPD     Y3, Y2, Y1
 	VADDPD     Y1, Y0, Y0
@@ -39989,9 +40350,9 @@ TEXT ·dot64(SB), NOSPLIT, $0-32
 	VMOVUPS (R8), Y4
 	XORQ    DI, DI
 	CMPQ    DI, BX
-	JGE     stepped2675
+	JGE     stepped2694
 
-step2674:
+step2693:
 	VMOVUPS     (AX)(DI*1), Y5
 	VMOVUPS     (CX)(DI*1), Y6
 	VFMADD231PD Y5, Y6, Y0
@@ -40006,28 +40367,28 @@ step2674:
 	VFMADD231PD Y5, Y6, Y3
 	ADDQ        $0x00000080, DI
 	CMPQ        DI, BX
-	JL          step2674
+	JL          step2693
 
-stepped2675:
+stepped2694:
 	CMPQ DI, SI
-	JGE  stepped2677
+	JGE  stepped2696
 
-step2676:
+step2695:
 	VMOVUPS     (AX)(DI*1), Y5
 	VMOVUPS     (CX)(DI*1), Y6
 	VFMADD231PD Y5, Y6, Y0
 	ADDQ        $0x00000020, DI
 	CMPQ        DI, SI
-	JL          step2676
+	JL          step2695
 
-stepped2677:
+stepped2696:
 	CMPQ        DI, DX
-	JGE         swept2678
+	JGE         swept2697
 	VMASKMOVPS  (AX)(DI*1), Y4, Y5
 	VMASKMOVPS  (CX)(DI*1), Y4, Y4
 	VFMADD231PD Y5, Y4, Y0
 
-swept2678:
+swept2697:
 	VADDPD     Y1, Y0, Y0
 	VADDPD     Y3, Y2, Y1
 	VADDPD     Y1, Y0, Y0
@@ -40060,9 +40421,9 @@ TEXT ·max64(SB), NOSPLIT, $0-24
 	VMOVUPS      (DI), Y4
 	XORQ         SI, SI
 	CMPQ         SI, DX
-	JGE          stepped2680
+	JGE          stepped2699
 
-step2679:
+step2698:
 	VMOVUPS (AX)(SI*1), Y5
 	VMAXPD  Y5, Y2, Y2
 	VCMPPD  $0x03, Y5, Y5, Y5
@@ -40073,31 +40434,31 @@ step2679:
 	VORPS   Y5, Y1, Y1
 	ADDQ    $0x00000040, SI
 	CMPQ    SI, DX
-	JL      step2679
+	JL      step2698
 
-stepped2680:
+stepped2699:
 	CMPQ SI, BX
-	JGE  stepped2682
+	JGE  stepped2701
 
-step2681:
+step2700:
 	VMOVUPS (AX)(SI*1), Y5
 	VMAXPD  Y5, Y2, Y2
 	VCMPPD  $0x03, Y5, Y5, Y5
 	VORPS   Y5, Y1, Y1
 	ADDQ    $0x00000020, SI
 	CMPQ    SI, BX
-	JL      step2681
+	JL      step2700
 
-stepped2682:
+stepped2701:
 	CMPQ       SI, CX
-	JGE        swept2683
+	JGE        swept2702
 	VMASKMOVPS (AX)(SI*1), Y4, Y5
 	VBLENDVPS  Y4, Y5, Y0, Y0
 	VMAXPD     Y0, Y2, Y2
 	VCMPPD     $0x03, Y0, Y0, Y0
 	VORPS      Y0, Y1, Y1
 
-swept2683:
+swept2702:
 	VPERM2F128 $0x01, Y1, Y1, Y0
 	VORPS      Y0, Y1, Y0
 	VPERMILPS  $0x4e, Y0, Y1
@@ -40134,9 +40495,9 @@ TEXT ·min64(SB), NOSPLIT, $0-24
 	VMOVUPS      (DI), Y4
 	XORQ         SI, SI
 	CMPQ         SI, DX
-	JGE          stepped2685
+	JGE          stepped2704
 
-step2684:
+step2703:
 	VMOVUPS (AX)(SI*1), Y5
 	VMINPD  Y5, Y2, Y2
 	VCMPPD  $0x03, Y5, Y5, Y5
@@ -40147,31 +40508,31 @@ step2684:
 	VORPS   Y5, Y1, Y1
 	ADDQ    $0x00000040, SI
 	CMPQ    SI, DX
-	JL      step2684
+	JL      step2703
 
-stepped2685:
+stepped2704:
 	CMPQ SI, BX
-	JGE  stepped2687
+	JGE  stepped2706
 
-step2686:
+step2705:
 	VMOVUPS (AX)(SI*1), Y5
 	VMINPD  Y5, Y2, Y2
 	VCMPPD  $0x03, Y5, Y5, Y5
 	VORPS   Y5, Y1, Y1
 	ADDQ    $0x00000020, SI
 	CMPQ    SI, BX
-	JL      step2686
+	JL      step2705
 
-stepped2687:
+stepped2706:
 	CMPQ       SI, CX
-	JGE        swept2688
+	JGE        swept2707
 	VMASKMOVPS (AX)(SI*1), Y4, Y5
 	VBLENDVPS  Y4, Y5, Y0, Y0
 	VMINPD     Y0, Y2, Y2
 	VCMPPD     $0x03, Y0, Y0, Y0
 	VORPS      Y0, Y1, Y1
 
-swept2688:
+swept2707:
 	VPERM2F128 $0x01, Y1, Y1, Y0
 	VORPS      Y0, Y1, Y0
 	VPERMILPS  $0x4e, Y0, Y1
@@ -40207,58 +40568,58 @@ TEXT ·copyRows64(SB), NOSPLIT, $0-48
 	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat2689:
+repeat2708:
 	XORQ R9, R9
 	CMPQ R9, DI
-	JGE  stepped2691
+	JGE  stepped2710
 
-step2690:
+step2709:
 	VMOVUPS (DX)(R9*1), Y1
 	VMOVUPS Y1, (AX)(R9*1)
 	ADDQ    $0x00000020, R9
 	CMPQ    R9, DI
-	JL      step2690
+	JL      step2709
 
-stepped2691:
+stepped2710:
 	CMPQ       R9, SI
-	JGE        swept2692
+	JGE        swept2711
 	VMASKMOVPS (DX)(R9*1), Y0, Y1
 	VMOVMSKPS  Y0, R10
 	LEAQ       (AX)(R9*1), R9
 	TESTL      $0x00000080, R10
-	JZ         skip2694
+	JZ         skip2713
 	VMOVUPS    Y1, (R9)
-	JMP        stored2693
+	JMP        stored2712
 
-skip2694:
+skip2713:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R10
-	JZ           skip2695
+	JZ           skip2714
 	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R9
 	SHRL         $0x04, R10
 
-skip2695:
+skip2714:
 	TESTL   $0x00000002, R10
-	JZ      skip2696
+	JZ      skip2715
 	VMOVQ   X1, (R9)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R9
 	SHRL    $0x02, R10
 
-skip2696:
+skip2715:
 	TESTL  $0x00000001, R10
-	JZ     skip2697
+	JZ     skip2716
 	VMOVSS X1, (R9)
 
-skip2697:
-stored2693:
-swept2692:
+skip2716:
+stored2712:
+swept2711:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat2689
+	JG   repeat2708
 	VZEROUPPER
 	RET
 
@@ -40282,62 +40643,62 @@ TEXT ·addRows64(SB), NOSPLIT, $0-48
 	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat2698:
+repeat2717:
 	XORQ R9, R9
 	CMPQ R9, DI
-	JGE  stepped2700
+	JGE  stepped2719
 
-step2699:
+step2718:
 	VMOVUPS (AX)(R9*1), Y1
 	VMOVUPS (DX)(R9*1), Y2
 	VADDPD  Y2, Y1, Y1
 	VMOVUPS Y1, (AX)(R9*1)
 	ADDQ    $0x00000020, R9
 	CMPQ    R9, DI
-	JL      step2699
+	JL      step2718
 
-stepped2700:
+stepped2719:
 	CMPQ       R9, SI
-	JGE        swept2701
+	JGE        swept2720
 	VMASKMOVPS (AX)(R9*1), Y0, Y1
 	VMASKMOVPS (DX)(R9*1), Y0, Y2
 	VADDPD     Y2, Y1, Y1
 	VMOVMSKPS  Y0, R10
 	LEAQ       (AX)(R9*1), R9
 	TESTL      $0x00000080, R10
-	JZ         skip2703
+	JZ         skip2722
 	VMOVUPS    Y1, (R9)
-	JMP        stored2702
+	JMP        stored2721
 
-skip2703:
+skip2722:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R10
-	JZ           skip2704
+	JZ           skip2723
 	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R9
 	SHRL         $0x04, R10
 
-skip2704:
+skip2723:
 	TESTL   $0x00000002, R10
-	JZ      skip2705
+	JZ      skip2724
 	VMOVQ   X1, (R9)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R9
 	SHRL    $0x02, R10
 
-skip2705:
+skip2724:
 	TESTL  $0x00000001, R10
-	JZ     skip2706
+	JZ     skip2725
 	VMOVSS X1, (R9)
 
-skip2706:
-stored2702:
-swept2701:
+skip2725:
+stored2721:
+swept2720:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat2698
+	JG   repeat2717
 	VZEROUPPER
 	RET
 
@@ -40361,12 +40722,12 @@ TEXT ·maxRows64(SB), NOSPLIT, $0-48
 	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat2707:
+repeat2726:
 	XORQ R9, R9
 	CMPQ R9, DI
-	JGE  stepped2709
+	JGE  stepped2728
 
-step2708:
+step2727:
 	VMOVUPS   (DX)(R9*1), Y1
 	VCMPPD    $0x03, Y1, Y1, Y2
 	VMOVUPS   (AX)(R9*1), Y3
@@ -40375,11 +40736,11 @@ step2708:
 	VMOVUPS   Y1, (AX)(R9*1)
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, DI
-	JL        step2708
+	JL        step2727
 
-stepped2709:
+stepped2728:
 	CMPQ       R9, SI
-	JGE        swept2710
+	JGE        swept2729
 	VMASKMOVPS (DX)(R9*1), Y0, Y1
 	VCMPPD     $0x03, Y1, Y1, Y2
 	VMASKMOVPS (AX)(R9*1), Y0, Y3
@@ -40388,39 +40749,39 @@ stepped2709:
 	VMOVMSKPS  Y0, R10
 	LEAQ       (AX)(R9*1), R9
 	TESTL      $0x00000080, R10
-	JZ         skip2712
+	JZ         skip2731
 	VMOVUPS    Y1, (R9)
-	JMP        stored2711
+	JMP        stored2730
 
-skip2712:
+skip2731:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R10
-	JZ           skip2713
+	JZ           skip2732
 	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R9
 	SHRL         $0x04, R10
 
-skip2713:
+skip2732:
 	TESTL   $0x00000002, R10
-	JZ      skip2714
+	JZ      skip2733
 	VMOVQ   X1, (R9)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R9
 	SHRL    $0x02, R10
 
-skip2714:
+skip2733:
 	TESTL  $0x00000001, R10
-	JZ     skip2715
+	JZ     skip2734
 	VMOVSS X1, (R9)
 
-skip2715:
-stored2711:
-swept2710:
+skip2734:
+stored2730:
+swept2729:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat2707
+	JG   repeat2726
 	VZEROUPPER
 	RET
 
@@ -40444,12 +40805,12 @@ TEXT ·minRows64(SB), NOSPLIT, $0-48
 	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat2716:
+repeat2735:
 	XORQ R9, R9
 	CMPQ R9, DI
-	JGE  stepped2718
+	JGE  stepped2737
 
-step2717:
+step2736:
 	VMOVUPS   (DX)(R9*1), Y1
 	VCMPPD    $0x03, Y1, Y1, Y2
 	VMOVUPS   (AX)(R9*1), Y3
@@ -40458,11 +40819,11 @@ step2717:
 	VMOVUPS   Y1, (AX)(R9*1)
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, DI
-	JL        step2717
+	JL        step2736
 
-stepped2718:
+stepped2737:
 	CMPQ       R9, SI
-	JGE        swept2719
+	JGE        swept2738
 	VMASKMOVPS (DX)(R9*1), Y0, Y1
 	VCMPPD     $0x03, Y1, Y1, Y2
 	VMASKMOVPS (AX)(R9*1), Y0, Y3
@@ -40471,39 +40832,39 @@ stepped2718:
 	VMOVMSKPS  Y0, R10
 	LEAQ       (AX)(R9*1), R9
 	TESTL      $0x00000080, R10
-	JZ         skip2721
+	JZ         skip2740
 	VMOVUPS    Y1, (R9)
-	JMP        stored2720
+	JMP        stored2739
 
-skip2721:
+skip2740:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R10
-	JZ           skip2722
+	JZ           skip2741
 	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R9
 	SHRL         $0x04, R10
 
-skip2722:
+skip2741:
 	TESTL   $0x00000002, R10
-	JZ      skip2723
+	JZ      skip2742
 	VMOVQ   X1, (R9)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R9
 	SHRL    $0x02, R10
 
-skip2723:
+skip2742:
 	TESTL  $0x00000001, R10
-	JZ     skip2724
+	JZ     skip2743
 	VMOVSS X1, (R9)
 
-skip2724:
-stored2720:
-swept2719:
+skip2743:
+stored2739:
+swept2738:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat2716
+	JG   repeat2735
 	VZEROUPPER
 	RET
 
@@ -40527,57 +40888,57 @@ TEXT ·fillRows64(SB), NOSPLIT, $0-48
 	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat2725:
+repeat2744:
 	VBROADCASTSD (DX), Y1
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped2727
+	JGE          stepped2746
 
-step2726:
+step2745:
 	VMOVUPS Y1, (AX)(R9*1)
 	ADDQ    $0x00000020, R9
 	CMPQ    R9, DI
-	JL      step2726
+	JL      step2745
 
-stepped2727:
+stepped2746:
 	CMPQ      R9, SI
-	JGE       swept2728
+	JGE       swept2747
 	VMOVMSKPS Y0, R10
 	LEAQ      (AX)(R9*1), R9
 	TESTL     $0x00000080, R10
-	JZ        skip2730
+	JZ        skip2749
 	VMOVUPS   Y1, (R9)
-	JMP       stored2729
+	JMP       stored2748
 
-skip2730:
+skip2749:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R10
-	JZ           skip2731
+	JZ           skip2750
 	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R9
 	SHRL         $0x04, R10
 
-skip2731:
+skip2750:
 	TESTL   $0x00000002, R10
-	JZ      skip2732
+	JZ      skip2751
 	VMOVQ   X1, (R9)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R9
 	SHRL    $0x02, R10
 
-skip2732:
+skip2751:
 	TESTL  $0x00000001, R10
-	JZ     skip2733
+	JZ     skip2752
 	VMOVSS X1, (R9)
 
-skip2733:
-stored2729:
-swept2728:
+skip2752:
+stored2748:
+swept2747:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat2725
+	JG   repeat2744
 	VZEROUPPER
 	RET
 
@@ -40602,9 +40963,9 @@ TEXT ·sumRows64(SB), NOSPLIT, $0-40
 	VMOVUPS (R10), Y0
 	XORQ    R9, R9
 	CMPQ    R9, DI
-	JGE     stepped2735
+	JGE     stepped2754
 
-step2734:
+step2753:
 	MOVQ   CX, R10
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -40612,7 +40973,7 @@ step2734:
 	VXORPS Y4, Y4, Y4
 	MOVQ   BX, R11
 
-repeat2736:
+repeat2755:
 	VMOVUPS (R10)(R9*1), Y5
 	VADDPD  Y5, Y1, Y1
 	VMOVUPS 32(R10)(R9*1), Y5
@@ -40623,277 +40984,52 @@ repeat2736:
 	VADDPD  Y5, Y4, Y4
 	ADDQ    DX, R10
 	SUBQ    $0x01, R11
-	JG      repeat2736
+	JG      repeat2755
 	VMOVUPS Y1, (AX)(R9*1)
 	VMOVUPS Y2, 32(AX)(R9*1)
 	VMOVUPS Y3, 64(AX)(R9*1)
 	VMOVUPS Y4, 96(AX)(R9*1)
 	ADDQ    $0x00000080, R9
 	CMPQ    R9, DI
-	JL      step2734
+	JL      step2753
 
-stepped2735:
+stepped2754:
 	CMPQ R9, R8
-	JGE  stepped2738
+	JGE  stepped2757
 
-step2737:
+step2756:
 	MOVQ   CX, DI
 	VXORPS Y1, Y1, Y1
 	MOVQ   BX, R10
 
-repeat2739:
+repeat2758:
 	VMOVUPS (DI)(R9*1), Y2
 	VADDPD  Y2, Y1, Y1
 	ADDQ    DX, DI
 	SUBQ    $0x01, R10
-	JG      repeat2739
+	JG      repeat2758
 	VMOVUPS Y1, (AX)(R9*1)
 	ADDQ    $0x00000020, R9
 	CMPQ    R9, R8
-	JL      step2737
+	JL      step2756
 
-stepped2738:
+stepped2757:
 	CMPQ   R9, SI
-	JGE    swept2740
+	JGE    swept2759
 	VXORPS Y1, Y1, Y1
 
-repeat2741:
+repeat2760:
 	VMASKMOVPS (CX)(R9*1), Y0, Y2
 	VADDPD     Y2, Y1, Y1
 	ADDQ       DX, CX
 	SUBQ       $0x01, BX
-	JG         repeat2741
+	JG         repeat2760
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(R9*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip2743
+	JZ         skip2762
 	VMOVUPS    Y1, (AX)
-	JMP        stored2742
-
-skip2743:
-	VMOVUPS      Y1, Y0
-	TESTL        $0x00000008, CX
-	JZ           skip2744
-	VMOVUPS      X0, (AX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, AX
-	SHRL         $0x04, CX
-
-skip2744:
-	TESTL   $0x00000002, CX
-	JZ      skip2745
-	VMOVQ   X0, (AX)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $0x08, AX
-	SHRL    $0x02, CX
-
-skip2745:
-	TESTL  $0x00000001, CX
-	JZ     skip2746
-	VMOVSS X0, (AX)
-
-skip2746:
-stored2742:
-swept2740:
-	VZEROUPPER
-	RET
-
-// func mixRows64(out *float64, in *float64, inStep int, width int, height int, weights *float64, weightStep int)
-// Requires: AVX, FMA3
-TEXT ·mixRows64(SB), NOSPLIT, $0-56
-	MOVQ out+0(FP), AX
-	MOVQ in+8(FP), CX
-	MOVQ inStep+16(FP), DX
-	SHLQ $0x03, DX
-	MOVQ height+32(FP), BX
-	MOVQ weights+40(FP), SI
-	MOVQ weightStep+48(FP), DI
-	SHLQ $0x03, DI
-	MOVQ width+24(FP), R8
-	SHLQ $0x03, R8
-	XORQ R9, R9
-
-step2748:
-	LEAQ   256(R9), R10
-	CMPQ   R10, R8
-	JG     stepped2749
-	MOVQ   CX, R10
-	MOVQ   SI, R11
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	VXORPS Y2, Y2, Y2
-	VXORPS Y3, Y3, Y3
-	VXORPS Y4, Y4, Y4
-	VXORPS Y5, Y5, Y5
-	VXORPS Y6, Y6, Y6
-	VXORPS Y7, Y7, Y7
-	MOVQ   BX, R12
-
-repeat2750:
-	VBROADCASTSD (R11), Y8
-	VMOVUPS      (R10)(R9*1), Y9
-	VFMADD231PD  Y9, Y8, Y0
-	VMOVUPS      32(R10)(R9*1), Y9
-	VFMADD231PD  Y9, Y8, Y1
-	VMOVUPS      64(R10)(R9*1), Y9
-	VFMADD231PD  Y9, Y8, Y2
-	VMOVUPS      96(R10)(R9*1), Y9
-	VFMADD231PD  Y9, Y8, Y3
-	VMOVUPS      128(R10)(R9*1), Y9
-	VFMADD231PD  Y9, Y8, Y4
-	VMOVUPS      160(R10)(R9*1), Y9
-	VFMADD231PD  Y9, Y8, Y5
-	VMOVUPS      192(R10)(R9*1), Y9
-	VFMADD231PD  Y9, Y8, Y6
-	VMOVUPS      224(R10)(R9*1), Y9
-	VFMADD231PD  Y9, Y8, Y7
-	ADDQ         DX, R10
-	ADDQ         DI, R11
-	SUBQ         $0x01, R12
-	JG           repeat2750
-	VMOVUPS      (AX)(R9*1), Y8
-	VADDPD       Y8, Y0, Y0
-	VMOVUPS      Y0, (AX)(R9*1)
-	VMOVUPS      32(AX)(R9*1), Y0
-	VADDPD       Y0, Y1, Y0
-	VMOVUPS      Y0, 32(AX)(R9*1)
-	VMOVUPS      64(AX)(R9*1), Y0
-	VADDPD       Y0, Y2, Y0
-	VMOVUPS      Y0, 64(AX)(R9*1)
-	VMOVUPS      96(AX)(R9*1), Y0
-	VADDPD       Y0, Y3, Y0
-	VMOVUPS      Y0, 96(AX)(R9*1)
-	VMOVUPS      128(AX)(R9*1), Y0
-	VADDPD       Y0, Y4, Y0
-	VMOVUPS      Y0, 128(AX)(R9*1)
-	VMOVUPS      160(AX)(R9*1), Y0
-	VADDPD       Y0, Y5, Y0
-	VMOVUPS      Y0, 160(AX)(R9*1)
-	VMOVUPS      192(AX)(R9*1), Y0
-	VADDPD       Y0, Y6, Y0
-	VMOVUPS      Y0, 192(AX)(R9*1)
-	VMOVUPS      224(AX)(R9*1), Y0
-	VADDPD       Y0, Y7, Y0
-	VMOVUPS      Y0, 224(AX)(R9*1)
-	ADDQ         $0x00000100, R9
-	JMP          step2748
-
-stepped2749:
-	LEAQ   128(R9), R10
-	CMPQ   R10, R8
-	JG     stepped2752
-	MOVQ   CX, R10
-	MOVQ   SI, R11
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	VXORPS Y2, Y2, Y2
-	VXORPS Y3, Y3, Y3
-	MOVQ   BX, R12
-
-repeat2753:
-	VBROADCASTSD (R11), Y4
-	VMOVUPS      (R10)(R9*1), Y5
-	VFMADD231PD  Y5, Y4, Y0
-	VMOVUPS      32(R10)(R9*1), Y5
-	VFMADD231PD  Y5, Y4, Y1
-	VMOVUPS      64(R10)(R9*1), Y5
-	VFMADD231PD  Y5, Y4, Y2
-	VMOVUPS      96(R10)(R9*1), Y5
-	VFMADD231PD  Y5, Y4, Y3
-	ADDQ         DX, R10
-	ADDQ         DI, R11
-	SUBQ         $0x01, R12
-	JG           repeat2753
-	VMOVUPS      (AX)(R9*1), Y4
-	VADDPD       Y4, Y0, Y0
-	VMOVUPS      Y0, (AX)(R9*1)
-	VMOVUPS      32(AX)(R9*1), Y0
-	VADDPD       Y0, Y1, Y0
-	VMOVUPS      Y0, 32(AX)(R9*1)
-	VMOVUPS      64(AX)(R9*1), Y0
-	VADDPD       Y0, Y2, Y0
-	VMOVUPS      Y0, 64(AX)(R9*1)
-	VMOVUPS      96(AX)(R9*1), Y0
-	VADDPD       Y0, Y3, Y0
-	VMOVUPS      Y0, 96(AX)(R9*1)
-	ADDQ         $0x00000080, R9
-
-stepped2752:
-	LEAQ   64(R9), R10
-	CMPQ   R10, R8
-	JG     stepped2755
-	MOVQ   CX, R10
-	MOVQ   SI, R11
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	MOVQ   BX, R12
-
-repeat2756:
-	VBROADCASTSD (R11), Y2
-	VMOVUPS      (R10)(R9*1), Y3
-	VFMADD231PD  Y3, Y2, Y0
-	VMOVUPS      32(R10)(R9*1), Y3
-	VFMADD231PD  Y3, Y2, Y1
-	ADDQ         DX, R10
-	ADDQ         DI, R11
-	SUBQ         $0x01, R12
-	JG           repeat2756
-	VMOVUPS      (AX)(R9*1), Y2
-	VADDPD       Y2, Y0, Y0
-	VMOVUPS      Y0, (AX)(R9*1)
-	VMOVUPS      32(AX)(R9*1), Y0
-	VADDPD       Y0, Y1, Y0
-	VMOVUPS      Y0, 32(AX)(R9*1)
-	ADDQ         $0x00000040, R9
-
-stepped2755:
-	LEAQ   32(R9), R10
-	CMPQ   R10, R8
-	JG     stepped2758
-	MOVQ   CX, R10
-	MOVQ   SI, R11
-	VXORPS Y0, Y0, Y0
-	MOVQ   BX, R12
-
-repeat2759:
-	VBROADCASTSD (R11), Y1
-	VMOVUPS      (R10)(R9*1), Y2
-	VFMADD231PD  Y2, Y1, Y0
-	ADDQ         DX, R10
-	ADDQ         DI, R11
-	SUBQ         $0x01, R12
-	JG           repeat2759
-	VMOVUPS      (AX)(R9*1), Y1
-	VADDPD       Y1, Y0, Y0
-	VMOVUPS      Y0, (AX)(R9*1)
-	ADDQ         $0x00000020, R9
-
-stepped2758:
-	CMPQ    R9, R8
-	JGE     swept2747
-	ANDQ    $0x1f, R8
-	LEAQ    maskWindow<>+32(SB), R10
-	SUBQ    R8, R10
-	VMOVUPS (R10), Y0
-	MOVQ    SI, SI
-	VXORPS  Y1, Y1, Y1
-
-repeat2760:
-	VBROADCASTSD (SI), Y2
-	VMASKMOVPS   (CX)(R9*1), Y0, Y3
-	VFMADD231PD  Y3, Y2, Y1
-	ADDQ         DX, CX
-	ADDQ         DI, SI
-	SUBQ         $0x01, BX
-	JG           repeat2760
-	VMASKMOVPS   (AX)(R9*1), Y0, Y2
-	VADDPD       Y2, Y1, Y1
-	VMOVMSKPS    Y0, CX
-	LEAQ         (AX)(R9*1), AX
-	TESTL        $0x00000080, CX
-	JZ           skip2762
-	VMOVUPS      Y1, (AX)
-	JMP          stored2761
+	JMP        stored2761
 
 skip2762:
 	VMOVUPS      Y1, Y0
@@ -40919,7 +41055,232 @@ skip2764:
 
 skip2765:
 stored2761:
-swept2747:
+swept2759:
+	VZEROUPPER
+	RET
+
+// func mixRows64(out *float64, in *float64, inStep int, width int, height int, weights *float64, weightStep int)
+// Requires: AVX, FMA3
+TEXT ·mixRows64(SB), NOSPLIT, $0-56
+	MOVQ out+0(FP), AX
+	MOVQ in+8(FP), CX
+	MOVQ inStep+16(FP), DX
+	SHLQ $0x03, DX
+	MOVQ height+32(FP), BX
+	MOVQ weights+40(FP), SI
+	MOVQ weightStep+48(FP), DI
+	SHLQ $0x03, DI
+	MOVQ width+24(FP), R8
+	SHLQ $0x03, R8
+	XORQ R9, R9
+
+step2767:
+	LEAQ   256(R9), R10
+	CMPQ   R10, R8
+	JG     stepped2768
+	MOVQ   CX, R10
+	MOVQ   SI, R11
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	MOVQ   BX, R12
+
+repeat2769:
+	VBROADCASTSD (R11), Y8
+	VMOVUPS      (R10)(R9*1), Y9
+	VFMADD231PD  Y9, Y8, Y0
+	VMOVUPS      32(R10)(R9*1), Y9
+	VFMADD231PD  Y9, Y8, Y1
+	VMOVUPS      64(R10)(R9*1), Y9
+	VFMADD231PD  Y9, Y8, Y2
+	VMOVUPS      96(R10)(R9*1), Y9
+	VFMADD231PD  Y9, Y8, Y3
+	VMOVUPS      128(R10)(R9*1), Y9
+	VFMADD231PD  Y9, Y8, Y4
+	VMOVUPS      160(R10)(R9*1), Y9
+	VFMADD231PD  Y9, Y8, Y5
+	VMOVUPS      192(R10)(R9*1), Y9
+	VFMADD231PD  Y9, Y8, Y6
+	VMOVUPS      224(R10)(R9*1), Y9
+	VFMADD231PD  Y9, Y8, Y7
+	ADDQ         DX, R10
+	ADDQ         DI, R11
+	SUBQ         $0x01, R12
+	JG           repeat2769
+	VMOVUPS      (AX)(R9*1), Y8
+	VADDPD       Y8, Y0, Y0
+	VMOVUPS      Y0, (AX)(R9*1)
+	VMOVUPS      32(AX)(R9*1), Y0
+	VADDPD       Y0, Y1, Y0
+	VMOVUPS      Y0, 32(AX)(R9*1)
+	VMOVUPS      64(AX)(R9*1), Y0
+	VADDPD       Y0, Y2, Y0
+	VMOVUPS      Y0, 64(AX)(R9*1)
+	VMOVUPS      96(AX)(R9*1), Y0
+	VADDPD       Y0, Y3, Y0
+	VMOVUPS      Y0, 96(AX)(R9*1)
+	VMOVUPS      128(AX)(R9*1), Y0
+	VADDPD       Y0, Y4, Y0
+	VMOVUPS      Y0, 128(AX)(R9*1)
+	VMOVUPS      160(AX)(R9*1), Y0
+	VADDPD       Y0, Y5, Y0
+	VMOVUPS      Y0, 160(AX)(R9*1)
+	VMOVUPS      192(AX)(R9*1), Y0
+	VADDPD       Y0, Y6, Y0
+	VMOVUPS      Y0, 192(AX)(R9*1)
+	VMOVUPS      224(AX)(R9*1), Y0
+	VADDPD       Y0, Y7, Y0
+	VMOVUPS      Y0, 224(AX)(R9*1)
+	ADDQ         $0x00000100, R9
+	JMP          step2767
+
+stepped2768:
+	LEAQ   128(R9), R10
+	CMPQ   R10, R8
+	JG     stepped2771
+	MOVQ   CX, R10
+	MOVQ   SI, R11
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	MOVQ   BX, R12
+
+repeat2772:
+	VBROADCASTSD (R11), Y4
+	VMOVUPS      (R10)(R9*1), Y5
+	VFMADD231PD  Y5, Y4, Y0
+	VMOVUPS      32(R10)(R9*1), Y5
+	VFMADD231PD  Y5, Y4, Y1
+	VMOVUPS      64(R10)(R9*1), Y5
+	VFMADD231PD  Y5, Y4, Y2
+	VMOVUPS      96(R10)(R9*1), Y5
+	VFMADD231PD  Y5, Y4, Y3
+	ADDQ         DX, R10
+	ADDQ         DI, R11
+	SUBQ         $0x01, R12
+	JG           repeat2772
+	VMOVUPS      (AX)(R9*1), Y4
+	VADDPD       Y4, Y0, Y0
+	VMOVUPS      Y0, (AX)(R9*1)
+	VMOVUPS      32(AX)(R9*1), Y0
+	VADDPD       Y0, Y1, Y0
+	VMOVUPS      Y0, 32(AX)(R9*1)
+	VMOVUPS      64(AX)(R9*1), Y0
+	VADDPD       Y0, Y2, Y0
+	VMOVUPS      Y0, 64(AX)(R9*1)
+	VMOVUPS      96(AX)(R9*1), Y0
+	VADDPD       Y0, Y3, Y0
+	VMOVUPS      Y0, 96(AX)(R9*1)
+	ADDQ         $0x00000080, R9
+
+stepped2771:
+	LEAQ   64(R9), R10
+	CMPQ   R10, R8
+	JG     stepped2774
+	MOVQ   CX, R10
+	MOVQ   SI, R11
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	MOVQ   BX, R12
+
+repeat2775:
+	VBROADCASTSD (R11), Y2
+	VMOVUPS      (R10)(R9*1), Y3
+	VFMADD231PD  Y3, Y2, Y0
+	VMOVUPS      32(R10)(R9*1), Y3
+	VFMADD231PD  Y3, Y2, Y1
+	ADDQ         DX, R10
+	ADDQ         DI, R11
+	SUBQ         $0x01, R12
+	JG           repeat2775
+	VMOVUPS      (AX)(R9*1), Y2
+	VADDPD       Y2, Y0, Y0
+	VMOVUPS      Y0, (AX)(R9*1)
+	VMOVUPS      32(AX)(R9*1), Y0
+	VADDPD       Y0, Y1, Y0
+	VMOVUPS      Y0, 32(AX)(R9*1)
+	ADDQ         $0x00000040, R9
+
+stepped2774:
+	LEAQ   32(R9), R10
+	CMPQ   R10, R8
+	JG     stepped2777
+	MOVQ   CX, R10
+	MOVQ   SI, R11
+	VXORPS Y0, Y0, Y0
+	MOVQ   BX, R12
+
+repeat2778:
+	VBROADCASTSD (R11), Y1
+	VMOVUPS      (R10)(R9*1), Y2
+	VFMADD231PD  Y2, Y1, Y0
+	ADDQ         DX, R10
+	ADDQ         DI, R11
+	SUBQ         $0x01, R12
+	JG           repeat2778
+	VMOVUPS      (AX)(R9*1), Y1
+	VADDPD       Y1, Y0, Y0
+	VMOVUPS      Y0, (AX)(R9*1)
+	ADDQ         $0x00000020, R9
+
+stepped2777:
+	CMPQ    R9, R8
+	JGE     swept2766
+	ANDQ    $0x1f, R8
+	LEAQ    maskWindow<>+32(SB), R10
+	SUBQ    R8, R10
+	VMOVUPS (R10), Y0
+	MOVQ    SI, SI
+	VXORPS  Y1, Y1, Y1
+
+repeat2779:
+	VBROADCASTSD (SI), Y2
+	VMASKMOVPS   (CX)(R9*1), Y0, Y3
+	VFMADD231PD  Y3, Y2, Y1
+	ADDQ         DX, CX
+	ADDQ         DI, SI
+	SUBQ         $0x01, BX
+	JG           repeat2779
+	VMASKMOVPS   (AX)(R9*1), Y0, Y2
+	VADDPD       Y2, Y1, Y1
+	VMOVMSKPS    Y0, CX
+	LEAQ         (AX)(R9*1), AX
+	TESTL        $0x00000080, CX
+	JZ           skip2781
+	VMOVUPS      Y1, (AX)
+	JMP          stored2780
+
+skip2781:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip2782
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip2782:
+	TESTL   $0x00000002, CX
+	JZ      skip2783
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip2783:
+	TESTL  $0x00000001, CX
+	JZ     skip2784
+	VMOVSS X0, (AX)
+
+skip2784:
+stored2780:
+swept2766:
 	VZEROUPPER
 	RET
 
@@ -40936,7 +41297,7 @@ TEXT ·transposeSquares64(SB), NOSPLIT, $0-48
 	SUBQ $0x04, SI
 	MOVQ $-4, DI
 
-square2766:
+square2785:
 	ADDQ    $0x04, DI
 	CMPQ    DI, SI
 	CMOVQGT SI, DI
@@ -40944,7 +41305,7 @@ square2766:
 	SUBQ    $0x04, R8
 	MOVQ    $-4, R9
 
-square2767:
+square2786:
 	ADDQ        $0x04, R9
 	CMPQ        R9, R8
 	CMOVQGT     R8, R9
@@ -40980,9 +41341,9 @@ square2767:
 	VMOVUPS     Y5, (R10)
 	ADDQ        CX, R10
 	CMPQ        R9, R8
-	JL          square2767
+	JL          square2786
 	CMPQ        DI, SI
-	JL          square2766
+	JL          square2785
 	VZEROUPPER
 	RET
 
@@ -40999,7 +41360,7 @@ TEXT ·transposeSmallSquares64(SB), NOSPLIT, $0-48
 	SUBQ $0x02, SI
 	MOVQ $-2, DI
 
-square2768:
+square2787:
 	ADDQ    $0x02, DI
 	CMPQ    DI, SI
 	CMOVQGT SI, DI
@@ -41007,7 +41368,7 @@ square2768:
 	SUBQ    $0x02, R8
 	MOVQ    $-2, R9
 
-square2769:
+square2788:
 	ADDQ      $0x02, R9
 	CMPQ      R9, R8
 	CMOVQGT   R8, R9
@@ -41030,9 +41391,9 @@ square2769:
 	VMOVUPS   X3, (R10)
 	ADDQ      CX, R10
 	CMPQ      R9, R8
-	JL        square2769
+	JL        square2788
 	CMPQ      DI, SI
-	JL        square2768
+	JL        square2787
 	VZEROUPPER
 	RET
 
@@ -41056,9 +41417,9 @@ TEXT ·maxPool64(SB), NOSPLIT, $0-56
 	VMOVUPS (R11), Y0
 	XORQ    R10, R10
 	CMPQ    R10, R9
-	JGE     stepped2771
+	JGE     stepped2790
 
-step2770:
+step2789:
 	MOVQ         SI, R11
 	MOVQ         BX, R12
 	ADDQ         (R11), R12
@@ -41070,7 +41431,7 @@ step2770:
 	VMOVUPS      Y1, Y3
 	MOVQ         DI, R12
 
-repeat2772:
+repeat2791:
 	MOVQ         BX, R13
 	ADDQ         (R11), R13
 	VMOVQ        R13, X3
@@ -41085,18 +41446,18 @@ repeat2772:
 	VBLENDVPS    Y5, Y3, Y1, Y1
 	ADDQ         $0x08, R11
 	SUBQ         $0x01, R12
-	JG           repeat2772
+	JG           repeat2791
 	VMOVUPS      Y2, (AX)(R10*1)
 	LEAQ         (CX)(R10*1), R11
 	SUBQ         R10, R11
 	VMOVUPS      Y1, (R11)(R10*1)
 	ADDQ         $0x00000020, R10
 	CMPQ         R10, R9
-	JL           step2770
+	JL           step2789
 
-stepped2771:
+stepped2790:
 	CMPQ         R10, R8
-	JGE          swept2773
+	JGE          swept2792
 	MOVQ         BX, R9
 	ADDQ         (SI), R9
 	VMOVQ        R9, X1
@@ -41106,7 +41467,7 @@ stepped2771:
 	VPBROADCASTQ X1, Y1
 	VMOVUPS      Y1, Y3
 
-repeat2774:
+repeat2793:
 	MOVQ         BX, R9
 	ADDQ         (SI), R9
 	VMOVQ        R9, X3
@@ -41121,72 +41482,72 @@ repeat2774:
 	VBLENDVPS    Y5, Y3, Y1, Y1
 	ADDQ         $0x08, SI
 	SUBQ         $0x01, DI
-	JG           repeat2774
+	JG           repeat2793
 	VMOVMSKPS    Y0, DX
 	LEAQ         (AX)(R10*1), AX
 	TESTL        $0x00000080, DX
-	JZ           skip2776
+	JZ           skip2795
 	VMOVUPS      Y2, (AX)
-	JMP          stored2775
+	JMP          stored2794
 
-skip2776:
+skip2795:
 	VMOVUPS      Y2, Y2
 	TESTL        $0x00000008, DX
-	JZ           skip2777
+	JZ           skip2796
 	VMOVUPS      X2, (AX)
 	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $0x10, AX
 	SHRL         $0x04, DX
 
-skip2777:
+skip2796:
 	TESTL   $0x00000002, DX
-	JZ      skip2778
+	JZ      skip2797
 	VMOVQ   X2, (AX)
 	VPSRLDQ $0x08, X2, X2
 	ADDQ    $0x08, AX
 	SHRL    $0x02, DX
 
-skip2778:
+skip2797:
 	TESTL  $0x00000001, DX
-	JZ     skip2779
+	JZ     skip2798
 	VMOVSS X2, (AX)
 
-skip2779:
-stored2775:
+skip2798:
+stored2794:
 	LEAQ      (CX)(R10*1), AX
 	SUBQ      R10, AX
 	VMOVMSKPS Y0, CX
 	LEAQ      (AX)(R10*1), AX
 	TESTL     $0x00000080, CX
-	JZ        skip2781
+	JZ        skip2800
 	VMOVUPS   Y1, (AX)
-	JMP       stored2780
+	JMP       stored2799
 
-skip2781:
+skip2800:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2782
+	JZ           skip2801
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2782:
+skip2801:
 	TESTL   $0x00000002, CX
-	JZ      skip2783
+	JZ      skip2802
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2783:
+skip2802:
 	TESTL  $0x00000001, CX
-	JZ     skip2784
+	JZ     skip2803
 	VMOVSS X0, (AX)
 
-skip2784:
-stored2780:
-swept2773:
+skip2803:
+stored2799:
+swept2792:
 	VZEROUPPER
 	RET
 
@@ -41200,14 +41561,14 @@ TEXT ·strip64(SB), NOSPLIT, $0-112
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain2785
+	JZ    plain2804
 
-packing2789:
+packing2808:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x03, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge2786
+	JL         edge2805
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x03, SI
@@ -41248,7 +41609,7 @@ packing2789:
 	ADDQ       DI, R11
 	PCALIGN    $0x20
 
-repeat2790:
+repeat2809:
 	VMOVUPS      (BX), Y12
 	VMOVUPS      32(BX), Y13
 	PREFETCHT0   127(BX)
@@ -41277,11 +41638,11 @@ repeat2790:
 	ADDQ         R8, R11
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat2790
+	JG           repeat2809
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store2791
+	JZ           store2810
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x03, DI
 	VMOVUPS      (BX)(CX*1), Y12
@@ -41315,7 +41676,7 @@ repeat2790:
 	VADDPD       Y12, Y11, Y11
 	ADDQ         DI, BX
 
-store2791:
+store2810:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -41340,14 +41701,14 @@ store2791:
 	SHLQ    $0x03, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing2789
+	JMP     packing2808
 
-plain2785:
+plain2804:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge2786
+	JL         edge2805
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -41388,7 +41749,7 @@ plain2785:
 	ADDQ       SI, R10
 	PCALIGN    $0x20
 
-repeat2792:
+repeat2811:
 	VMOVUPS      (DX), Y12
 	VMOVUPS      32(DX), Y13
 	VBROADCASTSD (R8), Y14
@@ -41413,11 +41774,11 @@ repeat2792:
 	ADDQ         DI, R10
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat2792
+	JG           repeat2811
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store2793
+	JZ           store2812
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x03, SI
 	VMOVUPS      (DX)(CX*1), Y12
@@ -41451,7 +41812,7 @@ repeat2792:
 	VADDPD       Y12, Y11, Y11
 	ADDQ         SI, DX
 
-store2793:
+store2812:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x03, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -41476,20 +41837,20 @@ store2793:
 	SHLQ    $0x03, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain2785
+	JMP     plain2804
 
-edge2786:
+edge2805:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
-	JZ         end2788
+	JZ         end2807
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow2787
+	JLE        narrow2806
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -41529,7 +41890,7 @@ edge2786:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat2794:
+repeat2813:
 	VMOVUPS      (AX), Y13
 	VMASKMOVPS   32(AX), Y0, Y14
 	VBROADCASTSD (DI), Y15
@@ -41554,11 +41915,11 @@ repeat2794:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat2794
+	JG           repeat2813
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2795
+	JZ           store2814
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMOVUPS      (AX)(CX*1), Y13
@@ -41592,214 +41953,214 @@ repeat2794:
 	VADDPD       Y13, Y12, Y12
 	ADDQ         BX, AX
 
-store2795:
+store2814:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2797
+	JZ        skip2816
 	VMOVUPS   Y2, (SI)
-	JMP       stored2796
+	JMP       stored2815
 
-skip2797:
+skip2816:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2798
+	JZ           skip2817
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2798:
+skip2817:
 	TESTL   $0x00000002, BX
-	JZ      skip2799
+	JZ      skip2818
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2799:
+skip2818:
 	TESTL  $0x00000001, BX
-	JZ     skip2800
+	JZ     skip2819
 	VMOVSS X1, (SI)
 
-skip2800:
-stored2796:
+skip2819:
+stored2815:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2802
+	JZ        skip2821
 	VMOVUPS   Y4, (SI)
-	JMP       stored2801
+	JMP       stored2820
 
-skip2802:
+skip2821:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2803
+	JZ           skip2822
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2803:
+skip2822:
 	TESTL   $0x00000002, BX
-	JZ      skip2804
+	JZ      skip2823
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2804:
+skip2823:
 	TESTL  $0x00000001, BX
-	JZ     skip2805
+	JZ     skip2824
 	VMOVSS X1, (SI)
 
-skip2805:
-stored2801:
+skip2824:
+stored2820:
 	ADDQ      AX, DX
 	VMOVUPS   Y5, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2807
+	JZ        skip2826
 	VMOVUPS   Y6, (SI)
-	JMP       stored2806
+	JMP       stored2825
 
-skip2807:
+skip2826:
 	VMOVUPS      Y6, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2808
+	JZ           skip2827
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2808:
+skip2827:
 	TESTL   $0x00000002, BX
-	JZ      skip2809
+	JZ      skip2828
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2809:
+skip2828:
 	TESTL  $0x00000001, BX
-	JZ     skip2810
+	JZ     skip2829
 	VMOVSS X1, (SI)
 
-skip2810:
-stored2806:
+skip2829:
+stored2825:
 	ADDQ      AX, DX
 	VMOVUPS   Y7, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2812
+	JZ        skip2831
 	VMOVUPS   Y8, (SI)
-	JMP       stored2811
+	JMP       stored2830
 
-skip2812:
+skip2831:
 	VMOVUPS      Y8, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2813
+	JZ           skip2832
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2813:
+skip2832:
 	TESTL   $0x00000002, BX
-	JZ      skip2814
+	JZ      skip2833
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2814:
+skip2833:
 	TESTL  $0x00000001, BX
-	JZ     skip2815
+	JZ     skip2834
 	VMOVSS X1, (SI)
 
-skip2815:
-stored2811:
+skip2834:
+stored2830:
 	ADDQ      AX, DX
 	VMOVUPS   Y9, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2817
+	JZ        skip2836
 	VMOVUPS   Y10, (SI)
-	JMP       stored2816
+	JMP       stored2835
 
-skip2817:
+skip2836:
 	VMOVUPS      Y10, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2818
+	JZ           skip2837
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2818:
+skip2837:
 	TESTL   $0x00000002, BX
-	JZ      skip2819
+	JZ      skip2838
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2819:
+skip2838:
 	TESTL  $0x00000001, BX
-	JZ     skip2820
+	JZ     skip2839
 	VMOVSS X1, (SI)
 
-skip2820:
-stored2816:
+skip2839:
+stored2835:
 	ADDQ      AX, DX
 	VMOVUPS   Y11, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip2822
+	JZ        skip2841
 	VMOVUPS   Y12, (CX)
-	JMP       stored2821
+	JMP       stored2840
 
-skip2822:
+skip2841:
 	VMOVUPS      Y12, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip2823
+	JZ           skip2842
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2823:
+skip2842:
 	TESTL   $0x00000002, BX
-	JZ      skip2824
+	JZ      skip2843
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2824:
+skip2843:
 	TESTL  $0x00000001, BX
-	JZ     skip2825
+	JZ     skip2844
 	VMOVSS X0, (CX)
 
-skip2825:
-stored2821:
+skip2844:
+stored2840:
 	ADDQ AX, DX
-	JMP  end2788
+	JMP  end2807
 
-narrow2787:
-	JL       masked2826
+narrow2806:
+	JL       masked2845
 	VPCMPEQD Y0, Y0, Y0
 
-masked2826:
+masked2845:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -41833,7 +42194,7 @@ masked2826:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat2827:
+repeat2846:
 	VMASKMOVPS   (AX), Y0, Y7
 	VBROADCASTSD (DI), Y8
 	VFMADD231PD  Y7, Y8, Y1
@@ -41851,11 +42212,11 @@ repeat2827:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat2827
+	JG           repeat2846
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2828
+	JZ           store2847
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y7
@@ -41877,203 +42238,203 @@ repeat2827:
 	VADDPD       Y7, Y6, Y6
 	ADDQ         BX, AX
 
-store2828:
+store2847:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2830
+	JZ        skip2849
 	VMOVUPS   Y1, (SI)
-	JMP       stored2829
+	JMP       stored2848
 
-skip2830:
+skip2849:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2831
+	JZ           skip2850
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
-
-skip2831:
-	TESTL   $0x00000002, BX
-	JZ      skip2832
-	VMOVQ   X1, (SI)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $0x08, SI
-	SHRL    $0x02, BX
-
-skip2832:
-	TESTL  $0x00000001, BX
-	JZ     skip2833
-	VMOVSS X1, (SI)
-
-skip2833:
-stored2829:
-	ADDQ      AX, DX
-	VMOVMSKPS Y0, BX
-	LEAQ      (DX)(CX*1), SI
-	TESTL     $0x00000080, BX
-	JZ        skip2835
-	VMOVUPS   Y2, (SI)
-	JMP       stored2834
-
-skip2835:
-	VMOVUPS      Y2, Y1
-	TESTL        $0x00000008, BX
-	JZ           skip2836
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, SI
-	SHRL         $0x04, BX
-
-skip2836:
-	TESTL   $0x00000002, BX
-	JZ      skip2837
-	VMOVQ   X1, (SI)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $0x08, SI
-	SHRL    $0x02, BX
-
-skip2837:
-	TESTL  $0x00000001, BX
-	JZ     skip2838
-	VMOVSS X1, (SI)
-
-skip2838:
-stored2834:
-	ADDQ      AX, DX
-	VMOVMSKPS Y0, BX
-	LEAQ      (DX)(CX*1), SI
-	TESTL     $0x00000080, BX
-	JZ        skip2840
-	VMOVUPS   Y3, (SI)
-	JMP       stored2839
-
-skip2840:
-	VMOVUPS      Y3, Y1
-	TESTL        $0x00000008, BX
-	JZ           skip2841
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, SI
-	SHRL         $0x04, BX
-
-skip2841:
-	TESTL   $0x00000002, BX
-	JZ      skip2842
-	VMOVQ   X1, (SI)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $0x08, SI
-	SHRL    $0x02, BX
-
-skip2842:
-	TESTL  $0x00000001, BX
-	JZ     skip2843
-	VMOVSS X1, (SI)
-
-skip2843:
-stored2839:
-	ADDQ      AX, DX
-	VMOVMSKPS Y0, BX
-	LEAQ      (DX)(CX*1), SI
-	TESTL     $0x00000080, BX
-	JZ        skip2845
-	VMOVUPS   Y4, (SI)
-	JMP       stored2844
-
-skip2845:
-	VMOVUPS      Y4, Y1
-	TESTL        $0x00000008, BX
-	JZ           skip2846
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, SI
-	SHRL         $0x04, BX
-
-skip2846:
-	TESTL   $0x00000002, BX
-	JZ      skip2847
-	VMOVQ   X1, (SI)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $0x08, SI
-	SHRL    $0x02, BX
-
-skip2847:
-	TESTL  $0x00000001, BX
-	JZ     skip2848
-	VMOVSS X1, (SI)
-
-skip2848:
-stored2844:
-	ADDQ      AX, DX
-	VMOVMSKPS Y0, BX
-	LEAQ      (DX)(CX*1), SI
-	TESTL     $0x00000080, BX
-	JZ        skip2850
-	VMOVUPS   Y5, (SI)
-	JMP       stored2849
 
 skip2850:
-	VMOVUPS      Y5, Y1
-	TESTL        $0x00000008, BX
-	JZ           skip2851
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, SI
-	SHRL         $0x04, BX
-
-skip2851:
 	TESTL   $0x00000002, BX
-	JZ      skip2852
+	JZ      skip2851
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2852:
+skip2851:
 	TESTL  $0x00000001, BX
-	JZ     skip2853
+	JZ     skip2852
 	VMOVSS X1, (SI)
 
-skip2853:
-stored2849:
+skip2852:
+stored2848:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip2854
+	VMOVUPS   Y2, (SI)
+	JMP       stored2853
+
+skip2854:
+	VMOVUPS      Y2, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip2855
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip2855:
+	TESTL   $0x00000002, BX
+	JZ      skip2856
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip2856:
+	TESTL  $0x00000001, BX
+	JZ     skip2857
+	VMOVSS X1, (SI)
+
+skip2857:
+stored2853:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip2859
+	VMOVUPS   Y3, (SI)
+	JMP       stored2858
+
+skip2859:
+	VMOVUPS      Y3, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip2860
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip2860:
+	TESTL   $0x00000002, BX
+	JZ      skip2861
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip2861:
+	TESTL  $0x00000001, BX
+	JZ     skip2862
+	VMOVSS X1, (SI)
+
+skip2862:
+stored2858:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip2864
+	VMOVUPS   Y4, (SI)
+	JMP       stored2863
+
+skip2864:
+	VMOVUPS      Y4, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip2865
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip2865:
+	TESTL   $0x00000002, BX
+	JZ      skip2866
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip2866:
+	TESTL  $0x00000001, BX
+	JZ     skip2867
+	VMOVSS X1, (SI)
+
+skip2867:
+stored2863:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip2869
+	VMOVUPS   Y5, (SI)
+	JMP       stored2868
+
+skip2869:
+	VMOVUPS      Y5, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip2870
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip2870:
+	TESTL   $0x00000002, BX
+	JZ      skip2871
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip2871:
+	TESTL  $0x00000001, BX
+	JZ     skip2872
+	VMOVSS X1, (SI)
+
+skip2872:
+stored2868:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip2855
+	JZ        skip2874
 	VMOVUPS   Y6, (CX)
-	JMP       stored2854
+	JMP       stored2873
 
-skip2855:
+skip2874:
 	VMOVUPS      Y6, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip2856
+	JZ           skip2875
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2856:
+skip2875:
 	TESTL   $0x00000002, BX
-	JZ      skip2857
+	JZ      skip2876
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2857:
+skip2876:
 	TESTL  $0x00000001, BX
-	JZ     skip2858
+	JZ     skip2877
 	VMOVSS X0, (CX)
 
-skip2858:
-stored2854:
+skip2877:
+stored2873:
 	ADDQ AX, DX
 
-end2788:
+end2807:
 	VZEROUPPER
 	RET
 
@@ -42084,14 +42445,14 @@ fewerThan6:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain2859
+	JZ    plain2878
 
-packing2863:
+packing2882:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x03, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge2860
+	JL         edge2879
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x03, SI
@@ -42128,7 +42489,7 @@ packing2863:
 	ADDQ       DI, R11
 	PCALIGN    $0x20
 
-repeat2864:
+repeat2883:
 	VMOVUPS      (BX), Y10
 	VMOVUPS      32(BX), Y11
 	PREFETCHT0   127(BX)
@@ -42154,11 +42515,11 @@ repeat2864:
 	ADDQ         R8, R11
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat2864
+	JG           repeat2883
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store2865
+	JZ           store2884
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x03, DI
 	VMOVUPS      (BX)(CX*1), Y10
@@ -42187,7 +42548,7 @@ repeat2864:
 	VADDPD       Y10, Y9, Y9
 	ADDQ         DI, BX
 
-store2865:
+store2884:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -42209,14 +42570,14 @@ store2865:
 	SHLQ    $0x03, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing2863
+	JMP     packing2882
 
-plain2859:
+plain2878:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge2860
+	JL         edge2879
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -42253,7 +42614,7 @@ plain2859:
 	ADDQ       SI, R10
 	PCALIGN    $0x20
 
-repeat2866:
+repeat2885:
 	VMOVUPS      (DX), Y10
 	VMOVUPS      32(DX), Y11
 	VBROADCASTSD (R8), Y12
@@ -42275,11 +42636,11 @@ repeat2866:
 	ADDQ         DI, R10
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat2866
+	JG           repeat2885
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store2867
+	JZ           store2886
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x03, SI
 	VMOVUPS      (DX)(CX*1), Y10
@@ -42308,7 +42669,7 @@ repeat2866:
 	VADDPD       Y10, Y9, Y9
 	ADDQ         SI, DX
 
-store2867:
+store2886:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x03, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -42330,20 +42691,20 @@ store2867:
 	SHLQ    $0x03, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain2859
+	JMP     plain2878
 
-edge2860:
+edge2879:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
-	JZ         end2862
+	JZ         end2881
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow2861
+	JLE        narrow2880
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -42379,7 +42740,7 @@ edge2860:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat2868:
+repeat2887:
 	VMOVUPS      (AX), Y11
 	VMASKMOVPS   32(AX), Y0, Y12
 	VBROADCASTSD (DI), Y13
@@ -42401,11 +42762,11 @@ repeat2868:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat2868
+	JG           repeat2887
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2869
+	JZ           store2888
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMOVUPS      (AX)(CX*1), Y11
@@ -42434,181 +42795,181 @@ repeat2868:
 	VADDPD       Y11, Y10, Y10
 	ADDQ         BX, AX
 
-store2869:
+store2888:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2871
+	JZ        skip2890
 	VMOVUPS   Y2, (SI)
-	JMP       stored2870
+	JMP       stored2889
 
-skip2871:
+skip2890:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2872
+	JZ           skip2891
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2872:
+skip2891:
 	TESTL   $0x00000002, BX
-	JZ      skip2873
+	JZ      skip2892
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2873:
+skip2892:
 	TESTL  $0x00000001, BX
-	JZ     skip2874
+	JZ     skip2893
 	VMOVSS X1, (SI)
 
-skip2874:
-stored2870:
+skip2893:
+stored2889:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2876
+	JZ        skip2895
 	VMOVUPS   Y4, (SI)
-	JMP       stored2875
+	JMP       stored2894
 
-skip2876:
+skip2895:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2877
+	JZ           skip2896
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2877:
+skip2896:
 	TESTL   $0x00000002, BX
-	JZ      skip2878
+	JZ      skip2897
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2878:
+skip2897:
 	TESTL  $0x00000001, BX
-	JZ     skip2879
+	JZ     skip2898
 	VMOVSS X1, (SI)
 
-skip2879:
-stored2875:
+skip2898:
+stored2894:
 	ADDQ      AX, DX
 	VMOVUPS   Y5, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2881
+	JZ        skip2900
 	VMOVUPS   Y6, (SI)
-	JMP       stored2880
+	JMP       stored2899
 
-skip2881:
+skip2900:
 	VMOVUPS      Y6, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2882
+	JZ           skip2901
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2882:
+skip2901:
 	TESTL   $0x00000002, BX
-	JZ      skip2883
+	JZ      skip2902
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2883:
+skip2902:
 	TESTL  $0x00000001, BX
-	JZ     skip2884
+	JZ     skip2903
 	VMOVSS X1, (SI)
 
-skip2884:
-stored2880:
+skip2903:
+stored2899:
 	ADDQ      AX, DX
 	VMOVUPS   Y7, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2886
+	JZ        skip2905
 	VMOVUPS   Y8, (SI)
-	JMP       stored2885
+	JMP       stored2904
 
-skip2886:
+skip2905:
 	VMOVUPS      Y8, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2887
+	JZ           skip2906
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2887:
+skip2906:
 	TESTL   $0x00000002, BX
-	JZ      skip2888
+	JZ      skip2907
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2888:
+skip2907:
 	TESTL  $0x00000001, BX
-	JZ     skip2889
+	JZ     skip2908
 	VMOVSS X1, (SI)
 
-skip2889:
-stored2885:
+skip2908:
+stored2904:
 	ADDQ      AX, DX
 	VMOVUPS   Y9, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip2891
+	JZ        skip2910
 	VMOVUPS   Y10, (CX)
-	JMP       stored2890
+	JMP       stored2909
 
-skip2891:
+skip2910:
 	VMOVUPS      Y10, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip2892
+	JZ           skip2911
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2892:
+skip2911:
 	TESTL   $0x00000002, BX
-	JZ      skip2893
+	JZ      skip2912
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2893:
+skip2912:
 	TESTL  $0x00000001, BX
-	JZ     skip2894
+	JZ     skip2913
 	VMOVSS X0, (CX)
 
-skip2894:
-stored2890:
+skip2913:
+stored2909:
 	ADDQ AX, DX
-	JMP  end2862
+	JMP  end2881
 
-narrow2861:
-	JL       masked2895
+narrow2880:
+	JL       masked2914
 	VPCMPEQD Y0, Y0, Y0
 
-masked2895:
+masked2914:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -42639,7 +43000,7 @@ masked2895:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat2896:
+repeat2915:
 	VMASKMOVPS   (AX), Y0, Y6
 	VBROADCASTSD (DI), Y7
 	VFMADD231PD  Y6, Y7, Y1
@@ -42655,11 +43016,11 @@ repeat2896:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat2896
+	JG           repeat2915
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2897
+	JZ           store2916
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y6
@@ -42678,171 +43039,171 @@ repeat2896:
 	VADDPD       Y6, Y5, Y5
 	ADDQ         BX, AX
 
-store2897:
+store2916:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2899
+	JZ        skip2918
 	VMOVUPS   Y1, (SI)
-	JMP       stored2898
+	JMP       stored2917
 
-skip2899:
+skip2918:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2900
+	JZ           skip2919
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2900:
+skip2919:
 	TESTL   $0x00000002, BX
-	JZ      skip2901
+	JZ      skip2920
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2901:
+skip2920:
 	TESTL  $0x00000001, BX
-	JZ     skip2902
+	JZ     skip2921
 	VMOVSS X1, (SI)
 
-skip2902:
-stored2898:
+skip2921:
+stored2917:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2904
+	JZ        skip2923
 	VMOVUPS   Y2, (SI)
-	JMP       stored2903
+	JMP       stored2922
 
-skip2904:
+skip2923:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2905
+	JZ           skip2924
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2905:
+skip2924:
 	TESTL   $0x00000002, BX
-	JZ      skip2906
+	JZ      skip2925
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2906:
+skip2925:
 	TESTL  $0x00000001, BX
-	JZ     skip2907
+	JZ     skip2926
 	VMOVSS X1, (SI)
 
-skip2907:
-stored2903:
+skip2926:
+stored2922:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2909
+	JZ        skip2928
 	VMOVUPS   Y3, (SI)
-	JMP       stored2908
+	JMP       stored2927
 
-skip2909:
+skip2928:
 	VMOVUPS      Y3, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2910
+	JZ           skip2929
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2910:
+skip2929:
 	TESTL   $0x00000002, BX
-	JZ      skip2911
+	JZ      skip2930
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2911:
+skip2930:
 	TESTL  $0x00000001, BX
-	JZ     skip2912
+	JZ     skip2931
 	VMOVSS X1, (SI)
 
-skip2912:
-stored2908:
+skip2931:
+stored2927:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2914
+	JZ        skip2933
 	VMOVUPS   Y4, (SI)
-	JMP       stored2913
+	JMP       stored2932
 
-skip2914:
+skip2933:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2915
+	JZ           skip2934
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2915:
+skip2934:
 	TESTL   $0x00000002, BX
-	JZ      skip2916
+	JZ      skip2935
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2916:
+skip2935:
 	TESTL  $0x00000001, BX
-	JZ     skip2917
+	JZ     skip2936
 	VMOVSS X1, (SI)
 
-skip2917:
-stored2913:
+skip2936:
+stored2932:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip2919
+	JZ        skip2938
 	VMOVUPS   Y5, (CX)
-	JMP       stored2918
+	JMP       stored2937
 
-skip2919:
+skip2938:
 	VMOVUPS      Y5, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip2920
+	JZ           skip2939
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2920:
+skip2939:
 	TESTL   $0x00000002, BX
-	JZ      skip2921
+	JZ      skip2940
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2921:
+skip2940:
 	TESTL  $0x00000001, BX
-	JZ     skip2922
+	JZ     skip2941
 	VMOVSS X0, (CX)
 
-skip2922:
-stored2918:
+skip2941:
+stored2937:
 	ADDQ AX, DX
 
-end2862:
+end2881:
 	VZEROUPPER
 	RET
 
@@ -42853,14 +43214,14 @@ fewerThan5:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain2923
+	JZ    plain2942
 
-packing2927:
+packing2946:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x03, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge2924
+	JL         edge2943
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x03, SI
@@ -42893,7 +43254,7 @@ packing2927:
 	ADDQ       DI, R11
 	PCALIGN    $0x20
 
-repeat2928:
+repeat2947:
 	VMOVUPS      (BX), Y8
 	VMOVUPS      32(BX), Y9
 	PREFETCHT0   127(BX)
@@ -42916,11 +43277,11 @@ repeat2928:
 	ADDQ         R8, R11
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat2928
+	JG           repeat2947
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store2929
+	JZ           store2948
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x03, DI
 	VMOVUPS      (BX)(CX*1), Y8
@@ -42944,7 +43305,7 @@ repeat2928:
 	VADDPD       Y8, Y7, Y7
 	ADDQ         DI, BX
 
-store2929:
+store2948:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -42963,14 +43324,14 @@ store2929:
 	SHLQ    $0x03, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing2927
+	JMP     packing2946
 
-plain2923:
+plain2942:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge2924
+	JL         edge2943
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -43003,7 +43364,7 @@ plain2923:
 	ADDQ       SI, R10
 	PCALIGN    $0x20
 
-repeat2930:
+repeat2949:
 	VMOVUPS      (DX), Y8
 	VMOVUPS      32(DX), Y9
 	VBROADCASTSD (R8), Y10
@@ -43022,11 +43383,11 @@ repeat2930:
 	ADDQ         DI, R10
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat2930
+	JG           repeat2949
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store2931
+	JZ           store2950
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x03, SI
 	VMOVUPS      (DX)(CX*1), Y8
@@ -43050,7 +43411,7 @@ repeat2930:
 	VADDPD       Y8, Y7, Y7
 	ADDQ         SI, DX
 
-store2931:
+store2950:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x03, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -43069,20 +43430,20 @@ store2931:
 	SHLQ    $0x03, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain2923
+	JMP     plain2942
 
-edge2924:
+edge2943:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
-	JZ         end2926
+	JZ         end2945
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow2925
+	JLE        narrow2944
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -43114,7 +43475,7 @@ edge2924:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat2932:
+repeat2951:
 	VMOVUPS      (AX), Y9
 	VMASKMOVPS   32(AX), Y0, Y10
 	VBROADCASTSD (DI), Y11
@@ -43133,11 +43494,11 @@ repeat2932:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat2932
+	JG           repeat2951
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2933
+	JZ           store2952
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMOVUPS      (AX)(CX*1), Y9
@@ -43161,148 +43522,148 @@ repeat2932:
 	VADDPD       Y9, Y8, Y8
 	ADDQ         BX, AX
 
-store2933:
+store2952:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2935
+	JZ        skip2954
 	VMOVUPS   Y2, (SI)
-	JMP       stored2934
+	JMP       stored2953
 
-skip2935:
+skip2954:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2936
+	JZ           skip2955
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2936:
+skip2955:
 	TESTL   $0x00000002, BX
-	JZ      skip2937
+	JZ      skip2956
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2937:
+skip2956:
 	TESTL  $0x00000001, BX
-	JZ     skip2938
+	JZ     skip2957
 	VMOVSS X1, (SI)
 
-skip2938:
-stored2934:
+skip2957:
+stored2953:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2940
+	JZ        skip2959
 	VMOVUPS   Y4, (SI)
-	JMP       stored2939
+	JMP       stored2958
 
-skip2940:
+skip2959:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2941
+	JZ           skip2960
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2941:
+skip2960:
 	TESTL   $0x00000002, BX
-	JZ      skip2942
+	JZ      skip2961
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2942:
+skip2961:
 	TESTL  $0x00000001, BX
-	JZ     skip2943
+	JZ     skip2962
 	VMOVSS X1, (SI)
 
-skip2943:
-stored2939:
+skip2962:
+stored2958:
 	ADDQ      AX, DX
 	VMOVUPS   Y5, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2945
+	JZ        skip2964
 	VMOVUPS   Y6, (SI)
-	JMP       stored2944
+	JMP       stored2963
 
-skip2945:
+skip2964:
 	VMOVUPS      Y6, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2946
+	JZ           skip2965
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2946:
+skip2965:
 	TESTL   $0x00000002, BX
-	JZ      skip2947
+	JZ      skip2966
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2947:
+skip2966:
 	TESTL  $0x00000001, BX
-	JZ     skip2948
+	JZ     skip2967
 	VMOVSS X1, (SI)
 
-skip2948:
-stored2944:
+skip2967:
+stored2963:
 	ADDQ      AX, DX
 	VMOVUPS   Y7, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip2950
+	JZ        skip2969
 	VMOVUPS   Y8, (CX)
-	JMP       stored2949
+	JMP       stored2968
 
-skip2950:
+skip2969:
 	VMOVUPS      Y8, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip2951
+	JZ           skip2970
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2951:
+skip2970:
 	TESTL   $0x00000002, BX
-	JZ      skip2952
+	JZ      skip2971
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2952:
+skip2971:
 	TESTL  $0x00000001, BX
-	JZ     skip2953
+	JZ     skip2972
 	VMOVSS X0, (CX)
 
-skip2953:
-stored2949:
+skip2972:
+stored2968:
 	ADDQ AX, DX
-	JMP  end2926
+	JMP  end2945
 
-narrow2925:
-	JL       masked2954
+narrow2944:
+	JL       masked2973
 	VPCMPEQD Y0, Y0, Y0
 
-masked2954:
+masked2973:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -43330,7 +43691,7 @@ masked2954:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat2955:
+repeat2974:
 	VMASKMOVPS   (AX), Y0, Y5
 	VBROADCASTSD (DI), Y6
 	VFMADD231PD  Y5, Y6, Y1
@@ -43344,11 +43705,11 @@ repeat2955:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat2955
+	JG           repeat2974
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2956
+	JZ           store2975
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y5
@@ -43364,139 +43725,139 @@ repeat2955:
 	VADDPD       Y5, Y4, Y4
 	ADDQ         BX, AX
 
-store2956:
+store2975:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2958
+	JZ        skip2977
 	VMOVUPS   Y1, (SI)
-	JMP       stored2957
+	JMP       stored2976
 
-skip2958:
+skip2977:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2959
+	JZ           skip2978
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2959:
+skip2978:
 	TESTL   $0x00000002, BX
-	JZ      skip2960
+	JZ      skip2979
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2960:
+skip2979:
 	TESTL  $0x00000001, BX
-	JZ     skip2961
+	JZ     skip2980
 	VMOVSS X1, (SI)
 
-skip2961:
-stored2957:
+skip2980:
+stored2976:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2963
+	JZ        skip2982
 	VMOVUPS   Y2, (SI)
-	JMP       stored2962
+	JMP       stored2981
 
-skip2963:
+skip2982:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2964
+	JZ           skip2983
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2964:
+skip2983:
 	TESTL   $0x00000002, BX
-	JZ      skip2965
+	JZ      skip2984
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2965:
+skip2984:
 	TESTL  $0x00000001, BX
-	JZ     skip2966
+	JZ     skip2985
 	VMOVSS X1, (SI)
 
-skip2966:
-stored2962:
+skip2985:
+stored2981:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2968
+	JZ        skip2987
 	VMOVUPS   Y3, (SI)
-	JMP       stored2967
+	JMP       stored2986
 
-skip2968:
+skip2987:
 	VMOVUPS      Y3, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2969
+	JZ           skip2988
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2969:
+skip2988:
 	TESTL   $0x00000002, BX
-	JZ      skip2970
+	JZ      skip2989
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2970:
+skip2989:
 	TESTL  $0x00000001, BX
-	JZ     skip2971
+	JZ     skip2990
 	VMOVSS X1, (SI)
 
-skip2971:
-stored2967:
+skip2990:
+stored2986:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip2973
+	JZ        skip2992
 	VMOVUPS   Y4, (CX)
-	JMP       stored2972
+	JMP       stored2991
 
-skip2973:
+skip2992:
 	VMOVUPS      Y4, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip2974
+	JZ           skip2993
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2974:
+skip2993:
 	TESTL   $0x00000002, BX
-	JZ      skip2975
+	JZ      skip2994
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2975:
+skip2994:
 	TESTL  $0x00000001, BX
-	JZ     skip2976
+	JZ     skip2995
 	VMOVSS X0, (CX)
 
-skip2976:
-stored2972:
+skip2995:
+stored2991:
 	ADDQ AX, DX
 
-end2926:
+end2945:
 	VZEROUPPER
 	RET
 
@@ -43507,14 +43868,14 @@ fewerThan4:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain2977
+	JZ    plain2996
 
-packing2981:
+packing3000:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x03, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge2978
+	JL         edge2997
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x03, SI
@@ -43541,7 +43902,7 @@ packing2981:
 	MOVQ       depth+16(FP), R10
 	PCALIGN    $0x20
 
-repeat2982:
+repeat3001:
 	VMOVUPS      (BX), Y6
 	VMOVUPS      32(BX), Y7
 	PREFETCHT0   127(BX)
@@ -43560,11 +43921,11 @@ repeat2982:
 	ADDQ         R8, R9
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat2982
+	JG           repeat3001
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store2983
+	JZ           store3002
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x03, DI
 	VMOVUPS      (BX)(CX*1), Y6
@@ -43583,7 +43944,7 @@ repeat2982:
 	VADDPD       Y6, Y5, Y5
 	ADDQ         DI, BX
 
-store2983:
+store3002:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -43599,14 +43960,14 @@ store2983:
 	SHLQ    $0x03, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing2981
+	JMP     packing3000
 
-plain2977:
+plain2996:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge2978
+	JL         edge2997
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -43633,7 +43994,7 @@ plain2977:
 	MOVQ       depth+16(FP), R9
 	PCALIGN    $0x20
 
-repeat2984:
+repeat3003:
 	VMOVUPS      (DX), Y6
 	VMOVUPS      32(DX), Y7
 	VBROADCASTSD (R8), Y8
@@ -43648,11 +44009,11 @@ repeat2984:
 	ADDQ         DI, R8
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat2984
+	JG           repeat3003
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store2985
+	JZ           store3004
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x03, SI
 	VMOVUPS      (DX)(CX*1), Y6
@@ -43671,7 +44032,7 @@ repeat2984:
 	VADDPD       Y6, Y5, Y5
 	ADDQ         SI, DX
 
-store2985:
+store3004:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x03, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -43687,20 +44048,20 @@ store2985:
 	SHLQ    $0x03, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain2977
+	JMP     plain2996
 
-edge2978:
+edge2997:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
-	JZ         end2980
+	JZ         end2999
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow2979
+	JLE        narrow2998
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -43726,7 +44087,7 @@ edge2978:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat2986:
+repeat3005:
 	VMOVUPS      (AX), Y7
 	VMASKMOVPS   32(AX), Y0, Y8
 	VBROADCASTSD (DI), Y9
@@ -43741,11 +44102,11 @@ repeat2986:
 	ADDQ         SI, DI
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat2986
+	JG           repeat3005
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2987
+	JZ           store3006
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMOVUPS      (AX)(CX*1), Y7
@@ -43764,115 +44125,115 @@ repeat2986:
 	VADDPD       Y7, Y6, Y6
 	ADDQ         BX, AX
 
-store2987:
+store3006:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2989
+	JZ        skip3008
 	VMOVUPS   Y2, (SI)
-	JMP       stored2988
+	JMP       stored3007
 
-skip2989:
+skip3008:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2990
+	JZ           skip3009
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2990:
+skip3009:
 	TESTL   $0x00000002, BX
-	JZ      skip2991
+	JZ      skip3010
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2991:
+skip3010:
 	TESTL  $0x00000001, BX
-	JZ     skip2992
+	JZ     skip3011
 	VMOVSS X1, (SI)
 
-skip2992:
-stored2988:
+skip3011:
+stored3007:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2994
+	JZ        skip3013
 	VMOVUPS   Y4, (SI)
-	JMP       stored2993
+	JMP       stored3012
 
-skip2994:
+skip3013:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2995
+	JZ           skip3014
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2995:
+skip3014:
 	TESTL   $0x00000002, BX
-	JZ      skip2996
+	JZ      skip3015
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2996:
+skip3015:
 	TESTL  $0x00000001, BX
-	JZ     skip2997
+	JZ     skip3016
 	VMOVSS X1, (SI)
 
-skip2997:
-stored2993:
+skip3016:
+stored3012:
 	ADDQ      AX, DX
 	VMOVUPS   Y5, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip2999
+	JZ        skip3018
 	VMOVUPS   Y6, (CX)
-	JMP       stored2998
+	JMP       stored3017
 
-skip2999:
+skip3018:
 	VMOVUPS      Y6, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip3000
+	JZ           skip3019
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip3000:
+skip3019:
 	TESTL   $0x00000002, BX
-	JZ      skip3001
+	JZ      skip3020
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip3001:
+skip3020:
 	TESTL  $0x00000001, BX
-	JZ     skip3002
+	JZ     skip3021
 	VMOVSS X0, (CX)
 
-skip3002:
-stored2998:
+skip3021:
+stored3017:
 	ADDQ AX, DX
-	JMP  end2980
+	JMP  end2999
 
-narrow2979:
-	JL       masked3003
+narrow2998:
+	JL       masked3022
 	VPCMPEQD Y0, Y0, Y0
 
-masked3003:
+masked3022:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -43895,7 +44256,7 @@ masked3003:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat3004:
+repeat3023:
 	VMASKMOVPS   (AX), Y0, Y4
 	VBROADCASTSD (DI), Y5
 	VFMADD231PD  Y4, Y5, Y1
@@ -43906,11 +44267,11 @@ repeat3004:
 	ADDQ         SI, DI
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat3004
+	JG           repeat3023
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store3005
+	JZ           store3024
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y4
@@ -43923,107 +44284,107 @@ repeat3004:
 	VADDPD       Y4, Y3, Y3
 	ADDQ         BX, AX
 
-store3005:
+store3024:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip3007
+	JZ        skip3026
 	VMOVUPS   Y1, (SI)
-	JMP       stored3006
+	JMP       stored3025
 
-skip3007:
+skip3026:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip3008
+	JZ           skip3027
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip3008:
+skip3027:
 	TESTL   $0x00000002, BX
-	JZ      skip3009
+	JZ      skip3028
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip3009:
+skip3028:
 	TESTL  $0x00000001, BX
-	JZ     skip3010
+	JZ     skip3029
 	VMOVSS X1, (SI)
 
-skip3010:
-stored3006:
+skip3029:
+stored3025:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip3012
+	JZ        skip3031
 	VMOVUPS   Y2, (SI)
-	JMP       stored3011
+	JMP       stored3030
 
-skip3012:
+skip3031:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip3013
+	JZ           skip3032
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip3013:
+skip3032:
 	TESTL   $0x00000002, BX
-	JZ      skip3014
+	JZ      skip3033
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip3014:
+skip3033:
 	TESTL  $0x00000001, BX
-	JZ     skip3015
+	JZ     skip3034
 	VMOVSS X1, (SI)
 
-skip3015:
-stored3011:
+skip3034:
+stored3030:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip3017
+	JZ        skip3036
 	VMOVUPS   Y3, (CX)
-	JMP       stored3016
+	JMP       stored3035
 
-skip3017:
+skip3036:
 	VMOVUPS      Y3, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip3018
+	JZ           skip3037
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip3018:
+skip3037:
 	TESTL   $0x00000002, BX
-	JZ      skip3019
+	JZ      skip3038
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip3019:
+skip3038:
 	TESTL  $0x00000001, BX
-	JZ     skip3020
+	JZ     skip3039
 	VMOVSS X0, (CX)
 
-skip3020:
-stored3016:
+skip3039:
+stored3035:
 	ADDQ AX, DX
 
-end2980:
+end2999:
 	VZEROUPPER
 	RET
 
@@ -44034,14 +44395,14 @@ fewerThan3:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain3021
+	JZ    plain3040
 
-packing3025:
+packing3044:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x03, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge3022
+	JL         edge3041
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x03, SI
@@ -44064,7 +44425,7 @@ packing3025:
 	MOVQ       depth+16(FP), R10
 	PCALIGN    $0x20
 
-repeat3026:
+repeat3045:
 	VMOVUPS      (BX), Y4
 	VMOVUPS      32(BX), Y5
 	PREFETCHT0   127(BX)
@@ -44080,11 +44441,11 @@ repeat3026:
 	ADDQ         R8, R9
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat3026
+	JG           repeat3045
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store3027
+	JZ           store3046
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x03, DI
 	VMOVUPS      (BX)(CX*1), Y4
@@ -44098,7 +44459,7 @@ repeat3026:
 	VADDPD       Y4, Y3, Y3
 	ADDQ         DI, BX
 
-store3027:
+store3046:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -44111,14 +44472,14 @@ store3027:
 	SHLQ    $0x03, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing3025
+	JMP     packing3044
 
-plain3021:
+plain3040:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge3022
+	JL         edge3041
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -44141,7 +44502,7 @@ plain3021:
 	MOVQ       depth+16(FP), R9
 	PCALIGN    $0x20
 
-repeat3028:
+repeat3047:
 	VMOVUPS      (DX), Y4
 	VMOVUPS      32(DX), Y5
 	VBROADCASTSD (R8), Y6
@@ -44153,11 +44514,11 @@ repeat3028:
 	ADDQ         DI, R8
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat3028
+	JG           repeat3047
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store3029
+	JZ           store3048
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x03, SI
 	VMOVUPS      (DX)(CX*1), Y4
@@ -44171,7 +44532,7 @@ repeat3028:
 	VADDPD       Y4, Y3, Y3
 	ADDQ         SI, DX
 
-store3029:
+store3048:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x03, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -44184,20 +44545,20 @@ store3029:
 	SHLQ    $0x03, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain3021
+	JMP     plain3040
 
-edge3022:
+edge3041:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
-	JZ         end3024
+	JZ         end3043
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow3023
+	JLE        narrow3042
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -44219,7 +44580,7 @@ edge3022:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat3030:
+repeat3049:
 	VMOVUPS      (AX), Y5
 	VMASKMOVPS   32(AX), Y0, Y6
 	VBROADCASTSD (DI), Y7
@@ -44231,11 +44592,11 @@ repeat3030:
 	ADDQ         SI, DI
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat3030
+	JG           repeat3049
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store3031
+	JZ           store3050
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMOVUPS      (AX)(CX*1), Y5
@@ -44249,82 +44610,82 @@ repeat3030:
 	VADDPD       Y5, Y4, Y4
 	ADDQ         BX, AX
 
-store3031:
+store3050:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip3033
+	JZ        skip3052
 	VMOVUPS   Y2, (SI)
-	JMP       stored3032
+	JMP       stored3051
 
-skip3033:
+skip3052:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip3034
+	JZ           skip3053
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip3034:
+skip3053:
 	TESTL   $0x00000002, BX
-	JZ      skip3035
+	JZ      skip3054
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip3035:
+skip3054:
 	TESTL  $0x00000001, BX
-	JZ     skip3036
+	JZ     skip3055
 	VMOVSS X1, (SI)
 
-skip3036:
-stored3032:
+skip3055:
+stored3051:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip3038
+	JZ        skip3057
 	VMOVUPS   Y4, (CX)
-	JMP       stored3037
+	JMP       stored3056
 
-skip3038:
+skip3057:
 	VMOVUPS      Y4, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip3039
+	JZ           skip3058
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip3039:
+skip3058:
 	TESTL   $0x00000002, BX
-	JZ      skip3040
+	JZ      skip3059
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip3040:
+skip3059:
 	TESTL  $0x00000001, BX
-	JZ     skip3041
+	JZ     skip3060
 	VMOVSS X0, (CX)
 
-skip3041:
-stored3037:
+skip3060:
+stored3056:
 	ADDQ AX, DX
-	JMP  end3024
+	JMP  end3043
 
-narrow3023:
-	JL       masked3042
+narrow3042:
+	JL       masked3061
 	VPCMPEQD Y0, Y0, Y0
 
-masked3042:
+masked3061:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -44344,7 +44705,7 @@ masked3042:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat3043:
+repeat3062:
 	VMASKMOVPS   (AX), Y0, Y3
 	VBROADCASTSD (DI), Y4
 	VFMADD231PD  Y3, Y4, Y1
@@ -44353,11 +44714,11 @@ repeat3043:
 	ADDQ         SI, DI
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat3043
+	JG           repeat3062
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store3044
+	JZ           store3063
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y3
@@ -44367,75 +44728,75 @@ repeat3043:
 	VADDPD       Y3, Y2, Y2
 	ADDQ         BX, AX
 
-store3044:
+store3063:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip3046
+	JZ        skip3065
 	VMOVUPS   Y1, (SI)
-	JMP       stored3045
+	JMP       stored3064
 
-skip3046:
+skip3065:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip3047
+	JZ           skip3066
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip3047:
+skip3066:
 	TESTL   $0x00000002, BX
-	JZ      skip3048
+	JZ      skip3067
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip3048:
+skip3067:
 	TESTL  $0x00000001, BX
-	JZ     skip3049
+	JZ     skip3068
 	VMOVSS X1, (SI)
 
-skip3049:
-stored3045:
+skip3068:
+stored3064:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip3051
+	JZ        skip3070
 	VMOVUPS   Y2, (CX)
-	JMP       stored3050
+	JMP       stored3069
 
-skip3051:
+skip3070:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip3052
+	JZ           skip3071
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip3052:
+skip3071:
 	TESTL   $0x00000002, BX
-	JZ      skip3053
+	JZ      skip3072
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip3053:
+skip3072:
 	TESTL  $0x00000001, BX
-	JZ     skip3054
+	JZ     skip3073
 	VMOVSS X0, (CX)
 
-skip3054:
-stored3050:
+skip3073:
+stored3069:
 	ADDQ AX, DX
 
-end3024:
+end3043:
 	VZEROUPPER
 	RET
 
@@ -44444,14 +44805,14 @@ fewerThan2:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain3055
+	JZ    plain3074
 
-packing3059:
+packing3078:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x03, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge3056
+	JL         edge3075
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x03, SI
@@ -44470,7 +44831,7 @@ packing3059:
 	MOVQ       depth+16(FP), R9
 	PCALIGN    $0x20
 
-repeat3060:
+repeat3079:
 	VMOVUPS      (BX), Y2
 	VMOVUPS      32(BX), Y3
 	PREFETCHT0   127(BX)
@@ -44483,11 +44844,11 @@ repeat3060:
 	ADDQ         DI, R8
 	ADDQ         SI, BX
 	SUBQ         $0x01, R9
-	JG           repeat3060
+	JG           repeat3079
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store3061
+	JZ           store3080
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x03, DI
 	VMOVUPS      (BX)(CX*1), Y2
@@ -44496,7 +44857,7 @@ repeat3060:
 	VADDPD       Y2, Y1, Y1
 	ADDQ         DI, BX
 
-store3061:
+store3080:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -44506,14 +44867,14 @@ store3061:
 	SHLQ    $0x03, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing3059
+	JMP     packing3078
 
-plain3055:
+plain3074:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge3056
+	JL         edge3075
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -44532,7 +44893,7 @@ plain3055:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat3062:
+repeat3081:
 	VMOVUPS      (DX), Y2
 	VMOVUPS      32(DX), Y3
 	VBROADCASTSD (DI), Y4
@@ -44541,11 +44902,11 @@ repeat3062:
 	ADDQ         SI, DI
 	ADDQ         BX, DX
 	SUBQ         $0x01, R8
-	JG           repeat3062
+	JG           repeat3081
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store3063
+	JZ           store3082
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x03, SI
 	VMOVUPS      (DX)(CX*1), Y2
@@ -44554,7 +44915,7 @@ repeat3062:
 	VADDPD       Y2, Y1, Y1
 	ADDQ         SI, DX
 
-store3063:
+store3082:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x03, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -44564,20 +44925,20 @@ store3063:
 	SHLQ    $0x03, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain3055
+	JMP     plain3074
 
-edge3056:
+edge3075:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
-	JZ         end3058
+	JZ         end3077
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow3057
+	JLE        narrow3076
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -44595,7 +44956,7 @@ edge3056:
 	MOVQ       depth+16(FP), DI
 	PCALIGN    $0x20
 
-repeat3064:
+repeat3083:
 	VMOVUPS      (AX), Y3
 	VMASKMOVPS   32(AX), Y0, Y4
 	VBROADCASTSD (SI), Y5
@@ -44604,11 +44965,11 @@ repeat3064:
 	ADDQ         BX, SI
 	ADDQ         DX, AX
 	SUBQ         $0x01, DI
-	JG           repeat3064
+	JG           repeat3083
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store3065
+	JZ           store3084
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMOVUPS      (AX)(CX*1), Y3
@@ -44617,49 +44978,49 @@ repeat3064:
 	VADDPD       Y3, Y2, Y2
 	ADDQ         BX, AX
 
-store3065:
+store3084:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip3067
+	JZ        skip3086
 	VMOVUPS   Y2, (CX)
-	JMP       stored3066
+	JMP       stored3085
 
-skip3067:
+skip3086:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip3068
+	JZ           skip3087
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip3068:
+skip3087:
 	TESTL   $0x00000002, BX
-	JZ      skip3069
+	JZ      skip3088
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip3069:
+skip3088:
 	TESTL  $0x00000001, BX
-	JZ     skip3070
+	JZ     skip3089
 	VMOVSS X0, (CX)
 
-skip3070:
-stored3066:
+skip3089:
+stored3085:
 	ADDQ AX, DX
-	JMP  end3058
+	JMP  end3077
 
-narrow3057:
-	JL       masked3071
+narrow3076:
+	JL       masked3090
 	VPCMPEQD Y0, Y0, Y0
 
-masked3071:
+masked3090:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -44676,61 +45037,61 @@ masked3071:
 	MOVQ       depth+16(FP), DI
 	PCALIGN    $0x20
 
-repeat3072:
+repeat3091:
 	VMASKMOVPS   (AX), Y0, Y2
 	VBROADCASTSD (SI), Y3
 	VFMADD231PD  Y2, Y3, Y1
 	ADDQ         BX, SI
 	ADDQ         DX, AX
 	SUBQ         $0x01, DI
-	JG           repeat3072
+	JG           repeat3091
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store3073
+	JZ           store3092
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y2
 	VADDPD       Y2, Y1, Y1
 	ADDQ         BX, AX
 
-store3073:
+store3092:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip3075
+	JZ        skip3094
 	VMOVUPS   Y1, (CX)
-	JMP       stored3074
+	JMP       stored3093
 
-skip3075:
+skip3094:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip3076
+	JZ           skip3095
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip3076:
+skip3095:
 	TESTL   $0x00000002, BX
-	JZ      skip3077
+	JZ      skip3096
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip3077:
+skip3096:
 	TESTL  $0x00000001, BX
-	JZ     skip3078
+	JZ     skip3097
 	VMOVSS X0, (CX)
 
-skip3078:
-stored3074:
+skip3097:
+stored3093:
 	ADDQ AX, DX
 
-end3058:
+end3077:
 	VZEROUPPER
 	RET
 
@@ -44744,14 +45105,14 @@ TEXT ·negatedStrip64(SB), NOSPLIT, $0-112
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain3079
+	JZ    plain3098
 
-packing3083:
+packing3102:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x03, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge3080
+	JL         edge3099
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x03, SI
@@ -44792,7 +45153,7 @@ packing3083:
 	ADDQ       DI, R11
 	PCALIGN    $0x20
 
-repeat3084:
+repeat3103:
 	VMOVUPS      (BX), Y12
 	VMOVUPS      32(BX), Y13
 	PREFETCHT0   127(BX)
@@ -44821,11 +45182,11 @@ repeat3084:
 	ADDQ         R8, R11
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat3084
+	JG           repeat3103
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store3085
+	JZ           store3104
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x03, DI
 	VMOVUPS      (BX)(CX*1), Y12
@@ -44859,7 +45220,7 @@ repeat3084:
 	VADDPD       Y12, Y11, Y11
 	ADDQ         DI, BX
 
-store3085:
+store3104:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -44884,14 +45245,14 @@ store3085:
 	SHLQ    $0x03, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing3083
+	JMP     packing3102
 
-plain3079:
+plain3098:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge3080
+	JL         edge3099
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -44932,7 +45293,7 @@ plain3079:
 	ADDQ       SI, R10
 	PCALIGN    $0x20
 
-repeat3086:
+repeat3105:
 	VMOVUPS      (DX), Y12
 	VMOVUPS      32(DX), Y13
 	VBROADCASTSD (R8), Y14
@@ -44957,11 +45318,11 @@ repeat3086:
 	ADDQ         DI, R10
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat3086
+	JG           repeat3105
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store3087
+	JZ           store3106
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x03, SI
 	VMOVUPS      (DX)(CX*1), Y12
@@ -44995,7 +45356,7 @@ repeat3086:
 	VADDPD       Y12, Y11, Y11
 	ADDQ         SI, DX
 
-store3087:
+store3106:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x03, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -45020,20 +45381,20 @@ store3087:
 	SHLQ    $0x03, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain3079
+	JMP     plain3098
 
-edge3080:
+edge3099:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
-	JZ         end3082
+	JZ         end3101
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow3081
+	JLE        narrow3100
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -45073,7 +45434,7 @@ edge3080:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat3088:
+repeat3107:
 	VMOVUPS      (AX), Y13
 	VMASKMOVPS   32(AX), Y0, Y14
 	VBROADCASTSD (DI), Y15
@@ -45098,11 +45459,11 @@ repeat3088:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat3088
+	JG           repeat3107
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store3089
+	JZ           store3108
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMOVUPS      (AX)(CX*1), Y13
@@ -45136,214 +45497,214 @@ repeat3088:
 	VADDPD       Y13, Y12, Y12
 	ADDQ         BX, AX
 
-store3089:
+store3108:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip3091
+	JZ        skip3110
 	VMOVUPS   Y2, (SI)
-	JMP       stored3090
+	JMP       stored3109
 
-skip3091:
+skip3110:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip3092
+	JZ           skip3111
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip3092:
+skip3111:
 	TESTL   $0x00000002, BX
-	JZ      skip3093
+	JZ      skip3112
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip3093:
+skip3112:
 	TESTL  $0x00000001, BX
-	JZ     skip3094
+	JZ     skip3113
 	VMOVSS X1, (SI)
 
-skip3094:
-stored3090:
+skip3113:
+stored3109:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip3096
+	JZ        skip3115
 	VMOVUPS   Y4, (SI)
-	JMP       stored3095
+	JMP       stored3114
 
-skip3096:
+skip3115:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip3097
+	JZ           skip3116
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip3097:
+skip3116:
 	TESTL   $0x00000002, BX
-	JZ      skip3098
+	JZ      skip3117
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip3098:
+skip3117:
 	TESTL  $0x00000001, BX
-	JZ     skip3099
+	JZ     skip3118
 	VMOVSS X1, (SI)
 
-skip3099:
-stored3095:
+skip3118:
+stored3114:
 	ADDQ      AX, DX
 	VMOVUPS   Y5, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip3101
+	JZ        skip3120
 	VMOVUPS   Y6, (SI)
-	JMP       stored3100
+	JMP       stored3119
 
-skip3101:
+skip3120:
 	VMOVUPS      Y6, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip3102
+	JZ           skip3121
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip3102:
+skip3121:
 	TESTL   $0x00000002, BX
-	JZ      skip3103
+	JZ      skip3122
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip3103:
+skip3122:
 	TESTL  $0x00000001, BX
-	JZ     skip3104
+	JZ     skip3123
 	VMOVSS X1, (SI)
 
-skip3104:
-stored3100:
+skip3123:
+stored3119:
 	ADDQ      AX, DX
 	VMOVUPS   Y7, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip3106
+	JZ        skip3125
 	VMOVUPS   Y8, (SI)
-	JMP       stored3105
+	JMP       stored3124
 
-skip3106:
+skip3125:
 	VMOVUPS      Y8, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip3107
+	JZ           skip3126
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip3107:
+skip3126:
 	TESTL   $0x00000002, BX
-	JZ      skip3108
+	JZ      skip3127
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip3108:
+skip3127:
 	TESTL  $0x00000001, BX
-	JZ     skip3109
+	JZ     skip3128
 	VMOVSS X1, (SI)
 
-skip3109:
-stored3105:
+skip3128:
+stored3124:
 	ADDQ      AX, DX
 	VMOVUPS   Y9, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip3111
+	JZ        skip3130
 	VMOVUPS   Y10, (SI)
-	JMP       stored3110
+	JMP       stored3129
 
-skip3111:
+skip3130:
 	VMOVUPS      Y10, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip3112
+	JZ           skip3131
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip3112:
+skip3131:
 	TESTL   $0x00000002, BX
-	JZ      skip3113
+	JZ      skip3132
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip3113:
+skip3132:
 	TESTL  $0x00000001, BX
-	JZ     skip3114
+	JZ     skip3133
 	VMOVSS X1, (SI)
 
-skip3114:
-stored3110:
+skip3133:
+stored3129:
 	ADDQ      AX, DX
 	VMOVUPS   Y11, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip3116
+	JZ        skip3135
 	VMOVUPS   Y12, (CX)
-	JMP       stored3115
+	JMP       stored3134
 
-skip3116:
+skip3135:
 	VMOVUPS      Y12, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip3117
+	JZ           skip3136
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip3117:
+skip3136:
 	TESTL   $0x00000002, BX
-	JZ      skip3118
+	JZ      skip3137
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip3118:
+skip3137:
 	TESTL  $0x00000001, BX
-	JZ     skip3119
+	JZ     skip3138
 	VMOVSS X0, (CX)
 
-skip3119:
-stored3115:
+skip3138:
+stored3134:
 	ADDQ AX, DX
-	JMP  end3082
+	JMP  end3101
 
-narrow3081:
-	JL       masked3120
+narrow3100:
+	JL       masked3139
 	VPCMPEQD Y0, Y0, Y0
 
-masked3120:
+masked3139:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -45377,7 +45738,7 @@ masked3120:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat3121:
+repeat3140:
 	VMASKMOVPS   (AX), Y0, Y7
 	VBROADCASTSD (DI), Y8
 	VFNMADD231PD Y7, Y8, Y1
@@ -45395,11 +45756,11 @@ repeat3121:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat3121
+	JG           repeat3140
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store3122
+	JZ           store3141
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y7
@@ -45421,203 +45782,203 @@ repeat3121:
 	VADDPD       Y7, Y6, Y6
 	ADDQ         BX, AX
 
-store3122:
+store3141:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip3124
+	JZ        skip3143
 	VMOVUPS   Y1, (SI)
-	JMP       stored3123
+	JMP       stored3142
 
-skip3124:
+skip3143:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip3125
+	JZ           skip3144
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
-
-skip3125:
-	TESTL   $0x00000002, BX
-	JZ      skip3126
-	VMOVQ   X1, (SI)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $0x08, SI
-	SHRL    $0x02, BX
-
-skip3126:
-	TESTL  $0x00000001, BX
-	JZ     skip3127
-	VMOVSS X1, (SI)
-
-skip3127:
-stored3123:
-	ADDQ      AX, DX
-	VMOVMSKPS Y0, BX
-	LEAQ      (DX)(CX*1), SI
-	TESTL     $0x00000080, BX
-	JZ        skip3129
-	VMOVUPS   Y2, (SI)
-	JMP       stored3128
-
-skip3129:
-	VMOVUPS      Y2, Y1
-	TESTL        $0x00000008, BX
-	JZ           skip3130
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, SI
-	SHRL         $0x04, BX
-
-skip3130:
-	TESTL   $0x00000002, BX
-	JZ      skip3131
-	VMOVQ   X1, (SI)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $0x08, SI
-	SHRL    $0x02, BX
-
-skip3131:
-	TESTL  $0x00000001, BX
-	JZ     skip3132
-	VMOVSS X1, (SI)
-
-skip3132:
-stored3128:
-	ADDQ      AX, DX
-	VMOVMSKPS Y0, BX
-	LEAQ      (DX)(CX*1), SI
-	TESTL     $0x00000080, BX
-	JZ        skip3134
-	VMOVUPS   Y3, (SI)
-	JMP       stored3133
-
-skip3134:
-	VMOVUPS      Y3, Y1
-	TESTL        $0x00000008, BX
-	JZ           skip3135
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, SI
-	SHRL         $0x04, BX
-
-skip3135:
-	TESTL   $0x00000002, BX
-	JZ      skip3136
-	VMOVQ   X1, (SI)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $0x08, SI
-	SHRL    $0x02, BX
-
-skip3136:
-	TESTL  $0x00000001, BX
-	JZ     skip3137
-	VMOVSS X1, (SI)
-
-skip3137:
-stored3133:
-	ADDQ      AX, DX
-	VMOVMSKPS Y0, BX
-	LEAQ      (DX)(CX*1), SI
-	TESTL     $0x00000080, BX
-	JZ        skip3139
-	VMOVUPS   Y4, (SI)
-	JMP       stored3138
-
-skip3139:
-	VMOVUPS      Y4, Y1
-	TESTL        $0x00000008, BX
-	JZ           skip3140
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, SI
-	SHRL         $0x04, BX
-
-skip3140:
-	TESTL   $0x00000002, BX
-	JZ      skip3141
-	VMOVQ   X1, (SI)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $0x08, SI
-	SHRL    $0x02, BX
-
-skip3141:
-	TESTL  $0x00000001, BX
-	JZ     skip3142
-	VMOVSS X1, (SI)
-
-skip3142:
-stored3138:
-	ADDQ      AX, DX
-	VMOVMSKPS Y0, BX
-	LEAQ      (DX)(CX*1), SI
-	TESTL     $0x00000080, BX
-	JZ        skip3144
-	VMOVUPS   Y5, (SI)
-	JMP       stored3143
 
 skip3144:
-	VMOVUPS      Y5, Y1
-	TESTL        $0x00000008, BX
-	JZ           skip3145
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, SI
-	SHRL         $0x04, BX
-
-skip3145:
 	TESTL   $0x00000002, BX
-	JZ      skip3146
+	JZ      skip3145
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip3146:
+skip3145:
 	TESTL  $0x00000001, BX
-	JZ     skip3147
+	JZ     skip3146
 	VMOVSS X1, (SI)
 
-skip3147:
-stored3143:
+skip3146:
+stored3142:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip3148
+	VMOVUPS   Y2, (SI)
+	JMP       stored3147
+
+skip3148:
+	VMOVUPS      Y2, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip3149
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip3149:
+	TESTL   $0x00000002, BX
+	JZ      skip3150
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip3150:
+	TESTL  $0x00000001, BX
+	JZ     skip3151
+	VMOVSS X1, (SI)
+
+skip3151:
+stored3147:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip3153
+	VMOVUPS   Y3, (SI)
+	JMP       stored3152
+
+skip3153:
+	VMOVUPS      Y3, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip3154
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip3154:
+	TESTL   $0x00000002, BX
+	JZ      skip3155
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip3155:
+	TESTL  $0x00000001, BX
+	JZ     skip3156
+	VMOVSS X1, (SI)
+
+skip3156:
+stored3152:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip3158
+	VMOVUPS   Y4, (SI)
+	JMP       stored3157
+
+skip3158:
+	VMOVUPS      Y4, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip3159
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip3159:
+	TESTL   $0x00000002, BX
+	JZ      skip3160
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip3160:
+	TESTL  $0x00000001, BX
+	JZ     skip3161
+	VMOVSS X1, (SI)
+
+skip3161:
+stored3157:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip3163
+	VMOVUPS   Y5, (SI)
+	JMP       stored3162
+
+skip3163:
+	VMOVUPS      Y5, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip3164
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip3164:
+	TESTL   $0x00000002, BX
+	JZ      skip3165
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip3165:
+	TESTL  $0x00000001, BX
+	JZ     skip3166
+	VMOVSS X1, (SI)
+
+skip3166:
+stored3162:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip3149
+	JZ        skip3168
 	VMOVUPS   Y6, (CX)
-	JMP       stored3148
+	JMP       stored3167
 
-skip3149:
+skip3168:
 	VMOVUPS      Y6, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip3150
+	JZ           skip3169
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip3150:
+skip3169:
 	TESTL   $0x00000002, BX
-	JZ      skip3151
+	JZ      skip3170
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip3151:
+skip3170:
 	TESTL  $0x00000001, BX
-	JZ     skip3152
+	JZ     skip3171
 	VMOVSS X0, (CX)
 
-skip3152:
-stored3148:
+skip3171:
+stored3167:
 	ADDQ AX, DX
 
-end3082:
+end3101:
 	VZEROUPPER
 	RET
 
@@ -45628,14 +45989,14 @@ fewerThan6:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain3153
+	JZ    plain3172
 
-packing3157:
+packing3176:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x03, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge3154
+	JL         edge3173
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x03, SI
@@ -45672,7 +46033,7 @@ packing3157:
 	ADDQ       DI, R11
 	PCALIGN    $0x20
 
-repeat3158:
+repeat3177:
 	VMOVUPS      (BX), Y10
 	VMOVUPS      32(BX), Y11
 	PREFETCHT0   127(BX)
@@ -45698,11 +46059,11 @@ repeat3158:
 	ADDQ         R8, R11
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat3158
+	JG           repeat3177
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store3159
+	JZ           store3178
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x03, DI
 	VMOVUPS      (BX)(CX*1), Y10
@@ -45731,7 +46092,7 @@ repeat3158:
 	VADDPD       Y10, Y9, Y9
 	ADDQ         DI, BX
 
-store3159:
+store3178:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -45753,14 +46114,14 @@ store3159:
 	SHLQ    $0x03, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing3157
+	JMP     packing3176
 
-plain3153:
+plain3172:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge3154
+	JL         edge3173
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -45797,7 +46158,7 @@ plain3153:
 	ADDQ       SI, R10
 	PCALIGN    $0x20
 
-repeat3160:
+repeat3179:
 	VMOVUPS      (DX), Y10
 	VMOVUPS      32(DX), Y11
 	VBROADCASTSD (R8), Y12
@@ -45819,11 +46180,11 @@ repeat3160:
 	ADDQ         DI, R10
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat3160
+	JG           repeat3179
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store3161
+	JZ           store3180
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x03, SI
 	VMOVUPS      (DX)(CX*1), Y10
@@ -45852,7 +46213,7 @@ repeat3160:
 	VADDPD       Y10, Y9, Y9
 	ADDQ         SI, DX
 
-store3161:
+store3180:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x03, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -45874,20 +46235,20 @@ store3161:
 	SHLQ    $0x03, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain3153
+	JMP     plain3172
 
-edge3154:
+edge3173:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
-	JZ         end3156
+	JZ         end3175
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow3155
+	JLE        narrow3174
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -45923,7 +46284,7 @@ edge3154:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat3162:
+repeat3181:
 	VMOVUPS      (AX), Y11
 	VMASKMOVPS   32(AX), Y0, Y12
 	VBROADCASTSD (DI), Y13
@@ -45945,11 +46306,11 @@ repeat3162:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat3162
+	JG           repeat3181
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store3163
+	JZ           store3182
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMOVUPS      (AX)(CX*1), Y11
@@ -45978,181 +46339,181 @@ repeat3162:
 	VADDPD       Y11, Y10, Y10
 	ADDQ         BX, AX
 
-store3163:
+store3182:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip3165
+	JZ        skip3184
 	VMOVUPS   Y2, (SI)
-	JMP       stored3164
+	JMP       stored3183
 
-skip3165:
+skip3184:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip3166
+	JZ           skip3185
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip3166:
+skip3185:
 	TESTL   $0x00000002, BX
-	JZ      skip3167
+	JZ      skip3186
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip3167:
+skip3186:
 	TESTL  $0x00000001, BX
-	JZ     skip3168
+	JZ     skip3187
 	VMOVSS X1, (SI)
 
-skip3168:
-stored3164:
+skip3187:
+stored3183:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip3170
+	JZ        skip3189
 	VMOVUPS   Y4, (SI)
-	JMP       stored3169
+	JMP       stored3188
 
-skip3170:
+skip3189:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip3171
+	JZ           skip3190
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip3171:
+skip3190:
 	TESTL   $0x00000002, BX
-	JZ      skip3172
+	JZ      skip3191
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip3172:
+skip3191:
 	TESTL  $0x00000001, BX
-	JZ     skip3173
+	JZ     skip3192
 	VMOVSS X1, (SI)
 
-skip3173:
-stored3169:
+skip3192:
+stored3188:
 	ADDQ      AX, DX
 	VMOVUPS   Y5, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip3175
+	JZ        skip3194
 	VMOVUPS   Y6, (SI)
-	JMP       stored3174
+	JMP       stored3193
 
-skip3175:
+skip3194:
 	VMOVUPS      Y6, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip3176
+	JZ           skip3195
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip3176:
+skip3195:
 	TESTL   $0x00000002, BX
-	JZ      skip3177
+	JZ      skip3196
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip3177:
+skip3196:
 	TESTL  $0x00000001, BX
-	JZ     skip3178
+	JZ     skip3197
 	VMOVSS X1, (SI)
 
-skip3178:
-stored3174:
+skip3197:
+stored3193:
 	ADDQ      AX, DX
 	VMOVUPS   Y7, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip3180
+	JZ        skip3199
 	VMOVUPS   Y8, (SI)
-	JMP       stored3179
+	JMP       stored3198
 
-skip3180:
+skip3199:
 	VMOVUPS      Y8, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip3181
+	JZ           skip3200
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip3181:
+skip3200:
 	TESTL   $0x00000002, BX
-	JZ      skip3182
+	JZ      skip3201
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip3182:
+skip3201:
 	TESTL  $0x00000001, BX
-	JZ     skip3183
+	JZ     skip3202
 	VMOVSS X1, (SI)
 
-skip3183:
-stored3179:
+skip3202:
+stored3198:
 	ADDQ      AX, DX
 	VMOVUPS   Y9, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip3185
+	JZ        skip3204
 	VMOVUPS   Y10, (CX)
-	JMP       stored3184
+	JMP       stored3203
 
-skip3185:
+skip3204:
 	VMOVUPS      Y10, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip3186
+	JZ           skip3205
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip3186:
+skip3205:
 	TESTL   $0x00000002, BX
-	JZ      skip3187
+	JZ      skip3206
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip3187:
+skip3206:
 	TESTL  $0x00000001, BX
-	JZ     skip3188
+	JZ     skip3207
 	VMOVSS X0, (CX)
 
-skip3188:
-stored3184:
+skip3207:
+stored3203:
 	ADDQ AX, DX
-	JMP  end3156
+	JMP  end3175
 
-narrow3155:
-	JL       masked3189
+narrow3174:
+	JL       masked3208
 	VPCMPEQD Y0, Y0, Y0
 
-masked3189:
+masked3208:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -46183,7 +46544,7 @@ masked3189:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat3190:
+repeat3209:
 	VMASKMOVPS   (AX), Y0, Y6
 	VBROADCASTSD (DI), Y7
 	VFNMADD231PD Y6, Y7, Y1
@@ -46199,11 +46560,11 @@ repeat3190:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat3190
+	JG           repeat3209
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store3191
+	JZ           store3210
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y6
@@ -46222,171 +46583,171 @@ repeat3190:
 	VADDPD       Y6, Y5, Y5
 	ADDQ         BX, AX
 
-store3191:
+store3210:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip3193
+	JZ        skip3212
 	VMOVUPS   Y1, (SI)
-	JMP       stored3192
+	JMP       stored3211
 
-skip3193:
+skip3212:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip3194
+	JZ           skip3213
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip3194:
+skip3213:
 	TESTL   $0x00000002, BX
-	JZ      skip3195
+	JZ      skip3214
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip3195:
+skip3214:
 	TESTL  $0x00000001, BX
-	JZ     skip3196
+	JZ     skip3215
 	VMOVSS X1, (SI)
 
-skip3196:
-stored3192:
+skip3215:
+stored3211:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip3198
+	JZ        skip3217
 	VMOVUPS   Y2, (SI)
-	JMP       stored3197
+	JMP       stored3216
 
-skip3198:
+skip3217:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip3199
+	JZ           skip3218
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip3199:
+skip3218:
 	TESTL   $0x00000002, BX
-	JZ      skip3200
+	JZ      skip3219
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip3200:
+skip3219:
 	TESTL  $0x00000001, BX
-	JZ     skip3201
+	JZ     skip3220
 	VMOVSS X1, (SI)
 
-skip3201:
-stored3197:
+skip3220:
+stored3216:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip3203
+	JZ        skip3222
 	VMOVUPS   Y3, (SI)
-	JMP       stored3202
+	JMP       stored3221
 
-skip3203:
+skip3222:
 	VMOVUPS      Y3, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip3204
+	JZ           skip3223
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip3204:
+skip3223:
 	TESTL   $0x00000002, BX
-	JZ      skip3205
+	JZ      skip3224
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip3205:
+skip3224:
 	TESTL  $0x00000001, BX
-	JZ     skip3206
+	JZ     skip3225
 	VMOVSS X1, (SI)
 
-skip3206:
-stored3202:
+skip3225:
+stored3221:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip3208
+	JZ        skip3227
 	VMOVUPS   Y4, (SI)
-	JMP       stored3207
+	JMP       stored3226
 
-skip3208:
+skip3227:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip3209
+	JZ           skip3228
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip3209:
+skip3228:
 	TESTL   $0x00000002, BX
-	JZ      skip3210
+	JZ      skip3229
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip3210:
+skip3229:
 	TESTL  $0x00000001, BX
-	JZ     skip3211
+	JZ     skip3230
 	VMOVSS X1, (SI)
 
-skip3211:
-stored3207:
+skip3230:
+stored3226:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip3213
+	JZ        skip3232
 	VMOVUPS   Y5, (CX)
-	JMP       stored3212
+	JMP       stored3231
 
-skip3213:
+skip3232:
 	VMOVUPS      Y5, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip3214
+	JZ           skip3233
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip3214:
+skip3233:
 	TESTL   $0x00000002, BX
-	JZ      skip3215
+	JZ      skip3234
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip3215:
+skip3234:
 	TESTL  $0x00000001, BX
-	JZ     skip3216
+	JZ     skip3235
 	VMOVSS X0, (CX)
 
-skip3216:
-stored3212:
+skip3235:
+stored3231:
 	ADDQ AX, DX
 
-end3156:
+end3175:
 	VZEROUPPER
 	RET
 
@@ -46397,14 +46758,14 @@ fewerThan5:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain3217
+	JZ    plain3236
 
-packing3221:
+packing3240:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x03, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge3218
+	JL         edge3237
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x03, SI
@@ -46437,7 +46798,7 @@ packing3221:
 	ADDQ       DI, R11
 	PCALIGN    $0x20
 
-repeat3222:
+repeat3241:
 	VMOVUPS      (BX), Y8
 	VMOVUPS      32(BX), Y9
 	PREFETCHT0   127(BX)
@@ -46460,11 +46821,11 @@ repeat3222:
 	ADDQ         R8, R11
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat3222
+	JG           repeat3241
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store3223
+	JZ           store3242
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x03, DI
 	VMOVUPS      (BX)(CX*1), Y8
@@ -46488,7 +46849,7 @@ repeat3222:
 	VADDPD       Y8, Y7, Y7
 	ADDQ         DI, BX
 
-store3223:
+store3242:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -46507,14 +46868,14 @@ store3223:
 	SHLQ    $0x03, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing3221
+	JMP     packing3240
 
-plain3217:
+plain3236:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge3218
+	JL         edge3237
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -46547,7 +46908,7 @@ plain3217:
 	ADDQ       SI, R10
 	PCALIGN    $0x20
 
-repeat3224:
+repeat3243:
 	VMOVUPS      (DX), Y8
 	VMOVUPS      32(DX), Y9
 	VBROADCASTSD (R8), Y10
@@ -46566,11 +46927,11 @@ repeat3224:
 	ADDQ         DI, R10
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat3224
+	JG           repeat3243
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store3225
+	JZ           store3244
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x03, SI
 	VMOVUPS      (DX)(CX*1), Y8
@@ -46594,7 +46955,7 @@ repeat3224:
 	VADDPD       Y8, Y7, Y7
 	ADDQ         SI, DX
 
-store3225:
+store3244:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x03, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -46613,20 +46974,20 @@ store3225:
 	SHLQ    $0x03, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain3217
+	JMP     plain3236
 
-edge3218:
+edge3237:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
-	JZ         end3220
+	JZ         end3239
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow3219
+	JLE        narrow3238
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -46658,7 +47019,7 @@ edge3218:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat3226:
+repeat3245:
 	VMOVUPS      (AX), Y9
 	VMASKMOVPS   32(AX), Y0, Y10
 	VBROADCASTSD (DI), Y11
@@ -46677,11 +47038,11 @@ repeat3226:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat3226
+	JG           repeat3245
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store3227
+	JZ           store3246
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMOVUPS      (AX)(CX*1), Y9
@@ -46705,148 +47066,148 @@ repeat3226:
 	VADDPD       Y9, Y8, Y8
 	ADDQ         BX, AX
 
-store3227:
+store3246:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip3229
+	JZ        skip3248
 	VMOVUPS   Y2, (SI)
-	JMP       stored3228
+	JMP       stored3247
 
-skip3229:
+skip3248:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip3230
+	JZ           skip3249
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip3230:
+skip3249:
 	TESTL   $0x00000002, BX
-	JZ      skip3231
+	JZ      skip3250
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip3231:
+skip3250:
 	TESTL  $0x00000001, BX
-	JZ     skip3232
+	JZ     skip3251
 	VMOVSS X1, (SI)
 
-skip3232:
-stored3228:
+skip3251:
+stored3247:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip3234
+	JZ        skip3253
 	VMOVUPS   Y4, (SI)
-	JMP       stored3233
+	JMP       stored3252
 
-skip3234:
+skip3253:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip3235
+	JZ           skip3254
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip3235:
+skip3254:
 	TESTL   $0x00000002, BX
-	JZ      skip3236
+	JZ      skip3255
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip3236:
+skip3255:
 	TESTL  $0x00000001, BX
-	JZ     skip3237
+	JZ     skip3256
 	VMOVSS X1, (SI)
 
-skip3237:
-stored3233:
+skip3256:
+stored3252:
 	ADDQ      AX, DX
 	VMOVUPS   Y5, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip3239
+	JZ        skip3258
 	VMOVUPS   Y6, (SI)
-	JMP       stored3238
+	JMP       stored3257
 
-skip3239:
+skip3258:
 	VMOVUPS      Y6, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip3240
+	JZ           skip3259
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip3240:
+skip3259:
 	TESTL   $0x00000002, BX
-	JZ      skip3241
+	JZ      skip3260
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip3241:
+skip3260:
 	TESTL  $0x00000001, BX
-	JZ     skip3242
+	JZ     skip3261
 	VMOVSS X1, (SI)
 
-skip3242:
-stored3238:
+skip3261:
+stored3257:
 	ADDQ      AX, DX
 	VMOVUPS   Y7, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip3244
+	JZ        skip3263
 	VMOVUPS   Y8, (CX)
-	JMP       stored3243
+	JMP       stored3262
 
-skip3244:
+skip3263:
 	VMOVUPS      Y8, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip3245
+	JZ           skip3264
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip3245:
+skip3264:
 	TESTL   $0x00000002, BX
-	JZ      skip3246
+	JZ      skip3265
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip3246:
+skip3265:
 	TESTL  $0x00000001, BX
-	JZ     skip3247
+	JZ     skip3266
 	VMOVSS X0, (CX)
 
-skip3247:
-stored3243:
+skip3266:
+stored3262:
 	ADDQ AX, DX
-	JMP  end3220
+	JMP  end3239
 
-narrow3219:
-	JL       masked3248
+narrow3238:
+	JL       masked3267
 	VPCMPEQD Y0, Y0, Y0
 
-masked3248:
+masked3267:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -46874,7 +47235,7 @@ masked3248:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat3249:
+repeat3268:
 	VMASKMOVPS   (AX), Y0, Y5
 	VBROADCASTSD (DI), Y6
 	VFNMADD231PD Y5, Y6, Y1
@@ -46888,11 +47249,11 @@ repeat3249:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat3249
+	JG           repeat3268
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store3250
+	JZ           store3269
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y5
@@ -46908,139 +47269,139 @@ repeat3249:
 	VADDPD       Y5, Y4, Y4
 	ADDQ         BX, AX
 
-store3250:
+store3269:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip3252
+	JZ        skip3271
 	VMOVUPS   Y1, (SI)
-	JMP       stored3251
+	JMP       stored3270
 
-skip3252:
+skip3271:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip3253
+	JZ           skip3272
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip3253:
+skip3272:
 	TESTL   $0x00000002, BX
-	JZ      skip3254
+	JZ      skip3273
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip3254:
+skip3273:
 	TESTL  $0x00000001, BX
-	JZ     skip3255
+	JZ     skip3274
 	VMOVSS X1, (SI)
 
-skip3255:
-stored3251:
+skip3274:
+stored3270:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip3257
+	JZ        skip3276
 	VMOVUPS   Y2, (SI)
-	JMP       stored3256
+	JMP       stored3275
 
-skip3257:
+skip3276:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip3258
+	JZ           skip3277
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip3258:
+skip3277:
 	TESTL   $0x00000002, BX
-	JZ      skip3259
+	JZ      skip3278
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip3259:
+skip3278:
 	TESTL  $0x00000001, BX
-	JZ     skip3260
+	JZ     skip3279
 	VMOVSS X1, (SI)
 
-skip3260:
-stored3256:
+skip3279:
+stored3275:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip3262
+	JZ        skip3281
 	VMOVUPS   Y3, (SI)
-	JMP       stored3261
+	JMP       stored3280
 
-skip3262:
+skip3281:
 	VMOVUPS      Y3, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip3263
+	JZ           skip3282
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip3263:
+skip3282:
 	TESTL   $0x00000002, BX
-	JZ      skip3264
+	JZ      skip3283
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip3264:
+skip3283:
 	TESTL  $0x00000001, BX
-	JZ     skip3265
+	JZ     skip3284
 	VMOVSS X1, (SI)
 
-skip3265:
-stored3261:
+skip3284:
+stored3280:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip3267
+	JZ        skip3286
 	VMOVUPS   Y4, (CX)
-	JMP       stored3266
+	JMP       stored3285
 
-skip3267:
+skip3286:
 	VMOVUPS      Y4, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip3268
+	JZ           skip3287
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip3268:
+skip3287:
 	TESTL   $0x00000002, BX
-	JZ      skip3269
+	JZ      skip3288
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip3269:
+skip3288:
 	TESTL  $0x00000001, BX
-	JZ     skip3270
+	JZ     skip3289
 	VMOVSS X0, (CX)
 
-skip3270:
-stored3266:
+skip3289:
+stored3285:
 	ADDQ AX, DX
 
-end3220:
+end3239:
 	VZEROUPPER
 	RET
 
@@ -47051,14 +47412,14 @@ fewerThan4:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain3271
+	JZ    plain3290
 
-packing3275:
+packing3294:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x03, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge3272
+	JL         edge3291
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x03, SI
@@ -47085,7 +47446,7 @@ packing3275:
 	MOVQ       depth+16(FP), R10
 	PCALIGN    $0x20
 
-repeat3276:
+repeat3295:
 	VMOVUPS      (BX), Y6
 	VMOVUPS      32(BX), Y7
 	PREFETCHT0   127(BX)
@@ -47104,11 +47465,11 @@ repeat3276:
 	ADDQ         R8, R9
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat3276
+	JG           repeat3295
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store3277
+	JZ           store3296
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x03, DI
 	VMOVUPS      (BX)(CX*1), Y6
@@ -47127,7 +47488,7 @@ repeat3276:
 	VADDPD       Y6, Y5, Y5
 	ADDQ         DI, BX
 
-store3277:
+store3296:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -47143,14 +47504,14 @@ store3277:
 	SHLQ    $0x03, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing3275
+	JMP     packing3294
 
-plain3271:
+plain3290:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge3272
+	JL         edge3291
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -47177,7 +47538,7 @@ plain3271:
 	MOVQ       depth+16(FP), R9
 	PCALIGN    $0x20
 
-repeat3278:
+repeat3297:
 	VMOVUPS      (DX), Y6
 	VMOVUPS      32(DX), Y7
 	VBROADCASTSD (R8), Y8
@@ -47192,11 +47553,11 @@ repeat3278:
 	ADDQ         DI, R8
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat3278
+	JG           repeat3297
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store3279
+	JZ           store3298
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x03, SI
 	VMOVUPS      (DX)(CX*1), Y6
@@ -47215,7 +47576,7 @@ repeat3278:
 	VADDPD       Y6, Y5, Y5
 	ADDQ         SI, DX
 
-store3279:
+store3298:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x03, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -47231,20 +47592,20 @@ store3279:
 	SHLQ    $0x03, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain3271
+	JMP     plain3290
 
-edge3272:
+edge3291:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
-	JZ         end3274
+	JZ         end3293
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow3273
+	JLE        narrow3292
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -47270,7 +47631,7 @@ edge3272:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat3280:
+repeat3299:
 	VMOVUPS      (AX), Y7
 	VMASKMOVPS   32(AX), Y0, Y8
 	VBROADCASTSD (DI), Y9
@@ -47285,11 +47646,11 @@ repeat3280:
 	ADDQ         SI, DI
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat3280
+	JG           repeat3299
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store3281
+	JZ           store3300
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMOVUPS      (AX)(CX*1), Y7
@@ -47308,115 +47669,115 @@ repeat3280:
 	VADDPD       Y7, Y6, Y6
 	ADDQ         BX, AX
 
-store3281:
+store3300:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip3283
+	JZ        skip3302
 	VMOVUPS   Y2, (SI)
-	JMP       stored3282
+	JMP       stored3301
 
-skip3283:
+skip3302:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip3284
+	JZ           skip3303
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip3284:
+skip3303:
 	TESTL   $0x00000002, BX
-	JZ      skip3285
+	JZ      skip3304
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip3285:
+skip3304:
 	TESTL  $0x00000001, BX
-	JZ     skip3286
+	JZ     skip3305
 	VMOVSS X1, (SI)
 
-skip3286:
-stored3282:
+skip3305:
+stored3301:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip3288
+	JZ        skip3307
 	VMOVUPS   Y4, (SI)
-	JMP       stored3287
+	JMP       stored3306
 
-skip3288:
+skip3307:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip3289
+	JZ           skip3308
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip3289:
+skip3308:
 	TESTL   $0x00000002, BX
-	JZ      skip3290
+	JZ      skip3309
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip3290:
+skip3309:
 	TESTL  $0x00000001, BX
-	JZ     skip3291
+	JZ     skip3310
 	VMOVSS X1, (SI)
 
-skip3291:
-stored3287:
+skip3310:
+stored3306:
 	ADDQ      AX, DX
 	VMOVUPS   Y5, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip3293
+	JZ        skip3312
 	VMOVUPS   Y6, (CX)
-	JMP       stored3292
+	JMP       stored3311
 
-skip3293:
+skip3312:
 	VMOVUPS      Y6, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip3294
+	JZ           skip3313
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip3294:
+skip3313:
 	TESTL   $0x00000002, BX
-	JZ      skip3295
+	JZ      skip3314
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip3295:
+skip3314:
 	TESTL  $0x00000001, BX
-	JZ     skip3296
+	JZ     skip3315
 	VMOVSS X0, (CX)
 
-skip3296:
-stored3292:
+skip3315:
+stored3311:
 	ADDQ AX, DX
-	JMP  end3274
+	JMP  end3293
 
-narrow3273:
-	JL       masked3297
+narrow3292:
+	JL       masked3316
 	VPCMPEQD Y0, Y0, Y0
 
-masked3297:
+masked3316:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -47439,7 +47800,7 @@ masked3297:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat3298:
+repeat3317:
 	VMASKMOVPS   (AX), Y0, Y4
 	VBROADCASTSD (DI), Y5
 	VFNMADD231PD Y4, Y5, Y1
@@ -47450,11 +47811,11 @@ repeat3298:
 	ADDQ         SI, DI
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat3298
+	JG           repeat3317
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store3299
+	JZ           store3318
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y4
@@ -47467,107 +47828,107 @@ repeat3298:
 	VADDPD       Y4, Y3, Y3
 	ADDQ         BX, AX
 
-store3299:
+store3318:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip3301
+	JZ        skip3320
 	VMOVUPS   Y1, (SI)
-	JMP       stored3300
+	JMP       stored3319
 
-skip3301:
+skip3320:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip3302
+	JZ           skip3321
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip3302:
+skip3321:
 	TESTL   $0x00000002, BX
-	JZ      skip3303
+	JZ      skip3322
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip3303:
+skip3322:
 	TESTL  $0x00000001, BX
-	JZ     skip3304
+	JZ     skip3323
 	VMOVSS X1, (SI)
 
-skip3304:
-stored3300:
+skip3323:
+stored3319:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip3306
+	JZ        skip3325
 	VMOVUPS   Y2, (SI)
-	JMP       stored3305
+	JMP       stored3324
 
-skip3306:
+skip3325:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip3307
+	JZ           skip3326
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip3307:
+skip3326:
 	TESTL   $0x00000002, BX
-	JZ      skip3308
+	JZ      skip3327
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip3308:
+skip3327:
 	TESTL  $0x00000001, BX
-	JZ     skip3309
+	JZ     skip3328
 	VMOVSS X1, (SI)
 
-skip3309:
-stored3305:
+skip3328:
+stored3324:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip3311
+	JZ        skip3330
 	VMOVUPS   Y3, (CX)
-	JMP       stored3310
+	JMP       stored3329
 
-skip3311:
+skip3330:
 	VMOVUPS      Y3, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip3312
+	JZ           skip3331
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip3312:
+skip3331:
 	TESTL   $0x00000002, BX
-	JZ      skip3313
+	JZ      skip3332
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip3313:
+skip3332:
 	TESTL  $0x00000001, BX
-	JZ     skip3314
+	JZ     skip3333
 	VMOVSS X0, (CX)
 
-skip3314:
-stored3310:
+skip3333:
+stored3329:
 	ADDQ AX, DX
 
-end3274:
+end3293:
 	VZEROUPPER
 	RET
 
@@ -47578,14 +47939,14 @@ fewerThan3:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain3315
+	JZ    plain3334
 
-packing3319:
+packing3338:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x03, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge3316
+	JL         edge3335
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x03, SI
@@ -47608,7 +47969,7 @@ packing3319:
 	MOVQ       depth+16(FP), R10
 	PCALIGN    $0x20
 
-repeat3320:
+repeat3339:
 	VMOVUPS      (BX), Y4
 	VMOVUPS      32(BX), Y5
 	PREFETCHT0   127(BX)
@@ -47624,11 +47985,11 @@ repeat3320:
 	ADDQ         R8, R9
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat3320
+	JG           repeat3339
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store3321
+	JZ           store3340
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x03, DI
 	VMOVUPS      (BX)(CX*1), Y4
@@ -47642,7 +48003,7 @@ repeat3320:
 	VADDPD       Y4, Y3, Y3
 	ADDQ         DI, BX
 
-store3321:
+store3340:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -47655,14 +48016,14 @@ store3321:
 	SHLQ    $0x03, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing3319
+	JMP     packing3338
 
-plain3315:
+plain3334:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge3316
+	JL         edge3335
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -47685,7 +48046,7 @@ plain3315:
 	MOVQ       depth+16(FP), R9
 	PCALIGN    $0x20
 
-repeat3322:
+repeat3341:
 	VMOVUPS      (DX), Y4
 	VMOVUPS      32(DX), Y5
 	VBROADCASTSD (R8), Y6
@@ -47697,11 +48058,11 @@ repeat3322:
 	ADDQ         DI, R8
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat3322
+	JG           repeat3341
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store3323
+	JZ           store3342
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x03, SI
 	VMOVUPS      (DX)(CX*1), Y4
@@ -47715,7 +48076,7 @@ repeat3322:
 	VADDPD       Y4, Y3, Y3
 	ADDQ         SI, DX
 
-store3323:
+store3342:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x03, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -47728,20 +48089,20 @@ store3323:
 	SHLQ    $0x03, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain3315
+	JMP     plain3334
 
-edge3316:
+edge3335:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
-	JZ         end3318
+	JZ         end3337
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow3317
+	JLE        narrow3336
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -47763,7 +48124,7 @@ edge3316:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat3324:
+repeat3343:
 	VMOVUPS      (AX), Y5
 	VMASKMOVPS   32(AX), Y0, Y6
 	VBROADCASTSD (DI), Y7
@@ -47775,11 +48136,11 @@ repeat3324:
 	ADDQ         SI, DI
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat3324
+	JG           repeat3343
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store3325
+	JZ           store3344
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMOVUPS      (AX)(CX*1), Y5
@@ -47793,82 +48154,82 @@ repeat3324:
 	VADDPD       Y5, Y4, Y4
 	ADDQ         BX, AX
 
-store3325:
+store3344:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip3327
+	JZ        skip3346
 	VMOVUPS   Y2, (SI)
-	JMP       stored3326
+	JMP       stored3345
 
-skip3327:
+skip3346:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip3328
+	JZ           skip3347
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip3328:
+skip3347:
 	TESTL   $0x00000002, BX
-	JZ      skip3329
+	JZ      skip3348
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip3329:
+skip3348:
 	TESTL  $0x00000001, BX
-	JZ     skip3330
+	JZ     skip3349
 	VMOVSS X1, (SI)
 
-skip3330:
-stored3326:
+skip3349:
+stored3345:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip3332
+	JZ        skip3351
 	VMOVUPS   Y4, (CX)
-	JMP       stored3331
+	JMP       stored3350
 
-skip3332:
+skip3351:
 	VMOVUPS      Y4, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip3333
+	JZ           skip3352
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip3333:
+skip3352:
 	TESTL   $0x00000002, BX
-	JZ      skip3334
+	JZ      skip3353
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip3334:
+skip3353:
 	TESTL  $0x00000001, BX
-	JZ     skip3335
+	JZ     skip3354
 	VMOVSS X0, (CX)
 
-skip3335:
-stored3331:
+skip3354:
+stored3350:
 	ADDQ AX, DX
-	JMP  end3318
+	JMP  end3337
 
-narrow3317:
-	JL       masked3336
+narrow3336:
+	JL       masked3355
 	VPCMPEQD Y0, Y0, Y0
 
-masked3336:
+masked3355:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -47888,7 +48249,7 @@ masked3336:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat3337:
+repeat3356:
 	VMASKMOVPS   (AX), Y0, Y3
 	VBROADCASTSD (DI), Y4
 	VFNMADD231PD Y3, Y4, Y1
@@ -47897,11 +48258,11 @@ repeat3337:
 	ADDQ         SI, DI
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat3337
+	JG           repeat3356
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store3338
+	JZ           store3357
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y3
@@ -47911,75 +48272,75 @@ repeat3337:
 	VADDPD       Y3, Y2, Y2
 	ADDQ         BX, AX
 
-store3338:
+store3357:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip3340
+	JZ        skip3359
 	VMOVUPS   Y1, (SI)
-	JMP       stored3339
+	JMP       stored3358
 
-skip3340:
+skip3359:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip3341
+	JZ           skip3360
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip3341:
+skip3360:
 	TESTL   $0x00000002, BX
-	JZ      skip3342
+	JZ      skip3361
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip3342:
+skip3361:
 	TESTL  $0x00000001, BX
-	JZ     skip3343
+	JZ     skip3362
 	VMOVSS X1, (SI)
 
-skip3343:
-stored3339:
+skip3362:
+stored3358:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip3345
+	JZ        skip3364
 	VMOVUPS   Y2, (CX)
-	JMP       stored3344
+	JMP       stored3363
 
-skip3345:
+skip3364:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip3346
+	JZ           skip3365
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip3346:
+skip3365:
 	TESTL   $0x00000002, BX
-	JZ      skip3347
+	JZ      skip3366
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip3347:
+skip3366:
 	TESTL  $0x00000001, BX
-	JZ     skip3348
+	JZ     skip3367
 	VMOVSS X0, (CX)
 
-skip3348:
-stored3344:
+skip3367:
+stored3363:
 	ADDQ AX, DX
 
-end3318:
+end3337:
 	VZEROUPPER
 	RET
 
@@ -47988,14 +48349,14 @@ fewerThan2:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain3349
+	JZ    plain3368
 
-packing3353:
+packing3372:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x03, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge3350
+	JL         edge3369
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x03, SI
@@ -48014,7 +48375,7 @@ packing3353:
 	MOVQ       depth+16(FP), R9
 	PCALIGN    $0x20
 
-repeat3354:
+repeat3373:
 	VMOVUPS      (BX), Y2
 	VMOVUPS      32(BX), Y3
 	PREFETCHT0   127(BX)
@@ -48027,11 +48388,11 @@ repeat3354:
 	ADDQ         DI, R8
 	ADDQ         SI, BX
 	SUBQ         $0x01, R9
-	JG           repeat3354
+	JG           repeat3373
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store3355
+	JZ           store3374
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x03, DI
 	VMOVUPS      (BX)(CX*1), Y2
@@ -48040,7 +48401,7 @@ repeat3354:
 	VADDPD       Y2, Y1, Y1
 	ADDQ         DI, BX
 
-store3355:
+store3374:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -48050,14 +48411,14 @@ store3355:
 	SHLQ    $0x03, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing3353
+	JMP     packing3372
 
-plain3349:
+plain3368:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge3350
+	JL         edge3369
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -48076,7 +48437,7 @@ plain3349:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat3356:
+repeat3375:
 	VMOVUPS      (DX), Y2
 	VMOVUPS      32(DX), Y3
 	VBROADCASTSD (DI), Y4
@@ -48085,11 +48446,11 @@ repeat3356:
 	ADDQ         SI, DI
 	ADDQ         BX, DX
 	SUBQ         $0x01, R8
-	JG           repeat3356
+	JG           repeat3375
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store3357
+	JZ           store3376
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x03, SI
 	VMOVUPS      (DX)(CX*1), Y2
@@ -48098,7 +48459,7 @@ repeat3356:
 	VADDPD       Y2, Y1, Y1
 	ADDQ         SI, DX
 
-store3357:
+store3376:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x03, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -48108,20 +48469,20 @@ store3357:
 	SHLQ    $0x03, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain3349
+	JMP     plain3368
 
-edge3350:
+edge3369:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
-	JZ         end3352
+	JZ         end3371
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow3351
+	JLE        narrow3370
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -48139,7 +48500,7 @@ edge3350:
 	MOVQ       depth+16(FP), DI
 	PCALIGN    $0x20
 
-repeat3358:
+repeat3377:
 	VMOVUPS      (AX), Y3
 	VMASKMOVPS   32(AX), Y0, Y4
 	VBROADCASTSD (SI), Y5
@@ -48148,11 +48509,11 @@ repeat3358:
 	ADDQ         BX, SI
 	ADDQ         DX, AX
 	SUBQ         $0x01, DI
-	JG           repeat3358
+	JG           repeat3377
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store3359
+	JZ           store3378
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMOVUPS      (AX)(CX*1), Y3
@@ -48161,49 +48522,49 @@ repeat3358:
 	VADDPD       Y3, Y2, Y2
 	ADDQ         BX, AX
 
-store3359:
+store3378:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip3361
+	JZ        skip3380
 	VMOVUPS   Y2, (CX)
-	JMP       stored3360
+	JMP       stored3379
 
-skip3361:
+skip3380:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip3362
+	JZ           skip3381
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip3362:
+skip3381:
 	TESTL   $0x00000002, BX
-	JZ      skip3363
+	JZ      skip3382
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip3363:
+skip3382:
 	TESTL  $0x00000001, BX
-	JZ     skip3364
+	JZ     skip3383
 	VMOVSS X0, (CX)
 
-skip3364:
-stored3360:
+skip3383:
+stored3379:
 	ADDQ AX, DX
-	JMP  end3352
+	JMP  end3371
 
-narrow3351:
-	JL       masked3365
+narrow3370:
+	JL       masked3384
 	VPCMPEQD Y0, Y0, Y0
 
-masked3365:
+masked3384:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -48220,61 +48581,61 @@ masked3365:
 	MOVQ       depth+16(FP), DI
 	PCALIGN    $0x20
 
-repeat3366:
+repeat3385:
 	VMASKMOVPS   (AX), Y0, Y2
 	VBROADCASTSD (SI), Y3
 	VFNMADD231PD Y2, Y3, Y1
 	ADDQ         BX, SI
 	ADDQ         DX, AX
 	SUBQ         $0x01, DI
-	JG           repeat3366
+	JG           repeat3385
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store3367
+	JZ           store3386
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y2
 	VADDPD       Y2, Y1, Y1
 	ADDQ         BX, AX
 
-store3367:
+store3386:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip3369
+	JZ        skip3388
 	VMOVUPS   Y1, (CX)
-	JMP       stored3368
+	JMP       stored3387
 
-skip3369:
+skip3388:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip3370
+	JZ           skip3389
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip3370:
+skip3389:
 	TESTL   $0x00000002, BX
-	JZ      skip3371
+	JZ      skip3390
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip3371:
+skip3390:
 	TESTL  $0x00000001, BX
-	JZ     skip3372
+	JZ     skip3391
 	VMOVSS X0, (CX)
 
-skip3372:
-stored3368:
+skip3391:
+stored3387:
 	ADDQ AX, DX
 
-end3352:
+end3371:
 	VZEROUPPER
 	RET
 
@@ -48291,7 +48652,7 @@ TEXT ·gathered64(SB), NOSPLIT, $0-64
 	NEGQ BX
 	MOVQ rows+8(FP), SI
 
-repeat3373:
+repeat3392:
 	MOVQ    a+24(FP), DI
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
@@ -48319,10 +48680,10 @@ repeat3373:
 	LEAQ    (DI)(R13*8), R13
 	MOVQ    BX, DI
 	TESTQ   DI, DI
-	JZ      multiplied3375
+	JZ      multiplied3394
 	PCALIGN $0x20
 
-term3374:
+term3393:
 	MOVQ         (CX)(DI*1), R14
 	VMOVUPS      (DX)(DI*8), Y12
 	VMOVUPS      32(DX)(DI*8), Y13
@@ -48345,13 +48706,13 @@ term3374:
 	VFMADD231PD  Y14, Y12, Y10
 	VFMADD231PD  Y14, Y13, Y11
 	ADDQ         $0x08, DI
-	JNZ          term3374
+	JNZ          term3393
 
-multiplied3375:
+multiplied3394:
 	MOVQ    c+0(FP), DI
 	MOVQ    addend+56(FP), R8
 	TESTQ   R8, R8
-	JNZ     fresh3376
+	JNZ     fresh3395
 	MOVQ    8(AX), R8
 	VADDPD  (DI)(R8*8), Y0, Y0
 	VMOVUPS Y0, (DI)(R8*8)
@@ -48382,9 +48743,9 @@ multiplied3375:
 	VMOVUPS Y0, (DI)(R8*8)
 	VADDPD  32(DI)(R8*8), Y11, Y0
 	VMOVUPS Y0, 32(DI)(R8*8)
-	JMP     stored3377
+	JMP     stored3396
 
-fresh3376:
+fresh3395:
 	MOVQ    8(AX), R9
 	VADDPD  (R8), Y0, Y0
 	VMOVUPS Y0, (DI)(R9*8)
@@ -48416,10 +48777,10 @@ fresh3376:
 	VADDPD  32(R8), Y11, Y0
 	VMOVUPS Y0, 32(DI)(R9*8)
 
-stored3377:
+stored3396:
 	ADDQ $0x60, AX
 	SUBQ $0x06, SI
-	JG   repeat3373
+	JG   repeat3392
 	VZEROUPPER
 	RET
 
@@ -48436,7 +48797,7 @@ TEXT ·gatheredHalf64(SB), NOSPLIT, $0-64
 	NEGQ BX
 	MOVQ rows+8(FP), SI
 
-repeat3378:
+repeat3397:
 	MOVQ    a+24(FP), DI
 	VXORPS  Y0, Y0, Y0
 	MOVQ    (AX), R8
@@ -48458,10 +48819,10 @@ repeat3378:
 	LEAQ    (DI)(R13*8), R13
 	MOVQ    BX, DI
 	TESTQ   DI, DI
-	JZ      multiplied3380
+	JZ      multiplied3399
 	PCALIGN $0x20
 
-term3379:
+term3398:
 	MOVQ         (CX)(DI*1), R14
 	VMOVUPS      (DX)(DI*8), Y6
 	VBROADCASTSD (R8)(R14*8), Y7
@@ -48477,13 +48838,13 @@ term3379:
 	VBROADCASTSD (R13)(R14*8), Y7
 	VFMADD231PD  Y7, Y6, Y5
 	ADDQ         $0x08, DI
-	JNZ          term3379
+	JNZ          term3398
 
-multiplied3380:
+multiplied3399:
 	MOVQ    c+0(FP), DI
 	MOVQ    addend+56(FP), R8
 	TESTQ   R8, R8
-	JNZ     fresh3381
+	JNZ     fresh3400
 	MOVQ    8(AX), R8
 	VADDPD  (DI)(R8*8), Y0, Y0
 	VMOVUPS Y0, (DI)(R8*8)
@@ -48502,9 +48863,9 @@ multiplied3380:
 	MOVQ    88(AX), R8
 	VADDPD  (DI)(R8*8), Y5, Y0
 	VMOVUPS Y0, (DI)(R8*8)
-	JMP     stored3382
+	JMP     stored3401
 
-fresh3381:
+fresh3400:
 	MOVQ    8(AX), R9
 	VADDPD  (R8), Y0, Y0
 	VMOVUPS Y0, (DI)(R9*8)
@@ -48524,10 +48885,10 @@ fresh3381:
 	VADDPD  (R8), Y5, Y0
 	VMOVUPS Y0, (DI)(R9*8)
 
-stored3382:
+stored3401:
 	ADDQ $0x60, AX
 	SUBQ $0x06, SI
-	JG   repeat3378
+	JG   repeat3397
 	VZEROUPPER
 	RET
 
@@ -48544,7 +48905,7 @@ TEXT ·gatheredLanes64(SB), NOSPLIT, $0-64
 	NEGQ BX
 	MOVQ rows+8(FP), SI
 
-repeat3383:
+repeat3402:
 	MOVQ    a+24(FP), DI
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
@@ -48572,10 +48933,10 @@ repeat3383:
 	LEAQ    (DI)(R13*8), R13
 	MOVQ    BX, DI
 	TESTQ   DI, DI
-	JZ      multiplied3385
+	JZ      multiplied3404
 	PCALIGN $0x20
 
-term3384:
+term3403:
 	MOVQ        (CX)(DI*1), R14
 	VMOVUPS     (DX)(DI*8), Y12
 	VMOVUPS     32(DX)(DI*8), Y13
@@ -48592,13 +48953,13 @@ term3384:
 	VFMADD231PD (R13)(R14*8), Y12, Y10
 	VFMADD231PD 32(R13)(R14*8), Y13, Y11
 	ADDQ        $0x08, DI
-	JNZ         term3384
+	JNZ         term3403
 
-multiplied3385:
+multiplied3404:
 	MOVQ    c+0(FP), DI
 	MOVQ    addend+56(FP), R8
 	TESTQ   R8, R8
-	JNZ     fresh3386
+	JNZ     fresh3405
 	MOVQ    8(AX), R8
 	VADDPD  (DI)(R8*8), Y0, Y0
 	VMOVUPS Y0, (DI)(R8*8)
@@ -48629,9 +48990,9 @@ multiplied3385:
 	VMOVUPS Y0, (DI)(R8*8)
 	VADDPD  32(DI)(R8*8), Y11, Y0
 	VMOVUPS Y0, 32(DI)(R8*8)
-	JMP     stored3387
+	JMP     stored3406
 
-fresh3386:
+fresh3405:
 	MOVQ    8(AX), R9
 	VADDPD  (R8), Y0, Y0
 	VMOVUPS Y0, (DI)(R9*8)
@@ -48663,10 +49024,10 @@ fresh3386:
 	VADDPD  32(R8), Y11, Y0
 	VMOVUPS Y0, 32(DI)(R9*8)
 
-stored3387:
+stored3406:
 	ADDQ $0x60, AX
 	SUBQ $0x06, SI
-	JG   repeat3383
+	JG   repeat3402
 	VZEROUPPER
 	RET
 
@@ -48706,9 +49067,9 @@ TEXT ·sums64(SB), NOSPLIT, $0-72
 	SUBQ   $0x0000001f, R10
 	XORQ   R11, R11
 	CMPQ   R11, R9
-	JGE    stepped3389
+	JGE    stepped3408
 
-step3388:
+step3407:
 	VMOVUPS    (AX)(R11*1), Y12
 	VADDPD     Y12, Y0, Y0
 	VMOVUPS    (DX)(R11*1), Y12
@@ -48741,13 +49102,13 @@ step3388:
 	VADDPD     Y12, Y11, Y11
 	ADDQ       $0x00000040, R11
 	CMPQ       R11, R9
-	JL         step3388
+	JL         step3407
 
-stepped3389:
+stepped3408:
 	CMPQ R11, R10
-	JGE  stepped3391
+	JGE  stepped3410
 
-step3390:
+step3409:
 	VMOVUPS (AX)(R11*1), Y12
 	VADDPD  Y12, Y0, Y0
 	VMOVUPS (DX)(R11*1), Y12
@@ -48762,11 +49123,11 @@ step3390:
 	VADDPD  Y12, Y10, Y10
 	ADDQ    $0x00000020, R11
 	CMPQ    R11, R10
-	JL      step3390
+	JL      step3409
 
-stepped3391:
+stepped3410:
 	CMPQ       R11, CX
-	JGE        swept3392
+	JGE        swept3411
 	ANDQ       $0x1f, CX
 	LEAQ       maskWindow<>+32(SB), R9
 	SUBQ       CX, R9
@@ -48784,7 +49145,7 @@ stepped3391:
 	VMASKMOVPS (R8)(R11*1), Y12, Y12
 	VADDPD     Y12, Y10, Y10
 
-swept3392:
+swept3411:
 	VADDPD     Y1, Y0, Y0
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VADDPD     Y1, Y0, Y0
@@ -48861,9 +49222,9 @@ TEXT ·dots64(SB), NOSPLIT, $0-80
 	SUBQ   $0x0000001f, R11
 	XORQ   R12, R12
 	CMPQ   R12, R10
-	JGE    stepped3394
+	JGE    stepped3413
 
-step3393:
+step3412:
 	VMOVUPS     (AX)(R12*1), Y12
 	VMOVUPS     (CX)(R12*1), Y13
 	VFMADD231PD Y13, Y12, Y0
@@ -48898,13 +49259,13 @@ step3393:
 	VFMADD231PD Y13, Y12, Y11
 	ADDQ        $0x00000040, R12
 	CMPQ        R12, R10
-	JL          step3393
+	JL          step3412
 
-stepped3394:
+stepped3413:
 	CMPQ R12, R11
-	JGE  stepped3396
+	JGE  stepped3415
 
-step3395:
+step3414:
 	VMOVUPS     (AX)(R12*1), Y12
 	VMOVUPS     (CX)(R12*1), Y13
 	VFMADD231PD Y13, Y12, Y0
@@ -48920,11 +49281,11 @@ step3395:
 	VFMADD231PD Y13, Y12, Y10
 	ADDQ        $0x00000020, R12
 	CMPQ        R12, R11
-	JL          step3395
+	JL          step3414
 
-stepped3396:
+stepped3415:
 	CMPQ        R12, DX
-	JGE         swept3397
+	JGE         swept3416
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), R10
 	SUBQ        DX, R10
@@ -48943,7 +49304,7 @@ stepped3396:
 	VMASKMOVPS  (R9)(R12*1), Y12, Y12
 	VFMADD231PD Y12, Y13, Y10
 
-swept3397:
+swept3416:
 	VADDPD     Y1, Y0, Y0
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VADDPD     Y1, Y0, Y0
@@ -48995,21 +49356,21 @@ TEXT ·findAbove64(SB), NOSPLIT, $0-32
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped3400
+	JGE          stepped3419
 
-step3399:
+step3418:
 	VMOVUPS   (AX)(SI*1), Y1
 	VCMPPD    $0x16, Y0, Y1, Y1
 	VPMOVMSKB Y1, CX
 	TESTL     CX, CX
-	JNZ       found3398
+	JNZ       found3417
 	ADDQ      $0x00000020, SI
 	CMPQ      SI, BX
-	JL        step3399
+	JL        step3418
 
-stepped3400:
+stepped3419:
 	CMPQ       SI, DX
-	JGE        swept3401
+	JGE        swept3420
 	MOVQ       DX, CX
 	ANDQ       $0x1f, CX
 	LEAQ       maskWindow<>+32(SB), DX
@@ -49020,15 +49381,15 @@ stepped3400:
 	VANDPS     Y1, Y0, Y0
 	VPMOVMSKB  Y0, CX
 	TESTL      CX, CX
-	JNZ        found3398
+	JNZ        found3417
 
-swept3401:
+swept3420:
 	MOVQ n+0(FP), AX
 	MOVQ AX, ret+24(FP)
 	VZEROUPPER
 	RET
 
-found3398:
+found3417:
 	BSFL CX, CX
 	ADDQ SI, CX
 	SHRQ $0x03, CX
@@ -49048,21 +49409,21 @@ TEXT ·findBelow64(SB), NOSPLIT, $0-32
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped3404
+	JGE          stepped3423
 
-step3403:
+step3422:
 	VMOVUPS   (AX)(SI*1), Y1
 	VCMPPD    $0x19, Y0, Y1, Y1
 	VPMOVMSKB Y1, CX
 	TESTL     CX, CX
-	JNZ       found3402
+	JNZ       found3421
 	ADDQ      $0x00000020, SI
 	CMPQ      SI, BX
-	JL        step3403
+	JL        step3422
 
-stepped3404:
+stepped3423:
 	CMPQ       SI, DX
-	JGE        swept3405
+	JGE        swept3424
 	MOVQ       DX, CX
 	ANDQ       $0x1f, CX
 	LEAQ       maskWindow<>+32(SB), DX
@@ -49073,15 +49434,15 @@ stepped3404:
 	VANDPS     Y1, Y0, Y0
 	VPMOVMSKB  Y0, CX
 	TESTL      CX, CX
-	JNZ        found3402
+	JNZ        found3421
 
-swept3405:
+swept3424:
 	MOVQ n+0(FP), AX
 	MOVQ AX, ret+24(FP)
 	VZEROUPPER
 	RET
 
-found3402:
+found3421:
 	BSFL CX, CX
 	ADDQ SI, CX
 	SHRQ $0x03, CX
@@ -49101,21 +49462,21 @@ TEXT ·findEqual64(SB), NOSPLIT, $0-32
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped3408
+	JGE          stepped3427
 
-step3407:
+step3426:
 	VMOVUPS   (AX)(SI*1), Y1
 	VCMPPD    $0x00, Y0, Y1, Y1
 	VPMOVMSKB Y1, CX
 	TESTL     CX, CX
-	JNZ       found3406
+	JNZ       found3425
 	ADDQ      $0x00000020, SI
 	CMPQ      SI, BX
-	JL        step3407
+	JL        step3426
 
-stepped3408:
+stepped3427:
 	CMPQ       SI, DX
-	JGE        swept3409
+	JGE        swept3428
 	MOVQ       DX, CX
 	ANDQ       $0x1f, CX
 	LEAQ       maskWindow<>+32(SB), DX
@@ -49126,15 +49487,15 @@ stepped3408:
 	VANDPS     Y1, Y0, Y0
 	VPMOVMSKB  Y0, CX
 	TESTL      CX, CX
-	JNZ        found3406
+	JNZ        found3425
 
-swept3409:
+swept3428:
 	MOVQ n+0(FP), AX
 	MOVQ AX, ret+24(FP)
 	VZEROUPPER
 	RET
 
-found3406:
+found3425:
 	BSFL CX, CX
 	ADDQ SI, CX
 	SHRQ $0x03, CX
@@ -49159,24 +49520,24 @@ TEXT ·lastPass1x64(SB), NOSPLIT, $0-64
 	LEAQ           (BX)(BX*2), BX
 	MOVQ           blocks+0(FP), BX
 
-repeat3410:
+repeat3429:
 	MOVLQSX (CX), SI
 	IMULQ   DX, SI
 	MOVQ    out+16(FP), DI
 	ADDQ    DI, SI
 	MOVQ    DX, DI
 
-repeat3411:
+repeat3430:
 	VMOVUPS (AX), Y1
 	VMULPD  Y0, Y1, Y1
 	VMOVUPS Y1, (SI)
 	ADDQ    $0x20, AX
 	ADDQ    $0x20, SI
 	SUBQ    $0x20, DI
-	JG      repeat3411
+	JG      repeat3430
 	ADDQ    $0x04, CX
 	SUBQ    $0x01, BX
-	JG      repeat3410
+	JG      repeat3429
 	VZEROUPPER
 	RET
 
@@ -49195,14 +49556,14 @@ TEXT ·pass2x64(SB), NOSPLIT, $0-48
 	IMUL3Q         $0x01, DX, BX
 	MOVQ           blocks+0(FP), SI
 
-repeat3412:
+repeat3431:
 	MOVQ twiddles+32(FP), DI
 	MOVQ count+8(FP), R8
 
-repeat3413:
+repeat3432:
 	MOVQ CX, R9
 
-repeat3414:
+repeat3433:
 	VMOVUPS        (AX), Y0
 	VMOVUPS        (AX)(DX*1), Y1
 	VADDPD         Y1, Y0, Y2
@@ -49216,13 +49577,13 @@ repeat3414:
 	VMOVUPS        Y2, (AX)(DX*1)
 	ADDQ           $0x20, AX
 	SUBQ           $0x20, R9
-	JG             repeat3414
+	JG             repeat3433
 	ADDQ           $0x10, DI
 	SUBQ           $0x01, R8
-	JG             repeat3413
+	JG             repeat3432
 	ADDQ           BX, AX
 	SUBQ           $0x01, SI
-	JG             repeat3412
+	JG             repeat3431
 	VZEROUPPER
 	RET
 
@@ -49243,14 +49604,14 @@ TEXT ·lastPass2x64(SB), NOSPLIT, $0-64
 	LEAQ           (BX)(BX*2), SI
 	MOVQ           blocks+0(FP), SI
 
-repeat3415:
+repeat3434:
 	MOVLQSX (CX), DI
 	IMULQ   DX, DI
 	MOVQ    out+16(FP), R8
 	ADDQ    R8, DI
 	MOVQ    DX, R8
 
-repeat3416:
+repeat3435:
 	VMOVUPS (AX), Y1
 	VMOVUPS (AX)(DX*1), Y2
 	VADDPD  Y2, Y1, Y3
@@ -49262,11 +49623,11 @@ repeat3416:
 	ADDQ    $0x20, AX
 	ADDQ    $0x20, DI
 	SUBQ    $0x20, R8
-	JG      repeat3416
+	JG      repeat3435
 	ADDQ    DX, AX
 	ADDQ    $0x04, CX
 	SUBQ    $0x01, SI
-	JG      repeat3415
+	JG      repeat3434
 	VZEROUPPER
 	RET
 
@@ -49285,14 +49646,14 @@ TEXT ·pass3x64(SB), NOSPLIT, $0-48
 	IMUL3Q         $0x02, DX, BX
 	MOVQ           blocks+0(FP), SI
 
-repeat3417:
+repeat3436:
 	MOVQ twiddles+32(FP), DI
 	MOVQ count+8(FP), R8
 
-repeat3418:
+repeat3437:
 	MOVQ CX, R9
 
-repeat3419:
+repeat3438:
 	VMOVUPS        (AX), Y1
 	VMOVUPS        (AX)(DX*1), Y2
 	VMOVUPS        (AX)(DX*2), Y3
@@ -49321,13 +49682,13 @@ repeat3419:
 	VMOVUPS        Y3, (AX)(DX*2)
 	ADDQ           $0x20, AX
 	SUBQ           $0x20, R9
-	JG             repeat3419
+	JG             repeat3438
 	ADDQ           $0x20, DI
 	SUBQ           $0x01, R8
-	JG             repeat3418
+	JG             repeat3437
 	ADDQ           BX, AX
 	SUBQ           $0x01, SI
-	JG             repeat3417
+	JG             repeat3436
 	VZEROUPPER
 	RET
 
@@ -49354,14 +49715,14 @@ TEXT ·lastPass3x64(SB), NOSPLIT, $0-64
 	LEAQ           (BX)(BX*2), SI
 	MOVQ           blocks+0(FP), SI
 
-repeat3420:
+repeat3439:
 	MOVLQSX (CX), DI
 	IMULQ   DX, DI
 	MOVQ    out+16(FP), R8
 	ADDQ    R8, DI
 	MOVQ    DX, R8
 
-repeat3421:
+repeat3440:
 	VMOVUPS     (AX), Y2
 	VMOVUPS     (AX)(DX*1), Y3
 	VMOVUPS     (AX)(DX*2), Y4
@@ -49384,12 +49745,12 @@ repeat3421:
 	ADDQ        $0x20, AX
 	ADDQ        $0x20, DI
 	SUBQ        $0x20, R8
-	JG          repeat3421
+	JG          repeat3440
 	ADDQ        DX, AX
 	ADDQ        DX, AX
 	ADDQ        $0x04, CX
 	SUBQ        $0x01, SI
-	JG          repeat3420
+	JG          repeat3439
 	VZEROUPPER
 	RET
 
@@ -49408,14 +49769,14 @@ TEXT ·pass4x64(SB), NOSPLIT, $0-48
 	IMUL3Q         $0x03, DX, SI
 	MOVQ           blocks+0(FP), DI
 
-repeat3422:
+repeat3441:
 	MOVQ twiddles+32(FP), R8
 	MOVQ count+8(FP), R9
 
-repeat3423:
+repeat3442:
 	MOVQ CX, R10
 
-repeat3424:
+repeat3443:
 	VMOVUPS        (AX), Y1
 	VMOVUPS        (AX)(DX*2), Y2
 	VADDPD         Y2, Y1, Y3
@@ -49451,13 +49812,13 @@ repeat3424:
 	VMOVUPS        Y3, (AX)(BX*1)
 	ADDQ           $0x20, AX
 	SUBQ           $0x20, R10
-	JG             repeat3424
+	JG             repeat3443
 	ADDQ           $0x30, R8
 	SUBQ           $0x01, R9
-	JG             repeat3423
+	JG             repeat3442
 	ADDQ           SI, AX
 	SUBQ           $0x01, DI
-	JG             repeat3422
+	JG             repeat3441
 	VZEROUPPER
 	RET
 
@@ -49478,14 +49839,14 @@ TEXT ·lastPass4x64(SB), NOSPLIT, $0-64
 	LEAQ           (BX)(BX*2), DI
 	MOVQ           blocks+0(FP), R8
 
-repeat3425:
+repeat3444:
 	MOVLQSX (CX), R9
 	IMULQ   DX, R9
 	MOVQ    out+16(FP), R10
 	ADDQ    R10, R9
 	MOVQ    DX, R10
 
-repeat3426:
+repeat3445:
 	VMOVUPS   (AX), Y2
 	VMOVUPS   (AX)(DX*2), Y3
 	VADDPD    Y3, Y2, Y4
@@ -49511,13 +49872,13 @@ repeat3426:
 	ADDQ      $0x20, AX
 	ADDQ      $0x20, R9
 	SUBQ      $0x20, R10
-	JG        repeat3426
+	JG        repeat3445
 	ADDQ      DX, AX
 	ADDQ      DX, AX
 	ADDQ      DX, AX
 	ADDQ      $0x04, CX
 	SUBQ      $0x01, R8
-	JG        repeat3425
+	JG        repeat3444
 	VZEROUPPER
 	RET
 
@@ -49536,14 +49897,14 @@ TEXT ·pass5x64(SB), NOSPLIT, $0-48
 	IMUL3Q         $0x04, DX, SI
 	MOVQ           blocks+0(FP), DI
 
-repeat3427:
+repeat3446:
 	MOVQ twiddles+32(FP), R8
 	MOVQ count+8(FP), R9
 
-repeat3428:
+repeat3447:
 	MOVQ CX, R10
 
-repeat3429:
+repeat3448:
 	LEAQ           (AX)(DX*4), R11
 	VMOVUPS        (AX), Y1
 	VMOVUPS        (AX)(DX*1), Y2
@@ -49605,13 +49966,13 @@ repeat3429:
 	VMOVUPS        Y3, (AX)(BX*1)
 	ADDQ           $0x20, AX
 	SUBQ           $0x20, R10
-	JG             repeat3429
+	JG             repeat3448
 	ADDQ           $0x40, R8
 	SUBQ           $0x01, R9
-	JG             repeat3428
+	JG             repeat3447
 	ADDQ           SI, AX
 	SUBQ           $0x01, DI
-	JG             repeat3427
+	JG             repeat3446
 	VZEROUPPER
 	RET
 
@@ -49662,14 +50023,14 @@ TEXT ·lastPass5x64(SB), NOSPLIT, $0-64
 	LEAQ           (BX)(BX*2), DI
 	MOVQ           blocks+0(FP), R8
 
-repeat3430:
+repeat3449:
 	MOVLQSX (CX), R9
 	IMULQ   DX, R9
 	MOVQ    out+16(FP), R10
 	ADDQ    R10, R9
 	MOVQ    DX, R10
 
-repeat3431:
+repeat3450:
 	LEAQ        (AX)(DX*4), R11
 	LEAQ        (R9)(BX*4), R12
 	VMOVUPS     (AX), Y2
@@ -49718,14 +50079,14 @@ repeat3431:
 	ADDQ        $0x20, AX
 	ADDQ        $0x20, R9
 	SUBQ        $0x20, R10
-	JG          repeat3431
+	JG          repeat3450
 	ADDQ        DX, AX
 	ADDQ        DX, AX
 	ADDQ        DX, AX
 	ADDQ        DX, AX
 	ADDQ        $0x04, CX
 	SUBQ        $0x01, R8
-	JG          repeat3430
+	JG          repeat3449
 	VZEROUPPER
 	RET
 
@@ -49744,14 +50105,14 @@ TEXT ·pass7x64(SB), NOSPLIT, $0-48
 	IMUL3Q         $0x06, DX, SI
 	MOVQ           blocks+0(FP), DI
 
-repeat3432:
+repeat3451:
 	MOVQ twiddles+32(FP), R8
 	MOVQ count+8(FP), R9
 
-repeat3433:
+repeat3452:
 	MOVQ CX, R10
 
-repeat3434:
+repeat3453:
 	LEAQ           (AX)(DX*4), R11
 	VMOVUPS        (AX), Y1
 	VMOVUPS        (AX)(DX*1), Y2
@@ -49853,13 +50214,13 @@ repeat3434:
 	VMOVUPS        Y3, (R11)
 	ADDQ           $0x20, AX
 	SUBQ           $0x20, R10
-	JG             repeat3434
+	JG             repeat3453
 	ADDQ           $0x60, R8
 	SUBQ           $0x01, R9
-	JG             repeat3433
+	JG             repeat3452
 	ADDQ           SI, AX
 	SUBQ           $0x01, DI
-	JG             repeat3432
+	JG             repeat3451
 	VZEROUPPER
 	RET
 
@@ -49928,14 +50289,14 @@ TEXT ·lastPass7x64(SB), NOSPLIT, $0-64
 	LEAQ           (BX)(BX*2), DI
 	MOVQ           blocks+0(FP), R8
 
-repeat3435:
+repeat3454:
 	MOVLQSX (CX), R9
 	IMULQ   DX, R9
 	MOVQ    out+16(FP), R10
 	ADDQ    R10, R9
 	MOVQ    DX, R10
 
-repeat3436:
+repeat3455:
 	LEAQ        (AX)(DX*4), R11
 	LEAQ        (R9)(BX*4), R12
 	VMOVUPS     (AX), Y2
@@ -50016,7 +50377,7 @@ repeat3436:
 	ADDQ        $0x20, AX
 	ADDQ        $0x20, R9
 	SUBQ        $0x20, R10
-	JG          repeat3436
+	JG          repeat3455
 	ADDQ        DX, AX
 	ADDQ        DX, AX
 	ADDQ        DX, AX
@@ -50025,7 +50386,7 @@ repeat3436:
 	ADDQ        DX, AX
 	ADDQ        $0x04, CX
 	SUBQ        $0x01, R8
-	JG          repeat3435
+	JG          repeat3454
 	VZEROUPPER
 	RET
 
@@ -50044,14 +50405,14 @@ TEXT ·pass8x64(SB), NOSPLIT, $0-48
 	IMUL3Q         $0x07, DX, SI
 	MOVQ           blocks+0(FP), DI
 
-repeat3437:
+repeat3456:
 	MOVQ twiddles+32(FP), R8
 	MOVQ count+8(FP), R9
 
-repeat3438:
+repeat3457:
 	MOVQ CX, R10
 
-repeat3439:
+repeat3458:
 	LEAQ           (AX)(DX*4), R11
 	VMOVUPS        (AX), Y1
 	VMOVUPS        (R11), Y2
@@ -50144,13 +50505,13 @@ repeat3439:
 	VMOVUPS        Y3, (R11)(BX*1)
 	ADDQ           $0x20, AX
 	SUBQ           $0x20, R10
-	JG             repeat3439
+	JG             repeat3458
 	ADDQ           $0x70, R8
 	SUBQ           $0x01, R9
-	JG             repeat3438
+	JG             repeat3457
 	ADDQ           SI, AX
 	SUBQ           $0x01, DI
-	JG             repeat3437
+	JG             repeat3456
 	VZEROUPPER
 	RET
 
@@ -50171,14 +50532,14 @@ TEXT ·lastPass8x64(SB), NOSPLIT, $0-64
 	LEAQ           (BX)(BX*2), DI
 	MOVQ           blocks+0(FP), R8
 
-repeat3440:
+repeat3459:
 	MOVLQSX (CX), R9
 	IMULQ   DX, R9
 	MOVQ    out+16(FP), R10
 	ADDQ    R10, R9
 	MOVQ    DX, R10
 
-repeat3441:
+repeat3460:
 	LEAQ      (AX)(DX*4), R11
 	LEAQ      (R9)(BX*4), R12
 	VMOVUPS   (AX), Y2
@@ -50246,7 +50607,7 @@ repeat3441:
 	ADDQ      $0x20, AX
 	ADDQ      $0x20, R9
 	SUBQ      $0x20, R10
-	JG        repeat3441
+	JG        repeat3460
 	ADDQ      DX, AX
 	ADDQ      DX, AX
 	ADDQ      DX, AX
@@ -50256,7 +50617,7 @@ repeat3441:
 	ADDQ      DX, AX
 	ADDQ      $0x04, CX
 	SUBQ      $0x01, R8
-	JG        repeat3440
+	JG        repeat3459
 	VZEROUPPER
 	RET
 
@@ -50273,7 +50634,7 @@ TEXT ·oddButterflies64(SB), NOSPLIT, $0-48
 	IMULQ          CX, DX
 	MOVQ           CX, BX
 
-repeat3442:
+repeat3461:
 	VMOVUPS (AX), Y1
 	VMOVUPS (AX), Y2
 	MOVQ    spare+40(FP), SI
@@ -50281,7 +50642,7 @@ repeat3442:
 	LEAQ    (AX)(DX*2), R8
 	MOVQ    half+0(FP), R9
 
-repeat3443:
+repeat3462:
 	VMOVUPS   (DI), Y3
 	VADDPD    (R8), Y3, Y4
 	VMOVUPS   Y4, (SI)
@@ -50294,20 +50655,20 @@ repeat3443:
 	ADDQ      CX, DI
 	SUBQ      CX, R8
 	SUBQ      $0x01, R9
-	JG        repeat3443
+	JG        repeat3462
 	VMOVUPS   Y2, (AX)
 	MOVQ      roots+24(FP), SI
 	LEAQ      (AX)(CX*1), DI
 	LEAQ      (AX)(DX*2), R8
 	MOVQ      half+0(FP), R9
 
-repeat3444:
+repeat3463:
 	VMOVUPS Y1, Y2
 	VXORPS  Y3, Y3, Y3
 	MOVQ    spare+40(FP), R10
 	MOVQ    half+0(FP), R11
 
-repeat3445:
+repeat3464:
 	VBROADCASTSD (SI), Y4
 	VFMADD231PD  (R10), Y4, Y2
 	VBROADCASTSD 8(SI), Y4
@@ -50315,7 +50676,7 @@ repeat3445:
 	ADDQ         $0x40, R10
 	ADDQ         $0x10, SI
 	SUBQ         $0x01, R11
-	JG           repeat3445
+	JG           repeat3464
 	VADDPD       Y3, Y2, Y4
 	VMOVUPS      Y4, (DI)
 	VSUBPD       Y3, Y2, Y2
@@ -50323,10 +50684,10 @@ repeat3445:
 	ADDQ         CX, DI
 	SUBQ         CX, R8
 	SUBQ         $0x01, R9
-	JG           repeat3444
+	JG           repeat3463
 	ADDQ         $0x20, AX
 	SUBQ         $0x20, BX
-	JG           repeat3442
+	JG           repeat3461
 	VZEROUPPER
 	RET
 
@@ -50341,12 +50702,12 @@ TEXT ·weigh64(SB), NOSPLIT, $0-40
 	ADDQ BX, BX
 	MOVQ rows+0(FP), SI
 
-repeat3446:
+repeat3465:
 	VBROADCASTSD (DX), Y0
 	VBROADCASTSD 8(DX), Y1
 	MOVQ         BX, DI
 
-repeat3447:
+repeat3466:
 	VMOVUPS        (CX), Y2
 	VPERMILPD      $0x05, Y2, Y3
 	VMULPD         Y1, Y3, Y3
@@ -50355,10 +50716,10 @@ repeat3447:
 	ADDQ           $0x20, CX
 	ADDQ           $0x20, AX
 	SUBQ           $0x20, DI
-	JG             repeat3447
+	JG             repeat3466
 	ADDQ           $0x10, DX
 	SUBQ           $0x01, SI
-	JG             repeat3446
+	JG             repeat3465
 	VZEROUPPER
 	RET
 
@@ -50377,9 +50738,9 @@ TEXT ·multiplyComplex64(SB), NOSPLIT, $0-32
 	SUBQ $0x0000001f, DI
 	XORQ R8, R8
 	CMPQ R8, SI
-	JGE  stepped3449
+	JGE  stepped3468
 
-step3448:
+step3467:
 	VMOVUPS   (CX)(R8*1), Y0
 	VMOVUPS   (DX)(R8*1), Y1
 	VMOVDDUP  Y1, Y2
@@ -50400,13 +50761,13 @@ step3448:
 	VMOVUPS   Y0, 32(AX)(R8*1)
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step3448
+	JL        step3467
 
-stepped3449:
+stepped3468:
 	CMPQ R8, DI
-	JGE  stepped3451
+	JGE  stepped3470
 
-step3450:
+step3469:
 	VMOVUPS   (CX)(R8*1), Y0
 	VMOVUPS   (DX)(R8*1), Y1
 	VMOVDDUP  Y1, Y2
@@ -50418,11 +50779,11 @@ step3450:
 	VMOVUPS   Y0, (AX)(R8*1)
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step3450
+	JL        step3469
 
-stepped3451:
+stepped3470:
 	CMPQ       R8, BX
-	JGE        swept3452
+	JGE        swept3471
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -50438,35 +50799,35 @@ stepped3451:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(R8*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip3454
+	JZ         skip3473
 	VMOVUPS    Y1, (AX)
-	JMP        stored3453
+	JMP        stored3472
 
-skip3454:
+skip3473:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip3455
+	JZ           skip3474
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip3455:
+skip3474:
 	TESTL   $0x00000002, CX
-	JZ      skip3456
+	JZ      skip3475
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip3456:
+skip3475:
 	TESTL  $0x00000001, CX
-	JZ     skip3457
+	JZ     skip3476
 	VMOVSS X0, (AX)
 
-skip3457:
-stored3453:
-swept3452:
+skip3476:
+stored3472:
+swept3471:
 	VZEROUPPER
 	RET
 
@@ -50481,10 +50842,10 @@ TEXT ·untangleRows64(SB), NOSPLIT, $0-40
 	ADDQ BX, BX
 	MOVQ pairs+0(FP), SI
 
-repeat3458:
+repeat3477:
 	MOVQ BX, DI
 
-repeat3459:
+repeat3478:
 	VMOVUPS        (AX), Y0
 	VMOVUPS        (CX), Y1
 	VXORPS         bits8000000000000000<>+0(SB), Y1, Y2
@@ -50507,12 +50868,12 @@ repeat3459:
 	ADDQ           $0x20, AX
 	ADDQ           $0x20, CX
 	SUBQ           $0x20, DI
-	JG             repeat3459
+	JG             repeat3478
 	SUBQ           BX, CX
 	SUBQ           BX, CX
 	ADDQ           $0x10, DX
 	SUBQ           $0x01, SI
-	JG             repeat3458
+	JG             repeat3477
 	VZEROUPPER
 	RET
 
@@ -50528,7 +50889,7 @@ TEXT ·untangle64(SB), NOSPLIT, $0-48
 	SHLQ $0x03, DI
 	ADDQ DI, DI
 
-repeat3460:
+repeat3479:
 	VMOVUPS        (SI), Y0
 	VMOVDDUP       Y0, Y1
 	VUNPCKHPD      Y0, Y0, Y0
@@ -50556,7 +50917,7 @@ repeat3460:
 	SUBQ           $0x20, CX
 	SUBQ           $0x20, BX
 	SUBQ           $0x20, DI
-	JG             repeat3460
+	JG             repeat3479
 	VZEROUPPER
 	RET
 
@@ -50571,12 +50932,12 @@ TEXT ·transposePairs64(SB), NOSPLIT, $0-48
 	SHLQ $0x03, BX
 	MOVQ width+32(FP), SI
 
-squares3461:
+squares3480:
 	MOVQ AX, DI
 	MOVQ DX, R8
 	MOVQ height+40(FP), R9
 
-squares3463:
+squares3482:
 	VMOVUPS     (R8), X0
 	VINSERTF128 $0x01, (R8)(BX*1), Y0, Y0
 	VMOVUPS     Y0, (DI)
@@ -50586,25 +50947,25 @@ squares3463:
 	ADDQ        CX, DI
 	ADDQ        $0x10, R8
 	SUBQ        $0x02, R9
-	JLE         squared3464
+	JLE         squared3483
 	CMPQ        R9, $0x01
-	JE          squares3463
+	JE          squares3482
 	ADDQ        CX, DI
 	ADDQ        $0x10, R8
-	JMP         squares3463
+	JMP         squares3482
 
-squared3464:
+squared3483:
 	ADDQ $0x10, AX
 	ADDQ BX, DX
 	SUBQ $0x02, SI
-	JLE  squared3462
+	JLE  squared3481
 	CMPQ SI, $0x01
-	JE   squares3461
+	JE   squares3480
 	ADDQ $0x10, AX
 	ADDQ BX, DX
-	JMP  squares3461
+	JMP  squares3480
 
-squared3462:
+squared3481:
 	VZEROUPPER
 	RET
 
@@ -50621,9 +50982,9 @@ TEXT ·rotate64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped3466
+	JGE          stepped3485
 
-step3465:
+step3484:
 	VMOVUPS      (AX)(SI*1), Y2
 	VMOVUPS      (CX)(SI*1), Y3
 	VMULPD       Y0, Y2, Y4
@@ -50636,11 +50997,11 @@ step3465:
 	VMOVUPS      Y3, (CX)(SI*1)
 	ADDQ         $0x00000020, SI
 	CMPQ         SI, BX
-	JL           step3465
+	JL           step3484
 
-stepped3466:
+stepped3485:
 	CMPQ        SI, DX
-	JGE         swept3467
+	JGE         swept3486
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -50653,69 +51014,69 @@ stepped3466:
 	VMOVMSKPS   Y2, DX
 	LEAQ        (AX)(SI*1), AX
 	TESTL       $0x00000080, DX
-	JZ          skip3469
+	JZ          skip3488
 	VMOVUPS     Y5, (AX)
-	JMP         stored3468
+	JMP         stored3487
 
-skip3469:
+skip3488:
 	VMOVUPS      Y5, Y5
 	TESTL        $0x00000008, DX
-	JZ           skip3470
+	JZ           skip3489
 	VMOVUPS      X5, (AX)
 	VEXTRACTF128 $0x01, Y5, X5
 	ADDQ         $0x10, AX
 	SHRL         $0x04, DX
 
-skip3470:
+skip3489:
 	TESTL   $0x00000002, DX
-	JZ      skip3471
+	JZ      skip3490
 	VMOVQ   X5, (AX)
 	VPSRLDQ $0x08, X5, X5
 	ADDQ    $0x08, AX
 	SHRL    $0x02, DX
 
-skip3471:
+skip3490:
 	TESTL  $0x00000001, DX
-	JZ     skip3472
+	JZ     skip3491
 	VMOVSS X5, (AX)
 
-skip3472:
-stored3468:
+skip3491:
+stored3487:
 	VMULPD       Y0, Y4, Y0
 	VMOVUPS      Y0, Y0
 	VFNMADD231PD Y1, Y3, Y0
 	VMOVMSKPS    Y2, AX
 	LEAQ         (CX)(SI*1), CX
 	TESTL        $0x00000080, AX
-	JZ           skip3474
+	JZ           skip3493
 	VMOVUPS      Y0, (CX)
-	JMP          stored3473
+	JMP          stored3492
 
-skip3474:
+skip3493:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, AX
-	JZ           skip3475
+	JZ           skip3494
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, AX
 
-skip3475:
+skip3494:
 	TESTL   $0x00000002, AX
-	JZ      skip3476
+	JZ      skip3495
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, AX
 
-skip3476:
+skip3495:
 	TESTL  $0x00000001, AX
-	JZ     skip3477
+	JZ     skip3496
 	VMOVSS X0, (CX)
 
-skip3477:
-stored3473:
-swept3467:
+skip3496:
+stored3492:
+swept3486:
 	VZEROUPPER
 	RET
 
@@ -50734,9 +51095,9 @@ TEXT ·reflectThree64(SB), NOSPLIT, $0-56
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, SI
-	JGE          stepped3479
+	JGE          stepped3498
 
-step3478:
+step3497:
 	VMOVUPS      (AX)(DI*1), Y3
 	VMOVUPS      (CX)(DI*1), Y4
 	VMOVUPS      (DX)(DI*1), Y5
@@ -50755,11 +51116,11 @@ step3478:
 	VMOVUPS      Y3, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step3478
+	JL           step3497
 
-stepped3479:
+stepped3498:
 	CMPQ         DI, BX
-	JGE          swept3480
+	JGE          swept3499
 	ANDQ         $0x1f, BX
 	LEAQ         maskWindow<>+32(SB), SI
 	SUBQ         BX, SI
@@ -50777,100 +51138,100 @@ stepped3479:
 	VMOVMSKPS    Y3, BX
 	LEAQ         (DX)(DI*1), DX
 	TESTL        $0x00000080, BX
-	JZ           skip3482
+	JZ           skip3501
 	VMOVUPS      Y6, (DX)
-	JMP          stored3481
+	JMP          stored3500
 
-skip3482:
+skip3501:
 	VMOVUPS      Y6, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip3483
+	JZ           skip3502
 	VMOVUPS      X1, (DX)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, DX
 	SHRL         $0x04, BX
 
-skip3483:
+skip3502:
 	TESTL   $0x00000002, BX
-	JZ      skip3484
+	JZ      skip3503
 	VMOVQ   X1, (DX)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, DX
 	SHRL    $0x02, BX
 
-skip3484:
+skip3503:
 	TESTL  $0x00000001, BX
-	JZ     skip3485
+	JZ     skip3504
 	VMOVSS X1, (DX)
 
-skip3485:
-stored3481:
+skip3504:
+stored3500:
 	VMOVUPS      Y5, Y1
 	VFNMADD231PD Y0, Y2, Y1
 	VMOVMSKPS    Y3, DX
 	LEAQ         (CX)(DI*1), CX
 	TESTL        $0x00000080, DX
-	JZ           skip3487
+	JZ           skip3506
 	VMOVUPS      Y1, (CX)
-	JMP          stored3486
+	JMP          stored3505
 
-skip3487:
+skip3506:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, DX
-	JZ           skip3488
+	JZ           skip3507
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, DX
 
-skip3488:
+skip3507:
 	TESTL   $0x00000002, DX
-	JZ      skip3489
+	JZ      skip3508
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, DX
 
-skip3489:
+skip3508:
 	TESTL  $0x00000001, DX
-	JZ     skip3490
+	JZ     skip3509
 	VMOVSS X0, (CX)
 
-skip3490:
-stored3486:
+skip3509:
+stored3505:
 	VSUBPD    Y2, Y4, Y0
 	VMOVMSKPS Y3, CX
 	LEAQ      (AX)(DI*1), AX
 	TESTL     $0x00000080, CX
-	JZ        skip3492
+	JZ        skip3511
 	VMOVUPS   Y0, (AX)
-	JMP       stored3491
+	JMP       stored3510
 
-skip3492:
+skip3511:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip3493
+	JZ           skip3512
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip3493:
+skip3512:
 	TESTL   $0x00000002, CX
-	JZ      skip3494
+	JZ      skip3513
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip3494:
+skip3513:
 	TESTL  $0x00000001, CX
-	JZ     skip3495
+	JZ     skip3514
 	VMOVSS X0, (AX)
 
-skip3495:
-stored3491:
-swept3480:
+skip3514:
+stored3510:
+swept3499:
 	VZEROUPPER
 	RET
 
@@ -50890,9 +51251,9 @@ TEXT ·gaps64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped3497
+	JGE          stepped3516
 
-step3496:
+step3515:
 	VMOVUPS     (CX)(SI*1), Y4
 	VSUBPD      Y0, Y4, Y5
 	VADDPD      Y0, Y4, Y4
@@ -50903,11 +51264,11 @@ step3496:
 	VMOVUPS     Y4, (AX)(SI*1)
 	ADDQ        $0x00000020, SI
 	CMPQ        SI, BX
-	JL          step3496
+	JL          step3515
 
-stepped3497:
+stepped3516:
 	CMPQ        SI, DX
-	JGE         swept3498
+	JGE         swept3517
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -50922,35 +51283,35 @@ stepped3497:
 	VMOVMSKPS   Y4, CX
 	LEAQ        (AX)(SI*1), AX
 	TESTL       $0x00000080, CX
-	JZ          skip3500
+	JZ          skip3519
 	VMOVUPS     Y0, (AX)
-	JMP         stored3499
+	JMP         stored3518
 
-skip3500:
+skip3519:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip3501
+	JZ           skip3520
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip3501:
+skip3520:
 	TESTL   $0x00000002, CX
-	JZ      skip3502
+	JZ      skip3521
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip3502:
+skip3521:
 	TESTL  $0x00000001, CX
-	JZ     skip3503
+	JZ     skip3522
 	VMOVSS X0, (AX)
 
-skip3503:
-stored3499:
-swept3498:
+skip3522:
+stored3518:
+swept3517:
 	VZEROUPPER
 	RET
 
@@ -50969,9 +51330,9 @@ TEXT ·poleSums64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped3505
+	JGE          stepped3524
 
-step3504:
+step3523:
 	VMOVUPS     (CX)(SI*1), Y4
 	VSUBPD      Y0, Y4, Y4
 	VDIVPD      Y4, Y1, Y4
@@ -50981,11 +51342,11 @@ step3504:
 	VFMADD231PD Y5, Y4, Y3
 	ADDQ        $0x00000020, SI
 	CMPQ        SI, BX
-	JL          step3504
+	JL          step3523
 
-stepped3505:
+stepped3524:
 	CMPQ        SI, DX
-	JGE         swept3506
+	JGE         swept3525
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -50999,7 +51360,7 @@ stepped3505:
 	VADDPD      Y1, Y2, Y2
 	VFMADD231PD Y1, Y0, Y3
 
-swept3506:
+swept3525:
 	VPERM2F128 $0x01, Y2, Y2, Y0
 	VADDPD     Y0, Y2, Y0
 	VPERMILPS  $0x4e, Y0, Y1
@@ -51035,14 +51396,14 @@ TEXT ·substitute64(SB), NOSPLIT, $0-57
 	VMOVUPS (R9), Y0
 	XORQ    R8, R8
 	CMPQ    R8, SI
-	JGE     stepped3508
+	JGE     stepped3527
 
-step3507:
+step3526:
 	MOVQ x+16(FP), R9
 	MOVQ a+32(FP), R10
 	MOVQ n+0(FP), R11
 
-repeat3509:
+repeat3528:
 	VMOVUPS (R9)(R8*1), Y1
 	VMOVUPS 32(R9)(R8*1), Y2
 	VMOVUPS 64(R9)(R8*1), Y3
@@ -51052,9 +51413,9 @@ repeat3509:
 	MOVQ    x+16(FP), R12
 	MOVQ    R10, R13
 	CMPQ    R12, R9
-	JE      summed3511
+	JE      summed3530
 
-terms3510:
+terms3529:
 	VBROADCASTSD (R13), Y7
 	VMOVUPS      (R12)(R8*1), Y8
 	VFNMADD231PD Y8, Y7, Y1
@@ -51071,12 +51432,12 @@ terms3510:
 	ADDQ         DX, R13
 	ADDQ         AX, R12
 	CMPQ         R12, R9
-	JNE          terms3510
+	JNE          terms3529
 
-summed3511:
+summed3530:
 	MOVBLZX      unit+56(FP), R12
 	TESTL        R12, R12
-	JNZ          store3512
+	JNZ          store3531
 	VBROADCASTSD (R13), Y7
 	VDIVPD       Y7, Y1, Y1
 	VDIVPD       Y7, Y2, Y2
@@ -51085,7 +51446,7 @@ summed3511:
 	VDIVPD       Y7, Y5, Y5
 	VDIVPD       Y7, Y6, Y6
 
-store3512:
+store3531:
 	VMOVUPS Y1, (R9)(R8*1)
 	VMOVUPS Y2, 32(R9)(R8*1)
 	VMOVUPS Y3, 64(R9)(R8*1)
@@ -51095,121 +51456,121 @@ store3512:
 	ADDQ    AX, R9
 	ADDQ    CX, R10
 	SUBQ    $0x01, R11
-	JG      repeat3509
+	JG      repeat3528
 	ADDQ    $0x000000c0, R8
 	CMPQ    R8, SI
-	JL      step3507
+	JL      step3526
 
-stepped3508:
+stepped3527:
 	CMPQ R8, DI
-	JGE  stepped3514
+	JGE  stepped3533
 
-step3513:
+step3532:
 	MOVQ x+16(FP), SI
 	MOVQ a+32(FP), R9
 	MOVQ n+0(FP), R10
 
-repeat3515:
+repeat3534:
 	VMOVUPS (SI)(R8*1), Y1
 	MOVQ    x+16(FP), R11
 	MOVQ    R9, R12
 	CMPQ    R11, SI
-	JE      summed3517
+	JE      summed3536
 
-terms3516:
+terms3535:
 	VBROADCASTSD (R12), Y2
 	VMOVUPS      (R11)(R8*1), Y3
 	VFNMADD231PD Y3, Y2, Y1
 	ADDQ         DX, R12
 	ADDQ         AX, R11
 	CMPQ         R11, SI
-	JNE          terms3516
+	JNE          terms3535
 
-summed3517:
+summed3536:
 	MOVBLZX      unit+56(FP), R11
 	TESTL        R11, R11
-	JNZ          store3518
+	JNZ          store3537
 	VBROADCASTSD (R12), Y2
 	VDIVPD       Y2, Y1, Y1
 
-store3518:
+store3537:
 	VMOVUPS Y1, (SI)(R8*1)
 	ADDQ    AX, SI
 	ADDQ    CX, R9
 	SUBQ    $0x01, R10
-	JG      repeat3515
+	JG      repeat3534
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JL      step3513
+	JL      step3532
 
-stepped3514:
+stepped3533:
 	CMPQ R8, BX
-	JGE  swept3519
+	JGE  swept3538
 	MOVQ x+16(FP), BX
 	MOVQ a+32(FP), SI
 	MOVQ n+0(FP), DI
 
-repeat3520:
+repeat3539:
 	VMASKMOVPS (BX)(R8*1), Y0, Y1
 	MOVQ       x+16(FP), R9
 	MOVQ       SI, R10
 	CMPQ       R9, BX
-	JE         summed3522
+	JE         summed3541
 
-terms3521:
+terms3540:
 	VBROADCASTSD (R10), Y2
 	VMASKMOVPS   (R9)(R8*1), Y0, Y3
 	VFNMADD231PD Y3, Y2, Y1
 	ADDQ         DX, R10
 	ADDQ         AX, R9
 	CMPQ         R9, BX
-	JNE          terms3521
+	JNE          terms3540
 
-summed3522:
+summed3541:
 	MOVBLZX      unit+56(FP), R9
 	TESTL        R9, R9
-	JNZ          store3523
+	JNZ          store3542
 	VBROADCASTSD (R10), Y2
 	VDIVPD       Y2, Y1, Y1
 
-store3523:
+store3542:
 	VMOVMSKPS Y0, R9
 	LEAQ      (BX)(R8*1), R10
 	TESTL     $0x00000080, R9
-	JZ        skip3525
+	JZ        skip3544
 	VMOVUPS   Y1, (R10)
-	JMP       stored3524
+	JMP       stored3543
 
-skip3525:
+skip3544:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R9
-	JZ           skip3526
+	JZ           skip3545
 	VMOVUPS      X1, (R10)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R10
 	SHRL         $0x04, R9
 
-skip3526:
+skip3545:
 	TESTL   $0x00000002, R9
-	JZ      skip3527
+	JZ      skip3546
 	VMOVQ   X1, (R10)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R10
 	SHRL    $0x02, R9
 
-skip3527:
+skip3546:
 	TESTL  $0x00000001, R9
-	JZ     skip3528
+	JZ     skip3547
 	VMOVSS X1, (R10)
 
-skip3528:
-stored3524:
+skip3547:
+stored3543:
 	ADDQ AX, BX
 	ADDQ CX, SI
 	SUBQ $0x01, DI
-	JG   repeat3520
+	JG   repeat3539
 
-swept3519:
+swept3538:
 	VZEROUPPER
 	RET
 
@@ -51228,9 +51589,9 @@ TEXT ·addComplex64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped3530
+	JGE          stepped3549
 
-step3529:
+step3548:
 	VMOVUPS     (CX)(SI*1), Y2
 	VMOVUPS     (AX)(SI*1), Y3
 	VMOVUPS     Y3, Y3
@@ -51241,11 +51602,11 @@ step3529:
 	VMOVUPS     Y3, (AX)(SI*1)
 	ADDQ        $0x00000020, SI
 	CMPQ        SI, BX
-	JL          step3529
+	JL          step3548
 
-stepped3530:
+stepped3549:
 	CMPQ        SI, DX
-	JGE         swept3531
+	JGE         swept3550
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -51260,35 +51621,35 @@ stepped3530:
 	VMOVMSKPS   Y2, CX
 	LEAQ        (AX)(SI*1), AX
 	TESTL       $0x00000080, CX
-	JZ          skip3533
+	JZ          skip3552
 	VMOVUPS     Y3, (AX)
-	JMP         stored3532
+	JMP         stored3551
 
-skip3533:
+skip3552:
 	VMOVUPS      Y3, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip3534
+	JZ           skip3553
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip3534:
+skip3553:
 	TESTL   $0x00000002, CX
-	JZ      skip3535
+	JZ      skip3554
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip3535:
+skip3554:
 	TESTL  $0x00000001, CX
-	JZ     skip3536
+	JZ     skip3555
 	VMOVSS X0, (AX)
 
-skip3536:
-stored3532:
-swept3531:
+skip3555:
+stored3551:
+swept3550:
 	VZEROUPPER
 	RET
 
@@ -51308,9 +51669,9 @@ TEXT ·rotateComplex64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped3538
+	JGE          stepped3557
 
-step3537:
+step3556:
 	VMOVUPS      (AX)(SI*1), Y3
 	VMOVUPS      (CX)(SI*1), Y4
 	VMULPD       Y0, Y3, Y5
@@ -51329,11 +51690,11 @@ step3537:
 	VMOVUPS      Y4, (CX)(SI*1)
 	ADDQ         $0x00000020, SI
 	CMPQ         SI, BX
-	JL           step3537
+	JL           step3556
 
-stepped3538:
+stepped3557:
 	CMPQ        SI, DX
-	JGE         swept3539
+	JGE         swept3558
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -51349,34 +51710,34 @@ stepped3538:
 	VMOVMSKPS   Y3, DX
 	LEAQ        (AX)(SI*1), AX
 	TESTL       $0x00000080, DX
-	JZ          skip3541
+	JZ          skip3560
 	VMOVUPS     Y6, (AX)
-	JMP         stored3540
+	JMP         stored3559
 
-skip3541:
+skip3560:
 	VMOVUPS      Y6, Y6
 	TESTL        $0x00000008, DX
-	JZ           skip3542
+	JZ           skip3561
 	VMOVUPS      X6, (AX)
 	VEXTRACTF128 $0x01, Y6, X6
 	ADDQ         $0x10, AX
 	SHRL         $0x04, DX
 
-skip3542:
+skip3561:
 	TESTL   $0x00000002, DX
-	JZ      skip3543
+	JZ      skip3562
 	VMOVQ   X6, (AX)
 	VPSRLDQ $0x08, X6, X6
 	ADDQ    $0x08, AX
 	SHRL    $0x02, DX
 
-skip3543:
+skip3562:
 	TESTL  $0x00000001, DX
-	JZ     skip3544
+	JZ     skip3563
 	VMOVSS X6, (AX)
 
-skip3544:
-stored3540:
+skip3563:
+stored3559:
 	VMULPD       Y0, Y5, Y0
 	VMOVUPS      Y0, Y0
 	VFNMADD231PD Y1, Y4, Y0
@@ -51386,35 +51747,35 @@ stored3540:
 	VMOVMSKPS    Y3, AX
 	LEAQ         (CX)(SI*1), CX
 	TESTL        $0x00000080, AX
-	JZ           skip3546
+	JZ           skip3565
 	VMOVUPS      Y0, (CX)
-	JMP          stored3545
+	JMP          stored3564
 
-skip3546:
+skip3565:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, AX
-	JZ           skip3547
+	JZ           skip3566
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, AX
 
-skip3547:
+skip3566:
 	TESTL   $0x00000002, AX
-	JZ      skip3548
+	JZ      skip3567
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, AX
 
-skip3548:
+skip3567:
 	TESTL  $0x00000001, AX
-	JZ     skip3549
+	JZ     skip3568
 	VMOVSS X0, (CX)
 
-skip3549:
-stored3545:
-swept3539:
+skip3568:
+stored3564:
+swept3558:
 	VZEROUPPER
 	RET
 
@@ -51439,9 +51800,9 @@ TEXT ·dotComplex64(SB), NOSPLIT, $0-40
 	SUBQ   $0x0000001f, SI
 	XORQ   DI, DI
 	CMPQ   DI, BX
-	JGE    stepped3551
+	JGE    stepped3570
 
-step3550:
+step3569:
 	VMOVUPS     (AX)(DI*1), Y8
 	VMOVUPS     (CX)(DI*1), Y9
 	VFMADD231PD Y8, Y9, Y0
@@ -51464,13 +51825,13 @@ step3550:
 	VFMADD231PD Y8, Y9, Y7
 	ADDQ        $0x00000080, DI
 	CMPQ        DI, BX
-	JL          step3550
+	JL          step3569
 
-stepped3551:
+stepped3570:
 	CMPQ DI, SI
-	JGE  stepped3553
+	JGE  stepped3572
 
-step3552:
+step3571:
 	VMOVUPS     (AX)(DI*1), Y8
 	VMOVUPS     (CX)(DI*1), Y9
 	VFMADD231PD Y8, Y9, Y0
@@ -51478,11 +51839,11 @@ step3552:
 	VFMADD231PD Y8, Y9, Y4
 	ADDQ        $0x00000020, DI
 	CMPQ        DI, SI
-	JL          step3552
+	JL          step3571
 
-stepped3553:
+stepped3572:
 	CMPQ        DI, DX
-	JGE         swept3554
+	JGE         swept3573
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -51493,7 +51854,7 @@ stepped3553:
 	VPERMILPD   $0x05, Y8, Y8
 	VFMADD231PD Y9, Y8, Y4
 
-swept3554:
+swept3573:
 	VXORPS     Y8, Y8, Y8
 	VADDPD     Y1, Y0, Y0
 	VADDPD     Y3, Y2, Y1
@@ -51531,279 +51892,6 @@ TEXT ·countDifferences64(SB), NOSPLIT, $0-56
 	SHLQ $0x03, R8
 	XORQ R9, R9
 
-step3556:
-	LEAQ   256(R9), R10
-	CMPQ   R10, R8
-	JG     stepped3557
-	MOVQ   CX, R10
-	MOVQ   SI, R11
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	VXORPS Y2, Y2, Y2
-	VXORPS Y3, Y3, Y3
-	VXORPS Y4, Y4, Y4
-	VXORPS Y5, Y5, Y5
-	VXORPS Y6, Y6, Y6
-	VXORPS Y7, Y7, Y7
-	MOVQ   BX, R12
-
-repeat3558:
-	VBROADCASTSD (R11), Y8
-	VMOVUPS      (R10)(R9*1), Y9
-	VSUBPD       Y8, Y9, Y9
-	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y9, Y9
-	VANDPS       bits3ff0000000000000<>+0(SB), Y9, Y9
-	VADDPD       Y9, Y0, Y0
-	VMOVUPS      32(R10)(R9*1), Y9
-	VSUBPD       Y8, Y9, Y9
-	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y9, Y9
-	VANDPS       bits3ff0000000000000<>+0(SB), Y9, Y9
-	VADDPD       Y9, Y1, Y1
-	VMOVUPS      64(R10)(R9*1), Y9
-	VSUBPD       Y8, Y9, Y9
-	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y9, Y9
-	VANDPS       bits3ff0000000000000<>+0(SB), Y9, Y9
-	VADDPD       Y9, Y2, Y2
-	VMOVUPS      96(R10)(R9*1), Y9
-	VSUBPD       Y8, Y9, Y9
-	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y9, Y9
-	VANDPS       bits3ff0000000000000<>+0(SB), Y9, Y9
-	VADDPD       Y9, Y3, Y3
-	VMOVUPS      128(R10)(R9*1), Y9
-	VSUBPD       Y8, Y9, Y9
-	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y9, Y9
-	VANDPS       bits3ff0000000000000<>+0(SB), Y9, Y9
-	VADDPD       Y9, Y4, Y4
-	VMOVUPS      160(R10)(R9*1), Y9
-	VSUBPD       Y8, Y9, Y9
-	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y9, Y9
-	VANDPS       bits3ff0000000000000<>+0(SB), Y9, Y9
-	VADDPD       Y9, Y5, Y5
-	VMOVUPS      192(R10)(R9*1), Y9
-	VSUBPD       Y8, Y9, Y9
-	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y9, Y9
-	VANDPS       bits3ff0000000000000<>+0(SB), Y9, Y9
-	VADDPD       Y9, Y6, Y6
-	VMOVUPS      224(R10)(R9*1), Y9
-	VSUBPD       Y8, Y9, Y8
-	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y8, Y8
-	VANDPS       bits3ff0000000000000<>+0(SB), Y8, Y8
-	VADDPD       Y8, Y7, Y7
-	ADDQ         DX, R10
-	ADDQ         DI, R11
-	SUBQ         $0x01, R12
-	JG           repeat3558
-	VMOVUPS      (AX)(R9*1), Y8
-	VADDPD       Y8, Y0, Y0
-	VMOVUPS      Y0, (AX)(R9*1)
-	VMOVUPS      32(AX)(R9*1), Y0
-	VADDPD       Y0, Y1, Y0
-	VMOVUPS      Y0, 32(AX)(R9*1)
-	VMOVUPS      64(AX)(R9*1), Y0
-	VADDPD       Y0, Y2, Y0
-	VMOVUPS      Y0, 64(AX)(R9*1)
-	VMOVUPS      96(AX)(R9*1), Y0
-	VADDPD       Y0, Y3, Y0
-	VMOVUPS      Y0, 96(AX)(R9*1)
-	VMOVUPS      128(AX)(R9*1), Y0
-	VADDPD       Y0, Y4, Y0
-	VMOVUPS      Y0, 128(AX)(R9*1)
-	VMOVUPS      160(AX)(R9*1), Y0
-	VADDPD       Y0, Y5, Y0
-	VMOVUPS      Y0, 160(AX)(R9*1)
-	VMOVUPS      192(AX)(R9*1), Y0
-	VADDPD       Y0, Y6, Y0
-	VMOVUPS      Y0, 192(AX)(R9*1)
-	VMOVUPS      224(AX)(R9*1), Y0
-	VADDPD       Y0, Y7, Y0
-	VMOVUPS      Y0, 224(AX)(R9*1)
-	ADDQ         $0x00000100, R9
-	JMP          step3556
-
-stepped3557:
-	LEAQ   128(R9), R10
-	CMPQ   R10, R8
-	JG     stepped3560
-	MOVQ   CX, R10
-	MOVQ   SI, R11
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	VXORPS Y2, Y2, Y2
-	VXORPS Y3, Y3, Y3
-	MOVQ   BX, R12
-
-repeat3561:
-	VBROADCASTSD (R11), Y4
-	VMOVUPS      (R10)(R9*1), Y5
-	VSUBPD       Y4, Y5, Y5
-	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y5, Y5
-	VANDPS       bits3ff0000000000000<>+0(SB), Y5, Y5
-	VADDPD       Y5, Y0, Y0
-	VMOVUPS      32(R10)(R9*1), Y5
-	VSUBPD       Y4, Y5, Y5
-	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y5, Y5
-	VANDPS       bits3ff0000000000000<>+0(SB), Y5, Y5
-	VADDPD       Y5, Y1, Y1
-	VMOVUPS      64(R10)(R9*1), Y5
-	VSUBPD       Y4, Y5, Y5
-	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y5, Y5
-	VANDPS       bits3ff0000000000000<>+0(SB), Y5, Y5
-	VADDPD       Y5, Y2, Y2
-	VMOVUPS      96(R10)(R9*1), Y5
-	VSUBPD       Y4, Y5, Y4
-	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y4, Y4
-	VANDPS       bits3ff0000000000000<>+0(SB), Y4, Y4
-	VADDPD       Y4, Y3, Y3
-	ADDQ         DX, R10
-	ADDQ         DI, R11
-	SUBQ         $0x01, R12
-	JG           repeat3561
-	VMOVUPS      (AX)(R9*1), Y4
-	VADDPD       Y4, Y0, Y0
-	VMOVUPS      Y0, (AX)(R9*1)
-	VMOVUPS      32(AX)(R9*1), Y0
-	VADDPD       Y0, Y1, Y0
-	VMOVUPS      Y0, 32(AX)(R9*1)
-	VMOVUPS      64(AX)(R9*1), Y0
-	VADDPD       Y0, Y2, Y0
-	VMOVUPS      Y0, 64(AX)(R9*1)
-	VMOVUPS      96(AX)(R9*1), Y0
-	VADDPD       Y0, Y3, Y0
-	VMOVUPS      Y0, 96(AX)(R9*1)
-	ADDQ         $0x00000080, R9
-
-stepped3560:
-	LEAQ   64(R9), R10
-	CMPQ   R10, R8
-	JG     stepped3563
-	MOVQ   CX, R10
-	MOVQ   SI, R11
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	MOVQ   BX, R12
-
-repeat3564:
-	VBROADCASTSD (R11), Y2
-	VMOVUPS      (R10)(R9*1), Y3
-	VSUBPD       Y2, Y3, Y3
-	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y3, Y3
-	VANDPS       bits3ff0000000000000<>+0(SB), Y3, Y3
-	VADDPD       Y3, Y0, Y0
-	VMOVUPS      32(R10)(R9*1), Y3
-	VSUBPD       Y2, Y3, Y2
-	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y2, Y2
-	VANDPS       bits3ff0000000000000<>+0(SB), Y2, Y2
-	VADDPD       Y2, Y1, Y1
-	ADDQ         DX, R10
-	ADDQ         DI, R11
-	SUBQ         $0x01, R12
-	JG           repeat3564
-	VMOVUPS      (AX)(R9*1), Y2
-	VADDPD       Y2, Y0, Y0
-	VMOVUPS      Y0, (AX)(R9*1)
-	VMOVUPS      32(AX)(R9*1), Y0
-	VADDPD       Y0, Y1, Y0
-	VMOVUPS      Y0, 32(AX)(R9*1)
-	ADDQ         $0x00000040, R9
-
-stepped3563:
-	LEAQ   32(R9), R10
-	CMPQ   R10, R8
-	JG     stepped3566
-	MOVQ   CX, R10
-	MOVQ   SI, R11
-	VXORPS Y0, Y0, Y0
-	MOVQ   BX, R12
-
-repeat3567:
-	VBROADCASTSD (R11), Y1
-	VMOVUPS      (R10)(R9*1), Y2
-	VSUBPD       Y1, Y2, Y1
-	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y1, Y1
-	VANDPS       bits3ff0000000000000<>+0(SB), Y1, Y1
-	VADDPD       Y1, Y0, Y0
-	ADDQ         DX, R10
-	ADDQ         DI, R11
-	SUBQ         $0x01, R12
-	JG           repeat3567
-	VMOVUPS      (AX)(R9*1), Y1
-	VADDPD       Y1, Y0, Y0
-	VMOVUPS      Y0, (AX)(R9*1)
-	ADDQ         $0x00000020, R9
-
-stepped3566:
-	CMPQ    R9, R8
-	JGE     swept3555
-	ANDQ    $0x1f, R8
-	LEAQ    maskWindow<>+32(SB), R10
-	SUBQ    R8, R10
-	VMOVUPS (R10), Y0
-	MOVQ    SI, SI
-	VXORPS  Y1, Y1, Y1
-
-repeat3568:
-	VBROADCASTSD (SI), Y2
-	VMASKMOVPS   (CX)(R9*1), Y0, Y3
-	VSUBPD       Y2, Y3, Y2
-	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y2, Y2
-	VANDPS       bits3ff0000000000000<>+0(SB), Y2, Y2
-	VADDPD       Y2, Y1, Y1
-	ADDQ         DX, CX
-	ADDQ         DI, SI
-	SUBQ         $0x01, BX
-	JG           repeat3568
-	VMASKMOVPS   (AX)(R9*1), Y0, Y2
-	VADDPD       Y2, Y1, Y1
-	VMOVMSKPS    Y0, CX
-	LEAQ         (AX)(R9*1), AX
-	TESTL        $0x00000080, CX
-	JZ           skip3570
-	VMOVUPS      Y1, (AX)
-	JMP          stored3569
-
-skip3570:
-	VMOVUPS      Y1, Y0
-	TESTL        $0x00000008, CX
-	JZ           skip3571
-	VMOVUPS      X0, (AX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, AX
-	SHRL         $0x04, CX
-
-skip3571:
-	TESTL   $0x00000002, CX
-	JZ      skip3572
-	VMOVQ   X0, (AX)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $0x08, AX
-	SHRL    $0x02, CX
-
-skip3572:
-	TESTL  $0x00000001, CX
-	JZ     skip3573
-	VMOVSS X0, (AX)
-
-skip3573:
-stored3569:
-swept3555:
-	VZEROUPPER
-	RET
-
-// func addDifferences64(out *float64, in *float64, inStep int, width int, height int, weights *float64, weightStep int)
-// Requires: AVX
-TEXT ·addDifferences64(SB), NOSPLIT, $0-56
-	MOVQ out+0(FP), AX
-	MOVQ in+8(FP), CX
-	MOVQ inStep+16(FP), DX
-	SHLQ $0x03, DX
-	MOVQ height+32(FP), BX
-	MOVQ weights+40(FP), SI
-	MOVQ weightStep+48(FP), DI
-	SHLQ $0x03, DI
-	MOVQ width+24(FP), R8
-	SHLQ $0x03, R8
-	XORQ R9, R9
-
 step3575:
 	LEAQ   256(R9), R10
 	CMPQ   R10, R8
@@ -51824,35 +51912,59 @@ repeat3577:
 	VBROADCASTSD (R11), Y8
 	VMOVUPS      (R10)(R9*1), Y9
 	VSUBPD       Y8, Y9, Y9
-	VANDPS       bits7fffffffffffffff<>+0(SB), Y9, Y9
+	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y9, Y10
+	VANDPS       bits3ff0000000000000<>+0(SB), Y10, Y10
+	VCMPPD       $0x03, Y9, Y9, Y9
+	VORPS        Y9, Y10, Y9
 	VADDPD       Y9, Y0, Y0
 	VMOVUPS      32(R10)(R9*1), Y9
 	VSUBPD       Y8, Y9, Y9
-	VANDPS       bits7fffffffffffffff<>+0(SB), Y9, Y9
+	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y9, Y10
+	VANDPS       bits3ff0000000000000<>+0(SB), Y10, Y10
+	VCMPPD       $0x03, Y9, Y9, Y9
+	VORPS        Y9, Y10, Y9
 	VADDPD       Y9, Y1, Y1
 	VMOVUPS      64(R10)(R9*1), Y9
 	VSUBPD       Y8, Y9, Y9
-	VANDPS       bits7fffffffffffffff<>+0(SB), Y9, Y9
+	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y9, Y10
+	VANDPS       bits3ff0000000000000<>+0(SB), Y10, Y10
+	VCMPPD       $0x03, Y9, Y9, Y9
+	VORPS        Y9, Y10, Y9
 	VADDPD       Y9, Y2, Y2
 	VMOVUPS      96(R10)(R9*1), Y9
 	VSUBPD       Y8, Y9, Y9
-	VANDPS       bits7fffffffffffffff<>+0(SB), Y9, Y9
+	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y9, Y10
+	VANDPS       bits3ff0000000000000<>+0(SB), Y10, Y10
+	VCMPPD       $0x03, Y9, Y9, Y9
+	VORPS        Y9, Y10, Y9
 	VADDPD       Y9, Y3, Y3
 	VMOVUPS      128(R10)(R9*1), Y9
 	VSUBPD       Y8, Y9, Y9
-	VANDPS       bits7fffffffffffffff<>+0(SB), Y9, Y9
+	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y9, Y10
+	VANDPS       bits3ff0000000000000<>+0(SB), Y10, Y10
+	VCMPPD       $0x03, Y9, Y9, Y9
+	VORPS        Y9, Y10, Y9
 	VADDPD       Y9, Y4, Y4
 	VMOVUPS      160(R10)(R9*1), Y9
 	VSUBPD       Y8, Y9, Y9
-	VANDPS       bits7fffffffffffffff<>+0(SB), Y9, Y9
+	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y9, Y10
+	VANDPS       bits3ff0000000000000<>+0(SB), Y10, Y10
+	VCMPPD       $0x03, Y9, Y9, Y9
+	VORPS        Y9, Y10, Y9
 	VADDPD       Y9, Y5, Y5
 	VMOVUPS      192(R10)(R9*1), Y9
 	VSUBPD       Y8, Y9, Y9
-	VANDPS       bits7fffffffffffffff<>+0(SB), Y9, Y9
+	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y9, Y10
+	VANDPS       bits3ff0000000000000<>+0(SB), Y10, Y10
+	VCMPPD       $0x03, Y9, Y9, Y9
+	VORPS        Y9, Y10, Y9
 	VADDPD       Y9, Y6, Y6
 	VMOVUPS      224(R10)(R9*1), Y9
 	VSUBPD       Y8, Y9, Y8
-	VANDPS       bits7fffffffffffffff<>+0(SB), Y8, Y8
+	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y8, Y9
+	VANDPS       bits3ff0000000000000<>+0(SB), Y9, Y9
+	VCMPPD       $0x03, Y8, Y8, Y8
+	VORPS        Y8, Y9, Y8
 	VADDPD       Y8, Y7, Y7
 	ADDQ         DX, R10
 	ADDQ         DI, R11
@@ -51901,19 +52013,31 @@ repeat3580:
 	VBROADCASTSD (R11), Y4
 	VMOVUPS      (R10)(R9*1), Y5
 	VSUBPD       Y4, Y5, Y5
-	VANDPS       bits7fffffffffffffff<>+0(SB), Y5, Y5
+	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y5, Y6
+	VANDPS       bits3ff0000000000000<>+0(SB), Y6, Y6
+	VCMPPD       $0x03, Y5, Y5, Y5
+	VORPS        Y5, Y6, Y5
 	VADDPD       Y5, Y0, Y0
 	VMOVUPS      32(R10)(R9*1), Y5
 	VSUBPD       Y4, Y5, Y5
-	VANDPS       bits7fffffffffffffff<>+0(SB), Y5, Y5
+	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y5, Y6
+	VANDPS       bits3ff0000000000000<>+0(SB), Y6, Y6
+	VCMPPD       $0x03, Y5, Y5, Y5
+	VORPS        Y5, Y6, Y5
 	VADDPD       Y5, Y1, Y1
 	VMOVUPS      64(R10)(R9*1), Y5
 	VSUBPD       Y4, Y5, Y5
-	VANDPS       bits7fffffffffffffff<>+0(SB), Y5, Y5
+	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y5, Y6
+	VANDPS       bits3ff0000000000000<>+0(SB), Y6, Y6
+	VCMPPD       $0x03, Y5, Y5, Y5
+	VORPS        Y5, Y6, Y5
 	VADDPD       Y5, Y2, Y2
 	VMOVUPS      96(R10)(R9*1), Y5
 	VSUBPD       Y4, Y5, Y4
-	VANDPS       bits7fffffffffffffff<>+0(SB), Y4, Y4
+	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y4, Y5
+	VANDPS       bits3ff0000000000000<>+0(SB), Y5, Y5
+	VCMPPD       $0x03, Y4, Y4, Y4
+	VORPS        Y4, Y5, Y4
 	VADDPD       Y4, Y3, Y3
 	ADDQ         DX, R10
 	ADDQ         DI, R11
@@ -51947,11 +52071,17 @@ repeat3583:
 	VBROADCASTSD (R11), Y2
 	VMOVUPS      (R10)(R9*1), Y3
 	VSUBPD       Y2, Y3, Y3
-	VANDPS       bits7fffffffffffffff<>+0(SB), Y3, Y3
+	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y3, Y4
+	VANDPS       bits3ff0000000000000<>+0(SB), Y4, Y4
+	VCMPPD       $0x03, Y3, Y3, Y3
+	VORPS        Y3, Y4, Y3
 	VADDPD       Y3, Y0, Y0
 	VMOVUPS      32(R10)(R9*1), Y3
 	VSUBPD       Y2, Y3, Y2
-	VANDPS       bits7fffffffffffffff<>+0(SB), Y2, Y2
+	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y2, Y3
+	VANDPS       bits3ff0000000000000<>+0(SB), Y3, Y3
+	VCMPPD       $0x03, Y2, Y2, Y2
+	VORPS        Y2, Y3, Y2
 	VADDPD       Y2, Y1, Y1
 	ADDQ         DX, R10
 	ADDQ         DI, R11
@@ -51978,7 +52108,10 @@ repeat3586:
 	VBROADCASTSD (R11), Y1
 	VMOVUPS      (R10)(R9*1), Y2
 	VSUBPD       Y1, Y2, Y1
-	VANDPS       bits7fffffffffffffff<>+0(SB), Y1, Y1
+	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y1, Y2
+	VANDPS       bits3ff0000000000000<>+0(SB), Y2, Y2
+	VCMPPD       $0x03, Y1, Y1, Y1
+	VORPS        Y1, Y2, Y1
 	VADDPD       Y1, Y0, Y0
 	ADDQ         DX, R10
 	ADDQ         DI, R11
@@ -52003,7 +52136,10 @@ repeat3587:
 	VBROADCASTSD (SI), Y2
 	VMASKMOVPS   (CX)(R9*1), Y0, Y3
 	VSUBPD       Y2, Y3, Y2
-	VANDPS       bits7fffffffffffffff<>+0(SB), Y2, Y2
+	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y2, Y3
+	VANDPS       bits3ff0000000000000<>+0(SB), Y3, Y3
+	VCMPPD       $0x03, Y2, Y2, Y2
+	VORPS        Y2, Y3, Y2
 	VADDPD       Y2, Y1, Y1
 	ADDQ         DX, CX
 	ADDQ         DI, SI
@@ -52046,9 +52182,9 @@ swept3574:
 	VZEROUPPER
 	RET
 
-// func addSquaredDifferences64(out *float64, in *float64, inStep int, width int, height int, weights *float64, weightStep int)
-// Requires: AVX, FMA3
-TEXT ·addSquaredDifferences64(SB), NOSPLIT, $0-56
+// func addDifferences64(out *float64, in *float64, inStep int, width int, height int, weights *float64, weightStep int)
+// Requires: AVX
+TEXT ·addDifferences64(SB), NOSPLIT, $0-56
 	MOVQ out+0(FP), AX
 	MOVQ in+8(FP), CX
 	MOVQ inStep+16(FP), DX
@@ -52081,28 +52217,36 @@ repeat3596:
 	VBROADCASTSD (R11), Y8
 	VMOVUPS      (R10)(R9*1), Y9
 	VSUBPD       Y8, Y9, Y9
-	VFMADD231PD  Y9, Y9, Y0
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y9, Y9
+	VADDPD       Y9, Y0, Y0
 	VMOVUPS      32(R10)(R9*1), Y9
 	VSUBPD       Y8, Y9, Y9
-	VFMADD231PD  Y9, Y9, Y1
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y9, Y9
+	VADDPD       Y9, Y1, Y1
 	VMOVUPS      64(R10)(R9*1), Y9
 	VSUBPD       Y8, Y9, Y9
-	VFMADD231PD  Y9, Y9, Y2
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y9, Y9
+	VADDPD       Y9, Y2, Y2
 	VMOVUPS      96(R10)(R9*1), Y9
 	VSUBPD       Y8, Y9, Y9
-	VFMADD231PD  Y9, Y9, Y3
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y9, Y9
+	VADDPD       Y9, Y3, Y3
 	VMOVUPS      128(R10)(R9*1), Y9
 	VSUBPD       Y8, Y9, Y9
-	VFMADD231PD  Y9, Y9, Y4
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y9, Y9
+	VADDPD       Y9, Y4, Y4
 	VMOVUPS      160(R10)(R9*1), Y9
 	VSUBPD       Y8, Y9, Y9
-	VFMADD231PD  Y9, Y9, Y5
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y9, Y9
+	VADDPD       Y9, Y5, Y5
 	VMOVUPS      192(R10)(R9*1), Y9
 	VSUBPD       Y8, Y9, Y9
-	VFMADD231PD  Y9, Y9, Y6
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y9, Y9
+	VADDPD       Y9, Y6, Y6
 	VMOVUPS      224(R10)(R9*1), Y9
 	VSUBPD       Y8, Y9, Y8
-	VFMADD231PD  Y8, Y8, Y7
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y8, Y8
+	VADDPD       Y8, Y7, Y7
 	ADDQ         DX, R10
 	ADDQ         DI, R11
 	SUBQ         $0x01, R12
@@ -52150,16 +52294,20 @@ repeat3599:
 	VBROADCASTSD (R11), Y4
 	VMOVUPS      (R10)(R9*1), Y5
 	VSUBPD       Y4, Y5, Y5
-	VFMADD231PD  Y5, Y5, Y0
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y5, Y5
+	VADDPD       Y5, Y0, Y0
 	VMOVUPS      32(R10)(R9*1), Y5
 	VSUBPD       Y4, Y5, Y5
-	VFMADD231PD  Y5, Y5, Y1
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y5, Y5
+	VADDPD       Y5, Y1, Y1
 	VMOVUPS      64(R10)(R9*1), Y5
 	VSUBPD       Y4, Y5, Y5
-	VFMADD231PD  Y5, Y5, Y2
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y5, Y5
+	VADDPD       Y5, Y2, Y2
 	VMOVUPS      96(R10)(R9*1), Y5
 	VSUBPD       Y4, Y5, Y4
-	VFMADD231PD  Y4, Y4, Y3
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y4, Y4
+	VADDPD       Y4, Y3, Y3
 	ADDQ         DX, R10
 	ADDQ         DI, R11
 	SUBQ         $0x01, R12
@@ -52192,10 +52340,12 @@ repeat3602:
 	VBROADCASTSD (R11), Y2
 	VMOVUPS      (R10)(R9*1), Y3
 	VSUBPD       Y2, Y3, Y3
-	VFMADD231PD  Y3, Y3, Y0
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y3, Y3
+	VADDPD       Y3, Y0, Y0
 	VMOVUPS      32(R10)(R9*1), Y3
 	VSUBPD       Y2, Y3, Y2
-	VFMADD231PD  Y2, Y2, Y1
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y2, Y2
+	VADDPD       Y2, Y1, Y1
 	ADDQ         DX, R10
 	ADDQ         DI, R11
 	SUBQ         $0x01, R12
@@ -52221,7 +52371,8 @@ repeat3605:
 	VBROADCASTSD (R11), Y1
 	VMOVUPS      (R10)(R9*1), Y2
 	VSUBPD       Y1, Y2, Y1
-	VFMADD231PD  Y1, Y1, Y0
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y1, Y1
+	VADDPD       Y1, Y0, Y0
 	ADDQ         DX, R10
 	ADDQ         DI, R11
 	SUBQ         $0x01, R12
@@ -52245,7 +52396,8 @@ repeat3606:
 	VBROADCASTSD (SI), Y2
 	VMASKMOVPS   (CX)(R9*1), Y0, Y3
 	VSUBPD       Y2, Y3, Y2
-	VFMADD231PD  Y2, Y2, Y1
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y2, Y2
+	VADDPD       Y2, Y1, Y1
 	ADDQ         DX, CX
 	ADDQ         DI, SI
 	SUBQ         $0x01, BX
@@ -52287,9 +52439,9 @@ swept3593:
 	VZEROUPPER
 	RET
 
-// func greatestDifferences64(out *float64, in *float64, inStep int, width int, height int, weights *float64, weightStep int)
-// Requires: AVX
-TEXT ·greatestDifferences64(SB), NOSPLIT, $0-56
+// func addSquaredDifferences64(out *float64, in *float64, inStep int, width int, height int, weights *float64, weightStep int)
+// Requires: AVX, FMA3
+TEXT ·addSquaredDifferences64(SB), NOSPLIT, $0-56
 	MOVQ out+0(FP), AX
 	MOVQ in+8(FP), CX
 	MOVQ inStep+16(FP), DX
@@ -52319,6 +52471,247 @@ step3613:
 	MOVQ   BX, R12
 
 repeat3615:
+	VBROADCASTSD (R11), Y8
+	VMOVUPS      (R10)(R9*1), Y9
+	VSUBPD       Y8, Y9, Y9
+	VFMADD231PD  Y9, Y9, Y0
+	VMOVUPS      32(R10)(R9*1), Y9
+	VSUBPD       Y8, Y9, Y9
+	VFMADD231PD  Y9, Y9, Y1
+	VMOVUPS      64(R10)(R9*1), Y9
+	VSUBPD       Y8, Y9, Y9
+	VFMADD231PD  Y9, Y9, Y2
+	VMOVUPS      96(R10)(R9*1), Y9
+	VSUBPD       Y8, Y9, Y9
+	VFMADD231PD  Y9, Y9, Y3
+	VMOVUPS      128(R10)(R9*1), Y9
+	VSUBPD       Y8, Y9, Y9
+	VFMADD231PD  Y9, Y9, Y4
+	VMOVUPS      160(R10)(R9*1), Y9
+	VSUBPD       Y8, Y9, Y9
+	VFMADD231PD  Y9, Y9, Y5
+	VMOVUPS      192(R10)(R9*1), Y9
+	VSUBPD       Y8, Y9, Y9
+	VFMADD231PD  Y9, Y9, Y6
+	VMOVUPS      224(R10)(R9*1), Y9
+	VSUBPD       Y8, Y9, Y8
+	VFMADD231PD  Y8, Y8, Y7
+	ADDQ         DX, R10
+	ADDQ         DI, R11
+	SUBQ         $0x01, R12
+	JG           repeat3615
+	VMOVUPS      (AX)(R9*1), Y8
+	VADDPD       Y8, Y0, Y0
+	VMOVUPS      Y0, (AX)(R9*1)
+	VMOVUPS      32(AX)(R9*1), Y0
+	VADDPD       Y0, Y1, Y0
+	VMOVUPS      Y0, 32(AX)(R9*1)
+	VMOVUPS      64(AX)(R9*1), Y0
+	VADDPD       Y0, Y2, Y0
+	VMOVUPS      Y0, 64(AX)(R9*1)
+	VMOVUPS      96(AX)(R9*1), Y0
+	VADDPD       Y0, Y3, Y0
+	VMOVUPS      Y0, 96(AX)(R9*1)
+	VMOVUPS      128(AX)(R9*1), Y0
+	VADDPD       Y0, Y4, Y0
+	VMOVUPS      Y0, 128(AX)(R9*1)
+	VMOVUPS      160(AX)(R9*1), Y0
+	VADDPD       Y0, Y5, Y0
+	VMOVUPS      Y0, 160(AX)(R9*1)
+	VMOVUPS      192(AX)(R9*1), Y0
+	VADDPD       Y0, Y6, Y0
+	VMOVUPS      Y0, 192(AX)(R9*1)
+	VMOVUPS      224(AX)(R9*1), Y0
+	VADDPD       Y0, Y7, Y0
+	VMOVUPS      Y0, 224(AX)(R9*1)
+	ADDQ         $0x00000100, R9
+	JMP          step3613
+
+stepped3614:
+	LEAQ   128(R9), R10
+	CMPQ   R10, R8
+	JG     stepped3617
+	MOVQ   CX, R10
+	MOVQ   SI, R11
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	MOVQ   BX, R12
+
+repeat3618:
+	VBROADCASTSD (R11), Y4
+	VMOVUPS      (R10)(R9*1), Y5
+	VSUBPD       Y4, Y5, Y5
+	VFMADD231PD  Y5, Y5, Y0
+	VMOVUPS      32(R10)(R9*1), Y5
+	VSUBPD       Y4, Y5, Y5
+	VFMADD231PD  Y5, Y5, Y1
+	VMOVUPS      64(R10)(R9*1), Y5
+	VSUBPD       Y4, Y5, Y5
+	VFMADD231PD  Y5, Y5, Y2
+	VMOVUPS      96(R10)(R9*1), Y5
+	VSUBPD       Y4, Y5, Y4
+	VFMADD231PD  Y4, Y4, Y3
+	ADDQ         DX, R10
+	ADDQ         DI, R11
+	SUBQ         $0x01, R12
+	JG           repeat3618
+	VMOVUPS      (AX)(R9*1), Y4
+	VADDPD       Y4, Y0, Y0
+	VMOVUPS      Y0, (AX)(R9*1)
+	VMOVUPS      32(AX)(R9*1), Y0
+	VADDPD       Y0, Y1, Y0
+	VMOVUPS      Y0, 32(AX)(R9*1)
+	VMOVUPS      64(AX)(R9*1), Y0
+	VADDPD       Y0, Y2, Y0
+	VMOVUPS      Y0, 64(AX)(R9*1)
+	VMOVUPS      96(AX)(R9*1), Y0
+	VADDPD       Y0, Y3, Y0
+	VMOVUPS      Y0, 96(AX)(R9*1)
+	ADDQ         $0x00000080, R9
+
+stepped3617:
+	LEAQ   64(R9), R10
+	CMPQ   R10, R8
+	JG     stepped3620
+	MOVQ   CX, R10
+	MOVQ   SI, R11
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	MOVQ   BX, R12
+
+repeat3621:
+	VBROADCASTSD (R11), Y2
+	VMOVUPS      (R10)(R9*1), Y3
+	VSUBPD       Y2, Y3, Y3
+	VFMADD231PD  Y3, Y3, Y0
+	VMOVUPS      32(R10)(R9*1), Y3
+	VSUBPD       Y2, Y3, Y2
+	VFMADD231PD  Y2, Y2, Y1
+	ADDQ         DX, R10
+	ADDQ         DI, R11
+	SUBQ         $0x01, R12
+	JG           repeat3621
+	VMOVUPS      (AX)(R9*1), Y2
+	VADDPD       Y2, Y0, Y0
+	VMOVUPS      Y0, (AX)(R9*1)
+	VMOVUPS      32(AX)(R9*1), Y0
+	VADDPD       Y0, Y1, Y0
+	VMOVUPS      Y0, 32(AX)(R9*1)
+	ADDQ         $0x00000040, R9
+
+stepped3620:
+	LEAQ   32(R9), R10
+	CMPQ   R10, R8
+	JG     stepped3623
+	MOVQ   CX, R10
+	MOVQ   SI, R11
+	VXORPS Y0, Y0, Y0
+	MOVQ   BX, R12
+
+repeat3624:
+	VBROADCASTSD (R11), Y1
+	VMOVUPS      (R10)(R9*1), Y2
+	VSUBPD       Y1, Y2, Y1
+	VFMADD231PD  Y1, Y1, Y0
+	ADDQ         DX, R10
+	ADDQ         DI, R11
+	SUBQ         $0x01, R12
+	JG           repeat3624
+	VMOVUPS      (AX)(R9*1), Y1
+	VADDPD       Y1, Y0, Y0
+	VMOVUPS      Y0, (AX)(R9*1)
+	ADDQ         $0x00000020, R9
+
+stepped3623:
+	CMPQ    R9, R8
+	JGE     swept3612
+	ANDQ    $0x1f, R8
+	LEAQ    maskWindow<>+32(SB), R10
+	SUBQ    R8, R10
+	VMOVUPS (R10), Y0
+	MOVQ    SI, SI
+	VXORPS  Y1, Y1, Y1
+
+repeat3625:
+	VBROADCASTSD (SI), Y2
+	VMASKMOVPS   (CX)(R9*1), Y0, Y3
+	VSUBPD       Y2, Y3, Y2
+	VFMADD231PD  Y2, Y2, Y1
+	ADDQ         DX, CX
+	ADDQ         DI, SI
+	SUBQ         $0x01, BX
+	JG           repeat3625
+	VMASKMOVPS   (AX)(R9*1), Y0, Y2
+	VADDPD       Y2, Y1, Y1
+	VMOVMSKPS    Y0, CX
+	LEAQ         (AX)(R9*1), AX
+	TESTL        $0x00000080, CX
+	JZ           skip3627
+	VMOVUPS      Y1, (AX)
+	JMP          stored3626
+
+skip3627:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip3628
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip3628:
+	TESTL   $0x00000002, CX
+	JZ      skip3629
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip3629:
+	TESTL  $0x00000001, CX
+	JZ     skip3630
+	VMOVSS X0, (AX)
+
+skip3630:
+stored3626:
+swept3612:
+	VZEROUPPER
+	RET
+
+// func greatestDifferences64(out *float64, in *float64, inStep int, width int, height int, weights *float64, weightStep int)
+// Requires: AVX
+TEXT ·greatestDifferences64(SB), NOSPLIT, $0-56
+	MOVQ out+0(FP), AX
+	MOVQ in+8(FP), CX
+	MOVQ inStep+16(FP), DX
+	SHLQ $0x03, DX
+	MOVQ height+32(FP), BX
+	MOVQ weights+40(FP), SI
+	MOVQ weightStep+48(FP), DI
+	SHLQ $0x03, DI
+	MOVQ width+24(FP), R8
+	SHLQ $0x03, R8
+	XORQ R9, R9
+
+step3632:
+	LEAQ   256(R9), R10
+	CMPQ   R10, R8
+	JG     stepped3633
+	MOVQ   CX, R10
+	MOVQ   SI, R11
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	MOVQ   BX, R12
+
+repeat3634:
 	VBROADCASTSD (R11), Y8
 	VMOVUPS      (R10)(R9*1), Y9
 	VSUBPD       Y8, Y9, Y9
@@ -52379,7 +52772,7 @@ repeat3615:
 	ADDQ         DX, R10
 	ADDQ         DI, R11
 	SUBQ         $0x01, R12
-	JG           repeat3615
+	JG           repeat3634
 	VMOVUPS      (AX)(R9*1), Y8
 	VMAXPD       Y8, Y0, Y8
 	VCMPPD       $0x03, Y0, Y0, Y0
@@ -52421,12 +52814,12 @@ repeat3615:
 	VORPS        Y1, Y0, Y0
 	VMOVUPS      Y0, 224(AX)(R9*1)
 	ADDQ         $0x00000100, R9
-	JMP          step3613
+	JMP          step3632
 
-stepped3614:
+stepped3633:
 	LEAQ   128(R9), R10
 	CMPQ   R10, R8
-	JG     stepped3617
+	JG     stepped3636
 	MOVQ   CX, R10
 	MOVQ   SI, R11
 	VXORPS Y0, Y0, Y0
@@ -52435,7 +52828,7 @@ stepped3614:
 	VXORPS Y3, Y3, Y3
 	MOVQ   BX, R12
 
-repeat3618:
+repeat3637:
 	VBROADCASTSD (R11), Y4
 	VMOVUPS      (R10)(R9*1), Y5
 	VSUBPD       Y4, Y5, Y5
@@ -52468,7 +52861,7 @@ repeat3618:
 	ADDQ         DX, R10
 	ADDQ         DI, R11
 	SUBQ         $0x01, R12
-	JG           repeat3618
+	JG           repeat3637
 	VMOVUPS      (AX)(R9*1), Y4
 	VMAXPD       Y4, Y0, Y4
 	VCMPPD       $0x03, Y0, Y0, Y0
@@ -52491,17 +52884,17 @@ repeat3618:
 	VMOVUPS      Y0, 96(AX)(R9*1)
 	ADDQ         $0x00000080, R9
 
-stepped3617:
+stepped3636:
 	LEAQ   64(R9), R10
 	CMPQ   R10, R8
-	JG     stepped3620
+	JG     stepped3639
 	MOVQ   CX, R10
 	MOVQ   SI, R11
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	MOVQ   BX, R12
 
-repeat3621:
+repeat3640:
 	VBROADCASTSD (R11), Y2
 	VMOVUPS      (R10)(R9*1), Y3
 	VSUBPD       Y2, Y3, Y3
@@ -52520,7 +52913,7 @@ repeat3621:
 	ADDQ         DX, R10
 	ADDQ         DI, R11
 	SUBQ         $0x01, R12
-	JG           repeat3621
+	JG           repeat3640
 	VMOVUPS      (AX)(R9*1), Y2
 	VMAXPD       Y2, Y0, Y2
 	VCMPPD       $0x03, Y0, Y0, Y0
@@ -52533,16 +52926,16 @@ repeat3621:
 	VMOVUPS      Y0, 32(AX)(R9*1)
 	ADDQ         $0x00000040, R9
 
-stepped3620:
+stepped3639:
 	LEAQ   32(R9), R10
 	CMPQ   R10, R8
-	JG     stepped3623
+	JG     stepped3642
 	MOVQ   CX, R10
 	MOVQ   SI, R11
 	VXORPS Y0, Y0, Y0
 	MOVQ   BX, R12
 
-repeat3624:
+repeat3643:
 	VBROADCASTSD (R11), Y1
 	VMOVUPS      (R10)(R9*1), Y2
 	VSUBPD       Y1, Y2, Y1
@@ -52554,7 +52947,7 @@ repeat3624:
 	ADDQ         DX, R10
 	ADDQ         DI, R11
 	SUBQ         $0x01, R12
-	JG           repeat3624
+	JG           repeat3643
 	VMOVUPS      (AX)(R9*1), Y1
 	VMAXPD       Y1, Y0, Y1
 	VCMPPD       $0x03, Y0, Y0, Y0
@@ -52562,9 +52955,9 @@ repeat3624:
 	VMOVUPS      Y0, (AX)(R9*1)
 	ADDQ         $0x00000020, R9
 
-stepped3623:
+stepped3642:
 	CMPQ    R9, R8
-	JGE     swept3612
+	JGE     swept3631
 	ANDQ    $0x1f, R8
 	LEAQ    maskWindow<>+32(SB), R10
 	SUBQ    R8, R10
@@ -52572,7 +52965,7 @@ stepped3623:
 	MOVQ    SI, SI
 	VXORPS  Y1, Y1, Y1
 
-repeat3625:
+repeat3644:
 	VBROADCASTSD (SI), Y2
 	VMASKMOVPS   (CX)(R9*1), Y0, Y3
 	VSUBPD       Y2, Y3, Y2
@@ -52584,7 +52977,7 @@ repeat3625:
 	ADDQ         DX, CX
 	ADDQ         DI, SI
 	SUBQ         $0x01, BX
-	JG           repeat3625
+	JG           repeat3644
 	VMASKMOVPS   (AX)(R9*1), Y0, Y2
 	VMAXPD       Y2, Y1, Y2
 	VCMPPD       $0x03, Y1, Y1, Y1
@@ -52592,35 +52985,324 @@ repeat3625:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(R9*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip3627
+	JZ           skip3646
 	VMOVUPS      Y1, (AX)
-	JMP          stored3626
+	JMP          stored3645
 
-skip3627:
+skip3646:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip3628
+	JZ           skip3647
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip3628:
+skip3647:
 	TESTL   $0x00000002, CX
-	JZ      skip3629
+	JZ      skip3648
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip3629:
+skip3648:
 	TESTL  $0x00000001, CX
-	JZ     skip3630
+	JZ     skip3649
 	VMOVSS X0, (AX)
 
-skip3630:
-stored3626:
-swept3612:
+skip3649:
+stored3645:
+swept3631:
+	VZEROUPPER
+	RET
+
+// func greatestKnownDifferences64(out *float64, in *float64, inStep int, width int, height int, weights *float64, weightStep int)
+// Requires: AVX
+TEXT ·greatestKnownDifferences64(SB), NOSPLIT, $0-56
+	MOVQ out+0(FP), AX
+	MOVQ in+8(FP), CX
+	MOVQ inStep+16(FP), DX
+	SHLQ $0x03, DX
+	MOVQ height+32(FP), BX
+	MOVQ weights+40(FP), SI
+	MOVQ weightStep+48(FP), DI
+	SHLQ $0x03, DI
+	MOVQ width+24(FP), R8
+	SHLQ $0x03, R8
+	XORQ R9, R9
+
+step3651:
+	LEAQ   256(R9), R10
+	CMPQ   R10, R8
+	JG     stepped3652
+	MOVQ   CX, R10
+	MOVQ   SI, R11
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	MOVQ   BX, R12
+
+repeat3653:
+	VBROADCASTSD (R11), Y8
+	VMOVUPS      (R10)(R9*1), Y9
+	VSUBPD       Y8, Y9, Y9
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y9, Y9
+	VMAXPD       Y0, Y9, Y0
+	VMOVUPS      32(R10)(R9*1), Y9
+	VSUBPD       Y8, Y9, Y9
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y9, Y9
+	VMAXPD       Y1, Y9, Y1
+	VMOVUPS      64(R10)(R9*1), Y9
+	VSUBPD       Y8, Y9, Y9
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y9, Y9
+	VMAXPD       Y2, Y9, Y2
+	VMOVUPS      96(R10)(R9*1), Y9
+	VSUBPD       Y8, Y9, Y9
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y9, Y9
+	VMAXPD       Y3, Y9, Y3
+	VMOVUPS      128(R10)(R9*1), Y9
+	VSUBPD       Y8, Y9, Y9
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y9, Y9
+	VMAXPD       Y4, Y9, Y4
+	VMOVUPS      160(R10)(R9*1), Y9
+	VSUBPD       Y8, Y9, Y9
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y9, Y9
+	VMAXPD       Y5, Y9, Y5
+	VMOVUPS      192(R10)(R9*1), Y9
+	VSUBPD       Y8, Y9, Y9
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y9, Y9
+	VMAXPD       Y6, Y9, Y6
+	VMOVUPS      224(R10)(R9*1), Y9
+	VSUBPD       Y8, Y9, Y8
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y8, Y8
+	VMAXPD       Y7, Y8, Y7
+	ADDQ         DX, R10
+	ADDQ         DI, R11
+	SUBQ         $0x01, R12
+	JG           repeat3653
+	VMOVUPS      (AX)(R9*1), Y8
+	VMAXPD       Y8, Y0, Y8
+	VCMPPD       $0x03, Y0, Y0, Y0
+	VORPS        Y0, Y8, Y0
+	VMOVUPS      Y0, (AX)(R9*1)
+	VMOVUPS      32(AX)(R9*1), Y0
+	VMAXPD       Y0, Y1, Y0
+	VCMPPD       $0x03, Y1, Y1, Y1
+	VORPS        Y1, Y0, Y0
+	VMOVUPS      Y0, 32(AX)(R9*1)
+	VMOVUPS      64(AX)(R9*1), Y0
+	VMAXPD       Y0, Y2, Y0
+	VCMPPD       $0x03, Y2, Y2, Y1
+	VORPS        Y1, Y0, Y0
+	VMOVUPS      Y0, 64(AX)(R9*1)
+	VMOVUPS      96(AX)(R9*1), Y0
+	VMAXPD       Y0, Y3, Y0
+	VCMPPD       $0x03, Y3, Y3, Y1
+	VORPS        Y1, Y0, Y0
+	VMOVUPS      Y0, 96(AX)(R9*1)
+	VMOVUPS      128(AX)(R9*1), Y0
+	VMAXPD       Y0, Y4, Y0
+	VCMPPD       $0x03, Y4, Y4, Y1
+	VORPS        Y1, Y0, Y0
+	VMOVUPS      Y0, 128(AX)(R9*1)
+	VMOVUPS      160(AX)(R9*1), Y0
+	VMAXPD       Y0, Y5, Y0
+	VCMPPD       $0x03, Y5, Y5, Y1
+	VORPS        Y1, Y0, Y0
+	VMOVUPS      Y0, 160(AX)(R9*1)
+	VMOVUPS      192(AX)(R9*1), Y0
+	VMAXPD       Y0, Y6, Y0
+	VCMPPD       $0x03, Y6, Y6, Y1
+	VORPS        Y1, Y0, Y0
+	VMOVUPS      Y0, 192(AX)(R9*1)
+	VMOVUPS      224(AX)(R9*1), Y0
+	VMAXPD       Y0, Y7, Y0
+	VCMPPD       $0x03, Y7, Y7, Y1
+	VORPS        Y1, Y0, Y0
+	VMOVUPS      Y0, 224(AX)(R9*1)
+	ADDQ         $0x00000100, R9
+	JMP          step3651
+
+stepped3652:
+	LEAQ   128(R9), R10
+	CMPQ   R10, R8
+	JG     stepped3655
+	MOVQ   CX, R10
+	MOVQ   SI, R11
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	MOVQ   BX, R12
+
+repeat3656:
+	VBROADCASTSD (R11), Y4
+	VMOVUPS      (R10)(R9*1), Y5
+	VSUBPD       Y4, Y5, Y5
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y5, Y5
+	VMAXPD       Y0, Y5, Y0
+	VMOVUPS      32(R10)(R9*1), Y5
+	VSUBPD       Y4, Y5, Y5
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y5, Y5
+	VMAXPD       Y1, Y5, Y1
+	VMOVUPS      64(R10)(R9*1), Y5
+	VSUBPD       Y4, Y5, Y5
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y5, Y5
+	VMAXPD       Y2, Y5, Y2
+	VMOVUPS      96(R10)(R9*1), Y5
+	VSUBPD       Y4, Y5, Y4
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y4, Y4
+	VMAXPD       Y3, Y4, Y3
+	ADDQ         DX, R10
+	ADDQ         DI, R11
+	SUBQ         $0x01, R12
+	JG           repeat3656
+	VMOVUPS      (AX)(R9*1), Y4
+	VMAXPD       Y4, Y0, Y4
+	VCMPPD       $0x03, Y0, Y0, Y0
+	VORPS        Y0, Y4, Y0
+	VMOVUPS      Y0, (AX)(R9*1)
+	VMOVUPS      32(AX)(R9*1), Y0
+	VMAXPD       Y0, Y1, Y0
+	VCMPPD       $0x03, Y1, Y1, Y1
+	VORPS        Y1, Y0, Y0
+	VMOVUPS      Y0, 32(AX)(R9*1)
+	VMOVUPS      64(AX)(R9*1), Y0
+	VMAXPD       Y0, Y2, Y0
+	VCMPPD       $0x03, Y2, Y2, Y1
+	VORPS        Y1, Y0, Y0
+	VMOVUPS      Y0, 64(AX)(R9*1)
+	VMOVUPS      96(AX)(R9*1), Y0
+	VMAXPD       Y0, Y3, Y0
+	VCMPPD       $0x03, Y3, Y3, Y1
+	VORPS        Y1, Y0, Y0
+	VMOVUPS      Y0, 96(AX)(R9*1)
+	ADDQ         $0x00000080, R9
+
+stepped3655:
+	LEAQ   64(R9), R10
+	CMPQ   R10, R8
+	JG     stepped3658
+	MOVQ   CX, R10
+	MOVQ   SI, R11
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	MOVQ   BX, R12
+
+repeat3659:
+	VBROADCASTSD (R11), Y2
+	VMOVUPS      (R10)(R9*1), Y3
+	VSUBPD       Y2, Y3, Y3
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y3, Y3
+	VMAXPD       Y0, Y3, Y0
+	VMOVUPS      32(R10)(R9*1), Y3
+	VSUBPD       Y2, Y3, Y2
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y2, Y2
+	VMAXPD       Y1, Y2, Y1
+	ADDQ         DX, R10
+	ADDQ         DI, R11
+	SUBQ         $0x01, R12
+	JG           repeat3659
+	VMOVUPS      (AX)(R9*1), Y2
+	VMAXPD       Y2, Y0, Y2
+	VCMPPD       $0x03, Y0, Y0, Y0
+	VORPS        Y0, Y2, Y0
+	VMOVUPS      Y0, (AX)(R9*1)
+	VMOVUPS      32(AX)(R9*1), Y0
+	VMAXPD       Y0, Y1, Y0
+	VCMPPD       $0x03, Y1, Y1, Y1
+	VORPS        Y1, Y0, Y0
+	VMOVUPS      Y0, 32(AX)(R9*1)
+	ADDQ         $0x00000040, R9
+
+stepped3658:
+	LEAQ   32(R9), R10
+	CMPQ   R10, R8
+	JG     stepped3661
+	MOVQ   CX, R10
+	MOVQ   SI, R11
+	VXORPS Y0, Y0, Y0
+	MOVQ   BX, R12
+
+repeat3662:
+	VBROADCASTSD (R11), Y1
+	VMOVUPS      (R10)(R9*1), Y2
+	VSUBPD       Y1, Y2, Y1
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y1, Y1
+	VMAXPD       Y0, Y1, Y0
+	ADDQ         DX, R10
+	ADDQ         DI, R11
+	SUBQ         $0x01, R12
+	JG           repeat3662
+	VMOVUPS      (AX)(R9*1), Y1
+	VMAXPD       Y1, Y0, Y1
+	VCMPPD       $0x03, Y0, Y0, Y0
+	VORPS        Y0, Y1, Y0
+	VMOVUPS      Y0, (AX)(R9*1)
+	ADDQ         $0x00000020, R9
+
+stepped3661:
+	CMPQ    R9, R8
+	JGE     swept3650
+	ANDQ    $0x1f, R8
+	LEAQ    maskWindow<>+32(SB), R10
+	SUBQ    R8, R10
+	VMOVUPS (R10), Y0
+	MOVQ    SI, SI
+	VXORPS  Y1, Y1, Y1
+
+repeat3663:
+	VBROADCASTSD (SI), Y2
+	VMASKMOVPS   (CX)(R9*1), Y0, Y3
+	VSUBPD       Y2, Y3, Y2
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y2, Y2
+	VMAXPD       Y1, Y2, Y1
+	ADDQ         DX, CX
+	ADDQ         DI, SI
+	SUBQ         $0x01, BX
+	JG           repeat3663
+	VMASKMOVPS   (AX)(R9*1), Y0, Y2
+	VMAXPD       Y2, Y1, Y2
+	VCMPPD       $0x03, Y1, Y1, Y1
+	VORPS        Y1, Y2, Y1
+	VMOVMSKPS    Y0, CX
+	LEAQ         (AX)(R9*1), AX
+	TESTL        $0x00000080, CX
+	JZ           skip3665
+	VMOVUPS      Y1, (AX)
+	JMP          stored3664
+
+skip3665:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip3666
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip3666:
+	TESTL   $0x00000002, CX
+	JZ      skip3667
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip3667:
+	TESTL  $0x00000001, CX
+	JZ     skip3668
+	VMOVSS X0, (AX)
+
+skip3668:
+stored3664:
+swept3650:
 	VZEROUPPER
 	RET
 
@@ -52636,10 +53318,10 @@ TEXT ·addTaxicabSlopes64(SB), NOSPLIT, $0-64
 	SHLQ $0x03, SI
 	XORQ DI, DI
 
-step3632:
+step3670:
 	LEAQ    128(DI), R8
 	CMPQ    R8, SI
-	JG      stepped3633
+	JG      stepped3671
 	MOVQ    x+8(FP), R8
 	MOVQ    in+16(FP), R9
 	VMOVUPS (R8)(DI*1), Y0
@@ -52652,41 +53334,49 @@ step3632:
 	VXORPS  Y7, Y7, Y7
 	XORQ    R8, R8
 
-row3634:
+row3672:
 	VBROADCASTSD (DX)(R8*8), Y8
 	VBROADCASTSD (BX)(R8*8), Y9
 	VMOVUPS      (R9)(DI*1), Y9
 	VSUBPD       Y9, Y0, Y9
 	VANDPS       bits8000000000000000<>+0(SB), Y9, Y10
 	VORPS        bits3ff0000000000000<>+0(SB), Y10, Y10
-	VCMPPD       $0x0c, bits0000000000000000<>+0(SB), Y9, Y9
-	VANDPS       Y9, Y10, Y9
+	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y9, Y11
+	VANDPS       Y11, Y10, Y10
+	VCMPPD       $0x03, Y9, Y9, Y9
+	VORPS        Y9, Y10, Y9
 	VFMADD231PD  Y9, Y8, Y1
 	VMOVUPS      32(R9)(DI*1), Y9
 	VSUBPD       Y9, Y2, Y9
 	VANDPS       bits8000000000000000<>+0(SB), Y9, Y10
 	VORPS        bits3ff0000000000000<>+0(SB), Y10, Y10
-	VCMPPD       $0x0c, bits0000000000000000<>+0(SB), Y9, Y9
-	VANDPS       Y9, Y10, Y9
+	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y9, Y11
+	VANDPS       Y11, Y10, Y10
+	VCMPPD       $0x03, Y9, Y9, Y9
+	VORPS        Y9, Y10, Y9
 	VFMADD231PD  Y9, Y8, Y3
 	VMOVUPS      64(R9)(DI*1), Y9
 	VSUBPD       Y9, Y4, Y9
 	VANDPS       bits8000000000000000<>+0(SB), Y9, Y10
 	VORPS        bits3ff0000000000000<>+0(SB), Y10, Y10
-	VCMPPD       $0x0c, bits0000000000000000<>+0(SB), Y9, Y9
-	VANDPS       Y9, Y10, Y9
+	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y9, Y11
+	VANDPS       Y11, Y10, Y10
+	VCMPPD       $0x03, Y9, Y9, Y9
+	VORPS        Y9, Y10, Y9
 	VFMADD231PD  Y9, Y8, Y5
 	VMOVUPS      96(R9)(DI*1), Y9
 	VSUBPD       Y9, Y6, Y9
 	VANDPS       bits8000000000000000<>+0(SB), Y9, Y10
 	VORPS        bits3ff0000000000000<>+0(SB), Y10, Y10
-	VCMPPD       $0x0c, bits0000000000000000<>+0(SB), Y9, Y9
-	VANDPS       Y9, Y10, Y9
+	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y9, Y11
+	VANDPS       Y11, Y10, Y10
+	VCMPPD       $0x03, Y9, Y9, Y9
+	VORPS        Y9, Y10, Y9
 	VFMADD231PD  Y9, Y8, Y7
 	ADDQ         AX, R9
 	INCQ         R8
 	CMPQ         R8, CX
-	JL           row3634
+	JL           row3672
 	MOVQ         out+0(FP), R8
 	VMOVUPS      (R8)(DI*1), Y0
 	VADDPD       Y0, Y1, Y0
@@ -52701,12 +53391,12 @@ row3634:
 	VADDPD       Y0, Y7, Y0
 	VMOVUPS      Y0, 96(R8)(DI*1)
 	ADDQ         $0x00000080, DI
-	JMP          step3632
+	JMP          step3670
 
-stepped3633:
+stepped3671:
 	LEAQ    64(DI), R8
 	CMPQ    R8, SI
-	JG      stepped3636
+	JG      stepped3674
 	MOVQ    x+8(FP), R8
 	MOVQ    in+16(FP), R9
 	VMOVUPS (R8)(DI*1), Y0
@@ -52715,27 +53405,31 @@ stepped3633:
 	VXORPS  Y3, Y3, Y3
 	XORQ    R8, R8
 
-row3637:
+row3675:
 	VBROADCASTSD (DX)(R8*8), Y4
 	VBROADCASTSD (BX)(R8*8), Y5
 	VMOVUPS      (R9)(DI*1), Y5
 	VSUBPD       Y5, Y0, Y5
 	VANDPS       bits8000000000000000<>+0(SB), Y5, Y6
 	VORPS        bits3ff0000000000000<>+0(SB), Y6, Y6
-	VCMPPD       $0x0c, bits0000000000000000<>+0(SB), Y5, Y5
-	VANDPS       Y5, Y6, Y5
+	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y5, Y7
+	VANDPS       Y7, Y6, Y6
+	VCMPPD       $0x03, Y5, Y5, Y5
+	VORPS        Y5, Y6, Y5
 	VFMADD231PD  Y5, Y4, Y1
 	VMOVUPS      32(R9)(DI*1), Y5
 	VSUBPD       Y5, Y2, Y5
 	VANDPS       bits8000000000000000<>+0(SB), Y5, Y6
 	VORPS        bits3ff0000000000000<>+0(SB), Y6, Y6
-	VCMPPD       $0x0c, bits0000000000000000<>+0(SB), Y5, Y5
-	VANDPS       Y5, Y6, Y5
+	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y5, Y7
+	VANDPS       Y7, Y6, Y6
+	VCMPPD       $0x03, Y5, Y5, Y5
+	VORPS        Y5, Y6, Y5
 	VFMADD231PD  Y5, Y4, Y3
 	ADDQ         AX, R9
 	INCQ         R8
 	CMPQ         R8, CX
-	JL           row3637
+	JL           row3675
 	MOVQ         out+0(FP), R8
 	VMOVUPS      (R8)(DI*1), Y0
 	VADDPD       Y0, Y1, Y0
@@ -52745,39 +53439,41 @@ row3637:
 	VMOVUPS      Y0, 32(R8)(DI*1)
 	ADDQ         $0x00000040, DI
 
-stepped3636:
+stepped3674:
 	LEAQ    32(DI), R8
 	CMPQ    R8, SI
-	JG      stepped3639
+	JG      stepped3677
 	MOVQ    x+8(FP), R8
 	MOVQ    in+16(FP), R9
 	VMOVUPS (R8)(DI*1), Y0
 	VXORPS  Y1, Y1, Y1
 	XORQ    R8, R8
 
-row3640:
+row3678:
 	VBROADCASTSD (DX)(R8*8), Y2
 	VBROADCASTSD (BX)(R8*8), Y3
 	VMOVUPS      (R9)(DI*1), Y3
 	VSUBPD       Y3, Y0, Y3
 	VANDPS       bits8000000000000000<>+0(SB), Y3, Y4
 	VORPS        bits3ff0000000000000<>+0(SB), Y4, Y4
-	VCMPPD       $0x0c, bits0000000000000000<>+0(SB), Y3, Y3
-	VANDPS       Y3, Y4, Y3
+	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y3, Y5
+	VANDPS       Y5, Y4, Y4
+	VCMPPD       $0x03, Y3, Y3, Y3
+	VORPS        Y3, Y4, Y3
 	VFMADD231PD  Y3, Y2, Y1
 	ADDQ         AX, R9
 	INCQ         R8
 	CMPQ         R8, CX
-	JL           row3640
+	JL           row3678
 	MOVQ         out+0(FP), R8
 	VMOVUPS      (R8)(DI*1), Y0
 	VADDPD       Y0, Y1, Y0
 	VMOVUPS      Y0, (R8)(DI*1)
 	ADDQ         $0x00000020, DI
 
-stepped3639:
+stepped3677:
 	CMPQ       DI, SI
-	JGE        swept3631
+	JGE        swept3669
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), R8
 	SUBQ       SI, R8
@@ -52788,55 +53484,57 @@ stepped3639:
 	VXORPS     Y2, Y2, Y2
 	XORQ       SI, SI
 
-row3641:
+row3679:
 	VBROADCASTSD (DX)(SI*8), Y3
 	VBROADCASTSD (BX)(SI*8), Y4
 	VMASKMOVPS   (R8)(DI*1), Y0, Y4
 	VSUBPD       Y4, Y1, Y4
 	VANDPS       bits8000000000000000<>+0(SB), Y4, Y5
 	VORPS        bits3ff0000000000000<>+0(SB), Y5, Y5
-	VCMPPD       $0x0c, bits0000000000000000<>+0(SB), Y4, Y4
-	VANDPS       Y4, Y5, Y4
+	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y4, Y6
+	VANDPS       Y6, Y5, Y5
+	VCMPPD       $0x03, Y4, Y4, Y4
+	VORPS        Y4, Y5, Y4
 	VFMADD231PD  Y4, Y3, Y2
 	ADDQ         AX, R8
 	INCQ         SI
 	CMPQ         SI, CX
-	JL           row3641
+	JL           row3679
 	MOVQ         out+0(FP), AX
 	VMASKMOVPS   (AX)(DI*1), Y0, Y1
 	VADDPD       Y1, Y2, Y1
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip3643
+	JZ           skip3681
 	VMOVUPS      Y1, (AX)
-	JMP          stored3642
+	JMP          stored3680
 
-skip3643:
+skip3681:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip3644
+	JZ           skip3682
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip3644:
+skip3682:
 	TESTL   $0x00000002, CX
-	JZ      skip3645
+	JZ      skip3683
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip3645:
+skip3683:
 	TESTL  $0x00000001, CX
-	JZ     skip3646
+	JZ     skip3684
 	VMOVSS X0, (AX)
 
-skip3646:
-stored3642:
-swept3631:
+skip3684:
+stored3680:
+swept3669:
 	VZEROUPPER
 	RET
 
@@ -52852,10 +53550,10 @@ TEXT ·addEuclideanSlopes64(SB), NOSPLIT, $0-64
 	SHLQ $0x03, SI
 	XORQ DI, DI
 
-step3648:
+step3686:
 	LEAQ    128(DI), R8
 	CMPQ    R8, SI
-	JG      stepped3649
+	JG      stepped3687
 	MOVQ    x+8(FP), R8
 	MOVQ    in+16(FP), R9
 	VMOVUPS (R8)(DI*1), Y0
@@ -52868,7 +53566,7 @@ step3648:
 	VXORPS  Y7, Y7, Y7
 	XORQ    R8, R8
 
-row3650:
+row3688:
 	VBROADCASTSD (DX)(R8*8), Y8
 	VBROADCASTSD (BX)(R8*8), Y9
 	VMOVUPS      bits3ff0000000000000<>+0(SB), Y10
@@ -52894,7 +53592,7 @@ row3650:
 	ADDQ         AX, R9
 	INCQ         R8
 	CMPQ         R8, CX
-	JL           row3650
+	JL           row3688
 	MOVQ         out+0(FP), R8
 	VMOVUPS      (R8)(DI*1), Y0
 	VADDPD       Y0, Y1, Y0
@@ -52909,12 +53607,12 @@ row3650:
 	VADDPD       Y0, Y7, Y0
 	VMOVUPS      Y0, 96(R8)(DI*1)
 	ADDQ         $0x00000080, DI
-	JMP          step3648
+	JMP          step3686
 
-stepped3649:
+stepped3687:
 	LEAQ    64(DI), R8
 	CMPQ    R8, SI
-	JG      stepped3652
+	JG      stepped3690
 	MOVQ    x+8(FP), R8
 	MOVQ    in+16(FP), R9
 	VMOVUPS (R8)(DI*1), Y0
@@ -52923,7 +53621,7 @@ stepped3649:
 	VXORPS  Y3, Y3, Y3
 	XORQ    R8, R8
 
-row3653:
+row3691:
 	VBROADCASTSD (DX)(R8*8), Y4
 	VBROADCASTSD (BX)(R8*8), Y5
 	VMOVUPS      bits3ff0000000000000<>+0(SB), Y6
@@ -52941,7 +53639,7 @@ row3653:
 	ADDQ         AX, R9
 	INCQ         R8
 	CMPQ         R8, CX
-	JL           row3653
+	JL           row3691
 	MOVQ         out+0(FP), R8
 	VMOVUPS      (R8)(DI*1), Y0
 	VADDPD       Y0, Y1, Y0
@@ -52951,17 +53649,17 @@ row3653:
 	VMOVUPS      Y0, 32(R8)(DI*1)
 	ADDQ         $0x00000040, DI
 
-stepped3652:
+stepped3690:
 	LEAQ    32(DI), R8
 	CMPQ    R8, SI
-	JG      stepped3655
+	JG      stepped3693
 	MOVQ    x+8(FP), R8
 	MOVQ    in+16(FP), R9
 	VMOVUPS (R8)(DI*1), Y0
 	VXORPS  Y1, Y1, Y1
 	XORQ    R8, R8
 
-row3656:
+row3694:
 	VBROADCASTSD (DX)(R8*8), Y2
 	VBROADCASTSD (BX)(R8*8), Y3
 	VMOVUPS      bits3ff0000000000000<>+0(SB), Y4
@@ -52975,16 +53673,16 @@ row3656:
 	ADDQ         AX, R9
 	INCQ         R8
 	CMPQ         R8, CX
-	JL           row3656
+	JL           row3694
 	MOVQ         out+0(FP), R8
 	VMOVUPS      (R8)(DI*1), Y0
 	VADDPD       Y0, Y1, Y0
 	VMOVUPS      Y0, (R8)(DI*1)
 	ADDQ         $0x00000020, DI
 
-stepped3655:
+stepped3693:
 	CMPQ       DI, SI
-	JGE        swept3647
+	JGE        swept3685
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), R8
 	SUBQ       SI, R8
@@ -52995,7 +53693,7 @@ stepped3655:
 	VXORPS     Y2, Y2, Y2
 	XORQ       SI, SI
 
-row3657:
+row3695:
 	VBROADCASTSD (DX)(SI*8), Y3
 	VBROADCASTSD (BX)(SI*8), Y4
 	VMOVUPS      bits3ff0000000000000<>+0(SB), Y5
@@ -53009,42 +53707,42 @@ row3657:
 	ADDQ         AX, R8
 	INCQ         SI
 	CMPQ         SI, CX
-	JL           row3657
+	JL           row3695
 	MOVQ         out+0(FP), AX
 	VMASKMOVPS   (AX)(DI*1), Y0, Y1
 	VADDPD       Y1, Y2, Y1
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip3659
+	JZ           skip3697
 	VMOVUPS      Y1, (AX)
-	JMP          stored3658
+	JMP          stored3696
 
-skip3659:
+skip3697:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip3660
+	JZ           skip3698
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip3660:
+skip3698:
 	TESTL   $0x00000002, CX
-	JZ      skip3661
+	JZ      skip3699
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip3661:
+skip3699:
 	TESTL  $0x00000001, CX
-	JZ     skip3662
+	JZ     skip3700
 	VMOVSS X0, (AX)
 
-skip3662:
-stored3658:
-swept3647:
+skip3700:
+stored3696:
+swept3685:
 	VZEROUPPER
 	RET
 
@@ -53060,10 +53758,10 @@ TEXT ·addGreatestSlopes64(SB), NOSPLIT, $0-64
 	SHLQ $0x03, SI
 	XORQ DI, DI
 
-step3664:
+step3702:
 	LEAQ    128(DI), R8
 	CMPQ    R8, SI
-	JG      stepped3665
+	JG      stepped3703
 	MOVQ    x+8(FP), R8
 	MOVQ    in+16(FP), R9
 	VMOVUPS (R8)(DI*1), Y0
@@ -53076,53 +53774,65 @@ step3664:
 	VXORPS  Y7, Y7, Y7
 	XORQ    R8, R8
 
-row3666:
+row3704:
 	VBROADCASTSD (DX)(R8*8), Y8
 	VBROADCASTSD (BX)(R8*8), Y9
 	VMOVUPS      (R9)(DI*1), Y10
 	VSUBPD       Y10, Y0, Y10
-	VANDPS       bits8000000000000000<>+0(SB), Y10, Y11
-	VORPS        bits3ff0000000000000<>+0(SB), Y11, Y11
-	VCMPPD       $0x0c, bits0000000000000000<>+0(SB), Y10, Y12
-	VANDPS       Y12, Y11, Y11
-	VANDPS       bits7fffffffffffffff<>+0(SB), Y10, Y10
-	VCMPPD       $0x00, Y9, Y10, Y10
-	VANDPS       Y10, Y11, Y10
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y10, Y11
+	VSUBPD       Y9, Y11, Y11
+	VANDPS       bits8000000000000000<>+0(SB), Y10, Y12
+	VORPS        bits3ff0000000000000<>+0(SB), Y12, Y12
+	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y10, Y10
+	VANDPS       Y10, Y12, Y10
+	VCMPPD       $0x00, bits0000000000000000<>+0(SB), Y11, Y12
+	VANDPS       Y12, Y10, Y10
+	VCMPPD       $0x03, Y11, Y11, Y11
+	VORPS        Y11, Y10, Y10
 	VFMADD231PD  Y10, Y8, Y1
 	VMOVUPS      32(R9)(DI*1), Y10
 	VSUBPD       Y10, Y2, Y10
-	VANDPS       bits8000000000000000<>+0(SB), Y10, Y11
-	VORPS        bits3ff0000000000000<>+0(SB), Y11, Y11
-	VCMPPD       $0x0c, bits0000000000000000<>+0(SB), Y10, Y12
-	VANDPS       Y12, Y11, Y11
-	VANDPS       bits7fffffffffffffff<>+0(SB), Y10, Y10
-	VCMPPD       $0x00, Y9, Y10, Y10
-	VANDPS       Y10, Y11, Y10
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y10, Y11
+	VSUBPD       Y9, Y11, Y11
+	VANDPS       bits8000000000000000<>+0(SB), Y10, Y12
+	VORPS        bits3ff0000000000000<>+0(SB), Y12, Y12
+	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y10, Y10
+	VANDPS       Y10, Y12, Y10
+	VCMPPD       $0x00, bits0000000000000000<>+0(SB), Y11, Y12
+	VANDPS       Y12, Y10, Y10
+	VCMPPD       $0x03, Y11, Y11, Y11
+	VORPS        Y11, Y10, Y10
 	VFMADD231PD  Y10, Y8, Y3
 	VMOVUPS      64(R9)(DI*1), Y10
 	VSUBPD       Y10, Y4, Y10
-	VANDPS       bits8000000000000000<>+0(SB), Y10, Y11
-	VORPS        bits3ff0000000000000<>+0(SB), Y11, Y11
-	VCMPPD       $0x0c, bits0000000000000000<>+0(SB), Y10, Y12
-	VANDPS       Y12, Y11, Y11
-	VANDPS       bits7fffffffffffffff<>+0(SB), Y10, Y10
-	VCMPPD       $0x00, Y9, Y10, Y10
-	VANDPS       Y10, Y11, Y10
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y10, Y11
+	VSUBPD       Y9, Y11, Y11
+	VANDPS       bits8000000000000000<>+0(SB), Y10, Y12
+	VORPS        bits3ff0000000000000<>+0(SB), Y12, Y12
+	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y10, Y10
+	VANDPS       Y10, Y12, Y10
+	VCMPPD       $0x00, bits0000000000000000<>+0(SB), Y11, Y12
+	VANDPS       Y12, Y10, Y10
+	VCMPPD       $0x03, Y11, Y11, Y11
+	VORPS        Y11, Y10, Y10
 	VFMADD231PD  Y10, Y8, Y5
 	VMOVUPS      96(R9)(DI*1), Y10
 	VSUBPD       Y10, Y6, Y10
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y10, Y11
+	VSUBPD       Y9, Y11, Y9
 	VANDPS       bits8000000000000000<>+0(SB), Y10, Y11
 	VORPS        bits3ff0000000000000<>+0(SB), Y11, Y11
-	VCMPPD       $0x0c, bits0000000000000000<>+0(SB), Y10, Y12
-	VANDPS       Y12, Y11, Y11
-	VANDPS       bits7fffffffffffffff<>+0(SB), Y10, Y10
-	VCMPPD       $0x00, Y9, Y10, Y9
-	VANDPS       Y9, Y11, Y9
+	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y10, Y10
+	VANDPS       Y10, Y11, Y10
+	VCMPPD       $0x00, bits0000000000000000<>+0(SB), Y9, Y11
+	VANDPS       Y11, Y10, Y10
+	VCMPPD       $0x03, Y9, Y9, Y9
+	VORPS        Y9, Y10, Y9
 	VFMADD231PD  Y9, Y8, Y7
 	ADDQ         AX, R9
 	INCQ         R8
 	CMPQ         R8, CX
-	JL           row3666
+	JL           row3704
 	MOVQ         out+0(FP), R8
 	VMOVUPS      (R8)(DI*1), Y0
 	VADDPD       Y0, Y1, Y0
@@ -53137,12 +53847,12 @@ row3666:
 	VADDPD       Y0, Y7, Y0
 	VMOVUPS      Y0, 96(R8)(DI*1)
 	ADDQ         $0x00000080, DI
-	JMP          step3664
+	JMP          step3702
 
-stepped3665:
+stepped3703:
 	LEAQ    64(DI), R8
 	CMPQ    R8, SI
-	JG      stepped3668
+	JG      stepped3706
 	MOVQ    x+8(FP), R8
 	MOVQ    in+16(FP), R9
 	VMOVUPS (R8)(DI*1), Y0
@@ -53151,33 +53861,39 @@ stepped3665:
 	VXORPS  Y3, Y3, Y3
 	XORQ    R8, R8
 
-row3669:
+row3707:
 	VBROADCASTSD (DX)(R8*8), Y4
 	VBROADCASTSD (BX)(R8*8), Y5
 	VMOVUPS      (R9)(DI*1), Y6
 	VSUBPD       Y6, Y0, Y6
-	VANDPS       bits8000000000000000<>+0(SB), Y6, Y7
-	VORPS        bits3ff0000000000000<>+0(SB), Y7, Y7
-	VCMPPD       $0x0c, bits0000000000000000<>+0(SB), Y6, Y8
-	VANDPS       Y8, Y7, Y7
-	VANDPS       bits7fffffffffffffff<>+0(SB), Y6, Y6
-	VCMPPD       $0x00, Y5, Y6, Y6
-	VANDPS       Y6, Y7, Y6
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y6, Y7
+	VSUBPD       Y5, Y7, Y7
+	VANDPS       bits8000000000000000<>+0(SB), Y6, Y8
+	VORPS        bits3ff0000000000000<>+0(SB), Y8, Y8
+	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y6, Y6
+	VANDPS       Y6, Y8, Y6
+	VCMPPD       $0x00, bits0000000000000000<>+0(SB), Y7, Y8
+	VANDPS       Y8, Y6, Y6
+	VCMPPD       $0x03, Y7, Y7, Y7
+	VORPS        Y7, Y6, Y6
 	VFMADD231PD  Y6, Y4, Y1
 	VMOVUPS      32(R9)(DI*1), Y6
 	VSUBPD       Y6, Y2, Y6
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y6, Y7
+	VSUBPD       Y5, Y7, Y5
 	VANDPS       bits8000000000000000<>+0(SB), Y6, Y7
 	VORPS        bits3ff0000000000000<>+0(SB), Y7, Y7
-	VCMPPD       $0x0c, bits0000000000000000<>+0(SB), Y6, Y8
-	VANDPS       Y8, Y7, Y7
-	VANDPS       bits7fffffffffffffff<>+0(SB), Y6, Y6
-	VCMPPD       $0x00, Y5, Y6, Y5
-	VANDPS       Y5, Y7, Y5
+	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y6, Y6
+	VANDPS       Y6, Y7, Y6
+	VCMPPD       $0x00, bits0000000000000000<>+0(SB), Y5, Y7
+	VANDPS       Y7, Y6, Y6
+	VCMPPD       $0x03, Y5, Y5, Y5
+	VORPS        Y5, Y6, Y5
 	VFMADD231PD  Y5, Y4, Y3
 	ADDQ         AX, R9
 	INCQ         R8
 	CMPQ         R8, CX
-	JL           row3669
+	JL           row3707
 	MOVQ         out+0(FP), R8
 	VMOVUPS      (R8)(DI*1), Y0
 	VADDPD       Y0, Y1, Y0
@@ -53187,42 +53903,45 @@ row3669:
 	VMOVUPS      Y0, 32(R8)(DI*1)
 	ADDQ         $0x00000040, DI
 
-stepped3668:
+stepped3706:
 	LEAQ    32(DI), R8
 	CMPQ    R8, SI
-	JG      stepped3671
+	JG      stepped3709
 	MOVQ    x+8(FP), R8
 	MOVQ    in+16(FP), R9
 	VMOVUPS (R8)(DI*1), Y0
 	VXORPS  Y1, Y1, Y1
 	XORQ    R8, R8
 
-row3672:
+row3710:
 	VBROADCASTSD (DX)(R8*8), Y2
 	VBROADCASTSD (BX)(R8*8), Y3
 	VMOVUPS      (R9)(DI*1), Y4
 	VSUBPD       Y4, Y0, Y4
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y4, Y5
+	VSUBPD       Y3, Y5, Y3
 	VANDPS       bits8000000000000000<>+0(SB), Y4, Y5
 	VORPS        bits3ff0000000000000<>+0(SB), Y5, Y5
-	VCMPPD       $0x0c, bits0000000000000000<>+0(SB), Y4, Y6
-	VANDPS       Y6, Y5, Y5
-	VANDPS       bits7fffffffffffffff<>+0(SB), Y4, Y4
-	VCMPPD       $0x00, Y3, Y4, Y3
-	VANDPS       Y3, Y5, Y3
+	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y4, Y4
+	VANDPS       Y4, Y5, Y4
+	VCMPPD       $0x00, bits0000000000000000<>+0(SB), Y3, Y5
+	VANDPS       Y5, Y4, Y4
+	VCMPPD       $0x03, Y3, Y3, Y3
+	VORPS        Y3, Y4, Y3
 	VFMADD231PD  Y3, Y2, Y1
 	ADDQ         AX, R9
 	INCQ         R8
 	CMPQ         R8, CX
-	JL           row3672
+	JL           row3710
 	MOVQ         out+0(FP), R8
 	VMOVUPS      (R8)(DI*1), Y0
 	VADDPD       Y0, Y1, Y0
 	VMOVUPS      Y0, (R8)(DI*1)
 	ADDQ         $0x00000020, DI
 
-stepped3671:
+stepped3709:
 	CMPQ       DI, SI
-	JGE        swept3663
+	JGE        swept3701
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), R8
 	SUBQ       SI, R8
@@ -53233,58 +53952,61 @@ stepped3671:
 	VXORPS     Y2, Y2, Y2
 	XORQ       SI, SI
 
-row3673:
+row3711:
 	VBROADCASTSD (DX)(SI*8), Y3
 	VBROADCASTSD (BX)(SI*8), Y4
 	VMASKMOVPS   (R8)(DI*1), Y0, Y5
 	VSUBPD       Y5, Y1, Y5
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y5, Y6
+	VSUBPD       Y4, Y6, Y4
 	VANDPS       bits8000000000000000<>+0(SB), Y5, Y6
 	VORPS        bits3ff0000000000000<>+0(SB), Y6, Y6
-	VCMPPD       $0x0c, bits0000000000000000<>+0(SB), Y5, Y7
-	VANDPS       Y7, Y6, Y6
-	VANDPS       bits7fffffffffffffff<>+0(SB), Y5, Y5
-	VCMPPD       $0x00, Y4, Y5, Y4
-	VANDPS       Y4, Y6, Y4
+	VCMPPD       $0x04, bits0000000000000000<>+0(SB), Y5, Y5
+	VANDPS       Y5, Y6, Y5
+	VCMPPD       $0x00, bits0000000000000000<>+0(SB), Y4, Y6
+	VANDPS       Y6, Y5, Y5
+	VCMPPD       $0x03, Y4, Y4, Y4
+	VORPS        Y4, Y5, Y4
 	VFMADD231PD  Y4, Y3, Y2
 	ADDQ         AX, R8
 	INCQ         SI
 	CMPQ         SI, CX
-	JL           row3673
+	JL           row3711
 	MOVQ         out+0(FP), AX
 	VMASKMOVPS   (AX)(DI*1), Y0, Y1
 	VADDPD       Y1, Y2, Y1
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip3675
+	JZ           skip3713
 	VMOVUPS      Y1, (AX)
-	JMP          stored3674
+	JMP          stored3712
 
-skip3675:
+skip3713:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip3676
+	JZ           skip3714
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip3676:
+skip3714:
 	TESTL   $0x00000002, CX
-	JZ      skip3677
+	JZ      skip3715
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip3677:
+skip3715:
 	TESTL  $0x00000001, CX
-	JZ     skip3678
+	JZ     skip3716
 	VMOVSS X0, (AX)
 
-skip3678:
-stored3674:
-swept3663:
+skip3716:
+stored3712:
+swept3701:
 	VZEROUPPER
 	RET
 
@@ -53295,9 +54017,9 @@ TEXT ·boolToUint8(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3679:
+convert3717:
 	CMPQ         DX, $0x20
-	JL           converted3680
+	JL           converted3718
 	PREFETCHT0   1024(AX)
 	VPMOVZXBD    (CX), Y0
 	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
@@ -53330,12 +54052,12 @@ convert3679:
 	ADDQ         $0x00000020, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x20, DX
-	JMP          convert3679
+	JMP          convert3717
 
-converted3680:
-convert3681:
+converted3718:
+convert3719:
 	CMPQ         DX, $0x08
-	JL           converted3682
+	JL           converted3720
 	VPMOVZXBD    (CX), Y0
 	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
 	VANDPS       bits000000ff000000ff<>+0(SB), Y0, Y0
@@ -53346,9 +54068,9 @@ convert3681:
 	ADDQ         $0x00000008, AX
 	ADDQ         $0x00000008, CX
 	SUBQ         $0x08, DX
-	JMP          convert3681
+	JMP          convert3719
 
-converted3682:
+converted3720:
 	VZEROUPPER
 	RET
 
@@ -53365,9 +54087,9 @@ TEXT ·boolToInt16(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3683:
+convert3721:
 	CMPQ         DX, $0x20
-	JL           converted3684
+	JL           converted3722
 	PREFETCHT0   1024(AX)
 	VPMOVZXBD    (CX), Y0
 	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
@@ -53396,12 +54118,12 @@ convert3683:
 	ADDQ         $0x00000040, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x20, DX
-	JMP          convert3683
+	JMP          convert3721
 
-converted3684:
-convert3685:
+converted3722:
+convert3723:
 	CMPQ         DX, $0x08
-	JL           converted3686
+	JL           converted3724
 	VPMOVZXBD    (CX), Y0
 	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
 	VANDPS       bits0000ffff0000ffff<>+0(SB), Y0, Y0
@@ -53411,9 +54133,9 @@ convert3685:
 	ADDQ         $0x00000010, AX
 	ADDQ         $0x00000008, CX
 	SUBQ         $0x08, DX
-	JMP          convert3685
+	JMP          convert3723
 
-converted3686:
+converted3724:
 	VZEROUPPER
 	RET
 
@@ -53430,9 +54152,9 @@ TEXT ·boolToInt32(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3687:
+convert3725:
 	CMPQ       DX, $0x20
-	JL         converted3688
+	JL         converted3726
 	PREFETCHT0 1024(AX)
 	PREFETCHT0 1088(AX)
 	VPMOVZXBD  (CX), Y0
@@ -53450,21 +54172,21 @@ convert3687:
 	ADDQ       $0x00000080, AX
 	ADDQ       $0x00000020, CX
 	SUBQ       $0x20, DX
-	JMP        convert3687
+	JMP        convert3725
 
-converted3688:
-convert3689:
+converted3726:
+convert3727:
 	CMPQ      DX, $0x08
-	JL        converted3690
+	JL        converted3728
 	VPMOVZXBD (CX), Y0
 	VPMINUD   bits0000000100000001<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)
 	ADDQ      $0x00000020, AX
 	ADDQ      $0x00000008, CX
 	SUBQ      $0x08, DX
-	JMP       convert3689
+	JMP       convert3727
 
-converted3690:
+converted3728:
 	VZEROUPPER
 	RET
 
@@ -53475,9 +54197,9 @@ TEXT ·boolToInt64(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3691:
+convert3729:
 	CMPQ         DX, $0x20
-	JL           converted3692
+	JL           converted3730
 	PREFETCHT0   1024(AX)
 	PREFETCHT0   1088(AX)
 	PREFETCHT0   1152(AX)
@@ -53513,12 +54235,12 @@ convert3691:
 	ADDQ         $0x00000100, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x20, DX
-	JMP          convert3691
+	JMP          convert3729
 
-converted3692:
-convert3693:
+converted3730:
+convert3731:
 	CMPQ         DX, $0x08
-	JL           converted3694
+	JL           converted3732
 	VPMOVZXBD    (CX), Y0
 	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
 	VPMOVSXDQ    X0, Y1
@@ -53529,9 +54251,9 @@ convert3693:
 	ADDQ         $0x00000040, AX
 	ADDQ         $0x00000008, CX
 	SUBQ         $0x08, DX
-	JMP          convert3693
+	JMP          convert3731
 
-converted3694:
+converted3732:
 	VZEROUPPER
 	RET
 
@@ -53542,9 +54264,9 @@ TEXT ·boolToFloat32(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3695:
+convert3733:
 	CMPQ       DX, $0x20
-	JL         converted3696
+	JL         converted3734
 	PREFETCHT0 1024(AX)
 	PREFETCHT0 1088(AX)
 	VPMOVZXBD  (CX), Y0
@@ -53566,12 +54288,12 @@ convert3695:
 	ADDQ       $0x00000080, AX
 	ADDQ       $0x00000020, CX
 	SUBQ       $0x20, DX
-	JMP        convert3695
+	JMP        convert3733
 
-converted3696:
-convert3697:
+converted3734:
+convert3735:
 	CMPQ      DX, $0x08
-	JL        converted3698
+	JL        converted3736
 	VPMOVZXBD (CX), Y0
 	VPMINUD   bits0000000100000001<>+0(SB), Y0, Y0
 	VCVTDQ2PS Y0, Y0
@@ -53579,9 +54301,9 @@ convert3697:
 	ADDQ      $0x00000020, AX
 	ADDQ      $0x00000008, CX
 	SUBQ      $0x08, DX
-	JMP       convert3697
+	JMP       convert3735
 
-converted3698:
+converted3736:
 	VZEROUPPER
 	RET
 
@@ -53592,9 +54314,9 @@ TEXT ·boolToFloat64(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3699:
+convert3737:
 	CMPQ         DX, $0x20
-	JL           converted3700
+	JL           converted3738
 	PREFETCHT0   1024(AX)
 	PREFETCHT0   1088(AX)
 	PREFETCHT0   1152(AX)
@@ -53630,12 +54352,12 @@ convert3699:
 	ADDQ         $0x00000100, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x20, DX
-	JMP          convert3699
+	JMP          convert3737
 
-converted3700:
-convert3701:
+converted3738:
+convert3739:
 	CMPQ         DX, $0x08
-	JL           converted3702
+	JL           converted3740
 	VPMOVZXBD    (CX), Y0
 	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
 	VCVTDQ2PD    X0, Y1
@@ -53646,9 +54368,9 @@ convert3701:
 	ADDQ         $0x00000040, AX
 	ADDQ         $0x00000008, CX
 	SUBQ         $0x08, DX
-	JMP          convert3701
+	JMP          convert3739
 
-converted3702:
+converted3740:
 	VZEROUPPER
 	RET
 
@@ -53659,9 +54381,9 @@ TEXT ·uint8ToBool(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3703:
+convert3741:
 	CMPQ         DX, $0x20
-	JL           converted3704
+	JL           converted3742
 	PREFETCHT0   1024(AX)
 	VPMOVZXBD    (CX), Y0
 	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
@@ -53690,12 +54412,12 @@ convert3703:
 	ADDQ         $0x00000020, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x20, DX
-	JMP          convert3703
+	JMP          convert3741
 
-converted3704:
-convert3705:
+converted3742:
+convert3743:
 	CMPQ         DX, $0x08
-	JL           converted3706
+	JL           converted3744
 	VPMOVZXBD    (CX), Y0
 	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
@@ -53705,9 +54427,9 @@ convert3705:
 	ADDQ         $0x00000008, AX
 	ADDQ         $0x00000008, CX
 	SUBQ         $0x08, DX
-	JMP          convert3705
+	JMP          convert3743
 
-converted3706:
+converted3744:
 	VZEROUPPER
 	RET
 
@@ -53718,9 +54440,9 @@ TEXT ·uint8ToInt16(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3707:
+convert3745:
 	CMPQ         DX, $0x20
-	JL           converted3708
+	JL           converted3746
 	PREFETCHT0   1024(AX)
 	VPMOVZXBD    (CX), Y0
 	VANDPS       bits0000ffff0000ffff<>+0(SB), Y0, Y0
@@ -53745,12 +54467,12 @@ convert3707:
 	ADDQ         $0x00000040, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x20, DX
-	JMP          convert3707
+	JMP          convert3745
 
-converted3708:
-convert3709:
+converted3746:
+convert3747:
 	CMPQ         DX, $0x08
-	JL           converted3710
+	JL           converted3748
 	VPMOVZXBD    (CX), Y0
 	VANDPS       bits0000ffff0000ffff<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
@@ -53759,9 +54481,9 @@ convert3709:
 	ADDQ         $0x00000010, AX
 	ADDQ         $0x00000008, CX
 	SUBQ         $0x08, DX
-	JMP          convert3709
+	JMP          convert3747
 
-converted3710:
+converted3748:
 	VZEROUPPER
 	RET
 
@@ -53772,9 +54494,9 @@ TEXT ·uint8ToInt32(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3711:
+convert3749:
 	CMPQ       DX, $0x20
-	JL         converted3712
+	JL         converted3750
 	PREFETCHT0 1024(AX)
 	PREFETCHT0 1088(AX)
 	VPMOVZXBD  (CX), Y0
@@ -53788,20 +54510,20 @@ convert3711:
 	ADDQ       $0x00000080, AX
 	ADDQ       $0x00000020, CX
 	SUBQ       $0x20, DX
-	JMP        convert3711
+	JMP        convert3749
 
-converted3712:
-convert3713:
+converted3750:
+convert3751:
 	CMPQ      DX, $0x08
-	JL        converted3714
+	JL        converted3752
 	VPMOVZXBD (CX), Y0
 	VMOVUPS   Y0, (AX)
 	ADDQ      $0x00000020, AX
 	ADDQ      $0x00000008, CX
 	SUBQ      $0x08, DX
-	JMP       convert3713
+	JMP       convert3751
 
-converted3714:
+converted3752:
 	VZEROUPPER
 	RET
 
@@ -53812,9 +54534,9 @@ TEXT ·uint8ToInt64(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3715:
+convert3753:
 	CMPQ         DX, $0x20
-	JL           converted3716
+	JL           converted3754
 	PREFETCHT0   1024(AX)
 	PREFETCHT0   1088(AX)
 	PREFETCHT0   1152(AX)
@@ -53846,12 +54568,12 @@ convert3715:
 	ADDQ         $0x00000100, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x20, DX
-	JMP          convert3715
+	JMP          convert3753
 
-converted3716:
-convert3717:
+converted3754:
+convert3755:
 	CMPQ         DX, $0x08
-	JL           converted3718
+	JL           converted3756
 	VPMOVZXBD    (CX), Y0
 	VPMOVSXDQ    X0, Y1
 	VMOVUPS      Y1, (AX)
@@ -53861,9 +54583,9 @@ convert3717:
 	ADDQ         $0x00000040, AX
 	ADDQ         $0x00000008, CX
 	SUBQ         $0x08, DX
-	JMP          convert3717
+	JMP          convert3755
 
-converted3718:
+converted3756:
 	VZEROUPPER
 	RET
 
@@ -53874,9 +54596,9 @@ TEXT ·uint8ToFloat32(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3719:
+convert3757:
 	CMPQ       DX, $0x20
-	JL         converted3720
+	JL         converted3758
 	PREFETCHT0 1024(AX)
 	PREFETCHT0 1088(AX)
 	VPMOVZXBD  (CX), Y0
@@ -53894,21 +54616,21 @@ convert3719:
 	ADDQ       $0x00000080, AX
 	ADDQ       $0x00000020, CX
 	SUBQ       $0x20, DX
-	JMP        convert3719
+	JMP        convert3757
 
-converted3720:
-convert3721:
+converted3758:
+convert3759:
 	CMPQ      DX, $0x08
-	JL        converted3722
+	JL        converted3760
 	VPMOVZXBD (CX), Y0
 	VCVTDQ2PS Y0, Y0
 	VMOVUPS   Y0, (AX)
 	ADDQ      $0x00000020, AX
 	ADDQ      $0x00000008, CX
 	SUBQ      $0x08, DX
-	JMP       convert3721
+	JMP       convert3759
 
-converted3722:
+converted3760:
 	VZEROUPPER
 	RET
 
@@ -53919,9 +54641,9 @@ TEXT ·uint8ToFloat64(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3723:
+convert3761:
 	CMPQ         DX, $0x20
-	JL           converted3724
+	JL           converted3762
 	PREFETCHT0   1024(AX)
 	PREFETCHT0   1088(AX)
 	PREFETCHT0   1152(AX)
@@ -53953,12 +54675,12 @@ convert3723:
 	ADDQ         $0x00000100, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x20, DX
-	JMP          convert3723
+	JMP          convert3761
 
-converted3724:
-convert3725:
+converted3762:
+convert3763:
 	CMPQ         DX, $0x08
-	JL           converted3726
+	JL           converted3764
 	VPMOVZXBD    (CX), Y0
 	VCVTDQ2PD    X0, Y1
 	VMOVUPS      Y1, (AX)
@@ -53968,9 +54690,9 @@ convert3725:
 	ADDQ         $0x00000040, AX
 	ADDQ         $0x00000008, CX
 	SUBQ         $0x08, DX
-	JMP          convert3725
+	JMP          convert3763
 
-converted3726:
+converted3764:
 	VZEROUPPER
 	RET
 
@@ -53981,9 +54703,9 @@ TEXT ·int8ToInt16(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3727:
+convert3765:
 	CMPQ         DX, $0x20
-	JL           converted3728
+	JL           converted3766
 	PREFETCHT0   1024(AX)
 	VPMOVSXBD    (CX), Y0
 	VANDPS       bits0000ffff0000ffff<>+0(SB), Y0, Y0
@@ -54008,12 +54730,12 @@ convert3727:
 	ADDQ         $0x00000040, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x20, DX
-	JMP          convert3727
+	JMP          convert3765
 
-converted3728:
-convert3729:
+converted3766:
+convert3767:
 	CMPQ         DX, $0x08
-	JL           converted3730
+	JL           converted3768
 	VPMOVSXBD    (CX), Y0
 	VANDPS       bits0000ffff0000ffff<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
@@ -54022,9 +54744,9 @@ convert3729:
 	ADDQ         $0x00000010, AX
 	ADDQ         $0x00000008, CX
 	SUBQ         $0x08, DX
-	JMP          convert3729
+	JMP          convert3767
 
-converted3730:
+converted3768:
 	VZEROUPPER
 	RET
 
@@ -54035,9 +54757,9 @@ TEXT ·int8ToInt32(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3731:
+convert3769:
 	CMPQ       DX, $0x20
-	JL         converted3732
+	JL         converted3770
 	PREFETCHT0 1024(AX)
 	PREFETCHT0 1088(AX)
 	VPMOVSXBD  (CX), Y0
@@ -54051,20 +54773,20 @@ convert3731:
 	ADDQ       $0x00000080, AX
 	ADDQ       $0x00000020, CX
 	SUBQ       $0x20, DX
-	JMP        convert3731
+	JMP        convert3769
 
-converted3732:
-convert3733:
+converted3770:
+convert3771:
 	CMPQ      DX, $0x08
-	JL        converted3734
+	JL        converted3772
 	VPMOVSXBD (CX), Y0
 	VMOVUPS   Y0, (AX)
 	ADDQ      $0x00000020, AX
 	ADDQ      $0x00000008, CX
 	SUBQ      $0x08, DX
-	JMP       convert3733
+	JMP       convert3771
 
-converted3734:
+converted3772:
 	VZEROUPPER
 	RET
 
@@ -54075,9 +54797,9 @@ TEXT ·int8ToInt64(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3735:
+convert3773:
 	CMPQ         DX, $0x20
-	JL           converted3736
+	JL           converted3774
 	PREFETCHT0   1024(AX)
 	PREFETCHT0   1088(AX)
 	PREFETCHT0   1152(AX)
@@ -54109,12 +54831,12 @@ convert3735:
 	ADDQ         $0x00000100, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x20, DX
-	JMP          convert3735
+	JMP          convert3773
 
-converted3736:
-convert3737:
+converted3774:
+convert3775:
 	CMPQ         DX, $0x08
-	JL           converted3738
+	JL           converted3776
 	VPMOVSXBD    (CX), Y0
 	VPMOVSXDQ    X0, Y1
 	VMOVUPS      Y1, (AX)
@@ -54124,9 +54846,9 @@ convert3737:
 	ADDQ         $0x00000040, AX
 	ADDQ         $0x00000008, CX
 	SUBQ         $0x08, DX
-	JMP          convert3737
+	JMP          convert3775
 
-converted3738:
+converted3776:
 	VZEROUPPER
 	RET
 
@@ -54137,9 +54859,9 @@ TEXT ·int8ToFloat32(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3739:
+convert3777:
 	CMPQ       DX, $0x20
-	JL         converted3740
+	JL         converted3778
 	PREFETCHT0 1024(AX)
 	PREFETCHT0 1088(AX)
 	VPMOVSXBD  (CX), Y0
@@ -54157,21 +54879,21 @@ convert3739:
 	ADDQ       $0x00000080, AX
 	ADDQ       $0x00000020, CX
 	SUBQ       $0x20, DX
-	JMP        convert3739
+	JMP        convert3777
 
-converted3740:
-convert3741:
+converted3778:
+convert3779:
 	CMPQ      DX, $0x08
-	JL        converted3742
+	JL        converted3780
 	VPMOVSXBD (CX), Y0
 	VCVTDQ2PS Y0, Y0
 	VMOVUPS   Y0, (AX)
 	ADDQ      $0x00000020, AX
 	ADDQ      $0x00000008, CX
 	SUBQ      $0x08, DX
-	JMP       convert3741
+	JMP       convert3779
 
-converted3742:
+converted3780:
 	VZEROUPPER
 	RET
 
@@ -54182,9 +54904,9 @@ TEXT ·int8ToFloat64(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3743:
+convert3781:
 	CMPQ         DX, $0x20
-	JL           converted3744
+	JL           converted3782
 	PREFETCHT0   1024(AX)
 	PREFETCHT0   1088(AX)
 	PREFETCHT0   1152(AX)
@@ -54216,12 +54938,12 @@ convert3743:
 	ADDQ         $0x00000100, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x20, DX
-	JMP          convert3743
+	JMP          convert3781
 
-converted3744:
-convert3745:
+converted3782:
+convert3783:
 	CMPQ         DX, $0x08
-	JL           converted3746
+	JL           converted3784
 	VPMOVSXBD    (CX), Y0
 	VCVTDQ2PD    X0, Y1
 	VMOVUPS      Y1, (AX)
@@ -54231,9 +54953,9 @@ convert3745:
 	ADDQ         $0x00000040, AX
 	ADDQ         $0x00000008, CX
 	SUBQ         $0x08, DX
-	JMP          convert3745
+	JMP          convert3783
 
-converted3746:
+converted3784:
 	VZEROUPPER
 	RET
 
@@ -54244,9 +54966,9 @@ TEXT ·int16ToBool(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3747:
+convert3785:
 	CMPQ         DX, $0x20
-	JL           converted3748
+	JL           converted3786
 	PREFETCHT0   1024(AX)
 	VPMOVSXWD    (CX), Y0
 	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
@@ -54275,12 +54997,12 @@ convert3747:
 	ADDQ         $0x00000020, AX
 	ADDQ         $0x00000040, CX
 	SUBQ         $0x20, DX
-	JMP          convert3747
+	JMP          convert3785
 
-converted3748:
-convert3749:
+converted3786:
+convert3787:
 	CMPQ         DX, $0x08
-	JL           converted3750
+	JL           converted3788
 	VPMOVSXWD    (CX), Y0
 	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
@@ -54290,9 +55012,9 @@ convert3749:
 	ADDQ         $0x00000008, AX
 	ADDQ         $0x00000010, CX
 	SUBQ         $0x08, DX
-	JMP          convert3749
+	JMP          convert3787
 
-converted3750:
+converted3788:
 	VZEROUPPER
 	RET
 
@@ -54303,9 +55025,9 @@ TEXT ·int16ToUint8(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3751:
+convert3789:
 	CMPQ         DX, $0x20
-	JL           converted3752
+	JL           converted3790
 	PREFETCHT0   1024(AX)
 	VPMOVSXWD    (CX), Y0
 	VANDPS       bits000000ff000000ff<>+0(SB), Y0, Y0
@@ -54334,12 +55056,12 @@ convert3751:
 	ADDQ         $0x00000020, AX
 	ADDQ         $0x00000040, CX
 	SUBQ         $0x20, DX
-	JMP          convert3751
+	JMP          convert3789
 
-converted3752:
-convert3753:
+converted3790:
+convert3791:
 	CMPQ         DX, $0x08
-	JL           converted3754
+	JL           converted3792
 	VPMOVSXWD    (CX), Y0
 	VANDPS       bits000000ff000000ff<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
@@ -54349,9 +55071,9 @@ convert3753:
 	ADDQ         $0x00000008, AX
 	ADDQ         $0x00000010, CX
 	SUBQ         $0x08, DX
-	JMP          convert3753
+	JMP          convert3791
 
-converted3754:
+converted3792:
 	VZEROUPPER
 	RET
 
@@ -54362,9 +55084,9 @@ TEXT ·int16ToInt32(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3755:
+convert3793:
 	CMPQ       DX, $0x20
-	JL         converted3756
+	JL         converted3794
 	PREFETCHT0 1024(AX)
 	PREFETCHT0 1088(AX)
 	VPMOVSXWD  (CX), Y0
@@ -54378,20 +55100,20 @@ convert3755:
 	ADDQ       $0x00000080, AX
 	ADDQ       $0x00000040, CX
 	SUBQ       $0x20, DX
-	JMP        convert3755
+	JMP        convert3793
 
-converted3756:
-convert3757:
+converted3794:
+convert3795:
 	CMPQ      DX, $0x08
-	JL        converted3758
+	JL        converted3796
 	VPMOVSXWD (CX), Y0
 	VMOVUPS   Y0, (AX)
 	ADDQ      $0x00000020, AX
 	ADDQ      $0x00000010, CX
 	SUBQ      $0x08, DX
-	JMP       convert3757
+	JMP       convert3795
 
-converted3758:
+converted3796:
 	VZEROUPPER
 	RET
 
@@ -54402,9 +55124,9 @@ TEXT ·int16ToInt64(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3759:
+convert3797:
 	CMPQ         DX, $0x20
-	JL           converted3760
+	JL           converted3798
 	PREFETCHT0   1024(AX)
 	PREFETCHT0   1088(AX)
 	PREFETCHT0   1152(AX)
@@ -54436,12 +55158,12 @@ convert3759:
 	ADDQ         $0x00000100, AX
 	ADDQ         $0x00000040, CX
 	SUBQ         $0x20, DX
-	JMP          convert3759
+	JMP          convert3797
 
-converted3760:
-convert3761:
+converted3798:
+convert3799:
 	CMPQ         DX, $0x08
-	JL           converted3762
+	JL           converted3800
 	VPMOVSXWD    (CX), Y0
 	VPMOVSXDQ    X0, Y1
 	VMOVUPS      Y1, (AX)
@@ -54451,9 +55173,9 @@ convert3761:
 	ADDQ         $0x00000040, AX
 	ADDQ         $0x00000010, CX
 	SUBQ         $0x08, DX
-	JMP          convert3761
+	JMP          convert3799
 
-converted3762:
+converted3800:
 	VZEROUPPER
 	RET
 
@@ -54464,9 +55186,9 @@ TEXT ·int16ToFloat32(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3763:
+convert3801:
 	CMPQ       DX, $0x20
-	JL         converted3764
+	JL         converted3802
 	PREFETCHT0 1024(AX)
 	PREFETCHT0 1088(AX)
 	VPMOVSXWD  (CX), Y0
@@ -54484,21 +55206,21 @@ convert3763:
 	ADDQ       $0x00000080, AX
 	ADDQ       $0x00000040, CX
 	SUBQ       $0x20, DX
-	JMP        convert3763
+	JMP        convert3801
 
-converted3764:
-convert3765:
+converted3802:
+convert3803:
 	CMPQ      DX, $0x08
-	JL        converted3766
+	JL        converted3804
 	VPMOVSXWD (CX), Y0
 	VCVTDQ2PS Y0, Y0
 	VMOVUPS   Y0, (AX)
 	ADDQ      $0x00000020, AX
 	ADDQ      $0x00000010, CX
 	SUBQ      $0x08, DX
-	JMP       convert3765
+	JMP       convert3803
 
-converted3766:
+converted3804:
 	VZEROUPPER
 	RET
 
@@ -54509,9 +55231,9 @@ TEXT ·int16ToFloat64(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3767:
+convert3805:
 	CMPQ         DX, $0x20
-	JL           converted3768
+	JL           converted3806
 	PREFETCHT0   1024(AX)
 	PREFETCHT0   1088(AX)
 	PREFETCHT0   1152(AX)
@@ -54543,12 +55265,12 @@ convert3767:
 	ADDQ         $0x00000100, AX
 	ADDQ         $0x00000040, CX
 	SUBQ         $0x20, DX
-	JMP          convert3767
+	JMP          convert3805
 
-converted3768:
-convert3769:
+converted3806:
+convert3807:
 	CMPQ         DX, $0x08
-	JL           converted3770
+	JL           converted3808
 	VPMOVSXWD    (CX), Y0
 	VCVTDQ2PD    X0, Y1
 	VMOVUPS      Y1, (AX)
@@ -54558,9 +55280,9 @@ convert3769:
 	ADDQ         $0x00000040, AX
 	ADDQ         $0x00000010, CX
 	SUBQ         $0x08, DX
-	JMP          convert3769
+	JMP          convert3807
 
-converted3770:
+converted3808:
 	VZEROUPPER
 	RET
 
@@ -54571,9 +55293,9 @@ TEXT ·int32ToBool(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3771:
+convert3809:
 	CMPQ         DX, $0x20
-	JL           converted3772
+	JL           converted3810
 	PREFETCHT0   1024(AX)
 	VMOVUPS      (CX), Y0
 	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
@@ -54602,12 +55324,12 @@ convert3771:
 	ADDQ         $0x00000020, AX
 	ADDQ         $0x00000080, CX
 	SUBQ         $0x20, DX
-	JMP          convert3771
+	JMP          convert3809
 
-converted3772:
-convert3773:
+converted3810:
+convert3811:
 	CMPQ         DX, $0x08
-	JL           converted3774
+	JL           converted3812
 	VMOVUPS      (CX), Y0
 	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
@@ -54617,9 +55339,9 @@ convert3773:
 	ADDQ         $0x00000008, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x08, DX
-	JMP          convert3773
+	JMP          convert3811
 
-converted3774:
+converted3812:
 	VZEROUPPER
 	RET
 
@@ -54630,9 +55352,9 @@ TEXT ·int32ToUint8(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3775:
+convert3813:
 	CMPQ         DX, $0x20
-	JL           converted3776
+	JL           converted3814
 	PREFETCHT0   1024(AX)
 	VMOVUPS      (CX), Y0
 	VANDPS       bits000000ff000000ff<>+0(SB), Y0, Y0
@@ -54661,12 +55383,12 @@ convert3775:
 	ADDQ         $0x00000020, AX
 	ADDQ         $0x00000080, CX
 	SUBQ         $0x20, DX
-	JMP          convert3775
+	JMP          convert3813
 
-converted3776:
-convert3777:
+converted3814:
+convert3815:
 	CMPQ         DX, $0x08
-	JL           converted3778
+	JL           converted3816
 	VMOVUPS      (CX), Y0
 	VANDPS       bits000000ff000000ff<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
@@ -54676,9 +55398,9 @@ convert3777:
 	ADDQ         $0x00000008, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x08, DX
-	JMP          convert3777
+	JMP          convert3815
 
-converted3778:
+converted3816:
 	VZEROUPPER
 	RET
 
@@ -54689,9 +55411,9 @@ TEXT ·int32ToInt16(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3779:
+convert3817:
 	CMPQ         DX, $0x20
-	JL           converted3780
+	JL           converted3818
 	PREFETCHT0   1024(AX)
 	VMOVUPS      (CX), Y0
 	VANDPS       bits0000ffff0000ffff<>+0(SB), Y0, Y0
@@ -54716,12 +55438,12 @@ convert3779:
 	ADDQ         $0x00000040, AX
 	ADDQ         $0x00000080, CX
 	SUBQ         $0x20, DX
-	JMP          convert3779
+	JMP          convert3817
 
-converted3780:
-convert3781:
+converted3818:
+convert3819:
 	CMPQ         DX, $0x08
-	JL           converted3782
+	JL           converted3820
 	VMOVUPS      (CX), Y0
 	VANDPS       bits0000ffff0000ffff<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
@@ -54730,9 +55452,9 @@ convert3781:
 	ADDQ         $0x00000010, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x08, DX
-	JMP          convert3781
+	JMP          convert3819
 
-converted3782:
+converted3820:
 	VZEROUPPER
 	RET
 
@@ -54743,9 +55465,9 @@ TEXT ·int32ToInt64(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3783:
+convert3821:
 	CMPQ         DX, $0x20
-	JL           converted3784
+	JL           converted3822
 	PREFETCHT0   1024(AX)
 	PREFETCHT0   1088(AX)
 	PREFETCHT0   1152(AX)
@@ -54777,12 +55499,12 @@ convert3783:
 	ADDQ         $0x00000100, AX
 	ADDQ         $0x00000080, CX
 	SUBQ         $0x20, DX
-	JMP          convert3783
+	JMP          convert3821
 
-converted3784:
-convert3785:
+converted3822:
+convert3823:
 	CMPQ         DX, $0x08
-	JL           converted3786
+	JL           converted3824
 	VMOVUPS      (CX), Y0
 	VPMOVSXDQ    X0, Y1
 	VMOVUPS      Y1, (AX)
@@ -54792,9 +55514,9 @@ convert3785:
 	ADDQ         $0x00000040, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x08, DX
-	JMP          convert3785
+	JMP          convert3823
 
-converted3786:
+converted3824:
 	VZEROUPPER
 	RET
 
@@ -54805,9 +55527,9 @@ TEXT ·int32ToFloat32(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3787:
+convert3825:
 	CMPQ       DX, $0x20
-	JL         converted3788
+	JL         converted3826
 	PREFETCHT0 1024(AX)
 	PREFETCHT0 1088(AX)
 	VMOVUPS    (CX), Y0
@@ -54825,21 +55547,21 @@ convert3787:
 	ADDQ       $0x00000080, AX
 	ADDQ       $0x00000080, CX
 	SUBQ       $0x20, DX
-	JMP        convert3787
+	JMP        convert3825
 
-converted3788:
-convert3789:
+converted3826:
+convert3827:
 	CMPQ      DX, $0x08
-	JL        converted3790
+	JL        converted3828
 	VMOVUPS   (CX), Y0
 	VCVTDQ2PS Y0, Y0
 	VMOVUPS   Y0, (AX)
 	ADDQ      $0x00000020, AX
 	ADDQ      $0x00000020, CX
 	SUBQ      $0x08, DX
-	JMP       convert3789
+	JMP       convert3827
 
-converted3790:
+converted3828:
 	VZEROUPPER
 	RET
 
@@ -54850,9 +55572,9 @@ TEXT ·int32ToFloat64(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3791:
+convert3829:
 	CMPQ         DX, $0x20
-	JL           converted3792
+	JL           converted3830
 	PREFETCHT0   1024(AX)
 	PREFETCHT0   1088(AX)
 	PREFETCHT0   1152(AX)
@@ -54884,12 +55606,12 @@ convert3791:
 	ADDQ         $0x00000100, AX
 	ADDQ         $0x00000080, CX
 	SUBQ         $0x20, DX
-	JMP          convert3791
+	JMP          convert3829
 
-converted3792:
-convert3793:
+converted3830:
+convert3831:
 	CMPQ         DX, $0x08
-	JL           converted3794
+	JL           converted3832
 	VMOVUPS      (CX), Y0
 	VCVTDQ2PD    X0, Y1
 	VMOVUPS      Y1, (AX)
@@ -54899,9 +55621,9 @@ convert3793:
 	ADDQ         $0x00000040, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x08, DX
-	JMP          convert3793
+	JMP          convert3831
 
-converted3794:
+converted3832:
 	VZEROUPPER
 	RET
 
@@ -54912,9 +55634,9 @@ TEXT ·int64ToUint8(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3795:
+convert3833:
 	CMPQ         DX, $0x20
-	JL           converted3796
+	JL           converted3834
 	PREFETCHT0   1024(AX)
 	VMOVUPS      (CX), Y0
 	VSHUFPS      $0x88, 32(CX), Y0, Y0
@@ -54951,12 +55673,12 @@ convert3795:
 	ADDQ         $0x00000020, AX
 	ADDQ         $0x00000100, CX
 	SUBQ         $0x20, DX
-	JMP          convert3795
+	JMP          convert3833
 
-converted3796:
-convert3797:
+converted3834:
+convert3835:
 	CMPQ         DX, $0x08
-	JL           converted3798
+	JL           converted3836
 	VMOVUPS      (CX), Y0
 	VSHUFPS      $0x88, 32(CX), Y0, Y0
 	VPERMPD      $0xd8, Y0, Y0
@@ -54968,9 +55690,9 @@ convert3797:
 	ADDQ         $0x00000008, AX
 	ADDQ         $0x00000040, CX
 	SUBQ         $0x08, DX
-	JMP          convert3797
+	JMP          convert3835
 
-converted3798:
+converted3836:
 	VZEROUPPER
 	RET
 
@@ -54981,9 +55703,9 @@ TEXT ·int64ToInt16(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3799:
+convert3837:
 	CMPQ         DX, $0x20
-	JL           converted3800
+	JL           converted3838
 	PREFETCHT0   1024(AX)
 	VMOVUPS      (CX), Y0
 	VSHUFPS      $0x88, 32(CX), Y0, Y0
@@ -55016,12 +55738,12 @@ convert3799:
 	ADDQ         $0x00000040, AX
 	ADDQ         $0x00000100, CX
 	SUBQ         $0x20, DX
-	JMP          convert3799
+	JMP          convert3837
 
-converted3800:
-convert3801:
+converted3838:
+convert3839:
 	CMPQ         DX, $0x08
-	JL           converted3802
+	JL           converted3840
 	VMOVUPS      (CX), Y0
 	VSHUFPS      $0x88, 32(CX), Y0, Y0
 	VPERMPD      $0xd8, Y0, Y0
@@ -55032,9 +55754,9 @@ convert3801:
 	ADDQ         $0x00000010, AX
 	ADDQ         $0x00000040, CX
 	SUBQ         $0x08, DX
-	JMP          convert3801
+	JMP          convert3839
 
-converted3802:
+converted3840:
 	VZEROUPPER
 	RET
 
@@ -55045,9 +55767,9 @@ TEXT ·int64ToInt32(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3803:
+convert3841:
 	CMPQ       DX, $0x20
-	JL         converted3804
+	JL         converted3842
 	PREFETCHT0 1024(AX)
 	PREFETCHT0 1088(AX)
 	VMOVUPS    (CX), Y0
@@ -55069,12 +55791,12 @@ convert3803:
 	ADDQ       $0x00000080, AX
 	ADDQ       $0x00000100, CX
 	SUBQ       $0x20, DX
-	JMP        convert3803
+	JMP        convert3841
 
-converted3804:
-convert3805:
+converted3842:
+convert3843:
 	CMPQ    DX, $0x08
-	JL      converted3806
+	JL      converted3844
 	VMOVUPS (CX), Y0
 	VSHUFPS $0x88, 32(CX), Y0, Y0
 	VPERMPD $0xd8, Y0, Y0
@@ -55082,9 +55804,9 @@ convert3805:
 	ADDQ    $0x00000020, AX
 	ADDQ    $0x00000040, CX
 	SUBQ    $0x08, DX
-	JMP     convert3805
+	JMP     convert3843
 
-converted3806:
+converted3844:
 	VZEROUPPER
 	RET
 
@@ -55095,9 +55817,9 @@ TEXT ·int64ToBool(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3807:
+convert3845:
 	CMPQ         DX, $0x20
-	JL           converted3808
+	JL           converted3846
 	PREFETCHT0   1024(AX)
 	VMOVUPS      (CX), Y0
 	VSHUFPS      $0x88, 32(CX), Y0, Y0
@@ -55150,12 +55872,12 @@ convert3807:
 	ADDQ         $0x00000020, AX
 	ADDQ         $0x00000100, CX
 	SUBQ         $0x20, DX
-	JMP          convert3807
+	JMP          convert3845
 
-converted3808:
-convert3809:
+converted3846:
+convert3847:
 	CMPQ         DX, $0x08
-	JL           converted3810
+	JL           converted3848
 	VMOVUPS      (CX), Y0
 	VSHUFPS      $0x88, 32(CX), Y0, Y0
 	VPERMPD      $0xd8, Y0, Y0
@@ -55171,9 +55893,9 @@ convert3809:
 	ADDQ         $0x00000008, AX
 	ADDQ         $0x00000040, CX
 	SUBQ         $0x08, DX
-	JMP          convert3809
+	JMP          convert3847
 
-converted3810:
+converted3848:
 	VZEROUPPER
 	RET
 
@@ -55184,9 +55906,9 @@ TEXT ·float32ToBool(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3811:
+convert3849:
 	CMPQ         DX, $0x20
-	JL           converted3812
+	JL           converted3850
 	PREFETCHT0   1024(AX)
 	VMOVUPS      (CX), Y0
 	VANDPS       bits7fffffff7fffffff<>+0(SB), Y0, Y0
@@ -55219,12 +55941,12 @@ convert3811:
 	ADDQ         $0x00000020, AX
 	ADDQ         $0x00000080, CX
 	SUBQ         $0x20, DX
-	JMP          convert3811
+	JMP          convert3849
 
-converted3812:
-convert3813:
+converted3850:
+convert3851:
 	CMPQ         DX, $0x08
-	JL           converted3814
+	JL           converted3852
 	VMOVUPS      (CX), Y0
 	VANDPS       bits7fffffff7fffffff<>+0(SB), Y0, Y0
 	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
@@ -55235,9 +55957,9 @@ convert3813:
 	ADDQ         $0x00000008, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x08, DX
-	JMP          convert3813
+	JMP          convert3851
 
-converted3814:
+converted3852:
 	VZEROUPPER
 	RET
 
@@ -55248,9 +55970,9 @@ TEXT ·float32ToUint8(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3815:
+convert3853:
 	CMPQ         DX, $0x20
-	JL           converted3816
+	JL           converted3854
 	PREFETCHT0   1024(AX)
 	VMOVUPS      (CX), Y0
 	VMULPS       bits2f8000002f800000<>+0(SB), Y0, Y1
@@ -55307,12 +56029,12 @@ convert3815:
 	ADDQ         $0x00000020, AX
 	ADDQ         $0x00000080, CX
 	SUBQ         $0x20, DX
-	JMP          convert3815
+	JMP          convert3853
 
-converted3816:
-convert3817:
+converted3854:
+convert3855:
 	CMPQ         DX, $0x08
-	JL           converted3818
+	JL           converted3856
 	VMOVUPS      (CX), Y0
 	VMULPS       bits2f8000002f800000<>+0(SB), Y0, Y1
 	VROUNDPS     $0x00, Y1, Y1
@@ -55329,9 +56051,9 @@ convert3817:
 	ADDQ         $0x00000008, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x08, DX
-	JMP          convert3817
+	JMP          convert3855
 
-converted3818:
+converted3856:
 	VZEROUPPER
 	RET
 
@@ -55354,9 +56076,9 @@ TEXT ·float32ToInt16(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3819:
+convert3857:
 	CMPQ         DX, $0x20
-	JL           converted3820
+	JL           converted3858
 	PREFETCHT0   1024(AX)
 	VMOVUPS      (CX), Y0
 	VMULPS       bits2f8000002f800000<>+0(SB), Y0, Y1
@@ -55409,12 +56131,12 @@ convert3819:
 	ADDQ         $0x00000040, AX
 	ADDQ         $0x00000080, CX
 	SUBQ         $0x20, DX
-	JMP          convert3819
+	JMP          convert3857
 
-converted3820:
-convert3821:
+converted3858:
+convert3859:
 	CMPQ         DX, $0x08
-	JL           converted3822
+	JL           converted3860
 	VMOVUPS      (CX), Y0
 	VMULPS       bits2f8000002f800000<>+0(SB), Y0, Y1
 	VROUNDPS     $0x00, Y1, Y1
@@ -55430,9 +56152,9 @@ convert3821:
 	ADDQ         $0x00000010, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x08, DX
-	JMP          convert3821
+	JMP          convert3859
 
-converted3822:
+converted3860:
 	VZEROUPPER
 	RET
 
@@ -55443,9 +56165,9 @@ TEXT ·float32ToInt32(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3823:
+convert3861:
 	CMPQ         DX, $0x20
-	JL           converted3824
+	JL           converted3862
 	PREFETCHT0   1024(AX)
 	PREFETCHT0   1088(AX)
 	VMOVUPS      (CX), Y0
@@ -55487,12 +56209,12 @@ convert3823:
 	ADDQ         $0x00000080, AX
 	ADDQ         $0x00000080, CX
 	SUBQ         $0x20, DX
-	JMP          convert3823
+	JMP          convert3861
 
-converted3824:
-convert3825:
+converted3862:
+convert3863:
 	CMPQ         DX, $0x08
-	JL           converted3826
+	JL           converted3864
 	VMOVUPS      (CX), Y0
 	VMULPS       bits2f8000002f800000<>+0(SB), Y0, Y1
 	VROUNDPS     $0x00, Y1, Y1
@@ -55505,9 +56227,9 @@ convert3825:
 	ADDQ         $0x00000020, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x08, DX
-	JMP          convert3825
+	JMP          convert3863
 
-converted3826:
+converted3864:
 	VZEROUPPER
 	RET
 
@@ -55518,9 +56240,9 @@ TEXT ·float64ToBool(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3827:
+convert3865:
 	CMPQ         DX, $0x20
-	JL           converted3828
+	JL           converted3866
 	PREFETCHT0   1024(AX)
 	VMOVUPS      (CX), Y0
 	VSHUFPS      $0x88, 32(CX), Y0, Y0
@@ -55577,12 +56299,12 @@ convert3827:
 	ADDQ         $0x00000020, AX
 	ADDQ         $0x00000100, CX
 	SUBQ         $0x20, DX
-	JMP          convert3827
+	JMP          convert3865
 
-converted3828:
-convert3829:
+converted3866:
+convert3867:
 	CMPQ         DX, $0x08
-	JL           converted3830
+	JL           converted3868
 	VMOVUPS      (CX), Y0
 	VSHUFPS      $0x88, 32(CX), Y0, Y0
 	VPERMPD      $0xd8, Y0, Y0
@@ -55599,9 +56321,9 @@ convert3829:
 	ADDQ         $0x00000008, AX
 	ADDQ         $0x00000040, CX
 	SUBQ         $0x08, DX
-	JMP          convert3829
+	JMP          convert3867
 
-converted3830:
+converted3868:
 	VZEROUPPER
 	RET
 
@@ -55612,9 +56334,9 @@ TEXT ·float64ToUint8(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3831:
+convert3869:
 	CMPQ         DX, $0x20
-	JL           converted3832
+	JL           converted3870
 	PREFETCHT0   1024(AX)
 	VMOVUPS      (CX), Y0
 	VROUNDPD     $0x03, Y0, Y1
@@ -55723,12 +56445,12 @@ convert3831:
 	ADDQ         $0x00000020, AX
 	ADDQ         $0x00000100, CX
 	SUBQ         $0x20, DX
-	JMP          convert3831
+	JMP          convert3869
 
-converted3832:
-convert3833:
+converted3870:
+convert3871:
 	CMPQ         DX, $0x08
-	JL           converted3834
+	JL           converted3872
 	VMOVUPS      (CX), Y0
 	VROUNDPD     $0x03, Y0, Y1
 	VANDPS       bits7fffffffffffffff<>+0(SB), Y0, Y0
@@ -55758,9 +56480,9 @@ convert3833:
 	ADDQ         $0x00000008, AX
 	ADDQ         $0x00000040, CX
 	SUBQ         $0x08, DX
-	JMP          convert3833
+	JMP          convert3871
 
-converted3834:
+converted3872:
 	VZEROUPPER
 	RET
 
@@ -55789,9 +56511,9 @@ TEXT ·float64ToInt16(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3835:
+convert3873:
 	CMPQ         DX, $0x20
-	JL           converted3836
+	JL           converted3874
 	PREFETCHT0   1024(AX)
 	VMOVUPS      (CX), Y0
 	VROUNDPD     $0x03, Y0, Y1
@@ -55896,12 +56618,12 @@ convert3835:
 	ADDQ         $0x00000040, AX
 	ADDQ         $0x00000100, CX
 	SUBQ         $0x20, DX
-	JMP          convert3835
+	JMP          convert3873
 
-converted3836:
-convert3837:
+converted3874:
+convert3875:
 	CMPQ         DX, $0x08
-	JL           converted3838
+	JL           converted3876
 	VMOVUPS      (CX), Y0
 	VROUNDPD     $0x03, Y0, Y1
 	VANDPS       bits7fffffffffffffff<>+0(SB), Y0, Y0
@@ -55930,9 +56652,9 @@ convert3837:
 	ADDQ         $0x00000010, AX
 	ADDQ         $0x00000040, CX
 	SUBQ         $0x08, DX
-	JMP          convert3837
+	JMP          convert3875
 
-converted3838:
+converted3876:
 	VZEROUPPER
 	RET
 
@@ -55943,9 +56665,9 @@ TEXT ·float64ToInt32(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3839:
+convert3877:
 	CMPQ         DX, $0x20
-	JL           converted3840
+	JL           converted3878
 	PREFETCHT0   1024(AX)
 	PREFETCHT0   1088(AX)
 	VMOVUPS      (CX), Y0
@@ -56039,12 +56761,12 @@ convert3839:
 	ADDQ         $0x00000080, AX
 	ADDQ         $0x00000100, CX
 	SUBQ         $0x20, DX
-	JMP          convert3839
+	JMP          convert3877
 
-converted3840:
-convert3841:
+converted3878:
+convert3879:
 	CMPQ         DX, $0x08
-	JL           converted3842
+	JL           converted3880
 	VMOVUPS      (CX), Y0
 	VROUNDPD     $0x03, Y0, Y1
 	VANDPS       bits7fffffffffffffff<>+0(SB), Y0, Y0
@@ -56070,9 +56792,9 @@ convert3841:
 	ADDQ         $0x00000020, AX
 	ADDQ         $0x00000040, CX
 	SUBQ         $0x08, DX
-	JMP          convert3841
+	JMP          convert3879
 
-converted3842:
+converted3880:
 	VZEROUPPER
 	RET
 
@@ -56083,9 +56805,9 @@ TEXT ·int64ToFloat32(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3843:
+convert3881:
 	CMPQ       DX, $0x20
-	JL         converted3844
+	JL         converted3882
 	PREFETCHT0 1024(AX)
 	PREFETCHT0 1088(AX)
 	VMOVUPS    (CX), Y0
@@ -56097,12 +56819,12 @@ convert3843:
 	VPSRAD     $0x1f, Y0, Y2
 	VXORPS     Y2, Y1, Y1
 	VPTEST     Y1, Y1
-	JNZ        wide3845
+	JNZ        wide3883
 	VCVTDQ2PS  Y0, Y0
 	VMOVUPS    Y0, (AX)
-	JMP        written3846
+	JMP        written3884
 
-wide3845:
+wide3883:
 	VXORPS     Y0, Y0, Y0
 	VCVTSI2SSQ (CX), X0, X0
 	VMOVSS     X0, (AX)
@@ -56128,7 +56850,7 @@ wide3845:
 	VCVTSI2SSQ 56(CX), X0, X0
 	VMOVSS     X0, 28(AX)
 
-written3846:
+written3884:
 	VMOVUPS   64(CX), Y0
 	VSHUFPS   $0x88, 96(CX), Y0, Y0
 	VPERMPD   $0xd8, Y0, Y0
@@ -56138,12 +56860,12 @@ written3846:
 	VPSRAD    $0x1f, Y0, Y2
 	VXORPS    Y2, Y1, Y1
 	VPTEST    Y1, Y1
-	JNZ       wide3847
+	JNZ       wide3885
 	VCVTDQ2PS Y0, Y0
 	VMOVUPS   Y0, 32(AX)
-	JMP       written3848
+	JMP       written3886
 
-wide3847:
+wide3885:
 	VXORPS     Y0, Y0, Y0
 	VCVTSI2SSQ 64(CX), X0, X0
 	VMOVSS     X0, 32(AX)
@@ -56169,7 +56891,7 @@ wide3847:
 	VCVTSI2SSQ 120(CX), X0, X0
 	VMOVSS     X0, 60(AX)
 
-written3848:
+written3886:
 	VMOVUPS   128(CX), Y0
 	VSHUFPS   $0x88, 160(CX), Y0, Y0
 	VPERMPD   $0xd8, Y0, Y0
@@ -56179,12 +56901,12 @@ written3848:
 	VPSRAD    $0x1f, Y0, Y2
 	VXORPS    Y2, Y1, Y1
 	VPTEST    Y1, Y1
-	JNZ       wide3849
+	JNZ       wide3887
 	VCVTDQ2PS Y0, Y0
 	VMOVUPS   Y0, 64(AX)
-	JMP       written3850
+	JMP       written3888
 
-wide3849:
+wide3887:
 	VXORPS     Y0, Y0, Y0
 	VCVTSI2SSQ 128(CX), X0, X0
 	VMOVSS     X0, 64(AX)
@@ -56210,7 +56932,7 @@ wide3849:
 	VCVTSI2SSQ 184(CX), X0, X0
 	VMOVSS     X0, 92(AX)
 
-written3850:
+written3888:
 	VMOVUPS   192(CX), Y0
 	VSHUFPS   $0x88, 224(CX), Y0, Y0
 	VPERMPD   $0xd8, Y0, Y0
@@ -56220,12 +56942,12 @@ written3850:
 	VPSRAD    $0x1f, Y0, Y2
 	VXORPS    Y2, Y1, Y1
 	VPTEST    Y1, Y1
-	JNZ       wide3851
+	JNZ       wide3889
 	VCVTDQ2PS Y0, Y0
 	VMOVUPS   Y0, 96(AX)
-	JMP       written3852
+	JMP       written3890
 
-wide3851:
+wide3889:
 	VXORPS     Y0, Y0, Y0
 	VCVTSI2SSQ 192(CX), X0, X0
 	VMOVSS     X0, 96(AX)
@@ -56251,16 +56973,16 @@ wide3851:
 	VCVTSI2SSQ 248(CX), X0, X0
 	VMOVSS     X0, 124(AX)
 
-written3852:
+written3890:
 	ADDQ $0x00000080, AX
 	ADDQ $0x00000100, CX
 	SUBQ $0x20, DX
-	JMP  convert3843
+	JMP  convert3881
 
-converted3844:
-convert3853:
+converted3882:
+convert3891:
 	CMPQ      DX, $0x08
-	JL        converted3854
+	JL        converted3892
 	VMOVUPS   (CX), Y0
 	VSHUFPS   $0x88, 32(CX), Y0, Y0
 	VPERMPD   $0xd8, Y0, Y0
@@ -56270,12 +56992,12 @@ convert3853:
 	VPSRAD    $0x1f, Y0, Y2
 	VXORPS    Y2, Y1, Y1
 	VPTEST    Y1, Y1
-	JNZ       wide3855
+	JNZ       wide3893
 	VCVTDQ2PS Y0, Y0
 	VMOVUPS   Y0, (AX)
-	JMP       written3856
+	JMP       written3894
 
-wide3855:
+wide3893:
 	VXORPS     Y0, Y0, Y0
 	VCVTSI2SSQ (CX), X0, X0
 	VMOVSS     X0, (AX)
@@ -56301,13 +57023,13 @@ wide3855:
 	VCVTSI2SSQ 56(CX), X0, X0
 	VMOVSS     X0, 28(AX)
 
-written3856:
+written3894:
 	ADDQ $0x00000020, AX
 	ADDQ $0x00000040, CX
 	SUBQ $0x08, DX
-	JMP  convert3853
+	JMP  convert3891
 
-converted3854:
+converted3892:
 	VZEROUPPER
 	RET
 
@@ -56318,9 +57040,9 @@ TEXT ·int64ToFloat64(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3857:
+convert3895:
 	CMPQ         DX, $0x20
-	JL           converted3858
+	JL           converted3896
 	PREFETCHT0   1024(AX)
 	PREFETCHT0   1088(AX)
 	PREFETCHT0   1152(AX)
@@ -56334,15 +57056,15 @@ convert3857:
 	VPSRAD       $0x1f, Y0, Y2
 	VXORPS       Y2, Y1, Y1
 	VPTEST       Y1, Y1
-	JNZ          wide3859
+	JNZ          wide3897
 	VCVTDQ2PD    X0, Y1
 	VMOVUPS      Y1, (AX)
 	VEXTRACTI128 $0x01, Y0, X0
 	VCVTDQ2PD    X0, Y0
 	VMOVUPS      Y0, 32(AX)
-	JMP          written3860
+	JMP          written3898
 
-wide3859:
+wide3897:
 	VXORPS     Y0, Y0, Y0
 	VCVTSI2SDQ (CX), X0, X0
 	VMOVSD     X0, (AX)
@@ -56368,7 +57090,7 @@ wide3859:
 	VCVTSI2SDQ 56(CX), X0, X0
 	VMOVSD     X0, 56(AX)
 
-written3860:
+written3898:
 	VMOVUPS      64(CX), Y0
 	VSHUFPS      $0x88, 96(CX), Y0, Y0
 	VPERMPD      $0xd8, Y0, Y0
@@ -56378,15 +57100,15 @@ written3860:
 	VPSRAD       $0x1f, Y0, Y2
 	VXORPS       Y2, Y1, Y1
 	VPTEST       Y1, Y1
-	JNZ          wide3861
+	JNZ          wide3899
 	VCVTDQ2PD    X0, Y1
 	VMOVUPS      Y1, 64(AX)
 	VEXTRACTI128 $0x01, Y0, X0
 	VCVTDQ2PD    X0, Y0
 	VMOVUPS      Y0, 96(AX)
-	JMP          written3862
+	JMP          written3900
 
-wide3861:
+wide3899:
 	VXORPS     Y0, Y0, Y0
 	VCVTSI2SDQ 64(CX), X0, X0
 	VMOVSD     X0, 64(AX)
@@ -56412,7 +57134,7 @@ wide3861:
 	VCVTSI2SDQ 120(CX), X0, X0
 	VMOVSD     X0, 120(AX)
 
-written3862:
+written3900:
 	VMOVUPS      128(CX), Y0
 	VSHUFPS      $0x88, 160(CX), Y0, Y0
 	VPERMPD      $0xd8, Y0, Y0
@@ -56422,15 +57144,15 @@ written3862:
 	VPSRAD       $0x1f, Y0, Y2
 	VXORPS       Y2, Y1, Y1
 	VPTEST       Y1, Y1
-	JNZ          wide3863
+	JNZ          wide3901
 	VCVTDQ2PD    X0, Y1
 	VMOVUPS      Y1, 128(AX)
 	VEXTRACTI128 $0x01, Y0, X0
 	VCVTDQ2PD    X0, Y0
 	VMOVUPS      Y0, 160(AX)
-	JMP          written3864
+	JMP          written3902
 
-wide3863:
+wide3901:
 	VXORPS     Y0, Y0, Y0
 	VCVTSI2SDQ 128(CX), X0, X0
 	VMOVSD     X0, 128(AX)
@@ -56456,7 +57178,7 @@ wide3863:
 	VCVTSI2SDQ 184(CX), X0, X0
 	VMOVSD     X0, 184(AX)
 
-written3864:
+written3902:
 	VMOVUPS      192(CX), Y0
 	VSHUFPS      $0x88, 224(CX), Y0, Y0
 	VPERMPD      $0xd8, Y0, Y0
@@ -56466,15 +57188,15 @@ written3864:
 	VPSRAD       $0x1f, Y0, Y2
 	VXORPS       Y2, Y1, Y1
 	VPTEST       Y1, Y1
-	JNZ          wide3865
+	JNZ          wide3903
 	VCVTDQ2PD    X0, Y1
 	VMOVUPS      Y1, 192(AX)
 	VEXTRACTI128 $0x01, Y0, X0
 	VCVTDQ2PD    X0, Y0
 	VMOVUPS      Y0, 224(AX)
-	JMP          written3866
+	JMP          written3904
 
-wide3865:
+wide3903:
 	VXORPS     Y0, Y0, Y0
 	VCVTSI2SDQ 192(CX), X0, X0
 	VMOVSD     X0, 192(AX)
@@ -56500,16 +57222,16 @@ wide3865:
 	VCVTSI2SDQ 248(CX), X0, X0
 	VMOVSD     X0, 248(AX)
 
-written3866:
+written3904:
 	ADDQ $0x00000100, AX
 	ADDQ $0x00000100, CX
 	SUBQ $0x20, DX
-	JMP  convert3857
+	JMP  convert3895
 
-converted3858:
-convert3867:
+converted3896:
+convert3905:
 	CMPQ         DX, $0x08
-	JL           converted3868
+	JL           converted3906
 	VMOVUPS      (CX), Y0
 	VSHUFPS      $0x88, 32(CX), Y0, Y0
 	VPERMPD      $0xd8, Y0, Y0
@@ -56519,15 +57241,15 @@ convert3867:
 	VPSRAD       $0x1f, Y0, Y2
 	VXORPS       Y2, Y1, Y1
 	VPTEST       Y1, Y1
-	JNZ          wide3869
+	JNZ          wide3907
 	VCVTDQ2PD    X0, Y1
 	VMOVUPS      Y1, (AX)
 	VEXTRACTI128 $0x01, Y0, X0
 	VCVTDQ2PD    X0, Y0
 	VMOVUPS      Y0, 32(AX)
-	JMP          written3870
+	JMP          written3908
 
-wide3869:
+wide3907:
 	VXORPS     Y0, Y0, Y0
 	VCVTSI2SDQ (CX), X0, X0
 	VMOVSD     X0, (AX)
@@ -56553,13 +57275,13 @@ wide3869:
 	VCVTSI2SDQ 56(CX), X0, X0
 	VMOVSD     X0, 56(AX)
 
-written3870:
+written3908:
 	ADDQ $0x00000040, AX
 	ADDQ $0x00000040, CX
 	SUBQ $0x08, DX
-	JMP  convert3867
+	JMP  convert3905
 
-converted3868:
+converted3906:
 	VZEROUPPER
 	RET
 
@@ -56570,9 +57292,9 @@ TEXT ·float32ToInt64(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3871:
+convert3909:
 	CMPQ         DX, $0x20
-	JL           converted3872
+	JL           converted3910
 	PREFETCHT0   1024(AX)
 	PREFETCHT0   1088(AX)
 	PREFETCHT0   1152(AX)
@@ -56580,15 +57302,15 @@ convert3871:
 	VCVTTPS2DQ   (CX), Y0
 	VPCMPEQD     bits8000000080000000<>+0(SB), Y0, Y1
 	VPTEST       Y1, Y1
-	JNZ          wide3873
+	JNZ          wide3911
 	VPMOVSXDQ    X0, Y1
 	VMOVUPS      Y1, (AX)
 	VEXTRACTI128 $0x01, Y0, X0
 	VPMOVSXDQ    X0, Y0
 	VMOVUPS      Y0, 32(AX)
-	JMP          written3874
+	JMP          written3912
 
-wide3873:
+wide3911:
 	VCVTTSS2SIQ (CX), BX
 	MOVQ        BX, (AX)
 	VCVTTSS2SIQ 4(CX), BX
@@ -56606,19 +57328,19 @@ wide3873:
 	VCVTTSS2SIQ 28(CX), BX
 	MOVQ        BX, 56(AX)
 
-written3874:
+written3912:
 	VCVTTPS2DQ   32(CX), Y0
 	VPCMPEQD     bits8000000080000000<>+0(SB), Y0, Y1
 	VPTEST       Y1, Y1
-	JNZ          wide3875
+	JNZ          wide3913
 	VPMOVSXDQ    X0, Y1
 	VMOVUPS      Y1, 64(AX)
 	VEXTRACTI128 $0x01, Y0, X0
 	VPMOVSXDQ    X0, Y0
 	VMOVUPS      Y0, 96(AX)
-	JMP          written3876
+	JMP          written3914
 
-wide3875:
+wide3913:
 	VCVTTSS2SIQ 32(CX), BX
 	MOVQ        BX, 64(AX)
 	VCVTTSS2SIQ 36(CX), BX
@@ -56636,19 +57358,19 @@ wide3875:
 	VCVTTSS2SIQ 60(CX), BX
 	MOVQ        BX, 120(AX)
 
-written3876:
+written3914:
 	VCVTTPS2DQ   64(CX), Y0
 	VPCMPEQD     bits8000000080000000<>+0(SB), Y0, Y1
 	VPTEST       Y1, Y1
-	JNZ          wide3877
+	JNZ          wide3915
 	VPMOVSXDQ    X0, Y1
 	VMOVUPS      Y1, 128(AX)
 	VEXTRACTI128 $0x01, Y0, X0
 	VPMOVSXDQ    X0, Y0
 	VMOVUPS      Y0, 160(AX)
-	JMP          written3878
+	JMP          written3916
 
-wide3877:
+wide3915:
 	VCVTTSS2SIQ 64(CX), BX
 	MOVQ        BX, 128(AX)
 	VCVTTSS2SIQ 68(CX), BX
@@ -56666,19 +57388,19 @@ wide3877:
 	VCVTTSS2SIQ 92(CX), BX
 	MOVQ        BX, 184(AX)
 
-written3878:
+written3916:
 	VCVTTPS2DQ   96(CX), Y0
 	VPCMPEQD     bits8000000080000000<>+0(SB), Y0, Y1
 	VPTEST       Y1, Y1
-	JNZ          wide3879
+	JNZ          wide3917
 	VPMOVSXDQ    X0, Y1
 	VMOVUPS      Y1, 192(AX)
 	VEXTRACTI128 $0x01, Y0, X0
 	VPMOVSXDQ    X0, Y0
 	VMOVUPS      Y0, 224(AX)
-	JMP          written3880
+	JMP          written3918
 
-wide3879:
+wide3917:
 	VCVTTSS2SIQ 96(CX), BX
 	MOVQ        BX, 192(AX)
 	VCVTTSS2SIQ 100(CX), BX
@@ -56696,28 +57418,28 @@ wide3879:
 	VCVTTSS2SIQ 124(CX), BX
 	MOVQ        BX, 248(AX)
 
-written3880:
+written3918:
 	ADDQ $0x00000100, AX
 	ADDQ $0x00000080, CX
 	SUBQ $0x20, DX
-	JMP  convert3871
+	JMP  convert3909
 
-converted3872:
-convert3881:
+converted3910:
+convert3919:
 	CMPQ         DX, $0x08
-	JL           converted3882
+	JL           converted3920
 	VCVTTPS2DQ   (CX), Y0
 	VPCMPEQD     bits8000000080000000<>+0(SB), Y0, Y1
 	VPTEST       Y1, Y1
-	JNZ          wide3883
+	JNZ          wide3921
 	VPMOVSXDQ    X0, Y1
 	VMOVUPS      Y1, (AX)
 	VEXTRACTI128 $0x01, Y0, X0
 	VPMOVSXDQ    X0, Y0
 	VMOVUPS      Y0, 32(AX)
-	JMP          written3884
+	JMP          written3922
 
-wide3883:
+wide3921:
 	VCVTTSS2SIQ (CX), BX
 	MOVQ        BX, (AX)
 	VCVTTSS2SIQ 4(CX), BX
@@ -56735,13 +57457,13 @@ wide3883:
 	VCVTTSS2SIQ 28(CX), BX
 	MOVQ        BX, 56(AX)
 
-written3884:
+written3922:
 	ADDQ $0x00000040, AX
 	ADDQ $0x00000020, CX
 	SUBQ $0x08, DX
-	JMP  convert3881
+	JMP  convert3919
 
-converted3882:
+converted3920:
 	VZEROUPPER
 	RET
 
@@ -56752,9 +57474,9 @@ TEXT ·float64ToInt64(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3885:
+convert3923:
 	CMPQ         DX, $0x20
-	JL           converted3886
+	JL           converted3924
 	PREFETCHT0   1024(AX)
 	PREFETCHT0   1088(AX)
 	PREFETCHT0   1152(AX)
@@ -56764,15 +57486,15 @@ convert3885:
 	VINSERTI128  $0x01, X1, Y0, Y0
 	VPCMPEQD     bits8000000080000000<>+0(SB), Y0, Y1
 	VPTEST       Y1, Y1
-	JNZ          wide3887
+	JNZ          wide3925
 	VPMOVSXDQ    X0, Y1
 	VMOVUPS      Y1, (AX)
 	VEXTRACTI128 $0x01, Y0, X0
 	VPMOVSXDQ    X0, Y1
 	VMOVUPS      Y1, 32(AX)
-	JMP          written3888
+	JMP          written3926
 
-wide3887:
+wide3925:
 	VCVTTSD2SIQ (CX), BX
 	MOVQ        BX, (AX)
 	VCVTTSD2SIQ 8(CX), BX
@@ -56790,21 +57512,21 @@ wide3887:
 	VCVTTSD2SIQ 56(CX), BX
 	MOVQ        BX, 56(AX)
 
-written3888:
+written3926:
 	VCVTTPD2DQY  64(CX), X2
 	VCVTTPD2DQY  96(CX), X0
 	VINSERTI128  $0x01, X0, Y2, Y2
 	VPCMPEQD     bits8000000080000000<>+0(SB), Y2, Y1
 	VPTEST       Y1, Y1
-	JNZ          wide3889
+	JNZ          wide3927
 	VPMOVSXDQ    X2, Y1
 	VMOVUPS      Y1, 64(AX)
 	VEXTRACTI128 $0x01, Y2, X0
 	VPMOVSXDQ    X0, Y1
 	VMOVUPS      Y1, 96(AX)
-	JMP          written3890
+	JMP          written3928
 
-wide3889:
+wide3927:
 	VCVTTSD2SIQ 64(CX), BX
 	MOVQ        BX, 64(AX)
 	VCVTTSD2SIQ 72(CX), BX
@@ -56822,21 +57544,21 @@ wide3889:
 	VCVTTSD2SIQ 120(CX), BX
 	MOVQ        BX, 120(AX)
 
-written3890:
+written3928:
 	VCVTTPD2DQY  128(CX), X3
 	VCVTTPD2DQY  160(CX), X0
 	VINSERTI128  $0x01, X0, Y3, Y3
 	VPCMPEQD     bits8000000080000000<>+0(SB), Y3, Y1
 	VPTEST       Y1, Y1
-	JNZ          wide3891
+	JNZ          wide3929
 	VPMOVSXDQ    X3, Y1
 	VMOVUPS      Y1, 128(AX)
 	VEXTRACTI128 $0x01, Y3, X0
 	VPMOVSXDQ    X0, Y1
 	VMOVUPS      Y1, 160(AX)
-	JMP          written3892
+	JMP          written3930
 
-wide3891:
+wide3929:
 	VCVTTSD2SIQ 128(CX), BX
 	MOVQ        BX, 128(AX)
 	VCVTTSD2SIQ 136(CX), BX
@@ -56854,21 +57576,21 @@ wide3891:
 	VCVTTSD2SIQ 184(CX), BX
 	MOVQ        BX, 184(AX)
 
-written3892:
+written3930:
 	VCVTTPD2DQY  192(CX), X4
 	VCVTTPD2DQY  224(CX), X0
 	VINSERTI128  $0x01, X0, Y4, Y4
 	VPCMPEQD     bits8000000080000000<>+0(SB), Y4, Y1
 	VPTEST       Y1, Y1
-	JNZ          wide3893
+	JNZ          wide3931
 	VPMOVSXDQ    X4, Y1
 	VMOVUPS      Y1, 192(AX)
 	VEXTRACTI128 $0x01, Y4, X0
 	VPMOVSXDQ    X0, Y1
 	VMOVUPS      Y1, 224(AX)
-	JMP          written3894
+	JMP          written3932
 
-wide3893:
+wide3931:
 	VCVTTSD2SIQ 192(CX), BX
 	MOVQ        BX, 192(AX)
 	VCVTTSD2SIQ 200(CX), BX
@@ -56886,30 +57608,30 @@ wide3893:
 	VCVTTSD2SIQ 248(CX), BX
 	MOVQ        BX, 248(AX)
 
-written3894:
+written3932:
 	ADDQ $0x00000100, AX
 	ADDQ $0x00000100, CX
 	SUBQ $0x20, DX
-	JMP  convert3885
+	JMP  convert3923
 
-converted3886:
-convert3895:
+converted3924:
+convert3933:
 	CMPQ         DX, $0x08
-	JL           converted3896
+	JL           converted3934
 	VCVTTPD2DQY  (CX), X5
 	VCVTTPD2DQY  32(CX), X0
 	VINSERTI128  $0x01, X0, Y5, Y5
 	VPCMPEQD     bits8000000080000000<>+0(SB), Y5, Y0
 	VPTEST       Y0, Y0
-	JNZ          wide3897
+	JNZ          wide3935
 	VPMOVSXDQ    X5, Y0
 	VMOVUPS      Y0, (AX)
 	VEXTRACTI128 $0x01, Y5, X0
 	VPMOVSXDQ    X0, Y0
 	VMOVUPS      Y0, 32(AX)
-	JMP          written3898
+	JMP          written3936
 
-wide3897:
+wide3935:
 	VCVTTSD2SIQ (CX), BX
 	MOVQ        BX, (AX)
 	VCVTTSD2SIQ 8(CX), BX
@@ -56927,13 +57649,13 @@ wide3897:
 	VCVTTSD2SIQ 56(CX), BX
 	MOVQ        BX, 56(AX)
 
-written3898:
+written3936:
 	ADDQ $0x00000040, AX
 	ADDQ $0x00000040, CX
 	SUBQ $0x08, DX
-	JMP  convert3895
+	JMP  convert3933
 
-converted3896:
+converted3934:
 	VZEROUPPER
 	RET
 
@@ -56953,9 +57675,9 @@ TEXT ·rampVectors(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, DX
-	JGE          stepped3900
+	JGE          stepped3938
 
-step3899:
+step3937:
 	PREFETCHT0  1024(AX)(SI*1)
 	VADDPD      bits0000000000000000<>+0(SB), Y0, Y3
 	VMOVUPS     Y2, Y4
@@ -56968,13 +57690,13 @@ step3899:
 	VADDPD      bits4020000000000000<>+0(SB), Y0, Y0
 	ADDQ        $0x00000040, SI
 	CMPQ        SI, DX
-	JL          step3899
+	JL          step3937
 
-stepped3900:
+stepped3938:
 	CMPQ SI, BX
-	JGE  stepped3902
+	JGE  stepped3940
 
-step3901:
+step3939:
 	PREFETCHT0  1024(AX)(SI*1)
 	VADDPD      bits0000000000000000<>+0(SB), Y0, Y3
 	VMOVUPS     Y2, Y4
@@ -56983,11 +57705,11 @@ step3901:
 	VADDPD      bits4010000000000000<>+0(SB), Y0, Y0
 	ADDQ        $0x00000020, SI
 	CMPQ        SI, BX
-	JL          step3901
+	JL          step3939
 
-stepped3902:
+stepped3940:
 	CMPQ        SI, CX
-	JGE         swept3903
+	JGE         swept3941
 	ANDQ        $0x1f, CX
 	LEAQ        maskWindow<>+32(SB), DX
 	SUBQ        CX, DX
@@ -56999,37 +57721,37 @@ stepped3902:
 	VMOVMSKPS   Y3, CX
 	LEAQ        (AX)(SI*1), AX
 	TESTL       $0x00000080, CX
-	JZ          skip3905
+	JZ          skip3943
 	VMOVUPS     Y2, (AX)
-	JMP         stored3904
+	JMP         stored3942
 
-skip3905:
+skip3943:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, CX
-	JZ           skip3906
+	JZ           skip3944
 	VMOVUPS      X1, (AX)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip3906:
+skip3944:
 	TESTL   $0x00000002, CX
-	JZ      skip3907
+	JZ      skip3945
 	VMOVQ   X1, (AX)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip3907:
+skip3945:
 	TESTL  $0x00000001, CX
-	JZ     skip3908
+	JZ     skip3946
 	VMOVSS X1, (AX)
 
-skip3908:
-stored3904:
+skip3946:
+stored3942:
 	VADDPD bits4010000000000000<>+0(SB), Y0, Y0
 
-swept3903:
+swept3941:
 	VZEROUPPER
 	RET
 
@@ -57058,9 +57780,9 @@ TEXT ·fromFloat16(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3909:
+convert3947:
 	CMPQ       DX, $0x20
-	JL         converted3910
+	JL         converted3948
 	PREFETCHT0 1024(AX)
 	PREFETCHT0 1088(AX)
 	VCVTPH2PS  (CX), Y0
@@ -57074,20 +57796,20 @@ convert3909:
 	ADDQ       $0x00000080, AX
 	ADDQ       $0x00000040, CX
 	SUBQ       $0x20, DX
-	JMP        convert3909
+	JMP        convert3947
 
-converted3910:
-convert3911:
+converted3948:
+convert3949:
 	CMPQ      DX, $0x08
-	JL        converted3912
+	JL        converted3950
 	VCVTPH2PS (CX), Y0
 	VMOVUPS   Y0, (AX)
 	ADDQ      $0x00000020, AX
 	ADDQ      $0x00000010, CX
 	SUBQ      $0x08, DX
-	JMP       convert3911
+	JMP       convert3949
 
-converted3912:
+converted3950:
 	VZEROUPPER
 	RET
 
@@ -57098,9 +57820,9 @@ TEXT ·fromBFloat16(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3913:
+convert3951:
 	CMPQ       DX, $0x20
-	JL         converted3914
+	JL         converted3952
 	PREFETCHT0 1024(AX)
 	PREFETCHT0 1088(AX)
 	VPMOVZXWD  (CX), Y0
@@ -57118,21 +57840,21 @@ convert3913:
 	ADDQ       $0x00000080, AX
 	ADDQ       $0x00000040, CX
 	SUBQ       $0x20, DX
-	JMP        convert3913
+	JMP        convert3951
 
-converted3914:
-convert3915:
+converted3952:
+convert3953:
 	CMPQ      DX, $0x08
-	JL        converted3916
+	JL        converted3954
 	VPMOVZXWD (CX), Y0
 	VPSLLD    $0x10, Y0, Y0
 	VMOVUPS   Y0, (AX)
 	ADDQ      $0x00000020, AX
 	ADDQ      $0x00000010, CX
 	SUBQ      $0x08, DX
-	JMP       convert3915
+	JMP       convert3953
 
-converted3916:
+converted3954:
 	VZEROUPPER
 	RET
 
@@ -57143,9 +57865,9 @@ TEXT ·fromFloat64(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3917:
+convert3955:
 	CMPQ       DX, $0x20
-	JL         converted3918
+	JL         converted3956
 	PREFETCHT0 1024(AX)
 	PREFETCHT0 1088(AX)
 	VCVTPD2PSY (CX), X0
@@ -57167,12 +57889,12 @@ convert3917:
 	ADDQ       $0x00000080, AX
 	ADDQ       $0x00000100, CX
 	SUBQ       $0x20, DX
-	JMP        convert3917
+	JMP        convert3955
 
-converted3918:
-convert3919:
+converted3956:
+convert3957:
 	CMPQ       DX, $0x08
-	JL         converted3920
+	JL         converted3958
 	VCVTPD2PSY (CX), X0
 	VMOVUPS    X0, (AX)
 	VCVTPD2PSY 32(CX), X0
@@ -57180,9 +57902,9 @@ convert3919:
 	ADDQ       $0x00000020, AX
 	ADDQ       $0x00000040, CX
 	SUBQ       $0x08, DX
-	JMP        convert3919
+	JMP        convert3957
 
-converted3920:
+converted3958:
 	VZEROUPPER
 	RET
 
@@ -57193,9 +57915,9 @@ TEXT ·toFloat64(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3921:
+convert3959:
 	CMPQ       DX, $0x20
-	JL         converted3922
+	JL         converted3960
 	PREFETCHT0 1024(AX)
 	PREFETCHT0 1088(AX)
 	PREFETCHT0 1152(AX)
@@ -57219,12 +57941,12 @@ convert3921:
 	ADDQ       $0x00000100, AX
 	ADDQ       $0x00000080, CX
 	SUBQ       $0x20, DX
-	JMP        convert3921
+	JMP        convert3959
 
-converted3922:
-convert3923:
+converted3960:
+convert3961:
 	CMPQ      DX, $0x08
-	JL        converted3924
+	JL        converted3962
 	VCVTPS2PD (CX), Y0
 	VMOVUPS   Y0, (AX)
 	VCVTPS2PD 16(CX), Y0
@@ -57232,9 +57954,9 @@ convert3923:
 	ADDQ      $0x00000040, AX
 	ADDQ      $0x00000020, CX
 	SUBQ      $0x08, DX
-	JMP       convert3923
+	JMP       convert3961
 
-converted3924:
+converted3962:
 	VZEROUPPER
 	RET
 
@@ -57245,9 +57967,9 @@ TEXT ·toFloat16(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3925:
+convert3963:
 	CMPQ       DX, $0x20
-	JL         converted3926
+	JL         converted3964
 	PREFETCHT0 1024(AX)
 	VMOVUPS    (CX), Y0
 	VCVTPS2PH  $0x00, Y0, (AX)
@@ -57260,20 +57982,20 @@ convert3925:
 	ADDQ       $0x00000040, AX
 	ADDQ       $0x00000080, CX
 	SUBQ       $0x20, DX
-	JMP        convert3925
+	JMP        convert3963
 
-converted3926:
-convert3927:
+converted3964:
+convert3965:
 	CMPQ      DX, $0x08
-	JL        converted3928
+	JL        converted3966
 	VMOVUPS   (CX), Y0
 	VCVTPS2PH $0x00, Y0, (AX)
 	ADDQ      $0x00000010, AX
 	ADDQ      $0x00000020, CX
 	SUBQ      $0x08, DX
-	JMP       convert3927
+	JMP       convert3965
 
-converted3928:
+converted3966:
 	VZEROUPPER
 	RET
 
@@ -57284,9 +58006,9 @@ TEXT ·toBFloat16(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert3929:
+convert3967:
 	CMPQ         DX, $0x20
-	JL           converted3930
+	JL           converted3968
 	PREFETCHT0   1024(AX)
 	VMOVUPS      (CX), Y0
 	VPSRLD       $0x10, Y0, Y1
@@ -57335,12 +58057,12 @@ convert3929:
 	ADDQ         $0x00000040, AX
 	ADDQ         $0x00000080, CX
 	SUBQ         $0x20, DX
-	JMP          convert3929
+	JMP          convert3967
 
-converted3930:
-convert3931:
+converted3968:
+convert3969:
 	CMPQ         DX, $0x08
-	JL           converted3932
+	JL           converted3970
 	VMOVUPS      (CX), Y0
 	VPSRLD       $0x10, Y0, Y1
 	VANDPS       bits0000000100000001<>+0(SB), Y1, Y1
@@ -57355,9 +58077,9 @@ convert3931:
 	ADDQ         $0x00000010, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x08, DX
-	JMP          convert3931
+	JMP          convert3969
 
-converted3932:
+converted3970:
 	VZEROUPPER
 	RET
 
@@ -57379,7 +58101,7 @@ TEXT ·boxMuller32(SB), NOSPLIT, $0-16
 	MOVQ x+8(FP), AX
 	MOVQ n+0(FP), CX
 
-repeat3933:
+repeat3971:
 	VMOVUPS      bits3f8000003f800000<>+0(SB), Y0
 	VSUBPS       (AX), Y0, Y0
 	VPADDD       bits004afb0d004afb0d<>+0(SB), Y0, Y0
@@ -57454,7 +58176,7 @@ repeat3933:
 	VMOVUPS      Y0, 32(AX)
 	ADDQ         $0x40, AX
 	SUBQ         $0x10, CX
-	JG           repeat3933
+	JG           repeat3971
 	VZEROUPPER
 	RET
 
@@ -57633,9 +58355,9 @@ TEXT ·thinDotsFloat32(SB), NOSPLIT, $0-72
 	LEAQ (BX)(BX*2), R8
 	MOVQ rows+0(FP), R9
 
-group3934:
+group3972:
 	CMPQ    R9, $0x03
-	JL      fewer3935
+	JL      fewer3973
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -57652,10 +58374,10 @@ group3934:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x10
-	JL      dotted3937
+	JL      dotted3975
 	PCALIGN $0x20
 
-dots3936:
+dots3974:
 	VMOVUPS     (R10), Y12
 	VMOVUPS     (R10)(DX*1), Y13
 	VMOVUPS     (R10)(DX*2), Y14
@@ -57703,14 +58425,14 @@ dots3936:
 	ADDQ        $0x40, R11
 	SUBQ        $0x10, R12
 	CMPQ        R12, $0x10
-	JGE         dots3936
+	JGE         dots3974
 
-dotted3937:
+dotted3975:
 	CMPQ    R12, $0x08
-	JL      dotted3939
+	JL      dotted3977
 	PCALIGN $0x20
 
-dots3938:
+dots3976:
 	VMOVUPS     (R10), Y12
 	VMOVUPS     (R10)(DX*1), Y13
 	VMOVUPS     (R10)(DX*2), Y14
@@ -57739,11 +58461,11 @@ dots3938:
 	ADDQ        $0x20, R11
 	SUBQ        $0x08, R12
 	CMPQ        R12, $0x08
-	JGE         dots3938
+	JGE         dots3976
 
-dotted3939:
+dotted3977:
 	TESTQ       R12, R12
-	JZ          whole3940
+	JZ          whole3978
 	LEAQ        (R10)(R12*4), R10
 	LEAQ        (R11)(R12*4), R11
 	LEAQ        lastLanesFloat32<>+0(SB), R13
@@ -57774,7 +58496,7 @@ dotted3939:
 	VFMADD231PS Y13, Y15, Y7
 	VFMADD231PS Y14, Y15, Y11
 
-whole3940:
+whole3978:
 	VHADDPS    Y1, Y0, Y0
 	VHADDPS    Y3, Y2, Y1
 	VHADDPS    Y1, Y0, Y0
@@ -57806,12 +58528,12 @@ whole3940:
 	ADDQ       DX, CX
 	ADDQ       DX, CX
 	SUBQ       $0x03, R9
-	JMP        group3934
+	JMP        group3972
 
-fewer3935:
-group3941:
+fewer3973:
+group3979:
 	CMPQ    R9, $0x02
-	JL      fewer3942
+	JL      fewer3980
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -57824,10 +58546,10 @@ group3941:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x10
-	JL      dotted3944
+	JL      dotted3982
 	PCALIGN $0x20
 
-dots3943:
+dots3981:
 	VMOVUPS     (R10), Y8
 	VMOVUPS     (R10)(DX*1), Y9
 	VMOVUPS     (R11), Y10
@@ -57865,14 +58587,14 @@ dots3943:
 	ADDQ        $0x40, R11
 	SUBQ        $0x10, R12
 	CMPQ        R12, $0x10
-	JGE         dots3943
+	JGE         dots3981
 
-dotted3944:
+dotted3982:
 	CMPQ    R12, $0x08
-	JL      dotted3946
+	JL      dotted3984
 	PCALIGN $0x20
 
-dots3945:
+dots3983:
 	VMOVUPS     (R10), Y8
 	VMOVUPS     (R10)(DX*1), Y9
 	VMOVUPS     (R11), Y10
@@ -57896,11 +58618,11 @@ dots3945:
 	ADDQ        $0x20, R11
 	SUBQ        $0x08, R12
 	CMPQ        R12, $0x08
-	JGE         dots3945
+	JGE         dots3983
 
-dotted3946:
+dotted3984:
 	TESTQ       R12, R12
-	JZ          whole3947
+	JZ          whole3985
 	LEAQ        (R10)(R12*4), R10
 	LEAQ        (R11)(R12*4), R11
 	LEAQ        lastLanesFloat32<>+0(SB), R13
@@ -57925,7 +58647,7 @@ dotted3946:
 	VFMADD231PS Y8, Y10, Y3
 	VFMADD231PS Y9, Y10, Y7
 
-whole3947:
+whole3985:
 	VHADDPS    Y1, Y0, Y0
 	VHADDPS    Y3, Y2, Y1
 	VHADDPS    Y1, Y0, Y0
@@ -57947,12 +58669,12 @@ whole3947:
 	ADDQ       DX, CX
 	ADDQ       DX, CX
 	SUBQ       $0x02, R9
-	JMP        group3941
+	JMP        group3979
 
-fewer3942:
-group3948:
+fewer3980:
+group3986:
 	CMPQ    R9, $0x01
-	JL      fewer3949
+	JL      fewer3987
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -57961,10 +58683,10 @@ group3948:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x10
-	JL      dotted3951
+	JL      dotted3989
 	PCALIGN $0x20
 
-dots3950:
+dots3988:
 	VMOVUPS     (R10), Y4
 	VMOVUPS     (R11), Y5
 	VFMADD231PS Y4, Y5, Y0
@@ -57992,14 +58714,14 @@ dots3950:
 	ADDQ        $0x40, R11
 	SUBQ        $0x10, R12
 	CMPQ        R12, $0x10
-	JGE         dots3950
+	JGE         dots3988
 
-dotted3951:
+dotted3989:
 	CMPQ    R12, $0x08
-	JL      dotted3953
+	JL      dotted3991
 	PCALIGN $0x20
 
-dots3952:
+dots3990:
 	VMOVUPS     (R10), Y4
 	VMOVUPS     (R11), Y5
 	VFMADD231PS Y4, Y5, Y0
@@ -58018,11 +58740,11 @@ dots3952:
 	ADDQ        $0x20, R11
 	SUBQ        $0x08, R12
 	CMPQ        R12, $0x08
-	JGE         dots3952
+	JGE         dots3990
 
-dotted3953:
+dotted3991:
 	TESTQ       R12, R12
-	JZ          whole3954
+	JZ          whole3992
 	LEAQ        (R10)(R12*4), R10
 	LEAQ        (R11)(R12*4), R11
 	LEAQ        lastLanesFloat32<>+0(SB), R13
@@ -58041,7 +58763,7 @@ dotted3953:
 	VANDPS      (R13)(R12*4), Y5, Y5
 	VFMADD231PS Y4, Y5, Y3
 
-whole3954:
+whole3992:
 	VHADDPS    Y1, Y0, Y0
 	VHADDPS    Y3, Y2, Y1
 	VHADDPS    Y1, Y0, Y0
@@ -58053,9 +58775,9 @@ whole3954:
 	ADDQ       $0x10, AX
 	ADDQ       DX, CX
 	SUBQ       $0x01, R9
-	JMP        group3948
+	JMP        group3986
 
-fewer3949:
+fewer3987:
 	VZEROUPPER
 	RET
 
@@ -58079,13 +58801,13 @@ TEXT ·thinMixesFloat32(SB), NOSPLIT, $0-64
 	MOVQ bStep+56(FP), BX
 	MOVQ tiles+16(FP), SI
 
-repeat3955:
+repeat3993:
 	MOVQ a+32(FP), DI
 	MOVQ rows+0(FP), R8
 
-group3956:
+group3994:
 	CMPQ    R8, $0x03
-	JL      fewer3957
+	JL      fewer3995
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -58103,7 +58825,7 @@ group3956:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat3958:
+repeat3996:
 	VBROADCASTSS (R9), Y12
 	VBROADCASTSS (R9)(CX*1), Y13
 	VBROADCASTSS (R9)(CX*2), Y14
@@ -58128,7 +58850,7 @@ repeat3958:
 	ADDQ         $0x04, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat3958
+	JG           repeat3996
 	VADDPS       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VADDPS       32(AX), Y1, Y0
@@ -58160,12 +58882,12 @@ repeat3958:
 	ADDQ         CX, DI
 	ADDQ         CX, DI
 	SUBQ         $0x03, R8
-	JMP          group3956
+	JMP          group3994
 
-fewer3957:
-group3959:
+fewer3995:
+group3997:
 	CMPQ    R8, $0x02
-	JL      fewer3960
+	JL      fewer3998
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -58179,7 +58901,7 @@ group3959:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat3961:
+repeat3999:
 	VBROADCASTSS (R9), Y8
 	VBROADCASTSS (R9)(CX*1), Y9
 	VMOVUPS      (R10), Y10
@@ -58199,7 +58921,7 @@ repeat3961:
 	ADDQ         $0x04, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat3961
+	JG           repeat3999
 	VADDPS       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VADDPS       32(AX), Y1, Y0
@@ -58221,12 +58943,12 @@ repeat3961:
 	ADDQ         CX, DI
 	ADDQ         CX, DI
 	SUBQ         $0x02, R8
-	JMP          group3959
+	JMP          group3997
 
-fewer3960:
-group3962:
+fewer3998:
+group4000:
 	CMPQ    R8, $0x01
-	JL      fewer3963
+	JL      fewer4001
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -58236,7 +58958,7 @@ group3962:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat3964:
+repeat4002:
 	VBROADCASTSS (R9), Y4
 	VMOVUPS      (R10), Y5
 	VFMADD231PS  Y4, Y5, Y0
@@ -58251,7 +58973,7 @@ repeat3964:
 	ADDQ         $0x04, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat3964
+	JG           repeat4002
 	VADDPS       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VADDPS       32(AX), Y1, Y0
@@ -58263,12 +58985,12 @@ repeat3964:
 	ADDQ         $0x00000080, AX
 	ADDQ         CX, DI
 	SUBQ         $0x01, R8
-	JMP          group3962
+	JMP          group4000
 
-fewer3963:
+fewer4001:
 	ADDQ $0x00000080, DX
 	SUBQ $0x01, SI
-	JG   repeat3955
+	JG   repeat3993
 	VZEROUPPER
 	RET
 
@@ -58287,9 +59009,9 @@ TEXT ·thinDotsFloat64(SB), NOSPLIT, $0-72
 	LEAQ (BX)(BX*2), R8
 	MOVQ rows+0(FP), R9
 
-group3965:
+group4003:
 	CMPQ    R9, $0x03
-	JL      fewer3966
+	JL      fewer4004
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -58306,10 +59028,10 @@ group3965:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x08
-	JL      dotted3968
+	JL      dotted4006
 	PCALIGN $0x20
 
-dots3967:
+dots4005:
 	VMOVUPS     (R10), Y12
 	VMOVUPS     (R10)(DX*1), Y13
 	VMOVUPS     (R10)(DX*2), Y14
@@ -58357,14 +59079,14 @@ dots3967:
 	ADDQ        $0x40, R11
 	SUBQ        $0x08, R12
 	CMPQ        R12, $0x08
-	JGE         dots3967
+	JGE         dots4005
 
-dotted3968:
+dotted4006:
 	CMPQ    R12, $0x04
-	JL      dotted3970
+	JL      dotted4008
 	PCALIGN $0x20
 
-dots3969:
+dots4007:
 	VMOVUPS     (R10), Y12
 	VMOVUPS     (R10)(DX*1), Y13
 	VMOVUPS     (R10)(DX*2), Y14
@@ -58393,11 +59115,11 @@ dots3969:
 	ADDQ        $0x20, R11
 	SUBQ        $0x04, R12
 	CMPQ        R12, $0x04
-	JGE         dots3969
+	JGE         dots4007
 
-dotted3970:
+dotted4008:
 	TESTQ       R12, R12
-	JZ          whole3971
+	JZ          whole4009
 	LEAQ        (R10)(R12*8), R10
 	LEAQ        (R11)(R12*8), R11
 	LEAQ        lastLanesFloat64<>+0(SB), R13
@@ -58428,7 +59150,7 @@ dotted3970:
 	VFMADD231PD Y13, Y15, Y7
 	VFMADD231PD Y14, Y15, Y11
 
-whole3971:
+whole4009:
 	VHADDPD    Y1, Y0, Y0
 	VHADDPD    Y3, Y2, Y1
 	VPERM2F128 $0x20, Y1, Y0, Y2
@@ -58457,12 +59179,12 @@ whole3971:
 	ADDQ       DX, CX
 	ADDQ       DX, CX
 	SUBQ       $0x03, R9
-	JMP        group3965
+	JMP        group4003
 
-fewer3966:
-group3972:
+fewer4004:
+group4010:
 	CMPQ    R9, $0x02
-	JL      fewer3973
+	JL      fewer4011
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -58475,10 +59197,10 @@ group3972:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x08
-	JL      dotted3975
+	JL      dotted4013
 	PCALIGN $0x20
 
-dots3974:
+dots4012:
 	VMOVUPS     (R10), Y8
 	VMOVUPS     (R10)(DX*1), Y9
 	VMOVUPS     (R11), Y10
@@ -58516,14 +59238,14 @@ dots3974:
 	ADDQ        $0x40, R11
 	SUBQ        $0x08, R12
 	CMPQ        R12, $0x08
-	JGE         dots3974
+	JGE         dots4012
 
-dotted3975:
+dotted4013:
 	CMPQ    R12, $0x04
-	JL      dotted3977
+	JL      dotted4015
 	PCALIGN $0x20
 
-dots3976:
+dots4014:
 	VMOVUPS     (R10), Y8
 	VMOVUPS     (R10)(DX*1), Y9
 	VMOVUPS     (R11), Y10
@@ -58547,11 +59269,11 @@ dots3976:
 	ADDQ        $0x20, R11
 	SUBQ        $0x04, R12
 	CMPQ        R12, $0x04
-	JGE         dots3976
+	JGE         dots4014
 
-dotted3977:
+dotted4015:
 	TESTQ       R12, R12
-	JZ          whole3978
+	JZ          whole4016
 	LEAQ        (R10)(R12*8), R10
 	LEAQ        (R11)(R12*8), R11
 	LEAQ        lastLanesFloat64<>+0(SB), R13
@@ -58576,7 +59298,7 @@ dotted3977:
 	VFMADD231PD Y8, Y10, Y3
 	VFMADD231PD Y9, Y10, Y7
 
-whole3978:
+whole4016:
 	VHADDPD    Y1, Y0, Y0
 	VHADDPD    Y3, Y2, Y1
 	VPERM2F128 $0x20, Y1, Y0, Y2
@@ -58596,12 +59318,12 @@ whole3978:
 	ADDQ       DX, CX
 	ADDQ       DX, CX
 	SUBQ       $0x02, R9
-	JMP        group3972
+	JMP        group4010
 
-fewer3973:
-group3979:
+fewer4011:
+group4017:
 	CMPQ    R9, $0x01
-	JL      fewer3980
+	JL      fewer4018
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -58610,10 +59332,10 @@ group3979:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x08
-	JL      dotted3982
+	JL      dotted4020
 	PCALIGN $0x20
 
-dots3981:
+dots4019:
 	VMOVUPS     (R10), Y4
 	VMOVUPS     (R11), Y5
 	VFMADD231PD Y4, Y5, Y0
@@ -58641,14 +59363,14 @@ dots3981:
 	ADDQ        $0x40, R11
 	SUBQ        $0x08, R12
 	CMPQ        R12, $0x08
-	JGE         dots3981
+	JGE         dots4019
 
-dotted3982:
+dotted4020:
 	CMPQ    R12, $0x04
-	JL      dotted3984
+	JL      dotted4022
 	PCALIGN $0x20
 
-dots3983:
+dots4021:
 	VMOVUPS     (R10), Y4
 	VMOVUPS     (R11), Y5
 	VFMADD231PD Y4, Y5, Y0
@@ -58667,11 +59389,11 @@ dots3983:
 	ADDQ        $0x20, R11
 	SUBQ        $0x04, R12
 	CMPQ        R12, $0x04
-	JGE         dots3983
+	JGE         dots4021
 
-dotted3984:
+dotted4022:
 	TESTQ       R12, R12
-	JZ          whole3985
+	JZ          whole4023
 	LEAQ        (R10)(R12*8), R10
 	LEAQ        (R11)(R12*8), R11
 	LEAQ        lastLanesFloat64<>+0(SB), R13
@@ -58690,7 +59412,7 @@ dotted3984:
 	VANDPS      (R13)(R12*8), Y5, Y5
 	VFMADD231PD Y4, Y5, Y3
 
-whole3985:
+whole4023:
 	VHADDPD    Y1, Y0, Y0
 	VHADDPD    Y3, Y2, Y1
 	VPERM2F128 $0x20, Y1, Y0, Y2
@@ -58701,9 +59423,9 @@ whole3985:
 	ADDQ       $0x20, AX
 	ADDQ       DX, CX
 	SUBQ       $0x01, R9
-	JMP        group3979
+	JMP        group4017
 
-fewer3980:
+fewer4018:
 	VZEROUPPER
 	RET
 
@@ -58727,13 +59449,13 @@ TEXT ·thinMixesFloat64(SB), NOSPLIT, $0-64
 	MOVQ bStep+56(FP), BX
 	MOVQ tiles+16(FP), SI
 
-repeat3986:
+repeat4024:
 	MOVQ a+32(FP), DI
 	MOVQ rows+0(FP), R8
 
-group3987:
+group4025:
 	CMPQ    R8, $0x03
-	JL      fewer3988
+	JL      fewer4026
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -58751,7 +59473,7 @@ group3987:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat3989:
+repeat4027:
 	VBROADCASTSD (R9), Y12
 	VBROADCASTSD (R9)(CX*1), Y13
 	VBROADCASTSD (R9)(CX*2), Y14
@@ -58776,7 +59498,7 @@ repeat3989:
 	ADDQ         $0x08, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat3989
+	JG           repeat4027
 	VADDPD       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VADDPD       32(AX), Y1, Y0
@@ -58808,12 +59530,12 @@ repeat3989:
 	ADDQ         CX, DI
 	ADDQ         CX, DI
 	SUBQ         $0x03, R8
-	JMP          group3987
+	JMP          group4025
 
-fewer3988:
-group3990:
+fewer4026:
+group4028:
 	CMPQ    R8, $0x02
-	JL      fewer3991
+	JL      fewer4029
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -58827,7 +59549,7 @@ group3990:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat3992:
+repeat4030:
 	VBROADCASTSD (R9), Y8
 	VBROADCASTSD (R9)(CX*1), Y9
 	VMOVUPS      (R10), Y10
@@ -58847,7 +59569,7 @@ repeat3992:
 	ADDQ         $0x08, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat3992
+	JG           repeat4030
 	VADDPD       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VADDPD       32(AX), Y1, Y0
@@ -58869,12 +59591,12 @@ repeat3992:
 	ADDQ         CX, DI
 	ADDQ         CX, DI
 	SUBQ         $0x02, R8
-	JMP          group3990
+	JMP          group4028
 
-fewer3991:
-group3993:
+fewer4029:
+group4031:
 	CMPQ    R8, $0x01
-	JL      fewer3994
+	JL      fewer4032
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -58884,7 +59606,7 @@ group3993:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat3995:
+repeat4033:
 	VBROADCASTSD (R9), Y4
 	VMOVUPS      (R10), Y5
 	VFMADD231PD  Y4, Y5, Y0
@@ -58899,7 +59621,7 @@ repeat3995:
 	ADDQ         $0x08, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat3995
+	JG           repeat4033
 	VADDPD       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VADDPD       32(AX), Y1, Y0
@@ -58911,12 +59633,12 @@ repeat3995:
 	ADDQ         $0x00000080, AX
 	ADDQ         CX, DI
 	SUBQ         $0x01, R8
-	JMP          group3993
+	JMP          group4031
 
-fewer3994:
+fewer4032:
 	ADDQ $0x00000080, DX
 	SUBQ $0x01, SI
-	JG   repeat3986
+	JG   repeat4024
 	VZEROUPPER
 	RET
 
@@ -58935,9 +59657,9 @@ TEXT ·thinDotsFloat16(SB), NOSPLIT, $0-72
 	LEAQ (BX)(BX*2), R8
 	MOVQ rows+0(FP), R9
 
-group3996:
+group4034:
 	CMPQ    R9, $0x03
-	JL      fewer3997
+	JL      fewer4035
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -58954,10 +59676,10 @@ group3996:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x10
-	JL      dotted3999
+	JL      dotted4037
 	PCALIGN $0x20
 
-dots3998:
+dots4036:
 	VMOVUPS     (R10), Y12
 	VMOVUPS     (R10)(DX*1), Y13
 	VMOVUPS     (R10)(DX*2), Y14
@@ -59005,14 +59727,14 @@ dots3998:
 	ADDQ        $0x20, R11
 	SUBQ        $0x10, R12
 	CMPQ        R12, $0x10
-	JGE         dots3998
+	JGE         dots4036
 
-dotted3999:
+dotted4037:
 	CMPQ    R12, $0x08
-	JL      dotted4001
+	JL      dotted4039
 	PCALIGN $0x20
 
-dots4000:
+dots4038:
 	VMOVUPS     (R10), Y12
 	VMOVUPS     (R10)(DX*1), Y13
 	VMOVUPS     (R10)(DX*2), Y14
@@ -59041,11 +59763,11 @@ dots4000:
 	ADDQ        $0x10, R11
 	SUBQ        $0x08, R12
 	CMPQ        R12, $0x08
-	JGE         dots4000
+	JGE         dots4038
 
-dotted4001:
+dotted4039:
 	TESTQ       R12, R12
-	JZ          whole4002
+	JZ          whole4040
 	LEAQ        (R10)(R12*4), R10
 	LEAQ        (R11)(R12*2), R11
 	LEAQ        lastLanesFloat16<>+0(SB), R13
@@ -59076,7 +59798,7 @@ dotted4001:
 	VFMADD231PS Y13, Y15, Y7
 	VFMADD231PS Y14, Y15, Y11
 
-whole4002:
+whole4040:
 	VHADDPS    Y1, Y0, Y0
 	VHADDPS    Y3, Y2, Y1
 	VHADDPS    Y1, Y0, Y0
@@ -59108,12 +59830,12 @@ whole4002:
 	ADDQ       DX, CX
 	ADDQ       DX, CX
 	SUBQ       $0x03, R9
-	JMP        group3996
+	JMP        group4034
 
-fewer3997:
-group4003:
+fewer4035:
+group4041:
 	CMPQ    R9, $0x02
-	JL      fewer4004
+	JL      fewer4042
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -59126,10 +59848,10 @@ group4003:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x10
-	JL      dotted4006
+	JL      dotted4044
 	PCALIGN $0x20
 
-dots4005:
+dots4043:
 	VMOVUPS     (R10), Y8
 	VMOVUPS     (R10)(DX*1), Y9
 	VCVTPH2PS   (R11), Y10
@@ -59167,14 +59889,14 @@ dots4005:
 	ADDQ        $0x20, R11
 	SUBQ        $0x10, R12
 	CMPQ        R12, $0x10
-	JGE         dots4005
+	JGE         dots4043
 
-dotted4006:
+dotted4044:
 	CMPQ    R12, $0x08
-	JL      dotted4008
+	JL      dotted4046
 	PCALIGN $0x20
 
-dots4007:
+dots4045:
 	VMOVUPS     (R10), Y8
 	VMOVUPS     (R10)(DX*1), Y9
 	VCVTPH2PS   (R11), Y10
@@ -59198,11 +59920,11 @@ dots4007:
 	ADDQ        $0x10, R11
 	SUBQ        $0x08, R12
 	CMPQ        R12, $0x08
-	JGE         dots4007
+	JGE         dots4045
 
-dotted4008:
+dotted4046:
 	TESTQ       R12, R12
-	JZ          whole4009
+	JZ          whole4047
 	LEAQ        (R10)(R12*4), R10
 	LEAQ        (R11)(R12*2), R11
 	LEAQ        lastLanesFloat16<>+0(SB), R13
@@ -59227,7 +59949,7 @@ dotted4008:
 	VFMADD231PS Y8, Y10, Y3
 	VFMADD231PS Y9, Y10, Y7
 
-whole4009:
+whole4047:
 	VHADDPS    Y1, Y0, Y0
 	VHADDPS    Y3, Y2, Y1
 	VHADDPS    Y1, Y0, Y0
@@ -59249,12 +59971,12 @@ whole4009:
 	ADDQ       DX, CX
 	ADDQ       DX, CX
 	SUBQ       $0x02, R9
-	JMP        group4003
+	JMP        group4041
 
-fewer4004:
-group4010:
+fewer4042:
+group4048:
 	CMPQ    R9, $0x01
-	JL      fewer4011
+	JL      fewer4049
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -59263,10 +59985,10 @@ group4010:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x10
-	JL      dotted4013
+	JL      dotted4051
 	PCALIGN $0x20
 
-dots4012:
+dots4050:
 	VMOVUPS     (R10), Y4
 	VCVTPH2PS   (R11), Y5
 	VFMADD231PS Y4, Y5, Y0
@@ -59294,14 +60016,14 @@ dots4012:
 	ADDQ        $0x20, R11
 	SUBQ        $0x10, R12
 	CMPQ        R12, $0x10
-	JGE         dots4012
+	JGE         dots4050
 
-dotted4013:
+dotted4051:
 	CMPQ    R12, $0x08
-	JL      dotted4015
+	JL      dotted4053
 	PCALIGN $0x20
 
-dots4014:
+dots4052:
 	VMOVUPS     (R10), Y4
 	VCVTPH2PS   (R11), Y5
 	VFMADD231PS Y4, Y5, Y0
@@ -59320,11 +60042,11 @@ dots4014:
 	ADDQ        $0x10, R11
 	SUBQ        $0x08, R12
 	CMPQ        R12, $0x08
-	JGE         dots4014
+	JGE         dots4052
 
-dotted4015:
+dotted4053:
 	TESTQ       R12, R12
-	JZ          whole4016
+	JZ          whole4054
 	LEAQ        (R10)(R12*4), R10
 	LEAQ        (R11)(R12*2), R11
 	LEAQ        lastLanesFloat16<>+0(SB), R13
@@ -59343,7 +60065,7 @@ dotted4015:
 	VANDPS      (R13)(R12*4), Y5, Y5
 	VFMADD231PS Y4, Y5, Y3
 
-whole4016:
+whole4054:
 	VHADDPS    Y1, Y0, Y0
 	VHADDPS    Y3, Y2, Y1
 	VHADDPS    Y1, Y0, Y0
@@ -59355,9 +60077,9 @@ whole4016:
 	ADDQ       $0x10, AX
 	ADDQ       DX, CX
 	SUBQ       $0x01, R9
-	JMP        group4010
+	JMP        group4048
 
-fewer4011:
+fewer4049:
 	VZEROUPPER
 	RET
 
@@ -59381,13 +60103,13 @@ TEXT ·thinMixesFloat16(SB), NOSPLIT, $0-64
 	MOVQ bStep+56(FP), BX
 	MOVQ tiles+16(FP), SI
 
-repeat4017:
+repeat4055:
 	MOVQ a+32(FP), DI
 	MOVQ rows+0(FP), R8
 
-group4018:
+group4056:
 	CMPQ    R8, $0x03
-	JL      fewer4019
+	JL      fewer4057
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -59405,7 +60127,7 @@ group4018:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat4020:
+repeat4058:
 	VBROADCASTSS (R9), Y12
 	VBROADCASTSS (R9)(CX*1), Y13
 	VBROADCASTSS (R9)(CX*2), Y14
@@ -59429,7 +60151,7 @@ repeat4020:
 	ADDQ         $0x04, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat4020
+	JG           repeat4058
 	VADDPS       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VADDPS       32(AX), Y1, Y0
@@ -59461,12 +60183,12 @@ repeat4020:
 	ADDQ         CX, DI
 	ADDQ         CX, DI
 	SUBQ         $0x03, R8
-	JMP          group4018
+	JMP          group4056
 
-fewer4019:
-group4021:
+fewer4057:
+group4059:
 	CMPQ    R8, $0x02
-	JL      fewer4022
+	JL      fewer4060
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -59480,7 +60202,7 @@ group4021:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat4023:
+repeat4061:
 	VBROADCASTSS (R9), Y8
 	VBROADCASTSS (R9)(CX*1), Y9
 	VCVTPH2PS    (R10), Y10
@@ -59499,7 +60221,7 @@ repeat4023:
 	ADDQ         $0x04, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat4023
+	JG           repeat4061
 	VADDPS       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VADDPS       32(AX), Y1, Y0
@@ -59521,12 +60243,12 @@ repeat4023:
 	ADDQ         CX, DI
 	ADDQ         CX, DI
 	SUBQ         $0x02, R8
-	JMP          group4021
+	JMP          group4059
 
-fewer4022:
-group4024:
+fewer4060:
+group4062:
 	CMPQ    R8, $0x01
-	JL      fewer4025
+	JL      fewer4063
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -59536,7 +60258,7 @@ group4024:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat4026:
+repeat4064:
 	VBROADCASTSS (R9), Y4
 	VCVTPH2PS    (R10), Y5
 	VFMADD231PS  Y4, Y5, Y0
@@ -59550,7 +60272,7 @@ repeat4026:
 	ADDQ         $0x04, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat4026
+	JG           repeat4064
 	VADDPS       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VADDPS       32(AX), Y1, Y0
@@ -59562,12 +60284,12 @@ repeat4026:
 	ADDQ         $0x00000080, AX
 	ADDQ         CX, DI
 	SUBQ         $0x01, R8
-	JMP          group4024
+	JMP          group4062
 
-fewer4025:
+fewer4063:
 	ADDQ $0x00000040, DX
 	SUBQ $0x01, SI
-	JG   repeat4017
+	JG   repeat4055
 	VZEROUPPER
 	RET
 
@@ -59586,9 +60308,9 @@ TEXT ·thinDotsBFloat16(SB), NOSPLIT, $0-72
 	LEAQ (BX)(BX*2), R8
 	MOVQ rows+0(FP), R9
 
-group4027:
+group4065:
 	CMPQ    R9, $0x03
-	JL      fewer4028
+	JL      fewer4066
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -59605,10 +60327,10 @@ group4027:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x10
-	JL      dotted4030
+	JL      dotted4068
 	PCALIGN $0x20
 
-dots4029:
+dots4067:
 	VMOVUPS        (R10), Y12
 	VMOVUPS        (R10)(DX*1), Y13
 	VMOVUPS        (R10)(DX*2), Y14
@@ -59664,14 +60386,14 @@ dots4029:
 	ADDQ           $0x20, R11
 	SUBQ           $0x10, R12
 	CMPQ           R12, $0x10
-	JGE            dots4029
+	JGE            dots4067
 
-dotted4030:
+dotted4068:
 	CMPQ    R12, $0x08
-	JL      dotted4032
+	JL      dotted4070
 	PCALIGN $0x20
 
-dots4031:
+dots4069:
 	VMOVUPS        (R10), Y12
 	VMOVUPS        (R10)(DX*1), Y13
 	VMOVUPS        (R10)(DX*2), Y14
@@ -59704,11 +60426,11 @@ dots4031:
 	ADDQ           $0x10, R11
 	SUBQ           $0x08, R12
 	CMPQ           R12, $0x08
-	JGE            dots4031
+	JGE            dots4069
 
-dotted4032:
+dotted4070:
 	TESTQ          R12, R12
-	JZ             whole4033
+	JZ             whole4071
 	LEAQ           (R10)(R12*4), R10
 	LEAQ           (R11)(R12*2), R11
 	LEAQ           lastLanesBFloat16<>+0(SB), R13
@@ -59743,7 +60465,7 @@ dotted4032:
 	VFMADD231PS    Y13, Y15, Y7
 	VFMADD231PS    Y14, Y15, Y11
 
-whole4033:
+whole4071:
 	VHADDPS    Y1, Y0, Y0
 	VHADDPS    Y3, Y2, Y1
 	VHADDPS    Y1, Y0, Y0
@@ -59775,12 +60497,12 @@ whole4033:
 	ADDQ       DX, CX
 	ADDQ       DX, CX
 	SUBQ       $0x03, R9
-	JMP        group4027
+	JMP        group4065
 
-fewer4028:
-group4034:
+fewer4066:
+group4072:
 	CMPQ    R9, $0x02
-	JL      fewer4035
+	JL      fewer4073
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -59793,10 +60515,10 @@ group4034:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x10
-	JL      dotted4037
+	JL      dotted4075
 	PCALIGN $0x20
 
-dots4036:
+dots4074:
 	VMOVUPS        (R10), Y8
 	VMOVUPS        (R10)(DX*1), Y9
 	VBROADCASTI128 (R11), Y10
@@ -59842,14 +60564,14 @@ dots4036:
 	ADDQ           $0x20, R11
 	SUBQ           $0x10, R12
 	CMPQ           R12, $0x10
-	JGE            dots4036
+	JGE            dots4074
 
-dotted4037:
+dotted4075:
 	CMPQ    R12, $0x08
-	JL      dotted4039
+	JL      dotted4077
 	PCALIGN $0x20
 
-dots4038:
+dots4076:
 	VMOVUPS        (R10), Y8
 	VMOVUPS        (R10)(DX*1), Y9
 	VBROADCASTI128 (R11), Y10
@@ -59877,11 +60599,11 @@ dots4038:
 	ADDQ           $0x10, R11
 	SUBQ           $0x08, R12
 	CMPQ           R12, $0x08
-	JGE            dots4038
+	JGE            dots4076
 
-dotted4039:
+dotted4077:
 	TESTQ          R12, R12
-	JZ             whole4040
+	JZ             whole4078
 	LEAQ           (R10)(R12*4), R10
 	LEAQ           (R11)(R12*2), R11
 	LEAQ           lastLanesBFloat16<>+0(SB), R13
@@ -59910,7 +60632,7 @@ dotted4039:
 	VFMADD231PS    Y8, Y10, Y3
 	VFMADD231PS    Y9, Y10, Y7
 
-whole4040:
+whole4078:
 	VHADDPS    Y1, Y0, Y0
 	VHADDPS    Y3, Y2, Y1
 	VHADDPS    Y1, Y0, Y0
@@ -59932,12 +60654,12 @@ whole4040:
 	ADDQ       DX, CX
 	ADDQ       DX, CX
 	SUBQ       $0x02, R9
-	JMP        group4034
+	JMP        group4072
 
-fewer4035:
-group4041:
+fewer4073:
+group4079:
 	CMPQ    R9, $0x01
-	JL      fewer4042
+	JL      fewer4080
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -59946,10 +60668,10 @@ group4041:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x10
-	JL      dotted4044
+	JL      dotted4082
 	PCALIGN $0x20
 
-dots4043:
+dots4081:
 	VMOVUPS        (R10), Y4
 	VBROADCASTI128 (R11), Y5
 	VPSHUFB        halvesToTops<>+0(SB), Y5, Y5
@@ -59985,14 +60707,14 @@ dots4043:
 	ADDQ           $0x20, R11
 	SUBQ           $0x10, R12
 	CMPQ           R12, $0x10
-	JGE            dots4043
+	JGE            dots4081
 
-dotted4044:
+dotted4082:
 	CMPQ    R12, $0x08
-	JL      dotted4046
+	JL      dotted4084
 	PCALIGN $0x20
 
-dots4045:
+dots4083:
 	VMOVUPS        (R10), Y4
 	VBROADCASTI128 (R11), Y5
 	VPSHUFB        halvesToTops<>+0(SB), Y5, Y5
@@ -60015,11 +60737,11 @@ dots4045:
 	ADDQ           $0x10, R11
 	SUBQ           $0x08, R12
 	CMPQ           R12, $0x08
-	JGE            dots4045
+	JGE            dots4083
 
-dotted4046:
+dotted4084:
 	TESTQ          R12, R12
-	JZ             whole4047
+	JZ             whole4085
 	LEAQ           (R10)(R12*4), R10
 	LEAQ           (R11)(R12*2), R11
 	LEAQ           lastLanesBFloat16<>+0(SB), R13
@@ -60042,7 +60764,7 @@ dotted4046:
 	VANDPS         (R13)(R12*4), Y5, Y5
 	VFMADD231PS    Y4, Y5, Y3
 
-whole4047:
+whole4085:
 	VHADDPS    Y1, Y0, Y0
 	VHADDPS    Y3, Y2, Y1
 	VHADDPS    Y1, Y0, Y0
@@ -60054,9 +60776,9 @@ whole4047:
 	ADDQ       $0x10, AX
 	ADDQ       DX, CX
 	SUBQ       $0x01, R9
-	JMP        group4041
+	JMP        group4079
 
-fewer4042:
+fewer4080:
 	VZEROUPPER
 	RET
 
@@ -60080,13 +60802,13 @@ TEXT ·thinMixesBFloat16(SB), NOSPLIT, $0-64
 	MOVQ bStep+56(FP), BX
 	MOVQ tiles+16(FP), SI
 
-repeat4048:
+repeat4086:
 	MOVQ a+32(FP), DI
 	MOVQ rows+0(FP), R8
 
-group4049:
+group4087:
 	CMPQ    R8, $0x03
-	JL      fewer4050
+	JL      fewer4088
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -60104,7 +60826,7 @@ group4049:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat4051:
+repeat4089:
 	VBROADCASTSS   (R9), Y12
 	VBROADCASTSS   (R9)(CX*1), Y13
 	VBROADCASTSS   (R9)(CX*2), Y14
@@ -60132,7 +60854,7 @@ repeat4051:
 	ADDQ           $0x04, R9
 	ADDQ           BX, R10
 	SUBQ           $0x01, R11
-	JG             repeat4051
+	JG             repeat4089
 	VADDPS         (AX), Y0, Y0
 	VMOVUPS        Y0, (AX)
 	VADDPS         32(AX), Y1, Y0
@@ -60164,12 +60886,12 @@ repeat4051:
 	ADDQ           CX, DI
 	ADDQ           CX, DI
 	SUBQ           $0x03, R8
-	JMP            group4049
+	JMP            group4087
 
-fewer4050:
-group4052:
+fewer4088:
+group4090:
 	CMPQ    R8, $0x02
-	JL      fewer4053
+	JL      fewer4091
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -60183,7 +60905,7 @@ group4052:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat4054:
+repeat4092:
 	VBROADCASTSS   (R9), Y8
 	VBROADCASTSS   (R9)(CX*1), Y9
 	VBROADCASTI128 (R10), Y10
@@ -60206,7 +60928,7 @@ repeat4054:
 	ADDQ           $0x04, R9
 	ADDQ           BX, R10
 	SUBQ           $0x01, R11
-	JG             repeat4054
+	JG             repeat4092
 	VADDPS         (AX), Y0, Y0
 	VMOVUPS        Y0, (AX)
 	VADDPS         32(AX), Y1, Y0
@@ -60228,12 +60950,12 @@ repeat4054:
 	ADDQ           CX, DI
 	ADDQ           CX, DI
 	SUBQ           $0x02, R8
-	JMP            group4052
+	JMP            group4090
 
-fewer4053:
-group4055:
+fewer4091:
+group4093:
 	CMPQ    R8, $0x01
-	JL      fewer4056
+	JL      fewer4094
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -60243,7 +60965,7 @@ group4055:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat4057:
+repeat4095:
 	VBROADCASTSS   (R9), Y4
 	VBROADCASTI128 (R10), Y5
 	VPSHUFB        halvesToTops<>+0(SB), Y5, Y5
@@ -60261,7 +60983,7 @@ repeat4057:
 	ADDQ           $0x04, R9
 	ADDQ           BX, R10
 	SUBQ           $0x01, R11
-	JG             repeat4057
+	JG             repeat4095
 	VADDPS         (AX), Y0, Y0
 	VMOVUPS        Y0, (AX)
 	VADDPS         32(AX), Y1, Y0
@@ -60273,12 +60995,12 @@ repeat4057:
 	ADDQ           $0x00000080, AX
 	ADDQ           CX, DI
 	SUBQ           $0x01, R8
-	JMP            group4055
+	JMP            group4093
 
-fewer4056:
+fewer4094:
 	ADDQ $0x00000040, DX
 	SUBQ $0x01, SI
-	JG   repeat4048
+	JG   repeat4086
 	VZEROUPPER
 	RET
 
@@ -60297,9 +61019,9 @@ TEXT ·thinDotsInt32(SB), NOSPLIT, $0-72
 	LEAQ (BX)(BX*2), R8
 	MOVQ rows+0(FP), R9
 
-group4058:
+group4096:
 	CMPQ    R9, $0x02
-	JL      fewer4059
+	JL      fewer4097
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -60312,10 +61034,10 @@ group4058:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x10
-	JL      dotted4061
+	JL      dotted4099
 	PCALIGN $0x20
 
-dots4060:
+dots4098:
 	VMOVUPS    (R10), Y8
 	VMOVUPS    (R10)(DX*1), Y9
 	VMOVUPS    (R11), Y10
@@ -60369,14 +61091,14 @@ dots4060:
 	ADDQ       $0x40, R11
 	SUBQ       $0x10, R12
 	CMPQ       R12, $0x10
-	JGE        dots4060
+	JGE        dots4098
 
-dotted4061:
+dotted4099:
 	CMPQ    R12, $0x08
-	JL      dotted4063
+	JL      dotted4101
 	PCALIGN $0x20
 
-dots4062:
+dots4100:
 	VMOVUPS    (R10), Y8
 	VMOVUPS    (R10)(DX*1), Y9
 	VMOVUPS    (R11), Y10
@@ -60408,11 +61130,11 @@ dots4062:
 	ADDQ       $0x20, R11
 	SUBQ       $0x08, R12
 	CMPQ       R12, $0x08
-	JGE        dots4062
+	JGE        dots4100
 
-dotted4063:
+dotted4101:
 	TESTQ   R12, R12
-	JZ      whole4064
+	JZ      whole4102
 	LEAQ    (R10)(R12*4), R10
 	LEAQ    (R11)(R12*4), R11
 	LEAQ    lastLanesInt32<>+0(SB), R13
@@ -60445,7 +61167,7 @@ dotted4063:
 	VPMULLD Y10, Y9, Y8
 	VPADDD  Y8, Y7, Y7
 
-whole4064:
+whole4102:
 	VPHADDD    Y1, Y0, Y0
 	VPHADDD    Y3, Y2, Y1
 	VPHADDD    Y1, Y0, Y0
@@ -60467,12 +61189,12 @@ whole4064:
 	ADDQ       DX, CX
 	ADDQ       DX, CX
 	SUBQ       $0x02, R9
-	JMP        group4058
+	JMP        group4096
 
-fewer4059:
-group4065:
+fewer4097:
+group4103:
 	CMPQ    R9, $0x01
-	JL      fewer4066
+	JL      fewer4104
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -60481,10 +61203,10 @@ group4065:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x10
-	JL      dotted4068
+	JL      dotted4106
 	PCALIGN $0x20
 
-dots4067:
+dots4105:
 	VMOVUPS    (R10), Y4
 	VMOVUPS    (R11), Y5
 	VPMULLD    Y5, Y4, Y5
@@ -60520,14 +61242,14 @@ dots4067:
 	ADDQ       $0x40, R11
 	SUBQ       $0x10, R12
 	CMPQ       R12, $0x10
-	JGE        dots4067
+	JGE        dots4105
 
-dotted4068:
+dotted4106:
 	CMPQ    R12, $0x08
-	JL      dotted4070
+	JL      dotted4108
 	PCALIGN $0x20
 
-dots4069:
+dots4107:
 	VMOVUPS    (R10), Y4
 	VMOVUPS    (R11), Y5
 	VPMULLD    Y5, Y4, Y5
@@ -60550,11 +61272,11 @@ dots4069:
 	ADDQ       $0x20, R11
 	SUBQ       $0x08, R12
 	CMPQ       R12, $0x08
-	JGE        dots4069
+	JGE        dots4107
 
-dotted4070:
+dotted4108:
 	TESTQ   R12, R12
-	JZ      whole4071
+	JZ      whole4109
 	LEAQ    (R10)(R12*4), R10
 	LEAQ    (R11)(R12*4), R11
 	LEAQ    lastLanesInt32<>+0(SB), R13
@@ -60577,7 +61299,7 @@ dotted4070:
 	VPMULLD Y5, Y4, Y4
 	VPADDD  Y4, Y3, Y3
 
-whole4071:
+whole4109:
 	VPHADDD    Y1, Y0, Y0
 	VPHADDD    Y3, Y2, Y1
 	VPHADDD    Y1, Y0, Y0
@@ -60589,9 +61311,9 @@ whole4071:
 	ADDQ       $0x10, AX
 	ADDQ       DX, CX
 	SUBQ       $0x01, R9
-	JMP        group4065
+	JMP        group4103
 
-fewer4066:
+fewer4104:
 	VZEROUPPER
 	RET
 
@@ -60615,13 +61337,13 @@ TEXT ·thinMixesInt32(SB), NOSPLIT, $0-64
 	MOVQ bStep+56(FP), BX
 	MOVQ tiles+16(FP), SI
 
-repeat4072:
+repeat4110:
 	MOVQ a+32(FP), DI
 	MOVQ rows+0(FP), R8
 
-group4073:
+group4111:
 	CMPQ    R8, $0x02
-	JL      fewer4074
+	JL      fewer4112
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -60635,7 +61357,7 @@ group4073:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat4075:
+repeat4113:
 	VPBROADCASTD (R9), Y8
 	VPBROADCASTD (R9)(CX*1), Y9
 	VMOVUPS      (R10), Y10
@@ -60663,7 +61385,7 @@ repeat4075:
 	ADDQ         $0x04, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat4075
+	JG           repeat4113
 	VPADDD       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VPADDD       32(AX), Y1, Y0
@@ -60685,12 +61407,12 @@ repeat4075:
 	ADDQ         CX, DI
 	ADDQ         CX, DI
 	SUBQ         $0x02, R8
-	JMP          group4073
+	JMP          group4111
 
-fewer4074:
-group4076:
+fewer4112:
+group4114:
 	CMPQ    R8, $0x01
-	JL      fewer4077
+	JL      fewer4115
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -60700,7 +61422,7 @@ group4076:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat4078:
+repeat4116:
 	VPBROADCASTD (R9), Y4
 	VMOVUPS      (R10), Y5
 	VPMULLD      Y5, Y4, Y5
@@ -60719,7 +61441,7 @@ repeat4078:
 	ADDQ         $0x04, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat4078
+	JG           repeat4116
 	VPADDD       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VPADDD       32(AX), Y1, Y0
@@ -60731,12 +61453,12 @@ repeat4078:
 	ADDQ         $0x00000080, AX
 	ADDQ         CX, DI
 	SUBQ         $0x01, R8
-	JMP          group4076
+	JMP          group4114
 
-fewer4077:
+fewer4115:
 	ADDQ $0x00000080, DX
 	SUBQ $0x01, SI
-	JG   repeat4072
+	JG   repeat4110
 	VZEROUPPER
 	RET
 
@@ -60755,9 +61477,9 @@ TEXT ·thinDotsInt16(SB), NOSPLIT, $0-72
 	LEAQ (BX)(BX*2), R8
 	MOVQ rows+0(FP), R9
 
-group4079:
+group4117:
 	CMPQ    R9, $0x02
-	JL      fewer4080
+	JL      fewer4118
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -60770,10 +61492,10 @@ group4079:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x20
-	JL      dotted4082
+	JL      dotted4120
 	PCALIGN $0x20
 
-dots4081:
+dots4119:
 	VMOVUPS    (R10), Y8
 	VMOVUPS    (R10)(DX*1), Y9
 	VMOVUPS    (R11), Y10
@@ -60827,14 +61549,14 @@ dots4081:
 	ADDQ       $0x40, R11
 	SUBQ       $0x20, R12
 	CMPQ       R12, $0x20
-	JGE        dots4081
+	JGE        dots4119
 
-dotted4082:
+dotted4120:
 	CMPQ    R12, $0x10
-	JL      dotted4084
+	JL      dotted4122
 	PCALIGN $0x20
 
-dots4083:
+dots4121:
 	VMOVUPS    (R10), Y8
 	VMOVUPS    (R10)(DX*1), Y9
 	VMOVUPS    (R11), Y10
@@ -60866,11 +61588,11 @@ dots4083:
 	ADDQ       $0x20, R11
 	SUBQ       $0x10, R12
 	CMPQ       R12, $0x10
-	JGE        dots4083
+	JGE        dots4121
 
-dotted4084:
+dotted4122:
 	TESTQ   R12, R12
-	JZ      whole4085
+	JZ      whole4123
 	LEAQ    (R10)(R12*2), R10
 	LEAQ    (R11)(R12*2), R11
 	LEAQ    lastLanesInt16<>+0(SB), R13
@@ -60903,7 +61625,7 @@ dotted4084:
 	VPMULLW Y10, Y9, Y8
 	VPADDW  Y8, Y7, Y7
 
-whole4085:
+whole4123:
 	VPHADDW    Y1, Y0, Y0
 	VPHADDW    Y3, Y2, Y1
 	VPHADDW    Y1, Y0, Y0
@@ -60927,12 +61649,12 @@ whole4085:
 	ADDQ       DX, CX
 	ADDQ       DX, CX
 	SUBQ       $0x02, R9
-	JMP        group4079
+	JMP        group4117
 
-fewer4080:
-group4086:
+fewer4118:
+group4124:
 	CMPQ    R9, $0x01
-	JL      fewer4087
+	JL      fewer4125
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -60941,10 +61663,10 @@ group4086:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x20
-	JL      dotted4089
+	JL      dotted4127
 	PCALIGN $0x20
 
-dots4088:
+dots4126:
 	VMOVUPS    (R10), Y4
 	VMOVUPS    (R11), Y5
 	VPMULLW    Y5, Y4, Y5
@@ -60980,14 +61702,14 @@ dots4088:
 	ADDQ       $0x40, R11
 	SUBQ       $0x20, R12
 	CMPQ       R12, $0x20
-	JGE        dots4088
+	JGE        dots4126
 
-dotted4089:
+dotted4127:
 	CMPQ    R12, $0x10
-	JL      dotted4091
+	JL      dotted4129
 	PCALIGN $0x20
 
-dots4090:
+dots4128:
 	VMOVUPS    (R10), Y4
 	VMOVUPS    (R11), Y5
 	VPMULLW    Y5, Y4, Y5
@@ -61010,11 +61732,11 @@ dots4090:
 	ADDQ       $0x20, R11
 	SUBQ       $0x10, R12
 	CMPQ       R12, $0x10
-	JGE        dots4090
+	JGE        dots4128
 
-dotted4091:
+dotted4129:
 	TESTQ   R12, R12
-	JZ      whole4092
+	JZ      whole4130
 	LEAQ    (R10)(R12*2), R10
 	LEAQ    (R11)(R12*2), R11
 	LEAQ    lastLanesInt16<>+0(SB), R13
@@ -61037,7 +61759,7 @@ dotted4091:
 	VPMULLW Y5, Y4, Y4
 	VPADDW  Y4, Y3, Y3
 
-whole4092:
+whole4130:
 	VPHADDW    Y1, Y0, Y0
 	VPHADDW    Y3, Y2, Y1
 	VPHADDW    Y1, Y0, Y0
@@ -61050,9 +61772,9 @@ whole4092:
 	ADDQ       $0x08, AX
 	ADDQ       DX, CX
 	SUBQ       $0x01, R9
-	JMP        group4086
+	JMP        group4124
 
-fewer4087:
+fewer4125:
 	VZEROUPPER
 	RET
 
@@ -61076,13 +61798,13 @@ TEXT ·thinMixesInt16(SB), NOSPLIT, $0-64
 	MOVQ bStep+56(FP), BX
 	MOVQ tiles+16(FP), SI
 
-repeat4093:
+repeat4131:
 	MOVQ a+32(FP), DI
 	MOVQ rows+0(FP), R8
 
-group4094:
+group4132:
 	CMPQ    R8, $0x02
-	JL      fewer4095
+	JL      fewer4133
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -61096,7 +61818,7 @@ group4094:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat4096:
+repeat4134:
 	VPBROADCASTW (R9), Y8
 	VPBROADCASTW (R9)(CX*1), Y9
 	VMOVUPS      (R10), Y10
@@ -61124,7 +61846,7 @@ repeat4096:
 	ADDQ         $0x02, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat4096
+	JG           repeat4134
 	VPADDW       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VPADDW       32(AX), Y1, Y0
@@ -61146,12 +61868,12 @@ repeat4096:
 	ADDQ         CX, DI
 	ADDQ         CX, DI
 	SUBQ         $0x02, R8
-	JMP          group4094
+	JMP          group4132
 
-fewer4095:
-group4097:
+fewer4133:
+group4135:
 	CMPQ    R8, $0x01
-	JL      fewer4098
+	JL      fewer4136
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -61161,7 +61883,7 @@ group4097:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat4099:
+repeat4137:
 	VPBROADCASTW (R9), Y4
 	VMOVUPS      (R10), Y5
 	VPMULLW      Y5, Y4, Y5
@@ -61180,7 +61902,7 @@ repeat4099:
 	ADDQ         $0x02, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat4099
+	JG           repeat4137
 	VPADDW       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VPADDW       32(AX), Y1, Y0
@@ -61192,12 +61914,12 @@ repeat4099:
 	ADDQ         $0x00000080, AX
 	ADDQ         CX, DI
 	SUBQ         $0x01, R8
-	JMP          group4097
+	JMP          group4135
 
-fewer4098:
+fewer4136:
 	ADDQ $0x00000080, DX
 	SUBQ $0x01, SI
-	JG   repeat4093
+	JG   repeat4131
 	VZEROUPPER
 	RET
 
@@ -61216,9 +61938,9 @@ TEXT ·thinDotsInt8(SB), NOSPLIT, $0-72
 	LEAQ (BX)(BX*2), R8
 	MOVQ rows+0(FP), R9
 
-group4100:
+group4138:
 	CMPQ    R9, $0x02
-	JL      fewer4101
+	JL      fewer4139
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -61231,10 +61953,10 @@ group4100:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x20
-	JL      dotted4103
+	JL      dotted4141
 	PCALIGN $0x20
 
-dots4102:
+dots4140:
 	VMOVUPS    (R10), Y8
 	VMOVUPS    (R10)(DX*1), Y9
 	VPMOVSXBW  (R11), Y10
@@ -61288,14 +62010,14 @@ dots4102:
 	ADDQ       $0x20, R11
 	SUBQ       $0x20, R12
 	CMPQ       R12, $0x20
-	JGE        dots4102
+	JGE        dots4140
 
-dotted4103:
+dotted4141:
 	CMPQ    R12, $0x10
-	JL      dotted4105
+	JL      dotted4143
 	PCALIGN $0x20
 
-dots4104:
+dots4142:
 	VMOVUPS    (R10), Y8
 	VMOVUPS    (R10)(DX*1), Y9
 	VPMOVSXBW  (R11), Y10
@@ -61327,11 +62049,11 @@ dots4104:
 	ADDQ       $0x10, R11
 	SUBQ       $0x10, R12
 	CMPQ       R12, $0x10
-	JGE        dots4104
+	JGE        dots4142
 
-dotted4105:
+dotted4143:
 	TESTQ     R12, R12
-	JZ        whole4106
+	JZ        whole4144
 	LEAQ      (R10)(R12*2), R10
 	LEAQ      (R11)(R12*1), R11
 	LEAQ      lastLanesInt8<>+0(SB), R13
@@ -61364,7 +62086,7 @@ dotted4105:
 	VPMULLW   Y10, Y9, Y8
 	VPADDW    Y8, Y7, Y7
 
-whole4106:
+whole4144:
 	VPHADDW    Y1, Y0, Y0
 	VPHADDW    Y3, Y2, Y1
 	VPHADDW    Y1, Y0, Y0
@@ -61388,12 +62110,12 @@ whole4106:
 	ADDQ       DX, CX
 	ADDQ       DX, CX
 	SUBQ       $0x02, R9
-	JMP        group4100
+	JMP        group4138
 
-fewer4101:
-group4107:
+fewer4139:
+group4145:
 	CMPQ    R9, $0x01
-	JL      fewer4108
+	JL      fewer4146
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -61402,10 +62124,10 @@ group4107:
 	MOVQ    b+40(FP), R11
 	MOVQ    depth+8(FP), R12
 	CMPQ    R12, $0x20
-	JL      dotted4110
+	JL      dotted4148
 	PCALIGN $0x20
 
-dots4109:
+dots4147:
 	VMOVUPS    (R10), Y4
 	VPMOVSXBW  (R11), Y5
 	VPMULLW    Y5, Y4, Y5
@@ -61441,14 +62163,14 @@ dots4109:
 	ADDQ       $0x20, R11
 	SUBQ       $0x20, R12
 	CMPQ       R12, $0x20
-	JGE        dots4109
+	JGE        dots4147
 
-dotted4110:
+dotted4148:
 	CMPQ    R12, $0x10
-	JL      dotted4112
+	JL      dotted4150
 	PCALIGN $0x20
 
-dots4111:
+dots4149:
 	VMOVUPS    (R10), Y4
 	VPMOVSXBW  (R11), Y5
 	VPMULLW    Y5, Y4, Y5
@@ -61471,11 +62193,11 @@ dots4111:
 	ADDQ       $0x10, R11
 	SUBQ       $0x10, R12
 	CMPQ       R12, $0x10
-	JGE        dots4111
+	JGE        dots4149
 
-dotted4112:
+dotted4150:
 	TESTQ     R12, R12
-	JZ        whole4113
+	JZ        whole4151
 	LEAQ      (R10)(R12*2), R10
 	LEAQ      (R11)(R12*1), R11
 	LEAQ      lastLanesInt8<>+0(SB), R13
@@ -61498,7 +62220,7 @@ dotted4112:
 	VPMULLW   Y5, Y4, Y4
 	VPADDW    Y4, Y3, Y3
 
-whole4113:
+whole4151:
 	VPHADDW    Y1, Y0, Y0
 	VPHADDW    Y3, Y2, Y1
 	VPHADDW    Y1, Y0, Y0
@@ -61511,9 +62233,9 @@ whole4113:
 	ADDQ       $0x08, AX
 	ADDQ       DX, CX
 	SUBQ       $0x01, R9
-	JMP        group4107
+	JMP        group4145
 
-fewer4108:
+fewer4146:
 	VZEROUPPER
 	RET
 
@@ -61537,13 +62259,13 @@ TEXT ·thinMixesInt8(SB), NOSPLIT, $0-64
 	MOVQ bStep+56(FP), BX
 	MOVQ tiles+16(FP), SI
 
-repeat4114:
+repeat4152:
 	MOVQ a+32(FP), DI
 	MOVQ rows+0(FP), R8
 
-group4115:
+group4153:
 	CMPQ    R8, $0x02
-	JL      fewer4116
+	JL      fewer4154
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -61557,7 +62279,7 @@ group4115:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat4117:
+repeat4155:
 	VPBROADCASTW (R9), Y8
 	VPBROADCASTW (R9)(CX*1), Y9
 	VPMOVSXBW    (R10), Y10
@@ -61584,7 +62306,7 @@ repeat4117:
 	ADDQ         $0x02, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat4117
+	JG           repeat4155
 	VPADDW       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VPADDW       32(AX), Y1, Y0
@@ -61606,12 +62328,12 @@ repeat4117:
 	ADDQ         CX, DI
 	ADDQ         CX, DI
 	SUBQ         $0x02, R8
-	JMP          group4115
+	JMP          group4153
 
-fewer4116:
-group4118:
+fewer4154:
+group4156:
 	CMPQ    R8, $0x01
-	JL      fewer4119
+	JL      fewer4157
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -61621,7 +62343,7 @@ group4118:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat4120:
+repeat4158:
 	VPBROADCASTW (R9), Y4
 	VPMOVSXBW    (R10), Y5
 	VPMULLW      Y5, Y4, Y5
@@ -61639,7 +62361,7 @@ repeat4120:
 	ADDQ         $0x02, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat4120
+	JG           repeat4158
 	VPADDW       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VPADDW       32(AX), Y1, Y0
@@ -61651,12 +62373,12 @@ repeat4120:
 	ADDQ         $0x00000080, AX
 	ADDQ         CX, DI
 	SUBQ         $0x01, R8
-	JMP          group4118
+	JMP          group4156
 
-fewer4119:
+fewer4157:
 	ADDQ $0x00000040, DX
 	SUBQ $0x01, SI
-	JG   repeat4114
+	JG   repeat4152
 	VZEROUPPER
 	RET
 
@@ -61673,9 +62395,9 @@ TEXT ·twist32(SB), NOSPLIT, $0-24
 	SUBQ $0x0000001f, SI
 	XORQ DI, DI
 	CMPQ DI, SI
-	JGE  stepped4122
+	JGE  stepped4160
 
-step4121:
+step4159:
 	VMOVUPS (DX)(DI*1), Y0
 	VMOVUPS (AX)(DI*1), Y1
 	VANDPS  bits8000000080000000<>+0(SB), Y1, Y1
@@ -61691,11 +62413,11 @@ step4121:
 	VMOVUPS Y0, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
-	JL      step4121
+	JL      step4159
 
-stepped4122:
+stepped4160:
 	CMPQ       DI, BX
-	JGE        swept4123
+	JGE        swept4161
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -61715,35 +62437,35 @@ stepped4122:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip4125
+	JZ         skip4163
 	VMOVUPS    Y1, (AX)
-	JMP        stored4124
+	JMP        stored4162
 
-skip4125:
+skip4163:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip4126
+	JZ           skip4164
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip4126:
+skip4164:
 	TESTL   $0x00000002, CX
-	JZ      skip4127
+	JZ      skip4165
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip4127:
+skip4165:
 	TESTL  $0x00000001, CX
-	JZ     skip4128
+	JZ     skip4166
 	VMOVSS X0, (AX)
 
-skip4128:
-stored4124:
-swept4123:
+skip4166:
+stored4162:
+swept4161:
 	VZEROUPPER
 	RET
 
@@ -61766,9 +62488,9 @@ TEXT ·temper32(SB), NOSPLIT, $0-24
 	SUBQ $0x0000001f, SI
 	XORQ DI, DI
 	CMPQ DI, BX
-	JGE  stepped4130
+	JGE  stepped4168
 
-step4129:
+step4167:
 	VMOVUPS    (CX)(DI*1), Y0
 	PREFETCHT0 1024(AX)(DI*1)
 	VPSRLD     $0x0b, Y0, Y1
@@ -61821,13 +62543,13 @@ step4129:
 	VMOVUPS    Y3, 96(AX)(DI*1)
 	ADDQ       $0x00000080, DI
 	CMPQ       DI, BX
-	JL         step4129
+	JL         step4167
 
-stepped4130:
+stepped4168:
 	CMPQ DI, SI
-	JGE  stepped4132
+	JGE  stepped4170
 
-step4131:
+step4169:
 	VMOVUPS (CX)(DI*1), Y0
 	VPSRLD  $0x0b, Y0, Y1
 	VXORPS  Y1, Y0, Y0
@@ -61842,11 +62564,11 @@ step4131:
 	VMOVUPS Y0, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
-	JL      step4131
+	JL      step4169
 
-stepped4132:
+stepped4170:
 	CMPQ       DI, DX
-	JGE        swept4133
+	JGE        swept4171
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -61865,35 +62587,35 @@ stepped4132:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip4135
+	JZ         skip4173
 	VMOVUPS    Y1, (AX)
-	JMP        stored4134
+	JMP        stored4172
 
-skip4135:
+skip4173:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip4136
+	JZ           skip4174
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip4136:
+skip4174:
 	TESTL   $0x00000002, CX
-	JZ      skip4137
+	JZ      skip4175
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip4137:
+skip4175:
 	TESTL  $0x00000001, CX
-	JZ     skip4138
+	JZ     skip4176
 	VMOVSS X0, (AX)
 
-skip4138:
-stored4134:
-swept4133:
+skip4176:
+stored4172:
+swept4171:
 	VZEROUPPER
 	RET
 
@@ -61917,7 +62639,7 @@ TEXT ·hitsByEights(SB), NOSPLIT, $0-32
 	VBROADCASTSD limit+24(FP), Y0
 	MOVQ         n+0(FP), DX
 
-repeat4139:
+repeat4177:
 	VMOVUPS      (CX), Y1
 	VPSHUFD      $0xb1, Y1, Y1
 	VANDPS       bits001fffffffffffff<>+0(SB), Y1, Y1
@@ -61936,7 +62658,7 @@ repeat4139:
 	ADDQ         $0x40, CX
 	ADDQ         $0x08, AX
 	SUBQ         $0x08, DX
-	JG           repeat4139
+	JG           repeat4177
 	VZEROUPPER
 	RET
 
@@ -61961,7 +62683,7 @@ TEXT ·andVectors(SB), NOSPLIT, $0-32
 	VMOVUPS bits0101010101010101<>+0(SB), Y0
 	MOVQ    n+0(FP), BX
 
-repeat4140:
+repeat4178:
 	VPMINUB (CX), Y0, Y1
 	VPMINUB (DX), Y0, Y2
 	VANDPS  Y2, Y1, Y1
@@ -61970,7 +62692,7 @@ repeat4140:
 	ADDQ    $0x20, CX
 	ADDQ    $0x20, DX
 	SUBQ    $0x20, BX
-	JG      repeat4140
+	JG      repeat4178
 	VZEROUPPER
 	RET
 
@@ -61983,7 +62705,7 @@ TEXT ·orVectors(SB), NOSPLIT, $0-32
 	VMOVUPS bits0101010101010101<>+0(SB), Y0
 	MOVQ    n+0(FP), BX
 
-repeat4141:
+repeat4179:
 	VPMINUB (CX), Y0, Y1
 	VPMINUB (DX), Y0, Y2
 	VORPS   Y2, Y1, Y1
@@ -61992,7 +62714,7 @@ repeat4141:
 	ADDQ    $0x20, CX
 	ADDQ    $0x20, DX
 	SUBQ    $0x20, BX
-	JG      repeat4141
+	JG      repeat4179
 	VZEROUPPER
 	RET
 
@@ -62005,7 +62727,7 @@ TEXT ·xorVectors(SB), NOSPLIT, $0-32
 	VMOVUPS bits0101010101010101<>+0(SB), Y0
 	MOVQ    n+0(FP), BX
 
-repeat4142:
+repeat4180:
 	VPMINUB (CX), Y0, Y1
 	VPMINUB (DX), Y0, Y2
 	VXORPS  Y2, Y1, Y1
@@ -62014,7 +62736,7 @@ repeat4142:
 	ADDQ    $0x20, CX
 	ADDQ    $0x20, DX
 	SUBQ    $0x20, BX
-	JG      repeat4142
+	JG      repeat4180
 	VZEROUPPER
 	RET
 
@@ -62027,7 +62749,7 @@ TEXT ·norVectors(SB), NOSPLIT, $0-32
 	VMOVUPS bits0101010101010101<>+0(SB), Y0
 	MOVQ    n+0(FP), BX
 
-repeat4143:
+repeat4181:
 	VPMINUB (CX), Y0, Y1
 	VPMINUB (DX), Y0, Y2
 	VORPS   Y2, Y1, Y1
@@ -62037,7 +62759,7 @@ repeat4143:
 	ADDQ    $0x20, CX
 	ADDQ    $0x20, DX
 	SUBQ    $0x20, BX
-	JG      repeat4143
+	JG      repeat4181
 	VZEROUPPER
 	RET
 
@@ -62047,11 +62769,11 @@ TEXT ·prefetch(SB), NOSPLIT, $0-16
 	MOVQ addr+0(FP), AX
 	MOVQ bytes+8(FP), CX
 
-repeat4144:
+repeat4182:
 	PREFETCHT0 (AX)
 	ADDQ       $0x40, AX
 	SUBQ       $0x40, CX
-	JG         repeat4144
+	JG         repeat4182
 	RET
 
 // func wrapAdd8(bytes int, out *byte, a *byte, aStep int, b *byte, bStep int)
@@ -62074,7 +62796,7 @@ TEXT ·wrapAdd8(SB), NOSPLIT, $0-48
 	VPADDB  (BX)(R8*1), Y0, Y0
 	LEAQ    (AX)(DI*1), R8
 
-repeat4145:
+repeat4183:
 	VMOVUPS (CX), Y1
 	VPADDB  (BX), Y1, Y1
 	VMOVUPS Y1, (AX)
@@ -62082,7 +62804,7 @@ repeat4145:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x20, DI
-	JG      repeat4145
+	JG      repeat4183
 	VMOVUPS Y0, (R8)
 	VZEROUPPER
 	RET
@@ -62107,7 +62829,7 @@ TEXT ·wrapAdd16(SB), NOSPLIT, $0-48
 	VPADDW  (BX)(R8*1), Y0, Y0
 	LEAQ    (AX)(DI*1), R8
 
-repeat4146:
+repeat4184:
 	VMOVUPS (CX), Y1
 	VPADDW  (BX), Y1, Y1
 	VMOVUPS Y1, (AX)
@@ -62115,7 +62837,7 @@ repeat4146:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x20, DI
-	JG      repeat4146
+	JG      repeat4184
 	VMOVUPS Y0, (R8)
 	VZEROUPPER
 	RET
@@ -62140,7 +62862,7 @@ TEXT ·wrapAdd32(SB), NOSPLIT, $0-48
 	VPADDD  (BX)(R8*1), Y0, Y0
 	LEAQ    (AX)(DI*1), R8
 
-repeat4147:
+repeat4185:
 	VMOVUPS (CX), Y1
 	VPADDD  (BX), Y1, Y1
 	VMOVUPS Y1, (AX)
@@ -62148,7 +62870,7 @@ repeat4147:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x20, DI
-	JG      repeat4147
+	JG      repeat4185
 	VMOVUPS Y0, (R8)
 	VZEROUPPER
 	RET
@@ -62173,7 +62895,7 @@ TEXT ·wrapAdd64(SB), NOSPLIT, $0-48
 	VPADDQ  (BX)(R8*1), Y0, Y0
 	LEAQ    (AX)(DI*1), R8
 
-repeat4148:
+repeat4186:
 	VMOVUPS (CX), Y1
 	VPADDQ  (BX), Y1, Y1
 	VMOVUPS Y1, (AX)
@@ -62181,7 +62903,7 @@ repeat4148:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x20, DI
-	JG      repeat4148
+	JG      repeat4186
 	VMOVUPS Y0, (R8)
 	VZEROUPPER
 	RET
@@ -62206,7 +62928,7 @@ TEXT ·wrapSub8(SB), NOSPLIT, $0-48
 	VPSUBB  (BX)(R8*1), Y0, Y0
 	LEAQ    (AX)(DI*1), R8
 
-repeat4149:
+repeat4187:
 	VMOVUPS (CX), Y1
 	VPSUBB  (BX), Y1, Y1
 	VMOVUPS Y1, (AX)
@@ -62214,7 +62936,7 @@ repeat4149:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x20, DI
-	JG      repeat4149
+	JG      repeat4187
 	VMOVUPS Y0, (R8)
 	VZEROUPPER
 	RET
@@ -62239,7 +62961,7 @@ TEXT ·wrapSub16(SB), NOSPLIT, $0-48
 	VPSUBW  (BX)(R8*1), Y0, Y0
 	LEAQ    (AX)(DI*1), R8
 
-repeat4150:
+repeat4188:
 	VMOVUPS (CX), Y1
 	VPSUBW  (BX), Y1, Y1
 	VMOVUPS Y1, (AX)
@@ -62247,7 +62969,7 @@ repeat4150:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x20, DI
-	JG      repeat4150
+	JG      repeat4188
 	VMOVUPS Y0, (R8)
 	VZEROUPPER
 	RET
@@ -62272,7 +62994,7 @@ TEXT ·wrapSub32(SB), NOSPLIT, $0-48
 	VPSUBD  (BX)(R8*1), Y0, Y0
 	LEAQ    (AX)(DI*1), R8
 
-repeat4151:
+repeat4189:
 	VMOVUPS (CX), Y1
 	VPSUBD  (BX), Y1, Y1
 	VMOVUPS Y1, (AX)
@@ -62280,7 +63002,7 @@ repeat4151:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x20, DI
-	JG      repeat4151
+	JG      repeat4189
 	VMOVUPS Y0, (R8)
 	VZEROUPPER
 	RET
@@ -62305,7 +63027,7 @@ TEXT ·wrapSub64(SB), NOSPLIT, $0-48
 	VPSUBQ  (BX)(R8*1), Y0, Y0
 	LEAQ    (AX)(DI*1), R8
 
-repeat4152:
+repeat4190:
 	VMOVUPS (CX), Y1
 	VPSUBQ  (BX), Y1, Y1
 	VMOVUPS Y1, (AX)
@@ -62313,7 +63035,7 @@ repeat4152:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x20, DI
-	JG      repeat4152
+	JG      repeat4190
 	VMOVUPS Y0, (R8)
 	VZEROUPPER
 	RET
@@ -62346,7 +63068,7 @@ TEXT ·wrapMul8(SB), NOSPLIT, $0-48
 	VORPS   Y0, Y2, Y0
 	LEAQ    (AX)(DI*1), R8
 
-repeat4153:
+repeat4191:
 	VMOVUPS (CX), Y1
 	VMOVUPS Y1, Y1
 	VMOVUPS (BX), Y2
@@ -62362,7 +63084,7 @@ repeat4153:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x20, DI
-	JG      repeat4153
+	JG      repeat4191
 	VMOVUPS Y0, (R8)
 	VZEROUPPER
 	RET
@@ -62393,7 +63115,7 @@ TEXT ·wrapMul16(SB), NOSPLIT, $0-48
 	VPMULLW (BX)(R8*1), Y0, Y0
 	LEAQ    (AX)(DI*1), R8
 
-repeat4154:
+repeat4192:
 	VMOVUPS (CX), Y1
 	VPMULLW (BX), Y1, Y1
 	VMOVUPS Y1, (AX)
@@ -62401,7 +63123,7 @@ repeat4154:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x20, DI
-	JG      repeat4154
+	JG      repeat4192
 	VMOVUPS Y0, (R8)
 	VZEROUPPER
 	RET
@@ -62426,7 +63148,7 @@ TEXT ·wrapMul32(SB), NOSPLIT, $0-48
 	VPMULLD (BX)(R8*1), Y0, Y0
 	LEAQ    (AX)(DI*1), R8
 
-repeat4155:
+repeat4193:
 	VMOVUPS (CX), Y1
 	VPMULLD (BX), Y1, Y1
 	VMOVUPS Y1, (AX)
@@ -62434,7 +63156,7 @@ repeat4155:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x20, DI
-	JG      repeat4155
+	JG      repeat4193
 	VMOVUPS Y0, (R8)
 	VZEROUPPER
 	RET
@@ -62459,7 +63181,7 @@ TEXT ·wrapAnd8(SB), NOSPLIT, $0-48
 	VANDPS  (BX)(R8*1), Y0, Y0
 	LEAQ    (AX)(DI*1), R8
 
-repeat4156:
+repeat4194:
 	VMOVUPS (CX), Y1
 	VANDPS  (BX), Y1, Y1
 	VMOVUPS Y1, (AX)
@@ -62467,7 +63189,7 @@ repeat4156:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x20, DI
-	JG      repeat4156
+	JG      repeat4194
 	VMOVUPS Y0, (R8)
 	VZEROUPPER
 	RET
@@ -62492,7 +63214,7 @@ TEXT ·wrapOr8(SB), NOSPLIT, $0-48
 	VORPS   (BX)(R8*1), Y0, Y0
 	LEAQ    (AX)(DI*1), R8
 
-repeat4157:
+repeat4195:
 	VMOVUPS (CX), Y1
 	VORPS   (BX), Y1, Y1
 	VMOVUPS Y1, (AX)
@@ -62500,7 +63222,7 @@ repeat4157:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x20, DI
-	JG      repeat4157
+	JG      repeat4195
 	VMOVUPS Y0, (R8)
 	VZEROUPPER
 	RET
@@ -62525,7 +63247,7 @@ TEXT ·wrapXor8(SB), NOSPLIT, $0-48
 	VXORPS  (BX)(R8*1), Y0, Y0
 	LEAQ    (AX)(DI*1), R8
 
-repeat4158:
+repeat4196:
 	VMOVUPS (CX), Y1
 	VXORPS  (BX), Y1, Y1
 	VMOVUPS Y1, (AX)
@@ -62533,7 +63255,7 @@ repeat4158:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x20, DI
-	JG      repeat4158
+	JG      repeat4196
 	VMOVUPS Y0, (R8)
 	VZEROUPPER
 	RET
@@ -62559,9 +63281,9 @@ TEXT ·sumIntegerRows64(SB), NOSPLIT, $0-40
 	VMOVUPS (R10), Y0
 	XORQ    R9, R9
 	CMPQ    R9, DI
-	JGE     stepped4160
+	JGE     stepped4198
 
-step4159:
+step4197:
 	MOVQ   CX, R10
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -62569,7 +63291,7 @@ step4159:
 	VXORPS Y4, Y4, Y4
 	MOVQ   BX, R11
 
-repeat4161:
+repeat4199:
 	VMOVUPS (R10)(R9*1), Y5
 	VPADDQ  Y5, Y1, Y1
 	VMOVUPS 32(R10)(R9*1), Y5
@@ -62580,78 +63302,78 @@ repeat4161:
 	VPADDQ  Y5, Y4, Y4
 	ADDQ    DX, R10
 	SUBQ    $0x01, R11
-	JG      repeat4161
+	JG      repeat4199
 	VMOVUPS Y1, (AX)(R9*1)
 	VMOVUPS Y2, 32(AX)(R9*1)
 	VMOVUPS Y3, 64(AX)(R9*1)
 	VMOVUPS Y4, 96(AX)(R9*1)
 	ADDQ    $0x00000080, R9
 	CMPQ    R9, DI
-	JL      step4159
+	JL      step4197
 
-stepped4160:
+stepped4198:
 	CMPQ R9, R8
-	JGE  stepped4163
+	JGE  stepped4201
 
-step4162:
+step4200:
 	MOVQ   CX, DI
 	VXORPS Y1, Y1, Y1
 	MOVQ   BX, R10
 
-repeat4164:
+repeat4202:
 	VMOVUPS (DI)(R9*1), Y2
 	VPADDQ  Y2, Y1, Y1
 	ADDQ    DX, DI
 	SUBQ    $0x01, R10
-	JG      repeat4164
+	JG      repeat4202
 	VMOVUPS Y1, (AX)(R9*1)
 	ADDQ    $0x00000020, R9
 	CMPQ    R9, R8
-	JL      step4162
+	JL      step4200
 
-stepped4163:
+stepped4201:
 	CMPQ   R9, SI
-	JGE    swept4165
+	JGE    swept4203
 	VXORPS Y1, Y1, Y1
 
-repeat4166:
+repeat4204:
 	VMASKMOVPS (CX)(R9*1), Y0, Y2
 	VPADDQ     Y2, Y1, Y1
 	ADDQ       DX, CX
 	SUBQ       $0x01, BX
-	JG         repeat4166
+	JG         repeat4204
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(R9*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip4168
+	JZ         skip4206
 	VMOVUPS    Y1, (AX)
-	JMP        stored4167
+	JMP        stored4205
 
-skip4168:
+skip4206:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip4169
+	JZ           skip4207
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip4169:
+skip4207:
 	TESTL   $0x00000002, CX
-	JZ      skip4170
+	JZ      skip4208
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip4170:
+skip4208:
 	TESTL  $0x00000001, CX
-	JZ     skip4171
+	JZ     skip4209
 	VMOVSS X0, (AX)
 
-skip4171:
-stored4167:
-swept4165:
+skip4209:
+stored4205:
+swept4203:
 	VZEROUPPER
 	RET
 
@@ -62675,62 +63397,62 @@ TEXT ·addIntegerRows64(SB), NOSPLIT, $0-48
 	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat4172:
+repeat4210:
 	XORQ R9, R9
 	CMPQ R9, DI
-	JGE  stepped4174
+	JGE  stepped4212
 
-step4173:
+step4211:
 	VMOVUPS (AX)(R9*1), Y1
 	VMOVUPS (DX)(R9*1), Y2
 	VPADDQ  Y2, Y1, Y1
 	VMOVUPS Y1, (AX)(R9*1)
 	ADDQ    $0x00000020, R9
 	CMPQ    R9, DI
-	JL      step4173
+	JL      step4211
 
-stepped4174:
+stepped4212:
 	CMPQ       R9, SI
-	JGE        swept4175
+	JGE        swept4213
 	VMASKMOVPS (AX)(R9*1), Y0, Y1
 	VMASKMOVPS (DX)(R9*1), Y0, Y2
 	VPADDQ     Y2, Y1, Y1
 	VMOVMSKPS  Y0, R10
 	LEAQ       (AX)(R9*1), R9
 	TESTL      $0x00000080, R10
-	JZ         skip4177
+	JZ         skip4215
 	VMOVUPS    Y1, (R9)
-	JMP        stored4176
+	JMP        stored4214
 
-skip4177:
+skip4215:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R10
-	JZ           skip4178
+	JZ           skip4216
 	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R9
 	SHRL         $0x04, R10
 
-skip4178:
+skip4216:
 	TESTL   $0x00000002, R10
-	JZ      skip4179
+	JZ      skip4217
 	VMOVQ   X1, (R9)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R9
 	SHRL    $0x02, R10
 
-skip4179:
+skip4217:
 	TESTL  $0x00000001, R10
-	JZ     skip4180
+	JZ     skip4218
 	VMOVSS X1, (R9)
 
-skip4180:
-stored4176:
-swept4175:
+skip4218:
+stored4214:
+swept4213:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat4172
+	JG   repeat4210
 	VZEROUPPER
 	RET
 
@@ -62754,12 +63476,12 @@ TEXT ·maxIntegerRows64(SB), NOSPLIT, $0-48
 	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat4181:
+repeat4219:
 	XORQ R9, R9
 	CMPQ R9, DI
-	JGE  stepped4183
+	JGE  stepped4221
 
-step4182:
+step4220:
 	VMOVUPS   (AX)(R9*1), Y1
 	VMOVUPS   (DX)(R9*1), Y2
 	VPCMPGTQ  Y1, Y2, Y3
@@ -62767,11 +63489,11 @@ step4182:
 	VMOVUPS   Y1, (AX)(R9*1)
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, DI
-	JL        step4182
+	JL        step4220
 
-stepped4183:
+stepped4221:
 	CMPQ       R9, SI
-	JGE        swept4184
+	JGE        swept4222
 	VMASKMOVPS (AX)(R9*1), Y0, Y1
 	VMASKMOVPS (DX)(R9*1), Y0, Y2
 	VPCMPGTQ   Y1, Y2, Y3
@@ -62779,39 +63501,39 @@ stepped4183:
 	VMOVMSKPS  Y0, R10
 	LEAQ       (AX)(R9*1), R9
 	TESTL      $0x00000080, R10
-	JZ         skip4186
+	JZ         skip4224
 	VMOVUPS    Y1, (R9)
-	JMP        stored4185
+	JMP        stored4223
 
-skip4186:
+skip4224:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R10
-	JZ           skip4187
+	JZ           skip4225
 	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R9
 	SHRL         $0x04, R10
 
-skip4187:
+skip4225:
 	TESTL   $0x00000002, R10
-	JZ      skip4188
+	JZ      skip4226
 	VMOVQ   X1, (R9)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R9
 	SHRL    $0x02, R10
 
-skip4188:
+skip4226:
 	TESTL  $0x00000001, R10
-	JZ     skip4189
+	JZ     skip4227
 	VMOVSS X1, (R9)
 
-skip4189:
-stored4185:
-swept4184:
+skip4227:
+stored4223:
+swept4222:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat4181
+	JG   repeat4219
 	VZEROUPPER
 	RET
 
@@ -62835,12 +63557,12 @@ TEXT ·minIntegerRows64(SB), NOSPLIT, $0-48
 	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat4190:
+repeat4228:
 	XORQ R9, R9
 	CMPQ R9, DI
-	JGE  stepped4192
+	JGE  stepped4230
 
-step4191:
+step4229:
 	VMOVUPS   (AX)(R9*1), Y1
 	VMOVUPS   (DX)(R9*1), Y2
 	VPCMPGTQ  Y2, Y1, Y3
@@ -62848,11 +63570,11 @@ step4191:
 	VMOVUPS   Y1, (AX)(R9*1)
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, DI
-	JL        step4191
+	JL        step4229
 
-stepped4192:
+stepped4230:
 	CMPQ       R9, SI
-	JGE        swept4193
+	JGE        swept4231
 	VMASKMOVPS (AX)(R9*1), Y0, Y1
 	VMASKMOVPS (DX)(R9*1), Y0, Y2
 	VPCMPGTQ   Y2, Y1, Y3
@@ -62860,39 +63582,39 @@ stepped4192:
 	VMOVMSKPS  Y0, R10
 	LEAQ       (AX)(R9*1), R9
 	TESTL      $0x00000080, R10
-	JZ         skip4195
+	JZ         skip4233
 	VMOVUPS    Y1, (R9)
-	JMP        stored4194
+	JMP        stored4232
 
-skip4195:
+skip4233:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R10
-	JZ           skip4196
+	JZ           skip4234
 	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R9
 	SHRL         $0x04, R10
 
-skip4196:
+skip4234:
 	TESTL   $0x00000002, R10
-	JZ      skip4197
+	JZ      skip4235
 	VMOVQ   X1, (R9)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R9
 	SHRL    $0x02, R10
 
-skip4197:
+skip4235:
 	TESTL  $0x00000001, R10
-	JZ     skip4198
+	JZ     skip4236
 	VMOVSS X1, (R9)
 
-skip4198:
-stored4194:
-swept4193:
+skip4236:
+stored4232:
+swept4231:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat4190
+	JG   repeat4228
 	VZEROUPPER
 	RET
 
@@ -62907,21 +63629,21 @@ TEXT ·findAboveInteger(SB), NOSPLIT, $0-32
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped4201
+	JGE          stepped4239
 
-step4200:
+step4238:
 	VMOVUPS   (AX)(SI*1), Y1
 	VPCMPGTQ  Y0, Y1, Y1
 	VPMOVMSKB Y1, CX
 	TESTL     CX, CX
-	JNZ       found4199
+	JNZ       found4237
 	ADDQ      $0x00000020, SI
 	CMPQ      SI, BX
-	JL        step4200
+	JL        step4238
 
-stepped4201:
+stepped4239:
 	CMPQ       SI, DX
-	JGE        swept4202
+	JGE        swept4240
 	MOVQ       DX, CX
 	ANDQ       $0x1f, CX
 	LEAQ       maskWindow<>+32(SB), DX
@@ -62932,15 +63654,15 @@ stepped4201:
 	VANDPS     Y1, Y0, Y0
 	VPMOVMSKB  Y0, CX
 	TESTL      CX, CX
-	JNZ        found4199
+	JNZ        found4237
 
-swept4202:
+swept4240:
 	MOVQ n+0(FP), AX
 	MOVQ AX, ret+24(FP)
 	VZEROUPPER
 	RET
 
-found4199:
+found4237:
 	BSFL CX, CX
 	ADDQ SI, CX
 	SHRQ $0x03, CX
@@ -62959,21 +63681,21 @@ TEXT ·findBelowInteger(SB), NOSPLIT, $0-32
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped4205
+	JGE          stepped4243
 
-step4204:
+step4242:
 	VMOVUPS   (AX)(SI*1), Y1
 	VPCMPGTQ  Y1, Y0, Y1
 	VPMOVMSKB Y1, CX
 	TESTL     CX, CX
-	JNZ       found4203
+	JNZ       found4241
 	ADDQ      $0x00000020, SI
 	CMPQ      SI, BX
-	JL        step4204
+	JL        step4242
 
-stepped4205:
+stepped4243:
 	CMPQ       SI, DX
-	JGE        swept4206
+	JGE        swept4244
 	MOVQ       DX, CX
 	ANDQ       $0x1f, CX
 	LEAQ       maskWindow<>+32(SB), DX
@@ -62984,15 +63706,15 @@ stepped4205:
 	VANDPS     Y1, Y0, Y0
 	VPMOVMSKB  Y0, CX
 	TESTL      CX, CX
-	JNZ        found4203
+	JNZ        found4241
 
-swept4206:
+swept4244:
 	MOVQ n+0(FP), AX
 	MOVQ AX, ret+24(FP)
 	VZEROUPPER
 	RET
 
-found4203:
+found4241:
 	BSFL CX, CX
 	ADDQ SI, CX
 	SHRQ $0x03, CX
@@ -63011,21 +63733,21 @@ TEXT ·findEqualInteger(SB), NOSPLIT, $0-32
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped4209
+	JGE          stepped4247
 
-step4208:
+step4246:
 	VMOVUPS   (AX)(SI*1), Y1
 	VPCMPEQQ  Y0, Y1, Y1
 	VPMOVMSKB Y1, CX
 	TESTL     CX, CX
-	JNZ       found4207
+	JNZ       found4245
 	ADDQ      $0x00000020, SI
 	CMPQ      SI, BX
-	JL        step4208
+	JL        step4246
 
-stepped4209:
+stepped4247:
 	CMPQ       SI, DX
-	JGE        swept4210
+	JGE        swept4248
 	MOVQ       DX, CX
 	ANDQ       $0x1f, CX
 	LEAQ       maskWindow<>+32(SB), DX
@@ -63036,15 +63758,15 @@ stepped4209:
 	VANDPS     Y1, Y0, Y0
 	VPMOVMSKB  Y0, CX
 	TESTL      CX, CX
-	JNZ        found4207
+	JNZ        found4245
 
-swept4210:
+swept4248:
 	MOVQ n+0(FP), AX
 	MOVQ AX, ret+24(FP)
 	VZEROUPPER
 	RET
 
-found4207:
+found4245:
 	BSFL CX, CX
 	ADDQ SI, CX
 	SHRQ $0x03, CX
@@ -63064,23 +63786,23 @@ TEXT ·findOutsideOf(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped4213
+	JGE          stepped4251
 
-step4212:
+step4250:
 	VMOVUPS   (AX)(SI*1), Y2
 	VPCMPGTQ  Y2, Y0, Y3
 	VPCMPGTQ  Y1, Y2, Y2
 	VORPS     Y2, Y3, Y2
 	VPMOVMSKB Y2, CX
 	TESTL     CX, CX
-	JNZ       found4211
+	JNZ       found4249
 	ADDQ      $0x00000020, SI
 	CMPQ      SI, BX
-	JL        step4212
+	JL        step4250
 
-stepped4213:
+stepped4251:
 	CMPQ       SI, DX
-	JGE        swept4214
+	JGE        swept4252
 	MOVQ       DX, CX
 	ANDQ       $0x1f, CX
 	LEAQ       maskWindow<>+32(SB), DX
@@ -63093,15 +63815,15 @@ stepped4213:
 	VANDPS     Y2, Y0, Y0
 	VPMOVMSKB  Y0, CX
 	TESTL      CX, CX
-	JNZ        found4211
+	JNZ        found4249
 
-swept4214:
+swept4252:
 	MOVQ n+0(FP), AX
 	MOVQ AX, ret+32(FP)
 	VZEROUPPER
 	RET
 
-found4211:
+found4249:
 	BSFL CX, CX
 	ADDQ SI, CX
 	SHRQ $0x03, CX
@@ -63126,9 +63848,9 @@ TEXT ·maxInteger(SB), NOSPLIT, $0-24
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, DX
-	JGE          stepped4216
+	JGE          stepped4254
 
-step4215:
+step4253:
 	VMOVUPS   (AX)(SI*1), Y5
 	VPCMPGTQ  Y1, Y5, Y6
 	VBLENDVPD Y6, Y5, Y1, Y1
@@ -63143,23 +63865,23 @@ step4215:
 	VBLENDVPD Y6, Y5, Y4, Y4
 	ADDQ      $0x00000080, SI
 	CMPQ      SI, DX
-	JL        step4215
+	JL        step4253
 
-stepped4216:
+stepped4254:
 	CMPQ SI, BX
-	JGE  stepped4218
+	JGE  stepped4256
 
-step4217:
+step4255:
 	VMOVUPS   (AX)(SI*1), Y5
 	VPCMPGTQ  Y1, Y5, Y6
 	VBLENDVPD Y6, Y5, Y1, Y1
 	ADDQ      $0x00000020, SI
 	CMPQ      SI, BX
-	JL        step4217
+	JL        step4255
 
-stepped4218:
+stepped4256:
 	CMPQ       SI, CX
-	JGE        swept4219
+	JGE        swept4257
 	ANDQ       $0x1f, CX
 	LEAQ       maskWindow<>+32(SB), DX
 	SUBQ       CX, DX
@@ -63169,7 +63891,7 @@ stepped4218:
 	VPCMPGTQ   Y1, Y0, Y5
 	VBLENDVPD  Y5, Y0, Y1, Y1
 
-swept4219:
+swept4257:
 	VPCMPGTQ     Y1, Y2, Y0
 	VBLENDVPD    Y0, Y2, Y1, Y1
 	VPCMPGTQ     Y3, Y4, Y0
@@ -63203,9 +63925,9 @@ TEXT ·minInteger(SB), NOSPLIT, $0-24
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, DX
-	JGE          stepped4221
+	JGE          stepped4259
 
-step4220:
+step4258:
 	VMOVUPS   (AX)(SI*1), Y5
 	VPCMPGTQ  Y5, Y1, Y6
 	VBLENDVPD Y6, Y5, Y1, Y1
@@ -63220,23 +63942,23 @@ step4220:
 	VBLENDVPD Y6, Y5, Y4, Y4
 	ADDQ      $0x00000080, SI
 	CMPQ      SI, DX
-	JL        step4220
+	JL        step4258
 
-stepped4221:
+stepped4259:
 	CMPQ SI, BX
-	JGE  stepped4223
+	JGE  stepped4261
 
-step4222:
+step4260:
 	VMOVUPS   (AX)(SI*1), Y5
 	VPCMPGTQ  Y5, Y1, Y6
 	VBLENDVPD Y6, Y5, Y1, Y1
 	ADDQ      $0x00000020, SI
 	CMPQ      SI, BX
-	JL        step4222
+	JL        step4260
 
-stepped4223:
+stepped4261:
 	CMPQ       SI, CX
-	JGE        swept4224
+	JGE        swept4262
 	ANDQ       $0x1f, CX
 	LEAQ       maskWindow<>+32(SB), DX
 	SUBQ       CX, DX
@@ -63246,7 +63968,7 @@ stepped4223:
 	VPCMPGTQ   Y0, Y1, Y5
 	VBLENDVPD  Y5, Y0, Y1, Y1
 
-swept4224:
+swept4262:
 	VPCMPGTQ     Y2, Y1, Y0
 	VBLENDVPD    Y0, Y2, Y1, Y1
 	VPCMPGTQ     Y4, Y3, Y0
@@ -63274,14 +63996,14 @@ TEXT ·shuffleRuns(SB), NOSPLIT, $0-48
 	VMOVUPS (SI), X0
 	MOVQ    count+0(FP), SI
 
-repeat4225:
+repeat4263:
 	VMOVUPS (DX), X1
 	VPSHUFB X0, X1, X1
 	VMOVUPS X1, (AX)
 	ADDQ    BX, DX
 	ADDQ    CX, AX
 	SUBQ    $0x01, SI
-	JG      repeat4225
+	JG      repeat4263
 	VZEROUPPER
 	RET
 
@@ -63294,13 +64016,13 @@ TEXT ·copyVectors(SB), NOSPLIT, $0-24
 	SUBQ $0x20, DX
 	XORQ BX, BX
 
-move4226:
+move4264:
 	PREFETCHT0 1024(CX)(BX*1)
 	VMOVUPS    (AX)(BX*1), Y0
 	VMOVUPS    Y0, (CX)(BX*1)
 	ADDQ       $0x20, BX
 	CMPQ       BX, DX
-	JL         move4226
+	JL         move4264
 	MOVQ       DX, BX
 	VMOVUPS    (AX)(BX*1), Y0
 	VMOVUPS    Y0, (CX)(BX*1)
@@ -63316,7 +64038,7 @@ TEXT ·everyOtherVectors(SB), NOSPLIT, $0-24
 	SUBQ $0x20, DX
 	XORQ BX, BX
 
-move4227:
+move4265:
 	PREFETCHT0 1024(CX)(BX*1)
 	VMOVUPS    (AX)(BX*2), Y0
 	VSHUFPS    $0x88, 32(AX)(BX*2), Y0, Y0
@@ -63324,7 +64046,7 @@ move4227:
 	VMOVUPS    Y0, (CX)(BX*1)
 	ADDQ       $0x20, BX
 	CMPQ       BX, DX
-	JL         move4227
+	JL         move4265
 	MOVQ       DX, BX
 	VMOVUPS    (AX)(BX*2), Y0
 	VSHUFPS    $0x88, 32(AX)(BX*2), Y0, Y0
@@ -63346,7 +64068,7 @@ TEXT ·reverseVectors(SB), NOSPLIT, $0-32
 	SUBQ           $0x20, DX
 	XORQ           BX, BX
 
-move4228:
+move4266:
 	PREFETCHT0 1024(CX)(BX*1)
 	MOVQ       AX, SI
 	SUBQ       BX, SI
@@ -63355,7 +64077,7 @@ move4228:
 	VMOVUPS    Y1, (CX)(BX*1)
 	ADDQ       $0x20, BX
 	CMPQ       BX, DX
-	JL         move4228
+	JL         move4266
 	MOVQ       DX, BX
 	SUBQ       BX, AX
 	VPERMQ     $0x4e, -32(AX), Y1
@@ -63373,12 +64095,12 @@ TEXT ·repeatVectors(SB), NOSPLIT, $0-24
 	SUBQ         $0x20, CX
 	XORQ         DX, DX
 
-move4229:
+move4267:
 	PREFETCHT0 1024(AX)(DX*1)
 	VMOVUPS    Y0, (AX)(DX*1)
 	ADDQ       $0x20, DX
 	CMPQ       DX, CX
-	JL         move4229
+	JL         move4267
 	MOVQ       CX, DX
 	VMOVUPS    Y0, (AX)(DX*1)
 	VZEROUPPER
@@ -63407,12 +64129,12 @@ TEXT ·mixTaps32(SB), NOSPLIT, $0-68
 	VMOVUPS (R11), Y0
 	MOVQ    height+40(FP), R10
 
-repeat4230:
+repeat4268:
 	XORQ R11, R11
 	CMPQ R11, R8
-	JGE  stepped4232
+	JGE  stepped4270
 
-step4231:
+step4269:
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
@@ -63424,9 +64146,9 @@ step4231:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped4234
+	JGE    tapped4272
 
-tap4233:
+tap4271:
 	MOVQ         BX, R14
 	VBROADCASTSS 8(R12), Y5
 	IMULQ        (R12), R14
@@ -63441,22 +64163,22 @@ tap4233:
 	VFMADD231PS  Y6, Y5, Y4
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap4233
+	JL           tap4271
 
-tapped4234:
+tapped4272:
 	VMOVUPS Y1, (AX)(R11*1)
 	VMOVUPS Y2, 32(AX)(R11*1)
 	VMOVUPS Y3, 64(AX)(R11*1)
 	VMOVUPS Y4, 96(AX)(R11*1)
 	ADDQ    $0x00000080, R11
 	CMPQ    R11, R8
-	JL      step4231
+	JL      step4269
 
-stepped4232:
+stepped4270:
 	CMPQ R11, R9
-	JGE  stepped4236
+	JGE  stepped4274
 
-step4235:
+step4273:
 	VXORPS Y1, Y1, Y1
 	IMUL3Q $0x10, (SI), R12
 	MOVQ   taps+56(FP), R13
@@ -63465,9 +64187,9 @@ step4235:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped4238
+	JGE    tapped4276
 
-tap4237:
+tap4275:
 	MOVQ         BX, R14
 	VBROADCASTSS 8(R12), Y2
 	IMULQ        (R12), R14
@@ -63476,17 +64198,17 @@ tap4237:
 	VFMADD231PS  Y3, Y2, Y1
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap4237
+	JL           tap4275
 
-tapped4238:
+tapped4276:
 	VMOVUPS Y1, (AX)(R11*1)
 	ADDQ    $0x00000020, R11
 	CMPQ    R11, R9
-	JL      step4235
+	JL      step4273
 
-stepped4236:
+stepped4274:
 	CMPQ   R11, DI
-	JGE    swept4239
+	JGE    swept4277
 	VXORPS Y1, Y1, Y1
 	IMUL3Q $0x10, (SI), R12
 	MOVQ   taps+56(FP), R13
@@ -63495,9 +64217,9 @@ stepped4236:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped4241
+	JGE    tapped4279
 
-tap4240:
+tap4278:
 	MOVQ         BX, R14
 	VBROADCASTSS 8(R12), Y2
 	IMULQ        (R12), R14
@@ -63506,45 +64228,45 @@ tap4240:
 	VFMADD231PS  Y3, Y2, Y1
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap4240
+	JL           tap4278
 
-tapped4241:
+tapped4279:
 	VMOVMSKPS Y0, R12
 	LEAQ      (AX)(R11*1), R11
 	TESTL     $0x00000080, R12
-	JZ        skip4243
+	JZ        skip4281
 	VMOVUPS   Y1, (R11)
-	JMP       stored4242
+	JMP       stored4280
 
-skip4243:
+skip4281:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R12
-	JZ           skip4244
+	JZ           skip4282
 	VMOVUPS      X1, (R11)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R11
 	SHRL         $0x04, R12
 
-skip4244:
+skip4282:
 	TESTL   $0x00000002, R12
-	JZ      skip4245
+	JZ      skip4283
 	VMOVQ   X1, (R11)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R11
 	SHRL    $0x02, R12
 
-skip4245:
+skip4283:
 	TESTL  $0x00000001, R12
-	JZ     skip4246
+	JZ     skip4284
 	VMOVSS X1, (R11)
 
-skip4246:
-stored4242:
-swept4239:
+skip4284:
+stored4280:
+swept4277:
 	ADDQ CX, AX
 	ADDQ $0x08, SI
 	SUBQ $0x01, R10
-	JG   repeat4230
+	JG   repeat4268
 	VZEROUPPER
 	RET
 
@@ -63571,12 +64293,12 @@ TEXT ·mixTaps64(SB), NOSPLIT, $0-68
 	VMOVUPS (R11), Y0
 	MOVQ    height+40(FP), R10
 
-repeat4247:
+repeat4285:
 	XORQ R11, R11
 	CMPQ R11, R8
-	JGE  stepped4249
+	JGE  stepped4287
 
-step4248:
+step4286:
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
@@ -63588,9 +64310,9 @@ step4248:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped4251
+	JGE    tapped4289
 
-tap4250:
+tap4288:
 	MOVQ         BX, R14
 	VBROADCASTSD 8(R12), Y5
 	IMULQ        (R12), R14
@@ -63605,22 +64327,22 @@ tap4250:
 	VFMADD231PD  Y6, Y5, Y4
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap4250
+	JL           tap4288
 
-tapped4251:
+tapped4289:
 	VMOVUPS Y1, (AX)(R11*1)
 	VMOVUPS Y2, 32(AX)(R11*1)
 	VMOVUPS Y3, 64(AX)(R11*1)
 	VMOVUPS Y4, 96(AX)(R11*1)
 	ADDQ    $0x00000080, R11
 	CMPQ    R11, R8
-	JL      step4248
+	JL      step4286
 
-stepped4249:
+stepped4287:
 	CMPQ R11, R9
-	JGE  stepped4253
+	JGE  stepped4291
 
-step4252:
+step4290:
 	VXORPS Y1, Y1, Y1
 	IMUL3Q $0x10, (SI), R12
 	MOVQ   taps+56(FP), R13
@@ -63629,9 +64351,9 @@ step4252:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped4255
+	JGE    tapped4293
 
-tap4254:
+tap4292:
 	MOVQ         BX, R14
 	VBROADCASTSD 8(R12), Y2
 	IMULQ        (R12), R14
@@ -63640,17 +64362,17 @@ tap4254:
 	VFMADD231PD  Y3, Y2, Y1
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap4254
+	JL           tap4292
 
-tapped4255:
+tapped4293:
 	VMOVUPS Y1, (AX)(R11*1)
 	ADDQ    $0x00000020, R11
 	CMPQ    R11, R9
-	JL      step4252
+	JL      step4290
 
-stepped4253:
+stepped4291:
 	CMPQ   R11, DI
-	JGE    swept4256
+	JGE    swept4294
 	VXORPS Y1, Y1, Y1
 	IMUL3Q $0x10, (SI), R12
 	MOVQ   taps+56(FP), R13
@@ -63659,9 +64381,9 @@ stepped4253:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped4258
+	JGE    tapped4296
 
-tap4257:
+tap4295:
 	MOVQ         BX, R14
 	VBROADCASTSD 8(R12), Y2
 	IMULQ        (R12), R14
@@ -63670,45 +64392,45 @@ tap4257:
 	VFMADD231PD  Y3, Y2, Y1
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap4257
+	JL           tap4295
 
-tapped4258:
+tapped4296:
 	VMOVMSKPS Y0, R12
 	LEAQ      (AX)(R11*1), R11
 	TESTL     $0x00000080, R12
-	JZ        skip4260
+	JZ        skip4298
 	VMOVUPS   Y1, (R11)
-	JMP       stored4259
+	JMP       stored4297
 
-skip4260:
+skip4298:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R12
-	JZ           skip4261
+	JZ           skip4299
 	VMOVUPS      X1, (R11)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R11
 	SHRL         $0x04, R12
 
-skip4261:
+skip4299:
 	TESTL   $0x00000002, R12
-	JZ      skip4262
+	JZ      skip4300
 	VMOVQ   X1, (R11)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R11
 	SHRL    $0x02, R12
 
-skip4262:
+skip4300:
 	TESTL  $0x00000001, R12
-	JZ     skip4263
+	JZ     skip4301
 	VMOVSS X1, (R11)
 
-skip4263:
-stored4259:
-swept4256:
+skip4301:
+stored4297:
+swept4294:
 	ADDQ CX, AX
 	ADDQ $0x08, SI
 	SUBQ $0x01, R10
-	JG   repeat4247
+	JG   repeat4285
 	VZEROUPPER
 	RET
 
@@ -63739,12 +64461,12 @@ TEXT ·mixByteTaps32(SB), NOSPLIT, $0-68
 	VMOVUPS      (R11), Y2
 	MOVQ         height+40(FP), R10
 
-repeat4264:
+repeat4302:
 	XORQ R11, R11
 	CMPQ R11, R8
-	JGE  stepped4266
+	JGE  stepped4304
 
-step4265:
+step4303:
 	VXORPS Y3, Y3, Y3
 	VXORPS Y4, Y4, Y4
 	VXORPS Y5, Y5, Y5
@@ -63756,9 +64478,9 @@ step4265:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped4268
+	JGE    tapped4306
 
-tap4267:
+tap4305:
 	MOVQ         BX, R14
 	VBROADCASTSS 8(R12), Y7
 	IMULQ        (R12), R14
@@ -63777,9 +64499,9 @@ tap4267:
 	VPADDD       Y7, Y6, Y6
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap4267
+	JL           tap4305
 
-tapped4268:
+tapped4306:
 	VPADDD  Y1, Y3, Y3
 	VPSRAVD Y0, Y3, Y3
 	VXORPS  Y7, Y7, Y7
@@ -63806,13 +64528,13 @@ tapped4268:
 	VMOVUPS Y3, 96(AX)(R11*1)
 	ADDQ    $0x00000080, R11
 	CMPQ    R11, R8
-	JL      step4265
+	JL      step4303
 
-stepped4266:
+stepped4304:
 	CMPQ R11, R9
-	JGE  stepped4270
+	JGE  stepped4308
 
-step4269:
+step4307:
 	VXORPS Y3, Y3, Y3
 	IMUL3Q $0x10, (SI), R12
 	MOVQ   taps+56(FP), R13
@@ -63821,9 +64543,9 @@ step4269:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped4272
+	JGE    tapped4310
 
-tap4271:
+tap4309:
 	MOVQ         BX, R14
 	VBROADCASTSS 8(R12), Y4
 	IMULQ        (R12), R14
@@ -63833,9 +64555,9 @@ tap4271:
 	VPADDD       Y4, Y3, Y3
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap4271
+	JL           tap4309
 
-tapped4272:
+tapped4310:
 	VPADDD  Y1, Y3, Y3
 	VPSRAVD Y0, Y3, Y3
 	VXORPS  Y4, Y4, Y4
@@ -63844,11 +64566,11 @@ tapped4272:
 	VMOVUPS Y3, (AX)(R11*1)
 	ADDQ    $0x00000020, R11
 	CMPQ    R11, R9
-	JL      step4269
+	JL      step4307
 
-stepped4270:
+stepped4308:
 	CMPQ   R11, DI
-	JGE    swept4273
+	JGE    swept4311
 	VXORPS Y3, Y3, Y3
 	IMUL3Q $0x10, (SI), R12
 	MOVQ   taps+56(FP), R13
@@ -63857,9 +64579,9 @@ stepped4270:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped4275
+	JGE    tapped4313
 
-tap4274:
+tap4312:
 	MOVQ         BX, R14
 	VBROADCASTSS 8(R12), Y4
 	IMULQ        (R12), R14
@@ -63869,9 +64591,9 @@ tap4274:
 	VPADDD       Y4, Y3, Y3
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap4274
+	JL           tap4312
 
-tapped4275:
+tapped4313:
 	VPADDD    Y1, Y3, Y3
 	VPSRAVD   Y0, Y3, Y3
 	VXORPS    Y4, Y4, Y4
@@ -63880,39 +64602,39 @@ tapped4275:
 	VMOVMSKPS Y2, R12
 	LEAQ      (AX)(R11*1), R11
 	TESTL     $0x00000080, R12
-	JZ        skip4277
+	JZ        skip4315
 	VMOVUPS   Y3, (R11)
-	JMP       stored4276
+	JMP       stored4314
 
-skip4277:
+skip4315:
 	VMOVUPS      Y3, Y3
 	TESTL        $0x00000008, R12
-	JZ           skip4278
+	JZ           skip4316
 	VMOVUPS      X3, (R11)
 	VEXTRACTF128 $0x01, Y3, X3
 	ADDQ         $0x10, R11
 	SHRL         $0x04, R12
 
-skip4278:
+skip4316:
 	TESTL   $0x00000002, R12
-	JZ      skip4279
+	JZ      skip4317
 	VMOVQ   X3, (R11)
 	VPSRLDQ $0x08, X3, X3
 	ADDQ    $0x08, R11
 	SHRL    $0x02, R12
 
-skip4279:
+skip4317:
 	TESTL  $0x00000001, R12
-	JZ     skip4280
+	JZ     skip4318
 	VMOVSS X3, (R11)
 
-skip4280:
-stored4276:
-swept4273:
+skip4318:
+stored4314:
+swept4311:
 	ADDQ CX, AX
 	ADDQ $0x08, SI
 	SUBQ $0x01, R10
-	JG   repeat4264
+	JG   repeat4302
 	VZEROUPPER
 	RET
 
@@ -63925,7 +64647,7 @@ TEXT ·countLessOf(SB), NOSPLIT, $0-24
 	MOVQ DX, BX
 	MOVQ AX, SI
 
-repeat4281:
+repeat4319:
 	VMOVUPS (BX), Y0
 	VXORPS  Y1, Y1, Y1
 	VMOVUPS 32(BX), Y2
@@ -63937,7 +64659,7 @@ repeat4281:
 	MOVQ    DX, DI
 	MOVQ    AX, R8
 
-repeat4282:
+repeat4320:
 	VPBROADCASTQ (DI), Y8
 	VPCMPGTQ     Y8, Y0, Y9
 	VPSUBQ       Y9, Y1, Y1
@@ -63949,7 +64671,7 @@ repeat4282:
 	VPSUBQ       Y8, Y7, Y7
 	ADDQ         $0x08, DI
 	SUBQ         $0x01, R8
-	JG           repeat4282
+	JG           repeat4320
 	VMOVUPS      Y1, (CX)
 	VMOVUPS      Y3, 32(CX)
 	VMOVUPS      Y5, 64(CX)
@@ -63957,7 +64679,7 @@ repeat4282:
 	ADDQ         $0x00000080, BX
 	ADDQ         $0x00000080, CX
 	SUBQ         $0x10, SI
-	JG           repeat4281
+	JG           repeat4319
 	VZEROUPPER
 	RET
 
@@ -63971,7 +64693,7 @@ TEXT ·sumSingleLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns4283
+	JNZ     columns4321
 	IMUL3Q  $-4, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow<>+32(SB), R8
@@ -63980,7 +64702,7 @@ TEXT ·sumSingleLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -8(BX), BX
 	SHLQ    $0x02, BX
 
-repeat4284:
+repeat4322:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VMOVUPS   (DI), Y1
@@ -63990,9 +64712,9 @@ repeat4284:
 	VMOVUPS   bits0000000000000000<>+0(SB), Y5
 	LEAQ      -96(DI), R9
 	CMPQ      R8, R9
-	JCC       folded4286
+	JCC       folded4324
 
-fold4285:
+fold4323:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y6
 	VADDPS     Y6, Y1, Y1
@@ -64005,21 +64727,21 @@ fold4285:
 	VADDPS     Y6, Y5, Y5
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold4285
+	JCS        fold4323
 
-folded4286:
+folded4324:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4288
+	JCC  folded4326
 
-fold4287:
+fold4325:
 	VMOVUPS (R8), Y6
 	VADDPS  Y6, Y5, Y5
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold4287
+	JCS     fold4325
 
-folded4288:
+folded4326:
 	VADDPS       Y3, Y1, Y1
 	VADDPS       Y5, Y4, Y4
 	VADDPS       Y4, Y1, Y1
@@ -64033,19 +64755,19 @@ folded4288:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4284
+	JG           repeat4322
 	VZEROUPPER
 	RET
 
-columns4283:
+columns4321:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip4290:
+strip4328:
 	CMPQ    DI, BX
-	JGE     stripped4289
+	JGE     stripped4327
 	CMPQ    DI, R8
-	JG      narrower4291
+	JG      narrower4329
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	VMOVUPS bits0000000000000000<>+0(SB), Y1
@@ -64053,7 +64775,7 @@ strip4290:
 	VMOVUPS bits0000000000000000<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat4292:
+repeat4330:
 	VMOVUPS (R9), Y4
 	VADDPS  Y4, Y0, Y0
 	VMOVUPS 32(R9), Y4
@@ -64064,37 +64786,37 @@ repeat4292:
 	VADDPS  Y4, Y3, Y3
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4292
+	JG      repeat4330
 	VMOVUPS Y0, (AX)(DI*4)
 	VMOVUPS Y1, 32(AX)(DI*4)
 	VMOVUPS Y2, 64(AX)(DI*4)
 	VMOVUPS Y3, 96(AX)(DI*4)
 	ADDQ    $0x00000020, DI
-	JMP     strip4290
+	JMP     strip4328
 
-narrower4291:
+narrower4329:
 	LEAQ -8(BX), R8
 
-strip4293:
+strip4331:
 	CMPQ    DI, BX
-	JGE     stripped4289
+	JGE     stripped4327
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat4295:
+repeat4333:
 	VMOVUPS (R9), Y1
 	VADDPS  Y1, Y0, Y0
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4295
+	JG      repeat4333
 	VMOVUPS Y0, (AX)(DI*4)
 	ADDQ    $0x00000008, DI
-	JMP     strip4293
+	JMP     strip4331
 
-stripped4289:
+stripped4327:
 	VZEROUPPER
 	RET
 
@@ -64108,7 +64830,7 @@ TEXT ·sumSingleNumbersLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns4296
+	JNZ     columns4334
 	IMUL3Q  $-4, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow<>+32(SB), R8
@@ -64117,7 +64839,7 @@ TEXT ·sumSingleNumbersLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -8(BX), BX
 	SHLQ    $0x02, BX
 
-repeat4297:
+repeat4335:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VMOVUPS   (DI), Y1
@@ -64129,9 +64851,9 @@ repeat4297:
 	VMOVUPS   bits0000000000000000<>+0(SB), Y5
 	LEAQ      -96(DI), R9
 	CMPQ      R8, R9
-	JCC       folded4299
+	JCC       folded4337
 
-fold4298:
+fold4336:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y6
 	VCMPPS     $0x00, Y6, Y6, Y7
@@ -64152,23 +64874,23 @@ fold4298:
 	VADDPS     Y6, Y5, Y5
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold4298
+	JCS        fold4336
 
-folded4299:
+folded4337:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4301
+	JCC  folded4339
 
-fold4300:
+fold4338:
 	VMOVUPS (R8), Y6
 	VCMPPS  $0x00, Y6, Y6, Y7
 	VANDPS  Y7, Y6, Y6
 	VADDPS  Y6, Y5, Y5
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold4300
+	JCS     fold4338
 
-folded4301:
+folded4339:
 	VADDPS       Y2, Y1, Y1
 	VADDPS       Y5, Y4, Y4
 	VADDPS       Y4, Y1, Y1
@@ -64182,19 +64904,19 @@ folded4301:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4297
+	JG           repeat4335
 	VZEROUPPER
 	RET
 
-columns4296:
+columns4334:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip4303:
+strip4341:
 	CMPQ    DI, BX
-	JGE     stripped4302
+	JGE     stripped4340
 	CMPQ    DI, R8
-	JG      narrower4304
+	JG      narrower4342
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	VMOVUPS bits0000000000000000<>+0(SB), Y1
@@ -64202,7 +64924,7 @@ strip4303:
 	VMOVUPS bits0000000000000000<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat4305:
+repeat4343:
 	VMOVUPS (R9), Y4
 	VCMPPS  $0x00, Y4, Y4, Y5
 	VANDPS  Y5, Y4, Y4
@@ -64221,39 +64943,39 @@ repeat4305:
 	VADDPS  Y4, Y3, Y3
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4305
+	JG      repeat4343
 	VMOVUPS Y0, (AX)(DI*4)
 	VMOVUPS Y1, 32(AX)(DI*4)
 	VMOVUPS Y2, 64(AX)(DI*4)
 	VMOVUPS Y3, 96(AX)(DI*4)
 	ADDQ    $0x00000020, DI
-	JMP     strip4303
+	JMP     strip4341
 
-narrower4304:
+narrower4342:
 	LEAQ -8(BX), R8
 
-strip4306:
+strip4344:
 	CMPQ    DI, BX
-	JGE     stripped4302
+	JGE     stripped4340
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat4308:
+repeat4346:
 	VMOVUPS (R9), Y1
 	VCMPPS  $0x00, Y1, Y1, Y2
 	VANDPS  Y2, Y1, Y1
 	VADDPS  Y1, Y0, Y0
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4308
+	JG      repeat4346
 	VMOVUPS Y0, (AX)(DI*4)
 	ADDQ    $0x00000008, DI
-	JMP     strip4306
+	JMP     strip4344
 
-stripped4302:
+stripped4340:
 	VZEROUPPER
 	RET
 
@@ -64267,7 +64989,7 @@ TEXT ·sumSingleSquaresLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns4309
+	JNZ     columns4347
 	IMUL3Q  $-4, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow<>+32(SB), R8
@@ -64276,7 +64998,7 @@ TEXT ·sumSingleSquaresLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -8(BX), BX
 	SHLQ    $0x02, BX
 
-repeat4310:
+repeat4348:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VMOVUPS   (DI), Y1
@@ -64287,9 +65009,9 @@ repeat4310:
 	VMOVUPS   bits0000000000000000<>+0(SB), Y5
 	LEAQ      -96(DI), R9
 	CMPQ      R8, R9
-	JCC       folded4312
+	JCC       folded4350
 
-fold4311:
+fold4349:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y6
 	VMULPS     Y6, Y6, Y6
@@ -64306,22 +65028,22 @@ fold4311:
 	VADDPS     Y6, Y5, Y5
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold4311
+	JCS        fold4349
 
-folded4312:
+folded4350:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4314
+	JCC  folded4352
 
-fold4313:
+fold4351:
 	VMOVUPS (R8), Y6
 	VMULPS  Y6, Y6, Y6
 	VADDPS  Y6, Y5, Y5
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold4313
+	JCS     fold4351
 
-folded4314:
+folded4352:
 	VADDPS       Y3, Y1, Y1
 	VADDPS       Y5, Y4, Y4
 	VADDPS       Y4, Y1, Y1
@@ -64335,19 +65057,19 @@ folded4314:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4310
+	JG           repeat4348
 	VZEROUPPER
 	RET
 
-columns4309:
+columns4347:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip4316:
+strip4354:
 	CMPQ    DI, BX
-	JGE     stripped4315
+	JGE     stripped4353
 	CMPQ    DI, R8
-	JG      narrower4317
+	JG      narrower4355
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	VMOVUPS bits0000000000000000<>+0(SB), Y1
@@ -64355,7 +65077,7 @@ strip4316:
 	VMOVUPS bits0000000000000000<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat4318:
+repeat4356:
 	VMOVUPS (R9), Y4
 	VMULPS  Y4, Y4, Y4
 	VADDPS  Y4, Y0, Y0
@@ -64370,38 +65092,38 @@ repeat4318:
 	VADDPS  Y4, Y3, Y3
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4318
+	JG      repeat4356
 	VMOVUPS Y0, (AX)(DI*4)
 	VMOVUPS Y1, 32(AX)(DI*4)
 	VMOVUPS Y2, 64(AX)(DI*4)
 	VMOVUPS Y3, 96(AX)(DI*4)
 	ADDQ    $0x00000020, DI
-	JMP     strip4316
+	JMP     strip4354
 
-narrower4317:
+narrower4355:
 	LEAQ -8(BX), R8
 
-strip4319:
+strip4357:
 	CMPQ    DI, BX
-	JGE     stripped4315
+	JGE     stripped4353
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat4321:
+repeat4359:
 	VMOVUPS (R9), Y1
 	VMULPS  Y1, Y1, Y1
 	VADDPS  Y1, Y0, Y0
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4321
+	JG      repeat4359
 	VMOVUPS Y0, (AX)(DI*4)
 	ADDQ    $0x00000008, DI
-	JMP     strip4319
+	JMP     strip4357
 
-stripped4315:
+stripped4353:
 	VZEROUPPER
 	RET
 
@@ -64415,11 +65137,11 @@ TEXT ·minSingleLeaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns4322
+	JNZ   columns4360
 	LEAQ  -8(BX), BX
 	SHLQ  $0x02, BX
 
-repeat4323:
+repeat4361:
 	MOVQ    CX, R8
 	LEAQ    (CX)(BX*1), DI
 	VMOVUPS (DI), Y0
@@ -64428,9 +65150,9 @@ repeat4323:
 	VMOVUPS Y0, Y3
 	LEAQ    -96(DI), R9
 	CMPQ    R8, R9
-	JCC     folded4325
+	JCC     folded4363
 
-fold4324:
+fold4362:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y4
 	VMINPS     Y0, Y4, Y0
@@ -64451,23 +65173,23 @@ fold4324:
 	VORPS      Y4, Y3, Y3
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold4324
+	JCS        fold4362
 
-folded4325:
+folded4363:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4327
+	JCC  folded4365
 
-fold4326:
+fold4364:
 	VMOVUPS (R8), Y4
 	VMINPS  Y3, Y4, Y3
 	VCMPPS  $0x03, Y4, Y4, Y4
 	VORPS   Y4, Y3, Y3
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold4326
+	JCS     fold4364
 
-folded4327:
+folded4365:
 	VMINPS       Y0, Y1, Y0
 	VCMPPS       $0x03, Y1, Y1, Y1
 	VORPS        Y1, Y0, Y0
@@ -64495,19 +65217,19 @@ folded4327:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4323
+	JG           repeat4361
 	VZEROUPPER
 	RET
 
-columns4322:
+columns4360:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip4329:
+strip4367:
 	CMPQ    DI, BX
-	JGE     stripped4328
+	JGE     stripped4366
 	CMPQ    DI, R8
-	JG      narrower4330
+	JG      narrower4368
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS (R9), Y0
 	VMOVUPS 32(R9), Y1
@@ -64515,7 +65237,7 @@ strip4329:
 	VMOVUPS 96(R9), Y3
 	MOVQ    SI, R10
 
-repeat4331:
+repeat4369:
 	VMOVUPS   (R9), Y4
 	VMINPS    Y0, Y4, Y0
 	VCMPPS    $0x03, Y4, Y4, Y4
@@ -64534,7 +65256,7 @@ repeat4331:
 	VORPS     Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4331
+	JG        repeat4369
 	VCMPPS    $0x03, Y0, Y0, Y4
 	VBLENDVPS Y4, bits7fc000007fc00000<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)(DI*4)
@@ -64548,35 +65270,35 @@ repeat4331:
 	VBLENDVPS Y0, bits7fc000007fc00000<>+0(SB), Y3, Y0
 	VMOVUPS   Y0, 96(AX)(DI*4)
 	ADDQ      $0x00000020, DI
-	JMP       strip4329
+	JMP       strip4367
 
-narrower4330:
+narrower4368:
 	LEAQ -8(BX), R8
 
-strip4332:
+strip4370:
 	CMPQ    DI, BX
-	JGE     stripped4328
+	JGE     stripped4366
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS (R9), Y0
 	MOVQ    SI, R10
 
-repeat4334:
+repeat4372:
 	VMOVUPS   (R9), Y1
 	VMINPS    Y0, Y1, Y0
 	VCMPPS    $0x03, Y1, Y1, Y1
 	VORPS     Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4334
+	JG        repeat4372
 	VCMPPS    $0x03, Y0, Y0, Y1
 	VBLENDVPS Y1, bits7fc000007fc00000<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)(DI*4)
 	ADDQ      $0x00000008, DI
-	JMP       strip4332
+	JMP       strip4370
 
-stripped4328:
+stripped4366:
 	VZEROUPPER
 	RET
 
@@ -64590,11 +65312,11 @@ TEXT ·maxSingleLeaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns4335
+	JNZ   columns4373
 	LEAQ  -8(BX), BX
 	SHLQ  $0x02, BX
 
-repeat4336:
+repeat4374:
 	MOVQ    CX, R8
 	LEAQ    (CX)(BX*1), DI
 	VMOVUPS (DI), Y0
@@ -64603,9 +65325,9 @@ repeat4336:
 	VMOVUPS Y0, Y3
 	LEAQ    -96(DI), R9
 	CMPQ    R8, R9
-	JCC     folded4338
+	JCC     folded4376
 
-fold4337:
+fold4375:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y4
 	VMAXPS     Y0, Y4, Y0
@@ -64626,23 +65348,23 @@ fold4337:
 	VORPS      Y4, Y3, Y3
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold4337
+	JCS        fold4375
 
-folded4338:
+folded4376:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4340
+	JCC  folded4378
 
-fold4339:
+fold4377:
 	VMOVUPS (R8), Y4
 	VMAXPS  Y3, Y4, Y3
 	VCMPPS  $0x03, Y4, Y4, Y4
 	VORPS   Y4, Y3, Y3
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold4339
+	JCS     fold4377
 
-folded4340:
+folded4378:
 	VMAXPS       Y0, Y1, Y0
 	VCMPPS       $0x03, Y1, Y1, Y1
 	VORPS        Y1, Y0, Y0
@@ -64670,19 +65392,19 @@ folded4340:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4336
+	JG           repeat4374
 	VZEROUPPER
 	RET
 
-columns4335:
+columns4373:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip4342:
+strip4380:
 	CMPQ    DI, BX
-	JGE     stripped4341
+	JGE     stripped4379
 	CMPQ    DI, R8
-	JG      narrower4343
+	JG      narrower4381
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS (R9), Y0
 	VMOVUPS 32(R9), Y1
@@ -64690,7 +65412,7 @@ strip4342:
 	VMOVUPS 96(R9), Y3
 	MOVQ    SI, R10
 
-repeat4344:
+repeat4382:
 	VMOVUPS   (R9), Y4
 	VMAXPS    Y0, Y4, Y0
 	VCMPPS    $0x03, Y4, Y4, Y4
@@ -64709,7 +65431,7 @@ repeat4344:
 	VORPS     Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4344
+	JG        repeat4382
 	VCMPPS    $0x03, Y0, Y0, Y4
 	VBLENDVPS Y4, bits7fc000007fc00000<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)(DI*4)
@@ -64723,35 +65445,35 @@ repeat4344:
 	VBLENDVPS Y0, bits7fc000007fc00000<>+0(SB), Y3, Y0
 	VMOVUPS   Y0, 96(AX)(DI*4)
 	ADDQ      $0x00000020, DI
-	JMP       strip4342
+	JMP       strip4380
 
-narrower4343:
+narrower4381:
 	LEAQ -8(BX), R8
 
-strip4345:
+strip4383:
 	CMPQ    DI, BX
-	JGE     stripped4341
+	JGE     stripped4379
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS (R9), Y0
 	MOVQ    SI, R10
 
-repeat4347:
+repeat4385:
 	VMOVUPS   (R9), Y1
 	VMAXPS    Y0, Y1, Y0
 	VCMPPS    $0x03, Y1, Y1, Y1
 	VORPS     Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4347
+	JG        repeat4385
 	VCMPPS    $0x03, Y0, Y0, Y1
 	VBLENDVPS Y1, bits7fc000007fc00000<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)(DI*4)
 	ADDQ      $0x00000008, DI
-	JMP       strip4345
+	JMP       strip4383
 
-stripped4341:
+stripped4379:
 	VZEROUPPER
 	RET
 
@@ -64771,11 +65493,11 @@ TEXT ·boundSingle(SB), NOSPLIT, $0-24
 	XORQ    DX, DX
 	LEAQ    -32(CX), BX
 
-strip4349:
+strip4387:
 	CMPQ       DX, CX
-	JGE        stripped4348
+	JGE        stripped4386
 	CMPQ       DX, BX
-	JG         narrower4350
+	JG         narrower4388
 	PREFETCHT0 1024(AX)(DX*4)
 	VMOVUPS    (AX)(DX*4), Y8
 	VMINPS     Y0, Y8, Y0
@@ -64807,14 +65529,14 @@ strip4349:
 	VCMPPS     $0x03, Y8, Y8, Y8
 	VORPS      Y8, Y7, Y7
 	ADDQ       $0x00000020, DX
-	JMP        strip4349
+	JMP        strip4387
 
-narrower4350:
+narrower4388:
 	LEAQ -8(CX), BX
 
-strip4351:
+strip4389:
 	CMPQ       DX, CX
-	JGE        stripped4348
+	JGE        stripped4386
 	CMPQ       DX, BX
 	CMOVQGT    BX, DX
 	PREFETCHT0 1024(AX)(DX*4)
@@ -64826,9 +65548,9 @@ strip4351:
 	VCMPPS     $0x03, Y8, Y8, Y8
 	VORPS      Y8, Y4, Y4
 	ADDQ       $0x00000008, DX
-	JMP        strip4351
+	JMP        strip4389
 
-stripped4348:
+stripped4386:
 	MOVQ         out+0(FP), AX
 	VMINPS       Y0, Y1, Y0
 	VCMPPS       $0x03, Y1, Y1, Y1
@@ -64892,11 +65614,11 @@ TEXT ·mixPickedSingle(SB), NOSPLIT, $0-40
 	XORQ DI, DI
 	LEAQ -64(BX), R8
 
-strip4354:
+strip4392:
 	CMPQ   DI, BX
-	JGE    stripped4353
+	JGE    stripped4391
 	CMPQ   DI, R8
-	JG     narrower4355
+	JG     narrower4393
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -64907,7 +65629,7 @@ strip4354:
 	VXORPS Y7, Y7, Y7
 	XORQ   R9, R9
 
-pick4356:
+pick4394:
 	VBROADCASTSS (DX)(R9*4), Y8
 	MOVQ         (CX)(R9*8), R10
 	VMOVUPS      (R10)(DI*4), Y9
@@ -64928,7 +65650,7 @@ pick4356:
 	VFMADD231PS  Y9, Y8, Y7
 	INCQ         R9
 	CMPQ         R9, SI
-	JL           pick4356
+	JL           pick4394
 	VMOVUPS      Y0, (AX)(DI*4)
 	VMOVUPS      Y1, 32(AX)(DI*4)
 	VMOVUPS      Y2, 64(AX)(DI*4)
@@ -64938,23 +65660,23 @@ pick4356:
 	VMOVUPS      Y6, 192(AX)(DI*4)
 	VMOVUPS      Y7, 224(AX)(DI*4)
 	ADDQ         $0x00000040, DI
-	JMP          strip4354
+	JMP          strip4392
 
-narrower4355:
+narrower4393:
 	LEAQ -32(BX), R8
 
-strip4357:
+strip4395:
 	CMPQ   DI, BX
-	JGE    stripped4353
+	JGE    stripped4391
 	CMPQ   DI, R8
-	JG     narrower4358
+	JG     narrower4396
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
 	XORQ   R9, R9
 
-pick4359:
+pick4397:
 	VBROADCASTSS (DX)(R9*4), Y4
 	MOVQ         (CX)(R9*8), R10
 	VMOVUPS      (R10)(DI*4), Y5
@@ -64967,38 +65689,38 @@ pick4359:
 	VFMADD231PS  Y5, Y4, Y3
 	INCQ         R9
 	CMPQ         R9, SI
-	JL           pick4359
+	JL           pick4397
 	VMOVUPS      Y0, (AX)(DI*4)
 	VMOVUPS      Y1, 32(AX)(DI*4)
 	VMOVUPS      Y2, 64(AX)(DI*4)
 	VMOVUPS      Y3, 96(AX)(DI*4)
 	ADDQ         $0x00000020, DI
-	JMP          strip4357
+	JMP          strip4395
 
-narrower4358:
+narrower4396:
 	LEAQ -8(BX), R8
 
-strip4360:
+strip4398:
 	CMPQ    DI, BX
-	JGE     stripped4353
+	JGE     stripped4391
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	VXORPS  Y0, Y0, Y0
 	XORQ    R9, R9
 
-pick4362:
+pick4400:
 	VBROADCASTSS (DX)(R9*4), Y1
 	MOVQ         (CX)(R9*8), R10
 	VMOVUPS      (R10)(DI*4), Y2
 	VFMADD231PS  Y2, Y1, Y0
 	INCQ         R9
 	CMPQ         R9, SI
-	JL           pick4362
+	JL           pick4400
 	VMOVUPS      Y0, (AX)(DI*4)
 	ADDQ         $0x00000008, DI
-	JMP          strip4360
+	JMP          strip4398
 
-stripped4353:
+stripped4391:
 	VZEROUPPER
 	RET
 
@@ -65012,7 +65734,7 @@ TEXT ·sumHalfLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns4363
+	JNZ     columns4401
 	IMUL3Q  $-4, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow<>+32(SB), R8
@@ -65021,7 +65743,7 @@ TEXT ·sumHalfLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -8(BX), BX
 	SHLQ    $0x01, BX
 
-repeat4364:
+repeat4402:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VCVTPH2PS (DI), Y1
@@ -65031,9 +65753,9 @@ repeat4364:
 	VMOVUPS   bits0000000000000000<>+0(SB), Y5
 	LEAQ      -48(DI), R9
 	CMPQ      R8, R9
-	JCC       folded4366
+	JCC       folded4404
 
-fold4365:
+fold4403:
 	PREFETCHT0 1024(R8)
 	VCVTPH2PS  (R8), Y6
 	VADDPS     Y6, Y1, Y1
@@ -65045,21 +65767,21 @@ fold4365:
 	VADDPS     Y6, Y5, Y5
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, R9
-	JCS        fold4365
+	JCS        fold4403
 
-folded4366:
+folded4404:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4368
+	JCC  folded4406
 
-fold4367:
+fold4405:
 	VCVTPH2PS (R8), Y6
 	VADDPS    Y6, Y5, Y5
 	ADDQ      $0x00000010, R8
 	CMPQ      R8, DI
-	JCS       fold4367
+	JCS       fold4405
 
-folded4368:
+folded4406:
 	VADDPS       Y3, Y1, Y1
 	VADDPS       Y5, Y4, Y4
 	VADDPS       Y4, Y1, Y1
@@ -65073,19 +65795,19 @@ folded4368:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4364
+	JG           repeat4402
 	VZEROUPPER
 	RET
 
-columns4363:
+columns4401:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip4370:
+strip4408:
 	CMPQ    DI, BX
-	JGE     stripped4369
+	JGE     stripped4407
 	CMPQ    DI, R8
-	JG      narrower4371
+	JG      narrower4409
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	VMOVUPS bits0000000000000000<>+0(SB), Y1
@@ -65093,7 +65815,7 @@ strip4370:
 	VMOVUPS bits0000000000000000<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat4372:
+repeat4410:
 	VCVTPH2PS (R9), Y4
 	VADDPS    Y4, Y0, Y0
 	VCVTPH2PS 16(R9), Y4
@@ -65104,37 +65826,37 @@ repeat4372:
 	VADDPS    Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4372
+	JG        repeat4410
 	VMOVUPS   Y0, (AX)(DI*4)
 	VMOVUPS   Y1, 32(AX)(DI*4)
 	VMOVUPS   Y2, 64(AX)(DI*4)
 	VMOVUPS   Y3, 96(AX)(DI*4)
 	ADDQ      $0x00000020, DI
-	JMP       strip4370
+	JMP       strip4408
 
-narrower4371:
+narrower4409:
 	LEAQ -8(BX), R8
 
-strip4373:
+strip4411:
 	CMPQ    DI, BX
-	JGE     stripped4369
+	JGE     stripped4407
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat4375:
+repeat4413:
 	VCVTPH2PS (R9), Y1
 	VADDPS    Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4375
+	JG        repeat4413
 	VMOVUPS   Y0, (AX)(DI*4)
 	ADDQ      $0x00000008, DI
-	JMP       strip4373
+	JMP       strip4411
 
-stripped4369:
+stripped4407:
 	VZEROUPPER
 	RET
 
@@ -65148,7 +65870,7 @@ TEXT ·sumHalfNumbersLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns4376
+	JNZ     columns4414
 	IMUL3Q  $-4, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow<>+32(SB), R8
@@ -65157,7 +65879,7 @@ TEXT ·sumHalfNumbersLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -8(BX), BX
 	SHLQ    $0x01, BX
 
-repeat4377:
+repeat4415:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VCVTPH2PS (DI), Y1
@@ -65169,9 +65891,9 @@ repeat4377:
 	VMOVUPS   bits0000000000000000<>+0(SB), Y5
 	LEAQ      -48(DI), R9
 	CMPQ      R8, R9
-	JCC       folded4379
+	JCC       folded4417
 
-fold4378:
+fold4416:
 	PREFETCHT0 1024(R8)
 	VCVTPH2PS  (R8), Y6
 	VCMPPS     $0x00, Y6, Y6, Y7
@@ -65191,23 +65913,23 @@ fold4378:
 	VADDPS     Y6, Y5, Y5
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, R9
-	JCS        fold4378
+	JCS        fold4416
 
-folded4379:
+folded4417:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4381
+	JCC  folded4419
 
-fold4380:
+fold4418:
 	VCVTPH2PS (R8), Y6
 	VCMPPS    $0x00, Y6, Y6, Y7
 	VANDPS    Y7, Y6, Y6
 	VADDPS    Y6, Y5, Y5
 	ADDQ      $0x00000010, R8
 	CMPQ      R8, DI
-	JCS       fold4380
+	JCS       fold4418
 
-folded4381:
+folded4419:
 	VADDPS       Y2, Y1, Y1
 	VADDPS       Y5, Y4, Y4
 	VADDPS       Y4, Y1, Y1
@@ -65221,19 +65943,19 @@ folded4381:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4377
+	JG           repeat4415
 	VZEROUPPER
 	RET
 
-columns4376:
+columns4414:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip4383:
+strip4421:
 	CMPQ    DI, BX
-	JGE     stripped4382
+	JGE     stripped4420
 	CMPQ    DI, R8
-	JG      narrower4384
+	JG      narrower4422
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	VMOVUPS bits0000000000000000<>+0(SB), Y1
@@ -65241,7 +65963,7 @@ strip4383:
 	VMOVUPS bits0000000000000000<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat4385:
+repeat4423:
 	VCVTPH2PS (R9), Y4
 	VCMPPS    $0x00, Y4, Y4, Y5
 	VANDPS    Y5, Y4, Y4
@@ -65260,39 +65982,39 @@ repeat4385:
 	VADDPS    Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4385
+	JG        repeat4423
 	VMOVUPS   Y0, (AX)(DI*4)
 	VMOVUPS   Y1, 32(AX)(DI*4)
 	VMOVUPS   Y2, 64(AX)(DI*4)
 	VMOVUPS   Y3, 96(AX)(DI*4)
 	ADDQ      $0x00000020, DI
-	JMP       strip4383
+	JMP       strip4421
 
-narrower4384:
+narrower4422:
 	LEAQ -8(BX), R8
 
-strip4386:
+strip4424:
 	CMPQ    DI, BX
-	JGE     stripped4382
+	JGE     stripped4420
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat4388:
+repeat4426:
 	VCVTPH2PS (R9), Y1
 	VCMPPS    $0x00, Y1, Y1, Y2
 	VANDPS    Y2, Y1, Y1
 	VADDPS    Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4388
+	JG        repeat4426
 	VMOVUPS   Y0, (AX)(DI*4)
 	ADDQ      $0x00000008, DI
-	JMP       strip4386
+	JMP       strip4424
 
-stripped4382:
+stripped4420:
 	VZEROUPPER
 	RET
 
@@ -65306,7 +66028,7 @@ TEXT ·sumHalfSquaresLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns4389
+	JNZ     columns4427
 	IMUL3Q  $-4, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow<>+32(SB), R8
@@ -65315,7 +66037,7 @@ TEXT ·sumHalfSquaresLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -8(BX), BX
 	SHLQ    $0x01, BX
 
-repeat4390:
+repeat4428:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VCVTPH2PS (DI), Y1
@@ -65326,9 +66048,9 @@ repeat4390:
 	VMOVUPS   bits0000000000000000<>+0(SB), Y5
 	LEAQ      -48(DI), R9
 	CMPQ      R8, R9
-	JCC       folded4392
+	JCC       folded4430
 
-fold4391:
+fold4429:
 	PREFETCHT0 1024(R8)
 	VCVTPH2PS  (R8), Y6
 	VMULPS     Y6, Y6, Y6
@@ -65344,22 +66066,22 @@ fold4391:
 	VADDPS     Y6, Y5, Y5
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, R9
-	JCS        fold4391
+	JCS        fold4429
 
-folded4392:
+folded4430:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4394
+	JCC  folded4432
 
-fold4393:
+fold4431:
 	VCVTPH2PS (R8), Y6
 	VMULPS    Y6, Y6, Y6
 	VADDPS    Y6, Y5, Y5
 	ADDQ      $0x00000010, R8
 	CMPQ      R8, DI
-	JCS       fold4393
+	JCS       fold4431
 
-folded4394:
+folded4432:
 	VADDPS       Y3, Y1, Y1
 	VADDPS       Y5, Y4, Y4
 	VADDPS       Y4, Y1, Y1
@@ -65373,19 +66095,19 @@ folded4394:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4390
+	JG           repeat4428
 	VZEROUPPER
 	RET
 
-columns4389:
+columns4427:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip4396:
+strip4434:
 	CMPQ    DI, BX
-	JGE     stripped4395
+	JGE     stripped4433
 	CMPQ    DI, R8
-	JG      narrower4397
+	JG      narrower4435
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	VMOVUPS bits0000000000000000<>+0(SB), Y1
@@ -65393,7 +66115,7 @@ strip4396:
 	VMOVUPS bits0000000000000000<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat4398:
+repeat4436:
 	VCVTPH2PS (R9), Y4
 	VMULPS    Y4, Y4, Y4
 	VADDPS    Y4, Y0, Y0
@@ -65408,38 +66130,38 @@ repeat4398:
 	VADDPS    Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4398
+	JG        repeat4436
 	VMOVUPS   Y0, (AX)(DI*4)
 	VMOVUPS   Y1, 32(AX)(DI*4)
 	VMOVUPS   Y2, 64(AX)(DI*4)
 	VMOVUPS   Y3, 96(AX)(DI*4)
 	ADDQ      $0x00000020, DI
-	JMP       strip4396
+	JMP       strip4434
 
-narrower4397:
+narrower4435:
 	LEAQ -8(BX), R8
 
-strip4399:
+strip4437:
 	CMPQ    DI, BX
-	JGE     stripped4395
+	JGE     stripped4433
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat4401:
+repeat4439:
 	VCVTPH2PS (R9), Y1
 	VMULPS    Y1, Y1, Y1
 	VADDPS    Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4401
+	JG        repeat4439
 	VMOVUPS   Y0, (AX)(DI*4)
 	ADDQ      $0x00000008, DI
-	JMP       strip4399
+	JMP       strip4437
 
-stripped4395:
+stripped4433:
 	VZEROUPPER
 	RET
 
@@ -65453,11 +66175,11 @@ TEXT ·minHalfLeaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns4402
+	JNZ   columns4440
 	LEAQ  -8(BX), BX
 	SHLQ  $0x01, BX
 
-repeat4403:
+repeat4441:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VCVTPH2PS (DI), Y0
@@ -65466,9 +66188,9 @@ repeat4403:
 	VMOVUPS   Y0, Y3
 	LEAQ      -48(DI), R9
 	CMPQ      R8, R9
-	JCC       folded4405
+	JCC       folded4443
 
-fold4404:
+fold4442:
 	PREFETCHT0 1024(R8)
 	VCVTPH2PS  (R8), Y4
 	VMINPS     Y0, Y4, Y0
@@ -65488,23 +66210,23 @@ fold4404:
 	VORPS      Y4, Y3, Y3
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, R9
-	JCS        fold4404
+	JCS        fold4442
 
-folded4405:
+folded4443:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4407
+	JCC  folded4445
 
-fold4406:
+fold4444:
 	VCVTPH2PS (R8), Y4
 	VMINPS    Y3, Y4, Y3
 	VCMPPS    $0x03, Y4, Y4, Y4
 	VORPS     Y4, Y3, Y3
 	ADDQ      $0x00000010, R8
 	CMPQ      R8, DI
-	JCS       fold4406
+	JCS       fold4444
 
-folded4407:
+folded4445:
 	VMINPS       Y0, Y1, Y0
 	VCMPPS       $0x03, Y1, Y1, Y1
 	VORPS        Y1, Y0, Y0
@@ -65532,19 +66254,19 @@ folded4407:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4403
+	JG           repeat4441
 	VZEROUPPER
 	RET
 
-columns4402:
+columns4440:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip4409:
+strip4447:
 	CMPQ      DI, BX
-	JGE       stripped4408
+	JGE       stripped4446
 	CMPQ      DI, R8
-	JG        narrower4410
+	JG        narrower4448
 	LEAQ      (CX)(DI*2), R9
 	VCVTPH2PS (R9), Y0
 	VCVTPH2PS 16(R9), Y1
@@ -65552,7 +66274,7 @@ strip4409:
 	VCVTPH2PS 48(R9), Y3
 	MOVQ      SI, R10
 
-repeat4411:
+repeat4449:
 	VCVTPH2PS (R9), Y4
 	VMINPS    Y0, Y4, Y0
 	VCMPPS    $0x03, Y4, Y4, Y4
@@ -65571,7 +66293,7 @@ repeat4411:
 	VORPS     Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4411
+	JG        repeat4449
 	VCMPPS    $0x03, Y0, Y0, Y4
 	VBLENDVPS Y4, bits7fc000007fc00000<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)(DI*4)
@@ -65585,35 +66307,35 @@ repeat4411:
 	VBLENDVPS Y0, bits7fc000007fc00000<>+0(SB), Y3, Y0
 	VMOVUPS   Y0, 96(AX)(DI*4)
 	ADDQ      $0x00000020, DI
-	JMP       strip4409
+	JMP       strip4447
 
-narrower4410:
+narrower4448:
 	LEAQ -8(BX), R8
 
-strip4412:
+strip4450:
 	CMPQ      DI, BX
-	JGE       stripped4408
+	JGE       stripped4446
 	CMPQ      DI, R8
 	CMOVQGT   R8, DI
 	LEAQ      (CX)(DI*2), R9
 	VCVTPH2PS (R9), Y0
 	MOVQ      SI, R10
 
-repeat4414:
+repeat4452:
 	VCVTPH2PS (R9), Y1
 	VMINPS    Y0, Y1, Y0
 	VCMPPS    $0x03, Y1, Y1, Y1
 	VORPS     Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4414
+	JG        repeat4452
 	VCMPPS    $0x03, Y0, Y0, Y1
 	VBLENDVPS Y1, bits7fc000007fc00000<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)(DI*4)
 	ADDQ      $0x00000008, DI
-	JMP       strip4412
+	JMP       strip4450
 
-stripped4408:
+stripped4446:
 	VZEROUPPER
 	RET
 
@@ -65627,11 +66349,11 @@ TEXT ·maxHalfLeaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns4415
+	JNZ   columns4453
 	LEAQ  -8(BX), BX
 	SHLQ  $0x01, BX
 
-repeat4416:
+repeat4454:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VCVTPH2PS (DI), Y0
@@ -65640,9 +66362,9 @@ repeat4416:
 	VMOVUPS   Y0, Y3
 	LEAQ      -48(DI), R9
 	CMPQ      R8, R9
-	JCC       folded4418
+	JCC       folded4456
 
-fold4417:
+fold4455:
 	PREFETCHT0 1024(R8)
 	VCVTPH2PS  (R8), Y4
 	VMAXPS     Y0, Y4, Y0
@@ -65662,23 +66384,23 @@ fold4417:
 	VORPS      Y4, Y3, Y3
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, R9
-	JCS        fold4417
+	JCS        fold4455
 
-folded4418:
+folded4456:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4420
+	JCC  folded4458
 
-fold4419:
+fold4457:
 	VCVTPH2PS (R8), Y4
 	VMAXPS    Y3, Y4, Y3
 	VCMPPS    $0x03, Y4, Y4, Y4
 	VORPS     Y4, Y3, Y3
 	ADDQ      $0x00000010, R8
 	CMPQ      R8, DI
-	JCS       fold4419
+	JCS       fold4457
 
-folded4420:
+folded4458:
 	VMAXPS       Y0, Y1, Y0
 	VCMPPS       $0x03, Y1, Y1, Y1
 	VORPS        Y1, Y0, Y0
@@ -65706,19 +66428,19 @@ folded4420:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4416
+	JG           repeat4454
 	VZEROUPPER
 	RET
 
-columns4415:
+columns4453:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip4422:
+strip4460:
 	CMPQ      DI, BX
-	JGE       stripped4421
+	JGE       stripped4459
 	CMPQ      DI, R8
-	JG        narrower4423
+	JG        narrower4461
 	LEAQ      (CX)(DI*2), R9
 	VCVTPH2PS (R9), Y0
 	VCVTPH2PS 16(R9), Y1
@@ -65726,7 +66448,7 @@ strip4422:
 	VCVTPH2PS 48(R9), Y3
 	MOVQ      SI, R10
 
-repeat4424:
+repeat4462:
 	VCVTPH2PS (R9), Y4
 	VMAXPS    Y0, Y4, Y0
 	VCMPPS    $0x03, Y4, Y4, Y4
@@ -65745,7 +66467,7 @@ repeat4424:
 	VORPS     Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4424
+	JG        repeat4462
 	VCMPPS    $0x03, Y0, Y0, Y4
 	VBLENDVPS Y4, bits7fc000007fc00000<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)(DI*4)
@@ -65759,35 +66481,35 @@ repeat4424:
 	VBLENDVPS Y0, bits7fc000007fc00000<>+0(SB), Y3, Y0
 	VMOVUPS   Y0, 96(AX)(DI*4)
 	ADDQ      $0x00000020, DI
-	JMP       strip4422
+	JMP       strip4460
 
-narrower4423:
+narrower4461:
 	LEAQ -8(BX), R8
 
-strip4425:
+strip4463:
 	CMPQ      DI, BX
-	JGE       stripped4421
+	JGE       stripped4459
 	CMPQ      DI, R8
 	CMOVQGT   R8, DI
 	LEAQ      (CX)(DI*2), R9
 	VCVTPH2PS (R9), Y0
 	MOVQ      SI, R10
 
-repeat4427:
+repeat4465:
 	VCVTPH2PS (R9), Y1
 	VMAXPS    Y0, Y1, Y0
 	VCMPPS    $0x03, Y1, Y1, Y1
 	VORPS     Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4427
+	JG        repeat4465
 	VCMPPS    $0x03, Y0, Y0, Y1
 	VBLENDVPS Y1, bits7fc000007fc00000<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)(DI*4)
 	ADDQ      $0x00000008, DI
-	JMP       strip4425
+	JMP       strip4463
 
-stripped4421:
+stripped4459:
 	VZEROUPPER
 	RET
 
@@ -65807,11 +66529,11 @@ TEXT ·boundHalf(SB), NOSPLIT, $0-24
 	XORQ      DX, DX
 	LEAQ      -32(CX), BX
 
-strip4429:
+strip4467:
 	CMPQ       DX, CX
-	JGE        stripped4428
+	JGE        stripped4466
 	CMPQ       DX, BX
-	JG         narrower4430
+	JG         narrower4468
 	PREFETCHT0 1024(AX)(DX*2)
 	VCVTPH2PS  (AX)(DX*2), Y8
 	VMINPS     Y0, Y8, Y0
@@ -65843,14 +66565,14 @@ strip4429:
 	VCMPPS     $0x03, Y8, Y8, Y8
 	VORPS      Y8, Y7, Y7
 	ADDQ       $0x00000020, DX
-	JMP        strip4429
+	JMP        strip4467
 
-narrower4430:
+narrower4468:
 	LEAQ -8(CX), BX
 
-strip4431:
+strip4469:
 	CMPQ       DX, CX
-	JGE        stripped4428
+	JGE        stripped4466
 	CMPQ       DX, BX
 	CMOVQGT    BX, DX
 	PREFETCHT0 1024(AX)(DX*2)
@@ -65862,9 +66584,9 @@ strip4431:
 	VCMPPS     $0x03, Y8, Y8, Y8
 	VORPS      Y8, Y4, Y4
 	ADDQ       $0x00000008, DX
-	JMP        strip4431
+	JMP        strip4469
 
-stripped4428:
+stripped4466:
 	MOVQ         out+0(FP), AX
 	VMINPS       Y0, Y1, Y0
 	VCMPPS       $0x03, Y1, Y1, Y1
@@ -65928,11 +66650,11 @@ TEXT ·mixPickedHalf(SB), NOSPLIT, $0-40
 	XORQ DI, DI
 	LEAQ -64(BX), R8
 
-strip4434:
+strip4472:
 	CMPQ   DI, BX
-	JGE    stripped4433
+	JGE    stripped4471
 	CMPQ   DI, R8
-	JG     narrower4435
+	JG     narrower4473
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -65943,7 +66665,7 @@ strip4434:
 	VXORPS Y7, Y7, Y7
 	XORQ   R9, R9
 
-pick4436:
+pick4474:
 	VBROADCASTSS (DX)(R9*4), Y8
 	MOVQ         (CX)(R9*8), R10
 	VCVTPH2PS    (R10)(DI*2), Y9
@@ -65964,7 +66686,7 @@ pick4436:
 	VFMADD231PS  Y9, Y8, Y7
 	INCQ         R9
 	CMPQ         R9, SI
-	JL           pick4436
+	JL           pick4474
 	VMOVUPS      Y0, (AX)(DI*4)
 	VMOVUPS      Y1, 32(AX)(DI*4)
 	VMOVUPS      Y2, 64(AX)(DI*4)
@@ -65974,23 +66696,23 @@ pick4436:
 	VMOVUPS      Y6, 192(AX)(DI*4)
 	VMOVUPS      Y7, 224(AX)(DI*4)
 	ADDQ         $0x00000040, DI
-	JMP          strip4434
+	JMP          strip4472
 
-narrower4435:
+narrower4473:
 	LEAQ -32(BX), R8
 
-strip4437:
+strip4475:
 	CMPQ   DI, BX
-	JGE    stripped4433
+	JGE    stripped4471
 	CMPQ   DI, R8
-	JG     narrower4438
+	JG     narrower4476
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
 	XORQ   R9, R9
 
-pick4439:
+pick4477:
 	VBROADCASTSS (DX)(R9*4), Y4
 	MOVQ         (CX)(R9*8), R10
 	VCVTPH2PS    (R10)(DI*2), Y5
@@ -66003,38 +66725,38 @@ pick4439:
 	VFMADD231PS  Y5, Y4, Y3
 	INCQ         R9
 	CMPQ         R9, SI
-	JL           pick4439
+	JL           pick4477
 	VMOVUPS      Y0, (AX)(DI*4)
 	VMOVUPS      Y1, 32(AX)(DI*4)
 	VMOVUPS      Y2, 64(AX)(DI*4)
 	VMOVUPS      Y3, 96(AX)(DI*4)
 	ADDQ         $0x00000020, DI
-	JMP          strip4437
+	JMP          strip4475
 
-narrower4438:
+narrower4476:
 	LEAQ -8(BX), R8
 
-strip4440:
+strip4478:
 	CMPQ    DI, BX
-	JGE     stripped4433
+	JGE     stripped4471
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	VXORPS  Y0, Y0, Y0
 	XORQ    R9, R9
 
-pick4442:
+pick4480:
 	VBROADCASTSS (DX)(R9*4), Y1
 	MOVQ         (CX)(R9*8), R10
 	VCVTPH2PS    (R10)(DI*2), Y2
 	VFMADD231PS  Y2, Y1, Y0
 	INCQ         R9
 	CMPQ         R9, SI
-	JL           pick4442
+	JL           pick4480
 	VMOVUPS      Y0, (AX)(DI*4)
 	ADDQ         $0x00000008, DI
-	JMP          strip4440
+	JMP          strip4478
 
-stripped4433:
+stripped4471:
 	VZEROUPPER
 	RET
 
@@ -66048,7 +66770,7 @@ TEXT ·sumBrainLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns4443
+	JNZ     columns4481
 	IMUL3Q  $-4, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow<>+32(SB), R8
@@ -66057,7 +66779,7 @@ TEXT ·sumBrainLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -8(BX), BX
 	SHLQ    $0x01, BX
 
-repeat4444:
+repeat4482:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VPMOVZXWD (DI), Y1
@@ -66068,9 +66790,9 @@ repeat4444:
 	VMOVUPS   bits0000000000000000<>+0(SB), Y5
 	LEAQ      -48(DI), R9
 	CMPQ      R8, R9
-	JCC       folded4446
+	JCC       folded4484
 
-fold4445:
+fold4483:
 	PREFETCHT0 1024(R8)
 	VPMOVZXWD  (R8), Y6
 	VPSLLD     $0x10, Y6, Y6
@@ -66086,22 +66808,22 @@ fold4445:
 	VADDPS     Y6, Y5, Y5
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, R9
-	JCS        fold4445
+	JCS        fold4483
 
-folded4446:
+folded4484:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4448
+	JCC  folded4486
 
-fold4447:
+fold4485:
 	VPMOVZXWD (R8), Y6
 	VPSLLD    $0x10, Y6, Y6
 	VADDPS    Y6, Y5, Y5
 	ADDQ      $0x00000010, R8
 	CMPQ      R8, DI
-	JCS       fold4447
+	JCS       fold4485
 
-folded4448:
+folded4486:
 	VADDPS       Y3, Y1, Y1
 	VADDPS       Y5, Y4, Y4
 	VADDPS       Y4, Y1, Y1
@@ -66115,19 +66837,19 @@ folded4448:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4444
+	JG           repeat4482
 	VZEROUPPER
 	RET
 
-columns4443:
+columns4481:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip4450:
+strip4488:
 	CMPQ    DI, BX
-	JGE     stripped4449
+	JGE     stripped4487
 	CMPQ    DI, R8
-	JG      narrower4451
+	JG      narrower4489
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	VMOVUPS bits0000000000000000<>+0(SB), Y1
@@ -66135,7 +66857,7 @@ strip4450:
 	VMOVUPS bits0000000000000000<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat4452:
+repeat4490:
 	VPMOVZXWD (R9), Y4
 	VPSLLD    $0x10, Y4, Y4
 	VADDPS    Y4, Y0, Y0
@@ -66150,38 +66872,38 @@ repeat4452:
 	VADDPS    Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4452
+	JG        repeat4490
 	VMOVUPS   Y0, (AX)(DI*4)
 	VMOVUPS   Y1, 32(AX)(DI*4)
 	VMOVUPS   Y2, 64(AX)(DI*4)
 	VMOVUPS   Y3, 96(AX)(DI*4)
 	ADDQ      $0x00000020, DI
-	JMP       strip4450
+	JMP       strip4488
 
-narrower4451:
+narrower4489:
 	LEAQ -8(BX), R8
 
-strip4453:
+strip4491:
 	CMPQ    DI, BX
-	JGE     stripped4449
+	JGE     stripped4487
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat4455:
+repeat4493:
 	VPMOVZXWD (R9), Y1
 	VPSLLD    $0x10, Y1, Y1
 	VADDPS    Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4455
+	JG        repeat4493
 	VMOVUPS   Y0, (AX)(DI*4)
 	ADDQ      $0x00000008, DI
-	JMP       strip4453
+	JMP       strip4491
 
-stripped4449:
+stripped4487:
 	VZEROUPPER
 	RET
 
@@ -66195,7 +66917,7 @@ TEXT ·sumBrainNumbersLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns4456
+	JNZ     columns4494
 	IMUL3Q  $-4, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow<>+32(SB), R8
@@ -66204,7 +66926,7 @@ TEXT ·sumBrainNumbersLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -8(BX), BX
 	SHLQ    $0x01, BX
 
-repeat4457:
+repeat4495:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VPMOVZXWD (DI), Y1
@@ -66217,9 +66939,9 @@ repeat4457:
 	VMOVUPS   bits0000000000000000<>+0(SB), Y5
 	LEAQ      -48(DI), R9
 	CMPQ      R8, R9
-	JCC       folded4459
+	JCC       folded4497
 
-fold4458:
+fold4496:
 	PREFETCHT0 1024(R8)
 	VPMOVZXWD  (R8), Y6
 	VPSLLD     $0x10, Y6, Y6
@@ -66243,14 +66965,14 @@ fold4458:
 	VADDPS     Y6, Y5, Y5
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, R9
-	JCS        fold4458
+	JCS        fold4496
 
-folded4459:
+folded4497:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4461
+	JCC  folded4499
 
-fold4460:
+fold4498:
 	VPMOVZXWD (R8), Y6
 	VPSLLD    $0x10, Y6, Y6
 	VCMPPS    $0x00, Y6, Y6, Y7
@@ -66258,9 +66980,9 @@ fold4460:
 	VADDPS    Y6, Y5, Y5
 	ADDQ      $0x00000010, R8
 	CMPQ      R8, DI
-	JCS       fold4460
+	JCS       fold4498
 
-folded4461:
+folded4499:
 	VADDPS       Y3, Y1, Y1
 	VADDPS       Y5, Y4, Y4
 	VADDPS       Y4, Y1, Y1
@@ -66274,19 +66996,19 @@ folded4461:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4457
+	JG           repeat4495
 	VZEROUPPER
 	RET
 
-columns4456:
+columns4494:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip4463:
+strip4501:
 	CMPQ    DI, BX
-	JGE     stripped4462
+	JGE     stripped4500
 	CMPQ    DI, R8
-	JG      narrower4464
+	JG      narrower4502
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	VMOVUPS bits0000000000000000<>+0(SB), Y1
@@ -66294,7 +67016,7 @@ strip4463:
 	VMOVUPS bits0000000000000000<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat4465:
+repeat4503:
 	VPMOVZXWD (R9), Y4
 	VPSLLD    $0x10, Y4, Y4
 	VCMPPS    $0x00, Y4, Y4, Y5
@@ -66317,27 +67039,27 @@ repeat4465:
 	VADDPS    Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4465
+	JG        repeat4503
 	VMOVUPS   Y0, (AX)(DI*4)
 	VMOVUPS   Y1, 32(AX)(DI*4)
 	VMOVUPS   Y2, 64(AX)(DI*4)
 	VMOVUPS   Y3, 96(AX)(DI*4)
 	ADDQ      $0x00000020, DI
-	JMP       strip4463
+	JMP       strip4501
 
-narrower4464:
+narrower4502:
 	LEAQ -8(BX), R8
 
-strip4466:
+strip4504:
 	CMPQ    DI, BX
-	JGE     stripped4462
+	JGE     stripped4500
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat4468:
+repeat4506:
 	VPMOVZXWD (R9), Y1
 	VPSLLD    $0x10, Y1, Y1
 	VCMPPS    $0x00, Y1, Y1, Y2
@@ -66345,12 +67067,12 @@ repeat4468:
 	VADDPS    Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4468
+	JG        repeat4506
 	VMOVUPS   Y0, (AX)(DI*4)
 	ADDQ      $0x00000008, DI
-	JMP       strip4466
+	JMP       strip4504
 
-stripped4462:
+stripped4500:
 	VZEROUPPER
 	RET
 
@@ -66364,7 +67086,7 @@ TEXT ·sumBrainSquaresLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns4469
+	JNZ     columns4507
 	IMUL3Q  $-4, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow<>+32(SB), R8
@@ -66373,7 +67095,7 @@ TEXT ·sumBrainSquaresLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -8(BX), BX
 	SHLQ    $0x01, BX
 
-repeat4470:
+repeat4508:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VPMOVZXWD (DI), Y1
@@ -66385,9 +67107,9 @@ repeat4470:
 	VMOVUPS   bits0000000000000000<>+0(SB), Y5
 	LEAQ      -48(DI), R9
 	CMPQ      R8, R9
-	JCC       folded4472
+	JCC       folded4510
 
-fold4471:
+fold4509:
 	PREFETCHT0 1024(R8)
 	VPMOVZXWD  (R8), Y6
 	VPSLLD     $0x10, Y6, Y6
@@ -66407,23 +67129,23 @@ fold4471:
 	VADDPS     Y6, Y5, Y5
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, R9
-	JCS        fold4471
+	JCS        fold4509
 
-folded4472:
+folded4510:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4474
+	JCC  folded4512
 
-fold4473:
+fold4511:
 	VPMOVZXWD (R8), Y6
 	VPSLLD    $0x10, Y6, Y6
 	VMULPS    Y6, Y6, Y6
 	VADDPS    Y6, Y5, Y5
 	ADDQ      $0x00000010, R8
 	CMPQ      R8, DI
-	JCS       fold4473
+	JCS       fold4511
 
-folded4474:
+folded4512:
 	VADDPS       Y3, Y1, Y1
 	VADDPS       Y5, Y4, Y4
 	VADDPS       Y4, Y1, Y1
@@ -66437,19 +67159,19 @@ folded4474:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4470
+	JG           repeat4508
 	VZEROUPPER
 	RET
 
-columns4469:
+columns4507:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip4476:
+strip4514:
 	CMPQ    DI, BX
-	JGE     stripped4475
+	JGE     stripped4513
 	CMPQ    DI, R8
-	JG      narrower4477
+	JG      narrower4515
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	VMOVUPS bits0000000000000000<>+0(SB), Y1
@@ -66457,7 +67179,7 @@ strip4476:
 	VMOVUPS bits0000000000000000<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat4478:
+repeat4516:
 	VPMOVZXWD (R9), Y4
 	VPSLLD    $0x10, Y4, Y4
 	VMULPS    Y4, Y4, Y4
@@ -66476,39 +67198,39 @@ repeat4478:
 	VADDPS    Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4478
+	JG        repeat4516
 	VMOVUPS   Y0, (AX)(DI*4)
 	VMOVUPS   Y1, 32(AX)(DI*4)
 	VMOVUPS   Y2, 64(AX)(DI*4)
 	VMOVUPS   Y3, 96(AX)(DI*4)
 	ADDQ      $0x00000020, DI
-	JMP       strip4476
+	JMP       strip4514
 
-narrower4477:
+narrower4515:
 	LEAQ -8(BX), R8
 
-strip4479:
+strip4517:
 	CMPQ    DI, BX
-	JGE     stripped4475
+	JGE     stripped4513
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat4481:
+repeat4519:
 	VPMOVZXWD (R9), Y1
 	VPSLLD    $0x10, Y1, Y1
 	VMULPS    Y1, Y1, Y1
 	VADDPS    Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4481
+	JG        repeat4519
 	VMOVUPS   Y0, (AX)(DI*4)
 	ADDQ      $0x00000008, DI
-	JMP       strip4479
+	JMP       strip4517
 
-stripped4475:
+stripped4513:
 	VZEROUPPER
 	RET
 
@@ -66522,11 +67244,11 @@ TEXT ·minBrainLeaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns4482
+	JNZ   columns4520
 	LEAQ  -8(BX), BX
 	SHLQ  $0x01, BX
 
-repeat4483:
+repeat4521:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VPMOVZXWD (DI), Y0
@@ -66536,9 +67258,9 @@ repeat4483:
 	VMOVUPS   Y0, Y4
 	LEAQ      -48(DI), R9
 	CMPQ      R8, R9
-	JCC       folded4485
+	JCC       folded4523
 
-fold4484:
+fold4522:
 	PREFETCHT0 1024(R8)
 	VPMOVZXWD  (R8), Y5
 	VPSLLD     $0x10, Y5, Y5
@@ -66562,14 +67284,14 @@ fold4484:
 	VORPS      Y5, Y4, Y4
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, R9
-	JCS        fold4484
+	JCS        fold4522
 
-folded4485:
+folded4523:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4487
+	JCC  folded4525
 
-fold4486:
+fold4524:
 	VPMOVZXWD (R8), Y5
 	VPSLLD    $0x10, Y5, Y5
 	VMINPS    Y4, Y5, Y4
@@ -66577,9 +67299,9 @@ fold4486:
 	VORPS     Y5, Y4, Y4
 	ADDQ      $0x00000010, R8
 	CMPQ      R8, DI
-	JCS       fold4486
+	JCS       fold4524
 
-folded4487:
+folded4525:
 	VMINPS       Y0, Y2, Y0
 	VCMPPS       $0x03, Y2, Y2, Y2
 	VORPS        Y2, Y0, Y0
@@ -66607,19 +67329,19 @@ folded4487:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4483
+	JG           repeat4521
 	VZEROUPPER
 	RET
 
-columns4482:
+columns4520:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip4489:
+strip4527:
 	CMPQ      DI, BX
-	JGE       stripped4488
+	JGE       stripped4526
 	CMPQ      DI, R8
-	JG        narrower4490
+	JG        narrower4528
 	LEAQ      (CX)(DI*2), R9
 	VPMOVZXWD (R9), Y0
 	VPSLLD    $0x10, Y0, Y0
@@ -66631,7 +67353,7 @@ strip4489:
 	VPSLLD    $0x10, Y3, Y3
 	MOVQ      SI, R10
 
-repeat4491:
+repeat4529:
 	VPMOVZXWD (R9), Y4
 	VPSLLD    $0x10, Y4, Y4
 	VMINPS    Y0, Y4, Y0
@@ -66654,7 +67376,7 @@ repeat4491:
 	VORPS     Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4491
+	JG        repeat4529
 	VCMPPS    $0x03, Y0, Y0, Y4
 	VBLENDVPS Y4, bits7fc000007fc00000<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)(DI*4)
@@ -66668,14 +67390,14 @@ repeat4491:
 	VBLENDVPS Y0, bits7fc000007fc00000<>+0(SB), Y3, Y0
 	VMOVUPS   Y0, 96(AX)(DI*4)
 	ADDQ      $0x00000020, DI
-	JMP       strip4489
+	JMP       strip4527
 
-narrower4490:
+narrower4528:
 	LEAQ -8(BX), R8
 
-strip4492:
+strip4530:
 	CMPQ      DI, BX
-	JGE       stripped4488
+	JGE       stripped4526
 	CMPQ      DI, R8
 	CMOVQGT   R8, DI
 	LEAQ      (CX)(DI*2), R9
@@ -66683,7 +67405,7 @@ strip4492:
 	VPSLLD    $0x10, Y0, Y0
 	MOVQ      SI, R10
 
-repeat4494:
+repeat4532:
 	VPMOVZXWD (R9), Y1
 	VPSLLD    $0x10, Y1, Y1
 	VMINPS    Y0, Y1, Y0
@@ -66691,14 +67413,14 @@ repeat4494:
 	VORPS     Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4494
+	JG        repeat4532
 	VCMPPS    $0x03, Y0, Y0, Y1
 	VBLENDVPS Y1, bits7fc000007fc00000<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)(DI*4)
 	ADDQ      $0x00000008, DI
-	JMP       strip4492
+	JMP       strip4530
 
-stripped4488:
+stripped4526:
 	VZEROUPPER
 	RET
 
@@ -66712,11 +67434,11 @@ TEXT ·maxBrainLeaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns4495
+	JNZ   columns4533
 	LEAQ  -8(BX), BX
 	SHLQ  $0x01, BX
 
-repeat4496:
+repeat4534:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VPMOVZXWD (DI), Y0
@@ -66726,9 +67448,9 @@ repeat4496:
 	VMOVUPS   Y0, Y4
 	LEAQ      -48(DI), R9
 	CMPQ      R8, R9
-	JCC       folded4498
+	JCC       folded4536
 
-fold4497:
+fold4535:
 	PREFETCHT0 1024(R8)
 	VPMOVZXWD  (R8), Y5
 	VPSLLD     $0x10, Y5, Y5
@@ -66752,14 +67474,14 @@ fold4497:
 	VORPS      Y5, Y4, Y4
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, R9
-	JCS        fold4497
+	JCS        fold4535
 
-folded4498:
+folded4536:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4500
+	JCC  folded4538
 
-fold4499:
+fold4537:
 	VPMOVZXWD (R8), Y5
 	VPSLLD    $0x10, Y5, Y5
 	VMAXPS    Y4, Y5, Y4
@@ -66767,9 +67489,9 @@ fold4499:
 	VORPS     Y5, Y4, Y4
 	ADDQ      $0x00000010, R8
 	CMPQ      R8, DI
-	JCS       fold4499
+	JCS       fold4537
 
-folded4500:
+folded4538:
 	VMAXPS       Y0, Y2, Y0
 	VCMPPS       $0x03, Y2, Y2, Y2
 	VORPS        Y2, Y0, Y0
@@ -66797,19 +67519,19 @@ folded4500:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4496
+	JG           repeat4534
 	VZEROUPPER
 	RET
 
-columns4495:
+columns4533:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip4502:
+strip4540:
 	CMPQ      DI, BX
-	JGE       stripped4501
+	JGE       stripped4539
 	CMPQ      DI, R8
-	JG        narrower4503
+	JG        narrower4541
 	LEAQ      (CX)(DI*2), R9
 	VPMOVZXWD (R9), Y0
 	VPSLLD    $0x10, Y0, Y0
@@ -66821,7 +67543,7 @@ strip4502:
 	VPSLLD    $0x10, Y3, Y3
 	MOVQ      SI, R10
 
-repeat4504:
+repeat4542:
 	VPMOVZXWD (R9), Y4
 	VPSLLD    $0x10, Y4, Y4
 	VMAXPS    Y0, Y4, Y0
@@ -66844,7 +67566,7 @@ repeat4504:
 	VORPS     Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4504
+	JG        repeat4542
 	VCMPPS    $0x03, Y0, Y0, Y4
 	VBLENDVPS Y4, bits7fc000007fc00000<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)(DI*4)
@@ -66858,14 +67580,14 @@ repeat4504:
 	VBLENDVPS Y0, bits7fc000007fc00000<>+0(SB), Y3, Y0
 	VMOVUPS   Y0, 96(AX)(DI*4)
 	ADDQ      $0x00000020, DI
-	JMP       strip4502
+	JMP       strip4540
 
-narrower4503:
+narrower4541:
 	LEAQ -8(BX), R8
 
-strip4505:
+strip4543:
 	CMPQ      DI, BX
-	JGE       stripped4501
+	JGE       stripped4539
 	CMPQ      DI, R8
 	CMOVQGT   R8, DI
 	LEAQ      (CX)(DI*2), R9
@@ -66873,7 +67595,7 @@ strip4505:
 	VPSLLD    $0x10, Y0, Y0
 	MOVQ      SI, R10
 
-repeat4507:
+repeat4545:
 	VPMOVZXWD (R9), Y1
 	VPSLLD    $0x10, Y1, Y1
 	VMAXPS    Y0, Y1, Y0
@@ -66881,14 +67603,14 @@ repeat4507:
 	VORPS     Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4507
+	JG        repeat4545
 	VCMPPS    $0x03, Y0, Y0, Y1
 	VBLENDVPS Y1, bits7fc000007fc00000<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)(DI*4)
 	ADDQ      $0x00000008, DI
-	JMP       strip4505
+	JMP       strip4543
 
-stripped4501:
+stripped4539:
 	VZEROUPPER
 	RET
 
@@ -66916,11 +67638,11 @@ TEXT ·boundBrain(SB), NOSPLIT, $0-24
 	XORQ      DX, DX
 	LEAQ      -32(CX), BX
 
-strip4509:
+strip4547:
 	CMPQ       DX, CX
-	JGE        stripped4508
+	JGE        stripped4546
 	CMPQ       DX, BX
-	JG         narrower4510
+	JG         narrower4548
 	PREFETCHT0 1024(AX)(DX*2)
 	VPMOVZXWD  (AX)(DX*2), Y9
 	VPSLLD     $0x10, Y9, Y9
@@ -66956,14 +67678,14 @@ strip4509:
 	VCMPPS     $0x03, Y9, Y9, Y9
 	VORPS      Y9, Y8, Y8
 	ADDQ       $0x00000020, DX
-	JMP        strip4509
+	JMP        strip4547
 
-narrower4510:
+narrower4548:
 	LEAQ -8(CX), BX
 
-strip4511:
+strip4549:
 	CMPQ       DX, CX
-	JGE        stripped4508
+	JGE        stripped4546
 	CMPQ       DX, BX
 	CMOVQGT    BX, DX
 	PREFETCHT0 1024(AX)(DX*2)
@@ -66976,9 +67698,9 @@ strip4511:
 	VCMPPS     $0x03, Y9, Y9, Y9
 	VORPS      Y9, Y5, Y5
 	ADDQ       $0x00000008, DX
-	JMP        strip4511
+	JMP        strip4549
 
-stripped4508:
+stripped4546:
 	MOVQ         out+0(FP), AX
 	VMINPS       Y0, Y2, Y0
 	VCMPPS       $0x03, Y2, Y2, Y2
@@ -67042,11 +67764,11 @@ TEXT ·mixPickedBrain(SB), NOSPLIT, $0-40
 	XORQ DI, DI
 	LEAQ -64(BX), R8
 
-strip4514:
+strip4552:
 	CMPQ   DI, BX
-	JGE    stripped4513
+	JGE    stripped4551
 	CMPQ   DI, R8
-	JG     narrower4515
+	JG     narrower4553
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -67057,7 +67779,7 @@ strip4514:
 	VXORPS Y7, Y7, Y7
 	XORQ   R9, R9
 
-pick4516:
+pick4554:
 	VBROADCASTSS (DX)(R9*4), Y8
 	MOVQ         (CX)(R9*8), R10
 	VPMOVZXWD    (R10)(DI*2), Y9
@@ -67086,7 +67808,7 @@ pick4516:
 	VFMADD231PS  Y9, Y8, Y7
 	INCQ         R9
 	CMPQ         R9, SI
-	JL           pick4516
+	JL           pick4554
 	VMOVUPS      Y0, (AX)(DI*4)
 	VMOVUPS      Y1, 32(AX)(DI*4)
 	VMOVUPS      Y2, 64(AX)(DI*4)
@@ -67096,23 +67818,23 @@ pick4516:
 	VMOVUPS      Y6, 192(AX)(DI*4)
 	VMOVUPS      Y7, 224(AX)(DI*4)
 	ADDQ         $0x00000040, DI
-	JMP          strip4514
+	JMP          strip4552
 
-narrower4515:
+narrower4553:
 	LEAQ -32(BX), R8
 
-strip4517:
+strip4555:
 	CMPQ   DI, BX
-	JGE    stripped4513
+	JGE    stripped4551
 	CMPQ   DI, R8
-	JG     narrower4518
+	JG     narrower4556
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
 	XORQ   R9, R9
 
-pick4519:
+pick4557:
 	VBROADCASTSS (DX)(R9*4), Y4
 	MOVQ         (CX)(R9*8), R10
 	VPMOVZXWD    (R10)(DI*2), Y5
@@ -67129,26 +67851,26 @@ pick4519:
 	VFMADD231PS  Y5, Y4, Y3
 	INCQ         R9
 	CMPQ         R9, SI
-	JL           pick4519
+	JL           pick4557
 	VMOVUPS      Y0, (AX)(DI*4)
 	VMOVUPS      Y1, 32(AX)(DI*4)
 	VMOVUPS      Y2, 64(AX)(DI*4)
 	VMOVUPS      Y3, 96(AX)(DI*4)
 	ADDQ         $0x00000020, DI
-	JMP          strip4517
+	JMP          strip4555
 
-narrower4518:
+narrower4556:
 	LEAQ -8(BX), R8
 
-strip4520:
+strip4558:
 	CMPQ    DI, BX
-	JGE     stripped4513
+	JGE     stripped4551
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	VXORPS  Y0, Y0, Y0
 	XORQ    R9, R9
 
-pick4522:
+pick4560:
 	VBROADCASTSS (DX)(R9*4), Y1
 	MOVQ         (CX)(R9*8), R10
 	VPMOVZXWD    (R10)(DI*2), Y2
@@ -67156,12 +67878,12 @@ pick4522:
 	VFMADD231PS  Y2, Y1, Y0
 	INCQ         R9
 	CMPQ         R9, SI
-	JL           pick4522
+	JL           pick4560
 	VMOVUPS      Y0, (AX)(DI*4)
 	ADDQ         $0x00000008, DI
-	JMP          strip4520
+	JMP          strip4558
 
-stripped4513:
+stripped4551:
 	VZEROUPPER
 	RET
 
@@ -67175,7 +67897,7 @@ TEXT ·sumDoubleLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns4523
+	JNZ     columns4561
 	IMUL3Q  $-8, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow<>+32(SB), R8
@@ -67184,7 +67906,7 @@ TEXT ·sumDoubleLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -4(BX), BX
 	SHLQ    $0x03, BX
 
-repeat4524:
+repeat4562:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VMOVUPS   (DI), Y1
@@ -67194,9 +67916,9 @@ repeat4524:
 	VMOVUPS   bits0000000000000000<>+0(SB), Y5
 	LEAQ      -96(DI), R9
 	CMPQ      R8, R9
-	JCC       folded4526
+	JCC       folded4564
 
-fold4525:
+fold4563:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y6
 	VADDPD     Y6, Y1, Y1
@@ -67209,21 +67931,21 @@ fold4525:
 	VADDPD     Y6, Y5, Y5
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold4525
+	JCS        fold4563
 
-folded4526:
+folded4564:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4528
+	JCC  folded4566
 
-fold4527:
+fold4565:
 	VMOVUPS (R8), Y6
 	VADDPD  Y6, Y5, Y5
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold4527
+	JCS     fold4565
 
-folded4528:
+folded4566:
 	VADDPD       Y3, Y1, Y1
 	VADDPD       Y5, Y4, Y4
 	VADDPD       Y4, Y1, Y1
@@ -67235,19 +67957,19 @@ folded4528:
 	ADDQ         $0x08, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4524
+	JG           repeat4562
 	VZEROUPPER
 	RET
 
-columns4523:
+columns4561:
 	XORQ DI, DI
 	LEAQ -16(BX), R8
 
-strip4530:
+strip4568:
 	CMPQ    DI, BX
-	JGE     stripped4529
+	JGE     stripped4567
 	CMPQ    DI, R8
-	JG      narrower4531
+	JG      narrower4569
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	VMOVUPS bits0000000000000000<>+0(SB), Y1
@@ -67255,7 +67977,7 @@ strip4530:
 	VMOVUPS bits0000000000000000<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat4532:
+repeat4570:
 	VMOVUPS (R9), Y4
 	VADDPD  Y4, Y0, Y0
 	VMOVUPS 32(R9), Y4
@@ -67266,37 +67988,37 @@ repeat4532:
 	VADDPD  Y4, Y3, Y3
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4532
+	JG      repeat4570
 	VMOVUPS Y0, (AX)(DI*8)
 	VMOVUPS Y1, 32(AX)(DI*8)
 	VMOVUPS Y2, 64(AX)(DI*8)
 	VMOVUPS Y3, 96(AX)(DI*8)
 	ADDQ    $0x00000010, DI
-	JMP     strip4530
+	JMP     strip4568
 
-narrower4531:
+narrower4569:
 	LEAQ -4(BX), R8
 
-strip4533:
+strip4571:
 	CMPQ    DI, BX
-	JGE     stripped4529
+	JGE     stripped4567
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat4535:
+repeat4573:
 	VMOVUPS (R9), Y1
 	VADDPD  Y1, Y0, Y0
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4535
+	JG      repeat4573
 	VMOVUPS Y0, (AX)(DI*8)
 	ADDQ    $0x00000004, DI
-	JMP     strip4533
+	JMP     strip4571
 
-stripped4529:
+stripped4567:
 	VZEROUPPER
 	RET
 
@@ -67310,7 +68032,7 @@ TEXT ·sumDoubleNumbersLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns4536
+	JNZ     columns4574
 	IMUL3Q  $-8, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow<>+32(SB), R8
@@ -67319,7 +68041,7 @@ TEXT ·sumDoubleNumbersLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -4(BX), BX
 	SHLQ    $0x03, BX
 
-repeat4537:
+repeat4575:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VMOVUPS   (DI), Y1
@@ -67331,9 +68053,9 @@ repeat4537:
 	VMOVUPS   bits0000000000000000<>+0(SB), Y5
 	LEAQ      -96(DI), R9
 	CMPQ      R8, R9
-	JCC       folded4539
+	JCC       folded4577
 
-fold4538:
+fold4576:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y6
 	VCMPPD     $0x00, Y6, Y6, Y7
@@ -67354,23 +68076,23 @@ fold4538:
 	VADDPD     Y6, Y5, Y5
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold4538
+	JCS        fold4576
 
-folded4539:
+folded4577:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4541
+	JCC  folded4579
 
-fold4540:
+fold4578:
 	VMOVUPS (R8), Y6
 	VCMPPD  $0x00, Y6, Y6, Y7
 	VANDPS  Y7, Y6, Y6
 	VADDPD  Y6, Y5, Y5
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold4540
+	JCS     fold4578
 
-folded4541:
+folded4579:
 	VADDPD       Y2, Y1, Y1
 	VADDPD       Y5, Y4, Y4
 	VADDPD       Y4, Y1, Y1
@@ -67382,19 +68104,19 @@ folded4541:
 	ADDQ         $0x08, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4537
+	JG           repeat4575
 	VZEROUPPER
 	RET
 
-columns4536:
+columns4574:
 	XORQ DI, DI
 	LEAQ -16(BX), R8
 
-strip4543:
+strip4581:
 	CMPQ    DI, BX
-	JGE     stripped4542
+	JGE     stripped4580
 	CMPQ    DI, R8
-	JG      narrower4544
+	JG      narrower4582
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	VMOVUPS bits0000000000000000<>+0(SB), Y1
@@ -67402,7 +68124,7 @@ strip4543:
 	VMOVUPS bits0000000000000000<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat4545:
+repeat4583:
 	VMOVUPS (R9), Y4
 	VCMPPD  $0x00, Y4, Y4, Y5
 	VANDPS  Y5, Y4, Y4
@@ -67421,39 +68143,39 @@ repeat4545:
 	VADDPD  Y4, Y3, Y3
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4545
+	JG      repeat4583
 	VMOVUPS Y0, (AX)(DI*8)
 	VMOVUPS Y1, 32(AX)(DI*8)
 	VMOVUPS Y2, 64(AX)(DI*8)
 	VMOVUPS Y3, 96(AX)(DI*8)
 	ADDQ    $0x00000010, DI
-	JMP     strip4543
+	JMP     strip4581
 
-narrower4544:
+narrower4582:
 	LEAQ -4(BX), R8
 
-strip4546:
+strip4584:
 	CMPQ    DI, BX
-	JGE     stripped4542
+	JGE     stripped4580
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat4548:
+repeat4586:
 	VMOVUPS (R9), Y1
 	VCMPPD  $0x00, Y1, Y1, Y2
 	VANDPS  Y2, Y1, Y1
 	VADDPD  Y1, Y0, Y0
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4548
+	JG      repeat4586
 	VMOVUPS Y0, (AX)(DI*8)
 	ADDQ    $0x00000004, DI
-	JMP     strip4546
+	JMP     strip4584
 
-stripped4542:
+stripped4580:
 	VZEROUPPER
 	RET
 
@@ -67467,7 +68189,7 @@ TEXT ·sumDoubleSquaresLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns4549
+	JNZ     columns4587
 	IMUL3Q  $-8, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow<>+32(SB), R8
@@ -67476,7 +68198,7 @@ TEXT ·sumDoubleSquaresLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -4(BX), BX
 	SHLQ    $0x03, BX
 
-repeat4550:
+repeat4588:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VMOVUPS   (DI), Y1
@@ -67487,9 +68209,9 @@ repeat4550:
 	VMOVUPS   bits0000000000000000<>+0(SB), Y5
 	LEAQ      -96(DI), R9
 	CMPQ      R8, R9
-	JCC       folded4552
+	JCC       folded4590
 
-fold4551:
+fold4589:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y6
 	VMULPD     Y6, Y6, Y6
@@ -67506,22 +68228,22 @@ fold4551:
 	VADDPD     Y6, Y5, Y5
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold4551
+	JCS        fold4589
 
-folded4552:
+folded4590:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4554
+	JCC  folded4592
 
-fold4553:
+fold4591:
 	VMOVUPS (R8), Y6
 	VMULPD  Y6, Y6, Y6
 	VADDPD  Y6, Y5, Y5
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold4553
+	JCS     fold4591
 
-folded4554:
+folded4592:
 	VADDPD       Y3, Y1, Y1
 	VADDPD       Y5, Y4, Y4
 	VADDPD       Y4, Y1, Y1
@@ -67533,19 +68255,19 @@ folded4554:
 	ADDQ         $0x08, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4550
+	JG           repeat4588
 	VZEROUPPER
 	RET
 
-columns4549:
+columns4587:
 	XORQ DI, DI
 	LEAQ -16(BX), R8
 
-strip4556:
+strip4594:
 	CMPQ    DI, BX
-	JGE     stripped4555
+	JGE     stripped4593
 	CMPQ    DI, R8
-	JG      narrower4557
+	JG      narrower4595
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	VMOVUPS bits0000000000000000<>+0(SB), Y1
@@ -67553,7 +68275,7 @@ strip4556:
 	VMOVUPS bits0000000000000000<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat4558:
+repeat4596:
 	VMOVUPS (R9), Y4
 	VMULPD  Y4, Y4, Y4
 	VADDPD  Y4, Y0, Y0
@@ -67568,38 +68290,38 @@ repeat4558:
 	VADDPD  Y4, Y3, Y3
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4558
+	JG      repeat4596
 	VMOVUPS Y0, (AX)(DI*8)
 	VMOVUPS Y1, 32(AX)(DI*8)
 	VMOVUPS Y2, 64(AX)(DI*8)
 	VMOVUPS Y3, 96(AX)(DI*8)
 	ADDQ    $0x00000010, DI
-	JMP     strip4556
+	JMP     strip4594
 
-narrower4557:
+narrower4595:
 	LEAQ -4(BX), R8
 
-strip4559:
+strip4597:
 	CMPQ    DI, BX
-	JGE     stripped4555
+	JGE     stripped4593
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat4561:
+repeat4599:
 	VMOVUPS (R9), Y1
 	VMULPD  Y1, Y1, Y1
 	VADDPD  Y1, Y0, Y0
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4561
+	JG      repeat4599
 	VMOVUPS Y0, (AX)(DI*8)
 	ADDQ    $0x00000004, DI
-	JMP     strip4559
+	JMP     strip4597
 
-stripped4555:
+stripped4593:
 	VZEROUPPER
 	RET
 
@@ -67613,11 +68335,11 @@ TEXT ·minDoubleLeaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns4562
+	JNZ   columns4600
 	LEAQ  -4(BX), BX
 	SHLQ  $0x03, BX
 
-repeat4563:
+repeat4601:
 	MOVQ    CX, R8
 	LEAQ    (CX)(BX*1), DI
 	VMOVUPS (DI), Y0
@@ -67626,9 +68348,9 @@ repeat4563:
 	VMOVUPS Y0, Y3
 	LEAQ    -96(DI), R9
 	CMPQ    R8, R9
-	JCC     folded4565
+	JCC     folded4603
 
-fold4564:
+fold4602:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y4
 	VMINPD     Y0, Y4, Y0
@@ -67649,23 +68371,23 @@ fold4564:
 	VORPS      Y4, Y3, Y3
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold4564
+	JCS        fold4602
 
-folded4565:
+folded4603:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4567
+	JCC  folded4605
 
-fold4566:
+fold4604:
 	VMOVUPS (R8), Y4
 	VMINPD  Y3, Y4, Y3
 	VCMPPD  $0x03, Y4, Y4, Y4
 	VORPS   Y4, Y3, Y3
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold4566
+	JCS     fold4604
 
-folded4567:
+folded4605:
 	VMINPD       Y0, Y1, Y0
 	VCMPPD       $0x03, Y1, Y1, Y1
 	VORPS        Y1, Y0, Y0
@@ -67689,19 +68411,19 @@ folded4567:
 	ADDQ         $0x08, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4563
+	JG           repeat4601
 	VZEROUPPER
 	RET
 
-columns4562:
+columns4600:
 	XORQ DI, DI
 	LEAQ -16(BX), R8
 
-strip4569:
+strip4607:
 	CMPQ    DI, BX
-	JGE     stripped4568
+	JGE     stripped4606
 	CMPQ    DI, R8
-	JG      narrower4570
+	JG      narrower4608
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS (R9), Y0
 	VMOVUPS 32(R9), Y1
@@ -67709,7 +68431,7 @@ strip4569:
 	VMOVUPS 96(R9), Y3
 	MOVQ    SI, R10
 
-repeat4571:
+repeat4609:
 	VMOVUPS   (R9), Y4
 	VMINPD    Y0, Y4, Y0
 	VCMPPD    $0x03, Y4, Y4, Y4
@@ -67728,7 +68450,7 @@ repeat4571:
 	VORPS     Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4571
+	JG        repeat4609
 	VCMPPD    $0x03, Y0, Y0, Y4
 	VBLENDVPS Y4, bits7ff8000000000001<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)(DI*8)
@@ -67742,35 +68464,35 @@ repeat4571:
 	VBLENDVPS Y0, bits7ff8000000000001<>+0(SB), Y3, Y0
 	VMOVUPS   Y0, 96(AX)(DI*8)
 	ADDQ      $0x00000010, DI
-	JMP       strip4569
+	JMP       strip4607
 
-narrower4570:
+narrower4608:
 	LEAQ -4(BX), R8
 
-strip4572:
+strip4610:
 	CMPQ    DI, BX
-	JGE     stripped4568
+	JGE     stripped4606
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS (R9), Y0
 	MOVQ    SI, R10
 
-repeat4574:
+repeat4612:
 	VMOVUPS   (R9), Y1
 	VMINPD    Y0, Y1, Y0
 	VCMPPD    $0x03, Y1, Y1, Y1
 	VORPS     Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4574
+	JG        repeat4612
 	VCMPPD    $0x03, Y0, Y0, Y1
 	VBLENDVPS Y1, bits7ff8000000000001<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)(DI*8)
 	ADDQ      $0x00000004, DI
-	JMP       strip4572
+	JMP       strip4610
 
-stripped4568:
+stripped4606:
 	VZEROUPPER
 	RET
 
@@ -67784,11 +68506,11 @@ TEXT ·maxDoubleLeaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns4575
+	JNZ   columns4613
 	LEAQ  -4(BX), BX
 	SHLQ  $0x03, BX
 
-repeat4576:
+repeat4614:
 	MOVQ    CX, R8
 	LEAQ    (CX)(BX*1), DI
 	VMOVUPS (DI), Y0
@@ -67797,9 +68519,9 @@ repeat4576:
 	VMOVUPS Y0, Y3
 	LEAQ    -96(DI), R9
 	CMPQ    R8, R9
-	JCC     folded4578
+	JCC     folded4616
 
-fold4577:
+fold4615:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y4
 	VMAXPD     Y0, Y4, Y0
@@ -67820,23 +68542,23 @@ fold4577:
 	VORPS      Y4, Y3, Y3
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold4577
+	JCS        fold4615
 
-folded4578:
+folded4616:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4580
+	JCC  folded4618
 
-fold4579:
+fold4617:
 	VMOVUPS (R8), Y4
 	VMAXPD  Y3, Y4, Y3
 	VCMPPD  $0x03, Y4, Y4, Y4
 	VORPS   Y4, Y3, Y3
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold4579
+	JCS     fold4617
 
-folded4580:
+folded4618:
 	VMAXPD       Y0, Y1, Y0
 	VCMPPD       $0x03, Y1, Y1, Y1
 	VORPS        Y1, Y0, Y0
@@ -67860,19 +68582,19 @@ folded4580:
 	ADDQ         $0x08, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4576
+	JG           repeat4614
 	VZEROUPPER
 	RET
 
-columns4575:
+columns4613:
 	XORQ DI, DI
 	LEAQ -16(BX), R8
 
-strip4582:
+strip4620:
 	CMPQ    DI, BX
-	JGE     stripped4581
+	JGE     stripped4619
 	CMPQ    DI, R8
-	JG      narrower4583
+	JG      narrower4621
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS (R9), Y0
 	VMOVUPS 32(R9), Y1
@@ -67880,7 +68602,7 @@ strip4582:
 	VMOVUPS 96(R9), Y3
 	MOVQ    SI, R10
 
-repeat4584:
+repeat4622:
 	VMOVUPS   (R9), Y4
 	VMAXPD    Y0, Y4, Y0
 	VCMPPD    $0x03, Y4, Y4, Y4
@@ -67899,7 +68621,7 @@ repeat4584:
 	VORPS     Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4584
+	JG        repeat4622
 	VCMPPD    $0x03, Y0, Y0, Y4
 	VBLENDVPS Y4, bits7ff8000000000001<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)(DI*8)
@@ -67913,35 +68635,35 @@ repeat4584:
 	VBLENDVPS Y0, bits7ff8000000000001<>+0(SB), Y3, Y0
 	VMOVUPS   Y0, 96(AX)(DI*8)
 	ADDQ      $0x00000010, DI
-	JMP       strip4582
+	JMP       strip4620
 
-narrower4583:
+narrower4621:
 	LEAQ -4(BX), R8
 
-strip4585:
+strip4623:
 	CMPQ    DI, BX
-	JGE     stripped4581
+	JGE     stripped4619
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS (R9), Y0
 	MOVQ    SI, R10
 
-repeat4587:
+repeat4625:
 	VMOVUPS   (R9), Y1
 	VMAXPD    Y0, Y1, Y0
 	VCMPPD    $0x03, Y1, Y1, Y1
 	VORPS     Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4587
+	JG        repeat4625
 	VCMPPD    $0x03, Y0, Y0, Y1
 	VBLENDVPS Y1, bits7ff8000000000001<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)(DI*8)
 	ADDQ      $0x00000004, DI
-	JMP       strip4585
+	JMP       strip4623
 
-stripped4581:
+stripped4619:
 	VZEROUPPER
 	RET
 
@@ -67961,11 +68683,11 @@ TEXT ·boundDouble(SB), NOSPLIT, $0-24
 	XORQ    DX, DX
 	LEAQ    -16(CX), BX
 
-strip4589:
+strip4627:
 	CMPQ       DX, CX
-	JGE        stripped4588
+	JGE        stripped4626
 	CMPQ       DX, BX
-	JG         narrower4590
+	JG         narrower4628
 	PREFETCHT0 1024(AX)(DX*8)
 	VMOVUPS    (AX)(DX*8), Y8
 	VMINPD     Y0, Y8, Y0
@@ -67997,14 +68719,14 @@ strip4589:
 	VCMPPD     $0x03, Y8, Y8, Y8
 	VORPS      Y8, Y7, Y7
 	ADDQ       $0x00000010, DX
-	JMP        strip4589
+	JMP        strip4627
 
-narrower4590:
+narrower4628:
 	LEAQ -4(CX), BX
 
-strip4591:
+strip4629:
 	CMPQ       DX, CX
-	JGE        stripped4588
+	JGE        stripped4626
 	CMPQ       DX, BX
 	CMOVQGT    BX, DX
 	PREFETCHT0 1024(AX)(DX*8)
@@ -68016,9 +68738,9 @@ strip4591:
 	VCMPPD     $0x03, Y8, Y8, Y8
 	VORPS      Y8, Y4, Y4
 	ADDQ       $0x00000004, DX
-	JMP        strip4591
+	JMP        strip4629
 
-stripped4588:
+stripped4626:
 	MOVQ         out+0(FP), AX
 	VMINPD       Y0, Y1, Y0
 	VCMPPD       $0x03, Y1, Y1, Y1
@@ -68074,11 +68796,11 @@ TEXT ·mixPickedDouble(SB), NOSPLIT, $0-40
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip4594:
+strip4632:
 	CMPQ   DI, BX
-	JGE    stripped4593
+	JGE    stripped4631
 	CMPQ   DI, R8
-	JG     narrower4595
+	JG     narrower4633
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -68089,7 +68811,7 @@ strip4594:
 	VXORPS Y7, Y7, Y7
 	XORQ   R9, R9
 
-pick4596:
+pick4634:
 	VBROADCASTSD (DX)(R9*8), Y8
 	MOVQ         (CX)(R9*8), R10
 	VMOVUPS      (R10)(DI*8), Y9
@@ -68110,7 +68832,7 @@ pick4596:
 	VFMADD231PD  Y9, Y8, Y7
 	INCQ         R9
 	CMPQ         R9, SI
-	JL           pick4596
+	JL           pick4634
 	VMOVUPS      Y0, (AX)(DI*8)
 	VMOVUPS      Y1, 32(AX)(DI*8)
 	VMOVUPS      Y2, 64(AX)(DI*8)
@@ -68120,23 +68842,23 @@ pick4596:
 	VMOVUPS      Y6, 192(AX)(DI*8)
 	VMOVUPS      Y7, 224(AX)(DI*8)
 	ADDQ         $0x00000020, DI
-	JMP          strip4594
+	JMP          strip4632
 
-narrower4595:
+narrower4633:
 	LEAQ -16(BX), R8
 
-strip4597:
+strip4635:
 	CMPQ   DI, BX
-	JGE    stripped4593
+	JGE    stripped4631
 	CMPQ   DI, R8
-	JG     narrower4598
+	JG     narrower4636
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
 	XORQ   R9, R9
 
-pick4599:
+pick4637:
 	VBROADCASTSD (DX)(R9*8), Y4
 	MOVQ         (CX)(R9*8), R10
 	VMOVUPS      (R10)(DI*8), Y5
@@ -68149,38 +68871,38 @@ pick4599:
 	VFMADD231PD  Y5, Y4, Y3
 	INCQ         R9
 	CMPQ         R9, SI
-	JL           pick4599
+	JL           pick4637
 	VMOVUPS      Y0, (AX)(DI*8)
 	VMOVUPS      Y1, 32(AX)(DI*8)
 	VMOVUPS      Y2, 64(AX)(DI*8)
 	VMOVUPS      Y3, 96(AX)(DI*8)
 	ADDQ         $0x00000010, DI
-	JMP          strip4597
+	JMP          strip4635
 
-narrower4598:
+narrower4636:
 	LEAQ -4(BX), R8
 
-strip4600:
+strip4638:
 	CMPQ    DI, BX
-	JGE     stripped4593
+	JGE     stripped4631
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	VXORPS  Y0, Y0, Y0
 	XORQ    R9, R9
 
-pick4602:
+pick4640:
 	VBROADCASTSD (DX)(R9*8), Y1
 	MOVQ         (CX)(R9*8), R10
 	VMOVUPS      (R10)(DI*8), Y2
 	VFMADD231PD  Y2, Y1, Y0
 	INCQ         R9
 	CMPQ         R9, SI
-	JL           pick4602
+	JL           pick4640
 	VMOVUPS      Y0, (AX)(DI*8)
 	ADDQ         $0x00000004, DI
-	JMP          strip4600
+	JMP          strip4638
 
-stripped4593:
+stripped4631:
 	VZEROUPPER
 	RET
 
@@ -68194,7 +68916,7 @@ TEXT ·sumWidenedLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns4603
+	JNZ     columns4641
 	IMUL3Q  $-8, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow<>+32(SB), R8
@@ -68203,7 +68925,7 @@ TEXT ·sumWidenedLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -4(BX), BX
 	SHLQ    $0x02, BX
 
-repeat4604:
+repeat4642:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VCVTPS2PD (DI), Y1
@@ -68213,9 +68935,9 @@ repeat4604:
 	VMOVUPS   bits0000000000000000<>+0(SB), Y5
 	LEAQ      -48(DI), R9
 	CMPQ      R8, R9
-	JCC       folded4606
+	JCC       folded4644
 
-fold4605:
+fold4643:
 	PREFETCHT0 1024(R8)
 	VCVTPS2PD  (R8), Y6
 	VADDPD     Y6, Y1, Y1
@@ -68227,21 +68949,21 @@ fold4605:
 	VADDPD     Y6, Y5, Y5
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, R9
-	JCS        fold4605
+	JCS        fold4643
 
-folded4606:
+folded4644:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4608
+	JCC  folded4646
 
-fold4607:
+fold4645:
 	VCVTPS2PD (R8), Y6
 	VADDPD    Y6, Y5, Y5
 	ADDQ      $0x00000010, R8
 	CMPQ      R8, DI
-	JCS       fold4607
+	JCS       fold4645
 
-folded4608:
+folded4646:
 	VADDPD       Y3, Y1, Y1
 	VADDPD       Y5, Y4, Y4
 	VADDPD       Y4, Y1, Y1
@@ -68253,19 +68975,19 @@ folded4608:
 	ADDQ         $0x08, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4604
+	JG           repeat4642
 	VZEROUPPER
 	RET
 
-columns4603:
+columns4641:
 	XORQ DI, DI
 	LEAQ -16(BX), R8
 
-strip4610:
+strip4648:
 	CMPQ    DI, BX
-	JGE     stripped4609
+	JGE     stripped4647
 	CMPQ    DI, R8
-	JG      narrower4611
+	JG      narrower4649
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	VMOVUPS bits0000000000000000<>+0(SB), Y1
@@ -68273,7 +68995,7 @@ strip4610:
 	VMOVUPS bits0000000000000000<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat4612:
+repeat4650:
 	VCVTPS2PD (R9), Y4
 	VADDPD    Y4, Y0, Y0
 	VCVTPS2PD 16(R9), Y4
@@ -68284,37 +69006,37 @@ repeat4612:
 	VADDPD    Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4612
+	JG        repeat4650
 	VMOVUPS   Y0, (AX)(DI*8)
 	VMOVUPS   Y1, 32(AX)(DI*8)
 	VMOVUPS   Y2, 64(AX)(DI*8)
 	VMOVUPS   Y3, 96(AX)(DI*8)
 	ADDQ      $0x00000010, DI
-	JMP       strip4610
+	JMP       strip4648
 
-narrower4611:
+narrower4649:
 	LEAQ -4(BX), R8
 
-strip4613:
+strip4651:
 	CMPQ    DI, BX
-	JGE     stripped4609
+	JGE     stripped4647
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat4615:
+repeat4653:
 	VCVTPS2PD (R9), Y1
 	VADDPD    Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4615
+	JG        repeat4653
 	VMOVUPS   Y0, (AX)(DI*8)
 	ADDQ      $0x00000004, DI
-	JMP       strip4613
+	JMP       strip4651
 
-stripped4609:
+stripped4647:
 	VZEROUPPER
 	RET
 
@@ -68328,7 +69050,7 @@ TEXT ·sumWidenedNumbersLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns4616
+	JNZ     columns4654
 	IMUL3Q  $-8, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow<>+32(SB), R8
@@ -68337,7 +69059,7 @@ TEXT ·sumWidenedNumbersLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -4(BX), BX
 	SHLQ    $0x02, BX
 
-repeat4617:
+repeat4655:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VCVTPS2PD (DI), Y1
@@ -68349,9 +69071,9 @@ repeat4617:
 	VMOVUPS   bits0000000000000000<>+0(SB), Y5
 	LEAQ      -48(DI), R9
 	CMPQ      R8, R9
-	JCC       folded4619
+	JCC       folded4657
 
-fold4618:
+fold4656:
 	PREFETCHT0 1024(R8)
 	VCVTPS2PD  (R8), Y6
 	VCMPPD     $0x00, Y6, Y6, Y7
@@ -68371,23 +69093,23 @@ fold4618:
 	VADDPD     Y6, Y5, Y5
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, R9
-	JCS        fold4618
+	JCS        fold4656
 
-folded4619:
+folded4657:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4621
+	JCC  folded4659
 
-fold4620:
+fold4658:
 	VCVTPS2PD (R8), Y6
 	VCMPPD    $0x00, Y6, Y6, Y7
 	VANDPS    Y7, Y6, Y6
 	VADDPD    Y6, Y5, Y5
 	ADDQ      $0x00000010, R8
 	CMPQ      R8, DI
-	JCS       fold4620
+	JCS       fold4658
 
-folded4621:
+folded4659:
 	VADDPD       Y2, Y1, Y1
 	VADDPD       Y5, Y4, Y4
 	VADDPD       Y4, Y1, Y1
@@ -68399,19 +69121,19 @@ folded4621:
 	ADDQ         $0x08, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4617
+	JG           repeat4655
 	VZEROUPPER
 	RET
 
-columns4616:
+columns4654:
 	XORQ DI, DI
 	LEAQ -16(BX), R8
 
-strip4623:
+strip4661:
 	CMPQ    DI, BX
-	JGE     stripped4622
+	JGE     stripped4660
 	CMPQ    DI, R8
-	JG      narrower4624
+	JG      narrower4662
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	VMOVUPS bits0000000000000000<>+0(SB), Y1
@@ -68419,7 +69141,7 @@ strip4623:
 	VMOVUPS bits0000000000000000<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat4625:
+repeat4663:
 	VCVTPS2PD (R9), Y4
 	VCMPPD    $0x00, Y4, Y4, Y5
 	VANDPS    Y5, Y4, Y4
@@ -68438,39 +69160,39 @@ repeat4625:
 	VADDPD    Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4625
+	JG        repeat4663
 	VMOVUPS   Y0, (AX)(DI*8)
 	VMOVUPS   Y1, 32(AX)(DI*8)
 	VMOVUPS   Y2, 64(AX)(DI*8)
 	VMOVUPS   Y3, 96(AX)(DI*8)
 	ADDQ      $0x00000010, DI
-	JMP       strip4623
+	JMP       strip4661
 
-narrower4624:
+narrower4662:
 	LEAQ -4(BX), R8
 
-strip4626:
+strip4664:
 	CMPQ    DI, BX
-	JGE     stripped4622
+	JGE     stripped4660
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat4628:
+repeat4666:
 	VCVTPS2PD (R9), Y1
 	VCMPPD    $0x00, Y1, Y1, Y2
 	VANDPS    Y2, Y1, Y1
 	VADDPD    Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4628
+	JG        repeat4666
 	VMOVUPS   Y0, (AX)(DI*8)
 	ADDQ      $0x00000004, DI
-	JMP       strip4626
+	JMP       strip4664
 
-stripped4622:
+stripped4660:
 	VZEROUPPER
 	RET
 
@@ -68484,7 +69206,7 @@ TEXT ·sumWidenedSquaresLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns4629
+	JNZ     columns4667
 	IMUL3Q  $-8, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow<>+32(SB), R8
@@ -68493,7 +69215,7 @@ TEXT ·sumWidenedSquaresLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -4(BX), BX
 	SHLQ    $0x02, BX
 
-repeat4630:
+repeat4668:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VCVTPS2PD (DI), Y1
@@ -68504,9 +69226,9 @@ repeat4630:
 	VMOVUPS   bits0000000000000000<>+0(SB), Y5
 	LEAQ      -48(DI), R9
 	CMPQ      R8, R9
-	JCC       folded4632
+	JCC       folded4670
 
-fold4631:
+fold4669:
 	PREFETCHT0 1024(R8)
 	VCVTPS2PD  (R8), Y6
 	VMULPD     Y6, Y6, Y6
@@ -68522,22 +69244,22 @@ fold4631:
 	VADDPD     Y6, Y5, Y5
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, R9
-	JCS        fold4631
+	JCS        fold4669
 
-folded4632:
+folded4670:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4634
+	JCC  folded4672
 
-fold4633:
+fold4671:
 	VCVTPS2PD (R8), Y6
 	VMULPD    Y6, Y6, Y6
 	VADDPD    Y6, Y5, Y5
 	ADDQ      $0x00000010, R8
 	CMPQ      R8, DI
-	JCS       fold4633
+	JCS       fold4671
 
-folded4634:
+folded4672:
 	VADDPD       Y3, Y1, Y1
 	VADDPD       Y5, Y4, Y4
 	VADDPD       Y4, Y1, Y1
@@ -68549,19 +69271,19 @@ folded4634:
 	ADDQ         $0x08, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4630
+	JG           repeat4668
 	VZEROUPPER
 	RET
 
-columns4629:
+columns4667:
 	XORQ DI, DI
 	LEAQ -16(BX), R8
 
-strip4636:
+strip4674:
 	CMPQ    DI, BX
-	JGE     stripped4635
+	JGE     stripped4673
 	CMPQ    DI, R8
-	JG      narrower4637
+	JG      narrower4675
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	VMOVUPS bits0000000000000000<>+0(SB), Y1
@@ -68569,7 +69291,7 @@ strip4636:
 	VMOVUPS bits0000000000000000<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat4638:
+repeat4676:
 	VCVTPS2PD (R9), Y4
 	VMULPD    Y4, Y4, Y4
 	VADDPD    Y4, Y0, Y0
@@ -68584,38 +69306,38 @@ repeat4638:
 	VADDPD    Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4638
+	JG        repeat4676
 	VMOVUPS   Y0, (AX)(DI*8)
 	VMOVUPS   Y1, 32(AX)(DI*8)
 	VMOVUPS   Y2, 64(AX)(DI*8)
 	VMOVUPS   Y3, 96(AX)(DI*8)
 	ADDQ      $0x00000010, DI
-	JMP       strip4636
+	JMP       strip4674
 
-narrower4637:
+narrower4675:
 	LEAQ -4(BX), R8
 
-strip4639:
+strip4677:
 	CMPQ    DI, BX
-	JGE     stripped4635
+	JGE     stripped4673
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat4641:
+repeat4679:
 	VCVTPS2PD (R9), Y1
 	VMULPD    Y1, Y1, Y1
 	VADDPD    Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4641
+	JG        repeat4679
 	VMOVUPS   Y0, (AX)(DI*8)
 	ADDQ      $0x00000004, DI
-	JMP       strip4639
+	JMP       strip4677
 
-stripped4635:
+stripped4673:
 	VZEROUPPER
 	RET
 
@@ -68629,7 +69351,7 @@ TEXT ·productDoubleLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns4642
+	JNZ     columns4680
 	IMUL3Q  $-8, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow<>+32(SB), R8
@@ -68638,7 +69360,7 @@ TEXT ·productDoubleLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -4(BX), BX
 	SHLQ    $0x03, BX
 
-repeat4643:
+repeat4681:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VMOVUPS   (DI), Y1
@@ -68648,9 +69370,9 @@ repeat4643:
 	VMOVUPS   bits3ff0000000000000<>+0(SB), Y5
 	LEAQ      -96(DI), R9
 	CMPQ      R8, R9
-	JCC       folded4645
+	JCC       folded4683
 
-fold4644:
+fold4682:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y6
 	VMULPD     Y6, Y1, Y1
@@ -68663,21 +69385,21 @@ fold4644:
 	VMULPD     Y6, Y5, Y5
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold4644
+	JCS        fold4682
 
-folded4645:
+folded4683:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4647
+	JCC  folded4685
 
-fold4646:
+fold4684:
 	VMOVUPS (R8), Y6
 	VMULPD  Y6, Y5, Y5
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold4646
+	JCS     fold4684
 
-folded4647:
+folded4685:
 	VMULPD       Y3, Y1, Y1
 	VMULPD       Y5, Y4, Y4
 	VMULPD       Y4, Y1, Y1
@@ -68689,19 +69411,19 @@ folded4647:
 	ADDQ         $0x08, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4643
+	JG           repeat4681
 	VZEROUPPER
 	RET
 
-columns4642:
+columns4680:
 	XORQ DI, DI
 	LEAQ -16(BX), R8
 
-strip4649:
+strip4687:
 	CMPQ    DI, BX
-	JGE     stripped4648
+	JGE     stripped4686
 	CMPQ    DI, R8
-	JG      narrower4650
+	JG      narrower4688
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS bits3ff0000000000000<>+0(SB), Y0
 	VMOVUPS bits3ff0000000000000<>+0(SB), Y1
@@ -68709,7 +69431,7 @@ strip4649:
 	VMOVUPS bits3ff0000000000000<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat4651:
+repeat4689:
 	VMOVUPS (R9), Y4
 	VMULPD  Y4, Y0, Y0
 	VMOVUPS 32(R9), Y4
@@ -68720,37 +69442,37 @@ repeat4651:
 	VMULPD  Y4, Y3, Y3
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4651
+	JG      repeat4689
 	VMOVUPS Y0, (AX)(DI*8)
 	VMOVUPS Y1, 32(AX)(DI*8)
 	VMOVUPS Y2, 64(AX)(DI*8)
 	VMOVUPS Y3, 96(AX)(DI*8)
 	ADDQ    $0x00000010, DI
-	JMP     strip4649
+	JMP     strip4687
 
-narrower4650:
+narrower4688:
 	LEAQ -4(BX), R8
 
-strip4652:
+strip4690:
 	CMPQ    DI, BX
-	JGE     stripped4648
+	JGE     stripped4686
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS bits3ff0000000000000<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat4654:
+repeat4692:
 	VMOVUPS (R9), Y1
 	VMULPD  Y1, Y0, Y0
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4654
+	JG      repeat4692
 	VMOVUPS Y0, (AX)(DI*8)
 	ADDQ    $0x00000004, DI
-	JMP     strip4652
+	JMP     strip4690
 
-stripped4648:
+stripped4686:
 	VZEROUPPER
 	RET
 
@@ -68764,7 +69486,7 @@ TEXT ·productWidenedLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns4655
+	JNZ     columns4693
 	IMUL3Q  $-8, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow<>+32(SB), R8
@@ -68773,7 +69495,7 @@ TEXT ·productWidenedLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -4(BX), BX
 	SHLQ    $0x02, BX
 
-repeat4656:
+repeat4694:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VCVTPS2PD (DI), Y1
@@ -68783,9 +69505,9 @@ repeat4656:
 	VMOVUPS   bits3ff0000000000000<>+0(SB), Y5
 	LEAQ      -48(DI), R9
 	CMPQ      R8, R9
-	JCC       folded4658
+	JCC       folded4696
 
-fold4657:
+fold4695:
 	PREFETCHT0 1024(R8)
 	VCVTPS2PD  (R8), Y6
 	VMULPD     Y6, Y1, Y1
@@ -68797,21 +69519,21 @@ fold4657:
 	VMULPD     Y6, Y5, Y5
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, R9
-	JCS        fold4657
+	JCS        fold4695
 
-folded4658:
+folded4696:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4660
+	JCC  folded4698
 
-fold4659:
+fold4697:
 	VCVTPS2PD (R8), Y6
 	VMULPD    Y6, Y5, Y5
 	ADDQ      $0x00000010, R8
 	CMPQ      R8, DI
-	JCS       fold4659
+	JCS       fold4697
 
-folded4660:
+folded4698:
 	VMULPD       Y3, Y1, Y1
 	VMULPD       Y5, Y4, Y4
 	VMULPD       Y4, Y1, Y1
@@ -68823,19 +69545,19 @@ folded4660:
 	ADDQ         $0x08, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4656
+	JG           repeat4694
 	VZEROUPPER
 	RET
 
-columns4655:
+columns4693:
 	XORQ DI, DI
 	LEAQ -16(BX), R8
 
-strip4662:
+strip4700:
 	CMPQ    DI, BX
-	JGE     stripped4661
+	JGE     stripped4699
 	CMPQ    DI, R8
-	JG      narrower4663
+	JG      narrower4701
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS bits3ff0000000000000<>+0(SB), Y0
 	VMOVUPS bits3ff0000000000000<>+0(SB), Y1
@@ -68843,7 +69565,7 @@ strip4662:
 	VMOVUPS bits3ff0000000000000<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat4664:
+repeat4702:
 	VCVTPS2PD (R9), Y4
 	VMULPD    Y4, Y0, Y0
 	VCVTPS2PD 16(R9), Y4
@@ -68854,37 +69576,37 @@ repeat4664:
 	VMULPD    Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4664
+	JG        repeat4702
 	VMOVUPS   Y0, (AX)(DI*8)
 	VMOVUPS   Y1, 32(AX)(DI*8)
 	VMOVUPS   Y2, 64(AX)(DI*8)
 	VMOVUPS   Y3, 96(AX)(DI*8)
 	ADDQ      $0x00000010, DI
-	JMP       strip4662
+	JMP       strip4700
 
-narrower4663:
+narrower4701:
 	LEAQ -4(BX), R8
 
-strip4665:
+strip4703:
 	CMPQ    DI, BX
-	JGE     stripped4661
+	JGE     stripped4699
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS bits3ff0000000000000<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat4667:
+repeat4705:
 	VCVTPS2PD (R9), Y1
 	VMULPD    Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4667
+	JG        repeat4705
 	VMOVUPS   Y0, (AX)(DI*8)
 	ADDQ      $0x00000004, DI
-	JMP       strip4665
+	JMP       strip4703
 
-stripped4661:
+stripped4699:
 	VZEROUPPER
 	RET
 
@@ -68898,7 +69620,7 @@ TEXT ·sumBoolLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns4668
+	JNZ     columns4706
 	IMUL3Q  $-4, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow<>+32(SB), R8
@@ -68907,7 +69629,7 @@ TEXT ·sumBoolLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -8(BX), BX
 	SHLQ    $0x00, BX
 
-repeat4669:
+repeat4707:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VPMOVZXBD (DI), Y1
@@ -68918,9 +69640,9 @@ repeat4669:
 	VMOVUPS   bits0000000000000000<>+0(SB), Y5
 	LEAQ      -24(DI), R9
 	CMPQ      R8, R9
-	JCC       folded4671
+	JCC       folded4709
 
-fold4670:
+fold4708:
 	PREFETCHT0 1024(R8)
 	VPMOVZXBD  (R8), Y6
 	VPMINUD    bits0000000100000001<>+0(SB), Y6, Y6
@@ -68936,22 +69658,22 @@ fold4670:
 	VPADDD     Y6, Y5, Y5
 	ADDQ       $0x00000020, R8
 	CMPQ       R8, R9
-	JCS        fold4670
+	JCS        fold4708
 
-folded4671:
+folded4709:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4673
+	JCC  folded4711
 
-fold4672:
+fold4710:
 	VPMOVZXBD (R8), Y6
 	VPMINUD   bits0000000100000001<>+0(SB), Y6, Y6
 	VPADDD    Y6, Y5, Y5
 	ADDQ      $0x00000008, R8
 	CMPQ      R8, DI
-	JCS       fold4672
+	JCS       fold4710
 
-folded4673:
+folded4711:
 	VPADDD       Y3, Y1, Y1
 	VPADDD       Y5, Y4, Y4
 	VPADDD       Y4, Y1, Y1
@@ -68965,19 +69687,19 @@ folded4673:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4669
+	JG           repeat4707
 	VZEROUPPER
 	RET
 
-columns4668:
+columns4706:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip4675:
+strip4713:
 	CMPQ    DI, BX
-	JGE     stripped4674
+	JGE     stripped4712
 	CMPQ    DI, R8
-	JG      narrower4676
+	JG      narrower4714
 	LEAQ    (CX)(DI*1), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	VMOVUPS bits0000000000000000<>+0(SB), Y1
@@ -68985,7 +69707,7 @@ strip4675:
 	VMOVUPS bits0000000000000000<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat4677:
+repeat4715:
 	VPMOVZXBD (R9), Y4
 	VPMINUD   bits0000000100000001<>+0(SB), Y4, Y4
 	VPADDD    Y4, Y0, Y0
@@ -69000,38 +69722,38 @@ repeat4677:
 	VPADDD    Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4677
+	JG        repeat4715
 	VMOVUPS   Y0, (AX)(DI*4)
 	VMOVUPS   Y1, 32(AX)(DI*4)
 	VMOVUPS   Y2, 64(AX)(DI*4)
 	VMOVUPS   Y3, 96(AX)(DI*4)
 	ADDQ      $0x00000020, DI
-	JMP       strip4675
+	JMP       strip4713
 
-narrower4676:
+narrower4714:
 	LEAQ -8(BX), R8
 
-strip4678:
+strip4716:
 	CMPQ    DI, BX
-	JGE     stripped4674
+	JGE     stripped4712
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*1), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat4680:
+repeat4718:
 	VPMOVZXBD (R9), Y1
 	VPMINUD   bits0000000100000001<>+0(SB), Y1, Y1
 	VPADDD    Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4680
+	JG        repeat4718
 	VMOVUPS   Y0, (AX)(DI*4)
 	ADDQ      $0x00000008, DI
-	JMP       strip4678
+	JMP       strip4716
 
-stripped4674:
+stripped4712:
 	VZEROUPPER
 	RET
 
@@ -69045,7 +69767,7 @@ TEXT ·sumUint8Leaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns4681
+	JNZ     columns4719
 	IMUL3Q  $-4, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow<>+32(SB), R8
@@ -69054,7 +69776,7 @@ TEXT ·sumUint8Leaf(SB), NOSPLIT, $0-41
 	LEAQ    -8(BX), BX
 	SHLQ    $0x00, BX
 
-repeat4682:
+repeat4720:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VPMOVZXBD (DI), Y1
@@ -69064,9 +69786,9 @@ repeat4682:
 	VMOVUPS   bits0000000000000000<>+0(SB), Y5
 	LEAQ      -24(DI), R9
 	CMPQ      R8, R9
-	JCC       folded4684
+	JCC       folded4722
 
-fold4683:
+fold4721:
 	PREFETCHT0 1024(R8)
 	VPMOVZXBD  (R8), Y6
 	VPADDD     Y6, Y1, Y1
@@ -69078,21 +69800,21 @@ fold4683:
 	VPADDD     Y6, Y5, Y5
 	ADDQ       $0x00000020, R8
 	CMPQ       R8, R9
-	JCS        fold4683
+	JCS        fold4721
 
-folded4684:
+folded4722:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4686
+	JCC  folded4724
 
-fold4685:
+fold4723:
 	VPMOVZXBD (R8), Y6
 	VPADDD    Y6, Y5, Y5
 	ADDQ      $0x00000008, R8
 	CMPQ      R8, DI
-	JCS       fold4685
+	JCS       fold4723
 
-folded4686:
+folded4724:
 	VPADDD       Y3, Y1, Y1
 	VPADDD       Y5, Y4, Y4
 	VPADDD       Y4, Y1, Y1
@@ -69106,19 +69828,19 @@ folded4686:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4682
+	JG           repeat4720
 	VZEROUPPER
 	RET
 
-columns4681:
+columns4719:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip4688:
+strip4726:
 	CMPQ    DI, BX
-	JGE     stripped4687
+	JGE     stripped4725
 	CMPQ    DI, R8
-	JG      narrower4689
+	JG      narrower4727
 	LEAQ    (CX)(DI*1), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	VMOVUPS bits0000000000000000<>+0(SB), Y1
@@ -69126,7 +69848,7 @@ strip4688:
 	VMOVUPS bits0000000000000000<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat4690:
+repeat4728:
 	VPMOVZXBD (R9), Y4
 	VPADDD    Y4, Y0, Y0
 	VPMOVZXBD 8(R9), Y4
@@ -69137,37 +69859,37 @@ repeat4690:
 	VPADDD    Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4690
+	JG        repeat4728
 	VMOVUPS   Y0, (AX)(DI*4)
 	VMOVUPS   Y1, 32(AX)(DI*4)
 	VMOVUPS   Y2, 64(AX)(DI*4)
 	VMOVUPS   Y3, 96(AX)(DI*4)
 	ADDQ      $0x00000020, DI
-	JMP       strip4688
+	JMP       strip4726
 
-narrower4689:
+narrower4727:
 	LEAQ -8(BX), R8
 
-strip4691:
+strip4729:
 	CMPQ    DI, BX
-	JGE     stripped4687
+	JGE     stripped4725
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*1), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat4693:
+repeat4731:
 	VPMOVZXBD (R9), Y1
 	VPADDD    Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4693
+	JG        repeat4731
 	VMOVUPS   Y0, (AX)(DI*4)
 	ADDQ      $0x00000008, DI
-	JMP       strip4691
+	JMP       strip4729
 
-stripped4687:
+stripped4725:
 	VZEROUPPER
 	RET
 
@@ -69181,7 +69903,7 @@ TEXT ·sumInt8Leaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns4694
+	JNZ     columns4732
 	IMUL3Q  $-4, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow<>+32(SB), R8
@@ -69190,7 +69912,7 @@ TEXT ·sumInt8Leaf(SB), NOSPLIT, $0-41
 	LEAQ    -8(BX), BX
 	SHLQ    $0x00, BX
 
-repeat4695:
+repeat4733:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VPMOVSXBD (DI), Y1
@@ -69200,9 +69922,9 @@ repeat4695:
 	VMOVUPS   bits0000000000000000<>+0(SB), Y5
 	LEAQ      -24(DI), R9
 	CMPQ      R8, R9
-	JCC       folded4697
+	JCC       folded4735
 
-fold4696:
+fold4734:
 	PREFETCHT0 1024(R8)
 	VPMOVSXBD  (R8), Y6
 	VPADDD     Y6, Y1, Y1
@@ -69214,21 +69936,21 @@ fold4696:
 	VPADDD     Y6, Y5, Y5
 	ADDQ       $0x00000020, R8
 	CMPQ       R8, R9
-	JCS        fold4696
+	JCS        fold4734
 
-folded4697:
+folded4735:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4699
+	JCC  folded4737
 
-fold4698:
+fold4736:
 	VPMOVSXBD (R8), Y6
 	VPADDD    Y6, Y5, Y5
 	ADDQ      $0x00000008, R8
 	CMPQ      R8, DI
-	JCS       fold4698
+	JCS       fold4736
 
-folded4699:
+folded4737:
 	VPADDD       Y3, Y1, Y1
 	VPADDD       Y5, Y4, Y4
 	VPADDD       Y4, Y1, Y1
@@ -69242,19 +69964,19 @@ folded4699:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4695
+	JG           repeat4733
 	VZEROUPPER
 	RET
 
-columns4694:
+columns4732:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip4701:
+strip4739:
 	CMPQ    DI, BX
-	JGE     stripped4700
+	JGE     stripped4738
 	CMPQ    DI, R8
-	JG      narrower4702
+	JG      narrower4740
 	LEAQ    (CX)(DI*1), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	VMOVUPS bits0000000000000000<>+0(SB), Y1
@@ -69262,7 +69984,7 @@ strip4701:
 	VMOVUPS bits0000000000000000<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat4703:
+repeat4741:
 	VPMOVSXBD (R9), Y4
 	VPADDD    Y4, Y0, Y0
 	VPMOVSXBD 8(R9), Y4
@@ -69273,37 +69995,37 @@ repeat4703:
 	VPADDD    Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4703
+	JG        repeat4741
 	VMOVUPS   Y0, (AX)(DI*4)
 	VMOVUPS   Y1, 32(AX)(DI*4)
 	VMOVUPS   Y2, 64(AX)(DI*4)
 	VMOVUPS   Y3, 96(AX)(DI*4)
 	ADDQ      $0x00000020, DI
-	JMP       strip4701
+	JMP       strip4739
 
-narrower4702:
+narrower4740:
 	LEAQ -8(BX), R8
 
-strip4704:
+strip4742:
 	CMPQ    DI, BX
-	JGE     stripped4700
+	JGE     stripped4738
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*1), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat4706:
+repeat4744:
 	VPMOVSXBD (R9), Y1
 	VPADDD    Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4706
+	JG        repeat4744
 	VMOVUPS   Y0, (AX)(DI*4)
 	ADDQ      $0x00000008, DI
-	JMP       strip4704
+	JMP       strip4742
 
-stripped4700:
+stripped4738:
 	VZEROUPPER
 	RET
 
@@ -69317,7 +70039,7 @@ TEXT ·sumInt16Leaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns4707
+	JNZ     columns4745
 	IMUL3Q  $-4, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow<>+32(SB), R8
@@ -69326,7 +70048,7 @@ TEXT ·sumInt16Leaf(SB), NOSPLIT, $0-41
 	LEAQ    -8(BX), BX
 	SHLQ    $0x01, BX
 
-repeat4708:
+repeat4746:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VPMOVSXWD (DI), Y1
@@ -69336,9 +70058,9 @@ repeat4708:
 	VMOVUPS   bits0000000000000000<>+0(SB), Y5
 	LEAQ      -48(DI), R9
 	CMPQ      R8, R9
-	JCC       folded4710
+	JCC       folded4748
 
-fold4709:
+fold4747:
 	PREFETCHT0 1024(R8)
 	VPMOVSXWD  (R8), Y6
 	VPADDD     Y6, Y1, Y1
@@ -69350,21 +70072,21 @@ fold4709:
 	VPADDD     Y6, Y5, Y5
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, R9
-	JCS        fold4709
+	JCS        fold4747
 
-folded4710:
+folded4748:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4712
+	JCC  folded4750
 
-fold4711:
+fold4749:
 	VPMOVSXWD (R8), Y6
 	VPADDD    Y6, Y5, Y5
 	ADDQ      $0x00000010, R8
 	CMPQ      R8, DI
-	JCS       fold4711
+	JCS       fold4749
 
-folded4712:
+folded4750:
 	VPADDD       Y3, Y1, Y1
 	VPADDD       Y5, Y4, Y4
 	VPADDD       Y4, Y1, Y1
@@ -69378,19 +70100,19 @@ folded4712:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4708
+	JG           repeat4746
 	VZEROUPPER
 	RET
 
-columns4707:
+columns4745:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip4714:
+strip4752:
 	CMPQ    DI, BX
-	JGE     stripped4713
+	JGE     stripped4751
 	CMPQ    DI, R8
-	JG      narrower4715
+	JG      narrower4753
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	VMOVUPS bits0000000000000000<>+0(SB), Y1
@@ -69398,7 +70120,7 @@ strip4714:
 	VMOVUPS bits0000000000000000<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat4716:
+repeat4754:
 	VPMOVSXWD (R9), Y4
 	VPADDD    Y4, Y0, Y0
 	VPMOVSXWD 16(R9), Y4
@@ -69409,37 +70131,37 @@ repeat4716:
 	VPADDD    Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4716
+	JG        repeat4754
 	VMOVUPS   Y0, (AX)(DI*4)
 	VMOVUPS   Y1, 32(AX)(DI*4)
 	VMOVUPS   Y2, 64(AX)(DI*4)
 	VMOVUPS   Y3, 96(AX)(DI*4)
 	ADDQ      $0x00000020, DI
-	JMP       strip4714
+	JMP       strip4752
 
-narrower4715:
+narrower4753:
 	LEAQ -8(BX), R8
 
-strip4717:
+strip4755:
 	CMPQ    DI, BX
-	JGE     stripped4713
+	JGE     stripped4751
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat4719:
+repeat4757:
 	VPMOVSXWD (R9), Y1
 	VPADDD    Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4719
+	JG        repeat4757
 	VMOVUPS   Y0, (AX)(DI*4)
 	ADDQ      $0x00000008, DI
-	JMP       strip4717
+	JMP       strip4755
 
-stripped4713:
+stripped4751:
 	VZEROUPPER
 	RET
 
@@ -69453,7 +70175,7 @@ TEXT ·sumInt32Leaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns4720
+	JNZ     columns4758
 	IMUL3Q  $-8, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow<>+32(SB), R8
@@ -69462,7 +70184,7 @@ TEXT ·sumInt32Leaf(SB), NOSPLIT, $0-41
 	LEAQ    -4(BX), BX
 	SHLQ    $0x02, BX
 
-repeat4721:
+repeat4759:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VPMOVSXDQ (DI), Y1
@@ -69472,9 +70194,9 @@ repeat4721:
 	VMOVUPS   bits0000000000000000<>+0(SB), Y5
 	LEAQ      -48(DI), R9
 	CMPQ      R8, R9
-	JCC       folded4723
+	JCC       folded4761
 
-fold4722:
+fold4760:
 	PREFETCHT0 1024(R8)
 	VPMOVSXDQ  (R8), Y6
 	VPADDQ     Y6, Y1, Y1
@@ -69486,21 +70208,21 @@ fold4722:
 	VPADDQ     Y6, Y5, Y5
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, R9
-	JCS        fold4722
+	JCS        fold4760
 
-folded4723:
+folded4761:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4725
+	JCC  folded4763
 
-fold4724:
+fold4762:
 	VPMOVSXDQ (R8), Y6
 	VPADDQ    Y6, Y5, Y5
 	ADDQ      $0x00000010, R8
 	CMPQ      R8, DI
-	JCS       fold4724
+	JCS       fold4762
 
-folded4725:
+folded4763:
 	VPADDQ       Y3, Y1, Y1
 	VPADDQ       Y5, Y4, Y4
 	VPADDQ       Y4, Y1, Y1
@@ -69512,19 +70234,19 @@ folded4725:
 	ADDQ         $0x08, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4721
+	JG           repeat4759
 	VZEROUPPER
 	RET
 
-columns4720:
+columns4758:
 	XORQ DI, DI
 	LEAQ -16(BX), R8
 
-strip4727:
+strip4765:
 	CMPQ    DI, BX
-	JGE     stripped4726
+	JGE     stripped4764
 	CMPQ    DI, R8
-	JG      narrower4728
+	JG      narrower4766
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	VMOVUPS bits0000000000000000<>+0(SB), Y1
@@ -69532,7 +70254,7 @@ strip4727:
 	VMOVUPS bits0000000000000000<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat4729:
+repeat4767:
 	VPMOVSXDQ (R9), Y4
 	VPADDQ    Y4, Y0, Y0
 	VPMOVSXDQ 16(R9), Y4
@@ -69543,37 +70265,37 @@ repeat4729:
 	VPADDQ    Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4729
+	JG        repeat4767
 	VMOVUPS   Y0, (AX)(DI*8)
 	VMOVUPS   Y1, 32(AX)(DI*8)
 	VMOVUPS   Y2, 64(AX)(DI*8)
 	VMOVUPS   Y3, 96(AX)(DI*8)
 	ADDQ      $0x00000010, DI
-	JMP       strip4727
+	JMP       strip4765
 
-narrower4728:
+narrower4766:
 	LEAQ -4(BX), R8
 
-strip4730:
+strip4768:
 	CMPQ    DI, BX
-	JGE     stripped4726
+	JGE     stripped4764
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat4732:
+repeat4770:
 	VPMOVSXDQ (R9), Y1
 	VPADDQ    Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4732
+	JG        repeat4770
 	VMOVUPS   Y0, (AX)(DI*8)
 	ADDQ      $0x00000004, DI
-	JMP       strip4730
+	JMP       strip4768
 
-stripped4726:
+stripped4764:
 	VZEROUPPER
 	RET
 
@@ -69587,7 +70309,7 @@ TEXT ·sumInt64Leaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns4733
+	JNZ     columns4771
 	IMUL3Q  $-8, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow<>+32(SB), R8
@@ -69596,7 +70318,7 @@ TEXT ·sumInt64Leaf(SB), NOSPLIT, $0-41
 	LEAQ    -4(BX), BX
 	SHLQ    $0x03, BX
 
-repeat4734:
+repeat4772:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VMOVUPS   (DI), Y1
@@ -69606,9 +70328,9 @@ repeat4734:
 	VMOVUPS   bits0000000000000000<>+0(SB), Y5
 	LEAQ      -96(DI), R9
 	CMPQ      R8, R9
-	JCC       folded4736
+	JCC       folded4774
 
-fold4735:
+fold4773:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y6
 	VPADDQ     Y6, Y1, Y1
@@ -69621,21 +70343,21 @@ fold4735:
 	VPADDQ     Y6, Y5, Y5
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold4735
+	JCS        fold4773
 
-folded4736:
+folded4774:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4738
+	JCC  folded4776
 
-fold4737:
+fold4775:
 	VMOVUPS (R8), Y6
 	VPADDQ  Y6, Y5, Y5
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold4737
+	JCS     fold4775
 
-folded4738:
+folded4776:
 	VPADDQ       Y3, Y1, Y1
 	VPADDQ       Y5, Y4, Y4
 	VPADDQ       Y4, Y1, Y1
@@ -69647,19 +70369,19 @@ folded4738:
 	ADDQ         $0x08, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4734
+	JG           repeat4772
 	VZEROUPPER
 	RET
 
-columns4733:
+columns4771:
 	XORQ DI, DI
 	LEAQ -16(BX), R8
 
-strip4740:
+strip4778:
 	CMPQ    DI, BX
-	JGE     stripped4739
+	JGE     stripped4777
 	CMPQ    DI, R8
-	JG      narrower4741
+	JG      narrower4779
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	VMOVUPS bits0000000000000000<>+0(SB), Y1
@@ -69667,7 +70389,7 @@ strip4740:
 	VMOVUPS bits0000000000000000<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat4742:
+repeat4780:
 	VMOVUPS (R9), Y4
 	VPADDQ  Y4, Y0, Y0
 	VMOVUPS 32(R9), Y4
@@ -69678,37 +70400,37 @@ repeat4742:
 	VPADDQ  Y4, Y3, Y3
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4742
+	JG      repeat4780
 	VMOVUPS Y0, (AX)(DI*8)
 	VMOVUPS Y1, 32(AX)(DI*8)
 	VMOVUPS Y2, 64(AX)(DI*8)
 	VMOVUPS Y3, 96(AX)(DI*8)
 	ADDQ    $0x00000010, DI
-	JMP     strip4740
+	JMP     strip4778
 
-narrower4741:
+narrower4779:
 	LEAQ -4(BX), R8
 
-strip4743:
+strip4781:
 	CMPQ    DI, BX
-	JGE     stripped4739
+	JGE     stripped4777
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat4745:
+repeat4783:
 	VMOVUPS (R9), Y1
 	VPADDQ  Y1, Y0, Y0
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4745
+	JG      repeat4783
 	VMOVUPS Y0, (AX)(DI*8)
 	ADDQ    $0x00000004, DI
-	JMP     strip4743
+	JMP     strip4781
 
-stripped4739:
+stripped4777:
 	VZEROUPPER
 	RET
 
@@ -69722,11 +70444,11 @@ TEXT ·minUint8Leaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns4746
+	JNZ   columns4784
 	LEAQ  -32(BX), BX
 	SHLQ  $0x00, BX
 
-repeat4747:
+repeat4785:
 	MOVQ    CX, R8
 	LEAQ    (CX)(BX*1), DI
 	VMOVUPS (DI), Y0
@@ -69735,9 +70457,9 @@ repeat4747:
 	VMOVUPS Y0, Y3
 	LEAQ    -96(DI), R9
 	CMPQ    R8, R9
-	JCC     folded4749
+	JCC     folded4787
 
-fold4748:
+fold4786:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y4
 	VPMINUB    Y4, Y0, Y0
@@ -69750,21 +70472,21 @@ fold4748:
 	VPMINUB    Y4, Y3, Y3
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold4748
+	JCS        fold4786
 
-folded4749:
+folded4787:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4751
+	JCC  folded4789
 
-fold4750:
+fold4788:
 	VMOVUPS (R8), Y4
 	VPMINUB Y4, Y3, Y3
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold4750
+	JCS     fold4788
 
-folded4751:
+folded4789:
 	VPMINUB      Y1, Y0, Y0
 	VPMINUB      Y3, Y2, Y2
 	VPMINUB      Y2, Y0, Y0
@@ -69782,19 +70504,19 @@ folded4751:
 	ADDQ         $0x01, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4747
+	JG           repeat4785
 	VZEROUPPER
 	RET
 
-columns4746:
+columns4784:
 	XORQ DI, DI
 	LEAQ -128(BX), R8
 
-strip4753:
+strip4791:
 	CMPQ    DI, BX
-	JGE     stripped4752
+	JGE     stripped4790
 	CMPQ    DI, R8
-	JG      narrower4754
+	JG      narrower4792
 	LEAQ    (CX)(DI*1), R9
 	VMOVUPS (R9), Y0
 	VMOVUPS 32(R9), Y1
@@ -69802,7 +70524,7 @@ strip4753:
 	VMOVUPS 96(R9), Y3
 	MOVQ    SI, R10
 
-repeat4755:
+repeat4793:
 	VMOVUPS (R9), Y4
 	VPMINUB Y4, Y0, Y0
 	VMOVUPS 32(R9), Y4
@@ -69813,37 +70535,37 @@ repeat4755:
 	VPMINUB Y4, Y3, Y3
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4755
+	JG      repeat4793
 	VMOVUPS Y0, (AX)(DI*1)
 	VMOVUPS Y1, 32(AX)(DI*1)
 	VMOVUPS Y2, 64(AX)(DI*1)
 	VMOVUPS Y3, 96(AX)(DI*1)
 	ADDQ    $0x00000080, DI
-	JMP     strip4753
+	JMP     strip4791
 
-narrower4754:
+narrower4792:
 	LEAQ -32(BX), R8
 
-strip4756:
+strip4794:
 	CMPQ    DI, BX
-	JGE     stripped4752
+	JGE     stripped4790
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*1), R9
 	VMOVUPS (R9), Y0
 	MOVQ    SI, R10
 
-repeat4758:
+repeat4796:
 	VMOVUPS (R9), Y1
 	VPMINUB Y1, Y0, Y0
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4758
+	JG      repeat4796
 	VMOVUPS Y0, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
-	JMP     strip4756
+	JMP     strip4794
 
-stripped4752:
+stripped4790:
 	VZEROUPPER
 	RET
 
@@ -69857,11 +70579,11 @@ TEXT ·maxUint8Leaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns4759
+	JNZ   columns4797
 	LEAQ  -32(BX), BX
 	SHLQ  $0x00, BX
 
-repeat4760:
+repeat4798:
 	MOVQ    CX, R8
 	LEAQ    (CX)(BX*1), DI
 	VMOVUPS (DI), Y0
@@ -69870,9 +70592,9 @@ repeat4760:
 	VMOVUPS Y0, Y3
 	LEAQ    -96(DI), R9
 	CMPQ    R8, R9
-	JCC     folded4762
+	JCC     folded4800
 
-fold4761:
+fold4799:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y4
 	VPMAXUB    Y4, Y0, Y0
@@ -69885,21 +70607,21 @@ fold4761:
 	VPMAXUB    Y4, Y3, Y3
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold4761
+	JCS        fold4799
 
-folded4762:
+folded4800:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4764
+	JCC  folded4802
 
-fold4763:
+fold4801:
 	VMOVUPS (R8), Y4
 	VPMAXUB Y4, Y3, Y3
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold4763
+	JCS     fold4801
 
-folded4764:
+folded4802:
 	VPMAXUB      Y1, Y0, Y0
 	VPMAXUB      Y3, Y2, Y2
 	VPMAXUB      Y2, Y0, Y0
@@ -69917,19 +70639,19 @@ folded4764:
 	ADDQ         $0x01, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4760
+	JG           repeat4798
 	VZEROUPPER
 	RET
 
-columns4759:
+columns4797:
 	XORQ DI, DI
 	LEAQ -128(BX), R8
 
-strip4766:
+strip4804:
 	CMPQ    DI, BX
-	JGE     stripped4765
+	JGE     stripped4803
 	CMPQ    DI, R8
-	JG      narrower4767
+	JG      narrower4805
 	LEAQ    (CX)(DI*1), R9
 	VMOVUPS (R9), Y0
 	VMOVUPS 32(R9), Y1
@@ -69937,7 +70659,7 @@ strip4766:
 	VMOVUPS 96(R9), Y3
 	MOVQ    SI, R10
 
-repeat4768:
+repeat4806:
 	VMOVUPS (R9), Y4
 	VPMAXUB Y4, Y0, Y0
 	VMOVUPS 32(R9), Y4
@@ -69948,37 +70670,37 @@ repeat4768:
 	VPMAXUB Y4, Y3, Y3
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4768
+	JG      repeat4806
 	VMOVUPS Y0, (AX)(DI*1)
 	VMOVUPS Y1, 32(AX)(DI*1)
 	VMOVUPS Y2, 64(AX)(DI*1)
 	VMOVUPS Y3, 96(AX)(DI*1)
 	ADDQ    $0x00000080, DI
-	JMP     strip4766
+	JMP     strip4804
 
-narrower4767:
+narrower4805:
 	LEAQ -32(BX), R8
 
-strip4769:
+strip4807:
 	CMPQ    DI, BX
-	JGE     stripped4765
+	JGE     stripped4803
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*1), R9
 	VMOVUPS (R9), Y0
 	MOVQ    SI, R10
 
-repeat4771:
+repeat4809:
 	VMOVUPS (R9), Y1
 	VPMAXUB Y1, Y0, Y0
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4771
+	JG      repeat4809
 	VMOVUPS Y0, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
-	JMP     strip4769
+	JMP     strip4807
 
-stripped4765:
+stripped4803:
 	VZEROUPPER
 	RET
 
@@ -69998,11 +70720,11 @@ TEXT ·boundUint8(SB), NOSPLIT, $0-24
 	XORQ    DX, DX
 	LEAQ    -128(CX), BX
 
-strip4773:
+strip4811:
 	CMPQ       DX, CX
-	JGE        stripped4772
+	JGE        stripped4810
 	CMPQ       DX, BX
-	JG         narrower4774
+	JG         narrower4812
 	PREFETCHT0 1024(AX)(DX*1)
 	VMOVUPS    (AX)(DX*1), Y8
 	VPMINUB    Y8, Y0, Y0
@@ -70018,14 +70740,14 @@ strip4773:
 	VPMINUB    Y8, Y3, Y3
 	VPMAXUB    Y8, Y7, Y7
 	ADDQ       $0x00000080, DX
-	JMP        strip4773
+	JMP        strip4811
 
-narrower4774:
+narrower4812:
 	LEAQ -32(CX), BX
 
-strip4775:
+strip4813:
 	CMPQ       DX, CX
-	JGE        stripped4772
+	JGE        stripped4810
 	CMPQ       DX, BX
 	CMOVQGT    BX, DX
 	PREFETCHT0 1024(AX)(DX*1)
@@ -70033,9 +70755,9 @@ strip4775:
 	VPMINUB    Y8, Y0, Y0
 	VPMAXUB    Y8, Y4, Y4
 	ADDQ       $0x00000020, DX
-	JMP        strip4775
+	JMP        strip4813
 
-stripped4772:
+stripped4810:
 	MOVQ         out+0(FP), AX
 	VPMINUB      Y1, Y0, Y0
 	VPMINUB      Y3, Y2, Y2
@@ -70078,11 +70800,11 @@ TEXT ·minInt8Leaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns4777
+	JNZ   columns4815
 	LEAQ  -32(BX), BX
 	SHLQ  $0x00, BX
 
-repeat4778:
+repeat4816:
 	MOVQ    CX, R8
 	LEAQ    (CX)(BX*1), DI
 	VMOVUPS (DI), Y0
@@ -70091,9 +70813,9 @@ repeat4778:
 	VMOVUPS Y0, Y3
 	LEAQ    -96(DI), R9
 	CMPQ    R8, R9
-	JCC     folded4780
+	JCC     folded4818
 
-fold4779:
+fold4817:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y4
 	VPMINSB    Y4, Y0, Y0
@@ -70106,21 +70828,21 @@ fold4779:
 	VPMINSB    Y4, Y3, Y3
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold4779
+	JCS        fold4817
 
-folded4780:
+folded4818:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4782
+	JCC  folded4820
 
-fold4781:
+fold4819:
 	VMOVUPS (R8), Y4
 	VPMINSB Y4, Y3, Y3
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold4781
+	JCS     fold4819
 
-folded4782:
+folded4820:
 	VPMINSB      Y1, Y0, Y0
 	VPMINSB      Y3, Y2, Y2
 	VPMINSB      Y2, Y0, Y0
@@ -70138,19 +70860,19 @@ folded4782:
 	ADDQ         $0x01, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4778
+	JG           repeat4816
 	VZEROUPPER
 	RET
 
-columns4777:
+columns4815:
 	XORQ DI, DI
 	LEAQ -128(BX), R8
 
-strip4784:
+strip4822:
 	CMPQ    DI, BX
-	JGE     stripped4783
+	JGE     stripped4821
 	CMPQ    DI, R8
-	JG      narrower4785
+	JG      narrower4823
 	LEAQ    (CX)(DI*1), R9
 	VMOVUPS (R9), Y0
 	VMOVUPS 32(R9), Y1
@@ -70158,7 +70880,7 @@ strip4784:
 	VMOVUPS 96(R9), Y3
 	MOVQ    SI, R10
 
-repeat4786:
+repeat4824:
 	VMOVUPS (R9), Y4
 	VPMINSB Y4, Y0, Y0
 	VMOVUPS 32(R9), Y4
@@ -70169,37 +70891,37 @@ repeat4786:
 	VPMINSB Y4, Y3, Y3
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4786
+	JG      repeat4824
 	VMOVUPS Y0, (AX)(DI*1)
 	VMOVUPS Y1, 32(AX)(DI*1)
 	VMOVUPS Y2, 64(AX)(DI*1)
 	VMOVUPS Y3, 96(AX)(DI*1)
 	ADDQ    $0x00000080, DI
-	JMP     strip4784
+	JMP     strip4822
 
-narrower4785:
+narrower4823:
 	LEAQ -32(BX), R8
 
-strip4787:
+strip4825:
 	CMPQ    DI, BX
-	JGE     stripped4783
+	JGE     stripped4821
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*1), R9
 	VMOVUPS (R9), Y0
 	MOVQ    SI, R10
 
-repeat4789:
+repeat4827:
 	VMOVUPS (R9), Y1
 	VPMINSB Y1, Y0, Y0
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4789
+	JG      repeat4827
 	VMOVUPS Y0, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
-	JMP     strip4787
+	JMP     strip4825
 
-stripped4783:
+stripped4821:
 	VZEROUPPER
 	RET
 
@@ -70213,11 +70935,11 @@ TEXT ·maxInt8Leaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns4790
+	JNZ   columns4828
 	LEAQ  -32(BX), BX
 	SHLQ  $0x00, BX
 
-repeat4791:
+repeat4829:
 	MOVQ    CX, R8
 	LEAQ    (CX)(BX*1), DI
 	VMOVUPS (DI), Y0
@@ -70226,9 +70948,9 @@ repeat4791:
 	VMOVUPS Y0, Y3
 	LEAQ    -96(DI), R9
 	CMPQ    R8, R9
-	JCC     folded4793
+	JCC     folded4831
 
-fold4792:
+fold4830:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y4
 	VPMAXSB    Y4, Y0, Y0
@@ -70241,21 +70963,21 @@ fold4792:
 	VPMAXSB    Y4, Y3, Y3
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold4792
+	JCS        fold4830
 
-folded4793:
+folded4831:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4795
+	JCC  folded4833
 
-fold4794:
+fold4832:
 	VMOVUPS (R8), Y4
 	VPMAXSB Y4, Y3, Y3
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold4794
+	JCS     fold4832
 
-folded4795:
+folded4833:
 	VPMAXSB      Y1, Y0, Y0
 	VPMAXSB      Y3, Y2, Y2
 	VPMAXSB      Y2, Y0, Y0
@@ -70273,19 +70995,19 @@ folded4795:
 	ADDQ         $0x01, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4791
+	JG           repeat4829
 	VZEROUPPER
 	RET
 
-columns4790:
+columns4828:
 	XORQ DI, DI
 	LEAQ -128(BX), R8
 
-strip4797:
+strip4835:
 	CMPQ    DI, BX
-	JGE     stripped4796
+	JGE     stripped4834
 	CMPQ    DI, R8
-	JG      narrower4798
+	JG      narrower4836
 	LEAQ    (CX)(DI*1), R9
 	VMOVUPS (R9), Y0
 	VMOVUPS 32(R9), Y1
@@ -70293,7 +71015,7 @@ strip4797:
 	VMOVUPS 96(R9), Y3
 	MOVQ    SI, R10
 
-repeat4799:
+repeat4837:
 	VMOVUPS (R9), Y4
 	VPMAXSB Y4, Y0, Y0
 	VMOVUPS 32(R9), Y4
@@ -70304,37 +71026,37 @@ repeat4799:
 	VPMAXSB Y4, Y3, Y3
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4799
+	JG      repeat4837
 	VMOVUPS Y0, (AX)(DI*1)
 	VMOVUPS Y1, 32(AX)(DI*1)
 	VMOVUPS Y2, 64(AX)(DI*1)
 	VMOVUPS Y3, 96(AX)(DI*1)
 	ADDQ    $0x00000080, DI
-	JMP     strip4797
+	JMP     strip4835
 
-narrower4798:
+narrower4836:
 	LEAQ -32(BX), R8
 
-strip4800:
+strip4838:
 	CMPQ    DI, BX
-	JGE     stripped4796
+	JGE     stripped4834
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*1), R9
 	VMOVUPS (R9), Y0
 	MOVQ    SI, R10
 
-repeat4802:
+repeat4840:
 	VMOVUPS (R9), Y1
 	VPMAXSB Y1, Y0, Y0
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4802
+	JG      repeat4840
 	VMOVUPS Y0, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
-	JMP     strip4800
+	JMP     strip4838
 
-stripped4796:
+stripped4834:
 	VZEROUPPER
 	RET
 
@@ -70354,11 +71076,11 @@ TEXT ·boundInt8(SB), NOSPLIT, $0-24
 	XORQ    DX, DX
 	LEAQ    -128(CX), BX
 
-strip4804:
+strip4842:
 	CMPQ       DX, CX
-	JGE        stripped4803
+	JGE        stripped4841
 	CMPQ       DX, BX
-	JG         narrower4805
+	JG         narrower4843
 	PREFETCHT0 1024(AX)(DX*1)
 	VMOVUPS    (AX)(DX*1), Y8
 	VPMINSB    Y8, Y0, Y0
@@ -70374,14 +71096,14 @@ strip4804:
 	VPMINSB    Y8, Y3, Y3
 	VPMAXSB    Y8, Y7, Y7
 	ADDQ       $0x00000080, DX
-	JMP        strip4804
+	JMP        strip4842
 
-narrower4805:
+narrower4843:
 	LEAQ -32(CX), BX
 
-strip4806:
+strip4844:
 	CMPQ       DX, CX
-	JGE        stripped4803
+	JGE        stripped4841
 	CMPQ       DX, BX
 	CMOVQGT    BX, DX
 	PREFETCHT0 1024(AX)(DX*1)
@@ -70389,9 +71111,9 @@ strip4806:
 	VPMINSB    Y8, Y0, Y0
 	VPMAXSB    Y8, Y4, Y4
 	ADDQ       $0x00000020, DX
-	JMP        strip4806
+	JMP        strip4844
 
-stripped4803:
+stripped4841:
 	MOVQ         out+0(FP), AX
 	VPMINSB      Y1, Y0, Y0
 	VPMINSB      Y3, Y2, Y2
@@ -70434,11 +71156,11 @@ TEXT ·minInt16Leaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns4808
+	JNZ   columns4846
 	LEAQ  -16(BX), BX
 	SHLQ  $0x01, BX
 
-repeat4809:
+repeat4847:
 	MOVQ    CX, R8
 	LEAQ    (CX)(BX*1), DI
 	VMOVUPS (DI), Y0
@@ -70447,9 +71169,9 @@ repeat4809:
 	VMOVUPS Y0, Y3
 	LEAQ    -96(DI), R9
 	CMPQ    R8, R9
-	JCC     folded4811
+	JCC     folded4849
 
-fold4810:
+fold4848:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y4
 	VPMINSW    Y4, Y0, Y0
@@ -70462,21 +71184,21 @@ fold4810:
 	VPMINSW    Y4, Y3, Y3
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold4810
+	JCS        fold4848
 
-folded4811:
+folded4849:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4813
+	JCC  folded4851
 
-fold4812:
+fold4850:
 	VMOVUPS (R8), Y4
 	VPMINSW Y4, Y3, Y3
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold4812
+	JCS     fold4850
 
-folded4813:
+folded4851:
 	VPMINSW      Y1, Y0, Y0
 	VPMINSW      Y3, Y2, Y2
 	VPMINSW      Y2, Y0, Y0
@@ -70492,19 +71214,19 @@ folded4813:
 	ADDQ         $0x02, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4809
+	JG           repeat4847
 	VZEROUPPER
 	RET
 
-columns4808:
+columns4846:
 	XORQ DI, DI
 	LEAQ -64(BX), R8
 
-strip4815:
+strip4853:
 	CMPQ    DI, BX
-	JGE     stripped4814
+	JGE     stripped4852
 	CMPQ    DI, R8
-	JG      narrower4816
+	JG      narrower4854
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS (R9), Y0
 	VMOVUPS 32(R9), Y1
@@ -70512,7 +71234,7 @@ strip4815:
 	VMOVUPS 96(R9), Y3
 	MOVQ    SI, R10
 
-repeat4817:
+repeat4855:
 	VMOVUPS (R9), Y4
 	VPMINSW Y4, Y0, Y0
 	VMOVUPS 32(R9), Y4
@@ -70523,37 +71245,37 @@ repeat4817:
 	VPMINSW Y4, Y3, Y3
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4817
+	JG      repeat4855
 	VMOVUPS Y0, (AX)(DI*2)
 	VMOVUPS Y1, 32(AX)(DI*2)
 	VMOVUPS Y2, 64(AX)(DI*2)
 	VMOVUPS Y3, 96(AX)(DI*2)
 	ADDQ    $0x00000040, DI
-	JMP     strip4815
+	JMP     strip4853
 
-narrower4816:
+narrower4854:
 	LEAQ -16(BX), R8
 
-strip4818:
+strip4856:
 	CMPQ    DI, BX
-	JGE     stripped4814
+	JGE     stripped4852
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS (R9), Y0
 	MOVQ    SI, R10
 
-repeat4820:
+repeat4858:
 	VMOVUPS (R9), Y1
 	VPMINSW Y1, Y0, Y0
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4820
+	JG      repeat4858
 	VMOVUPS Y0, (AX)(DI*2)
 	ADDQ    $0x00000010, DI
-	JMP     strip4818
+	JMP     strip4856
 
-stripped4814:
+stripped4852:
 	VZEROUPPER
 	RET
 
@@ -70567,11 +71289,11 @@ TEXT ·maxInt16Leaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns4821
+	JNZ   columns4859
 	LEAQ  -16(BX), BX
 	SHLQ  $0x01, BX
 
-repeat4822:
+repeat4860:
 	MOVQ    CX, R8
 	LEAQ    (CX)(BX*1), DI
 	VMOVUPS (DI), Y0
@@ -70580,9 +71302,9 @@ repeat4822:
 	VMOVUPS Y0, Y3
 	LEAQ    -96(DI), R9
 	CMPQ    R8, R9
-	JCC     folded4824
+	JCC     folded4862
 
-fold4823:
+fold4861:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y4
 	VPMAXSW    Y4, Y0, Y0
@@ -70595,21 +71317,21 @@ fold4823:
 	VPMAXSW    Y4, Y3, Y3
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold4823
+	JCS        fold4861
 
-folded4824:
+folded4862:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4826
+	JCC  folded4864
 
-fold4825:
+fold4863:
 	VMOVUPS (R8), Y4
 	VPMAXSW Y4, Y3, Y3
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold4825
+	JCS     fold4863
 
-folded4826:
+folded4864:
 	VPMAXSW      Y1, Y0, Y0
 	VPMAXSW      Y3, Y2, Y2
 	VPMAXSW      Y2, Y0, Y0
@@ -70625,19 +71347,19 @@ folded4826:
 	ADDQ         $0x02, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4822
+	JG           repeat4860
 	VZEROUPPER
 	RET
 
-columns4821:
+columns4859:
 	XORQ DI, DI
 	LEAQ -64(BX), R8
 
-strip4828:
+strip4866:
 	CMPQ    DI, BX
-	JGE     stripped4827
+	JGE     stripped4865
 	CMPQ    DI, R8
-	JG      narrower4829
+	JG      narrower4867
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS (R9), Y0
 	VMOVUPS 32(R9), Y1
@@ -70645,7 +71367,7 @@ strip4828:
 	VMOVUPS 96(R9), Y3
 	MOVQ    SI, R10
 
-repeat4830:
+repeat4868:
 	VMOVUPS (R9), Y4
 	VPMAXSW Y4, Y0, Y0
 	VMOVUPS 32(R9), Y4
@@ -70656,37 +71378,37 @@ repeat4830:
 	VPMAXSW Y4, Y3, Y3
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4830
+	JG      repeat4868
 	VMOVUPS Y0, (AX)(DI*2)
 	VMOVUPS Y1, 32(AX)(DI*2)
 	VMOVUPS Y2, 64(AX)(DI*2)
 	VMOVUPS Y3, 96(AX)(DI*2)
 	ADDQ    $0x00000040, DI
-	JMP     strip4828
+	JMP     strip4866
 
-narrower4829:
+narrower4867:
 	LEAQ -16(BX), R8
 
-strip4831:
+strip4869:
 	CMPQ    DI, BX
-	JGE     stripped4827
+	JGE     stripped4865
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS (R9), Y0
 	MOVQ    SI, R10
 
-repeat4833:
+repeat4871:
 	VMOVUPS (R9), Y1
 	VPMAXSW Y1, Y0, Y0
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4833
+	JG      repeat4871
 	VMOVUPS Y0, (AX)(DI*2)
 	ADDQ    $0x00000010, DI
-	JMP     strip4831
+	JMP     strip4869
 
-stripped4827:
+stripped4865:
 	VZEROUPPER
 	RET
 
@@ -70706,11 +71428,11 @@ TEXT ·boundInt16(SB), NOSPLIT, $0-24
 	XORQ    DX, DX
 	LEAQ    -64(CX), BX
 
-strip4835:
+strip4873:
 	CMPQ       DX, CX
-	JGE        stripped4834
+	JGE        stripped4872
 	CMPQ       DX, BX
-	JG         narrower4836
+	JG         narrower4874
 	PREFETCHT0 1024(AX)(DX*2)
 	VMOVUPS    (AX)(DX*2), Y8
 	VPMINSW    Y8, Y0, Y0
@@ -70726,14 +71448,14 @@ strip4835:
 	VPMINSW    Y8, Y3, Y3
 	VPMAXSW    Y8, Y7, Y7
 	ADDQ       $0x00000040, DX
-	JMP        strip4835
+	JMP        strip4873
 
-narrower4836:
+narrower4874:
 	LEAQ -16(CX), BX
 
-strip4837:
+strip4875:
 	CMPQ       DX, CX
-	JGE        stripped4834
+	JGE        stripped4872
 	CMPQ       DX, BX
 	CMOVQGT    BX, DX
 	PREFETCHT0 1024(AX)(DX*2)
@@ -70741,9 +71463,9 @@ strip4837:
 	VPMINSW    Y8, Y0, Y0
 	VPMAXSW    Y8, Y4, Y4
 	ADDQ       $0x00000010, DX
-	JMP        strip4837
+	JMP        strip4875
 
-stripped4834:
+stripped4872:
 	MOVQ         out+0(FP), AX
 	VPMINSW      Y1, Y0, Y0
 	VPMINSW      Y3, Y2, Y2
@@ -70782,11 +71504,11 @@ TEXT ·minInt32Leaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns4839
+	JNZ   columns4877
 	LEAQ  -8(BX), BX
 	SHLQ  $0x02, BX
 
-repeat4840:
+repeat4878:
 	MOVQ    CX, R8
 	LEAQ    (CX)(BX*1), DI
 	VMOVUPS (DI), Y0
@@ -70795,9 +71517,9 @@ repeat4840:
 	VMOVUPS Y0, Y3
 	LEAQ    -96(DI), R9
 	CMPQ    R8, R9
-	JCC     folded4842
+	JCC     folded4880
 
-fold4841:
+fold4879:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y4
 	VPMINSD    Y4, Y0, Y0
@@ -70810,21 +71532,21 @@ fold4841:
 	VPMINSD    Y4, Y3, Y3
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold4841
+	JCS        fold4879
 
-folded4842:
+folded4880:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4844
+	JCC  folded4882
 
-fold4843:
+fold4881:
 	VMOVUPS (R8), Y4
 	VPMINSD Y4, Y3, Y3
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold4843
+	JCS     fold4881
 
-folded4844:
+folded4882:
 	VPMINSD      Y1, Y0, Y0
 	VPMINSD      Y3, Y2, Y2
 	VPMINSD      Y2, Y0, Y0
@@ -70838,19 +71560,19 @@ folded4844:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4840
+	JG           repeat4878
 	VZEROUPPER
 	RET
 
-columns4839:
+columns4877:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip4846:
+strip4884:
 	CMPQ    DI, BX
-	JGE     stripped4845
+	JGE     stripped4883
 	CMPQ    DI, R8
-	JG      narrower4847
+	JG      narrower4885
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS (R9), Y0
 	VMOVUPS 32(R9), Y1
@@ -70858,7 +71580,7 @@ strip4846:
 	VMOVUPS 96(R9), Y3
 	MOVQ    SI, R10
 
-repeat4848:
+repeat4886:
 	VMOVUPS (R9), Y4
 	VPMINSD Y4, Y0, Y0
 	VMOVUPS 32(R9), Y4
@@ -70869,37 +71591,37 @@ repeat4848:
 	VPMINSD Y4, Y3, Y3
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4848
+	JG      repeat4886
 	VMOVUPS Y0, (AX)(DI*4)
 	VMOVUPS Y1, 32(AX)(DI*4)
 	VMOVUPS Y2, 64(AX)(DI*4)
 	VMOVUPS Y3, 96(AX)(DI*4)
 	ADDQ    $0x00000020, DI
-	JMP     strip4846
+	JMP     strip4884
 
-narrower4847:
+narrower4885:
 	LEAQ -8(BX), R8
 
-strip4849:
+strip4887:
 	CMPQ    DI, BX
-	JGE     stripped4845
+	JGE     stripped4883
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS (R9), Y0
 	MOVQ    SI, R10
 
-repeat4851:
+repeat4889:
 	VMOVUPS (R9), Y1
 	VPMINSD Y1, Y0, Y0
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4851
+	JG      repeat4889
 	VMOVUPS Y0, (AX)(DI*4)
 	ADDQ    $0x00000008, DI
-	JMP     strip4849
+	JMP     strip4887
 
-stripped4845:
+stripped4883:
 	VZEROUPPER
 	RET
 
@@ -70913,11 +71635,11 @@ TEXT ·maxInt32Leaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns4852
+	JNZ   columns4890
 	LEAQ  -8(BX), BX
 	SHLQ  $0x02, BX
 
-repeat4853:
+repeat4891:
 	MOVQ    CX, R8
 	LEAQ    (CX)(BX*1), DI
 	VMOVUPS (DI), Y0
@@ -70926,9 +71648,9 @@ repeat4853:
 	VMOVUPS Y0, Y3
 	LEAQ    -96(DI), R9
 	CMPQ    R8, R9
-	JCC     folded4855
+	JCC     folded4893
 
-fold4854:
+fold4892:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y4
 	VPMAXSD    Y4, Y0, Y0
@@ -70941,21 +71663,21 @@ fold4854:
 	VPMAXSD    Y4, Y3, Y3
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold4854
+	JCS        fold4892
 
-folded4855:
+folded4893:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4857
+	JCC  folded4895
 
-fold4856:
+fold4894:
 	VMOVUPS (R8), Y4
 	VPMAXSD Y4, Y3, Y3
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold4856
+	JCS     fold4894
 
-folded4857:
+folded4895:
 	VPMAXSD      Y1, Y0, Y0
 	VPMAXSD      Y3, Y2, Y2
 	VPMAXSD      Y2, Y0, Y0
@@ -70969,19 +71691,19 @@ folded4857:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4853
+	JG           repeat4891
 	VZEROUPPER
 	RET
 
-columns4852:
+columns4890:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip4859:
+strip4897:
 	CMPQ    DI, BX
-	JGE     stripped4858
+	JGE     stripped4896
 	CMPQ    DI, R8
-	JG      narrower4860
+	JG      narrower4898
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS (R9), Y0
 	VMOVUPS 32(R9), Y1
@@ -70989,7 +71711,7 @@ strip4859:
 	VMOVUPS 96(R9), Y3
 	MOVQ    SI, R10
 
-repeat4861:
+repeat4899:
 	VMOVUPS (R9), Y4
 	VPMAXSD Y4, Y0, Y0
 	VMOVUPS 32(R9), Y4
@@ -71000,37 +71722,37 @@ repeat4861:
 	VPMAXSD Y4, Y3, Y3
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4861
+	JG      repeat4899
 	VMOVUPS Y0, (AX)(DI*4)
 	VMOVUPS Y1, 32(AX)(DI*4)
 	VMOVUPS Y2, 64(AX)(DI*4)
 	VMOVUPS Y3, 96(AX)(DI*4)
 	ADDQ    $0x00000020, DI
-	JMP     strip4859
+	JMP     strip4897
 
-narrower4860:
+narrower4898:
 	LEAQ -8(BX), R8
 
-strip4862:
+strip4900:
 	CMPQ    DI, BX
-	JGE     stripped4858
+	JGE     stripped4896
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS (R9), Y0
 	MOVQ    SI, R10
 
-repeat4864:
+repeat4902:
 	VMOVUPS (R9), Y1
 	VPMAXSD Y1, Y0, Y0
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4864
+	JG      repeat4902
 	VMOVUPS Y0, (AX)(DI*4)
 	ADDQ    $0x00000008, DI
-	JMP     strip4862
+	JMP     strip4900
 
-stripped4858:
+stripped4896:
 	VZEROUPPER
 	RET
 
@@ -71050,11 +71772,11 @@ TEXT ·boundInt32(SB), NOSPLIT, $0-24
 	XORQ    DX, DX
 	LEAQ    -32(CX), BX
 
-strip4866:
+strip4904:
 	CMPQ       DX, CX
-	JGE        stripped4865
+	JGE        stripped4903
 	CMPQ       DX, BX
-	JG         narrower4867
+	JG         narrower4905
 	PREFETCHT0 1024(AX)(DX*4)
 	VMOVUPS    (AX)(DX*4), Y8
 	VPMINSD    Y8, Y0, Y0
@@ -71070,14 +71792,14 @@ strip4866:
 	VPMINSD    Y8, Y3, Y3
 	VPMAXSD    Y8, Y7, Y7
 	ADDQ       $0x00000020, DX
-	JMP        strip4866
+	JMP        strip4904
 
-narrower4867:
+narrower4905:
 	LEAQ -8(CX), BX
 
-strip4868:
+strip4906:
 	CMPQ       DX, CX
-	JGE        stripped4865
+	JGE        stripped4903
 	CMPQ       DX, BX
 	CMOVQGT    BX, DX
 	PREFETCHT0 1024(AX)(DX*4)
@@ -71085,9 +71807,9 @@ strip4868:
 	VPMINSD    Y8, Y0, Y0
 	VPMAXSD    Y8, Y4, Y4
 	ADDQ       $0x00000008, DX
-	JMP        strip4868
+	JMP        strip4906
 
-stripped4865:
+stripped4903:
 	MOVQ         out+0(FP), AX
 	VPMINSD      Y1, Y0, Y0
 	VPMINSD      Y3, Y2, Y2
@@ -71122,11 +71844,11 @@ TEXT ·minInt64Leaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns4870
+	JNZ   columns4908
 	LEAQ  -4(BX), BX
 	SHLQ  $0x03, BX
 
-repeat4871:
+repeat4909:
 	MOVQ    CX, R8
 	LEAQ    (CX)(BX*1), DI
 	VMOVUPS (DI), Y0
@@ -71135,9 +71857,9 @@ repeat4871:
 	VMOVUPS Y0, Y3
 	LEAQ    -96(DI), R9
 	CMPQ    R8, R9
-	JCC     folded4873
+	JCC     folded4911
 
-fold4872:
+fold4910:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y4
 	VPCMPGTQ   Y4, Y0, Y5
@@ -71154,22 +71876,22 @@ fold4872:
 	VBLENDVPD  Y5, Y4, Y3, Y3
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold4872
+	JCS        fold4910
 
-folded4873:
+folded4911:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4875
+	JCC  folded4913
 
-fold4874:
+fold4912:
 	VMOVUPS   (R8), Y4
 	VPCMPGTQ  Y4, Y3, Y5
 	VBLENDVPD Y5, Y4, Y3, Y3
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JCS       fold4874
+	JCS       fold4912
 
-folded4875:
+folded4913:
 	VPCMPGTQ     Y1, Y0, Y4
 	VBLENDVPD    Y4, Y1, Y0, Y0
 	VPCMPGTQ     Y3, Y2, Y1
@@ -71186,19 +71908,19 @@ folded4875:
 	ADDQ         $0x08, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4871
+	JG           repeat4909
 	VZEROUPPER
 	RET
 
-columns4870:
+columns4908:
 	XORQ DI, DI
 	LEAQ -16(BX), R8
 
-strip4877:
+strip4915:
 	CMPQ    DI, BX
-	JGE     stripped4876
+	JGE     stripped4914
 	CMPQ    DI, R8
-	JG      narrower4878
+	JG      narrower4916
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS (R9), Y0
 	VMOVUPS 32(R9), Y1
@@ -71206,7 +71928,7 @@ strip4877:
 	VMOVUPS 96(R9), Y3
 	MOVQ    SI, R10
 
-repeat4879:
+repeat4917:
 	VMOVUPS   (R9), Y4
 	VPCMPGTQ  Y4, Y0, Y5
 	VBLENDVPD Y5, Y4, Y0, Y0
@@ -71221,38 +71943,38 @@ repeat4879:
 	VBLENDVPD Y5, Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4879
+	JG        repeat4917
 	VMOVUPS   Y0, (AX)(DI*8)
 	VMOVUPS   Y1, 32(AX)(DI*8)
 	VMOVUPS   Y2, 64(AX)(DI*8)
 	VMOVUPS   Y3, 96(AX)(DI*8)
 	ADDQ      $0x00000010, DI
-	JMP       strip4877
+	JMP       strip4915
 
-narrower4878:
+narrower4916:
 	LEAQ -4(BX), R8
 
-strip4880:
+strip4918:
 	CMPQ    DI, BX
-	JGE     stripped4876
+	JGE     stripped4914
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS (R9), Y0
 	MOVQ    SI, R10
 
-repeat4882:
+repeat4920:
 	VMOVUPS   (R9), Y1
 	VPCMPGTQ  Y1, Y0, Y2
 	VBLENDVPD Y2, Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4882
+	JG        repeat4920
 	VMOVUPS   Y0, (AX)(DI*8)
 	ADDQ      $0x00000004, DI
-	JMP       strip4880
+	JMP       strip4918
 
-stripped4876:
+stripped4914:
 	VZEROUPPER
 	RET
 
@@ -71266,11 +71988,11 @@ TEXT ·maxInt64Leaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns4883
+	JNZ   columns4921
 	LEAQ  -4(BX), BX
 	SHLQ  $0x03, BX
 
-repeat4884:
+repeat4922:
 	MOVQ    CX, R8
 	LEAQ    (CX)(BX*1), DI
 	VMOVUPS (DI), Y0
@@ -71279,9 +72001,9 @@ repeat4884:
 	VMOVUPS Y0, Y3
 	LEAQ    -96(DI), R9
 	CMPQ    R8, R9
-	JCC     folded4886
+	JCC     folded4924
 
-fold4885:
+fold4923:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y4
 	VPCMPGTQ   Y0, Y4, Y5
@@ -71298,22 +72020,22 @@ fold4885:
 	VBLENDVPD  Y5, Y4, Y3, Y3
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold4885
+	JCS        fold4923
 
-folded4886:
+folded4924:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4888
+	JCC  folded4926
 
-fold4887:
+fold4925:
 	VMOVUPS   (R8), Y4
 	VPCMPGTQ  Y3, Y4, Y5
 	VBLENDVPD Y5, Y4, Y3, Y3
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JCS       fold4887
+	JCS       fold4925
 
-folded4888:
+folded4926:
 	VPCMPGTQ     Y0, Y1, Y4
 	VBLENDVPD    Y4, Y1, Y0, Y0
 	VPCMPGTQ     Y2, Y3, Y1
@@ -71330,19 +72052,19 @@ folded4888:
 	ADDQ         $0x08, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4884
+	JG           repeat4922
 	VZEROUPPER
 	RET
 
-columns4883:
+columns4921:
 	XORQ DI, DI
 	LEAQ -16(BX), R8
 
-strip4890:
+strip4928:
 	CMPQ    DI, BX
-	JGE     stripped4889
+	JGE     stripped4927
 	CMPQ    DI, R8
-	JG      narrower4891
+	JG      narrower4929
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS (R9), Y0
 	VMOVUPS 32(R9), Y1
@@ -71350,7 +72072,7 @@ strip4890:
 	VMOVUPS 96(R9), Y3
 	MOVQ    SI, R10
 
-repeat4892:
+repeat4930:
 	VMOVUPS   (R9), Y4
 	VPCMPGTQ  Y0, Y4, Y5
 	VBLENDVPD Y5, Y4, Y0, Y0
@@ -71365,38 +72087,38 @@ repeat4892:
 	VBLENDVPD Y5, Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4892
+	JG        repeat4930
 	VMOVUPS   Y0, (AX)(DI*8)
 	VMOVUPS   Y1, 32(AX)(DI*8)
 	VMOVUPS   Y2, 64(AX)(DI*8)
 	VMOVUPS   Y3, 96(AX)(DI*8)
 	ADDQ      $0x00000010, DI
-	JMP       strip4890
+	JMP       strip4928
 
-narrower4891:
+narrower4929:
 	LEAQ -4(BX), R8
 
-strip4893:
+strip4931:
 	CMPQ    DI, BX
-	JGE     stripped4889
+	JGE     stripped4927
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS (R9), Y0
 	MOVQ    SI, R10
 
-repeat4895:
+repeat4933:
 	VMOVUPS   (R9), Y1
 	VPCMPGTQ  Y0, Y1, Y2
 	VBLENDVPD Y2, Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4895
+	JG        repeat4933
 	VMOVUPS   Y0, (AX)(DI*8)
 	ADDQ      $0x00000004, DI
-	JMP       strip4893
+	JMP       strip4931
 
-stripped4889:
+stripped4927:
 	VZEROUPPER
 	RET
 
@@ -71416,11 +72138,11 @@ TEXT ·boundInt64(SB), NOSPLIT, $0-24
 	XORQ    DX, DX
 	LEAQ    -16(CX), BX
 
-strip4897:
+strip4935:
 	CMPQ       DX, CX
-	JGE        stripped4896
+	JGE        stripped4934
 	CMPQ       DX, BX
-	JG         narrower4898
+	JG         narrower4936
 	PREFETCHT0 1024(AX)(DX*8)
 	VMOVUPS    (AX)(DX*8), Y8
 	VPCMPGTQ   Y8, Y0, Y9
@@ -71444,14 +72166,14 @@ strip4897:
 	VPCMPGTQ   Y7, Y8, Y9
 	VBLENDVPD  Y9, Y8, Y7, Y7
 	ADDQ       $0x00000010, DX
-	JMP        strip4897
+	JMP        strip4935
 
-narrower4898:
+narrower4936:
 	LEAQ -4(CX), BX
 
-strip4899:
+strip4937:
 	CMPQ       DX, CX
-	JGE        stripped4896
+	JGE        stripped4934
 	CMPQ       DX, BX
 	CMOVQGT    BX, DX
 	PREFETCHT0 1024(AX)(DX*8)
@@ -71461,9 +72183,9 @@ strip4899:
 	VPCMPGTQ   Y4, Y8, Y9
 	VBLENDVPD  Y9, Y8, Y4, Y4
 	ADDQ       $0x00000004, DX
-	JMP        strip4899
+	JMP        strip4937
 
-stripped4896:
+stripped4934:
 	MOVQ         out+0(FP), AX
 	VPCMPGTQ     Y1, Y0, Y8
 	VBLENDVPD    Y8, Y1, Y0, Y0
@@ -71508,9 +72230,9 @@ TEXT ·scaleWidenedOf(SB), NOSPLIT, $0-32
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped4902
+	JGE          stepped4940
 
-step4901:
+step4939:
 	PREFETCHT0 1024(AX)(DI*1)
 	VCVTPS2PD  (CX)(DI*1), Y1
 	VMULPD     Y0, Y1, Y1
@@ -71531,13 +72253,13 @@ step4901:
 	VMOVUPS    X1, 48(AX)(DI*1)
 	ADDQ       $0x00000040, DI
 	CMPQ       DI, BX
-	JL         step4901
+	JL         step4939
 
-stepped4902:
+stepped4940:
 	CMPQ DI, SI
-	JGE  stepped4904
+	JGE  stepped4942
 
-step4903:
+step4941:
 	PREFETCHT0 1024(AX)(DI*1)
 	VCVTPS2PD  (CX)(DI*1), Y1
 	VMULPD     Y0, Y1, Y1
@@ -71549,11 +72271,11 @@ step4903:
 	VMOVUPS    X1, 16(AX)(DI*1)
 	ADDQ       $0x00000020, DI
 	CMPQ       DI, SI
-	JL         step4903
+	JL         step4941
 
-stepped4904:
+stepped4942:
 	CMPQ         DI, DX
-	JGE          swept4905
+	JGE          swept4943
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -71571,35 +72293,35 @@ stepped4904:
 	VMOVMSKPS    Y1, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip4907
+	JZ           skip4945
 	VMOVUPS      Y2, (AX)
-	JMP          stored4906
+	JMP          stored4944
 
-skip4907:
+skip4945:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip4908
+	JZ           skip4946
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip4908:
+skip4946:
 	TESTL   $0x00000002, CX
-	JZ      skip4909
+	JZ      skip4947
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip4909:
+skip4947:
 	TESTL  $0x00000001, CX
-	JZ     skip4910
+	JZ     skip4948
 	VMOVSS X0, (AX)
 
-skip4910:
-stored4906:
-swept4905:
+skip4948:
+stored4944:
+swept4943:
 	VZEROUPPER
 	RET
 
@@ -71620,80 +72342,80 @@ TEXT ·runningSingleSums(SB), NOSPLIT, $0-72
 	SHLQ   $0x02, R9
 	VXORPS Y0, Y0, Y0
 	TESTQ  CX, CX
-	JZ     scanned4911
+	JZ     scanned4949
 
-repeat4912:
+repeat4950:
 	VMOVSD (AX), X1
 	XORQ   R10, R10
 
-element4913:
+element4951:
 	VCVTSS2SD (BX)(R10*1), X0, X2
 	VADDSD    X2, X1, X1
 	VCVTSD2SS X1, X0, X2
 	VMOVSS    X2, (DX)(R10*1)
 	ADDQ      R8, R10
 	CMPQ      R10, R9
-	JE        ended4914
+	JE        ended4952
 	VCVTSS2SD (BX)(R10*1), X0, X2
 	VADDSD    X2, X1, X1
 	VCVTSD2SS X1, X0, X2
 	VMOVSS    X2, (DX)(R10*1)
 	ADDQ      R8, R10
 	CMPQ      R10, R9
-	JE        ended4914
+	JE        ended4952
 	VCVTSS2SD (BX)(R10*1), X0, X2
 	VADDSD    X2, X1, X1
 	VCVTSD2SS X1, X0, X2
 	VMOVSS    X2, (DX)(R10*1)
 	ADDQ      R8, R10
 	CMPQ      R10, R9
-	JE        ended4914
+	JE        ended4952
 	VCVTSS2SD (BX)(R10*1), X0, X2
 	VADDSD    X2, X1, X1
 	VCVTSD2SS X1, X0, X2
 	VMOVSS    X2, (DX)(R10*1)
 	ADDQ      R8, R10
 	CMPQ      R10, R9
-	JE        ended4914
+	JE        ended4952
 	VCVTSS2SD (BX)(R10*1), X0, X2
 	VADDSD    X2, X1, X1
 	VCVTSD2SS X1, X0, X2
 	VMOVSS    X2, (DX)(R10*1)
 	ADDQ      R8, R10
 	CMPQ      R10, R9
-	JE        ended4914
+	JE        ended4952
 	VCVTSS2SD (BX)(R10*1), X0, X2
 	VADDSD    X2, X1, X1
 	VCVTSD2SS X1, X0, X2
 	VMOVSS    X2, (DX)(R10*1)
 	ADDQ      R8, R10
 	CMPQ      R10, R9
-	JE        ended4914
+	JE        ended4952
 	VCVTSS2SD (BX)(R10*1), X0, X2
 	VADDSD    X2, X1, X1
 	VCVTSD2SS X1, X0, X2
 	VMOVSS    X2, (DX)(R10*1)
 	ADDQ      R8, R10
 	CMPQ      R10, R9
-	JE        ended4914
+	JE        ended4952
 	VCVTSS2SD (BX)(R10*1), X0, X2
 	VADDSD    X2, X1, X1
 	VCVTSD2SS X1, X0, X2
 	VMOVSS    X2, (DX)(R10*1)
 	ADDQ      R8, R10
 	CMPQ      R10, R9
-	JE        ended4914
-	JMP       element4913
+	JE        ended4952
+	JMP       element4951
 
-ended4914:
+ended4952:
 	VMOVSD X1, (AX)
 	ADDQ   $0x08, AX
 	ADDQ   DI, BX
 	ADDQ   SI, DX
 	SUBQ   $0x01, CX
-	JG     repeat4912
+	JG     repeat4950
 
-scanned4911:
+scanned4949:
 	VZEROUPPER
 	RET
 
@@ -71714,80 +72436,80 @@ TEXT ·runningSingleProducts(SB), NOSPLIT, $0-72
 	SHLQ   $0x02, R9
 	VXORPS Y0, Y0, Y0
 	TESTQ  CX, CX
-	JZ     scanned4915
+	JZ     scanned4953
 
-repeat4916:
+repeat4954:
 	VMOVSD (AX), X1
 	XORQ   R10, R10
 
-element4917:
+element4955:
 	VCVTSS2SD (BX)(R10*1), X0, X2
 	VMULSD    X2, X1, X1
 	VCVTSD2SS X1, X0, X2
 	VMOVSS    X2, (DX)(R10*1)
 	ADDQ      R8, R10
 	CMPQ      R10, R9
-	JE        ended4918
+	JE        ended4956
 	VCVTSS2SD (BX)(R10*1), X0, X2
 	VMULSD    X2, X1, X1
 	VCVTSD2SS X1, X0, X2
 	VMOVSS    X2, (DX)(R10*1)
 	ADDQ      R8, R10
 	CMPQ      R10, R9
-	JE        ended4918
+	JE        ended4956
 	VCVTSS2SD (BX)(R10*1), X0, X2
 	VMULSD    X2, X1, X1
 	VCVTSD2SS X1, X0, X2
 	VMOVSS    X2, (DX)(R10*1)
 	ADDQ      R8, R10
 	CMPQ      R10, R9
-	JE        ended4918
+	JE        ended4956
 	VCVTSS2SD (BX)(R10*1), X0, X2
 	VMULSD    X2, X1, X1
 	VCVTSD2SS X1, X0, X2
 	VMOVSS    X2, (DX)(R10*1)
 	ADDQ      R8, R10
 	CMPQ      R10, R9
-	JE        ended4918
+	JE        ended4956
 	VCVTSS2SD (BX)(R10*1), X0, X2
 	VMULSD    X2, X1, X1
 	VCVTSD2SS X1, X0, X2
 	VMOVSS    X2, (DX)(R10*1)
 	ADDQ      R8, R10
 	CMPQ      R10, R9
-	JE        ended4918
+	JE        ended4956
 	VCVTSS2SD (BX)(R10*1), X0, X2
 	VMULSD    X2, X1, X1
 	VCVTSD2SS X1, X0, X2
 	VMOVSS    X2, (DX)(R10*1)
 	ADDQ      R8, R10
 	CMPQ      R10, R9
-	JE        ended4918
+	JE        ended4956
 	VCVTSS2SD (BX)(R10*1), X0, X2
 	VMULSD    X2, X1, X1
 	VCVTSD2SS X1, X0, X2
 	VMOVSS    X2, (DX)(R10*1)
 	ADDQ      R8, R10
 	CMPQ      R10, R9
-	JE        ended4918
+	JE        ended4956
 	VCVTSS2SD (BX)(R10*1), X0, X2
 	VMULSD    X2, X1, X1
 	VCVTSD2SS X1, X0, X2
 	VMOVSS    X2, (DX)(R10*1)
 	ADDQ      R8, R10
 	CMPQ      R10, R9
-	JE        ended4918
-	JMP       element4917
+	JE        ended4956
+	JMP       element4955
 
-ended4918:
+ended4956:
 	VMOVSD X1, (AX)
 	ADDQ   $0x08, AX
 	ADDQ   DI, BX
 	ADDQ   SI, DX
 	SUBQ   $0x01, CX
-	JG     repeat4916
+	JG     repeat4954
 
-scanned4915:
+scanned4953:
 	VZEROUPPER
 	RET
 
@@ -71800,56 +72522,56 @@ TEXT ·gatherInt8(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row4920:
+row4958:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x01
-	JNE     single4922
+	JNE     single4960
 	CMPQ    BX, $0x08
-	JNE     single4922
+	JNE     single4960
 	CMPQ    DI, $0x00
-	JNE     single4922
+	JNE     single4960
 	CMPQ    R10, $0x04
-	JL      single4922
+	JL      single4960
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000004, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays4921:
+arrays4959:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative4924
+	JCC        negative4962
 
-checked4925:
+checked4963:
 	IMULQ   R9, R11
 	MOVBQZX (SI)(R11*1), R11
 	MOVB    R11, (AX)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4926
+	JCC     negative4964
 
-checked4927:
+checked4965:
 	IMULQ   R9, R11
 	MOVBQZX (SI)(R11*1), R11
 	MOVB    R11, 1(AX)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4928
+	JCC     negative4966
 
-checked4929:
+checked4967:
 	IMULQ   R9, R11
 	MOVBQZX (SI)(R11*1), R11
 	MOVB    R11, 2(AX)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4930
+	JCC     negative4968
 
-checked4931:
+checked4969:
 	IMULQ   R9, R11
 	MOVBQZX (SI)(R11*1), R11
 	MOVB    R11, 3(AX)
@@ -71858,16 +72580,16 @@ checked4931:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays4921
+	JGE     arrays4959
 	TESTQ   R10, R10
-	JZ      done4923
+	JZ      done4961
 
-single4922:
+single4960:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative4932
+	JCC  negative4970
 
-checked4933:
+checked4971:
 	IMULQ   R9, R11
 	MOVBQZX (SI)(R11*1), R11
 	MOVB    R11, (AX)
@@ -71875,9 +72597,9 @@ checked4933:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single4922
+	JNZ     single4960
 
-done4923:
+done4961:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -71885,42 +72607,42 @@ done4923:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row4920
+	JNZ  row4958
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative4924:
+negative4962:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4925
-	JMP  failed4919
+	JCS  checked4963
+	JMP  failed4957
 
-negative4926:
+negative4964:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4927
-	JMP  failed4919
+	JCS  checked4965
+	JMP  failed4957
 
-negative4928:
+negative4966:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4929
-	JMP  failed4919
+	JCS  checked4967
+	JMP  failed4957
 
-negative4930:
+negative4968:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4931
-	JMP  failed4919
+	JCS  checked4969
+	JMP  failed4957
 
-negative4932:
+negative4970:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4933
+	JCS  checked4971
 
-failed4919:
+failed4957:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -71936,56 +72658,56 @@ TEXT ·scatterInt8(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row4935:
+row4973:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x01
-	JNE     single4937
+	JNE     single4975
 	CMPQ    BX, $0x08
-	JNE     single4937
+	JNE     single4975
 	CMPQ    DI, $0x00
-	JNE     single4937
+	JNE     single4975
 	CMPQ    R10, $0x04
-	JL      single4937
+	JL      single4975
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000004, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays4936:
+arrays4974:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative4939
+	JCC        negative4977
 
-checked4940:
+checked4978:
 	IMULQ   R9, R11
 	MOVBQZX (AX), R14
 	MOVB    R14, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4941
+	JCC     negative4979
 
-checked4942:
+checked4980:
 	IMULQ   R9, R11
 	MOVBQZX 1(AX), R14
 	MOVB    R14, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4943
+	JCC     negative4981
 
-checked4944:
+checked4982:
 	IMULQ   R9, R11
 	MOVBQZX 2(AX), R14
 	MOVB    R14, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4945
+	JCC     negative4983
 
-checked4946:
+checked4984:
 	IMULQ   R9, R11
 	MOVBQZX 3(AX), R14
 	MOVB    R14, (SI)(R11*1)
@@ -71994,16 +72716,16 @@ checked4946:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays4936
+	JGE     arrays4974
 	TESTQ   R10, R10
-	JZ      done4938
+	JZ      done4976
 
-single4937:
+single4975:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative4947
+	JCC  negative4985
 
-checked4948:
+checked4986:
 	IMULQ   R9, R11
 	MOVBQZX (AX), R12
 	MOVB    R12, (SI)(R11*1)
@@ -72011,9 +72733,9 @@ checked4948:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single4937
+	JNZ     single4975
 
-done4938:
+done4976:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -72021,42 +72743,42 @@ done4938:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row4935
+	JNZ  row4973
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative4939:
+negative4977:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4940
-	JMP  failed4934
+	JCS  checked4978
+	JMP  failed4972
 
-negative4941:
+negative4979:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4942
-	JMP  failed4934
+	JCS  checked4980
+	JMP  failed4972
 
-negative4943:
+negative4981:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4944
-	JMP  failed4934
+	JCS  checked4982
+	JMP  failed4972
 
-negative4945:
+negative4983:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4946
-	JMP  failed4934
+	JCS  checked4984
+	JMP  failed4972
 
-negative4947:
+negative4985:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4948
+	JCS  checked4986
 
-failed4934:
+failed4972:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -72072,32 +72794,32 @@ TEXT ·scatterSumInt8(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row4950:
+row4988:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x01
-	JNE     single4952
+	JNE     single4990
 	CMPQ    BX, $0x08
-	JNE     single4952
+	JNE     single4990
 	CMPQ    DI, $0x00
-	JNE     single4952
+	JNE     single4990
 	CMPQ    R10, $0x04
-	JL      single4952
+	JL      single4990
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000004, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays4951:
+arrays4989:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative4954
+	JCC        negative4992
 
-checked4955:
+checked4993:
 	IMULQ   R9, R11
 	MOVBQZX (AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -72105,9 +72827,9 @@ checked4955:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4956
+	JCC     negative4994
 
-checked4957:
+checked4995:
 	IMULQ   R9, R11
 	MOVBQZX 1(AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -72115,9 +72837,9 @@ checked4957:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4958
+	JCC     negative4996
 
-checked4959:
+checked4997:
 	IMULQ   R9, R11
 	MOVBQZX 2(AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -72125,9 +72847,9 @@ checked4959:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4960
+	JCC     negative4998
 
-checked4961:
+checked4999:
 	IMULQ   R9, R11
 	MOVBQZX 3(AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -72138,16 +72860,16 @@ checked4961:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays4951
+	JGE     arrays4989
 	TESTQ   R10, R10
-	JZ      done4953
+	JZ      done4991
 
-single4952:
+single4990:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative4962
+	JCC  negative5000
 
-checked4963:
+checked5001:
 	IMULQ   R9, R11
 	MOVBQZX (AX), R12
 	MOVBQZX (SI)(R11*1), R13
@@ -72157,9 +72879,9 @@ checked4963:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single4952
+	JNZ     single4990
 
-done4953:
+done4991:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -72167,42 +72889,42 @@ done4953:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row4950
+	JNZ  row4988
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative4954:
+negative4992:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4955
-	JMP  failed4949
+	JCS  checked4993
+	JMP  failed4987
 
-negative4956:
+negative4994:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4957
-	JMP  failed4949
+	JCS  checked4995
+	JMP  failed4987
 
-negative4958:
+negative4996:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4959
-	JMP  failed4949
+	JCS  checked4997
+	JMP  failed4987
 
-negative4960:
+negative4998:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4961
-	JMP  failed4949
+	JCS  checked4999
+	JMP  failed4987
 
-negative4962:
+negative5000:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4963
+	JCS  checked5001
 
-failed4949:
+failed4987:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -72218,32 +72940,32 @@ TEXT ·scatterProductInt8(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row4965:
+row5003:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x01
-	JNE     single4967
+	JNE     single5005
 	CMPQ    BX, $0x08
-	JNE     single4967
+	JNE     single5005
 	CMPQ    DI, $0x00
-	JNE     single4967
+	JNE     single5005
 	CMPQ    R10, $0x04
-	JL      single4967
+	JL      single5005
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000004, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays4966:
+arrays5004:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative4969
+	JCC        negative5007
 
-checked4970:
+checked5008:
 	IMULQ   R9, R11
 	MOVBQZX (AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -72251,9 +72973,9 @@ checked4970:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4971
+	JCC     negative5009
 
-checked4972:
+checked5010:
 	IMULQ   R9, R11
 	MOVBQZX 1(AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -72261,9 +72983,9 @@ checked4972:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4973
+	JCC     negative5011
 
-checked4974:
+checked5012:
 	IMULQ   R9, R11
 	MOVBQZX 2(AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -72271,9 +72993,9 @@ checked4974:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4975
+	JCC     negative5013
 
-checked4976:
+checked5014:
 	IMULQ   R9, R11
 	MOVBQZX 3(AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -72284,16 +73006,16 @@ checked4976:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays4966
+	JGE     arrays5004
 	TESTQ   R10, R10
-	JZ      done4968
+	JZ      done5006
 
-single4967:
+single5005:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative4977
+	JCC  negative5015
 
-checked4978:
+checked5016:
 	IMULQ   R9, R11
 	MOVBQZX (AX), R12
 	MOVBQZX (SI)(R11*1), R13
@@ -72303,9 +73025,9 @@ checked4978:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single4967
+	JNZ     single5005
 
-done4968:
+done5006:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -72313,42 +73035,42 @@ done4968:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row4965
+	JNZ  row5003
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative4969:
+negative5007:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4970
-	JMP  failed4964
+	JCS  checked5008
+	JMP  failed5002
 
-negative4971:
+negative5009:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4972
-	JMP  failed4964
+	JCS  checked5010
+	JMP  failed5002
 
-negative4973:
+negative5011:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4974
-	JMP  failed4964
+	JCS  checked5012
+	JMP  failed5002
 
-negative4975:
+negative5013:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4976
-	JMP  failed4964
+	JCS  checked5014
+	JMP  failed5002
 
-negative4977:
+negative5015:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4978
+	JCS  checked5016
 
-failed4964:
+failed5002:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -72364,32 +73086,32 @@ TEXT ·scatterMaxInt8(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row4980:
+row5018:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x01
-	JNE     single4982
+	JNE     single5020
 	CMPQ    BX, $0x08
-	JNE     single4982
+	JNE     single5020
 	CMPQ    DI, $0x00
-	JNE     single4982
+	JNE     single5020
 	CMPQ    R10, $0x04
-	JL      single4982
+	JL      single5020
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000004, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays4981:
+arrays5019:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative4984
+	JCC        negative5022
 
-checked4985:
+checked5023:
 	IMULQ   R9, R11
 	MOVBQSX (AX), R14
 	MOVBQSX (SI)(R11*1), R15
@@ -72398,9 +73120,9 @@ checked4985:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4986
+	JCC     negative5024
 
-checked4987:
+checked5025:
 	IMULQ   R9, R11
 	MOVBQSX 1(AX), R14
 	MOVBQSX (SI)(R11*1), R15
@@ -72409,9 +73131,9 @@ checked4987:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4988
+	JCC     negative5026
 
-checked4989:
+checked5027:
 	IMULQ   R9, R11
 	MOVBQSX 2(AX), R14
 	MOVBQSX (SI)(R11*1), R15
@@ -72420,9 +73142,9 @@ checked4989:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4990
+	JCC     negative5028
 
-checked4991:
+checked5029:
 	IMULQ   R9, R11
 	MOVBQSX 3(AX), R14
 	MOVBQSX (SI)(R11*1), R15
@@ -72434,16 +73156,16 @@ checked4991:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays4981
+	JGE     arrays5019
 	TESTQ   R10, R10
-	JZ      done4983
+	JZ      done5021
 
-single4982:
+single5020:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative4992
+	JCC  negative5030
 
-checked4993:
+checked5031:
 	IMULQ   R9, R11
 	MOVBQSX (AX), R12
 	MOVBQSX (SI)(R11*1), R13
@@ -72454,9 +73176,9 @@ checked4993:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single4982
+	JNZ     single5020
 
-done4983:
+done5021:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -72464,42 +73186,42 @@ done4983:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row4980
+	JNZ  row5018
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative4984:
+negative5022:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4985
-	JMP  failed4979
+	JCS  checked5023
+	JMP  failed5017
 
-negative4986:
+negative5024:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4987
-	JMP  failed4979
+	JCS  checked5025
+	JMP  failed5017
 
-negative4988:
+negative5026:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4989
-	JMP  failed4979
+	JCS  checked5027
+	JMP  failed5017
 
-negative4990:
+negative5028:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4991
-	JMP  failed4979
+	JCS  checked5029
+	JMP  failed5017
 
-negative4992:
+negative5030:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4993
+	JCS  checked5031
 
-failed4979:
+failed5017:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -72515,32 +73237,32 @@ TEXT ·scatterMinInt8(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row4995:
+row5033:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x01
-	JNE     single4997
+	JNE     single5035
 	CMPQ    BX, $0x08
-	JNE     single4997
+	JNE     single5035
 	CMPQ    DI, $0x00
-	JNE     single4997
+	JNE     single5035
 	CMPQ    R10, $0x04
-	JL      single4997
+	JL      single5035
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000004, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays4996:
+arrays5034:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative4999
+	JCC        negative5037
 
-checked5000:
+checked5038:
 	IMULQ   R9, R11
 	MOVBQSX (AX), R14
 	MOVBQSX (SI)(R11*1), R15
@@ -72549,9 +73271,9 @@ checked5000:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5001
+	JCC     negative5039
 
-checked5002:
+checked5040:
 	IMULQ   R9, R11
 	MOVBQSX 1(AX), R14
 	MOVBQSX (SI)(R11*1), R15
@@ -72560,9 +73282,9 @@ checked5002:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5003
+	JCC     negative5041
 
-checked5004:
+checked5042:
 	IMULQ   R9, R11
 	MOVBQSX 2(AX), R14
 	MOVBQSX (SI)(R11*1), R15
@@ -72571,9 +73293,9 @@ checked5004:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5005
+	JCC     negative5043
 
-checked5006:
+checked5044:
 	IMULQ   R9, R11
 	MOVBQSX 3(AX), R14
 	MOVBQSX (SI)(R11*1), R15
@@ -72585,16 +73307,16 @@ checked5006:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays4996
+	JGE     arrays5034
 	TESTQ   R10, R10
-	JZ      done4998
+	JZ      done5036
 
-single4997:
+single5035:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5007
+	JCC  negative5045
 
-checked5008:
+checked5046:
 	IMULQ   R9, R11
 	MOVBQSX (AX), R12
 	MOVBQSX (SI)(R11*1), R13
@@ -72605,9 +73327,9 @@ checked5008:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single4997
+	JNZ     single5035
 
-done4998:
+done5036:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -72615,42 +73337,42 @@ done4998:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row4995
+	JNZ  row5033
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative4999:
+negative5037:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5000
-	JMP  failed4994
+	JCS  checked5038
+	JMP  failed5032
 
-negative5001:
+negative5039:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5002
-	JMP  failed4994
+	JCS  checked5040
+	JMP  failed5032
 
-negative5003:
+negative5041:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5004
-	JMP  failed4994
+	JCS  checked5042
+	JMP  failed5032
 
-negative5005:
+negative5043:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5006
-	JMP  failed4994
+	JCS  checked5044
+	JMP  failed5032
 
-negative5007:
+negative5045:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5008
+	JCS  checked5046
 
-failed4994:
+failed5032:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -72666,32 +73388,32 @@ TEXT ·scatterMaxUint8(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5010:
+row5048:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x01
-	JNE     single5012
+	JNE     single5050
 	CMPQ    BX, $0x08
-	JNE     single5012
+	JNE     single5050
 	CMPQ    DI, $0x00
-	JNE     single5012
+	JNE     single5050
 	CMPQ    R10, $0x04
-	JL      single5012
+	JL      single5050
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000004, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5011:
+arrays5049:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5014
+	JCC        negative5052
 
-checked5015:
+checked5053:
 	IMULQ   R9, R11
 	MOVBQZX (AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -72700,9 +73422,9 @@ checked5015:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5016
+	JCC     negative5054
 
-checked5017:
+checked5055:
 	IMULQ   R9, R11
 	MOVBQZX 1(AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -72711,9 +73433,9 @@ checked5017:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5018
+	JCC     negative5056
 
-checked5019:
+checked5057:
 	IMULQ   R9, R11
 	MOVBQZX 2(AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -72722,9 +73444,9 @@ checked5019:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5020
+	JCC     negative5058
 
-checked5021:
+checked5059:
 	IMULQ   R9, R11
 	MOVBQZX 3(AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -72736,16 +73458,16 @@ checked5021:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays5011
+	JGE     arrays5049
 	TESTQ   R10, R10
-	JZ      done5013
+	JZ      done5051
 
-single5012:
+single5050:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5022
+	JCC  negative5060
 
-checked5023:
+checked5061:
 	IMULQ   R9, R11
 	MOVBQZX (AX), R12
 	MOVBQZX (SI)(R11*1), R13
@@ -72756,9 +73478,9 @@ checked5023:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single5012
+	JNZ     single5050
 
-done5013:
+done5051:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -72766,42 +73488,42 @@ done5013:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5010
+	JNZ  row5048
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5014:
+negative5052:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5015
-	JMP  failed5009
+	JCS  checked5053
+	JMP  failed5047
 
-negative5016:
+negative5054:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5017
-	JMP  failed5009
+	JCS  checked5055
+	JMP  failed5047
 
-negative5018:
+negative5056:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5019
-	JMP  failed5009
+	JCS  checked5057
+	JMP  failed5047
 
-negative5020:
+negative5058:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5021
-	JMP  failed5009
+	JCS  checked5059
+	JMP  failed5047
 
-negative5022:
+negative5060:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5023
+	JCS  checked5061
 
-failed5009:
+failed5047:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -72817,32 +73539,32 @@ TEXT ·scatterMinUint8(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5025:
+row5063:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x01
-	JNE     single5027
+	JNE     single5065
 	CMPQ    BX, $0x08
-	JNE     single5027
+	JNE     single5065
 	CMPQ    DI, $0x00
-	JNE     single5027
+	JNE     single5065
 	CMPQ    R10, $0x04
-	JL      single5027
+	JL      single5065
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000004, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5026:
+arrays5064:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5029
+	JCC        negative5067
 
-checked5030:
+checked5068:
 	IMULQ   R9, R11
 	MOVBQZX (AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -72851,9 +73573,9 @@ checked5030:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5031
+	JCC     negative5069
 
-checked5032:
+checked5070:
 	IMULQ   R9, R11
 	MOVBQZX 1(AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -72862,9 +73584,9 @@ checked5032:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5033
+	JCC     negative5071
 
-checked5034:
+checked5072:
 	IMULQ   R9, R11
 	MOVBQZX 2(AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -72873,9 +73595,9 @@ checked5034:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5035
+	JCC     negative5073
 
-checked5036:
+checked5074:
 	IMULQ   R9, R11
 	MOVBQZX 3(AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -72887,16 +73609,16 @@ checked5036:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays5026
+	JGE     arrays5064
 	TESTQ   R10, R10
-	JZ      done5028
+	JZ      done5066
 
-single5027:
+single5065:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5037
+	JCC  negative5075
 
-checked5038:
+checked5076:
 	IMULQ   R9, R11
 	MOVBQZX (AX), R12
 	MOVBQZX (SI)(R11*1), R13
@@ -72907,9 +73629,9 @@ checked5038:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single5027
+	JNZ     single5065
 
-done5028:
+done5066:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -72917,42 +73639,42 @@ done5028:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5025
+	JNZ  row5063
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5029:
+negative5067:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5030
-	JMP  failed5024
+	JCS  checked5068
+	JMP  failed5062
 
-negative5031:
+negative5069:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5032
-	JMP  failed5024
+	JCS  checked5070
+	JMP  failed5062
 
-negative5033:
+negative5071:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5034
-	JMP  failed5024
+	JCS  checked5072
+	JMP  failed5062
 
-negative5035:
+negative5073:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5036
-	JMP  failed5024
+	JCS  checked5074
+	JMP  failed5062
 
-negative5037:
+negative5075:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5038
+	JCS  checked5076
 
-failed5024:
+failed5062:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -72968,56 +73690,56 @@ TEXT ·gatherInt16(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5040:
+row5078:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x02
-	JNE     single5042
+	JNE     single5080
 	CMPQ    BX, $0x08
-	JNE     single5042
+	JNE     single5080
 	CMPQ    DI, $0x00
-	JNE     single5042
+	JNE     single5080
 	CMPQ    R10, $0x04
-	JL      single5042
+	JL      single5080
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000008, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5041:
+arrays5079:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5044
+	JCC        negative5082
 
-checked5045:
+checked5083:
 	IMULQ   R9, R11
 	MOVWQZX (SI)(R11*1), R11
 	MOVW    R11, (AX)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5046
+	JCC     negative5084
 
-checked5047:
+checked5085:
 	IMULQ   R9, R11
 	MOVWQZX (SI)(R11*1), R11
 	MOVW    R11, 2(AX)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5048
+	JCC     negative5086
 
-checked5049:
+checked5087:
 	IMULQ   R9, R11
 	MOVWQZX (SI)(R11*1), R11
 	MOVW    R11, 4(AX)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5050
+	JCC     negative5088
 
-checked5051:
+checked5089:
 	IMULQ   R9, R11
 	MOVWQZX (SI)(R11*1), R11
 	MOVW    R11, 6(AX)
@@ -73026,16 +73748,16 @@ checked5051:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays5041
+	JGE     arrays5079
 	TESTQ   R10, R10
-	JZ      done5043
+	JZ      done5081
 
-single5042:
+single5080:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5052
+	JCC  negative5090
 
-checked5053:
+checked5091:
 	IMULQ   R9, R11
 	MOVWQZX (SI)(R11*1), R11
 	MOVW    R11, (AX)
@@ -73043,9 +73765,9 @@ checked5053:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single5042
+	JNZ     single5080
 
-done5043:
+done5081:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -73053,42 +73775,42 @@ done5043:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5040
+	JNZ  row5078
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5044:
+negative5082:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5045
-	JMP  failed5039
+	JCS  checked5083
+	JMP  failed5077
 
-negative5046:
+negative5084:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5047
-	JMP  failed5039
+	JCS  checked5085
+	JMP  failed5077
 
-negative5048:
+negative5086:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5049
-	JMP  failed5039
+	JCS  checked5087
+	JMP  failed5077
 
-negative5050:
+negative5088:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5051
-	JMP  failed5039
+	JCS  checked5089
+	JMP  failed5077
 
-negative5052:
+negative5090:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5053
+	JCS  checked5091
 
-failed5039:
+failed5077:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -73104,56 +73826,56 @@ TEXT ·scatterInt16(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5055:
+row5093:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x02
-	JNE     single5057
+	JNE     single5095
 	CMPQ    BX, $0x08
-	JNE     single5057
+	JNE     single5095
 	CMPQ    DI, $0x00
-	JNE     single5057
+	JNE     single5095
 	CMPQ    R10, $0x04
-	JL      single5057
+	JL      single5095
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000008, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5056:
+arrays5094:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5059
+	JCC        negative5097
 
-checked5060:
+checked5098:
 	IMULQ   R9, R11
 	MOVWQZX (AX), R14
 	MOVW    R14, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5061
+	JCC     negative5099
 
-checked5062:
+checked5100:
 	IMULQ   R9, R11
 	MOVWQZX 2(AX), R14
 	MOVW    R14, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5063
+	JCC     negative5101
 
-checked5064:
+checked5102:
 	IMULQ   R9, R11
 	MOVWQZX 4(AX), R14
 	MOVW    R14, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5065
+	JCC     negative5103
 
-checked5066:
+checked5104:
 	IMULQ   R9, R11
 	MOVWQZX 6(AX), R14
 	MOVW    R14, (SI)(R11*1)
@@ -73162,16 +73884,16 @@ checked5066:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays5056
+	JGE     arrays5094
 	TESTQ   R10, R10
-	JZ      done5058
+	JZ      done5096
 
-single5057:
+single5095:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5067
+	JCC  negative5105
 
-checked5068:
+checked5106:
 	IMULQ   R9, R11
 	MOVWQZX (AX), R12
 	MOVW    R12, (SI)(R11*1)
@@ -73179,9 +73901,9 @@ checked5068:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single5057
+	JNZ     single5095
 
-done5058:
+done5096:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -73189,42 +73911,42 @@ done5058:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5055
+	JNZ  row5093
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5059:
+negative5097:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5060
-	JMP  failed5054
+	JCS  checked5098
+	JMP  failed5092
 
-negative5061:
+negative5099:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5062
-	JMP  failed5054
+	JCS  checked5100
+	JMP  failed5092
 
-negative5063:
+negative5101:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5064
-	JMP  failed5054
+	JCS  checked5102
+	JMP  failed5092
 
-negative5065:
+negative5103:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5066
-	JMP  failed5054
+	JCS  checked5104
+	JMP  failed5092
 
-negative5067:
+negative5105:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5068
+	JCS  checked5106
 
-failed5054:
+failed5092:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -73240,32 +73962,32 @@ TEXT ·scatterSumInt16(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5070:
+row5108:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x02
-	JNE     single5072
+	JNE     single5110
 	CMPQ    BX, $0x08
-	JNE     single5072
+	JNE     single5110
 	CMPQ    DI, $0x00
-	JNE     single5072
+	JNE     single5110
 	CMPQ    R10, $0x04
-	JL      single5072
+	JL      single5110
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000008, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5071:
+arrays5109:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5074
+	JCC        negative5112
 
-checked5075:
+checked5113:
 	IMULQ   R9, R11
 	MOVWQZX (AX), R14
 	MOVWQZX (SI)(R11*1), R15
@@ -73273,9 +73995,9 @@ checked5075:
 	MOVW    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5076
+	JCC     negative5114
 
-checked5077:
+checked5115:
 	IMULQ   R9, R11
 	MOVWQZX 2(AX), R14
 	MOVWQZX (SI)(R11*1), R15
@@ -73283,9 +74005,9 @@ checked5077:
 	MOVW    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5078
+	JCC     negative5116
 
-checked5079:
+checked5117:
 	IMULQ   R9, R11
 	MOVWQZX 4(AX), R14
 	MOVWQZX (SI)(R11*1), R15
@@ -73293,9 +74015,9 @@ checked5079:
 	MOVW    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5080
+	JCC     negative5118
 
-checked5081:
+checked5119:
 	IMULQ   R9, R11
 	MOVWQZX 6(AX), R14
 	MOVWQZX (SI)(R11*1), R15
@@ -73306,16 +74028,16 @@ checked5081:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays5071
+	JGE     arrays5109
 	TESTQ   R10, R10
-	JZ      done5073
+	JZ      done5111
 
-single5072:
+single5110:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5082
+	JCC  negative5120
 
-checked5083:
+checked5121:
 	IMULQ   R9, R11
 	MOVWQZX (AX), R12
 	MOVWQZX (SI)(R11*1), R13
@@ -73325,9 +74047,9 @@ checked5083:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single5072
+	JNZ     single5110
 
-done5073:
+done5111:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -73335,42 +74057,42 @@ done5073:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5070
+	JNZ  row5108
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5074:
+negative5112:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5075
-	JMP  failed5069
+	JCS  checked5113
+	JMP  failed5107
 
-negative5076:
+negative5114:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5077
-	JMP  failed5069
+	JCS  checked5115
+	JMP  failed5107
 
-negative5078:
+negative5116:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5079
-	JMP  failed5069
+	JCS  checked5117
+	JMP  failed5107
 
-negative5080:
+negative5118:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5081
-	JMP  failed5069
+	JCS  checked5119
+	JMP  failed5107
 
-negative5082:
+negative5120:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5083
+	JCS  checked5121
 
-failed5069:
+failed5107:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -73386,32 +74108,32 @@ TEXT ·scatterProductInt16(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5085:
+row5123:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x02
-	JNE     single5087
+	JNE     single5125
 	CMPQ    BX, $0x08
-	JNE     single5087
+	JNE     single5125
 	CMPQ    DI, $0x00
-	JNE     single5087
+	JNE     single5125
 	CMPQ    R10, $0x04
-	JL      single5087
+	JL      single5125
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000008, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5086:
+arrays5124:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5089
+	JCC        negative5127
 
-checked5090:
+checked5128:
 	IMULQ   R9, R11
 	MOVWQZX (AX), R14
 	MOVWQZX (SI)(R11*1), R15
@@ -73419,9 +74141,9 @@ checked5090:
 	MOVW    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5091
+	JCC     negative5129
 
-checked5092:
+checked5130:
 	IMULQ   R9, R11
 	MOVWQZX 2(AX), R14
 	MOVWQZX (SI)(R11*1), R15
@@ -73429,9 +74151,9 @@ checked5092:
 	MOVW    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5093
+	JCC     negative5131
 
-checked5094:
+checked5132:
 	IMULQ   R9, R11
 	MOVWQZX 4(AX), R14
 	MOVWQZX (SI)(R11*1), R15
@@ -73439,9 +74161,9 @@ checked5094:
 	MOVW    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5095
+	JCC     negative5133
 
-checked5096:
+checked5134:
 	IMULQ   R9, R11
 	MOVWQZX 6(AX), R14
 	MOVWQZX (SI)(R11*1), R15
@@ -73452,16 +74174,16 @@ checked5096:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays5086
+	JGE     arrays5124
 	TESTQ   R10, R10
-	JZ      done5088
+	JZ      done5126
 
-single5087:
+single5125:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5097
+	JCC  negative5135
 
-checked5098:
+checked5136:
 	IMULQ   R9, R11
 	MOVWQZX (AX), R12
 	MOVWQZX (SI)(R11*1), R13
@@ -73471,9 +74193,9 @@ checked5098:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single5087
+	JNZ     single5125
 
-done5088:
+done5126:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -73481,42 +74203,42 @@ done5088:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5085
+	JNZ  row5123
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5089:
+negative5127:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5090
-	JMP  failed5084
+	JCS  checked5128
+	JMP  failed5122
 
-negative5091:
+negative5129:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5092
-	JMP  failed5084
+	JCS  checked5130
+	JMP  failed5122
 
-negative5093:
+negative5131:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5094
-	JMP  failed5084
+	JCS  checked5132
+	JMP  failed5122
 
-negative5095:
+negative5133:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5096
-	JMP  failed5084
+	JCS  checked5134
+	JMP  failed5122
 
-negative5097:
+negative5135:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5098
+	JCS  checked5136
 
-failed5084:
+failed5122:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -73532,32 +74254,32 @@ TEXT ·scatterMaxInt16(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5100:
+row5138:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x02
-	JNE     single5102
+	JNE     single5140
 	CMPQ    BX, $0x08
-	JNE     single5102
+	JNE     single5140
 	CMPQ    DI, $0x00
-	JNE     single5102
+	JNE     single5140
 	CMPQ    R10, $0x04
-	JL      single5102
+	JL      single5140
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000008, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5101:
+arrays5139:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5104
+	JCC        negative5142
 
-checked5105:
+checked5143:
 	IMULQ   R9, R11
 	MOVWQSX (AX), R14
 	MOVWQSX (SI)(R11*1), R15
@@ -73566,9 +74288,9 @@ checked5105:
 	MOVW    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5106
+	JCC     negative5144
 
-checked5107:
+checked5145:
 	IMULQ   R9, R11
 	MOVWQSX 2(AX), R14
 	MOVWQSX (SI)(R11*1), R15
@@ -73577,9 +74299,9 @@ checked5107:
 	MOVW    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5108
+	JCC     negative5146
 
-checked5109:
+checked5147:
 	IMULQ   R9, R11
 	MOVWQSX 4(AX), R14
 	MOVWQSX (SI)(R11*1), R15
@@ -73588,9 +74310,9 @@ checked5109:
 	MOVW    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5110
+	JCC     negative5148
 
-checked5111:
+checked5149:
 	IMULQ   R9, R11
 	MOVWQSX 6(AX), R14
 	MOVWQSX (SI)(R11*1), R15
@@ -73602,16 +74324,16 @@ checked5111:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays5101
+	JGE     arrays5139
 	TESTQ   R10, R10
-	JZ      done5103
+	JZ      done5141
 
-single5102:
+single5140:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5112
+	JCC  negative5150
 
-checked5113:
+checked5151:
 	IMULQ   R9, R11
 	MOVWQSX (AX), R12
 	MOVWQSX (SI)(R11*1), R13
@@ -73622,9 +74344,9 @@ checked5113:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single5102
+	JNZ     single5140
 
-done5103:
+done5141:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -73632,42 +74354,42 @@ done5103:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5100
+	JNZ  row5138
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5104:
+negative5142:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5105
-	JMP  failed5099
+	JCS  checked5143
+	JMP  failed5137
 
-negative5106:
+negative5144:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5107
-	JMP  failed5099
+	JCS  checked5145
+	JMP  failed5137
 
-negative5108:
+negative5146:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5109
-	JMP  failed5099
+	JCS  checked5147
+	JMP  failed5137
 
-negative5110:
+negative5148:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5111
-	JMP  failed5099
+	JCS  checked5149
+	JMP  failed5137
 
-negative5112:
+negative5150:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5113
+	JCS  checked5151
 
-failed5099:
+failed5137:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -73683,32 +74405,32 @@ TEXT ·scatterMinInt16(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5115:
+row5153:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x02
-	JNE     single5117
+	JNE     single5155
 	CMPQ    BX, $0x08
-	JNE     single5117
+	JNE     single5155
 	CMPQ    DI, $0x00
-	JNE     single5117
+	JNE     single5155
 	CMPQ    R10, $0x04
-	JL      single5117
+	JL      single5155
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000008, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5116:
+arrays5154:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5119
+	JCC        negative5157
 
-checked5120:
+checked5158:
 	IMULQ   R9, R11
 	MOVWQSX (AX), R14
 	MOVWQSX (SI)(R11*1), R15
@@ -73717,9 +74439,9 @@ checked5120:
 	MOVW    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5121
+	JCC     negative5159
 
-checked5122:
+checked5160:
 	IMULQ   R9, R11
 	MOVWQSX 2(AX), R14
 	MOVWQSX (SI)(R11*1), R15
@@ -73728,9 +74450,9 @@ checked5122:
 	MOVW    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5123
+	JCC     negative5161
 
-checked5124:
+checked5162:
 	IMULQ   R9, R11
 	MOVWQSX 4(AX), R14
 	MOVWQSX (SI)(R11*1), R15
@@ -73739,9 +74461,9 @@ checked5124:
 	MOVW    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5125
+	JCC     negative5163
 
-checked5126:
+checked5164:
 	IMULQ   R9, R11
 	MOVWQSX 6(AX), R14
 	MOVWQSX (SI)(R11*1), R15
@@ -73753,16 +74475,16 @@ checked5126:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays5116
+	JGE     arrays5154
 	TESTQ   R10, R10
-	JZ      done5118
+	JZ      done5156
 
-single5117:
+single5155:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5127
+	JCC  negative5165
 
-checked5128:
+checked5166:
 	IMULQ   R9, R11
 	MOVWQSX (AX), R12
 	MOVWQSX (SI)(R11*1), R13
@@ -73773,9 +74495,9 @@ checked5128:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single5117
+	JNZ     single5155
 
-done5118:
+done5156:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -73783,42 +74505,42 @@ done5118:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5115
+	JNZ  row5153
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5119:
+negative5157:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5120
-	JMP  failed5114
+	JCS  checked5158
+	JMP  failed5152
 
-negative5121:
+negative5159:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5122
-	JMP  failed5114
+	JCS  checked5160
+	JMP  failed5152
 
-negative5123:
+negative5161:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5124
-	JMP  failed5114
+	JCS  checked5162
+	JMP  failed5152
 
-negative5125:
+negative5163:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5126
-	JMP  failed5114
+	JCS  checked5164
+	JMP  failed5152
 
-negative5127:
+negative5165:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5128
+	JCS  checked5166
 
-failed5114:
+failed5152:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -73834,56 +74556,56 @@ TEXT ·gatherInt32(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5130:
+row5168:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x04
-	JNE     single5132
+	JNE     single5170
 	CMPQ    BX, $0x08
-	JNE     single5132
+	JNE     single5170
 	CMPQ    DI, $0x00
-	JNE     single5132
+	JNE     single5170
 	CMPQ    R10, $0x04
-	JL      single5132
+	JL      single5170
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000010, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5131:
+arrays5169:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5134
+	JCC        negative5172
 
-checked5135:
+checked5173:
 	IMULQ   R9, R11
 	MOVLQZX (SI)(R11*1), R11
 	MOVL    R11, (AX)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5136
+	JCC     negative5174
 
-checked5137:
+checked5175:
 	IMULQ   R9, R11
 	MOVLQZX (SI)(R11*1), R11
 	MOVL    R11, 4(AX)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5138
+	JCC     negative5176
 
-checked5139:
+checked5177:
 	IMULQ   R9, R11
 	MOVLQZX (SI)(R11*1), R11
 	MOVL    R11, 8(AX)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5140
+	JCC     negative5178
 
-checked5141:
+checked5179:
 	IMULQ   R9, R11
 	MOVLQZX (SI)(R11*1), R11
 	MOVL    R11, 12(AX)
@@ -73892,16 +74614,16 @@ checked5141:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays5131
+	JGE     arrays5169
 	TESTQ   R10, R10
-	JZ      done5133
+	JZ      done5171
 
-single5132:
+single5170:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5142
+	JCC  negative5180
 
-checked5143:
+checked5181:
 	IMULQ   R9, R11
 	MOVLQZX (SI)(R11*1), R11
 	MOVL    R11, (AX)
@@ -73909,9 +74631,9 @@ checked5143:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single5132
+	JNZ     single5170
 
-done5133:
+done5171:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -73919,42 +74641,42 @@ done5133:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5130
+	JNZ  row5168
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5134:
+negative5172:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5135
-	JMP  failed5129
+	JCS  checked5173
+	JMP  failed5167
 
-negative5136:
+negative5174:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5137
-	JMP  failed5129
+	JCS  checked5175
+	JMP  failed5167
 
-negative5138:
+negative5176:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5139
-	JMP  failed5129
+	JCS  checked5177
+	JMP  failed5167
 
-negative5140:
+negative5178:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5141
-	JMP  failed5129
+	JCS  checked5179
+	JMP  failed5167
 
-negative5142:
+negative5180:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5143
+	JCS  checked5181
 
-failed5129:
+failed5167:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -73970,56 +74692,56 @@ TEXT ·scatterInt32(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5145:
+row5183:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x04
-	JNE     single5147
+	JNE     single5185
 	CMPQ    BX, $0x08
-	JNE     single5147
+	JNE     single5185
 	CMPQ    DI, $0x00
-	JNE     single5147
+	JNE     single5185
 	CMPQ    R10, $0x04
-	JL      single5147
+	JL      single5185
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000010, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5146:
+arrays5184:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5149
+	JCC        negative5187
 
-checked5150:
+checked5188:
 	IMULQ   R9, R11
 	MOVLQZX (AX), R14
 	MOVL    R14, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5151
+	JCC     negative5189
 
-checked5152:
+checked5190:
 	IMULQ   R9, R11
 	MOVLQZX 4(AX), R14
 	MOVL    R14, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5153
+	JCC     negative5191
 
-checked5154:
+checked5192:
 	IMULQ   R9, R11
 	MOVLQZX 8(AX), R14
 	MOVL    R14, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5155
+	JCC     negative5193
 
-checked5156:
+checked5194:
 	IMULQ   R9, R11
 	MOVLQZX 12(AX), R14
 	MOVL    R14, (SI)(R11*1)
@@ -74028,16 +74750,16 @@ checked5156:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays5146
+	JGE     arrays5184
 	TESTQ   R10, R10
-	JZ      done5148
+	JZ      done5186
 
-single5147:
+single5185:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5157
+	JCC  negative5195
 
-checked5158:
+checked5196:
 	IMULQ   R9, R11
 	MOVLQZX (AX), R12
 	MOVL    R12, (SI)(R11*1)
@@ -74045,9 +74767,9 @@ checked5158:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single5147
+	JNZ     single5185
 
-done5148:
+done5186:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -74055,42 +74777,42 @@ done5148:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5145
+	JNZ  row5183
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5149:
+negative5187:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5150
-	JMP  failed5144
+	JCS  checked5188
+	JMP  failed5182
 
-negative5151:
+negative5189:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5152
-	JMP  failed5144
+	JCS  checked5190
+	JMP  failed5182
 
-negative5153:
+negative5191:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5154
-	JMP  failed5144
+	JCS  checked5192
+	JMP  failed5182
 
-negative5155:
+negative5193:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5156
-	JMP  failed5144
+	JCS  checked5194
+	JMP  failed5182
 
-negative5157:
+negative5195:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5158
+	JCS  checked5196
 
-failed5144:
+failed5182:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -74106,32 +74828,32 @@ TEXT ·scatterSumInt32(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5160:
+row5198:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x04
-	JNE     single5162
+	JNE     single5200
 	CMPQ    BX, $0x08
-	JNE     single5162
+	JNE     single5200
 	CMPQ    DI, $0x00
-	JNE     single5162
+	JNE     single5200
 	CMPQ    R10, $0x04
-	JL      single5162
+	JL      single5200
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000010, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5161:
+arrays5199:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5164
+	JCC        negative5202
 
-checked5165:
+checked5203:
 	IMULQ   R9, R11
 	MOVLQZX (AX), R14
 	MOVLQZX (SI)(R11*1), R15
@@ -74139,9 +74861,9 @@ checked5165:
 	MOVL    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5166
+	JCC     negative5204
 
-checked5167:
+checked5205:
 	IMULQ   R9, R11
 	MOVLQZX 4(AX), R14
 	MOVLQZX (SI)(R11*1), R15
@@ -74149,9 +74871,9 @@ checked5167:
 	MOVL    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5168
+	JCC     negative5206
 
-checked5169:
+checked5207:
 	IMULQ   R9, R11
 	MOVLQZX 8(AX), R14
 	MOVLQZX (SI)(R11*1), R15
@@ -74159,9 +74881,9 @@ checked5169:
 	MOVL    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5170
+	JCC     negative5208
 
-checked5171:
+checked5209:
 	IMULQ   R9, R11
 	MOVLQZX 12(AX), R14
 	MOVLQZX (SI)(R11*1), R15
@@ -74172,16 +74894,16 @@ checked5171:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays5161
+	JGE     arrays5199
 	TESTQ   R10, R10
-	JZ      done5163
+	JZ      done5201
 
-single5162:
+single5200:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5172
+	JCC  negative5210
 
-checked5173:
+checked5211:
 	IMULQ   R9, R11
 	MOVLQZX (AX), R12
 	MOVLQZX (SI)(R11*1), R13
@@ -74191,9 +74913,9 @@ checked5173:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single5162
+	JNZ     single5200
 
-done5163:
+done5201:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -74201,42 +74923,42 @@ done5163:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5160
+	JNZ  row5198
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5164:
+negative5202:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5165
-	JMP  failed5159
+	JCS  checked5203
+	JMP  failed5197
 
-negative5166:
+negative5204:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5167
-	JMP  failed5159
+	JCS  checked5205
+	JMP  failed5197
 
-negative5168:
+negative5206:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5169
-	JMP  failed5159
+	JCS  checked5207
+	JMP  failed5197
 
-negative5170:
+negative5208:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5171
-	JMP  failed5159
+	JCS  checked5209
+	JMP  failed5197
 
-negative5172:
+negative5210:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5173
+	JCS  checked5211
 
-failed5159:
+failed5197:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -74252,32 +74974,32 @@ TEXT ·scatterProductInt32(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5175:
+row5213:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x04
-	JNE     single5177
+	JNE     single5215
 	CMPQ    BX, $0x08
-	JNE     single5177
+	JNE     single5215
 	CMPQ    DI, $0x00
-	JNE     single5177
+	JNE     single5215
 	CMPQ    R10, $0x04
-	JL      single5177
+	JL      single5215
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000010, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5176:
+arrays5214:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5179
+	JCC        negative5217
 
-checked5180:
+checked5218:
 	IMULQ   R9, R11
 	MOVLQZX (AX), R14
 	MOVLQZX (SI)(R11*1), R15
@@ -74285,9 +75007,9 @@ checked5180:
 	MOVL    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5181
+	JCC     negative5219
 
-checked5182:
+checked5220:
 	IMULQ   R9, R11
 	MOVLQZX 4(AX), R14
 	MOVLQZX (SI)(R11*1), R15
@@ -74295,9 +75017,9 @@ checked5182:
 	MOVL    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5183
+	JCC     negative5221
 
-checked5184:
+checked5222:
 	IMULQ   R9, R11
 	MOVLQZX 8(AX), R14
 	MOVLQZX (SI)(R11*1), R15
@@ -74305,9 +75027,9 @@ checked5184:
 	MOVL    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5185
+	JCC     negative5223
 
-checked5186:
+checked5224:
 	IMULQ   R9, R11
 	MOVLQZX 12(AX), R14
 	MOVLQZX (SI)(R11*1), R15
@@ -74318,16 +75040,16 @@ checked5186:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays5176
+	JGE     arrays5214
 	TESTQ   R10, R10
-	JZ      done5178
+	JZ      done5216
 
-single5177:
+single5215:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5187
+	JCC  negative5225
 
-checked5188:
+checked5226:
 	IMULQ   R9, R11
 	MOVLQZX (AX), R12
 	MOVLQZX (SI)(R11*1), R13
@@ -74337,9 +75059,9 @@ checked5188:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single5177
+	JNZ     single5215
 
-done5178:
+done5216:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -74347,42 +75069,42 @@ done5178:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5175
+	JNZ  row5213
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5179:
+negative5217:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5180
-	JMP  failed5174
+	JCS  checked5218
+	JMP  failed5212
 
-negative5181:
+negative5219:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5182
-	JMP  failed5174
+	JCS  checked5220
+	JMP  failed5212
 
-negative5183:
+negative5221:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5184
-	JMP  failed5174
+	JCS  checked5222
+	JMP  failed5212
 
-negative5185:
+negative5223:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5186
-	JMP  failed5174
+	JCS  checked5224
+	JMP  failed5212
 
-negative5187:
+negative5225:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5188
+	JCS  checked5226
 
-failed5174:
+failed5212:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -74398,32 +75120,32 @@ TEXT ·scatterMaxInt32(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5190:
+row5228:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x04
-	JNE     single5192
+	JNE     single5230
 	CMPQ    BX, $0x08
-	JNE     single5192
+	JNE     single5230
 	CMPQ    DI, $0x00
-	JNE     single5192
+	JNE     single5230
 	CMPQ    R10, $0x04
-	JL      single5192
+	JL      single5230
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000010, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5191:
+arrays5229:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5194
+	JCC        negative5232
 
-checked5195:
+checked5233:
 	IMULQ   R9, R11
 	MOVLQSX (AX), R14
 	MOVLQSX (SI)(R11*1), R15
@@ -74432,9 +75154,9 @@ checked5195:
 	MOVL    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5196
+	JCC     negative5234
 
-checked5197:
+checked5235:
 	IMULQ   R9, R11
 	MOVLQSX 4(AX), R14
 	MOVLQSX (SI)(R11*1), R15
@@ -74443,9 +75165,9 @@ checked5197:
 	MOVL    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5198
+	JCC     negative5236
 
-checked5199:
+checked5237:
 	IMULQ   R9, R11
 	MOVLQSX 8(AX), R14
 	MOVLQSX (SI)(R11*1), R15
@@ -74454,9 +75176,9 @@ checked5199:
 	MOVL    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5200
+	JCC     negative5238
 
-checked5201:
+checked5239:
 	IMULQ   R9, R11
 	MOVLQSX 12(AX), R14
 	MOVLQSX (SI)(R11*1), R15
@@ -74468,16 +75190,16 @@ checked5201:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays5191
+	JGE     arrays5229
 	TESTQ   R10, R10
-	JZ      done5193
+	JZ      done5231
 
-single5192:
+single5230:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5202
+	JCC  negative5240
 
-checked5203:
+checked5241:
 	IMULQ   R9, R11
 	MOVLQSX (AX), R12
 	MOVLQSX (SI)(R11*1), R13
@@ -74488,9 +75210,9 @@ checked5203:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single5192
+	JNZ     single5230
 
-done5193:
+done5231:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -74498,42 +75220,42 @@ done5193:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5190
+	JNZ  row5228
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5194:
+negative5232:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5195
-	JMP  failed5189
+	JCS  checked5233
+	JMP  failed5227
 
-negative5196:
+negative5234:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5197
-	JMP  failed5189
+	JCS  checked5235
+	JMP  failed5227
 
-negative5198:
+negative5236:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5199
-	JMP  failed5189
+	JCS  checked5237
+	JMP  failed5227
 
-negative5200:
+negative5238:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5201
-	JMP  failed5189
+	JCS  checked5239
+	JMP  failed5227
 
-negative5202:
+negative5240:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5203
+	JCS  checked5241
 
-failed5189:
+failed5227:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -74549,32 +75271,32 @@ TEXT ·scatterMinInt32(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5205:
+row5243:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x04
-	JNE     single5207
+	JNE     single5245
 	CMPQ    BX, $0x08
-	JNE     single5207
+	JNE     single5245
 	CMPQ    DI, $0x00
-	JNE     single5207
+	JNE     single5245
 	CMPQ    R10, $0x04
-	JL      single5207
+	JL      single5245
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000010, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5206:
+arrays5244:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5209
+	JCC        negative5247
 
-checked5210:
+checked5248:
 	IMULQ   R9, R11
 	MOVLQSX (AX), R14
 	MOVLQSX (SI)(R11*1), R15
@@ -74583,9 +75305,9 @@ checked5210:
 	MOVL    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5211
+	JCC     negative5249
 
-checked5212:
+checked5250:
 	IMULQ   R9, R11
 	MOVLQSX 4(AX), R14
 	MOVLQSX (SI)(R11*1), R15
@@ -74594,9 +75316,9 @@ checked5212:
 	MOVL    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5213
+	JCC     negative5251
 
-checked5214:
+checked5252:
 	IMULQ   R9, R11
 	MOVLQSX 8(AX), R14
 	MOVLQSX (SI)(R11*1), R15
@@ -74605,9 +75327,9 @@ checked5214:
 	MOVL    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5215
+	JCC     negative5253
 
-checked5216:
+checked5254:
 	IMULQ   R9, R11
 	MOVLQSX 12(AX), R14
 	MOVLQSX (SI)(R11*1), R15
@@ -74619,16 +75341,16 @@ checked5216:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays5206
+	JGE     arrays5244
 	TESTQ   R10, R10
-	JZ      done5208
+	JZ      done5246
 
-single5207:
+single5245:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5217
+	JCC  negative5255
 
-checked5218:
+checked5256:
 	IMULQ   R9, R11
 	MOVLQSX (AX), R12
 	MOVLQSX (SI)(R11*1), R13
@@ -74639,9 +75361,9 @@ checked5218:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single5207
+	JNZ     single5245
 
-done5208:
+done5246:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -74649,42 +75371,42 @@ done5208:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5205
+	JNZ  row5243
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5209:
+negative5247:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5210
-	JMP  failed5204
+	JCS  checked5248
+	JMP  failed5242
 
-negative5211:
+negative5249:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5212
-	JMP  failed5204
+	JCS  checked5250
+	JMP  failed5242
 
-negative5213:
+negative5251:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5214
-	JMP  failed5204
+	JCS  checked5252
+	JMP  failed5242
 
-negative5215:
+negative5253:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5216
-	JMP  failed5204
+	JCS  checked5254
+	JMP  failed5242
 
-negative5217:
+negative5255:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5218
+	JCS  checked5256
 
-failed5204:
+failed5242:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -74700,56 +75422,56 @@ TEXT ·gatherInt64(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5220:
+row5258:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x08
-	JNE     single5222
+	JNE     single5260
 	CMPQ    BX, $0x08
-	JNE     single5222
+	JNE     single5260
 	CMPQ    DI, $0x00
-	JNE     single5222
+	JNE     single5260
 	CMPQ    R10, $0x04
-	JL      single5222
+	JL      single5260
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000020, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5221:
+arrays5259:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5224
+	JCC        negative5262
 
-checked5225:
+checked5263:
 	IMULQ R9, R11
 	MOVQ  (SI)(R11*1), R11
 	MOVQ  R11, (AX)
 	MOVQ  8(DX), R11
 	CMPQ  R11, R8
-	JCC   negative5226
+	JCC   negative5264
 
-checked5227:
+checked5265:
 	IMULQ R9, R11
 	MOVQ  (SI)(R11*1), R11
 	MOVQ  R11, 8(AX)
 	MOVQ  16(DX), R11
 	CMPQ  R11, R8
-	JCC   negative5228
+	JCC   negative5266
 
-checked5229:
+checked5267:
 	IMULQ R9, R11
 	MOVQ  (SI)(R11*1), R11
 	MOVQ  R11, 16(AX)
 	MOVQ  24(DX), R11
 	CMPQ  R11, R8
-	JCC   negative5230
+	JCC   negative5268
 
-checked5231:
+checked5269:
 	IMULQ R9, R11
 	MOVQ  (SI)(R11*1), R11
 	MOVQ  R11, 24(AX)
@@ -74758,16 +75480,16 @@ checked5231:
 	ADDQ  R13, R12
 	SUBQ  $0x04, R10
 	CMPQ  R10, $0x04
-	JGE   arrays5221
+	JGE   arrays5259
 	TESTQ R10, R10
-	JZ    done5223
+	JZ    done5261
 
-single5222:
+single5260:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5232
+	JCC  negative5270
 
-checked5233:
+checked5271:
 	IMULQ R9, R11
 	MOVQ  (SI)(R11*1), R11
 	MOVQ  R11, (AX)
@@ -74775,9 +75497,9 @@ checked5233:
 	ADDQ  BX, DX
 	ADDQ  DI, SI
 	DECQ  R10
-	JNZ   single5222
+	JNZ   single5260
 
-done5223:
+done5261:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -74785,42 +75507,42 @@ done5223:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5220
+	JNZ  row5258
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5224:
+negative5262:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5225
-	JMP  failed5219
+	JCS  checked5263
+	JMP  failed5257
 
-negative5226:
+negative5264:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5227
-	JMP  failed5219
+	JCS  checked5265
+	JMP  failed5257
 
-negative5228:
+negative5266:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5229
-	JMP  failed5219
+	JCS  checked5267
+	JMP  failed5257
 
-negative5230:
+negative5268:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5231
-	JMP  failed5219
+	JCS  checked5269
+	JMP  failed5257
 
-negative5232:
+negative5270:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5233
+	JCS  checked5271
 
-failed5219:
+failed5257:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -74836,56 +75558,56 @@ TEXT ·scatterInt64(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5235:
+row5273:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x08
-	JNE     single5237
+	JNE     single5275
 	CMPQ    BX, $0x08
-	JNE     single5237
+	JNE     single5275
 	CMPQ    DI, $0x00
-	JNE     single5237
+	JNE     single5275
 	CMPQ    R10, $0x04
-	JL      single5237
+	JL      single5275
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000020, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5236:
+arrays5274:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5239
+	JCC        negative5277
 
-checked5240:
+checked5278:
 	IMULQ R9, R11
 	MOVQ  (AX), R14
 	MOVQ  R14, (SI)(R11*1)
 	MOVQ  8(DX), R11
 	CMPQ  R11, R8
-	JCC   negative5241
+	JCC   negative5279
 
-checked5242:
+checked5280:
 	IMULQ R9, R11
 	MOVQ  8(AX), R14
 	MOVQ  R14, (SI)(R11*1)
 	MOVQ  16(DX), R11
 	CMPQ  R11, R8
-	JCC   negative5243
+	JCC   negative5281
 
-checked5244:
+checked5282:
 	IMULQ R9, R11
 	MOVQ  16(AX), R14
 	MOVQ  R14, (SI)(R11*1)
 	MOVQ  24(DX), R11
 	CMPQ  R11, R8
-	JCC   negative5245
+	JCC   negative5283
 
-checked5246:
+checked5284:
 	IMULQ R9, R11
 	MOVQ  24(AX), R14
 	MOVQ  R14, (SI)(R11*1)
@@ -74894,16 +75616,16 @@ checked5246:
 	ADDQ  R13, R12
 	SUBQ  $0x04, R10
 	CMPQ  R10, $0x04
-	JGE   arrays5236
+	JGE   arrays5274
 	TESTQ R10, R10
-	JZ    done5238
+	JZ    done5276
 
-single5237:
+single5275:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5247
+	JCC  negative5285
 
-checked5248:
+checked5286:
 	IMULQ R9, R11
 	MOVQ  (AX), R12
 	MOVQ  R12, (SI)(R11*1)
@@ -74911,9 +75633,9 @@ checked5248:
 	ADDQ  BX, DX
 	ADDQ  DI, SI
 	DECQ  R10
-	JNZ   single5237
+	JNZ   single5275
 
-done5238:
+done5276:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -74921,42 +75643,42 @@ done5238:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5235
+	JNZ  row5273
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5239:
+negative5277:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5240
-	JMP  failed5234
+	JCS  checked5278
+	JMP  failed5272
 
-negative5241:
+negative5279:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5242
-	JMP  failed5234
+	JCS  checked5280
+	JMP  failed5272
 
-negative5243:
+negative5281:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5244
-	JMP  failed5234
+	JCS  checked5282
+	JMP  failed5272
 
-negative5245:
+negative5283:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5246
-	JMP  failed5234
+	JCS  checked5284
+	JMP  failed5272
 
-negative5247:
+negative5285:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5248
+	JCS  checked5286
 
-failed5234:
+failed5272:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -74972,32 +75694,32 @@ TEXT ·scatterSumInt64(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5250:
+row5288:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x08
-	JNE     single5252
+	JNE     single5290
 	CMPQ    BX, $0x08
-	JNE     single5252
+	JNE     single5290
 	CMPQ    DI, $0x00
-	JNE     single5252
+	JNE     single5290
 	CMPQ    R10, $0x04
-	JL      single5252
+	JL      single5290
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000020, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5251:
+arrays5289:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5254
+	JCC        negative5292
 
-checked5255:
+checked5293:
 	IMULQ R9, R11
 	MOVQ  (AX), R14
 	MOVQ  (SI)(R11*1), R15
@@ -75005,9 +75727,9 @@ checked5255:
 	MOVQ  R15, (SI)(R11*1)
 	MOVQ  8(DX), R11
 	CMPQ  R11, R8
-	JCC   negative5256
+	JCC   negative5294
 
-checked5257:
+checked5295:
 	IMULQ R9, R11
 	MOVQ  8(AX), R14
 	MOVQ  (SI)(R11*1), R15
@@ -75015,9 +75737,9 @@ checked5257:
 	MOVQ  R15, (SI)(R11*1)
 	MOVQ  16(DX), R11
 	CMPQ  R11, R8
-	JCC   negative5258
+	JCC   negative5296
 
-checked5259:
+checked5297:
 	IMULQ R9, R11
 	MOVQ  16(AX), R14
 	MOVQ  (SI)(R11*1), R15
@@ -75025,9 +75747,9 @@ checked5259:
 	MOVQ  R15, (SI)(R11*1)
 	MOVQ  24(DX), R11
 	CMPQ  R11, R8
-	JCC   negative5260
+	JCC   negative5298
 
-checked5261:
+checked5299:
 	IMULQ R9, R11
 	MOVQ  24(AX), R14
 	MOVQ  (SI)(R11*1), R15
@@ -75038,16 +75760,16 @@ checked5261:
 	ADDQ  R13, R12
 	SUBQ  $0x04, R10
 	CMPQ  R10, $0x04
-	JGE   arrays5251
+	JGE   arrays5289
 	TESTQ R10, R10
-	JZ    done5253
+	JZ    done5291
 
-single5252:
+single5290:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5262
+	JCC  negative5300
 
-checked5263:
+checked5301:
 	IMULQ R9, R11
 	MOVQ  (AX), R12
 	MOVQ  (SI)(R11*1), R13
@@ -75057,9 +75779,9 @@ checked5263:
 	ADDQ  BX, DX
 	ADDQ  DI, SI
 	DECQ  R10
-	JNZ   single5252
+	JNZ   single5290
 
-done5253:
+done5291:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -75067,42 +75789,42 @@ done5253:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5250
+	JNZ  row5288
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5254:
+negative5292:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5255
-	JMP  failed5249
+	JCS  checked5293
+	JMP  failed5287
 
-negative5256:
+negative5294:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5257
-	JMP  failed5249
+	JCS  checked5295
+	JMP  failed5287
 
-negative5258:
+negative5296:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5259
-	JMP  failed5249
+	JCS  checked5297
+	JMP  failed5287
 
-negative5260:
+negative5298:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5261
-	JMP  failed5249
+	JCS  checked5299
+	JMP  failed5287
 
-negative5262:
+negative5300:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5263
+	JCS  checked5301
 
-failed5249:
+failed5287:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -75118,32 +75840,32 @@ TEXT ·scatterProductInt64(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5265:
+row5303:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x08
-	JNE     single5267
+	JNE     single5305
 	CMPQ    BX, $0x08
-	JNE     single5267
+	JNE     single5305
 	CMPQ    DI, $0x00
-	JNE     single5267
+	JNE     single5305
 	CMPQ    R10, $0x04
-	JL      single5267
+	JL      single5305
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000020, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5266:
+arrays5304:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5269
+	JCC        negative5307
 
-checked5270:
+checked5308:
 	IMULQ R9, R11
 	MOVQ  (AX), R14
 	MOVQ  (SI)(R11*1), R15
@@ -75151,9 +75873,9 @@ checked5270:
 	MOVQ  R15, (SI)(R11*1)
 	MOVQ  8(DX), R11
 	CMPQ  R11, R8
-	JCC   negative5271
+	JCC   negative5309
 
-checked5272:
+checked5310:
 	IMULQ R9, R11
 	MOVQ  8(AX), R14
 	MOVQ  (SI)(R11*1), R15
@@ -75161,9 +75883,9 @@ checked5272:
 	MOVQ  R15, (SI)(R11*1)
 	MOVQ  16(DX), R11
 	CMPQ  R11, R8
-	JCC   negative5273
+	JCC   negative5311
 
-checked5274:
+checked5312:
 	IMULQ R9, R11
 	MOVQ  16(AX), R14
 	MOVQ  (SI)(R11*1), R15
@@ -75171,9 +75893,9 @@ checked5274:
 	MOVQ  R15, (SI)(R11*1)
 	MOVQ  24(DX), R11
 	CMPQ  R11, R8
-	JCC   negative5275
+	JCC   negative5313
 
-checked5276:
+checked5314:
 	IMULQ R9, R11
 	MOVQ  24(AX), R14
 	MOVQ  (SI)(R11*1), R15
@@ -75184,16 +75906,16 @@ checked5276:
 	ADDQ  R13, R12
 	SUBQ  $0x04, R10
 	CMPQ  R10, $0x04
-	JGE   arrays5266
+	JGE   arrays5304
 	TESTQ R10, R10
-	JZ    done5268
+	JZ    done5306
 
-single5267:
+single5305:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5277
+	JCC  negative5315
 
-checked5278:
+checked5316:
 	IMULQ R9, R11
 	MOVQ  (AX), R12
 	MOVQ  (SI)(R11*1), R13
@@ -75203,9 +75925,9 @@ checked5278:
 	ADDQ  BX, DX
 	ADDQ  DI, SI
 	DECQ  R10
-	JNZ   single5267
+	JNZ   single5305
 
-done5268:
+done5306:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -75213,42 +75935,42 @@ done5268:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5265
+	JNZ  row5303
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5269:
+negative5307:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5270
-	JMP  failed5264
+	JCS  checked5308
+	JMP  failed5302
 
-negative5271:
+negative5309:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5272
-	JMP  failed5264
+	JCS  checked5310
+	JMP  failed5302
 
-negative5273:
+negative5311:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5274
-	JMP  failed5264
+	JCS  checked5312
+	JMP  failed5302
 
-negative5275:
+negative5313:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5276
-	JMP  failed5264
+	JCS  checked5314
+	JMP  failed5302
 
-negative5277:
+negative5315:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5278
+	JCS  checked5316
 
-failed5264:
+failed5302:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -75264,32 +75986,32 @@ TEXT ·scatterMaxInt64(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5280:
+row5318:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x08
-	JNE     single5282
+	JNE     single5320
 	CMPQ    BX, $0x08
-	JNE     single5282
+	JNE     single5320
 	CMPQ    DI, $0x00
-	JNE     single5282
+	JNE     single5320
 	CMPQ    R10, $0x04
-	JL      single5282
+	JL      single5320
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000020, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5281:
+arrays5319:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5284
+	JCC        negative5322
 
-checked5285:
+checked5323:
 	IMULQ   R9, R11
 	MOVQ    (AX), R14
 	MOVQ    (SI)(R11*1), R15
@@ -75298,9 +76020,9 @@ checked5285:
 	MOVQ    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5286
+	JCC     negative5324
 
-checked5287:
+checked5325:
 	IMULQ   R9, R11
 	MOVQ    8(AX), R14
 	MOVQ    (SI)(R11*1), R15
@@ -75309,9 +76031,9 @@ checked5287:
 	MOVQ    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5288
+	JCC     negative5326
 
-checked5289:
+checked5327:
 	IMULQ   R9, R11
 	MOVQ    16(AX), R14
 	MOVQ    (SI)(R11*1), R15
@@ -75320,9 +76042,9 @@ checked5289:
 	MOVQ    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5290
+	JCC     negative5328
 
-checked5291:
+checked5329:
 	IMULQ   R9, R11
 	MOVQ    24(AX), R14
 	MOVQ    (SI)(R11*1), R15
@@ -75334,16 +76056,16 @@ checked5291:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays5281
+	JGE     arrays5319
 	TESTQ   R10, R10
-	JZ      done5283
+	JZ      done5321
 
-single5282:
+single5320:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5292
+	JCC  negative5330
 
-checked5293:
+checked5331:
 	IMULQ   R9, R11
 	MOVQ    (AX), R12
 	MOVQ    (SI)(R11*1), R13
@@ -75354,9 +76076,9 @@ checked5293:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single5282
+	JNZ     single5320
 
-done5283:
+done5321:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -75364,42 +76086,42 @@ done5283:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5280
+	JNZ  row5318
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5284:
+negative5322:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5285
-	JMP  failed5279
+	JCS  checked5323
+	JMP  failed5317
 
-negative5286:
+negative5324:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5287
-	JMP  failed5279
+	JCS  checked5325
+	JMP  failed5317
 
-negative5288:
+negative5326:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5289
-	JMP  failed5279
+	JCS  checked5327
+	JMP  failed5317
 
-negative5290:
+negative5328:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5291
-	JMP  failed5279
+	JCS  checked5329
+	JMP  failed5317
 
-negative5292:
+negative5330:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5293
+	JCS  checked5331
 
-failed5279:
+failed5317:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -75415,32 +76137,32 @@ TEXT ·scatterMinInt64(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5295:
+row5333:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x08
-	JNE     single5297
+	JNE     single5335
 	CMPQ    BX, $0x08
-	JNE     single5297
+	JNE     single5335
 	CMPQ    DI, $0x00
-	JNE     single5297
+	JNE     single5335
 	CMPQ    R10, $0x04
-	JL      single5297
+	JL      single5335
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000020, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5296:
+arrays5334:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5299
+	JCC        negative5337
 
-checked5300:
+checked5338:
 	IMULQ   R9, R11
 	MOVQ    (AX), R14
 	MOVQ    (SI)(R11*1), R15
@@ -75449,9 +76171,9 @@ checked5300:
 	MOVQ    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5301
+	JCC     negative5339
 
-checked5302:
+checked5340:
 	IMULQ   R9, R11
 	MOVQ    8(AX), R14
 	MOVQ    (SI)(R11*1), R15
@@ -75460,9 +76182,9 @@ checked5302:
 	MOVQ    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5303
+	JCC     negative5341
 
-checked5304:
+checked5342:
 	IMULQ   R9, R11
 	MOVQ    16(AX), R14
 	MOVQ    (SI)(R11*1), R15
@@ -75471,9 +76193,9 @@ checked5304:
 	MOVQ    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5305
+	JCC     negative5343
 
-checked5306:
+checked5344:
 	IMULQ   R9, R11
 	MOVQ    24(AX), R14
 	MOVQ    (SI)(R11*1), R15
@@ -75485,16 +76207,16 @@ checked5306:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays5296
+	JGE     arrays5334
 	TESTQ   R10, R10
-	JZ      done5298
+	JZ      done5336
 
-single5297:
+single5335:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5307
+	JCC  negative5345
 
-checked5308:
+checked5346:
 	IMULQ   R9, R11
 	MOVQ    (AX), R12
 	MOVQ    (SI)(R11*1), R13
@@ -75505,9 +76227,9 @@ checked5308:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single5297
+	JNZ     single5335
 
-done5298:
+done5336:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -75515,42 +76237,42 @@ done5298:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5295
+	JNZ  row5333
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5299:
+negative5337:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5300
-	JMP  failed5294
+	JCS  checked5338
+	JMP  failed5332
 
-negative5301:
+negative5339:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5302
-	JMP  failed5294
+	JCS  checked5340
+	JMP  failed5332
 
-negative5303:
+negative5341:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5304
-	JMP  failed5294
+	JCS  checked5342
+	JMP  failed5332
 
-negative5305:
+negative5343:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5306
-	JMP  failed5294
+	JCS  checked5344
+	JMP  failed5332
 
-negative5307:
+negative5345:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5308
+	JCS  checked5346
 
-failed5294:
+failed5332:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -75569,7 +76291,7 @@ TEXT ·gatherArraysOf(SB), NOSPLIT, $0-121
 	MOVQ height+104(FP), R9
 	MOVQ values_2+40(FP), DI
 
-repeat5312:
+repeat5350:
 	MOVQ    CX, R10
 	LEAQ    (CX)(DI*8), R11
 	CMPQ    R9, $0x08
@@ -75579,20 +76301,20 @@ repeat5312:
 	ADDQ    DX, R10
 	MOVQ    (CX), BX
 	CMPQ    BX, size+72(FP)
-	JCC     negative5309
+	JCC     negative5347
 
-checked5310:
+checked5348:
 	IMULQ R8, BX
 	ADDQ  DX, BX
 	XORQ  R11, R11
 
-vectors5311:
+vectors5349:
 	PREFETCHT0 (R10)(R11*1)
 	VMOVUPS    (BX)(R11*1), Y0
 	VMOVUPS    Y0, (AX)(R11*1)
 	ADDQ       $0x20, R11
 	CMPQ       R11, SI
-	JL         vectors5311
+	JL         vectors5349
 	PREFETCHT0 (R10)(SI*1)
 	VMOVUPS    (BX)(SI*1), Y0
 	VMOVUPS    Y0, (AX)(SI*1)
@@ -75600,16 +76322,16 @@ vectors5311:
 	ADDQ       DI, CX
 	ADDQ       indexed_2+64(FP), DX
 	SUBQ       $0x01, R9
-	JG         repeat5312
+	JG         repeat5350
 	MOVQ       $0x00000000, bad+112(FP)
 	MOVB       $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5309:
+negative5347:
 	ADDQ wrap+88(FP), BX
 	CMPQ BX, wrap+88(FP)
-	JCS  checked5310
+	JCS  checked5348
 	SUBQ wrap+88(FP), BX
 	MOVQ BX, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -75625,59 +76347,59 @@ TEXT ·scatterSumFloat32(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5314:
+row5352:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x04
-	JNE     single5316
+	JNE     single5354
 	CMPQ    BX, $0x08
-	JNE     single5316
+	JNE     single5354
 	CMPQ    DI, $0x00
-	JNE     single5316
+	JNE     single5354
 	CMPQ    R10, $0x04
-	JL      single5316
+	JL      single5354
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000010, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5315:
+arrays5353:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5318
+	JCC        negative5356
 
-checked5319:
+checked5357:
 	IMULQ  R9, R11
 	VMOVSS (AX), X0
 	VADDSS (SI)(R11*1), X0, X0
 	VMOVSS X0, (SI)(R11*1)
 	MOVQ   8(DX), R11
 	CMPQ   R11, R8
-	JCC    negative5320
+	JCC    negative5358
 
-checked5321:
+checked5359:
 	IMULQ  R9, R11
 	VMOVSS 4(AX), X0
 	VADDSS (SI)(R11*1), X0, X0
 	VMOVSS X0, (SI)(R11*1)
 	MOVQ   16(DX), R11
 	CMPQ   R11, R8
-	JCC    negative5322
+	JCC    negative5360
 
-checked5323:
+checked5361:
 	IMULQ  R9, R11
 	VMOVSS 8(AX), X0
 	VADDSS (SI)(R11*1), X0, X0
 	VMOVSS X0, (SI)(R11*1)
 	MOVQ   24(DX), R11
 	CMPQ   R11, R8
-	JCC    negative5324
+	JCC    negative5362
 
-checked5325:
+checked5363:
 	IMULQ  R9, R11
 	VMOVSS 12(AX), X0
 	VADDSS (SI)(R11*1), X0, X0
@@ -75687,16 +76409,16 @@ checked5325:
 	ADDQ   R13, R12
 	SUBQ   $0x04, R10
 	CMPQ   R10, $0x04
-	JGE    arrays5315
+	JGE    arrays5353
 	TESTQ  R10, R10
-	JZ     done5317
+	JZ     done5355
 
-single5316:
+single5354:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5326
+	JCC  negative5364
 
-checked5327:
+checked5365:
 	IMULQ  R9, R11
 	VMOVSS (AX), X0
 	VADDSS (SI)(R11*1), X0, X0
@@ -75705,9 +76427,9 @@ checked5327:
 	ADDQ   BX, DX
 	ADDQ   DI, SI
 	DECQ   R10
-	JNZ    single5316
+	JNZ    single5354
 
-done5317:
+done5355:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -75715,42 +76437,42 @@ done5317:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5314
+	JNZ  row5352
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5318:
+negative5356:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5319
-	JMP  failed5313
+	JCS  checked5357
+	JMP  failed5351
 
-negative5320:
+negative5358:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5321
-	JMP  failed5313
+	JCS  checked5359
+	JMP  failed5351
 
-negative5322:
+negative5360:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5323
-	JMP  failed5313
+	JCS  checked5361
+	JMP  failed5351
 
-negative5324:
+negative5362:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5325
-	JMP  failed5313
+	JCS  checked5363
+	JMP  failed5351
 
-negative5326:
+negative5364:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5327
+	JCS  checked5365
 
-failed5313:
+failed5351:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -75766,59 +76488,59 @@ TEXT ·scatterProductFloat32(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5329:
+row5367:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x04
-	JNE     single5331
+	JNE     single5369
 	CMPQ    BX, $0x08
-	JNE     single5331
+	JNE     single5369
 	CMPQ    DI, $0x00
-	JNE     single5331
+	JNE     single5369
 	CMPQ    R10, $0x04
-	JL      single5331
+	JL      single5369
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000010, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5330:
+arrays5368:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5333
+	JCC        negative5371
 
-checked5334:
+checked5372:
 	IMULQ  R9, R11
 	VMOVSS (AX), X0
 	VMULSS (SI)(R11*1), X0, X0
 	VMOVSS X0, (SI)(R11*1)
 	MOVQ   8(DX), R11
 	CMPQ   R11, R8
-	JCC    negative5335
+	JCC    negative5373
 
-checked5336:
+checked5374:
 	IMULQ  R9, R11
 	VMOVSS 4(AX), X0
 	VMULSS (SI)(R11*1), X0, X0
 	VMOVSS X0, (SI)(R11*1)
 	MOVQ   16(DX), R11
 	CMPQ   R11, R8
-	JCC    negative5337
+	JCC    negative5375
 
-checked5338:
+checked5376:
 	IMULQ  R9, R11
 	VMOVSS 8(AX), X0
 	VMULSS (SI)(R11*1), X0, X0
 	VMOVSS X0, (SI)(R11*1)
 	MOVQ   24(DX), R11
 	CMPQ   R11, R8
-	JCC    negative5339
+	JCC    negative5377
 
-checked5340:
+checked5378:
 	IMULQ  R9, R11
 	VMOVSS 12(AX), X0
 	VMULSS (SI)(R11*1), X0, X0
@@ -75828,16 +76550,16 @@ checked5340:
 	ADDQ   R13, R12
 	SUBQ   $0x04, R10
 	CMPQ   R10, $0x04
-	JGE    arrays5330
+	JGE    arrays5368
 	TESTQ  R10, R10
-	JZ     done5332
+	JZ     done5370
 
-single5331:
+single5369:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5341
+	JCC  negative5379
 
-checked5342:
+checked5380:
 	IMULQ  R9, R11
 	VMOVSS (AX), X0
 	VMULSS (SI)(R11*1), X0, X0
@@ -75846,9 +76568,9 @@ checked5342:
 	ADDQ   BX, DX
 	ADDQ   DI, SI
 	DECQ   R10
-	JNZ    single5331
+	JNZ    single5369
 
-done5332:
+done5370:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -75856,42 +76578,42 @@ done5332:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5329
+	JNZ  row5367
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5333:
+negative5371:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5334
-	JMP  failed5328
+	JCS  checked5372
+	JMP  failed5366
 
-negative5335:
+negative5373:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5336
-	JMP  failed5328
+	JCS  checked5374
+	JMP  failed5366
 
-negative5337:
+negative5375:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5338
-	JMP  failed5328
+	JCS  checked5376
+	JMP  failed5366
 
-negative5339:
+negative5377:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5340
-	JMP  failed5328
+	JCS  checked5378
+	JMP  failed5366
 
-negative5341:
+negative5379:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5342
+	JCS  checked5380
 
-failed5328:
+failed5366:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -75907,32 +76629,32 @@ TEXT ·scatterMaxFloat32(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5344:
+row5382:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x04
-	JNE     single5346
+	JNE     single5384
 	CMPQ    BX, $0x08
-	JNE     single5346
+	JNE     single5384
 	CMPQ    DI, $0x00
-	JNE     single5346
+	JNE     single5384
 	CMPQ    R10, $0x04
-	JL      single5346
+	JL      single5384
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000010, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5345:
+arrays5383:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5348
+	JCC        negative5386
 
-checked5349:
+checked5387:
 	IMULQ     R9, R11
 	VMOVSS    (AX), X0
 	VMAXSS    (SI)(R11*1), X0, X1
@@ -75941,9 +76663,9 @@ checked5349:
 	VMOVSS    X1, (SI)(R11*1)
 	MOVQ      8(DX), R11
 	CMPQ      R11, R8
-	JCC       negative5350
+	JCC       negative5388
 
-checked5351:
+checked5389:
 	IMULQ     R9, R11
 	VMOVSS    4(AX), X0
 	VMAXSS    (SI)(R11*1), X0, X1
@@ -75952,9 +76674,9 @@ checked5351:
 	VMOVSS    X1, (SI)(R11*1)
 	MOVQ      16(DX), R11
 	CMPQ      R11, R8
-	JCC       negative5352
+	JCC       negative5390
 
-checked5353:
+checked5391:
 	IMULQ     R9, R11
 	VMOVSS    8(AX), X0
 	VMAXSS    (SI)(R11*1), X0, X1
@@ -75963,9 +76685,9 @@ checked5353:
 	VMOVSS    X1, (SI)(R11*1)
 	MOVQ      24(DX), R11
 	CMPQ      R11, R8
-	JCC       negative5354
+	JCC       negative5392
 
-checked5355:
+checked5393:
 	IMULQ     R9, R11
 	VMOVSS    12(AX), X0
 	VMAXSS    (SI)(R11*1), X0, X1
@@ -75977,16 +76699,16 @@ checked5355:
 	ADDQ      R13, R12
 	SUBQ      $0x04, R10
 	CMPQ      R10, $0x04
-	JGE       arrays5345
+	JGE       arrays5383
 	TESTQ     R10, R10
-	JZ        done5347
+	JZ        done5385
 
-single5346:
+single5384:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5356
+	JCC  negative5394
 
-checked5357:
+checked5395:
 	IMULQ     R9, R11
 	VMOVSS    (AX), X0
 	VMAXSS    (SI)(R11*1), X0, X1
@@ -75997,9 +76719,9 @@ checked5357:
 	ADDQ      BX, DX
 	ADDQ      DI, SI
 	DECQ      R10
-	JNZ       single5346
+	JNZ       single5384
 
-done5347:
+done5385:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -76007,42 +76729,42 @@ done5347:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5344
+	JNZ  row5382
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5348:
+negative5386:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5349
-	JMP  failed5343
+	JCS  checked5387
+	JMP  failed5381
 
-negative5350:
+negative5388:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5351
-	JMP  failed5343
+	JCS  checked5389
+	JMP  failed5381
 
-negative5352:
+negative5390:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5353
-	JMP  failed5343
+	JCS  checked5391
+	JMP  failed5381
 
-negative5354:
+negative5392:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5355
-	JMP  failed5343
+	JCS  checked5393
+	JMP  failed5381
 
-negative5356:
+negative5394:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5357
+	JCS  checked5395
 
-failed5343:
+failed5381:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -76058,32 +76780,32 @@ TEXT ·scatterMinFloat32(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5359:
+row5397:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x04
-	JNE     single5361
+	JNE     single5399
 	CMPQ    BX, $0x08
-	JNE     single5361
+	JNE     single5399
 	CMPQ    DI, $0x00
-	JNE     single5361
+	JNE     single5399
 	CMPQ    R10, $0x04
-	JL      single5361
+	JL      single5399
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000010, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5360:
+arrays5398:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5363
+	JCC        negative5401
 
-checked5364:
+checked5402:
 	IMULQ     R9, R11
 	VMOVSS    (AX), X0
 	VMINSS    (SI)(R11*1), X0, X1
@@ -76092,9 +76814,9 @@ checked5364:
 	VMOVSS    X1, (SI)(R11*1)
 	MOVQ      8(DX), R11
 	CMPQ      R11, R8
-	JCC       negative5365
+	JCC       negative5403
 
-checked5366:
+checked5404:
 	IMULQ     R9, R11
 	VMOVSS    4(AX), X0
 	VMINSS    (SI)(R11*1), X0, X1
@@ -76103,9 +76825,9 @@ checked5366:
 	VMOVSS    X1, (SI)(R11*1)
 	MOVQ      16(DX), R11
 	CMPQ      R11, R8
-	JCC       negative5367
+	JCC       negative5405
 
-checked5368:
+checked5406:
 	IMULQ     R9, R11
 	VMOVSS    8(AX), X0
 	VMINSS    (SI)(R11*1), X0, X1
@@ -76114,9 +76836,9 @@ checked5368:
 	VMOVSS    X1, (SI)(R11*1)
 	MOVQ      24(DX), R11
 	CMPQ      R11, R8
-	JCC       negative5369
+	JCC       negative5407
 
-checked5370:
+checked5408:
 	IMULQ     R9, R11
 	VMOVSS    12(AX), X0
 	VMINSS    (SI)(R11*1), X0, X1
@@ -76128,16 +76850,16 @@ checked5370:
 	ADDQ      R13, R12
 	SUBQ      $0x04, R10
 	CMPQ      R10, $0x04
-	JGE       arrays5360
+	JGE       arrays5398
 	TESTQ     R10, R10
-	JZ        done5362
+	JZ        done5400
 
-single5361:
+single5399:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5371
+	JCC  negative5409
 
-checked5372:
+checked5410:
 	IMULQ     R9, R11
 	VMOVSS    (AX), X0
 	VMINSS    (SI)(R11*1), X0, X1
@@ -76148,9 +76870,9 @@ checked5372:
 	ADDQ      BX, DX
 	ADDQ      DI, SI
 	DECQ      R10
-	JNZ       single5361
+	JNZ       single5399
 
-done5362:
+done5400:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -76158,42 +76880,42 @@ done5362:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5359
+	JNZ  row5397
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5363:
+negative5401:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5364
-	JMP  failed5358
+	JCS  checked5402
+	JMP  failed5396
 
-negative5365:
+negative5403:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5366
-	JMP  failed5358
+	JCS  checked5404
+	JMP  failed5396
 
-negative5367:
+negative5405:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5368
-	JMP  failed5358
+	JCS  checked5406
+	JMP  failed5396
 
-negative5369:
+negative5407:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5370
-	JMP  failed5358
+	JCS  checked5408
+	JMP  failed5396
 
-negative5371:
+negative5409:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5372
+	JCS  checked5410
 
-failed5358:
+failed5396:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -76209,59 +76931,59 @@ TEXT ·scatterSumFloat64(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5374:
+row5412:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x08
-	JNE     single5376
+	JNE     single5414
 	CMPQ    BX, $0x08
-	JNE     single5376
+	JNE     single5414
 	CMPQ    DI, $0x00
-	JNE     single5376
+	JNE     single5414
 	CMPQ    R10, $0x04
-	JL      single5376
+	JL      single5414
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000020, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5375:
+arrays5413:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5378
+	JCC        negative5416
 
-checked5379:
+checked5417:
 	IMULQ  R9, R11
 	VMOVSD (AX), X0
 	VADDSD (SI)(R11*1), X0, X0
 	VMOVSD X0, (SI)(R11*1)
 	MOVQ   8(DX), R11
 	CMPQ   R11, R8
-	JCC    negative5380
+	JCC    negative5418
 
-checked5381:
+checked5419:
 	IMULQ  R9, R11
 	VMOVSD 8(AX), X0
 	VADDSD (SI)(R11*1), X0, X0
 	VMOVSD X0, (SI)(R11*1)
 	MOVQ   16(DX), R11
 	CMPQ   R11, R8
-	JCC    negative5382
+	JCC    negative5420
 
-checked5383:
+checked5421:
 	IMULQ  R9, R11
 	VMOVSD 16(AX), X0
 	VADDSD (SI)(R11*1), X0, X0
 	VMOVSD X0, (SI)(R11*1)
 	MOVQ   24(DX), R11
 	CMPQ   R11, R8
-	JCC    negative5384
+	JCC    negative5422
 
-checked5385:
+checked5423:
 	IMULQ  R9, R11
 	VMOVSD 24(AX), X0
 	VADDSD (SI)(R11*1), X0, X0
@@ -76271,16 +76993,16 @@ checked5385:
 	ADDQ   R13, R12
 	SUBQ   $0x04, R10
 	CMPQ   R10, $0x04
-	JGE    arrays5375
+	JGE    arrays5413
 	TESTQ  R10, R10
-	JZ     done5377
+	JZ     done5415
 
-single5376:
+single5414:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5386
+	JCC  negative5424
 
-checked5387:
+checked5425:
 	IMULQ  R9, R11
 	VMOVSD (AX), X0
 	VADDSD (SI)(R11*1), X0, X0
@@ -76289,9 +77011,9 @@ checked5387:
 	ADDQ   BX, DX
 	ADDQ   DI, SI
 	DECQ   R10
-	JNZ    single5376
+	JNZ    single5414
 
-done5377:
+done5415:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -76299,42 +77021,42 @@ done5377:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5374
+	JNZ  row5412
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5378:
+negative5416:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5379
-	JMP  failed5373
+	JCS  checked5417
+	JMP  failed5411
 
-negative5380:
+negative5418:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5381
-	JMP  failed5373
+	JCS  checked5419
+	JMP  failed5411
 
-negative5382:
+negative5420:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5383
-	JMP  failed5373
+	JCS  checked5421
+	JMP  failed5411
 
-negative5384:
+negative5422:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5385
-	JMP  failed5373
+	JCS  checked5423
+	JMP  failed5411
 
-negative5386:
+negative5424:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5387
+	JCS  checked5425
 
-failed5373:
+failed5411:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -76350,59 +77072,59 @@ TEXT ·scatterProductFloat64(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5389:
+row5427:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x08
-	JNE     single5391
+	JNE     single5429
 	CMPQ    BX, $0x08
-	JNE     single5391
+	JNE     single5429
 	CMPQ    DI, $0x00
-	JNE     single5391
+	JNE     single5429
 	CMPQ    R10, $0x04
-	JL      single5391
+	JL      single5429
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000020, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5390:
+arrays5428:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5393
+	JCC        negative5431
 
-checked5394:
+checked5432:
 	IMULQ  R9, R11
 	VMOVSD (AX), X0
 	VMULSD (SI)(R11*1), X0, X0
 	VMOVSD X0, (SI)(R11*1)
 	MOVQ   8(DX), R11
 	CMPQ   R11, R8
-	JCC    negative5395
+	JCC    negative5433
 
-checked5396:
+checked5434:
 	IMULQ  R9, R11
 	VMOVSD 8(AX), X0
 	VMULSD (SI)(R11*1), X0, X0
 	VMOVSD X0, (SI)(R11*1)
 	MOVQ   16(DX), R11
 	CMPQ   R11, R8
-	JCC    negative5397
+	JCC    negative5435
 
-checked5398:
+checked5436:
 	IMULQ  R9, R11
 	VMOVSD 16(AX), X0
 	VMULSD (SI)(R11*1), X0, X0
 	VMOVSD X0, (SI)(R11*1)
 	MOVQ   24(DX), R11
 	CMPQ   R11, R8
-	JCC    negative5399
+	JCC    negative5437
 
-checked5400:
+checked5438:
 	IMULQ  R9, R11
 	VMOVSD 24(AX), X0
 	VMULSD (SI)(R11*1), X0, X0
@@ -76412,16 +77134,16 @@ checked5400:
 	ADDQ   R13, R12
 	SUBQ   $0x04, R10
 	CMPQ   R10, $0x04
-	JGE    arrays5390
+	JGE    arrays5428
 	TESTQ  R10, R10
-	JZ     done5392
+	JZ     done5430
 
-single5391:
+single5429:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5401
+	JCC  negative5439
 
-checked5402:
+checked5440:
 	IMULQ  R9, R11
 	VMOVSD (AX), X0
 	VMULSD (SI)(R11*1), X0, X0
@@ -76430,9 +77152,9 @@ checked5402:
 	ADDQ   BX, DX
 	ADDQ   DI, SI
 	DECQ   R10
-	JNZ    single5391
+	JNZ    single5429
 
-done5392:
+done5430:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -76440,42 +77162,42 @@ done5392:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5389
+	JNZ  row5427
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5393:
+negative5431:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5394
-	JMP  failed5388
+	JCS  checked5432
+	JMP  failed5426
 
-negative5395:
+negative5433:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5396
-	JMP  failed5388
+	JCS  checked5434
+	JMP  failed5426
 
-negative5397:
+negative5435:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5398
-	JMP  failed5388
+	JCS  checked5436
+	JMP  failed5426
 
-negative5399:
+negative5437:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5400
-	JMP  failed5388
+	JCS  checked5438
+	JMP  failed5426
 
-negative5401:
+negative5439:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5402
+	JCS  checked5440
 
-failed5388:
+failed5426:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -76491,32 +77213,32 @@ TEXT ·scatterMaxFloat64(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5404:
+row5442:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x08
-	JNE     single5406
+	JNE     single5444
 	CMPQ    BX, $0x08
-	JNE     single5406
+	JNE     single5444
 	CMPQ    DI, $0x00
-	JNE     single5406
+	JNE     single5444
 	CMPQ    R10, $0x04
-	JL      single5406
+	JL      single5444
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000020, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5405:
+arrays5443:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5408
+	JCC        negative5446
 
-checked5409:
+checked5447:
 	IMULQ     R9, R11
 	VMOVSD    (AX), X0
 	VMAXSD    (SI)(R11*1), X0, X1
@@ -76525,9 +77247,9 @@ checked5409:
 	VMOVSD    X1, (SI)(R11*1)
 	MOVQ      8(DX), R11
 	CMPQ      R11, R8
-	JCC       negative5410
+	JCC       negative5448
 
-checked5411:
+checked5449:
 	IMULQ     R9, R11
 	VMOVSD    8(AX), X0
 	VMAXSD    (SI)(R11*1), X0, X1
@@ -76536,9 +77258,9 @@ checked5411:
 	VMOVSD    X1, (SI)(R11*1)
 	MOVQ      16(DX), R11
 	CMPQ      R11, R8
-	JCC       negative5412
+	JCC       negative5450
 
-checked5413:
+checked5451:
 	IMULQ     R9, R11
 	VMOVSD    16(AX), X0
 	VMAXSD    (SI)(R11*1), X0, X1
@@ -76547,9 +77269,9 @@ checked5413:
 	VMOVSD    X1, (SI)(R11*1)
 	MOVQ      24(DX), R11
 	CMPQ      R11, R8
-	JCC       negative5414
+	JCC       negative5452
 
-checked5415:
+checked5453:
 	IMULQ     R9, R11
 	VMOVSD    24(AX), X0
 	VMAXSD    (SI)(R11*1), X0, X1
@@ -76561,16 +77283,16 @@ checked5415:
 	ADDQ      R13, R12
 	SUBQ      $0x04, R10
 	CMPQ      R10, $0x04
-	JGE       arrays5405
+	JGE       arrays5443
 	TESTQ     R10, R10
-	JZ        done5407
+	JZ        done5445
 
-single5406:
+single5444:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5416
+	JCC  negative5454
 
-checked5417:
+checked5455:
 	IMULQ     R9, R11
 	VMOVSD    (AX), X0
 	VMAXSD    (SI)(R11*1), X0, X1
@@ -76581,9 +77303,9 @@ checked5417:
 	ADDQ      BX, DX
 	ADDQ      DI, SI
 	DECQ      R10
-	JNZ       single5406
+	JNZ       single5444
 
-done5407:
+done5445:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -76591,42 +77313,42 @@ done5407:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5404
+	JNZ  row5442
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5408:
+negative5446:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5409
-	JMP  failed5403
+	JCS  checked5447
+	JMP  failed5441
 
-negative5410:
+negative5448:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5411
-	JMP  failed5403
+	JCS  checked5449
+	JMP  failed5441
 
-negative5412:
+negative5450:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5413
-	JMP  failed5403
+	JCS  checked5451
+	JMP  failed5441
 
-negative5414:
+negative5452:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5415
-	JMP  failed5403
+	JCS  checked5453
+	JMP  failed5441
 
-negative5416:
+negative5454:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5417
+	JCS  checked5455
 
-failed5403:
+failed5441:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -76642,32 +77364,32 @@ TEXT ·scatterMinFloat64(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5419:
+row5457:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x08
-	JNE     single5421
+	JNE     single5459
 	CMPQ    BX, $0x08
-	JNE     single5421
+	JNE     single5459
 	CMPQ    DI, $0x00
-	JNE     single5421
+	JNE     single5459
 	CMPQ    R10, $0x04
-	JL      single5421
+	JL      single5459
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000020, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5420:
+arrays5458:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5423
+	JCC        negative5461
 
-checked5424:
+checked5462:
 	IMULQ     R9, R11
 	VMOVSD    (AX), X0
 	VMINSD    (SI)(R11*1), X0, X1
@@ -76676,9 +77398,9 @@ checked5424:
 	VMOVSD    X1, (SI)(R11*1)
 	MOVQ      8(DX), R11
 	CMPQ      R11, R8
-	JCC       negative5425
+	JCC       negative5463
 
-checked5426:
+checked5464:
 	IMULQ     R9, R11
 	VMOVSD    8(AX), X0
 	VMINSD    (SI)(R11*1), X0, X1
@@ -76687,9 +77409,9 @@ checked5426:
 	VMOVSD    X1, (SI)(R11*1)
 	MOVQ      16(DX), R11
 	CMPQ      R11, R8
-	JCC       negative5427
+	JCC       negative5465
 
-checked5428:
+checked5466:
 	IMULQ     R9, R11
 	VMOVSD    16(AX), X0
 	VMINSD    (SI)(R11*1), X0, X1
@@ -76698,9 +77420,9 @@ checked5428:
 	VMOVSD    X1, (SI)(R11*1)
 	MOVQ      24(DX), R11
 	CMPQ      R11, R8
-	JCC       negative5429
+	JCC       negative5467
 
-checked5430:
+checked5468:
 	IMULQ     R9, R11
 	VMOVSD    24(AX), X0
 	VMINSD    (SI)(R11*1), X0, X1
@@ -76712,16 +77434,16 @@ checked5430:
 	ADDQ      R13, R12
 	SUBQ      $0x04, R10
 	CMPQ      R10, $0x04
-	JGE       arrays5420
+	JGE       arrays5458
 	TESTQ     R10, R10
-	JZ        done5422
+	JZ        done5460
 
-single5421:
+single5459:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5431
+	JCC  negative5469
 
-checked5432:
+checked5470:
 	IMULQ     R9, R11
 	VMOVSD    (AX), X0
 	VMINSD    (SI)(R11*1), X0, X1
@@ -76732,9 +77454,9 @@ checked5432:
 	ADDQ      BX, DX
 	ADDQ      DI, SI
 	DECQ      R10
-	JNZ       single5421
+	JNZ       single5459
 
-done5422:
+done5460:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -76742,42 +77464,42 @@ done5422:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5419
+	JNZ  row5457
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5423:
+negative5461:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5424
-	JMP  failed5418
+	JCS  checked5462
+	JMP  failed5456
 
-negative5425:
+negative5463:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5426
-	JMP  failed5418
+	JCS  checked5464
+	JMP  failed5456
 
-negative5427:
+negative5465:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5428
-	JMP  failed5418
+	JCS  checked5466
+	JMP  failed5456
 
-negative5429:
+negative5467:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5430
-	JMP  failed5418
+	JCS  checked5468
+	JMP  failed5456
 
-negative5431:
+negative5469:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5432
+	JCS  checked5470
 
-failed5418:
+failed5456:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)

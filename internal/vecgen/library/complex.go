@@ -107,6 +107,17 @@ func Ctanh(z complex128) complex128 {
 	return complex(sinh*cosh/divisor, s*c/divisor)
 }
 
+// Csigmoid divides by |1 + exp(-|x| + iy)|², in terms that can't cancel.
+func Csigmoid(z complex128) complex128 {
+	s, c := sincos(imag(z))
+	n, rest := reduced(-leave(Abs(real(z)) > 700, Abs(real(z))))
+	e, gap := fma(rest, twoTo(n), twoTo(n)), -fma(rest, twoTo(n), twoTo(n)-1)
+	raised := Where(c < 0, s*s/(1-c), 1+c)
+	above := Where(real(z) < 0, e*Where(c < -0.5, raised-gap, c+e), fma(e, raised, gap))
+	inverse := 1 / fma(gap, gap, 2*e*raised)
+	return complex(above*inverse, e*s*inverse)
+}
+
 // timesI and overI keep the signs of zeros.
 func timesI(z complex128) complex128 { return complex(-imag(z), real(z)) }
 func overI(z complex128) complex128  { return complex(imag(z), -real(z)) }

@@ -1,5 +1,8 @@
 """Looking up rows of a table."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import gotensor
 from gotensor._C import (
     Tensor,
@@ -80,16 +83,19 @@ def embedding_bag(
     if max_norm is not None:
         _limit_norms(weight.detach(), indices, max_norm, norm_type)
     if mode == "max" and len(indices) > 0:
-        winners = _greatest_in_bags(weight.detach(), indices, bags, count)
+        with _bag_index_errors():
+            winners = _greatest_in_bags(weight.detach(), indices, bags, count)
         return weight.gather(0, winners).masked_fill(sizes == 0, 0)
     # A sparse gradient can't be scaled, which embedding reports.
     by_frequency = scale_grad_by_freq and tracked and not sparse
-    counts = _frequencies(indices, len(weight))[:, None] if by_frequency else None
+    with _bag_index_errors():
+        counts = _frequencies(indices, len(weight))[:, None] if by_frequency else None
 
     def look_up(part: slice) -> Tensor:
-        rows = embedding(
-            indices[part], weight, padding_idx, None, 2, scale_grad_by_freq and sparse, sparse
-        )
+        with _bag_index_errors():
+            rows = embedding(
+                indices[part], weight, padding_idx, None, 2, scale_grad_by_freq and sparse, sparse
+            )
         if counts is not None:
             rows = _divide_gradient(rows, counts[part])
         rows = rows.to(dtype)
@@ -107,6 +113,15 @@ def embedding_bag(
         sums = add(0, bags[part], look_up(part))
     sums = gotensor._C._after_indices(sums[:count], indices)
     return (sums / sizes.clamp_min(1) if mode == "mean" else sums).to(weight.dtype)
+
+
+@contextmanager
+def _bag_index_errors() -> Iterator[None]:
+    """Gives a bad index the class that it has in PyTorch's bags, unlike in its embeddings."""
+    try:
+        yield
+    except IndexError as error:
+        raise RuntimeError(f"embedding_bag: {error}") from None
 
 
 def padding_row(padding_idx: int, rows: int) -> int:
