@@ -106,7 +106,10 @@ func (r relayout) throughBuffer(s *Scope, grad *Tensor) *Tensor {
 	if r.fromPairs {
 		values = s.Internal().Reinterpret(values, values.dtype.Real(), values.Geometry().inPairs())
 	}
-	buffer := s.Zeros([]int{end - first}, values.Options())
+	buffer := s.Empty([]int{end - first}, values.Options())
+	if values.Numel() != end-first || !strides.IsDense(r.from.Shape, r.from.Strides) {
+		s.Internal().Fill(buffer, dtype.Int(0))
+	}
 	through := func(t *Tensor, g Geometry) *Tensor {
 		return s.alias(t, t.version, Geometry{g.Shape, g.Strides, max(g.Offset-first, 0)})
 	}

@@ -4,9 +4,11 @@ import (
 	"slices"
 	"sync"
 
+	"gotensor/engine/cpu"
 	"gotensor/engine/device"
 	"gotensor/engine/dtype"
 	"gotensor/engine/errs"
+	"gotensor/engine/graph"
 	"gotensor/engine/strides"
 )
 
@@ -224,4 +226,19 @@ func (s InternalScope) JoinSmall(out *Tensor, parts []*Tensor, dim int) bool {
 		to = to[width:]
 	}
 	return true
+}
+
+// JoinByRows is JoinSmall for a large and dense out, whose parts lie side by side in many rows. While kernels are
+// recorded it declines, since separate copies can be fused.
+func (s InternalScope) JoinByRows(out *Tensor, parts []*Tensor, dim int) (joined bool) {
+	if s.recorder != nil || s.defers || out.Numel() == 0 || !out.Device().OnHost() || out.dtype.IsComplex() ||
+		slices.ContainsFunc(parts, func(t *Tensor) bool { return t.dtype != out.dtype || t.flags&pending != 0 }) {
+		return false
+	}
+	operands := append(make([]InternalOperand, 0, 1+len(parts)), out.Internal().Operand())
+	for _, t := range parts {
+		operands = append(operands, t.Internal().Operand())
+	}
+	s.launchNow(1, func(l *graph.Launch) { joined = cpu.Join(l.Context, l.Operands[0], l.Operands[1:], dim) }, operands)
+	return joined
 }

@@ -2,6 +2,7 @@ package cpu
 
 import (
 	"gotensor/engine/cpu/pool"
+	"gotensor/engine/cpu/simd"
 	"gotensor/engine/device"
 	"gotensor/engine/dtype"
 	"gotensor/engine/strides"
@@ -51,7 +52,9 @@ func (j vectorCopy) Run(from, to int) {
 func copyOperand(c *device.Context, to, from device.Operand) {
 	t := newTiling(to, from)
 	defer t.release()
-	t.planAnyOrder(to.Shape)
+	if t.planAnyOrder(to.Shape); t.origins[0].step == 1 && t.origins[1].step <= 1 && t.tile.width >= simd.VectorBytes {
+		t.enlarge()
+	}
 	pool.For(c, tiledCopy{t}, t.count(), t.tile.area()*max(2, moveCost(to.DType, from.DType)))
 }
 

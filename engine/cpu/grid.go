@@ -31,6 +31,8 @@ func (g grid) from(column, row int) grid {
 	return g
 }
 
+func (g grid) rowBytes() uintptr { return advance(0, g.dtype, g.rowStep) }
+
 func (g grid) transposed() grid {
 	g.step, g.rowStep = g.rowStep, g.step
 	return g
@@ -83,6 +85,9 @@ func rowStart[T any](g grid, row int) *T { return simd.Offset(at[T](g.addr), row
 // longRow is the length in bytes from which the runtime's memmove is the fastest copy.
 const longRow = 1024
 
+// hugeRow is the length in bytes from which a row is worth a call of its own.
+const hugeRow = 32 << 10
+
 // narrowRow is the length up to which rows are better moved column by column.
 const narrowRow = 5
 
@@ -102,7 +107,22 @@ func move(to, from grid, e extent) {
 		move(to.from(1, 0), grid{to.addr, to.dtype, 0, to.rowStep}, extent{e.width - 1, e.height})
 	case to.dtype != from.dtype:
 		convert(to, from, e)
-	case to.step == 1 && from.step == 1 && e.height > narrowRow && moveShortRows(to, from, e):
+	case to.step == 1 && (from.step == 0 || from.step == 1) && e.height > 1 && e.width*size >= simd.VectorBytes && e.width*size < hugeRow && simd.RowCopiers[size] != nil:
+		simd.RowCopiers[size](e.width*size, e.height, to.addr, to.rowBytes(), from.addr, from.rowBytes(), from.addr, from.rowBytes(), simd.RepeatsA*uint8(1-from.step))
+	case e.width <= simd.MostWoven && e.height >= simd.VectorBytes && from.rowStep == 1 && to.isArrayOf(to.dtype, e):
+		done := simd.Weave(e.height, to.addr, from.addr, from.step*size, size, e.width)
+		moveEach(to.from(0, done), from.from(0, done), extent{e.width, e.height - done})
+	default:
+		moveEach(to, from, e)
+	}
+}
+
+// moveEach is move within a dtype, a row or a column at a time.
+func moveEach(to, from grid, e extent) {
+	switch size := to.dtype.Size(); {
+	case e.height == 0:
+	case to.step == 1 && from.step == 1 && e.height > narrowRow && e.width*size < len(rowMovers) && rowMovers[e.width*size] != nil:
+		rowMovers[e.width*size](to.addr, to.rowBytes(), from.addr, from.rowBytes(), e.height)
 	case to.step == 1 && from.step == 1 && (size < 4 || e.width*size >= longRow):
 		for row := range e.height {
 			bytes := e.width * size
@@ -137,22 +157,7 @@ func repeatedInWord(element uintptr, size int) uint64 {
 	return *at[uint64](element)
 }
 
-// moveShortRows moves rows of a few bytes as single elements, and other rows of narrow elements as words.
-// It reports whether the rows were such.
-func moveShortRows(to, from grid, e extent) bool {
-	size := to.dtype.Size()
-	bytes, outStep, inStep := e.width*size, uintptr(to.rowStep*size), uintptr(from.rowStep*size)
-	if bytes < len(rowMovers) && rowMovers[bytes] != nil {
-		rowMovers[bytes](to.addr, outStep, from.addr, inStep, e.height)
-		return true
-	}
-	if size >= 4 || bytes >= longRow || (uintptr(bytes)|outStep|inStep)%4 != 0 {
-		return false
-	}
-	simd.LinearOf[float32]().CopyRows(at[float32](to.addr), int(outStep/4), at[float32](from.addr), int(inStep/4), bytes/4, e.height)
-	return true
-}
-
+// rowMovers move rows of a few bytes as single elements.
 var rowMovers = [...]func(out, outStep, in, inStep uintptr, n int){
 	2: moveRow[[2]byte], 3: moveRow[[3]byte], 4: moveRow[[4]byte], 6: moveRow[[6]byte], 8: moveRow[[8]byte],
 	12: moveRow[[12]byte], 16: moveRow[[16]byte], 24: moveRow[[24]byte],
@@ -168,12 +173,8 @@ func moveVectors[T floating](to, from grid, e extent) {
 		routines.CopyRows(out, to.rowStep, in, from.rowStep, e.width, e.height)
 	case to.step == 1 && from.step == 0:
 		routines.FillRows(out, to.rowStep, in, from.rowStep, e.width, e.height)
-	case to.step == 1 && from.rowStep == 1 && e.height > 1:
+	case to.step == 1 && from.rowStep == 1 && e.height > 1 && from.step > simd.MostWoven:
 		routines.Transpose(out, to.rowStep, in, from.step, e.width, e.height)
-	case to.step == 1 && from.step == 2 && isSingle[T]():
-		for row := range e.height {
-			simd.EveryOther(rowOf[uint32](to, row, e.width), rowStart[uint32](from, row))
-		}
 	default:
 		moveElements[T](to, from, e)
 	}
@@ -183,9 +184,13 @@ func moveElements[T any](to, from grid, e extent) {
 	size := unsafe.Sizeof(*new(T))
 	for row := range e.height {
 		out, in := to.addr+uintptr(row*to.rowStep)*size, from.addr+uintptr(row*from.rowStep)*size
-		if to.step == 1 && from.step == 0 {
+		switch {
+		case to.step == 1 && from.step == 0:
 			fill(device.Slice[T](out, e.width), *at[T](in))
-		} else {
+		case to.step == 1 && from.step > 1 && from.step <= simd.MostWoven && uintptr(e.width)*size > simd.VectorBytes:
+			done := simd.Unweave(e.width, out, in, int(size), from.step)
+			moveRow[T](out+uintptr(done)*size, size, in+uintptr(done*from.step)*size, uintptr(from.step)*size, e.width-done)
+		default:
 			moveRow[T](out, uintptr(to.step)*size, in, uintptr(from.step)*size, e.width)
 		}
 	}

@@ -47,10 +47,10 @@ func combinersOf[T number]() (routines [device.Min + 1]rowsRoutine) {
 
 func addNarrowArrays[T uint8 | int8 | int16 | int32](to, from rowAddresses, count, bytes int) {
 	size := int(unsafe.Sizeof(T(0)))
-	byVectors := simd.WrappingsFor(device.KernelAdd)[size/2]
+	byVectors := simd.BinaryFor(device.KernelAdd, dtype.Of[T]())
 	for i, address := range to[:count] {
 		if byVectors != nil && bytes >= simd.VectorBytes {
-			byVectors(bytes, at[byte](address), at[byte](address), simd.VectorBytes, at[byte](from[i]), simd.VectorBytes)
+			byVectors(bytes, 1, address, 0, address, 0, from[i], 0, simd.RepeatsNone)
 			continue
 		}
 		for k := uintptr(0); k < uintptr(bytes); k += uintptr(size) {

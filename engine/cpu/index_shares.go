@@ -26,9 +26,9 @@ func runScatter(c *device.Context, x *device.Indexing, action simd.IndexAction) 
 	takesArrays := j.takesArrays()
 	dim, bytes := widestFreeDim(x)
 	switch apart := placesAreApart(x); {
-	case apart && j.Steps(outermost)[1] != 0 && j.pieces(outermost) >= parts:
-		j.tilesPerItem = j.count() / j.pieces(outermost)
-		pool.For(c, j, j.pieces(outermost), j.tilesPerItem*j.tileCost())
+	case apart && j.Steps(outermost)[1] != 0 && j.counts[outermost] >= parts:
+		j.tilesPerItem = j.count() / j.counts[outermost]
+		pool.For(c, j, j.counts[outermost], j.tilesPerItem*j.tileCost())
 	case apart && (bytes >= 2*leastOfWholeRows || bytes >= 2*leastOfColumns && !takesArrays):
 		parts = min(parts, bytes/leastOfColumns, x.Dense.Shape[dim])
 		pool.For(c, byColumns{x, action, dim, parts}, parts, cost/parts)

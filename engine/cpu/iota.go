@@ -1,13 +1,11 @@
 package cpu
 
 import (
-	"math"
-	"math/bits"
-
 	"gotensor/engine/cpu/pool"
 	"gotensor/engine/cpu/simd"
 	"gotensor/engine/device"
 	"gotensor/engine/dtype"
+	"math"
 )
 
 func (backend) Iota(c *device.Context, out device.Operand, start, step dtype.Scalar) {
@@ -54,16 +52,16 @@ type integerProgression struct {
 
 func (j integerProgression) Run(from, to int) {
 	size := j.out.dtype.Size()
-	add := simd.WrappingsFor(device.KernelAdd)[bits.TrailingZeros(uint(size))%4]
+	add := simd.BinaryFor(device.KernelAdd, j.out.dtype)
 	if to-from >= 2*iotaPiece && add != nil && j.out.dtype.IsInteger() && j.out.step == 1 {
 		// After the first piece, each element follows from the one a piece before it.
 		j.write(from, from+iotaPiece)
-		gap := newScratch(simd.VectorBytes)
+		gap := newScratch(size)
 		defer gap.free()
-		spread(dtype.Int(iotaPiece*j.step), j.out.dtype, gap.addr, simd.VectorBytes/size)
+		dtype.Int(iotaPiece*j.step).Store(j.out.dtype, device.Pointer(gap.addr))
 		for from += iotaPiece; from+iotaPiece <= to; from += iotaPiece {
 			piece, before := j.out.from(from, 0).addr, j.out.from(from-iotaPiece, 0).addr
-			add(iotaPiece*size, at[byte](piece), at[byte](before), simd.VectorBytes, at[byte](gap.addr), 0)
+			add(iotaPiece*size, 1, piece, 0, before, 0, gap.addr, 0, simd.RepeatsB)
 		}
 	}
 	j.write(from, to)

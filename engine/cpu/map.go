@@ -12,7 +12,7 @@ func (backend) Map(c *device.Context, m *device.Map) {
 		copyMap(c, m)
 		return
 	}
-	if m.Common == dtype.Float32 && m.Dense > 0 && m.Dense <= fewElements && mapUsual(m) || m.Common.IsInteger() && mapWrapping(c, m) {
+	if m.Common == dtype.Float32 && m.Dense > 0 && m.Dense <= fewElements && mapUsual(m) || mapBinary(c, m) {
 		return
 	}
 	var constants inputSet

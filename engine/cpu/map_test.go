@@ -277,3 +277,40 @@ func TestTransferCopiesARangeOfBytes(t *testing.T) {
 		require.Equal(t, device.Slice[byte](from.Addr+5, n), device.Slice[byte](to.Addr, n))
 	})
 }
+
+func TestCopyWeavesAndUnweavesAFewLines(t *testing.T) {
+	check(t, func(t trial) {
+		d, shape := pick(t, dtype.Uint8, dtype.Int16, dtype.Float32, dtype.Int64), []int{30 + t.IntN(100), 2 + t.IntN(4)}
+		woven, lines := strides.Contiguous(shape), []int{1, pick(t, 0, shape[0], shape[0]+5)}
+		in, between, out := t.output(d, shape, lines).filled(t.fraction), t.output(d, shape, woven), t.output(d, shape, []int{1, shape[0] + 1})
+		copyOperand(t.c, between.Operand, in.Operand)
+		copyOperand(t.c, out.Operand, between.Operand)
+		require.Equal(t, in.floats(), between.floats())
+		require.Equal(t, in.floats(), out.floats())
+	})
+}
+
+func TestJoinPutsEachPartInItsColumns(t *testing.T) {
+	joined := 0
+	check(t, func(t trial) {
+		d, shape, dim := t.anyDType(), []int{130 + t.IntN(200), 0, pick(t, 1, 1, 3)}, 1
+		var parts []device.Operand
+		for range 1 + t.IntN(4) {
+			size := pick(t, 0, 1, 2, 9, 40)
+			parts, shape[dim] = append(parts, t.input(d, with(shape, dim, size), t.fraction).Operand), shape[dim]+size
+		}
+		out := t.contiguous(d, shape...)
+		if !Join(t.c, out.Operand, parts, dim) {
+			return
+		}
+		joined++
+		start := 0
+		for _, part := range parts {
+			for p := range positions(part.Shape) {
+				t.holds(out, with(p, dim, start+p[dim]), tensor{part}.get(p...))
+			}
+			start += part.Shape[dim]
+		}
+	})
+	require.Greater(t, joined, 30)
+}

@@ -45,6 +45,16 @@ func check(t *testing.T, property func(t trial)) {
 	require.Equal(t, before, BytesInUse())
 }
 
+// checkBriefly runs a costly property for a few seeds only.
+func checkBriefly(t *testing.T, property func(t trial)) {
+	runs := 0
+	check(t, func(t trial) {
+		if runs++; runs <= 3 {
+			property(t)
+		}
+	})
+}
+
 func pick[T any](t trial, options ...T) T { return options[t.IntN(len(options))] }
 
 func (t trial) coin() bool { return t.IntN(2) == 0 }

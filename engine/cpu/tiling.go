@@ -3,6 +3,7 @@ package cpu
 import (
 	"sync"
 
+	"gotensor/engine/cpu/simd"
 	"gotensor/engine/device"
 	"gotensor/engine/dtype"
 	"gotensor/engine/strides"
@@ -20,6 +21,8 @@ type tiling struct {
 	// rowAxis leads from row to row. It is 0 if a tile has one row.
 	rowAxis int
 	tile    extent
+	// counts says how many tiles lie along each axis.
+	counts []int
 	// shape is room for a shape that differs from the operands'.
 	shape []int
 }
@@ -84,24 +87,33 @@ func (t *tiling) crossAxis() int {
 }
 
 func (t *tiling) cut(rowAxis, maxWidth int) {
-	t.rowAxis, t.tile = rowAxis, extent{min(t.Sizes[0], maxWidth), 1}
+	t.rowAxis = rowAxis
 	for operand := range t.origins {
-		t.origins[operand].step = t.Steps(0)[operand]
+		if t.origins[operand].step = t.Steps(0)[operand]; rowAxis > 0 {
+			t.origins[operand].rowStep = t.Steps(rowAxis)[operand]
+		}
 	}
-	if rowAxis == 0 {
-		return
-	}
-	t.tile.height = min(t.Sizes[rowAxis], tileArea/t.tile.width)
-	for operand := range t.origins {
-		t.origins[operand].rowStep = t.Steps(rowAxis)[operand]
+	t.resize(maxWidth, tileArea)
+}
+
+func (t *tiling) resize(maxWidth, maxArea int) {
+	t.tile, t.counts = extent{min(t.Sizes[0], maxWidth), 1}, append(t.counts[:0], t.Sizes...)
+	if t.counts[0] = strides.CeilDiv(t.Sizes[0], t.tile.width); t.rowAxis > 0 {
+		t.tile.height = min(t.Sizes[t.rowAxis], maxArea/t.tile.width)
+		t.counts[t.rowAxis] = strides.CeilDiv(t.Sizes[t.rowAxis], t.tile.height)
 	}
 }
 
 // enlarge makes the tiles larger than a buffer could hold.
 func (t *tiling) enlarge() {
 	const area = 8 * tileArea
-	if t.tile.width = min(t.Sizes[0], area); t.rowAxis > 0 {
-		t.tile.height = min(t.Sizes[t.rowAxis], area/t.tile.width)
+	t.resize(area, area)
+}
+
+// fillVectors narrows the tiles until the last of a row is at least a vector wide, too.
+func (t *tiling) fillVectors() {
+	for t.counts[0] > 1 && (t.Sizes[0]-1)%t.tile.width+1 < simd.VectorBytes {
+		t.resize(t.tile.width-simd.VectorBytes, t.tile.area())
 	}
 }
 
@@ -111,32 +123,24 @@ func (t *tiling) hasArrays(operand int) bool {
 	return g.isArrayOf(g.dtype, t.tile) && (t.tile.height == 1 || t.tile.width == t.Sizes[0])
 }
 
-// pieces returns how many tiles lie along an axis.
-func (t *tiling) pieces(axis int) int {
-	switch axis {
-	case 0:
-		return strides.CeilDiv(t.Sizes[0], t.tile.width)
-	case t.rowAxis:
-		return strides.CeilDiv(t.Sizes[axis], t.tile.height)
-	}
-	return t.Sizes[axis]
-}
-
-func (t *tiling) count() int {
-	count := 1
-	for axis := range t.Sizes {
-		count *= t.pieces(axis)
-	}
-	return count
-}
+func (t *tiling) count() int { return strides.Count(t.counts) }
 
 // locate sets a grid for each operand to a tile, and returns the tile's size.
 func (t *tiling) locate(index int, grids []grid) extent {
-	grids, e := grids[:copy(grids, t.origins)], t.tile
+	grids, e := grids[:min(len(grids), len(t.origins))], t.tile
+	for operand := range grids {
+		grids[operand] = t.origins[operand]
+	}
 	for axis := 0; index > 0; axis++ {
-		pieces := t.pieces(axis)
-		position := index % pieces
-		index /= pieces
+		position, count := index, t.counts[axis]
+		switch {
+		case count == 1:
+			continue
+		case index < count:
+			index = 0
+		default:
+			position, index = index%count, index/count
+		}
 		switch axis {
 		case 0:
 			position *= e.width
@@ -146,7 +150,8 @@ func (t *tiling) locate(index int, grids []grid) extent {
 			e.height = min(e.height, t.Sizes[axis]-position)
 		}
 		for operand, step := range t.Steps(axis) {
-			grids[operand].addr = advance(grids[operand].addr, grids[operand].dtype, position*step)
+			g := &grids[operand]
+			g.addr = advance(g.addr, g.dtype, position*step)
 		}
 	}
 	return e

@@ -4,6 +4,7 @@ package simd
 
 import (
 	"math"
+	"math/bits"
 	"unsafe"
 )
 
@@ -61,16 +62,7 @@ func installMoves() {
 		}
 		copyVectors(len(out), &out[0], &in[0])
 	}
-	EveryOther = func(out []uint32, in *uint32) {
-		// The assembly reads whole pairs, and the last element has no partner.
-		paired := len(out) - 1
-		if 4*paired < VectorBytes {
-			everyOther(out, in)
-			return
-		}
-		everyOtherVectors(4*paired, cast[byte](&out[0]), cast[byte](in))
-		out[paired] = *Offset(in, 2*paired)
-	}
+	installWeaving()
 	Repeat = func(out []byte, word uint64) {
 		if len(out) < VectorBytes {
 			repeat(out, word)
@@ -79,6 +71,53 @@ func installMoves() {
 		repeatVectors(len(out), &out[0], math.Float64frombits(word))
 	}
 	tapMixers = [...]any{tapMixer[float32](mixTaps32), tapMixer[float64](mixTaps64), tapMixer[int32](mixByteTaps32)}
+}
+
+// weaveOrders says, for each run of the woven elements and each line, which bytes go where. A byte with its
+// top bit set takes nothing.
+type weaveOrders [MostWoven][MostWoven][VectorBytes]byte
+
+func newWeaveOrders(size, lines int) (weave, unweave weaveOrders) {
+	for run := range lines {
+		for i := range VectorBytes {
+			woven := run*runBytes + i%runBytes
+			for line := range lines {
+				weave[run][line][i] = 0x80
+			}
+			weave[run][woven/size%lines][i] = byte(woven/size/lines*size + woven%size)
+			unweave[0][run][i] = 0x80
+			if woven = i%runBytes/size*size*lines + i%size; woven/runBytes == run {
+				unweave[0][run][i] = byte(woven % runBytes)
+			}
+		}
+	}
+	return weave, unweave
+}
+
+func installWeaving() {
+	var weaving, unweaving [4][MostWoven - 1]weaveOrders
+	for shift := range weaving {
+		for i := range weaving[shift] {
+			weaving[shift][i], unweaving[shift][i] = newWeaveOrders(1<<shift, i+2)
+		}
+	}
+	weaves := [...]func(count int, out, in uintptr, lineBytes int, orders *byte){weave2, weave3, weave4}
+	unweaves := [...]func(count int, out, in uintptr, orders *byte){unweave2, unweave3, unweave4}
+	Weave = func(n int, out, in uintptr, lineBytes, size, lines int) int {
+		shift, count := bits.TrailingZeros(uint(size)), n*size/VectorBytes
+		if count > 0 {
+			weaves[lines-2](count, out, in, lineBytes, &weaving[shift][lines-2][0][0][0])
+		}
+		return count * VectorBytes >> shift
+	}
+	Unweave = func(n int, out, in uintptr, size, lines int) int {
+		// The assembly also reads the gap after each element, and the last one has none.
+		shift, count := bits.TrailingZeros(uint(size)), (n-1)*size/VectorBytes
+		if count > 0 {
+			unweaves[lines-2](count, out, in, &unweaving[shift][lines-2][0][0][0])
+		}
+		return count * VectorBytes >> shift
+	}
 }
 
 // tapMixer gives a routine its types. The assembly declares its elements as floats of their size.

@@ -18,8 +18,15 @@ func reverseGroups(out, in []byte, size, group int) {
 // the cache, where the next kernel looks for it.
 var Copy = func(out, in []byte) { copy(out, in) }
 
-// EveryOther sets out[i] to the element 2i of in.
-var EveryOther = everyOther
+// MostWoven is the most lines that Weave and Unweave take.
+const MostWoven = 4
+
+// Weave interleaves two or more lines, which start lineBytes apart, of n elements of some size. Unweave takes one
+// line back out. Both return how many elements of a line they did, from its start. The rest is left to a plain loop.
+var (
+	Weave   = func(n int, out, in uintptr, lineBytes, size, lines int) int { return 0 }
+	Unweave = func(n int, out, in uintptr, size, lines int) int { return 0 }
+)
 
 // Repeat fills a slice with the bytes of a word, which repeats with a period that divides the length.
 var Repeat = repeat
@@ -46,12 +53,6 @@ func reverseAs[T any](out, in []byte) {
 	to := unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(out))), n)
 	for i, v := range unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(in))), n) {
 		to[n-1-i] = v
-	}
-}
-
-func everyOther(out []uint32, in *uint32) {
-	for i := range out {
-		out[i] = *Offset(in, 2*i)
 	}
 }
 

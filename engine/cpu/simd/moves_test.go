@@ -27,24 +27,13 @@ func TestMovesMatchTheirTwins(t *testing.T) {
 	}
 }
 
-func TestLongAndSpacedCopies(t *testing.T) {
+func TestLongCopies(t *testing.T) {
 	in, out := make([]byte, 70001), make([]byte, 70001+guard)
 	for i := range in {
 		in[i] = byte(i%251 + 1)
 	}
 	Copy(out[:len(in)], in)
 	require.Equal(t, slices.Concat(in, make([]byte, guard)), out)
-
-	words := make([]uint32, 100)
-	for i := range words {
-		words[i] = uint32(i + 1)
-	}
-	for n := 1; n <= 50; n++ {
-		got, want := make([]uint32, 60), make([]uint32, 60)
-		EveryOther(got[1:][:n], &words[0])
-		everyOther(want[1:][:n], &words[0])
-		require.Equal(t, want, got)
-	}
 }
 
 func TestTapMixersMatchTheirTwins(t *testing.T) {

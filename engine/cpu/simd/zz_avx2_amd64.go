@@ -1098,47 +1098,113 @@ func norVectors(n int, out *byte, a *byte, b *byte)
 
 func prefetch(addr uintptr, bytes int)
 
-//go:noescape
-func wrapAdd8(bytes int, out *byte, a *byte, aStep int, b *byte, bStep int)
+func first8(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
 
-//go:noescape
-func wrapAdd16(bytes int, out *byte, a *byte, aStep int, b *byte, bStep int)
+func first16(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
 
-//go:noescape
-func wrapAdd32(bytes int, out *byte, a *byte, aStep int, b *byte, bStep int)
+func first32(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
 
-//go:noescape
-func wrapAdd64(bytes int, out *byte, a *byte, aStep int, b *byte, bStep int)
+func first64(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
 
-//go:noescape
-func wrapSub8(bytes int, out *byte, a *byte, aStep int, b *byte, bStep int)
+func wrapAdd8(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
 
-//go:noescape
-func wrapSub16(bytes int, out *byte, a *byte, aStep int, b *byte, bStep int)
+func wrapAdd16(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
 
-//go:noescape
-func wrapSub32(bytes int, out *byte, a *byte, aStep int, b *byte, bStep int)
+func wrapAdd32(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
 
-//go:noescape
-func wrapSub64(bytes int, out *byte, a *byte, aStep int, b *byte, bStep int)
+func wrapAdd64(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
 
-//go:noescape
-func wrapMul8(bytes int, out *byte, a *byte, aStep int, b *byte, bStep int)
+func wrapSub8(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
 
-//go:noescape
-func wrapMul16(bytes int, out *byte, a *byte, aStep int, b *byte, bStep int)
+func wrapSub16(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
 
-//go:noescape
-func wrapMul32(bytes int, out *byte, a *byte, aStep int, b *byte, bStep int)
+func wrapSub32(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
 
-//go:noescape
-func wrapAnd8(bytes int, out *byte, a *byte, aStep int, b *byte, bStep int)
+func wrapSub64(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
 
-//go:noescape
-func wrapOr8(bytes int, out *byte, a *byte, aStep int, b *byte, bStep int)
+func wrapMul8(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
 
-//go:noescape
-func wrapXor8(bytes int, out *byte, a *byte, aStep int, b *byte, bStep int)
+func wrapMul16(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+
+func wrapMul32(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+
+func wrapMul64(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+
+func bitAnd8(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+
+func bitAnd16(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+
+func bitAnd32(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+
+func bitAnd64(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+
+func bitOr8(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+
+func bitOr16(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+
+func bitOr32(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+
+func bitOr64(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+
+func bitXor8(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+
+func bitXor16(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+
+func bitXor32(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+
+func bitXor64(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+
+func shiftLeft32(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+
+func shiftRight32(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+
+func signedMax8(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+
+func signedMax16(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+
+func signedMax32(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+
+func signedMax64(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+
+func signedMin8(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+
+func signedMin16(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+
+func signedMin32(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+
+func signedMin64(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+
+func unsignedMax8(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+
+func unsignedMin8(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+
+func floatAdd32(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+
+func floatAdd64(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+
+func floatSub32(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+
+func floatSub64(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+
+func floatMul32(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+
+func floatMul64(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+
+func floatDiv32(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+
+func floatDiv64(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+
+func truthAnd8(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+
+func truthOr8(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+
+func truthXor8(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+
+func truthEq8(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+
+func truthGt8(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+
+func truthGe8(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
 
 //go:noescape
 func sumIntegerRows64(out *float64, in *float64, inStep int, width int, height int)
@@ -1174,10 +1240,25 @@ func minInteger(n int, x *int64) int64
 func shuffleRuns(count int, out *byte, outStep int, in *byte, inStep int, order *[16]byte)
 
 //go:noescape
-func copyVectors(bytes int, out *byte, in *byte)
+func weave2(count int, out uintptr, in uintptr, lineBytes int, orders *byte)
 
 //go:noescape
-func everyOtherVectors(bytes int, out *byte, in *byte)
+func unweave2(count int, out uintptr, in uintptr, orders *byte)
+
+//go:noescape
+func weave3(count int, out uintptr, in uintptr, lineBytes int, orders *byte)
+
+//go:noescape
+func unweave3(count int, out uintptr, in uintptr, orders *byte)
+
+//go:noescape
+func weave4(count int, out uintptr, in uintptr, lineBytes int, orders *byte)
+
+//go:noescape
+func unweave4(count int, out uintptr, in uintptr, orders *byte)
+
+//go:noescape
+func copyVectors(bytes int, out *byte, in *byte)
 
 //go:noescape
 func reverseVectors(bytes int, out *byte, in *byte, order *[16]byte)

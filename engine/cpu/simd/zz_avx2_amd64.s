@@ -62776,288 +62776,1092 @@ repeat4182:
 	JG         repeat4182
 	RET
 
-// func wrapAdd8(bytes int, out *byte, a *byte, aStep int, b *byte, bStep int)
-// Requires: AVX, AVX2, CMOV
-TEXT ·wrapAdd8(SB), NOSPLIT, $0-48
-	MOVQ    out+8(FP), AX
-	MOVQ    a+16(FP), CX
-	MOVQ    aStep+24(FP), DX
-	MOVQ    b+32(FP), BX
-	MOVQ    bStep+40(FP), SI
-	MOVQ    bytes+0(FP), DI
-	SUBQ    $0x20, DI
-	MOVQ    DI, R8
-	TESTQ   DX, DX
-	CMOVQEQ DX, R8
-	VMOVUPS (CX)(R8*1), Y0
-	MOVQ    DI, R8
-	TESTQ   SI, SI
-	CMOVQEQ SI, R8
-	VPADDB  (BX)(R8*1), Y0, Y0
-	LEAQ    (AX)(DI*1), R8
-
-repeat4183:
-	VMOVUPS (CX), Y1
-	VPADDB  (BX), Y1, Y1
-	VMOVUPS Y1, (AX)
-	ADDQ    $0x20, AX
-	ADDQ    DX, CX
-	ADDQ    SI, BX
-	SUBQ    $0x20, DI
-	JG      repeat4183
-	VMOVUPS Y0, (R8)
-	VZEROUPPER
-	RET
-
-// func wrapAdd16(bytes int, out *byte, a *byte, aStep int, b *byte, bStep int)
-// Requires: AVX, AVX2, CMOV
-TEXT ·wrapAdd16(SB), NOSPLIT, $0-48
-	MOVQ    out+8(FP), AX
-	MOVQ    a+16(FP), CX
-	MOVQ    aStep+24(FP), DX
-	MOVQ    b+32(FP), BX
-	MOVQ    bStep+40(FP), SI
-	MOVQ    bytes+0(FP), DI
-	SUBQ    $0x20, DI
-	MOVQ    DI, R8
-	TESTQ   DX, DX
-	CMOVQEQ DX, R8
-	VMOVUPS (CX)(R8*1), Y0
-	MOVQ    DI, R8
-	TESTQ   SI, SI
-	CMOVQEQ SI, R8
-	VPADDW  (BX)(R8*1), Y0, Y0
-	LEAQ    (AX)(DI*1), R8
+// func first8(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+// Requires: AVX, AVX2, MMX+
+TEXT ·first8(SB), NOSPLIT, $0-65
+	MOVQ out+16(FP), AX
+	MOVQ outStep+24(FP), CX
+	MOVQ a+32(FP), DX
+	MOVQ b+48(FP), BX
+	MOVQ aStep+40(FP), SI
+	MOVQ bStep+56(FP), DI
+	MOVQ bytes+0(FP), R8
+	MOVQ height+8(FP), R9
+	MOVB repeats+64(FP), R10
+	SUBQ $0x20, R8
+	CMPB R10, $0x00
+	JNE  other4183
 
 repeat4184:
-	VMOVUPS (CX), Y1
-	VPADDW  (BX), Y1, Y1
-	VMOVUPS Y1, (AX)
-	ADDQ    $0x20, AX
-	ADDQ    DX, CX
-	ADDQ    SI, BX
-	SUBQ    $0x20, DI
-	JG      repeat4184
-	VMOVUPS Y0, (R8)
+	VMOVUPS (DX)(R8*1), Y0
+	VMOVUPS (BX)(R8*1), Y1
+	XORQ    R10, R10
+
+vector4185:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y1
+	VMOVUPS    (BX)(R10*1), Y2
+	VMOVUPS    Y1, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4185
+	VMOVUPS    Y0, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4184
 	VZEROUPPER
 	RET
 
-// func wrapAdd32(bytes int, out *byte, a *byte, aStep int, b *byte, bStep int)
-// Requires: AVX, AVX2, CMOV
-TEXT ·wrapAdd32(SB), NOSPLIT, $0-48
-	MOVQ    out+8(FP), AX
-	MOVQ    a+16(FP), CX
-	MOVQ    aStep+24(FP), DX
-	MOVQ    b+32(FP), BX
-	MOVQ    bStep+40(FP), SI
-	MOVQ    bytes+0(FP), DI
-	SUBQ    $0x20, DI
-	MOVQ    DI, R8
-	TESTQ   DX, DX
-	CMOVQEQ DX, R8
-	VMOVUPS (CX)(R8*1), Y0
-	MOVQ    DI, R8
-	TESTQ   SI, SI
-	CMOVQEQ SI, R8
-	VPADDD  (BX)(R8*1), Y0, Y0
-	LEAQ    (AX)(DI*1), R8
-
-repeat4185:
-	VMOVUPS (CX), Y1
-	VPADDD  (BX), Y1, Y1
-	VMOVUPS Y1, (AX)
-	ADDQ    $0x20, AX
-	ADDQ    DX, CX
-	ADDQ    SI, BX
-	SUBQ    $0x20, DI
-	JG      repeat4185
-	VMOVUPS Y0, (R8)
-	VZEROUPPER
-	RET
-
-// func wrapAdd64(bytes int, out *byte, a *byte, aStep int, b *byte, bStep int)
-// Requires: AVX, AVX2, CMOV
-TEXT ·wrapAdd64(SB), NOSPLIT, $0-48
-	MOVQ    out+8(FP), AX
-	MOVQ    a+16(FP), CX
-	MOVQ    aStep+24(FP), DX
-	MOVQ    b+32(FP), BX
-	MOVQ    bStep+40(FP), SI
-	MOVQ    bytes+0(FP), DI
-	SUBQ    $0x20, DI
-	MOVQ    DI, R8
-	TESTQ   DX, DX
-	CMOVQEQ DX, R8
-	VMOVUPS (CX)(R8*1), Y0
-	MOVQ    DI, R8
-	TESTQ   SI, SI
-	CMOVQEQ SI, R8
-	VPADDQ  (BX)(R8*1), Y0, Y0
-	LEAQ    (AX)(DI*1), R8
-
-repeat4186:
-	VMOVUPS (CX), Y1
-	VPADDQ  (BX), Y1, Y1
-	VMOVUPS Y1, (AX)
-	ADDQ    $0x20, AX
-	ADDQ    DX, CX
-	ADDQ    SI, BX
-	SUBQ    $0x20, DI
-	JG      repeat4186
-	VMOVUPS Y0, (R8)
-	VZEROUPPER
-	RET
-
-// func wrapSub8(bytes int, out *byte, a *byte, aStep int, b *byte, bStep int)
-// Requires: AVX, AVX2, CMOV
-TEXT ·wrapSub8(SB), NOSPLIT, $0-48
-	MOVQ    out+8(FP), AX
-	MOVQ    a+16(FP), CX
-	MOVQ    aStep+24(FP), DX
-	MOVQ    b+32(FP), BX
-	MOVQ    bStep+40(FP), SI
-	MOVQ    bytes+0(FP), DI
-	SUBQ    $0x20, DI
-	MOVQ    DI, R8
-	TESTQ   DX, DX
-	CMOVQEQ DX, R8
-	VMOVUPS (CX)(R8*1), Y0
-	MOVQ    DI, R8
-	TESTQ   SI, SI
-	CMOVQEQ SI, R8
-	VPSUBB  (BX)(R8*1), Y0, Y0
-	LEAQ    (AX)(DI*1), R8
+other4183:
+	CMPB R10, $0x01
+	JNE  other4186
 
 repeat4187:
-	VMOVUPS (CX), Y1
-	VPSUBB  (BX), Y1, Y1
-	VMOVUPS Y1, (AX)
-	ADDQ    $0x20, AX
-	ADDQ    DX, CX
-	ADDQ    SI, BX
-	SUBQ    $0x20, DI
-	JG      repeat4187
-	VMOVUPS Y0, (R8)
+	VPBROADCASTB (DX), Y0
+	VMOVUPS      (BX)(R8*1), Y1
+	XORQ         R10, R10
+
+vector4188:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (BX)(R10*1), Y1
+	VMOVUPS    Y0, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4188
+	VMOVUPS    Y0, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4187
 	VZEROUPPER
 	RET
 
-// func wrapSub16(bytes int, out *byte, a *byte, aStep int, b *byte, bStep int)
-// Requires: AVX, AVX2, CMOV
-TEXT ·wrapSub16(SB), NOSPLIT, $0-48
-	MOVQ    out+8(FP), AX
-	MOVQ    a+16(FP), CX
-	MOVQ    aStep+24(FP), DX
-	MOVQ    b+32(FP), BX
-	MOVQ    bStep+40(FP), SI
-	MOVQ    bytes+0(FP), DI
-	SUBQ    $0x20, DI
-	MOVQ    DI, R8
-	TESTQ   DX, DX
-	CMOVQEQ DX, R8
-	VMOVUPS (CX)(R8*1), Y0
-	MOVQ    DI, R8
-	TESTQ   SI, SI
-	CMOVQEQ SI, R8
-	VPSUBW  (BX)(R8*1), Y0, Y0
-	LEAQ    (AX)(DI*1), R8
-
-repeat4188:
-	VMOVUPS (CX), Y1
-	VPSUBW  (BX), Y1, Y1
-	VMOVUPS Y1, (AX)
-	ADDQ    $0x20, AX
-	ADDQ    DX, CX
-	ADDQ    SI, BX
-	SUBQ    $0x20, DI
-	JG      repeat4188
-	VMOVUPS Y0, (R8)
-	VZEROUPPER
-	RET
-
-// func wrapSub32(bytes int, out *byte, a *byte, aStep int, b *byte, bStep int)
-// Requires: AVX, AVX2, CMOV
-TEXT ·wrapSub32(SB), NOSPLIT, $0-48
-	MOVQ    out+8(FP), AX
-	MOVQ    a+16(FP), CX
-	MOVQ    aStep+24(FP), DX
-	MOVQ    b+32(FP), BX
-	MOVQ    bStep+40(FP), SI
-	MOVQ    bytes+0(FP), DI
-	SUBQ    $0x20, DI
-	MOVQ    DI, R8
-	TESTQ   DX, DX
-	CMOVQEQ DX, R8
-	VMOVUPS (CX)(R8*1), Y0
-	MOVQ    DI, R8
-	TESTQ   SI, SI
-	CMOVQEQ SI, R8
-	VPSUBD  (BX)(R8*1), Y0, Y0
-	LEAQ    (AX)(DI*1), R8
-
-repeat4189:
-	VMOVUPS (CX), Y1
-	VPSUBD  (BX), Y1, Y1
-	VMOVUPS Y1, (AX)
-	ADDQ    $0x20, AX
-	ADDQ    DX, CX
-	ADDQ    SI, BX
-	SUBQ    $0x20, DI
-	JG      repeat4189
-	VMOVUPS Y0, (R8)
-	VZEROUPPER
-	RET
-
-// func wrapSub64(bytes int, out *byte, a *byte, aStep int, b *byte, bStep int)
-// Requires: AVX, AVX2, CMOV
-TEXT ·wrapSub64(SB), NOSPLIT, $0-48
-	MOVQ    out+8(FP), AX
-	MOVQ    a+16(FP), CX
-	MOVQ    aStep+24(FP), DX
-	MOVQ    b+32(FP), BX
-	MOVQ    bStep+40(FP), SI
-	MOVQ    bytes+0(FP), DI
-	SUBQ    $0x20, DI
-	MOVQ    DI, R8
-	TESTQ   DX, DX
-	CMOVQEQ DX, R8
-	VMOVUPS (CX)(R8*1), Y0
-	MOVQ    DI, R8
-	TESTQ   SI, SI
-	CMOVQEQ SI, R8
-	VPSUBQ  (BX)(R8*1), Y0, Y0
-	LEAQ    (AX)(DI*1), R8
-
+other4186:
 repeat4190:
-	VMOVUPS (CX), Y1
-	VPSUBQ  (BX), Y1, Y1
-	VMOVUPS Y1, (AX)
-	ADDQ    $0x20, AX
-	ADDQ    DX, CX
-	ADDQ    SI, BX
-	SUBQ    $0x20, DI
-	JG      repeat4190
-	VMOVUPS Y0, (R8)
+	VPBROADCASTB (BX), Y0
+	VMOVUPS      (DX)(R8*1), Y0
+	XORQ         R10, R10
+
+vector4191:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y1
+	VMOVUPS    Y1, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4191
+	VMOVUPS    Y0, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4190
 	VZEROUPPER
 	RET
 
-// func wrapMul8(bytes int, out *byte, a *byte, aStep int, b *byte, bStep int)
-// Requires: AVX, AVX2, CMOV
-TEXT ·wrapMul8(SB), NOSPLIT, $0-48
-	MOVQ    out+8(FP), AX
-	MOVQ    a+16(FP), CX
-	MOVQ    aStep+24(FP), DX
-	MOVQ    b+32(FP), BX
-	MOVQ    bStep+40(FP), SI
-	MOVQ    bytes+0(FP), DI
-	SUBQ    $0x20, DI
-	MOVQ    DI, R8
-	TESTQ   DX, DX
-	CMOVQEQ DX, R8
-	VMOVUPS (CX)(R8*1), Y0
-	MOVQ    DI, R8
-	TESTQ   SI, SI
-	CMOVQEQ SI, R8
-	VMOVUPS Y0, Y0
+// func first16(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+// Requires: AVX, AVX2, MMX+
+TEXT ·first16(SB), NOSPLIT, $0-65
+	MOVQ out+16(FP), AX
+	MOVQ outStep+24(FP), CX
+	MOVQ a+32(FP), DX
+	MOVQ b+48(FP), BX
+	MOVQ aStep+40(FP), SI
+	MOVQ bStep+56(FP), DI
+	MOVQ bytes+0(FP), R8
+	MOVQ height+8(FP), R9
+	MOVB repeats+64(FP), R10
+	SUBQ $0x20, R8
+	CMPB R10, $0x00
+	JNE  other4192
+
+repeat4193:
+	VMOVUPS (DX)(R8*1), Y0
+	VMOVUPS (BX)(R8*1), Y1
+	XORQ    R10, R10
+
+vector4194:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y1
+	VMOVUPS    (BX)(R10*1), Y2
+	VMOVUPS    Y1, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4194
+	VMOVUPS    Y0, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4193
+	VZEROUPPER
+	RET
+
+other4192:
+	CMPB R10, $0x01
+	JNE  other4195
+
+repeat4196:
+	VPBROADCASTW (DX), Y0
+	VMOVUPS      (BX)(R8*1), Y1
+	XORQ         R10, R10
+
+vector4197:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (BX)(R10*1), Y1
+	VMOVUPS    Y0, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4197
+	VMOVUPS    Y0, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4196
+	VZEROUPPER
+	RET
+
+other4195:
+repeat4199:
+	VPBROADCASTW (BX), Y0
+	VMOVUPS      (DX)(R8*1), Y0
+	XORQ         R10, R10
+
+vector4200:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y1
+	VMOVUPS    Y1, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4200
+	VMOVUPS    Y0, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4199
+	VZEROUPPER
+	RET
+
+// func first32(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+// Requires: AVX, AVX2, MMX+
+TEXT ·first32(SB), NOSPLIT, $0-65
+	MOVQ out+16(FP), AX
+	MOVQ outStep+24(FP), CX
+	MOVQ a+32(FP), DX
+	MOVQ b+48(FP), BX
+	MOVQ aStep+40(FP), SI
+	MOVQ bStep+56(FP), DI
+	MOVQ bytes+0(FP), R8
+	MOVQ height+8(FP), R9
+	MOVB repeats+64(FP), R10
+	SUBQ $0x20, R8
+	CMPB R10, $0x00
+	JNE  other4201
+
+repeat4202:
+	VMOVUPS (DX)(R8*1), Y0
+	VMOVUPS (BX)(R8*1), Y1
+	XORQ    R10, R10
+
+vector4203:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y1
+	VMOVUPS    (BX)(R10*1), Y2
+	VMOVUPS    Y1, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4203
+	VMOVUPS    Y0, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4202
+	VZEROUPPER
+	RET
+
+other4201:
+	CMPB R10, $0x01
+	JNE  other4204
+
+repeat4205:
+	VPBROADCASTD (DX), Y0
+	VMOVUPS      (BX)(R8*1), Y1
+	XORQ         R10, R10
+
+vector4206:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (BX)(R10*1), Y1
+	VMOVUPS    Y0, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4206
+	VMOVUPS    Y0, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4205
+	VZEROUPPER
+	RET
+
+other4204:
+repeat4208:
+	VPBROADCASTD (BX), Y0
+	VMOVUPS      (DX)(R8*1), Y0
+	XORQ         R10, R10
+
+vector4209:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y1
+	VMOVUPS    Y1, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4209
+	VMOVUPS    Y0, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4208
+	VZEROUPPER
+	RET
+
+// func first64(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+// Requires: AVX, AVX2, MMX+
+TEXT ·first64(SB), NOSPLIT, $0-65
+	MOVQ out+16(FP), AX
+	MOVQ outStep+24(FP), CX
+	MOVQ a+32(FP), DX
+	MOVQ b+48(FP), BX
+	MOVQ aStep+40(FP), SI
+	MOVQ bStep+56(FP), DI
+	MOVQ bytes+0(FP), R8
+	MOVQ height+8(FP), R9
+	MOVB repeats+64(FP), R10
+	SUBQ $0x20, R8
+	CMPB R10, $0x00
+	JNE  other4210
+
+repeat4211:
+	VMOVUPS (DX)(R8*1), Y0
+	VMOVUPS (BX)(R8*1), Y1
+	XORQ    R10, R10
+
+vector4212:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y1
+	VMOVUPS    (BX)(R10*1), Y2
+	VMOVUPS    Y1, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4212
+	VMOVUPS    Y0, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4211
+	VZEROUPPER
+	RET
+
+other4210:
+	CMPB R10, $0x01
+	JNE  other4213
+
+repeat4214:
+	VPBROADCASTQ (DX), Y0
+	VMOVUPS      (BX)(R8*1), Y1
+	XORQ         R10, R10
+
+vector4215:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (BX)(R10*1), Y1
+	VMOVUPS    Y0, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4215
+	VMOVUPS    Y0, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4214
+	VZEROUPPER
+	RET
+
+other4213:
+repeat4217:
+	VPBROADCASTQ (BX), Y0
+	VMOVUPS      (DX)(R8*1), Y0
+	XORQ         R10, R10
+
+vector4218:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y1
+	VMOVUPS    Y1, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4218
+	VMOVUPS    Y0, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4217
+	VZEROUPPER
+	RET
+
+// func wrapAdd8(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+// Requires: AVX, AVX2, MMX+
+TEXT ·wrapAdd8(SB), NOSPLIT, $0-65
+	MOVQ out+16(FP), AX
+	MOVQ outStep+24(FP), CX
+	MOVQ a+32(FP), DX
+	MOVQ b+48(FP), BX
+	MOVQ aStep+40(FP), SI
+	MOVQ bStep+56(FP), DI
+	MOVQ bytes+0(FP), R8
+	MOVQ height+8(FP), R9
+	MOVB repeats+64(FP), R10
+	SUBQ $0x20, R8
+	CMPB R10, $0x00
+	JNE  other4219
+
+repeat4220:
+	VMOVUPS (DX)(R8*1), Y0
+	VMOVUPS (BX)(R8*1), Y1
+	VPADDB  Y1, Y0, Y0
+	XORQ    R10, R10
+
+vector4221:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y1
+	VMOVUPS    (BX)(R10*1), Y2
+	VPADDB     Y2, Y1, Y1
+	VMOVUPS    Y1, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4221
+	VMOVUPS    Y0, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4220
+	VZEROUPPER
+	RET
+
+other4219:
+	CMPB R10, $0x01
+	JNE  other4222
+
+repeat4223:
+	VPBROADCASTB (DX), Y0
+	VMOVUPS      (BX)(R8*1), Y1
+	VPADDB       Y1, Y0, Y1
+	XORQ         R10, R10
+
+vector4224:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (BX)(R10*1), Y2
+	VPADDB     Y2, Y0, Y2
+	VMOVUPS    Y2, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4224
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4223
+	VZEROUPPER
+	RET
+
+other4222:
+repeat4226:
+	VPBROADCASTB (BX), Y0
+	VMOVUPS      (DX)(R8*1), Y1
+	VPADDB       Y0, Y1, Y1
+	XORQ         R10, R10
+
+vector4227:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y2
+	VPADDB     Y0, Y2, Y2
+	VMOVUPS    Y2, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4227
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4226
+	VZEROUPPER
+	RET
+
+// func wrapAdd16(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+// Requires: AVX, AVX2, MMX+
+TEXT ·wrapAdd16(SB), NOSPLIT, $0-65
+	MOVQ out+16(FP), AX
+	MOVQ outStep+24(FP), CX
+	MOVQ a+32(FP), DX
+	MOVQ b+48(FP), BX
+	MOVQ aStep+40(FP), SI
+	MOVQ bStep+56(FP), DI
+	MOVQ bytes+0(FP), R8
+	MOVQ height+8(FP), R9
+	MOVB repeats+64(FP), R10
+	SUBQ $0x20, R8
+	CMPB R10, $0x00
+	JNE  other4228
+
+repeat4229:
+	VMOVUPS (DX)(R8*1), Y0
+	VMOVUPS (BX)(R8*1), Y1
+	VPADDW  Y1, Y0, Y0
+	XORQ    R10, R10
+
+vector4230:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y1
+	VMOVUPS    (BX)(R10*1), Y2
+	VPADDW     Y2, Y1, Y1
+	VMOVUPS    Y1, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4230
+	VMOVUPS    Y0, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4229
+	VZEROUPPER
+	RET
+
+other4228:
+	CMPB R10, $0x01
+	JNE  other4231
+
+repeat4232:
+	VPBROADCASTW (DX), Y0
+	VMOVUPS      (BX)(R8*1), Y1
+	VPADDW       Y1, Y0, Y1
+	XORQ         R10, R10
+
+vector4233:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (BX)(R10*1), Y2
+	VPADDW     Y2, Y0, Y2
+	VMOVUPS    Y2, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4233
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4232
+	VZEROUPPER
+	RET
+
+other4231:
+repeat4235:
+	VPBROADCASTW (BX), Y0
+	VMOVUPS      (DX)(R8*1), Y1
+	VPADDW       Y0, Y1, Y1
+	XORQ         R10, R10
+
+vector4236:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y2
+	VPADDW     Y0, Y2, Y2
+	VMOVUPS    Y2, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4236
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4235
+	VZEROUPPER
+	RET
+
+// func wrapAdd32(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+// Requires: AVX, AVX2, MMX+
+TEXT ·wrapAdd32(SB), NOSPLIT, $0-65
+	MOVQ out+16(FP), AX
+	MOVQ outStep+24(FP), CX
+	MOVQ a+32(FP), DX
+	MOVQ b+48(FP), BX
+	MOVQ aStep+40(FP), SI
+	MOVQ bStep+56(FP), DI
+	MOVQ bytes+0(FP), R8
+	MOVQ height+8(FP), R9
+	MOVB repeats+64(FP), R10
+	SUBQ $0x20, R8
+	CMPB R10, $0x00
+	JNE  other4237
+
+repeat4238:
+	VMOVUPS (DX)(R8*1), Y0
+	VMOVUPS (BX)(R8*1), Y1
+	VPADDD  Y1, Y0, Y0
+	XORQ    R10, R10
+
+vector4239:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y1
+	VMOVUPS    (BX)(R10*1), Y2
+	VPADDD     Y2, Y1, Y1
+	VMOVUPS    Y1, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4239
+	VMOVUPS    Y0, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4238
+	VZEROUPPER
+	RET
+
+other4237:
+	CMPB R10, $0x01
+	JNE  other4240
+
+repeat4241:
+	VPBROADCASTD (DX), Y0
+	VMOVUPS      (BX)(R8*1), Y1
+	VPADDD       Y1, Y0, Y1
+	XORQ         R10, R10
+
+vector4242:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (BX)(R10*1), Y2
+	VPADDD     Y2, Y0, Y2
+	VMOVUPS    Y2, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4242
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4241
+	VZEROUPPER
+	RET
+
+other4240:
+repeat4244:
+	VPBROADCASTD (BX), Y0
+	VMOVUPS      (DX)(R8*1), Y1
+	VPADDD       Y0, Y1, Y1
+	XORQ         R10, R10
+
+vector4245:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y2
+	VPADDD     Y0, Y2, Y2
+	VMOVUPS    Y2, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4245
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4244
+	VZEROUPPER
+	RET
+
+// func wrapAdd64(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+// Requires: AVX, AVX2, MMX+
+TEXT ·wrapAdd64(SB), NOSPLIT, $0-65
+	MOVQ out+16(FP), AX
+	MOVQ outStep+24(FP), CX
+	MOVQ a+32(FP), DX
+	MOVQ b+48(FP), BX
+	MOVQ aStep+40(FP), SI
+	MOVQ bStep+56(FP), DI
+	MOVQ bytes+0(FP), R8
+	MOVQ height+8(FP), R9
+	MOVB repeats+64(FP), R10
+	SUBQ $0x20, R8
+	CMPB R10, $0x00
+	JNE  other4246
+
+repeat4247:
+	VMOVUPS (DX)(R8*1), Y0
+	VMOVUPS (BX)(R8*1), Y1
+	VPADDQ  Y1, Y0, Y0
+	XORQ    R10, R10
+
+vector4248:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y1
+	VMOVUPS    (BX)(R10*1), Y2
+	VPADDQ     Y2, Y1, Y1
+	VMOVUPS    Y1, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4248
+	VMOVUPS    Y0, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4247
+	VZEROUPPER
+	RET
+
+other4246:
+	CMPB R10, $0x01
+	JNE  other4249
+
+repeat4250:
+	VPBROADCASTQ (DX), Y0
+	VMOVUPS      (BX)(R8*1), Y1
+	VPADDQ       Y1, Y0, Y1
+	XORQ         R10, R10
+
+vector4251:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (BX)(R10*1), Y2
+	VPADDQ     Y2, Y0, Y2
+	VMOVUPS    Y2, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4251
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4250
+	VZEROUPPER
+	RET
+
+other4249:
+repeat4253:
+	VPBROADCASTQ (BX), Y0
+	VMOVUPS      (DX)(R8*1), Y1
+	VPADDQ       Y0, Y1, Y1
+	XORQ         R10, R10
+
+vector4254:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y2
+	VPADDQ     Y0, Y2, Y2
+	VMOVUPS    Y2, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4254
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4253
+	VZEROUPPER
+	RET
+
+// func wrapSub8(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+// Requires: AVX, AVX2, MMX+
+TEXT ·wrapSub8(SB), NOSPLIT, $0-65
+	MOVQ out+16(FP), AX
+	MOVQ outStep+24(FP), CX
+	MOVQ a+32(FP), DX
+	MOVQ b+48(FP), BX
+	MOVQ aStep+40(FP), SI
+	MOVQ bStep+56(FP), DI
+	MOVQ bytes+0(FP), R8
+	MOVQ height+8(FP), R9
+	MOVB repeats+64(FP), R10
+	SUBQ $0x20, R8
+	CMPB R10, $0x00
+	JNE  other4255
+
+repeat4256:
+	VMOVUPS (DX)(R8*1), Y0
+	VMOVUPS (BX)(R8*1), Y1
+	VPSUBB  Y1, Y0, Y0
+	XORQ    R10, R10
+
+vector4257:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y1
+	VMOVUPS    (BX)(R10*1), Y2
+	VPSUBB     Y2, Y1, Y1
+	VMOVUPS    Y1, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4257
+	VMOVUPS    Y0, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4256
+	VZEROUPPER
+	RET
+
+other4255:
+	CMPB R10, $0x01
+	JNE  other4258
+
+repeat4259:
+	VPBROADCASTB (DX), Y0
+	VMOVUPS      (BX)(R8*1), Y1
+	VPSUBB       Y1, Y0, Y1
+	XORQ         R10, R10
+
+vector4260:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (BX)(R10*1), Y2
+	VPSUBB     Y2, Y0, Y2
+	VMOVUPS    Y2, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4260
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4259
+	VZEROUPPER
+	RET
+
+other4258:
+repeat4262:
+	VPBROADCASTB (BX), Y0
+	VMOVUPS      (DX)(R8*1), Y1
+	VPSUBB       Y0, Y1, Y1
+	XORQ         R10, R10
+
+vector4263:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y2
+	VPSUBB     Y0, Y2, Y2
+	VMOVUPS    Y2, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4263
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4262
+	VZEROUPPER
+	RET
+
+// func wrapSub16(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+// Requires: AVX, AVX2, MMX+
+TEXT ·wrapSub16(SB), NOSPLIT, $0-65
+	MOVQ out+16(FP), AX
+	MOVQ outStep+24(FP), CX
+	MOVQ a+32(FP), DX
+	MOVQ b+48(FP), BX
+	MOVQ aStep+40(FP), SI
+	MOVQ bStep+56(FP), DI
+	MOVQ bytes+0(FP), R8
+	MOVQ height+8(FP), R9
+	MOVB repeats+64(FP), R10
+	SUBQ $0x20, R8
+	CMPB R10, $0x00
+	JNE  other4264
+
+repeat4265:
+	VMOVUPS (DX)(R8*1), Y0
+	VMOVUPS (BX)(R8*1), Y1
+	VPSUBW  Y1, Y0, Y0
+	XORQ    R10, R10
+
+vector4266:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y1
+	VMOVUPS    (BX)(R10*1), Y2
+	VPSUBW     Y2, Y1, Y1
+	VMOVUPS    Y1, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4266
+	VMOVUPS    Y0, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4265
+	VZEROUPPER
+	RET
+
+other4264:
+	CMPB R10, $0x01
+	JNE  other4267
+
+repeat4268:
+	VPBROADCASTW (DX), Y0
+	VMOVUPS      (BX)(R8*1), Y1
+	VPSUBW       Y1, Y0, Y1
+	XORQ         R10, R10
+
+vector4269:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (BX)(R10*1), Y2
+	VPSUBW     Y2, Y0, Y2
+	VMOVUPS    Y2, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4269
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4268
+	VZEROUPPER
+	RET
+
+other4267:
+repeat4271:
+	VPBROADCASTW (BX), Y0
+	VMOVUPS      (DX)(R8*1), Y1
+	VPSUBW       Y0, Y1, Y1
+	XORQ         R10, R10
+
+vector4272:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y2
+	VPSUBW     Y0, Y2, Y2
+	VMOVUPS    Y2, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4272
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4271
+	VZEROUPPER
+	RET
+
+// func wrapSub32(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+// Requires: AVX, AVX2, MMX+
+TEXT ·wrapSub32(SB), NOSPLIT, $0-65
+	MOVQ out+16(FP), AX
+	MOVQ outStep+24(FP), CX
+	MOVQ a+32(FP), DX
+	MOVQ b+48(FP), BX
+	MOVQ aStep+40(FP), SI
+	MOVQ bStep+56(FP), DI
+	MOVQ bytes+0(FP), R8
+	MOVQ height+8(FP), R9
+	MOVB repeats+64(FP), R10
+	SUBQ $0x20, R8
+	CMPB R10, $0x00
+	JNE  other4273
+
+repeat4274:
+	VMOVUPS (DX)(R8*1), Y0
+	VMOVUPS (BX)(R8*1), Y1
+	VPSUBD  Y1, Y0, Y0
+	XORQ    R10, R10
+
+vector4275:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y1
+	VMOVUPS    (BX)(R10*1), Y2
+	VPSUBD     Y2, Y1, Y1
+	VMOVUPS    Y1, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4275
+	VMOVUPS    Y0, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4274
+	VZEROUPPER
+	RET
+
+other4273:
+	CMPB R10, $0x01
+	JNE  other4276
+
+repeat4277:
+	VPBROADCASTD (DX), Y0
+	VMOVUPS      (BX)(R8*1), Y1
+	VPSUBD       Y1, Y0, Y1
+	XORQ         R10, R10
+
+vector4278:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (BX)(R10*1), Y2
+	VPSUBD     Y2, Y0, Y2
+	VMOVUPS    Y2, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4278
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4277
+	VZEROUPPER
+	RET
+
+other4276:
+repeat4280:
+	VPBROADCASTD (BX), Y0
+	VMOVUPS      (DX)(R8*1), Y1
+	VPSUBD       Y0, Y1, Y1
+	XORQ         R10, R10
+
+vector4281:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y2
+	VPSUBD     Y0, Y2, Y2
+	VMOVUPS    Y2, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4281
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4280
+	VZEROUPPER
+	RET
+
+// func wrapSub64(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+// Requires: AVX, AVX2, MMX+
+TEXT ·wrapSub64(SB), NOSPLIT, $0-65
+	MOVQ out+16(FP), AX
+	MOVQ outStep+24(FP), CX
+	MOVQ a+32(FP), DX
+	MOVQ b+48(FP), BX
+	MOVQ aStep+40(FP), SI
+	MOVQ bStep+56(FP), DI
+	MOVQ bytes+0(FP), R8
+	MOVQ height+8(FP), R9
+	MOVB repeats+64(FP), R10
+	SUBQ $0x20, R8
+	CMPB R10, $0x00
+	JNE  other4282
+
+repeat4283:
+	VMOVUPS (DX)(R8*1), Y0
+	VMOVUPS (BX)(R8*1), Y1
+	VPSUBQ  Y1, Y0, Y0
+	XORQ    R10, R10
+
+vector4284:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y1
+	VMOVUPS    (BX)(R10*1), Y2
+	VPSUBQ     Y2, Y1, Y1
+	VMOVUPS    Y1, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4284
+	VMOVUPS    Y0, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4283
+	VZEROUPPER
+	RET
+
+other4282:
+	CMPB R10, $0x01
+	JNE  other4285
+
+repeat4286:
+	VPBROADCASTQ (DX), Y0
+	VMOVUPS      (BX)(R8*1), Y1
+	VPSUBQ       Y1, Y0, Y1
+	XORQ         R10, R10
+
+vector4287:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (BX)(R10*1), Y2
+	VPSUBQ     Y2, Y0, Y2
+	VMOVUPS    Y2, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4287
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4286
+	VZEROUPPER
+	RET
+
+other4285:
+repeat4289:
+	VPBROADCASTQ (BX), Y0
+	VMOVUPS      (DX)(R8*1), Y1
+	VPSUBQ       Y0, Y1, Y1
+	XORQ         R10, R10
+
+vector4290:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y2
+	VPSUBQ     Y0, Y2, Y2
+	VMOVUPS    Y2, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4290
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4289
+	VZEROUPPER
+	RET
+
+// func wrapMul8(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+// Requires: AVX, AVX2, MMX+
+TEXT ·wrapMul8(SB), NOSPLIT, $0-65
+	MOVQ out+16(FP), AX
+	MOVQ outStep+24(FP), CX
+	MOVQ a+32(FP), DX
+	MOVQ b+48(FP), BX
+	MOVQ aStep+40(FP), SI
+	MOVQ bStep+56(FP), DI
+	MOVQ bytes+0(FP), R8
+	MOVQ height+8(FP), R9
+	MOVB repeats+64(FP), R10
+	SUBQ $0x20, R8
+	CMPB R10, $0x00
+	JNE  other4291
+
+repeat4292:
+	VMOVUPS (DX)(R8*1), Y0
 	VMOVUPS (BX)(R8*1), Y1
 	VPSRLW  $0x08, Y0, Y2
 	VMOVUPS bits00ff00ff00ff00ff<>+0(SB), Y3
@@ -63065,27 +63869,105 @@ TEXT ·wrapMul8(SB), NOSPLIT, $0-48
 	VPMULLW Y3, Y2, Y2
 	VPMULLW Y1, Y0, Y0
 	VANDPS  bits00ff00ff00ff00ff<>+0(SB), Y0, Y0
-	VORPS   Y0, Y2, Y0
-	LEAQ    (AX)(DI*1), R8
+	VORPS   Y2, Y0, Y0
+	XORQ    R10, R10
 
-repeat4191:
-	VMOVUPS (CX), Y1
-	VMOVUPS Y1, Y1
-	VMOVUPS (BX), Y2
-	VPSRLW  $0x08, Y1, Y3
-	VMOVUPS bits00ff00ff00ff00ff<>+0(SB), Y4
-	VANDNPS Y2, Y4, Y4
-	VPMULLW Y4, Y3, Y3
-	VPMULLW Y2, Y1, Y1
-	VANDPS  bits00ff00ff00ff00ff<>+0(SB), Y1, Y1
-	VORPS   Y1, Y3, Y1
-	VMOVUPS Y1, (AX)
-	ADDQ    $0x20, AX
-	ADDQ    DX, CX
-	ADDQ    SI, BX
-	SUBQ    $0x20, DI
-	JG      repeat4191
-	VMOVUPS Y0, (R8)
+vector4293:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y1
+	VMOVUPS    (BX)(R10*1), Y2
+	VPSRLW     $0x08, Y1, Y3
+	VMOVUPS    bits00ff00ff00ff00ff<>+0(SB), Y4
+	VANDNPS    Y2, Y4, Y4
+	VPMULLW    Y4, Y3, Y3
+	VPMULLW    Y2, Y1, Y1
+	VANDPS     bits00ff00ff00ff00ff<>+0(SB), Y1, Y1
+	VORPS      Y3, Y1, Y1
+	VMOVUPS    Y1, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4293
+	VMOVUPS    Y0, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4292
+	VZEROUPPER
+	RET
+
+other4291:
+	CMPB R10, $0x01
+	JNE  other4294
+
+repeat4295:
+	VPBROADCASTB (DX), Y0
+	VMOVUPS      (BX)(R8*1), Y1
+	VPSRLW       $0x08, Y0, Y2
+	VMOVUPS      bits00ff00ff00ff00ff<>+0(SB), Y3
+	VANDNPS      Y1, Y3, Y3
+	VPMULLW      Y3, Y2, Y2
+	VPMULLW      Y1, Y0, Y1
+	VANDPS       bits00ff00ff00ff00ff<>+0(SB), Y1, Y1
+	VORPS        Y2, Y1, Y1
+	XORQ         R10, R10
+
+vector4296:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (BX)(R10*1), Y2
+	VPSRLW     $0x08, Y0, Y3
+	VMOVUPS    bits00ff00ff00ff00ff<>+0(SB), Y4
+	VANDNPS    Y2, Y4, Y4
+	VPMULLW    Y4, Y3, Y3
+	VPMULLW    Y2, Y0, Y2
+	VANDPS     bits00ff00ff00ff00ff<>+0(SB), Y2, Y2
+	VORPS      Y3, Y2, Y2
+	VMOVUPS    Y2, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4296
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4295
+	VZEROUPPER
+	RET
+
+other4294:
+repeat4298:
+	VPBROADCASTB (BX), Y0
+	VMOVUPS      (DX)(R8*1), Y1
+	VPSRLW       $0x08, Y1, Y2
+	VMOVUPS      bits00ff00ff00ff00ff<>+0(SB), Y3
+	VANDNPS      Y0, Y3, Y3
+	VPMULLW      Y3, Y2, Y2
+	VPMULLW      Y0, Y1, Y1
+	VANDPS       bits00ff00ff00ff00ff<>+0(SB), Y1, Y1
+	VORPS        Y2, Y1, Y1
+	XORQ         R10, R10
+
+vector4299:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y2
+	VPSRLW     $0x08, Y2, Y3
+	VMOVUPS    bits00ff00ff00ff00ff<>+0(SB), Y4
+	VANDNPS    Y0, Y4, Y4
+	VPMULLW    Y4, Y3, Y3
+	VPMULLW    Y0, Y2, Y2
+	VANDPS     bits00ff00ff00ff00ff<>+0(SB), Y2, Y2
+	VORPS      Y3, Y2, Y2
+	VMOVUPS    Y2, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4299
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4298
 	VZEROUPPER
 	RET
 
@@ -63095,168 +63977,3902 @@ DATA bits00ff00ff00ff00ff<>+16(SB)/8, $0x00ff00ff00ff00ff
 DATA bits00ff00ff00ff00ff<>+24(SB)/8, $0x00ff00ff00ff00ff
 GLOBL bits00ff00ff00ff00ff<>(SB), RODATA|NOPTR, $32
 
-// func wrapMul16(bytes int, out *byte, a *byte, aStep int, b *byte, bStep int)
-// Requires: AVX, AVX2, CMOV
-TEXT ·wrapMul16(SB), NOSPLIT, $0-48
-	MOVQ    out+8(FP), AX
-	MOVQ    a+16(FP), CX
-	MOVQ    aStep+24(FP), DX
-	MOVQ    b+32(FP), BX
-	MOVQ    bStep+40(FP), SI
-	MOVQ    bytes+0(FP), DI
-	SUBQ    $0x20, DI
-	MOVQ    DI, R8
-	TESTQ   DX, DX
-	CMOVQEQ DX, R8
-	VMOVUPS (CX)(R8*1), Y0
-	MOVQ    DI, R8
-	TESTQ   SI, SI
-	CMOVQEQ SI, R8
-	VPMULLW (BX)(R8*1), Y0, Y0
-	LEAQ    (AX)(DI*1), R8
+// func wrapMul16(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+// Requires: AVX, AVX2, MMX+
+TEXT ·wrapMul16(SB), NOSPLIT, $0-65
+	MOVQ out+16(FP), AX
+	MOVQ outStep+24(FP), CX
+	MOVQ a+32(FP), DX
+	MOVQ b+48(FP), BX
+	MOVQ aStep+40(FP), SI
+	MOVQ bStep+56(FP), DI
+	MOVQ bytes+0(FP), R8
+	MOVQ height+8(FP), R9
+	MOVB repeats+64(FP), R10
+	SUBQ $0x20, R8
+	CMPB R10, $0x00
+	JNE  other4300
 
-repeat4192:
-	VMOVUPS (CX), Y1
-	VPMULLW (BX), Y1, Y1
-	VMOVUPS Y1, (AX)
-	ADDQ    $0x20, AX
-	ADDQ    DX, CX
-	ADDQ    SI, BX
-	SUBQ    $0x20, DI
-	JG      repeat4192
-	VMOVUPS Y0, (R8)
+repeat4301:
+	VMOVUPS (DX)(R8*1), Y0
+	VMOVUPS (BX)(R8*1), Y1
+	VPMULLW Y1, Y0, Y0
+	XORQ    R10, R10
+
+vector4302:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y1
+	VMOVUPS    (BX)(R10*1), Y2
+	VPMULLW    Y2, Y1, Y1
+	VMOVUPS    Y1, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4302
+	VMOVUPS    Y0, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4301
 	VZEROUPPER
 	RET
 
-// func wrapMul32(bytes int, out *byte, a *byte, aStep int, b *byte, bStep int)
-// Requires: AVX, AVX2, CMOV
-TEXT ·wrapMul32(SB), NOSPLIT, $0-48
-	MOVQ    out+8(FP), AX
-	MOVQ    a+16(FP), CX
-	MOVQ    aStep+24(FP), DX
-	MOVQ    b+32(FP), BX
-	MOVQ    bStep+40(FP), SI
-	MOVQ    bytes+0(FP), DI
-	SUBQ    $0x20, DI
-	MOVQ    DI, R8
-	TESTQ   DX, DX
-	CMOVQEQ DX, R8
-	VMOVUPS (CX)(R8*1), Y0
-	MOVQ    DI, R8
-	TESTQ   SI, SI
-	CMOVQEQ SI, R8
-	VPMULLD (BX)(R8*1), Y0, Y0
-	LEAQ    (AX)(DI*1), R8
+other4300:
+	CMPB R10, $0x01
+	JNE  other4303
 
-repeat4193:
-	VMOVUPS (CX), Y1
-	VPMULLD (BX), Y1, Y1
-	VMOVUPS Y1, (AX)
-	ADDQ    $0x20, AX
-	ADDQ    DX, CX
-	ADDQ    SI, BX
-	SUBQ    $0x20, DI
-	JG      repeat4193
-	VMOVUPS Y0, (R8)
+repeat4304:
+	VPBROADCASTW (DX), Y0
+	VMOVUPS      (BX)(R8*1), Y1
+	VPMULLW      Y1, Y0, Y1
+	XORQ         R10, R10
+
+vector4305:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (BX)(R10*1), Y2
+	VPMULLW    Y2, Y0, Y2
+	VMOVUPS    Y2, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4305
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4304
 	VZEROUPPER
 	RET
 
-// func wrapAnd8(bytes int, out *byte, a *byte, aStep int, b *byte, bStep int)
-// Requires: AVX, CMOV
-TEXT ·wrapAnd8(SB), NOSPLIT, $0-48
-	MOVQ    out+8(FP), AX
-	MOVQ    a+16(FP), CX
-	MOVQ    aStep+24(FP), DX
-	MOVQ    b+32(FP), BX
-	MOVQ    bStep+40(FP), SI
-	MOVQ    bytes+0(FP), DI
-	SUBQ    $0x20, DI
-	MOVQ    DI, R8
-	TESTQ   DX, DX
-	CMOVQEQ DX, R8
-	VMOVUPS (CX)(R8*1), Y0
-	MOVQ    DI, R8
-	TESTQ   SI, SI
-	CMOVQEQ SI, R8
-	VANDPS  (BX)(R8*1), Y0, Y0
-	LEAQ    (AX)(DI*1), R8
+other4303:
+repeat4307:
+	VPBROADCASTW (BX), Y0
+	VMOVUPS      (DX)(R8*1), Y1
+	VPMULLW      Y0, Y1, Y1
+	XORQ         R10, R10
 
-repeat4194:
-	VMOVUPS (CX), Y1
-	VANDPS  (BX), Y1, Y1
-	VMOVUPS Y1, (AX)
-	ADDQ    $0x20, AX
-	ADDQ    DX, CX
-	ADDQ    SI, BX
-	SUBQ    $0x20, DI
-	JG      repeat4194
-	VMOVUPS Y0, (R8)
+vector4308:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y2
+	VPMULLW    Y0, Y2, Y2
+	VMOVUPS    Y2, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4308
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4307
 	VZEROUPPER
 	RET
 
-// func wrapOr8(bytes int, out *byte, a *byte, aStep int, b *byte, bStep int)
-// Requires: AVX, CMOV
-TEXT ·wrapOr8(SB), NOSPLIT, $0-48
-	MOVQ    out+8(FP), AX
-	MOVQ    a+16(FP), CX
-	MOVQ    aStep+24(FP), DX
-	MOVQ    b+32(FP), BX
-	MOVQ    bStep+40(FP), SI
-	MOVQ    bytes+0(FP), DI
-	SUBQ    $0x20, DI
-	MOVQ    DI, R8
-	TESTQ   DX, DX
-	CMOVQEQ DX, R8
-	VMOVUPS (CX)(R8*1), Y0
-	MOVQ    DI, R8
-	TESTQ   SI, SI
-	CMOVQEQ SI, R8
-	VORPS   (BX)(R8*1), Y0, Y0
-	LEAQ    (AX)(DI*1), R8
+// func wrapMul32(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+// Requires: AVX, AVX2, MMX+
+TEXT ·wrapMul32(SB), NOSPLIT, $0-65
+	MOVQ out+16(FP), AX
+	MOVQ outStep+24(FP), CX
+	MOVQ a+32(FP), DX
+	MOVQ b+48(FP), BX
+	MOVQ aStep+40(FP), SI
+	MOVQ bStep+56(FP), DI
+	MOVQ bytes+0(FP), R8
+	MOVQ height+8(FP), R9
+	MOVB repeats+64(FP), R10
+	SUBQ $0x20, R8
+	CMPB R10, $0x00
+	JNE  other4309
 
-repeat4195:
-	VMOVUPS (CX), Y1
-	VORPS   (BX), Y1, Y1
-	VMOVUPS Y1, (AX)
-	ADDQ    $0x20, AX
-	ADDQ    DX, CX
-	ADDQ    SI, BX
-	SUBQ    $0x20, DI
-	JG      repeat4195
-	VMOVUPS Y0, (R8)
+repeat4310:
+	VMOVUPS (DX)(R8*1), Y0
+	VMOVUPS (BX)(R8*1), Y1
+	VPMULLD Y1, Y0, Y0
+	XORQ    R10, R10
+
+vector4311:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y1
+	VMOVUPS    (BX)(R10*1), Y2
+	VPMULLD    Y2, Y1, Y1
+	VMOVUPS    Y1, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4311
+	VMOVUPS    Y0, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4310
 	VZEROUPPER
 	RET
 
-// func wrapXor8(bytes int, out *byte, a *byte, aStep int, b *byte, bStep int)
-// Requires: AVX, CMOV
-TEXT ·wrapXor8(SB), NOSPLIT, $0-48
-	MOVQ    out+8(FP), AX
-	MOVQ    a+16(FP), CX
-	MOVQ    aStep+24(FP), DX
-	MOVQ    b+32(FP), BX
-	MOVQ    bStep+40(FP), SI
-	MOVQ    bytes+0(FP), DI
-	SUBQ    $0x20, DI
-	MOVQ    DI, R8
-	TESTQ   DX, DX
-	CMOVQEQ DX, R8
-	VMOVUPS (CX)(R8*1), Y0
-	MOVQ    DI, R8
-	TESTQ   SI, SI
-	CMOVQEQ SI, R8
-	VXORPS  (BX)(R8*1), Y0, Y0
-	LEAQ    (AX)(DI*1), R8
+other4309:
+	CMPB R10, $0x01
+	JNE  other4312
 
-repeat4196:
-	VMOVUPS (CX), Y1
-	VXORPS  (BX), Y1, Y1
-	VMOVUPS Y1, (AX)
-	ADDQ    $0x20, AX
-	ADDQ    DX, CX
-	ADDQ    SI, BX
-	SUBQ    $0x20, DI
-	JG      repeat4196
-	VMOVUPS Y0, (R8)
+repeat4313:
+	VPBROADCASTD (DX), Y0
+	VMOVUPS      (BX)(R8*1), Y1
+	VPMULLD      Y1, Y0, Y1
+	XORQ         R10, R10
+
+vector4314:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (BX)(R10*1), Y2
+	VPMULLD    Y2, Y0, Y2
+	VMOVUPS    Y2, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4314
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4313
+	VZEROUPPER
+	RET
+
+other4312:
+repeat4316:
+	VPBROADCASTD (BX), Y0
+	VMOVUPS      (DX)(R8*1), Y1
+	VPMULLD      Y0, Y1, Y1
+	XORQ         R10, R10
+
+vector4317:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y2
+	VPMULLD    Y0, Y2, Y2
+	VMOVUPS    Y2, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4317
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4316
+	VZEROUPPER
+	RET
+
+// func wrapMul64(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+// Requires: AVX, AVX2, MMX+
+TEXT ·wrapMul64(SB), NOSPLIT, $0-65
+	MOVQ out+16(FP), AX
+	MOVQ outStep+24(FP), CX
+	MOVQ a+32(FP), DX
+	MOVQ b+48(FP), BX
+	MOVQ aStep+40(FP), SI
+	MOVQ bStep+56(FP), DI
+	MOVQ bytes+0(FP), R8
+	MOVQ height+8(FP), R9
+	MOVB repeats+64(FP), R10
+	SUBQ $0x20, R8
+	CMPB R10, $0x00
+	JNE  other4318
+
+repeat4319:
+	VMOVUPS  (DX)(R8*1), Y0
+	VMOVUPS  (BX)(R8*1), Y1
+	VPSRLQ   $0x20, Y0, Y2
+	VPMULUDQ Y1, Y2, Y2
+	VPSRLQ   $0x20, Y1, Y3
+	VPMULUDQ Y3, Y0, Y3
+	VPADDQ   Y3, Y2, Y2
+	VPMULUDQ Y1, Y0, Y0
+	VPSLLQ   $0x20, Y2, Y1
+	VPADDQ   Y1, Y0, Y0
+	XORQ     R10, R10
+
+vector4320:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y1
+	VMOVUPS    (BX)(R10*1), Y2
+	VPSRLQ     $0x20, Y1, Y3
+	VPMULUDQ   Y2, Y3, Y3
+	VPSRLQ     $0x20, Y2, Y4
+	VPMULUDQ   Y4, Y1, Y4
+	VPADDQ     Y4, Y3, Y3
+	VPMULUDQ   Y2, Y1, Y1
+	VPSLLQ     $0x20, Y3, Y2
+	VPADDQ     Y2, Y1, Y1
+	VMOVUPS    Y1, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4320
+	VMOVUPS    Y0, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4319
+	VZEROUPPER
+	RET
+
+other4318:
+	CMPB R10, $0x01
+	JNE  other4321
+
+repeat4322:
+	VPBROADCASTQ (DX), Y0
+	VMOVUPS      (BX)(R8*1), Y1
+	VPSRLQ       $0x20, Y0, Y2
+	VPMULUDQ     Y1, Y2, Y2
+	VPSRLQ       $0x20, Y1, Y3
+	VPMULUDQ     Y3, Y0, Y3
+	VPADDQ       Y3, Y2, Y2
+	VPMULUDQ     Y1, Y0, Y1
+	VPSLLQ       $0x20, Y2, Y2
+	VPADDQ       Y2, Y1, Y1
+	XORQ         R10, R10
+
+vector4323:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (BX)(R10*1), Y2
+	VPSRLQ     $0x20, Y0, Y3
+	VPMULUDQ   Y2, Y3, Y3
+	VPSRLQ     $0x20, Y2, Y4
+	VPMULUDQ   Y4, Y0, Y4
+	VPADDQ     Y4, Y3, Y3
+	VPMULUDQ   Y2, Y0, Y2
+	VPSLLQ     $0x20, Y3, Y3
+	VPADDQ     Y3, Y2, Y2
+	VMOVUPS    Y2, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4323
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4322
+	VZEROUPPER
+	RET
+
+other4321:
+repeat4325:
+	VPBROADCASTQ (BX), Y0
+	VMOVUPS      (DX)(R8*1), Y1
+	VPSRLQ       $0x20, Y1, Y2
+	VPMULUDQ     Y0, Y2, Y2
+	VPSRLQ       $0x20, Y0, Y3
+	VPMULUDQ     Y3, Y1, Y3
+	VPADDQ       Y3, Y2, Y2
+	VPMULUDQ     Y0, Y1, Y1
+	VPSLLQ       $0x20, Y2, Y2
+	VPADDQ       Y2, Y1, Y1
+	XORQ         R10, R10
+
+vector4326:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y2
+	VPSRLQ     $0x20, Y2, Y3
+	VPMULUDQ   Y0, Y3, Y3
+	VPSRLQ     $0x20, Y0, Y4
+	VPMULUDQ   Y4, Y2, Y4
+	VPADDQ     Y4, Y3, Y3
+	VPMULUDQ   Y0, Y2, Y2
+	VPSLLQ     $0x20, Y3, Y3
+	VPADDQ     Y3, Y2, Y2
+	VMOVUPS    Y2, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4326
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4325
+	VZEROUPPER
+	RET
+
+// func bitAnd8(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+// Requires: AVX, AVX2, MMX+
+TEXT ·bitAnd8(SB), NOSPLIT, $0-65
+	MOVQ out+16(FP), AX
+	MOVQ outStep+24(FP), CX
+	MOVQ a+32(FP), DX
+	MOVQ b+48(FP), BX
+	MOVQ aStep+40(FP), SI
+	MOVQ bStep+56(FP), DI
+	MOVQ bytes+0(FP), R8
+	MOVQ height+8(FP), R9
+	MOVB repeats+64(FP), R10
+	SUBQ $0x20, R8
+	CMPB R10, $0x00
+	JNE  other4327
+
+repeat4328:
+	VMOVUPS (DX)(R8*1), Y0
+	VMOVUPS (BX)(R8*1), Y1
+	VANDPS  Y1, Y0, Y0
+	XORQ    R10, R10
+
+vector4329:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y1
+	VMOVUPS    (BX)(R10*1), Y2
+	VANDPS     Y2, Y1, Y1
+	VMOVUPS    Y1, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4329
+	VMOVUPS    Y0, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4328
+	VZEROUPPER
+	RET
+
+other4327:
+	CMPB R10, $0x01
+	JNE  other4330
+
+repeat4331:
+	VPBROADCASTB (DX), Y0
+	VMOVUPS      (BX)(R8*1), Y1
+	VANDPS       Y1, Y0, Y1
+	XORQ         R10, R10
+
+vector4332:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (BX)(R10*1), Y2
+	VANDPS     Y2, Y0, Y2
+	VMOVUPS    Y2, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4332
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4331
+	VZEROUPPER
+	RET
+
+other4330:
+repeat4334:
+	VPBROADCASTB (BX), Y0
+	VMOVUPS      (DX)(R8*1), Y1
+	VANDPS       Y0, Y1, Y1
+	XORQ         R10, R10
+
+vector4335:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y2
+	VANDPS     Y0, Y2, Y2
+	VMOVUPS    Y2, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4335
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4334
+	VZEROUPPER
+	RET
+
+// func bitAnd16(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+// Requires: AVX, AVX2, MMX+
+TEXT ·bitAnd16(SB), NOSPLIT, $0-65
+	MOVQ out+16(FP), AX
+	MOVQ outStep+24(FP), CX
+	MOVQ a+32(FP), DX
+	MOVQ b+48(FP), BX
+	MOVQ aStep+40(FP), SI
+	MOVQ bStep+56(FP), DI
+	MOVQ bytes+0(FP), R8
+	MOVQ height+8(FP), R9
+	MOVB repeats+64(FP), R10
+	SUBQ $0x20, R8
+	CMPB R10, $0x00
+	JNE  other4336
+
+repeat4337:
+	VMOVUPS (DX)(R8*1), Y0
+	VMOVUPS (BX)(R8*1), Y1
+	VANDPS  Y1, Y0, Y0
+	XORQ    R10, R10
+
+vector4338:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y1
+	VMOVUPS    (BX)(R10*1), Y2
+	VANDPS     Y2, Y1, Y1
+	VMOVUPS    Y1, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4338
+	VMOVUPS    Y0, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4337
+	VZEROUPPER
+	RET
+
+other4336:
+	CMPB R10, $0x01
+	JNE  other4339
+
+repeat4340:
+	VPBROADCASTW (DX), Y0
+	VMOVUPS      (BX)(R8*1), Y1
+	VANDPS       Y1, Y0, Y1
+	XORQ         R10, R10
+
+vector4341:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (BX)(R10*1), Y2
+	VANDPS     Y2, Y0, Y2
+	VMOVUPS    Y2, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4341
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4340
+	VZEROUPPER
+	RET
+
+other4339:
+repeat4343:
+	VPBROADCASTW (BX), Y0
+	VMOVUPS      (DX)(R8*1), Y1
+	VANDPS       Y0, Y1, Y1
+	XORQ         R10, R10
+
+vector4344:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y2
+	VANDPS     Y0, Y2, Y2
+	VMOVUPS    Y2, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4344
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4343
+	VZEROUPPER
+	RET
+
+// func bitAnd32(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+// Requires: AVX, AVX2, MMX+
+TEXT ·bitAnd32(SB), NOSPLIT, $0-65
+	MOVQ out+16(FP), AX
+	MOVQ outStep+24(FP), CX
+	MOVQ a+32(FP), DX
+	MOVQ b+48(FP), BX
+	MOVQ aStep+40(FP), SI
+	MOVQ bStep+56(FP), DI
+	MOVQ bytes+0(FP), R8
+	MOVQ height+8(FP), R9
+	MOVB repeats+64(FP), R10
+	SUBQ $0x20, R8
+	CMPB R10, $0x00
+	JNE  other4345
+
+repeat4346:
+	VMOVUPS (DX)(R8*1), Y0
+	VMOVUPS (BX)(R8*1), Y1
+	VANDPS  Y1, Y0, Y0
+	XORQ    R10, R10
+
+vector4347:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y1
+	VMOVUPS    (BX)(R10*1), Y2
+	VANDPS     Y2, Y1, Y1
+	VMOVUPS    Y1, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4347
+	VMOVUPS    Y0, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4346
+	VZEROUPPER
+	RET
+
+other4345:
+	CMPB R10, $0x01
+	JNE  other4348
+
+repeat4349:
+	VPBROADCASTD (DX), Y0
+	VMOVUPS      (BX)(R8*1), Y1
+	VANDPS       Y1, Y0, Y1
+	XORQ         R10, R10
+
+vector4350:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (BX)(R10*1), Y2
+	VANDPS     Y2, Y0, Y2
+	VMOVUPS    Y2, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4350
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4349
+	VZEROUPPER
+	RET
+
+other4348:
+repeat4352:
+	VPBROADCASTD (BX), Y0
+	VMOVUPS      (DX)(R8*1), Y1
+	VANDPS       Y0, Y1, Y1
+	XORQ         R10, R10
+
+vector4353:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y2
+	VANDPS     Y0, Y2, Y2
+	VMOVUPS    Y2, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4353
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4352
+	VZEROUPPER
+	RET
+
+// func bitAnd64(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+// Requires: AVX, AVX2, MMX+
+TEXT ·bitAnd64(SB), NOSPLIT, $0-65
+	MOVQ out+16(FP), AX
+	MOVQ outStep+24(FP), CX
+	MOVQ a+32(FP), DX
+	MOVQ b+48(FP), BX
+	MOVQ aStep+40(FP), SI
+	MOVQ bStep+56(FP), DI
+	MOVQ bytes+0(FP), R8
+	MOVQ height+8(FP), R9
+	MOVB repeats+64(FP), R10
+	SUBQ $0x20, R8
+	CMPB R10, $0x00
+	JNE  other4354
+
+repeat4355:
+	VMOVUPS (DX)(R8*1), Y0
+	VMOVUPS (BX)(R8*1), Y1
+	VANDPS  Y1, Y0, Y0
+	XORQ    R10, R10
+
+vector4356:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y1
+	VMOVUPS    (BX)(R10*1), Y2
+	VANDPS     Y2, Y1, Y1
+	VMOVUPS    Y1, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4356
+	VMOVUPS    Y0, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4355
+	VZEROUPPER
+	RET
+
+other4354:
+	CMPB R10, $0x01
+	JNE  other4357
+
+repeat4358:
+	VPBROADCASTQ (DX), Y0
+	VMOVUPS      (BX)(R8*1), Y1
+	VANDPS       Y1, Y0, Y1
+	XORQ         R10, R10
+
+vector4359:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (BX)(R10*1), Y2
+	VANDPS     Y2, Y0, Y2
+	VMOVUPS    Y2, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4359
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4358
+	VZEROUPPER
+	RET
+
+other4357:
+repeat4361:
+	VPBROADCASTQ (BX), Y0
+	VMOVUPS      (DX)(R8*1), Y1
+	VANDPS       Y0, Y1, Y1
+	XORQ         R10, R10
+
+vector4362:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y2
+	VANDPS     Y0, Y2, Y2
+	VMOVUPS    Y2, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4362
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4361
+	VZEROUPPER
+	RET
+
+// func bitOr8(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+// Requires: AVX, AVX2, MMX+
+TEXT ·bitOr8(SB), NOSPLIT, $0-65
+	MOVQ out+16(FP), AX
+	MOVQ outStep+24(FP), CX
+	MOVQ a+32(FP), DX
+	MOVQ b+48(FP), BX
+	MOVQ aStep+40(FP), SI
+	MOVQ bStep+56(FP), DI
+	MOVQ bytes+0(FP), R8
+	MOVQ height+8(FP), R9
+	MOVB repeats+64(FP), R10
+	SUBQ $0x20, R8
+	CMPB R10, $0x00
+	JNE  other4363
+
+repeat4364:
+	VMOVUPS (DX)(R8*1), Y0
+	VMOVUPS (BX)(R8*1), Y1
+	VORPS   Y1, Y0, Y0
+	XORQ    R10, R10
+
+vector4365:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y1
+	VMOVUPS    (BX)(R10*1), Y2
+	VORPS      Y2, Y1, Y1
+	VMOVUPS    Y1, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4365
+	VMOVUPS    Y0, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4364
+	VZEROUPPER
+	RET
+
+other4363:
+	CMPB R10, $0x01
+	JNE  other4366
+
+repeat4367:
+	VPBROADCASTB (DX), Y0
+	VMOVUPS      (BX)(R8*1), Y1
+	VORPS        Y1, Y0, Y1
+	XORQ         R10, R10
+
+vector4368:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (BX)(R10*1), Y2
+	VORPS      Y2, Y0, Y2
+	VMOVUPS    Y2, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4368
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4367
+	VZEROUPPER
+	RET
+
+other4366:
+repeat4370:
+	VPBROADCASTB (BX), Y0
+	VMOVUPS      (DX)(R8*1), Y1
+	VORPS        Y0, Y1, Y1
+	XORQ         R10, R10
+
+vector4371:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y2
+	VORPS      Y0, Y2, Y2
+	VMOVUPS    Y2, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4371
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4370
+	VZEROUPPER
+	RET
+
+// func bitOr16(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+// Requires: AVX, AVX2, MMX+
+TEXT ·bitOr16(SB), NOSPLIT, $0-65
+	MOVQ out+16(FP), AX
+	MOVQ outStep+24(FP), CX
+	MOVQ a+32(FP), DX
+	MOVQ b+48(FP), BX
+	MOVQ aStep+40(FP), SI
+	MOVQ bStep+56(FP), DI
+	MOVQ bytes+0(FP), R8
+	MOVQ height+8(FP), R9
+	MOVB repeats+64(FP), R10
+	SUBQ $0x20, R8
+	CMPB R10, $0x00
+	JNE  other4372
+
+repeat4373:
+	VMOVUPS (DX)(R8*1), Y0
+	VMOVUPS (BX)(R8*1), Y1
+	VORPS   Y1, Y0, Y0
+	XORQ    R10, R10
+
+vector4374:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y1
+	VMOVUPS    (BX)(R10*1), Y2
+	VORPS      Y2, Y1, Y1
+	VMOVUPS    Y1, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4374
+	VMOVUPS    Y0, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4373
+	VZEROUPPER
+	RET
+
+other4372:
+	CMPB R10, $0x01
+	JNE  other4375
+
+repeat4376:
+	VPBROADCASTW (DX), Y0
+	VMOVUPS      (BX)(R8*1), Y1
+	VORPS        Y1, Y0, Y1
+	XORQ         R10, R10
+
+vector4377:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (BX)(R10*1), Y2
+	VORPS      Y2, Y0, Y2
+	VMOVUPS    Y2, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4377
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4376
+	VZEROUPPER
+	RET
+
+other4375:
+repeat4379:
+	VPBROADCASTW (BX), Y0
+	VMOVUPS      (DX)(R8*1), Y1
+	VORPS        Y0, Y1, Y1
+	XORQ         R10, R10
+
+vector4380:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y2
+	VORPS      Y0, Y2, Y2
+	VMOVUPS    Y2, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4380
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4379
+	VZEROUPPER
+	RET
+
+// func bitOr32(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+// Requires: AVX, AVX2, MMX+
+TEXT ·bitOr32(SB), NOSPLIT, $0-65
+	MOVQ out+16(FP), AX
+	MOVQ outStep+24(FP), CX
+	MOVQ a+32(FP), DX
+	MOVQ b+48(FP), BX
+	MOVQ aStep+40(FP), SI
+	MOVQ bStep+56(FP), DI
+	MOVQ bytes+0(FP), R8
+	MOVQ height+8(FP), R9
+	MOVB repeats+64(FP), R10
+	SUBQ $0x20, R8
+	CMPB R10, $0x00
+	JNE  other4381
+
+repeat4382:
+	VMOVUPS (DX)(R8*1), Y0
+	VMOVUPS (BX)(R8*1), Y1
+	VORPS   Y1, Y0, Y0
+	XORQ    R10, R10
+
+vector4383:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y1
+	VMOVUPS    (BX)(R10*1), Y2
+	VORPS      Y2, Y1, Y1
+	VMOVUPS    Y1, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4383
+	VMOVUPS    Y0, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4382
+	VZEROUPPER
+	RET
+
+other4381:
+	CMPB R10, $0x01
+	JNE  other4384
+
+repeat4385:
+	VPBROADCASTD (DX), Y0
+	VMOVUPS      (BX)(R8*1), Y1
+	VORPS        Y1, Y0, Y1
+	XORQ         R10, R10
+
+vector4386:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (BX)(R10*1), Y2
+	VORPS      Y2, Y0, Y2
+	VMOVUPS    Y2, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4386
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4385
+	VZEROUPPER
+	RET
+
+other4384:
+repeat4388:
+	VPBROADCASTD (BX), Y0
+	VMOVUPS      (DX)(R8*1), Y1
+	VORPS        Y0, Y1, Y1
+	XORQ         R10, R10
+
+vector4389:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y2
+	VORPS      Y0, Y2, Y2
+	VMOVUPS    Y2, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4389
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4388
+	VZEROUPPER
+	RET
+
+// func bitOr64(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+// Requires: AVX, AVX2, MMX+
+TEXT ·bitOr64(SB), NOSPLIT, $0-65
+	MOVQ out+16(FP), AX
+	MOVQ outStep+24(FP), CX
+	MOVQ a+32(FP), DX
+	MOVQ b+48(FP), BX
+	MOVQ aStep+40(FP), SI
+	MOVQ bStep+56(FP), DI
+	MOVQ bytes+0(FP), R8
+	MOVQ height+8(FP), R9
+	MOVB repeats+64(FP), R10
+	SUBQ $0x20, R8
+	CMPB R10, $0x00
+	JNE  other4390
+
+repeat4391:
+	VMOVUPS (DX)(R8*1), Y0
+	VMOVUPS (BX)(R8*1), Y1
+	VORPS   Y1, Y0, Y0
+	XORQ    R10, R10
+
+vector4392:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y1
+	VMOVUPS    (BX)(R10*1), Y2
+	VORPS      Y2, Y1, Y1
+	VMOVUPS    Y1, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4392
+	VMOVUPS    Y0, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4391
+	VZEROUPPER
+	RET
+
+other4390:
+	CMPB R10, $0x01
+	JNE  other4393
+
+repeat4394:
+	VPBROADCASTQ (DX), Y0
+	VMOVUPS      (BX)(R8*1), Y1
+	VORPS        Y1, Y0, Y1
+	XORQ         R10, R10
+
+vector4395:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (BX)(R10*1), Y2
+	VORPS      Y2, Y0, Y2
+	VMOVUPS    Y2, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4395
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4394
+	VZEROUPPER
+	RET
+
+other4393:
+repeat4397:
+	VPBROADCASTQ (BX), Y0
+	VMOVUPS      (DX)(R8*1), Y1
+	VORPS        Y0, Y1, Y1
+	XORQ         R10, R10
+
+vector4398:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y2
+	VORPS      Y0, Y2, Y2
+	VMOVUPS    Y2, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4398
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4397
+	VZEROUPPER
+	RET
+
+// func bitXor8(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+// Requires: AVX, AVX2, MMX+
+TEXT ·bitXor8(SB), NOSPLIT, $0-65
+	MOVQ out+16(FP), AX
+	MOVQ outStep+24(FP), CX
+	MOVQ a+32(FP), DX
+	MOVQ b+48(FP), BX
+	MOVQ aStep+40(FP), SI
+	MOVQ bStep+56(FP), DI
+	MOVQ bytes+0(FP), R8
+	MOVQ height+8(FP), R9
+	MOVB repeats+64(FP), R10
+	SUBQ $0x20, R8
+	CMPB R10, $0x00
+	JNE  other4399
+
+repeat4400:
+	VMOVUPS (DX)(R8*1), Y0
+	VMOVUPS (BX)(R8*1), Y1
+	VXORPS  Y1, Y0, Y0
+	XORQ    R10, R10
+
+vector4401:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y1
+	VMOVUPS    (BX)(R10*1), Y2
+	VXORPS     Y2, Y1, Y1
+	VMOVUPS    Y1, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4401
+	VMOVUPS    Y0, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4400
+	VZEROUPPER
+	RET
+
+other4399:
+	CMPB R10, $0x01
+	JNE  other4402
+
+repeat4403:
+	VPBROADCASTB (DX), Y0
+	VMOVUPS      (BX)(R8*1), Y1
+	VXORPS       Y1, Y0, Y1
+	XORQ         R10, R10
+
+vector4404:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (BX)(R10*1), Y2
+	VXORPS     Y2, Y0, Y2
+	VMOVUPS    Y2, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4404
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4403
+	VZEROUPPER
+	RET
+
+other4402:
+repeat4406:
+	VPBROADCASTB (BX), Y0
+	VMOVUPS      (DX)(R8*1), Y1
+	VXORPS       Y0, Y1, Y1
+	XORQ         R10, R10
+
+vector4407:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y2
+	VXORPS     Y0, Y2, Y2
+	VMOVUPS    Y2, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4407
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4406
+	VZEROUPPER
+	RET
+
+// func bitXor16(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+// Requires: AVX, AVX2, MMX+
+TEXT ·bitXor16(SB), NOSPLIT, $0-65
+	MOVQ out+16(FP), AX
+	MOVQ outStep+24(FP), CX
+	MOVQ a+32(FP), DX
+	MOVQ b+48(FP), BX
+	MOVQ aStep+40(FP), SI
+	MOVQ bStep+56(FP), DI
+	MOVQ bytes+0(FP), R8
+	MOVQ height+8(FP), R9
+	MOVB repeats+64(FP), R10
+	SUBQ $0x20, R8
+	CMPB R10, $0x00
+	JNE  other4408
+
+repeat4409:
+	VMOVUPS (DX)(R8*1), Y0
+	VMOVUPS (BX)(R8*1), Y1
+	VXORPS  Y1, Y0, Y0
+	XORQ    R10, R10
+
+vector4410:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y1
+	VMOVUPS    (BX)(R10*1), Y2
+	VXORPS     Y2, Y1, Y1
+	VMOVUPS    Y1, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4410
+	VMOVUPS    Y0, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4409
+	VZEROUPPER
+	RET
+
+other4408:
+	CMPB R10, $0x01
+	JNE  other4411
+
+repeat4412:
+	VPBROADCASTW (DX), Y0
+	VMOVUPS      (BX)(R8*1), Y1
+	VXORPS       Y1, Y0, Y1
+	XORQ         R10, R10
+
+vector4413:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (BX)(R10*1), Y2
+	VXORPS     Y2, Y0, Y2
+	VMOVUPS    Y2, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4413
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4412
+	VZEROUPPER
+	RET
+
+other4411:
+repeat4415:
+	VPBROADCASTW (BX), Y0
+	VMOVUPS      (DX)(R8*1), Y1
+	VXORPS       Y0, Y1, Y1
+	XORQ         R10, R10
+
+vector4416:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y2
+	VXORPS     Y0, Y2, Y2
+	VMOVUPS    Y2, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4416
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4415
+	VZEROUPPER
+	RET
+
+// func bitXor32(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+// Requires: AVX, AVX2, MMX+
+TEXT ·bitXor32(SB), NOSPLIT, $0-65
+	MOVQ out+16(FP), AX
+	MOVQ outStep+24(FP), CX
+	MOVQ a+32(FP), DX
+	MOVQ b+48(FP), BX
+	MOVQ aStep+40(FP), SI
+	MOVQ bStep+56(FP), DI
+	MOVQ bytes+0(FP), R8
+	MOVQ height+8(FP), R9
+	MOVB repeats+64(FP), R10
+	SUBQ $0x20, R8
+	CMPB R10, $0x00
+	JNE  other4417
+
+repeat4418:
+	VMOVUPS (DX)(R8*1), Y0
+	VMOVUPS (BX)(R8*1), Y1
+	VXORPS  Y1, Y0, Y0
+	XORQ    R10, R10
+
+vector4419:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y1
+	VMOVUPS    (BX)(R10*1), Y2
+	VXORPS     Y2, Y1, Y1
+	VMOVUPS    Y1, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4419
+	VMOVUPS    Y0, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4418
+	VZEROUPPER
+	RET
+
+other4417:
+	CMPB R10, $0x01
+	JNE  other4420
+
+repeat4421:
+	VPBROADCASTD (DX), Y0
+	VMOVUPS      (BX)(R8*1), Y1
+	VXORPS       Y1, Y0, Y1
+	XORQ         R10, R10
+
+vector4422:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (BX)(R10*1), Y2
+	VXORPS     Y2, Y0, Y2
+	VMOVUPS    Y2, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4422
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4421
+	VZEROUPPER
+	RET
+
+other4420:
+repeat4424:
+	VPBROADCASTD (BX), Y0
+	VMOVUPS      (DX)(R8*1), Y1
+	VXORPS       Y0, Y1, Y1
+	XORQ         R10, R10
+
+vector4425:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y2
+	VXORPS     Y0, Y2, Y2
+	VMOVUPS    Y2, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4425
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4424
+	VZEROUPPER
+	RET
+
+// func bitXor64(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+// Requires: AVX, AVX2, MMX+
+TEXT ·bitXor64(SB), NOSPLIT, $0-65
+	MOVQ out+16(FP), AX
+	MOVQ outStep+24(FP), CX
+	MOVQ a+32(FP), DX
+	MOVQ b+48(FP), BX
+	MOVQ aStep+40(FP), SI
+	MOVQ bStep+56(FP), DI
+	MOVQ bytes+0(FP), R8
+	MOVQ height+8(FP), R9
+	MOVB repeats+64(FP), R10
+	SUBQ $0x20, R8
+	CMPB R10, $0x00
+	JNE  other4426
+
+repeat4427:
+	VMOVUPS (DX)(R8*1), Y0
+	VMOVUPS (BX)(R8*1), Y1
+	VXORPS  Y1, Y0, Y0
+	XORQ    R10, R10
+
+vector4428:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y1
+	VMOVUPS    (BX)(R10*1), Y2
+	VXORPS     Y2, Y1, Y1
+	VMOVUPS    Y1, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4428
+	VMOVUPS    Y0, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4427
+	VZEROUPPER
+	RET
+
+other4426:
+	CMPB R10, $0x01
+	JNE  other4429
+
+repeat4430:
+	VPBROADCASTQ (DX), Y0
+	VMOVUPS      (BX)(R8*1), Y1
+	VXORPS       Y1, Y0, Y1
+	XORQ         R10, R10
+
+vector4431:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (BX)(R10*1), Y2
+	VXORPS     Y2, Y0, Y2
+	VMOVUPS    Y2, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4431
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4430
+	VZEROUPPER
+	RET
+
+other4429:
+repeat4433:
+	VPBROADCASTQ (BX), Y0
+	VMOVUPS      (DX)(R8*1), Y1
+	VXORPS       Y0, Y1, Y1
+	XORQ         R10, R10
+
+vector4434:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y2
+	VXORPS     Y0, Y2, Y2
+	VMOVUPS    Y2, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4434
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4433
+	VZEROUPPER
+	RET
+
+// func shiftLeft32(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+// Requires: AVX, AVX2, MMX+
+TEXT ·shiftLeft32(SB), NOSPLIT, $0-65
+	MOVQ out+16(FP), AX
+	MOVQ outStep+24(FP), CX
+	MOVQ a+32(FP), DX
+	MOVQ b+48(FP), BX
+	MOVQ aStep+40(FP), SI
+	MOVQ bStep+56(FP), DI
+	MOVQ bytes+0(FP), R8
+	MOVQ height+8(FP), R9
+	MOVB repeats+64(FP), R10
+	SUBQ $0x20, R8
+	CMPB R10, $0x00
+	JNE  other4435
+
+repeat4436:
+	VMOVUPS (DX)(R8*1), Y0
+	VMOVUPS (BX)(R8*1), Y1
+	VPSLLVD Y1, Y0, Y0
+	XORQ    R10, R10
+
+vector4437:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y1
+	VMOVUPS    (BX)(R10*1), Y2
+	VPSLLVD    Y2, Y1, Y1
+	VMOVUPS    Y1, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4437
+	VMOVUPS    Y0, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4436
+	VZEROUPPER
+	RET
+
+other4435:
+	CMPB R10, $0x01
+	JNE  other4438
+
+repeat4439:
+	VPBROADCASTD (DX), Y0
+	VMOVUPS      (BX)(R8*1), Y1
+	VPSLLVD      Y1, Y0, Y1
+	XORQ         R10, R10
+
+vector4440:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (BX)(R10*1), Y2
+	VPSLLVD    Y2, Y0, Y2
+	VMOVUPS    Y2, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4440
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4439
+	VZEROUPPER
+	RET
+
+other4438:
+repeat4442:
+	VPBROADCASTD (BX), Y0
+	VMOVUPS      (DX)(R8*1), Y1
+	VPSLLVD      Y0, Y1, Y1
+	XORQ         R10, R10
+
+vector4443:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y2
+	VPSLLVD    Y0, Y2, Y2
+	VMOVUPS    Y2, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4443
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4442
+	VZEROUPPER
+	RET
+
+// func shiftRight32(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+// Requires: AVX, AVX2, MMX+
+TEXT ·shiftRight32(SB), NOSPLIT, $0-65
+	MOVQ out+16(FP), AX
+	MOVQ outStep+24(FP), CX
+	MOVQ a+32(FP), DX
+	MOVQ b+48(FP), BX
+	MOVQ aStep+40(FP), SI
+	MOVQ bStep+56(FP), DI
+	MOVQ bytes+0(FP), R8
+	MOVQ height+8(FP), R9
+	MOVB repeats+64(FP), R10
+	SUBQ $0x20, R8
+	CMPB R10, $0x00
+	JNE  other4444
+
+repeat4445:
+	VMOVUPS (DX)(R8*1), Y0
+	VMOVUPS (BX)(R8*1), Y1
+	VPSRAVD Y1, Y0, Y0
+	XORQ    R10, R10
+
+vector4446:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y1
+	VMOVUPS    (BX)(R10*1), Y2
+	VPSRAVD    Y2, Y1, Y1
+	VMOVUPS    Y1, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4446
+	VMOVUPS    Y0, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4445
+	VZEROUPPER
+	RET
+
+other4444:
+	CMPB R10, $0x01
+	JNE  other4447
+
+repeat4448:
+	VPBROADCASTD (DX), Y0
+	VMOVUPS      (BX)(R8*1), Y1
+	VPSRAVD      Y1, Y0, Y1
+	XORQ         R10, R10
+
+vector4449:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (BX)(R10*1), Y2
+	VPSRAVD    Y2, Y0, Y2
+	VMOVUPS    Y2, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4449
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4448
+	VZEROUPPER
+	RET
+
+other4447:
+repeat4451:
+	VPBROADCASTD (BX), Y0
+	VMOVUPS      (DX)(R8*1), Y1
+	VPSRAVD      Y0, Y1, Y1
+	XORQ         R10, R10
+
+vector4452:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y2
+	VPSRAVD    Y0, Y2, Y2
+	VMOVUPS    Y2, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4452
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4451
+	VZEROUPPER
+	RET
+
+// func signedMax8(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+// Requires: AVX, AVX2, MMX+
+TEXT ·signedMax8(SB), NOSPLIT, $0-65
+	MOVQ out+16(FP), AX
+	MOVQ outStep+24(FP), CX
+	MOVQ a+32(FP), DX
+	MOVQ b+48(FP), BX
+	MOVQ aStep+40(FP), SI
+	MOVQ bStep+56(FP), DI
+	MOVQ bytes+0(FP), R8
+	MOVQ height+8(FP), R9
+	MOVB repeats+64(FP), R10
+	SUBQ $0x20, R8
+	CMPB R10, $0x00
+	JNE  other4453
+
+repeat4454:
+	VMOVUPS (DX)(R8*1), Y0
+	VMOVUPS (BX)(R8*1), Y1
+	VPMAXSB Y1, Y0, Y0
+	XORQ    R10, R10
+
+vector4455:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y1
+	VMOVUPS    (BX)(R10*1), Y2
+	VPMAXSB    Y2, Y1, Y1
+	VMOVUPS    Y1, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4455
+	VMOVUPS    Y0, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4454
+	VZEROUPPER
+	RET
+
+other4453:
+	CMPB R10, $0x01
+	JNE  other4456
+
+repeat4457:
+	VPBROADCASTB (DX), Y0
+	VMOVUPS      (BX)(R8*1), Y1
+	VPMAXSB      Y1, Y0, Y1
+	XORQ         R10, R10
+
+vector4458:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (BX)(R10*1), Y2
+	VPMAXSB    Y2, Y0, Y2
+	VMOVUPS    Y2, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4458
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4457
+	VZEROUPPER
+	RET
+
+other4456:
+repeat4460:
+	VPBROADCASTB (BX), Y0
+	VMOVUPS      (DX)(R8*1), Y1
+	VPMAXSB      Y0, Y1, Y1
+	XORQ         R10, R10
+
+vector4461:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y2
+	VPMAXSB    Y0, Y2, Y2
+	VMOVUPS    Y2, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4461
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4460
+	VZEROUPPER
+	RET
+
+// func signedMax16(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+// Requires: AVX, AVX2, MMX+
+TEXT ·signedMax16(SB), NOSPLIT, $0-65
+	MOVQ out+16(FP), AX
+	MOVQ outStep+24(FP), CX
+	MOVQ a+32(FP), DX
+	MOVQ b+48(FP), BX
+	MOVQ aStep+40(FP), SI
+	MOVQ bStep+56(FP), DI
+	MOVQ bytes+0(FP), R8
+	MOVQ height+8(FP), R9
+	MOVB repeats+64(FP), R10
+	SUBQ $0x20, R8
+	CMPB R10, $0x00
+	JNE  other4462
+
+repeat4463:
+	VMOVUPS (DX)(R8*1), Y0
+	VMOVUPS (BX)(R8*1), Y1
+	VPMAXSW Y1, Y0, Y0
+	XORQ    R10, R10
+
+vector4464:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y1
+	VMOVUPS    (BX)(R10*1), Y2
+	VPMAXSW    Y2, Y1, Y1
+	VMOVUPS    Y1, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4464
+	VMOVUPS    Y0, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4463
+	VZEROUPPER
+	RET
+
+other4462:
+	CMPB R10, $0x01
+	JNE  other4465
+
+repeat4466:
+	VPBROADCASTW (DX), Y0
+	VMOVUPS      (BX)(R8*1), Y1
+	VPMAXSW      Y1, Y0, Y1
+	XORQ         R10, R10
+
+vector4467:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (BX)(R10*1), Y2
+	VPMAXSW    Y2, Y0, Y2
+	VMOVUPS    Y2, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4467
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4466
+	VZEROUPPER
+	RET
+
+other4465:
+repeat4469:
+	VPBROADCASTW (BX), Y0
+	VMOVUPS      (DX)(R8*1), Y1
+	VPMAXSW      Y0, Y1, Y1
+	XORQ         R10, R10
+
+vector4470:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y2
+	VPMAXSW    Y0, Y2, Y2
+	VMOVUPS    Y2, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4470
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4469
+	VZEROUPPER
+	RET
+
+// func signedMax32(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+// Requires: AVX, AVX2, MMX+
+TEXT ·signedMax32(SB), NOSPLIT, $0-65
+	MOVQ out+16(FP), AX
+	MOVQ outStep+24(FP), CX
+	MOVQ a+32(FP), DX
+	MOVQ b+48(FP), BX
+	MOVQ aStep+40(FP), SI
+	MOVQ bStep+56(FP), DI
+	MOVQ bytes+0(FP), R8
+	MOVQ height+8(FP), R9
+	MOVB repeats+64(FP), R10
+	SUBQ $0x20, R8
+	CMPB R10, $0x00
+	JNE  other4471
+
+repeat4472:
+	VMOVUPS (DX)(R8*1), Y0
+	VMOVUPS (BX)(R8*1), Y1
+	VPMAXSD Y1, Y0, Y0
+	XORQ    R10, R10
+
+vector4473:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y1
+	VMOVUPS    (BX)(R10*1), Y2
+	VPMAXSD    Y2, Y1, Y1
+	VMOVUPS    Y1, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4473
+	VMOVUPS    Y0, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4472
+	VZEROUPPER
+	RET
+
+other4471:
+	CMPB R10, $0x01
+	JNE  other4474
+
+repeat4475:
+	VPBROADCASTD (DX), Y0
+	VMOVUPS      (BX)(R8*1), Y1
+	VPMAXSD      Y1, Y0, Y1
+	XORQ         R10, R10
+
+vector4476:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (BX)(R10*1), Y2
+	VPMAXSD    Y2, Y0, Y2
+	VMOVUPS    Y2, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4476
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4475
+	VZEROUPPER
+	RET
+
+other4474:
+repeat4478:
+	VPBROADCASTD (BX), Y0
+	VMOVUPS      (DX)(R8*1), Y1
+	VPMAXSD      Y0, Y1, Y1
+	XORQ         R10, R10
+
+vector4479:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y2
+	VPMAXSD    Y0, Y2, Y2
+	VMOVUPS    Y2, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4479
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4478
+	VZEROUPPER
+	RET
+
+// func signedMax64(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+// Requires: AVX, AVX2, MMX+
+TEXT ·signedMax64(SB), NOSPLIT, $0-65
+	MOVQ out+16(FP), AX
+	MOVQ outStep+24(FP), CX
+	MOVQ a+32(FP), DX
+	MOVQ b+48(FP), BX
+	MOVQ aStep+40(FP), SI
+	MOVQ bStep+56(FP), DI
+	MOVQ bytes+0(FP), R8
+	MOVQ height+8(FP), R9
+	MOVB repeats+64(FP), R10
+	SUBQ $0x20, R8
+	CMPB R10, $0x00
+	JNE  other4480
+
+repeat4481:
+	VMOVUPS   (DX)(R8*1), Y0
+	VMOVUPS   (BX)(R8*1), Y1
+	VPCMPGTQ  Y1, Y0, Y2
+	VBLENDVPS Y2, Y0, Y1, Y0
+	XORQ      R10, R10
+
+vector4482:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y1
+	VMOVUPS    (BX)(R10*1), Y2
+	VPCMPGTQ   Y2, Y1, Y3
+	VBLENDVPS  Y3, Y1, Y2, Y1
+	VMOVUPS    Y1, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4482
+	VMOVUPS    Y0, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4481
+	VZEROUPPER
+	RET
+
+other4480:
+	CMPB R10, $0x01
+	JNE  other4483
+
+repeat4484:
+	VPBROADCASTQ (DX), Y0
+	VMOVUPS      (BX)(R8*1), Y1
+	VPCMPGTQ     Y1, Y0, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y1
+	XORQ         R10, R10
+
+vector4485:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (BX)(R10*1), Y2
+	VPCMPGTQ   Y2, Y0, Y3
+	VBLENDVPS  Y3, Y0, Y2, Y2
+	VMOVUPS    Y2, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4485
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4484
+	VZEROUPPER
+	RET
+
+other4483:
+repeat4487:
+	VPBROADCASTQ (BX), Y0
+	VMOVUPS      (DX)(R8*1), Y1
+	VPCMPGTQ     Y0, Y1, Y2
+	VBLENDVPS    Y2, Y1, Y0, Y1
+	XORQ         R10, R10
+
+vector4488:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y2
+	VPCMPGTQ   Y0, Y2, Y3
+	VBLENDVPS  Y3, Y2, Y0, Y2
+	VMOVUPS    Y2, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4488
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4487
+	VZEROUPPER
+	RET
+
+// func signedMin8(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+// Requires: AVX, AVX2, MMX+
+TEXT ·signedMin8(SB), NOSPLIT, $0-65
+	MOVQ out+16(FP), AX
+	MOVQ outStep+24(FP), CX
+	MOVQ a+32(FP), DX
+	MOVQ b+48(FP), BX
+	MOVQ aStep+40(FP), SI
+	MOVQ bStep+56(FP), DI
+	MOVQ bytes+0(FP), R8
+	MOVQ height+8(FP), R9
+	MOVB repeats+64(FP), R10
+	SUBQ $0x20, R8
+	CMPB R10, $0x00
+	JNE  other4489
+
+repeat4490:
+	VMOVUPS (DX)(R8*1), Y0
+	VMOVUPS (BX)(R8*1), Y1
+	VPMINSB Y1, Y0, Y0
+	XORQ    R10, R10
+
+vector4491:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y1
+	VMOVUPS    (BX)(R10*1), Y2
+	VPMINSB    Y2, Y1, Y1
+	VMOVUPS    Y1, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4491
+	VMOVUPS    Y0, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4490
+	VZEROUPPER
+	RET
+
+other4489:
+	CMPB R10, $0x01
+	JNE  other4492
+
+repeat4493:
+	VPBROADCASTB (DX), Y0
+	VMOVUPS      (BX)(R8*1), Y1
+	VPMINSB      Y1, Y0, Y1
+	XORQ         R10, R10
+
+vector4494:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (BX)(R10*1), Y2
+	VPMINSB    Y2, Y0, Y2
+	VMOVUPS    Y2, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4494
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4493
+	VZEROUPPER
+	RET
+
+other4492:
+repeat4496:
+	VPBROADCASTB (BX), Y0
+	VMOVUPS      (DX)(R8*1), Y1
+	VPMINSB      Y0, Y1, Y1
+	XORQ         R10, R10
+
+vector4497:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y2
+	VPMINSB    Y0, Y2, Y2
+	VMOVUPS    Y2, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4497
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4496
+	VZEROUPPER
+	RET
+
+// func signedMin16(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+// Requires: AVX, AVX2, MMX+
+TEXT ·signedMin16(SB), NOSPLIT, $0-65
+	MOVQ out+16(FP), AX
+	MOVQ outStep+24(FP), CX
+	MOVQ a+32(FP), DX
+	MOVQ b+48(FP), BX
+	MOVQ aStep+40(FP), SI
+	MOVQ bStep+56(FP), DI
+	MOVQ bytes+0(FP), R8
+	MOVQ height+8(FP), R9
+	MOVB repeats+64(FP), R10
+	SUBQ $0x20, R8
+	CMPB R10, $0x00
+	JNE  other4498
+
+repeat4499:
+	VMOVUPS (DX)(R8*1), Y0
+	VMOVUPS (BX)(R8*1), Y1
+	VPMINSW Y1, Y0, Y0
+	XORQ    R10, R10
+
+vector4500:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y1
+	VMOVUPS    (BX)(R10*1), Y2
+	VPMINSW    Y2, Y1, Y1
+	VMOVUPS    Y1, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4500
+	VMOVUPS    Y0, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4499
+	VZEROUPPER
+	RET
+
+other4498:
+	CMPB R10, $0x01
+	JNE  other4501
+
+repeat4502:
+	VPBROADCASTW (DX), Y0
+	VMOVUPS      (BX)(R8*1), Y1
+	VPMINSW      Y1, Y0, Y1
+	XORQ         R10, R10
+
+vector4503:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (BX)(R10*1), Y2
+	VPMINSW    Y2, Y0, Y2
+	VMOVUPS    Y2, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4503
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4502
+	VZEROUPPER
+	RET
+
+other4501:
+repeat4505:
+	VPBROADCASTW (BX), Y0
+	VMOVUPS      (DX)(R8*1), Y1
+	VPMINSW      Y0, Y1, Y1
+	XORQ         R10, R10
+
+vector4506:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y2
+	VPMINSW    Y0, Y2, Y2
+	VMOVUPS    Y2, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4506
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4505
+	VZEROUPPER
+	RET
+
+// func signedMin32(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+// Requires: AVX, AVX2, MMX+
+TEXT ·signedMin32(SB), NOSPLIT, $0-65
+	MOVQ out+16(FP), AX
+	MOVQ outStep+24(FP), CX
+	MOVQ a+32(FP), DX
+	MOVQ b+48(FP), BX
+	MOVQ aStep+40(FP), SI
+	MOVQ bStep+56(FP), DI
+	MOVQ bytes+0(FP), R8
+	MOVQ height+8(FP), R9
+	MOVB repeats+64(FP), R10
+	SUBQ $0x20, R8
+	CMPB R10, $0x00
+	JNE  other4507
+
+repeat4508:
+	VMOVUPS (DX)(R8*1), Y0
+	VMOVUPS (BX)(R8*1), Y1
+	VPMINSD Y1, Y0, Y0
+	XORQ    R10, R10
+
+vector4509:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y1
+	VMOVUPS    (BX)(R10*1), Y2
+	VPMINSD    Y2, Y1, Y1
+	VMOVUPS    Y1, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4509
+	VMOVUPS    Y0, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4508
+	VZEROUPPER
+	RET
+
+other4507:
+	CMPB R10, $0x01
+	JNE  other4510
+
+repeat4511:
+	VPBROADCASTD (DX), Y0
+	VMOVUPS      (BX)(R8*1), Y1
+	VPMINSD      Y1, Y0, Y1
+	XORQ         R10, R10
+
+vector4512:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (BX)(R10*1), Y2
+	VPMINSD    Y2, Y0, Y2
+	VMOVUPS    Y2, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4512
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4511
+	VZEROUPPER
+	RET
+
+other4510:
+repeat4514:
+	VPBROADCASTD (BX), Y0
+	VMOVUPS      (DX)(R8*1), Y1
+	VPMINSD      Y0, Y1, Y1
+	XORQ         R10, R10
+
+vector4515:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y2
+	VPMINSD    Y0, Y2, Y2
+	VMOVUPS    Y2, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4515
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4514
+	VZEROUPPER
+	RET
+
+// func signedMin64(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+// Requires: AVX, AVX2, MMX+
+TEXT ·signedMin64(SB), NOSPLIT, $0-65
+	MOVQ out+16(FP), AX
+	MOVQ outStep+24(FP), CX
+	MOVQ a+32(FP), DX
+	MOVQ b+48(FP), BX
+	MOVQ aStep+40(FP), SI
+	MOVQ bStep+56(FP), DI
+	MOVQ bytes+0(FP), R8
+	MOVQ height+8(FP), R9
+	MOVB repeats+64(FP), R10
+	SUBQ $0x20, R8
+	CMPB R10, $0x00
+	JNE  other4516
+
+repeat4517:
+	VMOVUPS   (DX)(R8*1), Y0
+	VMOVUPS   (BX)(R8*1), Y1
+	VPCMPGTQ  Y1, Y0, Y2
+	VBLENDVPS Y2, Y1, Y0, Y0
+	XORQ      R10, R10
+
+vector4518:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y1
+	VMOVUPS    (BX)(R10*1), Y2
+	VPCMPGTQ   Y2, Y1, Y3
+	VBLENDVPS  Y3, Y2, Y1, Y1
+	VMOVUPS    Y1, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4518
+	VMOVUPS    Y0, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4517
+	VZEROUPPER
+	RET
+
+other4516:
+	CMPB R10, $0x01
+	JNE  other4519
+
+repeat4520:
+	VPBROADCASTQ (DX), Y0
+	VMOVUPS      (BX)(R8*1), Y1
+	VPCMPGTQ     Y1, Y0, Y2
+	VBLENDVPS    Y2, Y1, Y0, Y1
+	XORQ         R10, R10
+
+vector4521:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (BX)(R10*1), Y2
+	VPCMPGTQ   Y2, Y0, Y3
+	VBLENDVPS  Y3, Y2, Y0, Y2
+	VMOVUPS    Y2, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4521
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4520
+	VZEROUPPER
+	RET
+
+other4519:
+repeat4523:
+	VPBROADCASTQ (BX), Y0
+	VMOVUPS      (DX)(R8*1), Y1
+	VPCMPGTQ     Y0, Y1, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y1
+	XORQ         R10, R10
+
+vector4524:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y2
+	VPCMPGTQ   Y0, Y2, Y3
+	VBLENDVPS  Y3, Y0, Y2, Y2
+	VMOVUPS    Y2, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4524
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4523
+	VZEROUPPER
+	RET
+
+// func unsignedMax8(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+// Requires: AVX, AVX2, MMX+
+TEXT ·unsignedMax8(SB), NOSPLIT, $0-65
+	MOVQ out+16(FP), AX
+	MOVQ outStep+24(FP), CX
+	MOVQ a+32(FP), DX
+	MOVQ b+48(FP), BX
+	MOVQ aStep+40(FP), SI
+	MOVQ bStep+56(FP), DI
+	MOVQ bytes+0(FP), R8
+	MOVQ height+8(FP), R9
+	MOVB repeats+64(FP), R10
+	SUBQ $0x20, R8
+	CMPB R10, $0x00
+	JNE  other4525
+
+repeat4526:
+	VMOVUPS (DX)(R8*1), Y0
+	VMOVUPS (BX)(R8*1), Y1
+	VPMAXUB Y1, Y0, Y0
+	XORQ    R10, R10
+
+vector4527:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y1
+	VMOVUPS    (BX)(R10*1), Y2
+	VPMAXUB    Y2, Y1, Y1
+	VMOVUPS    Y1, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4527
+	VMOVUPS    Y0, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4526
+	VZEROUPPER
+	RET
+
+other4525:
+	CMPB R10, $0x01
+	JNE  other4528
+
+repeat4529:
+	VPBROADCASTB (DX), Y0
+	VMOVUPS      (BX)(R8*1), Y1
+	VPMAXUB      Y1, Y0, Y1
+	XORQ         R10, R10
+
+vector4530:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (BX)(R10*1), Y2
+	VPMAXUB    Y2, Y0, Y2
+	VMOVUPS    Y2, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4530
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4529
+	VZEROUPPER
+	RET
+
+other4528:
+repeat4532:
+	VPBROADCASTB (BX), Y0
+	VMOVUPS      (DX)(R8*1), Y1
+	VPMAXUB      Y0, Y1, Y1
+	XORQ         R10, R10
+
+vector4533:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y2
+	VPMAXUB    Y0, Y2, Y2
+	VMOVUPS    Y2, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4533
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4532
+	VZEROUPPER
+	RET
+
+// func unsignedMin8(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+// Requires: AVX, AVX2, MMX+
+TEXT ·unsignedMin8(SB), NOSPLIT, $0-65
+	MOVQ out+16(FP), AX
+	MOVQ outStep+24(FP), CX
+	MOVQ a+32(FP), DX
+	MOVQ b+48(FP), BX
+	MOVQ aStep+40(FP), SI
+	MOVQ bStep+56(FP), DI
+	MOVQ bytes+0(FP), R8
+	MOVQ height+8(FP), R9
+	MOVB repeats+64(FP), R10
+	SUBQ $0x20, R8
+	CMPB R10, $0x00
+	JNE  other4534
+
+repeat4535:
+	VMOVUPS (DX)(R8*1), Y0
+	VMOVUPS (BX)(R8*1), Y1
+	VPMINUB Y1, Y0, Y0
+	XORQ    R10, R10
+
+vector4536:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y1
+	VMOVUPS    (BX)(R10*1), Y2
+	VPMINUB    Y2, Y1, Y1
+	VMOVUPS    Y1, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4536
+	VMOVUPS    Y0, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4535
+	VZEROUPPER
+	RET
+
+other4534:
+	CMPB R10, $0x01
+	JNE  other4537
+
+repeat4538:
+	VPBROADCASTB (DX), Y0
+	VMOVUPS      (BX)(R8*1), Y1
+	VPMINUB      Y1, Y0, Y1
+	XORQ         R10, R10
+
+vector4539:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (BX)(R10*1), Y2
+	VPMINUB    Y2, Y0, Y2
+	VMOVUPS    Y2, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4539
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4538
+	VZEROUPPER
+	RET
+
+other4537:
+repeat4541:
+	VPBROADCASTB (BX), Y0
+	VMOVUPS      (DX)(R8*1), Y1
+	VPMINUB      Y0, Y1, Y1
+	XORQ         R10, R10
+
+vector4542:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y2
+	VPMINUB    Y0, Y2, Y2
+	VMOVUPS    Y2, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4542
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4541
+	VZEROUPPER
+	RET
+
+// func floatAdd32(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+// Requires: AVX, AVX2, MMX+
+TEXT ·floatAdd32(SB), NOSPLIT, $0-65
+	MOVQ out+16(FP), AX
+	MOVQ outStep+24(FP), CX
+	MOVQ a+32(FP), DX
+	MOVQ b+48(FP), BX
+	MOVQ aStep+40(FP), SI
+	MOVQ bStep+56(FP), DI
+	MOVQ bytes+0(FP), R8
+	MOVQ height+8(FP), R9
+	MOVB repeats+64(FP), R10
+	SUBQ $0x20, R8
+	CMPB R10, $0x00
+	JNE  other4543
+
+repeat4544:
+	VMOVUPS (DX)(R8*1), Y0
+	VMOVUPS (BX)(R8*1), Y1
+	VADDPS  Y1, Y0, Y0
+	XORQ    R10, R10
+
+vector4545:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y1
+	VMOVUPS    (BX)(R10*1), Y2
+	VADDPS     Y2, Y1, Y1
+	VMOVUPS    Y1, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4545
+	VMOVUPS    Y0, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4544
+	VZEROUPPER
+	RET
+
+other4543:
+	CMPB R10, $0x01
+	JNE  other4546
+
+repeat4547:
+	VPBROADCASTD (DX), Y0
+	VMOVUPS      (BX)(R8*1), Y1
+	VADDPS       Y1, Y0, Y1
+	XORQ         R10, R10
+
+vector4548:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (BX)(R10*1), Y2
+	VADDPS     Y2, Y0, Y2
+	VMOVUPS    Y2, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4548
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4547
+	VZEROUPPER
+	RET
+
+other4546:
+repeat4550:
+	VPBROADCASTD (BX), Y0
+	VMOVUPS      (DX)(R8*1), Y1
+	VADDPS       Y0, Y1, Y1
+	XORQ         R10, R10
+
+vector4551:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y2
+	VADDPS     Y0, Y2, Y2
+	VMOVUPS    Y2, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4551
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4550
+	VZEROUPPER
+	RET
+
+// func floatAdd64(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+// Requires: AVX, AVX2, MMX+
+TEXT ·floatAdd64(SB), NOSPLIT, $0-65
+	MOVQ out+16(FP), AX
+	MOVQ outStep+24(FP), CX
+	MOVQ a+32(FP), DX
+	MOVQ b+48(FP), BX
+	MOVQ aStep+40(FP), SI
+	MOVQ bStep+56(FP), DI
+	MOVQ bytes+0(FP), R8
+	MOVQ height+8(FP), R9
+	MOVB repeats+64(FP), R10
+	SUBQ $0x20, R8
+	CMPB R10, $0x00
+	JNE  other4552
+
+repeat4553:
+	VMOVUPS (DX)(R8*1), Y0
+	VMOVUPS (BX)(R8*1), Y1
+	VADDPD  Y1, Y0, Y0
+	XORQ    R10, R10
+
+vector4554:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y1
+	VMOVUPS    (BX)(R10*1), Y2
+	VADDPD     Y2, Y1, Y1
+	VMOVUPS    Y1, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4554
+	VMOVUPS    Y0, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4553
+	VZEROUPPER
+	RET
+
+other4552:
+	CMPB R10, $0x01
+	JNE  other4555
+
+repeat4556:
+	VPBROADCASTQ (DX), Y0
+	VMOVUPS      (BX)(R8*1), Y1
+	VADDPD       Y1, Y0, Y1
+	XORQ         R10, R10
+
+vector4557:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (BX)(R10*1), Y2
+	VADDPD     Y2, Y0, Y2
+	VMOVUPS    Y2, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4557
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4556
+	VZEROUPPER
+	RET
+
+other4555:
+repeat4559:
+	VPBROADCASTQ (BX), Y0
+	VMOVUPS      (DX)(R8*1), Y1
+	VADDPD       Y0, Y1, Y1
+	XORQ         R10, R10
+
+vector4560:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y2
+	VADDPD     Y0, Y2, Y2
+	VMOVUPS    Y2, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4560
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4559
+	VZEROUPPER
+	RET
+
+// func floatSub32(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+// Requires: AVX, AVX2, MMX+
+TEXT ·floatSub32(SB), NOSPLIT, $0-65
+	MOVQ out+16(FP), AX
+	MOVQ outStep+24(FP), CX
+	MOVQ a+32(FP), DX
+	MOVQ b+48(FP), BX
+	MOVQ aStep+40(FP), SI
+	MOVQ bStep+56(FP), DI
+	MOVQ bytes+0(FP), R8
+	MOVQ height+8(FP), R9
+	MOVB repeats+64(FP), R10
+	SUBQ $0x20, R8
+	CMPB R10, $0x00
+	JNE  other4561
+
+repeat4562:
+	VMOVUPS (DX)(R8*1), Y0
+	VMOVUPS (BX)(R8*1), Y1
+	VSUBPS  Y1, Y0, Y0
+	XORQ    R10, R10
+
+vector4563:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y1
+	VMOVUPS    (BX)(R10*1), Y2
+	VSUBPS     Y2, Y1, Y1
+	VMOVUPS    Y1, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4563
+	VMOVUPS    Y0, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4562
+	VZEROUPPER
+	RET
+
+other4561:
+	CMPB R10, $0x01
+	JNE  other4564
+
+repeat4565:
+	VPBROADCASTD (DX), Y0
+	VMOVUPS      (BX)(R8*1), Y1
+	VSUBPS       Y1, Y0, Y1
+	XORQ         R10, R10
+
+vector4566:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (BX)(R10*1), Y2
+	VSUBPS     Y2, Y0, Y2
+	VMOVUPS    Y2, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4566
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4565
+	VZEROUPPER
+	RET
+
+other4564:
+repeat4568:
+	VPBROADCASTD (BX), Y0
+	VMOVUPS      (DX)(R8*1), Y1
+	VSUBPS       Y0, Y1, Y1
+	XORQ         R10, R10
+
+vector4569:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y2
+	VSUBPS     Y0, Y2, Y2
+	VMOVUPS    Y2, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4569
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4568
+	VZEROUPPER
+	RET
+
+// func floatSub64(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+// Requires: AVX, AVX2, MMX+
+TEXT ·floatSub64(SB), NOSPLIT, $0-65
+	MOVQ out+16(FP), AX
+	MOVQ outStep+24(FP), CX
+	MOVQ a+32(FP), DX
+	MOVQ b+48(FP), BX
+	MOVQ aStep+40(FP), SI
+	MOVQ bStep+56(FP), DI
+	MOVQ bytes+0(FP), R8
+	MOVQ height+8(FP), R9
+	MOVB repeats+64(FP), R10
+	SUBQ $0x20, R8
+	CMPB R10, $0x00
+	JNE  other4570
+
+repeat4571:
+	VMOVUPS (DX)(R8*1), Y0
+	VMOVUPS (BX)(R8*1), Y1
+	VSUBPD  Y1, Y0, Y0
+	XORQ    R10, R10
+
+vector4572:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y1
+	VMOVUPS    (BX)(R10*1), Y2
+	VSUBPD     Y2, Y1, Y1
+	VMOVUPS    Y1, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4572
+	VMOVUPS    Y0, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4571
+	VZEROUPPER
+	RET
+
+other4570:
+	CMPB R10, $0x01
+	JNE  other4573
+
+repeat4574:
+	VPBROADCASTQ (DX), Y0
+	VMOVUPS      (BX)(R8*1), Y1
+	VSUBPD       Y1, Y0, Y1
+	XORQ         R10, R10
+
+vector4575:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (BX)(R10*1), Y2
+	VSUBPD     Y2, Y0, Y2
+	VMOVUPS    Y2, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4575
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4574
+	VZEROUPPER
+	RET
+
+other4573:
+repeat4577:
+	VPBROADCASTQ (BX), Y0
+	VMOVUPS      (DX)(R8*1), Y1
+	VSUBPD       Y0, Y1, Y1
+	XORQ         R10, R10
+
+vector4578:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y2
+	VSUBPD     Y0, Y2, Y2
+	VMOVUPS    Y2, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4578
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4577
+	VZEROUPPER
+	RET
+
+// func floatMul32(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+// Requires: AVX, AVX2, MMX+
+TEXT ·floatMul32(SB), NOSPLIT, $0-65
+	MOVQ out+16(FP), AX
+	MOVQ outStep+24(FP), CX
+	MOVQ a+32(FP), DX
+	MOVQ b+48(FP), BX
+	MOVQ aStep+40(FP), SI
+	MOVQ bStep+56(FP), DI
+	MOVQ bytes+0(FP), R8
+	MOVQ height+8(FP), R9
+	MOVB repeats+64(FP), R10
+	SUBQ $0x20, R8
+	CMPB R10, $0x00
+	JNE  other4579
+
+repeat4580:
+	VMOVUPS (DX)(R8*1), Y0
+	VMOVUPS (BX)(R8*1), Y1
+	VMULPS  Y1, Y0, Y0
+	XORQ    R10, R10
+
+vector4581:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y1
+	VMOVUPS    (BX)(R10*1), Y2
+	VMULPS     Y2, Y1, Y1
+	VMOVUPS    Y1, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4581
+	VMOVUPS    Y0, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4580
+	VZEROUPPER
+	RET
+
+other4579:
+	CMPB R10, $0x01
+	JNE  other4582
+
+repeat4583:
+	VPBROADCASTD (DX), Y0
+	VMOVUPS      (BX)(R8*1), Y1
+	VMULPS       Y1, Y0, Y1
+	XORQ         R10, R10
+
+vector4584:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (BX)(R10*1), Y2
+	VMULPS     Y2, Y0, Y2
+	VMOVUPS    Y2, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4584
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4583
+	VZEROUPPER
+	RET
+
+other4582:
+repeat4586:
+	VPBROADCASTD (BX), Y0
+	VMOVUPS      (DX)(R8*1), Y1
+	VMULPS       Y0, Y1, Y1
+	XORQ         R10, R10
+
+vector4587:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y2
+	VMULPS     Y0, Y2, Y2
+	VMOVUPS    Y2, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4587
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4586
+	VZEROUPPER
+	RET
+
+// func floatMul64(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+// Requires: AVX, AVX2, MMX+
+TEXT ·floatMul64(SB), NOSPLIT, $0-65
+	MOVQ out+16(FP), AX
+	MOVQ outStep+24(FP), CX
+	MOVQ a+32(FP), DX
+	MOVQ b+48(FP), BX
+	MOVQ aStep+40(FP), SI
+	MOVQ bStep+56(FP), DI
+	MOVQ bytes+0(FP), R8
+	MOVQ height+8(FP), R9
+	MOVB repeats+64(FP), R10
+	SUBQ $0x20, R8
+	CMPB R10, $0x00
+	JNE  other4588
+
+repeat4589:
+	VMOVUPS (DX)(R8*1), Y0
+	VMOVUPS (BX)(R8*1), Y1
+	VMULPD  Y1, Y0, Y0
+	XORQ    R10, R10
+
+vector4590:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y1
+	VMOVUPS    (BX)(R10*1), Y2
+	VMULPD     Y2, Y1, Y1
+	VMOVUPS    Y1, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4590
+	VMOVUPS    Y0, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4589
+	VZEROUPPER
+	RET
+
+other4588:
+	CMPB R10, $0x01
+	JNE  other4591
+
+repeat4592:
+	VPBROADCASTQ (DX), Y0
+	VMOVUPS      (BX)(R8*1), Y1
+	VMULPD       Y1, Y0, Y1
+	XORQ         R10, R10
+
+vector4593:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (BX)(R10*1), Y2
+	VMULPD     Y2, Y0, Y2
+	VMOVUPS    Y2, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4593
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4592
+	VZEROUPPER
+	RET
+
+other4591:
+repeat4595:
+	VPBROADCASTQ (BX), Y0
+	VMOVUPS      (DX)(R8*1), Y1
+	VMULPD       Y0, Y1, Y1
+	XORQ         R10, R10
+
+vector4596:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y2
+	VMULPD     Y0, Y2, Y2
+	VMOVUPS    Y2, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4596
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4595
+	VZEROUPPER
+	RET
+
+// func floatDiv32(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+// Requires: AVX, AVX2, MMX+
+TEXT ·floatDiv32(SB), NOSPLIT, $0-65
+	MOVQ out+16(FP), AX
+	MOVQ outStep+24(FP), CX
+	MOVQ a+32(FP), DX
+	MOVQ b+48(FP), BX
+	MOVQ aStep+40(FP), SI
+	MOVQ bStep+56(FP), DI
+	MOVQ bytes+0(FP), R8
+	MOVQ height+8(FP), R9
+	MOVB repeats+64(FP), R10
+	SUBQ $0x20, R8
+	CMPB R10, $0x00
+	JNE  other4597
+
+repeat4598:
+	VMOVUPS (DX)(R8*1), Y0
+	VMOVUPS (BX)(R8*1), Y1
+	VDIVPS  Y1, Y0, Y0
+	XORQ    R10, R10
+
+vector4599:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y1
+	VMOVUPS    (BX)(R10*1), Y2
+	VDIVPS     Y2, Y1, Y1
+	VMOVUPS    Y1, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4599
+	VMOVUPS    Y0, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4598
+	VZEROUPPER
+	RET
+
+other4597:
+	CMPB R10, $0x01
+	JNE  other4600
+
+repeat4601:
+	VPBROADCASTD (DX), Y0
+	VMOVUPS      (BX)(R8*1), Y1
+	VDIVPS       Y1, Y0, Y1
+	XORQ         R10, R10
+
+vector4602:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (BX)(R10*1), Y2
+	VDIVPS     Y2, Y0, Y2
+	VMOVUPS    Y2, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4602
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4601
+	VZEROUPPER
+	RET
+
+other4600:
+repeat4604:
+	VPBROADCASTD (BX), Y0
+	VMOVUPS      (DX)(R8*1), Y1
+	VDIVPS       Y0, Y1, Y1
+	XORQ         R10, R10
+
+vector4605:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y2
+	VDIVPS     Y0, Y2, Y2
+	VMOVUPS    Y2, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4605
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4604
+	VZEROUPPER
+	RET
+
+// func floatDiv64(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+// Requires: AVX, AVX2, MMX+
+TEXT ·floatDiv64(SB), NOSPLIT, $0-65
+	MOVQ out+16(FP), AX
+	MOVQ outStep+24(FP), CX
+	MOVQ a+32(FP), DX
+	MOVQ b+48(FP), BX
+	MOVQ aStep+40(FP), SI
+	MOVQ bStep+56(FP), DI
+	MOVQ bytes+0(FP), R8
+	MOVQ height+8(FP), R9
+	MOVB repeats+64(FP), R10
+	SUBQ $0x20, R8
+	CMPB R10, $0x00
+	JNE  other4606
+
+repeat4607:
+	VMOVUPS (DX)(R8*1), Y0
+	VMOVUPS (BX)(R8*1), Y1
+	VDIVPD  Y1, Y0, Y0
+	XORQ    R10, R10
+
+vector4608:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y1
+	VMOVUPS    (BX)(R10*1), Y2
+	VDIVPD     Y2, Y1, Y1
+	VMOVUPS    Y1, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4608
+	VMOVUPS    Y0, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4607
+	VZEROUPPER
+	RET
+
+other4606:
+	CMPB R10, $0x01
+	JNE  other4609
+
+repeat4610:
+	VPBROADCASTQ (DX), Y0
+	VMOVUPS      (BX)(R8*1), Y1
+	VDIVPD       Y1, Y0, Y1
+	XORQ         R10, R10
+
+vector4611:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (BX)(R10*1), Y2
+	VDIVPD     Y2, Y0, Y2
+	VMOVUPS    Y2, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4611
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4610
+	VZEROUPPER
+	RET
+
+other4609:
+repeat4613:
+	VPBROADCASTQ (BX), Y0
+	VMOVUPS      (DX)(R8*1), Y1
+	VDIVPD       Y0, Y1, Y1
+	XORQ         R10, R10
+
+vector4614:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y2
+	VDIVPD     Y0, Y2, Y2
+	VMOVUPS    Y2, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4614
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4613
+	VZEROUPPER
+	RET
+
+// func truthAnd8(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+// Requires: AVX, AVX2, MMX+
+TEXT ·truthAnd8(SB), NOSPLIT, $0-65
+	MOVQ out+16(FP), AX
+	MOVQ outStep+24(FP), CX
+	MOVQ a+32(FP), DX
+	MOVQ b+48(FP), BX
+	MOVQ aStep+40(FP), SI
+	MOVQ bStep+56(FP), DI
+	MOVQ bytes+0(FP), R8
+	MOVQ height+8(FP), R9
+	MOVB repeats+64(FP), R10
+	SUBQ $0x20, R8
+	CMPB R10, $0x00
+	JNE  other4615
+
+repeat4616:
+	VMOVUPS (DX)(R8*1), Y0
+	VMOVUPS (BX)(R8*1), Y1
+	VPMINUB bits0101010101010101<>+0(SB), Y0, Y0
+	VPMINUB bits0101010101010101<>+0(SB), Y1, Y1
+	VANDPS  Y1, Y0, Y0
+	VANDPS  bits0101010101010101<>+0(SB), Y0, Y0
+	XORQ    R10, R10
+
+vector4617:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y1
+	VMOVUPS    (BX)(R10*1), Y2
+	VPMINUB    bits0101010101010101<>+0(SB), Y1, Y1
+	VPMINUB    bits0101010101010101<>+0(SB), Y2, Y2
+	VANDPS     Y2, Y1, Y1
+	VANDPS     bits0101010101010101<>+0(SB), Y1, Y1
+	VMOVUPS    Y1, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4617
+	VMOVUPS    Y0, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4616
+	VZEROUPPER
+	RET
+
+other4615:
+	CMPB R10, $0x01
+	JNE  other4618
+
+repeat4619:
+	VPBROADCASTB (DX), Y0
+	VMOVUPS      (BX)(R8*1), Y1
+	VPMINUB      bits0101010101010101<>+0(SB), Y0, Y2
+	VPMINUB      bits0101010101010101<>+0(SB), Y1, Y1
+	VANDPS       Y1, Y2, Y1
+	VANDPS       bits0101010101010101<>+0(SB), Y1, Y1
+	XORQ         R10, R10
+
+vector4620:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (BX)(R10*1), Y2
+	VPMINUB    bits0101010101010101<>+0(SB), Y0, Y3
+	VPMINUB    bits0101010101010101<>+0(SB), Y2, Y2
+	VANDPS     Y2, Y3, Y2
+	VANDPS     bits0101010101010101<>+0(SB), Y2, Y2
+	VMOVUPS    Y2, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4620
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4619
+	VZEROUPPER
+	RET
+
+other4618:
+repeat4622:
+	VPBROADCASTB (BX), Y0
+	VMOVUPS      (DX)(R8*1), Y1
+	VPMINUB      bits0101010101010101<>+0(SB), Y1, Y1
+	VPMINUB      bits0101010101010101<>+0(SB), Y0, Y2
+	VANDPS       Y2, Y1, Y1
+	VANDPS       bits0101010101010101<>+0(SB), Y1, Y1
+	XORQ         R10, R10
+
+vector4623:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y2
+	VPMINUB    bits0101010101010101<>+0(SB), Y2, Y2
+	VPMINUB    bits0101010101010101<>+0(SB), Y0, Y3
+	VANDPS     Y3, Y2, Y2
+	VANDPS     bits0101010101010101<>+0(SB), Y2, Y2
+	VMOVUPS    Y2, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4623
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4622
+	VZEROUPPER
+	RET
+
+// func truthOr8(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+// Requires: AVX, AVX2, MMX+
+TEXT ·truthOr8(SB), NOSPLIT, $0-65
+	MOVQ out+16(FP), AX
+	MOVQ outStep+24(FP), CX
+	MOVQ a+32(FP), DX
+	MOVQ b+48(FP), BX
+	MOVQ aStep+40(FP), SI
+	MOVQ bStep+56(FP), DI
+	MOVQ bytes+0(FP), R8
+	MOVQ height+8(FP), R9
+	MOVB repeats+64(FP), R10
+	SUBQ $0x20, R8
+	CMPB R10, $0x00
+	JNE  other4624
+
+repeat4625:
+	VMOVUPS (DX)(R8*1), Y0
+	VMOVUPS (BX)(R8*1), Y1
+	VPMINUB bits0101010101010101<>+0(SB), Y0, Y0
+	VPMINUB bits0101010101010101<>+0(SB), Y1, Y1
+	VORPS   Y1, Y0, Y0
+	VANDPS  bits0101010101010101<>+0(SB), Y0, Y0
+	XORQ    R10, R10
+
+vector4626:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y1
+	VMOVUPS    (BX)(R10*1), Y2
+	VPMINUB    bits0101010101010101<>+0(SB), Y1, Y1
+	VPMINUB    bits0101010101010101<>+0(SB), Y2, Y2
+	VORPS      Y2, Y1, Y1
+	VANDPS     bits0101010101010101<>+0(SB), Y1, Y1
+	VMOVUPS    Y1, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4626
+	VMOVUPS    Y0, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4625
+	VZEROUPPER
+	RET
+
+other4624:
+	CMPB R10, $0x01
+	JNE  other4627
+
+repeat4628:
+	VPBROADCASTB (DX), Y0
+	VMOVUPS      (BX)(R8*1), Y1
+	VPMINUB      bits0101010101010101<>+0(SB), Y0, Y2
+	VPMINUB      bits0101010101010101<>+0(SB), Y1, Y1
+	VORPS        Y1, Y2, Y1
+	VANDPS       bits0101010101010101<>+0(SB), Y1, Y1
+	XORQ         R10, R10
+
+vector4629:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (BX)(R10*1), Y2
+	VPMINUB    bits0101010101010101<>+0(SB), Y0, Y3
+	VPMINUB    bits0101010101010101<>+0(SB), Y2, Y2
+	VORPS      Y2, Y3, Y2
+	VANDPS     bits0101010101010101<>+0(SB), Y2, Y2
+	VMOVUPS    Y2, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4629
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4628
+	VZEROUPPER
+	RET
+
+other4627:
+repeat4631:
+	VPBROADCASTB (BX), Y0
+	VMOVUPS      (DX)(R8*1), Y1
+	VPMINUB      bits0101010101010101<>+0(SB), Y1, Y1
+	VPMINUB      bits0101010101010101<>+0(SB), Y0, Y2
+	VORPS        Y2, Y1, Y1
+	VANDPS       bits0101010101010101<>+0(SB), Y1, Y1
+	XORQ         R10, R10
+
+vector4632:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y2
+	VPMINUB    bits0101010101010101<>+0(SB), Y2, Y2
+	VPMINUB    bits0101010101010101<>+0(SB), Y0, Y3
+	VORPS      Y3, Y2, Y2
+	VANDPS     bits0101010101010101<>+0(SB), Y2, Y2
+	VMOVUPS    Y2, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4632
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4631
+	VZEROUPPER
+	RET
+
+// func truthXor8(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+// Requires: AVX, AVX2, MMX+
+TEXT ·truthXor8(SB), NOSPLIT, $0-65
+	MOVQ out+16(FP), AX
+	MOVQ outStep+24(FP), CX
+	MOVQ a+32(FP), DX
+	MOVQ b+48(FP), BX
+	MOVQ aStep+40(FP), SI
+	MOVQ bStep+56(FP), DI
+	MOVQ bytes+0(FP), R8
+	MOVQ height+8(FP), R9
+	MOVB repeats+64(FP), R10
+	SUBQ $0x20, R8
+	CMPB R10, $0x00
+	JNE  other4633
+
+repeat4634:
+	VMOVUPS (DX)(R8*1), Y0
+	VMOVUPS (BX)(R8*1), Y1
+	VPMINUB bits0101010101010101<>+0(SB), Y0, Y0
+	VPMINUB bits0101010101010101<>+0(SB), Y1, Y1
+	VXORPS  Y1, Y0, Y0
+	VANDPS  bits0101010101010101<>+0(SB), Y0, Y0
+	XORQ    R10, R10
+
+vector4635:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y1
+	VMOVUPS    (BX)(R10*1), Y2
+	VPMINUB    bits0101010101010101<>+0(SB), Y1, Y1
+	VPMINUB    bits0101010101010101<>+0(SB), Y2, Y2
+	VXORPS     Y2, Y1, Y1
+	VANDPS     bits0101010101010101<>+0(SB), Y1, Y1
+	VMOVUPS    Y1, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4635
+	VMOVUPS    Y0, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4634
+	VZEROUPPER
+	RET
+
+other4633:
+	CMPB R10, $0x01
+	JNE  other4636
+
+repeat4637:
+	VPBROADCASTB (DX), Y0
+	VMOVUPS      (BX)(R8*1), Y1
+	VPMINUB      bits0101010101010101<>+0(SB), Y0, Y2
+	VPMINUB      bits0101010101010101<>+0(SB), Y1, Y1
+	VXORPS       Y1, Y2, Y1
+	VANDPS       bits0101010101010101<>+0(SB), Y1, Y1
+	XORQ         R10, R10
+
+vector4638:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (BX)(R10*1), Y2
+	VPMINUB    bits0101010101010101<>+0(SB), Y0, Y3
+	VPMINUB    bits0101010101010101<>+0(SB), Y2, Y2
+	VXORPS     Y2, Y3, Y2
+	VANDPS     bits0101010101010101<>+0(SB), Y2, Y2
+	VMOVUPS    Y2, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4638
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4637
+	VZEROUPPER
+	RET
+
+other4636:
+repeat4640:
+	VPBROADCASTB (BX), Y0
+	VMOVUPS      (DX)(R8*1), Y1
+	VPMINUB      bits0101010101010101<>+0(SB), Y1, Y1
+	VPMINUB      bits0101010101010101<>+0(SB), Y0, Y2
+	VXORPS       Y2, Y1, Y1
+	VANDPS       bits0101010101010101<>+0(SB), Y1, Y1
+	XORQ         R10, R10
+
+vector4641:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y2
+	VPMINUB    bits0101010101010101<>+0(SB), Y2, Y2
+	VPMINUB    bits0101010101010101<>+0(SB), Y0, Y3
+	VXORPS     Y3, Y2, Y2
+	VANDPS     bits0101010101010101<>+0(SB), Y2, Y2
+	VMOVUPS    Y2, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4641
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4640
+	VZEROUPPER
+	RET
+
+// func truthEq8(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+// Requires: AVX, AVX2, MMX+
+TEXT ·truthEq8(SB), NOSPLIT, $0-65
+	MOVQ out+16(FP), AX
+	MOVQ outStep+24(FP), CX
+	MOVQ a+32(FP), DX
+	MOVQ b+48(FP), BX
+	MOVQ aStep+40(FP), SI
+	MOVQ bStep+56(FP), DI
+	MOVQ bytes+0(FP), R8
+	MOVQ height+8(FP), R9
+	MOVB repeats+64(FP), R10
+	SUBQ $0x20, R8
+	CMPB R10, $0x00
+	JNE  other4642
+
+repeat4643:
+	VMOVUPS  (DX)(R8*1), Y0
+	VMOVUPS  (BX)(R8*1), Y1
+	VPMINUB  bits0101010101010101<>+0(SB), Y0, Y0
+	VPMINUB  bits0101010101010101<>+0(SB), Y1, Y1
+	VPCMPEQB Y1, Y0, Y0
+	VANDPS   bits0101010101010101<>+0(SB), Y0, Y0
+	XORQ     R10, R10
+
+vector4644:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y1
+	VMOVUPS    (BX)(R10*1), Y2
+	VPMINUB    bits0101010101010101<>+0(SB), Y1, Y1
+	VPMINUB    bits0101010101010101<>+0(SB), Y2, Y2
+	VPCMPEQB   Y2, Y1, Y1
+	VANDPS     bits0101010101010101<>+0(SB), Y1, Y1
+	VMOVUPS    Y1, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4644
+	VMOVUPS    Y0, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4643
+	VZEROUPPER
+	RET
+
+other4642:
+	CMPB R10, $0x01
+	JNE  other4645
+
+repeat4646:
+	VPBROADCASTB (DX), Y0
+	VMOVUPS      (BX)(R8*1), Y1
+	VPMINUB      bits0101010101010101<>+0(SB), Y0, Y2
+	VPMINUB      bits0101010101010101<>+0(SB), Y1, Y1
+	VPCMPEQB     Y1, Y2, Y1
+	VANDPS       bits0101010101010101<>+0(SB), Y1, Y1
+	XORQ         R10, R10
+
+vector4647:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (BX)(R10*1), Y2
+	VPMINUB    bits0101010101010101<>+0(SB), Y0, Y3
+	VPMINUB    bits0101010101010101<>+0(SB), Y2, Y2
+	VPCMPEQB   Y2, Y3, Y2
+	VANDPS     bits0101010101010101<>+0(SB), Y2, Y2
+	VMOVUPS    Y2, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4647
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4646
+	VZEROUPPER
+	RET
+
+other4645:
+repeat4649:
+	VPBROADCASTB (BX), Y0
+	VMOVUPS      (DX)(R8*1), Y1
+	VPMINUB      bits0101010101010101<>+0(SB), Y1, Y1
+	VPMINUB      bits0101010101010101<>+0(SB), Y0, Y2
+	VPCMPEQB     Y2, Y1, Y1
+	VANDPS       bits0101010101010101<>+0(SB), Y1, Y1
+	XORQ         R10, R10
+
+vector4650:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y2
+	VPMINUB    bits0101010101010101<>+0(SB), Y2, Y2
+	VPMINUB    bits0101010101010101<>+0(SB), Y0, Y3
+	VPCMPEQB   Y3, Y2, Y2
+	VANDPS     bits0101010101010101<>+0(SB), Y2, Y2
+	VMOVUPS    Y2, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4650
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4649
+	VZEROUPPER
+	RET
+
+// func truthGt8(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+// Requires: AVX, AVX2, MMX+
+TEXT ·truthGt8(SB), NOSPLIT, $0-65
+	MOVQ out+16(FP), AX
+	MOVQ outStep+24(FP), CX
+	MOVQ a+32(FP), DX
+	MOVQ b+48(FP), BX
+	MOVQ aStep+40(FP), SI
+	MOVQ bStep+56(FP), DI
+	MOVQ bytes+0(FP), R8
+	MOVQ height+8(FP), R9
+	MOVB repeats+64(FP), R10
+	SUBQ $0x20, R8
+	CMPB R10, $0x00
+	JNE  other4651
+
+repeat4652:
+	VMOVUPS  (DX)(R8*1), Y0
+	VMOVUPS  (BX)(R8*1), Y1
+	VPMINUB  bits0101010101010101<>+0(SB), Y0, Y0
+	VPMINUB  bits0101010101010101<>+0(SB), Y1, Y1
+	VPCMPGTB Y1, Y0, Y0
+	VANDPS   bits0101010101010101<>+0(SB), Y0, Y0
+	XORQ     R10, R10
+
+vector4653:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y1
+	VMOVUPS    (BX)(R10*1), Y2
+	VPMINUB    bits0101010101010101<>+0(SB), Y1, Y1
+	VPMINUB    bits0101010101010101<>+0(SB), Y2, Y2
+	VPCMPGTB   Y2, Y1, Y1
+	VANDPS     bits0101010101010101<>+0(SB), Y1, Y1
+	VMOVUPS    Y1, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4653
+	VMOVUPS    Y0, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4652
+	VZEROUPPER
+	RET
+
+other4651:
+	CMPB R10, $0x01
+	JNE  other4654
+
+repeat4655:
+	VPBROADCASTB (DX), Y0
+	VMOVUPS      (BX)(R8*1), Y1
+	VPMINUB      bits0101010101010101<>+0(SB), Y0, Y2
+	VPMINUB      bits0101010101010101<>+0(SB), Y1, Y1
+	VPCMPGTB     Y1, Y2, Y1
+	VANDPS       bits0101010101010101<>+0(SB), Y1, Y1
+	XORQ         R10, R10
+
+vector4656:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (BX)(R10*1), Y2
+	VPMINUB    bits0101010101010101<>+0(SB), Y0, Y3
+	VPMINUB    bits0101010101010101<>+0(SB), Y2, Y2
+	VPCMPGTB   Y2, Y3, Y2
+	VANDPS     bits0101010101010101<>+0(SB), Y2, Y2
+	VMOVUPS    Y2, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4656
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4655
+	VZEROUPPER
+	RET
+
+other4654:
+repeat4658:
+	VPBROADCASTB (BX), Y0
+	VMOVUPS      (DX)(R8*1), Y1
+	VPMINUB      bits0101010101010101<>+0(SB), Y1, Y1
+	VPMINUB      bits0101010101010101<>+0(SB), Y0, Y2
+	VPCMPGTB     Y2, Y1, Y1
+	VANDPS       bits0101010101010101<>+0(SB), Y1, Y1
+	XORQ         R10, R10
+
+vector4659:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y2
+	VPMINUB    bits0101010101010101<>+0(SB), Y2, Y2
+	VPMINUB    bits0101010101010101<>+0(SB), Y0, Y3
+	VPCMPGTB   Y3, Y2, Y2
+	VANDPS     bits0101010101010101<>+0(SB), Y2, Y2
+	VMOVUPS    Y2, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4659
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4658
+	VZEROUPPER
+	RET
+
+// func truthGe8(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+// Requires: AVX, AVX2, MMX+
+TEXT ·truthGe8(SB), NOSPLIT, $0-65
+	MOVQ out+16(FP), AX
+	MOVQ outStep+24(FP), CX
+	MOVQ a+32(FP), DX
+	MOVQ b+48(FP), BX
+	MOVQ aStep+40(FP), SI
+	MOVQ bStep+56(FP), DI
+	MOVQ bytes+0(FP), R8
+	MOVQ height+8(FP), R9
+	MOVB repeats+64(FP), R10
+	SUBQ $0x20, R8
+	CMPB R10, $0x00
+	JNE  other4660
+
+repeat4661:
+	VMOVUPS  (DX)(R8*1), Y0
+	VMOVUPS  (BX)(R8*1), Y1
+	VPMINUB  bits0101010101010101<>+0(SB), Y0, Y0
+	VPMINUB  bits0101010101010101<>+0(SB), Y1, Y1
+	VORPS    Y1, Y0, Y1
+	VPCMPEQB Y0, Y1, Y0
+	VANDPS   bits0101010101010101<>+0(SB), Y0, Y0
+	XORQ     R10, R10
+
+vector4662:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y1
+	VMOVUPS    (BX)(R10*1), Y2
+	VPMINUB    bits0101010101010101<>+0(SB), Y1, Y1
+	VPMINUB    bits0101010101010101<>+0(SB), Y2, Y2
+	VORPS      Y2, Y1, Y2
+	VPCMPEQB   Y1, Y2, Y1
+	VANDPS     bits0101010101010101<>+0(SB), Y1, Y1
+	VMOVUPS    Y1, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4662
+	VMOVUPS    Y0, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4661
+	VZEROUPPER
+	RET
+
+other4660:
+	CMPB R10, $0x01
+	JNE  other4663
+
+repeat4664:
+	VPBROADCASTB (DX), Y0
+	VMOVUPS      (BX)(R8*1), Y1
+	VPMINUB      bits0101010101010101<>+0(SB), Y0, Y2
+	VPMINUB      bits0101010101010101<>+0(SB), Y1, Y1
+	VORPS        Y1, Y2, Y1
+	VPCMPEQB     Y2, Y1, Y1
+	VANDPS       bits0101010101010101<>+0(SB), Y1, Y1
+	XORQ         R10, R10
+
+vector4665:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (BX)(R10*1), Y2
+	VPMINUB    bits0101010101010101<>+0(SB), Y0, Y3
+	VPMINUB    bits0101010101010101<>+0(SB), Y2, Y2
+	VORPS      Y2, Y3, Y2
+	VPCMPEQB   Y3, Y2, Y2
+	VANDPS     bits0101010101010101<>+0(SB), Y2, Y2
+	VMOVUPS    Y2, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4665
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4664
+	VZEROUPPER
+	RET
+
+other4663:
+repeat4667:
+	VPBROADCASTB (BX), Y0
+	VMOVUPS      (DX)(R8*1), Y1
+	VPMINUB      bits0101010101010101<>+0(SB), Y1, Y1
+	VPMINUB      bits0101010101010101<>+0(SB), Y0, Y2
+	VORPS        Y2, Y1, Y2
+	VPCMPEQB     Y1, Y2, Y1
+	VANDPS       bits0101010101010101<>+0(SB), Y1, Y1
+	XORQ         R10, R10
+
+vector4668:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y2
+	VPMINUB    bits0101010101010101<>+0(SB), Y2, Y2
+	VPMINUB    bits0101010101010101<>+0(SB), Y0, Y3
+	VORPS      Y3, Y2, Y3
+	VPCMPEQB   Y2, Y3, Y2
+	VANDPS     bits0101010101010101<>+0(SB), Y2, Y2
+	VMOVUPS    Y2, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4668
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4667
 	VZEROUPPER
 	RET
 
@@ -63281,9 +67897,9 @@ TEXT ·sumIntegerRows64(SB), NOSPLIT, $0-40
 	VMOVUPS (R10), Y0
 	XORQ    R9, R9
 	CMPQ    R9, DI
-	JGE     stepped4198
+	JGE     stepped4670
 
-step4197:
+step4669:
 	MOVQ   CX, R10
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -63291,7 +67907,7 @@ step4197:
 	VXORPS Y4, Y4, Y4
 	MOVQ   BX, R11
 
-repeat4199:
+repeat4671:
 	VMOVUPS (R10)(R9*1), Y5
 	VPADDQ  Y5, Y1, Y1
 	VMOVUPS 32(R10)(R9*1), Y5
@@ -63302,78 +67918,78 @@ repeat4199:
 	VPADDQ  Y5, Y4, Y4
 	ADDQ    DX, R10
 	SUBQ    $0x01, R11
-	JG      repeat4199
+	JG      repeat4671
 	VMOVUPS Y1, (AX)(R9*1)
 	VMOVUPS Y2, 32(AX)(R9*1)
 	VMOVUPS Y3, 64(AX)(R9*1)
 	VMOVUPS Y4, 96(AX)(R9*1)
 	ADDQ    $0x00000080, R9
 	CMPQ    R9, DI
-	JL      step4197
+	JL      step4669
 
-stepped4198:
+stepped4670:
 	CMPQ R9, R8
-	JGE  stepped4201
+	JGE  stepped4673
 
-step4200:
+step4672:
 	MOVQ   CX, DI
 	VXORPS Y1, Y1, Y1
 	MOVQ   BX, R10
 
-repeat4202:
+repeat4674:
 	VMOVUPS (DI)(R9*1), Y2
 	VPADDQ  Y2, Y1, Y1
 	ADDQ    DX, DI
 	SUBQ    $0x01, R10
-	JG      repeat4202
+	JG      repeat4674
 	VMOVUPS Y1, (AX)(R9*1)
 	ADDQ    $0x00000020, R9
 	CMPQ    R9, R8
-	JL      step4200
+	JL      step4672
 
-stepped4201:
+stepped4673:
 	CMPQ   R9, SI
-	JGE    swept4203
+	JGE    swept4675
 	VXORPS Y1, Y1, Y1
 
-repeat4204:
+repeat4676:
 	VMASKMOVPS (CX)(R9*1), Y0, Y2
 	VPADDQ     Y2, Y1, Y1
 	ADDQ       DX, CX
 	SUBQ       $0x01, BX
-	JG         repeat4204
+	JG         repeat4676
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(R9*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip4206
+	JZ         skip4678
 	VMOVUPS    Y1, (AX)
-	JMP        stored4205
+	JMP        stored4677
 
-skip4206:
+skip4678:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip4207
+	JZ           skip4679
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip4207:
+skip4679:
 	TESTL   $0x00000002, CX
-	JZ      skip4208
+	JZ      skip4680
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip4208:
+skip4680:
 	TESTL  $0x00000001, CX
-	JZ     skip4209
+	JZ     skip4681
 	VMOVSS X0, (AX)
 
-skip4209:
-stored4205:
-swept4203:
+skip4681:
+stored4677:
+swept4675:
 	VZEROUPPER
 	RET
 
@@ -63397,62 +68013,62 @@ TEXT ·addIntegerRows64(SB), NOSPLIT, $0-48
 	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat4210:
+repeat4682:
 	XORQ R9, R9
 	CMPQ R9, DI
-	JGE  stepped4212
+	JGE  stepped4684
 
-step4211:
+step4683:
 	VMOVUPS (AX)(R9*1), Y1
 	VMOVUPS (DX)(R9*1), Y2
 	VPADDQ  Y2, Y1, Y1
 	VMOVUPS Y1, (AX)(R9*1)
 	ADDQ    $0x00000020, R9
 	CMPQ    R9, DI
-	JL      step4211
+	JL      step4683
 
-stepped4212:
+stepped4684:
 	CMPQ       R9, SI
-	JGE        swept4213
+	JGE        swept4685
 	VMASKMOVPS (AX)(R9*1), Y0, Y1
 	VMASKMOVPS (DX)(R9*1), Y0, Y2
 	VPADDQ     Y2, Y1, Y1
 	VMOVMSKPS  Y0, R10
 	LEAQ       (AX)(R9*1), R9
 	TESTL      $0x00000080, R10
-	JZ         skip4215
+	JZ         skip4687
 	VMOVUPS    Y1, (R9)
-	JMP        stored4214
+	JMP        stored4686
 
-skip4215:
+skip4687:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R10
-	JZ           skip4216
+	JZ           skip4688
 	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R9
 	SHRL         $0x04, R10
 
-skip4216:
+skip4688:
 	TESTL   $0x00000002, R10
-	JZ      skip4217
+	JZ      skip4689
 	VMOVQ   X1, (R9)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R9
 	SHRL    $0x02, R10
 
-skip4217:
+skip4689:
 	TESTL  $0x00000001, R10
-	JZ     skip4218
+	JZ     skip4690
 	VMOVSS X1, (R9)
 
-skip4218:
-stored4214:
-swept4213:
+skip4690:
+stored4686:
+swept4685:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat4210
+	JG   repeat4682
 	VZEROUPPER
 	RET
 
@@ -63476,12 +68092,12 @@ TEXT ·maxIntegerRows64(SB), NOSPLIT, $0-48
 	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat4219:
+repeat4691:
 	XORQ R9, R9
 	CMPQ R9, DI
-	JGE  stepped4221
+	JGE  stepped4693
 
-step4220:
+step4692:
 	VMOVUPS   (AX)(R9*1), Y1
 	VMOVUPS   (DX)(R9*1), Y2
 	VPCMPGTQ  Y1, Y2, Y3
@@ -63489,11 +68105,11 @@ step4220:
 	VMOVUPS   Y1, (AX)(R9*1)
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, DI
-	JL        step4220
+	JL        step4692
 
-stepped4221:
+stepped4693:
 	CMPQ       R9, SI
-	JGE        swept4222
+	JGE        swept4694
 	VMASKMOVPS (AX)(R9*1), Y0, Y1
 	VMASKMOVPS (DX)(R9*1), Y0, Y2
 	VPCMPGTQ   Y1, Y2, Y3
@@ -63501,39 +68117,39 @@ stepped4221:
 	VMOVMSKPS  Y0, R10
 	LEAQ       (AX)(R9*1), R9
 	TESTL      $0x00000080, R10
-	JZ         skip4224
+	JZ         skip4696
 	VMOVUPS    Y1, (R9)
-	JMP        stored4223
+	JMP        stored4695
 
-skip4224:
+skip4696:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R10
-	JZ           skip4225
+	JZ           skip4697
 	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R9
 	SHRL         $0x04, R10
 
-skip4225:
+skip4697:
 	TESTL   $0x00000002, R10
-	JZ      skip4226
+	JZ      skip4698
 	VMOVQ   X1, (R9)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R9
 	SHRL    $0x02, R10
 
-skip4226:
+skip4698:
 	TESTL  $0x00000001, R10
-	JZ     skip4227
+	JZ     skip4699
 	VMOVSS X1, (R9)
 
-skip4227:
-stored4223:
-swept4222:
+skip4699:
+stored4695:
+swept4694:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat4219
+	JG   repeat4691
 	VZEROUPPER
 	RET
 
@@ -63557,12 +68173,12 @@ TEXT ·minIntegerRows64(SB), NOSPLIT, $0-48
 	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat4228:
+repeat4700:
 	XORQ R9, R9
 	CMPQ R9, DI
-	JGE  stepped4230
+	JGE  stepped4702
 
-step4229:
+step4701:
 	VMOVUPS   (AX)(R9*1), Y1
 	VMOVUPS   (DX)(R9*1), Y2
 	VPCMPGTQ  Y2, Y1, Y3
@@ -63570,11 +68186,11 @@ step4229:
 	VMOVUPS   Y1, (AX)(R9*1)
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, DI
-	JL        step4229
+	JL        step4701
 
-stepped4230:
+stepped4702:
 	CMPQ       R9, SI
-	JGE        swept4231
+	JGE        swept4703
 	VMASKMOVPS (AX)(R9*1), Y0, Y1
 	VMASKMOVPS (DX)(R9*1), Y0, Y2
 	VPCMPGTQ   Y2, Y1, Y3
@@ -63582,39 +68198,39 @@ stepped4230:
 	VMOVMSKPS  Y0, R10
 	LEAQ       (AX)(R9*1), R9
 	TESTL      $0x00000080, R10
-	JZ         skip4233
+	JZ         skip4705
 	VMOVUPS    Y1, (R9)
-	JMP        stored4232
+	JMP        stored4704
 
-skip4233:
+skip4705:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R10
-	JZ           skip4234
+	JZ           skip4706
 	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R9
 	SHRL         $0x04, R10
 
-skip4234:
+skip4706:
 	TESTL   $0x00000002, R10
-	JZ      skip4235
+	JZ      skip4707
 	VMOVQ   X1, (R9)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R9
 	SHRL    $0x02, R10
 
-skip4235:
+skip4707:
 	TESTL  $0x00000001, R10
-	JZ     skip4236
+	JZ     skip4708
 	VMOVSS X1, (R9)
 
-skip4236:
-stored4232:
-swept4231:
+skip4708:
+stored4704:
+swept4703:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat4228
+	JG   repeat4700
 	VZEROUPPER
 	RET
 
@@ -63629,21 +68245,21 @@ TEXT ·findAboveInteger(SB), NOSPLIT, $0-32
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped4239
+	JGE          stepped4711
 
-step4238:
+step4710:
 	VMOVUPS   (AX)(SI*1), Y1
 	VPCMPGTQ  Y0, Y1, Y1
 	VPMOVMSKB Y1, CX
 	TESTL     CX, CX
-	JNZ       found4237
+	JNZ       found4709
 	ADDQ      $0x00000020, SI
 	CMPQ      SI, BX
-	JL        step4238
+	JL        step4710
 
-stepped4239:
+stepped4711:
 	CMPQ       SI, DX
-	JGE        swept4240
+	JGE        swept4712
 	MOVQ       DX, CX
 	ANDQ       $0x1f, CX
 	LEAQ       maskWindow<>+32(SB), DX
@@ -63654,15 +68270,15 @@ stepped4239:
 	VANDPS     Y1, Y0, Y0
 	VPMOVMSKB  Y0, CX
 	TESTL      CX, CX
-	JNZ        found4237
+	JNZ        found4709
 
-swept4240:
+swept4712:
 	MOVQ n+0(FP), AX
 	MOVQ AX, ret+24(FP)
 	VZEROUPPER
 	RET
 
-found4237:
+found4709:
 	BSFL CX, CX
 	ADDQ SI, CX
 	SHRQ $0x03, CX
@@ -63681,21 +68297,21 @@ TEXT ·findBelowInteger(SB), NOSPLIT, $0-32
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped4243
+	JGE          stepped4715
 
-step4242:
+step4714:
 	VMOVUPS   (AX)(SI*1), Y1
 	VPCMPGTQ  Y1, Y0, Y1
 	VPMOVMSKB Y1, CX
 	TESTL     CX, CX
-	JNZ       found4241
+	JNZ       found4713
 	ADDQ      $0x00000020, SI
 	CMPQ      SI, BX
-	JL        step4242
+	JL        step4714
 
-stepped4243:
+stepped4715:
 	CMPQ       SI, DX
-	JGE        swept4244
+	JGE        swept4716
 	MOVQ       DX, CX
 	ANDQ       $0x1f, CX
 	LEAQ       maskWindow<>+32(SB), DX
@@ -63706,15 +68322,15 @@ stepped4243:
 	VANDPS     Y1, Y0, Y0
 	VPMOVMSKB  Y0, CX
 	TESTL      CX, CX
-	JNZ        found4241
+	JNZ        found4713
 
-swept4244:
+swept4716:
 	MOVQ n+0(FP), AX
 	MOVQ AX, ret+24(FP)
 	VZEROUPPER
 	RET
 
-found4241:
+found4713:
 	BSFL CX, CX
 	ADDQ SI, CX
 	SHRQ $0x03, CX
@@ -63733,21 +68349,21 @@ TEXT ·findEqualInteger(SB), NOSPLIT, $0-32
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped4247
+	JGE          stepped4719
 
-step4246:
+step4718:
 	VMOVUPS   (AX)(SI*1), Y1
 	VPCMPEQQ  Y0, Y1, Y1
 	VPMOVMSKB Y1, CX
 	TESTL     CX, CX
-	JNZ       found4245
+	JNZ       found4717
 	ADDQ      $0x00000020, SI
 	CMPQ      SI, BX
-	JL        step4246
+	JL        step4718
 
-stepped4247:
+stepped4719:
 	CMPQ       SI, DX
-	JGE        swept4248
+	JGE        swept4720
 	MOVQ       DX, CX
 	ANDQ       $0x1f, CX
 	LEAQ       maskWindow<>+32(SB), DX
@@ -63758,15 +68374,15 @@ stepped4247:
 	VANDPS     Y1, Y0, Y0
 	VPMOVMSKB  Y0, CX
 	TESTL      CX, CX
-	JNZ        found4245
+	JNZ        found4717
 
-swept4248:
+swept4720:
 	MOVQ n+0(FP), AX
 	MOVQ AX, ret+24(FP)
 	VZEROUPPER
 	RET
 
-found4245:
+found4717:
 	BSFL CX, CX
 	ADDQ SI, CX
 	SHRQ $0x03, CX
@@ -63786,23 +68402,23 @@ TEXT ·findOutsideOf(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped4251
+	JGE          stepped4723
 
-step4250:
+step4722:
 	VMOVUPS   (AX)(SI*1), Y2
 	VPCMPGTQ  Y2, Y0, Y3
 	VPCMPGTQ  Y1, Y2, Y2
 	VORPS     Y2, Y3, Y2
 	VPMOVMSKB Y2, CX
 	TESTL     CX, CX
-	JNZ       found4249
+	JNZ       found4721
 	ADDQ      $0x00000020, SI
 	CMPQ      SI, BX
-	JL        step4250
+	JL        step4722
 
-stepped4251:
+stepped4723:
 	CMPQ       SI, DX
-	JGE        swept4252
+	JGE        swept4724
 	MOVQ       DX, CX
 	ANDQ       $0x1f, CX
 	LEAQ       maskWindow<>+32(SB), DX
@@ -63815,15 +68431,15 @@ stepped4251:
 	VANDPS     Y2, Y0, Y0
 	VPMOVMSKB  Y0, CX
 	TESTL      CX, CX
-	JNZ        found4249
+	JNZ        found4721
 
-swept4252:
+swept4724:
 	MOVQ n+0(FP), AX
 	MOVQ AX, ret+32(FP)
 	VZEROUPPER
 	RET
 
-found4249:
+found4721:
 	BSFL CX, CX
 	ADDQ SI, CX
 	SHRQ $0x03, CX
@@ -63848,9 +68464,9 @@ TEXT ·maxInteger(SB), NOSPLIT, $0-24
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, DX
-	JGE          stepped4254
+	JGE          stepped4726
 
-step4253:
+step4725:
 	VMOVUPS   (AX)(SI*1), Y5
 	VPCMPGTQ  Y1, Y5, Y6
 	VBLENDVPD Y6, Y5, Y1, Y1
@@ -63865,23 +68481,23 @@ step4253:
 	VBLENDVPD Y6, Y5, Y4, Y4
 	ADDQ      $0x00000080, SI
 	CMPQ      SI, DX
-	JL        step4253
+	JL        step4725
 
-stepped4254:
+stepped4726:
 	CMPQ SI, BX
-	JGE  stepped4256
+	JGE  stepped4728
 
-step4255:
+step4727:
 	VMOVUPS   (AX)(SI*1), Y5
 	VPCMPGTQ  Y1, Y5, Y6
 	VBLENDVPD Y6, Y5, Y1, Y1
 	ADDQ      $0x00000020, SI
 	CMPQ      SI, BX
-	JL        step4255
+	JL        step4727
 
-stepped4256:
+stepped4728:
 	CMPQ       SI, CX
-	JGE        swept4257
+	JGE        swept4729
 	ANDQ       $0x1f, CX
 	LEAQ       maskWindow<>+32(SB), DX
 	SUBQ       CX, DX
@@ -63891,7 +68507,7 @@ stepped4256:
 	VPCMPGTQ   Y1, Y0, Y5
 	VBLENDVPD  Y5, Y0, Y1, Y1
 
-swept4257:
+swept4729:
 	VPCMPGTQ     Y1, Y2, Y0
 	VBLENDVPD    Y0, Y2, Y1, Y1
 	VPCMPGTQ     Y3, Y4, Y0
@@ -63925,9 +68541,9 @@ TEXT ·minInteger(SB), NOSPLIT, $0-24
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, DX
-	JGE          stepped4259
+	JGE          stepped4731
 
-step4258:
+step4730:
 	VMOVUPS   (AX)(SI*1), Y5
 	VPCMPGTQ  Y5, Y1, Y6
 	VBLENDVPD Y6, Y5, Y1, Y1
@@ -63942,23 +68558,23 @@ step4258:
 	VBLENDVPD Y6, Y5, Y4, Y4
 	ADDQ      $0x00000080, SI
 	CMPQ      SI, DX
-	JL        step4258
+	JL        step4730
 
-stepped4259:
+stepped4731:
 	CMPQ SI, BX
-	JGE  stepped4261
+	JGE  stepped4733
 
-step4260:
+step4732:
 	VMOVUPS   (AX)(SI*1), Y5
 	VPCMPGTQ  Y5, Y1, Y6
 	VBLENDVPD Y6, Y5, Y1, Y1
 	ADDQ      $0x00000020, SI
 	CMPQ      SI, BX
-	JL        step4260
+	JL        step4732
 
-stepped4261:
+stepped4733:
 	CMPQ       SI, CX
-	JGE        swept4262
+	JGE        swept4734
 	ANDQ       $0x1f, CX
 	LEAQ       maskWindow<>+32(SB), DX
 	SUBQ       CX, DX
@@ -63968,7 +68584,7 @@ stepped4261:
 	VPCMPGTQ   Y0, Y1, Y5
 	VBLENDVPD  Y5, Y0, Y1, Y1
 
-swept4262:
+swept4734:
 	VPCMPGTQ     Y2, Y1, Y0
 	VBLENDVPD    Y0, Y2, Y1, Y1
 	VPCMPGTQ     Y4, Y3, Y0
@@ -63996,14 +68612,240 @@ TEXT ·shuffleRuns(SB), NOSPLIT, $0-48
 	VMOVUPS (SI), X0
 	MOVQ    count+0(FP), SI
 
-repeat4263:
+repeat4735:
 	VMOVUPS (DX), X1
 	VPSHUFB X0, X1, X1
 	VMOVUPS X1, (AX)
 	ADDQ    BX, DX
 	ADDQ    CX, AX
 	SUBQ    $0x01, SI
-	JG      repeat4263
+	JG      repeat4735
+	VZEROUPPER
+	RET
+
+// func weave2(count int, out uintptr, in uintptr, lineBytes int, orders *byte)
+// Requires: AVX, AVX2
+TEXT ·weave2(SB), NOSPLIT, $0-40
+	MOVQ out+8(FP), AX
+	MOVQ in+16(FP), CX
+	MOVQ lineBytes+24(FP), DX
+	MOVQ orders+32(FP), BX
+	MOVQ count+0(FP), SI
+
+repeat4736:
+	MOVQ         CX, DI
+	VMOVUPS      (DI), Y0
+	ADDQ         DX, DI
+	VMOVUPS      (DI), Y1
+	ADDQ         DX, DI
+	VPSHUFB      (BX), Y0, Y2
+	VPSHUFB      32(BX), Y1, Y3
+	VORPS        Y3, Y2, Y2
+	VMOVUPS      X2, (AX)
+	VEXTRACTI128 $0x01, Y2, 32(AX)
+	VPSHUFB      128(BX), Y0, Y0
+	VPSHUFB      160(BX), Y1, Y1
+	VORPS        Y1, Y0, Y0
+	VMOVUPS      X0, 16(AX)
+	VEXTRACTI128 $0x01, Y0, 48(AX)
+	ADDQ         $0x20, CX
+	ADDQ         $0x00000040, AX
+	SUBQ         $0x01, SI
+	JG           repeat4736
+	VZEROUPPER
+	RET
+
+// func unweave2(count int, out uintptr, in uintptr, orders *byte)
+// Requires: AVX, AVX2
+TEXT ·unweave2(SB), NOSPLIT, $0-32
+	MOVQ out+8(FP), AX
+	MOVQ in+16(FP), CX
+	MOVQ orders+24(FP), DX
+	MOVQ $0x00000020, BX
+	MOVQ count+0(FP), SI
+
+repeat4737:
+	VMOVUPS     (CX), X0
+	VINSERTF128 $0x01, (CX)(BX*1), Y0, Y0
+	VMOVUPS     16(CX), X1
+	VINSERTF128 $0x01, 16(CX)(BX*1), Y1, Y1
+	VPSHUFB     (DX), Y0, Y2
+	VPSHUFB     32(DX), Y1, Y3
+	VORPS       Y3, Y2, Y2
+	VMOVUPS     Y2, (AX)
+	ADDQ        $0x00000040, CX
+	ADDQ        $0x20, AX
+	SUBQ        $0x01, SI
+	JG          repeat4737
+	VZEROUPPER
+	RET
+
+// func weave3(count int, out uintptr, in uintptr, lineBytes int, orders *byte)
+// Requires: AVX, AVX2
+TEXT ·weave3(SB), NOSPLIT, $0-40
+	MOVQ out+8(FP), AX
+	MOVQ in+16(FP), CX
+	MOVQ lineBytes+24(FP), DX
+	MOVQ orders+32(FP), BX
+	MOVQ count+0(FP), SI
+
+repeat4738:
+	MOVQ         CX, DI
+	VMOVUPS      (DI), Y0
+	ADDQ         DX, DI
+	VMOVUPS      (DI), Y1
+	ADDQ         DX, DI
+	VMOVUPS      (DI), Y2
+	ADDQ         DX, DI
+	VPSHUFB      (BX), Y0, Y3
+	VPSHUFB      32(BX), Y1, Y4
+	VORPS        Y4, Y3, Y3
+	VPSHUFB      64(BX), Y2, Y4
+	VORPS        Y4, Y3, Y3
+	VMOVUPS      X3, (AX)
+	VEXTRACTI128 $0x01, Y3, 48(AX)
+	VPSHUFB      128(BX), Y0, Y3
+	VPSHUFB      160(BX), Y1, Y4
+	VORPS        Y4, Y3, Y3
+	VPSHUFB      192(BX), Y2, Y4
+	VORPS        Y4, Y3, Y3
+	VMOVUPS      X3, 16(AX)
+	VEXTRACTI128 $0x01, Y3, 64(AX)
+	VPSHUFB      256(BX), Y0, Y0
+	VPSHUFB      288(BX), Y1, Y1
+	VORPS        Y1, Y0, Y0
+	VPSHUFB      320(BX), Y2, Y1
+	VORPS        Y1, Y0, Y0
+	VMOVUPS      X0, 32(AX)
+	VEXTRACTI128 $0x01, Y0, 80(AX)
+	ADDQ         $0x20, CX
+	ADDQ         $0x00000060, AX
+	SUBQ         $0x01, SI
+	JG           repeat4738
+	VZEROUPPER
+	RET
+
+// func unweave3(count int, out uintptr, in uintptr, orders *byte)
+// Requires: AVX, AVX2
+TEXT ·unweave3(SB), NOSPLIT, $0-32
+	MOVQ out+8(FP), AX
+	MOVQ in+16(FP), CX
+	MOVQ orders+24(FP), DX
+	MOVQ $0x00000030, BX
+	MOVQ count+0(FP), SI
+
+repeat4739:
+	VMOVUPS     (CX), X0
+	VINSERTF128 $0x01, (CX)(BX*1), Y0, Y0
+	VMOVUPS     16(CX), X1
+	VINSERTF128 $0x01, 16(CX)(BX*1), Y1, Y1
+	VMOVUPS     32(CX), X2
+	VINSERTF128 $0x01, 32(CX)(BX*1), Y2, Y2
+	VPSHUFB     (DX), Y0, Y3
+	VPSHUFB     32(DX), Y1, Y4
+	VORPS       Y4, Y3, Y3
+	VPSHUFB     64(DX), Y2, Y4
+	VORPS       Y4, Y3, Y3
+	VMOVUPS     Y3, (AX)
+	ADDQ        $0x00000060, CX
+	ADDQ        $0x20, AX
+	SUBQ        $0x01, SI
+	JG          repeat4739
+	VZEROUPPER
+	RET
+
+// func weave4(count int, out uintptr, in uintptr, lineBytes int, orders *byte)
+// Requires: AVX, AVX2
+TEXT ·weave4(SB), NOSPLIT, $0-40
+	MOVQ out+8(FP), AX
+	MOVQ in+16(FP), CX
+	MOVQ lineBytes+24(FP), DX
+	MOVQ orders+32(FP), BX
+	MOVQ count+0(FP), SI
+
+repeat4740:
+	MOVQ         CX, DI
+	VMOVUPS      (DI), Y0
+	ADDQ         DX, DI
+	VMOVUPS      (DI), Y1
+	ADDQ         DX, DI
+	VMOVUPS      (DI), Y2
+	ADDQ         DX, DI
+	VMOVUPS      (DI), Y3
+	ADDQ         DX, DI
+	VPSHUFB      (BX), Y0, Y4
+	VPSHUFB      32(BX), Y1, Y5
+	VORPS        Y5, Y4, Y4
+	VPSHUFB      64(BX), Y2, Y5
+	VORPS        Y5, Y4, Y4
+	VPSHUFB      96(BX), Y3, Y5
+	VORPS        Y5, Y4, Y4
+	VMOVUPS      X4, (AX)
+	VEXTRACTI128 $0x01, Y4, 64(AX)
+	VPSHUFB      128(BX), Y0, Y4
+	VPSHUFB      160(BX), Y1, Y5
+	VORPS        Y5, Y4, Y4
+	VPSHUFB      192(BX), Y2, Y5
+	VORPS        Y5, Y4, Y4
+	VPSHUFB      224(BX), Y3, Y5
+	VORPS        Y5, Y4, Y4
+	VMOVUPS      X4, 16(AX)
+	VEXTRACTI128 $0x01, Y4, 80(AX)
+	VPSHUFB      256(BX), Y0, Y4
+	VPSHUFB      288(BX), Y1, Y5
+	VORPS        Y5, Y4, Y4
+	VPSHUFB      320(BX), Y2, Y5
+	VORPS        Y5, Y4, Y4
+	VPSHUFB      352(BX), Y3, Y5
+	VORPS        Y5, Y4, Y4
+	VMOVUPS      X4, 32(AX)
+	VEXTRACTI128 $0x01, Y4, 96(AX)
+	VPSHUFB      384(BX), Y0, Y0
+	VPSHUFB      416(BX), Y1, Y1
+	VORPS        Y1, Y0, Y0
+	VPSHUFB      448(BX), Y2, Y1
+	VORPS        Y1, Y0, Y0
+	VPSHUFB      480(BX), Y3, Y1
+	VORPS        Y1, Y0, Y0
+	VMOVUPS      X0, 48(AX)
+	VEXTRACTI128 $0x01, Y0, 112(AX)
+	ADDQ         $0x20, CX
+	ADDQ         $0x00000080, AX
+	SUBQ         $0x01, SI
+	JG           repeat4740
+	VZEROUPPER
+	RET
+
+// func unweave4(count int, out uintptr, in uintptr, orders *byte)
+// Requires: AVX, AVX2
+TEXT ·unweave4(SB), NOSPLIT, $0-32
+	MOVQ out+8(FP), AX
+	MOVQ in+16(FP), CX
+	MOVQ orders+24(FP), DX
+	MOVQ $0x00000040, BX
+	MOVQ count+0(FP), SI
+
+repeat4741:
+	VMOVUPS     (CX), X0
+	VINSERTF128 $0x01, (CX)(BX*1), Y0, Y0
+	VMOVUPS     16(CX), X1
+	VINSERTF128 $0x01, 16(CX)(BX*1), Y1, Y1
+	VMOVUPS     32(CX), X2
+	VINSERTF128 $0x01, 32(CX)(BX*1), Y2, Y2
+	VMOVUPS     48(CX), X3
+	VINSERTF128 $0x01, 48(CX)(BX*1), Y3, Y3
+	VPSHUFB     (DX), Y0, Y4
+	VPSHUFB     32(DX), Y1, Y5
+	VORPS       Y5, Y4, Y4
+	VPSHUFB     64(DX), Y2, Y5
+	VORPS       Y5, Y4, Y4
+	VPSHUFB     96(DX), Y3, Y5
+	VORPS       Y5, Y4, Y4
+	VMOVUPS     Y4, (AX)
+	ADDQ        $0x00000080, CX
+	ADDQ        $0x20, AX
+	SUBQ        $0x01, SI
+	JG          repeat4741
 	VZEROUPPER
 	RET
 
@@ -64016,41 +68858,15 @@ TEXT ·copyVectors(SB), NOSPLIT, $0-24
 	SUBQ $0x20, DX
 	XORQ BX, BX
 
-move4264:
+move4742:
 	PREFETCHT0 1024(CX)(BX*1)
 	VMOVUPS    (AX)(BX*1), Y0
 	VMOVUPS    Y0, (CX)(BX*1)
 	ADDQ       $0x20, BX
 	CMPQ       BX, DX
-	JL         move4264
+	JL         move4742
 	MOVQ       DX, BX
 	VMOVUPS    (AX)(BX*1), Y0
-	VMOVUPS    Y0, (CX)(BX*1)
-	VZEROUPPER
-	RET
-
-// func everyOtherVectors(bytes int, out *byte, in *byte)
-// Requires: AVX, AVX2, MMX+
-TEXT ·everyOtherVectors(SB), NOSPLIT, $0-24
-	MOVQ in+16(FP), AX
-	MOVQ out+8(FP), CX
-	MOVQ bytes+0(FP), DX
-	SUBQ $0x20, DX
-	XORQ BX, BX
-
-move4265:
-	PREFETCHT0 1024(CX)(BX*1)
-	VMOVUPS    (AX)(BX*2), Y0
-	VSHUFPS    $0x88, 32(AX)(BX*2), Y0, Y0
-	VPERMPD    $0xd8, Y0, Y0
-	VMOVUPS    Y0, (CX)(BX*1)
-	ADDQ       $0x20, BX
-	CMPQ       BX, DX
-	JL         move4265
-	MOVQ       DX, BX
-	VMOVUPS    (AX)(BX*2), Y0
-	VSHUFPS    $0x88, 32(AX)(BX*2), Y0, Y0
-	VPERMPD    $0xd8, Y0, Y0
 	VMOVUPS    Y0, (CX)(BX*1)
 	VZEROUPPER
 	RET
@@ -64068,7 +68884,7 @@ TEXT ·reverseVectors(SB), NOSPLIT, $0-32
 	SUBQ           $0x20, DX
 	XORQ           BX, BX
 
-move4266:
+move4743:
 	PREFETCHT0 1024(CX)(BX*1)
 	MOVQ       AX, SI
 	SUBQ       BX, SI
@@ -64077,7 +68893,7 @@ move4266:
 	VMOVUPS    Y1, (CX)(BX*1)
 	ADDQ       $0x20, BX
 	CMPQ       BX, DX
-	JL         move4266
+	JL         move4743
 	MOVQ       DX, BX
 	SUBQ       BX, AX
 	VPERMQ     $0x4e, -32(AX), Y1
@@ -64095,12 +68911,12 @@ TEXT ·repeatVectors(SB), NOSPLIT, $0-24
 	SUBQ         $0x20, CX
 	XORQ         DX, DX
 
-move4267:
+move4744:
 	PREFETCHT0 1024(AX)(DX*1)
 	VMOVUPS    Y0, (AX)(DX*1)
 	ADDQ       $0x20, DX
 	CMPQ       DX, CX
-	JL         move4267
+	JL         move4744
 	MOVQ       CX, DX
 	VMOVUPS    Y0, (AX)(DX*1)
 	VZEROUPPER
@@ -64129,12 +68945,12 @@ TEXT ·mixTaps32(SB), NOSPLIT, $0-68
 	VMOVUPS (R11), Y0
 	MOVQ    height+40(FP), R10
 
-repeat4268:
+repeat4745:
 	XORQ R11, R11
 	CMPQ R11, R8
-	JGE  stepped4270
+	JGE  stepped4747
 
-step4269:
+step4746:
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
@@ -64146,9 +68962,9 @@ step4269:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped4272
+	JGE    tapped4749
 
-tap4271:
+tap4748:
 	MOVQ         BX, R14
 	VBROADCASTSS 8(R12), Y5
 	IMULQ        (R12), R14
@@ -64163,22 +68979,22 @@ tap4271:
 	VFMADD231PS  Y6, Y5, Y4
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap4271
+	JL           tap4748
 
-tapped4272:
+tapped4749:
 	VMOVUPS Y1, (AX)(R11*1)
 	VMOVUPS Y2, 32(AX)(R11*1)
 	VMOVUPS Y3, 64(AX)(R11*1)
 	VMOVUPS Y4, 96(AX)(R11*1)
 	ADDQ    $0x00000080, R11
 	CMPQ    R11, R8
-	JL      step4269
+	JL      step4746
 
-stepped4270:
+stepped4747:
 	CMPQ R11, R9
-	JGE  stepped4274
+	JGE  stepped4751
 
-step4273:
+step4750:
 	VXORPS Y1, Y1, Y1
 	IMUL3Q $0x10, (SI), R12
 	MOVQ   taps+56(FP), R13
@@ -64187,9 +69003,9 @@ step4273:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped4276
+	JGE    tapped4753
 
-tap4275:
+tap4752:
 	MOVQ         BX, R14
 	VBROADCASTSS 8(R12), Y2
 	IMULQ        (R12), R14
@@ -64198,17 +69014,17 @@ tap4275:
 	VFMADD231PS  Y3, Y2, Y1
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap4275
+	JL           tap4752
 
-tapped4276:
+tapped4753:
 	VMOVUPS Y1, (AX)(R11*1)
 	ADDQ    $0x00000020, R11
 	CMPQ    R11, R9
-	JL      step4273
+	JL      step4750
 
-stepped4274:
+stepped4751:
 	CMPQ   R11, DI
-	JGE    swept4277
+	JGE    swept4754
 	VXORPS Y1, Y1, Y1
 	IMUL3Q $0x10, (SI), R12
 	MOVQ   taps+56(FP), R13
@@ -64217,9 +69033,9 @@ stepped4274:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped4279
+	JGE    tapped4756
 
-tap4278:
+tap4755:
 	MOVQ         BX, R14
 	VBROADCASTSS 8(R12), Y2
 	IMULQ        (R12), R14
@@ -64228,45 +69044,45 @@ tap4278:
 	VFMADD231PS  Y3, Y2, Y1
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap4278
+	JL           tap4755
 
-tapped4279:
+tapped4756:
 	VMOVMSKPS Y0, R12
 	LEAQ      (AX)(R11*1), R11
 	TESTL     $0x00000080, R12
-	JZ        skip4281
+	JZ        skip4758
 	VMOVUPS   Y1, (R11)
-	JMP       stored4280
+	JMP       stored4757
 
-skip4281:
+skip4758:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R12
-	JZ           skip4282
+	JZ           skip4759
 	VMOVUPS      X1, (R11)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R11
 	SHRL         $0x04, R12
 
-skip4282:
+skip4759:
 	TESTL   $0x00000002, R12
-	JZ      skip4283
+	JZ      skip4760
 	VMOVQ   X1, (R11)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R11
 	SHRL    $0x02, R12
 
-skip4283:
+skip4760:
 	TESTL  $0x00000001, R12
-	JZ     skip4284
+	JZ     skip4761
 	VMOVSS X1, (R11)
 
-skip4284:
-stored4280:
-swept4277:
+skip4761:
+stored4757:
+swept4754:
 	ADDQ CX, AX
 	ADDQ $0x08, SI
 	SUBQ $0x01, R10
-	JG   repeat4268
+	JG   repeat4745
 	VZEROUPPER
 	RET
 
@@ -64293,12 +69109,12 @@ TEXT ·mixTaps64(SB), NOSPLIT, $0-68
 	VMOVUPS (R11), Y0
 	MOVQ    height+40(FP), R10
 
-repeat4285:
+repeat4762:
 	XORQ R11, R11
 	CMPQ R11, R8
-	JGE  stepped4287
+	JGE  stepped4764
 
-step4286:
+step4763:
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
@@ -64310,9 +69126,9 @@ step4286:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped4289
+	JGE    tapped4766
 
-tap4288:
+tap4765:
 	MOVQ         BX, R14
 	VBROADCASTSD 8(R12), Y5
 	IMULQ        (R12), R14
@@ -64327,22 +69143,22 @@ tap4288:
 	VFMADD231PD  Y6, Y5, Y4
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap4288
+	JL           tap4765
 
-tapped4289:
+tapped4766:
 	VMOVUPS Y1, (AX)(R11*1)
 	VMOVUPS Y2, 32(AX)(R11*1)
 	VMOVUPS Y3, 64(AX)(R11*1)
 	VMOVUPS Y4, 96(AX)(R11*1)
 	ADDQ    $0x00000080, R11
 	CMPQ    R11, R8
-	JL      step4286
+	JL      step4763
 
-stepped4287:
+stepped4764:
 	CMPQ R11, R9
-	JGE  stepped4291
+	JGE  stepped4768
 
-step4290:
+step4767:
 	VXORPS Y1, Y1, Y1
 	IMUL3Q $0x10, (SI), R12
 	MOVQ   taps+56(FP), R13
@@ -64351,9 +69167,9 @@ step4290:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped4293
+	JGE    tapped4770
 
-tap4292:
+tap4769:
 	MOVQ         BX, R14
 	VBROADCASTSD 8(R12), Y2
 	IMULQ        (R12), R14
@@ -64362,17 +69178,17 @@ tap4292:
 	VFMADD231PD  Y3, Y2, Y1
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap4292
+	JL           tap4769
 
-tapped4293:
+tapped4770:
 	VMOVUPS Y1, (AX)(R11*1)
 	ADDQ    $0x00000020, R11
 	CMPQ    R11, R9
-	JL      step4290
+	JL      step4767
 
-stepped4291:
+stepped4768:
 	CMPQ   R11, DI
-	JGE    swept4294
+	JGE    swept4771
 	VXORPS Y1, Y1, Y1
 	IMUL3Q $0x10, (SI), R12
 	MOVQ   taps+56(FP), R13
@@ -64381,9 +69197,9 @@ stepped4291:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped4296
+	JGE    tapped4773
 
-tap4295:
+tap4772:
 	MOVQ         BX, R14
 	VBROADCASTSD 8(R12), Y2
 	IMULQ        (R12), R14
@@ -64392,45 +69208,45 @@ tap4295:
 	VFMADD231PD  Y3, Y2, Y1
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap4295
+	JL           tap4772
 
-tapped4296:
+tapped4773:
 	VMOVMSKPS Y0, R12
 	LEAQ      (AX)(R11*1), R11
 	TESTL     $0x00000080, R12
-	JZ        skip4298
+	JZ        skip4775
 	VMOVUPS   Y1, (R11)
-	JMP       stored4297
+	JMP       stored4774
 
-skip4298:
+skip4775:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R12
-	JZ           skip4299
+	JZ           skip4776
 	VMOVUPS      X1, (R11)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R11
 	SHRL         $0x04, R12
 
-skip4299:
+skip4776:
 	TESTL   $0x00000002, R12
-	JZ      skip4300
+	JZ      skip4777
 	VMOVQ   X1, (R11)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R11
 	SHRL    $0x02, R12
 
-skip4300:
+skip4777:
 	TESTL  $0x00000001, R12
-	JZ     skip4301
+	JZ     skip4778
 	VMOVSS X1, (R11)
 
-skip4301:
-stored4297:
-swept4294:
+skip4778:
+stored4774:
+swept4771:
 	ADDQ CX, AX
 	ADDQ $0x08, SI
 	SUBQ $0x01, R10
-	JG   repeat4285
+	JG   repeat4762
 	VZEROUPPER
 	RET
 
@@ -64461,12 +69277,12 @@ TEXT ·mixByteTaps32(SB), NOSPLIT, $0-68
 	VMOVUPS      (R11), Y2
 	MOVQ         height+40(FP), R10
 
-repeat4302:
+repeat4779:
 	XORQ R11, R11
 	CMPQ R11, R8
-	JGE  stepped4304
+	JGE  stepped4781
 
-step4303:
+step4780:
 	VXORPS Y3, Y3, Y3
 	VXORPS Y4, Y4, Y4
 	VXORPS Y5, Y5, Y5
@@ -64478,9 +69294,9 @@ step4303:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped4306
+	JGE    tapped4783
 
-tap4305:
+tap4782:
 	MOVQ         BX, R14
 	VBROADCASTSS 8(R12), Y7
 	IMULQ        (R12), R14
@@ -64499,9 +69315,9 @@ tap4305:
 	VPADDD       Y7, Y6, Y6
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap4305
+	JL           tap4782
 
-tapped4306:
+tapped4783:
 	VPADDD  Y1, Y3, Y3
 	VPSRAVD Y0, Y3, Y3
 	VXORPS  Y7, Y7, Y7
@@ -64528,13 +69344,13 @@ tapped4306:
 	VMOVUPS Y3, 96(AX)(R11*1)
 	ADDQ    $0x00000080, R11
 	CMPQ    R11, R8
-	JL      step4303
+	JL      step4780
 
-stepped4304:
+stepped4781:
 	CMPQ R11, R9
-	JGE  stepped4308
+	JGE  stepped4785
 
-step4307:
+step4784:
 	VXORPS Y3, Y3, Y3
 	IMUL3Q $0x10, (SI), R12
 	MOVQ   taps+56(FP), R13
@@ -64543,9 +69359,9 @@ step4307:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped4310
+	JGE    tapped4787
 
-tap4309:
+tap4786:
 	MOVQ         BX, R14
 	VBROADCASTSS 8(R12), Y4
 	IMULQ        (R12), R14
@@ -64555,9 +69371,9 @@ tap4309:
 	VPADDD       Y4, Y3, Y3
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap4309
+	JL           tap4786
 
-tapped4310:
+tapped4787:
 	VPADDD  Y1, Y3, Y3
 	VPSRAVD Y0, Y3, Y3
 	VXORPS  Y4, Y4, Y4
@@ -64566,11 +69382,11 @@ tapped4310:
 	VMOVUPS Y3, (AX)(R11*1)
 	ADDQ    $0x00000020, R11
 	CMPQ    R11, R9
-	JL      step4307
+	JL      step4784
 
-stepped4308:
+stepped4785:
 	CMPQ   R11, DI
-	JGE    swept4311
+	JGE    swept4788
 	VXORPS Y3, Y3, Y3
 	IMUL3Q $0x10, (SI), R12
 	MOVQ   taps+56(FP), R13
@@ -64579,9 +69395,9 @@ stepped4308:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped4313
+	JGE    tapped4790
 
-tap4312:
+tap4789:
 	MOVQ         BX, R14
 	VBROADCASTSS 8(R12), Y4
 	IMULQ        (R12), R14
@@ -64591,9 +69407,9 @@ tap4312:
 	VPADDD       Y4, Y3, Y3
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap4312
+	JL           tap4789
 
-tapped4313:
+tapped4790:
 	VPADDD    Y1, Y3, Y3
 	VPSRAVD   Y0, Y3, Y3
 	VXORPS    Y4, Y4, Y4
@@ -64602,39 +69418,39 @@ tapped4313:
 	VMOVMSKPS Y2, R12
 	LEAQ      (AX)(R11*1), R11
 	TESTL     $0x00000080, R12
-	JZ        skip4315
+	JZ        skip4792
 	VMOVUPS   Y3, (R11)
-	JMP       stored4314
+	JMP       stored4791
 
-skip4315:
+skip4792:
 	VMOVUPS      Y3, Y3
 	TESTL        $0x00000008, R12
-	JZ           skip4316
+	JZ           skip4793
 	VMOVUPS      X3, (R11)
 	VEXTRACTF128 $0x01, Y3, X3
 	ADDQ         $0x10, R11
 	SHRL         $0x04, R12
 
-skip4316:
+skip4793:
 	TESTL   $0x00000002, R12
-	JZ      skip4317
+	JZ      skip4794
 	VMOVQ   X3, (R11)
 	VPSRLDQ $0x08, X3, X3
 	ADDQ    $0x08, R11
 	SHRL    $0x02, R12
 
-skip4317:
+skip4794:
 	TESTL  $0x00000001, R12
-	JZ     skip4318
+	JZ     skip4795
 	VMOVSS X3, (R11)
 
-skip4318:
-stored4314:
-swept4311:
+skip4795:
+stored4791:
+swept4788:
 	ADDQ CX, AX
 	ADDQ $0x08, SI
 	SUBQ $0x01, R10
-	JG   repeat4302
+	JG   repeat4779
 	VZEROUPPER
 	RET
 
@@ -64647,7 +69463,7 @@ TEXT ·countLessOf(SB), NOSPLIT, $0-24
 	MOVQ DX, BX
 	MOVQ AX, SI
 
-repeat4319:
+repeat4796:
 	VMOVUPS (BX), Y0
 	VXORPS  Y1, Y1, Y1
 	VMOVUPS 32(BX), Y2
@@ -64659,7 +69475,7 @@ repeat4319:
 	MOVQ    DX, DI
 	MOVQ    AX, R8
 
-repeat4320:
+repeat4797:
 	VPBROADCASTQ (DI), Y8
 	VPCMPGTQ     Y8, Y0, Y9
 	VPSUBQ       Y9, Y1, Y1
@@ -64671,7 +69487,7 @@ repeat4320:
 	VPSUBQ       Y8, Y7, Y7
 	ADDQ         $0x08, DI
 	SUBQ         $0x01, R8
-	JG           repeat4320
+	JG           repeat4797
 	VMOVUPS      Y1, (CX)
 	VMOVUPS      Y3, 32(CX)
 	VMOVUPS      Y5, 64(CX)
@@ -64679,7 +69495,7 @@ repeat4320:
 	ADDQ         $0x00000080, BX
 	ADDQ         $0x00000080, CX
 	SUBQ         $0x10, SI
-	JG           repeat4319
+	JG           repeat4796
 	VZEROUPPER
 	RET
 
@@ -64693,7 +69509,7 @@ TEXT ·sumSingleLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns4321
+	JNZ     columns4798
 	IMUL3Q  $-4, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow<>+32(SB), R8
@@ -64702,7 +69518,7 @@ TEXT ·sumSingleLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -8(BX), BX
 	SHLQ    $0x02, BX
 
-repeat4322:
+repeat4799:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VMOVUPS   (DI), Y1
@@ -64712,9 +69528,9 @@ repeat4322:
 	VMOVUPS   bits0000000000000000<>+0(SB), Y5
 	LEAQ      -96(DI), R9
 	CMPQ      R8, R9
-	JCC       folded4324
+	JCC       folded4801
 
-fold4323:
+fold4800:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y6
 	VADDPS     Y6, Y1, Y1
@@ -64727,21 +69543,21 @@ fold4323:
 	VADDPS     Y6, Y5, Y5
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold4323
+	JCS        fold4800
 
-folded4324:
+folded4801:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4326
+	JCC  folded4803
 
-fold4325:
+fold4802:
 	VMOVUPS (R8), Y6
 	VADDPS  Y6, Y5, Y5
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold4325
+	JCS     fold4802
 
-folded4326:
+folded4803:
 	VADDPS       Y3, Y1, Y1
 	VADDPS       Y5, Y4, Y4
 	VADDPS       Y4, Y1, Y1
@@ -64755,19 +69571,19 @@ folded4326:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4322
+	JG           repeat4799
 	VZEROUPPER
 	RET
 
-columns4321:
+columns4798:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip4328:
+strip4805:
 	CMPQ    DI, BX
-	JGE     stripped4327
+	JGE     stripped4804
 	CMPQ    DI, R8
-	JG      narrower4329
+	JG      narrower4806
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	VMOVUPS bits0000000000000000<>+0(SB), Y1
@@ -64775,7 +69591,7 @@ strip4328:
 	VMOVUPS bits0000000000000000<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat4330:
+repeat4807:
 	VMOVUPS (R9), Y4
 	VADDPS  Y4, Y0, Y0
 	VMOVUPS 32(R9), Y4
@@ -64786,37 +69602,37 @@ repeat4330:
 	VADDPS  Y4, Y3, Y3
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4330
+	JG      repeat4807
 	VMOVUPS Y0, (AX)(DI*4)
 	VMOVUPS Y1, 32(AX)(DI*4)
 	VMOVUPS Y2, 64(AX)(DI*4)
 	VMOVUPS Y3, 96(AX)(DI*4)
 	ADDQ    $0x00000020, DI
-	JMP     strip4328
+	JMP     strip4805
 
-narrower4329:
+narrower4806:
 	LEAQ -8(BX), R8
 
-strip4331:
+strip4808:
 	CMPQ    DI, BX
-	JGE     stripped4327
+	JGE     stripped4804
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat4333:
+repeat4810:
 	VMOVUPS (R9), Y1
 	VADDPS  Y1, Y0, Y0
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4333
+	JG      repeat4810
 	VMOVUPS Y0, (AX)(DI*4)
 	ADDQ    $0x00000008, DI
-	JMP     strip4331
+	JMP     strip4808
 
-stripped4327:
+stripped4804:
 	VZEROUPPER
 	RET
 
@@ -64830,7 +69646,7 @@ TEXT ·sumSingleNumbersLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns4334
+	JNZ     columns4811
 	IMUL3Q  $-4, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow<>+32(SB), R8
@@ -64839,7 +69655,7 @@ TEXT ·sumSingleNumbersLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -8(BX), BX
 	SHLQ    $0x02, BX
 
-repeat4335:
+repeat4812:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VMOVUPS   (DI), Y1
@@ -64851,9 +69667,9 @@ repeat4335:
 	VMOVUPS   bits0000000000000000<>+0(SB), Y5
 	LEAQ      -96(DI), R9
 	CMPQ      R8, R9
-	JCC       folded4337
+	JCC       folded4814
 
-fold4336:
+fold4813:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y6
 	VCMPPS     $0x00, Y6, Y6, Y7
@@ -64874,23 +69690,23 @@ fold4336:
 	VADDPS     Y6, Y5, Y5
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold4336
+	JCS        fold4813
 
-folded4337:
+folded4814:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4339
+	JCC  folded4816
 
-fold4338:
+fold4815:
 	VMOVUPS (R8), Y6
 	VCMPPS  $0x00, Y6, Y6, Y7
 	VANDPS  Y7, Y6, Y6
 	VADDPS  Y6, Y5, Y5
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold4338
+	JCS     fold4815
 
-folded4339:
+folded4816:
 	VADDPS       Y2, Y1, Y1
 	VADDPS       Y5, Y4, Y4
 	VADDPS       Y4, Y1, Y1
@@ -64904,19 +69720,19 @@ folded4339:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4335
+	JG           repeat4812
 	VZEROUPPER
 	RET
 
-columns4334:
+columns4811:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip4341:
+strip4818:
 	CMPQ    DI, BX
-	JGE     stripped4340
+	JGE     stripped4817
 	CMPQ    DI, R8
-	JG      narrower4342
+	JG      narrower4819
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	VMOVUPS bits0000000000000000<>+0(SB), Y1
@@ -64924,7 +69740,7 @@ strip4341:
 	VMOVUPS bits0000000000000000<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat4343:
+repeat4820:
 	VMOVUPS (R9), Y4
 	VCMPPS  $0x00, Y4, Y4, Y5
 	VANDPS  Y5, Y4, Y4
@@ -64943,39 +69759,39 @@ repeat4343:
 	VADDPS  Y4, Y3, Y3
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4343
+	JG      repeat4820
 	VMOVUPS Y0, (AX)(DI*4)
 	VMOVUPS Y1, 32(AX)(DI*4)
 	VMOVUPS Y2, 64(AX)(DI*4)
 	VMOVUPS Y3, 96(AX)(DI*4)
 	ADDQ    $0x00000020, DI
-	JMP     strip4341
+	JMP     strip4818
 
-narrower4342:
+narrower4819:
 	LEAQ -8(BX), R8
 
-strip4344:
+strip4821:
 	CMPQ    DI, BX
-	JGE     stripped4340
+	JGE     stripped4817
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat4346:
+repeat4823:
 	VMOVUPS (R9), Y1
 	VCMPPS  $0x00, Y1, Y1, Y2
 	VANDPS  Y2, Y1, Y1
 	VADDPS  Y1, Y0, Y0
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4346
+	JG      repeat4823
 	VMOVUPS Y0, (AX)(DI*4)
 	ADDQ    $0x00000008, DI
-	JMP     strip4344
+	JMP     strip4821
 
-stripped4340:
+stripped4817:
 	VZEROUPPER
 	RET
 
@@ -64989,7 +69805,7 @@ TEXT ·sumSingleSquaresLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns4347
+	JNZ     columns4824
 	IMUL3Q  $-4, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow<>+32(SB), R8
@@ -64998,7 +69814,7 @@ TEXT ·sumSingleSquaresLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -8(BX), BX
 	SHLQ    $0x02, BX
 
-repeat4348:
+repeat4825:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VMOVUPS   (DI), Y1
@@ -65009,9 +69825,9 @@ repeat4348:
 	VMOVUPS   bits0000000000000000<>+0(SB), Y5
 	LEAQ      -96(DI), R9
 	CMPQ      R8, R9
-	JCC       folded4350
+	JCC       folded4827
 
-fold4349:
+fold4826:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y6
 	VMULPS     Y6, Y6, Y6
@@ -65028,22 +69844,22 @@ fold4349:
 	VADDPS     Y6, Y5, Y5
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold4349
+	JCS        fold4826
 
-folded4350:
+folded4827:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4352
+	JCC  folded4829
 
-fold4351:
+fold4828:
 	VMOVUPS (R8), Y6
 	VMULPS  Y6, Y6, Y6
 	VADDPS  Y6, Y5, Y5
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold4351
+	JCS     fold4828
 
-folded4352:
+folded4829:
 	VADDPS       Y3, Y1, Y1
 	VADDPS       Y5, Y4, Y4
 	VADDPS       Y4, Y1, Y1
@@ -65057,19 +69873,19 @@ folded4352:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4348
+	JG           repeat4825
 	VZEROUPPER
 	RET
 
-columns4347:
+columns4824:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip4354:
+strip4831:
 	CMPQ    DI, BX
-	JGE     stripped4353
+	JGE     stripped4830
 	CMPQ    DI, R8
-	JG      narrower4355
+	JG      narrower4832
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	VMOVUPS bits0000000000000000<>+0(SB), Y1
@@ -65077,7 +69893,7 @@ strip4354:
 	VMOVUPS bits0000000000000000<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat4356:
+repeat4833:
 	VMOVUPS (R9), Y4
 	VMULPS  Y4, Y4, Y4
 	VADDPS  Y4, Y0, Y0
@@ -65092,38 +69908,38 @@ repeat4356:
 	VADDPS  Y4, Y3, Y3
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4356
+	JG      repeat4833
 	VMOVUPS Y0, (AX)(DI*4)
 	VMOVUPS Y1, 32(AX)(DI*4)
 	VMOVUPS Y2, 64(AX)(DI*4)
 	VMOVUPS Y3, 96(AX)(DI*4)
 	ADDQ    $0x00000020, DI
-	JMP     strip4354
+	JMP     strip4831
 
-narrower4355:
+narrower4832:
 	LEAQ -8(BX), R8
 
-strip4357:
+strip4834:
 	CMPQ    DI, BX
-	JGE     stripped4353
+	JGE     stripped4830
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat4359:
+repeat4836:
 	VMOVUPS (R9), Y1
 	VMULPS  Y1, Y1, Y1
 	VADDPS  Y1, Y0, Y0
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4359
+	JG      repeat4836
 	VMOVUPS Y0, (AX)(DI*4)
 	ADDQ    $0x00000008, DI
-	JMP     strip4357
+	JMP     strip4834
 
-stripped4353:
+stripped4830:
 	VZEROUPPER
 	RET
 
@@ -65137,11 +69953,11 @@ TEXT ·minSingleLeaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns4360
+	JNZ   columns4837
 	LEAQ  -8(BX), BX
 	SHLQ  $0x02, BX
 
-repeat4361:
+repeat4838:
 	MOVQ    CX, R8
 	LEAQ    (CX)(BX*1), DI
 	VMOVUPS (DI), Y0
@@ -65150,9 +69966,9 @@ repeat4361:
 	VMOVUPS Y0, Y3
 	LEAQ    -96(DI), R9
 	CMPQ    R8, R9
-	JCC     folded4363
+	JCC     folded4840
 
-fold4362:
+fold4839:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y4
 	VMINPS     Y0, Y4, Y0
@@ -65173,23 +69989,23 @@ fold4362:
 	VORPS      Y4, Y3, Y3
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold4362
+	JCS        fold4839
 
-folded4363:
+folded4840:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4365
+	JCC  folded4842
 
-fold4364:
+fold4841:
 	VMOVUPS (R8), Y4
 	VMINPS  Y3, Y4, Y3
 	VCMPPS  $0x03, Y4, Y4, Y4
 	VORPS   Y4, Y3, Y3
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold4364
+	JCS     fold4841
 
-folded4365:
+folded4842:
 	VMINPS       Y0, Y1, Y0
 	VCMPPS       $0x03, Y1, Y1, Y1
 	VORPS        Y1, Y0, Y0
@@ -65217,19 +70033,19 @@ folded4365:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4361
+	JG           repeat4838
 	VZEROUPPER
 	RET
 
-columns4360:
+columns4837:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip4367:
+strip4844:
 	CMPQ    DI, BX
-	JGE     stripped4366
+	JGE     stripped4843
 	CMPQ    DI, R8
-	JG      narrower4368
+	JG      narrower4845
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS (R9), Y0
 	VMOVUPS 32(R9), Y1
@@ -65237,7 +70053,7 @@ strip4367:
 	VMOVUPS 96(R9), Y3
 	MOVQ    SI, R10
 
-repeat4369:
+repeat4846:
 	VMOVUPS   (R9), Y4
 	VMINPS    Y0, Y4, Y0
 	VCMPPS    $0x03, Y4, Y4, Y4
@@ -65256,7 +70072,7 @@ repeat4369:
 	VORPS     Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4369
+	JG        repeat4846
 	VCMPPS    $0x03, Y0, Y0, Y4
 	VBLENDVPS Y4, bits7fc000007fc00000<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)(DI*4)
@@ -65270,35 +70086,35 @@ repeat4369:
 	VBLENDVPS Y0, bits7fc000007fc00000<>+0(SB), Y3, Y0
 	VMOVUPS   Y0, 96(AX)(DI*4)
 	ADDQ      $0x00000020, DI
-	JMP       strip4367
+	JMP       strip4844
 
-narrower4368:
+narrower4845:
 	LEAQ -8(BX), R8
 
-strip4370:
+strip4847:
 	CMPQ    DI, BX
-	JGE     stripped4366
+	JGE     stripped4843
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS (R9), Y0
 	MOVQ    SI, R10
 
-repeat4372:
+repeat4849:
 	VMOVUPS   (R9), Y1
 	VMINPS    Y0, Y1, Y0
 	VCMPPS    $0x03, Y1, Y1, Y1
 	VORPS     Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4372
+	JG        repeat4849
 	VCMPPS    $0x03, Y0, Y0, Y1
 	VBLENDVPS Y1, bits7fc000007fc00000<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)(DI*4)
 	ADDQ      $0x00000008, DI
-	JMP       strip4370
+	JMP       strip4847
 
-stripped4366:
+stripped4843:
 	VZEROUPPER
 	RET
 
@@ -65312,11 +70128,11 @@ TEXT ·maxSingleLeaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns4373
+	JNZ   columns4850
 	LEAQ  -8(BX), BX
 	SHLQ  $0x02, BX
 
-repeat4374:
+repeat4851:
 	MOVQ    CX, R8
 	LEAQ    (CX)(BX*1), DI
 	VMOVUPS (DI), Y0
@@ -65325,9 +70141,9 @@ repeat4374:
 	VMOVUPS Y0, Y3
 	LEAQ    -96(DI), R9
 	CMPQ    R8, R9
-	JCC     folded4376
+	JCC     folded4853
 
-fold4375:
+fold4852:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y4
 	VMAXPS     Y0, Y4, Y0
@@ -65348,23 +70164,23 @@ fold4375:
 	VORPS      Y4, Y3, Y3
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold4375
+	JCS        fold4852
 
-folded4376:
+folded4853:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4378
+	JCC  folded4855
 
-fold4377:
+fold4854:
 	VMOVUPS (R8), Y4
 	VMAXPS  Y3, Y4, Y3
 	VCMPPS  $0x03, Y4, Y4, Y4
 	VORPS   Y4, Y3, Y3
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold4377
+	JCS     fold4854
 
-folded4378:
+folded4855:
 	VMAXPS       Y0, Y1, Y0
 	VCMPPS       $0x03, Y1, Y1, Y1
 	VORPS        Y1, Y0, Y0
@@ -65392,19 +70208,19 @@ folded4378:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4374
+	JG           repeat4851
 	VZEROUPPER
 	RET
 
-columns4373:
+columns4850:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip4380:
+strip4857:
 	CMPQ    DI, BX
-	JGE     stripped4379
+	JGE     stripped4856
 	CMPQ    DI, R8
-	JG      narrower4381
+	JG      narrower4858
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS (R9), Y0
 	VMOVUPS 32(R9), Y1
@@ -65412,7 +70228,7 @@ strip4380:
 	VMOVUPS 96(R9), Y3
 	MOVQ    SI, R10
 
-repeat4382:
+repeat4859:
 	VMOVUPS   (R9), Y4
 	VMAXPS    Y0, Y4, Y0
 	VCMPPS    $0x03, Y4, Y4, Y4
@@ -65431,7 +70247,7 @@ repeat4382:
 	VORPS     Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4382
+	JG        repeat4859
 	VCMPPS    $0x03, Y0, Y0, Y4
 	VBLENDVPS Y4, bits7fc000007fc00000<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)(DI*4)
@@ -65445,35 +70261,35 @@ repeat4382:
 	VBLENDVPS Y0, bits7fc000007fc00000<>+0(SB), Y3, Y0
 	VMOVUPS   Y0, 96(AX)(DI*4)
 	ADDQ      $0x00000020, DI
-	JMP       strip4380
+	JMP       strip4857
 
-narrower4381:
+narrower4858:
 	LEAQ -8(BX), R8
 
-strip4383:
+strip4860:
 	CMPQ    DI, BX
-	JGE     stripped4379
+	JGE     stripped4856
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS (R9), Y0
 	MOVQ    SI, R10
 
-repeat4385:
+repeat4862:
 	VMOVUPS   (R9), Y1
 	VMAXPS    Y0, Y1, Y0
 	VCMPPS    $0x03, Y1, Y1, Y1
 	VORPS     Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4385
+	JG        repeat4862
 	VCMPPS    $0x03, Y0, Y0, Y1
 	VBLENDVPS Y1, bits7fc000007fc00000<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)(DI*4)
 	ADDQ      $0x00000008, DI
-	JMP       strip4383
+	JMP       strip4860
 
-stripped4379:
+stripped4856:
 	VZEROUPPER
 	RET
 
@@ -65493,11 +70309,11 @@ TEXT ·boundSingle(SB), NOSPLIT, $0-24
 	XORQ    DX, DX
 	LEAQ    -32(CX), BX
 
-strip4387:
+strip4864:
 	CMPQ       DX, CX
-	JGE        stripped4386
+	JGE        stripped4863
 	CMPQ       DX, BX
-	JG         narrower4388
+	JG         narrower4865
 	PREFETCHT0 1024(AX)(DX*4)
 	VMOVUPS    (AX)(DX*4), Y8
 	VMINPS     Y0, Y8, Y0
@@ -65529,14 +70345,14 @@ strip4387:
 	VCMPPS     $0x03, Y8, Y8, Y8
 	VORPS      Y8, Y7, Y7
 	ADDQ       $0x00000020, DX
-	JMP        strip4387
+	JMP        strip4864
 
-narrower4388:
+narrower4865:
 	LEAQ -8(CX), BX
 
-strip4389:
+strip4866:
 	CMPQ       DX, CX
-	JGE        stripped4386
+	JGE        stripped4863
 	CMPQ       DX, BX
 	CMOVQGT    BX, DX
 	PREFETCHT0 1024(AX)(DX*4)
@@ -65548,9 +70364,9 @@ strip4389:
 	VCMPPS     $0x03, Y8, Y8, Y8
 	VORPS      Y8, Y4, Y4
 	ADDQ       $0x00000008, DX
-	JMP        strip4389
+	JMP        strip4866
 
-stripped4386:
+stripped4863:
 	MOVQ         out+0(FP), AX
 	VMINPS       Y0, Y1, Y0
 	VCMPPS       $0x03, Y1, Y1, Y1
@@ -65614,11 +70430,11 @@ TEXT ·mixPickedSingle(SB), NOSPLIT, $0-40
 	XORQ DI, DI
 	LEAQ -64(BX), R8
 
-strip4392:
+strip4869:
 	CMPQ   DI, BX
-	JGE    stripped4391
+	JGE    stripped4868
 	CMPQ   DI, R8
-	JG     narrower4393
+	JG     narrower4870
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -65629,7 +70445,7 @@ strip4392:
 	VXORPS Y7, Y7, Y7
 	XORQ   R9, R9
 
-pick4394:
+pick4871:
 	VBROADCASTSS (DX)(R9*4), Y8
 	MOVQ         (CX)(R9*8), R10
 	VMOVUPS      (R10)(DI*4), Y9
@@ -65650,7 +70466,7 @@ pick4394:
 	VFMADD231PS  Y9, Y8, Y7
 	INCQ         R9
 	CMPQ         R9, SI
-	JL           pick4394
+	JL           pick4871
 	VMOVUPS      Y0, (AX)(DI*4)
 	VMOVUPS      Y1, 32(AX)(DI*4)
 	VMOVUPS      Y2, 64(AX)(DI*4)
@@ -65660,23 +70476,23 @@ pick4394:
 	VMOVUPS      Y6, 192(AX)(DI*4)
 	VMOVUPS      Y7, 224(AX)(DI*4)
 	ADDQ         $0x00000040, DI
-	JMP          strip4392
+	JMP          strip4869
 
-narrower4393:
+narrower4870:
 	LEAQ -32(BX), R8
 
-strip4395:
+strip4872:
 	CMPQ   DI, BX
-	JGE    stripped4391
+	JGE    stripped4868
 	CMPQ   DI, R8
-	JG     narrower4396
+	JG     narrower4873
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
 	XORQ   R9, R9
 
-pick4397:
+pick4874:
 	VBROADCASTSS (DX)(R9*4), Y4
 	MOVQ         (CX)(R9*8), R10
 	VMOVUPS      (R10)(DI*4), Y5
@@ -65689,38 +70505,38 @@ pick4397:
 	VFMADD231PS  Y5, Y4, Y3
 	INCQ         R9
 	CMPQ         R9, SI
-	JL           pick4397
+	JL           pick4874
 	VMOVUPS      Y0, (AX)(DI*4)
 	VMOVUPS      Y1, 32(AX)(DI*4)
 	VMOVUPS      Y2, 64(AX)(DI*4)
 	VMOVUPS      Y3, 96(AX)(DI*4)
 	ADDQ         $0x00000020, DI
-	JMP          strip4395
+	JMP          strip4872
 
-narrower4396:
+narrower4873:
 	LEAQ -8(BX), R8
 
-strip4398:
+strip4875:
 	CMPQ    DI, BX
-	JGE     stripped4391
+	JGE     stripped4868
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	VXORPS  Y0, Y0, Y0
 	XORQ    R9, R9
 
-pick4400:
+pick4877:
 	VBROADCASTSS (DX)(R9*4), Y1
 	MOVQ         (CX)(R9*8), R10
 	VMOVUPS      (R10)(DI*4), Y2
 	VFMADD231PS  Y2, Y1, Y0
 	INCQ         R9
 	CMPQ         R9, SI
-	JL           pick4400
+	JL           pick4877
 	VMOVUPS      Y0, (AX)(DI*4)
 	ADDQ         $0x00000008, DI
-	JMP          strip4398
+	JMP          strip4875
 
-stripped4391:
+stripped4868:
 	VZEROUPPER
 	RET
 
@@ -65734,7 +70550,7 @@ TEXT ·sumHalfLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns4401
+	JNZ     columns4878
 	IMUL3Q  $-4, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow<>+32(SB), R8
@@ -65743,7 +70559,7 @@ TEXT ·sumHalfLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -8(BX), BX
 	SHLQ    $0x01, BX
 
-repeat4402:
+repeat4879:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VCVTPH2PS (DI), Y1
@@ -65753,9 +70569,9 @@ repeat4402:
 	VMOVUPS   bits0000000000000000<>+0(SB), Y5
 	LEAQ      -48(DI), R9
 	CMPQ      R8, R9
-	JCC       folded4404
+	JCC       folded4881
 
-fold4403:
+fold4880:
 	PREFETCHT0 1024(R8)
 	VCVTPH2PS  (R8), Y6
 	VADDPS     Y6, Y1, Y1
@@ -65767,21 +70583,21 @@ fold4403:
 	VADDPS     Y6, Y5, Y5
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, R9
-	JCS        fold4403
+	JCS        fold4880
 
-folded4404:
+folded4881:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4406
+	JCC  folded4883
 
-fold4405:
+fold4882:
 	VCVTPH2PS (R8), Y6
 	VADDPS    Y6, Y5, Y5
 	ADDQ      $0x00000010, R8
 	CMPQ      R8, DI
-	JCS       fold4405
+	JCS       fold4882
 
-folded4406:
+folded4883:
 	VADDPS       Y3, Y1, Y1
 	VADDPS       Y5, Y4, Y4
 	VADDPS       Y4, Y1, Y1
@@ -65795,19 +70611,19 @@ folded4406:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4402
+	JG           repeat4879
 	VZEROUPPER
 	RET
 
-columns4401:
+columns4878:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip4408:
+strip4885:
 	CMPQ    DI, BX
-	JGE     stripped4407
+	JGE     stripped4884
 	CMPQ    DI, R8
-	JG      narrower4409
+	JG      narrower4886
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	VMOVUPS bits0000000000000000<>+0(SB), Y1
@@ -65815,7 +70631,7 @@ strip4408:
 	VMOVUPS bits0000000000000000<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat4410:
+repeat4887:
 	VCVTPH2PS (R9), Y4
 	VADDPS    Y4, Y0, Y0
 	VCVTPH2PS 16(R9), Y4
@@ -65826,37 +70642,37 @@ repeat4410:
 	VADDPS    Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4410
+	JG        repeat4887
 	VMOVUPS   Y0, (AX)(DI*4)
 	VMOVUPS   Y1, 32(AX)(DI*4)
 	VMOVUPS   Y2, 64(AX)(DI*4)
 	VMOVUPS   Y3, 96(AX)(DI*4)
 	ADDQ      $0x00000020, DI
-	JMP       strip4408
+	JMP       strip4885
 
-narrower4409:
+narrower4886:
 	LEAQ -8(BX), R8
 
-strip4411:
+strip4888:
 	CMPQ    DI, BX
-	JGE     stripped4407
+	JGE     stripped4884
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat4413:
+repeat4890:
 	VCVTPH2PS (R9), Y1
 	VADDPS    Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4413
+	JG        repeat4890
 	VMOVUPS   Y0, (AX)(DI*4)
 	ADDQ      $0x00000008, DI
-	JMP       strip4411
+	JMP       strip4888
 
-stripped4407:
+stripped4884:
 	VZEROUPPER
 	RET
 
@@ -65870,7 +70686,7 @@ TEXT ·sumHalfNumbersLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns4414
+	JNZ     columns4891
 	IMUL3Q  $-4, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow<>+32(SB), R8
@@ -65879,7 +70695,7 @@ TEXT ·sumHalfNumbersLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -8(BX), BX
 	SHLQ    $0x01, BX
 
-repeat4415:
+repeat4892:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VCVTPH2PS (DI), Y1
@@ -65891,9 +70707,9 @@ repeat4415:
 	VMOVUPS   bits0000000000000000<>+0(SB), Y5
 	LEAQ      -48(DI), R9
 	CMPQ      R8, R9
-	JCC       folded4417
+	JCC       folded4894
 
-fold4416:
+fold4893:
 	PREFETCHT0 1024(R8)
 	VCVTPH2PS  (R8), Y6
 	VCMPPS     $0x00, Y6, Y6, Y7
@@ -65913,23 +70729,23 @@ fold4416:
 	VADDPS     Y6, Y5, Y5
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, R9
-	JCS        fold4416
+	JCS        fold4893
 
-folded4417:
+folded4894:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4419
+	JCC  folded4896
 
-fold4418:
+fold4895:
 	VCVTPH2PS (R8), Y6
 	VCMPPS    $0x00, Y6, Y6, Y7
 	VANDPS    Y7, Y6, Y6
 	VADDPS    Y6, Y5, Y5
 	ADDQ      $0x00000010, R8
 	CMPQ      R8, DI
-	JCS       fold4418
+	JCS       fold4895
 
-folded4419:
+folded4896:
 	VADDPS       Y2, Y1, Y1
 	VADDPS       Y5, Y4, Y4
 	VADDPS       Y4, Y1, Y1
@@ -65943,19 +70759,19 @@ folded4419:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4415
+	JG           repeat4892
 	VZEROUPPER
 	RET
 
-columns4414:
+columns4891:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip4421:
+strip4898:
 	CMPQ    DI, BX
-	JGE     stripped4420
+	JGE     stripped4897
 	CMPQ    DI, R8
-	JG      narrower4422
+	JG      narrower4899
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	VMOVUPS bits0000000000000000<>+0(SB), Y1
@@ -65963,7 +70779,7 @@ strip4421:
 	VMOVUPS bits0000000000000000<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat4423:
+repeat4900:
 	VCVTPH2PS (R9), Y4
 	VCMPPS    $0x00, Y4, Y4, Y5
 	VANDPS    Y5, Y4, Y4
@@ -65982,39 +70798,39 @@ repeat4423:
 	VADDPS    Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4423
+	JG        repeat4900
 	VMOVUPS   Y0, (AX)(DI*4)
 	VMOVUPS   Y1, 32(AX)(DI*4)
 	VMOVUPS   Y2, 64(AX)(DI*4)
 	VMOVUPS   Y3, 96(AX)(DI*4)
 	ADDQ      $0x00000020, DI
-	JMP       strip4421
+	JMP       strip4898
 
-narrower4422:
+narrower4899:
 	LEAQ -8(BX), R8
 
-strip4424:
+strip4901:
 	CMPQ    DI, BX
-	JGE     stripped4420
+	JGE     stripped4897
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat4426:
+repeat4903:
 	VCVTPH2PS (R9), Y1
 	VCMPPS    $0x00, Y1, Y1, Y2
 	VANDPS    Y2, Y1, Y1
 	VADDPS    Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4426
+	JG        repeat4903
 	VMOVUPS   Y0, (AX)(DI*4)
 	ADDQ      $0x00000008, DI
-	JMP       strip4424
+	JMP       strip4901
 
-stripped4420:
+stripped4897:
 	VZEROUPPER
 	RET
 
@@ -66028,7 +70844,7 @@ TEXT ·sumHalfSquaresLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns4427
+	JNZ     columns4904
 	IMUL3Q  $-4, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow<>+32(SB), R8
@@ -66037,7 +70853,7 @@ TEXT ·sumHalfSquaresLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -8(BX), BX
 	SHLQ    $0x01, BX
 
-repeat4428:
+repeat4905:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VCVTPH2PS (DI), Y1
@@ -66048,9 +70864,9 @@ repeat4428:
 	VMOVUPS   bits0000000000000000<>+0(SB), Y5
 	LEAQ      -48(DI), R9
 	CMPQ      R8, R9
-	JCC       folded4430
+	JCC       folded4907
 
-fold4429:
+fold4906:
 	PREFETCHT0 1024(R8)
 	VCVTPH2PS  (R8), Y6
 	VMULPS     Y6, Y6, Y6
@@ -66066,22 +70882,22 @@ fold4429:
 	VADDPS     Y6, Y5, Y5
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, R9
-	JCS        fold4429
+	JCS        fold4906
 
-folded4430:
+folded4907:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4432
+	JCC  folded4909
 
-fold4431:
+fold4908:
 	VCVTPH2PS (R8), Y6
 	VMULPS    Y6, Y6, Y6
 	VADDPS    Y6, Y5, Y5
 	ADDQ      $0x00000010, R8
 	CMPQ      R8, DI
-	JCS       fold4431
+	JCS       fold4908
 
-folded4432:
+folded4909:
 	VADDPS       Y3, Y1, Y1
 	VADDPS       Y5, Y4, Y4
 	VADDPS       Y4, Y1, Y1
@@ -66095,19 +70911,19 @@ folded4432:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4428
+	JG           repeat4905
 	VZEROUPPER
 	RET
 
-columns4427:
+columns4904:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip4434:
+strip4911:
 	CMPQ    DI, BX
-	JGE     stripped4433
+	JGE     stripped4910
 	CMPQ    DI, R8
-	JG      narrower4435
+	JG      narrower4912
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	VMOVUPS bits0000000000000000<>+0(SB), Y1
@@ -66115,7 +70931,7 @@ strip4434:
 	VMOVUPS bits0000000000000000<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat4436:
+repeat4913:
 	VCVTPH2PS (R9), Y4
 	VMULPS    Y4, Y4, Y4
 	VADDPS    Y4, Y0, Y0
@@ -66130,38 +70946,38 @@ repeat4436:
 	VADDPS    Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4436
+	JG        repeat4913
 	VMOVUPS   Y0, (AX)(DI*4)
 	VMOVUPS   Y1, 32(AX)(DI*4)
 	VMOVUPS   Y2, 64(AX)(DI*4)
 	VMOVUPS   Y3, 96(AX)(DI*4)
 	ADDQ      $0x00000020, DI
-	JMP       strip4434
+	JMP       strip4911
 
-narrower4435:
+narrower4912:
 	LEAQ -8(BX), R8
 
-strip4437:
+strip4914:
 	CMPQ    DI, BX
-	JGE     stripped4433
+	JGE     stripped4910
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat4439:
+repeat4916:
 	VCVTPH2PS (R9), Y1
 	VMULPS    Y1, Y1, Y1
 	VADDPS    Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4439
+	JG        repeat4916
 	VMOVUPS   Y0, (AX)(DI*4)
 	ADDQ      $0x00000008, DI
-	JMP       strip4437
+	JMP       strip4914
 
-stripped4433:
+stripped4910:
 	VZEROUPPER
 	RET
 
@@ -66175,11 +70991,11 @@ TEXT ·minHalfLeaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns4440
+	JNZ   columns4917
 	LEAQ  -8(BX), BX
 	SHLQ  $0x01, BX
 
-repeat4441:
+repeat4918:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VCVTPH2PS (DI), Y0
@@ -66188,9 +71004,9 @@ repeat4441:
 	VMOVUPS   Y0, Y3
 	LEAQ      -48(DI), R9
 	CMPQ      R8, R9
-	JCC       folded4443
+	JCC       folded4920
 
-fold4442:
+fold4919:
 	PREFETCHT0 1024(R8)
 	VCVTPH2PS  (R8), Y4
 	VMINPS     Y0, Y4, Y0
@@ -66210,23 +71026,23 @@ fold4442:
 	VORPS      Y4, Y3, Y3
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, R9
-	JCS        fold4442
+	JCS        fold4919
 
-folded4443:
+folded4920:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4445
+	JCC  folded4922
 
-fold4444:
+fold4921:
 	VCVTPH2PS (R8), Y4
 	VMINPS    Y3, Y4, Y3
 	VCMPPS    $0x03, Y4, Y4, Y4
 	VORPS     Y4, Y3, Y3
 	ADDQ      $0x00000010, R8
 	CMPQ      R8, DI
-	JCS       fold4444
+	JCS       fold4921
 
-folded4445:
+folded4922:
 	VMINPS       Y0, Y1, Y0
 	VCMPPS       $0x03, Y1, Y1, Y1
 	VORPS        Y1, Y0, Y0
@@ -66254,19 +71070,19 @@ folded4445:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4441
+	JG           repeat4918
 	VZEROUPPER
 	RET
 
-columns4440:
+columns4917:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip4447:
+strip4924:
 	CMPQ      DI, BX
-	JGE       stripped4446
+	JGE       stripped4923
 	CMPQ      DI, R8
-	JG        narrower4448
+	JG        narrower4925
 	LEAQ      (CX)(DI*2), R9
 	VCVTPH2PS (R9), Y0
 	VCVTPH2PS 16(R9), Y1
@@ -66274,7 +71090,7 @@ strip4447:
 	VCVTPH2PS 48(R9), Y3
 	MOVQ      SI, R10
 
-repeat4449:
+repeat4926:
 	VCVTPH2PS (R9), Y4
 	VMINPS    Y0, Y4, Y0
 	VCMPPS    $0x03, Y4, Y4, Y4
@@ -66293,7 +71109,7 @@ repeat4449:
 	VORPS     Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4449
+	JG        repeat4926
 	VCMPPS    $0x03, Y0, Y0, Y4
 	VBLENDVPS Y4, bits7fc000007fc00000<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)(DI*4)
@@ -66307,35 +71123,35 @@ repeat4449:
 	VBLENDVPS Y0, bits7fc000007fc00000<>+0(SB), Y3, Y0
 	VMOVUPS   Y0, 96(AX)(DI*4)
 	ADDQ      $0x00000020, DI
-	JMP       strip4447
+	JMP       strip4924
 
-narrower4448:
+narrower4925:
 	LEAQ -8(BX), R8
 
-strip4450:
+strip4927:
 	CMPQ      DI, BX
-	JGE       stripped4446
+	JGE       stripped4923
 	CMPQ      DI, R8
 	CMOVQGT   R8, DI
 	LEAQ      (CX)(DI*2), R9
 	VCVTPH2PS (R9), Y0
 	MOVQ      SI, R10
 
-repeat4452:
+repeat4929:
 	VCVTPH2PS (R9), Y1
 	VMINPS    Y0, Y1, Y0
 	VCMPPS    $0x03, Y1, Y1, Y1
 	VORPS     Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4452
+	JG        repeat4929
 	VCMPPS    $0x03, Y0, Y0, Y1
 	VBLENDVPS Y1, bits7fc000007fc00000<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)(DI*4)
 	ADDQ      $0x00000008, DI
-	JMP       strip4450
+	JMP       strip4927
 
-stripped4446:
+stripped4923:
 	VZEROUPPER
 	RET
 
@@ -66349,11 +71165,11 @@ TEXT ·maxHalfLeaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns4453
+	JNZ   columns4930
 	LEAQ  -8(BX), BX
 	SHLQ  $0x01, BX
 
-repeat4454:
+repeat4931:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VCVTPH2PS (DI), Y0
@@ -66362,9 +71178,9 @@ repeat4454:
 	VMOVUPS   Y0, Y3
 	LEAQ      -48(DI), R9
 	CMPQ      R8, R9
-	JCC       folded4456
+	JCC       folded4933
 
-fold4455:
+fold4932:
 	PREFETCHT0 1024(R8)
 	VCVTPH2PS  (R8), Y4
 	VMAXPS     Y0, Y4, Y0
@@ -66384,23 +71200,23 @@ fold4455:
 	VORPS      Y4, Y3, Y3
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, R9
-	JCS        fold4455
+	JCS        fold4932
 
-folded4456:
+folded4933:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4458
+	JCC  folded4935
 
-fold4457:
+fold4934:
 	VCVTPH2PS (R8), Y4
 	VMAXPS    Y3, Y4, Y3
 	VCMPPS    $0x03, Y4, Y4, Y4
 	VORPS     Y4, Y3, Y3
 	ADDQ      $0x00000010, R8
 	CMPQ      R8, DI
-	JCS       fold4457
+	JCS       fold4934
 
-folded4458:
+folded4935:
 	VMAXPS       Y0, Y1, Y0
 	VCMPPS       $0x03, Y1, Y1, Y1
 	VORPS        Y1, Y0, Y0
@@ -66428,19 +71244,19 @@ folded4458:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4454
+	JG           repeat4931
 	VZEROUPPER
 	RET
 
-columns4453:
+columns4930:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip4460:
+strip4937:
 	CMPQ      DI, BX
-	JGE       stripped4459
+	JGE       stripped4936
 	CMPQ      DI, R8
-	JG        narrower4461
+	JG        narrower4938
 	LEAQ      (CX)(DI*2), R9
 	VCVTPH2PS (R9), Y0
 	VCVTPH2PS 16(R9), Y1
@@ -66448,7 +71264,7 @@ strip4460:
 	VCVTPH2PS 48(R9), Y3
 	MOVQ      SI, R10
 
-repeat4462:
+repeat4939:
 	VCVTPH2PS (R9), Y4
 	VMAXPS    Y0, Y4, Y0
 	VCMPPS    $0x03, Y4, Y4, Y4
@@ -66467,7 +71283,7 @@ repeat4462:
 	VORPS     Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4462
+	JG        repeat4939
 	VCMPPS    $0x03, Y0, Y0, Y4
 	VBLENDVPS Y4, bits7fc000007fc00000<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)(DI*4)
@@ -66481,35 +71297,35 @@ repeat4462:
 	VBLENDVPS Y0, bits7fc000007fc00000<>+0(SB), Y3, Y0
 	VMOVUPS   Y0, 96(AX)(DI*4)
 	ADDQ      $0x00000020, DI
-	JMP       strip4460
+	JMP       strip4937
 
-narrower4461:
+narrower4938:
 	LEAQ -8(BX), R8
 
-strip4463:
+strip4940:
 	CMPQ      DI, BX
-	JGE       stripped4459
+	JGE       stripped4936
 	CMPQ      DI, R8
 	CMOVQGT   R8, DI
 	LEAQ      (CX)(DI*2), R9
 	VCVTPH2PS (R9), Y0
 	MOVQ      SI, R10
 
-repeat4465:
+repeat4942:
 	VCVTPH2PS (R9), Y1
 	VMAXPS    Y0, Y1, Y0
 	VCMPPS    $0x03, Y1, Y1, Y1
 	VORPS     Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4465
+	JG        repeat4942
 	VCMPPS    $0x03, Y0, Y0, Y1
 	VBLENDVPS Y1, bits7fc000007fc00000<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)(DI*4)
 	ADDQ      $0x00000008, DI
-	JMP       strip4463
+	JMP       strip4940
 
-stripped4459:
+stripped4936:
 	VZEROUPPER
 	RET
 
@@ -66529,11 +71345,11 @@ TEXT ·boundHalf(SB), NOSPLIT, $0-24
 	XORQ      DX, DX
 	LEAQ      -32(CX), BX
 
-strip4467:
+strip4944:
 	CMPQ       DX, CX
-	JGE        stripped4466
+	JGE        stripped4943
 	CMPQ       DX, BX
-	JG         narrower4468
+	JG         narrower4945
 	PREFETCHT0 1024(AX)(DX*2)
 	VCVTPH2PS  (AX)(DX*2), Y8
 	VMINPS     Y0, Y8, Y0
@@ -66565,14 +71381,14 @@ strip4467:
 	VCMPPS     $0x03, Y8, Y8, Y8
 	VORPS      Y8, Y7, Y7
 	ADDQ       $0x00000020, DX
-	JMP        strip4467
+	JMP        strip4944
 
-narrower4468:
+narrower4945:
 	LEAQ -8(CX), BX
 
-strip4469:
+strip4946:
 	CMPQ       DX, CX
-	JGE        stripped4466
+	JGE        stripped4943
 	CMPQ       DX, BX
 	CMOVQGT    BX, DX
 	PREFETCHT0 1024(AX)(DX*2)
@@ -66584,9 +71400,9 @@ strip4469:
 	VCMPPS     $0x03, Y8, Y8, Y8
 	VORPS      Y8, Y4, Y4
 	ADDQ       $0x00000008, DX
-	JMP        strip4469
+	JMP        strip4946
 
-stripped4466:
+stripped4943:
 	MOVQ         out+0(FP), AX
 	VMINPS       Y0, Y1, Y0
 	VCMPPS       $0x03, Y1, Y1, Y1
@@ -66650,11 +71466,11 @@ TEXT ·mixPickedHalf(SB), NOSPLIT, $0-40
 	XORQ DI, DI
 	LEAQ -64(BX), R8
 
-strip4472:
+strip4949:
 	CMPQ   DI, BX
-	JGE    stripped4471
+	JGE    stripped4948
 	CMPQ   DI, R8
-	JG     narrower4473
+	JG     narrower4950
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -66665,7 +71481,7 @@ strip4472:
 	VXORPS Y7, Y7, Y7
 	XORQ   R9, R9
 
-pick4474:
+pick4951:
 	VBROADCASTSS (DX)(R9*4), Y8
 	MOVQ         (CX)(R9*8), R10
 	VCVTPH2PS    (R10)(DI*2), Y9
@@ -66686,7 +71502,7 @@ pick4474:
 	VFMADD231PS  Y9, Y8, Y7
 	INCQ         R9
 	CMPQ         R9, SI
-	JL           pick4474
+	JL           pick4951
 	VMOVUPS      Y0, (AX)(DI*4)
 	VMOVUPS      Y1, 32(AX)(DI*4)
 	VMOVUPS      Y2, 64(AX)(DI*4)
@@ -66696,23 +71512,23 @@ pick4474:
 	VMOVUPS      Y6, 192(AX)(DI*4)
 	VMOVUPS      Y7, 224(AX)(DI*4)
 	ADDQ         $0x00000040, DI
-	JMP          strip4472
+	JMP          strip4949
 
-narrower4473:
+narrower4950:
 	LEAQ -32(BX), R8
 
-strip4475:
+strip4952:
 	CMPQ   DI, BX
-	JGE    stripped4471
+	JGE    stripped4948
 	CMPQ   DI, R8
-	JG     narrower4476
+	JG     narrower4953
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
 	XORQ   R9, R9
 
-pick4477:
+pick4954:
 	VBROADCASTSS (DX)(R9*4), Y4
 	MOVQ         (CX)(R9*8), R10
 	VCVTPH2PS    (R10)(DI*2), Y5
@@ -66725,38 +71541,38 @@ pick4477:
 	VFMADD231PS  Y5, Y4, Y3
 	INCQ         R9
 	CMPQ         R9, SI
-	JL           pick4477
+	JL           pick4954
 	VMOVUPS      Y0, (AX)(DI*4)
 	VMOVUPS      Y1, 32(AX)(DI*4)
 	VMOVUPS      Y2, 64(AX)(DI*4)
 	VMOVUPS      Y3, 96(AX)(DI*4)
 	ADDQ         $0x00000020, DI
-	JMP          strip4475
+	JMP          strip4952
 
-narrower4476:
+narrower4953:
 	LEAQ -8(BX), R8
 
-strip4478:
+strip4955:
 	CMPQ    DI, BX
-	JGE     stripped4471
+	JGE     stripped4948
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	VXORPS  Y0, Y0, Y0
 	XORQ    R9, R9
 
-pick4480:
+pick4957:
 	VBROADCASTSS (DX)(R9*4), Y1
 	MOVQ         (CX)(R9*8), R10
 	VCVTPH2PS    (R10)(DI*2), Y2
 	VFMADD231PS  Y2, Y1, Y0
 	INCQ         R9
 	CMPQ         R9, SI
-	JL           pick4480
+	JL           pick4957
 	VMOVUPS      Y0, (AX)(DI*4)
 	ADDQ         $0x00000008, DI
-	JMP          strip4478
+	JMP          strip4955
 
-stripped4471:
+stripped4948:
 	VZEROUPPER
 	RET
 
@@ -66770,7 +71586,7 @@ TEXT ·sumBrainLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns4481
+	JNZ     columns4958
 	IMUL3Q  $-4, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow<>+32(SB), R8
@@ -66779,7 +71595,7 @@ TEXT ·sumBrainLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -8(BX), BX
 	SHLQ    $0x01, BX
 
-repeat4482:
+repeat4959:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VPMOVZXWD (DI), Y1
@@ -66790,9 +71606,9 @@ repeat4482:
 	VMOVUPS   bits0000000000000000<>+0(SB), Y5
 	LEAQ      -48(DI), R9
 	CMPQ      R8, R9
-	JCC       folded4484
+	JCC       folded4961
 
-fold4483:
+fold4960:
 	PREFETCHT0 1024(R8)
 	VPMOVZXWD  (R8), Y6
 	VPSLLD     $0x10, Y6, Y6
@@ -66808,22 +71624,22 @@ fold4483:
 	VADDPS     Y6, Y5, Y5
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, R9
-	JCS        fold4483
+	JCS        fold4960
 
-folded4484:
+folded4961:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4486
+	JCC  folded4963
 
-fold4485:
+fold4962:
 	VPMOVZXWD (R8), Y6
 	VPSLLD    $0x10, Y6, Y6
 	VADDPS    Y6, Y5, Y5
 	ADDQ      $0x00000010, R8
 	CMPQ      R8, DI
-	JCS       fold4485
+	JCS       fold4962
 
-folded4486:
+folded4963:
 	VADDPS       Y3, Y1, Y1
 	VADDPS       Y5, Y4, Y4
 	VADDPS       Y4, Y1, Y1
@@ -66837,19 +71653,19 @@ folded4486:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4482
+	JG           repeat4959
 	VZEROUPPER
 	RET
 
-columns4481:
+columns4958:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip4488:
+strip4965:
 	CMPQ    DI, BX
-	JGE     stripped4487
+	JGE     stripped4964
 	CMPQ    DI, R8
-	JG      narrower4489
+	JG      narrower4966
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	VMOVUPS bits0000000000000000<>+0(SB), Y1
@@ -66857,7 +71673,7 @@ strip4488:
 	VMOVUPS bits0000000000000000<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat4490:
+repeat4967:
 	VPMOVZXWD (R9), Y4
 	VPSLLD    $0x10, Y4, Y4
 	VADDPS    Y4, Y0, Y0
@@ -66872,38 +71688,38 @@ repeat4490:
 	VADDPS    Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4490
+	JG        repeat4967
 	VMOVUPS   Y0, (AX)(DI*4)
 	VMOVUPS   Y1, 32(AX)(DI*4)
 	VMOVUPS   Y2, 64(AX)(DI*4)
 	VMOVUPS   Y3, 96(AX)(DI*4)
 	ADDQ      $0x00000020, DI
-	JMP       strip4488
+	JMP       strip4965
 
-narrower4489:
+narrower4966:
 	LEAQ -8(BX), R8
 
-strip4491:
+strip4968:
 	CMPQ    DI, BX
-	JGE     stripped4487
+	JGE     stripped4964
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat4493:
+repeat4970:
 	VPMOVZXWD (R9), Y1
 	VPSLLD    $0x10, Y1, Y1
 	VADDPS    Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4493
+	JG        repeat4970
 	VMOVUPS   Y0, (AX)(DI*4)
 	ADDQ      $0x00000008, DI
-	JMP       strip4491
+	JMP       strip4968
 
-stripped4487:
+stripped4964:
 	VZEROUPPER
 	RET
 
@@ -66917,7 +71733,7 @@ TEXT ·sumBrainNumbersLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns4494
+	JNZ     columns4971
 	IMUL3Q  $-4, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow<>+32(SB), R8
@@ -66926,7 +71742,7 @@ TEXT ·sumBrainNumbersLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -8(BX), BX
 	SHLQ    $0x01, BX
 
-repeat4495:
+repeat4972:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VPMOVZXWD (DI), Y1
@@ -66939,9 +71755,9 @@ repeat4495:
 	VMOVUPS   bits0000000000000000<>+0(SB), Y5
 	LEAQ      -48(DI), R9
 	CMPQ      R8, R9
-	JCC       folded4497
+	JCC       folded4974
 
-fold4496:
+fold4973:
 	PREFETCHT0 1024(R8)
 	VPMOVZXWD  (R8), Y6
 	VPSLLD     $0x10, Y6, Y6
@@ -66965,14 +71781,14 @@ fold4496:
 	VADDPS     Y6, Y5, Y5
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, R9
-	JCS        fold4496
+	JCS        fold4973
 
-folded4497:
+folded4974:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4499
+	JCC  folded4976
 
-fold4498:
+fold4975:
 	VPMOVZXWD (R8), Y6
 	VPSLLD    $0x10, Y6, Y6
 	VCMPPS    $0x00, Y6, Y6, Y7
@@ -66980,9 +71796,9 @@ fold4498:
 	VADDPS    Y6, Y5, Y5
 	ADDQ      $0x00000010, R8
 	CMPQ      R8, DI
-	JCS       fold4498
+	JCS       fold4975
 
-folded4499:
+folded4976:
 	VADDPS       Y3, Y1, Y1
 	VADDPS       Y5, Y4, Y4
 	VADDPS       Y4, Y1, Y1
@@ -66996,19 +71812,19 @@ folded4499:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4495
+	JG           repeat4972
 	VZEROUPPER
 	RET
 
-columns4494:
+columns4971:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip4501:
+strip4978:
 	CMPQ    DI, BX
-	JGE     stripped4500
+	JGE     stripped4977
 	CMPQ    DI, R8
-	JG      narrower4502
+	JG      narrower4979
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	VMOVUPS bits0000000000000000<>+0(SB), Y1
@@ -67016,7 +71832,7 @@ strip4501:
 	VMOVUPS bits0000000000000000<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat4503:
+repeat4980:
 	VPMOVZXWD (R9), Y4
 	VPSLLD    $0x10, Y4, Y4
 	VCMPPS    $0x00, Y4, Y4, Y5
@@ -67039,27 +71855,27 @@ repeat4503:
 	VADDPS    Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4503
+	JG        repeat4980
 	VMOVUPS   Y0, (AX)(DI*4)
 	VMOVUPS   Y1, 32(AX)(DI*4)
 	VMOVUPS   Y2, 64(AX)(DI*4)
 	VMOVUPS   Y3, 96(AX)(DI*4)
 	ADDQ      $0x00000020, DI
-	JMP       strip4501
+	JMP       strip4978
 
-narrower4502:
+narrower4979:
 	LEAQ -8(BX), R8
 
-strip4504:
+strip4981:
 	CMPQ    DI, BX
-	JGE     stripped4500
+	JGE     stripped4977
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat4506:
+repeat4983:
 	VPMOVZXWD (R9), Y1
 	VPSLLD    $0x10, Y1, Y1
 	VCMPPS    $0x00, Y1, Y1, Y2
@@ -67067,12 +71883,12 @@ repeat4506:
 	VADDPS    Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4506
+	JG        repeat4983
 	VMOVUPS   Y0, (AX)(DI*4)
 	ADDQ      $0x00000008, DI
-	JMP       strip4504
+	JMP       strip4981
 
-stripped4500:
+stripped4977:
 	VZEROUPPER
 	RET
 
@@ -67086,7 +71902,7 @@ TEXT ·sumBrainSquaresLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns4507
+	JNZ     columns4984
 	IMUL3Q  $-4, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow<>+32(SB), R8
@@ -67095,7 +71911,7 @@ TEXT ·sumBrainSquaresLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -8(BX), BX
 	SHLQ    $0x01, BX
 
-repeat4508:
+repeat4985:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VPMOVZXWD (DI), Y1
@@ -67107,9 +71923,9 @@ repeat4508:
 	VMOVUPS   bits0000000000000000<>+0(SB), Y5
 	LEAQ      -48(DI), R9
 	CMPQ      R8, R9
-	JCC       folded4510
+	JCC       folded4987
 
-fold4509:
+fold4986:
 	PREFETCHT0 1024(R8)
 	VPMOVZXWD  (R8), Y6
 	VPSLLD     $0x10, Y6, Y6
@@ -67129,23 +71945,23 @@ fold4509:
 	VADDPS     Y6, Y5, Y5
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, R9
-	JCS        fold4509
+	JCS        fold4986
 
-folded4510:
+folded4987:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4512
+	JCC  folded4989
 
-fold4511:
+fold4988:
 	VPMOVZXWD (R8), Y6
 	VPSLLD    $0x10, Y6, Y6
 	VMULPS    Y6, Y6, Y6
 	VADDPS    Y6, Y5, Y5
 	ADDQ      $0x00000010, R8
 	CMPQ      R8, DI
-	JCS       fold4511
+	JCS       fold4988
 
-folded4512:
+folded4989:
 	VADDPS       Y3, Y1, Y1
 	VADDPS       Y5, Y4, Y4
 	VADDPS       Y4, Y1, Y1
@@ -67159,19 +71975,19 @@ folded4512:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4508
+	JG           repeat4985
 	VZEROUPPER
 	RET
 
-columns4507:
+columns4984:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip4514:
+strip4991:
 	CMPQ    DI, BX
-	JGE     stripped4513
+	JGE     stripped4990
 	CMPQ    DI, R8
-	JG      narrower4515
+	JG      narrower4992
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	VMOVUPS bits0000000000000000<>+0(SB), Y1
@@ -67179,7 +71995,7 @@ strip4514:
 	VMOVUPS bits0000000000000000<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat4516:
+repeat4993:
 	VPMOVZXWD (R9), Y4
 	VPSLLD    $0x10, Y4, Y4
 	VMULPS    Y4, Y4, Y4
@@ -67198,39 +72014,39 @@ repeat4516:
 	VADDPS    Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4516
+	JG        repeat4993
 	VMOVUPS   Y0, (AX)(DI*4)
 	VMOVUPS   Y1, 32(AX)(DI*4)
 	VMOVUPS   Y2, 64(AX)(DI*4)
 	VMOVUPS   Y3, 96(AX)(DI*4)
 	ADDQ      $0x00000020, DI
-	JMP       strip4514
+	JMP       strip4991
 
-narrower4515:
+narrower4992:
 	LEAQ -8(BX), R8
 
-strip4517:
+strip4994:
 	CMPQ    DI, BX
-	JGE     stripped4513
+	JGE     stripped4990
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat4519:
+repeat4996:
 	VPMOVZXWD (R9), Y1
 	VPSLLD    $0x10, Y1, Y1
 	VMULPS    Y1, Y1, Y1
 	VADDPS    Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4519
+	JG        repeat4996
 	VMOVUPS   Y0, (AX)(DI*4)
 	ADDQ      $0x00000008, DI
-	JMP       strip4517
+	JMP       strip4994
 
-stripped4513:
+stripped4990:
 	VZEROUPPER
 	RET
 
@@ -67244,11 +72060,11 @@ TEXT ·minBrainLeaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns4520
+	JNZ   columns4997
 	LEAQ  -8(BX), BX
 	SHLQ  $0x01, BX
 
-repeat4521:
+repeat4998:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VPMOVZXWD (DI), Y0
@@ -67258,9 +72074,9 @@ repeat4521:
 	VMOVUPS   Y0, Y4
 	LEAQ      -48(DI), R9
 	CMPQ      R8, R9
-	JCC       folded4523
+	JCC       folded5000
 
-fold4522:
+fold4999:
 	PREFETCHT0 1024(R8)
 	VPMOVZXWD  (R8), Y5
 	VPSLLD     $0x10, Y5, Y5
@@ -67284,14 +72100,14 @@ fold4522:
 	VORPS      Y5, Y4, Y4
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, R9
-	JCS        fold4522
+	JCS        fold4999
 
-folded4523:
+folded5000:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4525
+	JCC  folded5002
 
-fold4524:
+fold5001:
 	VPMOVZXWD (R8), Y5
 	VPSLLD    $0x10, Y5, Y5
 	VMINPS    Y4, Y5, Y4
@@ -67299,9 +72115,9 @@ fold4524:
 	VORPS     Y5, Y4, Y4
 	ADDQ      $0x00000010, R8
 	CMPQ      R8, DI
-	JCS       fold4524
+	JCS       fold5001
 
-folded4525:
+folded5002:
 	VMINPS       Y0, Y2, Y0
 	VCMPPS       $0x03, Y2, Y2, Y2
 	VORPS        Y2, Y0, Y0
@@ -67329,19 +72145,19 @@ folded4525:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4521
+	JG           repeat4998
 	VZEROUPPER
 	RET
 
-columns4520:
+columns4997:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip4527:
+strip5004:
 	CMPQ      DI, BX
-	JGE       stripped4526
+	JGE       stripped5003
 	CMPQ      DI, R8
-	JG        narrower4528
+	JG        narrower5005
 	LEAQ      (CX)(DI*2), R9
 	VPMOVZXWD (R9), Y0
 	VPSLLD    $0x10, Y0, Y0
@@ -67353,7 +72169,7 @@ strip4527:
 	VPSLLD    $0x10, Y3, Y3
 	MOVQ      SI, R10
 
-repeat4529:
+repeat5006:
 	VPMOVZXWD (R9), Y4
 	VPSLLD    $0x10, Y4, Y4
 	VMINPS    Y0, Y4, Y0
@@ -67376,7 +72192,7 @@ repeat4529:
 	VORPS     Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4529
+	JG        repeat5006
 	VCMPPS    $0x03, Y0, Y0, Y4
 	VBLENDVPS Y4, bits7fc000007fc00000<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)(DI*4)
@@ -67390,14 +72206,14 @@ repeat4529:
 	VBLENDVPS Y0, bits7fc000007fc00000<>+0(SB), Y3, Y0
 	VMOVUPS   Y0, 96(AX)(DI*4)
 	ADDQ      $0x00000020, DI
-	JMP       strip4527
+	JMP       strip5004
 
-narrower4528:
+narrower5005:
 	LEAQ -8(BX), R8
 
-strip4530:
+strip5007:
 	CMPQ      DI, BX
-	JGE       stripped4526
+	JGE       stripped5003
 	CMPQ      DI, R8
 	CMOVQGT   R8, DI
 	LEAQ      (CX)(DI*2), R9
@@ -67405,7 +72221,7 @@ strip4530:
 	VPSLLD    $0x10, Y0, Y0
 	MOVQ      SI, R10
 
-repeat4532:
+repeat5009:
 	VPMOVZXWD (R9), Y1
 	VPSLLD    $0x10, Y1, Y1
 	VMINPS    Y0, Y1, Y0
@@ -67413,14 +72229,14 @@ repeat4532:
 	VORPS     Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4532
+	JG        repeat5009
 	VCMPPS    $0x03, Y0, Y0, Y1
 	VBLENDVPS Y1, bits7fc000007fc00000<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)(DI*4)
 	ADDQ      $0x00000008, DI
-	JMP       strip4530
+	JMP       strip5007
 
-stripped4526:
+stripped5003:
 	VZEROUPPER
 	RET
 
@@ -67434,11 +72250,11 @@ TEXT ·maxBrainLeaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns4533
+	JNZ   columns5010
 	LEAQ  -8(BX), BX
 	SHLQ  $0x01, BX
 
-repeat4534:
+repeat5011:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VPMOVZXWD (DI), Y0
@@ -67448,9 +72264,9 @@ repeat4534:
 	VMOVUPS   Y0, Y4
 	LEAQ      -48(DI), R9
 	CMPQ      R8, R9
-	JCC       folded4536
+	JCC       folded5013
 
-fold4535:
+fold5012:
 	PREFETCHT0 1024(R8)
 	VPMOVZXWD  (R8), Y5
 	VPSLLD     $0x10, Y5, Y5
@@ -67474,14 +72290,14 @@ fold4535:
 	VORPS      Y5, Y4, Y4
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, R9
-	JCS        fold4535
+	JCS        fold5012
 
-folded4536:
+folded5013:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4538
+	JCC  folded5015
 
-fold4537:
+fold5014:
 	VPMOVZXWD (R8), Y5
 	VPSLLD    $0x10, Y5, Y5
 	VMAXPS    Y4, Y5, Y4
@@ -67489,9 +72305,9 @@ fold4537:
 	VORPS     Y5, Y4, Y4
 	ADDQ      $0x00000010, R8
 	CMPQ      R8, DI
-	JCS       fold4537
+	JCS       fold5014
 
-folded4538:
+folded5015:
 	VMAXPS       Y0, Y2, Y0
 	VCMPPS       $0x03, Y2, Y2, Y2
 	VORPS        Y2, Y0, Y0
@@ -67519,19 +72335,19 @@ folded4538:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4534
+	JG           repeat5011
 	VZEROUPPER
 	RET
 
-columns4533:
+columns5010:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip4540:
+strip5017:
 	CMPQ      DI, BX
-	JGE       stripped4539
+	JGE       stripped5016
 	CMPQ      DI, R8
-	JG        narrower4541
+	JG        narrower5018
 	LEAQ      (CX)(DI*2), R9
 	VPMOVZXWD (R9), Y0
 	VPSLLD    $0x10, Y0, Y0
@@ -67543,7 +72359,7 @@ strip4540:
 	VPSLLD    $0x10, Y3, Y3
 	MOVQ      SI, R10
 
-repeat4542:
+repeat5019:
 	VPMOVZXWD (R9), Y4
 	VPSLLD    $0x10, Y4, Y4
 	VMAXPS    Y0, Y4, Y0
@@ -67566,7 +72382,7 @@ repeat4542:
 	VORPS     Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4542
+	JG        repeat5019
 	VCMPPS    $0x03, Y0, Y0, Y4
 	VBLENDVPS Y4, bits7fc000007fc00000<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)(DI*4)
@@ -67580,14 +72396,14 @@ repeat4542:
 	VBLENDVPS Y0, bits7fc000007fc00000<>+0(SB), Y3, Y0
 	VMOVUPS   Y0, 96(AX)(DI*4)
 	ADDQ      $0x00000020, DI
-	JMP       strip4540
+	JMP       strip5017
 
-narrower4541:
+narrower5018:
 	LEAQ -8(BX), R8
 
-strip4543:
+strip5020:
 	CMPQ      DI, BX
-	JGE       stripped4539
+	JGE       stripped5016
 	CMPQ      DI, R8
 	CMOVQGT   R8, DI
 	LEAQ      (CX)(DI*2), R9
@@ -67595,7 +72411,7 @@ strip4543:
 	VPSLLD    $0x10, Y0, Y0
 	MOVQ      SI, R10
 
-repeat4545:
+repeat5022:
 	VPMOVZXWD (R9), Y1
 	VPSLLD    $0x10, Y1, Y1
 	VMAXPS    Y0, Y1, Y0
@@ -67603,14 +72419,14 @@ repeat4545:
 	VORPS     Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4545
+	JG        repeat5022
 	VCMPPS    $0x03, Y0, Y0, Y1
 	VBLENDVPS Y1, bits7fc000007fc00000<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)(DI*4)
 	ADDQ      $0x00000008, DI
-	JMP       strip4543
+	JMP       strip5020
 
-stripped4539:
+stripped5016:
 	VZEROUPPER
 	RET
 
@@ -67638,11 +72454,11 @@ TEXT ·boundBrain(SB), NOSPLIT, $0-24
 	XORQ      DX, DX
 	LEAQ      -32(CX), BX
 
-strip4547:
+strip5024:
 	CMPQ       DX, CX
-	JGE        stripped4546
+	JGE        stripped5023
 	CMPQ       DX, BX
-	JG         narrower4548
+	JG         narrower5025
 	PREFETCHT0 1024(AX)(DX*2)
 	VPMOVZXWD  (AX)(DX*2), Y9
 	VPSLLD     $0x10, Y9, Y9
@@ -67678,14 +72494,14 @@ strip4547:
 	VCMPPS     $0x03, Y9, Y9, Y9
 	VORPS      Y9, Y8, Y8
 	ADDQ       $0x00000020, DX
-	JMP        strip4547
+	JMP        strip5024
 
-narrower4548:
+narrower5025:
 	LEAQ -8(CX), BX
 
-strip4549:
+strip5026:
 	CMPQ       DX, CX
-	JGE        stripped4546
+	JGE        stripped5023
 	CMPQ       DX, BX
 	CMOVQGT    BX, DX
 	PREFETCHT0 1024(AX)(DX*2)
@@ -67698,9 +72514,9 @@ strip4549:
 	VCMPPS     $0x03, Y9, Y9, Y9
 	VORPS      Y9, Y5, Y5
 	ADDQ       $0x00000008, DX
-	JMP        strip4549
+	JMP        strip5026
 
-stripped4546:
+stripped5023:
 	MOVQ         out+0(FP), AX
 	VMINPS       Y0, Y2, Y0
 	VCMPPS       $0x03, Y2, Y2, Y2
@@ -67764,11 +72580,11 @@ TEXT ·mixPickedBrain(SB), NOSPLIT, $0-40
 	XORQ DI, DI
 	LEAQ -64(BX), R8
 
-strip4552:
+strip5029:
 	CMPQ   DI, BX
-	JGE    stripped4551
+	JGE    stripped5028
 	CMPQ   DI, R8
-	JG     narrower4553
+	JG     narrower5030
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -67779,7 +72595,7 @@ strip4552:
 	VXORPS Y7, Y7, Y7
 	XORQ   R9, R9
 
-pick4554:
+pick5031:
 	VBROADCASTSS (DX)(R9*4), Y8
 	MOVQ         (CX)(R9*8), R10
 	VPMOVZXWD    (R10)(DI*2), Y9
@@ -67808,7 +72624,7 @@ pick4554:
 	VFMADD231PS  Y9, Y8, Y7
 	INCQ         R9
 	CMPQ         R9, SI
-	JL           pick4554
+	JL           pick5031
 	VMOVUPS      Y0, (AX)(DI*4)
 	VMOVUPS      Y1, 32(AX)(DI*4)
 	VMOVUPS      Y2, 64(AX)(DI*4)
@@ -67818,23 +72634,23 @@ pick4554:
 	VMOVUPS      Y6, 192(AX)(DI*4)
 	VMOVUPS      Y7, 224(AX)(DI*4)
 	ADDQ         $0x00000040, DI
-	JMP          strip4552
+	JMP          strip5029
 
-narrower4553:
+narrower5030:
 	LEAQ -32(BX), R8
 
-strip4555:
+strip5032:
 	CMPQ   DI, BX
-	JGE    stripped4551
+	JGE    stripped5028
 	CMPQ   DI, R8
-	JG     narrower4556
+	JG     narrower5033
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
 	XORQ   R9, R9
 
-pick4557:
+pick5034:
 	VBROADCASTSS (DX)(R9*4), Y4
 	MOVQ         (CX)(R9*8), R10
 	VPMOVZXWD    (R10)(DI*2), Y5
@@ -67851,26 +72667,26 @@ pick4557:
 	VFMADD231PS  Y5, Y4, Y3
 	INCQ         R9
 	CMPQ         R9, SI
-	JL           pick4557
+	JL           pick5034
 	VMOVUPS      Y0, (AX)(DI*4)
 	VMOVUPS      Y1, 32(AX)(DI*4)
 	VMOVUPS      Y2, 64(AX)(DI*4)
 	VMOVUPS      Y3, 96(AX)(DI*4)
 	ADDQ         $0x00000020, DI
-	JMP          strip4555
+	JMP          strip5032
 
-narrower4556:
+narrower5033:
 	LEAQ -8(BX), R8
 
-strip4558:
+strip5035:
 	CMPQ    DI, BX
-	JGE     stripped4551
+	JGE     stripped5028
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	VXORPS  Y0, Y0, Y0
 	XORQ    R9, R9
 
-pick4560:
+pick5037:
 	VBROADCASTSS (DX)(R9*4), Y1
 	MOVQ         (CX)(R9*8), R10
 	VPMOVZXWD    (R10)(DI*2), Y2
@@ -67878,12 +72694,12 @@ pick4560:
 	VFMADD231PS  Y2, Y1, Y0
 	INCQ         R9
 	CMPQ         R9, SI
-	JL           pick4560
+	JL           pick5037
 	VMOVUPS      Y0, (AX)(DI*4)
 	ADDQ         $0x00000008, DI
-	JMP          strip4558
+	JMP          strip5035
 
-stripped4551:
+stripped5028:
 	VZEROUPPER
 	RET
 
@@ -67897,7 +72713,7 @@ TEXT ·sumDoubleLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns4561
+	JNZ     columns5038
 	IMUL3Q  $-8, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow<>+32(SB), R8
@@ -67906,7 +72722,7 @@ TEXT ·sumDoubleLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -4(BX), BX
 	SHLQ    $0x03, BX
 
-repeat4562:
+repeat5039:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VMOVUPS   (DI), Y1
@@ -67916,9 +72732,9 @@ repeat4562:
 	VMOVUPS   bits0000000000000000<>+0(SB), Y5
 	LEAQ      -96(DI), R9
 	CMPQ      R8, R9
-	JCC       folded4564
+	JCC       folded5041
 
-fold4563:
+fold5040:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y6
 	VADDPD     Y6, Y1, Y1
@@ -67931,21 +72747,21 @@ fold4563:
 	VADDPD     Y6, Y5, Y5
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold4563
+	JCS        fold5040
 
-folded4564:
+folded5041:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4566
+	JCC  folded5043
 
-fold4565:
+fold5042:
 	VMOVUPS (R8), Y6
 	VADDPD  Y6, Y5, Y5
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold4565
+	JCS     fold5042
 
-folded4566:
+folded5043:
 	VADDPD       Y3, Y1, Y1
 	VADDPD       Y5, Y4, Y4
 	VADDPD       Y4, Y1, Y1
@@ -67957,19 +72773,19 @@ folded4566:
 	ADDQ         $0x08, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4562
+	JG           repeat5039
 	VZEROUPPER
 	RET
 
-columns4561:
+columns5038:
 	XORQ DI, DI
 	LEAQ -16(BX), R8
 
-strip4568:
+strip5045:
 	CMPQ    DI, BX
-	JGE     stripped4567
+	JGE     stripped5044
 	CMPQ    DI, R8
-	JG      narrower4569
+	JG      narrower5046
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	VMOVUPS bits0000000000000000<>+0(SB), Y1
@@ -67977,7 +72793,7 @@ strip4568:
 	VMOVUPS bits0000000000000000<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat4570:
+repeat5047:
 	VMOVUPS (R9), Y4
 	VADDPD  Y4, Y0, Y0
 	VMOVUPS 32(R9), Y4
@@ -67988,37 +72804,37 @@ repeat4570:
 	VADDPD  Y4, Y3, Y3
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4570
+	JG      repeat5047
 	VMOVUPS Y0, (AX)(DI*8)
 	VMOVUPS Y1, 32(AX)(DI*8)
 	VMOVUPS Y2, 64(AX)(DI*8)
 	VMOVUPS Y3, 96(AX)(DI*8)
 	ADDQ    $0x00000010, DI
-	JMP     strip4568
+	JMP     strip5045
 
-narrower4569:
+narrower5046:
 	LEAQ -4(BX), R8
 
-strip4571:
+strip5048:
 	CMPQ    DI, BX
-	JGE     stripped4567
+	JGE     stripped5044
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat4573:
+repeat5050:
 	VMOVUPS (R9), Y1
 	VADDPD  Y1, Y0, Y0
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4573
+	JG      repeat5050
 	VMOVUPS Y0, (AX)(DI*8)
 	ADDQ    $0x00000004, DI
-	JMP     strip4571
+	JMP     strip5048
 
-stripped4567:
+stripped5044:
 	VZEROUPPER
 	RET
 
@@ -68032,7 +72848,7 @@ TEXT ·sumDoubleNumbersLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns4574
+	JNZ     columns5051
 	IMUL3Q  $-8, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow<>+32(SB), R8
@@ -68041,7 +72857,7 @@ TEXT ·sumDoubleNumbersLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -4(BX), BX
 	SHLQ    $0x03, BX
 
-repeat4575:
+repeat5052:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VMOVUPS   (DI), Y1
@@ -68053,9 +72869,9 @@ repeat4575:
 	VMOVUPS   bits0000000000000000<>+0(SB), Y5
 	LEAQ      -96(DI), R9
 	CMPQ      R8, R9
-	JCC       folded4577
+	JCC       folded5054
 
-fold4576:
+fold5053:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y6
 	VCMPPD     $0x00, Y6, Y6, Y7
@@ -68076,23 +72892,23 @@ fold4576:
 	VADDPD     Y6, Y5, Y5
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold4576
+	JCS        fold5053
 
-folded4577:
+folded5054:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4579
+	JCC  folded5056
 
-fold4578:
+fold5055:
 	VMOVUPS (R8), Y6
 	VCMPPD  $0x00, Y6, Y6, Y7
 	VANDPS  Y7, Y6, Y6
 	VADDPD  Y6, Y5, Y5
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold4578
+	JCS     fold5055
 
-folded4579:
+folded5056:
 	VADDPD       Y2, Y1, Y1
 	VADDPD       Y5, Y4, Y4
 	VADDPD       Y4, Y1, Y1
@@ -68104,19 +72920,19 @@ folded4579:
 	ADDQ         $0x08, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4575
+	JG           repeat5052
 	VZEROUPPER
 	RET
 
-columns4574:
+columns5051:
 	XORQ DI, DI
 	LEAQ -16(BX), R8
 
-strip4581:
+strip5058:
 	CMPQ    DI, BX
-	JGE     stripped4580
+	JGE     stripped5057
 	CMPQ    DI, R8
-	JG      narrower4582
+	JG      narrower5059
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	VMOVUPS bits0000000000000000<>+0(SB), Y1
@@ -68124,7 +72940,7 @@ strip4581:
 	VMOVUPS bits0000000000000000<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat4583:
+repeat5060:
 	VMOVUPS (R9), Y4
 	VCMPPD  $0x00, Y4, Y4, Y5
 	VANDPS  Y5, Y4, Y4
@@ -68143,39 +72959,39 @@ repeat4583:
 	VADDPD  Y4, Y3, Y3
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4583
+	JG      repeat5060
 	VMOVUPS Y0, (AX)(DI*8)
 	VMOVUPS Y1, 32(AX)(DI*8)
 	VMOVUPS Y2, 64(AX)(DI*8)
 	VMOVUPS Y3, 96(AX)(DI*8)
 	ADDQ    $0x00000010, DI
-	JMP     strip4581
+	JMP     strip5058
 
-narrower4582:
+narrower5059:
 	LEAQ -4(BX), R8
 
-strip4584:
+strip5061:
 	CMPQ    DI, BX
-	JGE     stripped4580
+	JGE     stripped5057
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat4586:
+repeat5063:
 	VMOVUPS (R9), Y1
 	VCMPPD  $0x00, Y1, Y1, Y2
 	VANDPS  Y2, Y1, Y1
 	VADDPD  Y1, Y0, Y0
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4586
+	JG      repeat5063
 	VMOVUPS Y0, (AX)(DI*8)
 	ADDQ    $0x00000004, DI
-	JMP     strip4584
+	JMP     strip5061
 
-stripped4580:
+stripped5057:
 	VZEROUPPER
 	RET
 
@@ -68189,7 +73005,7 @@ TEXT ·sumDoubleSquaresLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns4587
+	JNZ     columns5064
 	IMUL3Q  $-8, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow<>+32(SB), R8
@@ -68198,7 +73014,7 @@ TEXT ·sumDoubleSquaresLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -4(BX), BX
 	SHLQ    $0x03, BX
 
-repeat4588:
+repeat5065:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VMOVUPS   (DI), Y1
@@ -68209,9 +73025,9 @@ repeat4588:
 	VMOVUPS   bits0000000000000000<>+0(SB), Y5
 	LEAQ      -96(DI), R9
 	CMPQ      R8, R9
-	JCC       folded4590
+	JCC       folded5067
 
-fold4589:
+fold5066:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y6
 	VMULPD     Y6, Y6, Y6
@@ -68228,22 +73044,22 @@ fold4589:
 	VADDPD     Y6, Y5, Y5
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold4589
+	JCS        fold5066
 
-folded4590:
+folded5067:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4592
+	JCC  folded5069
 
-fold4591:
+fold5068:
 	VMOVUPS (R8), Y6
 	VMULPD  Y6, Y6, Y6
 	VADDPD  Y6, Y5, Y5
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold4591
+	JCS     fold5068
 
-folded4592:
+folded5069:
 	VADDPD       Y3, Y1, Y1
 	VADDPD       Y5, Y4, Y4
 	VADDPD       Y4, Y1, Y1
@@ -68255,19 +73071,19 @@ folded4592:
 	ADDQ         $0x08, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4588
+	JG           repeat5065
 	VZEROUPPER
 	RET
 
-columns4587:
+columns5064:
 	XORQ DI, DI
 	LEAQ -16(BX), R8
 
-strip4594:
+strip5071:
 	CMPQ    DI, BX
-	JGE     stripped4593
+	JGE     stripped5070
 	CMPQ    DI, R8
-	JG      narrower4595
+	JG      narrower5072
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	VMOVUPS bits0000000000000000<>+0(SB), Y1
@@ -68275,7 +73091,7 @@ strip4594:
 	VMOVUPS bits0000000000000000<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat4596:
+repeat5073:
 	VMOVUPS (R9), Y4
 	VMULPD  Y4, Y4, Y4
 	VADDPD  Y4, Y0, Y0
@@ -68290,38 +73106,38 @@ repeat4596:
 	VADDPD  Y4, Y3, Y3
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4596
+	JG      repeat5073
 	VMOVUPS Y0, (AX)(DI*8)
 	VMOVUPS Y1, 32(AX)(DI*8)
 	VMOVUPS Y2, 64(AX)(DI*8)
 	VMOVUPS Y3, 96(AX)(DI*8)
 	ADDQ    $0x00000010, DI
-	JMP     strip4594
+	JMP     strip5071
 
-narrower4595:
+narrower5072:
 	LEAQ -4(BX), R8
 
-strip4597:
+strip5074:
 	CMPQ    DI, BX
-	JGE     stripped4593
+	JGE     stripped5070
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat4599:
+repeat5076:
 	VMOVUPS (R9), Y1
 	VMULPD  Y1, Y1, Y1
 	VADDPD  Y1, Y0, Y0
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4599
+	JG      repeat5076
 	VMOVUPS Y0, (AX)(DI*8)
 	ADDQ    $0x00000004, DI
-	JMP     strip4597
+	JMP     strip5074
 
-stripped4593:
+stripped5070:
 	VZEROUPPER
 	RET
 
@@ -68335,11 +73151,11 @@ TEXT ·minDoubleLeaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns4600
+	JNZ   columns5077
 	LEAQ  -4(BX), BX
 	SHLQ  $0x03, BX
 
-repeat4601:
+repeat5078:
 	MOVQ    CX, R8
 	LEAQ    (CX)(BX*1), DI
 	VMOVUPS (DI), Y0
@@ -68348,9 +73164,9 @@ repeat4601:
 	VMOVUPS Y0, Y3
 	LEAQ    -96(DI), R9
 	CMPQ    R8, R9
-	JCC     folded4603
+	JCC     folded5080
 
-fold4602:
+fold5079:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y4
 	VMINPD     Y0, Y4, Y0
@@ -68371,23 +73187,23 @@ fold4602:
 	VORPS      Y4, Y3, Y3
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold4602
+	JCS        fold5079
 
-folded4603:
+folded5080:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4605
+	JCC  folded5082
 
-fold4604:
+fold5081:
 	VMOVUPS (R8), Y4
 	VMINPD  Y3, Y4, Y3
 	VCMPPD  $0x03, Y4, Y4, Y4
 	VORPS   Y4, Y3, Y3
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold4604
+	JCS     fold5081
 
-folded4605:
+folded5082:
 	VMINPD       Y0, Y1, Y0
 	VCMPPD       $0x03, Y1, Y1, Y1
 	VORPS        Y1, Y0, Y0
@@ -68411,19 +73227,19 @@ folded4605:
 	ADDQ         $0x08, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4601
+	JG           repeat5078
 	VZEROUPPER
 	RET
 
-columns4600:
+columns5077:
 	XORQ DI, DI
 	LEAQ -16(BX), R8
 
-strip4607:
+strip5084:
 	CMPQ    DI, BX
-	JGE     stripped4606
+	JGE     stripped5083
 	CMPQ    DI, R8
-	JG      narrower4608
+	JG      narrower5085
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS (R9), Y0
 	VMOVUPS 32(R9), Y1
@@ -68431,7 +73247,7 @@ strip4607:
 	VMOVUPS 96(R9), Y3
 	MOVQ    SI, R10
 
-repeat4609:
+repeat5086:
 	VMOVUPS   (R9), Y4
 	VMINPD    Y0, Y4, Y0
 	VCMPPD    $0x03, Y4, Y4, Y4
@@ -68450,7 +73266,7 @@ repeat4609:
 	VORPS     Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4609
+	JG        repeat5086
 	VCMPPD    $0x03, Y0, Y0, Y4
 	VBLENDVPS Y4, bits7ff8000000000001<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)(DI*8)
@@ -68464,35 +73280,35 @@ repeat4609:
 	VBLENDVPS Y0, bits7ff8000000000001<>+0(SB), Y3, Y0
 	VMOVUPS   Y0, 96(AX)(DI*8)
 	ADDQ      $0x00000010, DI
-	JMP       strip4607
+	JMP       strip5084
 
-narrower4608:
+narrower5085:
 	LEAQ -4(BX), R8
 
-strip4610:
+strip5087:
 	CMPQ    DI, BX
-	JGE     stripped4606
+	JGE     stripped5083
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS (R9), Y0
 	MOVQ    SI, R10
 
-repeat4612:
+repeat5089:
 	VMOVUPS   (R9), Y1
 	VMINPD    Y0, Y1, Y0
 	VCMPPD    $0x03, Y1, Y1, Y1
 	VORPS     Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4612
+	JG        repeat5089
 	VCMPPD    $0x03, Y0, Y0, Y1
 	VBLENDVPS Y1, bits7ff8000000000001<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)(DI*8)
 	ADDQ      $0x00000004, DI
-	JMP       strip4610
+	JMP       strip5087
 
-stripped4606:
+stripped5083:
 	VZEROUPPER
 	RET
 
@@ -68506,11 +73322,11 @@ TEXT ·maxDoubleLeaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns4613
+	JNZ   columns5090
 	LEAQ  -4(BX), BX
 	SHLQ  $0x03, BX
 
-repeat4614:
+repeat5091:
 	MOVQ    CX, R8
 	LEAQ    (CX)(BX*1), DI
 	VMOVUPS (DI), Y0
@@ -68519,9 +73335,9 @@ repeat4614:
 	VMOVUPS Y0, Y3
 	LEAQ    -96(DI), R9
 	CMPQ    R8, R9
-	JCC     folded4616
+	JCC     folded5093
 
-fold4615:
+fold5092:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y4
 	VMAXPD     Y0, Y4, Y0
@@ -68542,23 +73358,23 @@ fold4615:
 	VORPS      Y4, Y3, Y3
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold4615
+	JCS        fold5092
 
-folded4616:
+folded5093:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4618
+	JCC  folded5095
 
-fold4617:
+fold5094:
 	VMOVUPS (R8), Y4
 	VMAXPD  Y3, Y4, Y3
 	VCMPPD  $0x03, Y4, Y4, Y4
 	VORPS   Y4, Y3, Y3
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold4617
+	JCS     fold5094
 
-folded4618:
+folded5095:
 	VMAXPD       Y0, Y1, Y0
 	VCMPPD       $0x03, Y1, Y1, Y1
 	VORPS        Y1, Y0, Y0
@@ -68582,19 +73398,19 @@ folded4618:
 	ADDQ         $0x08, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4614
+	JG           repeat5091
 	VZEROUPPER
 	RET
 
-columns4613:
+columns5090:
 	XORQ DI, DI
 	LEAQ -16(BX), R8
 
-strip4620:
+strip5097:
 	CMPQ    DI, BX
-	JGE     stripped4619
+	JGE     stripped5096
 	CMPQ    DI, R8
-	JG      narrower4621
+	JG      narrower5098
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS (R9), Y0
 	VMOVUPS 32(R9), Y1
@@ -68602,7 +73418,7 @@ strip4620:
 	VMOVUPS 96(R9), Y3
 	MOVQ    SI, R10
 
-repeat4622:
+repeat5099:
 	VMOVUPS   (R9), Y4
 	VMAXPD    Y0, Y4, Y0
 	VCMPPD    $0x03, Y4, Y4, Y4
@@ -68621,7 +73437,7 @@ repeat4622:
 	VORPS     Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4622
+	JG        repeat5099
 	VCMPPD    $0x03, Y0, Y0, Y4
 	VBLENDVPS Y4, bits7ff8000000000001<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)(DI*8)
@@ -68635,35 +73451,35 @@ repeat4622:
 	VBLENDVPS Y0, bits7ff8000000000001<>+0(SB), Y3, Y0
 	VMOVUPS   Y0, 96(AX)(DI*8)
 	ADDQ      $0x00000010, DI
-	JMP       strip4620
+	JMP       strip5097
 
-narrower4621:
+narrower5098:
 	LEAQ -4(BX), R8
 
-strip4623:
+strip5100:
 	CMPQ    DI, BX
-	JGE     stripped4619
+	JGE     stripped5096
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS (R9), Y0
 	MOVQ    SI, R10
 
-repeat4625:
+repeat5102:
 	VMOVUPS   (R9), Y1
 	VMAXPD    Y0, Y1, Y0
 	VCMPPD    $0x03, Y1, Y1, Y1
 	VORPS     Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4625
+	JG        repeat5102
 	VCMPPD    $0x03, Y0, Y0, Y1
 	VBLENDVPS Y1, bits7ff8000000000001<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)(DI*8)
 	ADDQ      $0x00000004, DI
-	JMP       strip4623
+	JMP       strip5100
 
-stripped4619:
+stripped5096:
 	VZEROUPPER
 	RET
 
@@ -68683,11 +73499,11 @@ TEXT ·boundDouble(SB), NOSPLIT, $0-24
 	XORQ    DX, DX
 	LEAQ    -16(CX), BX
 
-strip4627:
+strip5104:
 	CMPQ       DX, CX
-	JGE        stripped4626
+	JGE        stripped5103
 	CMPQ       DX, BX
-	JG         narrower4628
+	JG         narrower5105
 	PREFETCHT0 1024(AX)(DX*8)
 	VMOVUPS    (AX)(DX*8), Y8
 	VMINPD     Y0, Y8, Y0
@@ -68719,14 +73535,14 @@ strip4627:
 	VCMPPD     $0x03, Y8, Y8, Y8
 	VORPS      Y8, Y7, Y7
 	ADDQ       $0x00000010, DX
-	JMP        strip4627
+	JMP        strip5104
 
-narrower4628:
+narrower5105:
 	LEAQ -4(CX), BX
 
-strip4629:
+strip5106:
 	CMPQ       DX, CX
-	JGE        stripped4626
+	JGE        stripped5103
 	CMPQ       DX, BX
 	CMOVQGT    BX, DX
 	PREFETCHT0 1024(AX)(DX*8)
@@ -68738,9 +73554,9 @@ strip4629:
 	VCMPPD     $0x03, Y8, Y8, Y8
 	VORPS      Y8, Y4, Y4
 	ADDQ       $0x00000004, DX
-	JMP        strip4629
+	JMP        strip5106
 
-stripped4626:
+stripped5103:
 	MOVQ         out+0(FP), AX
 	VMINPD       Y0, Y1, Y0
 	VCMPPD       $0x03, Y1, Y1, Y1
@@ -68796,11 +73612,11 @@ TEXT ·mixPickedDouble(SB), NOSPLIT, $0-40
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip4632:
+strip5109:
 	CMPQ   DI, BX
-	JGE    stripped4631
+	JGE    stripped5108
 	CMPQ   DI, R8
-	JG     narrower4633
+	JG     narrower5110
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -68811,7 +73627,7 @@ strip4632:
 	VXORPS Y7, Y7, Y7
 	XORQ   R9, R9
 
-pick4634:
+pick5111:
 	VBROADCASTSD (DX)(R9*8), Y8
 	MOVQ         (CX)(R9*8), R10
 	VMOVUPS      (R10)(DI*8), Y9
@@ -68832,7 +73648,7 @@ pick4634:
 	VFMADD231PD  Y9, Y8, Y7
 	INCQ         R9
 	CMPQ         R9, SI
-	JL           pick4634
+	JL           pick5111
 	VMOVUPS      Y0, (AX)(DI*8)
 	VMOVUPS      Y1, 32(AX)(DI*8)
 	VMOVUPS      Y2, 64(AX)(DI*8)
@@ -68842,23 +73658,23 @@ pick4634:
 	VMOVUPS      Y6, 192(AX)(DI*8)
 	VMOVUPS      Y7, 224(AX)(DI*8)
 	ADDQ         $0x00000020, DI
-	JMP          strip4632
+	JMP          strip5109
 
-narrower4633:
+narrower5110:
 	LEAQ -16(BX), R8
 
-strip4635:
+strip5112:
 	CMPQ   DI, BX
-	JGE    stripped4631
+	JGE    stripped5108
 	CMPQ   DI, R8
-	JG     narrower4636
+	JG     narrower5113
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
 	XORQ   R9, R9
 
-pick4637:
+pick5114:
 	VBROADCASTSD (DX)(R9*8), Y4
 	MOVQ         (CX)(R9*8), R10
 	VMOVUPS      (R10)(DI*8), Y5
@@ -68871,38 +73687,38 @@ pick4637:
 	VFMADD231PD  Y5, Y4, Y3
 	INCQ         R9
 	CMPQ         R9, SI
-	JL           pick4637
+	JL           pick5114
 	VMOVUPS      Y0, (AX)(DI*8)
 	VMOVUPS      Y1, 32(AX)(DI*8)
 	VMOVUPS      Y2, 64(AX)(DI*8)
 	VMOVUPS      Y3, 96(AX)(DI*8)
 	ADDQ         $0x00000010, DI
-	JMP          strip4635
+	JMP          strip5112
 
-narrower4636:
+narrower5113:
 	LEAQ -4(BX), R8
 
-strip4638:
+strip5115:
 	CMPQ    DI, BX
-	JGE     stripped4631
+	JGE     stripped5108
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	VXORPS  Y0, Y0, Y0
 	XORQ    R9, R9
 
-pick4640:
+pick5117:
 	VBROADCASTSD (DX)(R9*8), Y1
 	MOVQ         (CX)(R9*8), R10
 	VMOVUPS      (R10)(DI*8), Y2
 	VFMADD231PD  Y2, Y1, Y0
 	INCQ         R9
 	CMPQ         R9, SI
-	JL           pick4640
+	JL           pick5117
 	VMOVUPS      Y0, (AX)(DI*8)
 	ADDQ         $0x00000004, DI
-	JMP          strip4638
+	JMP          strip5115
 
-stripped4631:
+stripped5108:
 	VZEROUPPER
 	RET
 
@@ -68916,7 +73732,7 @@ TEXT ·sumWidenedLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns4641
+	JNZ     columns5118
 	IMUL3Q  $-8, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow<>+32(SB), R8
@@ -68925,7 +73741,7 @@ TEXT ·sumWidenedLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -4(BX), BX
 	SHLQ    $0x02, BX
 
-repeat4642:
+repeat5119:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VCVTPS2PD (DI), Y1
@@ -68935,9 +73751,9 @@ repeat4642:
 	VMOVUPS   bits0000000000000000<>+0(SB), Y5
 	LEAQ      -48(DI), R9
 	CMPQ      R8, R9
-	JCC       folded4644
+	JCC       folded5121
 
-fold4643:
+fold5120:
 	PREFETCHT0 1024(R8)
 	VCVTPS2PD  (R8), Y6
 	VADDPD     Y6, Y1, Y1
@@ -68949,21 +73765,21 @@ fold4643:
 	VADDPD     Y6, Y5, Y5
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, R9
-	JCS        fold4643
+	JCS        fold5120
 
-folded4644:
+folded5121:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4646
+	JCC  folded5123
 
-fold4645:
+fold5122:
 	VCVTPS2PD (R8), Y6
 	VADDPD    Y6, Y5, Y5
 	ADDQ      $0x00000010, R8
 	CMPQ      R8, DI
-	JCS       fold4645
+	JCS       fold5122
 
-folded4646:
+folded5123:
 	VADDPD       Y3, Y1, Y1
 	VADDPD       Y5, Y4, Y4
 	VADDPD       Y4, Y1, Y1
@@ -68975,19 +73791,19 @@ folded4646:
 	ADDQ         $0x08, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4642
+	JG           repeat5119
 	VZEROUPPER
 	RET
 
-columns4641:
+columns5118:
 	XORQ DI, DI
 	LEAQ -16(BX), R8
 
-strip4648:
+strip5125:
 	CMPQ    DI, BX
-	JGE     stripped4647
+	JGE     stripped5124
 	CMPQ    DI, R8
-	JG      narrower4649
+	JG      narrower5126
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	VMOVUPS bits0000000000000000<>+0(SB), Y1
@@ -68995,7 +73811,7 @@ strip4648:
 	VMOVUPS bits0000000000000000<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat4650:
+repeat5127:
 	VCVTPS2PD (R9), Y4
 	VADDPD    Y4, Y0, Y0
 	VCVTPS2PD 16(R9), Y4
@@ -69006,37 +73822,37 @@ repeat4650:
 	VADDPD    Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4650
+	JG        repeat5127
 	VMOVUPS   Y0, (AX)(DI*8)
 	VMOVUPS   Y1, 32(AX)(DI*8)
 	VMOVUPS   Y2, 64(AX)(DI*8)
 	VMOVUPS   Y3, 96(AX)(DI*8)
 	ADDQ      $0x00000010, DI
-	JMP       strip4648
+	JMP       strip5125
 
-narrower4649:
+narrower5126:
 	LEAQ -4(BX), R8
 
-strip4651:
+strip5128:
 	CMPQ    DI, BX
-	JGE     stripped4647
+	JGE     stripped5124
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat4653:
+repeat5130:
 	VCVTPS2PD (R9), Y1
 	VADDPD    Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4653
+	JG        repeat5130
 	VMOVUPS   Y0, (AX)(DI*8)
 	ADDQ      $0x00000004, DI
-	JMP       strip4651
+	JMP       strip5128
 
-stripped4647:
+stripped5124:
 	VZEROUPPER
 	RET
 
@@ -69050,7 +73866,7 @@ TEXT ·sumWidenedNumbersLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns4654
+	JNZ     columns5131
 	IMUL3Q  $-8, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow<>+32(SB), R8
@@ -69059,7 +73875,7 @@ TEXT ·sumWidenedNumbersLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -4(BX), BX
 	SHLQ    $0x02, BX
 
-repeat4655:
+repeat5132:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VCVTPS2PD (DI), Y1
@@ -69071,9 +73887,9 @@ repeat4655:
 	VMOVUPS   bits0000000000000000<>+0(SB), Y5
 	LEAQ      -48(DI), R9
 	CMPQ      R8, R9
-	JCC       folded4657
+	JCC       folded5134
 
-fold4656:
+fold5133:
 	PREFETCHT0 1024(R8)
 	VCVTPS2PD  (R8), Y6
 	VCMPPD     $0x00, Y6, Y6, Y7
@@ -69093,23 +73909,23 @@ fold4656:
 	VADDPD     Y6, Y5, Y5
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, R9
-	JCS        fold4656
+	JCS        fold5133
 
-folded4657:
+folded5134:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4659
+	JCC  folded5136
 
-fold4658:
+fold5135:
 	VCVTPS2PD (R8), Y6
 	VCMPPD    $0x00, Y6, Y6, Y7
 	VANDPS    Y7, Y6, Y6
 	VADDPD    Y6, Y5, Y5
 	ADDQ      $0x00000010, R8
 	CMPQ      R8, DI
-	JCS       fold4658
+	JCS       fold5135
 
-folded4659:
+folded5136:
 	VADDPD       Y2, Y1, Y1
 	VADDPD       Y5, Y4, Y4
 	VADDPD       Y4, Y1, Y1
@@ -69121,19 +73937,19 @@ folded4659:
 	ADDQ         $0x08, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4655
+	JG           repeat5132
 	VZEROUPPER
 	RET
 
-columns4654:
+columns5131:
 	XORQ DI, DI
 	LEAQ -16(BX), R8
 
-strip4661:
+strip5138:
 	CMPQ    DI, BX
-	JGE     stripped4660
+	JGE     stripped5137
 	CMPQ    DI, R8
-	JG      narrower4662
+	JG      narrower5139
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	VMOVUPS bits0000000000000000<>+0(SB), Y1
@@ -69141,7 +73957,7 @@ strip4661:
 	VMOVUPS bits0000000000000000<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat4663:
+repeat5140:
 	VCVTPS2PD (R9), Y4
 	VCMPPD    $0x00, Y4, Y4, Y5
 	VANDPS    Y5, Y4, Y4
@@ -69160,39 +73976,39 @@ repeat4663:
 	VADDPD    Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4663
+	JG        repeat5140
 	VMOVUPS   Y0, (AX)(DI*8)
 	VMOVUPS   Y1, 32(AX)(DI*8)
 	VMOVUPS   Y2, 64(AX)(DI*8)
 	VMOVUPS   Y3, 96(AX)(DI*8)
 	ADDQ      $0x00000010, DI
-	JMP       strip4661
+	JMP       strip5138
 
-narrower4662:
+narrower5139:
 	LEAQ -4(BX), R8
 
-strip4664:
+strip5141:
 	CMPQ    DI, BX
-	JGE     stripped4660
+	JGE     stripped5137
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat4666:
+repeat5143:
 	VCVTPS2PD (R9), Y1
 	VCMPPD    $0x00, Y1, Y1, Y2
 	VANDPS    Y2, Y1, Y1
 	VADDPD    Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4666
+	JG        repeat5143
 	VMOVUPS   Y0, (AX)(DI*8)
 	ADDQ      $0x00000004, DI
-	JMP       strip4664
+	JMP       strip5141
 
-stripped4660:
+stripped5137:
 	VZEROUPPER
 	RET
 
@@ -69206,7 +74022,7 @@ TEXT ·sumWidenedSquaresLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns4667
+	JNZ     columns5144
 	IMUL3Q  $-8, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow<>+32(SB), R8
@@ -69215,7 +74031,7 @@ TEXT ·sumWidenedSquaresLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -4(BX), BX
 	SHLQ    $0x02, BX
 
-repeat4668:
+repeat5145:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VCVTPS2PD (DI), Y1
@@ -69226,9 +74042,9 @@ repeat4668:
 	VMOVUPS   bits0000000000000000<>+0(SB), Y5
 	LEAQ      -48(DI), R9
 	CMPQ      R8, R9
-	JCC       folded4670
+	JCC       folded5147
 
-fold4669:
+fold5146:
 	PREFETCHT0 1024(R8)
 	VCVTPS2PD  (R8), Y6
 	VMULPD     Y6, Y6, Y6
@@ -69244,22 +74060,22 @@ fold4669:
 	VADDPD     Y6, Y5, Y5
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, R9
-	JCS        fold4669
+	JCS        fold5146
 
-folded4670:
+folded5147:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4672
+	JCC  folded5149
 
-fold4671:
+fold5148:
 	VCVTPS2PD (R8), Y6
 	VMULPD    Y6, Y6, Y6
 	VADDPD    Y6, Y5, Y5
 	ADDQ      $0x00000010, R8
 	CMPQ      R8, DI
-	JCS       fold4671
+	JCS       fold5148
 
-folded4672:
+folded5149:
 	VADDPD       Y3, Y1, Y1
 	VADDPD       Y5, Y4, Y4
 	VADDPD       Y4, Y1, Y1
@@ -69271,19 +74087,19 @@ folded4672:
 	ADDQ         $0x08, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4668
+	JG           repeat5145
 	VZEROUPPER
 	RET
 
-columns4667:
+columns5144:
 	XORQ DI, DI
 	LEAQ -16(BX), R8
 
-strip4674:
+strip5151:
 	CMPQ    DI, BX
-	JGE     stripped4673
+	JGE     stripped5150
 	CMPQ    DI, R8
-	JG      narrower4675
+	JG      narrower5152
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	VMOVUPS bits0000000000000000<>+0(SB), Y1
@@ -69291,7 +74107,7 @@ strip4674:
 	VMOVUPS bits0000000000000000<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat4676:
+repeat5153:
 	VCVTPS2PD (R9), Y4
 	VMULPD    Y4, Y4, Y4
 	VADDPD    Y4, Y0, Y0
@@ -69306,38 +74122,38 @@ repeat4676:
 	VADDPD    Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4676
+	JG        repeat5153
 	VMOVUPS   Y0, (AX)(DI*8)
 	VMOVUPS   Y1, 32(AX)(DI*8)
 	VMOVUPS   Y2, 64(AX)(DI*8)
 	VMOVUPS   Y3, 96(AX)(DI*8)
 	ADDQ      $0x00000010, DI
-	JMP       strip4674
+	JMP       strip5151
 
-narrower4675:
+narrower5152:
 	LEAQ -4(BX), R8
 
-strip4677:
+strip5154:
 	CMPQ    DI, BX
-	JGE     stripped4673
+	JGE     stripped5150
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat4679:
+repeat5156:
 	VCVTPS2PD (R9), Y1
 	VMULPD    Y1, Y1, Y1
 	VADDPD    Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4679
+	JG        repeat5156
 	VMOVUPS   Y0, (AX)(DI*8)
 	ADDQ      $0x00000004, DI
-	JMP       strip4677
+	JMP       strip5154
 
-stripped4673:
+stripped5150:
 	VZEROUPPER
 	RET
 
@@ -69351,7 +74167,7 @@ TEXT ·productDoubleLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns4680
+	JNZ     columns5157
 	IMUL3Q  $-8, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow<>+32(SB), R8
@@ -69360,7 +74176,7 @@ TEXT ·productDoubleLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -4(BX), BX
 	SHLQ    $0x03, BX
 
-repeat4681:
+repeat5158:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VMOVUPS   (DI), Y1
@@ -69370,9 +74186,9 @@ repeat4681:
 	VMOVUPS   bits3ff0000000000000<>+0(SB), Y5
 	LEAQ      -96(DI), R9
 	CMPQ      R8, R9
-	JCC       folded4683
+	JCC       folded5160
 
-fold4682:
+fold5159:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y6
 	VMULPD     Y6, Y1, Y1
@@ -69385,21 +74201,21 @@ fold4682:
 	VMULPD     Y6, Y5, Y5
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold4682
+	JCS        fold5159
 
-folded4683:
+folded5160:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4685
+	JCC  folded5162
 
-fold4684:
+fold5161:
 	VMOVUPS (R8), Y6
 	VMULPD  Y6, Y5, Y5
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold4684
+	JCS     fold5161
 
-folded4685:
+folded5162:
 	VMULPD       Y3, Y1, Y1
 	VMULPD       Y5, Y4, Y4
 	VMULPD       Y4, Y1, Y1
@@ -69411,19 +74227,19 @@ folded4685:
 	ADDQ         $0x08, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4681
+	JG           repeat5158
 	VZEROUPPER
 	RET
 
-columns4680:
+columns5157:
 	XORQ DI, DI
 	LEAQ -16(BX), R8
 
-strip4687:
+strip5164:
 	CMPQ    DI, BX
-	JGE     stripped4686
+	JGE     stripped5163
 	CMPQ    DI, R8
-	JG      narrower4688
+	JG      narrower5165
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS bits3ff0000000000000<>+0(SB), Y0
 	VMOVUPS bits3ff0000000000000<>+0(SB), Y1
@@ -69431,7 +74247,7 @@ strip4687:
 	VMOVUPS bits3ff0000000000000<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat4689:
+repeat5166:
 	VMOVUPS (R9), Y4
 	VMULPD  Y4, Y0, Y0
 	VMOVUPS 32(R9), Y4
@@ -69442,37 +74258,37 @@ repeat4689:
 	VMULPD  Y4, Y3, Y3
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4689
+	JG      repeat5166
 	VMOVUPS Y0, (AX)(DI*8)
 	VMOVUPS Y1, 32(AX)(DI*8)
 	VMOVUPS Y2, 64(AX)(DI*8)
 	VMOVUPS Y3, 96(AX)(DI*8)
 	ADDQ    $0x00000010, DI
-	JMP     strip4687
+	JMP     strip5164
 
-narrower4688:
+narrower5165:
 	LEAQ -4(BX), R8
 
-strip4690:
+strip5167:
 	CMPQ    DI, BX
-	JGE     stripped4686
+	JGE     stripped5163
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS bits3ff0000000000000<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat4692:
+repeat5169:
 	VMOVUPS (R9), Y1
 	VMULPD  Y1, Y0, Y0
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4692
+	JG      repeat5169
 	VMOVUPS Y0, (AX)(DI*8)
 	ADDQ    $0x00000004, DI
-	JMP     strip4690
+	JMP     strip5167
 
-stripped4686:
+stripped5163:
 	VZEROUPPER
 	RET
 
@@ -69486,7 +74302,7 @@ TEXT ·productWidenedLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns4693
+	JNZ     columns5170
 	IMUL3Q  $-8, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow<>+32(SB), R8
@@ -69495,7 +74311,7 @@ TEXT ·productWidenedLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -4(BX), BX
 	SHLQ    $0x02, BX
 
-repeat4694:
+repeat5171:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VCVTPS2PD (DI), Y1
@@ -69505,9 +74321,9 @@ repeat4694:
 	VMOVUPS   bits3ff0000000000000<>+0(SB), Y5
 	LEAQ      -48(DI), R9
 	CMPQ      R8, R9
-	JCC       folded4696
+	JCC       folded5173
 
-fold4695:
+fold5172:
 	PREFETCHT0 1024(R8)
 	VCVTPS2PD  (R8), Y6
 	VMULPD     Y6, Y1, Y1
@@ -69519,21 +74335,21 @@ fold4695:
 	VMULPD     Y6, Y5, Y5
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, R9
-	JCS        fold4695
+	JCS        fold5172
 
-folded4696:
+folded5173:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4698
+	JCC  folded5175
 
-fold4697:
+fold5174:
 	VCVTPS2PD (R8), Y6
 	VMULPD    Y6, Y5, Y5
 	ADDQ      $0x00000010, R8
 	CMPQ      R8, DI
-	JCS       fold4697
+	JCS       fold5174
 
-folded4698:
+folded5175:
 	VMULPD       Y3, Y1, Y1
 	VMULPD       Y5, Y4, Y4
 	VMULPD       Y4, Y1, Y1
@@ -69545,19 +74361,19 @@ folded4698:
 	ADDQ         $0x08, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4694
+	JG           repeat5171
 	VZEROUPPER
 	RET
 
-columns4693:
+columns5170:
 	XORQ DI, DI
 	LEAQ -16(BX), R8
 
-strip4700:
+strip5177:
 	CMPQ    DI, BX
-	JGE     stripped4699
+	JGE     stripped5176
 	CMPQ    DI, R8
-	JG      narrower4701
+	JG      narrower5178
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS bits3ff0000000000000<>+0(SB), Y0
 	VMOVUPS bits3ff0000000000000<>+0(SB), Y1
@@ -69565,7 +74381,7 @@ strip4700:
 	VMOVUPS bits3ff0000000000000<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat4702:
+repeat5179:
 	VCVTPS2PD (R9), Y4
 	VMULPD    Y4, Y0, Y0
 	VCVTPS2PD 16(R9), Y4
@@ -69576,37 +74392,37 @@ repeat4702:
 	VMULPD    Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4702
+	JG        repeat5179
 	VMOVUPS   Y0, (AX)(DI*8)
 	VMOVUPS   Y1, 32(AX)(DI*8)
 	VMOVUPS   Y2, 64(AX)(DI*8)
 	VMOVUPS   Y3, 96(AX)(DI*8)
 	ADDQ      $0x00000010, DI
-	JMP       strip4700
+	JMP       strip5177
 
-narrower4701:
+narrower5178:
 	LEAQ -4(BX), R8
 
-strip4703:
+strip5180:
 	CMPQ    DI, BX
-	JGE     stripped4699
+	JGE     stripped5176
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS bits3ff0000000000000<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat4705:
+repeat5182:
 	VCVTPS2PD (R9), Y1
 	VMULPD    Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4705
+	JG        repeat5182
 	VMOVUPS   Y0, (AX)(DI*8)
 	ADDQ      $0x00000004, DI
-	JMP       strip4703
+	JMP       strip5180
 
-stripped4699:
+stripped5176:
 	VZEROUPPER
 	RET
 
@@ -69620,7 +74436,7 @@ TEXT ·sumBoolLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns4706
+	JNZ     columns5183
 	IMUL3Q  $-4, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow<>+32(SB), R8
@@ -69629,7 +74445,7 @@ TEXT ·sumBoolLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -8(BX), BX
 	SHLQ    $0x00, BX
 
-repeat4707:
+repeat5184:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VPMOVZXBD (DI), Y1
@@ -69640,9 +74456,9 @@ repeat4707:
 	VMOVUPS   bits0000000000000000<>+0(SB), Y5
 	LEAQ      -24(DI), R9
 	CMPQ      R8, R9
-	JCC       folded4709
+	JCC       folded5186
 
-fold4708:
+fold5185:
 	PREFETCHT0 1024(R8)
 	VPMOVZXBD  (R8), Y6
 	VPMINUD    bits0000000100000001<>+0(SB), Y6, Y6
@@ -69658,22 +74474,22 @@ fold4708:
 	VPADDD     Y6, Y5, Y5
 	ADDQ       $0x00000020, R8
 	CMPQ       R8, R9
-	JCS        fold4708
+	JCS        fold5185
 
-folded4709:
+folded5186:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4711
+	JCC  folded5188
 
-fold4710:
+fold5187:
 	VPMOVZXBD (R8), Y6
 	VPMINUD   bits0000000100000001<>+0(SB), Y6, Y6
 	VPADDD    Y6, Y5, Y5
 	ADDQ      $0x00000008, R8
 	CMPQ      R8, DI
-	JCS       fold4710
+	JCS       fold5187
 
-folded4711:
+folded5188:
 	VPADDD       Y3, Y1, Y1
 	VPADDD       Y5, Y4, Y4
 	VPADDD       Y4, Y1, Y1
@@ -69687,19 +74503,19 @@ folded4711:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4707
+	JG           repeat5184
 	VZEROUPPER
 	RET
 
-columns4706:
+columns5183:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip4713:
+strip5190:
 	CMPQ    DI, BX
-	JGE     stripped4712
+	JGE     stripped5189
 	CMPQ    DI, R8
-	JG      narrower4714
+	JG      narrower5191
 	LEAQ    (CX)(DI*1), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	VMOVUPS bits0000000000000000<>+0(SB), Y1
@@ -69707,7 +74523,7 @@ strip4713:
 	VMOVUPS bits0000000000000000<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat4715:
+repeat5192:
 	VPMOVZXBD (R9), Y4
 	VPMINUD   bits0000000100000001<>+0(SB), Y4, Y4
 	VPADDD    Y4, Y0, Y0
@@ -69722,38 +74538,38 @@ repeat4715:
 	VPADDD    Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4715
+	JG        repeat5192
 	VMOVUPS   Y0, (AX)(DI*4)
 	VMOVUPS   Y1, 32(AX)(DI*4)
 	VMOVUPS   Y2, 64(AX)(DI*4)
 	VMOVUPS   Y3, 96(AX)(DI*4)
 	ADDQ      $0x00000020, DI
-	JMP       strip4713
+	JMP       strip5190
 
-narrower4714:
+narrower5191:
 	LEAQ -8(BX), R8
 
-strip4716:
+strip5193:
 	CMPQ    DI, BX
-	JGE     stripped4712
+	JGE     stripped5189
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*1), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat4718:
+repeat5195:
 	VPMOVZXBD (R9), Y1
 	VPMINUD   bits0000000100000001<>+0(SB), Y1, Y1
 	VPADDD    Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4718
+	JG        repeat5195
 	VMOVUPS   Y0, (AX)(DI*4)
 	ADDQ      $0x00000008, DI
-	JMP       strip4716
+	JMP       strip5193
 
-stripped4712:
+stripped5189:
 	VZEROUPPER
 	RET
 
@@ -69767,7 +74583,7 @@ TEXT ·sumUint8Leaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns4719
+	JNZ     columns5196
 	IMUL3Q  $-4, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow<>+32(SB), R8
@@ -69776,7 +74592,7 @@ TEXT ·sumUint8Leaf(SB), NOSPLIT, $0-41
 	LEAQ    -8(BX), BX
 	SHLQ    $0x00, BX
 
-repeat4720:
+repeat5197:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VPMOVZXBD (DI), Y1
@@ -69786,9 +74602,9 @@ repeat4720:
 	VMOVUPS   bits0000000000000000<>+0(SB), Y5
 	LEAQ      -24(DI), R9
 	CMPQ      R8, R9
-	JCC       folded4722
+	JCC       folded5199
 
-fold4721:
+fold5198:
 	PREFETCHT0 1024(R8)
 	VPMOVZXBD  (R8), Y6
 	VPADDD     Y6, Y1, Y1
@@ -69800,21 +74616,21 @@ fold4721:
 	VPADDD     Y6, Y5, Y5
 	ADDQ       $0x00000020, R8
 	CMPQ       R8, R9
-	JCS        fold4721
+	JCS        fold5198
 
-folded4722:
+folded5199:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4724
+	JCC  folded5201
 
-fold4723:
+fold5200:
 	VPMOVZXBD (R8), Y6
 	VPADDD    Y6, Y5, Y5
 	ADDQ      $0x00000008, R8
 	CMPQ      R8, DI
-	JCS       fold4723
+	JCS       fold5200
 
-folded4724:
+folded5201:
 	VPADDD       Y3, Y1, Y1
 	VPADDD       Y5, Y4, Y4
 	VPADDD       Y4, Y1, Y1
@@ -69828,19 +74644,19 @@ folded4724:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4720
+	JG           repeat5197
 	VZEROUPPER
 	RET
 
-columns4719:
+columns5196:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip4726:
+strip5203:
 	CMPQ    DI, BX
-	JGE     stripped4725
+	JGE     stripped5202
 	CMPQ    DI, R8
-	JG      narrower4727
+	JG      narrower5204
 	LEAQ    (CX)(DI*1), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	VMOVUPS bits0000000000000000<>+0(SB), Y1
@@ -69848,7 +74664,7 @@ strip4726:
 	VMOVUPS bits0000000000000000<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat4728:
+repeat5205:
 	VPMOVZXBD (R9), Y4
 	VPADDD    Y4, Y0, Y0
 	VPMOVZXBD 8(R9), Y4
@@ -69859,37 +74675,37 @@ repeat4728:
 	VPADDD    Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4728
+	JG        repeat5205
 	VMOVUPS   Y0, (AX)(DI*4)
 	VMOVUPS   Y1, 32(AX)(DI*4)
 	VMOVUPS   Y2, 64(AX)(DI*4)
 	VMOVUPS   Y3, 96(AX)(DI*4)
 	ADDQ      $0x00000020, DI
-	JMP       strip4726
+	JMP       strip5203
 
-narrower4727:
+narrower5204:
 	LEAQ -8(BX), R8
 
-strip4729:
+strip5206:
 	CMPQ    DI, BX
-	JGE     stripped4725
+	JGE     stripped5202
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*1), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat4731:
+repeat5208:
 	VPMOVZXBD (R9), Y1
 	VPADDD    Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4731
+	JG        repeat5208
 	VMOVUPS   Y0, (AX)(DI*4)
 	ADDQ      $0x00000008, DI
-	JMP       strip4729
+	JMP       strip5206
 
-stripped4725:
+stripped5202:
 	VZEROUPPER
 	RET
 
@@ -69903,7 +74719,7 @@ TEXT ·sumInt8Leaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns4732
+	JNZ     columns5209
 	IMUL3Q  $-4, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow<>+32(SB), R8
@@ -69912,7 +74728,7 @@ TEXT ·sumInt8Leaf(SB), NOSPLIT, $0-41
 	LEAQ    -8(BX), BX
 	SHLQ    $0x00, BX
 
-repeat4733:
+repeat5210:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VPMOVSXBD (DI), Y1
@@ -69922,9 +74738,9 @@ repeat4733:
 	VMOVUPS   bits0000000000000000<>+0(SB), Y5
 	LEAQ      -24(DI), R9
 	CMPQ      R8, R9
-	JCC       folded4735
+	JCC       folded5212
 
-fold4734:
+fold5211:
 	PREFETCHT0 1024(R8)
 	VPMOVSXBD  (R8), Y6
 	VPADDD     Y6, Y1, Y1
@@ -69936,21 +74752,21 @@ fold4734:
 	VPADDD     Y6, Y5, Y5
 	ADDQ       $0x00000020, R8
 	CMPQ       R8, R9
-	JCS        fold4734
+	JCS        fold5211
 
-folded4735:
+folded5212:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4737
+	JCC  folded5214
 
-fold4736:
+fold5213:
 	VPMOVSXBD (R8), Y6
 	VPADDD    Y6, Y5, Y5
 	ADDQ      $0x00000008, R8
 	CMPQ      R8, DI
-	JCS       fold4736
+	JCS       fold5213
 
-folded4737:
+folded5214:
 	VPADDD       Y3, Y1, Y1
 	VPADDD       Y5, Y4, Y4
 	VPADDD       Y4, Y1, Y1
@@ -69964,19 +74780,19 @@ folded4737:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4733
+	JG           repeat5210
 	VZEROUPPER
 	RET
 
-columns4732:
+columns5209:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip4739:
+strip5216:
 	CMPQ    DI, BX
-	JGE     stripped4738
+	JGE     stripped5215
 	CMPQ    DI, R8
-	JG      narrower4740
+	JG      narrower5217
 	LEAQ    (CX)(DI*1), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	VMOVUPS bits0000000000000000<>+0(SB), Y1
@@ -69984,7 +74800,7 @@ strip4739:
 	VMOVUPS bits0000000000000000<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat4741:
+repeat5218:
 	VPMOVSXBD (R9), Y4
 	VPADDD    Y4, Y0, Y0
 	VPMOVSXBD 8(R9), Y4
@@ -69995,37 +74811,37 @@ repeat4741:
 	VPADDD    Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4741
+	JG        repeat5218
 	VMOVUPS   Y0, (AX)(DI*4)
 	VMOVUPS   Y1, 32(AX)(DI*4)
 	VMOVUPS   Y2, 64(AX)(DI*4)
 	VMOVUPS   Y3, 96(AX)(DI*4)
 	ADDQ      $0x00000020, DI
-	JMP       strip4739
+	JMP       strip5216
 
-narrower4740:
+narrower5217:
 	LEAQ -8(BX), R8
 
-strip4742:
+strip5219:
 	CMPQ    DI, BX
-	JGE     stripped4738
+	JGE     stripped5215
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*1), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat4744:
+repeat5221:
 	VPMOVSXBD (R9), Y1
 	VPADDD    Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4744
+	JG        repeat5221
 	VMOVUPS   Y0, (AX)(DI*4)
 	ADDQ      $0x00000008, DI
-	JMP       strip4742
+	JMP       strip5219
 
-stripped4738:
+stripped5215:
 	VZEROUPPER
 	RET
 
@@ -70039,7 +74855,7 @@ TEXT ·sumInt16Leaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns4745
+	JNZ     columns5222
 	IMUL3Q  $-4, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow<>+32(SB), R8
@@ -70048,7 +74864,7 @@ TEXT ·sumInt16Leaf(SB), NOSPLIT, $0-41
 	LEAQ    -8(BX), BX
 	SHLQ    $0x01, BX
 
-repeat4746:
+repeat5223:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VPMOVSXWD (DI), Y1
@@ -70058,9 +74874,9 @@ repeat4746:
 	VMOVUPS   bits0000000000000000<>+0(SB), Y5
 	LEAQ      -48(DI), R9
 	CMPQ      R8, R9
-	JCC       folded4748
+	JCC       folded5225
 
-fold4747:
+fold5224:
 	PREFETCHT0 1024(R8)
 	VPMOVSXWD  (R8), Y6
 	VPADDD     Y6, Y1, Y1
@@ -70072,21 +74888,21 @@ fold4747:
 	VPADDD     Y6, Y5, Y5
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, R9
-	JCS        fold4747
+	JCS        fold5224
 
-folded4748:
+folded5225:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4750
+	JCC  folded5227
 
-fold4749:
+fold5226:
 	VPMOVSXWD (R8), Y6
 	VPADDD    Y6, Y5, Y5
 	ADDQ      $0x00000010, R8
 	CMPQ      R8, DI
-	JCS       fold4749
+	JCS       fold5226
 
-folded4750:
+folded5227:
 	VPADDD       Y3, Y1, Y1
 	VPADDD       Y5, Y4, Y4
 	VPADDD       Y4, Y1, Y1
@@ -70100,19 +74916,19 @@ folded4750:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4746
+	JG           repeat5223
 	VZEROUPPER
 	RET
 
-columns4745:
+columns5222:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip4752:
+strip5229:
 	CMPQ    DI, BX
-	JGE     stripped4751
+	JGE     stripped5228
 	CMPQ    DI, R8
-	JG      narrower4753
+	JG      narrower5230
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	VMOVUPS bits0000000000000000<>+0(SB), Y1
@@ -70120,7 +74936,7 @@ strip4752:
 	VMOVUPS bits0000000000000000<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat4754:
+repeat5231:
 	VPMOVSXWD (R9), Y4
 	VPADDD    Y4, Y0, Y0
 	VPMOVSXWD 16(R9), Y4
@@ -70131,37 +74947,37 @@ repeat4754:
 	VPADDD    Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4754
+	JG        repeat5231
 	VMOVUPS   Y0, (AX)(DI*4)
 	VMOVUPS   Y1, 32(AX)(DI*4)
 	VMOVUPS   Y2, 64(AX)(DI*4)
 	VMOVUPS   Y3, 96(AX)(DI*4)
 	ADDQ      $0x00000020, DI
-	JMP       strip4752
+	JMP       strip5229
 
-narrower4753:
+narrower5230:
 	LEAQ -8(BX), R8
 
-strip4755:
+strip5232:
 	CMPQ    DI, BX
-	JGE     stripped4751
+	JGE     stripped5228
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat4757:
+repeat5234:
 	VPMOVSXWD (R9), Y1
 	VPADDD    Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4757
+	JG        repeat5234
 	VMOVUPS   Y0, (AX)(DI*4)
 	ADDQ      $0x00000008, DI
-	JMP       strip4755
+	JMP       strip5232
 
-stripped4751:
+stripped5228:
 	VZEROUPPER
 	RET
 
@@ -70175,7 +74991,7 @@ TEXT ·sumInt32Leaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns4758
+	JNZ     columns5235
 	IMUL3Q  $-8, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow<>+32(SB), R8
@@ -70184,7 +75000,7 @@ TEXT ·sumInt32Leaf(SB), NOSPLIT, $0-41
 	LEAQ    -4(BX), BX
 	SHLQ    $0x02, BX
 
-repeat4759:
+repeat5236:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VPMOVSXDQ (DI), Y1
@@ -70194,9 +75010,9 @@ repeat4759:
 	VMOVUPS   bits0000000000000000<>+0(SB), Y5
 	LEAQ      -48(DI), R9
 	CMPQ      R8, R9
-	JCC       folded4761
+	JCC       folded5238
 
-fold4760:
+fold5237:
 	PREFETCHT0 1024(R8)
 	VPMOVSXDQ  (R8), Y6
 	VPADDQ     Y6, Y1, Y1
@@ -70208,21 +75024,21 @@ fold4760:
 	VPADDQ     Y6, Y5, Y5
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, R9
-	JCS        fold4760
+	JCS        fold5237
 
-folded4761:
+folded5238:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4763
+	JCC  folded5240
 
-fold4762:
+fold5239:
 	VPMOVSXDQ (R8), Y6
 	VPADDQ    Y6, Y5, Y5
 	ADDQ      $0x00000010, R8
 	CMPQ      R8, DI
-	JCS       fold4762
+	JCS       fold5239
 
-folded4763:
+folded5240:
 	VPADDQ       Y3, Y1, Y1
 	VPADDQ       Y5, Y4, Y4
 	VPADDQ       Y4, Y1, Y1
@@ -70234,19 +75050,19 @@ folded4763:
 	ADDQ         $0x08, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4759
+	JG           repeat5236
 	VZEROUPPER
 	RET
 
-columns4758:
+columns5235:
 	XORQ DI, DI
 	LEAQ -16(BX), R8
 
-strip4765:
+strip5242:
 	CMPQ    DI, BX
-	JGE     stripped4764
+	JGE     stripped5241
 	CMPQ    DI, R8
-	JG      narrower4766
+	JG      narrower5243
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	VMOVUPS bits0000000000000000<>+0(SB), Y1
@@ -70254,7 +75070,7 @@ strip4765:
 	VMOVUPS bits0000000000000000<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat4767:
+repeat5244:
 	VPMOVSXDQ (R9), Y4
 	VPADDQ    Y4, Y0, Y0
 	VPMOVSXDQ 16(R9), Y4
@@ -70265,37 +75081,37 @@ repeat4767:
 	VPADDQ    Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4767
+	JG        repeat5244
 	VMOVUPS   Y0, (AX)(DI*8)
 	VMOVUPS   Y1, 32(AX)(DI*8)
 	VMOVUPS   Y2, 64(AX)(DI*8)
 	VMOVUPS   Y3, 96(AX)(DI*8)
 	ADDQ      $0x00000010, DI
-	JMP       strip4765
+	JMP       strip5242
 
-narrower4766:
+narrower5243:
 	LEAQ -4(BX), R8
 
-strip4768:
+strip5245:
 	CMPQ    DI, BX
-	JGE     stripped4764
+	JGE     stripped5241
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat4770:
+repeat5247:
 	VPMOVSXDQ (R9), Y1
 	VPADDQ    Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4770
+	JG        repeat5247
 	VMOVUPS   Y0, (AX)(DI*8)
 	ADDQ      $0x00000004, DI
-	JMP       strip4768
+	JMP       strip5245
 
-stripped4764:
+stripped5241:
 	VZEROUPPER
 	RET
 
@@ -70309,7 +75125,7 @@ TEXT ·sumInt64Leaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns4771
+	JNZ     columns5248
 	IMUL3Q  $-8, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow<>+32(SB), R8
@@ -70318,7 +75134,7 @@ TEXT ·sumInt64Leaf(SB), NOSPLIT, $0-41
 	LEAQ    -4(BX), BX
 	SHLQ    $0x03, BX
 
-repeat4772:
+repeat5249:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VMOVUPS   (DI), Y1
@@ -70328,9 +75144,9 @@ repeat4772:
 	VMOVUPS   bits0000000000000000<>+0(SB), Y5
 	LEAQ      -96(DI), R9
 	CMPQ      R8, R9
-	JCC       folded4774
+	JCC       folded5251
 
-fold4773:
+fold5250:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y6
 	VPADDQ     Y6, Y1, Y1
@@ -70343,21 +75159,21 @@ fold4773:
 	VPADDQ     Y6, Y5, Y5
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold4773
+	JCS        fold5250
 
-folded4774:
+folded5251:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4776
+	JCC  folded5253
 
-fold4775:
+fold5252:
 	VMOVUPS (R8), Y6
 	VPADDQ  Y6, Y5, Y5
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold4775
+	JCS     fold5252
 
-folded4776:
+folded5253:
 	VPADDQ       Y3, Y1, Y1
 	VPADDQ       Y5, Y4, Y4
 	VPADDQ       Y4, Y1, Y1
@@ -70369,19 +75185,19 @@ folded4776:
 	ADDQ         $0x08, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4772
+	JG           repeat5249
 	VZEROUPPER
 	RET
 
-columns4771:
+columns5248:
 	XORQ DI, DI
 	LEAQ -16(BX), R8
 
-strip4778:
+strip5255:
 	CMPQ    DI, BX
-	JGE     stripped4777
+	JGE     stripped5254
 	CMPQ    DI, R8
-	JG      narrower4779
+	JG      narrower5256
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	VMOVUPS bits0000000000000000<>+0(SB), Y1
@@ -70389,7 +75205,7 @@ strip4778:
 	VMOVUPS bits0000000000000000<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat4780:
+repeat5257:
 	VMOVUPS (R9), Y4
 	VPADDQ  Y4, Y0, Y0
 	VMOVUPS 32(R9), Y4
@@ -70400,37 +75216,37 @@ repeat4780:
 	VPADDQ  Y4, Y3, Y3
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4780
+	JG      repeat5257
 	VMOVUPS Y0, (AX)(DI*8)
 	VMOVUPS Y1, 32(AX)(DI*8)
 	VMOVUPS Y2, 64(AX)(DI*8)
 	VMOVUPS Y3, 96(AX)(DI*8)
 	ADDQ    $0x00000010, DI
-	JMP     strip4778
+	JMP     strip5255
 
-narrower4779:
+narrower5256:
 	LEAQ -4(BX), R8
 
-strip4781:
+strip5258:
 	CMPQ    DI, BX
-	JGE     stripped4777
+	JGE     stripped5254
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat4783:
+repeat5260:
 	VMOVUPS (R9), Y1
 	VPADDQ  Y1, Y0, Y0
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4783
+	JG      repeat5260
 	VMOVUPS Y0, (AX)(DI*8)
 	ADDQ    $0x00000004, DI
-	JMP     strip4781
+	JMP     strip5258
 
-stripped4777:
+stripped5254:
 	VZEROUPPER
 	RET
 
@@ -70444,11 +75260,11 @@ TEXT ·minUint8Leaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns4784
+	JNZ   columns5261
 	LEAQ  -32(BX), BX
 	SHLQ  $0x00, BX
 
-repeat4785:
+repeat5262:
 	MOVQ    CX, R8
 	LEAQ    (CX)(BX*1), DI
 	VMOVUPS (DI), Y0
@@ -70457,9 +75273,9 @@ repeat4785:
 	VMOVUPS Y0, Y3
 	LEAQ    -96(DI), R9
 	CMPQ    R8, R9
-	JCC     folded4787
+	JCC     folded5264
 
-fold4786:
+fold5263:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y4
 	VPMINUB    Y4, Y0, Y0
@@ -70472,21 +75288,21 @@ fold4786:
 	VPMINUB    Y4, Y3, Y3
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold4786
+	JCS        fold5263
 
-folded4787:
+folded5264:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4789
+	JCC  folded5266
 
-fold4788:
+fold5265:
 	VMOVUPS (R8), Y4
 	VPMINUB Y4, Y3, Y3
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold4788
+	JCS     fold5265
 
-folded4789:
+folded5266:
 	VPMINUB      Y1, Y0, Y0
 	VPMINUB      Y3, Y2, Y2
 	VPMINUB      Y2, Y0, Y0
@@ -70504,19 +75320,19 @@ folded4789:
 	ADDQ         $0x01, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4785
+	JG           repeat5262
 	VZEROUPPER
 	RET
 
-columns4784:
+columns5261:
 	XORQ DI, DI
 	LEAQ -128(BX), R8
 
-strip4791:
+strip5268:
 	CMPQ    DI, BX
-	JGE     stripped4790
+	JGE     stripped5267
 	CMPQ    DI, R8
-	JG      narrower4792
+	JG      narrower5269
 	LEAQ    (CX)(DI*1), R9
 	VMOVUPS (R9), Y0
 	VMOVUPS 32(R9), Y1
@@ -70524,7 +75340,7 @@ strip4791:
 	VMOVUPS 96(R9), Y3
 	MOVQ    SI, R10
 
-repeat4793:
+repeat5270:
 	VMOVUPS (R9), Y4
 	VPMINUB Y4, Y0, Y0
 	VMOVUPS 32(R9), Y4
@@ -70535,37 +75351,37 @@ repeat4793:
 	VPMINUB Y4, Y3, Y3
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4793
+	JG      repeat5270
 	VMOVUPS Y0, (AX)(DI*1)
 	VMOVUPS Y1, 32(AX)(DI*1)
 	VMOVUPS Y2, 64(AX)(DI*1)
 	VMOVUPS Y3, 96(AX)(DI*1)
 	ADDQ    $0x00000080, DI
-	JMP     strip4791
+	JMP     strip5268
 
-narrower4792:
+narrower5269:
 	LEAQ -32(BX), R8
 
-strip4794:
+strip5271:
 	CMPQ    DI, BX
-	JGE     stripped4790
+	JGE     stripped5267
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*1), R9
 	VMOVUPS (R9), Y0
 	MOVQ    SI, R10
 
-repeat4796:
+repeat5273:
 	VMOVUPS (R9), Y1
 	VPMINUB Y1, Y0, Y0
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4796
+	JG      repeat5273
 	VMOVUPS Y0, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
-	JMP     strip4794
+	JMP     strip5271
 
-stripped4790:
+stripped5267:
 	VZEROUPPER
 	RET
 
@@ -70579,11 +75395,11 @@ TEXT ·maxUint8Leaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns4797
+	JNZ   columns5274
 	LEAQ  -32(BX), BX
 	SHLQ  $0x00, BX
 
-repeat4798:
+repeat5275:
 	MOVQ    CX, R8
 	LEAQ    (CX)(BX*1), DI
 	VMOVUPS (DI), Y0
@@ -70592,9 +75408,9 @@ repeat4798:
 	VMOVUPS Y0, Y3
 	LEAQ    -96(DI), R9
 	CMPQ    R8, R9
-	JCC     folded4800
+	JCC     folded5277
 
-fold4799:
+fold5276:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y4
 	VPMAXUB    Y4, Y0, Y0
@@ -70607,21 +75423,21 @@ fold4799:
 	VPMAXUB    Y4, Y3, Y3
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold4799
+	JCS        fold5276
 
-folded4800:
+folded5277:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4802
+	JCC  folded5279
 
-fold4801:
+fold5278:
 	VMOVUPS (R8), Y4
 	VPMAXUB Y4, Y3, Y3
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold4801
+	JCS     fold5278
 
-folded4802:
+folded5279:
 	VPMAXUB      Y1, Y0, Y0
 	VPMAXUB      Y3, Y2, Y2
 	VPMAXUB      Y2, Y0, Y0
@@ -70639,19 +75455,19 @@ folded4802:
 	ADDQ         $0x01, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4798
+	JG           repeat5275
 	VZEROUPPER
 	RET
 
-columns4797:
+columns5274:
 	XORQ DI, DI
 	LEAQ -128(BX), R8
 
-strip4804:
+strip5281:
 	CMPQ    DI, BX
-	JGE     stripped4803
+	JGE     stripped5280
 	CMPQ    DI, R8
-	JG      narrower4805
+	JG      narrower5282
 	LEAQ    (CX)(DI*1), R9
 	VMOVUPS (R9), Y0
 	VMOVUPS 32(R9), Y1
@@ -70659,7 +75475,7 @@ strip4804:
 	VMOVUPS 96(R9), Y3
 	MOVQ    SI, R10
 
-repeat4806:
+repeat5283:
 	VMOVUPS (R9), Y4
 	VPMAXUB Y4, Y0, Y0
 	VMOVUPS 32(R9), Y4
@@ -70670,37 +75486,37 @@ repeat4806:
 	VPMAXUB Y4, Y3, Y3
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4806
+	JG      repeat5283
 	VMOVUPS Y0, (AX)(DI*1)
 	VMOVUPS Y1, 32(AX)(DI*1)
 	VMOVUPS Y2, 64(AX)(DI*1)
 	VMOVUPS Y3, 96(AX)(DI*1)
 	ADDQ    $0x00000080, DI
-	JMP     strip4804
+	JMP     strip5281
 
-narrower4805:
+narrower5282:
 	LEAQ -32(BX), R8
 
-strip4807:
+strip5284:
 	CMPQ    DI, BX
-	JGE     stripped4803
+	JGE     stripped5280
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*1), R9
 	VMOVUPS (R9), Y0
 	MOVQ    SI, R10
 
-repeat4809:
+repeat5286:
 	VMOVUPS (R9), Y1
 	VPMAXUB Y1, Y0, Y0
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4809
+	JG      repeat5286
 	VMOVUPS Y0, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
-	JMP     strip4807
+	JMP     strip5284
 
-stripped4803:
+stripped5280:
 	VZEROUPPER
 	RET
 
@@ -70720,11 +75536,11 @@ TEXT ·boundUint8(SB), NOSPLIT, $0-24
 	XORQ    DX, DX
 	LEAQ    -128(CX), BX
 
-strip4811:
+strip5288:
 	CMPQ       DX, CX
-	JGE        stripped4810
+	JGE        stripped5287
 	CMPQ       DX, BX
-	JG         narrower4812
+	JG         narrower5289
 	PREFETCHT0 1024(AX)(DX*1)
 	VMOVUPS    (AX)(DX*1), Y8
 	VPMINUB    Y8, Y0, Y0
@@ -70740,14 +75556,14 @@ strip4811:
 	VPMINUB    Y8, Y3, Y3
 	VPMAXUB    Y8, Y7, Y7
 	ADDQ       $0x00000080, DX
-	JMP        strip4811
+	JMP        strip5288
 
-narrower4812:
+narrower5289:
 	LEAQ -32(CX), BX
 
-strip4813:
+strip5290:
 	CMPQ       DX, CX
-	JGE        stripped4810
+	JGE        stripped5287
 	CMPQ       DX, BX
 	CMOVQGT    BX, DX
 	PREFETCHT0 1024(AX)(DX*1)
@@ -70755,9 +75571,9 @@ strip4813:
 	VPMINUB    Y8, Y0, Y0
 	VPMAXUB    Y8, Y4, Y4
 	ADDQ       $0x00000020, DX
-	JMP        strip4813
+	JMP        strip5290
 
-stripped4810:
+stripped5287:
 	MOVQ         out+0(FP), AX
 	VPMINUB      Y1, Y0, Y0
 	VPMINUB      Y3, Y2, Y2
@@ -70800,11 +75616,11 @@ TEXT ·minInt8Leaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns4815
+	JNZ   columns5292
 	LEAQ  -32(BX), BX
 	SHLQ  $0x00, BX
 
-repeat4816:
+repeat5293:
 	MOVQ    CX, R8
 	LEAQ    (CX)(BX*1), DI
 	VMOVUPS (DI), Y0
@@ -70813,9 +75629,9 @@ repeat4816:
 	VMOVUPS Y0, Y3
 	LEAQ    -96(DI), R9
 	CMPQ    R8, R9
-	JCC     folded4818
+	JCC     folded5295
 
-fold4817:
+fold5294:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y4
 	VPMINSB    Y4, Y0, Y0
@@ -70828,21 +75644,21 @@ fold4817:
 	VPMINSB    Y4, Y3, Y3
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold4817
+	JCS        fold5294
 
-folded4818:
+folded5295:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4820
+	JCC  folded5297
 
-fold4819:
+fold5296:
 	VMOVUPS (R8), Y4
 	VPMINSB Y4, Y3, Y3
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold4819
+	JCS     fold5296
 
-folded4820:
+folded5297:
 	VPMINSB      Y1, Y0, Y0
 	VPMINSB      Y3, Y2, Y2
 	VPMINSB      Y2, Y0, Y0
@@ -70860,19 +75676,19 @@ folded4820:
 	ADDQ         $0x01, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4816
+	JG           repeat5293
 	VZEROUPPER
 	RET
 
-columns4815:
+columns5292:
 	XORQ DI, DI
 	LEAQ -128(BX), R8
 
-strip4822:
+strip5299:
 	CMPQ    DI, BX
-	JGE     stripped4821
+	JGE     stripped5298
 	CMPQ    DI, R8
-	JG      narrower4823
+	JG      narrower5300
 	LEAQ    (CX)(DI*1), R9
 	VMOVUPS (R9), Y0
 	VMOVUPS 32(R9), Y1
@@ -70880,7 +75696,7 @@ strip4822:
 	VMOVUPS 96(R9), Y3
 	MOVQ    SI, R10
 
-repeat4824:
+repeat5301:
 	VMOVUPS (R9), Y4
 	VPMINSB Y4, Y0, Y0
 	VMOVUPS 32(R9), Y4
@@ -70891,37 +75707,37 @@ repeat4824:
 	VPMINSB Y4, Y3, Y3
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4824
+	JG      repeat5301
 	VMOVUPS Y0, (AX)(DI*1)
 	VMOVUPS Y1, 32(AX)(DI*1)
 	VMOVUPS Y2, 64(AX)(DI*1)
 	VMOVUPS Y3, 96(AX)(DI*1)
 	ADDQ    $0x00000080, DI
-	JMP     strip4822
+	JMP     strip5299
 
-narrower4823:
+narrower5300:
 	LEAQ -32(BX), R8
 
-strip4825:
+strip5302:
 	CMPQ    DI, BX
-	JGE     stripped4821
+	JGE     stripped5298
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*1), R9
 	VMOVUPS (R9), Y0
 	MOVQ    SI, R10
 
-repeat4827:
+repeat5304:
 	VMOVUPS (R9), Y1
 	VPMINSB Y1, Y0, Y0
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4827
+	JG      repeat5304
 	VMOVUPS Y0, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
-	JMP     strip4825
+	JMP     strip5302
 
-stripped4821:
+stripped5298:
 	VZEROUPPER
 	RET
 
@@ -70935,11 +75751,11 @@ TEXT ·maxInt8Leaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns4828
+	JNZ   columns5305
 	LEAQ  -32(BX), BX
 	SHLQ  $0x00, BX
 
-repeat4829:
+repeat5306:
 	MOVQ    CX, R8
 	LEAQ    (CX)(BX*1), DI
 	VMOVUPS (DI), Y0
@@ -70948,9 +75764,9 @@ repeat4829:
 	VMOVUPS Y0, Y3
 	LEAQ    -96(DI), R9
 	CMPQ    R8, R9
-	JCC     folded4831
+	JCC     folded5308
 
-fold4830:
+fold5307:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y4
 	VPMAXSB    Y4, Y0, Y0
@@ -70963,21 +75779,21 @@ fold4830:
 	VPMAXSB    Y4, Y3, Y3
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold4830
+	JCS        fold5307
 
-folded4831:
+folded5308:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4833
+	JCC  folded5310
 
-fold4832:
+fold5309:
 	VMOVUPS (R8), Y4
 	VPMAXSB Y4, Y3, Y3
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold4832
+	JCS     fold5309
 
-folded4833:
+folded5310:
 	VPMAXSB      Y1, Y0, Y0
 	VPMAXSB      Y3, Y2, Y2
 	VPMAXSB      Y2, Y0, Y0
@@ -70995,19 +75811,19 @@ folded4833:
 	ADDQ         $0x01, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4829
+	JG           repeat5306
 	VZEROUPPER
 	RET
 
-columns4828:
+columns5305:
 	XORQ DI, DI
 	LEAQ -128(BX), R8
 
-strip4835:
+strip5312:
 	CMPQ    DI, BX
-	JGE     stripped4834
+	JGE     stripped5311
 	CMPQ    DI, R8
-	JG      narrower4836
+	JG      narrower5313
 	LEAQ    (CX)(DI*1), R9
 	VMOVUPS (R9), Y0
 	VMOVUPS 32(R9), Y1
@@ -71015,7 +75831,7 @@ strip4835:
 	VMOVUPS 96(R9), Y3
 	MOVQ    SI, R10
 
-repeat4837:
+repeat5314:
 	VMOVUPS (R9), Y4
 	VPMAXSB Y4, Y0, Y0
 	VMOVUPS 32(R9), Y4
@@ -71026,37 +75842,37 @@ repeat4837:
 	VPMAXSB Y4, Y3, Y3
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4837
+	JG      repeat5314
 	VMOVUPS Y0, (AX)(DI*1)
 	VMOVUPS Y1, 32(AX)(DI*1)
 	VMOVUPS Y2, 64(AX)(DI*1)
 	VMOVUPS Y3, 96(AX)(DI*1)
 	ADDQ    $0x00000080, DI
-	JMP     strip4835
+	JMP     strip5312
 
-narrower4836:
+narrower5313:
 	LEAQ -32(BX), R8
 
-strip4838:
+strip5315:
 	CMPQ    DI, BX
-	JGE     stripped4834
+	JGE     stripped5311
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*1), R9
 	VMOVUPS (R9), Y0
 	MOVQ    SI, R10
 
-repeat4840:
+repeat5317:
 	VMOVUPS (R9), Y1
 	VPMAXSB Y1, Y0, Y0
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4840
+	JG      repeat5317
 	VMOVUPS Y0, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
-	JMP     strip4838
+	JMP     strip5315
 
-stripped4834:
+stripped5311:
 	VZEROUPPER
 	RET
 
@@ -71076,11 +75892,11 @@ TEXT ·boundInt8(SB), NOSPLIT, $0-24
 	XORQ    DX, DX
 	LEAQ    -128(CX), BX
 
-strip4842:
+strip5319:
 	CMPQ       DX, CX
-	JGE        stripped4841
+	JGE        stripped5318
 	CMPQ       DX, BX
-	JG         narrower4843
+	JG         narrower5320
 	PREFETCHT0 1024(AX)(DX*1)
 	VMOVUPS    (AX)(DX*1), Y8
 	VPMINSB    Y8, Y0, Y0
@@ -71096,14 +75912,14 @@ strip4842:
 	VPMINSB    Y8, Y3, Y3
 	VPMAXSB    Y8, Y7, Y7
 	ADDQ       $0x00000080, DX
-	JMP        strip4842
+	JMP        strip5319
 
-narrower4843:
+narrower5320:
 	LEAQ -32(CX), BX
 
-strip4844:
+strip5321:
 	CMPQ       DX, CX
-	JGE        stripped4841
+	JGE        stripped5318
 	CMPQ       DX, BX
 	CMOVQGT    BX, DX
 	PREFETCHT0 1024(AX)(DX*1)
@@ -71111,9 +75927,9 @@ strip4844:
 	VPMINSB    Y8, Y0, Y0
 	VPMAXSB    Y8, Y4, Y4
 	ADDQ       $0x00000020, DX
-	JMP        strip4844
+	JMP        strip5321
 
-stripped4841:
+stripped5318:
 	MOVQ         out+0(FP), AX
 	VPMINSB      Y1, Y0, Y0
 	VPMINSB      Y3, Y2, Y2
@@ -71156,11 +75972,11 @@ TEXT ·minInt16Leaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns4846
+	JNZ   columns5323
 	LEAQ  -16(BX), BX
 	SHLQ  $0x01, BX
 
-repeat4847:
+repeat5324:
 	MOVQ    CX, R8
 	LEAQ    (CX)(BX*1), DI
 	VMOVUPS (DI), Y0
@@ -71169,9 +75985,9 @@ repeat4847:
 	VMOVUPS Y0, Y3
 	LEAQ    -96(DI), R9
 	CMPQ    R8, R9
-	JCC     folded4849
+	JCC     folded5326
 
-fold4848:
+fold5325:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y4
 	VPMINSW    Y4, Y0, Y0
@@ -71184,21 +76000,21 @@ fold4848:
 	VPMINSW    Y4, Y3, Y3
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold4848
+	JCS        fold5325
 
-folded4849:
+folded5326:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4851
+	JCC  folded5328
 
-fold4850:
+fold5327:
 	VMOVUPS (R8), Y4
 	VPMINSW Y4, Y3, Y3
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold4850
+	JCS     fold5327
 
-folded4851:
+folded5328:
 	VPMINSW      Y1, Y0, Y0
 	VPMINSW      Y3, Y2, Y2
 	VPMINSW      Y2, Y0, Y0
@@ -71214,19 +76030,19 @@ folded4851:
 	ADDQ         $0x02, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4847
+	JG           repeat5324
 	VZEROUPPER
 	RET
 
-columns4846:
+columns5323:
 	XORQ DI, DI
 	LEAQ -64(BX), R8
 
-strip4853:
+strip5330:
 	CMPQ    DI, BX
-	JGE     stripped4852
+	JGE     stripped5329
 	CMPQ    DI, R8
-	JG      narrower4854
+	JG      narrower5331
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS (R9), Y0
 	VMOVUPS 32(R9), Y1
@@ -71234,7 +76050,7 @@ strip4853:
 	VMOVUPS 96(R9), Y3
 	MOVQ    SI, R10
 
-repeat4855:
+repeat5332:
 	VMOVUPS (R9), Y4
 	VPMINSW Y4, Y0, Y0
 	VMOVUPS 32(R9), Y4
@@ -71245,37 +76061,37 @@ repeat4855:
 	VPMINSW Y4, Y3, Y3
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4855
+	JG      repeat5332
 	VMOVUPS Y0, (AX)(DI*2)
 	VMOVUPS Y1, 32(AX)(DI*2)
 	VMOVUPS Y2, 64(AX)(DI*2)
 	VMOVUPS Y3, 96(AX)(DI*2)
 	ADDQ    $0x00000040, DI
-	JMP     strip4853
+	JMP     strip5330
 
-narrower4854:
+narrower5331:
 	LEAQ -16(BX), R8
 
-strip4856:
+strip5333:
 	CMPQ    DI, BX
-	JGE     stripped4852
+	JGE     stripped5329
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS (R9), Y0
 	MOVQ    SI, R10
 
-repeat4858:
+repeat5335:
 	VMOVUPS (R9), Y1
 	VPMINSW Y1, Y0, Y0
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4858
+	JG      repeat5335
 	VMOVUPS Y0, (AX)(DI*2)
 	ADDQ    $0x00000010, DI
-	JMP     strip4856
+	JMP     strip5333
 
-stripped4852:
+stripped5329:
 	VZEROUPPER
 	RET
 
@@ -71289,11 +76105,11 @@ TEXT ·maxInt16Leaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns4859
+	JNZ   columns5336
 	LEAQ  -16(BX), BX
 	SHLQ  $0x01, BX
 
-repeat4860:
+repeat5337:
 	MOVQ    CX, R8
 	LEAQ    (CX)(BX*1), DI
 	VMOVUPS (DI), Y0
@@ -71302,9 +76118,9 @@ repeat4860:
 	VMOVUPS Y0, Y3
 	LEAQ    -96(DI), R9
 	CMPQ    R8, R9
-	JCC     folded4862
+	JCC     folded5339
 
-fold4861:
+fold5338:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y4
 	VPMAXSW    Y4, Y0, Y0
@@ -71317,21 +76133,21 @@ fold4861:
 	VPMAXSW    Y4, Y3, Y3
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold4861
+	JCS        fold5338
 
-folded4862:
+folded5339:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4864
+	JCC  folded5341
 
-fold4863:
+fold5340:
 	VMOVUPS (R8), Y4
 	VPMAXSW Y4, Y3, Y3
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold4863
+	JCS     fold5340
 
-folded4864:
+folded5341:
 	VPMAXSW      Y1, Y0, Y0
 	VPMAXSW      Y3, Y2, Y2
 	VPMAXSW      Y2, Y0, Y0
@@ -71347,19 +76163,19 @@ folded4864:
 	ADDQ         $0x02, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4860
+	JG           repeat5337
 	VZEROUPPER
 	RET
 
-columns4859:
+columns5336:
 	XORQ DI, DI
 	LEAQ -64(BX), R8
 
-strip4866:
+strip5343:
 	CMPQ    DI, BX
-	JGE     stripped4865
+	JGE     stripped5342
 	CMPQ    DI, R8
-	JG      narrower4867
+	JG      narrower5344
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS (R9), Y0
 	VMOVUPS 32(R9), Y1
@@ -71367,7 +76183,7 @@ strip4866:
 	VMOVUPS 96(R9), Y3
 	MOVQ    SI, R10
 
-repeat4868:
+repeat5345:
 	VMOVUPS (R9), Y4
 	VPMAXSW Y4, Y0, Y0
 	VMOVUPS 32(R9), Y4
@@ -71378,37 +76194,37 @@ repeat4868:
 	VPMAXSW Y4, Y3, Y3
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4868
+	JG      repeat5345
 	VMOVUPS Y0, (AX)(DI*2)
 	VMOVUPS Y1, 32(AX)(DI*2)
 	VMOVUPS Y2, 64(AX)(DI*2)
 	VMOVUPS Y3, 96(AX)(DI*2)
 	ADDQ    $0x00000040, DI
-	JMP     strip4866
+	JMP     strip5343
 
-narrower4867:
+narrower5344:
 	LEAQ -16(BX), R8
 
-strip4869:
+strip5346:
 	CMPQ    DI, BX
-	JGE     stripped4865
+	JGE     stripped5342
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS (R9), Y0
 	MOVQ    SI, R10
 
-repeat4871:
+repeat5348:
 	VMOVUPS (R9), Y1
 	VPMAXSW Y1, Y0, Y0
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4871
+	JG      repeat5348
 	VMOVUPS Y0, (AX)(DI*2)
 	ADDQ    $0x00000010, DI
-	JMP     strip4869
+	JMP     strip5346
 
-stripped4865:
+stripped5342:
 	VZEROUPPER
 	RET
 
@@ -71428,11 +76244,11 @@ TEXT ·boundInt16(SB), NOSPLIT, $0-24
 	XORQ    DX, DX
 	LEAQ    -64(CX), BX
 
-strip4873:
+strip5350:
 	CMPQ       DX, CX
-	JGE        stripped4872
+	JGE        stripped5349
 	CMPQ       DX, BX
-	JG         narrower4874
+	JG         narrower5351
 	PREFETCHT0 1024(AX)(DX*2)
 	VMOVUPS    (AX)(DX*2), Y8
 	VPMINSW    Y8, Y0, Y0
@@ -71448,14 +76264,14 @@ strip4873:
 	VPMINSW    Y8, Y3, Y3
 	VPMAXSW    Y8, Y7, Y7
 	ADDQ       $0x00000040, DX
-	JMP        strip4873
+	JMP        strip5350
 
-narrower4874:
+narrower5351:
 	LEAQ -16(CX), BX
 
-strip4875:
+strip5352:
 	CMPQ       DX, CX
-	JGE        stripped4872
+	JGE        stripped5349
 	CMPQ       DX, BX
 	CMOVQGT    BX, DX
 	PREFETCHT0 1024(AX)(DX*2)
@@ -71463,9 +76279,9 @@ strip4875:
 	VPMINSW    Y8, Y0, Y0
 	VPMAXSW    Y8, Y4, Y4
 	ADDQ       $0x00000010, DX
-	JMP        strip4875
+	JMP        strip5352
 
-stripped4872:
+stripped5349:
 	MOVQ         out+0(FP), AX
 	VPMINSW      Y1, Y0, Y0
 	VPMINSW      Y3, Y2, Y2
@@ -71504,11 +76320,11 @@ TEXT ·minInt32Leaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns4877
+	JNZ   columns5354
 	LEAQ  -8(BX), BX
 	SHLQ  $0x02, BX
 
-repeat4878:
+repeat5355:
 	MOVQ    CX, R8
 	LEAQ    (CX)(BX*1), DI
 	VMOVUPS (DI), Y0
@@ -71517,9 +76333,9 @@ repeat4878:
 	VMOVUPS Y0, Y3
 	LEAQ    -96(DI), R9
 	CMPQ    R8, R9
-	JCC     folded4880
+	JCC     folded5357
 
-fold4879:
+fold5356:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y4
 	VPMINSD    Y4, Y0, Y0
@@ -71532,21 +76348,21 @@ fold4879:
 	VPMINSD    Y4, Y3, Y3
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold4879
+	JCS        fold5356
 
-folded4880:
+folded5357:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4882
+	JCC  folded5359
 
-fold4881:
+fold5358:
 	VMOVUPS (R8), Y4
 	VPMINSD Y4, Y3, Y3
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold4881
+	JCS     fold5358
 
-folded4882:
+folded5359:
 	VPMINSD      Y1, Y0, Y0
 	VPMINSD      Y3, Y2, Y2
 	VPMINSD      Y2, Y0, Y0
@@ -71560,19 +76376,19 @@ folded4882:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4878
+	JG           repeat5355
 	VZEROUPPER
 	RET
 
-columns4877:
+columns5354:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip4884:
+strip5361:
 	CMPQ    DI, BX
-	JGE     stripped4883
+	JGE     stripped5360
 	CMPQ    DI, R8
-	JG      narrower4885
+	JG      narrower5362
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS (R9), Y0
 	VMOVUPS 32(R9), Y1
@@ -71580,7 +76396,7 @@ strip4884:
 	VMOVUPS 96(R9), Y3
 	MOVQ    SI, R10
 
-repeat4886:
+repeat5363:
 	VMOVUPS (R9), Y4
 	VPMINSD Y4, Y0, Y0
 	VMOVUPS 32(R9), Y4
@@ -71591,37 +76407,37 @@ repeat4886:
 	VPMINSD Y4, Y3, Y3
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4886
+	JG      repeat5363
 	VMOVUPS Y0, (AX)(DI*4)
 	VMOVUPS Y1, 32(AX)(DI*4)
 	VMOVUPS Y2, 64(AX)(DI*4)
 	VMOVUPS Y3, 96(AX)(DI*4)
 	ADDQ    $0x00000020, DI
-	JMP     strip4884
+	JMP     strip5361
 
-narrower4885:
+narrower5362:
 	LEAQ -8(BX), R8
 
-strip4887:
+strip5364:
 	CMPQ    DI, BX
-	JGE     stripped4883
+	JGE     stripped5360
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS (R9), Y0
 	MOVQ    SI, R10
 
-repeat4889:
+repeat5366:
 	VMOVUPS (R9), Y1
 	VPMINSD Y1, Y0, Y0
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4889
+	JG      repeat5366
 	VMOVUPS Y0, (AX)(DI*4)
 	ADDQ    $0x00000008, DI
-	JMP     strip4887
+	JMP     strip5364
 
-stripped4883:
+stripped5360:
 	VZEROUPPER
 	RET
 
@@ -71635,11 +76451,11 @@ TEXT ·maxInt32Leaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns4890
+	JNZ   columns5367
 	LEAQ  -8(BX), BX
 	SHLQ  $0x02, BX
 
-repeat4891:
+repeat5368:
 	MOVQ    CX, R8
 	LEAQ    (CX)(BX*1), DI
 	VMOVUPS (DI), Y0
@@ -71648,9 +76464,9 @@ repeat4891:
 	VMOVUPS Y0, Y3
 	LEAQ    -96(DI), R9
 	CMPQ    R8, R9
-	JCC     folded4893
+	JCC     folded5370
 
-fold4892:
+fold5369:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y4
 	VPMAXSD    Y4, Y0, Y0
@@ -71663,21 +76479,21 @@ fold4892:
 	VPMAXSD    Y4, Y3, Y3
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold4892
+	JCS        fold5369
 
-folded4893:
+folded5370:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4895
+	JCC  folded5372
 
-fold4894:
+fold5371:
 	VMOVUPS (R8), Y4
 	VPMAXSD Y4, Y3, Y3
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold4894
+	JCS     fold5371
 
-folded4895:
+folded5372:
 	VPMAXSD      Y1, Y0, Y0
 	VPMAXSD      Y3, Y2, Y2
 	VPMAXSD      Y2, Y0, Y0
@@ -71691,19 +76507,19 @@ folded4895:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4891
+	JG           repeat5368
 	VZEROUPPER
 	RET
 
-columns4890:
+columns5367:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip4897:
+strip5374:
 	CMPQ    DI, BX
-	JGE     stripped4896
+	JGE     stripped5373
 	CMPQ    DI, R8
-	JG      narrower4898
+	JG      narrower5375
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS (R9), Y0
 	VMOVUPS 32(R9), Y1
@@ -71711,7 +76527,7 @@ strip4897:
 	VMOVUPS 96(R9), Y3
 	MOVQ    SI, R10
 
-repeat4899:
+repeat5376:
 	VMOVUPS (R9), Y4
 	VPMAXSD Y4, Y0, Y0
 	VMOVUPS 32(R9), Y4
@@ -71722,37 +76538,37 @@ repeat4899:
 	VPMAXSD Y4, Y3, Y3
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4899
+	JG      repeat5376
 	VMOVUPS Y0, (AX)(DI*4)
 	VMOVUPS Y1, 32(AX)(DI*4)
 	VMOVUPS Y2, 64(AX)(DI*4)
 	VMOVUPS Y3, 96(AX)(DI*4)
 	ADDQ    $0x00000020, DI
-	JMP     strip4897
+	JMP     strip5374
 
-narrower4898:
+narrower5375:
 	LEAQ -8(BX), R8
 
-strip4900:
+strip5377:
 	CMPQ    DI, BX
-	JGE     stripped4896
+	JGE     stripped5373
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS (R9), Y0
 	MOVQ    SI, R10
 
-repeat4902:
+repeat5379:
 	VMOVUPS (R9), Y1
 	VPMAXSD Y1, Y0, Y0
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4902
+	JG      repeat5379
 	VMOVUPS Y0, (AX)(DI*4)
 	ADDQ    $0x00000008, DI
-	JMP     strip4900
+	JMP     strip5377
 
-stripped4896:
+stripped5373:
 	VZEROUPPER
 	RET
 
@@ -71772,11 +76588,11 @@ TEXT ·boundInt32(SB), NOSPLIT, $0-24
 	XORQ    DX, DX
 	LEAQ    -32(CX), BX
 
-strip4904:
+strip5381:
 	CMPQ       DX, CX
-	JGE        stripped4903
+	JGE        stripped5380
 	CMPQ       DX, BX
-	JG         narrower4905
+	JG         narrower5382
 	PREFETCHT0 1024(AX)(DX*4)
 	VMOVUPS    (AX)(DX*4), Y8
 	VPMINSD    Y8, Y0, Y0
@@ -71792,14 +76608,14 @@ strip4904:
 	VPMINSD    Y8, Y3, Y3
 	VPMAXSD    Y8, Y7, Y7
 	ADDQ       $0x00000020, DX
-	JMP        strip4904
+	JMP        strip5381
 
-narrower4905:
+narrower5382:
 	LEAQ -8(CX), BX
 
-strip4906:
+strip5383:
 	CMPQ       DX, CX
-	JGE        stripped4903
+	JGE        stripped5380
 	CMPQ       DX, BX
 	CMOVQGT    BX, DX
 	PREFETCHT0 1024(AX)(DX*4)
@@ -71807,9 +76623,9 @@ strip4906:
 	VPMINSD    Y8, Y0, Y0
 	VPMAXSD    Y8, Y4, Y4
 	ADDQ       $0x00000008, DX
-	JMP        strip4906
+	JMP        strip5383
 
-stripped4903:
+stripped5380:
 	MOVQ         out+0(FP), AX
 	VPMINSD      Y1, Y0, Y0
 	VPMINSD      Y3, Y2, Y2
@@ -71844,11 +76660,11 @@ TEXT ·minInt64Leaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns4908
+	JNZ   columns5385
 	LEAQ  -4(BX), BX
 	SHLQ  $0x03, BX
 
-repeat4909:
+repeat5386:
 	MOVQ    CX, R8
 	LEAQ    (CX)(BX*1), DI
 	VMOVUPS (DI), Y0
@@ -71857,9 +76673,9 @@ repeat4909:
 	VMOVUPS Y0, Y3
 	LEAQ    -96(DI), R9
 	CMPQ    R8, R9
-	JCC     folded4911
+	JCC     folded5388
 
-fold4910:
+fold5387:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y4
 	VPCMPGTQ   Y4, Y0, Y5
@@ -71876,22 +76692,22 @@ fold4910:
 	VBLENDVPD  Y5, Y4, Y3, Y3
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold4910
+	JCS        fold5387
 
-folded4911:
+folded5388:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4913
+	JCC  folded5390
 
-fold4912:
+fold5389:
 	VMOVUPS   (R8), Y4
 	VPCMPGTQ  Y4, Y3, Y5
 	VBLENDVPD Y5, Y4, Y3, Y3
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JCS       fold4912
+	JCS       fold5389
 
-folded4913:
+folded5390:
 	VPCMPGTQ     Y1, Y0, Y4
 	VBLENDVPD    Y4, Y1, Y0, Y0
 	VPCMPGTQ     Y3, Y2, Y1
@@ -71908,19 +76724,19 @@ folded4913:
 	ADDQ         $0x08, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4909
+	JG           repeat5386
 	VZEROUPPER
 	RET
 
-columns4908:
+columns5385:
 	XORQ DI, DI
 	LEAQ -16(BX), R8
 
-strip4915:
+strip5392:
 	CMPQ    DI, BX
-	JGE     stripped4914
+	JGE     stripped5391
 	CMPQ    DI, R8
-	JG      narrower4916
+	JG      narrower5393
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS (R9), Y0
 	VMOVUPS 32(R9), Y1
@@ -71928,7 +76744,7 @@ strip4915:
 	VMOVUPS 96(R9), Y3
 	MOVQ    SI, R10
 
-repeat4917:
+repeat5394:
 	VMOVUPS   (R9), Y4
 	VPCMPGTQ  Y4, Y0, Y5
 	VBLENDVPD Y5, Y4, Y0, Y0
@@ -71943,38 +76759,38 @@ repeat4917:
 	VBLENDVPD Y5, Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4917
+	JG        repeat5394
 	VMOVUPS   Y0, (AX)(DI*8)
 	VMOVUPS   Y1, 32(AX)(DI*8)
 	VMOVUPS   Y2, 64(AX)(DI*8)
 	VMOVUPS   Y3, 96(AX)(DI*8)
 	ADDQ      $0x00000010, DI
-	JMP       strip4915
+	JMP       strip5392
 
-narrower4916:
+narrower5393:
 	LEAQ -4(BX), R8
 
-strip4918:
+strip5395:
 	CMPQ    DI, BX
-	JGE     stripped4914
+	JGE     stripped5391
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS (R9), Y0
 	MOVQ    SI, R10
 
-repeat4920:
+repeat5397:
 	VMOVUPS   (R9), Y1
 	VPCMPGTQ  Y1, Y0, Y2
 	VBLENDVPD Y2, Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4920
+	JG        repeat5397
 	VMOVUPS   Y0, (AX)(DI*8)
 	ADDQ      $0x00000004, DI
-	JMP       strip4918
+	JMP       strip5395
 
-stripped4914:
+stripped5391:
 	VZEROUPPER
 	RET
 
@@ -71988,11 +76804,11 @@ TEXT ·maxInt64Leaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns4921
+	JNZ   columns5398
 	LEAQ  -4(BX), BX
 	SHLQ  $0x03, BX
 
-repeat4922:
+repeat5399:
 	MOVQ    CX, R8
 	LEAQ    (CX)(BX*1), DI
 	VMOVUPS (DI), Y0
@@ -72001,9 +76817,9 @@ repeat4922:
 	VMOVUPS Y0, Y3
 	LEAQ    -96(DI), R9
 	CMPQ    R8, R9
-	JCC     folded4924
+	JCC     folded5401
 
-fold4923:
+fold5400:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y4
 	VPCMPGTQ   Y0, Y4, Y5
@@ -72020,22 +76836,22 @@ fold4923:
 	VBLENDVPD  Y5, Y4, Y3, Y3
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold4923
+	JCS        fold5400
 
-folded4924:
+folded5401:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4926
+	JCC  folded5403
 
-fold4925:
+fold5402:
 	VMOVUPS   (R8), Y4
 	VPCMPGTQ  Y3, Y4, Y5
 	VBLENDVPD Y5, Y4, Y3, Y3
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JCS       fold4925
+	JCS       fold5402
 
-folded4926:
+folded5403:
 	VPCMPGTQ     Y0, Y1, Y4
 	VBLENDVPD    Y4, Y1, Y0, Y0
 	VPCMPGTQ     Y2, Y3, Y1
@@ -72052,19 +76868,19 @@ folded4926:
 	ADDQ         $0x08, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4922
+	JG           repeat5399
 	VZEROUPPER
 	RET
 
-columns4921:
+columns5398:
 	XORQ DI, DI
 	LEAQ -16(BX), R8
 
-strip4928:
+strip5405:
 	CMPQ    DI, BX
-	JGE     stripped4927
+	JGE     stripped5404
 	CMPQ    DI, R8
-	JG      narrower4929
+	JG      narrower5406
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS (R9), Y0
 	VMOVUPS 32(R9), Y1
@@ -72072,7 +76888,7 @@ strip4928:
 	VMOVUPS 96(R9), Y3
 	MOVQ    SI, R10
 
-repeat4930:
+repeat5407:
 	VMOVUPS   (R9), Y4
 	VPCMPGTQ  Y0, Y4, Y5
 	VBLENDVPD Y5, Y4, Y0, Y0
@@ -72087,38 +76903,38 @@ repeat4930:
 	VBLENDVPD Y5, Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4930
+	JG        repeat5407
 	VMOVUPS   Y0, (AX)(DI*8)
 	VMOVUPS   Y1, 32(AX)(DI*8)
 	VMOVUPS   Y2, 64(AX)(DI*8)
 	VMOVUPS   Y3, 96(AX)(DI*8)
 	ADDQ      $0x00000010, DI
-	JMP       strip4928
+	JMP       strip5405
 
-narrower4929:
+narrower5406:
 	LEAQ -4(BX), R8
 
-strip4931:
+strip5408:
 	CMPQ    DI, BX
-	JGE     stripped4927
+	JGE     stripped5404
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS (R9), Y0
 	MOVQ    SI, R10
 
-repeat4933:
+repeat5410:
 	VMOVUPS   (R9), Y1
 	VPCMPGTQ  Y0, Y1, Y2
 	VBLENDVPD Y2, Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4933
+	JG        repeat5410
 	VMOVUPS   Y0, (AX)(DI*8)
 	ADDQ      $0x00000004, DI
-	JMP       strip4931
+	JMP       strip5408
 
-stripped4927:
+stripped5404:
 	VZEROUPPER
 	RET
 
@@ -72138,11 +76954,11 @@ TEXT ·boundInt64(SB), NOSPLIT, $0-24
 	XORQ    DX, DX
 	LEAQ    -16(CX), BX
 
-strip4935:
+strip5412:
 	CMPQ       DX, CX
-	JGE        stripped4934
+	JGE        stripped5411
 	CMPQ       DX, BX
-	JG         narrower4936
+	JG         narrower5413
 	PREFETCHT0 1024(AX)(DX*8)
 	VMOVUPS    (AX)(DX*8), Y8
 	VPCMPGTQ   Y8, Y0, Y9
@@ -72166,14 +76982,14 @@ strip4935:
 	VPCMPGTQ   Y7, Y8, Y9
 	VBLENDVPD  Y9, Y8, Y7, Y7
 	ADDQ       $0x00000010, DX
-	JMP        strip4935
+	JMP        strip5412
 
-narrower4936:
+narrower5413:
 	LEAQ -4(CX), BX
 
-strip4937:
+strip5414:
 	CMPQ       DX, CX
-	JGE        stripped4934
+	JGE        stripped5411
 	CMPQ       DX, BX
 	CMOVQGT    BX, DX
 	PREFETCHT0 1024(AX)(DX*8)
@@ -72183,9 +76999,9 @@ strip4937:
 	VPCMPGTQ   Y4, Y8, Y9
 	VBLENDVPD  Y9, Y8, Y4, Y4
 	ADDQ       $0x00000004, DX
-	JMP        strip4937
+	JMP        strip5414
 
-stripped4934:
+stripped5411:
 	MOVQ         out+0(FP), AX
 	VPCMPGTQ     Y1, Y0, Y8
 	VBLENDVPD    Y8, Y1, Y0, Y0
@@ -72230,9 +77046,9 @@ TEXT ·scaleWidenedOf(SB), NOSPLIT, $0-32
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped4940
+	JGE          stepped5417
 
-step4939:
+step5416:
 	PREFETCHT0 1024(AX)(DI*1)
 	VCVTPS2PD  (CX)(DI*1), Y1
 	VMULPD     Y0, Y1, Y1
@@ -72253,13 +77069,13 @@ step4939:
 	VMOVUPS    X1, 48(AX)(DI*1)
 	ADDQ       $0x00000040, DI
 	CMPQ       DI, BX
-	JL         step4939
+	JL         step5416
 
-stepped4940:
+stepped5417:
 	CMPQ DI, SI
-	JGE  stepped4942
+	JGE  stepped5419
 
-step4941:
+step5418:
 	PREFETCHT0 1024(AX)(DI*1)
 	VCVTPS2PD  (CX)(DI*1), Y1
 	VMULPD     Y0, Y1, Y1
@@ -72271,11 +77087,11 @@ step4941:
 	VMOVUPS    X1, 16(AX)(DI*1)
 	ADDQ       $0x00000020, DI
 	CMPQ       DI, SI
-	JL         step4941
+	JL         step5418
 
-stepped4942:
+stepped5419:
 	CMPQ         DI, DX
-	JGE          swept4943
+	JGE          swept5420
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -72293,35 +77109,35 @@ stepped4942:
 	VMOVMSKPS    Y1, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip4945
+	JZ           skip5422
 	VMOVUPS      Y2, (AX)
-	JMP          stored4944
+	JMP          stored5421
 
-skip4945:
+skip5422:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip4946
+	JZ           skip5423
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip4946:
+skip5423:
 	TESTL   $0x00000002, CX
-	JZ      skip4947
+	JZ      skip5424
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip4947:
+skip5424:
 	TESTL  $0x00000001, CX
-	JZ     skip4948
+	JZ     skip5425
 	VMOVSS X0, (AX)
 
-skip4948:
-stored4944:
-swept4943:
+skip5425:
+stored5421:
+swept5420:
 	VZEROUPPER
 	RET
 
@@ -72342,80 +77158,80 @@ TEXT ·runningSingleSums(SB), NOSPLIT, $0-72
 	SHLQ   $0x02, R9
 	VXORPS Y0, Y0, Y0
 	TESTQ  CX, CX
-	JZ     scanned4949
+	JZ     scanned5426
 
-repeat4950:
+repeat5427:
 	VMOVSD (AX), X1
 	XORQ   R10, R10
 
-element4951:
+element5428:
 	VCVTSS2SD (BX)(R10*1), X0, X2
 	VADDSD    X2, X1, X1
 	VCVTSD2SS X1, X0, X2
 	VMOVSS    X2, (DX)(R10*1)
 	ADDQ      R8, R10
 	CMPQ      R10, R9
-	JE        ended4952
+	JE        ended5429
 	VCVTSS2SD (BX)(R10*1), X0, X2
 	VADDSD    X2, X1, X1
 	VCVTSD2SS X1, X0, X2
 	VMOVSS    X2, (DX)(R10*1)
 	ADDQ      R8, R10
 	CMPQ      R10, R9
-	JE        ended4952
+	JE        ended5429
 	VCVTSS2SD (BX)(R10*1), X0, X2
 	VADDSD    X2, X1, X1
 	VCVTSD2SS X1, X0, X2
 	VMOVSS    X2, (DX)(R10*1)
 	ADDQ      R8, R10
 	CMPQ      R10, R9
-	JE        ended4952
+	JE        ended5429
 	VCVTSS2SD (BX)(R10*1), X0, X2
 	VADDSD    X2, X1, X1
 	VCVTSD2SS X1, X0, X2
 	VMOVSS    X2, (DX)(R10*1)
 	ADDQ      R8, R10
 	CMPQ      R10, R9
-	JE        ended4952
+	JE        ended5429
 	VCVTSS2SD (BX)(R10*1), X0, X2
 	VADDSD    X2, X1, X1
 	VCVTSD2SS X1, X0, X2
 	VMOVSS    X2, (DX)(R10*1)
 	ADDQ      R8, R10
 	CMPQ      R10, R9
-	JE        ended4952
+	JE        ended5429
 	VCVTSS2SD (BX)(R10*1), X0, X2
 	VADDSD    X2, X1, X1
 	VCVTSD2SS X1, X0, X2
 	VMOVSS    X2, (DX)(R10*1)
 	ADDQ      R8, R10
 	CMPQ      R10, R9
-	JE        ended4952
+	JE        ended5429
 	VCVTSS2SD (BX)(R10*1), X0, X2
 	VADDSD    X2, X1, X1
 	VCVTSD2SS X1, X0, X2
 	VMOVSS    X2, (DX)(R10*1)
 	ADDQ      R8, R10
 	CMPQ      R10, R9
-	JE        ended4952
+	JE        ended5429
 	VCVTSS2SD (BX)(R10*1), X0, X2
 	VADDSD    X2, X1, X1
 	VCVTSD2SS X1, X0, X2
 	VMOVSS    X2, (DX)(R10*1)
 	ADDQ      R8, R10
 	CMPQ      R10, R9
-	JE        ended4952
-	JMP       element4951
+	JE        ended5429
+	JMP       element5428
 
-ended4952:
+ended5429:
 	VMOVSD X1, (AX)
 	ADDQ   $0x08, AX
 	ADDQ   DI, BX
 	ADDQ   SI, DX
 	SUBQ   $0x01, CX
-	JG     repeat4950
+	JG     repeat5427
 
-scanned4949:
+scanned5426:
 	VZEROUPPER
 	RET
 
@@ -72436,80 +77252,80 @@ TEXT ·runningSingleProducts(SB), NOSPLIT, $0-72
 	SHLQ   $0x02, R9
 	VXORPS Y0, Y0, Y0
 	TESTQ  CX, CX
-	JZ     scanned4953
+	JZ     scanned5430
 
-repeat4954:
+repeat5431:
 	VMOVSD (AX), X1
 	XORQ   R10, R10
 
-element4955:
+element5432:
 	VCVTSS2SD (BX)(R10*1), X0, X2
 	VMULSD    X2, X1, X1
 	VCVTSD2SS X1, X0, X2
 	VMOVSS    X2, (DX)(R10*1)
 	ADDQ      R8, R10
 	CMPQ      R10, R9
-	JE        ended4956
+	JE        ended5433
 	VCVTSS2SD (BX)(R10*1), X0, X2
 	VMULSD    X2, X1, X1
 	VCVTSD2SS X1, X0, X2
 	VMOVSS    X2, (DX)(R10*1)
 	ADDQ      R8, R10
 	CMPQ      R10, R9
-	JE        ended4956
+	JE        ended5433
 	VCVTSS2SD (BX)(R10*1), X0, X2
 	VMULSD    X2, X1, X1
 	VCVTSD2SS X1, X0, X2
 	VMOVSS    X2, (DX)(R10*1)
 	ADDQ      R8, R10
 	CMPQ      R10, R9
-	JE        ended4956
+	JE        ended5433
 	VCVTSS2SD (BX)(R10*1), X0, X2
 	VMULSD    X2, X1, X1
 	VCVTSD2SS X1, X0, X2
 	VMOVSS    X2, (DX)(R10*1)
 	ADDQ      R8, R10
 	CMPQ      R10, R9
-	JE        ended4956
+	JE        ended5433
 	VCVTSS2SD (BX)(R10*1), X0, X2
 	VMULSD    X2, X1, X1
 	VCVTSD2SS X1, X0, X2
 	VMOVSS    X2, (DX)(R10*1)
 	ADDQ      R8, R10
 	CMPQ      R10, R9
-	JE        ended4956
+	JE        ended5433
 	VCVTSS2SD (BX)(R10*1), X0, X2
 	VMULSD    X2, X1, X1
 	VCVTSD2SS X1, X0, X2
 	VMOVSS    X2, (DX)(R10*1)
 	ADDQ      R8, R10
 	CMPQ      R10, R9
-	JE        ended4956
+	JE        ended5433
 	VCVTSS2SD (BX)(R10*1), X0, X2
 	VMULSD    X2, X1, X1
 	VCVTSD2SS X1, X0, X2
 	VMOVSS    X2, (DX)(R10*1)
 	ADDQ      R8, R10
 	CMPQ      R10, R9
-	JE        ended4956
+	JE        ended5433
 	VCVTSS2SD (BX)(R10*1), X0, X2
 	VMULSD    X2, X1, X1
 	VCVTSD2SS X1, X0, X2
 	VMOVSS    X2, (DX)(R10*1)
 	ADDQ      R8, R10
 	CMPQ      R10, R9
-	JE        ended4956
-	JMP       element4955
+	JE        ended5433
+	JMP       element5432
 
-ended4956:
+ended5433:
 	VMOVSD X1, (AX)
 	ADDQ   $0x08, AX
 	ADDQ   DI, BX
 	ADDQ   SI, DX
 	SUBQ   $0x01, CX
-	JG     repeat4954
+	JG     repeat5431
 
-scanned4953:
+scanned5430:
 	VZEROUPPER
 	RET
 
@@ -72522,56 +77338,56 @@ TEXT ·gatherInt8(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row4958:
+row5435:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x01
-	JNE     single4960
+	JNE     single5437
 	CMPQ    BX, $0x08
-	JNE     single4960
+	JNE     single5437
 	CMPQ    DI, $0x00
-	JNE     single4960
+	JNE     single5437
 	CMPQ    R10, $0x04
-	JL      single4960
+	JL      single5437
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000004, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays4959:
+arrays5436:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative4962
+	JCC        negative5439
 
-checked4963:
+checked5440:
 	IMULQ   R9, R11
 	MOVBQZX (SI)(R11*1), R11
 	MOVB    R11, (AX)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4964
+	JCC     negative5441
 
-checked4965:
+checked5442:
 	IMULQ   R9, R11
 	MOVBQZX (SI)(R11*1), R11
 	MOVB    R11, 1(AX)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4966
+	JCC     negative5443
 
-checked4967:
+checked5444:
 	IMULQ   R9, R11
 	MOVBQZX (SI)(R11*1), R11
 	MOVB    R11, 2(AX)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4968
+	JCC     negative5445
 
-checked4969:
+checked5446:
 	IMULQ   R9, R11
 	MOVBQZX (SI)(R11*1), R11
 	MOVB    R11, 3(AX)
@@ -72580,16 +77396,16 @@ checked4969:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays4959
+	JGE     arrays5436
 	TESTQ   R10, R10
-	JZ      done4961
+	JZ      done5438
 
-single4960:
+single5437:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative4970
+	JCC  negative5447
 
-checked4971:
+checked5448:
 	IMULQ   R9, R11
 	MOVBQZX (SI)(R11*1), R11
 	MOVB    R11, (AX)
@@ -72597,9 +77413,9 @@ checked4971:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single4960
+	JNZ     single5437
 
-done4961:
+done5438:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -72607,42 +77423,42 @@ done4961:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row4958
+	JNZ  row5435
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative4962:
+negative5439:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4963
-	JMP  failed4957
+	JCS  checked5440
+	JMP  failed5434
 
-negative4964:
+negative5441:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4965
-	JMP  failed4957
+	JCS  checked5442
+	JMP  failed5434
 
-negative4966:
+negative5443:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4967
-	JMP  failed4957
+	JCS  checked5444
+	JMP  failed5434
 
-negative4968:
+negative5445:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4969
-	JMP  failed4957
+	JCS  checked5446
+	JMP  failed5434
 
-negative4970:
+negative5447:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4971
+	JCS  checked5448
 
-failed4957:
+failed5434:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -72658,56 +77474,56 @@ TEXT ·scatterInt8(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row4973:
+row5450:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x01
-	JNE     single4975
+	JNE     single5452
 	CMPQ    BX, $0x08
-	JNE     single4975
+	JNE     single5452
 	CMPQ    DI, $0x00
-	JNE     single4975
+	JNE     single5452
 	CMPQ    R10, $0x04
-	JL      single4975
+	JL      single5452
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000004, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays4974:
+arrays5451:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative4977
+	JCC        negative5454
 
-checked4978:
+checked5455:
 	IMULQ   R9, R11
 	MOVBQZX (AX), R14
 	MOVB    R14, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4979
+	JCC     negative5456
 
-checked4980:
+checked5457:
 	IMULQ   R9, R11
 	MOVBQZX 1(AX), R14
 	MOVB    R14, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4981
+	JCC     negative5458
 
-checked4982:
+checked5459:
 	IMULQ   R9, R11
 	MOVBQZX 2(AX), R14
 	MOVB    R14, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4983
+	JCC     negative5460
 
-checked4984:
+checked5461:
 	IMULQ   R9, R11
 	MOVBQZX 3(AX), R14
 	MOVB    R14, (SI)(R11*1)
@@ -72716,16 +77532,16 @@ checked4984:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays4974
+	JGE     arrays5451
 	TESTQ   R10, R10
-	JZ      done4976
+	JZ      done5453
 
-single4975:
+single5452:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative4985
+	JCC  negative5462
 
-checked4986:
+checked5463:
 	IMULQ   R9, R11
 	MOVBQZX (AX), R12
 	MOVB    R12, (SI)(R11*1)
@@ -72733,9 +77549,9 @@ checked4986:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single4975
+	JNZ     single5452
 
-done4976:
+done5453:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -72743,42 +77559,42 @@ done4976:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row4973
+	JNZ  row5450
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative4977:
+negative5454:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4978
-	JMP  failed4972
+	JCS  checked5455
+	JMP  failed5449
 
-negative4979:
+negative5456:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4980
-	JMP  failed4972
+	JCS  checked5457
+	JMP  failed5449
 
-negative4981:
+negative5458:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4982
-	JMP  failed4972
+	JCS  checked5459
+	JMP  failed5449
 
-negative4983:
+negative5460:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4984
-	JMP  failed4972
+	JCS  checked5461
+	JMP  failed5449
 
-negative4985:
+negative5462:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4986
+	JCS  checked5463
 
-failed4972:
+failed5449:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -72794,32 +77610,32 @@ TEXT ·scatterSumInt8(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row4988:
+row5465:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x01
-	JNE     single4990
+	JNE     single5467
 	CMPQ    BX, $0x08
-	JNE     single4990
+	JNE     single5467
 	CMPQ    DI, $0x00
-	JNE     single4990
+	JNE     single5467
 	CMPQ    R10, $0x04
-	JL      single4990
+	JL      single5467
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000004, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays4989:
+arrays5466:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative4992
+	JCC        negative5469
 
-checked4993:
+checked5470:
 	IMULQ   R9, R11
 	MOVBQZX (AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -72827,9 +77643,9 @@ checked4993:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4994
+	JCC     negative5471
 
-checked4995:
+checked5472:
 	IMULQ   R9, R11
 	MOVBQZX 1(AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -72837,9 +77653,9 @@ checked4995:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4996
+	JCC     negative5473
 
-checked4997:
+checked5474:
 	IMULQ   R9, R11
 	MOVBQZX 2(AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -72847,9 +77663,9 @@ checked4997:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative4998
+	JCC     negative5475
 
-checked4999:
+checked5476:
 	IMULQ   R9, R11
 	MOVBQZX 3(AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -72860,16 +77676,16 @@ checked4999:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays4989
+	JGE     arrays5466
 	TESTQ   R10, R10
-	JZ      done4991
+	JZ      done5468
 
-single4990:
+single5467:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5000
+	JCC  negative5477
 
-checked5001:
+checked5478:
 	IMULQ   R9, R11
 	MOVBQZX (AX), R12
 	MOVBQZX (SI)(R11*1), R13
@@ -72879,9 +77695,9 @@ checked5001:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single4990
+	JNZ     single5467
 
-done4991:
+done5468:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -72889,42 +77705,42 @@ done4991:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row4988
+	JNZ  row5465
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative4992:
+negative5469:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4993
-	JMP  failed4987
+	JCS  checked5470
+	JMP  failed5464
 
-negative4994:
+negative5471:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4995
-	JMP  failed4987
+	JCS  checked5472
+	JMP  failed5464
 
-negative4996:
+negative5473:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4997
-	JMP  failed4987
+	JCS  checked5474
+	JMP  failed5464
 
-negative4998:
+negative5475:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked4999
-	JMP  failed4987
+	JCS  checked5476
+	JMP  failed5464
 
-negative5000:
+negative5477:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5001
+	JCS  checked5478
 
-failed4987:
+failed5464:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -72940,32 +77756,32 @@ TEXT ·scatterProductInt8(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5003:
+row5480:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x01
-	JNE     single5005
+	JNE     single5482
 	CMPQ    BX, $0x08
-	JNE     single5005
+	JNE     single5482
 	CMPQ    DI, $0x00
-	JNE     single5005
+	JNE     single5482
 	CMPQ    R10, $0x04
-	JL      single5005
+	JL      single5482
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000004, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5004:
+arrays5481:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5007
+	JCC        negative5484
 
-checked5008:
+checked5485:
 	IMULQ   R9, R11
 	MOVBQZX (AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -72973,9 +77789,9 @@ checked5008:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5009
+	JCC     negative5486
 
-checked5010:
+checked5487:
 	IMULQ   R9, R11
 	MOVBQZX 1(AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -72983,9 +77799,9 @@ checked5010:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5011
+	JCC     negative5488
 
-checked5012:
+checked5489:
 	IMULQ   R9, R11
 	MOVBQZX 2(AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -72993,9 +77809,9 @@ checked5012:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5013
+	JCC     negative5490
 
-checked5014:
+checked5491:
 	IMULQ   R9, R11
 	MOVBQZX 3(AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -73006,16 +77822,16 @@ checked5014:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays5004
+	JGE     arrays5481
 	TESTQ   R10, R10
-	JZ      done5006
+	JZ      done5483
 
-single5005:
+single5482:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5015
+	JCC  negative5492
 
-checked5016:
+checked5493:
 	IMULQ   R9, R11
 	MOVBQZX (AX), R12
 	MOVBQZX (SI)(R11*1), R13
@@ -73025,9 +77841,9 @@ checked5016:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single5005
+	JNZ     single5482
 
-done5006:
+done5483:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -73035,42 +77851,42 @@ done5006:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5003
+	JNZ  row5480
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5007:
+negative5484:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5008
-	JMP  failed5002
+	JCS  checked5485
+	JMP  failed5479
 
-negative5009:
+negative5486:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5010
-	JMP  failed5002
+	JCS  checked5487
+	JMP  failed5479
 
-negative5011:
+negative5488:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5012
-	JMP  failed5002
+	JCS  checked5489
+	JMP  failed5479
 
-negative5013:
+negative5490:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5014
-	JMP  failed5002
+	JCS  checked5491
+	JMP  failed5479
 
-negative5015:
+negative5492:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5016
+	JCS  checked5493
 
-failed5002:
+failed5479:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -73086,32 +77902,32 @@ TEXT ·scatterMaxInt8(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5018:
+row5495:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x01
-	JNE     single5020
+	JNE     single5497
 	CMPQ    BX, $0x08
-	JNE     single5020
+	JNE     single5497
 	CMPQ    DI, $0x00
-	JNE     single5020
+	JNE     single5497
 	CMPQ    R10, $0x04
-	JL      single5020
+	JL      single5497
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000004, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5019:
+arrays5496:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5022
+	JCC        negative5499
 
-checked5023:
+checked5500:
 	IMULQ   R9, R11
 	MOVBQSX (AX), R14
 	MOVBQSX (SI)(R11*1), R15
@@ -73120,9 +77936,9 @@ checked5023:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5024
+	JCC     negative5501
 
-checked5025:
+checked5502:
 	IMULQ   R9, R11
 	MOVBQSX 1(AX), R14
 	MOVBQSX (SI)(R11*1), R15
@@ -73131,9 +77947,9 @@ checked5025:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5026
+	JCC     negative5503
 
-checked5027:
+checked5504:
 	IMULQ   R9, R11
 	MOVBQSX 2(AX), R14
 	MOVBQSX (SI)(R11*1), R15
@@ -73142,9 +77958,9 @@ checked5027:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5028
+	JCC     negative5505
 
-checked5029:
+checked5506:
 	IMULQ   R9, R11
 	MOVBQSX 3(AX), R14
 	MOVBQSX (SI)(R11*1), R15
@@ -73156,16 +77972,16 @@ checked5029:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays5019
+	JGE     arrays5496
 	TESTQ   R10, R10
-	JZ      done5021
+	JZ      done5498
 
-single5020:
+single5497:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5030
+	JCC  negative5507
 
-checked5031:
+checked5508:
 	IMULQ   R9, R11
 	MOVBQSX (AX), R12
 	MOVBQSX (SI)(R11*1), R13
@@ -73176,9 +77992,9 @@ checked5031:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single5020
+	JNZ     single5497
 
-done5021:
+done5498:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -73186,42 +78002,42 @@ done5021:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5018
+	JNZ  row5495
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5022:
+negative5499:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5023
-	JMP  failed5017
+	JCS  checked5500
+	JMP  failed5494
 
-negative5024:
+negative5501:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5025
-	JMP  failed5017
+	JCS  checked5502
+	JMP  failed5494
 
-negative5026:
+negative5503:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5027
-	JMP  failed5017
+	JCS  checked5504
+	JMP  failed5494
 
-negative5028:
+negative5505:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5029
-	JMP  failed5017
+	JCS  checked5506
+	JMP  failed5494
 
-negative5030:
+negative5507:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5031
+	JCS  checked5508
 
-failed5017:
+failed5494:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -73237,32 +78053,32 @@ TEXT ·scatterMinInt8(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5033:
+row5510:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x01
-	JNE     single5035
+	JNE     single5512
 	CMPQ    BX, $0x08
-	JNE     single5035
+	JNE     single5512
 	CMPQ    DI, $0x00
-	JNE     single5035
+	JNE     single5512
 	CMPQ    R10, $0x04
-	JL      single5035
+	JL      single5512
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000004, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5034:
+arrays5511:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5037
+	JCC        negative5514
 
-checked5038:
+checked5515:
 	IMULQ   R9, R11
 	MOVBQSX (AX), R14
 	MOVBQSX (SI)(R11*1), R15
@@ -73271,9 +78087,9 @@ checked5038:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5039
+	JCC     negative5516
 
-checked5040:
+checked5517:
 	IMULQ   R9, R11
 	MOVBQSX 1(AX), R14
 	MOVBQSX (SI)(R11*1), R15
@@ -73282,9 +78098,9 @@ checked5040:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5041
+	JCC     negative5518
 
-checked5042:
+checked5519:
 	IMULQ   R9, R11
 	MOVBQSX 2(AX), R14
 	MOVBQSX (SI)(R11*1), R15
@@ -73293,9 +78109,9 @@ checked5042:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5043
+	JCC     negative5520
 
-checked5044:
+checked5521:
 	IMULQ   R9, R11
 	MOVBQSX 3(AX), R14
 	MOVBQSX (SI)(R11*1), R15
@@ -73307,16 +78123,16 @@ checked5044:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays5034
+	JGE     arrays5511
 	TESTQ   R10, R10
-	JZ      done5036
+	JZ      done5513
 
-single5035:
+single5512:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5045
+	JCC  negative5522
 
-checked5046:
+checked5523:
 	IMULQ   R9, R11
 	MOVBQSX (AX), R12
 	MOVBQSX (SI)(R11*1), R13
@@ -73327,9 +78143,9 @@ checked5046:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single5035
+	JNZ     single5512
 
-done5036:
+done5513:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -73337,42 +78153,42 @@ done5036:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5033
+	JNZ  row5510
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5037:
+negative5514:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5038
-	JMP  failed5032
+	JCS  checked5515
+	JMP  failed5509
 
-negative5039:
+negative5516:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5040
-	JMP  failed5032
+	JCS  checked5517
+	JMP  failed5509
 
-negative5041:
+negative5518:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5042
-	JMP  failed5032
+	JCS  checked5519
+	JMP  failed5509
 
-negative5043:
+negative5520:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5044
-	JMP  failed5032
+	JCS  checked5521
+	JMP  failed5509
 
-negative5045:
+negative5522:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5046
+	JCS  checked5523
 
-failed5032:
+failed5509:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -73388,32 +78204,32 @@ TEXT ·scatterMaxUint8(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5048:
+row5525:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x01
-	JNE     single5050
+	JNE     single5527
 	CMPQ    BX, $0x08
-	JNE     single5050
+	JNE     single5527
 	CMPQ    DI, $0x00
-	JNE     single5050
+	JNE     single5527
 	CMPQ    R10, $0x04
-	JL      single5050
+	JL      single5527
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000004, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5049:
+arrays5526:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5052
+	JCC        negative5529
 
-checked5053:
+checked5530:
 	IMULQ   R9, R11
 	MOVBQZX (AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -73422,9 +78238,9 @@ checked5053:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5054
+	JCC     negative5531
 
-checked5055:
+checked5532:
 	IMULQ   R9, R11
 	MOVBQZX 1(AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -73433,9 +78249,9 @@ checked5055:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5056
+	JCC     negative5533
 
-checked5057:
+checked5534:
 	IMULQ   R9, R11
 	MOVBQZX 2(AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -73444,9 +78260,9 @@ checked5057:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5058
+	JCC     negative5535
 
-checked5059:
+checked5536:
 	IMULQ   R9, R11
 	MOVBQZX 3(AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -73458,16 +78274,16 @@ checked5059:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays5049
+	JGE     arrays5526
 	TESTQ   R10, R10
-	JZ      done5051
+	JZ      done5528
 
-single5050:
+single5527:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5060
+	JCC  negative5537
 
-checked5061:
+checked5538:
 	IMULQ   R9, R11
 	MOVBQZX (AX), R12
 	MOVBQZX (SI)(R11*1), R13
@@ -73478,9 +78294,9 @@ checked5061:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single5050
+	JNZ     single5527
 
-done5051:
+done5528:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -73488,42 +78304,42 @@ done5051:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5048
+	JNZ  row5525
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5052:
+negative5529:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5053
-	JMP  failed5047
+	JCS  checked5530
+	JMP  failed5524
 
-negative5054:
+negative5531:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5055
-	JMP  failed5047
+	JCS  checked5532
+	JMP  failed5524
 
-negative5056:
+negative5533:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5057
-	JMP  failed5047
+	JCS  checked5534
+	JMP  failed5524
 
-negative5058:
+negative5535:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5059
-	JMP  failed5047
+	JCS  checked5536
+	JMP  failed5524
 
-negative5060:
+negative5537:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5061
+	JCS  checked5538
 
-failed5047:
+failed5524:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -73539,32 +78355,32 @@ TEXT ·scatterMinUint8(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5063:
+row5540:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x01
-	JNE     single5065
+	JNE     single5542
 	CMPQ    BX, $0x08
-	JNE     single5065
+	JNE     single5542
 	CMPQ    DI, $0x00
-	JNE     single5065
+	JNE     single5542
 	CMPQ    R10, $0x04
-	JL      single5065
+	JL      single5542
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000004, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5064:
+arrays5541:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5067
+	JCC        negative5544
 
-checked5068:
+checked5545:
 	IMULQ   R9, R11
 	MOVBQZX (AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -73573,9 +78389,9 @@ checked5068:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5069
+	JCC     negative5546
 
-checked5070:
+checked5547:
 	IMULQ   R9, R11
 	MOVBQZX 1(AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -73584,9 +78400,9 @@ checked5070:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5071
+	JCC     negative5548
 
-checked5072:
+checked5549:
 	IMULQ   R9, R11
 	MOVBQZX 2(AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -73595,9 +78411,9 @@ checked5072:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5073
+	JCC     negative5550
 
-checked5074:
+checked5551:
 	IMULQ   R9, R11
 	MOVBQZX 3(AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -73609,16 +78425,16 @@ checked5074:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays5064
+	JGE     arrays5541
 	TESTQ   R10, R10
-	JZ      done5066
+	JZ      done5543
 
-single5065:
+single5542:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5075
+	JCC  negative5552
 
-checked5076:
+checked5553:
 	IMULQ   R9, R11
 	MOVBQZX (AX), R12
 	MOVBQZX (SI)(R11*1), R13
@@ -73629,9 +78445,9 @@ checked5076:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single5065
+	JNZ     single5542
 
-done5066:
+done5543:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -73639,42 +78455,42 @@ done5066:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5063
+	JNZ  row5540
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5067:
+negative5544:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5068
-	JMP  failed5062
+	JCS  checked5545
+	JMP  failed5539
 
-negative5069:
+negative5546:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5070
-	JMP  failed5062
+	JCS  checked5547
+	JMP  failed5539
 
-negative5071:
+negative5548:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5072
-	JMP  failed5062
+	JCS  checked5549
+	JMP  failed5539
 
-negative5073:
+negative5550:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5074
-	JMP  failed5062
+	JCS  checked5551
+	JMP  failed5539
 
-negative5075:
+negative5552:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5076
+	JCS  checked5553
 
-failed5062:
+failed5539:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -73690,56 +78506,56 @@ TEXT ·gatherInt16(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5078:
+row5555:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x02
-	JNE     single5080
+	JNE     single5557
 	CMPQ    BX, $0x08
-	JNE     single5080
+	JNE     single5557
 	CMPQ    DI, $0x00
-	JNE     single5080
+	JNE     single5557
 	CMPQ    R10, $0x04
-	JL      single5080
+	JL      single5557
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000008, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5079:
+arrays5556:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5082
+	JCC        negative5559
 
-checked5083:
+checked5560:
 	IMULQ   R9, R11
 	MOVWQZX (SI)(R11*1), R11
 	MOVW    R11, (AX)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5084
+	JCC     negative5561
 
-checked5085:
+checked5562:
 	IMULQ   R9, R11
 	MOVWQZX (SI)(R11*1), R11
 	MOVW    R11, 2(AX)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5086
+	JCC     negative5563
 
-checked5087:
+checked5564:
 	IMULQ   R9, R11
 	MOVWQZX (SI)(R11*1), R11
 	MOVW    R11, 4(AX)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5088
+	JCC     negative5565
 
-checked5089:
+checked5566:
 	IMULQ   R9, R11
 	MOVWQZX (SI)(R11*1), R11
 	MOVW    R11, 6(AX)
@@ -73748,16 +78564,16 @@ checked5089:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays5079
+	JGE     arrays5556
 	TESTQ   R10, R10
-	JZ      done5081
+	JZ      done5558
 
-single5080:
+single5557:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5090
+	JCC  negative5567
 
-checked5091:
+checked5568:
 	IMULQ   R9, R11
 	MOVWQZX (SI)(R11*1), R11
 	MOVW    R11, (AX)
@@ -73765,9 +78581,9 @@ checked5091:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single5080
+	JNZ     single5557
 
-done5081:
+done5558:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -73775,42 +78591,42 @@ done5081:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5078
+	JNZ  row5555
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5082:
+negative5559:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5083
-	JMP  failed5077
+	JCS  checked5560
+	JMP  failed5554
 
-negative5084:
+negative5561:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5085
-	JMP  failed5077
+	JCS  checked5562
+	JMP  failed5554
 
-negative5086:
+negative5563:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5087
-	JMP  failed5077
+	JCS  checked5564
+	JMP  failed5554
 
-negative5088:
+negative5565:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5089
-	JMP  failed5077
+	JCS  checked5566
+	JMP  failed5554
 
-negative5090:
+negative5567:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5091
+	JCS  checked5568
 
-failed5077:
+failed5554:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -73826,56 +78642,56 @@ TEXT ·scatterInt16(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5093:
+row5570:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x02
-	JNE     single5095
+	JNE     single5572
 	CMPQ    BX, $0x08
-	JNE     single5095
+	JNE     single5572
 	CMPQ    DI, $0x00
-	JNE     single5095
+	JNE     single5572
 	CMPQ    R10, $0x04
-	JL      single5095
+	JL      single5572
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000008, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5094:
+arrays5571:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5097
+	JCC        negative5574
 
-checked5098:
+checked5575:
 	IMULQ   R9, R11
 	MOVWQZX (AX), R14
 	MOVW    R14, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5099
+	JCC     negative5576
 
-checked5100:
+checked5577:
 	IMULQ   R9, R11
 	MOVWQZX 2(AX), R14
 	MOVW    R14, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5101
+	JCC     negative5578
 
-checked5102:
+checked5579:
 	IMULQ   R9, R11
 	MOVWQZX 4(AX), R14
 	MOVW    R14, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5103
+	JCC     negative5580
 
-checked5104:
+checked5581:
 	IMULQ   R9, R11
 	MOVWQZX 6(AX), R14
 	MOVW    R14, (SI)(R11*1)
@@ -73884,16 +78700,16 @@ checked5104:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays5094
+	JGE     arrays5571
 	TESTQ   R10, R10
-	JZ      done5096
+	JZ      done5573
 
-single5095:
+single5572:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5105
+	JCC  negative5582
 
-checked5106:
+checked5583:
 	IMULQ   R9, R11
 	MOVWQZX (AX), R12
 	MOVW    R12, (SI)(R11*1)
@@ -73901,9 +78717,9 @@ checked5106:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single5095
+	JNZ     single5572
 
-done5096:
+done5573:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -73911,42 +78727,42 @@ done5096:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5093
+	JNZ  row5570
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5097:
+negative5574:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5098
-	JMP  failed5092
+	JCS  checked5575
+	JMP  failed5569
 
-negative5099:
+negative5576:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5100
-	JMP  failed5092
+	JCS  checked5577
+	JMP  failed5569
 
-negative5101:
+negative5578:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5102
-	JMP  failed5092
+	JCS  checked5579
+	JMP  failed5569
 
-negative5103:
+negative5580:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5104
-	JMP  failed5092
+	JCS  checked5581
+	JMP  failed5569
 
-negative5105:
+negative5582:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5106
+	JCS  checked5583
 
-failed5092:
+failed5569:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -73962,32 +78778,32 @@ TEXT ·scatterSumInt16(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5108:
+row5585:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x02
-	JNE     single5110
+	JNE     single5587
 	CMPQ    BX, $0x08
-	JNE     single5110
+	JNE     single5587
 	CMPQ    DI, $0x00
-	JNE     single5110
+	JNE     single5587
 	CMPQ    R10, $0x04
-	JL      single5110
+	JL      single5587
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000008, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5109:
+arrays5586:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5112
+	JCC        negative5589
 
-checked5113:
+checked5590:
 	IMULQ   R9, R11
 	MOVWQZX (AX), R14
 	MOVWQZX (SI)(R11*1), R15
@@ -73995,9 +78811,9 @@ checked5113:
 	MOVW    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5114
+	JCC     negative5591
 
-checked5115:
+checked5592:
 	IMULQ   R9, R11
 	MOVWQZX 2(AX), R14
 	MOVWQZX (SI)(R11*1), R15
@@ -74005,9 +78821,9 @@ checked5115:
 	MOVW    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5116
+	JCC     negative5593
 
-checked5117:
+checked5594:
 	IMULQ   R9, R11
 	MOVWQZX 4(AX), R14
 	MOVWQZX (SI)(R11*1), R15
@@ -74015,9 +78831,9 @@ checked5117:
 	MOVW    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5118
+	JCC     negative5595
 
-checked5119:
+checked5596:
 	IMULQ   R9, R11
 	MOVWQZX 6(AX), R14
 	MOVWQZX (SI)(R11*1), R15
@@ -74028,16 +78844,16 @@ checked5119:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays5109
+	JGE     arrays5586
 	TESTQ   R10, R10
-	JZ      done5111
+	JZ      done5588
 
-single5110:
+single5587:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5120
+	JCC  negative5597
 
-checked5121:
+checked5598:
 	IMULQ   R9, R11
 	MOVWQZX (AX), R12
 	MOVWQZX (SI)(R11*1), R13
@@ -74047,9 +78863,9 @@ checked5121:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single5110
+	JNZ     single5587
 
-done5111:
+done5588:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -74057,42 +78873,42 @@ done5111:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5108
+	JNZ  row5585
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5112:
+negative5589:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5113
-	JMP  failed5107
+	JCS  checked5590
+	JMP  failed5584
 
-negative5114:
+negative5591:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5115
-	JMP  failed5107
+	JCS  checked5592
+	JMP  failed5584
 
-negative5116:
+negative5593:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5117
-	JMP  failed5107
+	JCS  checked5594
+	JMP  failed5584
 
-negative5118:
+negative5595:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5119
-	JMP  failed5107
+	JCS  checked5596
+	JMP  failed5584
 
-negative5120:
+negative5597:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5121
+	JCS  checked5598
 
-failed5107:
+failed5584:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -74108,32 +78924,32 @@ TEXT ·scatterProductInt16(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5123:
+row5600:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x02
-	JNE     single5125
+	JNE     single5602
 	CMPQ    BX, $0x08
-	JNE     single5125
+	JNE     single5602
 	CMPQ    DI, $0x00
-	JNE     single5125
+	JNE     single5602
 	CMPQ    R10, $0x04
-	JL      single5125
+	JL      single5602
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000008, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5124:
+arrays5601:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5127
+	JCC        negative5604
 
-checked5128:
+checked5605:
 	IMULQ   R9, R11
 	MOVWQZX (AX), R14
 	MOVWQZX (SI)(R11*1), R15
@@ -74141,9 +78957,9 @@ checked5128:
 	MOVW    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5129
+	JCC     negative5606
 
-checked5130:
+checked5607:
 	IMULQ   R9, R11
 	MOVWQZX 2(AX), R14
 	MOVWQZX (SI)(R11*1), R15
@@ -74151,9 +78967,9 @@ checked5130:
 	MOVW    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5131
+	JCC     negative5608
 
-checked5132:
+checked5609:
 	IMULQ   R9, R11
 	MOVWQZX 4(AX), R14
 	MOVWQZX (SI)(R11*1), R15
@@ -74161,9 +78977,9 @@ checked5132:
 	MOVW    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5133
+	JCC     negative5610
 
-checked5134:
+checked5611:
 	IMULQ   R9, R11
 	MOVWQZX 6(AX), R14
 	MOVWQZX (SI)(R11*1), R15
@@ -74174,16 +78990,16 @@ checked5134:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays5124
+	JGE     arrays5601
 	TESTQ   R10, R10
-	JZ      done5126
+	JZ      done5603
 
-single5125:
+single5602:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5135
+	JCC  negative5612
 
-checked5136:
+checked5613:
 	IMULQ   R9, R11
 	MOVWQZX (AX), R12
 	MOVWQZX (SI)(R11*1), R13
@@ -74193,9 +79009,9 @@ checked5136:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single5125
+	JNZ     single5602
 
-done5126:
+done5603:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -74203,42 +79019,42 @@ done5126:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5123
+	JNZ  row5600
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5127:
+negative5604:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5128
-	JMP  failed5122
+	JCS  checked5605
+	JMP  failed5599
 
-negative5129:
+negative5606:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5130
-	JMP  failed5122
+	JCS  checked5607
+	JMP  failed5599
 
-negative5131:
+negative5608:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5132
-	JMP  failed5122
+	JCS  checked5609
+	JMP  failed5599
 
-negative5133:
+negative5610:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5134
-	JMP  failed5122
+	JCS  checked5611
+	JMP  failed5599
 
-negative5135:
+negative5612:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5136
+	JCS  checked5613
 
-failed5122:
+failed5599:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -74254,32 +79070,32 @@ TEXT ·scatterMaxInt16(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5138:
+row5615:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x02
-	JNE     single5140
+	JNE     single5617
 	CMPQ    BX, $0x08
-	JNE     single5140
+	JNE     single5617
 	CMPQ    DI, $0x00
-	JNE     single5140
+	JNE     single5617
 	CMPQ    R10, $0x04
-	JL      single5140
+	JL      single5617
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000008, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5139:
+arrays5616:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5142
+	JCC        negative5619
 
-checked5143:
+checked5620:
 	IMULQ   R9, R11
 	MOVWQSX (AX), R14
 	MOVWQSX (SI)(R11*1), R15
@@ -74288,9 +79104,9 @@ checked5143:
 	MOVW    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5144
+	JCC     negative5621
 
-checked5145:
+checked5622:
 	IMULQ   R9, R11
 	MOVWQSX 2(AX), R14
 	MOVWQSX (SI)(R11*1), R15
@@ -74299,9 +79115,9 @@ checked5145:
 	MOVW    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5146
+	JCC     negative5623
 
-checked5147:
+checked5624:
 	IMULQ   R9, R11
 	MOVWQSX 4(AX), R14
 	MOVWQSX (SI)(R11*1), R15
@@ -74310,9 +79126,9 @@ checked5147:
 	MOVW    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5148
+	JCC     negative5625
 
-checked5149:
+checked5626:
 	IMULQ   R9, R11
 	MOVWQSX 6(AX), R14
 	MOVWQSX (SI)(R11*1), R15
@@ -74324,16 +79140,16 @@ checked5149:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays5139
+	JGE     arrays5616
 	TESTQ   R10, R10
-	JZ      done5141
+	JZ      done5618
 
-single5140:
+single5617:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5150
+	JCC  negative5627
 
-checked5151:
+checked5628:
 	IMULQ   R9, R11
 	MOVWQSX (AX), R12
 	MOVWQSX (SI)(R11*1), R13
@@ -74344,9 +79160,9 @@ checked5151:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single5140
+	JNZ     single5617
 
-done5141:
+done5618:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -74354,42 +79170,42 @@ done5141:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5138
+	JNZ  row5615
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5142:
+negative5619:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5143
-	JMP  failed5137
+	JCS  checked5620
+	JMP  failed5614
 
-negative5144:
+negative5621:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5145
-	JMP  failed5137
+	JCS  checked5622
+	JMP  failed5614
 
-negative5146:
+negative5623:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5147
-	JMP  failed5137
+	JCS  checked5624
+	JMP  failed5614
 
-negative5148:
+negative5625:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5149
-	JMP  failed5137
+	JCS  checked5626
+	JMP  failed5614
 
-negative5150:
+negative5627:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5151
+	JCS  checked5628
 
-failed5137:
+failed5614:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -74405,32 +79221,32 @@ TEXT ·scatterMinInt16(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5153:
+row5630:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x02
-	JNE     single5155
+	JNE     single5632
 	CMPQ    BX, $0x08
-	JNE     single5155
+	JNE     single5632
 	CMPQ    DI, $0x00
-	JNE     single5155
+	JNE     single5632
 	CMPQ    R10, $0x04
-	JL      single5155
+	JL      single5632
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000008, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5154:
+arrays5631:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5157
+	JCC        negative5634
 
-checked5158:
+checked5635:
 	IMULQ   R9, R11
 	MOVWQSX (AX), R14
 	MOVWQSX (SI)(R11*1), R15
@@ -74439,9 +79255,9 @@ checked5158:
 	MOVW    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5159
+	JCC     negative5636
 
-checked5160:
+checked5637:
 	IMULQ   R9, R11
 	MOVWQSX 2(AX), R14
 	MOVWQSX (SI)(R11*1), R15
@@ -74450,9 +79266,9 @@ checked5160:
 	MOVW    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5161
+	JCC     negative5638
 
-checked5162:
+checked5639:
 	IMULQ   R9, R11
 	MOVWQSX 4(AX), R14
 	MOVWQSX (SI)(R11*1), R15
@@ -74461,9 +79277,9 @@ checked5162:
 	MOVW    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5163
+	JCC     negative5640
 
-checked5164:
+checked5641:
 	IMULQ   R9, R11
 	MOVWQSX 6(AX), R14
 	MOVWQSX (SI)(R11*1), R15
@@ -74475,16 +79291,16 @@ checked5164:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays5154
+	JGE     arrays5631
 	TESTQ   R10, R10
-	JZ      done5156
+	JZ      done5633
 
-single5155:
+single5632:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5165
+	JCC  negative5642
 
-checked5166:
+checked5643:
 	IMULQ   R9, R11
 	MOVWQSX (AX), R12
 	MOVWQSX (SI)(R11*1), R13
@@ -74495,9 +79311,9 @@ checked5166:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single5155
+	JNZ     single5632
 
-done5156:
+done5633:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -74505,42 +79321,42 @@ done5156:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5153
+	JNZ  row5630
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5157:
+negative5634:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5158
-	JMP  failed5152
+	JCS  checked5635
+	JMP  failed5629
 
-negative5159:
+negative5636:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5160
-	JMP  failed5152
+	JCS  checked5637
+	JMP  failed5629
 
-negative5161:
+negative5638:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5162
-	JMP  failed5152
+	JCS  checked5639
+	JMP  failed5629
 
-negative5163:
+negative5640:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5164
-	JMP  failed5152
+	JCS  checked5641
+	JMP  failed5629
 
-negative5165:
+negative5642:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5166
+	JCS  checked5643
 
-failed5152:
+failed5629:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -74556,56 +79372,56 @@ TEXT ·gatherInt32(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5168:
+row5645:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x04
-	JNE     single5170
+	JNE     single5647
 	CMPQ    BX, $0x08
-	JNE     single5170
+	JNE     single5647
 	CMPQ    DI, $0x00
-	JNE     single5170
+	JNE     single5647
 	CMPQ    R10, $0x04
-	JL      single5170
+	JL      single5647
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000010, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5169:
+arrays5646:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5172
+	JCC        negative5649
 
-checked5173:
+checked5650:
 	IMULQ   R9, R11
 	MOVLQZX (SI)(R11*1), R11
 	MOVL    R11, (AX)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5174
+	JCC     negative5651
 
-checked5175:
+checked5652:
 	IMULQ   R9, R11
 	MOVLQZX (SI)(R11*1), R11
 	MOVL    R11, 4(AX)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5176
+	JCC     negative5653
 
-checked5177:
+checked5654:
 	IMULQ   R9, R11
 	MOVLQZX (SI)(R11*1), R11
 	MOVL    R11, 8(AX)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5178
+	JCC     negative5655
 
-checked5179:
+checked5656:
 	IMULQ   R9, R11
 	MOVLQZX (SI)(R11*1), R11
 	MOVL    R11, 12(AX)
@@ -74614,16 +79430,16 @@ checked5179:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays5169
+	JGE     arrays5646
 	TESTQ   R10, R10
-	JZ      done5171
+	JZ      done5648
 
-single5170:
+single5647:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5180
+	JCC  negative5657
 
-checked5181:
+checked5658:
 	IMULQ   R9, R11
 	MOVLQZX (SI)(R11*1), R11
 	MOVL    R11, (AX)
@@ -74631,9 +79447,9 @@ checked5181:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single5170
+	JNZ     single5647
 
-done5171:
+done5648:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -74641,42 +79457,42 @@ done5171:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5168
+	JNZ  row5645
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5172:
+negative5649:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5173
-	JMP  failed5167
+	JCS  checked5650
+	JMP  failed5644
 
-negative5174:
+negative5651:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5175
-	JMP  failed5167
+	JCS  checked5652
+	JMP  failed5644
 
-negative5176:
+negative5653:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5177
-	JMP  failed5167
+	JCS  checked5654
+	JMP  failed5644
 
-negative5178:
+negative5655:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5179
-	JMP  failed5167
+	JCS  checked5656
+	JMP  failed5644
 
-negative5180:
+negative5657:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5181
+	JCS  checked5658
 
-failed5167:
+failed5644:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -74692,56 +79508,56 @@ TEXT ·scatterInt32(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5183:
+row5660:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x04
-	JNE     single5185
+	JNE     single5662
 	CMPQ    BX, $0x08
-	JNE     single5185
+	JNE     single5662
 	CMPQ    DI, $0x00
-	JNE     single5185
+	JNE     single5662
 	CMPQ    R10, $0x04
-	JL      single5185
+	JL      single5662
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000010, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5184:
+arrays5661:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5187
+	JCC        negative5664
 
-checked5188:
+checked5665:
 	IMULQ   R9, R11
 	MOVLQZX (AX), R14
 	MOVL    R14, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5189
+	JCC     negative5666
 
-checked5190:
+checked5667:
 	IMULQ   R9, R11
 	MOVLQZX 4(AX), R14
 	MOVL    R14, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5191
+	JCC     negative5668
 
-checked5192:
+checked5669:
 	IMULQ   R9, R11
 	MOVLQZX 8(AX), R14
 	MOVL    R14, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5193
+	JCC     negative5670
 
-checked5194:
+checked5671:
 	IMULQ   R9, R11
 	MOVLQZX 12(AX), R14
 	MOVL    R14, (SI)(R11*1)
@@ -74750,16 +79566,16 @@ checked5194:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays5184
+	JGE     arrays5661
 	TESTQ   R10, R10
-	JZ      done5186
+	JZ      done5663
 
-single5185:
+single5662:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5195
+	JCC  negative5672
 
-checked5196:
+checked5673:
 	IMULQ   R9, R11
 	MOVLQZX (AX), R12
 	MOVL    R12, (SI)(R11*1)
@@ -74767,9 +79583,9 @@ checked5196:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single5185
+	JNZ     single5662
 
-done5186:
+done5663:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -74777,42 +79593,42 @@ done5186:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5183
+	JNZ  row5660
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5187:
+negative5664:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5188
-	JMP  failed5182
+	JCS  checked5665
+	JMP  failed5659
 
-negative5189:
+negative5666:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5190
-	JMP  failed5182
+	JCS  checked5667
+	JMP  failed5659
 
-negative5191:
+negative5668:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5192
-	JMP  failed5182
+	JCS  checked5669
+	JMP  failed5659
 
-negative5193:
+negative5670:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5194
-	JMP  failed5182
+	JCS  checked5671
+	JMP  failed5659
 
-negative5195:
+negative5672:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5196
+	JCS  checked5673
 
-failed5182:
+failed5659:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -74828,32 +79644,32 @@ TEXT ·scatterSumInt32(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5198:
+row5675:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x04
-	JNE     single5200
+	JNE     single5677
 	CMPQ    BX, $0x08
-	JNE     single5200
+	JNE     single5677
 	CMPQ    DI, $0x00
-	JNE     single5200
+	JNE     single5677
 	CMPQ    R10, $0x04
-	JL      single5200
+	JL      single5677
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000010, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5199:
+arrays5676:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5202
+	JCC        negative5679
 
-checked5203:
+checked5680:
 	IMULQ   R9, R11
 	MOVLQZX (AX), R14
 	MOVLQZX (SI)(R11*1), R15
@@ -74861,9 +79677,9 @@ checked5203:
 	MOVL    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5204
+	JCC     negative5681
 
-checked5205:
+checked5682:
 	IMULQ   R9, R11
 	MOVLQZX 4(AX), R14
 	MOVLQZX (SI)(R11*1), R15
@@ -74871,9 +79687,9 @@ checked5205:
 	MOVL    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5206
+	JCC     negative5683
 
-checked5207:
+checked5684:
 	IMULQ   R9, R11
 	MOVLQZX 8(AX), R14
 	MOVLQZX (SI)(R11*1), R15
@@ -74881,9 +79697,9 @@ checked5207:
 	MOVL    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5208
+	JCC     negative5685
 
-checked5209:
+checked5686:
 	IMULQ   R9, R11
 	MOVLQZX 12(AX), R14
 	MOVLQZX (SI)(R11*1), R15
@@ -74894,16 +79710,16 @@ checked5209:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays5199
+	JGE     arrays5676
 	TESTQ   R10, R10
-	JZ      done5201
+	JZ      done5678
 
-single5200:
+single5677:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5210
+	JCC  negative5687
 
-checked5211:
+checked5688:
 	IMULQ   R9, R11
 	MOVLQZX (AX), R12
 	MOVLQZX (SI)(R11*1), R13
@@ -74913,9 +79729,9 @@ checked5211:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single5200
+	JNZ     single5677
 
-done5201:
+done5678:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -74923,42 +79739,42 @@ done5201:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5198
+	JNZ  row5675
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5202:
+negative5679:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5203
-	JMP  failed5197
+	JCS  checked5680
+	JMP  failed5674
 
-negative5204:
+negative5681:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5205
-	JMP  failed5197
+	JCS  checked5682
+	JMP  failed5674
 
-negative5206:
+negative5683:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5207
-	JMP  failed5197
+	JCS  checked5684
+	JMP  failed5674
 
-negative5208:
+negative5685:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5209
-	JMP  failed5197
+	JCS  checked5686
+	JMP  failed5674
 
-negative5210:
+negative5687:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5211
+	JCS  checked5688
 
-failed5197:
+failed5674:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -74974,32 +79790,32 @@ TEXT ·scatterProductInt32(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5213:
+row5690:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x04
-	JNE     single5215
+	JNE     single5692
 	CMPQ    BX, $0x08
-	JNE     single5215
+	JNE     single5692
 	CMPQ    DI, $0x00
-	JNE     single5215
+	JNE     single5692
 	CMPQ    R10, $0x04
-	JL      single5215
+	JL      single5692
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000010, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5214:
+arrays5691:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5217
+	JCC        negative5694
 
-checked5218:
+checked5695:
 	IMULQ   R9, R11
 	MOVLQZX (AX), R14
 	MOVLQZX (SI)(R11*1), R15
@@ -75007,9 +79823,9 @@ checked5218:
 	MOVL    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5219
+	JCC     negative5696
 
-checked5220:
+checked5697:
 	IMULQ   R9, R11
 	MOVLQZX 4(AX), R14
 	MOVLQZX (SI)(R11*1), R15
@@ -75017,9 +79833,9 @@ checked5220:
 	MOVL    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5221
+	JCC     negative5698
 
-checked5222:
+checked5699:
 	IMULQ   R9, R11
 	MOVLQZX 8(AX), R14
 	MOVLQZX (SI)(R11*1), R15
@@ -75027,9 +79843,9 @@ checked5222:
 	MOVL    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5223
+	JCC     negative5700
 
-checked5224:
+checked5701:
 	IMULQ   R9, R11
 	MOVLQZX 12(AX), R14
 	MOVLQZX (SI)(R11*1), R15
@@ -75040,16 +79856,16 @@ checked5224:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays5214
+	JGE     arrays5691
 	TESTQ   R10, R10
-	JZ      done5216
+	JZ      done5693
 
-single5215:
+single5692:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5225
+	JCC  negative5702
 
-checked5226:
+checked5703:
 	IMULQ   R9, R11
 	MOVLQZX (AX), R12
 	MOVLQZX (SI)(R11*1), R13
@@ -75059,9 +79875,9 @@ checked5226:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single5215
+	JNZ     single5692
 
-done5216:
+done5693:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -75069,42 +79885,42 @@ done5216:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5213
+	JNZ  row5690
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5217:
+negative5694:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5218
-	JMP  failed5212
+	JCS  checked5695
+	JMP  failed5689
 
-negative5219:
+negative5696:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5220
-	JMP  failed5212
+	JCS  checked5697
+	JMP  failed5689
 
-negative5221:
+negative5698:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5222
-	JMP  failed5212
+	JCS  checked5699
+	JMP  failed5689
 
-negative5223:
+negative5700:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5224
-	JMP  failed5212
+	JCS  checked5701
+	JMP  failed5689
 
-negative5225:
+negative5702:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5226
+	JCS  checked5703
 
-failed5212:
+failed5689:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -75120,32 +79936,32 @@ TEXT ·scatterMaxInt32(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5228:
+row5705:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x04
-	JNE     single5230
+	JNE     single5707
 	CMPQ    BX, $0x08
-	JNE     single5230
+	JNE     single5707
 	CMPQ    DI, $0x00
-	JNE     single5230
+	JNE     single5707
 	CMPQ    R10, $0x04
-	JL      single5230
+	JL      single5707
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000010, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5229:
+arrays5706:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5232
+	JCC        negative5709
 
-checked5233:
+checked5710:
 	IMULQ   R9, R11
 	MOVLQSX (AX), R14
 	MOVLQSX (SI)(R11*1), R15
@@ -75154,9 +79970,9 @@ checked5233:
 	MOVL    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5234
+	JCC     negative5711
 
-checked5235:
+checked5712:
 	IMULQ   R9, R11
 	MOVLQSX 4(AX), R14
 	MOVLQSX (SI)(R11*1), R15
@@ -75165,9 +79981,9 @@ checked5235:
 	MOVL    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5236
+	JCC     negative5713
 
-checked5237:
+checked5714:
 	IMULQ   R9, R11
 	MOVLQSX 8(AX), R14
 	MOVLQSX (SI)(R11*1), R15
@@ -75176,9 +79992,9 @@ checked5237:
 	MOVL    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5238
+	JCC     negative5715
 
-checked5239:
+checked5716:
 	IMULQ   R9, R11
 	MOVLQSX 12(AX), R14
 	MOVLQSX (SI)(R11*1), R15
@@ -75190,16 +80006,16 @@ checked5239:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays5229
+	JGE     arrays5706
 	TESTQ   R10, R10
-	JZ      done5231
+	JZ      done5708
 
-single5230:
+single5707:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5240
+	JCC  negative5717
 
-checked5241:
+checked5718:
 	IMULQ   R9, R11
 	MOVLQSX (AX), R12
 	MOVLQSX (SI)(R11*1), R13
@@ -75210,9 +80026,9 @@ checked5241:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single5230
+	JNZ     single5707
 
-done5231:
+done5708:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -75220,42 +80036,42 @@ done5231:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5228
+	JNZ  row5705
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5232:
+negative5709:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5233
-	JMP  failed5227
+	JCS  checked5710
+	JMP  failed5704
 
-negative5234:
+negative5711:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5235
-	JMP  failed5227
+	JCS  checked5712
+	JMP  failed5704
 
-negative5236:
+negative5713:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5237
-	JMP  failed5227
+	JCS  checked5714
+	JMP  failed5704
 
-negative5238:
+negative5715:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5239
-	JMP  failed5227
+	JCS  checked5716
+	JMP  failed5704
 
-negative5240:
+negative5717:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5241
+	JCS  checked5718
 
-failed5227:
+failed5704:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -75271,32 +80087,32 @@ TEXT ·scatterMinInt32(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5243:
+row5720:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x04
-	JNE     single5245
+	JNE     single5722
 	CMPQ    BX, $0x08
-	JNE     single5245
+	JNE     single5722
 	CMPQ    DI, $0x00
-	JNE     single5245
+	JNE     single5722
 	CMPQ    R10, $0x04
-	JL      single5245
+	JL      single5722
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000010, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5244:
+arrays5721:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5247
+	JCC        negative5724
 
-checked5248:
+checked5725:
 	IMULQ   R9, R11
 	MOVLQSX (AX), R14
 	MOVLQSX (SI)(R11*1), R15
@@ -75305,9 +80121,9 @@ checked5248:
 	MOVL    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5249
+	JCC     negative5726
 
-checked5250:
+checked5727:
 	IMULQ   R9, R11
 	MOVLQSX 4(AX), R14
 	MOVLQSX (SI)(R11*1), R15
@@ -75316,9 +80132,9 @@ checked5250:
 	MOVL    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5251
+	JCC     negative5728
 
-checked5252:
+checked5729:
 	IMULQ   R9, R11
 	MOVLQSX 8(AX), R14
 	MOVLQSX (SI)(R11*1), R15
@@ -75327,9 +80143,9 @@ checked5252:
 	MOVL    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5253
+	JCC     negative5730
 
-checked5254:
+checked5731:
 	IMULQ   R9, R11
 	MOVLQSX 12(AX), R14
 	MOVLQSX (SI)(R11*1), R15
@@ -75341,16 +80157,16 @@ checked5254:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays5244
+	JGE     arrays5721
 	TESTQ   R10, R10
-	JZ      done5246
+	JZ      done5723
 
-single5245:
+single5722:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5255
+	JCC  negative5732
 
-checked5256:
+checked5733:
 	IMULQ   R9, R11
 	MOVLQSX (AX), R12
 	MOVLQSX (SI)(R11*1), R13
@@ -75361,9 +80177,9 @@ checked5256:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single5245
+	JNZ     single5722
 
-done5246:
+done5723:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -75371,42 +80187,42 @@ done5246:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5243
+	JNZ  row5720
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5247:
+negative5724:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5248
-	JMP  failed5242
+	JCS  checked5725
+	JMP  failed5719
 
-negative5249:
+negative5726:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5250
-	JMP  failed5242
+	JCS  checked5727
+	JMP  failed5719
 
-negative5251:
+negative5728:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5252
-	JMP  failed5242
+	JCS  checked5729
+	JMP  failed5719
 
-negative5253:
+negative5730:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5254
-	JMP  failed5242
+	JCS  checked5731
+	JMP  failed5719
 
-negative5255:
+negative5732:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5256
+	JCS  checked5733
 
-failed5242:
+failed5719:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -75422,56 +80238,56 @@ TEXT ·gatherInt64(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5258:
+row5735:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x08
-	JNE     single5260
+	JNE     single5737
 	CMPQ    BX, $0x08
-	JNE     single5260
+	JNE     single5737
 	CMPQ    DI, $0x00
-	JNE     single5260
+	JNE     single5737
 	CMPQ    R10, $0x04
-	JL      single5260
+	JL      single5737
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000020, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5259:
+arrays5736:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5262
+	JCC        negative5739
 
-checked5263:
+checked5740:
 	IMULQ R9, R11
 	MOVQ  (SI)(R11*1), R11
 	MOVQ  R11, (AX)
 	MOVQ  8(DX), R11
 	CMPQ  R11, R8
-	JCC   negative5264
+	JCC   negative5741
 
-checked5265:
+checked5742:
 	IMULQ R9, R11
 	MOVQ  (SI)(R11*1), R11
 	MOVQ  R11, 8(AX)
 	MOVQ  16(DX), R11
 	CMPQ  R11, R8
-	JCC   negative5266
+	JCC   negative5743
 
-checked5267:
+checked5744:
 	IMULQ R9, R11
 	MOVQ  (SI)(R11*1), R11
 	MOVQ  R11, 16(AX)
 	MOVQ  24(DX), R11
 	CMPQ  R11, R8
-	JCC   negative5268
+	JCC   negative5745
 
-checked5269:
+checked5746:
 	IMULQ R9, R11
 	MOVQ  (SI)(R11*1), R11
 	MOVQ  R11, 24(AX)
@@ -75480,16 +80296,16 @@ checked5269:
 	ADDQ  R13, R12
 	SUBQ  $0x04, R10
 	CMPQ  R10, $0x04
-	JGE   arrays5259
+	JGE   arrays5736
 	TESTQ R10, R10
-	JZ    done5261
+	JZ    done5738
 
-single5260:
+single5737:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5270
+	JCC  negative5747
 
-checked5271:
+checked5748:
 	IMULQ R9, R11
 	MOVQ  (SI)(R11*1), R11
 	MOVQ  R11, (AX)
@@ -75497,9 +80313,9 @@ checked5271:
 	ADDQ  BX, DX
 	ADDQ  DI, SI
 	DECQ  R10
-	JNZ   single5260
+	JNZ   single5737
 
-done5261:
+done5738:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -75507,42 +80323,42 @@ done5261:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5258
+	JNZ  row5735
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5262:
+negative5739:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5263
-	JMP  failed5257
+	JCS  checked5740
+	JMP  failed5734
 
-negative5264:
+negative5741:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5265
-	JMP  failed5257
+	JCS  checked5742
+	JMP  failed5734
 
-negative5266:
+negative5743:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5267
-	JMP  failed5257
+	JCS  checked5744
+	JMP  failed5734
 
-negative5268:
+negative5745:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5269
-	JMP  failed5257
+	JCS  checked5746
+	JMP  failed5734
 
-negative5270:
+negative5747:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5271
+	JCS  checked5748
 
-failed5257:
+failed5734:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -75558,56 +80374,56 @@ TEXT ·scatterInt64(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5273:
+row5750:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x08
-	JNE     single5275
+	JNE     single5752
 	CMPQ    BX, $0x08
-	JNE     single5275
+	JNE     single5752
 	CMPQ    DI, $0x00
-	JNE     single5275
+	JNE     single5752
 	CMPQ    R10, $0x04
-	JL      single5275
+	JL      single5752
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000020, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5274:
+arrays5751:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5277
+	JCC        negative5754
 
-checked5278:
+checked5755:
 	IMULQ R9, R11
 	MOVQ  (AX), R14
 	MOVQ  R14, (SI)(R11*1)
 	MOVQ  8(DX), R11
 	CMPQ  R11, R8
-	JCC   negative5279
+	JCC   negative5756
 
-checked5280:
+checked5757:
 	IMULQ R9, R11
 	MOVQ  8(AX), R14
 	MOVQ  R14, (SI)(R11*1)
 	MOVQ  16(DX), R11
 	CMPQ  R11, R8
-	JCC   negative5281
+	JCC   negative5758
 
-checked5282:
+checked5759:
 	IMULQ R9, R11
 	MOVQ  16(AX), R14
 	MOVQ  R14, (SI)(R11*1)
 	MOVQ  24(DX), R11
 	CMPQ  R11, R8
-	JCC   negative5283
+	JCC   negative5760
 
-checked5284:
+checked5761:
 	IMULQ R9, R11
 	MOVQ  24(AX), R14
 	MOVQ  R14, (SI)(R11*1)
@@ -75616,16 +80432,16 @@ checked5284:
 	ADDQ  R13, R12
 	SUBQ  $0x04, R10
 	CMPQ  R10, $0x04
-	JGE   arrays5274
+	JGE   arrays5751
 	TESTQ R10, R10
-	JZ    done5276
+	JZ    done5753
 
-single5275:
+single5752:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5285
+	JCC  negative5762
 
-checked5286:
+checked5763:
 	IMULQ R9, R11
 	MOVQ  (AX), R12
 	MOVQ  R12, (SI)(R11*1)
@@ -75633,9 +80449,9 @@ checked5286:
 	ADDQ  BX, DX
 	ADDQ  DI, SI
 	DECQ  R10
-	JNZ   single5275
+	JNZ   single5752
 
-done5276:
+done5753:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -75643,42 +80459,42 @@ done5276:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5273
+	JNZ  row5750
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5277:
+negative5754:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5278
-	JMP  failed5272
+	JCS  checked5755
+	JMP  failed5749
 
-negative5279:
+negative5756:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5280
-	JMP  failed5272
+	JCS  checked5757
+	JMP  failed5749
 
-negative5281:
+negative5758:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5282
-	JMP  failed5272
+	JCS  checked5759
+	JMP  failed5749
 
-negative5283:
+negative5760:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5284
-	JMP  failed5272
+	JCS  checked5761
+	JMP  failed5749
 
-negative5285:
+negative5762:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5286
+	JCS  checked5763
 
-failed5272:
+failed5749:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -75694,32 +80510,32 @@ TEXT ·scatterSumInt64(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5288:
+row5765:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x08
-	JNE     single5290
+	JNE     single5767
 	CMPQ    BX, $0x08
-	JNE     single5290
+	JNE     single5767
 	CMPQ    DI, $0x00
-	JNE     single5290
+	JNE     single5767
 	CMPQ    R10, $0x04
-	JL      single5290
+	JL      single5767
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000020, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5289:
+arrays5766:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5292
+	JCC        negative5769
 
-checked5293:
+checked5770:
 	IMULQ R9, R11
 	MOVQ  (AX), R14
 	MOVQ  (SI)(R11*1), R15
@@ -75727,9 +80543,9 @@ checked5293:
 	MOVQ  R15, (SI)(R11*1)
 	MOVQ  8(DX), R11
 	CMPQ  R11, R8
-	JCC   negative5294
+	JCC   negative5771
 
-checked5295:
+checked5772:
 	IMULQ R9, R11
 	MOVQ  8(AX), R14
 	MOVQ  (SI)(R11*1), R15
@@ -75737,9 +80553,9 @@ checked5295:
 	MOVQ  R15, (SI)(R11*1)
 	MOVQ  16(DX), R11
 	CMPQ  R11, R8
-	JCC   negative5296
+	JCC   negative5773
 
-checked5297:
+checked5774:
 	IMULQ R9, R11
 	MOVQ  16(AX), R14
 	MOVQ  (SI)(R11*1), R15
@@ -75747,9 +80563,9 @@ checked5297:
 	MOVQ  R15, (SI)(R11*1)
 	MOVQ  24(DX), R11
 	CMPQ  R11, R8
-	JCC   negative5298
+	JCC   negative5775
 
-checked5299:
+checked5776:
 	IMULQ R9, R11
 	MOVQ  24(AX), R14
 	MOVQ  (SI)(R11*1), R15
@@ -75760,16 +80576,16 @@ checked5299:
 	ADDQ  R13, R12
 	SUBQ  $0x04, R10
 	CMPQ  R10, $0x04
-	JGE   arrays5289
+	JGE   arrays5766
 	TESTQ R10, R10
-	JZ    done5291
+	JZ    done5768
 
-single5290:
+single5767:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5300
+	JCC  negative5777
 
-checked5301:
+checked5778:
 	IMULQ R9, R11
 	MOVQ  (AX), R12
 	MOVQ  (SI)(R11*1), R13
@@ -75779,9 +80595,9 @@ checked5301:
 	ADDQ  BX, DX
 	ADDQ  DI, SI
 	DECQ  R10
-	JNZ   single5290
+	JNZ   single5767
 
-done5291:
+done5768:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -75789,42 +80605,42 @@ done5291:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5288
+	JNZ  row5765
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5292:
+negative5769:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5293
-	JMP  failed5287
+	JCS  checked5770
+	JMP  failed5764
 
-negative5294:
+negative5771:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5295
-	JMP  failed5287
+	JCS  checked5772
+	JMP  failed5764
 
-negative5296:
+negative5773:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5297
-	JMP  failed5287
+	JCS  checked5774
+	JMP  failed5764
 
-negative5298:
+negative5775:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5299
-	JMP  failed5287
+	JCS  checked5776
+	JMP  failed5764
 
-negative5300:
+negative5777:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5301
+	JCS  checked5778
 
-failed5287:
+failed5764:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -75840,32 +80656,32 @@ TEXT ·scatterProductInt64(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5303:
+row5780:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x08
-	JNE     single5305
+	JNE     single5782
 	CMPQ    BX, $0x08
-	JNE     single5305
+	JNE     single5782
 	CMPQ    DI, $0x00
-	JNE     single5305
+	JNE     single5782
 	CMPQ    R10, $0x04
-	JL      single5305
+	JL      single5782
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000020, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5304:
+arrays5781:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5307
+	JCC        negative5784
 
-checked5308:
+checked5785:
 	IMULQ R9, R11
 	MOVQ  (AX), R14
 	MOVQ  (SI)(R11*1), R15
@@ -75873,9 +80689,9 @@ checked5308:
 	MOVQ  R15, (SI)(R11*1)
 	MOVQ  8(DX), R11
 	CMPQ  R11, R8
-	JCC   negative5309
+	JCC   negative5786
 
-checked5310:
+checked5787:
 	IMULQ R9, R11
 	MOVQ  8(AX), R14
 	MOVQ  (SI)(R11*1), R15
@@ -75883,9 +80699,9 @@ checked5310:
 	MOVQ  R15, (SI)(R11*1)
 	MOVQ  16(DX), R11
 	CMPQ  R11, R8
-	JCC   negative5311
+	JCC   negative5788
 
-checked5312:
+checked5789:
 	IMULQ R9, R11
 	MOVQ  16(AX), R14
 	MOVQ  (SI)(R11*1), R15
@@ -75893,9 +80709,9 @@ checked5312:
 	MOVQ  R15, (SI)(R11*1)
 	MOVQ  24(DX), R11
 	CMPQ  R11, R8
-	JCC   negative5313
+	JCC   negative5790
 
-checked5314:
+checked5791:
 	IMULQ R9, R11
 	MOVQ  24(AX), R14
 	MOVQ  (SI)(R11*1), R15
@@ -75906,16 +80722,16 @@ checked5314:
 	ADDQ  R13, R12
 	SUBQ  $0x04, R10
 	CMPQ  R10, $0x04
-	JGE   arrays5304
+	JGE   arrays5781
 	TESTQ R10, R10
-	JZ    done5306
+	JZ    done5783
 
-single5305:
+single5782:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5315
+	JCC  negative5792
 
-checked5316:
+checked5793:
 	IMULQ R9, R11
 	MOVQ  (AX), R12
 	MOVQ  (SI)(R11*1), R13
@@ -75925,9 +80741,9 @@ checked5316:
 	ADDQ  BX, DX
 	ADDQ  DI, SI
 	DECQ  R10
-	JNZ   single5305
+	JNZ   single5782
 
-done5306:
+done5783:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -75935,42 +80751,42 @@ done5306:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5303
+	JNZ  row5780
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5307:
+negative5784:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5308
-	JMP  failed5302
+	JCS  checked5785
+	JMP  failed5779
 
-negative5309:
+negative5786:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5310
-	JMP  failed5302
+	JCS  checked5787
+	JMP  failed5779
 
-negative5311:
+negative5788:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5312
-	JMP  failed5302
+	JCS  checked5789
+	JMP  failed5779
 
-negative5313:
+negative5790:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5314
-	JMP  failed5302
+	JCS  checked5791
+	JMP  failed5779
 
-negative5315:
+negative5792:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5316
+	JCS  checked5793
 
-failed5302:
+failed5779:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -75986,32 +80802,32 @@ TEXT ·scatterMaxInt64(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5318:
+row5795:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x08
-	JNE     single5320
+	JNE     single5797
 	CMPQ    BX, $0x08
-	JNE     single5320
+	JNE     single5797
 	CMPQ    DI, $0x00
-	JNE     single5320
+	JNE     single5797
 	CMPQ    R10, $0x04
-	JL      single5320
+	JL      single5797
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000020, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5319:
+arrays5796:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5322
+	JCC        negative5799
 
-checked5323:
+checked5800:
 	IMULQ   R9, R11
 	MOVQ    (AX), R14
 	MOVQ    (SI)(R11*1), R15
@@ -76020,9 +80836,9 @@ checked5323:
 	MOVQ    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5324
+	JCC     negative5801
 
-checked5325:
+checked5802:
 	IMULQ   R9, R11
 	MOVQ    8(AX), R14
 	MOVQ    (SI)(R11*1), R15
@@ -76031,9 +80847,9 @@ checked5325:
 	MOVQ    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5326
+	JCC     negative5803
 
-checked5327:
+checked5804:
 	IMULQ   R9, R11
 	MOVQ    16(AX), R14
 	MOVQ    (SI)(R11*1), R15
@@ -76042,9 +80858,9 @@ checked5327:
 	MOVQ    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5328
+	JCC     negative5805
 
-checked5329:
+checked5806:
 	IMULQ   R9, R11
 	MOVQ    24(AX), R14
 	MOVQ    (SI)(R11*1), R15
@@ -76056,16 +80872,16 @@ checked5329:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays5319
+	JGE     arrays5796
 	TESTQ   R10, R10
-	JZ      done5321
+	JZ      done5798
 
-single5320:
+single5797:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5330
+	JCC  negative5807
 
-checked5331:
+checked5808:
 	IMULQ   R9, R11
 	MOVQ    (AX), R12
 	MOVQ    (SI)(R11*1), R13
@@ -76076,9 +80892,9 @@ checked5331:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single5320
+	JNZ     single5797
 
-done5321:
+done5798:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -76086,42 +80902,42 @@ done5321:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5318
+	JNZ  row5795
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5322:
+negative5799:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5323
-	JMP  failed5317
+	JCS  checked5800
+	JMP  failed5794
 
-negative5324:
+negative5801:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5325
-	JMP  failed5317
+	JCS  checked5802
+	JMP  failed5794
 
-negative5326:
+negative5803:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5327
-	JMP  failed5317
+	JCS  checked5804
+	JMP  failed5794
 
-negative5328:
+negative5805:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5329
-	JMP  failed5317
+	JCS  checked5806
+	JMP  failed5794
 
-negative5330:
+negative5807:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5331
+	JCS  checked5808
 
-failed5317:
+failed5794:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -76137,32 +80953,32 @@ TEXT ·scatterMinInt64(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5333:
+row5810:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x08
-	JNE     single5335
+	JNE     single5812
 	CMPQ    BX, $0x08
-	JNE     single5335
+	JNE     single5812
 	CMPQ    DI, $0x00
-	JNE     single5335
+	JNE     single5812
 	CMPQ    R10, $0x04
-	JL      single5335
+	JL      single5812
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000020, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5334:
+arrays5811:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5337
+	JCC        negative5814
 
-checked5338:
+checked5815:
 	IMULQ   R9, R11
 	MOVQ    (AX), R14
 	MOVQ    (SI)(R11*1), R15
@@ -76171,9 +80987,9 @@ checked5338:
 	MOVQ    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5339
+	JCC     negative5816
 
-checked5340:
+checked5817:
 	IMULQ   R9, R11
 	MOVQ    8(AX), R14
 	MOVQ    (SI)(R11*1), R15
@@ -76182,9 +80998,9 @@ checked5340:
 	MOVQ    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5341
+	JCC     negative5818
 
-checked5342:
+checked5819:
 	IMULQ   R9, R11
 	MOVQ    16(AX), R14
 	MOVQ    (SI)(R11*1), R15
@@ -76193,9 +81009,9 @@ checked5342:
 	MOVQ    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5343
+	JCC     negative5820
 
-checked5344:
+checked5821:
 	IMULQ   R9, R11
 	MOVQ    24(AX), R14
 	MOVQ    (SI)(R11*1), R15
@@ -76207,16 +81023,16 @@ checked5344:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays5334
+	JGE     arrays5811
 	TESTQ   R10, R10
-	JZ      done5336
+	JZ      done5813
 
-single5335:
+single5812:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5345
+	JCC  negative5822
 
-checked5346:
+checked5823:
 	IMULQ   R9, R11
 	MOVQ    (AX), R12
 	MOVQ    (SI)(R11*1), R13
@@ -76227,9 +81043,9 @@ checked5346:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single5335
+	JNZ     single5812
 
-done5336:
+done5813:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -76237,42 +81053,42 @@ done5336:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5333
+	JNZ  row5810
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5337:
+negative5814:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5338
-	JMP  failed5332
+	JCS  checked5815
+	JMP  failed5809
 
-negative5339:
+negative5816:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5340
-	JMP  failed5332
+	JCS  checked5817
+	JMP  failed5809
 
-negative5341:
+negative5818:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5342
-	JMP  failed5332
+	JCS  checked5819
+	JMP  failed5809
 
-negative5343:
+negative5820:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5344
-	JMP  failed5332
+	JCS  checked5821
+	JMP  failed5809
 
-negative5345:
+negative5822:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5346
+	JCS  checked5823
 
-failed5332:
+failed5809:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -76291,7 +81107,7 @@ TEXT ·gatherArraysOf(SB), NOSPLIT, $0-121
 	MOVQ height+104(FP), R9
 	MOVQ values_2+40(FP), DI
 
-repeat5350:
+repeat5827:
 	MOVQ    CX, R10
 	LEAQ    (CX)(DI*8), R11
 	CMPQ    R9, $0x08
@@ -76301,20 +81117,20 @@ repeat5350:
 	ADDQ    DX, R10
 	MOVQ    (CX), BX
 	CMPQ    BX, size+72(FP)
-	JCC     negative5347
+	JCC     negative5824
 
-checked5348:
+checked5825:
 	IMULQ R8, BX
 	ADDQ  DX, BX
 	XORQ  R11, R11
 
-vectors5349:
+vectors5826:
 	PREFETCHT0 (R10)(R11*1)
 	VMOVUPS    (BX)(R11*1), Y0
 	VMOVUPS    Y0, (AX)(R11*1)
 	ADDQ       $0x20, R11
 	CMPQ       R11, SI
-	JL         vectors5349
+	JL         vectors5826
 	PREFETCHT0 (R10)(SI*1)
 	VMOVUPS    (BX)(SI*1), Y0
 	VMOVUPS    Y0, (AX)(SI*1)
@@ -76322,16 +81138,16 @@ vectors5349:
 	ADDQ       DI, CX
 	ADDQ       indexed_2+64(FP), DX
 	SUBQ       $0x01, R9
-	JG         repeat5350
+	JG         repeat5827
 	MOVQ       $0x00000000, bad+112(FP)
 	MOVB       $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5347:
+negative5824:
 	ADDQ wrap+88(FP), BX
 	CMPQ BX, wrap+88(FP)
-	JCS  checked5348
+	JCS  checked5825
 	SUBQ wrap+88(FP), BX
 	MOVQ BX, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -76347,59 +81163,59 @@ TEXT ·scatterSumFloat32(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5352:
+row5829:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x04
-	JNE     single5354
+	JNE     single5831
 	CMPQ    BX, $0x08
-	JNE     single5354
+	JNE     single5831
 	CMPQ    DI, $0x00
-	JNE     single5354
+	JNE     single5831
 	CMPQ    R10, $0x04
-	JL      single5354
+	JL      single5831
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000010, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5353:
+arrays5830:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5356
+	JCC        negative5833
 
-checked5357:
+checked5834:
 	IMULQ  R9, R11
 	VMOVSS (AX), X0
 	VADDSS (SI)(R11*1), X0, X0
 	VMOVSS X0, (SI)(R11*1)
 	MOVQ   8(DX), R11
 	CMPQ   R11, R8
-	JCC    negative5358
+	JCC    negative5835
 
-checked5359:
+checked5836:
 	IMULQ  R9, R11
 	VMOVSS 4(AX), X0
 	VADDSS (SI)(R11*1), X0, X0
 	VMOVSS X0, (SI)(R11*1)
 	MOVQ   16(DX), R11
 	CMPQ   R11, R8
-	JCC    negative5360
+	JCC    negative5837
 
-checked5361:
+checked5838:
 	IMULQ  R9, R11
 	VMOVSS 8(AX), X0
 	VADDSS (SI)(R11*1), X0, X0
 	VMOVSS X0, (SI)(R11*1)
 	MOVQ   24(DX), R11
 	CMPQ   R11, R8
-	JCC    negative5362
+	JCC    negative5839
 
-checked5363:
+checked5840:
 	IMULQ  R9, R11
 	VMOVSS 12(AX), X0
 	VADDSS (SI)(R11*1), X0, X0
@@ -76409,16 +81225,16 @@ checked5363:
 	ADDQ   R13, R12
 	SUBQ   $0x04, R10
 	CMPQ   R10, $0x04
-	JGE    arrays5353
+	JGE    arrays5830
 	TESTQ  R10, R10
-	JZ     done5355
+	JZ     done5832
 
-single5354:
+single5831:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5364
+	JCC  negative5841
 
-checked5365:
+checked5842:
 	IMULQ  R9, R11
 	VMOVSS (AX), X0
 	VADDSS (SI)(R11*1), X0, X0
@@ -76427,9 +81243,9 @@ checked5365:
 	ADDQ   BX, DX
 	ADDQ   DI, SI
 	DECQ   R10
-	JNZ    single5354
+	JNZ    single5831
 
-done5355:
+done5832:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -76437,42 +81253,42 @@ done5355:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5352
+	JNZ  row5829
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5356:
+negative5833:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5357
-	JMP  failed5351
+	JCS  checked5834
+	JMP  failed5828
 
-negative5358:
+negative5835:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5359
-	JMP  failed5351
+	JCS  checked5836
+	JMP  failed5828
 
-negative5360:
+negative5837:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5361
-	JMP  failed5351
+	JCS  checked5838
+	JMP  failed5828
 
-negative5362:
+negative5839:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5363
-	JMP  failed5351
+	JCS  checked5840
+	JMP  failed5828
 
-negative5364:
+negative5841:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5365
+	JCS  checked5842
 
-failed5351:
+failed5828:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -76488,59 +81304,59 @@ TEXT ·scatterProductFloat32(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5367:
+row5844:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x04
-	JNE     single5369
+	JNE     single5846
 	CMPQ    BX, $0x08
-	JNE     single5369
+	JNE     single5846
 	CMPQ    DI, $0x00
-	JNE     single5369
+	JNE     single5846
 	CMPQ    R10, $0x04
-	JL      single5369
+	JL      single5846
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000010, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5368:
+arrays5845:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5371
+	JCC        negative5848
 
-checked5372:
+checked5849:
 	IMULQ  R9, R11
 	VMOVSS (AX), X0
 	VMULSS (SI)(R11*1), X0, X0
 	VMOVSS X0, (SI)(R11*1)
 	MOVQ   8(DX), R11
 	CMPQ   R11, R8
-	JCC    negative5373
+	JCC    negative5850
 
-checked5374:
+checked5851:
 	IMULQ  R9, R11
 	VMOVSS 4(AX), X0
 	VMULSS (SI)(R11*1), X0, X0
 	VMOVSS X0, (SI)(R11*1)
 	MOVQ   16(DX), R11
 	CMPQ   R11, R8
-	JCC    negative5375
+	JCC    negative5852
 
-checked5376:
+checked5853:
 	IMULQ  R9, R11
 	VMOVSS 8(AX), X0
 	VMULSS (SI)(R11*1), X0, X0
 	VMOVSS X0, (SI)(R11*1)
 	MOVQ   24(DX), R11
 	CMPQ   R11, R8
-	JCC    negative5377
+	JCC    negative5854
 
-checked5378:
+checked5855:
 	IMULQ  R9, R11
 	VMOVSS 12(AX), X0
 	VMULSS (SI)(R11*1), X0, X0
@@ -76550,16 +81366,16 @@ checked5378:
 	ADDQ   R13, R12
 	SUBQ   $0x04, R10
 	CMPQ   R10, $0x04
-	JGE    arrays5368
+	JGE    arrays5845
 	TESTQ  R10, R10
-	JZ     done5370
+	JZ     done5847
 
-single5369:
+single5846:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5379
+	JCC  negative5856
 
-checked5380:
+checked5857:
 	IMULQ  R9, R11
 	VMOVSS (AX), X0
 	VMULSS (SI)(R11*1), X0, X0
@@ -76568,9 +81384,9 @@ checked5380:
 	ADDQ   BX, DX
 	ADDQ   DI, SI
 	DECQ   R10
-	JNZ    single5369
+	JNZ    single5846
 
-done5370:
+done5847:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -76578,42 +81394,42 @@ done5370:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5367
+	JNZ  row5844
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5371:
+negative5848:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5372
-	JMP  failed5366
+	JCS  checked5849
+	JMP  failed5843
 
-negative5373:
+negative5850:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5374
-	JMP  failed5366
+	JCS  checked5851
+	JMP  failed5843
 
-negative5375:
+negative5852:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5376
-	JMP  failed5366
+	JCS  checked5853
+	JMP  failed5843
 
-negative5377:
+negative5854:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5378
-	JMP  failed5366
+	JCS  checked5855
+	JMP  failed5843
 
-negative5379:
+negative5856:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5380
+	JCS  checked5857
 
-failed5366:
+failed5843:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -76629,32 +81445,32 @@ TEXT ·scatterMaxFloat32(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5382:
+row5859:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x04
-	JNE     single5384
+	JNE     single5861
 	CMPQ    BX, $0x08
-	JNE     single5384
+	JNE     single5861
 	CMPQ    DI, $0x00
-	JNE     single5384
+	JNE     single5861
 	CMPQ    R10, $0x04
-	JL      single5384
+	JL      single5861
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000010, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5383:
+arrays5860:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5386
+	JCC        negative5863
 
-checked5387:
+checked5864:
 	IMULQ     R9, R11
 	VMOVSS    (AX), X0
 	VMAXSS    (SI)(R11*1), X0, X1
@@ -76663,9 +81479,9 @@ checked5387:
 	VMOVSS    X1, (SI)(R11*1)
 	MOVQ      8(DX), R11
 	CMPQ      R11, R8
-	JCC       negative5388
+	JCC       negative5865
 
-checked5389:
+checked5866:
 	IMULQ     R9, R11
 	VMOVSS    4(AX), X0
 	VMAXSS    (SI)(R11*1), X0, X1
@@ -76674,9 +81490,9 @@ checked5389:
 	VMOVSS    X1, (SI)(R11*1)
 	MOVQ      16(DX), R11
 	CMPQ      R11, R8
-	JCC       negative5390
+	JCC       negative5867
 
-checked5391:
+checked5868:
 	IMULQ     R9, R11
 	VMOVSS    8(AX), X0
 	VMAXSS    (SI)(R11*1), X0, X1
@@ -76685,9 +81501,9 @@ checked5391:
 	VMOVSS    X1, (SI)(R11*1)
 	MOVQ      24(DX), R11
 	CMPQ      R11, R8
-	JCC       negative5392
+	JCC       negative5869
 
-checked5393:
+checked5870:
 	IMULQ     R9, R11
 	VMOVSS    12(AX), X0
 	VMAXSS    (SI)(R11*1), X0, X1
@@ -76699,16 +81515,16 @@ checked5393:
 	ADDQ      R13, R12
 	SUBQ      $0x04, R10
 	CMPQ      R10, $0x04
-	JGE       arrays5383
+	JGE       arrays5860
 	TESTQ     R10, R10
-	JZ        done5385
+	JZ        done5862
 
-single5384:
+single5861:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5394
+	JCC  negative5871
 
-checked5395:
+checked5872:
 	IMULQ     R9, R11
 	VMOVSS    (AX), X0
 	VMAXSS    (SI)(R11*1), X0, X1
@@ -76719,9 +81535,9 @@ checked5395:
 	ADDQ      BX, DX
 	ADDQ      DI, SI
 	DECQ      R10
-	JNZ       single5384
+	JNZ       single5861
 
-done5385:
+done5862:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -76729,42 +81545,42 @@ done5385:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5382
+	JNZ  row5859
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5386:
+negative5863:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5387
-	JMP  failed5381
+	JCS  checked5864
+	JMP  failed5858
 
-negative5388:
+negative5865:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5389
-	JMP  failed5381
+	JCS  checked5866
+	JMP  failed5858
 
-negative5390:
+negative5867:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5391
-	JMP  failed5381
+	JCS  checked5868
+	JMP  failed5858
 
-negative5392:
+negative5869:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5393
-	JMP  failed5381
+	JCS  checked5870
+	JMP  failed5858
 
-negative5394:
+negative5871:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5395
+	JCS  checked5872
 
-failed5381:
+failed5858:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -76780,32 +81596,32 @@ TEXT ·scatterMinFloat32(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5397:
+row5874:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x04
-	JNE     single5399
+	JNE     single5876
 	CMPQ    BX, $0x08
-	JNE     single5399
+	JNE     single5876
 	CMPQ    DI, $0x00
-	JNE     single5399
+	JNE     single5876
 	CMPQ    R10, $0x04
-	JL      single5399
+	JL      single5876
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000010, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5398:
+arrays5875:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5401
+	JCC        negative5878
 
-checked5402:
+checked5879:
 	IMULQ     R9, R11
 	VMOVSS    (AX), X0
 	VMINSS    (SI)(R11*1), X0, X1
@@ -76814,9 +81630,9 @@ checked5402:
 	VMOVSS    X1, (SI)(R11*1)
 	MOVQ      8(DX), R11
 	CMPQ      R11, R8
-	JCC       negative5403
+	JCC       negative5880
 
-checked5404:
+checked5881:
 	IMULQ     R9, R11
 	VMOVSS    4(AX), X0
 	VMINSS    (SI)(R11*1), X0, X1
@@ -76825,9 +81641,9 @@ checked5404:
 	VMOVSS    X1, (SI)(R11*1)
 	MOVQ      16(DX), R11
 	CMPQ      R11, R8
-	JCC       negative5405
+	JCC       negative5882
 
-checked5406:
+checked5883:
 	IMULQ     R9, R11
 	VMOVSS    8(AX), X0
 	VMINSS    (SI)(R11*1), X0, X1
@@ -76836,9 +81652,9 @@ checked5406:
 	VMOVSS    X1, (SI)(R11*1)
 	MOVQ      24(DX), R11
 	CMPQ      R11, R8
-	JCC       negative5407
+	JCC       negative5884
 
-checked5408:
+checked5885:
 	IMULQ     R9, R11
 	VMOVSS    12(AX), X0
 	VMINSS    (SI)(R11*1), X0, X1
@@ -76850,16 +81666,16 @@ checked5408:
 	ADDQ      R13, R12
 	SUBQ      $0x04, R10
 	CMPQ      R10, $0x04
-	JGE       arrays5398
+	JGE       arrays5875
 	TESTQ     R10, R10
-	JZ        done5400
+	JZ        done5877
 
-single5399:
+single5876:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5409
+	JCC  negative5886
 
-checked5410:
+checked5887:
 	IMULQ     R9, R11
 	VMOVSS    (AX), X0
 	VMINSS    (SI)(R11*1), X0, X1
@@ -76870,9 +81686,9 @@ checked5410:
 	ADDQ      BX, DX
 	ADDQ      DI, SI
 	DECQ      R10
-	JNZ       single5399
+	JNZ       single5876
 
-done5400:
+done5877:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -76880,42 +81696,42 @@ done5400:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5397
+	JNZ  row5874
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5401:
+negative5878:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5402
-	JMP  failed5396
+	JCS  checked5879
+	JMP  failed5873
 
-negative5403:
+negative5880:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5404
-	JMP  failed5396
+	JCS  checked5881
+	JMP  failed5873
 
-negative5405:
+negative5882:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5406
-	JMP  failed5396
+	JCS  checked5883
+	JMP  failed5873
 
-negative5407:
+negative5884:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5408
-	JMP  failed5396
+	JCS  checked5885
+	JMP  failed5873
 
-negative5409:
+negative5886:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5410
+	JCS  checked5887
 
-failed5396:
+failed5873:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -76931,59 +81747,59 @@ TEXT ·scatterSumFloat64(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5412:
+row5889:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x08
-	JNE     single5414
+	JNE     single5891
 	CMPQ    BX, $0x08
-	JNE     single5414
+	JNE     single5891
 	CMPQ    DI, $0x00
-	JNE     single5414
+	JNE     single5891
 	CMPQ    R10, $0x04
-	JL      single5414
+	JL      single5891
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000020, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5413:
+arrays5890:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5416
+	JCC        negative5893
 
-checked5417:
+checked5894:
 	IMULQ  R9, R11
 	VMOVSD (AX), X0
 	VADDSD (SI)(R11*1), X0, X0
 	VMOVSD X0, (SI)(R11*1)
 	MOVQ   8(DX), R11
 	CMPQ   R11, R8
-	JCC    negative5418
+	JCC    negative5895
 
-checked5419:
+checked5896:
 	IMULQ  R9, R11
 	VMOVSD 8(AX), X0
 	VADDSD (SI)(R11*1), X0, X0
 	VMOVSD X0, (SI)(R11*1)
 	MOVQ   16(DX), R11
 	CMPQ   R11, R8
-	JCC    negative5420
+	JCC    negative5897
 
-checked5421:
+checked5898:
 	IMULQ  R9, R11
 	VMOVSD 16(AX), X0
 	VADDSD (SI)(R11*1), X0, X0
 	VMOVSD X0, (SI)(R11*1)
 	MOVQ   24(DX), R11
 	CMPQ   R11, R8
-	JCC    negative5422
+	JCC    negative5899
 
-checked5423:
+checked5900:
 	IMULQ  R9, R11
 	VMOVSD 24(AX), X0
 	VADDSD (SI)(R11*1), X0, X0
@@ -76993,16 +81809,16 @@ checked5423:
 	ADDQ   R13, R12
 	SUBQ   $0x04, R10
 	CMPQ   R10, $0x04
-	JGE    arrays5413
+	JGE    arrays5890
 	TESTQ  R10, R10
-	JZ     done5415
+	JZ     done5892
 
-single5414:
+single5891:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5424
+	JCC  negative5901
 
-checked5425:
+checked5902:
 	IMULQ  R9, R11
 	VMOVSD (AX), X0
 	VADDSD (SI)(R11*1), X0, X0
@@ -77011,9 +81827,9 @@ checked5425:
 	ADDQ   BX, DX
 	ADDQ   DI, SI
 	DECQ   R10
-	JNZ    single5414
+	JNZ    single5891
 
-done5415:
+done5892:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -77021,42 +81837,42 @@ done5415:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5412
+	JNZ  row5889
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5416:
+negative5893:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5417
-	JMP  failed5411
+	JCS  checked5894
+	JMP  failed5888
 
-negative5418:
+negative5895:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5419
-	JMP  failed5411
+	JCS  checked5896
+	JMP  failed5888
 
-negative5420:
+negative5897:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5421
-	JMP  failed5411
+	JCS  checked5898
+	JMP  failed5888
 
-negative5422:
+negative5899:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5423
-	JMP  failed5411
+	JCS  checked5900
+	JMP  failed5888
 
-negative5424:
+negative5901:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5425
+	JCS  checked5902
 
-failed5411:
+failed5888:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -77072,59 +81888,59 @@ TEXT ·scatterProductFloat64(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5427:
+row5904:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x08
-	JNE     single5429
+	JNE     single5906
 	CMPQ    BX, $0x08
-	JNE     single5429
+	JNE     single5906
 	CMPQ    DI, $0x00
-	JNE     single5429
+	JNE     single5906
 	CMPQ    R10, $0x04
-	JL      single5429
+	JL      single5906
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000020, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5428:
+arrays5905:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5431
+	JCC        negative5908
 
-checked5432:
+checked5909:
 	IMULQ  R9, R11
 	VMOVSD (AX), X0
 	VMULSD (SI)(R11*1), X0, X0
 	VMOVSD X0, (SI)(R11*1)
 	MOVQ   8(DX), R11
 	CMPQ   R11, R8
-	JCC    negative5433
+	JCC    negative5910
 
-checked5434:
+checked5911:
 	IMULQ  R9, R11
 	VMOVSD 8(AX), X0
 	VMULSD (SI)(R11*1), X0, X0
 	VMOVSD X0, (SI)(R11*1)
 	MOVQ   16(DX), R11
 	CMPQ   R11, R8
-	JCC    negative5435
+	JCC    negative5912
 
-checked5436:
+checked5913:
 	IMULQ  R9, R11
 	VMOVSD 16(AX), X0
 	VMULSD (SI)(R11*1), X0, X0
 	VMOVSD X0, (SI)(R11*1)
 	MOVQ   24(DX), R11
 	CMPQ   R11, R8
-	JCC    negative5437
+	JCC    negative5914
 
-checked5438:
+checked5915:
 	IMULQ  R9, R11
 	VMOVSD 24(AX), X0
 	VMULSD (SI)(R11*1), X0, X0
@@ -77134,16 +81950,16 @@ checked5438:
 	ADDQ   R13, R12
 	SUBQ   $0x04, R10
 	CMPQ   R10, $0x04
-	JGE    arrays5428
+	JGE    arrays5905
 	TESTQ  R10, R10
-	JZ     done5430
+	JZ     done5907
 
-single5429:
+single5906:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5439
+	JCC  negative5916
 
-checked5440:
+checked5917:
 	IMULQ  R9, R11
 	VMOVSD (AX), X0
 	VMULSD (SI)(R11*1), X0, X0
@@ -77152,9 +81968,9 @@ checked5440:
 	ADDQ   BX, DX
 	ADDQ   DI, SI
 	DECQ   R10
-	JNZ    single5429
+	JNZ    single5906
 
-done5430:
+done5907:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -77162,42 +81978,42 @@ done5430:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5427
+	JNZ  row5904
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5431:
+negative5908:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5432
-	JMP  failed5426
+	JCS  checked5909
+	JMP  failed5903
 
-negative5433:
+negative5910:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5434
-	JMP  failed5426
+	JCS  checked5911
+	JMP  failed5903
 
-negative5435:
+negative5912:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5436
-	JMP  failed5426
+	JCS  checked5913
+	JMP  failed5903
 
-negative5437:
+negative5914:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5438
-	JMP  failed5426
+	JCS  checked5915
+	JMP  failed5903
 
-negative5439:
+negative5916:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5440
+	JCS  checked5917
 
-failed5426:
+failed5903:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -77213,32 +82029,32 @@ TEXT ·scatterMaxFloat64(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5442:
+row5919:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x08
-	JNE     single5444
+	JNE     single5921
 	CMPQ    BX, $0x08
-	JNE     single5444
+	JNE     single5921
 	CMPQ    DI, $0x00
-	JNE     single5444
+	JNE     single5921
 	CMPQ    R10, $0x04
-	JL      single5444
+	JL      single5921
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000020, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5443:
+arrays5920:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5446
+	JCC        negative5923
 
-checked5447:
+checked5924:
 	IMULQ     R9, R11
 	VMOVSD    (AX), X0
 	VMAXSD    (SI)(R11*1), X0, X1
@@ -77247,9 +82063,9 @@ checked5447:
 	VMOVSD    X1, (SI)(R11*1)
 	MOVQ      8(DX), R11
 	CMPQ      R11, R8
-	JCC       negative5448
+	JCC       negative5925
 
-checked5449:
+checked5926:
 	IMULQ     R9, R11
 	VMOVSD    8(AX), X0
 	VMAXSD    (SI)(R11*1), X0, X1
@@ -77258,9 +82074,9 @@ checked5449:
 	VMOVSD    X1, (SI)(R11*1)
 	MOVQ      16(DX), R11
 	CMPQ      R11, R8
-	JCC       negative5450
+	JCC       negative5927
 
-checked5451:
+checked5928:
 	IMULQ     R9, R11
 	VMOVSD    16(AX), X0
 	VMAXSD    (SI)(R11*1), X0, X1
@@ -77269,9 +82085,9 @@ checked5451:
 	VMOVSD    X1, (SI)(R11*1)
 	MOVQ      24(DX), R11
 	CMPQ      R11, R8
-	JCC       negative5452
+	JCC       negative5929
 
-checked5453:
+checked5930:
 	IMULQ     R9, R11
 	VMOVSD    24(AX), X0
 	VMAXSD    (SI)(R11*1), X0, X1
@@ -77283,16 +82099,16 @@ checked5453:
 	ADDQ      R13, R12
 	SUBQ      $0x04, R10
 	CMPQ      R10, $0x04
-	JGE       arrays5443
+	JGE       arrays5920
 	TESTQ     R10, R10
-	JZ        done5445
+	JZ        done5922
 
-single5444:
+single5921:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5454
+	JCC  negative5931
 
-checked5455:
+checked5932:
 	IMULQ     R9, R11
 	VMOVSD    (AX), X0
 	VMAXSD    (SI)(R11*1), X0, X1
@@ -77303,9 +82119,9 @@ checked5455:
 	ADDQ      BX, DX
 	ADDQ      DI, SI
 	DECQ      R10
-	JNZ       single5444
+	JNZ       single5921
 
-done5445:
+done5922:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -77313,42 +82129,42 @@ done5445:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5442
+	JNZ  row5919
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5446:
+negative5923:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5447
-	JMP  failed5441
+	JCS  checked5924
+	JMP  failed5918
 
-negative5448:
+negative5925:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5449
-	JMP  failed5441
+	JCS  checked5926
+	JMP  failed5918
 
-negative5450:
+negative5927:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5451
-	JMP  failed5441
+	JCS  checked5928
+	JMP  failed5918
 
-negative5452:
+negative5929:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5453
-	JMP  failed5441
+	JCS  checked5930
+	JMP  failed5918
 
-negative5454:
+negative5931:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5455
+	JCS  checked5932
 
-failed5441:
+failed5918:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -77364,32 +82180,32 @@ TEXT ·scatterMinFloat64(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5457:
+row5934:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x08
-	JNE     single5459
+	JNE     single5936
 	CMPQ    BX, $0x08
-	JNE     single5459
+	JNE     single5936
 	CMPQ    DI, $0x00
-	JNE     single5459
+	JNE     single5936
 	CMPQ    R10, $0x04
-	JL      single5459
+	JL      single5936
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000020, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5458:
+arrays5935:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5461
+	JCC        negative5938
 
-checked5462:
+checked5939:
 	IMULQ     R9, R11
 	VMOVSD    (AX), X0
 	VMINSD    (SI)(R11*1), X0, X1
@@ -77398,9 +82214,9 @@ checked5462:
 	VMOVSD    X1, (SI)(R11*1)
 	MOVQ      8(DX), R11
 	CMPQ      R11, R8
-	JCC       negative5463
+	JCC       negative5940
 
-checked5464:
+checked5941:
 	IMULQ     R9, R11
 	VMOVSD    8(AX), X0
 	VMINSD    (SI)(R11*1), X0, X1
@@ -77409,9 +82225,9 @@ checked5464:
 	VMOVSD    X1, (SI)(R11*1)
 	MOVQ      16(DX), R11
 	CMPQ      R11, R8
-	JCC       negative5465
+	JCC       negative5942
 
-checked5466:
+checked5943:
 	IMULQ     R9, R11
 	VMOVSD    16(AX), X0
 	VMINSD    (SI)(R11*1), X0, X1
@@ -77420,9 +82236,9 @@ checked5466:
 	VMOVSD    X1, (SI)(R11*1)
 	MOVQ      24(DX), R11
 	CMPQ      R11, R8
-	JCC       negative5467
+	JCC       negative5944
 
-checked5468:
+checked5945:
 	IMULQ     R9, R11
 	VMOVSD    24(AX), X0
 	VMINSD    (SI)(R11*1), X0, X1
@@ -77434,16 +82250,16 @@ checked5468:
 	ADDQ      R13, R12
 	SUBQ      $0x04, R10
 	CMPQ      R10, $0x04
-	JGE       arrays5458
+	JGE       arrays5935
 	TESTQ     R10, R10
-	JZ        done5460
+	JZ        done5937
 
-single5459:
+single5936:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5469
+	JCC  negative5946
 
-checked5470:
+checked5947:
 	IMULQ     R9, R11
 	VMOVSD    (AX), X0
 	VMINSD    (SI)(R11*1), X0, X1
@@ -77454,9 +82270,9 @@ checked5470:
 	ADDQ      BX, DX
 	ADDQ      DI, SI
 	DECQ      R10
-	JNZ       single5459
+	JNZ       single5936
 
-done5460:
+done5937:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -77464,42 +82280,42 @@ done5460:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5457
+	JNZ  row5934
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5461:
+negative5938:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5462
-	JMP  failed5456
+	JCS  checked5939
+	JMP  failed5933
 
-negative5463:
+negative5940:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5464
-	JMP  failed5456
+	JCS  checked5941
+	JMP  failed5933
 
-negative5465:
+negative5942:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5466
-	JMP  failed5456
+	JCS  checked5943
+	JMP  failed5933
 
-negative5467:
+negative5944:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5468
-	JMP  failed5456
+	JCS  checked5945
+	JMP  failed5933
 
-negative5469:
+negative5946:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5470
+	JCS  checked5947
 
-failed5456:
+failed5933:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)

@@ -1,57 +1,10 @@
 package main
 
 import (
-	"fmt"
-
 	. "github.com/mmcloughlin/avo/build"
 	. "github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
 )
-
-// multiplyBytes stands for an instruction that AVX2 lacks. It multiplies the even and the odd bytes as words.
-func multiplyBytes(operands ...Op) {
-	b, a, out := operands[0], operands[1], operands[2]
-	x, y, evens := value(a), value(b), single().pattern(0x00ff00ff)
-	odd := apply(VPMULLW, apply(VPSRLW, x, U8(8)), andNot(value(evens), y))
-	VORPS(and(apply(VPMULLW, x, y), evens), odd, out)
-}
-
-// wrapping emits the simd.Wrapping routines.
-func wrapping() {
-	for _, family := range []struct {
-		name   string
-		bySize []instruction
-	}{
-		{"wrapAdd", []instruction{VPADDB, VPADDW, VPADDD, VPADDQ}},
-		{"wrapSub", []instruction{VPSUBB, VPSUBW, VPSUBD, VPSUBQ}},
-		{"wrapMul", []instruction{multiplyBytes, VPMULLW, VPMULLD}},
-		{"wrapAnd", []instruction{VANDPS}}, {"wrapOr", []instruction{VORPS}}, {"wrapXor", []instruction{VXORPS}},
-	} {
-		for shift, op := range family.bySize {
-			TEXT(fmt.Sprint(family.name, 8<<shift), NOSPLIT, "func(bytes int, out, a *byte, aStep int, b *byte, bStep int)")
-			Pragma("noescape")
-			out, a, aStep, b, bStep, left := integer("out"), integer("a"), integer("aStep"), integer("b"), integer("bStep"), integer("bytes")
-			SUBQ(U8(vectorBytes), left)
-			lastOf := func(base, step reg.Register) Mem {
-				offset := clone(left)
-				TESTQ(step, step)
-				CMOVQEQ(step, offset)
-				return Mem{Base: base, Index: offset, Scale: 1}
-			}
-			// The last vector overlaps the one before. It is calculated first, since out may be an input.
-			last, end := apply(op, value(lastOf(a, aStep)), lastOf(b, bStep)), GP64()
-			LEAQ(Mem{Base: out, Index: left, Scale: 1}, end)
-			repeat(left, vectorBytes, func() {
-				VMOVUPS(apply(op, value(Mem{Base: a}), Mem{Base: b}), Mem{Base: out})
-				ADDQ(U8(vectorBytes), out)
-				ADDQ(aStep, a)
-				ADDQ(bStep, b)
-			})
-			VMOVUPS(last, Mem{Base: end})
-			finish()
-		}
-	}
-}
 
 // integerRows emits routines of simd.Linear for int64. They declare their elements as float64.
 func integerRows() {

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"fmt"
+
 	. "github.com/mmcloughlin/avo/build"
 	. "github.com/mmcloughlin/avo/operand"
 )
@@ -9,6 +11,9 @@ import (
 // last vector overlaps the one before.
 func moves() {
 	shuffleRuns()
+	for lines := 2; lines <= mostWoven; lines++ {
+		weaves(lines)
+	}
 	overlapping := func(body func(offset Mem)) {
 		out, last, offset, top := integer("out"), integer("bytes"), GP64(), newLabel("move")
 		to := Mem{Base: out, Index: offset, Scale: 1}
@@ -29,11 +34,6 @@ func moves() {
 	Pragma("noescape")
 	in := integer("in")
 	overlapping(func(to Mem) { VMOVUPS(value(Mem{Base: in, Index: to.Index, Scale: 1}), to) })
-
-	TEXT("everyOtherVectors", NOSPLIT, "func(bytes int, out, in *byte)")
-	Pragma("noescape")
-	pairs := integer("in")
-	overlapping(func(to Mem) { VMOVUPS(words(Mem{Base: pairs, Index: to.Index, Scale: 2}, 0), to) })
 
 	TEXT("reverseVectors", NOSPLIT, "func(bytes int, out, in *byte, order *[16]byte)")
 	Pragma("noescape")
@@ -66,6 +66,56 @@ func shuffleRuns() {
 		VMOVUPS(run, Mem{Base: out})
 		ADDQ(inStep, in)
 		ADDQ(outStep, out)
+	})
+	finish()
+}
+
+const mostWoven = 4
+
+// weaves emits the loops of simd.Weave and simd.Unweave. A shuffle stays within a half of a vector, so the
+// halves do two stretches side by side.
+func weaves(lines int) {
+	const run = vectorBytes / 2
+	merged := func(sources []vector, orders Mem) vector {
+		all := apply(VPSHUFB, sources[0], orders)
+		for i, source := range sources[1:] {
+			all = or(all, apply(VPSHUFB, source, orders.Offset((i+1)*vectorBytes)))
+		}
+		return all
+	}
+	sources := make([]vector, lines)
+
+	TEXT(fmt.Sprint("weave", lines), NOSPLIT, "func(count int, out, in uintptr, lineBytes int, orders *byte)")
+	Pragma("noescape")
+	out, in, lineBytes, orders := integer("out"), integer("in"), integer("lineBytes"), integer("orders")
+	repeat(integer("count"), 1, func() {
+		line := clone(in)
+		for i := range sources {
+			sources[i] = value(Mem{Base: line})
+			ADDQ(lineBytes, line)
+		}
+		for i := range lines {
+			woven := merged(sources, Mem{Base: orders, Disp: i * mostWoven * vectorBytes})
+			VMOVUPS(woven.AsX(), Mem{Base: out, Disp: i * run})
+			VEXTRACTI128(U8(1), woven, Mem{Base: out, Disp: (lines + i) * run})
+		}
+		ADDQ(U8(vectorBytes), in)
+		ADDQ(U32(lines*vectorBytes), out)
+	})
+	finish()
+
+	TEXT(fmt.Sprint("unweave", lines), NOSPLIT, "func(count int, out, in uintptr, orders *byte)")
+	Pragma("noescape")
+	out, in, orders = integer("out"), integer("in"), integer("orders")
+	apart := GP64()
+	MOVQ(U32(lines*run), apart)
+	repeat(integer("count"), 1, func() {
+		for i := range sources {
+			sources[i] = halves(in, apart, i*run)
+		}
+		VMOVUPS(merged(sources, Mem{Base: orders}), Mem{Base: out})
+		ADDQ(U32(lines*vectorBytes), in)
+		ADDQ(U8(vectorBytes), out)
 	})
 	finish()
 }
