@@ -108,7 +108,7 @@ func move(to, from grid, e extent) {
 	case to.dtype != from.dtype:
 		convert(to, from, e)
 	case to.step == 1 && (from.step == 0 || from.step == 1) && e.height > 1 && e.width*size >= simd.VectorBytes && e.width*size < hugeRow && simd.RowCopiers[size] != nil:
-		simd.RowCopiers[size](e.width*size, e.height, to.addr, to.rowBytes(), from.addr, from.rowBytes(), from.addr, from.rowBytes(), simd.RepeatsA*uint8(1-from.step))
+		simd.RowCopiers[size](e.width*size, e.height, to.addr, to.rowBytes(), from.addr, from.rowBytes(), 0, 0, simd.RepeatsA*uint8(1-from.step))
 	case e.width <= simd.MostWoven && e.height >= simd.VectorBytes && from.rowStep == 1 && to.isArrayOf(to.dtype, e):
 		done := simd.Weave(e.height, to.addr, from.addr, from.step*size, size, e.width)
 		moveEach(to.from(0, done), from.from(0, done), extent{e.width, e.height - done})

@@ -29,5 +29,5 @@ func BinaryFor(kernel device.Kernel, d dtype.DType) Binary {
 	return binaries[d][kernel]
 }
 
-// RowCopiers holds, by the size of an element, a Binary whose result is its first input. They may be nil.
+// RowCopiers holds, by the size of an element, a Binary that copies a, and ignores b. They may be nil.
 var RowCopiers [17]Binary

@@ -1098,14 +1098,6 @@ func norVectors(n int, out *byte, a *byte, b *byte)
 
 func prefetch(addr uintptr, bytes int)
 
-func first8(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
-
-func first16(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
-
-func first32(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
-
-func first64(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
-
 func wrapAdd8(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
 
 func wrapAdd16(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
@@ -1205,6 +1197,14 @@ func truthEq8(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aS
 func truthGt8(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
 
 func truthGe8(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+
+func first8(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+
+func first16(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+
+func first32(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+
+func first64(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
 
 //go:noescape
 func sumIntegerRows64(out *float64, in *float64, inStep int, width int, height int)

@@ -62776,9 +62776,9 @@ repeat4182:
 	JG         repeat4182
 	RET
 
-// func first8(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+// func wrapAdd8(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
 // Requires: AVX, AVX2, MMX+
-TEXT ·first8(SB), NOSPLIT, $0-65
+TEXT ·wrapAdd8(SB), NOSPLIT, $0-65
 	MOVQ out+16(FP), AX
 	MOVQ outStep+24(FP), CX
 	MOVQ a+32(FP), DX
@@ -62795,12 +62795,14 @@ TEXT ·first8(SB), NOSPLIT, $0-65
 repeat4184:
 	VMOVUPS (DX)(R8*1), Y0
 	VMOVUPS (BX)(R8*1), Y1
+	VPADDB  Y1, Y0, Y0
 	XORQ    R10, R10
 
 vector4185:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y1
 	VMOVUPS    (BX)(R10*1), Y2
+	VPADDB     Y2, Y1, Y1
 	VMOVUPS    Y1, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -62821,16 +62823,18 @@ other4183:
 repeat4187:
 	VPBROADCASTB (DX), Y0
 	VMOVUPS      (BX)(R8*1), Y1
+	VPADDB       Y1, Y0, Y1
 	XORQ         R10, R10
 
 vector4188:
 	PREFETCHT0 1024(AX)(R10*1)
-	VMOVUPS    (BX)(R10*1), Y1
-	VMOVUPS    Y0, (AX)(R10*1)
+	VMOVUPS    (BX)(R10*1), Y2
+	VPADDB     Y2, Y0, Y2
+	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
 	JL         vector4188
-	VMOVUPS    Y0, (AX)(R8*1)
+	VMOVUPS    Y1, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
@@ -62842,17 +62846,19 @@ vector4188:
 other4186:
 repeat4190:
 	VPBROADCASTB (BX), Y0
-	VMOVUPS      (DX)(R8*1), Y0
+	VMOVUPS      (DX)(R8*1), Y1
+	VPADDB       Y0, Y1, Y1
 	XORQ         R10, R10
 
 vector4191:
 	PREFETCHT0 1024(AX)(R10*1)
-	VMOVUPS    (DX)(R10*1), Y1
-	VMOVUPS    Y1, (AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y2
+	VPADDB     Y0, Y2, Y2
+	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
 	JL         vector4191
-	VMOVUPS    Y0, (AX)(R8*1)
+	VMOVUPS    Y1, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
@@ -62861,9 +62867,9 @@ vector4191:
 	VZEROUPPER
 	RET
 
-// func first16(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+// func wrapAdd16(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
 // Requires: AVX, AVX2, MMX+
-TEXT ·first16(SB), NOSPLIT, $0-65
+TEXT ·wrapAdd16(SB), NOSPLIT, $0-65
 	MOVQ out+16(FP), AX
 	MOVQ outStep+24(FP), CX
 	MOVQ a+32(FP), DX
@@ -62880,12 +62886,14 @@ TEXT ·first16(SB), NOSPLIT, $0-65
 repeat4193:
 	VMOVUPS (DX)(R8*1), Y0
 	VMOVUPS (BX)(R8*1), Y1
+	VPADDW  Y1, Y0, Y0
 	XORQ    R10, R10
 
 vector4194:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y1
 	VMOVUPS    (BX)(R10*1), Y2
+	VPADDW     Y2, Y1, Y1
 	VMOVUPS    Y1, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -62906,16 +62914,18 @@ other4192:
 repeat4196:
 	VPBROADCASTW (DX), Y0
 	VMOVUPS      (BX)(R8*1), Y1
+	VPADDW       Y1, Y0, Y1
 	XORQ         R10, R10
 
 vector4197:
 	PREFETCHT0 1024(AX)(R10*1)
-	VMOVUPS    (BX)(R10*1), Y1
-	VMOVUPS    Y0, (AX)(R10*1)
+	VMOVUPS    (BX)(R10*1), Y2
+	VPADDW     Y2, Y0, Y2
+	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
 	JL         vector4197
-	VMOVUPS    Y0, (AX)(R8*1)
+	VMOVUPS    Y1, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
@@ -62927,17 +62937,19 @@ vector4197:
 other4195:
 repeat4199:
 	VPBROADCASTW (BX), Y0
-	VMOVUPS      (DX)(R8*1), Y0
+	VMOVUPS      (DX)(R8*1), Y1
+	VPADDW       Y0, Y1, Y1
 	XORQ         R10, R10
 
 vector4200:
 	PREFETCHT0 1024(AX)(R10*1)
-	VMOVUPS    (DX)(R10*1), Y1
-	VMOVUPS    Y1, (AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y2
+	VPADDW     Y0, Y2, Y2
+	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
 	JL         vector4200
-	VMOVUPS    Y0, (AX)(R8*1)
+	VMOVUPS    Y1, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
@@ -62946,9 +62958,9 @@ vector4200:
 	VZEROUPPER
 	RET
 
-// func first32(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+// func wrapAdd32(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
 // Requires: AVX, AVX2, MMX+
-TEXT ·first32(SB), NOSPLIT, $0-65
+TEXT ·wrapAdd32(SB), NOSPLIT, $0-65
 	MOVQ out+16(FP), AX
 	MOVQ outStep+24(FP), CX
 	MOVQ a+32(FP), DX
@@ -62965,12 +62977,14 @@ TEXT ·first32(SB), NOSPLIT, $0-65
 repeat4202:
 	VMOVUPS (DX)(R8*1), Y0
 	VMOVUPS (BX)(R8*1), Y1
+	VPADDD  Y1, Y0, Y0
 	XORQ    R10, R10
 
 vector4203:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y1
 	VMOVUPS    (BX)(R10*1), Y2
+	VPADDD     Y2, Y1, Y1
 	VMOVUPS    Y1, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -62991,16 +63005,18 @@ other4201:
 repeat4205:
 	VPBROADCASTD (DX), Y0
 	VMOVUPS      (BX)(R8*1), Y1
+	VPADDD       Y1, Y0, Y1
 	XORQ         R10, R10
 
 vector4206:
 	PREFETCHT0 1024(AX)(R10*1)
-	VMOVUPS    (BX)(R10*1), Y1
-	VMOVUPS    Y0, (AX)(R10*1)
+	VMOVUPS    (BX)(R10*1), Y2
+	VPADDD     Y2, Y0, Y2
+	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
 	JL         vector4206
-	VMOVUPS    Y0, (AX)(R8*1)
+	VMOVUPS    Y1, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
@@ -63012,17 +63028,19 @@ vector4206:
 other4204:
 repeat4208:
 	VPBROADCASTD (BX), Y0
-	VMOVUPS      (DX)(R8*1), Y0
+	VMOVUPS      (DX)(R8*1), Y1
+	VPADDD       Y0, Y1, Y1
 	XORQ         R10, R10
 
 vector4209:
 	PREFETCHT0 1024(AX)(R10*1)
-	VMOVUPS    (DX)(R10*1), Y1
-	VMOVUPS    Y1, (AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y2
+	VPADDD     Y0, Y2, Y2
+	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
 	JL         vector4209
-	VMOVUPS    Y0, (AX)(R8*1)
+	VMOVUPS    Y1, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
@@ -63031,9 +63049,9 @@ vector4209:
 	VZEROUPPER
 	RET
 
-// func first64(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+// func wrapAdd64(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
 // Requires: AVX, AVX2, MMX+
-TEXT ·first64(SB), NOSPLIT, $0-65
+TEXT ·wrapAdd64(SB), NOSPLIT, $0-65
 	MOVQ out+16(FP), AX
 	MOVQ outStep+24(FP), CX
 	MOVQ a+32(FP), DX
@@ -63050,12 +63068,14 @@ TEXT ·first64(SB), NOSPLIT, $0-65
 repeat4211:
 	VMOVUPS (DX)(R8*1), Y0
 	VMOVUPS (BX)(R8*1), Y1
+	VPADDQ  Y1, Y0, Y0
 	XORQ    R10, R10
 
 vector4212:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y1
 	VMOVUPS    (BX)(R10*1), Y2
+	VPADDQ     Y2, Y1, Y1
 	VMOVUPS    Y1, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -63076,16 +63096,18 @@ other4210:
 repeat4214:
 	VPBROADCASTQ (DX), Y0
 	VMOVUPS      (BX)(R8*1), Y1
+	VPADDQ       Y1, Y0, Y1
 	XORQ         R10, R10
 
 vector4215:
 	PREFETCHT0 1024(AX)(R10*1)
-	VMOVUPS    (BX)(R10*1), Y1
-	VMOVUPS    Y0, (AX)(R10*1)
+	VMOVUPS    (BX)(R10*1), Y2
+	VPADDQ     Y2, Y0, Y2
+	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
 	JL         vector4215
-	VMOVUPS    Y0, (AX)(R8*1)
+	VMOVUPS    Y1, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
@@ -63097,17 +63119,19 @@ vector4215:
 other4213:
 repeat4217:
 	VPBROADCASTQ (BX), Y0
-	VMOVUPS      (DX)(R8*1), Y0
+	VMOVUPS      (DX)(R8*1), Y1
+	VPADDQ       Y0, Y1, Y1
 	XORQ         R10, R10
 
 vector4218:
 	PREFETCHT0 1024(AX)(R10*1)
-	VMOVUPS    (DX)(R10*1), Y1
-	VMOVUPS    Y1, (AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y2
+	VPADDQ     Y0, Y2, Y2
+	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
 	JL         vector4218
-	VMOVUPS    Y0, (AX)(R8*1)
+	VMOVUPS    Y1, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
@@ -63116,9 +63140,9 @@ vector4218:
 	VZEROUPPER
 	RET
 
-// func wrapAdd8(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+// func wrapSub8(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
 // Requires: AVX, AVX2, MMX+
-TEXT ·wrapAdd8(SB), NOSPLIT, $0-65
+TEXT ·wrapSub8(SB), NOSPLIT, $0-65
 	MOVQ out+16(FP), AX
 	MOVQ outStep+24(FP), CX
 	MOVQ a+32(FP), DX
@@ -63135,14 +63159,14 @@ TEXT ·wrapAdd8(SB), NOSPLIT, $0-65
 repeat4220:
 	VMOVUPS (DX)(R8*1), Y0
 	VMOVUPS (BX)(R8*1), Y1
-	VPADDB  Y1, Y0, Y0
+	VPSUBB  Y1, Y0, Y0
 	XORQ    R10, R10
 
 vector4221:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y1
 	VMOVUPS    (BX)(R10*1), Y2
-	VPADDB     Y2, Y1, Y1
+	VPSUBB     Y2, Y1, Y1
 	VMOVUPS    Y1, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -63163,13 +63187,13 @@ other4219:
 repeat4223:
 	VPBROADCASTB (DX), Y0
 	VMOVUPS      (BX)(R8*1), Y1
-	VPADDB       Y1, Y0, Y1
+	VPSUBB       Y1, Y0, Y1
 	XORQ         R10, R10
 
 vector4224:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (BX)(R10*1), Y2
-	VPADDB     Y2, Y0, Y2
+	VPSUBB     Y2, Y0, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -63187,13 +63211,13 @@ other4222:
 repeat4226:
 	VPBROADCASTB (BX), Y0
 	VMOVUPS      (DX)(R8*1), Y1
-	VPADDB       Y0, Y1, Y1
+	VPSUBB       Y0, Y1, Y1
 	XORQ         R10, R10
 
 vector4227:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y2
-	VPADDB     Y0, Y2, Y2
+	VPSUBB     Y0, Y2, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -63207,9 +63231,9 @@ vector4227:
 	VZEROUPPER
 	RET
 
-// func wrapAdd16(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+// func wrapSub16(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
 // Requires: AVX, AVX2, MMX+
-TEXT ·wrapAdd16(SB), NOSPLIT, $0-65
+TEXT ·wrapSub16(SB), NOSPLIT, $0-65
 	MOVQ out+16(FP), AX
 	MOVQ outStep+24(FP), CX
 	MOVQ a+32(FP), DX
@@ -63226,14 +63250,14 @@ TEXT ·wrapAdd16(SB), NOSPLIT, $0-65
 repeat4229:
 	VMOVUPS (DX)(R8*1), Y0
 	VMOVUPS (BX)(R8*1), Y1
-	VPADDW  Y1, Y0, Y0
+	VPSUBW  Y1, Y0, Y0
 	XORQ    R10, R10
 
 vector4230:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y1
 	VMOVUPS    (BX)(R10*1), Y2
-	VPADDW     Y2, Y1, Y1
+	VPSUBW     Y2, Y1, Y1
 	VMOVUPS    Y1, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -63254,13 +63278,13 @@ other4228:
 repeat4232:
 	VPBROADCASTW (DX), Y0
 	VMOVUPS      (BX)(R8*1), Y1
-	VPADDW       Y1, Y0, Y1
+	VPSUBW       Y1, Y0, Y1
 	XORQ         R10, R10
 
 vector4233:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (BX)(R10*1), Y2
-	VPADDW     Y2, Y0, Y2
+	VPSUBW     Y2, Y0, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -63278,13 +63302,13 @@ other4231:
 repeat4235:
 	VPBROADCASTW (BX), Y0
 	VMOVUPS      (DX)(R8*1), Y1
-	VPADDW       Y0, Y1, Y1
+	VPSUBW       Y0, Y1, Y1
 	XORQ         R10, R10
 
 vector4236:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y2
-	VPADDW     Y0, Y2, Y2
+	VPSUBW     Y0, Y2, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -63298,9 +63322,9 @@ vector4236:
 	VZEROUPPER
 	RET
 
-// func wrapAdd32(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+// func wrapSub32(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
 // Requires: AVX, AVX2, MMX+
-TEXT ·wrapAdd32(SB), NOSPLIT, $0-65
+TEXT ·wrapSub32(SB), NOSPLIT, $0-65
 	MOVQ out+16(FP), AX
 	MOVQ outStep+24(FP), CX
 	MOVQ a+32(FP), DX
@@ -63317,14 +63341,14 @@ TEXT ·wrapAdd32(SB), NOSPLIT, $0-65
 repeat4238:
 	VMOVUPS (DX)(R8*1), Y0
 	VMOVUPS (BX)(R8*1), Y1
-	VPADDD  Y1, Y0, Y0
+	VPSUBD  Y1, Y0, Y0
 	XORQ    R10, R10
 
 vector4239:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y1
 	VMOVUPS    (BX)(R10*1), Y2
-	VPADDD     Y2, Y1, Y1
+	VPSUBD     Y2, Y1, Y1
 	VMOVUPS    Y1, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -63345,13 +63369,13 @@ other4237:
 repeat4241:
 	VPBROADCASTD (DX), Y0
 	VMOVUPS      (BX)(R8*1), Y1
-	VPADDD       Y1, Y0, Y1
+	VPSUBD       Y1, Y0, Y1
 	XORQ         R10, R10
 
 vector4242:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (BX)(R10*1), Y2
-	VPADDD     Y2, Y0, Y2
+	VPSUBD     Y2, Y0, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -63369,13 +63393,13 @@ other4240:
 repeat4244:
 	VPBROADCASTD (BX), Y0
 	VMOVUPS      (DX)(R8*1), Y1
-	VPADDD       Y0, Y1, Y1
+	VPSUBD       Y0, Y1, Y1
 	XORQ         R10, R10
 
 vector4245:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y2
-	VPADDD     Y0, Y2, Y2
+	VPSUBD     Y0, Y2, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -63389,9 +63413,9 @@ vector4245:
 	VZEROUPPER
 	RET
 
-// func wrapAdd64(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+// func wrapSub64(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
 // Requires: AVX, AVX2, MMX+
-TEXT ·wrapAdd64(SB), NOSPLIT, $0-65
+TEXT ·wrapSub64(SB), NOSPLIT, $0-65
 	MOVQ out+16(FP), AX
 	MOVQ outStep+24(FP), CX
 	MOVQ a+32(FP), DX
@@ -63408,14 +63432,14 @@ TEXT ·wrapAdd64(SB), NOSPLIT, $0-65
 repeat4247:
 	VMOVUPS (DX)(R8*1), Y0
 	VMOVUPS (BX)(R8*1), Y1
-	VPADDQ  Y1, Y0, Y0
+	VPSUBQ  Y1, Y0, Y0
 	XORQ    R10, R10
 
 vector4248:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y1
 	VMOVUPS    (BX)(R10*1), Y2
-	VPADDQ     Y2, Y1, Y1
+	VPSUBQ     Y2, Y1, Y1
 	VMOVUPS    Y1, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -63436,13 +63460,13 @@ other4246:
 repeat4250:
 	VPBROADCASTQ (DX), Y0
 	VMOVUPS      (BX)(R8*1), Y1
-	VPADDQ       Y1, Y0, Y1
+	VPSUBQ       Y1, Y0, Y1
 	XORQ         R10, R10
 
 vector4251:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (BX)(R10*1), Y2
-	VPADDQ     Y2, Y0, Y2
+	VPSUBQ     Y2, Y0, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -63460,13 +63484,13 @@ other4249:
 repeat4253:
 	VPBROADCASTQ (BX), Y0
 	VMOVUPS      (DX)(R8*1), Y1
-	VPADDQ       Y0, Y1, Y1
+	VPSUBQ       Y0, Y1, Y1
 	XORQ         R10, R10
 
 vector4254:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y2
-	VPADDQ     Y0, Y2, Y2
+	VPSUBQ     Y0, Y2, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -63480,9 +63504,9 @@ vector4254:
 	VZEROUPPER
 	RET
 
-// func wrapSub8(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+// func wrapMul8(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
 // Requires: AVX, AVX2, MMX+
-TEXT ·wrapSub8(SB), NOSPLIT, $0-65
+TEXT ·wrapMul8(SB), NOSPLIT, $0-65
 	MOVQ out+16(FP), AX
 	MOVQ outStep+24(FP), CX
 	MOVQ a+32(FP), DX
@@ -63499,14 +63523,26 @@ TEXT ·wrapSub8(SB), NOSPLIT, $0-65
 repeat4256:
 	VMOVUPS (DX)(R8*1), Y0
 	VMOVUPS (BX)(R8*1), Y1
-	VPSUBB  Y1, Y0, Y0
+	VPSRLW  $0x08, Y0, Y2
+	VMOVUPS bits00ff00ff00ff00ff<>+0(SB), Y3
+	VANDNPS Y1, Y3, Y3
+	VPMULLW Y3, Y2, Y2
+	VPMULLW Y1, Y0, Y0
+	VANDPS  bits00ff00ff00ff00ff<>+0(SB), Y0, Y0
+	VORPS   Y2, Y0, Y0
 	XORQ    R10, R10
 
 vector4257:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y1
 	VMOVUPS    (BX)(R10*1), Y2
-	VPSUBB     Y2, Y1, Y1
+	VPSRLW     $0x08, Y1, Y3
+	VMOVUPS    bits00ff00ff00ff00ff<>+0(SB), Y4
+	VANDNPS    Y2, Y4, Y4
+	VPMULLW    Y4, Y3, Y3
+	VPMULLW    Y2, Y1, Y1
+	VANDPS     bits00ff00ff00ff00ff<>+0(SB), Y1, Y1
+	VORPS      Y3, Y1, Y1
 	VMOVUPS    Y1, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -63527,13 +63563,25 @@ other4255:
 repeat4259:
 	VPBROADCASTB (DX), Y0
 	VMOVUPS      (BX)(R8*1), Y1
-	VPSUBB       Y1, Y0, Y1
+	VPSRLW       $0x08, Y0, Y2
+	VMOVUPS      bits00ff00ff00ff00ff<>+0(SB), Y3
+	VANDNPS      Y1, Y3, Y3
+	VPMULLW      Y3, Y2, Y2
+	VPMULLW      Y1, Y0, Y1
+	VANDPS       bits00ff00ff00ff00ff<>+0(SB), Y1, Y1
+	VORPS        Y2, Y1, Y1
 	XORQ         R10, R10
 
 vector4260:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (BX)(R10*1), Y2
-	VPSUBB     Y2, Y0, Y2
+	VPSRLW     $0x08, Y0, Y3
+	VMOVUPS    bits00ff00ff00ff00ff<>+0(SB), Y4
+	VANDNPS    Y2, Y4, Y4
+	VPMULLW    Y4, Y3, Y3
+	VPMULLW    Y2, Y0, Y2
+	VANDPS     bits00ff00ff00ff00ff<>+0(SB), Y2, Y2
+	VORPS      Y3, Y2, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -63551,394 +63599,6 @@ other4258:
 repeat4262:
 	VPBROADCASTB (BX), Y0
 	VMOVUPS      (DX)(R8*1), Y1
-	VPSUBB       Y0, Y1, Y1
-	XORQ         R10, R10
-
-vector4263:
-	PREFETCHT0 1024(AX)(R10*1)
-	VMOVUPS    (DX)(R10*1), Y2
-	VPSUBB     Y0, Y2, Y2
-	VMOVUPS    Y2, (AX)(R10*1)
-	ADDQ       $0x20, R10
-	CMPQ       R10, R8
-	JL         vector4263
-	VMOVUPS    Y1, (AX)(R8*1)
-	ADDQ       CX, AX
-	ADDQ       SI, DX
-	ADDQ       DI, BX
-	SUBQ       $0x01, R9
-	JG         repeat4262
-	VZEROUPPER
-	RET
-
-// func wrapSub16(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
-// Requires: AVX, AVX2, MMX+
-TEXT ·wrapSub16(SB), NOSPLIT, $0-65
-	MOVQ out+16(FP), AX
-	MOVQ outStep+24(FP), CX
-	MOVQ a+32(FP), DX
-	MOVQ b+48(FP), BX
-	MOVQ aStep+40(FP), SI
-	MOVQ bStep+56(FP), DI
-	MOVQ bytes+0(FP), R8
-	MOVQ height+8(FP), R9
-	MOVB repeats+64(FP), R10
-	SUBQ $0x20, R8
-	CMPB R10, $0x00
-	JNE  other4264
-
-repeat4265:
-	VMOVUPS (DX)(R8*1), Y0
-	VMOVUPS (BX)(R8*1), Y1
-	VPSUBW  Y1, Y0, Y0
-	XORQ    R10, R10
-
-vector4266:
-	PREFETCHT0 1024(AX)(R10*1)
-	VMOVUPS    (DX)(R10*1), Y1
-	VMOVUPS    (BX)(R10*1), Y2
-	VPSUBW     Y2, Y1, Y1
-	VMOVUPS    Y1, (AX)(R10*1)
-	ADDQ       $0x20, R10
-	CMPQ       R10, R8
-	JL         vector4266
-	VMOVUPS    Y0, (AX)(R8*1)
-	ADDQ       CX, AX
-	ADDQ       SI, DX
-	ADDQ       DI, BX
-	SUBQ       $0x01, R9
-	JG         repeat4265
-	VZEROUPPER
-	RET
-
-other4264:
-	CMPB R10, $0x01
-	JNE  other4267
-
-repeat4268:
-	VPBROADCASTW (DX), Y0
-	VMOVUPS      (BX)(R8*1), Y1
-	VPSUBW       Y1, Y0, Y1
-	XORQ         R10, R10
-
-vector4269:
-	PREFETCHT0 1024(AX)(R10*1)
-	VMOVUPS    (BX)(R10*1), Y2
-	VPSUBW     Y2, Y0, Y2
-	VMOVUPS    Y2, (AX)(R10*1)
-	ADDQ       $0x20, R10
-	CMPQ       R10, R8
-	JL         vector4269
-	VMOVUPS    Y1, (AX)(R8*1)
-	ADDQ       CX, AX
-	ADDQ       SI, DX
-	ADDQ       DI, BX
-	SUBQ       $0x01, R9
-	JG         repeat4268
-	VZEROUPPER
-	RET
-
-other4267:
-repeat4271:
-	VPBROADCASTW (BX), Y0
-	VMOVUPS      (DX)(R8*1), Y1
-	VPSUBW       Y0, Y1, Y1
-	XORQ         R10, R10
-
-vector4272:
-	PREFETCHT0 1024(AX)(R10*1)
-	VMOVUPS    (DX)(R10*1), Y2
-	VPSUBW     Y0, Y2, Y2
-	VMOVUPS    Y2, (AX)(R10*1)
-	ADDQ       $0x20, R10
-	CMPQ       R10, R8
-	JL         vector4272
-	VMOVUPS    Y1, (AX)(R8*1)
-	ADDQ       CX, AX
-	ADDQ       SI, DX
-	ADDQ       DI, BX
-	SUBQ       $0x01, R9
-	JG         repeat4271
-	VZEROUPPER
-	RET
-
-// func wrapSub32(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
-// Requires: AVX, AVX2, MMX+
-TEXT ·wrapSub32(SB), NOSPLIT, $0-65
-	MOVQ out+16(FP), AX
-	MOVQ outStep+24(FP), CX
-	MOVQ a+32(FP), DX
-	MOVQ b+48(FP), BX
-	MOVQ aStep+40(FP), SI
-	MOVQ bStep+56(FP), DI
-	MOVQ bytes+0(FP), R8
-	MOVQ height+8(FP), R9
-	MOVB repeats+64(FP), R10
-	SUBQ $0x20, R8
-	CMPB R10, $0x00
-	JNE  other4273
-
-repeat4274:
-	VMOVUPS (DX)(R8*1), Y0
-	VMOVUPS (BX)(R8*1), Y1
-	VPSUBD  Y1, Y0, Y0
-	XORQ    R10, R10
-
-vector4275:
-	PREFETCHT0 1024(AX)(R10*1)
-	VMOVUPS    (DX)(R10*1), Y1
-	VMOVUPS    (BX)(R10*1), Y2
-	VPSUBD     Y2, Y1, Y1
-	VMOVUPS    Y1, (AX)(R10*1)
-	ADDQ       $0x20, R10
-	CMPQ       R10, R8
-	JL         vector4275
-	VMOVUPS    Y0, (AX)(R8*1)
-	ADDQ       CX, AX
-	ADDQ       SI, DX
-	ADDQ       DI, BX
-	SUBQ       $0x01, R9
-	JG         repeat4274
-	VZEROUPPER
-	RET
-
-other4273:
-	CMPB R10, $0x01
-	JNE  other4276
-
-repeat4277:
-	VPBROADCASTD (DX), Y0
-	VMOVUPS      (BX)(R8*1), Y1
-	VPSUBD       Y1, Y0, Y1
-	XORQ         R10, R10
-
-vector4278:
-	PREFETCHT0 1024(AX)(R10*1)
-	VMOVUPS    (BX)(R10*1), Y2
-	VPSUBD     Y2, Y0, Y2
-	VMOVUPS    Y2, (AX)(R10*1)
-	ADDQ       $0x20, R10
-	CMPQ       R10, R8
-	JL         vector4278
-	VMOVUPS    Y1, (AX)(R8*1)
-	ADDQ       CX, AX
-	ADDQ       SI, DX
-	ADDQ       DI, BX
-	SUBQ       $0x01, R9
-	JG         repeat4277
-	VZEROUPPER
-	RET
-
-other4276:
-repeat4280:
-	VPBROADCASTD (BX), Y0
-	VMOVUPS      (DX)(R8*1), Y1
-	VPSUBD       Y0, Y1, Y1
-	XORQ         R10, R10
-
-vector4281:
-	PREFETCHT0 1024(AX)(R10*1)
-	VMOVUPS    (DX)(R10*1), Y2
-	VPSUBD     Y0, Y2, Y2
-	VMOVUPS    Y2, (AX)(R10*1)
-	ADDQ       $0x20, R10
-	CMPQ       R10, R8
-	JL         vector4281
-	VMOVUPS    Y1, (AX)(R8*1)
-	ADDQ       CX, AX
-	ADDQ       SI, DX
-	ADDQ       DI, BX
-	SUBQ       $0x01, R9
-	JG         repeat4280
-	VZEROUPPER
-	RET
-
-// func wrapSub64(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
-// Requires: AVX, AVX2, MMX+
-TEXT ·wrapSub64(SB), NOSPLIT, $0-65
-	MOVQ out+16(FP), AX
-	MOVQ outStep+24(FP), CX
-	MOVQ a+32(FP), DX
-	MOVQ b+48(FP), BX
-	MOVQ aStep+40(FP), SI
-	MOVQ bStep+56(FP), DI
-	MOVQ bytes+0(FP), R8
-	MOVQ height+8(FP), R9
-	MOVB repeats+64(FP), R10
-	SUBQ $0x20, R8
-	CMPB R10, $0x00
-	JNE  other4282
-
-repeat4283:
-	VMOVUPS (DX)(R8*1), Y0
-	VMOVUPS (BX)(R8*1), Y1
-	VPSUBQ  Y1, Y0, Y0
-	XORQ    R10, R10
-
-vector4284:
-	PREFETCHT0 1024(AX)(R10*1)
-	VMOVUPS    (DX)(R10*1), Y1
-	VMOVUPS    (BX)(R10*1), Y2
-	VPSUBQ     Y2, Y1, Y1
-	VMOVUPS    Y1, (AX)(R10*1)
-	ADDQ       $0x20, R10
-	CMPQ       R10, R8
-	JL         vector4284
-	VMOVUPS    Y0, (AX)(R8*1)
-	ADDQ       CX, AX
-	ADDQ       SI, DX
-	ADDQ       DI, BX
-	SUBQ       $0x01, R9
-	JG         repeat4283
-	VZEROUPPER
-	RET
-
-other4282:
-	CMPB R10, $0x01
-	JNE  other4285
-
-repeat4286:
-	VPBROADCASTQ (DX), Y0
-	VMOVUPS      (BX)(R8*1), Y1
-	VPSUBQ       Y1, Y0, Y1
-	XORQ         R10, R10
-
-vector4287:
-	PREFETCHT0 1024(AX)(R10*1)
-	VMOVUPS    (BX)(R10*1), Y2
-	VPSUBQ     Y2, Y0, Y2
-	VMOVUPS    Y2, (AX)(R10*1)
-	ADDQ       $0x20, R10
-	CMPQ       R10, R8
-	JL         vector4287
-	VMOVUPS    Y1, (AX)(R8*1)
-	ADDQ       CX, AX
-	ADDQ       SI, DX
-	ADDQ       DI, BX
-	SUBQ       $0x01, R9
-	JG         repeat4286
-	VZEROUPPER
-	RET
-
-other4285:
-repeat4289:
-	VPBROADCASTQ (BX), Y0
-	VMOVUPS      (DX)(R8*1), Y1
-	VPSUBQ       Y0, Y1, Y1
-	XORQ         R10, R10
-
-vector4290:
-	PREFETCHT0 1024(AX)(R10*1)
-	VMOVUPS    (DX)(R10*1), Y2
-	VPSUBQ     Y0, Y2, Y2
-	VMOVUPS    Y2, (AX)(R10*1)
-	ADDQ       $0x20, R10
-	CMPQ       R10, R8
-	JL         vector4290
-	VMOVUPS    Y1, (AX)(R8*1)
-	ADDQ       CX, AX
-	ADDQ       SI, DX
-	ADDQ       DI, BX
-	SUBQ       $0x01, R9
-	JG         repeat4289
-	VZEROUPPER
-	RET
-
-// func wrapMul8(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
-// Requires: AVX, AVX2, MMX+
-TEXT ·wrapMul8(SB), NOSPLIT, $0-65
-	MOVQ out+16(FP), AX
-	MOVQ outStep+24(FP), CX
-	MOVQ a+32(FP), DX
-	MOVQ b+48(FP), BX
-	MOVQ aStep+40(FP), SI
-	MOVQ bStep+56(FP), DI
-	MOVQ bytes+0(FP), R8
-	MOVQ height+8(FP), R9
-	MOVB repeats+64(FP), R10
-	SUBQ $0x20, R8
-	CMPB R10, $0x00
-	JNE  other4291
-
-repeat4292:
-	VMOVUPS (DX)(R8*1), Y0
-	VMOVUPS (BX)(R8*1), Y1
-	VPSRLW  $0x08, Y0, Y2
-	VMOVUPS bits00ff00ff00ff00ff<>+0(SB), Y3
-	VANDNPS Y1, Y3, Y3
-	VPMULLW Y3, Y2, Y2
-	VPMULLW Y1, Y0, Y0
-	VANDPS  bits00ff00ff00ff00ff<>+0(SB), Y0, Y0
-	VORPS   Y2, Y0, Y0
-	XORQ    R10, R10
-
-vector4293:
-	PREFETCHT0 1024(AX)(R10*1)
-	VMOVUPS    (DX)(R10*1), Y1
-	VMOVUPS    (BX)(R10*1), Y2
-	VPSRLW     $0x08, Y1, Y3
-	VMOVUPS    bits00ff00ff00ff00ff<>+0(SB), Y4
-	VANDNPS    Y2, Y4, Y4
-	VPMULLW    Y4, Y3, Y3
-	VPMULLW    Y2, Y1, Y1
-	VANDPS     bits00ff00ff00ff00ff<>+0(SB), Y1, Y1
-	VORPS      Y3, Y1, Y1
-	VMOVUPS    Y1, (AX)(R10*1)
-	ADDQ       $0x20, R10
-	CMPQ       R10, R8
-	JL         vector4293
-	VMOVUPS    Y0, (AX)(R8*1)
-	ADDQ       CX, AX
-	ADDQ       SI, DX
-	ADDQ       DI, BX
-	SUBQ       $0x01, R9
-	JG         repeat4292
-	VZEROUPPER
-	RET
-
-other4291:
-	CMPB R10, $0x01
-	JNE  other4294
-
-repeat4295:
-	VPBROADCASTB (DX), Y0
-	VMOVUPS      (BX)(R8*1), Y1
-	VPSRLW       $0x08, Y0, Y2
-	VMOVUPS      bits00ff00ff00ff00ff<>+0(SB), Y3
-	VANDNPS      Y1, Y3, Y3
-	VPMULLW      Y3, Y2, Y2
-	VPMULLW      Y1, Y0, Y1
-	VANDPS       bits00ff00ff00ff00ff<>+0(SB), Y1, Y1
-	VORPS        Y2, Y1, Y1
-	XORQ         R10, R10
-
-vector4296:
-	PREFETCHT0 1024(AX)(R10*1)
-	VMOVUPS    (BX)(R10*1), Y2
-	VPSRLW     $0x08, Y0, Y3
-	VMOVUPS    bits00ff00ff00ff00ff<>+0(SB), Y4
-	VANDNPS    Y2, Y4, Y4
-	VPMULLW    Y4, Y3, Y3
-	VPMULLW    Y2, Y0, Y2
-	VANDPS     bits00ff00ff00ff00ff<>+0(SB), Y2, Y2
-	VORPS      Y3, Y2, Y2
-	VMOVUPS    Y2, (AX)(R10*1)
-	ADDQ       $0x20, R10
-	CMPQ       R10, R8
-	JL         vector4296
-	VMOVUPS    Y1, (AX)(R8*1)
-	ADDQ       CX, AX
-	ADDQ       SI, DX
-	ADDQ       DI, BX
-	SUBQ       $0x01, R9
-	JG         repeat4295
-	VZEROUPPER
-	RET
-
-other4294:
-repeat4298:
-	VPBROADCASTB (BX), Y0
-	VMOVUPS      (DX)(R8*1), Y1
 	VPSRLW       $0x08, Y1, Y2
 	VMOVUPS      bits00ff00ff00ff00ff<>+0(SB), Y3
 	VANDNPS      Y0, Y3, Y3
@@ -63948,7 +63608,7 @@ repeat4298:
 	VORPS        Y2, Y1, Y1
 	XORQ         R10, R10
 
-vector4299:
+vector4263:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y2
 	VPSRLW     $0x08, Y2, Y3
@@ -63961,13 +63621,13 @@ vector4299:
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector4299
+	JL         vector4263
 	VMOVUPS    Y1, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat4298
+	JG         repeat4262
 	VZEROUPPER
 	RET
 
@@ -63991,19 +63651,425 @@ TEXT ·wrapMul16(SB), NOSPLIT, $0-65
 	MOVB repeats+64(FP), R10
 	SUBQ $0x20, R8
 	CMPB R10, $0x00
+	JNE  other4264
+
+repeat4265:
+	VMOVUPS (DX)(R8*1), Y0
+	VMOVUPS (BX)(R8*1), Y1
+	VPMULLW Y1, Y0, Y0
+	XORQ    R10, R10
+
+vector4266:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y1
+	VMOVUPS    (BX)(R10*1), Y2
+	VPMULLW    Y2, Y1, Y1
+	VMOVUPS    Y1, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4266
+	VMOVUPS    Y0, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4265
+	VZEROUPPER
+	RET
+
+other4264:
+	CMPB R10, $0x01
+	JNE  other4267
+
+repeat4268:
+	VPBROADCASTW (DX), Y0
+	VMOVUPS      (BX)(R8*1), Y1
+	VPMULLW      Y1, Y0, Y1
+	XORQ         R10, R10
+
+vector4269:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (BX)(R10*1), Y2
+	VPMULLW    Y2, Y0, Y2
+	VMOVUPS    Y2, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4269
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4268
+	VZEROUPPER
+	RET
+
+other4267:
+repeat4271:
+	VPBROADCASTW (BX), Y0
+	VMOVUPS      (DX)(R8*1), Y1
+	VPMULLW      Y0, Y1, Y1
+	XORQ         R10, R10
+
+vector4272:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y2
+	VPMULLW    Y0, Y2, Y2
+	VMOVUPS    Y2, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4272
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4271
+	VZEROUPPER
+	RET
+
+// func wrapMul32(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+// Requires: AVX, AVX2, MMX+
+TEXT ·wrapMul32(SB), NOSPLIT, $0-65
+	MOVQ out+16(FP), AX
+	MOVQ outStep+24(FP), CX
+	MOVQ a+32(FP), DX
+	MOVQ b+48(FP), BX
+	MOVQ aStep+40(FP), SI
+	MOVQ bStep+56(FP), DI
+	MOVQ bytes+0(FP), R8
+	MOVQ height+8(FP), R9
+	MOVB repeats+64(FP), R10
+	SUBQ $0x20, R8
+	CMPB R10, $0x00
+	JNE  other4273
+
+repeat4274:
+	VMOVUPS (DX)(R8*1), Y0
+	VMOVUPS (BX)(R8*1), Y1
+	VPMULLD Y1, Y0, Y0
+	XORQ    R10, R10
+
+vector4275:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y1
+	VMOVUPS    (BX)(R10*1), Y2
+	VPMULLD    Y2, Y1, Y1
+	VMOVUPS    Y1, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4275
+	VMOVUPS    Y0, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4274
+	VZEROUPPER
+	RET
+
+other4273:
+	CMPB R10, $0x01
+	JNE  other4276
+
+repeat4277:
+	VPBROADCASTD (DX), Y0
+	VMOVUPS      (BX)(R8*1), Y1
+	VPMULLD      Y1, Y0, Y1
+	XORQ         R10, R10
+
+vector4278:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (BX)(R10*1), Y2
+	VPMULLD    Y2, Y0, Y2
+	VMOVUPS    Y2, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4278
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4277
+	VZEROUPPER
+	RET
+
+other4276:
+repeat4280:
+	VPBROADCASTD (BX), Y0
+	VMOVUPS      (DX)(R8*1), Y1
+	VPMULLD      Y0, Y1, Y1
+	XORQ         R10, R10
+
+vector4281:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y2
+	VPMULLD    Y0, Y2, Y2
+	VMOVUPS    Y2, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4281
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4280
+	VZEROUPPER
+	RET
+
+// func wrapMul64(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+// Requires: AVX, AVX2, MMX+
+TEXT ·wrapMul64(SB), NOSPLIT, $0-65
+	MOVQ out+16(FP), AX
+	MOVQ outStep+24(FP), CX
+	MOVQ a+32(FP), DX
+	MOVQ b+48(FP), BX
+	MOVQ aStep+40(FP), SI
+	MOVQ bStep+56(FP), DI
+	MOVQ bytes+0(FP), R8
+	MOVQ height+8(FP), R9
+	MOVB repeats+64(FP), R10
+	SUBQ $0x20, R8
+	CMPB R10, $0x00
+	JNE  other4282
+
+repeat4283:
+	VMOVUPS  (DX)(R8*1), Y0
+	VMOVUPS  (BX)(R8*1), Y1
+	VPSRLQ   $0x20, Y0, Y2
+	VPMULUDQ Y1, Y2, Y2
+	VPSRLQ   $0x20, Y1, Y3
+	VPMULUDQ Y3, Y0, Y3
+	VPADDQ   Y3, Y2, Y2
+	VPMULUDQ Y1, Y0, Y0
+	VPSLLQ   $0x20, Y2, Y1
+	VPADDQ   Y1, Y0, Y0
+	XORQ     R10, R10
+
+vector4284:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y1
+	VMOVUPS    (BX)(R10*1), Y2
+	VPSRLQ     $0x20, Y1, Y3
+	VPMULUDQ   Y2, Y3, Y3
+	VPSRLQ     $0x20, Y2, Y4
+	VPMULUDQ   Y4, Y1, Y4
+	VPADDQ     Y4, Y3, Y3
+	VPMULUDQ   Y2, Y1, Y1
+	VPSLLQ     $0x20, Y3, Y2
+	VPADDQ     Y2, Y1, Y1
+	VMOVUPS    Y1, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4284
+	VMOVUPS    Y0, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4283
+	VZEROUPPER
+	RET
+
+other4282:
+	CMPB R10, $0x01
+	JNE  other4285
+
+repeat4286:
+	VPBROADCASTQ (DX), Y0
+	VMOVUPS      (BX)(R8*1), Y1
+	VPSRLQ       $0x20, Y0, Y2
+	VPMULUDQ     Y1, Y2, Y2
+	VPSRLQ       $0x20, Y1, Y3
+	VPMULUDQ     Y3, Y0, Y3
+	VPADDQ       Y3, Y2, Y2
+	VPMULUDQ     Y1, Y0, Y1
+	VPSLLQ       $0x20, Y2, Y2
+	VPADDQ       Y2, Y1, Y1
+	XORQ         R10, R10
+
+vector4287:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (BX)(R10*1), Y2
+	VPSRLQ     $0x20, Y0, Y3
+	VPMULUDQ   Y2, Y3, Y3
+	VPSRLQ     $0x20, Y2, Y4
+	VPMULUDQ   Y4, Y0, Y4
+	VPADDQ     Y4, Y3, Y3
+	VPMULUDQ   Y2, Y0, Y2
+	VPSLLQ     $0x20, Y3, Y3
+	VPADDQ     Y3, Y2, Y2
+	VMOVUPS    Y2, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4287
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4286
+	VZEROUPPER
+	RET
+
+other4285:
+repeat4289:
+	VPBROADCASTQ (BX), Y0
+	VMOVUPS      (DX)(R8*1), Y1
+	VPSRLQ       $0x20, Y1, Y2
+	VPMULUDQ     Y0, Y2, Y2
+	VPSRLQ       $0x20, Y0, Y3
+	VPMULUDQ     Y3, Y1, Y3
+	VPADDQ       Y3, Y2, Y2
+	VPMULUDQ     Y0, Y1, Y1
+	VPSLLQ       $0x20, Y2, Y2
+	VPADDQ       Y2, Y1, Y1
+	XORQ         R10, R10
+
+vector4290:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y2
+	VPSRLQ     $0x20, Y2, Y3
+	VPMULUDQ   Y0, Y3, Y3
+	VPSRLQ     $0x20, Y0, Y4
+	VPMULUDQ   Y4, Y2, Y4
+	VPADDQ     Y4, Y3, Y3
+	VPMULUDQ   Y0, Y2, Y2
+	VPSLLQ     $0x20, Y3, Y3
+	VPADDQ     Y3, Y2, Y2
+	VMOVUPS    Y2, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4290
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4289
+	VZEROUPPER
+	RET
+
+// func bitAnd8(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+// Requires: AVX, AVX2, MMX+
+TEXT ·bitAnd8(SB), NOSPLIT, $0-65
+	MOVQ out+16(FP), AX
+	MOVQ outStep+24(FP), CX
+	MOVQ a+32(FP), DX
+	MOVQ b+48(FP), BX
+	MOVQ aStep+40(FP), SI
+	MOVQ bStep+56(FP), DI
+	MOVQ bytes+0(FP), R8
+	MOVQ height+8(FP), R9
+	MOVB repeats+64(FP), R10
+	SUBQ $0x20, R8
+	CMPB R10, $0x00
+	JNE  other4291
+
+repeat4292:
+	VMOVUPS (DX)(R8*1), Y0
+	VMOVUPS (BX)(R8*1), Y1
+	VANDPS  Y1, Y0, Y0
+	XORQ    R10, R10
+
+vector4293:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y1
+	VMOVUPS    (BX)(R10*1), Y2
+	VANDPS     Y2, Y1, Y1
+	VMOVUPS    Y1, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4293
+	VMOVUPS    Y0, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4292
+	VZEROUPPER
+	RET
+
+other4291:
+	CMPB R10, $0x01
+	JNE  other4294
+
+repeat4295:
+	VPBROADCASTB (DX), Y0
+	VMOVUPS      (BX)(R8*1), Y1
+	VANDPS       Y1, Y0, Y1
+	XORQ         R10, R10
+
+vector4296:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (BX)(R10*1), Y2
+	VANDPS     Y2, Y0, Y2
+	VMOVUPS    Y2, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4296
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4295
+	VZEROUPPER
+	RET
+
+other4294:
+repeat4298:
+	VPBROADCASTB (BX), Y0
+	VMOVUPS      (DX)(R8*1), Y1
+	VANDPS       Y0, Y1, Y1
+	XORQ         R10, R10
+
+vector4299:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y2
+	VANDPS     Y0, Y2, Y2
+	VMOVUPS    Y2, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4299
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4298
+	VZEROUPPER
+	RET
+
+// func bitAnd16(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+// Requires: AVX, AVX2, MMX+
+TEXT ·bitAnd16(SB), NOSPLIT, $0-65
+	MOVQ out+16(FP), AX
+	MOVQ outStep+24(FP), CX
+	MOVQ a+32(FP), DX
+	MOVQ b+48(FP), BX
+	MOVQ aStep+40(FP), SI
+	MOVQ bStep+56(FP), DI
+	MOVQ bytes+0(FP), R8
+	MOVQ height+8(FP), R9
+	MOVB repeats+64(FP), R10
+	SUBQ $0x20, R8
+	CMPB R10, $0x00
 	JNE  other4300
 
 repeat4301:
 	VMOVUPS (DX)(R8*1), Y0
 	VMOVUPS (BX)(R8*1), Y1
-	VPMULLW Y1, Y0, Y0
+	VANDPS  Y1, Y0, Y0
 	XORQ    R10, R10
 
 vector4302:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y1
 	VMOVUPS    (BX)(R10*1), Y2
-	VPMULLW    Y2, Y1, Y1
+	VANDPS     Y2, Y1, Y1
 	VMOVUPS    Y1, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -64024,13 +64090,13 @@ other4300:
 repeat4304:
 	VPBROADCASTW (DX), Y0
 	VMOVUPS      (BX)(R8*1), Y1
-	VPMULLW      Y1, Y0, Y1
+	VANDPS       Y1, Y0, Y1
 	XORQ         R10, R10
 
 vector4305:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (BX)(R10*1), Y2
-	VPMULLW    Y2, Y0, Y2
+	VANDPS     Y2, Y0, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -64048,13 +64114,13 @@ other4303:
 repeat4307:
 	VPBROADCASTW (BX), Y0
 	VMOVUPS      (DX)(R8*1), Y1
-	VPMULLW      Y0, Y1, Y1
+	VANDPS       Y0, Y1, Y1
 	XORQ         R10, R10
 
 vector4308:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y2
-	VPMULLW    Y0, Y2, Y2
+	VANDPS     Y0, Y2, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -64068,9 +64134,9 @@ vector4308:
 	VZEROUPPER
 	RET
 
-// func wrapMul32(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+// func bitAnd32(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
 // Requires: AVX, AVX2, MMX+
-TEXT ·wrapMul32(SB), NOSPLIT, $0-65
+TEXT ·bitAnd32(SB), NOSPLIT, $0-65
 	MOVQ out+16(FP), AX
 	MOVQ outStep+24(FP), CX
 	MOVQ a+32(FP), DX
@@ -64087,14 +64153,14 @@ TEXT ·wrapMul32(SB), NOSPLIT, $0-65
 repeat4310:
 	VMOVUPS (DX)(R8*1), Y0
 	VMOVUPS (BX)(R8*1), Y1
-	VPMULLD Y1, Y0, Y0
+	VANDPS  Y1, Y0, Y0
 	XORQ    R10, R10
 
 vector4311:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y1
 	VMOVUPS    (BX)(R10*1), Y2
-	VPMULLD    Y2, Y1, Y1
+	VANDPS     Y2, Y1, Y1
 	VMOVUPS    Y1, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -64115,13 +64181,13 @@ other4309:
 repeat4313:
 	VPBROADCASTD (DX), Y0
 	VMOVUPS      (BX)(R8*1), Y1
-	VPMULLD      Y1, Y0, Y1
+	VANDPS       Y1, Y0, Y1
 	XORQ         R10, R10
 
 vector4314:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (BX)(R10*1), Y2
-	VPMULLD    Y2, Y0, Y2
+	VANDPS     Y2, Y0, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -64139,13 +64205,13 @@ other4312:
 repeat4316:
 	VPBROADCASTD (BX), Y0
 	VMOVUPS      (DX)(R8*1), Y1
-	VPMULLD      Y0, Y1, Y1
+	VANDPS       Y0, Y1, Y1
 	XORQ         R10, R10
 
 vector4317:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y2
-	VPMULLD    Y0, Y2, Y2
+	VANDPS     Y0, Y2, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -64159,9 +64225,9 @@ vector4317:
 	VZEROUPPER
 	RET
 
-// func wrapMul64(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+// func bitAnd64(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
 // Requires: AVX, AVX2, MMX+
-TEXT ·wrapMul64(SB), NOSPLIT, $0-65
+TEXT ·bitAnd64(SB), NOSPLIT, $0-65
 	MOVQ out+16(FP), AX
 	MOVQ outStep+24(FP), CX
 	MOVQ a+32(FP), DX
@@ -64176,30 +64242,16 @@ TEXT ·wrapMul64(SB), NOSPLIT, $0-65
 	JNE  other4318
 
 repeat4319:
-	VMOVUPS  (DX)(R8*1), Y0
-	VMOVUPS  (BX)(R8*1), Y1
-	VPSRLQ   $0x20, Y0, Y2
-	VPMULUDQ Y1, Y2, Y2
-	VPSRLQ   $0x20, Y1, Y3
-	VPMULUDQ Y3, Y0, Y3
-	VPADDQ   Y3, Y2, Y2
-	VPMULUDQ Y1, Y0, Y0
-	VPSLLQ   $0x20, Y2, Y1
-	VPADDQ   Y1, Y0, Y0
-	XORQ     R10, R10
+	VMOVUPS (DX)(R8*1), Y0
+	VMOVUPS (BX)(R8*1), Y1
+	VANDPS  Y1, Y0, Y0
+	XORQ    R10, R10
 
 vector4320:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y1
 	VMOVUPS    (BX)(R10*1), Y2
-	VPSRLQ     $0x20, Y1, Y3
-	VPMULUDQ   Y2, Y3, Y3
-	VPSRLQ     $0x20, Y2, Y4
-	VPMULUDQ   Y4, Y1, Y4
-	VPADDQ     Y4, Y3, Y3
-	VPMULUDQ   Y2, Y1, Y1
-	VPSLLQ     $0x20, Y3, Y2
-	VPADDQ     Y2, Y1, Y1
+	VANDPS     Y2, Y1, Y1
 	VMOVUPS    Y1, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -64220,27 +64272,13 @@ other4318:
 repeat4322:
 	VPBROADCASTQ (DX), Y0
 	VMOVUPS      (BX)(R8*1), Y1
-	VPSRLQ       $0x20, Y0, Y2
-	VPMULUDQ     Y1, Y2, Y2
-	VPSRLQ       $0x20, Y1, Y3
-	VPMULUDQ     Y3, Y0, Y3
-	VPADDQ       Y3, Y2, Y2
-	VPMULUDQ     Y1, Y0, Y1
-	VPSLLQ       $0x20, Y2, Y2
-	VPADDQ       Y2, Y1, Y1
+	VANDPS       Y1, Y0, Y1
 	XORQ         R10, R10
 
 vector4323:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (BX)(R10*1), Y2
-	VPSRLQ     $0x20, Y0, Y3
-	VPMULUDQ   Y2, Y3, Y3
-	VPSRLQ     $0x20, Y2, Y4
-	VPMULUDQ   Y4, Y0, Y4
-	VPADDQ     Y4, Y3, Y3
-	VPMULUDQ   Y2, Y0, Y2
-	VPSLLQ     $0x20, Y3, Y3
-	VPADDQ     Y3, Y2, Y2
+	VANDPS     Y2, Y0, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -64258,27 +64296,13 @@ other4321:
 repeat4325:
 	VPBROADCASTQ (BX), Y0
 	VMOVUPS      (DX)(R8*1), Y1
-	VPSRLQ       $0x20, Y1, Y2
-	VPMULUDQ     Y0, Y2, Y2
-	VPSRLQ       $0x20, Y0, Y3
-	VPMULUDQ     Y3, Y1, Y3
-	VPADDQ       Y3, Y2, Y2
-	VPMULUDQ     Y0, Y1, Y1
-	VPSLLQ       $0x20, Y2, Y2
-	VPADDQ       Y2, Y1, Y1
+	VANDPS       Y0, Y1, Y1
 	XORQ         R10, R10
 
 vector4326:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y2
-	VPSRLQ     $0x20, Y2, Y3
-	VPMULUDQ   Y0, Y3, Y3
-	VPSRLQ     $0x20, Y0, Y4
-	VPMULUDQ   Y4, Y2, Y4
-	VPADDQ     Y4, Y3, Y3
-	VPMULUDQ   Y0, Y2, Y2
-	VPSLLQ     $0x20, Y3, Y3
-	VPADDQ     Y3, Y2, Y2
+	VANDPS     Y0, Y2, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -64292,9 +64316,9 @@ vector4326:
 	VZEROUPPER
 	RET
 
-// func bitAnd8(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+// func bitOr8(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
 // Requires: AVX, AVX2, MMX+
-TEXT ·bitAnd8(SB), NOSPLIT, $0-65
+TEXT ·bitOr8(SB), NOSPLIT, $0-65
 	MOVQ out+16(FP), AX
 	MOVQ outStep+24(FP), CX
 	MOVQ a+32(FP), DX
@@ -64311,14 +64335,14 @@ TEXT ·bitAnd8(SB), NOSPLIT, $0-65
 repeat4328:
 	VMOVUPS (DX)(R8*1), Y0
 	VMOVUPS (BX)(R8*1), Y1
-	VANDPS  Y1, Y0, Y0
+	VORPS   Y1, Y0, Y0
 	XORQ    R10, R10
 
 vector4329:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y1
 	VMOVUPS    (BX)(R10*1), Y2
-	VANDPS     Y2, Y1, Y1
+	VORPS      Y2, Y1, Y1
 	VMOVUPS    Y1, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -64339,13 +64363,13 @@ other4327:
 repeat4331:
 	VPBROADCASTB (DX), Y0
 	VMOVUPS      (BX)(R8*1), Y1
-	VANDPS       Y1, Y0, Y1
+	VORPS        Y1, Y0, Y1
 	XORQ         R10, R10
 
 vector4332:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (BX)(R10*1), Y2
-	VANDPS     Y2, Y0, Y2
+	VORPS      Y2, Y0, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -64363,13 +64387,13 @@ other4330:
 repeat4334:
 	VPBROADCASTB (BX), Y0
 	VMOVUPS      (DX)(R8*1), Y1
-	VANDPS       Y0, Y1, Y1
+	VORPS        Y0, Y1, Y1
 	XORQ         R10, R10
 
 vector4335:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y2
-	VANDPS     Y0, Y2, Y2
+	VORPS      Y0, Y2, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -64383,9 +64407,9 @@ vector4335:
 	VZEROUPPER
 	RET
 
-// func bitAnd16(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+// func bitOr16(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
 // Requires: AVX, AVX2, MMX+
-TEXT ·bitAnd16(SB), NOSPLIT, $0-65
+TEXT ·bitOr16(SB), NOSPLIT, $0-65
 	MOVQ out+16(FP), AX
 	MOVQ outStep+24(FP), CX
 	MOVQ a+32(FP), DX
@@ -64402,14 +64426,14 @@ TEXT ·bitAnd16(SB), NOSPLIT, $0-65
 repeat4337:
 	VMOVUPS (DX)(R8*1), Y0
 	VMOVUPS (BX)(R8*1), Y1
-	VANDPS  Y1, Y0, Y0
+	VORPS   Y1, Y0, Y0
 	XORQ    R10, R10
 
 vector4338:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y1
 	VMOVUPS    (BX)(R10*1), Y2
-	VANDPS     Y2, Y1, Y1
+	VORPS      Y2, Y1, Y1
 	VMOVUPS    Y1, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -64430,13 +64454,13 @@ other4336:
 repeat4340:
 	VPBROADCASTW (DX), Y0
 	VMOVUPS      (BX)(R8*1), Y1
-	VANDPS       Y1, Y0, Y1
+	VORPS        Y1, Y0, Y1
 	XORQ         R10, R10
 
 vector4341:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (BX)(R10*1), Y2
-	VANDPS     Y2, Y0, Y2
+	VORPS      Y2, Y0, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -64454,13 +64478,13 @@ other4339:
 repeat4343:
 	VPBROADCASTW (BX), Y0
 	VMOVUPS      (DX)(R8*1), Y1
-	VANDPS       Y0, Y1, Y1
+	VORPS        Y0, Y1, Y1
 	XORQ         R10, R10
 
 vector4344:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y2
-	VANDPS     Y0, Y2, Y2
+	VORPS      Y0, Y2, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -64474,9 +64498,9 @@ vector4344:
 	VZEROUPPER
 	RET
 
-// func bitAnd32(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+// func bitOr32(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
 // Requires: AVX, AVX2, MMX+
-TEXT ·bitAnd32(SB), NOSPLIT, $0-65
+TEXT ·bitOr32(SB), NOSPLIT, $0-65
 	MOVQ out+16(FP), AX
 	MOVQ outStep+24(FP), CX
 	MOVQ a+32(FP), DX
@@ -64493,14 +64517,14 @@ TEXT ·bitAnd32(SB), NOSPLIT, $0-65
 repeat4346:
 	VMOVUPS (DX)(R8*1), Y0
 	VMOVUPS (BX)(R8*1), Y1
-	VANDPS  Y1, Y0, Y0
+	VORPS   Y1, Y0, Y0
 	XORQ    R10, R10
 
 vector4347:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y1
 	VMOVUPS    (BX)(R10*1), Y2
-	VANDPS     Y2, Y1, Y1
+	VORPS      Y2, Y1, Y1
 	VMOVUPS    Y1, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -64521,13 +64545,13 @@ other4345:
 repeat4349:
 	VPBROADCASTD (DX), Y0
 	VMOVUPS      (BX)(R8*1), Y1
-	VANDPS       Y1, Y0, Y1
+	VORPS        Y1, Y0, Y1
 	XORQ         R10, R10
 
 vector4350:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (BX)(R10*1), Y2
-	VANDPS     Y2, Y0, Y2
+	VORPS      Y2, Y0, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -64545,13 +64569,13 @@ other4348:
 repeat4352:
 	VPBROADCASTD (BX), Y0
 	VMOVUPS      (DX)(R8*1), Y1
-	VANDPS       Y0, Y1, Y1
+	VORPS        Y0, Y1, Y1
 	XORQ         R10, R10
 
 vector4353:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y2
-	VANDPS     Y0, Y2, Y2
+	VORPS      Y0, Y2, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -64565,9 +64589,9 @@ vector4353:
 	VZEROUPPER
 	RET
 
-// func bitAnd64(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+// func bitOr64(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
 // Requires: AVX, AVX2, MMX+
-TEXT ·bitAnd64(SB), NOSPLIT, $0-65
+TEXT ·bitOr64(SB), NOSPLIT, $0-65
 	MOVQ out+16(FP), AX
 	MOVQ outStep+24(FP), CX
 	MOVQ a+32(FP), DX
@@ -64584,14 +64608,14 @@ TEXT ·bitAnd64(SB), NOSPLIT, $0-65
 repeat4355:
 	VMOVUPS (DX)(R8*1), Y0
 	VMOVUPS (BX)(R8*1), Y1
-	VANDPS  Y1, Y0, Y0
+	VORPS   Y1, Y0, Y0
 	XORQ    R10, R10
 
 vector4356:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y1
 	VMOVUPS    (BX)(R10*1), Y2
-	VANDPS     Y2, Y1, Y1
+	VORPS      Y2, Y1, Y1
 	VMOVUPS    Y1, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -64612,13 +64636,13 @@ other4354:
 repeat4358:
 	VPBROADCASTQ (DX), Y0
 	VMOVUPS      (BX)(R8*1), Y1
-	VANDPS       Y1, Y0, Y1
+	VORPS        Y1, Y0, Y1
 	XORQ         R10, R10
 
 vector4359:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (BX)(R10*1), Y2
-	VANDPS     Y2, Y0, Y2
+	VORPS      Y2, Y0, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -64636,13 +64660,13 @@ other4357:
 repeat4361:
 	VPBROADCASTQ (BX), Y0
 	VMOVUPS      (DX)(R8*1), Y1
-	VANDPS       Y0, Y1, Y1
+	VORPS        Y0, Y1, Y1
 	XORQ         R10, R10
 
 vector4362:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y2
-	VANDPS     Y0, Y2, Y2
+	VORPS      Y0, Y2, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -64656,9 +64680,9 @@ vector4362:
 	VZEROUPPER
 	RET
 
-// func bitOr8(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+// func bitXor8(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
 // Requires: AVX, AVX2, MMX+
-TEXT ·bitOr8(SB), NOSPLIT, $0-65
+TEXT ·bitXor8(SB), NOSPLIT, $0-65
 	MOVQ out+16(FP), AX
 	MOVQ outStep+24(FP), CX
 	MOVQ a+32(FP), DX
@@ -64675,14 +64699,14 @@ TEXT ·bitOr8(SB), NOSPLIT, $0-65
 repeat4364:
 	VMOVUPS (DX)(R8*1), Y0
 	VMOVUPS (BX)(R8*1), Y1
-	VORPS   Y1, Y0, Y0
+	VXORPS  Y1, Y0, Y0
 	XORQ    R10, R10
 
 vector4365:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y1
 	VMOVUPS    (BX)(R10*1), Y2
-	VORPS      Y2, Y1, Y1
+	VXORPS     Y2, Y1, Y1
 	VMOVUPS    Y1, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -64703,13 +64727,13 @@ other4363:
 repeat4367:
 	VPBROADCASTB (DX), Y0
 	VMOVUPS      (BX)(R8*1), Y1
-	VORPS        Y1, Y0, Y1
+	VXORPS       Y1, Y0, Y1
 	XORQ         R10, R10
 
 vector4368:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (BX)(R10*1), Y2
-	VORPS      Y2, Y0, Y2
+	VXORPS     Y2, Y0, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -64727,13 +64751,13 @@ other4366:
 repeat4370:
 	VPBROADCASTB (BX), Y0
 	VMOVUPS      (DX)(R8*1), Y1
-	VORPS        Y0, Y1, Y1
+	VXORPS       Y0, Y1, Y1
 	XORQ         R10, R10
 
 vector4371:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y2
-	VORPS      Y0, Y2, Y2
+	VXORPS     Y0, Y2, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -64747,9 +64771,9 @@ vector4371:
 	VZEROUPPER
 	RET
 
-// func bitOr16(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+// func bitXor16(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
 // Requires: AVX, AVX2, MMX+
-TEXT ·bitOr16(SB), NOSPLIT, $0-65
+TEXT ·bitXor16(SB), NOSPLIT, $0-65
 	MOVQ out+16(FP), AX
 	MOVQ outStep+24(FP), CX
 	MOVQ a+32(FP), DX
@@ -64766,14 +64790,14 @@ TEXT ·bitOr16(SB), NOSPLIT, $0-65
 repeat4373:
 	VMOVUPS (DX)(R8*1), Y0
 	VMOVUPS (BX)(R8*1), Y1
-	VORPS   Y1, Y0, Y0
+	VXORPS  Y1, Y0, Y0
 	XORQ    R10, R10
 
 vector4374:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y1
 	VMOVUPS    (BX)(R10*1), Y2
-	VORPS      Y2, Y1, Y1
+	VXORPS     Y2, Y1, Y1
 	VMOVUPS    Y1, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -64794,13 +64818,13 @@ other4372:
 repeat4376:
 	VPBROADCASTW (DX), Y0
 	VMOVUPS      (BX)(R8*1), Y1
-	VORPS        Y1, Y0, Y1
+	VXORPS       Y1, Y0, Y1
 	XORQ         R10, R10
 
 vector4377:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (BX)(R10*1), Y2
-	VORPS      Y2, Y0, Y2
+	VXORPS     Y2, Y0, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -64818,13 +64842,13 @@ other4375:
 repeat4379:
 	VPBROADCASTW (BX), Y0
 	VMOVUPS      (DX)(R8*1), Y1
-	VORPS        Y0, Y1, Y1
+	VXORPS       Y0, Y1, Y1
 	XORQ         R10, R10
 
 vector4380:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y2
-	VORPS      Y0, Y2, Y2
+	VXORPS     Y0, Y2, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -64838,9 +64862,9 @@ vector4380:
 	VZEROUPPER
 	RET
 
-// func bitOr32(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+// func bitXor32(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
 // Requires: AVX, AVX2, MMX+
-TEXT ·bitOr32(SB), NOSPLIT, $0-65
+TEXT ·bitXor32(SB), NOSPLIT, $0-65
 	MOVQ out+16(FP), AX
 	MOVQ outStep+24(FP), CX
 	MOVQ a+32(FP), DX
@@ -64857,14 +64881,14 @@ TEXT ·bitOr32(SB), NOSPLIT, $0-65
 repeat4382:
 	VMOVUPS (DX)(R8*1), Y0
 	VMOVUPS (BX)(R8*1), Y1
-	VORPS   Y1, Y0, Y0
+	VXORPS  Y1, Y0, Y0
 	XORQ    R10, R10
 
 vector4383:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y1
 	VMOVUPS    (BX)(R10*1), Y2
-	VORPS      Y2, Y1, Y1
+	VXORPS     Y2, Y1, Y1
 	VMOVUPS    Y1, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -64885,13 +64909,13 @@ other4381:
 repeat4385:
 	VPBROADCASTD (DX), Y0
 	VMOVUPS      (BX)(R8*1), Y1
-	VORPS        Y1, Y0, Y1
+	VXORPS       Y1, Y0, Y1
 	XORQ         R10, R10
 
 vector4386:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (BX)(R10*1), Y2
-	VORPS      Y2, Y0, Y2
+	VXORPS     Y2, Y0, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -64909,13 +64933,13 @@ other4384:
 repeat4388:
 	VPBROADCASTD (BX), Y0
 	VMOVUPS      (DX)(R8*1), Y1
-	VORPS        Y0, Y1, Y1
+	VXORPS       Y0, Y1, Y1
 	XORQ         R10, R10
 
 vector4389:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y2
-	VORPS      Y0, Y2, Y2
+	VXORPS     Y0, Y2, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -64929,9 +64953,9 @@ vector4389:
 	VZEROUPPER
 	RET
 
-// func bitOr64(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+// func bitXor64(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
 // Requires: AVX, AVX2, MMX+
-TEXT ·bitOr64(SB), NOSPLIT, $0-65
+TEXT ·bitXor64(SB), NOSPLIT, $0-65
 	MOVQ out+16(FP), AX
 	MOVQ outStep+24(FP), CX
 	MOVQ a+32(FP), DX
@@ -64948,14 +64972,14 @@ TEXT ·bitOr64(SB), NOSPLIT, $0-65
 repeat4391:
 	VMOVUPS (DX)(R8*1), Y0
 	VMOVUPS (BX)(R8*1), Y1
-	VORPS   Y1, Y0, Y0
+	VXORPS  Y1, Y0, Y0
 	XORQ    R10, R10
 
 vector4392:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y1
 	VMOVUPS    (BX)(R10*1), Y2
-	VORPS      Y2, Y1, Y1
+	VXORPS     Y2, Y1, Y1
 	VMOVUPS    Y1, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -64976,13 +65000,13 @@ other4390:
 repeat4394:
 	VPBROADCASTQ (DX), Y0
 	VMOVUPS      (BX)(R8*1), Y1
-	VORPS        Y1, Y0, Y1
+	VXORPS       Y1, Y0, Y1
 	XORQ         R10, R10
 
 vector4395:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (BX)(R10*1), Y2
-	VORPS      Y2, Y0, Y2
+	VXORPS     Y2, Y0, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -65000,13 +65024,13 @@ other4393:
 repeat4397:
 	VPBROADCASTQ (BX), Y0
 	VMOVUPS      (DX)(R8*1), Y1
-	VORPS        Y0, Y1, Y1
+	VXORPS       Y0, Y1, Y1
 	XORQ         R10, R10
 
 vector4398:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y2
-	VORPS      Y0, Y2, Y2
+	VXORPS     Y0, Y2, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -65020,9 +65044,9 @@ vector4398:
 	VZEROUPPER
 	RET
 
-// func bitXor8(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+// func shiftLeft32(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
 // Requires: AVX, AVX2, MMX+
-TEXT ·bitXor8(SB), NOSPLIT, $0-65
+TEXT ·shiftLeft32(SB), NOSPLIT, $0-65
 	MOVQ out+16(FP), AX
 	MOVQ outStep+24(FP), CX
 	MOVQ a+32(FP), DX
@@ -65039,14 +65063,14 @@ TEXT ·bitXor8(SB), NOSPLIT, $0-65
 repeat4400:
 	VMOVUPS (DX)(R8*1), Y0
 	VMOVUPS (BX)(R8*1), Y1
-	VXORPS  Y1, Y0, Y0
+	VPSLLVD Y1, Y0, Y0
 	XORQ    R10, R10
 
 vector4401:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y1
 	VMOVUPS    (BX)(R10*1), Y2
-	VXORPS     Y2, Y1, Y1
+	VPSLLVD    Y2, Y1, Y1
 	VMOVUPS    Y1, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -65065,15 +65089,15 @@ other4399:
 	JNE  other4402
 
 repeat4403:
-	VPBROADCASTB (DX), Y0
+	VPBROADCASTD (DX), Y0
 	VMOVUPS      (BX)(R8*1), Y1
-	VXORPS       Y1, Y0, Y1
+	VPSLLVD      Y1, Y0, Y1
 	XORQ         R10, R10
 
 vector4404:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (BX)(R10*1), Y2
-	VXORPS     Y2, Y0, Y2
+	VPSLLVD    Y2, Y0, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -65089,15 +65113,15 @@ vector4404:
 
 other4402:
 repeat4406:
-	VPBROADCASTB (BX), Y0
+	VPBROADCASTD (BX), Y0
 	VMOVUPS      (DX)(R8*1), Y1
-	VXORPS       Y0, Y1, Y1
+	VPSLLVD      Y0, Y1, Y1
 	XORQ         R10, R10
 
 vector4407:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y2
-	VXORPS     Y0, Y2, Y2
+	VPSLLVD    Y0, Y2, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -65111,9 +65135,9 @@ vector4407:
 	VZEROUPPER
 	RET
 
-// func bitXor16(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+// func shiftRight32(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
 // Requires: AVX, AVX2, MMX+
-TEXT ·bitXor16(SB), NOSPLIT, $0-65
+TEXT ·shiftRight32(SB), NOSPLIT, $0-65
 	MOVQ out+16(FP), AX
 	MOVQ outStep+24(FP), CX
 	MOVQ a+32(FP), DX
@@ -65130,14 +65154,14 @@ TEXT ·bitXor16(SB), NOSPLIT, $0-65
 repeat4409:
 	VMOVUPS (DX)(R8*1), Y0
 	VMOVUPS (BX)(R8*1), Y1
-	VXORPS  Y1, Y0, Y0
+	VPSRAVD Y1, Y0, Y0
 	XORQ    R10, R10
 
 vector4410:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y1
 	VMOVUPS    (BX)(R10*1), Y2
-	VXORPS     Y2, Y1, Y1
+	VPSRAVD    Y2, Y1, Y1
 	VMOVUPS    Y1, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -65156,15 +65180,15 @@ other4408:
 	JNE  other4411
 
 repeat4412:
-	VPBROADCASTW (DX), Y0
+	VPBROADCASTD (DX), Y0
 	VMOVUPS      (BX)(R8*1), Y1
-	VXORPS       Y1, Y0, Y1
+	VPSRAVD      Y1, Y0, Y1
 	XORQ         R10, R10
 
 vector4413:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (BX)(R10*1), Y2
-	VXORPS     Y2, Y0, Y2
+	VPSRAVD    Y2, Y0, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -65180,15 +65204,15 @@ vector4413:
 
 other4411:
 repeat4415:
-	VPBROADCASTW (BX), Y0
+	VPBROADCASTD (BX), Y0
 	VMOVUPS      (DX)(R8*1), Y1
-	VXORPS       Y0, Y1, Y1
+	VPSRAVD      Y0, Y1, Y1
 	XORQ         R10, R10
 
 vector4416:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y2
-	VXORPS     Y0, Y2, Y2
+	VPSRAVD    Y0, Y2, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -65202,9 +65226,9 @@ vector4416:
 	VZEROUPPER
 	RET
 
-// func bitXor32(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+// func signedMax8(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
 // Requires: AVX, AVX2, MMX+
-TEXT ·bitXor32(SB), NOSPLIT, $0-65
+TEXT ·signedMax8(SB), NOSPLIT, $0-65
 	MOVQ out+16(FP), AX
 	MOVQ outStep+24(FP), CX
 	MOVQ a+32(FP), DX
@@ -65221,14 +65245,14 @@ TEXT ·bitXor32(SB), NOSPLIT, $0-65
 repeat4418:
 	VMOVUPS (DX)(R8*1), Y0
 	VMOVUPS (BX)(R8*1), Y1
-	VXORPS  Y1, Y0, Y0
+	VPMAXSB Y1, Y0, Y0
 	XORQ    R10, R10
 
 vector4419:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y1
 	VMOVUPS    (BX)(R10*1), Y2
-	VXORPS     Y2, Y1, Y1
+	VPMAXSB    Y2, Y1, Y1
 	VMOVUPS    Y1, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -65247,15 +65271,15 @@ other4417:
 	JNE  other4420
 
 repeat4421:
-	VPBROADCASTD (DX), Y0
+	VPBROADCASTB (DX), Y0
 	VMOVUPS      (BX)(R8*1), Y1
-	VXORPS       Y1, Y0, Y1
+	VPMAXSB      Y1, Y0, Y1
 	XORQ         R10, R10
 
 vector4422:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (BX)(R10*1), Y2
-	VXORPS     Y2, Y0, Y2
+	VPMAXSB    Y2, Y0, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -65271,15 +65295,15 @@ vector4422:
 
 other4420:
 repeat4424:
-	VPBROADCASTD (BX), Y0
+	VPBROADCASTB (BX), Y0
 	VMOVUPS      (DX)(R8*1), Y1
-	VXORPS       Y0, Y1, Y1
+	VPMAXSB      Y0, Y1, Y1
 	XORQ         R10, R10
 
 vector4425:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y2
-	VXORPS     Y0, Y2, Y2
+	VPMAXSB    Y0, Y2, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -65293,9 +65317,9 @@ vector4425:
 	VZEROUPPER
 	RET
 
-// func bitXor64(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+// func signedMax16(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
 // Requires: AVX, AVX2, MMX+
-TEXT ·bitXor64(SB), NOSPLIT, $0-65
+TEXT ·signedMax16(SB), NOSPLIT, $0-65
 	MOVQ out+16(FP), AX
 	MOVQ outStep+24(FP), CX
 	MOVQ a+32(FP), DX
@@ -65312,14 +65336,14 @@ TEXT ·bitXor64(SB), NOSPLIT, $0-65
 repeat4427:
 	VMOVUPS (DX)(R8*1), Y0
 	VMOVUPS (BX)(R8*1), Y1
-	VXORPS  Y1, Y0, Y0
+	VPMAXSW Y1, Y0, Y0
 	XORQ    R10, R10
 
 vector4428:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y1
 	VMOVUPS    (BX)(R10*1), Y2
-	VXORPS     Y2, Y1, Y1
+	VPMAXSW    Y2, Y1, Y1
 	VMOVUPS    Y1, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -65338,15 +65362,15 @@ other4426:
 	JNE  other4429
 
 repeat4430:
-	VPBROADCASTQ (DX), Y0
+	VPBROADCASTW (DX), Y0
 	VMOVUPS      (BX)(R8*1), Y1
-	VXORPS       Y1, Y0, Y1
+	VPMAXSW      Y1, Y0, Y1
 	XORQ         R10, R10
 
 vector4431:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (BX)(R10*1), Y2
-	VXORPS     Y2, Y0, Y2
+	VPMAXSW    Y2, Y0, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -65362,15 +65386,15 @@ vector4431:
 
 other4429:
 repeat4433:
-	VPBROADCASTQ (BX), Y0
+	VPBROADCASTW (BX), Y0
 	VMOVUPS      (DX)(R8*1), Y1
-	VXORPS       Y0, Y1, Y1
+	VPMAXSW      Y0, Y1, Y1
 	XORQ         R10, R10
 
 vector4434:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y2
-	VXORPS     Y0, Y2, Y2
+	VPMAXSW    Y0, Y2, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -65384,9 +65408,9 @@ vector4434:
 	VZEROUPPER
 	RET
 
-// func shiftLeft32(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+// func signedMax32(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
 // Requires: AVX, AVX2, MMX+
-TEXT ·shiftLeft32(SB), NOSPLIT, $0-65
+TEXT ·signedMax32(SB), NOSPLIT, $0-65
 	MOVQ out+16(FP), AX
 	MOVQ outStep+24(FP), CX
 	MOVQ a+32(FP), DX
@@ -65403,14 +65427,14 @@ TEXT ·shiftLeft32(SB), NOSPLIT, $0-65
 repeat4436:
 	VMOVUPS (DX)(R8*1), Y0
 	VMOVUPS (BX)(R8*1), Y1
-	VPSLLVD Y1, Y0, Y0
+	VPMAXSD Y1, Y0, Y0
 	XORQ    R10, R10
 
 vector4437:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y1
 	VMOVUPS    (BX)(R10*1), Y2
-	VPSLLVD    Y2, Y1, Y1
+	VPMAXSD    Y2, Y1, Y1
 	VMOVUPS    Y1, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -65431,13 +65455,13 @@ other4435:
 repeat4439:
 	VPBROADCASTD (DX), Y0
 	VMOVUPS      (BX)(R8*1), Y1
-	VPSLLVD      Y1, Y0, Y1
+	VPMAXSD      Y1, Y0, Y1
 	XORQ         R10, R10
 
 vector4440:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (BX)(R10*1), Y2
-	VPSLLVD    Y2, Y0, Y2
+	VPMAXSD    Y2, Y0, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -65455,13 +65479,13 @@ other4438:
 repeat4442:
 	VPBROADCASTD (BX), Y0
 	VMOVUPS      (DX)(R8*1), Y1
-	VPSLLVD      Y0, Y1, Y1
+	VPMAXSD      Y0, Y1, Y1
 	XORQ         R10, R10
 
 vector4443:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y2
-	VPSLLVD    Y0, Y2, Y2
+	VPMAXSD    Y0, Y2, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -65475,9 +65499,9 @@ vector4443:
 	VZEROUPPER
 	RET
 
-// func shiftRight32(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+// func signedMax64(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
 // Requires: AVX, AVX2, MMX+
-TEXT ·shiftRight32(SB), NOSPLIT, $0-65
+TEXT ·signedMax64(SB), NOSPLIT, $0-65
 	MOVQ out+16(FP), AX
 	MOVQ outStep+24(FP), CX
 	MOVQ a+32(FP), DX
@@ -65492,16 +65516,18 @@ TEXT ·shiftRight32(SB), NOSPLIT, $0-65
 	JNE  other4444
 
 repeat4445:
-	VMOVUPS (DX)(R8*1), Y0
-	VMOVUPS (BX)(R8*1), Y1
-	VPSRAVD Y1, Y0, Y0
-	XORQ    R10, R10
+	VMOVUPS   (DX)(R8*1), Y0
+	VMOVUPS   (BX)(R8*1), Y1
+	VPCMPGTQ  Y1, Y0, Y2
+	VBLENDVPS Y2, Y0, Y1, Y0
+	XORQ      R10, R10
 
 vector4446:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y1
 	VMOVUPS    (BX)(R10*1), Y2
-	VPSRAVD    Y2, Y1, Y1
+	VPCMPGTQ   Y2, Y1, Y3
+	VBLENDVPS  Y3, Y1, Y2, Y1
 	VMOVUPS    Y1, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -65520,15 +65546,17 @@ other4444:
 	JNE  other4447
 
 repeat4448:
-	VPBROADCASTD (DX), Y0
+	VPBROADCASTQ (DX), Y0
 	VMOVUPS      (BX)(R8*1), Y1
-	VPSRAVD      Y1, Y0, Y1
+	VPCMPGTQ     Y1, Y0, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y1
 	XORQ         R10, R10
 
 vector4449:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (BX)(R10*1), Y2
-	VPSRAVD    Y2, Y0, Y2
+	VPCMPGTQ   Y2, Y0, Y3
+	VBLENDVPS  Y3, Y0, Y2, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -65544,15 +65572,17 @@ vector4449:
 
 other4447:
 repeat4451:
-	VPBROADCASTD (BX), Y0
+	VPBROADCASTQ (BX), Y0
 	VMOVUPS      (DX)(R8*1), Y1
-	VPSRAVD      Y0, Y1, Y1
+	VPCMPGTQ     Y0, Y1, Y2
+	VBLENDVPS    Y2, Y1, Y0, Y1
 	XORQ         R10, R10
 
 vector4452:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y2
-	VPSRAVD    Y0, Y2, Y2
+	VPCMPGTQ   Y0, Y2, Y3
+	VBLENDVPS  Y3, Y2, Y0, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -65566,9 +65596,9 @@ vector4452:
 	VZEROUPPER
 	RET
 
-// func signedMax8(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+// func signedMin8(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
 // Requires: AVX, AVX2, MMX+
-TEXT ·signedMax8(SB), NOSPLIT, $0-65
+TEXT ·signedMin8(SB), NOSPLIT, $0-65
 	MOVQ out+16(FP), AX
 	MOVQ outStep+24(FP), CX
 	MOVQ a+32(FP), DX
@@ -65585,14 +65615,14 @@ TEXT ·signedMax8(SB), NOSPLIT, $0-65
 repeat4454:
 	VMOVUPS (DX)(R8*1), Y0
 	VMOVUPS (BX)(R8*1), Y1
-	VPMAXSB Y1, Y0, Y0
+	VPMINSB Y1, Y0, Y0
 	XORQ    R10, R10
 
 vector4455:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y1
 	VMOVUPS    (BX)(R10*1), Y2
-	VPMAXSB    Y2, Y1, Y1
+	VPMINSB    Y2, Y1, Y1
 	VMOVUPS    Y1, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -65613,13 +65643,13 @@ other4453:
 repeat4457:
 	VPBROADCASTB (DX), Y0
 	VMOVUPS      (BX)(R8*1), Y1
-	VPMAXSB      Y1, Y0, Y1
+	VPMINSB      Y1, Y0, Y1
 	XORQ         R10, R10
 
 vector4458:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (BX)(R10*1), Y2
-	VPMAXSB    Y2, Y0, Y2
+	VPMINSB    Y2, Y0, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -65637,13 +65667,13 @@ other4456:
 repeat4460:
 	VPBROADCASTB (BX), Y0
 	VMOVUPS      (DX)(R8*1), Y1
-	VPMAXSB      Y0, Y1, Y1
+	VPMINSB      Y0, Y1, Y1
 	XORQ         R10, R10
 
 vector4461:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y2
-	VPMAXSB    Y0, Y2, Y2
+	VPMINSB    Y0, Y2, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -65657,9 +65687,9 @@ vector4461:
 	VZEROUPPER
 	RET
 
-// func signedMax16(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+// func signedMin16(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
 // Requires: AVX, AVX2, MMX+
-TEXT ·signedMax16(SB), NOSPLIT, $0-65
+TEXT ·signedMin16(SB), NOSPLIT, $0-65
 	MOVQ out+16(FP), AX
 	MOVQ outStep+24(FP), CX
 	MOVQ a+32(FP), DX
@@ -65676,14 +65706,14 @@ TEXT ·signedMax16(SB), NOSPLIT, $0-65
 repeat4463:
 	VMOVUPS (DX)(R8*1), Y0
 	VMOVUPS (BX)(R8*1), Y1
-	VPMAXSW Y1, Y0, Y0
+	VPMINSW Y1, Y0, Y0
 	XORQ    R10, R10
 
 vector4464:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y1
 	VMOVUPS    (BX)(R10*1), Y2
-	VPMAXSW    Y2, Y1, Y1
+	VPMINSW    Y2, Y1, Y1
 	VMOVUPS    Y1, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -65704,13 +65734,13 @@ other4462:
 repeat4466:
 	VPBROADCASTW (DX), Y0
 	VMOVUPS      (BX)(R8*1), Y1
-	VPMAXSW      Y1, Y0, Y1
+	VPMINSW      Y1, Y0, Y1
 	XORQ         R10, R10
 
 vector4467:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (BX)(R10*1), Y2
-	VPMAXSW    Y2, Y0, Y2
+	VPMINSW    Y2, Y0, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -65728,13 +65758,13 @@ other4465:
 repeat4469:
 	VPBROADCASTW (BX), Y0
 	VMOVUPS      (DX)(R8*1), Y1
-	VPMAXSW      Y0, Y1, Y1
+	VPMINSW      Y0, Y1, Y1
 	XORQ         R10, R10
 
 vector4470:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y2
-	VPMAXSW    Y0, Y2, Y2
+	VPMINSW    Y0, Y2, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -65748,9 +65778,9 @@ vector4470:
 	VZEROUPPER
 	RET
 
-// func signedMax32(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+// func signedMin32(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
 // Requires: AVX, AVX2, MMX+
-TEXT ·signedMax32(SB), NOSPLIT, $0-65
+TEXT ·signedMin32(SB), NOSPLIT, $0-65
 	MOVQ out+16(FP), AX
 	MOVQ outStep+24(FP), CX
 	MOVQ a+32(FP), DX
@@ -65767,14 +65797,14 @@ TEXT ·signedMax32(SB), NOSPLIT, $0-65
 repeat4472:
 	VMOVUPS (DX)(R8*1), Y0
 	VMOVUPS (BX)(R8*1), Y1
-	VPMAXSD Y1, Y0, Y0
+	VPMINSD Y1, Y0, Y0
 	XORQ    R10, R10
 
 vector4473:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y1
 	VMOVUPS    (BX)(R10*1), Y2
-	VPMAXSD    Y2, Y1, Y1
+	VPMINSD    Y2, Y1, Y1
 	VMOVUPS    Y1, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -65795,13 +65825,13 @@ other4471:
 repeat4475:
 	VPBROADCASTD (DX), Y0
 	VMOVUPS      (BX)(R8*1), Y1
-	VPMAXSD      Y1, Y0, Y1
+	VPMINSD      Y1, Y0, Y1
 	XORQ         R10, R10
 
 vector4476:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (BX)(R10*1), Y2
-	VPMAXSD    Y2, Y0, Y2
+	VPMINSD    Y2, Y0, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -65819,13 +65849,13 @@ other4474:
 repeat4478:
 	VPBROADCASTD (BX), Y0
 	VMOVUPS      (DX)(R8*1), Y1
-	VPMAXSD      Y0, Y1, Y1
+	VPMINSD      Y0, Y1, Y1
 	XORQ         R10, R10
 
 vector4479:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y2
-	VPMAXSD    Y0, Y2, Y2
+	VPMINSD    Y0, Y2, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -65839,9 +65869,9 @@ vector4479:
 	VZEROUPPER
 	RET
 
-// func signedMax64(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+// func signedMin64(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
 // Requires: AVX, AVX2, MMX+
-TEXT ·signedMax64(SB), NOSPLIT, $0-65
+TEXT ·signedMin64(SB), NOSPLIT, $0-65
 	MOVQ out+16(FP), AX
 	MOVQ outStep+24(FP), CX
 	MOVQ a+32(FP), DX
@@ -65859,7 +65889,7 @@ repeat4481:
 	VMOVUPS   (DX)(R8*1), Y0
 	VMOVUPS   (BX)(R8*1), Y1
 	VPCMPGTQ  Y1, Y0, Y2
-	VBLENDVPS Y2, Y0, Y1, Y0
+	VBLENDVPS Y2, Y1, Y0, Y0
 	XORQ      R10, R10
 
 vector4482:
@@ -65867,7 +65897,7 @@ vector4482:
 	VMOVUPS    (DX)(R10*1), Y1
 	VMOVUPS    (BX)(R10*1), Y2
 	VPCMPGTQ   Y2, Y1, Y3
-	VBLENDVPS  Y3, Y1, Y2, Y1
+	VBLENDVPS  Y3, Y2, Y1, Y1
 	VMOVUPS    Y1, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -65889,14 +65919,14 @@ repeat4484:
 	VPBROADCASTQ (DX), Y0
 	VMOVUPS      (BX)(R8*1), Y1
 	VPCMPGTQ     Y1, Y0, Y2
-	VBLENDVPS    Y2, Y0, Y1, Y1
+	VBLENDVPS    Y2, Y1, Y0, Y1
 	XORQ         R10, R10
 
 vector4485:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (BX)(R10*1), Y2
 	VPCMPGTQ   Y2, Y0, Y3
-	VBLENDVPS  Y3, Y0, Y2, Y2
+	VBLENDVPS  Y3, Y2, Y0, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -65915,14 +65945,14 @@ repeat4487:
 	VPBROADCASTQ (BX), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VPCMPGTQ     Y0, Y1, Y2
-	VBLENDVPS    Y2, Y1, Y0, Y1
+	VBLENDVPS    Y2, Y0, Y1, Y1
 	XORQ         R10, R10
 
 vector4488:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y2
 	VPCMPGTQ   Y0, Y2, Y3
-	VBLENDVPS  Y3, Y2, Y0, Y2
+	VBLENDVPS  Y3, Y0, Y2, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -65936,9 +65966,9 @@ vector4488:
 	VZEROUPPER
 	RET
 
-// func signedMin8(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+// func unsignedMax8(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
 // Requires: AVX, AVX2, MMX+
-TEXT ·signedMin8(SB), NOSPLIT, $0-65
+TEXT ·unsignedMax8(SB), NOSPLIT, $0-65
 	MOVQ out+16(FP), AX
 	MOVQ outStep+24(FP), CX
 	MOVQ a+32(FP), DX
@@ -65955,14 +65985,14 @@ TEXT ·signedMin8(SB), NOSPLIT, $0-65
 repeat4490:
 	VMOVUPS (DX)(R8*1), Y0
 	VMOVUPS (BX)(R8*1), Y1
-	VPMINSB Y1, Y0, Y0
+	VPMAXUB Y1, Y0, Y0
 	XORQ    R10, R10
 
 vector4491:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y1
 	VMOVUPS    (BX)(R10*1), Y2
-	VPMINSB    Y2, Y1, Y1
+	VPMAXUB    Y2, Y1, Y1
 	VMOVUPS    Y1, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -65983,13 +66013,13 @@ other4489:
 repeat4493:
 	VPBROADCASTB (DX), Y0
 	VMOVUPS      (BX)(R8*1), Y1
-	VPMINSB      Y1, Y0, Y1
+	VPMAXUB      Y1, Y0, Y1
 	XORQ         R10, R10
 
 vector4494:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (BX)(R10*1), Y2
-	VPMINSB    Y2, Y0, Y2
+	VPMAXUB    Y2, Y0, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -66007,13 +66037,13 @@ other4492:
 repeat4496:
 	VPBROADCASTB (BX), Y0
 	VMOVUPS      (DX)(R8*1), Y1
-	VPMINSB      Y0, Y1, Y1
+	VPMAXUB      Y0, Y1, Y1
 	XORQ         R10, R10
 
 vector4497:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y2
-	VPMINSB    Y0, Y2, Y2
+	VPMAXUB    Y0, Y2, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -66027,9 +66057,9 @@ vector4497:
 	VZEROUPPER
 	RET
 
-// func signedMin16(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+// func unsignedMin8(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
 // Requires: AVX, AVX2, MMX+
-TEXT ·signedMin16(SB), NOSPLIT, $0-65
+TEXT ·unsignedMin8(SB), NOSPLIT, $0-65
 	MOVQ out+16(FP), AX
 	MOVQ outStep+24(FP), CX
 	MOVQ a+32(FP), DX
@@ -66046,14 +66076,14 @@ TEXT ·signedMin16(SB), NOSPLIT, $0-65
 repeat4499:
 	VMOVUPS (DX)(R8*1), Y0
 	VMOVUPS (BX)(R8*1), Y1
-	VPMINSW Y1, Y0, Y0
+	VPMINUB Y1, Y0, Y0
 	XORQ    R10, R10
 
 vector4500:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y1
 	VMOVUPS    (BX)(R10*1), Y2
-	VPMINSW    Y2, Y1, Y1
+	VPMINUB    Y2, Y1, Y1
 	VMOVUPS    Y1, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -66072,15 +66102,15 @@ other4498:
 	JNE  other4501
 
 repeat4502:
-	VPBROADCASTW (DX), Y0
+	VPBROADCASTB (DX), Y0
 	VMOVUPS      (BX)(R8*1), Y1
-	VPMINSW      Y1, Y0, Y1
+	VPMINUB      Y1, Y0, Y1
 	XORQ         R10, R10
 
 vector4503:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (BX)(R10*1), Y2
-	VPMINSW    Y2, Y0, Y2
+	VPMINUB    Y2, Y0, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -66096,15 +66126,15 @@ vector4503:
 
 other4501:
 repeat4505:
-	VPBROADCASTW (BX), Y0
+	VPBROADCASTB (BX), Y0
 	VMOVUPS      (DX)(R8*1), Y1
-	VPMINSW      Y0, Y1, Y1
+	VPMINUB      Y0, Y1, Y1
 	XORQ         R10, R10
 
 vector4506:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y2
-	VPMINSW    Y0, Y2, Y2
+	VPMINUB    Y0, Y2, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -66118,9 +66148,9 @@ vector4506:
 	VZEROUPPER
 	RET
 
-// func signedMin32(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+// func floatAdd32(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
 // Requires: AVX, AVX2, MMX+
-TEXT ·signedMin32(SB), NOSPLIT, $0-65
+TEXT ·floatAdd32(SB), NOSPLIT, $0-65
 	MOVQ out+16(FP), AX
 	MOVQ outStep+24(FP), CX
 	MOVQ a+32(FP), DX
@@ -66137,14 +66167,14 @@ TEXT ·signedMin32(SB), NOSPLIT, $0-65
 repeat4508:
 	VMOVUPS (DX)(R8*1), Y0
 	VMOVUPS (BX)(R8*1), Y1
-	VPMINSD Y1, Y0, Y0
+	VADDPS  Y1, Y0, Y0
 	XORQ    R10, R10
 
 vector4509:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y1
 	VMOVUPS    (BX)(R10*1), Y2
-	VPMINSD    Y2, Y1, Y1
+	VADDPS     Y2, Y1, Y1
 	VMOVUPS    Y1, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -66165,13 +66195,13 @@ other4507:
 repeat4511:
 	VPBROADCASTD (DX), Y0
 	VMOVUPS      (BX)(R8*1), Y1
-	VPMINSD      Y1, Y0, Y1
+	VADDPS       Y1, Y0, Y1
 	XORQ         R10, R10
 
 vector4512:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (BX)(R10*1), Y2
-	VPMINSD    Y2, Y0, Y2
+	VADDPS     Y2, Y0, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -66189,13 +66219,13 @@ other4510:
 repeat4514:
 	VPBROADCASTD (BX), Y0
 	VMOVUPS      (DX)(R8*1), Y1
-	VPMINSD      Y0, Y1, Y1
+	VADDPS       Y0, Y1, Y1
 	XORQ         R10, R10
 
 vector4515:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y2
-	VPMINSD    Y0, Y2, Y2
+	VADDPS     Y0, Y2, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -66209,9 +66239,9 @@ vector4515:
 	VZEROUPPER
 	RET
 
-// func signedMin64(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+// func floatAdd64(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
 // Requires: AVX, AVX2, MMX+
-TEXT ·signedMin64(SB), NOSPLIT, $0-65
+TEXT ·floatAdd64(SB), NOSPLIT, $0-65
 	MOVQ out+16(FP), AX
 	MOVQ outStep+24(FP), CX
 	MOVQ a+32(FP), DX
@@ -66226,18 +66256,16 @@ TEXT ·signedMin64(SB), NOSPLIT, $0-65
 	JNE  other4516
 
 repeat4517:
-	VMOVUPS   (DX)(R8*1), Y0
-	VMOVUPS   (BX)(R8*1), Y1
-	VPCMPGTQ  Y1, Y0, Y2
-	VBLENDVPS Y2, Y1, Y0, Y0
-	XORQ      R10, R10
+	VMOVUPS (DX)(R8*1), Y0
+	VMOVUPS (BX)(R8*1), Y1
+	VADDPD  Y1, Y0, Y0
+	XORQ    R10, R10
 
 vector4518:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y1
 	VMOVUPS    (BX)(R10*1), Y2
-	VPCMPGTQ   Y2, Y1, Y3
-	VBLENDVPS  Y3, Y2, Y1, Y1
+	VADDPD     Y2, Y1, Y1
 	VMOVUPS    Y1, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -66258,15 +66286,13 @@ other4516:
 repeat4520:
 	VPBROADCASTQ (DX), Y0
 	VMOVUPS      (BX)(R8*1), Y1
-	VPCMPGTQ     Y1, Y0, Y2
-	VBLENDVPS    Y2, Y1, Y0, Y1
+	VADDPD       Y1, Y0, Y1
 	XORQ         R10, R10
 
 vector4521:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (BX)(R10*1), Y2
-	VPCMPGTQ   Y2, Y0, Y3
-	VBLENDVPS  Y3, Y2, Y0, Y2
+	VADDPD     Y2, Y0, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -66284,15 +66310,13 @@ other4519:
 repeat4523:
 	VPBROADCASTQ (BX), Y0
 	VMOVUPS      (DX)(R8*1), Y1
-	VPCMPGTQ     Y0, Y1, Y2
-	VBLENDVPS    Y2, Y0, Y1, Y1
+	VADDPD       Y0, Y1, Y1
 	XORQ         R10, R10
 
 vector4524:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y2
-	VPCMPGTQ   Y0, Y2, Y3
-	VBLENDVPS  Y3, Y0, Y2, Y2
+	VADDPD     Y0, Y2, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -66306,9 +66330,9 @@ vector4524:
 	VZEROUPPER
 	RET
 
-// func unsignedMax8(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+// func floatSub32(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
 // Requires: AVX, AVX2, MMX+
-TEXT ·unsignedMax8(SB), NOSPLIT, $0-65
+TEXT ·floatSub32(SB), NOSPLIT, $0-65
 	MOVQ out+16(FP), AX
 	MOVQ outStep+24(FP), CX
 	MOVQ a+32(FP), DX
@@ -66325,14 +66349,14 @@ TEXT ·unsignedMax8(SB), NOSPLIT, $0-65
 repeat4526:
 	VMOVUPS (DX)(R8*1), Y0
 	VMOVUPS (BX)(R8*1), Y1
-	VPMAXUB Y1, Y0, Y0
+	VSUBPS  Y1, Y0, Y0
 	XORQ    R10, R10
 
 vector4527:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y1
 	VMOVUPS    (BX)(R10*1), Y2
-	VPMAXUB    Y2, Y1, Y1
+	VSUBPS     Y2, Y1, Y1
 	VMOVUPS    Y1, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -66351,15 +66375,15 @@ other4525:
 	JNE  other4528
 
 repeat4529:
-	VPBROADCASTB (DX), Y0
+	VPBROADCASTD (DX), Y0
 	VMOVUPS      (BX)(R8*1), Y1
-	VPMAXUB      Y1, Y0, Y1
+	VSUBPS       Y1, Y0, Y1
 	XORQ         R10, R10
 
 vector4530:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (BX)(R10*1), Y2
-	VPMAXUB    Y2, Y0, Y2
+	VSUBPS     Y2, Y0, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -66375,15 +66399,15 @@ vector4530:
 
 other4528:
 repeat4532:
-	VPBROADCASTB (BX), Y0
+	VPBROADCASTD (BX), Y0
 	VMOVUPS      (DX)(R8*1), Y1
-	VPMAXUB      Y0, Y1, Y1
+	VSUBPS       Y0, Y1, Y1
 	XORQ         R10, R10
 
 vector4533:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y2
-	VPMAXUB    Y0, Y2, Y2
+	VSUBPS     Y0, Y2, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -66397,9 +66421,9 @@ vector4533:
 	VZEROUPPER
 	RET
 
-// func unsignedMin8(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+// func floatSub64(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
 // Requires: AVX, AVX2, MMX+
-TEXT ·unsignedMin8(SB), NOSPLIT, $0-65
+TEXT ·floatSub64(SB), NOSPLIT, $0-65
 	MOVQ out+16(FP), AX
 	MOVQ outStep+24(FP), CX
 	MOVQ a+32(FP), DX
@@ -66416,14 +66440,14 @@ TEXT ·unsignedMin8(SB), NOSPLIT, $0-65
 repeat4535:
 	VMOVUPS (DX)(R8*1), Y0
 	VMOVUPS (BX)(R8*1), Y1
-	VPMINUB Y1, Y0, Y0
+	VSUBPD  Y1, Y0, Y0
 	XORQ    R10, R10
 
 vector4536:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y1
 	VMOVUPS    (BX)(R10*1), Y2
-	VPMINUB    Y2, Y1, Y1
+	VSUBPD     Y2, Y1, Y1
 	VMOVUPS    Y1, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -66442,15 +66466,15 @@ other4534:
 	JNE  other4537
 
 repeat4538:
-	VPBROADCASTB (DX), Y0
+	VPBROADCASTQ (DX), Y0
 	VMOVUPS      (BX)(R8*1), Y1
-	VPMINUB      Y1, Y0, Y1
+	VSUBPD       Y1, Y0, Y1
 	XORQ         R10, R10
 
 vector4539:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (BX)(R10*1), Y2
-	VPMINUB    Y2, Y0, Y2
+	VSUBPD     Y2, Y0, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -66466,15 +66490,15 @@ vector4539:
 
 other4537:
 repeat4541:
-	VPBROADCASTB (BX), Y0
+	VPBROADCASTQ (BX), Y0
 	VMOVUPS      (DX)(R8*1), Y1
-	VPMINUB      Y0, Y1, Y1
+	VSUBPD       Y0, Y1, Y1
 	XORQ         R10, R10
 
 vector4542:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y2
-	VPMINUB    Y0, Y2, Y2
+	VSUBPD     Y0, Y2, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -66488,9 +66512,9 @@ vector4542:
 	VZEROUPPER
 	RET
 
-// func floatAdd32(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+// func floatMul32(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
 // Requires: AVX, AVX2, MMX+
-TEXT ·floatAdd32(SB), NOSPLIT, $0-65
+TEXT ·floatMul32(SB), NOSPLIT, $0-65
 	MOVQ out+16(FP), AX
 	MOVQ outStep+24(FP), CX
 	MOVQ a+32(FP), DX
@@ -66507,14 +66531,14 @@ TEXT ·floatAdd32(SB), NOSPLIT, $0-65
 repeat4544:
 	VMOVUPS (DX)(R8*1), Y0
 	VMOVUPS (BX)(R8*1), Y1
-	VADDPS  Y1, Y0, Y0
+	VMULPS  Y1, Y0, Y0
 	XORQ    R10, R10
 
 vector4545:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y1
 	VMOVUPS    (BX)(R10*1), Y2
-	VADDPS     Y2, Y1, Y1
+	VMULPS     Y2, Y1, Y1
 	VMOVUPS    Y1, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -66535,13 +66559,13 @@ other4543:
 repeat4547:
 	VPBROADCASTD (DX), Y0
 	VMOVUPS      (BX)(R8*1), Y1
-	VADDPS       Y1, Y0, Y1
+	VMULPS       Y1, Y0, Y1
 	XORQ         R10, R10
 
 vector4548:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (BX)(R10*1), Y2
-	VADDPS     Y2, Y0, Y2
+	VMULPS     Y2, Y0, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -66559,13 +66583,13 @@ other4546:
 repeat4550:
 	VPBROADCASTD (BX), Y0
 	VMOVUPS      (DX)(R8*1), Y1
-	VADDPS       Y0, Y1, Y1
+	VMULPS       Y0, Y1, Y1
 	XORQ         R10, R10
 
 vector4551:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y2
-	VADDPS     Y0, Y2, Y2
+	VMULPS     Y0, Y2, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -66579,9 +66603,9 @@ vector4551:
 	VZEROUPPER
 	RET
 
-// func floatAdd64(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+// func floatMul64(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
 // Requires: AVX, AVX2, MMX+
-TEXT ·floatAdd64(SB), NOSPLIT, $0-65
+TEXT ·floatMul64(SB), NOSPLIT, $0-65
 	MOVQ out+16(FP), AX
 	MOVQ outStep+24(FP), CX
 	MOVQ a+32(FP), DX
@@ -66598,14 +66622,14 @@ TEXT ·floatAdd64(SB), NOSPLIT, $0-65
 repeat4553:
 	VMOVUPS (DX)(R8*1), Y0
 	VMOVUPS (BX)(R8*1), Y1
-	VADDPD  Y1, Y0, Y0
+	VMULPD  Y1, Y0, Y0
 	XORQ    R10, R10
 
 vector4554:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y1
 	VMOVUPS    (BX)(R10*1), Y2
-	VADDPD     Y2, Y1, Y1
+	VMULPD     Y2, Y1, Y1
 	VMOVUPS    Y1, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -66626,13 +66650,13 @@ other4552:
 repeat4556:
 	VPBROADCASTQ (DX), Y0
 	VMOVUPS      (BX)(R8*1), Y1
-	VADDPD       Y1, Y0, Y1
+	VMULPD       Y1, Y0, Y1
 	XORQ         R10, R10
 
 vector4557:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (BX)(R10*1), Y2
-	VADDPD     Y2, Y0, Y2
+	VMULPD     Y2, Y0, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -66650,13 +66674,13 @@ other4555:
 repeat4559:
 	VPBROADCASTQ (BX), Y0
 	VMOVUPS      (DX)(R8*1), Y1
-	VADDPD       Y0, Y1, Y1
+	VMULPD       Y0, Y1, Y1
 	XORQ         R10, R10
 
 vector4560:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y2
-	VADDPD     Y0, Y2, Y2
+	VMULPD     Y0, Y2, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -66670,9 +66694,9 @@ vector4560:
 	VZEROUPPER
 	RET
 
-// func floatSub32(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+// func floatDiv32(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
 // Requires: AVX, AVX2, MMX+
-TEXT ·floatSub32(SB), NOSPLIT, $0-65
+TEXT ·floatDiv32(SB), NOSPLIT, $0-65
 	MOVQ out+16(FP), AX
 	MOVQ outStep+24(FP), CX
 	MOVQ a+32(FP), DX
@@ -66689,14 +66713,14 @@ TEXT ·floatSub32(SB), NOSPLIT, $0-65
 repeat4562:
 	VMOVUPS (DX)(R8*1), Y0
 	VMOVUPS (BX)(R8*1), Y1
-	VSUBPS  Y1, Y0, Y0
+	VDIVPS  Y1, Y0, Y0
 	XORQ    R10, R10
 
 vector4563:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y1
 	VMOVUPS    (BX)(R10*1), Y2
-	VSUBPS     Y2, Y1, Y1
+	VDIVPS     Y2, Y1, Y1
 	VMOVUPS    Y1, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -66717,13 +66741,13 @@ other4561:
 repeat4565:
 	VPBROADCASTD (DX), Y0
 	VMOVUPS      (BX)(R8*1), Y1
-	VSUBPS       Y1, Y0, Y1
+	VDIVPS       Y1, Y0, Y1
 	XORQ         R10, R10
 
 vector4566:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (BX)(R10*1), Y2
-	VSUBPS     Y2, Y0, Y2
+	VDIVPS     Y2, Y0, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -66741,13 +66765,13 @@ other4564:
 repeat4568:
 	VPBROADCASTD (BX), Y0
 	VMOVUPS      (DX)(R8*1), Y1
-	VSUBPS       Y0, Y1, Y1
+	VDIVPS       Y0, Y1, Y1
 	XORQ         R10, R10
 
 vector4569:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y2
-	VSUBPS     Y0, Y2, Y2
+	VDIVPS     Y0, Y2, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -66761,9 +66785,9 @@ vector4569:
 	VZEROUPPER
 	RET
 
-// func floatSub64(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+// func floatDiv64(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
 // Requires: AVX, AVX2, MMX+
-TEXT ·floatSub64(SB), NOSPLIT, $0-65
+TEXT ·floatDiv64(SB), NOSPLIT, $0-65
 	MOVQ out+16(FP), AX
 	MOVQ outStep+24(FP), CX
 	MOVQ a+32(FP), DX
@@ -66780,14 +66804,14 @@ TEXT ·floatSub64(SB), NOSPLIT, $0-65
 repeat4571:
 	VMOVUPS (DX)(R8*1), Y0
 	VMOVUPS (BX)(R8*1), Y1
-	VSUBPD  Y1, Y0, Y0
+	VDIVPD  Y1, Y0, Y0
 	XORQ    R10, R10
 
 vector4572:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y1
 	VMOVUPS    (BX)(R10*1), Y2
-	VSUBPD     Y2, Y1, Y1
+	VDIVPD     Y2, Y1, Y1
 	VMOVUPS    Y1, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -66808,13 +66832,13 @@ other4570:
 repeat4574:
 	VPBROADCASTQ (DX), Y0
 	VMOVUPS      (BX)(R8*1), Y1
-	VSUBPD       Y1, Y0, Y1
+	VDIVPD       Y1, Y0, Y1
 	XORQ         R10, R10
 
 vector4575:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (BX)(R10*1), Y2
-	VSUBPD     Y2, Y0, Y2
+	VDIVPD     Y2, Y0, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -66832,13 +66856,13 @@ other4573:
 repeat4577:
 	VPBROADCASTQ (BX), Y0
 	VMOVUPS      (DX)(R8*1), Y1
-	VSUBPD       Y0, Y1, Y1
+	VDIVPD       Y0, Y1, Y1
 	XORQ         R10, R10
 
 vector4578:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y2
-	VSUBPD     Y0, Y2, Y2
+	VDIVPD     Y0, Y2, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -66852,9 +66876,9 @@ vector4578:
 	VZEROUPPER
 	RET
 
-// func floatMul32(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+// func truthAnd8(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
 // Requires: AVX, AVX2, MMX+
-TEXT ·floatMul32(SB), NOSPLIT, $0-65
+TEXT ·truthAnd8(SB), NOSPLIT, $0-65
 	MOVQ out+16(FP), AX
 	MOVQ outStep+24(FP), CX
 	MOVQ a+32(FP), DX
@@ -66871,14 +66895,20 @@ TEXT ·floatMul32(SB), NOSPLIT, $0-65
 repeat4580:
 	VMOVUPS (DX)(R8*1), Y0
 	VMOVUPS (BX)(R8*1), Y1
-	VMULPS  Y1, Y0, Y0
+	VPMINUB bits0101010101010101<>+0(SB), Y0, Y0
+	VPMINUB bits0101010101010101<>+0(SB), Y1, Y1
+	VANDPS  Y1, Y0, Y0
+	VANDPS  bits0101010101010101<>+0(SB), Y0, Y0
 	XORQ    R10, R10
 
 vector4581:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y1
 	VMOVUPS    (BX)(R10*1), Y2
-	VMULPS     Y2, Y1, Y1
+	VPMINUB    bits0101010101010101<>+0(SB), Y1, Y1
+	VPMINUB    bits0101010101010101<>+0(SB), Y2, Y2
+	VANDPS     Y2, Y1, Y1
+	VANDPS     bits0101010101010101<>+0(SB), Y1, Y1
 	VMOVUPS    Y1, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -66897,15 +66927,21 @@ other4579:
 	JNE  other4582
 
 repeat4583:
-	VPBROADCASTD (DX), Y0
+	VPBROADCASTB (DX), Y0
 	VMOVUPS      (BX)(R8*1), Y1
-	VMULPS       Y1, Y0, Y1
+	VPMINUB      bits0101010101010101<>+0(SB), Y0, Y2
+	VPMINUB      bits0101010101010101<>+0(SB), Y1, Y1
+	VANDPS       Y1, Y2, Y1
+	VANDPS       bits0101010101010101<>+0(SB), Y1, Y1
 	XORQ         R10, R10
 
 vector4584:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (BX)(R10*1), Y2
-	VMULPS     Y2, Y0, Y2
+	VPMINUB    bits0101010101010101<>+0(SB), Y0, Y3
+	VPMINUB    bits0101010101010101<>+0(SB), Y2, Y2
+	VANDPS     Y2, Y3, Y2
+	VANDPS     bits0101010101010101<>+0(SB), Y2, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -66921,15 +66957,21 @@ vector4584:
 
 other4582:
 repeat4586:
-	VPBROADCASTD (BX), Y0
+	VPBROADCASTB (BX), Y0
 	VMOVUPS      (DX)(R8*1), Y1
-	VMULPS       Y0, Y1, Y1
+	VPMINUB      bits0101010101010101<>+0(SB), Y1, Y1
+	VPMINUB      bits0101010101010101<>+0(SB), Y0, Y2
+	VANDPS       Y2, Y1, Y1
+	VANDPS       bits0101010101010101<>+0(SB), Y1, Y1
 	XORQ         R10, R10
 
 vector4587:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y2
-	VMULPS     Y0, Y2, Y2
+	VPMINUB    bits0101010101010101<>+0(SB), Y2, Y2
+	VPMINUB    bits0101010101010101<>+0(SB), Y0, Y3
+	VANDPS     Y3, Y2, Y2
+	VANDPS     bits0101010101010101<>+0(SB), Y2, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -66943,9 +66985,9 @@ vector4587:
 	VZEROUPPER
 	RET
 
-// func floatMul64(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+// func truthOr8(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
 // Requires: AVX, AVX2, MMX+
-TEXT ·floatMul64(SB), NOSPLIT, $0-65
+TEXT ·truthOr8(SB), NOSPLIT, $0-65
 	MOVQ out+16(FP), AX
 	MOVQ outStep+24(FP), CX
 	MOVQ a+32(FP), DX
@@ -66962,14 +67004,20 @@ TEXT ·floatMul64(SB), NOSPLIT, $0-65
 repeat4589:
 	VMOVUPS (DX)(R8*1), Y0
 	VMOVUPS (BX)(R8*1), Y1
-	VMULPD  Y1, Y0, Y0
+	VPMINUB bits0101010101010101<>+0(SB), Y0, Y0
+	VPMINUB bits0101010101010101<>+0(SB), Y1, Y1
+	VORPS   Y1, Y0, Y0
+	VANDPS  bits0101010101010101<>+0(SB), Y0, Y0
 	XORQ    R10, R10
 
 vector4590:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y1
 	VMOVUPS    (BX)(R10*1), Y2
-	VMULPD     Y2, Y1, Y1
+	VPMINUB    bits0101010101010101<>+0(SB), Y1, Y1
+	VPMINUB    bits0101010101010101<>+0(SB), Y2, Y2
+	VORPS      Y2, Y1, Y1
+	VANDPS     bits0101010101010101<>+0(SB), Y1, Y1
 	VMOVUPS    Y1, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -66988,15 +67036,21 @@ other4588:
 	JNE  other4591
 
 repeat4592:
-	VPBROADCASTQ (DX), Y0
+	VPBROADCASTB (DX), Y0
 	VMOVUPS      (BX)(R8*1), Y1
-	VMULPD       Y1, Y0, Y1
+	VPMINUB      bits0101010101010101<>+0(SB), Y0, Y2
+	VPMINUB      bits0101010101010101<>+0(SB), Y1, Y1
+	VORPS        Y1, Y2, Y1
+	VANDPS       bits0101010101010101<>+0(SB), Y1, Y1
 	XORQ         R10, R10
 
 vector4593:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (BX)(R10*1), Y2
-	VMULPD     Y2, Y0, Y2
+	VPMINUB    bits0101010101010101<>+0(SB), Y0, Y3
+	VPMINUB    bits0101010101010101<>+0(SB), Y2, Y2
+	VORPS      Y2, Y3, Y2
+	VANDPS     bits0101010101010101<>+0(SB), Y2, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -67012,15 +67066,21 @@ vector4593:
 
 other4591:
 repeat4595:
-	VPBROADCASTQ (BX), Y0
+	VPBROADCASTB (BX), Y0
 	VMOVUPS      (DX)(R8*1), Y1
-	VMULPD       Y0, Y1, Y1
+	VPMINUB      bits0101010101010101<>+0(SB), Y1, Y1
+	VPMINUB      bits0101010101010101<>+0(SB), Y0, Y2
+	VORPS        Y2, Y1, Y1
+	VANDPS       bits0101010101010101<>+0(SB), Y1, Y1
 	XORQ         R10, R10
 
 vector4596:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y2
-	VMULPD     Y0, Y2, Y2
+	VPMINUB    bits0101010101010101<>+0(SB), Y2, Y2
+	VPMINUB    bits0101010101010101<>+0(SB), Y0, Y3
+	VORPS      Y3, Y2, Y2
+	VANDPS     bits0101010101010101<>+0(SB), Y2, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -67034,9 +67094,9 @@ vector4596:
 	VZEROUPPER
 	RET
 
-// func floatDiv32(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+// func truthXor8(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
 // Requires: AVX, AVX2, MMX+
-TEXT ·floatDiv32(SB), NOSPLIT, $0-65
+TEXT ·truthXor8(SB), NOSPLIT, $0-65
 	MOVQ out+16(FP), AX
 	MOVQ outStep+24(FP), CX
 	MOVQ a+32(FP), DX
@@ -67053,14 +67113,20 @@ TEXT ·floatDiv32(SB), NOSPLIT, $0-65
 repeat4598:
 	VMOVUPS (DX)(R8*1), Y0
 	VMOVUPS (BX)(R8*1), Y1
-	VDIVPS  Y1, Y0, Y0
+	VPMINUB bits0101010101010101<>+0(SB), Y0, Y0
+	VPMINUB bits0101010101010101<>+0(SB), Y1, Y1
+	VXORPS  Y1, Y0, Y0
+	VANDPS  bits0101010101010101<>+0(SB), Y0, Y0
 	XORQ    R10, R10
 
 vector4599:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y1
 	VMOVUPS    (BX)(R10*1), Y2
-	VDIVPS     Y2, Y1, Y1
+	VPMINUB    bits0101010101010101<>+0(SB), Y1, Y1
+	VPMINUB    bits0101010101010101<>+0(SB), Y2, Y2
+	VXORPS     Y2, Y1, Y1
+	VANDPS     bits0101010101010101<>+0(SB), Y1, Y1
 	VMOVUPS    Y1, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -67079,15 +67145,21 @@ other4597:
 	JNE  other4600
 
 repeat4601:
-	VPBROADCASTD (DX), Y0
+	VPBROADCASTB (DX), Y0
 	VMOVUPS      (BX)(R8*1), Y1
-	VDIVPS       Y1, Y0, Y1
+	VPMINUB      bits0101010101010101<>+0(SB), Y0, Y2
+	VPMINUB      bits0101010101010101<>+0(SB), Y1, Y1
+	VXORPS       Y1, Y2, Y1
+	VANDPS       bits0101010101010101<>+0(SB), Y1, Y1
 	XORQ         R10, R10
 
 vector4602:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (BX)(R10*1), Y2
-	VDIVPS     Y2, Y0, Y2
+	VPMINUB    bits0101010101010101<>+0(SB), Y0, Y3
+	VPMINUB    bits0101010101010101<>+0(SB), Y2, Y2
+	VXORPS     Y2, Y3, Y2
+	VANDPS     bits0101010101010101<>+0(SB), Y2, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -67103,15 +67175,21 @@ vector4602:
 
 other4600:
 repeat4604:
-	VPBROADCASTD (BX), Y0
+	VPBROADCASTB (BX), Y0
 	VMOVUPS      (DX)(R8*1), Y1
-	VDIVPS       Y0, Y1, Y1
+	VPMINUB      bits0101010101010101<>+0(SB), Y1, Y1
+	VPMINUB      bits0101010101010101<>+0(SB), Y0, Y2
+	VXORPS       Y2, Y1, Y1
+	VANDPS       bits0101010101010101<>+0(SB), Y1, Y1
 	XORQ         R10, R10
 
 vector4605:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y2
-	VDIVPS     Y0, Y2, Y2
+	VPMINUB    bits0101010101010101<>+0(SB), Y2, Y2
+	VPMINUB    bits0101010101010101<>+0(SB), Y0, Y3
+	VXORPS     Y3, Y2, Y2
+	VANDPS     bits0101010101010101<>+0(SB), Y2, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -67125,9 +67203,9 @@ vector4605:
 	VZEROUPPER
 	RET
 
-// func floatDiv64(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+// func truthEq8(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
 // Requires: AVX, AVX2, MMX+
-TEXT ·floatDiv64(SB), NOSPLIT, $0-65
+TEXT ·truthEq8(SB), NOSPLIT, $0-65
 	MOVQ out+16(FP), AX
 	MOVQ outStep+24(FP), CX
 	MOVQ a+32(FP), DX
@@ -67142,16 +67220,22 @@ TEXT ·floatDiv64(SB), NOSPLIT, $0-65
 	JNE  other4606
 
 repeat4607:
-	VMOVUPS (DX)(R8*1), Y0
-	VMOVUPS (BX)(R8*1), Y1
-	VDIVPD  Y1, Y0, Y0
-	XORQ    R10, R10
+	VMOVUPS  (DX)(R8*1), Y0
+	VMOVUPS  (BX)(R8*1), Y1
+	VPMINUB  bits0101010101010101<>+0(SB), Y0, Y0
+	VPMINUB  bits0101010101010101<>+0(SB), Y1, Y1
+	VPCMPEQB Y1, Y0, Y0
+	VANDPS   bits0101010101010101<>+0(SB), Y0, Y0
+	XORQ     R10, R10
 
 vector4608:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y1
 	VMOVUPS    (BX)(R10*1), Y2
-	VDIVPD     Y2, Y1, Y1
+	VPMINUB    bits0101010101010101<>+0(SB), Y1, Y1
+	VPMINUB    bits0101010101010101<>+0(SB), Y2, Y2
+	VPCMPEQB   Y2, Y1, Y1
+	VANDPS     bits0101010101010101<>+0(SB), Y1, Y1
 	VMOVUPS    Y1, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -67170,15 +67254,21 @@ other4606:
 	JNE  other4609
 
 repeat4610:
-	VPBROADCASTQ (DX), Y0
+	VPBROADCASTB (DX), Y0
 	VMOVUPS      (BX)(R8*1), Y1
-	VDIVPD       Y1, Y0, Y1
+	VPMINUB      bits0101010101010101<>+0(SB), Y0, Y2
+	VPMINUB      bits0101010101010101<>+0(SB), Y1, Y1
+	VPCMPEQB     Y1, Y2, Y1
+	VANDPS       bits0101010101010101<>+0(SB), Y1, Y1
 	XORQ         R10, R10
 
 vector4611:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (BX)(R10*1), Y2
-	VDIVPD     Y2, Y0, Y2
+	VPMINUB    bits0101010101010101<>+0(SB), Y0, Y3
+	VPMINUB    bits0101010101010101<>+0(SB), Y2, Y2
+	VPCMPEQB   Y2, Y3, Y2
+	VANDPS     bits0101010101010101<>+0(SB), Y2, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -67194,15 +67284,21 @@ vector4611:
 
 other4609:
 repeat4613:
-	VPBROADCASTQ (BX), Y0
+	VPBROADCASTB (BX), Y0
 	VMOVUPS      (DX)(R8*1), Y1
-	VDIVPD       Y0, Y1, Y1
+	VPMINUB      bits0101010101010101<>+0(SB), Y1, Y1
+	VPMINUB      bits0101010101010101<>+0(SB), Y0, Y2
+	VPCMPEQB     Y2, Y1, Y1
+	VANDPS       bits0101010101010101<>+0(SB), Y1, Y1
 	XORQ         R10, R10
 
 vector4614:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y2
-	VDIVPD     Y0, Y2, Y2
+	VPMINUB    bits0101010101010101<>+0(SB), Y2, Y2
+	VPMINUB    bits0101010101010101<>+0(SB), Y0, Y3
+	VPCMPEQB   Y3, Y2, Y2
+	VANDPS     bits0101010101010101<>+0(SB), Y2, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -67216,9 +67312,9 @@ vector4614:
 	VZEROUPPER
 	RET
 
-// func truthAnd8(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+// func truthGt8(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
 // Requires: AVX, AVX2, MMX+
-TEXT ·truthAnd8(SB), NOSPLIT, $0-65
+TEXT ·truthGt8(SB), NOSPLIT, $0-65
 	MOVQ out+16(FP), AX
 	MOVQ outStep+24(FP), CX
 	MOVQ a+32(FP), DX
@@ -67233,13 +67329,13 @@ TEXT ·truthAnd8(SB), NOSPLIT, $0-65
 	JNE  other4615
 
 repeat4616:
-	VMOVUPS (DX)(R8*1), Y0
-	VMOVUPS (BX)(R8*1), Y1
-	VPMINUB bits0101010101010101<>+0(SB), Y0, Y0
-	VPMINUB bits0101010101010101<>+0(SB), Y1, Y1
-	VANDPS  Y1, Y0, Y0
-	VANDPS  bits0101010101010101<>+0(SB), Y0, Y0
-	XORQ    R10, R10
+	VMOVUPS  (DX)(R8*1), Y0
+	VMOVUPS  (BX)(R8*1), Y1
+	VPMINUB  bits0101010101010101<>+0(SB), Y0, Y0
+	VPMINUB  bits0101010101010101<>+0(SB), Y1, Y1
+	VPCMPGTB Y1, Y0, Y0
+	VANDPS   bits0101010101010101<>+0(SB), Y0, Y0
+	XORQ     R10, R10
 
 vector4617:
 	PREFETCHT0 1024(AX)(R10*1)
@@ -67247,7 +67343,7 @@ vector4617:
 	VMOVUPS    (BX)(R10*1), Y2
 	VPMINUB    bits0101010101010101<>+0(SB), Y1, Y1
 	VPMINUB    bits0101010101010101<>+0(SB), Y2, Y2
-	VANDPS     Y2, Y1, Y1
+	VPCMPGTB   Y2, Y1, Y1
 	VANDPS     bits0101010101010101<>+0(SB), Y1, Y1
 	VMOVUPS    Y1, (AX)(R10*1)
 	ADDQ       $0x20, R10
@@ -67271,7 +67367,7 @@ repeat4619:
 	VMOVUPS      (BX)(R8*1), Y1
 	VPMINUB      bits0101010101010101<>+0(SB), Y0, Y2
 	VPMINUB      bits0101010101010101<>+0(SB), Y1, Y1
-	VANDPS       Y1, Y2, Y1
+	VPCMPGTB     Y1, Y2, Y1
 	VANDPS       bits0101010101010101<>+0(SB), Y1, Y1
 	XORQ         R10, R10
 
@@ -67280,7 +67376,7 @@ vector4620:
 	VMOVUPS    (BX)(R10*1), Y2
 	VPMINUB    bits0101010101010101<>+0(SB), Y0, Y3
 	VPMINUB    bits0101010101010101<>+0(SB), Y2, Y2
-	VANDPS     Y2, Y3, Y2
+	VPCMPGTB   Y2, Y3, Y2
 	VANDPS     bits0101010101010101<>+0(SB), Y2, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
@@ -67301,7 +67397,7 @@ repeat4622:
 	VMOVUPS      (DX)(R8*1), Y1
 	VPMINUB      bits0101010101010101<>+0(SB), Y1, Y1
 	VPMINUB      bits0101010101010101<>+0(SB), Y0, Y2
-	VANDPS       Y2, Y1, Y1
+	VPCMPGTB     Y2, Y1, Y1
 	VANDPS       bits0101010101010101<>+0(SB), Y1, Y1
 	XORQ         R10, R10
 
@@ -67310,7 +67406,7 @@ vector4623:
 	VMOVUPS    (DX)(R10*1), Y2
 	VPMINUB    bits0101010101010101<>+0(SB), Y2, Y2
 	VPMINUB    bits0101010101010101<>+0(SB), Y0, Y3
-	VANDPS     Y3, Y2, Y2
+	VPCMPGTB   Y3, Y2, Y2
 	VANDPS     bits0101010101010101<>+0(SB), Y2, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
@@ -67325,9 +67421,9 @@ vector4623:
 	VZEROUPPER
 	RET
 
-// func truthOr8(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+// func truthGe8(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
 // Requires: AVX, AVX2, MMX+
-TEXT ·truthOr8(SB), NOSPLIT, $0-65
+TEXT ·truthGe8(SB), NOSPLIT, $0-65
 	MOVQ out+16(FP), AX
 	MOVQ outStep+24(FP), CX
 	MOVQ a+32(FP), DX
@@ -67342,13 +67438,14 @@ TEXT ·truthOr8(SB), NOSPLIT, $0-65
 	JNE  other4624
 
 repeat4625:
-	VMOVUPS (DX)(R8*1), Y0
-	VMOVUPS (BX)(R8*1), Y1
-	VPMINUB bits0101010101010101<>+0(SB), Y0, Y0
-	VPMINUB bits0101010101010101<>+0(SB), Y1, Y1
-	VORPS   Y1, Y0, Y0
-	VANDPS  bits0101010101010101<>+0(SB), Y0, Y0
-	XORQ    R10, R10
+	VMOVUPS  (DX)(R8*1), Y0
+	VMOVUPS  (BX)(R8*1), Y1
+	VPMINUB  bits0101010101010101<>+0(SB), Y0, Y0
+	VPMINUB  bits0101010101010101<>+0(SB), Y1, Y1
+	VORPS    Y1, Y0, Y1
+	VPCMPEQB Y0, Y1, Y0
+	VANDPS   bits0101010101010101<>+0(SB), Y0, Y0
+	XORQ     R10, R10
 
 vector4626:
 	PREFETCHT0 1024(AX)(R10*1)
@@ -67356,7 +67453,8 @@ vector4626:
 	VMOVUPS    (BX)(R10*1), Y2
 	VPMINUB    bits0101010101010101<>+0(SB), Y1, Y1
 	VPMINUB    bits0101010101010101<>+0(SB), Y2, Y2
-	VORPS      Y2, Y1, Y1
+	VORPS      Y2, Y1, Y2
+	VPCMPEQB   Y1, Y2, Y1
 	VANDPS     bits0101010101010101<>+0(SB), Y1, Y1
 	VMOVUPS    Y1, (AX)(R10*1)
 	ADDQ       $0x20, R10
@@ -67381,6 +67479,7 @@ repeat4628:
 	VPMINUB      bits0101010101010101<>+0(SB), Y0, Y2
 	VPMINUB      bits0101010101010101<>+0(SB), Y1, Y1
 	VORPS        Y1, Y2, Y1
+	VPCMPEQB     Y2, Y1, Y1
 	VANDPS       bits0101010101010101<>+0(SB), Y1, Y1
 	XORQ         R10, R10
 
@@ -67390,6 +67489,7 @@ vector4629:
 	VPMINUB    bits0101010101010101<>+0(SB), Y0, Y3
 	VPMINUB    bits0101010101010101<>+0(SB), Y2, Y2
 	VORPS      Y2, Y3, Y2
+	VPCMPEQB   Y3, Y2, Y2
 	VANDPS     bits0101010101010101<>+0(SB), Y2, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
@@ -67410,7 +67510,8 @@ repeat4631:
 	VMOVUPS      (DX)(R8*1), Y1
 	VPMINUB      bits0101010101010101<>+0(SB), Y1, Y1
 	VPMINUB      bits0101010101010101<>+0(SB), Y0, Y2
-	VORPS        Y2, Y1, Y1
+	VORPS        Y2, Y1, Y2
+	VPCMPEQB     Y1, Y2, Y1
 	VANDPS       bits0101010101010101<>+0(SB), Y1, Y1
 	XORQ         R10, R10
 
@@ -67419,7 +67520,8 @@ vector4632:
 	VMOVUPS    (DX)(R10*1), Y2
 	VPMINUB    bits0101010101010101<>+0(SB), Y2, Y2
 	VPMINUB    bits0101010101010101<>+0(SB), Y0, Y3
-	VORPS      Y3, Y2, Y2
+	VORPS      Y3, Y2, Y3
+	VPCMPEQB   Y2, Y3, Y2
 	VANDPS     bits0101010101010101<>+0(SB), Y2, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
@@ -67434,9 +67536,9 @@ vector4632:
 	VZEROUPPER
 	RET
 
-// func truthXor8(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+// func first8(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
 // Requires: AVX, AVX2, MMX+
-TEXT ·truthXor8(SB), NOSPLIT, $0-65
+TEXT ·first8(SB), NOSPLIT, $0-65
 	MOVQ out+16(FP), AX
 	MOVQ outStep+24(FP), CX
 	MOVQ a+32(FP), DX
@@ -67452,21 +67554,11 @@ TEXT ·truthXor8(SB), NOSPLIT, $0-65
 
 repeat4634:
 	VMOVUPS (DX)(R8*1), Y0
-	VMOVUPS (BX)(R8*1), Y1
-	VPMINUB bits0101010101010101<>+0(SB), Y0, Y0
-	VPMINUB bits0101010101010101<>+0(SB), Y1, Y1
-	VXORPS  Y1, Y0, Y0
-	VANDPS  bits0101010101010101<>+0(SB), Y0, Y0
 	XORQ    R10, R10
 
 vector4635:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y1
-	VMOVUPS    (BX)(R10*1), Y2
-	VPMINUB    bits0101010101010101<>+0(SB), Y1, Y1
-	VPMINUB    bits0101010101010101<>+0(SB), Y2, Y2
-	VXORPS     Y2, Y1, Y1
-	VANDPS     bits0101010101010101<>+0(SB), Y1, Y1
 	VMOVUPS    Y1, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -67481,30 +67573,17 @@ vector4635:
 	RET
 
 other4633:
-	CMPB R10, $0x01
-	JNE  other4636
-
 repeat4637:
 	VPBROADCASTB (DX), Y0
-	VMOVUPS      (BX)(R8*1), Y1
-	VPMINUB      bits0101010101010101<>+0(SB), Y0, Y2
-	VPMINUB      bits0101010101010101<>+0(SB), Y1, Y1
-	VXORPS       Y1, Y2, Y1
-	VANDPS       bits0101010101010101<>+0(SB), Y1, Y1
 	XORQ         R10, R10
 
 vector4638:
 	PREFETCHT0 1024(AX)(R10*1)
-	VMOVUPS    (BX)(R10*1), Y2
-	VPMINUB    bits0101010101010101<>+0(SB), Y0, Y3
-	VPMINUB    bits0101010101010101<>+0(SB), Y2, Y2
-	VXORPS     Y2, Y3, Y2
-	VANDPS     bits0101010101010101<>+0(SB), Y2, Y2
-	VMOVUPS    Y2, (AX)(R10*1)
+	VMOVUPS    Y0, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
 	JL         vector4638
-	VMOVUPS    Y1, (AX)(R8*1)
+	VMOVUPS    Y0, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
@@ -67513,39 +67592,9 @@ vector4638:
 	VZEROUPPER
 	RET
 
-other4636:
-repeat4640:
-	VPBROADCASTB (BX), Y0
-	VMOVUPS      (DX)(R8*1), Y1
-	VPMINUB      bits0101010101010101<>+0(SB), Y1, Y1
-	VPMINUB      bits0101010101010101<>+0(SB), Y0, Y2
-	VXORPS       Y2, Y1, Y1
-	VANDPS       bits0101010101010101<>+0(SB), Y1, Y1
-	XORQ         R10, R10
-
-vector4641:
-	PREFETCHT0 1024(AX)(R10*1)
-	VMOVUPS    (DX)(R10*1), Y2
-	VPMINUB    bits0101010101010101<>+0(SB), Y2, Y2
-	VPMINUB    bits0101010101010101<>+0(SB), Y0, Y3
-	VXORPS     Y3, Y2, Y2
-	VANDPS     bits0101010101010101<>+0(SB), Y2, Y2
-	VMOVUPS    Y2, (AX)(R10*1)
-	ADDQ       $0x20, R10
-	CMPQ       R10, R8
-	JL         vector4641
-	VMOVUPS    Y1, (AX)(R8*1)
-	ADDQ       CX, AX
-	ADDQ       SI, DX
-	ADDQ       DI, BX
-	SUBQ       $0x01, R9
-	JG         repeat4640
-	VZEROUPPER
-	RET
-
-// func truthEq8(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+// func first16(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
 // Requires: AVX, AVX2, MMX+
-TEXT ·truthEq8(SB), NOSPLIT, $0-65
+TEXT ·first16(SB), NOSPLIT, $0-65
 	MOVQ out+16(FP), AX
 	MOVQ outStep+24(FP), CX
 	MOVQ a+32(FP), DX
@@ -67557,26 +67606,36 @@ TEXT ·truthEq8(SB), NOSPLIT, $0-65
 	MOVB repeats+64(FP), R10
 	SUBQ $0x20, R8
 	CMPB R10, $0x00
-	JNE  other4642
+	JNE  other4639
 
+repeat4640:
+	VMOVUPS (DX)(R8*1), Y0
+	XORQ    R10, R10
+
+vector4641:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y1
+	VMOVUPS    Y1, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector4641
+	VMOVUPS    Y0, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat4640
+	VZEROUPPER
+	RET
+
+other4639:
 repeat4643:
-	VMOVUPS  (DX)(R8*1), Y0
-	VMOVUPS  (BX)(R8*1), Y1
-	VPMINUB  bits0101010101010101<>+0(SB), Y0, Y0
-	VPMINUB  bits0101010101010101<>+0(SB), Y1, Y1
-	VPCMPEQB Y1, Y0, Y0
-	VANDPS   bits0101010101010101<>+0(SB), Y0, Y0
-	XORQ     R10, R10
+	VPBROADCASTW (DX), Y0
+	XORQ         R10, R10
 
 vector4644:
 	PREFETCHT0 1024(AX)(R10*1)
-	VMOVUPS    (DX)(R10*1), Y1
-	VMOVUPS    (BX)(R10*1), Y2
-	VPMINUB    bits0101010101010101<>+0(SB), Y1, Y1
-	VPMINUB    bits0101010101010101<>+0(SB), Y2, Y2
-	VPCMPEQB   Y2, Y1, Y1
-	VANDPS     bits0101010101010101<>+0(SB), Y1, Y1
-	VMOVUPS    Y1, (AX)(R10*1)
+	VMOVUPS    Y0, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
 	JL         vector4644
@@ -67589,31 +67648,34 @@ vector4644:
 	VZEROUPPER
 	RET
 
-other4642:
-	CMPB R10, $0x01
+// func first32(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+// Requires: AVX, AVX2, MMX+
+TEXT ·first32(SB), NOSPLIT, $0-65
+	MOVQ out+16(FP), AX
+	MOVQ outStep+24(FP), CX
+	MOVQ a+32(FP), DX
+	MOVQ b+48(FP), BX
+	MOVQ aStep+40(FP), SI
+	MOVQ bStep+56(FP), DI
+	MOVQ bytes+0(FP), R8
+	MOVQ height+8(FP), R9
+	MOVB repeats+64(FP), R10
+	SUBQ $0x20, R8
+	CMPB R10, $0x00
 	JNE  other4645
 
 repeat4646:
-	VPBROADCASTB (DX), Y0
-	VMOVUPS      (BX)(R8*1), Y1
-	VPMINUB      bits0101010101010101<>+0(SB), Y0, Y2
-	VPMINUB      bits0101010101010101<>+0(SB), Y1, Y1
-	VPCMPEQB     Y1, Y2, Y1
-	VANDPS       bits0101010101010101<>+0(SB), Y1, Y1
-	XORQ         R10, R10
+	VMOVUPS (DX)(R8*1), Y0
+	XORQ    R10, R10
 
 vector4647:
 	PREFETCHT0 1024(AX)(R10*1)
-	VMOVUPS    (BX)(R10*1), Y2
-	VPMINUB    bits0101010101010101<>+0(SB), Y0, Y3
-	VPMINUB    bits0101010101010101<>+0(SB), Y2, Y2
-	VPCMPEQB   Y2, Y3, Y2
-	VANDPS     bits0101010101010101<>+0(SB), Y2, Y2
-	VMOVUPS    Y2, (AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y1
+	VMOVUPS    Y1, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
 	JL         vector4647
-	VMOVUPS    Y1, (AX)(R8*1)
+	VMOVUPS    Y0, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
@@ -67624,26 +67686,16 @@ vector4647:
 
 other4645:
 repeat4649:
-	VPBROADCASTB (BX), Y0
-	VMOVUPS      (DX)(R8*1), Y1
-	VPMINUB      bits0101010101010101<>+0(SB), Y1, Y1
-	VPMINUB      bits0101010101010101<>+0(SB), Y0, Y2
-	VPCMPEQB     Y2, Y1, Y1
-	VANDPS       bits0101010101010101<>+0(SB), Y1, Y1
+	VPBROADCASTD (DX), Y0
 	XORQ         R10, R10
 
 vector4650:
 	PREFETCHT0 1024(AX)(R10*1)
-	VMOVUPS    (DX)(R10*1), Y2
-	VPMINUB    bits0101010101010101<>+0(SB), Y2, Y2
-	VPMINUB    bits0101010101010101<>+0(SB), Y0, Y3
-	VPCMPEQB   Y3, Y2, Y2
-	VANDPS     bits0101010101010101<>+0(SB), Y2, Y2
-	VMOVUPS    Y2, (AX)(R10*1)
+	VMOVUPS    Y0, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
 	JL         vector4650
-	VMOVUPS    Y1, (AX)(R8*1)
+	VMOVUPS    Y0, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
@@ -67652,9 +67704,9 @@ vector4650:
 	VZEROUPPER
 	RET
 
-// func truthGt8(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+// func first64(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
 // Requires: AVX, AVX2, MMX+
-TEXT ·truthGt8(SB), NOSPLIT, $0-65
+TEXT ·first64(SB), NOSPLIT, $0-65
 	MOVQ out+16(FP), AX
 	MOVQ outStep+24(FP), CX
 	MOVQ a+32(FP), DX
@@ -67669,22 +67721,12 @@ TEXT ·truthGt8(SB), NOSPLIT, $0-65
 	JNE  other4651
 
 repeat4652:
-	VMOVUPS  (DX)(R8*1), Y0
-	VMOVUPS  (BX)(R8*1), Y1
-	VPMINUB  bits0101010101010101<>+0(SB), Y0, Y0
-	VPMINUB  bits0101010101010101<>+0(SB), Y1, Y1
-	VPCMPGTB Y1, Y0, Y0
-	VANDPS   bits0101010101010101<>+0(SB), Y0, Y0
-	XORQ     R10, R10
+	VMOVUPS (DX)(R8*1), Y0
+	XORQ    R10, R10
 
 vector4653:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y1
-	VMOVUPS    (BX)(R10*1), Y2
-	VPMINUB    bits0101010101010101<>+0(SB), Y1, Y1
-	VPMINUB    bits0101010101010101<>+0(SB), Y2, Y2
-	VPCMPGTB   Y2, Y1, Y1
-	VANDPS     bits0101010101010101<>+0(SB), Y1, Y1
 	VMOVUPS    Y1, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -67699,180 +67741,22 @@ vector4653:
 	RET
 
 other4651:
-	CMPB R10, $0x01
-	JNE  other4654
-
 repeat4655:
-	VPBROADCASTB (DX), Y0
-	VMOVUPS      (BX)(R8*1), Y1
-	VPMINUB      bits0101010101010101<>+0(SB), Y0, Y2
-	VPMINUB      bits0101010101010101<>+0(SB), Y1, Y1
-	VPCMPGTB     Y1, Y2, Y1
-	VANDPS       bits0101010101010101<>+0(SB), Y1, Y1
+	VPBROADCASTQ (DX), Y0
 	XORQ         R10, R10
 
 vector4656:
 	PREFETCHT0 1024(AX)(R10*1)
-	VMOVUPS    (BX)(R10*1), Y2
-	VPMINUB    bits0101010101010101<>+0(SB), Y0, Y3
-	VPMINUB    bits0101010101010101<>+0(SB), Y2, Y2
-	VPCMPGTB   Y2, Y3, Y2
-	VANDPS     bits0101010101010101<>+0(SB), Y2, Y2
-	VMOVUPS    Y2, (AX)(R10*1)
+	VMOVUPS    Y0, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
 	JL         vector4656
-	VMOVUPS    Y1, (AX)(R8*1)
-	ADDQ       CX, AX
-	ADDQ       SI, DX
-	ADDQ       DI, BX
-	SUBQ       $0x01, R9
-	JG         repeat4655
-	VZEROUPPER
-	RET
-
-other4654:
-repeat4658:
-	VPBROADCASTB (BX), Y0
-	VMOVUPS      (DX)(R8*1), Y1
-	VPMINUB      bits0101010101010101<>+0(SB), Y1, Y1
-	VPMINUB      bits0101010101010101<>+0(SB), Y0, Y2
-	VPCMPGTB     Y2, Y1, Y1
-	VANDPS       bits0101010101010101<>+0(SB), Y1, Y1
-	XORQ         R10, R10
-
-vector4659:
-	PREFETCHT0 1024(AX)(R10*1)
-	VMOVUPS    (DX)(R10*1), Y2
-	VPMINUB    bits0101010101010101<>+0(SB), Y2, Y2
-	VPMINUB    bits0101010101010101<>+0(SB), Y0, Y3
-	VPCMPGTB   Y3, Y2, Y2
-	VANDPS     bits0101010101010101<>+0(SB), Y2, Y2
-	VMOVUPS    Y2, (AX)(R10*1)
-	ADDQ       $0x20, R10
-	CMPQ       R10, R8
-	JL         vector4659
-	VMOVUPS    Y1, (AX)(R8*1)
-	ADDQ       CX, AX
-	ADDQ       SI, DX
-	ADDQ       DI, BX
-	SUBQ       $0x01, R9
-	JG         repeat4658
-	VZEROUPPER
-	RET
-
-// func truthGe8(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
-// Requires: AVX, AVX2, MMX+
-TEXT ·truthGe8(SB), NOSPLIT, $0-65
-	MOVQ out+16(FP), AX
-	MOVQ outStep+24(FP), CX
-	MOVQ a+32(FP), DX
-	MOVQ b+48(FP), BX
-	MOVQ aStep+40(FP), SI
-	MOVQ bStep+56(FP), DI
-	MOVQ bytes+0(FP), R8
-	MOVQ height+8(FP), R9
-	MOVB repeats+64(FP), R10
-	SUBQ $0x20, R8
-	CMPB R10, $0x00
-	JNE  other4660
-
-repeat4661:
-	VMOVUPS  (DX)(R8*1), Y0
-	VMOVUPS  (BX)(R8*1), Y1
-	VPMINUB  bits0101010101010101<>+0(SB), Y0, Y0
-	VPMINUB  bits0101010101010101<>+0(SB), Y1, Y1
-	VORPS    Y1, Y0, Y1
-	VPCMPEQB Y0, Y1, Y0
-	VANDPS   bits0101010101010101<>+0(SB), Y0, Y0
-	XORQ     R10, R10
-
-vector4662:
-	PREFETCHT0 1024(AX)(R10*1)
-	VMOVUPS    (DX)(R10*1), Y1
-	VMOVUPS    (BX)(R10*1), Y2
-	VPMINUB    bits0101010101010101<>+0(SB), Y1, Y1
-	VPMINUB    bits0101010101010101<>+0(SB), Y2, Y2
-	VORPS      Y2, Y1, Y2
-	VPCMPEQB   Y1, Y2, Y1
-	VANDPS     bits0101010101010101<>+0(SB), Y1, Y1
-	VMOVUPS    Y1, (AX)(R10*1)
-	ADDQ       $0x20, R10
-	CMPQ       R10, R8
-	JL         vector4662
 	VMOVUPS    Y0, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat4661
-	VZEROUPPER
-	RET
-
-other4660:
-	CMPB R10, $0x01
-	JNE  other4663
-
-repeat4664:
-	VPBROADCASTB (DX), Y0
-	VMOVUPS      (BX)(R8*1), Y1
-	VPMINUB      bits0101010101010101<>+0(SB), Y0, Y2
-	VPMINUB      bits0101010101010101<>+0(SB), Y1, Y1
-	VORPS        Y1, Y2, Y1
-	VPCMPEQB     Y2, Y1, Y1
-	VANDPS       bits0101010101010101<>+0(SB), Y1, Y1
-	XORQ         R10, R10
-
-vector4665:
-	PREFETCHT0 1024(AX)(R10*1)
-	VMOVUPS    (BX)(R10*1), Y2
-	VPMINUB    bits0101010101010101<>+0(SB), Y0, Y3
-	VPMINUB    bits0101010101010101<>+0(SB), Y2, Y2
-	VORPS      Y2, Y3, Y2
-	VPCMPEQB   Y3, Y2, Y2
-	VANDPS     bits0101010101010101<>+0(SB), Y2, Y2
-	VMOVUPS    Y2, (AX)(R10*1)
-	ADDQ       $0x20, R10
-	CMPQ       R10, R8
-	JL         vector4665
-	VMOVUPS    Y1, (AX)(R8*1)
-	ADDQ       CX, AX
-	ADDQ       SI, DX
-	ADDQ       DI, BX
-	SUBQ       $0x01, R9
-	JG         repeat4664
-	VZEROUPPER
-	RET
-
-other4663:
-repeat4667:
-	VPBROADCASTB (BX), Y0
-	VMOVUPS      (DX)(R8*1), Y1
-	VPMINUB      bits0101010101010101<>+0(SB), Y1, Y1
-	VPMINUB      bits0101010101010101<>+0(SB), Y0, Y2
-	VORPS        Y2, Y1, Y2
-	VPCMPEQB     Y1, Y2, Y1
-	VANDPS       bits0101010101010101<>+0(SB), Y1, Y1
-	XORQ         R10, R10
-
-vector4668:
-	PREFETCHT0 1024(AX)(R10*1)
-	VMOVUPS    (DX)(R10*1), Y2
-	VPMINUB    bits0101010101010101<>+0(SB), Y2, Y2
-	VPMINUB    bits0101010101010101<>+0(SB), Y0, Y3
-	VORPS      Y3, Y2, Y3
-	VPCMPEQB   Y2, Y3, Y2
-	VANDPS     bits0101010101010101<>+0(SB), Y2, Y2
-	VMOVUPS    Y2, (AX)(R10*1)
-	ADDQ       $0x20, R10
-	CMPQ       R10, R8
-	JL         vector4668
-	VMOVUPS    Y1, (AX)(R8*1)
-	ADDQ       CX, AX
-	ADDQ       SI, DX
-	ADDQ       DI, BX
-	SUBQ       $0x01, R9
-	JG         repeat4667
+	JG         repeat4655
 	VZEROUPPER
 	RET
 
@@ -67897,9 +67781,9 @@ TEXT ·sumIntegerRows64(SB), NOSPLIT, $0-40
 	VMOVUPS (R10), Y0
 	XORQ    R9, R9
 	CMPQ    R9, DI
-	JGE     stepped4670
+	JGE     stepped4658
 
-step4669:
+step4657:
 	MOVQ   CX, R10
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -67907,7 +67791,7 @@ step4669:
 	VXORPS Y4, Y4, Y4
 	MOVQ   BX, R11
 
-repeat4671:
+repeat4659:
 	VMOVUPS (R10)(R9*1), Y5
 	VPADDQ  Y5, Y1, Y1
 	VMOVUPS 32(R10)(R9*1), Y5
@@ -67918,78 +67802,78 @@ repeat4671:
 	VPADDQ  Y5, Y4, Y4
 	ADDQ    DX, R10
 	SUBQ    $0x01, R11
-	JG      repeat4671
+	JG      repeat4659
 	VMOVUPS Y1, (AX)(R9*1)
 	VMOVUPS Y2, 32(AX)(R9*1)
 	VMOVUPS Y3, 64(AX)(R9*1)
 	VMOVUPS Y4, 96(AX)(R9*1)
 	ADDQ    $0x00000080, R9
 	CMPQ    R9, DI
-	JL      step4669
+	JL      step4657
 
-stepped4670:
+stepped4658:
 	CMPQ R9, R8
-	JGE  stepped4673
+	JGE  stepped4661
 
-step4672:
+step4660:
 	MOVQ   CX, DI
 	VXORPS Y1, Y1, Y1
 	MOVQ   BX, R10
 
-repeat4674:
+repeat4662:
 	VMOVUPS (DI)(R9*1), Y2
 	VPADDQ  Y2, Y1, Y1
 	ADDQ    DX, DI
 	SUBQ    $0x01, R10
-	JG      repeat4674
+	JG      repeat4662
 	VMOVUPS Y1, (AX)(R9*1)
 	ADDQ    $0x00000020, R9
 	CMPQ    R9, R8
-	JL      step4672
+	JL      step4660
 
-stepped4673:
+stepped4661:
 	CMPQ   R9, SI
-	JGE    swept4675
+	JGE    swept4663
 	VXORPS Y1, Y1, Y1
 
-repeat4676:
+repeat4664:
 	VMASKMOVPS (CX)(R9*1), Y0, Y2
 	VPADDQ     Y2, Y1, Y1
 	ADDQ       DX, CX
 	SUBQ       $0x01, BX
-	JG         repeat4676
+	JG         repeat4664
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(R9*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip4678
+	JZ         skip4666
 	VMOVUPS    Y1, (AX)
-	JMP        stored4677
+	JMP        stored4665
 
-skip4678:
+skip4666:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip4679
+	JZ           skip4667
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip4679:
+skip4667:
 	TESTL   $0x00000002, CX
-	JZ      skip4680
+	JZ      skip4668
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip4680:
+skip4668:
 	TESTL  $0x00000001, CX
-	JZ     skip4681
+	JZ     skip4669
 	VMOVSS X0, (AX)
 
-skip4681:
-stored4677:
-swept4675:
+skip4669:
+stored4665:
+swept4663:
 	VZEROUPPER
 	RET
 
@@ -68013,62 +67897,62 @@ TEXT ·addIntegerRows64(SB), NOSPLIT, $0-48
 	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat4682:
+repeat4670:
 	XORQ R9, R9
 	CMPQ R9, DI
-	JGE  stepped4684
+	JGE  stepped4672
 
-step4683:
+step4671:
 	VMOVUPS (AX)(R9*1), Y1
 	VMOVUPS (DX)(R9*1), Y2
 	VPADDQ  Y2, Y1, Y1
 	VMOVUPS Y1, (AX)(R9*1)
 	ADDQ    $0x00000020, R9
 	CMPQ    R9, DI
-	JL      step4683
+	JL      step4671
 
-stepped4684:
+stepped4672:
 	CMPQ       R9, SI
-	JGE        swept4685
+	JGE        swept4673
 	VMASKMOVPS (AX)(R9*1), Y0, Y1
 	VMASKMOVPS (DX)(R9*1), Y0, Y2
 	VPADDQ     Y2, Y1, Y1
 	VMOVMSKPS  Y0, R10
 	LEAQ       (AX)(R9*1), R9
 	TESTL      $0x00000080, R10
-	JZ         skip4687
+	JZ         skip4675
 	VMOVUPS    Y1, (R9)
-	JMP        stored4686
+	JMP        stored4674
 
-skip4687:
+skip4675:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R10
-	JZ           skip4688
+	JZ           skip4676
 	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R9
 	SHRL         $0x04, R10
 
-skip4688:
+skip4676:
 	TESTL   $0x00000002, R10
-	JZ      skip4689
+	JZ      skip4677
 	VMOVQ   X1, (R9)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R9
 	SHRL    $0x02, R10
 
-skip4689:
+skip4677:
 	TESTL  $0x00000001, R10
-	JZ     skip4690
+	JZ     skip4678
 	VMOVSS X1, (R9)
 
-skip4690:
-stored4686:
-swept4685:
+skip4678:
+stored4674:
+swept4673:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat4682
+	JG   repeat4670
 	VZEROUPPER
 	RET
 
@@ -68092,12 +67976,12 @@ TEXT ·maxIntegerRows64(SB), NOSPLIT, $0-48
 	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat4691:
+repeat4679:
 	XORQ R9, R9
 	CMPQ R9, DI
-	JGE  stepped4693
+	JGE  stepped4681
 
-step4692:
+step4680:
 	VMOVUPS   (AX)(R9*1), Y1
 	VMOVUPS   (DX)(R9*1), Y2
 	VPCMPGTQ  Y1, Y2, Y3
@@ -68105,11 +67989,11 @@ step4692:
 	VMOVUPS   Y1, (AX)(R9*1)
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, DI
-	JL        step4692
+	JL        step4680
 
-stepped4693:
+stepped4681:
 	CMPQ       R9, SI
-	JGE        swept4694
+	JGE        swept4682
 	VMASKMOVPS (AX)(R9*1), Y0, Y1
 	VMASKMOVPS (DX)(R9*1), Y0, Y2
 	VPCMPGTQ   Y1, Y2, Y3
@@ -68117,39 +68001,39 @@ stepped4693:
 	VMOVMSKPS  Y0, R10
 	LEAQ       (AX)(R9*1), R9
 	TESTL      $0x00000080, R10
-	JZ         skip4696
+	JZ         skip4684
 	VMOVUPS    Y1, (R9)
-	JMP        stored4695
+	JMP        stored4683
 
-skip4696:
+skip4684:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R10
-	JZ           skip4697
+	JZ           skip4685
 	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R9
 	SHRL         $0x04, R10
 
-skip4697:
+skip4685:
 	TESTL   $0x00000002, R10
-	JZ      skip4698
+	JZ      skip4686
 	VMOVQ   X1, (R9)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R9
 	SHRL    $0x02, R10
 
-skip4698:
+skip4686:
 	TESTL  $0x00000001, R10
-	JZ     skip4699
+	JZ     skip4687
 	VMOVSS X1, (R9)
 
-skip4699:
-stored4695:
-swept4694:
+skip4687:
+stored4683:
+swept4682:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat4691
+	JG   repeat4679
 	VZEROUPPER
 	RET
 
@@ -68173,12 +68057,12 @@ TEXT ·minIntegerRows64(SB), NOSPLIT, $0-48
 	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat4700:
+repeat4688:
 	XORQ R9, R9
 	CMPQ R9, DI
-	JGE  stepped4702
+	JGE  stepped4690
 
-step4701:
+step4689:
 	VMOVUPS   (AX)(R9*1), Y1
 	VMOVUPS   (DX)(R9*1), Y2
 	VPCMPGTQ  Y2, Y1, Y3
@@ -68186,11 +68070,11 @@ step4701:
 	VMOVUPS   Y1, (AX)(R9*1)
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, DI
-	JL        step4701
+	JL        step4689
 
-stepped4702:
+stepped4690:
 	CMPQ       R9, SI
-	JGE        swept4703
+	JGE        swept4691
 	VMASKMOVPS (AX)(R9*1), Y0, Y1
 	VMASKMOVPS (DX)(R9*1), Y0, Y2
 	VPCMPGTQ   Y2, Y1, Y3
@@ -68198,39 +68082,39 @@ stepped4702:
 	VMOVMSKPS  Y0, R10
 	LEAQ       (AX)(R9*1), R9
 	TESTL      $0x00000080, R10
-	JZ         skip4705
+	JZ         skip4693
 	VMOVUPS    Y1, (R9)
-	JMP        stored4704
+	JMP        stored4692
 
-skip4705:
+skip4693:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R10
-	JZ           skip4706
+	JZ           skip4694
 	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R9
 	SHRL         $0x04, R10
 
-skip4706:
+skip4694:
 	TESTL   $0x00000002, R10
-	JZ      skip4707
+	JZ      skip4695
 	VMOVQ   X1, (R9)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R9
 	SHRL    $0x02, R10
 
-skip4707:
+skip4695:
 	TESTL  $0x00000001, R10
-	JZ     skip4708
+	JZ     skip4696
 	VMOVSS X1, (R9)
 
-skip4708:
-stored4704:
-swept4703:
+skip4696:
+stored4692:
+swept4691:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat4700
+	JG   repeat4688
 	VZEROUPPER
 	RET
 
@@ -68245,21 +68129,21 @@ TEXT ·findAboveInteger(SB), NOSPLIT, $0-32
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped4711
+	JGE          stepped4699
 
-step4710:
+step4698:
 	VMOVUPS   (AX)(SI*1), Y1
 	VPCMPGTQ  Y0, Y1, Y1
 	VPMOVMSKB Y1, CX
 	TESTL     CX, CX
-	JNZ       found4709
+	JNZ       found4697
 	ADDQ      $0x00000020, SI
 	CMPQ      SI, BX
-	JL        step4710
+	JL        step4698
 
-stepped4711:
+stepped4699:
 	CMPQ       SI, DX
-	JGE        swept4712
+	JGE        swept4700
 	MOVQ       DX, CX
 	ANDQ       $0x1f, CX
 	LEAQ       maskWindow<>+32(SB), DX
@@ -68270,15 +68154,15 @@ stepped4711:
 	VANDPS     Y1, Y0, Y0
 	VPMOVMSKB  Y0, CX
 	TESTL      CX, CX
-	JNZ        found4709
+	JNZ        found4697
 
-swept4712:
+swept4700:
 	MOVQ n+0(FP), AX
 	MOVQ AX, ret+24(FP)
 	VZEROUPPER
 	RET
 
-found4709:
+found4697:
 	BSFL CX, CX
 	ADDQ SI, CX
 	SHRQ $0x03, CX
@@ -68297,21 +68181,21 @@ TEXT ·findBelowInteger(SB), NOSPLIT, $0-32
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped4715
+	JGE          stepped4703
 
-step4714:
+step4702:
 	VMOVUPS   (AX)(SI*1), Y1
 	VPCMPGTQ  Y1, Y0, Y1
 	VPMOVMSKB Y1, CX
 	TESTL     CX, CX
-	JNZ       found4713
+	JNZ       found4701
 	ADDQ      $0x00000020, SI
 	CMPQ      SI, BX
-	JL        step4714
+	JL        step4702
 
-stepped4715:
+stepped4703:
 	CMPQ       SI, DX
-	JGE        swept4716
+	JGE        swept4704
 	MOVQ       DX, CX
 	ANDQ       $0x1f, CX
 	LEAQ       maskWindow<>+32(SB), DX
@@ -68322,15 +68206,15 @@ stepped4715:
 	VANDPS     Y1, Y0, Y0
 	VPMOVMSKB  Y0, CX
 	TESTL      CX, CX
-	JNZ        found4713
+	JNZ        found4701
 
-swept4716:
+swept4704:
 	MOVQ n+0(FP), AX
 	MOVQ AX, ret+24(FP)
 	VZEROUPPER
 	RET
 
-found4713:
+found4701:
 	BSFL CX, CX
 	ADDQ SI, CX
 	SHRQ $0x03, CX
@@ -68349,21 +68233,21 @@ TEXT ·findEqualInteger(SB), NOSPLIT, $0-32
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped4719
+	JGE          stepped4707
 
-step4718:
+step4706:
 	VMOVUPS   (AX)(SI*1), Y1
 	VPCMPEQQ  Y0, Y1, Y1
 	VPMOVMSKB Y1, CX
 	TESTL     CX, CX
-	JNZ       found4717
+	JNZ       found4705
 	ADDQ      $0x00000020, SI
 	CMPQ      SI, BX
-	JL        step4718
+	JL        step4706
 
-stepped4719:
+stepped4707:
 	CMPQ       SI, DX
-	JGE        swept4720
+	JGE        swept4708
 	MOVQ       DX, CX
 	ANDQ       $0x1f, CX
 	LEAQ       maskWindow<>+32(SB), DX
@@ -68374,15 +68258,15 @@ stepped4719:
 	VANDPS     Y1, Y0, Y0
 	VPMOVMSKB  Y0, CX
 	TESTL      CX, CX
-	JNZ        found4717
+	JNZ        found4705
 
-swept4720:
+swept4708:
 	MOVQ n+0(FP), AX
 	MOVQ AX, ret+24(FP)
 	VZEROUPPER
 	RET
 
-found4717:
+found4705:
 	BSFL CX, CX
 	ADDQ SI, CX
 	SHRQ $0x03, CX
@@ -68402,23 +68286,23 @@ TEXT ·findOutsideOf(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped4723
+	JGE          stepped4711
 
-step4722:
+step4710:
 	VMOVUPS   (AX)(SI*1), Y2
 	VPCMPGTQ  Y2, Y0, Y3
 	VPCMPGTQ  Y1, Y2, Y2
 	VORPS     Y2, Y3, Y2
 	VPMOVMSKB Y2, CX
 	TESTL     CX, CX
-	JNZ       found4721
+	JNZ       found4709
 	ADDQ      $0x00000020, SI
 	CMPQ      SI, BX
-	JL        step4722
+	JL        step4710
 
-stepped4723:
+stepped4711:
 	CMPQ       SI, DX
-	JGE        swept4724
+	JGE        swept4712
 	MOVQ       DX, CX
 	ANDQ       $0x1f, CX
 	LEAQ       maskWindow<>+32(SB), DX
@@ -68431,15 +68315,15 @@ stepped4723:
 	VANDPS     Y2, Y0, Y0
 	VPMOVMSKB  Y0, CX
 	TESTL      CX, CX
-	JNZ        found4721
+	JNZ        found4709
 
-swept4724:
+swept4712:
 	MOVQ n+0(FP), AX
 	MOVQ AX, ret+32(FP)
 	VZEROUPPER
 	RET
 
-found4721:
+found4709:
 	BSFL CX, CX
 	ADDQ SI, CX
 	SHRQ $0x03, CX
@@ -68464,9 +68348,9 @@ TEXT ·maxInteger(SB), NOSPLIT, $0-24
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, DX
-	JGE          stepped4726
+	JGE          stepped4714
 
-step4725:
+step4713:
 	VMOVUPS   (AX)(SI*1), Y5
 	VPCMPGTQ  Y1, Y5, Y6
 	VBLENDVPD Y6, Y5, Y1, Y1
@@ -68481,23 +68365,23 @@ step4725:
 	VBLENDVPD Y6, Y5, Y4, Y4
 	ADDQ      $0x00000080, SI
 	CMPQ      SI, DX
-	JL        step4725
+	JL        step4713
 
-stepped4726:
+stepped4714:
 	CMPQ SI, BX
-	JGE  stepped4728
+	JGE  stepped4716
 
-step4727:
+step4715:
 	VMOVUPS   (AX)(SI*1), Y5
 	VPCMPGTQ  Y1, Y5, Y6
 	VBLENDVPD Y6, Y5, Y1, Y1
 	ADDQ      $0x00000020, SI
 	CMPQ      SI, BX
-	JL        step4727
+	JL        step4715
 
-stepped4728:
+stepped4716:
 	CMPQ       SI, CX
-	JGE        swept4729
+	JGE        swept4717
 	ANDQ       $0x1f, CX
 	LEAQ       maskWindow<>+32(SB), DX
 	SUBQ       CX, DX
@@ -68507,7 +68391,7 @@ stepped4728:
 	VPCMPGTQ   Y1, Y0, Y5
 	VBLENDVPD  Y5, Y0, Y1, Y1
 
-swept4729:
+swept4717:
 	VPCMPGTQ     Y1, Y2, Y0
 	VBLENDVPD    Y0, Y2, Y1, Y1
 	VPCMPGTQ     Y3, Y4, Y0
@@ -68541,9 +68425,9 @@ TEXT ·minInteger(SB), NOSPLIT, $0-24
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, DX
-	JGE          stepped4731
+	JGE          stepped4719
 
-step4730:
+step4718:
 	VMOVUPS   (AX)(SI*1), Y5
 	VPCMPGTQ  Y5, Y1, Y6
 	VBLENDVPD Y6, Y5, Y1, Y1
@@ -68558,23 +68442,23 @@ step4730:
 	VBLENDVPD Y6, Y5, Y4, Y4
 	ADDQ      $0x00000080, SI
 	CMPQ      SI, DX
-	JL        step4730
+	JL        step4718
 
-stepped4731:
+stepped4719:
 	CMPQ SI, BX
-	JGE  stepped4733
+	JGE  stepped4721
 
-step4732:
+step4720:
 	VMOVUPS   (AX)(SI*1), Y5
 	VPCMPGTQ  Y5, Y1, Y6
 	VBLENDVPD Y6, Y5, Y1, Y1
 	ADDQ      $0x00000020, SI
 	CMPQ      SI, BX
-	JL        step4732
+	JL        step4720
 
-stepped4733:
+stepped4721:
 	CMPQ       SI, CX
-	JGE        swept4734
+	JGE        swept4722
 	ANDQ       $0x1f, CX
 	LEAQ       maskWindow<>+32(SB), DX
 	SUBQ       CX, DX
@@ -68584,7 +68468,7 @@ stepped4733:
 	VPCMPGTQ   Y0, Y1, Y5
 	VBLENDVPD  Y5, Y0, Y1, Y1
 
-swept4734:
+swept4722:
 	VPCMPGTQ     Y2, Y1, Y0
 	VBLENDVPD    Y0, Y2, Y1, Y1
 	VPCMPGTQ     Y4, Y3, Y0
@@ -68612,14 +68496,14 @@ TEXT ·shuffleRuns(SB), NOSPLIT, $0-48
 	VMOVUPS (SI), X0
 	MOVQ    count+0(FP), SI
 
-repeat4735:
+repeat4723:
 	VMOVUPS (DX), X1
 	VPSHUFB X0, X1, X1
 	VMOVUPS X1, (AX)
 	ADDQ    BX, DX
 	ADDQ    CX, AX
 	SUBQ    $0x01, SI
-	JG      repeat4735
+	JG      repeat4723
 	VZEROUPPER
 	RET
 
@@ -68632,7 +68516,7 @@ TEXT ·weave2(SB), NOSPLIT, $0-40
 	MOVQ orders+32(FP), BX
 	MOVQ count+0(FP), SI
 
-repeat4736:
+repeat4724:
 	MOVQ         CX, DI
 	VMOVUPS      (DI), Y0
 	ADDQ         DX, DI
@@ -68651,7 +68535,7 @@ repeat4736:
 	ADDQ         $0x20, CX
 	ADDQ         $0x00000040, AX
 	SUBQ         $0x01, SI
-	JG           repeat4736
+	JG           repeat4724
 	VZEROUPPER
 	RET
 
@@ -68664,7 +68548,7 @@ TEXT ·unweave2(SB), NOSPLIT, $0-32
 	MOVQ $0x00000020, BX
 	MOVQ count+0(FP), SI
 
-repeat4737:
+repeat4725:
 	VMOVUPS     (CX), X0
 	VINSERTF128 $0x01, (CX)(BX*1), Y0, Y0
 	VMOVUPS     16(CX), X1
@@ -68676,7 +68560,7 @@ repeat4737:
 	ADDQ        $0x00000040, CX
 	ADDQ        $0x20, AX
 	SUBQ        $0x01, SI
-	JG          repeat4737
+	JG          repeat4725
 	VZEROUPPER
 	RET
 
@@ -68689,7 +68573,7 @@ TEXT ·weave3(SB), NOSPLIT, $0-40
 	MOVQ orders+32(FP), BX
 	MOVQ count+0(FP), SI
 
-repeat4738:
+repeat4726:
 	MOVQ         CX, DI
 	VMOVUPS      (DI), Y0
 	ADDQ         DX, DI
@@ -68721,7 +68605,7 @@ repeat4738:
 	ADDQ         $0x20, CX
 	ADDQ         $0x00000060, AX
 	SUBQ         $0x01, SI
-	JG           repeat4738
+	JG           repeat4726
 	VZEROUPPER
 	RET
 
@@ -68734,7 +68618,7 @@ TEXT ·unweave3(SB), NOSPLIT, $0-32
 	MOVQ $0x00000030, BX
 	MOVQ count+0(FP), SI
 
-repeat4739:
+repeat4727:
 	VMOVUPS     (CX), X0
 	VINSERTF128 $0x01, (CX)(BX*1), Y0, Y0
 	VMOVUPS     16(CX), X1
@@ -68750,7 +68634,7 @@ repeat4739:
 	ADDQ        $0x00000060, CX
 	ADDQ        $0x20, AX
 	SUBQ        $0x01, SI
-	JG          repeat4739
+	JG          repeat4727
 	VZEROUPPER
 	RET
 
@@ -68763,7 +68647,7 @@ TEXT ·weave4(SB), NOSPLIT, $0-40
 	MOVQ orders+32(FP), BX
 	MOVQ count+0(FP), SI
 
-repeat4740:
+repeat4728:
 	MOVQ         CX, DI
 	VMOVUPS      (DI), Y0
 	ADDQ         DX, DI
@@ -68812,7 +68696,7 @@ repeat4740:
 	ADDQ         $0x20, CX
 	ADDQ         $0x00000080, AX
 	SUBQ         $0x01, SI
-	JG           repeat4740
+	JG           repeat4728
 	VZEROUPPER
 	RET
 
@@ -68825,7 +68709,7 @@ TEXT ·unweave4(SB), NOSPLIT, $0-32
 	MOVQ $0x00000040, BX
 	MOVQ count+0(FP), SI
 
-repeat4741:
+repeat4729:
 	VMOVUPS     (CX), X0
 	VINSERTF128 $0x01, (CX)(BX*1), Y0, Y0
 	VMOVUPS     16(CX), X1
@@ -68845,7 +68729,7 @@ repeat4741:
 	ADDQ        $0x00000080, CX
 	ADDQ        $0x20, AX
 	SUBQ        $0x01, SI
-	JG          repeat4741
+	JG          repeat4729
 	VZEROUPPER
 	RET
 
@@ -68858,13 +68742,13 @@ TEXT ·copyVectors(SB), NOSPLIT, $0-24
 	SUBQ $0x20, DX
 	XORQ BX, BX
 
-move4742:
+move4730:
 	PREFETCHT0 1024(CX)(BX*1)
 	VMOVUPS    (AX)(BX*1), Y0
 	VMOVUPS    Y0, (CX)(BX*1)
 	ADDQ       $0x20, BX
 	CMPQ       BX, DX
-	JL         move4742
+	JL         move4730
 	MOVQ       DX, BX
 	VMOVUPS    (AX)(BX*1), Y0
 	VMOVUPS    Y0, (CX)(BX*1)
@@ -68884,7 +68768,7 @@ TEXT ·reverseVectors(SB), NOSPLIT, $0-32
 	SUBQ           $0x20, DX
 	XORQ           BX, BX
 
-move4743:
+move4731:
 	PREFETCHT0 1024(CX)(BX*1)
 	MOVQ       AX, SI
 	SUBQ       BX, SI
@@ -68893,7 +68777,7 @@ move4743:
 	VMOVUPS    Y1, (CX)(BX*1)
 	ADDQ       $0x20, BX
 	CMPQ       BX, DX
-	JL         move4743
+	JL         move4731
 	MOVQ       DX, BX
 	SUBQ       BX, AX
 	VPERMQ     $0x4e, -32(AX), Y1
@@ -68911,12 +68795,12 @@ TEXT ·repeatVectors(SB), NOSPLIT, $0-24
 	SUBQ         $0x20, CX
 	XORQ         DX, DX
 
-move4744:
+move4732:
 	PREFETCHT0 1024(AX)(DX*1)
 	VMOVUPS    Y0, (AX)(DX*1)
 	ADDQ       $0x20, DX
 	CMPQ       DX, CX
-	JL         move4744
+	JL         move4732
 	MOVQ       CX, DX
 	VMOVUPS    Y0, (AX)(DX*1)
 	VZEROUPPER
@@ -68945,12 +68829,12 @@ TEXT ·mixTaps32(SB), NOSPLIT, $0-68
 	VMOVUPS (R11), Y0
 	MOVQ    height+40(FP), R10
 
-repeat4745:
+repeat4733:
 	XORQ R11, R11
 	CMPQ R11, R8
-	JGE  stepped4747
+	JGE  stepped4735
 
-step4746:
+step4734:
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
@@ -68962,9 +68846,9 @@ step4746:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped4749
+	JGE    tapped4737
 
-tap4748:
+tap4736:
 	MOVQ         BX, R14
 	VBROADCASTSS 8(R12), Y5
 	IMULQ        (R12), R14
@@ -68979,22 +68863,22 @@ tap4748:
 	VFMADD231PS  Y6, Y5, Y4
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap4748
+	JL           tap4736
 
-tapped4749:
+tapped4737:
 	VMOVUPS Y1, (AX)(R11*1)
 	VMOVUPS Y2, 32(AX)(R11*1)
 	VMOVUPS Y3, 64(AX)(R11*1)
 	VMOVUPS Y4, 96(AX)(R11*1)
 	ADDQ    $0x00000080, R11
 	CMPQ    R11, R8
-	JL      step4746
+	JL      step4734
 
-stepped4747:
+stepped4735:
 	CMPQ R11, R9
-	JGE  stepped4751
+	JGE  stepped4739
 
-step4750:
+step4738:
 	VXORPS Y1, Y1, Y1
 	IMUL3Q $0x10, (SI), R12
 	MOVQ   taps+56(FP), R13
@@ -69003,9 +68887,9 @@ step4750:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped4753
+	JGE    tapped4741
 
-tap4752:
+tap4740:
 	MOVQ         BX, R14
 	VBROADCASTSS 8(R12), Y2
 	IMULQ        (R12), R14
@@ -69014,17 +68898,17 @@ tap4752:
 	VFMADD231PS  Y3, Y2, Y1
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap4752
+	JL           tap4740
 
-tapped4753:
+tapped4741:
 	VMOVUPS Y1, (AX)(R11*1)
 	ADDQ    $0x00000020, R11
 	CMPQ    R11, R9
-	JL      step4750
+	JL      step4738
 
-stepped4751:
+stepped4739:
 	CMPQ   R11, DI
-	JGE    swept4754
+	JGE    swept4742
 	VXORPS Y1, Y1, Y1
 	IMUL3Q $0x10, (SI), R12
 	MOVQ   taps+56(FP), R13
@@ -69033,9 +68917,9 @@ stepped4751:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped4756
+	JGE    tapped4744
 
-tap4755:
+tap4743:
 	MOVQ         BX, R14
 	VBROADCASTSS 8(R12), Y2
 	IMULQ        (R12), R14
@@ -69044,45 +68928,45 @@ tap4755:
 	VFMADD231PS  Y3, Y2, Y1
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap4755
+	JL           tap4743
 
-tapped4756:
+tapped4744:
 	VMOVMSKPS Y0, R12
 	LEAQ      (AX)(R11*1), R11
 	TESTL     $0x00000080, R12
-	JZ        skip4758
+	JZ        skip4746
 	VMOVUPS   Y1, (R11)
-	JMP       stored4757
+	JMP       stored4745
 
-skip4758:
+skip4746:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R12
-	JZ           skip4759
+	JZ           skip4747
 	VMOVUPS      X1, (R11)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R11
 	SHRL         $0x04, R12
 
-skip4759:
+skip4747:
 	TESTL   $0x00000002, R12
-	JZ      skip4760
+	JZ      skip4748
 	VMOVQ   X1, (R11)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R11
 	SHRL    $0x02, R12
 
-skip4760:
+skip4748:
 	TESTL  $0x00000001, R12
-	JZ     skip4761
+	JZ     skip4749
 	VMOVSS X1, (R11)
 
-skip4761:
-stored4757:
-swept4754:
+skip4749:
+stored4745:
+swept4742:
 	ADDQ CX, AX
 	ADDQ $0x08, SI
 	SUBQ $0x01, R10
-	JG   repeat4745
+	JG   repeat4733
 	VZEROUPPER
 	RET
 
@@ -69109,12 +68993,12 @@ TEXT ·mixTaps64(SB), NOSPLIT, $0-68
 	VMOVUPS (R11), Y0
 	MOVQ    height+40(FP), R10
 
-repeat4762:
+repeat4750:
 	XORQ R11, R11
 	CMPQ R11, R8
-	JGE  stepped4764
+	JGE  stepped4752
 
-step4763:
+step4751:
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
@@ -69126,9 +69010,9 @@ step4763:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped4766
+	JGE    tapped4754
 
-tap4765:
+tap4753:
 	MOVQ         BX, R14
 	VBROADCASTSD 8(R12), Y5
 	IMULQ        (R12), R14
@@ -69143,22 +69027,22 @@ tap4765:
 	VFMADD231PD  Y6, Y5, Y4
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap4765
+	JL           tap4753
 
-tapped4766:
+tapped4754:
 	VMOVUPS Y1, (AX)(R11*1)
 	VMOVUPS Y2, 32(AX)(R11*1)
 	VMOVUPS Y3, 64(AX)(R11*1)
 	VMOVUPS Y4, 96(AX)(R11*1)
 	ADDQ    $0x00000080, R11
 	CMPQ    R11, R8
-	JL      step4763
+	JL      step4751
 
-stepped4764:
+stepped4752:
 	CMPQ R11, R9
-	JGE  stepped4768
+	JGE  stepped4756
 
-step4767:
+step4755:
 	VXORPS Y1, Y1, Y1
 	IMUL3Q $0x10, (SI), R12
 	MOVQ   taps+56(FP), R13
@@ -69167,9 +69051,9 @@ step4767:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped4770
+	JGE    tapped4758
 
-tap4769:
+tap4757:
 	MOVQ         BX, R14
 	VBROADCASTSD 8(R12), Y2
 	IMULQ        (R12), R14
@@ -69178,17 +69062,17 @@ tap4769:
 	VFMADD231PD  Y3, Y2, Y1
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap4769
+	JL           tap4757
 
-tapped4770:
+tapped4758:
 	VMOVUPS Y1, (AX)(R11*1)
 	ADDQ    $0x00000020, R11
 	CMPQ    R11, R9
-	JL      step4767
+	JL      step4755
 
-stepped4768:
+stepped4756:
 	CMPQ   R11, DI
-	JGE    swept4771
+	JGE    swept4759
 	VXORPS Y1, Y1, Y1
 	IMUL3Q $0x10, (SI), R12
 	MOVQ   taps+56(FP), R13
@@ -69197,9 +69081,9 @@ stepped4768:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped4773
+	JGE    tapped4761
 
-tap4772:
+tap4760:
 	MOVQ         BX, R14
 	VBROADCASTSD 8(R12), Y2
 	IMULQ        (R12), R14
@@ -69208,45 +69092,45 @@ tap4772:
 	VFMADD231PD  Y3, Y2, Y1
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap4772
+	JL           tap4760
 
-tapped4773:
+tapped4761:
 	VMOVMSKPS Y0, R12
 	LEAQ      (AX)(R11*1), R11
 	TESTL     $0x00000080, R12
-	JZ        skip4775
+	JZ        skip4763
 	VMOVUPS   Y1, (R11)
-	JMP       stored4774
+	JMP       stored4762
 
-skip4775:
+skip4763:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R12
-	JZ           skip4776
+	JZ           skip4764
 	VMOVUPS      X1, (R11)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R11
 	SHRL         $0x04, R12
 
-skip4776:
+skip4764:
 	TESTL   $0x00000002, R12
-	JZ      skip4777
+	JZ      skip4765
 	VMOVQ   X1, (R11)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R11
 	SHRL    $0x02, R12
 
-skip4777:
+skip4765:
 	TESTL  $0x00000001, R12
-	JZ     skip4778
+	JZ     skip4766
 	VMOVSS X1, (R11)
 
-skip4778:
-stored4774:
-swept4771:
+skip4766:
+stored4762:
+swept4759:
 	ADDQ CX, AX
 	ADDQ $0x08, SI
 	SUBQ $0x01, R10
-	JG   repeat4762
+	JG   repeat4750
 	VZEROUPPER
 	RET
 
@@ -69277,12 +69161,12 @@ TEXT ·mixByteTaps32(SB), NOSPLIT, $0-68
 	VMOVUPS      (R11), Y2
 	MOVQ         height+40(FP), R10
 
-repeat4779:
+repeat4767:
 	XORQ R11, R11
 	CMPQ R11, R8
-	JGE  stepped4781
+	JGE  stepped4769
 
-step4780:
+step4768:
 	VXORPS Y3, Y3, Y3
 	VXORPS Y4, Y4, Y4
 	VXORPS Y5, Y5, Y5
@@ -69294,9 +69178,9 @@ step4780:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped4783
+	JGE    tapped4771
 
-tap4782:
+tap4770:
 	MOVQ         BX, R14
 	VBROADCASTSS 8(R12), Y7
 	IMULQ        (R12), R14
@@ -69315,9 +69199,9 @@ tap4782:
 	VPADDD       Y7, Y6, Y6
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap4782
+	JL           tap4770
 
-tapped4783:
+tapped4771:
 	VPADDD  Y1, Y3, Y3
 	VPSRAVD Y0, Y3, Y3
 	VXORPS  Y7, Y7, Y7
@@ -69344,13 +69228,13 @@ tapped4783:
 	VMOVUPS Y3, 96(AX)(R11*1)
 	ADDQ    $0x00000080, R11
 	CMPQ    R11, R8
-	JL      step4780
+	JL      step4768
 
-stepped4781:
+stepped4769:
 	CMPQ R11, R9
-	JGE  stepped4785
+	JGE  stepped4773
 
-step4784:
+step4772:
 	VXORPS Y3, Y3, Y3
 	IMUL3Q $0x10, (SI), R12
 	MOVQ   taps+56(FP), R13
@@ -69359,9 +69243,9 @@ step4784:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped4787
+	JGE    tapped4775
 
-tap4786:
+tap4774:
 	MOVQ         BX, R14
 	VBROADCASTSS 8(R12), Y4
 	IMULQ        (R12), R14
@@ -69371,9 +69255,9 @@ tap4786:
 	VPADDD       Y4, Y3, Y3
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap4786
+	JL           tap4774
 
-tapped4787:
+tapped4775:
 	VPADDD  Y1, Y3, Y3
 	VPSRAVD Y0, Y3, Y3
 	VXORPS  Y4, Y4, Y4
@@ -69382,11 +69266,11 @@ tapped4787:
 	VMOVUPS Y3, (AX)(R11*1)
 	ADDQ    $0x00000020, R11
 	CMPQ    R11, R9
-	JL      step4784
+	JL      step4772
 
-stepped4785:
+stepped4773:
 	CMPQ   R11, DI
-	JGE    swept4788
+	JGE    swept4776
 	VXORPS Y3, Y3, Y3
 	IMUL3Q $0x10, (SI), R12
 	MOVQ   taps+56(FP), R13
@@ -69395,9 +69279,9 @@ stepped4785:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped4790
+	JGE    tapped4778
 
-tap4789:
+tap4777:
 	MOVQ         BX, R14
 	VBROADCASTSS 8(R12), Y4
 	IMULQ        (R12), R14
@@ -69407,9 +69291,9 @@ tap4789:
 	VPADDD       Y4, Y3, Y3
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap4789
+	JL           tap4777
 
-tapped4790:
+tapped4778:
 	VPADDD    Y1, Y3, Y3
 	VPSRAVD   Y0, Y3, Y3
 	VXORPS    Y4, Y4, Y4
@@ -69418,39 +69302,39 @@ tapped4790:
 	VMOVMSKPS Y2, R12
 	LEAQ      (AX)(R11*1), R11
 	TESTL     $0x00000080, R12
-	JZ        skip4792
+	JZ        skip4780
 	VMOVUPS   Y3, (R11)
-	JMP       stored4791
+	JMP       stored4779
 
-skip4792:
+skip4780:
 	VMOVUPS      Y3, Y3
 	TESTL        $0x00000008, R12
-	JZ           skip4793
+	JZ           skip4781
 	VMOVUPS      X3, (R11)
 	VEXTRACTF128 $0x01, Y3, X3
 	ADDQ         $0x10, R11
 	SHRL         $0x04, R12
 
-skip4793:
+skip4781:
 	TESTL   $0x00000002, R12
-	JZ      skip4794
+	JZ      skip4782
 	VMOVQ   X3, (R11)
 	VPSRLDQ $0x08, X3, X3
 	ADDQ    $0x08, R11
 	SHRL    $0x02, R12
 
-skip4794:
+skip4782:
 	TESTL  $0x00000001, R12
-	JZ     skip4795
+	JZ     skip4783
 	VMOVSS X3, (R11)
 
-skip4795:
-stored4791:
-swept4788:
+skip4783:
+stored4779:
+swept4776:
 	ADDQ CX, AX
 	ADDQ $0x08, SI
 	SUBQ $0x01, R10
-	JG   repeat4779
+	JG   repeat4767
 	VZEROUPPER
 	RET
 
@@ -69463,7 +69347,7 @@ TEXT ·countLessOf(SB), NOSPLIT, $0-24
 	MOVQ DX, BX
 	MOVQ AX, SI
 
-repeat4796:
+repeat4784:
 	VMOVUPS (BX), Y0
 	VXORPS  Y1, Y1, Y1
 	VMOVUPS 32(BX), Y2
@@ -69475,7 +69359,7 @@ repeat4796:
 	MOVQ    DX, DI
 	MOVQ    AX, R8
 
-repeat4797:
+repeat4785:
 	VPBROADCASTQ (DI), Y8
 	VPCMPGTQ     Y8, Y0, Y9
 	VPSUBQ       Y9, Y1, Y1
@@ -69487,7 +69371,7 @@ repeat4797:
 	VPSUBQ       Y8, Y7, Y7
 	ADDQ         $0x08, DI
 	SUBQ         $0x01, R8
-	JG           repeat4797
+	JG           repeat4785
 	VMOVUPS      Y1, (CX)
 	VMOVUPS      Y3, 32(CX)
 	VMOVUPS      Y5, 64(CX)
@@ -69495,7 +69379,7 @@ repeat4797:
 	ADDQ         $0x00000080, BX
 	ADDQ         $0x00000080, CX
 	SUBQ         $0x10, SI
-	JG           repeat4796
+	JG           repeat4784
 	VZEROUPPER
 	RET
 
@@ -69509,7 +69393,7 @@ TEXT ·sumSingleLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns4798
+	JNZ     columns4786
 	IMUL3Q  $-4, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow<>+32(SB), R8
@@ -69518,7 +69402,7 @@ TEXT ·sumSingleLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -8(BX), BX
 	SHLQ    $0x02, BX
 
-repeat4799:
+repeat4787:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VMOVUPS   (DI), Y1
@@ -69528,9 +69412,9 @@ repeat4799:
 	VMOVUPS   bits0000000000000000<>+0(SB), Y5
 	LEAQ      -96(DI), R9
 	CMPQ      R8, R9
-	JCC       folded4801
+	JCC       folded4789
 
-fold4800:
+fold4788:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y6
 	VADDPS     Y6, Y1, Y1
@@ -69543,21 +69427,21 @@ fold4800:
 	VADDPS     Y6, Y5, Y5
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold4800
+	JCS        fold4788
 
-folded4801:
+folded4789:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4803
+	JCC  folded4791
 
-fold4802:
+fold4790:
 	VMOVUPS (R8), Y6
 	VADDPS  Y6, Y5, Y5
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold4802
+	JCS     fold4790
 
-folded4803:
+folded4791:
 	VADDPS       Y3, Y1, Y1
 	VADDPS       Y5, Y4, Y4
 	VADDPS       Y4, Y1, Y1
@@ -69571,19 +69455,19 @@ folded4803:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4799
+	JG           repeat4787
 	VZEROUPPER
 	RET
 
-columns4798:
+columns4786:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip4805:
+strip4793:
 	CMPQ    DI, BX
-	JGE     stripped4804
+	JGE     stripped4792
 	CMPQ    DI, R8
-	JG      narrower4806
+	JG      narrower4794
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	VMOVUPS bits0000000000000000<>+0(SB), Y1
@@ -69591,7 +69475,7 @@ strip4805:
 	VMOVUPS bits0000000000000000<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat4807:
+repeat4795:
 	VMOVUPS (R9), Y4
 	VADDPS  Y4, Y0, Y0
 	VMOVUPS 32(R9), Y4
@@ -69602,37 +69486,37 @@ repeat4807:
 	VADDPS  Y4, Y3, Y3
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4807
+	JG      repeat4795
 	VMOVUPS Y0, (AX)(DI*4)
 	VMOVUPS Y1, 32(AX)(DI*4)
 	VMOVUPS Y2, 64(AX)(DI*4)
 	VMOVUPS Y3, 96(AX)(DI*4)
 	ADDQ    $0x00000020, DI
-	JMP     strip4805
+	JMP     strip4793
 
-narrower4806:
+narrower4794:
 	LEAQ -8(BX), R8
 
-strip4808:
+strip4796:
 	CMPQ    DI, BX
-	JGE     stripped4804
+	JGE     stripped4792
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat4810:
+repeat4798:
 	VMOVUPS (R9), Y1
 	VADDPS  Y1, Y0, Y0
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4810
+	JG      repeat4798
 	VMOVUPS Y0, (AX)(DI*4)
 	ADDQ    $0x00000008, DI
-	JMP     strip4808
+	JMP     strip4796
 
-stripped4804:
+stripped4792:
 	VZEROUPPER
 	RET
 
@@ -69646,7 +69530,7 @@ TEXT ·sumSingleNumbersLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns4811
+	JNZ     columns4799
 	IMUL3Q  $-4, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow<>+32(SB), R8
@@ -69655,7 +69539,7 @@ TEXT ·sumSingleNumbersLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -8(BX), BX
 	SHLQ    $0x02, BX
 
-repeat4812:
+repeat4800:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VMOVUPS   (DI), Y1
@@ -69667,9 +69551,9 @@ repeat4812:
 	VMOVUPS   bits0000000000000000<>+0(SB), Y5
 	LEAQ      -96(DI), R9
 	CMPQ      R8, R9
-	JCC       folded4814
+	JCC       folded4802
 
-fold4813:
+fold4801:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y6
 	VCMPPS     $0x00, Y6, Y6, Y7
@@ -69690,23 +69574,23 @@ fold4813:
 	VADDPS     Y6, Y5, Y5
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold4813
+	JCS        fold4801
 
-folded4814:
+folded4802:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4816
+	JCC  folded4804
 
-fold4815:
+fold4803:
 	VMOVUPS (R8), Y6
 	VCMPPS  $0x00, Y6, Y6, Y7
 	VANDPS  Y7, Y6, Y6
 	VADDPS  Y6, Y5, Y5
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold4815
+	JCS     fold4803
 
-folded4816:
+folded4804:
 	VADDPS       Y2, Y1, Y1
 	VADDPS       Y5, Y4, Y4
 	VADDPS       Y4, Y1, Y1
@@ -69720,19 +69604,19 @@ folded4816:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4812
+	JG           repeat4800
 	VZEROUPPER
 	RET
 
-columns4811:
+columns4799:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip4818:
+strip4806:
 	CMPQ    DI, BX
-	JGE     stripped4817
+	JGE     stripped4805
 	CMPQ    DI, R8
-	JG      narrower4819
+	JG      narrower4807
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	VMOVUPS bits0000000000000000<>+0(SB), Y1
@@ -69740,7 +69624,7 @@ strip4818:
 	VMOVUPS bits0000000000000000<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat4820:
+repeat4808:
 	VMOVUPS (R9), Y4
 	VCMPPS  $0x00, Y4, Y4, Y5
 	VANDPS  Y5, Y4, Y4
@@ -69759,39 +69643,39 @@ repeat4820:
 	VADDPS  Y4, Y3, Y3
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4820
+	JG      repeat4808
 	VMOVUPS Y0, (AX)(DI*4)
 	VMOVUPS Y1, 32(AX)(DI*4)
 	VMOVUPS Y2, 64(AX)(DI*4)
 	VMOVUPS Y3, 96(AX)(DI*4)
 	ADDQ    $0x00000020, DI
-	JMP     strip4818
+	JMP     strip4806
 
-narrower4819:
+narrower4807:
 	LEAQ -8(BX), R8
 
-strip4821:
+strip4809:
 	CMPQ    DI, BX
-	JGE     stripped4817
+	JGE     stripped4805
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat4823:
+repeat4811:
 	VMOVUPS (R9), Y1
 	VCMPPS  $0x00, Y1, Y1, Y2
 	VANDPS  Y2, Y1, Y1
 	VADDPS  Y1, Y0, Y0
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4823
+	JG      repeat4811
 	VMOVUPS Y0, (AX)(DI*4)
 	ADDQ    $0x00000008, DI
-	JMP     strip4821
+	JMP     strip4809
 
-stripped4817:
+stripped4805:
 	VZEROUPPER
 	RET
 
@@ -69805,7 +69689,7 @@ TEXT ·sumSingleSquaresLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns4824
+	JNZ     columns4812
 	IMUL3Q  $-4, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow<>+32(SB), R8
@@ -69814,7 +69698,7 @@ TEXT ·sumSingleSquaresLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -8(BX), BX
 	SHLQ    $0x02, BX
 
-repeat4825:
+repeat4813:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VMOVUPS   (DI), Y1
@@ -69825,9 +69709,9 @@ repeat4825:
 	VMOVUPS   bits0000000000000000<>+0(SB), Y5
 	LEAQ      -96(DI), R9
 	CMPQ      R8, R9
-	JCC       folded4827
+	JCC       folded4815
 
-fold4826:
+fold4814:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y6
 	VMULPS     Y6, Y6, Y6
@@ -69844,22 +69728,22 @@ fold4826:
 	VADDPS     Y6, Y5, Y5
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold4826
+	JCS        fold4814
 
-folded4827:
+folded4815:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4829
+	JCC  folded4817
 
-fold4828:
+fold4816:
 	VMOVUPS (R8), Y6
 	VMULPS  Y6, Y6, Y6
 	VADDPS  Y6, Y5, Y5
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold4828
+	JCS     fold4816
 
-folded4829:
+folded4817:
 	VADDPS       Y3, Y1, Y1
 	VADDPS       Y5, Y4, Y4
 	VADDPS       Y4, Y1, Y1
@@ -69873,19 +69757,19 @@ folded4829:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4825
+	JG           repeat4813
 	VZEROUPPER
 	RET
 
-columns4824:
+columns4812:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip4831:
+strip4819:
 	CMPQ    DI, BX
-	JGE     stripped4830
+	JGE     stripped4818
 	CMPQ    DI, R8
-	JG      narrower4832
+	JG      narrower4820
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	VMOVUPS bits0000000000000000<>+0(SB), Y1
@@ -69893,7 +69777,7 @@ strip4831:
 	VMOVUPS bits0000000000000000<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat4833:
+repeat4821:
 	VMOVUPS (R9), Y4
 	VMULPS  Y4, Y4, Y4
 	VADDPS  Y4, Y0, Y0
@@ -69908,38 +69792,38 @@ repeat4833:
 	VADDPS  Y4, Y3, Y3
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4833
+	JG      repeat4821
 	VMOVUPS Y0, (AX)(DI*4)
 	VMOVUPS Y1, 32(AX)(DI*4)
 	VMOVUPS Y2, 64(AX)(DI*4)
 	VMOVUPS Y3, 96(AX)(DI*4)
 	ADDQ    $0x00000020, DI
-	JMP     strip4831
+	JMP     strip4819
 
-narrower4832:
+narrower4820:
 	LEAQ -8(BX), R8
 
-strip4834:
+strip4822:
 	CMPQ    DI, BX
-	JGE     stripped4830
+	JGE     stripped4818
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat4836:
+repeat4824:
 	VMOVUPS (R9), Y1
 	VMULPS  Y1, Y1, Y1
 	VADDPS  Y1, Y0, Y0
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat4836
+	JG      repeat4824
 	VMOVUPS Y0, (AX)(DI*4)
 	ADDQ    $0x00000008, DI
-	JMP     strip4834
+	JMP     strip4822
 
-stripped4830:
+stripped4818:
 	VZEROUPPER
 	RET
 
@@ -69953,11 +69837,11 @@ TEXT ·minSingleLeaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns4837
+	JNZ   columns4825
 	LEAQ  -8(BX), BX
 	SHLQ  $0x02, BX
 
-repeat4838:
+repeat4826:
 	MOVQ    CX, R8
 	LEAQ    (CX)(BX*1), DI
 	VMOVUPS (DI), Y0
@@ -69966,9 +69850,9 @@ repeat4838:
 	VMOVUPS Y0, Y3
 	LEAQ    -96(DI), R9
 	CMPQ    R8, R9
-	JCC     folded4840
+	JCC     folded4828
 
-fold4839:
+fold4827:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y4
 	VMINPS     Y0, Y4, Y0
@@ -69989,23 +69873,23 @@ fold4839:
 	VORPS      Y4, Y3, Y3
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold4839
+	JCS        fold4827
 
-folded4840:
+folded4828:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4842
+	JCC  folded4830
 
-fold4841:
+fold4829:
 	VMOVUPS (R8), Y4
 	VMINPS  Y3, Y4, Y3
 	VCMPPS  $0x03, Y4, Y4, Y4
 	VORPS   Y4, Y3, Y3
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold4841
+	JCS     fold4829
 
-folded4842:
+folded4830:
 	VMINPS       Y0, Y1, Y0
 	VCMPPS       $0x03, Y1, Y1, Y1
 	VORPS        Y1, Y0, Y0
@@ -70033,19 +69917,19 @@ folded4842:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4838
+	JG           repeat4826
 	VZEROUPPER
 	RET
 
-columns4837:
+columns4825:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip4844:
+strip4832:
 	CMPQ    DI, BX
-	JGE     stripped4843
+	JGE     stripped4831
 	CMPQ    DI, R8
-	JG      narrower4845
+	JG      narrower4833
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS (R9), Y0
 	VMOVUPS 32(R9), Y1
@@ -70053,7 +69937,7 @@ strip4844:
 	VMOVUPS 96(R9), Y3
 	MOVQ    SI, R10
 
-repeat4846:
+repeat4834:
 	VMOVUPS   (R9), Y4
 	VMINPS    Y0, Y4, Y0
 	VCMPPS    $0x03, Y4, Y4, Y4
@@ -70072,7 +69956,7 @@ repeat4846:
 	VORPS     Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4846
+	JG        repeat4834
 	VCMPPS    $0x03, Y0, Y0, Y4
 	VBLENDVPS Y4, bits7fc000007fc00000<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)(DI*4)
@@ -70086,35 +69970,35 @@ repeat4846:
 	VBLENDVPS Y0, bits7fc000007fc00000<>+0(SB), Y3, Y0
 	VMOVUPS   Y0, 96(AX)(DI*4)
 	ADDQ      $0x00000020, DI
-	JMP       strip4844
+	JMP       strip4832
 
-narrower4845:
+narrower4833:
 	LEAQ -8(BX), R8
 
-strip4847:
+strip4835:
 	CMPQ    DI, BX
-	JGE     stripped4843
+	JGE     stripped4831
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS (R9), Y0
 	MOVQ    SI, R10
 
-repeat4849:
+repeat4837:
 	VMOVUPS   (R9), Y1
 	VMINPS    Y0, Y1, Y0
 	VCMPPS    $0x03, Y1, Y1, Y1
 	VORPS     Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4849
+	JG        repeat4837
 	VCMPPS    $0x03, Y0, Y0, Y1
 	VBLENDVPS Y1, bits7fc000007fc00000<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)(DI*4)
 	ADDQ      $0x00000008, DI
-	JMP       strip4847
+	JMP       strip4835
 
-stripped4843:
+stripped4831:
 	VZEROUPPER
 	RET
 
@@ -70128,11 +70012,11 @@ TEXT ·maxSingleLeaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns4850
+	JNZ   columns4838
 	LEAQ  -8(BX), BX
 	SHLQ  $0x02, BX
 
-repeat4851:
+repeat4839:
 	MOVQ    CX, R8
 	LEAQ    (CX)(BX*1), DI
 	VMOVUPS (DI), Y0
@@ -70141,9 +70025,9 @@ repeat4851:
 	VMOVUPS Y0, Y3
 	LEAQ    -96(DI), R9
 	CMPQ    R8, R9
-	JCC     folded4853
+	JCC     folded4841
 
-fold4852:
+fold4840:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y4
 	VMAXPS     Y0, Y4, Y0
@@ -70164,23 +70048,23 @@ fold4852:
 	VORPS      Y4, Y3, Y3
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold4852
+	JCS        fold4840
 
-folded4853:
+folded4841:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4855
+	JCC  folded4843
 
-fold4854:
+fold4842:
 	VMOVUPS (R8), Y4
 	VMAXPS  Y3, Y4, Y3
 	VCMPPS  $0x03, Y4, Y4, Y4
 	VORPS   Y4, Y3, Y3
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold4854
+	JCS     fold4842
 
-folded4855:
+folded4843:
 	VMAXPS       Y0, Y1, Y0
 	VCMPPS       $0x03, Y1, Y1, Y1
 	VORPS        Y1, Y0, Y0
@@ -70208,19 +70092,19 @@ folded4855:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4851
+	JG           repeat4839
 	VZEROUPPER
 	RET
 
-columns4850:
+columns4838:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip4857:
+strip4845:
 	CMPQ    DI, BX
-	JGE     stripped4856
+	JGE     stripped4844
 	CMPQ    DI, R8
-	JG      narrower4858
+	JG      narrower4846
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS (R9), Y0
 	VMOVUPS 32(R9), Y1
@@ -70228,7 +70112,7 @@ strip4857:
 	VMOVUPS 96(R9), Y3
 	MOVQ    SI, R10
 
-repeat4859:
+repeat4847:
 	VMOVUPS   (R9), Y4
 	VMAXPS    Y0, Y4, Y0
 	VCMPPS    $0x03, Y4, Y4, Y4
@@ -70247,7 +70131,7 @@ repeat4859:
 	VORPS     Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4859
+	JG        repeat4847
 	VCMPPS    $0x03, Y0, Y0, Y4
 	VBLENDVPS Y4, bits7fc000007fc00000<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)(DI*4)
@@ -70261,35 +70145,35 @@ repeat4859:
 	VBLENDVPS Y0, bits7fc000007fc00000<>+0(SB), Y3, Y0
 	VMOVUPS   Y0, 96(AX)(DI*4)
 	ADDQ      $0x00000020, DI
-	JMP       strip4857
+	JMP       strip4845
 
-narrower4858:
+narrower4846:
 	LEAQ -8(BX), R8
 
-strip4860:
+strip4848:
 	CMPQ    DI, BX
-	JGE     stripped4856
+	JGE     stripped4844
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS (R9), Y0
 	MOVQ    SI, R10
 
-repeat4862:
+repeat4850:
 	VMOVUPS   (R9), Y1
 	VMAXPS    Y0, Y1, Y0
 	VCMPPS    $0x03, Y1, Y1, Y1
 	VORPS     Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4862
+	JG        repeat4850
 	VCMPPS    $0x03, Y0, Y0, Y1
 	VBLENDVPS Y1, bits7fc000007fc00000<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)(DI*4)
 	ADDQ      $0x00000008, DI
-	JMP       strip4860
+	JMP       strip4848
 
-stripped4856:
+stripped4844:
 	VZEROUPPER
 	RET
 
@@ -70309,11 +70193,11 @@ TEXT ·boundSingle(SB), NOSPLIT, $0-24
 	XORQ    DX, DX
 	LEAQ    -32(CX), BX
 
-strip4864:
+strip4852:
 	CMPQ       DX, CX
-	JGE        stripped4863
+	JGE        stripped4851
 	CMPQ       DX, BX
-	JG         narrower4865
+	JG         narrower4853
 	PREFETCHT0 1024(AX)(DX*4)
 	VMOVUPS    (AX)(DX*4), Y8
 	VMINPS     Y0, Y8, Y0
@@ -70345,14 +70229,14 @@ strip4864:
 	VCMPPS     $0x03, Y8, Y8, Y8
 	VORPS      Y8, Y7, Y7
 	ADDQ       $0x00000020, DX
-	JMP        strip4864
+	JMP        strip4852
 
-narrower4865:
+narrower4853:
 	LEAQ -8(CX), BX
 
-strip4866:
+strip4854:
 	CMPQ       DX, CX
-	JGE        stripped4863
+	JGE        stripped4851
 	CMPQ       DX, BX
 	CMOVQGT    BX, DX
 	PREFETCHT0 1024(AX)(DX*4)
@@ -70364,9 +70248,9 @@ strip4866:
 	VCMPPS     $0x03, Y8, Y8, Y8
 	VORPS      Y8, Y4, Y4
 	ADDQ       $0x00000008, DX
-	JMP        strip4866
+	JMP        strip4854
 
-stripped4863:
+stripped4851:
 	MOVQ         out+0(FP), AX
 	VMINPS       Y0, Y1, Y0
 	VCMPPS       $0x03, Y1, Y1, Y1
@@ -70430,11 +70314,11 @@ TEXT ·mixPickedSingle(SB), NOSPLIT, $0-40
 	XORQ DI, DI
 	LEAQ -64(BX), R8
 
-strip4869:
+strip4857:
 	CMPQ   DI, BX
-	JGE    stripped4868
+	JGE    stripped4856
 	CMPQ   DI, R8
-	JG     narrower4870
+	JG     narrower4858
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -70445,7 +70329,7 @@ strip4869:
 	VXORPS Y7, Y7, Y7
 	XORQ   R9, R9
 
-pick4871:
+pick4859:
 	VBROADCASTSS (DX)(R9*4), Y8
 	MOVQ         (CX)(R9*8), R10
 	VMOVUPS      (R10)(DI*4), Y9
@@ -70466,7 +70350,7 @@ pick4871:
 	VFMADD231PS  Y9, Y8, Y7
 	INCQ         R9
 	CMPQ         R9, SI
-	JL           pick4871
+	JL           pick4859
 	VMOVUPS      Y0, (AX)(DI*4)
 	VMOVUPS      Y1, 32(AX)(DI*4)
 	VMOVUPS      Y2, 64(AX)(DI*4)
@@ -70476,23 +70360,23 @@ pick4871:
 	VMOVUPS      Y6, 192(AX)(DI*4)
 	VMOVUPS      Y7, 224(AX)(DI*4)
 	ADDQ         $0x00000040, DI
-	JMP          strip4869
+	JMP          strip4857
 
-narrower4870:
+narrower4858:
 	LEAQ -32(BX), R8
 
-strip4872:
+strip4860:
 	CMPQ   DI, BX
-	JGE    stripped4868
+	JGE    stripped4856
 	CMPQ   DI, R8
-	JG     narrower4873
+	JG     narrower4861
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
 	XORQ   R9, R9
 
-pick4874:
+pick4862:
 	VBROADCASTSS (DX)(R9*4), Y4
 	MOVQ         (CX)(R9*8), R10
 	VMOVUPS      (R10)(DI*4), Y5
@@ -70505,38 +70389,38 @@ pick4874:
 	VFMADD231PS  Y5, Y4, Y3
 	INCQ         R9
 	CMPQ         R9, SI
-	JL           pick4874
+	JL           pick4862
 	VMOVUPS      Y0, (AX)(DI*4)
 	VMOVUPS      Y1, 32(AX)(DI*4)
 	VMOVUPS      Y2, 64(AX)(DI*4)
 	VMOVUPS      Y3, 96(AX)(DI*4)
 	ADDQ         $0x00000020, DI
-	JMP          strip4872
+	JMP          strip4860
 
-narrower4873:
+narrower4861:
 	LEAQ -8(BX), R8
 
-strip4875:
+strip4863:
 	CMPQ    DI, BX
-	JGE     stripped4868
+	JGE     stripped4856
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	VXORPS  Y0, Y0, Y0
 	XORQ    R9, R9
 
-pick4877:
+pick4865:
 	VBROADCASTSS (DX)(R9*4), Y1
 	MOVQ         (CX)(R9*8), R10
 	VMOVUPS      (R10)(DI*4), Y2
 	VFMADD231PS  Y2, Y1, Y0
 	INCQ         R9
 	CMPQ         R9, SI
-	JL           pick4877
+	JL           pick4865
 	VMOVUPS      Y0, (AX)(DI*4)
 	ADDQ         $0x00000008, DI
-	JMP          strip4875
+	JMP          strip4863
 
-stripped4868:
+stripped4856:
 	VZEROUPPER
 	RET
 
@@ -70550,7 +70434,7 @@ TEXT ·sumHalfLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns4878
+	JNZ     columns4866
 	IMUL3Q  $-4, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow<>+32(SB), R8
@@ -70559,7 +70443,7 @@ TEXT ·sumHalfLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -8(BX), BX
 	SHLQ    $0x01, BX
 
-repeat4879:
+repeat4867:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VCVTPH2PS (DI), Y1
@@ -70569,9 +70453,9 @@ repeat4879:
 	VMOVUPS   bits0000000000000000<>+0(SB), Y5
 	LEAQ      -48(DI), R9
 	CMPQ      R8, R9
-	JCC       folded4881
+	JCC       folded4869
 
-fold4880:
+fold4868:
 	PREFETCHT0 1024(R8)
 	VCVTPH2PS  (R8), Y6
 	VADDPS     Y6, Y1, Y1
@@ -70583,21 +70467,21 @@ fold4880:
 	VADDPS     Y6, Y5, Y5
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, R9
-	JCS        fold4880
+	JCS        fold4868
 
-folded4881:
+folded4869:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4883
+	JCC  folded4871
 
-fold4882:
+fold4870:
 	VCVTPH2PS (R8), Y6
 	VADDPS    Y6, Y5, Y5
 	ADDQ      $0x00000010, R8
 	CMPQ      R8, DI
-	JCS       fold4882
+	JCS       fold4870
 
-folded4883:
+folded4871:
 	VADDPS       Y3, Y1, Y1
 	VADDPS       Y5, Y4, Y4
 	VADDPS       Y4, Y1, Y1
@@ -70611,19 +70495,19 @@ folded4883:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4879
+	JG           repeat4867
 	VZEROUPPER
 	RET
 
-columns4878:
+columns4866:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip4885:
+strip4873:
 	CMPQ    DI, BX
-	JGE     stripped4884
+	JGE     stripped4872
 	CMPQ    DI, R8
-	JG      narrower4886
+	JG      narrower4874
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	VMOVUPS bits0000000000000000<>+0(SB), Y1
@@ -70631,7 +70515,7 @@ strip4885:
 	VMOVUPS bits0000000000000000<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat4887:
+repeat4875:
 	VCVTPH2PS (R9), Y4
 	VADDPS    Y4, Y0, Y0
 	VCVTPH2PS 16(R9), Y4
@@ -70642,37 +70526,37 @@ repeat4887:
 	VADDPS    Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4887
+	JG        repeat4875
 	VMOVUPS   Y0, (AX)(DI*4)
 	VMOVUPS   Y1, 32(AX)(DI*4)
 	VMOVUPS   Y2, 64(AX)(DI*4)
 	VMOVUPS   Y3, 96(AX)(DI*4)
 	ADDQ      $0x00000020, DI
-	JMP       strip4885
+	JMP       strip4873
 
-narrower4886:
+narrower4874:
 	LEAQ -8(BX), R8
 
-strip4888:
+strip4876:
 	CMPQ    DI, BX
-	JGE     stripped4884
+	JGE     stripped4872
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat4890:
+repeat4878:
 	VCVTPH2PS (R9), Y1
 	VADDPS    Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4890
+	JG        repeat4878
 	VMOVUPS   Y0, (AX)(DI*4)
 	ADDQ      $0x00000008, DI
-	JMP       strip4888
+	JMP       strip4876
 
-stripped4884:
+stripped4872:
 	VZEROUPPER
 	RET
 
@@ -70686,7 +70570,7 @@ TEXT ·sumHalfNumbersLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns4891
+	JNZ     columns4879
 	IMUL3Q  $-4, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow<>+32(SB), R8
@@ -70695,7 +70579,7 @@ TEXT ·sumHalfNumbersLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -8(BX), BX
 	SHLQ    $0x01, BX
 
-repeat4892:
+repeat4880:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VCVTPH2PS (DI), Y1
@@ -70707,9 +70591,9 @@ repeat4892:
 	VMOVUPS   bits0000000000000000<>+0(SB), Y5
 	LEAQ      -48(DI), R9
 	CMPQ      R8, R9
-	JCC       folded4894
+	JCC       folded4882
 
-fold4893:
+fold4881:
 	PREFETCHT0 1024(R8)
 	VCVTPH2PS  (R8), Y6
 	VCMPPS     $0x00, Y6, Y6, Y7
@@ -70729,23 +70613,23 @@ fold4893:
 	VADDPS     Y6, Y5, Y5
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, R9
-	JCS        fold4893
+	JCS        fold4881
 
-folded4894:
+folded4882:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4896
+	JCC  folded4884
 
-fold4895:
+fold4883:
 	VCVTPH2PS (R8), Y6
 	VCMPPS    $0x00, Y6, Y6, Y7
 	VANDPS    Y7, Y6, Y6
 	VADDPS    Y6, Y5, Y5
 	ADDQ      $0x00000010, R8
 	CMPQ      R8, DI
-	JCS       fold4895
+	JCS       fold4883
 
-folded4896:
+folded4884:
 	VADDPS       Y2, Y1, Y1
 	VADDPS       Y5, Y4, Y4
 	VADDPS       Y4, Y1, Y1
@@ -70759,19 +70643,19 @@ folded4896:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4892
+	JG           repeat4880
 	VZEROUPPER
 	RET
 
-columns4891:
+columns4879:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip4898:
+strip4886:
 	CMPQ    DI, BX
-	JGE     stripped4897
+	JGE     stripped4885
 	CMPQ    DI, R8
-	JG      narrower4899
+	JG      narrower4887
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	VMOVUPS bits0000000000000000<>+0(SB), Y1
@@ -70779,7 +70663,7 @@ strip4898:
 	VMOVUPS bits0000000000000000<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat4900:
+repeat4888:
 	VCVTPH2PS (R9), Y4
 	VCMPPS    $0x00, Y4, Y4, Y5
 	VANDPS    Y5, Y4, Y4
@@ -70798,39 +70682,39 @@ repeat4900:
 	VADDPS    Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4900
+	JG        repeat4888
 	VMOVUPS   Y0, (AX)(DI*4)
 	VMOVUPS   Y1, 32(AX)(DI*4)
 	VMOVUPS   Y2, 64(AX)(DI*4)
 	VMOVUPS   Y3, 96(AX)(DI*4)
 	ADDQ      $0x00000020, DI
-	JMP       strip4898
+	JMP       strip4886
 
-narrower4899:
+narrower4887:
 	LEAQ -8(BX), R8
 
-strip4901:
+strip4889:
 	CMPQ    DI, BX
-	JGE     stripped4897
+	JGE     stripped4885
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat4903:
+repeat4891:
 	VCVTPH2PS (R9), Y1
 	VCMPPS    $0x00, Y1, Y1, Y2
 	VANDPS    Y2, Y1, Y1
 	VADDPS    Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4903
+	JG        repeat4891
 	VMOVUPS   Y0, (AX)(DI*4)
 	ADDQ      $0x00000008, DI
-	JMP       strip4901
+	JMP       strip4889
 
-stripped4897:
+stripped4885:
 	VZEROUPPER
 	RET
 
@@ -70844,7 +70728,7 @@ TEXT ·sumHalfSquaresLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns4904
+	JNZ     columns4892
 	IMUL3Q  $-4, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow<>+32(SB), R8
@@ -70853,7 +70737,7 @@ TEXT ·sumHalfSquaresLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -8(BX), BX
 	SHLQ    $0x01, BX
 
-repeat4905:
+repeat4893:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VCVTPH2PS (DI), Y1
@@ -70864,9 +70748,9 @@ repeat4905:
 	VMOVUPS   bits0000000000000000<>+0(SB), Y5
 	LEAQ      -48(DI), R9
 	CMPQ      R8, R9
-	JCC       folded4907
+	JCC       folded4895
 
-fold4906:
+fold4894:
 	PREFETCHT0 1024(R8)
 	VCVTPH2PS  (R8), Y6
 	VMULPS     Y6, Y6, Y6
@@ -70882,22 +70766,22 @@ fold4906:
 	VADDPS     Y6, Y5, Y5
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, R9
-	JCS        fold4906
+	JCS        fold4894
 
-folded4907:
+folded4895:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4909
+	JCC  folded4897
 
-fold4908:
+fold4896:
 	VCVTPH2PS (R8), Y6
 	VMULPS    Y6, Y6, Y6
 	VADDPS    Y6, Y5, Y5
 	ADDQ      $0x00000010, R8
 	CMPQ      R8, DI
-	JCS       fold4908
+	JCS       fold4896
 
-folded4909:
+folded4897:
 	VADDPS       Y3, Y1, Y1
 	VADDPS       Y5, Y4, Y4
 	VADDPS       Y4, Y1, Y1
@@ -70911,19 +70795,19 @@ folded4909:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4905
+	JG           repeat4893
 	VZEROUPPER
 	RET
 
-columns4904:
+columns4892:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip4911:
+strip4899:
 	CMPQ    DI, BX
-	JGE     stripped4910
+	JGE     stripped4898
 	CMPQ    DI, R8
-	JG      narrower4912
+	JG      narrower4900
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	VMOVUPS bits0000000000000000<>+0(SB), Y1
@@ -70931,7 +70815,7 @@ strip4911:
 	VMOVUPS bits0000000000000000<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat4913:
+repeat4901:
 	VCVTPH2PS (R9), Y4
 	VMULPS    Y4, Y4, Y4
 	VADDPS    Y4, Y0, Y0
@@ -70946,38 +70830,38 @@ repeat4913:
 	VADDPS    Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4913
+	JG        repeat4901
 	VMOVUPS   Y0, (AX)(DI*4)
 	VMOVUPS   Y1, 32(AX)(DI*4)
 	VMOVUPS   Y2, 64(AX)(DI*4)
 	VMOVUPS   Y3, 96(AX)(DI*4)
 	ADDQ      $0x00000020, DI
-	JMP       strip4911
+	JMP       strip4899
 
-narrower4912:
+narrower4900:
 	LEAQ -8(BX), R8
 
-strip4914:
+strip4902:
 	CMPQ    DI, BX
-	JGE     stripped4910
+	JGE     stripped4898
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat4916:
+repeat4904:
 	VCVTPH2PS (R9), Y1
 	VMULPS    Y1, Y1, Y1
 	VADDPS    Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4916
+	JG        repeat4904
 	VMOVUPS   Y0, (AX)(DI*4)
 	ADDQ      $0x00000008, DI
-	JMP       strip4914
+	JMP       strip4902
 
-stripped4910:
+stripped4898:
 	VZEROUPPER
 	RET
 
@@ -70991,11 +70875,11 @@ TEXT ·minHalfLeaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns4917
+	JNZ   columns4905
 	LEAQ  -8(BX), BX
 	SHLQ  $0x01, BX
 
-repeat4918:
+repeat4906:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VCVTPH2PS (DI), Y0
@@ -71004,9 +70888,9 @@ repeat4918:
 	VMOVUPS   Y0, Y3
 	LEAQ      -48(DI), R9
 	CMPQ      R8, R9
-	JCC       folded4920
+	JCC       folded4908
 
-fold4919:
+fold4907:
 	PREFETCHT0 1024(R8)
 	VCVTPH2PS  (R8), Y4
 	VMINPS     Y0, Y4, Y0
@@ -71026,23 +70910,23 @@ fold4919:
 	VORPS      Y4, Y3, Y3
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, R9
-	JCS        fold4919
+	JCS        fold4907
 
-folded4920:
+folded4908:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4922
+	JCC  folded4910
 
-fold4921:
+fold4909:
 	VCVTPH2PS (R8), Y4
 	VMINPS    Y3, Y4, Y3
 	VCMPPS    $0x03, Y4, Y4, Y4
 	VORPS     Y4, Y3, Y3
 	ADDQ      $0x00000010, R8
 	CMPQ      R8, DI
-	JCS       fold4921
+	JCS       fold4909
 
-folded4922:
+folded4910:
 	VMINPS       Y0, Y1, Y0
 	VCMPPS       $0x03, Y1, Y1, Y1
 	VORPS        Y1, Y0, Y0
@@ -71070,19 +70954,19 @@ folded4922:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4918
+	JG           repeat4906
 	VZEROUPPER
 	RET
 
-columns4917:
+columns4905:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip4924:
+strip4912:
 	CMPQ      DI, BX
-	JGE       stripped4923
+	JGE       stripped4911
 	CMPQ      DI, R8
-	JG        narrower4925
+	JG        narrower4913
 	LEAQ      (CX)(DI*2), R9
 	VCVTPH2PS (R9), Y0
 	VCVTPH2PS 16(R9), Y1
@@ -71090,7 +70974,7 @@ strip4924:
 	VCVTPH2PS 48(R9), Y3
 	MOVQ      SI, R10
 
-repeat4926:
+repeat4914:
 	VCVTPH2PS (R9), Y4
 	VMINPS    Y0, Y4, Y0
 	VCMPPS    $0x03, Y4, Y4, Y4
@@ -71109,7 +70993,7 @@ repeat4926:
 	VORPS     Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4926
+	JG        repeat4914
 	VCMPPS    $0x03, Y0, Y0, Y4
 	VBLENDVPS Y4, bits7fc000007fc00000<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)(DI*4)
@@ -71123,35 +71007,35 @@ repeat4926:
 	VBLENDVPS Y0, bits7fc000007fc00000<>+0(SB), Y3, Y0
 	VMOVUPS   Y0, 96(AX)(DI*4)
 	ADDQ      $0x00000020, DI
-	JMP       strip4924
+	JMP       strip4912
 
-narrower4925:
+narrower4913:
 	LEAQ -8(BX), R8
 
-strip4927:
+strip4915:
 	CMPQ      DI, BX
-	JGE       stripped4923
+	JGE       stripped4911
 	CMPQ      DI, R8
 	CMOVQGT   R8, DI
 	LEAQ      (CX)(DI*2), R9
 	VCVTPH2PS (R9), Y0
 	MOVQ      SI, R10
 
-repeat4929:
+repeat4917:
 	VCVTPH2PS (R9), Y1
 	VMINPS    Y0, Y1, Y0
 	VCMPPS    $0x03, Y1, Y1, Y1
 	VORPS     Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4929
+	JG        repeat4917
 	VCMPPS    $0x03, Y0, Y0, Y1
 	VBLENDVPS Y1, bits7fc000007fc00000<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)(DI*4)
 	ADDQ      $0x00000008, DI
-	JMP       strip4927
+	JMP       strip4915
 
-stripped4923:
+stripped4911:
 	VZEROUPPER
 	RET
 
@@ -71165,11 +71049,11 @@ TEXT ·maxHalfLeaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns4930
+	JNZ   columns4918
 	LEAQ  -8(BX), BX
 	SHLQ  $0x01, BX
 
-repeat4931:
+repeat4919:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VCVTPH2PS (DI), Y0
@@ -71178,9 +71062,9 @@ repeat4931:
 	VMOVUPS   Y0, Y3
 	LEAQ      -48(DI), R9
 	CMPQ      R8, R9
-	JCC       folded4933
+	JCC       folded4921
 
-fold4932:
+fold4920:
 	PREFETCHT0 1024(R8)
 	VCVTPH2PS  (R8), Y4
 	VMAXPS     Y0, Y4, Y0
@@ -71200,23 +71084,23 @@ fold4932:
 	VORPS      Y4, Y3, Y3
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, R9
-	JCS        fold4932
+	JCS        fold4920
 
-folded4933:
+folded4921:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4935
+	JCC  folded4923
 
-fold4934:
+fold4922:
 	VCVTPH2PS (R8), Y4
 	VMAXPS    Y3, Y4, Y3
 	VCMPPS    $0x03, Y4, Y4, Y4
 	VORPS     Y4, Y3, Y3
 	ADDQ      $0x00000010, R8
 	CMPQ      R8, DI
-	JCS       fold4934
+	JCS       fold4922
 
-folded4935:
+folded4923:
 	VMAXPS       Y0, Y1, Y0
 	VCMPPS       $0x03, Y1, Y1, Y1
 	VORPS        Y1, Y0, Y0
@@ -71244,19 +71128,19 @@ folded4935:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4931
+	JG           repeat4919
 	VZEROUPPER
 	RET
 
-columns4930:
+columns4918:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip4937:
+strip4925:
 	CMPQ      DI, BX
-	JGE       stripped4936
+	JGE       stripped4924
 	CMPQ      DI, R8
-	JG        narrower4938
+	JG        narrower4926
 	LEAQ      (CX)(DI*2), R9
 	VCVTPH2PS (R9), Y0
 	VCVTPH2PS 16(R9), Y1
@@ -71264,7 +71148,7 @@ strip4937:
 	VCVTPH2PS 48(R9), Y3
 	MOVQ      SI, R10
 
-repeat4939:
+repeat4927:
 	VCVTPH2PS (R9), Y4
 	VMAXPS    Y0, Y4, Y0
 	VCMPPS    $0x03, Y4, Y4, Y4
@@ -71283,7 +71167,7 @@ repeat4939:
 	VORPS     Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4939
+	JG        repeat4927
 	VCMPPS    $0x03, Y0, Y0, Y4
 	VBLENDVPS Y4, bits7fc000007fc00000<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)(DI*4)
@@ -71297,35 +71181,35 @@ repeat4939:
 	VBLENDVPS Y0, bits7fc000007fc00000<>+0(SB), Y3, Y0
 	VMOVUPS   Y0, 96(AX)(DI*4)
 	ADDQ      $0x00000020, DI
-	JMP       strip4937
+	JMP       strip4925
 
-narrower4938:
+narrower4926:
 	LEAQ -8(BX), R8
 
-strip4940:
+strip4928:
 	CMPQ      DI, BX
-	JGE       stripped4936
+	JGE       stripped4924
 	CMPQ      DI, R8
 	CMOVQGT   R8, DI
 	LEAQ      (CX)(DI*2), R9
 	VCVTPH2PS (R9), Y0
 	MOVQ      SI, R10
 
-repeat4942:
+repeat4930:
 	VCVTPH2PS (R9), Y1
 	VMAXPS    Y0, Y1, Y0
 	VCMPPS    $0x03, Y1, Y1, Y1
 	VORPS     Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4942
+	JG        repeat4930
 	VCMPPS    $0x03, Y0, Y0, Y1
 	VBLENDVPS Y1, bits7fc000007fc00000<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)(DI*4)
 	ADDQ      $0x00000008, DI
-	JMP       strip4940
+	JMP       strip4928
 
-stripped4936:
+stripped4924:
 	VZEROUPPER
 	RET
 
@@ -71345,11 +71229,11 @@ TEXT ·boundHalf(SB), NOSPLIT, $0-24
 	XORQ      DX, DX
 	LEAQ      -32(CX), BX
 
-strip4944:
+strip4932:
 	CMPQ       DX, CX
-	JGE        stripped4943
+	JGE        stripped4931
 	CMPQ       DX, BX
-	JG         narrower4945
+	JG         narrower4933
 	PREFETCHT0 1024(AX)(DX*2)
 	VCVTPH2PS  (AX)(DX*2), Y8
 	VMINPS     Y0, Y8, Y0
@@ -71381,14 +71265,14 @@ strip4944:
 	VCMPPS     $0x03, Y8, Y8, Y8
 	VORPS      Y8, Y7, Y7
 	ADDQ       $0x00000020, DX
-	JMP        strip4944
+	JMP        strip4932
 
-narrower4945:
+narrower4933:
 	LEAQ -8(CX), BX
 
-strip4946:
+strip4934:
 	CMPQ       DX, CX
-	JGE        stripped4943
+	JGE        stripped4931
 	CMPQ       DX, BX
 	CMOVQGT    BX, DX
 	PREFETCHT0 1024(AX)(DX*2)
@@ -71400,9 +71284,9 @@ strip4946:
 	VCMPPS     $0x03, Y8, Y8, Y8
 	VORPS      Y8, Y4, Y4
 	ADDQ       $0x00000008, DX
-	JMP        strip4946
+	JMP        strip4934
 
-stripped4943:
+stripped4931:
 	MOVQ         out+0(FP), AX
 	VMINPS       Y0, Y1, Y0
 	VCMPPS       $0x03, Y1, Y1, Y1
@@ -71466,11 +71350,11 @@ TEXT ·mixPickedHalf(SB), NOSPLIT, $0-40
 	XORQ DI, DI
 	LEAQ -64(BX), R8
 
-strip4949:
+strip4937:
 	CMPQ   DI, BX
-	JGE    stripped4948
+	JGE    stripped4936
 	CMPQ   DI, R8
-	JG     narrower4950
+	JG     narrower4938
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -71481,7 +71365,7 @@ strip4949:
 	VXORPS Y7, Y7, Y7
 	XORQ   R9, R9
 
-pick4951:
+pick4939:
 	VBROADCASTSS (DX)(R9*4), Y8
 	MOVQ         (CX)(R9*8), R10
 	VCVTPH2PS    (R10)(DI*2), Y9
@@ -71502,7 +71386,7 @@ pick4951:
 	VFMADD231PS  Y9, Y8, Y7
 	INCQ         R9
 	CMPQ         R9, SI
-	JL           pick4951
+	JL           pick4939
 	VMOVUPS      Y0, (AX)(DI*4)
 	VMOVUPS      Y1, 32(AX)(DI*4)
 	VMOVUPS      Y2, 64(AX)(DI*4)
@@ -71512,23 +71396,23 @@ pick4951:
 	VMOVUPS      Y6, 192(AX)(DI*4)
 	VMOVUPS      Y7, 224(AX)(DI*4)
 	ADDQ         $0x00000040, DI
-	JMP          strip4949
+	JMP          strip4937
 
-narrower4950:
+narrower4938:
 	LEAQ -32(BX), R8
 
-strip4952:
+strip4940:
 	CMPQ   DI, BX
-	JGE    stripped4948
+	JGE    stripped4936
 	CMPQ   DI, R8
-	JG     narrower4953
+	JG     narrower4941
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
 	XORQ   R9, R9
 
-pick4954:
+pick4942:
 	VBROADCASTSS (DX)(R9*4), Y4
 	MOVQ         (CX)(R9*8), R10
 	VCVTPH2PS    (R10)(DI*2), Y5
@@ -71541,38 +71425,38 @@ pick4954:
 	VFMADD231PS  Y5, Y4, Y3
 	INCQ         R9
 	CMPQ         R9, SI
-	JL           pick4954
+	JL           pick4942
 	VMOVUPS      Y0, (AX)(DI*4)
 	VMOVUPS      Y1, 32(AX)(DI*4)
 	VMOVUPS      Y2, 64(AX)(DI*4)
 	VMOVUPS      Y3, 96(AX)(DI*4)
 	ADDQ         $0x00000020, DI
-	JMP          strip4952
+	JMP          strip4940
 
-narrower4953:
+narrower4941:
 	LEAQ -8(BX), R8
 
-strip4955:
+strip4943:
 	CMPQ    DI, BX
-	JGE     stripped4948
+	JGE     stripped4936
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	VXORPS  Y0, Y0, Y0
 	XORQ    R9, R9
 
-pick4957:
+pick4945:
 	VBROADCASTSS (DX)(R9*4), Y1
 	MOVQ         (CX)(R9*8), R10
 	VCVTPH2PS    (R10)(DI*2), Y2
 	VFMADD231PS  Y2, Y1, Y0
 	INCQ         R9
 	CMPQ         R9, SI
-	JL           pick4957
+	JL           pick4945
 	VMOVUPS      Y0, (AX)(DI*4)
 	ADDQ         $0x00000008, DI
-	JMP          strip4955
+	JMP          strip4943
 
-stripped4948:
+stripped4936:
 	VZEROUPPER
 	RET
 
@@ -71586,7 +71470,7 @@ TEXT ·sumBrainLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns4958
+	JNZ     columns4946
 	IMUL3Q  $-4, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow<>+32(SB), R8
@@ -71595,7 +71479,7 @@ TEXT ·sumBrainLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -8(BX), BX
 	SHLQ    $0x01, BX
 
-repeat4959:
+repeat4947:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VPMOVZXWD (DI), Y1
@@ -71606,9 +71490,9 @@ repeat4959:
 	VMOVUPS   bits0000000000000000<>+0(SB), Y5
 	LEAQ      -48(DI), R9
 	CMPQ      R8, R9
-	JCC       folded4961
+	JCC       folded4949
 
-fold4960:
+fold4948:
 	PREFETCHT0 1024(R8)
 	VPMOVZXWD  (R8), Y6
 	VPSLLD     $0x10, Y6, Y6
@@ -71624,22 +71508,22 @@ fold4960:
 	VADDPS     Y6, Y5, Y5
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, R9
-	JCS        fold4960
+	JCS        fold4948
 
-folded4961:
+folded4949:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4963
+	JCC  folded4951
 
-fold4962:
+fold4950:
 	VPMOVZXWD (R8), Y6
 	VPSLLD    $0x10, Y6, Y6
 	VADDPS    Y6, Y5, Y5
 	ADDQ      $0x00000010, R8
 	CMPQ      R8, DI
-	JCS       fold4962
+	JCS       fold4950
 
-folded4963:
+folded4951:
 	VADDPS       Y3, Y1, Y1
 	VADDPS       Y5, Y4, Y4
 	VADDPS       Y4, Y1, Y1
@@ -71653,19 +71537,19 @@ folded4963:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4959
+	JG           repeat4947
 	VZEROUPPER
 	RET
 
-columns4958:
+columns4946:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip4965:
+strip4953:
 	CMPQ    DI, BX
-	JGE     stripped4964
+	JGE     stripped4952
 	CMPQ    DI, R8
-	JG      narrower4966
+	JG      narrower4954
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	VMOVUPS bits0000000000000000<>+0(SB), Y1
@@ -71673,7 +71557,7 @@ strip4965:
 	VMOVUPS bits0000000000000000<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat4967:
+repeat4955:
 	VPMOVZXWD (R9), Y4
 	VPSLLD    $0x10, Y4, Y4
 	VADDPS    Y4, Y0, Y0
@@ -71688,38 +71572,38 @@ repeat4967:
 	VADDPS    Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4967
+	JG        repeat4955
 	VMOVUPS   Y0, (AX)(DI*4)
 	VMOVUPS   Y1, 32(AX)(DI*4)
 	VMOVUPS   Y2, 64(AX)(DI*4)
 	VMOVUPS   Y3, 96(AX)(DI*4)
 	ADDQ      $0x00000020, DI
-	JMP       strip4965
+	JMP       strip4953
 
-narrower4966:
+narrower4954:
 	LEAQ -8(BX), R8
 
-strip4968:
+strip4956:
 	CMPQ    DI, BX
-	JGE     stripped4964
+	JGE     stripped4952
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat4970:
+repeat4958:
 	VPMOVZXWD (R9), Y1
 	VPSLLD    $0x10, Y1, Y1
 	VADDPS    Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4970
+	JG        repeat4958
 	VMOVUPS   Y0, (AX)(DI*4)
 	ADDQ      $0x00000008, DI
-	JMP       strip4968
+	JMP       strip4956
 
-stripped4964:
+stripped4952:
 	VZEROUPPER
 	RET
 
@@ -71733,7 +71617,7 @@ TEXT ·sumBrainNumbersLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns4971
+	JNZ     columns4959
 	IMUL3Q  $-4, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow<>+32(SB), R8
@@ -71742,7 +71626,7 @@ TEXT ·sumBrainNumbersLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -8(BX), BX
 	SHLQ    $0x01, BX
 
-repeat4972:
+repeat4960:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VPMOVZXWD (DI), Y1
@@ -71755,9 +71639,9 @@ repeat4972:
 	VMOVUPS   bits0000000000000000<>+0(SB), Y5
 	LEAQ      -48(DI), R9
 	CMPQ      R8, R9
-	JCC       folded4974
+	JCC       folded4962
 
-fold4973:
+fold4961:
 	PREFETCHT0 1024(R8)
 	VPMOVZXWD  (R8), Y6
 	VPSLLD     $0x10, Y6, Y6
@@ -71781,14 +71665,14 @@ fold4973:
 	VADDPS     Y6, Y5, Y5
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, R9
-	JCS        fold4973
+	JCS        fold4961
 
-folded4974:
+folded4962:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4976
+	JCC  folded4964
 
-fold4975:
+fold4963:
 	VPMOVZXWD (R8), Y6
 	VPSLLD    $0x10, Y6, Y6
 	VCMPPS    $0x00, Y6, Y6, Y7
@@ -71796,9 +71680,9 @@ fold4975:
 	VADDPS    Y6, Y5, Y5
 	ADDQ      $0x00000010, R8
 	CMPQ      R8, DI
-	JCS       fold4975
+	JCS       fold4963
 
-folded4976:
+folded4964:
 	VADDPS       Y3, Y1, Y1
 	VADDPS       Y5, Y4, Y4
 	VADDPS       Y4, Y1, Y1
@@ -71812,19 +71696,19 @@ folded4976:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4972
+	JG           repeat4960
 	VZEROUPPER
 	RET
 
-columns4971:
+columns4959:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip4978:
+strip4966:
 	CMPQ    DI, BX
-	JGE     stripped4977
+	JGE     stripped4965
 	CMPQ    DI, R8
-	JG      narrower4979
+	JG      narrower4967
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	VMOVUPS bits0000000000000000<>+0(SB), Y1
@@ -71832,7 +71716,7 @@ strip4978:
 	VMOVUPS bits0000000000000000<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat4980:
+repeat4968:
 	VPMOVZXWD (R9), Y4
 	VPSLLD    $0x10, Y4, Y4
 	VCMPPS    $0x00, Y4, Y4, Y5
@@ -71855,27 +71739,27 @@ repeat4980:
 	VADDPS    Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4980
+	JG        repeat4968
 	VMOVUPS   Y0, (AX)(DI*4)
 	VMOVUPS   Y1, 32(AX)(DI*4)
 	VMOVUPS   Y2, 64(AX)(DI*4)
 	VMOVUPS   Y3, 96(AX)(DI*4)
 	ADDQ      $0x00000020, DI
-	JMP       strip4978
+	JMP       strip4966
 
-narrower4979:
+narrower4967:
 	LEAQ -8(BX), R8
 
-strip4981:
+strip4969:
 	CMPQ    DI, BX
-	JGE     stripped4977
+	JGE     stripped4965
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat4983:
+repeat4971:
 	VPMOVZXWD (R9), Y1
 	VPSLLD    $0x10, Y1, Y1
 	VCMPPS    $0x00, Y1, Y1, Y2
@@ -71883,12 +71767,12 @@ repeat4983:
 	VADDPS    Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4983
+	JG        repeat4971
 	VMOVUPS   Y0, (AX)(DI*4)
 	ADDQ      $0x00000008, DI
-	JMP       strip4981
+	JMP       strip4969
 
-stripped4977:
+stripped4965:
 	VZEROUPPER
 	RET
 
@@ -71902,7 +71786,7 @@ TEXT ·sumBrainSquaresLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns4984
+	JNZ     columns4972
 	IMUL3Q  $-4, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow<>+32(SB), R8
@@ -71911,7 +71795,7 @@ TEXT ·sumBrainSquaresLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -8(BX), BX
 	SHLQ    $0x01, BX
 
-repeat4985:
+repeat4973:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VPMOVZXWD (DI), Y1
@@ -71923,9 +71807,9 @@ repeat4985:
 	VMOVUPS   bits0000000000000000<>+0(SB), Y5
 	LEAQ      -48(DI), R9
 	CMPQ      R8, R9
-	JCC       folded4987
+	JCC       folded4975
 
-fold4986:
+fold4974:
 	PREFETCHT0 1024(R8)
 	VPMOVZXWD  (R8), Y6
 	VPSLLD     $0x10, Y6, Y6
@@ -71945,23 +71829,23 @@ fold4986:
 	VADDPS     Y6, Y5, Y5
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, R9
-	JCS        fold4986
+	JCS        fold4974
 
-folded4987:
+folded4975:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded4989
+	JCC  folded4977
 
-fold4988:
+fold4976:
 	VPMOVZXWD (R8), Y6
 	VPSLLD    $0x10, Y6, Y6
 	VMULPS    Y6, Y6, Y6
 	VADDPS    Y6, Y5, Y5
 	ADDQ      $0x00000010, R8
 	CMPQ      R8, DI
-	JCS       fold4988
+	JCS       fold4976
 
-folded4989:
+folded4977:
 	VADDPS       Y3, Y1, Y1
 	VADDPS       Y5, Y4, Y4
 	VADDPS       Y4, Y1, Y1
@@ -71975,19 +71859,19 @@ folded4989:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4985
+	JG           repeat4973
 	VZEROUPPER
 	RET
 
-columns4984:
+columns4972:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip4991:
+strip4979:
 	CMPQ    DI, BX
-	JGE     stripped4990
+	JGE     stripped4978
 	CMPQ    DI, R8
-	JG      narrower4992
+	JG      narrower4980
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	VMOVUPS bits0000000000000000<>+0(SB), Y1
@@ -71995,7 +71879,7 @@ strip4991:
 	VMOVUPS bits0000000000000000<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat4993:
+repeat4981:
 	VPMOVZXWD (R9), Y4
 	VPSLLD    $0x10, Y4, Y4
 	VMULPS    Y4, Y4, Y4
@@ -72014,39 +71898,39 @@ repeat4993:
 	VADDPS    Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4993
+	JG        repeat4981
 	VMOVUPS   Y0, (AX)(DI*4)
 	VMOVUPS   Y1, 32(AX)(DI*4)
 	VMOVUPS   Y2, 64(AX)(DI*4)
 	VMOVUPS   Y3, 96(AX)(DI*4)
 	ADDQ      $0x00000020, DI
-	JMP       strip4991
+	JMP       strip4979
 
-narrower4992:
+narrower4980:
 	LEAQ -8(BX), R8
 
-strip4994:
+strip4982:
 	CMPQ    DI, BX
-	JGE     stripped4990
+	JGE     stripped4978
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat4996:
+repeat4984:
 	VPMOVZXWD (R9), Y1
 	VPSLLD    $0x10, Y1, Y1
 	VMULPS    Y1, Y1, Y1
 	VADDPS    Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat4996
+	JG        repeat4984
 	VMOVUPS   Y0, (AX)(DI*4)
 	ADDQ      $0x00000008, DI
-	JMP       strip4994
+	JMP       strip4982
 
-stripped4990:
+stripped4978:
 	VZEROUPPER
 	RET
 
@@ -72060,11 +71944,11 @@ TEXT ·minBrainLeaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns4997
+	JNZ   columns4985
 	LEAQ  -8(BX), BX
 	SHLQ  $0x01, BX
 
-repeat4998:
+repeat4986:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VPMOVZXWD (DI), Y0
@@ -72074,9 +71958,9 @@ repeat4998:
 	VMOVUPS   Y0, Y4
 	LEAQ      -48(DI), R9
 	CMPQ      R8, R9
-	JCC       folded5000
+	JCC       folded4988
 
-fold4999:
+fold4987:
 	PREFETCHT0 1024(R8)
 	VPMOVZXWD  (R8), Y5
 	VPSLLD     $0x10, Y5, Y5
@@ -72100,14 +71984,14 @@ fold4999:
 	VORPS      Y5, Y4, Y4
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, R9
-	JCS        fold4999
+	JCS        fold4987
 
-folded5000:
+folded4988:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded5002
+	JCC  folded4990
 
-fold5001:
+fold4989:
 	VPMOVZXWD (R8), Y5
 	VPSLLD    $0x10, Y5, Y5
 	VMINPS    Y4, Y5, Y4
@@ -72115,9 +71999,9 @@ fold5001:
 	VORPS     Y5, Y4, Y4
 	ADDQ      $0x00000010, R8
 	CMPQ      R8, DI
-	JCS       fold5001
+	JCS       fold4989
 
-folded5002:
+folded4990:
 	VMINPS       Y0, Y2, Y0
 	VCMPPS       $0x03, Y2, Y2, Y2
 	VORPS        Y2, Y0, Y0
@@ -72145,19 +72029,19 @@ folded5002:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat4998
+	JG           repeat4986
 	VZEROUPPER
 	RET
 
-columns4997:
+columns4985:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip5004:
+strip4992:
 	CMPQ      DI, BX
-	JGE       stripped5003
+	JGE       stripped4991
 	CMPQ      DI, R8
-	JG        narrower5005
+	JG        narrower4993
 	LEAQ      (CX)(DI*2), R9
 	VPMOVZXWD (R9), Y0
 	VPSLLD    $0x10, Y0, Y0
@@ -72169,7 +72053,7 @@ strip5004:
 	VPSLLD    $0x10, Y3, Y3
 	MOVQ      SI, R10
 
-repeat5006:
+repeat4994:
 	VPMOVZXWD (R9), Y4
 	VPSLLD    $0x10, Y4, Y4
 	VMINPS    Y0, Y4, Y0
@@ -72192,7 +72076,7 @@ repeat5006:
 	VORPS     Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat5006
+	JG        repeat4994
 	VCMPPS    $0x03, Y0, Y0, Y4
 	VBLENDVPS Y4, bits7fc000007fc00000<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)(DI*4)
@@ -72206,14 +72090,14 @@ repeat5006:
 	VBLENDVPS Y0, bits7fc000007fc00000<>+0(SB), Y3, Y0
 	VMOVUPS   Y0, 96(AX)(DI*4)
 	ADDQ      $0x00000020, DI
-	JMP       strip5004
+	JMP       strip4992
 
-narrower5005:
+narrower4993:
 	LEAQ -8(BX), R8
 
-strip5007:
+strip4995:
 	CMPQ      DI, BX
-	JGE       stripped5003
+	JGE       stripped4991
 	CMPQ      DI, R8
 	CMOVQGT   R8, DI
 	LEAQ      (CX)(DI*2), R9
@@ -72221,7 +72105,7 @@ strip5007:
 	VPSLLD    $0x10, Y0, Y0
 	MOVQ      SI, R10
 
-repeat5009:
+repeat4997:
 	VPMOVZXWD (R9), Y1
 	VPSLLD    $0x10, Y1, Y1
 	VMINPS    Y0, Y1, Y0
@@ -72229,14 +72113,14 @@ repeat5009:
 	VORPS     Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat5009
+	JG        repeat4997
 	VCMPPS    $0x03, Y0, Y0, Y1
 	VBLENDVPS Y1, bits7fc000007fc00000<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)(DI*4)
 	ADDQ      $0x00000008, DI
-	JMP       strip5007
+	JMP       strip4995
 
-stripped5003:
+stripped4991:
 	VZEROUPPER
 	RET
 
@@ -72250,11 +72134,11 @@ TEXT ·maxBrainLeaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns5010
+	JNZ   columns4998
 	LEAQ  -8(BX), BX
 	SHLQ  $0x01, BX
 
-repeat5011:
+repeat4999:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VPMOVZXWD (DI), Y0
@@ -72264,9 +72148,9 @@ repeat5011:
 	VMOVUPS   Y0, Y4
 	LEAQ      -48(DI), R9
 	CMPQ      R8, R9
-	JCC       folded5013
+	JCC       folded5001
 
-fold5012:
+fold5000:
 	PREFETCHT0 1024(R8)
 	VPMOVZXWD  (R8), Y5
 	VPSLLD     $0x10, Y5, Y5
@@ -72290,14 +72174,14 @@ fold5012:
 	VORPS      Y5, Y4, Y4
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, R9
-	JCS        fold5012
+	JCS        fold5000
 
-folded5013:
+folded5001:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded5015
+	JCC  folded5003
 
-fold5014:
+fold5002:
 	VPMOVZXWD (R8), Y5
 	VPSLLD    $0x10, Y5, Y5
 	VMAXPS    Y4, Y5, Y4
@@ -72305,9 +72189,9 @@ fold5014:
 	VORPS     Y5, Y4, Y4
 	ADDQ      $0x00000010, R8
 	CMPQ      R8, DI
-	JCS       fold5014
+	JCS       fold5002
 
-folded5015:
+folded5003:
 	VMAXPS       Y0, Y2, Y0
 	VCMPPS       $0x03, Y2, Y2, Y2
 	VORPS        Y2, Y0, Y0
@@ -72335,19 +72219,19 @@ folded5015:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat5011
+	JG           repeat4999
 	VZEROUPPER
 	RET
 
-columns5010:
+columns4998:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip5017:
+strip5005:
 	CMPQ      DI, BX
-	JGE       stripped5016
+	JGE       stripped5004
 	CMPQ      DI, R8
-	JG        narrower5018
+	JG        narrower5006
 	LEAQ      (CX)(DI*2), R9
 	VPMOVZXWD (R9), Y0
 	VPSLLD    $0x10, Y0, Y0
@@ -72359,7 +72243,7 @@ strip5017:
 	VPSLLD    $0x10, Y3, Y3
 	MOVQ      SI, R10
 
-repeat5019:
+repeat5007:
 	VPMOVZXWD (R9), Y4
 	VPSLLD    $0x10, Y4, Y4
 	VMAXPS    Y0, Y4, Y0
@@ -72382,7 +72266,7 @@ repeat5019:
 	VORPS     Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat5019
+	JG        repeat5007
 	VCMPPS    $0x03, Y0, Y0, Y4
 	VBLENDVPS Y4, bits7fc000007fc00000<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)(DI*4)
@@ -72396,14 +72280,14 @@ repeat5019:
 	VBLENDVPS Y0, bits7fc000007fc00000<>+0(SB), Y3, Y0
 	VMOVUPS   Y0, 96(AX)(DI*4)
 	ADDQ      $0x00000020, DI
-	JMP       strip5017
+	JMP       strip5005
 
-narrower5018:
+narrower5006:
 	LEAQ -8(BX), R8
 
-strip5020:
+strip5008:
 	CMPQ      DI, BX
-	JGE       stripped5016
+	JGE       stripped5004
 	CMPQ      DI, R8
 	CMOVQGT   R8, DI
 	LEAQ      (CX)(DI*2), R9
@@ -72411,7 +72295,7 @@ strip5020:
 	VPSLLD    $0x10, Y0, Y0
 	MOVQ      SI, R10
 
-repeat5022:
+repeat5010:
 	VPMOVZXWD (R9), Y1
 	VPSLLD    $0x10, Y1, Y1
 	VMAXPS    Y0, Y1, Y0
@@ -72419,14 +72303,14 @@ repeat5022:
 	VORPS     Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat5022
+	JG        repeat5010
 	VCMPPS    $0x03, Y0, Y0, Y1
 	VBLENDVPS Y1, bits7fc000007fc00000<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)(DI*4)
 	ADDQ      $0x00000008, DI
-	JMP       strip5020
+	JMP       strip5008
 
-stripped5016:
+stripped5004:
 	VZEROUPPER
 	RET
 
@@ -72454,11 +72338,11 @@ TEXT ·boundBrain(SB), NOSPLIT, $0-24
 	XORQ      DX, DX
 	LEAQ      -32(CX), BX
 
-strip5024:
+strip5012:
 	CMPQ       DX, CX
-	JGE        stripped5023
+	JGE        stripped5011
 	CMPQ       DX, BX
-	JG         narrower5025
+	JG         narrower5013
 	PREFETCHT0 1024(AX)(DX*2)
 	VPMOVZXWD  (AX)(DX*2), Y9
 	VPSLLD     $0x10, Y9, Y9
@@ -72494,14 +72378,14 @@ strip5024:
 	VCMPPS     $0x03, Y9, Y9, Y9
 	VORPS      Y9, Y8, Y8
 	ADDQ       $0x00000020, DX
-	JMP        strip5024
+	JMP        strip5012
 
-narrower5025:
+narrower5013:
 	LEAQ -8(CX), BX
 
-strip5026:
+strip5014:
 	CMPQ       DX, CX
-	JGE        stripped5023
+	JGE        stripped5011
 	CMPQ       DX, BX
 	CMOVQGT    BX, DX
 	PREFETCHT0 1024(AX)(DX*2)
@@ -72514,9 +72398,9 @@ strip5026:
 	VCMPPS     $0x03, Y9, Y9, Y9
 	VORPS      Y9, Y5, Y5
 	ADDQ       $0x00000008, DX
-	JMP        strip5026
+	JMP        strip5014
 
-stripped5023:
+stripped5011:
 	MOVQ         out+0(FP), AX
 	VMINPS       Y0, Y2, Y0
 	VCMPPS       $0x03, Y2, Y2, Y2
@@ -72580,11 +72464,11 @@ TEXT ·mixPickedBrain(SB), NOSPLIT, $0-40
 	XORQ DI, DI
 	LEAQ -64(BX), R8
 
-strip5029:
+strip5017:
 	CMPQ   DI, BX
-	JGE    stripped5028
+	JGE    stripped5016
 	CMPQ   DI, R8
-	JG     narrower5030
+	JG     narrower5018
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -72595,7 +72479,7 @@ strip5029:
 	VXORPS Y7, Y7, Y7
 	XORQ   R9, R9
 
-pick5031:
+pick5019:
 	VBROADCASTSS (DX)(R9*4), Y8
 	MOVQ         (CX)(R9*8), R10
 	VPMOVZXWD    (R10)(DI*2), Y9
@@ -72624,7 +72508,7 @@ pick5031:
 	VFMADD231PS  Y9, Y8, Y7
 	INCQ         R9
 	CMPQ         R9, SI
-	JL           pick5031
+	JL           pick5019
 	VMOVUPS      Y0, (AX)(DI*4)
 	VMOVUPS      Y1, 32(AX)(DI*4)
 	VMOVUPS      Y2, 64(AX)(DI*4)
@@ -72634,23 +72518,23 @@ pick5031:
 	VMOVUPS      Y6, 192(AX)(DI*4)
 	VMOVUPS      Y7, 224(AX)(DI*4)
 	ADDQ         $0x00000040, DI
-	JMP          strip5029
+	JMP          strip5017
 
-narrower5030:
+narrower5018:
 	LEAQ -32(BX), R8
 
-strip5032:
+strip5020:
 	CMPQ   DI, BX
-	JGE    stripped5028
+	JGE    stripped5016
 	CMPQ   DI, R8
-	JG     narrower5033
+	JG     narrower5021
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
 	XORQ   R9, R9
 
-pick5034:
+pick5022:
 	VBROADCASTSS (DX)(R9*4), Y4
 	MOVQ         (CX)(R9*8), R10
 	VPMOVZXWD    (R10)(DI*2), Y5
@@ -72667,26 +72551,26 @@ pick5034:
 	VFMADD231PS  Y5, Y4, Y3
 	INCQ         R9
 	CMPQ         R9, SI
-	JL           pick5034
+	JL           pick5022
 	VMOVUPS      Y0, (AX)(DI*4)
 	VMOVUPS      Y1, 32(AX)(DI*4)
 	VMOVUPS      Y2, 64(AX)(DI*4)
 	VMOVUPS      Y3, 96(AX)(DI*4)
 	ADDQ         $0x00000020, DI
-	JMP          strip5032
+	JMP          strip5020
 
-narrower5033:
+narrower5021:
 	LEAQ -8(BX), R8
 
-strip5035:
+strip5023:
 	CMPQ    DI, BX
-	JGE     stripped5028
+	JGE     stripped5016
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	VXORPS  Y0, Y0, Y0
 	XORQ    R9, R9
 
-pick5037:
+pick5025:
 	VBROADCASTSS (DX)(R9*4), Y1
 	MOVQ         (CX)(R9*8), R10
 	VPMOVZXWD    (R10)(DI*2), Y2
@@ -72694,12 +72578,12 @@ pick5037:
 	VFMADD231PS  Y2, Y1, Y0
 	INCQ         R9
 	CMPQ         R9, SI
-	JL           pick5037
+	JL           pick5025
 	VMOVUPS      Y0, (AX)(DI*4)
 	ADDQ         $0x00000008, DI
-	JMP          strip5035
+	JMP          strip5023
 
-stripped5028:
+stripped5016:
 	VZEROUPPER
 	RET
 
@@ -72713,7 +72597,7 @@ TEXT ·sumDoubleLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns5038
+	JNZ     columns5026
 	IMUL3Q  $-8, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow<>+32(SB), R8
@@ -72722,7 +72606,7 @@ TEXT ·sumDoubleLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -4(BX), BX
 	SHLQ    $0x03, BX
 
-repeat5039:
+repeat5027:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VMOVUPS   (DI), Y1
@@ -72732,9 +72616,9 @@ repeat5039:
 	VMOVUPS   bits0000000000000000<>+0(SB), Y5
 	LEAQ      -96(DI), R9
 	CMPQ      R8, R9
-	JCC       folded5041
+	JCC       folded5029
 
-fold5040:
+fold5028:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y6
 	VADDPD     Y6, Y1, Y1
@@ -72747,21 +72631,21 @@ fold5040:
 	VADDPD     Y6, Y5, Y5
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold5040
+	JCS        fold5028
 
-folded5041:
+folded5029:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded5043
+	JCC  folded5031
 
-fold5042:
+fold5030:
 	VMOVUPS (R8), Y6
 	VADDPD  Y6, Y5, Y5
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold5042
+	JCS     fold5030
 
-folded5043:
+folded5031:
 	VADDPD       Y3, Y1, Y1
 	VADDPD       Y5, Y4, Y4
 	VADDPD       Y4, Y1, Y1
@@ -72773,19 +72657,19 @@ folded5043:
 	ADDQ         $0x08, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat5039
+	JG           repeat5027
 	VZEROUPPER
 	RET
 
-columns5038:
+columns5026:
 	XORQ DI, DI
 	LEAQ -16(BX), R8
 
-strip5045:
+strip5033:
 	CMPQ    DI, BX
-	JGE     stripped5044
+	JGE     stripped5032
 	CMPQ    DI, R8
-	JG      narrower5046
+	JG      narrower5034
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	VMOVUPS bits0000000000000000<>+0(SB), Y1
@@ -72793,7 +72677,7 @@ strip5045:
 	VMOVUPS bits0000000000000000<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat5047:
+repeat5035:
 	VMOVUPS (R9), Y4
 	VADDPD  Y4, Y0, Y0
 	VMOVUPS 32(R9), Y4
@@ -72804,37 +72688,37 @@ repeat5047:
 	VADDPD  Y4, Y3, Y3
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat5047
+	JG      repeat5035
 	VMOVUPS Y0, (AX)(DI*8)
 	VMOVUPS Y1, 32(AX)(DI*8)
 	VMOVUPS Y2, 64(AX)(DI*8)
 	VMOVUPS Y3, 96(AX)(DI*8)
 	ADDQ    $0x00000010, DI
-	JMP     strip5045
+	JMP     strip5033
 
-narrower5046:
+narrower5034:
 	LEAQ -4(BX), R8
 
-strip5048:
+strip5036:
 	CMPQ    DI, BX
-	JGE     stripped5044
+	JGE     stripped5032
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat5050:
+repeat5038:
 	VMOVUPS (R9), Y1
 	VADDPD  Y1, Y0, Y0
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat5050
+	JG      repeat5038
 	VMOVUPS Y0, (AX)(DI*8)
 	ADDQ    $0x00000004, DI
-	JMP     strip5048
+	JMP     strip5036
 
-stripped5044:
+stripped5032:
 	VZEROUPPER
 	RET
 
@@ -72848,7 +72732,7 @@ TEXT ·sumDoubleNumbersLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns5051
+	JNZ     columns5039
 	IMUL3Q  $-8, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow<>+32(SB), R8
@@ -72857,7 +72741,7 @@ TEXT ·sumDoubleNumbersLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -4(BX), BX
 	SHLQ    $0x03, BX
 
-repeat5052:
+repeat5040:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VMOVUPS   (DI), Y1
@@ -72869,9 +72753,9 @@ repeat5052:
 	VMOVUPS   bits0000000000000000<>+0(SB), Y5
 	LEAQ      -96(DI), R9
 	CMPQ      R8, R9
-	JCC       folded5054
+	JCC       folded5042
 
-fold5053:
+fold5041:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y6
 	VCMPPD     $0x00, Y6, Y6, Y7
@@ -72892,23 +72776,23 @@ fold5053:
 	VADDPD     Y6, Y5, Y5
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold5053
+	JCS        fold5041
 
-folded5054:
+folded5042:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded5056
+	JCC  folded5044
 
-fold5055:
+fold5043:
 	VMOVUPS (R8), Y6
 	VCMPPD  $0x00, Y6, Y6, Y7
 	VANDPS  Y7, Y6, Y6
 	VADDPD  Y6, Y5, Y5
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold5055
+	JCS     fold5043
 
-folded5056:
+folded5044:
 	VADDPD       Y2, Y1, Y1
 	VADDPD       Y5, Y4, Y4
 	VADDPD       Y4, Y1, Y1
@@ -72920,19 +72804,19 @@ folded5056:
 	ADDQ         $0x08, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat5052
+	JG           repeat5040
 	VZEROUPPER
 	RET
 
-columns5051:
+columns5039:
 	XORQ DI, DI
 	LEAQ -16(BX), R8
 
-strip5058:
+strip5046:
 	CMPQ    DI, BX
-	JGE     stripped5057
+	JGE     stripped5045
 	CMPQ    DI, R8
-	JG      narrower5059
+	JG      narrower5047
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	VMOVUPS bits0000000000000000<>+0(SB), Y1
@@ -72940,7 +72824,7 @@ strip5058:
 	VMOVUPS bits0000000000000000<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat5060:
+repeat5048:
 	VMOVUPS (R9), Y4
 	VCMPPD  $0x00, Y4, Y4, Y5
 	VANDPS  Y5, Y4, Y4
@@ -72959,39 +72843,39 @@ repeat5060:
 	VADDPD  Y4, Y3, Y3
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat5060
+	JG      repeat5048
 	VMOVUPS Y0, (AX)(DI*8)
 	VMOVUPS Y1, 32(AX)(DI*8)
 	VMOVUPS Y2, 64(AX)(DI*8)
 	VMOVUPS Y3, 96(AX)(DI*8)
 	ADDQ    $0x00000010, DI
-	JMP     strip5058
+	JMP     strip5046
 
-narrower5059:
+narrower5047:
 	LEAQ -4(BX), R8
 
-strip5061:
+strip5049:
 	CMPQ    DI, BX
-	JGE     stripped5057
+	JGE     stripped5045
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat5063:
+repeat5051:
 	VMOVUPS (R9), Y1
 	VCMPPD  $0x00, Y1, Y1, Y2
 	VANDPS  Y2, Y1, Y1
 	VADDPD  Y1, Y0, Y0
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat5063
+	JG      repeat5051
 	VMOVUPS Y0, (AX)(DI*8)
 	ADDQ    $0x00000004, DI
-	JMP     strip5061
+	JMP     strip5049
 
-stripped5057:
+stripped5045:
 	VZEROUPPER
 	RET
 
@@ -73005,7 +72889,7 @@ TEXT ·sumDoubleSquaresLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns5064
+	JNZ     columns5052
 	IMUL3Q  $-8, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow<>+32(SB), R8
@@ -73014,7 +72898,7 @@ TEXT ·sumDoubleSquaresLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -4(BX), BX
 	SHLQ    $0x03, BX
 
-repeat5065:
+repeat5053:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VMOVUPS   (DI), Y1
@@ -73025,9 +72909,9 @@ repeat5065:
 	VMOVUPS   bits0000000000000000<>+0(SB), Y5
 	LEAQ      -96(DI), R9
 	CMPQ      R8, R9
-	JCC       folded5067
+	JCC       folded5055
 
-fold5066:
+fold5054:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y6
 	VMULPD     Y6, Y6, Y6
@@ -73044,22 +72928,22 @@ fold5066:
 	VADDPD     Y6, Y5, Y5
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold5066
+	JCS        fold5054
 
-folded5067:
+folded5055:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded5069
+	JCC  folded5057
 
-fold5068:
+fold5056:
 	VMOVUPS (R8), Y6
 	VMULPD  Y6, Y6, Y6
 	VADDPD  Y6, Y5, Y5
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold5068
+	JCS     fold5056
 
-folded5069:
+folded5057:
 	VADDPD       Y3, Y1, Y1
 	VADDPD       Y5, Y4, Y4
 	VADDPD       Y4, Y1, Y1
@@ -73071,19 +72955,19 @@ folded5069:
 	ADDQ         $0x08, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat5065
+	JG           repeat5053
 	VZEROUPPER
 	RET
 
-columns5064:
+columns5052:
 	XORQ DI, DI
 	LEAQ -16(BX), R8
 
-strip5071:
+strip5059:
 	CMPQ    DI, BX
-	JGE     stripped5070
+	JGE     stripped5058
 	CMPQ    DI, R8
-	JG      narrower5072
+	JG      narrower5060
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	VMOVUPS bits0000000000000000<>+0(SB), Y1
@@ -73091,7 +72975,7 @@ strip5071:
 	VMOVUPS bits0000000000000000<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat5073:
+repeat5061:
 	VMOVUPS (R9), Y4
 	VMULPD  Y4, Y4, Y4
 	VADDPD  Y4, Y0, Y0
@@ -73106,38 +72990,38 @@ repeat5073:
 	VADDPD  Y4, Y3, Y3
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat5073
+	JG      repeat5061
 	VMOVUPS Y0, (AX)(DI*8)
 	VMOVUPS Y1, 32(AX)(DI*8)
 	VMOVUPS Y2, 64(AX)(DI*8)
 	VMOVUPS Y3, 96(AX)(DI*8)
 	ADDQ    $0x00000010, DI
-	JMP     strip5071
+	JMP     strip5059
 
-narrower5072:
+narrower5060:
 	LEAQ -4(BX), R8
 
-strip5074:
+strip5062:
 	CMPQ    DI, BX
-	JGE     stripped5070
+	JGE     stripped5058
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat5076:
+repeat5064:
 	VMOVUPS (R9), Y1
 	VMULPD  Y1, Y1, Y1
 	VADDPD  Y1, Y0, Y0
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat5076
+	JG      repeat5064
 	VMOVUPS Y0, (AX)(DI*8)
 	ADDQ    $0x00000004, DI
-	JMP     strip5074
+	JMP     strip5062
 
-stripped5070:
+stripped5058:
 	VZEROUPPER
 	RET
 
@@ -73151,11 +73035,11 @@ TEXT ·minDoubleLeaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns5077
+	JNZ   columns5065
 	LEAQ  -4(BX), BX
 	SHLQ  $0x03, BX
 
-repeat5078:
+repeat5066:
 	MOVQ    CX, R8
 	LEAQ    (CX)(BX*1), DI
 	VMOVUPS (DI), Y0
@@ -73164,9 +73048,9 @@ repeat5078:
 	VMOVUPS Y0, Y3
 	LEAQ    -96(DI), R9
 	CMPQ    R8, R9
-	JCC     folded5080
+	JCC     folded5068
 
-fold5079:
+fold5067:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y4
 	VMINPD     Y0, Y4, Y0
@@ -73187,23 +73071,23 @@ fold5079:
 	VORPS      Y4, Y3, Y3
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold5079
+	JCS        fold5067
 
-folded5080:
+folded5068:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded5082
+	JCC  folded5070
 
-fold5081:
+fold5069:
 	VMOVUPS (R8), Y4
 	VMINPD  Y3, Y4, Y3
 	VCMPPD  $0x03, Y4, Y4, Y4
 	VORPS   Y4, Y3, Y3
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold5081
+	JCS     fold5069
 
-folded5082:
+folded5070:
 	VMINPD       Y0, Y1, Y0
 	VCMPPD       $0x03, Y1, Y1, Y1
 	VORPS        Y1, Y0, Y0
@@ -73227,19 +73111,19 @@ folded5082:
 	ADDQ         $0x08, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat5078
+	JG           repeat5066
 	VZEROUPPER
 	RET
 
-columns5077:
+columns5065:
 	XORQ DI, DI
 	LEAQ -16(BX), R8
 
-strip5084:
+strip5072:
 	CMPQ    DI, BX
-	JGE     stripped5083
+	JGE     stripped5071
 	CMPQ    DI, R8
-	JG      narrower5085
+	JG      narrower5073
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS (R9), Y0
 	VMOVUPS 32(R9), Y1
@@ -73247,7 +73131,7 @@ strip5084:
 	VMOVUPS 96(R9), Y3
 	MOVQ    SI, R10
 
-repeat5086:
+repeat5074:
 	VMOVUPS   (R9), Y4
 	VMINPD    Y0, Y4, Y0
 	VCMPPD    $0x03, Y4, Y4, Y4
@@ -73266,7 +73150,7 @@ repeat5086:
 	VORPS     Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat5086
+	JG        repeat5074
 	VCMPPD    $0x03, Y0, Y0, Y4
 	VBLENDVPS Y4, bits7ff8000000000001<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)(DI*8)
@@ -73280,35 +73164,35 @@ repeat5086:
 	VBLENDVPS Y0, bits7ff8000000000001<>+0(SB), Y3, Y0
 	VMOVUPS   Y0, 96(AX)(DI*8)
 	ADDQ      $0x00000010, DI
-	JMP       strip5084
+	JMP       strip5072
 
-narrower5085:
+narrower5073:
 	LEAQ -4(BX), R8
 
-strip5087:
+strip5075:
 	CMPQ    DI, BX
-	JGE     stripped5083
+	JGE     stripped5071
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS (R9), Y0
 	MOVQ    SI, R10
 
-repeat5089:
+repeat5077:
 	VMOVUPS   (R9), Y1
 	VMINPD    Y0, Y1, Y0
 	VCMPPD    $0x03, Y1, Y1, Y1
 	VORPS     Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat5089
+	JG        repeat5077
 	VCMPPD    $0x03, Y0, Y0, Y1
 	VBLENDVPS Y1, bits7ff8000000000001<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)(DI*8)
 	ADDQ      $0x00000004, DI
-	JMP       strip5087
+	JMP       strip5075
 
-stripped5083:
+stripped5071:
 	VZEROUPPER
 	RET
 
@@ -73322,11 +73206,11 @@ TEXT ·maxDoubleLeaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns5090
+	JNZ   columns5078
 	LEAQ  -4(BX), BX
 	SHLQ  $0x03, BX
 
-repeat5091:
+repeat5079:
 	MOVQ    CX, R8
 	LEAQ    (CX)(BX*1), DI
 	VMOVUPS (DI), Y0
@@ -73335,9 +73219,9 @@ repeat5091:
 	VMOVUPS Y0, Y3
 	LEAQ    -96(DI), R9
 	CMPQ    R8, R9
-	JCC     folded5093
+	JCC     folded5081
 
-fold5092:
+fold5080:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y4
 	VMAXPD     Y0, Y4, Y0
@@ -73358,23 +73242,23 @@ fold5092:
 	VORPS      Y4, Y3, Y3
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold5092
+	JCS        fold5080
 
-folded5093:
+folded5081:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded5095
+	JCC  folded5083
 
-fold5094:
+fold5082:
 	VMOVUPS (R8), Y4
 	VMAXPD  Y3, Y4, Y3
 	VCMPPD  $0x03, Y4, Y4, Y4
 	VORPS   Y4, Y3, Y3
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold5094
+	JCS     fold5082
 
-folded5095:
+folded5083:
 	VMAXPD       Y0, Y1, Y0
 	VCMPPD       $0x03, Y1, Y1, Y1
 	VORPS        Y1, Y0, Y0
@@ -73398,19 +73282,19 @@ folded5095:
 	ADDQ         $0x08, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat5091
+	JG           repeat5079
 	VZEROUPPER
 	RET
 
-columns5090:
+columns5078:
 	XORQ DI, DI
 	LEAQ -16(BX), R8
 
-strip5097:
+strip5085:
 	CMPQ    DI, BX
-	JGE     stripped5096
+	JGE     stripped5084
 	CMPQ    DI, R8
-	JG      narrower5098
+	JG      narrower5086
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS (R9), Y0
 	VMOVUPS 32(R9), Y1
@@ -73418,7 +73302,7 @@ strip5097:
 	VMOVUPS 96(R9), Y3
 	MOVQ    SI, R10
 
-repeat5099:
+repeat5087:
 	VMOVUPS   (R9), Y4
 	VMAXPD    Y0, Y4, Y0
 	VCMPPD    $0x03, Y4, Y4, Y4
@@ -73437,7 +73321,7 @@ repeat5099:
 	VORPS     Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat5099
+	JG        repeat5087
 	VCMPPD    $0x03, Y0, Y0, Y4
 	VBLENDVPS Y4, bits7ff8000000000001<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)(DI*8)
@@ -73451,35 +73335,35 @@ repeat5099:
 	VBLENDVPS Y0, bits7ff8000000000001<>+0(SB), Y3, Y0
 	VMOVUPS   Y0, 96(AX)(DI*8)
 	ADDQ      $0x00000010, DI
-	JMP       strip5097
+	JMP       strip5085
 
-narrower5098:
+narrower5086:
 	LEAQ -4(BX), R8
 
-strip5100:
+strip5088:
 	CMPQ    DI, BX
-	JGE     stripped5096
+	JGE     stripped5084
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS (R9), Y0
 	MOVQ    SI, R10
 
-repeat5102:
+repeat5090:
 	VMOVUPS   (R9), Y1
 	VMAXPD    Y0, Y1, Y0
 	VCMPPD    $0x03, Y1, Y1, Y1
 	VORPS     Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat5102
+	JG        repeat5090
 	VCMPPD    $0x03, Y0, Y0, Y1
 	VBLENDVPS Y1, bits7ff8000000000001<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)(DI*8)
 	ADDQ      $0x00000004, DI
-	JMP       strip5100
+	JMP       strip5088
 
-stripped5096:
+stripped5084:
 	VZEROUPPER
 	RET
 
@@ -73499,11 +73383,11 @@ TEXT ·boundDouble(SB), NOSPLIT, $0-24
 	XORQ    DX, DX
 	LEAQ    -16(CX), BX
 
-strip5104:
+strip5092:
 	CMPQ       DX, CX
-	JGE        stripped5103
+	JGE        stripped5091
 	CMPQ       DX, BX
-	JG         narrower5105
+	JG         narrower5093
 	PREFETCHT0 1024(AX)(DX*8)
 	VMOVUPS    (AX)(DX*8), Y8
 	VMINPD     Y0, Y8, Y0
@@ -73535,14 +73419,14 @@ strip5104:
 	VCMPPD     $0x03, Y8, Y8, Y8
 	VORPS      Y8, Y7, Y7
 	ADDQ       $0x00000010, DX
-	JMP        strip5104
+	JMP        strip5092
 
-narrower5105:
+narrower5093:
 	LEAQ -4(CX), BX
 
-strip5106:
+strip5094:
 	CMPQ       DX, CX
-	JGE        stripped5103
+	JGE        stripped5091
 	CMPQ       DX, BX
 	CMOVQGT    BX, DX
 	PREFETCHT0 1024(AX)(DX*8)
@@ -73554,9 +73438,9 @@ strip5106:
 	VCMPPD     $0x03, Y8, Y8, Y8
 	VORPS      Y8, Y4, Y4
 	ADDQ       $0x00000004, DX
-	JMP        strip5106
+	JMP        strip5094
 
-stripped5103:
+stripped5091:
 	MOVQ         out+0(FP), AX
 	VMINPD       Y0, Y1, Y0
 	VCMPPD       $0x03, Y1, Y1, Y1
@@ -73612,11 +73496,11 @@ TEXT ·mixPickedDouble(SB), NOSPLIT, $0-40
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip5109:
+strip5097:
 	CMPQ   DI, BX
-	JGE    stripped5108
+	JGE    stripped5096
 	CMPQ   DI, R8
-	JG     narrower5110
+	JG     narrower5098
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -73627,7 +73511,7 @@ strip5109:
 	VXORPS Y7, Y7, Y7
 	XORQ   R9, R9
 
-pick5111:
+pick5099:
 	VBROADCASTSD (DX)(R9*8), Y8
 	MOVQ         (CX)(R9*8), R10
 	VMOVUPS      (R10)(DI*8), Y9
@@ -73648,7 +73532,7 @@ pick5111:
 	VFMADD231PD  Y9, Y8, Y7
 	INCQ         R9
 	CMPQ         R9, SI
-	JL           pick5111
+	JL           pick5099
 	VMOVUPS      Y0, (AX)(DI*8)
 	VMOVUPS      Y1, 32(AX)(DI*8)
 	VMOVUPS      Y2, 64(AX)(DI*8)
@@ -73658,23 +73542,23 @@ pick5111:
 	VMOVUPS      Y6, 192(AX)(DI*8)
 	VMOVUPS      Y7, 224(AX)(DI*8)
 	ADDQ         $0x00000020, DI
-	JMP          strip5109
+	JMP          strip5097
 
-narrower5110:
+narrower5098:
 	LEAQ -16(BX), R8
 
-strip5112:
+strip5100:
 	CMPQ   DI, BX
-	JGE    stripped5108
+	JGE    stripped5096
 	CMPQ   DI, R8
-	JG     narrower5113
+	JG     narrower5101
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
 	XORQ   R9, R9
 
-pick5114:
+pick5102:
 	VBROADCASTSD (DX)(R9*8), Y4
 	MOVQ         (CX)(R9*8), R10
 	VMOVUPS      (R10)(DI*8), Y5
@@ -73687,38 +73571,38 @@ pick5114:
 	VFMADD231PD  Y5, Y4, Y3
 	INCQ         R9
 	CMPQ         R9, SI
-	JL           pick5114
+	JL           pick5102
 	VMOVUPS      Y0, (AX)(DI*8)
 	VMOVUPS      Y1, 32(AX)(DI*8)
 	VMOVUPS      Y2, 64(AX)(DI*8)
 	VMOVUPS      Y3, 96(AX)(DI*8)
 	ADDQ         $0x00000010, DI
-	JMP          strip5112
+	JMP          strip5100
 
-narrower5113:
+narrower5101:
 	LEAQ -4(BX), R8
 
-strip5115:
+strip5103:
 	CMPQ    DI, BX
-	JGE     stripped5108
+	JGE     stripped5096
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	VXORPS  Y0, Y0, Y0
 	XORQ    R9, R9
 
-pick5117:
+pick5105:
 	VBROADCASTSD (DX)(R9*8), Y1
 	MOVQ         (CX)(R9*8), R10
 	VMOVUPS      (R10)(DI*8), Y2
 	VFMADD231PD  Y2, Y1, Y0
 	INCQ         R9
 	CMPQ         R9, SI
-	JL           pick5117
+	JL           pick5105
 	VMOVUPS      Y0, (AX)(DI*8)
 	ADDQ         $0x00000004, DI
-	JMP          strip5115
+	JMP          strip5103
 
-stripped5108:
+stripped5096:
 	VZEROUPPER
 	RET
 
@@ -73732,7 +73616,7 @@ TEXT ·sumWidenedLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns5118
+	JNZ     columns5106
 	IMUL3Q  $-8, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow<>+32(SB), R8
@@ -73741,7 +73625,7 @@ TEXT ·sumWidenedLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -4(BX), BX
 	SHLQ    $0x02, BX
 
-repeat5119:
+repeat5107:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VCVTPS2PD (DI), Y1
@@ -73751,9 +73635,9 @@ repeat5119:
 	VMOVUPS   bits0000000000000000<>+0(SB), Y5
 	LEAQ      -48(DI), R9
 	CMPQ      R8, R9
-	JCC       folded5121
+	JCC       folded5109
 
-fold5120:
+fold5108:
 	PREFETCHT0 1024(R8)
 	VCVTPS2PD  (R8), Y6
 	VADDPD     Y6, Y1, Y1
@@ -73765,21 +73649,21 @@ fold5120:
 	VADDPD     Y6, Y5, Y5
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, R9
-	JCS        fold5120
+	JCS        fold5108
 
-folded5121:
+folded5109:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded5123
+	JCC  folded5111
 
-fold5122:
+fold5110:
 	VCVTPS2PD (R8), Y6
 	VADDPD    Y6, Y5, Y5
 	ADDQ      $0x00000010, R8
 	CMPQ      R8, DI
-	JCS       fold5122
+	JCS       fold5110
 
-folded5123:
+folded5111:
 	VADDPD       Y3, Y1, Y1
 	VADDPD       Y5, Y4, Y4
 	VADDPD       Y4, Y1, Y1
@@ -73791,19 +73675,19 @@ folded5123:
 	ADDQ         $0x08, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat5119
+	JG           repeat5107
 	VZEROUPPER
 	RET
 
-columns5118:
+columns5106:
 	XORQ DI, DI
 	LEAQ -16(BX), R8
 
-strip5125:
+strip5113:
 	CMPQ    DI, BX
-	JGE     stripped5124
+	JGE     stripped5112
 	CMPQ    DI, R8
-	JG      narrower5126
+	JG      narrower5114
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	VMOVUPS bits0000000000000000<>+0(SB), Y1
@@ -73811,7 +73695,7 @@ strip5125:
 	VMOVUPS bits0000000000000000<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat5127:
+repeat5115:
 	VCVTPS2PD (R9), Y4
 	VADDPD    Y4, Y0, Y0
 	VCVTPS2PD 16(R9), Y4
@@ -73822,37 +73706,37 @@ repeat5127:
 	VADDPD    Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat5127
+	JG        repeat5115
 	VMOVUPS   Y0, (AX)(DI*8)
 	VMOVUPS   Y1, 32(AX)(DI*8)
 	VMOVUPS   Y2, 64(AX)(DI*8)
 	VMOVUPS   Y3, 96(AX)(DI*8)
 	ADDQ      $0x00000010, DI
-	JMP       strip5125
+	JMP       strip5113
 
-narrower5126:
+narrower5114:
 	LEAQ -4(BX), R8
 
-strip5128:
+strip5116:
 	CMPQ    DI, BX
-	JGE     stripped5124
+	JGE     stripped5112
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat5130:
+repeat5118:
 	VCVTPS2PD (R9), Y1
 	VADDPD    Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat5130
+	JG        repeat5118
 	VMOVUPS   Y0, (AX)(DI*8)
 	ADDQ      $0x00000004, DI
-	JMP       strip5128
+	JMP       strip5116
 
-stripped5124:
+stripped5112:
 	VZEROUPPER
 	RET
 
@@ -73866,7 +73750,7 @@ TEXT ·sumWidenedNumbersLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns5131
+	JNZ     columns5119
 	IMUL3Q  $-8, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow<>+32(SB), R8
@@ -73875,7 +73759,7 @@ TEXT ·sumWidenedNumbersLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -4(BX), BX
 	SHLQ    $0x02, BX
 
-repeat5132:
+repeat5120:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VCVTPS2PD (DI), Y1
@@ -73887,9 +73771,9 @@ repeat5132:
 	VMOVUPS   bits0000000000000000<>+0(SB), Y5
 	LEAQ      -48(DI), R9
 	CMPQ      R8, R9
-	JCC       folded5134
+	JCC       folded5122
 
-fold5133:
+fold5121:
 	PREFETCHT0 1024(R8)
 	VCVTPS2PD  (R8), Y6
 	VCMPPD     $0x00, Y6, Y6, Y7
@@ -73909,23 +73793,23 @@ fold5133:
 	VADDPD     Y6, Y5, Y5
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, R9
-	JCS        fold5133
+	JCS        fold5121
 
-folded5134:
+folded5122:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded5136
+	JCC  folded5124
 
-fold5135:
+fold5123:
 	VCVTPS2PD (R8), Y6
 	VCMPPD    $0x00, Y6, Y6, Y7
 	VANDPS    Y7, Y6, Y6
 	VADDPD    Y6, Y5, Y5
 	ADDQ      $0x00000010, R8
 	CMPQ      R8, DI
-	JCS       fold5135
+	JCS       fold5123
 
-folded5136:
+folded5124:
 	VADDPD       Y2, Y1, Y1
 	VADDPD       Y5, Y4, Y4
 	VADDPD       Y4, Y1, Y1
@@ -73937,19 +73821,19 @@ folded5136:
 	ADDQ         $0x08, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat5132
+	JG           repeat5120
 	VZEROUPPER
 	RET
 
-columns5131:
+columns5119:
 	XORQ DI, DI
 	LEAQ -16(BX), R8
 
-strip5138:
+strip5126:
 	CMPQ    DI, BX
-	JGE     stripped5137
+	JGE     stripped5125
 	CMPQ    DI, R8
-	JG      narrower5139
+	JG      narrower5127
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	VMOVUPS bits0000000000000000<>+0(SB), Y1
@@ -73957,7 +73841,7 @@ strip5138:
 	VMOVUPS bits0000000000000000<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat5140:
+repeat5128:
 	VCVTPS2PD (R9), Y4
 	VCMPPD    $0x00, Y4, Y4, Y5
 	VANDPS    Y5, Y4, Y4
@@ -73976,39 +73860,39 @@ repeat5140:
 	VADDPD    Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat5140
+	JG        repeat5128
 	VMOVUPS   Y0, (AX)(DI*8)
 	VMOVUPS   Y1, 32(AX)(DI*8)
 	VMOVUPS   Y2, 64(AX)(DI*8)
 	VMOVUPS   Y3, 96(AX)(DI*8)
 	ADDQ      $0x00000010, DI
-	JMP       strip5138
+	JMP       strip5126
 
-narrower5139:
+narrower5127:
 	LEAQ -4(BX), R8
 
-strip5141:
+strip5129:
 	CMPQ    DI, BX
-	JGE     stripped5137
+	JGE     stripped5125
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat5143:
+repeat5131:
 	VCVTPS2PD (R9), Y1
 	VCMPPD    $0x00, Y1, Y1, Y2
 	VANDPS    Y2, Y1, Y1
 	VADDPD    Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat5143
+	JG        repeat5131
 	VMOVUPS   Y0, (AX)(DI*8)
 	ADDQ      $0x00000004, DI
-	JMP       strip5141
+	JMP       strip5129
 
-stripped5137:
+stripped5125:
 	VZEROUPPER
 	RET
 
@@ -74022,7 +73906,7 @@ TEXT ·sumWidenedSquaresLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns5144
+	JNZ     columns5132
 	IMUL3Q  $-8, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow<>+32(SB), R8
@@ -74031,7 +73915,7 @@ TEXT ·sumWidenedSquaresLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -4(BX), BX
 	SHLQ    $0x02, BX
 
-repeat5145:
+repeat5133:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VCVTPS2PD (DI), Y1
@@ -74042,9 +73926,9 @@ repeat5145:
 	VMOVUPS   bits0000000000000000<>+0(SB), Y5
 	LEAQ      -48(DI), R9
 	CMPQ      R8, R9
-	JCC       folded5147
+	JCC       folded5135
 
-fold5146:
+fold5134:
 	PREFETCHT0 1024(R8)
 	VCVTPS2PD  (R8), Y6
 	VMULPD     Y6, Y6, Y6
@@ -74060,22 +73944,22 @@ fold5146:
 	VADDPD     Y6, Y5, Y5
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, R9
-	JCS        fold5146
+	JCS        fold5134
 
-folded5147:
+folded5135:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded5149
+	JCC  folded5137
 
-fold5148:
+fold5136:
 	VCVTPS2PD (R8), Y6
 	VMULPD    Y6, Y6, Y6
 	VADDPD    Y6, Y5, Y5
 	ADDQ      $0x00000010, R8
 	CMPQ      R8, DI
-	JCS       fold5148
+	JCS       fold5136
 
-folded5149:
+folded5137:
 	VADDPD       Y3, Y1, Y1
 	VADDPD       Y5, Y4, Y4
 	VADDPD       Y4, Y1, Y1
@@ -74087,19 +73971,19 @@ folded5149:
 	ADDQ         $0x08, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat5145
+	JG           repeat5133
 	VZEROUPPER
 	RET
 
-columns5144:
+columns5132:
 	XORQ DI, DI
 	LEAQ -16(BX), R8
 
-strip5151:
+strip5139:
 	CMPQ    DI, BX
-	JGE     stripped5150
+	JGE     stripped5138
 	CMPQ    DI, R8
-	JG      narrower5152
+	JG      narrower5140
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	VMOVUPS bits0000000000000000<>+0(SB), Y1
@@ -74107,7 +73991,7 @@ strip5151:
 	VMOVUPS bits0000000000000000<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat5153:
+repeat5141:
 	VCVTPS2PD (R9), Y4
 	VMULPD    Y4, Y4, Y4
 	VADDPD    Y4, Y0, Y0
@@ -74122,38 +74006,38 @@ repeat5153:
 	VADDPD    Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat5153
+	JG        repeat5141
 	VMOVUPS   Y0, (AX)(DI*8)
 	VMOVUPS   Y1, 32(AX)(DI*8)
 	VMOVUPS   Y2, 64(AX)(DI*8)
 	VMOVUPS   Y3, 96(AX)(DI*8)
 	ADDQ      $0x00000010, DI
-	JMP       strip5151
+	JMP       strip5139
 
-narrower5152:
+narrower5140:
 	LEAQ -4(BX), R8
 
-strip5154:
+strip5142:
 	CMPQ    DI, BX
-	JGE     stripped5150
+	JGE     stripped5138
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat5156:
+repeat5144:
 	VCVTPS2PD (R9), Y1
 	VMULPD    Y1, Y1, Y1
 	VADDPD    Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat5156
+	JG        repeat5144
 	VMOVUPS   Y0, (AX)(DI*8)
 	ADDQ      $0x00000004, DI
-	JMP       strip5154
+	JMP       strip5142
 
-stripped5150:
+stripped5138:
 	VZEROUPPER
 	RET
 
@@ -74167,7 +74051,7 @@ TEXT ·productDoubleLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns5157
+	JNZ     columns5145
 	IMUL3Q  $-8, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow<>+32(SB), R8
@@ -74176,7 +74060,7 @@ TEXT ·productDoubleLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -4(BX), BX
 	SHLQ    $0x03, BX
 
-repeat5158:
+repeat5146:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VMOVUPS   (DI), Y1
@@ -74186,9 +74070,9 @@ repeat5158:
 	VMOVUPS   bits3ff0000000000000<>+0(SB), Y5
 	LEAQ      -96(DI), R9
 	CMPQ      R8, R9
-	JCC       folded5160
+	JCC       folded5148
 
-fold5159:
+fold5147:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y6
 	VMULPD     Y6, Y1, Y1
@@ -74201,21 +74085,21 @@ fold5159:
 	VMULPD     Y6, Y5, Y5
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold5159
+	JCS        fold5147
 
-folded5160:
+folded5148:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded5162
+	JCC  folded5150
 
-fold5161:
+fold5149:
 	VMOVUPS (R8), Y6
 	VMULPD  Y6, Y5, Y5
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold5161
+	JCS     fold5149
 
-folded5162:
+folded5150:
 	VMULPD       Y3, Y1, Y1
 	VMULPD       Y5, Y4, Y4
 	VMULPD       Y4, Y1, Y1
@@ -74227,19 +74111,19 @@ folded5162:
 	ADDQ         $0x08, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat5158
+	JG           repeat5146
 	VZEROUPPER
 	RET
 
-columns5157:
+columns5145:
 	XORQ DI, DI
 	LEAQ -16(BX), R8
 
-strip5164:
+strip5152:
 	CMPQ    DI, BX
-	JGE     stripped5163
+	JGE     stripped5151
 	CMPQ    DI, R8
-	JG      narrower5165
+	JG      narrower5153
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS bits3ff0000000000000<>+0(SB), Y0
 	VMOVUPS bits3ff0000000000000<>+0(SB), Y1
@@ -74247,7 +74131,7 @@ strip5164:
 	VMOVUPS bits3ff0000000000000<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat5166:
+repeat5154:
 	VMOVUPS (R9), Y4
 	VMULPD  Y4, Y0, Y0
 	VMOVUPS 32(R9), Y4
@@ -74258,37 +74142,37 @@ repeat5166:
 	VMULPD  Y4, Y3, Y3
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat5166
+	JG      repeat5154
 	VMOVUPS Y0, (AX)(DI*8)
 	VMOVUPS Y1, 32(AX)(DI*8)
 	VMOVUPS Y2, 64(AX)(DI*8)
 	VMOVUPS Y3, 96(AX)(DI*8)
 	ADDQ    $0x00000010, DI
-	JMP     strip5164
+	JMP     strip5152
 
-narrower5165:
+narrower5153:
 	LEAQ -4(BX), R8
 
-strip5167:
+strip5155:
 	CMPQ    DI, BX
-	JGE     stripped5163
+	JGE     stripped5151
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS bits3ff0000000000000<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat5169:
+repeat5157:
 	VMOVUPS (R9), Y1
 	VMULPD  Y1, Y0, Y0
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat5169
+	JG      repeat5157
 	VMOVUPS Y0, (AX)(DI*8)
 	ADDQ    $0x00000004, DI
-	JMP     strip5167
+	JMP     strip5155
 
-stripped5163:
+stripped5151:
 	VZEROUPPER
 	RET
 
@@ -74302,7 +74186,7 @@ TEXT ·productWidenedLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns5170
+	JNZ     columns5158
 	IMUL3Q  $-8, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow<>+32(SB), R8
@@ -74311,7 +74195,7 @@ TEXT ·productWidenedLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -4(BX), BX
 	SHLQ    $0x02, BX
 
-repeat5171:
+repeat5159:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VCVTPS2PD (DI), Y1
@@ -74321,9 +74205,9 @@ repeat5171:
 	VMOVUPS   bits3ff0000000000000<>+0(SB), Y5
 	LEAQ      -48(DI), R9
 	CMPQ      R8, R9
-	JCC       folded5173
+	JCC       folded5161
 
-fold5172:
+fold5160:
 	PREFETCHT0 1024(R8)
 	VCVTPS2PD  (R8), Y6
 	VMULPD     Y6, Y1, Y1
@@ -74335,21 +74219,21 @@ fold5172:
 	VMULPD     Y6, Y5, Y5
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, R9
-	JCS        fold5172
+	JCS        fold5160
 
-folded5173:
+folded5161:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded5175
+	JCC  folded5163
 
-fold5174:
+fold5162:
 	VCVTPS2PD (R8), Y6
 	VMULPD    Y6, Y5, Y5
 	ADDQ      $0x00000010, R8
 	CMPQ      R8, DI
-	JCS       fold5174
+	JCS       fold5162
 
-folded5175:
+folded5163:
 	VMULPD       Y3, Y1, Y1
 	VMULPD       Y5, Y4, Y4
 	VMULPD       Y4, Y1, Y1
@@ -74361,19 +74245,19 @@ folded5175:
 	ADDQ         $0x08, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat5171
+	JG           repeat5159
 	VZEROUPPER
 	RET
 
-columns5170:
+columns5158:
 	XORQ DI, DI
 	LEAQ -16(BX), R8
 
-strip5177:
+strip5165:
 	CMPQ    DI, BX
-	JGE     stripped5176
+	JGE     stripped5164
 	CMPQ    DI, R8
-	JG      narrower5178
+	JG      narrower5166
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS bits3ff0000000000000<>+0(SB), Y0
 	VMOVUPS bits3ff0000000000000<>+0(SB), Y1
@@ -74381,7 +74265,7 @@ strip5177:
 	VMOVUPS bits3ff0000000000000<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat5179:
+repeat5167:
 	VCVTPS2PD (R9), Y4
 	VMULPD    Y4, Y0, Y0
 	VCVTPS2PD 16(R9), Y4
@@ -74392,37 +74276,37 @@ repeat5179:
 	VMULPD    Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat5179
+	JG        repeat5167
 	VMOVUPS   Y0, (AX)(DI*8)
 	VMOVUPS   Y1, 32(AX)(DI*8)
 	VMOVUPS   Y2, 64(AX)(DI*8)
 	VMOVUPS   Y3, 96(AX)(DI*8)
 	ADDQ      $0x00000010, DI
-	JMP       strip5177
+	JMP       strip5165
 
-narrower5178:
+narrower5166:
 	LEAQ -4(BX), R8
 
-strip5180:
+strip5168:
 	CMPQ    DI, BX
-	JGE     stripped5176
+	JGE     stripped5164
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS bits3ff0000000000000<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat5182:
+repeat5170:
 	VCVTPS2PD (R9), Y1
 	VMULPD    Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat5182
+	JG        repeat5170
 	VMOVUPS   Y0, (AX)(DI*8)
 	ADDQ      $0x00000004, DI
-	JMP       strip5180
+	JMP       strip5168
 
-stripped5176:
+stripped5164:
 	VZEROUPPER
 	RET
 
@@ -74436,7 +74320,7 @@ TEXT ·sumBoolLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns5183
+	JNZ     columns5171
 	IMUL3Q  $-4, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow<>+32(SB), R8
@@ -74445,7 +74329,7 @@ TEXT ·sumBoolLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -8(BX), BX
 	SHLQ    $0x00, BX
 
-repeat5184:
+repeat5172:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VPMOVZXBD (DI), Y1
@@ -74456,9 +74340,9 @@ repeat5184:
 	VMOVUPS   bits0000000000000000<>+0(SB), Y5
 	LEAQ      -24(DI), R9
 	CMPQ      R8, R9
-	JCC       folded5186
+	JCC       folded5174
 
-fold5185:
+fold5173:
 	PREFETCHT0 1024(R8)
 	VPMOVZXBD  (R8), Y6
 	VPMINUD    bits0000000100000001<>+0(SB), Y6, Y6
@@ -74474,22 +74358,22 @@ fold5185:
 	VPADDD     Y6, Y5, Y5
 	ADDQ       $0x00000020, R8
 	CMPQ       R8, R9
-	JCS        fold5185
+	JCS        fold5173
 
-folded5186:
+folded5174:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded5188
+	JCC  folded5176
 
-fold5187:
+fold5175:
 	VPMOVZXBD (R8), Y6
 	VPMINUD   bits0000000100000001<>+0(SB), Y6, Y6
 	VPADDD    Y6, Y5, Y5
 	ADDQ      $0x00000008, R8
 	CMPQ      R8, DI
-	JCS       fold5187
+	JCS       fold5175
 
-folded5188:
+folded5176:
 	VPADDD       Y3, Y1, Y1
 	VPADDD       Y5, Y4, Y4
 	VPADDD       Y4, Y1, Y1
@@ -74503,19 +74387,19 @@ folded5188:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat5184
+	JG           repeat5172
 	VZEROUPPER
 	RET
 
-columns5183:
+columns5171:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip5190:
+strip5178:
 	CMPQ    DI, BX
-	JGE     stripped5189
+	JGE     stripped5177
 	CMPQ    DI, R8
-	JG      narrower5191
+	JG      narrower5179
 	LEAQ    (CX)(DI*1), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	VMOVUPS bits0000000000000000<>+0(SB), Y1
@@ -74523,7 +74407,7 @@ strip5190:
 	VMOVUPS bits0000000000000000<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat5192:
+repeat5180:
 	VPMOVZXBD (R9), Y4
 	VPMINUD   bits0000000100000001<>+0(SB), Y4, Y4
 	VPADDD    Y4, Y0, Y0
@@ -74538,38 +74422,38 @@ repeat5192:
 	VPADDD    Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat5192
+	JG        repeat5180
 	VMOVUPS   Y0, (AX)(DI*4)
 	VMOVUPS   Y1, 32(AX)(DI*4)
 	VMOVUPS   Y2, 64(AX)(DI*4)
 	VMOVUPS   Y3, 96(AX)(DI*4)
 	ADDQ      $0x00000020, DI
-	JMP       strip5190
+	JMP       strip5178
 
-narrower5191:
+narrower5179:
 	LEAQ -8(BX), R8
 
-strip5193:
+strip5181:
 	CMPQ    DI, BX
-	JGE     stripped5189
+	JGE     stripped5177
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*1), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat5195:
+repeat5183:
 	VPMOVZXBD (R9), Y1
 	VPMINUD   bits0000000100000001<>+0(SB), Y1, Y1
 	VPADDD    Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat5195
+	JG        repeat5183
 	VMOVUPS   Y0, (AX)(DI*4)
 	ADDQ      $0x00000008, DI
-	JMP       strip5193
+	JMP       strip5181
 
-stripped5189:
+stripped5177:
 	VZEROUPPER
 	RET
 
@@ -74583,7 +74467,7 @@ TEXT ·sumUint8Leaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns5196
+	JNZ     columns5184
 	IMUL3Q  $-4, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow<>+32(SB), R8
@@ -74592,7 +74476,7 @@ TEXT ·sumUint8Leaf(SB), NOSPLIT, $0-41
 	LEAQ    -8(BX), BX
 	SHLQ    $0x00, BX
 
-repeat5197:
+repeat5185:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VPMOVZXBD (DI), Y1
@@ -74602,9 +74486,9 @@ repeat5197:
 	VMOVUPS   bits0000000000000000<>+0(SB), Y5
 	LEAQ      -24(DI), R9
 	CMPQ      R8, R9
-	JCC       folded5199
+	JCC       folded5187
 
-fold5198:
+fold5186:
 	PREFETCHT0 1024(R8)
 	VPMOVZXBD  (R8), Y6
 	VPADDD     Y6, Y1, Y1
@@ -74616,21 +74500,21 @@ fold5198:
 	VPADDD     Y6, Y5, Y5
 	ADDQ       $0x00000020, R8
 	CMPQ       R8, R9
-	JCS        fold5198
+	JCS        fold5186
 
-folded5199:
+folded5187:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded5201
+	JCC  folded5189
 
-fold5200:
+fold5188:
 	VPMOVZXBD (R8), Y6
 	VPADDD    Y6, Y5, Y5
 	ADDQ      $0x00000008, R8
 	CMPQ      R8, DI
-	JCS       fold5200
+	JCS       fold5188
 
-folded5201:
+folded5189:
 	VPADDD       Y3, Y1, Y1
 	VPADDD       Y5, Y4, Y4
 	VPADDD       Y4, Y1, Y1
@@ -74644,19 +74528,19 @@ folded5201:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat5197
+	JG           repeat5185
 	VZEROUPPER
 	RET
 
-columns5196:
+columns5184:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip5203:
+strip5191:
 	CMPQ    DI, BX
-	JGE     stripped5202
+	JGE     stripped5190
 	CMPQ    DI, R8
-	JG      narrower5204
+	JG      narrower5192
 	LEAQ    (CX)(DI*1), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	VMOVUPS bits0000000000000000<>+0(SB), Y1
@@ -74664,7 +74548,7 @@ strip5203:
 	VMOVUPS bits0000000000000000<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat5205:
+repeat5193:
 	VPMOVZXBD (R9), Y4
 	VPADDD    Y4, Y0, Y0
 	VPMOVZXBD 8(R9), Y4
@@ -74675,37 +74559,37 @@ repeat5205:
 	VPADDD    Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat5205
+	JG        repeat5193
 	VMOVUPS   Y0, (AX)(DI*4)
 	VMOVUPS   Y1, 32(AX)(DI*4)
 	VMOVUPS   Y2, 64(AX)(DI*4)
 	VMOVUPS   Y3, 96(AX)(DI*4)
 	ADDQ      $0x00000020, DI
-	JMP       strip5203
+	JMP       strip5191
 
-narrower5204:
+narrower5192:
 	LEAQ -8(BX), R8
 
-strip5206:
+strip5194:
 	CMPQ    DI, BX
-	JGE     stripped5202
+	JGE     stripped5190
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*1), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat5208:
+repeat5196:
 	VPMOVZXBD (R9), Y1
 	VPADDD    Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat5208
+	JG        repeat5196
 	VMOVUPS   Y0, (AX)(DI*4)
 	ADDQ      $0x00000008, DI
-	JMP       strip5206
+	JMP       strip5194
 
-stripped5202:
+stripped5190:
 	VZEROUPPER
 	RET
 
@@ -74719,7 +74603,7 @@ TEXT ·sumInt8Leaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns5209
+	JNZ     columns5197
 	IMUL3Q  $-4, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow<>+32(SB), R8
@@ -74728,7 +74612,7 @@ TEXT ·sumInt8Leaf(SB), NOSPLIT, $0-41
 	LEAQ    -8(BX), BX
 	SHLQ    $0x00, BX
 
-repeat5210:
+repeat5198:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VPMOVSXBD (DI), Y1
@@ -74738,9 +74622,9 @@ repeat5210:
 	VMOVUPS   bits0000000000000000<>+0(SB), Y5
 	LEAQ      -24(DI), R9
 	CMPQ      R8, R9
-	JCC       folded5212
+	JCC       folded5200
 
-fold5211:
+fold5199:
 	PREFETCHT0 1024(R8)
 	VPMOVSXBD  (R8), Y6
 	VPADDD     Y6, Y1, Y1
@@ -74752,21 +74636,21 @@ fold5211:
 	VPADDD     Y6, Y5, Y5
 	ADDQ       $0x00000020, R8
 	CMPQ       R8, R9
-	JCS        fold5211
+	JCS        fold5199
 
-folded5212:
+folded5200:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded5214
+	JCC  folded5202
 
-fold5213:
+fold5201:
 	VPMOVSXBD (R8), Y6
 	VPADDD    Y6, Y5, Y5
 	ADDQ      $0x00000008, R8
 	CMPQ      R8, DI
-	JCS       fold5213
+	JCS       fold5201
 
-folded5214:
+folded5202:
 	VPADDD       Y3, Y1, Y1
 	VPADDD       Y5, Y4, Y4
 	VPADDD       Y4, Y1, Y1
@@ -74780,19 +74664,19 @@ folded5214:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat5210
+	JG           repeat5198
 	VZEROUPPER
 	RET
 
-columns5209:
+columns5197:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip5216:
+strip5204:
 	CMPQ    DI, BX
-	JGE     stripped5215
+	JGE     stripped5203
 	CMPQ    DI, R8
-	JG      narrower5217
+	JG      narrower5205
 	LEAQ    (CX)(DI*1), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	VMOVUPS bits0000000000000000<>+0(SB), Y1
@@ -74800,7 +74684,7 @@ strip5216:
 	VMOVUPS bits0000000000000000<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat5218:
+repeat5206:
 	VPMOVSXBD (R9), Y4
 	VPADDD    Y4, Y0, Y0
 	VPMOVSXBD 8(R9), Y4
@@ -74811,37 +74695,37 @@ repeat5218:
 	VPADDD    Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat5218
+	JG        repeat5206
 	VMOVUPS   Y0, (AX)(DI*4)
 	VMOVUPS   Y1, 32(AX)(DI*4)
 	VMOVUPS   Y2, 64(AX)(DI*4)
 	VMOVUPS   Y3, 96(AX)(DI*4)
 	ADDQ      $0x00000020, DI
-	JMP       strip5216
+	JMP       strip5204
 
-narrower5217:
+narrower5205:
 	LEAQ -8(BX), R8
 
-strip5219:
+strip5207:
 	CMPQ    DI, BX
-	JGE     stripped5215
+	JGE     stripped5203
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*1), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat5221:
+repeat5209:
 	VPMOVSXBD (R9), Y1
 	VPADDD    Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat5221
+	JG        repeat5209
 	VMOVUPS   Y0, (AX)(DI*4)
 	ADDQ      $0x00000008, DI
-	JMP       strip5219
+	JMP       strip5207
 
-stripped5215:
+stripped5203:
 	VZEROUPPER
 	RET
 
@@ -74855,7 +74739,7 @@ TEXT ·sumInt16Leaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns5222
+	JNZ     columns5210
 	IMUL3Q  $-4, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow<>+32(SB), R8
@@ -74864,7 +74748,7 @@ TEXT ·sumInt16Leaf(SB), NOSPLIT, $0-41
 	LEAQ    -8(BX), BX
 	SHLQ    $0x01, BX
 
-repeat5223:
+repeat5211:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VPMOVSXWD (DI), Y1
@@ -74874,9 +74758,9 @@ repeat5223:
 	VMOVUPS   bits0000000000000000<>+0(SB), Y5
 	LEAQ      -48(DI), R9
 	CMPQ      R8, R9
-	JCC       folded5225
+	JCC       folded5213
 
-fold5224:
+fold5212:
 	PREFETCHT0 1024(R8)
 	VPMOVSXWD  (R8), Y6
 	VPADDD     Y6, Y1, Y1
@@ -74888,21 +74772,21 @@ fold5224:
 	VPADDD     Y6, Y5, Y5
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, R9
-	JCS        fold5224
+	JCS        fold5212
 
-folded5225:
+folded5213:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded5227
+	JCC  folded5215
 
-fold5226:
+fold5214:
 	VPMOVSXWD (R8), Y6
 	VPADDD    Y6, Y5, Y5
 	ADDQ      $0x00000010, R8
 	CMPQ      R8, DI
-	JCS       fold5226
+	JCS       fold5214
 
-folded5227:
+folded5215:
 	VPADDD       Y3, Y1, Y1
 	VPADDD       Y5, Y4, Y4
 	VPADDD       Y4, Y1, Y1
@@ -74916,19 +74800,19 @@ folded5227:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat5223
+	JG           repeat5211
 	VZEROUPPER
 	RET
 
-columns5222:
+columns5210:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip5229:
+strip5217:
 	CMPQ    DI, BX
-	JGE     stripped5228
+	JGE     stripped5216
 	CMPQ    DI, R8
-	JG      narrower5230
+	JG      narrower5218
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	VMOVUPS bits0000000000000000<>+0(SB), Y1
@@ -74936,7 +74820,7 @@ strip5229:
 	VMOVUPS bits0000000000000000<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat5231:
+repeat5219:
 	VPMOVSXWD (R9), Y4
 	VPADDD    Y4, Y0, Y0
 	VPMOVSXWD 16(R9), Y4
@@ -74947,37 +74831,37 @@ repeat5231:
 	VPADDD    Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat5231
+	JG        repeat5219
 	VMOVUPS   Y0, (AX)(DI*4)
 	VMOVUPS   Y1, 32(AX)(DI*4)
 	VMOVUPS   Y2, 64(AX)(DI*4)
 	VMOVUPS   Y3, 96(AX)(DI*4)
 	ADDQ      $0x00000020, DI
-	JMP       strip5229
+	JMP       strip5217
 
-narrower5230:
+narrower5218:
 	LEAQ -8(BX), R8
 
-strip5232:
+strip5220:
 	CMPQ    DI, BX
-	JGE     stripped5228
+	JGE     stripped5216
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat5234:
+repeat5222:
 	VPMOVSXWD (R9), Y1
 	VPADDD    Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat5234
+	JG        repeat5222
 	VMOVUPS   Y0, (AX)(DI*4)
 	ADDQ      $0x00000008, DI
-	JMP       strip5232
+	JMP       strip5220
 
-stripped5228:
+stripped5216:
 	VZEROUPPER
 	RET
 
@@ -74991,7 +74875,7 @@ TEXT ·sumInt32Leaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns5235
+	JNZ     columns5223
 	IMUL3Q  $-8, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow<>+32(SB), R8
@@ -75000,7 +74884,7 @@ TEXT ·sumInt32Leaf(SB), NOSPLIT, $0-41
 	LEAQ    -4(BX), BX
 	SHLQ    $0x02, BX
 
-repeat5236:
+repeat5224:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VPMOVSXDQ (DI), Y1
@@ -75010,9 +74894,9 @@ repeat5236:
 	VMOVUPS   bits0000000000000000<>+0(SB), Y5
 	LEAQ      -48(DI), R9
 	CMPQ      R8, R9
-	JCC       folded5238
+	JCC       folded5226
 
-fold5237:
+fold5225:
 	PREFETCHT0 1024(R8)
 	VPMOVSXDQ  (R8), Y6
 	VPADDQ     Y6, Y1, Y1
@@ -75024,21 +74908,21 @@ fold5237:
 	VPADDQ     Y6, Y5, Y5
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, R9
-	JCS        fold5237
+	JCS        fold5225
 
-folded5238:
+folded5226:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded5240
+	JCC  folded5228
 
-fold5239:
+fold5227:
 	VPMOVSXDQ (R8), Y6
 	VPADDQ    Y6, Y5, Y5
 	ADDQ      $0x00000010, R8
 	CMPQ      R8, DI
-	JCS       fold5239
+	JCS       fold5227
 
-folded5240:
+folded5228:
 	VPADDQ       Y3, Y1, Y1
 	VPADDQ       Y5, Y4, Y4
 	VPADDQ       Y4, Y1, Y1
@@ -75050,19 +74934,19 @@ folded5240:
 	ADDQ         $0x08, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat5236
+	JG           repeat5224
 	VZEROUPPER
 	RET
 
-columns5235:
+columns5223:
 	XORQ DI, DI
 	LEAQ -16(BX), R8
 
-strip5242:
+strip5230:
 	CMPQ    DI, BX
-	JGE     stripped5241
+	JGE     stripped5229
 	CMPQ    DI, R8
-	JG      narrower5243
+	JG      narrower5231
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	VMOVUPS bits0000000000000000<>+0(SB), Y1
@@ -75070,7 +74954,7 @@ strip5242:
 	VMOVUPS bits0000000000000000<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat5244:
+repeat5232:
 	VPMOVSXDQ (R9), Y4
 	VPADDQ    Y4, Y0, Y0
 	VPMOVSXDQ 16(R9), Y4
@@ -75081,37 +74965,37 @@ repeat5244:
 	VPADDQ    Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat5244
+	JG        repeat5232
 	VMOVUPS   Y0, (AX)(DI*8)
 	VMOVUPS   Y1, 32(AX)(DI*8)
 	VMOVUPS   Y2, 64(AX)(DI*8)
 	VMOVUPS   Y3, 96(AX)(DI*8)
 	ADDQ      $0x00000010, DI
-	JMP       strip5242
+	JMP       strip5230
 
-narrower5243:
+narrower5231:
 	LEAQ -4(BX), R8
 
-strip5245:
+strip5233:
 	CMPQ    DI, BX
-	JGE     stripped5241
+	JGE     stripped5229
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat5247:
+repeat5235:
 	VPMOVSXDQ (R9), Y1
 	VPADDQ    Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat5247
+	JG        repeat5235
 	VMOVUPS   Y0, (AX)(DI*8)
 	ADDQ      $0x00000004, DI
-	JMP       strip5245
+	JMP       strip5233
 
-stripped5241:
+stripped5229:
 	VZEROUPPER
 	RET
 
@@ -75125,7 +75009,7 @@ TEXT ·sumInt64Leaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns5248
+	JNZ     columns5236
 	IMUL3Q  $-8, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow<>+32(SB), R8
@@ -75134,7 +75018,7 @@ TEXT ·sumInt64Leaf(SB), NOSPLIT, $0-41
 	LEAQ    -4(BX), BX
 	SHLQ    $0x03, BX
 
-repeat5249:
+repeat5237:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VMOVUPS   (DI), Y1
@@ -75144,9 +75028,9 @@ repeat5249:
 	VMOVUPS   bits0000000000000000<>+0(SB), Y5
 	LEAQ      -96(DI), R9
 	CMPQ      R8, R9
-	JCC       folded5251
+	JCC       folded5239
 
-fold5250:
+fold5238:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y6
 	VPADDQ     Y6, Y1, Y1
@@ -75159,21 +75043,21 @@ fold5250:
 	VPADDQ     Y6, Y5, Y5
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold5250
+	JCS        fold5238
 
-folded5251:
+folded5239:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded5253
+	JCC  folded5241
 
-fold5252:
+fold5240:
 	VMOVUPS (R8), Y6
 	VPADDQ  Y6, Y5, Y5
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold5252
+	JCS     fold5240
 
-folded5253:
+folded5241:
 	VPADDQ       Y3, Y1, Y1
 	VPADDQ       Y5, Y4, Y4
 	VPADDQ       Y4, Y1, Y1
@@ -75185,19 +75069,19 @@ folded5253:
 	ADDQ         $0x08, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat5249
+	JG           repeat5237
 	VZEROUPPER
 	RET
 
-columns5248:
+columns5236:
 	XORQ DI, DI
 	LEAQ -16(BX), R8
 
-strip5255:
+strip5243:
 	CMPQ    DI, BX
-	JGE     stripped5254
+	JGE     stripped5242
 	CMPQ    DI, R8
-	JG      narrower5256
+	JG      narrower5244
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	VMOVUPS bits0000000000000000<>+0(SB), Y1
@@ -75205,7 +75089,7 @@ strip5255:
 	VMOVUPS bits0000000000000000<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat5257:
+repeat5245:
 	VMOVUPS (R9), Y4
 	VPADDQ  Y4, Y0, Y0
 	VMOVUPS 32(R9), Y4
@@ -75216,37 +75100,37 @@ repeat5257:
 	VPADDQ  Y4, Y3, Y3
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat5257
+	JG      repeat5245
 	VMOVUPS Y0, (AX)(DI*8)
 	VMOVUPS Y1, 32(AX)(DI*8)
 	VMOVUPS Y2, 64(AX)(DI*8)
 	VMOVUPS Y3, 96(AX)(DI*8)
 	ADDQ    $0x00000010, DI
-	JMP     strip5255
+	JMP     strip5243
 
-narrower5256:
+narrower5244:
 	LEAQ -4(BX), R8
 
-strip5258:
+strip5246:
 	CMPQ    DI, BX
-	JGE     stripped5254
+	JGE     stripped5242
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS bits0000000000000000<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat5260:
+repeat5248:
 	VMOVUPS (R9), Y1
 	VPADDQ  Y1, Y0, Y0
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat5260
+	JG      repeat5248
 	VMOVUPS Y0, (AX)(DI*8)
 	ADDQ    $0x00000004, DI
-	JMP     strip5258
+	JMP     strip5246
 
-stripped5254:
+stripped5242:
 	VZEROUPPER
 	RET
 
@@ -75260,11 +75144,11 @@ TEXT ·minUint8Leaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns5261
+	JNZ   columns5249
 	LEAQ  -32(BX), BX
 	SHLQ  $0x00, BX
 
-repeat5262:
+repeat5250:
 	MOVQ    CX, R8
 	LEAQ    (CX)(BX*1), DI
 	VMOVUPS (DI), Y0
@@ -75273,9 +75157,9 @@ repeat5262:
 	VMOVUPS Y0, Y3
 	LEAQ    -96(DI), R9
 	CMPQ    R8, R9
-	JCC     folded5264
+	JCC     folded5252
 
-fold5263:
+fold5251:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y4
 	VPMINUB    Y4, Y0, Y0
@@ -75288,21 +75172,21 @@ fold5263:
 	VPMINUB    Y4, Y3, Y3
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold5263
+	JCS        fold5251
 
-folded5264:
+folded5252:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded5266
+	JCC  folded5254
 
-fold5265:
+fold5253:
 	VMOVUPS (R8), Y4
 	VPMINUB Y4, Y3, Y3
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold5265
+	JCS     fold5253
 
-folded5266:
+folded5254:
 	VPMINUB      Y1, Y0, Y0
 	VPMINUB      Y3, Y2, Y2
 	VPMINUB      Y2, Y0, Y0
@@ -75320,19 +75204,19 @@ folded5266:
 	ADDQ         $0x01, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat5262
+	JG           repeat5250
 	VZEROUPPER
 	RET
 
-columns5261:
+columns5249:
 	XORQ DI, DI
 	LEAQ -128(BX), R8
 
-strip5268:
+strip5256:
 	CMPQ    DI, BX
-	JGE     stripped5267
+	JGE     stripped5255
 	CMPQ    DI, R8
-	JG      narrower5269
+	JG      narrower5257
 	LEAQ    (CX)(DI*1), R9
 	VMOVUPS (R9), Y0
 	VMOVUPS 32(R9), Y1
@@ -75340,7 +75224,7 @@ strip5268:
 	VMOVUPS 96(R9), Y3
 	MOVQ    SI, R10
 
-repeat5270:
+repeat5258:
 	VMOVUPS (R9), Y4
 	VPMINUB Y4, Y0, Y0
 	VMOVUPS 32(R9), Y4
@@ -75351,37 +75235,37 @@ repeat5270:
 	VPMINUB Y4, Y3, Y3
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat5270
+	JG      repeat5258
 	VMOVUPS Y0, (AX)(DI*1)
 	VMOVUPS Y1, 32(AX)(DI*1)
 	VMOVUPS Y2, 64(AX)(DI*1)
 	VMOVUPS Y3, 96(AX)(DI*1)
 	ADDQ    $0x00000080, DI
-	JMP     strip5268
+	JMP     strip5256
 
-narrower5269:
+narrower5257:
 	LEAQ -32(BX), R8
 
-strip5271:
+strip5259:
 	CMPQ    DI, BX
-	JGE     stripped5267
+	JGE     stripped5255
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*1), R9
 	VMOVUPS (R9), Y0
 	MOVQ    SI, R10
 
-repeat5273:
+repeat5261:
 	VMOVUPS (R9), Y1
 	VPMINUB Y1, Y0, Y0
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat5273
+	JG      repeat5261
 	VMOVUPS Y0, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
-	JMP     strip5271
+	JMP     strip5259
 
-stripped5267:
+stripped5255:
 	VZEROUPPER
 	RET
 
@@ -75395,11 +75279,11 @@ TEXT ·maxUint8Leaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns5274
+	JNZ   columns5262
 	LEAQ  -32(BX), BX
 	SHLQ  $0x00, BX
 
-repeat5275:
+repeat5263:
 	MOVQ    CX, R8
 	LEAQ    (CX)(BX*1), DI
 	VMOVUPS (DI), Y0
@@ -75408,9 +75292,9 @@ repeat5275:
 	VMOVUPS Y0, Y3
 	LEAQ    -96(DI), R9
 	CMPQ    R8, R9
-	JCC     folded5277
+	JCC     folded5265
 
-fold5276:
+fold5264:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y4
 	VPMAXUB    Y4, Y0, Y0
@@ -75423,21 +75307,21 @@ fold5276:
 	VPMAXUB    Y4, Y3, Y3
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold5276
+	JCS        fold5264
 
-folded5277:
+folded5265:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded5279
+	JCC  folded5267
 
-fold5278:
+fold5266:
 	VMOVUPS (R8), Y4
 	VPMAXUB Y4, Y3, Y3
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold5278
+	JCS     fold5266
 
-folded5279:
+folded5267:
 	VPMAXUB      Y1, Y0, Y0
 	VPMAXUB      Y3, Y2, Y2
 	VPMAXUB      Y2, Y0, Y0
@@ -75455,19 +75339,19 @@ folded5279:
 	ADDQ         $0x01, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat5275
+	JG           repeat5263
 	VZEROUPPER
 	RET
 
-columns5274:
+columns5262:
 	XORQ DI, DI
 	LEAQ -128(BX), R8
 
-strip5281:
+strip5269:
 	CMPQ    DI, BX
-	JGE     stripped5280
+	JGE     stripped5268
 	CMPQ    DI, R8
-	JG      narrower5282
+	JG      narrower5270
 	LEAQ    (CX)(DI*1), R9
 	VMOVUPS (R9), Y0
 	VMOVUPS 32(R9), Y1
@@ -75475,7 +75359,7 @@ strip5281:
 	VMOVUPS 96(R9), Y3
 	MOVQ    SI, R10
 
-repeat5283:
+repeat5271:
 	VMOVUPS (R9), Y4
 	VPMAXUB Y4, Y0, Y0
 	VMOVUPS 32(R9), Y4
@@ -75486,37 +75370,37 @@ repeat5283:
 	VPMAXUB Y4, Y3, Y3
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat5283
+	JG      repeat5271
 	VMOVUPS Y0, (AX)(DI*1)
 	VMOVUPS Y1, 32(AX)(DI*1)
 	VMOVUPS Y2, 64(AX)(DI*1)
 	VMOVUPS Y3, 96(AX)(DI*1)
 	ADDQ    $0x00000080, DI
-	JMP     strip5281
+	JMP     strip5269
 
-narrower5282:
+narrower5270:
 	LEAQ -32(BX), R8
 
-strip5284:
+strip5272:
 	CMPQ    DI, BX
-	JGE     stripped5280
+	JGE     stripped5268
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*1), R9
 	VMOVUPS (R9), Y0
 	MOVQ    SI, R10
 
-repeat5286:
+repeat5274:
 	VMOVUPS (R9), Y1
 	VPMAXUB Y1, Y0, Y0
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat5286
+	JG      repeat5274
 	VMOVUPS Y0, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
-	JMP     strip5284
+	JMP     strip5272
 
-stripped5280:
+stripped5268:
 	VZEROUPPER
 	RET
 
@@ -75536,11 +75420,11 @@ TEXT ·boundUint8(SB), NOSPLIT, $0-24
 	XORQ    DX, DX
 	LEAQ    -128(CX), BX
 
-strip5288:
+strip5276:
 	CMPQ       DX, CX
-	JGE        stripped5287
+	JGE        stripped5275
 	CMPQ       DX, BX
-	JG         narrower5289
+	JG         narrower5277
 	PREFETCHT0 1024(AX)(DX*1)
 	VMOVUPS    (AX)(DX*1), Y8
 	VPMINUB    Y8, Y0, Y0
@@ -75556,14 +75440,14 @@ strip5288:
 	VPMINUB    Y8, Y3, Y3
 	VPMAXUB    Y8, Y7, Y7
 	ADDQ       $0x00000080, DX
-	JMP        strip5288
+	JMP        strip5276
 
-narrower5289:
+narrower5277:
 	LEAQ -32(CX), BX
 
-strip5290:
+strip5278:
 	CMPQ       DX, CX
-	JGE        stripped5287
+	JGE        stripped5275
 	CMPQ       DX, BX
 	CMOVQGT    BX, DX
 	PREFETCHT0 1024(AX)(DX*1)
@@ -75571,9 +75455,9 @@ strip5290:
 	VPMINUB    Y8, Y0, Y0
 	VPMAXUB    Y8, Y4, Y4
 	ADDQ       $0x00000020, DX
-	JMP        strip5290
+	JMP        strip5278
 
-stripped5287:
+stripped5275:
 	MOVQ         out+0(FP), AX
 	VPMINUB      Y1, Y0, Y0
 	VPMINUB      Y3, Y2, Y2
@@ -75616,11 +75500,11 @@ TEXT ·minInt8Leaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns5292
+	JNZ   columns5280
 	LEAQ  -32(BX), BX
 	SHLQ  $0x00, BX
 
-repeat5293:
+repeat5281:
 	MOVQ    CX, R8
 	LEAQ    (CX)(BX*1), DI
 	VMOVUPS (DI), Y0
@@ -75629,9 +75513,9 @@ repeat5293:
 	VMOVUPS Y0, Y3
 	LEAQ    -96(DI), R9
 	CMPQ    R8, R9
-	JCC     folded5295
+	JCC     folded5283
 
-fold5294:
+fold5282:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y4
 	VPMINSB    Y4, Y0, Y0
@@ -75644,21 +75528,21 @@ fold5294:
 	VPMINSB    Y4, Y3, Y3
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold5294
+	JCS        fold5282
 
-folded5295:
+folded5283:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded5297
+	JCC  folded5285
 
-fold5296:
+fold5284:
 	VMOVUPS (R8), Y4
 	VPMINSB Y4, Y3, Y3
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold5296
+	JCS     fold5284
 
-folded5297:
+folded5285:
 	VPMINSB      Y1, Y0, Y0
 	VPMINSB      Y3, Y2, Y2
 	VPMINSB      Y2, Y0, Y0
@@ -75676,19 +75560,19 @@ folded5297:
 	ADDQ         $0x01, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat5293
+	JG           repeat5281
 	VZEROUPPER
 	RET
 
-columns5292:
+columns5280:
 	XORQ DI, DI
 	LEAQ -128(BX), R8
 
-strip5299:
+strip5287:
 	CMPQ    DI, BX
-	JGE     stripped5298
+	JGE     stripped5286
 	CMPQ    DI, R8
-	JG      narrower5300
+	JG      narrower5288
 	LEAQ    (CX)(DI*1), R9
 	VMOVUPS (R9), Y0
 	VMOVUPS 32(R9), Y1
@@ -75696,7 +75580,7 @@ strip5299:
 	VMOVUPS 96(R9), Y3
 	MOVQ    SI, R10
 
-repeat5301:
+repeat5289:
 	VMOVUPS (R9), Y4
 	VPMINSB Y4, Y0, Y0
 	VMOVUPS 32(R9), Y4
@@ -75707,37 +75591,37 @@ repeat5301:
 	VPMINSB Y4, Y3, Y3
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat5301
+	JG      repeat5289
 	VMOVUPS Y0, (AX)(DI*1)
 	VMOVUPS Y1, 32(AX)(DI*1)
 	VMOVUPS Y2, 64(AX)(DI*1)
 	VMOVUPS Y3, 96(AX)(DI*1)
 	ADDQ    $0x00000080, DI
-	JMP     strip5299
+	JMP     strip5287
 
-narrower5300:
+narrower5288:
 	LEAQ -32(BX), R8
 
-strip5302:
+strip5290:
 	CMPQ    DI, BX
-	JGE     stripped5298
+	JGE     stripped5286
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*1), R9
 	VMOVUPS (R9), Y0
 	MOVQ    SI, R10
 
-repeat5304:
+repeat5292:
 	VMOVUPS (R9), Y1
 	VPMINSB Y1, Y0, Y0
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat5304
+	JG      repeat5292
 	VMOVUPS Y0, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
-	JMP     strip5302
+	JMP     strip5290
 
-stripped5298:
+stripped5286:
 	VZEROUPPER
 	RET
 
@@ -75751,11 +75635,11 @@ TEXT ·maxInt8Leaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns5305
+	JNZ   columns5293
 	LEAQ  -32(BX), BX
 	SHLQ  $0x00, BX
 
-repeat5306:
+repeat5294:
 	MOVQ    CX, R8
 	LEAQ    (CX)(BX*1), DI
 	VMOVUPS (DI), Y0
@@ -75764,9 +75648,9 @@ repeat5306:
 	VMOVUPS Y0, Y3
 	LEAQ    -96(DI), R9
 	CMPQ    R8, R9
-	JCC     folded5308
+	JCC     folded5296
 
-fold5307:
+fold5295:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y4
 	VPMAXSB    Y4, Y0, Y0
@@ -75779,21 +75663,21 @@ fold5307:
 	VPMAXSB    Y4, Y3, Y3
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold5307
+	JCS        fold5295
 
-folded5308:
+folded5296:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded5310
+	JCC  folded5298
 
-fold5309:
+fold5297:
 	VMOVUPS (R8), Y4
 	VPMAXSB Y4, Y3, Y3
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold5309
+	JCS     fold5297
 
-folded5310:
+folded5298:
 	VPMAXSB      Y1, Y0, Y0
 	VPMAXSB      Y3, Y2, Y2
 	VPMAXSB      Y2, Y0, Y0
@@ -75811,19 +75695,19 @@ folded5310:
 	ADDQ         $0x01, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat5306
+	JG           repeat5294
 	VZEROUPPER
 	RET
 
-columns5305:
+columns5293:
 	XORQ DI, DI
 	LEAQ -128(BX), R8
 
-strip5312:
+strip5300:
 	CMPQ    DI, BX
-	JGE     stripped5311
+	JGE     stripped5299
 	CMPQ    DI, R8
-	JG      narrower5313
+	JG      narrower5301
 	LEAQ    (CX)(DI*1), R9
 	VMOVUPS (R9), Y0
 	VMOVUPS 32(R9), Y1
@@ -75831,7 +75715,7 @@ strip5312:
 	VMOVUPS 96(R9), Y3
 	MOVQ    SI, R10
 
-repeat5314:
+repeat5302:
 	VMOVUPS (R9), Y4
 	VPMAXSB Y4, Y0, Y0
 	VMOVUPS 32(R9), Y4
@@ -75842,37 +75726,37 @@ repeat5314:
 	VPMAXSB Y4, Y3, Y3
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat5314
+	JG      repeat5302
 	VMOVUPS Y0, (AX)(DI*1)
 	VMOVUPS Y1, 32(AX)(DI*1)
 	VMOVUPS Y2, 64(AX)(DI*1)
 	VMOVUPS Y3, 96(AX)(DI*1)
 	ADDQ    $0x00000080, DI
-	JMP     strip5312
+	JMP     strip5300
 
-narrower5313:
+narrower5301:
 	LEAQ -32(BX), R8
 
-strip5315:
+strip5303:
 	CMPQ    DI, BX
-	JGE     stripped5311
+	JGE     stripped5299
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*1), R9
 	VMOVUPS (R9), Y0
 	MOVQ    SI, R10
 
-repeat5317:
+repeat5305:
 	VMOVUPS (R9), Y1
 	VPMAXSB Y1, Y0, Y0
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat5317
+	JG      repeat5305
 	VMOVUPS Y0, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
-	JMP     strip5315
+	JMP     strip5303
 
-stripped5311:
+stripped5299:
 	VZEROUPPER
 	RET
 
@@ -75892,11 +75776,11 @@ TEXT ·boundInt8(SB), NOSPLIT, $0-24
 	XORQ    DX, DX
 	LEAQ    -128(CX), BX
 
-strip5319:
+strip5307:
 	CMPQ       DX, CX
-	JGE        stripped5318
+	JGE        stripped5306
 	CMPQ       DX, BX
-	JG         narrower5320
+	JG         narrower5308
 	PREFETCHT0 1024(AX)(DX*1)
 	VMOVUPS    (AX)(DX*1), Y8
 	VPMINSB    Y8, Y0, Y0
@@ -75912,14 +75796,14 @@ strip5319:
 	VPMINSB    Y8, Y3, Y3
 	VPMAXSB    Y8, Y7, Y7
 	ADDQ       $0x00000080, DX
-	JMP        strip5319
+	JMP        strip5307
 
-narrower5320:
+narrower5308:
 	LEAQ -32(CX), BX
 
-strip5321:
+strip5309:
 	CMPQ       DX, CX
-	JGE        stripped5318
+	JGE        stripped5306
 	CMPQ       DX, BX
 	CMOVQGT    BX, DX
 	PREFETCHT0 1024(AX)(DX*1)
@@ -75927,9 +75811,9 @@ strip5321:
 	VPMINSB    Y8, Y0, Y0
 	VPMAXSB    Y8, Y4, Y4
 	ADDQ       $0x00000020, DX
-	JMP        strip5321
+	JMP        strip5309
 
-stripped5318:
+stripped5306:
 	MOVQ         out+0(FP), AX
 	VPMINSB      Y1, Y0, Y0
 	VPMINSB      Y3, Y2, Y2
@@ -75972,11 +75856,11 @@ TEXT ·minInt16Leaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns5323
+	JNZ   columns5311
 	LEAQ  -16(BX), BX
 	SHLQ  $0x01, BX
 
-repeat5324:
+repeat5312:
 	MOVQ    CX, R8
 	LEAQ    (CX)(BX*1), DI
 	VMOVUPS (DI), Y0
@@ -75985,9 +75869,9 @@ repeat5324:
 	VMOVUPS Y0, Y3
 	LEAQ    -96(DI), R9
 	CMPQ    R8, R9
-	JCC     folded5326
+	JCC     folded5314
 
-fold5325:
+fold5313:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y4
 	VPMINSW    Y4, Y0, Y0
@@ -76000,21 +75884,21 @@ fold5325:
 	VPMINSW    Y4, Y3, Y3
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold5325
+	JCS        fold5313
 
-folded5326:
+folded5314:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded5328
+	JCC  folded5316
 
-fold5327:
+fold5315:
 	VMOVUPS (R8), Y4
 	VPMINSW Y4, Y3, Y3
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold5327
+	JCS     fold5315
 
-folded5328:
+folded5316:
 	VPMINSW      Y1, Y0, Y0
 	VPMINSW      Y3, Y2, Y2
 	VPMINSW      Y2, Y0, Y0
@@ -76030,19 +75914,19 @@ folded5328:
 	ADDQ         $0x02, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat5324
+	JG           repeat5312
 	VZEROUPPER
 	RET
 
-columns5323:
+columns5311:
 	XORQ DI, DI
 	LEAQ -64(BX), R8
 
-strip5330:
+strip5318:
 	CMPQ    DI, BX
-	JGE     stripped5329
+	JGE     stripped5317
 	CMPQ    DI, R8
-	JG      narrower5331
+	JG      narrower5319
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS (R9), Y0
 	VMOVUPS 32(R9), Y1
@@ -76050,7 +75934,7 @@ strip5330:
 	VMOVUPS 96(R9), Y3
 	MOVQ    SI, R10
 
-repeat5332:
+repeat5320:
 	VMOVUPS (R9), Y4
 	VPMINSW Y4, Y0, Y0
 	VMOVUPS 32(R9), Y4
@@ -76061,37 +75945,37 @@ repeat5332:
 	VPMINSW Y4, Y3, Y3
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat5332
+	JG      repeat5320
 	VMOVUPS Y0, (AX)(DI*2)
 	VMOVUPS Y1, 32(AX)(DI*2)
 	VMOVUPS Y2, 64(AX)(DI*2)
 	VMOVUPS Y3, 96(AX)(DI*2)
 	ADDQ    $0x00000040, DI
-	JMP     strip5330
+	JMP     strip5318
 
-narrower5331:
+narrower5319:
 	LEAQ -16(BX), R8
 
-strip5333:
+strip5321:
 	CMPQ    DI, BX
-	JGE     stripped5329
+	JGE     stripped5317
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS (R9), Y0
 	MOVQ    SI, R10
 
-repeat5335:
+repeat5323:
 	VMOVUPS (R9), Y1
 	VPMINSW Y1, Y0, Y0
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat5335
+	JG      repeat5323
 	VMOVUPS Y0, (AX)(DI*2)
 	ADDQ    $0x00000010, DI
-	JMP     strip5333
+	JMP     strip5321
 
-stripped5329:
+stripped5317:
 	VZEROUPPER
 	RET
 
@@ -76105,11 +75989,11 @@ TEXT ·maxInt16Leaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns5336
+	JNZ   columns5324
 	LEAQ  -16(BX), BX
 	SHLQ  $0x01, BX
 
-repeat5337:
+repeat5325:
 	MOVQ    CX, R8
 	LEAQ    (CX)(BX*1), DI
 	VMOVUPS (DI), Y0
@@ -76118,9 +76002,9 @@ repeat5337:
 	VMOVUPS Y0, Y3
 	LEAQ    -96(DI), R9
 	CMPQ    R8, R9
-	JCC     folded5339
+	JCC     folded5327
 
-fold5338:
+fold5326:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y4
 	VPMAXSW    Y4, Y0, Y0
@@ -76133,21 +76017,21 @@ fold5338:
 	VPMAXSW    Y4, Y3, Y3
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold5338
+	JCS        fold5326
 
-folded5339:
+folded5327:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded5341
+	JCC  folded5329
 
-fold5340:
+fold5328:
 	VMOVUPS (R8), Y4
 	VPMAXSW Y4, Y3, Y3
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold5340
+	JCS     fold5328
 
-folded5341:
+folded5329:
 	VPMAXSW      Y1, Y0, Y0
 	VPMAXSW      Y3, Y2, Y2
 	VPMAXSW      Y2, Y0, Y0
@@ -76163,19 +76047,19 @@ folded5341:
 	ADDQ         $0x02, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat5337
+	JG           repeat5325
 	VZEROUPPER
 	RET
 
-columns5336:
+columns5324:
 	XORQ DI, DI
 	LEAQ -64(BX), R8
 
-strip5343:
+strip5331:
 	CMPQ    DI, BX
-	JGE     stripped5342
+	JGE     stripped5330
 	CMPQ    DI, R8
-	JG      narrower5344
+	JG      narrower5332
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS (R9), Y0
 	VMOVUPS 32(R9), Y1
@@ -76183,7 +76067,7 @@ strip5343:
 	VMOVUPS 96(R9), Y3
 	MOVQ    SI, R10
 
-repeat5345:
+repeat5333:
 	VMOVUPS (R9), Y4
 	VPMAXSW Y4, Y0, Y0
 	VMOVUPS 32(R9), Y4
@@ -76194,37 +76078,37 @@ repeat5345:
 	VPMAXSW Y4, Y3, Y3
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat5345
+	JG      repeat5333
 	VMOVUPS Y0, (AX)(DI*2)
 	VMOVUPS Y1, 32(AX)(DI*2)
 	VMOVUPS Y2, 64(AX)(DI*2)
 	VMOVUPS Y3, 96(AX)(DI*2)
 	ADDQ    $0x00000040, DI
-	JMP     strip5343
+	JMP     strip5331
 
-narrower5344:
+narrower5332:
 	LEAQ -16(BX), R8
 
-strip5346:
+strip5334:
 	CMPQ    DI, BX
-	JGE     stripped5342
+	JGE     stripped5330
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS (R9), Y0
 	MOVQ    SI, R10
 
-repeat5348:
+repeat5336:
 	VMOVUPS (R9), Y1
 	VPMAXSW Y1, Y0, Y0
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat5348
+	JG      repeat5336
 	VMOVUPS Y0, (AX)(DI*2)
 	ADDQ    $0x00000010, DI
-	JMP     strip5346
+	JMP     strip5334
 
-stripped5342:
+stripped5330:
 	VZEROUPPER
 	RET
 
@@ -76244,11 +76128,11 @@ TEXT ·boundInt16(SB), NOSPLIT, $0-24
 	XORQ    DX, DX
 	LEAQ    -64(CX), BX
 
-strip5350:
+strip5338:
 	CMPQ       DX, CX
-	JGE        stripped5349
+	JGE        stripped5337
 	CMPQ       DX, BX
-	JG         narrower5351
+	JG         narrower5339
 	PREFETCHT0 1024(AX)(DX*2)
 	VMOVUPS    (AX)(DX*2), Y8
 	VPMINSW    Y8, Y0, Y0
@@ -76264,14 +76148,14 @@ strip5350:
 	VPMINSW    Y8, Y3, Y3
 	VPMAXSW    Y8, Y7, Y7
 	ADDQ       $0x00000040, DX
-	JMP        strip5350
+	JMP        strip5338
 
-narrower5351:
+narrower5339:
 	LEAQ -16(CX), BX
 
-strip5352:
+strip5340:
 	CMPQ       DX, CX
-	JGE        stripped5349
+	JGE        stripped5337
 	CMPQ       DX, BX
 	CMOVQGT    BX, DX
 	PREFETCHT0 1024(AX)(DX*2)
@@ -76279,9 +76163,9 @@ strip5352:
 	VPMINSW    Y8, Y0, Y0
 	VPMAXSW    Y8, Y4, Y4
 	ADDQ       $0x00000010, DX
-	JMP        strip5352
+	JMP        strip5340
 
-stripped5349:
+stripped5337:
 	MOVQ         out+0(FP), AX
 	VPMINSW      Y1, Y0, Y0
 	VPMINSW      Y3, Y2, Y2
@@ -76320,11 +76204,11 @@ TEXT ·minInt32Leaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns5354
+	JNZ   columns5342
 	LEAQ  -8(BX), BX
 	SHLQ  $0x02, BX
 
-repeat5355:
+repeat5343:
 	MOVQ    CX, R8
 	LEAQ    (CX)(BX*1), DI
 	VMOVUPS (DI), Y0
@@ -76333,9 +76217,9 @@ repeat5355:
 	VMOVUPS Y0, Y3
 	LEAQ    -96(DI), R9
 	CMPQ    R8, R9
-	JCC     folded5357
+	JCC     folded5345
 
-fold5356:
+fold5344:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y4
 	VPMINSD    Y4, Y0, Y0
@@ -76348,21 +76232,21 @@ fold5356:
 	VPMINSD    Y4, Y3, Y3
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold5356
+	JCS        fold5344
 
-folded5357:
+folded5345:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded5359
+	JCC  folded5347
 
-fold5358:
+fold5346:
 	VMOVUPS (R8), Y4
 	VPMINSD Y4, Y3, Y3
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold5358
+	JCS     fold5346
 
-folded5359:
+folded5347:
 	VPMINSD      Y1, Y0, Y0
 	VPMINSD      Y3, Y2, Y2
 	VPMINSD      Y2, Y0, Y0
@@ -76376,19 +76260,19 @@ folded5359:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat5355
+	JG           repeat5343
 	VZEROUPPER
 	RET
 
-columns5354:
+columns5342:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip5361:
+strip5349:
 	CMPQ    DI, BX
-	JGE     stripped5360
+	JGE     stripped5348
 	CMPQ    DI, R8
-	JG      narrower5362
+	JG      narrower5350
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS (R9), Y0
 	VMOVUPS 32(R9), Y1
@@ -76396,7 +76280,7 @@ strip5361:
 	VMOVUPS 96(R9), Y3
 	MOVQ    SI, R10
 
-repeat5363:
+repeat5351:
 	VMOVUPS (R9), Y4
 	VPMINSD Y4, Y0, Y0
 	VMOVUPS 32(R9), Y4
@@ -76407,37 +76291,37 @@ repeat5363:
 	VPMINSD Y4, Y3, Y3
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat5363
+	JG      repeat5351
 	VMOVUPS Y0, (AX)(DI*4)
 	VMOVUPS Y1, 32(AX)(DI*4)
 	VMOVUPS Y2, 64(AX)(DI*4)
 	VMOVUPS Y3, 96(AX)(DI*4)
 	ADDQ    $0x00000020, DI
-	JMP     strip5361
+	JMP     strip5349
 
-narrower5362:
+narrower5350:
 	LEAQ -8(BX), R8
 
-strip5364:
+strip5352:
 	CMPQ    DI, BX
-	JGE     stripped5360
+	JGE     stripped5348
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS (R9), Y0
 	MOVQ    SI, R10
 
-repeat5366:
+repeat5354:
 	VMOVUPS (R9), Y1
 	VPMINSD Y1, Y0, Y0
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat5366
+	JG      repeat5354
 	VMOVUPS Y0, (AX)(DI*4)
 	ADDQ    $0x00000008, DI
-	JMP     strip5364
+	JMP     strip5352
 
-stripped5360:
+stripped5348:
 	VZEROUPPER
 	RET
 
@@ -76451,11 +76335,11 @@ TEXT ·maxInt32Leaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns5367
+	JNZ   columns5355
 	LEAQ  -8(BX), BX
 	SHLQ  $0x02, BX
 
-repeat5368:
+repeat5356:
 	MOVQ    CX, R8
 	LEAQ    (CX)(BX*1), DI
 	VMOVUPS (DI), Y0
@@ -76464,9 +76348,9 @@ repeat5368:
 	VMOVUPS Y0, Y3
 	LEAQ    -96(DI), R9
 	CMPQ    R8, R9
-	JCC     folded5370
+	JCC     folded5358
 
-fold5369:
+fold5357:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y4
 	VPMAXSD    Y4, Y0, Y0
@@ -76479,21 +76363,21 @@ fold5369:
 	VPMAXSD    Y4, Y3, Y3
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold5369
+	JCS        fold5357
 
-folded5370:
+folded5358:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded5372
+	JCC  folded5360
 
-fold5371:
+fold5359:
 	VMOVUPS (R8), Y4
 	VPMAXSD Y4, Y3, Y3
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold5371
+	JCS     fold5359
 
-folded5372:
+folded5360:
 	VPMAXSD      Y1, Y0, Y0
 	VPMAXSD      Y3, Y2, Y2
 	VPMAXSD      Y2, Y0, Y0
@@ -76507,19 +76391,19 @@ folded5372:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat5368
+	JG           repeat5356
 	VZEROUPPER
 	RET
 
-columns5367:
+columns5355:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip5374:
+strip5362:
 	CMPQ    DI, BX
-	JGE     stripped5373
+	JGE     stripped5361
 	CMPQ    DI, R8
-	JG      narrower5375
+	JG      narrower5363
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS (R9), Y0
 	VMOVUPS 32(R9), Y1
@@ -76527,7 +76411,7 @@ strip5374:
 	VMOVUPS 96(R9), Y3
 	MOVQ    SI, R10
 
-repeat5376:
+repeat5364:
 	VMOVUPS (R9), Y4
 	VPMAXSD Y4, Y0, Y0
 	VMOVUPS 32(R9), Y4
@@ -76538,37 +76422,37 @@ repeat5376:
 	VPMAXSD Y4, Y3, Y3
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat5376
+	JG      repeat5364
 	VMOVUPS Y0, (AX)(DI*4)
 	VMOVUPS Y1, 32(AX)(DI*4)
 	VMOVUPS Y2, 64(AX)(DI*4)
 	VMOVUPS Y3, 96(AX)(DI*4)
 	ADDQ    $0x00000020, DI
-	JMP     strip5374
+	JMP     strip5362
 
-narrower5375:
+narrower5363:
 	LEAQ -8(BX), R8
 
-strip5377:
+strip5365:
 	CMPQ    DI, BX
-	JGE     stripped5373
+	JGE     stripped5361
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS (R9), Y0
 	MOVQ    SI, R10
 
-repeat5379:
+repeat5367:
 	VMOVUPS (R9), Y1
 	VPMAXSD Y1, Y0, Y0
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat5379
+	JG      repeat5367
 	VMOVUPS Y0, (AX)(DI*4)
 	ADDQ    $0x00000008, DI
-	JMP     strip5377
+	JMP     strip5365
 
-stripped5373:
+stripped5361:
 	VZEROUPPER
 	RET
 
@@ -76588,11 +76472,11 @@ TEXT ·boundInt32(SB), NOSPLIT, $0-24
 	XORQ    DX, DX
 	LEAQ    -32(CX), BX
 
-strip5381:
+strip5369:
 	CMPQ       DX, CX
-	JGE        stripped5380
+	JGE        stripped5368
 	CMPQ       DX, BX
-	JG         narrower5382
+	JG         narrower5370
 	PREFETCHT0 1024(AX)(DX*4)
 	VMOVUPS    (AX)(DX*4), Y8
 	VPMINSD    Y8, Y0, Y0
@@ -76608,14 +76492,14 @@ strip5381:
 	VPMINSD    Y8, Y3, Y3
 	VPMAXSD    Y8, Y7, Y7
 	ADDQ       $0x00000020, DX
-	JMP        strip5381
+	JMP        strip5369
 
-narrower5382:
+narrower5370:
 	LEAQ -8(CX), BX
 
-strip5383:
+strip5371:
 	CMPQ       DX, CX
-	JGE        stripped5380
+	JGE        stripped5368
 	CMPQ       DX, BX
 	CMOVQGT    BX, DX
 	PREFETCHT0 1024(AX)(DX*4)
@@ -76623,9 +76507,9 @@ strip5383:
 	VPMINSD    Y8, Y0, Y0
 	VPMAXSD    Y8, Y4, Y4
 	ADDQ       $0x00000008, DX
-	JMP        strip5383
+	JMP        strip5371
 
-stripped5380:
+stripped5368:
 	MOVQ         out+0(FP), AX
 	VPMINSD      Y1, Y0, Y0
 	VPMINSD      Y3, Y2, Y2
@@ -76660,11 +76544,11 @@ TEXT ·minInt64Leaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns5385
+	JNZ   columns5373
 	LEAQ  -4(BX), BX
 	SHLQ  $0x03, BX
 
-repeat5386:
+repeat5374:
 	MOVQ    CX, R8
 	LEAQ    (CX)(BX*1), DI
 	VMOVUPS (DI), Y0
@@ -76673,9 +76557,9 @@ repeat5386:
 	VMOVUPS Y0, Y3
 	LEAQ    -96(DI), R9
 	CMPQ    R8, R9
-	JCC     folded5388
+	JCC     folded5376
 
-fold5387:
+fold5375:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y4
 	VPCMPGTQ   Y4, Y0, Y5
@@ -76692,22 +76576,22 @@ fold5387:
 	VBLENDVPD  Y5, Y4, Y3, Y3
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold5387
+	JCS        fold5375
 
-folded5388:
+folded5376:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded5390
+	JCC  folded5378
 
-fold5389:
+fold5377:
 	VMOVUPS   (R8), Y4
 	VPCMPGTQ  Y4, Y3, Y5
 	VBLENDVPD Y5, Y4, Y3, Y3
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JCS       fold5389
+	JCS       fold5377
 
-folded5390:
+folded5378:
 	VPCMPGTQ     Y1, Y0, Y4
 	VBLENDVPD    Y4, Y1, Y0, Y0
 	VPCMPGTQ     Y3, Y2, Y1
@@ -76724,19 +76608,19 @@ folded5390:
 	ADDQ         $0x08, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat5386
+	JG           repeat5374
 	VZEROUPPER
 	RET
 
-columns5385:
+columns5373:
 	XORQ DI, DI
 	LEAQ -16(BX), R8
 
-strip5392:
+strip5380:
 	CMPQ    DI, BX
-	JGE     stripped5391
+	JGE     stripped5379
 	CMPQ    DI, R8
-	JG      narrower5393
+	JG      narrower5381
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS (R9), Y0
 	VMOVUPS 32(R9), Y1
@@ -76744,7 +76628,7 @@ strip5392:
 	VMOVUPS 96(R9), Y3
 	MOVQ    SI, R10
 
-repeat5394:
+repeat5382:
 	VMOVUPS   (R9), Y4
 	VPCMPGTQ  Y4, Y0, Y5
 	VBLENDVPD Y5, Y4, Y0, Y0
@@ -76759,38 +76643,38 @@ repeat5394:
 	VBLENDVPD Y5, Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat5394
+	JG        repeat5382
 	VMOVUPS   Y0, (AX)(DI*8)
 	VMOVUPS   Y1, 32(AX)(DI*8)
 	VMOVUPS   Y2, 64(AX)(DI*8)
 	VMOVUPS   Y3, 96(AX)(DI*8)
 	ADDQ      $0x00000010, DI
-	JMP       strip5392
+	JMP       strip5380
 
-narrower5393:
+narrower5381:
 	LEAQ -4(BX), R8
 
-strip5395:
+strip5383:
 	CMPQ    DI, BX
-	JGE     stripped5391
+	JGE     stripped5379
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS (R9), Y0
 	MOVQ    SI, R10
 
-repeat5397:
+repeat5385:
 	VMOVUPS   (R9), Y1
 	VPCMPGTQ  Y1, Y0, Y2
 	VBLENDVPD Y2, Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat5397
+	JG        repeat5385
 	VMOVUPS   Y0, (AX)(DI*8)
 	ADDQ      $0x00000004, DI
-	JMP       strip5395
+	JMP       strip5383
 
-stripped5391:
+stripped5379:
 	VZEROUPPER
 	RET
 
@@ -76804,11 +76688,11 @@ TEXT ·maxInt64Leaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns5398
+	JNZ   columns5386
 	LEAQ  -4(BX), BX
 	SHLQ  $0x03, BX
 
-repeat5399:
+repeat5387:
 	MOVQ    CX, R8
 	LEAQ    (CX)(BX*1), DI
 	VMOVUPS (DI), Y0
@@ -76817,9 +76701,9 @@ repeat5399:
 	VMOVUPS Y0, Y3
 	LEAQ    -96(DI), R9
 	CMPQ    R8, R9
-	JCC     folded5401
+	JCC     folded5389
 
-fold5400:
+fold5388:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y4
 	VPCMPGTQ   Y0, Y4, Y5
@@ -76836,22 +76720,22 @@ fold5400:
 	VBLENDVPD  Y5, Y4, Y3, Y3
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold5400
+	JCS        fold5388
 
-folded5401:
+folded5389:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded5403
+	JCC  folded5391
 
-fold5402:
+fold5390:
 	VMOVUPS   (R8), Y4
 	VPCMPGTQ  Y3, Y4, Y5
 	VBLENDVPD Y5, Y4, Y3, Y3
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JCS       fold5402
+	JCS       fold5390
 
-folded5403:
+folded5391:
 	VPCMPGTQ     Y0, Y1, Y4
 	VBLENDVPD    Y4, Y1, Y0, Y0
 	VPCMPGTQ     Y2, Y3, Y1
@@ -76868,19 +76752,19 @@ folded5403:
 	ADDQ         $0x08, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat5399
+	JG           repeat5387
 	VZEROUPPER
 	RET
 
-columns5398:
+columns5386:
 	XORQ DI, DI
 	LEAQ -16(BX), R8
 
-strip5405:
+strip5393:
 	CMPQ    DI, BX
-	JGE     stripped5404
+	JGE     stripped5392
 	CMPQ    DI, R8
-	JG      narrower5406
+	JG      narrower5394
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS (R9), Y0
 	VMOVUPS 32(R9), Y1
@@ -76888,7 +76772,7 @@ strip5405:
 	VMOVUPS 96(R9), Y3
 	MOVQ    SI, R10
 
-repeat5407:
+repeat5395:
 	VMOVUPS   (R9), Y4
 	VPCMPGTQ  Y0, Y4, Y5
 	VBLENDVPD Y5, Y4, Y0, Y0
@@ -76903,38 +76787,38 @@ repeat5407:
 	VBLENDVPD Y5, Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat5407
+	JG        repeat5395
 	VMOVUPS   Y0, (AX)(DI*8)
 	VMOVUPS   Y1, 32(AX)(DI*8)
 	VMOVUPS   Y2, 64(AX)(DI*8)
 	VMOVUPS   Y3, 96(AX)(DI*8)
 	ADDQ      $0x00000010, DI
-	JMP       strip5405
+	JMP       strip5393
 
-narrower5406:
+narrower5394:
 	LEAQ -4(BX), R8
 
-strip5408:
+strip5396:
 	CMPQ    DI, BX
-	JGE     stripped5404
+	JGE     stripped5392
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS (R9), Y0
 	MOVQ    SI, R10
 
-repeat5410:
+repeat5398:
 	VMOVUPS   (R9), Y1
 	VPCMPGTQ  Y0, Y1, Y2
 	VBLENDVPD Y2, Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat5410
+	JG        repeat5398
 	VMOVUPS   Y0, (AX)(DI*8)
 	ADDQ      $0x00000004, DI
-	JMP       strip5408
+	JMP       strip5396
 
-stripped5404:
+stripped5392:
 	VZEROUPPER
 	RET
 
@@ -76954,11 +76838,11 @@ TEXT ·boundInt64(SB), NOSPLIT, $0-24
 	XORQ    DX, DX
 	LEAQ    -16(CX), BX
 
-strip5412:
+strip5400:
 	CMPQ       DX, CX
-	JGE        stripped5411
+	JGE        stripped5399
 	CMPQ       DX, BX
-	JG         narrower5413
+	JG         narrower5401
 	PREFETCHT0 1024(AX)(DX*8)
 	VMOVUPS    (AX)(DX*8), Y8
 	VPCMPGTQ   Y8, Y0, Y9
@@ -76982,14 +76866,14 @@ strip5412:
 	VPCMPGTQ   Y7, Y8, Y9
 	VBLENDVPD  Y9, Y8, Y7, Y7
 	ADDQ       $0x00000010, DX
-	JMP        strip5412
+	JMP        strip5400
 
-narrower5413:
+narrower5401:
 	LEAQ -4(CX), BX
 
-strip5414:
+strip5402:
 	CMPQ       DX, CX
-	JGE        stripped5411
+	JGE        stripped5399
 	CMPQ       DX, BX
 	CMOVQGT    BX, DX
 	PREFETCHT0 1024(AX)(DX*8)
@@ -76999,9 +76883,9 @@ strip5414:
 	VPCMPGTQ   Y4, Y8, Y9
 	VBLENDVPD  Y9, Y8, Y4, Y4
 	ADDQ       $0x00000004, DX
-	JMP        strip5414
+	JMP        strip5402
 
-stripped5411:
+stripped5399:
 	MOVQ         out+0(FP), AX
 	VPCMPGTQ     Y1, Y0, Y8
 	VBLENDVPD    Y8, Y1, Y0, Y0
@@ -77046,9 +76930,9 @@ TEXT ·scaleWidenedOf(SB), NOSPLIT, $0-32
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped5417
+	JGE          stepped5405
 
-step5416:
+step5404:
 	PREFETCHT0 1024(AX)(DI*1)
 	VCVTPS2PD  (CX)(DI*1), Y1
 	VMULPD     Y0, Y1, Y1
@@ -77069,13 +76953,13 @@ step5416:
 	VMOVUPS    X1, 48(AX)(DI*1)
 	ADDQ       $0x00000040, DI
 	CMPQ       DI, BX
-	JL         step5416
+	JL         step5404
 
-stepped5417:
+stepped5405:
 	CMPQ DI, SI
-	JGE  stepped5419
+	JGE  stepped5407
 
-step5418:
+step5406:
 	PREFETCHT0 1024(AX)(DI*1)
 	VCVTPS2PD  (CX)(DI*1), Y1
 	VMULPD     Y0, Y1, Y1
@@ -77087,11 +76971,11 @@ step5418:
 	VMOVUPS    X1, 16(AX)(DI*1)
 	ADDQ       $0x00000020, DI
 	CMPQ       DI, SI
-	JL         step5418
+	JL         step5406
 
-stepped5419:
+stepped5407:
 	CMPQ         DI, DX
-	JGE          swept5420
+	JGE          swept5408
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -77109,35 +76993,35 @@ stepped5419:
 	VMOVMSKPS    Y1, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip5422
+	JZ           skip5410
 	VMOVUPS      Y2, (AX)
-	JMP          stored5421
+	JMP          stored5409
 
-skip5422:
+skip5410:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip5423
+	JZ           skip5411
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip5423:
+skip5411:
 	TESTL   $0x00000002, CX
-	JZ      skip5424
+	JZ      skip5412
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip5424:
+skip5412:
 	TESTL  $0x00000001, CX
-	JZ     skip5425
+	JZ     skip5413
 	VMOVSS X0, (AX)
 
-skip5425:
-stored5421:
-swept5420:
+skip5413:
+stored5409:
+swept5408:
 	VZEROUPPER
 	RET
 
@@ -77158,80 +77042,80 @@ TEXT ·runningSingleSums(SB), NOSPLIT, $0-72
 	SHLQ   $0x02, R9
 	VXORPS Y0, Y0, Y0
 	TESTQ  CX, CX
-	JZ     scanned5426
+	JZ     scanned5414
 
-repeat5427:
+repeat5415:
 	VMOVSD (AX), X1
 	XORQ   R10, R10
 
-element5428:
+element5416:
 	VCVTSS2SD (BX)(R10*1), X0, X2
 	VADDSD    X2, X1, X1
 	VCVTSD2SS X1, X0, X2
 	VMOVSS    X2, (DX)(R10*1)
 	ADDQ      R8, R10
 	CMPQ      R10, R9
-	JE        ended5429
+	JE        ended5417
 	VCVTSS2SD (BX)(R10*1), X0, X2
 	VADDSD    X2, X1, X1
 	VCVTSD2SS X1, X0, X2
 	VMOVSS    X2, (DX)(R10*1)
 	ADDQ      R8, R10
 	CMPQ      R10, R9
-	JE        ended5429
+	JE        ended5417
 	VCVTSS2SD (BX)(R10*1), X0, X2
 	VADDSD    X2, X1, X1
 	VCVTSD2SS X1, X0, X2
 	VMOVSS    X2, (DX)(R10*1)
 	ADDQ      R8, R10
 	CMPQ      R10, R9
-	JE        ended5429
+	JE        ended5417
 	VCVTSS2SD (BX)(R10*1), X0, X2
 	VADDSD    X2, X1, X1
 	VCVTSD2SS X1, X0, X2
 	VMOVSS    X2, (DX)(R10*1)
 	ADDQ      R8, R10
 	CMPQ      R10, R9
-	JE        ended5429
+	JE        ended5417
 	VCVTSS2SD (BX)(R10*1), X0, X2
 	VADDSD    X2, X1, X1
 	VCVTSD2SS X1, X0, X2
 	VMOVSS    X2, (DX)(R10*1)
 	ADDQ      R8, R10
 	CMPQ      R10, R9
-	JE        ended5429
+	JE        ended5417
 	VCVTSS2SD (BX)(R10*1), X0, X2
 	VADDSD    X2, X1, X1
 	VCVTSD2SS X1, X0, X2
 	VMOVSS    X2, (DX)(R10*1)
 	ADDQ      R8, R10
 	CMPQ      R10, R9
-	JE        ended5429
+	JE        ended5417
 	VCVTSS2SD (BX)(R10*1), X0, X2
 	VADDSD    X2, X1, X1
 	VCVTSD2SS X1, X0, X2
 	VMOVSS    X2, (DX)(R10*1)
 	ADDQ      R8, R10
 	CMPQ      R10, R9
-	JE        ended5429
+	JE        ended5417
 	VCVTSS2SD (BX)(R10*1), X0, X2
 	VADDSD    X2, X1, X1
 	VCVTSD2SS X1, X0, X2
 	VMOVSS    X2, (DX)(R10*1)
 	ADDQ      R8, R10
 	CMPQ      R10, R9
-	JE        ended5429
-	JMP       element5428
+	JE        ended5417
+	JMP       element5416
 
-ended5429:
+ended5417:
 	VMOVSD X1, (AX)
 	ADDQ   $0x08, AX
 	ADDQ   DI, BX
 	ADDQ   SI, DX
 	SUBQ   $0x01, CX
-	JG     repeat5427
+	JG     repeat5415
 
-scanned5426:
+scanned5414:
 	VZEROUPPER
 	RET
 
@@ -77252,80 +77136,80 @@ TEXT ·runningSingleProducts(SB), NOSPLIT, $0-72
 	SHLQ   $0x02, R9
 	VXORPS Y0, Y0, Y0
 	TESTQ  CX, CX
-	JZ     scanned5430
+	JZ     scanned5418
 
-repeat5431:
+repeat5419:
 	VMOVSD (AX), X1
 	XORQ   R10, R10
 
-element5432:
+element5420:
 	VCVTSS2SD (BX)(R10*1), X0, X2
 	VMULSD    X2, X1, X1
 	VCVTSD2SS X1, X0, X2
 	VMOVSS    X2, (DX)(R10*1)
 	ADDQ      R8, R10
 	CMPQ      R10, R9
-	JE        ended5433
+	JE        ended5421
 	VCVTSS2SD (BX)(R10*1), X0, X2
 	VMULSD    X2, X1, X1
 	VCVTSD2SS X1, X0, X2
 	VMOVSS    X2, (DX)(R10*1)
 	ADDQ      R8, R10
 	CMPQ      R10, R9
-	JE        ended5433
+	JE        ended5421
 	VCVTSS2SD (BX)(R10*1), X0, X2
 	VMULSD    X2, X1, X1
 	VCVTSD2SS X1, X0, X2
 	VMOVSS    X2, (DX)(R10*1)
 	ADDQ      R8, R10
 	CMPQ      R10, R9
-	JE        ended5433
+	JE        ended5421
 	VCVTSS2SD (BX)(R10*1), X0, X2
 	VMULSD    X2, X1, X1
 	VCVTSD2SS X1, X0, X2
 	VMOVSS    X2, (DX)(R10*1)
 	ADDQ      R8, R10
 	CMPQ      R10, R9
-	JE        ended5433
+	JE        ended5421
 	VCVTSS2SD (BX)(R10*1), X0, X2
 	VMULSD    X2, X1, X1
 	VCVTSD2SS X1, X0, X2
 	VMOVSS    X2, (DX)(R10*1)
 	ADDQ      R8, R10
 	CMPQ      R10, R9
-	JE        ended5433
+	JE        ended5421
 	VCVTSS2SD (BX)(R10*1), X0, X2
 	VMULSD    X2, X1, X1
 	VCVTSD2SS X1, X0, X2
 	VMOVSS    X2, (DX)(R10*1)
 	ADDQ      R8, R10
 	CMPQ      R10, R9
-	JE        ended5433
+	JE        ended5421
 	VCVTSS2SD (BX)(R10*1), X0, X2
 	VMULSD    X2, X1, X1
 	VCVTSD2SS X1, X0, X2
 	VMOVSS    X2, (DX)(R10*1)
 	ADDQ      R8, R10
 	CMPQ      R10, R9
-	JE        ended5433
+	JE        ended5421
 	VCVTSS2SD (BX)(R10*1), X0, X2
 	VMULSD    X2, X1, X1
 	VCVTSD2SS X1, X0, X2
 	VMOVSS    X2, (DX)(R10*1)
 	ADDQ      R8, R10
 	CMPQ      R10, R9
-	JE        ended5433
-	JMP       element5432
+	JE        ended5421
+	JMP       element5420
 
-ended5433:
+ended5421:
 	VMOVSD X1, (AX)
 	ADDQ   $0x08, AX
 	ADDQ   DI, BX
 	ADDQ   SI, DX
 	SUBQ   $0x01, CX
-	JG     repeat5431
+	JG     repeat5419
 
-scanned5430:
+scanned5418:
 	VZEROUPPER
 	RET
 
@@ -77338,56 +77222,56 @@ TEXT ·gatherInt8(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5435:
+row5423:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x01
-	JNE     single5437
+	JNE     single5425
 	CMPQ    BX, $0x08
-	JNE     single5437
+	JNE     single5425
 	CMPQ    DI, $0x00
-	JNE     single5437
+	JNE     single5425
 	CMPQ    R10, $0x04
-	JL      single5437
+	JL      single5425
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000004, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5436:
+arrays5424:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5439
+	JCC        negative5427
 
-checked5440:
+checked5428:
 	IMULQ   R9, R11
 	MOVBQZX (SI)(R11*1), R11
 	MOVB    R11, (AX)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5441
+	JCC     negative5429
 
-checked5442:
+checked5430:
 	IMULQ   R9, R11
 	MOVBQZX (SI)(R11*1), R11
 	MOVB    R11, 1(AX)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5443
+	JCC     negative5431
 
-checked5444:
+checked5432:
 	IMULQ   R9, R11
 	MOVBQZX (SI)(R11*1), R11
 	MOVB    R11, 2(AX)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5445
+	JCC     negative5433
 
-checked5446:
+checked5434:
 	IMULQ   R9, R11
 	MOVBQZX (SI)(R11*1), R11
 	MOVB    R11, 3(AX)
@@ -77396,16 +77280,16 @@ checked5446:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays5436
+	JGE     arrays5424
 	TESTQ   R10, R10
-	JZ      done5438
+	JZ      done5426
 
-single5437:
+single5425:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5447
+	JCC  negative5435
 
-checked5448:
+checked5436:
 	IMULQ   R9, R11
 	MOVBQZX (SI)(R11*1), R11
 	MOVB    R11, (AX)
@@ -77413,9 +77297,9 @@ checked5448:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single5437
+	JNZ     single5425
 
-done5438:
+done5426:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -77423,42 +77307,42 @@ done5438:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5435
+	JNZ  row5423
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5439:
+negative5427:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5440
-	JMP  failed5434
+	JCS  checked5428
+	JMP  failed5422
 
-negative5441:
+negative5429:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5442
-	JMP  failed5434
+	JCS  checked5430
+	JMP  failed5422
 
-negative5443:
+negative5431:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5444
-	JMP  failed5434
+	JCS  checked5432
+	JMP  failed5422
 
-negative5445:
+negative5433:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5446
-	JMP  failed5434
+	JCS  checked5434
+	JMP  failed5422
 
-negative5447:
+negative5435:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5448
+	JCS  checked5436
 
-failed5434:
+failed5422:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -77474,56 +77358,56 @@ TEXT ·scatterInt8(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5450:
+row5438:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x01
-	JNE     single5452
+	JNE     single5440
 	CMPQ    BX, $0x08
-	JNE     single5452
+	JNE     single5440
 	CMPQ    DI, $0x00
-	JNE     single5452
+	JNE     single5440
 	CMPQ    R10, $0x04
-	JL      single5452
+	JL      single5440
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000004, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5451:
+arrays5439:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5454
+	JCC        negative5442
 
-checked5455:
+checked5443:
 	IMULQ   R9, R11
 	MOVBQZX (AX), R14
 	MOVB    R14, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5456
+	JCC     negative5444
 
-checked5457:
+checked5445:
 	IMULQ   R9, R11
 	MOVBQZX 1(AX), R14
 	MOVB    R14, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5458
+	JCC     negative5446
 
-checked5459:
+checked5447:
 	IMULQ   R9, R11
 	MOVBQZX 2(AX), R14
 	MOVB    R14, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5460
+	JCC     negative5448
 
-checked5461:
+checked5449:
 	IMULQ   R9, R11
 	MOVBQZX 3(AX), R14
 	MOVB    R14, (SI)(R11*1)
@@ -77532,16 +77416,16 @@ checked5461:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays5451
+	JGE     arrays5439
 	TESTQ   R10, R10
-	JZ      done5453
+	JZ      done5441
 
-single5452:
+single5440:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5462
+	JCC  negative5450
 
-checked5463:
+checked5451:
 	IMULQ   R9, R11
 	MOVBQZX (AX), R12
 	MOVB    R12, (SI)(R11*1)
@@ -77549,9 +77433,9 @@ checked5463:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single5452
+	JNZ     single5440
 
-done5453:
+done5441:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -77559,42 +77443,42 @@ done5453:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5450
+	JNZ  row5438
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5454:
+negative5442:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5455
-	JMP  failed5449
+	JCS  checked5443
+	JMP  failed5437
 
-negative5456:
+negative5444:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5457
-	JMP  failed5449
+	JCS  checked5445
+	JMP  failed5437
 
-negative5458:
+negative5446:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5459
-	JMP  failed5449
+	JCS  checked5447
+	JMP  failed5437
 
-negative5460:
+negative5448:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5461
-	JMP  failed5449
+	JCS  checked5449
+	JMP  failed5437
 
-negative5462:
+negative5450:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5463
+	JCS  checked5451
 
-failed5449:
+failed5437:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -77610,32 +77494,32 @@ TEXT ·scatterSumInt8(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5465:
+row5453:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x01
-	JNE     single5467
+	JNE     single5455
 	CMPQ    BX, $0x08
-	JNE     single5467
+	JNE     single5455
 	CMPQ    DI, $0x00
-	JNE     single5467
+	JNE     single5455
 	CMPQ    R10, $0x04
-	JL      single5467
+	JL      single5455
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000004, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5466:
+arrays5454:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5469
+	JCC        negative5457
 
-checked5470:
+checked5458:
 	IMULQ   R9, R11
 	MOVBQZX (AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -77643,9 +77527,9 @@ checked5470:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5471
+	JCC     negative5459
 
-checked5472:
+checked5460:
 	IMULQ   R9, R11
 	MOVBQZX 1(AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -77653,9 +77537,9 @@ checked5472:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5473
+	JCC     negative5461
 
-checked5474:
+checked5462:
 	IMULQ   R9, R11
 	MOVBQZX 2(AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -77663,9 +77547,9 @@ checked5474:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5475
+	JCC     negative5463
 
-checked5476:
+checked5464:
 	IMULQ   R9, R11
 	MOVBQZX 3(AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -77676,16 +77560,16 @@ checked5476:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays5466
+	JGE     arrays5454
 	TESTQ   R10, R10
-	JZ      done5468
+	JZ      done5456
 
-single5467:
+single5455:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5477
+	JCC  negative5465
 
-checked5478:
+checked5466:
 	IMULQ   R9, R11
 	MOVBQZX (AX), R12
 	MOVBQZX (SI)(R11*1), R13
@@ -77695,9 +77579,9 @@ checked5478:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single5467
+	JNZ     single5455
 
-done5468:
+done5456:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -77705,42 +77589,42 @@ done5468:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5465
+	JNZ  row5453
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5469:
+negative5457:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5470
-	JMP  failed5464
+	JCS  checked5458
+	JMP  failed5452
 
-negative5471:
+negative5459:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5472
-	JMP  failed5464
+	JCS  checked5460
+	JMP  failed5452
 
-negative5473:
+negative5461:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5474
-	JMP  failed5464
+	JCS  checked5462
+	JMP  failed5452
 
-negative5475:
+negative5463:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5476
-	JMP  failed5464
+	JCS  checked5464
+	JMP  failed5452
 
-negative5477:
+negative5465:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5478
+	JCS  checked5466
 
-failed5464:
+failed5452:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -77756,32 +77640,32 @@ TEXT ·scatterProductInt8(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5480:
+row5468:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x01
-	JNE     single5482
+	JNE     single5470
 	CMPQ    BX, $0x08
-	JNE     single5482
+	JNE     single5470
 	CMPQ    DI, $0x00
-	JNE     single5482
+	JNE     single5470
 	CMPQ    R10, $0x04
-	JL      single5482
+	JL      single5470
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000004, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5481:
+arrays5469:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5484
+	JCC        negative5472
 
-checked5485:
+checked5473:
 	IMULQ   R9, R11
 	MOVBQZX (AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -77789,9 +77673,9 @@ checked5485:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5486
+	JCC     negative5474
 
-checked5487:
+checked5475:
 	IMULQ   R9, R11
 	MOVBQZX 1(AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -77799,9 +77683,9 @@ checked5487:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5488
+	JCC     negative5476
 
-checked5489:
+checked5477:
 	IMULQ   R9, R11
 	MOVBQZX 2(AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -77809,9 +77693,9 @@ checked5489:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5490
+	JCC     negative5478
 
-checked5491:
+checked5479:
 	IMULQ   R9, R11
 	MOVBQZX 3(AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -77822,16 +77706,16 @@ checked5491:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays5481
+	JGE     arrays5469
 	TESTQ   R10, R10
-	JZ      done5483
+	JZ      done5471
 
-single5482:
+single5470:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5492
+	JCC  negative5480
 
-checked5493:
+checked5481:
 	IMULQ   R9, R11
 	MOVBQZX (AX), R12
 	MOVBQZX (SI)(R11*1), R13
@@ -77841,9 +77725,9 @@ checked5493:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single5482
+	JNZ     single5470
 
-done5483:
+done5471:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -77851,42 +77735,42 @@ done5483:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5480
+	JNZ  row5468
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5484:
+negative5472:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5485
-	JMP  failed5479
+	JCS  checked5473
+	JMP  failed5467
 
-negative5486:
+negative5474:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5487
-	JMP  failed5479
+	JCS  checked5475
+	JMP  failed5467
 
-negative5488:
+negative5476:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5489
-	JMP  failed5479
+	JCS  checked5477
+	JMP  failed5467
 
-negative5490:
+negative5478:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5491
-	JMP  failed5479
+	JCS  checked5479
+	JMP  failed5467
 
-negative5492:
+negative5480:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5493
+	JCS  checked5481
 
-failed5479:
+failed5467:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -77902,32 +77786,32 @@ TEXT ·scatterMaxInt8(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5495:
+row5483:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x01
-	JNE     single5497
+	JNE     single5485
 	CMPQ    BX, $0x08
-	JNE     single5497
+	JNE     single5485
 	CMPQ    DI, $0x00
-	JNE     single5497
+	JNE     single5485
 	CMPQ    R10, $0x04
-	JL      single5497
+	JL      single5485
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000004, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5496:
+arrays5484:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5499
+	JCC        negative5487
 
-checked5500:
+checked5488:
 	IMULQ   R9, R11
 	MOVBQSX (AX), R14
 	MOVBQSX (SI)(R11*1), R15
@@ -77936,9 +77820,9 @@ checked5500:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5501
+	JCC     negative5489
 
-checked5502:
+checked5490:
 	IMULQ   R9, R11
 	MOVBQSX 1(AX), R14
 	MOVBQSX (SI)(R11*1), R15
@@ -77947,9 +77831,9 @@ checked5502:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5503
+	JCC     negative5491
 
-checked5504:
+checked5492:
 	IMULQ   R9, R11
 	MOVBQSX 2(AX), R14
 	MOVBQSX (SI)(R11*1), R15
@@ -77958,9 +77842,9 @@ checked5504:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5505
+	JCC     negative5493
 
-checked5506:
+checked5494:
 	IMULQ   R9, R11
 	MOVBQSX 3(AX), R14
 	MOVBQSX (SI)(R11*1), R15
@@ -77972,16 +77856,16 @@ checked5506:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays5496
+	JGE     arrays5484
 	TESTQ   R10, R10
-	JZ      done5498
+	JZ      done5486
 
-single5497:
+single5485:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5507
+	JCC  negative5495
 
-checked5508:
+checked5496:
 	IMULQ   R9, R11
 	MOVBQSX (AX), R12
 	MOVBQSX (SI)(R11*1), R13
@@ -77992,9 +77876,9 @@ checked5508:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single5497
+	JNZ     single5485
 
-done5498:
+done5486:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -78002,42 +77886,42 @@ done5498:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5495
+	JNZ  row5483
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5499:
+negative5487:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5500
-	JMP  failed5494
+	JCS  checked5488
+	JMP  failed5482
 
-negative5501:
+negative5489:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5502
-	JMP  failed5494
+	JCS  checked5490
+	JMP  failed5482
 
-negative5503:
+negative5491:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5504
-	JMP  failed5494
+	JCS  checked5492
+	JMP  failed5482
 
-negative5505:
+negative5493:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5506
-	JMP  failed5494
+	JCS  checked5494
+	JMP  failed5482
 
-negative5507:
+negative5495:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5508
+	JCS  checked5496
 
-failed5494:
+failed5482:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -78053,32 +77937,32 @@ TEXT ·scatterMinInt8(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5510:
+row5498:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x01
-	JNE     single5512
+	JNE     single5500
 	CMPQ    BX, $0x08
-	JNE     single5512
+	JNE     single5500
 	CMPQ    DI, $0x00
-	JNE     single5512
+	JNE     single5500
 	CMPQ    R10, $0x04
-	JL      single5512
+	JL      single5500
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000004, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5511:
+arrays5499:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5514
+	JCC        negative5502
 
-checked5515:
+checked5503:
 	IMULQ   R9, R11
 	MOVBQSX (AX), R14
 	MOVBQSX (SI)(R11*1), R15
@@ -78087,9 +77971,9 @@ checked5515:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5516
+	JCC     negative5504
 
-checked5517:
+checked5505:
 	IMULQ   R9, R11
 	MOVBQSX 1(AX), R14
 	MOVBQSX (SI)(R11*1), R15
@@ -78098,9 +77982,9 @@ checked5517:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5518
+	JCC     negative5506
 
-checked5519:
+checked5507:
 	IMULQ   R9, R11
 	MOVBQSX 2(AX), R14
 	MOVBQSX (SI)(R11*1), R15
@@ -78109,9 +77993,9 @@ checked5519:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5520
+	JCC     negative5508
 
-checked5521:
+checked5509:
 	IMULQ   R9, R11
 	MOVBQSX 3(AX), R14
 	MOVBQSX (SI)(R11*1), R15
@@ -78123,16 +78007,16 @@ checked5521:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays5511
+	JGE     arrays5499
 	TESTQ   R10, R10
-	JZ      done5513
+	JZ      done5501
 
-single5512:
+single5500:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5522
+	JCC  negative5510
 
-checked5523:
+checked5511:
 	IMULQ   R9, R11
 	MOVBQSX (AX), R12
 	MOVBQSX (SI)(R11*1), R13
@@ -78143,9 +78027,9 @@ checked5523:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single5512
+	JNZ     single5500
 
-done5513:
+done5501:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -78153,42 +78037,42 @@ done5513:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5510
+	JNZ  row5498
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5514:
+negative5502:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5515
-	JMP  failed5509
+	JCS  checked5503
+	JMP  failed5497
 
-negative5516:
+negative5504:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5517
-	JMP  failed5509
+	JCS  checked5505
+	JMP  failed5497
 
-negative5518:
+negative5506:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5519
-	JMP  failed5509
+	JCS  checked5507
+	JMP  failed5497
 
-negative5520:
+negative5508:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5521
-	JMP  failed5509
+	JCS  checked5509
+	JMP  failed5497
 
-negative5522:
+negative5510:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5523
+	JCS  checked5511
 
-failed5509:
+failed5497:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -78204,32 +78088,32 @@ TEXT ·scatterMaxUint8(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5525:
+row5513:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x01
-	JNE     single5527
+	JNE     single5515
 	CMPQ    BX, $0x08
-	JNE     single5527
+	JNE     single5515
 	CMPQ    DI, $0x00
-	JNE     single5527
+	JNE     single5515
 	CMPQ    R10, $0x04
-	JL      single5527
+	JL      single5515
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000004, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5526:
+arrays5514:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5529
+	JCC        negative5517
 
-checked5530:
+checked5518:
 	IMULQ   R9, R11
 	MOVBQZX (AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -78238,9 +78122,9 @@ checked5530:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5531
+	JCC     negative5519
 
-checked5532:
+checked5520:
 	IMULQ   R9, R11
 	MOVBQZX 1(AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -78249,9 +78133,9 @@ checked5532:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5533
+	JCC     negative5521
 
-checked5534:
+checked5522:
 	IMULQ   R9, R11
 	MOVBQZX 2(AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -78260,9 +78144,9 @@ checked5534:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5535
+	JCC     negative5523
 
-checked5536:
+checked5524:
 	IMULQ   R9, R11
 	MOVBQZX 3(AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -78274,16 +78158,16 @@ checked5536:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays5526
+	JGE     arrays5514
 	TESTQ   R10, R10
-	JZ      done5528
+	JZ      done5516
 
-single5527:
+single5515:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5537
+	JCC  negative5525
 
-checked5538:
+checked5526:
 	IMULQ   R9, R11
 	MOVBQZX (AX), R12
 	MOVBQZX (SI)(R11*1), R13
@@ -78294,9 +78178,9 @@ checked5538:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single5527
+	JNZ     single5515
 
-done5528:
+done5516:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -78304,42 +78188,42 @@ done5528:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5525
+	JNZ  row5513
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5529:
+negative5517:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5530
-	JMP  failed5524
+	JCS  checked5518
+	JMP  failed5512
 
-negative5531:
+negative5519:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5532
-	JMP  failed5524
+	JCS  checked5520
+	JMP  failed5512
 
-negative5533:
+negative5521:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5534
-	JMP  failed5524
+	JCS  checked5522
+	JMP  failed5512
 
-negative5535:
+negative5523:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5536
-	JMP  failed5524
+	JCS  checked5524
+	JMP  failed5512
 
-negative5537:
+negative5525:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5538
+	JCS  checked5526
 
-failed5524:
+failed5512:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -78355,32 +78239,32 @@ TEXT ·scatterMinUint8(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5540:
+row5528:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x01
-	JNE     single5542
+	JNE     single5530
 	CMPQ    BX, $0x08
-	JNE     single5542
+	JNE     single5530
 	CMPQ    DI, $0x00
-	JNE     single5542
+	JNE     single5530
 	CMPQ    R10, $0x04
-	JL      single5542
+	JL      single5530
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000004, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5541:
+arrays5529:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5544
+	JCC        negative5532
 
-checked5545:
+checked5533:
 	IMULQ   R9, R11
 	MOVBQZX (AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -78389,9 +78273,9 @@ checked5545:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5546
+	JCC     negative5534
 
-checked5547:
+checked5535:
 	IMULQ   R9, R11
 	MOVBQZX 1(AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -78400,9 +78284,9 @@ checked5547:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5548
+	JCC     negative5536
 
-checked5549:
+checked5537:
 	IMULQ   R9, R11
 	MOVBQZX 2(AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -78411,9 +78295,9 @@ checked5549:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5550
+	JCC     negative5538
 
-checked5551:
+checked5539:
 	IMULQ   R9, R11
 	MOVBQZX 3(AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -78425,16 +78309,16 @@ checked5551:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays5541
+	JGE     arrays5529
 	TESTQ   R10, R10
-	JZ      done5543
+	JZ      done5531
 
-single5542:
+single5530:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5552
+	JCC  negative5540
 
-checked5553:
+checked5541:
 	IMULQ   R9, R11
 	MOVBQZX (AX), R12
 	MOVBQZX (SI)(R11*1), R13
@@ -78445,9 +78329,9 @@ checked5553:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single5542
+	JNZ     single5530
 
-done5543:
+done5531:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -78455,42 +78339,42 @@ done5543:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5540
+	JNZ  row5528
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5544:
+negative5532:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5545
-	JMP  failed5539
+	JCS  checked5533
+	JMP  failed5527
 
-negative5546:
+negative5534:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5547
-	JMP  failed5539
+	JCS  checked5535
+	JMP  failed5527
 
-negative5548:
+negative5536:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5549
-	JMP  failed5539
+	JCS  checked5537
+	JMP  failed5527
 
-negative5550:
+negative5538:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5551
-	JMP  failed5539
+	JCS  checked5539
+	JMP  failed5527
 
-negative5552:
+negative5540:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5553
+	JCS  checked5541
 
-failed5539:
+failed5527:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -78506,56 +78390,56 @@ TEXT ·gatherInt16(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5555:
+row5543:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x02
-	JNE     single5557
+	JNE     single5545
 	CMPQ    BX, $0x08
-	JNE     single5557
+	JNE     single5545
 	CMPQ    DI, $0x00
-	JNE     single5557
+	JNE     single5545
 	CMPQ    R10, $0x04
-	JL      single5557
+	JL      single5545
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000008, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5556:
+arrays5544:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5559
+	JCC        negative5547
 
-checked5560:
+checked5548:
 	IMULQ   R9, R11
 	MOVWQZX (SI)(R11*1), R11
 	MOVW    R11, (AX)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5561
+	JCC     negative5549
 
-checked5562:
+checked5550:
 	IMULQ   R9, R11
 	MOVWQZX (SI)(R11*1), R11
 	MOVW    R11, 2(AX)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5563
+	JCC     negative5551
 
-checked5564:
+checked5552:
 	IMULQ   R9, R11
 	MOVWQZX (SI)(R11*1), R11
 	MOVW    R11, 4(AX)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5565
+	JCC     negative5553
 
-checked5566:
+checked5554:
 	IMULQ   R9, R11
 	MOVWQZX (SI)(R11*1), R11
 	MOVW    R11, 6(AX)
@@ -78564,16 +78448,16 @@ checked5566:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays5556
+	JGE     arrays5544
 	TESTQ   R10, R10
-	JZ      done5558
+	JZ      done5546
 
-single5557:
+single5545:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5567
+	JCC  negative5555
 
-checked5568:
+checked5556:
 	IMULQ   R9, R11
 	MOVWQZX (SI)(R11*1), R11
 	MOVW    R11, (AX)
@@ -78581,9 +78465,9 @@ checked5568:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single5557
+	JNZ     single5545
 
-done5558:
+done5546:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -78591,42 +78475,42 @@ done5558:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5555
+	JNZ  row5543
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5559:
+negative5547:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5560
-	JMP  failed5554
+	JCS  checked5548
+	JMP  failed5542
 
-negative5561:
+negative5549:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5562
-	JMP  failed5554
+	JCS  checked5550
+	JMP  failed5542
 
-negative5563:
+negative5551:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5564
-	JMP  failed5554
+	JCS  checked5552
+	JMP  failed5542
 
-negative5565:
+negative5553:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5566
-	JMP  failed5554
+	JCS  checked5554
+	JMP  failed5542
 
-negative5567:
+negative5555:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5568
+	JCS  checked5556
 
-failed5554:
+failed5542:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -78642,56 +78526,56 @@ TEXT ·scatterInt16(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5570:
+row5558:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x02
-	JNE     single5572
+	JNE     single5560
 	CMPQ    BX, $0x08
-	JNE     single5572
+	JNE     single5560
 	CMPQ    DI, $0x00
-	JNE     single5572
+	JNE     single5560
 	CMPQ    R10, $0x04
-	JL      single5572
+	JL      single5560
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000008, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5571:
+arrays5559:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5574
+	JCC        negative5562
 
-checked5575:
+checked5563:
 	IMULQ   R9, R11
 	MOVWQZX (AX), R14
 	MOVW    R14, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5576
+	JCC     negative5564
 
-checked5577:
+checked5565:
 	IMULQ   R9, R11
 	MOVWQZX 2(AX), R14
 	MOVW    R14, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5578
+	JCC     negative5566
 
-checked5579:
+checked5567:
 	IMULQ   R9, R11
 	MOVWQZX 4(AX), R14
 	MOVW    R14, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5580
+	JCC     negative5568
 
-checked5581:
+checked5569:
 	IMULQ   R9, R11
 	MOVWQZX 6(AX), R14
 	MOVW    R14, (SI)(R11*1)
@@ -78700,16 +78584,16 @@ checked5581:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays5571
+	JGE     arrays5559
 	TESTQ   R10, R10
-	JZ      done5573
+	JZ      done5561
 
-single5572:
+single5560:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5582
+	JCC  negative5570
 
-checked5583:
+checked5571:
 	IMULQ   R9, R11
 	MOVWQZX (AX), R12
 	MOVW    R12, (SI)(R11*1)
@@ -78717,9 +78601,9 @@ checked5583:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single5572
+	JNZ     single5560
 
-done5573:
+done5561:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -78727,42 +78611,42 @@ done5573:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5570
+	JNZ  row5558
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5574:
+negative5562:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5575
-	JMP  failed5569
+	JCS  checked5563
+	JMP  failed5557
 
-negative5576:
+negative5564:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5577
-	JMP  failed5569
+	JCS  checked5565
+	JMP  failed5557
 
-negative5578:
+negative5566:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5579
-	JMP  failed5569
+	JCS  checked5567
+	JMP  failed5557
 
-negative5580:
+negative5568:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5581
-	JMP  failed5569
+	JCS  checked5569
+	JMP  failed5557
 
-negative5582:
+negative5570:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5583
+	JCS  checked5571
 
-failed5569:
+failed5557:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -78778,32 +78662,32 @@ TEXT ·scatterSumInt16(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5585:
+row5573:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x02
-	JNE     single5587
+	JNE     single5575
 	CMPQ    BX, $0x08
-	JNE     single5587
+	JNE     single5575
 	CMPQ    DI, $0x00
-	JNE     single5587
+	JNE     single5575
 	CMPQ    R10, $0x04
-	JL      single5587
+	JL      single5575
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000008, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5586:
+arrays5574:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5589
+	JCC        negative5577
 
-checked5590:
+checked5578:
 	IMULQ   R9, R11
 	MOVWQZX (AX), R14
 	MOVWQZX (SI)(R11*1), R15
@@ -78811,9 +78695,9 @@ checked5590:
 	MOVW    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5591
+	JCC     negative5579
 
-checked5592:
+checked5580:
 	IMULQ   R9, R11
 	MOVWQZX 2(AX), R14
 	MOVWQZX (SI)(R11*1), R15
@@ -78821,9 +78705,9 @@ checked5592:
 	MOVW    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5593
+	JCC     negative5581
 
-checked5594:
+checked5582:
 	IMULQ   R9, R11
 	MOVWQZX 4(AX), R14
 	MOVWQZX (SI)(R11*1), R15
@@ -78831,9 +78715,9 @@ checked5594:
 	MOVW    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5595
+	JCC     negative5583
 
-checked5596:
+checked5584:
 	IMULQ   R9, R11
 	MOVWQZX 6(AX), R14
 	MOVWQZX (SI)(R11*1), R15
@@ -78844,16 +78728,16 @@ checked5596:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays5586
+	JGE     arrays5574
 	TESTQ   R10, R10
-	JZ      done5588
+	JZ      done5576
 
-single5587:
+single5575:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5597
+	JCC  negative5585
 
-checked5598:
+checked5586:
 	IMULQ   R9, R11
 	MOVWQZX (AX), R12
 	MOVWQZX (SI)(R11*1), R13
@@ -78863,9 +78747,9 @@ checked5598:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single5587
+	JNZ     single5575
 
-done5588:
+done5576:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -78873,42 +78757,42 @@ done5588:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5585
+	JNZ  row5573
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5589:
+negative5577:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5590
-	JMP  failed5584
+	JCS  checked5578
+	JMP  failed5572
 
-negative5591:
+negative5579:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5592
-	JMP  failed5584
+	JCS  checked5580
+	JMP  failed5572
 
-negative5593:
+negative5581:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5594
-	JMP  failed5584
+	JCS  checked5582
+	JMP  failed5572
 
-negative5595:
+negative5583:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5596
-	JMP  failed5584
+	JCS  checked5584
+	JMP  failed5572
 
-negative5597:
+negative5585:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5598
+	JCS  checked5586
 
-failed5584:
+failed5572:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -78924,32 +78808,32 @@ TEXT ·scatterProductInt16(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5600:
+row5588:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x02
-	JNE     single5602
+	JNE     single5590
 	CMPQ    BX, $0x08
-	JNE     single5602
+	JNE     single5590
 	CMPQ    DI, $0x00
-	JNE     single5602
+	JNE     single5590
 	CMPQ    R10, $0x04
-	JL      single5602
+	JL      single5590
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000008, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5601:
+arrays5589:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5604
+	JCC        negative5592
 
-checked5605:
+checked5593:
 	IMULQ   R9, R11
 	MOVWQZX (AX), R14
 	MOVWQZX (SI)(R11*1), R15
@@ -78957,9 +78841,9 @@ checked5605:
 	MOVW    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5606
+	JCC     negative5594
 
-checked5607:
+checked5595:
 	IMULQ   R9, R11
 	MOVWQZX 2(AX), R14
 	MOVWQZX (SI)(R11*1), R15
@@ -78967,9 +78851,9 @@ checked5607:
 	MOVW    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5608
+	JCC     negative5596
 
-checked5609:
+checked5597:
 	IMULQ   R9, R11
 	MOVWQZX 4(AX), R14
 	MOVWQZX (SI)(R11*1), R15
@@ -78977,9 +78861,9 @@ checked5609:
 	MOVW    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5610
+	JCC     negative5598
 
-checked5611:
+checked5599:
 	IMULQ   R9, R11
 	MOVWQZX 6(AX), R14
 	MOVWQZX (SI)(R11*1), R15
@@ -78990,16 +78874,16 @@ checked5611:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays5601
+	JGE     arrays5589
 	TESTQ   R10, R10
-	JZ      done5603
+	JZ      done5591
 
-single5602:
+single5590:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5612
+	JCC  negative5600
 
-checked5613:
+checked5601:
 	IMULQ   R9, R11
 	MOVWQZX (AX), R12
 	MOVWQZX (SI)(R11*1), R13
@@ -79009,9 +78893,9 @@ checked5613:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single5602
+	JNZ     single5590
 
-done5603:
+done5591:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -79019,42 +78903,42 @@ done5603:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5600
+	JNZ  row5588
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5604:
+negative5592:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5605
-	JMP  failed5599
+	JCS  checked5593
+	JMP  failed5587
 
-negative5606:
+negative5594:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5607
-	JMP  failed5599
+	JCS  checked5595
+	JMP  failed5587
 
-negative5608:
+negative5596:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5609
-	JMP  failed5599
+	JCS  checked5597
+	JMP  failed5587
 
-negative5610:
+negative5598:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5611
-	JMP  failed5599
+	JCS  checked5599
+	JMP  failed5587
 
-negative5612:
+negative5600:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5613
+	JCS  checked5601
 
-failed5599:
+failed5587:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -79070,32 +78954,32 @@ TEXT ·scatterMaxInt16(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5615:
+row5603:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x02
-	JNE     single5617
+	JNE     single5605
 	CMPQ    BX, $0x08
-	JNE     single5617
+	JNE     single5605
 	CMPQ    DI, $0x00
-	JNE     single5617
+	JNE     single5605
 	CMPQ    R10, $0x04
-	JL      single5617
+	JL      single5605
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000008, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5616:
+arrays5604:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5619
+	JCC        negative5607
 
-checked5620:
+checked5608:
 	IMULQ   R9, R11
 	MOVWQSX (AX), R14
 	MOVWQSX (SI)(R11*1), R15
@@ -79104,9 +78988,9 @@ checked5620:
 	MOVW    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5621
+	JCC     negative5609
 
-checked5622:
+checked5610:
 	IMULQ   R9, R11
 	MOVWQSX 2(AX), R14
 	MOVWQSX (SI)(R11*1), R15
@@ -79115,9 +78999,9 @@ checked5622:
 	MOVW    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5623
+	JCC     negative5611
 
-checked5624:
+checked5612:
 	IMULQ   R9, R11
 	MOVWQSX 4(AX), R14
 	MOVWQSX (SI)(R11*1), R15
@@ -79126,9 +79010,9 @@ checked5624:
 	MOVW    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5625
+	JCC     negative5613
 
-checked5626:
+checked5614:
 	IMULQ   R9, R11
 	MOVWQSX 6(AX), R14
 	MOVWQSX (SI)(R11*1), R15
@@ -79140,16 +79024,16 @@ checked5626:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays5616
+	JGE     arrays5604
 	TESTQ   R10, R10
-	JZ      done5618
+	JZ      done5606
 
-single5617:
+single5605:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5627
+	JCC  negative5615
 
-checked5628:
+checked5616:
 	IMULQ   R9, R11
 	MOVWQSX (AX), R12
 	MOVWQSX (SI)(R11*1), R13
@@ -79160,9 +79044,9 @@ checked5628:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single5617
+	JNZ     single5605
 
-done5618:
+done5606:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -79170,42 +79054,42 @@ done5618:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5615
+	JNZ  row5603
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5619:
+negative5607:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5620
-	JMP  failed5614
+	JCS  checked5608
+	JMP  failed5602
 
-negative5621:
+negative5609:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5622
-	JMP  failed5614
+	JCS  checked5610
+	JMP  failed5602
 
-negative5623:
+negative5611:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5624
-	JMP  failed5614
+	JCS  checked5612
+	JMP  failed5602
 
-negative5625:
+negative5613:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5626
-	JMP  failed5614
+	JCS  checked5614
+	JMP  failed5602
 
-negative5627:
+negative5615:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5628
+	JCS  checked5616
 
-failed5614:
+failed5602:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -79221,32 +79105,32 @@ TEXT ·scatterMinInt16(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5630:
+row5618:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x02
-	JNE     single5632
+	JNE     single5620
 	CMPQ    BX, $0x08
-	JNE     single5632
+	JNE     single5620
 	CMPQ    DI, $0x00
-	JNE     single5632
+	JNE     single5620
 	CMPQ    R10, $0x04
-	JL      single5632
+	JL      single5620
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000008, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5631:
+arrays5619:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5634
+	JCC        negative5622
 
-checked5635:
+checked5623:
 	IMULQ   R9, R11
 	MOVWQSX (AX), R14
 	MOVWQSX (SI)(R11*1), R15
@@ -79255,9 +79139,9 @@ checked5635:
 	MOVW    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5636
+	JCC     negative5624
 
-checked5637:
+checked5625:
 	IMULQ   R9, R11
 	MOVWQSX 2(AX), R14
 	MOVWQSX (SI)(R11*1), R15
@@ -79266,9 +79150,9 @@ checked5637:
 	MOVW    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5638
+	JCC     negative5626
 
-checked5639:
+checked5627:
 	IMULQ   R9, R11
 	MOVWQSX 4(AX), R14
 	MOVWQSX (SI)(R11*1), R15
@@ -79277,9 +79161,9 @@ checked5639:
 	MOVW    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5640
+	JCC     negative5628
 
-checked5641:
+checked5629:
 	IMULQ   R9, R11
 	MOVWQSX 6(AX), R14
 	MOVWQSX (SI)(R11*1), R15
@@ -79291,16 +79175,16 @@ checked5641:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays5631
+	JGE     arrays5619
 	TESTQ   R10, R10
-	JZ      done5633
+	JZ      done5621
 
-single5632:
+single5620:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5642
+	JCC  negative5630
 
-checked5643:
+checked5631:
 	IMULQ   R9, R11
 	MOVWQSX (AX), R12
 	MOVWQSX (SI)(R11*1), R13
@@ -79311,9 +79195,9 @@ checked5643:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single5632
+	JNZ     single5620
 
-done5633:
+done5621:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -79321,42 +79205,42 @@ done5633:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5630
+	JNZ  row5618
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5634:
+negative5622:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5635
-	JMP  failed5629
+	JCS  checked5623
+	JMP  failed5617
 
-negative5636:
+negative5624:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5637
-	JMP  failed5629
+	JCS  checked5625
+	JMP  failed5617
 
-negative5638:
+negative5626:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5639
-	JMP  failed5629
+	JCS  checked5627
+	JMP  failed5617
 
-negative5640:
+negative5628:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5641
-	JMP  failed5629
+	JCS  checked5629
+	JMP  failed5617
 
-negative5642:
+negative5630:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5643
+	JCS  checked5631
 
-failed5629:
+failed5617:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -79372,56 +79256,56 @@ TEXT ·gatherInt32(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5645:
+row5633:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x04
-	JNE     single5647
+	JNE     single5635
 	CMPQ    BX, $0x08
-	JNE     single5647
+	JNE     single5635
 	CMPQ    DI, $0x00
-	JNE     single5647
+	JNE     single5635
 	CMPQ    R10, $0x04
-	JL      single5647
+	JL      single5635
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000010, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5646:
+arrays5634:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5649
+	JCC        negative5637
 
-checked5650:
+checked5638:
 	IMULQ   R9, R11
 	MOVLQZX (SI)(R11*1), R11
 	MOVL    R11, (AX)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5651
+	JCC     negative5639
 
-checked5652:
+checked5640:
 	IMULQ   R9, R11
 	MOVLQZX (SI)(R11*1), R11
 	MOVL    R11, 4(AX)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5653
+	JCC     negative5641
 
-checked5654:
+checked5642:
 	IMULQ   R9, R11
 	MOVLQZX (SI)(R11*1), R11
 	MOVL    R11, 8(AX)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5655
+	JCC     negative5643
 
-checked5656:
+checked5644:
 	IMULQ   R9, R11
 	MOVLQZX (SI)(R11*1), R11
 	MOVL    R11, 12(AX)
@@ -79430,16 +79314,16 @@ checked5656:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays5646
+	JGE     arrays5634
 	TESTQ   R10, R10
-	JZ      done5648
+	JZ      done5636
 
-single5647:
+single5635:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5657
+	JCC  negative5645
 
-checked5658:
+checked5646:
 	IMULQ   R9, R11
 	MOVLQZX (SI)(R11*1), R11
 	MOVL    R11, (AX)
@@ -79447,9 +79331,9 @@ checked5658:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single5647
+	JNZ     single5635
 
-done5648:
+done5636:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -79457,42 +79341,42 @@ done5648:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5645
+	JNZ  row5633
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5649:
+negative5637:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5650
-	JMP  failed5644
+	JCS  checked5638
+	JMP  failed5632
 
-negative5651:
+negative5639:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5652
-	JMP  failed5644
+	JCS  checked5640
+	JMP  failed5632
 
-negative5653:
+negative5641:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5654
-	JMP  failed5644
+	JCS  checked5642
+	JMP  failed5632
 
-negative5655:
+negative5643:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5656
-	JMP  failed5644
+	JCS  checked5644
+	JMP  failed5632
 
-negative5657:
+negative5645:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5658
+	JCS  checked5646
 
-failed5644:
+failed5632:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -79508,56 +79392,56 @@ TEXT ·scatterInt32(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5660:
+row5648:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x04
-	JNE     single5662
+	JNE     single5650
 	CMPQ    BX, $0x08
-	JNE     single5662
+	JNE     single5650
 	CMPQ    DI, $0x00
-	JNE     single5662
+	JNE     single5650
 	CMPQ    R10, $0x04
-	JL      single5662
+	JL      single5650
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000010, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5661:
+arrays5649:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5664
+	JCC        negative5652
 
-checked5665:
+checked5653:
 	IMULQ   R9, R11
 	MOVLQZX (AX), R14
 	MOVL    R14, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5666
+	JCC     negative5654
 
-checked5667:
+checked5655:
 	IMULQ   R9, R11
 	MOVLQZX 4(AX), R14
 	MOVL    R14, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5668
+	JCC     negative5656
 
-checked5669:
+checked5657:
 	IMULQ   R9, R11
 	MOVLQZX 8(AX), R14
 	MOVL    R14, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5670
+	JCC     negative5658
 
-checked5671:
+checked5659:
 	IMULQ   R9, R11
 	MOVLQZX 12(AX), R14
 	MOVL    R14, (SI)(R11*1)
@@ -79566,16 +79450,16 @@ checked5671:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays5661
+	JGE     arrays5649
 	TESTQ   R10, R10
-	JZ      done5663
+	JZ      done5651
 
-single5662:
+single5650:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5672
+	JCC  negative5660
 
-checked5673:
+checked5661:
 	IMULQ   R9, R11
 	MOVLQZX (AX), R12
 	MOVL    R12, (SI)(R11*1)
@@ -79583,9 +79467,9 @@ checked5673:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single5662
+	JNZ     single5650
 
-done5663:
+done5651:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -79593,42 +79477,42 @@ done5663:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5660
+	JNZ  row5648
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5664:
+negative5652:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5665
-	JMP  failed5659
+	JCS  checked5653
+	JMP  failed5647
 
-negative5666:
+negative5654:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5667
-	JMP  failed5659
+	JCS  checked5655
+	JMP  failed5647
 
-negative5668:
+negative5656:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5669
-	JMP  failed5659
+	JCS  checked5657
+	JMP  failed5647
 
-negative5670:
+negative5658:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5671
-	JMP  failed5659
+	JCS  checked5659
+	JMP  failed5647
 
-negative5672:
+negative5660:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5673
+	JCS  checked5661
 
-failed5659:
+failed5647:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -79644,32 +79528,32 @@ TEXT ·scatterSumInt32(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5675:
+row5663:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x04
-	JNE     single5677
+	JNE     single5665
 	CMPQ    BX, $0x08
-	JNE     single5677
+	JNE     single5665
 	CMPQ    DI, $0x00
-	JNE     single5677
+	JNE     single5665
 	CMPQ    R10, $0x04
-	JL      single5677
+	JL      single5665
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000010, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5676:
+arrays5664:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5679
+	JCC        negative5667
 
-checked5680:
+checked5668:
 	IMULQ   R9, R11
 	MOVLQZX (AX), R14
 	MOVLQZX (SI)(R11*1), R15
@@ -79677,9 +79561,9 @@ checked5680:
 	MOVL    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5681
+	JCC     negative5669
 
-checked5682:
+checked5670:
 	IMULQ   R9, R11
 	MOVLQZX 4(AX), R14
 	MOVLQZX (SI)(R11*1), R15
@@ -79687,9 +79571,9 @@ checked5682:
 	MOVL    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5683
+	JCC     negative5671
 
-checked5684:
+checked5672:
 	IMULQ   R9, R11
 	MOVLQZX 8(AX), R14
 	MOVLQZX (SI)(R11*1), R15
@@ -79697,9 +79581,9 @@ checked5684:
 	MOVL    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5685
+	JCC     negative5673
 
-checked5686:
+checked5674:
 	IMULQ   R9, R11
 	MOVLQZX 12(AX), R14
 	MOVLQZX (SI)(R11*1), R15
@@ -79710,16 +79594,16 @@ checked5686:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays5676
+	JGE     arrays5664
 	TESTQ   R10, R10
-	JZ      done5678
+	JZ      done5666
 
-single5677:
+single5665:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5687
+	JCC  negative5675
 
-checked5688:
+checked5676:
 	IMULQ   R9, R11
 	MOVLQZX (AX), R12
 	MOVLQZX (SI)(R11*1), R13
@@ -79729,9 +79613,9 @@ checked5688:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single5677
+	JNZ     single5665
 
-done5678:
+done5666:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -79739,42 +79623,42 @@ done5678:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5675
+	JNZ  row5663
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5679:
+negative5667:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5680
-	JMP  failed5674
+	JCS  checked5668
+	JMP  failed5662
 
-negative5681:
+negative5669:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5682
-	JMP  failed5674
+	JCS  checked5670
+	JMP  failed5662
 
-negative5683:
+negative5671:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5684
-	JMP  failed5674
+	JCS  checked5672
+	JMP  failed5662
 
-negative5685:
+negative5673:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5686
-	JMP  failed5674
+	JCS  checked5674
+	JMP  failed5662
 
-negative5687:
+negative5675:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5688
+	JCS  checked5676
 
-failed5674:
+failed5662:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -79790,32 +79674,32 @@ TEXT ·scatterProductInt32(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5690:
+row5678:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x04
-	JNE     single5692
+	JNE     single5680
 	CMPQ    BX, $0x08
-	JNE     single5692
+	JNE     single5680
 	CMPQ    DI, $0x00
-	JNE     single5692
+	JNE     single5680
 	CMPQ    R10, $0x04
-	JL      single5692
+	JL      single5680
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000010, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5691:
+arrays5679:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5694
+	JCC        negative5682
 
-checked5695:
+checked5683:
 	IMULQ   R9, R11
 	MOVLQZX (AX), R14
 	MOVLQZX (SI)(R11*1), R15
@@ -79823,9 +79707,9 @@ checked5695:
 	MOVL    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5696
+	JCC     negative5684
 
-checked5697:
+checked5685:
 	IMULQ   R9, R11
 	MOVLQZX 4(AX), R14
 	MOVLQZX (SI)(R11*1), R15
@@ -79833,9 +79717,9 @@ checked5697:
 	MOVL    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5698
+	JCC     negative5686
 
-checked5699:
+checked5687:
 	IMULQ   R9, R11
 	MOVLQZX 8(AX), R14
 	MOVLQZX (SI)(R11*1), R15
@@ -79843,9 +79727,9 @@ checked5699:
 	MOVL    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5700
+	JCC     negative5688
 
-checked5701:
+checked5689:
 	IMULQ   R9, R11
 	MOVLQZX 12(AX), R14
 	MOVLQZX (SI)(R11*1), R15
@@ -79856,16 +79740,16 @@ checked5701:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays5691
+	JGE     arrays5679
 	TESTQ   R10, R10
-	JZ      done5693
+	JZ      done5681
 
-single5692:
+single5680:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5702
+	JCC  negative5690
 
-checked5703:
+checked5691:
 	IMULQ   R9, R11
 	MOVLQZX (AX), R12
 	MOVLQZX (SI)(R11*1), R13
@@ -79875,9 +79759,9 @@ checked5703:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single5692
+	JNZ     single5680
 
-done5693:
+done5681:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -79885,42 +79769,42 @@ done5693:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5690
+	JNZ  row5678
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5694:
+negative5682:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5695
-	JMP  failed5689
+	JCS  checked5683
+	JMP  failed5677
 
-negative5696:
+negative5684:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5697
-	JMP  failed5689
+	JCS  checked5685
+	JMP  failed5677
 
-negative5698:
+negative5686:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5699
-	JMP  failed5689
+	JCS  checked5687
+	JMP  failed5677
 
-negative5700:
+negative5688:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5701
-	JMP  failed5689
+	JCS  checked5689
+	JMP  failed5677
 
-negative5702:
+negative5690:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5703
+	JCS  checked5691
 
-failed5689:
+failed5677:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -79936,32 +79820,32 @@ TEXT ·scatterMaxInt32(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5705:
+row5693:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x04
-	JNE     single5707
+	JNE     single5695
 	CMPQ    BX, $0x08
-	JNE     single5707
+	JNE     single5695
 	CMPQ    DI, $0x00
-	JNE     single5707
+	JNE     single5695
 	CMPQ    R10, $0x04
-	JL      single5707
+	JL      single5695
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000010, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5706:
+arrays5694:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5709
+	JCC        negative5697
 
-checked5710:
+checked5698:
 	IMULQ   R9, R11
 	MOVLQSX (AX), R14
 	MOVLQSX (SI)(R11*1), R15
@@ -79970,9 +79854,9 @@ checked5710:
 	MOVL    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5711
+	JCC     negative5699
 
-checked5712:
+checked5700:
 	IMULQ   R9, R11
 	MOVLQSX 4(AX), R14
 	MOVLQSX (SI)(R11*1), R15
@@ -79981,9 +79865,9 @@ checked5712:
 	MOVL    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5713
+	JCC     negative5701
 
-checked5714:
+checked5702:
 	IMULQ   R9, R11
 	MOVLQSX 8(AX), R14
 	MOVLQSX (SI)(R11*1), R15
@@ -79992,9 +79876,9 @@ checked5714:
 	MOVL    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5715
+	JCC     negative5703
 
-checked5716:
+checked5704:
 	IMULQ   R9, R11
 	MOVLQSX 12(AX), R14
 	MOVLQSX (SI)(R11*1), R15
@@ -80006,16 +79890,16 @@ checked5716:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays5706
+	JGE     arrays5694
 	TESTQ   R10, R10
-	JZ      done5708
+	JZ      done5696
 
-single5707:
+single5695:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5717
+	JCC  negative5705
 
-checked5718:
+checked5706:
 	IMULQ   R9, R11
 	MOVLQSX (AX), R12
 	MOVLQSX (SI)(R11*1), R13
@@ -80026,9 +79910,9 @@ checked5718:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single5707
+	JNZ     single5695
 
-done5708:
+done5696:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -80036,42 +79920,42 @@ done5708:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5705
+	JNZ  row5693
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5709:
+negative5697:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5710
-	JMP  failed5704
+	JCS  checked5698
+	JMP  failed5692
 
-negative5711:
+negative5699:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5712
-	JMP  failed5704
+	JCS  checked5700
+	JMP  failed5692
 
-negative5713:
+negative5701:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5714
-	JMP  failed5704
+	JCS  checked5702
+	JMP  failed5692
 
-negative5715:
+negative5703:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5716
-	JMP  failed5704
+	JCS  checked5704
+	JMP  failed5692
 
-negative5717:
+negative5705:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5718
+	JCS  checked5706
 
-failed5704:
+failed5692:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -80087,32 +79971,32 @@ TEXT ·scatterMinInt32(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5720:
+row5708:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x04
-	JNE     single5722
+	JNE     single5710
 	CMPQ    BX, $0x08
-	JNE     single5722
+	JNE     single5710
 	CMPQ    DI, $0x00
-	JNE     single5722
+	JNE     single5710
 	CMPQ    R10, $0x04
-	JL      single5722
+	JL      single5710
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000010, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5721:
+arrays5709:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5724
+	JCC        negative5712
 
-checked5725:
+checked5713:
 	IMULQ   R9, R11
 	MOVLQSX (AX), R14
 	MOVLQSX (SI)(R11*1), R15
@@ -80121,9 +80005,9 @@ checked5725:
 	MOVL    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5726
+	JCC     negative5714
 
-checked5727:
+checked5715:
 	IMULQ   R9, R11
 	MOVLQSX 4(AX), R14
 	MOVLQSX (SI)(R11*1), R15
@@ -80132,9 +80016,9 @@ checked5727:
 	MOVL    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5728
+	JCC     negative5716
 
-checked5729:
+checked5717:
 	IMULQ   R9, R11
 	MOVLQSX 8(AX), R14
 	MOVLQSX (SI)(R11*1), R15
@@ -80143,9 +80027,9 @@ checked5729:
 	MOVL    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5730
+	JCC     negative5718
 
-checked5731:
+checked5719:
 	IMULQ   R9, R11
 	MOVLQSX 12(AX), R14
 	MOVLQSX (SI)(R11*1), R15
@@ -80157,16 +80041,16 @@ checked5731:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays5721
+	JGE     arrays5709
 	TESTQ   R10, R10
-	JZ      done5723
+	JZ      done5711
 
-single5722:
+single5710:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5732
+	JCC  negative5720
 
-checked5733:
+checked5721:
 	IMULQ   R9, R11
 	MOVLQSX (AX), R12
 	MOVLQSX (SI)(R11*1), R13
@@ -80177,9 +80061,9 @@ checked5733:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single5722
+	JNZ     single5710
 
-done5723:
+done5711:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -80187,42 +80071,42 @@ done5723:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5720
+	JNZ  row5708
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5724:
+negative5712:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5725
-	JMP  failed5719
+	JCS  checked5713
+	JMP  failed5707
 
-negative5726:
+negative5714:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5727
-	JMP  failed5719
+	JCS  checked5715
+	JMP  failed5707
 
-negative5728:
+negative5716:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5729
-	JMP  failed5719
+	JCS  checked5717
+	JMP  failed5707
 
-negative5730:
+negative5718:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5731
-	JMP  failed5719
+	JCS  checked5719
+	JMP  failed5707
 
-negative5732:
+negative5720:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5733
+	JCS  checked5721
 
-failed5719:
+failed5707:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -80238,56 +80122,56 @@ TEXT ·gatherInt64(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5735:
+row5723:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x08
-	JNE     single5737
+	JNE     single5725
 	CMPQ    BX, $0x08
-	JNE     single5737
+	JNE     single5725
 	CMPQ    DI, $0x00
-	JNE     single5737
+	JNE     single5725
 	CMPQ    R10, $0x04
-	JL      single5737
+	JL      single5725
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000020, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5736:
+arrays5724:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5739
+	JCC        negative5727
 
-checked5740:
+checked5728:
 	IMULQ R9, R11
 	MOVQ  (SI)(R11*1), R11
 	MOVQ  R11, (AX)
 	MOVQ  8(DX), R11
 	CMPQ  R11, R8
-	JCC   negative5741
+	JCC   negative5729
 
-checked5742:
+checked5730:
 	IMULQ R9, R11
 	MOVQ  (SI)(R11*1), R11
 	MOVQ  R11, 8(AX)
 	MOVQ  16(DX), R11
 	CMPQ  R11, R8
-	JCC   negative5743
+	JCC   negative5731
 
-checked5744:
+checked5732:
 	IMULQ R9, R11
 	MOVQ  (SI)(R11*1), R11
 	MOVQ  R11, 16(AX)
 	MOVQ  24(DX), R11
 	CMPQ  R11, R8
-	JCC   negative5745
+	JCC   negative5733
 
-checked5746:
+checked5734:
 	IMULQ R9, R11
 	MOVQ  (SI)(R11*1), R11
 	MOVQ  R11, 24(AX)
@@ -80296,16 +80180,16 @@ checked5746:
 	ADDQ  R13, R12
 	SUBQ  $0x04, R10
 	CMPQ  R10, $0x04
-	JGE   arrays5736
+	JGE   arrays5724
 	TESTQ R10, R10
-	JZ    done5738
+	JZ    done5726
 
-single5737:
+single5725:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5747
+	JCC  negative5735
 
-checked5748:
+checked5736:
 	IMULQ R9, R11
 	MOVQ  (SI)(R11*1), R11
 	MOVQ  R11, (AX)
@@ -80313,9 +80197,9 @@ checked5748:
 	ADDQ  BX, DX
 	ADDQ  DI, SI
 	DECQ  R10
-	JNZ   single5737
+	JNZ   single5725
 
-done5738:
+done5726:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -80323,42 +80207,42 @@ done5738:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5735
+	JNZ  row5723
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5739:
+negative5727:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5740
-	JMP  failed5734
+	JCS  checked5728
+	JMP  failed5722
 
-negative5741:
+negative5729:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5742
-	JMP  failed5734
+	JCS  checked5730
+	JMP  failed5722
 
-negative5743:
+negative5731:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5744
-	JMP  failed5734
+	JCS  checked5732
+	JMP  failed5722
 
-negative5745:
+negative5733:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5746
-	JMP  failed5734
+	JCS  checked5734
+	JMP  failed5722
 
-negative5747:
+negative5735:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5748
+	JCS  checked5736
 
-failed5734:
+failed5722:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -80374,56 +80258,56 @@ TEXT ·scatterInt64(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5750:
+row5738:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x08
-	JNE     single5752
+	JNE     single5740
 	CMPQ    BX, $0x08
-	JNE     single5752
+	JNE     single5740
 	CMPQ    DI, $0x00
-	JNE     single5752
+	JNE     single5740
 	CMPQ    R10, $0x04
-	JL      single5752
+	JL      single5740
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000020, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5751:
+arrays5739:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5754
+	JCC        negative5742
 
-checked5755:
+checked5743:
 	IMULQ R9, R11
 	MOVQ  (AX), R14
 	MOVQ  R14, (SI)(R11*1)
 	MOVQ  8(DX), R11
 	CMPQ  R11, R8
-	JCC   negative5756
+	JCC   negative5744
 
-checked5757:
+checked5745:
 	IMULQ R9, R11
 	MOVQ  8(AX), R14
 	MOVQ  R14, (SI)(R11*1)
 	MOVQ  16(DX), R11
 	CMPQ  R11, R8
-	JCC   negative5758
+	JCC   negative5746
 
-checked5759:
+checked5747:
 	IMULQ R9, R11
 	MOVQ  16(AX), R14
 	MOVQ  R14, (SI)(R11*1)
 	MOVQ  24(DX), R11
 	CMPQ  R11, R8
-	JCC   negative5760
+	JCC   negative5748
 
-checked5761:
+checked5749:
 	IMULQ R9, R11
 	MOVQ  24(AX), R14
 	MOVQ  R14, (SI)(R11*1)
@@ -80432,16 +80316,16 @@ checked5761:
 	ADDQ  R13, R12
 	SUBQ  $0x04, R10
 	CMPQ  R10, $0x04
-	JGE   arrays5751
+	JGE   arrays5739
 	TESTQ R10, R10
-	JZ    done5753
+	JZ    done5741
 
-single5752:
+single5740:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5762
+	JCC  negative5750
 
-checked5763:
+checked5751:
 	IMULQ R9, R11
 	MOVQ  (AX), R12
 	MOVQ  R12, (SI)(R11*1)
@@ -80449,9 +80333,9 @@ checked5763:
 	ADDQ  BX, DX
 	ADDQ  DI, SI
 	DECQ  R10
-	JNZ   single5752
+	JNZ   single5740
 
-done5753:
+done5741:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -80459,42 +80343,42 @@ done5753:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5750
+	JNZ  row5738
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5754:
+negative5742:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5755
-	JMP  failed5749
+	JCS  checked5743
+	JMP  failed5737
 
-negative5756:
+negative5744:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5757
-	JMP  failed5749
+	JCS  checked5745
+	JMP  failed5737
 
-negative5758:
+negative5746:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5759
-	JMP  failed5749
+	JCS  checked5747
+	JMP  failed5737
 
-negative5760:
+negative5748:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5761
-	JMP  failed5749
+	JCS  checked5749
+	JMP  failed5737
 
-negative5762:
+negative5750:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5763
+	JCS  checked5751
 
-failed5749:
+failed5737:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -80510,32 +80394,32 @@ TEXT ·scatterSumInt64(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5765:
+row5753:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x08
-	JNE     single5767
+	JNE     single5755
 	CMPQ    BX, $0x08
-	JNE     single5767
+	JNE     single5755
 	CMPQ    DI, $0x00
-	JNE     single5767
+	JNE     single5755
 	CMPQ    R10, $0x04
-	JL      single5767
+	JL      single5755
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000020, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5766:
+arrays5754:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5769
+	JCC        negative5757
 
-checked5770:
+checked5758:
 	IMULQ R9, R11
 	MOVQ  (AX), R14
 	MOVQ  (SI)(R11*1), R15
@@ -80543,9 +80427,9 @@ checked5770:
 	MOVQ  R15, (SI)(R11*1)
 	MOVQ  8(DX), R11
 	CMPQ  R11, R8
-	JCC   negative5771
+	JCC   negative5759
 
-checked5772:
+checked5760:
 	IMULQ R9, R11
 	MOVQ  8(AX), R14
 	MOVQ  (SI)(R11*1), R15
@@ -80553,9 +80437,9 @@ checked5772:
 	MOVQ  R15, (SI)(R11*1)
 	MOVQ  16(DX), R11
 	CMPQ  R11, R8
-	JCC   negative5773
+	JCC   negative5761
 
-checked5774:
+checked5762:
 	IMULQ R9, R11
 	MOVQ  16(AX), R14
 	MOVQ  (SI)(R11*1), R15
@@ -80563,9 +80447,9 @@ checked5774:
 	MOVQ  R15, (SI)(R11*1)
 	MOVQ  24(DX), R11
 	CMPQ  R11, R8
-	JCC   negative5775
+	JCC   negative5763
 
-checked5776:
+checked5764:
 	IMULQ R9, R11
 	MOVQ  24(AX), R14
 	MOVQ  (SI)(R11*1), R15
@@ -80576,16 +80460,16 @@ checked5776:
 	ADDQ  R13, R12
 	SUBQ  $0x04, R10
 	CMPQ  R10, $0x04
-	JGE   arrays5766
+	JGE   arrays5754
 	TESTQ R10, R10
-	JZ    done5768
+	JZ    done5756
 
-single5767:
+single5755:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5777
+	JCC  negative5765
 
-checked5778:
+checked5766:
 	IMULQ R9, R11
 	MOVQ  (AX), R12
 	MOVQ  (SI)(R11*1), R13
@@ -80595,9 +80479,9 @@ checked5778:
 	ADDQ  BX, DX
 	ADDQ  DI, SI
 	DECQ  R10
-	JNZ   single5767
+	JNZ   single5755
 
-done5768:
+done5756:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -80605,42 +80489,42 @@ done5768:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5765
+	JNZ  row5753
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5769:
+negative5757:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5770
-	JMP  failed5764
+	JCS  checked5758
+	JMP  failed5752
 
-negative5771:
+negative5759:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5772
-	JMP  failed5764
+	JCS  checked5760
+	JMP  failed5752
 
-negative5773:
+negative5761:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5774
-	JMP  failed5764
+	JCS  checked5762
+	JMP  failed5752
 
-negative5775:
+negative5763:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5776
-	JMP  failed5764
+	JCS  checked5764
+	JMP  failed5752
 
-negative5777:
+negative5765:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5778
+	JCS  checked5766
 
-failed5764:
+failed5752:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -80656,32 +80540,32 @@ TEXT ·scatterProductInt64(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5780:
+row5768:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x08
-	JNE     single5782
+	JNE     single5770
 	CMPQ    BX, $0x08
-	JNE     single5782
+	JNE     single5770
 	CMPQ    DI, $0x00
-	JNE     single5782
+	JNE     single5770
 	CMPQ    R10, $0x04
-	JL      single5782
+	JL      single5770
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000020, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5781:
+arrays5769:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5784
+	JCC        negative5772
 
-checked5785:
+checked5773:
 	IMULQ R9, R11
 	MOVQ  (AX), R14
 	MOVQ  (SI)(R11*1), R15
@@ -80689,9 +80573,9 @@ checked5785:
 	MOVQ  R15, (SI)(R11*1)
 	MOVQ  8(DX), R11
 	CMPQ  R11, R8
-	JCC   negative5786
+	JCC   negative5774
 
-checked5787:
+checked5775:
 	IMULQ R9, R11
 	MOVQ  8(AX), R14
 	MOVQ  (SI)(R11*1), R15
@@ -80699,9 +80583,9 @@ checked5787:
 	MOVQ  R15, (SI)(R11*1)
 	MOVQ  16(DX), R11
 	CMPQ  R11, R8
-	JCC   negative5788
+	JCC   negative5776
 
-checked5789:
+checked5777:
 	IMULQ R9, R11
 	MOVQ  16(AX), R14
 	MOVQ  (SI)(R11*1), R15
@@ -80709,9 +80593,9 @@ checked5789:
 	MOVQ  R15, (SI)(R11*1)
 	MOVQ  24(DX), R11
 	CMPQ  R11, R8
-	JCC   negative5790
+	JCC   negative5778
 
-checked5791:
+checked5779:
 	IMULQ R9, R11
 	MOVQ  24(AX), R14
 	MOVQ  (SI)(R11*1), R15
@@ -80722,16 +80606,16 @@ checked5791:
 	ADDQ  R13, R12
 	SUBQ  $0x04, R10
 	CMPQ  R10, $0x04
-	JGE   arrays5781
+	JGE   arrays5769
 	TESTQ R10, R10
-	JZ    done5783
+	JZ    done5771
 
-single5782:
+single5770:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5792
+	JCC  negative5780
 
-checked5793:
+checked5781:
 	IMULQ R9, R11
 	MOVQ  (AX), R12
 	MOVQ  (SI)(R11*1), R13
@@ -80741,9 +80625,9 @@ checked5793:
 	ADDQ  BX, DX
 	ADDQ  DI, SI
 	DECQ  R10
-	JNZ   single5782
+	JNZ   single5770
 
-done5783:
+done5771:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -80751,42 +80635,42 @@ done5783:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5780
+	JNZ  row5768
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5784:
+negative5772:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5785
-	JMP  failed5779
+	JCS  checked5773
+	JMP  failed5767
 
-negative5786:
+negative5774:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5787
-	JMP  failed5779
+	JCS  checked5775
+	JMP  failed5767
 
-negative5788:
+negative5776:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5789
-	JMP  failed5779
+	JCS  checked5777
+	JMP  failed5767
 
-negative5790:
+negative5778:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5791
-	JMP  failed5779
+	JCS  checked5779
+	JMP  failed5767
 
-negative5792:
+negative5780:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5793
+	JCS  checked5781
 
-failed5779:
+failed5767:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -80802,32 +80686,32 @@ TEXT ·scatterMaxInt64(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5795:
+row5783:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x08
-	JNE     single5797
+	JNE     single5785
 	CMPQ    BX, $0x08
-	JNE     single5797
+	JNE     single5785
 	CMPQ    DI, $0x00
-	JNE     single5797
+	JNE     single5785
 	CMPQ    R10, $0x04
-	JL      single5797
+	JL      single5785
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000020, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5796:
+arrays5784:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5799
+	JCC        negative5787
 
-checked5800:
+checked5788:
 	IMULQ   R9, R11
 	MOVQ    (AX), R14
 	MOVQ    (SI)(R11*1), R15
@@ -80836,9 +80720,9 @@ checked5800:
 	MOVQ    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5801
+	JCC     negative5789
 
-checked5802:
+checked5790:
 	IMULQ   R9, R11
 	MOVQ    8(AX), R14
 	MOVQ    (SI)(R11*1), R15
@@ -80847,9 +80731,9 @@ checked5802:
 	MOVQ    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5803
+	JCC     negative5791
 
-checked5804:
+checked5792:
 	IMULQ   R9, R11
 	MOVQ    16(AX), R14
 	MOVQ    (SI)(R11*1), R15
@@ -80858,9 +80742,9 @@ checked5804:
 	MOVQ    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5805
+	JCC     negative5793
 
-checked5806:
+checked5794:
 	IMULQ   R9, R11
 	MOVQ    24(AX), R14
 	MOVQ    (SI)(R11*1), R15
@@ -80872,16 +80756,16 @@ checked5806:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays5796
+	JGE     arrays5784
 	TESTQ   R10, R10
-	JZ      done5798
+	JZ      done5786
 
-single5797:
+single5785:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5807
+	JCC  negative5795
 
-checked5808:
+checked5796:
 	IMULQ   R9, R11
 	MOVQ    (AX), R12
 	MOVQ    (SI)(R11*1), R13
@@ -80892,9 +80776,9 @@ checked5808:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single5797
+	JNZ     single5785
 
-done5798:
+done5786:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -80902,42 +80786,42 @@ done5798:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5795
+	JNZ  row5783
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5799:
+negative5787:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5800
-	JMP  failed5794
+	JCS  checked5788
+	JMP  failed5782
 
-negative5801:
+negative5789:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5802
-	JMP  failed5794
+	JCS  checked5790
+	JMP  failed5782
 
-negative5803:
+negative5791:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5804
-	JMP  failed5794
+	JCS  checked5792
+	JMP  failed5782
 
-negative5805:
+negative5793:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5806
-	JMP  failed5794
+	JCS  checked5794
+	JMP  failed5782
 
-negative5807:
+negative5795:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5808
+	JCS  checked5796
 
-failed5794:
+failed5782:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -80953,32 +80837,32 @@ TEXT ·scatterMinInt64(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5810:
+row5798:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x08
-	JNE     single5812
+	JNE     single5800
 	CMPQ    BX, $0x08
-	JNE     single5812
+	JNE     single5800
 	CMPQ    DI, $0x00
-	JNE     single5812
+	JNE     single5800
 	CMPQ    R10, $0x04
-	JL      single5812
+	JL      single5800
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000020, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5811:
+arrays5799:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5814
+	JCC        negative5802
 
-checked5815:
+checked5803:
 	IMULQ   R9, R11
 	MOVQ    (AX), R14
 	MOVQ    (SI)(R11*1), R15
@@ -80987,9 +80871,9 @@ checked5815:
 	MOVQ    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5816
+	JCC     negative5804
 
-checked5817:
+checked5805:
 	IMULQ   R9, R11
 	MOVQ    8(AX), R14
 	MOVQ    (SI)(R11*1), R15
@@ -80998,9 +80882,9 @@ checked5817:
 	MOVQ    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5818
+	JCC     negative5806
 
-checked5819:
+checked5807:
 	IMULQ   R9, R11
 	MOVQ    16(AX), R14
 	MOVQ    (SI)(R11*1), R15
@@ -81009,9 +80893,9 @@ checked5819:
 	MOVQ    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative5820
+	JCC     negative5808
 
-checked5821:
+checked5809:
 	IMULQ   R9, R11
 	MOVQ    24(AX), R14
 	MOVQ    (SI)(R11*1), R15
@@ -81023,16 +80907,16 @@ checked5821:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays5811
+	JGE     arrays5799
 	TESTQ   R10, R10
-	JZ      done5813
+	JZ      done5801
 
-single5812:
+single5800:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5822
+	JCC  negative5810
 
-checked5823:
+checked5811:
 	IMULQ   R9, R11
 	MOVQ    (AX), R12
 	MOVQ    (SI)(R11*1), R13
@@ -81043,9 +80927,9 @@ checked5823:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single5812
+	JNZ     single5800
 
-done5813:
+done5801:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -81053,42 +80937,42 @@ done5813:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5810
+	JNZ  row5798
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5814:
+negative5802:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5815
-	JMP  failed5809
+	JCS  checked5803
+	JMP  failed5797
 
-negative5816:
+negative5804:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5817
-	JMP  failed5809
+	JCS  checked5805
+	JMP  failed5797
 
-negative5818:
+negative5806:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5819
-	JMP  failed5809
+	JCS  checked5807
+	JMP  failed5797
 
-negative5820:
+negative5808:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5821
-	JMP  failed5809
+	JCS  checked5809
+	JMP  failed5797
 
-negative5822:
+negative5810:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5823
+	JCS  checked5811
 
-failed5809:
+failed5797:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -81107,7 +80991,7 @@ TEXT ·gatherArraysOf(SB), NOSPLIT, $0-121
 	MOVQ height+104(FP), R9
 	MOVQ values_2+40(FP), DI
 
-repeat5827:
+repeat5815:
 	MOVQ    CX, R10
 	LEAQ    (CX)(DI*8), R11
 	CMPQ    R9, $0x08
@@ -81117,20 +81001,20 @@ repeat5827:
 	ADDQ    DX, R10
 	MOVQ    (CX), BX
 	CMPQ    BX, size+72(FP)
-	JCC     negative5824
+	JCC     negative5812
 
-checked5825:
+checked5813:
 	IMULQ R8, BX
 	ADDQ  DX, BX
 	XORQ  R11, R11
 
-vectors5826:
+vectors5814:
 	PREFETCHT0 (R10)(R11*1)
 	VMOVUPS    (BX)(R11*1), Y0
 	VMOVUPS    Y0, (AX)(R11*1)
 	ADDQ       $0x20, R11
 	CMPQ       R11, SI
-	JL         vectors5826
+	JL         vectors5814
 	PREFETCHT0 (R10)(SI*1)
 	VMOVUPS    (BX)(SI*1), Y0
 	VMOVUPS    Y0, (AX)(SI*1)
@@ -81138,16 +81022,16 @@ vectors5826:
 	ADDQ       DI, CX
 	ADDQ       indexed_2+64(FP), DX
 	SUBQ       $0x01, R9
-	JG         repeat5827
+	JG         repeat5815
 	MOVQ       $0x00000000, bad+112(FP)
 	MOVB       $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5824:
+negative5812:
 	ADDQ wrap+88(FP), BX
 	CMPQ BX, wrap+88(FP)
-	JCS  checked5825
+	JCS  checked5813
 	SUBQ wrap+88(FP), BX
 	MOVQ BX, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -81163,59 +81047,59 @@ TEXT ·scatterSumFloat32(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5829:
+row5817:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x04
-	JNE     single5831
+	JNE     single5819
 	CMPQ    BX, $0x08
-	JNE     single5831
+	JNE     single5819
 	CMPQ    DI, $0x00
-	JNE     single5831
+	JNE     single5819
 	CMPQ    R10, $0x04
-	JL      single5831
+	JL      single5819
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000010, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5830:
+arrays5818:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5833
+	JCC        negative5821
 
-checked5834:
+checked5822:
 	IMULQ  R9, R11
 	VMOVSS (AX), X0
 	VADDSS (SI)(R11*1), X0, X0
 	VMOVSS X0, (SI)(R11*1)
 	MOVQ   8(DX), R11
 	CMPQ   R11, R8
-	JCC    negative5835
+	JCC    negative5823
 
-checked5836:
+checked5824:
 	IMULQ  R9, R11
 	VMOVSS 4(AX), X0
 	VADDSS (SI)(R11*1), X0, X0
 	VMOVSS X0, (SI)(R11*1)
 	MOVQ   16(DX), R11
 	CMPQ   R11, R8
-	JCC    negative5837
+	JCC    negative5825
 
-checked5838:
+checked5826:
 	IMULQ  R9, R11
 	VMOVSS 8(AX), X0
 	VADDSS (SI)(R11*1), X0, X0
 	VMOVSS X0, (SI)(R11*1)
 	MOVQ   24(DX), R11
 	CMPQ   R11, R8
-	JCC    negative5839
+	JCC    negative5827
 
-checked5840:
+checked5828:
 	IMULQ  R9, R11
 	VMOVSS 12(AX), X0
 	VADDSS (SI)(R11*1), X0, X0
@@ -81225,16 +81109,16 @@ checked5840:
 	ADDQ   R13, R12
 	SUBQ   $0x04, R10
 	CMPQ   R10, $0x04
-	JGE    arrays5830
+	JGE    arrays5818
 	TESTQ  R10, R10
-	JZ     done5832
+	JZ     done5820
 
-single5831:
+single5819:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5841
+	JCC  negative5829
 
-checked5842:
+checked5830:
 	IMULQ  R9, R11
 	VMOVSS (AX), X0
 	VADDSS (SI)(R11*1), X0, X0
@@ -81243,9 +81127,9 @@ checked5842:
 	ADDQ   BX, DX
 	ADDQ   DI, SI
 	DECQ   R10
-	JNZ    single5831
+	JNZ    single5819
 
-done5832:
+done5820:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -81253,42 +81137,42 @@ done5832:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5829
+	JNZ  row5817
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5833:
+negative5821:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5834
-	JMP  failed5828
+	JCS  checked5822
+	JMP  failed5816
 
-negative5835:
+negative5823:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5836
-	JMP  failed5828
+	JCS  checked5824
+	JMP  failed5816
 
-negative5837:
+negative5825:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5838
-	JMP  failed5828
+	JCS  checked5826
+	JMP  failed5816
 
-negative5839:
+negative5827:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5840
-	JMP  failed5828
+	JCS  checked5828
+	JMP  failed5816
 
-negative5841:
+negative5829:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5842
+	JCS  checked5830
 
-failed5828:
+failed5816:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -81304,59 +81188,59 @@ TEXT ·scatterProductFloat32(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5844:
+row5832:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x04
-	JNE     single5846
+	JNE     single5834
 	CMPQ    BX, $0x08
-	JNE     single5846
+	JNE     single5834
 	CMPQ    DI, $0x00
-	JNE     single5846
+	JNE     single5834
 	CMPQ    R10, $0x04
-	JL      single5846
+	JL      single5834
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000010, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5845:
+arrays5833:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5848
+	JCC        negative5836
 
-checked5849:
+checked5837:
 	IMULQ  R9, R11
 	VMOVSS (AX), X0
 	VMULSS (SI)(R11*1), X0, X0
 	VMOVSS X0, (SI)(R11*1)
 	MOVQ   8(DX), R11
 	CMPQ   R11, R8
-	JCC    negative5850
+	JCC    negative5838
 
-checked5851:
+checked5839:
 	IMULQ  R9, R11
 	VMOVSS 4(AX), X0
 	VMULSS (SI)(R11*1), X0, X0
 	VMOVSS X0, (SI)(R11*1)
 	MOVQ   16(DX), R11
 	CMPQ   R11, R8
-	JCC    negative5852
+	JCC    negative5840
 
-checked5853:
+checked5841:
 	IMULQ  R9, R11
 	VMOVSS 8(AX), X0
 	VMULSS (SI)(R11*1), X0, X0
 	VMOVSS X0, (SI)(R11*1)
 	MOVQ   24(DX), R11
 	CMPQ   R11, R8
-	JCC    negative5854
+	JCC    negative5842
 
-checked5855:
+checked5843:
 	IMULQ  R9, R11
 	VMOVSS 12(AX), X0
 	VMULSS (SI)(R11*1), X0, X0
@@ -81366,16 +81250,16 @@ checked5855:
 	ADDQ   R13, R12
 	SUBQ   $0x04, R10
 	CMPQ   R10, $0x04
-	JGE    arrays5845
+	JGE    arrays5833
 	TESTQ  R10, R10
-	JZ     done5847
+	JZ     done5835
 
-single5846:
+single5834:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5856
+	JCC  negative5844
 
-checked5857:
+checked5845:
 	IMULQ  R9, R11
 	VMOVSS (AX), X0
 	VMULSS (SI)(R11*1), X0, X0
@@ -81384,9 +81268,9 @@ checked5857:
 	ADDQ   BX, DX
 	ADDQ   DI, SI
 	DECQ   R10
-	JNZ    single5846
+	JNZ    single5834
 
-done5847:
+done5835:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -81394,42 +81278,42 @@ done5847:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5844
+	JNZ  row5832
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5848:
+negative5836:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5849
-	JMP  failed5843
+	JCS  checked5837
+	JMP  failed5831
 
-negative5850:
+negative5838:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5851
-	JMP  failed5843
+	JCS  checked5839
+	JMP  failed5831
 
-negative5852:
+negative5840:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5853
-	JMP  failed5843
+	JCS  checked5841
+	JMP  failed5831
 
-negative5854:
+negative5842:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5855
-	JMP  failed5843
+	JCS  checked5843
+	JMP  failed5831
 
-negative5856:
+negative5844:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5857
+	JCS  checked5845
 
-failed5843:
+failed5831:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -81445,32 +81329,32 @@ TEXT ·scatterMaxFloat32(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5859:
+row5847:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x04
-	JNE     single5861
+	JNE     single5849
 	CMPQ    BX, $0x08
-	JNE     single5861
+	JNE     single5849
 	CMPQ    DI, $0x00
-	JNE     single5861
+	JNE     single5849
 	CMPQ    R10, $0x04
-	JL      single5861
+	JL      single5849
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000010, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5860:
+arrays5848:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5863
+	JCC        negative5851
 
-checked5864:
+checked5852:
 	IMULQ     R9, R11
 	VMOVSS    (AX), X0
 	VMAXSS    (SI)(R11*1), X0, X1
@@ -81479,9 +81363,9 @@ checked5864:
 	VMOVSS    X1, (SI)(R11*1)
 	MOVQ      8(DX), R11
 	CMPQ      R11, R8
-	JCC       negative5865
+	JCC       negative5853
 
-checked5866:
+checked5854:
 	IMULQ     R9, R11
 	VMOVSS    4(AX), X0
 	VMAXSS    (SI)(R11*1), X0, X1
@@ -81490,9 +81374,9 @@ checked5866:
 	VMOVSS    X1, (SI)(R11*1)
 	MOVQ      16(DX), R11
 	CMPQ      R11, R8
-	JCC       negative5867
+	JCC       negative5855
 
-checked5868:
+checked5856:
 	IMULQ     R9, R11
 	VMOVSS    8(AX), X0
 	VMAXSS    (SI)(R11*1), X0, X1
@@ -81501,9 +81385,9 @@ checked5868:
 	VMOVSS    X1, (SI)(R11*1)
 	MOVQ      24(DX), R11
 	CMPQ      R11, R8
-	JCC       negative5869
+	JCC       negative5857
 
-checked5870:
+checked5858:
 	IMULQ     R9, R11
 	VMOVSS    12(AX), X0
 	VMAXSS    (SI)(R11*1), X0, X1
@@ -81515,16 +81399,16 @@ checked5870:
 	ADDQ      R13, R12
 	SUBQ      $0x04, R10
 	CMPQ      R10, $0x04
-	JGE       arrays5860
+	JGE       arrays5848
 	TESTQ     R10, R10
-	JZ        done5862
+	JZ        done5850
 
-single5861:
+single5849:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5871
+	JCC  negative5859
 
-checked5872:
+checked5860:
 	IMULQ     R9, R11
 	VMOVSS    (AX), X0
 	VMAXSS    (SI)(R11*1), X0, X1
@@ -81535,9 +81419,9 @@ checked5872:
 	ADDQ      BX, DX
 	ADDQ      DI, SI
 	DECQ      R10
-	JNZ       single5861
+	JNZ       single5849
 
-done5862:
+done5850:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -81545,42 +81429,42 @@ done5862:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5859
+	JNZ  row5847
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5863:
+negative5851:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5864
-	JMP  failed5858
+	JCS  checked5852
+	JMP  failed5846
 
-negative5865:
+negative5853:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5866
-	JMP  failed5858
+	JCS  checked5854
+	JMP  failed5846
 
-negative5867:
+negative5855:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5868
-	JMP  failed5858
+	JCS  checked5856
+	JMP  failed5846
 
-negative5869:
+negative5857:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5870
-	JMP  failed5858
+	JCS  checked5858
+	JMP  failed5846
 
-negative5871:
+negative5859:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5872
+	JCS  checked5860
 
-failed5858:
+failed5846:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -81596,32 +81480,32 @@ TEXT ·scatterMinFloat32(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5874:
+row5862:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x04
-	JNE     single5876
+	JNE     single5864
 	CMPQ    BX, $0x08
-	JNE     single5876
+	JNE     single5864
 	CMPQ    DI, $0x00
-	JNE     single5876
+	JNE     single5864
 	CMPQ    R10, $0x04
-	JL      single5876
+	JL      single5864
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000010, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5875:
+arrays5863:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5878
+	JCC        negative5866
 
-checked5879:
+checked5867:
 	IMULQ     R9, R11
 	VMOVSS    (AX), X0
 	VMINSS    (SI)(R11*1), X0, X1
@@ -81630,9 +81514,9 @@ checked5879:
 	VMOVSS    X1, (SI)(R11*1)
 	MOVQ      8(DX), R11
 	CMPQ      R11, R8
-	JCC       negative5880
+	JCC       negative5868
 
-checked5881:
+checked5869:
 	IMULQ     R9, R11
 	VMOVSS    4(AX), X0
 	VMINSS    (SI)(R11*1), X0, X1
@@ -81641,9 +81525,9 @@ checked5881:
 	VMOVSS    X1, (SI)(R11*1)
 	MOVQ      16(DX), R11
 	CMPQ      R11, R8
-	JCC       negative5882
+	JCC       negative5870
 
-checked5883:
+checked5871:
 	IMULQ     R9, R11
 	VMOVSS    8(AX), X0
 	VMINSS    (SI)(R11*1), X0, X1
@@ -81652,9 +81536,9 @@ checked5883:
 	VMOVSS    X1, (SI)(R11*1)
 	MOVQ      24(DX), R11
 	CMPQ      R11, R8
-	JCC       negative5884
+	JCC       negative5872
 
-checked5885:
+checked5873:
 	IMULQ     R9, R11
 	VMOVSS    12(AX), X0
 	VMINSS    (SI)(R11*1), X0, X1
@@ -81666,16 +81550,16 @@ checked5885:
 	ADDQ      R13, R12
 	SUBQ      $0x04, R10
 	CMPQ      R10, $0x04
-	JGE       arrays5875
+	JGE       arrays5863
 	TESTQ     R10, R10
-	JZ        done5877
+	JZ        done5865
 
-single5876:
+single5864:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5886
+	JCC  negative5874
 
-checked5887:
+checked5875:
 	IMULQ     R9, R11
 	VMOVSS    (AX), X0
 	VMINSS    (SI)(R11*1), X0, X1
@@ -81686,9 +81570,9 @@ checked5887:
 	ADDQ      BX, DX
 	ADDQ      DI, SI
 	DECQ      R10
-	JNZ       single5876
+	JNZ       single5864
 
-done5877:
+done5865:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -81696,42 +81580,42 @@ done5877:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5874
+	JNZ  row5862
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5878:
+negative5866:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5879
-	JMP  failed5873
+	JCS  checked5867
+	JMP  failed5861
 
-negative5880:
+negative5868:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5881
-	JMP  failed5873
+	JCS  checked5869
+	JMP  failed5861
 
-negative5882:
+negative5870:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5883
-	JMP  failed5873
+	JCS  checked5871
+	JMP  failed5861
 
-negative5884:
+negative5872:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5885
-	JMP  failed5873
+	JCS  checked5873
+	JMP  failed5861
 
-negative5886:
+negative5874:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5887
+	JCS  checked5875
 
-failed5873:
+failed5861:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -81747,59 +81631,59 @@ TEXT ·scatterSumFloat64(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5889:
+row5877:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x08
-	JNE     single5891
+	JNE     single5879
 	CMPQ    BX, $0x08
-	JNE     single5891
+	JNE     single5879
 	CMPQ    DI, $0x00
-	JNE     single5891
+	JNE     single5879
 	CMPQ    R10, $0x04
-	JL      single5891
+	JL      single5879
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000020, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5890:
+arrays5878:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5893
+	JCC        negative5881
 
-checked5894:
+checked5882:
 	IMULQ  R9, R11
 	VMOVSD (AX), X0
 	VADDSD (SI)(R11*1), X0, X0
 	VMOVSD X0, (SI)(R11*1)
 	MOVQ   8(DX), R11
 	CMPQ   R11, R8
-	JCC    negative5895
+	JCC    negative5883
 
-checked5896:
+checked5884:
 	IMULQ  R9, R11
 	VMOVSD 8(AX), X0
 	VADDSD (SI)(R11*1), X0, X0
 	VMOVSD X0, (SI)(R11*1)
 	MOVQ   16(DX), R11
 	CMPQ   R11, R8
-	JCC    negative5897
+	JCC    negative5885
 
-checked5898:
+checked5886:
 	IMULQ  R9, R11
 	VMOVSD 16(AX), X0
 	VADDSD (SI)(R11*1), X0, X0
 	VMOVSD X0, (SI)(R11*1)
 	MOVQ   24(DX), R11
 	CMPQ   R11, R8
-	JCC    negative5899
+	JCC    negative5887
 
-checked5900:
+checked5888:
 	IMULQ  R9, R11
 	VMOVSD 24(AX), X0
 	VADDSD (SI)(R11*1), X0, X0
@@ -81809,16 +81693,16 @@ checked5900:
 	ADDQ   R13, R12
 	SUBQ   $0x04, R10
 	CMPQ   R10, $0x04
-	JGE    arrays5890
+	JGE    arrays5878
 	TESTQ  R10, R10
-	JZ     done5892
+	JZ     done5880
 
-single5891:
+single5879:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5901
+	JCC  negative5889
 
-checked5902:
+checked5890:
 	IMULQ  R9, R11
 	VMOVSD (AX), X0
 	VADDSD (SI)(R11*1), X0, X0
@@ -81827,9 +81711,9 @@ checked5902:
 	ADDQ   BX, DX
 	ADDQ   DI, SI
 	DECQ   R10
-	JNZ    single5891
+	JNZ    single5879
 
-done5892:
+done5880:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -81837,42 +81721,42 @@ done5892:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5889
+	JNZ  row5877
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5893:
+negative5881:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5894
-	JMP  failed5888
+	JCS  checked5882
+	JMP  failed5876
 
-negative5895:
+negative5883:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5896
-	JMP  failed5888
+	JCS  checked5884
+	JMP  failed5876
 
-negative5897:
+negative5885:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5898
-	JMP  failed5888
+	JCS  checked5886
+	JMP  failed5876
 
-negative5899:
+negative5887:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5900
-	JMP  failed5888
+	JCS  checked5888
+	JMP  failed5876
 
-negative5901:
+negative5889:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5902
+	JCS  checked5890
 
-failed5888:
+failed5876:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -81888,59 +81772,59 @@ TEXT ·scatterProductFloat64(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5904:
+row5892:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x08
-	JNE     single5906
+	JNE     single5894
 	CMPQ    BX, $0x08
-	JNE     single5906
+	JNE     single5894
 	CMPQ    DI, $0x00
-	JNE     single5906
+	JNE     single5894
 	CMPQ    R10, $0x04
-	JL      single5906
+	JL      single5894
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000020, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5905:
+arrays5893:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5908
+	JCC        negative5896
 
-checked5909:
+checked5897:
 	IMULQ  R9, R11
 	VMOVSD (AX), X0
 	VMULSD (SI)(R11*1), X0, X0
 	VMOVSD X0, (SI)(R11*1)
 	MOVQ   8(DX), R11
 	CMPQ   R11, R8
-	JCC    negative5910
+	JCC    negative5898
 
-checked5911:
+checked5899:
 	IMULQ  R9, R11
 	VMOVSD 8(AX), X0
 	VMULSD (SI)(R11*1), X0, X0
 	VMOVSD X0, (SI)(R11*1)
 	MOVQ   16(DX), R11
 	CMPQ   R11, R8
-	JCC    negative5912
+	JCC    negative5900
 
-checked5913:
+checked5901:
 	IMULQ  R9, R11
 	VMOVSD 16(AX), X0
 	VMULSD (SI)(R11*1), X0, X0
 	VMOVSD X0, (SI)(R11*1)
 	MOVQ   24(DX), R11
 	CMPQ   R11, R8
-	JCC    negative5914
+	JCC    negative5902
 
-checked5915:
+checked5903:
 	IMULQ  R9, R11
 	VMOVSD 24(AX), X0
 	VMULSD (SI)(R11*1), X0, X0
@@ -81950,16 +81834,16 @@ checked5915:
 	ADDQ   R13, R12
 	SUBQ   $0x04, R10
 	CMPQ   R10, $0x04
-	JGE    arrays5905
+	JGE    arrays5893
 	TESTQ  R10, R10
-	JZ     done5907
+	JZ     done5895
 
-single5906:
+single5894:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5916
+	JCC  negative5904
 
-checked5917:
+checked5905:
 	IMULQ  R9, R11
 	VMOVSD (AX), X0
 	VMULSD (SI)(R11*1), X0, X0
@@ -81968,9 +81852,9 @@ checked5917:
 	ADDQ   BX, DX
 	ADDQ   DI, SI
 	DECQ   R10
-	JNZ    single5906
+	JNZ    single5894
 
-done5907:
+done5895:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -81978,42 +81862,42 @@ done5907:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5904
+	JNZ  row5892
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5908:
+negative5896:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5909
-	JMP  failed5903
+	JCS  checked5897
+	JMP  failed5891
 
-negative5910:
+negative5898:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5911
-	JMP  failed5903
+	JCS  checked5899
+	JMP  failed5891
 
-negative5912:
+negative5900:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5913
-	JMP  failed5903
+	JCS  checked5901
+	JMP  failed5891
 
-negative5914:
+negative5902:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5915
-	JMP  failed5903
+	JCS  checked5903
+	JMP  failed5891
 
-negative5916:
+negative5904:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5917
+	JCS  checked5905
 
-failed5903:
+failed5891:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -82029,32 +81913,32 @@ TEXT ·scatterMaxFloat64(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5919:
+row5907:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x08
-	JNE     single5921
+	JNE     single5909
 	CMPQ    BX, $0x08
-	JNE     single5921
+	JNE     single5909
 	CMPQ    DI, $0x00
-	JNE     single5921
+	JNE     single5909
 	CMPQ    R10, $0x04
-	JL      single5921
+	JL      single5909
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000020, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5920:
+arrays5908:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5923
+	JCC        negative5911
 
-checked5924:
+checked5912:
 	IMULQ     R9, R11
 	VMOVSD    (AX), X0
 	VMAXSD    (SI)(R11*1), X0, X1
@@ -82063,9 +81947,9 @@ checked5924:
 	VMOVSD    X1, (SI)(R11*1)
 	MOVQ      8(DX), R11
 	CMPQ      R11, R8
-	JCC       negative5925
+	JCC       negative5913
 
-checked5926:
+checked5914:
 	IMULQ     R9, R11
 	VMOVSD    8(AX), X0
 	VMAXSD    (SI)(R11*1), X0, X1
@@ -82074,9 +81958,9 @@ checked5926:
 	VMOVSD    X1, (SI)(R11*1)
 	MOVQ      16(DX), R11
 	CMPQ      R11, R8
-	JCC       negative5927
+	JCC       negative5915
 
-checked5928:
+checked5916:
 	IMULQ     R9, R11
 	VMOVSD    16(AX), X0
 	VMAXSD    (SI)(R11*1), X0, X1
@@ -82085,9 +81969,9 @@ checked5928:
 	VMOVSD    X1, (SI)(R11*1)
 	MOVQ      24(DX), R11
 	CMPQ      R11, R8
-	JCC       negative5929
+	JCC       negative5917
 
-checked5930:
+checked5918:
 	IMULQ     R9, R11
 	VMOVSD    24(AX), X0
 	VMAXSD    (SI)(R11*1), X0, X1
@@ -82099,16 +81983,16 @@ checked5930:
 	ADDQ      R13, R12
 	SUBQ      $0x04, R10
 	CMPQ      R10, $0x04
-	JGE       arrays5920
+	JGE       arrays5908
 	TESTQ     R10, R10
-	JZ        done5922
+	JZ        done5910
 
-single5921:
+single5909:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5931
+	JCC  negative5919
 
-checked5932:
+checked5920:
 	IMULQ     R9, R11
 	VMOVSD    (AX), X0
 	VMAXSD    (SI)(R11*1), X0, X1
@@ -82119,9 +82003,9 @@ checked5932:
 	ADDQ      BX, DX
 	ADDQ      DI, SI
 	DECQ      R10
-	JNZ       single5921
+	JNZ       single5909
 
-done5922:
+done5910:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -82129,42 +82013,42 @@ done5922:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5919
+	JNZ  row5907
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5923:
+negative5911:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5924
-	JMP  failed5918
+	JCS  checked5912
+	JMP  failed5906
 
-negative5925:
+negative5913:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5926
-	JMP  failed5918
+	JCS  checked5914
+	JMP  failed5906
 
-negative5927:
+negative5915:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5928
-	JMP  failed5918
+	JCS  checked5916
+	JMP  failed5906
 
-negative5929:
+negative5917:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5930
-	JMP  failed5918
+	JCS  checked5918
+	JMP  failed5906
 
-negative5931:
+negative5919:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5932
+	JCS  checked5920
 
-failed5918:
+failed5906:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -82180,32 +82064,32 @@ TEXT ·scatterMinFloat64(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row5934:
+row5922:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x08
-	JNE     single5936
+	JNE     single5924
 	CMPQ    BX, $0x08
-	JNE     single5936
+	JNE     single5924
 	CMPQ    DI, $0x00
-	JNE     single5936
+	JNE     single5924
 	CMPQ    R10, $0x04
-	JL      single5936
+	JL      single5924
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000020, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays5935:
+arrays5923:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative5938
+	JCC        negative5926
 
-checked5939:
+checked5927:
 	IMULQ     R9, R11
 	VMOVSD    (AX), X0
 	VMINSD    (SI)(R11*1), X0, X1
@@ -82214,9 +82098,9 @@ checked5939:
 	VMOVSD    X1, (SI)(R11*1)
 	MOVQ      8(DX), R11
 	CMPQ      R11, R8
-	JCC       negative5940
+	JCC       negative5928
 
-checked5941:
+checked5929:
 	IMULQ     R9, R11
 	VMOVSD    8(AX), X0
 	VMINSD    (SI)(R11*1), X0, X1
@@ -82225,9 +82109,9 @@ checked5941:
 	VMOVSD    X1, (SI)(R11*1)
 	MOVQ      16(DX), R11
 	CMPQ      R11, R8
-	JCC       negative5942
+	JCC       negative5930
 
-checked5943:
+checked5931:
 	IMULQ     R9, R11
 	VMOVSD    16(AX), X0
 	VMINSD    (SI)(R11*1), X0, X1
@@ -82236,9 +82120,9 @@ checked5943:
 	VMOVSD    X1, (SI)(R11*1)
 	MOVQ      24(DX), R11
 	CMPQ      R11, R8
-	JCC       negative5944
+	JCC       negative5932
 
-checked5945:
+checked5933:
 	IMULQ     R9, R11
 	VMOVSD    24(AX), X0
 	VMINSD    (SI)(R11*1), X0, X1
@@ -82250,16 +82134,16 @@ checked5945:
 	ADDQ      R13, R12
 	SUBQ      $0x04, R10
 	CMPQ      R10, $0x04
-	JGE       arrays5935
+	JGE       arrays5923
 	TESTQ     R10, R10
-	JZ        done5937
+	JZ        done5925
 
-single5936:
+single5924:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative5946
+	JCC  negative5934
 
-checked5947:
+checked5935:
 	IMULQ     R9, R11
 	VMOVSD    (AX), X0
 	VMINSD    (SI)(R11*1), X0, X1
@@ -82270,9 +82154,9 @@ checked5947:
 	ADDQ      BX, DX
 	ADDQ      DI, SI
 	DECQ      R10
-	JNZ       single5936
+	JNZ       single5924
 
-done5937:
+done5925:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -82280,42 +82164,42 @@ done5937:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row5934
+	JNZ  row5922
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative5938:
+negative5926:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5939
-	JMP  failed5933
+	JCS  checked5927
+	JMP  failed5921
 
-negative5940:
+negative5928:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5941
-	JMP  failed5933
+	JCS  checked5929
+	JMP  failed5921
 
-negative5942:
+negative5930:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5943
-	JMP  failed5933
+	JCS  checked5931
+	JMP  failed5921
 
-negative5944:
+negative5932:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5945
-	JMP  failed5933
+	JCS  checked5933
+	JMP  failed5921
 
-negative5946:
+negative5934:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked5947
+	JCS  checked5935
 
-failed5933:
+failed5921:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)

@@ -43,7 +43,6 @@ func wrapping() {
 		name   string
 		bySize []operation
 	}{
-		{"first", anySize(func(a, _ vector) vector { return a })},
 		{"wrapAdd", []operation{by(VPADDB), by(VPADDW), by(VPADDD), by(VPADDQ)}},
 		{"wrapSub", []operation{by(VPSUBB), by(VPSUBW), by(VPSUBD), by(VPSUBQ)}},
 		{"wrapMul", []operation{multiplyBytes, by(VPMULLW), by(VPMULLD), multiplyQuads}},
@@ -60,21 +59,25 @@ func wrapping() {
 	} {
 		for shift, op := range family.bySize {
 			if op != nil {
-				binaryRows(family.name, 1<<shift, op)
+				binaryRows(family.name, 1<<shift, 2, op)
 			}
 		}
 	}
+	for shift := range 4 {
+		binaryRows("first", 1<<shift, 1, func(a, _ vector) vector { return a })
+	}
 }
 
-func binaryRows(name string, size int, op operation) {
+// binaryRows emits a routine that reads the first so many inputs.
+func binaryRows(name string, size, reads int, op operation) {
 	TEXT(fmt.Sprint(name, 8*size), NOSPLIT, "func(bytes, height int, out, outStep, a, aStep, b, bStep uintptr, repeats uint8)")
 	broadcast := []instruction{VPBROADCASTB, VPBROADCASTW, VPBROADCASTD, VPBROADCASTQ}[bits.TrailingZeros(uint(size))]
 	out, outStep, inputs, steps := integer("out"), integer("outStep"), []reg.Register{integer("a"), integer("b")}, []reg.Register{integer("aStep"), integer("bStep")}
 	last, height, repeats := integer("bytes"), integer("height"), Load(Param("repeats"), GP8())
 	SUBQ(U8(vectorBytes), last)
-	for repeated := range 3 {
+	for repeated := range reads + 1 {
 		other := newLabel("other")
-		if repeated < 2 {
+		if repeated < reads {
 			CMPB(repeats, U8(repeated))
 			JNE(LabelRef(other))
 		}
@@ -84,7 +87,7 @@ func binaryRows(name string, size int, op operation) {
 				x[repeated-1] = unaryOf(broadcast, Mem{Base: inputs[repeated-1]})
 			}
 			resultAt := func(offset reg.Register) vector {
-				for i, base := range inputs {
+				for i, base := range inputs[:reads] {
 					if i != repeated-1 {
 						x[i] = value(Mem{Base: base, Index: offset, Scale: 1})
 					}
@@ -106,7 +109,7 @@ func binaryRows(name string, size int, op operation) {
 			ADDQ(steps[0], inputs[0])
 			ADDQ(steps[1], inputs[1])
 		})
-		if finish(); repeated < 2 {
+		if finish(); repeated < reads {
 			Label(other)
 		}
 	}
