@@ -74,6 +74,8 @@ type problem[T simd.Float] struct {
 	axes [3]axis
 	// multiply is Gathered, its half for few columns, or GatheredLanes if the convolution is depthwise.
 	multiply simd.Gathered[T]
+	// together is the most panels that one call multiplies.
+	together int
 	// lanes is the columns in a tile. A panel is so many of the target's channels.
 	lanes int
 	// A group has so many channels in the source, and so many columns, the channels of the target.
@@ -89,7 +91,7 @@ type problem[T simd.Float] struct {
 
 func newProblem[T simd.Float](v *device.Convolution) *problem[T] {
 	p := &problem[T]{
-		Linear: simd.LinearOf[T](), multiply: simd.LinearOf[T]().Gathered, lanes: simd.TileColumns[T](),
+		Linear: simd.LinearOf[T](), multiply: simd.LinearOf[T]().Gathered, together: 1, lanes: simd.TileColumns[T](),
 		groups: v.Groups, channels: v.Channels, columns: v.Filters, cell: 1, batch: v.Batch,
 		source: v.Image, target: v.Places, taps: volume(v.Size), backward: v.Pass == device.ToImage, channelsLast: v.ChannelsLast,
 	}
@@ -101,11 +103,22 @@ func newProblem[T simd.Float](v *device.Convolution) *problem[T] {
 		p.multiply, p.groups, p.columns, p.cell = p.GatheredLanes, strides.CeilDiv(p.groups, p.lanes), p.lanes, p.lanes
 	} else if 2*p.columns <= p.lanes {
 		p.multiply = simd.GatheredHalf[T]()
+	} else if p.GatheredPair != nil {
+		p.together = 2
 	}
 	for dim := range p.axes {
 		p.axes[dim] = newAxis(&v.Window, dim, p.backward)
 	}
 	return p
+}
+
+// multiplyPanels is multiply for one panel or two, which lie some steps apart in c and in b.
+func (p *problem[T]) multiplyPanels(panels int, c *T, cStep int, places [][2]int, a *T, depth int, offsets *int, b *T, bStep int, addend *T) {
+	if panels == 2 {
+		p.GatheredPair(c, len(places), &places[0], a, depth, offsets, b, addend, cStep, bStep)
+	} else {
+		p.multiply(c, len(places), &places[0], a, depth, offsets, b, addend)
+	}
 }
 
 func (p *problem[T]) panels() int { return strides.CeilDiv(p.columns, p.lanes) }

@@ -65,7 +65,7 @@ func (j *sliding[T]) items() int {
 func (j *sliding[T]) Run(from, to int) {
 	// Each panel's results have a spare row, for the repeats that fill up a phase's last tile.
 	panelStep := (j.boxes.positions() + 1) * j.lanes
-	f, results := newFrame(j.problem, &j.layout, j.chunk), allocate[T](j.block*panelStep+j.lanes)
+	f, results := newFrame(j.problem, &j.layout, j.chunk), allocate[T](j.block*panelStep+j.together*j.lanes)
 	defer free(f.elements)
 	defer free(results)
 	offsets, places := allocate[int](j.chunk*j.taps+1), allocate[[2]int](j.boxes.positions()+len(j.phases)*simd.TileRows)
@@ -87,20 +87,21 @@ func (j *sliding[T]) Run(from, to int) {
 			pool.Heed()
 			count := min(j.chunk, j.channels-channel)
 			f.fill(j.in, &b, group, channel, count)
-			for panel := range panels {
+			for panel := 0; panel < panels; panel += j.together {
 				var addend *T
+				together := min(j.together, panels-panel)
 				if channel == 0 {
-					addend = j.startRow(start, group, firstPanel+panel)
+					addend = j.startRow(start, group, firstPanel+panel, together)
 				}
 				weights := j.panelOfWeights(group*j.panels() + firstPanel + panel)
 				for i, ph := range j.phases {
 					if rows := places[starts[i]:starts[i+1]]; len(rows) > 0 {
-						j.multiply(&results[panel*panelStep], len(rows), &rows[0], &f.elements[0], count*len(ph.taps),
-							&offsets[ph.before*j.chunk], simd.Offset(weights, j.rowOfWeights(&ph, channel)), addend)
+						j.multiplyPanels(together, &results[panel*panelStep], panelStep, rows, &f.elements[0], count*len(ph.taps),
+							&offsets[ph.before*j.chunk], simd.Offset(weights, j.rowOfWeights(&ph, channel)), j.channels*j.taps*j.lanes, addend)
 					}
 				}
-				if channel+count == j.channels {
-					j.store(&results[panel*panelStep], &b, group, firstPanel+panel)
+				for i := panel; i < panel+together && channel+count == j.channels; i++ {
+					j.store(&results[i*panelStep], &b, group, firstPanel+i)
 				}
 			}
 		}
@@ -136,11 +137,11 @@ func (j *sliding[T]) listPlaces(places [][2]int, starts []int, b *box) {
 	}
 }
 
-// startRow returns what a panel's sums start from, in room that begins as zeros.
-func (j *sliding[T]) startRow(room []T, group, panel int) *T {
-	if j.bias != nil {
-		first, count := j.panel(group, panel)
-		copy(room, unsafe.Slice(simd.Offset(j.bias, first), count))
+// startRow returns what some panels' sums start from, in room that begins as zeros.
+func (j *sliding[T]) startRow(room []T, group, panel, panels int) *T {
+	for i := 0; i < panels && j.bias != nil; i++ {
+		first, count := j.panel(group, panel+i)
+		copy(room[i*j.lanes:], unsafe.Slice(simd.Offset(j.bias, first), count))
 	}
 	return &room[0]
 }

@@ -58,8 +58,8 @@ func (j *weighing[T]) Run(from, to int) {
 	f, places := newFrame(j.problem, &j.layout, j.chunk), allocate[[2]int](roundUp(j.chunk*j.taps, simd.TileRows))
 	defer free(f.elements)
 	defer free(places)
-	panelStep := len(places) * j.lanes
-	sums, upstream, offsets := allocate[T](j.block*panelStep), allocate[T](j.boxes.positions()*j.lanes), allocate[int](j.boxes.positions())
+	panelStep, upstreamStep := len(places)*j.lanes, j.boxes.positions()*j.lanes
+	sums, upstream, offsets := allocate[T](j.block*panelStep), allocate[T](j.together*upstreamStep), allocate[int](j.boxes.positions())
 	defer free(sums)
 	defer free(upstream)
 	defer free(offsets)
@@ -80,10 +80,13 @@ func (j *weighing[T]) Run(from, to int) {
 				listed, offsets = b.size, j.listPositions(offsets[:0], &b)
 			}
 			f.fill(j.image, &b, group, channel, count)
-			for panel := range panels {
-				j.load(upstream, &b, group, firstPanel+panel)
-				j.multiply(&sums[panel*panelStep], roundUp(count*j.taps, simd.TileRows), &places[0], &f.elements[0],
-					len(offsets), &offsets[0], &upstream[0], nil)
+			for panel := 0; panel < panels; panel += j.together {
+				together := min(j.together, panels-panel)
+				for i := range together {
+					j.load(upstream[i*upstreamStep:], &b, group, firstPanel+panel+i)
+				}
+				j.multiplyPanels(together, &sums[panel*panelStep], panelStep, places[:roundUp(count*j.taps, simd.TileRows)], &f.elements[0],
+					len(offsets), &offsets[0], &upstream[0], upstreamStep, nil)
 			}
 		}
 		weight, depth := j.weight, j.channels*j.taps

@@ -10,7 +10,7 @@ import (
 	"gotensor/engine/strides"
 )
 
-// A panel is a strip of B as wide as a tile. A block's panels, cut to one depth, stay in the
+// A panel is a strip of B as wide as a cache line. A block's panels, cut to one depth, stay in the
 // second-level cache while the rows of A pass over them, a tile's worth at a time.
 const (
 	maxPanels = 32
@@ -47,6 +47,8 @@ func cost[T simd.Number](rows, columns, depth int) int {
 	return products / 4
 }
 
+func tileColumns[T simd.Number]() int { return simd.TilePanels() * simd.TileColumns[T]() }
+
 // share returns the size of parts that cover total about evenly, as a multiple of unit.
 func share(total, parts, unit int) int {
 	return strides.CeilDiv(strides.CeilDiv(total, parts), unit) * unit
@@ -54,7 +56,7 @@ func share(total, parts, unit int) int {
 
 // cut chooses blocks that are as large as the caches allow, unless threads would then be idle.
 func cut[T simd.Number](p *Product[T], threads int) blocks[T] {
-	columns := simd.TileColumns[T]()
+	columns := tileColumns[T]()
 	depthUpTo := func(limit int) int { return strides.CeilDiv(p.K, strides.CeilDiv(p.K, limit)) }
 	j := blocks[T]{Product: *p, depth: depthUpTo(maxDepth)}
 	switch {
@@ -68,8 +70,8 @@ func cut[T simd.Number](p *Product[T], threads int) blocks[T] {
 		// And where each block packs A again, the blocks should be few and wide.
 		j.depth = depthUpTo(maxDepth / 2)
 	}
-	panels := min(maxPanels, cachedPanelRows/j.depth)
-	down, across := strides.CeilDiv(p.M, maxHeight), strides.CeilDiv(p.N, panels*columns)
+	tiles := min(maxPanels, cachedPanelRows/j.depth) / simd.TilePanels()
+	down, across := strides.CeilDiv(p.M, maxHeight), strides.CeilDiv(p.N, tiles*columns)
 	// Blocks that lie one above another pack the same panels. That pays where B is the small part: each thread then
 	// reads and writes the rows that the kernels before and after give it too.
 	if p.Batch == 1 && p.M >= leastOwnRows*threads && p.M*(p.K+p.N) > 2*p.K*p.N && cost[T](p.M, p.N, p.K) >= pool.SharedCost {
@@ -160,11 +162,11 @@ func (w *workspace[T]) multiply(p *Product[T]) {
 		strip = w.NegatedStrip
 	}
 	b, packed := panels[T]{p.B.Data, p.B.RowStep, columns}, panels[T]{w.panels, columns, columns * p.K}
-	// Where B's rows are contiguous, the first strip packs the whole panels as it reads them.
+	// Where B's rows are contiguous, the first strip packs the whole tiles' panels as it reads them.
 	var packTo *T
 	if w.panels != nil && p.B.ColumnStep == 1 {
 		packTo = w.panels
-		w.packPanels(p, p.N-p.N%columns)
+		w.packPanels(p, p.N-p.N%tileColumns[T]())
 	} else if w.panels != nil {
 		w.packPanels(p, 0)
 		b = packed

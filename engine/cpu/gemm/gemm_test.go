@@ -59,7 +59,11 @@ type trial[T simd.Number] struct {
 // newTrial draws sizes on both sides of a tile, a panel and a block.
 func newTrial[T simd.Number](d draws, batch int, value func() T) trial[T] {
 	m, n, k := d.among(1, 2, 5, 6, 7, 70, 200), d.among(1, 2, 15, 16, 17, 100, 300), d.among(1, 3, 33, 600)
-	k = min(k, 1+2_000_000/(batch*m*n))
+	most := 2_000_000
+	if testing.Short() { // An emulator is a hundred times slower.
+		m, most = min(m, 23), 30_000
+	}
+	k = min(k, 1+most/(batch*m*n))
 	a, b, out := store(d, batch, m, k, false, value), store(d, batch, k, n, false, value), store(d, batch, m, n, true, value)
 	if d.IntN(3) == 0 {
 		b.BatchStep = 0

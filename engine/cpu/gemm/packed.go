@@ -30,16 +30,16 @@ func (p Packed[T]) Free() { memory.Free(p.addr, p.bytes) }
 
 // Multiply is Product.Compute for one matrix a, of m rows, and the packed factor.
 func (p Packed[T]) Multiply(c *device.Context, out, addend, a Matrix[T], m int) {
-	columns := simd.TileColumns[T]()
+	columns := tileColumns[T]()
 	pool.For(c, packedProduct[T]{p, out, addend, a, m}, strides.CeilDiv(p.n, columns), cost[T](m, columns, p.k))
 }
 
 // MultiplyAlone is Multiply on the calling thread.
 func (p Packed[T]) MultiplyAlone(out, addend, a Matrix[T], m int) {
-	packedProduct[T]{p, out, addend, a, m}.Run(0, strides.CeilDiv(p.n, simd.TileColumns[T]()))
+	packedProduct[T]{p, out, addend, a, m}.Run(0, strides.CeilDiv(p.n, tileColumns[T]()))
 }
 
-// packedProduct is Multiply's job. An item is a panel.
+// packedProduct is Multiply's job. An item is the panels of a tile.
 type packedProduct[T simd.Number] struct {
 	Packed[T]
 	out, addend, a Matrix[T]
@@ -47,12 +47,12 @@ type packedProduct[T simd.Number] struct {
 }
 
 func (j packedProduct[T]) Run(from, to int) {
-	strip, columns := simd.LinearOf[T]().Strip, simd.TileColumns[T]()
-	// These panels stay in a near cache while all the rows pass over them.
-	together := max(firstLevelCache/(64*j.k), 1)
-	for panel := from; panel < to; panel += together {
-		left := panel * columns
-		width, b := min(min(panel+together, to)*columns, j.n)-left, simd.Offset((*T)(device.Pointer(j.addr)), left*j.k)
+	strip, columns, tile := simd.LinearOf[T]().Strip, simd.TileColumns[T](), tileColumns[T]()
+	// These tiles' panels stay in a near cache while all the rows pass over them.
+	together := max(firstLevelCache/(64*simd.TilePanels()*j.k), 1)
+	for item := from; item < to; item += together {
+		left := item * tile
+		width, b := min(min(item+together, to)*tile, j.n)-left, simd.Offset((*T)(device.Pointer(j.addr)), left*j.k)
 		for row := 0; row < j.m; {
 			rows := stripHeight(j.m - row)
 			strip(rows, width, j.k, j.a.at(row, 0), j.a.RowStep, j.a.ColumnStep, b, columns, columns*j.k, nil,

@@ -8,11 +8,25 @@ import (
 	"golang.org/x/sys/cpu"
 )
 
+// useAVX512 sends the routines that have a body in AVX-512 to it.
+var useAVX512 bool
+
+// setAVX512 chooses between the two instruction sets, which give the same results. No routine may be running.
+func setAVX512(use bool) {
+	useAVX512, features, tilePanels = false, "AVX2, FMA, F16C", 1
+	linear32.GatheredPair, linear64.GatheredPair = nil, nil
+	if use {
+		useAVX512, features, tilePanels = true, "AVX-512, "+features, 4
+		linear32.GatheredPair, linear64.GatheredPair = gatheredPair32, gatheredPair64
+	}
+}
+
+func hasAVX512() bool { return cpu.X86.HasAVX512F && cpu.X86.HasAVX512DQ }
+
 func init() {
 	if !cpu.X86.HasAVX2 || !cpu.X86.HasFMA {
 		return
 	}
-	features = "AVX2, FMA, F16C"
 	linear32 = Linear[float32]{
 		Sum: sum32, Max: max32, Min: min32, Dot: dot32, SumRows: sumRows32, Strip: strip32, NegatedStrip: negatedStrip32, MaxPool: maxPool32,
 		MixRows: mixRows32, CopyRows: copyRows32, AddRows: addRows32, FillRows: fillRows32,
@@ -40,6 +54,7 @@ func init() {
 	installMath()
 	installLayers()
 	installConverters()
+	setAVX512(hasAVX512())
 }
 
 // anySize makes a transpose of any size out of those that need whole and half vectors.

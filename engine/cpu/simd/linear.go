@@ -48,6 +48,8 @@ type Linear[T Number] struct {
 	// Gathered multiplies all of a row of b by one element of a. GatheredLanes multiplies
 	// it by as many adjacent ones.
 	Gathered, GatheredLanes Gathered[T]
+	// GatheredPair is nil unless the registers hold the tiles of two panels.
+	GatheredPair GatheredPair[T]
 }
 
 func portableLinear[T Number]() Linear[T] {

@@ -5,14 +5,19 @@ import "unsafe"
 // TileRows is the most rows in a tile of a matrix product.
 const TileRows = 6
 
-// TileColumns returns the columns in a tile of a matrix product, which fill two vectors.
+// TileColumns returns the columns in a panel of a matrix product, which fill a cache line.
 func TileColumns[T Number]() int { return 64 / int(unsafe.Sizeof(T(0))) }
+
+var tilePanels = 1
+
+// TilePanels returns how many panels wide Strip's tiles are.
+func TilePanels() int { return tilePanels }
 
 // Strip sets c (rows × columns) to a (rows × depth) times b (depth × columns), plus addend unless
 // that is nil. There are at most TileRows rows. The addend may be c itself.
 //
 // The elements in a row of c or the addend are adjacent. Those of b are so within a panel of
-// TileColumns columns. Unless panels is nil, it receives b's whole panels, without gaps.
+// TileColumns columns. Unless panels is nil, it receives the panels of b's whole tiles, without gaps.
 type Strip[T Number] func(rows, columns, depth int, a *T, aRowStep, aColumnStep int,
 	b *T, bRowStep, bPanelStep int, panels *T, c *T, cRowStep int, addend *T, addendRowStep int)
 
@@ -21,6 +26,9 @@ type Strip[T Number] func(rows, columns, depth int, a *T, aRowStep, aColumnStep 
 // c[places[i][1]], plus the one row of addend, or if that is nil, plus what was there.
 // The rows are a multiple of TileRows, and depth may be 0.
 type Gathered[T Number] func(c *T, rows int, places *[2]int, a *T, depth int, offsets *int, b *T, addend *T)
+
+// GatheredPair is Gathered for two panels, which lie some steps apart in c and in b. The addend has the columns of both.
+type GatheredPair[T Number] func(c *T, rows int, places *[2]int, a *T, depth int, offsets *int, b *T, addend *T, cPanelStep, bPanelStep int)
 
 var gatheredHalves = [...]any{gathered[float32](0), gathered[float64](0)}
 
@@ -39,7 +47,7 @@ func strip[T Number](sign T) Strip[T] {
 		width := TileColumns[T]()
 		for left := 0; left < columns; left += width {
 			panel, count := Offset(b, left/width*bPanelStep), min(width, columns-left)
-			if panels != nil && count == width {
+			if panels != nil && left < columns-columns%(tilePanels*width) {
 				copyRows(Offset(panels, left*depth), width, panel, bRowStep, width, depth)
 			}
 			for r := range rows {

@@ -14,7 +14,7 @@ func TestStripMatchesItsTwin(t *testing.T) { forBoth(t, testStrip[float32], test
 func testStrip[T Float](t *testing.T, r *rand.Rand) {
 	width := TileColumns[T]()
 	for range 1000 {
-		rows, columns, depth := 1+r.IntN(TileRows), 1+r.IntN(50), 1+r.IntN(20)
+		rows, columns, depth := 1+r.IntN(TileRows), 1+r.IntN(10*width), 1+r.IntN(20)
 		aRow, aColumn, bRow, bPanel, cRow := r.IntN(9), r.IntN(9), r.IntN(20), width+r.IntN(30), columns+r.IntN(3)
 		a := &guarded[T](r, (rows-1)*aRow+(depth-1)*aColumn+1)[guard]
 		b := &guarded[T](r, (depth-1)*bRow+(columns-1)/width*bPanel+(columns-1)%width+1)[guard]

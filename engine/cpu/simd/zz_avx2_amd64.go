@@ -317,10 +317,13 @@ func negatedStrip32(rows int, columns int, depth int, a *float32, aRowStep int, 
 func gathered32(c *float32, rows int, places *[2]int, a *float32, depth int, offsets *int, b *float32, addend *float32)
 
 //go:noescape
+func gatheredLanes32(c *float32, rows int, places *[2]int, a *float32, depth int, offsets *int, b *float32, addend *float32)
+
+//go:noescape
 func gatheredHalf32(c *float32, rows int, places *[2]int, a *float32, depth int, offsets *int, b *float32, addend *float32)
 
 //go:noescape
-func gatheredLanes32(c *float32, rows int, places *[2]int, a *float32, depth int, offsets *int, b *float32, addend *float32)
+func gatheredPair32(c *float32, rows int, places *[2]int, a *float32, depth int, offsets *int, b *float32, addend *float32, cPanelStep int, bPanelStep int)
 
 //go:noescape
 func sums32(n int, rows *float32, step int) [6]float32
@@ -749,10 +752,13 @@ func negatedStrip64(rows int, columns int, depth int, a *float64, aRowStep int, 
 func gathered64(c *float64, rows int, places *[2]int, a *float64, depth int, offsets *int, b *float64, addend *float64)
 
 //go:noescape
+func gatheredLanes64(c *float64, rows int, places *[2]int, a *float64, depth int, offsets *int, b *float64, addend *float64)
+
+//go:noescape
 func gatheredHalf64(c *float64, rows int, places *[2]int, a *float64, depth int, offsets *int, b *float64, addend *float64)
 
 //go:noescape
-func gatheredLanes64(c *float64, rows int, places *[2]int, a *float64, depth int, offsets *int, b *float64, addend *float64)
+func gatheredPair64(c *float64, rows int, places *[2]int, a *float64, depth int, offsets *int, b *float64, addend *float64, cPanelStep int, bPanelStep int)
 
 //go:noescape
 func sums64(n int, rows *float64, step int) [6]float64

@@ -4,5 +4,6 @@ from gotensor import _C
 
 
 def get_cpu_capability() -> str:
-    """The best set in use: "AVX2", or "DEFAULT" for the portable kernels."""
-    return "AVX2" if "avx2" in _C._build_info()[1].lower() else "DEFAULT"
+    """The best set in use: "AVX512", "AVX2", or "DEFAULT" for the portable kernels."""
+    best = _C._build_info()[1].partition(",")[0]
+    return {"AVX-512": "AVX512", "AVX2": "AVX2"}.get(best, "DEFAULT")

@@ -6,24 +6,35 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
-// gathered emits a simd.Gathered. With lanes, each column has its own element of a. Without, it also emits one for
-// half a panel.
-func (p *precision) gathered(name string, lanes bool) {
-	if p.gatheredVectors(name, lanes, 2); !lanes {
-		p.gatheredVectors(name+"Half", false, 1)
-	}
+// gatheredProducts emits the routines of the type simd.Gathered, and Linear.GatheredPair.
+func (p *precision) gatheredProducts() {
+	const parameters = "c *T, rows int, places *[2]int, a *T, depth int, offsets *int, b *T, addend *T"
+	p.function("gathered", "func("+parameters+")")
+	inEachSet(func() { p.gathered(panelBytes, false) })
+	p.function("gatheredLanes", "func("+parameters+")")
+	inEachSet(func() { p.gathered(panelBytes, true) })
+	p.function("gatheredHalf", "func("+parameters+")")
+	p.gathered(panelBytes/2, false)
+	p.function("gatheredPair", "func("+parameters+", cPanelStep, bPanelStep int)")
+	inAVX512(func() { p.gathered(2*panelBytes, false) })
 }
 
-func (p *precision) gatheredVectors(name string, lanes bool, width int) {
-	p.function(name, "func(c *T, rows int, places *[2]int, a *T, depth int, offsets *int, b *T, addend *T)")
+// gathered emits the body for a row of so many bytes. With lanes, each column has its own element of a.
+func (p *precision) gathered(bytes int, lanes bool) {
+	width, panels := bytes/target.bytes(), (bytes+panelBytes-1)/panelBytes
 	const placeBytes = 16
 	places, size := integer("places"), uint8(p.size)
 	// One negative index walks both the offsets and b, and ends the loop at zero.
 	offsets, b, first := integer("offsets"), integer("b"), integer("depth")
 	SHLQ(U8(3), first)
 	ADDQ(first, offsets)
-	LEAQ(Mem{Base: b, Index: first, Scale: tileBytes / 8}, b)
+	LEAQ(Mem{Base: b, Index: first, Scale: panelBytes / 8}, b)
 	NEGQ(first)
+	ends := []reg.Register{b}
+	if panels > 1 {
+		ends = append(ends, p.bytes("bPanelStep"))
+		ADDQ(b, ends[1])
+	}
 	repeat(integer("rows"), tileRows, func() {
 		rows, totals, a := make([]reg.Register, tileRows), make([][]vector, tileRows), integer("a")
 		for r := range rows {
@@ -39,15 +50,16 @@ func (p *precision) gatheredVectors(name string, lanes bool, width int) {
 		JZ(LabelRef(multiplied))
 		alignLoop()
 		Label(top)
-		offset, at := GP64(), Mem{Base: b, Index: k, Scale: tileBytes / 8}
+		offset := GP64()
 		MOVQ(Mem{Base: offsets, Index: k, Scale: 1}, offset)
 		factors := make([]vector, width)
 		for slot := range factors {
-			factors[slot] = value(at.Offset(slot * vectorBytes))
+			at := slot * target.bytes()
+			factors[slot] = value(Mem{Base: ends[at/panelBytes], Index: k, Scale: panelBytes / 8, Disp: at % panelBytes})
 		}
 		for r, total := range totals {
 			element := Mem{Base: rows[r], Index: offset, Scale: size}
-			x := []Op{element, element.Offset(vectorBytes)}
+			x := []Op{element, element.Offset(target.bytes())}
 			if !lanes {
 				x[0] = unaryOf(p.vbroadcast, element)
 				x[1] = x[0]
@@ -61,22 +73,23 @@ func (p *precision) gatheredVectors(name string, lanes bool, width int) {
 		Label(multiplied)
 
 		c, addend, fresh, stored := integer("c"), integer("addend"), newLabel("fresh"), newLabel("stored")
-		storeAll := func(from func(row Mem) Mem) {
+		storeAll := func(from func(to Mem, slot int) Mem) {
 			for r, total := range totals {
-				place := GP64()
-				MOVQ(Mem{Base: places, Disp: r*placeBytes + 8}, place)
-				row := Mem{Base: c, Index: place, Scale: size}
+				row := GP64()
+				MOVQ(Mem{Base: places, Disp: r*placeBytes + 8}, row)
+				LEAQ(Mem{Base: c, Index: row, Scale: size}, row)
+				to := newSpaced(row, panels, func() reg.Register { return p.bytes("cPanelStep") })
 				for slot, v := range total {
-					VMOVUPS(p.add(v, from(row).Offset(slot*vectorBytes)), row.Offset(slot*vectorBytes))
+					VMOVUPS(p.add(v, from(to.vectorAt(slot), slot)), to.vectorAt(slot))
 				}
 			}
 		}
 		TESTQ(addend, addend)
 		JNZ(LabelRef(fresh))
-		storeAll(func(row Mem) Mem { return row })
+		storeAll(func(to Mem, _ int) Mem { return to })
 		JMP(LabelRef(stored))
 		Label(fresh)
-		storeAll(func(Mem) Mem { return Mem{Base: addend} })
+		storeAll(func(_ Mem, slot int) Mem { return Mem{Base: addend, Disp: slot * target.bytes()} })
 		Label(stored)
 		ADDQ(U8(tileRows*placeBytes), places)
 	})

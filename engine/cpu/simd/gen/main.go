@@ -1,4 +1,4 @@
-// Command gen writes package simd's AVX2 assembly. It is a module of its own, so that the engine
+// Command gen writes package simd's assembly. It is a module of its own, so that the engine
 // doesn't depend on avo.
 package main
 
@@ -9,8 +9,8 @@ func main() {
 	for _, p := range []*precision{single(), double()} {
 		p.arithmetic()
 		p.selections()
-		p.transcendentals()
-		p.activations()
+		p.widened().transcendentals()
+		p.widened().activations()
 		p.layers()
 		p.comparisons()
 		p.folds()

@@ -31,7 +31,7 @@ func (p *precision) elementwise(inputs, unroll int, formula func(x []vector) vec
 				x = append(x, step[i].load(base))
 			}
 			// Asking early for the lines that will be written speeds up arrays that are not in the cache.
-			if step[i].mask == nil && len(step) == unroll && i%2 == 0 {
+			if step[i].mask == nil && len(step) == unroll && i*target.bytes()%64 == 0 {
 				PREFETCHT0(step[i].at(out).Offset(1024))
 			}
 			step[i].store(out, formula(x))
@@ -43,8 +43,10 @@ func (p *precision) elementwise(inputs, unroll int, formula func(x []vector) vec
 // pointwise emits a simd.Pointwise.
 func (p *precision) pointwise(name string, inputs, unroll int, formula func(x []vector, s vector) vector) {
 	p.function(name, "func(n int, out, a, b, c *T, s T)")
-	s := p.number("s")
-	p.elementwise(inputs, unroll, func(x []vector) vector { return formula(x, s) })
+	p.inItsSets(func() {
+		s := p.number("s")
+		p.elementwise(inputs, unroll, func(x []vector) vector { return formula(x, s) })
+	})
 }
 
 func (p *precision) unary(name string, unroll int, formula func(vector) vector) {
@@ -59,12 +61,14 @@ func (p *precision) binary(name string, unroll int, formula func(a, b vector) ve
 func (p *precision) parametric(name string, unroll int, formula func(a vector, s, t, u Mem) vector) {
 	p.function(name, "func(n int, out, a *T, s, t, u T)")
 	spill := func(name string) Mem {
-		slot := AllocLocal(vectorBytes)
+		slot := AllocLocal(target.bytes())
 		VMOVUPS(p.number(name), slot)
 		return slot
 	}
-	s, t, u := spill("s"), spill("t"), spill("u")
-	p.elementwise(1, unroll, func(x []vector) vector { return formula(x[0], s, t, u) })
+	p.inItsSets(func() {
+		s, t, u := spill("s"), spill("t"), spill("u")
+		p.elementwise(1, unroll, func(x []vector) vector { return formula(x[0], s, t, u) })
+	})
 }
 
 // maximum and minimum give NaN if either is NaN, and b if the two are equal.

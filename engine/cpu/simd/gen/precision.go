@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"math/bits"
+	"slices"
 	"strings"
 
 	. "github.com/mmcloughlin/avo/build"
@@ -11,6 +12,7 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
+// vectorBytes is the size of AVX2's vectors. A routine for either set asks the target instead.
 const vectorBytes = 32
 
 type instruction func(...Op)
@@ -23,6 +25,9 @@ type precision struct {
 	vadd, vsub, vmul, vdiv, vmin, vmax, vsqrt, vcmp, vbroadcast instruction
 	vfmadd213, vfmadd231, vfnmadd231                            instruction
 	vpadd, vpsub, vpsll, vpsrl                                  instruction
+
+	// wide means that pointwise routines get a body in AVX-512 too.
+	wide bool
 }
 
 func single() *precision {
@@ -30,7 +35,7 @@ func single() *precision {
 		4, 23, 127,
 		VADDPS, VSUBPS, VMULPS, VDIVPS, VMINPS, VMAXPS, VSQRTPS, VCMPPS, VBROADCASTSS,
 		VFMADD213PS, VFMADD231PS, VFNMADD231PS,
-		VPADDD, VPSUBD, VPSLLD, VPSRLD,
+		VPADDD, VPSUBD, VPSLLD, VPSRLD, false,
 	}
 }
 
@@ -39,7 +44,22 @@ func double() *precision {
 		8, 52, 1023,
 		VADDPD, VSUBPD, VMULPD, VDIVPD, VMINPD, VMAXPD, VSQRTPD, VCMPPD, VBROADCASTSD,
 		VFMADD213PD, VFMADD231PD, VFNMADD231PD,
-		VPADDQ, VPSUBQ, VPSLLQ, VPSRLQ,
+		VPADDQ, VPSUBQ, VPSLLQ, VPSRLQ, false,
+	}
+}
+
+// widened is for long formulas. Short ones wait for memory, so wider vectors would gain nothing.
+func (p *precision) widened() *precision {
+	copied := *p
+	copied.wide = true
+	return &copied
+}
+
+func (p *precision) inItsSets(body func()) {
+	if p.wide {
+		inEachSet(body)
+	} else {
+		body()
 	}
 }
 
@@ -78,18 +98,25 @@ func clone(r reg.Register) reg.Register {
 	return copied
 }
 
-var constants = map[uint64]Mem{}
+var constants = map[string]Mem{}
+
+// table returns read-only data of some words, which is emitted once for each name.
+func table(name string, words []uint64) Mem {
+	if _, known := constants[name]; !known {
+		constants[name] = GLOBL(name, RODATA|NOPTR)
+		for i, word := range words {
+			DATA(8*i, U64(word))
+		}
+	}
+	return constants[name]
+}
+
+func wholeVector(word uint64) []uint64 { return slices.Repeat([]uint64{word}, target.bytes()/8) }
 
 // pattern returns a vector with the given bits in each element.
 func (p *precision) pattern(element uint64) Mem {
 	word := choose(p, element<<32|element&math.MaxUint32, element)
-	if _, known := constants[word]; !known {
-		constants[word] = GLOBL(fmt.Sprintf("bits%016x", word), RODATA|NOPTR)
-		for offset := 0; offset < vectorBytes; offset += 8 {
-			DATA(offset, U64(word))
-		}
-	}
-	return constants[word]
+	return table(fmt.Sprintf("bits%016xby%d", word, target.bytes()), wholeVector(word))
 }
 
 func (p *precision) bitsOf(x float64) uint64 {
@@ -100,22 +127,17 @@ func (p *precision) constant(x float64) Mem { return p.pattern(p.bitsOf(x)) }
 
 func (p *precision) signBit() Mem { return p.pattern(1 << (8*p.size - 1)) }
 
-var maskWindow Mem
+// startMask returns a mask of a vector's first bytes, which may be none or all.
+func startMask(bytes reg.Register) vector {
+	window, start := table(fmt.Sprint("maskWindow", target.bytes()), append(wholeVector(math.MaxUint64), wholeVector(0)...)), GP64()
+	LEAQ(window.Offset(target.bytes()), start)
+	SUBQ(bytes, start)
+	return value(Mem{Base: start})
+}
 
 // tailMask returns a mask of as many bytes as are left over when length is cut into vectors.
-func tailMask(length reg.Register) reg.VecVirtual {
-	if maskWindow.Symbol.Name == "" {
-		maskWindow = GLOBL("maskWindow", RODATA|NOPTR)
-		for offset := 0; offset < vectorBytes; offset += 8 {
-			DATA(offset, U64(math.MaxUint64))
-		}
-		for offset := 0; offset < vectorBytes; offset += 8 {
-			DATA(vectorBytes+offset, U64(0))
-		}
-	}
-	rest, start := clone(length), GP64()
-	ANDQ(U8(vectorBytes-1), rest)
-	LEAQ(maskWindow.Offset(vectorBytes), start)
-	SUBQ(rest, start)
-	return value(Mem{Base: start})
+func tailMask(length reg.Register) vector {
+	rest := clone(length)
+	ANDQ(U8(target.bytes()-1), rest)
+	return startMask(rest)
 }

@@ -99,8 +99,7 @@ const (
 func (p *precision) products() {
 	p.strip("strip", p.vfmadd231)
 	p.strip("negatedStrip", p.vfnmadd231)
-	p.gathered("gathered", false)
-	p.gathered("gatheredLanes", true)
+	p.gatheredProducts()
 	p.streams("sums", false)
 	p.streams("dots", true)
 	p.find("findAbove", notLessEqual)

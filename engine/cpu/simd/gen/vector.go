@@ -14,25 +14,25 @@ import (
 type vector = reg.VecVirtual
 
 func value(x Op) vector {
-	v := YMM()
+	v := target.register()
 	VMOVUPS(x, v)
 	return v
 }
 
 func zero() vector {
-	v := YMM()
+	v := target.register()
 	VXORPS(v, v, v)
 	return v
 }
 
 func unaryOf(op instruction, x Op) vector {
-	v := YMM()
+	v := target.register()
 	op(x, v)
 	return v
 }
 
 func apply(op instruction, a vector, b Op) vector {
-	v := YMM()
+	v := target.register()
 	op(b, a, v)
 	pause()
 	return v
@@ -51,18 +51,10 @@ func xor(a vector, b Op) vector    { return apply(VXORPS, a, b) }
 func andNot(a vector, b Op) vector { return apply(VANDNPS, a, b) } // b without a's bits
 
 // where takes yes where a comparison's mask is set, and no elsewhere.
-func where(mask vector, yes Op, no vector) vector {
-	v := YMM()
-	VBLENDVPS(mask, yes, no, v)
-	return v
-}
+func where(mask vector, yes Op, no vector) vector { return target.blend(mask, yes, no) }
 
 // whereTop is where for a mask that is only in each element's sign.
-func (p *precision) whereTop(mask, yes, no vector) vector {
-	v := YMM()
-	choose(p, VBLENDVPS, VBLENDVPD)(mask, yes, no, v)
-	return v
-}
+func (p *precision) whereTop(mask, yes, no vector) vector { return target.blendBySign(p, mask, yes, no) }
 
 func (p *precision) one() vector { return value(p.constant(1)) }
 
@@ -135,9 +127,7 @@ const (
 )
 
 func (p *precision) compare(a vector, predicate uint8, b Op) vector {
-	mask := YMM()
-	p.vcmp(U8(predicate), b, a, mask)
-	return mask
+	return target.compare(p, a, predicate, b)
 }
 
 var labels int
@@ -166,16 +156,14 @@ type cursor struct {
 }
 
 func (c cursor) at(base reg.Register) Mem {
-	return Mem{Base: base, Index: c.offset, Scale: 1, Disp: c.slot * vectorBytes}
+	return Mem{Base: base, Index: c.offset, Scale: 1, Disp: c.slot * target.bytes()}
 }
 
 func (c cursor) load(base reg.Register) vector {
 	if c.mask == nil {
 		return value(c.at(base))
 	}
-	v := YMM()
-	VMASKMOVPS(c.at(base), c.mask, v)
-	return v
+	return target.loadStart(c.at(base), c.mask)
 }
 
 func (c cursor) store(base reg.Register, v vector) {
@@ -186,38 +174,8 @@ func (c cursor) store(base reg.Register, v vector) {
 	storeStart(v, c.mask, c.at(base))
 }
 
-// storeStart stores the elements under a mask, which covers the start of v. It goes by pieces,
-// since a masked store takes AMD's processors some twenty cycles.
-func storeStart(v, mask vector, to Mem) {
-	bits, at, rest, done := GP32(), GP64(), YMM(), newLabel("stored")
-	VMOVMSKPS(mask, bits)
-	LEAQ(to, at)
-	piece := func(words int, emit func()) {
-		skip := newLabel("skip")
-		TESTL(U32(1<<(words-1)), bits)
-		JZ(LabelRef(skip))
-		emit()
-		if words == 8 {
-			JMP(LabelRef(done))
-		} else if words > 1 {
-			ADDQ(U8(4*words), at)
-			SHRL(U8(words), bits)
-		}
-		Label(skip)
-	}
-	piece(8, func() { VMOVUPS(v, Mem{Base: at}) })
-	VMOVUPS(v, rest)
-	piece(4, func() {
-		VMOVUPS(rest.AsX(), Mem{Base: at})
-		VEXTRACTF128(U8(1), rest, rest.AsX())
-	})
-	piece(2, func() {
-		VMOVQ(rest.AsX(), Mem{Base: at})
-		VPSRLDQ(U8(8), rest.AsX(), rest.AsX())
-	})
-	piece(1, func() { VMOVSS(rest.AsX(), Mem{Base: at}) })
-	Label(done)
-}
+// storeStart stores the elements under a mask, which covers the start of v.
+func storeStart(v, mask vector, to Mem) { target.storeStart(v, mask, to) }
 
 // sweep is a walk over a number of bytes: by unrolled steps, by vectors, and then under a mask.
 type sweep struct {
@@ -243,7 +201,7 @@ func singleSweep(length reg.Register, unroll int) sweep {
 	for _, width := range s.widths {
 		end := clone(length)
 		// A whole step fits at any offset below this.
-		SUBQ(U32(width*vectorBytes-1), end)
+		SUBQ(U32(width*target.bytes()-1), end)
 		s.ends = append(s.ends, end)
 	}
 	return s
@@ -272,7 +230,7 @@ func (s sweep) steps(body func([]cursor)) {
 			step[slot] = cursor{offset: offset, slot: slot}
 		}
 		body(step)
-		ADDQ(U32(width*vectorBytes), offset)
+		ADDQ(U32(width*target.bytes()), offset)
 		CMPQ(offset, s.ends[i])
 		JL(LabelRef(top))
 		Label(done)

@@ -1,0 +1,146 @@
+package main
+
+import (
+	. "github.com/mmcloughlin/avo/build"
+	. "github.com/mmcloughlin/avo/operand"
+)
+
+// An instructionSet holds what differs between AVX2 and AVX-512. A mask is a vector in both, whose elements have all
+// their bits set or none, so that a routine needn't know which set it is emitted for.
+type instructionSet interface {
+	// bytes is a vector's size, and tileVectors how many of them a row of a product's tile has.
+	bytes() int
+	tileVectors() int
+	register() vector
+
+	compare(p *precision, a vector, predicate uint8, b Op) vector
+	blend(mask vector, yes Op, no vector) vector
+	blendBySign(p *precision, signs, yes, no vector) vector
+
+	// loadStart and storeStart move the elements under a mask that covers a vector's start, and touch no others.
+	// The others load as zeros.
+	loadStart(from Mem, mask vector) vector
+	storeStart(v, mask vector, to Mem)
+}
+
+// target is the set that is being emitted.
+var target instructionSet = avx2{}
+
+// inAVX512 emits code for AVX-512.
+func inAVX512(emit func()) {
+	target = avx512{}
+	emit()
+	target = avx2{}
+}
+
+// inEachSet emits a routine's body once for each set, after a branch that chooses. The body must not combine a vector's
+// elements with each other: then the width changes no result.
+func inEachSet(body func()) {
+	narrow := newLabel("avx2")
+	CMPB(NewDataAddr(Symbol{Name: "·useAVX512"}, 0), U8(0))
+	JEQ(LabelRef(narrow))
+	inAVX512(body)
+	Label(narrow)
+	body()
+}
+
+type avx2 struct{}
+
+func (avx2) bytes() int       { return vectorBytes }
+func (avx2) tileVectors() int { return 2 }
+func (avx2) register() vector { return YMM() }
+
+func (avx2) compare(p *precision, a vector, predicate uint8, b Op) vector {
+	mask := YMM()
+	p.vcmp(U8(predicate), b, a, mask)
+	return mask
+}
+
+func (avx2) blend(mask vector, yes Op, no vector) vector {
+	v := YMM()
+	VBLENDVPS(mask, yes, no, v)
+	return v
+}
+
+func (avx2) blendBySign(p *precision, signs, yes, no vector) vector {
+	v := YMM()
+	choose(p, VBLENDVPS, VBLENDVPD)(signs, yes, no, v)
+	return v
+}
+
+func (avx2) loadStart(from Mem, mask vector) vector {
+	v := YMM()
+	VMASKMOVPS(from, mask, v)
+	return v
+}
+
+// storeStart goes by pieces, since a masked store takes AMD's processors some twenty cycles.
+func (avx2) storeStart(v, mask vector, to Mem) {
+	bits, at, rest, done := GP32(), GP64(), YMM(), newLabel("stored")
+	VMOVMSKPS(mask, bits)
+	LEAQ(to, at)
+	piece := func(words int, emit func()) {
+		skip := newLabel("skip")
+		TESTL(U32(1<<(words-1)), bits)
+		JZ(LabelRef(skip))
+		emit()
+		if words == 8 {
+			JMP(LabelRef(done))
+		} else if words > 1 {
+			ADDQ(U8(4*words), at)
+			SHRL(U8(words), bits)
+		}
+		Label(skip)
+	}
+	piece(8, func() { VMOVUPS(v, Mem{Base: at}) })
+	VMOVUPS(v, rest)
+	piece(4, func() {
+		VMOVUPS(rest.AsX(), Mem{Base: at})
+		VEXTRACTF128(U8(1), rest, rest.AsX())
+	})
+	piece(2, func() {
+		VMOVQ(rest.AsX(), Mem{Base: at})
+		VPSRLDQ(U8(8), rest.AsX(), rest.AsX())
+	})
+	piece(1, func() { VMOVSS(rest.AsX(), Mem{Base: at}) })
+	Label(done)
+}
+
+// avx512 needs the subsets F and DQ.
+type avx512 struct{}
+
+func (avx512) bytes() int       { return 2 * vectorBytes }
+func (avx512) tileVectors() int { return 4 }
+func (avx512) register() vector { return ZMM() }
+
+func (avx512) compare(p *precision, a vector, predicate uint8, b Op) vector {
+	bits, mask := K(), ZMM()
+	p.vcmp(U8(predicate), b, a, bits)
+	choose(p, VPMOVM2D, VPMOVM2Q)(bits, mask)
+	return mask
+}
+
+func (avx512) blend(mask vector, yes Op, no vector) vector {
+	// The truth table of "the third if the first, else the second".
+	const selection = 0xac
+	v := value(mask)
+	VPTERNLOGD(U8(selection), yes, no, v)
+	return v
+}
+
+func (s avx512) blendBySign(p *precision, signs, yes, no vector) vector {
+	return s.blend(apply(choose(p, VPSRAD, VPSRAQ), signs, U8(8*p.size-1)), yes, no)
+}
+
+func (avx512) loadStart(from Mem, mask vector) vector {
+	bits, v := K(), ZMM()
+	VPMOVD2M(mask, bits)
+	VMOVUPS_Z(from, bits, v)
+	return v
+}
+
+func (avx512) storeStart(v, mask vector, to Mem) {
+	bits := K()
+	VPMOVD2M(mask, bits)
+	VMOVUPS(v, bits, to)
+}
