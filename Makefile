@@ -23,7 +23,7 @@ WITH_MPI := PATH="$(TOOLS)/mpi/bin:$$PATH" MPI4PY_LIBMPI="$(TOOLS)/mpi/lib/libmp
 endif
 
 .PHONY: run build wheel test test-go test-python test-flags parity gpu-test bench generate lint standin
-.PHONY: ecosystem profile test-portable test-installs test-forks trial-kit test-trial
+.PHONY: ecosystem profile test-portable test-avx512 test-installs test-forks trial-kit test-trial
 .NOTPARALLEL:
 
 EXAMPLE ?= train_digits
@@ -70,6 +70,19 @@ test-portable:
 	CGO_ENABLED=0 GOARCH=arm64 go vet ./engine/...
 	CGO_ENABLED=0 go test -tags noasm $$(go list ./engine/... | grep -v /cuda)
 	go test -race ./engine ./engine/ops ./engine/cpu/pool ./engine/cpu/memory ./engine/device $(RACE)
+
+# The other tests use the processor's best instruction set. This target tests the one that they leave out.
+.PHONY: with-avx512 without-avx512
+test-avx512: $(if $(shell grep -l avx512dq /proc/cpuinfo),without-avx512,with-avx512)
+
+without-avx512:
+	GODEBUG=cpu.avx512f=off go test -count=1 ./engine/cpu/...
+
+with-avx512: .tools/linux/image
+	rm -rf build/emulated
+	CGO_ENABLED=0 go test -c -ldflags=-s -o build/emulated/ ./engine/cpu/simd ./engine/cpu/gemm ./engine/cpu/conv
+	sh engine/cpu/simd/emulate.sh $< build/emulated \
+		"/simd.test -test.run 'BothSets|Strip|Gathered' && /gemm.test -test.short && /conv.test"
 
 test-installs: .venv/.extra-test
 	$(VENV) -m pytest tests_py/installs $(ARGS)
@@ -187,6 +200,12 @@ WHEELS_13 := "nvidia-cuda-nvrtc==13.*" "nvidia-cuda-runtime==13.*" "nvidia-cubla
 	@echo "Downloading CUDA $*'s compiler and headers, to check the kernels with"
 	$(PIP) --no-deps --upgrade --target $(@D) $(WHEELS_$*)
 	touch $@
+
+.tools/linux/image:
+	@echo "Downloading Debian's kernel, to boot in the emulator"
+	rm -rf $(@D) && mkdir -p $(@D)
+	cd $(@D) && apt-get download $$(apt-cache depends linux-image-cloud-amd64 | awk '/Depends: linux-image/ { print $$2 }')
+	cd $(@D) && dpkg-deb --fsys-tarfile *.deb | tar -x --wildcards './boot/vmlinuz*' && mv boot/vmlinuz* image
 
 .tools/mpi/.installed: | .venv/.created
 	@echo "Installing Open MPI, for the tests of distributed training"

@@ -1,22 +1,23 @@
-#!/usr/bin/env bash
-# Usage: emulate.sh FOLDER PROGRAM
-# Runs FOLDER/PROGRAM as root on an emulated Skylake-X, which has AVX-512, with FOLDER as the file system.
-# docs/development.md lists the Debian packages that this needs.
-set -euo pipefail
-root=$(realpath "$1")
-kernel=$(realpath "${KERNEL:?set KERNEL to a Linux image}")
+#!/bin/sh
+# Usage: emulate.sh KERNEL FOLDER COMMAND
+# Boots a Linux image on an emulated Skylake-X, which has AVX-512, and runs a command with the folder as the file system.
+# .ci/run lists the Debian packages that this needs.
+set -eu
+kernel=$(realpath "$1")
+root=$(realpath "$2")
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cd "$work"
 
-mkdir -p "$root"/{bin,dev,proc,sys,tmp} disc
+mkdir -p disc "$root/bin" "$root/dev" "$root/proc" "$root/sys" "$root/tmp"
+printf '%s\n' "$3" >"$root/command"
 cp /bin/busybox "$root/bin"
-cat >"$root/init" <<EOF
+cat >"$root/init" <<'EOF'
 #!/bin/busybox sh
 /bin/busybox --install -s /bin
 export PATH=/bin
 mount -t proc proc /proc && mount -t sysfs sys /sys && mount -t devtmpfs dev /dev &&
-	grep -q avx512dq /proc/cpuinfo && sh /$2 && echo "The emulated run passed"
+	grep -q avx512dq /proc/cpuinfo && sh /command && echo "The emulated run passed"
 sleep 1
 poweroff -f
 EOF
@@ -41,6 +42,6 @@ panic: action=fatal
 EOF
 # Debian's Bochs starts in its debugger, ignores SIGTERM, and fails even after a clean shutdown.
 echo continue >commands
-TERM=xterm timeout --signal KILL "${SECONDS_ALLOWED:-480}" bochs -q -f machine -rc commands </dev/null >screen 2>&1 || true
+TERM=xterm timeout --signal KILL 400 bochs -q -f machine -rc commands </dev/null >screen 2>&1 || true
 cat console || cat screen
 grep -q "The emulated run passed" console
