@@ -1,5 +1,7 @@
 """The switches and queries that programs use before they train."""
 
+from pathlib import Path
+
 import pytest
 
 import gotensor
@@ -76,3 +78,15 @@ def test_flattening_round_trips():
     tensors = [gotensor.rand(2, 3).t(), gotensor.rand(()), gotensor.rand(0, 2)]
     back = _unflatten_dense_tensors(_flatten_dense_tensors(tensors), tensors)
     assert all(map(gotensor.equal, back, tensors))
+
+
+def test_a_variable_forces_a_lower_instruction_set(run_python):
+    def chosen(setting):
+        program = "import gotensor; print(gotensor.backends.cpu.get_cpu_capability())"
+        return run_python(program, env={"GODEBUG": setting}).stdout.strip()
+
+    flags = set(Path("/proc/cpuinfo").read_text().split())
+    lower = "AVX2" if {"avx2", "fma"} <= flags else "DEFAULT"
+    assert chosen(None) == ("AVX512" if "avx512dq" in flags else lower)
+    assert chosen("cpu.avx512f=off") == lower
+    assert chosen("cpu.avx2=off") == "DEFAULT"
