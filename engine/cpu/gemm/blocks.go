@@ -20,7 +20,10 @@ const (
 	// thinDepth serves a product of one tile's rows. It reads B once and where it lies, so it
 	// follows no more rows of B at a time than the processor can prefetch.
 	thinDepth = 8
-	maxHeight = 256 * simd.TileRows
+	// narrowDepth serves a narrow layer's weight gradient, whose factors then both stay in the first-level cache
+	// unpacked. Beyond deepestNarrow, so many short sums would add up to a greater error.
+	narrowDepth, deepestNarrow = 64, 8192
+	maxHeight                  = 256 * simd.TileRows
 	// leastOwnRows is how many rows repay a thread's packing all of B.
 	leastOwnRows = 20 * simd.TileRows
 	// bandHeight is how many rows of A are packed at a time.
@@ -62,6 +65,8 @@ func cut[T simd.Number](p *Product[T], threads int) blocks[T] {
 	switch {
 	case p.M <= simd.TileRows && p.B.ColumnStep == 1 && !fitsCache[T](j.depth, p.B.RowStep):
 		j.depth = thinDepth
+	case p.A.ColumnStep > 1 && p.B.ColumnStep == 1 && p.K <= deepestNarrow && fitsCache[T](narrowDepth, p.A.ColumnStep+p.B.RowStep):
+		j.depth = depthUpTo(narrowDepth)
 	case p.M < bandHeight && p.B.ColumnStep == 1 && !fitsCache[T](j.depth, p.B.RowStep):
 		// Fetching B is much of the work, and goes faster by a few long rows than by many short ones.
 		j.depth = depthUpTo(maxDepth / 4)
