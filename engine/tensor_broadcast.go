@@ -15,7 +15,9 @@ func (s *Scope) SumTo(t *Tensor, shape []int) *Tensor {
 		return t
 	}
 	requireExpands(shape, t.shape)
-	return s.sumTo(t, slices.Concat(slices.Repeat([]int{1}, t.Rank()-len(shape)), shape), shape)
+	padded := slices.Repeat([]int{1}, t.Rank())
+	copy(padded[t.Rank()-len(shape):], shape)
+	return s.sumTo(t, padded, shape)
 }
 
 // sumTo sums t to padded, which has its rank, and returns the sums in a shape.
@@ -30,7 +32,7 @@ func (s *Scope) sumTo(t *Tensor, padded, shape []int) (result *Tensor) {
 		})
 	} else {
 		result = s.Empty(shape, t.Options())
-		s.Internal().Reduce(device.Sum, s.over(result.storage, result.version, t.dtype, Geometry{padded, strides.Contiguous(padded), 0}), t)
+		s.Internal().ReduceAs(device.Sum, result, padded, t)
 	}
 	if s.Tracks(t) {
 		node, whole := s.NewNode("SumBackward1", t), t.shape

@@ -14,6 +14,9 @@ func picksOnHost(s *Scope, scores, target, weight *Tensor) bool {
 		!wrapped(scores, target, weight) && !s.Tracks(weight) && !s.Internal().WholeNodes()
 }
 
+// savesLabels reports whether PyTorch's loss saves the target itself, and so sees its new data. Other ranks save a view.
+func savesLabels(scores *Tensor) bool { return scores.Rank() <= 2 || scores.Rank() == 4 }
+
 // nllLossOnHost is one node, with one kernel each way.
 func nllLossOnHost(s *Scope, scores, target, weight *Tensor, reduction string, ignored int) *Tensor {
 	var node *engine.Node
@@ -40,9 +43,14 @@ func nllLossOnHost(s *Scope, scores, target, weight *Tensor, reduction string, i
 		return result
 	}
 	node.Attach(result)
-	for slot, t := range []*Tensor{target, weight, total} {
-		node.Internal().SaveData(slot, t)
+	for slot, t := range [...]*Tensor{target, weight} {
+		if savesLabels(scores) {
+			node.Save(slot, t)
+		} else {
+			node.Internal().SaveData(slot, t)
+		}
 	}
+	node.Internal().SaveData(2, total)
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		share := b.Grad(0)
 		if total := b.Saved(2); total != nil {

@@ -11541,11 +11541,11 @@ func NllLoss(s *Scope, self *Tensor, target *Tensor, weight *Tensor, reduction s
 	call := s.Enter("nll_loss")
 	engine.Require(self, target)
 	var watch0 *dataWatch
-	if s.Tracks(self, target, weight) && (self.Rank() <= 2 || self.Rank() == 4) {
+	if s.Tracks(self, target, weight) && (savesLabels(self) && !picksOnHost(s, self, target, weight)) {
 		watch0 = watchData(s, 2, target, weight, self)
 	}
 	var watch1 *dataWatch
-	if s.Tracks(self, target, weight) && (self.Rank() == 3 || self.Rank() > 4) {
+	if s.Tracks(self, target, weight) && (!savesLabels(self)) {
 		watch1 = watchData(s, 1, weight, self, target)
 	}
 	var whole *engine.InternalWhole

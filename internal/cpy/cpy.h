@@ -185,11 +185,12 @@ typedef struct {
     PyObject *devices[GT_META + 1][256];
 } gt_field_table;
 
-// What answers a property or a method of Tensor. Null, with no exception set, leaves the call to Go.
+// What answers a property or a method of Tensor, or a function about the thread. Null, with no exception set, leaves the call to Go.
 typedef struct {
     const char *name;
     PyObject *(*whole)(uintptr_t tensor);
     PyObject *(*along)(uintptr_t tensor, PyObject *dim);
+    PyObject *(*of_thread)(gt_thread *thread, PyObject *const *args, Py_ssize_t count);
 } gt_reader;
 
 extern gt_field_table gt_fields;
@@ -215,7 +216,7 @@ PyObject *gt_new_function(int entry, const char *name, const char *doc, PyObject
 PyObject *gt_new_property(int getter, int setter, const char *name, const char *doc, PyObject *owner);
 
 // slots.c
-enum { GT_TENSOR_SLOTS = 11 };
+enum { GT_TENSOR_SLOTS = 12 };
 extern const PyType_Slot gt_tensor_slots[GT_TENSOR_SLOTS];
 int gt_fill_slot(const char *name, int entry);
 

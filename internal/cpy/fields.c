@@ -1,4 +1,4 @@
-// Answers shape, dtype and the like from the fields of Go's tensor, without a call into Go.
+// Answers shape, dtype and the like from the fields of Go's tensor, and the grad mode from the thread's, without a call into Go.
 //
 // Each answer comes from the fields as they are, so none can be stale. Reading is safe: the object's handle keeps
 // the tensor alive, Go's collector never moves what is on the heap, and the fields change only under the GIL.
@@ -149,11 +149,37 @@ static const gt_reader readers[] = {
     {"contiguous", contiguous},
 };
 
-const gt_reader *gt_reader_of(PyObject *owner, const char *name) {
-    for (size_t i = 0; owner == (PyObject *)gt.tensor_class && i < sizeof readers / sizeof *readers; i++) {
-        if (strcmp(readers[i].name, name) == 0) return &readers[i];
+static PyObject *is_grad_enabled(gt_thread *thread, PyObject *const *args, Py_ssize_t count) {
+    return count ? NULL : PyBool_FromLong(!thread->no_grad);
+}
+
+static PyObject *swap_grad_enabled(gt_thread *thread, PyObject *const *args, Py_ssize_t count) {
+    if (count != 1 || !PyBool_Check(args[0])) return NULL;
+    int was_enabled = !thread->no_grad;
+    thread->no_grad = args[0] == Py_False;
+    return PyBool_FromLong(was_enabled);
+}
+
+static PyObject *is_tracing(gt_thread *thread, PyObject *const *args, Py_ssize_t count) {
+    return count || thread->tracer ? NULL : Py_NewRef(Py_False);
+}
+
+static const gt_reader thread_readers[] = {
+    {"is_grad_enabled", .of_thread = is_grad_enabled},
+    {"_swap_grad_enabled", .of_thread = swap_grad_enabled},
+    {"_is_tracing", .of_thread = is_tracing},
+};
+
+static const gt_reader *find(const gt_reader *table, size_t count, const char *name) {
+    for (size_t i = 0; i < count; i++) {
+        if (strcmp(table[i].name, name) == 0) return &table[i];
     }
     return NULL;
+}
+
+const gt_reader *gt_reader_of(PyObject *owner, const char *name) {
+    if (PyModule_Check(owner)) return find(thread_readers, sizeof thread_readers / sizeof *thread_readers, name);
+    return owner == (PyObject *)gt.tensor_class ? find(readers, sizeof readers / sizeof *readers, name) : NULL;
 }
 
 // Whether no override, mode or tracer wants to see the call, and the tensor is in its usual state.
@@ -171,6 +197,9 @@ PyObject *gt_read(const gt_reader *reader, int entry, PyObject *self, PyObject *
         uintptr_t t = ((gt_object *)self)->tensor;
         PyObject *answer = count ? reader->along(t, args[0]) : reader->whole(t);
         if (answer || PyErr_Occurred()) return answer;
+    } else if (reader->of_thread) {
+        PyObject *answer = gt_overrides.has_modes ? NULL : reader->of_thread(gt_own_settings(), args, count);
+        return answer ? answer : gt_enter(entry, NULL, args, count, NULL);
     }
     return gt_enter(entry, self, args, count, NULL);
 }

@@ -44,10 +44,13 @@ static PyObject *item_slot(PyObject *tensor, Py_ssize_t position) {
     return item;
 }
 
+// As in PyTorch, hash(tensor) is id(tensor).
+static Py_hash_t hash_slot(PyObject *tensor) { return (Py_hash_t)tensor; }
+
 #define LIST_SLOTS(name, slot) {Py_nb_##slot, name##_slot}, {Py_nb_inplace_##slot, name##_in_place_slot},
 const PyType_Slot gt_tensor_slots[GT_TENSOR_SLOTS] = {
     {Py_nb_matrix_multiply, matmul_slot}, {Py_mp_subscript, getitem_slot}, {Py_sq_item, item_slot},
-    EACH_OPERATOR(LIST_SLOTS)};
+    {Py_tp_hash, hash_slot},              EACH_OPERATOR(LIST_SLOTS)};
 
 #define LIST_METHODS(name, slot) \
     {"__" #name "__", &name##_entries[FORWARD]}, {"__r" #name "__", &name##_entries[REFLECTED]}, \

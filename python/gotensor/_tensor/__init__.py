@@ -62,9 +62,6 @@ class _Protocols:
             return format(self.item(), spec)
         return object.__format__(self, spec)
 
-    def __hash__(self) -> int:
-        return id(self)
-
     @property
     def _cdata(self) -> int:
         # Programs compare this to tell tensors apart, and a tensor has only one Python object.

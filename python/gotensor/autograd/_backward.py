@@ -2,20 +2,17 @@
 
 from __future__ import annotations
 
-from _thread import get_ident
-
 from gotensor import _C
 from gotensor._C import Tensor
 from gotensor._tensor.overriding import is_any_overridden, redirect
 from gotensor._transforms.levels import VMAP, Level
 from gotensor.autograd import _passes
-from gotensor.autograd.anomaly_mode import _watch
 from gotensor.autograd.grad_mode import set_grad_enabled
 from gotensor.autograd.graph import GradientEdge
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable
+    from collections.abc import Iterable
     from typing import Any
 
     _Tensors = Tensor | GradientEdge | Iterable[Tensor | GradientEdge]
@@ -49,30 +46,6 @@ def _seeds(gradients: _Gradients, outputs: tuple[Tensor, ...]) -> tuple[Tensor |
     return seeds
 
 
-# For each thread in a backward pass, whether its innermost one is limited to given inputs.
-_limited: dict[int, bool] = {}
-
-
-def is_pass_limited() -> bool:
-    return _limited.get(get_ident(), False)
-
-
-def _run(
-    walk: Callable[..., Any], outputs: Any, seeds: Any, inputs: Any, retain: bool, create: bool
-) -> Any:
-    thread, hooks = get_ident(), _watch(outputs)
-    outer, _limited[thread] = _limited.get(thread), bool(inputs)
-    try:
-        return walk(outputs, seeds, inputs, retain, create)
-    finally:
-        if outer is None:
-            del _limited[thread]
-        else:
-            _limited[thread] = outer
-        for hook in hooks:
-            hook.remove()
-
-
 def backward(
     tensors: _Tensors,
     grad_tensors: _Gradients = None,
@@ -98,7 +71,7 @@ def backward(
     given = grad_variables if grad_tensors is None else grad_tensors
     seeds = () if given is None else _seeds(given, outputs)
     retain = create_graph if retain_graph is None else retain_graph
-    _passes.run(_run, _C._backward, outputs, seeds, wanted, bool(retain), bool(create_graph))
+    _passes.run(_C._backward, outputs, seeds, wanted, bool(retain), bool(create_graph))
 
 
 def grad(
@@ -128,7 +101,7 @@ def grad(
     retain = create_graph if retain_graph is None else retain_graph
     seeds = _seeds(grad_outputs, outputs)
     walk = _batched_gradients if is_grads_batched else _C._gradients
-    gradients = list(_run(walk, outputs, seeds, inputs, bool(retain), bool(create_graph)))
+    gradients = list(_passes.run(walk, outputs, seeds, inputs, bool(retain), bool(create_graph)))
     for i, tensor in enumerate(inputs):
         if gradients[i] is None and materialize_grads:
             gradients[i] = _C.zeros_like(tensor, requires_grad=bool(create_graph))

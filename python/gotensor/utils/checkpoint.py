@@ -12,7 +12,7 @@ import gotensor
 from gotensor import _C, autograd, cuda
 from gotensor._C import Tensor
 from gotensor.autograd import _saved_hooks
-from gotensor.autograd._backward import is_pass_limited
+from gotensor.autograd import _passes
 from gotensor.autograd.graph import saved_tensors_hooks
 from gotensor.utils._pytree import tensors_in
 
@@ -114,7 +114,7 @@ class CheckpointFunction(autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, *gradients: Any) -> tuple[Any, ...]:
-        if is_pass_limited():
+        if _passes.is_limited():
             raise RuntimeError(
                 "a reentrant checkpoint can't be part of autograd.grad or backward(inputs=...): "
                 "pass use_reentrant=False"
