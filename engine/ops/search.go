@@ -11,6 +11,9 @@ import (
 
 // insertionPoints bisects the last dimension of sorted for all values at once. Both have one rank.
 func insertionPoints(s *Scope, sorted, values *Tensor, right bool) *Tensor {
+	if points := insertionPointsOnHost(s, sorted, values, right); points != nil {
+		return points
+	}
 	points, size := s.Zeros(values.Shape(), indexOptions(values)), sorted.Size(-1)
 	for candidates := size + 1; candidates > 1; candidates -= candidates / 2 {
 		step, half := s.Enter(""), candidates/2

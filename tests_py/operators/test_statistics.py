@@ -58,3 +58,17 @@ def test_a_derivative_that_is_missing_is_refused():
     x = gotensor.ones(2, requires_grad=True)
     with pytest.raises(NotImplementedError, match="derivative of unique"):
         x.unique().sum().backward()
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64", "int32", "int64"])
+@pytest.mark.parametrize("side", ["left", "right"])
+@pytest.mark.parametrize(("rows", "size", "count"), [(1, 1, 5), (3, 8, 70), (40, 33, 1500)])
+def test_searchsorted_finds_each_values_place_in_its_row(dtype, side, rows, size, count):
+    draws = np.random.default_rng(size)
+    sequence = np.sort(draws.integers(-9, 9, (rows, size))).astype(dtype)
+    values = draws.integers(-11, 11, (count, rows)).astype(dtype).T
+    if "float" in dtype:
+        values[-1, :3] = np.nan, np.inf, -np.inf
+    found = gotensor.searchsorted(gotensor.tensor(sequence), gotensor.from_numpy(values), side=side)
+    expected = [np.searchsorted(*pair, side) for pair in zip(sequence, values, strict=True)]
+    assert np.array_equal(found.numpy(), expected)
